@@ -1,0 +1,6 @@
+team: larder
+repo: https://git.example.invalid/larder/team.git
+provider: git
+sharing:
+  recall:
+    enabled: true
