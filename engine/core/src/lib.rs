@@ -5,6 +5,7 @@
 
 mod apply;
 mod config;
+mod credit;
 mod desire;
 mod doctor;
 mod drafts;
@@ -32,6 +33,7 @@ mod validate;
 
 pub use apply::Applied;
 pub use config::{Config, ConfigEdit};
+pub use credit::{Credit, Mention, Recalled, Tracker};
 pub use doctor::{Check, Diagnosis, Fault, Note, Tool, ToolState, Weight};
 pub use drafts::{Draft, Drafts, Edited};
 pub use effects::{Declared, Installation, Packages, PostPull};

@@ -10,7 +10,7 @@ use teamai_schemas::{BlobId, Blobs, FileMode, TreeFile};
 
 use crate::Error;
 
-pub(super) const HEAD_REF: &str = "refs/teamai/head";
+pub(crate) const HEAD_REF: &str = "refs/teamai/head";
 
 const LARGEST_FILE: u64 = 64 << 20;
 const MOST_FILES: usize = 200_000;
@@ -96,6 +96,15 @@ impl Store {
             Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
         walk.tree(commit.map_err(damaged)?.tree_id(), &format!("{folder}/"), 0)?;
         Ok(walk.files)
+    }
+
+    /// The names in one folder of a commit. None if it has no such folder.
+    pub(crate) fn names_in(&self, commit: &str, folder: &str) -> Vec<String> {
+        let Ok(tree) = self.repo.revparse_single(&format!("{commit}:{folder}")) else {
+            return Vec::new();
+        };
+        let entries = tree.as_tree().into_iter().flatten();
+        entries.map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned()).collect()
     }
 
     /// The content of one file, in any folder.

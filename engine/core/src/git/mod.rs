@@ -14,7 +14,7 @@ mod revisions;
 mod worktree;
 
 pub(crate) use checkout::Checkout;
-pub(crate) use clone::{Store, TreeMemo, is_read};
+pub(crate) use clone::{HEAD_REF, Store, TreeMemo, is_read};
 pub use fetch::Fetched;
 pub(crate) use fetch::{fetch, fetch_ref, seed};
 pub(crate) use mirror::{FOLDER, mirror};
