@@ -186,6 +186,7 @@ impl Install {
     /// Asks the remote for its newest commit. That changes nothing that a tool reads.
     pub fn fetch(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
         if self.config.is_single_repo() {
+            self.fetch_data(machine);
             return Ok(Fetched::Current);
         }
         fetch(&self.remote, &self.clone, machine, network, false)
@@ -195,6 +196,7 @@ impl Install {
     pub fn fetch_anew(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
         if self.config.is_single_repo() {
             let _ = fs::remove_dir_all(&self.clone);
+            self.fetch_data(machine);
             return Ok(Fetched::Current);
         }
         fetch(&self.remote, &self.clone, machine, network, true)

@@ -7,11 +7,9 @@ use serde_json::{Value, json};
 
 use crate::apply::disk;
 use crate::config::{ConfigEdit, FORMAT_VERSION};
-use crate::git::{Git, Network, Publisher, Remote};
+use crate::git::{DataBranch, Git, Network, Publisher, Remote};
 use crate::machine::dashed;
 use crate::{Config, Error, Install, Machine};
-
-const REPORTS_BRANCH: &str = "refs/heads/teamai-reports";
 
 /// A file for a new team repo: its path, its bytes, and whether it is executable.
 pub type NewFile = (String, Vec<u8>, bool);
@@ -182,17 +180,13 @@ impl Install {
         network: Network,
         format_time: fn(u64) -> String,
     ) -> Result<(), String> {
-        let checkout = self.workspace.as_ref().filter(|_| self.config.is_single_repo());
-        if checkout.is_some_and(|own| own.main == Path::new(self.remote.as_str())) {
-            return Err("the repo has no origin that teamai can use".to_owned());
-        }
-        let publisher = self.publisher(machine, network);
-        let name = publisher.username;
+        let name = self.username();
         let path = format!("members/{}.yaml", dashed(name));
         let now = format_time(
             SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs()),
         );
-        publisher.commit(REPORTS_BRANCH, &format!("[teamai] Register member {name}\n"), &|read| {
+        let message = format!("[teamai] Register member {name}\n");
+        self.publish(machine, network, DataBranch::Reports, &message, &|read| {
             let old = read(&path).map(|bytes| {
                 teamai_schemas::read_yaml::<serde_json::Map<String, Value>>(&path, &bytes)
             });
@@ -216,16 +210,7 @@ impl Install {
             }
             let text: String =
                 member.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
-            let mut files: Vec<NewFile> = (old != Some(member))
-                .then(|| (path.clone(), text.into(), false))
-                .into_iter()
-                .collect();
-            files.extend(
-                read(".gitignore")
-                    .is_none()
-                    .then(|| (".gitignore".to_owned(), b"*.tmp\n".to_vec(), false)),
-            );
-            files
+            Vec::from_iter((old != Some(member)).then(|| (path.clone(), text.into(), false)))
         })
     }
 }

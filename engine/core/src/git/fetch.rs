@@ -1,9 +1,10 @@
-//! Brings teamai's bare clone up to the remote's default branch.
+//! Brings teamai's bare clone up to the remote's default branch and its data branches.
 
 use std::fs;
 use std::path::Path;
 
 use super::clone::{HEAD_REF, damaged};
+use super::data::Wanted;
 use super::{Git, Network, Remote, Store};
 use crate::apply::disk;
 use crate::{Error, Machine};
@@ -98,7 +99,31 @@ pub(crate) fn seed(other: &Path, clone: &Path) -> Result<(), Error> {
 }
 
 fn fetch_into(remote: &Remote, clone: &Path, machine: &Machine, network: Network) -> Fetched {
-    fetch_ref(remote, clone, machine, network, "HEAD", HEAD_REF)
+    let wanted = Wanted::by(clone);
+    let git = || Git::towards(remote, clone, machine, network);
+    let fetched = fetch_with(&git, remote, "HEAD", HEAD_REF, &wanted.refspecs);
+    wanted.settle(clone, &fetched);
+    fetched
+}
+
+/// One `git fetch`. A ref that a pattern brought goes when the remote's does.
+pub(super) fn run(git: Git, remote: &Remote, refspecs: &[String]) -> Result<(), String> {
+    let mut words = vec![
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--no-auto-gc",
+        "--no-recurse-submodules",
+        "--update-shallow",
+    ];
+    if refspecs.iter().any(|refspec| refspec.ends_with('*')) {
+        // The member's `fetch.pruneTags` is not meant for this clone.
+        words.splice(0..0, ["-c", "fetch.pruneTags=false"]);
+        words.push("--prune");
+    }
+    words.extend(["--", remote.as_str()]);
+    words.extend(refspecs.iter().map(String::as_str));
+    git.run(&words).map(drop)
 }
 
 /// Fetches the remote's `from` as our `to`. `HEAD` is its default branch.
@@ -110,18 +135,17 @@ pub(crate) fn fetch_ref(
     from: &str,
     to: &str,
 ) -> Fetched {
-    let git = || Git::towards(remote, clone, machine, network);
-    let fetch = |branch: &str| {
-        let quiet = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-auto-gc",
-            "--no-recurse-submodules",
-            "--update-shallow",
-        ];
-        git().run(&[&quiet[..], &["--", remote.as_str(), &format!("+{branch}:{to}")]].concat())
-    };
+    fetch_with(&|| Git::towards(remote, clone, machine, network), remote, from, to, &[])
+}
+
+fn fetch_with(
+    git: &dyn Fn() -> Git,
+    remote: &Remote,
+    from: &str,
+    to: &str,
+    more: &[String],
+) -> Fetched {
+    let fetch = |branch: &str| run(git(), remote, &[&[format!("+{branch}:{to}")], more].concat());
     let fetched = fetch(from).map(|_| Fetched::Current).or_else(|why| {
         if from != "HEAD" || !why.contains("couldn't find remote ref") {
             return Err(why);

@@ -4,6 +4,7 @@
 mod batch;
 mod checkout;
 mod clone;
+mod data;
 mod fetch;
 mod mirror;
 mod program;
@@ -15,6 +16,7 @@ mod worktree;
 
 pub(crate) use checkout::Checkout;
 pub(crate) use clone::{HEAD_REF, Store, TreeMemo, is_read};
+pub(crate) use data::{DataBranch, LEARNINGS_REF, REPORTS_REF};
 pub use fetch::Fetched;
 pub(crate) use fetch::{fetch, fetch_ref, seed};
 pub(crate) use mirror::{FOLDER, mirror};

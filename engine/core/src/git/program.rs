@@ -74,6 +74,12 @@ impl Git {
         git
     }
 
+    /// Stops git after this long.
+    pub(super) fn within(mut self, limit: Duration) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+
     /// Looks for git on this `PATH`.
     pub(crate) fn with_path(mut self, path: &str) -> Self {
         self.command.env("PATH", path);

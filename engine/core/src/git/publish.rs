@@ -1,6 +1,8 @@
 //! Adds files to a branch of the remote, with no working tree and never by force.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Oid, Signature};
@@ -8,10 +10,26 @@ use git2::{Oid, Signature};
 use super::fetch::default_branch;
 use super::{Git, Network, Remote, Store};
 use crate::Machine;
+use crate::apply::disk;
 
+/// Used only under the clone's lock.
 const SCRATCH_REF: &str = "refs/teamai/publishing";
-/// Teammates may push between our fetch and our push.
-const ATTEMPTS: usize = 4;
+/// Teammates may push between our fetch and our push. Each round has a winner, so we go on this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+/// After this many losses with no winner, the remote holds a stale lock.
+const MOST_STALLS: u32 = 5;
+/// What git says of a lost race: seen before sending, and seen by the remote.
+const LOST_RACE: &[&str] = &[
+    "fetch first",
+    "non-fast-forward",
+    "cannot lock ref",
+    "failed to lock",
+    "failed to update ref",
+    "reference already exists",
+    "incorrect old value",
+];
 
 pub(crate) struct Publisher<'a> {
     pub(crate) remote: &'a Remote,
@@ -36,30 +54,58 @@ impl Publisher<'_> {
 
     /// Commits on `branch`, a full ref name, which is created if need be. No files, no commit.
     pub(crate) fn commit(&self, branch: &str, message: &str, edit: Edit<'_>) -> Result<(), String> {
-        let mut attempt = 1;
+        self.commit_tracking(branch, SCRATCH_REF, message, edit)
+    }
+
+    /// The same, and the clone's ref `local` follows the branch.
+    pub(super) fn commit_tracking(
+        &self,
+        branch: &str,
+        local: &str,
+        message: &str,
+        edit: Edit<'_>,
+    ) -> Result<(), String> {
+        let (start, mut pause) = (Instant::now(), FIRST_PAUSE);
+        let (mut last, mut stalls) = (None, 0);
         loop {
-            match self.commit_once(branch, message, edit) {
-                Err(why)
-                    if attempt < ATTEMPTS
-                        && (why.contains("fetch first") || why.contains("lock")) =>
-                {
-                    attempt += 1
-                }
-                result => return result,
+            // The member's own processes take turns, so only teammates race.
+            let lock = disk::lock(&self.clone.with_extension("lock"), || {});
+            let lock = lock.map_err(|error| error.to_string())?;
+            let tip = self.fetch_as(branch, local)?;
+            let Err(why) = self.commit_on(tip, branch, local, message, edit) else { return Ok(()) };
+            drop(lock);
+            stalls = if last.replace(tip) == Some(tip) { stalls + 1 } else { 0 };
+            let lost = LOST_RACE.iter().any(|sign| why.contains(sign));
+            if !lost || stalls >= MOST_STALLS || start.elapsed() > PATIENCE {
+                return Err(why);
             }
+            // A random share of the pause, or the losers would all meet again.
+            let share = RandomState::new().hash_one(std::process::id()) % 1000;
+            std::thread::sleep(pause * share as u32 / 1000);
+            pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
 
-    /// Brings `branch`, a full ref name, into the clone. `None` if the remote lacks it.
+    /// Brings `branch`, a full ref name, into the clone, whose lock the caller holds. `None` if the
+    /// remote lacks it.
     pub(crate) fn fetch(&self, branch: &str) -> Result<Option<Oid>, String> {
-        let refspec = format!("+{branch}:{SCRATCH_REF}");
-        let quiet = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--"];
-        match self.git().run(&[&quiet[..], &[self.remote.as_str(), &refspec]].concat()) {
-            Err(why) if why.contains("couldn't find remote ref") => return Ok(None),
-            fetched => fetched?,
-        };
+        self.fetch_as(branch, SCRATCH_REF)
+    }
+
+    fn fetch_as(&self, branch: &str, local: &str) -> Result<Option<Oid>, String> {
+        // Under the clone's lock, a ref's own lock was left by a run that was killed.
+        let _ = std::fs::remove_file(self.clone.join(format!("{local}.lock")));
+        let fetched = super::fetch::run(self.git(), self.remote, &[format!("+{branch}:{local}")]);
+        let absent = fetched.as_ref().is_err_and(|why| why.contains("couldn't find remote ref"));
+        if !absent {
+            fetched?;
+        }
         let store = Store::open(self.clone).map_err(|error| error.to_string())?;
-        store.repo.refname_to_id(SCRATCH_REF).map(Some).map_err(|e| e.message().to_owned())
+        if absent {
+            let _ = store.repo.find_reference(local).and_then(|mut gone| gone.delete());
+            return Ok(None);
+        }
+        store.repo.refname_to_id(local).map(Some).map_err(|e| e.message().to_owned())
     }
 
     pub(crate) fn push(&self, commit: &str, branch: &str) -> Result<(), String> {
@@ -67,12 +113,21 @@ impl Publisher<'_> {
         self.git().run(&["push", "--quiet", "--", self.remote.as_str(), &refspec]).map(drop)
     }
 
-    fn commit_once(&self, branch: &str, message: &str, edit: Edit<'_>) -> Result<(), String> {
-        let tip = self.fetch(branch)?;
+    fn commit_on(
+        &self,
+        tip: Option<Oid>,
+        branch: &str,
+        local: &str,
+        message: &str,
+        edit: Edit<'_>,
+    ) -> Result<(), String> {
         let store = Store::open(self.clone).map_err(|error| error.to_string())?;
-        let commit =
-            self.build(&store.repo, tip, message, edit).map_err(|e| e.message().to_owned())?;
-        commit.map_or(Ok(()), |commit| self.push(&commit.to_string(), branch))
+        let built = self.build(&store.repo, tip, message, edit);
+        let Some(commit) = built.map_err(|e| e.message().to_owned())? else { return Ok(()) };
+        self.push(&commit.to_string(), branch)?;
+        // It is published. A ref that cannot be moved now is moved by the next fetch.
+        let _ = store.repo.reference(local, commit, true, "");
+        Ok(())
     }
 
     fn build(
@@ -100,6 +155,9 @@ impl Publisher<'_> {
             update.upsert(path, repo.blob(&bytes)?, mode);
         }
         let tree = repo.find_tree(update.create_updated(repo, &base)?)?;
+        if parent.is_some() && tree.id() == base.id() {
+            return Ok(None);
+        }
         let author =
             repo.signature().or_else(|_| Signature::now(self.username, "teamai@localhost"))?;
         repo.commit(None, &author, &author, message, &tree, &parent.iter().collect::<Vec<_>>())

@@ -1,6 +1,7 @@
 //! teamai's own jobs on hook events. None waits for anything slow.
 
 pub(crate) mod release;
+mod transcript;
 mod usage;
 
 use std::io;
