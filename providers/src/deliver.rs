@@ -15,7 +15,7 @@ use crate::shapes::server::{Launcher, with_values};
 use crate::shapes::{agent, command, hook, retired, rule};
 use crate::sharing::{SkillFolder, choose};
 use crate::tools::MADE_BY_TEAMAI;
-use crate::{Delivery, Facts, Output, Provider, Support, overlaps, permissions, provider};
+use crate::{Delivery, Facts, Output, Provider, Support, overlaps, permissions, provider, recall};
 
 /// What these tools should hold. With no tools, what belongs to none.
 #[derive(Debug)]
@@ -116,6 +116,9 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<Share> {
         shares
             .push(Share { tools: vec![tool.id()], output: claims(*tool, layout, delivery, facts) });
     }
+    if delivery.bodies().any(|(address, _)| address.is_recall()) {
+        recall::load_rule_once(&mut shares, &delivery.recall_in_user_scope, facts);
+    }
     overlaps::hidden_files(&mut shares, facts);
     overlaps::uninvited_readers(&mut shares, &layouts, delivery, facts);
     let mut output = team_claims(delivery, facts);
@@ -133,8 +136,9 @@ fn claims(
     facts: &Facts<'_>,
 ) -> Output {
     let mut out = Output::default();
-    for (address, body) in delivery.bodies() {
-        match (body, layout) {
+    for resource in &delivery.resources {
+        let address = &resource.address;
+        match (&resource.body, layout) {
             (Body::Rule(rule), Layout { rules: Ok(rules), .. }) => {
                 rule::claim(address, rule, rules, provider.id(), facts, &mut out);
             }
@@ -143,6 +147,10 @@ fn claims(
             }
             (Body::Agent(agent), _) if !is_for(&agent.targets, provider) => {}
             (Body::Agent(agent), Layout { agents: Ok(place), .. }) => {
+                // Where the docs are depends on the scope.
+                let in_project = facts.project().is_some();
+                let own = resource.is_built_in().then(|| recall::agent(facts.settings, in_project));
+                let agent = own.as_ref().unwrap_or(agent);
                 agent::claim(address, agent, &delivery.models, provider, place, facts, &mut out);
             }
             (Body::Skill(_), Layout { skills: Err(why), .. })

@@ -24,6 +24,8 @@ pub struct Delivery<'a> {
     pub earlier_permissions: Vec<Permission>,
     /// Hooks that are planned but will not be applied yet, and so need no dispatcher entry.
     pub waiting: BTreeSet<Address>,
+    /// For a workspace, the tools that have the recall rule from the user scope.
+    pub recall_in_user_scope: BTreeSet<String>,
 }
 
 impl<'a> Delivery<'a> {

@@ -17,6 +17,7 @@ mod permission;
 mod problem;
 mod profile;
 mod read;
+mod recall;
 mod resource;
 mod server;
 mod settings;
@@ -41,6 +42,7 @@ pub use read::{
     check_files, is_left_out, read_markdown, read_member_aliases, read_member_profiles, read_team,
     read_yaml, split_commas, split_frontmatter,
 };
+pub use recall::{BUILT_IN_SOURCE, RECALL};
 pub use resource::{
     Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,
 };

@@ -45,6 +45,10 @@ pub struct Settings {
     pub public_skills: Vec<String>,
     /// Whether the files of submodules count as the team's.
     pub submodules: bool,
+    /// `sharing.recall.enabled`, for members who have not chosen. Unset is off.
+    pub recall: Option<bool>,
+    /// `language: en`. Otherwise built-in texts are in English and Chinese.
+    pub english_only: bool,
 }
 
 /// A file of the team repo that runs on members' machines.
@@ -80,6 +84,8 @@ impl Default for Settings {
             sources: Vec::new(),
             public_skills: Vec::new(),
             submodules: false,
+            recall: None,
+            english_only: false,
         }
     }
 }

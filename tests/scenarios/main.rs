@@ -28,6 +28,7 @@ mod post_pull;
 mod pull_requests;
 mod push;
 mod push_single_repo;
+mod recall_agent;
 mod remotes;
 mod required;
 mod same_plan;

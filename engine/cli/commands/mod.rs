@@ -24,6 +24,7 @@ mod plan;
 mod projects;
 mod pull;
 mod push;
+mod recall;
 mod remove;
 mod review;
 mod roles;
@@ -98,6 +99,7 @@ pub(crate) enum Command {
     History,
     Undo(undo::Args),
     Approve(approve::Args),
+    Recall(recall::Args),
     Remove(remove::Args),
     Members(members::Args),
     Roles(roles::Args),
@@ -152,6 +154,7 @@ impl Command {
             Command::History => history::run(context),
             Command::Undo(args) => undo::run(args, context),
             Command::Approve(args) => approve::run(args, context),
+            Command::Recall(args) => recall::run(args, context),
             Command::Remove(args) => remove::run(args, context),
             Command::Members(_) => members::run(None, context),
             Command::Roles(args) => roles::run(args, context),

@@ -92,9 +92,9 @@ pub(super) fn choose(
     edit: impl FnOnce(&Config) -> Vec<(&'static str, Value)>,
 ) -> Outcome {
     let (ui, graph) = (context.ui, Graph::new(team));
-    let before = graph.select(&install.audience(team));
+    let before = install.select(context.machine, &graph, team);
     install.configure(context.machine, context.dry_run, edit)?;
-    let after = graph.select(&install.audience(team));
+    let after = install.select(context.machine, &graph, team);
 
     let is_new = |problem: &&Problem| {
         problem.is_error()

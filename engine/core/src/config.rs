@@ -43,6 +43,10 @@ pub struct Config {
     pub(crate) agreed: Option<bool>,
     pub(crate) approvals: Option<Approvals>,
     pub(crate) git_exclude_enabled: Option<bool>,
+    pub(crate) recall_enabled: Option<bool>,
+    /// For a workspace, the same key among the member's settings for all scopes.
+    #[serde(skip)]
+    pub(crate) general_recall_enabled: Option<bool>,
     pub(crate) releases: Option<String>,
     pub(crate) update_policy: Option<String>,
 }
@@ -148,6 +152,7 @@ impl Config {
         Self {
             approvals: self.approvals.or(general.approvals),
             git_exclude_enabled: self.git_exclude_enabled.or(general.git_exclude_enabled),
+            general_recall_enabled: general.recall_enabled,
             releases: self.releases.or_else(|| general.releases.clone()),
             update_policy: self.update_policy.or_else(|| general.update_policy.clone()),
             ..self

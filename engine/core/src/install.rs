@@ -38,6 +38,9 @@ pub struct Revision {
     pub team: Team,
 }
 
+/// The user scope's name in the ledger.
+pub(crate) const USER_ID: &str = "user";
+
 impl Install {
     /// Who offers and contributions are from.
     pub fn username(&self) -> &str {
@@ -180,7 +183,7 @@ impl Install {
     /// Its name in the ledger.
     pub(crate) fn id(&self) -> String {
         let folder = self.workspace.as_ref().and(self.data.file_name());
-        folder.map_or_else(|| "user".to_owned(), |name| name.to_string_lossy().into_owned())
+        folder.map_or_else(|| USER_ID.to_owned(), |name| name.to_string_lossy().into_owned())
     }
 
     /// Asks the remote for its newest commit. That changes nothing that a tool reads.
@@ -291,7 +294,8 @@ impl Install {
 impl Revision {
     pub(crate) fn read(store: &Store, commit: String) -> Result<Self, Error> {
         let blobs = store.blobs()?;
-        let team = read_team(&crate::sources::files(store, &commit)?, &blobs);
+        let mut team = read_team(&crate::sources::files(store, &commit)?, &blobs);
+        teamai_providers::add_recall(&mut team);
         blobs
             .damage
             .get()

@@ -31,7 +31,8 @@ impl Install {
 
     /// What this install receives, with what the repos inside it do.
     pub fn select<'a>(&self, machine: &Machine, graph: &Graph<'a>, team: &Team) -> Selection<'a> {
-        let mut selection = graph.select(&self.audience(team));
+        let recall = self.recall_switch(machine, &team.settings);
+        let mut selection = graph.select_with(&self.audience(team), false, recall);
         let mut others = Vec::new();
         for (path, other) in self.nested(machine) {
             let single = other.config.is_single_repo();
@@ -41,7 +42,7 @@ impl Install {
                     .remarks
                     .push(format!("{path} {why}, so this workspace gets nothing of it"));
             } else {
-                others.push((path, graph.select(&other.audience(team))));
+                others.push((path, graph.select_with(&other.audience(team), false, recall)));
             }
         }
         selection.absorb(others);

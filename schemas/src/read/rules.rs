@@ -55,7 +55,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
             continue;
         };
         let lower = name.to_ascii_lowercase();
-        if lower == "teamai-recall" || lower.starts_with("teamai-context") {
+        if lower == crate::RECALL || lower.starts_with("teamai-context") {
             found.warn(
                 about(),
                 &file.path,

@@ -48,6 +48,9 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.auto_update = check.flag(root, "autoUpdate");
     settings.provider = check.one_of(Severity::Warning, root, "provider", PROVIDERS);
     settings.single_repo = check.one_of(Severity::Warning, root, "mode", &["self"]).is_some();
+    settings.english_only = check
+        .one_of(Severity::Warning, root, "language", &["en", "zh"])
+        .is_some_and(|it| it == "en");
     settings.reviewers = check.leniently(|check| check.texts(root, "reviewers"));
     settings.public_skills = check.leniently(|check| check.texts(root, "publicSkills"));
     settings.submodules = check.flag(root, "submodules").unwrap_or(false);
@@ -106,6 +109,9 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
     }
     if let Some(exclude) = section(check, node, "gitExclude", keys::<form::Switch>()) {
         settings.git_exclude = check.flag(exclude, "enabled").unwrap_or(false);
+    }
+    if let Some(recall) = section(check, node, "recall", keys::<form::Switch>()) {
+        settings.recall = check.flag(recall, "enabled");
     }
     if let Some(env) = node.get("env") {
         let mut check = check.part(about_list(Kind::Env, None));

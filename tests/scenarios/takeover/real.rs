@@ -99,6 +99,16 @@ fn the_user_scope_and_a_project() {
         assert_eq!(holding(&member, text), [""; 0], "{text}");
     }
     member.run(&["drafts"]).ok().says("DRAFTED");
+    assert_eq!(holding(&member, "recall-rules"), [""; 0]);
+    let ours = |path: &String| {
+        let text = member.read(&format!("~/{path}"));
+        text.matches("You look up what this team").count()
+            + text.matches("## Team knowledge\n").count()
+    };
+    let copies = holding(&member, "teamai-recall");
+    assert!(copies.contains(&".claude/agents/teamai-recall.md".to_owned()), "{copies:?}");
+    assert!(copies.contains(&".claude/rules/teamai-recall.md".to_owned()), "{copies:?}");
+    assert!(copies.iter().all(|path| ours(path) == 1), "{copies:?}");
 }
 
 #[test]
@@ -115,6 +125,18 @@ fn running_the_npm_release_again_is_mended_by_the_next_pull() {
     member.pull();
     assert_taken_over(&member);
     assert_eq!(hook_runs(&member), 1);
+}
+
+#[test]
+#[ignore = "runs the npm release"]
+fn with_recall_turned_off_since_the_old_agent_and_rule_go() {
+    let team = with_recall();
+    let member = member(&team, "ana", &["claude", "codex", "cursor"]);
+    npm(&member, &["init", URL, "--scope", "user", "--force"]).ok();
+    npm(&member, &["pull"]).ok();
+    team.settings("provider: git\n").push();
+    takes_over(&member);
+    assert_eq!(holding(&member, "teamai-recall"), [""; 0]);
 }
 
 #[test]

@@ -92,6 +92,10 @@ pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a
             format!("{between} set it differently, so it stays as it is"),
         ));
     }
+    let mut off = selection.with(|verdict| verdict == Verdict::RecallOff);
+    if let Some(own) = off.find(|resource| !resource.is_built_in()) {
+        desire.notices.push(Notice::skipping(&own.address, selection.recall.why_off()));
+    }
     let declared =
         selection.with(|verdict| matches!(verdict, Verdict::Delivered | Verdict::Unusable));
     let secrets: std::collections::HashSet<&str> = (declared.map(|resource| &resource.address))
@@ -172,7 +176,8 @@ fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Holds {
         let stand_in = selection.delivered().find(rival);
         let address = &broken.address;
         // A broken override replaces nothing, but the root's must not take the place of its copy.
-        let shadowed = broken.namespace.is_none() && stand_in.is_some();
+        let shadowed =
+            broken.namespace.is_none() && stand_in.is_some_and(|other| !other.is_built_in());
         if !shadowed && (stand_in.is_none() || (host.has_copy)(address)) {
             holds.resources.insert(address.clone(), Reason::Broken);
             let root_rule = stand_in.filter(|other| other.namespace.is_none());

@@ -123,6 +123,8 @@ impl<'a> Graph<'a> {
         };
         let source = |other: usize| &self.team.resources[other].source;
         match (selection.verdicts[index], resource.namespace.as_deref()) {
+            (Verdict::Delivered, _) if resource.is_built_in() => "recall is on".to_owned(),
+            (Verdict::RecallOff, _) => selection.recall.why_off().to_owned(),
             (Verdict::Delivered, None) if resource.origin().is_some() => {
                 format!(
                     "everyone gets the skills of source {}",

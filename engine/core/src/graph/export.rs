@@ -38,7 +38,14 @@ impl<'a> Graph<'a> {
     pub fn draw(&self, selection: &Selection<'a>) -> Drawing {
         let audience = &selection.audience;
         let has = |ids: &[String], id: &str| ids.iter().any(|own| own == id);
-        let nodes = self.graph.node_weights().enumerate().map(|(id, &node)| {
+        // What is built in is no part of a team that does not use it.
+        let shown = |node: &Node<'_>| {
+            !matches!(*node, Node::Resource(index) if self.team.resources[index].is_built_in())
+                || selection.recall.enabled
+        };
+        let drawn: Vec<_> =
+            self.graph.node_indices().filter(|&at| shown(&self.graph[at])).collect();
+        let nodes = drawn.iter().map(|&at| self.graph[at]).enumerate().map(|(id, node)| {
             let (kind, active) = match node {
                 Node::Root => ("root", true),
                 Node::Role(id) => ("role", has(&audience.roles, id)),
@@ -54,7 +61,7 @@ impl<'a> Graph<'a> {
             };
             Shape { id, kind, label: self.name(node), active }
         });
-        let edges = self.graph.edge_references().map(|edge| {
+        let edges = self.graph.edge_references().filter_map(|edge| {
             let kind = match edge.weight() {
                 Edge::Activates => "activates",
                 Edge::Contains => "contains",
@@ -62,7 +69,8 @@ impl<'a> Graph<'a> {
                 Edge::Requires => "requires",
                 Edge::Relates(name) => name,
             };
-            Line { from: edge.source().index(), to: edge.target().index(), kind: kind.to_owned() }
+            let [from, to] = [edge.source(), edge.target()].map(|at| drawn.binary_search(&at).ok());
+            Some(Line { from: from?, to: to?, kind: kind.to_owned() })
         });
         Drawing { nodes: nodes.collect(), edges: edges.collect() }
     }

@@ -9,6 +9,7 @@ use teamai_schemas::{
 };
 
 use super::{Edge, Graph, Node, identity};
+use crate::RecallSwitch;
 
 /// Whom a selection is for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +36,8 @@ pub(crate) enum Verdict {
     /// A rule with tags, none of which the audience subscribes to.
     OtherTags,
     Excluded,
+    /// The recall agent or its rule, while recall is off.
+    RecallOff,
     Unusable,
 }
 
@@ -57,6 +60,7 @@ pub struct Selection<'a> {
     pub(crate) contested: BTreeMap<Address, String>,
     /// What the member should know of them.
     pub(crate) remarks: Vec<String>,
+    pub(crate) recall: RecallSwitch,
 }
 
 impl<'a> Selection<'a> {
@@ -91,12 +95,22 @@ pub(crate) fn is_enforced(address: &Address, settings: &Settings) -> bool {
 }
 
 impl<'a> Graph<'a> {
+    /// Recall is as the team has it. [`Install::select`](crate::Install::select) knows a member's choice.
     pub fn select(&self, audience: &Audience) -> Selection<'a> {
         self.select_closed(audience, false)
     }
 
     /// With `closed`, an audience with no role gets no namespace that it does not name.
     pub(crate) fn select_closed(&self, audience: &Audience, closed: bool) -> Selection<'a> {
+        self.select_with(audience, closed, RecallSwitch::of_team(&self.team.settings))
+    }
+
+    pub(crate) fn select_with(
+        &self,
+        audience: &Audience,
+        closed: bool,
+        recall: RecallSwitch,
+    ) -> Selection<'a> {
         let team = self.team;
         let mut known = audience.clone();
         known.roles.retain(|id| team.roles.iter().any(|role| role.id == *id));
@@ -128,11 +142,12 @@ impl<'a> Graph<'a> {
 
             contested: BTreeMap::new(),
             remarks: Vec::new(),
+            recall,
         };
         let mut rivals: BTreeMap<(Kind, &str), Vec<usize>> = BTreeMap::new();
         for index in self.reached(&selection) {
             let resource = &team.resources[index];
-            selection.verdicts[index] = self.admit(resource, &selection.audience);
+            selection.verdicts[index] = self.admit(resource, &selection);
             if selection.verdicts[index] == Verdict::Delivered {
                 rivals.entry(identity(resource)).or_default().push(index);
             }
@@ -230,7 +245,8 @@ impl<'a> Graph<'a> {
         nodes.get(&node).copied()
     }
 
-    fn admit(&self, resource: &Resource, audience: &Audience) -> Verdict {
+    fn admit(&self, resource: &Resource, selection: &Selection<'_>) -> Verdict {
+        let audience = &selection.audience;
         let roles = match &resource.body {
             Body::Hook(hook) => hook.roles.as_ref(),
             Body::Server(server) => server.roles.as_ref(),
@@ -241,6 +257,8 @@ impl<'a> Graph<'a> {
             && audience.excluded_skills.iter().any(|name| name == address.name())
         {
             Verdict::Excluded
+        } else if address.is_recall() && !selection.recall.enabled {
+            Verdict::RecallOff
         } else if resource.body == Body::Unusable {
             Verdict::Unusable
         } else if !audience.roles.is_empty()
@@ -254,8 +272,19 @@ impl<'a> Graph<'a> {
 }
 
 /// Decides between definitions of one name. They come sorted by path, never in reading order.
-fn settle(kind: Kind, rivals: Vec<usize>, selection: &mut Selection<'_>) {
+fn settle(kind: Kind, mut rivals: Vec<usize>, selection: &mut Selection<'_>) {
     let resources = &selection.team.resources;
+    // The built-in agent gives way to any of the team's, and is no party to a clash between them.
+    let built_in = rivals.iter().position(|&index| resources[index].is_built_in());
+    if let (Kind::Agent, Some(at)) = (kind, built_in) {
+        let built_in = rivals.remove(at);
+        if rivals.len() > 1 {
+            settle(kind, rivals.clone(), selection);
+        }
+        let winner = rivals.iter().find(|&&i| selection.verdicts[i] == Verdict::Delivered);
+        selection.verdicts[built_in] = Verdict::Replaced(*winner.unwrap_or(&rivals[0]));
+        return;
+    }
     let namespace = |index: usize| resources[index].namespace.as_deref();
     let active = |&index: &usize| {
         selection.filtered
@@ -329,9 +358,13 @@ fn concern(problem: &Problem, selection: &Selection<'_>) -> Option<Problem> {
             let mut own = super::definitions(selection.team, address)
                 .filter(|&i| resources[i].namespace == *namespace);
             let heard = match own.next().map(|index| selection.verdicts[index]) {
-                Some(verdict) => {
-                    !matches!(verdict, Verdict::Unreached | Verdict::Excluded | Verdict::OtherRoles)
-                }
+                Some(verdict) => !matches!(
+                    verdict,
+                    Verdict::Unreached
+                        | Verdict::Excluded
+                        | Verdict::OtherRoles
+                        | Verdict::RecallOff
+                ),
                 None => selection.is_active(address.kind(), namespace.as_deref()),
             };
             heard.then_some(())?;

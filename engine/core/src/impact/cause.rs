@@ -38,6 +38,7 @@ pub(super) fn gained(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) 
         (Verdict::Replaced(other), _) => {
             format!("`{}` no longer overrides it", base.side.team.resources[other].source.path)
         }
+        (Verdict::RecallOff, _) => "recall is turned on".to_owned(),
         (Verdict::OtherRoles, _) => "its `roles:` now include them".to_owned(),
         _ => format!("refused until now: {}", base.refusal(&resource.address)?),
     })
@@ -58,6 +59,7 @@ pub(super) fn lost(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) ->
         (Verdict::Replaced(other), _) => {
             format!("`{}` now overrides it", head.side.team.resources[other].source.path)
         }
+        (Verdict::RecallOff, _) => "recall is turned off".to_owned(),
         (Verdict::OtherRoles, _) => "its `roles:` no longer include them".to_owned(),
         _ => head.refusal(&resource.address)?,
     })
@@ -67,6 +69,13 @@ pub(super) fn changed(old: &Item<'_>, new: &Item<'_>, head: &Received<'_>) -> Op
     let (was, is) = (&old.resource.source.path, &new.resource.source.path);
     Some(match &new.resource.body {
         _ if new.resource.address.kind() == Kind::Instructions => return None,
+        _ if was != is && old.resource.is_built_in() => format!("`{is}` replaces the built-in one"),
+        _ if was != is && new.resource.is_built_in() => {
+            format!("the built-in one takes the place of `{was}`")
+        }
+        body if *body != old.resource.body && new.resource.is_built_in() => {
+            "`teamai.yaml` changes its text".to_owned()
+        }
         _ if was != is => match fate(old.resource, head) {
             Ok(Verdict::Replaced(_)) => format!("`{is}` now overrides `{was}`"),
             _ if new.resource.namespace.is_none() => format!("`{was}` no longer overrides `{is}`"),

@@ -18,7 +18,8 @@ mod texts;
 mod tools;
 
 use teamai_plans::{Notice, Revision, TeamPlan, TeamSummary};
-use teamai_schemas::{About, Problem, Team};
+use teamai_providers::add_recall;
+use teamai_schemas::{About, Problem, Resource, Team};
 
 use self::focus::Focus;
 use self::received::Side;
@@ -67,7 +68,7 @@ impl TeamRepo {
             None => (self.at_commit(fork)?, self.working_tree()?),
         };
         let snapshots = [base, head];
-        let [mut base, head] = std::thread::scope(|scope| {
+        let [mut base, mut head] = std::thread::scope(|scope| {
             let base = scope.spawn(|| snapshots[0].team());
             let head = snapshots[1].team();
             [base.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), head]
@@ -81,6 +82,7 @@ impl TeamRepo {
             ));
         }
         let unseen = crate::sources::compare(&snapshots, &mut base, &head);
+        [&mut base, &mut head].into_iter().for_each(add_recall);
         Ok(Versions { repo: self, snapshots, unseen, base, head })
     }
 }
@@ -88,11 +90,20 @@ impl TeamRepo {
 impl Versions<'_> {
     pub fn plan(&self, comparison: &Comparison) -> TeamPlan {
         let seats = seat::all(&self.base, &self.head, comparison.audience.as_ref());
-        let mut teams = Focus::between(&self.base, &self.head).narrow(&self.base, &self.head);
+        let opt_in = self.recall_is_opt_in();
+        let narrow = |focus: Focus<'_>| {
+            focus.narrow(&self.base, &self.head).map(|mut team| {
+                if opt_in {
+                    team.settings.recall = Some(true);
+                }
+                team
+            })
+        };
+        let mut teams = narrow(Focus::between(&self.base, &self.head));
         let [was, is] = [0, 1].map(|at| breakage(&self.snapshots[at], &teams[at], &seats, at));
         // A hold stops a whole type, whether or not the change touches it.
         if was != is {
-            teams = Focus::everything().narrow(&self.base, &self.head);
+            teams = narrow(Focus::everything());
         }
         let repaired: Vec<&About> = was.iter().filter(|about| !is.contains(about)).collect();
         let sound = (!repaired.is_empty()).then(|| self.last_sound(&repaired, &seats)).flatten();
@@ -103,6 +114,10 @@ impl Versions<'_> {
         let mut tally = Tally::new(&seats, &tools);
         for index in 0..seats.len() {
             tally.add(index, &base, fallback.as_ref(), &head);
+        }
+
+        if opt_in {
+            tally.mark_recall_as_opt_in();
         }
 
         let mut plan = TeamPlan::default();
@@ -137,6 +152,15 @@ impl Versions<'_> {
         plan
     }
 
+    /// Whether the team has a recall agent of its own, and leaves recall off. Members can turn it
+    /// on, so a change of that agent, which may run code, is reviewed as they would receive it.
+    fn recall_is_opt_in(&self) -> bool {
+        let teams = [&self.base, &self.head];
+        let own = |resource: &Resource| resource.address.is_recall() && !resource.is_built_in();
+        teams.iter().all(|team| team.settings.recall != Some(true))
+            && teams.iter().any(|team| team.resources.iter().any(own))
+    }
+
     /// Every error of the head, and the warnings that the change brings.
     fn problems(&self) -> Vec<Problem> {
         let key = |problem: &Problem| (problem.source.path.clone(), problem.message.clone());
@@ -151,7 +175,8 @@ impl Versions<'_> {
         let earlier = self.repo.earlier(base.commit.as_ref()?, &base.prefix, LOOK_BACK);
         earlier.into_iter().find_map(|commit| {
             let snapshot = self.repo.at_commit(commit).ok()?;
-            let [team, _] = Focus::everything().narrow(&snapshot.team(), &self.head);
+            let [mut team, _] = Focus::everything().narrow(&snapshot.team(), &self.head);
+            add_recall(&mut team);
             let broken = breakage(&snapshot, &team, seats, 0);
             repaired.iter().all(|about| !broken.contains(about)).then_some((snapshot, team))
         })

@@ -25,7 +25,8 @@ impl<'a> Side<'a> {
 
     /// Where a resource is defined, from the top of the repo.
     pub(super) fn source(&self, resource: &Resource) -> Source {
-        let path = format!("{}{}", self.snapshot.prefix, resource.source.path);
+        let prefix = if resource.is_built_in() { "" } else { &self.snapshot.prefix };
+        let path = format!("{prefix}{}", resource.source.path);
         Source { path, ..resource.source.clone() }
     }
 }

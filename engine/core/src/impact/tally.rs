@@ -201,6 +201,15 @@ impl<'a, 't> Tally<'a, 't> {
         }
     }
 
+    pub(super) fn mark_recall_as_opt_in(&mut self) {
+        let changes = self.effects.iter_mut().map(|(effect, _)| &mut effect.change);
+        for change in changes.filter(|change| change.resource.is_recall()) {
+            let cause = change.detail.take().map(|cause| cause + "; ").unwrap_or_default();
+            change.detail = Some(cause + "only for members who turn recall on");
+            change.context_tokens = 0;
+        }
+    }
+
     /// `whole` is the head with all its resources.
     pub(super) fn finish(
         self,
@@ -299,6 +308,8 @@ impl<'a, 't> Tally<'a, 't> {
             let same = earlier.iter().find(|old| is_unchanged(old, resource));
             !self.reached[1].contains(&std::ptr::from_ref(*resource))
                 && resource.body != Body::Unusable
+                && !resource.is_built_in()
+                && (!resource.address.is_recall() || head.team.settings.recall == Some(true))
                 && same.is_none_or(|old| self.reached[0].contains(&std::ptr::from_ref(old)))
         };
         let unreached = |resource: &Resource| {

@@ -200,6 +200,19 @@ impl Ledger {
         Ok(())
     }
 
+    /// The tools to which an install has delivered a resource.
+    pub(crate) fn tools_with(
+        &self,
+        install: &str,
+        resource: &Address,
+    ) -> Result<std::collections::BTreeSet<String>, Error> {
+        let sql = "SELECT tools FROM records
+                   WHERE holder IN (SELECT id FROM holders WHERE install = ?) AND resource = ?";
+        let lists: Vec<String> =
+            self.rows(sql, params![install, resource.to_string()], |row| row.get(0))?;
+        Ok(lists.iter().flat_map(|list| list.split_terminator(',')).map(str::to_owned).collect())
+    }
+
     /// Every home and config path that each tool has had, and whether a move from it was named.
     pub(crate) fn anchors(&self, install: &str) -> Result<Vec<Anchor>, Error> {
         self.rows("SELECT tool, path, named FROM anchors WHERE install = ?", [install], |row| {

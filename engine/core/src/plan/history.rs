@@ -6,10 +6,10 @@ use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, read_team};
 
 use super::site::{Site, Want, Wants};
-use crate::Error;
 use crate::git::{Store, TreeMemo};
 use crate::graph::Graph;
 use crate::sources::Wanted;
+use crate::{Error, RecallSwitch};
 
 /// An older copy than this counts as the member's own, which only ever keeps a file.
 const MOST_COMMITS: usize = 5_000;
@@ -47,8 +47,11 @@ pub(crate) fn earlier_wants(
         if let Some(wanted) = takes.then(|| Wanted::of(&files, &blobs)).flatten() {
             wanted.add_to(&mut files, store);
         }
-        let team = read_team(&files, &blobs);
-        let selection = Graph::new(&team).select(&site.install.audience(&team));
+        let mut team = read_team(&files, &blobs);
+        teamai_providers::add_recall(&mut team);
+        // No history says when the member had recall on.
+        let audience = site.install.audience(&team);
+        let selection = Graph::new(&team).select_with(&audience, false, RecallSwitch::ON);
         let desire = site.desire(&selection, &|_| false);
         let asked = |address: &Address| resources.contains(address);
         let found = site.wants(&desire.delivery, &team.settings, &blobs, &asked);

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use teamai_plans::{Change, Code, Found, Notice, Reason, Target};
 use teamai_providers::{Files, Support, server_file};
-use teamai_schemas::{Address, Blobs, Kind, Permission, Problem, Settings, Source, did_you_mean};
+use teamai_schemas::{
+    Address, Blobs, Kind, Permission, Problem, RECALL, Settings, Source, did_you_mean,
+};
 
 use super::evidence::Evidence;
 use super::gate::apply_holds;
@@ -17,7 +19,7 @@ use super::site::Site;
 use super::step::{Step, observe, pair};
 use super::{exclude, retired, staying, together};
 use crate::graph::{Graph, is_enforced};
-use crate::install::Revision;
+use crate::install::{Revision, USER_ID};
 use crate::ledger::{self, Holder};
 use crate::models::Gateways;
 use crate::takeover::Takeover;
@@ -55,6 +57,8 @@ pub enum Share {
     Inherited,
     /// Model gateways, and the agents whose models depend on them.
     Models(crate::Switch),
+    /// The recall agent and its rule, as they are once `recallEnabled` has this value.
+    Recall { enabled: bool },
 }
 
 impl Share {
@@ -67,6 +71,13 @@ impl Share {
             Share::Hooks => matches!(kind, Some(Kind::Hook | Kind::Script)),
             Share::Servers { .. } => kind == Some(Kind::Mcp),
             Share::Models(_) => matches!(kind, Some(Kind::Model | Kind::Agent)),
+            Share::Recall { .. } => {
+                address.is_recall()
+                    || matches!(
+                        Support::of(address),
+                        Some(Support::RuleLoader | Support::SharedHome)
+                    )
+            }
             Share::Inherited => {
                 matches!(kind, Some(Kind::Skill | Kind::Command | Kind::Rule | Kind::Agent))
             }
@@ -88,17 +99,23 @@ struct Draft {
 impl Session<'_> {
     /// What it would take to bring this machine to the team's commit.
     pub fn plan(&self, request: &Request) -> Result<Proposal, Error> {
-        let mut draft = self.draft(&self.install, request)?;
-        let mut parts = Vec::new();
-        if let Some(user) =
-            self.install.inherited(self.machine)?.filter(|_| request.share == Share::Everything)
-        {
+        let user = self.install.inherited(self.machine)?;
+        let inherited = user.filter(|_| request.share == Share::Everything).map(|user| {
             let request = Request {
                 share: Share::Inherited,
                 commit: request.inherited_commit.clone(),
                 ..request.clone()
             };
-            let mut more = self.draft(&user, &request)?;
+            self.draft(&user, &request, None)
+        });
+        let inherited = inherited.transpose()?;
+        let mut install = self.install.clone();
+        if let Share::Recall { enabled } = request.share {
+            install.config.recall_enabled = Some(enabled);
+        }
+        let mut draft = self.draft(&install, request, inherited.as_ref())?;
+        let mut parts = Vec::new();
+        if let Some(mut more) = inherited {
             more.changes.iter_mut().for_each(|change| change.inherited = true);
             draft.target.inherited_commit = Some(more.revision.commit);
             draft.changes.append(&mut more.changes);
@@ -148,7 +165,7 @@ impl Session<'_> {
         install.config.disabled_agents.extend_from_slice(leaving);
         let request =
             Request { commit: Some(applied.to_owned()), automatic: true, ..Request::default() };
-        let mut steps = self.draft(&install, &request).ok()?.part.steps;
+        let mut steps = self.draft(&install, &request, None).ok()?.part.steps;
         steps.retain(|step| {
             let tools = [step.before.as_ref(), step.desired()].map(|r| r.map(|r| &r.tools));
             resources.contains(&step.subject().resource) && tools[0] != tools[1]
@@ -157,7 +174,22 @@ impl Session<'_> {
         (!held).then_some(steps)
     }
 
-    fn draft(&self, install: &Install, request: &Request) -> Result<Draft, Error> {
+    /// The tools that have the recall rule from the user scope, or will once `user` is applied.
+    fn recall_in_user_scope(&self, user: Option<&Draft>) -> Result<BTreeSet<String>, Error> {
+        let rule = Address::new(Kind::Rule, RECALL);
+        let Some(user) = user else { return self.ledger.tools_with(USER_ID, &rule) };
+        let records = user.part.steps.iter().filter_map(Step::desired);
+        let copies = records.filter(|record| record.resource == rule);
+        Ok(copies.flat_map(|record| record.tools.iter().cloned()).collect())
+    }
+
+    /// `inherited` is the user scope's share of the same plan.
+    fn draft(
+        &self,
+        install: &Install,
+        request: &Request,
+        inherited: Option<&Draft>,
+    ) -> Result<Draft, Error> {
         let store = install.store()?;
         let commit = match &request.commit {
             Some(commit) if store.has_commit(commit) => commit.clone(),
@@ -189,6 +221,9 @@ impl Session<'_> {
         desire.delivery.earlier_permissions =
             records.iter().filter_map(|(_, record, _)| Permission::at(&record.resource)).collect();
         desire.delivery.earlier_permissions.dedup();
+        if install.workspace.is_some() && selection.recall.enabled {
+            desire.delivery.recall_in_user_scope = self.recall_in_user_scope(inherited)?;
+        }
         single_repo::withhold(install, &mut desire);
         let delivered = records.iter().map(|(_, record, _)| &record.resource);
         crate::sources::hold(&store, team, site.local.applied.as_deref(), delivered, &mut desire);
@@ -377,6 +412,12 @@ fn problem_is_covered(problem: &Problem, share: &Share) -> bool {
     use teamai_schemas::About;
     let kind = match &problem.about {
         About::Team => return true,
+        About::Resource { address, .. } if address.is_recall() => return share.covers(address),
+        About::List { kind: Kind::Agent | Kind::Rule, .. }
+            if matches!(share, Share::Recall { .. }) =>
+        {
+            return true;
+        }
         About::Tags => Kind::Skill,
         About::List { kind, .. } => *kind,
         About::Resource { address, .. } => address.kind(),

@@ -201,9 +201,19 @@ impl Session<'_> {
             let mut refuse = |why: String, rivals| {
                 stuck.push(Stuck { resource: address.clone(), why, rivals, stops: false })
             };
-            let Some(source) =
-                self.source_of(&address, applied.as_ref().map(|then| &then.team), team)
-            else {
+            let source = self.source_of(&address, applied.as_ref().map(|then| &then.team), team);
+            if address.is_recall() && source.is_none_or(Resource::is_built_in) {
+                let why = match (source, address.kind()) {
+                    (Some(_), Kind::Agent) => {
+                        "it is built in, so your edit stays yours; the team can commit its own as agents/teamai-recall.yaml"
+                    }
+                    (Some(_), _) => "it is built in, so your edit stays yours",
+                    (None, _) => "it is not delivered to you now, so your edit stays yours",
+                };
+                notices.push(Notice::skipping(&address, why));
+                continue;
+            }
+            let Some(source) = source else {
                 refuse("the team has removed it, or cannot read it".to_owned(), Vec::new());
                 continue;
             };

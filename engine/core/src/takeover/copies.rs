@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::folders;
-use teamai_schemas::{Address, BlobId, Blobs, FileMode, Kind, Team, TreeFile};
+use teamai_schemas::{Address, BlobId, Blobs, FileMode, Kind, Resource, Team, TreeFile};
 
 use super::data::read_json;
 use super::{Holding, Leftover, State, Survey, renderings};
@@ -15,7 +15,7 @@ use crate::git::{Store, TreeMemo};
 use crate::graph::Graph;
 use crate::ledger::Source;
 use crate::plan::read_file;
-use crate::{Error, Revision};
+use crate::{Error, RecallSwitch, Revision};
 
 const MOST_COMMITS: usize = 5_000;
 const DEEPEST: usize = 40;
@@ -58,12 +58,20 @@ impl Survey<'_> {
         let older = versions(store, &commits[2..], &copies);
         recognise(&mut copies, &older, &blobs);
 
+        // That release's own agent and rule are known by their text alone, with recall on or off.
+        let is_teams = |resource: &&Resource| !resource.is_built_in();
         let delivered = |team: &Team| -> HashSet<Address> {
-            let selection = Graph::new(team).select(&self.site.install.audience(team));
-            selection.delivered().map(|resource| resource.address.clone()).collect()
+            let audience = self.site.install.audience(team);
+            let selection = Graph::new(team).select_with(&audience, false, RecallSwitch::ON);
+            selection
+                .delivered()
+                .filter(is_teams)
+                .map(|resource| resource.address.clone())
+                .collect()
         };
         let (given, wanted) = (delivered(&then.team), delivered(&now.team));
-        let offered: HashSet<&Address> = now.team.resources.iter().map(|it| &it.address).collect();
+        let offered: HashSet<&Address> =
+            now.team.resources.iter().filter(is_teams).map(|it| &it.address).collect();
         let unit = |copy: &Copy| (copy.root.clone(), copy.key.0.clone());
         let proven: HashSet<_> = copies.iter().filter(|it| it.recognised).map(unit).collect();
         let [base, head] = [then, now].map(|at| versions_at(store, &at.commit));
@@ -71,8 +79,9 @@ impl Survey<'_> {
         for copy in copies {
             let resource = &copy.key.0;
             let reached = given.contains(resource) || wanted.contains(resource);
+            let its_own = resource.is_recall() && renderings::is_built_in(resource, &copy.bytes);
             // Its author has the team's text without ever having been sent it.
-            if !reached && offered.contains(resource) {
+            if !reached && offered.contains(resource) && !its_own {
                 continue;
             }
             // Each pull overwrote what it delivered, so any other text there is an edit since.

@@ -182,7 +182,9 @@ fn clashes(team: &Team, findings: &mut Vec<Finding>) {
     for (level, roles, projects) in audiences {
         let audience =
             Audience { roles: roles.clone(), projects: projects.clone(), ..Audience::default() };
-        for (index, verdict) in graph.select(&audience).verdicts.iter().enumerate() {
+        for (index, verdict) in
+            graph.select_with(&audience, false, crate::RecallSwitch::ON).verdicts.iter().enumerate()
+        {
             let &Verdict::Clash(other) = verdict else { continue };
             let (resource, rival) = (&team.resources[index], &team.resources[other]);
             // An active namespace would replace the root's, so that one is no party to the clash.
