@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from processes import find_program
+from processes import Command, find_program
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parents[1]
@@ -29,7 +29,7 @@ def node() -> Path:
     """Return the Node.js that runs both peers. rulesync needs version 22."""
     prefix = PEERS / f"node-{NODE}"
     if not (prefix / "bin" / "node").exists():
-        create = [find_program("micromamba"), "create", "--quiet", "--yes", "--prefix", prefix]
+        create: Command = [find_program("micromamba"), "create", "--quiet", "--yes", "-p", prefix]
         channel = ["--override-channels", "--channel", "conda-forge"]
         subprocess.run([*create, *channel, f"nodejs={NODE}"], stdout=sys.stderr, check=True)
     return prefix / "bin" / "node"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,6 +33,10 @@ class Member:
 
     def pull(self) -> Run:
         return self.run("pull")
+
+    def offer(self, team: Path, changed: Path) -> None:
+        """Put a committed change to one file where the next pull finds it."""
+        git(team, "push", "--quiet", self.source, "main")
 
     def folders(self) -> list[Path]:
         """Return the tools' homes, the folder that they share, and the docs folder."""
@@ -73,6 +78,21 @@ class NpmTool(Member):
         for page in team.glob("teamwiki/**/*.md"):
             copy = data / "team-repo" / page.relative_to(team)
             expect(copy.exists(), f"{self.name} lacks {copy}")
+
+
+class Rulesync(Member):
+    """It has no remote: its source is a folder in the home, and `generate` stands for a pull."""
+
+    name = "rulesync"
+
+    def join(self) -> None:
+        shutil.copytree(self.source, self.home, dirs_exist_ok=True)
+
+    def pull(self) -> Run:
+        return self.run("generate", "--global")
+
+    def offer(self, team: Path, changed: Path) -> None:
+        shutil.copy(changed, self.home / ".rulesync" / changed.relative_to(team))
 
 
 def hits(recall: Run) -> list[Path]:

@@ -46,9 +46,10 @@ def leave_the_network() -> None:
 
     The whole script moves, so that no timed command pays for `unshare`.
     """
-    if [name for _, name in socket.if_nameindex()] == ["lo"]:
+    if os.environ.get("BENCH_UNSHARED"):
+        networks = [name for _, name in socket.if_nameindex()]
+        expect(networks == ["lo"], f"the peers could reach more than loopback: {networks}")
         return
-    expect(not os.environ.get("BENCH_UNSHARED"), "unshare left more networks than loopback")
     script = 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && BENCH_UNSHARED=1 exec "$@"'
     again = ["-rn", "sh", "-c", script, "sh", sys.executable, *sys.argv]
     os.execv(find_program("unshare"), ["unshare", *again])
@@ -69,9 +70,9 @@ def run(home: Path, command: Command, stdin: str = "") -> Run:
         "GIT_CONFIG_NOSYSTEM": "1",
     }
     with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile() as report:
-        timed = [sys.executable, "-I", "-S", STOPWATCH, report.name, find_program(command[0])]
+        timed: Command = [sys.executable, "-I", "-S", STOPWATCH, report.name]
         code = subprocess.run(
-            [*timed, *command[1:]],
+            [*timed, find_program(command[0]), *command[1:]],
             cwd=home,
             env=env,
             input=stdin.encode(),
