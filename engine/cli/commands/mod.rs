@@ -32,6 +32,7 @@ mod schema;
 mod selection;
 mod skill;
 mod source;
+mod stats;
 mod status;
 mod survey;
 mod tags;
@@ -90,6 +91,7 @@ pub(crate) enum Command {
     Pull(pull::Args),
     Push(push::Args),
     Status(status::Args),
+    Stats(stats::Args),
     Tools(tools::Args),
     Doctor(doctor::Args),
     List(list::Args),
@@ -146,6 +148,7 @@ impl Command {
             Command::Pull(args) => pull::run(args, context),
             Command::Push(args) => push::run(args, context),
             Command::Status(args) => status::run(args, context),
+            Command::Stats(args) => stats::run(args, context),
             Command::Tools(args) => tools::run(args, context),
             Command::Doctor(args) => doctor::run(args, context),
             Command::List(args) => list::run(args, context),

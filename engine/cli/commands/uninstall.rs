@@ -1,4 +1,4 @@
-use teamai_core::{Error, Install, Removal};
+use teamai_core::{Credit, Error, Install, Removal};
 
 use super::Context;
 use super::selection::check_tools;
@@ -46,7 +46,16 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 ));
                 return Ok(());
             }
+            let credit = Credit::of(context.machine, &install);
+            // A failure is no reason to stay, and votes are kept.
+            _ = credit.send(ui.network());
             session.leave()?;
+            if let Some(folder) = credit.left_behind() {
+                ui.warn(format!(
+                    "Your unsent votes stay in {}, and are sent if you join this team again.",
+                    ui.path(&folder)
+                ));
+            }
             ui.done(format!("Left {} ({} scope)", install.remote, install.scope_name()));
             let backups = context.machine.data().join("backups");
             backups

@@ -49,6 +49,7 @@ pub struct Config {
     pub(crate) general_recall_enabled: Option<bool>,
     pub(crate) releases: Option<String>,
     pub(crate) update_policy: Option<String>,
+    pub(crate) usage_report_enabled: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -155,6 +156,7 @@ impl Config {
             general_recall_enabled: general.recall_enabled,
             releases: self.releases.or_else(|| general.releases.clone()),
             update_policy: self.update_policy.or_else(|| general.update_policy.clone()),
+            usage_report_enabled: self.usage_report_enabled.or(general.usage_report_enabled),
             ..self
         }
     }

@@ -131,6 +131,10 @@ impl Joining {
             disk::save(&anchor, workspace.main.to_string_lossy().as_bytes())
                 .map_err(Error::io("write", &anchor))?;
         }
+        // What was recorded in one team must not be sent to the next.
+        if let Some(earlier) = &self.earlier {
+            crate::Credit::of(machine, &self.install).leave(earlier)?;
+        }
         self.install.write_config(machine, &self.edit)?;
         if self.install.config.is_single_repo() {
             let found = self.install.data.join(crate::single_repo::FOUND_FILE);

@@ -34,7 +34,7 @@ mod validate;
 
 pub use apply::Applied;
 pub use config::{Config, ConfigEdit};
-pub use credit::{Credit, Mention, Recalled, Tracker};
+pub use credit::{Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage};
 pub use doctor::{Check, Diagnosis, Fault, Note, Tool, ToolState, Weight};
 pub use drafts::{Draft, Drafts, Edited};
 pub use effects::{Declared, Installation, Packages, PostPull};

@@ -153,6 +153,7 @@ impl<'a> Session<'a> {
         let Self { machine, install, ledger, lock, .. } = self;
         // Drafts stay, but not those that the team has taken in.
         let _ = crate::Drafts::of(&install).discard(&[]);
+        crate::Credit::of(machine, &install).leave(&install.remote)?;
         let config = install.config_file();
         if install.workspace.is_some() {
             fs::remove_file(&config).map_err(Error::io("remove", &config))?;

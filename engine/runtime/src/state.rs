@@ -48,6 +48,16 @@ impl State {
         &self.scopes.first().expect("the user scope is always there").data
     }
 
+    /// The data folder of each scope, the workspace's first.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.scopes.iter().map(|scope| scope.data.as_path())
+    }
+
+    /// The same, for the scopes that serve this tool.
+    pub(crate) fn applied_folders(&self) -> impl Iterator<Item = &Path> {
+        self.scopes.iter().filter(|scope| scope.hooks.is_some()).map(|scope| scope.data.as_path())
+    }
+
     /// Whether that install has yet to be applied for this tool.
     pub(crate) fn awaits_first_pull(&self) -> bool {
         self.scopes.first().is_some_and(|scope| scope.hooks.is_none())

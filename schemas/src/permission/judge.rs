@@ -75,6 +75,13 @@ impl<'a> ToolCall<'a> {
         })
     }
 
+    /// The files that the call is seen to read and not to change.
+    pub fn reads(&self) -> Vec<PathBuf> {
+        let Acts { mut reads, edits, .. } = self.acts();
+        reads.retain(|path| !edits.contains(path));
+        reads
+    }
+
     fn text(&self, key: &str) -> Option<&'a str> {
         self.input.get(key)?.as_str()
     }

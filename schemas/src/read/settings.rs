@@ -46,6 +46,7 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.description = check.optional(root, "description").unwrap_or_default();
     settings.releases = check.optional(root, "releases");
     settings.auto_update = check.flag(root, "autoUpdate");
+    settings.usage_report = check.flag(root, "usageReport");
     settings.provider = check.one_of(Severity::Warning, root, "provider", PROVIDERS);
     settings.single_repo = check.one_of(Severity::Warning, root, "mode", &["self"]).is_some();
     settings.english_only = check

@@ -43,6 +43,7 @@ impl Tree {
             "/.teamai/bin",
             "/applied/receipt-",
             "/.teamai/usage",
+            "/credit",
         ];
         self.0.retain(|path, _| !own.iter().any(|part| path.to_str().unwrap().contains(part)));
         self

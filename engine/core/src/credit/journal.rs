@@ -4,6 +4,7 @@
 //! ids that it has taken, so a batch can be offered any number of times and counts once.
 
 use std::fs::{self, File, OpenOptions};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -13,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::apply::disk;
 
-pub(crate) const FOLDER: &str = "credit";
+const FOLDER: &str = "credit";
 /// Starts every line. One of another version is passed over.
 const START: &str = r#"{"v":1,"#;
 
@@ -48,6 +49,10 @@ pub(super) struct Batch {
 impl Batch {
     pub(super) fn lines<T: DeserializeOwned>(&self) -> Vec<T> {
         text_of(&self.path).lines().filter_map(parse).collect()
+    }
+
+    pub(super) fn is_sealed(&self) -> bool {
+        self.id.is_some()
     }
 
     pub(super) fn is_among(&self, ids: &[String]) -> bool {
@@ -118,6 +123,16 @@ impl Writer<'_> {
         file.write_all(format!("{gap}{START}{}\n", &fields[1..]).as_bytes())
     }
 
+    /// Makes a batch of the file at `from`, if there is one.
+    pub(super) fn seal(&self, stream: Stream, from: &Path) -> io::Result<()> {
+        let id = RandomState::new().hash_one((SystemTime::now(), std::process::id()));
+        let to = self.journal.folder.join(format!("{}.{id:016x}.batch", stream.name()));
+        match fs::rename(from, to) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
+    }
+
     pub(super) fn replace(&self, path: &Path, text: &str) -> io::Result<()> {
         disk::save_private(path, text.as_bytes())
     }
@@ -152,17 +167,4 @@ fn seconds(time: SystemTime) -> i64 {
 pub(super) fn is_fresh(path: &Path, span: i64) -> bool {
     let written = path.metadata().and_then(|metadata| metadata.modified());
     written.is_ok_and(|time| (now() - seconds(time)).abs() < span)
-}
-
-impl Writer<'_> {
-    /// Makes a batch of the file at `from`, if there is one.
-    pub(super) fn seal(&self, stream: Stream, from: &Path) -> io::Result<()> {
-        use std::hash::{BuildHasher, RandomState};
-        let id = RandomState::new().hash_one((SystemTime::now(), std::process::id()));
-        let to = self.journal.folder.join(format!("{}.{id:016x}.batch", stream.name()));
-        match fs::rename(from, to) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            result => result,
-        }
-    }
 }

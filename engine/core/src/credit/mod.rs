@@ -3,7 +3,9 @@
 
 mod files;
 mod journal;
+mod send;
 mod tracker;
+mod usage;
 mod uses;
 mod votes;
 
@@ -12,12 +14,12 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use self::journal::{Batch, Journal, Stream, now};
+pub use self::send::Reporting;
 pub use self::tracker::{Mention, Recalled, Tracker};
+pub use self::usage::{DocumentUse, ResourceUse, Usage};
 use self::votes::{Tallies, Vote, VoteFile};
-use crate::git::{HEAD_REF, Store};
+use crate::git::{HEAD_REF, REPORTS_REF, Store};
 use crate::{Install, Machine};
-
-const REPORTS_REF: &str = "refs/teamai/data/reports";
 
 /// The votes and uses of one install.
 #[derive(Debug)]
@@ -80,7 +82,8 @@ impl<'a> Credit<'a> {
             hash.update(&fs::read(self.install.clone.join(name)).unwrap_or_default());
         }
         let batches = self.journal().batches(&[Stream::Votes, Stream::OldVotes]);
-        let others = [self.install.clone.join("packed-refs"), self.old_votes()];
+        let others =
+            [self.install.clone.join("packed-refs"), self.old_votes(), self.parked().folder];
         for path in batches.iter().map(|batch| &batch.path).chain(&others) {
             let state = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
             hash.update(format!("{path:?}{state:?}").as_bytes());
@@ -126,9 +129,14 @@ impl<'a> Credit<'a> {
 
     fn unsent_votes(&self) -> Vec<Batch> {
         let mut all = self.journal().batches(&[Stream::Recalls, Stream::Votes, Stream::OldVotes]);
-        let old = Batch { stream: Stream::OldVotes, id: None, path: self.old_votes() };
-        all.extend(Some(old).filter(|old| !votes::sum([old]).is_empty()));
+        all.extend(self.parked().batches(&[Stream::Votes, Stream::OldVotes]));
+        all.extend(self.old_deltas());
         all
+    }
+
+    fn old_deltas(&self) -> Option<Batch> {
+        let old = Batch { stream: Stream::OldVotes, id: None, path: self.old_votes() };
+        Some(old).filter(|old| old.path.exists() && !votes::sum([old]).is_empty())
     }
 
     /// Where the npm release keeps the votes that it has not sent.

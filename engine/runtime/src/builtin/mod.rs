@@ -1,5 +1,6 @@
 //! teamai's own jobs on hook events. None waits for anything slow.
 
+mod credit;
 pub(crate) mod release;
 mod transcript;
 mod usage;

@@ -72,9 +72,11 @@ pub(crate) fn answer(
             outcomes.push(refusal);
             break;
         }
+        let builtins = Builtins { state: &state, place: &place, host, program };
         if let Some(call) = calls.first() {
-            Builtins { state: &state, place: &place, host, program }.run(event, call, &mut own);
+            builtins.run(event, call, &mut own);
         }
+        builtins.credit(event, &calls, &mut own);
         let hooks = if disabled { Vec::new() } else { state.hooks(event) };
         outcomes.extend(run(&hooks, &calls, &place));
     }

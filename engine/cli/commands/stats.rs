@@ -1,0 +1,195 @@
+use serde::Serialize;
+use teamai_core::{Credit, DocumentUse, Install, Reporting, ResourceUse, Usage};
+use teamai_providers::provider;
+use teamai_schemas::{Builtin, Event, Kind, Team, listed};
+
+use super::Context;
+use crate::ui::Ui;
+use crate::{Exit, Outcome};
+
+/// How many documents are listed without `-v`.
+const MOST_DOCUMENTS: usize = 10;
+/// In days. A resource that no one has used for longer is marked.
+const IDLE: i64 = 30;
+const OBSERVED: [Kind; 4] = [Kind::Skill, Kind::Command, Kind::Agent, Kind::Mcp];
+
+/// Show which of the team's resources are used, and which never are
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Use the reports that were last fetched
+    #[arg(long)]
+    offline: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    usage: Usage,
+    not_observed: Blind,
+}
+
+/// Where a count of zero proves nothing.
+#[derive(Serialize)]
+struct Blind {
+    /// The team has resources of these kinds, and no call shows their use.
+    kinds: Vec<Kind>,
+    /// The member's tools that have no hook after a tool call.
+    tools: Vec<&'static str>,
+    /// The built-in hooks that would record uses, and that the team turned off.
+    hooks_off: Vec<&'static str>,
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let (ui, install) = (context.ui, Install::find(context.machine)?);
+    let team = context.online(&install, args.offline, || install.team())?.team;
+    let usage = Credit::of(context.machine, &install).usage(&team);
+    let blind = Blind::of(&team, context.session(&install, |session| session.tools())?);
+    usage.unreadable.iter().for_each(|why| ui.warn(format!("Not counted: {why}")));
+    if ui.json {
+        ui.print_report(Report { usage, not_observed: blind })?;
+        return Ok(Exit::Done);
+    }
+    resources(ui, &usage);
+    documents(ui, &usage.documents);
+    ui.line("");
+    ui.title("What this cannot see");
+    limits(&usage, &blind).iter().for_each(|line| ui.line(format!("  {line}")));
+    Ok(Exit::Done)
+}
+
+impl Blind {
+    fn of(team: &Team, mut tools: Vec<&'static str>) -> Self {
+        tools.retain(|id| {
+            provider(id).is_some_and(|tool| !tool.events().contains(&Event::POST_TOOL_USE))
+        });
+        let hidden = |kind: &Kind| {
+            !OBSERVED.contains(kind)
+                && *kind != Kind::Doc
+                && team.resources.iter().any(|resource| resource.address.kind() == *kind)
+        };
+        let off = |builtin: &&Builtin| {
+            [Event::POST_TOOL_USE, Event::PROMPT_SUBMIT].contains(&builtin.event)
+                && builtin.matcher.is_none_or(|name| name == "Skill")
+                && team.builtins.get(builtin.key).is_some_and(|setting| setting.disabled)
+        };
+        Self {
+            kinds: Kind::ALL.iter().copied().filter(hidden).collect(),
+            tools,
+            hooks_off: Builtin::ALL.iter().filter(off).map(|builtin| builtin.key).collect(),
+        }
+    }
+}
+
+fn resources(ui: &Ui, usage: &Usage) {
+    let (used, unused): (Vec<_>, Vec<_>) = usage.resources.iter().partition(|one| one.uses > 0);
+    let (total, reporting) = (usage.resources.len(), usage.members_reporting);
+    if total == 0 {
+        return ui.line("The team has no skills, commands, agents or MCP servers to count.");
+    }
+    if reporting == 0 {
+        return ui.line(format!(
+            "No use has been recorded yet, so it is too early to call any of {total} resources unused."
+        ));
+    }
+    let whose = format!("counts from {reporting} of {} members", usage.members);
+    ui.title(format!("Used: {} of {total} ({whose})", used.len()));
+    let row = |one: &&ResourceUse| {
+        let mine = match one.my_uses {
+            0 => "-".to_owned(),
+            uses => format!("{uses}, last {}", day(one.my_last_used.as_deref())),
+        };
+        let (uses, members) = (one.uses.to_string(), one.members.to_string());
+        vec![one.resource.to_string(), uses, members, aged(one.last_used.as_deref()), mine]
+    };
+    table(ui, ["RESOURCE", "USES", "MEMBERS", "LAST USED", "YOU"], used.iter().map(row));
+    if !unused.is_empty() {
+        ui.line("");
+        ui.title(format!("Never used, as far as reported: {}", unused.len()));
+        unused.iter().for_each(|one| ui.line(format!("  {}", one.resource)));
+    }
+}
+
+fn documents(ui: &Ui, all: &[DocumentUse]) {
+    if all.is_empty() {
+        return;
+    }
+    let shown = if ui.style.verbose { all.len() } else { all.len().min(MOST_DOCUMENTS) };
+    ui.line("");
+    ui.title(match shown < all.len() {
+        true => format!("Found by recall: {}, of which the top {shown} (-v lists all)", all.len()),
+        false => format!("Found by recall: {}", all.len()),
+    });
+    let row = |one: &DocumentUse| {
+        let mine = match (one.my_recalls, one.my_votes) {
+            (0, 0) => "-".to_owned(),
+            (recalls, votes) => format!("{recalls}, votes {votes}"),
+        };
+        let numbers = [one.recalls.to_string(), one.votes.to_string(), one.members.to_string()];
+        [one.id.clone()]
+            .into_iter()
+            .chain(numbers)
+            .chain([aged(one.last_recalled.as_deref()), mine])
+            .collect()
+    };
+    let heads = ["DOCUMENT", "RECALLS", "VOTES", "MEMBERS", "LAST RECALLED", "YOU"];
+    table(ui, heads, all[..shown].iter().map(row));
+}
+
+fn table<const N: usize>(ui: &Ui, heads: [&str; N], rows: impl Iterator<Item = Vec<String>>) {
+    let rows: Vec<_> = [heads.map(str::to_owned).to_vec()].into_iter().chain(rows).collect();
+    if rows.len() > 1 {
+        ui.table(&rows);
+    }
+}
+
+/// Times are in UTC, and start with the date.
+fn day(time: Option<&str>) -> &str {
+    time.and_then(|time| time.get(..10)).unwrap_or("-")
+}
+
+fn aged(time: Option<&str>) -> String {
+    let then = time.and_then(|time| time.parse::<jiff::Timestamp>().ok());
+    match then.map(|then| (jiff::Timestamp::now().as_second() - then.as_second()) / 86_400) {
+        Some(days) if days > IDLE => format!("{} ({days} days ago)", day(time)),
+        _ => day(time).to_owned(),
+    }
+}
+
+fn limits(usage: &Usage, blind: &Blind) -> Vec<String> {
+    let mut lines = Vec::new();
+    match usage.reporting {
+        Reporting::OffByTeam => lines.push(
+            "Others' use since the team set `usageReport: false`. Your own counts stay on this machine.".to_owned(),
+        ),
+        Reporting::OffByMember => lines.push(
+            "The team does not see your counts, since you set `usageReportEnabled: false`.".to_owned(),
+        ),
+        _ => {}
+    }
+    let silent = usage.members.saturating_sub(usage.members_reporting);
+    if silent > 0 && usage.reporting != Reporting::OffByTeam {
+        let who =
+            if silent == 1 { "1 member has".to_owned() } else { format!("{silent} members have") };
+        lines.push(format!(
+            "{who} reported nothing: no use yet, no pull since, or reporting is off."
+        ));
+    }
+    if !blind.kinds.is_empty() {
+        let kinds = listed(blind.kinds.iter().map(|kind| kind.plural()));
+        lines.push(format!("Whether {kinds} matter: they apply without being called."));
+    }
+    lines.push(match blind.tools.as_slice() {
+        [] => "Use in a tool that runs no hooks, and docs that are opened without a recall.".to_owned(),
+        tools => format!(
+            "Use in a tool that runs no hooks, such as your {}, and docs that are opened without a recall.",
+            listed(tools)
+        ),
+    });
+    if !blind.hooks_off.is_empty() {
+        lines.push(format!(
+            "What the hooks that the team turned off would record: {}.",
+            listed(&blind.hooks_off)
+        ));
+    }
+    lines
+}

@@ -1,0 +1,236 @@
+//! Adds what was recorded here to the member's files on `teamai-reports`, exactly once.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use serde::Deserialize;
+use serde_json::json;
+use teamai_schemas::{Severity, Team};
+
+use super::journal::{Batch, Journal, Stream, is_fresh};
+use super::uses::{self, Counts, StatsFile};
+use super::votes::{self, VoteFile};
+use super::{Credit, files};
+use crate::git::DataBranch;
+use crate::{Error, Machine, Network, Remote};
+
+/// In seconds. Uses alone are worth a push no more often than this.
+const USES_EVERY: i64 = 6 * 60 * 60;
+/// How many batches the branch remembers for one member.
+const MOST_RECEIPTS: usize = 1000;
+
+/// Whether uses are published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reporting {
+    On,
+    OffByTeam,
+    OffByMember,
+}
+
+type Read<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
+
+/// One attempt at a commit.
+#[derive(Default)]
+struct Commit {
+    files: Vec<(String, Vec<u8>, bool)>,
+    /// The batches that the branch holds, once this is pushed.
+    done: Vec<Batch>,
+    /// Why a file cannot be added to. Its batches wait.
+    broken: Vec<String>,
+}
+
+impl Credit<'_> {
+    /// Publishes the votes and, when they are due, the uses. With neither, or while the remote is
+    /// out of reach, it starts no process. What fails stays for the next time.
+    pub fn send(&self, network: Network) -> Result<(), Error> {
+        let journal = self.journal();
+        let any_votes = !self.unsent_votes().is_empty();
+        let clock = journal.folder.join("uses-sent");
+        let private = self.install.config.usage_report_enabled == Some(false);
+        let any_uses = !journal.batches(&[Stream::Uses]).is_empty()
+            && (any_votes || private || !is_fresh(&clock, USES_EVERY));
+        if !(any_votes || any_uses) || !self.install.reached_remote() {
+            return Ok(());
+        }
+        let unwritable = Error::io("write in", &journal.folder);
+        self.seal(any_uses).map_err(&unwritable)?;
+        let uses = if any_uses { self.uses_to_publish()? } else { Vec::new() };
+        let votes: Vec<Batch> = self.unsent_votes().into_iter().filter(Batch::is_sealed).collect();
+        let mut last = RefCell::new(Commit::default());
+        if !votes.is_empty() || !uses.is_empty() {
+            let what = if votes.is_empty() { "usage stats" } else { "votes" };
+            let message = format!("[teamai] Update {what} for {}\n", self.stem);
+            let edit = |read: Read<'_>| {
+                last.replace(self.commit(read, &votes, &uses));
+                last.borrow().files.clone()
+            };
+            let branch = DataBranch::Reports;
+            self.install.publish(self.machine, network, branch, &message, &edit).map_err(
+                |why| {
+                    Error::failed(
+                        format!("cannot publish your {what}: {why}"),
+                        "The next pull tries again.",
+                    )
+                },
+            )?;
+        }
+        let Commit { done, broken, .. } = last.get_mut();
+        done.iter().for_each(|batch| _ = fs::remove_file(&batch.path));
+        _ = fs::remove_dir(&self.parked().folder);
+        _ = fs::remove_dir(self.machine.data().join(PARKED));
+        if any_uses {
+            fs::write(&clock, "\n").map_err(&unwritable)?;
+        }
+        match broken.as_slice() {
+            [] => Ok(()),
+            all => Err(Error::failed(
+                format!("cannot add to your file on teamai-reports: {}", all.join("; ")),
+                "Mend or delete it on that branch. What you have not sent is kept.",
+            )),
+        }
+    }
+
+    fn seal(&self, with_uses: bool) -> io::Result<()> {
+        let writer = self.journal().writer()?;
+        let streams = [Stream::Recalls, Stream::Votes].into_iter();
+        for stream in streams.chain(with_uses.then_some(Stream::Uses)) {
+            writer.seal(stream, &self.journal().log(stream))?;
+        }
+        // The rest of that file is a copy of the branch's, which the npm release makes anew.
+        self.old_deltas().map_or(Ok(()), |old| writer.seal(Stream::OldVotes, &old.path))
+    }
+
+    pub(super) fn reporting(&self, team: &Team) -> Reporting {
+        match (team.settings.usage_report, self.install.config.usage_report_enabled) {
+            (Some(false), _) => Reporting::OffByTeam,
+            (_, Some(false)) => Reporting::OffByMember,
+            _ => Reporting::On,
+        }
+    }
+
+    /// Settles on this machine the batches that are not for the team, and returns the rest.
+    fn uses_to_publish(&self) -> Result<Vec<(Batch, Counts)>, Error> {
+        let team = self.install.team()?.team;
+        // Settings that cannot be read may be the ones that say no.
+        let mut errors = team.problems.iter().filter(|problem| problem.severity == Severity::Error);
+        if errors.any(|problem| problem.source.path == "teamai.yaml") {
+            return Ok(Vec::new());
+        }
+        let mut batches = self.journal().batches(&[Stream::Uses]);
+        batches.retain(Batch::is_sealed);
+        let mut uses = uses::of_the_team(self.machine, self.install, &team, batches);
+        let on = self.reporting(&team) == Reporting::On;
+        let staying: Vec<_> = uses.extract_if(.., |(_, counts)| !on || counts.is_empty()).collect();
+        if !on {
+            self.keep_private(&staying).map_err(Error::io("write", &self.private_file()))?;
+        }
+        staying.iter().for_each(|(batch, _)| _ = fs::remove_file(&batch.path));
+        Ok(uses)
+    }
+
+    fn private_file(&self) -> PathBuf {
+        self.journal().folder.join("private.yaml")
+    }
+
+    /// The uses that are never published, and the batches that were last added to them.
+    pub(super) fn private(&self) -> (StatsFile, Vec<String>) {
+        let file = StatsFile::parse("", &fs::read(self.private_file()).unwrap_or_default());
+        let file = file.unwrap_or_else(|_| StatsFile(Default::default()));
+        let taken = file.0.get("batches").and_then(|ids| Vec::deserialize(ids).ok());
+        (file, taken.unwrap_or_default())
+    }
+
+    fn keep_private(&self, uses: &[(Batch, Counts)]) -> io::Result<()> {
+        let writer = self.journal().writer()?;
+        let (mut file, mut taken) = self.private();
+        let more = new_uses(uses, &taken);
+        note(&mut taken, uses.iter().map(|(batch, _)| batch));
+        file.0.extend([("version".to_owned(), json!(1)), ("batches".to_owned(), json!(taken))]);
+        let bytes = file.with(self.install.username(), &more).map_err(io::Error::other)?;
+        writer.replace(&self.private_file(), &String::from_utf8_lossy(&bytes))
+    }
+
+    fn commit(&self, read: Read<'_>, votes: &[Batch], uses: &[(Batch, Counts)]) -> Commit {
+        let receipts = files::receipts_path(&self.stem);
+        let mut taken = files::receipts(read(&receipts));
+        let mut commit = Commit::default();
+        type Add<'a> = &'a dyn Fn(&str, &[u8]) -> Result<Vec<u8>, String>;
+        let mut update = |folder: &str, batches: Vec<Batch>, changes: bool, add: Add<'_>| {
+            let path = format!("{folder}/{}.yaml", self.stem);
+            if changes {
+                match add(&path, &read(&path).unwrap_or_default()) {
+                    Ok(bytes) => commit.files.push((path, bytes, false)),
+                    Err(why) => return commit.broken.push(why),
+                }
+            }
+            commit.done.extend(batches);
+        };
+        let more = votes::sum(votes.iter().filter(|batch| !batch.is_among(&taken)));
+        update("votes", votes.to_vec(), !more.is_empty(), &|path, bytes| {
+            VoteFile::parse(path, bytes)?.with(&more)
+        });
+        let more = new_uses(uses, &taken);
+        let batches = uses.iter().map(|(batch, _)| batch.clone()).collect();
+        update("stats", batches, !more.is_empty(), &|path, bytes| {
+            StatsFile::parse(path, bytes)?.with(self.install.username(), &more)
+        });
+        if !commit.files.is_empty() {
+            note(&mut taken, &commit.done);
+            let text = format!("# v1: batches that teamai has counted\n{}\n", taken.join("\n"));
+            commit.files.push((receipts, text.into_bytes(), false));
+        }
+        commit
+    }
+
+    /// The votes that an earlier install of this team left behind.
+    pub(super) fn parked(&self) -> Journal {
+        parked(self.machine, &self.install.remote)
+    }
+
+    /// The folder where this team's unsent votes wait after an uninstall, if any do.
+    pub fn left_behind(&self) -> Option<PathBuf> {
+        Some(self.parked().folder).filter(|folder| folder.exists())
+    }
+
+    /// Removes the install's records. Unsent votes stay for `team`, the one they were cast in.
+    pub(crate) fn leave(&self, team: &Remote) -> Result<(), Error> {
+        let (journal, parked) = (self.journal(), parked(self.machine, team).folder);
+        let leave = || {
+            let writer = journal.writer()?;
+            writer.seal(Stream::Votes, &journal.log(Stream::Votes))?;
+            for batch in journal.batches(&[Stream::Votes, Stream::OldVotes]) {
+                crate::apply::disk::private_folders(&parked)?;
+                fs::rename(&batch.path, parked.join(batch.path.file_name().unwrap_or_default()))?;
+            }
+            drop(writer);
+            fs::remove_dir_all(&journal.folder)
+        };
+        if journal.folder.exists() { leave() } else { Ok(()) }
+            .map_err(Error::io("remove", &journal.folder))
+    }
+}
+
+const PARKED: &str = "unsent-votes";
+
+fn parked(machine: &Machine, team: &Remote) -> Journal {
+    Journal { folder: machine.data().join(PARKED).join(team.team_id()) }
+}
+
+pub(super) fn new_uses(uses: &[(Batch, Counts)], taken: &[String]) -> Counts {
+    let mut all = Counts::new();
+    for (_, counts) in uses.iter().filter(|(batch, _)| !batch.is_among(taken)) {
+        uses::merge(&mut all, counts.clone());
+    }
+    all
+}
+
+/// Adds the batches' ids. Older ones give way, but never one of these.
+fn note<'a>(taken: &mut Vec<String>, batches: impl IntoIterator<Item = &'a Batch>) {
+    let ids: Vec<String> = batches.into_iter().filter_map(|batch| batch.id.clone()).collect();
+    taken.retain(|id| !ids.contains(id));
+    taken.drain(..taken.len().saturating_sub(MOST_RECEIPTS));
+    taken.extend(ids);
+}
