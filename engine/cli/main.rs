@@ -52,7 +52,11 @@ fn main() -> ExitCode {
         }
     }
 
-    let cli = match Cli::try_parse() {
+    let as_query = |error: clap::Error| {
+        let words = error.use_stderr().then(commands::recall::as_query).flatten();
+        words.map_or(Err(error), Cli::try_parse_from)
+    };
+    let cli = match Cli::try_parse().or_else(as_query) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();

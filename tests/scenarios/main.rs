@@ -29,6 +29,7 @@ mod post_pull;
 mod pull_requests;
 mod push;
 mod push_single_repo;
+mod recall;
 mod recall_agent;
 mod remotes;
 mod required;

@@ -24,7 +24,7 @@ mod plan;
 mod projects;
 mod pull;
 mod push;
-mod recall;
+pub(crate) mod recall;
 mod remove;
 mod review;
 mod roles;
@@ -95,13 +95,13 @@ pub(crate) enum Command {
     Tools(tools::Args),
     Doctor(doctor::Args),
     List(list::Args),
+    Recall(recall::Args),
     Why(why::Args),
     Graph(graph::Args),
     /// List past applies
     History,
     Undo(undo::Args),
     Approve(approve::Args),
-    Recall(recall::Args),
     Remove(remove::Args),
     Members(members::Args),
     Roles(roles::Args),
@@ -152,12 +152,12 @@ impl Command {
             Command::Tools(args) => tools::run(args, context),
             Command::Doctor(args) => doctor::run(args, context),
             Command::List(args) => list::run(args, context),
+            Command::Recall(args) => recall::run(args, context),
             Command::Why(args) => why::run(args, context),
             Command::Graph(args) => graph::run(args, context),
             Command::History => history::run(context),
             Command::Undo(args) => undo::run(args, context),
             Command::Approve(args) => approve::run(args, context),
-            Command::Recall(args) => recall::run(args, context),
             Command::Remove(args) => remove::run(args, context),
             Command::Members(_) => members::run(None, context),
             Command::Roles(args) => roles::run(args, context),

@@ -50,12 +50,16 @@ pub(super) fn pull(args: &Args, install: &Install, context: &Context<'_>) -> Out
         return context
             .carry_out(install, "pull", Consent::Brief, &|session| session.plan(&request));
     }
-    context.session(install, |session| {
+    let mut recall_is_on = false;
+    let outcome = context.session(install, |session| {
         if request.automatic && session.paused()? {
             context.ui.info("The last apply was undone, so automatic pulls wait for a newer team commit. `teamai apply` goes ahead now.");
             return Ok(Exit::Done);
         }
-        let mut applied = session.apply(session.plan(&request)?, if request.automatic { "automatic pull" } else { "pull" })?;
+        let proposal = session.plan(&request)?;
+        let settings = proposal.revision.as_ref().map(|revision| &revision.team.settings);
+        recall_is_on = settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled);
+        let mut applied = session.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
         context.post_pull(session, &mut applied);
         if args.silent {
             leave_note(install, attention(&applied.plan, !applied.backups.is_empty()));
@@ -64,7 +68,11 @@ pub(super) fn pull(args: &Args, install: &Install, context: &Context<'_>) -> Out
             context.report(install, &applied, None)?;
         }
         Ok(exit_of(&applied.plan))
-    })
+    });
+    if args.silent && outcome.is_ok() {
+        super::recall::prepare(context.machine, install, recall_is_on);
+    }
+    outcome
 }
 
 /// No one reads a hook's output, so the next session start shows this line.

@@ -171,6 +171,7 @@ impl<'a> Session<'a> {
             install.data.join("applied"),
             install.data.join(crate::ATTENTION_FILE),
             install.data.join("anchor"),
+            install.data.join(crate::knowledge::FOLDER),
             install.data.join(crate::effects::LOCK_FILE),
         ];
         if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != install.clone))

@@ -6,6 +6,7 @@
 
 mod agents;
 mod aliases;
+mod article;
 mod check;
 mod commands;
 mod docs;
@@ -16,6 +17,7 @@ mod found;
 mod frontmatter;
 mod hooks;
 mod instructions;
+mod links;
 mod list;
 mod loose;
 mod manifests;
@@ -41,6 +43,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
+pub use self::article::{Article, read_article};
 pub use self::check::split_commas;
 use self::document::Document;
 use self::found::{Found, about_list};

@@ -52,6 +52,11 @@ pub(super) fn read(check: &mut Check<'_>, root: &Node, own_path: &str) -> Vec<Re
     relations
 }
 
+/// A file's path as a target names it.
+pub(super) fn stem(path: &str) -> &str {
+    path.strip_suffix("/SKILL.md").or(path.strip_suffix(".md")).unwrap_or(path)
+}
+
 /// Fails with the fault and its fix.
 pub(super) fn target(
     node: &Node,
@@ -60,8 +65,7 @@ pub(super) fn target(
 ) -> Result<String, (&'static str, String)> {
     let from_root = || "write a path from the team root, such as `docs/setup.md`".to_owned();
     let written = node.text().ok_or_else(|| ("is not text", from_root()))?.trim();
-    let path = written.strip_prefix("./").unwrap_or(written).trim_end_matches('/');
-    let path = path.strip_suffix("/SKILL.md").or(path.strip_suffix(".md")).unwrap_or(path);
+    let path = stem(written.strip_prefix("./").unwrap_or(written).trim_end_matches('/'));
     let folders: &[&str] = match relation {
         "MAPS_TO" => &["teamwiki/"],
         "REFERENCES" => &["rules/", "docs/", "learnings/", "skills/", "teamwiki/"],

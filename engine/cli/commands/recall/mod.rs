@@ -1,14 +1,24 @@
+mod search;
 mod switch;
 
+use std::ffi::OsString;
+
+use clap::CommandFactory;
+use teamai_core::{Install, Knowledge, Machine};
+use teamai_recall::Index;
+
 use self::switch::Switch;
-use super::Context;
+use super::{Cli, Context};
 use crate::Outcome;
 
-/// Turn the recall agent on or off
+/// Search the team's skills, learnings, docs, rules and wiki
 #[derive(clap::Args)]
+#[command(disable_help_subcommand = true)]
 pub(crate) struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    search: search::Query,
 }
 
 #[derive(clap::Subcommand)]
@@ -22,10 +32,55 @@ enum Command {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let switch = match args.command {
-        Command::Enable => Switch::Enable,
-        Command::Disable => Switch::Disable,
-        Command::Status => Switch::Status,
+    let word = match args.command {
+        Some(Command::Enable) => "enable",
+        Some(Command::Disable) => "disable",
+        _ => "status",
     };
-    switch::run(switch, context)
+    match &args.command {
+        None => search::run(&args.search, context),
+        // An agent that searches for "disable" must not turn recall off.
+        Some(_) if args.search.has_options() => search::run(&args.search.for_word(word), context),
+        Some(Command::Enable) => switch::run(Switch::Enable, context),
+        Some(Command::Disable) => switch::run(Switch::Disable, context),
+        Some(Command::Status) => switch::run(Switch::Status, context),
+    }
+}
+
+/// After a pull that no one waits for. An agent's search may run in a sandbox, where it cannot
+/// write the index. A search reports whatever goes wrong here.
+pub(super) fn prepare(machine: &Machine, install: &Install, is_on: bool) {
+    if let Ok(knowledge) = Knowledge::of(machine, install) {
+        let index = Index::of(&knowledge);
+        let _ = (is_on || index.exists()).then(|| index.refresh());
+    }
+}
+
+/// For a command line that did not parse. If it is a query with words that look like flags or a
+/// subcommand, as in `recall git push --force` or `recall status page`, gives it with a space
+/// before each of those.
+pub(crate) fn as_query() -> Option<Vec<OsString>> {
+    let text = |word: OsString| word.to_string_lossy().into_owned();
+    let mut words: Vec<String> = std::env::args_os().map(text).collect();
+    let mut program = Cli::command();
+    let is_command = |at: &usize| words[at - 1] != "-C" && !words[*at].starts_with('-');
+    let start = (1..words.len()).find(is_command).filter(|at| words[*at] == "recall")? + 1;
+    program.build();
+    let recall = program.find_subcommand("recall")?;
+    if let [first, rest @ ..] = &mut words[start..]
+        && recall.find_subcommand(&first).is_some()
+    {
+        rest.first().filter(|second| !second.starts_with('-'))?;
+        first.insert(0, ' ');
+    }
+    let is_flag = |word: &str| {
+        let name = word.split('=').next().unwrap_or_default();
+        recall.get_arguments().any(|flag| {
+            flag.get_long().is_some_and(|long| name == format!("--{long}"))
+                || flag.get_short().is_some_and(|short| word == format!("-{short}"))
+        })
+    };
+    let flaglike = words[start..].iter_mut().take_while(|word| *word != "--");
+    flaglike.filter(|word| word.starts_with('-') && !is_flag(word)).for_each(|w| w.insert(0, ' '));
+    Some(words.into_iter().map(OsString::from).collect())
 }

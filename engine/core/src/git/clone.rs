@@ -107,6 +107,20 @@ impl Store {
         entries.map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned()).collect()
     }
 
+    /// The files under a top folder, even one that nothing is delivered from, by their paths in it.
+    pub(crate) fn files_in(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
+        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
+        let tree = commit.and_then(|commit| commit.tree()).map_err(damaged)?;
+        let mut walk =
+            Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
+        if let Some(entry) = tree.get_name(folder).filter(|e| e.kind() == Some(ObjectType::Tree)) {
+            // Under this prefix no folder is a top one.
+            walk.tree(entry.id(), "/", 0)?;
+        }
+        walk.files.iter_mut().for_each(|file| _ = file.path.remove(0));
+        Ok(walk.files)
+    }
+
     /// The content of one file, in any folder.
     pub(crate) fn file(
         &self,

@@ -25,3 +25,4 @@ pub(crate) use program::{Git, tracked_files, wait_at_most, would_commit};
 pub(crate) use publish::Publisher;
 pub use remote::Remote;
 pub use repo::{Snapshot, TeamRepo};
+pub(crate) use worktree::content;

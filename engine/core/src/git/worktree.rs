@@ -88,7 +88,7 @@ fn list(root: &Path, tracked: bool) -> Result<Listing, Error> {
 }
 
 /// What git would store for the file: its bytes, or the target of a link.
-pub(super) fn content(path: &Path) -> io::Result<Vec<u8>> {
+pub(crate) fn content(path: &Path) -> io::Result<Vec<u8>> {
     let file = path.symlink_metadata()?;
     if file.is_symlink() {
         return Ok(path.read_link()?.into_os_string().into_encoded_bytes());

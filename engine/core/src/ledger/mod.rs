@@ -85,6 +85,11 @@ impl Ledger {
         Ok((ledger.ok_or_else(newer)?, aside))
     }
 
+    /// The ledger if it is there and sound. The caller holds the home's lock, and only reads.
+    pub(crate) fn peek(path: &Path) -> Option<Self> {
+        path.is_file().then(|| Connection::open(path).and_then(Self::prepare).ok()?)?
+    }
+
     /// For a dry run in a home that has no ledger yet.
     pub(crate) fn in_memory() -> Result<Self, Error> {
         let db = Connection::open_in_memory()?;

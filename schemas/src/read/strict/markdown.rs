@@ -1,8 +1,5 @@
 //! Skills against the Agent Skills standard, and what links and `related:` blocks point at.
 
-use percent_encoding::percent_decode_str;
-use pulldown_cmark::{Event, LinkType, Parser, Tag};
-
 use crate::read::check::{Check, suggestion};
 use crate::read::frontmatter::Markdown;
 use crate::read::node::Node;
@@ -79,47 +76,20 @@ fn standard(check: &mut Check<'_>, root: &Node, folder: &str) {
 
 fn links(markdown: &Markdown, folder: &str, tree: &Tree<'_>, problems: &mut Vec<Problem>) {
     let (page, body) = (&markdown.document.page, markdown.body());
-    for (event, range) in Parser::new(body).into_offset_iter() {
-        let Event::Start(
-            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
-        ) = event
-        else {
-            continue;
-        };
-        let written = dest_url.split(['#', '?']).next().unwrap_or_default();
-        // Addresses, absolute paths and the blanks of a template name no file of the repo.
-        let is_elsewhere =
-            written.starts_with(['/', '~']) || written.contains([':', '$', '{', '<']);
-        if written.is_empty() || is_elsewhere || link_type == LinkType::Email {
-            continue;
-        }
-        let path = percent_decode_str(written).decode_utf8_lossy();
-        if joined(folder, &path).is_some_and(|path| tree.has(&path)) {
+    for link in crate::read::links::local(body) {
+        if link.from(folder).is_some_and(|path| tree.has(&path)) {
             continue;
         }
         let files: Vec<&str> = tree.repo.under(folder).map(|(path, _)| path).collect();
-        let help = suggestion(path.trim_start_matches("./"), &files)
+        let help = suggestion(link.path.trim_start_matches("./"), &files)
             .unwrap_or("add the file, or correct the link".to_owned());
-        let source = page.source(page.text.len() - body.len() + range.start);
+        let source = page.source(page.text.len() - body.len() + link.offset);
         problems.push(Problem::warning(
             source,
-            format!("the link {} leads to no file", quoted(written)),
+            format!("the link {} leads to no file", quoted(&link.written)),
             help,
         ));
     }
-}
-
-/// `None` if the path leaves the repo.
-fn joined(folder: &str, path: &str) -> Option<String> {
-    let mut parts: Vec<&str> = folder.split('/').collect();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            part => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree: &Tree<'_>) {

@@ -1,0 +1,203 @@
+//! Searches, and prints the hits in the form that agents and scripts know.
+
+use serde_json::json;
+use teamai_core::{Credit, Error, Install, Knowledge, Recalled, Shelf};
+use teamai_recall::{Depth, Found, Hit, Index, Search, THRESHOLD};
+
+use crate::commands::Context;
+use crate::ui::inert;
+use crate::{Exit, Outcome};
+
+#[derive(Clone, clap::Args)]
+pub(super) struct Query {
+    /// Keywords or a phrase, in any language. Nothing in it is an operator
+    query: Vec<String>,
+    /// Print one line that says whether anything is relevant, and record nothing
+    #[arg(long)]
+    check: bool,
+    /// The most hits to show
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    limit: u16,
+    /// Search only these; repeat it, or separate them by commas
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    types: Vec<Type>,
+    /// Which wiki pages to search
+    #[arg(long, default_value = "context")]
+    depth: Level,
+    /// Who is asking, such as teamai-recall
+    #[arg(long, value_name = "NAME")]
+    caller: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Type {
+    #[value(alias = "skill")]
+    Skills,
+    #[value(alias = "learning")]
+    Learnings,
+    /// With the wiki's pages
+    #[value(alias = "doc")]
+    Docs,
+    #[value(alias = "rule")]
+    Rules,
+    #[value(alias = "teamwiki")]
+    Wiki,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Level {
+    /// Only teamwiki/router.md
+    Route,
+    /// Each codebase's overview, modules and docs
+    Context,
+    /// Every page
+    Lookup,
+}
+
+impl Query {
+    pub(super) fn has_options(&self) -> bool {
+        self.check || self.caller.is_some() || !self.types.is_empty()
+    }
+
+    pub(super) fn for_word(&self, word: &str) -> Self {
+        Self { query: vec![word.to_owned()], ..self.clone() }
+    }
+
+    fn search(&self) -> Search {
+        let words: Vec<&str> = self.query.iter().flat_map(|part| part.split_whitespace()).collect();
+        let mut search = Search::new(words.join(" "));
+        search.limit = if self.check { 1 } else { self.limit.into() };
+        search.shelves = Vec::from_iter(self.types.iter().map(|kind| match kind {
+            Type::Skills => Shelf::Skills,
+            Type::Learnings => Shelf::Learnings,
+            Type::Docs => Shelf::Docs,
+            Type::Rules => Shelf::Rules,
+            Type::Wiki => Shelf::Wiki,
+        }));
+        search.depth = match self.depth {
+            Level::Route => Depth::Route,
+            Level::Context => Depth::Context,
+            Level::Lookup => Depth::Lookup,
+        };
+        search
+    }
+}
+
+pub(super) fn run(args: &Query, context: &Context<'_>) -> Outcome {
+    let (ui, search) = (context.ui, args.search());
+    if search.query.is_empty() && !args.check {
+        let help = "Give it some keywords, as in `teamai recall \"api timeout\"`.";
+        return Err(Error::failed("there is nothing to search for", help));
+    }
+    let install = match Install::find(context.machine) {
+        Err(Error::NotJoined) if args.check => return check(&search, None, context),
+        found => found?,
+    };
+    let knowledge = Knowledge::of(context.machine, &install)?;
+    let found = Index::of(&knowledge).search(&search)?;
+    if let Some(why) = &found.stale {
+        ui.warn(format!("These hits may be out of date: {why}."));
+    }
+    if args.check {
+        return check(&search, found.hits.first(), context);
+    }
+
+    let run = uuid::Uuid::new_v4().to_string();
+    let scope = |hit: &Hit| knowledge.install(hit.inherited).scope_name();
+    if ui.json {
+        let hits = found.hits.iter().map(|hit| {
+            let mut fields = json!(hit);
+            fields["scope"] = scope(hit).into();
+            fields
+        });
+        ui.print_report(json!({
+            "query": search.query,
+            "run": run,
+            "indexed": found.indexed,
+            "matching": found.matching,
+            "hits": hits.collect::<Vec<_>>(),
+        }))?;
+    } else {
+        let lines = lines(&search, &found, &run, &scope);
+        ui.print(&lines.iter().map(|line| inert(line) + "\n").collect::<String>());
+    }
+    for (install, inherited) in knowledge.installs().filter(|_| !context.dry_run) {
+        let hits = found.hits.iter().filter(|hit| hit.inherited == inherited);
+        let hits: Vec<_> = hits.map(|hit| Recalled::new(hit.kind, &hit.id, &hit.path)).collect();
+        // A sandbox may forbid the write, and the hits are no worse for it.
+        let _ = Credit::of(context.machine, install).recalled(&run, args.caller.as_deref(), &hits);
+    }
+    Ok(Exit::Done)
+}
+
+fn lines(
+    search: &Search,
+    found: &Found,
+    run: &str,
+    scope: &dyn Fn(&Hit) -> &'static str,
+) -> Vec<String> {
+    let count = found.hits.len();
+    if count == 0 {
+        let mut lines = vec![format!("No matching learnings found for \"{}\".", search.query)];
+        lines.extend((found.indexed == 0).then(|| {
+            "The knowledge base is empty: you receive no skills, learnings, docs, rules or wiki \
+             pages. `teamai contribute` adds a learning."
+                .to_owned()
+        }));
+        return lines;
+    }
+    let plural = if count == 1 { "" } else { "s" };
+    let start = format!("--- [teamai:recall:start] --- ({count} result{plural}) run={run}");
+    let mut lines = vec![start, String::new()];
+    for (at, hit) in (1..).zip(&found.hits) {
+        let votes = if hit.votes > 0 { format!(" ★{}", hit.votes) } else { String::new() };
+        lines.push(format!("[{at}/{count}] [{}] {}{votes} [{}]", hit.kind, hit.title, scope(hit)));
+        let [author, date] = [&hit.author, &hit.date].map(|it| it.as_deref().unwrap_or("unknown"));
+        lines.push(format!("Author: {author} | Date: {date} | Score: {:.1}", hit.score));
+        let labelled = |label, text: String| (!text.is_empty()).then(|| format!("{label}: {text}"));
+        lines.extend(labelled("Tags", hit.tags.join(", ")));
+        if !hit.missing.is_empty() {
+            let matched =
+                if hit.matched.is_empty() { "none".into() } else { hit.matched.join(", ") };
+            lines.push(format!("Matched: {matched} | Missing: {}", hit.missing.join(", ")));
+        }
+        lines.push(format!("File: {}", hit.path.display()));
+        lines.extend(labelled("Sources", hit.sources.join(", ")));
+        lines.extend(labelled("Snippet", hit.snippet.clone()));
+        lines.extend(hit.related.iter().map(|related| {
+            let arrow = if related.outgoing { '→' } else { '←' };
+            format!("Related: {arrow} {} {}", related.relation, related.path.display())
+        }));
+        lines.push(String::new());
+    }
+    lines.push("--- [teamai:recall:end] ---".to_owned());
+    lines
+}
+
+fn check(search: &Search, best: Option<&Hit>, context: &Context<'_>) -> Outcome {
+    // As it is printed, so that the line never contradicts itself.
+    let score = best.map_or(0.0, |hit| (f64::from(hit.score) * 10.0).round() / 10.0);
+    let best = best.filter(|_| score >= f64::from(THRESHOLD));
+    if context.ui.json {
+        let report = json!({
+            "query": search.query,
+            "relevant": best.is_some(),
+            "score": score,
+            "threshold": THRESHOLD,
+            "title": best.map(|hit| &hit.title),
+        });
+        return context.ui.print_report(report).map(|()| Exit::Done);
+    }
+    let verdict = if best.is_some() { "RELEVANT" } else { "NOT_RELEVANT" };
+    let mut line = format!("{verdict} score={score:.1} threshold={THRESHOLD:.1}");
+    if let Some(hit) = best {
+        line += &format!(" title={}", json!(hit.title));
+        let lists =
+            [("matched", &hit.matched), ("missing", &hit.missing), ("sources", &hit.sources)];
+        for (name, words) in lists.iter().filter(|(_, words)| !words.is_empty()) {
+            line += &format!(" {name}={}", words.join(","));
+        }
+    }
+    context.ui.line(line);
+    Ok(Exit::Done)
+}

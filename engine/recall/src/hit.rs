@@ -1,0 +1,138 @@
+//! What a search gives back. Texts are the team's, with credentials masked and nothing escaped.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::Connection;
+use serde::Serialize;
+use teamai_core::{Error, Shelf};
+use teamai_schemas::redact;
+
+use crate::entry::{Entry, listed};
+use crate::index::Fault;
+use crate::query::Query;
+use crate::{copies, relations, snippet, update};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Found {
+    /// The best first.
+    pub hits: Vec<Hit>,
+    /// How many items match, whatever the limit.
+    pub matching: usize,
+    /// How many items the member can search.
+    pub indexed: usize,
+    /// Why the index could not be brought up to date, if so.
+    pub stale: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// `skills`, `learnings`, `docs` or `rules`. A wiki page is one of the docs.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    /// What votes call it.
+    pub id: String,
+    pub title: String,
+    /// About 0 to 10.
+    #[serde(serialize_with = "two_places")]
+    pub score: f32,
+    pub votes: i64,
+    /// Whether it comes from the user scope, which this workspace inherits.
+    #[serde(skip)]
+    pub inherited: bool,
+    pub author: Option<String>,
+    pub date: Option<String>,
+    pub tags: Vec<String>,
+    /// The words of the query that it holds in some form, and those that it does not.
+    pub matched: Vec<String>,
+    pub missing: Vec<String>,
+    /// A file that exists.
+    pub path: PathBuf,
+    /// For a wiki page, the files that it is about.
+    pub sources: Vec<String>,
+    pub snippet: String,
+    pub related: Vec<Related>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Related {
+    /// Such as `SUPERSEDES`.
+    pub relation: String,
+    /// Whether the hit is the one that supersedes, maps to or references the other.
+    pub outgoing: bool,
+    pub path: PathBuf,
+}
+
+pub(crate) struct Scored {
+    pub(crate) number: u32,
+    pub(crate) score: f32,
+    pub(crate) votes: i64,
+    /// For each word of the query.
+    pub(crate) holds: Vec<bool>,
+}
+
+pub(crate) fn type_of(shelf: Shelf) -> &'static str {
+    match shelf {
+        Shelf::Skills => "skills",
+        Shelf::Learnings => "learnings",
+        Shelf::Rules => "rules",
+        _ => "docs",
+    }
+}
+
+fn two_places<S: serde::Serializer>(score: &f32, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64((f64::from(*score) * 100.0).round() / 100.0)
+}
+
+pub(crate) fn read(
+    db: &Connection,
+    folder: &Path,
+    query: &Query,
+    scored: Scored,
+) -> Result<Hit, Fault> {
+    let (entry, text, path) = open(db, folder, scored.number)?;
+    let words = |held: bool| {
+        let words = query.words.iter().zip(&scored.holds).filter(|(_, holds)| **holds == held);
+        words.map(|(word, _)| word.clone()).collect()
+    };
+    let related =
+        relations::of(db, scored.number)?.into_iter().map(|(relation, outgoing, other)| {
+            open(db, folder, other).map(|(.., path)| Related { relation, outgoing, path })
+        });
+    Ok(Hit {
+        kind: type_of(entry.shelf),
+        snippet: snippet::of(&entry, text.get(entry.body_start..).unwrap_or_default(), query),
+        title: redact(&entry.title).into_owned(),
+        sources: if entry.shelf == Shelf::Wiki { listed(&entry.sources) } else { Vec::new() },
+        id: entry.id,
+        score: scored.score,
+        votes: scored.votes,
+        inherited: entry.inherited,
+        author: entry.author,
+        date: entry.date,
+        tags: entry.tags,
+        matched: words(true),
+        missing: words(false),
+        path,
+        related: related.collect::<Result<_, _>>()?,
+    })
+}
+
+/// An item, its text, and a file that holds it: the member's own, or else a copy.
+fn open(db: &Connection, folder: &Path, number: u32) -> Result<(Entry, String, PathBuf), Fault> {
+    let mut query = db.prepare_cached(
+        "SELECT entry, text, copy, place FROM items JOIN texts USING (number) WHERE number = ?",
+    )?;
+    let (entry, text, copy, place): (Entry, String, String, Option<String>) = query
+        .query_row([number], |row| {
+            Ok((update::parse(row, 0)?, row.get(1)?, row.get(2)?, row.get(3)?))
+        })?;
+    if let Some(place) = place.map(PathBuf::from).filter(|place| place.is_file()) {
+        return Ok((entry, text, place));
+    }
+    let path: PathBuf = folder.iter().chain(Path::new(&copy)).collect();
+    copies::mend(&path, &text).map_err(Error::io("write", &path))?;
+    Ok((entry, text, path))
+}

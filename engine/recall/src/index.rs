@@ -1,0 +1,193 @@
+//! Opens the index, brings it up to date, and replaces it when it is damaged.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use teamai_core::{Credit, Error, Knowledge};
+
+use crate::{Found, Search, rank, update};
+
+/// Raise it with any change to the tables or to how text becomes terms. An index of another
+/// version is made again.
+const FORMAT_VERSION: i64 = 1;
+const FILE: &str = "index.db";
+
+/// What one member can search.
+pub struct Index<'a> {
+    knowledge: &'a Knowledge<'a>,
+    folder: PathBuf,
+}
+
+pub(crate) enum Fault {
+    Database(rusqlite::Error),
+    Other(Error),
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// What the index was made from, in two parts: new votes need no look at the texts.
+#[derive(Default, PartialEq)]
+pub(crate) struct Stamps {
+    pub(crate) texts: String,
+    pub(crate) votes: String,
+}
+
+impl<'a> Index<'a> {
+    pub fn of(knowledge: &'a Knowledge<'a>) -> Self {
+        Self { knowledge, folder: knowledge.folder() }
+    }
+
+    /// Whether the member has searched here before.
+    pub fn exists(&self) -> bool {
+        self.folder.join(FILE).exists()
+    }
+
+    pub fn search(&self, search: &Search) -> Result<Found, Error> {
+        let (found, stale) = self.read(&|db| rank::search(db, &self.folder, search))?;
+        Ok(Found { stale, ..found })
+    }
+
+    /// Every item's type and the id that votes use.
+    pub fn ids(&self) -> Result<Vec<(&'static str, String)>, Error> {
+        let ids = |db: &Connection| {
+            let entries = update::entries(db)?.into_iter();
+            Ok(entries.map(|kept| (crate::hit::type_of(kept.entry.shelf), kept.entry.id)).collect())
+        };
+        self.read(&ids).map(|(ids, _)| ids)
+    }
+
+    /// Does now the work that the next search would have to.
+    pub fn refresh(&self) -> Result<(), Error> {
+        self.read(&|_| Ok(())).map(drop)
+    }
+
+    /// Also gives the reason, if the index is out of date and could not be updated.
+    fn read<T>(
+        &self,
+        work: &dyn Fn(&Connection) -> Result<T, Fault>,
+    ) -> Result<(T, Option<String>), Error> {
+        let path = self.folder.join(FILE);
+        let attempt = |wanted: Option<&Stamps>| -> Result<Option<T>, Fault> {
+            let db = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            // One transaction, so that an update beside it is seen whole or not at all.
+            db.execute_batch("BEGIN")?;
+            let kept = stamps(&db)?.filter(|kept| wanted.is_none_or(|wanted| kept == wanted));
+            kept.map(|_| work(&db)).transpose()
+        };
+        let anew = match attempt(Some(&self.stamps())) {
+            Ok(Some(result)) => return Ok((result, None)),
+            Ok(None) => false,
+            Err(fault) => fault.is_damage(),
+        };
+        let updated = |anew| self.update(&path, anew).and_then(|()| attempt(None));
+        let result = match updated(anew) {
+            Err(fault) if fault.is_damage() => updated(true),
+            result => result,
+        };
+        match result {
+            Ok(Some(result)) => Ok((result, None)),
+            Ok(None) => Err(Error::failed("the search index is being replaced", "Search again.")),
+            // In a tool's sandbox the home is often read-only, and what is known is worth giving.
+            Err(fault) => {
+                let error = fault.worded(&path);
+                let old = attempt(None).ok().flatten();
+                let why = error.to_string();
+                old.map(|result| (result, Some(why))).ok_or(error)
+            }
+        }
+    }
+
+    fn stamps(&self) -> Stamps {
+        let credit = |(install, _)| Credit::of(self.knowledge.machine(), install).stamp();
+        Stamps {
+            texts: self.knowledge.stamp(),
+            votes: self.knowledge.installs().map(credit).collect(),
+        }
+    }
+
+    fn update(&self, path: &Path, anew: bool) -> Result<(), Fault> {
+        let _lock = self.lock()?;
+        let open = || connect(path, OpenFlags::default());
+        let mut kept = if anew { None } else { stamps(&open()?)? };
+        if kept.is_none() {
+            self.clear();
+            let schema = include_str!("schema.sql");
+            open()?.execute_batch(&format!(
+                "BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+            ))?;
+        }
+        let (db, kept, now) = (open()?, kept.get_or_insert_default(), self.stamps());
+        // Whoever held the lock may have done the work.
+        if *kept != now {
+            // Nothing is lost with it, and damage is noticed.
+            db.execute_batch("PRAGMA synchronous = OFF; BEGIN IMMEDIATE")?;
+            update::run(&db, self.knowledge, &self.folder, kept.texts != now.texts, now)?;
+            db.execute_batch("COMMIT")?;
+        }
+        Ok(())
+    }
+
+    fn lock(&self) -> Result<File, Error> {
+        let path = self.folder.join("lock");
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        let _ = folder.create(&self.folder);
+        let file = File::create(&path).map_err(Error::io("write", &self.folder))?;
+        file.lock().map_err(Error::io("lock", &path)).map(|()| file)
+    }
+
+    /// Copies go too, since no index names them any more.
+    fn clear(&self) {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        for path in entries.map(|entry| entry.path()).filter(|path| !path.ends_with("lock")) {
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+        }
+    }
+}
+
+fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
+    let flags = (flags - OpenFlags::SQLITE_OPEN_URI) | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let db = Connection::open_with_flags(path, flags)?;
+    db.busy_timeout(Duration::from_secs(30)).map(|()| db)
+}
+
+/// `None` for an index that is empty or of another version.
+fn stamps(db: &Connection) -> rusqlite::Result<Option<Stamps>> {
+    if db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? != FORMAT_VERSION {
+        return Ok(None);
+    }
+    let (texts, votes) = (update::state(db, "texts")?, update::state(db, "votes")?);
+    Ok(Option::zip(texts, votes).map(|(texts, votes)| Stamps { texts, votes }))
+}
+
+impl Fault {
+    /// Whether making the index again could help.
+    fn is_damage(&self) -> bool {
+        use ErrorCode::*;
+        let Self::Database(error) = self else { return false };
+        !matches!(error.sqlite_error_code(), Some(DatabaseBusy | DiskFull | ReadOnly))
+    }
+
+    fn worded(self, path: &Path) -> Error {
+        match self {
+            Self::Other(error) => error,
+            Self::Database(error) => Error::failed(
+                format!("cannot update {}: {error}", path.display()),
+                "Check that its folder can be written and the disk has room, then search again.",
+            ),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Search over what a team knows.
+//!
+//! `words` turns any text into terms. `update` keeps an [`Index`] of them in step with what the
+//! member receives, `query` decides which terms stand for the words asked, and `rank` scores them.
+
+mod copies;
+mod entry;
+mod hit;
+mod index;
+mod postings;
+mod query;
+mod rank;
+mod relations;
+mod snippet;
+mod update;
+mod words;
+
+pub use hit::{Found, Hit, Related};
+pub use index::Index;
+pub use rank::{Depth, Search, THRESHOLD};

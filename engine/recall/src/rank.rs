@@ -1,0 +1,214 @@
+//! Scores items for a query: BM25 over three fields, then votes, then what supersedes what.
+
+use std::path::Path;
+
+use rusqlite::Connection;
+use teamai_core::Shelf;
+
+use crate::hit::{self, Found, Scored};
+use crate::index::Fault;
+use crate::postings::{self, Counts};
+use crate::query::{Query, Want};
+use crate::relations;
+use crate::update::{Kept, state};
+use crate::words::Role;
+
+/// The score from which a hit is likely to be about the query.
+pub const THRESHOLD: f32 = 2.0;
+
+/// BM25's usual constants: how fast repeats stop counting, and how much length is held against a text.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+/// What a word counts for in a title and in tags, beside one in the body.
+const TITLE: f32 = 3.0;
+const TAGS: f32 = 2.0;
+/// Votes move a score by less than this share, so they settle near ties and never outweigh a topic.
+const VOTES: f32 = 0.3;
+/// The number of votes that gives half of that.
+const HALF_VOTES: f32 = 3.0;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Search {
+    /// Plain text. Nothing in it is an operator.
+    pub query: String,
+    pub limit: usize,
+    /// Empty for all of them. [`Shelf::Docs`] includes the wiki.
+    pub shelves: Vec<Shelf>,
+    pub depth: Depth,
+}
+
+impl Search {
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), limit: 5, shelves: Vec::new(), depth: Depth::default() }
+    }
+}
+
+/// Which wiki pages are searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Depth {
+    /// Only `router.md`.
+    Route,
+    /// Each codebase's overview, modules and docs.
+    #[default]
+    Context,
+    Lookup,
+}
+
+/// Each sort of item that a search can leave out. The census holds an index into this.
+const SORTS: [(Shelf, Option<Depth>); 7] = [
+    (Shelf::Skills, None),
+    (Shelf::Learnings, None),
+    (Shelf::Docs, None),
+    (Shelf::Rules, None),
+    (Shelf::Wiki, Some(Depth::Route)),
+    (Shelf::Wiki, Some(Depth::Context)),
+    (Shelf::Wiki, Some(Depth::Lookup)),
+];
+
+/// Every item's number, length and sort, packed so that a search reads them at once.
+pub(crate) fn census(entries: &[Kept]) -> Vec<u8> {
+    let packed = entries.iter().flat_map(|Kept { number, length, entry }| {
+        let depth = match entry.in_codebase().map(|(_, page)| page.split('/').next()) {
+            _ if entry.shelf != Shelf::Wiki => None,
+            Some(Some("overview.md" | "modules" | "docs")) => Some(Depth::Context),
+            _ if entry.id == "router" => Some(Depth::Route),
+            _ => Some(Depth::Lookup),
+        };
+        let sort = SORTS.iter().position(|sort| *sort == (entry.shelf, depth));
+        [*number, *length, sort.unwrap_or_default() as u32]
+    });
+    packed.flat_map(u32::to_le_bytes).collect()
+}
+
+struct Census {
+    /// Ascending. An item's place here is its slot in every other list.
+    numbers: Vec<u32>,
+    /// What one word of its body counts for.
+    shares: Vec<f32>,
+    searched: Vec<bool>,
+}
+
+impl Census {
+    fn read(db: &Connection, search: &Search) -> rusqlite::Result<Self> {
+        let bytes: Vec<u8> = state(db, "census")?.unwrap_or_default();
+        let items = bytes.as_chunks::<4>().0.as_chunks::<3>().0;
+        let items = || items.iter().map(|item| item.map(u32::from_le_bytes));
+        let usual = items().map(|[_, length, _]| length as f32).sum::<f32>() / items().len() as f32;
+        let searched = SORTS.map(|(shelf, depth)| {
+            let chosen = |one: &Shelf| *one == shelf || (*one, shelf) == (Shelf::Docs, Shelf::Wiki);
+            (search.shelves.is_empty() || search.shelves.iter().any(chosen))
+                && depth.is_none_or(|depth| [depth, Depth::Lookup].contains(&search.depth))
+        });
+        Ok(Self {
+            numbers: items().map(|[number, ..]| number).collect(),
+            shares: (items()
+                .map(|[_, length, _]| 1.0 / (1.0 - B + B * length as f32 / usual.max(1.0))))
+            .collect(),
+            searched: items()
+                .map(|[.., sort]| searched.get(sort as usize) == Some(&true))
+                .collect(),
+        })
+    }
+
+    fn slot(&self, number: u32) -> Option<usize> {
+        // Until an item is replaced, numbers have no gaps.
+        let likely = number.wrapping_sub(*self.numbers.first()?) as usize;
+        let is_there = self.numbers.get(likely) == Some(&number);
+        if is_there { Some(likely) } else { self.numbers.binary_search(&number).ok() }
+    }
+
+    /// How much it tells that an item holds a term which this many do.
+    fn rarity(&self, holders: usize) -> f32 {
+        let (all, holders) = (self.numbers.len(), holders.clamp(1, self.numbers.len().max(1)));
+        (1.0 + (all as f32 - holders as f32 + 0.5) / (holders as f32 + 0.5)).ln()
+    }
+
+    /// From 0 towards 1.
+    fn strength(&self, slot: usize, counts: Counts) -> f32 {
+        let [title, tags, body] = counts.map(f32::from);
+        let count = TITLE * title + TAGS * tags + self.shares[slot] * body;
+        count / (count + K1)
+    }
+}
+
+/// Each item's score for one want, and the score that none can reach.
+fn score(db: &Connection, census: &Census, want: &Want) -> rusqlite::Result<(Vec<f32>, f32)> {
+    let (mut scores, mut ceiling) = (vec![0.0f32; census.numbers.len()], None);
+    for form in &want.forms {
+        let mut holders = Vec::new();
+        postings::scan(db, &form.term, form.longer, &mut |number, counts| {
+            holders.extend(census.slot(number).map(|slot| (slot, counts)));
+        })?;
+        if holders.is_empty() {
+            continue;
+        }
+        // A rare stand-in tells no more than the word itself would.
+        let own = census.rarity(holders.len());
+        let rarity = own.min(*ceiling.get_or_insert(own));
+        for (slot, counts) in holders {
+            let score = want.weight * form.worth * rarity * census.strength(slot, counts);
+            scores[slot] = scores[slot].max(score);
+        }
+    }
+    // Most pairs of a sentence straddle two words, so one that nothing holds is not missed.
+    let is_missed = if want.role == Role::Word { 1.0 } else { 0.25 };
+    Ok((scores, want.weight * ceiling.unwrap_or(is_missed * census.rarity(1))))
+}
+
+pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<Found, Fault> {
+    let (census, query) = (Census::read(db, search)?, Query::read(db, &search.query)?);
+    let by_want = query.wants.iter().map(|want| score(db, &census, want));
+    let by_want: Vec<(Vec<f32>, f32)> = by_want.collect::<Result<_, _>>()?;
+    let ceiling: f32 = by_want.iter().map(|(_, ceiling)| ceiling).sum();
+    let wants = || query.wants.iter().zip(by_want.iter().map(|(scores, _)| scores));
+
+    // Out of ten, so that one threshold serves a knowledge base of any size.
+    let total = |slot: usize| {
+        // A shared character is not yet a shared word.
+        let matches = wants().any(|(want, of)| want.role != Role::Character && of[slot] > 0.0);
+        if matches { 10.0 * wants().map(|(_, of)| of[slot]).sum::<f32>() / ceiling } else { 0.0 }
+    };
+    let mut scores: Vec<f32> = (0..census.numbers.len()).map(total).collect();
+    let mut votes = vec![0i64; scores.len()];
+    let mut counted = db.prepare("SELECT number, count FROM votes")?;
+    for row in counted.query_map([], |row| <(u32, i64)>::try_from(row))? {
+        let (number, count) = row?;
+        if let Some(slot) = census.slot(number) {
+            votes[slot] = count;
+            scores[slot] *= 1.0 + VOTES * count as f32 / ((count as f32).abs() + HALF_VOTES);
+        }
+    }
+    relations::supersede(db, &mut scores, &|number| census.slot(number))?;
+
+    let mut slots: Vec<usize> = (0..scores.len()).collect();
+    slots.retain(|&slot| scores[slot] > 0.0 && census.searched[slot]);
+    let matching = slots.len();
+    let order = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(b.cmp(a));
+    if matching > search.limit {
+        slots.select_nth_unstable_by(search.limit, order);
+        slots.truncate(search.limit);
+    }
+    slots.sort_unstable_by(order);
+
+    let hits = slots.into_iter().map(|slot| {
+        let holds = |word: usize| {
+            let own = || wants().filter(move |(want, _)| want.word == word);
+            let count =
+                |role| own().filter(|(want, of)| want.role == role && of[slot] > 0.0).count();
+            let all =
+                own().filter(|(want, _)| matches!(want.role, Role::Word | Role::Pair)).count();
+            count(Role::Whole) > 0 || count(Role::Word) + 2 * count(Role::Pair) >= all.max(1)
+        };
+        let scored = Scored {
+            number: census.numbers[slot],
+            score: scores[slot],
+            votes: votes[slot],
+            holds: (0..query.words.len()).map(holds).collect(),
+        };
+        hit::read(db, folder, &query, scored)
+    });
+    let hits = hits.collect::<Result<_, _>>()?;
+    Ok(Found { hits, matching, indexed: census.numbers.len(), stale: None })
+}

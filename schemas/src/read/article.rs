@@ -1,0 +1,84 @@
+//! Reads any text of a team for search. It never fails: what cannot be parsed is plain text.
+
+use super::check::{Check, split_commas};
+use super::frontmatter::Markdown;
+use super::node::Node;
+use super::page::Page;
+use super::{encoding, links, related};
+use crate::{About, Relation};
+
+/// A skill, rule, doc, learning or wiki page, as search sees it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Article {
+    /// The whole file, with LF line endings and no byte order mark.
+    pub text: String,
+    /// Where the frontmatter ends.
+    pub body_start: usize,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub author: Option<String>,
+    pub date: Option<String>,
+    pub tags: Vec<String>,
+    /// A rule's globs.
+    pub paths: Vec<String>,
+    /// The files of a product that a wiki page is about.
+    pub sources: Vec<String>,
+    /// Those that it declares, then a `REFERENCES` for each link.
+    pub related: Vec<Relation>,
+}
+
+/// `path` is from the team's root.
+pub fn read_article(path: &str, bytes: &[u8]) -> Article {
+    let page = Page::decode(path, bytes.to_vec(), encoding::MARKDOWN).or_else(|_| {
+        // Whatever its encoding is, the words in ASCII can be found.
+        let start = &bytes[..bytes.len().min(1 << 20)];
+        let text = String::from_utf8_lossy(start).replace('\0', "");
+        Page::decode(path, text.into_bytes(), encoding::MARKDOWN)
+    });
+    let Ok(page) = page else { return Article::default() };
+    let mut article = Article { text: page.text.clone(), ..Article::default() };
+    if let Ok(markdown) = Markdown::parse(page) {
+        let root = &markdown.document.root;
+        let field =
+            |name: &str| root.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(name));
+        let text = |name| field(name).and_then(Node::text).and_then(filled);
+        let list = |name| field(name).map_or_else(Vec::new, texts);
+        let mut unheard = Vec::new();
+        let mut check = Check::new(&markdown.document, About::Team, &mut unheard);
+        article = Article {
+            body_start: article.text.len() - markdown.body().len(),
+            title: text("title"),
+            description: text("description"),
+            author: text("author"),
+            date: text("date"),
+            tags: list("tags"),
+            paths: [list("paths"), list("globs")].concat(),
+            sources: list("source"),
+            related: related::read(&mut check, root, path),
+            text: article.text,
+        };
+    }
+    let body = &article.text[article.body_start..];
+    if body.contains("](") || body.contains("]:") {
+        let folder = path.rsplit_once('/').unwrap_or_default().0;
+        let linked = links::local(body).filter_map(|link| link.from(folder)).map(|target| {
+            Relation { name: "REFERENCES".to_owned(), target: related::stem(&target).to_owned() }
+        });
+        article.related.extend(linked);
+    }
+    article
+}
+
+fn filled(text: &str) -> Option<String> {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    (!text.is_empty()).then_some(text)
+}
+
+fn texts(node: &Node) -> Vec<String> {
+    let texts = match node.items() {
+        Some(items) => items.iter().filter_map(Node::text).collect(),
+        None => split_commas(node.text().unwrap_or_default()),
+    };
+    texts.into_iter().filter_map(filled).collect()
+}
