@@ -5,6 +5,7 @@ mod comment;
 mod example;
 mod flow;
 mod offer;
+mod outbox;
 mod ui;
 
 use std::process::ExitCode;

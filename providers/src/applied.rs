@@ -25,6 +25,17 @@ pub struct Hooks {
     pub builtin: BTreeMap<String, Job>,
     /// The git URL whose tags announce new versions of teamai.
     pub releases: Option<String>,
+    pub reminder: Reminder,
+}
+
+/// How the reminder to contribute differs from the usual.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Reminder {
+    pub off: bool,
+    /// Further words that mark a prompt as a correction.
+    pub keywords: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

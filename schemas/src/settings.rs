@@ -20,6 +20,10 @@ pub struct Settings {
     /// Empty allows any.
     pub allowed_hosts: Vec<String>,
     pub git_exclude: bool,
+    /// Whether a session with friction ends with a reminder to contribute.
+    pub contribute_hint: bool,
+    /// Further words that mark a prompt as a correction.
+    pub correction_keywords: Vec<String>,
     /// Whether shells load this team's variables.
     pub inject_shell_profile: bool,
     /// The one profile that gets the block, relative to the home.
@@ -73,6 +77,8 @@ impl Default for Settings {
             allowed_commands: Vec::new(),
             allowed_hosts: Vec::new(),
             git_exclude: false,
+            contribute_hint: true,
+            correction_keywords: Vec::new(),
             inject_shell_profile: true,
             shell_profile: None,
             docs_dir: ".teamai/docs".to_owned(),

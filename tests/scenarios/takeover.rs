@@ -323,11 +323,12 @@ fn unsent_work_survives() {
     member.write(".teamai/team-repo/tags.yaml", "skills: {deploy: [ops]}\n");
     member.write(".teamai/pending-learnings/a-2026-01-01-abcdef.md", "Learnt.\n");
     member.write(".teamai/votes/ana.yaml", "version: 2\ndeltas: {a: {recalled_delta: 1}}\n");
-    let folders = ["team-repo", "pending-learnings", "votes"];
+    let folders = ["team-repo", "votes"];
     let trees = || folders.map(|name| crate::support::Tree::of(&member.path(".teamai").join(name)));
     let before = trees();
     member.pull();
     before.iter().zip(&trees()).for_each(|(old, new)| assert_same(old, new, "unsent"));
+    assert_eq!(crate::contribute::published(&team), ["a-2026-01-01-abcdef.md"]);
     member.run(&["drafts"]).ok().says("DRAFTED").says("tags.yaml");
     member.run(&["drafts", "discard", "tags.yaml"]).ok();
     member.pull();

@@ -31,9 +31,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     let request = plan::request(context, &args.replace);
     let consent = if args.yes { Consent::Given } else { Consent::Ask("--yes") };
-    context.online(&install, args.offline, || {
+    let exit = context.online(&install, args.offline, || {
         context.carry_out(&install, "apply", consent, &|session| session.plan(&request))
-    })
+    })?;
+    context.send_waiting(&install, args.offline);
+    Ok(exit)
 }
 
 /// The file holds no content to write. The plan is made again from its commit, and must come out the same.

@@ -2,6 +2,7 @@
 
 mod apply;
 mod approve;
+mod contribute;
 mod demo;
 mod doctor;
 mod drafts;
@@ -90,6 +91,7 @@ pub(crate) enum Command {
     Apply(apply::Args),
     Pull(pull::Args),
     Push(push::Args),
+    Contribute(contribute::Args),
     Status(status::Args),
     Stats(stats::Args),
     Tools(tools::Args),
@@ -147,6 +149,7 @@ impl Command {
             Command::Apply(args) => apply::run(args, context),
             Command::Pull(args) => pull::run(args, context),
             Command::Push(args) => push::run(args, context),
+            Command::Contribute(args) => contribute::run(args, context),
             Command::Status(args) => status::run(args, context),
             Command::Stats(args) => stats::run(args, context),
             Command::Tools(args) => tools::run(args, context),

@@ -38,6 +38,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let (Err(error), true) = (&outcome, args.silent) {
         leave_note(&install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }
+    context.send_waiting(&install, args.offline);
     outcome
 }
 

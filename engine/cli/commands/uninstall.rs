@@ -1,4 +1,4 @@
-use teamai_core::{Credit, Error, Install, Removal};
+use teamai_core::{Credit, Error, Install, Queue, Removal};
 
 use super::Context;
 use super::selection::check_tools;
@@ -26,6 +26,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let planner = |session: &teamai_core::Session<'_>| session.plan_removal(&removal);
     if whole {
         super::drafts::warn_on_leaving(&install, context);
+        if context.dry_run || !args.force {
+            context.warn_of_unpublished(&install);
+        }
     }
 
     // With nothing to remove there is no plan to ask about, but leaving the team still needs a yes.
@@ -49,6 +52,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             let credit = Credit::of(context.machine, &install);
             // A failure is no reason to stay, and votes are kept.
             _ = credit.send(ui.network());
+            // Without its config, nothing would lead to the npm release's queue again.
+            Queue::of(&install).take_over()?;
+            context.warn_of_unpublished(&install);
             session.leave()?;
             if let Some(folder) = credit.left_behind() {
                 ui.warn(format!(

@@ -47,6 +47,7 @@ pub struct Config {
     /// For a workspace, the same key among the member's settings for all scopes.
     #[serde(skip)]
     pub(crate) general_recall_enabled: Option<bool>,
+    pub(crate) contribute_hint_enabled: Option<bool>,
     pub(crate) releases: Option<String>,
     pub(crate) update_policy: Option<String>,
     pub(crate) usage_report_enabled: Option<bool>,
@@ -154,6 +155,9 @@ impl Config {
             approvals: self.approvals.or(general.approvals),
             git_exclude_enabled: self.git_exclude_enabled.or(general.git_exclude_enabled),
             general_recall_enabled: general.recall_enabled,
+            contribute_hint_enabled: self
+                .contribute_hint_enabled
+                .or(general.contribute_hint_enabled),
             releases: self.releases.or_else(|| general.releases.clone()),
             update_policy: self.update_policy.or_else(|| general.update_policy.clone()),
             usage_report_enabled: self.usage_report_enabled.or(general.usage_report_enabled),

@@ -5,6 +5,7 @@
 
 mod apply;
 mod config;
+mod contribute;
 mod credit;
 mod desire;
 mod doctor;
@@ -35,6 +36,7 @@ mod validate;
 
 pub use apply::Applied;
 pub use config::{Config, ConfigEdit};
+pub use contribute::{Contribution, Learning, Posted, Queue};
 pub use credit::{Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage};
 pub use doctor::{Check, Diagnosis, Fault, Note, Tool, ToolState, Weight};
 pub use drafts::{Draft, Drafts, Edited};

@@ -154,6 +154,7 @@ impl<'a> Session<'a> {
         // Drafts stay, but not those that the team has taken in.
         let _ = crate::Drafts::of(&install).discard(&[]);
         crate::Credit::of(machine, &install).leave(&install.remote)?;
+        crate::Queue::of(&install).tidy();
         let config = install.config_file();
         if install.workspace.is_some() {
             fs::remove_file(&config).map_err(Error::io("remove", &config))?;

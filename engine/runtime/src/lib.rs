@@ -27,6 +27,7 @@ use std::panic;
 use teamai_core::{Environment, Loaded, Machine};
 use teamai_schemas::printable;
 
+pub use crate::builtin::friction::note_contribution;
 pub use crate::launcher::start;
 pub use crate::post_pull::run_post_pull;
 use crate::request::Request;

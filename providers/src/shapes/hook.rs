@@ -88,6 +88,9 @@ pub(crate) fn claim(
     if let Some(url) = &delivery.releases {
         out.entry(&own, &state, Entry::Key(keys(&["releases"])), json!(url));
     }
+    if delivery.reminder != applied::Reminder::default() {
+        out.entry(&own, &state, Entry::Key(keys(&["reminder"])), json!(delivery.reminder));
+    }
 
     let context = applied::context_file(facts.data, provider.id());
     if out.claims.iter().any(|claim| claim.place.entry.is_some() && claim.place.path == context) {

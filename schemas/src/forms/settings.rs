@@ -204,7 +204,7 @@ pub(crate) struct Sharing {
     co_author: Option<Switch>,
     /// Accepted, and not used.
     skills: Option<Anything>,
-    /// Accepted, and not used.
+    /// Its `correctionKeywords` lists further words that mark a prompt as a correction.
     intervention: Option<Anything>,
     /// Accepted, and not used.
     webhooks: Option<Anything>,

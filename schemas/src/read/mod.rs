@@ -37,6 +37,7 @@ mod skills;
 mod sources;
 mod spans;
 mod strict;
+mod submission;
 mod submodules;
 mod tombstones;
 mod yaml;
@@ -50,6 +51,7 @@ use self::found::{Found, about_list};
 use self::page::Page;
 use self::repo::Repo;
 pub use self::strict::check_files;
+pub use self::submission::check_learning;
 use crate::{About, Alias, Axis, Blobs, Kind, Problem, Resource, Team, TreeFile};
 
 const FOLDERS: &[(&str, Kind)] = &[

@@ -114,6 +114,15 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
     if let Some(recall) = section(check, node, "recall", keys::<form::Switch>()) {
         settings.recall = check.flag(recall, "enabled");
     }
+    // A fault in these is no reason to hold the team's resources.
+    check.leniently(|check| {
+        if let Some(hint) = node.get("contributeHint") {
+            settings.contribute_hint = check.flag(hint, "enabled").unwrap_or(true);
+        }
+        if let Some(intervention) = node.get("intervention") {
+            settings.correction_keywords = check.texts(intervention, "correctionKeywords");
+        }
+    });
     if let Some(env) = node.get("env") {
         let mut check = check.part(about_list(Kind::Env, None));
         check.near_misses(Severity::Warning, env, keys::<form::Env>());

@@ -3,6 +3,7 @@
 //!
 //! They need `tests/clients/install`, so they run only with `cargo test -- --ignored`.
 
+mod friction;
 mod programs;
 mod turn;
 

@@ -8,6 +8,7 @@ mod dispatcher;
 mod effects;
 mod gates;
 mod inventory;
+mod learnings;
 mod remote;
 mod report;
 mod shell;
@@ -85,6 +86,7 @@ impl Diagnosis {
         if !offline {
             remote::check(machine, &install, &mut report);
         }
+        learnings::check(machine, &install, &mut report);
         if let Err(error) = install.team() {
             report.stopped(CLONE, &error);
             return report;

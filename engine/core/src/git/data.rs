@@ -93,7 +93,7 @@ impl Install {
     }
 
     /// Whether the last fetch got through, so that sending is worth a try.
-    pub(crate) fn reached_remote(&self) -> bool {
+    pub fn reached_remote(&self) -> bool {
         self.agreed() && !self.lacks_origin() && !self.clone.join(UNREACHED_FILE).exists()
     }
 

@@ -61,8 +61,7 @@ fn came_with_the_project(workspace: &Workspace, config: &Path) -> bool {
 }
 
 impl Install {
-    /// The npm release's data folder for this install, if that release set it up. Its
-    /// `pending-learnings/` are still to be sent.
+    /// The npm release's data folder for this install, if that release set it up.
     pub fn npm_data(&self) -> Option<PathBuf> {
         let clone = self.config.old_clone()?;
         let Some(workspace) = self.workspace.as_ref().filter(|_| self.config.is_single_repo())

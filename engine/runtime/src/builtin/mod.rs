@@ -1,6 +1,7 @@
 //! teamai's own jobs on hook events. None waits for anything slow.
 
 mod credit;
+pub(crate) mod friction;
 pub(crate) mod release;
 mod transcript;
 mod usage;
@@ -60,6 +61,12 @@ impl Builtins<'_> {
         {
             let hint = release::hint(self.place.machine, url, job, now(), || self.teamai());
             report("check for a newer teamai", hint.map(|hint| own.messages.extend(hint)));
+        }
+        if job.is_some()
+            && [Event::PROMPT_SUBMIT, Event::STOP].contains(&event)
+            && let Err(error) = self.friction(event, call, own)
+        {
+            own.faults.push(format!("could not look for friction: {error}"));
         }
     }
 

@@ -49,6 +49,14 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         let Some(session) = named("session_id").or_else(|| named("transcript_path")) else {
             return Ok(None);
         };
+        Self::of_session(machine, session, reader)
+    }
+
+    pub(super) fn of_session(
+        machine: &Machine,
+        session: &str,
+        reader: &str,
+    ) -> io::Result<Option<Self>> {
         let folder = machine.data().join("usage").join("sessions");
         let path = folder.join(format!("{}.{reader}.json", hash(session)));
         if !path.exists() {

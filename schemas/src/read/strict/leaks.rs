@@ -3,7 +3,7 @@
 
 use crate::credentials;
 
-pub(super) const MESSAGE: &str = "this looks like a credential";
+pub(in crate::read) const MESSAGE: &str = "this looks like a credential";
 pub(super) const HELP: &str = "declare it in env/secrets.yaml and write `${NAME}` here; if it is real, replace it, since git history keeps it";
 
 const PLACEHOLDERS: &[&str] = &[
@@ -22,7 +22,7 @@ const PLACEHOLDERS: &[&str] = &[
 
 /// The byte offset of each credential. In configuration a short value counts too, where prose and
 /// programs are full of made-up ones.
-pub(super) fn find(text: &str, is_configuration: bool) -> Vec<usize> {
+pub(in crate::read) fn find(text: &str, is_configuration: bool) -> Vec<usize> {
     let mut found = Vec::new();
     let mut done = 0;
     for range in credentials::find(text) {

@@ -3,7 +3,7 @@
 
 mod content;
 mod form;
-mod leaks;
+pub(super) mod leaks;
 mod markdown;
 mod names;
 

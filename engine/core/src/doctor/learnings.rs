@@ -1,0 +1,25 @@
+//! Whether all that the member contributed has reached the team.
+
+use super::{Diagnosis, Fault, Weight};
+use crate::{Install, Machine, Queue};
+
+pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis) {
+    let queue = Queue::of(install);
+    let held = queue.held();
+    let mut waiting = queue.waiting();
+    waiting.retain(|path| held.iter().all(|problem| *path != *problem.source.path));
+    let mut faults: Vec<Fault> = held.iter().map(Fault::from).collect();
+    faults.extend(waiting.iter().map(|path| {
+        let fix =
+            "Run `teamai pull` while the remote can be reached; it sends it, or says why not.";
+        Fault::new(format!("the learning {} is unpublished", path.display()), fix)
+    }));
+    report.check("no learning waits to be published", faults);
+
+    for folder in queue.abandoned(machine) {
+        let message =
+            format!("{} holds unpublished learnings for a team that you left", folder.display());
+        let fix = "Join it again and pull, or send each with `teamai contribute --file`.";
+        report.note(Weight::Note, None, message, Some(fix));
+    }
+}

@@ -1,0 +1,328 @@
+//! `contribute`, its queue, and the data branches.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::support::{Member, Output, Team};
+
+const BRANCH: &str = "teamai-learnings";
+const PROJECTS: &str = "version: 1\nprojects:\n  - {id: atlas, resources: {learnings: [atlas]}}\n  - {id: shop, resources: {learnings: [shop]}}\n";
+
+fn on_remote(team: &Team, words: &[&str]) -> String {
+    team.git(
+        &[&["-c", "core.quotePath=false", "-C", team.remote.to_str().unwrap()], words].concat(),
+    )
+}
+
+/// The names under `learnings/` on the branch.
+pub(crate) fn published(team: &Team) -> Vec<String> {
+    if on_remote(team, &["branch", "--list", BRANCH]).is_empty() {
+        return Vec::new();
+    }
+    let listed = on_remote(team, &["ls-tree", "-r", "--name-only", BRANCH]);
+    listed.lines().filter_map(|path| path.strip_prefix("learnings/")).map(str::to_owned).collect()
+}
+
+fn contribute(member: &Member, text: impl AsRef<[u8]>, flags: &[&str]) -> Output {
+    member.write("note.md", text);
+    member.run(&[&["contribute", "--file", "note.md"], flags].concat())
+}
+
+/// What would be published, with the day written as DATE.
+fn planned(member: &Member, text: impl AsRef<[u8]>, flags: &[&str]) -> String {
+    let report = contribute(member, text, &[flags, &["--dry-run", "--json"]].concat()).ok().json();
+    let id = report["id"].as_str().unwrap();
+    report["text"].as_str().unwrap().replace(&id[id.len() - 17..id.len() - 7], "DATE")
+}
+
+fn offline<T>(team: &Team, work: impl FnOnce() -> T) -> T {
+    let away = team.root.join("away.git");
+    fs::rename(&team.remote, &away).unwrap();
+    let result = work();
+    fs::rename(&away, &team.remote).unwrap();
+    result
+}
+
+fn on_push(team: &Team, hook: &str, script: &str) -> std::path::PathBuf {
+    let path = team.remote.join("hooks").join(hook);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path
+}
+
+/// Where the member's clone has the branch.
+fn seen(member: &Member) -> String {
+    let repos = fs::read_dir(member.path("~/.teamai/repos")).unwrap();
+    let clone = repos.map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap();
+    let list = ["for-each-ref", "--format=%(objectname)", "refs/teamai/data/learnings"];
+    member.git(&[&["-C", clone.to_str().unwrap()], &list[..]].concat())
+}
+
+#[test]
+fn a_learning_starts_an_orphan_branch_and_reaches_teammates() {
+    let team = Team::with(&[]);
+    let (ana, other) = (team.member(&[]).joined(), team.member(&[]).joined());
+    let flags = ["--title", "Tile cache: 缓存!", "--json"];
+    let report = contribute(&ana, "Warm it first.\n", &flags).ok().json();
+    let path = report["path"].as_str().unwrap();
+    assert!(path.starts_with("learnings/tile-cache-缓存-20") && report["status"] == "published");
+    let files = on_remote(&team, &["ls-tree", "-r", "--name-only", BRANCH]);
+    assert_eq!(files, format!(".gitignore\n{path}"));
+    let text = on_remote(&team, &["show", &format!("{BRANCH}:{path}")]);
+    assert!(
+        text.starts_with("---\ntitle: \"Tile cache: 缓存!\"\nauthor: \"ana\"\ndate: "),
+        "{text}"
+    );
+
+    contribute(&ana, "Warm it first.\n", &flags).ok().says("The team has");
+    assert_eq!(on_remote(&team, &["rev-list", "--count", BRANCH]), "1");
+    other.pull();
+    let tip = on_remote(&team, &["rev-parse", BRANCH]);
+    assert_eq!([seen(&ana), seen(&other)], [tip.clone(), tip]);
+    on_remote(&team, &["branch", "-D", BRANCH]);
+    other.pull();
+    assert_eq!(seen(&other), "");
+}
+
+#[test]
+fn an_idle_pull_is_one_fetch_and_archives_come_once_a_day() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    contribute(&member, "One.\n", &[]).ok();
+    let calls = || {
+        member.write("~/trace", "");
+        member.with("GIT_TRACE", member.path("~/trace")).pull();
+        let trace = member.read("~/trace");
+        let ours = |line: &&str| line.contains("built-in: git fetch") || line.contains("git push");
+        trace.lines().filter(ours).map(|line| line.contains("teamai-reports")).collect::<Vec<_>>()
+    };
+    assert_eq!(calls(), [true]);
+    team.write("sessions/a.jsonl", "{}\n").git(&["add", "--all"]);
+    team.git(&["commit", "--quiet", "--message", "Archive"]);
+    team.git(&["push", "--quiet", "--force", &member.remote, "HEAD:refs/heads/teamai-reports"]);
+    assert_eq!([calls(), calls()], [[true], [false]]);
+}
+
+#[test]
+fn frontmatter_is_added_to_and_never_rewritten() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    let filled = "author: \"ana\"\ndate: \"DATE\"\n";
+    assert_eq!(
+        planned(&member, "# Slow builds\n\nCache.\n", &[]),
+        format!("---\ntitle: \"Slow builds\"\n{filled}---\n\n# Slow builds\n\nCache.\n")
+    );
+    let loose = "---\n# mine\ntitle: Fails when: cold\nTags: a, b\n";
+    assert_eq!(
+        planned(&member, format!("{loose}---\nBody\n---\nMore"), &["--title", "Other"]),
+        format!("{loose}{filled}---\nBody\n---\nMore")
+    );
+    let related = ["--related", "supersedes=docs/b.md", "--related", "REFERENCES=skills/x"];
+    let text = planned(&member, "---\nrelated:\n  # why\n  Supersedes: docs/a\n---\nB\n", &related);
+    let (fields, _) = teamai_schemas::read_markdown("", text.as_bytes()).unwrap();
+    let both = json!({"Supersedes": ["docs/a", "docs/b.md"], "REFERENCES": "skills/x"});
+    assert!(fields["related"] == both && text.contains("  # why\n"), "{text}");
+    assert!(planned(&member, "---\n{title: T}\n---\nB\n", &[]).contains("author"));
+
+    let broken = "---\ntitle: T\nNever closed.\n";
+    assert_eq!(planned(&member, broken, &[]), broken);
+    contribute(&member, broken, &related).exits(1).says("cannot add `related`");
+    assert!(published(&team).is_empty() && !member.has("~/.teamai/unpublished"));
+}
+
+#[test]
+fn a_bad_relation_only_warns() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    let text = "---\nrelated:\n  SUPERSEDES: rules/style\n---\nB\n";
+    let output = contribute(&member, text, &["--related", "REFERENCE=docs/a"]).ok();
+    output.says("note.md:3").says("only a rule can supersede").says("REFERENCES");
+    assert_eq!(published(&team).len(), 1);
+    contribute(&member, text, &["--related", "docs/a"]).exits(1).says("NAME=TARGET");
+}
+
+#[test]
+fn files_as_people_save_them() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    let clean = "---\ntitle: 缓存\n---\nWarm it.\n";
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [windows.as_bytes(), &utf16] {
+        assert_eq!(planned(&member, bytes, &[]), planned(&member, clean, &[]));
+    }
+    for empty in ["", "\u{feff} \r\n", "---\n---\n"] {
+        contribute(&member, empty, &[]).exits(1).says("note.md is empty");
+    }
+    contribute(&member, b"\x89PNG\0", &[]).exits(1).says("not valid UTF-8");
+    contribute(&member, "a".repeat(2 << 20), &[]).exits(1).says("over the limit of 1 MB");
+    member.run(&["contribute", "--file", "gone.md"]).exits(1).says("cannot read gone.md");
+    member.run(&["contribute", "--file", "."]).exits(1).says("cannot read .");
+    assert!(published(&team).is_empty());
+    let piped = member.finish(member.command(&["contribute", "--file", "-"]), Some(clean));
+    piped.ok().says("Published learnings/session-notes-");
+}
+
+#[test]
+fn a_credential_never_leaves_the_machine() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    let token = ["ghp", "_", &"a1B2c3".repeat(6)].concat();
+    let output = contribute(&member, format!("Log in.\nUse {token}\n"), &[]).exits(2);
+    output.says("note.md:2").says("credential").omits(&token);
+    contribute(&member, "Fine.\n", &["--title", &token]).exits(2).omits(&token);
+    assert!(!member.has("~/.teamai/unpublished"));
+
+    let queued = offline(&team, || contribute(&member, "Fine.\n", &["--json"]).ok().json());
+    member.append(queued["file"].as_str().unwrap(), &token);
+    member.pull().says("Not published").omits(&token);
+    member.run(&["doctor"]).exits(1).says("credential").omits(&token);
+    assert!(published(&team).is_empty());
+}
+
+#[test]
+fn it_goes_to_the_only_active_namespace() {
+    let team = Team::with(&[("manifest/projects.yaml", PROJECTS)]);
+    let member = team.member(&[]).in_project("app");
+    member.join(&["--project", "atlas"]).ok();
+    let goes = |flags: &[&str], to: &str| {
+        contribute(&member, "Text.\n", flags).ok().says(&format!(" learnings/{to}session-notes"));
+    };
+    goes(&["--scope", "project"], "atlas/");
+    goes(&["--namespace", ""], "");
+    goes(&["--namespace", "shop"], "shop/");
+    assert_eq!(published(&team).len(), 3);
+    contribute(&member, "Text.\n", &["--namespace", "atlsa"]).exits(1).says("`atlas`?");
+    contribute(&member, "Text.\n", &["--namespace", "../x"]).exits(1);
+    contribute(&member, "Text.\n", &["--scope", "user"]).exits(1).says("in the user scope");
+    member.run(&["projects", "set", "atlas,shop"]).ok();
+    goes(&[], "");
+
+    team.write("manifest/projects.yaml", "projects: [").push();
+    member.run(&["pull"]).exits(1);
+    contribute(&member, "Text.\n", &[]).exits(1).says("cannot tell whom");
+}
+
+#[test]
+fn offline_it_waits_for_a_pull_that_reaches_the_remote() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    offline(&team, || {
+        contribute(&member, "One.\n", &[]).ok().says("Queued learnings/");
+        contribute(&member, "Two.\n", &[]).ok();
+        member.pull().omits("Cannot publish");
+    });
+    member.run(&["doctor"]).exits(1).says("is unpublished");
+    for words in [&["pull", "--offline"][..], &["pull", "--dry-run"], &["plan"]] {
+        member.run(words).ok();
+    }
+    let refusing = on_push(&team, "pre-receive", "echo pushes are blocked; exit 1");
+    member.pull().says("pushes are blocked").says("~/.teamai/unpublished/");
+    assert!(published(&team).is_empty());
+    fs::remove_file(refusing).unwrap();
+    member.pull().says("Published learnings/");
+    assert_eq!(published(&team).len(), 2);
+    member.run(&["doctor"]).omits("unpublished");
+    member.run(&["uninstall", "--force"]).ok();
+    assert!(!member.has("~/.teamai"));
+}
+
+#[test]
+fn a_kill_before_or_after_the_push_publishes_once() {
+    for hook in ["pre-receive", "post-receive"] {
+        let team = Team::with(&[]);
+        let member = team.member(&[]).joined();
+        let pid = member.path("~/pid");
+        let killing = on_push(&team, hook, &format!("kill -9 $(cat '{}'); exit 1", pid.display()));
+        member.write("note.md", "Text.\n");
+        let mut command = member.program("sh");
+        let script = r#"echo $$ > pid; exec "$0" contribute --file note.md"#;
+        command.args(["-c", script, env!("CARGO_BIN_EXE_teamai")]);
+        member.finish(command, None).exits(-1);
+        fs::remove_file(killing).unwrap();
+        member.run(&["doctor"]).says("is unpublished");
+        member.pull();
+        assert_eq!(published(&team).len(), 1);
+        assert_eq!(on_remote(&team, &["rev-list", "--count", BRANCH]), "1");
+        member.run(&["doctor"]).omits("unpublished");
+    }
+}
+
+#[test]
+fn twenty_members_and_several_processes_of_one_publish_at_once() {
+    let team = Team::with(&[]);
+    let mut members: Vec<Member> = (0..20).map(|_| team.member(&[])).collect();
+    std::thread::scope(|scope| {
+        for (number, member) in members.iter().enumerate() {
+            scope.spawn(move || member.with("USER", format!("m{number}")).join(&[]).ok());
+        }
+    });
+    assert_eq!(on_remote(&team, &["ls-tree", "teamai-reports:members"]).lines().count(), 20);
+    members.extend(vec![members[0].clone(); 5]);
+    std::thread::scope(|scope| {
+        for (number, member) in members.iter().enumerate() {
+            scope.spawn(move || {
+                let command = member.command(&["contribute", "--file", "-", "--json"]);
+                let report: Value = member.finish(command, Some(&format!("{number}"))).ok().json();
+                assert_eq!(report["status"], "published", "{report}");
+            });
+        }
+    });
+    assert_eq!(published(&team).len(), 25);
+}
+
+#[test]
+fn leaving_keeps_the_queue_for_that_team_alone() {
+    let (team, next) = (Team::with(&[]), Team::with(&[]));
+    let member = team.member(&[]).joined();
+    offline(&team, || contribute(&member, "Ours.\n", &[]).ok());
+    member.run(&["uninstall", "--force"]).ok().says("your learning ~/.teamai/unpublished/");
+    member.run(&["init", next.remote.to_str().unwrap(), "--scope", "user"]).ok();
+    member.pull();
+    member.run(&["doctor"]).says("a team that you left");
+    member.join(&["--force"]).ok();
+    member.pull();
+    assert_eq!([published(&team).len(), published(&next).len()], [1, 0]);
+}
+
+#[test]
+fn the_npm_releases_queue_is_moved_in_and_replaces_nothing() {
+    let team = Team::with(&[]);
+    let member = team.member(&[]).joined();
+    let old = json!({"localPath": member.path("~/.teamai/team-repo"), "remote": member.remote});
+    member.write("~/.teamai/config.yaml", format!("repo: {old}\nusername: ana\n"));
+    for text in ["First.\r\n", "Second.\n"] {
+        member.write("~/.teamai/pending-learnings/atlas/a.md", text);
+        member.run(&["doctor"]).says("pending-learnings/atlas/a.md is unpublished");
+        member.run(&["pull", "--offline"]).ok();
+        assert!(!member.has("~/.teamai/pending-learnings/atlas/a.md"));
+        member.pull().says("Published learnings/atlas/a");
+    }
+    assert_eq!(published(&team).len(), 2);
+    assert_eq!(on_remote(&team, &["cat-file", "-s", "teamai-learnings:learnings/atlas/a.md"]), "8");
+}
+
+#[test]
+fn a_single_repo_uses_its_origin_and_pulls_without_it() {
+    let team = Team::with(&[]);
+    let [ana, other] = [(); 2].map(|()| {
+        let member = team.member(&["claude"]).in_project("app");
+        member.git(&["remote", "add", "origin", &member.remote]);
+        member.run(&["init", "."]).ok();
+        member
+    });
+    offline(&team, || {
+        contribute(&ana, "Text.\n", &[]).ok().says("Queued");
+        ana.pull().omits("Cannot");
+    });
+    ana.pull().says("Published");
+    other.pull();
+    assert_eq!(seen(&other), on_remote(&team, &["rev-parse", BRANCH]));
+
+    let alone = team.member(&["claude"]).in_project("app");
+    alone.run(&["init", "."]).ok();
+    contribute(&alone, "Text.\n", &[]).ok().says("no origin").says("Queued");
+}
