@@ -94,7 +94,10 @@ impl Install {
 
     /// Whether the last fetch got through, so that sending is worth a try.
     pub fn reached_remote(&self) -> bool {
-        self.agreed() && !self.lacks_origin() && !self.clone.join(UNREACHED_FILE).exists()
+        self.agreed()
+            && !self.lacks_origin()
+            && self.clone.exists()
+            && !self.clone.join(UNREACHED_FILE).exists()
     }
 
     /// In single-repo mode, brings the data branches from the product's origin. It never prompts,
