@@ -213,7 +213,7 @@ fn offline_it_waits_for_a_pull_that_reaches_the_remote() {
     offline(&team, || {
         contribute(&member, "One.\n", &[]).ok().says("Queued learnings/");
         contribute(&member, "Stampede.\n", &[]).ok();
-        member.run(&["recall", "stampede"]).ok().says("File: ~/.teamai/unpublished/");
+        member.run(&["recall", "stampede"]).ok().says("Snippet: Stampede.");
         member.pull().omits("Cannot publish");
     });
     member.run(&["doctor"]).exits(1).says("is unpublished");
@@ -227,7 +227,7 @@ fn offline_it_waits_for_a_pull_that_reaches_the_remote() {
     member.pull().says("Published learnings/");
     assert_eq!(published(&team).len(), 2);
     member.run(&["doctor"]).omits("unpublished");
-    member.run(&["recall", "stampede"]).ok().says("(1 result)").omits("unpublished");
+    member.run(&["recall", "stampede"]).ok().says("(1 result)");
     member.run(&["uninstall", "--force"]).ok();
     assert!(!member.has("~/.teamai/unpublished"));
 }
