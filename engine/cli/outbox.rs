@@ -1,6 +1,6 @@
 //! Sends what has waited on this machine for the remote to be in reach.
 
-use teamai_core::{Install, Posted, Queue};
+use teamai_core::{Credit, Error, Install, Posted, Queue};
 
 use crate::commands::Context;
 
@@ -18,7 +18,16 @@ impl Context<'_> {
             if !offline && install.reached_remote() {
                 // One line for each thing that is sent.
                 self.send_learnings(install);
+                self.send_credit(install);
             }
+        }
+    }
+
+    fn send_credit(&self, install: &Install) {
+        match Credit::of(self.machine, install).send(self.ui.network()) {
+            Ok(()) => {}
+            Err(Error::Failed { message, help }) => self.ui.warn(format!("{message}. {help}")),
+            Err(error) => self.ui.warn(format!("Your votes wait for the next pull: {error}")),
         }
     }
 

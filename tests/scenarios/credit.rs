@@ -92,6 +92,7 @@ fn opening_a_hit_is_one_vote_for_each_session_in_any_tool() {
     member.pull();
     assert_eq!(counts(&team), [2, 3]);
     member.run(&["recall", "failover"]).ok().says("★3");
+    member.run(&["stats"]).ok().says("Never recalled").says("docs/tiles").omits("docs/ops");
 
     let recent = member.read(".teamai/credit/recent.jsonl");
     let aged = recent.lines().map(|line| {

@@ -1,6 +1,9 @@
+use std::collections::BTreeSet;
+
 use serde::Serialize;
-use teamai_core::{Credit, DocumentUse, Install, Reporting, ResourceUse, Usage};
+use teamai_core::{Credit, DocumentUse, Error, Install, Knowledge, Reporting, ResourceUse, Usage};
 use teamai_providers::provider;
+use teamai_recall::Index;
 use teamai_schemas::{Builtin, Event, Kind, Team, listed};
 
 use super::Context;
@@ -25,7 +28,14 @@ pub(crate) struct Args {
 struct Report {
     #[serde(flatten)]
     usage: Usage,
+    never_recalled: Vec<Document>,
     not_observed: Blind,
+}
+
+#[derive(Serialize)]
+struct Document {
+    r#type: &'static str,
+    id: String,
 }
 
 /// Where a count of zero proves nothing.
@@ -44,17 +54,35 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let team = context.online(&install, args.offline, || install.team())?.team;
     let usage = Credit::of(context.machine, &install).usage(&team);
     let blind = Blind::of(&team, context.session(&install, |session| session.tools())?);
+    let never_recalled = never_recalled(&usage, &install, context).unwrap_or_else(|error| {
+        ui.warn(format!("Cannot tell which documents were never recalled: {error}"));
+        Vec::new()
+    });
     usage.unreadable.iter().for_each(|why| ui.warn(format!("Not counted: {why}")));
     if ui.json {
-        ui.print_report(Report { usage, not_observed: blind })?;
+        ui.print_report(Report { usage, never_recalled, not_observed: blind })?;
         return Ok(Exit::Done);
     }
     resources(ui, &usage);
-    documents(ui, &usage.documents);
+    documents(ui, &usage.documents, &never_recalled);
     ui.line("");
     ui.title("What this cannot see");
     limits(&usage, &blind).iter().for_each(|line| ui.line(format!("  {line}")));
     Ok(Exit::Done)
+}
+
+/// Skills and rules are left out: they do their work without a recall.
+fn never_recalled(
+    usage: &Usage,
+    install: &Install,
+    context: &Context<'_>,
+) -> Result<Vec<Document>, Error> {
+    let recalled = usage.documents.iter().filter(|one| one.recalls > 0);
+    let recalled: BTreeSet<&String> = recalled.map(|one| &one.id).collect();
+    let mut all = Index::of(&Knowledge::of(context.machine, install)?).ids()?;
+    all.retain(|(kind, id)| ["docs", "learnings"].contains(kind) && !recalled.contains(id));
+    all.sort();
+    Ok(all.into_iter().map(|(r#type, id)| Document { r#type, id }).collect())
 }
 
 impl Blind {
@@ -65,7 +93,10 @@ impl Blind {
         let hidden = |kind: &Kind| {
             !OBSERVED.contains(kind)
                 && *kind != Kind::Doc
-                && team.resources.iter().any(|resource| resource.address.kind() == *kind)
+                && team
+                    .resources
+                    .iter()
+                    .any(|one| one.address.kind() == *kind && !one.is_built_in())
         };
         let off = |builtin: &&Builtin| {
             [Event::POST_TOOL_USE, Event::PROMPT_SUBMIT].contains(&builtin.event)
@@ -109,7 +140,7 @@ fn resources(ui: &Ui, usage: &Usage) {
     }
 }
 
-fn documents(ui: &Ui, all: &[DocumentUse]) {
+fn documents(ui: &Ui, all: &[DocumentUse], never: &[Document]) {
     if all.is_empty() {
         return;
     }
@@ -133,6 +164,19 @@ fn documents(ui: &Ui, all: &[DocumentUse]) {
     };
     let heads = ["DOCUMENT", "RECALLS", "VOTES", "MEMBERS", "LAST RECALLED", "YOU"];
     table(ui, heads, all[..shown].iter().map(row));
+    if never.is_empty() {
+        return;
+    }
+    ui.line("");
+    ui.title(format!(
+        "Never recalled, of the docs and learnings that you receive: {}",
+        never.len()
+    ));
+    let shown = if ui.style.verbose { never.len() } else { never.len().min(MOST_DOCUMENTS) };
+    never[..shown].iter().for_each(|one| ui.line(format!("  {}/{}", one.r#type, one.id)));
+    if shown < never.len() {
+        ui.line(format!("  and {} more (-v lists all)", never.len() - shown));
+    }
 }
 
 fn table<const N: usize>(ui: &Ui, heads: [&str; N], rows: impl Iterator<Item = Vec<String>>) {
@@ -176,7 +220,7 @@ fn limits(usage: &Usage, blind: &Blind) -> Vec<String> {
     }
     if !blind.kinds.is_empty() {
         let kinds = listed(blind.kinds.iter().map(|kind| kind.plural()));
-        lines.push(format!("Whether {kinds} matter: they apply without being called."));
+        lines.push(format!("The effect of {kinds}, which apply without being called."));
     }
     lines.push(match blind.tools.as_slice() {
         [] => "Use in a tool that runs no hooks, and docs that are opened without a recall.".to_owned(),

@@ -3,6 +3,7 @@
 //!
 //! They need `tests/clients/install`, so they run only with `cargo test -- --ignored`.
 
+mod credit;
 mod friction;
 mod programs;
 mod turn;

@@ -1,3 +1,4 @@
+mod feedback;
 mod search;
 mod switch;
 
@@ -29,6 +30,8 @@ enum Command {
     Disable,
     /// Say whether recall is on, which setting decided, and which tools have the agent
     Status,
+    /// Vote for or against a document
+    Feedback(feedback::Args),
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
@@ -39,6 +42,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     };
     match &args.command {
         None => search::run(&args.search, context),
+        Some(Command::Feedback(vote)) => feedback::run(vote, context),
         // An agent that searches for "disable" must not turn recall off.
         Some(_) if args.search.has_options() => search::run(&args.search.for_word(word), context),
         Some(Command::Enable) => switch::run(Switch::Enable, context),

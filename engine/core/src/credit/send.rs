@@ -71,7 +71,7 @@ impl Credit<'_> {
             self.install.publish(self.machine, network, branch, &message, &edit).map_err(
                 |why| {
                     Error::failed(
-                        format!("cannot publish your {what}: {why}"),
+                        format!("Cannot publish your {what}: {why}"),
                         "The next pull tries again.",
                     )
                 },
@@ -87,7 +87,7 @@ impl Credit<'_> {
         match broken.as_slice() {
             [] => Ok(()),
             all => Err(Error::failed(
-                format!("cannot add to your file on teamai-reports: {}", all.join("; ")),
+                format!("Cannot add to your file on teamai-reports: {}", all.join("; ")),
                 "Mend or delete it on that branch. What you have not sent is kept.",
             )),
         }

@@ -93,6 +93,11 @@ impl Credit<'_> {
         let addresses: BTreeSet<_> =
             team.resources.iter().map(|r| &r.address).filter(seen).collect();
         let mut resources: Vec<ResourceUse> = addresses.into_iter().map(resource).collect();
+        // An idle built-in is nothing that the team could remove.
+        let own = |one: &ResourceUse| {
+            team.resources.iter().any(|r| r.address == one.resource && !r.is_built_in())
+        };
+        resources.retain(|one| one.uses > 0 || !one.resource.is_recall() || own(one));
         resources.sort_by_key(|resource| -resource.uses);
 
         let document = |id: &String| {
