@@ -323,11 +323,12 @@ fn unsent_work_survives() {
     member.write(".teamai/team-repo/tags.yaml", "skills: {deploy: [ops]}\n");
     member.write(".teamai/pending-learnings/a-2026-01-01-abcdef.md", "Learnt.\n");
     member.write(".teamai/votes/ana.yaml", "version: 2\ndeltas: {a: {recalled_delta: 1}}\n");
-    let folders = ["team-repo", "votes"];
-    let trees = || folders.map(|name| crate::support::Tree::of(&member.path(".teamai").join(name)));
-    let before = trees();
+    let old_clone = || crate::support::Tree::of(&member.path(".teamai/team-repo"));
+    let before = old_clone();
     member.pull();
-    before.iter().zip(&trees()).for_each(|(old, new)| assert_same(old, new, "unsent"));
+    assert_same(&before, &old_clone(), "unsent");
+    let votes = crate::credit::published(&team, "votes/ana.yaml");
+    assert_eq!(votes["votes"]["a"]["recalled_count"], 1);
     assert_eq!(crate::contribute::published(&team), ["a-2026-01-01-abcdef.md"]);
     member.run(&["drafts"]).ok().says("DRAFTED").says("tags.yaml");
     member.run(&["drafts", "discard", "tags.yaml"]).ok();
