@@ -46,7 +46,9 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.description = check.optional(root, "description").unwrap_or_default();
     settings.releases = check.optional(root, "releases");
     settings.auto_update = check.flag(root, "autoUpdate");
-    settings.usage_report = check.flag(root, "usageReport");
+    // A team that tried to say something here did not mean "publish".
+    settings.usage_report = (root.get("usageReport"))
+        .map(|_| check.leniently(|check| check.flag(root, "usageReport")) == Some(true));
     settings.provider = check.one_of(Severity::Warning, root, "provider", PROVIDERS);
     settings.single_repo = check.one_of(Severity::Warning, root, "mode", &["self"]).is_some();
     settings.english_only = check
@@ -111,9 +113,6 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
     if let Some(exclude) = section(check, node, "gitExclude", keys::<form::Switch>()) {
         settings.git_exclude = check.flag(exclude, "enabled").unwrap_or(false);
     }
-    if let Some(recall) = section(check, node, "recall", keys::<form::Switch>()) {
-        settings.recall = check.flag(recall, "enabled");
-    }
     // A fault in these is no reason to hold the team's resources.
     check.leniently(|check| {
         if let Some(hint) = node.get("contributeHint") {
@@ -122,6 +121,8 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
         if let Some(intervention) = node.get("intervention") {
             settings.correction_keywords = check.texts(intervention, "correctionKeywords");
         }
+        let recall = section(check, node, "recall", keys::<form::Switch>());
+        settings.recall = recall.and_then(|recall| check.flag(recall, "enabled"));
     });
     if let Some(env) = node.get("env") {
         let mut check = check.part(about_list(Kind::Env, None));

@@ -157,8 +157,7 @@ fn resources(
         let (name, source) = (resource.address.name(), &resource.source.path);
         let (shelf, path) = match resource.address.kind() {
             Kind::Skill => (Shelf::Skills, format!("{source}/SKILL.md")),
-            // That one is teamai's own.
-            Kind::Rule if name != "teamai-recall" => (Shelf::Rules, source.clone()),
+            Kind::Rule if !resource.is_built_in() => (Shelf::Rules, source.clone()),
             Kind::Doc if is_text(source) => (Shelf::Docs, source.clone()),
             _ => return None,
         };
