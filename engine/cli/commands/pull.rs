@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use teamai_core::{Error, Install, Request};
 use teamai_plans::{EffectState, Plan, Reason};
 
@@ -34,16 +36,30 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if args.force && !args.offline {
         install.expire_sources();
     }
-    let outcome = context.online(&install, args.offline, || pull(args, &install, context));
+    let recall_is_on = Cell::new(false);
+    let work = || pull_noting(args, &install, context, &recall_is_on);
+    let outcome = context.online(&install, args.offline, work);
     if let (Err(error), true) = (&outcome, args.silent) {
         leave_note(&install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }
     context.send_waiting(&install, args.offline);
+    if args.silent && outcome.is_ok() && !context.dry_run {
+        super::recall::prepare(context.machine, &install, recall_is_on.get());
+    }
     outcome
 }
 
 /// A pull of what has already been fetched.
 pub(super) fn pull(args: &Args, install: &Install, context: &Context<'_>) -> Outcome {
+    pull_noting(args, install, context, &Cell::default())
+}
+
+fn pull_noting(
+    args: &Args,
+    install: &Install,
+    context: &Context<'_>,
+    recall_is_on: &Cell<bool>,
+) -> Outcome {
     let mut request = Request::default();
     request.automatic = args.silent || context.machine.unattended();
     request.diffs = context.dry_run || context.ui.json;
@@ -51,15 +67,14 @@ pub(super) fn pull(args: &Args, install: &Install, context: &Context<'_>) -> Out
         return context
             .carry_out(install, "pull", Consent::Brief, &|session| session.plan(&request));
     }
-    let mut recall_is_on = false;
-    let outcome = context.session(install, |session| {
+    context.session(install, |session| {
         if request.automatic && session.paused()? {
             context.ui.info("The last apply was undone, so automatic pulls wait for a newer team commit. `teamai apply` goes ahead now.");
             return Ok(Exit::Done);
         }
         let proposal = session.plan(&request)?;
         let settings = proposal.revision.as_ref().map(|revision| &revision.team.settings);
-        recall_is_on = settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled);
+        recall_is_on.set(settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled));
         let mut applied = session.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
         context.post_pull(session, &mut applied);
         if args.silent {
@@ -69,11 +84,7 @@ pub(super) fn pull(args: &Args, install: &Install, context: &Context<'_>) -> Out
             context.report(install, &applied, None)?;
         }
         Ok(exit_of(&applied.plan))
-    });
-    if args.silent && outcome.is_ok() {
-        super::recall::prepare(context.machine, install, recall_is_on);
-    }
-    outcome
+    })
 }
 
 /// No one reads a hook's output, so the next session start shows this line.

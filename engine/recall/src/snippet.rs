@@ -25,7 +25,7 @@ pub(crate) fn of(entry: &Entry, body: &str, query: &Query) -> String {
     let passages = || sentences(body).filter(|(_, text)| plain(text) != entry.title);
     let scored = passages().filter(may_match).take(MOST_READ).map(|(at, text)| {
         let is_heading = text.starts_with('#');
-        (wants_in(text, query), !is_heading, std::cmp::Reverse(at))
+        (wants_in(text, query, &starts), !is_heading, std::cmp::Reverse(at))
     });
     let best = scored.filter(|(wants, ..)| *wants > 0).max().map(|(.., at)| at.0);
     let described = entry.description.as_deref().filter(|_| best.is_none());
@@ -50,9 +50,13 @@ fn start_of(term: &str) -> &str {
     &term[..term.char_indices().nth(3).map_or(term.len(), |(at, _)| at)]
 }
 
-fn wants_in(text: &str, query: &Query) -> u32 {
+fn wants_in(text: &str, query: &Query, starts: &[&str]) -> u32 {
     let mut held = 0u128;
     words::split(text, &mut |piece, role| {
+        // Finding stems is most of the work.
+        if !starts.iter().any(|start| piece.starts_with(start)) {
+            return;
+        }
         let term = words::stem(piece);
         for (at, want) in query.wants.iter().enumerate() {
             if role != Role::Character && want.forms.iter().any(|form| form.covers(&term)) {

@@ -23,8 +23,11 @@ pub(crate) enum Role {
 
 /// Calls `each` with the pieces of a text, in lower case and without accents.
 pub(crate) fn split(text: &str, each: &mut dyn FnMut(&str, Role)) {
-    let text = folded(text);
-    let mut rest = text.as_ref();
+    // Line by line, since most need no folding even where a few do.
+    text.lines().for_each(|line| split_line(&folded(line), each));
+}
+
+fn split_line(mut rest: &str, each: &mut dyn FnMut(&str, Role)) {
     while let Some(start) = rest.find(char::is_alphanumeric) {
         rest = &rest[start..];
         let unspaced = rest.starts_with(is_unspaced);
@@ -43,8 +46,12 @@ pub(crate) fn split(text: &str, each: &mut dyn FnMut(&str, Role)) {
 }
 
 fn identifier(run: &str, each: &mut dyn FnMut(&str, Role)) {
-    if run.len() <= LONGEST && run.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        return each(run, Role::Word);
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+    if run.len() <= LONGEST && run.bytes().skip(1).all(is_plain) {
+        return match run.bytes().all(is_plain) {
+            true => each(run, Role::Word),
+            false => each(&run.to_ascii_lowercase(), Role::Word),
+        };
     }
     // "user's" is "user", and "don't" is one word.
     let run = run.strip_suffix("'s").unwrap_or(run).replace('\'', "");
@@ -91,6 +98,9 @@ fn is_ideograph(c: char) -> bool {
 
 /// Chinese, Japanese, Thai, Lao, Burmese and Khmer; and Korean, whose particles join its words.
 fn is_unspaced(c: char) -> bool {
+    if c.is_ascii() {
+        return false;
+    }
     let other = matches!(c, '\u{3005}' | '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}'
         | '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
     other || is_ideograph(c)

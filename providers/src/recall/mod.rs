@@ -16,8 +16,8 @@ const DESCRIPTION_ZH: &str = "改代码、排查问题或做设计之前，先�
 
 /// One text for all tools, since those with and without subagents share files such as `AGENTS.md`.
 const RULE: &str = "## Team knowledge\n\n\
-    Before you change code, troubleshoot or design, give the task to the `teamai-recall` subagent. \
-    If you have no such subagent, run `teamai recall \"<3 to 6 keywords>\"` yourself and read the \
+    Before you change code, troubleshoot or design, give the task to the `teamai-recall` subagent \
+    and wait for its answer. If you have no such subagent, run `teamai recall \"<3 to 6 keywords>\"` yourself and read the \
     files that fit. Once for each task is enough. Skip it for trivial edits, and if you are that \
     subagent.\n";
 const RULE_ZH: &str = "\n改代码、排查问题或做设计之前，先检索团队知识。\n";

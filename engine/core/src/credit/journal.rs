@@ -147,7 +147,9 @@ fn open(path: &Path) -> io::Result<File> {
 
 /// Empty if there is no such file.
 pub(super) fn text_of(path: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+    // Hooks call this, and the lossy decoder is many times slower.
+    String::from_utf8(fs::read(path).unwrap_or_default())
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 pub(super) fn parse<T: DeserializeOwned>(line: &str) -> Option<T> {

@@ -136,8 +136,34 @@ pub(crate) fn pair(wants: Vec<Want>, records: Vec<(Place, Record, Option<Stamp>)
     steps
 }
 
+/// Takes the stamp from each record of a whole file that no longer has it.
+pub(crate) fn without_stale_stamps(
+    mut records: Vec<(Place, Record, Option<Stamp>)>,
+) -> Vec<(Place, Record, Option<Stamp>)> {
+    for (place, _, stamp) in records.iter_mut().filter(|(place, ..)| place.entry.is_none()) {
+        stamp
+            .take_if(|old| !place.path.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == *old));
+    }
+    records
+}
+
+/// [`observe`] after [`without_stale_stamps`]: a file that kept its stamp needs no second look.
+pub(crate) fn observe_unstamped(steps: &mut [Step], observer: &mut Observer) {
+    let mut unseen = Vec::new();
+    for step in steps {
+        match (&step.before, step.stamp, &step.place.entry) {
+            (Some(before), stamp @ Some(_), None) => {
+                step.sight = Sight { found: Found::Content(before.fingerprint), stamp };
+            }
+            _ => unseen.push(step),
+        }
+    }
+    observe(unseen, observer);
+}
+
 /// Fills in what is found at each step's place.
-pub(crate) fn observe(steps: &mut [Step], observer: &mut Observer) {
+pub(crate) fn observe<'a>(steps: impl IntoIterator<Item = &'a mut Step>, observer: &mut Observer) {
+    let mut steps: Vec<&mut Step> = steps.into_iter().collect();
     let probes: Vec<Probe<'_>> = (steps.iter())
         .map(|step| {
             let known = step.stamp.zip(step.before.as_ref().map(|record| record.fingerprint));

@@ -16,8 +16,9 @@ use super::observe::{Observer, Snapshot};
 use super::present::Presenter;
 use super::proposal::{Part, Proposal};
 use super::site::Site;
-use super::step::{Step, observe, pair};
+use super::step::{Step, observe_unstamped, pair, without_stale_stamps};
 use super::{exclude, retired, staying, together};
+use crate::git::Store;
 use crate::graph::{Graph, is_enforced};
 use crate::install::{Revision, USER_ID};
 use crate::ledger::{self, Holder};
@@ -190,7 +191,7 @@ impl Session<'_> {
         request: &Request,
         inherited: Option<&Draft>,
     ) -> Result<Draft, Error> {
-        let store = install.store()?;
+        let mut store = install.store()?;
         let commit = match &request.commit {
             Some(commit) if store.has_commit(commit) => commit.clone(),
             Some(_) => {
@@ -201,12 +202,15 @@ impl Session<'_> {
             }
             None => store.head()?,
         };
-        let revision = Revision::read(&store, commit)?;
-        let (team, blobs) = (&revision.team, store.blobs()?);
         let holders = self.ledger.holders()?;
         let mut site = Site::new(self.machine, install, &holders);
         let own = site.holder_ids();
-        let records = moves::records(&site, &self.ledger, &own)?;
+        // Most of a pull is these two, and neither needs the other.
+        let (revision, records) = read_beside(&mut store, &commit, || {
+            moves::records(&site, &self.ledger, &own).map(without_stale_stamps)
+        });
+        let (revision, mut records) = (revision?, records?);
+        let (team, blobs) = (&revision.team, store.blobs()?);
         site.blob_prints.borrow_mut().extend(records.iter().filter_map(|(_, record, _)| {
             match record.source {
                 ledger::Source::Blob(id) => Some((id, record.fingerprint)),
@@ -261,15 +265,14 @@ impl Session<'_> {
 
         let homes = Homes::new(&site, &self.ledger, &team.settings)?;
         let excluded = Support::GitExclude.address();
-        let (exclusions, mut records): (Vec<_>, Vec<_>) =
-            records.into_iter().partition(|(_, r, _)| r.resource == excluded);
+        let exclusions = records.extract_if(.., |(_, r, _)| r.resource == excluded).collect();
         records.retain(|(_, record, _)| covered(&record.resource));
         let mut steps = pair(wants.wants, records);
         steps.retain(|step| {
             step.want.is_some() || !homes.is_dormant(&step.place.path, step.subject())
         });
         let mut observer = Observer::default();
-        observe(&mut steps, &mut observer);
+        observe_unstamped(&mut steps, &mut observer);
         crate::push::recognise(install, &store, &revision.commit, &mut steps);
         takeover.claim(&site, &self.ledger, &desire.holds, &mut steps, &mut observer)?;
 
@@ -378,6 +381,22 @@ impl Session<'_> {
         };
         Ok(Draft { part, revision, target, changes, code, notices, problems })
     }
+}
+
+/// Reads the team on another thread, if one can be had, while this one does `work`.
+fn read_beside<T>(
+    store: &mut Store,
+    commit: &str,
+    work: impl FnOnce() -> T,
+) -> (Result<Revision, Error>, T) {
+    let (read, result) = std::thread::scope(|scope| {
+        // As much stack as a main thread has, which the limits on nesting assume.
+        let (thread, store) = (std::thread::Builder::new().stack_size(8 << 20), &mut *store);
+        let reader = thread.spawn_scoped(scope, move || Revision::read(store, commit.to_owned()));
+        let result = work();
+        (reader.ok().and_then(|reader| reader.join().ok()), result)
+    });
+    (read.unwrap_or_else(|| Revision::read(store, commit.to_owned())), result)
 }
 
 pub(super) fn target(site: &Site<'_>, team: Option<String>) -> Target {
