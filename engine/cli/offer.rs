@@ -1,11 +1,10 @@
 //! Shows an offer, asks, pushes its branch and opens its pull request.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use teamai_core::{Error, Fetched, Install, Offer, OfferState, Prepared, Sent};
-use teamai_documents::{Edit, Entry, Format, Marks};
 use teamai_forge::{Error as ForgeError, Forge, Hosted};
 use teamai_plans::{team_markdown, team_text};
-use teamai_schemas::{Settings, Source};
+use teamai_schemas::Settings;
 
 use crate::commands::Context;
 use crate::flow::{Consent, short, unreachable_remote};
@@ -247,30 +246,4 @@ fn report(prepared: Option<&Prepared>, url: Option<&str>, pushed: bool) -> Value
         "files": files,
         "plan": prepared.map(|prepared| &prepared.plan),
     })
-}
-
-/// What a team's YAML file says, which is `{}` for one that does not exist.
-pub(crate) fn read_yaml(path: &str, bytes: Option<&[u8]>) -> Result<Value, Error> {
-    let bytes = bytes.unwrap_or_default();
-    teamai_documents::read(Format::Yaml, bytes, &[]).map_err(|error| uneditable(path, error))?;
-    Ok(teamai_documents::parse(Format::Yaml, bytes).unwrap_or_default())
-}
-
-/// Sets or removes entries of a team's YAML file, and keeps its comments and layout.
-pub(crate) fn edit_yaml(
-    path: &str,
-    bytes: &[u8],
-    entries: &[(Entry, Option<Value>)],
-) -> Result<Vec<u8>, Error> {
-    let edits: Vec<Edit<'_>> =
-        entries.iter().map(|(entry, value)| Edit { entry, value: value.as_ref() }).collect();
-    teamai_documents::edit(Format::Yaml, Some(bytes), &edits, &Map::new(), &mut Marks::default())
-        .map(Option::unwrap_or_default)
-        .map_err(|error| uneditable(path, error))
-}
-
-fn uneditable(path: &str, error: teamai_documents::Error) -> Error {
-    let (line, column) = error.position.unzip();
-    let source = Source { line, column, ..Source::file(path) };
-    Error::refused(format!("{source}: {}", error.message), error.help)
 }

@@ -15,6 +15,7 @@ use crate::{Outcome, offer};
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Add {
+    /// Its id, which members give to `set`
     id: String,
     /// The namespaces whose skills, rules and agents it gets
     #[arg(long, value_name = "NS", required = true, value_delimiter = ',')]
@@ -27,6 +28,7 @@ pub(super) struct Add {
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Update {
+    /// Its id in the manifest
     id: String,
     /// Namespaces whose skills, rules and agents it gets from now on
     #[arg(long, value_name = "NS", value_delimiter = ',')]
@@ -62,7 +64,7 @@ impl<'a> Manifest<'a> {
         offer::fetch(install, context)?;
         let path = format!("manifest/{noun}s.yaml");
         let bytes = install.as_offered(context.machine, &path)?;
-        let value = offer::read_yaml(&path, bytes.as_deref())?;
+        let value = Offer::read_yaml(&path, bytes.as_deref())?;
         let groups = value[format!("{noun}s")].as_array().cloned().unwrap_or_default();
         Ok(Self { install, context, noun, path, bytes, groups })
     }
@@ -201,7 +203,7 @@ impl<'a> Manifest<'a> {
 
     fn propose(&self, what: &str, edits: Vec<(Entry, Option<Value>)>, consent: Consent) -> Outcome {
         let old = self.bytes.as_deref().unwrap_or(b"version: 1\n");
-        let new = offer::edit_yaml(&self.path, old, &edits)?;
+        let new = Offer::edit_yaml(&self.path, old, &edits)?;
         let mut offer = Offer::default();
         offer.title = format!("[teamai] {what}");
         offer.subjects.insert(self.path.clone());

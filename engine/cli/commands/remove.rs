@@ -13,6 +13,7 @@ use crate::{Exit, Outcome, offer};
 /// Propose deleting resources from the team, and remove your copies. A copy that you edited stays
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// The kind of resource
     #[arg(value_enum, value_name = "TYPE")]
     kind: Type,
     /// Each as NAME or NAMESPACE/NAME
@@ -280,7 +281,7 @@ fn deletion(
             let array = vec!["servers".to_owned()];
             let entry = Entry::Item { array, group: None, select, front: false };
             let old = current(&offer, &target.path)?.unwrap_or_default();
-            let new = offer::edit_yaml(&target.path, &old, &[(entry, None)])?;
+            let new = Offer::edit_yaml(&target.path, &old, &[(entry, None)])?;
             put(&mut offer, &target.path, new);
         } else {
             let covered = paths.iter().filter(|path| target.covers(path));
@@ -290,13 +291,13 @@ fn deletion(
         // A tag or a tombstone of the bare name would also be about those that stay.
         let is_last = all.iter().all(|it| it.address != target.address || chosen.contains(it));
         let tags = current(&offer, TAGS).ok().flatten().filter(|_| is_last);
-        let tagged = offer::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
+        let tagged = Offer::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
         let keys = [name.to_owned(), format!("{name}.md")];
         let keys = keys.into_iter().filter(|key| tagged[folder].get(key).is_some());
         let edits: Vec<(Entry, Option<Value>)> =
             keys.map(|key| (Entry::Key(vec![folder.to_owned(), key]), None)).collect();
         if let Some(old) = tags.filter(|_| !edits.is_empty()) {
-            put(&mut offer, TAGS, offer::edit_yaml(TAGS, &old, &edits)?);
+            put(&mut offer, TAGS, Offer::edit_yaml(TAGS, &old, &edits)?);
         }
         let tombstone = match kind {
             Kind::Command => None,

@@ -32,6 +32,7 @@ mod session;
 mod single_repo;
 mod sources;
 mod takeover;
+mod team_yaml;
 mod validate;
 
 pub use apply::Applied;

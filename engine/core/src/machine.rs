@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
+use teamai_providers::Files;
 
 use crate::Error;
 use crate::git::Checkout;
@@ -61,7 +62,14 @@ impl Machine {
 
     /// A variable that is set and not empty.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        let value = if cfg!(windows) {
+            // Names have no case there, and `PATH` is usually spelled `Path`.
+            let same = self.variables.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+            same.map(|(_, value)| value)
+        } else {
+            self.variables.get(name)
+        };
+        value.map(String::as_str).filter(|value| !value.is_empty())
     }
 
     /// Whether a variable is set to anything but `0` or `false`.
@@ -114,6 +122,39 @@ impl Machine {
             git_dir: checkout.map(|checkout| checkout.common),
             data,
         }
+    }
+}
+
+/// The machine's files, apart from any install.
+pub(crate) struct Disk<'a> {
+    pub(crate) machine: &'a Machine,
+    /// A tool's home that is taken to exist.
+    pub(crate) assumed: Option<&'a Path>,
+}
+
+impl Files for Disk<'_> {
+    fn exists(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        self.assumed == Some(path) || path.is_dir()
+    }
+
+    fn has_program(&self, name: &str) -> bool {
+        self.machine.has_program(name)
+    }
+
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        path.is_file().then(|| std::fs::read(path).ok()).flatten()
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        real_path(path)
+    }
+
+    fn tracked(&self, _: &Path) -> bool {
+        false
     }
 }
 

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use teamai_plans::{Notice, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
-    About, Address, Alias, Axis, Body, Kind, Problem, Resource, Segment, Server,
+    About, Address, Alias, Axis, Body, Kind, Problem, Resource, Segment, Server, Transport,
     is_reserved_variable, segments,
 };
 
@@ -216,19 +216,7 @@ impl<'a> Desire<'a> {
                 .map(|other| &other.body)
         };
         // A member's own value travels as a secret does.
-        let fill = |segment: Segment<'_>| match segment {
-            Segment::Text(text) => text.to_owned(),
-            Segment::Variable(name) => match (body(Kind::Secret, name), body(Kind::Env, name)) {
-                (None, Some(Body::Variable(value)))
-                    if !(host.overrides)(name) && !is_reserved_variable(name) =>
-                {
-                    value.clone()
-                }
-                _ => format!("${{{name}}}"),
-            },
-        };
-        let transport =
-            server.transport.map_text(|text| segments(text).into_iter().map(fill).collect());
+        let transport = filled(&server.transport, body, host.overrides);
         let server = Server { transport, ..server.clone() };
 
         let absent = server.requires.iter().find(|program| !(host.has_program)(program));
@@ -283,4 +271,25 @@ impl<'a> Desire<'a> {
             self.delivery.instructions.push((parts[0].0.clone(), joined.join("\n\n") + "\n"));
         }
     }
+}
+
+/// With the team's value for each `${VAR}` that has one. Secrets, and variables that the member
+/// `overrides`, stay references.
+pub(crate) fn filled<'a>(
+    transport: &Transport,
+    body: impl Fn(Kind, &str) -> Option<&'a Body>,
+    overrides: impl Fn(&str) -> bool,
+) -> Transport {
+    let fill = |segment: Segment<'_>| match segment {
+        Segment::Text(text) => text.to_owned(),
+        Segment::Variable(name) => match (body(Kind::Secret, name), body(Kind::Env, name)) {
+            (None, Some(Body::Variable(value)))
+                if !overrides(name) && !is_reserved_variable(name) =>
+            {
+                value.clone()
+            }
+            _ => format!("${{{name}}}"),
+        },
+    };
+    transport.map_text(|text| segments(text).into_iter().map(fill).collect())
 }

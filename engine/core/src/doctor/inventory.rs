@@ -1,15 +1,16 @@
 //! Every tool that teamai knows, and how it stands on this machine.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use teamai_providers::{
-    Facts, Files, PROVIDERS, Provider, Route, Scope, home_variables, moved_by, routes,
+    Facts, PROVIDERS, Provider, Route, Scope, home_variables, moved_by, routes,
 };
 use teamai_schemas::Settings;
 
+use crate::machine::Disk;
 use crate::plan::Site;
-use crate::{Install, Machine, real_path};
+use crate::{Install, Machine};
 
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -89,7 +90,7 @@ impl Tool {
 
 fn state(tool: &dyn Provider, facts: &Facts<'_>, site: Option<&Site<'_>>) -> (ToolState, String) {
     if !tool.is_installed(facts) {
-        let why = match tool.home(facts).is_dir() {
+        let why = match facts.files.is_folder(&tool.home(facts)) {
             true => "its home exists, but only for other tools",
             false => "its home does not exist",
         };
@@ -108,37 +109,4 @@ fn state(tool: &dyn Provider, facts: &Facts<'_>, site: Option<&Site<'_>>) -> (To
     let disabled = site.install.config.disabled_agents.iter().any(|id| id == tool.id());
     let why = if disabled { "disabledAgents lists it" } else { "enabledAgents leaves it out" };
     (ToolState::TurnedOff, format!("{why}, in {}", site.install.config_file().display()))
-}
-
-/// The machine's files, apart from any install.
-pub(crate) struct Disk<'a> {
-    pub(crate) machine: &'a Machine,
-    /// A tool's home that is taken to exist.
-    pub(crate) assumed: Option<&'a Path>,
-}
-
-impl Files for Disk<'_> {
-    fn exists(&self, path: &Path) -> bool {
-        path.exists()
-    }
-
-    fn is_folder(&self, path: &Path) -> bool {
-        self.assumed == Some(path) || path.is_dir()
-    }
-
-    fn has_program(&self, name: &str) -> bool {
-        self.machine.has_program(name)
-    }
-
-    fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        path.is_file().then(|| std::fs::read(path).ok()).flatten()
-    }
-
-    fn real(&self, path: &Path) -> PathBuf {
-        real_path(path)
-    }
-
-    fn tracked(&self, _: &Path) -> bool {
-        false
-    }
 }

@@ -20,7 +20,6 @@ use std::path::PathBuf;
 use teamai_plans::Plan;
 use teamai_providers::{Facts, Provider};
 
-pub(crate) use inventory::Disk;
 pub use inventory::{Tool, ToolState};
 pub use report::{Check, Diagnosis, Fault, Note, Weight};
 

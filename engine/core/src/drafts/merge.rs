@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use teamai_documents::{Entry, Format, Select};
 
-use super::set_entries;
+use crate::team_yaml::set_entries;
 
 /// The fields by which the lists of a team repo name their items.
 const NAMING_FIELDS: [&str; 3] = ["key", "id", "name"];

@@ -10,16 +10,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
-use serde_json::{Map, Value};
-use teamai_documents::{Edit, Entry, Format, Marks};
-use teamai_schemas::{BlobId, Blobs, FileMode, Problem, Source, Team, TreeFile, read_team};
+use serde_json::Value;
+use teamai_documents::Entry;
+use teamai_schemas::{BlobId, Blobs, FileMode, Problem, Team, TreeFile, read_team};
 
 pub use self::edited::Edited;
 pub(crate) use self::merge::merge;
 use self::stored::{Bytes, Saved, Stored};
 use crate::apply::disk;
 use crate::git::Store;
-use crate::{Error, Install, TeamRepo};
+use crate::{Error, Install, TeamRepo, team_yaml};
 
 /// How many team commits are searched for one that took a draft in.
 const MOST_COMMITS: usize = 2000;
@@ -153,16 +153,12 @@ impl<'a> Drafts<'a> {
         entries: impl FnOnce(&Value) -> Result<Vec<(Entry, Option<Value>)>, Error>,
     ) -> Result<Edited, Error> {
         let malformed = |error: teamai_documents::Error| {
-            let (line, column) = error.position.unzip();
-            let source = Source { line, column, ..Source::file(path) };
+            let source = team_yaml::place(path, &error);
             Error::from(Box::new(Problem::error(source, error.message, error.help)))
         };
         self.edit(path, dry_run, |bytes| {
-            let text = bytes.unwrap_or_default();
-            teamai_documents::read(Format::Yaml, text, &[]).map_err(malformed)?;
-            let entries =
-                entries(&teamai_documents::parse(Format::Yaml, text).unwrap_or_default())?;
-            set_entries(bytes, &entries).map_err(malformed)
+            let entries = entries(&team_yaml::read(bytes).map_err(malformed)?)?;
+            team_yaml::set_entries(bytes, &entries).map_err(malformed)
         })
     }
 
@@ -253,15 +249,6 @@ fn catch_up(
         }
     }
     Ok(Some((path, saved, conflict)))
-}
-
-fn set_entries(
-    bytes: Option<&[u8]>,
-    entries: &[(Entry, Option<Value>)],
-) -> Result<Option<Vec<u8>>, teamai_documents::Error> {
-    let edits: Vec<Edit<'_>> =
-        entries.iter().map(|(entry, value)| Edit { entry, value: value.as_ref() }).collect();
-    teamai_documents::edit(Format::Yaml, bytes, &edits, &Map::new(), &mut Marks::default())
 }
 
 /// Whether a path from the team's root stays below it, and out of git's own folder.

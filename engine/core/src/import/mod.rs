@@ -16,7 +16,7 @@ use teamai_schemas::{Address, Settings, did_you_mean};
 
 use self::gather::Gathered;
 use self::target::Target;
-use crate::doctor::Disk;
+use crate::machine::Disk;
 use crate::{Error, Machine, real_path};
 
 /// What to read.

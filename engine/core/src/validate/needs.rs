@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use teamai_schemas::{
-    Agent, Body, CheckName, Hook, Kind, Resource, Segment, Server, Team, segments,
-};
+use teamai_schemas::{Agent, Body, CheckName, Hook, Kind, Resource, Server, Team};
 
 use super::{Finding, Level, hint, is_unread};
-use crate::desire::{refusal, runs_a_team_script};
+use crate::desire::{filled, refusal, runs_a_team_script};
 
 const SCRIPTS: &str = ".teamai/team-scripts/";
 /// Set on a member's machine without anyone asking.
@@ -146,25 +144,15 @@ impl<'a> Needs<'a> {
         let namespaces: BTreeSet<Option<&str>> =
             variables.iter().map(|other| other.namespace.as_deref()).chain([None]).collect();
         let refused = |namespace: Option<&str>| {
-            let find = |list: &'a [Resource], name: &str| {
+            let body = |kind, name: &str| {
                 let within = |place| {
-                    list.iter().find(|other| {
+                    self.of_kind(kind).iter().find(|other| {
                         other.address.name() == name && other.namespace.as_deref() == place
                     })
                 };
                 within(namespace).or_else(|| within(None)).map(|other| &other.body)
             };
-            let fill = |segment: Segment<'_>| match segment {
-                Segment::Text(text) => text.to_owned(),
-                Segment::Variable(name) => match (find(secrets, name), find(variables, name)) {
-                    (None, Some(Body::Variable(value))) => value.clone(),
-                    _ => format!("${{{name}}}"),
-                },
-            };
-            refusal(
-                &server.transport.map_text(|text| segments(text).into_iter().map(fill).collect()),
-                &self.team.settings,
-            )
+            refusal(&filled(&server.transport, body, |_| false), &self.team.settings)
         };
         if let Some(reasons) = namespaces.into_iter().map(refused).collect::<Option<Vec<String>>>()
         {
