@@ -21,6 +21,7 @@ mod hosts;
 mod import;
 mod init;
 mod ledger;
+mod manuals;
 mod models;
 mod offers;
 mod output;

@@ -8,7 +8,7 @@ use super::{Context, plan};
 use crate::Outcome;
 use crate::flow::Consent;
 
-/// Show the plan, ask, and write it
+/// Show the plan, ask, and write it. With no terminal it needs --yes or a saved plan
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A plan saved by `teamai plan --out`. It is refused if this machine has changed since
@@ -16,10 +16,10 @@ pub(crate) struct Args {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
-    /// Use the last fetched commit
+    /// Do not fetch: use the last fetched commit
     #[arg(long)]
     offline: bool,
-    /// Take the team's version of this resource, and keep yours as a backup
+    /// Take the team's version of this resource, such as skill.deploy, and keep yours as a backup
     #[arg(long, value_name = "ADDRESS", conflicts_with = "file")]
     replace: Vec<Address>,
 }

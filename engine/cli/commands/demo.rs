@@ -6,12 +6,12 @@ use serde_json::json;
 use teamai_core::{Error, Install, Joining, Machine, Remote, real_path};
 use teamai_providers::provider;
 
-use super::{Context, plan, team_plan};
+use super::{Context, plan, team_plan, write};
 use crate::flow::Consent;
 use crate::ui::Ui;
 use crate::{Exit, Outcome, example};
 
-/// Show a plan, an apply and a pull-request plan on an example team, in a scratch home. Yours is not touched
+/// Show a plan, an apply and a pull-request plan on an example team, without touching your home
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A new or empty folder to work in, which is kept. The default is a temporary one
@@ -75,11 +75,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     write(&home.join(".cursor/mcp.json"), OWN_SERVERS.as_bytes())?;
 
     // Of the member's variables, only PATH comes along: others could point at their real tools.
-    let path = context
-        .machine
-        .variables
-        .get_key_value("PATH")
-        .map(|(name, value)| (name.clone(), value.clone()));
+    let path = context.machine.variable("PATH").map(|path| ("PATH".to_owned(), path.to_owned()));
     let machine =
         Machine { home: home.clone(), cwd: home.clone(), variables: path.into_iter().collect() };
     let ui = context.ui.in_home(&home);
@@ -156,13 +152,6 @@ fn apply(install: &Install, context: &Context<'_>) -> Outcome {
     context.online(install, false, || {
         context.carry_out(install, "apply", Consent::Given, &|session| session.plan(&request))
     })
-}
-
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, bytes))
-        .map_err(Error::io("write", path))
 }
 
 fn make_executable(path: &Path) -> std::io::Result<()> {

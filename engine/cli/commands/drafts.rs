@@ -17,7 +17,7 @@ pub(crate) struct Args {
 enum Command {
     /// Show each draft as a diff
     List,
-    /// Drop drafts
+    /// Drop drafts, and the edits in them
     Discard {
         /// Files of the team repo, such as env/env.yaml
         #[arg(required_unless_present = "all")]

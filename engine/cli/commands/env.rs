@@ -10,12 +10,12 @@ use super::selection::broken;
 use super::{Context, env_exec, list};
 use crate::{Exit, Outcome};
 
-/// The team's variables and secrets, and your own values for them
+/// List or draft the team's variables and secrets, and set your own values for them
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,
-    /// Show the team's values in full. Secrets and your own values are never shown
+    /// In the list, show the team's values in full. Secrets and your own values are never shown
     #[arg(long, global = true)]
     reveal: bool,
 }
@@ -28,6 +28,7 @@ enum Action {
     Remove(super::env_edit::Remove),
     /// Store your value on this machine. It is asked for, and is never an argument
     Set {
+        /// The name of a team's secret or variable
         key: String,
         /// Taken only to say why it is not.
         #[arg(hide = true)]
@@ -44,6 +45,7 @@ enum Action {
     },
     /// Forget your value
     Unset {
+        /// The name of the secret or variable
         key: String,
         /// The value for every team
         #[arg(long)]
@@ -52,6 +54,7 @@ enum Action {
     Exec(env_exec::Args),
     /// Print this directory's variables for a shell to evaluate, without any secret
     Export {
+        /// The syntax to print
         #[arg(long, value_enum, default_value = "bash")]
         shell: Form,
     },

@@ -14,6 +14,7 @@ use crate::{Exit, Outcome};
 /// Draft a variable for the team, or with --secret declare one that each member sets
 #[derive(clap::Args)]
 pub(super) struct Add {
+    /// The variable's name, such as API_URL
     key: String,
     /// Exactly as members get it. Put `--` before one that starts with a dash
     #[arg(required_unless_present = "secret", allow_negative_numbers = true)]
@@ -34,6 +35,7 @@ pub(super) struct Add {
 /// Draft the removal of a variable or a secret from the team
 #[derive(clap::Args)]
 pub(super) struct Remove {
+    /// The name of the variable or secret
     key: String,
     #[command(flatten)]
     place: Place,

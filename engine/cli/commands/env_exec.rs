@@ -10,6 +10,7 @@ use crate::{Exit, Outcome};
 #[derive(clap::Args)]
 #[command(override_usage = "teamai env exec -- <COMMAND>...")]
 pub(super) struct Args {
+    /// The program and its arguments, after `--`
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<OsString>,
 }

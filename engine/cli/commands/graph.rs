@@ -8,6 +8,7 @@ use crate::Outcome;
 /// Print the team's graph. What you do not receive is dashed
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Graphviz's language, or Mermaid's
     #[arg(long, value_enum, default_value = "dot")]
     format: Format,
 }

@@ -7,7 +7,7 @@ use super::survey::Survey;
 use crate::Outcome;
 use crate::flow::{Consent, exit_of};
 
-/// List, apply or remove hooks
+/// List the team's hooks and teamai's own, apply them, or take them out of your tools
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]

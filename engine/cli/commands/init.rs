@@ -31,13 +31,13 @@ pub(crate) struct Args {
     /// The team's projects that you work on here, or `all`
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     project: Vec<String>,
-    /// Serve only these tools, besides any named before. The default is every installed tool
+    /// Serve only these tools, and any that an earlier `init` named. `teamai tools` lists the ids [default: every installed tool]
     #[arg(long, value_name = "TOOL", value_delimiter = ',')]
     agent: Vec<String>,
     /// Pulls in this project also sync the user scope's skills, commands, rules and agents
     #[arg(long, overrides_with = "no_inherit_user_scope")]
     inherit_user_scope: bool,
-    /// Turn that off again
+    /// Turn --inherit-user-scope off again
     #[arg(long)]
     no_inherit_user_scope: bool,
     /// The kind of forge, for a self-hosted one

@@ -13,6 +13,7 @@ use crate::flow::exit_of;
 /// List what you receive from the team, and what is only yours
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Only this kind of resource
     #[arg(value_enum)]
     kind: Option<Listed>,
     /// `repo`: what the team gives you. `local`: the skills, rules and agents in your tools

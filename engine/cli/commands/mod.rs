@@ -2,6 +2,7 @@
 
 mod apply;
 mod approve;
+mod completions;
 mod contribute;
 mod demo;
 mod doctor;
@@ -15,6 +16,7 @@ mod hooks;
 mod import;
 mod init;
 mod list;
+mod man;
 mod manifest;
 mod mcp;
 mod members;
@@ -26,6 +28,8 @@ mod projects;
 mod pull;
 mod push;
 pub(crate) mod recall;
+#[cfg(test)]
+mod reference;
 mod remove;
 mod review;
 mod roles;
@@ -44,9 +48,10 @@ mod uninstall;
 mod validate;
 mod why;
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use teamai_core::{Error, Machine};
 
 use crate::Outcome;
@@ -58,7 +63,8 @@ use crate::ui::Ui;
 #[command(
     name = "teamai",
     version,
-    after_help = "New here? `teamai demo` shows a plan and an apply in a scratch home."
+    after_help = "New here? `teamai demo` shows a plan and an apply in a scratch home, and \
+        `teamai init REPO` joins your team."
 )]
 pub(crate) struct Cli {
     #[command(flatten)]
@@ -100,7 +106,7 @@ pub(crate) enum Command {
     Recall(recall::Args),
     Why(why::Args),
     Graph(graph::Args),
-    /// List past applies
+    /// List past applies on this machine
     History,
     Undo(undo::Args),
     Approve(approve::Args),
@@ -123,6 +129,8 @@ pub(crate) enum Command {
     Schema(schema::Args),
     Uninstall(uninstall::Args),
     Demo(demo::Args),
+    Completions(completions::Args),
+    Man(man::Args),
     /// Run the hooks for one event. Tools call this
     #[command(hide = true, override_usage = "teamai hook-dispatch <EVENT> --tool <ID>")]
     HookDispatch,
@@ -180,6 +188,8 @@ impl Command {
             Command::Schema(args) => schema::run(args, context),
             Command::Uninstall(args) => uninstall::run(args, context),
             Command::Demo(args) => demo::run(args, context),
+            Command::Completions(args) => completions::run(args, context),
+            Command::Man(args) => man::run(args, context),
             Command::HookDispatch | Command::McpLaunch => Err(Error::failed(
                 "this command takes no global options",
                 "Put it first, right after `teamai`.",
@@ -191,4 +201,32 @@ impl Command {
     pub(crate) fn reserves_exit_2(&self) -> bool {
         matches!(self, Command::Plan(args) if args.detailed_exitcode)
     }
+}
+
+/// The commands that people type. clap_complete would offer the hidden ones too.
+fn public_tree() -> clap::Command {
+    let all = Cli::command();
+    let mut tree = clap::Command::new("teamai")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(all.get_about().cloned().unwrap_or_default())
+        .args(all.get_arguments().cloned())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
+        .subcommand_required(true)
+        .disable_help_subcommand(true);
+    tree.build();
+    tree
+}
+
+/// A command, and then all those below it.
+fn descendants(command: &clap::Command) -> Vec<&clap::Command> {
+    let below = command.get_subcommands().filter(|below| !below.is_hide_set());
+    [command].into_iter().chain(below.flat_map(descendants)).collect()
+}
+
+/// For a file that the user asked for, and that no tool reads. Its folder is created.
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, bytes))
+        .map_err(Error::io("write", path))
 }

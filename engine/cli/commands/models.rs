@@ -27,12 +27,14 @@ enum Command {
     List,
     /// Set your key for a profile. Without an option, it asks for the key
     Configure {
+        /// A profile that `teamai models` lists
         id: String,
         #[command(flatten)]
         key: KeySource,
     },
     /// Point your tools at a profile
     Switch {
+        /// A profile that `teamai models` lists
         id: String,
         /// Only these tools
         #[arg(long, value_name = "TOOL", value_delimiter = ',')]
@@ -58,11 +60,13 @@ enum Command {
         /// The tool, if the program has another name
         #[arg(long, value_name = "TOOL")]
         agent: Option<String>,
+        /// The tool's program, and its arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         command: Vec<OsString>,
     },
     /// Add a profile of your own
     Add {
+        /// The new profile's id
         id: String,
         /// The gateway's address, without /v1
         #[arg(long, value_name = "URL")]
@@ -80,7 +84,10 @@ enum Command {
         key: KeySource,
     },
     /// Remove a profile of your own, and its key
-    Remove { id: String },
+    Remove {
+        /// The profile's id
+        id: String,
+    },
 }
 
 #[derive(clap::Args, Default)]

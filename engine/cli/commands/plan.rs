@@ -16,13 +16,13 @@ pub(crate) struct Args {
     /// The form of the plan
     #[arg(long, value_enum, default_value = "text")]
     pub(super) format: Format,
-    /// Also save the plan as JSON. `teamai apply FILE` applies this machine's
+    /// Also save the plan as JSON. Unless it is a --base plan, `teamai apply FILE` can apply it
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Exit with 2 when there is something to apply
     #[arg(long)]
     pub(crate) detailed_exitcode: bool,
-    /// Use the last fetched commit
+    /// Do not fetch: use the last fetched commit
     #[arg(long)]
     offline: bool,
     /// Plan to take the team's version of this resource over yours

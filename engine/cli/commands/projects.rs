@@ -19,11 +19,15 @@ enum Command {
     List,
     /// Choose your projects. With none, clear them
     Set {
+        /// The projects' ids. They replace those that you had
         #[arg(value_delimiter = ',')]
         ids: Vec<String>,
     },
     /// List who has registered for a project
-    Members { id: String },
+    Members {
+        /// The project's id
+        id: String,
+    },
     /// Propose a new project
     Add {
         #[command(flatten)]
@@ -41,7 +45,10 @@ enum Command {
         name: Option<String>,
     },
     /// Propose removing a project
-    Remove { id: String },
+    Remove {
+        /// The project's id
+        id: String,
+    },
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {

@@ -20,6 +20,7 @@ enum Command {
     List,
     /// Choose your roles
     Set {
+        /// The id of your main role. It and --add replace all that you had
         primary: String,
         /// Further roles
         #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',')]
@@ -36,7 +37,10 @@ enum Command {
     /// Propose a change to a role
     Update(Update),
     /// Propose removing a role
-    Remove { id: String },
+    Remove {
+        /// The role's id
+        id: String,
+    },
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {

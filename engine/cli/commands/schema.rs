@@ -1,4 +1,3 @@
-use std::fs;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -6,7 +5,7 @@ use teamai_core::Error;
 use teamai_plans::{Plan, TeamPlan};
 use teamai_schemas::{Schema, did_you_mean};
 
-use super::Context;
+use super::{Context, write};
 use crate::ui::to_json;
 use crate::{Exit, Outcome};
 
@@ -42,9 +41,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             for schema in chosen {
                 let path = folder.join(format!("{}.schema.json", schema.name));
                 if !context.dry_run {
-                    fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-                    fs::write(&path, to_json(&schema.to_json())?)
-                        .map_err(Error::io("write", &path))?;
+                    write(&path, to_json(&schema.to_json())?.as_bytes())?;
                 }
                 ui.done(format!(
                     "{} {}",

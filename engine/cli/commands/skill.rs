@@ -18,8 +18,11 @@ enum Command {
     /// The same as `teamai list skills`
     List,
     /// Describe a skill, and say where it is and why
-    Show { name: String },
-    /// Team skills that you do not want
+    Show {
+        /// The skill's name
+        name: String,
+    },
+    /// List or change the team skills that you do not want
     Exclude {
         #[command(subcommand)]
         command: Option<Exclude>,
@@ -32,11 +35,13 @@ enum Exclude {
     List,
     /// Stop receiving these skills
     Add {
+        /// The skills' names
         #[arg(required = true)]
         names: Vec<String>,
     },
     /// Receive these skills again
     Remove {
+        /// The skills' names
         #[arg(required = true)]
         names: Vec<String>,
     },

@@ -19,6 +19,7 @@ enum Command {
     List,
     /// List the skills that a source, or any repo, offers at its newest commit
     Browse {
+        /// A source's name, or a repo's address
         #[arg(value_name = "NAME|REPO")]
         source: String,
         #[command(flatten)]
@@ -26,6 +27,7 @@ enum Command {
     },
     /// Propose a new source, pinned at its newest commit
     Add {
+        /// A git URL, or owner/name on GitHub
         repo: String,
         /// Its name in the team [default: the last part of the address]
         #[arg(long)]
@@ -39,15 +41,17 @@ enum Command {
         #[arg(short, long)]
         yes: bool,
     },
-    /// Propose to drop a source and its skills
+    /// Propose dropping a source and its skills
     Remove {
+        /// The source's name
         name: String,
         /// Do not ask
         #[arg(short, long)]
         yes: bool,
     },
-    /// Propose to pin a source, or all of them, at the newest commit
+    /// Propose pinning a source, or all of them, at the newest commit
     Update {
+        /// Only this source
         name: Option<String>,
         /// Do not ask
         #[arg(short, long)]

@@ -25,11 +25,13 @@ enum Command {
     List,
     /// Subscribe to tags
     Subscribe {
+        /// Tags that `teamai tags` lists
         #[arg(required = true, value_delimiter = ',')]
         tags: Vec<String>,
     },
     /// End subscriptions
     Unsubscribe {
+        /// Tags that you subscribe to
         #[arg(required = true, value_delimiter = ',')]
         tags: Vec<String>,
     },
@@ -41,9 +43,12 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Tagging {
+    /// The kind of resource
     #[arg(value_name = "TYPE", value_parser = ["skills", "rules"])]
     section: String,
+    /// Its name, such as deploy or web/style
     name: String,
+    /// The tags
     #[arg(required = true, value_delimiter = ',')]
     tags: Vec<String>,
 }

@@ -1,0 +1,26 @@
+use clap_complete::Shell;
+use teamai_core::Error;
+
+use super::{Context, public_tree};
+use crate::{Exit, Outcome};
+
+/// Print the script that completes teamai's commands and options in a shell
+///
+/// To try it in bash, run `source <(teamai completions bash)`.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The shell that will load it
+    #[arg(value_enum)]
+    shell: Shell,
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    if context.ui.json {
+        return Err(Error::failed("`completions` has no JSON form", "Leave out --json."));
+    }
+    // The generator panics if it cannot write, as to a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut public_tree(), "teamai", &mut script);
+    context.ui.print_exactly(&String::from_utf8_lossy(&script));
+    Ok(Exit::Done)
+}

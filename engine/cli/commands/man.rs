@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use clap_mangen::Man;
+use teamai_core::Error;
+
+use super::{Context, descendants, public_tree, write};
+use crate::{Exit, Outcome};
+
+/// Print the man page teamai(1), or write a page for each command into a folder
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Write every page into this folder, such as ~/.local/share/man/man1
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let (ui, tree) = (context.ui, public_tree());
+    if ui.json {
+        return Err(Error::failed("`man` has no JSON form", "Leave out --json."));
+    }
+    let Some(out) = &args.out else {
+        ui.print_exactly(&page(&tree).1);
+        return Ok(Exit::Done);
+    };
+    let (folder, commands) = (context.machine.cwd.join(out), descendants(&tree));
+    if !context.dry_run {
+        for (name, text) in commands.iter().copied().map(page) {
+            write(&folder.join(name), text.as_bytes())?;
+        }
+    }
+    let verb = if context.dry_run { "Would write" } else { "Wrote" };
+    ui.done(format!("{verb} {} man pages to {}", commands.len(), ui.path(&folder)));
+    Ok(Exit::Done)
+}
+
+/// Its file name, and its roff.
+fn page(command: &clap::Command) -> (String, String) {
+    let source = concat!("teamai ", env!("CARGO_PKG_VERSION"));
+    let page = Man::new(command.clone()).source(source).manual("teamai manual");
+    let mut roff = Vec::new();
+    // Writing to memory cannot fail.
+    let _ = page.render(&mut roff);
+    (page.get_filename(), String::from_utf8_lossy(&roff).into_owned())
+}
