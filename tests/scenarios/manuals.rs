@@ -40,7 +40,7 @@ fn man_finds_and_renders_the_pages_without_a_warning() {
     let member = member.with("MANPATH", member.path("man")).with("MANWIDTH", "200");
     let mut man = member.program("man");
     man.args(["teamai", "plan"]);
-    member.finish(man, None).ok().says("--detailed-exitcode").says("teamai manual");
+    member.finish(man, None).ok().says("--detailed-exitcode").omits("General Commands");
 
     let pages = fs::read_dir(member.path("man/man1")).unwrap().map(|page| page.unwrap().path());
     let mut groff = member.program("groff");

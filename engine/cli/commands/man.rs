@@ -37,7 +37,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 /// Its file name, and its roff.
 fn page(command: &clap::Command) -> (String, String) {
     let source = concat!("teamai ", env!("CARGO_PKG_VERSION"));
-    let page = Man::new(command.clone()).source(source).manual("teamai manual");
+    // An empty date would be left out, and the fields after it would each move up a place.
+    let page = Man::new(command.clone()).date(r#""""#).source(source).manual("teamai manual");
     let mut roff = Vec::new();
     // Writing to memory cannot fail.
     let _ = page.render(&mut roff);
