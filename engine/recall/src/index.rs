@@ -141,6 +141,7 @@ impl<'a> Index<'a> {
 
     fn lock(&self) -> Result<File, Error> {
         let path = self.folder.join("lock");
+        #[cfg_attr(not(unix), allow(unused_mut))]
         let mut folder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);

@@ -16,6 +16,7 @@ pub(super) struct Disk {
 
 /// The permissions of a staged file.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(unix), allow(dead_code))]
 pub(super) enum Mode<'a> {
     New {
         executable: bool,
@@ -24,7 +25,7 @@ pub(super) enum Mode<'a> {
     /// Those of the file that it replaces, for its owner alone.
     Closed(&'a Metadata),
     /// Those that the file had before it was closed.
-    Reopened(&'a Metadata, #[cfg_attr(not(unix), allow(dead_code))] u32),
+    Reopened(&'a Metadata, u32),
     /// Those of the file that it replaces, and with `Some`, that executable bit.
     Like(&'a Metadata, Option<bool>),
 }
