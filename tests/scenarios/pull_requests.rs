@@ -211,6 +211,14 @@ fn a_new_role_shows_what_it_adds_and_a_moved_member_what_they_gain() {
 }
 
 #[test]
+fn the_first_roles_show_what_a_member_loses_by_picking_one() {
+    let team = Team::with(&[("skills/deploy/SKILL.md", &skill("deploy", "Ship it."))]);
+    team.write("manifest/roles.yaml", "roles: [{ id: qa, resources: {} }]\n");
+    assert_eq!(changes(&plan(&team)), ["delete skill.deploy qa/"]);
+    review(&team, &["--role", "qa"]).ok().says("skill.deploy").says("now narrow what they get");
+}
+
+#[test]
 fn every_kind_of_risk_comes_first() {
     let limited = format!("{AGENT}tools: [Read]\n");
     let team = team(&[("agents/helper.yaml", &limited), ("team-scripts/a.sh", "echo old\n")]);

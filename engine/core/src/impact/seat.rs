@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use teamai_plans::{Combination, Reach};
-use teamai_schemas::{Group, Team};
+use teamai_schemas::{About, Group, Problem, Team};
 
 use crate::graph::{Audience, Graph, Selection};
 
@@ -53,6 +53,12 @@ pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<Sea
         Some(audience) => vec![Seat::new(Who::Asked, audience.clone(), true)],
         None => whole_team(base, head),
     };
+    // Whoever picks one of the team's first roles had none, and so had everything. A base that
+    // cannot be read may well have had roles.
+    let unread = |problem: &Problem| problem.is_error() && problem.about == About::Team;
+    if base.roles.is_empty() && !base.problems.iter().any(unread) {
+        seats.iter_mut().for_each(|seat| seat.audiences[0].roles.clear());
+    }
     // A first project closes every namespace. That is told of members with no role, and must not
     // hide what the project itself brings.
     for seat in seats.iter_mut().filter(|seat| !seat.audiences[0].projects.is_empty()) {
