@@ -171,3 +171,25 @@ fn a_workspace_with_codex_is_given_back_after_any_interrupted_apply() {
         }
     }
 }
+
+#[test]
+fn a_shared_folder_never_passes_for_a_tool_after_a_fault() {
+    let team = Team::with(&[("skills/s/SKILL.md", &skill("s", "S.")), ("rules/a.md", "A.\n")]);
+    let member = team.member(&["codex", "cursor"]);
+    member.join(&["--no-apply"]).ok();
+    let saved = team.root.join("saved");
+    // Once as the folder comes, and once as it goes.
+    for wanted in [true, false] {
+        copy(&member, &member.home, &saved);
+        for fault in (1..=8).flat_map(|step| ["kill", "fail"].map(|how| format!("{how}:{step}"))) {
+            copy(&member, &saved, &member.home);
+            member.with("TEAMAI_FAULT", &fault).run(APPLY);
+            member.run(APPLY).ok();
+            assert!(!member.has("~/.agents/AGENTS.md"), "{fault}");
+            assert_eq!(member.has("~/.agents/.teamai"), wanted, "{fault}");
+        }
+        team.git(&["rm", "-r", "--quiet", "--ignore-unmatch", "skills"]);
+        team.push();
+        member.plan();
+    }
+}

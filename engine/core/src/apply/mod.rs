@@ -9,6 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use teamai_plans::{Action, Found, Plan, Reason, Summary};
+use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
 pub(crate) use recover::settle;
@@ -182,20 +183,35 @@ impl Session<'_> {
                 disk.remove_file(&link).map_err(Error::io("remove", &link))?;
             }
         }
-        let files = only(&|job| is_file(job) && !is_removal(job) && !job.step.late);
-        writer.files(&files);
+        // `~/.agents` never holds a file without its mark, or it would pass for an installed tool.
+        let shared_home = Support::SharedHome.address();
+        let is_mark = |job: &Job<'_>| job.step.subject().resource == shared_home;
+        let (marks, files): (Vec<_>, Vec<_>) = (jobs.iter())
+            .filter(|job| is_file(job) && !is_removal(job) && !job.step.late)
+            .partition(|job| is_mark(job));
+        writer.files(&marks);
+        let under = |marks: &[Job<'_>], job: &Job<'_>| {
+            marks.iter().any(|mark| job.step.place.path.starts_with(&mark.step.subject().root))
+        };
+        let unmarked = if writer.missed(&marks, Kind::Builtin) { marks } else { Vec::new() };
+        writer.files(&Vec::from_iter(files.iter().copied().filter(|job| !under(&unmarked, job))));
         let no_hooks = writer.missed(&files, Kind::Script);
         let waits = |job: &Job<'_>| no_hooks && is(job, Kind::Hook);
-        let entries = only(&|job| !is_file(job) && !waits(job));
+        let entries = only(&|job| !is_file(job) && !waits(job) && !under(&unmarked, job));
         writer.documents(&entries, &self.ledger)?;
         let keep_scripts = writer.missed(jobs, Kind::Hook);
         // An old skill that could not be updated still needs its old files.
         let stuck = writer.missed_units(&files);
         let free =
             |job: &Job<'_>| !shim(job) && (stuck.is_empty() || !stuck.contains(&unit(job.step)));
+        let goes = |job: &Job<'_>| is_file(job) && is_removal(job) && free(job);
         writer.remove_files(&only(&|job| {
-            is_file(job) && is_removal(job) && free(job) && !(keep_scripts && is(job, Kind::Script))
+            goes(job) && !is_mark(job) && !(keep_scripts && is(job, Kind::Script))
         }));
+        let marks = only(&|job| goes(job) && is_mark(job));
+        if writer.missed_units(&only(&|job| under(&marks, job) && !is_mark(job))).is_empty() {
+            writer.remove_files(&marks);
+        }
 
         let late = only(&|job| job.step.late && free(job));
         if !late.is_empty() {

@@ -16,6 +16,7 @@ mod present;
 mod proposal;
 mod removal;
 mod retired;
+mod shared_home;
 mod site;
 mod staying;
 mod step;

@@ -57,6 +57,8 @@ pub(crate) struct Site<'a> {
     scope: Scope,
     /// See [`super::staying`].
     pub(crate) staying: BTreeMap<Address, Vec<PathBuf>>,
+    /// A folder that counts as absent. See [`super::shared_home`].
+    pub(crate) unfinished: Option<PathBuf>,
     tracked: OnceCell<Option<HashSet<PathBuf>>>,
     /// The member's stored values, read when a server first needs one.
     values: OnceCell<Result<Values, Box<Problem>>>,
@@ -72,11 +74,11 @@ pub(crate) struct Site<'a> {
 
 impl Files for Site<'_> {
     fn exists(&self, path: &Path) -> bool {
-        path.exists()
+        self.unfinished.as_deref() != Some(path) && path.exists()
     }
 
     fn is_folder(&self, path: &Path) -> bool {
-        path.is_dir()
+        self.unfinished.as_deref() != Some(path) && path.is_dir()
     }
 
     fn has_program(&self, name: &str) -> bool {
@@ -137,6 +139,7 @@ impl<'a> Site<'a> {
             machine,
             install,
             staying: BTreeMap::new(),
+            unfinished: None,
             shared: holder(None),
             local: holder(install.workspace.as_ref().map(|workspace| workspace.root.clone())),
             scope: install.scope(),

@@ -204,6 +204,7 @@ impl Session<'_> {
         };
         let holders = self.ledger.holders()?;
         let mut site = Site::new(self.machine, install, &holders);
+        site.unfinished = super::shared_home::unfinished(self.machine, &self.ledger)?;
         let own = site.holder_ids();
         // Most of a pull is these two, and neither needs the other.
         let (revision, records) = read_beside(&mut store, &commit, || {
