@@ -188,3 +188,28 @@ fn an_edit_that_outlives_an_undo_is_out_of_git_after_the_next_pull() {
     member.pull();
     assert_eq!(member.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn a_config_that_became_a_link_stays_one_and_keeps_its_target() {
+    let server =
+        |command| format!("servers: [{{name: m, transport: stdio, command: {command}}}]\n");
+    let team = Team::with(&[("mcp/mcp.yaml", &server("first"))]);
+    let member = team.member(&["claude"]).joined();
+    team.write("mcp/mcp.yaml", server("second")).push();
+    member.pull();
+    std::fs::rename(member.path("~/.claude.json"), member.path("~/mine.json")).unwrap();
+    member.link("~/.claude.json", "~/mine.json");
+    undo(&member);
+    assert!(member.path("~/.claude.json").is_symlink());
+    assert!(member.read("~/mine.json").contains("first"));
+    member.run(&["uninstall", "--force"]).ok();
+    assert!(!member.read("~/.claude.json").contains("first"));
+}
+
+#[test]
+fn the_hooks_state_keeps_its_version_when_the_last_hook_goes() {
+    let (team, member) = wary();
+    team.remove("hooks").push();
+    member.pull();
+    assert_eq!(member.json(HOOKS)["format_version"], 1);
+}

@@ -84,7 +84,9 @@ fn top(key: &str) -> Entry {
 /// Whether nothing is left that the tool would ignore without our required keys.
 fn is_unused(document: &Value, marks: &Marks) -> bool {
     let mut entries = document.as_object().into_iter().flatten();
-    entries.all(|(key, value)| marks.required.contains_key(key) || is_hollow(value))
+    // In a file that we created, what outlives pruning is an entry, even if it is only `{}`.
+    entries
+        .all(|(key, value)| marks.required.contains_key(key) || (!marks.file && is_hollow(value)))
 }
 
 fn is_hollow(value: &Value) -> bool {

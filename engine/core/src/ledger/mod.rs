@@ -194,6 +194,10 @@ impl Ledger {
 
     /// Follows a folder or document that the member moved and left a link to.
     pub(crate) fn follow_move(&self, from: &Path, to: &Path) -> Result<(), Error> {
+        // A document that is the target of a link is the member's to keep, whoever created it.
+        if from.is_symlink() && self.marks(from)?.created_file() {
+            self.run("DELETE FROM documents WHERE path = ?", [text(from)])?;
+        }
         let inside = format!("{}{}", text(from), std::path::MAIN_SEPARATOR);
         for table in ["documents", "folders"] {
             let sql = format!(

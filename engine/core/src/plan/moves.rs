@@ -10,7 +10,7 @@ use teamai_schemas::Settings;
 use super::observe::Stamp;
 use super::site::{Site, rebase};
 use crate::Error;
-use crate::ledger::{Anchor, HolderId, Ledger, Record};
+use crate::ledger::{Anchor, HolderId, Ledger, Logged, Record};
 use crate::machine::real_path;
 
 /// The records of these holders. Where a folder or document has moved and a link points to it, its
@@ -40,6 +40,20 @@ pub(crate) fn records(
         moved.iter().try_for_each(|root| ledger.follow_move(root, &site.real_root(root)))
     })?;
     ledger.records(holders)
+}
+
+/// Moves the steps of an earlier run to where their places are now, so that no link is written over.
+pub(super) fn follow(site: &Site<'_>, ledger: &Ledger, steps: &mut [Logged]) -> Result<(), Error> {
+    records(site, ledger, &site.holder_ids())?;
+    for step in steps {
+        let place = step.place.clone();
+        for record in step.before.iter_mut().chain(&mut step.after) {
+            let real = site.real_root(&record.root);
+            step.place = place.clone();
+            rebase(&mut step.place, &mut record.root, &real);
+        }
+    }
+    Ok(())
 }
 
 /// Where each tool's home and config are, and where a variable had them before.

@@ -10,7 +10,7 @@ use super::proposal::{Part, Proposal, change};
 use super::site::{Site, Want};
 use super::step::{Step, observe};
 use super::sync::target;
-use super::together;
+use super::{moves, together};
 use crate::ledger::{Image, Logged, Record, Source};
 use crate::{Error, Session};
 
@@ -29,7 +29,8 @@ impl Session<'_> {
                 "Only recent runs keep what they replaced.",
             )
         };
-        let logged = self.ledger.steps(run.id)?.ok_or_else(too_old)?;
+        let mut logged = self.ledger.steps(run.id)?.ok_or_else(too_old)?;
+        moves::follow(&site, &self.ledger, &mut logged)?;
 
         let mut steps = logged
             .iter()
