@@ -123,3 +123,25 @@ fn a_server_that_a_rebuild_had_to_skip_is_recognised_later() {
     shell.run(&["uninstall", "--force"]).ok();
     assert!(!shell.read("~/.claude.json").contains("gh"));
 }
+
+#[test]
+fn a_rebuild_clears_what_a_manifest_has_withdrawn_since() {
+    let roles = |list: &str| format!("roles: [{{id: qa, resources: {{knowledge: [{list}]}}}}]\n");
+    let team = Team::with(&[("rules/x/a.md", "A.\n"), ("manifest/roles.yaml", &roles("x"))]);
+    let member = team.member(&["claude"]);
+    member.join(&["--role", "qa"]).ok();
+    lose(&member);
+    team.write("manifest/roles.yaml", roles("")).push();
+    assert!(member.changes().contains(&"delete rule.x/a not_delivered".to_owned()));
+}
+
+#[test]
+fn without_a_ledger_an_uninstall_also_removes_what_is_broken() {
+    let team = Team::with(&[("agents/a.yaml", "name: a\ndescription: d\ninstructions: Do.\n")]);
+    let member = team.member(&["claude"]).joined();
+    lose(&member);
+    team.write("agents/a.yaml", "name: [").push();
+    member.run(&["pull"]).exits(1);
+    member.run(&["uninstall", "--force"]).ok();
+    assert!(!member.has("~/.claude/agents/a.md"));
+}

@@ -119,8 +119,14 @@ impl Evidence {
         if let Some(receipt) = &evidence.lost {
             let then = receipt.commit.clone().and_then(|commit| Revision::read(store, commit).ok());
             let earlier = then.iter().flat_map(|then| &then.team.resources);
+            // A setting or a manifest can move or withdraw a resource that is itself unchanged.
+            let rerouted = then.as_ref().is_some_and(|then| {
+                let [old, new] = [&then.team, &revision.team]
+                    .map(|it| (&it.settings, &it.roles, &it.projects, &it.members, &it.tags));
+                old != new
+            });
             let changed = earlier
-                .filter(|old| !revision.team.resources.contains(old))
+                .filter(|old| rerouted || !revision.team.resources.contains(old))
                 .map(|old| &old.address);
             let removed = revision.team.tombstones.iter().map(|tombstone| &tombstone.address);
             let gone: Vec<&Address> = changed.chain(removed).collect();

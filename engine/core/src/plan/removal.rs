@@ -173,13 +173,16 @@ impl Session<'_> {
         let rebuilds = proposal.parts.first().is_some_and(|part| part.rebuilds);
         let steps = proposal.parts.into_iter().take(1).flat_map(|part| part.steps);
         let recognised = steps.filter_map(|step| {
-            let record = match (step.decision?, step.sight.found) {
-                ((_, Reason::AlreadyThere | Reason::EarlierVersion), Found::Content(found)) => {
-                    Record { fingerprint: found, ..step.after? }
-                }
-                ((Action::Delete, _), _) => step.before?,
+            let record = match (step.decision, step.sight.found) {
+                (
+                    Some((_, Reason::AlreadyThere | Reason::EarlierVersion)),
+                    Found::Content(found),
+                ) => Record { fingerprint: found, ..step.after? },
+                (Some((Action::Delete, _)), _) => step.before?,
+                // A delivery would hold it, because its source is broken.
+                (None, _) if step.inferred => step.before?,
                 // It may hold something of teamai's, so the removal cannot be called complete.
-                (_, Found::Unreadable) if rebuilds => step.want?.0,
+                (Some(_), Found::Unreadable) if rebuilds => step.want?.0,
                 _ => return None,
             };
             let ours =
