@@ -22,6 +22,7 @@ mod import;
 mod init;
 mod ledger;
 mod manuals;
+mod model;
 mod models;
 mod offers;
 mod output;

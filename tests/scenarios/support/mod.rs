@@ -10,7 +10,7 @@ pub(crate) use gitea::Gitea;
 pub(crate) use member::{Member, TOOLS};
 pub(crate) use output::Output;
 pub(crate) use team::{Team, skill};
-pub(crate) use tree::{Tree, assert_same, changed_files};
+pub(crate) use tree::{Node, Tree, assert_same, changed_files};
 
 /// Waits for work in the background. The limit only keeps a broken test from hanging.
 #[track_caller]
