@@ -93,11 +93,12 @@ impl World {
     }
 
     fn commit(&mut self) {
+        // Both sides changing one resource is where the work is.
+        let mut edited = pieces::pieces(&self.member, &pieces::snapshot(&self.member));
+        edited.retain(|_, text| text.contains(pieces::EDIT));
+        let contested: Vec<_> = edited.keys().filter_map(|key| pieces::name_in(key)).collect();
         for _ in 0..=self.dice.below(5) {
-            // Both sides changing one resource is where the work is.
-            let contested = self.touched.iter().filter_map(|key| pieces::name_in(key));
-            let change = self.repo.change(&mut self.dice, &contested.collect::<Vec<_>>());
-            self.steps.extend(change);
+            self.steps.extend(self.repo.change(&mut self.dice, &contested));
         }
         if self.dice.chance(8) && self.team.git(&["rev-list", "--count", "HEAD"]) != "1" {
             self.team.git(&["reset", "--soft", "HEAD~"]);

@@ -65,13 +65,16 @@ impl Repo {
         let names = || self.items.keys().copied();
         let broken = dice.any(names().filter(|name| self.items[name].broken));
         let wanted = dice.any(names().filter(|name| contested.contains(name)));
-        let name = wanted.filter(|_| dice.chance(45)).or_else(|| dice.any(names()))?;
+        let wanted = wanted.filter(|_| dice.chance(50));
+        let name = wanted.or_else(|| dice.any(names()))?;
+        // The last number is an edit of a paragraph, without which nothing would merge.
+        let roll = if wanted.is_some() && dice.chance(50) { 19 } else { dice.below(20) };
         if let Some(name) = broken.filter(|_| dice.chance(25)) {
             self.items.get_mut(name)?.broken = false;
             return Some(format!("team: mends {name}"));
         }
         let item = self.items.get_mut(name)?;
-        let what = match (dice.below(20), kind(name)) {
+        let what = match (roll, kind(name)) {
             (0..3, _) => return self.add(dice),
             (3..5, _) => self.items.remove(name).map(|_| "deletes".to_owned())?,
             (5, _) => {
