@@ -47,6 +47,7 @@ impl Context<'_> {
         offline: bool,
         work: impl Fn() -> Result<T, Error>,
     ) -> Result<T, Error> {
+        let work = || despite_damage(&work);
         if offline {
             self.ui.info("Offline: using the last fetched commit.");
             return work();
@@ -232,12 +233,24 @@ impl Context<'_> {
     }
 }
 
+/// Does `work` once more if it meets damage in the ledger, which has been set aside by then.
+pub(crate) fn despite_damage<T>(work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    match work() {
+        Err(Error::DamagedLedger(_)) => work(),
+        result => result,
+    }
+}
+
 pub(crate) fn unreachable_remote(install: &Install, why: &str) -> Error {
+    let message = format!("cannot fetch the team repo: {why}");
+    if ["No space left on device", "quota exceeded"].iter().any(|sign| why.contains(sign)) {
+        return Error::failed(message, "Free some disk space, then run the command again.");
+    }
     let help = format!(
         "Check the address, your network and your access: `git ls-remote {}` must work.",
         install.remote
     );
-    Error::failed(format!("cannot fetch the team repo: {why}"), help)
+    Error::failed(message, help)
 }
 
 pub(crate) const PACKAGES_NOTE: &str = "the team has packages that you lack; run `teamai packages`";

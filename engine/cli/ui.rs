@@ -173,6 +173,9 @@ impl Ui {
         let help = match error {
             Error::Unreadable(problem) => return self.problems(std::slice::from_ref(problem)),
             Error::Failed { help, .. } | Error::Refused { help, .. } => help,
+            Error::DamagedLedger(_) => {
+                "Run `teamai pull`; it rebuilds the ledger from the team's history."
+            }
             Error::DamagedClone(_) => {
                 "Run `teamai pull` while the remote can be reached; it makes a new copy."
             }

@@ -1,195 +1,180 @@
-//! Dies, and runs out of space, at every write of a command. The switch exists in debug builds only.
-#![cfg(debug_assertions)]
+//! What docs/reliability.md promises.
+
+mod damage;
+mod full_disk;
+mod kills;
+mod machine;
+mod races;
+mod remote;
+// Its switches exist in debug builds only.
+#[cfg(debug_assertions)]
+mod sweep;
 
 use std::fs;
+use std::path::Path;
 
 use crate::support::{Member, Team, Tree, assert_same, changed_files, skill};
 
-const HOOKS: &str = "~/.teamai/applied/claude.json";
+const CONFIGS: [(&str, &str); 3] = [
+    ("~/.claude.json", "{\"mine\": \"personal\"}\n"),
+    ("~/.claude/settings.json", "{\"mine\": \"personal\"}\n"),
+    ("~/.codex/config.toml", "# Mine.\nmodel = \"personal\"\n"),
+];
 
-fn hook(script: &str) -> String {
-    let command = format!("sh ~/.teamai/team-scripts/{script}");
-    format!("hooks:\n- {{id: guard, description: g, event: PreToolUse, command: {command}}}\n")
+/// The same numbers on every run.
+fn seeded(mut state: u64) -> impl Iterator<Item = u64> {
+    std::iter::repeat_with(move || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state >> 33
+    })
 }
 
-/// A member with one version applied and the next fetched. The change has a merge, a folder that
-/// becomes a file and the reverse, a renamed hook script, and a config that comes into being.
-fn between_versions() -> (Team, Member) {
-    let team = Team::with(&[
-        ("skills/s/SKILL.md", &skill("s", "One.\n\nTwo.\n\nThree.")),
-        ("skills/s/x/a", "a\n"),
-        ("skills/s/y", "y\n"),
-        ("team-scripts/old.sh", "exit 0\n"),
-        ("hooks/hooks.yaml", &hook("old.sh")),
-    ]);
-    let member = team.member(&["claude"]);
-    member.write("~/.claude/settings.json", "{\"mine\": 1}");
-    member.join(&[]).ok();
-    team.remove("skills/s/x").remove("skills/s/y").remove("team-scripts");
-    team.write("skills/s/SKILL.md", skill("s", "New.\n\nTwo.\n\nThree."))
-        .write("skills/s/x", "x\n")
-        .write("skills/s/y/b", "b\n")
-        .write("team-scripts/new.sh", "exit 0\n")
-        .write("hooks/hooks.yaml", hook("new.sh"))
-        .write("mcp/mcp.yaml", "servers:\n- {name: fmt, transport: stdio, command: fmt}\n")
-        .push();
-    member.plan();
-    (team, member)
+/// Pushes a version in which every file differs. It is large enough to travel as a pack, and to be
+/// written by several threads.
+fn publish(team: &Team, version: u64) {
+    for number in 0..12 {
+        let name = format!("s{}", number + version);
+        team.write(&format!("skills/{name}/SKILL.md"), skill(&name, &format!("v{version}")));
+        for part in 0..7 {
+            let words = seeded(version * 1000 + number * 10 + part).take(100);
+            let text: String = words.map(|word| format!("{word:x}\n")).collect();
+            team.write(&format!("skills/{name}/parts/{part}.md"), text);
+        }
+    }
+    if version > 1 {
+        team.remove(&format!("skills/s{}", version - 1));
+    }
+    let server = format!("servers:\n- {{name: fmt, transport: stdio, command: fmt{version}}}\n");
+    team.write("mcp/mcp.yaml", server).write("rules/a.md", format!("v{version}\n")).push();
 }
 
-fn copy(member: &Member, from: &std::path::Path, to: &std::path::Path) {
+fn team() -> Team {
+    let team = Team::with(&[]);
+    publish(&team, 1);
+    team
+}
+
+fn with_settings(member: Member) -> Member {
+    CONFIGS.iter().for_each(|(path, text)| member.write(path, text));
+    member
+}
+
+/// Makes `to`, which may be a mount point, a copy of `from`.
+fn copy(member: &Member, from: &Path, to: &Path) {
     let _ = fs::remove_dir_all(to);
     let mut command = member.program("cp");
-    assert!(command.current_dir("/").arg("-a").args([from, to]).status().unwrap().success());
+    assert!(
+        command.current_dir("/").arg("-a").arg(from.join(".")).arg(to).status().unwrap().success()
+    );
 }
 
-/// Without the hooks' own state, in which a hook whose script failed arrives after its neighbours.
-/// The plan that follows vouches for that file.
-fn files(member: &Member) -> Tree {
-    let mut tree = member.tree().delivered();
-    tree.0.remove(&member.path(HOOKS));
-    tree
+#[track_caller]
+fn assert_no_litter(member: &Member, case: &str) {
+    for path in member.tree().0.into_keys() {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let in_clone = path.parent().unwrap().to_str().unwrap().contains(".git");
+        let litter = name.starts_with("tmp_")
+            || [".tmp", ".new", ".old", "-fetching"].iter().any(|it| name.ends_with(it))
+            || (in_clone && (name.ends_with(".lock") || name.ends_with(".keep")));
+        assert!(!litter, "{case}: {} is left", path.display());
+    }
 }
 
-/// From the member's present state, faults each write of `command` in turn and then runs it again.
-fn sweep(team: &Team, member: &Member, command: &[&str]) {
-    let saved = team.root.join("saved");
-    copy(member, &member.home, &saved);
-    let old = files(member);
-    member.run(command).ok();
-    let new = files(member);
-    let leaves = command[0] == "uninstall";
-    let next_plan = || (!leaves).then(|| member.run(&["plan", "--offline", "--json"]).json());
-    let pending = next_plan();
+/// The processes that work in the member's home. Only Linux can say.
+fn processes(member: &Member) -> usize {
+    let all = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let folders = all.filter_map(|process| process.path().join("cwd").read_link().ok());
+    folders.filter(|folder| folder.starts_with(&member.home)).count()
+}
 
-    for step in 1.. {
-        for how in ["kill", "fail"] {
-            let case = format!("{command:?}, {how}:{step}");
-            copy(member, &saved, &member.home);
-            let code = member.with("TEAMAI_FAULT", format!("{how}:{step}")).run(command).code;
-            if (how, code) == ("kill", 0) {
-                return assert!(step > 8, "{case}");
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Work {
+    FirstPull,
+    Update,
+    Undo,
+    Uninstall,
+}
+
+/// A member just before a command, to whom something is about to happen again and again.
+struct Scene<'a> {
+    team: &'a Team,
+    member: &'a Member,
+    work: Work,
+    /// The home before it joined, before the command, and after it.
+    pristine: Tree,
+    old: Tree,
+    new: Tree,
+    took: std::time::Duration,
+}
+
+impl<'a> Scene<'a> {
+    fn new(team: &'a Team, member: &'a Member, work: Work) -> Self {
+        let pristine = member.tree();
+        if work == Work::FirstPull {
+            member.join(&["--no-apply"]).ok();
+            fs::remove_dir_all(member.path("~/.teamai/repos")).unwrap();
+        } else {
+            member.join(&[]).ok();
+            publish(team, 2);
+        }
+        if matches!(work, Work::Undo | Work::Uninstall) {
+            member.pull();
+        }
+        copy(member, &member.home, &team.root.join("saved"));
+        let old = member.tree().delivered();
+        let mut scene =
+            Self { team, member, work, pristine, new: old.clone(), old, took: Default::default() };
+        let start = std::time::Instant::now();
+        member.run(scene.command()).ok();
+        (scene.took, scene.new) = (start.elapsed(), member.tree().delivered());
+        scene
+    }
+
+    fn command(&self) -> &'static [&'static str] {
+        match self.work {
+            Work::FirstPull | Work::Update => &["pull"],
+            Work::Undo => &["undo", "--yes"],
+            Work::Uninstall => &["uninstall", "--force"],
+        }
+    }
+
+    fn reset(&self) {
+        copy(self.member, &self.team.root.join("saved"), &self.member.home);
+    }
+
+    /// Each file is whole, a plain pull makes all well, and leaving gives back the first bytes.
+    fn recovers(&self, case: &str) {
+        let (member, case) = (self.member, &format!("{:?}, {case}", self.work));
+        let cut = member.tree().delivered();
+        for path in changed_files(&self.old, &cut).intersection(&changed_files(&cut, &self.new)) {
+            let staged = path.extension().is_some_and(|ending| ending == "tmp");
+            assert!(staged, "{case}: {} is neither old nor new", path.display());
+        }
+        for (path, _) in CONFIGS {
+            assert!(member.read(path).contains("personal"), "{case}: {path}");
+        }
+
+        let pull = member.run(&["pull"]);
+        assert!(pull.code == 0 && !pull.stderr.contains("offline"), "{case}: {pull}");
+        assert_no_litter(member, case);
+        if member.has("~/.teamai/config.yaml") {
+            let now = member.tree().delivered();
+            match self.work {
+                Work::FirstPull | Work::Update => assert_same(&self.new, &now, case),
+                // An entry that comes back may stand elsewhere in its config.
+                _ => assert!(
+                    now.0.keys().eq(self.old.0.keys()),
+                    "{case}: {:?}",
+                    changed_files(&now, &self.old)
+                ),
             }
-            let cut = files(member);
-            check_whole(member, [&old, &cut, &new], how == "kill", &case);
-            // Only the removal of an empty folder may fail without a word.
-            if code == 0 {
-                assert!(changed_files(&cut, &new).is_empty(), "{case}");
-                continue;
-            }
-            assert_eq!(code, if how == "kill" { 137 } else { 1 }, "{case}");
-            let again = member.run(command);
-            assert!(again.code == 0 && !again.stdout.contains("left to you"), "{case}: {again}");
-            assert_same(&new, &files(member), &case);
-            assert_eq!(next_plan(), pending, "{case}");
+            assert_eq!(member.changes(), [""; 0], "{case}");
+            member.run(&["uninstall", "--force"]).ok();
+        } else {
+            // All that can outlive the config.
+            let _ = fs::remove_file(member.path("~/.teamai/lock"));
+            let _ = ["~/.teamai/bin", "~/.teamai"].map(|path| fs::remove_dir(member.path(path)));
         }
-    }
-}
-
-/// Each file is the old or the new, and a registered hook has its script.
-fn check_whole(member: &Member, [old, cut, new]: [&Tree; 3], killed: bool, case: &str) {
-    for path in changed_files(old, cut).intersection(&changed_files(cut, new)) {
-        let staged = path.file_name().unwrap().to_str().unwrap().starts_with(".teamai-");
-        assert!(killed && staged, "{case}: {} is neither old nor new", path.display());
-    }
-    let hooks = fs::read_to_string(member.path(HOOKS));
-    for script in ["old.sh", "new.sh"] {
-        let called = hooks.as_ref().is_ok_and(|hooks| hooks.contains(script));
-        assert!(!called || member.has(&format!("~/.teamai/team-scripts/{script}")), "{case}");
-    }
-}
-
-const APPLY: &[&str] = &["apply", "--yes", "--offline"];
-
-#[test]
-fn a_first_apply_survives_a_fault_at_every_write() {
-    let (team, _) = between_versions();
-    let member = team.member(&["claude"]);
-    member.join(&["--no-apply"]).ok();
-    sweep(&team, &member, APPLY);
-}
-
-#[test]
-fn an_update_survives_a_fault_at_every_write() {
-    let (team, member) = between_versions();
-    member.append("~/.claude/skills/s/SKILL.md", "Mine.\n");
-    sweep(&team, &member, APPLY);
-}
-
-#[test]
-fn undo_survives_a_fault_at_every_write() {
-    let (team, member) = between_versions();
-    member.pull();
-    sweep(&team, &member, &["undo", "--yes"]);
-}
-
-#[test]
-fn uninstall_survives_a_fault_at_every_write() {
-    let (team, member) = between_versions();
-    member.pull();
-    sweep(&team, &member, &["uninstall", "--force"]);
-}
-
-#[test]
-fn a_skill_that_cannot_be_written_loses_no_file_and_makes_no_history() {
-    let team = Team::with(&[("skills/s/SKILL.md", &skill("s", "Old.")), ("skills/s/a", "a\n")]);
-    let member = team.member(&["claude"]).joined();
-    let before = member.tree().delivered();
-    team.write("skills/s/SKILL.md", skill("s", "New.")).remove("skills/s/a").push();
-    member.with("TEAMAI_FAULT", "fail:1").run(&["pull"]).exits(1).says("Free some disk space");
-    assert_same(&before, &member.tree().delivered(), "full disk");
-    assert_eq!(member.run(&["history", "--json"]).json()["runs"].as_array().unwrap().len(), 1);
-}
-
-#[test]
-fn an_interrupted_apply_can_be_undone_and_stays_undone() {
-    let (_team, member) = between_versions();
-    let before = member.tree().delivered();
-    member.with("TEAMAI_FAULT", "kill:8").run(APPLY).exits(137);
-    member.run(&["history"]).ok().says("interrupted");
-    member.run(&["undo", "--yes"]).ok();
-    member.run(&["pull", "--silent"]).ok();
-    assert_same(&before, &member.tree().delivered(), "undone");
-}
-
-#[test]
-fn a_workspace_with_codex_is_given_back_after_any_interrupted_apply() {
-    let (team, _) = between_versions();
-    team.settings("sharing: {gitExclude: {enabled: true}}\n").write("rules/a.md", "A.\n").push();
-    let member = team.member(&["codex"]).in_project("app");
-    let before = member.tree();
-    member.join(&["--no-apply"]).ok();
-    let saved = team.root.join("saved");
-    copy(&member, &member.home, &saved);
-    for step in 1.. {
-        copy(&member, &saved, &member.home);
-        let code = member.with("TEAMAI_FAULT", format!("kill:{step}")).run(APPLY).code;
-        member.run(&["uninstall", "--force"]).ok();
-        assert_same(&before, &member.tree(), &format!("kill:{step}"));
-        if code == 0 {
-            return assert!(step > 8);
-        }
-    }
-}
-
-#[test]
-fn a_shared_folder_never_passes_for_a_tool_after_a_fault() {
-    let team = Team::with(&[("skills/s/SKILL.md", &skill("s", "S.")), ("rules/a.md", "A.\n")]);
-    let member = team.member(&["codex", "cursor"]);
-    member.join(&["--no-apply"]).ok();
-    let saved = team.root.join("saved");
-    // Once as the folder comes, and once as it goes.
-    for wanted in [true, false] {
-        copy(&member, &member.home, &saved);
-        for fault in (1..=8).flat_map(|step| ["kill", "fail"].map(|how| format!("{how}:{step}"))) {
-            copy(&member, &saved, &member.home);
-            member.with("TEAMAI_FAULT", &fault).run(APPLY);
-            member.run(APPLY).ok();
-            assert!(!member.has("~/.agents/AGENTS.md"), "{fault}");
-            assert_eq!(member.has("~/.agents/.teamai"), wanted, "{fault}");
-        }
-        team.git(&["rm", "-r", "--quiet", "--ignore-unmatch", "skills"]);
-        team.push();
-        member.plan();
+        assert_same(&self.pristine, &member.tree(), case);
     }
 }

@@ -78,7 +78,9 @@ fn pull_noting(
         let mut applied = session.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
         context.post_pull(session, &mut applied);
         if args.silent {
-            leave_note(install, attention(&applied.plan, !applied.backups.is_empty()));
+            let inherited = install.inherited(context.machine).ok().flatten();
+            let cut_off = [install].into_iter().chain(&inherited).any(Install::is_cut_off);
+            leave_note(install, attention(&applied.plan, !applied.backups.is_empty(), cut_off));
             context.ui.errors(&applied.plan.problems);
         } else {
             context.report(install, &applied, None)?;
@@ -88,10 +90,11 @@ fn pull_noting(
 }
 
 /// No one reads a hook's output, so the next session start shows this line.
-fn attention(plan: &Plan, restored: bool) -> Option<String> {
+fn attention(plan: &Plan, restored: bool, cut_off: bool) -> Option<String> {
     let any = |reason| plan.changes.iter().any(|change| change.reason == reason);
     let effect = |state| plan.effects_that(state).next().is_some();
     let notes = [
+        (cut_off, "automatic pulls cannot fetch the team repo; run `teamai doctor` to see why"),
         (plan.incomplete(), "the last pull was incomplete; run `teamai plan` to see why"),
         (any(Reason::NotJoined), "this repo's team code waits until you run `teamai init .`"),
         (

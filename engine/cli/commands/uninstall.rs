@@ -2,7 +2,7 @@ use teamai_core::{Credit, Error, Install, Queue, Removal};
 
 use super::Context;
 use super::selection::check_tools;
-use crate::flow::Consent;
+use crate::flow::{Consent, despite_damage};
 use crate::{Exit, Outcome};
 
 /// Remove all that teamai put in this scope, and leave the team. Your own files and edits stay
@@ -18,6 +18,10 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     check_tools(&args.agent, context)?;
+    despite_damage(|| uninstall(args, context))
+}
+
+fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, Install::find(context.machine)?);
     let served = context.session(&install, |session| session.tools())?;
     let named = |tool: &&str| args.agent.iter().any(|named| named == tool);

@@ -15,6 +15,9 @@ pub enum Error {
     /// teamai's clone cannot be read. Fetching it anew repairs that.
     #[error("teamai's copy of the team repo is damaged: {0}")]
     DamagedClone(String),
+    /// Found in mid-run. The next session sets the ledger aside and rebuilds it.
+    #[error("the ledger is damaged: {0}")]
+    DamagedLedger(String),
     #[error("{message}")]
     Failed { message: String, help: String },
     /// Stopped on purpose, before anything changed.

@@ -155,6 +155,42 @@ impl<'a> Session<'a> {
         let _ = crate::Drafts::of(&install).discard(&[]);
         crate::Credit::of(machine, &install).leave(&install.remote)?;
         crate::Queue::of(&install).tidy();
+        ledger.atomically(|| ledger.drop_install(&install.id()))?;
+        drop(ledger);
+
+        let (data, mut others) = (machine.data(), Install::all(machine));
+        others.retain(|other| !other.as_ref().is_ok_and(|other| other.data == install.data));
+        let mut own = vec![
+            install.data.join("applied"),
+            install.data.join(crate::ATTENTION_FILE),
+            install.data.join(crate::knowledge::FOLDER),
+            install.data.join(crate::effects::LOCK_FILE),
+        ];
+        if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != install.clone))
+        {
+            let endings = ["git", "new", "old", "lock", "drafts-lock"];
+            own.extend(endings.map(|ending| install.clone.with_extension(ending)));
+        }
+        if others.is_empty() {
+            own.extend(
+                [
+                    "ledger.db",
+                    "ledger.db-wal",
+                    "ledger.damaged",
+                    "ledger.suspect",
+                    "repos",
+                    "usage",
+                    "held",
+                ]
+                .map(|name| data.join(name)),
+            );
+            own.push(machine.program_link());
+        }
+        for path in own {
+            disk::own_write().map_err(Error::io("remove", &path))?;
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+        }
+        // The config goes last: until then, an uninstall that was cut short can be run again.
         let config = install.config_file();
         if install.workspace.is_some() {
             fs::remove_file(&config).map_err(Error::io("remove", &config))?;
@@ -164,30 +200,9 @@ impl<'a> Session<'a> {
                 &INSTALL_KEYS.iter().map(|key| (*key, Value::Null)).collect::<Vec<_>>(),
             )?;
         }
-        ledger.atomically(|| ledger.drop_install(&install.id()))?;
-        drop(ledger);
-
-        let (data, others) = (machine.data(), Install::all(machine));
-        let mut own = vec![
-            install.data.join("applied"),
-            install.data.join(crate::ATTENTION_FILE),
-            install.data.join("anchor"),
-            install.data.join(crate::knowledge::FOLDER),
-            install.data.join(crate::effects::LOCK_FILE),
-        ];
-        if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != install.clone))
-        {
-            own.extend([install.clone.with_extension("lock"), install.clone.clone()]);
-        }
+        let _ = fs::remove_file(install.data.join("anchor"));
         if others.is_empty() {
-            own.extend(
-                ["ledger.db", "ledger.db-wal", "ledger.damaged", "repos", "usage", "held", "lock"]
-                    .map(|name| data.join(name)),
-            );
-            own.push(machine.program_link());
-        }
-        for path in own {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+            let _ = fs::remove_file(data.join("lock"));
         }
         drop(lock);
         for folder in [install.data, data.join("projects"), data.join("bin"), data] {

@@ -210,3 +210,18 @@ fn a_teammate_on_the_npm_release_clones_a_single_repo_that_teamai_set_up() {
     assert_eq!(ben.read(".claude/rules/a.md"), "A rule.\n");
     assert_eq!(ben.read(".claude/settings.json").matches("session-start --tool").count(), 1);
 }
+
+#[test]
+#[ignore = "runs the npm release"]
+fn on_a_machine_that_teamai_set_up_first_the_program_survives_it() {
+    let team = with_recall();
+    let bin = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/npm-release/node_modules/.bin");
+    let path = format!("{}:{bin}", std::env::var("PATH").unwrap());
+    let member = member(&team, "ana", &["claude", "codebuddy"]).with("PATH", path);
+    member.run(&["init", URL, "--scope", "user"]).ok();
+    assert!(!member.path("~/.teamai/bin/teamai").is_symlink());
+    npm(&member, &["init", URL, "--scope", "user", "--force"]).ok();
+    assert!(member.read("~/.teamai/bin/teamai").contains("Auto-generated"));
+    member.pull();
+    assert_eq!(hook_runs(&member), 1);
+}

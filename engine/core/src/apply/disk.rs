@@ -1,17 +1,50 @@
 //! The one door to the disk. Every write to a member's tools passes through a [`Disk`].
 
-use std::fs::{self, File, Metadata, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use crate::machine::real_path;
 use crate::{Error, Machine};
 
-pub(super) struct Disk {
-    /// Tests name a write at which to die or to fail. Release builds have no such switch.
-    fault: Option<(bool, usize)>,
+/// Where one of teamai's own files is written, beside its target.
+pub(super) const SAVING: &str = ".teamai-saving.tmp";
+
+pub(super) struct Disk(Fault);
+
+/// Tests name a write at which to die or to fail. Release builds have no such switch.
+struct Fault {
+    at: Option<(bool, usize)>,
     writes: AtomicUsize,
+}
+
+impl Fault {
+    fn new(asked: Option<&str>) -> Self {
+        let asked = asked.filter(|_| cfg!(debug_assertions)).and_then(|text| text.split_once(':'));
+        Self {
+            at: asked.and_then(|(how, at)| Some((how == "kill", at.parse().ok()?))),
+            writes: AtomicUsize::new(0),
+        }
+    }
+
+    fn enter(&self) -> io::Result<()> {
+        match self.at.filter(|(_, at)| self.writes.fetch_add(1, Ordering::SeqCst) + 1 == *at) {
+            Some((true, _)) => std::process::exit(137),
+            Some((false, _)) => Err(io::ErrorKind::StorageFull.into()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Comes before each step that changes teamai's own state: its config, ledger, receipts, backups
+/// and link. Tests count these apart from the writes of a plan.
+pub(crate) fn own_write() -> io::Result<()> {
+    static OWN: LazyLock<Fault> =
+        LazyLock::new(|| Fault::new(std::env::var("TEAMAI_OWN_FAULT").ok().as_deref()));
+    OWN.enter()
 }
 
 /// The permissions of a staged file.
@@ -32,22 +65,11 @@ pub(super) enum Mode<'a> {
 
 impl Disk {
     pub(super) fn new(machine: &Machine) -> Self {
-        let asked = machine
-            .variable("TEAMAI_FAULT")
-            .filter(|_| cfg!(debug_assertions))
-            .and_then(|text| text.split_once(':'));
-        Self {
-            fault: asked.and_then(|(how, at)| Some((how == "kill", at.parse().ok()?))),
-            writes: AtomicUsize::new(0),
-        }
+        Self(Fault::new(machine.variable("TEAMAI_FAULT")))
     }
 
     fn enter(&self) -> io::Result<()> {
-        match self.fault.filter(|(_, at)| self.writes.fetch_add(1, Ordering::SeqCst) + 1 == *at) {
-            Some((true, _)) => std::process::exit(137),
-            Some((false, _)) => Err(io::ErrorKind::StorageFull.into()),
-            None => Ok(()),
-        }
+        self.0.enter()
     }
 
     pub(super) fn create_folders(&self, path: &Path) -> io::Result<()> {
@@ -102,7 +124,12 @@ fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
     options
 }
 
-fn write_new(path: &Path, bytes: &[u8], mode: Mode<'_>, durable: bool) -> io::Result<()> {
+pub(super) fn write_new(
+    path: &Path,
+    bytes: &[u8],
+    mode: Mode<'_>,
+    durable: bool,
+) -> io::Result<()> {
     let bits = match mode {
         Mode::New { executable: true } => 0o777,
         Mode::New { executable: false } => 0o666,
@@ -149,15 +176,17 @@ pub(crate) fn save_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 fn replace(path: &Path, bytes: &[u8], old: Option<Metadata>) -> io::Result<()> {
     let path = real_path(path);
-    path.parent().map_or(Ok(()), private_folders)?;
-    let staged = path.with_file_name(".teamai-saving.tmp");
-    let _ = fs::remove_file(&staged);
     let mode = old.as_ref().map_or(Mode::Private, |old| Mode::Like(old, None));
-    write_new(&staged, bytes, mode, true).and_then(|()| fs::rename(&staged, &path)).inspect_err(
-        |_| {
-            let _ = fs::remove_file(&staged);
-        },
-    )
+    put(&path, |staged| write_new(staged, bytes, mode, true))
+}
+
+/// Has `make` create the file under a temporary name, and renames it to `path`.
+pub(super) fn put(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+    path.parent().map_or(Ok(()), private_folders)?;
+    let staged = path.with_file_name(SAVING);
+    let _ = fs::remove_file(&staged);
+    let made = own_write().and_then(|()| make(&staged)).and_then(|()| own_write());
+    made.and_then(|()| fs::rename(&staged, path)).inspect_err(|_| _ = fs::remove_file(&staged))
 }
 
 /// Creates an empty file for the member's eyes only, unless it exists.
@@ -176,54 +205,26 @@ pub(crate) fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File, Error> {
     Ok(file)
 }
 
-/// How the script starts that stands in for the link.
-const RELAY: &str = "#!/bin/sh\n# Starts teamai. A link here would let teamai-cli overwrite it.\n";
-
-pub(crate) fn is_relay(link: &Path) -> bool {
-    link.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() < 8192)
-        && fs::read(link).is_ok_and(|bytes| bytes.starts_with(RELAY.as_bytes()))
+/// Waits for a lock, and gives up after `patience`.
+pub(crate) fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>, Error> {
+    let (file, start) = (touch_private(path).map_err(Error::io("open", path))?, Instant::now());
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::Error(error)) => return Err(Error::io("lock", path)(error)),
+            Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return Ok(None),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
 }
 
-/// Puts a script that starts this program where the link belongs. The npm release writes to that
-/// path at each pull, and through a link it would write over the program.
-pub(super) fn relay_program(link: &Path) -> io::Result<()> {
-    let program = std::env::current_exe().and_then(dunce::canonicalize)?;
-    let quoted = program.to_str().and_then(|path| shlex::try_quote(path).ok());
-    let Some(quoted) = quoted.filter(|_| cfg!(unix)) else { return link_anew(link, &program) };
-    let script =
-        format!("{RELAY}[ -x {quoted} ] || exit 0\nTEAMAI_RELAYED=$$ exec {quoted} \"$@\"\n");
-    if is_relay(link) && fs::read(link)? == script.as_bytes() {
-        return Ok(());
+/// Removes the files below one of teamai's own folders that `is_litter` picks by name.
+pub(crate) fn remove_litter(folder: &Path, is_litter: &dyn Fn(&str) -> bool) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            remove_litter(&entry.path(), is_litter);
+        } else if entry.file_name().to_str().is_some_and(is_litter) {
+            let _ = fs::remove_file(entry.path());
+        }
     }
-    let staged = link.with_file_name(".teamai-saving.tmp");
-    let _ = fs::remove_file(&staged);
-    write_new(&staged, script.as_bytes(), Mode::New { executable: true }, true)?;
-    fs::rename(&staged, link)
-}
-
-/// Points the link that tools call at this program.
-pub(super) fn link_program(link: &Path) -> io::Result<()> {
-    let program = std::env::current_exe().and_then(dunce::canonicalize)?;
-    if real_path(link) == program {
-        return Ok(());
-    }
-    if cfg!(unix) && link.symlink_metadata().is_ok_and(|file| file.is_file()) {
-        return relay_program(link);
-    }
-    link_anew(link, &program)
-}
-
-fn link_anew(link: &Path, program: &Path) -> io::Result<()> {
-    link.parent().map_or(Ok(()), private_folders)?;
-    let staged = link.with_file_name(".teamai-saving.tmp");
-    let _ = fs::remove_file(&staged);
-    #[cfg(unix)]
-    std::os::unix::fs::symlink(program, &staged)?;
-    // Windows lets few users make a link. A copy keeps the program's time, which tells if it is old.
-    #[cfg(not(unix))]
-    match [link, program].map(|path| path.metadata().and_then(|file| file.modified()).ok()) {
-        [copied, own] if copied == own => return Ok(()),
-        _ => _ = fs::copy(program, &staged)?,
-    }
-    fs::rename(&staged, link)
 }

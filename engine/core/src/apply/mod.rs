@@ -2,6 +2,7 @@
 
 pub(crate) mod disk;
 mod intent;
+pub(crate) mod link;
 mod recover;
 mod write;
 
@@ -12,7 +13,7 @@ use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
-pub(crate) use recover::settle;
+pub(crate) use recover::{lost_its_text, settle};
 
 use self::disk::Disk;
 use self::recover::Fate;
@@ -38,12 +39,12 @@ impl Session<'_> {
     pub fn apply(&self, proposal: Proposal, command: &str) -> Result<Applied, Error> {
         let Proposal { mut plan, mut parts, reverts, post_pull, .. } = proposal;
         let disk = Disk::new(self.machine);
-        recover::sweep(&self.ledger, &disk)?;
+        recover::sweep(self, &disk)?;
         let link = self.machine.program_link();
         // The npm release's script goes, or comes back, as a change of the plan.
         let mut steps = parts.iter().flat_map(|part| &part.steps);
         if !steps.any(|step| step.writes() && takeover::is_shim(step)) {
-            disk::link_program(&link).map_err(Error::io("write", &link))?;
+            link::link_program(self.machine).map_err(Error::io("write", &link))?;
         }
 
         // An inferred record is not in the ledger yet, even where it is to stay as it is.
@@ -178,8 +179,8 @@ impl Session<'_> {
             let link = self.machine.program_link();
             if is_removal(job) {
                 writer.remove_files(&[*job]);
-                disk::relay_program(&link).map_err(Error::io("write", &link))?;
-            } else if link.is_symlink() || disk::is_relay(&link) {
+                link::relay_program(&link).map_err(Error::io("write", &link))?;
+            } else if link.is_symlink() || link::is_relay(&link) {
                 disk.remove_file(&link).map_err(Error::io("remove", &link))?;
             }
         }

@@ -2,14 +2,20 @@
 //! so a look at the disk tells which records are true; the next plan does the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
-use teamai_plans::Found;
+use teamai_plans::{Fingerprint, Found};
 
-use super::disk::Disk;
-use crate::Error;
-use crate::ledger::{Ledger, Logged, State};
-use crate::plan::{Observer, Probe, Stamp};
+use super::disk::{Disk, SAVING, remove_litter};
+use crate::ledger::{HolderId, Ledger, Logged, State};
+use crate::plan::{Observer, Probe, Stamp, Step};
+use crate::{Error, Session};
+
+/// Longer than a run takes to write, and than an editor leaves a file empty while it saves.
+const A_WHILE: Duration = Duration::from_secs(60);
 
 /// Brings the ledger in line with the disk. It writes nothing else, so a plan may do it.
 pub(crate) fn settle(ledger: &Ledger) -> Result<(), Error> {
@@ -78,16 +84,54 @@ fn record(ledger: &Ledger, step: &Logged, stamp: Option<Stamp>) -> Result<(), Er
     }
 }
 
+/// Whether the step's file is empty because a power cut came before its text reached the disk:
+/// a run wrote text there, and nothing has touched the file since that run.
+pub(crate) fn lost_its_text(ledger: &Ledger, own: &[HolderId], step: &Step) -> Result<bool, Error> {
+    let (Found::Content(found), None) = (step.sight.found, &step.place.entry) else {
+        return Ok(false);
+    };
+    let empty = Fingerprint::of_file(b"");
+    if found != empty.executable(false) && found != empty.executable(true) {
+        return Ok(false);
+    }
+    let modified = step.place.path.symlink_metadata().and_then(|file| file.modified()).ok();
+    let at_rest = modified.filter(|time| time.elapsed().is_ok_and(|age| age > A_WHILE));
+    let Some(modified) = at_rest.and_then(|time| time.duration_since(UNIX_EPOCH).ok()) else {
+        return Ok(false);
+    };
+    let wrote_text = |logged: &Logged| {
+        let now = logged.write.as_ref().and_then(|write| write.now);
+        logged.place == step.place && now.is_some_and(|now| now != found)
+    };
+    for holder in own {
+        for run in ledger.runs(*holder)? {
+            if modified.as_secs().abs_diff(run.time) <= A_WHILE.as_secs()
+                && ledger.steps(run.id)?.iter().flatten().any(wrote_text)
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
 /// Removes the temporary files and empty folders that interrupted runs left.
-pub(super) fn sweep(ledger: &Ledger, disk: &Disk) -> Result<(), Error> {
+pub(super) fn sweep(session: &Session<'_>, disk: &Disk) -> Result<(), Error> {
+    let (ledger, data) = (&session.ledger, session.machine.data());
+    // Elsewhere, the next run saves the same file again, by way of the same name.
+    for folder in BTreeSet::from([&data, &data.join("bin"), &session.install.data]) {
+        let _ = fs::remove_file(folder.join(SAVING));
+    }
+    prune_folders(ledger, disk, ledger.take_stuck_folders()?)?;
     for run in ledger.runs_in(State::Settled)? {
+        remove_litter(&data.join("backups"), &|name| name == SAVING);
+        remove_empty_folders(&data.join("backups"));
         let steps = ledger.steps(run)?.unwrap_or_default();
         let writing = || steps.iter().enumerate().filter(|(_, step)| step.write.is_some());
-        for staged in writing()
-            .map(|(index, step)| Logged::staging_path(&step.place, run, index))
-            .filter(|path| path.exists())
-        {
-            disk.remove_file(&staged).map_err(Error::io("remove", &staged))?;
+        let staged = writing().map(|(index, step)| Logged::staging_path(&step.place, run, index));
+        // One in a folder that has become read-only waits for a later run, and stops nothing.
+        if staged.filter(|path| path.exists() && disk.remove_file(path).is_err()).count() > 0 {
+            continue;
         }
         ledger.atomically(|| {
             prune(ledger, disk, writing().map(|(_, step)| step.place.path.as_path()))?;
@@ -95,6 +139,13 @@ pub(super) fn sweep(ledger: &Ledger, disk: &Disk) -> Result<(), Error> {
         })?;
     }
     Ok(())
+}
+
+fn remove_empty_folders(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    below.for_each(|entry| remove_empty_folders(&entry.path()));
+    let _ = fs::remove_dir(folder);
 }
 
 /// Removes each folder above these files that teamai created and that is empty now.
@@ -113,10 +164,18 @@ pub(super) fn prune_folders(
 ) -> Result<(), Error> {
     // A folder sorts before everything in it.
     while let Some(folder) = folders.pop_last() {
-        if ledger.made_folder(&folder)? && (disk.remove_folder(&folder).is_ok() || !folder.exists())
-        {
-            ledger.drop_folder(&folder)?;
-            folders.extend(folder.parent().map(Path::to_owned));
+        if !ledger.made_folder(&folder)? {
+            continue;
+        }
+        match disk.remove_folder(&folder).map_err(|error| error.kind()) {
+            Err(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) if folder.exists() => {
+                ledger.add_stuck_folder(&folder)?
+            }
+            Err(_) if folder.exists() => {}
+            _ => {
+                ledger.drop_folder(&folder)?;
+                folders.extend(folder.parent().map(Path::to_owned));
+            }
         }
     }
     Ok(())

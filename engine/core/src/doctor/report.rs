@@ -102,6 +102,9 @@ impl Diagnosis {
             Error::Failed { message, help } | Error::Refused { message, help } => {
                 Fault::new(message, help)
             }
+            Error::DamagedLedger(_) => {
+                Fault::new(error.to_string(), "Run `teamai pull`; it rebuilds the ledger.")
+            }
             Error::DamagedClone(_) => {
                 Fault::new(error.to_string(), "Run `teamai pull`; it makes a new copy.")
             }

@@ -191,8 +191,9 @@ impl<'a> Drafts<'a> {
         self.save(drafts)
     }
 
+    /// Not the clone's own lock, whose holder may be waiting for the network.
     fn lock(&self) -> Result<fs::File, Error> {
-        disk::lock(&self.install.clone.with_extension("lock"), || {})
+        disk::lock(&self.install.clone.with_extension("drafts-lock"), || {})
     }
 
     fn current(&self) -> Result<Vec<Current>, Error> {

@@ -14,8 +14,25 @@ pub(crate) const LEARNINGS_REF: &str = "refs/teamai/data/learnings";
 /// The same for `teamai-reports`.
 pub(crate) const REPORTS_REF: &str = "refs/teamai/data/reports";
 
-/// In the clone. It is there while the last fetch has failed.
+/// In the clone. It is there while the last fetch has failed, and dates from the first that did.
 const UNREACHED_FILE: &str = "teamai-unreached";
+/// In the clone. It is there from a refused login to the next fetch that gets through.
+const REFUSED_FILE: &str = "teamai-refused";
+/// What git, ssh and the forges say when they were reached and did not let the member in.
+const REFUSALS: &[&str] = &[
+    "could not read username",
+    "could not read password",
+    "authentication failed",
+    "permission denied (",
+    "access denied",
+    "host key verification failed",
+    "returned error: 401",
+    "returned error: 403",
+    "repository not found",
+    "' not found",
+];
+/// Being offline for less than this is not worth a word.
+const LONG_OFFLINE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// In the clone. Its time is that of the last fetch of a reports branch with archives.
 const ARCHIVES_FILE: &str = "teamai-archives-fetched";
 const ARCHIVES_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -67,14 +84,23 @@ impl Wanted {
 
     /// Notes how the fetch went.
     pub(super) fn settle(&self, clone: &Path, fetched: &Fetched) {
-        if matches!(fetched, Fetched::Failed(_)) {
-            let _ = fs::write(clone.join(UNREACHED_FILE), "");
-            return;
+        if let Fetched::Failed(why) = fetched {
+            return note_unreached(clone, why);
         }
-        let _ = fs::remove_file(clone.join(UNREACHED_FILE));
+        if fs::remove_file(clone.join(UNREACHED_FILE)).is_ok() {
+            let _ = fs::remove_file(clone.join(REFUSED_FILE));
+        }
         if self.archives && has_archives(clone) {
             let _ = fs::write(clone.join(ARCHIVES_FILE), "\n");
         }
+    }
+}
+
+pub(super) fn note_unreached(clone: &Path, why: &str) {
+    let _ = fs::File::create_new(clone.join(UNREACHED_FILE));
+    let why = why.to_lowercase();
+    if REFUSALS.iter().any(|sign| why.contains(sign)) {
+        let _ = fs::File::create_new(clone.join(REFUSED_FILE));
     }
 }
 
@@ -98,6 +124,15 @@ impl Install {
             && !self.lacks_origin()
             && self.clone.exists()
             && !self.clone.join(UNREACHED_FILE).exists()
+    }
+
+    /// Whether the team's changes have stopped arriving, and waiting will not mend that: the remote
+    /// refuses the login, or fetches have failed for a week.
+    pub fn is_cut_off(&self) -> bool {
+        let Ok(unreached) = self.clone.join(UNREACHED_FILE).metadata() else { return false };
+        let age = unreached.modified().ok().and_then(|since| since.elapsed().ok());
+        !self.config.is_single_repo()
+            && (self.clone.join(REFUSED_FILE).exists() || age.is_some_and(|age| age > LONG_OFFLINE))
     }
 
     /// In single-repo mode, brings the data branches from the product's origin. It never prompts,

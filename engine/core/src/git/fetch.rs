@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use super::clone::{HEAD_REF, damaged};
-use super::data::Wanted;
+use super::data::{Wanted, note_unreached};
+use super::program::time_limit;
 use super::{Git, Network, Remote, Store};
 use crate::apply::disk;
 use crate::{Error, Machine};
@@ -33,6 +35,11 @@ const DAMAGE: &[&str] = &[
     "unresolved deltas",
 ];
 
+/// How long a run that has a commit to work from waits for another run's call to the remote.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// In the clone. It is there while git runs, and so after a kill.
+const RUNNING_FILE: &str = "teamai-fetching";
+
 /// With `anew`, or when the clone turns out damaged, it is replaced by a fresh one.
 pub(crate) fn fetch(
     remote: &Remote,
@@ -41,25 +48,58 @@ pub(crate) fn fetch(
     network: Network,
     anew: bool,
 ) -> Result<Fetched, Error> {
-    let _lock = disk::lock(&clone.with_extension("lock"), || {})?;
-    if !anew && clone.join("HEAD").is_file() {
-        match fetch_into(remote, clone, machine, network) {
+    let usable = || !anew && clone.join("HEAD").is_file();
+    // Without a limit, every session start would add a process to the queue for a silent remote.
+    let limit = time_limit(machine, network).unwrap_or(Duration::MAX);
+    let patience = if usable() { limit.min(PATIENCE) } else { limit };
+    let Some(_lock) = disk::lock_within(&clone.with_extension("lock"), patience)? else {
+        let why = "another run of teamai is still waiting for it";
+        note_unreached(clone, why);
+        return Ok(Fetched::Failed(why.to_owned()));
+    };
+    let fresh = clone.with_extension("new");
+    let _ = [&fresh, &clone.with_extension("old")].map(fs::remove_dir_all);
+    if usable() {
+        let mut fetched = fetch_into(remote, clone, machine, network);
+        // A fresh clone would lack the commits that a force push took away, which merges need.
+        if matches!(&fetched, Fetched::Failed(why) if why.contains(".lock")) {
+            tidy(clone, true);
+            fetched = fetch_into(remote, clone, machine, network);
+        }
+        match fetched {
             Fetched::Failed(why) if DAMAGE.iter().any(|sign| why.contains(sign)) => {}
             fetched => return Ok(fetched),
         }
     }
     // The old clone goes only once the new one is whole.
-    let fresh = clone.with_extension("new");
-    let _ = fs::remove_dir_all(&fresh);
-    Store::create(&fresh)?;
-    let fetched = fetch_into(remote, &fresh, machine, network);
-    if matches!(fetched, Fetched::Failed(_)) {
+    let fetched = Store::create(&fresh).map(|()| fetch_into(remote, &fresh, machine, network));
+    if matches!(fetched, Err(_) | Ok(Fetched::Failed(_))) {
         let _ = fs::remove_dir_all(&fresh);
     } else {
-        let _ = fs::remove_dir_all(clone);
-        fs::rename(&fresh, clone).map_err(Error::io("create", clone))?;
+        replace(clone, &fresh)?;
     }
-    Ok(fetched)
+    fetched
+}
+
+/// By two renames, so that neither a kill nor a reader meets half a clone.
+fn replace(clone: &Path, fresh: &Path) -> Result<(), Error> {
+    let old = clone.with_extension("old");
+    let _ = fs::remove_dir_all(&old);
+    let _ = fs::rename(clone, &old);
+    fs::rename(fresh, clone).map_err(Error::io("create", clone))?;
+    let _ = fs::remove_dir_all(&old).or_else(|_| fs::remove_file(&old));
+    Ok(())
+}
+
+/// Removes what a git that failed was still writing, and with `locks` what a killed one held. The
+/// caller holds the clone's lock.
+fn tidy(clone: &Path, locks: bool) {
+    disk::remove_litter(clone, &|name| {
+        ["tmp_pack_", "tmp_idx_", "tmp_rev_", "tmp_obj_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+            || (locks && (name.ends_with(".lock") || name.ends_with(".keep")))
+    });
 }
 
 /// Takes the default branch from another clone on this machine, unless ours is as new. One that
@@ -90,8 +130,7 @@ pub(crate) fn seed(other: &Path, clone: &Path) -> Result<(), Error> {
         repo.reference(HEAD_REF, theirs, true, "").map_err(damaged)?;
     }
     if new && taken {
-        let _ = fs::remove_dir_all(clone);
-        fs::rename(&target, clone).map_err(Error::io("create", clone))?;
+        replace(clone, &target)?;
     } else if new {
         let _ = fs::remove_dir_all(&target);
     }
@@ -106,7 +145,7 @@ fn fetch_into(remote: &Remote, clone: &Path, machine: &Machine, network: Network
     fetched
 }
 
-/// One `git fetch`. A ref that a pattern brought goes when the remote's does.
+/// One `git fetch`, under the clone's lock. A ref that a pattern brought goes when the remote's does.
 pub(super) fn run(git: Git, remote: &Remote, refspecs: &[String]) -> Result<(), String> {
     let mut words = vec![
         "fetch",
@@ -123,7 +162,14 @@ pub(super) fn run(git: Git, remote: &Remote, refspecs: &[String]) -> Result<(), 
     }
     words.extend(["--", remote.as_str()]);
     words.extend(refspecs.iter().map(String::as_str));
-    git.run(&words).map(drop)
+    let clone = git.folder.clone();
+    let running = clone.join(RUNNING_FILE);
+    if fs::File::create_new(&running).is_err() {
+        tidy(&clone, true);
+    }
+    let fetched = git.run(&words).map(drop).inspect_err(|_| tidy(&clone, false));
+    let _ = fs::remove_file(running);
+    fetched
 }
 
 /// Fetches the remote's `from` as our `to`. `HEAD` is its default branch.

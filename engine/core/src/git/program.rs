@@ -36,6 +36,7 @@ const OTHER_REPO: &[&str] = &[
 
 pub(crate) struct Git {
     command: Command,
+    pub(super) folder: PathBuf,
     limit: Option<Duration>,
 }
 
@@ -46,7 +47,7 @@ impl Git {
         for name in OTHER_REPO {
             command.env_remove(name);
         }
-        Self { command, limit: None }
+        Self { command, folder: folder.to_owned(), limit: None }
     }
 
     /// For a call from our own bare clone to the team's remote.
@@ -58,10 +59,7 @@ impl Git {
     ) -> Self {
         let mut git = Self::in_folder(clone);
         git.command.arg("--git-dir=.");
-        let seconds = machine.variable("TEAMAI_FETCH_TIMEOUT").and_then(|text| text.parse().ok());
-        git.limit = seconds
-            .map(Duration::from_secs)
-            .or((network == Network::Unattended).then_some(TIME_LIMIT));
+        git.limit = time_limit(machine, network);
         if network == Network::Unattended {
             git.command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
             if let Some(ssh) = remote.is_ssh().then(|| silent_ssh(clone, machine)).flatten() {
@@ -129,6 +127,12 @@ impl Git {
     pub(crate) fn text(self, arguments: &[&str]) -> Result<String, String> {
         self.run(arguments).map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
     }
+}
+
+/// How long one call to a remote may take.
+pub(super) fn time_limit(machine: &Machine, network: Network) -> Option<Duration> {
+    let seconds = machine.variable("TEAMAI_FETCH_TIMEOUT").and_then(|text| text.parse().ok());
+    seconds.map(Duration::from_secs).or((network == Network::Unattended).then_some(TIME_LIMIT))
 }
 
 /// The child's output. `None` if it took too long, and was stopped.

@@ -3,7 +3,8 @@
 mod journal;
 mod record;
 
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
@@ -24,8 +25,41 @@ pub(crate) struct Ledger {
     db: Connection,
 }
 
+thread_local! {
+    /// Whether a query of the open ledger has met damage, even one whose caller went on without it.
+    static MET_DAMAGE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The extension of an empty file that tells the next run to set the ledger aside.
+const SUSPECT: &str = "suspect";
+
+impl Drop for Ledger {
+    fn drop(&mut self) {
+        if let (true, Some(path)) = (MET_DAMAGE.take(), self.db.path().filter(|p| !p.is_empty())) {
+            let _ = crate::apply::disk::touch_private(&Path::new(path).with_extension(SUSPECT));
+        }
+    }
+}
+
+fn damage(cause: impl ToString) -> Error {
+    MET_DAMAGE.set(true);
+    Error::DamagedLedger(cause.to_string())
+}
+
+fn is_damage(error: &rusqlite::Error) -> bool {
+    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
+    matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+        || matches!(
+            error,
+            FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..)
+        )
+}
+
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        if is_damage(&error) {
+            return damage(error);
+        }
         let help = match error.sqlite_error_code() {
             Some(
                 ErrorCode::DiskFull
@@ -43,8 +77,12 @@ impl From<rusqlite::Error> for Error {
 
 /// Rows hold JSON that we wrote, so text that does not parse is damage like any other.
 fn from_json<T: serde::de::DeserializeOwned>(text: &[u8]) -> rusqlite::Result<T> {
-    serde_json::from_slice(text)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    serde_json::from_slice(text).map_err(unreadable)
+}
+
+fn unreadable(cause: impl ToString) -> rusqlite::Error {
+    let cause = cause.to_string().into();
+    rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, cause)
 }
 
 fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
@@ -64,18 +102,19 @@ impl Ledger {
             crate::apply::disk::touch_private(path).map_err(Error::io("open", path))?;
             Ok::<_, Error>(Connection::open(path).and_then(Self::prepare))
         };
-        let damaged = |e: &rusqlite::Error| {
-            matches!(
-                e.sqlite_error_code(),
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
-            )
+        let suspect = path.with_extension(SUSPECT);
+        let anew = || {
+            let aside = path.with_extension("damaged");
+            std::fs::rename(path, &aside).map_err(Error::io("move", path))?;
+            let _ = std::fs::remove_file(path.with_extension("db-wal"));
+            let _ = std::fs::remove_file(&suspect);
+            Ok::<_, Error>((connect()??, Some(aside)))
         };
         let (ledger, aside) = match connect()? {
-            Err(error) if damaged(&error) => {
-                let aside = path.with_extension("damaged");
-                std::fs::rename(path, &aside).map_err(Error::io("move", path))?;
-                let _ = std::fs::remove_file(path.with_extension("db-wal"));
-                (connect()??, Some(aside))
+            Err(error) if is_damage(&error) => anew()?,
+            Ok(Some(ledger)) if suspect.exists() => {
+                drop(ledger);
+                anew()?
             }
             opened => (opened?, None),
         };
@@ -121,6 +160,7 @@ impl Ledger {
     ) -> Result<T, Error> {
         let transaction = self.db.unchecked_transaction()?;
         let result = work()?;
+        crate::apply::disk::own_write().map_err(Error::io("write", Path::new("the ledger")))?;
         transaction.commit()?;
         Ok(result)
     }
@@ -146,7 +186,13 @@ impl Ledger {
     /// Rendered text that was delivered, or a before-image.
     pub(crate) fn content(&self, hash: Fingerprint) -> Result<Option<Vec<u8>>, Error> {
         let mut query = self.db.prepare_cached("SELECT bytes FROM contents WHERE hash = ?")?;
-        Ok(query.query_row([hash.0], |row| row.get(0)).optional()?)
+        // SQLite has no checksums, and an undo writes these bytes to the member's files.
+        match query.query_row([hash.0], |row| row.get::<_, Vec<u8>>(0)).optional()? {
+            Some(bytes) if Fingerprint::of_bytes(&bytes) != hash => {
+                Err(damage("a text has changed"))
+            }
+            bytes => Ok(bytes),
+        }
     }
 
     pub(crate) fn keep_content(&self, bytes: &[u8]) -> Result<Fingerprint, Error> {
@@ -192,6 +238,22 @@ impl Ledger {
         self.run("DELETE FROM folders WHERE path = ?", [text(path)])
     }
 
+    /// Notes a folder that should have gone and could not, in a second row with a prefix.
+    pub(crate) fn add_stuck_folder(&self, path: &Path) -> Result<(), Error> {
+        self.run("INSERT OR IGNORE INTO folders VALUES ('stuck:' || ?)", [text(path)])
+    }
+
+    /// Those folders, which are no longer noted afterwards.
+    pub(crate) fn take_stuck_folders(&self) -> Result<BTreeSet<PathBuf>, Error> {
+        const STUCK: &str = "FROM folders WHERE path BETWEEN 'stuck:' AND 'stuck;'";
+        let read = |row: &rusqlite::Row<'_>| row.get::<_, String>(0).map(PathBuf::from);
+        let stuck: BTreeSet<_> = self.rows(&format!("SELECT substr(path, 7) {STUCK}"), [], read)?;
+        if !stuck.is_empty() {
+            self.run(&format!("DELETE {STUCK}"), [])?;
+        }
+        Ok(stuck)
+    }
+
     /// Follows a folder or document that the member moved and left a link to.
     pub(crate) fn follow_move(&self, from: &Path, to: &Path) -> Result<(), Error> {
         // A document that is the target of a link is the member's to keep, whoever created it.
@@ -214,7 +276,7 @@ impl Ledger {
         &self,
         install: &str,
         resource: &Address,
-    ) -> Result<std::collections::BTreeSet<String>, Error> {
+    ) -> Result<BTreeSet<String>, Error> {
         let sql = "SELECT tools FROM records
                    WHERE holder IN (SELECT id FROM holders WHERE install = ?) AND resource = ?";
         let lists: Vec<String> =

@@ -77,7 +77,7 @@ const COLUMNS: &str = "holder, path, entry, root_length, resource, tools, finger
 
 /// Neighbouring rows mostly agree on root, resource and tools, so those come from `last` if they can.
 fn read(row: &Row<'_>, last: Option<&Record>) -> rusqlite::Result<(Place, Record, Option<Stamp>)> {
-    let damaged = || rusqlite::Error::ToSqlConversionFailure("a damaged record".into());
+    let damaged = || super::unreadable("a damaged record");
     let string = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
     let bytes = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_bytes_or_null()?);
     let (path, entry, resource, tools) = (string(1)?, string(2)?, string(4)?, string(5)?);

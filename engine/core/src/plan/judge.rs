@@ -105,9 +105,13 @@ impl Judge<'_> {
             contested: others.iter().any(at_odds),
             ..Circumstances::default()
         };
-        let prints =
+        let mut prints =
             [&desired, &recorded].map(|record| record.as_ref().map(|record| record.fingerprint));
         let found = step.sight.found;
+        let emptied = crate::apply::lost_its_text(self.texts.ledger, self.own, step)?;
+        if let (true, Found::Content(empty)) = (emptied, found) {
+            prints[1] = Some(empty);
+        }
         let mut merged = None;
         match (decide(prints[0], prints[1], found, also), &recorded) {
             (Some((Action::Keep, Reason::Conflict)), Some(base)) => {
@@ -119,7 +123,10 @@ impl Judge<'_> {
             _ => {}
         }
         also.merges = merged.is_some();
-        step.decision = decide(prints[0], prints[1], found, also);
+        step.decision = match decide(prints[0], prints[1], found, also) {
+            Some((Action::Update, _)) if emptied => Some((Action::Update, Reason::Missing)),
+            decision => decision,
+        };
 
         let Some(desired) = desired else {
             step.after = step.before.clone().filter(|_| step.action() == Some(Action::Hold));

@@ -218,7 +218,22 @@ impl Snapshot {
             }
             file => Ok(Self { file: Some(file?), bytes: Some(fs::read(path)?) }),
         };
-        read().map_err(|error| Box::new(io_problem(path, &error)))
+        let mut seen = read();
+        for _ in 0..100 {
+            if !seen.as_ref().is_ok_and(Self::is_being_saved) {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+            seen = read();
+        }
+        seen.map_err(|error| Box::new(io_problem(path, &error)))
+    }
+
+    /// A tool that saves in place empties its file first. Replacing it then would lose all of it.
+    fn is_being_saved(&self) -> bool {
+        let (Some([]), Some(file)) = (self.bytes.as_deref(), &self.file) else { return false };
+        let age = file.modified().ok().and_then(|time| time.elapsed().ok());
+        file.len() > 0 || age.is_some_and(|age| age < Duration::from_millis(250))
     }
 
     pub(crate) fn values(

@@ -402,7 +402,7 @@ pub(crate) fn free_the_link(site: &Site<'_>, ledger: &Ledger, steps: &mut [Step]
         all.iter().all(|holder| holder.install == site.shared.install)
     };
     for step in steps.iter_mut().filter(|step| step.place.path == link) {
-        if (step.sight.found == Found::Link || disk::is_relay(&link))
+        if (step.sight.found == Found::Link || crate::apply::link::is_relay(&link))
             && ledger.holders().is_ok_and(alone)
         {
             step.sight = Found::Nothing.into();
