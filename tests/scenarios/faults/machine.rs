@@ -87,7 +87,7 @@ fn a_file_emptied_by_a_power_cut_comes_back_and_one_that_the_member_emptied_does
 
 /// The npm release writes its script to the link's path, as a shell's `>` does.
 #[test]
-fn the_npm_release_cannot_write_over_the_program() {
+fn an_npm_release_on_the_path_cannot_write_over_the_program() {
     let team = Team::with(&[]);
     let member = team.member(&["claude"]).joined();
     let built = Path::new(env!("CARGO_BIN_EXE_teamai"));
@@ -105,9 +105,7 @@ fn the_npm_release_cannot_write_over_the_program() {
     };
     pull(&member);
     assert!(member.path(LINK).is_symlink());
-    overwrite(unprivileged(&member, "sh"));
 
-    // Where it is on the PATH, not even root can.
     member.link("~/npm/bin/teamai", "~/npm/lib/node_modules/teamai-cli/dist/index.js");
     let path = format!("{}:{}", std::env::var("PATH").unwrap(), member.path("~/npm/bin").display());
     pull(&member.with("PATH", path));

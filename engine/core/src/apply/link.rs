@@ -2,7 +2,7 @@
 //!
 //! The npm release writes a script to that path, and through a link it would write over the program.
 //! So where that release is known to be, a script stands in for the link. Elsewhere the link stays,
-//! since it is quicker, and the program is made read-only.
+//! since it is quicker.
 
 use std::path::Path;
 use std::{fs, io};
@@ -41,8 +41,6 @@ pub(super) fn link_program(machine: &Machine) -> io::Result<()> {
     if cfg!(unix) && if is_file { !leads_here } else { has_npm_release(machine) } {
         return relay_program(&link);
     }
-    #[cfg(unix)]
-    protect(&program);
     if leads_here { Ok(()) } else { link_anew(&link, &program) }
 }
 
@@ -51,19 +49,6 @@ fn has_npm_release(machine: &Machine) -> bool {
         let target = folder.join("teamai").read_link();
         target.is_ok_and(|target| target.iter().any(|part| part == "teamai-cli"))
     })
-}
-
-/// The npm release goes on without its script when it may not write it.
-#[cfg(unix)]
-fn protect(program: &Path) {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-    // A program with a second name lies in cargo's build folder, and rustc must write it again.
-    if let Ok(file) = program.metadata()
-        && file.nlink() == 1
-        && file.mode() & 0o222 != 0
-    {
-        let _ = fs::set_permissions(program, fs::Permissions::from_mode(file.mode() & 0o7555));
-    }
 }
 
 #[cfg(unix)]
