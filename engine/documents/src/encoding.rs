@@ -1,6 +1,6 @@
 //! Sets a byte order mark aside, and refuses encodings that an edit would corrupt.
 
-use crate::Error;
+use crate::{Error, Format};
 
 const HELP: &str = "save the file as UTF-8";
 
@@ -14,6 +14,17 @@ pub(crate) fn split_bom(bytes: &[u8]) -> Result<(&[u8], &[u8]), Error> {
         _ => return Ok((&[], bytes)),
     };
     Err(Error::new(format!("the file is encoded as {encoding}"), HELP).at(bytes, 0))
+}
+
+/// The text of a document that is to be parsed. The parsers of TOML and YAML take over a hundred
+/// times its size in memory; JSON, which tools do fill with megabytes, has a limit of its own.
+pub(crate) fn text(format: Format, body: &[u8]) -> Result<&str, Error> {
+    const MOST_MIB: usize = 4;
+    if matches!(format, Format::Toml | Format::Yaml) && body.len() > MOST_MIB << 20 {
+        let message = format!("the file is over the limit of {MOST_MIB} MiB");
+        return Err(Error::new(message, "remove what is no longer needed from it"));
+    }
+    utf8(body)
 }
 
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, Error> {

@@ -32,6 +32,23 @@ impl Error {
         self
     }
 
+    /// Points a syntax error at `offset`. Where the cause may be one that nobody can see, the help
+    /// names that. A pasted space often shows as a fault on the next line.
+    pub(crate) fn of_syntax(mut self, text: &str, offset: usize) -> Self {
+        let number = text[..text.floor_char_boundary(offset)].matches('\n').count();
+        let mut near = text.lines().enumerate().take(number + 1).skip(number.saturating_sub(1));
+        let is_odd = |c: &char| *c == '\r' || (c.is_whitespace() && !c.is_ascii());
+        match near.find_map(|(index, line)| Some((index + 1, line.chars().find(is_odd)?))) {
+            Some((_, '\r')) => self.help = "save the file with LF or CRLF line endings".into(),
+            Some((line, space)) => {
+                let code = u32::from(space);
+                self.help += &format!("; line {line} has U+{code:04X}, which is not a plain space");
+            }
+            None => {}
+        }
+        self.at(text, offset)
+    }
+
     /// The fault is in what was asked for, not in the document.
     pub(crate) fn unwritable(message: &str) -> Self {
         Error::new(message, "correct the team resource that this entry comes from")

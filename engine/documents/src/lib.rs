@@ -36,10 +36,10 @@ pub fn read(format: Format, bytes: &[u8], entries: &[&Entry]) -> Result<Vec<Opti
     let (_, body) = encoding::split_bom(bytes)?;
     match format {
         Format::Json | Format::Jsonc | Format::Json5 => {
-            json::read(format, encoding::utf8(body)?, entries)
+            json::read(format, encoding::text(format, body)?, entries)
         }
-        Format::Yaml => yaml::read(encoding::utf8(body)?, entries),
-        Format::Toml => toml::read(encoding::utf8(body)?, entries),
+        Format::Yaml => yaml::read(encoding::text(format, body)?, entries),
+        Format::Toml => toml::read(encoding::text(format, body)?, entries),
         Format::Markdown | Format::Lines => blocks::read(format, body, entries),
     }
 }
@@ -47,7 +47,7 @@ pub fn read(format: Format, bytes: &[u8], entries: &[&Entry]) -> Result<Vec<Opti
 /// The whole document as a value, or `None` if it does not parse or is plain text.
 pub fn parse(format: Format, bytes: &[u8]) -> Option<Value> {
     let (_, body) = encoding::split_bom(bytes).ok()?;
-    let text = encoding::utf8(body).ok()?;
+    let text = encoding::text(format, body).ok()?;
     match format {
         Format::Json | Format::Jsonc | Format::Json5 => json::parse(format, text).ok(),
         Format::Toml => toml::parse(text).ok(),
@@ -72,12 +72,12 @@ pub fn edit(
     let mut next = if bytes.is_some() { marks.clone() } else { Marks::for_new_file() };
     let request = tree::Request { edits, required };
     let edited = match format {
-        Format::Json5 => json::edit_if_plain(encoding::utf8(body)?, request, &mut next)?,
+        Format::Json5 => json::edit_if_plain(encoding::text(format, body)?, request, &mut next)?,
         Format::Json | Format::Jsonc => {
-            json::edit(format, encoding::utf8(body)?, request, &mut next)?
+            json::edit(format, encoding::text(format, body)?, request, &mut next)?
         }
-        Format::Yaml => yaml::edit(encoding::utf8(body)?, request, &mut next)?,
-        Format::Toml => toml::edit(encoding::utf8(body)?, request, &mut next)?,
+        Format::Yaml => yaml::edit(encoding::text(format, body)?, request, &mut next)?,
+        Format::Toml => toml::edit(encoding::text(format, body)?, request, &mut next)?,
         Format::Markdown | Format::Lines => blocks::edit(format, body, edits, &mut next)?,
     };
     if next.file && edited.trim_ascii().is_empty() {

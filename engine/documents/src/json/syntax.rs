@@ -10,6 +10,8 @@ use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use std::borrow::Cow;
 
+/// Each costs far more memory than its text. Commas and containers are counted for them.
+const MOST_VALUES: usize = 2_000_000;
 const FIX_SYNTAX: &str = "correct the JSON at this place";
 
 /// A document's text, made fit for the parser. Every offset is the same as in the original.
@@ -22,9 +24,14 @@ impl<'a> Source<'a> {
     pub(super) fn new(format: Format, text: &'a str) -> Result<Self, Error> {
         let mut source = Source { format, text: Cow::Borrowed(text) };
         let bytes = text.as_bytes();
-        let (mut at, mut depth) = (0, 0_usize);
+        let (mut at, mut depth, mut values) = (0, 0_usize, 0);
         while let Some(&byte) = bytes.get(at) {
             let refuse = |message, help| Err(Error::new(message, help).at(text, at));
+            values += usize::from(matches!(byte, b',' | b'{' | b'['));
+            if values > MOST_VALUES {
+                let message = format!("the file has more than the limit of {MOST_VALUES} values");
+                return Err(Error::new(message, "remove what is no longer needed from it"));
+            }
             match byte {
                 b' ' | b'\t' | b'\r' | b'\n' => {}
                 b'\'' if format == Format::Json5 => at = source.string_end(text, at)?,

@@ -42,7 +42,7 @@ impl Outline {
                 format!("invalid TOML: {}", error.message()),
                 "correct the TOML at this place",
             )
-            .at(text, error.span().map_or(0, |span| span.start))
+            .of_syntax(text, error.span().map_or(0, |span| span.start))
         })?;
         let statements = statements(document.as_table(), &[]);
         Ok(Outline { text: text.into(), value: table_value(document.as_table()), statements })

@@ -8,6 +8,7 @@ use super::outline::{Kind, Node, Outline, Slot};
 use super::splices::Step;
 use super::write::{Style, children, is_filled};
 use crate::buffer::{Buffer, Splice};
+use crate::entry::MAX_DEPTH;
 use crate::tree::Tree;
 use crate::{Entry, Error, Marks, encoding};
 use serde_json::{Map, Value, json};
@@ -41,6 +42,11 @@ impl Document {
         }
         // The outline goes first: it refuses deep brackets, over which the parser would take long.
         let outline = Outline::scan(text)?;
+        // Nor may it reach such brackets after the document's end, where the outline does not look.
+        let mut beyond = text.match_indices(['[', '{']).filter(|(at, _)| *at >= outline.end);
+        if let Some((at, _)) = beyond.nth(MAX_DEPTH) {
+            meaning::value(&text[..at])?;
+        }
         Ok(Document { value: meaning::value(text)?, text: text.into(), outline })
     }
 

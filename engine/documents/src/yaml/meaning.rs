@@ -64,7 +64,7 @@ fn reword(reason: &str, text: &str, offset: usize) -> Error {
     } else {
         ("invalid YAML", "check the indent, quotes and brackets at this place and above it")
     };
-    Error::new(message, help).at(text, offset)
+    Error::new(message, help).of_syntax(text, offset)
 }
 
 fn too_large() -> Error {

@@ -130,6 +130,16 @@ fn errors_give_the_place_and_not_the_text() {
 }
 
 #[test]
+fn a_cause_that_cannot_be_seen_is_named() {
+    let help = |format, text| refusal(format, text, &key(&["a"])).help;
+    assert!(help(Toml, "m =\u{a0}1\n").contains("line 1 has U+00A0"));
+    assert!(help(Toml, "m = 1\rn = 2\r").contains("line endings"));
+    assert!(
+        help(teamai_documents::Format::Yaml, "m:\u{a0}1\nn: 2\n").contains("line 1 has U+00A0")
+    );
+}
+
+#[test]
 fn deep_nesting_is_refused() {
     let dotted = format!("{}a = {{ ", "a.".repeat(70));
     let product = format!("{}{}", dotted.repeat(70), "}".repeat(70));
