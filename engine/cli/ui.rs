@@ -297,5 +297,24 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
     let failed = |error: serde_json::Error| {
         Error::failed(format!("cannot write JSON: {error}"), "Use paths in UTF-8.")
     };
-    serde_json::to_string_pretty(value).map(|text| text + "\n").map_err(failed)
+    serde_json::to_string_pretty(value).map(|text| with_escapes(text) + "\n").map_err(failed)
+}
+
+/// JSON need only escape the controls below a space. A terminal obeys others too, and the marks that
+/// reorder text. They can stand only inside strings, so escaping them changes no value.
+fn with_escapes(json: String) -> String {
+    let is_obeyed =
+        |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !json.contains(is_obeyed) {
+        return json;
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_obeyed(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
