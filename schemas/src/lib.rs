@@ -39,8 +39,8 @@ pub use permission::{Anchor, Effect, Mode, PathPattern, Permission, Subject, Too
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::{
-    Article, check_files, check_learning, is_left_out, read_article, read_markdown,
-    read_member_aliases, read_member_profiles, read_team, read_yaml, split_commas,
+    Article, check_files, check_knowledge, check_learning, is_left_out, read_article,
+    read_markdown, read_member_aliases, read_member_profiles, read_team, read_yaml, split_commas,
     split_frontmatter,
 };
 pub use recall::{BUILT_IN_SOURCE, RECALL};

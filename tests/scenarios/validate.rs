@@ -313,3 +313,16 @@ fn review_reads_the_branch_and_validate_the_working_tree() {
     member.run(&["validate"]).ok().says("as last fetched");
     member.run(&["plan", "--offline", "--detailed-exitcode"]).ok();
 }
+
+#[test]
+fn a_credential_in_a_learning_or_a_wiki_page_only_warns() {
+    let token = format!("ghp_{}", "aB3dE5gH7jK9".repeat(3));
+    let text = format!("Log in\nwith {token}\n");
+    let files =
+        ["learnings/stats/a.md", "teamwiki/b.md", "sessions/c.md"].map(|path| (path, &*text));
+    let expected = ["warn leaks learnings/stats/a.md:2:6", "warn leaks teamwiki/b.md:2:6"];
+    finds(&files, &expected).omits(&token);
+    let team = Team::with(&files);
+    let committed = team.member(&[]).run(&["validate", "--json", "--repo", "../team.git"]).ok();
+    assert_eq!(places(&committed), expected);
+}

@@ -4,6 +4,7 @@ use super::check::{Check, split_commas};
 use super::frontmatter::Markdown;
 use super::node::Node;
 use super::page::Page;
+use super::rules::{LONGEST_GLOB, MOST_GLOBS};
 use super::{encoding, links, related};
 use crate::{About, Relation};
 
@@ -44,6 +45,7 @@ pub fn read_article(path: &str, bytes: &[u8]) -> Article {
             |name: &str| root.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(name));
         let text = |name| field(name).and_then(Node::text).and_then(filled);
         let list = |name| field(name).map_or_else(Vec::new, texts);
+        let globs = list("paths").into_iter().chain(list("globs"));
         let mut unheard = Vec::new();
         let mut check = Check::new(&markdown.document, About::Team, &mut unheard);
         article = Article {
@@ -53,7 +55,7 @@ pub fn read_article(path: &str, bytes: &[u8]) -> Article {
             author: text("author"),
             date: text("date"),
             tags: list("tags"),
-            paths: [list("paths"), list("globs")].concat(),
+            paths: globs.filter(|glob| glob.len() <= LONGEST_GLOB).take(MOST_GLOBS).collect(),
             sources: list("source"),
             related: related::read(&mut check, root, path),
             text: article.text,

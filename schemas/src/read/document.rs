@@ -25,12 +25,20 @@ struct Head {
 impl Document {
     pub(super) fn parse(page: Page) -> Result<Self, Box<Problem>> {
         let root = yaml::parse(&page.text).map_err(|fault| page.fault(fault))?;
-        Ok(Self { page, root, head: None, spans: OnceCell::new() })
+        Ok(Self::new(page, root, None))
     }
 
     pub(super) fn with_head(page: Page, root: Node, text: String) -> Self {
         let head = Head { text, line_starts: OnceCell::new() };
-        Self { page, root, head: Some(head), spans: OnceCell::new() }
+        Self::new(page, root, Some(head))
+    }
+
+    fn new(page: Page, root: Node, head: Option<Head>) -> Self {
+        // Aliases make it larger than its text, which is counted already.
+        if let Some(total) = &page.total {
+            total.add(root.weight().saturating_sub(page.text.len()));
+        }
+        Self { page, root, head, spans: OnceCell::new() }
     }
 
     /// The text that `root` was parsed from.

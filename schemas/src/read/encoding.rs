@@ -1,5 +1,8 @@
 //! Turns bytes, as editors save them, into text with LF line endings and no byte order mark.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use crate::{Problem, Source};
 
 /// The most that is parsed of one sort of file.
@@ -21,6 +24,36 @@ impl Limit {
             Source::file(path),
             format!("{length} bytes of {} is over the limit of {} MB", self.sort, self.megabytes),
             "split the file, or move its bulk to a file of its own",
+        )))
+    }
+}
+
+/// How much of a team has been parsed. Git stores equal files once, so a small repo can stand for
+/// more than any memory holds.
+#[derive(Clone, Default)]
+pub(super) struct Total(Arc<AtomicUsize>);
+
+impl Total {
+    const MEGABYTES: usize = 128;
+    const REFUSAL: &str = "the team's YAML and Markdown are over the limit";
+
+    pub(super) fn is_refusal(problem: &Problem) -> bool {
+        problem.message.starts_with(Self::REFUSAL)
+    }
+
+    pub(super) fn add(&self, bytes: usize) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    /// Fails once the limit has been passed.
+    pub(super) fn check(&self, path: &str) -> Result<(), Box<Problem>> {
+        if self.0.load(Ordering::Relaxed) <= Self::MEGABYTES << 20 {
+            return Ok(());
+        }
+        Err(Box::new(Problem::error(
+            Source::file(path),
+            format!("{} of {} MB in all", Self::REFUSAL, Self::MEGABYTES),
+            "move long texts to docs/, or to a skill's other files",
         )))
     }
 }

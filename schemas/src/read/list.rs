@@ -11,6 +11,9 @@ use super::paths;
 use super::repo::Repo;
 use crate::{Body, CheckName, Group, Kind, Resource, Severity};
 
+/// Each entry is a change in the configs of many tools.
+const MOST_ENTRIES: usize = 2000;
+
 /// One sort of list file, such as `hooks/[<ns>/]hooks.yaml`.
 pub(super) struct ListFile {
     pub(super) kind: Kind,
@@ -63,7 +66,9 @@ impl ListFile {
                 Err(problem) => found.problems.push(problem.about(about())),
                 Ok(document) => {
                     let mut check = Check::new(&document, about(), &mut found.problems);
-                    if top_level(&mut check, &document.root, (self.keys)()) {
+                    if top_level(&mut check, &document.root, (self.keys)())
+                        && is_short(&mut check, &document.root)
+                    {
                         found.resources.extend(read(&mut check, &document.root, namespace));
                     }
                 }
@@ -128,6 +133,17 @@ impl ListFile {
         }
         Some((text, node))
     }
+}
+
+fn is_short(check: &mut Check<'_>, root: &Node) -> bool {
+    let length = |node: &Node| node.items().unwrap_or(node.entries()).len();
+    let Some(long) = root.entries().iter().find(|node| length(node) > MOST_ENTRIES) else {
+        return true;
+    };
+    let message =
+        format!("{} has more than the limit of {MOST_ENTRIES} entries", quoted(&long.key));
+    check.error(long.at_key(), message, "keep fewer, or split them among namespaces");
+    false
 }
 
 pub(super) fn listed_twice(check: &mut Check<'_>, node: &Node, name: &str, first: Option<usize>) {

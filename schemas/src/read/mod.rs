@@ -50,7 +50,7 @@ use self::document::Document;
 use self::found::{Found, about_list};
 use self::page::Page;
 use self::repo::Repo;
-pub use self::strict::check_files;
+pub use self::strict::{check_files, check_knowledge};
 pub use self::submission::check_learning;
 use crate::{About, Alias, Axis, Blobs, Kind, Problem, Resource, Team, TreeFile};
 
@@ -99,6 +99,10 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     mcp::read(repo, &roles, &mut found);
     docs::read(repo, &declared(Axis::Docs), &mut found);
     let tombstones = tombstones::read(repo, &mut found);
+    // Which files were read before the limit is chance, so none of them counts.
+    if let Err(problem) = repo.total.check("teamai.yaml") {
+        found = Found { problems: vec![*problem], ..Found::default() };
+    }
     found.refuse_collisions();
     if settings.submodules {
         submodules::gaps(repo, &mut found);

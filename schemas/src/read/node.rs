@@ -37,6 +37,16 @@ impl From<&Node> for Spot {
 }
 
 impl Node {
+    /// About the bytes that it would take to write out.
+    pub(super) fn weight(&self) -> usize {
+        let own = match &self.value {
+            Value::Null => 0,
+            Value::Text(text) | Value::Typed { written: text, .. } => text.len(),
+            Value::List(nodes) | Value::Map(nodes) => nodes.iter().map(Node::weight).sum(),
+        };
+        self.key.len() + own + 2
+    }
+
     pub(super) fn at_key(&self) -> Spot {
         Spot::Key(self.id)
     }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::encoding::{self, Limit};
+use super::encoding::{self, Limit, Total};
 use super::yaml::{Cause, Fault};
 use crate::{Problem, Source, redact};
 
@@ -13,8 +13,11 @@ const BLOCK: usize = 1024;
 pub(super) struct Page {
     pub(super) path: String,
     pub(super) text: String,
-    /// Whether the bytes began with a byte order mark, as UTF-16 always does here.
-    pub(super) had_mark: bool,
+    /// Whether the bytes would hide frontmatter from a tool: they began with a byte order mark, as
+    /// UTF-16 always does here, or their first line ended in a lone CR.
+    pub(super) was_odd: bool,
+    /// That of the team which it is read with.
+    pub(super) total: Option<Total>,
     index: OnceCell<Index>,
 }
 
@@ -25,9 +28,10 @@ struct Index {
 
 impl Page {
     pub(super) fn decode(path: &str, bytes: Vec<u8>, limit: Limit) -> Result<Self, Box<Problem>> {
-        let had_mark = encoding::has_byte_order_mark(&bytes);
+        let lone_cr = bytes.starts_with(b"---\r") && !bytes.starts_with(b"---\r\n");
+        let was_odd = lone_cr || encoding::has_byte_order_mark(&bytes);
         let text = encoding::decode(path, bytes, limit)?;
-        Ok(Self { path: path.to_owned(), text, had_mark, index: OnceCell::new() })
+        Ok(Self { path: path.to_owned(), text, was_odd, total: None, index: OnceCell::new() })
     }
 
     /// Whether any of its text may be a secret, whatever its shape.

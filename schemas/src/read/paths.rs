@@ -2,8 +2,30 @@
 
 use super::page::quoted;
 
-/// Folders under `.teamai/` that hold teamai's own state and programs.
-const OWN_FOLDERS: &[&str] = &["bin", "team-scripts", "applied", "repos", "projects", "backups"];
+/// The names under `.teamai/` that hold teamai's own state and programs.
+const OWN: &[&str] = &[
+    "applied",
+    "attention.txt",
+    "backups",
+    "bin",
+    "config.yaml",
+    "credit",
+    "drafts",
+    "knowledge",
+    "ledger.db",
+    "lock",
+    "models",
+    "offers",
+    "placed",
+    "projects",
+    "repos",
+    "secrets",
+    "team-scripts",
+    "teamai.lock",
+    "unpublished",
+    "unsent-votes",
+    "usage",
+];
 
 /// Says why a path may not be written anywhere, if so.
 pub(super) fn refusal(path: &str) -> Option<String> {
@@ -69,9 +91,8 @@ pub(super) fn destination(written: &str) -> Result<String, &'static str> {
     }
     let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let is = |part: &str, name: &str| part.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(name);
-    let is_own = |rest: &[&str]| {
-        rest.first().is_none_or(|folder| OWN_FOLDERS.iter().any(|own| is(folder, own)))
-    };
+    let is_own =
+        |rest: &[&str]| rest.first().is_none_or(|folder| OWN.iter().any(|own| is(folder, own)));
     match parts.as_slice() {
         [] => Err("names no folder"),
         _ if parts.contains(&"..") => Err("leaves the home or the project"),

@@ -1,7 +1,7 @@
 //! The files of a team repo, in order, with symlinks followed but never out of the repo.
 
 use super::document::Document;
-use super::encoding::{self, Limit};
+use super::encoding::{self, Limit, Total};
 use super::page::Page;
 use super::paths;
 use crate::{Blobs, CheckName, FileMode, Problem, Source, TreeFile};
@@ -12,9 +12,10 @@ pub(super) const SKIPPED_SUBMODULE: &str = "a submodule is skipped";
 
 pub(super) struct Repo<'a> {
     files: Vec<&'a TreeFile>,
-    blobs: &'a dyn Blobs,
+    pub(super) blobs: &'a dyn Blobs,
     /// The submodules and sources whose files were supplied. They are folders like any other.
     pub(super) mounted: Vec<&'a str>,
+    pub(super) total: Total,
 }
 
 /// Why a path gives no file.
@@ -31,7 +32,7 @@ impl<'a> Repo<'a> {
         let mut files: Vec<_> = files.iter().collect();
         files.sort_by_key(|file| (&file.path, file.id, file.mode as u8));
         files.dedup_by_key(|file| &file.path);
-        let mut repo = Self { files, blobs, mounted: Vec::new() };
+        let mut repo = Self { files, blobs, mounted: Vec::new(), total: Total::default() };
         let links = repo.submodules().map(|file| file.path.as_str());
         let mounted: Vec<_> = links.filter(|path| repo.under(path).next().is_some()).collect();
         if !mounted.is_empty() {
@@ -43,7 +44,7 @@ impl<'a> Repo<'a> {
     /// The files below `folder` alone, under the same paths.
     pub(super) fn only(&self, folder: &str) -> Self {
         let files = self.under(folder).map(|(_, file)| file).collect();
-        Self { files, blobs: self.blobs, mounted: Vec::new() }
+        Self { files, blobs: self.blobs, mounted: Vec::new(), total: self.total.clone() }
     }
 
     pub(super) fn submodules(&self) -> impl Iterator<Item = &'a TreeFile> {
@@ -163,7 +164,12 @@ impl<'a> Repo<'a> {
     }
 
     pub(super) fn page(&self, file: &'a TreeFile, limit: Limit) -> Result<Page, Box<Problem>> {
-        Page::decode(&file.path, self.bytes(file)?, limit)
+        self.total.check(&file.path)?;
+        let bytes = self.bytes(file)?;
+        self.total.add(bytes.len());
+        let mut page = Page::decode(&file.path, bytes, limit)?;
+        page.total = Some(self.total.clone());
+        Ok(page)
     }
 
     pub(super) fn yaml(&self, file: &'a TreeFile) -> Result<Document, Box<Problem>> {

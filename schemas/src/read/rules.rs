@@ -13,6 +13,10 @@ use super::{paths, related, yaml};
 use crate::forms::{keys, texts};
 use crate::{About, Body, Kind, Problem, Rule, Severity};
 
+/// Tools and search spell out or compile each glob, at a cost that grows faster than its length.
+pub(super) const LONGEST_GLOB: usize = 1000;
+pub(super) const MOST_GLOBS: usize = 1000;
+
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     // Each is one rule with its attachments, in a form that is not supported. It is no namespace.
     let folder_rules: HashSet<&str> =
@@ -118,6 +122,14 @@ fn globs(check: &mut Check<'_>, root: &Node) -> Vec<String> {
             "the glob holds a line break or a control character",
             "write one glob in each item",
         );
+    }
+    if let Some(&(_, node)) = globs.iter().find(|(glob, _)| glob.len() > LONGEST_GLOB) {
+        let message = format!("the glob is longer than the limit of {LONGEST_GLOB} bytes");
+        check.error(node, message, "write several shorter ones");
+    }
+    if let Some(&(_, node)) = globs.get(MOST_GLOBS) {
+        let message = format!("the rule has more than the limit of {MOST_GLOBS} globs");
+        check.error(node, message, "cover them with `*`, or split the rule");
     }
     owned(globs)
 }

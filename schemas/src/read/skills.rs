@@ -122,7 +122,7 @@ fn folder<'a>(
         problems.extend(markdown.warnings(about));
         let mut check = Check::new(&markdown.document, about.clone(), problems);
         let description = describe(&mut check, &markdown, name);
-        let needs_repair = markdown.document.page.had_mark || markdown.was_loose();
+        let needs_repair = markdown.document.page.was_odd || markdown.was_loose();
         let repaired = needs_repair.then(|| markdown.strict().into());
         Ok(Body::Skill(Skill { description, files, repaired }))
     });

@@ -47,10 +47,11 @@ fn files_as_people_save_them_read_like_clean_ones() {
 }
 
 #[test]
-fn a_skill_is_repaired_for_utf16_but_not_for_crlf() {
+fn a_skill_is_repaired_for_utf16_and_cr_but_not_for_crlf() {
     let repaired =
         |bytes: Vec<u8>| body!(one("skills/db/SKILL.md", bytes), Skill, "skill.db").repaired;
     assert_eq!(repaired(utf16(SKILL, u16::to_le_bytes)).as_deref(), Some(SKILL));
+    assert_eq!(repaired(SKILL.replace('\n', "\r").into()).as_deref(), Some(SKILL));
     assert_eq!(repaired(SKILL.replace('\n', "\r\n").into()), None);
 }
 

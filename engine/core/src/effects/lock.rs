@@ -38,7 +38,7 @@ impl Lock {
     /// A damaged file, or one of the npm release, records nothing: installing again does no harm.
     pub(super) fn read(file: &Path) -> Result<Self, Error> {
         let bytes = std::fs::read(file).unwrap_or_default();
-        let value: serde_yaml::Value = serde_yaml::from_slice(&bytes).unwrap_or_default();
+        let value: serde_yaml::Value = teamai_schemas::read_yaml("", &bytes).unwrap_or_default();
         if value["formatVersion"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
             let message = format!("{} is from a newer teamai", file.display());
             return Err(Error::refused(message, "Upgrade teamai."));

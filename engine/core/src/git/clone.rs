@@ -133,6 +133,9 @@ impl Store {
         let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
             return Ok(None);
         };
+        let header = self.repo.odb().and_then(|odb| odb.read_header(entry.id()));
+        check_size(header.map_err(damaged)?.0 as u64)
+            .map_err(Error::io("read", Path::new(path)))?;
         let blob = self.repo.find_blob(entry.id()).map_err(damaged)?;
         Ok(Some((blob.content().to_vec(), file_mode(entry.filemode()))))
     }
@@ -209,7 +212,7 @@ impl Walk<'_> {
         let start = self.files.len();
         for entry in &self.repo.find_tree(id).map_err(damaged)? {
             let name = String::from_utf8_lossy(entry.name_bytes());
-            self.visited += 1;
+            self.visited += extent(prefix.len() + name.len());
             check_extent(self.visited, depth, prefix)?;
             if entry.kind() == Some(ObjectType::Tree) {
                 let folder = format!("{prefix}{name}/");
@@ -243,12 +246,22 @@ pub(crate) fn is_read(path: &str) -> bool {
     path.split_once('/').is_none_or(|(folder, _)| !UNREAD.contains(&folder))
 }
 
+/// Whether it is a learning or a wiki page, or a folder of them.
+pub(super) fn is_knowledge(path: &str) -> bool {
+    path.starts_with("learnings/") || path.starts_with("teamwiki/")
+}
+
 pub(super) fn check_size(size: u64) -> io::Result<()> {
     if size <= LARGEST_FILE {
         return Ok(());
     }
     let message = format!("it is {} MB, and the limit is {} MB", size >> 20, LARGEST_FILE >> 20);
     Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
+}
+
+/// How many files a path of this length counts as, so that long names cannot fill the memory.
+pub(super) fn extent(length: usize) -> usize {
+    1 + length / 512
 }
 
 pub(super) fn check_extent(files: usize, depth: usize, path: &str) -> Result<(), Error> {

@@ -1,14 +1,14 @@
 //! A team repo that someone else keeps: a checkout, a bare repo or a plain folder. It is only read.
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
 
 use super::batch::Batch;
-use super::clone::{check_extent, file_mode, is_read};
+use super::clone::{check_extent, extent, file_mode, is_knowledge, is_read};
 use super::{Git, worktree};
 use crate::Error;
 use crate::machine::real_path;
@@ -114,20 +114,70 @@ impl TeamRepo {
         found.map(|prefix| self.prefix.set(prefix.clone()));
         let prefix = found.or(self.prefix.get()).cloned().unwrap_or_default();
 
-        let mut arguments = vec!["--literal-pathspecs", "ls-tree", "-r", "-z", &commit, "--"];
-        arguments.extend(Some(prefix.as_str()).filter(|prefix| !prefix.is_empty()));
-        let listed = self.git().run(&arguments).map_err(|why| self.unreadable(&why))?;
-        let files: Vec<TreeFile> = (String::from_utf8_lossy(&listed).split_terminator('\0'))
-            .filter_map(|line| {
-                let (about, path) = line.split_once('\t')?;
-                let (mode, id) = (about.split(' ').next()?, about.rsplit(' ').next()?);
-                listed_file(mode, id, path.strip_prefix(&prefix)?)
-            })
-            .collect();
-        check_files(&files)?;
+        let files = self.list(&commit, &prefix, is_read)?;
         let (commit, unstored, supplied) = (Some(commit), HashMap::new(), Supplied::default());
         self.supply
             .complete(self, Snapshot { files, prefix, commit, repo: self, unstored, supplied })
+    }
+
+    /// The learnings and wiki pages that `snapshot` leaves out.
+    pub(crate) fn knowledge(&self, snapshot: &Snapshot<'_>) -> Result<Snapshot<'_>, Error> {
+        let (prefix, commit) = (snapshot.prefix.clone(), snapshot.commit.clone());
+        let worktree::Listing { files, unstored } = match &commit {
+            Some(commit) => {
+                let files = self.list(commit, &prefix, is_knowledge)?;
+                worktree::Listing { files, unstored: HashMap::new() }
+            }
+            None => {
+                worktree::list(&self.top.join(&prefix), self.form == Form::Checkout, is_knowledge)?
+            }
+        };
+        Ok(Snapshot { files, prefix, commit, repo: self, unstored, supplied: Supplied::default() })
+    }
+
+    /// The files under `prefix` that `keep` accepts. It is asked about each top folder as well.
+    fn list(&self, commit: &str, prefix: &str, keep: Keep) -> Result<Vec<TreeFile>, Error> {
+        let start = ["--literal-pathspecs", "ls-tree", "-z"];
+        let mut arguments = [&start[..], &[commit, "--"]].concat();
+        arguments.extend(Some(prefix).filter(|prefix| !prefix.is_empty()));
+        let top = self.git().run(&arguments).map_err(|why| self.unreadable(&why))?;
+        let top = String::from_utf8_lossy(&top);
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        for (mode, id, path) in top.split_terminator('\0').filter_map(|line| entry(line, prefix)) {
+            if mode == FOLDER {
+                folders.extend(keep(&format!("{path}/")).then(|| format!("{prefix}{path}")));
+            } else if keep(path) {
+                files.extend(listed_file(mode, id, path));
+            }
+        }
+        if folders.is_empty() {
+            return Ok(files);
+        }
+
+        // A tree can hold one subtree over and over, so the list is counted as it comes.
+        let mut arguments = [&start[..], &["-r", "-t", commit, "--"]].concat();
+        arguments.extend(folders.iter().map(String::as_str));
+        let failed = |error: io::Error| self.unreadable(&error.to_string());
+        let mut child = self.git().converse(&arguments).map_err(failed)?;
+        let lines = child.stdout.take().into_iter().flat_map(|out| BufReader::new(out).split(0));
+        let mut count = files.len();
+        let listed = lines.map_while(Result::ok).try_for_each(|line| {
+            let line = String::from_utf8_lossy(&line);
+            let Some((mode, id, path)) = entry(&line, prefix) else { return Ok(()) };
+            count += extent(path.len());
+            files.extend(listed_file(mode, id, path).filter(|_| mode != FOLDER));
+            check_extent(count, path.matches('/').count(), path)
+        });
+        if listed.is_err() {
+            let _ = child.kill();
+        }
+        let status = child.wait().map_err(failed)?;
+        listed?;
+        if !status.success() {
+            return Err(self.unreadable(&format!("it cannot list the files of {commit}")));
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
     }
 
     pub(super) fn git(&self) -> Git {
@@ -155,10 +205,21 @@ impl TeamRepo {
 
 pub(super) const SETTINGS: &str = "teamai.yaml";
 
-/// A line of `ls-tree` or `ls-files`. `None` for a file that nothing reads.
+const FOLDER: &str = "040000";
+
+/// Which paths from the team's folder are wanted. A folder has a `/` at its end.
+pub(super) type Keep = fn(&str) -> bool;
+
+/// The mode, the id and the path from `prefix` in a line of `ls-tree`.
+fn entry<'a>(line: &'a str, prefix: &str) -> Option<(&'a str, &'a str, &'a str)> {
+    let (about, path) = line.split_once('\t')?;
+    Some((about.split(' ').next()?, about.rsplit(' ').next()?, path.strip_prefix(prefix)?))
+}
+
+/// A line of `ls-tree` or `ls-files`.
 pub(super) fn listed_file(mode: &str, id: &str, path: &str) -> Option<TreeFile> {
     let (mode, id) = (i32::from_str_radix(mode, 8).ok()?, id.to_owned().try_into().ok()?);
-    is_read(path).then(|| TreeFile { path: path.to_owned(), id, mode: file_mode(mode) })
+    Some(TreeFile { path: path.to_owned(), id, mode: file_mode(mode) })
 }
 
 pub(super) fn check_files(files: &[TreeFile]) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::Git;
 use super::clone::{check_extent, check_size, is_read};
-use super::repo::{SETTINGS, check_files, listed_file};
+use super::repo::{Keep, SETTINGS, check_files, listed_file};
 use crate::Error;
 use crate::plan::is_executable;
 
@@ -22,15 +22,15 @@ pub(super) struct Listing {
 
 /// With `tracked`, git says which files there are and which of them were edited.
 pub(super) fn list_team(root: &Path, tracked: bool) -> Result<Listing, Error> {
-    let listing = list(root, tracked)?;
+    let listing = list(root, tracked, is_read)?;
     // The folder may be one that the repo around it ignores.
     let ignored = tracked
         && !listing.files.iter().any(|file| file.path == SETTINGS)
         && root.join(SETTINGS).is_file();
-    if ignored { list(root, false) } else { Ok(listing) }
+    if ignored { list(root, false, is_read) } else { Ok(listing) }
 }
 
-fn list(root: &Path, tracked: bool) -> Result<Listing, Error> {
+pub(super) fn list(root: &Path, tracked: bool, keep: Keep) -> Result<Listing, Error> {
     let mut files: BTreeMap<String, TreeFile> = BTreeMap::new();
     let mut edited = BTreeSet::new();
     if tracked && root.is_dir() {
@@ -41,7 +41,9 @@ fn list(root: &Path, tracked: bool) -> Result<Listing, Error> {
         };
         for line in ls_files(&["--stage"]).map_err(Error::io("list", root))?.split_terminator('\0')
         {
-            let Some((about, path)) = line.split_once('\t') else { continue };
+            let Some((about, path)) = line.split_once('\t').filter(|(_, path)| keep(path)) else {
+                continue;
+            };
             match about.split(' ').collect::<Vec<_>>()[..] {
                 [mode, id, "0"] => {
                     files.extend(listed_file(mode, id, path).map(|file| (path.to_owned(), file)))
@@ -54,11 +56,11 @@ fn list(root: &Path, tracked: bool) -> Result<Listing, Error> {
         let others = others.map_err(Error::io("list", root))?;
         edited.extend(others.split_terminator('\0').map(str::to_owned));
     } else if root.is_dir() {
-        walk(root, "", &mut edited)?;
+        walk(root, "", keep, &mut edited)?;
     }
 
     let mut unstored = HashMap::new();
-    for path in edited.into_iter().filter(|path| is_read(path)) {
+    for path in edited.into_iter().filter(|path| keep(path)) {
         let on_disk = root.join(&path);
         let staged = files.remove(&path);
         let mode = match on_disk.symlink_metadata() {
@@ -96,15 +98,15 @@ pub(crate) fn content(path: &Path) -> io::Result<Vec<u8>> {
     check_size(file.len()).and_then(|()| fs::read(path))
 }
 
-fn walk(root: &Path, prefix: &str, paths: &mut BTreeSet<String>) -> Result<(), Error> {
+fn walk(root: &Path, prefix: &str, keep: Keep, paths: &mut BTreeSet<String>) -> Result<(), Error> {
     let folder = root.join(prefix);
     for entry in folder.read_dir().map_err(Error::io("read", &folder))?.flatten() {
         let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
         check_extent(paths.len(), prefix.matches('/').count(), &path)?;
         if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             paths.insert(path);
-        } else if entry.file_name() != ".git" && is_read(&format!("{path}/")) {
-            walk(root, &format!("{path}/"), paths)?;
+        } else if entry.file_name() != ".git" && keep(&format!("{path}/")) {
+            walk(root, &format!("{path}/"), keep, paths)?;
         }
     }
     Ok(())

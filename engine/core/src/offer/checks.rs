@@ -12,7 +12,7 @@ use crate::{Comparison, Error, Finding, Level, TeamRepo};
 pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<TeamPlan, Error> {
     let repo = TeamRepo::open(&upstream.clone)?;
     let (base, head) = (upstream.head.to_string(), commit.to_string());
-    let findings = repo.validate(&repo.at_commit(head.clone())?);
+    let findings = repo.findings(&repo.at_commit(head.clone())?, Vec::new());
 
     let leaks = findings.iter().filter(|finding| finding.check == CheckName::Leaks);
     let mut places: Vec<String> = leaks
@@ -45,7 +45,7 @@ pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<Tea
     let is_clash =
         |found: &&Finding| found.check == CheckName::Duplicates && found.level == Level::Fail;
     if findings.iter().any(|found| is_clash(&found)) {
-        let old = repo.validate(&repo.at_commit(base)?);
+        let old = repo.findings(&repo.at_commit(base)?, Vec::new());
         let is_new = |new: &&Finding| old.iter().all(|old| old.message != new.message);
         if let Some(new) = findings.iter().filter(is_clash).find(is_new) {
             return Err(unpullable(&format!("{}: {}", new.source, new.message), &new.help));

@@ -58,7 +58,7 @@ pub(super) fn is_rendering(
 }
 
 fn yaml(text: &str) -> Option<Fields> {
-    serde_yaml::from_str::<Option<Fields>>(text).ok().map(Option::unwrap_or_default)
+    teamai_schemas::read_yaml("", text.as_bytes()).ok()
 }
 
 /// The frontmatter, which is `None` if it does not parse, and the trimmed body.

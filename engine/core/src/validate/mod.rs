@@ -8,7 +8,7 @@ pub(crate) mod needs;
 
 use std::collections::HashSet;
 
-use teamai_schemas::{About, CheckName, Kind, Problem, Source, Team, check_files};
+use teamai_schemas::{About, CheckName, Kind, Problem, Source, Team, check_files, check_knowledge};
 
 use crate::git::Git;
 use crate::{Snapshot, TeamRepo};
@@ -54,12 +54,26 @@ impl Finding {
 impl TeamRepo {
     /// The findings for one of this repo's snapshots, by file and line.
     pub fn validate(&self, snapshot: &Snapshot<'_>) -> Vec<Finding> {
+        let in_knowledge = match self.knowledge(snapshot) {
+            Ok(knowledge) => check_knowledge(&knowledge.files, &knowledge),
+            Err(error) => {
+                let message = format!("learnings and wiki pages are not checked: {error}");
+                let help = "remove what does not belong in learnings/ and teamwiki/";
+                vec![Problem::warning(Source::file("teamai.yaml"), message, help)]
+            }
+        };
+        self.findings(snapshot, in_knowledge)
+    }
+
+    /// Those of the files that are delivered from, and `more`.
+    pub(crate) fn findings(&self, snapshot: &Snapshot<'_>, more: Vec<Problem>) -> Vec<Finding> {
         let mut own = snapshot.files.clone();
         own.retain(|file| !file.path.starts_with(teamai_schemas::SOURCES_FOLDER));
         let team = teamai_schemas::read_team(&own, snapshot);
         let mut in_files =
             check_files(&team, &own, snapshot, &|path| self.has_unlisted(snapshot, path));
         in_files.extend(crate::sources::validate(snapshot, &team));
+        in_files.extend(more);
         let mut findings: Vec<Finding> =
             team.problems.iter().chain(&in_files).map(Finding::of).collect();
         // With a manifest unread, every namespace would seem undeclared.

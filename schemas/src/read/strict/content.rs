@@ -1,5 +1,7 @@
 //! Looks through every text file for credentials and for characters that a reviewer cannot see.
 
+use std::io::ErrorKind;
+
 use super::leaks;
 use crate::read::encoding;
 use crate::read::page::Page;
@@ -10,7 +12,7 @@ const CONFIGURATION: &[&str] = &["teamai.yaml", "env/", "hooks/", "mcp/", "model
 /// For each file and check. The rest are counted.
 const MOST_SHOWN: usize = 20;
 
-pub(super) fn check<'a>(files: &'a [TreeFile], repo: &Repo<'a>, problems: &mut Vec<Problem>) {
+pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, problems: &mut Vec<Problem>) {
     for file in files {
         if let Some(&(_, c)) = hidden_characters(&file.path).first() {
             let message = format!("the file's name holds the invisible character {}", code(c));
@@ -19,7 +21,21 @@ pub(super) fn check<'a>(files: &'a [TreeFile], repo: &Repo<'a>, problems: &mut V
                     .under(CheckName::Hidden),
             );
         }
-        let Some(page) = text_of(file, repo) else { continue };
+        if !matches!(file.mode, FileMode::Regular | FileMode::Executable) {
+            continue;
+        }
+        let bytes = match repo.blobs.read(&file.id) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                if error.kind() == ErrorKind::FileTooLarge {
+                    let message = format!("the file is too large for teamai to read: {error}");
+                    let help = "make it smaller, or take it out of the team repo";
+                    problems.push(Problem::warning(Source::file(&file.path), message, help));
+                }
+                continue;
+            }
+        };
+        let Some(page) = text_of(&file.path, bytes) else { continue };
         let is_configuration = file.path.ends_with(".yaml")
             && CONFIGURATION.iter().any(|start| file.path.starts_with(start));
         let leak = |at| {
@@ -56,18 +72,14 @@ fn add_some(mut found: impl Iterator<Item = Problem>, problems: &mut Vec<Problem
 }
 
 /// `None` for a binary file. A script in a legacy encoding can still hold a token.
-fn text_of<'a>(file: &'a TreeFile, repo: &Repo<'a>) -> Option<Page> {
-    if !matches!(file.mode, FileMode::Regular | FileMode::Executable) {
-        return None;
-    }
-    let mut bytes = repo.bytes(file).ok()?;
+fn text_of(path: &str, mut bytes: Vec<u8>) -> Option<Page> {
     if !encoding::has_byte_order_mark(&bytes)
         && str::from_utf8(&bytes).is_err()
         && !bytes.contains(&0)
     {
         bytes = String::from_utf8_lossy(&bytes).into_owned().into_bytes();
     }
-    Page::decode(&file.path, bytes, encoding::MARKDOWN).ok()
+    Page::decode(path, bytes, encoding::MARKDOWN).ok()
 }
 
 fn code(c: char) -> String {

@@ -11,6 +11,8 @@ use std::collections::BTreeSet;
 
 use super::check::Check;
 use super::document::Document;
+use super::encoding::Total;
+use super::found::as_warning;
 use super::repo::Repo;
 use crate::{About, Blobs, Problem, Schema, Team, TreeFile};
 
@@ -25,6 +27,9 @@ pub fn check_files(
 ) -> Vec<Problem> {
     let repo = &Repo::new(files, blobs);
     let mut problems = Vec::new();
+    if team.problems.iter().any(Total::is_refusal) {
+        return problems;
+    }
     for schema in Schema::TEAM_FILES {
         let mut described = described_by(schema, repo).peekable();
         let form = described.peek().map(|_| schema.to_json()).unwrap_or_default();
@@ -42,6 +47,14 @@ pub fn check_files(
     markdown::check(team, &markdown::Tree { repo, has_other }, &mut problems);
     content::check(files, repo, &mut problems);
     problems
+}
+
+/// Credentials and hidden characters in learnings and wiki pages. Each is a warning: members publish
+/// these without review, so the author of a change may have had no part in them.
+pub fn check_knowledge(files: &[TreeFile], blobs: &dyn Blobs) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    content::check(files, &Repo::new(files, blobs), &mut problems);
+    problems.into_iter().map(as_warning).collect()
 }
 
 fn yaml_file(
