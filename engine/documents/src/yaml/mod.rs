@@ -24,6 +24,11 @@ pub(crate) fn parse(text: &str) -> Result<Value, Error> {
 }
 
 pub(crate) fn edit(text: &str, request: Request<'_>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
+    // YAML 1.1 ends a line at these and 1.2 does not, so readers would disagree on an edit's place.
+    if let Some(at) = text.find(['\u{85}', '\u{2028}', '\u{2029}']) {
+        let help = "replace it with a space or a plain line break; it may be invisible";
+        return Err(Error::new("the file holds a Unicode line separator", help).at(text, at));
+    }
     let old_marks = marks.clone();
     let mut before = Document::parse(text.as_bytes())?.value;
     let mut editor = Editor::new(Buffer::new(text.as_bytes(), marks))?;

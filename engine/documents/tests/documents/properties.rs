@@ -380,6 +380,17 @@ proptest! {
     }
 
     #[test]
+    fn any_text_is_written_as_text(text in "(?s).{0,12}", noise in noise()) {
+        let text = text + &String::from_utf8_lossy(&noise);
+        let (entry, value) = (key(&["s", &text]), json!({"args": [text]}));
+        for format in [Format::Json, Format::Toml, Format::Yaml] {
+            let mut file = File::new(format, "");
+            assert_eq!(file.set(&entry, value.clone()).get(&entry).as_ref(), Some(&value));
+            assert_eq!(file.remove(&entry).text(), "");
+        }
+    }
+
+    #[test]
     fn block_edits_are_undone(
         format in select(vec![Format::Markdown, Format::Lines]),
         before in on_disk(text_document()),

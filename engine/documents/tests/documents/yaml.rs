@@ -93,3 +93,10 @@ fn an_unended_block_of_text_keeps_its_value() {
     let error = file.edit(&[(item(&["l"], "x"), Some(json!("x")))]).unwrap_err();
     assert_eq!(error.help, "end the file with a line break");
 }
+
+#[test]
+fn a_unicode_line_separator_stops_an_edit() {
+    let error =
+        File::new(Format::Yaml, "---\u{2028}").edit(&[(key(&["a"]), Some(json!(1)))]).unwrap_err();
+    assert!(error.message.contains("line separator") && error.position == Some((1, 4)));
+}
