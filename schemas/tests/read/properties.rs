@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use teamai_schemas::{About, Body, Team, redact};
+use teamai_schemas::{About, Body, Team, read_article, read_markdown, redact};
 
 use crate::files::{SAMPLE, excerpt};
 use crate::repo::*;
@@ -150,6 +150,14 @@ proptest! {
             let repo = SAMPLE.iter().fold(Repo::new(), |repo, (path, _)| repo.file(path, content));
             assert_explained(&repo.read());
         }
+    }
+
+    #[test]
+    fn search_reads_any_text_and_finds_the_same_body(head in pieces(PIECES, 8), rest in pieces(PIECES, 4)) {
+        let text = format!("---\ntitle: {head}\n---\n{rest}");
+        let article = read_article("learnings/a.md", text.as_bytes());
+        let body = read_markdown("a.md", text.as_bytes()).map_or(article.text.clone(), |(_, body)| body);
+        prop_assert_eq!(&article.text[article.body_start..], body);
     }
 
     #[test]
