@@ -7,7 +7,11 @@ const HELP: &str = "save the file as UTF-8";
 /// The UTF-8 byte order mark, if any, and the rest.
 pub(crate) fn split_bom(bytes: &[u8]) -> Result<(&[u8], &[u8]), Error> {
     let encoding = match bytes {
-        [0xEF, 0xBB, 0xBF, ..] => return Ok(bytes.split_at(3)),
+        [0xEF, 0xBB, 0xBF, ..] => {
+            // A program that takes the mark for text saves the file with one more.
+            let marks = bytes.chunks(3).take_while(|chunk| **chunk == bytes[..3]).count();
+            return Ok(bytes.split_at(3 * marks));
+        }
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "UTF-32",
         // Without a byte order mark, the zero half of the first character gives it away.
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..] => "UTF-16",

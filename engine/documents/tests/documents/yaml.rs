@@ -100,3 +100,9 @@ fn a_unicode_line_separator_stops_an_edit() {
         File::new(Format::Yaml, "---\u{2028}").edit(&[(key(&["a"]), Some(json!(1)))]).unwrap_err();
     assert!(error.message.contains("line separator") && error.position == Some((1, 4)));
 }
+
+#[test]
+fn a_doubled_byte_order_mark_stays() {
+    let marks = "\u{feff}\u{feff}";
+    assert_round_trip(Format::Yaml, marks, &key(&["a"]), 1, &format!("{marks}a: 1\n"));
+}
