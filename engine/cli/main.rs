@@ -1,5 +1,6 @@
 //! The `teamai` program: one file for each command, and here alone the choice of exit code.
 
+mod agent;
 mod commands;
 mod comment;
 mod example;

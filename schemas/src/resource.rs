@@ -31,6 +31,8 @@ pub enum Body {
     Permission(Permission),
     /// The highest permission mode that members may use.
     MaxMode(Mode),
+    /// A limit on the built-in agent.
+    Limit(crate::Limit, u64),
     Hook(Hook),
     /// A file of `team-scripts/`. The address's name is its path there.
     Script {

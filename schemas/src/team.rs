@@ -24,6 +24,18 @@ pub struct Team {
     pub gaps: Vec<Gap>,
     /// Sorted by file and line.
     pub problems: Vec<Problem>,
+    /// What the built-in agent is told when a deny or an ask applies.
+    pub rule_messages: BTreeMap<Address, String>,
+    /// By a server's namespace and name.
+    pub(crate) tool_filters: BTreeMap<(Option<String>, String), crate::ToolFilter>,
+}
+
+impl Team {
+    /// Which of this server's tools the built-in agent may use. `None` if the team does not say.
+    pub fn tool_filter(&self, server: &Resource) -> Option<&crate::ToolFilter> {
+        let key = (server.namespace.clone(), server.address.name().to_owned());
+        self.tool_filters.get(&key).filter(|_| server.address.kind() == crate::Kind::Mcp)
+    }
 }
 
 /// A line of a `.removed` file.

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod admin;
+mod agent;
 mod broken;
 mod clients;
 mod commands;

@@ -158,6 +158,7 @@ pub(super) fn about(resource: &Resource, reveal: bool) -> String {
         Body::Skill(skill) => skill.description.clone(),
         Body::Agent(agent) => agent.description.clone(),
         Body::Command(command) => command.description.clone(),
+        Body::Limit(limit, value) => limit.show(*value),
         Body::MaxMode(mode) => mode.name().to_owned(),
         Body::Hook(hook) => hook.description.clone(),
         Body::Server(server) => server.description.clone().unwrap_or_default(),

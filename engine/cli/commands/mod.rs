@@ -4,6 +4,8 @@ mod apply;
 mod approve;
 mod completions;
 mod contribute;
+mod chat;
+mod daily;
 mod demo;
 mod doctor;
 mod drafts;
@@ -20,6 +22,7 @@ mod man;
 mod manifest;
 mod mcp;
 mod members;
+mod memory;
 mod models;
 mod packages;
 mod placement;
@@ -33,6 +36,9 @@ mod reference;
 mod remove;
 mod review;
 mod roles;
+mod run;
+mod run_setup;
+mod runs;
 mod schema;
 mod selection;
 mod skill;
@@ -127,6 +133,9 @@ pub(crate) enum Command {
     Validate(validate::Args),
     Review(review::Args),
     Schema(schema::Args),
+    Run(run::Args),
+    Chat(chat::Args),
+    Runs(runs::Args),
     Uninstall(uninstall::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -186,6 +195,9 @@ impl Command {
             Command::Validate(args) => validate::run(args, context),
             Command::Review(args) => review::run(args, context),
             Command::Schema(args) => schema::run(args, context),
+            Command::Run(args) => run::run(args, context),
+            Command::Chat(args) => chat::run(args, context),
+            Command::Runs(args) => runs::run(args, context),
             Command::Uninstall(args) => uninstall::run(args, context),
             Command::Demo(args) => demo::run(args, context),
             Command::Completions(args) => completions::run(args, context),

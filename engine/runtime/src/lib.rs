@@ -5,6 +5,7 @@
 
 mod builtin;
 mod deny;
+mod direct;
 mod dispatcher;
 mod held;
 mod host;
@@ -28,6 +29,7 @@ use teamai_core::{Environment, Loaded, Machine};
 use teamai_schemas::printable;
 
 pub use crate::builtin::friction::note_contribution;
+pub use crate::direct::{Verdict, run_hooks};
 pub use crate::launcher::start;
 pub use crate::post_pull::run_post_pull;
 use crate::request::Request;

@@ -100,6 +100,12 @@ pub(crate) struct Server {
     /// The roles that get it, besides members with no role. The default is all.
     #[serde(default)]
     roles: Names,
+    /// The only tools of this server that teamai's own agent may use. `*` is a wildcard.
+    #[serde(default, rename = "allowed_tools")]
+    allowed_tools: Names,
+    /// Tools that it may not use, even if they are allowed.
+    #[serde(rename = "blocked_tools")]
+    blocked_tools: Option<Names>,
 }
 
 /// Variables that the team shares. They are no place for a secret.
@@ -148,11 +154,48 @@ pub(crate) struct Secret {
 #[schemars(title = "permissions.yaml", transform = or_empty)]
 pub(crate) struct Permissions {
     /// Calls that are refused, as in `Bash(git push --force *)` or `Read(./.env)`.
-    deny: Option<Vec<PermissionRule>>,
+    deny: Option<Vec<ExplainedRule>>,
     /// Calls that the member must confirm, unless they are denied.
-    ask: Option<Vec<PermissionRule>>,
+    ask: Option<Vec<ExplainedRule>>,
     /// Calls that need no confirmation, unless another list has them.
     allow: Option<Vec<PermissionRule>>,
     /// The highest permission mode that members may use. The strictest active one wins.
     max_mode: Option<PermissionMode>,
+    /// Limits on teamai's own agent. The strictest active value of each wins.
+    agent: Option<Limits>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum ExplainedRule {
+    Plain(PermissionRule),
+    Explained(RuleWithMessage),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RuleWithMessage {
+    /// The calls that it covers.
+    rule: PermissionRule,
+    /// What teamai's own agent is told, such as the way to go instead.
+    message: Option<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Limits {
+    /// The most model calls in a run.
+    max_iterations: Option<u64>,
+    /// The most tool calls in a run.
+    max_tool_calls: Option<u64>,
+    /// The most that a run may cost, in US cents.
+    max_cost_cents: Option<u64>,
+    /// The most tokens that a run may use.
+    max_tokens: Option<u64>,
+    /// The longest that a run may take, in seconds.
+    timeout: Option<u64>,
+    /// Whether sandboxed commands may use the network. Off by default.
+    network: Option<bool>,
+    /// Whether commands may run unattended where there is no sandbox. Off by default.
+    unsandboxed: Option<bool>,
 }

@@ -1,6 +1,7 @@
 //! Permission rules, in Claude Code's grammar, and the highest mode that a team lets members use.
 
 mod judge;
+mod limit;
 mod path;
 mod shell;
 mod wildcard;
@@ -8,6 +9,7 @@ mod wildcard;
 use std::fmt;
 
 pub use self::judge::ToolCall;
+pub use self::limit::{Limit, ToolFilter};
 pub use self::path::{Anchor, PathPattern};
 use self::wildcard::{head, matches};
 use crate::{Address, Kind};

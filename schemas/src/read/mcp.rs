@@ -1,5 +1,7 @@
 //! Reads `mcp/[<ns>/]mcp.yaml`.
 
+use std::collections::BTreeMap;
+
 use super::check::{Check, choices, owned};
 use super::found::Found;
 use super::list::{ListFile, Naming, role_limit};
@@ -8,7 +10,7 @@ use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::values::TRANSPORTS;
 use crate::forms::{keys, lists};
-use crate::{Body, CheckName, Group, Kind, Server, Severity, Transport};
+use crate::{Body, CheckName, Group, Kind, Server, Severity, ToolFilter, Transport};
 
 const FILE: ListFile = ListFile {
     kind: Kind::Mcp,
@@ -23,10 +25,24 @@ const NAMING: Naming = Naming {
     alphabet: "letters, digits, `_` and `-`",
 };
 
-pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> BTreeMap<(Option<String>, String), ToolFilter> {
+    let mut filters = BTreeMap::new();
     FILE.each(repo, found, |check, root, namespace| {
-        FILE.entries(check, root, namespace, &NAMING, |check, entry| server(check, entry, roles))
+        FILE.entries(check, root, namespace, &NAMING, |check, entry| {
+            let name = entry.get("name").and_then(Node::text).unwrap_or_default();
+            let key = (namespace.map(str::to_owned), name.to_owned());
+            filters.extend(filter(check, entry).map(|filter| (key, filter)));
+            server(check, entry, roles)
+        })
     });
+    filters
+}
+
+fn filter(check: &mut Check<'_>, entry: &Node) -> Option<ToolFilter> {
+    let allowed = check.limit(entry, "allowed_tools").map(owned);
+    let blocked = entry.get("blocked_tools").map(|node| owned(check.names(node)));
+    Some(ToolFilter { allowed, blocked: blocked.unwrap_or_default() })
+        .filter(|filter| *filter != ToolFilter::default())
 }
 
 fn server(check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {

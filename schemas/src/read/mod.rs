@@ -90,13 +90,13 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     instructions::read(repo, &mut found);
     agents::read(repo, &mut found);
     commands::read(repo, &mut found);
-    permissions::read(repo, &mut found);
+    let rule_messages = permissions::read(repo, &mut found);
     aliases::read(repo, &mut found);
     profiles::read(repo, &mut found);
     env::read(repo, &mut found);
     let builtins = hooks::read(repo, &roles, &mut found);
     scripts::read(repo, &mut found);
-    mcp::read(repo, &roles, &mut found);
+    let tool_filters = mcp::read(repo, &roles, &mut found);
     docs::read(repo, &declared(Axis::Docs), &mut found);
     let tombstones = tombstones::read(repo, &mut found);
     // Which files were read before the limit is chance, so none of them counts.
@@ -125,6 +125,8 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
         submodules,
         gaps,
         problems,
+        rule_messages,
+        tool_filters,
     }
 }
 

@@ -3,7 +3,7 @@
 //! A rule is its own name, so a slip in one would read as the removal of the rule that was meant.
 //! Each fault is therefore the whole file's, and holds what was delivered.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::check::{Check, meant};
 use super::found::{Found, Name};
@@ -13,7 +13,7 @@ use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::{keys, lists};
 use crate::tool::CLAUDE_TOOLS;
-use crate::{Body, CheckName, Effect, Kind, Mode, Permission, Severity, redact};
+use crate::{Address, Body, CheckName, Effect, Kind, Limit, Mode, Permission, Severity, redact};
 
 const FILE: ListFile = ListFile {
     kind: Kind::Permission,
@@ -22,7 +22,9 @@ const FILE: ListFile = ListFile {
     keys: keys::<lists::Permissions>,
 };
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+/// Gives the rules' messages.
+pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, String> {
+    let mut messages = BTreeMap::new();
     FILE.each(repo, found, |check, root, namespace| {
         // Rules under any other key would protect nobody. Slips were reported with the top level.
         let known = (FILE.keys)();
@@ -33,7 +35,16 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
         let mut bodies = Vec::new();
         for effect in Effect::ALL {
             for node in check.list(root, effect.key()) {
-                let rule = rule(check, effect, node);
+                let explained = node.is_map() && effect != Effect::Allow;
+                if explained {
+                    check.unknown_keys(Severity::Error, node, keys::<lists::RuleWithMessage>());
+                    check.required(node, "rule");
+                }
+                let written = if explained { node.get("rule") } else { Some(node) };
+                let rule = written.and_then(|written| rule(check, effect, written));
+                if let Some((rule, message)) = rule.as_ref().zip(check.optional(node, "message")) {
+                    messages.insert(Address::new(Kind::Permission, &rule.name()), message);
+                }
                 bodies.extend(rule.map(|rule| (rule.name(), node, Body::Permission(rule))));
             }
         }
@@ -42,6 +53,14 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
             let mode = name.and_then(Mode::from_name);
             bodies.extend(mode.map(|mode| ("maxMode".to_owned(), node, Body::MaxMode(mode))));
         }
+        if let Some(agent) = root.get("agent") {
+            check.map(agent);
+            check.unknown_keys(Severity::Error, agent, keys::<lists::Limits>());
+            for (limit, node) in Limit::ALL.iter().filter_map(|it| Some((*it, agent.get(it.key())?))) {
+                let value = value_of(check, agent, limit).map(|value| Body::Limit(limit, value));
+                bodies.extend(value.map(|body| (format!("agent.{}", limit.key()), node, body)));
+            }
+        }
         let mut seen = HashSet::new();
         let once = bodies.into_iter().filter(|(name, ..)| seen.insert(name.clone()));
         once.map(|(name, node, body)| {
@@ -49,6 +68,19 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
         })
         .collect()
     });
+    messages
+}
+
+fn value_of(check: &mut Check<'_>, agent: &Node, limit: Limit) -> Option<u64> {
+    if limit.is_switch() {
+        return check.flag(agent, limit.key()).map(u64::from);
+    }
+    let node = agent.get(limit.key())?;
+    let number = node.text().and_then(|text| text.parse().ok());
+    if number.is_none() {
+        check.mismatch(node, "a whole number", "write digits only, with no unit");
+    }
+    number
 }
 
 fn rule(check: &mut Check<'_>, effect: Effect, node: &Node) -> Option<Permission> {

@@ -2,6 +2,7 @@
 
 mod gitea;
 mod member;
+pub(crate) mod model;
 mod output;
 mod team;
 mod tree;

@@ -122,7 +122,11 @@ pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a
             }
             _ if desire.holds.of(address).is_some() => {}
             Body::Alias(alias) => _ = desire.delivery.models.team.insert(address.name(), alias),
-            Body::Server(server) => desire.add_server(address, server, selection, &host),
+            Body::Server(server) => {
+                let only_ours = "`allowed_tools` and `blocked_tools` bind only teamai's own agent; a deny in permissions.yaml binds every tool";
+                desire.notices.extend(team.tool_filter(resource).map(|_| Notice::on(address, only_ours)));
+                desire.add_server(address, server, selection, &host);
+            }
             Body::Hook(hook)
                 if team.settings.require_team_scripts
                     && !policy::runs_a_team_script(&hook.command) =>

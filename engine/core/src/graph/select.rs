@@ -297,7 +297,8 @@ fn settle(kind: Kind, mut rivals: Vec<usize>, selection: &mut Selection<'_>) {
     if kind == Kind::Permission {
         // A rule means the same wherever it is listed, and of two modes the strictest holds.
         let mode = |&index: &usize| match resources[index].body {
-            Body::MaxMode(mode) => Some(mode),
+            Body::MaxMode(mode) => Some(mode as u64),
+            Body::Limit(_, value) => Some(value),
             _ => None,
         };
         let winner =

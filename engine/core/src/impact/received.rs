@@ -53,6 +53,10 @@ pub(super) enum Filled<'a> {
 }
 
 impl Item<'_> {
+    pub(super) fn tool_filter(&self) -> Option<&teamai_schemas::ToolFilter> {
+        self.side.team.tool_filter(self.resource)
+    }
+
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let places = |item: &Self| {
             let settings = &item.side.team.settings;
@@ -60,6 +64,7 @@ impl Item<'_> {
         };
         self.resource.body == other.resource.body
             && self.filled == other.filled
+            && self.tool_filter() == other.tool_filter()
             && places(self) == places(other)
     }
 }

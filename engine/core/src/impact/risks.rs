@@ -86,6 +86,16 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
         (Body::Permission(rule), _) if rule.effect == Effect::Allow && old.is_none() => {
             risks.push(Risk::new(RiskKind::Policy, "agents may do this without asking"));
         }
+        (&Body::Limit(limit, value), _) => {
+            let was = match old.map(|old| &old.resource.body) {
+                Some(Body::Limit(_, was)) => Some(*was),
+                _ => limit.is_switch().then_some(0),
+            };
+            risks.extend(was.filter(|was| *was < value).map(|was| {
+                let (was, now) = (limit.show(was), limit.show(value));
+                Risk::new(RiskKind::Policy, format!("loosens teamai's own agent from `{was}` to `{now}`"))
+            }));
+        }
         (Body::MaxMode(mode), _) => {
             if let Some(Body::MaxMode(was)) = old.map(|old| &old.resource.body)
                 && was < mode
@@ -115,6 +125,7 @@ pub(super) fn of_removal(old: &Item<'_>) -> Option<Risk> {
     let message = match &old.resource.body {
         Body::Permission(rule) if rule.effect == Effect::Deny => "is no longer refused",
         Body::Permission(rule) if rule.effect == Effect::Ask => "no longer needs confirmation",
+        Body::Limit(limit, _) if !limit.is_switch() => "teamai's own agent loses this limit",
         Body::MaxMode(_) => "members may use any permission mode",
         _ => return None,
     };

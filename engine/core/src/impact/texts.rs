@@ -24,6 +24,7 @@ pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
         (Body::Rule(rule), _) => Content::text(&rule.text),
         (Body::Agent(own), filled) => Content::text(&agent(own, filled)),
         (Body::Command(own), _) => Content::text(&own.text),
+        (Body::Limit(limit, value), _) => Content::text(&format!("{}: {}\n", limit.key(), limit.show(*value))),
         (Body::MaxMode(mode), _) => Content::text(&format!("maxMode: {}\n", mode.name())),
         (Body::Hook(own), _) => Content::text(&hook(own)),
         (_, Filled::Server(own)) => Content::text(&server(own, item)),
@@ -156,6 +157,8 @@ fn server(server: &Server, item: &Item<'_>) -> String {
             ("timeout", server.timeout.map(|ms| ms.to_string())),
             ("requires", list(&Some(server.requires.clone()).filter(|names| !names.is_empty()))),
             ("tools", list(&server.tools)),
+            ("allowed_tools", item.tool_filter().and_then(|filter| list(&filter.allowed))),
+            ("blocked_tools", item.tool_filter().and_then(|it| list(&Some(it.blocked.clone())))),
             ("roles", list(&server.roles)),
         ])
 }

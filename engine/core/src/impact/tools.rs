@@ -163,7 +163,8 @@ impl<'a> Tools<'a> {
             let is_unwritten =
                 matches!(address.kind(), Kind::Package | Kind::Model) && copies.by_tool.is_empty();
             // Nor does any tool tell every mode from the next.
-            if is_unwritten || matches!(copies.item.resource.body, Body::MaxMode(_)) {
+            let is_policy = matches!(copies.item.resource.body, Body::MaxMode(_) | Body::Limit(..));
+            if is_unwritten || is_policy || copies.item.tool_filter().is_some() {
                 let place = Place { path: PathBuf::new(), entry: None };
                 let own = texts::of(&copies.item)
                     .into_values()

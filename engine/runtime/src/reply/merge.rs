@@ -32,19 +32,19 @@ const ACTION: Verdict =
 const BEHAVIOR: Verdict = Verdict { key: "decision", ranks: &["allow", "deny"], detail: "" };
 
 #[derive(Debug, Default)]
-pub(super) struct Merged {
+pub(crate) struct Merged {
     /// The top-level fields of the JSON reply.
-    pub(super) common: Object,
+    pub(crate) common: Object,
     /// Its `hookSpecificOutput`, without the event's name.
-    pub(super) specific: Object,
+    pub(crate) specific: Object,
     /// Stdout that is neither JSON nor context.
     pub(super) plain: Vec<String>,
     /// Some hook exited with 2.
     pub(super) exit_2: bool,
     /// Why, from each hook that exited with 2 or refused in JSON.
-    pub(super) refusals: Vec<String>,
+    pub(crate) refusals: Vec<String>,
     /// From each hook that failed without refusing.
-    pub(super) errors: Vec<String>,
+    pub(crate) errors: Vec<String>,
 }
 
 impl Merged {

@@ -123,7 +123,7 @@ fn permission(host: Host, merged: &Merged, own: &mut Own) -> Output {
     forms::refusal(host, decision, reason.trim_end())
 }
 
-fn merge(event: Event, answers: &[(&str, Output)], own: &Own) -> Merged {
+pub(crate) fn merge(event: Event, answers: &[(&str, Output)], own: &Own) -> Merged {
     let mut merged = Merged::default();
     own.context.iter().for_each(|text| merged.add_context(text));
     answers.iter().for_each(|(id, output)| merged.add(event, id, output));

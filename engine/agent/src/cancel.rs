@@ -1,0 +1,50 @@
+//! Tells whatever is waiting that it should stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// How often a wait looks at its [`Cancel`].
+pub(crate) const TICK: Duration = Duration::from_millis(20);
+
+/// Clones share one switch.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel {
+    asked: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+}
+
+impl Cancel {
+    pub fn set(&self, asked: bool) {
+        self.asked.store(asked, Ordering::SeqCst);
+    }
+
+    /// Whether someone asked to stop, as opposed to time running out.
+    pub fn was_asked(&self) -> bool {
+        self.asked.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        self.was_asked() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// The same switch, which is also due after `time`.
+    pub(crate) fn within(&self, time: Option<Duration>) -> Self {
+        let own = time.and_then(|time| Instant::now().checked_add(time));
+        Self { asked: self.asked.clone(), deadline: own.into_iter().chain(self.deadline).min() }
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// False if it was cut short.
+    pub(crate) fn sleep(&self, time: Duration) -> bool {
+        let start = Instant::now();
+        while !self.is_due() {
+            let Some(left) = time.checked_sub(start.elapsed()) else { return true };
+            std::thread::sleep(left.min(TICK));
+        }
+        false
+    }
+}

@@ -1,0 +1,49 @@
+//! Why a run could not go on.
+
+use serde::{Deserialize, Serialize};
+use teamai_core::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Category {
+    /// Trying again later may work.
+    Transient,
+    /// The model gave something that cannot be used.
+    ModelLogic,
+    /// A key, a policy or a hook says no.
+    Permission,
+    System,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    pub category: Category,
+    pub message: String,
+    /// What to do about it, as a sentence.
+    pub hint: String,
+}
+
+impl Failure {
+    pub(crate) fn new(category: Category, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { category, message: message.into(), hint: hint.into() }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let hint = match &error {
+            Error::Failed { help, .. } | Error::Refused { help, .. } => help,
+            Error::Unreadable(problem) => &problem.help,
+            _ => "`teamai doctor` says more.",
+        };
+        Self::new(Category::System, error.to_string(), hint)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::failed(failure.message, failure.hint)
+    }
+}

@@ -1,0 +1,38 @@
+//! The built-in agent: one more consumer of a team's resources, bound by its policy.
+//!
+//! A [`Setup`] is what a directory offers. A [`Run`] loops between the `model` and the `tools`;
+//! each call passes the `gate`, and all of it is recorded in the `store`, from which a run resumes.
+
+mod budget;
+mod cancel;
+mod clarify;
+mod conversation;
+mod failure;
+mod gate;
+mod mcp;
+mod memory;
+mod mode;
+mod model;
+mod options;
+mod preflight;
+mod prompt;
+mod redact;
+mod run;
+mod sandbox;
+mod schema;
+mod settings;
+mod setup;
+mod skills;
+mod store;
+mod tools;
+
+pub use budget::{Budget, Spent};
+pub use cancel::Cancel;
+pub use clarify::Clarification;
+pub use failure::{Category, Failure};
+pub use mode::Mode;
+pub use options::{ContextProfile, Options};
+pub use run::{Ending, Question, Run, Watcher, person};
+pub use settings::Settings;
+pub use setup::Setup;
+pub use store::{Approval, Status, Store, Stored, Summary};

@@ -1,0 +1,1 @@
+//! Says whether a run is ready, and what it would cost.

@@ -1,0 +1,83 @@
+//! Serves tools to another agent, under the same mode, policy, hooks and audit as a run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::{Value, json};
+use teamai_core::Error;
+
+use super::{Run, Watcher};
+use crate::conversation::Call;
+use crate::skills::Skills;
+use crate::tools::{Output, Tool, Workspace};
+use crate::{Cancel, Options, Setup};
+
+/// The task of such a run. It has no conversation to resume.
+pub(crate) const TASK: &str = "(teamai mcp serve)";
+
+/// Calls may come from several threads at once.
+pub(crate) struct Desk<'a> {
+    run: Run<'a>,
+    pub(crate) skills: Skills,
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
+    calls: AtomicU64,
+}
+
+impl<'a> Desk<'a> {
+    pub(crate) fn open(setup: &'a Setup, options: &Options, watcher: &'a dyn Watcher) -> Result<Self, Error> {
+        let skills = Skills::find(setup)?;
+        skills.unpack(setup)?;
+        let run = Run::new(setup, TASK, options, watcher, &Cancel::default())?;
+        skills.active.iter().for_each(|skill| run.common.shared.grant(&skill.folder));
+        let warnings = setup.settle(options)?.1;
+        warnings.iter().chain(&setup.outfit.warnings).chain(&skills.warnings).for_each(|it| run.warn(it));
+        run.audit("run_started", json!({"task": TASK, "root": setup.root, "mode": run.options.mode}))?;
+        let tools = [crate::tools::workspace_tools(), setup.extra_tools.clone()].concat();
+        Ok(Self { run, skills, tools, calls: AtomicU64::new(0) })
+    }
+
+    pub(crate) fn run_id(&self) -> &str {
+        self.run.stored().id()
+    }
+
+    /// A refusal is an error result. One that needs approval names its token, and the same call
+    /// made again after `runs approve` goes through, once.
+    pub(crate) fn call(&self, tool: &dyn Tool, input: Value, cancel: &Cancel) -> Output {
+        let id = format!("call_{}", self.calls.fetch_add(1, Ordering::Relaxed) + 1);
+        let call = Call { id, name: tool.spec().name.clone(), input, fault: None };
+        self.try_call(&call, tool, cancel).unwrap_or_else(|error| Output::error(error.to_string()))
+    }
+
+    fn try_call(&self, call: &Call, tool: &dyn Tool, cancel: &Cancel) -> Result<Output, Error> {
+        let (run, stored) = (&self.run, self.run.stored());
+        let passed = match run.screen(call, tool) {
+            Ok(passed) => passed,
+            Err(why) => return run.refuse(call, why),
+        };
+        if passed.ask.is_some() {
+            let known = stored.unspent().into_iter().find(|it| it.is_for(stored, &call.name, &passed.input));
+            let approval = known.map_or_else(|| run.ask(call, tool, &passed), Ok)?;
+            match run.verdict(call, &approval)? {
+                Some(Ok(())) => {}
+                Some(Err(refusal)) => return Ok(refusal),
+                None => {
+                    return Ok(Output::error(format!(
+                        "This call needs a person's approval, since {}. Once they have run \
+                         `teamai runs approve {} {}`, make the same call again.",
+                        approval.reason, approval.run_id, approval.token
+                    )));
+                }
+            }
+        }
+        run.meter().0.tool_calls += 1;
+        run.begin(call, &passed.input)?;
+        let output = tool.call(&passed.input, &Workspace { cancel: cancel.clone(), ..run.workspace() });
+        run.finish(call, tool, passed, output).map(|(output, _)| output)
+    }
+}
+
+impl Drop for Desk<'_> {
+    fn drop(&mut self) {
+        self.run.end(Ok(String::new()));
+    }
+}

@@ -1,0 +1,384 @@
+//! One run: model, tools, model. Every step is recorded before it is taken, so it can stop anywhere.
+
+mod call;
+mod compact;
+mod desk;
+mod subagent;
+mod turn;
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use teamai_core::Error;
+use teamai_runtime::{Verdict, run_hooks};
+use teamai_schemas::{Event, Hook};
+
+pub use self::call::person;
+pub(crate) use self::compact::{RED, YELLOW};
+pub(crate) use self::desk::Desk;
+use crate::budget::Next;
+use crate::clarify::Clarification;
+use crate::conversation::Message;
+use crate::skills::Skills;
+use crate::store::{Entry, Recorder, Replayed};
+use crate::tools::{Shared, Tool, Workspace};
+use crate::{Approval, Cancel, Category, Failure, Options, Setup, Spent, Status, Store, Stored};
+
+/// Whoever shows a run.
+pub trait Watcher: Sync {
+    /// One line of the stream.
+    fn event(&self, event: &Value);
+
+    fn warn(&self, text: &str);
+
+    /// Whether the call may run. `None` if no one is there to say.
+    fn ask(&self, question: &Question<'_>) -> Option<bool>;
+}
+
+#[non_exhaustive]
+pub struct Question<'a> {
+    pub approval: &'a Approval,
+}
+
+/// How a run stopped. Its texts are masked.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Ending {
+    pub run_id: String,
+    pub status: Status,
+    pub answer: Option<String>,
+    /// Why it failed, or which budget is used up.
+    pub failure: Option<Failure>,
+    pub approval: Option<Approval>,
+    pub clarification: Option<Clarification>,
+    #[serde(flatten)]
+    pub spent: Spent,
+}
+
+/// Why a run stops short of an answer.
+pub(crate) enum Halt {
+    Failed(Failure),
+    Budget(Failure),
+    Approval(Box<Approval>),
+    Vague(Clarification),
+    Cancelled,
+}
+
+impl<E: Into<Failure>> From<E> for Halt {
+    fn from(failure: E) -> Self {
+        Self::Failed(failure.into())
+    }
+}
+
+/// What a run shares with its subagents.
+#[derive(Default)]
+struct Common {
+    /// The spending, and since when its seconds have not been counted.
+    spent: Mutex<(Spent, Option<Instant>)>,
+    shared: Shared,
+    /// Made when first needed, since servers take time to start.
+    kit: OnceLock<(Skills, Vec<Arc<dyn Tool>>)>,
+}
+
+pub struct Run<'a> {
+    setup: &'a Setup,
+    watcher: &'a dyn Watcher,
+    /// Whether the watcher is shown this run's stream. It is not a subagent's.
+    shown: bool,
+    recorder: Arc<Recorder>,
+    state: Replayed,
+    /// `state.options`, settled.
+    options: Options,
+    /// The `tools:` of the agent above this one.
+    outer_tools: Option<&'a [String]>,
+    common: Arc<Common>,
+    given_cancel: Cancel,
+    /// The same, and due when the time is up.
+    cancel: Cancel,
+    /// Whether the SessionStart hooks have run in this process.
+    greeted: bool,
+    /// The size of the last request and its answer, and how many messages that covered.
+    measured: Option<(u64, usize)>,
+    /// The context that the hooks gave at the start.
+    greeting: Option<String>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        setup: &'a Setup,
+        task: &str,
+        options: &Options,
+        watcher: &'a dyn Watcher,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
+        Self::create(setup, task, options, None, watcher, cancel)
+    }
+
+    fn create(
+        setup: &'a Setup,
+        task: &str,
+        options: &Options,
+        parent: Option<&str>,
+        watcher: &'a dyn Watcher,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
+        setup.settle(options)?;
+        let (stored, lock) = Store::of(&setup.machine).create(setup, task, options, parent)?;
+        let state = Replayed { options: options.clone(), ..Replayed::default() };
+        Self::assemble(setup, Recorder::open(stored, lock)?, state, watcher, cancel)
+    }
+
+    /// Takes up a run where it stopped. It approves nothing. `setup` is that of the run's root.
+    pub fn resume(
+        setup: &'a Setup,
+        stored: Stored,
+        watcher: &'a dyn Watcher,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
+        if stored.header.task == desk::TASK {
+            let message = format!("run {} is the log of an MCP server", stored.id());
+            return Err(Error::failed(message, "Its client makes an approved call again by itself."));
+        }
+        let lock = stored.lock()?;
+        let state = stored.replay()?;
+        Self::assemble(setup, Recorder::open(stored, lock)?, state, watcher, cancel)
+    }
+
+    /// A new run of another's task, with its options.
+    pub fn restart(
+        setup: &'a Setup,
+        stored: &Stored,
+        watcher: &'a dyn Watcher,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
+        let _lock = stored.lock()?;
+        Self::new(setup, &stored.header.task, &stored.header.options, watcher, cancel)
+    }
+
+    fn assemble(
+        setup: &'a Setup,
+        recorder: Recorder,
+        state: Replayed,
+        watcher: &'a dyn Watcher,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            setup,
+            watcher,
+            shown: true,
+            recorder: Arc::new(recorder),
+            options: setup.settle(&state.options)?.0,
+            common: Arc::new(Common { spent: Mutex::new((state.spent, None)), ..Common::default() }),
+            state,
+            outer_tools: None,
+            given_cancel: cancel.clone(),
+            cancel: cancel.clone(),
+            greeted: false,
+            measured: None,
+            greeting: None,
+        })
+    }
+
+    pub fn stored(&self) -> &Stored {
+        &self.recorder.run
+    }
+
+    /// Changes what `options` sets, from here on and for any later resumption.
+    pub fn adjust(&mut self, options: &Options) -> Result<(), Error> {
+        let options = options.or(&self.state.options);
+        self.options = self.setup.settle(&options)?.0;
+        if options == self.state.options { Ok(()) } else { self.record(Entry::Options { options }) }
+    }
+
+    /// Works on the task until it is done or must stop.
+    pub fn drive(&mut self) -> Ending {
+        self.go(None)
+    }
+
+    /// Goes on with a further prompt, which has a budget of its own.
+    pub fn say(&mut self, prompt: &str) -> Ending {
+        self.meter().0 = Spent::default();
+        self.go(Some(prompt))
+    }
+
+    /// Tells the hooks that the session is over.
+    pub fn close(self, reason: &str) {
+        if self.greeted {
+            self.hooks(Event::SESSION_END, json!({"reason": reason}));
+        }
+    }
+
+    fn go(&mut self, prompt: Option<&str>) -> Ending {
+        let spent = self.spent();
+        if self.shown {
+            self.meter().1 = Some(Instant::now());
+        }
+        let left = |most: u64| Duration::try_from_secs_f64(most as f64 - spent.seconds).unwrap_or_default();
+        self.cancel = self.given_cancel.within(self.options.budget.timeout.map(left));
+        let recorder = self.recorder.clone();
+        let (stop, stopped) = mpsc::channel::<()>();
+        let tick = self.options.heartbeat.map(Duration::from_secs).filter(|tick| !tick.is_zero());
+        let result = std::thread::scope(|scope| {
+            if let Some(tick) = tick {
+                scope.spawn(move || {
+                    while stopped.recv_timeout(tick) == Err(mpsc::RecvTimeoutError::Timeout) {
+                        recorder.heartbeat();
+                    }
+                });
+            }
+            let _stop = stop;
+            self.converse(prompt)
+        });
+        self.end(result)
+    }
+
+    fn end(&mut self, result: Result<String, Halt>) -> Ending {
+        let (redactor, spent) = (&self.setup.redactor, self.spent());
+        let mut ending = Ending {
+            run_id: self.stored().id().to_owned(),
+            status: Status::Completed,
+            answer: None,
+            failure: None,
+            approval: None,
+            clarification: None,
+            spent,
+        };
+        let masked = |failure: Failure| Some(Failure { message: redactor.text(&failure.message), ..failure });
+        match result {
+            Ok(answer) => ending.answer = Some(redactor.text(&answer)),
+            Err(Halt::Failed(why)) => (ending.status, ending.failure) = (Status::Failed, masked(why)),
+            Err(Halt::Budget(why)) => (ending.status, ending.failure) = (Status::BudgetExceeded, masked(why)),
+            Err(Halt::Approval(it)) => (ending.status, ending.approval) = (Status::PendingApproval, Some(*it)),
+            Err(Halt::Vague(it)) => (ending.status, ending.clarification) = (Status::NeedsClarification, Some(it)),
+            Err(Halt::Cancelled) => ending.status = Status::Cancelled,
+        }
+        let kind = match ending.status {
+            Status::Completed => "run_completed",
+            Status::Failed => "run_failed",
+            _ => "run_paused",
+        };
+        let mut fields = ending.failure.as_ref().map_or_else(|| json!({}), |failure| json!(failure));
+        (fields["status"], fields["spent"]) = (json!(ending.status), json!(spent));
+        if let Some(answer) = &ending.answer {
+            fields["answer"] = json!(answer);
+        }
+        if let Some(clarification) = &ending.clarification {
+            fields["clarification"] = json!(clarification);
+        }
+        if let Err(error) = self.record(Entry::Spent { spent }).and_then(|()| self.audit(kind, fields.clone())) {
+            self.watcher.warn(&format!("The end of the run is not recorded: {error}"));
+        }
+        if let Some(approval) = &ending.approval {
+            self.emit("approval_required", json!(approval));
+        }
+        self.emit(kind, fields);
+        if self.shown {
+            *self.meter() = (spent, None);
+        }
+        ending
+    }
+
+    fn meter(&self) -> MutexGuard<'_, (Spent, Option<Instant>)> {
+        self.common.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn spent(&self) -> Spent {
+        let (spent, since) = *self.meter();
+        Spent { seconds: spent.seconds + since.map_or(0.0, |it| it.elapsed().as_secs_f64()), ..spent }
+    }
+
+    fn may_go_on(&self, next: Next) -> Result<(), Halt> {
+        if self.cancel.was_asked() {
+            return Err(Halt::Cancelled);
+        }
+        let mut spent = self.spent();
+        if self.cancel.is_due() {
+            spent.seconds = f64::MAX;
+        }
+        let over = self.options.budget.exceeded(&spent, next, &self.setup.outfit.policy);
+        over.map_or(Ok(()), |(what, hint)| Err(Halt::Budget(Failure::new(Category::Permission, what, hint))))
+    }
+
+    fn workspace(&self) -> Workspace<'_> {
+        let mode = self.options.mode.unwrap_or_default();
+        Workspace { setup: self.setup, mode, cancel: self.cancel.clone(), shared: &self.common.shared }
+    }
+
+    fn record(&mut self, entry: Entry) -> Result<(), Error> {
+        self.recorder.transcribe(&entry, false).map(|()| self.state.take(entry))
+    }
+
+    fn push(&mut self, message: Message) -> Result<(), Error> {
+        self.record(Entry::Message { message, spent: self.spent() })
+    }
+
+    fn audit(&self, event: &str, payload: Value) -> Result<(), Error> {
+        self.recorder.audit(&self.setup.redactor, event, payload)
+    }
+
+    /// `fields` have been masked.
+    fn emit(&self, kind: &str, mut fields: Value) {
+        // The line has the id of the run that it belongs to.
+        fields.as_object_mut().map(|fields| fields.shift_remove("run_id"));
+        let line = self.recorder.stream(kind, fields);
+        if self.shown {
+            self.watcher.event(&line);
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        self.watcher.warn(&self.setup.redactor.text(text));
+    }
+
+    /// Runs the team's hooks for an event, with Claude Code's payload.
+    fn hooks(&self, event: Event, fields: Value) -> Verdict {
+        let (setup, run) = (self.setup, self.stored());
+        if setup.outfit.hooks.iter().all(|(_, hook)| hook.event != event) {
+            return Verdict::default();
+        }
+        let common = json!({
+            "session_id": run.parent().unwrap_or(run.id()),
+            "transcript_path": run.folder().join("transcript.jsonl"),
+            "cwd": setup.root,
+            "permission_mode": self.options.mode.unwrap_or_default().claude_name(),
+        });
+        let fields = [common, fields].into_iter().filter_map(|part| match part {
+            Value::Object(fields) => Some(fields),
+            _ => None,
+        });
+        // Out of time or not, the hooks that observe the end still run.
+        let own = self.cancel.deadline().filter(|_| event != Event::SESSION_END);
+        let deadline = own.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
+        let (machine, fields) = (setup.with_team_variables(), fields.flatten().collect());
+        let verdict = run_hooks(&machine, &setup.root, &setup.outfit.hooks, event, fields, deadline);
+        verdict.warnings.iter().for_each(|warning| self.warn(warning));
+        verdict
+    }
+
+    /// The skills and the tools. The first call starts the team's servers.
+    fn kit(&self) -> Result<&(Skills, Vec<Arc<dyn Tool>>), Error> {
+        if let Some(kit) = self.common.kit.get() {
+            return Ok(kit);
+        }
+        let (setup, skills) = (self.setup, Skills::find(self.setup)?);
+        skills.unpack(setup)?;
+        skills.active.iter().for_each(|skill| self.common.shared.grant(&skill.folder));
+        let (served, faults) = crate::mcp::connect(setup, &self.cancel);
+        let warnings = setup.outfit.warnings.iter().chain(&skills.warnings).chain(&faults);
+        warnings.for_each(|warning| self.warn(warning));
+        Ok(self.common.kit.get_or_init(|| (skills, [own_tools(setup), served].concat())))
+    }
+}
+
+/// Every tool of a run but those of MCP servers.
+pub(crate) fn own_tools(setup: &Setup) -> Vec<Arc<dyn Tool>> {
+    let parts = [crate::tools::workspace_tools(), crate::memory::tools(), setup.extra_tools.clone()];
+    parts.into_iter().flatten().chain(subagent::tool(setup)).collect()
+}
+
+/// An event that only Claude Code and this agent have.
+fn event(name: &str) -> Event {
+    Event::from_name(name).expect("it is one of Claude Code's events")
+}

@@ -1,0 +1,95 @@
+//! `Task`: one of the team's agents, in a run of its own, on this run's budget.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Halt, Run};
+use crate::store::{Entry, Progress};
+use crate::tools::{Class, Output, Spec, Tool, Workspace};
+use crate::{Category, Options, Setup, Status, Store};
+
+pub(super) const NAME: &str = "Task";
+
+struct Task(Spec);
+
+/// `None` if the member receives no agents.
+pub(super) fn tool(setup: &Setup) -> Option<Arc<dyn Tool>> {
+    let agents = Some(&setup.outfit.agents).filter(|agents| !agents.is_empty())?;
+    let list = agents.iter().map(|(name, agent)| format!("\n- {name}: {}", agent.description.trim()));
+    Some(Arc::new(Task(Spec {
+        name: NAME.to_owned(),
+        description: "Give a task to one of the team's agents, and get its answer. It sees only your prompt."
+            .to_owned()
+            + &list.collect::<String>(),
+        input: json!({
+            "type": "object",
+            "properties": {
+                "subagent_type": {"type": "string", "enum": agents.keys().collect::<Vec<_>>()},
+                "prompt": {"type": "string", "description": "The whole task"},
+                "description": {"type": "string", "description": "A few words on it"},
+            },
+            "required": ["subagent_type", "prompt"],
+        }),
+        output: None,
+        // Each of its own calls passes the gate.
+        class: Class::Read,
+        destructive: false,
+        idempotent: false,
+    })))
+}
+
+impl Tool for Task {
+    fn spec(&self) -> &Spec {
+        &self.0
+    }
+
+    fn as_claude(&self, input: &Value, _: &Workspace<'_>) -> (String, Value) {
+        ("Agent".to_owned(), input.clone())
+    }
+
+    fn call(&self, _: &Value, _: &Workspace<'_>) -> Output {
+        Output::error("Only a run can start a subagent.")
+    }
+}
+
+impl Run<'_> {
+    /// Starts a subagent, or takes up the one that `earlier` names. When it pauses, so does this run.
+    pub(super) fn delegate(&mut self, input: &Value, earlier: Option<&str>) -> Result<Output, Halt> {
+        let (setup, text) = (self.setup, |key: &str| input[key].as_str().unwrap_or_default());
+        let own_model = setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
+        let options = Options {
+            agent: Some(text("subagent_type").to_owned()),
+            model: own_model.or_else(|| self.options.model.clone()),
+            context_profile: Some(crate::ContextProfile::Lean),
+            clarify: false,
+            ..self.options.clone()
+        };
+        let mut child = match earlier {
+            Some(id) => Run::resume(setup, Store::of(&setup.machine).open(id)?, self.watcher, &self.cancel)?,
+            None => Run::create(setup, text("prompt"), &options, Some(self.stored().id()), self.watcher, &self.cancel)?,
+        };
+        // Its own log has what was spent after this run's last entry.
+        if child.state.spent.iterations > self.spent().iterations {
+            let spent = &mut self.meter().0;
+            *spent = crate::Spent { seconds: spent.seconds, ..child.state.spent };
+        }
+        let run = child.stored().id().to_owned();
+        self.record(Entry::Call { progress: Progress::Delegated { run, input: input.clone() } })?;
+        let own = self.options.agent.as_ref().and_then(|name| setup.outfit.agents.get(name));
+        child.outer_tools = own.and_then(|agent| agent.tools.as_deref());
+        (child.shown, child.common) = (false, self.common.clone());
+        child.adjust(&options)?;
+
+        let ending = child.drive();
+        match (ending.status, ending.failure, ending.approval) {
+            (Status::Completed, ..) => Ok(Output::text(ending.answer.unwrap_or_default())),
+            (Status::BudgetExceeded, Some(why), _) => Err(Halt::Budget(why)),
+            (_, _, Some(approval)) => Err(Halt::Approval(Box::new(approval))),
+            // Resuming this run then takes the subagent up again.
+            (_, Some(why), _) if why.category == Category::Transient => Err(Halt::Failed(why)),
+            (_, Some(why), _) => Ok(Output::error(format!("The subagent failed: {}", why.message))),
+            _ => Err(Halt::Cancelled),
+        }
+    }
+}

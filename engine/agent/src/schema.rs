@@ -1,0 +1,46 @@
+//! Checks a call's arguments against the part of JSON Schema that tools commonly use. An MCP server
+//! checks the rest itself. A full validator would slow every start of the program.
+
+use serde_json::Value;
+
+/// The first fault, in words for the model.
+pub(crate) fn check(schema: &Value, value: &Value, name: &str) -> Result<(), String> {
+    let fits = |kind: &Value| match kind.as_str().unwrap_or_default() {
+        "string" => value.is_string(),
+        "integer" => value.is_i64() || value.is_u64(),
+        "number" => value.is_number(),
+        "boolean" => value.is_boolean(),
+        "array" => value.is_array(),
+        "object" => value.is_object(),
+        "null" => value.is_null(),
+        _ => true,
+    };
+    let kinds = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    if !kinds.iter().any(fits) {
+        return Err(format!("{name} must be of type {}", schema["type"]));
+    }
+    if schema["enum"].as_array().is_some_and(|choices| !choices.contains(value)) {
+        return Err(format!("{name} must be one of {}", schema["enum"]));
+    }
+    let number = |key: &str| value.as_f64().zip(schema[key].as_f64());
+    if number("minimum").is_some_and(|(given, least)| given < least) {
+        return Err(format!("{name} must be at least {}", schema["minimum"]));
+    }
+    if number("maximum").is_some_and(|(given, most)| given > most) {
+        return Err(format!("{name} must be at most {}", schema["maximum"]));
+    }
+    for item in value.as_array().into_iter().flatten() {
+        check(&schema["items"], item, &format!("each of {name}"))?;
+    }
+    let Some(fields) = value.as_object() else { return Ok(()) };
+    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    if let Some(key) = required.find(|key| !fields.contains_key(*key)) {
+        return Err(format!("`{key}` is missing"));
+    }
+    let is_closed = schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+    fields.iter().try_for_each(|(key, value)| match schema["properties"].get(key) {
+        Some(schema) => check(schema, value, &format!("`{key}`")),
+        None if is_closed => Err(format!("there is no argument `{key}`")),
+        None => Ok(()),
+    })
+}

@@ -1,0 +1,109 @@
+//! What the commands of the built-in agent share: its flags, and how a run is shown.
+
+mod screen;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use teamai_agent::{Cancel, ContextProfile, Mode, Options, Setup};
+use teamai_core::{Error, Machine};
+
+pub(crate) use self::screen::{Screen, Showing, cost};
+
+/// How a run is to work.
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct Flags {
+    /// A preset such as claude, gpt or ollama, or one of the team's model profiles
+    #[arg(long, value_name = "NAME")]
+    pub(crate) provider: Option<String>,
+    /// A model id, or one of the team's aliases
+    #[arg(long, value_name = "ID")]
+    pub(crate) model: Option<String>,
+    /// Run as one of the team's agents, with its instructions, tools and model
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// read-only, prompt (the default), workspace-write, allow or danger-full-access
+    #[arg(long, value_name = "MODE")]
+    pub(crate) permission_mode: Option<Mode>,
+    /// The most model calls [default: 25]
+    #[arg(long, value_name = "N", help_heading = "Budget")]
+    max_iterations: Option<u64>,
+    /// The most tool calls [default: 25]
+    #[arg(long, value_name = "N", help_heading = "Budget")]
+    max_tool_calls: Option<u64>,
+    /// The most to spend, in US cents [default: 100]
+    #[arg(long, value_name = "N", help_heading = "Budget")]
+    max_cost_cents: Option<u64>,
+    /// The most tokens, sent and received
+    #[arg(long, value_name = "N", help_heading = "Budget")]
+    max_tokens: Option<u64>,
+    /// The longest that it may work
+    #[arg(long, value_name = "SECS", help_heading = "Budget")]
+    timeout: Option<u64>,
+    /// How many memories and earlier runs the model is given [default: balanced]
+    #[arg(long, value_name = "PROFILE")]
+    context_profile: Option<Profile>,
+    /// Log a tick this often, so that a run which hangs shows as stalled
+    #[arg(long, value_name = "SECS")]
+    heartbeat: Option<u64>,
+    /// Stop with a question, before any model call, if the task is vague
+    #[arg(long)]
+    clarify: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Profile {
+    Lean,
+    Balanced,
+    Deep,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct Root {
+    /// The folder to work in [default: the checkout around the current directory]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+impl Root {
+    pub(crate) fn load(&self, machine: &Machine) -> Result<Setup, Error> {
+        load(machine, self.root.as_deref())
+    }
+}
+
+/// Every command gets its [`Setup`] here.
+pub(crate) fn load(machine: &Machine, root: Option<&Path>) -> Result<Setup, Error> {
+    Setup::load(machine, root)
+}
+
+impl Flags {
+    pub(crate) fn options(&self) -> Options {
+        let mut options = Options::default();
+        (options.provider, options.model) = (self.provider.clone(), self.model.clone());
+        (options.agent, options.mode) = (self.agent.clone(), self.permission_mode);
+        (options.heartbeat, options.clarify) = (self.heartbeat, self.clarify);
+        options.context_profile = self.context_profile.map(|profile| match profile {
+            Profile::Lean => ContextProfile::Lean,
+            Profile::Balanced => ContextProfile::Balanced,
+            Profile::Deep => ContextProfile::Deep,
+        });
+        let budget = &mut options.budget;
+        (budget.max_iterations, budget.max_tool_calls) = (self.max_iterations, self.max_tool_calls);
+        (budget.max_cost_cents, budget.max_tokens) = (self.max_cost_cents, self.max_tokens);
+        budget.timeout = self.timeout;
+        options
+    }
+}
+
+/// Set by Ctrl-C or a request to terminate. A second one ends the program at once.
+pub(crate) fn interrupt() -> &'static Cancel {
+    static CANCEL: OnceLock<Cancel> = OnceLock::new();
+    CANCEL.get_or_init(|| {
+        // Without a handler the program just dies, and the run can be resumed all the same.
+        let _ = ctrlc::set_handler(|| match interrupt().was_asked() {
+            true => std::process::exit(130),
+            false => interrupt().set(true),
+        });
+        Cancel::default()
+    })
+}

@@ -1,0 +1,196 @@
+//! Shows a run as it goes and when it ends, and asks for approvals.
+
+use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use serde_json::Value;
+use teamai_agent::{Ending, Question, Spent, Status, Watcher};
+use teamai_core::Error;
+use teamai_schemas::printable;
+
+use crate::ui::{DIM, Ui, inert};
+use crate::{Exit, Outcome};
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct Showing {
+    /// Show each model call and tool call on stderr [default: on a terminal]
+    #[arg(long)]
+    progress: bool,
+    /// Print the model's text as it arrives
+    #[arg(long, conflicts_with_all = ["json_stream", "json"])]
+    stream: bool,
+    /// Print only events, one JSON object on each line
+    #[arg(long, conflicts_with = "json")]
+    json_stream: bool,
+}
+
+pub(crate) struct Screen<'a> {
+    ui: &'a Ui,
+    pub(crate) progress: AtomicBool,
+    pub(crate) stream: AtomicBool,
+    json_stream: bool,
+    /// Whether streamed text has left a line unfinished.
+    mid_line: AtomicBool,
+}
+
+impl Showing {
+    /// For a run that is watched from elsewhere.
+    pub(crate) fn attached(json_stream: bool) -> Self {
+        Self { progress: !json_stream, stream: !json_stream, json_stream }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json_stream
+    }
+
+    pub(crate) fn screen<'a>(&self, ui: &'a Ui) -> Screen<'a> {
+        let by_default = std::io::stderr().is_terminal() && !self.json_stream;
+        Screen {
+            ui,
+            progress: (self.progress || by_default).into(),
+            stream: self.stream.into(),
+            json_stream: self.json_stream,
+            mid_line: false.into(),
+        }
+    }
+}
+
+pub(crate) fn cost(spent: &Spent) -> String {
+    match spent.cost_cents {
+        Some(cents) => format!("${:.4}", cents / 100.0),
+        None if spent.input_tokens == 0 => "no cost".to_owned(),
+        None => "cost unknown".to_owned(),
+    }
+}
+
+impl Screen<'_> {
+    pub(crate) fn end_line(&self) {
+        if self.mid_line.swap(false, Relaxed) {
+            self.ui.print("\n");
+        }
+    }
+
+    /// Says how the run stopped, and the way on. In a chat, that is the chat's to say.
+    pub(crate) fn conclude(&self, ending: &Ending, in_chat: bool) -> Outcome {
+        let (ui, id, spent) = (self.ui, &ending.run_id, &ending.spent);
+        self.end_line();
+        if ui.json {
+            ui.print_report(ending)?;
+        } else if let (Some(answer), false) = (&ending.answer, self.json_stream || self.stream.load(Relaxed)) {
+            ui.print_exactly(&format!("{}\n", answer.trim_end()));
+        }
+        if let Some(failure) = &ending.failure {
+            ui.error(&Error::failed(&failure.message, &failure.hint));
+        }
+        if let Some(vague) = &ending.clarification {
+            ui.warn(format!(
+                "The task is too vague to start on (ambiguity {:.2}). It lacks: {}.",
+                vague.ambiguity,
+                vague.missing.join(", ")
+            ));
+            let question = vague.question.as_deref().unwrap_or_default();
+            if ui.json || self.json_stream { ui.info(question) } else { ui.line(question) }
+        }
+        if let Some(approval) = &ending.approval {
+            ui.warn(format!("{} waits for approval, since {}:", approval.tool_name, approval.reason));
+            ui.quote(&approval.preview);
+            let lines = [format!("teamai runs approve {id} {}", approval.token), format!("teamai runs resume {id}")];
+            for line in lines {
+                if ui.json || self.json_stream { ui.info(line) } else { ui.line(line) }
+            }
+        }
+        let can_resume = matches!(ending.status, Status::Failed | Status::BudgetExceeded | Status::Cancelled);
+        let way_on = if can_resume && !in_chat { format!(" `teamai runs resume {id}` goes on.") } else { String::new() };
+        if !in_chat || ending.status != Status::Completed || self.progress.load(Relaxed) {
+            let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+            ui.info(format!(
+                "Run {id}: {}; {}, {}, {}, {}.{way_on}",
+                ending.status,
+                counted(spent.iterations, "model call"),
+                counted(spent.tool_calls, "tool call"),
+                counted(spent.input_tokens.saturating_add(spent.output_tokens), "token"),
+                cost(spent),
+            ));
+        }
+        Ok(Exit::Code(match ending.status {
+            Status::Completed => 0,
+            Status::NeedsClarification => 2,
+            Status::PendingApproval => 3,
+            Status::BudgetExceeded => 4,
+            Status::Cancelled => 130,
+            _ => 1,
+        }))
+    }
+}
+
+impl Watcher for Screen<'_> {
+    fn event(&self, event: &Value) {
+        let text = |key: &str| event[key].as_str().unwrap_or_default();
+        let mut stdout = std::io::stdout();
+        if self.json_stream {
+            let _ = writeln!(stdout, "{event}");
+        }
+        if text("type") == "text_delta" {
+            if self.stream.load(Relaxed) {
+                self.ui.print_exactly(text("text"));
+                self.mid_line.store(!text("text").ends_with('\n'), Relaxed);
+                let _ = stdout.flush();
+            }
+            return;
+        }
+        self.end_line();
+        let line = match text("type") {
+            "retrying" => return self.ui.warn(format!("Trying again: {}", text("reason"))),
+            "iteration_started" => format!("iteration {}", event["iteration"]),
+            "tool_call_started" => format!("  → {} {}", text("tool_name"), text("summary")),
+            "tool_call_failed" => format!("  ✖ {}: {}", text("tool_name"), text("error")),
+            "context_compacted" => {
+                format!("  compacted from {} to {} tokens", event["tokens_before"], event["tokens_after"])
+            }
+            _ => return,
+        };
+        if self.progress.load(Relaxed) {
+            let _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", inert(line.trim_end()));
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        self.end_line();
+        self.ui.warn(text);
+    }
+
+    fn ask(&self, question: &Question<'_>) -> Option<bool> {
+        let approval = Some(question.approval).filter(|_| self.ui.interactive)?;
+        self.end_line();
+        self.ui.warn(format!("{} needs your approval, since {}:", approval.tool_name, approval.reason));
+        self.ui.quote(&approval.preview);
+        // Ctrl-C must not wait for a line to be typed.
+        let answer = self.ui.ask_until("Allow it? [y/N]", &|| super::interrupt().was_asked())?;
+        Some(["y", "yes"].contains(&answer.to_lowercase().as_str()))
+    }
+}
+
+impl Ui {
+    /// A command or a diff, indented on stderr, with nothing in it that a terminal would obey.
+    pub(crate) fn quote(&self, text: &str) {
+        let lines: String = printable(text).lines().map(|line| format!("    {line}\n")).collect();
+        let _ = anstream::stderr().write_all(lines.as_bytes());
+    }
+
+    /// As [`Ui::ask`], but gives up once `is_over`.
+    fn ask_until(&self, question: &str, is_over: &dyn Fn() -> bool) -> Option<String> {
+        let _ = write!(anstream::stderr(), "{question} ");
+        #[cfg(unix)]
+        loop {
+            use rustix::event::{PollFd, PollFlags, Timespec, poll};
+            let (stdin, tick) = (std::io::stdin(), Timespec { tv_sec: 0, tv_nsec: 50_000_000 });
+            let is_ready = poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&tick)) == Ok(1);
+            if is_ready || is_over() {
+                break;
+            }
+        }
+        let mut answer = String::new();
+        (!is_over() && std::io::stdin().read_line(&mut answer).ok()? > 0).then(|| answer.trim().to_owned())
+    }
+}

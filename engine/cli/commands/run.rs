@@ -1,0 +1,53 @@
+use teamai_agent::Run;
+use teamai_core::Error;
+
+use super::Context;
+use crate::Outcome;
+use crate::agent::{Flags, Root, Showing, interrupt};
+
+/// Give a task to the built-in agent, with the team's resources and under its policy
+#[derive(clap::Args)]
+#[command(after_help = "With --dry-run it says whether the run is ready, and calls no model.\n\
+    Exit codes: 0 completed, 1 failed, 2 needs clarification, 3 waits for approval, \
+    4 out of budget, 130 cancelled.")]
+pub(crate) struct Args {
+    /// What to do, or `-` to read that from stdin
+    task: Option<String>,
+    /// Save a provider and a mode for later runs
+    #[arg(long, conflicts_with = "task")]
+    setup: bool,
+    /// With --setup, also keep the provider's key in teamai's secret store
+    #[arg(long, requires = "setup")]
+    write_env: bool,
+    /// With --dry-run, print text. That is the default
+    #[arg(long, conflicts_with = "json")]
+    human: bool,
+    #[command(flatten)]
+    root: Root,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    showing: Showing,
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let (setup, options) = (args.root.load(context.machine)?, args.flags.options());
+    if args.setup {
+        return super::run_setup::run(&setup, &options, args.write_env, context);
+    }
+    let task = match args.task.as_deref() {
+        Some("-") => std::io::read_to_string(std::io::stdin()).map_err(Error::io("read", "stdin".as_ref()))?,
+        task => task.unwrap_or_default().to_owned(),
+    };
+    let task = Some(task.trim()).filter(|task| !task.is_empty());
+    if context.dry_run {
+        return super::daily::report(&setup, &options, task, context);
+    }
+    let help = "Give one, as in `teamai run \"Explain src/main.rs\"`, or use `teamai chat`.";
+    let task = task.ok_or_else(|| Error::failed("there is no task", help))?;
+    let screen = args.showing.screen(context.ui);
+    let mut run = Run::new(&setup, task, &options, &screen, interrupt())?;
+    let ending = run.drive();
+    run.close("other");
+    screen.conclude(&ending, false)
+}

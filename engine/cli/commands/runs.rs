@@ -1,0 +1,212 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use teamai_agent::{Run, Setup, Status, Store, Stored, Summary, Watcher, person};
+use teamai_core::{Error, Machine};
+
+use super::Context;
+use crate::agent::{Flags, Showing, cost, interrupt, load};
+use crate::{Exit, Outcome};
+
+/// List, inspect, approve and resume runs of the built-in agent
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List runs, the newest first
+    List {
+        /// The most to list
+        #[arg(long, value_name = "N", default_value_t = LISTED)]
+        limit: usize,
+    },
+    /// Show a run's status, cost and events
+    Show {
+        /// Its id, or an end of it
+        run: String,
+        /// Check the audit log's hash chain, and exit 1 if it was changed
+        #[arg(long)]
+        verify: bool,
+    },
+    /// Replay what a run has shown
+    Attach {
+        /// Its id, or an end of it
+        run: String,
+        /// Go on until the run stops
+        #[arg(short, long)]
+        follow: bool,
+        /// Print only events, one JSON object on each line
+        #[arg(long)]
+        json_stream: bool,
+    },
+    /// Decide on a call that waits. It runs when the run is resumed
+    Approve {
+        /// The run's id, or an end of it
+        run: String,
+        /// As the run printed it
+        token: String,
+        /// Refuse the call
+        #[arg(long)]
+        deny: bool,
+    },
+    /// Go on with a run that stopped or was killed. It approves nothing
+    Resume {
+        /// Its id, or an end of it
+        run: String,
+        /// Start the task over, as a new run
+        #[arg(long)]
+        fresh_restart: bool,
+        #[command(flatten)]
+        flags: Box<Flags>,
+        #[command(flatten)]
+        showing: Showing,
+    },
+}
+
+pub(super) const LISTED: usize = 20;
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let store = Store::of(context.machine);
+    match args.command.as_ref().unwrap_or(&Command::List { limit: LISTED }) {
+        Command::List { limit } => list(*limit, context),
+        Command::Show { run, verify } => show(&store.open(run)?, *verify, context),
+        Command::Attach { run, follow, json_stream } => attach(&store.open(run)?, *follow, *json_stream, context),
+        Command::Approve { run, token, deny } => approve(&store.open(run)?, token, !deny, context),
+        Command::Resume { run, fresh_restart, flags, showing } => {
+            let stored = store.open(run)?;
+            let setup = setup_of(&stored, context.machine)?;
+            if context.dry_run {
+                return show(&stored, false, context);
+            }
+            let (screen, summary) = (showing.screen(context.ui), stored.summary());
+            if summary.status == Status::Completed && !fresh_restart && !stored.is_live() {
+                context.ui.info("That run is complete. --fresh-restart starts it over.");
+                return show(&stored, false, context);
+            }
+            let mut run = match fresh_restart {
+                true => Run::restart(&setup, &stored, &screen, interrupt())?,
+                false => Run::resume(&setup, stored, &screen, interrupt())?,
+            };
+            run.adjust(&flags.options())?;
+            let ending = run.drive();
+            run.close("other");
+            screen.conclude(&ending, false)
+        }
+    }
+}
+
+/// A run goes on where it was started, under the policy that holds there now.
+fn setup_of(stored: &Stored, machine: &Machine) -> Result<Setup, Error> {
+    if let Some(parent) = stored.parent() {
+        let message = format!("run {} is a subagent's", stored.id());
+        return Err(Error::failed(message, format!("`teamai runs resume {parent}` takes it up too.")));
+    }
+    load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
+}
+
+fn local_time(text: &str, form: &str) -> String {
+    let time = text.parse::<jiff::Timestamp>().map(|it| it.to_zoned(jiff::tz::TimeZone::system()));
+    time.map_or_else(|_| text.to_owned(), |time| time.strftime(form).to_string())
+}
+
+pub(super) fn row(run: &Summary) -> Vec<String> {
+    let under = run.parent_run_id.as_ref().map(|_| "↳ ").unwrap_or_default();
+    let started = local_time(&run.created_at, "%Y-%m-%d %H:%M");
+    vec![run.run_id.clone(), started, run.status.to_string(), cost(&run.spent), format!("{under}{}", run.task)]
+}
+
+pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
+    let runs: Vec<Summary> = Store::of(context.machine).runs().take(limit).map(|run| run.summary()).collect();
+    match context.ui.json {
+        true => context.ui.print_report(json!({"runs": runs}))?,
+        false if runs.is_empty() => context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one."),
+        false => context.ui.table(&runs.iter().map(row).collect::<Vec<_>>()),
+    }
+    Ok(Exit::Done)
+}
+
+fn show(stored: &Stored, verify: bool, context: &Context<'_>) -> Outcome {
+    let (ui, run, events) = (context.ui, stored.summary(), stored.events());
+    let verdict = verify.then(|| stored.verify());
+    if ui.json {
+        let mut fields = json!(run);
+        fields["audit_log"] = json!(stored.folder().join("audit.jsonl"));
+        fields["verified"] = json!(verdict.as_ref().map(Result::is_ok));
+        fields["events"] = events.into();
+        ui.print_report(fields)?;
+    } else {
+        let (spent, known) = (&run.spent, |text: &Option<String>| text.clone().unwrap_or("unknown".into()));
+        ui.title(format!("Run {}: {}", run.run_id, run.status));
+        let mut facts = vec![
+            ("Task", run.task.clone()),
+            ("Root", ui.path(&run.root)),
+            ("Model", format!("{} at {}", known(&run.model), known(&run.provider))),
+            ("Mode", known(&run.mode)),
+            ("Calls", format!("{} to the model, {} to tools", spent.iterations, spent.tool_calls)),
+            ("Tokens", format!("{} in, {} out; {}", spent.input_tokens, spent.output_tokens, cost(spent))),
+            ("Log", ui.path(&stored.folder().join("audit.jsonl"))),
+        ];
+        facts.extend(run.parent_run_id.clone().map(|id| ("Parent", id)));
+        facts.extend(run.answer.clone().map(|answer| ("Answer", answer)));
+        facts.extend(run.failure.as_ref().map(|it| ("Stopped", format!("{}. {}", it.message, it.hint))));
+        ui.table(&facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]).collect::<Vec<_>>());
+        ui.title("Events");
+        ui.table(&events.iter().map(event_row).collect::<Vec<_>>());
+        for approval in &run.pending_approvals {
+            ui.title(format!("{} waits for approval, since {}", approval.tool_name, approval.reason));
+            approval.preview.lines().for_each(|line| ui.line(format!("    {line}")));
+            ui.line(format!("teamai runs approve {} {}", run.run_id, approval.token));
+        }
+    }
+    match verdict {
+        Some(Ok(count)) => ui.done(format!("The audit log is as it was written: {count} events.")),
+        Some(Err(why)) => return Err(Error::failed(why, "Do not rely on the log from there on.")),
+        None => {}
+    }
+    Ok(Exit::Done)
+}
+
+fn event_row(event: &Value) -> Vec<String> {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let keys = ["tool_name", "decided_by", "reason", "arguments", "iteration", "status"];
+    let details = keys.iter().filter_map(|key| event["payload"].get(key)).map(text);
+    let time = local_time(&text(&event["created_at"]), "%H:%M:%S");
+    vec![time, text(&event["event_type"]), details.collect::<Vec<_>>().join(" ")]
+}
+
+fn attach(stored: &Stored, follow: bool, json_stream: bool, context: &Context<'_>) -> Outcome {
+    let (screen, mut offset) = (Showing::attached(json_stream || context.ui.json).screen(context.ui), 0);
+    loop {
+        // Asked first, so that what it wrote last is still read.
+        let goes_on = follow && stored.is_live();
+        stored.stream(&mut offset).iter().for_each(|event| screen.event(event));
+        if !goes_on {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    screen.end_line();
+    context.ui.info(format!("Run {}: {}.", stored.id(), stored.summary().status));
+    Ok(Exit::Done)
+}
+
+pub(super) fn approve(stored: &Stored, token: &str, approved: bool, context: &Context<'_>) -> Outcome {
+    let (ui, by) = (context.ui, person(context.machine));
+    if context.dry_run {
+        return show(stored, false, context);
+    }
+    let approval = stored.decide(token, approved, by)?;
+    if ui.json {
+        ui.print_report(json!({"approved": approved, "decided_by": by, "approval": approval}))?;
+    }
+    let verb = if approved { "Approved" } else { "Denied" };
+    ui.done(format!("{verb} this call of {}, as {by}", approval.tool_name));
+    ui.quote(&approval.preview);
+    if !stored.is_live() {
+        ui.info(format!("`teamai runs resume {}` goes on.", stored.parent().unwrap_or(stored.id())));
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,12 @@
+//! The built-in agent, against a scripted model.
+
+use crate::support::model::Model;
+use crate::support::{Member, Team};
+
+/// A member in a project, with `model` to talk to. With `files`, they have joined a team of those.
+fn project(files: &[(&str, &str)], model: &Model) -> (Team, Member) {
+    let team = Team::with(files);
+    let member = team.member(&[]);
+    let member = if files.is_empty() { member } else { member.joined() };
+    (team, model.serve(&member.in_project("shop")))
+}
