@@ -1,5 +1,8 @@
 //! The built-in agent, against a scripted model.
 
+mod runs;
+mod team;
+
 use crate::support::model::Model;
 use crate::support::{Member, Team};
 
