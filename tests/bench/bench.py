@@ -14,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import agents
 import commands
 import install
 import pulls
@@ -44,7 +45,7 @@ def positive(text: str) -> int:
 
 def parse_args() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    option, rows = parser.add_argument, [*JOBS, *BY_PRODUCTS]
+    option, rows = parser.add_argument, [*JOBS, *BY_PRODUCTS, "agent"]
     option("--binary", metavar="PATH", type=Path, help="default: a release build")
     option("--only", metavar="ROW", nargs="+", choices=rows, default=rows, help=", ".join(rows))
     option("--scale", metavar="N", type=positive, nargs="+", default=[1, 10], help="default: 1 10")
@@ -64,7 +65,7 @@ def main() -> None:
     adopt_orphans()
 
     trials = []
-    for scale in sorted(set(args.scale)):
+    for scale in sorted(set(args.scale)) if chosen & JOBS.keys() else ():
         with tempfile.TemporaryDirectory(prefix="teamai-bench-") as root:
             peer_rounds = args.peer_rounds or (3 if scale == 1 else 1)
             trial = Trial(Path(root).resolve(), scale, programs, args.rounds, peer_rounds)
@@ -76,6 +77,9 @@ def main() -> None:
         trials.append(trial)
     for trial in trials[1:]:
         report.print_growth(trials[0], trial)
+    if "agent" in chosen:
+        with tempfile.TemporaryDirectory(prefix="teamai-bench-") as root:
+            agents.compare(Path(root).resolve(), programs[Ours][0], args.rounds, not args.no_peers)
 
 
 if __name__ == "__main__":
