@@ -31,6 +31,7 @@ pub use cancel::Cancel;
 pub use clarify::Clarification;
 pub use failure::{Category, Failure};
 pub use mode::Mode;
+pub use model::Access;
 pub use options::{ContextProfile, Options};
 pub use run::{Ending, Question, Run, Watcher, person};
 pub use settings::Settings;

@@ -1,5 +1,7 @@
+use serde::Serialize;
 use serde_json::json;
-use teamai_core::{Check, Diagnosis, Fault, Note, Weight};
+use teamai_agent::{Access, Setup};
+use teamai_core::{Check, Diagnosis, Error, Fault, Machine, Note, Weight};
 use teamai_schemas::listed;
 
 use super::Context;
@@ -23,8 +25,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let mut found = Diagnosis::of(context.machine, args.offline, &|progress| ui.progress(progress));
     found.notes.sort_by_key(|note| note.kind);
     let exit = if found.ok() { Exit::Done } else { Exit::Incomplete };
+    let models = model_notes(context.machine);
     if ui.json {
         let Diagnosis { scope, checks, notes, .. } = &found;
+        let notes = notes.iter().map(|it| json!(it)).chain(models.iter().map(|it| json!(it)));
+        let notes: Vec<_> = notes.collect();
         ui.print_report(
             json!({"ok": found.ok(), "scope": scope, "checks": checks, "notes": notes}),
         )?;
@@ -33,6 +38,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
     let (passed, failed): (Vec<&Check>, Vec<&Check>) = found.checks.iter().partition(|c| c.ok);
     print_passed(ui, &passed, &failed);
+    print_models(ui, &models);
     let shown = |note: &&Note| ui.style.verbose || note.kind != Weight::Detail;
     let notes: Vec<&Note> = found.notes.iter().filter(shown).collect();
     // What needs the member most comes last, where it stays on the screen.
@@ -55,6 +61,63 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         _ => format!("{verdict} {steps} steps are left for you."),
     });
     Ok(exit)
+}
+
+/// A [`Note`] about the built-in agent. No one has to use that, so nothing of it is a failure.
+#[derive(Serialize)]
+struct ModelNote {
+    kind: Weight,
+    tools: [&'static str; 0],
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
+}
+
+fn model_notes(machine: &Machine) -> Vec<ModelNote> {
+    let notes = |setup: Setup| -> Result<Vec<ModelNote>, Error> {
+        let saved = setup.saved_options();
+        let chosen = setup.provider(saved.provider.as_deref(), saved.model.as_deref())?;
+        let note = |access: Access| {
+            let is_chosen = access.provider == chosen.provider;
+            let Access { provider, key_variable, key_source, obstacle, .. } = access;
+            // A provider that the member has not touched is shown only with -v.
+            let is_used = key_source.is_some() || (is_chosen && saved.provider.is_some());
+            let key = key_variable.unwrap_or_else(|| "its key".to_owned());
+            let source = key_source.map(|source| format!("{key} comes from {source}"));
+            let facts: Vec<String> =
+                source.into_iter().chain(obstacle.as_ref().map(|it| it.message.clone())).collect();
+            let facts =
+                if facts.is_empty() { "needs no key".to_owned() } else { facts.join(", but ") };
+            ModelNote {
+                kind: if is_used { Weight::Note } else { Weight::Detail },
+                tools: [],
+                message: format!(
+                    "provider {provider}{}: {facts}",
+                    if is_chosen { " (the default)" } else { "" }
+                ),
+                fix: obstacle.map(|it| it.hint),
+            }
+        };
+        Ok(setup.providers()?.into_iter().map(note).collect())
+    };
+    Setup::load(machine, None).and_then(notes).unwrap_or_else(|error| {
+        let message = format!("`teamai run` cannot start: {error}");
+        vec![ModelNote { kind: Weight::Note, tools: [], message, fix: None }]
+    })
+}
+
+fn print_models(ui: &Ui, notes: &[ModelNote]) {
+    let shown = notes.iter().filter(|note| ui.style.verbose || note.kind != Weight::Detail);
+    for (at, note) in shown.enumerate() {
+        if at == 0 {
+            ui.line("");
+            ui.title("The built-in agent");
+        }
+        ui.print(&format!("ℹ {}\n", ui.prose(&note.message)));
+        if let Some(fix) = note.fix.as_ref().filter(|_| note.kind != Weight::Detail) {
+            ui.print(&format!("  {DIM}{}{DIM:#}\n", ui.prose(fix)));
+        }
+    }
 }
 
 fn print_passed(ui: &Ui, passed: &[&Check], failed: &[&Check]) {

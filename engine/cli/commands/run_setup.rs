@@ -1,8 +1,178 @@
-use teamai_agent::{Options, Setup};
+//! `teamai run --setup`: saves what later runs use.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use teamai_agent::{Access, Mode, Options, Settings, Setup};
+use teamai_core::{Error, Kept, Loaded, real_path};
+use teamai_documents::{Edit, Entry, Format, Marks};
 
 use super::Context;
 use crate::{Exit, Outcome};
 
-pub(super) fn run(_: &Setup, _: &Options, _write_env: bool, _: &Context<'_>) -> Outcome {
+pub(super) fn run(
+    setup: &Setup,
+    options: &Options,
+    write_env: bool,
+    context: &Context<'_>,
+) -> Outcome {
+    let (ui, path) = (context.ui, Settings::user_file(context.machine));
+    let old = match std::fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        read => Some(read.map_err(Error::io("read", &path))?),
+    };
+    let saved = old
+        .as_deref()
+        .and_then(|bytes| teamai_documents::parse(Format::Yaml, bytes))
+        .unwrap_or_default();
+    let (access, model, mode) = choose(setup, options, &saved, context)?;
+    let provider = access.provider.as_str();
+    // Before anything is written, so that a bad key leaves all as it was.
+    let key = (write_env && !context.dry_run).then(|| read_key(&access, context)).transpose()?;
+
+    let values = [Some(json!(provider)), model.as_ref().map(|it| json!(it)), Some(json!(mode))];
+    let entries =
+        ["provider", "model", "permission_mode"].map(|key| Entry::Key(vec![key.to_owned()]));
+    let edits: Vec<Edit<'_>> = entries
+        .iter()
+        .zip(&values)
+        .map(|(entry, value)| Edit { entry, value: value.as_ref() })
+        .collect();
+    let version = Map::from_iter([("version".to_owned(), json!(1))]);
+    let new = teamai_documents::edit(
+        Format::Yaml,
+        old.as_deref(),
+        &edits,
+        &version,
+        &mut Marks::default(),
+    );
+    let new = new.map_err(|error| {
+        Error::failed(format!("cannot edit {}: {error}", path.display()), "Edit it by hand.")
+    })?;
+
+    let what = format!(
+        "{} at {provider}, mode {mode}, in {}",
+        access.model.unwrap_or_default(),
+        ui.path(&path)
+    );
+    if context.dry_run {
+        ui.info(format!("Would save {what}{}", if write_env { ", and store the key" } else { "" }));
+    } else {
+        save(&real_path(&path), &new.unwrap_or_default()).map_err(Error::io("write", &path))?;
+        ui.done(format!("Saved {what}"));
+    }
+    if let Some((key, source)) = key {
+        let place = if setup.store_key(provider, &key)? == Kept::Keychain {
+            "your keychain"
+        } else {
+            "a private file"
+        };
+        ui.done(format!("Stored the key from {source} in {place}"));
+    }
+    let now = setup.provider(Some(provider), model.as_deref())?;
+    if let Some(obstacle) = &now.obstacle {
+        ui.warn(format!("{}. {}", obstacle.message, obstacle.hint));
+    } else if !context.dry_run {
+        ui.info("Try `teamai daily`, then `teamai run --permission-mode read-only \"Describe this project\"`.");
+    }
+    if ui.json {
+        ui.print_report(json!({
+            "file": path, "saved": !context.dry_run, "provider": provider, "model": now.model,
+            "mode": mode, "key_source": now.key_source,
+        }))?;
+    }
     Ok(Exit::Done)
+}
+
+/// The provider, the model if it is not to follow the default, and the mode. Given no flag, it asks.
+fn choose(
+    setup: &Setup,
+    options: &Options,
+    saved: &Value,
+    context: &Context<'_>,
+) -> Result<(Access, Option<String>, Mode), Error> {
+    let ui = context.ui;
+    let asks = ui.interactive
+        && options.provider.is_none()
+        && options.model.is_none()
+        && options.mode.is_none();
+    // `None` takes what is offered.
+    let ask = |what: &str, offered: &str| {
+        if !asks {
+            return Ok(None);
+        }
+        let answer = ui.ask(&format!("{what} [{offered}]:"));
+        let answer = answer.ok_or_else(|| {
+            Error::failed("nothing was saved", "Answer each question, or give flags.")
+        });
+        answer.map(|answer| Some(answer).filter(|it| !it.is_empty()))
+    };
+    let (saved_provider, mut provider) = (saved["provider"].as_str(), options.provider.clone());
+    if provider.is_none() {
+        let usual = saved_provider.map_or_else(
+            || setup.provider(None, None).map(|it| it.provider),
+            |it| Ok(it.to_owned()),
+        )?;
+        if asks {
+            let names: Vec<String> = setup.providers()?.into_iter().map(|it| it.provider).collect();
+            ui.info(format!("Providers: {}", names.join(", ")));
+        }
+        provider = ask("Provider", &usual)?.or(Some(usual));
+    }
+    let provider = provider.as_deref();
+
+    // A model goes with its provider.
+    let kept =
+        saved["model"].as_str().filter(|_| saved_provider.is_none() || saved_provider == provider);
+    let usual = setup.provider(provider, None)?.model.unwrap_or_default();
+    let model =
+        options.model.clone().or(ask("Model", kept.unwrap_or(&usual))?).or(kept.map(str::to_owned));
+    let access = setup.provider(provider, model.as_deref())?;
+    if access.model.is_none() {
+        return Err(Error::failed(
+            format!("{} has no default model", access.provider),
+            "Name one with --model.",
+        ));
+    }
+
+    let usual: Mode =
+        saved["permission_mode"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
+    let answer = ask("Mode (read-only, prompt, workspace-write, allow)", usual.name())?;
+    let answer = answer.map(|it| it.parse::<Mode>()).transpose();
+    let answer = answer.map_err(|why| Error::failed(why, "Nothing was saved. Run it again."))?;
+    Ok((access, model, options.mode.or(answer).unwrap_or(usual)))
+}
+
+/// From the member's own variable, or else from a pipe or a hidden prompt. Also says which.
+fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String), Error> {
+    let variable = access.key_variable.as_deref();
+    let name = variable.map_or_else(|| format!("the key of {}", access.provider), str::to_owned);
+    let (key, source) = match variable.and_then(|it| Loaded::of(context.machine).own(it)) {
+        Some(key) => (key.to_owned(), name),
+        None => {
+            let is_piped = !std::io::stdin().is_terminal();
+            let ways = variable
+                .map_or_else(|| "a pipe".to_owned(), |it| format!("a pipe or the variable {it}"));
+            (super::env::read_secret(&name, is_piped, &ways, context)?, "your input".to_owned())
+        }
+    };
+    if !key.trim().bytes().all(|byte| byte.is_ascii_graphic()) || key.trim().is_empty() {
+        let help = "Give the key alone: one word of ASCII letters, digits and signs.";
+        return Err(Error::failed("that is not a key, so nothing was stored", help));
+    }
+    Ok((key.trim().to_owned(), source))
+}
+
+/// All or nothing, and with the permissions that the file had.
+fn save(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    if let Ok(old) = std::fs::metadata(path) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|error| error.error)
 }

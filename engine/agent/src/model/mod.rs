@@ -1,8 +1,31 @@
 //! Talks to models.
+//!
+//! `access` finds a provider's address and key, `http` carries one request, and `anthropic` and
+//! `chat` are the two wire formats.
 
-use crate::conversation::{Message, Turn};
+mod access;
+mod anthropic;
+mod chat;
+mod http;
+mod presets;
+mod trouble;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use self::access::Access;
+use self::http::Link;
+use self::presets::Rates;
+use self::trouble::Trouble;
+use crate::conversation::{Call, Message, Turn, tokens};
 use crate::tools::Spec;
 use crate::{Cancel, Category, Failure, Options, Setup};
+
+const RETRIES: u32 = 4;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// Rather than wait longer, the run stops, to be resumed.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// A model, where to reach it, and its key.
 pub(crate) struct Endpoint {
@@ -10,6 +33,30 @@ pub(crate) struct Endpoint {
     pub(crate) model: String,
     /// In tokens, if known.
     pub(crate) window: Option<u64>,
+    /// The most tokens to ask for.
+    output: Option<u64>,
+    rates: Option<Rates>,
+    format: Format,
+    link: Result<Link, Failure>,
+}
+
+/// In the order of an alias's entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Anthropic,
+    Chat,
+}
+
+/// Puts one answer together.
+trait Assembly {
+    /// Takes one event of a stream. True if it is the last.
+    fn event(&mut self, event: &Value, show: &mut dyn FnMut(&str)) -> bool;
+
+    /// Takes an answer that was not streamed. False if it is none.
+    fn whole(&mut self, body: &Value, show: &mut dyn FnMut(&str)) -> bool;
+
+    /// `ended` is whether the server said that it was done. `wire` names the turn's wire form.
+    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, Trouble>;
 }
 
 pub(crate) struct Request<'a> {
@@ -61,26 +108,168 @@ pub(crate) enum Fault {
 impl Endpoint {
     /// From `options.provider` and `options.model`, which may be an alias. It sends nothing, and a
     /// missing key does not fail it. The key is taught to `setup.redactor`.
-    pub(crate) fn resolve(_: &Setup, _: &Options) -> Result<Self, Failure> {
-        Err(Failure::new(Category::System, "no provider", ""))
+    pub(crate) fn resolve(setup: &Setup, options: &Options) -> Result<Self, Failure> {
+        let values = access::Values::of(setup)?;
+        let target = values.target(options.provider.as_deref(), options.model.as_deref())?;
+        let model = target.model.clone().ok_or_else(|| target.needs_model())?;
+        let (known, settings) = (presets::known(&model), &setup.settings);
+        let window = settings.context_window.filter(|it| *it > 0).or(known.map(|it| it.window));
+        let usual =
+            known.map(|it| it.output).or((target.format == Format::Anthropic).then_some(8192));
+        // Some servers count the room for the answer against the window.
+        let usual = usual.map(|most| most.min(window.map_or(most, |window| window.div_ceil(4))));
+        let rates = settings.price.map(|price| Rates::flat(price.input, price.output));
+        Ok(Self {
+            link: values.link(&target),
+            provider: target.name,
+            model,
+            window,
+            output: settings.max_output_tokens.filter(|it| *it > 0).or(usual),
+            rates: rates.or(known.map(|it| it.rates)),
+            format: target.format,
+        })
     }
 
     /// What keeps a request from being sent, such as a missing key.
     pub(crate) fn obstacle(&self) -> Option<Failure> {
-        None
+        self.link.as_ref().err().cloned()
     }
 
     /// `None` if the price is unknown.
-    pub(crate) fn cost_cents(&self, _: &Usage) -> Option<f64> {
-        None
+    pub(crate) fn cost_cents(&self, usage: &Usage) -> Option<f64> {
+        self.rates.map(|rates| rates.cents(usage))
     }
 
     pub(crate) fn complete(
         &self,
-        _: &Request<'_>,
-        _: &mut dyn FnMut(Progress<'_>),
-        _: &Cancel,
+        request: &Request<'_>,
+        watch: &mut dyn FnMut(Progress<'_>),
+        cancel: &Cancel,
     ) -> Result<Reply, Fault> {
-        Err(Fault::Cancelled)
+        let link = self.link.as_ref().map_err(|failure| Fault::Failed(failure.clone()))?;
+        let body = match self.format {
+            Format::Anthropic => anthropic::body(self, request),
+            Format::Chat => chat::body(self, request),
+        };
+        let (body, mut retries) = (body.to_string(), 0);
+        loop {
+            let (why, asked) = match self.attempt(link, &body, watch, cancel) {
+                Ok(reply) => return Ok(with_usage(reply, &body)),
+                Err(Trouble::Final(fault)) => return Err(fault),
+                Err(Trouble::Passing { why, wait }) => (why, wait),
+            };
+            let give_up = |message, hint| {
+                Err(Fault::Failed(Failure::new(Category::Transient, message, hint)))
+            };
+            if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
+                let seconds = wait.as_secs();
+                return give_up(
+                    why,
+                    format!("It asks for a wait of {seconds} s. Resume the run after that."),
+                );
+            }
+            if retries == RETRIES {
+                let hint = format!("Check that {} is up, and resume the run.", link.origin);
+                return give_up(format!("{why} (tried {} times)", RETRIES + 1), hint);
+            }
+            let jitter = 1.0 - f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 1024.0;
+            let wait = asked.unwrap_or_else(|| (FIRST_WAIT * 2_u32.pow(retries)).mul_f64(jitter));
+            watch(Progress::Retrying(&format!(
+                "{why}; trying again in {:.1} s",
+                wait.as_secs_f64()
+            )));
+            if !cancel.sleep(wait) {
+                return Err(Fault::Cancelled);
+            }
+            retries += 1;
+        }
+    }
+
+    fn attempt(
+        &self,
+        link: &Link,
+        body: &str,
+        watch: &mut dyn FnMut(Progress<'_>),
+        cancel: &Cancel,
+    ) -> Result<Reply, Trouble> {
+        let mut assembly: Box<dyn Assembly> = match self.format {
+            Format::Anthropic => Box::<anthropic::Answer>::default(),
+            Format::Chat => Box::<chat::Answer>::default(),
+        };
+        let mut show = |text: &str| {
+            if !text.is_empty() {
+                watch(Progress::Text(text));
+            }
+        };
+        let ended = link.exchange(body, &mut *assembly, &mut show, cancel)?;
+        assembly.finish(ended, self.wire_name())
+    }
+
+    /// With the provider, since one refuses another's signatures and extra fields.
+    fn wire_name(&self) -> String {
+        format!("{}/{}", ["anthropic", "chat"][self.format as usize], self.provider)
+    }
+
+    /// The turn as this provider sent it, if it did.
+    fn wire<'a>(&self, turn: &'a Turn) -> Option<&'a Value> {
+        turn.wire.as_ref().filter(|(name, _)| *name == self.wire_name()).map(|(_, value)| value)
+    }
+}
+
+/// Estimates what the server has not counted.
+fn with_usage(mut reply: Reply, request: &str) -> Reply {
+    let usage = &mut reply.usage;
+    if usage.input == 0 {
+        usage.input = tokens(request);
+    }
+    if usage.output == 0 {
+        let calls = reply
+            .turn
+            .calls
+            .iter()
+            .map(|call| tokens(&call.name) + tokens(&call.input.to_string()));
+        usage.output = tokens(&reply.turn.text) + calls.sum::<u64>();
+    }
+    usage.cached = usage.cached.min(usage.input);
+    reply
+}
+
+/// A call from its parts as they arrived. Whatever they were, it is fit to be sent back.
+fn call(id: &str, name: &str, arguments: &str, is_cut: bool) -> Call {
+    let input = match serde_json::from_str(arguments) {
+        _ if is_cut => {
+            Err("it was cut off before its end. Make it again, in smaller parts.".to_owned())
+        }
+        _ if name.is_empty() => Err("it names no tool.".to_owned()),
+        _ if arguments.trim().is_empty() => Ok(json!({})),
+        Ok(input @ Value::Object(_)) => Ok(input),
+        Ok(_) => Err("its arguments are not a JSON object.".to_owned()),
+        Err(error) => Err(format!("its arguments are not valid JSON ({error}).")),
+    };
+    Call {
+        id: if id.is_empty() {
+            format!("call_{}", uuid::Uuid::new_v4().simple())
+        } else {
+            id.to_owned()
+        },
+        name: if name.is_empty() { "unnamed" } else { name }.to_owned(),
+        fault: input.as_ref().err().cloned(),
+        input: input.unwrap_or_else(|_| json!({})),
+    }
+}
+
+/// Empty for anything but a string.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn append(value: &mut Value, more: &str) {
+    match value {
+        Value::String(text) => text.push_str(more),
+        _ => *value = more.into(),
     }
 }

@@ -1,0 +1,493 @@
+//! Finds a provider's model, address and key. Only the member decides where their key goes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use teamai_core::{Error, Kept, Loaded, Secrets};
+use teamai_schemas::{Body, GatewayModel, Profile, Protocol, did_you_mean, read_member_profiles};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue};
+use url::{Host, Url};
+
+use super::http::Link;
+use super::presets::{FAMILIES, PRESETS, Preset};
+use super::{Format, anthropic};
+use crate::redact::is_credential_name;
+use crate::{Category, Failure, Setup};
+
+const IDLE_VARIABLE: &str = "TEAMAI_MODEL_IDLE_SECS";
+const IDLE_SECONDS: u64 = 300;
+const PROXY_VARIABLES: [&str; 6] =
+    ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "all_proxy", "https_proxy", "http_proxy"];
+
+/// How a provider stands on this machine. Finding that out sends nothing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Access {
+    pub provider: String,
+    /// `None` if none is chosen and the provider has no default.
+    pub model: Option<String>,
+    /// A profile's key has no variable.
+    pub key_variable: Option<String>,
+    /// Where its key is, in words that follow "from".
+    pub key_source: Option<String>,
+    /// What keeps a request from being sent.
+    pub obstacle: Option<Failure>,
+}
+
+impl Setup {
+    /// Every preset, then every profile that the agent can use.
+    pub fn providers(&self) -> Result<Vec<Access>, Error> {
+        let values = Values::of(self)?;
+        let targets =
+            values.names().into_iter().filter_map(|name| values.target(Some(&name), None).ok());
+        Ok(targets.map(|target| values.access(target)).collect())
+    }
+
+    /// Without a `name`, the first preset that has a key.
+    pub fn provider(&self, name: Option<&str>, model: Option<&str>) -> Result<Access, Error> {
+        let values = Values::of(self)?;
+        Ok(values.access(values.target(name, model)?))
+    }
+
+    /// Keeps a provider's key among the member's secrets for all teams.
+    pub fn store_key(&self, provider: &str, key: &str) -> Result<Kept, Error> {
+        let mut values = Values::of(self)?;
+        let name = values.target(Some(provider), None)?.key;
+        values.global.set(&name, key)
+    }
+}
+
+/// A provider and a model.
+pub(super) struct Target {
+    pub(super) name: String,
+    pub(super) model: Option<String>,
+    pub(super) format: Format,
+    /// The key's name among the member's secrets.
+    key: String,
+    kind: Kind,
+}
+
+enum Kind {
+    Preset(&'static Preset),
+    Profile { id: String, url: String, is_own: bool },
+}
+
+impl Target {
+    pub(super) fn needs_model(&self) -> Failure {
+        let hint = "Give --model, or save one with `teamai run --setup`.";
+        wrong(format!("{} has no default model", self.name), hint)
+    }
+}
+
+/// What the member has set: for this team, for all teams, and in their environment.
+pub(super) struct Values<'a> {
+    setup: &'a Setup,
+    team: Option<Secrets>,
+    global: Secrets,
+    /// Each with whether it is the member's own.
+    profiles: BTreeMap<String, (Profile, bool)>,
+}
+
+impl<'a> Values<'a> {
+    pub(super) fn of(setup: &'a Setup) -> Result<Self, Error> {
+        let (machine, outfit) = (&setup.machine, &setup.outfit);
+        let (own, shared) = match &outfit.catalog {
+            Some(catalog) => (catalog.own.clone(), catalog.team.clone()),
+            None => {
+                let bytes = std::fs::read(machine.data().join("models").join("models.yaml"));
+                (
+                    bytes.map(|bytes| read_member_profiles("", &bytes).0).unwrap_or_default(),
+                    Vec::new(),
+                )
+            }
+        };
+        let all = shared.iter().map(|it| (it, false)).chain(own.iter().map(|it| (it, true)));
+        let profiles = all.filter_map(|(resource, is_own)| match &resource.body {
+            Body::Profile(profile) => {
+                Some((resource.address.name().to_owned(), (profile.clone(), is_own)))
+            }
+            _ => None,
+        });
+        let team =
+            outfit.install.as_ref().map(|it| Secrets::of_team(machine, &it.remote)).transpose()?;
+        Ok(Self { setup, team, global: Secrets::global(machine)?, profiles: profiles.collect() })
+    }
+
+    fn names(&self) -> Vec<String> {
+        let profiles = self.profiles.keys().map(|id| profile_name(id));
+        PRESETS.iter().map(|it| it.name.to_owned()).chain(profiles).collect()
+    }
+
+    /// The member's value, and where it is.
+    fn find(&self, name: &str) -> Option<(String, String)> {
+        let stored = |secrets: &Secrets, scope: &str| {
+            let place = match secrets.kept(name)? {
+                Kept::Keychain => "your keychain".to_owned(),
+                Kept::Variable(other) => format!("the variable {other}"),
+                _ => "teamai's private file".to_owned(),
+            };
+            Some((secrets.get(name)?, format!("{place}, for {scope}")))
+        };
+        let exported = || Some((self.exported(name)?.to_owned(), "your environment".to_owned()));
+        let for_team = self.team.as_ref().and_then(|team| stored(team, "this team"));
+        let (value, source) =
+            for_team.or_else(|| stored(&self.global, "all teams")).or_else(exported)?;
+        Some((value.trim().to_owned(), source)).filter(|(value, _)| !value.is_empty())
+    }
+
+    /// A tool that was given the team's variables passes them on unmarked, so the value counts too.
+    fn exported(&self, name: &str) -> Option<&str> {
+        let teams = self.setup.outfit.variables.get(name).map(String::as_str);
+        Loaded::of(&self.setup.machine).own(name).filter(|value| teams != Some(*value))
+    }
+
+    /// A value that says where a key goes. If only the team sets it, neither that nor the default
+    /// is safe: the key may be meant for the one and reach the other.
+    fn setting(&self, name: &str) -> Result<Option<String>, Failure> {
+        match self.find(name) {
+            None if self.setup.outfit.variables.contains_key(name) => Err(Failure::new(
+                Category::Permission,
+                format!("{name} is set by the team, and only you decide where your key goes"),
+                format!(
+                    "Store the value that you want with `teamai env set {name}`, or use a model profile."
+                ),
+            )),
+            found => Ok(found.map(|(value, _)| value)),
+        }
+    }
+
+    pub(super) fn target(
+        &self,
+        name: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<Target, Failure> {
+        let Some(name) = name else {
+            let first = PRESETS.iter().find(|it| self.find(&it.key()).is_some());
+            return Ok(self.preset(first.unwrap_or(&PRESETS[0]), model));
+        };
+        if let Some(preset) = PRESETS.iter().find(|it| it.name == name) {
+            return Ok(self.preset(preset, model));
+        }
+        let found = self.profiles.get_key_value(name);
+        if let Some((id, (profile, is_own))) =
+            found.or_else(|| self.profiles.get_key_value(name.strip_prefix("model.")?))
+        {
+            return self.profile(id, profile, *is_own, model);
+        }
+        let names = self.names();
+        let hint = match did_you_mean(name, names.iter().map(String::as_str)) {
+            Some(near) => format!("Did you mean `{near}`?"),
+            None => format!("Choose from {}.", names.join(", ")),
+        };
+        Err(wrong(format!("there is no provider `{name}`"), hint))
+    }
+
+    fn is_alias(&self, name: &str) -> bool {
+        self.setup.outfit.aliases.contains_key(name)
+            || ["strong", "fast", "inherit", "default", ""].contains(&name)
+            || family(name).is_some()
+    }
+
+    /// What `name` stands for in a format. That may be one of Claude Code's names.
+    fn expand<'b>(&'b self, name: &'b str, format: Format) -> Option<&'b str> {
+        match self.setup.outfit.aliases.get(name) {
+            Some(entries) => entries[format as usize].as_deref(),
+            None => Some(name).filter(|name| !self.is_alias(name) || family(name).is_some()),
+        }
+    }
+
+    /// The model that the settings give this provider.
+    fn saved_model(&self, provider: &str) -> Option<String> {
+        let saved = self.setup.saved_options();
+        saved.model.filter(|_| saved.provider.is_some_and(|it| it == provider))
+    }
+
+    fn preset(&self, preset: &'static Preset, model: Option<&str>) -> Target {
+        let format = preset.format();
+        let id = |name: &str| {
+            let name = self.expand(name, format)?;
+            family(name)
+                .map_or(Some(name), |id| (format == Format::Anthropic).then_some(id))
+                .map(str::to_owned)
+        };
+        let model = model.and_then(id).or_else(|| id(&self.saved_model(preset.name)?));
+        let model = model.or_else(|| preset.model.map(str::to_owned));
+        Target {
+            name: preset.name.to_owned(),
+            model,
+            format,
+            key: preset.key(),
+            kind: Kind::Preset(preset),
+        }
+    }
+
+    fn profile(
+        &self,
+        id: &str,
+        profile: &Profile,
+        is_own: bool,
+        asked: Option<&str>,
+    ) -> Result<Target, Failure> {
+        let formats = |model: &GatewayModel| {
+            let all = [(Protocol::Anthropic, Format::Anthropic), (Protocol::Chat, Format::Chat)];
+            all.map(|(protocol, format)| model.protocols.contains(&protocol).then_some(format))
+        };
+        let served = profile.models.iter();
+        let served = served.flat_map(|it| {
+            formats(it).into_iter().flatten().map(move |format| (it.id.as_str(), format))
+        });
+        let served: Vec<(&str, Format)> = served.collect();
+        let pick = |asked: &str| {
+            served.iter().copied().find(|(id, format)| {
+                self.expand(asked, *format)
+                    .is_some_and(|it| it == *id || (family(it).is_some() && id.contains(it)))
+            })
+        };
+        let name = profile_name(id);
+        let Some(&first) = served.first() else {
+            let message =
+                format!("the profile `{id}` speaks neither anthropic nor openai-chat-completions");
+            return Err(wrong(message, "Choose another with --provider."));
+        };
+        if let Some(asked) = asked.filter(|it| !self.is_alias(it) && pick(it).is_none()) {
+            let mut ids: Vec<&str> = served.iter().map(|(id, _)| *id).collect();
+            ids.dedup();
+            let message =
+                format!("the profile `{id}` has no model `{asked}` that the agent can use");
+            return Err(wrong(message, format!("Choose from {}.", ids.join(", "))));
+        }
+        let (model, format) =
+            asked.and_then(pick).or_else(|| pick(&self.saved_model(&name)?)).unwrap_or(first);
+        // As `teamai models configure` names it: a gateway that moves does not take the key along.
+        let url = &profile.base_url;
+        let origin =
+            Url::parse(url).map_or_else(|_| url.clone(), |url| url.origin().ascii_serialization());
+        let kind = Kind::Profile { id: id.to_owned(), url: format!("{url}/v1"), is_own };
+        Ok(Target {
+            name,
+            model: Some(model.to_owned()),
+            format,
+            key: format!("model:{id}:{origin}"),
+            kind,
+        })
+    }
+
+    fn access(&self, target: Target) -> Access {
+        Access {
+            obstacle: self
+                .link(&target)
+                .err()
+                .or_else(|| target.model.is_none().then(|| target.needs_model())),
+            key_source: self.find(&target.key).map(|(_, source)| source),
+            key_variable: matches!(target.kind, Kind::Preset(_)).then_some(target.key),
+            provider: target.name,
+            model: target.model,
+        }
+    }
+
+    fn preset_url(&self, preset: &Preset, variable: &str) -> Result<String, Failure> {
+        if let Some(url) = self.setting(variable)? {
+            return Ok(url);
+        }
+        let mut url = preset.url.to_owned();
+        for name in preset.url.split(['{', '}']).skip(1).step_by(2) {
+            let hint = format!("Set it, or give the whole address in {variable}.");
+            let value =
+                self.setting(name)?.ok_or_else(|| wrong(format!("{name} is not set"), &hint))?;
+            if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+                return Err(wrong(
+                    format!("{name} holds more than letters, digits, `-` and `_`"),
+                    hint,
+                ));
+            }
+            url = url.replace(&format!("{{{name}}}"), &value);
+        }
+        Ok(url)
+    }
+
+    /// The key, and what to check if it is refused.
+    fn key(&self, target: &Target, is_needed: bool) -> Result<(Option<String>, String), Failure> {
+        let store = format!("`teamai run --setup --provider {} --write-env`", target.name);
+        let (label, advice) = match &target.kind {
+            Kind::Preset(_) => {
+                (target.key.clone(), format!("Export it, or store it with {store}."))
+            }
+            Kind::Profile { id, .. } => (
+                format!("the key of the profile `{id}`"),
+                format!("Run `teamai models configure {id}`, or {store}."),
+            ),
+        };
+        let missing = |why: &str, hint: &str| {
+            Failure::new(Category::Permission, format!("{label} {why}"), hint)
+        };
+        let Some((key, source)) = self.find(&target.key) else {
+            let mut stores = self.team.iter().chain([&self.global]);
+            return match stores.find_map(|it| it.kept(&target.key)) {
+                _ if !is_needed => Ok((None, format!("{label}, which is not set"))),
+                Some(Kept::Keychain) => {
+                    Err(missing("cannot be read from your keychain", "Unlock the keychain."))
+                }
+                Some(Kept::Variable(name)) => {
+                    Err(missing(&format!("is read from {name}, which is not set"), "Export it."))
+                }
+                _ => Err(missing("is not set", &advice)),
+            };
+        };
+        self.setup.redactor.learn(&key);
+        if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(missing(
+                "holds a space or another character that no key has",
+                "Set it to the key alone.",
+            ));
+        }
+        Ok((Some(key), format!("{label}, which comes from {source}")))
+    }
+
+    pub(super) fn link(&self, target: &Target) -> Result<Link, Failure> {
+        let (base, url_advice, needs_key) = match &target.kind {
+            Kind::Preset(preset) => {
+                let variable = format!("{}_BASE_URL", preset.prefix);
+                // A missing key is the likelier fault, so it is named first.
+                self.key(target, preset.needs_key())?;
+                (self.preset_url(preset, &variable)?, variable, preset.needs_key())
+            }
+            Kind::Profile { id, url, .. } => {
+                let is_local = Url::parse(url).is_ok_and(|url| is_loopback(&url));
+                (url.clone(), format!("the base_url of the profile `{id}`"), !is_local)
+            }
+        };
+        let no_url = || {
+            wrong(
+                format!("{url_advice} is not an http or https address"),
+                "Write it as in https://example.com/v1.",
+            )
+        };
+        let url = endpoint_url(&base, target.format).ok_or_else(no_url)?;
+        let (origin, is_local) = (url.origin().ascii_serialization(), is_loopback(&url));
+        if matches!(target.kind, Kind::Profile { is_own: false, .. })
+            && url.scheme() == "http"
+            && !is_local
+        {
+            let hint = "Ask the team for an https address, or add a profile of your own with `teamai models add`.";
+            return Err(Failure::new(
+                Category::Permission,
+                format!("{origin} uses plain http, which would expose your key"),
+                hint,
+            ));
+        }
+        let (key, key_advice) = self.key(target, needs_key)?;
+
+        let mut fields = vec![("content-type".to_owned(), "application/json".to_owned())];
+        if target.format == Format::Anthropic {
+            fields.push(("anthropic-version".to_owned(), anthropic::VERSION.to_owned()));
+            fields.extend(key.clone().map(|key| ("x-api-key".to_owned(), key)));
+        }
+        // Gateways differ in which of the two they read.
+        if target.format == Format::Chat || matches!(target.kind, Kind::Profile { .. }) {
+            fields.extend(
+                key.as_ref().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))),
+            );
+        }
+        let mut headers: HeaderMap =
+            fields.iter().filter_map(|(name, value)| header(name, value)).collect();
+        let mut secrets: Vec<String> =
+            key.into_iter().chain(url.password().map(str::to_owned)).collect();
+        if let Kind::Preset(preset) = target.kind {
+            self.add_headers(
+                &format!("{}_EXTRA_HEADERS", preset.prefix),
+                &mut headers,
+                &mut secrets,
+            )?;
+        }
+        secrets.iter().for_each(|secret| self.setup.redactor.learn(secret));
+        // A stand-in such as `x` would mask parts of words.
+        secrets.retain(|secret| secret.len() > 3);
+
+        let machine = &self.setup.machine;
+        let is_teams = |name: &&str| {
+            machine.variable(name).is_some_and(|now| self.exported(name) != Some(now))
+        };
+        let idle = machine.variable(IDLE_VARIABLE).map_or(Ok(IDLE_SECONDS), |it| it.trim().parse());
+        let idle = idle.map_err(|_| {
+            wrong(format!("{IDLE_VARIABLE} is not a number"), "Set it to whole seconds.")
+        })?;
+        let uri = url.as_str().parse().map_err(|_| no_url())?;
+        Ok(Link {
+            provider: target.name.clone(),
+            uri,
+            origin,
+            headers,
+            secrets,
+            // A proxy would take the key off this machine, perhaps in the clear.
+            may_use_proxy: !is_local && !PROXY_VARIABLES.iter().any(is_teams),
+            idle: Duration::from_secs(idle.clamp(1, 86_400)),
+            key_advice,
+            url_advice,
+        })
+    }
+
+    /// No message quotes the variable, which often holds a second key.
+    fn add_headers(
+        &self,
+        variable: &str,
+        headers: &mut HeaderMap,
+        secrets: &mut Vec<String>,
+    ) -> Result<(), Failure> {
+        let Some(text) = self.setting(variable)? else { return Ok(()) };
+        let bad = || {
+            wrong(
+                format!("{variable} is not a JSON object of HTTP headers"),
+                r#"Write it as in {"X-Title": "ci"}."#,
+            )
+        };
+        let extra: BTreeMap<String, String> = serde_json::from_str(&text).map_err(|_| bad())?;
+        for (name, text) in &extra {
+            let (name, value) = header(name, text).ok_or_else(bad)?;
+            if is_credential_name(name.as_str())
+                || name.as_str().contains("auth")
+                || name.as_str().ends_with("key")
+            {
+                secrets.extend(text.split_whitespace().next_back().map(str::to_owned));
+            }
+            headers.insert(name, value);
+        }
+        Ok(())
+    }
+}
+
+fn wrong(message: String, hint: impl Into<String>) -> Failure {
+    Failure::new(Category::System, message, hint)
+}
+
+fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
+    Some((name.parse().ok()?, value.parse().ok()?))
+}
+
+fn family(name: &str) -> Option<&'static str> {
+    FAMILIES.iter().find(|(family, _)| *family == name).map(|(_, id)| *id)
+}
+
+/// A team cannot take a preset's name; such a profile goes by its address.
+fn profile_name(id: &str) -> String {
+    if PRESETS.iter().any(|it| it.name == id) { format!("model.{id}") } else { id.to_owned() }
+}
+
+fn endpoint_url(base: &str, format: Format) -> Option<Url> {
+    let mut url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let path = url.path().trim_end_matches('/');
+    let path = match format {
+        Format::Anthropic => format!("{}/v1/messages", path.strip_suffix("/v1").unwrap_or(path)),
+        Format::Chat => format!("{path}/chat/completions"),
+    };
+    url.set_path(&path);
+    Some(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

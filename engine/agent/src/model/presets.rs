@@ -1,0 +1,148 @@
+//! The providers that need no profile, and what is known of their models.
+
+use super::{Format, Usage};
+
+pub(super) struct Preset {
+    pub(super) name: &'static str,
+    /// Starts the names of its variables.
+    pub(super) prefix: &'static str,
+    /// `{NAME}` stands for that variable.
+    pub(super) url: &'static str,
+    pub(super) model: Option<&'static str>,
+}
+
+const fn preset(
+    name: &'static str,
+    prefix: &'static str,
+    url: &'static str,
+    model: &'static str,
+) -> Preset {
+    Preset { name, prefix, url, model: if model.is_empty() { None } else { Some(model) } }
+}
+
+#[rustfmt::skip]
+pub(super) static PRESETS: [Preset; 13] = [
+    preset("claude", "ANTHROPIC", "https://api.anthropic.com/v1", "claude-sonnet-5-5"),
+    preset("gpt", "OPENAI", "https://api.openai.com/v1", "gpt-5.4"),
+    preset("gemini", "GEMINI", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-3.8-flash"),
+    preset("openrouter", "OPENROUTER", "https://openrouter.ai/api/v1", "moonshotai/kimi-k2.6"),
+    preset("ollama", "OLLAMA", "http://localhost:11434/v1", ""),
+    preset("vllm", "VLLM", "http://localhost:8000/v1", ""),
+    preset("opencodezen", "OPENCODEZEN", "https://opencode.ai/zen/v1", "kimi-k2.6"),
+    preset("opencodezen-go", "OPENCODEZEN", "https://opencode.ai/zen/go/v1", "kimi-k2.7-code"),
+    preset("mistral", "MISTRAL", "https://api.mistral.ai/v1", "mistral-medium-latest"),
+    preset("deepseek", "DEEPSEEK", "https://api.deepseek.com/v1", "deepseek-v4-pro"),
+    preset("grok", "XAI", "https://api.x.ai/v1", "grok-4.7"),
+    preset("workers-ai", "WORKERS_AI", "https://api.cloudflare.com/client/v4/accounts/{CLOUDFLARE_ACCOUNT_ID}/ai/v1", "@cf/moonshotai/kimi-k2.7-code"),
+    preset("aigateway", "AIGATEWAY", "https://gateway.ai.cloudflare.com/v1/{CLOUDFLARE_ACCOUNT_ID}/{CLOUDFLARE_GATEWAY_ID}/compat", "dynamic/default"),
+];
+
+/// Claude Code's names for models, which agents are often written with.
+pub(super) const FAMILIES: [(&str, &str); 3] =
+    [("sonnet", "claude-sonnet-5-5"), ("opus", "claude-opus-5-5"), ("haiku", "claude-haiku-5-5")];
+
+impl Preset {
+    pub(super) fn format(&self) -> Format {
+        if self.name == "claude" { Format::Anthropic } else { Format::Chat }
+    }
+
+    pub(super) fn key(&self) -> String {
+        match self.url.contains("CLOUDFLARE") {
+            true => "CLOUDFLARE_API_TOKEN".to_owned(),
+            false => format!("{}_API_KEY", self.prefix),
+        }
+    }
+
+    /// A server on the member's machine may do without.
+    pub(super) fn needs_key(&self) -> bool {
+        self.url.starts_with("https:")
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy)]
+pub(super) struct Rates {
+    input: f64,
+    cached: f64,
+    output: f64,
+    /// Above this many input tokens, input and output cost so many times as much.
+    long: (u64, f64, f64),
+}
+
+const NEVER: (u64, f64, f64) = (u64::MAX, 1.0, 1.0);
+
+impl Rates {
+    pub(super) fn flat(input: f64, output: f64) -> Self {
+        // A negative price would lift the cost limit.
+        Self { input: input.max(0.0), cached: input.max(0.0), output: output.max(0.0), long: NEVER }
+    }
+
+    pub(super) fn cents(&self, usage: &Usage) -> f64 {
+        let (_, on_input, on_output) = if usage.input > self.long.0 { self.long } else { NEVER };
+        let input = usage.input.saturating_sub(usage.cached) as f64 * self.input
+            + usage.cached as f64 * self.cached;
+        (input * on_input + usage.output as f64 * self.output * on_output) / 10_000.0
+    }
+}
+
+pub(super) struct Known {
+    id: &'static str,
+    /// The most input, in tokens.
+    pub(super) window: u64,
+    /// What to ask for at most. Every model here allows it.
+    pub(super) output: u64,
+    pub(super) rates: Rates,
+}
+
+const fn model(
+    id: &'static str,
+    window: u64,
+    [input, cached, output]: [f64; 3],
+    long: (u64, f64, f64),
+) -> Known {
+    Known { id, window, output: 32_000, rates: Rates { input, cached, output, long } }
+}
+
+/// From the catalogue of models.dev, as OpenCode ships it. Where writing to the cache costs extra,
+/// that is the price of input, since nearly all new input is written to it.
+#[rustfmt::skip]
+static MODELS: [Known; 25] = [
+    model("claude-fable-5-1", 1_000_000, [12.5, 0.25, 50.0], NEVER),
+    model("claude-opus-5-5", 1_000_000, [5.0, 0.2, 20.0], NEVER),
+    model("claude-opus-5", 1_000_000, [6.25, 0.5, 25.0], NEVER),
+    model("claude-opus-4-8", 1_000_000, [6.25, 0.5, 25.0], NEVER),
+    model("claude-opus-4-7", 1_000_000, [6.25, 0.5, 25.0], NEVER),
+    model("claude-opus-4-6", 1_000_000, [6.25, 0.5, 25.0], NEVER),
+    model("claude-sonnet-5-5", 1_000_000, [2.5, 0.1, 10.0], NEVER),
+    model("claude-sonnet-5", 1_000_000, [2.5, 0.2, 10.0], NEVER),
+    model("claude-sonnet-4-6", 1_000_000, [3.75, 0.3, 15.0], NEVER),
+    model("claude-sonnet-4-5", 200_000, [3.75, 0.3, 15.0], NEVER),
+    model("claude-haiku-5-5", 1_000_000, [0.125, 0.01, 0.5], (100_000, 5.0, 5.0)),
+    model("claude-haiku-4-5", 200_000, [1.25, 0.1, 5.0], NEVER),
+    model("gpt-5.5", 922_000, [5.0, 0.5, 30.0], (272_000, 2.0, 1.5)),
+    model("gpt-5.4", 922_000, [2.5, 0.25, 15.0], (272_000, 2.0, 1.5)),
+    model("gpt-5.4-mini", 272_000, [0.75, 0.075, 4.5], NEVER),
+    model("gpt-5", 272_000, [1.25, 0.125, 10.0], NEVER),
+    model("gpt-5-mini", 272_000, [0.25, 0.025, 2.0], NEVER),
+    model("gemini-3.8-flash", 1_048_576, [0.75, 0.075, 3.75], NEVER),
+    model("gemini-3.1-pro-preview", 1_048_576, [2.0, 0.2, 12.0], (200_000, 2.0, 1.5)),
+    model("kimi-k2.6", 262_144, [0.95, 0.16, 4.0], NEVER),
+    model("kimi-k2.7-code", 262_144, [0.95, 0.19, 4.0], NEVER),
+    model("mistral-medium-latest", 262_144, [1.5, 0.15, 7.5], NEVER),
+    model("deepseek-v4-pro", 1_000_000, [0.66, 0.022, 1.98], NEVER),
+    model("deepseek-flash", 1_048_576, [0.15, 0.003, 0.6], NEVER),
+    model("grok-4.7", 500_000, [2.0, 0.5, 6.0], (200_000, 2.0, 2.0)),
+];
+
+/// Also behind a router's prefix, and with a snapshot's date.
+pub(super) fn known(id: &str) -> Option<&'static Known> {
+    let id = id.rsplit('/').next()?;
+    let is_date = |rest: &str| {
+        rest.starts_with("-20")
+            && rest.len() >= 9
+            && rest.bytes().all(|it| it.is_ascii_digit() || it == b'-')
+    };
+    MODELS
+        .iter()
+        .find(|it| id.strip_prefix(it.id).is_some_and(|rest| rest.is_empty() || is_date(rest)))
+}
