@@ -34,6 +34,8 @@ pub(crate) struct Ui {
     shows_progress: bool,
     /// When the progress line was last drawn or the work began, and whether it is on the screen.
     progress: Mutex<(Instant, bool)>,
+    /// Where results and status go in place of the terminal.
+    kept: Option<Mutex<String>>,
 }
 
 impl Ui {
@@ -55,13 +57,36 @@ impl Ui {
             interactive: asks && std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
             shows_progress,
             progress: Mutex::new((Instant::now(), false)),
+            kept: None,
         }
+    }
+
+    /// For a command that runs as a tool: it prints nothing and asks nothing.
+    pub(crate) fn keeping(machine: &Machine) -> Self {
+        Self {
+            json: false,
+            style: Style { verbose: true, width: 100, home: machine.home.clone() },
+            interactive: false,
+            shows_progress: false,
+            progress: Mutex::new((Instant::now(), false)),
+            kept: Some(Mutex::default()),
+        }
+    }
+
+    /// What it would have printed, without colours.
+    pub(crate) fn into_kept(self) -> String {
+        let text = self.kept.and_then(|kept| kept.into_inner().ok()).unwrap_or_default();
+        anstream::adapter::strip_str(&text).to_string()
+    }
+
+    fn keeps(&self, text: &str) -> bool {
+        self.kept.as_ref().map(|kept| kept.lock().map(|mut kept| kept.push_str(text))).is_some()
     }
 
     /// The same, for output about another home.
     pub(crate) fn in_home(&self, home: &std::path::Path) -> Self {
         let style = Style { home: home.to_owned(), ..self.style.clone() };
-        Self { style, progress: Mutex::new((Instant::now(), false)), ..*self }
+        Self { style, progress: Mutex::new((Instant::now(), false)), kept: None, ..*self }
     }
 
     pub(crate) fn network(&self) -> Network {
@@ -71,7 +96,9 @@ impl Ui {
     /// Text that is already safe for a terminal. A closed pipe is no error: the work goes on.
     pub(crate) fn print(&self, text: &str) {
         self.clear_progress();
-        let _ = anstream::stdout().write_all(text.as_bytes());
+        if !self.keeps(text) {
+            let _ = anstream::stdout().write_all(text.as_bytes());
+        }
     }
 
     /// Text for a program to read. Only a terminal gets it escaped.
@@ -152,7 +179,9 @@ impl Ui {
 
     fn status(&self, text: &str) {
         self.clear_progress();
-        let _ = anstream::stderr().write_all(text.as_bytes());
+        if !self.keeps(text) {
+            let _ = anstream::stderr().write_all(text.as_bytes());
+        }
     }
 
     /// The result of a command that reports nothing else. Under `--json`, stdout is not for prose.

@@ -30,6 +30,7 @@ pub use budget::{Budget, Spent};
 pub use cancel::Cancel;
 pub use clarify::Clarification;
 pub use failure::{Category, Failure};
+pub use mcp::{Http, serve};
 pub use mode::Mode;
 pub use model::Access;
 pub use options::{ContextProfile, Options};

@@ -1,5 +1,6 @@
 //! What the commands of the built-in agent share: its flags, and how a run is shown.
 
+pub(crate) mod lookups;
 mod screen;
 
 use std::path::{Path, PathBuf};
@@ -73,7 +74,11 @@ impl Root {
 
 /// Every command gets its [`Setup`] here.
 pub(crate) fn load(machine: &Machine, root: Option<&Path>) -> Result<Setup, Error> {
-    Setup::load(machine, root)
+    let mut setup = Setup::load(machine, root)?;
+    if setup.has_team() {
+        lookups::add(&mut setup);
+    }
+    Ok(setup)
 }
 
 impl Flags {

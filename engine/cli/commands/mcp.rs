@@ -7,7 +7,7 @@ use super::survey::Survey;
 use crate::Outcome;
 use crate::flow::{Consent, exit_of};
 
-/// List the team's MCP servers, apply them, or take them out of your tools
+/// List the team's MCP servers, apply them, take them out of your tools, or be one
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -26,20 +26,23 @@ enum Command {
     },
     /// Take the team's servers out of your tools, until the next pull
     Remove,
+    /// Serve the workspace tools, recall, why and the skills to an MCP client
+    Serve(super::mcp_serve::Args),
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
-    match args.command {
-        Some(Command::Inject { force }) => {
+    let install = || Install::find(context.machine);
+    match &args.command {
+        Some(Command::Serve(args)) => super::mcp_serve::run(args, context),
+        &Some(Command::Inject { force }) => {
             let mut request = Request::default();
             (request.share, request.diffs) = (Share::Servers { force }, true);
-            context.carry_out(&install, "mcp inject", Consent::Given, &|session| {
+            context.carry_out(&install()?, "mcp inject", Consent::Given, &|session| {
                 session.plan(&request)
             })
         }
         Some(Command::Remove) => {
-            context.carry_out(&install, "mcp remove", Consent::Given, &|session| {
+            context.carry_out(&install()?, "mcp remove", Consent::Given, &|session| {
                 session.plan_removal(&Removal::Servers)
             })
         }

@@ -21,6 +21,7 @@ mod list;
 mod man;
 mod manifest;
 mod mcp;
+mod mcp_serve;
 mod members;
 mod memory;
 mod models;
@@ -52,7 +53,7 @@ mod tools;
 mod undo;
 mod uninstall;
 mod validate;
-mod why;
+pub(crate) mod why;
 
 use std::fs;
 use std::path::{Path, PathBuf};

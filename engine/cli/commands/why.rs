@@ -25,7 +25,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     explain(&args.subject, context)
 }
 
-pub(super) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
+pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let (survey, (addresses, path)) = find(subject, context)?;
     let team = &survey.revision.team;

@@ -1,5 +1,7 @@
 //! The built-in agent, against a scripted model.
 
+mod mcp_client;
+mod mcp_serve;
 mod runs;
 mod team;
 

@@ -1,12 +1,56 @@
-//! MCP in both directions.
+//! MCP in both directions. The rest of the agent is synchronous, so tokio stays in here.
 
-use std::sync::Arc;
+mod client;
+mod handler;
+mod http;
+mod link;
+mod lookup;
+mod process;
+mod serve;
+mod stdio;
 
-use crate::tools::Tool;
-use crate::{Cancel, Setup};
+use std::time::Duration;
 
-/// Starts the team's servers and gives their tools, with a warning for each that does not answer.
-/// A server stops when the last of its tools is dropped.
-pub(crate) fn connect(_: &Setup, _: &Cancel) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
-    (Vec::new(), Vec::new())
+use rmcp::model::Implementation;
+
+pub(crate) use self::client::connect;
+pub use self::http::Http;
+pub use self::serve::serve;
+use crate::Cancel;
+use crate::cancel::TICK;
+
+/// The most that a result may hold, in bytes.
+const LONGEST_RESULT: usize = 200 * 1024;
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+fn identity() -> Implementation {
+    Implementation::new("teamai", env!("CARGO_PKG_VERSION"))
+}
+
+async fn due(cancel: &Cancel) {
+    while !cancel.is_due() {
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// Whether `work` ended in time.
+async fn ends_within(time: Duration, work: impl Future) -> bool {
+    tokio::time::timeout(time, work).await.is_ok()
+}
+
+/// Looks no name up.
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+}
+
+fn capped(mut text: String) -> String {
+    if text.len() > LONGEST_RESULT {
+        let (all, end) = (text.len(), text.floor_char_boundary(LONGEST_RESULT));
+        text.replace_range(end.., &format!("\n[truncated: {end} of {all} bytes shown]"));
+    }
+    text
 }

@@ -8,6 +8,7 @@ use clap::CommandFactory;
 use teamai_core::{Install, Knowledge, Machine};
 use teamai_recall::Index;
 
+pub(crate) use self::search::look_up;
 use self::switch::Switch;
 use super::{Cli, Context};
 use crate::Outcome;

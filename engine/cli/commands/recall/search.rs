@@ -1,12 +1,17 @@
 //! Searches, and prints the hits in the form that agents and scripts know.
 
-use serde_json::json;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
 use teamai_core::{Credit, Error, Install, Knowledge, Recalled, Shelf};
 use teamai_recall::{Depth, Found, Hit, Index, Search, THRESHOLD};
 
 use crate::commands::Context;
 use crate::ui::inert;
 use crate::{Exit, Outcome};
+
+const LIMIT: u16 = 5;
 
 #[derive(Clone, clap::Args)]
 pub(super) struct Query {
@@ -16,7 +21,7 @@ pub(super) struct Query {
     #[arg(long)]
     check: bool,
     /// The most hits to show
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = LIMIT, value_parser = clap::value_parser!(u16).range(1..))]
     limit: u16,
     /// Search only these; repeat it, or separate them by commas
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
@@ -84,13 +89,38 @@ impl Query {
 }
 
 pub(super) fn run(args: &Query, context: &Context<'_>) -> Outcome {
+    show(args, context).map(|_| Exit::Done)
+}
+
+/// For the `recall` tool, with its arguments. Gives the files that the hits name.
+pub(crate) fn look_up(input: &Value, context: &Context<'_>) -> Result<Vec<PathBuf>, Error> {
+    let types = input["types"].as_array().into_iter().flatten();
+    let query = Query {
+        query: input["query"].as_str().map(str::to_owned).into_iter().collect(),
+        check: false,
+        limit: input["limit"].as_u64().and_then(|it| it.try_into().ok()).unwrap_or(LIMIT),
+        types: types.filter_map(|it| Type::from_str(it.as_str()?, false).ok()).collect(),
+        depth: Level::Context,
+        caller: None,
+    };
+    let mut paths = Vec::new();
+    for hit in show(&query, context)? {
+        paths.extend(hit.related.into_iter().map(|related| related.path).chain([hit.path]));
+    }
+    Ok(paths)
+}
+
+/// Gives the hits that it has listed.
+fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
     let (ui, search) = (context.ui, args.search());
     if search.query.is_empty() && !args.check {
         let help = "Give it some keywords, as in `teamai recall \"api timeout\"`.";
         return Err(Error::failed("there is nothing to search for", help));
     }
     let install = match Install::find(context.machine) {
-        Err(Error::NotJoined) if args.check => return check(&search, None, context),
+        Err(Error::NotJoined) if args.check => {
+            return check(&search, None, context).map(|_| Vec::new());
+        }
         found => found?,
     };
     let knowledge = Knowledge::of(context.machine, &install)?;
@@ -99,7 +129,7 @@ pub(super) fn run(args: &Query, context: &Context<'_>) -> Outcome {
         ui.warn(format!("These hits may be out of date: {why}."));
     }
     if args.check {
-        return check(&search, found.hits.first(), context);
+        return check(&search, found.hits.first(), context).map(|_| Vec::new());
     }
 
     let run = uuid::Uuid::new_v4().to_string();
@@ -127,7 +157,7 @@ pub(super) fn run(args: &Query, context: &Context<'_>) -> Outcome {
         // A sandbox may forbid the write, and the hits are no worse for it.
         let _ = Credit::of(context.machine, install).recalled(&run, args.caller.as_deref(), &hits);
     }
-    Ok(Exit::Done)
+    Ok(found.hits)
 }
 
 fn lines(

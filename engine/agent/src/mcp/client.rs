@@ -1,0 +1,273 @@
+//! The tools of the team's servers, as tools of the agent.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::CallToolRequestParams;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use teamai_core::TeamServer;
+use teamai_schemas::Transport;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use super::link::{Fault, Link, limited};
+use super::{LONGEST_RESULT, capped};
+use crate::redact::is_credential_name;
+use crate::tools::{Class, Output, Spec, Tool, Workspace};
+use crate::{Cancel, Setup};
+
+/// The limits for a server that sets no `timeout`.
+const STARTING: Duration = Duration::from_secs(30);
+const CALLING: Duration = Duration::from_secs(120);
+/// What both model APIs take.
+const LONGEST_NAME: usize = 64;
+
+/// Starts the team's servers and gives their tools, with a warning for each that does not answer.
+/// A server stops when the last of its tools is dropped.
+pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
+    let left_out = |it: &TeamServer, why: &str| format!("mcp.{} is left out: {why}", it.name);
+    let is_old =
+        |it: &&TeamServer| matches!(it.server.transport, Transport::Remote { sse: true, .. });
+    let (old, declared): (Vec<_>, Vec<_>) = setup.outfit.servers.iter().partition(is_old);
+    let why = "the agent speaks stdio and http, not sse";
+    let mut warnings: Vec<String> = old.into_iter().map(|it| left_out(it, why)).collect();
+    if declared.is_empty() {
+        return (Vec::new(), warnings);
+    }
+    let driver = match Driver::start() {
+        Ok(driver) => Arc::new(driver),
+        Err(error) => {
+            warnings.extend(declared.iter().map(|it| left_out(it, &error.to_string())));
+            return (Vec::new(), warnings);
+        }
+    };
+    let servers: Vec<_> = declared.into_iter().map(|it| Server::new(it, &driver, setup)).collect();
+    let lists: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            servers.iter().map(|it| scope.spawn(move || it.list(setup, cancel))).collect();
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|_| Err("it cannot be started".into())))
+            .collect()
+    });
+    let (mut tools, mut names) = (Vec::<Arc<dyn Tool>>::new(), BTreeSet::new());
+    for (server, list) in servers.iter().zip(lists) {
+        let mut seen = BTreeSet::new();
+        match list {
+            Ok(list) => {
+                for tool in list {
+                    if server.declared.filter.admits(&tool.name) && seen.insert(tool.name.clone()) {
+                        tools.push(Arc::new(Remote::new(server, &tool, &mut names)));
+                    }
+                }
+            }
+            Err(_) if cancel.is_due() => {}
+            Err(why) => warnings.push(left_out(&server.declared, &why)),
+        }
+    }
+    (tools, warnings)
+}
+
+/// The thread that keeps the connections going, also between calls.
+struct Driver {
+    handle: Handle,
+    _until_dropped: oneshot::Sender<()>,
+}
+
+impl Driver {
+    fn start() -> std::io::Result<Self> {
+        let (runtime, (sender, dropped)) = (super::runtime()?, oneshot::channel());
+        let handle = runtime.handle().clone();
+        std::thread::Builder::new().spawn(move || _ = runtime.block_on(dropped))?;
+        Ok(Self { handle, _until_dropped: sender })
+    }
+}
+
+struct Server {
+    declared: TeamServer,
+    link: Mutex<Link>,
+    driver: Arc<Driver>,
+}
+
+impl Server {
+    fn new(declared: &TeamServer, driver: &Arc<Driver>, setup: &Setup) -> Arc<Self> {
+        let (Transport::Stdio { env: pairs, .. } | Transport::Remote { headers: pairs, .. }) =
+            &declared.server.transport;
+        for (_, value) in pairs.iter().filter(|(name, _)| is_credential_name(name)) {
+            setup.redactor.learn(value.strip_prefix("Bearer ").unwrap_or(value));
+        }
+        Arc::new(Self {
+            declared: declared.clone(),
+            link: Mutex::default(),
+            driver: driver.clone(),
+        })
+    }
+
+    fn limit(&self, usual: Duration) -> Duration {
+        self.declared.server.timeout.map_or(usual, Duration::from_millis)
+    }
+
+    fn list(&self, setup: &Setup, cancel: &Cancel) -> Result<Vec<rmcp::model::Tool>, String> {
+        let link = &mut *self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        let listed = self.driver.handle.block_on(limited(self.limit(STARTING), cancel, async {
+            link.open(&self.declared.server.transport, setup).await?;
+            link.tools().await
+        }));
+        listed.map_err(|fault| self.give_up(link, fault, setup))
+    }
+
+    /// Sends the call at most once. A server that is gone is started first.
+    fn call(
+        &self,
+        call: CallToolRequestParams,
+        setup: &Setup,
+        cancel: &Cancel,
+    ) -> Result<Value, String> {
+        let link = &mut *self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        let (name, handle) = (&self.declared.name, &self.driver.handle);
+        if !link.is_open() {
+            handle.block_on(link.close());
+            let opening = link.open(&self.declared.server.transport, setup);
+            if let Err(fault) = handle.block_on(limited(self.limit(STARTING), cancel, opening)) {
+                let why = self.give_up(link, fault, setup);
+                return Err(format!("The server {name} is gone, and the call was not made: {why}"));
+            }
+        }
+        let unsure = "The call may or may not have taken effect";
+        match handle.block_on(limited(self.limit(CALLING), cancel, link.call(call))) {
+            Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
+            Err(fault @ Fault::Refused(_)) => Err(format!(
+                "The server {name} answered with an error: {}",
+                self.words(fault, "", setup)
+            )),
+            Err(fault @ Fault::Lost(_)) => Err(format!(
+                "The server {name} stopped: {}. {unsure}. The next call starts the server again.",
+                self.give_up(link, fault, setup)
+            )),
+            Err(fault) => {
+                Err(format!("The server {name}: {}. {unsure}.", self.words(fault, "", setup)))
+            }
+        }
+    }
+
+    fn give_up(&self, link: &mut Link, fault: Fault, setup: &Setup) -> String {
+        self.words(fault, &self.driver.handle.block_on(link.close()), setup)
+    }
+
+    /// Masked, and with the last lines of what the server `said`.
+    fn words(&self, fault: Fault, said: &str, setup: &Setup) -> String {
+        let mut text = match fault {
+            Fault::Refused(text) | Fault::Lost(text) => text,
+            Fault::Late(limit) => format!("no answer within {} ms", limit.as_millis()),
+            Fault::Cancelled => "cancelled".to_owned(),
+        };
+        if let Transport::Remote { url, .. } = &self.declared.server.transport
+            && let Ok(url) = url::Url::parse(url)
+        {
+            // A path or a query may hold a secret, in an encoding that the redactor does not know.
+            let end = &url[url::Position::BeforePath..url::Position::AfterQuery];
+            text = if end.len() > 1 { text.replace(end, "/…") } else { text };
+        }
+        let mask = |text: &str| teamai_schemas::redact(&setup.redactor.text(text)).into_owned();
+        let said = mask(said);
+        let lines: Vec<&str> =
+            said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let last: String =
+            lines[lines.len().saturating_sub(4)..].join("; ").chars().take(600).collect();
+        if last.is_empty() { mask(&text) } else { format!("{} ({last})", mask(&text)) }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let link = self.link.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.driver.handle.block_on(link.close());
+    }
+}
+
+/// One exists only for a tool that the server's filter admits, so no other can be called.
+struct Remote {
+    spec: Spec,
+    /// What the server calls it.
+    own_name: String,
+    /// What rules and hooks call it: the name before it was shortened or made unique.
+    full_name: String,
+    server: Arc<Server>,
+}
+
+impl Remote {
+    fn new(server: &Arc<Server>, tool: &rmcp::model::Tool, taken: &mut BTreeSet<String>) -> Self {
+        let server_name = &server.declared.name;
+        let is_invalid = |letter: char| !letter.is_ascii_alphanumeric() && letter != '-';
+        let full_name = format!("mcp__{server_name}__{}", tool.name).replace(is_invalid, "_");
+        let mut name = full_name.clone();
+        while name.len() > LONGEST_NAME || !taken.insert(name.clone()) {
+            let hash = Sha256::digest(format!("{server_name}\0{}\0{name}", tool.name));
+            name.truncate(LONGEST_NAME - 9);
+            name = format!("{name}_{}", hex::encode(&hash[..4]));
+        }
+        // The model APIs refuse a whole request for one schema that is not plainly an object's.
+        let mut input = (*tool.input_schema).clone();
+        input.retain(|key, _| !["oneOf", "anyOf", "allOf", "not", "enum"].contains(&key.as_str()));
+        input.insert("type".to_owned(), json!("object"));
+        input.entry("properties").or_insert_with(|| json!({}));
+        let hints = tool.annotations.clone().unwrap_or_default();
+        let reads = hints.read_only_hint == Some(true);
+        let spec = Spec {
+            name,
+            description: tool
+                .description
+                .as_deref()
+                .or(tool.title.as_deref())
+                .unwrap_or(&tool.name)
+                .to_owned(),
+            input: Value::Object(input),
+            output: tool.output_schema.as_deref().cloned().map(Value::Object),
+            class: if reads { Class::Read } else { Class::Execute },
+            destructive: !reads && hints.destructive_hint != Some(false),
+            idempotent: reads || hints.idempotent_hint == Some(true),
+        };
+        Self { spec, own_name: tool.name.to_string(), full_name, server: server.clone() }
+    }
+}
+
+impl Tool for Remote {
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn as_claude(&self, input: &Value, _: &Workspace<'_>) -> (String, Value) {
+        (self.full_name.clone(), input.clone())
+    }
+
+    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
+        let mut call = CallToolRequestParams::new(self.own_name.clone());
+        call.arguments = input.as_object().cloned();
+        let result = match self.server.call(call, workspace.setup, &workspace.cancel) {
+            Ok(result) => result,
+            Err(why) => return Output::error(capped(why)),
+        };
+        let structured = result.get("structuredContent");
+        let mut parts: Vec<String> =
+            result["content"].as_array().into_iter().flatten().map(text_of).collect();
+        if parts.is_empty() {
+            parts.push(structured.map_or_else(|| "(no output)".to_owned(), Value::to_string));
+        }
+        Output {
+            text: capped(workspace.setup.redactor.text(&parts.join("\n"))),
+            structured: structured.filter(|it| it.to_string().len() <= LONGEST_RESULT).cloned(),
+            is_error: result["isError"] == true,
+        }
+    }
+}
+
+/// The model is given text only, so anything else is just named.
+fn text_of(block: &Value) -> String {
+    let inner = block.get("resource").unwrap_or(block);
+    inner["text"].as_str().map(str::to_owned).unwrap_or_else(|| {
+        let facts = [&block["type"], &inner["uri"], &inner["mimeType"]].map(Value::as_str);
+        format!("[{}]", facts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    })
+}

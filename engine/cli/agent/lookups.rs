@@ -1,0 +1,65 @@
+//! `recall` and `why` as tools. Each runs its command, and returns what that would have printed.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use teamai_agent::Setup;
+use teamai_core::{Error, Machine};
+
+use crate::commands::{Context, recall, why};
+use crate::ui::Ui;
+
+pub(crate) fn add(setup: &mut Setup) {
+    setup.add_lookup(
+        "recall",
+        "Searches the team's skills, learnings, docs, rules and wiki. Use it before work that the \
+         team may have done or written about. Read opens the file of each hit.",
+        json!({
+            "type": "object",
+            "properties": {
+                "query": {"type": "string", "description": "Keywords or a phrase, in any language"},
+                "limit": {"type": "integer", "minimum": 1, "maximum": 50, "description": "The most hits; 5 unless given"},
+                "types": {
+                    "type": "array",
+                    "items": {"type": "string", "enum": ["skills", "learnings", "docs", "rules", "wiki"]},
+                    "description": "Search only these",
+                },
+            },
+            "required": ["query"],
+            "additionalProperties": false,
+        }),
+        |machine, input| quietly(machine, |context| recall::look_up(input, context)),
+    );
+    setup.add_lookup(
+        "why",
+        "Says why the member has one of the team's resources, or does not, and where it is installed.",
+        json!({
+            "type": "object",
+            "properties": {
+                "subject": {
+                    "type": "string",
+                    "description": "An address such as skill.deploy, a bare name, or the path of an installed file",
+                },
+            },
+            "required": ["subject"],
+            "additionalProperties": false,
+        }),
+        explain,
+    );
+}
+
+type Answer = Result<(String, Vec<PathBuf>), Error>;
+
+fn explain(machine: &Machine, input: &Value) -> Answer {
+    let subject = input["subject"].as_str().unwrap_or_default();
+    quietly(machine, |context| why::explain(subject, context).map(|_| Vec::new()))
+}
+
+fn quietly(
+    machine: &Machine,
+    command: impl FnOnce(&Context<'_>) -> Result<Vec<PathBuf>, Error>,
+) -> Answer {
+    let ui = Ui::keeping(machine);
+    let paths = command(&Context { machine, ui: &ui, dry_run: false })?;
+    Ok((ui.into_kept(), paths))
+}

@@ -1,0 +1,83 @@
+use serde_json::Value;
+use teamai_agent::{Http, Mode, Options, Question, Watcher};
+
+use super::Context;
+use crate::agent::{Root, interrupt, lookups};
+use crate::ui::Ui;
+use crate::{Exit, Outcome};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    root: Root,
+    /// read-only, prompt (the default), workspace-write, allow or danger-full-access
+    #[arg(long, value_name = "MODE")]
+    permission_mode: Option<Mode>,
+    /// Serve Streamable HTTP at /mcp, and not stdio
+    #[arg(long, help_heading = "HTTP")]
+    http: bool,
+    /// The address to listen on. Any but loopback needs a token
+    #[arg(long, default_value = "127.0.0.1", requires = "http", help_heading = "HTTP")]
+    host: String,
+    /// The port to listen on; 0 takes any that is free
+    #[arg(long, default_value_t = 7330, requires = "http", help_heading = "HTTP")]
+    port: u16,
+    /// The Bearer token that clients must send. TEAMAI_MCP_TOKEN keeps it off the command line
+    #[arg(long, value_name = "TOKEN", requires = "http", help_heading = "HTTP")]
+    auth_token: Option<String>,
+    /// A web origin that may make requests, such as http://localhost:6274; repeat it for more
+    #[arg(long, value_name = "ORIGIN", requires = "http", help_heading = "HTTP")]
+    allowed_origin: Vec<String>,
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let (mut setup, ui) = (args.root.load(context.machine)?, context.ui);
+    if !setup.has_team() {
+        // A client is better told why they find nothing than left to wonder where they are.
+        lookups::add(&mut setup);
+    }
+    let root = ui.path(setup.root());
+    if context.dry_run {
+        ui.info(format!("Would serve {root}."));
+        return Ok(Exit::Done);
+    }
+    let mut options = Options::default();
+    options.mode = args.permission_mode;
+    let http = args.http.then(|| {
+        let mut http = Http::default();
+        (http.host, http.port) = (args.host.clone(), args.port);
+        // An empty one is refused. To take it for none would open the server by mistake.
+        let variable = context.machine.variables.get("TEAMAI_MCP_TOKEN");
+        http.token = args.auth_token.as_ref().or(variable).cloned();
+        http.origins.clone_from(&args.allowed_origin);
+        http
+    });
+    teamai_agent::serve(
+        &setup,
+        &options,
+        http.as_ref(),
+        &Aside(ui),
+        interrupt(),
+        &|run, address| {
+            let place =
+                address.map_or_else(|| "on stdio".to_owned(), |it| format!("at http://{it}/mcp"));
+            ui.info(format!("Serving {root} as run {run} {place}"));
+        },
+    )?;
+    Ok(Exit::Done)
+}
+
+/// Stdin and stdout are the client's.
+struct Aside<'a>(&'a Ui);
+
+impl Watcher for Aside<'_> {
+    fn event(&self, _: &Value) {}
+
+    fn warn(&self, text: &str) {
+        self.0.warn(text);
+    }
+
+    fn ask(&self, _: &Question<'_>) -> Option<bool> {
+        None
+    }
+}
