@@ -1,1 +1,234 @@
-//! Says whether a run is ready, and what it would cost.
+//! Says whether a run is ready, and what it would cost. It calls no model, starts no server and
+//! writes nothing.
+
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+
+use serde::Serialize;
+use teamai_core::{Error, real_path};
+use teamai_schemas::{Limit, redact};
+
+use crate::conversation::tokens;
+use crate::gate::Gate;
+use crate::model::{Endpoint, Usage};
+use crate::prompt::Prompt;
+use crate::run::{RED, YELLOW, own_tools};
+use crate::skills::Skills;
+use crate::tools::{Shared, Workspace};
+use crate::words::is_unspaced;
+use crate::{
+    Approval, Cancel, Category, Clarification, ContextProfile, Failure, Memories, Mode, Options,
+    Setup, Store, Summary, clarify, sandbox,
+};
+
+const RECENT_RUNS: usize = 5;
+/// How many of the newest runs, in any root, are looked at.
+const SEARCHED_RUNS: usize = 500;
+/// In bytes: the most that one `Read` gives.
+const LONGEST_READ: u64 = 200_000;
+
+/// Its texts are masked.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Preflight {
+    pub ready: bool,
+    /// Why it is not.
+    pub blockers: Vec<Failure>,
+    /// Whether one of them is about the provider or its key.
+    #[serde(skip)]
+    pub needs_setup: bool,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub mode: Mode,
+    pub sandbox: Option<&'static str>,
+    /// `None` without a task.
+    pub clarification: Option<Clarification>,
+    pub routing: Routing,
+    pub memories: Vec<String>,
+    pub skill_count: usize,
+    /// Without those of `mcp_servers`, which would have to be started.
+    pub tool_count: usize,
+    pub mcp_servers: Vec<String>,
+    pub recent_runs: Vec<Summary>,
+    pub pending_approvals: Vec<Approval>,
+    pub warnings: Vec<String>,
+    pub token_budget: TokenBudget,
+}
+
+/// How the model is chosen.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Routing {
+    /// `flag`, `agent`, `settings` or `default`.
+    pub source: &'static str,
+    /// The id or alias that was asked for.
+    pub requested: Option<String>,
+    pub agent: Option<String>,
+}
+
+/// An estimate of the first request and its answer.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TokenBudget {
+    pub profile: ContextProfile,
+    pub task: u64,
+    pub memories: u64,
+    /// Instructions, rules, the index of skills, and the files that the task names.
+    pub context_pack: u64,
+    pub tool_metadata: u64,
+    pub recent_run_replay: u64,
+    pub output_reserve: u64,
+    pub total: u64,
+    pub window: Option<u64>,
+    /// `green`, `yellow`, `red` or `unknown`.
+    pub zone: &'static str,
+    pub cost_cents: Option<f64>,
+}
+
+impl Preflight {
+    pub fn of(setup: &Setup, asked: &Options, task: Option<&str>) -> Result<Self, Error> {
+        let (options, mut warnings) = setup.settle(asked)?;
+        let (mode, text) = (options.mode.unwrap_or_default(), task.unwrap_or_default());
+        let resolved = Endpoint::resolve(setup, &options);
+        let endpoint = resolved.as_ref().ok();
+        let obstacle = resolved.as_ref().map_or_else(|failure| Some(failure.clone()), Endpoint::obstacle);
+        let (needs_setup, mut blockers) = (obstacle.is_some(), Vec::from_iter(obstacle));
+        let skills = Skills::find(setup).unwrap_or_else(|error| {
+            blockers.push(error.into());
+            Skills { active: Vec::new(), warnings: Vec::new() }
+        });
+        let prompt = Prompt::new(setup, &options, &skills, text)?;
+        let tools = tool_sizes(setup, &options)?;
+        let profile = options.context_profile.unwrap_or_default();
+        let token_budget = TokenBudget::new(setup, profile, text, &prompt, &tools, endpoint);
+
+        let clarification = task.map(clarify::score);
+        match clarification.as_ref().and_then(|it| it.question.as_ref()) {
+            Some(question) if options.clarify => {
+                blockers.push(Failure::new(Category::ModelLogic, "the task is too vague", question));
+            }
+            Some(question) => warnings.push(format!("The task is vague. {question}")),
+            None => {}
+        }
+        let hint = "Shorten the task, name fewer files, or choose --context-profile lean or a larger --model.";
+        match token_budget.zone {
+            "red" => blockers.push(Failure::new(Category::ModelLogic, "the context would start out full", hint)),
+            "yellow" => warnings.push(format!("The context would start out nearly full. {hint}")),
+            _ => {}
+        }
+        let sandbox = sandbox::available(setup);
+        if sandbox.is_none() && mode.is_confined() {
+            warnings.push(match setup.outfit.policy.allows(Limit::Unsandboxed) {
+                true => "There is no sandbox here, and the team's policy lets commands run without one.",
+                false => "There is no sandbox here, so Bash cannot run unattended. On Linux, install bubblewrap.",
+            }.to_owned());
+        }
+        if is_dirty(setup) {
+            warnings.push("The checkout has uncommitted changes. Commit them to tell the agent's from yours.".to_owned());
+        }
+        warnings.extend(setup.outfit.warnings.iter().chain(&skills.warnings).cloned());
+        warnings.extend(Memories::read(setup).warnings);
+        let texts = blockers.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
+        texts.chain(&mut warnings).for_each(|text| *text = setup.redactor.text(text));
+
+        let runs = Store::of(&setup.machine).runs().take(SEARCHED_RUNS);
+        let runs: Vec<_> = runs.filter(|run| run.root() == setup.root && run.parent().is_none()).collect();
+        Ok(Self {
+            ready: blockers.is_empty(),
+            blockers,
+            needs_setup,
+            provider: endpoint.map(|it| it.provider.clone()).or(options.provider.clone()),
+            model: endpoint.map(|it| it.model.clone()),
+            mode,
+            sandbox,
+            clarification,
+            routing: Routing::new(setup, asked, &options),
+            memories: prompt.memories,
+            skill_count: skills.active.len(),
+            tool_count: tools.len(),
+            mcp_servers: setup.outfit.servers.iter().map(|server| server.name.clone()).collect(),
+            recent_runs: runs.iter().take(RECENT_RUNS).map(|run| run.summary()).collect(),
+            pending_approvals: runs.iter().flat_map(|run| run.pending()).collect(),
+            warnings,
+            token_budget,
+        })
+    }
+
+    /// The words as a line for a shell. `None` if one holds a secret or cannot be quoted.
+    pub fn command_line(setup: &Setup, words: &[String]) -> Option<String> {
+        let is_fit = |word: &String| redact(&setup.redactor.text(word)) == **word && !word.contains(char::is_control);
+        shlex::try_join(words.iter().map(String::as_str)).ok().filter(|_| words.iter().all(is_fit))
+    }
+}
+
+impl Routing {
+    fn new(setup: &Setup, asked: &Options, settled: &Options) -> Self {
+        let agent = settled.agent.as_deref().and_then(|name| setup.agent(name).ok());
+        let source = match (&asked.model, &settled.model) {
+            (Some(_), _) => "flag",
+            (None, None) => "default",
+            (None, model) if agent.is_some_and(|agent| agent.model == *model) => "agent",
+            (None, Some(_)) => "settings",
+        };
+        Self { source, requested: settled.model.clone(), agent: settled.agent.clone() }
+    }
+}
+
+impl TokenBudget {
+    fn new(
+        setup: &Setup,
+        profile: ContextProfile,
+        task: &str,
+        prompt: &Prompt,
+        tools: &[u64],
+        endpoint: Option<&Endpoint>,
+    ) -> Self {
+        let (memories, recent_run_replay) = (tokens(&prompt.memories.join("\n")), tokens(&prompt.replay));
+        let rest = tokens(&prompt.text()).saturating_sub(memories + recent_run_replay);
+        let (context_pack, tool_metadata) = (rest + named_files(setup, task), tools.iter().sum::<u64>());
+        let (task, output_reserve) = (tokens(task), profile.reserve());
+        let input = task + memories + context_pack + tool_metadata + recent_run_replay;
+        let (total, window) = (input + output_reserve, endpoint.and_then(|it| it.window));
+        let zone = match window.map(|window| total as f64 / window as f64) {
+            Some(share) if share >= RED => "red",
+            Some(share) if share >= YELLOW => "yellow",
+            Some(_) => "green",
+            None => "unknown",
+        };
+        let usage = Usage { input, output: output_reserve, ..Usage::default() };
+        let cost_cents = endpoint.and_then(|it| it.cost_cents(&usage));
+        Self { profile, task, memories, context_pack, tool_metadata, recent_run_replay, output_reserve, total, window, zone, cost_cents }
+    }
+}
+
+/// The tokens of each tool that the model would be offered.
+fn tool_sizes(setup: &Setup, options: &Options) -> Result<Vec<u64>, Error> {
+    let agent = options.agent.as_deref().map(|name| setup.agent(name)).transpose()?;
+    let lists = Vec::from_iter(agent.and_then(|agent| agent.tools.as_deref()));
+    let (mode, shared) = (options.mode.unwrap_or_default(), Shared::default());
+    let workspace = Workspace { setup, mode, cancel: Cancel::default(), shared: &shared };
+    let gate = Gate { workspace: &workspace, tool_lists: &lists };
+    let tools = own_tools(setup);
+    let specs = tools.iter().map(|tool| tool.spec()).filter(|spec| gate.offers(&spec.name));
+    Ok(specs.map(|spec| tokens(&spec.description) + tokens(&spec.input.to_string())).collect())
+}
+
+/// The tokens of the files in the root that the task names, which the agent is likely to read.
+fn named_files(setup: &Setup, task: &str) -> u64 {
+    let is_gap = |it: char| it.is_whitespace() || "`'\"()<>,;:!?，。：；".contains(it);
+    let words = task.split(is_gap).chain(task.split(|it| is_gap(it) || is_unspaced(it)));
+    let words: BTreeSet<&str> = words.map(|word| word.trim_start_matches('@').trim_end_matches('.')).collect();
+    let file = |word: &str| [&setup.root, &setup.machine.cwd].map(|at| at.join(word)).into_iter().find(|it| it.is_file());
+    let files: BTreeSet<_> = words.into_iter().filter_map(file).map(|path| real_path(&path)).collect();
+    let sizes = files.iter().filter(|path| path.starts_with(&setup.root)).filter_map(|path| path.metadata().ok());
+    sizes.map(|about| about.len().min(LONGEST_READ).div_ceil(4)).sum()
+}
+
+fn is_dirty(setup: &Setup) -> bool {
+    let mut git = Command::new("git");
+    // Without the first option, git would refresh its index.
+    git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "status", "--porcelain", "--", "."]);
+    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = git.current_dir(&setup.root).stdin(Stdio::null()).output();
+    output.is_ok_and(|output| output.status.success() && !output.stdout.is_empty())
+}

@@ -67,6 +67,10 @@ pub(crate) struct Root {
 }
 
 impl Root {
+    pub(crate) fn is_given(&self) -> bool {
+        self.root.is_some()
+    }
+
     pub(crate) fn load(&self, machine: &Machine) -> Result<Setup, Error> {
         load(machine, self.root.as_deref())
     }

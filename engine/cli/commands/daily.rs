@@ -1,8 +1,170 @@
-use teamai_agent::{Options, Setup};
+use serde_json::json;
+use teamai_agent::{Options, Preflight, Setup, Status, TokenBudget};
+use teamai_core::real_path;
 
 use super::Context;
+use crate::agent::{Flags, Root};
+use crate::ui::Ui;
 use crate::{Exit, Outcome};
 
-pub(super) fn report(_: &Setup, _: &Options, _task: Option<&str>, _: &Context<'_>) -> Outcome {
-    Ok(Exit::Done)
+const NOT_READY: u8 = 2;
+/// In bytes. A longer task is not repeated in a command.
+const LONGEST_TASK: usize = 200;
+
+/// Say whether the built-in agent is ready, what waits for you, and what a task would cost
+#[derive(clap::Args)]
+#[command(after_help = "It calls no model and writes nothing. Exit codes: 0 ready, 2 not ready.")]
+pub(crate) struct Args {
+    /// A task to score and estimate
+    task: Option<String>,
+    /// Print text. That is the default
+    #[arg(long, conflicts_with = "json")]
+    human: bool,
+    #[command(flatten)]
+    root: Root,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let task = args.task.as_deref().map(str::trim).filter(|task| !task.is_empty());
+    report(&args.root.load(context.machine)?, &args.flags.options(), task, context)
+}
+
+pub(super) fn report(setup: &Setup, options: &Options, task: Option<&str>, context: &Context<'_>) -> Outcome {
+    let (ui, report) = (context.ui, Preflight::of(setup, options, task)?);
+    let next = next_commands(setup, &report, options, task, context);
+    if ui.json {
+        let mut fields = json!(report);
+        // A program that reads only the warnings must learn of a missing key too.
+        let blockers = report.blockers.iter().map(|it| format!("Not ready: {}. {}", it.message, it.hint));
+        fields["warnings"] = blockers.chain(report.warnings.iter().cloned()).collect();
+        (fields["root"], fields["next_commands"]) = (json!(setup.root()), json!(next));
+        ui.print_report(fields)?;
+    } else {
+        print(setup, &report, &next, ui);
+    }
+    Ok(if report.ready { Exit::Done } else { Exit::Code(NOT_READY) })
+}
+
+fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
+    let section = |title: &str, lines: Vec<String>| {
+        if !lines.is_empty() {
+            ui.line("");
+            ui.title(title);
+            lines.iter().for_each(|line| ui.line(format!("  {line}")));
+        }
+    };
+    ui.title(if report.ready { "Ready to run" } else { "Not ready to run" });
+    for blocker in &report.blockers {
+        ui.line(format!("  ✖ {}", ui.prose(&blocker.message)));
+        ui.line(format!("    {}", ui.prose(&blocker.hint)));
+    }
+    ui.line("");
+    let fact = |name: &str, value: String| ui.line(format!("  {name:<8} {value}"));
+    fact("Root", ui.path(setup.root()));
+    let source = match report.routing.source {
+        "flag" => "from --model",
+        "agent" => "the agent's choice",
+        "settings" => "from agent.yaml",
+        _ => "its default",
+    };
+    let model = report.model.as_ref().zip(report.provider.as_ref());
+    fact("Model", model.map_or("none".to_owned(), |(model, at)| format!("{model} at {at} ({source})")));
+    fact("Mode", report.mode.to_string());
+    fact("Sandbox", report.sandbox.unwrap_or("none").to_owned());
+    let servers = match report.mcp_servers.join(", ") {
+        names if names.is_empty() => names,
+        names => format!(", and those of the MCP servers {names} (not started, so not counted)"),
+    };
+    fact("Tools", format!("{}{servers}", report.tool_count));
+    fact("Skills", report.skill_count.to_string());
+    if let Some(score) = &report.clarification {
+        fact("Task", match score.needs_clarification {
+            true => format!("vague; it names no {}", score.missing.join(", ").replace('_', " ")),
+            false => "clear enough".to_owned(),
+        });
+    }
+    let (title, parts) = budget(&report.token_budget);
+    section(&title, parts);
+    section("Memories for this task", report.memories.iter().map(|it| short(it)).collect());
+    let runs = report.recent_runs.iter();
+    section("Recent runs", runs.map(|it| format!("{}  {}  {}", it.run_id, it.status, short(&it.task))).collect());
+    let waiting = report.pending_approvals.iter();
+    let waiting = waiting.map(|it| format!("{}  {}  {}", it.run_id, it.tool_name, short(&it.preview)));
+    section("Waiting for approval", waiting.collect());
+    section("Warnings", report.warnings.iter().map(|it| ui.prose(it)).collect());
+    section("Next", next.to_vec());
+}
+
+fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
+    let share = budget.window.map_or("the model's window is unknown".to_owned(), |window| {
+        format!("{:.0}% of the window ({})", 100.0 * budget.total as f64 / window as f64, budget.zone)
+    });
+    let cost = budget.cost_cents.map_or("cost unknown".to_owned(), |it| format!("${:.4}", it / 100.0));
+    let parts = [
+        (budget.task, "the task"),
+        (budget.memories, "memories"),
+        (budget.context_pack, "instructions, rules, the list of skills and named files"),
+        (budget.tool_metadata, "descriptions of tools"),
+        (budget.recent_run_replay, "earlier runs"),
+        (budget.output_reserve, "kept for the answer"),
+    ];
+    let parts = parts.iter().filter(|part| part.0 > 0).map(|(tokens, what)| format!("{tokens:>7}  {what}"));
+    (format!("First request: about {} tokens, {share}, {cost}", budget.total), parts.collect())
+}
+
+fn short(text: &str) -> String {
+    let mut text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some((end, _)) = text.char_indices().nth(70) {
+        text.replace_range(end.., "…");
+    }
+    text
+}
+
+fn next_commands(
+    setup: &Setup,
+    report: &Preflight,
+    options: &Options,
+    task: Option<&str>,
+    context: &Context<'_>,
+) -> Vec<String> {
+    let mut next = Vec::new();
+    // `show` comes first, since a call should be read whole before it is approved.
+    for approval in &report.pending_approvals {
+        next.push(format!("teamai runs show {}", approval.run_id));
+        next.push(format!("teamai runs approve {} {}", approval.run_id, approval.token));
+    }
+    let last = report.recent_runs.first().filter(|run| match run.status {
+        Status::PendingApproval => run.pending_approvals.is_empty(),
+        status => status == Status::Stalled,
+    });
+    next.extend(last.map(|run| format!("teamai runs resume {}", run.run_id)));
+    if report.needs_setup {
+        next.push("teamai run --setup".to_owned());
+        return next;
+    }
+    let is_vague = report.clarification.as_ref().is_some_and(|it| it.needs_clarification);
+    let task = task.filter(|it| report.ready && !is_vague && it.len() <= LONGEST_TASK && !it.starts_with('-'));
+    let task = task.and_then(|task| Preflight::command_line(setup, &[task.to_owned()]));
+    let flags = Preflight::command_line(setup, &flags(setup, options, context));
+    let (verb, task) = (if report.ready { "run" } else { "daily" }, task.unwrap_or("\"TASK\"".to_owned()));
+    next.extend(flags.map(|flags| format!("teamai {verb} {task} {flags}").trim_end().to_owned()));
+    next
+}
+
+/// What makes a run the one that was checked.
+fn flags(setup: &Setup, options: &Options, context: &Context<'_>) -> Vec<String> {
+    let here = real_path(&context.machine.cwd);
+    let usual_root = here.ancestors().find(|at| at.join(".git").exists()).unwrap_or(&here);
+    let mut values = json!(options.budget);
+    values["root"] = json!((usual_root != setup.root()).then(|| setup.root().to_string_lossy()));
+    (values["provider"], values["model"]) = (json!(options.provider), json!(options.model));
+    (values["agent"], values["permission_mode"]) = (json!(options.agent), json!(options.mode));
+    (values["context_profile"], values["heartbeat"]) = (json!(options.context_profile), json!(options.heartbeat));
+    let given = values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    let words = given.flat_map(|(name, value)| {
+        [format!("--{}", name.replace('_', "-")), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
+    });
+    words.chain(options.clarify.then(|| "--clarify".to_owned())).collect()
 }

@@ -1,9 +1,133 @@
-use teamai_agent::Setup;
+use serde_json::json;
+use teamai_agent::{Memories, Memory, MemoryTier, Setup};
+use teamai_core::Error;
+use teamai_schemas::printable;
 
 use super::Context;
+use crate::agent::Root;
 use crate::{Exit, Outcome};
 
+/// Keep facts that the built-in agent is given when a task is about them
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Add a memory to the project, to be committed
+    Add {
+        /// One fact, in a sentence or two
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// A further word to find it by. Repeat it, or use commas
+        #[arg(long, value_name = "TAG", value_delimiter = ',')]
+        tag: Vec<String>,
+        /// Keep it for yourself, in every project
+        #[arg(long)]
+        personal: bool,
+        #[command(flatten)]
+        root: Root,
+    },
+    /// List the project's memories, yours and the agent's own
+    List(Root),
+    /// Find memories, the best first
+    Search {
+        /// Words, or a task
+        #[arg(required = true)]
+        words: Vec<String>,
+        #[command(flatten)]
+        root: Root,
+    },
+    /// Print a memory, and where it is kept
+    Show {
+        /// Its id, or the start of that
+        id: String,
+        #[command(flatten)]
+        root: Root,
+    },
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let machine = context.machine;
+    match &args.command {
+        Some(Command::Add { text, tag, personal, root }) => {
+            let tier = if *personal { MemoryTier::Personal } else { MemoryTier::Project };
+            add(&root.load(machine)?, tier, &text.join(" "), tag, context)
+        }
+        Some(Command::Search { words, root }) => list(&root.load(machine)?, Some(&words.join(" ")), context),
+        Some(Command::Show { id, root }) => show(&root.load(machine)?, id, context),
+        Some(Command::List(root)) => list(&root.load(machine)?, None, context),
+        None => list(&Root::default().load(machine)?, None, context),
+    }
+}
+
 /// What follows `/memory`: nothing, `add TEXT`, or words to search for.
-pub(super) fn in_chat(_: &Setup, _words: &str, _: &Context<'_>) -> Outcome {
+pub(super) fn in_chat(setup: &Setup, words: &str, context: &Context<'_>) -> Outcome {
+    let words = words.trim();
+    match words.split_once(char::is_whitespace).unwrap_or((words, "")) {
+        ("" | "list", "") => list(setup, None, context),
+        ("add", text) => add(setup, MemoryTier::Project, text, &[], context),
+        ("search", words) => list(setup, Some(words), context),
+        _ => list(setup, Some(words), context),
+    }
+}
+
+fn add(setup: &Setup, tier: MemoryTier, text: &str, tags: &[String], context: &Context<'_>) -> Outcome {
+    let (ui, memory) = (context.ui, Memory::new(setup, tier, text, tags)?);
+    let is_new = match context.dry_run {
+        true => Memories::read(setup).memories.iter().all(|other| other.id != memory.id),
+        false => memory.save()?,
+    };
+    let (id, path) = (&memory.id, ui.path(&memory.path));
+    match (is_new, context.dry_run) {
+        _ if ui.json => ui.print_report(json!({"memory": memory, "new": is_new, "dry_run": context.dry_run}))?,
+        (false, _) => ui.line(format!("That is in {path} already.")),
+        (true, true) => ui.line(format!("Would add {id} to {path}.")),
+        (true, false) if tier == MemoryTier::Project => ui.done(format!("Added {id} to {path}. Commit its folder to share it.")),
+        (true, false) => ui.done(format!("Added {id} to {path}.")),
+    }
+    Ok(Exit::Done)
+}
+
+fn read(setup: &Setup, context: &Context<'_>) -> Memories {
+    let all = Memories::read(setup);
+    all.warnings.iter().for_each(|warning| context.ui.warn(context.ui.prose(warning)));
+    all
+}
+
+fn list(setup: &Setup, words: Option<&str>, context: &Context<'_>) -> Outcome {
+    let (ui, all) = (context.ui, read(setup, context));
+    let found = words.map_or_else(|| all.memories.iter().collect(), |words| all.search(words));
+    let row = |it: &&Memory| vec![it.id.clone(), it.tier.to_string(), it.tags.join(","), it.text.clone()];
+    match (all.memories.is_empty(), found.is_empty()) {
+        _ if ui.json => ui.print_report(json!({"memories": found, "warnings": all.warnings}))?,
+        (true, _) => ui.line("No memories yet. Add one with `teamai memory add \"TEXT\"`."),
+        (_, true) => ui.line("No memory matches. `teamai memory list` shows them all."),
+        _ => ui.table(&found.iter().map(row).collect::<Vec<_>>()),
+    }
+    Ok(Exit::Done)
+}
+
+fn show(setup: &Setup, id: &str, context: &Context<'_>) -> Outcome {
+    let (ui, all) = (context.ui, read(setup, context));
+    let found: Vec<&Memory> = all.memories.iter().filter(|it| it.id.starts_with(id)).collect();
+    let help = "`teamai memory list` shows their ids.";
+    let memory = match found[..] {
+        [memory] => memory,
+        [] => return Err(Error::failed(format!("there is no memory `{id}`"), help)),
+        _ => return Err(Error::failed(format!("`{id}` fits {} memories", found.len()), help)),
+    };
+    if ui.json {
+        return ui.print_report(json!({"memory": memory})).map(|()| Exit::Done);
+    }
+    ui.title(format!("{} ({})", memory.id, memory.tier));
+    ui.line(format!("In {}", ui.path(&memory.path)));
+    memory.created_at.iter().for_each(|time| ui.line(format!("Added {time}")));
+    if !memory.tags.is_empty() {
+        ui.line(format!("Tags: {}", memory.tags.join(", ")));
+    }
+    ui.print(&format!("\n{}\n", printable(&memory.text)));
     Ok(Exit::Done)
 }

@@ -43,6 +43,7 @@ mod runs;
 mod schema;
 mod selection;
 mod skill;
+mod skills;
 mod source;
 mod stats;
 mod status;
@@ -122,7 +123,10 @@ pub(crate) enum Command {
     Roles(roles::Args),
     Projects(projects::Args),
     Tags(tags::Args),
+    /// List the team's skills, or opt out of some
     Skill(skill::Args),
+    /// List and check the skills that the built-in agent finds
+    Skills(skill::Args),
     Source(source::Args),
     Hooks(hooks::Args),
     Mcp(mcp::Args),
@@ -137,6 +141,8 @@ pub(crate) enum Command {
     Run(run::Args),
     Chat(chat::Args),
     Runs(runs::Args),
+    Daily(daily::Args),
+    Memory(memory::Args),
     Uninstall(uninstall::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -184,7 +190,8 @@ impl Command {
             Command::Roles(args) => roles::run(args, context),
             Command::Projects(args) => projects::run(args, context),
             Command::Tags(args) => tags::run(args, context),
-            Command::Skill(args) => skill::run(args, context),
+            Command::Skill(args) => skill::run(args, skill::View::Team, context),
+            Command::Skills(args) => skill::run(args, skill::View::Agent, context),
             Command::Source(args) => source::run(args, context),
             Command::Hooks(args) => hooks::run(args, context),
             Command::Env(args) => env::run(args, context),
@@ -199,6 +206,8 @@ impl Command {
             Command::Run(args) => run::run(args, context),
             Command::Chat(args) => chat::run(args, context),
             Command::Runs(args) => runs::run(args, context),
+            Command::Daily(args) => daily::run(args, context),
+            Command::Memory(args) => memory::run(args, context),
             Command::Uninstall(args) => uninstall::run(args, context),
             Command::Demo(args) => demo::run(args, context),
             Command::Completions(args) => completions::run(args, context),

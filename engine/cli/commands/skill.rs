@@ -3,11 +3,22 @@ use teamai_core::Install;
 use teamai_schemas::Kind;
 
 use super::selection::{checked_team, choose, toggled, unknown};
-use super::{Context, list, why};
+use super::{Context, list, skills, why};
+use crate::agent::Root;
 use crate::{Exit, Outcome};
 
-/// List skills, or opt out of some
+/// Whose skills `list` and `show` are about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    Team,
+    Agent,
+}
+
 #[derive(clap::Args)]
+#[command(after_help = "`skill` and `skills` take the same commands, and differ only in `list` and `show`:\n  \
+    teamai skill   what the team delivers to your tools, and why\n  \
+    teamai skills  what the built-in agent finds: the project's, the team's, yours and its own\n\
+    With --root, both answer as `skills`.")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -15,13 +26,19 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// The same as `teamai list skills`
-    List,
+    /// List the skills, and where each is from
+    List(Root),
     /// Describe a skill, and say where it is and why
     Show {
         /// The skill's name
         name: String,
+        #[command(flatten)]
+        root: Root,
     },
+    /// Print where the built-in agent looks for skills, in order
+    Paths(Root),
+    /// Check every skill that the built-in agent finds. Exits 1 if one is invalid
+    Check(Root),
     /// List or change the team skills that you do not want
     Exclude {
         #[command(subcommand)]
@@ -47,13 +64,22 @@ enum Exclude {
     },
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(args: &Args, view: View, context: &Context<'_>) -> Outcome {
+    let load = |root: &Root| root.load(context.machine);
+    let is_agents = |root: &Root| view == View::Agent || root.is_given();
     let command = match &args.command {
         Some(Command::Exclude { command }) => command,
-        Some(Command::Show { name }) => {
+        Some(Command::Paths(root)) => return skills::paths(&load(root)?, context),
+        Some(Command::Check(root)) => return skills::check(&load(root)?, context),
+        Some(Command::List(root)) if is_agents(root) => return skills::list(&load(root)?, context),
+        None if view == View::Agent => return skills::list(&load(&Root::default())?, context),
+        Some(Command::Show { name, root }) if is_agents(root) => {
+            return skills::show(&load(root)?, bare(name), context);
+        }
+        Some(Command::Show { name, .. }) => {
             return why::explain(&format!("skill.{}", bare(name)), context);
         }
-        Some(Command::List) | None => return list::run(&list::Args::skills(), context),
+        Some(Command::List(_)) | None => return list::run(&list::Args::skills(), context),
     };
     let install = Install::find(context.machine)?;
     let excluded = &install.config.excluded_skills;

@@ -5,6 +5,10 @@ mod mcp_serve;
 mod runs;
 mod team;
 
+mod memory;
+mod preflight;
+mod skills;
+
 use crate::support::model::Model;
 use crate::support::{Member, Team};
 

@@ -1,10 +1,25 @@
-//! Finds Agent Skills.
+//! Finds Agent Skills: `places` says where to look, `scan` looks, and `cache` gives a folder to
+//! those that come with the team or the program.
 
+mod cache;
+mod places;
+mod scan;
+
+use std::collections::HashSet;
 use std::path::PathBuf;
 
+use serde::Serialize;
 use teamai_core::Error;
+use teamai_schemas::read_markdown;
 
+use self::cache::Packed;
+pub use self::places::{SkillOrigin, SkillPlace};
 use crate::Setup;
+
+const MAIN: &str = "SKILL.md";
+const LONGEST_NAME: usize = 64;
+/// In characters.
+const LONGEST_DESCRIPTION: usize = 1024;
 
 pub(crate) struct Skill {
     pub(crate) name: String,
@@ -21,12 +36,187 @@ pub(crate) struct Skills {
 
 impl Skills {
     /// It writes nothing.
-    pub(crate) fn find(_: &Setup) -> Result<Self, Error> {
-        Ok(Self { active: Vec::new(), warnings: Vec::new() })
+    pub(crate) fn find(setup: &Setup) -> Result<Self, Error> {
+        let SkillSurvey { skills, mut warnings } = SkillSurvey::take(setup)?;
+        let mut active = Vec::new();
+        for copy in skills {
+            warnings.extend(copy.remarks().filter(|_| copy.status != SkillStatus::Shadowed));
+            if copy.status == SkillStatus::Active {
+                let SkillCopy { name, description, folder, .. } = copy;
+                active.push(Skill { name, description, folder });
+            }
+        }
+        Ok(Self { active, warnings })
     }
 
     /// Makes sure that the team's and the built-in skills are in their folders.
-    pub(crate) fn unpack(&self, _: &Setup) -> Result<(), Error> {
-        Ok(())
+    pub(crate) fn unpack(&self, setup: &Setup) -> Result<(), Error> {
+        cache::unpack(setup, &self.active.iter().map(|skill| skill.folder.as_path()).collect())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SkillStatus {
+    Active,
+    /// One of the same name comes first.
+    Shadowed,
+    /// It is invalid, and shadows nothing.
+    Skipped,
+}
+
+/// One skill in one place.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SkillCopy {
+    pub name: String,
+    pub origin: SkillOrigin,
+    pub status: SkillStatus,
+    pub description: String,
+    /// Its `SKILL.md`, or the nearest thing to it that exists. `None` until it is unpacked.
+    pub path: Option<PathBuf>,
+    /// Why it is skipped, and the fix.
+    pub problem: Option<String>,
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+impl SkillCopy {
+    fn new(name: &str, origin: SkillOrigin, folder: PathBuf) -> Self {
+        Self {
+            name: name.to_owned(),
+            origin,
+            status: SkillStatus::Active,
+            description: String::new(),
+            path: Some(folder.join(MAIN)),
+            problem: None,
+            warnings: Vec::new(),
+            folder,
+        }
+    }
+
+    fn skipped(self, problem: impl Into<String>) -> Self {
+        Self { status: SkillStatus::Skipped, problem: Some(problem.into()), ..self }
+    }
+
+    /// Completed from the bytes of its `SKILL.md`.
+    fn read(mut self, bytes: &[u8]) -> Self {
+        let fields = match read_markdown(MAIN, bytes) {
+            Ok((fields, _)) => fields,
+            Err(problem) => return self.skipped(format!("{problem}; {}", problem.help)),
+        };
+        let text = |key: &str| match fields.get(key)? {
+            serde_json::Value::String(text) => Some(text.trim().to_owned()),
+            serde_json::Value::Number(number) => Some(number.to_string()),
+            _ => None,
+        };
+        if let Some(other) = text("name").filter(|name| *name != self.name) {
+            let name = &self.name;
+            self.warnings.push(format!(
+                "it goes by its folder's name, not by `{other}`; write `name: {name}`"
+            ));
+        }
+        self.described(&text("description").unwrap_or_default())
+    }
+
+    fn described(mut self, description: &str) -> Self {
+        let is_part = |part: &str| {
+            !part.is_empty() && part.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+        };
+        if self.name.len() > LONGEST_NAME || !self.name.split('-').all(is_part) {
+            return self.skipped(format!(
+                "its name is invalid; rename the folder to at most {LONGEST_NAME} lowercase \
+                 letters and digits, with single hyphens between them"
+            ));
+        }
+        if description.is_empty() {
+            return self.skipped(
+                "it has no description; start the file with `description: TEXT` between two `---` lines",
+            );
+        }
+        self.description = description.chars().take(LONGEST_DESCRIPTION).collect();
+        if self.description.len() < description.len() {
+            self.warnings.push(format!(
+                "its description is cut at {LONGEST_DESCRIPTION} characters; move the rest into the body"
+            ));
+        }
+        self
+    }
+
+    /// Its problem and its warnings, as sentences that say which skill is meant.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let subject = match (self.origin, &self.path) {
+            (SkillOrigin::Team, _) | (_, None) => format!("The team's skill `{}`", self.name),
+            (_, Some(path)) => format!("Skill `{}` at {}", self.name, path.display()),
+        };
+        let problem = self.problem.iter().map(|problem| format!(" is skipped: {problem}"));
+        let all = problem.chain(self.warnings.iter().map(|warning| format!(": {warning}")));
+        all.map(move |remark| format!("{subject}{}.", remark.trim_end_matches('.')))
+    }
+}
+
+/// Every skill that the search meets.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SkillSurvey {
+    /// In the order of the search.
+    pub skills: Vec<SkillCopy>,
+    /// About folders that were not searched to the end.
+    pub warnings: Vec<String>,
+}
+
+impl SkillSurvey {
+    /// It writes nothing.
+    pub fn take(setup: &Setup) -> Result<Self, Error> {
+        let (mut found, mut warnings, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for place in SkillPlace::all(setup)? {
+            match &place.path {
+                Some(_) => found.extend(scan::scan(setup, &place, &mut seen, &mut warnings)),
+                None => {
+                    let packed = Packed::all(setup).filter(|it| it.origin() == place.origin);
+                    found.extend(packed.map(|it| it.copy(setup)));
+                }
+            }
+        }
+        let (mut skills, mut of_team, mut taken) = (Vec::new(), HashSet::new(), HashSet::new());
+        for mut copy in found {
+            // What an apply has delivered to a tool is the team's skill, not a rival of it.
+            let team = setup.outfit.skills.get(&copy.name).filter(|_| copy.origin != SkillOrigin::BuiltIn);
+            let may_be_read = copy.problem.as_deref() != Some(scan::LEADS_OUT);
+            if team.is_some_and(|team| {
+                copy.origin == SkillOrigin::Team || (may_be_read && cache::is_copy(team, &copy.folder))
+            }) {
+                copy.origin = SkillOrigin::Team;
+                if !of_team.insert(copy.name.clone()) {
+                    continue;
+                }
+            }
+            if copy.status == SkillStatus::Active && !taken.insert(copy.name.clone()) {
+                copy.status = SkillStatus::Shadowed;
+            }
+            skills.push(copy);
+        }
+        Ok(Self { skills, warnings })
+    }
+
+    /// Unpacks the team's and the built-in skills, so that each has a path.
+    pub fn unpack(&mut self, setup: &Setup) -> Result<(), Error> {
+        let result = cache::unpack(setup, &self.skills.iter().map(|it| it.folder.as_path()).collect());
+        for copy in self.skills.iter_mut().filter(|copy| copy.path.is_none()) {
+            copy.path = Some(copy.folder.join(MAIN)).filter(|path| path.is_file());
+        }
+        result
+    }
+
+    /// What follows the frontmatter of a skill that is not skipped.
+    pub fn body(setup: &Setup, copy: &SkillCopy) -> Result<String, Error> {
+        let path = copy.folder.join(MAIN);
+        let bytes = match Packed::all(setup).find(|it| it.folder(setup) == copy.folder) {
+            Some(packed) => packed.main(setup)?,
+            None => std::fs::read(&path).map_err(Error::io("read", &path))?,
+        };
+        Ok(read_markdown(&path.to_string_lossy(), &bytes)?.1)
     }
 }

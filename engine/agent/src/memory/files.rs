@@ -1,0 +1,131 @@
+//! The files of the three tiers. They are only ever appended to.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use teamai_core::Error;
+
+use super::{Memory, MemoryTier};
+use crate::Setup;
+
+const FORMAT_VERSION: u32 = 1;
+const HEADING: &str = "# The agent's notes\n\n<!-- format_version 1: one note to a line. Edit or delete any. -->\n\n";
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    format_version: u32,
+    id: String,
+    created_at: Option<String>,
+    text: String,
+    #[serde(default)]
+    tags: Vec<String>,
+}
+
+/// From the content, so that two people who add the same fact give it one id.
+pub(super) fn id(tier: MemoryTier, text: &str, tags: &[String]) -> String {
+    hex::encode(&Sha256::digest(format!("{tier}\0{text}\0{}", tags.join("\0")))[..5])
+}
+
+/// Fails on a link in the checkout, which could have any file read out or appended to.
+pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf, Error> {
+    let folder = setup.root.join(".teamai").join("memory");
+    let path = match tier {
+        MemoryTier::Personal => return Ok(setup.machine.data().join("memory").join("personal.jsonl")),
+        MemoryTier::Project => folder.join("project.jsonl"),
+        MemoryTier::Auto => folder.join("auto").join("MEMORY.md"),
+    };
+    if let Some(link) = path.ancestors().take_while(|at| *at != setup.root).find(|at| at.is_symlink()) {
+        let message = format!("{} is a link", link.display());
+        return Err(Error::refused(message, "Replace it with a real file or folder."));
+    }
+    Ok(path)
+}
+
+pub(super) fn read(tier: MemoryTier, path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Memory>, Error> {
+    if !path.is_file() {
+        return Ok(Vec::new());
+    }
+    Ok(parse(tier, path, &fs::read(path).map_err(Error::io("read", path))?, warnings))
+}
+
+fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Vec<Memory> {
+    let (text, mut seen) = (String::from_utf8_lossy(bytes), std::collections::HashSet::new());
+    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let mut memories = Vec::new();
+    for (number, line) in (1_usize..).zip(lines).filter(|(_, line)| !line.is_empty()) {
+        let Line { id, created_at, text, tags, .. } = match tier {
+            MemoryTier::Auto if line.starts_with('#') || line.starts_with("<!--") => continue,
+            MemoryTier::Auto => {
+                let text = line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line).to_owned();
+                let id = id(tier, &text, &[]);
+                Line { format_version: FORMAT_VERSION, id, created_at: None, text, tags: Vec::new() }
+            }
+            _ => match decode(line) {
+                Ok(line) => line,
+                Err(why) => {
+                    warnings.push(format!("Line {number} of {} is skipped: {why}.", path.display()));
+                    continue;
+                }
+            },
+        };
+        // A merge may leave a line twice.
+        if seen.insert((id.clone(), text.clone())) {
+            memories.push(Memory { id, tier, text, tags, created_at, path: path.to_owned() });
+        }
+    }
+    memories
+}
+
+fn decode(line: &str) -> Result<Line, &'static str> {
+    let fields: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+    if fields["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into()) {
+        return Err("it is from a newer teamai; upgrade to use it");
+    }
+    serde_json::from_value(fields).map_err(|_| "it is not a memory; mend or delete it")
+}
+
+/// `false` if the file has it already.
+pub(super) fn append(memory: &Memory) -> io::Result<bool> {
+    let Memory { id, tier, text, tags, created_at, path } = memory.clone();
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mut options = OpenOptions::new();
+    match tier {
+        // Two branches that each add a line then merge without a conflict.
+        MemoryTier::Project => create(&folder.join(".gitattributes"), "project.jsonl merge=union\n")?,
+        // It ignores itself too, so no file of the member's has to change.
+        MemoryTier::Auto => create(&folder.join(".gitignore"), "*\n")?,
+        MemoryTier::Personal => {
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+    }
+    let (mut file, mut before) = (options.read(true).append(true).create(true).open(&path)?, Vec::new());
+    file.lock()?;
+    file.read_to_end(&mut before)?;
+    if parse(tier, &path, &before, &mut Vec::new()).iter().any(|it| it.text == text && it.tags == tags) {
+        return Ok(false);
+    }
+    let start = match before.last() {
+        None if tier == MemoryTier::Auto => HEADING,
+        None | Some(b'\n') => "",
+        // A torn line is kept, and must not swallow this one.
+        Some(_) => "\n",
+    };
+    let line = match tier {
+        MemoryTier::Auto => format!("- {text}"),
+        _ => serde_json::to_string(&Line { format_version: FORMAT_VERSION, id, created_at, text, tags })?,
+    };
+    file.write_all(format!("{start}{line}\n").as_bytes()).map(|()| true)
+}
+
+/// Leaves alone whatever is there.
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    match fs::File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        file => file?.write_all(text.as_bytes()),
+    }
+}

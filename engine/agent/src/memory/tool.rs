@@ -1,0 +1,61 @@
+//! `Remember`: the agent's one way to write a memory.
+
+use serde_json::{Value, json};
+
+use super::{Memory, MemoryTier};
+use crate::Failure;
+use crate::tools::{Class, Output, Spec, Tool, Workspace};
+
+pub(super) struct Remember(Spec);
+
+impl Remember {
+    pub(super) fn new() -> Self {
+        Self(Spec {
+            name: "Remember".to_owned(),
+            description: "Note one lasting fact about this project that took work to find. A later \
+                task with some of the same words is shown it, so name its subject. No secrets."
+                .to_owned(),
+            input: json!({
+                "type": "object",
+                "properties": {"text": {"type": "string", "description": "A sentence or two"}},
+                "required": ["text"],
+                "additionalProperties": false,
+            }),
+            output: None,
+            class: Class::Write,
+            destructive: false,
+            idempotent: true,
+        })
+    }
+}
+
+fn note(input: &Value, workspace: &Workspace<'_>) -> Result<Memory, String> {
+    let text = input["text"].as_str().unwrap_or_default();
+    Memory::new(workspace.setup, MemoryTier::Auto, text, &[]).map_err(|error| {
+        let failure = Failure::from(error);
+        format!("{}. {}", failure.message, failure.hint)
+    })
+}
+
+impl Tool for Remember {
+    fn spec(&self) -> &Spec {
+        &self.0
+    }
+
+    fn check(&self, input: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
+        note(input, workspace).map(drop)
+    }
+
+    fn preview(&self, input: &Value, workspace: &Workspace<'_>) -> String {
+        let shown = |note: Memory| format!("{}\n+ {}", note.path.display(), note.text);
+        note(input, workspace).map_or_else(|why| why, shown)
+    }
+
+    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
+        match note(input, workspace).and_then(|note| note.save().map_err(|error| error.to_string())) {
+            Ok(true) => Output::text("Remembered."),
+            Ok(false) => Output::text("That was remembered already."),
+            Err(why) => Output::error(why),
+        }
+    }
+}
