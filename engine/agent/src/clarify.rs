@@ -73,7 +73,7 @@ pub(crate) fn score(task: &str) -> Clarification {
         says(CHECKS),
     ];
 
-    let (penalty, mut clarity) = (if says(VAGUE) { VAGUENESS } else { 0.0 }, 0.0);
+    let (penalty, mut clarity) = (if says(VAGUE) { VAGUENESS } else { 0.0 }, 0.0_f64);
     let mut absent = Vec::new();
     for (at, (name, weight, with, without, question)) in PARTS.into_iter().enumerate() {
         let score = if present[at] { with } else { without };
@@ -81,7 +81,7 @@ pub(crate) fn score(task: &str) -> Clarification {
         absent.extend((!present[at]).then_some((name, question)));
     }
     // The sum has four decimals. Any more are rounding errors, which must not cross the threshold.
-    let ambiguity = ((1.0 - clarity) * 1e4_f64).round() / 1e4;
+    let ambiguity = ((1.0 - clarity) * 1e4).round() / 1e4;
     let needs_clarification = ambiguity > THRESHOLD;
     Clarification {
         ambiguity,

@@ -18,7 +18,7 @@ use crate::tools::{Shared, Workspace};
 use crate::words::is_unspaced;
 use crate::{
     Approval, Cancel, Category, Clarification, ContextProfile, Failure, Memories, Mode, Options,
-    Setup, Store, Summary, clarify, sandbox,
+    Setup, Store, Stored, Summary, clarify, sandbox,
 };
 
 const RECENT_RUNS: usize = 5;
@@ -148,7 +148,7 @@ impl Preflight {
             tool_count: tools.len(),
             mcp_servers: setup.outfit.servers.iter().map(|server| server.name.clone()).collect(),
             recent_runs: runs.iter().take(RECENT_RUNS).map(|run| run.summary()).collect(),
-            pending_approvals: runs.iter().flat_map(|run| run.pending()).collect(),
+            pending_approvals: runs.iter().flat_map(waiting).collect(),
             warnings,
             token_budget,
         })
@@ -199,6 +199,13 @@ impl TokenBudget {
         let cost_cents = endpoint.and_then(|it| it.cost_cents(&usage));
         Self { profile, task, memories, context_pack, tool_metadata, recent_run_replay, output_reserve, total, window, zone, cost_cents }
     }
+}
+
+/// Under the id of the run that takes the decision, though a subagent may have asked.
+fn waiting(run: &Stored) -> Vec<Approval> {
+    let mut pending = run.pending();
+    pending.iter_mut().for_each(|it| it.run_id = run.id().to_owned());
+    pending
 }
 
 /// The tokens of each tool that the model would be offered.

@@ -32,7 +32,7 @@ fn the_nearest_skill_of_a_name_wins() {
     for folder in ["web/.claude/skills", ".agents/skills", "~/.agents/skills", ".codex/skills"] {
         put(&member, &format!("{folder}/testing"));
     }
-    let web = member.at(member.path("web").to_str().unwrap());
+    let web = member.at("web");
     let rest = ["project shadowed", "team shadowed", "user shadowed", "built-in shadowed"];
     assert_eq!(found(&web)[1..], rest.map(|it| format!("testing {it}")));
     web.run(&["skills", "show", "testing"]).ok().says("Body of web/.claude").says("Shadows");
@@ -120,7 +120,7 @@ fn team_skills_are_unpacked_once_and_their_copies_are_no_noise() {
     assert_ne!(main.with_file_name("bin/go.sh").metadata().unwrap().permissions().mode() & 0o100, 0);
     std::fs::remove_file(main).unwrap();
 
-    member.run(&["apply", "--auto-approve"]).ok();
+    member.run(&["apply", "--yes"]).ok();
     let deploys = || found(&member).into_iter().filter(|it| it.starts_with("deploy")).collect::<Vec<_>>();
     assert_eq!(deploys(), ["deploy team active"]);
     member.append("~/.claude/skills/deploy/SKILL.md", "Mine\n");

@@ -28,7 +28,7 @@ impl<'a> Desk<'a> {
         let skills = Skills::find(setup)?;
         skills.unpack(setup)?;
         let run = Run::new(setup, TASK, options, watcher, &Cancel::default())?;
-        skills.active.iter().for_each(|skill| run.common.shared.grant(&skill.folder));
+        skills.grant(&run.common.shared);
         let warnings = setup.settle(options)?.1;
         warnings.iter().chain(&setup.outfit.warnings).chain(&skills.warnings).for_each(|it| run.warn(it));
         run.audit("run_started", json!({"task": TASK, "root": setup.root, "mode": run.options.mode}))?;

@@ -364,7 +364,7 @@ impl<'a> Run<'a> {
         }
         let (setup, skills) = (self.setup, Skills::find(self.setup)?);
         skills.unpack(setup)?;
-        skills.active.iter().for_each(|skill| self.common.shared.grant(&skill.folder));
+        skills.grant(&self.common.shared);
         let (served, faults) = crate::mcp::connect(setup, &self.cancel);
         let warnings = setup.outfit.warnings.iter().chain(&skills.warnings).chain(&faults);
         warnings.for_each(|warning| self.warn(warning));

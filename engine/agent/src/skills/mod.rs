@@ -15,6 +15,7 @@ use teamai_schemas::read_markdown;
 use self::cache::Packed;
 pub use self::places::{SkillOrigin, SkillPlace};
 use crate::Setup;
+use crate::tools::Shared;
 
 const MAIN: &str = "SKILL.md";
 const LONGEST_NAME: usize = 64;
@@ -47,6 +48,14 @@ impl Skills {
             }
         }
         Ok(Self { active, warnings })
+    }
+
+    /// Lets the agent read them. A dotfile manager may have made the `SKILL.md` alone a link.
+    pub(crate) fn grant(&self, shared: &Shared) {
+        for skill in &self.active {
+            shared.grant(&skill.folder);
+            shared.grant(&skill.folder.join(MAIN));
+        }
     }
 
     /// Makes sure that the team's and the built-in skills are in their folders.
