@@ -11,8 +11,20 @@ const VAGUENESS: f64 = 0.25;
 
 /// Each part's name, weight, scores when present and when absent, and question.
 const PARTS: [(&str, f64, f64, f64, &str); 5] = [
-    ("action", 0.30, 1.0, 0.35, "What exactly should be done: for example add, fix, remove or explain?"),
-    ("object", 0.25, 0.85, 0.3, "Which file, function or feature is this about, and what should change in it?"),
+    (
+        "action",
+        0.30,
+        1.0,
+        0.35,
+        "What exactly should be done: for example add, fix, remove or explain?",
+    ),
+    (
+        "object",
+        0.25,
+        0.85,
+        0.3,
+        "Which file, function or feature is this about, and what should change in it?",
+    ),
     ("scope", 0.20, 0.85, 0.25, "Which files or folders may this touch?"),
     ("constraints", 0.15, 0.8, 0.35, "What must stay as it is?"),
     ("success_test", 0.10, 0.85, 0.3, "How can the result be checked?"),
@@ -53,15 +65,18 @@ pub struct Clarification {
 pub(crate) fn score(task: &str) -> Clarification {
     let words = words(task);
     let says = |list: &str| {
-        let is_in = |known: &str, word: &str| word == known || (!known.is_ascii() && word.contains(known));
+        let is_in =
+            |known: &str, word: &str| word == known || (!known.is_ascii() && word.contains(known));
         list.split(' ').any(|known| words.iter().any(|word| is_in(known, word)))
     };
-    let is_listed = |word: &str| [FILLERS, ACTIONS, VAGUE, GENERAL].iter().any(|list| has(list, word));
+    let is_listed =
+        |word: &str| [FILLERS, ACTIONS, VAGUE, GENERAL].iter().any(|list| has(list, word));
     let names_something = |word: &String| match word.starts_with(is_unspaced) {
         true => unlisted_letters(word) >= 2,
         false => !is_listed(word),
     };
-    let opens_with_verb = matches!(&words[..], [first, next, ..] if !is_listed(first) && has(ARTICLES, next));
+    let opens_with_verb =
+        matches!(&words[..], [first, next, ..] if !is_listed(first) && has(ARTICLES, next));
     // Our lists cannot find the verb of another language, so it is taken to have one.
     let is_foreign = words.iter().any(|word| !word.is_ascii() && names_something(word));
     let has_path = task.split(|it: char| !it.is_ascii_graphic()).any(is_path);
@@ -94,7 +109,8 @@ pub(crate) fn score(task: &str) -> Clarification {
 /// How much of a run without spaces is left when the words that name nothing are gone.
 fn unlisted_letters(run: &str) -> usize {
     let listed = [ACTIONS, VAGUE, GENERAL].into_iter().flat_map(|list| list.split(' '));
-    let rest = listed.filter(|it| !it.is_ascii()).fold(run.to_owned(), |rest, it| rest.replace(it, ""));
+    let rest =
+        listed.filter(|it| !it.is_ascii()).fold(run.to_owned(), |rest, it| rest.replace(it, ""));
     rest.chars().filter(|letter| !FILLING_CHARACTERS.contains(*letter)).count()
 }
 
@@ -104,5 +120,7 @@ fn is_path(word: &str) -> bool {
     let is_file = word.rsplit_once('.').is_some_and(|(stem, ending)| {
         stem.len() + ending.len() > 2 && ending.starts_with(|it: char| it.is_ascii_lowercase())
     });
-    is_file || (word.len() > 1 && word != "and/or" && word.contains(['/', '\\'])) || word.contains("::")
+    is_file
+        || (word.len() > 1 && word != "and/or" && word.contains(['/', '\\']))
+        || word.contains("::")
 }

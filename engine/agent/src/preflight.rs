@@ -91,7 +91,8 @@ impl Preflight {
         let (mode, text) = (options.mode.unwrap_or_default(), task.unwrap_or_default());
         let resolved = Endpoint::resolve(setup, &options);
         let endpoint = resolved.as_ref().ok();
-        let obstacle = resolved.as_ref().map_or_else(|failure| Some(failure.clone()), Endpoint::obstacle);
+        let obstacle =
+            resolved.as_ref().map_or_else(|failure| Some(failure.clone()), Endpoint::obstacle);
         let (needs_setup, mut blockers) = (obstacle.is_some(), Vec::from_iter(obstacle));
         let skills = Skills::find(setup).unwrap_or_else(|error| {
             blockers.push(error.into());
@@ -105,14 +106,22 @@ impl Preflight {
         let clarification = task.map(clarify::score);
         match clarification.as_ref().and_then(|it| it.question.as_ref()) {
             Some(question) if options.clarify => {
-                blockers.push(Failure::new(Category::ModelLogic, "the task is too vague", question));
+                blockers.push(Failure::new(
+                    Category::ModelLogic,
+                    "the task is too vague",
+                    question,
+                ));
             }
             Some(question) => warnings.push(format!("The task is vague. {question}")),
             None => {}
         }
         let hint = "Shorten the task, name fewer files, or choose --context-profile lean or a larger --model.";
         match token_budget.zone {
-            "red" => blockers.push(Failure::new(Category::ModelLogic, "the context would start out full", hint)),
+            "red" => blockers.push(Failure::new(
+                Category::ModelLogic,
+                "the context would start out full",
+                hint,
+            )),
             "yellow" => warnings.push(format!("The context would start out nearly full. {hint}")),
             _ => {}
         }
@@ -124,7 +133,10 @@ impl Preflight {
             }.to_owned());
         }
         if is_dirty(setup) {
-            warnings.push("The checkout has uncommitted changes. Commit them to tell the agent's from yours.".to_owned());
+            warnings.push(
+                "The checkout has uncommitted changes. Commit them to tell the agent's from yours."
+                    .to_owned(),
+            );
         }
         warnings.extend(setup.outfit.warnings.iter().chain(&skills.warnings).cloned());
         warnings.extend(Memories::read(setup).warnings);
@@ -132,7 +144,8 @@ impl Preflight {
         texts.chain(&mut warnings).for_each(|text| *text = setup.redactor.text(text));
 
         let runs = Store::of(&setup.machine).runs().take(SEARCHED_RUNS);
-        let runs: Vec<_> = runs.filter(|run| run.root() == setup.root && run.parent().is_none()).collect();
+        let runs: Vec<_> =
+            runs.filter(|run| run.root() == setup.root && run.parent().is_none()).collect();
         Ok(Self {
             ready: blockers.is_empty(),
             blockers,
@@ -156,7 +169,9 @@ impl Preflight {
 
     /// The words as a line for a shell. `None` if one holds a secret or cannot be quoted.
     pub fn command_line(setup: &Setup, words: &[String]) -> Option<String> {
-        let is_fit = |word: &String| redact(&setup.redactor.text(word)) == **word && !word.contains(char::is_control);
+        let is_fit = |word: &String| {
+            redact(&setup.redactor.text(word)) == **word && !word.contains(char::is_control)
+        };
         shlex::try_join(words.iter().map(String::as_str)).ok().filter(|_| words.iter().all(is_fit))
     }
 }
@@ -183,9 +198,11 @@ impl TokenBudget {
         tools: &[u64],
         endpoint: Option<&Endpoint>,
     ) -> Self {
-        let (memories, recent_run_replay) = (tokens(&prompt.memories.join("\n")), tokens(&prompt.replay));
+        let (memories, recent_run_replay) =
+            (tokens(&prompt.memories.join("\n")), tokens(&prompt.replay));
         let rest = tokens(&prompt.text()).saturating_sub(memories + recent_run_replay);
-        let (context_pack, tool_metadata) = (rest + named_files(setup, task), tools.iter().sum::<u64>());
+        let (context_pack, tool_metadata) =
+            (rest + named_files(setup, task), tools.iter().sum::<u64>());
         let (task, output_reserve) = (tokens(task), profile.reserve());
         let input = task + memories + context_pack + tool_metadata + recent_run_replay;
         let (total, window) = (input + output_reserve, endpoint.and_then(|it| it.window));
@@ -197,7 +214,19 @@ impl TokenBudget {
         };
         let usage = Usage { input, output: output_reserve, ..Usage::default() };
         let cost_cents = endpoint.and_then(|it| it.cost_cents(&usage));
-        Self { profile, task, memories, context_pack, tool_metadata, recent_run_replay, output_reserve, total, window, zone, cost_cents }
+        Self {
+            profile,
+            task,
+            memories,
+            context_pack,
+            tool_metadata,
+            recent_run_replay,
+            output_reserve,
+            total,
+            window,
+            zone,
+            cost_cents,
+        }
     }
 }
 
@@ -224,17 +253,35 @@ fn tool_sizes(setup: &Setup, options: &Options) -> Result<Vec<u64>, Error> {
 fn named_files(setup: &Setup, task: &str) -> u64 {
     let is_gap = |it: char| it.is_whitespace() || "`'\"()<>,;:!?，。：；".contains(it);
     let words = task.split(is_gap).chain(task.split(|it| is_gap(it) || is_unspaced(it)));
-    let words: BTreeSet<&str> = words.map(|word| word.trim_start_matches('@').trim_end_matches('.')).collect();
-    let file = |word: &str| [&setup.root, &setup.machine.cwd].map(|at| at.join(word)).into_iter().find(|it| it.is_file());
-    let files: BTreeSet<_> = words.into_iter().filter_map(file).map(|path| real_path(&path)).collect();
-    let sizes = files.iter().filter(|path| path.starts_with(&setup.root)).filter_map(|path| path.metadata().ok());
+    let words: BTreeSet<&str> =
+        words.map(|word| word.trim_start_matches('@').trim_end_matches('.')).collect();
+    let file = |word: &str| {
+        [&setup.root, &setup.machine.cwd]
+            .map(|at| at.join(word))
+            .into_iter()
+            .find(|it| it.is_file())
+    };
+    let files: BTreeSet<_> =
+        words.into_iter().filter_map(file).map(|path| real_path(&path)).collect();
+    let sizes = files
+        .iter()
+        .filter(|path| path.starts_with(&setup.root))
+        .filter_map(|path| path.metadata().ok());
     sizes.map(|about| about.len().min(LONGEST_READ).div_ceil(4)).sum()
 }
 
 fn is_dirty(setup: &Setup) -> bool {
     let mut git = Command::new("git");
     // Without the first option, git would refresh its index.
-    git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "status", "--porcelain", "--", "."]);
+    git.args([
+        "--no-optional-locks",
+        "-c",
+        "core.fsmonitor=false",
+        "status",
+        "--porcelain",
+        "--",
+        ".",
+    ]);
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     let output = git.current_dir(&setup.root).stdin(Stdio::null()).output();
     output.is_ok_and(|output| output.status.success() && !output.stdout.is_empty())

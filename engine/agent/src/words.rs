@@ -26,6 +26,7 @@ pub(crate) fn is_unspaced(letter: char) -> bool {
 pub(crate) fn words(text: &str) -> Vec<String> {
     let is_letter = |it: char| it.is_alphanumeric() || is_unspaced(it);
     let letters: Vec<char> = text.to_lowercase().chars().collect();
-    let runs = letters.chunk_by(|a, b| is_letter(*a) && is_letter(*b) && is_unspaced(*a) == is_unspaced(*b));
+    let runs = letters
+        .chunk_by(|a, b| is_letter(*a) && is_letter(*b) && is_unspaced(*a) == is_unspaced(*b));
     runs.filter(|run| is_letter(run[0])).map(String::from_iter).collect()
 }

@@ -31,13 +31,19 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     report(&args.root.load(context.machine)?, &args.flags.options(), task, context)
 }
 
-pub(super) fn report(setup: &Setup, options: &Options, task: Option<&str>, context: &Context<'_>) -> Outcome {
+pub(super) fn report(
+    setup: &Setup,
+    options: &Options,
+    task: Option<&str>,
+    context: &Context<'_>,
+) -> Outcome {
     let (ui, report) = (context.ui, Preflight::of(setup, options, task)?);
     let next = next_commands(setup, &report, options, task, context);
     if ui.json {
         let mut fields = json!(report);
         // A program that reads only the warnings must learn of a missing key too.
-        let blockers = report.blockers.iter().map(|it| format!("Not ready: {}. {}", it.message, it.hint));
+        let blockers =
+            report.blockers.iter().map(|it| format!("Not ready: {}. {}", it.message, it.hint));
         fields["warnings"] = blockers.chain(report.warnings.iter().cloned()).collect();
         (fields["root"], fields["next_commands"]) = (json!(setup.root()), json!(next));
         ui.print_report(fields)?;
@@ -70,7 +76,10 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
         _ => "its default",
     };
     let model = report.model.as_ref().zip(report.provider.as_ref());
-    fact("Model", model.map_or("none".to_owned(), |(model, at)| format!("{model} at {at} ({source})")));
+    fact(
+        "Model",
+        model.map_or("none".to_owned(), |(model, at)| format!("{model} at {at} ({source})")),
+    );
     fact("Mode", report.mode.to_string());
     fact("Sandbox", report.sandbox.unwrap_or("none").to_owned());
     let servers = match report.mcp_servers.join(", ") {
@@ -80,18 +89,27 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
     fact("Tools", format!("{}{servers}", report.tool_count));
     fact("Skills", report.skill_count.to_string());
     if let Some(score) = &report.clarification {
-        fact("Task", match score.needs_clarification {
-            true => format!("vague; it names no {}", score.missing.join(", ").replace('_', " ")),
-            false => "clear enough".to_owned(),
-        });
+        fact(
+            "Task",
+            match score.needs_clarification {
+                true => {
+                    format!("vague; it names no {}", score.missing.join(", ").replace('_', " "))
+                }
+                false => "clear enough".to_owned(),
+            },
+        );
     }
     let (title, parts) = budget(&report.token_budget);
     section(&title, parts);
     section("Memories for this task", report.memories.iter().map(|it| short(it)).collect());
     let runs = report.recent_runs.iter();
-    section("Recent runs", runs.map(|it| format!("{}  {}  {}", it.run_id, it.status, short(&it.task))).collect());
+    section(
+        "Recent runs",
+        runs.map(|it| format!("{}  {}  {}", it.run_id, it.status, short(&it.task))).collect(),
+    );
     let waiting = report.pending_approvals.iter();
-    let waiting = waiting.map(|it| format!("{}  {}  {}", it.run_id, it.tool_name, short(&it.preview)));
+    let waiting =
+        waiting.map(|it| format!("{}  {}  {}", it.run_id, it.tool_name, short(&it.preview)));
     section("Waiting for approval", waiting.collect());
     section("Warnings", report.warnings.iter().map(|it| ui.prose(it)).collect());
     section("Next", next.to_vec());
@@ -99,9 +117,14 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
 
 fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
     let share = budget.window.map_or("the model's window is unknown".to_owned(), |window| {
-        format!("{:.0}% of the window ({})", 100.0 * budget.total as f64 / window as f64, budget.zone)
+        format!(
+            "{:.0}% of the window ({})",
+            100.0 * budget.total as f64 / window as f64,
+            budget.zone
+        )
     });
-    let cost = budget.cost_cents.map_or("cost unknown".to_owned(), |it| format!("${:.4}", it / 100.0));
+    let cost =
+        budget.cost_cents.map_or("cost unknown".to_owned(), |it| format!("${:.4}", it / 100.0));
     let parts = [
         (budget.task, "the task"),
         (budget.memories, "memories"),
@@ -110,7 +133,8 @@ fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
         (budget.recent_run_replay, "earlier runs"),
         (budget.output_reserve, "kept for the answer"),
     ];
-    let parts = parts.iter().filter(|part| part.0 > 0).map(|(tokens, what)| format!("{tokens:>7}  {what}"));
+    let parts =
+        parts.iter().filter(|part| part.0 > 0).map(|(tokens, what)| format!("{tokens:>7}  {what}"));
     (format!("First request: about {} tokens, {share}, {cost}", budget.total), parts.collect())
 }
 
@@ -145,10 +169,12 @@ fn next_commands(
         return next;
     }
     let is_vague = report.clarification.as_ref().is_some_and(|it| it.needs_clarification);
-    let task = task.filter(|it| report.ready && !is_vague && it.len() <= LONGEST_TASK && !it.starts_with('-'));
+    let task = task
+        .filter(|it| report.ready && !is_vague && it.len() <= LONGEST_TASK && !it.starts_with('-'));
     let task = task.and_then(|task| Preflight::command_line(setup, &[task.to_owned()]));
     let flags = Preflight::command_line(setup, &flags(setup, options, context));
-    let (verb, task) = (if report.ready { "run" } else { "daily" }, task.unwrap_or("\"TASK\"".to_owned()));
+    let (verb, task) =
+        (if report.ready { "run" } else { "daily" }, task.unwrap_or("\"TASK\"".to_owned()));
     next.extend(flags.map(|flags| format!("teamai {verb} {task} {flags}").trim_end().to_owned()));
     next
 }
@@ -161,10 +187,14 @@ fn flags(setup: &Setup, options: &Options, context: &Context<'_>) -> Vec<String>
     values["root"] = json!((usual_root != setup.root()).then(|| setup.root().to_string_lossy()));
     (values["provider"], values["model"]) = (json!(options.provider), json!(options.model));
     (values["agent"], values["permission_mode"]) = (json!(options.agent), json!(options.mode));
-    (values["context_profile"], values["heartbeat"]) = (json!(options.context_profile), json!(options.heartbeat));
+    (values["context_profile"], values["heartbeat"]) =
+        (json!(options.context_profile), json!(options.heartbeat));
     let given = values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     let words = given.flat_map(|(name, value)| {
-        [format!("--{}", name.replace('_', "-")), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
+        [
+            format!("--{}", name.replace('_', "-")),
+            value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+        ]
     });
     words.chain(options.clarify.then(|| "--clarify".to_owned())).collect()
 }

@@ -56,7 +56,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             let tier = if *personal { MemoryTier::Personal } else { MemoryTier::Project };
             add(&root.load(machine)?, tier, &text.join(" "), tag, context)
         }
-        Some(Command::Search { words, root }) => list(&root.load(machine)?, Some(&words.join(" ")), context),
+        Some(Command::Search { words, root }) => {
+            list(&root.load(machine)?, Some(&words.join(" ")), context)
+        }
         Some(Command::Show { id, root }) => show(&root.load(machine)?, id, context),
         Some(Command::List(root)) => list(&root.load(machine)?, None, context),
         None => list(&Root::default().load(machine)?, None, context),
@@ -74,7 +76,13 @@ pub(super) fn in_chat(setup: &Setup, words: &str, context: &Context<'_>) -> Outc
     }
 }
 
-fn add(setup: &Setup, tier: MemoryTier, text: &str, tags: &[String], context: &Context<'_>) -> Outcome {
+fn add(
+    setup: &Setup,
+    tier: MemoryTier,
+    text: &str,
+    tags: &[String],
+    context: &Context<'_>,
+) -> Outcome {
     let (ui, memory) = (context.ui, Memory::new(setup, tier, text, tags)?);
     let is_new = match context.dry_run {
         true => Memories::read(setup).memories.iter().all(|other| other.id != memory.id),
@@ -82,10 +90,14 @@ fn add(setup: &Setup, tier: MemoryTier, text: &str, tags: &[String], context: &C
     };
     let (id, path) = (&memory.id, ui.path(&memory.path));
     match (is_new, context.dry_run) {
-        _ if ui.json => ui.print_report(json!({"memory": memory, "new": is_new, "dry_run": context.dry_run}))?,
+        _ if ui.json => {
+            ui.print_report(json!({"memory": memory, "new": is_new, "dry_run": context.dry_run}))?
+        }
         (false, _) => ui.line(format!("That is in {path} already.")),
         (true, true) => ui.line(format!("Would add {id} to {path}.")),
-        (true, false) if tier == MemoryTier::Project => ui.done(format!("Added {id} to {path}. Commit its folder to share it.")),
+        (true, false) if tier == MemoryTier::Project => {
+            ui.done(format!("Added {id} to {path}. Commit its folder to share it."))
+        }
         (true, false) => ui.done(format!("Added {id} to {path}.")),
     }
     Ok(Exit::Done)
@@ -100,7 +112,8 @@ fn read(setup: &Setup, context: &Context<'_>) -> Memories {
 fn list(setup: &Setup, words: Option<&str>, context: &Context<'_>) -> Outcome {
     let (ui, all) = (context.ui, read(setup, context));
     let found = words.map_or_else(|| all.memories.iter().collect(), |words| all.search(words));
-    let row = |it: &&Memory| vec![it.id.clone(), it.tier.to_string(), it.tags.join(","), it.text.clone()];
+    let row =
+        |it: &&Memory| vec![it.id.clone(), it.tier.to_string(), it.tags.join(","), it.text.clone()];
     match (all.memories.is_empty(), found.is_empty()) {
         _ if ui.json => ui.print_report(json!({"memories": found, "warnings": all.warnings}))?,
         (true, _) => ui.line("No memories yet. Add one with `teamai memory add \"TEXT\"`."),

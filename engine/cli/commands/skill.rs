@@ -15,10 +15,12 @@ pub(super) enum View {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "`skill` and `skills` take the same commands, and differ only in `list` and `show`:\n  \
+#[command(
+    after_help = "`skill` and `skills` take the same commands, and differ only in `list` and `show`:\n  \
     teamai skill   what the team delivers to your tools, and why\n  \
     teamai skills  what the built-in agent finds: the project's, the team's, yours and its own\n\
-    With --root, both answer as `skills`.")]
+    With --root, both answer as `skills`."
+)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,

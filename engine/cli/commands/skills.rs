@@ -35,8 +35,11 @@ pub(super) fn list(setup: &Setup, context: &Context<'_>) -> Outcome {
         (SkillStatus::Skipped, "Skipped"),
     ] {
         // The last column is cut to fit, which a path must not be.
-        let row = |copy: &SkillCopy| vec![copy.name.clone(), copy.origin.to_string(), path(copy, context), String::new()];
-        let rows: Vec<_> = survey.skills.iter().filter(|copy| copy.status == status).map(row).collect();
+        let row = |copy: &SkillCopy| {
+            vec![copy.name.clone(), copy.origin.to_string(), path(copy, context), String::new()]
+        };
+        let rows: Vec<_> =
+            survey.skills.iter().filter(|copy| copy.status == status).map(row).collect();
         if !rows.is_empty() {
             ui.title(title);
             ui.table(&rows);
@@ -50,14 +53,16 @@ pub(super) fn list(setup: &Setup, context: &Context<'_>) -> Outcome {
 }
 
 fn warn(survey: &SkillSurvey, context: &Context<'_>) {
-    let remarks = survey.skills.iter().flat_map(SkillCopy::remarks).chain(survey.warnings.iter().cloned());
+    let remarks =
+        survey.skills.iter().flat_map(SkillCopy::remarks).chain(survey.warnings.iter().cloned());
     remarks.for_each(|remark| context.ui.warn(context.ui.prose(&remark)));
 }
 
 pub(super) fn show(setup: &Setup, name: &str, context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, survey(setup, context)?);
     let named = survey.skills.iter().filter(|copy| copy.name == name);
-    let (active, others): (Vec<&SkillCopy>, Vec<&SkillCopy>) = named.partition(|it| it.status == SkillStatus::Active);
+    let (active, others): (Vec<&SkillCopy>, Vec<&SkillCopy>) =
+        named.partition(|it| it.status == SkillStatus::Active);
     let Some(skill) = active.first() else {
         return Err(match others.iter().flat_map(|copy| copy.remarks()).next() {
             Some(why) => Error::failed(format!("the skill `{name}` is invalid"), why),
@@ -66,7 +71,9 @@ pub(super) fn show(setup: &Setup, name: &str, context: &Context<'_>) -> Outcome 
     };
     let body = SkillSurvey::body(setup, skill)?;
     if ui.json {
-        return ui.print_report(json!({"skill": skill, "body": body, "others": others})).map(|()| Exit::Done);
+        return ui
+            .print_report(json!({"skill": skill, "body": body, "others": others}))
+            .map(|()| Exit::Done);
     }
     ui.title(format!("{name} ({})", skill.origin));
     ui.line(&skill.description);
@@ -75,7 +82,11 @@ pub(super) fn show(setup: &Setup, name: &str, context: &Context<'_>) -> Outcome 
         ui.line(format!("Shadows {} ({})", path(other, context), other.origin));
     }
     ui.print(&format!("\n{}\n", printable(body.trim())));
-    active.iter().chain(&others).flat_map(|copy| copy.remarks()).for_each(|it| ui.warn(ui.prose(&it)));
+    active
+        .iter()
+        .chain(&others)
+        .flat_map(|copy| copy.remarks())
+        .for_each(|it| ui.warn(ui.prose(&it)));
     Ok(Exit::Done)
 }
 
@@ -85,7 +96,10 @@ pub(super) fn paths(setup: &Setup, context: &Context<'_>) -> Outcome {
         return ui.print_report(json!({"paths": places})).map(|()| Exit::Done);
     }
     let row = |place: &SkillPlace| {
-        let path = place.path.as_deref().map_or_else(|| format!("the {} skills", place.origin), |it| ui.path(it));
+        let path = place
+            .path
+            .as_deref()
+            .map_or_else(|| format!("the {} skills", place.origin), |it| ui.path(it));
         vec![place.origin.to_string(), path, if place.exists { "" } else { "absent" }.to_owned()]
     };
     ui.title("The first skill of a name wins");

@@ -10,7 +10,12 @@ const FILE: &str = ".teamai/memory/project.jsonl";
 
 fn texts(member: &Member, words: &[&str]) -> Vec<String> {
     let report = member.run(&[&["memory", "--json"], words].concat()).ok().json();
-    report["memories"].as_array().unwrap().iter().map(|it| it["text"].as_str().unwrap().to_owned()).collect()
+    report["memories"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["text"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -18,15 +23,25 @@ fn memories_are_added_and_found() {
     let (_team, member) = project(&[], &Model::new([]));
     let before = member.tree();
     member.run(&["memory", "add", "Nothing", "--dry-run"]).ok().says("Would add");
-    member.run(&["memory", "add", &format!("Log in with {KEY}")]).exits(2).says("credential").omits(KEY);
+    member
+        .run(&["memory", "add", &format!("Log in with {KEY}")])
+        .exits(2)
+        .says("credential")
+        .omits(KEY);
     member.run(&["memory", "add", &format!("ghp_{}", "a1B2c3".repeat(6))]).exits(2);
     member.run(&["memory", "add", " "]).exits(1).says("empty");
     assert_same(&before, &member.tree(), "refused memories");
 
-    let added = member.run(&["memory", "add", "Migrations need a lock", "--tag", "db", "--json"]).ok().json();
+    let added = member
+        .run(&["memory", "add", "Migrations need a lock", "--tag", "db", "--json"])
+        .ok()
+        .json();
     member.run(&["memory", "add", "Migrations need a lock", "--tag", "db"]).ok().says("already");
     member.run(&["memory", "add", "--personal", "部署之前先备份数据库"]).ok();
-    member.run(&["memory", "show", &added["memory"]["id"].as_str().unwrap()[..6]]).ok().says("Tags: db");
+    member
+        .run(&["memory", "show", &added["memory"]["id"].as_str().unwrap()[..6]])
+        .ok()
+        .says("Tags: db");
     assert_eq!(texts(&member, &["search", "write a migration"]), ["Migrations need a lock"]);
     assert_eq!(texts(&member, &["search", "DB"]), ["Migrations need a lock"]);
     assert_eq!(texts(&member, &["search", "请把数据库升级"]), ["部署之前先备份数据库"]);
@@ -42,7 +57,9 @@ fn odd_lines_are_kept_and_adds_at_once_all_arrive() {
     std::thread::scope(|scope| {
         for number in 0..8 {
             let member = &member;
-            scope.spawn(move || member.run(&["memory", "add", &format!("Fact {}", number / 2)]).ok());
+            scope.spawn(move || {
+                member.run(&["memory", "add", &format!("Fact {}", number / 2)]).ok()
+            });
         }
     });
     assert_eq!(texts(&member, &["list"]).len(), 5);
@@ -70,7 +87,9 @@ fn the_agent_remembers_outside_git_and_is_given_only_what_matches() {
     assert!(!member.has(".teamai"));
     model.then([remember()]);
     member.run(&["run", "Look around", "--permission-mode", "workspace-write"]).ok();
-    assert!(member.read(".teamai/memory/auto/MEMORY.md").ends_with("\n- Invoices round half to even\n"));
+    assert!(
+        member.read(".teamai/memory/auto/MEMORY.md").ends_with("\n- Invoices round half to even\n")
+    );
     assert_eq!(member.git(&["status", "--porcelain"]).trim(), "");
 
     member.run(&["memory", "add", "The logo is drawn by a script"]).ok();

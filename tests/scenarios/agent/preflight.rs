@@ -15,7 +15,10 @@ fn a_preflight_calls_starts_and_writes_nothing() {
     member.run(&["memory", "add", "The cart counts in cents"]).ok();
     let (before, task) = (member.tree(), "Explain cart.rs");
     let report = member.run(&["daily", task, "--json", "--max-iterations", "3"]).ok().json();
-    assert_eq!(report, member.run(&["run", task, "--dry-run", "--json", "--max-iterations", "3"]).ok().json());
+    assert_eq!(
+        report,
+        member.run(&["run", task, "--dry-run", "--json", "--max-iterations", "3"]).ok().json()
+    );
     member.run(&["daily", "--human"]).ok().says("Ready to run").says("uncommitted").omits(KEY);
     assert_same(&before, &member.tree(), "a preflight");
     assert!(model.requests().is_empty());
@@ -25,14 +28,27 @@ fn a_preflight_calls_starts_and_writes_nothing() {
     assert_eq!(report["mcp_servers"], json!(["mark"]));
     assert_eq!(report["next_commands"], json!(["teamai run 'Explain cart.rs' --max-iterations 3"]));
     let part = |name: &str| report["token_budget"][name].as_u64().unwrap();
-    let parts = ["task", "memories", "context_pack", "tool_metadata", "recent_run_replay", "output_reserve"];
+    let parts = [
+        "task",
+        "memories",
+        "context_pack",
+        "tool_metadata",
+        "recent_run_replay",
+        "output_reserve",
+    ];
     assert_eq!(parts.map(part).iter().sum::<u64>(), part("total"));
     assert_eq!((part("task"), part("output_reserve")), (4, 1024));
     assert!((10_000..11_000).contains(&part("context_pack")));
 
     for (share, zone, code) in [(70, "green", 0), (80, "yellow", 0), (95, "red", 2)] {
-        member.write(".teamai/agent.yaml", format!("context_window: {}\n", part("total") * 100 / share));
-        assert_eq!(member.run(&["daily", task, "--json"]).exits(code).json()["token_budget"]["zone"], zone);
+        member.write(
+            ".teamai/agent.yaml",
+            format!("context_window: {}\n", part("total") * 100 / share),
+        );
+        assert_eq!(
+            member.run(&["daily", task, "--json"]).exits(code).json()["token_budget"]["zone"],
+            zone
+        );
     }
 }
 
@@ -50,7 +66,8 @@ fn what_waits_for_approval_is_listed() {
     member.run(&["run", "Note a fact"]).exits(3);
     let report = member.run(&["daily", "--json"]).ok().json();
     assert_eq!(report["recent_runs"][0]["status"], "pending_approval");
-    let approve: Vec<&str> = report["next_commands"][1].as_str().unwrap().split(' ').skip(1).collect();
+    let approve: Vec<&str> =
+        report["next_commands"][1].as_str().unwrap().split(' ').skip(1).collect();
     member.run(&approve).ok();
     member.run(&["daily"]).ok().says("teamai runs resume").omits("Waiting");
 }

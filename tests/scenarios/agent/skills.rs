@@ -40,7 +40,10 @@ fn the_nearest_skill_of_a_name_wins() {
     member.write(".teamai/agent.yaml", "skill_source_profile: extended\n");
     assert_eq!(found(&web).len(), 6);
     member.write(".teamai/agent.yaml", "skill_search_dirs: [.codex/skills]\n");
-    assert_eq!(found(&web), ["testing custom active", "testing team shadowed", "testing built-in shadowed"]);
+    assert_eq!(
+        found(&web),
+        ["testing custom active", "testing team shadowed", "testing built-in shadowed"]
+    );
     member.append(".teamai/agent.yaml", "skill_source_profile: custom\n");
     assert_eq!(found(&web), ["testing custom active"]);
     member.write(".teamai/agent.yaml", "skill_source_profile: custom\n");
@@ -54,10 +57,18 @@ fn an_invalid_skill_is_named_and_shadows_nothing() {
     member.write(".agents/skills/testing/SKILL.md", "---\nname: testing\n---\n");
     put(&member, ".agents/skills/a--b");
     member.write(".agents/skills/lower/skill.md", skill("lower", ""));
-    member.write(".agents/skills/saved/SKILL.md", "\u{feff}---\r\nname: Other\r\ndescription: Use: always\r\n---\r\n");
+    member.write(
+        ".agents/skills/saved/SKILL.md",
+        "\u{feff}---\r\nname: Other\r\ndescription: Use: always\r\n---\r\n",
+    );
     let long = format!("---\ndescription: {}\n---\n", "字".repeat(1100));
     member.write(".agents/skills/long/SKILL.md", long);
-    member.run(&["skills", "check"]).exits(1).says("3 invalid").says("no description").says("`name: saved`");
+    member
+        .run(&["skills", "check"])
+        .exits(1)
+        .says("3 invalid")
+        .says("no description")
+        .says("`name: saved`");
     let shown = |name| member.run(&["skills", "show", name, "--json"]).ok().json()["skill"].clone();
     assert_eq!(shown("testing")["origin"], "built-in");
     assert_eq!(shown("saved")["description"], "Use: always");
@@ -90,14 +101,17 @@ fn a_link_in_a_project_opens_no_other_folder() {
     member.link(".agents/skills/c", ".agents/skills/c");
     member.link("~/.claude/skills/home", "~/private/..");
     member.link("~/.claude/skills/notes", "~/private/notes");
-    let skipped = ["a project skipped", "b project skipped", "c project skipped", "home user skipped"];
+    let skipped =
+        ["a project skipped", "b project skipped", "c project skipped", "home user skipped"];
     assert_eq!(found(&member), [&skipped[..], &["notes user active"]].concat());
 }
 
 #[test]
 fn team_skills_are_unpacked_once_and_their_copies_are_no_noise() {
     let team = Team::with(&[("skills/deploy/SKILL.md", &skill("deploy", "Ship it"))]);
-    team.write("skills/deploy/bin/go.sh", "#!/bin/sh\n").executable("skills/deploy/bin/go.sh").push();
+    team.write("skills/deploy/bin/go.sh", "#!/bin/sh\n")
+        .executable("skills/deploy/bin/go.sh")
+        .push();
     let member = team.member(&["claude"]);
     member.join(&["--no-apply"]).ok();
     let before = member.tree();
@@ -117,11 +131,15 @@ fn team_skills_are_unpacked_once_and_their_copies_are_no_noise() {
     assert_eq!(member.path("~/.teamai/cache/skills").read_dir().unwrap().count(), 8);
     let shown = member.run(&["skills", "show", "deploy", "--json"]).ok().json();
     let main = Path::new(shown["skill"]["path"].as_str().unwrap());
-    assert_ne!(main.with_file_name("bin/go.sh").metadata().unwrap().permissions().mode() & 0o100, 0);
+    assert_ne!(
+        main.with_file_name("bin/go.sh").metadata().unwrap().permissions().mode() & 0o100,
+        0
+    );
     std::fs::remove_file(main).unwrap();
 
     member.run(&["apply", "--yes"]).ok();
-    let deploys = || found(&member).into_iter().filter(|it| it.starts_with("deploy")).collect::<Vec<_>>();
+    let deploys =
+        || found(&member).into_iter().filter(|it| it.starts_with("deploy")).collect::<Vec<_>>();
     assert_eq!(deploys(), ["deploy team active"]);
     member.append("~/.claude/skills/deploy/SKILL.md", "Mine\n");
     assert_eq!(deploys(), ["deploy team active", "deploy user shadowed"]);
@@ -135,7 +153,8 @@ fn the_model_is_told_of_a_skill_and_reads_its_body() {
     let model = Model::new([]);
     let (_team, member) = project(&[], &model);
     put(&member, "~/.agents/skills/notes");
-    model.then([call("Read", json!({"file_path": member.path("~/.agents/skills/notes/SKILL.md")}))]);
+    model
+        .then([call("Read", json!({"file_path": member.path("~/.agents/skills/notes/SKILL.md")}))]);
     member.run(&["run", "Take notes"]).ok();
     let system = model.requests()[0].body["system"].to_string();
     assert!(system.contains("- notes: The notes skill") && !system.contains("Body of"), "{system}");

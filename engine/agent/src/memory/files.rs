@@ -12,7 +12,8 @@ use super::{Memory, MemoryTier};
 use crate::Setup;
 
 const FORMAT_VERSION: u32 = 1;
-const HEADING: &str = "# The agent's notes\n\n<!-- format_version 1: one note to a line. Edit or delete any. -->\n\n";
+const HEADING: &str =
+    "# The agent's notes\n\n<!-- format_version 1: one note to a line. Edit or delete any. -->\n\n";
 
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -33,18 +34,26 @@ pub(super) fn id(tier: MemoryTier, text: &str, tags: &[String]) -> String {
 pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf, Error> {
     let folder = setup.root.join(".teamai").join("memory");
     let path = match tier {
-        MemoryTier::Personal => return Ok(setup.machine.data().join("memory").join("personal.jsonl")),
+        MemoryTier::Personal => {
+            return Ok(setup.machine.data().join("memory").join("personal.jsonl"));
+        }
         MemoryTier::Project => folder.join("project.jsonl"),
         MemoryTier::Auto => folder.join("auto").join("MEMORY.md"),
     };
-    if let Some(link) = path.ancestors().take_while(|at| *at != setup.root).find(|at| at.is_symlink()) {
+    if let Some(link) =
+        path.ancestors().take_while(|at| *at != setup.root).find(|at| at.is_symlink())
+    {
         let message = format!("{} is a link", link.display());
         return Err(Error::refused(message, "Replace it with a real file or folder."));
     }
     Ok(path)
 }
 
-pub(super) fn read(tier: MemoryTier, path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Memory>, Error> {
+pub(super) fn read(
+    tier: MemoryTier,
+    path: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Memory>, Error> {
     if !path.is_file() {
         return Ok(Vec::new());
     }
@@ -59,14 +68,22 @@ fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], warnings: &mut Vec<String>
         let Line { id, created_at, text, tags, .. } = match tier {
             MemoryTier::Auto if line.starts_with('#') || line.starts_with("<!--") => continue,
             MemoryTier::Auto => {
-                let text = line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line).to_owned();
+                let text =
+                    line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line).to_owned();
                 let id = id(tier, &text, &[]);
-                Line { format_version: FORMAT_VERSION, id, created_at: None, text, tags: Vec::new() }
+                Line {
+                    format_version: FORMAT_VERSION,
+                    id,
+                    created_at: None,
+                    text,
+                    tags: Vec::new(),
+                }
             }
             _ => match decode(line) {
                 Ok(line) => line,
                 Err(why) => {
-                    warnings.push(format!("Line {number} of {} is skipped: {why}.", path.display()));
+                    warnings
+                        .push(format!("Line {number} of {} is skipped: {why}.", path.display()));
                     continue;
                 }
             },
@@ -95,7 +112,9 @@ pub(super) fn append(memory: &Memory) -> io::Result<bool> {
     let mut options = OpenOptions::new();
     match tier {
         // Two branches that each add a line then merge without a conflict.
-        MemoryTier::Project => create(&folder.join(".gitattributes"), "project.jsonl merge=union\n")?,
+        MemoryTier::Project => {
+            create(&folder.join(".gitattributes"), "project.jsonl merge=union\n")?
+        }
         // It ignores itself too, so no file of the member's has to change.
         MemoryTier::Auto => create(&folder.join(".gitignore"), "*\n")?,
         MemoryTier::Personal => {
@@ -103,10 +122,14 @@ pub(super) fn append(memory: &Memory) -> io::Result<bool> {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
     }
-    let (mut file, mut before) = (options.read(true).append(true).create(true).open(&path)?, Vec::new());
+    let (mut file, mut before) =
+        (options.read(true).append(true).create(true).open(&path)?, Vec::new());
     file.lock()?;
     file.read_to_end(&mut before)?;
-    if parse(tier, &path, &before, &mut Vec::new()).iter().any(|it| it.text == text && it.tags == tags) {
+    if parse(tier, &path, &before, &mut Vec::new())
+        .iter()
+        .any(|it| it.text == text && it.tags == tags)
+    {
         return Ok(false);
     }
     let start = match before.last() {
@@ -117,7 +140,13 @@ pub(super) fn append(memory: &Memory) -> io::Result<bool> {
     };
     let line = match tier {
         MemoryTier::Auto => format!("- {text}"),
-        _ => serde_json::to_string(&Line { format_version: FORMAT_VERSION, id, created_at, text, tags })?,
+        _ => serde_json::to_string(&Line {
+            format_version: FORMAT_VERSION,
+            id,
+            created_at,
+            text,
+            tags,
+        })?,
     };
     file.write_all(format!("{start}{line}\n").as_bytes()).map(|()| true)
 }

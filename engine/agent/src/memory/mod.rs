@@ -51,10 +51,22 @@ pub struct Memory {
 
 impl Memory {
     /// One that could be added. It writes nothing.
-    pub fn new(setup: &Setup, tier: MemoryTier, text: &str, tags: &[String]) -> Result<Self, Error> {
-        let text = if tier == MemoryTier::Auto { one_line(text) } else { text.trim().replace("\r\n", "\n") };
+    pub fn new(
+        setup: &Setup,
+        tier: MemoryTier,
+        text: &str,
+        tags: &[String],
+    ) -> Result<Self, Error> {
+        let text = if tier == MemoryTier::Auto {
+            one_line(text)
+        } else {
+            text.trim().replace("\r\n", "\n")
+        };
         if text.is_empty() {
-            return Err(Error::failed("the memory is empty", "Give one fact, in a sentence or two."));
+            return Err(Error::failed(
+                "the memory is empty",
+                "Give one fact, in a sentence or two.",
+            ));
         }
         if text.chars().count() > LONGEST {
             let message = format!("the memory is over {LONGEST} characters");
@@ -68,7 +80,8 @@ impl Memory {
             let help = "Say where the value is kept, and leave the value out.";
             return Err(Error::refused("the memory holds what looks like a credential", help));
         }
-        let created_at = (tier != MemoryTier::Auto).then(|| format!("{:.0}", jiff::Timestamp::now()));
+        let created_at =
+            (tier != MemoryTier::Auto).then(|| format!("{:.0}", jiff::Timestamp::now()));
         let (id, path) = (files::id(tier, &text, &tags), files::path(setup, tier)?);
         Ok(Self { id, tier, text, tags, created_at, path })
     }
@@ -92,9 +105,13 @@ impl Memories {
     pub fn read(setup: &Setup) -> Self {
         let mut all = Self::default();
         for tier in [MemoryTier::Project, MemoryTier::Personal, MemoryTier::Auto] {
-            match files::path(setup, tier).and_then(|path| files::read(tier, &path, &mut all.warnings)) {
+            match files::path(setup, tier)
+                .and_then(|path| files::read(tier, &path, &mut all.warnings))
+            {
                 Ok(memories) => all.memories.extend(memories),
-                Err(error) => all.warnings.push(format!("The {tier} memories are left out: {error}.")),
+                Err(error) => {
+                    all.warnings.push(format!("The {tier} memories are left out: {error}."))
+                }
             }
         }
         // Anyone may have edited the files.
@@ -108,8 +125,14 @@ impl Memories {
     /// the words just as they are.
     pub fn search(&self, words: &str) -> Vec<&Memory> {
         let (mut found, words) = (rank::best(&self.memories, words), words.trim().to_lowercase());
-        let holds = |it: &&Memory| it.tags.iter().chain([&it.text]).any(|it| it.to_lowercase().contains(&words));
-        let more = self.memories.iter().filter(holds).filter(|it| found.iter().all(|other| other.id != it.id));
+        let holds = |it: &&Memory| {
+            it.tags.iter().chain([&it.text]).any(|it| it.to_lowercase().contains(&words))
+        };
+        let more = self
+            .memories
+            .iter()
+            .filter(holds)
+            .filter(|it| found.iter().all(|other| other.id != it.id));
         let more: Vec<&Memory> = more.collect();
         found.extend(more);
         found

@@ -26,7 +26,8 @@ pub(super) fn best<'a>(memories: &'a [Memory], task: &str) -> Vec<&'a Memory> {
             scores[*at] += (1.0 + all.len() as f64 / holders.len() as f64).ln();
         }
     }
-    let mut found: Vec<_> = scores.into_iter().zip(memories).rev().filter(|it| it.0 > 0.0).collect();
+    let mut found: Vec<_> =
+        scores.into_iter().zip(memories).rev().filter(|it| it.0 > 0.0).collect();
     found.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| b.1.created_at.cmp(&a.1.created_at)));
     found.into_iter().map(|(_, memory)| memory).collect()
 }
@@ -37,7 +38,9 @@ fn terms(text: &str) -> BTreeSet<String> {
     for word in words(text) {
         if word.starts_with(is_unspaced) {
             let letters: Vec<char> = word.chars().collect();
-            let pairs = letters.windows(2).filter(|pair| !pair.iter().any(|it| FILLING_CHARACTERS.contains(*it)));
+            let pairs = letters
+                .windows(2)
+                .filter(|pair| !pair.iter().any(|it| FILLING_CHARACTERS.contains(*it)));
             terms.extend(pairs.map(String::from_iter).filter(|pair| !has(COMMON, pair)));
         } else if word.chars().nth(1).is_some() && !has(FILLERS, &word) && !has(COMMON, &word) {
             terms.insert(stemmer.stem(&word).into_owned());

@@ -12,9 +12,10 @@ impl Remember {
     pub(super) fn new() -> Self {
         Self(Spec {
             name: "Remember".to_owned(),
-            description: "Note one lasting fact about this project that took work to find. A later \
+            description:
+                "Note one lasting fact about this project that took work to find. A later \
                 task with some of the same words is shown it, so name its subject. No secrets."
-                .to_owned(),
+                    .to_owned(),
             input: json!({
                 "type": "object",
                 "properties": {"text": {"type": "string", "description": "A sentence or two"}},
@@ -52,7 +53,8 @@ impl Tool for Remember {
     }
 
     fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
-        match note(input, workspace).and_then(|note| note.save().map_err(|error| error.to_string())) {
+        match note(input, workspace).and_then(|note| note.save().map_err(|error| error.to_string()))
+        {
             Ok(true) => Output::text("Remembered."),
             Ok(false) => Output::text("That was remembered already."),
             Err(why) => Output::error(why),

@@ -43,7 +43,8 @@ enum Content<'a> {
 
 impl<'a> Packed<'a> {
     pub(super) fn all(setup: &'a Setup) -> impl Iterator<Item = Self> {
-        let team = setup.outfit.skills.iter().map(|(name, it)| Self { name, content: Content::Team(it) });
+        let team =
+            setup.outfit.skills.iter().map(|(name, it)| Self { name, content: Content::Team(it) });
         team.chain(BUILT_IN.map(|(name, text)| Self { name, content: Content::BuiltIn(text) }))
     }
 
@@ -96,10 +97,9 @@ impl<'a> Packed<'a> {
         };
         match self.content {
             Content::BuiltIn(text) => put(MAIN, text.as_bytes(), false),
-            Content::Team(skill) => skill
-                .files
-                .iter()
-                .try_for_each(|file| put(&file.path, &bytes_of(setup, skill, file)?, file.executable)),
+            Content::Team(skill) => skill.files.iter().try_for_each(|file| {
+                put(&file.path, &bytes_of(setup, skill, file)?, file.executable)
+            }),
         }
     }
 }
@@ -133,7 +133,8 @@ pub(super) fn is_copy(skill: &Skill, folder: &Path) -> bool {
     skill.files.iter().all(|file| {
         let path = folder.join(&file.path);
         let Some(Ok(bytes)) = path.is_file().then(|| fs::read(&path)) else { return false };
-        let is_repair = file.path == MAIN && skill.repaired.as_ref().is_some_and(|it| it.as_bytes() == bytes);
+        let is_repair =
+            file.path == MAIN && skill.repaired.as_ref().is_some_and(|it| it.as_bytes() == bytes);
         let blob = [format!("blob {}\0", bytes.len()).as_bytes(), &bytes[..]].concat();
         is_repair || <sha1::Sha1 as sha1::Digest>::digest(blob)[..] == *file.blob.as_bytes()
     })
@@ -144,7 +145,9 @@ pub(super) fn unpack(setup: &Setup, wanted: &HashSet<&Path>) -> Result<(), Error
     let (cache, mut is_due) = (cache(setup), false);
     for packed in Packed::all(setup) {
         let folder = packed.folder(setup);
-        let Some(version) = folder.parent().filter(|_| wanted.contains(folder.as_path())) else { continue };
+        let Some(version) = folder.parent().filter(|_| wanted.contains(folder.as_path())) else {
+            continue;
+        };
         let is_there = || folder.join(MAIN).is_file();
         if is_there() {
             if idle(version).is_none_or(|idle| idle > DAY) {
@@ -160,12 +163,15 @@ pub(super) fn unpack(setup: &Setup, wanted: &HashSet<&Path>) -> Result<(), Error
         if fs::rename(draft.path(), version).is_err() && !is_there() {
             discard(&cache, version);
             let moved = fs::rename(draft.path(), version);
-            moved.or_else(|error| is_there().then_some(()).ok_or(error)).map_err(Error::io("create", version))?;
+            moved
+                .or_else(|error| is_there().then_some(()).ok_or(error))
+                .map_err(Error::io("create", version))?;
         }
         is_due = true;
     }
     if is_due {
-        let versions = fs::read_dir(&cache).into_iter().flatten().flatten().map(|entry| entry.path());
+        let versions =
+            fs::read_dir(&cache).into_iter().flatten().flatten().map(|entry| entry.path());
         let old = versions.filter(|it| idle(it).is_some_and(|idle| idle > DAY * KEPT_DAYS));
         old.for_each(|version| discard(&cache, &version));
     }

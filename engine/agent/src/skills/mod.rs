@@ -132,7 +132,8 @@ impl SkillCopy {
 
     fn described(mut self, description: &str) -> Self {
         let is_part = |part: &str| {
-            !part.is_empty() && part.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+            !part.is_empty()
+                && part.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
         };
         if self.name.len() > LONGEST_NAME || !self.name.split('-').all(is_part) {
             return self.skipped(format!(
@@ -192,10 +193,12 @@ impl SkillSurvey {
         let (mut skills, mut of_team, mut taken) = (Vec::new(), HashSet::new(), HashSet::new());
         for mut copy in found {
             // What an apply has delivered to a tool is the team's skill, not a rival of it.
-            let team = setup.outfit.skills.get(&copy.name).filter(|_| copy.origin != SkillOrigin::BuiltIn);
+            let team =
+                setup.outfit.skills.get(&copy.name).filter(|_| copy.origin != SkillOrigin::BuiltIn);
             let may_be_read = copy.problem.as_deref() != Some(scan::LEADS_OUT);
             if team.is_some_and(|team| {
-                copy.origin == SkillOrigin::Team || (may_be_read && cache::is_copy(team, &copy.folder))
+                copy.origin == SkillOrigin::Team
+                    || (may_be_read && cache::is_copy(team, &copy.folder))
             }) {
                 copy.origin = SkillOrigin::Team;
                 if !of_team.insert(copy.name.clone()) {
@@ -212,7 +215,8 @@ impl SkillSurvey {
 
     /// Unpacks the team's and the built-in skills, so that each has a path.
     pub fn unpack(&mut self, setup: &Setup) -> Result<(), Error> {
-        let result = cache::unpack(setup, &self.skills.iter().map(|it| it.folder.as_path()).collect());
+        let result =
+            cache::unpack(setup, &self.skills.iter().map(|it| it.folder.as_path()).collect());
         for copy in self.skills.iter_mut().filter(|copy| copy.path.is_none()) {
             copy.path = Some(copy.folder.join(MAIN)).filter(|path| path.is_file());
         }

@@ -12,7 +12,8 @@ use crate::settings::SkillProfile;
 const SHARED: &str = ".agents/skills";
 const PROJECT: &[&str] =
     &[".config/agent/skills", SHARED, ".claude/skills", ".opencode/skill", ".opencode/skills"];
-const USER: &[&str] = &[".config/agent/skills", SHARED, ".claude/skills", ".config/opencode/skills"];
+const USER: &[&str] =
+    &[".config/agent/skills", SHARED, ".claude/skills", ".config/opencode/skills"];
 const EXTENDED: &[&str] = &[".codex/skills", ".gemini/skills", ".hermes/skills"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -54,7 +55,8 @@ impl SkillPlace {
         let more = if profile == SkillProfile::Extended { EXTENDED } else { &[] };
         let user: Vec<PathBuf> = USER.iter().chain(more).map(|it| home.join(it)).collect();
         // The agent may read these in any case.
-        let open: Vec<PathBuf> = user.iter().map(|it| real_path(it)).chain([root.clone()]).collect();
+        let open: Vec<PathBuf> =
+            user.iter().map(|it| real_path(it)).chain([root.clone()]).collect();
         let folder = |origin, path: PathBuf, own: Option<PathBuf>| {
             let fence = own.map(|own| open.iter().cloned().chain([own]).collect());
             Self { origin, exists: path.is_dir(), path: Some(path), fence }
@@ -64,7 +66,8 @@ impl SkillPlace {
         let built_in = packed(SkillOrigin::BuiltIn, true);
 
         let listed = setup.settings.skill_search_dirs.iter().flatten().map(|entry| {
-            let path = entry.strip_prefix("~/").map_or_else(|| root.join(entry), |it| home.join(it));
+            let path =
+                entry.strip_prefix("~/").map_or_else(|| root.join(entry), |it| home.join(it));
             // A checkout may hold a link by that name.
             let is_in_root = path.starts_with(root) && !entry.contains("..");
             let own = if is_in_root { root.clone() } else { real_path(&path) };
@@ -86,11 +89,16 @@ impl SkillPlace {
                     let names = PROJECT.iter().chain(more);
                     let names = names.filter(|name| at.starts_with(root) || **name == SHARED);
                     // The home is above most projects, and its folders still come after the team.
-                    let names = names.filter(|name| at != real_home || !user.contains(&home.join(name)));
-                    places.extend(names.map(|it| folder(SkillOrigin::Project, at.join(it), Some(at.join(it)))));
+                    let names =
+                        names.filter(|name| at != real_home || !user.contains(&home.join(name)));
+                    places
+                        .extend(names.map(|it| {
+                            folder(SkillOrigin::Project, at.join(it), Some(at.join(it)))
+                        }));
                 }
                 places.push(team);
-                places.extend(user.iter().map(|path| folder(SkillOrigin::User, path.clone(), None)));
+                places
+                    .extend(user.iter().map(|path| folder(SkillOrigin::User, path.clone(), None)));
                 places.push(built_in);
             }
         }

@@ -55,7 +55,8 @@ pub(super) fn scan(
             }
             // The agent may read all that is in a skill's folder.
             found.push(if home.starts_with(&real) {
-                at(&folder).skipped("its folder holds your whole home; give the skill one of its own")
+                at(&folder)
+                    .skipped("its folder holds your whole home; give the skill one of its own")
             } else if !is_inside(&real_path(&main)) {
                 at(&folder).skipped(LEADS_OUT)
             } else {
@@ -68,14 +69,16 @@ pub(super) fn scan(
             let mut entries: Vec<_> = match fs::read_dir(&folder) {
                 Ok(entries) => entries.flatten().collect(),
                 Err(error) => {
-                    warnings.push(format!("Cannot search {} for skills: {error}.", folder.display()));
+                    warnings
+                        .push(format!("Cannot search {} for skills: {error}.", folder.display()));
                     continue;
                 }
             };
             entries.sort_by_cached_key(fs::DirEntry::file_name);
             for entry in entries {
                 let (name, path) = (entry.file_name(), entry.path());
-                let is_below = |kind: fs::FileType| kind.is_dir() || (kind.is_symlink() && !path.is_file());
+                let is_below =
+                    |kind: fs::FileType| kind.is_dir() || (kind.is_symlink() && !path.is_file());
                 if name.eq_ignore_ascii_case(MAIN) && path.is_file() {
                     found.push(at(&path).skipped(match depth {
                         0 => format!("a skill needs a folder of its own; move it to NAME/{MAIN}"),
