@@ -1,11 +1,22 @@
 //! The tools: one registry, for the agent and for `teamai mcp serve`.
 
+mod builtin;
+mod edit;
+mod inspect;
+mod paths;
+mod read;
+mod search;
+mod shell;
+
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::Value;
 
 use crate::{Cancel, Mode, Setup};
+
+/// The most bytes that one call reads, writes or prints.
+pub(crate) const CAP: usize = 200_000;
 
 /// The row of the mode table that a tool is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,20 +101,40 @@ pub(crate) struct Workspace<'a> {
 pub(crate) struct Shared {
     /// Files and folders outside the root that may be read: skills, and what `recall` found.
     readable: Mutex<Vec<PathBuf>>,
+    /// The `TMPDIR` of sandboxed commands, made for the first of them.
+    temporary: OnceLock<tempfile::TempDir>,
 }
 
 impl Shared {
     pub(crate) fn grant(&self, path: &Path) {
-        self.readable.lock().unwrap_or_else(PoisonError::into_inner).push(teamai_core::real_path(path));
+        self.readable
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(teamai_core::real_path(path));
     }
 
     /// `real` has its links followed.
     pub(crate) fn is_granted(&self, real: &Path) -> bool {
-        self.readable.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|it| real.starts_with(it))
+        self.readable
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .any(|it| real.starts_with(it))
     }
 }
 
 /// Read, Glob, Grep, GitStatus, Inspect, Write, Edit, EditAt and Bash.
 pub(crate) fn workspace_tools() -> Vec<Arc<dyn Tool>> {
-    Vec::new()
+    let tools = [
+        read::tool(),
+        search::glob(),
+        search::grep(),
+        shell::git_status(),
+        shell::inspect(),
+        edit::write(),
+        edit::edit(),
+        edit::edit_at(),
+        shell::bash(),
+    ];
+    tools.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>).collect()
 }

@@ -1,0 +1,173 @@
+//! GitStatus, Inspect and Bash: the tools that start a program.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use teamai_core::real_path;
+use teamai_schemas::Limit;
+
+use super::builtin::{Builtin, Field, spec, text};
+use super::{Class, Output, Workspace};
+use crate::Mode;
+use crate::sandbox::{self, End, Finished, Job, Reach};
+
+const INSPECT_TIME: Duration = Duration::from_secs(30);
+const BASH_TIME: Duration = Duration::from_secs(120);
+const STATUS: &str = "git status --short --branch";
+
+const RAN: [Field; 4] = [
+    ("stdout", "string", "What it printed"),
+    ("stderr", "string", "What it printed as errors"),
+    ("exit_code?", "integer", "Absent if it was interrupted"),
+    ("interrupted", "boolean", "Whether it ran out of time or was cancelled"),
+];
+
+pub(super) fn git_status() -> Builtin {
+    let description = "Shows the branch, and the files that are changed or untracked.";
+    let spec = spec("GitStatus", Class::Read, description, &[], &RAN);
+    let as_bash: fn(&Value) -> Value = |_| json!({"command": STATUS});
+    Builtin {
+        preview: Some(|_, _| Ok(STATUS.to_owned())),
+        claude: Some(("Bash", as_bash)),
+        ..Builtin::new(spec, |_, _| Ok(()), |_, it| look(STATUS, it))
+    }
+}
+
+pub(super) fn inspect() -> Builtin {
+    let spec = spec(
+        "Inspect",
+        Class::Read,
+        "Runs one command that only reads: pwd, ls, cat, head, tail, wc, grep, rg, find, or git \
+        status, diff, log, show, branch or grep. There is no shell, so no pipes, redirections, \
+        variables or wildcards.",
+        &[("command", "string", "The command line, such as: git log --oneline -5")],
+        &RAN,
+    );
+    let as_bash: fn(&Value) -> Value = Value::clone;
+    Builtin {
+        preview: Some(|input, _| Ok(text(input, "command").to_owned())),
+        claude: Some(("Bash", as_bash)),
+        ..Builtin::new(
+            spec,
+            |input, it| super::inspect::argv(text(input, "command"), it).map(drop),
+            |input, it| look(text(input, "command"), it),
+        )
+    }
+}
+
+pub(super) fn bash() -> Builtin {
+    let mut spec = spec(
+        "Bash",
+        Class::Execute,
+        "Runs a shell command in the working directory. In the sandbox it can write only the \
+        workspace and $TMPDIR, and has no network unless the team allows it. Each call has a new \
+        shell, and what it starts ends with it.",
+        &[
+            ("command", "string", "The command"),
+            ("timeout?", "integer", "In milliseconds, 120000 by default"),
+            ("description?", "string", "What it does, in a few words"),
+        ],
+        &RAN,
+    );
+    spec.input["properties"]["timeout"]["maximum"] = 600_000.into();
+    Builtin {
+        preview: Some(|input, _| Ok(text(input, "command").to_owned())),
+        needs_a_person: lacks_sandbox,
+        ..Builtin::new(spec, may_run, run_shell)
+    }
+}
+
+fn lacks_sandbox(workspace: &Workspace<'_>) -> bool {
+    workspace.mode.is_confined()
+        && !workspace.setup.outfit.policy.allows(Limit::Unsandboxed)
+        && sandbox::available(workspace.setup).is_none()
+}
+
+fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
+    if workspace.mode != Mode::Prompt && lacks_sandbox(workspace) {
+        return Err("There is no sandbox on this machine, so Bash does not run unattended. \
+            Install bubblewrap, use the mode prompt, or have the team set `unsandboxed: true` \
+            under `limits` in permissions.yaml."
+            .to_owned());
+    }
+    if workspace.mode.is_confined() { sandbox::check_root(workspace.setup) } else { Ok(()) }
+}
+
+fn look(line: &str, workspace: &Workspace<'_>) -> Result<Output, String> {
+    let (setup, words) = (workspace.setup, super::inspect::argv(line, workspace)?);
+    let program = sandbox::program(&words[0], setup);
+    let program = program.ok_or_else(|| format!("There is no `{}` on PATH.", words[0]))?;
+    let argv = [program.into_os_string()].into_iter().chain(words[1..].iter().map(OsString::from));
+    let mut job = job(argv.collect(), INSPECT_TIME, workspace);
+    job.variables.retain(|name, _| name != "GREP_OPTIONS" && !name.starts_with("GIT_TRACE"));
+    job.variables.insert("GIT_NO_LAZY_FETCH".to_owned(), "1".to_owned());
+    finish(&job, workspace.mode.is_confined().then(|| Reach::reading(setup)), workspace)
+}
+
+fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
+    may_run(input, workspace)?;
+    let setup = workspace.setup;
+    let shell = sandbox::program("bash", setup).or_else(|| cfg!(unix).then(|| "/bin/sh".into()));
+    let shell = shell.ok_or("There is no `bash` on PATH. Git for Windows has one.")?;
+    let time = input["timeout"].as_u64().filter(|time| *time > 0);
+    let argv = vec![shell.into(), "-c".into(), text(input, "command").into()];
+    let mut job = job(argv, time.map_or(BASH_TIME, Duration::from_millis), workspace);
+    let mut reach = None;
+    if workspace.mode.is_confined() {
+        let folder = temporary(workspace)?;
+        for name in ["TMPDIR", "TMP", "TEMP"] {
+            job.variables.insert(name.to_owned(), folder.to_string_lossy().into_owned());
+        }
+        reach = Some(Reach::writing(setup, &folder));
+    }
+    finish(&job, reach, workspace)
+}
+
+fn temporary(workspace: &Workspace<'_>) -> Result<PathBuf, String> {
+    if let Some(folder) = workspace.shared.temporary.get() {
+        return Ok(real_path(folder.path()));
+    }
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let made = builder.prefix("teamai-run-").tempdir();
+    let made = made.map_err(|error| format!("Cannot make a temporary folder: {error}."))?;
+    Ok(real_path(workspace.shared.temporary.get_or_init(|| made).path()))
+}
+
+fn job(argv: Vec<OsString>, time: Duration, workspace: &Workspace<'_>) -> Job {
+    Job {
+        argv,
+        variables: sandbox::variables(workspace.setup),
+        directory: workspace.setup.machine.cwd.clone(),
+        cancel: workspace.cancel.within(Some(time)),
+    }
+}
+
+fn finish(job: &Job, reach: Option<Reach>, workspace: &Workspace<'_>) -> Result<Output, String> {
+    let finished = sandbox::run(job, reach.as_ref(), workspace.setup);
+    let Finished { end, stdout, stderr } =
+        finished.map_err(|error| format!("Cannot run the command: {error}."))?;
+    let note = match end {
+        End::Exited(0) if stdout.is_empty() && stderr.is_empty() => "[no output]".to_owned(),
+        End::Exited(0) => String::new(),
+        End::Exited(code) => format!("[exit code {code}]"),
+        End::Stopped if job.cancel.was_asked() => "[cancelled, and killed]".to_owned(),
+        End::Stopped => "[timed out, and killed]".to_owned(),
+    };
+    let mut text = String::new();
+    for part in [&stdout, &stderr, &note].into_iter().filter(|part| !part.is_empty()) {
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text += part;
+    }
+    let mut fields =
+        json!({"stdout": stdout, "stderr": stderr, "interrupted": end == End::Stopped});
+    if let End::Exited(code) = end {
+        fields["exit_code"] = code.into();
+    }
+    Ok(Output { text, structured: Some(fields), is_error: end != End::Exited(0) })
+}
