@@ -3,7 +3,9 @@
 mod mcp_client;
 mod mcp_serve;
 mod runs;
+mod sandbox;
 mod team;
+mod tools;
 
 mod memory;
 mod preflight;

@@ -89,7 +89,7 @@ fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
     if workspace.mode != Mode::Prompt && lacks_sandbox(workspace) {
         return Err("There is no sandbox on this machine, so Bash does not run unattended. \
             Install bubblewrap, use the mode prompt, or have the team set `unsandboxed: true` \
-            under `limits` in permissions.yaml."
+            under `agent` in permissions.yaml."
             .to_owned());
     }
     if workspace.mode.is_confined() { sandbox::check_root(workspace.setup) } else { Ok(()) }
