@@ -2,6 +2,7 @@
 
 mod mcp_client;
 mod mcp_serve;
+mod models;
 mod runs;
 mod sandbox;
 mod team;
@@ -10,6 +11,7 @@ mod tools;
 mod memory;
 mod preflight;
 mod skills;
+mod wire;
 
 use crate::support::model::Model;
 use crate::support::{Member, Team};

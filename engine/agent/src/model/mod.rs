@@ -174,10 +174,7 @@ impl Endpoint {
             }
             let jitter = 1.0 - f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 1024.0;
             let wait = asked.unwrap_or_else(|| (FIRST_WAIT * 2_u32.pow(retries)).mul_f64(jitter));
-            watch(Progress::Retrying(&format!(
-                "{why}; trying again in {:.1} s",
-                wait.as_secs_f64()
-            )));
+            watch(Progress::Retrying(&format!("{why}; waiting {:.1} s", wait.as_secs_f64())));
             if !cancel.sleep(wait) {
                 return Err(Fault::Cancelled);
             }

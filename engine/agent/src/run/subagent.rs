@@ -58,6 +58,9 @@ impl Run<'_> {
     pub(super) fn delegate(&mut self, input: &Value, earlier: Option<&str>) -> Result<Output, Halt> {
         let (setup, text) = (self.setup, |key: &str| input[key].as_str().unwrap_or_default());
         let own_model = setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
+        // An alias such as `sonnet` may name nothing at a provider that has no default model.
+        let at_provider = |model: &str| setup.provider(self.options.provider.as_deref(), Some(model));
+        let own_model = own_model.filter(|it| !at_provider(it).is_ok_and(|it| it.model.is_none()));
         let options = Options {
             agent: Some(text("subagent_type").to_owned()),
             model: own_model.or_else(|| self.options.model.clone()),
