@@ -57,7 +57,7 @@ fn offered(model: &Model) -> Vec<String> {
 }
 
 /// A process that is dead but not yet reaped does not count.
-fn lives(member: &Member, id: &str) -> bool {
+pub(super) fn lives(member: &Member, id: &str) -> bool {
     let state = match std::fs::read_to_string(format!("/proc/{}/stat", id.trim())) {
         Ok(stat) => stat.rsplit(") ").next().unwrap().to_owned(),
         Err(_) if cfg!(target_os = "linux") => String::new(),
@@ -121,7 +121,7 @@ fn names_are_valid_and_unique_and_results_are_capped() {
     member.run(&["run", "Call both"]).ok();
     let results = model.results();
     assert_eq!(results[0], "slash");
-    assert!(results[1].ends_with("[truncated: 204800 of 300000 bytes shown]"));
+    assert!(results[1].ends_with("[truncated: 200000 of 300000 bytes shown]"));
 }
 
 #[test]
@@ -192,6 +192,22 @@ fn a_server_over_http_gets_its_headers() {
     assert!(model.results()[0].contains("Far away."), "{:?}", model.results());
     let wrong = member.with("FAR_TOKEN", "not-the-token").run(&["run", "Read it"]);
     wrong.ok().says("mcp.far is left out").omits("not-the-token");
+}
+
+#[test]
+fn a_server_over_http_that_dies_in_a_call_gives_an_error() {
+    let command = "echo >> calls; while [ -e calls ]; do sleep 1; done";
+    let model = Model::new([call("mcp__far__Bash", json!({"command": command}))]);
+    let (_other, host) = project(&[], &model);
+    let server = Listening::start(&host, &["--permission-mode", "danger-full-access"]);
+    let url = format!("http://{}/mcp", server.address);
+    let servers = json!({"servers": [{"name": "far", "transport": "http", "url": url}]});
+    let (_team, member) = project(&[("mcp/mcp.yaml", &servers.to_string())], &model);
+    let mut run = member.command(&["run", "Wait", "--permission-mode", "allow"]).spawn().unwrap();
+    eventually("the call", || host.has("calls"));
+    drop(server);
+    assert!(run.wait().unwrap().success());
+    assert!(model.results()[0].starts_with("!The server far stopped"), "{:?}", model.results());
 }
 
 #[test]

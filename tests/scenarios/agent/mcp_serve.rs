@@ -6,9 +6,10 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use super::mcp_client::lives;
 use super::project;
 use crate::support::model::{Model, call};
-use crate::support::{Member, Team, skill};
+use crate::support::{Member, Team, eventually, skill};
 
 const TOKEN: &str = "the-token-of-the-test";
 
@@ -196,6 +197,29 @@ fn calls_pass_the_mode_the_policy_and_approval_and_are_logged() {
     server.finish();
     member.run(&["runs", "show", approve[2], "--verify"]).ok();
     member.run(&["runs", "show", approve[2]]).ok().says("tool_call_completed");
+}
+
+#[test]
+fn a_running_call_blocks_nothing_and_stops_when_cancelled_or_interrupted() {
+    let (_team, member) = project(&[], &Model::new([]));
+    let (mut server, _) = Piped::start(&member, &["--permission-mode", "danger-full-access"]);
+    for file in ["cancelled", "interrupted"] {
+        let input = json!({"command": format!("echo $$ > {file}; sleep 100")});
+        let mut call = request("tools/call", json!({"name": "Bash", "arguments": input}));
+        call["id"] = file.into();
+        assert_eq!(server.send(&format!("{call}\n{}", request("ping", json!({}))))["id"], 1);
+        eventually("the command", || member.has(file) && member.read(file).ends_with('\n'));
+        if file == "cancelled" {
+            let params = json!({"requestId": file});
+            let cancel =
+                json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+            writeln!(server.child.stdin.as_mut().unwrap(), "{cancel}").unwrap();
+        } else {
+            signal(&member, &server.child);
+        }
+        eventually("the end of the command", || !lives(&member, &member.read(file)));
+    }
+    assert!(server.child.wait().unwrap().success());
 }
 
 #[test]

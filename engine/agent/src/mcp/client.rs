@@ -12,10 +12,10 @@ use teamai_schemas::Transport;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use super::capped;
 use super::link::{Fault, Link, limited};
-use super::{LONGEST_RESULT, capped};
 use crate::redact::is_credential_name;
-use crate::tools::{Class, Output, Spec, Tool, Workspace};
+use crate::tools::{CAP, Class, Output, Spec, Tool, Workspace};
 use crate::{Cancel, Setup};
 
 /// The limits for a server that sets no `timeout`.
@@ -257,7 +257,7 @@ impl Tool for Remote {
         }
         Output {
             text: capped(workspace.setup.redactor.text(&parts.join("\n"))),
-            structured: structured.filter(|it| it.to_string().len() <= LONGEST_RESULT).cloned(),
+            structured: structured.filter(|it| it.to_string().len() <= CAP).cloned(),
             is_error: result["isError"] == true,
         }
     }

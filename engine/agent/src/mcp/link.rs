@@ -1,6 +1,5 @@
 //! One connection to one of the team's servers.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,8 +71,7 @@ impl Link {
             .with_protocol_version(ProtocolVersion::V_2025_11_25);
         let service = match transport {
             Transport::Stdio { command, args, env } => {
-                let mut variables: BTreeMap<String, String> = setup.with_team_variables().variables;
-                variables.retain(|name, _| !is_provider_key(name));
+                let mut variables = crate::sandbox::variables(setup);
                 variables.extend(env.iter().cloned());
                 let (process, pipes) = Process::start(command, args, &variables, &setup.root)
                     .map_err(|error| Fault::Lost(format!("cannot start `{command}`: {error}")))?;
@@ -142,12 +140,6 @@ impl Link {
             None => String::new(),
         }
     }
-}
-
-fn is_provider_key(name: &str) -> bool {
-    const PROVIDERS: &str = "ANTHROPIC OPENAI GEMINI OPENROUTER OLLAMA VLLM OPENCODEZEN MISTRAL DEEPSEEK XAI CLOUDFLARE";
-    let rest = PROVIDERS.split(' ').find_map(|provider| name.strip_prefix(provider));
-    matches!(rest, Some("_API_KEY" | "_API_TOKEN" | "_AUTH_TOKEN" | "_EXTRA_HEADERS"))
 }
 
 fn remote(

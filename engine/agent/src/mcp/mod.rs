@@ -18,9 +18,7 @@ pub use self::http::Http;
 pub use self::serve::serve;
 use crate::Cancel;
 use crate::cancel::TICK;
-
-/// The most that a result may hold, in bytes.
-const LONGEST_RESULT: usize = 200 * 1024;
+use crate::tools::CAP;
 
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
@@ -48,8 +46,8 @@ fn is_loopback(host: &str) -> bool {
 }
 
 fn capped(mut text: String) -> String {
-    if text.len() > LONGEST_RESULT {
-        let (all, end) = (text.len(), text.floor_char_boundary(LONGEST_RESULT));
+    if text.len() > CAP {
+        let (all, end) = (text.len(), text.floor_char_boundary(CAP));
         text.replace_range(end.., &format!("\n[truncated: {end} of {all} bytes shown]"));
     }
     text
