@@ -93,7 +93,7 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
             "Task",
             match score.needs_clarification {
                 true => {
-                    format!("vague; it names no {}", score.missing.join(", ").replace('_', " "))
+                    format!("vague (missing: {})", score.missing.join(", ").replace('_', " "))
                 }
                 false => "clear enough".to_owned(),
             },
@@ -118,7 +118,7 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
 fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
     let share = budget.window.map_or("the model's window is unknown".to_owned(), |window| {
         format!(
-            "{:.0}% of the window ({})",
+            "{:.1}% of the window ({})",
             100.0 * budget.total as f64 / window as f64,
             budget.zone
         )
@@ -165,7 +165,12 @@ fn next_commands(
     });
     next.extend(last.map(|run| format!("teamai runs resume {}", run.run_id)));
     if report.needs_setup {
-        next.push("teamai run --setup".to_owned());
+        let mut words = ["teamai", "run", "--setup"].map(str::to_owned).to_vec();
+        // Without a model, the provider's name may be what is wrong.
+        if let Some(provider) = options.provider.as_ref().filter(|_| report.model.is_some()) {
+            words.extend(["--provider".to_owned(), provider.clone()]);
+        }
+        next.extend(Preflight::command_line(setup, &words));
         return next;
     }
     let is_vague = report.clarification.as_ref().is_some_and(|it| it.needs_clarification);

@@ -57,6 +57,8 @@ fn a_missing_key_is_named() {
     let (_team, member) = project(&[], &Model::new([]));
     let output = member.run(&["daily", "--provider", "mistral"]).exits(2);
     output.says("Not ready").says("MISTRAL_API_KEY").says("teamai run --setup");
+    let report = member.run(&["daily", "--provider", "mistral", "--json"]).exits(2).json();
+    assert_eq!(report["next_commands"], json!(["teamai run --setup --provider mistral"]));
     assert!(!member.has("~/.teamai"));
 }
 

@@ -149,6 +149,19 @@ fn team_skills_are_unpacked_once_and_their_copies_are_no_noise() {
 }
 
 #[test]
+fn a_copy_delivered_to_a_project_is_the_teams_skill() {
+    let team =
+        Team::with(&[("skills/deploy/SKILL.md", "\u{feff}---\ndescription: Use: to ship\n---\n")]);
+    let member = team.member(&["claude"]).in_project("shop").joined();
+    assert!(member.has(".claude/skills/deploy/SKILL.md"));
+    let all = found(&member);
+    assert_eq!(
+        all.iter().filter(|it| it.starts_with("deploy")).collect::<Vec<_>>(),
+        ["deploy team active"]
+    );
+}
+
+#[test]
 fn the_model_is_told_of_a_skill_and_reads_its_body() {
     let model = Model::new([]);
     let (_team, member) = project(&[], &model);
