@@ -30,7 +30,7 @@ fn shop(model: &Model) -> (Team, Member) {
     let files = [
         ("skills/deploy/SKILL.md", &*skill("deploy", "Ship on Tuesdays.")),
         ("docs/walrus.md", learning),
-        ("permissions.yaml", "deny:\n  - Read(./.env)\n"),
+        ("permissions/permissions.yaml", "deny:\n  - Read(./.env)\n  - Skill(testing)\n"),
     ];
     project(&files, model)
 }
@@ -240,6 +240,8 @@ fn skills_are_prompts_and_are_listed_in_the_instructions() {
             .contains("Ship on Tuesdays.")
     );
     assert_eq!(server.ask("prompts/get", json!({"name": "../x"}))["error"]["code"], -32602);
+    let denied = server.ask("prompts/get", json!({"name": "testing"}));
+    assert!(denied["error"].to_string().contains("deny Skill(testing)"), "{denied}");
     server.finish();
 }
 
