@@ -97,3 +97,13 @@ fn the_agent_remembers_outside_git_and_is_given_only_what_matches() {
     let system = model.requests().last().unwrap().body["system"].to_string();
     assert!(system.contains("half to even") && !system.contains("logo"), "{system}");
 }
+
+#[test]
+fn a_team_rule_about_edits_binds_the_agents_notes() {
+    let model = Model::new([call("Remember", json!({"text": "Fact"}))]);
+    let (_team, member) =
+        project(&[("permissions/permissions.yaml", "deny: [Edit(**/*.md)]\n")], &model);
+    member.run(&["run", "Note a fact", "--permission-mode", "allow"]).ok();
+    assert!(model.results()[0].contains("permissions deny"), "{:?}", model.results());
+    assert!(!member.has(".teamai/memory"));
+}

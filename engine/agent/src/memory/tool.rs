@@ -43,6 +43,13 @@ impl Tool for Remember {
         &self.0
     }
 
+    /// So that what the team says about changing files holds for this one too.
+    fn as_claude(&self, input: &Value, workspace: &Workspace<'_>) -> (String, Value) {
+        let path = super::files::path(workspace.setup, MemoryTier::Auto).unwrap_or_default();
+        let shown = json!({"file_path": path.to_string_lossy(), "content": input["text"]});
+        ("Write".to_owned(), shown)
+    }
+
     fn check(&self, input: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
         note(input, workspace).map(drop)
     }
