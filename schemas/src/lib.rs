@@ -35,7 +35,9 @@ pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
 pub use manifest::{Axis, Group, Members, Tags};
 pub use outside::{Gap, LOCK_FILE, Pin, SOURCES_FOLDER, Subscription};
 pub use package::Package;
-pub use permission::{Anchor, Effect, Limit, ToolFilter, Mode, PathPattern, Permission, Subject, ToolCall};
+pub use permission::{
+    Anchor, Effect, Limit, Mode, PathPattern, Permission, Subject, ToolCall, ToolFilter,
+};
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::{

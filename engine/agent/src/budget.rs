@@ -56,7 +56,13 @@ impl Budget {
     }
 
     fn values(self) -> [Option<u64>; 5] {
-        [self.max_iterations, self.max_tool_calls, self.max_cost_cents, self.max_tokens, self.timeout]
+        [
+            self.max_iterations,
+            self.max_tool_calls,
+            self.max_cost_cents,
+            self.max_tokens,
+            self.timeout,
+        ]
     }
 
     pub(crate) fn or(self, other: Self) -> Self {
@@ -76,7 +82,12 @@ impl Budget {
     }
 
     /// If the next step is over it: what is used up, and the way on.
-    pub(crate) fn exceeded(self, spent: &Spent, next: Next, policy: &Policy) -> Option<(String, String)> {
+    pub(crate) fn exceeded(
+        self,
+        spent: &Spent,
+        next: Next,
+        policy: &Policy,
+    ) -> Option<(String, String)> {
         let used = [
             (next == Next::Model).then_some(spent.iterations as f64),
             (next == Next::Tool).then_some(spent.tool_calls as f64),
@@ -86,9 +97,12 @@ impl Budget {
         ];
         (0..FLAGS.len()).find_map(|at| {
             let (limit, flag) = FLAGS[at];
-            let most = self.values()[at].filter(|most| used[at].is_some_and(|it| it >= *most as f64))?;
+            let most =
+                self.values()[at].filter(|most| used[at].is_some_and(|it| it >= *most as f64))?;
             let hint = match policy.limit(limit) == Some(most) {
-                true => format!("That is the team's cap, `agent.{}` in permissions.yaml.", limit.key()),
+                true => {
+                    format!("That is the team's cap, `agent.{}` in permissions.yaml.", limit.key())
+                }
                 false => format!("Resume the run with a higher {flag}."),
             };
             Some((format!("the budget is used up: {flag} {most}"), hint))

@@ -9,7 +9,9 @@ const KEPT_EXCHANGES: usize = 3;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub(crate) enum Message {
-    User { text: String },
+    User {
+        text: String,
+    },
     Assistant(Turn),
     /// One follows an assistant's turn for each of its calls, in their order.
     Result(CallResult),
@@ -57,7 +59,8 @@ impl Message {
             Self::User { text } => format!("User: {text}"),
             Self::Result(result) => format!("Result: {}", result.text),
             Self::Assistant(turn) => {
-                let calls = turn.calls.iter().map(|call| format!("\nCalled {} {}", call.name, call.input));
+                let calls =
+                    turn.calls.iter().map(|call| format!("\nCalled {} {}", call.name, call.input));
                 format!("Assistant: {}{}", turn.text, calls.collect::<String>())
             }
         }
@@ -77,9 +80,7 @@ pub(crate) fn open_call(messages: &[Message]) -> Option<&Call> {
 /// begins, so no call is parted from its result.
 pub(crate) fn compactable(messages: &[Message]) -> std::ops::Range<usize> {
     let turns = |with_calls: bool| {
-        let is_one = move |at: &usize| {
-            matches!(&messages[*at], Message::Assistant(turn) if !with_calls || !turn.calls.is_empty())
-        };
+        let is_one = move |at: &usize| matches!(&messages[*at], Message::Assistant(turn) if !with_calls || !turn.calls.is_empty());
         (1..messages.len()).rev().filter(is_one).take(KEPT_EXCHANGES).last()
     };
     // A chat may have called no tools.

@@ -54,7 +54,8 @@ impl Gate<'_> {
             new
         });
         if verdict.updated_input.is_some() {
-            asker = self.judge(tool, &input).map_err(|why| format!("As a hook changed it: {why}"))?;
+            asker =
+                self.judge(tool, &input).map_err(|why| format!("As a hook changed it: {why}"))?;
         }
         let ask = match (asker, verdict.permission) {
             (Some(Asker::Policy(why)), _) => Some(why),
@@ -104,10 +105,16 @@ impl Gate<'_> {
     }
 
     /// The strictest rule about the call, under either of its names.
-    fn rule<'r>(&self, tool: &dyn Tool, input: &Value, rules: &'r [Permission]) -> Option<&'r Permission> {
+    fn rule<'r>(
+        &self,
+        tool: &dyn Tool,
+        input: &Value,
+        rules: &'r [Permission],
+    ) -> Option<&'r Permission> {
         let (root, home) = (&self.workspace.setup.root, &self.workspace.setup.machine.home);
         let judge = |tool: &str, input: &Value| {
-            ToolCall { tool, input, directory: root, project: root, home, real: &real_path }.judge(rules)
+            ToolCall { tool, input, directory: root, project: root, home, real: &real_path }
+                .judge(rules)
         };
         let (name, shown) = tool.as_claude(input, self.workspace);
         let rules = [judge(&name, &shown), judge(&tool.spec().name, input)];
@@ -117,7 +124,8 @@ impl Gate<'_> {
     fn is_listed(&self, tool: &dyn Tool, input: &Value, list: &[String]) -> bool {
         let (name, _) = tool.as_claude(input, self.workspace);
         let narrow = list.iter().filter(|entry| entry.contains('(') || entry.starts_with("mcp__"));
-        let narrow: Vec<_> = narrow.filter_map(|entry| Permission::parse(Effect::Allow, entry).ok()).collect();
+        let narrow: Vec<_> =
+            narrow.filter_map(|entry| Permission::parse(Effect::Allow, entry).ok()).collect();
         list.iter().any(|entry| names(entry, &tool.spec().name) || *entry == name)
             || self.rule(tool, input, &narrow).is_some()
     }
@@ -135,5 +143,8 @@ impl Gate<'_> {
 /// Whether Claude Code's name `entry` stands for this tool of ours.
 fn names(entry: &str, tool: &str) -> bool {
     entry == tool
-        || matches!((entry, tool), ("Bash", "Inspect" | "GitStatus") | ("Edit", "EditAt") | ("Agent", "Task"))
+        || matches!(
+            (entry, tool),
+            ("Bash", "Inspect" | "GitStatus") | ("Edit", "EditAt") | ("Agent", "Task")
+        )
 }

@@ -65,7 +65,10 @@ impl FromStr for Mode {
     fn from_str(text: &str) -> Result<Self, String> {
         let known = MODES.iter().find(|(_, name, team)| [*name, team.name()].contains(&text));
         known.map(|(mode, ..)| *mode).ok_or_else(|| {
-            format!("`{text}` is no mode; choose from {}", MODES.map(|(_, name, _)| name).join(", "))
+            format!(
+                "`{text}` is no mode; choose from {}",
+                MODES.map(|(_, name, _)| name).join(", ")
+            )
         })
     }
 }

@@ -26,7 +26,8 @@ pub struct Options {
 impl Options {
     /// These, and where they say nothing, `other`'s. A model goes with its provider.
     pub fn or(&self, other: &Self) -> Self {
-        let same_provider = self.provider.is_none() || other.provider.is_none() || self.provider == other.provider;
+        let same_provider =
+            self.provider.is_none() || other.provider.is_none() || self.provider == other.provider;
         Self {
             provider: self.provider.clone().or_else(|| other.provider.clone()),
             model: self.model.clone().or_else(|| other.model.clone().filter(|_| same_provider)),

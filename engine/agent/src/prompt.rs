@@ -30,16 +30,26 @@ pub(crate) struct Prompt {
 
 impl Prompt {
     /// `options` have been settled. It writes nothing.
-    pub(crate) fn new(setup: &Setup, options: &Options, skills: &Skills, task: &str) -> Result<Self, Error> {
+    pub(crate) fn new(
+        setup: &Setup,
+        options: &Options,
+        skills: &Skills,
+        task: &str,
+    ) -> Result<Self, Error> {
         let (outfit, profile) = (&setup.outfit, options.context_profile.unwrap_or_default());
         let mut parts = Vec::new();
         if let Some(name) = &options.agent {
-            parts.push(format!("## Your role: {name}\n\n{}", setup.agent(name)?.instructions.trim()));
+            parts.push(format!(
+                "## Your role: {name}\n\n{}",
+                setup.agent(name)?.instructions.trim()
+            ));
         }
         let files = instruction_files(setup);
         // A pull may have put the team's text into those files already.
         let is_new = |text: &&str| !files.iter().any(|(_, file)| file.contains(text));
-        parts.extend(outfit.instructions.iter().map(|text| text.trim()).filter(is_new).map(str::to_owned));
+        parts.extend(
+            outfit.instructions.iter().map(|text| text.trim()).filter(is_new).map(str::to_owned),
+        );
         for (name, rule) in outfit.rules.iter().filter(|(_, rule)| is_new(&rule.body.trim())) {
             let scope = match rule.paths.join(", ") {
                 paths if paths.is_empty() => paths,
@@ -47,11 +57,18 @@ impl Prompt {
             };
             parts.push(format!("## Team rule: {name}{scope}\n\n{}", rule.body.trim()));
         }
-        parts.extend(files.iter().map(|(path, text)| format!("## Instructions from {path}\n\n{text}")));
+        parts.extend(
+            files.iter().map(|(path, text)| format!("## Instructions from {path}\n\n{text}")),
+        );
         if !skills.active.is_empty() {
             let lines = skills.active.iter().map(|skill| {
-                let description = skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
-                format!("\n- {}: {description} ({})", skill.name, skill.folder.join("SKILL.md").display())
+                let description =
+                    skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
+                format!(
+                    "\n- {}: {description} ({})",
+                    skill.name,
+                    skill.folder.join("SKILL.md").display()
+                )
             });
             let lead = "## Skills\n\nWhen one fits the task, Read its file first, and follow it.\n";
             parts.push(lead.to_owned() + &lines.collect::<String>());
@@ -67,7 +84,8 @@ impl Prompt {
     /// What changes least comes first, for a provider's cache.
     pub(crate) fn text(&self) -> String {
         let memories: String = self.memories.iter().map(|memory| format!("\n- {memory}")).collect();
-        let memories = if memories.is_empty() { memories } else { format!("## Memories\n{memories}") };
+        let memories =
+            if memories.is_empty() { memories } else { format!("## Memories\n{memories}") };
         let parts = [&self.base, &self.context, &memories, &self.replay].map(String::as_str);
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
@@ -86,7 +104,9 @@ fn base(setup: &Setup, mode: Mode) -> String {
         "{BASE}\n\nThe root is {root}, on {system}. Relative paths and commands start there. \
          The mode is {mode}: {limits}."
     );
-    if let Some(here) = setup.machine.cwd.strip_prefix(&setup.root).ok().filter(|it| *it != Path::new("")) {
+    if let Some(here) =
+        setup.machine.cwd.strip_prefix(&setup.root).ok().filter(|it| *it != Path::new(""))
+    {
         text += &format!(" The person is in {}.", here.display());
     }
     text
@@ -94,19 +114,28 @@ fn base(setup: &Setup, mode: Mode) -> String {
 
 /// `AGENTS.md` and `CLAUDE.md`, from the root down to the working directory, each text once.
 fn instruction_files(setup: &Setup) -> Vec<(String, String)> {
-    let folders = setup.machine.cwd.ancestors().take_while(|folder| folder.starts_with(&setup.root));
+    let folders =
+        setup.machine.cwd.ancestors().take_while(|folder| folder.starts_with(&setup.root));
     let folders: Vec<&Path> = folders.collect();
     let mut files: Vec<(String, String)> = Vec::new();
-    for path in folders.iter().rev().flat_map(|at| ["AGENTS.md", "CLAUDE.md"].map(|name| at.join(name))) {
+    for path in
+        folders.iter().rev().flat_map(|at| ["AGENTS.md", "CLAUDE.md"].map(|name| at.join(name)))
+    {
         // A link in a checkout must not send a file from elsewhere to the model.
         let is_inside = path.is_file() && real_path(&path).starts_with(&setup.root);
         let Some(bytes) = is_inside.then(|| std::fs::read(&path).ok()).flatten() else { continue };
         let mut text = read_article("", &bytes).text.trim().to_owned();
         if text.len() > LONGEST_FILE {
-            text.replace_range(text.floor_char_boundary(LONGEST_FILE).., "\n[truncated; Read the rest]");
+            text.replace_range(
+                text.floor_char_boundary(LONGEST_FILE)..,
+                "\n[truncated; Read the rest]",
+            );
         }
         if !text.is_empty() && files.iter().all(|(_, other)| *other != text) {
-            files.push((path.strip_prefix(&setup.root).unwrap_or(&path).display().to_string(), text));
+            files.push((
+                path.strip_prefix(&setup.root).unwrap_or(&path).display().to_string(),
+                text,
+            ));
         }
     }
     files
@@ -117,9 +146,14 @@ fn replay(setup: &Setup, most: usize) -> String {
     let runs = Store::of(&setup.machine).runs().take(if most == 0 { 0 } else { 20 });
     let runs = runs.filter(|run| run.root() == setup.root && run.parent().is_none());
     let runs = runs.map(|run| run.summary()).filter(|run| run.status == Status::Completed);
-    let short = |text: &str| text.chars().take(LONGEST_REPLAY).collect::<String>().replace('\n', " ");
+    let short =
+        |text: &str| text.chars().take(LONGEST_REPLAY).collect::<String>().replace('\n', " ");
     let lines = runs.take(most).map(|run| {
-        format!("\n- Task: {}\n  Outcome: {}", short(&run.task), short(&run.answer.unwrap_or_default()))
+        format!(
+            "\n- Task: {}\n  Outcome: {}",
+            short(&run.task),
+            short(&run.answer.unwrap_or_default())
+        )
     });
     let lines: String = lines.collect();
     if lines.is_empty() { lines } else { format!("## Earlier runs here\n{lines}") }

@@ -51,7 +51,9 @@ impl Redactor {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let reach = text.len().saturating_sub(known.first().map_or(0, String::len));
         let mut starts = (reach..text.len()).filter(|at| text.is_char_boundary(*at));
-        starts.find(|at| known.iter().any(|secret| secret.starts_with(&text[*at..]))).unwrap_or(text.len())
+        starts
+            .find(|at| known.iter().any(|secret| secret.starts_with(&text[*at..])))
+            .unwrap_or(text.len())
     }
 
     /// For the audit log: also masks what looks like a credential or is named like one, and cuts

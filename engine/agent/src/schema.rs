@@ -15,7 +15,8 @@ pub(crate) fn check(schema: &Value, value: &Value, name: &str) -> Result<(), Str
         "null" => value.is_null(),
         _ => true,
     };
-    let kinds = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    let kinds =
+        schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
     if !kinds.iter().any(fits) {
         return Err(format!("{name} must be of type {}", schema["type"]));
     }
@@ -33,11 +34,13 @@ pub(crate) fn check(schema: &Value, value: &Value, name: &str) -> Result<(), Str
         check(&schema["items"], item, &format!("each of {name}"))?;
     }
     let Some(fields) = value.as_object() else { return Ok(()) };
-    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     if let Some(key) = required.find(|key| !fields.contains_key(*key)) {
         return Err(format!("`{key}` is missing"));
     }
-    let is_closed = schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+    let is_closed =
+        schema["additionalProperties"] == false && schema["patternProperties"].is_null();
     fields.iter().try_for_each(|(key, value)| match schema["properties"].get(key) {
         Some(schema) => check(schema, value, &format!("`{key}`")),
         None if is_closed => Err(format!("there is no argument `{key}`")),

@@ -62,26 +62,38 @@ impl Settings {
     pub(crate) fn read(machine: &Machine, root: &Path) -> Result<(Options, Self), Error> {
         let (user_file, project_file) = (Self::user_file(machine), root.join(".teamai").join(FILE));
         let user = Self::read_file(&user_file)?;
-        let project = if project_file == user_file { Self::default() } else { Self::read_file(&project_file)? };
+        let project = if project_file == user_file {
+            Self::default()
+        } else {
+            Self::read_file(&project_file)?
+        };
         // Anyone who can commit could otherwise run anything as whoever runs the agent.
         if project.permission_mode == Some(Mode::DangerFullAccess) {
             let message = format!("{} may not choose danger-full-access", project_file.display());
-            return Err(Error::failed(message, "Remove it, and give --permission-mode where you mean it."));
+            return Err(Error::failed(
+                message,
+                "Remove it, and give --permission-mode where you mean it.",
+            ));
         }
         let options = project.options().or(&user.options());
-        Ok((options, Self {
-            context_window: project.context_window.or(user.context_window),
-            max_output_tokens: project.max_output_tokens.or(user.max_output_tokens),
-            price: project.price.or(user.price),
-            skill_source_profile: project.skill_source_profile.or(user.skill_source_profile),
-            skill_search_dirs: project.skill_search_dirs.or(user.skill_search_dirs),
-            ..Self::default()
-        }))
+        Ok((
+            options,
+            Self {
+                context_window: project.context_window.or(user.context_window),
+                max_output_tokens: project.max_output_tokens.or(user.max_output_tokens),
+                price: project.price.or(user.price),
+                skill_source_profile: project.skill_source_profile.or(user.skill_source_profile),
+                skill_search_dirs: project.skill_search_dirs.or(user.skill_search_dirs),
+                ..Self::default()
+            },
+        ))
     }
 
     fn read_file(path: &Path) -> Result<Self, Error> {
         let bytes = match std::fs::read(path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
                 return Ok(Self::default());
             }
             read => read.map_err(Error::io("read", path))?,
@@ -95,7 +107,8 @@ impl Settings {
     }
 
     fn options(&self) -> Options {
-        let Self { max_iterations, max_tool_calls, max_cost_cents, max_tokens, timeout, .. } = *self;
+        let Self { max_iterations, max_tool_calls, max_cost_cents, max_tokens, timeout, .. } =
+            *self;
         Options {
             provider: self.provider.clone(),
             model: self.model.clone(),

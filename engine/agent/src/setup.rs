@@ -33,7 +33,10 @@ impl Setup {
         });
         if !root.is_dir() {
             let message = format!("the root {} is not a folder", root.display());
-            return Err(Error::failed(message, "Give --root the folder that the agent is to work in."));
+            return Err(Error::failed(
+                message,
+                "Give --root the folder that the agent is to work in.",
+            ));
         }
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
@@ -73,7 +76,8 @@ impl Setup {
     /// Its mode is set. Also gives what the member should know.
     pub(crate) fn settle(&self, asked: &Options) -> Result<(Options, Vec<String>), Error> {
         let agent = asked.agent.as_deref().map(|name| self.agent(name)).transpose()?;
-        let model = asked.model.clone().or_else(|| agent?.model.clone().filter(|it| it != "inherit"));
+        let model =
+            asked.model.clone().or_else(|| agent?.model.clone().filter(|it| it != "inherit"));
         let mut options = Options { model, ..asked.clone() }.or(&self.chosen);
         let (policy, mut warnings) = (&self.outfit.policy, Vec::new());
         let (mode, cap) = (options.mode.unwrap_or_default(), policy.max_mode.map(Mode::of_team));
@@ -107,7 +111,9 @@ impl Setup {
                 None => machine.variables.remove(key),
             };
         }
-        machine.variables.retain(|key, _| key != Loaded::VARIABLE && !key.starts_with(Loaded::EARLIER));
+        machine
+            .variables
+            .retain(|key, _| key != Loaded::VARIABLE && !key.starts_with(Loaded::EARLIER));
         let team = self.outfit.variables.iter().chain(&self.outfit.secrets);
         machine.variables.extend(team.map(|(key, value)| (key.clone(), value.clone())));
         machine

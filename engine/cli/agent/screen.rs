@@ -77,7 +77,9 @@ impl Screen<'_> {
         self.end_line();
         if ui.json {
             ui.print_report(ending)?;
-        } else if let (Some(answer), false) = (&ending.answer, self.json_stream || self.stream.load(Relaxed)) {
+        } else if let (Some(answer), false) =
+            (&ending.answer, self.json_stream || self.stream.load(Relaxed))
+        {
             ui.print_exactly(&format!("{}\n", answer.trim_end()));
         }
         if let Some(failure) = &ending.failure {
@@ -93,17 +95,30 @@ impl Screen<'_> {
             if ui.json || self.json_stream { ui.info(question) } else { ui.line(question) }
         }
         if let Some(approval) = &ending.approval {
-            ui.warn(format!("{} waits for approval, since {}:", approval.tool_name, approval.reason));
+            ui.warn(format!(
+                "{} waits for approval, since {}:",
+                approval.tool_name, approval.reason
+            ));
             ui.quote(&approval.preview);
-            let lines = [format!("teamai runs approve {id} {}", approval.token), format!("teamai runs resume {id}")];
+            let lines = [
+                format!("teamai runs approve {id} {}", approval.token),
+                format!("teamai runs resume {id}"),
+            ];
             for line in lines {
                 if ui.json || self.json_stream { ui.info(line) } else { ui.line(line) }
             }
         }
-        let can_resume = matches!(ending.status, Status::Failed | Status::BudgetExceeded | Status::Cancelled);
-        let way_on = if can_resume && !in_chat { format!(" `teamai runs resume {id}` goes on.") } else { String::new() };
+        let can_resume =
+            matches!(ending.status, Status::Failed | Status::BudgetExceeded | Status::Cancelled);
+        let way_on = if can_resume && !in_chat {
+            format!(" `teamai runs resume {id}` goes on.")
+        } else {
+            String::new()
+        };
         if !in_chat || ending.status != Status::Completed || self.progress.load(Relaxed) {
-            let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+            let counted = |count: u64, noun: &str| {
+                format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+            };
             ui.info(format!(
                 "Run {id}: {}; {}, {}, {}, {}.{way_on}",
                 ending.status,
@@ -146,7 +161,10 @@ impl Watcher for Screen<'_> {
             "tool_call_started" => format!("  → {} {}", text("tool_name"), text("summary")),
             "tool_call_failed" => format!("  ✖ {}: {}", text("tool_name"), text("error")),
             "context_compacted" => {
-                format!("  compacted from {} to {} tokens", event["tokens_before"], event["tokens_after"])
+                format!(
+                    "  compacted from {} to {} tokens",
+                    event["tokens_before"], event["tokens_after"]
+                )
             }
             _ => return,
         };
@@ -163,7 +181,10 @@ impl Watcher for Screen<'_> {
     fn ask(&self, question: &Question<'_>) -> Option<bool> {
         let approval = Some(question.approval).filter(|_| self.ui.interactive)?;
         self.end_line();
-        self.ui.warn(format!("{} needs your approval, since {}:", approval.tool_name, approval.reason));
+        self.ui.warn(format!(
+            "{} needs your approval, since {}:",
+            approval.tool_name, approval.reason
+        ));
         self.ui.quote(&approval.preview);
         // Ctrl-C must not wait for a line to be typed.
         let answer = self.ui.ask_until("Allow it? [y/N]", &|| super::interrupt().was_asked())?;
@@ -191,6 +212,7 @@ impl Ui {
             }
         }
         let mut answer = String::new();
-        (!is_over() && std::io::stdin().read_line(&mut answer).ok()? > 0).then(|| answer.trim().to_owned())
+        (!is_over() && std::io::stdin().read_line(&mut answer).ok()? > 0)
+            .then(|| answer.trim().to_owned())
     }
 }

@@ -55,9 +55,15 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let screen = args.showing.screen(ui);
     screen.stream.fetch_or(ui.interactive && !ui.json && !args.showing.is_json(), Relaxed);
     let mut chat = Chat { setup: &setup, screen: &screen, context, options, run: None };
-    ui.info(format!("{} in {}. /help lists the commands.", setup.describe(&chat.options)?, ui.path(setup.root())));
+    ui.info(format!(
+        "{} in {}. /help lists the commands.",
+        setup.describe(&chat.options)?,
+        ui.path(setup.root())
+    ));
 
-    let failed = |error: ReadlineError| Error::failed(format!("cannot read a line: {error}"), "Use `teamai run`.");
+    let failed = |error: ReadlineError| {
+        Error::failed(format!("cannot read a line: {error}"), "Use `teamai run`.")
+    };
     let mut editor = DefaultEditor::new().map_err(failed)?;
     let history = context.machine.data().join("chat-history");
     let _ = editor.load_history(&history);
@@ -92,7 +98,9 @@ impl<'a> Chat<'a> {
         if !command.starts_with('/') || command[1..].contains(['/', '.']) {
             let ending = match &mut self.run {
                 Some(run) => run.say(line),
-                none => none.insert(Run::new(self.setup, line, &self.options, self.screen, interrupt())?).drive(),
+                none => none
+                    .insert(Run::new(self.setup, line, &self.options, self.screen, interrupt())?)
+                    .drive(),
             };
             return self.screen.conclude(&ending, true);
         }
@@ -103,38 +111,57 @@ impl<'a> Chat<'a> {
             ("/setup", []) => {
                 run_setup::run(self.setup, &self.options, false, context)?;
                 // What it saved holds from now on.
-                change = crate::agent::load(context.machine, Some(self.setup.root()))?.saved_options();
+                change =
+                    crate::agent::load(context.machine, Some(self.setup.root()))?.saved_options();
             }
             ("/daily" | "/preflight", _) => {
-                return daily::report(self.setup, &self.options, Some(rest).filter(|it| !it.is_empty()), context);
+                return daily::report(
+                    self.setup,
+                    &self.options,
+                    Some(rest).filter(|it| !it.is_empty()),
+                    context,
+                );
             }
             ("/runs", []) => return runs::list(runs::LISTED, context),
             ("/resume", []) => return self.go_on(),
             ("/resume", [id]) => return self.take_up(id),
             ("/approve", _) => return self.approve(&words),
             ("/permission" | "/model", []) => {}
-            ("/permission", [mode]) => change.mode = Some(mode.parse().map_err(|why| Error::failed(why, "Try again."))?),
+            ("/permission", [mode]) => {
+                change.mode = Some(mode.parse().map_err(|why| Error::failed(why, "Try again."))?)
+            }
             ("/model", [model]) => change.model = Some((*model).to_owned()),
             ("/model", [provider, model]) => {
-                (change.provider, change.model) = (Some((*provider).to_owned()), Some((*model).to_owned()));
+                (change.provider, change.model) =
+                    (Some((*provider).to_owned()), Some((*model).to_owned()));
             }
             ("/memory", _) => return super::memory::in_chat(self.setup, rest, context),
-            ("/progress", [] | ["on" | "off"]) => return self.switch("Progress", &self.screen.progress, rest),
-            ("/stream", [] | ["on" | "off"]) => return self.switch("Streaming", &self.screen.stream, rest),
+            ("/progress", [] | ["on" | "off"]) => {
+                return self.switch("Progress", &self.screen.progress, rest);
+            }
+            ("/stream", [] | ["on" | "off"]) => {
+                return self.switch("Streaming", &self.screen.stream, rest);
+            }
             ("/compact", []) => {
                 let (before, after) = self.current()?.compact()?;
-                ui.info(format!("The conversation was about {before} tokens, and is now about {after}."));
+                ui.info(format!(
+                    "The conversation was about {before} tokens, and is now about {after}."
+                ));
                 return Ok(Exit::Done);
             }
             ("/help", _) => {
-                let rows = COMMANDS.iter().map(|(name, words, job)| vec![format!("{name} {words}"), (*job).into()]);
+                let rows = COMMANDS
+                    .iter()
+                    .map(|(name, words, job)| vec![format!("{name} {words}"), (*job).into()]);
                 ui.table(&rows.collect::<Vec<_>>());
                 return Ok(Exit::Done);
             }
             _ => {
                 let near = did_you_mean(command, COMMANDS.iter().map(|(name, ..)| *name));
                 let usage = COMMANDS.iter().find(|(name, ..)| Some(*name) == near);
-                let help = usage.map(|(name, words, _)| format!("Type `{}`.", format!("{name} {words}").trim_end()));
+                let help = usage.map(|(name, words, _)| {
+                    format!("Type `{}`.", format!("{name} {words}").trim_end())
+                });
                 let help = help.unwrap_or("/help lists the commands.".to_owned());
                 return Err(Error::failed(format!("`{line}` is no command"), help));
             }
@@ -173,7 +200,8 @@ impl<'a> Chat<'a> {
         let stored = self.current()?.stored().clone();
         let given = words.iter().find(|word| **word != "--deny").map(|word| (*word).to_owned());
         let token = given.or_else(|| Some(stored.pending().pop()?.token));
-        let token = token.ok_or_else(|| Error::failed("no call waits for approval", "Type a prompt."))?;
+        let token =
+            token.ok_or_else(|| Error::failed("no call waits for approval", "Type a prompt."))?;
         runs::approve(&stored, &token, !words.contains(&"--deny"), self.context)?;
         self.go_on()
     }

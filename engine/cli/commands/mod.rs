@@ -2,9 +2,9 @@
 
 mod apply;
 mod approve;
+mod chat;
 mod completions;
 mod contribute;
-mod chat;
 mod daily;
 mod demo;
 mod doctor;

@@ -36,7 +36,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return super::run_setup::run(&setup, &options, args.write_env, context);
     }
     let task = match args.task.as_deref() {
-        Some("-") => std::io::read_to_string(std::io::stdin()).map_err(Error::io("read", "stdin".as_ref()))?,
+        Some("-") => std::io::read_to_string(std::io::stdin())
+            .map_err(Error::io("read", "stdin".as_ref()))?,
         task => task.unwrap_or_default().to_owned(),
     };
     let task = Some(task.trim()).filter(|task| !task.is_empty());

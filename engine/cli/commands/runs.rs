@@ -73,7 +73,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     match args.command.as_ref().unwrap_or(&Command::List { limit: LISTED }) {
         Command::List { limit } => list(*limit, context),
         Command::Show { run, verify } => show(&store.open(run)?, *verify, context),
-        Command::Attach { run, follow, json_stream } => attach(&store.open(run)?, *follow, *json_stream, context),
+        Command::Attach { run, follow, json_stream } => {
+            attach(&store.open(run)?, *follow, *json_stream, context)
+        }
         Command::Approve { run, token, deny } => approve(&store.open(run)?, token, !deny, context),
         Command::Resume { run, fresh_restart, flags, showing } => {
             let stored = store.open(run)?;
@@ -102,7 +104,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 fn setup_of(stored: &Stored, machine: &Machine) -> Result<Setup, Error> {
     if let Some(parent) = stored.parent() {
         let message = format!("run {} is a subagent's", stored.id());
-        return Err(Error::failed(message, format!("`teamai runs resume {parent}` takes it up too.")));
+        return Err(Error::failed(
+            message,
+            format!("`teamai runs resume {parent}` takes it up too."),
+        ));
     }
     load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
 }
@@ -115,14 +120,23 @@ fn local_time(text: &str, form: &str) -> String {
 pub(super) fn row(run: &Summary) -> Vec<String> {
     let under = run.parent_run_id.as_ref().map(|_| "↳ ").unwrap_or_default();
     let started = local_time(&run.created_at, "%Y-%m-%d %H:%M");
-    vec![run.run_id.clone(), started, run.status.to_string(), cost(&run.spent), format!("{under}{}", run.task)]
+    vec![
+        run.run_id.clone(),
+        started,
+        run.status.to_string(),
+        cost(&run.spent),
+        format!("{under}{}", run.task),
+    ]
 }
 
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
-    let runs: Vec<Summary> = Store::of(context.machine).runs().take(limit).map(|run| run.summary()).collect();
+    let runs: Vec<Summary> =
+        Store::of(context.machine).runs().take(limit).map(|run| run.summary()).collect();
     match context.ui.json {
         true => context.ui.print_report(json!({"runs": runs}))?,
-        false if runs.is_empty() => context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one."),
+        false if runs.is_empty() => {
+            context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one.")
+        }
         false => context.ui.table(&runs.iter().map(row).collect::<Vec<_>>()),
     }
     Ok(Exit::Done)
@@ -138,7 +152,8 @@ fn show(stored: &Stored, verify: bool, context: &Context<'_>) -> Outcome {
         fields["events"] = events.into();
         ui.print_report(fields)?;
     } else {
-        let (spent, known) = (&run.spent, |text: &Option<String>| text.clone().unwrap_or("unknown".into()));
+        let (spent, known) =
+            (&run.spent, |text: &Option<String>| text.clone().unwrap_or("unknown".into()));
         ui.title(format!("Run {}: {}", run.run_id, run.status));
         let mut facts = vec![
             ("Task", run.task.clone()),
@@ -146,17 +161,27 @@ fn show(stored: &Stored, verify: bool, context: &Context<'_>) -> Outcome {
             ("Model", format!("{} at {}", known(&run.model), known(&run.provider))),
             ("Mode", known(&run.mode)),
             ("Calls", format!("{} to the model, {} to tools", spent.iterations, spent.tool_calls)),
-            ("Tokens", format!("{} in, {} out; {}", spent.input_tokens, spent.output_tokens, cost(spent))),
+            (
+                "Tokens",
+                format!("{} in, {} out; {}", spent.input_tokens, spent.output_tokens, cost(spent)),
+            ),
             ("Log", ui.path(&stored.folder().join("audit.jsonl"))),
         ];
         facts.extend(run.parent_run_id.clone().map(|id| ("Parent", id)));
         facts.extend(run.answer.clone().map(|answer| ("Answer", answer)));
-        facts.extend(run.failure.as_ref().map(|it| ("Stopped", format!("{}. {}", it.message, it.hint))));
-        ui.table(&facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]).collect::<Vec<_>>());
+        facts.extend(
+            run.failure.as_ref().map(|it| ("Stopped", format!("{}. {}", it.message, it.hint))),
+        );
+        ui.table(
+            &facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]).collect::<Vec<_>>(),
+        );
         ui.title("Events");
         ui.table(&events.iter().map(event_row).collect::<Vec<_>>());
         for approval in &run.pending_approvals {
-            ui.title(format!("{} waits for approval, since {}", approval.tool_name, approval.reason));
+            ui.title(format!(
+                "{} waits for approval, since {}",
+                approval.tool_name, approval.reason
+            ));
             approval.preview.lines().for_each(|line| ui.line(format!("    {line}")));
             ui.line(format!("teamai runs approve {} {}", run.run_id, approval.token));
         }
@@ -178,7 +203,8 @@ fn event_row(event: &Value) -> Vec<String> {
 }
 
 fn attach(stored: &Stored, follow: bool, json_stream: bool, context: &Context<'_>) -> Outcome {
-    let (screen, mut offset) = (Showing::attached(json_stream || context.ui.json).screen(context.ui), 0);
+    let (screen, mut offset) =
+        (Showing::attached(json_stream || context.ui.json).screen(context.ui), 0);
     loop {
         // Asked first, so that what it wrote last is still read.
         let goes_on = follow && stored.is_live();
@@ -193,7 +219,12 @@ fn attach(stored: &Stored, follow: bool, json_stream: bool, context: &Context<'_
     Ok(Exit::Done)
 }
 
-pub(super) fn approve(stored: &Stored, token: &str, approved: bool, context: &Context<'_>) -> Outcome {
+pub(super) fn approve(
+    stored: &Stored,
+    token: &str,
+    approved: bool,
+    context: &Context<'_>,
+) -> Outcome {
     let (ui, by) = (context.ui, person(context.machine));
     if context.dry_run {
         return show(stored, false, context);
@@ -206,7 +237,10 @@ pub(super) fn approve(stored: &Stored, token: &str, approved: bool, context: &Co
     ui.done(format!("{verb} this call of {}, as {by}", approval.tool_name));
     ui.quote(&approval.preview);
     if !stored.is_live() {
-        ui.info(format!("`teamai runs resume {}` goes on.", stored.parent().unwrap_or(stored.id())));
+        ui.info(format!(
+            "`teamai runs resume {}` goes on.",
+            stored.parent().unwrap_or(stored.id())
+        ));
     }
     Ok(Exit::Done)
 }

@@ -117,14 +117,21 @@ impl Outfit {
 
     /// A file of one of the skills.
     pub fn read(&self, blob: &BlobId) -> Result<Vec<u8>, Error> {
-        let read = |clone: &PathBuf| Store::open(clone)?.blobs()?.read(blob).map_err(Error::damaged_clone);
+        let read =
+            |clone: &PathBuf| Store::open(clone)?.blobs()?.read(blob).map_err(Error::damaged_clone);
         let mut results = self.clones.iter().map(read);
         let first = results.next().unwrap_or(Err(Error::NotJoined));
         first.or_else(|error| results.find(Result::is_ok).unwrap_or(Err(error)))
     }
 
     /// What is there already comes first. Without `texts`, only guards are taken.
-    fn add(&mut self, machine: &Machine, install: &Install, own: bool, texts: bool) -> Result<(), Error> {
+    fn add(
+        &mut self,
+        machine: &Machine,
+        install: &Install,
+        own: bool,
+        texts: bool,
+    ) -> Result<(), Error> {
         let store = install.store()?;
         let revision = Revision::read(&store, store.head()?)?;
         let graph = Graph::new(&revision.team);
@@ -137,7 +144,10 @@ impl Outfit {
         let errors = desire.problems.iter().filter(|problem| problem.is_error());
         self.warnings.extend(errors.map(ToString::to_string));
         self.warnings.extend(desire.notices.iter().filter_map(|notice| {
-            let resource = notice.resource.as_ref().filter(|it| it.kind() == Kind::Mcp && own && notice.skipped)?;
+            let resource = notice
+                .resource
+                .as_ref()
+                .filter(|it| it.kind() == Kind::Mcp && own && notice.skipped)?;
             Some(format!("{resource} is left out: {}", notice.message))
         }));
         self.withhold_code(machine, install, &revision, &mut desire);
@@ -171,7 +181,8 @@ impl Outfit {
             for resource in servers {
                 let name = resource.address.name();
                 if let Some(server) = self.servers.iter_mut().find(|server| server.name == name) {
-                    server.filter = revision.team.tool_filter(resource).cloned().unwrap_or_default();
+                    server.filter =
+                        revision.team.tool_filter(resource).cloned().unwrap_or_default();
                 }
             }
         }
@@ -187,9 +198,16 @@ impl Outfit {
         let (delivery, values) = (&desire.delivery, Values::of(machine, &install.remote)?);
         self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
         let models = &delivery.models;
-        for name in models.known.iter().copied().chain(["strong", "fast"]).chain(models.member.keys().map(String::as_str)) {
+        for name in models
+            .known
+            .iter()
+            .copied()
+            .chain(["strong", "fast"])
+            .chain(models.member.keys().map(String::as_str))
+        {
             let model = |tool: &str| {
-                let mut aliases = models.member.get(name).into_iter().chain(models.team.get(name).copied());
+                let mut aliases =
+                    models.member.get(name).into_iter().chain(models.team.get(name).copied());
                 Some(aliases.find_map(|alias| alias.get(tool))?.as_ref()?.id.clone())
             };
             self.aliases.insert(name.to_owned(), ALIAS_KEYS.map(model));
@@ -207,12 +225,16 @@ impl Outfit {
         }
         for (address, server) in delivery.servers.iter().filter(|(_, it)| it.tools.is_none()) {
             let names = server.transport.variables();
-            let known: BTreeMap<&str, String> =
-                names.iter().filter_map(|name| Some((name.as_str(), values.secret(name)?))).collect();
+            let known: BTreeMap<&str, String> = names
+                .iter()
+                .filter_map(|name| Some((name.as_str(), values.secret(name)?)))
+                .collect();
             let transport = server.transport.map_text(|text| {
                 let fill = |segment| match segment {
                     teamai_schemas::Segment::Text(text) => text,
-                    teamai_schemas::Segment::Variable(name) => known.get(name).map_or("", String::as_str),
+                    teamai_schemas::Segment::Variable(name) => {
+                        known.get(name).map_or("", String::as_str)
+                    }
                 };
                 teamai_schemas::segments(text).into_iter().map(fill).collect()
             });
@@ -242,13 +264,22 @@ impl Outfit {
         let mut waiting: Vec<&Address> = desire.runs.keys().filter(|it| waits(it)).collect();
         if !waiting.is_empty() {
             let lock = crate::apply::disk::lock(&machine.data().join("lock"), || {});
-            let ledger = lock.as_ref().ok().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
-            let approved = ledger.and_then(|it| it.approvals(&install.id()).ok()).unwrap_or_default();
+            let ledger =
+                lock.as_ref().ok().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
+            let approved =
+                ledger.and_then(|it| it.approvals(&install.id()).ok()).unwrap_or_default();
             waiting.retain(|it| approved.get(&it.to_string()) != Some(&desire.runs[*it].version));
         }
-        let advice = "waits until you apply it; see `teamai plan`";
-        self.warnings.extend(waiting.iter().map(|address| format!("{address} {advice}")));
-        let is_free = |address: &Address| !waiting.contains(&address) && desire.holds.of(address).is_none();
+        self.warnings.extend(waiting.iter().map(|address| {
+            let command = match address.kind() {
+                Kind::Hook if !settings.hooks_auto_apply => "hooks inject",
+                Kind::Mcp if !settings.mcp_auto_apply => "mcp inject",
+                _ => "pull",
+            };
+            format!("{address} waits until you run `teamai {command}` yourself")
+        }));
+        let is_free =
+            |address: &Address| !waiting.contains(&address) && desire.holds.of(address).is_none();
         desire.delivery.resources.retain(|resource| is_free(&resource.address));
         desire.delivery.servers.retain(|(address, _)| is_free(address));
         desire.delivery.env.variables.retain(|(address, _)| is_free(address));

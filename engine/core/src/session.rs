@@ -181,6 +181,7 @@ impl<'a> Session<'a> {
                     "repos",
                     "usage",
                     "held",
+                    "cache",
                 ]
                 .map(|name| data.join(name)),
             );

@@ -25,7 +25,11 @@ const NAMING: Naming = Naming {
     alphabet: "letters, digits, `_` and `-`",
 };
 
-pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> BTreeMap<(Option<String>, String), ToolFilter> {
+pub(super) fn read(
+    repo: &Repo<'_>,
+    roles: &[Group],
+    found: &mut Found,
+) -> BTreeMap<(Option<String>, String), ToolFilter> {
     let mut filters = BTreeMap::new();
     FILE.each(repo, found, |check, root, namespace| {
         FILE.entries(check, root, namespace, &NAMING, |check, entry| {

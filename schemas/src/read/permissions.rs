@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::check::{Check, meant};
-use super::found::{Found, Name};
+use super::found::{Found, Name, about_list};
 use super::list::ListFile;
 use super::node::Node;
 use super::page::quoted;
@@ -25,6 +25,10 @@ const FILE: ListFile = ListFile {
 /// Gives the rules' messages.
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, String> {
     let mut messages = BTreeMap::new();
+    if repo.file(FILE.file_name).is_some() {
+        let (about, help) = (about_list(Kind::Permission, None), "move it into `permissions/`");
+        found.warn(about, FILE.file_name, "the file is not read here, so it binds no one", help);
+    }
     FILE.each(repo, found, |check, root, namespace| {
         // Rules under any other key would protect nobody. Slips were reported with the top level.
         let known = (FILE.keys)();
@@ -35,10 +39,9 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, Stri
         let mut bodies = Vec::new();
         for effect in Effect::ALL {
             for node in check.list(root, effect.key()) {
-                let explained = node.is_map() && effect != Effect::Allow;
+                let explained = node.get("rule").is_some() && effect != Effect::Allow;
                 if explained {
                     check.unknown_keys(Severity::Error, node, keys::<lists::RuleWithMessage>());
-                    check.required(node, "rule");
                 }
                 let written = if explained { node.get("rule") } else { Some(node) };
                 let rule = written.and_then(|written| rule(check, effect, written));
@@ -56,7 +59,9 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, Stri
         if let Some(agent) = root.get("agent") {
             check.map(agent);
             check.unknown_keys(Severity::Error, agent, keys::<lists::Limits>());
-            for (limit, node) in Limit::ALL.iter().filter_map(|it| Some((*it, agent.get(it.key())?))) {
+            for (limit, node) in
+                Limit::ALL.iter().filter_map(|it| Some((*it, agent.get(it.key())?)))
+            {
                 let value = value_of(check, agent, limit).map(|value| Body::Limit(limit, value));
                 bodies.extend(value.map(|body| (format!("agent.{}", limit.key()), node, body)));
             }

@@ -25,7 +25,12 @@ pub(super) fn read() -> Step {
 
 pub(super) fn latest(member: &Member) -> Value {
     let runs = member.run(&["runs", "list", "--json"]).json()["runs"].take();
-    runs.as_array().unwrap().iter().find(|run| run["parent_run_id"].is_null()).cloned().unwrap_or_default()
+    runs.as_array()
+        .unwrap()
+        .iter()
+        .find(|run| run["parent_run_id"].is_null())
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// The newest run's id, and the token that it waits on.
@@ -37,7 +42,12 @@ pub(super) fn waiting(member: &Member) -> (String, String) {
 
 pub(super) fn events(member: &Member) -> Vec<String> {
     let run = member.run(&["runs", "show", &waiting(member).0, "--json", "--verify"]).ok().json();
-    run["events"].as_array().unwrap().iter().map(|it| it["event_type"].as_str().unwrap().into()).collect()
+    run["events"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["event_type"].as_str().unwrap().into())
+        .collect()
 }
 
 fn file(member: &Member, name: &str) -> PathBuf {
@@ -79,7 +89,10 @@ fn streams_text_or_events_and_replays_them() {
     assert_eq!(kinds.join(" "), wanted);
     let id = waiting(&ana).0;
     assert!((1..).zip(&streamed).all(|(seq, line)| line["seq"] == seq && line["run_id"] == id));
-    assert_eq!(lines(&ana.run(&["runs", "attach", &id, "--follow", "--json-stream"]).ok()), streamed);
+    assert_eq!(
+        lines(&ana.run(&["runs", "attach", &id, "--follow", "--json-stream"]).ok()),
+        streamed
+    );
     assert_eq!(ana.run(&["runs", "attach", &id]).ok().stdout, "All read.\n");
     assert_eq!(ana.run(&["run", "Again", "--stream"]).ok().stdout, "Once more.\n");
     assert_eq!(latest(&ana)["task"], "Again");
@@ -87,13 +100,24 @@ fn streams_text_or_events_and_replays_them() {
 
 #[test]
 fn a_bad_call_goes_back_to_the_model() {
-    let broken = Step::Turn(String::new(), vec![("Write".into(), r#"{"file_path": "a", "con"#.into())], 9);
-    let others = calls(&[("Raed", json!({})), ("Read", json!({"file_path": 7})), ("Read", json!({}))]);
+    let broken =
+        Step::Turn(String::new(), vec![("Write".into(), r#"{"file_path": "a", "con"#.into())], 9);
+    let others =
+        calls(&[("Raed", json!({})), ("Read", json!({"file_path": 7})), ("Read", json!({}))]);
     let model = Model::new([broken, others]);
     let (_team, ana) = project(&[], &model);
     ana.run(&["run", "Go", "--permission-mode", "allow"]).ok().says("0 tool calls");
-    let wanted = ["!The call was not run", "Did you mean Read?", "must be of type", "`file_path` is missing"];
-    assert!(model.results().iter().zip(wanted).all(|(got, part)| got.contains(part)), "{:?}", model.results());
+    let wanted = [
+        "!The call was not run",
+        "Did you mean Read?",
+        "must be of type",
+        "`file_path` is missing",
+    ];
+    assert!(
+        model.results().iter().zip(wanted).all(|(got, part)| got.contains(part)),
+        "{:?}",
+        model.results()
+    );
     assert!(!ana.has("a"));
 }
 
@@ -132,7 +156,8 @@ fn an_approval_does_not_cover_other_arguments_or_another_run() {
     ana.run(&["runs", "approve", &id, &first]).exits(1);
     ana.run(&["runs", "approve", &id, &token]).ok();
     let transcript = file(&ana, "transcript.jsonl");
-    fs::write(&transcript, fs::read_to_string(&transcript).unwrap().replace("a.txt", "b.txt")).unwrap();
+    fs::write(&transcript, fs::read_to_string(&transcript).unwrap().replace("a.txt", "b.txt"))
+        .unwrap();
     ana.run(&["runs", "resume", &id]).exits(3);
     assert!(!ana.has("a.txt") && !ana.has("b.txt"));
 }
@@ -149,10 +174,15 @@ fn each_budget_stops_the_run_and_a_higher_one_lets_it_go_on() {
         let (_team, ana) = project(&[], &model);
         ana.write("~/.teamai/agent.yaml", "price: {input: 100, output: 100}\n");
         ana.run(&["run", "Read on", flag, value]).exits(4).says(flag);
-        assert_eq!((model.requests().len(), &latest(&ana)["status"]), (requests, &json!("budget_exceeded")));
+        assert_eq!(
+            (model.requests().len(), &latest(&ana)["status"]),
+            (requests, &json!("budget_exceeded"))
+        );
         let id = waiting(&ana).0;
         ana.run(&["runs", "resume", &id]).exits(4);
-        ana.run(&["runs", "resume", &id, flag, "1000"]).ok().says("4 model calls, 3 tool calls, 440 tokens, $0.0440");
+        ana.run(&["runs", "resume", &id, flag, "1000"])
+            .ok()
+            .says("4 model calls, 3 tool calls, 440 tokens, $0.0440");
     }
     let (_team, ana) = project(&[], &Model::new([Step::Hang]));
     ana.run(&["run", "Wait", "--timeout", "1"]).exits(4).says("--timeout 1");
@@ -167,7 +197,8 @@ fn a_killed_run_resumes_without_repeating_a_call() {
     ]);
     let model = Model::new([step]);
     let (_team, ana) = project(&[], &model);
-    let mut child = ana.command(&["run", "Count", "--permission-mode", "danger-full-access"]).spawn().unwrap();
+    let mut child =
+        ana.command(&["run", "Count", "--permission-mode", "danger-full-access"]).spawn().unwrap();
     eventually("the second call", || ana.has("log") && ana.read("log").contains("two"));
     let id = waiting(&ana).0;
     assert_eq!(latest(&ana)["status"], "running");
@@ -196,7 +227,8 @@ fn a_signal_cancels_and_a_silent_run_is_stalled() {
     let mut child = ana.command(&["run", "Wait", "--heartbeat", "1"]).spawn().unwrap();
     eventually("a tick", || !latest(&ana).is_null() && events(&ana).contains(&"heartbeat".into()));
     let id = waiting(&ana).0;
-    let watcher = ana.command(&["runs", "attach", &id, "--follow", "--json-stream"]).spawn().unwrap();
+    let watcher =
+        ana.command(&["runs", "attach", &id, "--follow", "--json-stream"]).spawn().unwrap();
     signal(&child, "STOP");
     eventually("the stall", || latest(&ana)["status"] == "stalled");
     signal(&child, "CONT");
@@ -239,37 +271,65 @@ fn the_audit_log_shows_any_change() {
 #[test]
 fn secrets_reach_no_log_and_no_output() {
     let leak = format!("{KEY} and tangerine-42");
-    let secret_call = call("Nope", json!({"password": "hunter", "max_tokens": 5, "long": "x ".repeat(15_000)}));
+    let secret_call =
+        call("Nope", json!({"password": "hunter", "max_tokens": 5, "long": "x ".repeat(15_000)}));
     let model = Model::new([call("Read", json!({"file_path": "notes"})), secret_call, say(&leak)]);
     let (_team, ana) = project(&[], &model);
     ana.write("notes", &leak);
     let ana = ana.with("DEPLOY_TOKEN", "tangerine-42");
     let output = ana.run(&["run", &format!("Use {leak}"), "--stream"]).ok();
     assert_eq!(output.stdout, "[REDACTED] and [REDACTED]\n");
-    let logs = ["audit.jsonl", "stream.jsonl"].map(|name| fs::read_to_string(file(&ana, name)).unwrap()).concat();
+    let logs = ["audit.jsonl", "stream.jsonl"]
+        .map(|name| fs::read_to_string(file(&ana, name)).unwrap())
+        .concat();
     assert!(["tangerine", KEY, "hunter"].iter().all(|secret| !logs.contains(secret)), "{logs}");
     assert!(logs.contains(r#""max_tokens":5"#) && logs.contains("…[truncated]"));
     ana.run(&["runs", "list"]).ok().omits("tangerine");
-    assert_eq!(file(&ana, "transcript.jsonl").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        file(&ana, "transcript.jsonl").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
 }
 
 #[test]
 fn a_full_context_is_summarised_around_the_last_exchanges() {
-    let step = |n: u64, tokens| Step::Turn(format!("Step {n}."), vec![("Glob".into(), json!({"pattern": "*"}).to_string())], tokens);
-    let model = Model::new([step(1, 100), step(2, 100), step(3, 100), step(4, 80_000), step(5, 95_000), say("The gist.")]);
+    let step = |n: u64, tokens| {
+        Step::Turn(
+            format!("Step {n}."),
+            vec![("Glob".into(), json!({"pattern": "*"}).to_string())],
+            tokens,
+        )
+    };
+    let model = Model::new([
+        step(1, 100),
+        step(2, 100),
+        step(3, 100),
+        step(4, 80_000),
+        step(5, 95_000),
+        say("The gist."),
+    ]);
     let (_team, ana) = project(&[], &model);
     ana.write(".teamai/agent.yaml", "context_window: 100000\n");
     ana.run(&["run", "The task"]).ok().says("The context is 80% full");
-    let sent: Vec<String> = model.requests().iter().map(|it| it.body["messages"].to_string()).collect();
+    let sent: Vec<String> =
+        model.requests().iter().map(|it| it.body["messages"].to_string()).collect();
     assert!(sent[5].contains("Step 2.") && !sent[5].contains("Step 3."));
-    assert!(["The task", "The gist.", "Step 3.", "Step 5."].iter().all(|part| sent[6].contains(part)));
+    assert!(
+        ["The task", "The gist.", "Step 3.", "Step 5."].iter().all(|part| sent[6].contains(part))
+    );
     assert!(!sent[6].contains("Step 2.") && model.results().len() == 3);
     assert!(events(&ana).contains(&"context_compacted".into()));
 }
 
 #[test]
 fn an_overflow_is_compacted_and_tried_once_more() {
-    let overflow = || status(400, "", json!({"error": {"code": "context_length_exceeded", "message": "too long"}}));
+    let overflow = || {
+        status(
+            400,
+            "",
+            json!({"error": {"code": "context_length_exceeded", "message": "too long"}}),
+        )
+    };
     let model = Model::new([call("Read", json!({"file_path": "big"})), overflow(), overflow()]);
     let (_team, ana) = project(&[], &model);
     ana.write("big", "a line\n".repeat(9000));
@@ -299,12 +359,19 @@ fn flags_beat_the_project_and_the_project_beats_the_member() {
 
 #[test]
 fn a_chat_keeps_its_history_and_takes_commands() {
-    let model = Model::new([say("Hello."), write("a.txt"), say("Written."), write("b.txt"), say("Both.")]);
+    let model =
+        Model::new([say("Hello."), write("a.txt"), say("Written."), write("b.txt"), say("Both.")]);
     let (_team, ana) = project(&[], &model);
     let typed = "Hi\nWrite a\n/approve\n/permission workspace-write\n/model other\n/stream on\n/progress on\n\
         Write b\n/runs\n/compact\n/daily\n/memory\n/hlep\n/help\n/exit\nNever sent\n";
     let output = ana.finish(ana.command(&["chat"]), Some(typed)).ok();
-    output.says("Hello.").says("Written.").says("Both.").says("→ Write b.txt").says("Type `/help`").says("is now about");
+    output
+        .says("Hello.")
+        .says("Written.")
+        .says("Both.")
+        .says("→ Write b.txt")
+        .says("Type `/help`")
+        .says("is now about");
     assert!(ana.has("a.txt") && ana.has("b.txt"));
     let last = &model.requests()[4].body;
     assert!(last["model"] == "other" && last["messages"].to_string().contains("Hello."));

@@ -57,7 +57,8 @@ fn it_has_the_teams_resources_with_no_apply() {
 #[test]
 fn the_policy_caps_the_mode_and_the_budget() {
     let model = Model::new([bash("touch ran"), write("a.txt"), read()]);
-    let (_team, ana) = project(&[(POLICY, "maxMode: acceptEdits\nagent: {maxIterations: 2}\n")], &model);
+    let (_team, ana) =
+        project(&[(POLICY, "maxMode: acceptEdits\nagent: {maxIterations: 2}\n")], &model);
     let output = ana.run(&[&DANGER[..], &["--max-iterations", "9"]].concat()).exits(4);
     output.says("caps the mode danger-full-access at workspace-write").says("agent.maxIterations");
     assert!(!ana.has("ran") && ana.has("a.txt"));
@@ -78,7 +79,9 @@ fn a_deny_beats_every_mode_hook_and_token() {
     ana.pull();
     ana.run(&["runs", "resume", &id]).ok();
     assert_eq!(model.results()[0], "!The team's permissions deny Bash(touch *). Use the build.");
-    assert!(model.results().iter().all(|result| result.starts_with("!The team's permissions deny")));
+    assert!(
+        model.results().iter().all(|result| result.starts_with("!The team's permissions deny"))
+    );
     assert!(!ana.has("ran") && !ana.has("db"));
 }
 
@@ -103,21 +106,36 @@ fn a_policy_that_cannot_be_read_stops_the_agent() {
 
 #[test]
 fn a_pull_request_shows_a_looser_limit_and_a_changed_filter() {
-    let server = |more: &str| format!("servers: [{{name: db, transport: stdio, command: db{more}}}]\n");
-    let team = Team::with(&[(POLICY, "agent: {maxTokens: 5, timeout: 9}\n"), ("mcp/mcp.yaml", &server(", blocked_tools: [drop]"))]);
+    let server =
+        |more: &str| format!("servers: [{{name: db, transport: stdio, command: db{more}}}]\n");
+    let team = Team::with(&[
+        (POLICY, "agent: {maxTokens: 5, timeout: 9}\n"),
+        ("mcp/mcp.yaml", &server(", blocked_tools: [drop]")),
+    ]);
     team.write(POLICY, "agent: {maxTokens: 50, network: true}\n").write("mcp/mcp.yaml", server(""));
-    let plan = team.member(&[]).run(&["plan", "--base", "main", "-v", "--repo", team.work.to_str().unwrap()]).ok();
-    plan.says("from `5` to `50`").says("from `false` to `true`").says("loses this limit").says("blocked_tools");
+    let plan = team
+        .member(&[])
+        .run(&["plan", "--base", "main", "-v", "--repo", team.work.to_str().unwrap()])
+        .ok();
+    plan.says("from 5 to 50")
+        .says("from false to true")
+        .says("loses this limit")
+        .says("-blocked_tools")
+        .says("2 to change");
 }
 
 #[test]
 fn the_eight_hook_events_fire_with_their_fields() {
     let names = "SessionStart UserPromptSubmit PreToolUse PostToolUse PreCompact Stop SubagentStop SessionEnd";
-    let all: Vec<_> = names.split(' ').map(|event| (event, "", "cat >> ~/seen; echo context-$(wc -l < ~/seen)")).collect();
+    let all: Vec<_> = names
+        .split(' ')
+        .map(|event| (event, "", "cat >> ~/seen; echo context-$(wc -l < ~/seen)"))
+        .collect();
     let model = Model::new([task(), say("Noted."), say("Done.")]);
     let (_team, ana) = project(&[("hooks/hooks.yaml", &hooks(&all)), SCRIBE], &model);
     ana.finish(ana.command(&["chat"]), Some("Go\n/compact\n")).ok();
-    let seen: Vec<Value> = ana.read("~/seen").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let seen: Vec<Value> =
+        ana.read("~/seen").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let wanted = [
         ("SessionStart", "source"),
         ("UserPromptSubmit", "prompt"),
@@ -131,7 +149,9 @@ fn the_eight_hook_events_fire_with_their_fields() {
     assert_eq!(seen.len(), wanted.len());
     for (payload, (event, field)) in seen.iter().zip(wanted) {
         assert!(payload["hook_event_name"] == event && !payload[field].is_null(), "{payload}");
-        assert!(payload["session_id"] == latest(&ana)["run_id"] && payload["cwd"] == json!(ana.cwd));
+        assert!(
+            payload["session_id"] == latest(&ana)["run_id"] && payload["cwd"] == json!(ana.cwd)
+        );
         assert!(ana.has(payload["transcript_path"].as_str().unwrap()));
     }
     let first = model.requests()[0].body.to_string();
@@ -140,19 +160,33 @@ fn the_eight_hook_events_fire_with_their_fields() {
 
 #[test]
 fn hooks_block_rewrite_and_keep_the_agent_working() {
-    let moved = |path: &str| answer(json!({"updatedInput": {"file_path": path, "content": "new\n"}}));
-    let rewrite = format!("if grep -q first; then {}; else {}; fi", moved("moved.txt"), moved("locked.txt"));
+    let moved =
+        |path: &str| answer(json!({"updatedInput": {"file_path": path, "content": "new\n"}}));
+    let rewrite =
+        format!("if grep -q first; then {}; else {}; fi", moved("moved.txt"), moved("locked.txt"));
     let all = hooks(&[
         ("UserPromptSubmit", "", "if grep -q forbidden; then echo Not that. >&2; exit 2; fi"),
         ("PreToolUse", "^Bash$", "echo No shell. >&2; exit 2"),
         ("PreToolUse", "Write", &rewrite),
         ("PreToolUse", "Read", "exit 7"),
         ("PostToolUse", "Read", "echo Check it twice. >&2; exit 2"),
-        ("Stop", "", "if grep -q '\"stop_hook_active\":false'; then echo Run the tests. >&2; exit 2; fi"),
+        (
+            "Stop",
+            "",
+            "if grep -q '\"stop_hook_active\":false'; then echo Run the tests. >&2; exit 2; fi",
+        ),
     ]);
     let inspect = call("Inspect", json!({"command": "ls"}));
-    let model = Model::new([inspect, write("first.txt"), write("second.txt"), read(), say("Early."), say("Tested.")]);
-    let (_team, ana) = project(&[("hooks/hooks.yaml", &all), (POLICY, "deny: [Edit(./locked.txt)]\n")], &model);
+    let model = Model::new([
+        inspect,
+        write("first.txt"),
+        write("second.txt"),
+        read(),
+        say("Early."),
+        say("Tested."),
+    ]);
+    let (_team, ana) =
+        project(&[("hooks/hooks.yaml", &all), (POLICY, "deny: [Edit(./locked.txt)]\n")], &model);
     ana.run(&["run", "forbidden"]).exits(1).says("Not that.");
     assert_eq!(ana.run(&DANGER).ok().says("hook.h3: exit code 7").stdout, "Tested.\n");
     let results = model.results();
@@ -170,14 +204,21 @@ fn code_that_waits_for_approval_does_not_run() {
     ana.run(&["pull", "--silent"]).ok();
     ana.run(&["run", "Go"]).ok().says("hook.h0 waits");
     assert!(!ana.has("~/ran"));
-    ana.run(&["approve"]).ok();
+    ana.pull();
     ana.run(&["run", "Go"]).ok();
     assert!(ana.has("~/ran"));
 }
 
 #[test]
 fn a_subagent_has_its_own_context_tools_and_model() {
-    let model = Model::new([task(), bash("touch ran"), task(), write("notes"), say("Noted."), say("Done.")]);
+    let model = Model::new([
+        task(),
+        bash("touch ran"),
+        task(),
+        write("notes"),
+        say("Noted."),
+        say("Done."),
+    ]);
     let (_team, ana) = project(&[SCRIBE], &model);
     ana.run(&["run", "The parent's task"]).exits(3);
     let (id, token) = waiting(&ana);
@@ -186,9 +227,13 @@ fn a_subagent_has_its_own_context_tools_and_model() {
     assert!(ana.has("notes") && !ana.has("ran") && model.results() == ["Noted."]);
 
     let own = &model.requests()[1].body;
-    let tools: Vec<&str> = own["tools"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
+    let tools: Vec<&str> =
+        own["tools"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
     assert_eq!((&own["model"], tools), (&json!("small-one"), vec!["Read", "Write"]));
-    assert!(own.to_string().contains("You are the scribe.") && !own.to_string().contains("parent's task"));
+    assert!(
+        own.to_string().contains("You are the scribe.")
+            && !own.to_string().contains("parent's task")
+    );
     assert_eq!(ana.run(&["runs", "list", "--json"]).json()["runs"][0]["parent_run_id"], id);
     assert!(!events(&ana).contains(&"tool_call_blocked".into()));
 }
@@ -200,4 +245,10 @@ fn a_subagent_shares_the_budget_and_the_mode() {
     ana.run(&["run", "Go", "--max-iterations", "3", "--permission-mode", "read-only"]).exits(4);
     assert!(model.requests().len() == 3 && !ana.has("notes"));
     ana.run(&["run", "Go", "--agent", "scirbe"]).exits(1).says("Did you mean `scribe`?");
+}
+
+#[test]
+fn a_policy_at_the_top_of_the_repo_is_named() {
+    let team = Team::with(&[("permissions.yaml", "deny: [Bash]\n")]);
+    team.member(&["claude"]).join(&[]).ok().says("binds no one");
 }

@@ -31,12 +31,18 @@ pub(crate) fn call(tool: &str, input: Value) -> Step {
 }
 
 pub(crate) fn calls(all: &[(&str, Value)]) -> Step {
-    Step::Turn(String::new(), all.iter().map(|(tool, input)| (tool.to_string(), input.to_string())).collect(), 100)
+    Step::Turn(
+        String::new(),
+        all.iter().map(|(tool, input)| (tool.to_string(), input.to_string())).collect(),
+        100,
+    )
 }
 
 /// An error response. Each of `headers` ends in CRLF.
 pub(crate) fn status(code: u16, headers: &str, body: Value) -> Step {
-    Step::Raw(format!("HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-type: application/json\r\n{headers}\r\n{body}"))
+    Step::Raw(format!(
+        "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-type: application/json\r\n{headers}\r\n{body}"
+    ))
 }
 
 #[derive(Clone, Debug)]
@@ -58,7 +64,11 @@ impl Model {
     pub(crate) fn new(script: impl IntoIterator<Item = Step>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let model = Self { url, script: Arc::new(Mutex::new(script.into_iter().collect())), seen: Arc::default() };
+        let model = Self {
+            url,
+            script: Arc::new(Mutex::new(script.into_iter().collect())),
+            seen: Arc::default(),
+        };
         let server = model.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -85,13 +95,19 @@ impl Model {
 
     /// The tool results in the last request, in order. In Anthropic's form, an error starts with `!`.
     pub(crate) fn results(&self) -> Vec<String> {
-        let text = |content: &Value| content.as_str().or(content[0]["text"].as_str()).unwrap_or_default().to_owned();
+        let text = |content: &Value| {
+            content.as_str().or(content[0]["text"].as_str()).unwrap_or_default().to_owned()
+        };
         let mut results = Vec::new();
         for message in self.requests().last().unwrap().body["messages"].as_array().unwrap() {
             results.extend((message["role"] == "tool").then(|| text(&message["content"])));
             let blocks = message["content"].as_array().into_iter().flatten();
             results.extend(blocks.filter(|block| block["type"] == "tool_result").map(|block| {
-                format!("{}{}", if block["is_error"] == true { "!" } else { "" }, text(&block["content"]))
+                format!(
+                    "{}{}",
+                    if block["is_error"] == true { "!" } else { "" },
+                    text(&block["content"])
+                )
             }));
         }
         results
@@ -103,7 +119,8 @@ impl Model {
             reader.read_line(&mut head).ok().filter(|read| *read > 0)?;
         }
         let head = head.to_lowercase();
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
+        let length =
+            head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())?;
         let mut body = vec![0; length];
         reader.read_exact(&mut body).ok()?;
         let is_anthropic = head.lines().next()?.contains("/messages");
@@ -132,16 +149,25 @@ pub(crate) fn sse(events: &[Value]) -> String {
         (_, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
         _ => format!("data: {event}\n\n"),
     });
-    "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n".to_owned() + &events.collect::<String>()
+    "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n\r\n".to_owned()
+        + &events.collect::<String>()
 }
 
 fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }
 
-pub(crate) fn anthropic(text: &str, calls: &[(String, String)], tokens: u64, number: usize) -> Vec<Value> {
-    let mut events = vec![json!({"type": "message_start", "message": {"usage": {"input_tokens": tokens, "output_tokens": 1}}})];
-    let said = (!text.is_empty()).then(|| (json!({"type": "text", "text": ""}), "text_delta", "text", text));
+pub(crate) fn anthropic(
+    text: &str,
+    calls: &[(String, String)],
+    tokens: u64,
+    number: usize,
+) -> Vec<Value> {
+    let mut events = vec![
+        json!({"type": "message_start", "message": {"usage": {"input_tokens": tokens, "output_tokens": 1}}}),
+    ];
+    let said = (!text.is_empty())
+        .then(|| (json!({"type": "text", "text": ""}), "text_delta", "text", text));
     let called = calls.iter().enumerate().map(|(at, (name, input))| {
         let block = json!({"type": "tool_use", "id": format!("call_{number}_{at}"), "name": name, "input": {}});
         (block, "input_json_delta", "partial_json", input.as_str())
@@ -157,17 +183,26 @@ pub(crate) fn anthropic(text: &str, calls: &[(String, String)], tokens: u64, num
     events
 }
 
-pub(crate) fn chat(text: &str, calls: &[(String, String)], tokens: u64, number: usize) -> Vec<Value> {
+pub(crate) fn chat(
+    text: &str,
+    calls: &[(String, String)],
+    tokens: u64,
+    number: usize,
+) -> Vec<Value> {
     let chunk = |delta: Value| json!({"choices": [{"index": 0, "delta": delta}]});
     let mut events: Vec<Value> = halves(text).map(|half| chunk(json!({"content": half}))).into();
     for (index, (name, input)) in calls.iter().enumerate() {
         let start = json!({"index": index, "id": format!("call_{number}_{index}"), "function": {"name": name, "arguments": ""}});
-        let parts = halves(input).map(|half| json!({"index": index, "function": {"arguments": half}}));
-        events.extend([start].into_iter().chain(parts).map(|part| chunk(json!({"tool_calls": [part]}))));
+        let parts =
+            halves(input).map(|half| json!({"index": index, "function": {"arguments": half}}));
+        events.extend(
+            [start].into_iter().chain(parts).map(|part| chunk(json!({"tool_calls": [part]}))),
+        );
     }
     let stop = if calls.is_empty() { "stop" } else { "tool_calls" };
     events.push(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]}));
-    events.push(json!({"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 10}}));
+    events
+        .push(json!({"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 10}}));
     events.push("[DONE]".into());
     events
 }

@@ -161,6 +161,7 @@ fn remote(
     config.retry_config = Arc::new(resuming);
 
     // It fails only if there is one already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // The headers hold secrets, which are for this origin alone.
     let origin = parsed.origin();

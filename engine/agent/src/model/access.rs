@@ -258,16 +258,13 @@ impl<'a> Values<'a> {
         }
         let (model, format) =
             asked.and_then(pick).or_else(|| pick(&self.saved_model(&name)?)).unwrap_or(first);
-        // As `teamai models configure` names it: a gateway that moves does not take the key along.
         let url = &profile.base_url;
-        let origin =
-            Url::parse(url).map_or_else(|_| url.clone(), |url| url.origin().ascii_serialization());
         let kind = Kind::Profile { id: id.to_owned(), url: format!("{url}/v1"), is_own };
         Ok(Target {
             name,
             model: Some(model.to_owned()),
             format,
-            key: format!("model:{id}:{origin}"),
+            key: teamai_core::Catalog::key_name(id, profile),
             kind,
         })
     }

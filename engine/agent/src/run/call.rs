@@ -19,7 +19,10 @@ const INTERRUPTED: &str = "This call was interrupted, and may have had some or a
 
 /// Who is deciding on this machine.
 pub fn person(machine: &Machine) -> &str {
-    ["USER", "USERNAME", "LOGNAME"].iter().find_map(|name| machine.variable(name)).unwrap_or("unknown")
+    ["USER", "USERNAME", "LOGNAME"]
+        .iter()
+        .find_map(|name| machine.variable(name))
+        .unwrap_or("unknown")
 }
 
 impl Run<'_> {
@@ -34,7 +37,9 @@ impl Run<'_> {
     pub(super) fn tools(&self) -> Result<Vec<Arc<dyn Tool>>, Error> {
         let mut tools = self.kit()?.1.clone();
         self.with_gate(|gate| {
-            tools.retain(|tool| gate.offers(&tool.spec().name) && (self.shown || tool.spec().name != subagent::NAME));
+            tools.retain(|tool| {
+                gate.offers(&tool.spec().name) && (self.shown || tool.spec().name != subagent::NAME)
+            });
         });
         Ok(tools)
     }
@@ -49,9 +54,12 @@ impl Run<'_> {
                 let output = self.delegate(&input, Some(&run))?;
                 (self.report(call, output)?, None)
             }
-            (_, _, Some(fault)) => (self.refuse(call, format!("The call was not run: {fault}"))?, None),
+            (_, _, Some(fault)) => {
+                (self.refuse(call, format!("The call was not run: {fault}"))?, None)
+            }
             (_, None, _) => {
-                let near = did_you_mean(&call.name, tools.iter().map(|tool| tool.spec().name.as_str()));
+                let near =
+                    did_you_mean(&call.name, tools.iter().map(|tool| tool.spec().name.as_str()));
                 let near = near.map(|name| format!(" Did you mean {name}?")).unwrap_or_default();
                 (self.refuse(call, format!("There is no tool {} here.{near}", call.name))?, None)
             }
@@ -63,11 +71,13 @@ impl Run<'_> {
                 }
             }
         };
-        let result = CallResult { call_id: call.id.clone(), text: output.text, is_error: output.is_error };
+        let result =
+            CallResult { call_id: call.id.clone(), text: output.text, is_error: output.is_error };
         self.push(Message::Result(result))?;
         halt.map_or(Ok(()), |why| {
             let message = format!("a team hook stopped the run: {why}");
-            Err(Failure::new(Category::Permission, message, "Resume the run once that is settled.").into())
+            Err(Failure::new(Category::Permission, message, "Resume the run once that is settled.")
+                .into())
         })
     }
 
@@ -76,10 +86,13 @@ impl Run<'_> {
         while let Some(call) = open_call(&self.state.messages) {
             let text = match &self.state.progress {
                 Some(Progress::Started | Progress::Delegated { .. }) => INTERRUPTED,
-                Some(Progress::Pending { token, .. }) => self.stored().spend(token).map(|_| "It was not approved.")?,
+                Some(Progress::Pending { token, .. }) => {
+                    self.stored().spend(token).map(|_| "It was not approved.")?
+                }
                 None => "The call was not run.",
             };
-            let result = CallResult { call_id: call.id.clone(), text: text.to_owned(), is_error: true };
+            let result =
+                CallResult { call_id: call.id.clone(), text: text.to_owned(), is_error: true };
             self.push(Message::Result(result))?;
         }
         Ok(())
@@ -103,19 +116,22 @@ impl Run<'_> {
         let waiting = match progress {
             Some(Progress::Pending { token, input, context }) => {
                 let mut unspent = self.stored().unspent().into_iter();
-                let own = unspent.find(|it| it.token == token && it.is_for(self.stored(), &call.name, &input));
+                let own = unspent
+                    .find(|it| it.token == token && it.is_for(self.stored(), &call.name, &input));
                 own.map(|approval| (approval, Passed { input, ask: None, context }))
             }
             _ => None,
         };
         let (approval, passed) = match waiting {
-            Some((approval, passed)) => match self.with_gate(|gate| gate.pass_again(tool, &passed.input)) {
-                Ok(()) => (approval, passed),
-                Err(why) => {
-                    self.stored().spend(&approval.token)?;
-                    return Ok(Err(self.refuse(call, why)?));
+            Some((approval, passed)) => {
+                match self.with_gate(|gate| gate.pass_again(tool, &passed.input)) {
+                    Ok(()) => (approval, passed),
+                    Err(why) => {
+                        self.stored().spend(&approval.token)?;
+                        return Ok(Err(self.refuse(call, why)?));
+                    }
                 }
-            },
+            }
             None => {
                 let screened = self.screen(call, tool);
                 // A guard that was cut short by the clock has not agreed.
@@ -126,7 +142,8 @@ impl Run<'_> {
                     Err(why) => return Ok(Err(self.refuse(call, why)?)),
                 };
                 let approval = self.ask(call, tool, &passed)?;
-                let (token, input, context) = (approval.token.clone(), passed.input.clone(), passed.context.clone());
+                let (token, input, context) =
+                    (approval.token.clone(), passed.input.clone(), passed.context.clone());
                 self.record(Entry::Call { progress: Progress::Pending { token, input, context } })?;
                 (approval, passed)
             }
@@ -137,7 +154,8 @@ impl Run<'_> {
                 return Err(Halt::Cancelled);
             }
             // Someone may have decided from another terminal meanwhile, and theirs stands.
-            let _ = answer.map(|yes| self.stored().decide(&approval.token, yes, person(&self.setup.machine)));
+            let _ = answer
+                .map(|yes| self.stored().decide(&approval.token, yes, person(&self.setup.machine)));
         }
         match self.verdict(call, &approval)? {
             Some(verdict) => Ok(verdict.map(|()| passed)),
@@ -145,10 +163,16 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn ask(&self, call: &Call, tool: &dyn Tool, passed: &Passed) -> Result<Approval, Error> {
+    pub(super) fn ask(
+        &self,
+        call: &Call,
+        tool: &dyn Tool,
+        passed: &Passed,
+    ) -> Result<Approval, Error> {
         let preview = self.setup.redactor.text(&tool.preview(&passed.input, &self.workspace()));
         let reason = passed.ask.clone().unwrap_or_default();
-        let approval = Approval::new(self.stored(), &call.id, &call.name, &passed.input, reason, preview);
+        let approval =
+            Approval::new(self.stored(), &call.id, &call.name, &passed.input, reason, preview);
         self.stored().ask(&approval)?;
         let mut payload = approval.payload();
         (payload["arguments"], payload["reason"]) = (passed.input.clone(), json!(approval.reason));
@@ -156,7 +180,11 @@ impl Run<'_> {
     }
 
     /// Spends the token if it has been decided.
-    pub(super) fn verdict(&self, call: &Call, approval: &Approval) -> Result<Option<Result<(), Output>>, Error> {
+    pub(super) fn verdict(
+        &self,
+        call: &Call,
+        approval: &Approval,
+    ) -> Result<Option<Result<(), Output>>, Error> {
         let Some(decision) = self.stored().decision(&approval.token) else { return Ok(None) };
         if self.stored().spend(&approval.token)? && decision.approved {
             return Ok(Some(Ok(())));
@@ -167,13 +195,22 @@ impl Run<'_> {
     }
 
     pub(super) fn refuse(&self, call: &Call, why: String) -> Result<Output, Error> {
-        self.audit_call("tool_call_blocked", call, json!({"arguments": call.input, "reason": why}))?;
+        self.audit_call(
+            "tool_call_blocked",
+            call,
+            json!({"arguments": call.input, "reason": why}),
+        )?;
         self.emit_call("tool_call_failed", call, json!({"error": first_line(&why)}));
         Ok(Output::error(why))
     }
 
     /// Also gives the reason, if a hook ends the run.
-    fn execute(&mut self, call: &Call, tool: &dyn Tool, passed: Passed) -> Result<(Output, Option<String>), Halt> {
+    fn execute(
+        &mut self,
+        call: &Call,
+        tool: &dyn Tool,
+        passed: Passed,
+    ) -> Result<(Output, Option<String>), Halt> {
         self.meter().0.tool_calls += 1;
         self.record(Entry::Spent { spent: self.spent() })?;
         let output = if call.name == subagent::NAME {
@@ -192,8 +229,13 @@ impl Run<'_> {
     pub(super) fn begin(&self, call: &Call, input: &Value) -> Result<(), Error> {
         self.audit_call("tool_call_started", call, json!({"arguments": input}))?;
         let keys = ["command", "file_path", "pattern", "subagent_type", "query"];
-        let about = keys.iter().find_map(|key| input[key].as_str()).map(|it| self.setup.redactor.text(it));
-        self.emit_call("tool_call_started", call, json!({"summary": about.as_deref().map(first_line)}));
+        let about =
+            keys.iter().find_map(|key| input[key].as_str()).map(|it| self.setup.redactor.text(it));
+        self.emit_call(
+            "tool_call_started",
+            call,
+            json!({"summary": about.as_deref().map(first_line)}),
+        );
         Ok(())
     }
 
@@ -218,7 +260,11 @@ impl Run<'_> {
         let kind = if output.is_error { "tool_call_failed" } else { "tool_call_completed" };
         self.audit_call(kind, call, json!({"output": output.text}))?;
         let error = output.is_error.then(|| self.setup.redactor.text(&output.text));
-        self.emit_call(kind, call, error.map_or(json!({}), |text| json!({"error": first_line(&text)})));
+        self.emit_call(
+            kind,
+            call,
+            error.map_or(json!({}), |text| json!({"error": first_line(&text)})),
+        );
         Ok(output)
     }
 
@@ -239,5 +285,10 @@ fn about(call: &Call, mut fields: Value) -> Value {
 }
 
 fn first_line(text: &str) -> String {
-    text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default().chars().take(200).collect()
+    text.lines()
+        .find(|line| !line.trim().is_empty())
+        .unwrap_or_default()
+        .chars()
+        .take(200)
+        .collect()
 }

@@ -24,14 +24,25 @@ pub(crate) struct Desk<'a> {
 }
 
 impl<'a> Desk<'a> {
-    pub(crate) fn open(setup: &'a Setup, options: &Options, watcher: &'a dyn Watcher) -> Result<Self, Error> {
+    pub(crate) fn open(
+        setup: &'a Setup,
+        options: &Options,
+        watcher: &'a dyn Watcher,
+    ) -> Result<Self, Error> {
         let skills = Skills::find(setup)?;
         skills.unpack(setup)?;
         let run = Run::new(setup, TASK, options, watcher, &Cancel::default())?;
         skills.grant(&run.common.shared);
         let warnings = setup.settle(options)?.1;
-        warnings.iter().chain(&setup.outfit.warnings).chain(&skills.warnings).for_each(|it| run.warn(it));
-        run.audit("run_started", json!({"task": TASK, "root": setup.root, "mode": run.options.mode}))?;
+        warnings
+            .iter()
+            .chain(&setup.outfit.warnings)
+            .chain(&skills.warnings)
+            .for_each(|it| run.warn(it));
+        run.audit(
+            "run_started",
+            json!({"task": TASK, "root": setup.root, "mode": run.options.mode}),
+        )?;
         let tools = [crate::tools::workspace_tools(), setup.extra_tools.clone()].concat();
         Ok(Self { run, skills, tools, calls: AtomicU64::new(0) })
     }
@@ -55,7 +66,10 @@ impl<'a> Desk<'a> {
             Err(why) => return run.refuse(call, why),
         };
         if passed.ask.is_some() {
-            let known = stored.unspent().into_iter().find(|it| it.is_for(stored, &call.name, &passed.input));
+            let known = stored
+                .unspent()
+                .into_iter()
+                .find(|it| it.is_for(stored, &call.name, &passed.input));
             let approval = known.map_or_else(|| run.ask(call, tool, &passed), Ok)?;
             match run.verdict(call, &approval)? {
                 Some(Ok(())) => {}
@@ -71,7 +85,8 @@ impl<'a> Desk<'a> {
         }
         run.meter().0.tool_calls += 1;
         run.begin(call, &passed.input)?;
-        let output = tool.call(&passed.input, &Workspace { cancel: cancel.clone(), ..run.workspace() });
+        let output =
+            tool.call(&passed.input, &Workspace { cancel: cancel.clone(), ..run.workspace() });
         run.finish(call, tool, passed, output).map(|(output, _)| output)
     }
 }

@@ -139,7 +139,10 @@ impl<'a> Run<'a> {
     ) -> Result<Self, Error> {
         if stored.header.task == desk::TASK {
             let message = format!("run {} is the log of an MCP server", stored.id());
-            return Err(Error::failed(message, "Its client makes an approved call again by itself."));
+            return Err(Error::failed(
+                message,
+                "Its client makes an approved call again by itself.",
+            ));
         }
         let lock = stored.lock()?;
         let state = stored.replay()?;
@@ -170,7 +173,10 @@ impl<'a> Run<'a> {
             shown: true,
             recorder: Arc::new(recorder),
             options: setup.settle(&state.options)?.0,
-            common: Arc::new(Common { spent: Mutex::new((state.spent, None)), ..Common::default() }),
+            common: Arc::new(Common {
+                spent: Mutex::new((state.spent, None)),
+                ..Common::default()
+            }),
             state,
             outer_tools: None,
             given_cancel: cancel.clone(),
@@ -215,7 +221,9 @@ impl<'a> Run<'a> {
         if self.shown {
             self.meter().1 = Some(Instant::now());
         }
-        let left = |most: u64| Duration::try_from_secs_f64(most as f64 - spent.seconds).unwrap_or_default();
+        let left = |most: u64| {
+            Duration::try_from_secs_f64(most as f64 - spent.seconds).unwrap_or_default()
+        };
         self.cancel = self.given_cancel.within(self.options.budget.timeout.map(left));
         let recorder = self.recorder.clone();
         let (stop, stopped) = mpsc::channel::<()>();
@@ -245,13 +253,23 @@ impl<'a> Run<'a> {
             clarification: None,
             spent,
         };
-        let masked = |failure: Failure| Some(Failure { message: redactor.text(&failure.message), ..failure });
+        let masked = |failure: Failure| {
+            Some(Failure { message: redactor.text(&failure.message), ..failure })
+        };
         match result {
             Ok(answer) => ending.answer = Some(redactor.text(&answer)),
-            Err(Halt::Failed(why)) => (ending.status, ending.failure) = (Status::Failed, masked(why)),
-            Err(Halt::Budget(why)) => (ending.status, ending.failure) = (Status::BudgetExceeded, masked(why)),
-            Err(Halt::Approval(it)) => (ending.status, ending.approval) = (Status::PendingApproval, Some(*it)),
-            Err(Halt::Vague(it)) => (ending.status, ending.clarification) = (Status::NeedsClarification, Some(it)),
+            Err(Halt::Failed(why)) => {
+                (ending.status, ending.failure) = (Status::Failed, masked(why))
+            }
+            Err(Halt::Budget(why)) => {
+                (ending.status, ending.failure) = (Status::BudgetExceeded, masked(why))
+            }
+            Err(Halt::Approval(it)) => {
+                (ending.status, ending.approval) = (Status::PendingApproval, Some(*it))
+            }
+            Err(Halt::Vague(it)) => {
+                (ending.status, ending.clarification) = (Status::NeedsClarification, Some(it))
+            }
             Err(Halt::Cancelled) => ending.status = Status::Cancelled,
         }
         let kind = match ending.status {
@@ -259,7 +277,8 @@ impl<'a> Run<'a> {
             Status::Failed => "run_failed",
             _ => "run_paused",
         };
-        let mut fields = ending.failure.as_ref().map_or_else(|| json!({}), |failure| json!(failure));
+        let mut fields =
+            ending.failure.as_ref().map_or_else(|| json!({}), |failure| json!(failure));
         (fields["status"], fields["spent"]) = (json!(ending.status), json!(spent));
         if let Some(answer) = &ending.answer {
             fields["answer"] = json!(answer);
@@ -267,7 +286,9 @@ impl<'a> Run<'a> {
         if let Some(clarification) = &ending.clarification {
             fields["clarification"] = json!(clarification);
         }
-        if let Err(error) = self.record(Entry::Spent { spent }).and_then(|()| self.audit(kind, fields.clone())) {
+        if let Err(error) =
+            self.record(Entry::Spent { spent }).and_then(|()| self.audit(kind, fields.clone()))
+        {
             self.watcher.warn(&format!("The end of the run is not recorded: {error}"));
         }
         if let Some(approval) = &ending.approval {
@@ -286,7 +307,10 @@ impl<'a> Run<'a> {
 
     fn spent(&self) -> Spent {
         let (spent, since) = *self.meter();
-        Spent { seconds: spent.seconds + since.map_or(0.0, |it| it.elapsed().as_secs_f64()), ..spent }
+        Spent {
+            seconds: spent.seconds + since.map_or(0.0, |it| it.elapsed().as_secs_f64()),
+            ..spent
+        }
     }
 
     fn may_go_on(&self, next: Next) -> Result<(), Halt> {
@@ -298,12 +322,19 @@ impl<'a> Run<'a> {
             spent.seconds = f64::MAX;
         }
         let over = self.options.budget.exceeded(&spent, next, &self.setup.outfit.policy);
-        over.map_or(Ok(()), |(what, hint)| Err(Halt::Budget(Failure::new(Category::Permission, what, hint))))
+        over.map_or(Ok(()), |(what, hint)| {
+            Err(Halt::Budget(Failure::new(Category::Permission, what, hint)))
+        })
     }
 
     fn workspace(&self) -> Workspace<'_> {
         let mode = self.options.mode.unwrap_or_default();
-        Workspace { setup: self.setup, mode, cancel: self.cancel.clone(), shared: &self.common.shared }
+        Workspace {
+            setup: self.setup,
+            mode,
+            cancel: self.cancel.clone(),
+            shared: &self.common.shared,
+        }
     }
 
     fn record(&mut self, entry: Entry) -> Result<(), Error> {
@@ -352,7 +383,8 @@ impl<'a> Run<'a> {
         let own = self.cancel.deadline().filter(|_| event != Event::SESSION_END);
         let deadline = own.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
         let (machine, fields) = (setup.with_team_variables(), fields.flatten().collect());
-        let verdict = run_hooks(&machine, &setup.root, &setup.outfit.hooks, event, fields, deadline);
+        let verdict =
+            run_hooks(&machine, &setup.root, &setup.outfit.hooks, event, fields, deadline);
         verdict.warnings.iter().for_each(|warning| self.warn(warning));
         verdict
     }
@@ -374,7 +406,8 @@ impl<'a> Run<'a> {
 
 /// Every tool of a run but those of MCP servers.
 pub(crate) fn own_tools(setup: &Setup) -> Vec<Arc<dyn Tool>> {
-    let parts = [crate::tools::workspace_tools(), crate::memory::tools(), setup.extra_tools.clone()];
+    let parts =
+        [crate::tools::workspace_tools(), crate::memory::tools(), setup.extra_tools.clone()];
     parts.into_iter().flatten().chain(subagent::tool(setup)).collect()
 }
 

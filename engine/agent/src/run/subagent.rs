@@ -16,12 +16,14 @@ struct Task(Spec);
 /// `None` if the member receives no agents.
 pub(super) fn tool(setup: &Setup) -> Option<Arc<dyn Tool>> {
     let agents = Some(&setup.outfit.agents).filter(|agents| !agents.is_empty())?;
-    let list = agents.iter().map(|(name, agent)| format!("\n- {name}: {}", agent.description.trim()));
+    let list =
+        agents.iter().map(|(name, agent)| format!("\n- {name}: {}", agent.description.trim()));
     Some(Arc::new(Task(Spec {
         name: NAME.to_owned(),
-        description: "Give a task to one of the team's agents, and get its answer. It sees only your prompt."
-            .to_owned()
-            + &list.collect::<String>(),
+        description:
+            "Give a task to one of the team's agents, and get its answer. It sees only your prompt."
+                .to_owned()
+                + &list.collect::<String>(),
         input: json!({
             "type": "object",
             "properties": {
@@ -55,11 +57,17 @@ impl Tool for Task {
 
 impl Run<'_> {
     /// Starts a subagent, or takes up the one that `earlier` names. When it pauses, so does this run.
-    pub(super) fn delegate(&mut self, input: &Value, earlier: Option<&str>) -> Result<Output, Halt> {
+    pub(super) fn delegate(
+        &mut self,
+        input: &Value,
+        earlier: Option<&str>,
+    ) -> Result<Output, Halt> {
         let (setup, text) = (self.setup, |key: &str| input[key].as_str().unwrap_or_default());
-        let own_model = setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
+        let own_model =
+            setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
         // An alias such as `sonnet` may name nothing at a provider that has no default model.
-        let at_provider = |model: &str| setup.provider(self.options.provider.as_deref(), Some(model));
+        let at_provider =
+            |model: &str| setup.provider(self.options.provider.as_deref(), Some(model));
         let own_model = own_model.filter(|it| !at_provider(it).is_ok_and(|it| it.model.is_none()));
         let options = Options {
             agent: Some(text("subagent_type").to_owned()),
@@ -69,8 +77,17 @@ impl Run<'_> {
             ..self.options.clone()
         };
         let mut child = match earlier {
-            Some(id) => Run::resume(setup, Store::of(&setup.machine).open(id)?, self.watcher, &self.cancel)?,
-            None => Run::create(setup, text("prompt"), &options, Some(self.stored().id()), self.watcher, &self.cancel)?,
+            Some(id) => {
+                Run::resume(setup, Store::of(&setup.machine).open(id)?, self.watcher, &self.cancel)?
+            }
+            None => Run::create(
+                setup,
+                text("prompt"),
+                &options,
+                Some(self.stored().id()),
+                self.watcher,
+                &self.cancel,
+            )?,
         };
         // Its own log has what was spent after this run's last entry.
         if child.state.spent.iterations > self.spent().iterations {

@@ -50,11 +50,16 @@ impl Run<'_> {
                 start_of_answer.clear();
                 continue;
             }
-            if let (Some(Message::Assistant(turn)), false) = (self.state.messages.last(), is_paused) {
+            if let (Some(Message::Assistant(turn)), false) = (self.state.messages.last(), is_paused)
+            {
                 let answer = std::mem::take(&mut start_of_answer) + &turn.text;
-                let Some(objection) = self.objection(&answer, hook_is_active) else { return Ok(answer) };
+                let Some(objection) = self.objection(&answer, hook_is_active) else {
+                    return Ok(answer);
+                };
                 hook_is_active = true;
-                self.push(Message::user(format!("A team hook says that you are not done: {objection}")))?;
+                self.push(Message::user(format!(
+                    "A team hook says that you are not done: {objection}"
+                )))?;
             }
             self.may_go_on(Next::Model)?;
             self.make_room(&voice, &mut hinted)?;
@@ -65,7 +70,10 @@ impl Run<'_> {
                 start_of_answer += &reply.turn.text;
             }
             self.push(Message::Assistant(reply.turn))?;
-            self.measured = Some((reply.usage.input.saturating_add(reply.usage.output), self.state.messages.len()));
+            self.measured = Some((
+                reply.usage.input.saturating_add(reply.usage.output),
+                self.state.messages.len(),
+            ));
             if was_cut {
                 self.push(Message::user(GO_ON))?;
             }
@@ -96,7 +104,9 @@ impl Run<'_> {
             setup.settle(&self.state.options)?.1.iter().for_each(|warning| self.warn(warning));
             let cap = setup.outfit.policy.limit(teamai_schemas::Limit::CostCents);
             let is_capped = cap.or(self.state.options.budget.max_cost_cents).is_some();
-            if let Some(it) = known.filter(|it| is_capped && it.cost_cents(&Usage::default()).is_none()) {
+            if let Some(it) =
+                known.filter(|it| is_capped && it.cost_cents(&Usage::default()).is_none())
+            {
                 self.warn(&format!(
                     "The price of {} is unknown, so no cost limit holds. Set `price` in agent.yaml.",
                     it.model
@@ -112,7 +122,9 @@ impl Run<'_> {
             let verdict = self.hooks(Event::PROMPT_SUBMIT, json!({"prompt": prompt}));
             if let Some(why) = verdict.block.or(verdict.halt) {
                 let message = format!("a team hook blocked the prompt: {why}");
-                return Err(Failure::new(Category::Permission, message, "Change the prompt.").into());
+                return Err(
+                    Failure::new(Category::Permission, message, "Change the prompt.").into()
+                );
             }
             text.extend(verdict.context.map(|more| format!("\n\nFrom the team's hooks:\n{more}")));
         }
@@ -123,7 +135,9 @@ impl Run<'_> {
     pub(super) fn voice(&self, endpoint: Endpoint, task: &str) -> Result<Voice, Halt> {
         let (skills, _) = self.kit()?;
         let mut system = Prompt::new(self.setup, &self.options, skills, task)?.text();
-        system.extend(self.greeting.as_ref().map(|text| format!("\n\n## From the team's hooks\n\n{text}")));
+        system.extend(
+            self.greeting.as_ref().map(|text| format!("\n\n## From the team's hooks\n\n{text}")),
+        );
         let tools = self.tools()?.iter().map(|tool| tool.spec().clone()).collect();
         Ok(Voice { endpoint, system, tools })
     }
@@ -135,7 +149,8 @@ impl Run<'_> {
             fields["agent_id"] = self.stored().id().into();
             fields["agent_type"] = json!(self.options.agent);
         }
-        let verdict = self.hooks(if self.shown { Event::STOP } else { event("SubagentStop") }, fields);
+        let verdict =
+            self.hooks(if self.shown { Event::STOP } else { event("SubagentStop") }, fields);
         verdict.block.filter(|_| verdict.halt.is_none())
     }
 
@@ -146,14 +161,20 @@ impl Run<'_> {
         self.audit("iteration_started", json!({"iteration": spent.iterations, "spent": spent}))?;
         self.emit("iteration_started", json!({"iteration": spent.iterations}));
         let reply = match self.request(voice) {
-            Err(Fault::Overflow(_)) => self.compact_with(voice, "overflow").map(|_| self.request(voice))?,
+            Err(Fault::Overflow(_)) => {
+                self.compact_with(voice, "overflow").map(|_| self.request(voice))?
+            }
             reply => reply,
         };
         let reply = reply.map_err(|fault| self.halt_for(fault))?;
-        let unusable = |message| Failure::new(Category::ModelLogic, message, "Resume the run, or reword the task.");
+        let unusable = |message| {
+            Failure::new(Category::ModelLogic, message, "Resume the run, or reword the task.")
+        };
         match reply.stop {
             Stop::Refusal => Err(unusable("the model refused to answer").into()),
-            Stop::Done | Stop::Length if reply.turn.text.trim().is_empty() && reply.turn.calls.is_empty() => {
+            Stop::Done | Stop::Length
+                if reply.turn.text.trim().is_empty() && reply.turn.calls.is_empty() =>
+            {
                 Err(unusable("the model gave an empty answer").into())
             }
             _ => Ok(reply),
@@ -162,7 +183,8 @@ impl Run<'_> {
 
     fn request(&self, voice: &Voice) -> Result<Reply, Fault> {
         let tools: Vec<&Spec> = voice.tools.iter().collect();
-        let request = Request { system: &voice.system, messages: &self.state.messages, tools: &tools };
+        let request =
+            Request { system: &voice.system, messages: &self.state.messages, tools: &tools };
         let (redactor, mut held) = (&self.setup.redactor, String::new());
         let show = |text: &str| {
             if !text.is_empty() {

@@ -43,7 +43,14 @@ fn digest(input: &Value) -> String {
 }
 
 impl Approval {
-    pub(crate) fn new(run: &Stored, call_id: &str, tool: &str, input: &Value, reason: String, preview: String) -> Self {
+    pub(crate) fn new(
+        run: &Stored,
+        call_id: &str,
+        tool: &str,
+        input: &Value,
+        reason: String,
+        preview: String,
+    ) -> Self {
         Self {
             token: random_hex(),
             run_id: run.id().to_owned(),
@@ -56,7 +63,8 @@ impl Approval {
     }
 
     pub(crate) fn is_for(&self, run: &Stored, tool: &str, input: &Value) -> bool {
-        (&*self.run_id, &*self.tool_name, &self.arguments_sha256) == (run.id(), tool, &digest(input))
+        (&*self.run_id, &*self.tool_name, &self.arguments_sha256)
+            == (run.id(), tool, &digest(input))
     }
 
     /// What the audit log says of it.
@@ -73,13 +81,15 @@ impl Stored {
 
     fn step<T: DeserializeOwned>(&self, token: &str, step: &str) -> Option<T> {
         token.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
-        serde_json::from_slice(&fs::read(self.approvals().join(format!("{token}.{step}"))).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.approvals().join(format!("{token}.{step}"))).ok()?)
+            .ok()
     }
 
     /// False if that step was taken before.
     fn take_step(&self, token: &str, step: &str, value: &impl Serialize) -> Result<bool, Error> {
         let (folder, name) = (self.approvals(), format!("{token}.{step}"));
-        match lines::create_folder(&folder).and_then(|()| lines::create(&folder.join(name), value)) {
+        match lines::create_folder(&folder).and_then(|()| lines::create(&folder.join(name), value))
+        {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
             result => result.map(|()| true).map_err(Error::io("write", &folder)),
         }
@@ -105,7 +115,8 @@ impl Stored {
     /// Those that have not been spent, whether decided or not.
     pub(crate) fn unspent(&self) -> Vec<Approval> {
         let entries = fs::read_dir(self.approvals()).into_iter().flatten().flatten();
-        let asked = entries.filter_map(|entry| self.asked(entry.file_name().to_str()?.strip_suffix(".asked")?));
+        let asked = entries
+            .filter_map(|entry| self.asked(entry.file_name().to_str()?.strip_suffix(".asked")?));
         asked.filter(|asked| self.step::<String>(&asked.token, "used").is_none()).collect()
     }
 
@@ -118,10 +129,14 @@ impl Stored {
     pub fn decide(&self, token: &str, approved: bool, by: &str) -> Result<Approval, Error> {
         let help = format!("`teamai runs show {}` lists what waits.", self.id());
         let asked = self.asked(token);
-        let asked = asked.ok_or_else(|| Error::failed(format!("run {} has no such token", self.id()), &help))?;
+        let asked = asked
+            .ok_or_else(|| Error::failed(format!("run {} has no such token", self.id()), &help))?;
         let decision = Decision { approved, by: by.to_owned(), at: now() };
         if !self.take_step(token, "decided", &decision)? {
-            return Err(Error::failed("that token has been used: each decides one call, once", help));
+            return Err(Error::failed(
+                "that token has been used: each decides one call, once",
+                help,
+            ));
         }
         let asker = Stored::read(self.folder.with_file_name(&asked.run_id))?;
         let mut payload = asked.payload();

@@ -28,7 +28,8 @@ pub(super) struct Audit {
 
 impl Audit {
     pub(super) fn open(run: &Stored) -> io::Result<Self> {
-        let (log, head) = (Appender::open(&run.folder.join(FILE))?, lines::open(&run.folder.join(HEAD_FILE))?);
+        let (log, head) =
+            (Appender::open(&run.folder.join(FILE))?, lines::open(&run.folder.join(HEAD_FILE))?);
         Ok(Self { run: run.id().to_owned(), log, head, last: FIRST.to_owned() })
     }
 
@@ -61,7 +62,8 @@ impl Audit {
 
 /// A line without its `hash` field, and that field.
 fn parts(line: &[u8]) -> Option<(String, &str)> {
-    let (rest, hash) = str::from_utf8(line).ok()?.strip_suffix("\"}")?.rsplit_once(",\"hash\":\"")?;
+    let (rest, hash) =
+        str::from_utf8(line).ok()?.strip_suffix("\"}")?.rsplit_once(",\"hash\":\"")?;
     Some((format!("{rest}}}"), hash))
 }
 
@@ -84,10 +86,16 @@ impl Stored {
             let sound = parts(line).filter(|(rest, hash)| sha256(rest.as_bytes()) == *hash);
             let (rest, hash) = sound.ok_or(format!("line {count} of {FILE} was changed"))?;
             if !rest.ends_with(&format!("\"prev_hash\":\"{last}\"}}")) {
-                return Err(format!("before line {count} of {FILE}, a line is missing or was changed"));
+                return Err(format!(
+                    "before line {count} of {FILE}, a line is missing or was changed"
+                ));
             }
             (last, has_head) = (hash, has_head || hash == head);
         }
-        if has_head { Ok(count) } else { Err(format!("lines after line {count} of {FILE} are missing")) }
+        if has_head {
+            Ok(count)
+        } else {
+            Err(format!("lines after line {count} of {FILE} are missing"))
+        }
     }
 }

@@ -80,7 +80,8 @@ impl Store {
     pub fn open(&self, id: &str) -> Result<Stored, Error> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let found: Vec<String> = names.filter(|name| name.starts_with(id) || name.ends_with(id)).collect();
+        let found: Vec<String> =
+            names.filter(|name| name.starts_with(id) || name.ends_with(id)).collect();
         let help = "`teamai runs list` shows them.";
         match &found[..] {
             [name] if !id.is_empty() => Stored::read(self.folder.join(name)),
@@ -111,7 +112,8 @@ impl Store {
         let run = Stored { folder: self.folder.join(id), header };
         lines::create_folder(&run.folder).map_err(Error::io("create", &run.folder))?;
         let lock = run.lock()?;
-        lines::create(&run.folder.join("run.json"), &run.header).map_err(Error::io("write", &run.folder))?;
+        lines::create(&run.folder.join("run.json"), &run.header)
+            .map_err(Error::io("write", &run.folder))?;
         Ok((run, lock))
     }
 }
@@ -122,11 +124,13 @@ impl Stored {
         let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
         let fields: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let failed = |what: &str, help| Error::failed(format!("{} {what}", path.display()), help);
-        if fields["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into()) {
+        if fields["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into())
+        {
             return Err(failed("is from a newer teamai", "Upgrade teamai."));
         }
         let header = serde_json::from_value(fields);
-        let header = header.map_err(|_| failed("is damaged", "Start the task again with `teamai run`."))?;
+        let header =
+            header.map_err(|_| failed("is damaged", "Start the task again with `teamai run`."))?;
         Ok(Self { folder, header })
     }
 
@@ -157,7 +161,8 @@ impl Stored {
         let path = self.folder.join("lock");
         let file = lines::open(&path).map_err(Error::io("open", &path))?;
         // A look at whether it is live holds the lock for a moment.
-        let mut tries = (0..10).inspect(|at| std::thread::sleep(std::time::Duration::from_millis(5 * at)));
+        let mut tries =
+            (0..10).inspect(|at| std::thread::sleep(std::time::Duration::from_millis(5 * at)));
         tries.any(|_| file.try_lock().is_ok()).then_some(file).ok_or_else(|| {
             let help = format!("Watch it with `teamai runs attach {} --follow`.", self.id());
             Error::failed(format!("run {} is still running", self.id()), help)

@@ -41,11 +41,17 @@ impl Recorder {
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut Files) -> io::Result<T>) -> Result<T, Error> {
-        let mut files: MutexGuard<'_, Files> = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files: MutexGuard<'_, Files> =
+            self.files.lock().unwrap_or_else(PoisonError::into_inner);
         work(&mut files).map_err(Error::io("write", &self.run.folder))
     }
 
-    pub(crate) fn audit(&self, redactor: &Redactor, event: &str, mut payload: Value) -> Result<(), Error> {
+    pub(crate) fn audit(
+        &self,
+        redactor: &Redactor,
+        event: &str,
+        mut payload: Value,
+    ) -> Result<(), Error> {
         redactor.value(&mut payload);
         self.write(|files| files.audit.append(event, payload))
     }

@@ -58,9 +58,11 @@ impl Stored {
         // Before the log: a run that ends in between must not seem to have died.
         let (is_live, events) = (self.is_live(), self.events());
         let last = |wanted: &dyn Fn(&Value) -> bool| events.iter().rfind(|event| wanted(event));
-        let field = |key: &str| last(&|it| !it["payload"][key].is_null()).map(|it| &it["payload"][key]);
+        let field =
+            |key: &str| last(&|it| !it["payload"][key].is_null()).map(|it| &it["payload"][key]);
         let text = |key: &str| field(key).and_then(Value::as_str).map(str::to_owned);
-        let turning = last(&|event| event["event_type"].as_str().is_some_and(|it| it.starts_with("run_")));
+        let turning =
+            last(&|event| event["event_type"].as_str().is_some_and(|it| it.starts_with("run_")));
         let payload = turning.map_or(&Value::Null, |event| &event["payload"]);
 
         let quiet = events.last().and_then(|event| event["created_at"].as_str()?.parse().ok());
@@ -78,7 +80,9 @@ impl Stored {
             provider: text("provider"),
             model: text("model"),
             mode: text("mode"),
-            spent: field("spent").and_then(|spent| Spent::deserialize(spent).ok()).unwrap_or_default(),
+            spent: field("spent")
+                .and_then(|spent| Spent::deserialize(spent).ok())
+                .unwrap_or_default(),
             answer: payload["answer"].as_str().map(str::to_owned),
             failure: Failure::deserialize(payload).ok(),
             pending_approvals: self.pending(),

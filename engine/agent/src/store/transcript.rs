@@ -14,24 +14,43 @@ pub(super) const FILE: &str = "transcript.jsonl";
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Entry {
     /// With the spending so far.
-    Message { message: Message, spent: Spent },
+    Message {
+        message: Message,
+        spent: Spent,
+    },
     /// Of the first call that has no result.
-    Call { progress: Progress },
+    Call {
+        progress: Progress,
+    },
     /// The whole conversation from here on.
-    Compacted { messages: Vec<Message>, spent: Spent },
+    Compacted {
+        messages: Vec<Message>,
+        spent: Spent,
+    },
     /// As asked for, before settings and caps.
-    Options { options: Options },
-    Spent { spent: Spent },
+    Options {
+        options: Options,
+    },
+    Spent {
+        spent: Spent,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub(crate) enum Progress {
     /// It waits for approval of these very arguments.
-    Pending { token: String, input: Value, context: Option<String> },
+    Pending {
+        token: String,
+        input: Value,
+        context: Option<String>,
+    },
     Started,
     /// A subagent has it.
-    Delegated { run: String, input: Value },
+    Delegated {
+        run: String,
+        input: Value,
+    },
 }
 
 /// Where a run stands.

@@ -124,7 +124,9 @@ pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a
             Body::Alias(alias) => _ = desire.delivery.models.team.insert(address.name(), alias),
             Body::Server(server) => {
                 let only_ours = "`allowed_tools` and `blocked_tools` bind only teamai's own agent; a deny in permissions.yaml binds every tool";
-                desire.notices.extend(team.tool_filter(resource).map(|_| Notice::on(address, only_ours)));
+                desire
+                    .notices
+                    .extend(team.tool_filter(resource).map(|_| Notice::on(address, only_ours)));
                 desire.add_server(address, server, selection, &host);
             }
             Body::Hook(hook)

@@ -97,7 +97,7 @@ impl<'a> Drafts<'a> {
     ) -> Result<Edited, Error> {
         check_path(path)?;
         let in_checkout = self.install.team_folder().map(|folder| folder.join(path));
-        let _lock = self.lock()?;
+        let _lock = (!dry_run).then(|| self.lock()).transpose()?;
         if let Some(file) = &in_checkout {
             let before = read_if_there(file)?;
             let after = change(before.as_deref())?;

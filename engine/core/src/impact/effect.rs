@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use teamai_plans::{Action, FileDiff, Reason, Risk, TeamChange};
+use teamai_schemas::Kind;
 
 use super::context::tokens;
 use super::focus::is_unchanged;
@@ -34,10 +35,15 @@ pub(super) fn between<'a>(
     let Some(subject) = new.or(old).map(|copies| &copies.item) else { return Vec::new() };
     let tools: BTreeSet<&str> =
         [old, new].iter().flatten().flat_map(|copies| copies.by_tool.keys().copied()).collect();
+    let is_server = |copies: &Copies<'_>| copies.item.resource.address.kind() == Kind::Mcp;
     let mut by_action: BTreeMap<(Action, Reason), Vec<&str>> = BTreeMap::new();
     for tool in tools {
         let decision = match [old, new].map(|copies| copies?.by_tool.get(tool)) {
             [was, is] if was == is => continue,
+            // A server stays when it gains or loses a filter for teamai's own agent.
+            _ if tool == NO_TOOL && [old, new].iter().all(|it| it.is_some_and(is_server)) => {
+                (Action::Update, Reason::TeamChanged)
+            }
             [None, _] => (Action::Create, Reason::New),
             [_, None] => (Action::Delete, Reason::NotDelivered),
             _ => (Action::Update, Reason::TeamChanged),

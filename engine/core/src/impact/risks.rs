@@ -93,7 +93,10 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
             };
             risks.extend(was.filter(|was| *was < value).map(|was| {
                 let (was, now) = (limit.show(was), limit.show(value));
-                Risk::new(RiskKind::Policy, format!("loosens teamai's own agent from `{was}` to `{now}`"))
+                Risk::new(
+                    RiskKind::Policy,
+                    format!("loosens teamai's own agent from `{was}` to `{now}`"),
+                )
             }));
         }
         (Body::MaxMode(mode), _) => {

@@ -24,7 +24,9 @@ pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
         (Body::Rule(rule), _) => Content::text(&rule.text),
         (Body::Agent(own), filled) => Content::text(&agent(own, filled)),
         (Body::Command(own), _) => Content::text(&own.text),
-        (Body::Limit(limit, value), _) => Content::text(&format!("{}: {}\n", limit.key(), limit.show(*value))),
+        (Body::Limit(limit, value), _) => {
+            Content::text(&format!("{}: {}\n", limit.key(), limit.show(*value)))
+        }
         (Body::MaxMode(mode), _) => Content::text(&format!("maxMode: {}\n", mode.name())),
         (Body::Hook(own), _) => Content::text(&hook(own)),
         (_, Filled::Server(own)) => Content::text(&server(own, item)),

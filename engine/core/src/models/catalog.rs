@@ -58,6 +58,11 @@ fn key_name(id: &str, profile: &Profile) -> String {
 }
 
 impl Catalog {
+    /// What a profile's key is called among the member's secrets.
+    pub fn key_name(id: &str, profile: &Profile) -> String {
+        key_name(id, profile)
+    }
+
     pub fn new(machine: &Machine, selection: &Selection<'_>) -> Self {
         let path = own_file(machine).to_string_lossy().into_owned();
         let (own, problems) = match own_bytes(machine) {
