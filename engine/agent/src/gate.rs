@@ -112,9 +112,9 @@ impl Gate<'_> {
         rules: &'r [Permission],
     ) -> Option<&'r Permission> {
         let (root, home) = (&self.workspace.setup.root, &self.workspace.setup.machine.home);
+        let directory = &self.workspace.setup.machine.cwd;
         let judge = |tool: &str, input: &Value| {
-            ToolCall { tool, input, directory: root, project: root, home, real: &real_path }
-                .judge(rules)
+            ToolCall { tool, input, directory, project: root, home, real: &real_path }.judge(rules)
         };
         let (name, shown) = tool.as_claude(input, self.workspace);
         let rules = [judge(&name, &shown), judge(&tool.spec().name, input)];

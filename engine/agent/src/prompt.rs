@@ -99,17 +99,12 @@ fn base(setup: &Setup, mode: Mode) -> String {
         Mode::Allow => "you can change files in the root, and run commands in a sandbox",
         Mode::DangerFullAccess => "nothing confines you, so take care",
     };
-    let (root, system) = (setup.root.display(), std::env::consts::OS);
-    let mut text = format!(
-        "{BASE}\n\nThe root is {root}, on {system}. Relative paths and commands start there. \
-         The mode is {mode}: {limits}."
-    );
-    if let Some(here) =
-        setup.machine.cwd.strip_prefix(&setup.root).ok().filter(|it| *it != Path::new(""))
-    {
-        text += &format!(" The person is in {}.", here.display());
-    }
-    text
+    let (root, here) = (setup.root.display(), setup.machine.cwd.display());
+    format!(
+        "{BASE}\n\nThe root is {root}, on {}. Relative paths and commands start in {here}. \
+         The mode is {mode}: {limits}.",
+        std::env::consts::OS
+    )
 }
 
 /// `AGENTS.md` and `CLAUDE.md`, from the root down to the working directory, each text once.

@@ -159,11 +159,10 @@ impl Outfit {
         let hooks_are_on = !machine.switched_on("TEAMAI_HOOKS_DISABLED");
         for resource in desire.delivery.resources.iter().filter(|it| !it.is_built_in()) {
             let name = resource.address.name().to_owned();
+            let is_new = |hooks: &[(String, Hook)]| hooks.iter().all(|(id, _)| *id != name);
             match &resource.body {
-                Body::Hook(hook) if hooks_are_on && hook.tools.is_none() => {
-                    if self.hooks.iter().all(|(id, _)| *id != name) {
-                        self.hooks.push((name, hook.clone()));
-                    }
+                Body::Hook(hook) if hooks_are_on && hook.tools.is_none() && is_new(&self.hooks) => {
+                    self.hooks.push((name, hook.clone()));
                 }
                 _ if !texts => {}
                 Body::Skill(skill) => _ = self.skills.entry(name).or_insert_with(|| skill.clone()),

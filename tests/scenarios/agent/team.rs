@@ -252,3 +252,14 @@ fn a_policy_at_the_top_of_the_repo_is_named() {
     let team = Team::with(&[("permissions.yaml", "deny: [Bash]\n")]);
     team.member(&["claude"]).join(&[]).ok().says("binds no one");
 }
+
+#[test]
+fn a_deny_holds_from_a_subfolder() {
+    let model =
+        Model::new([bash("cat ../README.md"), call("Read", json!({"file_path": "../README.md"}))]);
+    let (_team, ana) = project(&[(POLICY, "deny: [Read(/README.md)]\n")], &model);
+    ana.at("src").run(&DANGER).ok();
+    let denied =
+        model.results().into_iter().filter(|it| it.starts_with("!The team's permissions deny"));
+    assert_eq!(denied.count(), 2);
+}

@@ -72,6 +72,8 @@ impl<E: Into<Failure>> From<E> for Halt {
     }
 }
 
+type Kit = (Skills, Vec<Arc<dyn Tool>>);
+
 /// What a run shares with its subagents.
 #[derive(Default)]
 struct Common {
@@ -79,7 +81,7 @@ struct Common {
     spent: Mutex<(Spent, Option<Instant>)>,
     shared: Shared,
     /// Made when first needed, since servers take time to start.
-    kit: OnceLock<(Skills, Vec<Arc<dyn Tool>>)>,
+    kit: OnceLock<Kit>,
 }
 
 pub struct Run<'a> {
@@ -372,7 +374,7 @@ impl<'a> Run<'a> {
         let common = json!({
             "session_id": run.parent().unwrap_or(run.id()),
             "transcript_path": run.folder().join("transcript.jsonl"),
-            "cwd": setup.root,
+            "cwd": setup.machine.cwd,
             "permission_mode": self.options.mode.unwrap_or_default().claude_name(),
         });
         let fields = [common, fields].into_iter().filter_map(|part| match part {
@@ -390,7 +392,7 @@ impl<'a> Run<'a> {
     }
 
     /// The skills and the tools. The first call starts the team's servers.
-    fn kit(&self) -> Result<&(Skills, Vec<Arc<dyn Tool>>), Error> {
+    fn kit(&self) -> Result<&Kit, Error> {
         if let Some(kit) = self.common.kit.get() {
             return Ok(kit);
         }

@@ -6,13 +6,15 @@ use super::{CAP, Class, Output, Spec, Tool, Workspace, paths};
 
 type Step<T> = fn(&Value, &Workspace<'_>) -> Result<T, String>;
 
+type Translate = fn(&Value) -> Value;
+
 pub(super) struct Builtin {
     pub(super) spec: Spec,
     pub(super) check: Step<()>,
     pub(super) call: Step<Output>,
     pub(super) preview: Option<Step<String>>,
     /// The tool of Claude Code that does the same, and the arguments that it would take.
-    pub(super) claude: Option<(&'static str, fn(&Value) -> Value)>,
+    pub(super) claude: Option<(&'static str, Translate)>,
     pub(super) needs_a_person: fn(&Workspace<'_>) -> bool,
 }
 

@@ -124,7 +124,7 @@ impl<'a> Withheld<'a> {
             let call = ToolCall {
                 tool: "Read",
                 input,
-                directory: root,
+                directory: &self.setup.machine.cwd,
                 project: root,
                 home,
                 real: &real_path,
