@@ -89,7 +89,7 @@ impl Screen<'_> {
             ui.warn(format!(
                 "The task is too vague to start on (ambiguity {:.2}). It lacks: {}.",
                 vague.ambiguity,
-                vague.missing.join(", ")
+                vague.missing.join(", ").replace('_', " ")
             ));
             let question = vague.question.as_deref().unwrap_or_default();
             if ui.json || self.json_stream { ui.info(question) } else { ui.line(question) }
