@@ -11,6 +11,7 @@ mod forms;
 mod hidden;
 mod hook;
 mod manifest;
+mod needs;
 mod outside;
 mod package;
 mod permission;
@@ -33,6 +34,7 @@ pub use forms::Schema;
 pub use hidden::hidden_characters;
 pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
 pub use manifest::{Axis, Group, Members, Tags};
+pub use needs::{Needs, NeedsFault};
 pub use outside::{Gap, LOCK_FILE, Pin, SOURCES_FOLDER, Subscription};
 pub use package::Package;
 pub use permission::{

@@ -5,6 +5,7 @@ mod approve;
 mod chat;
 mod completions;
 mod contribute;
+mod crew;
 mod daily;
 mod demo;
 mod doctor;
@@ -41,7 +42,9 @@ mod run;
 mod run_setup;
 mod runs;
 mod schema;
+mod score;
 mod selection;
+mod session;
 mod skill;
 mod skills;
 mod source;
@@ -55,6 +58,7 @@ mod undo;
 mod uninstall;
 mod validate;
 pub(crate) mod why;
+mod workflow;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -143,6 +147,10 @@ pub(crate) enum Command {
     Runs(runs::Args),
     Daily(daily::Args),
     Memory(memory::Args),
+    Workflow(workflow::Args),
+    Crew(crew::Args),
+    Session(session::Args),
+    Score(score::Args),
     Uninstall(uninstall::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -208,6 +216,10 @@ impl Command {
             Command::Runs(args) => runs::run(args, context),
             Command::Daily(args) => daily::run(args, context),
             Command::Memory(args) => memory::run(args, context),
+            Command::Workflow(args) => workflow::run(args, context),
+            Command::Crew(args) => crew::run(args, context),
+            Command::Session(args) => session::run(args, context),
+            Command::Score(args) => score::run(args, context),
             Command::Uninstall(args) => uninstall::run(args, context),
             Command::Demo(args) => demo::run(args, context),
             Command::Completions(args) => completions::run(args, context),

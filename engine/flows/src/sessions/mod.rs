@@ -1,0 +1,1 @@
+//! From an agent's transcript to the team's archive.

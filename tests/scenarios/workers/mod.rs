@@ -1,0 +1,1 @@
+//! Prompt steps and teammates on each engine, and the planning of a crew.
