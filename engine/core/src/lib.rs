@@ -45,7 +45,7 @@ pub use drafts::{Draft, Drafts, Edited};
 pub use effects::{Declared, Installation, Packages, PostPull};
 pub use env::{Environment, Kept, Loaded, Origin, Secrets, Setting, Values};
 pub use error::Error;
-pub use git::{Fetched, Network, Remote, Snapshot, TeamRepo};
+pub use git::{Fetched, Git, Network, Remote, Snapshot, TeamRepo};
 pub use graph::{Audience, Definition, Drawing, Explanation, Graph, Line, Selection, Shape};
 pub use impact::{Comparison, Versions};
 pub use import::{Import, Imported, Skipped, Sources, Status};

@@ -34,14 +34,15 @@ const OTHER_REPO: &[&str] = &[
     "GIT_PREFIX",
 ];
 
-pub(crate) struct Git {
+/// One call, which no variable of an outer git can point at another repo.
+pub struct Git {
     command: Command,
     pub(super) folder: PathBuf,
     limit: Option<Duration>,
 }
 
 impl Git {
-    pub(crate) fn in_folder(folder: &Path) -> Self {
+    pub fn in_folder(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").stdin(Stdio::null());
         for name in OTHER_REPO {
@@ -78,6 +79,11 @@ impl Git {
         self
     }
 
+    pub fn env(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
     /// Looks for git on this `PATH`.
     pub(crate) fn with_path(mut self, path: &str) -> Self {
         self.command.env("PATH", path);
@@ -91,7 +97,7 @@ impl Git {
     }
 
     /// Git's output, or what it said went wrong.
-    pub(crate) fn run(mut self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+    pub fn run(mut self, arguments: &[&str]) -> Result<Vec<u8>, String> {
         let child =
             self.command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let child = child.map_err(|error| format!("cannot run the git program: {error}"))?;
@@ -124,7 +130,7 @@ impl Git {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
     }
 
-    pub(crate) fn text(self, arguments: &[&str]) -> Result<String, String> {
+    pub fn text(self, arguments: &[&str]) -> Result<String, String> {
         self.run(arguments).map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
     }
 }
