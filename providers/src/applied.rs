@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_schemas::Hook;
+use teamai_schemas::{Hook, Publishing};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -26,6 +26,8 @@ pub struct Hooks {
     /// The git URL whose tags announce new versions of teamai.
     pub releases: Option<String>,
     pub reminder: Reminder,
+    /// The team's `sessions.publish`.
+    pub sessions: Publishing,
 }
 
 /// How the reminder to contribute differs from the usual.

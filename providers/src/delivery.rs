@@ -21,6 +21,8 @@ pub struct Delivery<'a> {
     /// The git URL whose tags announce new versions of teamai.
     pub releases: Option<String>,
     pub reminder: crate::applied::Reminder,
+    /// The team's `sessions.publish`.
+    pub sessions: teamai_schemas::Publishing,
     /// The permission rules delivered before, which tells them from the member's own.
     pub earlier_permissions: Vec<Permission>,
     /// Hooks that are planned but will not be applied yet, and so need no dispatcher entry.

@@ -21,6 +21,7 @@ mod read;
 mod recall;
 mod resource;
 mod server;
+mod sessions;
 mod settings;
 mod team;
 mod text;
@@ -52,9 +53,10 @@ pub use resource::{
     Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,
 };
 pub use server::{Segment, Server, Transport, segments};
+pub use sessions::{Publish, Publishing, Scoring};
 pub use settings::{Settings, TeamScript, ToolPaths};
 pub use team::{Team, Tombstone};
-pub use text::{did_you_mean, listed, printable, redact};
+pub use text::{credentials_in, did_you_mean, listed, printable, redact};
 pub use tool::TOOL_IDS;
 pub use tree::{BlobId, Blobs, FileMode, TreeFile};
 pub use variable::is_reserved_variable;

@@ -103,7 +103,7 @@ impl CheckName {
             Self::Duplicates => ("duplicates", "No member gets two resources of one name"),
             Self::References => ("references", "What a file names exists"),
             Self::Related => ("related", "Each `related:` block is sound"),
-            Self::Sessions => ("sessions", "`sessions.publish` has known values"),
+            Self::Sessions => ("sessions", "`sessions.publish` and the scorers can be used"),
             Self::Env => ("env", "No variable is one that controls the shell"),
             Self::Models => ("models", "Model aliases and profiles are usable"),
             Self::Policy => ("policy", "The team's own policy allows each hook and server"),

@@ -55,6 +55,8 @@ pub struct Settings {
     pub recall: Option<bool>,
     /// `language: en`. Otherwise built-in texts are in English and Chinese.
     pub english_only: bool,
+    /// `sessions.publish`.
+    pub publish: crate::Publishing,
 }
 
 /// A file of the team repo that runs on members' machines.
@@ -95,6 +97,7 @@ impl Default for Settings {
             submodules: false,
             recall: None,
             english_only: false,
+            publish: crate::Publishing::default(),
         }
     }
 }

@@ -16,6 +16,7 @@ pub struct Team {
     pub tags: Tags,
     /// By [`Builtin::key`](crate::Builtin).
     pub builtins: BTreeMap<&'static str, BuiltinSetting>,
+    pub scoring: crate::Scoring,
     /// From every namespace, sorted by address and then by source path.
     pub resources: Vec<Resource>,
     pub tombstones: Vec<Tombstone>,

@@ -40,6 +40,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     Cow::Owned(masked + &text[done..])
 }
 
+/// The places that [`redact`] masks, in order and apart.
+pub fn credentials_in(text: &str) -> Vec<std::ops::Range<usize>> {
+    credentials::find(text)
+}
+
 /// The candidate that `word` most likely misspells.
 pub fn did_you_mean<'a>(
     word: &str,

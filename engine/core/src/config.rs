@@ -51,6 +51,11 @@ pub struct Config {
     pub(crate) releases: Option<String>,
     pub(crate) update_policy: Option<String>,
     pub(crate) usage_report_enabled: Option<bool>,
+    /// Untyped, since a value that is invalid only gives way to the next level's.
+    pub(crate) sessions: Value,
+    /// For a workspace, the same key among the member's settings for all scopes.
+    #[serde(skip)]
+    pub(crate) general_sessions: Value,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -161,6 +166,7 @@ impl Config {
             releases: self.releases.or_else(|| general.releases.clone()),
             update_policy: self.update_policy.or_else(|| general.update_policy.clone()),
             usage_report_enabled: self.usage_report_enabled.or(general.usage_report_enabled),
+            general_sessions: general.sessions.clone(),
             ..self
         }
     }

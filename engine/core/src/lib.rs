@@ -4,6 +4,7 @@
 //! and applies it; there is no other way to write to a tool.
 
 mod apply;
+mod archive;
 mod config;
 mod contribute;
 mod credit;
@@ -37,6 +38,9 @@ mod team_yaml;
 mod validate;
 
 pub use apply::Applied;
+pub use archive::{
+    Archive, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Trace, names_a_secret,
+};
 pub use config::{Config, ConfigEdit};
 pub use contribute::{Contribution, Learning, Posted, Queue};
 pub use credit::{Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage};

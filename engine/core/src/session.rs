@@ -162,6 +162,7 @@ impl<'a> Session<'a> {
         others.retain(|other| !other.as_ref().is_ok_and(|other| other.data == install.data));
         let mut own = vec![
             install.data.join("applied"),
+            install.data.join(crate::archive::FOLDER),
             install.data.join(crate::ATTENTION_FILE),
             install.data.join(crate::knowledge::FOLDER),
             install.data.join(crate::effects::LOCK_FILE),

@@ -69,6 +69,11 @@ impl State {
         self.scopes.iter().find_map(|scope| scope.hooks.as_ref())
     }
 
+    /// The file of the install that governs here, which may be of another team than the user scope.
+    pub(crate) fn own_settings(&self) -> Option<&Hooks> {
+        self.scopes.first()?.hooks.as_ref()
+    }
+
     /// The denied permission rules of both scopes.
     pub(crate) fn denies(&self) -> impl Iterator<Item = &String> {
         self.scopes.iter().filter_map(|scope| scope.hooks.as_ref()).flat_map(|file| &file.deny)

@@ -91,6 +91,9 @@ pub(crate) fn claim(
     if delivery.reminder != applied::Reminder::default() {
         out.entry(&own, &state, Entry::Key(keys(&["reminder"])), json!(delivery.reminder));
     }
+    if delivery.sessions.attended.is_some() {
+        out.entry(&own, &state, Entry::Key(keys(&["sessions"])), json!(delivery.sessions));
+    }
 
     let context = applied::context_file(facts.data, provider.id());
     if out.claims.iter().any(|claim| claim.place.entry.is_some() && claim.place.path == context) {

@@ -32,6 +32,7 @@ impl Schema {
         Self::of::<manifests::Projects>("projects", &["manifest/projects.yaml"]),
         Self::of::<manifests::Members>("members", &["manifest/members.yaml"]),
         Self::of::<manifests::Tags>("tags", &["tags.yaml"]),
+        Self::of::<settings::Scoring>("scoring", &["scorers/scoring.yaml"]),
         Self::of::<texts::Agent>("agent", &["agents/**/*.yaml"]),
         Self::of::<lists::Hooks>("hooks", &["hooks/**/hooks.yaml"]),
         Self::of::<lists::Permissions>("permissions", &["permissions/**/permissions.yaml"]),

@@ -172,6 +172,15 @@ struct Sessions {
     publish: Option<Publishing>,
 }
 
+/// What the team's scorers are used for.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "scorers/scoring.yaml", transform = or_empty)]
+pub(crate) struct Scoring {
+    /// Whether an agent scores each archived session against `scorers/*.md`. Off by default.
+    sessions: Option<bool>,
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Publishing {

@@ -31,6 +31,7 @@ mod profiles;
 mod related;
 mod repo;
 mod rules;
+mod scorers;
 mod scripts;
 mod settings;
 mod skills;
@@ -94,6 +95,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     aliases::read(repo, &mut found);
     profiles::read(repo, &mut found);
     env::read(repo, &mut found);
+    let scoring = scorers::read(repo, &mut found);
     let builtins = hooks::read(repo, &roles, &mut found);
     scripts::read(repo, &mut found);
     let tool_filters = mcp::read(repo, &roles, &mut found);
@@ -120,6 +122,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
         members,
         tags,
         builtins,
+        scoring,
         resources,
         tombstones,
         submodules,

@@ -57,6 +57,9 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.reviewers = check.leniently(|check| check.texts(root, "reviewers"));
     settings.public_skills = check.leniently(|check| check.texts(root, "publicSkills"));
     settings.submodules = check.flag(root, "submodules").unwrap_or(false);
+    // `validate` and `doctor` name a value that is ignored here.
+    let publish = root.get("sessions").and_then(|sessions| sessions.get("publish"));
+    settings.publish = publish.map(|it| crate::Publishing::of(&it.to_json())).unwrap_or_default();
     settings.tool_paths = root.get("toolPaths").map(|node| tool_paths(check, node));
     if let Some(node) = section(check, root, "sharing", keys::<form::Sharing>()) {
         sharing(check, node, settings);

@@ -12,7 +12,7 @@ const LARGEST: usize = 8 << 20;
 
 /// A username as the stem of a file. What could leave the folder, or is refused by git or by some
 /// file system, is written as `%XX`, so no two names share a file.
-pub(super) fn stem(username: &str) -> String {
+pub(crate) fn stem(username: &str) -> String {
     let mut stem = String::new();
     for (at, c) in username.char_indices() {
         if c.is_control() || "/\\:*?\"<>|%~".contains(c) || (at == 0 && !c.is_alphanumeric()) {

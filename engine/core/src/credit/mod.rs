@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{fs, io};
 
+pub(crate) use self::files::stem;
 use self::journal::{Batch, Journal, Stream, now};
 pub use self::send::Reporting;
 pub use self::tracker::{Mention, Recalled, Tracker};

@@ -11,6 +11,7 @@ mod inventory;
 mod learnings;
 mod remote;
 mod report;
+mod sessions;
 mod shell;
 mod team;
 mod twice;
@@ -39,6 +40,7 @@ const FAMILIES: &[Family] = &[
     gates::check,
     twice::check,
     effects::check,
+    sessions::check,
 ];
 
 const CONFIG: &str = "a team is set up here";

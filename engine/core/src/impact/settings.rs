@@ -2,7 +2,7 @@
 
 use teamai_plans::{Action, FileDiff, Reach, Reason, Risk, RiskKind, TeamChange, TeamPlan, diff};
 use teamai_providers::Support;
-use teamai_schemas::{Blobs, Builtin, Pin, Settings};
+use teamai_schemas::{Blobs, Builtin, Pin, Publish, Settings};
 
 use super::effect::cut;
 use super::received::Side;
@@ -10,6 +10,10 @@ use super::received::Side;
 pub(super) fn compare(base: &Side<'_>, head: &Side<'_>, all: &Reach, plan: &mut TeamPlan) {
     let (old, new) = (&base.team.settings, &head.team.settings);
     let policy = loosened(old, new).into_iter().map(|words| Risk::new(RiskKind::Policy, words));
+    let judges = head.team.scoring.is_on() && !base.team.scoring.is_on();
+    let judges =
+        judges.then(|| "members' machines now call a model to score archived sessions".to_owned());
+    let policy = policy.chain(judges.map(|words| Risk::new(RiskKind::Policy, words)));
     for mut risk in policy.chain(post_pull(base, head)) {
         risk.reach = all.clone();
         plan.risks.push(risk);
@@ -66,6 +70,15 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
         ),
         added(&old.enforced_rules, &new.enforced_rules)
             .map(|more| format!("now enforces {more}, so a member's edit of it is undone")),
+        when(
+            new.publish.attended == Some(Publish::Auto)
+                && old.publish.attended != new.publish.attended,
+            "members' attended sessions are now archived without a question",
+        ),
+        when(
+            archives_unattended(new) && !archives_unattended(old),
+            "unattended sessions are now archived",
+        ),
         when(old.tool_paths != new.tool_paths, "`toolPaths` changes where files are written"),
         when(
             new.inject_shell_profile && !old.inject_shell_profile,
@@ -90,6 +103,10 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
         }
     }))
     .collect()
+}
+
+fn archives_unattended(settings: &Settings) -> bool {
+    settings.publish.unattended.is_none_or(|value| value == Publish::Auto)
 }
 
 fn post_pull(base: &Side<'_>, head: &Side<'_>) -> Option<Risk> {

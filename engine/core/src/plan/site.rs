@@ -240,6 +240,7 @@ impl<'a> Site<'a> {
             .map_or(settings.auto_update != Some(false), |policy| policy != "skip");
         desire.delivery.releases =
             config.releases.clone().or_else(|| settings.releases.clone()).filter(|_| checks);
+        desire.delivery.sessions = settings.publish;
         let reminder = &mut desire.delivery.reminder;
         reminder.off = !config.contribute_hint_enabled.unwrap_or(settings.contribute_hint);
         reminder.keywords.clone_from(&settings.correction_keywords);

@@ -74,7 +74,7 @@ impl Builtins<'_> {
         if event == Event::PROMPT_SUBMIT {
             mark.notes.by_hook.add(call.text("prompt").unwrap_or_default(), keywords);
             let owed = std::mem::take(&mut mark.notes.owed);
-            let text = mark.notes.reminder().filter(|_| owed);
+            let text = mark.notes.signs().filter(|_| owed).map(|it| self.reminder(&it, call));
             mark.save()?;
             let relay = "After you have dealt with this prompt, pass on this note from teamai";
             own.context.extend(text.map(|text| format!("{relay}: {text}")));
@@ -84,7 +84,7 @@ impl Builtins<'_> {
             if call.text("status") == Some("aborted") {
                 mark.notes.interrupts = mark.notes.interrupts.max(1);
             }
-            let text = mark.notes.reminder();
+            let text = mark.notes.signs().map(|signs| self.reminder(&signs, call));
             mark.notes.done = text.is_some();
             // These show a hook's message only in a log, and would go on working if Stop answered.
             mark.notes.owed = text.is_some()
@@ -94,6 +94,13 @@ impl Builtins<'_> {
             own.messages.extend(text);
         }
         Ok(())
+    }
+
+    fn reminder(&self, signs: &str, call: &Call<'_>) -> String {
+        let by_hand = "If it taught you something, ask the agent to write that down and share it \
+            with `teamai contribute`.";
+        let offer = self.offer(call);
+        format!("this session had friction ({signs}). {}", offer.as_deref().unwrap_or(by_hand))
     }
 }
 
@@ -151,7 +158,7 @@ impl Tally {
         }
     }
 
-    fn reminder(&self) -> Option<String> {
+    fn signs(&self) -> Option<String> {
         let repeated = self.longest_streak >= ERRORS_IN_A_ROW || self.errors >= ERRORS_IN_ALL;
         let signs = [
             (self.interrupts, "interrupt"),
@@ -163,13 +170,7 @@ impl Tally {
             |(count, what)| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
         let signs: Vec<String> =
             signs.into_iter().filter(|(count, _)| *count > 0).map(counted).collect();
-        (!signs.is_empty()).then(|| {
-            format!(
-                "this session had friction ({}). If it taught you something, ask the agent to \
-                 write that down and share it with `teamai contribute`.",
-                signs.join(", ")
-            )
-        })
+        (!signs.is_empty()).then(|| signs.join(", "))
     }
 }
 

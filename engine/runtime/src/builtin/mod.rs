@@ -3,6 +3,7 @@
 mod credit;
 pub(crate) mod friction;
 pub(crate) mod release;
+mod sessions;
 mod transcript;
 mod usage;
 
@@ -47,6 +48,11 @@ impl Builtins<'_> {
         report("record usage", usage::append(self.place, self.host, call, records));
 
         let job = jobs.first().map(|(_, job)| *job);
+        if job.is_some()
+            && [Event::SESSION_START, Event::PROMPT_SUBMIT, Event::STOP].contains(&event)
+        {
+            report("note the session", self.note_session(event, call));
+        }
         if event == Event::SESSION_START {
             // Read first: the pull may replace it.
             own.messages.extend(self.attention());

@@ -1,0 +1,94 @@
+//! The team's archive of sessions, and what this machine knows of its own.
+//!
+//! Hooks write `notes`, `policy` says what may leave, and `teamai-flows` reads, scrubs and sends.
+
+mod notes;
+mod policy;
+mod trace;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::notes::FOLDER;
+pub use self::notes::{SessionNote, SessionNotes};
+pub(crate) use self::policy::folder;
+pub use self::policy::{SessionPolicy, SetBy};
+pub use self::trace::{Trace, names_a_secret};
+use crate::git::{DataBranch, REPORTS_REF, Store};
+use crate::{Install, Machine, Network};
+
+/// Reads a file of the branch.
+pub type ReadArchive<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
+
+/// The branch `teamai-reports`.
+pub struct Archive<'a> {
+    machine: &'a Machine,
+    install: &'a Install,
+}
+
+impl<'a> Archive<'a> {
+    pub fn of(machine: &'a Machine, install: &'a Install) -> Self {
+        Self { machine, install }
+    }
+
+    /// The member's name, as the name of a folder.
+    pub fn author(&self) -> String {
+        crate::credit::stem(self.install.username())
+    }
+
+    /// Whether the team has an address that could hold an archive.
+    pub fn exists(&self) -> bool {
+        !self.install.lacks_origin()
+    }
+
+    fn last_seen(&self) -> Option<(Store, String)> {
+        let store = Store::open(&self.install.clone).ok()?;
+        store.commit_at(REPORTS_REF).map(|commit| (store, commit))
+    }
+
+    /// A file as the branch had it when it was last fetched.
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        let (store, commit) = self.last_seen()?;
+        Some(store.file(&commit, path).ok()??.0)
+    }
+
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        self.last_seen().map(|(store, commit)| store.names_in(&commit, folder)).unwrap_or_default()
+    }
+
+    /// Fails with git's reason.
+    pub fn fetch(&self, network: Network) -> Result<(), String> {
+        self.publish(network, "", &|_| Vec::new())
+    }
+
+    /// Commits the files that `edit` gives. It runs again after each lost race, on the branch as it
+    /// then is. Fails with git's reason.
+    pub fn publish(
+        &self,
+        network: Network,
+        message: &str,
+        edit: &dyn Fn(ReadArchive<'_>) -> Vec<(String, Vec<u8>)>,
+    ) -> Result<(), String> {
+        self.install.publish(self.machine, network, DataBranch::Reports, message, &|read| {
+            edit(read).into_iter().map(|(path, bytes)| (path, bytes, false)).collect()
+        })
+    }
+}
+
+impl Machine {
+    /// The project that a folder is part of: the main checkout around it, or else the folder.
+    pub fn project_of(&self, folder: &Path) -> PathBuf {
+        self.new_workspace(folder).main
+    }
+
+    /// The top of the checkout around a folder, which may be a linked worktree.
+    pub fn checkout_of(&self, folder: &Path) -> Option<PathBuf> {
+        Some(self.new_workspace(folder)).filter(|it| it.git_dir.is_some()).map(|it| it.root)
+    }
+}
+
+impl Install {
+    /// The install that governs a folder. Unlike [`Install::find`], it takes over nothing.
+    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, crate::Error> {
+        Self::load(machine, machine.workspace_of(folder))
+    }
+}

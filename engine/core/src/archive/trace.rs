@@ -1,0 +1,104 @@
+//! Recognises a secret without keeping it.
+//!
+//! A session is scrubbed hours later, by a process that lacks the session's environment.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Machine;
+
+/// A shorter value would mask ordinary words.
+const SHORTEST: usize = 8;
+const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    /// Of the variable.
+    pub name: String,
+    length: usize,
+    /// A few bits of a rolling hash, which spare most places the real one.
+    hint: u16,
+    hash: String,
+}
+
+/// `GITHUB_TOKEN`, `PGPASSWORD` and `apiKey` do, and `KEYBOARD` does not.
+pub fn names_a_secret(name: &str) -> bool {
+    const ENDS: &[&str] =
+        &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "KEY", "CREDENTIAL", "COOKIE"];
+    let name = name.to_ascii_uppercase();
+    name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| {
+        let single = word.strip_suffix('S').unwrap_or(word);
+        ENDS.iter().any(|end| single.ends_with(end))
+            || matches!(word, "PASS" | "PAT")
+            || (word == "PWD" && name != "PWD")
+    })
+}
+
+impl Machine {
+    /// The variables that are named like a secret, and are long enough to be one.
+    pub fn secret_variables(&self) -> BTreeMap<&str, &str> {
+        let all = self.variables.iter().map(|(name, value)| (name.as_str(), value.trim()));
+        all.filter(|(name, value)| value.len() >= SHORTEST && names_a_secret(name)).collect()
+    }
+}
+
+impl Trace {
+    pub(super) fn of(name: &str, value: &str, salt: &str) -> Self {
+        let rolled = value.bytes().fold(0, roll);
+        let hash = salted(value.as_bytes(), salt);
+        Self { name: name.to_owned(), length: value.len(), hint: hint(rolled), hash }
+    }
+
+    /// Where the value is in `text`.
+    pub fn find(&self, text: &str, salt: &str) -> Vec<Range<usize>> {
+        let (bytes, mut rolled, mut found) = (text.as_bytes(), 0, Vec::new());
+        let leaving = BASE.wrapping_pow(self.length as u32).wrapping_mul(BASE);
+        for (at, byte) in bytes.iter().enumerate() {
+            rolled = roll(rolled, *byte);
+            if let Some(gone) = at.checked_sub(self.length) {
+                rolled = rolled.wrapping_sub(leaving.wrapping_mul(bytes[gone].into()));
+            }
+            let Some(start) = (at + 1).checked_sub(self.length) else { continue };
+            if hint(rolled) == self.hint && salted(&bytes[start..=at], salt) == self.hash {
+                found.push(start..at + 1);
+            }
+        }
+        found
+    }
+}
+
+fn roll(rolled: u64, byte: u8) -> u64 {
+    rolled.wrapping_add(byte.into()).wrapping_mul(BASE)
+}
+
+fn hint(rolled: u64) -> u16 {
+    (rolled >> 54) as u16
+}
+
+fn salted(bytes: &[u8], salt: &str) -> String {
+    blake3::Hasher::new().update(salt.as_bytes()).update(bytes).finalize().to_hex()[..16].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trace_finds_each_place_of_its_value() {
+        let trace = Trace::of("A", "pässword1", "salt");
+        assert_eq!(trace.find("pässword1 or pässword2, xpässword1", "salt"), [0..10, 27..37]);
+        assert!(trace.find("pässword1", "other").is_empty() && trace.find("", "salt").is_empty());
+    }
+
+    #[test]
+    fn a_name_counts_by_its_words() {
+        for name in ["GITHUB_TOKEN", "PGPASSWORD", "apiKey", "DB_PASS", "MYSQL_PWD", "KEY_2"] {
+            assert!(names_a_secret(name), "{name}");
+        }
+        for name in ["PWD", "OLDPWD", "PATH", "KEYBOARD", "TOKENIZER", "BYPASS"] {
+            assert!(!names_a_secret(name), "{name}");
+        }
+    }
+}
