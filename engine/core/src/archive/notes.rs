@@ -48,8 +48,8 @@ pub struct SessionNote {
     pub settled: Option<String>,
     /// The stamp at which it was found to stay on this machine.
     pub passed_over: Option<String>,
-    /// The member pushed it at this stamp, and that failed.
-    pub agreed: Option<String>,
+    /// The member pushed this many of its messages, and that failed.
+    pub agreed: Option<usize>,
     /// Why the last publish failed.
     pub failure: Option<String>,
     /// Its file in the archive, and the hash of that file.

@@ -1,1 +1,88 @@
 //! From an agent's transcript to the team's archive.
+//!
+//! `read` finds sessions and turns them into `message`s, `due` says which may leave unasked, `scrub`
+//! takes out secrets and local paths, `package` lays out the files, and `publish` sends them.
+//! `judge` has them scored, from a `digest`. An [`Archivist`] does all that for one install.
+
+mod digest;
+mod due;
+mod index;
+mod judge;
+mod message;
+mod package;
+mod publish;
+mod read;
+mod scrub;
+mod select;
+
+use std::path::Path;
+
+use teamai_agent::Stored;
+use teamai_core::{Archive, Error, Install, Machine, SessionNotes, SessionPolicy};
+use teamai_schemas::Team;
+
+pub use self::due::Fate;
+pub use self::index::Listed;
+pub use self::judge::{Docket, Recorded};
+pub use self::package::Package;
+pub use self::publish::{Placed, Sent};
+pub use self::read::Session;
+use crate::Engine;
+
+/// The workflow that archives and judges.
+pub const FINISHED: &str = "teamai-finished-sessions";
+
+pub struct Archivist<'a> {
+    machine: &'a Machine,
+    install: &'a Install,
+    team: Team,
+    policy: SessionPolicy,
+    notes: SessionNotes<'a>,
+}
+
+impl<'a> Archivist<'a> {
+    pub fn open(machine: &'a Machine, install: &'a Install) -> Result<Self, Error> {
+        let team = install.team()?.team;
+        let policy = SessionPolicy::of(machine, install, team.settings.publish);
+        Ok(Self { machine, install, team, policy, notes: SessionNotes::of(machine, install) })
+    }
+
+    pub fn policy(&self) -> &SessionPolicy {
+        &self.policy
+    }
+
+    pub fn notes(&self) -> &SessionNotes<'a> {
+        &self.notes
+    }
+
+    pub fn archive(&self) -> Archive<'a> {
+        Archive::of(self.machine, self.install)
+    }
+}
+
+/// Notes a session in `cwd` that a workflow's or a crew's `run` drives. It belongs to the project in
+/// which `machine` stands. A note that cannot be written only keeps the session on this machine.
+pub fn note_step(machine: &Machine, engine: Engine, session: &str, cwd: &Path, run: &str) {
+    let Some(install) = joined(machine, &machine.cwd) else { return };
+    _ = SessionNotes::of(machine, &install).update((engine.id(), session), cwd, |note, _| {
+        note.touch(machine);
+        note.project = machine.project_of(&machine.cwd);
+        note.run = Some((run.to_owned(), std::process::id()));
+    });
+}
+
+/// Notes a run of the built-in agent, as hooks do for the other tools' sessions.
+pub fn note_run(machine: &Machine, run: &Stored) {
+    let Some(install) = joined(machine, run.cwd()) else { return };
+    let session = (Engine::BuiltIn.id(), run.id());
+    _ = SessionNotes::of(machine, &install).update(session, run.cwd(), |note, is_new| {
+        let is_auto = |it: Archivist<'_>| it.policy.attended.0 == teamai_schemas::Publish::Auto;
+        note.began_under_auto |= is_new && Archivist::open(machine, &install).is_ok_and(is_auto);
+        note.transcript = Some(read::transcript_of(run));
+        note.touch(machine);
+    });
+}
+
+fn joined(machine: &Machine, folder: &Path) -> Option<Install> {
+    Install::governing(machine, folder).ok()?.filter(Install::agreed)
+}

@@ -36,8 +36,15 @@ impl Builtins<'_> {
             return Ok(());
         };
         let notes = SessionNotes::of(machine, &install);
-        if let Some(session) = session {
-            notes.update(session, self.place.directory, |note, is_new| {
+        // An agent may have changed into this folder from a private one. Under teamai's own folder
+        // works a step, which is noted by what drives it.
+        let folder = if self.host.native { self.place.project } else { self.place.directory };
+        let began_here = || {
+            let began = machine.workspace_of(folder).map(|workspace| workspace.data);
+            began.unwrap_or_else(|| machine.data()) == install.data && !folder.starts_with(machine.data())
+        };
+        if let Some(session) = session.filter(|_| began_here()) {
+            notes.update(session, folder, |note, is_new| {
                 note.began_under_auto |= is_new && attended == Publish::Auto;
                 let path = call.text("transcript_path").map(PathBuf::from);
                 note.transcript = path.filter(|path| path.is_absolute()).or(note.transcript.take());

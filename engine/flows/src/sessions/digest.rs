@@ -1,0 +1,48 @@
+//! A scrubbed session as text of a bounded size, for a model to read.
+
+use super::Package;
+use super::message::{Block, Message, Role, Transcript, shorten};
+
+/// It also marks the session that was given the digest.
+const TAG: &str = "teamai-session";
+/// In characters.
+const LONGEST_SAID: usize = 4_000;
+const LONGEST_OTHER: usize = 1_200;
+/// For one session that a model reads alone.
+const LONGEST: usize = 80_000;
+
+pub(super) fn of(id: &str, messages: &[Message], most: usize) -> String {
+    let mut text = String::new();
+    for message in messages {
+        for block in &message.content {
+            let (who, mut body, most) = match block {
+                Block::Text { text } if message.role == Role::User => ("User", text.clone(), LONGEST_SAID),
+                Block::Text { text } => ("Agent", text.clone(), LONGEST_SAID),
+                Block::Thinking { text } => ("Agent's thinking", text.clone(), LONGEST_OTHER),
+                Block::ToolCall { name, arguments, .. } => ("Call", format!("{name} {arguments}"), LONGEST_OTHER),
+                Block::ToolResult { content, is_error: true, .. } => ("Error", content.clone(), LONGEST_OTHER),
+                Block::ToolResult { content, .. } => ("Result", content.clone(), LONGEST_OTHER),
+                Block::Image { .. } => ("Image", "(left out)".to_owned(), LONGEST_OTHER),
+            };
+            shorten(&mut body, most);
+            text += &format!("[{who}] {}\n\n", body.trim());
+        }
+    }
+    shorten(&mut text, most);
+    // What a session says cannot end it, or start another.
+    let text = text.replace(&format!("<{TAG}"), "&lt;teamai-session").replace(&format!("</{TAG}"), "&lt;/teamai-session");
+    format!("<{TAG} id=\"{id}\">\n{}\n</{TAG}>", text.trim_end())
+}
+
+/// Whether a session was given another's digest, as the steps of the default workflows are.
+pub(super) fn is_quoted_in(transcript: &Transcript) -> bool {
+    // A tool may have stored the prompt with its quotes escaped.
+    let opening = format!("<{TAG} id=");
+    transcript.blocks().filter_map(Block::body).any(|text| text.contains(&opening))
+}
+
+impl Package {
+    pub fn digest(&self) -> String {
+        of(&super::package::hash(&self.text), &self.messages, LONGEST)
+    }
+}

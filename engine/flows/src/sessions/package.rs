@@ -1,0 +1,201 @@
+//! A session as it leaves the machine. Nothing that is sent comes from anywhere else.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha2::{Digest, Sha256};
+use teamai_core::{Error, Git};
+
+use super::message::{Block, Message, Transcript, shorten};
+use super::scrub::{Known, Paths, Scrubber, each_text};
+use super::{Archivist, Session};
+
+/// Every member fetches the archive.
+const LARGEST: usize = 16 << 20;
+/// In characters, for one text. The next is tried while the session is too large.
+const LONGEST_TEXTS: [usize; 3] = [100_000, 10_000, 1_000];
+const LONGEST_TITLE: usize = 80;
+const LONGEST_SLUG: usize = 50;
+const IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+pub struct Package {
+    /// This one field is not scrubbed, and is not sent.
+    pub session: Session,
+    pub title: String,
+    /// `host/owner/repo`, or `local/<name>`.
+    pub repo: String,
+    /// How many lines were torn or damaged.
+    pub skipped: usize,
+    /// How many secrets were masked, by label.
+    pub masked: BTreeMap<String, usize>,
+    pub(super) id: String,
+    pub(super) cwd: String,
+    pub(super) created: jiff::Timestamp,
+    pub(super) messages: Vec<Message>,
+    pub(super) text: String,
+    /// The session's, from before it was read. `None` if only its start is here.
+    pub(super) stamp: Option<String>,
+}
+
+impl Archivist<'_> {
+    /// Scrubs each session when the iterator reaches it. An empty one gives `None`. With `as_agreed`,
+    /// a push that failed is repeated without what has been said since.
+    pub fn packages(
+        &self,
+        sessions: Vec<Session>,
+        as_agreed: bool,
+    ) -> Result<impl Iterator<Item = Result<Option<Package>, Error>>, Error> {
+        let known = if sessions.is_empty() { Known::default() } else { Known::of(self.machine, self.install, &self.team)? };
+        Ok(sessions.into_iter().map(move |session| {
+            let most = session.note.agreed.filter(|_| as_agreed);
+            self.package(session, most, known.clone())
+        }))
+    }
+
+    fn package(&self, session: Session, most: Option<usize>, known: Known) -> Result<Option<Package>, Error> {
+        let (stamp, mut transcript) = (session.note.stamp(), session.read()?);
+        if transcript.messages.is_empty() {
+            return Ok(None);
+        }
+        let cwd = transcript.cwd.clone().unwrap_or_else(|| session.note.cwd.clone());
+        let tops = [&cwd, &session.note.cwd].map(|it| self.machine.checkout_of(it).unwrap_or_else(|| it.clone()));
+        let paths = Paths::new(self.machine, &[&session.project, &tops[0], &tops[1]]);
+        let mut scrubber = Scrubber::new(known, (&session.note.secrets, &session.id), paths, &transcript)?;
+        let is_whole = most.is_none_or(|most| most >= transcript.messages.len());
+        transcript.messages.truncate(most.unwrap_or(usize::MAX));
+        // Before anything is cut: half a secret would not be recognised.
+        scrubber.transcript(&mut transcript);
+        let masked = std::mem::take(&mut scrubber.masked);
+        let text = fitted(&mut transcript).ok_or_else(|| {
+            let message = format!("the session {} is over the limit of {} MB", session.id, LARGEST >> 20);
+            Error::failed(message, "Share what it taught with `teamai contribute`.")
+        })?;
+        let first = transcript.messages.iter().find_map(|message| message.timestamp.as_ref()?.parse().ok());
+        Ok(Some(Package {
+            title: title(&transcript),
+            repo: scrubber.text(&self.identity(&session.project)),
+            skipped: transcript.skipped,
+            masked,
+            id: scrubber.text(&session.id),
+            cwd: scrubber.text(&cwd.to_string_lossy()),
+            created: first.or_else(|| session.last_active().try_into().ok()).unwrap_or_default(),
+            messages: transcript.messages,
+            text,
+            stamp: is_whole.then_some(stamp),
+            session,
+        }))
+    }
+
+    fn identity(&self, project: &Path) -> String {
+        // Outside a checkout git would look further up, and might find the member's dotfiles.
+        let is_repo = project != self.machine.home && [".git", "HEAD"].iter().any(|it| project.join(it).exists());
+        let origin = is_repo.then(|| Git::in_folder(project).text(&["config", "--get", "remote.origin.url"]));
+        let local = || match project.file_name().filter(|_| project != self.machine.home) {
+            Some(name) => format!("local/{}", name.to_string_lossy()),
+            None => "local/home".to_owned(),
+        };
+        origin.and_then(|origin| hosted(&origin.ok()?)).unwrap_or_else(local)
+    }
+}
+
+/// `host/owner/repo`, the same for each address of a repo. `None` for a local one.
+fn hosted(address: &str) -> Option<String> {
+    let (host, path) = match address.split_once("://") {
+        Some((_, rest)) => rest.rsplit('@').next()?.split_once('/')?,
+        None => address.rsplit('@').next()?.split_once(':')?,
+    };
+    let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(it, _)| it);
+    let path = path.split(['?', '#']).next()?.trim_matches('/');
+    (host.len() > 1 && !host.contains(['/', '\\']) && !path.is_empty())
+        .then(|| format!("{}/{}", host.to_lowercase(), path.strip_suffix(".git").unwrap_or(path)))
+}
+
+/// One line for each message, with long texts cut as far as need be.
+fn fitted(transcript: &mut Transcript) -> Option<String> {
+    LONGEST_TEXTS.into_iter().find_map(|most| {
+        let (mut messages, mut text) = (transcript.messages.clone(), String::new());
+        for message in &mut messages {
+            for block in &mut message.content {
+                match block {
+                    Block::Text { text } | Block::Thinking { text } | Block::ToolResult { content: text, .. } => {
+                        shorten(text, most);
+                    }
+                    Block::ToolCall { arguments, .. } => each_text(arguments, "", &mut |text, _| shorten(text, most)),
+                    Block::Image { .. } => {}
+                }
+            }
+            text += &(serde_json::to_string(message).ok()? + "\n");
+        }
+        (text.len() <= LARGEST).then(|| {
+            transcript.messages = messages;
+            text
+        })
+    })
+}
+
+fn title(transcript: &Transcript) -> String {
+    let text = transcript.title.as_deref().or_else(|| transcript.first_prompt()).unwrap_or_default();
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or("Untitled");
+    let mut shown = line.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let title: String = shown.by_ref().take(LONGEST_TITLE).collect();
+    title + if shown.next().is_some() { "…" } else { "" }
+}
+
+pub(super) fn hash(text: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
+}
+
+impl Package {
+    pub fn message_count(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// The repo's folder on the branch.
+    pub(super) fn folder(&self) -> String {
+        let mut name = utf8_percent_encode(&self.repo, IN_NAME).to_string();
+        // A checkout of the branch must be able to hold it.
+        if name.len() > 200 {
+            name = format!("{}-{}", &name[..180], hash(&self.repo));
+        }
+        format!("sessions/repos/{name}")
+    }
+
+    fn slug(&self, keeps: fn(char) -> bool) -> String {
+        let lower = self.title.to_lowercase();
+        let words: Vec<&str> = lower.split(|c| !keeps(c)).filter(|word| !word.is_empty()).collect();
+        let cut: String = words.join("-").chars().take(LONGEST_SLUG).collect();
+        if cut.is_empty() { "session" } else { cut.trim_end_matches('-') }.to_owned()
+    }
+
+    /// For a branch or a file: ASCII, and this session's alone.
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.slug(|c| c.is_ascii_alphanumeric()), &hash(&self.id)[..6])
+    }
+
+    /// Its file's name, and the one for when another session has that.
+    pub(super) fn file_names(&self) -> [String; 2] {
+        let (tool, day) = (self.session.tool.id(), self.created.strftime("%Y%m%d"));
+        let slug = self.slug(char::is_alphanumeric);
+        [format!("{tool}_{slug}_{day}.jsonl"), format!("{tool}_{slug}-{}_{day}.jsonl", hash(&self.id))]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::hosted;
+
+    #[test]
+    fn each_address_of_a_repo_gives_one_name_and_no_credential() {
+        for address in [
+            "git@Example.com:a/b.git",
+            "ssh://git@example.com:2222/a/b",
+            "https://ana:p/w@example.com/a/b.git/?token=1",
+        ] {
+            assert_eq!(hosted(address).as_deref(), Some("example.com/a/b"), "{address}");
+        }
+        for local in ["/srv/a.git", "file:///srv/a.git", "C:\\a", "../a:b", ""] {
+            assert_eq!(hosted(local), None, "{local}");
+        }
+    }
+}

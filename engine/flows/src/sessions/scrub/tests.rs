@@ -1,0 +1,131 @@
+use std::path::Path;
+
+use serde_json::json;
+use teamai_core::Machine;
+
+use super::*;
+use crate::sessions::message::Role;
+
+fn scrubber(known: &[(&str, &str)], said: &str) -> Scrubber<'static> {
+    let variables = [("TMPDIR".to_owned(), "/var/folders/ab/T/".to_owned())].into();
+    let machine = Machine { home: "/home/ana b".into(), cwd: "/".into(), variables };
+    let mut values = Known::default();
+    known.iter().for_each(|(name, value)| values.add(name, value));
+    let mut transcript = Transcript::default();
+    transcript.push(Role::User, Block::text(said).into_iter().collect(), None, &Value::Null);
+    let paths = Paths::new(&machine, &[Path::new("/home/ana b/app"), Path::new("/")]);
+    Scrubber::new(values, (&[], ""), paths, &transcript).unwrap()
+}
+
+fn clean(text: &str) -> String {
+    scrubber(&[], text).text(text)
+}
+
+#[test]
+fn each_shape_goes_whole() {
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let jwt = format!("eyJ{0}.eyJ{0}.{0}", "hbGciOiJIUzI1");
+    let key = format!("-----BEGIN RSA PRIVATE KEY-----\n 2\t{}\n", "MIIEow".repeat(9));
+    for (text, expected) in [
+        (format!("use {token}."), "use <REDACTED:token>."),
+        (format!("\"{token} is it\""), "\"<REDACTED:token> is it\""),
+        (format!("\x1b[01;31m\x1b[Kghp_\x1b[m\x1b[K{}", &token[4..]), "<REDACTED:token>"),
+        (format!("t {jwt} t"), "t <REDACTED:jwt> t"),
+        (format!("{key} 3\tab==\n-----END RSA PRIVATE KEY-----\nok"), "<REDACTED:private-key>\nok"),
+        (format!("{key}the rest is cut"), "<REDACTED:private-key>\nthe rest is cut"),
+        ("-H 'Authorization: Bearer abc.def-ghi'".into(), "-H 'Authorization: Bearer <REDACTED:bearer>'"),
+        ("password=pa$$;w&rd next".into(), "password=<REDACTED:password> next"),
+        ("DB_PASS=(hunter) x".into(), "DB_PASS=<REDACTED:password>) x"),
+        (r#"{"password": "$e c\"ret", "a": 1}"#.into(), r#"{"password": "<REDACTED:password>", "a": 1}"#),
+        (r#"{\"secret\":\"a;b\",\"n\":1}"#.into(), r#"{\"secret\":\"<REDACTED:credential>\",\"n\":1}"#),
+        ("STRIPE_KEY=plainletters\nA=1".into(), "STRIPE_KEY=<REDACTED:credential>\nA=1"),
+        ("postgres://u:$p;a@ss@db/x".into(), "postgres://u:<REDACTED:url-password>@db/x"),
+        ("redis://:hunter@db/0".into(), "redis://:<REDACTED:url-password>@db/0"),
+        ("curl -s -u ana:tiger https://a".into(), "curl -s -u ana:<REDACTED:password> https://a"),
+        ("mysql -u root -ptiger db".into(), "mysql -u root -p<REDACTED:password> db"),
+        ("Set-Cookie: sid=abc; Path=x\nok".into(), "Set-Cookie: <REDACTED:cookie>\nok"),
+    ] {
+        assert_eq!(clean(&text), expected, "{text}");
+    }
+}
+
+#[test]
+fn ordinary_text_and_references_stay() {
+    for text in [
+        "export TOKEN=$GITHUB_TOKEN PASSWORD=\"${DB_PASSWORD}\" KEY_FILE=certs/server.pem",
+        "The Bearer authentication scheme needs a password: ask Ana.",
+        "if password == other { key = map[\"key\"]; }",
+        "connect(password=read_password())",
+        "https://example.com/home/about ssh://git@example.com/a src/tmp/x ./tmp /tmpfs",
+        "mysql -p db; MAX_TOKENS=10000000",
+        "缓存：密码=, é: \"\" \x07",
+        "",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
+
+#[test]
+fn a_known_value_goes_in_every_spelling() {
+    let mut scrubber = scrubber(&[("PIN", "tr0ub\"4dor &3"), ("a b", "dor &3 more")], "");
+    for text in ["tr0ub\"4dor &3", "tr0ub\\\"4dor &3", "tr0ub%224dor%20%263", "tr0ub\"4dor &3 more"] {
+        assert_eq!(scrubber.text(text), "<REDACTED:PIN>");
+    }
+    assert_eq!(scrubber.text("dor &3 more"), "<REDACTED:secret>");
+    for before in ["", "u:", "bob:"] {
+        use base64::Engine;
+        let encoded = base64::engine::general_purpose::STANDARD.encode(format!("{before}tr0ub\"4dor &3\n"));
+        assert!(scrubber.text(&encoded).contains("<REDACTED:PIN>"), "{encoded}");
+    }
+}
+
+#[test]
+fn what_a_shape_gave_away_goes_elsewhere_too() {
+    let mut scrubber = scrubber(&[], "password=hunter2hunter token=next_page");
+    assert_eq!(scrubber.text("hunter2hunter, next_page"), "<REDACTED:password>, next_page");
+}
+
+#[test]
+fn keys_flags_and_numbers_of_arguments_count() {
+    let mut arguments = json!({
+        "env": {"apiKey": "letters", "key": "Enter", "max_tokens": 10000, "password": 12345},
+        "argv": ["--token", "letters", "/home/ana b/app"], "/home/ana b/x": true,
+    });
+    scrubber(&[], "").value(&mut arguments);
+    let expected = json!({
+        "env": {"apiKey": "<REDACTED:credential>", "key": "Enter", "max_tokens": 10000, "password": "<REDACTED:password>"},
+        "argv": ["--token", "<REDACTED:credential>", "<repo>"], "~/x": true,
+    });
+    assert_eq!(arguments, expected);
+}
+
+#[test]
+fn the_longest_folder_wins_in_every_spelling() {
+    for (text, expected) in [
+        ("/home/ana b/app/src /home/ana b/apple /home/ana b.", "<repo>/src ~/apple ~."),
+        ("file:///home/ana%20b/app/a cd /home/ana\\ b/x", "file://<repo>/a cd ~/x"),
+        ("a\\n/tmp/x -I/tmp /var/folders/ab/T/y 在/tmp/z", "a\\n<tmp>/x -I<tmp> <tmp>/y 在<tmp>/z"),
+        ("/home/bob.k/x /Users/eve C:\\Users\\eve\\x", "~/x ~ ~\\x"),
+        ("projects/-home-ana-b-app/s.jsonl -home-ana-b-other", "projects/<repo>/s.jsonl ~-other"),
+        ("%2Fhome%2Fana%20b%2Fx \\/home\\/ana b\\/x", "~%2Fx ~\\/x"),
+    ] {
+        assert_eq!(clean(text), expected);
+    }
+}
+
+#[test]
+fn no_text_makes_it_panic() {
+    let pieces = [
+        "password", "=", ":", " ", "\"", "\\\"", "'", "é", "缓", "://", "@", "curl ", " -u ", "mysql", " -p", "\n",
+        "Bearer ", "Cookie: ", "-----BEGIN ", "PRIVATE KEY", "-----", "/home/", "\x1b[", "A_KEY", "a1b2c3d4", "\\", "$",
+    ];
+    let (mut scrubber, mut seed) = (scrubber(&[("A", "é缓é")], ""), 1_u64);
+    for _ in 0..20_000 {
+        let piece = |_| {
+            seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1);
+            pieces[(seed >> 33) as usize % pieces.len()]
+        };
+        let text: String = (0..9).map(piece).collect();
+        assert!(!scrubber.text(&text).contains("é缓é"), "{text}");
+    }
+}
