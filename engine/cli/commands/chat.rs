@@ -82,6 +82,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             ui.error(&error);
             Exit::Incomplete
         });
+        if let Some(run) = &chat.run {
+            teamai_flows::sessions::note_run(context.machine, run.stored());
+        }
         if ui.interactive && editor.add_history_entry(&line).is_ok() {
             let _ = editor.append_history(&history);
         }

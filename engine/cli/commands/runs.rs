@@ -93,6 +93,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 false => Run::resume(&setup, stored, &screen, interrupt())?,
             };
             run.adjust(&flags.options())?;
+            teamai_flows::sessions::note_run(context.machine, run.stored());
             let ending = run.drive();
             run.close("other");
             screen.conclude(&ending, false)

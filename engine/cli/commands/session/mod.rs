@@ -1,10 +1,162 @@
+//! The sessions on this machine, and their way to the team's archive.
+
+mod push;
+mod step;
+
+use serde_json::json;
+use teamai_core::{Error, Install, SetBy};
+use teamai_flows::Engine;
+use teamai_flows::sessions::{Archivist, Fate, Package, Session};
+use teamai_schemas::{Publish, printable};
+
+pub(super) use self::step::{DRAIN, archive};
 use super::Context;
 use crate::{Exit, Outcome};
 
-/// session
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+const LISTED: usize = 20;
 
-pub(super) fn run(_: &Args, _: &Context<'_>) -> Outcome {
-    Ok(Exit::Incomplete)
+/// List this project's agent sessions, and publish them to the team's archive, scrubbed
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List this project's sessions, the latest first, and what becomes of each
+    List {
+        /// Only one tool's: claude, codex, opencode or teamai
+        #[arg(long, value_name = "TOOL", value_parser = tool)]
+        source: Option<Engine>,
+        /// The most to list
+        #[arg(long, value_name = "N", default_value_t = LISTED)]
+        limit: usize,
+    },
+    /// Print a session, scrubbed and shortened, as the default workflows give it to a model
+    Show {
+        /// Its id, or a start of it [default: the one that you are in, or else the latest]
+        session: Option<String>,
+    },
+    Push(push::Args),
+    /// What the default workflows run
+    #[command(hide = true, subcommand)]
+    Step(step::Step),
+}
+
+fn tool(name: &str) -> Result<Engine, &'static str> {
+    let id = if name == "claude-code" { "claude" } else { name };
+    Engine::from_id(id).ok_or("write claude, codex, opencode or teamai")
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let install = Install::find(context.machine)?;
+    let archivist = Archivist::open(context.machine, &install)?;
+    match args.command.as_ref().unwrap_or(&Command::List { source: None, limit: LISTED }) {
+        Command::List { source, limit } => list(&archivist, *source, *limit, context),
+        Command::Show { session } => {
+            let package = only(&archivist, archivist.meant(session.as_deref())?)?;
+            match context.ui.json {
+                true => context.ui.print_report(
+                    json!({"session": described(&package), "text": package.digest()}),
+                )?,
+                false => context.ui.print(&format!("{}\n", printable(&package.digest()))),
+            }
+            Ok(Exit::Done)
+        }
+        Command::Push(args) => push::run(args, &archivist, &install, context),
+        Command::Step(step) => step::run(step, &archivist, &install, context),
+    }
+}
+
+fn only(archivist: &Archivist<'_>, session: Session) -> Result<Package, Error> {
+    let message = format!("the session {} has no messages", session.id);
+    let package = archivist.packages(vec![session], false)?.next().transpose()?.flatten();
+    package.ok_or_else(|| Error::failed(message, "`teamai session list` shows the others."))
+}
+
+fn list(
+    archivist: &Archivist<'_>,
+    source: Option<Engine>,
+    limit: usize,
+    context: &Context<'_>,
+) -> Outcome {
+    let (ui, policy) = (context.ui, archivist.policy());
+    let project = context.machine.project_of(&context.machine.cwd);
+    let (packages, exit) = push::prepared(archivist, archivist.here(source), limit, context)?;
+    let fate = |package: &Package| match archivist.fate(&package.session, None) {
+        // A drain that starts here takes this project's.
+        Fate::Private if archivist.fate(&package.session, Some(&project)) == Fate::Due => {
+            Fate::AwaitsDrain
+        }
+        Fate::AwaitsDrain | Fate::AwaitsIdle | Fate::Due if package.holds_another() => Fate::ByHand,
+        fate => fate,
+    };
+    if ui.json {
+        let sessions = packages.iter().map(|package| {
+            let mut fields = described(package);
+            fields["fate"] = json!(fate(package));
+            fields
+        });
+        let mode = |(value, set_by): (Publish, SetBy)| json!({"value": value, "set_by": set_by});
+        let publish =
+            json!({"attended": mode(policy.attended), "unattended": mode(policy.unattended)});
+        ui.print_report(json!({"publish": publish, "sessions": sessions.collect::<Vec<_>>()}))?;
+        return Ok(exit);
+    }
+    let row = |package: &Package| {
+        let words = match fate(package) {
+            Fate::Archived => "archived",
+            Fate::Due => "due",
+            Fate::AwaitsIdle => "goes after 6 idle hours",
+            Fate::AwaitsDrain => "goes with a drain",
+            Fate::Private => "stays: not a team folder",
+            _ => "stays",
+        };
+        let session = &package.session;
+        let cells =
+            [session.tool.id(), &session.id, &when(session), session.mode(), words, &package.title];
+        cells.map(str::to_owned).to_vec()
+    };
+    if packages.is_empty() {
+        ui.line(format!("{} has no sessions.", ui.path(&project)));
+    }
+    ui.table(&packages.iter().map(row).collect::<Vec<_>>());
+    let mode = |(value, set_by): (Publish, SetBy)| {
+        let by = match set_by {
+            SetBy::Member => "your config",
+            SetBy::Team => "the team",
+            SetBy::Default => "the default",
+            _ => "there is no archive",
+        };
+        format!("{} ({by})", value.name())
+    };
+    ui.info(format!(
+        "sessions.publish: attended {}, unattended {}",
+        mode(policy.attended),
+        mode(policy.unattended)
+    ));
+    Ok(exit)
+}
+
+fn active(session: &Session) -> jiff::Timestamp {
+    session.last_active().try_into().unwrap_or_default()
+}
+
+fn when(session: &Session) -> String {
+    active(session).to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// For `--json`.
+fn described(package: &Package) -> serde_json::Value {
+    let session = &package.session;
+    json!({
+        "id": session.id, "tool": session.tool, "mode": session.mode(), "title": package.title,
+        "repo": package.repo, "last_active": format!("{:.3}", active(session)),
+        "messages": package.message_count(), "skipped_lines": package.skipped, "masked": package.masked,
+    })
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -60,9 +60,17 @@ impl SessionPolicy {
     /// Whether the member has made this project's sessions the team's business. A workspace is, by
     /// being joined. The user scope governs every other folder, private ones included, so there the
     /// team's word is not enough.
-    pub fn covers(&self, install: &Install, project: &Path, set_by: SetBy) -> bool {
+    pub fn covers(
+        &self,
+        machine: &Machine,
+        install: &Install,
+        project: &Path,
+        set_by: SetBy,
+    ) -> bool {
         match &self.folders {
-            _ if install.workspace.is_some() => true,
+            _ if install.workspace.is_some() => machine
+                .workspace_of(project)
+                .is_some_and(|workspace| workspace.data == install.data),
             Some(folders) => folders.iter().any(|folder| project.starts_with(folder)),
             None => set_by == SetBy::Member,
         }

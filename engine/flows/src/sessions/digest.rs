@@ -1,7 +1,7 @@
 //! A scrubbed session as text of a bounded size, for a model to read.
 
 use super::Package;
-use super::message::{Block, Message, Role, Transcript, shorten};
+use super::message::{Block, Message, Role, shorten};
 
 /// It also marks the session that was given the digest.
 const TAG: &str = "teamai-session";
@@ -16,11 +16,17 @@ pub(super) fn of(id: &str, messages: &[Message], most: usize) -> String {
     for message in messages {
         for block in &message.content {
             let (who, mut body, most) = match block {
-                Block::Text { text } if message.role == Role::User => ("User", text.clone(), LONGEST_SAID),
+                Block::Text { text } if message.role == Role::User => {
+                    ("User", text.clone(), LONGEST_SAID)
+                }
                 Block::Text { text } => ("Agent", text.clone(), LONGEST_SAID),
                 Block::Thinking { text } => ("Agent's thinking", text.clone(), LONGEST_OTHER),
-                Block::ToolCall { name, arguments, .. } => ("Call", format!("{name} {arguments}"), LONGEST_OTHER),
-                Block::ToolResult { content, is_error: true, .. } => ("Error", content.clone(), LONGEST_OTHER),
+                Block::ToolCall { name, arguments, .. } => {
+                    ("Call", format!("{name} {arguments}"), LONGEST_OTHER)
+                }
+                Block::ToolResult { content, is_error: true, .. } => {
+                    ("Error", content.clone(), LONGEST_OTHER)
+                }
                 Block::ToolResult { content, .. } => ("Result", content.clone(), LONGEST_OTHER),
                 Block::Image { .. } => ("Image", "(left out)".to_owned(), LONGEST_OTHER),
             };
@@ -30,18 +36,28 @@ pub(super) fn of(id: &str, messages: &[Message], most: usize) -> String {
     }
     shorten(&mut text, most);
     // What a session says cannot end it, or start another.
-    let text = text.replace(&format!("<{TAG}"), "&lt;teamai-session").replace(&format!("</{TAG}"), "&lt;/teamai-session");
+    let text = text
+        .replace(&format!("<{TAG}"), "&lt;teamai-session")
+        .replace(&format!("</{TAG}"), "&lt;/teamai-session");
     format!("<{TAG} id=\"{id}\">\n{}\n</{TAG}>", text.trim_end())
 }
 
 /// Whether a session was given another's digest, as the steps of the default workflows are.
-pub(super) fn is_quoted_in(transcript: &Transcript) -> bool {
+pub(super) fn is_quoted_in(messages: &[Message]) -> bool {
     // A tool may have stored the prompt with its quotes escaped.
     let opening = format!("<{TAG} id=");
-    transcript.blocks().filter_map(Block::body).any(|text| text.contains(&opening))
+    messages
+        .iter()
+        .flat_map(|message| &message.content)
+        .filter_map(Block::body)
+        .any(|text| text.contains(&opening))
 }
 
 impl Package {
+    pub fn holds_another(&self) -> bool {
+        is_quoted_in(&self.messages)
+    }
+
     pub fn digest(&self) -> String {
         of(&super::package::hash(&self.text), &self.messages, LONGEST)
     }

@@ -28,7 +28,8 @@ impl Archivist<'_> {
     /// `drain` is the project in which a drain was started, if this is one.
     pub fn fate(&self, session: &Session, drain: Option<&Path>) -> Fate {
         let (note, attended) = (&session.note, session.note.counts_as_attended());
-        let (publish, set_by) = if attended { self.policy.attended } else { self.policy.unattended };
+        let (publish, set_by) =
+            if attended { self.policy.attended } else { self.policy.unattended };
         let is_settled = note.settled == Some(note.stamp());
         let is_drained = !attended && drain == Some(&session.project);
         match () {
@@ -37,7 +38,11 @@ impl Archivist<'_> {
             () if is_settled || publish != Publish::Auto || !session.is_noted => Fate::ByHand,
             // A change of the team's mind does not reach back to what was said before it.
             () if attended && set_by != SetBy::Member && !note.began_under_auto => Fate::ByHand,
-            () if !is_drained && !self.policy.covers(self.install, &session.project, set_by) => Fate::Private,
+            () if !is_drained
+                && !self.policy.covers(self.machine, self.install, &session.project, set_by) =>
+            {
+                Fate::Private
+            }
             () if attended && !note.is_idle() => Fate::AwaitsIdle,
             () if !attended && drain.is_none() => Fate::AwaitsDrain,
             () => Fate::Due,
@@ -55,12 +60,16 @@ impl Archivist<'_> {
                 (Some(Fate::Due), Some(session)) => {
                     let now = session.note.stamp();
                     // One that cannot be read is reported by whatever publishes it.
-                    if note.agreed.is_some() || session.read().map_or(true, |it| self.may_go(&session, &it)) {
+                    if note.agreed.is_some()
+                        || session.read().map_or(true, |it| self.may_go(&session, &it))
+                    {
                         due.push(session);
                         continue;
                     }
                     if record {
-                        self.change(&note, |note| (note.settled, note.failure) = (Some(now), None))?;
+                        self.change(&note, |note| {
+                            (note.settled, note.failure) = (Some(now), None)
+                        })?;
                     }
                 }
                 (Some(Fate::AwaitsIdle | Fate::AwaitsDrain), _) => continue,
@@ -68,19 +77,25 @@ impl Archivist<'_> {
                 _ => {}
             }
             if record && (note.is_idle() || note.failure.is_some()) {
-                self.change(&note, |note| (note.passed_over, note.failure, note.agreed) = (Some(stamp), None, None))?;
+                self.change(&note, |note| {
+                    (note.passed_over, note.failure, note.agreed) = (Some(stamp), None, None)
+                })?;
             }
         }
         // Settings that cannot be read may be the ones that say no.
-        let mut broken = self.team.problems.iter().filter(|it| it.is_error() && it.source.path == "teamai.yaml");
+        let mut broken =
+            self.team.problems.iter().filter(|it| it.is_error() && it.source.path == "teamai.yaml");
         let by_default = |session: &Session| {
             let (policy, note) = (&self.policy, &session.note);
-            let (_, set_by) = if note.counts_as_attended() { policy.attended } else { policy.unattended };
+            let (_, set_by) =
+                if note.counts_as_attended() { policy.attended } else { policy.unattended };
             note.agreed.is_none() && set_by == SetBy::Default
         };
         match broken.next().filter(|_| due.iter().any(by_default)) {
             Some(problem) => Err(Error::failed(
-                format!("no session is archived while the team's settings cannot be read: {problem}"),
+                format!(
+                    "no session is archived while the team's settings cannot be read: {problem}"
+                ),
                 "Have that fixed, pull, and drain again.",
             )),
             None => Ok([due, private]),
@@ -97,12 +112,16 @@ impl Archivist<'_> {
                 || (self.install.workspace.is_some() && cwd.starts_with(&session.project))
         };
         !transcript.messages.is_empty()
-            && !digest::is_quoted_in(transcript)
+            && !digest::is_quoted_in(&transcript.messages)
             && (session.note.run.is_some() || transcript.cwd.as_deref().is_none_or(is_here))
     }
 
     /// Changes the stored note, which starts as a copy of `note` if there is none.
-    pub(super) fn change(&self, note: &SessionNote, change: impl FnOnce(&mut SessionNote)) -> Result<(), Error> {
+    pub(super) fn change(
+        &self,
+        note: &SessionNote,
+        change: impl FnOnce(&mut SessionNote),
+    ) -> Result<(), Error> {
         let changed = self.notes.update((&note.tool, &note.id), &note.cwd, |stored, is_new| {
             stored.attended |= is_new && note.attended;
             stored.active = stored.active.max(note.active);
@@ -114,7 +133,9 @@ impl Archivist<'_> {
 
     /// Tells the next session start whether anything waits for it.
     pub fn update_owing(&self) {
-        let is_owed = |note: SessionNote| note.agreed.is_some() || note.scores.is_some() || self.awaits_judge(&note);
+        let is_owed = |note: SessionNote| {
+            note.agreed.is_some() || note.scores.is_some() || self.awaits_judge(&note)
+        };
         self.notes.set_owing(self.notes.all().any(is_owed));
     }
 }

@@ -66,7 +66,8 @@ impl<'a> Draft<'a> {
         change: impl FnOnce(&mut Vec<Value>),
     ) -> Result<(), String> {
         let path = format!("{folder}/{FILE}");
-        let new = || json!({"version": VERSION, "repoIdentity": repo, "updatedAt": null, "sessions": []});
+        let new =
+            || json!({"version": VERSION, "repoIdentity": repo, "updatedAt": null, "sessions": []});
         let old = self.bytes(&path).filter(|bytes| !bytes.trim_ascii().is_empty());
         let mut index = old.map_or_else(|| Some(new()), |bytes| parse(&bytes)).unwrap_or_default();
         if index["version"].as_u64() > Some(VERSION) {
@@ -86,7 +87,8 @@ impl<'a> Draft<'a> {
 }
 
 fn parse(bytes: &[u8]) -> Option<Value> {
-    let fields: Map<String, Value> = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).ok()?;
+    let fields: Map<String, Value> =
+        serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).ok()?;
     Some(fields.into())
 }
 
@@ -104,7 +106,9 @@ impl Archivist<'_> {
             let index = index.and_then(|bytes| parse(&bytes)).unwrap_or_default();
             let repo = index["repoIdentity"].as_str().unwrap_or(&name);
             let entries = index["sessions"].as_array().into_iter().flatten();
-            all.extend(entries.filter_map(|it| Some((repo.to_owned(), Listed::deserialize(it).ok()?))));
+            all.extend(
+                entries.filter_map(|it| Some((repo.to_owned(), Listed::deserialize(it).ok()?))),
+            );
         }
         all
     }

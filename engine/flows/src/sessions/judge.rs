@@ -72,40 +72,54 @@ impl Archivist<'_> {
 
     /// The next sessions to judge. With `record`, that counts as an attempt at each.
     pub fn docket(&self, record: bool) -> Result<Docket, Error> {
-        let mut notes: Vec<SessionNote> = self.notes.all().filter(|note| self.awaits_judge(note)).collect();
+        let mut notes: Vec<SessionNote> =
+            self.notes.all().filter(|note| self.awaits_judge(note)).collect();
         notes.sort_by_key(|note| (note.judgings, note.active));
         // After a failure each goes alone, so that one session cannot spoil it for the others.
         let most = if notes.first().is_some_and(|note| note.judgings > 0) { 1 } else { AT_ONCE };
         let (archive, mut sessions) = (self.archive(), Vec::new());
         for note in &notes {
-            let Some((path, id)) = note.archived.as_ref().filter(|_| sessions.len() < most) else { break };
+            let Some((path, id)) = note.archived.as_ref().filter(|_| sessions.len() < most) else {
+                break;
+            };
             // The team may have taken it out of the archive.
             let text = archive.read(path).filter(|bytes| hash(bytes) == *id);
             if record {
-                self.change(note, |it| it.judgings = if text.is_some() { it.judgings + 1 } else { MOST_JUDGINGS })?;
+                self.change(note, |it| {
+                    it.judgings = if text.is_some() { it.judgings + 1 } else { MOST_JUDGINGS }
+                })?;
             }
             let Some(text) = text else { continue };
             let lines = text.split(|byte| *byte == b'\n');
-            let messages: Vec<Message> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+            let messages: Vec<Message> =
+                lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
             sessions.push(digest::of(id, &messages, LONGEST_SESSION));
         }
         if sessions.is_empty() {
             return Ok(Docket::default());
         }
         let scorers = self.team.scoring.scorers.iter();
-        let scorers: Vec<String> = scorers.map(|(name, text)| format!("<scorer name=\"{name}\">\n{text}\n</scorer>")).collect();
-        Ok(Docket { count: sessions.len(), scorers: scorers.join("\n\n"), sessions: sessions.join("\n\n") })
+        let scorers: Vec<String> = scorers
+            .map(|(name, text)| format!("<scorer name=\"{name}\">\n{text}\n</scorer>"))
+            .collect();
+        Ok(Docket {
+            count: sessions.len(),
+            scorers: scorers.join("\n\n"),
+            sessions: sessions.join("\n\n"),
+        })
     }
 
     /// Takes a judge's answer: a JSON list of `{session, scorer, score, reason}`. A session counts
     /// once it has a valid score from every scorer. With `record`, those wait to be sent.
     pub fn take_scores(&self, answer: &str, record: bool) -> Result<Recorded, Error> {
-        let verdicts: Vec<Verdict> = serde_json::from_str(answer.trim_start_matches('\u{feff}')).map_err(|error| {
-            let help = "Give a JSON list of {session, scorer, score, reason}.";
-            Error::failed(format!("the scores cannot be read: {error}"), help)
-        })?;
+        let verdicts: Vec<Verdict> = serde_json::from_str(answer.trim_start_matches('\u{feff}'))
+            .map_err(|error| {
+                let help = "Give a JSON list of {session, scorer, score, reason}.";
+                Error::failed(format!("the scores cannot be read: {error}"), help)
+            })?;
         let known = Known::of(self.machine, self.install, &self.team)?;
-        let mut scrubber = Scrubber::new(known, (&[], ""), Paths::new(self.machine, &[]), &Transcript::default())?;
+        let mut scrubber =
+            Scrubber::new(known, (&[], ""), Paths::new(self.machine, &[]), &Transcript::default())?;
         let (scorers, mut recorded) = (&self.team.scoring.scorers, Recorded::default());
         if verdicts.is_empty() {
             recorded.faults.push("the judge gave no scores".to_owned());
@@ -125,18 +139,23 @@ impl Archivist<'_> {
         }
         let notes: Vec<SessionNote> = self.notes.all().collect();
         for (id, scores) in by_session {
-            let is_meant = |note: &&SessionNote| note.archived.as_ref().is_some_and(|(_, hash)| *hash == id);
+            let is_meant =
+                |note: &&SessionNote| note.archived.as_ref().is_some_and(|(_, hash)| *hash == id);
             let meant: Vec<&SessionNote> = notes.iter().filter(is_meant).collect();
             let missing = listed(scorers.keys().filter(|name| !scores.contains_key(*name)));
             match meant.first() {
                 None => recorded.faults.push(format!("no archived session has the id `{id}`")),
                 Some(note) if !missing.is_empty() => {
-                    recorded.faults.push(format!("the session {} has no score for {missing}", note.id));
+                    recorded
+                        .faults
+                        .push(format!("the session {} has no score for {missing}", note.id));
                 }
                 Some(_) => recorded.scored += meant.len(),
             }
             for note in meant.into_iter().filter(|_| record && missing.is_empty()) {
-                self.change(note, |it| (it.scored, it.scores) = (Some(id.clone()), Some(json!(scores))))?;
+                self.change(note, |it| {
+                    (it.scored, it.scores) = (Some(id.clone()), Some(json!(scores)))
+                })?;
             }
         }
         Ok(recorded)
@@ -144,20 +163,28 @@ impl Archivist<'_> {
 
     /// Publishes the scores that wait, beside their sessions and in the index. Gives their number.
     pub fn send_scores(&self, network: Network) -> Result<usize, Error> {
-        let waiting: Vec<SessionNote> = self.notes.all().filter(|note| note.scores.is_some()).collect();
+        let waiting: Vec<SessionNote> =
+            self.notes.all().filter(|note| note.scores.is_some()).collect();
         if waiting.is_empty() {
             return Ok(0);
         }
         let (archive, unlisted) = (self.archive(), RefCell::new(Ok(())));
-        let pushed = archive.publish(network, &format!("[teamai] Score sessions of {}\n", archive.author()), &|read| {
-            let mut draft = Draft::on(read);
-            let results: Vec<_> = waiting.iter().map(|note| add_scores(note, &mut draft)).collect();
-            *unlisted.borrow_mut() = results.into_iter().collect();
-            draft.files.into_iter().collect()
-        });
+        let pushed = archive.publish(
+            network,
+            &format!("[teamai] Score sessions of {}\n", archive.author()),
+            &|read| {
+                let mut draft = Draft::on(read);
+                let results: Vec<_> =
+                    waiting.iter().map(|note| add_scores(note, &mut draft)).collect();
+                *unlisted.borrow_mut() = results.into_iter().collect();
+                draft.files.into_iter().collect()
+            },
+        );
         let sent = pushed.and(unlisted.into_inner());
         for note in waiting.iter().filter(|_| sent.is_ok()) {
-            self.change(note, |stored| _ = stored.scores.take_if(|it| Some(&*it) == note.scores.as_ref()))?;
+            self.change(note, |stored| {
+                _ = stored.scores.take_if(|it| Some(&*it) == note.scores.as_ref())
+            })?;
         }
         self.update_owing();
         sent.map(|()| waiting.len()).map_err(|why| {
@@ -170,7 +197,9 @@ impl Archivist<'_> {
 }
 
 fn add_scores(note: &SessionNote, draft: &mut Draft<'_>) -> Result<(), String> {
-    let (Some((path, id)), Some(Value::Object(scores))) = (&note.archived, &note.scores) else { return Ok(()) };
+    let (Some((path, id)), Some(Value::Object(scores))) = (&note.archived, &note.scores) else {
+        return Ok(());
+    };
     let Some((slash, _)) = path.rmatch_indices('/').nth(1) else { return Ok(()) };
     if draft.bytes(path).is_none_or(|bytes| hash(bytes) != *id) {
         return Ok(());
@@ -184,7 +213,8 @@ fn add_scores(note: &SessionNote, draft: &mut Draft<'_>) -> Result<(), String> {
         });
         draft.write_json(file, &fields);
     }
-    let numbers: serde_json::Map<String, Value> = scores.iter().map(|(name, it)| (name.clone(), it["score"].clone())).collect();
+    let numbers: serde_json::Map<String, Value> =
+        scores.iter().map(|(name, it)| (name.clone(), it["score"].clone())).collect();
     draft.change_index(&path[..slash], &meta["origin"]["repoIdentity"], |sessions| {
         if let Some(entry) = sessions.iter_mut().find(|entry| entry["file"] == path[slash + 1..]) {
             entry["scores"] = numbers.into();

@@ -38,12 +38,26 @@ pub(super) enum Role {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub(super) enum Block {
-    Text { text: String },
-    Thinking { text: String },
-    ToolCall { call_id: String, name: String, arguments: Value },
-    ToolResult { call_id: String, content: String, is_error: bool },
+    Text {
+        text: String,
+    },
+    Thinking {
+        text: String,
+    },
+    ToolCall {
+        call_id: String,
+        name: String,
+        arguments: Value,
+    },
+    ToolResult {
+        call_id: String,
+        content: String,
+        is_error: bool,
+    },
     /// Without its data, which cannot be scrubbed.
-    Image { media_type: Option<String> },
+    Image {
+        media_type: Option<String>,
+    },
 }
 
 impl Block {
@@ -84,7 +98,13 @@ pub(super) fn string(value: &Value) -> String {
 
 impl Transcript {
     /// Adds a message that follows the last, unless it is empty.
-    pub(super) fn push(&mut self, role: Role, content: Vec<Block>, time: Option<String>, model: &Value) {
+    pub(super) fn push(
+        &mut self,
+        role: Role,
+        content: Vec<Block>,
+        time: Option<String>,
+        model: &Value,
+    ) {
         if content.is_empty() {
             return;
         }
@@ -93,7 +113,9 @@ impl Transcript {
             role,
             content,
             // As teamai writes times, so that nothing else can travel in this field.
-            timestamp: time.and_then(|it| it.parse::<jiff::Timestamp>().ok()).map(|it| format!("{it:.3}")),
+            timestamp: time
+                .and_then(|it| it.parse::<jiff::Timestamp>().ok())
+                .map(|it| format!("{it:.3}")),
             message_id: format!("m{}", self.messages.len() + 1),
             parent_id: self.messages.last().map(|last| last.message_id.clone()),
             metadata: model.map(|model| ("model".to_owned(), model.into())).into_iter().collect(),
@@ -111,7 +133,8 @@ impl Transcript {
             Block::Text { text } => Some(text.trim()),
             _ => None,
         });
-        let is_note = |text: &&str| text.starts_with('<') && text.ends_with('>') && text.contains("</");
+        let is_note =
+            |text: &&str| text.starts_with('<') && text.ends_with('>') && text.contains("</");
         texts.clone().find(|text| !is_note(text)).or_else(|| texts.next())
     }
 }

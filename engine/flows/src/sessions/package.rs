@@ -46,32 +46,45 @@ impl Archivist<'_> {
         sessions: Vec<Session>,
         as_agreed: bool,
     ) -> Result<impl Iterator<Item = Result<Option<Package>, Error>>, Error> {
-        let known = if sessions.is_empty() { Known::default() } else { Known::of(self.machine, self.install, &self.team)? };
+        let known = if sessions.is_empty() {
+            Known::default()
+        } else {
+            Known::of(self.machine, self.install, &self.team)?
+        };
         Ok(sessions.into_iter().map(move |session| {
             let most = session.note.agreed.filter(|_| as_agreed);
             self.package(session, most, known.clone())
         }))
     }
 
-    fn package(&self, session: Session, most: Option<usize>, known: Known) -> Result<Option<Package>, Error> {
+    fn package(
+        &self,
+        session: Session,
+        most: Option<usize>,
+        known: Known,
+    ) -> Result<Option<Package>, Error> {
         let (stamp, mut transcript) = (session.note.stamp(), session.read()?);
         if transcript.messages.is_empty() {
             return Ok(None);
         }
         let cwd = transcript.cwd.clone().unwrap_or_else(|| session.note.cwd.clone());
-        let tops = [&cwd, &session.note.cwd].map(|it| self.machine.checkout_of(it).unwrap_or_else(|| it.clone()));
+        let tops = [&cwd, &session.note.cwd]
+            .map(|it| self.machine.checkout_of(it).unwrap_or_else(|| it.clone()));
         let paths = Paths::new(self.machine, &[&session.project, &tops[0], &tops[1]]);
-        let mut scrubber = Scrubber::new(known, (&session.note.secrets, &session.id), paths, &transcript)?;
+        let mut scrubber =
+            Scrubber::new(known, (&session.note.secrets, &session.id), paths, &transcript)?;
         let is_whole = most.is_none_or(|most| most >= transcript.messages.len());
         transcript.messages.truncate(most.unwrap_or(usize::MAX));
         // Before anything is cut: half a secret would not be recognised.
         scrubber.transcript(&mut transcript);
         let masked = std::mem::take(&mut scrubber.masked);
         let text = fitted(&mut transcript).ok_or_else(|| {
-            let message = format!("the session {} is over the limit of {} MB", session.id, LARGEST >> 20);
+            let message =
+                format!("the session {} is over the limit of {} MB", session.id, LARGEST >> 20);
             Error::failed(message, "Share what it taught with `teamai contribute`.")
         })?;
-        let first = transcript.messages.iter().find_map(|message| message.timestamp.as_ref()?.parse().ok());
+        let first =
+            transcript.messages.iter().find_map(|message| message.timestamp.as_ref()?.parse().ok());
         Ok(Some(Package {
             title: title(&transcript),
             repo: scrubber.text(&self.identity(&session.project)),
@@ -89,8 +102,10 @@ impl Archivist<'_> {
 
     fn identity(&self, project: &Path) -> String {
         // Outside a checkout git would look further up, and might find the member's dotfiles.
-        let is_repo = project != self.machine.home && [".git", "HEAD"].iter().any(|it| project.join(it).exists());
-        let origin = is_repo.then(|| Git::in_folder(project).text(&["config", "--get", "remote.origin.url"]));
+        let is_repo = project != self.machine.home
+            && [".git", "HEAD"].iter().any(|it| project.join(it).exists());
+        let origin = is_repo
+            .then(|| Git::in_folder(project).text(&["config", "--get", "remote.origin.url"]));
         let local = || match project.file_name().filter(|_| project != self.machine.home) {
             Some(name) => format!("local/{}", name.to_string_lossy()),
             None => "local/home".to_owned(),
@@ -105,7 +120,10 @@ fn hosted(address: &str) -> Option<String> {
         Some((_, rest)) => rest.rsplit('@').next()?.split_once('/')?,
         None => address.rsplit('@').next()?.split_once(':')?,
     };
-    let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(it, _)| it);
+    let host = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(it, _)| it);
     let path = path.split(['?', '#']).next()?.trim_matches('/');
     (host.len() > 1 && !host.contains(['/', '\\']) && !path.is_empty())
         .then(|| format!("{}/{}", host.to_lowercase(), path.strip_suffix(".git").unwrap_or(path)))
@@ -118,10 +136,14 @@ fn fitted(transcript: &mut Transcript) -> Option<String> {
         for message in &mut messages {
             for block in &mut message.content {
                 match block {
-                    Block::Text { text } | Block::Thinking { text } | Block::ToolResult { content: text, .. } => {
+                    Block::Text { text }
+                    | Block::Thinking { text }
+                    | Block::ToolResult { content: text, .. } => {
                         shorten(text, most);
                     }
-                    Block::ToolCall { arguments, .. } => each_text(arguments, "", &mut |text, _| shorten(text, most)),
+                    Block::ToolCall { arguments, .. } => {
+                        each_text(arguments, "", &mut |text, _| shorten(text, most))
+                    }
                     Block::Image { .. } => {}
                 }
             }
@@ -135,7 +157,8 @@ fn fitted(transcript: &mut Transcript) -> Option<String> {
 }
 
 fn title(transcript: &Transcript) -> String {
-    let text = transcript.title.as_deref().or_else(|| transcript.first_prompt()).unwrap_or_default();
+    let text =
+        transcript.title.as_deref().or_else(|| transcript.first_prompt()).unwrap_or_default();
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or("Untitled");
     let mut shown = line.chars().map(|c| if c.is_control() { ' ' } else { c });
     let title: String = shown.by_ref().take(LONGEST_TITLE).collect();
@@ -177,7 +200,10 @@ impl Package {
     pub(super) fn file_names(&self) -> [String; 2] {
         let (tool, day) = (self.session.tool.id(), self.created.strftime("%Y%m%d"));
         let slug = self.slug(char::is_alphanumeric);
-        [format!("{tool}_{slug}_{day}.jsonl"), format!("{tool}_{slug}-{}_{day}.jsonl", hash(&self.id))]
+        [
+            format!("{tool}_{slug}_{day}.jsonl"),
+            format!("{tool}_{slug}-{}_{day}.jsonl", hash(&self.id)),
+        ]
     }
 }
 

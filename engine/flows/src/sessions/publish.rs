@@ -39,7 +39,12 @@ impl Archivist<'_> {
     }
 
     /// What fails is owed, and goes with the next drain. `by_hand` says that the member asked for it.
-    pub fn publish(&self, packages: &[Package], by_hand: bool, network: Network) -> Result<Sent, Error> {
+    pub fn publish(
+        &self,
+        packages: &[Package],
+        by_hand: bool,
+        network: Network,
+    ) -> Result<Sent, Error> {
         // Noted first, so that a kill loses no agreement.
         for package in packages.iter().filter(|_| by_hand) {
             self.change(&package.session.note, |note| {
@@ -49,7 +54,8 @@ impl Archivist<'_> {
         }
         let (archive, last) = (self.archive(), RefCell::new(Sent::default()));
         let noun = if packages.len() == 1 { "session" } else { "sessions" };
-        let message = format!("[teamai] Archive {} {noun} from {}\n", packages.len(), archive.author());
+        let message =
+            format!("[teamai] Archive {} {noun} from {}\n", packages.len(), archive.author());
         let pushed = archive.publish(network, &message, &|read| {
             last.replace(self.lay_out(packages, Draft::on(read)));
             last.borrow().files.clone().into_iter().collect()
@@ -85,14 +91,18 @@ impl Archivist<'_> {
     }
 
     fn place(&self, package: &Package, draft: &mut Draft<'_>) -> Placed {
-        let (folder, author, tool) = (package.folder(), self.archive().author(), package.session.tool.id());
+        let (folder, author, tool) =
+            (package.folder(), self.archive().author(), package.session.tool.id());
         let [usual, apart] = package.file_names().map(|name| format!("{folder}/{author}/{name}"));
-        let is_own = |path: &&String| draft.json(&beside(path, "meta"))["origin"]["sessionId"] == *package.id;
+        let is_own = |path: &&String| {
+            draft.json(&beside(path, "meta"))["origin"]["sessionId"] == *package.id
+        };
         // Its title may have changed since it was first published.
         let earlier = package.session.note.archived.as_ref().map(|(path, _)| path);
         let earlier = earlier.filter(|path| path.starts_with(&format!("{folder}/{author}/")));
         let path = earlier.into_iter().chain([&usual, &apart]).find(is_own).cloned();
-        let path = path.unwrap_or_else(|| if draft.bytes(&usual).is_none() { usual } else { apart });
+        let path =
+            path.unwrap_or_else(|| if draft.bytes(&usual).is_none() { usual } else { apart });
 
         let (meta_path, created) = (beside(&path, "meta"), format!("{:.3}", package.created));
         let changed = draft.bytes(&path).as_deref() != Some(package.text.as_bytes());

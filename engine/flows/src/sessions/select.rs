@@ -22,14 +22,19 @@ impl Archivist<'_> {
             for note in notes.iter().filter(|note| note.tool == tool.id() && wanted(&note.id)) {
                 sessions.extend(Session::of_note(note.clone(), entries.remove(&note.id).as_ref()));
             }
-            sessions.extend(entries.values().filter_map(|entry| Session::of_entry(self.machine, tool, entry)));
+            sessions.extend(
+                entries.values().filter_map(|entry| Session::of_entry(self.machine, tool, entry)),
+            );
         }
         sessions.sort_by_cached_key(|session| Reverse(session.last_active()));
         sessions
     }
 
     fn entries(&self, tool: Engine) -> BTreeMap<String, Entry> {
-        read::entries(self.machine, tool).into_iter().map(|entry| (entry.id.clone(), entry)).collect()
+        read::entries(self.machine, tool)
+            .into_iter()
+            .map(|entry| (entry.id.clone(), entry))
+            .collect()
     }
 
     /// Each note with its session, if that has a transcript. The oldest come first.
@@ -37,8 +42,10 @@ impl Archivist<'_> {
         let mut listed = BTreeMap::new();
         let with_session = |note: SessionNote| {
             let has_file = note.transcript.as_ref().is_some_and(|file| file.is_file());
-            let tool = Engine::from_id(&note.tool).filter(|tool| !has_file || *tool == Engine::OpenCode);
-            let entries = tool.map(|tool| &*listed.entry(tool.id()).or_insert_with(|| self.entries(tool)));
+            let tool =
+                Engine::from_id(&note.tool).filter(|tool| !has_file || *tool == Engine::OpenCode);
+            let entries =
+                tool.map(|tool| &*listed.entry(tool.id()).or_insert_with(|| self.entries(tool)));
             let session = Session::of_note(note.clone(), entries.and_then(|all| all.get(&note.id)));
             (note, session)
         };
@@ -64,7 +71,12 @@ impl Archivist<'_> {
         let help = "`teamai session list` shows this project's.";
         let session = match found.len() {
             1 => found.remove(0),
-            0 => return Err(Error::failed(format!("there is no session `{id}` on this machine"), help)),
+            0 => {
+                return Err(Error::failed(
+                    format!("there is no session `{id}` on this machine"),
+                    help,
+                ));
+            }
             count => return Err(Error::failed(format!("`{id}` fits {count} sessions"), help)),
         };
         let own = Install::governing(self.machine, &session.project)?;
@@ -81,11 +93,15 @@ impl Archivist<'_> {
     /// here that is about more than another session.
     pub fn meant(&self, id: Option<&str>) -> Result<Session, Error> {
         let given = id.filter(|id| !id.is_empty());
-        if let Some(id) = given.or_else(|| OWN_ID.iter().find_map(|name| self.machine.variable(name))) {
+        if let Some(id) =
+            given.or_else(|| OWN_ID.iter().find_map(|name| self.machine.variable(name)))
+        {
             return self.named(id, None);
         }
         let is_own = |session: &Session| {
-            session.read().is_ok_and(|it| !it.messages.is_empty() && !digest::is_quoted_in(&it))
+            session
+                .read()
+                .is_ok_and(|it| !it.messages.is_empty() && !digest::is_quoted_in(&it.messages))
         };
         self.here(None).into_iter().find(is_own).ok_or_else(|| {
             let help = "Run this in the folder where you worked, or name the session by its id.";

@@ -41,7 +41,8 @@ impl Builtins<'_> {
         let folder = if self.host.native { self.place.project } else { self.place.directory };
         let began_here = || {
             let began = machine.workspace_of(folder).map(|workspace| workspace.data);
-            began.unwrap_or_else(|| machine.data()) == install.data && !folder.starts_with(machine.data())
+            began.unwrap_or_else(|| machine.data()) == install.data
+                && !folder.starts_with(machine.data())
         };
         if let Some(session) = session.filter(|_| began_here()) {
             notes.update(session, folder, |note, is_new| {

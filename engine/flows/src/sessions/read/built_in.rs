@@ -17,8 +17,11 @@ pub(in crate::sessions) fn transcript_of(run: &Stored) -> PathBuf {
 
 pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
     let own = Store::of(machine).runs().filter(|run| run.parent().is_none());
-    own.map(|run| Entry { cwd: Some(run.cwd().to_owned()), ..Entry::of_file(run.id(), transcript_of(&run)) })
-        .collect()
+    own.map(|run| Entry {
+        cwd: Some(run.cwd().to_owned()),
+        ..Entry::of_file(run.id(), transcript_of(&run))
+    })
+    .collect()
 }
 
 pub(super) fn read(file: &Path) -> io::Result<Transcript> {
@@ -48,10 +51,14 @@ fn message(message: &Value) -> Option<(Role, Vec<Block>)> {
         _ => {
             // The turn as its provider gave it: a list of blocks, or one message.
             let wire = &message["wire"][1];
-            let thoughts = items(wire).iter().map(|block| &block["thinking"]).chain([&wire["reasoning_content"]]);
+            let thoughts = items(wire)
+                .iter()
+                .map(|block| &block["thinking"])
+                .chain([&wire["reasoning_content"]]);
             let thoughts = thoughts.filter_map(|thought| Block::thinking(&string(thought)));
             let calls = items(&message["calls"]).iter();
-            let calls = calls.map(|call| Block::call(&call["id"], &call["name"], call["input"].clone()));
+            let calls =
+                calls.map(|call| Block::call(&call["id"], &call["name"], call["input"].clone()));
             (Role::Assistant, thoughts.chain(Block::text(text)).chain(calls).collect())
         }
     })

@@ -43,17 +43,22 @@ fn add(transcript: &mut Transcript, line: &Value) {
     transcript.cwd = transcript.cwd.take().or_else(|| line["cwd"].as_str().map(PathBuf::from));
     let time = line["timestamp"].as_str().map(str::to_owned);
     let (role, content) = match line["type"].as_str() {
-        _ if ["isSidechain", "isMeta", "isCompactSummary"].iter().any(|key| line[key] == true) => return,
+        _ if ["isSidechain", "isMeta", "isCompactSummary"].iter().any(|key| line[key] == true) => {
+            return;
+        }
         Some("user") => (Role::User, &line["message"]["content"]),
         Some("assistant") => (Role::Assistant, &line["message"]["content"]),
         // What the person typed while the agent was working.
         Some("attachment") if line["attachment"]["type"] == "queued_command" => {
             (Role::User, &line["attachment"]["prompt"])
         }
-        Some("custom-title") => return transcript.title = line["customTitle"].as_str().map(str::to_owned),
+        Some("custom-title") => {
+            return transcript.title = line["customTitle"].as_str().map(str::to_owned);
+        }
         _ => return,
     };
-    let blocks = content.as_str().and_then(said).into_iter().chain(items(content).iter().filter_map(block));
+    let blocks =
+        content.as_str().and_then(said).into_iter().chain(items(content).iter().filter_map(block));
     transcript.push(role, blocks.collect(), time, &line["message"]["model"]);
 }
 

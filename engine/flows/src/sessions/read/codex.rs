@@ -51,7 +51,12 @@ pub(super) fn read(file: &Path) -> io::Result<Transcript> {
             Some("turn_context") => model = payload["model"].clone(),
             Some("response_item") => {
                 if let Some((role, blocks)) = item(payload) {
-                    transcript.push(role, blocks, line["timestamp"].as_str().map(str::to_owned), &model);
+                    transcript.push(
+                        role,
+                        blocks,
+                        line["timestamp"].as_str().map(str::to_owned),
+                        &model,
+                    );
                 }
             }
             _ => {}
@@ -63,16 +68,21 @@ pub(super) fn read(file: &Path) -> io::Result<Transcript> {
 
 fn item(item: &Value) -> Option<(Role, Vec<Block>)> {
     let (id, name) = (&item["call_id"], &item["name"]);
-    let called = |name: &Value, arguments| (Role::Assistant, vec![Block::call(id, name, arguments)]);
+    let called =
+        |name: &Value, arguments| (Role::Assistant, vec![Block::call(id, name, arguments)]);
     Some(match item["type"].as_str()? {
         "message" if item["role"] == "user" => (Role::User, parts(item, true)),
         "message" if item["role"] == "assistant" => (Role::Assistant, parts(item, false)),
         "reasoning" => {
             let texts = items(&item["summary"]).iter().chain(items(&item["content"]));
-            (Role::Assistant, texts.filter_map(|it| Block::thinking(it["text"].as_str()?)).collect())
+            (
+                Role::Assistant,
+                texts.filter_map(|it| Block::thinking(it["text"].as_str()?)).collect(),
+            )
         }
         "function_call" => {
-            let parsed = item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok());
+            let parsed =
+                item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok());
             called(name, parsed.unwrap_or_else(|| item["arguments"].clone()))
         }
         "custom_tool_call" => called(name, json!({"input": item["input"]})),
@@ -80,7 +90,8 @@ fn item(item: &Value) -> Option<(Role, Vec<Block>)> {
         "web_search_call" => called(&json!("web_search"), item["action"].clone()),
         "function_call_output" | "custom_tool_call_output" => {
             let output = joined_text(item["output"].get("content").unwrap_or(&item["output"]));
-            let failed = item["output"]["success"] == false || exit_code(&output).is_some_and(|it| it != "0");
+            let failed = item["output"]["success"] == false
+                || exit_code(&output).is_some_and(|it| it != "0");
             (Role::User, vec![Block::result(id, output, failed)])
         }
         _ => return None,
@@ -94,8 +105,10 @@ fn parts(message: &Value, of_user: bool) -> Vec<Block> {
             return (part["type"] == "input_image").then(|| Block::image(&Value::Null));
         };
         // Newer versions say whose each part is.
-        let is_others = kinds[at].as_str().is_some_and(|it| !it.starts_with("user.") && it != "unknown");
-        let is_context = is_others || CONTEXT.iter().any(|start| text.trim_start().starts_with(start));
+        let is_others =
+            kinds[at].as_str().is_some_and(|it| !it.starts_with("user.") && it != "unknown");
+        let is_context =
+            is_others || CONTEXT.iter().any(|start| text.trim_start().starts_with(start));
         Block::text(text).filter(|_| !(of_user && is_context))
     };
     items(&message["content"]).iter().enumerate().filter_map(part).collect()

@@ -136,7 +136,8 @@ fn lines(path: &Path, mut visit: impl FnMut(&Value) -> ControlFlow<()>) -> io::R
 }
 
 fn object(text: &str) -> Option<Value> {
-    let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_halves(text)));
+    let parsed =
+        serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_halves(text)));
     parsed.ok().filter(Value::is_object)
 }
 

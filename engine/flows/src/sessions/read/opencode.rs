@@ -43,12 +43,14 @@ pub(super) fn read(file: &Path, id: &str) -> io::Result<Transcript> {
         let view = database.transaction()?;
         let folder = "SELECT directory FROM session WHERE id = ?";
         transcript.cwd = Some(view.query_row(folder, [id], |row| row.get::<_, String>(0))?.into());
-        let mut messages =
-            view.prepare("SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id")?;
+        let mut messages = view.prepare(
+            "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id",
+        )?;
         let mut parts = view.prepare("SELECT data FROM part WHERE message_id = ? ORDER BY id")?;
         let mut rows = messages.query([id])?;
         while let Some(row) = rows.next()? {
-            let texts = parts.query_map([row.get::<_, String>(0)?], |part| part.get::<_, String>(0))?;
+            let texts =
+                parts.query_map([row.get::<_, String>(0)?], |part| part.get::<_, String>(0))?;
             let parts: Vec<Option<Value>> = texts.map(|text| object(&text.ok()?)).collect();
             transcript.skipped += parts.iter().filter(|part| part.is_none()).count();
             match row.get::<_, String>(1).ok().and_then(|text| object(&text)) {

@@ -21,17 +21,26 @@ pub(in crate::sessions) struct Known(BTreeMap<String, String>);
 
 impl Known {
     /// Fails if a store of secrets cannot be read, since what is in it would then get through.
-    pub(in crate::sessions) fn of(machine: &Machine, install: &Install, team: &Team) -> Result<Self, Error> {
+    pub(in crate::sessions) fn of(
+        machine: &Machine,
+        install: &Install,
+        team: &Team,
+    ) -> Result<Self, Error> {
         let (mut known, values) = (Self::default(), Values::of(machine, &install.remote)?);
         for resource in &team.resources {
             let name = resource.address.name();
             match &resource.body {
                 Body::Secret(_) => {
                     // A session may have had the variable, though a stored value comes before it.
-                    let both = values.secret(name).into_iter().chain(machine.variable(name).map(str::to_owned));
+                    let both = values
+                        .secret(name)
+                        .into_iter()
+                        .chain(machine.variable(name).map(str::to_owned));
                     both.for_each(|value| known.add(name, &value));
                 }
-                Body::Variable(value) if names_a_secret(name) && value.len() >= SHORTEST => known.add(name, value),
+                Body::Variable(value) if names_a_secret(name) && value.len() >= SHORTEST => {
+                    known.add(name, value)
+                }
                 _ => {}
             }
         }
@@ -76,7 +85,9 @@ impl Known {
     /// Adds what a shape found, unless it may be a word or a name in a program.
     pub(super) fn add_found(&mut self, label: &str, value: &str) {
         let is_name = value.chars().all(|c| c.is_alphabetic() || "_. ".contains(c));
-        if (SHORTEST..=LONGEST_FOUND).contains(&value.len()) && (!is_name || label == "url-password") {
+        if (SHORTEST..=LONGEST_FOUND).contains(&value.len())
+            && (!is_name || label == "url-password")
+        {
             self.add(label, value);
         }
     }
@@ -96,6 +107,7 @@ fn in_base64(value: &str) -> impl Iterator<Item = String> {
 
 /// A stored key may be any text.
 pub(super) fn label(name: &str) -> String {
-    let is_plain = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let is_plain =
+        name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if is_plain { name } else { "secret" }.to_owned()
 }

@@ -51,10 +51,14 @@ impl<'a> Scrubber<'a> {
         let mut named = Vec::new();
         for block in transcript.blocks() {
             match block {
-                Block::ToolCall { arguments, .. } => each_text(&mut arguments.clone(), "", &mut |text, name| {
-                    learn(text);
-                    named.extend(shapes::label_of_field(name, text).map(|label| (label, text.clone())));
-                }),
+                Block::ToolCall { arguments, .. } => {
+                    each_text(&mut arguments.clone(), "", &mut |text, name| {
+                        learn(text);
+                        named.extend(
+                            shapes::label_of_field(name, text).map(|label| (label, text.clone())),
+                        );
+                    })
+                }
                 other => other.body().into_iter().for_each(&mut learn),
             }
         }
@@ -69,10 +73,14 @@ impl<'a> Scrubber<'a> {
     pub(super) fn text(&mut self, text: &str) -> String {
         let text = without_escapes(text);
         let known = self.values.find_overlapping_iter(text.as_ref());
-        let mut spans: Vec<(Range<usize>, &str)> =
-            known.map(|found| (found.range(), self.labels[found.pattern().as_usize()].as_str())).collect();
+        let mut spans: Vec<(Range<usize>, &str)> = known
+            .map(|found| (found.range(), self.labels[found.pattern().as_usize()].as_str()))
+            .collect();
         for trace in self.traces {
-            let found = trace.find(&text, self.salt).into_iter().filter(|range| text.get(range.clone()).is_some());
+            let found = trace
+                .find(&text, self.salt)
+                .into_iter()
+                .filter(|range| text.get(range.clone()).is_some());
             spans.extend(found.map(|range| (range, trace.name.as_str())));
         }
         for (range, label) in shapes::find(&text) {
@@ -101,7 +109,8 @@ impl<'a> Scrubber<'a> {
     pub(super) fn value(&mut self, value: &mut Value) {
         each_text(value, "", &mut |text, name| {
             let clean = self.text(text);
-            let is_masked = clean.starts_with("<REDACTED:") && clean.find('>') == Some(clean.len() - 1);
+            let is_masked =
+                clean.starts_with("<REDACTED:") && clean.find('>') == Some(clean.len() - 1);
             *text = match shapes::label_of_field(name, text).filter(|_| !is_masked) {
                 Some(label) => {
                     *self.masked.entry(label.to_owned()).or_default() += 1;
@@ -126,7 +135,9 @@ impl<'a> Scrubber<'a> {
                     Block::ToolResult { call_id, content, .. } => {
                         [call_id, content].into_iter().for_each(|text| self.in_place(text));
                     }
-                    Block::Image { media_type } => media_type.iter_mut().for_each(|it| self.in_place(it)),
+                    Block::Image { media_type } => {
+                        media_type.iter_mut().for_each(|it| self.in_place(it))
+                    }
                 }
             }
         }
@@ -148,7 +159,10 @@ pub(super) fn each_text(value: &mut Value, name: &str, change: &mut dyn FnMut(&m
         Value::Array(items) => {
             let mut flag = None;
             for item in items {
-                let next = item.as_str().filter(|it| it.starts_with("--") && !it.contains('=')).map(str::to_owned);
+                let next = item
+                    .as_str()
+                    .filter(|it| it.starts_with("--") && !it.contains('='))
+                    .map(str::to_owned);
                 each_text(item, flag.as_deref().unwrap_or(name), change);
                 flag = next;
             }
@@ -167,7 +181,9 @@ pub(super) fn each_text(value: &mut Value, name: &str, change: &mut dyn FnMut(&m
 /// Colours, as from `grep`, would split a secret in two.
 fn without_escapes(text: &str) -> Cow<'_, str> {
     let mut pieces = text.split("\x1b[");
-    let Some(first) = pieces.next().filter(|first| first.len() < text.len()) else { return text.into() };
+    let Some(first) = pieces.next().filter(|first| first.len() < text.len()) else {
+        return text.into();
+    };
     let rest = pieces.map(|piece| {
         let end = piece.trim_start_matches(|c: char| matches!(c, ' '..='?'));
         end.strip_prefix(|c: char| matches!(c, '@'..='~')).unwrap_or(piece)

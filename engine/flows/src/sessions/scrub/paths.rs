@@ -18,7 +18,9 @@ pub(in crate::sessions) struct Paths(Vec<(String, &'static str)>, Option<AhoCora
 impl Paths {
     /// `repos` are the folders in which the session worked.
     pub(in crate::sessions) fn new(machine: &Machine, repos: &[&Path]) -> Self {
-        let named = |names: &'static [&str]| names.iter().filter_map(|it| machine.variable(it)).map(Path::new);
+        let named = |names: &'static [&str]| {
+            names.iter().filter_map(|it| machine.variable(it)).map(Path::new)
+        };
         let homes = named(&["HOME", "USERPROFILE"]).chain([machine.home.as_path()]);
         let temporary = named(&["TMPDIR", "TEMP", "TMP"]).chain(TEMPORARY.iter().map(Path::new));
         // A session in the home is in no repo, so the home comes first.
@@ -26,7 +28,9 @@ impl Paths {
             .chain(temporary.map(|it| (it, "<tmp>")))
             .chain(repos.iter().map(|it| (*it, "<repo>")));
         let mut all: Vec<(String, &str)> = Vec::new();
-        for (folder, sign) in folders.filter(|(folder, _)| folder.has_root() && folder.parent().is_some()) {
+        for (folder, sign) in
+            folders.filter(|(folder, _)| folder.has_root() && folder.parent().is_some())
+        {
             for spelling in [folder, &real_path(folder)].into_iter().flat_map(spellings) {
                 if all.iter().all(|(known, _)| *known != spelling) {
                     all.push((spelling, sign));
@@ -34,7 +38,9 @@ impl Paths {
             }
         }
         all.extend(HOMES.iter().map(|start| ((*start).to_owned(), "~")));
-        let finder = AhoCorasick::builder().match_kind(MatchKind::Standard).build(all.iter().map(|(it, _)| it));
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::Standard)
+            .build(all.iter().map(|(it, _)| it));
         Self(all, finder.ok())
     }
 
@@ -50,7 +56,11 @@ impl Paths {
             let is_home = HOMES.contains(&spelling.as_str());
             // A short one, such as `/tmp`, is also a part of other paths.
             let is_short = is_home || spelling.matches(['/', '\\', '-', '%']).count() < 2;
-            let ends = if spelling.starts_with('-') { !after.starts_with(char::is_alphanumeric) } else { name == 0 };
+            let ends = if spelling.starts_with('-') {
+                !after.starts_with(char::is_alphanumeric)
+            } else {
+                name == 0
+            };
             if (!is_short || starts_path(before)) && ends != is_home {
                 found.push((at.start(), at.end() + if is_home { name } else { 0 }, sign));
             }
@@ -73,7 +83,8 @@ fn is_part(c: char) -> bool {
 
 fn starts_path(before: &str) -> bool {
     // After a line break or a tab that is written as an escape, or after a flag such as `-I`.
-    let is_flag = || before.strip_suffix(char::is_alphabetic).is_some_and(|rest| rest.ends_with(" -"));
+    let is_flag =
+        || before.strip_suffix(char::is_alphabetic).is_some_and(|rest| rest.ends_with(" -"));
     ["\\n", "\\t", "\\r"].iter().any(|escape| before.ends_with(escape))
         || is_flag()
         || !before.ends_with(|c: char| c.is_ascii_alphanumeric() || "_.~".contains(c))

@@ -17,7 +17,8 @@ const HARMLESS_ENDS: &[&str] =
     &["_FILE", "_PATH", "_DIR", "_NAME", "_URL", "_ID", "_TYPE", "_TOKENS", "_LIMIT", "_VAR"];
 
 pub(super) fn find(text: &str) -> Vec<Found> {
-    let mut found: Vec<Found> = private_keys(text).chain(in_urls(text)).chain(in_headers(text)).collect();
+    let mut found: Vec<Found> =
+        private_keys(text).chain(in_urls(text)).chain(in_headers(text)).collect();
     for range in credentials_in(text) {
         let label = label(&text[..range.start], &text[range.clone()]);
         let has_own_end = matches!(label, "jwt" | "bearer") || text[range.end..].starts_with('@');
@@ -35,7 +36,9 @@ pub(super) fn label_of_field(name: &str, value: &str) -> Option<&'static str> {
     let letters = letters(name);
     let label = match () {
         () if is_password(name) => "password",
-        () if ENDS.split(' ').any(|end| letters.ends_with(end)) || is_variable(name) => "credential",
+        () if ENDS.split(' ').any(|end| letters.ends_with(end)) || is_variable(name) => {
+            "credential"
+        }
         () => return None,
     };
     (value.len() >= 4 && !is_reference(value) && !value.starts_with("--")).then_some(label)
@@ -60,7 +63,8 @@ fn is_variable(name: &str) -> bool {
 
 /// `$NAME`, `${…}`, `$(…)`, `{{…}}`, or a placeholder.
 fn is_reference(value: &str) -> bool {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let is_name =
+        |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     ["${", "$(", "{{", "<REDACTED:"].iter().any(|start| value.starts_with(start))
         || value.strip_prefix('$').is_some_and(is_name)
         || (value.starts_with('<') && value.ends_with('>'))
@@ -98,7 +102,11 @@ fn end_of(text: &str, range: &Range<usize>) -> usize {
     range.end
         + closing.unwrap_or_else(|| {
             let word = rest.split(ends_word).next().unwrap_or_default();
-            word.split("\\n").next().unwrap_or_default().trim_end_matches(['.', ',', ';', ')', '}', ']', '\\']).len()
+            word.split("\\n")
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches(['.', ',', ';', ')', '}', ']', '\\'])
+                .len()
         })
 }
 
@@ -128,7 +136,8 @@ fn private_keys(text: &str) -> impl Iterator<Item = Found> {
 fn in_urls(text: &str) -> impl Iterator<Item = Found> {
     text.match_indices("://").filter_map(|(at, sign)| {
         let start = at + sign.len();
-        let (login, _) = ahead(text, start).split(|c| ends_word(c) || c == '/').next()?.rsplit_once('@')?;
+        let (login, _) =
+            ahead(text, start).split(|c| ends_word(c) || c == '/').next()?.rsplit_once('@')?;
         let secret = match login.split_once(':') {
             Some((_, password)) => password,
             None if login.len() >= 20 && login.contains(|c: char| c.is_ascii_digit()) => login,
@@ -161,8 +170,10 @@ fn in_headers(text: &str) -> impl Iterator<Item = Found> {
 fn assignments(text: &str) -> impl Iterator<Item = Found> {
     text.match_indices(['=', ':']).filter_map(|(at, sign)| {
         let is_name = |c: &char| c.is_ascii_alphanumeric() || "_-.".contains(*c);
-        let before = text[..at].strip_suffix(' ').unwrap_or(&text[..at]).trim_end_matches(['"', '\'', '\\']);
-        let name = &before[before.len() - before.chars().rev().take(80).take_while(is_name).count()..];
+        let before =
+            text[..at].strip_suffix(' ').unwrap_or(&text[..at]).trim_end_matches(['"', '\'', '\\']);
+        let name =
+            &before[before.len() - before.chars().rev().take(80).take_while(is_name).count()..];
         let (label, shortest) = match () {
             () if is_password(name) => ("password", 4),
             () if is_variable(name) => ("credential", 8),
@@ -176,9 +187,10 @@ fn assignments(text: &str) -> impl Iterator<Item = Found> {
         let start = text.len() - quoted.or(is_bare.then_some(after))?.len();
         let end = end_of(text, &(start..start));
         let value = &text[start..end];
-        let is_call = quoted.is_none() && value.split_once(['(', '[']).is_some_and(|(name, _)| {
-            !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || "_.".contains(c))
-        });
+        let is_call = quoted.is_none()
+            && value.split_once(['(', '[']).is_some_and(|(name, _)| {
+                !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || "_.".contains(c))
+            });
         let is_setting = ["true", "false", "none", "null"].contains(&value.to_lowercase().as_str());
         let is_place = ["/", "~/", "./", " "].iter().any(|start| value.starts_with(start));
         (value.len() >= shortest && !is_reference(value) && !is_call && !is_setting && !is_place)
@@ -197,7 +209,8 @@ fn logins(text: &str) -> impl Iterator<Item = Found> {
             let start = start + usize::from(text[start..].starts_with(['"', '\'']));
             let end = end_of(text, &(start..start));
             let skipped = if program == "curl " { text[start..end].find(':')? + 1 } else { 0 };
-            (!is_reference(&text[start + skipped..end])).then_some((start + skipped..end, "password"))
+            (!is_reference(&text[start + skipped..end]))
+                .then_some((start + skipped..end, "password"))
         })
     })
 }

@@ -33,11 +33,20 @@ fn each_shape_goes_whole() {
         (format!("t {jwt} t"), "t <REDACTED:jwt> t"),
         (format!("{key} 3\tab==\n-----END RSA PRIVATE KEY-----\nok"), "<REDACTED:private-key>\nok"),
         (format!("{key}the rest is cut"), "<REDACTED:private-key>\nthe rest is cut"),
-        ("-H 'Authorization: Bearer abc.def-ghi'".into(), "-H 'Authorization: Bearer <REDACTED:bearer>'"),
+        (
+            "-H 'Authorization: Bearer abc.def-ghi'".into(),
+            "-H 'Authorization: Bearer <REDACTED:bearer>'",
+        ),
         ("password=pa$$;w&rd next".into(), "password=<REDACTED:password> next"),
         ("DB_PASS=(hunter) x".into(), "DB_PASS=<REDACTED:password>) x"),
-        (r#"{"password": "$e c\"ret", "a": 1}"#.into(), r#"{"password": "<REDACTED:password>", "a": 1}"#),
-        (r#"{\"secret\":\"a;b\",\"n\":1}"#.into(), r#"{\"secret\":\"<REDACTED:credential>\",\"n\":1}"#),
+        (
+            r#"{"password": "$e c\"ret", "a": 1}"#.into(),
+            r#"{"password": "<REDACTED:password>", "a": 1}"#,
+        ),
+        (
+            r#"{\"secret\":\"a;b\",\"n\":1}"#.into(),
+            r#"{\"secret\":\"<REDACTED:credential>\",\"n\":1}"#,
+        ),
         ("STRIPE_KEY=plainletters\nA=1".into(), "STRIPE_KEY=<REDACTED:credential>\nA=1"),
         ("postgres://u:$p;a@ss@db/x".into(), "postgres://u:<REDACTED:url-password>@db/x"),
         ("redis://:hunter@db/0".into(), "redis://:<REDACTED:url-password>@db/0"),
@@ -68,13 +77,15 @@ fn ordinary_text_and_references_stay() {
 #[test]
 fn a_known_value_goes_in_every_spelling() {
     let mut scrubber = scrubber(&[("PIN", "tr0ub\"4dor &3"), ("a b", "dor &3 more")], "");
-    for text in ["tr0ub\"4dor &3", "tr0ub\\\"4dor &3", "tr0ub%224dor%20%263", "tr0ub\"4dor &3 more"] {
+    for text in ["tr0ub\"4dor &3", "tr0ub\\\"4dor &3", "tr0ub%224dor%20%263", "tr0ub\"4dor &3 more"]
+    {
         assert_eq!(scrubber.text(text), "<REDACTED:PIN>");
     }
     assert_eq!(scrubber.text("dor &3 more"), "<REDACTED:secret>");
     for before in ["", "u:", "bob:"] {
         use base64::Engine;
-        let encoded = base64::engine::general_purpose::STANDARD.encode(format!("{before}tr0ub\"4dor &3\n"));
+        let encoded =
+            base64::engine::general_purpose::STANDARD.encode(format!("{before}tr0ub\"4dor &3\n"));
         assert!(scrubber.text(&encoded).contains("<REDACTED:PIN>"), "{encoded}");
     }
 }
@@ -116,8 +127,33 @@ fn the_longest_folder_wins_in_every_spelling() {
 #[test]
 fn no_text_makes_it_panic() {
     let pieces = [
-        "password", "=", ":", " ", "\"", "\\\"", "'", "é", "缓", "://", "@", "curl ", " -u ", "mysql", " -p", "\n",
-        "Bearer ", "Cookie: ", "-----BEGIN ", "PRIVATE KEY", "-----", "/home/", "\x1b[", "A_KEY", "a1b2c3d4", "\\", "$",
+        "password",
+        "=",
+        ":",
+        " ",
+        "\"",
+        "\\\"",
+        "'",
+        "é",
+        "缓",
+        "://",
+        "@",
+        "curl ",
+        " -u ",
+        "mysql",
+        " -p",
+        "\n",
+        "Bearer ",
+        "Cookie: ",
+        "-----BEGIN ",
+        "PRIVATE KEY",
+        "-----",
+        "/home/",
+        "\x1b[",
+        "A_KEY",
+        "a1b2c3d4",
+        "\\",
+        "$",
     ];
     let (mut scrubber, mut seed) = (scrubber(&[("A", "é缓é")], ""), 1_u64);
     for _ in 0..20_000 {

@@ -1,0 +1,213 @@
+use serde_json::{Value, json};
+use teamai_core::{Error, Install};
+use teamai_flows::Engine;
+use teamai_flows::sessions::{Archivist, Package, Sent, Session};
+use teamai_schemas::printable;
+
+use super::{counted, described, tool, when};
+use crate::commands::Context;
+use crate::{Exit, Outcome};
+
+const PUSHED: usize = 5;
+
+/// Publish this project's latest sessions to the team's archive, with secrets and local paths taken out
+#[derive(clap::Args)]
+#[command(after_help = "With --dry-run it prints every byte that would leave this machine.")]
+pub(super) struct Args {
+    /// Only one tool's: claude, codex, opencode or teamai
+    #[arg(long, value_name = "TOOL", value_parser = tool)]
+    source: Option<Engine>,
+    /// This one alone, by its id or a start of it, from any folder
+    #[arg(long, value_name = "ID", conflicts_with_all = ["limit", "all"])]
+    session: Option<String>,
+    /// How many of the latest [default: 5]
+    #[arg(long, value_name = "N", conflicts_with = "all", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// All of this project's
+    #[arg(long)]
+    all: bool,
+    /// Changes nothing: sessions are always scrubbed
+    #[arg(long)]
+    scrub: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// For an agent: the person has agreed. teamai cannot check that
+    #[arg(long)]
+    confirmed: bool,
+}
+
+pub(super) fn run(
+    args: &Args,
+    archivist: &Archivist<'_>,
+    install: &Install,
+    context: &Context<'_>,
+) -> Outcome {
+    let ui = context.ui;
+    if !archivist.archive().exists() {
+        return Err(Error::refused(
+            "nothing was published: this repo has no origin to hold an archive",
+            "Give it one, then run `teamai init .` again.",
+        ));
+    }
+    let (packages, exit) = match &args.session {
+        Some(id) => (vec![super::only(archivist, archivist.named(id, args.source)?)?], Exit::Done),
+        None => {
+            let limit =
+                if args.all { usize::MAX } else { args.limit.map_or(PUSHED, |it| it as usize) };
+            let (mut packages, exit) =
+                prepared(archivist, archivist.here(args.source), limit, context)?;
+            // What such a session holds may be from any folder.
+            for held in packages.extract_if(.., |package| package.holds_another()) {
+                ui.info(format!(
+                    "Left out {}, which quotes another session. --session publishes it.",
+                    held.session.id
+                ));
+            }
+            (packages, exit)
+        }
+    };
+    if packages.is_empty() {
+        let project = context.machine.project_of(&context.machine.cwd);
+        ui.done(format!("{} has no sessions to publish", ui.path(&project)));
+        return report(&[], &Sent::default(), "published", context).map(|()| exit);
+    }
+    if context.dry_run {
+        return preview(archivist, &packages, install, context).map(|()| exit);
+    }
+    if !args.yes && !args.confirmed {
+        agree(&packages, install, context)?;
+    }
+    Ok(if send(archivist, &packages, true, context)? == Exit::Done {
+        exit
+    } else {
+        Exit::Incomplete
+    })
+}
+
+/// The first `limit` that are not empty. One that cannot be read is named, and the rest go on.
+pub(super) fn prepared(
+    archivist: &Archivist<'_>,
+    sessions: Vec<Session>,
+    limit: usize,
+    context: &Context<'_>,
+) -> Result<(Vec<Package>, Exit), Error> {
+    let mut exit = Exit::Done;
+    let readable = |package: Result<Option<Package>, Error>| {
+        package.unwrap_or_else(|error| {
+            context.ui.error(&error);
+            exit = Exit::Incomplete;
+            None
+        })
+    };
+    let packages = archivist.packages(sessions, false)?.filter_map(readable).take(limit).collect();
+    Ok((packages, exit))
+}
+
+fn facts(package: &Package) -> String {
+    let masked: usize = package.masked.values().sum();
+    let mut facts = vec![counted(package.message_count(), "message")];
+    facts.extend((masked > 0).then(|| format!("{} masked", counted(masked, "secret"))));
+    facts.extend(
+        (package.skipped > 0)
+            .then(|| format!("{} left out", counted(package.skipped, "torn line"))),
+    );
+    facts.join(", ")
+}
+
+fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Result<(), Error> {
+    let ui = context.ui;
+    for package in packages {
+        let session = &package.session;
+        let (tool, folder) = (session.tool.id(), ui.path(&session.project));
+        ui.info(format!(
+            "{} ({tool} in {folder}, {}; {})",
+            package.title,
+            when(session),
+            facts(package)
+        ));
+    }
+    let what = counted(packages.len(), "session");
+    if !ui.interactive {
+        return Err(Error::refused(
+            "nothing was published: there is no terminal to ask on",
+            format!("--dry-run shows what would leave this machine, and --yes publishes {what}."),
+        ));
+    }
+    match ui.confirm(&format!("Publish {what} to {}? Git keeps them for good.", install.remote)) {
+        true => Ok(()),
+        false => Err(Error::refused(
+            "nothing was published",
+            "--dry-run shows what would leave this machine.",
+        )),
+    }
+}
+
+/// Prints the files of the commit.
+pub(super) fn preview(
+    archivist: &Archivist<'_>,
+    packages: &[Package],
+    install: &Install,
+    context: &Context<'_>,
+) -> Result<(), Error> {
+    let (ui, sent) = (context.ui, archivist.preview(packages));
+    if ui.json {
+        return report(packages, &sent, "planned", context);
+    }
+    for (path, bytes) in &sent.files {
+        ui.title(format!("==> {path}"));
+        ui.print(&format!("{}\n", printable(&String::from_utf8_lossy(bytes))));
+    }
+    for (package, placed) in packages.iter().zip(&sent.placed) {
+        let verb = if placed.changed { "Would publish" } else { "The archive has" };
+        ui.line(format!("{verb} {} ({})", placed.path, facts(package)));
+        placed.unlisted.iter().for_each(|why| ui.warn(why));
+    }
+    if !sent.files.is_empty() {
+        ui.info(format!("That is all that would go to teamai-reports of {}.", install.remote));
+    }
+    Ok(())
+}
+
+pub(super) fn send(
+    archivist: &Archivist<'_>,
+    packages: &[Package],
+    by_hand: bool,
+    context: &Context<'_>,
+) -> Outcome {
+    let (ui, mut exit) = (context.ui, Exit::Done);
+    ui.working("Publishing");
+    let sent = archivist.publish(packages, by_hand, ui.network())?;
+    for (package, placed) in packages.iter().zip(&sent.placed) {
+        let verb = if placed.changed { "Published" } else { "The archive has" };
+        ui.done(format!("{verb} {} ({})", placed.path, facts(package)));
+        if let Some(why) = &placed.unlisted {
+            ui.warn(format!("It is not in the index: {why}. The next drain adds it."));
+            exit = Exit::Incomplete;
+        }
+    }
+    report(packages, &sent, "published", context).map(|()| exit)
+}
+
+fn report(
+    packages: &[Package],
+    sent: &Sent,
+    status: &str,
+    context: &Context<'_>,
+) -> Result<(), Error> {
+    if !context.ui.json {
+        return Ok(());
+    }
+    let sessions = packages.iter().zip(&sent.placed).map(|(package, placed)| {
+        let mut fields = described(package);
+        (fields["path"], fields["changed"]) = (json!(placed.path), json!(placed.changed));
+        fields["unlisted"] = json!(placed.unlisted);
+        fields
+    });
+    let files = sent.files.iter().map(|(path, bytes)| match context.dry_run {
+        true => json!({"path": path, "content": String::from_utf8_lossy(bytes)}),
+        false => json!({"path": path}),
+    });
+    let (sessions, files): (Value, Value) = (sessions.collect(), files.collect());
+    context.ui.print_report(json!({"status": status, "sessions": sessions, "files": files}))
+}

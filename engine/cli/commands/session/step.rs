@@ -1,0 +1,117 @@
+//! The commands of the default workflows. A team's own version of one may call them too.
+
+use std::path::Path;
+
+use serde_json::json;
+use teamai_core::{Error, Install};
+use teamai_flows::sessions::{Archivist, Session};
+use teamai_schemas::Publish;
+
+use super::{counted, push};
+use crate::commands::Context;
+use crate::{Exit, Outcome};
+
+/// Set while `teamai score` runs the workflow: to the project in which a drain was started, and to
+/// nothing after a session start. No input could say so, since a team's version need not declare it.
+pub(in crate::commands) const DRAIN: &str = "TEAMAI_DRAIN";
+/// How many sessions are in memory, and in one commit.
+const AT_ONCE: usize = 20;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Step {
+    /// Archive the sessions that are due
+    Archive,
+    /// Print the scorers and the next sessions to judge, as JSON
+    Unscored,
+    /// Publish the scores on standard input, a JSON list of {session, scorer, score, reason}
+    Record,
+    /// Print one session, scrubbed, as JSON
+    Read {
+        /// Its id [default: the one that you are in, or else the latest]
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+    },
+}
+
+pub(super) fn run(
+    step: &Step,
+    archivist: &Archivist<'_>,
+    install: &Install,
+    context: &Context<'_>,
+) -> Outcome {
+    let (ui, record) = (context.ui, !context.dry_run);
+    match step {
+        Step::Archive => {
+            let [due, _] = archivist.due(context.machine.variable(DRAIN).map(Path::new), record)?;
+            let exit = archive(archivist, due, install, context)?;
+            if record && let sent @ 1.. = archivist.send_scores(ui.network())? {
+                ui.done(format!("Published the waiting scores of {}", counted(sent, "session")));
+            }
+            Ok(exit)
+        }
+        Step::Unscored => ui.print_json(&archivist.docket(record)?).map(|()| Exit::Done),
+        Step::Record => {
+            let answer = std::io::read_to_string(std::io::stdin())
+                .map_err(Error::io("read", "stdin".as_ref()))?;
+            let recorded = archivist.take_scores(&answer, record)?;
+            recorded.faults.iter().for_each(|fault| ui.warn(format!("Not recorded: {fault}.")));
+            if record {
+                archivist.send_scores(ui.network())?;
+            }
+            if recorded.scored > 0 {
+                let verb = if record { "Scored" } else { "Would score" };
+                ui.done(format!("{verb} {}", counted(recorded.scored, "session")));
+            }
+            Ok(if recorded.faults.is_empty() { Exit::Done } else { Exit::Incomplete })
+        }
+        Step::Read { session } => {
+            let package = super::only(archivist, archivist.meant(session.as_deref())?)?;
+            let session = &package.session;
+            let publishes =
+                session.mode() == "attended" && archivist.policy().attended.0 == Publish::Ask;
+            let terms = match publishes {
+                true => format!(
+                    "Share this learning with the team, together with a scrubbed copy of the session? \
+                     (`teamai session push --session {} --dry-run` shows that copy.)",
+                    session.id
+                ),
+                false => "Share this learning with the team?".to_owned(),
+            };
+            ui.print_json(&json!({
+                "id": session.id, "tool": session.tool, "name": package.name(),
+                "transcript": package.digest(), "publishes": publishes, "terms": terms,
+            }))
+            .map(|()| Exit::Done)
+        }
+    }
+}
+
+/// Publishes sessions that are due, or with `--dry-run` shows them.
+pub(in crate::commands) fn archive(
+    archivist: &Archivist<'_>,
+    due: Vec<Session>,
+    install: &Install,
+    context: &Context<'_>,
+) -> Outcome {
+    let (mut exit, mut batch) = (Exit::Done, Vec::new());
+    let mut packages = archivist.packages(due, true)?.peekable();
+    while let Some(package) = packages.next() {
+        match package {
+            Ok(package) => batch.extend(package),
+            Err(error) => {
+                context.ui.error(&error);
+                exit = Exit::Incomplete;
+            }
+        }
+        // A report in JSON is one object.
+        let is_full = batch.len() >= AT_ONCE && !context.dry_run && !context.ui.json;
+        if !context.dry_run && !batch.is_empty() && (is_full || packages.peek().is_none()) {
+            let sent = push::send(archivist, &std::mem::take(&mut batch), false, context)?;
+            exit = if sent == Exit::Done { exit } else { sent };
+        }
+    }
+    if context.dry_run {
+        push::preview(archivist, &batch, install, context)?;
+    }
+    Ok(exit)
+}
