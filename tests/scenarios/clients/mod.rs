@@ -3,6 +3,7 @@
 //!
 //! They need `tests/clients/install`, so they run only with `cargo test -- --ignored`.
 
+pub(crate) mod by_id;
 mod credit;
 mod friction;
 mod programs;
