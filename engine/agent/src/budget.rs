@@ -30,6 +30,31 @@ pub struct Spent {
     pub seconds: f64,
 }
 
+impl Spent {
+    /// What was spent after `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            iterations: self.iterations.saturating_sub(earlier.iterations),
+            tool_calls: self.tool_calls.saturating_sub(earlier.tool_calls),
+            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
+            cost_cents: self.cost_cents.map(|it| (it - earlier.cost_cents.unwrap_or(0.0)).max(0.0)),
+            seconds: (self.seconds - earlier.seconds).max(0.0),
+        }
+    }
+
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            iterations: self.iterations.saturating_add(more.iterations),
+            tool_calls: self.tool_calls.saturating_add(more.tool_calls),
+            input_tokens: self.input_tokens.saturating_add(more.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(more.output_tokens),
+            cost_cents: self.cost_cents.into_iter().chain(more.cost_cents).reduce(|a, b| a + b),
+            seconds: self.seconds + more.seconds,
+        }
+    }
+}
+
 /// What a run is about to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Next {

@@ -24,13 +24,14 @@ impl Cancel {
         self.asked.load(Ordering::SeqCst)
     }
 
-    pub(crate) fn is_due(&self) -> bool {
+    /// Whether someone asked to stop, or the time has run out.
+    pub fn is_due(&self) -> bool {
         self.was_asked() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// The same switch, which is also due after `time`.
-    pub(crate) fn within(&self, time: Option<Duration>) -> Self {
-        let own = time.and_then(|time| Instant::now().checked_add(time));
+    pub fn within(&self, time: impl Into<Option<Duration>>) -> Self {
+        let own = time.into().and_then(|time| Instant::now().checked_add(time));
         Self { asked: self.asked.clone(), deadline: own.into_iter().chain(self.deadline).min() }
     }
 

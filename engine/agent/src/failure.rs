@@ -26,11 +26,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(crate) fn new(
-        category: Category,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Self {
+    pub fn new(category: Category, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { category, message: message.into(), hint: hint.into() }
     }
 }

@@ -9,6 +9,7 @@ mod clarify;
 mod conversation;
 mod failure;
 mod gate;
+mod lend;
 mod mcp;
 mod memory;
 mod mode;

@@ -10,14 +10,19 @@ use crate::redact::Redactor;
 use crate::tools::Tool;
 use crate::{Mode, Options, Settings};
 
+#[derive(Clone)]
 pub struct Setup {
     /// Its working directory is inside the root, and its variables are as the member gave them.
     pub(crate) machine: Machine,
     pub(crate) root: PathBuf,
-    pub(crate) outfit: Outfit,
+    pub(crate) outfit: Arc<Outfit>,
     pub(crate) settings: Settings,
     chosen: Options,
-    pub(crate) redactor: Redactor,
+    pub(crate) redactor: Arc<Redactor>,
+    /// The directory that it was loaded for, once it has been moved to another root.
+    pub(crate) moved_from: Option<PathBuf>,
+    /// Only these of the team's servers are started. `None` for all.
+    pub(crate) servers: Option<Vec<String>>,
     /// Tools that the program around the agent adds.
     pub(crate) extra_tools: Vec<Arc<dyn Tool>>,
 }
@@ -41,9 +46,19 @@ impl Setup {
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
         let (chosen, settings) = Settings::read(&machine, &root)?;
-        let outfit = Outfit::here(&machine)?;
-        let redactor = Redactor::new(&machine, outfit.secrets.values());
-        Ok(Self { machine, root, outfit, settings, chosen, redactor, extra_tools: Vec::new() })
+        let outfit = Arc::new(Outfit::here(&machine)?);
+        let redactor = Arc::new(Redactor::new(&machine, outfit.secrets.values()));
+        Ok(Self {
+            machine,
+            root,
+            outfit,
+            settings,
+            chosen,
+            redactor,
+            moved_from: None,
+            servers: None,
+            extra_tools: Vec::new(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -74,7 +89,7 @@ impl Setup {
 
     /// `asked`, completed from the agent that it names and the settings, and capped by the policy.
     /// Its mode is set. Also gives what the member should know.
-    pub(crate) fn settle(&self, asked: &Options) -> Result<(Options, Vec<String>), Error> {
+    pub fn settle(&self, asked: &Options) -> Result<(Options, Vec<String>), Error> {
         let agent = asked.agent.as_deref().map(|name| self.agent(name)).transpose()?;
         let model =
             asked.model.clone().or_else(|| agent?.model.clone().filter(|it| it != "inherit"));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use teamai_schemas::{
-    About, Address, Agent, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode, Permission,
+    About, Address, Agent, Alias, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode, Permission,
     Problem, Rule, Server, Skill, ToolFilter,
 };
 
@@ -34,6 +34,8 @@ pub struct Outfit {
     pub agents: BTreeMap<String, Agent>,
     /// For each alias, its model for Claude Code and for Codex: one for each wire format.
     pub aliases: BTreeMap<String, [Option<String>; 2]>,
+    /// The same aliases, each with its model for every tool that it names.
+    pub tool_aliases: BTreeMap<String, Alias>,
     pub hooks: Vec<(String, Hook)>,
     pub servers: Vec<TeamServer>,
     pub policy: Policy,
@@ -210,6 +212,9 @@ impl Outfit {
                 Some(aliases.find_map(|alias| alias.get(tool))?.as_ref()?.id.clone())
             };
             self.aliases.insert(name.to_owned(), ALIAS_KEYS.map(model));
+            // The member's entries come last, and so replace the team's.
+            let both = models.team.get(name).copied().into_iter().chain(models.member.get(name));
+            self.tool_aliases.insert(name.to_owned(), both.cloned().flatten().collect());
         }
         for (address, value) in &delivery.env.variables {
             let name = address.name().to_owned();

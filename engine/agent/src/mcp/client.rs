@@ -30,7 +30,10 @@ pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Arc<dyn Tool>>, Ve
     let left_out = |it: &TeamServer, why: &str| format!("mcp.{} is left out: {why}", it.name);
     let is_old =
         |it: &&TeamServer| matches!(it.server.transport, Transport::Remote { sse: true, .. });
-    let (old, declared): (Vec<_>, Vec<_>) = setup.outfit.servers.iter().partition(is_old);
+    let is_wanted =
+        |it: &&TeamServer| setup.servers.as_ref().is_none_or(|only| only.contains(&it.name));
+    let (old, declared): (Vec<_>, Vec<_>) =
+        setup.outfit.servers.iter().filter(is_wanted).partition(is_old);
     let why = "the agent speaks stdio and http, not sse";
     let mut warnings: Vec<String> = old.into_iter().map(|it| left_out(it, why)).collect();
     if declared.is_empty() {

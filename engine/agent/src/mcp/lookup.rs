@@ -51,7 +51,10 @@ impl Tool for Lookup {
 
     fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
         let shown = |text: &str| super::capped(workspace.setup.redactor.text(text));
-        match (self.answer)(&workspace.setup.machine, input) {
+        // A clone is in no project, so the team is that of the directory where the work began.
+        let Setup { machine, moved_from, .. } = workspace.setup;
+        let cwd = moved_from.as_ref().unwrap_or(&machine.cwd).clone();
+        match (self.answer)(&Machine { cwd, ..machine.clone() }, input) {
             Ok((text, paths)) => {
                 paths.iter().for_each(|path| workspace.shared.grant(path));
                 Output::text(shown(&text))

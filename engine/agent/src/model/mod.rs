@@ -213,6 +213,11 @@ impl Endpoint {
     }
 }
 
+/// What a model that teamai knows asks for this, in US cents.
+pub(crate) fn list_price(model: &str, usage: &Usage) -> Option<f64> {
+    presets::known(model).map(|known| known.rates.cents(usage))
+}
+
 /// Estimates what the server has not counted.
 fn with_usage(mut reply: Reply, request: &str) -> Reply {
     let usage = &mut reply.usage;

@@ -211,6 +211,15 @@ impl<'a> Run<'a> {
         self.go(Some(prompt))
     }
 
+    /// Whether it has answered an earlier prompt, and was stopped before it recorded this one.
+    pub fn lacks(&self, prompt: &str) -> bool {
+        let messages = &self.state.messages;
+        let is_it = |it: &Message| matches!(it, Message::User { text } if text.starts_with(prompt));
+        let is_idle =
+            matches!(messages.last(), Some(Message::Assistant(turn)) if turn.calls.is_empty());
+        is_idle && !messages.iter().any(is_it)
+    }
+
     /// Tells the hooks that the session is over.
     pub fn close(self, reason: &str) {
         if self.greeted {
@@ -307,7 +316,8 @@ impl<'a> Run<'a> {
         self.common.spent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn spent(&self) -> Spent {
+    /// On the present prompt, over all of its resumptions.
+    pub fn spent(&self) -> Spent {
         let (spent, since) = *self.meter();
         Spent {
             seconds: spent.seconds + since.map_or(0.0, |it| it.elapsed().as_secs_f64()),
@@ -324,9 +334,12 @@ impl<'a> Run<'a> {
             spent.seconds = f64::MAX;
         }
         let over = self.options.budget.exceeded(&spent, next, &self.setup.outfit.policy);
-        over.map_or(Ok(()), |(what, hint)| {
-            Err(Halt::Budget(Failure::new(Category::Permission, what, hint)))
-        })
+        match over {
+            Some((what, hint)) => Err(Halt::Budget(Failure::new(Category::Permission, what, hint))),
+            // The caller's own time is up.
+            None if self.cancel.is_due() => Err(Halt::Cancelled),
+            None => Ok(()),
+        }
     }
 
     fn workspace(&self) -> Workspace<'_> {

@@ -76,8 +76,9 @@ impl Job {
 
 /// The folders that decide what later runs and git may do, so that the agent must not change them.
 pub(crate) fn protected(setup: &Setup) -> Vec<PathBuf> {
-    let folders = [setup.root.join(".git"), setup.root.join(".teamai"), setup.machine.data()];
-    folders.iter().map(|folder| real_path(folder)).collect()
+    let folders = [setup.root.join(".git"), setup.root.join(".teamai")];
+    let data = (!setup.has_lent_root()).then(|| setup.machine.data());
+    folders.iter().chain(&data).map(|folder| real_path(folder)).collect()
 }
 
 /// The folders that hold secrets, or copies of text that may.
@@ -139,7 +140,7 @@ pub(crate) fn available(setup: &Setup) -> Option<&'static str> {
 pub(crate) fn check_root(setup: &Setup) -> Result<(), String> {
     let data = real_path(&setup.machine.data());
     let overlaps = data.starts_with(&setup.root) || setup.root.starts_with(&data);
-    if overlaps && available(setup) == Some("landlock") {
+    if overlaps && !setup.has_lent_root() && available(setup) == Some("landlock") {
         return Err("Landlock cannot protect ~/.teamai from a command that may write this root. \
             Work in a project's folder, or install bubblewrap."
             .to_owned());

@@ -57,7 +57,10 @@ pub(super) fn may_read(given: &str, real: &Path, workspace: &Workspace<'_>) -> R
 pub(super) fn writable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf, String> {
     let (setup, real) = (workspace.setup, resolve(given, workspace)?);
     let mut protected = sandbox::protected(setup);
-    protected.extend([setup.root.join(".teamai"), setup.machine.data()]);
+    protected.push(setup.root.join(".teamai"));
+    if !(setup.has_lent_root() && real.starts_with(&setup.root)) {
+        protected.extend([setup.machine.data(), real_path(&setup.machine.data())]);
+    }
     protected.extend(sandbox::hidden(setup));
     let is_protected = |path: &Path| {
         let inside = path.strip_prefix(&setup.root).unwrap_or(path);

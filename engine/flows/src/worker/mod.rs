@@ -1,11 +1,21 @@
 //! Gives one prompt to one agent and sees it to its end: the built-in agent, or a tool run headless.
 
+mod built_in;
+mod claude;
+mod codex;
+mod headless;
+mod opencode;
+pub(crate) mod process;
+mod stream;
+mod terms;
+mod totals;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_agent::{Approval, Cancel, Failure, Options, Setup, Spent, Status};
+use teamai_agent::{Approval, Cancel, Failure, Mode, Options, Setup, Spent, Status};
 use teamai_core::{Error, Machine};
 
 /// Loads the built-in agent's set-up for a root, with the tools that the program around it adds.
@@ -29,6 +39,11 @@ impl Engine {
     /// Its tool id.
     pub fn id(self) -> &'static str {
         ["teamai", "claude", "codex", "opencode"][self as usize]
+    }
+
+    /// As people call it.
+    pub fn name(self) -> &'static str {
+        ["the built-in agent", "Claude Code", "Codex", "OpenCode"][self as usize]
     }
 
     pub fn from_id(id: &str) -> Option<Self> {
@@ -80,15 +95,40 @@ pub(crate) struct Report {
     pub(crate) answer: Option<String>,
     pub(crate) failure: Option<Failure>,
     pub(crate) approval: Option<Approval>,
+    /// By this call of [`work`] alone, so that the reports of one session add up.
     pub(crate) spent: Spent,
 }
 
-/// Fails if the agent cannot be started at all, as when its program is not installed.
+/// Fails if the agent cannot be started at all, as when its program is not installed. If `cancel`
+/// falls due, by request or by its clock, the status is [`Status::Cancelled`].
 pub(crate) fn work(
     job: &Job<'_>,
     observer: &dyn Observer,
     cancel: &Cancel,
 ) -> Result<Report, Error> {
-    let _ = (job, observer, cancel);
-    Err(Error::failed("no worker", ""))
+    let mut options = job.options.clone();
+    // A member may have saved full access for the runs that they watch. A job has to ask for it.
+    let saved = job.setup.saved_options().mode.unwrap_or_default();
+    options.mode = options.mode.or(Some(saved.min(Mode::Allow)));
+    let known = &job.setup.outfit().servers;
+    for name in job.servers.into_iter().flatten() {
+        if known.iter().all(|server| server.name != *name) {
+            observer.warn(&format!("You receive no MCP server `{name}` from a team here."));
+        }
+    }
+    match job.engine {
+        Engine::BuiltIn => built_in::work(job, &options, observer, cancel),
+        Engine::Claude => headless::work(&claude::Claude, job, &options, observer, cancel),
+        Engine::Codex => headless::work(&codex::Codex, job, &options, observer, cancel),
+        Engine::OpenCode => headless::work(&opencode::OpenCode, job, &options, observer, cancel),
+    }
+}
+
+/// Fails as [`work`] would if the engine's program is not installed, so that a caller can refuse
+/// before anything has started.
+pub(crate) fn check(engine: Engine, setup: &Setup) -> Result<(), Error> {
+    match engine {
+        Engine::BuiltIn => Ok(()),
+        _ => headless::program(engine, setup).map(drop),
+    }
 }

@@ -1,0 +1,181 @@
+//! `claude -p`. It takes the team's rules as they are, and keeps to a turn limit and a cost limit.
+
+use serde_json::{Value, json};
+use teamai_agent::{Cancel, Category, Mode};
+use teamai_schemas::{Anchor, Effect, Limit, Permission, Subject, listed};
+
+use super::headless::{Launch, Tool};
+use super::stream::{Outcome, Stream, category, items, sum, text};
+use super::terms::Terms;
+
+/// Its modes would still run a command that a rule of the member's allows. A tool that is not
+/// there cannot run.
+const READING: [&str; 4] = ["Read", "Glob", "Grep", "Skill"];
+
+pub(super) struct Claude;
+
+impl Tool for Claude {
+    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, _: &Cancel) {
+        launch.add(&["--print", "--output-format=stream-json", "--verbose"]);
+        launch.flag(
+            "permission-mode",
+            match terms.mode {
+                Mode::ReadOnly | Mode::Prompt => "dontAsk",
+                // Its own `auto` needs a certain plan, and leaves the decision to a model.
+                Mode::WorkspaceWrite | Mode::Allow => "acceptEdits",
+                Mode::DangerFullAccess => "bypassPermissions",
+            },
+        );
+        launch.flag("settings", settings(terms));
+        if terms.mode == Mode::ReadOnly {
+            let tools: Vec<&str> = READING.into_iter().filter(|it| terms.lists(it)).collect();
+            launch.flag("tools", tools.join(","));
+        } else if let Some(list) = terms.tools {
+            let names = list.iter().filter_map(|entry| entry.split('(').next());
+            let names: Vec<&str> = names.filter(|name| !name.starts_with("mcp__")).collect();
+            launch.flag("tools", names.join(","));
+        }
+        if let Some(model) = &terms.model {
+            launch.flag("model", &model.id);
+            model.effort.iter().for_each(|effort| launch.flag("effort", effort));
+        }
+        if let Some(turns) = terms.budget.max_iterations {
+            launch.flag("max-turns", turns);
+        }
+        if let Some(cents) = terms.budget.max_cost_cents {
+            launch.flag("max-budget-usd", format!("{}.{:02}", cents / 100, cents % 100));
+        }
+        if terms.setup.root() != terms.setup.machine().cwd {
+            launch.flag("add-dir", terms.setup.root().display());
+        }
+    }
+
+    fn session(&self, id: Option<&str>) -> Vec<String> {
+        id.map(|id| format!("--resume={id}")).into_iter().collect()
+    }
+
+    fn read(&self, line: &Value, stream: &mut Stream<'_>) {
+        let blocks = items(&line["message"]["content"]);
+        match (text(&line["type"]), text(&line["subtype"])) {
+            ("system", "init") => {
+                stream.model = line["model"].as_str().map(str::to_owned).or(stream.model.take());
+                stream.start(text(&line["session_id"]));
+            }
+            ("system", "api_retry") => stream.retrying(text(&line["error"])),
+            // One with an `error` is Claude Code's own report of it, which the result repeats.
+            ("assistant", _) if line["error"].is_null() => {
+                let (id, is_own) =
+                    (text(&line["message"]["id"]), line["parent_tool_use_id"].is_null());
+                // Each block of a message comes as a line of its own.
+                if stream.turn.replace(id.to_owned()).as_deref() != Some(id) {
+                    if is_own {
+                        stream.iteration();
+                    }
+                    stream.charge(tokens(&line["message"]["usage"]), None);
+                }
+                for block in blocks {
+                    match text(&block["type"]) {
+                        "text" if is_own => stream.text(text(&block["text"])),
+                        "tool_use" => stream.call(text(&block["id"]), text(&block["name"])),
+                        _ => {}
+                    }
+                }
+            }
+            ("user", _) => {
+                for block in blocks.iter().filter(|block| block["type"] == "tool_result") {
+                    stream.call_ended(text(&block["tool_use_id"]), block["is_error"] != true);
+                }
+            }
+            ("result", kind) => result(line, kind, stream),
+            _ => {}
+        }
+    }
+}
+
+/// They are laid over the member's, whose own denies stay.
+fn settings(terms: &Terms<'_>) -> Value {
+    let rules = |effect| terms.rules(effect).map(|rule| spelled(rule, terms)).collect::<Vec<_>>();
+    let (mut allow, mut deny) = (rules(Effect::Allow), rules(Effect::Deny));
+    deny.extend(terms.withheld.iter().map(|name| format!("mcp__{name}")));
+    let commands = terms.narrowed("Bash");
+    let mut sandbox = json!({"autoAllowBashIfSandboxed": false});
+    if terms.mode == Mode::Allow {
+        // Where its sandbox does not work, a command needs an allow rule, or the policy's consent.
+        sandbox = json!({
+            "enabled": true,
+            "autoAllowBashIfSandboxed": commands.is_none(),
+            "allowUnsandboxedCommands": false,
+        });
+        if terms.allows(Limit::Unsandboxed) {
+            allow.extend(commands.is_none().then(|| "Bash".to_owned()));
+            allow.extend(commands.iter().flatten().map(Permission::to_string));
+        }
+        if terms.allows(Limit::Network) {
+            allow.extend(["WebFetch", "WebSearch"].map(str::to_owned));
+        }
+        match terms.tools {
+            Some(list) => allow.extend(list.iter().filter(|it| it.starts_with("mcp__")).cloned()),
+            None => allow.extend(terms.servers.iter().map(|name| format!("mcp__{name}"))),
+        }
+    }
+    let denied: Vec<Value> = terms.withheld.iter().map(|it| json!({"serverName": it})).collect();
+    json!({
+        "permissions": {"allow": allow, "ask": rules(Effect::Ask), "deny": deny},
+        "sandbox": sandbox,
+        "deniedMcpServers": denied,
+    })
+}
+
+/// In settings that come from no file of the project, `/PATH` would not count from the project.
+fn spelled(rule: &Permission, terms: &Terms<'_>) -> String {
+    match &rule.subject {
+        Subject::Read(path) | Subject::Edit(path) if path.anchor == Anchor::Project => {
+            let root = terms.setup.root().to_string_lossy();
+            // On Windows it wants `//c/work` for `C:\work`.
+            let root =
+                if cfg!(windows) { root.replace('\\', "/").replace(':', "") } else { root.into() };
+            let escape =
+                |it| if "[]*?\\".contains(it) { format!("\\{it}") } else { it.to_string() };
+            let root: String = root.trim_matches('/').chars().map(escape).collect();
+            format!("{}(//{root}/{})", rule.tool(), path.glob)
+        }
+        _ => rule.to_string(),
+    }
+}
+
+fn tokens(usage: &Value) -> [u64; 3] {
+    let cached = &usage["cache_read_input_tokens"];
+    let input = sum(&[&usage["input_tokens"], &usage["cache_creation_input_tokens"], cached]);
+    [input, sum(&[cached]), sum(&[&usage["output_tokens"]])]
+}
+
+fn result(line: &Value, kind: &str, stream: &mut Stream<'_>) {
+    let [input, _, output] = tokens(&line["usage"]);
+    stream.spent.input_tokens = stream.spent.input_tokens.max(input);
+    stream.spent.output_tokens = stream.spent.output_tokens.max(output);
+    stream.session_total.cost_cents = line["total_cost_usd"].as_f64().map(|it| it * 100.0);
+
+    let mut refused: Vec<&str> =
+        items(&line["permission_denials"]).iter().map(|it| text(&it["tool_name"])).collect();
+    refused.sort_unstable();
+    refused.dedup();
+    if !refused.is_empty() {
+        stream.warn(&format!(
+            "Claude Code was refused calls of {}, by its mode, a rule, or for want of a sandbox.",
+            listed(refused)
+        ));
+    }
+    let errors = items(&line["errors"]).iter().chain([&line["result"]]).map(text);
+    let why = errors.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ");
+    stream.outcome = Some(match kind {
+        "success" if line["is_error"] != true => {
+            if let Some(answer) = line["result"].as_str() {
+                answer.clone_into(&mut stream.answer);
+            }
+            Outcome::Done
+        }
+        "error_max_turns" | "error_max_budget_usd" => Outcome::OverBudget(why),
+        _ if why.is_empty() => Outcome::Failed(Category::System, kind.to_owned()),
+        _ => Outcome::Failed(category(&format!("{} {why}", line["api_error_status"])), why),
+    });
+}

@@ -1,0 +1,137 @@
+//! `codex exec`. It has a sandbox and no limits, and tells its usage only at the end.
+
+use serde_json::{Value, json};
+use teamai_agent::{Cancel, Mode, Setup};
+use teamai_schemas::{Effect, Limit};
+
+use super::headless::{Launch, Tool};
+use super::process;
+use super::stream::{Outcome, Stream, category, items, sum, text};
+use super::terms::Terms;
+
+pub(super) struct Codex;
+
+impl Tool for Codex {
+    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, cancel: &Cancel) {
+        launch.add(&["exec", "--json", "--skip-git-repo-check"]);
+        let may_write = terms.lists("Edit") || terms.lists("Write") || terms.lists("Bash");
+        let sandbox = match terms.mode {
+            Mode::WorkspaceWrite | Mode::Allow if may_write => "workspace-write",
+            Mode::DangerFullAccess if may_write => "danger-full-access",
+            _ => "read-only",
+        };
+        launch.flag("sandbox", sandbox);
+        // A JSON string, or a list of them, is TOML too.
+        let mut set = |key: &str, value: Value| launch.flag("config", format!("{key}={value}"));
+        set("approval_policy", json!("never"));
+        if sandbox == "workspace-write" {
+            let network = terms.allows(Limit::Network);
+            set("sandbox_workspace_write.network_access", json!(network));
+            set(
+                "sandbox_workspace_write.writable_roots",
+                json!([terms.setup.root().to_string_lossy()]),
+            );
+        }
+        if let Some(model) = &terms.model {
+            model.effort.iter().for_each(|effort| set("model_reasoning_effort", json!(effort)));
+            launch.flag("model", &model.id);
+        }
+        servers(terms, launch, cancel);
+
+        if let (Some((name, _)), Some(_), true) = (terms.role, terms.tools, sandbox != "read-only")
+        {
+            terms.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
+        }
+        let home = launch.folder("CODEX_HOME");
+        let home = home.unwrap_or_else(|| terms.setup.machine().home.join(".codex"));
+        let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
+        let denies: Vec<_> = terms.rules(Effect::Deny).collect();
+        terms.rely_on_dispatcher(hooks.contains("hook-dispatch"), &denies);
+    }
+
+    fn session(&self, id: Option<&str>) -> Vec<String> {
+        let words = id.into_iter().flat_map(|id| ["resume", id]);
+        words.chain(["-"]).map(str::to_owned).collect()
+    }
+
+    fn read(&self, line: &Value, stream: &mut Stream<'_>) {
+        match text(&line["type"]) {
+            "thread.started" => stream.start(text(&line["thread_id"])),
+            "item.started" => item(&line["item"], false, stream),
+            "item.completed" => item(&line["item"], true, stream),
+            "turn.completed" => {
+                let count = |key: &str| sum(&[&line["usage"][key]]);
+                let tokens = ["input_tokens", "cached_input_tokens", "output_tokens"].map(count);
+                let total = &mut stream.session_total;
+                (total.input_tokens, total.output_tokens) = (tokens[0], tokens[2]);
+                // Priced as an average request, since a very long one costs more for each token.
+                let requests = stream.spent.iterations.max(1);
+                let each = tokens.map(|count| count.div_ceil(requests));
+                let each = stream.model.as_ref().and_then(|model| Setup::list_price(model, each));
+                total.cost_cents = each.map(|cents| cents * requests as f64);
+                stream.outcome = Some(Outcome::Done);
+            }
+            "error" if text(&line["message"]).starts_with("Reconnecting") => {
+                stream.retrying(text(&line["message"]));
+            }
+            "error" | "turn.failed" => {
+                let why = line["message"].as_str().unwrap_or(text(&line["error"]["message"]));
+                stream.outcome = Some(Outcome::Failed(category(why), why.to_owned()));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Codex refuses a setting for a server that it does not have, so it is asked for its own first.
+fn servers(terms: &mut Terms<'_>, launch: &mut Launch, cancel: &Cancel) {
+    let approved = if terms.mode >= Mode::Allow { &terms.servers[..] } else { &[] };
+    if approved.is_empty() && terms.withheld.is_empty() {
+        return;
+    }
+    let mut command = launch.command();
+    command.args(["mcp", "list", "--json"]);
+    let ran = process::run(command, b"", cancel, &mut |_| {}).ok();
+    let known = ran.and_then(|ran| serde_json::from_str::<Value>(&ran.stdout).ok());
+    // Without the list, a withheld server is better a failure than there.
+    let is_known = |name: &str, otherwise: bool| {
+        known.as_ref().map_or(otherwise, |all| items(all).iter().any(|it| it["name"] == name))
+    };
+    let off = terms.withheld.iter().filter(|it| is_known(it, true)).map(|it| (it, "enabled=false"));
+    let on = approved.iter().filter(|it| is_known(it, false));
+    let on = on.map(|name| (name, r#"default_tools_approval_mode="approve""#));
+    let entries: Vec<String> =
+        off.chain(on).map(|(name, setting)| format!("{}={{{setting}}}", json!(name))).collect();
+    if !entries.is_empty() {
+        launch.flag("config", format!("mcp_servers={{{}}}", entries.join(",")));
+    }
+}
+
+fn item(item: &Value, has_ended: bool, stream: &mut Stream<'_>) {
+    let id = text(&item["id"]);
+    let tool = match text(&item["type"]) {
+        "agent_message" if has_ended => None,
+        "command_execution" => Some("Bash".to_owned()),
+        "file_change" => Some("Edit".to_owned()),
+        "web_search" => Some("WebSearch".to_owned()),
+        "collab_tool_call" => Some("Task".to_owned()),
+        "mcp_tool_call" => Some(format!("mcp__{}__{}", text(&item["server"]), text(&item["tool"]))),
+        _ => return,
+    };
+    // It does not say when it calls the model. It must have, if all earlier calls have ended.
+    if stream.turn.replace(id.to_owned()).is_none() {
+        stream.iteration();
+    }
+    let Some(tool) = tool else {
+        stream.text(text(&item["text"]));
+        // Only its last message is the answer. The others say what it is about to do.
+        return text(&item["text"]).clone_into(&mut stream.answer);
+    };
+    stream.call(id, &tool);
+    if has_ended {
+        stream.call_ended(id, !["failed", "declined"].contains(&text(&item["status"])));
+        if !stream.has_calls() {
+            stream.turn = None;
+        }
+    }
+}

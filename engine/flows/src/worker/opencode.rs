@@ -1,0 +1,199 @@
+//! `opencode run`. It has no sandbox and allows nearly everything, so the job runs as an agent that
+//! exists only in its environment, and whose permissions are the mode.
+
+use serde_json::{Map, Value, json};
+use teamai_agent::{Cancel, Category, Mode};
+use teamai_schemas::{Effect, Limit, Permission, Subject};
+
+use super::headless::{Launch, Tool};
+use super::stream::{Outcome, Stream, category, sum, text};
+use super::terms::Terms;
+
+const AGENT: &str = "teamai-job";
+const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+
+/// Its tools, and Claude Code's names for them.
+const TOOLS: [(&str, &str); 12] = [
+    ("bash", "Bash"),
+    ("read", "Read"),
+    ("edit", "Edit"),
+    ("write", "Write"),
+    ("apply_patch", "Edit"),
+    ("grep", "Grep"),
+    ("glob", "Glob"),
+    ("webfetch", "WebFetch"),
+    ("websearch", "WebSearch"),
+    ("task", "Task"),
+    ("skill", "Skill"),
+    ("todowrite", "TodoWrite"),
+];
+
+pub(super) struct OpenCode;
+
+impl Tool for OpenCode {
+    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, _: &Cancel) {
+        // With a title it spends no model call on finding one.
+        launch.add(&["run", "--format=json", "--title=teamai"]);
+        launch.flag("agent", AGENT);
+        if terms.mode == Mode::DangerFullAccess {
+            launch.add(&["--auto"]);
+        }
+        if let Some(model) = &terms.model {
+            launch.flag("model", &model.id);
+            model.effort.iter().for_each(|effort| launch.flag("variant", effort));
+        }
+        // The member may keep their whole configuration in that variable.
+        let own = launch.variables.get(CONFIG).and_then(|it| serde_json::from_str(it).ok());
+        let mut config = own.filter(Value::is_object).unwrap_or_else(|| json!({}));
+        let mut put = |key: &str, name: &str, value: Value| {
+            if !config[key].is_object() {
+                config[key] = json!({});
+            }
+            config[key][name] = value;
+        };
+        put("agent", AGENT, json!({"mode": "primary", "permission": permissions(terms)}));
+        terms.withheld.iter().for_each(|name| put("mcp", name, json!({"enabled": false})));
+        launch.variables.insert(CONFIG.to_owned(), config.to_string());
+
+        if terms.mode == Mode::Allow && terms.lists("Bash") && !terms.allows(Limit::Unsandboxed) {
+            terms.warnings.push(
+                "OpenCode has no sandbox, so it runs only the commands that the team allows. \
+                 `agent.unsandboxed: true` in permissions.yaml lifts that."
+                    .to_owned(),
+            );
+        }
+        let all = launch.folder("XDG_CONFIG_HOME");
+        let all = all.unwrap_or_else(|| terms.setup.machine().home.join(".config"));
+        let home = launch.folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| all.join("opencode"));
+        let rest: Vec<_> = terms.rules(Effect::Deny).filter(|it| place(it).is_none()).collect();
+        terms.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
+    }
+
+    fn session(&self, id: Option<&str>) -> Vec<String> {
+        id.map(|id| format!("--session={id}")).into_iter().collect()
+    }
+
+    fn read(&self, line: &Value, stream: &mut Stream<'_>) {
+        stream.start(text(&line["sessionID"]));
+        let part = &line["part"];
+        match text(&line["type"]) {
+            "step_start" => {
+                stream.outcome = None;
+                stream.iteration();
+            }
+            "text" => stream.text(text(&part["text"])),
+            // It tells of a call only once that has ended, which may be after the step's text.
+            "tool_use" => {
+                let (id, tool) = (text(&part["callID"]), text(&part["tool"]));
+                let known = TOOLS.iter().find(|(own, _)| *own == tool);
+                stream.call(id, known.map_or(tool, |(_, name)| name));
+                stream.call_ended(id, part["state"]["status"] == "completed");
+            }
+            "step_finish" => {
+                let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+                let input = sum(&[&tokens["input"], &cache["read"], &cache["write"]]);
+                let output = sum(&[&tokens["output"], &tokens["reasoning"]]);
+                // It gives 0 for a model whose price it does not know.
+                let cents = part["cost"].as_f64().filter(|it| *it > 0.0).map(|it| it * 100.0);
+                stream.charge([input, sum(&[&cache["read"]]), output], cents);
+                let failed = |category, why: &str| Outcome::Failed(category, why.to_owned());
+                stream.outcome.get_or_insert(match text(&part["reason"]) {
+                    // If no step follows, it has ended at a question, and with exit code 0.
+                    "tool-calls" => failed(
+                        Category::Permission,
+                        "a call needed approval, and no one can be asked",
+                    ),
+                    "length" => {
+                        failed(Category::ModelLogic, "the answer was cut off by the output limit")
+                    }
+                    "content-filter" => failed(Category::ModelLogic, "the model refused to answer"),
+                    _ => Outcome::Done,
+                });
+            }
+            "error" => {
+                let error = &line["error"];
+                let why = error["data"]["message"].as_str().unwrap_or(text(&error["name"]));
+                let kind = category(&format!("{} {why}", error["data"]["statusCode"]));
+                stream.outcome = Some(Outcome::Failed(kind, why.to_owned()));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The last match wins, and these come after the member's. So they allow only what the team names,
+/// in a tool that they have just denied. They never ask, since a question ends the run.
+fn permissions(terms: &Terms<'_>) -> Value {
+    let (mode, is_free) = (terms.mode, terms.mode == Mode::DangerFullAccess);
+    let commands = terms.narrowed("Bash");
+    let may_run = is_free || (mode == Mode::Allow && terms.allows(Limit::Unsandboxed));
+    let may_fetch = is_free || (mode == Mode::Allow && terms.allows(Limit::Network));
+    let may_edit = mode >= Mode::WorkspaceWrite && (terms.lists("Edit") || terms.lists("Write"));
+    let open = [
+        // Every tool of an MCP server is `server_tool`.
+        ("*_*", mode >= Mode::Allow),
+        ("external_directory", is_free),
+        ("bash", may_run && commands.is_none()),
+        ("edit", may_edit),
+        ("read", terms.lists("Read")),
+        ("grep", terms.lists("Grep")),
+        ("glob", terms.lists("Glob")),
+        ("skill", terms.lists("Skill")),
+        ("webfetch", may_fetch && terms.lists("WebFetch")),
+        ("websearch", may_fetch && terms.lists("WebSearch")),
+        ("question", false),
+    ];
+    let closed = open.into_iter().filter(|(_, is_open)| !is_open);
+    let mut map: Map<String, Value> = closed.map(|(key, _)| (key.into(), "deny".into())).collect();
+
+    let listed = commands.iter().flatten().filter(|_| may_run);
+    let allowed = terms.rules(Effect::Allow).filter(|rule| match rule.subject {
+        Subject::Command(_) => map.contains_key("bash") && commands.is_none(),
+        Subject::Mcp { .. } => map.contains_key("*_*"),
+        _ => false,
+    });
+    let allowed: Vec<&Permission> = allowed.collect();
+    let mut put = |rule: &Permission, word: &str| match place(rule) {
+        Some((key, Some(pattern))) => {
+            let entry = map.entry(key).or_insert_with(|| json!({}));
+            if entry.is_string() {
+                *entry = json!({"*": entry.take()});
+            }
+            entry.as_object_mut().map(|patterns| patterns.shift_remove(&pattern));
+            entry[pattern] = word.into();
+        }
+        Some((key, None)) => {
+            map.shift_remove(&key);
+            map.insert(key, word.into());
+        }
+        None => {}
+    };
+    listed.chain(allowed).for_each(|rule| put(rule, "allow"));
+    let mut refused = terms.rules(Effect::Ask).chain(terms.rules(Effect::Deny)).peekable();
+    let is_bound = !is_free || terms.tools.is_some() || refused.peek().is_some();
+    refused.for_each(|rule| put(rule, "deny"));
+    // A subagent would have its own permissions, and none of these.
+    if is_bound {
+        map.insert("task".to_owned(), "deny".into());
+    }
+    map.into()
+}
+
+/// The key of a rule, and its pattern under that. Paths and hosts have no form that means the same.
+fn place(rule: &Permission) -> Option<(String, Option<String>)> {
+    let key = |tool: &str| match tool {
+        "Agent" => Some("task".to_owned()),
+        "Write" => Some("edit".to_owned()),
+        _ => TOOLS.iter().find(|(_, name)| *name == tool).map(|(own, _)| (*own).to_owned()),
+    };
+    match &rule.subject {
+        Subject::Tool(tool) => Some((key(tool)?, None)),
+        // Its `?` is a wildcard, which only an allow cannot afford.
+        Subject::Command(pattern) if rule.effect != Effect::Allow || !pattern.contains('?') => {
+            Some(("bash".to_owned(), Some(pattern.clone())))
+        }
+        Subject::Named { tool, name } => Some((key(tool)?, Some(name.clone()))),
+        Subject::Mcp { server, tool } => Some((format!("{server}_{tool}"), None)),
+        _ => None,
+    }
+}

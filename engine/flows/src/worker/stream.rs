@@ -1,0 +1,228 @@
+//! What a headless tool reports, retold as the lines of `teamai run --json-stream` and counted
+//! against the budget.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use teamai_agent::{Category, Failure, Setup, Spent};
+
+use super::terms::Terms;
+use super::{Observer, Report, Session};
+
+/// How the tool says that it ended.
+pub(super) enum Outcome {
+    Done,
+    Failed(Category, String),
+    /// It has reached one of the limits that it was given.
+    OverBudget(String),
+}
+
+/// Each tool's reader calls its methods. They take texts that are not masked yet.
+pub(super) struct Stream<'a> {
+    terms: &'a Terms<'a>,
+    observer: &'a dyn Observer,
+    /// Set when the program has to be stopped.
+    stop: &'a Cell<bool>,
+    task: &'a str,
+    is_resumed: bool,
+    lines: u64,
+    /// The names of the calls that run, by id.
+    calls: BTreeMap<String, String>,
+    pub(super) session: Option<String>,
+    pub(super) model: Option<String>,
+    /// What the reader knows the present answer of the model by.
+    pub(super) turn: Option<String>,
+    /// The text since the last tool call.
+    pub(super) answer: String,
+    pub(super) spent: Spent,
+    /// For a tool that counts over the whole session, earlier prompts included.
+    pub(super) session_total: Spent,
+    pub(super) outcome: Option<Outcome>,
+    /// The limit for which teamai stopped it.
+    pub(super) over: Option<Failure>,
+}
+
+impl<'a> Stream<'a> {
+    pub(super) fn new(
+        terms: &'a Terms<'a>,
+        observer: &'a dyn Observer,
+        stop: &'a Cell<bool>,
+        task: &'a str,
+        session: Session<'_>,
+    ) -> Self {
+        Self {
+            terms,
+            observer,
+            stop,
+            task,
+            is_resumed: !matches!(session, Session::New),
+            lines: 0,
+            calls: BTreeMap::new(),
+            session: None,
+            model: terms.model.as_ref().map(|model| model.id.clone()),
+            turn: None,
+            answer: String::new(),
+            spent: Spent::default(),
+            session_total: Spent::default(),
+            outcome: None,
+            over: None,
+        }
+    }
+
+    /// Only the first time counts.
+    pub(super) fn start(&mut self, session: &str) {
+        if self.session.is_some() || !is_id(session) {
+            return;
+        }
+        self.session = Some(session.to_owned());
+        self.observer.started(session);
+        let terms = self.terms;
+        let fields = json!({
+            "task": self.mask(self.task),
+            "root": terms.setup.root(),
+            "provider": terms.engine.id(),
+            "model": self.model,
+            "mode": terms.mode,
+            "agent": terms.role.map(|(name, _)| name),
+            "budget": terms.budget,
+            "resumed": self.is_resumed,
+        });
+        self.emit("run_started", fields);
+    }
+
+    pub(super) fn iteration(&mut self) {
+        if self.may_go_on(false) {
+            self.spent.iterations += 1;
+            self.emit("iteration_started", json!({"iteration": self.spent.iterations}));
+        }
+    }
+
+    /// A whole paragraph or message, so no secret is split between two lines.
+    pub(super) fn text(&mut self, text: &str) {
+        if text.trim().is_empty() {
+            return;
+        }
+        let gap = if self.answer.is_empty() { "" } else { "\n\n" };
+        let text = format!("{gap}{}", self.mask(text));
+        self.answer += &text;
+        self.emit("text_delta", json!({"text": text}));
+    }
+
+    pub(super) fn retrying(&mut self, reason: &str) {
+        self.emit("retrying", json!({"reason": self.mask(reason)}));
+    }
+
+    pub(super) fn warn(&self, text: &str) {
+        self.observer.warn(&teamai_schemas::printable(&self.mask(text)));
+    }
+
+    /// `tool` is Claude Code's name for it. A call that is known already is passed over.
+    pub(super) fn call(&mut self, id: &str, tool: &str) {
+        let tool = self.mask(tool);
+        if self.calls.insert(id.to_owned(), tool.clone()).is_none() {
+            self.may_go_on(true);
+            self.spent.tool_calls += 1;
+            self.answer.clear();
+            self.emit("tool_call_started", json!({"tool_name": tool, "call_id": id}));
+        }
+    }
+
+    pub(super) fn call_ended(&mut self, id: &str, went_well: bool) {
+        if let Some(tool) = self.calls.remove(id) {
+            let kind = if went_well { "tool_call_completed" } else { "tool_call_failed" };
+            self.emit(kind, json!({"tool_name": tool, "call_id": id}));
+        }
+    }
+
+    pub(super) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
+    /// The tokens of one request: all that was sent, the cached part of that, and what came back.
+    /// Without the tool's own `cents`, the model's list price holds.
+    pub(super) fn charge(&mut self, tokens: [u64; 3], cents: Option<f64>) {
+        let mut more = Spent::default();
+        (more.input_tokens, more.output_tokens) = (tokens[0], tokens[2]);
+        more.cost_cents = cents.or_else(|| Setup::list_price(self.model.as_ref()?, tokens));
+        self.spent = self.spent.plus(more);
+    }
+
+    fn may_go_on(&mut self, is_tool: bool) -> bool {
+        if self.over.is_none() {
+            self.over = self.terms.setup.over_budget(self.terms.budget, &self.spent, is_tool);
+            self.stop.set(self.over.is_some());
+        }
+        self.over.is_none()
+    }
+
+    /// The last line.
+    pub(super) fn end(&mut self, report: &Report) {
+        let mut fields = report.failure.as_ref().map_or_else(|| json!({}), |it| json!(it));
+        (fields["status"], fields["spent"]) = (json!(report.status), json!(report.spent));
+        if let Some(answer) = &report.answer {
+            fields["answer"] = json!(answer);
+        }
+        let kind = match report.status {
+            teamai_agent::Status::Completed => "run_completed",
+            teamai_agent::Status::Failed => "run_failed",
+            _ => "run_paused",
+        };
+        self.emit(kind, fields);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.terms.setup.mask(text)
+    }
+
+    fn emit(&mut self, kind: &str, fields: Value) {
+        self.lines += 1;
+        let mut line = json!({"type": kind, "run_id": self.session, "seq": self.lines});
+        if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
+            line.extend(fields);
+        }
+        self.observer.event(&line);
+    }
+}
+
+/// An id comes back as an argument and as a file's name.
+pub(super) fn is_id(text: &str) -> bool {
+    text.len() <= 128
+        && text.starts_with(|it: char| it.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
+/// Empty for anything but a string.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The sum of those that are counts.
+pub(super) fn sum(values: &[&Value]) -> u64 {
+    values.iter().filter_map(|value| value.as_u64()).fold(0, u64::saturating_add)
+}
+
+/// From the words of a tool's error, which is all that most of them give.
+pub(super) fn category(message: &str) -> Category {
+    let message = message.to_lowercase();
+    let words: Vec<&str> = message.split(|it: char| !it.is_ascii_alphanumeric()).collect();
+    let words = format!(" {} ", words.join(" "));
+    let has = |list: &str| list.split(',').any(|it| words.contains(&format!(" {it} ")));
+    if has("401,402,403,unauthorized,forbidden,authentication,login,logged in,api key,quota,\
+        billing,credit balance,missing environment variable")
+    {
+        Category::Permission
+    } else if has("408,429,500,502,503,504,529,overloaded,rate limit,high demand,timed out,\
+        timeout,connection,connect,disconnected,network")
+    {
+        Category::Transient
+    } else if has("context window,context length,too long,refused to") {
+        Category::ModelLogic
+    } else {
+        Category::System
+    }
+}
