@@ -6,6 +6,7 @@
 mod address;
 mod command;
 mod credentials;
+mod crew;
 mod excerpt;
 mod forms;
 mod hidden;
@@ -31,6 +32,7 @@ mod variable;
 
 pub use address::{Address, Kind};
 pub use command::{Command, Part};
+pub use crew::{CrewPlan, CrewTask, Teammate};
 pub use forms::Schema;
 pub use hidden::hidden_characters;
 pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
@@ -48,6 +50,7 @@ pub use read::{
     read_markdown, read_member_aliases, read_member_profiles, read_team, read_yaml, split_commas,
     split_frontmatter,
 };
+pub use read::read_crew_plan;
 pub use recall::{BUILT_IN_SOURCE, RECALL};
 pub use resource::{
     Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,

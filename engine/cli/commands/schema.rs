@@ -24,7 +24,7 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let all = Schema::TEAM_FILES.iter().chain(OUTPUTS);
+    let all = Schema::TEAM_FILES.iter().chain([&Schema::CREW_PLAN]).chain(OUTPUTS);
     let names: Vec<&str> = all.clone().map(|schema| schema.name).collect();
     let chosen: Vec<&Schema> =
         all.filter(|schema| args.name.as_ref().is_none_or(|name| name == schema.name)).collect();

@@ -4,6 +4,7 @@
 //! comments, and the reader's lists of known keys, so the two cannot drift apart.
 #![allow(dead_code)]
 
+pub(crate) mod crew;
 pub(crate) mod lists;
 pub(crate) mod manifests;
 pub(crate) mod models;
@@ -45,6 +46,9 @@ impl Schema {
         Self::of::<texts::Command>("command", &["commands/**/*.md"]),
         Self::of::<texts::Rule>("rule", &["rules/**/*.md"]),
     ];
+
+    /// It may be kept anywhere, so it is no team file.
+    pub const CREW_PLAN: Schema = Self::of::<crew::Plan>("crew", &["**/*.crew.yaml"]);
 
     pub const fn of<T: JsonSchema>(name: &'static str, files: &'static [&'static str]) -> Self {
         Self { name, files, generate: generate::<T> }

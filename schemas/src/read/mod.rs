@@ -9,6 +9,7 @@ mod aliases;
 mod article;
 mod check;
 mod commands;
+mod crew;
 mod docs;
 mod document;
 mod encoding;
@@ -47,6 +48,7 @@ use std::collections::BTreeMap;
 
 pub use self::article::{Article, read_article};
 pub use self::check::split_commas;
+pub use self::crew::read_crew_plan;
 use self::document::Document;
 use self::found::{Found, about_list};
 use self::page::Page;

@@ -1,1 +1,7 @@
 //! Several agents on one task.
+
+pub mod design;
+mod overlap;
+mod plan;
+
+pub use self::plan::Plan;
