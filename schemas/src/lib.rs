@@ -45,12 +45,12 @@ pub use permission::{
 };
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
+pub use read::read_crew_plan;
 pub use read::{
     Article, check_files, check_knowledge, check_learning, is_left_out, read_article,
     read_markdown, read_member_aliases, read_member_profiles, read_team, read_yaml, split_commas,
     split_frontmatter,
 };
-pub use read::read_crew_plan;
 pub use recall::{BUILT_IN_SOURCE, RECALL};
 pub use resource::{
     Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,

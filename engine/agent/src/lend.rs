@@ -7,7 +7,7 @@ use teamai_core::{Error, Machine, Outfit, real_path};
 
 use crate::budget::Next;
 use crate::model::{Endpoint, Usage, list_price};
-use crate::{Budget, Category, Failure, Options, Setup, Spent, sandbox};
+use crate::{Budget, Category, Clarification, Failure, Options, Setup, Spent, sandbox};
 
 impl Setup {
     /// The same team, policy and settings, at work in a clone, a worktree or a scratch folder.
@@ -74,6 +74,13 @@ impl Setup {
     /// The same for a model by its id, if teamai knows its price.
     pub fn list_price(model: &str, tokens: [u64; 3]) -> Option<f64> {
         list_price(model, &usage(tokens))
+    }
+}
+
+impl Clarification {
+    /// As `--clarify` scores a task.
+    pub fn of(task: &str) -> Self {
+        crate::clarify::score(task)
     }
 }
 

@@ -221,7 +221,8 @@ fn task(check: &mut Check<'_>, map: &Node, teammates: &[&str]) -> CrewTask {
     check.unknown_keys(Severity::Error, map, keys::<form::Task>());
     let (id, owner) = (name(check, map, "id"), names(check, map, "owner"));
     // With no teammates at all, that is the one thing to say.
-    for (name, node) in owner.iter().filter(|it| !teammates.contains(&it.0) && !teammates.is_empty())
+    for (name, node) in
+        owner.iter().filter(|it| !teammates.contains(&it.0) && !teammates.is_empty())
     {
         let message = format!("the task `{id}` is for {}, who is no teammate", quoted(name));
         check.error(*node, message, choices(name, teammates));

@@ -1,0 +1,175 @@
+//! From a task to a plan. `recon` looks around with no model; a lead that can only read splits the
+//! work by one of the `patterns`; `vet` sends a faulty plan back to it. [`estimate`] and [`advice`]
+//! judge any plan, also one that a person wrote.
+
+mod advice;
+mod estimate;
+mod patterns;
+mod prompt;
+mod recon;
+mod vet;
+
+use serde_json::Value;
+use teamai_agent::{
+    Budget, Cancel, Category, Clarification, Failure, Mode, Options, Question, Run, Setup, Spent,
+    Status, Watcher,
+};
+use teamai_core::Error;
+use teamai_schemas::printable;
+
+pub use self::advice::advice;
+pub use self::estimate::{Estimate, estimate};
+use self::recon::Recon;
+use super::Plan;
+
+/// What `--roles` may ask for, and the lead may choose.
+pub const MOST_ROLES: usize = 5;
+/// How many plans the lead may offer.
+const ATTEMPTS: usize = 3;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Design {
+    pub plan: Plan,
+    /// The lead's run of the built-in agent.
+    pub run_id: String,
+    pub spent: Spent,
+}
+
+/// Why there is no plan. Its texts are masked.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Undesigned {
+    /// Failed, over its budget, cancelled, or in need of a clearer task.
+    pub status: Status,
+    pub failure: Box<Failure>,
+    pub spent: Spent,
+}
+
+impl Undesigned {
+    fn new(status: Status, failure: Failure, spent: Spent) -> Self {
+        Self { status, failure: Box::new(failure), spent }
+    }
+}
+
+impl From<Error> for Undesigned {
+    fn from(error: Error) -> Self {
+        Self::new(Status::Failed, error.into(), Spent::default())
+    }
+}
+
+impl From<Undesigned> for Error {
+    fn from(undesigned: Undesigned) -> Self {
+        (*undesigned.failure).into()
+    }
+}
+
+/// Has the lead plan `task`, with exactly `roles` teammates if that is given. It changes nothing in
+/// the root. `options` are the crew's: their model is the lead's, their mode is the highest that a
+/// teammate is given, and their budget covers all attempts. `watcher` gets the lead's events, and a
+/// warning for each plan that went back and each thing that was changed in the last.
+pub fn design(
+    setup: &Setup,
+    task: &str,
+    options: &Options,
+    roles: Option<usize>,
+    watcher: &dyn Watcher,
+    cancel: &Cancel,
+) -> Result<Design, Undesigned> {
+    let task = task.trim();
+    check(task, options, roles)?;
+    let recon = Recon::of(setup, task, options)?;
+    let mut lead = options.clone();
+    (lead.mode, lead.clarify) = (Some(Mode::ReadOnly), false);
+    let budget = setup.settle(&lead)?.0.budget;
+    let watcher = Unattended(watcher);
+    let mut run = Run::new(setup, &prompt::first(&recon, task, roles), &lead, &watcher, cancel)?;
+
+    let (mut ending, mut spent, mut attempt) = (run.drive(), Spent::default(), 1);
+    let result = loop {
+        spent = spent.plus(ending.spent);
+        let Some(answer) = &ending.answer else {
+            let stopped =
+                || Failure::new(Category::System, "the planning was stopped", "Start again.");
+            let mut failure = ending.failure.unwrap_or_else(stopped);
+            failure.hint = failure.hint.replace("Resume the run", "Start the crew again");
+            failure.hint = failure.hint.replace("resume the run", "start the crew again");
+            break Err(Undesigned::new(ending.status, failure, spent));
+        };
+        let faults = match vet::plan(answer, setup, &recon, task, options, roles) {
+            Ok((plan, notes)) => {
+                notes.iter().for_each(|note| watcher.warn(&printable(note)));
+                break Ok(Design { plan, run_id: ending.run_id, spent });
+            }
+            Err(faults) => faults,
+        };
+        let first = faults.first().map(|fault| printable(&fault.what)).unwrap_or_default();
+        let over = setup.over_budget(budget, &spent, false);
+        if let (Some(mut over), true) = (over, attempt < ATTEMPTS) {
+            over.hint = over.hint.replace("Resume the run", "Start the crew again");
+            break Err(Undesigned::new(Status::BudgetExceeded, over, spent));
+        } else if attempt == ATTEMPTS {
+            let message = format!("the lead gave no valid plan in {ATTEMPTS} attempts: {first}");
+            let hint = "Reword the task, choose a stronger --model, or write a plan for --plan.";
+            let failure = Failure::new(Category::ModelLogic, message, hint);
+            break Err(Undesigned::new(Status::Failed, failure, spent));
+        }
+        watcher.warn(&format!("The lead's plan goes back to it: {first}"));
+        // Each prompt of a run has a budget of its own.
+        lead.budget = left(budget, &spent);
+        run.adjust(&lead)?;
+        (ending, attempt) = (run.say(&prompt::again(&faults)), attempt + 1);
+    };
+    run.close("other");
+    result
+}
+
+fn check(task: &str, options: &Options, roles: Option<usize>) -> Result<(), Undesigned> {
+    if task.is_empty() {
+        let help = "Say what the crew is to do, as in `teamai crew \"Add a search page\"`.";
+        return Err(Error::failed("the task is empty", help).into());
+    }
+    if let Some(roles) = roles.filter(|roles| !(1..=MOST_ROLES).contains(roles)) {
+        let help = format!("Give 1 to {MOST_ROLES}, or write a larger crew as a plan for --plan.");
+        return Err(Error::failed(format!("--roles cannot be {roles}"), help).into());
+    }
+    match options.clarify.then(|| Clarification::of(task)).filter(|it| it.needs_clarification) {
+        Some(vague) => {
+            let question = vague.question.unwrap_or_default();
+            let failure =
+                Failure::new(Category::ModelLogic, "the task is too vague to plan", question);
+            Err(Undesigned::new(Status::NeedsClarification, failure, Spent::default()))
+        }
+        None => Ok(()),
+    }
+}
+
+fn left(mut budget: Budget, spent: &Spent) -> Budget {
+    for (limit, used) in [
+        (&mut budget.max_iterations, spent.iterations),
+        (&mut budget.max_tool_calls, spent.tool_calls),
+        (&mut budget.max_cost_cents, spent.cost_cents.unwrap_or(0.0) as u64),
+        (&mut budget.max_tokens, spent.input_tokens.saturating_add(spent.output_tokens)),
+        (&mut budget.timeout, spent.seconds as u64),
+    ] {
+        *limit = limit.map(|most| most.saturating_sub(used));
+    }
+    budget
+}
+
+/// Planning cannot be resumed, so a question that no one is there to answer is a no.
+struct Unattended<'a>(&'a dyn Watcher);
+
+impl Watcher for Unattended<'_> {
+    fn event(&self, event: &Value) {
+        self.0.event(event);
+    }
+
+    fn warn(&self, text: &str) {
+        self.0.warn(text);
+    }
+
+    fn ask(&self, question: &Question<'_>) -> Option<bool> {
+        self.0.ask(question).or(Some(false))
+    }
+}

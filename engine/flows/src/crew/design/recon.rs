@@ -1,0 +1,222 @@
+//! What the lead is told before it looks for itself. It calls no model, and of files it has only
+//! the names, so the team's rules about reading hold.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::Path;
+
+use teamai_agent::{Mode, Options, Setup};
+use teamai_core::{Error, Git};
+use teamai_schemas::Effect;
+
+use crate::worker::{self, Engine};
+
+/// Where a walk outside git stops.
+const MOST_FILES: usize = 50_000;
+const MOST_LAYOUT_LINES: usize = 120;
+/// Of each other list.
+const MOST_LISTED: usize = 40;
+
+const INSTRUCTIONS: [&str; 6] =
+    ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md", "ARCHITECTURE.md", "CODEOWNERS", "README.md"];
+
+/// A file at the root, and the check that it suggests.
+const BUILDS: [(&str, &str); 9] = [
+    ("Cargo.toml", "cargo test"),
+    ("package.json", "npm test"),
+    ("go.mod", "go test ./..."),
+    ("pyproject.toml", "pytest"),
+    ("pom.xml", "mvn test"),
+    ("build.gradle", "gradle test"),
+    ("build.gradle.kts", "gradle test"),
+    ("Gemfile", "bundle exec rake"),
+    ("Makefile", "make"),
+];
+
+/// Words of a task that are in the names of too many files to mean any.
+const COMMON: &str = "add and the for with from into that this all new src test tests file files \
+    code make use fix index main";
+
+pub(super) struct Recon {
+    pub(super) instructions: Vec<String>,
+    pub(super) layout: Vec<String>,
+    /// The files that the task names or hints at, the surest first.
+    pub(super) touched: Vec<String>,
+    pub(super) uncommitted: Vec<String>,
+    pub(super) builds: Vec<String>,
+    /// The team's denies and asks.
+    pub(super) rules: Vec<String>,
+    /// Each with its description.
+    pub(super) agents: Vec<String>,
+    pub(super) servers: Vec<String>,
+    /// The headless tools that are installed.
+    pub(super) tools: Vec<&'static str>,
+    pub(super) has_commit: bool,
+    /// The highest that a teammate is given.
+    pub(super) mode: Mode,
+}
+
+impl Recon {
+    pub(super) fn of(setup: &Setup, task: &str, options: &Options) -> Result<Self, Error> {
+        let (root, outfit) = (setup.root(), setup.outfit());
+        let git = |words: &[&str]| Git::in_folder(root).run(words).ok();
+        let names = |bytes: Vec<u8>| -> Vec<String> {
+            let text = String::from_utf8_lossy(&bytes);
+            let names: BTreeSet<&str> = text.split('\0').filter(|it| !it.is_empty()).collect();
+            names.into_iter().map(shown).collect()
+        };
+        let untracked = git(&["ls-files", "-z", "--others", "--exclude-standard"]);
+        let files = git(&["ls-files", "-z"]).zip(untracked.clone());
+        let files = files.map_or_else(|| walk(root), |(a, b)| names([a, b].concat()));
+        // Unlike `status` and `diff`, this never writes the index.
+        let staged =
+            git(&["diff-index", "-z", "--name-only", "--relative", "--cached", "HEAD", "--"]);
+        let changed = [git(&["ls-files", "-z", "--modified"]), staged.clone(), untracked];
+
+        // Without a word from the member, teammates may edit their own files and no more.
+        let mut asked = options.clone();
+        let mode = asked.mode.or(setup.saved_options().mode).unwrap_or(Mode::WorkspaceWrite);
+        asked.mode = Some(mode.min(Mode::Allow));
+        let rules = outfit.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+        let agents = outfit.agents.iter().map(|(name, agent)| {
+            format!(
+                "{name}: {}",
+                agent.description.split_whitespace().collect::<Vec<_>>().join(" ")
+            )
+        });
+        let mut instructions: Vec<&String> =
+            files.iter().filter(|file| INSTRUCTIONS.contains(&file_name(file))).collect();
+        instructions.sort_by_key(|file| file.matches('/').count());
+        let builds = BUILDS.iter().filter(|(file, _)| files.iter().any(|it| it == file));
+        let tools = Engine::ALL[1..].iter().filter(|it| worker::check(**it, setup).is_ok());
+        Ok(Self {
+            instructions: capped(instructions.into_iter().cloned()),
+            layout: layout(&files),
+            touched: capped(touched(&files, task)),
+            uncommitted: capped(names(changed.into_iter().flatten().flatten().collect())),
+            builds: builds.map(|(file, check)| format!("{file} (as with `{check}`)")).collect(),
+            rules: capped(rules.map(|rule| format!("{} {rule}", rule.effect.key()))),
+            agents: capped(agents),
+            servers: outfit.servers.iter().map(|server| server.name.clone()).collect(),
+            tools: tools.map(|engine| engine.id()).collect(),
+            has_commit: staged.is_some(),
+            mode: setup.settle(&asked)?.0.mode.unwrap_or_default(),
+        })
+    }
+}
+
+/// A name must not start a line of its own in the prompt.
+fn shown(name: &str) -> String {
+    name.replace(char::is_control, "?")
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn capped(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > MOST_LISTED {
+        let more = items.split_off(MOST_LISTED).len();
+        items.push(format!("and {more} more"));
+    }
+    items
+}
+
+/// Outside git. It follows no link, and leaves out hidden folders and those that builds fill.
+fn walk(root: &Path) -> Vec<String> {
+    let (mut files, mut open) = (Vec::new(), VecDeque::from([(root.to_owned(), String::new())]));
+    let mut room = MOST_FILES;
+    while let Some((folder, prefix)) = open.pop_front() {
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(room) {
+            let name = shown(&entry.file_name().to_string_lossy());
+            room -= 1;
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                files.push(format!("{prefix}{name}"));
+            } else if !name.starts_with('.')
+                && !["node_modules", "target", "venv", "__pycache__"].contains(&name.as_str())
+            {
+                open.push_back((entry.path(), format!("{prefix}{name}/")));
+            }
+        }
+    }
+    files.sort();
+    files
+}
+
+/// As deep as fits: files by name, and the folders at that depth with their sizes.
+fn layout(files: &[String]) -> Vec<String> {
+    let at_depth = |depth: usize| {
+        let mut entries: BTreeMap<&str, usize> = BTreeMap::new();
+        for file in files {
+            let end = file.match_indices('/').nth(depth).map_or(file.len(), |(at, _)| at + 1);
+            *entries.entry(&file[..end]).or_default() += 1;
+        }
+        entries
+    };
+    let fitting = (0..6).map(at_depth).take_while(|it| it.len() <= MOST_LAYOUT_LINES).last();
+    let mut entries: Vec<(&str, usize)> =
+        fitting.unwrap_or_else(|| at_depth(0)).into_iter().collect();
+    let more = entries.len().saturating_sub(MOST_LAYOUT_LINES);
+    if more > 0 {
+        entries.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    }
+    let line = |(name, count): (&str, usize)| match name.ends_with('/') {
+        true => format!("{name} ({count} {})", if count == 1 { "file" } else { "files" }),
+        false => name.to_owned(),
+    };
+    let lines = entries.into_iter().take(MOST_LAYOUT_LINES).map(line);
+    lines.chain((more > 0).then(|| format!("and {more} more"))).collect()
+}
+
+fn touched(files: &[String], task: &str) -> Vec<String> {
+    let is_of_path = |it: char| it.is_ascii_alphanumeric() || "/._-".contains(it);
+    let paths = task
+        .split(|it| !is_of_path(it))
+        .map(|it| it.trim_start_matches("./").trim_end_matches(['.', '/']));
+    let paths: BTreeSet<&str> = paths.collect();
+    let words = |text: &str| -> BTreeSet<String> {
+        let words = text.split(|it: char| !it.is_alphanumeric()).map(str::to_lowercase);
+        let words =
+            words.filter(|it| it.len() > 2 && COMMON.split_whitespace().all(|own| own != it));
+        words.map(|word| word.trim_end_matches('s').to_owned()).collect()
+    };
+    let wanted = words(task);
+    let score = |file: &str| {
+        let is_named = paths.contains(file) || paths.contains(file_name(file));
+        let mut folders = file.match_indices('/').map(|(at, _)| &file[..at]);
+        let is_under = folders.any(|folder| folder.contains('/') && paths.contains(folder));
+        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        let is_named = is_named || (!file.is_ascii() && task.contains(file));
+        100 * usize::from(is_named)
+            + 10 * usize::from(is_under)
+            + words(stem).intersection(&wanted).count()
+    };
+    let mut scored: Vec<(usize, &String)> = files.iter().map(|file| (score(file), file)).collect();
+    scored.retain(|(score, _)| *score > 0);
+    scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+    scored.into_iter().map(|(_, file)| file.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_project_is_summed_up_by_folder() {
+        let files: Vec<String> =
+            (0..3000).map(|n| format!("src/m{}/f{n}.rs", n % 3)).chain(["a.md".into()]).collect();
+        let folders = ["src/m0/ (1000 files)", "src/m1/ (1000 files)", "src/m2/ (1000 files)"];
+        assert_eq!(layout(&files), [&["a.md"][..], &folders].concat());
+        let flat: Vec<String> = (0..200).map(|n| format!("{n}.txt")).chain(files).collect();
+        let lines = layout(&flat);
+        assert_eq!((&*lines[0], &*lines[MOST_LAYOUT_LINES]), ("src/ (3000 files)", "and 82 more"));
+    }
+
+    #[test]
+    fn a_named_file_comes_before_one_that_shares_a_word() {
+        let files = ["api/order.rs", "db/x.sql", "src/main.rs", "文档/说明.md"].map(str::to_owned);
+        let found =
+            touched(&files, "Add Orders to the main page, as in ./db/x.sql. 见文档/说明.md");
+        assert_eq!(found, ["文档/说明.md", "db/x.sql", "api/order.rs"]);
+    }
+}
