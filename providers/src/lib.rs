@@ -5,6 +5,7 @@
 
 pub mod applied;
 mod bridges;
+mod crews;
 mod deliver;
 mod delivery;
 mod describe;
@@ -25,6 +26,7 @@ mod sharing;
 mod shell;
 mod tools;
 
+pub use crews::add_built_ins;
 pub use deliver::takes_plain_rules;
 pub use deliver::{Share, deliver, folders, server_file, skill_folders};
 pub use delivery::{Delivery, Env, Models, Support};

@@ -53,6 +53,8 @@ pub struct Settings {
     pub submodules: bool,
     /// `sharing.recall.enabled`, for members who have not chosen. Unset is off.
     pub recall: Option<bool>,
+    /// `sharing.crews.enabled`: whether members get the `teams` skill.
+    pub crews: bool,
     /// `language: en`. Otherwise built-in texts are in English and Chinese.
     pub english_only: bool,
     /// `sessions.publish`.
@@ -96,6 +98,7 @@ impl Default for Settings {
             public_skills: Vec::new(),
             submodules: false,
             recall: None,
+            crews: false,
             english_only: false,
             publish: crate::Publishing::default(),
         }

@@ -295,7 +295,7 @@ impl Revision {
     pub(crate) fn read(store: &Store, commit: String) -> Result<Self, Error> {
         let blobs = store.blobs()?;
         let mut team = read_team(&crate::sources::files(store, &commit)?, &blobs);
-        teamai_providers::add_recall(&mut team);
+        teamai_providers::add_built_ins(&mut team);
         blobs
             .damage
             .get()

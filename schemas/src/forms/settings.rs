@@ -203,6 +203,8 @@ pub(crate) struct Sharing {
     git_exclude: Option<Switch>,
     /// The team's default for recall. Off by default.
     recall: Option<Switch>,
+    /// Delivers the `teams` skill, which starts a crew from inside a tool. Off by default.
+    crews: Option<Switch>,
     /// Settings for docs.
     docs: Option<Docs>,
     /// Settings for MCP servers.

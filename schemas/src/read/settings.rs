@@ -126,6 +126,8 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
         }
         let recall = section(check, node, "recall", keys::<form::Switch>());
         settings.recall = recall.and_then(|recall| check.flag(recall, "enabled"));
+        let crews = section(check, node, "crews", keys::<form::Switch>());
+        settings.crews = crews.and_then(|crews| check.flag(crews, "enabled")).unwrap_or(false);
     });
     if let Some(env) = node.get("env") {
         let mut check = check.part(about_list(Kind::Env, None));

@@ -123,7 +123,11 @@ impl<'a> Graph<'a> {
         };
         let source = |other: usize| &self.team.resources[other].source;
         match (selection.verdicts[index], resource.namespace.as_deref()) {
-            (Verdict::Delivered, _) if resource.is_built_in() => "recall is on".to_owned(),
+            (Verdict::Delivered, _) if resource.is_built_in() => match resource.address.is_recall()
+            {
+                true => "recall is on".to_owned(),
+                false => "the team has turned on `sharing.crews`".to_owned(),
+            },
             (Verdict::RecallOff, _) => selection.recall.why_off().to_owned(),
             (Verdict::Delivered, None) if resource.origin().is_some() => {
                 format!(

@@ -40,8 +40,10 @@ impl<'a> Graph<'a> {
         let has = |ids: &[String], id: &str| ids.iter().any(|own| own == id);
         // What is built in is no part of a team that does not use it.
         let shown = |node: &Node<'_>| {
-            !matches!(*node, Node::Resource(index) if self.team.resources[index].is_built_in())
-                || selection.recall.enabled
+            !matches!(*node, Node::Resource(index) if {
+                let resource = &self.team.resources[index];
+                resource.is_built_in() && resource.address.is_recall()
+            }) || selection.recall.enabled
         };
         let drawn: Vec<_> =
             self.graph.node_indices().filter(|&at| shown(&self.graph[at])).collect();

@@ -210,10 +210,10 @@ impl<'a> Graph<'a> {
     /// The resources that the root, the active namespaces and the subscribed tags lead to.
     fn reached(&self, selection: &Selection<'a>) -> Vec<usize> {
         let follows = |edge: EdgeReference<'_, Edge<'a>>| {
-            // A source's skills are for everyone.
+            // A source's skills are for everyone, and so is a built-in one.
             let skill = matches!(self.graph[edge.target()], Node::Resource(index) if {
                 let resource = &self.team.resources[index];
-                resource.address.kind() == Kind::Skill && resource.origin().is_none()
+                resource.address.kind() == Kind::Skill && resource.origin().is_none() && !resource.is_built_in()
             });
             match (self.graph[edge.source()], edge.weight()) {
                 (Node::Root, _) => !(skill && selection.filtered),

@@ -18,7 +18,7 @@ mod texts;
 mod tools;
 
 use teamai_plans::{Notice, Revision, TeamPlan, TeamSummary};
-use teamai_providers::add_recall;
+use teamai_providers::add_built_ins;
 use teamai_schemas::{About, Problem, Resource, Team};
 
 use self::focus::Focus;
@@ -82,7 +82,7 @@ impl TeamRepo {
             ));
         }
         let unseen = crate::sources::compare(&snapshots, &mut base, &head);
-        [&mut base, &mut head].into_iter().for_each(add_recall);
+        [&mut base, &mut head].into_iter().for_each(add_built_ins);
         Ok(Versions { repo: self, snapshots, unseen, base, head })
     }
 }
@@ -176,7 +176,7 @@ impl Versions<'_> {
         earlier.into_iter().find_map(|commit| {
             let snapshot = self.repo.at_commit(commit).ok()?;
             let [mut team, _] = Focus::everything().narrow(&snapshot.team(), &self.head);
-            add_recall(&mut team);
+            add_built_ins(&mut team);
             let broken = breakage(&snapshot, &team, seats, 0);
             repaired.iter().all(|about| !broken.contains(about)).then_some((snapshot, team))
         })

@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use teamai_plans::Content;
-use teamai_schemas::{Agent, Blobs, Body, Hook, Package, Server, Transport};
+use teamai_schemas::{Agent, Blobs, Body, Hook, Package, Server, Skill, Transport};
 
 use super::received::{Filled, Item};
 
 /// By the name of a file within the item. An item that is one text has the empty name.
 pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
     let whole = match (&item.resource.body, &item.filled) {
+        (Body::Skill(Skill { repaired: Some(text), .. }), _) if item.resource.is_built_in() => {
+            return [("SKILL.md", Content::text(text))].into();
+        }
         (Body::Skill(skill), _) => {
             let blob = |id, executable| Content::Blob { id, executable };
             return skill.files.iter().map(|f| (&*f.path, blob(f.blob, f.executable))).collect();

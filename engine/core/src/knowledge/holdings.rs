@@ -156,7 +156,7 @@ fn resources(
     let item = |resource: &Resource| {
         let (name, source) = (resource.address.name(), &resource.source.path);
         let (shelf, path) = match resource.address.kind() {
-            Kind::Skill => (Shelf::Skills, format!("{source}/SKILL.md")),
+            Kind::Skill if !resource.is_built_in() => (Shelf::Skills, format!("{source}/SKILL.md")),
             Kind::Rule if !resource.is_built_in() => (Shelf::Rules, source.clone()),
             Kind::Doc if is_text(source) => (Shelf::Docs, source.clone()),
             _ => return None,

@@ -48,7 +48,7 @@ pub(crate) fn earlier_wants(
             wanted.add_to(&mut files, store);
         }
         let mut team = read_team(&files, &blobs);
-        teamai_providers::add_recall(&mut team);
+        teamai_providers::add_built_ins(&mut team);
         // No history says when the member had recall on.
         let audience = site.install.audience(&team);
         let selection = Graph::new(&team).select_with(&audience, false, RecallSwitch::ON);

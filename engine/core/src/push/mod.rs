@@ -202,7 +202,7 @@ impl Session<'_> {
                 stuck.push(Stuck { resource: address.clone(), why, rivals, stops: false })
             };
             let source = self.source_of(&address, applied.as_ref().map(|then| &then.team), team);
-            if address.is_recall() && source.is_none_or(Resource::is_built_in) {
+            if source.map_or(address.is_recall(), Resource::is_built_in) {
                 let why = match (source, address.kind()) {
                     (Some(_), Kind::Agent) => {
                         "it is built in, so your edit stays yours; the team can commit its own as agents/teamai-recall.yaml"
