@@ -6,8 +6,8 @@
 pub(crate) mod by_id;
 mod credit;
 mod friction;
-mod programs;
-mod turn;
+pub(crate) mod programs;
+pub(crate) mod turn;
 
 use serde_json::json;
 use teamai_providers::PROVEN;

@@ -5,26 +5,26 @@ use serde_json::{Value, json};
 use crate::support::Member;
 
 /// Fixed, since each run has a network of its own.
-pub(super) const URL: &str = "http://127.0.0.1:8099";
+pub(crate) const URL: &str = "http://127.0.0.1:8099";
 
 /// A tool's name, and its arguments.
-pub(super) type Call = (&'static str, Value);
+pub(crate) type Call = (&'static str, Value);
 
-pub(super) struct Client {
-    pub(super) id: &'static str,
+pub(crate) struct Client {
+    pub(crate) id: &'static str,
     /// The file that pins its version, and the text there that the version follows.
-    pub(super) pin: (&'static str, &'static str),
+    pub(crate) pin: (&'static str, &'static str),
     /// Writes the member's own config.
-    pub(super) configure: fn(&Member),
+    pub(crate) configure: fn(&Member),
     /// Runs one turn on `$PROMPT`.
-    pub(super) command: &'static str,
+    pub(crate) command: &'static str,
     /// The prompt that starts the team's slash command.
-    pub(super) slash: &'static str,
-    pub(super) shell: fn(&str) -> Call,
+    pub(crate) slash: &'static str,
+    pub(crate) shell: fn(&str) -> Call,
     /// Writes the line `text` to an absolute path.
-    pub(super) write: fn(&str) -> Call,
+    pub(crate) write: fn(&str) -> Call,
     /// What the program takes from no project.
-    pub(super) user_only: &'static [&'static str],
+    pub(crate) user_only: &'static [&'static str],
 }
 
 const SLASH: &str = "/mark-command ticket-7";
@@ -41,7 +41,7 @@ fn chat_provider() -> Value {
     }})
 }
 
-pub(super) const CLIENTS: &[Client] = &[
+pub(crate) const CLIENTS: &[Client] = &[
     Client {
         id: "claude",
         pin: npm(r#""@anthropic-ai/claude-code": ""#),

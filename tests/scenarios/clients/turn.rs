@@ -7,18 +7,18 @@ use serde_json::Value;
 use super::programs::{Call, Client};
 use crate::support::{Member, Output};
 
-pub(super) fn tests_folder() -> PathBuf {
+pub(crate) fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
 }
 
-pub(super) struct Turn {
-    pub(super) printed: Output,
+pub(crate) struct Turn {
+    pub(crate) printed: Output,
     /// Everything that the mock model was sent, as it logs it.
-    pub(super) requests: Vec<Value>,
+    pub(crate) requests: Vec<Value>,
 }
 
 impl Turn {
-    pub(super) fn run(member: &Member, client: &Client, prompt: &str, calls: &[Call]) -> Self {
+    pub(crate) fn run(member: &Member, client: &Client, prompt: &str, calls: &[Call]) -> Self {
         let clients = tests_folder().join("clients");
         let programs = clients.join("node_modules/.bin");
         assert!(programs.exists(), "run tests/clients/install first");
@@ -51,18 +51,18 @@ impl Turn {
     }
 
     /// How often the text occurs in the request that holds it most.
-    pub(super) fn count(&self, text: &str) -> usize {
+    pub(crate) fn count(&self, text: &str) -> usize {
         let count = |request: &Value| request["body"].to_string().matches(text).count();
         self.requests.iter().map(count).max().unwrap_or(0)
     }
 
     /// Whether a request to this path had this header.
-    pub(super) fn called(&self, path: &str, header: &str, value: &str) -> bool {
+    pub(crate) fn called(&self, path: &str, header: &str, value: &str) -> bool {
         self.requests.iter().any(|sent| sent["path"] == path && sent["headers"][header] == value)
     }
 
     /// What the program made of each call, for the message of a failure.
-    pub(super) fn results(&self) -> String {
+    pub(crate) fn results(&self) -> String {
         let last = self.requests.iter().rfind(|sent| sent["tools"][0].is_string());
         last.map(|sent| format!("{}\n{:#}", sent["tools"], sent["results"])).unwrap_or_default()
     }

@@ -8,6 +8,8 @@ mod opencode;
 pub(crate) mod process;
 mod stream;
 mod terms;
+#[cfg(all(test, unix))]
+mod tests;
 mod totals;
 
 use std::collections::BTreeMap;

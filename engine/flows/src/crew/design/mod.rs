@@ -91,7 +91,11 @@ pub fn design(
         let Some(answer) = &ending.answer else {
             let stopped =
                 || Failure::new(Category::System, "the planning was stopped", "Start again.");
-            let mut failure = ending.failure.unwrap_or_else(stopped);
+            // The limit that the run names is only what earlier attempts had left.
+            let whole =
+                [false, true].into_iter().find_map(|it| setup.over_budget(budget, &spent, it));
+            let whole = whole.filter(|_| attempt > 1 && ending.status == Status::BudgetExceeded);
+            let mut failure = whole.or(ending.failure).unwrap_or_else(stopped);
             failure.hint = failure.hint.replace("Resume the run", "Start the crew again");
             failure.hint = failure.hint.replace("resume the run", "start the crew again");
             break Err(Undesigned::new(ending.status, failure, spent));
