@@ -17,7 +17,7 @@ pub struct Setup {
     pub(crate) root: PathBuf,
     pub(crate) outfit: Arc<Outfit>,
     pub(crate) settings: Settings,
-    chosen: Options,
+    pub(crate) chosen: Options,
     pub(crate) redactor: Arc<Redactor>,
     /// The directory that it was loaded for, once it has been moved to another root.
     pub(crate) moved_from: Option<PathBuf>,

@@ -135,7 +135,7 @@ fn spelled(rule: &Permission, terms: &Terms<'_>) -> String {
             let root =
                 if cfg!(windows) { root.replace('\\', "/").replace(':', "") } else { root.into() };
             let escape =
-                |it| if "[]*?\\".contains(it) { format!("\\{it}") } else { it.to_string() };
+                |it: char| if "[]*?\\".contains(it) { format!("\\{it}") } else { it.to_string() };
             let root: String = root.trim_matches('/').chars().map(escape).collect();
             format!("{}(//{root}/{})", rule.tool(), path.glob)
         }
