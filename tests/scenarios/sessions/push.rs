@@ -61,7 +61,7 @@ fn a_dry_run_shows_the_bytes_and_writes_nothing() {
         .omits("\x1b")
         .omits("\u{202e}");
     let planned = push(&ana, &["--dry-run", "--json"]).ok().json();
-    crate::support::assert_same(&before, &ana.tree());
+    crate::support::assert_same(&before, &ana.tree(), "a dry run");
     assert!(files(&team).is_empty());
 
     push(&ana, &["-y"]).ok();
