@@ -128,12 +128,13 @@ pub enum RiskKind {
     AgentTools,
     Policy,
     Clash,
+    Workflow,
 }
 
 impl RiskKind {
     /// Whether it is code that runs on members' machines.
     pub fn runs(self) -> bool {
-        (Self::Hook..=Self::Script).contains(&self)
+        (Self::Hook..=Self::Script).contains(&self) || self == Self::Workflow
     }
 }
 

@@ -98,3 +98,8 @@ impl Env {
 pub fn env_file(data: &Path) -> PathBuf {
     data.join("applied").join("env.json")
 }
+
+/// Holds `NAME/NAME.yaml` and `NAME/prompts/` for each of the team's workflows.
+pub fn workflows(data: &Path) -> PathBuf {
+    data.join("applied").join("workflows")
+}

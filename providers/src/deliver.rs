@@ -177,7 +177,7 @@ fn claims(
     out
 }
 
-/// Docs and team scripts.
+/// Docs, team scripts and workflows.
 fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
     let docs: Arc<Path> = facts.under(&facts.settings.docs_dir).into();
     let scripts: Arc<Path> = facts.home.join(".teamai").join("team-scripts").into();
@@ -190,6 +190,15 @@ fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
             }
             &Body::Script { blob, executable } => {
                 out.file(address, &scripts, address.name(), Content::Blob { id: blob, executable });
+            }
+            Body::Workflow(workflow) => {
+                // Each has its own copy of its prompts, so that it is held or undone as a whole.
+                let (folder, name) = (crate::applied::workflows(facts.data).into(), address.name());
+                let text = Content::text(&workflow.text);
+                out.file(address, &folder, &format!("{name}/{name}.yaml"), text);
+                for (path, text) in &workflow.prompts {
+                    out.file(address, &folder, &format!("{name}/prompts/{path}"), Content::text(text));
+                }
             }
             _ => {}
         }

@@ -34,6 +34,7 @@ pub enum Kind {
     Model,
     /// Something of teamai's own, such as its dispatcher entries.
     Builtin,
+    Workflow,
 }
 
 impl Kind {
@@ -54,6 +55,7 @@ impl Kind {
         Kind::Alias,
         Kind::Model,
         Kind::Builtin,
+        Kind::Workflow,
     ];
 
     /// The part of an address before the dot.
@@ -89,6 +91,7 @@ impl Kind {
             Kind::Alias => ("alias", "model alias name"),
             Kind::Model => ("model", "model profile"),
             Kind::Builtin => ("builtin", "built-in"),
+            Kind::Workflow => ("workflow", "workflow"),
         }
     }
 }

@@ -29,6 +29,7 @@ mod text;
 mod tool;
 mod tree;
 mod variable;
+pub mod workflow;
 
 pub use address::{Address, Kind};
 pub use command::{Command, Part};
@@ -48,7 +49,7 @@ pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::read_crew_plan;
 pub use read::{
     Article, check_files, check_knowledge, check_learning, is_left_out, read_article,
-    read_markdown, read_member_aliases, read_member_profiles, read_team, read_yaml, split_commas,
+    read_markdown, read_member_aliases, read_member_profiles, read_team, read_workflow, read_yaml, split_commas,
     split_frontmatter,
 };
 pub use recall::{BUILT_IN_SOURCE, RECALL};
@@ -63,3 +64,4 @@ pub use text::{credentials_in, did_you_mean, listed, printable, redact};
 pub use tool::TOOL_IDS;
 pub use tree::{BlobId, Blobs, FileMode, TreeFile};
 pub use variable::is_reserved_variable;
+pub use workflow::{DEFAULT_WORKFLOWS, Expression, Template, Type, Workflow};

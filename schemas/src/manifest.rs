@@ -68,7 +68,7 @@ impl Axis {
             Kind::Mcp => Some(Axis::Mcp),
             Kind::Alias | Kind::Model => Some(Axis::Models),
             Kind::Doc => Some(Axis::Docs),
-            Kind::Script | Kind::Package | Kind::Builtin => None,
+            Kind::Script | Kind::Package | Kind::Builtin | Kind::Workflow => None,
         }
     }
 }

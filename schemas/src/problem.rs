@@ -82,6 +82,7 @@ pub enum CheckName {
     Reach,
     Leaks,
     Hidden,
+    Workflows,
 }
 
 impl CheckName {
@@ -110,6 +111,7 @@ impl CheckName {
             Self::Reach => ("reach", "Each skill reaches someone"),
             Self::Leaks => ("leaks", "No file holds a credential"),
             Self::Hidden => ("hidden", "No file holds invisible characters"),
+            Self::Workflows => ("workflows", "Each workflow can run"),
         }
     }
 }

@@ -49,6 +49,7 @@ pub enum Body {
     Profile(Profile),
     /// Its name is known and its content is not. A [`Problem`](crate::Problem) says why.
     Unusable,
+    Workflow(Arc<crate::Workflow>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -39,6 +39,7 @@ enum Listed {
     Hooks,
     Mcp,
     Models,
+    Workflows,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -66,6 +67,7 @@ impl Args {
             Some(Listed::Hooks) => &[Kind::Hook],
             Some(Listed::Mcp) => &[Kind::Mcp],
             Some(Listed::Models) => &[Kind::Alias, Kind::Model],
+            Some(Listed::Workflows) => &[Kind::Workflow],
         };
         kinds.contains(&address.kind())
     }
@@ -158,6 +160,7 @@ pub(super) fn about(resource: &Resource, reveal: bool) -> String {
         Body::Skill(skill) => skill.description.clone(),
         Body::Agent(agent) => agent.description.clone(),
         Body::Command(command) => command.description.clone(),
+        Body::Workflow(workflow) => workflow.description.clone(),
         Body::Limit(limit, value) => limit.show(*value),
         Body::MaxMode(mode) => mode.name().to_owned(),
         Body::Hook(hook) => hook.description.clone(),

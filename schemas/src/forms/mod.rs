@@ -11,6 +11,7 @@ pub(crate) mod models;
 pub(crate) mod settings;
 pub(crate) mod texts;
 pub(crate) mod values;
+pub(crate) mod workflow;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -45,6 +46,7 @@ impl Schema {
         Self::of::<texts::Skill>("skill", &["skills/**/SKILL.md"]),
         Self::of::<texts::Command>("command", &["commands/**/*.md"]),
         Self::of::<texts::Rule>("rule", &["rules/**/*.md"]),
+        Self::of::<workflow::Workflow>("workflow", &["workflows/*.yaml"]),
     ];
 
     /// It may be kept anywhere, so it is no team file.

@@ -154,7 +154,7 @@ impl Found {
             let namespace = match kind {
                 Kind::Skill | Kind::Agent | Kind::Command => resource.namespace.clone(),
                 // Their names hold their folder.
-                Kind::Rule | Kind::Doc | Kind::Script => None,
+                Kind::Rule | Kind::Doc | Kind::Script | Kind::Workflow => None,
                 _ => continue,
             };
             let place = (kind, namespace, resource.address.name().to_lowercase());

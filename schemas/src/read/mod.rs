@@ -42,6 +42,7 @@ mod strict;
 mod submission;
 mod submodules;
 mod tombstones;
+mod workflows;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -55,6 +56,7 @@ use self::page::Page;
 use self::repo::Repo;
 pub use self::strict::{check_files, check_knowledge};
 pub use self::submission::check_learning;
+pub use self::workflows::read_workflow;
 use crate::{About, Alias, Axis, Blobs, Kind, Problem, Resource, Team, TreeFile};
 
 const FOLDERS: &[(&str, Kind)] = &[
@@ -70,6 +72,7 @@ const FOLDERS: &[(&str, Kind)] = &[
     ("team-scripts", Kind::Script),
     ("mcp", Kind::Mcp),
     ("docs", Kind::Doc),
+    ("workflows", Kind::Workflow),
 ];
 
 /// Reads a whole team. The order of `files` does not matter.
@@ -102,6 +105,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     scripts::read(repo, &mut found);
     let tool_filters = mcp::read(repo, &roles, &mut found);
     docs::read(repo, &declared(Axis::Docs), &mut found);
+    workflows::read(repo, &mut found);
     let tombstones = tombstones::read(repo, &mut found);
     // Which files were read before the limit is chance, so none of them counts.
     if let Err(problem) = repo.total.check("teamai.yaml") {

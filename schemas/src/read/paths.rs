@@ -10,6 +10,7 @@ const OWN: &[&str] = &[
     "bin",
     "config.yaml",
     "credit",
+    "crews",
     "drafts",
     "knowledge",
     "ledger.db",
@@ -20,11 +21,13 @@ const OWN: &[&str] = &[
     "projects",
     "repos",
     "secrets",
+    "sessions",
     "team-scripts",
     "teamai.lock",
     "unpublished",
     "unsent-votes",
     "usage",
+    "workflows",
 ];
 
 /// Says why a path may not be written anywhere, if so.

@@ -51,7 +51,7 @@ impl<'a> Focus<'a> {
             definitions.iter().any(|(&(k, _), both)| k == Kind::Alias && affected(k, both));
         let kept = definitions.iter().filter(|&(&(kind, _), both)| match kind {
             _ if affected(kind, both) => true,
-            Kind::Rule | Kind::Doc | Kind::Script => false,
+            Kind::Rule | Kind::Doc | Kind::Script | Kind::Workflow => false,
             // Two of one name may clash, and a clash holds all of their type.
             Kind::Skill => both[1].len() > 1,
             Kind::Agent => both[1].len() > 1 || aliases,

@@ -65,6 +65,7 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
             };
             risks.push(Risk::new(RiskKind::Script, message).showing_diff(&scripts(files.iter())));
         }
+        (Body::Workflow(_), _) => risks.extend(command(RiskKind::Workflow, old, new)),
         (Body::Skill(_), _) => risks.extend(skill(new, files)),
         (Body::Agent(agent), _) => {
             let runs = |item: &Item<'_>| item.runs.as_ref().map(|runs| runs.version);

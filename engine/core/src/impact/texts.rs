@@ -22,6 +22,10 @@ pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
         (_, Filled::Texts(_, parts)) => {
             return parts.iter().map(|(path, text)| (*path, Content::text(text))).collect();
         }
+        (Body::Workflow(own), _) => {
+            let prompts = own.prompts.iter().map(|(path, text)| (&**path, Content::text(text)));
+            return prompts.chain([("", Content::text(&own.text))]).collect();
+        }
         (Body::Doc(doc), _) => Content::Blob { id: doc.blob, executable: doc.executable },
         (&Body::Script { blob, executable }, _) => Content::Blob { id: blob, executable },
         (Body::Rule(rule), _) => Content::text(&rule.text),

@@ -82,6 +82,7 @@ fn bears_on(path: &str, resources: &BTreeSet<Address>) -> bool {
         "commands" => any(Kind::Command),
         "permissions" => any(Kind::Permission),
         "team-scripts" => any(Kind::Script),
+        "workflows" | "prompts" => any(Kind::Workflow),
         "hooks" => any(Kind::Hook),
         "mcp" => any(Kind::Mcp),
         "env" => any(Kind::Mcp) || any(Kind::Env) || any(Kind::Secret),
