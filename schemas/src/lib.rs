@@ -64,4 +64,4 @@ pub use text::{credentials_in, did_you_mean, listed, printable, redact};
 pub use tool::TOOL_IDS;
 pub use tree::{BlobId, Blobs, FileMode, TreeFile};
 pub use variable::is_reserved_variable;
-pub use workflow::{DEFAULT_WORKFLOWS, Expression, Template, Type, Workflow};
+pub use workflow::Workflow;

@@ -59,7 +59,7 @@ pub use knowledge::{Holdings, Item, Knowledge, Shelf};
 pub use ledger::Run;
 pub use machine::{Machine, Workspace, real_path};
 pub use models::{Catalog, NewKey, NewProfile, Switch, Switched};
-pub use offer::{Offer, OfferState, Prepared, Registered, Sent};
+pub use offer::{Bench, Delivered, Offer, OfferState, Prepared, Registered, Sent, Setback};
 pub use outfit::{Outfit, Policy, TeamServer};
 pub use plan::{Local, Placement, Proposal, Removal, Request, Share};
 pub use push::{Outgoing, Pushable, Stuck};

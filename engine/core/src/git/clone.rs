@@ -251,7 +251,7 @@ pub(super) fn is_knowledge(path: &str) -> bool {
     path.starts_with("learnings/") || path.starts_with("teamwiki/")
 }
 
-pub(super) fn check_size(size: u64) -> io::Result<()> {
+pub(crate) fn check_size(size: u64) -> io::Result<()> {
     if size <= LARGEST_FILE {
         return Ok(());
     }

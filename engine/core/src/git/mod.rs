@@ -15,7 +15,7 @@ mod revisions;
 mod worktree;
 
 pub(crate) use checkout::Checkout;
-pub(crate) use clone::{HEAD_REF, Store, TreeMemo, is_read};
+pub(crate) use clone::{HEAD_REF, Store, TreeMemo, check_size, is_read};
 pub(crate) use data::{DataBranch, LEARNINGS_REF, REPORTS_REF};
 pub use fetch::Fetched;
 pub(crate) use fetch::{fetch, fetch_ref, seed};

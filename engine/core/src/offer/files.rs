@@ -109,10 +109,10 @@ impl Upstream {
         self.store(&bytes, mode).ok()
     }
 
-    /// The default branch's tree with these files.
-    pub(super) fn tree_with(&self, files: &Files) -> Result<Oid, Error> {
+    /// A commit's tree with these files.
+    pub(super) fn tree_on(&self, commit: Oid, files: &Files) -> Result<Oid, Error> {
         let mut index = Index::new().map_err(damaged)?;
-        let tree = self.repo.find_commit(self.head).and_then(|head| head.tree());
+        let tree = self.repo.find_commit(commit).and_then(|commit| commit.tree());
         tree.and_then(|tree| index.read_tree(&tree)).map_err(damaged)?;
         for path in files.keys() {
             let _ = index.remove(Path::new(path), 0);
@@ -164,7 +164,7 @@ impl Upstream {
     }
 
     /// Whether one commit after `base` has all the changes. The team may have moved on since.
-    fn took_in(&self, changes: &Changes, base: &str) -> bool {
+    pub(super) fn took_in(&self, changes: &Changes, base: &str) -> bool {
         let Ok(mut walk) = self.repo.revwalk() else { return false };
         let _ = walk.push(self.head);
         let _ = Oid::from_str(base).and_then(|base| walk.hide(base));

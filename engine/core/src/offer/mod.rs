@@ -3,6 +3,7 @@
 //! Commits are built in teamai's own bare clone, so no checkout is ever touched. A branch is only
 //! added to, and what others put on it stays.
 
+mod bench;
 mod checks;
 mod files;
 mod prepare;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use git2::{Oid, Repository};
 use teamai_schemas::BlobId;
 
+pub use self::bench::{Bench, Delivered, Setback};
 pub use self::prepare::Prepared;
 use self::records::{Record, Records};
 pub use self::roster::Registered;

@@ -186,7 +186,7 @@ impl Install {
 }
 
 impl Upstream {
-    fn publisher<'a>(
+    pub(super) fn publisher<'a>(
         &'a self,
         install: &'a Install,
         machine: &'a Machine,
@@ -274,12 +274,21 @@ impl Upstream {
         files: &Files,
         tip: Option<Oid>,
     ) -> Result<Oid, Error> {
-        let tree = self.tree_with(files)?;
+        let tree = self.tree_on(self.head, files)?;
         let behind = tip.is_none_or(|tip| !self.leads_to(&self.head.to_string(), tip));
+        self.commit_tree(install, title, tree, tip.into_iter().chain(behind.then_some(self.head)))
+    }
+
+    pub(super) fn commit_tree(
+        &self,
+        install: &Install,
+        title: &str,
+        tree: Oid,
+        parents: impl IntoIterator<Item = Oid>,
+    ) -> Result<Oid, Error> {
         let write = || {
-            let parents = tip.into_iter().chain(behind.then_some(self.head));
             let parents: Vec<_> =
-                parents.map(|id| self.repo.find_commit(id)).collect::<Result<_, _>>()?;
+                parents.into_iter().map(|id| self.repo.find_commit(id)).collect::<Result<_, _>>()?;
             let unnamed = |_| Signature::now(install.username(), "teamai@localhost");
             let (author, tree) =
                 (self.repo.signature().or_else(unnamed)?, self.repo.find_tree(tree)?);

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::read::check::suggestion;
-use crate::workflow::Step;
-use crate::{About, Body, DEFAULT_WORKFLOWS, Problem, Resource, Workflow};
+use crate::workflow::{DEFAULT_WORKFLOWS, Step};
+use crate::{About, Body, Problem, Resource, Workflow};
 
 /// `None` for one that exists, but whose content is not known here.
 type Known<'a> = BTreeMap<&'a str, Option<&'a Workflow>>;

@@ -7,8 +7,8 @@ use super::values::{self, Scope};
 use crate::forms::workflow as form;
 use crate::read::check::{Check, choices, owned};
 use crate::read::node::Node;
-use crate::workflow::{Flow, Step};
-use crate::{CheckName, Needs, Severity, Type};
+use crate::workflow::{Flow, Step, Type};
+use crate::{CheckName, Needs, Severity};
 
 /// In one file, with those inside others.
 const MOST_STEPS: usize = 200;

@@ -19,7 +19,8 @@ use super::page::Page;
 use super::repo::Repo;
 use super::{encoding, paths};
 use crate::forms::{keys, workflow as form};
-use crate::{About, Body, CheckName, FileMode, Kind, Problem, Severity, Source, Type, Workflow};
+use crate::workflow::Type;
+use crate::{About, Body, CheckName, FileMode, Kind, Problem, Severity, Source, Workflow};
 
 /// Gives the text of a file under `prompts/`, or says why not.
 type Prompts<'a> = &'a dyn Fn(&str) -> Result<String, String>;

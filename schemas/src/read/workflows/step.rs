@@ -8,8 +8,8 @@ use crate::forms::{keys, workflow as form};
 use crate::read::check::{Check, meant};
 use crate::read::node::Node;
 use crate::read::paths;
-use crate::workflow::{Action, Approve, Choose, Place, Prompt, Step};
-use crate::{Severity, Template, is_reserved_variable};
+use crate::workflow::{Action, Approve, Choose, Place, Prompt, Step, Template};
+use crate::{Severity, is_reserved_variable};
 
 const ACTIONS: &[&str] = &["command", "prompt", "prompt_file", "workflow"];
 const PROMPTS: &[&str] = &["prompt", "prompt_file"];

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::read::check::{Check, meant, suggestion};
 use crate::read::node::{Node, Value};
-use crate::workflow::Step;
-use crate::{Expression, Severity, Template, Type};
+use crate::workflow::{Expression, Step, Template, Type};
+use crate::Severity;
 
 pub(super) const NAME_HELP: &str = "use at most 100 letters, digits, `-` and `_`";
 
