@@ -169,6 +169,11 @@ impl Install {
         if self.workspace.is_some() { "workspace" } else { "user" }
     }
 
+    /// Where a pull puts the team's workflows.
+    pub fn workflows(&self) -> PathBuf {
+        teamai_providers::applied::workflows(&self.data)
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.data.join("config.yaml")
     }

@@ -175,7 +175,29 @@ impl Workflow {
     }
 }
 
+impl Flow {
+    /// Whether a step's templates, or the outputs, read anything of the step `id`.
+    pub fn takes_from(&self, id: &str) -> bool {
+        let outputs = self.outputs.iter().map(|(_, template)| template);
+        let all = self.steps.iter().flat_map(Step::templates).chain(outputs);
+        all.flat_map(Template::expressions).any(|it| it.reads("steps").contains(id))
+    }
+}
+
 impl Step {
+    fn templates(&self) -> Vec<&Template> {
+        let mut all = Vec::from_iter(self.env.iter().chain(&self.with).map(|(_, it)| it));
+        all.extend(self.approve.iter().map(|it| &it.message));
+        all.extend(self.choose.iter().flat_map(|it| it.options.iter().chain([&it.message])));
+        if let Action::Prompt(prompt) = &self.action {
+            all.push(&prompt.text);
+        }
+        if let Place::Team(branch) = &self.place {
+            all.push(branch);
+        }
+        all
+    }
+
     /// The type of `steps.ID.outputs`.
     pub(crate) fn outputs(&self) -> Type {
         let mut outputs = match (&self.output, &self.action) {

@@ -1,0 +1,148 @@
+//! One list of steps on the scheduler: which of them run, what they can read, and how it ended.
+
+use serde_json::{Map, Value, json};
+use teamai_agent::Cancel;
+use teamai_core::Error;
+use teamai_schemas::Workflow;
+use teamai_schemas::workflow::Flow;
+
+use super::step::Attempt;
+use super::stop::{Stop, skipped};
+use super::{Host, Run};
+use crate::schedule::{self, Turn, Work};
+use crate::{Standing, State};
+
+#[derive(Clone)]
+pub(super) struct Frame<'a> {
+    pub(super) run: &'a Run,
+    pub(super) host: &'a dyn Host,
+    pub(super) workflow: &'a Workflow,
+    pub(super) flow: &'a Flow,
+    /// Starts the ids of its steps in the journal, as in `outer.`.
+    pub(super) prefix: String,
+    pub(super) inputs: &'a Value,
+    /// What the steps around these give.
+    pub(super) with: Map<String, Value>,
+    pub(super) cancel: &'a Cancel,
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn top(
+        run: &'a Run,
+        host: &'a dyn Host,
+        workflow: &'a Workflow,
+        inputs: &'a Value,
+        cancel: &'a Cancel,
+    ) -> Self {
+        let (flow, prefix, with) = (&workflow.flow, String::new(), Map::new());
+        Self { run, host, workflow, flow, prefix, inputs, with, cancel }
+    }
+
+    pub(super) fn key(&self, step: usize) -> String {
+        format!("{}{}", self.prefix, self.flow.steps[step].id)
+    }
+
+    fn state(&self, step: usize) -> State {
+        self.run.journal.state(&self.key(step))
+    }
+
+    /// The state of the whole, with its `outputs`, `end`, `pr` and `error`.
+    pub(super) fn drive(&self) -> Result<(State, Value), Error> {
+        let (journal, all) = (&self.run.journal, 0..self.flow.steps.len());
+        let keys = Vec::from_iter(all.clone().map(|step| self.key(step)));
+        schedule::drive(journal, &keys, &self.flow.needs, self.run.jobs(), self, self.cancel)?;
+        let (end, mut open) = (self.end(), all.clone().filter(|it| !self.state(*it).has_ended()));
+        match end {
+            // Steps that wait for a person have nothing left to wait for.
+            Some(end) => open.try_for_each(|step| {
+                let (state, data) = ended(end);
+                journal.set(&keys[step], state, data).map(|it| self.changed(step, &it))
+            })?,
+            None if open.next().is_none() => {}
+            None if self.cancel.was_asked() => return Ok(Stop::Cancelled.standing()),
+            None => return Ok(Stop::Waiting(None).standing()),
+        }
+
+        let failed = all.clone().filter(|step| self.state(*step) == State::Failed);
+        let failed = Vec::from_iter(failed.map(|step| format!("`{}`", keys[step])));
+        let why = match end.filter(|end| self.flow.ends.get(*end) == Some(&false)) {
+            _ if !failed.is_empty() => Some(("steps_failed", format!("{} failed", teamai_schemas::listed(failed)))),
+            end => end.map(|end| ("ended", format!("it ended as `{end}`"))),
+        };
+        let (state, mut data) = why.map_or((State::Succeeded, json!({})), |(code, message)| {
+            Stop::failed(code, message, "").standing()
+        });
+        let scope = self.scope(all.clone());
+        let outputs = self.flow.outputs.iter().map(|(name, it)| (name.clone(), it.value(&scope)));
+        data["outputs"] = outputs.collect();
+        let pr = all.rev().find_map(|step| journal.standing(&keys[step]).data.get("pr").cloned());
+        for (name, value) in [("end", end.map(Value::from)), ("pr", pr)] {
+            value.into_iter().for_each(|value| data[name] = value);
+        }
+        Ok((state, data))
+    }
+
+    /// The way in which a step has ended the list early. Of several, a failure counts.
+    fn end(&self) -> Option<&str> {
+        let steps = self.flow.steps.iter().enumerate();
+        let reached = steps.filter_map(|(at, step)| {
+            step.end.as_deref().filter(|_| self.state(at) == State::Succeeded)
+        });
+        reached.min_by_key(|end| self.flow.ends.get(*end))
+    }
+
+    /// What expressions can read, given the steps that have ended for certain.
+    pub(super) fn scope(&self, ended: impl IntoIterator<Item = usize>) -> Value {
+        let steps = ended.into_iter().map(|step| {
+            let Standing { state, mut data, .. } = self.run.journal.standing(&self.key(step));
+            let outcome = match state {
+                State::Succeeded => "success",
+                State::Failed => "failed",
+                _ => "skipped",
+            };
+            let [outputs, pr, branch] =
+                ["outputs", "pr", "branch"].map(|name| data.get_mut(name).map(Value::take));
+            let seen = json!({ "outcome": outcome, "outputs": outputs, "pr": pr, "branch": branch });
+            (self.flow.steps[step].id.clone(), seen)
+        });
+        let steps: Value = steps.collect();
+        json!({ "inputs": self.inputs, "run": { "id": self.run.id }, "with": self.with, "steps": steps })
+    }
+}
+
+fn ended(end: &str) -> (State, Value) {
+    skipped(&format!("the run ended as `{end}`"))
+}
+
+impl Work for Frame<'_> {
+    fn turn(&self, at: usize, _running: &[usize]) -> Turn {
+        let (step, needs) = (&self.flow.steps[at], Vec::from_iter(self.flow.needs.direct(at)));
+        let read = step.condition.as_ref().map(|it| it.reads("steps")).unwrap_or_default();
+        let failed = needs.iter().filter(|need| self.state(**need) == State::Failed);
+        let unheeded = failed.map(|need| self.flow.steps[*need].id.as_str()).find(|it| !read.contains(it));
+        let unmet = || step.condition.as_ref().filter(|it| !it.holds(&self.scope(self.flow.needs.all(at))));
+        let (state, data) = if let Some(end) = self.end() {
+            ended(end)
+        } else if let Some(need) = unheeded {
+            skipped(&format!("`{need}` failed"))
+        } else if !needs.is_empty() && needs.iter().all(|need| self.state(*need) == State::Skipped) {
+            skipped("all that it needs was skipped")
+        } else if let Some(condition) = unmet() {
+            skipped(&format!("`{condition}` does not hold"))
+        } else if self.cancel.is_due() && !self.cancel.was_asked() {
+            Stop::timeout().standing()
+        } else {
+            return Turn::Start;
+        };
+        Turn::End(state, data)
+    }
+
+    fn run(&self, step: usize) -> (State, Value) {
+        let (state, data) = Attempt::new(self, step).make();
+        (state, self.run.masked(data))
+    }
+
+    fn changed(&self, step: usize, standing: &Standing) {
+        self.host.changed(&self.key(step), standing);
+    }
+}

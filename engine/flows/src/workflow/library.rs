@@ -1,0 +1,184 @@
+//! The workflows that can be started here: the team's as the last pull left them, and the defaults.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use teamai_core::{Error, Install, Machine};
+use teamai_schemas::workflow::DEFAULT_WORKFLOWS;
+use teamai_schemas::{Workflow, did_you_mean, listed, read_workflow};
+
+/// In the order of their names.
+const DEFAULTS: [&str; DEFAULT_WORKFLOWS.len()] = [
+    include_str!("defaults/teamai-finished-sessions.yaml"),
+    include_str!("defaults/teamai-session-to-task.yaml"),
+    include_str!("defaults/teamai-share-learnings.yaml"),
+];
+
+pub struct Library(BTreeMap<String, Entry>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Origin {
+    Default,
+    Team,
+    /// One that is being written, and was named by its path.
+    File,
+}
+
+enum Entry {
+    Default(&'static str),
+    /// With the folder that holds its `prompts/`.
+    OnDisk(Origin, PathBuf, PathBuf),
+}
+
+/// A workflow, with all those that it starts.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "Texts", try_from = "Texts")]
+pub struct Runnable {
+    main: Workflow,
+    others: BTreeMap<String, Workflow>,
+}
+
+/// A run keeps these, so that it resumes as it started whatever was pulled since.
+#[derive(Serialize, Deserialize)]
+struct Texts(Vec<Text>);
+
+#[derive(Serialize, Deserialize)]
+struct Text {
+    name: String,
+    text: String,
+    prompts: BTreeMap<String, String>,
+}
+
+impl Library {
+    pub fn here(machine: &Machine) -> Result<Self, Error> {
+        let defaults = DEFAULT_WORKFLOWS.into_iter().zip(DEFAULTS);
+        let mut entries: BTreeMap<_, _> =
+            defaults.map(|(name, text)| (name.to_owned(), Entry::Default(text))).collect();
+        let install = match Install::find(machine) {
+            Err(Error::NotJoined) => return Ok(Self(entries)),
+            found => found?,
+        };
+        for install in install.inherited(machine)?.iter().chain([&install]) {
+            for folder in fs::read_dir(install.workflows()).into_iter().flatten().flatten() {
+                let name = folder.file_name().to_string_lossy().into_owned();
+                let file = folder.path().join(format!("{name}.yaml"));
+                if file.is_file() {
+                    entries.insert(name, Entry::OnDisk(Origin::Team, file, folder.path()));
+                }
+            }
+        }
+        Ok(Self(entries))
+    }
+
+    /// Puts the file, and the workflows beside it, in place of those of the same names. Gives its name.
+    pub fn add_file(&mut self, file: &Path) -> Result<String, Error> {
+        let file = fs::canonicalize(file).map_err(Error::io("read", file))?;
+        let folder = file.parent().unwrap_or(&file);
+        let is_in_team = folder.ends_with("workflows");
+        let root = folder.parent().filter(|_| is_in_team).unwrap_or(folder);
+        let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let beside = beside.filter(|it| is_in_team && it.extension().is_some_and(|it| it == "yaml"));
+        let name = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        for file in beside.chain([file.clone()]) {
+            self.0.insert(name(&file), Entry::OnDisk(Origin::File, file, root.to_owned()));
+        }
+        Ok(name(&file))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = (&str, Origin)> {
+        self.0.iter().map(|(name, entry)| match entry {
+            Entry::Default(_) => (name.as_str(), Origin::Default),
+            Entry::OnDisk(origin, ..) => (name.as_str(), *origin),
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Result<Runnable, Error> {
+        let (main, mut others) = (self.read(name)?, BTreeMap::new());
+        self.add_called(&main, &mut vec![name.to_owned()], &mut others)?;
+        Ok(Runnable { main, others })
+    }
+
+    /// A pull checks this too, but may hold one workflow at an older version than the next.
+    fn add_called(
+        &self,
+        caller: &Workflow,
+        way: &mut Vec<String>,
+        all: &mut BTreeMap<String, Workflow>,
+    ) -> Result<(), Error> {
+        for (name, step) in caller.calls() {
+            if way.iter().any(|earlier| earlier == name) {
+                let message = format!("{}: `{name}` would start itself", step.source);
+                return Err(Error::failed(message, "Take this step out."));
+            }
+            if !all.contains_key(name) {
+                let called = self.read(name)?;
+                way.push(name.to_owned());
+                self.add_called(&called, way, all)?;
+                way.pop();
+                all.insert(name.to_owned(), called);
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, name: &str) -> Result<Workflow, Error> {
+        let in_team = format!("workflows/{name}.yaml");
+        Ok(match self.0.get(name).ok_or_else(|| self.unknown(name))? {
+            Entry::Default(text) => read_workflow(&in_team, text.as_bytes(), &|_| None)?,
+            Entry::OnDisk(origin, file, root) => {
+                let path = if *origin == Origin::File { file.display().to_string() } else { in_team };
+                let prompt = |path: &str| {
+                    let file = root.join("prompts").join(path);
+                    fs::symlink_metadata(&file).ok().filter(fs::Metadata::is_file)?;
+                    fs::read(file).ok()
+                };
+                let bytes = fs::read(file).map_err(Error::io("read", file))?;
+                read_workflow(&path.replace('\\', "/"), &bytes, &prompt)?
+            }
+        })
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let help = match did_you_mean(name, self.0.keys().map(String::as_str)) {
+            Some(near) => format!("Did you mean `{near}`?"),
+            None => format!("`teamai pull` brings the team's. Here are {}.", listed(self.0.keys())),
+        };
+        Error::failed(format!("there is no workflow `{name}`"), help)
+    }
+}
+
+impl Runnable {
+    pub fn workflow(&self) -> &Workflow {
+        &self.main
+    }
+
+    /// One that a step names.
+    pub fn called(&self, name: &str) -> Option<&Workflow> {
+        self.others.get(name)
+    }
+}
+
+impl From<Runnable> for Texts {
+    fn from(runnable: Runnable) -> Self {
+        let all = [runnable.main].into_iter().chain(runnable.others.into_values());
+        Self(all.map(|it| Text { name: it.name, text: it.text, prompts: it.prompts }).collect())
+    }
+}
+
+impl TryFrom<Texts> for Runnable {
+    type Error = String;
+
+    fn try_from(texts: Texts) -> Result<Self, String> {
+        let mut all = texts.0.into_iter().map(|Text { name, text, prompts }| {
+            let prompt = |path: &str| prompts.get(path).map(|text| text.clone().into_bytes());
+            let read = read_workflow(&format!("workflows/{name}.yaml"), text.as_bytes(), &prompt);
+            read.map(|workflow| (name, workflow)).map_err(|problem| problem.to_string())
+        });
+        let (_, main) = all.next().ok_or("no workflow")??;
+        Ok(Self { main, others: all.collect::<Result<_, _>>()? })
+    }
+}

@@ -1,0 +1,174 @@
+//! Starts a run, or takes one up again.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use teamai_agent::{Cancel, Options, Setup};
+use teamai_core::{Error, Machine};
+
+use super::frame::Frame;
+use super::record::{self, WHOLE};
+use super::{Host, Record, Runnable};
+use crate::schedule::{Journal, Shelf};
+use crate::{Engine, Load, State};
+
+const JOBS: usize = 4;
+
+/// What the person who starts a run decides about it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Choices {
+    /// The program for the prompt steps of each `agent`, and under `default` for the rest.
+    pub tools: BTreeMap<String, Engine>,
+    /// For each prompt step, where it says nothing itself.
+    pub agent: Options,
+    /// How many steps of one list run at a time.
+    pub jobs: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    workflow: String,
+    /// Where it was started.
+    directory: PathBuf,
+    inputs: Map<String, Value>,
+    choices: Choices,
+    pub(super) files: Runnable,
+}
+
+/// A run that this process holds.
+pub struct Run {
+    pub(super) id: String,
+    pub(super) journal: Journal,
+    pub(super) setup: Setup,
+    pub(super) choices: Choices,
+    pub(super) header: Header,
+    /// Git does not expect two worktrees of one repo to come or go at once.
+    pub(super) git: Mutex<()>,
+    shelf: Shelf,
+}
+
+impl Run {
+    /// `inputs` are those that the workflow has settled.
+    pub fn start(
+        machine: &Machine,
+        files: Runnable,
+        inputs: Map<String, Value>,
+        choices: Choices,
+        load: Load<'_>,
+    ) -> Result<Self, Error> {
+        let (setup, shelf) = (load(machine, None)?, record::shelf(machine));
+        let (workflow, directory) = (files.workflow().name.clone(), machine.cwd.clone());
+        let header = Header { workflow, directory, inputs, choices: choices.clone(), files };
+        let (id, journal) = shelf.create(&header)?;
+        record::prune(&shelf, &header.workflow);
+        Ok(Self { id, journal, setup, choices, header, git: Mutex::default(), shelf })
+    }
+
+    /// It goes on where it was started. After a failure, what failed or was skipped is tried again.
+    /// `choices` outrank those of the start.
+    pub fn resume(
+        machine: &Machine,
+        id: &str,
+        mut choices: Choices,
+        load: Load<'_>,
+    ) -> Result<Self, Error> {
+        let shelf = record::shelf(machine);
+        let (header, journal): (Header, _) = (shelf.header(id)?, shelf.hold(id)?);
+        if !header.directory.is_dir() {
+            let message = format!("{}, where the run started, is gone", header.directory.display());
+            return Err(Error::failed(message, "Put it back, or start the workflow anew."));
+        }
+        let setup = load(&Machine { cwd: header.directory.clone(), ..machine.clone() }, None)?;
+        if journal.state(WHOLE) == State::Failed {
+            for (key, standing) in journal.steps().iter().filter(|(key, _)| *key != WHOLE) {
+                if matches!(standing.state, State::Failed | State::Skipped) {
+                    journal.set(key, State::Pending, Value::Null)?;
+                }
+            }
+        }
+        let earlier = header.choices.clone();
+        choices.tools = earlier.tools.into_iter().chain(choices.tools).collect();
+        (choices.agent, choices.jobs) = (choices.agent.or(&earlier.agent), choices.jobs.or(earlier.jobs));
+        Ok(Self { id: id.to_owned(), journal, setup, choices, header, git: Mutex::default(), shelf })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The machine, in the directory where the run was started.
+    pub fn machine(&self) -> &Machine {
+        self.setup.machine()
+    }
+
+    /// Returns when the run has ended, waits for a person, or was cancelled.
+    pub fn drive(self, host: &dyn Host, cancel: &Cancel) -> Result<Record, Error> {
+        self.journal.set(WHOLE, State::Running, Value::Null)?;
+        self.prepare_folders()?;
+        let inputs = self.header.inputs.clone().into();
+        let frame = Frame::top(&self, host, self.header.files.workflow(), &inputs, cancel);
+        let (state, data) = frame.drive()?;
+        self.journal.set(WHOLE, state, self.masked(data))?;
+        Record::read(&self.shelf, &self.id)
+    }
+
+    pub(super) fn jobs(&self) -> usize {
+        self.choices.jobs.unwrap_or(JOBS)
+    }
+
+    /// `scratch` is the steps' own, `work` holds their workspaces, and `bin` this program.
+    pub(super) fn folder(&self, name: &str) -> PathBuf {
+        self.shelf.folder.join(&self.id).join(name)
+    }
+
+    fn prepare_folders(&self) -> Result<(), Error> {
+        for folder in ["scratch", "work", "bin"].map(|name| self.folder(name)) {
+            fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+        }
+        #[cfg(unix)]
+        {
+            let link = self.folder("bin").join("teamai");
+            let _ = fs::remove_file(&link);
+            let linked = std::env::current_exe().and_then(|it| std::os::unix::fs::symlink(it, &link));
+            linked.map_err(Error::io("create", &link))?;
+        }
+        Ok(())
+    }
+
+    /// What commands and headless tools are told about the run.
+    pub(super) fn variables(&self, path: Option<&str>) -> BTreeMap<String, String> {
+        let text = |path: &std::path::Path| path.to_string_lossy().into_owned();
+        // A step that calls `teamai` means this one, and not an older one or the npm package's.
+        let own = match cfg!(unix) {
+            true => Some(self.folder("bin")),
+            false => std::env::current_exe().ok().and_then(|it| Some(it.parent()?.to_owned())),
+        };
+        let folders = own.into_iter().chain(path.into_iter().flat_map(std::env::split_paths));
+        let path = std::env::join_paths(folders).ok().filter(|_| path.is_some());
+        let all = [
+            ("TEAMAI_RUN_ID", Some(self.id.clone())),
+            ("TEAMAI_RUN_DIR", Some(text(&self.folder("scratch")))),
+            ("TEAMAI_START_DIR", Some(text(&self.header.directory))),
+            ("PATH", path.map(|path| text(path.as_ref()))),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    /// With the secrets in its strings masked.
+    pub(super) fn masked(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.setup.mask(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.masked(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, field)| (key, self.masked(field))).collect()
+            }
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Why a step did not succeed.
+
+use serde_json::{Value, json};
+use teamai_core::{Error, Setback};
+
+use super::Question;
+use crate::State;
+
+pub(super) enum Stop {
+    /// `code` is for programs.
+    Failed { code: &'static str, message: String, help: String },
+    /// With no question of its own if steps inside it wait.
+    Waiting(Option<Question>),
+    Declined,
+    Cancelled,
+}
+
+impl Stop {
+    pub(super) fn failed(code: &'static str, message: impl Into<String>, help: &str) -> Self {
+        Self::Failed { code, message: message.into(), help: help.to_owned() }
+    }
+
+    pub(super) fn of(code: &'static str, error: Error) -> Self {
+        let failure = teamai_agent::Failure::from(error);
+        Self::Failed { code, message: failure.message, help: failure.hint }
+    }
+
+    pub(super) fn timeout() -> Self {
+        Self::failed("timeout", "it ran out of time", "Raise the step's `timeout`, or --timeout.")
+    }
+
+    /// As the journal has it.
+    pub(super) fn standing(self) -> (State, Value) {
+        match self {
+            Self::Failed { code, message, help } => {
+                (State::Failed, json!({ "error": { "code": code, "message": message, "help": help } }))
+            }
+            Self::Waiting(question) => (State::Waiting, json!({ "question": question })),
+            Self::Declined => skipped("it was declined"),
+            Self::Cancelled => (State::Pending, json!({})),
+        }
+    }
+}
+
+pub(super) fn skipped(reason: &str) -> (State, Value) {
+    (State::Skipped, json!({ "reason": reason }))
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::of("system", error)
+    }
+}
+
+impl From<Setback> for Stop {
+    fn from(setback: Setback) -> Self {
+        Self::of(setback.code, setback.error)
+    }
+}
