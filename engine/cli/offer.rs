@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use teamai_core::{Error, Fetched, Install, Offer, OfferState, Prepared, Sent};
-use teamai_forge::{Error as ForgeError, Forge, Hosted};
+use teamai_flows::workflow::PullRequest;
+use teamai_forge::{Error as ForgeError, Forge, Hosted, Request};
 use teamai_plans::{team_markdown, team_text};
 use teamai_schemas::Settings;
 
@@ -217,22 +218,68 @@ fn open(
                 ),
             ),
         };
-    let token = hosted.token(&context.machine.variables).map_err(|name| {
-        failed(format!("there is no token for {}", hosted.repo.kind), &format!("Set {name}."))
-    })?;
-    let refused = |error: ForgeError| failed(error.to_string(), error.help());
-    let on_wait = |text: &str| ui.info(text);
-    let forge = Forge::new(&hosted.repo, &token, &on_wait).map_err(refused)?;
-    let markdown = team_markdown(&prepared.plan);
-    let (request, is_new) = forge.propose(branch, base, title, &markdown).map_err(refused)?;
+    let words = [branch.as_str(), base, title, &team_markdown(&prepared.plan)];
+    let opened = on_forge(&hosted, words, &settings.reviewers, context);
+    let (request, is_new) = opened.map_err(|(why, help)| failed(why, &help))?;
     install.link_offer(branch, request.number, &request.url)?;
     ui.done(format!("{} {}", if is_new { "Opened" } else { "Updated" }, request.url));
-    if is_new && !settings.reviewers.is_empty() {
-        for (name, why) in forge.ask_reviews(request.number, &settings.reviewers) {
-            ui.warn(format!("{name} was not asked to review: {why}"));
+    Ok(Some(request.url))
+}
+
+/// The same for a branch that a step has pushed, to the team's repo or to the checkout's own.
+pub(crate) fn open_for_workflow(
+    request: &PullRequest<'_>,
+    context: &Context<'_>,
+) -> Result<Option<String>, Error> {
+    let (variables, found) = (&context.machine.variables, Install::find(context.machine).ok());
+    let (mut reviewers, mut team) = (Vec::new(), None);
+    if let Some(install) = request.team.or(found.as_ref()) {
+        let settings = settings(install, context)?;
+        team = Some(hosted(install, &settings, context));
+        reviewers.extend(settings.reviewers.into_iter().filter(|_| request.team.is_some()));
+    }
+    let found = match team {
+        Some(team) if request.team.is_some() => team,
+        // The team's `provider` speaks for its own host alone, or its token would go elsewhere.
+        Some(Ok(Some(team))) if team.also_serves(request.remote) => {
+            Hosted::at(request.remote, Some(team.repo.kind.id()), variables)
+        }
+        _ => Hosted::at(request.remote, None, variables),
+    };
+    let Some(hosted) = found.map_err(|error| Error::failed(error.to_string(), error.help()))?
+    else {
+        return Ok(None);
+    };
+    let &PullRequest { branch, base, title, markdown, .. } = request;
+    let opened = on_forge(&hosted, [branch, base, title, markdown], &reviewers, context);
+    opened.map(|(request, _)| Some(request.url)).map_err(|(why, help)| {
+        Error::failed(
+            format!("{branch} is pushed, but its pull request was not opened or updated: {why}"),
+            format!("{help} Then resume the run, or open {}", hosted.page_to_open(branch, base)),
+        )
+    })
+}
+
+/// The pull request, and whether it is new. Fails with the reason and the fix.
+fn on_forge(
+    hosted: &Hosted,
+    [branch, base, title, markdown]: [&str; 4],
+    reviewers: &[String],
+    context: &Context<'_>,
+) -> Result<(Request, bool), (String, String)> {
+    let token = hosted.token(&context.machine.variables).map_err(|name| {
+        (format!("there is no token for {}", hosted.repo.kind), format!("Set {name}."))
+    })?;
+    let refused = |error: ForgeError| (error.to_string(), error.help().to_owned());
+    let on_wait = |text: &str| context.ui.info(text);
+    let forge = Forge::new(&hosted.repo, &token, &on_wait).map_err(refused)?;
+    let (request, is_new) = forge.propose(branch, base, title, markdown).map_err(refused)?;
+    if is_new && !reviewers.is_empty() {
+        for (name, why) in forge.ask_reviews(request.number, reviewers) {
+            context.ui.warn(format!("{name} was not asked to review: {why}"));
         }
     }
-    Ok(Some(request.url))
+    Ok((request, is_new))
 }
 
 fn report(prepared: Option<&Prepared>, url: Option<&str>, pushed: bool) -> Value {

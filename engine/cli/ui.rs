@@ -177,7 +177,8 @@ impl Ui {
         inert(&format!(" {text}").replace(&format!(" {home}"), &short)[1..])
     }
 
-    fn status(&self, text: &str) {
+    /// Text for stderr that is already safe for a terminal.
+    pub(crate) fn status(&self, text: &str) {
         self.clear_progress();
         if !self.keeps(text) {
             let _ = anstream::stderr().write_all(text.as_bytes());

@@ -200,7 +200,7 @@ impl Ui {
     }
 
     /// As [`Ui::ask`], but gives up once `is_over`.
-    fn ask_until(&self, question: &str, is_over: &dyn Fn() -> bool) -> Option<String> {
+    pub(crate) fn ask_until(&self, question: &str, is_over: &dyn Fn() -> bool) -> Option<String> {
         let _ = write!(anstream::stderr(), "{question} ");
         #[cfg(unix)]
         loop {

@@ -1,10 +1,145 @@
+//! `teamai workflow`: its arguments.
+
+mod host;
+mod outline;
+mod start;
+mod status;
+
+use std::path::Path;
+
+use teamai_core::Error;
+use teamai_flows::Engine;
+use teamai_flows::workflow::{Choices, Library, Runnable};
+
+pub(crate) use self::start::run_to_end;
 use super::Context;
-use crate::{Exit, Outcome};
+use crate::Outcome;
 
-/// workflow
+/// Run the team's workflows: steps of commands and prompts, which may end in a pull request
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
 
-pub(super) fn run(_: &Args, _: &Context<'_>) -> Outcome {
-    Ok(Exit::Incomplete)
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the workflows that can be started here
+    List,
+    /// Show a workflow's inputs and steps
+    Describe {
+        /// Its name, or the path of a .yaml file
+        workflow: String,
+    },
+    /// Run a workflow on this machine, and print one line of JSON
+    Start(Start),
+    /// List runs, the newest first, or show the steps of one
+    Status {
+        /// Its id, or an end of it
+        run: Option<String>,
+        /// The most to list
+        #[arg(long, value_name = "N", default_value_t = super::runs::LISTED)]
+        limit: usize,
+    },
+    /// Go on with a run that waits or was stopped, or try its failed steps again
+    Resume {
+        /// Its id, or an end of it
+        run: String,
+        /// Say no to what the run waits for
+        #[arg(long, conflicts_with_all = ["confirmed", "auto_approve"], help_heading = "Answers")]
+        decline: bool,
+        #[command(flatten)]
+        flags: Flags,
+    },
+}
+
+#[derive(clap::Args)]
+struct Start {
+    /// Its name, or the path of a .yaml file that you are writing
+    workflow: String,
+    /// The inputs, as a JSON object
+    #[arg(long, value_name = "JSON")]
+    inputs: Option<String>,
+    /// One input. The value is text if the input takes text, and JSON otherwise
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    input: Vec<(String, String)>,
+    /// Show its inputs and steps, and run nothing
+    #[arg(long)]
+    describe: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Default, clap::Args)]
+struct Flags {
+    /// Where the steps run. For other machines, start the workflow in CI
+    #[arg(long, value_parser = ["local"], default_value = "local")]
+    driver: String,
+    /// How many steps run at a time [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Fail the steps that have not ended by then
+    #[arg(long, value_name = "SECS")]
+    timeout: Option<u64>,
+    /// Which of teamai, claude, codex and opencode runs an `agent`'s steps, as in default=claude
+    #[arg(long, value_name = "AGENT=TOOL", value_delimiter = ',', value_parser = tool)]
+    #[arg(help_heading = "Prompt steps")]
+    tools: Vec<(String, Engine)>,
+    /// For the built-in agent: a preset such as claude or ollama, or one of the team's model profiles
+    #[arg(long, value_name = "NAME", help_heading = "Prompt steps")]
+    provider: Option<String>,
+    /// For the steps that name no model: a model id, or one of the team's aliases
+    #[arg(long, value_name = "ID", help_heading = "Prompt steps")]
+    model: Option<String>,
+    /// A person has agreed: to each `approve` at a start, and to what the run waits for at a resume
+    #[arg(long, help_heading = "Answers")]
+    confirmed: bool,
+    /// Pass each `approve` that is not `required`
+    #[arg(long, help_heading = "Answers")]
+    auto_approve: bool,
+    /// The answer to a step's `choose`
+    #[arg(long, value_name = "STEP=OPTION", value_parser = pair, help_heading = "Answers")]
+    choose: Vec<(String, String)>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn tool(text: &str) -> Result<(String, Engine), String> {
+    let (agent, tool) = text.split_once('=').unwrap_or(("default", text));
+    let unknown = || format!("choose the tool from {}", Engine::ALL.map(Engine::id).join(", "));
+    Ok((agent.to_owned(), Engine::from_id(tool).ok_or_else(unknown)?))
+}
+
+impl Flags {
+    fn choices(&self) -> Choices {
+        let mut choices = Choices::default();
+        (choices.tools, choices.jobs) = (self.tools.iter().cloned().collect(), self.jobs.map(usize::from));
+        (choices.agent.provider, choices.agent.model) = (self.provider.clone(), self.model.clone());
+        choices
+    }
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    match args.command.as_ref().unwrap_or(&Command::List) {
+        Command::List => outline::list(context),
+        Command::Describe { workflow } | Command::Start(Start { workflow, describe: true, .. }) => {
+            outline::show(&find(workflow, context)?, None, context)
+        }
+        Command::Start(args) => start::start(args, context),
+        Command::Status { run: None, limit } => status::list(*limit, context),
+        Command::Status { run: Some(run), .. } => status::show(run, context),
+        Command::Resume { run, .. } if context.dry_run => status::show(run, context),
+        Command::Resume { run, decline, flags } => start::resume(run, flags, *decline, context),
+    }
+}
+
+fn find(workflow: &str, context: &Context<'_>) -> Result<Runnable, Error> {
+    let mut library = Library::here(context.machine)?;
+    match Path::new(workflow).extension().is_some_and(|it| it == "yaml" || it == "yml") {
+        true => library.add_file(&context.machine.cwd.join(workflow)).and_then(|it| library.get(&it)),
+        false => library.get(workflow),
+    }
 }

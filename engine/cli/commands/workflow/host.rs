@@ -1,0 +1,108 @@
+//! What a run needs from the program: a screen, answers, and the forge.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+use teamai_core::{Error, Network};
+use teamai_flows::workflow::{Answer, Host, PullRequest, Question};
+use teamai_flows::{Standing, State};
+
+use super::{Flags, status};
+use crate::agent::interrupt;
+use crate::commands::Context;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum When {
+    Start,
+    Resume { decline: bool },
+}
+
+pub(super) struct Terminal<'a> {
+    context: &'a Context<'a>,
+    flags: &'a Flags,
+    when: When,
+    /// Steps ask one at a time.
+    floor: Mutex<()>,
+}
+
+impl<'a> Terminal<'a> {
+    pub(super) fn new(context: &'a Context<'a>, flags: &'a Flags, when: When) -> Self {
+        Self { context, flags, when, floor: Mutex::default() }
+    }
+
+    fn floor(&self) -> MutexGuard<'_, ()> {
+        self.floor.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// At a resume, a yes is about what the person was shown, and not about what comes after it.
+    fn by_flag(&self, step: &str, question: &Question, again: bool) -> Option<Answer> {
+        let Flags { confirmed, auto_approve, choose, .. } = self.flags;
+        match question {
+            _ if again && self.when == (When::Resume { decline: true }) => Some(Answer::No),
+            Question::Choose { .. } => {
+                choose.iter().find(|(id, _)| id == step).map(|(_, it)| Answer::Choice(it.clone()))
+            }
+            Question::Approve { required: false, .. } if *auto_approve => Some(Answer::Yes),
+            Question::Approve { .. } if *confirmed && self.when == When::Start => Some(Answer::Yes),
+            _ => (*confirmed && again).then_some(Answer::Yes),
+        }
+    }
+
+    fn by_person(&self, step: &str, question: &Question) -> Option<Answer> {
+        let (ui, _floor) = (self.context.ui, self.floor());
+        let ask = |words: &str| ui.ask_until(words, &|| interrupt().was_asked());
+        ui.warn(format!("{step} asks:"));
+        ui.quote(&status::words(question));
+        let Question::Choose { options, .. } = question else {
+            let is_yes = ["y", "yes"].contains(&ask("Go ahead? [y/N]")?.to_lowercase().as_str());
+            return Some(if is_yes { Answer::Yes } else { Answer::No });
+        };
+        loop {
+            let typed = ask("Which one? Leave it empty to skip the step:")?;
+            let by_number = || options.get(typed.parse::<usize>().ok()?.checked_sub(1)?);
+            match by_number().or(options.iter().find(|option| **option == typed)) {
+                Some(option) => return Some(Answer::Choice(option.clone())),
+                None if typed.is_empty() => return Some(Answer::No),
+                None => {}
+            }
+        }
+    }
+}
+
+impl Host for Terminal<'_> {
+    fn network(&self) -> Network {
+        self.context.ui.network()
+    }
+
+    fn changed(&self, step: &str, standing: &Standing) {
+        // A question is shown once the run has stopped on it.
+        if standing.state != State::Waiting {
+            status::tell(step, standing, self.context.ui);
+        }
+    }
+
+    fn event(&self, step: &str, event: &Value) {
+        let text = |key: &str| event[key].as_str().unwrap_or_default();
+        match text("type") {
+            "retrying" => self.warn(&format!("{step}: trying again: {}", text("reason"))),
+            // It would write over a question.
+            "tool_call_started" if self.floor.try_lock().is_ok() => {
+                self.context.ui.working(&format!("{step}: {} {}", text("tool_name"), text("summary")));
+            }
+            _ => {}
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        self.context.ui.warn(text);
+    }
+
+    fn ask(&self, step: &str, question: &Question, again: bool) -> Option<Answer> {
+        let by_person = || self.context.ui.interactive.then(|| self.by_person(step, question))?;
+        self.by_flag(step, question, again).or_else(by_person)
+    }
+
+    fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>, Error> {
+        crate::offer::open_for_workflow(request, self.context)
+    }
+}

@@ -1,0 +1,138 @@
+//! Starts or resumes a run. Stdout is one line of JSON, and all else goes to stderr.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use teamai_core::Error;
+use teamai_flows::State;
+use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
+use teamai_schemas::Workflow;
+
+use super::host::{Terminal, When};
+use super::{Flags, Start, find, outline, status};
+use crate::agent::{interrupt, load};
+use crate::commands::{Context, score};
+use crate::{Exit, Outcome};
+
+/// As for a run of the built-in agent.
+const WAITING: u8 = 3;
+
+pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
+    let runnable = find(&args.workflow, context).map_err(said("invalid_workflow", context))?;
+    let inputs = inputs(args, runnable.workflow()).map_err(said("invalid_inputs", context))?;
+    if context.dry_run {
+        return outline::show(&runnable, Some(&inputs), context);
+    }
+    let run = Run::start(context.machine, runnable, inputs, args.flags.choices(), &load);
+    let record = run.and_then(|run| drive(run, &args.flags, When::Start, context));
+    conclude(&record.map_err(said("system", context))?, context)
+}
+
+pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<'_>) -> Outcome {
+    let record = Record::find(context.machine, run).map_err(said("invalid_run", context))?;
+    if record.outcome == Ended::Succeeded {
+        context.ui.info("That run has succeeded, so nothing is left to do.");
+        return Ok(report(&record, context));
+    }
+    let run = Run::resume(context.machine, &record.id, flags.choices(), &load);
+    let record = run.and_then(|run| drive(run, flags, When::Resume { decline }, context));
+    conclude(&record.map_err(said("system", context))?, context)
+}
+
+/// For the commands that are a workflow at heart. It prints nothing on stdout.
+pub(crate) fn run_to_end(name: &str, inputs: Value, context: &Context<'_>) -> Outcome {
+    let (runnable, flags) = (Library::here(context.machine)?.get(name)?, Flags::default());
+    let inputs = settled(runnable.workflow(), &inputs)?;
+    if context.dry_run {
+        return outline::show(&runnable, Some(&inputs), context);
+    }
+    let run = Run::start(context.machine, runnable, inputs, flags.choices(), &load)?;
+    Ok(exit(drive(run, &flags, When::Start, context)?.outcome))
+}
+
+/// For `map_err`: tells a program on stdout, before the person is told on stderr.
+fn said<'a>(code: &'static str, context: &'a Context<'_>) -> impl Fn(Error) -> Error + 'a {
+    move |error| {
+        print(&json!({ "error": { "code": code, "message": error.to_string() } }), context);
+        error
+    }
+}
+
+fn print(line: &Value, context: &Context<'_>) {
+    context.ui.clear_progress();
+    context.ui.print_exactly(&format!("{line}\n"));
+}
+
+fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error> {
+    let text = args.inputs.as_deref().map(|it| it.trim_start_matches('\u{feff}').trim());
+    let mut given: Value = serde_json::from_str(text.filter(|it| !it.is_empty()).unwrap_or("{}")).map_err(|error| {
+        let help = "Write an object in single quotes, as in --inputs '{\"name\": \"x\"}', or use --input NAME=VALUE.";
+        Error::failed(format!("--inputs is not JSON: {error}"), help)
+    })?;
+    if let Some(given) = given.as_object_mut() {
+        for (name, text) in &args.input {
+            let value = Value::from(text.as_str());
+            let takes_text = workflow.input(name).is_none_or(|kind| kind.admit(&value, name).is_ok());
+            given.insert(name.clone(), serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or(value));
+        }
+    }
+    settled(workflow, &given)
+}
+
+fn settled(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Error> {
+    workflow.settle_inputs(given).map_err(|faults| {
+        let takes = Vec::from_iter(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
+        let help = match takes.is_empty() {
+            true => "It takes no inputs.".to_owned(),
+            false => format!("It takes {{ {} }}.", takes.join(", ")),
+        };
+        Error::failed(format!("wrong inputs for {}: {}", workflow.name, faults.join("; ")), help)
+    })
+}
+
+fn drive(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Result<Record, Error> {
+    context.ui.info(format!("Run {}", run.id()));
+    let machine = run.machine().clone();
+    let context = Context { machine: &machine, ..*context };
+    let cancel = interrupt().within(flags.timeout.map(Duration::from_secs));
+    let record = run.drive(&Terminal::new(&context, flags, when), &cancel)?;
+    status::way_on(&record, context.ui);
+    Ok(record)
+}
+
+fn conclude(record: &Record, context: &Context<'_>) -> Outcome {
+    let (exit, machine) = (report(record, context), context.machine);
+    let is_own = record.workflow != FINISHED_SESSIONS && machine.variable("TEAMAI_RUN_ID").is_none();
+    if machine.unattended() && is_own && record.whole.state.has_ended() {
+        // What is not published now goes out with the next drain, so the run's result stands.
+        let _ = score::drain(context).map_err(|error| context.ui.warn(format!("No sessions were published: {error}")));
+    }
+    Ok(exit)
+}
+
+fn report(record: &Record, context: &Context<'_>) -> Exit {
+    let prs = record.pull_requests();
+    let data = if record.outcome == Ended::Waiting {
+        let steps = record.steps.iter().filter(|(_, it)| it.state == State::Waiting);
+        let asking = steps.filter(|(_, it)| !it.data["question"].is_null());
+        let steps = asking.map(|(id, it)| json!({ "step": id, "question": it.data["question"] }));
+        json!({ "waiting": { "run": record.id, "steps": Value::from_iter(steps), "prs": prs } })
+    } else {
+        let mut done = json!({ "run": record.id, "outcome": record.outcome, "prs": prs });
+        for name in ["end", "outputs"] {
+            let value = record.whole.data.get(name).filter(|it| **it != json!({}));
+            value.into_iter().for_each(|value| done[name] = value.clone());
+        }
+        json!({ "done": done })
+    };
+    print(&json!({ "data": data }), context);
+    exit(record.outcome)
+}
+
+fn exit(outcome: Ended) -> Exit {
+    match outcome {
+        Ended::Succeeded => Exit::Done,
+        Ended::Waiting => Exit::Code(WAITING),
+        _ => Exit::Incomplete,
+    }
+}

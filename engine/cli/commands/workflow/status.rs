@@ -1,0 +1,190 @@
+//! Shows runs and their steps, as they go and afterwards.
+
+use serde_json::{Value, json};
+use teamai_core::Error;
+use teamai_flows::workflow::{Outcome as Ended, Question, Record, Runnable};
+use teamai_flows::{Standing, State};
+use teamai_schemas::workflow::{Action, Flow};
+
+use crate::commands::Context;
+use crate::ui::{DIM, GREEN, RED, Ui, inert};
+use crate::{Exit, Outcome};
+
+/// Of a step's log, without `-v`.
+const LAST_LINES: usize = 20;
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn state(standing: &Standing, run: Ended) -> String {
+    match standing.state {
+        State::Running if run == Ended::Interrupted => run.to_string(),
+        state => text(&json!(state)).to_owned(),
+    }
+}
+
+fn took(standing: &Standing) -> String {
+    let time = |at: &Option<String>| at.as_ref()?.parse::<jiff::Timestamp>().ok();
+    let times = time(&standing.ended_at).zip(time(&standing.started_at));
+    let times = times.filter(|_| standing.state != State::Skipped);
+    times.map_or(String::new(), |(end, start)| format!("{:.1} s", end.duration_since(start).as_secs_f64()))
+}
+
+/// What came of a step, in one line.
+fn result(standing: &Standing) -> String {
+    let data = &standing.data;
+    let branch = data.get("branch").map(|branch| format!("on the branch {}", text(branch)));
+    match data.get("error") {
+        Some(error) => format!("{} ({})", text(&error["message"]), text(&error["code"])),
+        None => data.get("pr").or(data.get("reason")).map(|it| text(it).to_owned()).or(branch).unwrap_or_default(),
+    }
+}
+
+/// A change of state, on stderr.
+pub(super) fn tell(step: &str, standing: &Standing, ui: &Ui) {
+    let (data, result) = (&standing.data, result(standing));
+    let (paint, sign, words) = match standing.state {
+        State::Running => (DIM, '▸', String::new()),
+        State::Succeeded if result.is_empty() => (GREEN, '✔', String::new()),
+        State::Succeeded => (GREEN, '✔', format!(": {result}")),
+        State::Failed => (RED, '✖', format!(": {result}")),
+        State::Skipped => (DIM, '-', format!(" is skipped: {result}")),
+        _ => (DIM, '-', " was stopped".to_owned()),
+    };
+    ui.status(&format!("{paint}{sign}{paint:#} {}\n", inert(&format!("{step}{words}"))));
+    let lines = Vec::from_iter(text(&data["log"]).lines());
+    let hidden = if ui.style.verbose { 0 } else { lines.len().saturating_sub(LAST_LINES) };
+    if hidden > 0 {
+        ui.quote(&format!("({hidden} lines before these; -v shows them)"));
+    }
+    ui.quote(&lines[hidden..].join("\n"));
+    if standing.state == State::Failed {
+        let folder = data.get("folder").map(|it| format!("Its clone is in {}.", ui.path(text(it).as_ref())));
+        let help = [text(&data["error"]["help"]), folder.as_deref().unwrap_or_default()].join(" ");
+        if !help.trim().is_empty() {
+            ui.status(&format!("  help: {}\n", inert(help.trim())));
+        }
+    }
+}
+
+pub(super) fn words(question: &Question) -> String {
+    match question {
+        Question::Choose { message, options } => {
+            let lines = options.iter().zip(1..).map(|(option, at)| format!("\n  {at}. {option}"));
+            format!("{message}{}", String::from_iter(lines))
+        }
+        Question::Approve { message, .. } | Question::Call { message, .. } => message.clone(),
+        _ => String::new(),
+    }
+}
+
+/// Says what the person can do about a run that has not succeeded.
+pub(super) fn way_on(record: &Record, ui: &Ui) {
+    let resume = format!("teamai workflow resume {}", record.id);
+    let error = &record.whole.data["error"];
+    match record.outcome {
+        Ended::Failed => {
+            let help = match text(&error["code"]) {
+                "ended" => "The workflow chose that end. Start it anew when its cause is gone.".to_owned(),
+                _ => format!("`{resume}` tries again what did not succeed."),
+            };
+            ui.error(&Error::failed(format!("{}: {}", record.workflow, text(&error["message"])), help));
+        }
+        Ended::Cancelled | Ended::Interrupted => {
+            ui.warn(format!("The run was {}. `{resume}` goes on with it.", record.outcome));
+        }
+        Ended::Waiting => {
+            for (step, standing) in &record.steps {
+                let Ok(question) = serde_json::from_value(standing.data["question"].clone()) else { continue };
+                ui.warn(format!("{step} waits for an answer:"));
+                ui.quote(&words(&question));
+                let yes = match question {
+                    Question::Choose { .. } => format!("--choose {step}=OPTION"),
+                    _ => "--confirmed".to_owned(),
+                };
+                ui.info(format!("Answer with `{resume} {yes}`, or with --decline."));
+            }
+        }
+        _ => {}
+    }
+}
+
+fn heading(record: &Record) -> Value {
+    json!({
+        "run": record.id, "workflow": record.workflow, "outcome": record.outcome,
+        "created_at": record.created_at, "ended_at": record.whole.ended_at, "prs": record.pull_requests(),
+    })
+}
+
+fn started(record: &Record) -> String {
+    let time = record.created_at.parse::<jiff::Timestamp>();
+    let local = time.map(|time| time.to_zoned(jiff::tz::TimeZone::system()));
+    local.map(|time| time.strftime("%Y-%m-%d %H:%M").to_string()).unwrap_or_default()
+}
+
+pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
+    let ui = context.ui;
+    let readable = Record::all(context.machine).filter_map(|it| it.map_err(|error| ui.warn(error.to_string())).ok());
+    let records = Vec::from_iter(readable.take(limit));
+    if ui.json {
+        ui.print_report(json!({ "runs": Value::from_iter(records.iter().map(heading)) }))?;
+    } else if records.is_empty() {
+        ui.line("No workflow has run here. `teamai workflow list` shows those that can.");
+    } else {
+        let row = |it: &Record| {
+            vec![it.id.clone(), started(it), it.workflow.clone(), it.outcome.to_string(), it.pull_requests().join(" ")]
+        };
+        ui.table(&Vec::from_iter(records.iter().map(row)));
+    }
+    Ok(Exit::Done)
+}
+
+/// In the order of the file. Steps inside one that has not started are left out.
+fn steps(record: &Record, runnable: &Runnable, flow: &Flow, prefix: &str) -> Vec<(String, Standing)> {
+    let mut all = Vec::new();
+    for step in &flow.steps {
+        let id = format!("{prefix}{}", step.id);
+        let standing = record.steps.get(&id).cloned().unwrap_or_default();
+        let inner = match &step.action {
+            _ if standing.started_at.is_none() => None,
+            Action::Inline(inner) => Some(&**inner),
+            Action::Named(name) => runnable.called(name).map(|called| &called.flow),
+            _ => None,
+        };
+        let inner = inner.map(|inner| steps(record, runnable, inner, &format!("{id}.")));
+        all.push((id, standing));
+        all.extend(inner.into_iter().flatten());
+    }
+    all
+}
+
+pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
+    let (ui, record) = (context.ui, Record::find(context.machine, run)?);
+    let runnable = record.runnable(context.machine)?;
+    let steps = steps(&record, &runnable, &runnable.workflow().flow, "");
+    if ui.json {
+        let with_data = |mut fields: Value, standing: &Standing| {
+            let data = standing.data.as_object().into_iter().flatten();
+            data.for_each(|(name, value)| fields[name] = value.clone());
+            fields
+        };
+        let each = steps.iter().map(|(id, it)| {
+            let state = state(it, record.outcome);
+            with_data(json!({ "id": id, "state": state, "started_at": it.started_at, "ended_at": it.ended_at }), it)
+        });
+        let mut report = with_data(heading(&record), &record.whole);
+        report["steps"] = each.collect();
+        return ui.print_report(report).map(|()| Exit::Done);
+    }
+    ui.title(format!("{} {}: {}, started {}", record.workflow, record.id, record.outcome, started(&record)));
+    let row = |(id, it): &(String, Standing)| vec![id.clone(), state(it, record.outcome), took(it), result(it)];
+    ui.table(&Vec::from_iter(steps.iter().map(row)));
+    for (id, standing) in steps.iter().filter(|(_, it)| it.data.get("log").is_some()) {
+        if ui.style.verbose || standing.state == State::Failed {
+            tell(id, standing, ui);
+        }
+    }
+    way_on(&record, ui);
+    Ok(Exit::Done)
+}
