@@ -242,7 +242,7 @@ pub(crate) fn open_for_workflow(
         Some(team) if request.team.is_some() => team,
         // The team's `provider` speaks for its own host alone, or its token would go elsewhere.
         Some(Ok(Some(team))) if team.also_serves(request.remote) => {
-            Hosted::at(request.remote, Some(team.repo.kind.id()), variables)
+            Hosted::at(request.remote, Some(&team.repo.kind.to_string().to_lowercase()), variables)
         }
         _ => Hosted::at(request.remote, None, variables),
     };

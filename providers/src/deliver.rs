@@ -197,7 +197,12 @@ fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
                 let text = Content::text(&workflow.text);
                 out.file(address, &folder, &format!("{name}/{name}.yaml"), text);
                 for (path, text) in &workflow.prompts {
-                    out.file(address, &folder, &format!("{name}/prompts/{path}"), Content::text(text));
+                    out.file(
+                        address,
+                        &folder,
+                        &format!("{name}/prompts/{path}"),
+                        Content::text(text),
+                    );
                 }
             }
             _ => {}

@@ -49,8 +49,8 @@ pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::read_crew_plan;
 pub use read::{
     Article, check_files, check_knowledge, check_learning, is_left_out, read_article,
-    read_markdown, read_member_aliases, read_member_profiles, read_team, read_workflow, read_yaml, split_commas,
-    split_frontmatter,
+    read_markdown, read_member_aliases, read_member_profiles, read_team, read_workflow, read_yaml,
+    split_commas, split_frontmatter,
 };
 pub use recall::{BUILT_IN_SOURCE, RECALL};
 pub use resource::{

@@ -58,6 +58,11 @@ impl Hosted {
         page.into()
     }
 
+    /// Whether the repo at `remote` is on the same host.
+    pub fn also_serves(&self, remote: &str) -> bool {
+        split(remote).is_some_and(|(site, _)| site.origin() == self.site.origin())
+    }
+
     /// From the variables, else from git's credential helper, else from `gh`. Without one, the name
     /// of the variable to set.
     pub fn token(&self, variables: &Variables) -> Result<String, &'static str> {

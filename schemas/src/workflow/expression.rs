@@ -103,7 +103,9 @@ impl Tree {
     fn all(&self) -> Vec<&Self> {
         let below = match self {
             Self::Value(_) | Self::Scope | Self::Item => &[],
-            Self::Field(one, _) | Self::Not(one) | Self::Length(one) => std::slice::from_ref(&**one),
+            Self::Field(one, _) | Self::Not(one) | Self::Length(one) => {
+                std::slice::from_ref(&**one)
+            }
             Self::Index(two) | Self::Pair(_, two) | Self::Over(_, two) => &two[..],
         };
         [self].into_iter().chain(below.iter().flat_map(Self::all)).collect()
@@ -138,7 +140,8 @@ fn token(text: &str, after_dot: bool) -> Result<(Token<'_>, &str), String> {
         }
         '-' | '0'..='9' if !after_dot => {
             let (number, rest) = until(|c| is_in_name(c) || c == '.');
-            let value = serde_json::from_str(number).map_err(|_| format!("`{number}` is no number"));
+            let value =
+                serde_json::from_str(number).map_err(|_| format!("`{number}` is no number"));
             Ok((Token::Value(Value::Number(value?)), rest))
         }
         first if is_in_name(first) => {
@@ -175,7 +178,9 @@ impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> String {
         match self.tokens.first() {
             None => format!("{what} is missing at the end"),
-            Some(Token::Sign(word) | Token::Name(word)) => format!("{what} is missing before `{word}`"),
+            Some(Token::Sign(word) | Token::Name(word)) => {
+                format!("{what} is missing before `{word}`")
+            }
             Some(Token::Value(value)) => format!("{what} is missing before {value}"),
         }
     }

@@ -90,7 +90,9 @@ impl Template {
     pub fn preview(&self, scope: Option<&Value>) -> String {
         let each = self.0.iter().map(|piece| match (piece, scope) {
             (Piece::Value(value), _) => Self::show(value),
-            (Piece::Hole(hole), Some(scope)) if hole.is_of_inputs() => Self::show(&hole.value(scope)),
+            (Piece::Hole(hole), Some(scope)) if hole.is_of_inputs() => {
+                Self::show(&hole.value(scope))
+            }
             (Piece::Hole(hole), _) => format!("{{{{ {hole} }}}}"),
             (Piece::List(items), _) => {
                 format!("[{}]", Vec::from_iter(items.iter().map(|it| it.preview(scope))).join(", "))

@@ -66,7 +66,10 @@ fn templates_fill_in_only_what_is_ours() {
     for (text, expected) in [
         ("{{inputs.name}}/{{ inputs.none }}/{{ inputs.tags }}", r#"Zoë//["a","","b"]"#),
         ("${{ inputs.name }} \\{{ inputs.name }}", "${{ inputs.name }} {{ inputs.name }}"),
-        ("{{ .State }} {{ user.name }} {{ with .x }} {{", "{{ .State }} {{ user.name }} {{ with .x }} {{"),
+        (
+            "{{ .State }} {{ user.name }} {{ with .x }} {{",
+            "{{ .State }} {{ user.name }} {{ with .x }} {{",
+        ),
         ("{{ inputs.none || '}}' }}", "}}"),
         ("{{{ length(inputs.tags) }}}", "{3}"),
         ("{{ inputs.x }}", "{{ run.id }}"),
@@ -80,7 +83,8 @@ fn templates_fill_in_only_what_is_ours() {
 #[test]
 fn an_input_holds_nothing_extra_and_an_output_loses_it() {
     let level = Type::parse("low | high | null").unwrap();
-    let kind = Type::Object(vec![("level".into(), level), ("n".into(), Type::parse("[number]").unwrap())]);
+    let kind =
+        Type::Object(vec![("level".into(), level), ("n".into(), Type::parse("[number]").unwrap())]);
     let extra = json!({ "n": [1], "more": 1 });
     assert_eq!(kind.admit(&extra, "x").unwrap_err(), "`x` has no field `more`");
     assert_eq!(kind.extract(&extra, "x").unwrap(), json!({ "level": null, "n": [1] }));

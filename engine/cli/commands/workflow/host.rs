@@ -87,7 +87,11 @@ impl Host for Terminal<'_> {
             "retrying" => self.warn(&format!("{step}: trying again: {}", text("reason"))),
             // It would write over a question.
             "tool_call_started" if self.floor.try_lock().is_ok() => {
-                self.context.ui.working(&format!("{step}: {} {}", text("tool_name"), text("summary")));
+                self.context.ui.working(&format!(
+                    "{step}: {} {}",
+                    text("tool_name"),
+                    text("summary")
+                ));
             }
             _ => {}
         }

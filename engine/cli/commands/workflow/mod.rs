@@ -116,7 +116,8 @@ fn tool(text: &str) -> Result<(String, Engine), String> {
 impl Flags {
     fn choices(&self) -> Choices {
         let mut choices = Choices::default();
-        (choices.tools, choices.jobs) = (self.tools.iter().cloned().collect(), self.jobs.map(usize::from));
+        (choices.tools, choices.jobs) =
+            (self.tools.iter().cloned().collect(), self.jobs.map(usize::from));
         (choices.agent.provider, choices.agent.model) = (self.provider.clone(), self.model.clone());
         choices
     }
@@ -139,7 +140,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 fn find(workflow: &str, context: &Context<'_>) -> Result<Runnable, Error> {
     let mut library = Library::here(context.machine)?;
     match Path::new(workflow).extension().is_some_and(|it| it == "yaml" || it == "yml") {
-        true => library.add_file(&context.machine.cwd.join(workflow)).and_then(|it| library.get(&it)),
+        true => {
+            library.add_file(&context.machine.cwd.join(workflow)).and_then(|it| library.get(&it))
+        }
         false => library.get(workflow),
     }
 }

@@ -25,7 +25,8 @@ pub(super) fn list(context: &Context<'_>) -> Outcome {
     }
     let row = |it: Value| {
         let about = it.get("error").map(|error| format!("cannot run: {}", Template::show(error)));
-        let [name, origin, description] = ["name", "origin", "description"].map(|key| Template::show(&it[key]));
+        let [name, origin, description] =
+            ["name", "origin", "description"].map(|key| Template::show(&it[key]));
         vec![name, origin, about.unwrap_or(description)]
     };
     ui.table(&Vec::from_iter(all.map(row)));
@@ -55,8 +56,13 @@ struct Outline<'a> {
     faults: Vec<Error>,
 }
 
-pub(super) fn show(runnable: &Runnable, given: Option<&Map<String, Value>>, context: &Context<'_>) -> Outcome {
-    let (ui, workflow, scope) = (context.ui, runnable.workflow(), given.map(|it| json!({ "inputs": it })));
+pub(super) fn show(
+    runnable: &Runnable,
+    given: Option<&Map<String, Value>>,
+    context: &Context<'_>,
+) -> Outcome {
+    let (ui, workflow, scope) =
+        (context.ui, runnable.workflow(), given.map(|it| json!({ "inputs": it })));
     let mut outline = Outline { scope: scope.as_ref(), steps: Vec::new(), faults: Vec::new() };
     outline.add(&workflow.flow, "");
     if ui.json {
@@ -77,7 +83,11 @@ pub(super) fn show(runnable: &Runnable, given: Option<&Map<String, Value>>, cont
             let row = |(name, kind): &(String, _)| {
                 let default = workflow.defaults.get(name).map(|value| format!("default {value}"));
                 let value = given.and_then(|it| it.get(name)).map(Value::to_string).or(default);
-                vec![name.clone(), format!("{kind}"), redact(&value.unwrap_or("required".into())).into_owned()]
+                vec![
+                    name.clone(),
+                    format!("{kind}"),
+                    redact(&value.unwrap_or("required".into())).into_owned(),
+                ]
             };
             ui.table(&Vec::from_iter(workflow.inputs.iter().map(row)));
         }
@@ -85,10 +95,13 @@ pub(super) fn show(runnable: &Runnable, given: Option<&Map<String, Value>>, cont
             ui.line("");
             ui.title(format!("Step {}", step.id));
             for (label, text) in &step.facts {
-                let most = if *label == "prompt" && !ui.style.verbose { FIRST_LINES } else { usize::MAX };
+                let most =
+                    if *label == "prompt" && !ui.style.verbose { FIRST_LINES } else { usize::MAX };
                 let more = (text.lines().count() > most).then_some("… (-v shows all of it)");
                 for (at, line) in text.lines().take(most).chain(more).enumerate() {
-                    ui.line(format!("  {:<11}{line}", if at == 0 { *label } else { "" }).trim_end());
+                    ui.line(
+                        format!("  {:<11}{line}", if at == 0 { *label } else { "" }).trim_end(),
+                    );
                 }
             }
         }
@@ -113,8 +126,12 @@ impl Outline<'_> {
                 self.faults.push(setback.error);
             }
             let facts = self.facts(step, flow, verdict).into_iter();
-            let facts = facts.filter_map(|(label, text)| Some((label, redact(text?.trim()).into_owned())));
-            self.steps.push(Shown { id: id.clone(), facts: facts.filter(|it| !it.1.is_empty()).collect() });
+            let facts =
+                facts.filter_map(|(label, text)| Some((label, redact(text?.trim()).into_owned())));
+            self.steps.push(Shown {
+                id: id.clone(),
+                facts: facts.filter(|it| !it.1.is_empty()).collect(),
+            });
             if let (Action::Inline(inner), true) = (&step.action, verdict != Some(false)) {
                 self.add(inner, &format!("{id}."));
             }
@@ -125,7 +142,12 @@ impl Outline<'_> {
         self.scope.filter(|_| condition.is_of_inputs()).map(|scope| condition.holds(scope))
     }
 
-    fn facts(&self, step: &Step, flow: &Flow, verdict: Option<bool>) -> Vec<(&'static str, Option<String>)> {
+    fn facts(
+        &self,
+        step: &Step,
+        flow: &Flow,
+        verdict: Option<bool>,
+    ) -> Vec<(&'static str, Option<String>)> {
         let filled = |template: &Template| template.preview(self.scope);
         let pairs = |pairs: &[(String, Template)]| {
             Some(pairs.iter().map(|(name, it)| format!("{name}={}\n", filled(it))).collect())
@@ -140,13 +162,23 @@ impl Outline<'_> {
             Place::Team(branch) => Some(format!("a clone of the team repo, on {}", filled(branch))),
             Place::Worktree => Some("a new worktree and branch".to_owned()),
             Place::Scratch => Some("the run's scratch folder".to_owned()),
-            _ => action.1.as_ref().filter(|_| action.0 != "workflow").map(|_| "this checkout, read-only".to_owned()),
+            _ => action
+                .1
+                .as_ref()
+                .filter(|_| action.0 != "workflow")
+                .map(|_| "this checkout, read-only".to_owned()),
         };
-        let verdict = verdict.map_or("", |holds| if holds { " (holds)" } else { " (does not hold: skipped)" });
+        let verdict = verdict
+            .map_or("", |holds| if holds { " (holds)" } else { " (does not hold: skipped)" });
         let choice = |it: &teamai_schemas::workflow::Choose| {
-            format!("{} ({})", filled(&it.message), Vec::from_iter(it.options.iter().map(filled)).join(", "))
+            format!(
+                "{} ({})",
+                filled(&it.message),
+                Vec::from_iter(it.options.iter().map(filled)).join(", ")
+            )
         };
-        let outcome = |end: &String| if flow.ends.get(end) == Some(&true) { "succeeded" } else { "failed" };
+        let outcome =
+            |end: &String| if flow.ends.get(end) == Some(&true) { "succeeded" } else { "failed" };
         vec![
             ("about", step.description.clone()),
             ("needs", Some(step.needs.join(", "))),

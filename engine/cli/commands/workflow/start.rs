@@ -72,8 +72,12 @@ fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error
     if let Some(given) = given.as_object_mut() {
         for (name, text) in &args.input {
             let value = Value::from(text.as_str());
-            let takes_text = workflow.input(name).is_none_or(|kind| kind.admit(&value, name).is_ok());
-            given.insert(name.clone(), serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or(value));
+            let takes_text =
+                workflow.input(name).is_none_or(|kind| kind.admit(&value, name).is_ok());
+            given.insert(
+                name.clone(),
+                serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or(value),
+            );
         }
     }
     settled(workflow, &given)
@@ -81,7 +85,8 @@ fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error
 
 fn settled(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Error> {
     workflow.settle_inputs(given).map_err(|faults| {
-        let takes = Vec::from_iter(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
+        let takes =
+            Vec::from_iter(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
         let help = match takes.is_empty() {
             true => "It takes no inputs.".to_owned(),
             false => format!("It takes {{ {} }}.", takes.join(", ")),
@@ -102,10 +107,12 @@ fn drive(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Result<R
 
 fn conclude(record: &Record, context: &Context<'_>) -> Outcome {
     let (exit, machine) = (report(record, context), context.machine);
-    let is_own = record.workflow != FINISHED_SESSIONS && machine.variable("TEAMAI_RUN_ID").is_none();
+    let is_own =
+        record.workflow != FINISHED_SESSIONS && machine.variable("TEAMAI_RUN_ID").is_none();
     if machine.unattended() && is_own && record.whole.state.has_ended() {
         // What is not published now goes out with the next drain, so the run's result stands.
-        let _ = score::drain(context).map_err(|error| context.ui.warn(format!("No sessions were published: {error}")));
+        let _ = score::drain(context)
+            .map_err(|error| context.ui.warn(format!("No sessions were published: {error}")));
     }
     Ok(exit)
 }

@@ -28,7 +28,9 @@ fn took(standing: &Standing) -> String {
     let time = |at: &Option<String>| at.as_ref()?.parse::<jiff::Timestamp>().ok();
     let times = time(&standing.ended_at).zip(time(&standing.started_at));
     let times = times.filter(|_| standing.state != State::Skipped);
-    times.map_or(String::new(), |(end, start)| format!("{:.1} s", end.duration_since(start).as_secs_f64()))
+    times.map_or(String::new(), |(end, start)| {
+        format!("{:.1} s", end.duration_since(start).as_secs_f64())
+    })
 }
 
 /// What came of a step, in one line.
@@ -37,7 +39,12 @@ fn result(standing: &Standing) -> String {
     let branch = data.get("branch").map(|branch| format!("on the branch {}", text(branch)));
     match data.get("error") {
         Some(error) => format!("{} ({})", text(&error["message"]), text(&error["code"])),
-        None => data.get("pr").or(data.get("reason")).map(|it| text(it).to_owned()).or(branch).unwrap_or_default(),
+        None => data
+            .get("pr")
+            .or(data.get("reason"))
+            .map(|it| text(it).to_owned())
+            .or(branch)
+            .unwrap_or_default(),
     }
 }
 
@@ -60,7 +67,8 @@ pub(super) fn tell(step: &str, standing: &Standing, ui: &Ui) {
     }
     ui.quote(&lines[hidden..].join("\n"));
     if standing.state == State::Failed {
-        let folder = data.get("folder").map(|it| format!("Its clone is in {}.", ui.path(text(it).as_ref())));
+        let folder =
+            data.get("folder").map(|it| format!("Its clone is in {}.", ui.path(text(it).as_ref())));
         let help = [text(&data["error"]["help"]), folder.as_deref().unwrap_or_default()].join(" ");
         if !help.trim().is_empty() {
             ui.status(&format!("  help: {}\n", inert(help.trim())));
@@ -86,17 +94,24 @@ pub(super) fn way_on(record: &Record, ui: &Ui) {
     match record.outcome {
         Ended::Failed => {
             let help = match text(&error["code"]) {
-                "ended" => "The workflow chose that end. Start it anew when its cause is gone.".to_owned(),
+                "ended" => {
+                    "The workflow chose that end. Start it anew when its cause is gone.".to_owned()
+                }
                 _ => format!("`{resume}` tries again what did not succeed."),
             };
-            ui.error(&Error::failed(format!("{}: {}", record.workflow, text(&error["message"])), help));
+            ui.error(&Error::failed(
+                format!("{}: {}", record.workflow, text(&error["message"])),
+                help,
+            ));
         }
         Ended::Cancelled | Ended::Interrupted => {
             ui.warn(format!("The run was {}. `{resume}` goes on with it.", record.outcome));
         }
         Ended::Waiting => {
             for (step, standing) in &record.steps {
-                let Ok(question) = serde_json::from_value(standing.data["question"].clone()) else { continue };
+                let Ok(question) = serde_json::from_value(standing.data["question"].clone()) else {
+                    continue;
+                };
                 ui.warn(format!("{step} waits for an answer:"));
                 ui.quote(&words(&question));
                 let yes = match question {
@@ -125,7 +140,8 @@ fn started(record: &Record) -> String {
 
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let readable = Record::all(context.machine).filter_map(|it| it.map_err(|error| ui.warn(error.to_string())).ok());
+    let readable = Record::all(context.machine)
+        .filter_map(|it| it.map_err(|error| ui.warn(error.to_string())).ok());
     let records = Vec::from_iter(readable.take(limit));
     if ui.json {
         ui.print_report(json!({ "runs": Value::from_iter(records.iter().map(heading)) }))?;
@@ -133,7 +149,13 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
         ui.line("No workflow has run here. `teamai workflow list` shows those that can.");
     } else {
         let row = |it: &Record| {
-            vec![it.id.clone(), started(it), it.workflow.clone(), it.outcome.to_string(), it.pull_requests().join(" ")]
+            vec![
+                it.id.clone(),
+                started(it),
+                it.workflow.clone(),
+                it.outcome.to_string(),
+                it.pull_requests().join(" "),
+            ]
         };
         ui.table(&Vec::from_iter(records.iter().map(row)));
     }
@@ -141,7 +163,12 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
 }
 
 /// In the order of the file. Steps inside one that has not started are left out.
-fn steps(record: &Record, runnable: &Runnable, flow: &Flow, prefix: &str) -> Vec<(String, Standing)> {
+fn steps(
+    record: &Record,
+    runnable: &Runnable,
+    flow: &Flow,
+    prefix: &str,
+) -> Vec<(String, Standing)> {
     let mut all = Vec::new();
     for step in &flow.steps {
         let id = format!("{prefix}{}", step.id);
@@ -177,8 +204,16 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
         report["steps"] = each.collect();
         return ui.print_report(report).map(|()| Exit::Done);
     }
-    ui.title(format!("{} {}: {}, started {}", record.workflow, record.id, record.outcome, started(&record)));
-    let row = |(id, it): &(String, Standing)| vec![id.clone(), state(it, record.outcome), took(it), result(it)];
+    ui.title(format!(
+        "{} {}: {}, started {}",
+        record.workflow,
+        record.id,
+        record.outcome,
+        started(&record)
+    ));
+    let row = |(id, it): &(String, Standing)| {
+        vec![id.clone(), state(it, record.outcome), took(it), result(it)]
+    };
     ui.table(&Vec::from_iter(steps.iter().map(row)));
     for (id, standing) in steps.iter().filter(|(_, it)| it.data.get("log").is_some()) {
         if ui.style.verbose || standing.state == State::Failed {

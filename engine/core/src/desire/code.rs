@@ -136,14 +136,23 @@ impl Runs {
             }
             Body::Workflow(workflow) => {
                 let steps = workflow.all_steps().into_iter().map(|(id, step)| {
-                    let env = step.env.iter().map(|(key, it)| format!("{key}={} ", quote(&it.to_string())));
-                    format!("{id}: {}{}\n", String::from_iter(env), step.summary().replace('\n', "\n  "))
+                    let env = step
+                        .env
+                        .iter()
+                        .map(|(key, it)| format!("{key}={} ", quote(&it.to_string())));
+                    format!(
+                        "{id}: {}{}\n",
+                        String::from_iter(env),
+                        step.summary().replace('\n', "\n  ")
+                    )
                 });
                 // A prompt tells an agent what to run, so an approval covers it too.
                 let prompts = workflow.prompts.values().map(|text| format!("\0{text}"));
                 let version = workflow.text.clone() + &String::from_iter(prompts);
                 let when = match resource.address.name() {
-                    "teamai-finished-sessions" => "by itself, at session starts and after unattended runs",
+                    "teamai-finished-sessions" => {
+                        "by itself, at session starts and after unattended runs"
+                    }
                     _ => "when the workflow is started",
                 };
                 Some(Self::new(when, &String::from_iter(steps), &version))

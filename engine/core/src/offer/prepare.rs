@@ -287,8 +287,10 @@ impl Upstream {
         parents: impl IntoIterator<Item = Oid>,
     ) -> Result<Oid, Error> {
         let write = || {
-            let parents: Vec<_> =
-                parents.into_iter().map(|id| self.repo.find_commit(id)).collect::<Result<_, _>>()?;
+            let parents: Vec<_> = parents
+                .into_iter()
+                .map(|id| self.repo.find_commit(id))
+                .collect::<Result<_, _>>()?;
             let unnamed = |_| Signature::now(install.username(), "teamai@localhost");
             let (author, tree) =
                 (self.repo.signature().or_else(unnamed)?, self.repo.find_tree(tree)?);

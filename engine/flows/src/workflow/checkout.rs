@@ -21,7 +21,8 @@ impl Snapshot {
             return None;
         }
         let git = || Git::in_folder(root).env("GIT_OPTIONAL_LOCKS", "0");
-        let asked = ["-c", "core.fsmonitor=false", "status", "--porcelain", "-z", "--no-renames", "-uall"];
+        let asked =
+            ["-c", "core.fsmonitor=false", "status", "--porcelain", "-z", "--no-renames", "-uall"];
         let status = git().run(&asked).ok()?;
         let status = String::from_utf8_lossy(&status);
         let files = status.split_terminator('\0').filter_map(|line| {
@@ -36,7 +37,8 @@ impl Snapshot {
 
     pub(super) fn check(&self, setup: &Setup) -> Result<(), Stop> {
         let now = Self::of(setup).map(|now| now.0).unwrap_or_default();
-        let changed: BTreeSet<_> = self.0.symmetric_difference(&now).map(|(path, _)| path).collect();
+        let changed: BTreeSet<_> =
+            self.0.symmetric_difference(&now).map(|(path, _)| path).collect();
         if changed.is_empty() {
             return Ok(());
         }

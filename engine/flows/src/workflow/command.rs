@@ -29,13 +29,19 @@ impl Attempt<'_> {
             let value = value.text(&self.scope);
             if value.contains('\0') {
                 let message = format!("the value of {name} holds a NUL character");
-                return Err(Stop::failed("command_failed", message, "No variable can; take it out."));
+                return Err(Stop::failed(
+                    "command_failed",
+                    message,
+                    "No variable can; take it out.",
+                ));
             }
             command.env(name, value);
         }
         let ran = process::run(command, &[], &self.cancel, &mut |_| {}).map_err(|error| {
             let help = match error.kind() {
-                ErrorKind::ArgumentListTooLong => "Pass a large value as a file in $TEAMAI_RUN_DIR.",
+                ErrorKind::ArgumentListTooLong => {
+                    "Pass a large value as a file in $TEAMAI_RUN_DIR."
+                }
                 _ => "Commands need `sh` on the PATH.",
             };
             Stop::failed("command_failed", format!("cannot start sh: {error}"), help)
@@ -43,17 +49,20 @@ impl Attempt<'_> {
 
         let outputs = match (ran.code, &self.step.output) {
             (Some(0), None) => Ok(json!({ "text": ran.stdout.trim_end_matches(['\n', '\r']) })),
-            (Some(0), Some(kind)) => serde_json::from_str(ran.stdout.trim_start_matches('\u{feff}'))
-                .map_err(|error| format!("stdout is not JSON: {error}"))
-                .and_then(|value| kind.extract(&value, "outputs"))
-                .map_err(|why| {
-                    let help = format!("Print only {kind} as JSON, and all else on stderr.");
-                    Stop::failed("invalid_output", why, &help)
-                }),
+            (Some(0), Some(kind)) => {
+                serde_json::from_str(ran.stdout.trim_start_matches('\u{feff}'))
+                    .map_err(|error| format!("stdout is not JSON: {error}"))
+                    .and_then(|value| kind.extract(&value, "outputs"))
+                    .map_err(|why| {
+                        let help = format!("Print only {kind} as JSON, and all else on stderr.");
+                        Stop::failed("invalid_output", why, &help)
+                    })
+            }
             _ if self.cancel.was_asked() => Err(Stop::Cancelled),
             _ if self.cancel.is_due() => Err(Stop::timeout()),
             (code, _) => {
-                let how = code.map_or("was killed".to_owned(), |code| format!("exited with {code}"));
+                let how =
+                    code.map_or("was killed".to_owned(), |code| format!("exited with {code}"));
                 Err(Stop::failed("command_failed", format!("the command {how}"), ""))
             }
         };

@@ -66,7 +66,9 @@ impl<'a> Frame<'a> {
         let failed = all.clone().filter(|step| self.state(*step) == State::Failed);
         let failed = Vec::from_iter(failed.map(|step| format!("`{}`", keys[step])));
         let why = match end.filter(|end| self.flow.ends.get(*end) == Some(&false)) {
-            _ if !failed.is_empty() => Some(("steps_failed", format!("{} failed", teamai_schemas::listed(failed)))),
+            _ if !failed.is_empty() => {
+                Some(("steps_failed", format!("{} failed", teamai_schemas::listed(failed))))
+            }
             end => end.map(|end| ("ended", format!("it ended as `{end}`"))),
         };
         let (state, mut data) = why.map_or((State::Succeeded, json!({})), |(code, message)| {
@@ -102,7 +104,8 @@ impl<'a> Frame<'a> {
             };
             let [outputs, pr, branch] =
                 ["outputs", "pr", "branch"].map(|name| data.get_mut(name).map(Value::take));
-            let seen = json!({ "outcome": outcome, "outputs": outputs, "pr": pr, "branch": branch });
+            let seen =
+                json!({ "outcome": outcome, "outputs": outputs, "pr": pr, "branch": branch });
             (self.flow.steps[step].id.clone(), seen)
         });
         let steps: Value = steps.collect();
@@ -119,13 +122,16 @@ impl Work for Frame<'_> {
         let (step, needs) = (&self.flow.steps[at], Vec::from_iter(self.flow.needs.direct(at)));
         let read = step.condition.as_ref().map(|it| it.reads("steps")).unwrap_or_default();
         let failed = needs.iter().filter(|need| self.state(**need) == State::Failed);
-        let unheeded = failed.map(|need| self.flow.steps[*need].id.as_str()).find(|it| !read.contains(it));
-        let unmet = || step.condition.as_ref().filter(|it| !it.holds(&self.scope(self.flow.needs.all(at))));
+        let unheeded =
+            failed.map(|need| self.flow.steps[*need].id.as_str()).find(|it| !read.contains(it));
+        let unmet =
+            || step.condition.as_ref().filter(|it| !it.holds(&self.scope(self.flow.needs.all(at))));
         let (state, data) = if let Some(end) = self.end() {
             ended(end)
         } else if let Some(need) = unheeded {
             skipped(&format!("`{need}` failed"))
-        } else if !needs.is_empty() && needs.iter().all(|need| self.state(*need) == State::Skipped) {
+        } else if !needs.is_empty() && needs.iter().all(|need| self.state(*need) == State::Skipped)
+        {
             skipped("all that it needs was skipped")
         } else if let Some(condition) = unmet() {
             skipped(&format!("`{condition}` does not hold"))

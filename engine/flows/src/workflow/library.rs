@@ -81,8 +81,10 @@ impl Library {
         let is_in_team = folder.ends_with("workflows");
         let root = folder.parent().filter(|_| is_in_team).unwrap_or(folder);
         let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-        let beside = beside.filter(|it| is_in_team && it.extension().is_some_and(|it| it == "yaml"));
-        let name = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let beside =
+            beside.filter(|it| is_in_team && it.extension().is_some_and(|it| it == "yaml"));
+        let name =
+            |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         for file in beside.chain([file.clone()]) {
             self.0.insert(name(&file), Entry::OnDisk(Origin::File, file, root.to_owned()));
         }
@@ -130,7 +132,8 @@ impl Library {
         Ok(match self.0.get(name).ok_or_else(|| self.unknown(name))? {
             Entry::Default(text) => read_workflow(&in_team, text.as_bytes(), &|_| None)?,
             Entry::OnDisk(origin, file, root) => {
-                let path = if *origin == Origin::File { file.display().to_string() } else { in_team };
+                let path =
+                    if *origin == Origin::File { file.display().to_string() } else { in_team };
                 let prompt = |path: &str| {
                     let file = root.join("prompts").join(path);
                     fs::symlink_metadata(&file).ok().filter(fs::Metadata::is_file)?;

@@ -48,10 +48,19 @@ pub trait Host: Sync {
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Question {
-    Approve { message: String, required: bool },
-    Choose { message: String, options: Vec<String> },
+    Approve {
+        message: String,
+        required: bool,
+    },
+    Choose {
+        message: String,
+        options: Vec<String>,
+    },
     /// The built-in agent wants to make a call that its mode or the team's policy asks about.
-    Call { message: String, token: String },
+    Call {
+        message: String,
+        token: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

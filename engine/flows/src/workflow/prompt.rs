@@ -74,7 +74,11 @@ impl Attempt<'_> {
                 Err(why) => {
                     self.log(&answer);
                     let message = format!("the agent's answer cannot be used: {why}");
-                    return Err(Stop::failed("invalid_output", message, "Resume the run to try again."));
+                    return Err(Stop::failed(
+                        "invalid_output",
+                        message,
+                        "Resume the run to try again.",
+                    ));
                 }
             }
             round += 1;
@@ -83,7 +87,8 @@ impl Attempt<'_> {
 
     fn agent(&self, prompt: &Prompt) -> (Engine, Options) {
         let (choices, name) = (&self.frame.run.choices, prompt.agent.as_deref());
-        let (chosen, tool) = (|name| choices.tools.get(name).copied(), name.and_then(Engine::from_id));
+        let (chosen, tool) =
+            (|name| choices.tools.get(name).copied(), name.and_then(Engine::from_id));
         let engine = name.and_then(chosen).or(tool).or(chosen("default")).unwrap_or_default();
         let usual = match self.step.place {
             Place::Team(_) | Place::Worktree => Mode::WorkspaceWrite,
@@ -91,8 +96,10 @@ impl Attempt<'_> {
         };
         let mut options = choices.agent.clone();
         options.agent = prompt.agent.clone().filter(|_| tool.is_none());
-        options.mode = Some(prompt.mode.as_ref().and_then(|mode| mode.parse().ok()).unwrap_or(usual));
-        options.model = prompt.model.clone().or(options.model).or(self.frame.workflow.model.clone());
+        options.mode =
+            Some(prompt.mode.as_ref().and_then(|mode| mode.parse().ok()).unwrap_or(usual));
+        options.model =
+            prompt.model.clone().or(options.model).or(self.frame.workflow.model.clone());
         (engine, options)
     }
 
@@ -101,7 +108,8 @@ impl Attempt<'_> {
         let mut scope = self.scope.clone();
         scope["with"] = self.with().into();
         let mut parts = vec![template.text(&scope).trim().to_owned()];
-        let is_placed = |name: &str| template.expressions().iter().any(|it| it.reads("with").contains(name));
+        let is_placed =
+            |name: &str| template.expressions().iter().any(|it| it.reads("with").contains(name));
         let rest = self.own_with().into_iter().filter(|(name, _)| !is_placed(name));
         parts.extend(rest.map(|(name, value)| format!("{name}: {}", Template::show(&value))));
         parts.extend(self.step.output.as_ref().map(demand));
@@ -117,13 +125,16 @@ impl Attempt<'_> {
                 unanswered.unwrap_or(Stop::Waiting(report.approval.as_ref().map(question)))
             }
             (_, Some(failure)) => Stop::failed("agent_failed", failure.message, &failure.hint),
-            (status, None) => Stop::failed("agent_failed", format!("the agent ended as {status}"), ""),
+            (status, None) => {
+                Stop::failed("agent_failed", format!("the agent ended as {status}"), "")
+            }
         })
     }
 }
 
 fn question(call: &Approval) -> Question {
-    let message = format!("{} needs approval, since {}:\n{}", call.tool_name, call.reason, call.preview);
+    let message =
+        format!("{} needs approval, since {}:\n{}", call.tool_name, call.reason, call.preview);
     Question::Call { message, token: call.token.clone() }
 }
 
@@ -135,7 +146,9 @@ fn demand(kind: &Type) -> String {
 fn typed(answer: &str, kind: &Type) -> Result<Value, String> {
     /// Each failed start may read far, so their number is bounded.
     const MOST_STARTS: usize = 200;
-    let mut values = Vec::from_iter(serde_json::from_str::<Value>(answer.trim().trim_matches('`').trim_start_matches("json")));
+    let mut values = Vec::from_iter(serde_json::from_str::<Value>(
+        answer.trim().trim_matches('`').trim_start_matches("json"),
+    ));
     let mut rest = if values.is_empty() { answer } else { "" };
     for _ in 0..MOST_STARTS {
         let Some(at) = rest.find(['{', '[']) else { break };
@@ -152,7 +165,9 @@ fn typed(answer: &str, kind: &Type) -> Result<Value, String> {
 impl Observer for Watch<'_> {
     fn started(&self, session: &str) {
         let (run, machine) = (self.attempt.frame.run, self.setup.machine());
-        if let Err(error) = self.attempt.note(SESSION, Noted { tool: self.engine, id: session.to_owned() }) {
+        if let Err(error) =
+            self.attempt.note(SESSION, Noted { tool: self.engine, id: session.to_owned() })
+        {
             self.warn(&error.to_string());
         }
         // A judge's own session would be archived and judged, without end.

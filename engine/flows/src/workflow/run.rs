@@ -94,8 +94,17 @@ impl Run {
         }
         let earlier = header.choices.clone();
         choices.tools = earlier.tools.into_iter().chain(choices.tools).collect();
-        (choices.agent, choices.jobs) = (choices.agent.or(&earlier.agent), choices.jobs.or(earlier.jobs));
-        Ok(Self { id: id.to_owned(), journal, setup, choices, header, git: Mutex::default(), shelf })
+        (choices.agent, choices.jobs) =
+            (choices.agent.or(&earlier.agent), choices.jobs.or(earlier.jobs));
+        Ok(Self {
+            id: id.to_owned(),
+            journal,
+            setup,
+            choices,
+            header,
+            git: Mutex::default(),
+            shelf,
+        })
     }
 
     pub fn id(&self) -> &str {
@@ -135,7 +144,8 @@ impl Run {
         {
             let link = self.folder("bin").join("teamai");
             let _ = fs::remove_file(&link);
-            let linked = std::env::current_exe().and_then(|it| std::os::unix::fs::symlink(it, &link));
+            let linked =
+                std::env::current_exe().and_then(|it| std::os::unix::fs::symlink(it, &link));
             linked.map_err(Error::io("create", &link))?;
         }
         Ok(())

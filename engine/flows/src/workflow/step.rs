@@ -43,7 +43,8 @@ pub(super) struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub(super) fn new(frame: &'a Frame<'a>, at: usize) -> Self {
-        let (step, key, scope) = (&frame.flow.steps[at], frame.key(at), frame.scope(frame.flow.needs.all(at)));
+        let (step, key, scope) =
+            (&frame.flow.steps[at], frame.key(at), frame.scope(frame.flow.needs.all(at)));
         Self { frame, at, step, key, scope, cancel: frame.cancel.clone(), data: Map::new() }
     }
 
@@ -91,23 +92,33 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn note(&self, note: &str, value: impl Serialize) -> Result<(), Error> {
-        self.frame.run.journal.note(&self.key, note, serde_json::to_value(value).unwrap_or_default())
+        self.frame.run.journal.note(
+            &self.key,
+            note,
+            serde_json::to_value(value).unwrap_or_default(),
+        )
     }
 
     pub(super) fn ask(&self, question: Question) -> Result<Answer, Stop> {
         let again = self.noted(ASKED).as_ref() == Some(&question);
         let answer = self.frame.host.ask(&self.key, &question, again);
         self.note(ASKED, answer.is_none().then_some(&question))?;
-        answer.ok_or(if self.cancel.was_asked() { Stop::Cancelled } else { Stop::Waiting(Some(question)) })
+        answer.ok_or(if self.cancel.was_asked() {
+            Stop::Cancelled
+        } else {
+            Stop::Waiting(Some(question))
+        })
     }
 
     fn consult(&self) -> Result<(), Stop> {
-        let text = |template: &Template| self.frame.run.setup.mask(template.text(&self.scope).trim());
+        let text =
+            |template: &Template| self.frame.run.setup.mask(template.text(&self.scope).trim());
         if let Some(approve) = &self.step.approve {
             // A yes holds only for the words that it was given to.
             let message = text(&approve.message);
             let known = self.noted::<(String, bool)>(APPROVED).filter(|(to, _)| *to == message);
-            let question = Question::Approve { message: message.clone(), required: approve.required };
+            let question =
+                Question::Approve { message: message.clone(), required: approve.required };
             let is_yes = match known {
                 Some((_, is_yes)) => is_yes,
                 None => self.ask(question)? == Answer::Yes,
@@ -131,7 +142,9 @@ impl<'a> Attempt<'a> {
         if self.noted(CHOICE).is_some_and(|choice| options.contains(&choice)) {
             return Ok(());
         }
-        match self.ask(Question::Choose { message: text(&choose.message), options: options.clone() })? {
+        match self
+            .ask(Question::Choose { message: text(&choose.message), options: options.clone() })?
+        {
             Answer::Choice(choice) if options.contains(&choice) => Ok(self.note(CHOICE, choice)?),
             Answer::Choice(choice) => {
                 let help = format!("Choose from {}.", listed(options));
@@ -174,11 +187,13 @@ impl<'a> Attempt<'a> {
 
     fn nested(&mut self) -> Result<Value, Stop> {
         let inputs: Value;
-        let mut frame = Frame { prefix: format!("{}.", self.key), cancel: &self.cancel, ..self.frame.clone() };
+        let mut frame =
+            Frame { prefix: format!("{}.", self.key), cancel: &self.cancel, ..self.frame.clone() };
         match &self.step.action {
             Action::Inline(flow) => (frame.flow, frame.with) = (flow, self.with()),
             Action::Named(name) => {
-                let unknown = || Error::failed(format!("the run has no `{name}`"), "Start it anew.");
+                let unknown =
+                    || Error::failed(format!("the run has no `{name}`"), "Start it anew.");
                 let called = self.frame.run.header.files.called(name).ok_or_else(unknown)?;
                 let settled = called.settle_inputs(&self.own_with().into()).map_err(|faults| {
                     let message = format!("wrong inputs for `{name}`: {}", faults.join("; "));
@@ -194,8 +209,11 @@ impl<'a> Attempt<'a> {
         self.data.extend(data.get("pr").map(|pr| ("pr".to_owned(), pr.clone())));
         match (state, &self.step.output) {
             (State::Succeeded, None) => Ok(data["outputs"].take()),
-            (State::Succeeded, Some(kind)) => (kind.extract(&data["outputs"], "outputs"))
-                .map_err(|why| Stop::failed("invalid_output", why, "Make `output` agree with them.")),
+            (State::Succeeded, Some(kind)) => {
+                (kind.extract(&data["outputs"], "outputs")).map_err(|why| {
+                    Stop::failed("invalid_output", why, "Make `output` agree with them.")
+                })
+            }
             (State::Failed, _) => {
                 let message = data["error"]["message"].as_str().unwrap_or_default();
                 Err(Stop::failed("steps_failed", message, ""))
@@ -219,7 +237,8 @@ impl<'a> Attempt<'a> {
         [WORKED, SESSION].iter().try_for_each(|note| self.note(note, ()))?;
         // Ids that differ only by case are one name on some disks.
         let name = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&self.key));
-        let folder: PathBuf = self.frame.run.folder("work").join(format!("{}-{}", self.step.id, &name[..6]));
+        let folder: PathBuf =
+            self.frame.run.folder("work").join(format!("{}-{}", self.step.id, &name[..6]));
         if folder.exists() {
             fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
         }
@@ -231,7 +250,11 @@ impl<'a> Attempt<'a> {
     fn in_team(&mut self, branch: &str) -> Result<(), Stop> {
         let (machine, network) = (self.frame.run.machine(), self.frame.host.network());
         let install = Install::find(machine).map_err(|error| match error {
-            Error::NotJoined => Stop::failed("workspace_failed", error.to_string(), "Join one with `teamai init REPO`."),
+            Error::NotJoined => Stop::failed(
+                "workspace_failed",
+                error.to_string(),
+                "Join one with `teamai init REPO`.",
+            ),
             error => error.into(),
         })?;
         let open = |folder: &Path| Ok(install.open_bench(machine, network, branch, folder)?);
@@ -250,7 +273,9 @@ impl<'a> Attempt<'a> {
         }
         let (machine, network) = (self.frame.run.machine(), self.frame.host.network());
         let name = &self.frame.workflow.name;
-        let Some(delivered) = install.deliver_bench(machine, network, bench, name, &self.step.id)? else {
+        let Some(delivered) =
+            install.deliver_bench(machine, network, bench, name, &self.step.id)?
+        else {
             self.data.insert("reason".to_owned(), format!("{} has all of it", bench.base).into());
             return Ok(());
         };
@@ -271,7 +296,11 @@ impl<'a> Attempt<'a> {
         let url = self.frame.host.propose(request).map_err(|error| Stop::of("pr_failed", error))?;
         let url = url.ok_or_else(|| {
             let message = format!("{branch} is pushed, but teamai knows no forge at {remote}");
-            Stop::failed("no_pull_requests", message, &format!("Have it reviewed and merged into {base}."))
+            Stop::failed(
+                "no_pull_requests",
+                message,
+                &format!("Have it reviewed and merged into {base}."),
+            )
         })?;
         self.data.insert("pr".to_owned(), url.into());
         Ok(())

@@ -8,7 +8,11 @@ use crate::State;
 
 pub(super) enum Stop {
     /// `code` is for programs.
-    Failed { code: &'static str, message: String, help: String },
+    Failed {
+        code: &'static str,
+        message: String,
+        help: String,
+    },
     /// With no question of its own if steps inside it wait.
     Waiting(Option<Question>),
     Declined,
@@ -32,9 +36,10 @@ impl Stop {
     /// As the journal has it.
     pub(super) fn standing(self) -> (State, Value) {
         match self {
-            Self::Failed { code, message, help } => {
-                (State::Failed, json!({ "error": { "code": code, "message": message, "help": help } }))
-            }
+            Self::Failed { code, message, help } => (
+                State::Failed,
+                json!({ "error": { "code": code, "message": message, "help": help } }),
+            ),
             Self::Waiting(question) => (State::Waiting, json!({ "question": question })),
             Self::Declined => skipped("it was declined"),
             Self::Cancelled => (State::Pending, json!({})),

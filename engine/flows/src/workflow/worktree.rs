@@ -45,27 +45,39 @@ impl Worktree {
     /// From the checkout's last commit, with the branches of the steps that this one needs.
     pub(super) fn open(attempt: &Attempt<'_>, folder: &Path) -> Result<Self, Stop> {
         let (frame, run) = (attempt.frame, attempt.frame.run);
-        let (root, _turn) = (run.setup.root(), run.git.lock().unwrap_or_else(PoisonError::into_inner));
+        let (root, _turn) =
+            (run.setup.root(), run.git.lock().unwrap_or_else(PoisonError::into_inner));
         if !root.join(".git").exists() {
             return Err(failed(format!("{} is no checkout", root.display())));
         }
         let head = git(root, &["rev-parse", "--verify", "HEAD"]).map_err(failed)?;
         let unpushed = || git(root, &["rev-list", "--count", &head, "--not", "--remotes=origin"]);
         if attempt.step.delivers && unpushed().map_err(failed)? != "0" {
-            let message = "the pull request would publish commits of yours that origin does not have";
-            return Err(Stop::failed("workspace_base", message, "Push them, or start from a branch that is pushed."));
+            let message =
+                "the pull request would publish commits of yours that origin does not have";
+            return Err(Stop::failed(
+                "workspace_base",
+                message,
+                "Push them, or start from a branch that is pushed.",
+            ));
         }
-        let (branch, path) = (format!("teamai/{}/{}", run.id, attempt.key), folder.to_string_lossy());
+        let (branch, path) =
+            (format!("teamai/{}/{}", run.id, attempt.key), folder.to_string_lossy());
         // An earlier attempt's is still registered if that was killed.
         let _ = git(root, &["worktree", "remove", "--force", &path]);
         git(root, &["worktree", "add", "--quiet", "-B", &branch, &path, &head]).map_err(failed)?;
-        let needs = frame.flow.needs.all(attempt.at).into_iter().map(|need| &frame.flow.steps[need]);
+        let needs =
+            frame.flow.needs.all(attempt.at).into_iter().map(|need| &frame.flow.steps[need]);
         for need in needs.filter(|need| matches!(need.place, Place::Worktree)) {
             let Some(other) = attempt.scope["steps"][&need.id]["branch"].as_str() else { continue };
             if authored(folder, &["merge", "--quiet", "--ff", "--no-edit", other]).is_err() {
                 let _ = git(root, &["worktree", "remove", "--force", &path]);
                 let message = format!("the work of `{}` cannot be merged with the rest", need.id);
-                return Err(Stop::failed("merge_conflict", message, "Have one of these steps need the other."));
+                return Err(Stop::failed(
+                    "merge_conflict",
+                    message,
+                    "Have one of these steps need the other.",
+                ));
             }
         }
         let git_dir = git(folder, &["rev-parse", "--absolute-git-dir"]).map_err(failed)?;
@@ -76,12 +88,15 @@ impl Worktree {
     /// Commits what the step left, and removes the worktree. Whether the branch has anything, and stays.
     pub(super) fn close(&self, attempt: &Attempt<'_>) -> Result<bool, Stop> {
         let run = attempt.frame.run;
-        let (root, _turn) = (run.setup.root(), run.git.lock().unwrap_or_else(PoisonError::into_inner));
+        let (root, _turn) =
+            (run.setup.root(), run.git.lock().unwrap_or_else(PoisonError::into_inner));
         let full = format!("refs/heads/{}", self.branch);
         if self.folder.exists() {
             let own = ["--git-dir", &self.git_dir, "--work-tree=."];
             let inside = |arguments: &[&str]| git(&self.folder, &[&own[..], arguments].concat());
-            inside(&["symbolic-ref", "HEAD", &full]).and_then(|_| inside(&["add", "--all"])).map_err(failed)?;
+            inside(&["symbolic-ref", "HEAD", &full])
+                .and_then(|_| inside(&["add", "--all"]))
+                .map_err(failed)?;
             if inside(&["diff", "--cached", "--quiet"]).is_err() {
                 let commit = ["commit", "--quiet", "--message", &title(attempt)];
                 authored(&self.folder, &[&own[..], &commit].concat()).map_err(failed)?;
@@ -106,19 +121,47 @@ impl Worktree {
             };
             git.text(arguments).map_err(|why| {
                 let message = format!("cannot push {} to origin: {why}", self.branch);
-                Stop::failed("remote_failed", message, "Check your network and your access, then resume the run.")
+                Stop::failed(
+                    "remote_failed",
+                    message,
+                    "Check your network and your access, then resume the run.",
+                )
             })
         };
         let from = self.from.as_ref().map(|from| format!("refs/heads/{from}"));
-        let listed = remote(&["ls-remote", "--symref", "origin", "HEAD", from.as_deref().unwrap_or("HEAD")])?;
-        let own = from.as_deref().filter(|from| listed.lines().any(|it| it.ends_with(&format!("\t{from}"))));
-        let default = listed.lines().find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD"));
+        let listed = remote(&[
+            "ls-remote",
+            "--symref",
+            "origin",
+            "HEAD",
+            from.as_deref().unwrap_or("HEAD"),
+        ])?;
+        let own = from
+            .as_deref()
+            .filter(|from| listed.lines().any(|it| it.ends_with(&format!("\t{from}"))));
+        let default =
+            listed.lines().find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD"));
         let base = own.or(default).unwrap_or_default().trim_start_matches("refs/heads/");
-        remote(&["push", "--quiet", "origin", &format!("refs/heads/{0}:refs/heads/{0}", self.branch)])?;
+        remote(&[
+            "push",
+            "--quiet",
+            "origin",
+            &format!("refs/heads/{0}:refs/heads/{0}", self.branch),
+        ])?;
         let url = git(root, &["config", "remote.origin.url"]).map_err(failed)?;
-        let markdown = format!("Made by the step `{}` of the workflow `{}`.", attempt.step.id, frame.workflow.name);
+        let markdown = format!(
+            "Made by the step `{}` of the workflow `{}`.",
+            attempt.step.id, frame.workflow.name
+        );
         let (branch, title) = (&self.branch, &title(attempt));
-        attempt.propose(&PullRequest { remote: &url, team: None, branch, base, title, markdown: &markdown })
+        attempt.propose(&PullRequest {
+            remote: &url,
+            team: None,
+            branch,
+            base,
+            title,
+            markdown: &markdown,
+        })
     }
 }
 

@@ -42,7 +42,10 @@ fn fault(caller: &str, name: &str, step: &Step, known: &Known<'_>) -> Option<(St
     };
     if leads_to(name, caller, known) {
         let through = if name == caller { String::new() } else { format!(", through `{name}`") };
-        return Some((format!("`{caller}` starts itself{through}"), "take this step out".to_owned()));
+        return Some((
+            format!("`{caller}` starts itself{through}"),
+            "take this step out".to_owned(),
+        ));
     }
     let called = (*called)?;
     let is_given = |input: &str| step.with.iter().any(|(own, _)| own == input);
@@ -51,7 +54,9 @@ fn fault(caller: &str, name: &str, step: &Step, known: &Known<'_>) -> Option<(St
         .map(|(input, kind)| format!("`{input}` ({kind}) is missing"));
     let wrong = step.with.iter().filter_map(|(input, value)| match called.input(input) {
         None => Some(format!("`{input}` is no input")),
-        Some(kind) if value.expressions().is_empty() => kind.admit(&value.value(&Value::Null), input).err(),
+        Some(kind) if value.expressions().is_empty() => {
+            kind.admit(&value.value(&Value::Null), input).err()
+        }
         Some(_) => None,
     });
     let message = format!("wrong inputs for `{name}`: {}", wrong.chain(missing).next()?);

@@ -23,7 +23,12 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     /// `with` are the names that the steps around these give.
-    pub(super) fn flow(&mut self, check: &mut Check<'_>, map: &Node, with: &[String]) -> Option<Flow> {
+    pub(super) fn flow(
+        &mut self,
+        check: &mut Check<'_>,
+        map: &Node,
+        with: &[String],
+    ) -> Option<Flow> {
         let list = check.present(map, "steps")?;
         let nodes = check.items(list);
         self.steps += nodes.len();
@@ -75,7 +80,11 @@ impl Reader<'_> {
 }
 
 /// A step's id and its needs.
-fn head<'n>(check: &mut Check<'_>, node: &'n Node, is_first: bool) -> Option<(&'n str, Vec<String>)> {
+fn head<'n>(
+    check: &mut Check<'_>,
+    node: &'n Node,
+    is_first: bool,
+) -> Option<(&'n str, Vec<String>)> {
     if !node.is_map() {
         check.mismatch(node, "a mapping", "give the step an `id` and a `command`");
         return None;

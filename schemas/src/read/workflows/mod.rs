@@ -81,7 +81,8 @@ pub fn read_workflow(
     match (problems.into_iter().next(), read) {
         (None, Some(workflow)) => Ok(workflow),
         (problem, _) => {
-            let other = || Problem::error(Source::file(path), "this is no workflow", "add `steps:`");
+            let other =
+                || Problem::error(Source::file(path), "this is no workflow", "add `steps:`");
             let mut problem = problem.unwrap_or_else(other);
             problem.severity = Severity::Error;
             Err(Box::new(problem))
@@ -97,7 +98,11 @@ fn workflow(
 ) -> Option<Workflow> {
     let (root, check) = (&document.root, &mut Check::new(document, about, problems));
     if !root.is_map() {
-        check.mismatch(root, "a mapping", "give it `schemaVersion`, `name`, `description` and `steps`");
+        check.mismatch(
+            root,
+            "a mapping",
+            "give it `schemaVersion`, `name`, `description` and `steps`",
+        );
         return None;
     }
     values::known_keys(check, root, keys::<form::Workflow>());
@@ -141,7 +146,8 @@ fn default(
         return None;
     };
     // `1.10` is text where text is wanted.
-    let as_text = |fault| entry.text().and_then(|it| kind.admit(&it.into(), name).ok()).ok_or(fault);
+    let as_text =
+        |fault| entry.text().and_then(|it| kind.admit(&it.into(), name).ok()).ok_or(fault);
     let value = kind.admit(&entry.to_json(), name).or_else(as_text);
     value.map_err(|fault| check.error(entry, fault, "change the value, or the input's type")).ok()
 }

@@ -44,11 +44,16 @@ impl Reader<'_> {
             Some(action) => self.action(check, node, action, Scope { with: &names, ..scope }),
             None => Some(Action::None),
         };
-        let place = node.get("workspace").map_or(Some(Place::Checkout), |it| place(check, it, scope));
+        let place =
+            node.get("workspace").map_or(Some(Place::Checkout), |it| place(check, it, scope));
         let delivers = check.one_of(Severity::Error, node, "deliver", &["pr"]).is_some();
         if delivers && matches!(place, Some(Place::Checkout | Place::Scratch)) {
             let help = "add `workspace: new`, or `workspace: { team: { branch: NAME } }`";
-            check.error(node.get("deliver")?, "a step with no workspace has nothing to deliver", help);
+            check.error(
+                node.get("deliver")?,
+                "a step with no workspace has nothing to deliver",
+                help,
+            );
         }
         Some(Step {
             id: id.to_string(),
@@ -88,7 +93,11 @@ impl Reader<'_> {
             _ => {
                 let text = self.prompt_file(written).map_err(|why| {
                     let help = "name a file under prompts/, at the root of the team repo";
-                    check.error(node, format!("the prompt `{written}` cannot be used: {why}"), help);
+                    check.error(
+                        node,
+                        format!("the prompt `{written}` cannot be used: {why}"),
+                        help,
+                    );
                 });
                 scope.template(check, node, &text.ok()?)
             }
@@ -134,7 +143,8 @@ fn only_action<'n>(check: &mut Check<'_>, step: &'n Node, id: &str) -> Option<&'
     if action.is_none() && step.entries().iter().any(|entry| meant(&entry.key, ACTIONS).is_some()) {
         return None;
     }
-    if action.is_none() && ["end", "approve", "choose"].iter().all(|key| step.entry(key).is_none()) {
+    if action.is_none() && ["end", "approve", "choose"].iter().all(|key| step.entry(key).is_none())
+    {
         let help = "give it a `command`, a `prompt`, a `prompt_file` or a `workflow`";
         check.error(step.get("id")?, format!("the step `{id}` does nothing"), help);
         return None;
@@ -150,11 +160,17 @@ fn only_action<'n>(check: &mut Check<'_>, step: &'n Node, id: &str) -> Option<&'
 
 fn command(check: &mut Check<'_>, node: &Node, text: &str) -> Option<Action> {
     match Template::parse(text) {
-        Ok(template) if template.expressions().is_empty() => Some(Action::Command(template.to_string())),
+        Ok(template) if template.expressions().is_empty() => {
+            Some(Action::Command(template.to_string()))
+        }
         _ => {
             let help = "pass the value through `env`, as in `env: { NAME: \"{{ inputs.name }}\" }`, \
                         and write \"$NAME\"";
-            check.error(node, "a command cannot hold `{{ }}`: the value would be run as shell", help);
+            check.error(
+                node,
+                "a command cannot hold `{{ }}`: the value would be run as shell",
+                help,
+            );
             None
         }
     }
@@ -202,7 +218,9 @@ fn place(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Place> 
 
 fn approve(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Approve> {
     let (message, required) = match node.to_json().as_bool() {
-        Some(true) => return Some(Approve { message: Template::of_value("Go on?".into()), required: false }),
+        Some(true) => {
+            return Some(Approve { message: Template::of_value("Go on?".into()), required: false });
+        }
         Some(false) => return None,
         None if node.is_map() => {
             known_keys(check, node, &["message", "required"]);

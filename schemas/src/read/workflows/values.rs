@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::Severity;
 use crate::read::check::{Check, meant, suggestion};
 use crate::read::node::{Node, Value};
 use crate::workflow::{Expression, Step, Template, Type};
-use crate::Severity;
 
 pub(super) const NAME_HELP: &str = "use at most 100 letters, digits, `-` and `_`";
 
@@ -74,7 +74,12 @@ impl Scope<'_> {
     }
 
     /// `text` is the node's own, or that of the file which it names.
-    pub(super) fn template(&self, check: &mut Check<'_>, node: &Node, text: &str) -> Option<Template> {
+    pub(super) fn template(
+        &self,
+        check: &mut Check<'_>,
+        node: &Node,
+        text: &str,
+    ) -> Option<Template> {
         let help = "correct what is inside `{{ }}`, or write `\\{{` to keep it as text";
         let template = Template::parse(text).map_err(|it| check.error(node, it, help)).ok()?;
         template.expressions().into_iter().for_each(|it| self.check(check, node, it));
@@ -85,15 +90,19 @@ impl Scope<'_> {
     pub(super) fn value(&self, check: &mut Check<'_>, node: &Node) -> Option<Template> {
         match &node.value {
             Value::Text(_) => self.text(check, node),
-            Value::List(items) => {
-                Some(Template::of_list(items.iter().filter_map(|it| self.value(check, it)).collect()))
-            }
+            Value::List(items) => Some(Template::of_list(
+                items.iter().filter_map(|it| self.value(check, it)).collect(),
+            )),
             Value::Map(_) => Some(Template::of_object(self.values(check, Some(node)))),
             Value::Null | Value::Typed { .. } => Some(Template::of_value(node.to_json())),
         }
     }
 
-    pub(super) fn values(&self, check: &mut Check<'_>, map: Option<&Node>) -> Vec<(String, Template)> {
+    pub(super) fn values(
+        &self,
+        check: &mut Check<'_>,
+        map: Option<&Node>,
+    ) -> Vec<(String, Template)> {
         let entries = map.map_or(&[][..], |map| check.map(map));
         entries.iter().filter_map(|it| Some((it.key.clone(), self.value(check, it)?))).collect()
     }
@@ -119,7 +128,9 @@ impl Scope<'_> {
 
     fn kind(&self, read: &BTreeSet<&str>) -> Type {
         let object = |fields: &[(&str, Type)]| {
-            Type::Object(fields.iter().map(|(name, kind)| (name.to_string(), kind.clone())).collect())
+            Type::Object(
+                fields.iter().map(|(name, kind)| (name.to_string(), kind.clone())).collect(),
+            )
         };
         let outcomes = ["success", "failed", "skipped"].map(|word| Type::Word(word.to_owned()));
         let steps = self.ended.iter().filter(|(id, _)| read.contains(id)).map(|(id, step)| {

@@ -10,13 +10,28 @@ use teamai_schemas::listed;
 use super::Bench;
 use crate::Error;
 use crate::apply::disk;
-use crate::offer::files::Files;
 use crate::offer::Upstream;
+use crate::offer::files::Files;
 
 /// What a step may change. `teamai.yaml` and the manifests decide who gets what, so they are not here.
 const RESOURCES: &[&str] = &[
-    "agents", "benchmarks", "claudemd", "commands", "docs", "env", "hooks", "learnings", "mcp",
-    "models", "permissions", "prompts", "rules", "scorers", "skills", "team-scripts", "teamwiki",
+    "agents",
+    "benchmarks",
+    "claudemd",
+    "commands",
+    "docs",
+    "env",
+    "hooks",
+    "learnings",
+    "mcp",
+    "models",
+    "permissions",
+    "prompts",
+    "rules",
+    "scorers",
+    "skills",
+    "team-scripts",
+    "teamwiki",
     "workflows",
 ];
 /// Outranks `.gitattributes` and `core.autocrlf`.
@@ -24,7 +39,8 @@ const AS_THEY_ARE: &str = "* -text -filter -ident -working-tree-encoding\n";
 
 pub(super) fn make(upstream: &Upstream, bench: &Bench, remote: &str) -> Result<(), Error> {
     let (folder, git) = (&bench.folder, bench.folder.join(".git"));
-    let failed = |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error.message()));
+    let failed =
+        |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error.message()));
     Repository::init(folder).map_err(failed)?;
     let lock = disk::lock(&upstream.clone.with_extension("lock"), || {})?;
     link_all(&upstream.clone.join("objects"), &git.join("objects"))
@@ -77,9 +93,11 @@ pub(super) fn changes(upstream: &Upstream, bench: &Bench, start: Oid) -> Result<
             Some(found) if found.is_symlink() => return Err(refusal(&path, "is a symlink")),
             Some(_) if full.join(".git").exists() => return Err(refusal(&path, "is a git repo")),
             Some(found) if found.is_file() => {
-                crate::git::check_size(found.len()).map_err(|why| refusal(&path, &format!("is too large: {why}")))?;
+                crate::git::check_size(found.len())
+                    .map_err(|why| refusal(&path, &format!("is too large: {why}")))?;
                 let bytes = fs::read(&full).map_err(Error::io("read", &full))?;
-                upstream.store(&bytes, mode(&found).or(old.map(|old| old.mode)).unwrap_or(0o100644))?
+                upstream
+                    .store(&bytes, mode(&found).or(old.map(|old| old.mode)).unwrap_or(0o100644))?
             }
             _ => None,
         };
@@ -95,7 +113,10 @@ pub(super) fn changes(upstream: &Upstream, bench: &Bench, start: Oid) -> Result<
         return Ok(files);
     }
     Err(Error::refused(
-        format!("nothing was sent: the step changed {}, outside the resource folders", listed(outside)),
+        format!(
+            "nothing was sent: the step changed {}, outside the resource folders",
+            listed(outside)
+        ),
         "Keep it to folders such as docs/ and skills/, and its own files to $TEAMAI_RUN_DIR.",
     ))
 }

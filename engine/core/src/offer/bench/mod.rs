@@ -68,7 +68,8 @@ fn unpushed(error: Error) -> Setback {
 impl Bench {
     /// Refuses what can be refused without the remote.
     pub fn check_branch(branch: &str) -> Result<(), Setback> {
-        let (code, why) = if !git2::Branch::name_is_valid(branch).unwrap_or(false) || branch == "@" {
+        let (code, why) = if !git2::Branch::name_is_valid(branch).unwrap_or(false) || branch == "@"
+        {
             ("invalid_branch", "is not a name that git allows for a branch")
         } else if DATA_BRANCHES.contains(&branch) {
             ("workspace_base", "holds teamai's own data")
@@ -153,12 +154,18 @@ impl Install {
         if pushed {
             let publisher = upstream.publisher(self, machine, network);
             let sent = match now == tip {
-                true => publisher.push(&commit.to_string(), &format!("refs/heads/{}", bench.branch)),
+                true => {
+                    publisher.push(&commit.to_string(), &format!("refs/heads/{}", bench.branch))
+                }
                 false => Err("it changed while the step ran".to_owned()),
             };
             sent.map_err(|why| {
                 let message = format!("nothing was pushed to {}: {why}", bench.branch);
-                setback("push_failed", message, "Resume the run: the step starts from the branch as it is.")
+                setback(
+                    "push_failed",
+                    message,
+                    "Resume the run: the step starts from the branch as it is.",
+                )
             })?;
         }
         (plan.base.name, plan.head.name) = (Some(bench.base.clone()), Some(bench.branch.clone()));
@@ -168,7 +175,11 @@ impl Install {
 
     fn unreached(&self, why: &str) -> Setback {
         let message = format!("cannot fetch {}: {why}", self.remote);
-        setback("remote_failed", message, "Check your network and your access, then resume the run.")
+        setback(
+            "remote_failed",
+            message,
+            "Check your network and your access, then resume the run.",
+        )
     }
 }
 
@@ -180,7 +191,8 @@ impl Upstream {
     /// The paths at which a tree is not the default branch's.
     fn differences(&self, tree: Oid) -> Result<Vec<String>, Error> {
         let list = || {
-            let (old, new) = (self.repo.find_commit(self.head)?.tree()?, self.repo.find_tree(tree)?);
+            let (old, new) =
+                (self.repo.find_commit(self.head)?.tree()?, self.repo.find_tree(tree)?);
             let diff = self.repo.diff_tree_to_tree(Some(&old), Some(&new), None)?;
             let paths = diff.deltas().filter_map(|delta| delta.new_file().path_bytes());
             Ok(paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
@@ -196,7 +208,9 @@ impl Upstream {
         if self.leads_to(&self.head.to_string(), tip) {
             return Ok(Ok(tip));
         }
-        let (Ok(fork), Some(changes)) = (self.repo.merge_base(tip, self.head), self.changes_on(tip)) else {
+        let (Ok(fork), Some(changes)) =
+            (self.repo.merge_base(tip, self.head), self.changes_on(tip))
+        else {
             return Ok(Err("they share no history".to_owned()));
         };
         let merge = || {
@@ -207,14 +221,17 @@ impl Upstream {
             }
             let mut index = self.repo.merge_commits(&ours, &theirs, None)?;
             let conflicts = index.conflicts()?.flatten().filter_map(|it| it.our.or(it.their));
-            let paths = Vec::from_iter(conflicts.map(|it| String::from_utf8_lossy(&it.path).into_owned()));
+            let paths =
+                Vec::from_iter(conflicts.map(|it| String::from_utf8_lossy(&it.path).into_owned()));
             if !paths.is_empty() {
                 return Ok(Err(format!("both changed {}", teamai_schemas::listed(paths))));
             }
             index.write_tree_to(&self.repo).map(Ok)
         };
         match merge().map_err(damaged)? {
-            Ok(tree) => self.commit_tree(install, "Merge the default branch", tree, [tip, self.head]).map(Ok),
+            Ok(tree) => self
+                .commit_tree(install, "Merge the default branch", tree, [tip, self.head])
+                .map(Ok),
             Err(why) => Ok(Err(why)),
         }
     }
