@@ -121,7 +121,7 @@ fn a_member_who_approves_code_first_is_not_given_a_new_workflow_by_a_session_sta
     let (team, member) = scene(&echo("one"));
     member.append("~/.teamai/config.yaml", "approvals: executables\n");
     team.write("workflows/w.yaml", workflow("w", &echo("two"))).push();
-    member.run(&["pull", "--silent"]);
+    member.with("CI", "true").pull();
     assert_eq!(said(&member), "one");
     member.run(&["approve", "workflow.w"]).ok();
     assert_eq!(said(&member), "two");

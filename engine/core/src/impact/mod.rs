@@ -17,7 +17,7 @@ mod tally;
 mod texts;
 mod tools;
 
-use teamai_plans::{Notice, Revision, TeamPlan, TeamSummary};
+use teamai_plans::{Notice, Revision, RiskKind, TeamPlan, TeamSummary};
 use teamai_providers::add_built_ins;
 use teamai_schemas::{About, Problem, Resource, Team};
 
@@ -147,7 +147,9 @@ impl Versions<'_> {
         for problem in &mut plan.problems {
             problem.source.path.insert_str(0, &self.snapshots[1].prefix);
         }
-        plan.risks.sort_by(|a, b| (a.kind, &a.resource).cmp(&(b.kind, &b.resource)));
+        // All that runs stays together, whenever its kind was added.
+        let place = |kind: RiskKind| (kind != RiskKind::HiddenText && !kind.runs(), kind);
+        plan.risks.sort_by(|a, b| (place(a.kind), &a.resource).cmp(&(place(b.kind), &b.resource)));
         plan.summary = TeamSummary::of(&plan.changes);
         plan
     }
