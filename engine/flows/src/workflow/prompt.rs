@@ -164,7 +164,7 @@ fn typed(answer: &str, kind: &Type) -> Result<Value, String> {
 
 impl Observer for Watch<'_> {
     fn started(&self, session: &str) {
-        let (run, machine) = (self.attempt.frame.run, self.setup.machine());
+        let (run, cwd) = (self.attempt.frame.run, &self.setup.machine().cwd);
         if let Err(error) =
             self.attempt.note(SESSION, Noted { tool: self.engine, id: session.to_owned() })
         {
@@ -172,7 +172,7 @@ impl Observer for Watch<'_> {
         }
         // A judge's own session would be archived and judged, without end.
         if self.attempt.frame.workflow.name != FINISHED_SESSIONS {
-            crate::sessions::note_step(machine, self.engine, session, &run.machine().cwd, &run.id);
+            crate::sessions::note_step(run.machine(), self.engine, session, cwd, &run.id);
         }
     }
 
