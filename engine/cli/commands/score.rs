@@ -139,7 +139,11 @@ fn finish(install: &Install, cause: Cause, drain: Option<&Path>, context: &Conte
         .insert(DRAIN.to_owned(), drain.unwrap_or(Path::new("")).display().to_string());
     let (mut exit, mut before) = (Exit::Done, archivist.unscored() + due.len());
     for _ in 0..MOST_RUNS {
-        let ended = run_to_end(FINISHED, json!({}), &Context { machine: &machine, ..*context })?;
+        let ended = super::workflow::run_to_end(
+            FINISHED,
+            json!({}),
+            &Context { machine: &machine, ..*context },
+        )?;
         exit = if ended == Exit::Done { exit } else { Exit::Incomplete };
         let left = archivist.unscored();
         if exit != Exit::Done || left == 0 || left >= std::mem::replace(&mut before, left) {
@@ -148,13 +152,6 @@ fn finish(install: &Install, cause: Cause, drain: Option<&Path>, context: &Conte
     }
     archivist.update_owing();
     Ok(exit)
-}
-
-fn run_to_end(_: &str, _: serde_json::Value, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
-    let archivist = Archivist::open(context.machine, &install)?;
-    let [due, _] = archivist.due(context.machine.variable(DRAIN).map(Path::new), true)?;
-    session::archive(&archivist, due, &install, context)
 }
 
 fn tell_of_private(private: &[teamai_flows::sessions::Session], context: &Context<'_>) {
