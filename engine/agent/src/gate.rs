@@ -83,7 +83,8 @@ impl Gate<'_> {
             let advice = message.unwrap_or("Do not try another way to do this.");
             return Err(format!("The team's permissions deny {rule}. {advice}"));
         }
-        if !self.tool_lists.iter().all(|list| self.is_listed(tool, input, list)) {
+        let is_listed = self.tool_lists.iter().all(|list| self.is_listed(tool, input, list));
+        if !is_listed && !workspace.setup.is_tied_tool(&spec.name) {
             return Err(format!("This agent may not use {} for that.", spec.name));
         }
         let by_mode = mode.effect(spec.class);
@@ -136,7 +137,10 @@ impl Gate<'_> {
             let head = entry.split(['(', '*']).next().unwrap_or_default();
             names(head, tool) || (head.starts_with("mcp__") && tool.starts_with(head))
         };
-        self.tool_lists.iter().all(|list| list.iter().any(may))
+        let setup = self.workspace.setup;
+        let is_alone = setup.ties.as_ref().is_some_and(|ties| ties.has_no_other_tools());
+        setup.is_tied_tool(tool)
+            || (!is_alone && self.tool_lists.iter().all(|list| list.iter().any(may)))
     }
 }
 

@@ -25,6 +25,7 @@ pub struct Setup {
     pub(crate) servers: Option<Vec<String>>,
     /// Tools that the program around the agent adds.
     pub(crate) extra_tools: Vec<Arc<dyn Tool>>,
+    pub(crate) ties: Option<Arc<dyn crate::Ties>>,
 }
 
 impl Setup {
@@ -58,6 +59,7 @@ impl Setup {
             moved_from: None,
             servers: None,
             extra_tools: Vec::new(),
+            ties: None,
         })
     }
 

@@ -211,6 +211,7 @@ impl Run<'_> {
         tool: &dyn Tool,
         passed: Passed,
     ) -> Result<(Output, Option<String>), Halt> {
+        self.admit(Next::Tool)?;
         self.meter().0.tool_calls += 1;
         self.record(Entry::Spent { spent: self.spent() })?;
         let output = if call.name == subagent::NAME {

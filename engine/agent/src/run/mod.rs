@@ -4,6 +4,7 @@ mod call;
 mod compact;
 mod desk;
 mod subagent;
+mod tied;
 mod turn;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
@@ -421,8 +422,9 @@ impl<'a> Run<'a> {
 
 /// Every tool of a run but those of MCP servers.
 pub(crate) fn own_tools(setup: &Setup) -> Vec<Arc<dyn Tool>> {
-    let parts =
-        [crate::tools::workspace_tools(), crate::memory::tools(), setup.extra_tools.clone()];
+    // The checkout's notes are no teammate's file.
+    let notes = if setup.ties.is_some() { setup.tied_tools() } else { crate::memory::tools() };
+    let parts = [crate::tools::workspace_tools(), notes, setup.extra_tools.clone()];
     parts.into_iter().flatten().chain(subagent::tool(setup)).collect()
 }
 

@@ -23,6 +23,7 @@ const GO_ON: &str = "Your answer was cut off by the output limit. Go on from whe
 impl Run<'_> {
     pub(super) fn converse(&mut self, prompt: Option<&str>) -> Result<String, Halt> {
         let task = self.stored().header.task.clone();
+        self.follow_mode()?;
         let endpoint = self.announce(prompt.unwrap_or(&task))?;
         let is_new = self.state.messages.is_empty();
         if is_new && self.options.clarify {
@@ -46,6 +47,7 @@ impl Run<'_> {
         let mut is_paused = false;
         loop {
             if let Some(call) = open_call(&self.state.messages).cloned() {
+                self.follow_mode()?;
                 self.answer(&call)?;
                 start_of_answer.clear();
                 continue;
@@ -62,6 +64,10 @@ impl Run<'_> {
                 )))?;
             }
             self.may_go_on(Next::Model)?;
+            self.admit(Next::Model)?;
+            if !is_paused {
+                self.take_mail()?;
+            }
             self.make_room(&voice, &mut hinted)?;
             let reply = self.iterate(&voice)?;
             is_paused = reply.stop == Stop::Pause;
@@ -208,6 +214,7 @@ impl Run<'_> {
     }
 
     pub(super) fn charge(&self, endpoint: &Endpoint, usage: &Usage) {
+        self.share(usage, endpoint.cost_cents(usage));
         let spent = &mut self.meter().0;
         spent.input_tokens = spent.input_tokens.saturating_add(usage.input);
         spent.output_tokens = spent.output_tokens.saturating_add(usage.output);

@@ -57,8 +57,8 @@ impl Reach {
         Self { writable: Vec::new(), read_only: Vec::new(), hidden: hidden(setup), network }
     }
 
-    pub(crate) fn writing(setup: &Setup, temporary: &Path) -> Self {
-        let writable = vec![setup.root.clone(), temporary.to_owned()];
+    pub(crate) fn writing(setup: &Setup, mut writable: Vec<PathBuf>, temporary: &Path) -> Self {
+        writable.push(temporary.to_owned());
         Self { writable, read_only: protected(setup), ..Self::reading(setup) }
     }
 }
@@ -84,7 +84,7 @@ pub(crate) fn protected(setup: &Setup) -> Vec<PathBuf> {
 /// The folders that hold secrets, or copies of text that may.
 pub(crate) fn hidden(setup: &Setup) -> Vec<PathBuf> {
     let data = setup.machine.data();
-    ["secrets", "runs", "backups"].iter().map(|name| real_path(&data.join(name))).collect()
+    ["secrets", "runs", "crews", "backups"].iter().map(|it| real_path(&data.join(it))).collect()
 }
 
 /// The first on `PATH` that is outside the root, where the agent could have put it.
@@ -134,6 +134,13 @@ pub(crate) fn available(setup: &Setup) -> Option<&'static str> {
         Kind::Landlock => "landlock",
         Kind::Seatbelt => "seatbelt",
     })
+}
+
+impl Setup {
+    /// Whether this machine can confine a command.
+    pub fn has_sandbox(&self) -> bool {
+        available(self).is_some()
+    }
 }
 
 /// Why this sandbox cannot let a command write the root, if it cannot.

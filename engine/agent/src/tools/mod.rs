@@ -123,6 +123,10 @@ impl Shared {
     }
 }
 
+pub(crate) fn bash() -> Arc<dyn Tool> {
+    Arc::new(shell::bash())
+}
+
 /// Read, Glob, Grep, GitStatus, Inspect, Write, Edit, EditAt and Bash.
 pub(crate) fn workspace_tools() -> Vec<Arc<dyn Tool>> {
     let tools = [

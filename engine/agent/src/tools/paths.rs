@@ -69,7 +69,8 @@ pub(super) fn writable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf
     if is_protected(&real) || is_protected(&absolute(given, workspace)) {
         return Err(format!("{given} is protected: no file tool writes in .git or .teamai."));
     }
-    confine(given, &real, workspace).map(|()| real)
+    confine(given, &real, workspace)?;
+    setup.ties.as_ref().map_or(Ok(()), |ties| ties.before_write(&real)).map(|()| real)
 }
 
 fn confine(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), String> {

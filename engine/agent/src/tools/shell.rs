@@ -86,6 +86,12 @@ fn lacks_sandbox(workspace: &Workspace<'_>) -> bool {
 }
 
 fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
+    let is_fenced = workspace.setup.ties.as_ref().is_some_and(|ties| ties.fences_commands());
+    if is_fenced && !(workspace.mode.is_confined() && workspace.setup.has_sandbox()) {
+        return Err("No sandbox can keep a command to your own files here, so Bash does not run. \
+            Use the file tools."
+            .to_owned());
+    }
     if workspace.mode != Mode::Prompt && lacks_sandbox(workspace) {
         return Err("There is no sandbox on this machine, so Bash does not run unattended. \
             Install bubblewrap, use the mode prompt, or have the team set `unsandboxed: true` \
@@ -120,9 +126,16 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
         for name in ["TMPDIR", "TMP", "TEMP"] {
             job.variables.insert(name.to_owned(), folder.to_string_lossy().into_owned());
         }
-        reach = Some(Reach::writing(setup, &folder));
+        let fence = setup.ties.as_ref().filter(|ties| ties.fences_commands());
+        let own = fence.map_or_else(|| vec![setup.root.clone()], |ties| ties.before_command());
+        reach = Some(Reach::writing(setup, own, &folder));
     }
-    finish(&job, reach, workspace)
+    let output = finish(&job, reach, workspace);
+    let note = setup.ties.as_ref().and_then(|ties| ties.after_command());
+    output.map(|mut output| {
+        output.text.extend(note.map(|note| format!("\n{note}")));
+        output
+    })
 }
 
 fn temporary(workspace: &Workspace<'_>) -> Result<PathBuf, String> {
