@@ -40,6 +40,7 @@ pub trait Ties: Send + Sync {
     /// Whether the run has no tools but those.
     fn has_no_other_tools(&self) -> bool;
 
+    /// `input` fits the tool's schema, and is masked.
     fn call(&self, tool: &str, input: &Value) -> Result<String, String>;
 }
 
@@ -78,7 +79,9 @@ impl Tool for Tied {
         &self.0
     }
 
-    fn call(&self, input: &Value, _: &Workspace<'_>) -> Output {
-        self.1.call(&self.0.name, input).map_or_else(Output::error, Output::text)
+    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
+        let mut input = input.clone();
+        workspace.setup.redactor.value(&mut input);
+        self.1.call(&self.0.name, &input).map_or_else(Output::error, Output::text)
     }
 }

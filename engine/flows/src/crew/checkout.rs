@@ -1,0 +1,178 @@
+//! The member's checkout, and the worktrees made from it. Their index, branches, stash and `HEAD`
+//! are never touched: work goes through other indexes, and is kept under `refs/teamai/`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use teamai_agent::Setup;
+use teamai_core::{Error, Git, real_path};
+
+/// The member's hooks are for their own commits, and a monitor would outlive the crew.
+const QUIET: [&str; 8] = [
+    "-c",
+    "core.hooksPath=/dev/null",
+    "-c",
+    "core.fsmonitor=false",
+    "-c",
+    "core.safecrlf=false",
+    "-c",
+    "submodule.recurse=false",
+];
+
+#[derive(Clone, Debug)]
+pub(super) struct Checkout {
+    pub(super) top: PathBuf,
+    /// From `top` to the crew's root.
+    pub(super) prefix: PathBuf,
+    /// Has a folder for each crew's worktrees.
+    yards: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Worktree {
+    pub(super) folder: PathBuf,
+    /// Named in each call. The teammate can change or remove the `.git` file, and git would then
+    /// act on another repo.
+    git_dir: PathBuf,
+}
+
+fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    git.run(&[&QUIET, arguments].concat()).map_err(|said| {
+        Error::failed(format!("git {} failed: {said}", arguments[0]), "Mend that, then resume.")
+    })
+}
+
+fn text(git: Git, arguments: &[&str]) -> Result<String, Error> {
+    let bytes = run(git, arguments)?;
+    Ok(String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned())
+}
+
+impl Checkout {
+    /// `None` outside git, in a folder that git ignores, and in a home that is itself a repo.
+    pub(super) fn around(setup: &Setup) -> Option<Self> {
+        let (root, home) = (setup.root(), real_path(&setup.machine().home));
+        let top = text(Git::in_folder(root), &["rev-parse", "--show-toplevel"]).ok()?;
+        let top = real_path(Path::new(&top));
+        let prefix = root.strip_prefix(&top).ok()?.to_owned();
+        let is_ignored = || run(Git::in_folder(root), &["check-ignore", "--quiet", "."]).is_ok();
+        let yards = real_path(&setup.machine().data()).join("worktrees");
+        (top != home && (top == root || !is_ignored())).then_some(Self { top, prefix, yards })
+    }
+
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+        run(Git::in_folder(&self.top), arguments)
+    }
+
+    fn text(&self, arguments: &[&str]) -> Result<String, Error> {
+        text(Git::in_folder(&self.top), arguments)
+    }
+
+    /// A commit of the files as they are, uncommitted and untracked ones included, and whether it
+    /// differs from `HEAD`. `warn` is told of files that git cannot read.
+    pub(super) fn snapshot(&self, warn: &dyn Fn(&str)) -> Result<(String, bool), Error> {
+        let scratch = tempfile::tempdir().map_err(Error::io("create", &std::env::temp_dir()))?;
+        let index = scratch.path().join("index");
+        // A copy of the member's saves reading every file. Git judges its entries by its own age.
+        let own = self.top.join(self.text(&["rev-parse", "--git-path", "index"])?);
+        if let Ok(time) = own.metadata().and_then(|about| about.modified()) {
+            let copy = fs::copy(&own, &index).and_then(|_| File::options().write(true).open(&index));
+            copy.and_then(|file| file.set_modified(time)).map_err(Error::io("copy", &own))?;
+        }
+        let git = || Git::in_folder(&self.top).env("GIT_INDEX_FILE", &index);
+        let add = || run(git(), &["add", "--all", "--ignore-errors"]);
+        // A teammate may have removed a file just as git came to it.
+        if let Err(error) = add().or_else(|_| add()).or_else(|_| add()) {
+            warn(&format!("Some uncommitted files are in no snapshot, since {error}."));
+        }
+        let tree = text(git(), &["write-tree"])?;
+        let head = self.text(&["rev-parse", "--verify", "--quiet", "HEAD"]).ok();
+        match head {
+            Some(head) if self.text(&["rev-parse", &format!("{head}^{{tree}}")])? == tree => {
+                Ok((head, false))
+            }
+            head => Ok((self.commit(&tree, head.as_deref(), "Uncommitted work")?, true)),
+        }
+    }
+
+    pub(super) fn commit(
+        &self,
+        tree: &str,
+        parent: Option<&str>,
+        subject: &str,
+    ) -> Result<String, Error> {
+        let mut git = Git::in_folder(&self.top);
+        for role in ["AUTHOR", "COMMITTER"] {
+            git = git.env(&format!("GIT_{role}_NAME"), "teamai crew");
+            git = git.env(&format!("GIT_{role}_EMAIL"), "crew@teamai.invalid");
+        }
+        let parent = parent.map_or(Vec::new(), |parent| vec!["-p", parent]);
+        text(git, &[&["commit-tree", "--no-gpg-sign", "-m", subject, tree], &parent[..]].concat())
+    }
+
+    /// Gives the name of the ref that now holds it.
+    pub(super) fn keep(&self, crew: &str, label: &str, commit: &str) -> Result<String, Error> {
+        let short = commit.get(..7).unwrap_or(commit);
+        let name = format!("refs/teamai/crews/{crew}/{}-{short}", label.replace('.', "_"));
+        self.git(&["update-ref", &name, commit]).map(|_| name)
+    }
+
+    pub(super) fn add_worktree(&self, crew: &str, name: &str, at: &str) -> Result<Worktree, Error> {
+        let (yard, mut builder) = (self.yards.join(crew), fs::DirBuilder::new());
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&yard).map_err(Error::io("create", &yard))?;
+        let folder = yard.join(name);
+        // What a kill left of an earlier try.
+        _ = fs::remove_dir_all(&folder);
+        let path = folder.to_string_lossy();
+        self.git(&["worktree", "add", "--quiet", "--force", "--force", "--detach", &path, at])?;
+        let git_dir = text(Git::in_folder(&folder), &["rev-parse", "--absolute-git-dir"])?.into();
+        Ok(Worktree { folder, git_dir })
+    }
+
+    pub(super) fn remove_worktree(&self, crew: &str, worktree: &Worktree) {
+        let (yard, path) = (self.yards.join(crew), worktree.folder.to_string_lossy());
+        let remove = || self.git(&["worktree", "remove", "--force", "--force", &path]);
+        // Git refuses one that was tampered with, and forgets one that is gone.
+        if remove().is_err() && worktree.folder.starts_with(&yard) {
+            _ = fs::remove_dir_all(&worktree.folder);
+            _ = remove();
+        }
+        _ = fs::remove_dir(&yard).and_then(|()| fs::remove_dir(&self.yards));
+    }
+}
+
+impl Worktree {
+    pub(super) fn exists(&self) -> bool {
+        self.folder.is_dir() && self.git_dir.is_dir()
+    }
+
+    fn program(&self) -> Git {
+        let git = Git::in_folder(&self.folder).env("GIT_LITERAL_PATHSPECS", "1");
+        git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.folder)
+    }
+
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+        run(self.program(), arguments)
+    }
+
+    /// The tree of its files as they are.
+    pub(super) fn capture(&self) -> Result<String, Error> {
+        // Nothing else works in it now, so a lock is what a kill left.
+        _ = fs::remove_file(self.git_dir.join("index.lock"));
+        self.git(&["add", "--all"])?;
+        text(self.program(), &["write-tree"])
+    }
+
+    /// Gives it exactly these files. Those that git ignores stay, such as a build's.
+    pub(super) fn reset(&self, tree: &str) -> Result<(), Error> {
+        self.capture()?;
+        self.git(&["read-tree", "--reset", "-u", tree]).map(drop)
+    }
+
+    pub(super) fn move_to(&self, commit: &str) -> Result<(), Error> {
+        self.reset(commit)?;
+        self.git(&["update-ref", "--no-deref", "HEAD", commit]).map(drop)
+    }
+}

@@ -1,0 +1,236 @@
+//! Takes a teammate's own changes from its worktree into the member's files, and no others.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use teamai_core::Error;
+
+use super::checkout::{Checkout, Worktree};
+use super::fence::Fence;
+use super::store::staged;
+
+const ABSENT: &str = "000000";
+const LINK: &str = "120000";
+const SUBMODULE: &str = "160000";
+
+/// One worktree, from the commit at which a task began.
+#[derive(Clone)]
+pub(super) struct Draft {
+    pub(super) checkout: Checkout,
+    pub(super) worktree: Worktree,
+    pub(super) base: String,
+}
+
+pub(super) struct Sifted {
+    /// With the teammate's own changes alone.
+    pub(super) tree: String,
+    /// With all of them.
+    pub(super) whole: String,
+    pub(super) refused: Vec<String>,
+}
+
+struct Change {
+    /// From the checkout's top.
+    path: Vec<u8>,
+    old_mode: String,
+    new_mode: String,
+    old_blob: String,
+}
+
+#[derive(PartialEq)]
+enum Content {
+    Absent,
+    File(Vec<u8>),
+    Link(PathBuf),
+    /// A folder, or anything else.
+    Other,
+}
+
+impl Change {
+    fn name(&self) -> String {
+        String::from_utf8_lossy(&self.path).into_owned()
+    }
+}
+
+impl Draft {
+    /// Where the teammate works.
+    pub(super) fn root(&self) -> PathBuf {
+        self.worktree.folder.iter().chain(&self.checkout.prefix).collect()
+    }
+
+    fn holds(&self, fence: &Fence, path: &[u8]) -> bool {
+        let inside = str::from_utf8(path).map(|it| Path::new(it).strip_prefix(&self.checkout.prefix));
+        inside.is_ok_and(|path| path.is_ok_and(|path| fence.holds(path)))
+    }
+
+    fn changes(&self, tree: &str) -> Result<Vec<Change>, Error> {
+        let raw = self.worktree.git(&["diff-tree", "-r", "-z", "--no-renames", &self.base, tree])?;
+        let fields: Vec<&[u8]> = raw.split(|byte| *byte == 0).collect();
+        let change = |pair: &[&[u8]]| {
+            let words = str::from_utf8(pair[0]).ok()?.trim_start_matches(':').split(' ');
+            let mut words = words.map(str::to_owned);
+            let (old_mode, new_mode, old_blob) = (words.next()?, words.next()?, words.next()?);
+            Some(Change { path: pair[1].to_vec(), old_mode, new_mode, old_blob })
+        };
+        Ok(fields.chunks_exact(2).filter_map(change).collect())
+    }
+
+    pub(super) fn has_changes(&self, tree: &str) -> Result<bool, Error> {
+        Ok(!self.changes(tree)?.is_empty())
+    }
+
+    /// Undoes, in the worktree, each change that is not the teammate's to make.
+    pub(super) fn sift(&self, fence: &Fence) -> Result<Sifted, Error> {
+        let whole = self.worktree.capture()?;
+        let mut strays = self.changes(&whole)?;
+        strays.retain(|it| !self.may_merge(fence, it));
+        if strays.is_empty() {
+            return Ok(Sifted { tree: whole.clone(), whole, refused: Vec::new() });
+        }
+        let paths: Vec<&[u8]> = strays.iter().map(|it| &it.path[..]).collect();
+        let list = tempfile::NamedTempFile::new()
+            .and_then(|mut file| file.write_all(&paths.join(&0)).map(|()| file))
+            .map_err(Error::io("write", &std::env::temp_dir()))?;
+        let list = (format!("--pathspec-from-file={}", list.path().display()), list);
+        let from = ["restore", "--staged", "--worktree", "--source", &self.base];
+        self.worktree.git(&[&from[..], &["--pathspec-file-nul", &list.0]].concat())?;
+        let refused = strays.iter().map(Change::name).collect();
+        Ok(Sifted { tree: self.worktree.capture()?, whole, refused })
+    }
+
+    fn may_merge(&self, fence: &Fence, change: &Change) -> bool {
+        self.holds(fence, &change.path) && change.old_mode != SUBMODULE && change.new_mode != SUBMODULE
+    }
+
+    /// The teammate's own files that no tree holds, since git ignores them.
+    pub(super) fn ignored(&self, fence: &Fence) -> Result<Vec<String>, Error> {
+        let asked = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = self.worktree.git(&asked)?;
+        let own = listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(fence, it));
+        Ok(own.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+    }
+
+    /// Gives the files that changed. If one conflicts with the member's edits, none is written.
+    /// Doing it twice is as doing it once, so a merge that was killed can be finished.
+    pub(super) fn merge(&self, fence: &Fence, tree: &str) -> Result<Vec<String>, Error> {
+        self.worktree.reset(tree)?;
+        let (top, mut changes) = (&self.checkout.top, self.changes(tree)?);
+        changes.retain(|it| self.may_merge(fence, it));
+        // Removals come first, for a file that becomes a folder or the other way round.
+        changes.sort_by_key(|it| it.new_mode != ABSENT);
+        let gone = changes.iter().take_while(|it| it.new_mode == ABSENT);
+        let gone: Vec<PathBuf> = gone.map(|it| top.join(it.name())).collect();
+        let (mut writes, mut conflicts) = (Vec::new(), Vec::new());
+        for change in &changes {
+            match self.resolve(change, &gone)? {
+                Some(content) => writes.push((change, content)),
+                None => conflicts.push(change.name()),
+            }
+        }
+        if !conflicts.is_empty() {
+            let message = format!(
+                "nothing is merged, since {} changed in your checkout too",
+                teamai_schemas::listed(&conflicts)
+            );
+            return Err(Error::failed(message, "Resume the crew to redo the task on your version."));
+        }
+        for (change, content) in writes {
+            let path = top.join(change.name());
+            self.write(change, &content, &path).map_err(Error::io("write", &path))?;
+        }
+        Ok(changes.iter().map(Change::name).collect())
+    }
+
+    /// What the member's file should become. `None` for a conflict.
+    fn resolve(&self, change: &Change, gone: &[PathBuf]) -> Result<Option<Content>, Error> {
+        let (top, name) = (&self.checkout.top, change.name());
+        let path = top.join(&name);
+        let mut above = path.ancestors().skip(1).take_while(|at| at != top);
+        let obstacle = above.find(|at| at.symlink_metadata().is_ok_and(|it| !it.is_dir()));
+        let found = match (obstacle, read(&path)?) {
+            (Some(obstacle), _) if gone.iter().any(|it| it == obstacle) => Content::Absent,
+            (Some(_), _) => return Ok(None),
+            (_, Content::Other) if gone.iter().any(|it| *it != path && it.starts_with(&path)) => {
+                Content::Absent
+            }
+            (_, found) => found,
+        };
+        let theirs = match change.new_mode.as_str() {
+            ABSENT => Content::Absent,
+            _ => read(&self.worktree.folder.join(&name))?,
+        };
+        if found == theirs || change.old_mode == ABSENT {
+            return Ok((found == theirs || found == Content::Absent).then_some(theirs));
+        }
+        let stored = self.checkout.git(&["cat-file", "blob", &change.old_blob])?;
+        if let (LINK, Content::Link(target)) = (change.old_mode.as_str(), &found) {
+            return Ok((target.as_os_str().as_encoded_bytes() == stored).then_some(theirs));
+        }
+        let Content::File(ours) = found else { return Ok(None) };
+        if ours == stored {
+            return Ok(Some(theirs));
+        }
+        // As git would check it out, with its line endings and filters.
+        let filtered = ["cat-file", "--filters", &format!("--path={name}"), &change.old_blob];
+        let base = self.checkout.git(&filtered)?;
+        Ok(match theirs {
+            theirs if ours == base => Some(theirs),
+            Content::File(theirs) if ![&base, &ours, &theirs].iter().any(|it| it.contains(&0)) => {
+                diffy::merge_bytes(&base, &ours, &theirs).ok().map(Content::File)
+            }
+            _ => None,
+        })
+    }
+
+    fn write(&self, change: &Change, content: &Content, path: &Path) -> io::Result<()> {
+        match content {
+            Content::File(bytes) => {
+                // The member's own permissions stay, unless the teammate changed them.
+                let own = path.symlink_metadata().ok();
+                let own = own.filter(|it| it.is_file() && change.old_mode == change.new_mode);
+                let about = own.map_or_else(|| self.worktree.folder.join(change.name()).metadata(), Ok);
+                let file = staged(path, bytes)?;
+                file.as_file().set_permissions(about?.permissions())?;
+                Ok(file.persist(path).map(drop)?)
+            }
+            Content::Link(target) => {
+                let folder = path.parent().unwrap_or(path);
+                fs::create_dir_all(folder)?;
+                let link = tempfile::Builder::new().make_in(folder, |at| link(target, at))?;
+                Ok(link.persist(path)?)
+            }
+            Content::Absent if path.symlink_metadata().is_ok() => {
+                fs::remove_file(path)?;
+                let root = self.checkout.top.join(&self.checkout.prefix);
+                let mut above = path.ancestors().skip(1).take_while(|at| *at != root);
+                _ = above.try_for_each(fs::remove_dir);
+                Ok(())
+            }
+            Content::Absent | Content::Other => Ok(()),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn link(target: &Path, at: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, at)
+}
+
+#[cfg(windows)]
+fn link(target: &Path, at: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(target, at)
+}
+
+fn read(path: &Path) -> Result<Content, Error> {
+    let content = match path.symlink_metadata() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(Content::Absent)
+        }
+        Err(error) => Err(error),
+        Ok(about) if about.is_symlink() => fs::read_link(path).map(Content::Link),
+        Ok(about) if about.is_file() => fs::read(path).map(Content::File),
+        Ok(_) => Ok(Content::Other),
+    };
+    content.map_err(Error::io("read", path))
+}

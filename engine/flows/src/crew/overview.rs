@@ -1,0 +1,186 @@
+//! How a crew stands, read from its folder alone.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use teamai_agent::{Budget, Spent, Status};
+
+use super::mail::place;
+use super::progress::Progress;
+use super::store::{CREW, key_of, noted};
+use super::{Letter, Request, Stored};
+use crate::schedule::{Journal, Standing, State};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TaskStatus {
+    /// Ready, and not yet claimed.
+    Pending,
+    /// A task that it needs is not completed.
+    Blocked,
+    InProgress,
+    Completed,
+    Failed,
+}
+
+impl fmt::Display for TaskStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["pending", "blocked", "in progress", "completed", "failed"][*self as usize])
+    }
+}
+
+/// Its texts are masked.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Overview {
+    pub crew_id: String,
+    pub status: Status,
+    /// Which limit is used up, or what kept the crew from going on.
+    pub reason: Option<String>,
+    pub goal: Option<String>,
+    pub pattern: Option<String>,
+    pub root: PathBuf,
+    pub created_at: String,
+    pub teammates: Vec<TeammateView>,
+    pub tasks: Vec<TaskView>,
+    /// Those that wait for a decision.
+    pub approvals: Vec<Request>,
+    pub messages: Vec<Letter>,
+    /// The lead's synthesis.
+    pub summary: Option<String>,
+    /// The refs that hold the uncommitted work as it was at each start.
+    pub backups: Vec<String>,
+    pub budget: Budget,
+    pub spent: Spent,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TeammateView {
+    pub name: String,
+    pub tool: String,
+    pub mode: Option<String>,
+    pub owns: Vec<String>,
+    /// The one that it has claimed and not finished.
+    pub task: Option<String>,
+    /// How many messages it has not been given.
+    pub unread: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TaskView {
+    pub id: String,
+    pub status: TaskStatus,
+    /// Who has claimed it, or the only one who can.
+    pub owner: Option<String>,
+    pub needs: Vec<String>,
+    /// Those of `needs` that are not completed.
+    pub blocked_by: Vec<String>,
+    pub attempts: usize,
+    pub started_at: Option<String>,
+    pub ended_at: Option<String>,
+    pub result: Option<String>,
+    pub error: Option<String>,
+    /// Those merged from its worktree.
+    pub merged: Vec<String>,
+    /// Files that it changed or tried to, and does not own.
+    pub refused: Vec<String>,
+    /// Its own files that were not merged, since git ignores them.
+    pub ignored: Vec<String>,
+    /// The git ref that holds what was not merged.
+    pub kept: Option<String>,
+    /// The ids of its runs, or of its tool's sessions.
+    pub sessions: Vec<String>,
+}
+
+impl Stored {
+    pub fn overview(&self) -> Overview {
+        // In this order, a crew that ends meanwhile does not show as stalled.
+        let is_live = self.is_live();
+        let (steps, header, unnamed) = (Journal::peek(&self.folder), &self.header, Standing::default());
+        let standing = |key: &str| steps.get(key).unwrap_or(&unnamed);
+        let (crew, mut approvals, mut tasks) = (standing(CREW), Vec::new(), Vec::new());
+        for task in &header.plan.tasks {
+            let (own, mut blocked_by) = (standing(&task.id), task.needs.clone());
+            blocked_by.retain(|need| standing(need).state != State::Succeeded);
+            let claim = Progress::of(own);
+            let status = match own.state {
+                State::Succeeded => TaskStatus::Completed,
+                State::Failed => TaskStatus::Failed,
+                _ if claim.is_some() => TaskStatus::InProgress,
+                _ if blocked_by.is_empty() => TaskStatus::Pending,
+                _ => TaskStatus::Blocked,
+            };
+            let only = task.owner.first().filter(|_| task.owner.len() == 1);
+            let owner = claim.as_ref().map(|it| &it.teammate).or(only).cloned();
+            let mut progress = claim.unwrap_or_default();
+            let is_open = status == TaskStatus::InProgress;
+            approvals.extend(progress.asked.filter(|it| is_open && !self.is_decided(it)));
+            tasks.push(TaskView {
+                id: task.id.clone(),
+                status,
+                owner,
+                needs: task.needs.clone(),
+                blocked_by,
+                attempts: progress.errors.len() + usize::from(is_open || status == TaskStatus::Completed),
+                started_at: own.started_at.clone(),
+                ended_at: own.ended_at.clone(),
+                result: (status == TaskStatus::Completed).then_some(progress.answer),
+                error: progress.errors.pop().filter(|_| status == TaskStatus::Failed),
+                merged: progress.files,
+                refused: progress.refused,
+                ignored: progress.ignored,
+                kept: progress.kept,
+                sessions: progress.sessions,
+            });
+        }
+        let teammates = header.plan.teammates.iter().map(|teammate| {
+            let (name, own) = (&teammate.name, standing(&key_of(&teammate.name)));
+            let is_own = |it: &&TaskView| {
+                it.status == TaskStatus::InProgress && it.owner.as_ref() == Some(name)
+            };
+            TeammateView {
+                name: name.clone(),
+                tool: teammate.tool.clone().unwrap_or_else(|| "teamai".to_owned()),
+                mode: self.changed_mode(name).map(|it| it.to_string()).or_else(|| noted(own, "mode")),
+                owns: teammate.owns.clone(),
+                task: tasks.iter().find(is_own).map(|task| task.id.clone()),
+                unread: self.letters_for(name, place(own)).0.len(),
+            }
+        });
+        let teammates = teammates.collect();
+        let unfinished = if is_live { Status::Running } else { Status::Stalled };
+        let (status, reason) = noted(crew, "ending").unwrap_or((unfinished, None));
+        Overview {
+            crew_id: self.id.clone(),
+            status,
+            reason,
+            goal: header.goal.clone(),
+            pattern: header.plan.pattern.clone(),
+            root: header.root.clone(),
+            created_at: header.created_at.clone(),
+            teammates,
+            tasks,
+            approvals,
+            messages: self.letters(0).0,
+            summary: noted(crew, "summary"),
+            backups: noted(crew, "backups").unwrap_or_default(),
+            budget: noted(crew, "budget").unwrap_or_default(),
+            spent: noted(crew, "spent").unwrap_or(header.orders.spent),
+        }
+    }
+}
+
+impl TaskView {
+    /// What there is to say of it besides its status.
+    pub fn detail(&self) -> String {
+        match (&self.result, &self.error) {
+            (Some(text), _) | (_, Some(text)) => text.clone(),
+            _ if self.blocked_by.is_empty() => String::new(),
+            _ => format!("needs {}", self.blocked_by.join(", ")),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The one queue of all that a crew asks a person: tool calls, teammates' plans and checks.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use teamai_agent::{Approval, Store, person};
+use teamai_core::Error;
+
+use super::Stored;
+use super::store::staged;
+
+/// Its texts are masked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    pub id: String,
+    pub teammate: String,
+    /// `None` for a call of the lead's.
+    pub task: Option<String>,
+    /// A tool's name, `plan` or `check`.
+    pub subject: String,
+    pub reason: String,
+    /// The command, the diff or the plan.
+    pub preview: String,
+    /// For a tool call, the run that waits. `id` is then its token.
+    pub run_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decision {
+    pub approved: bool,
+    /// For the teammate. It has been masked.
+    pub feedback: Option<String>,
+}
+
+impl Decision {
+    pub fn new(approved: bool, feedback: Option<String>) -> Self {
+        Self { approved, feedback: feedback.filter(|text| !text.trim().is_empty()) }
+    }
+}
+
+impl Request {
+    pub(super) const PLAN: &str = "plan";
+
+    pub(super) fn new(teammate: &str, task: &str, subject: &str, reason: &str, text: &str) -> Self {
+        Self {
+            id: uuid::Uuid::new_v4().simple().to_string(),
+            teammate: teammate.to_owned(),
+            task: Some(task.to_owned()).filter(|task| !task.is_empty()),
+            subject: subject.to_owned(),
+            reason: reason.to_owned(),
+            preview: text.to_owned(),
+            run_id: None,
+        }
+    }
+
+    pub(super) fn of_call(teammate: &str, task: &str, call: &Approval) -> Self {
+        let request = Self::new(teammate, task, &call.tool_name, &call.reason, &call.preview);
+        Self { id: call.token.clone(), run_id: Some(call.run_id.clone()), ..request }
+    }
+
+    /// Enough of its id to name it.
+    pub fn short_id(&self) -> &str {
+        self.id.get(..8).unwrap_or(&self.id)
+    }
+}
+
+impl Stored {
+    fn decision_file(&self, request: &Request) -> PathBuf {
+        self.folder.join("decisions").join(format!("{}.json", request.id))
+    }
+
+    /// A tool call's is kept by its run instead.
+    pub(super) fn decision(&self, request: &Request) -> Option<Decision> {
+        serde_json::from_slice(&std::fs::read(self.decision_file(request)).ok()?).ok()
+    }
+
+    pub(super) fn is_decided(&self, request: &Request) -> bool {
+        match &request.run_id {
+            Some(run) => !Store::of(&self.machine)
+                .open(run)
+                .is_ok_and(|run| run.pending().iter().any(|call| call.token == request.id)),
+            None => self.decision(request).is_some(),
+        }
+    }
+
+    /// Each request is decided once. A running crew acts on it at once, and another when resumed.
+    pub fn decide(&self, request: &Request, decision: &Decision) -> Result<(), Error> {
+        let by = person(&self.machine);
+        // A rejected plan goes back with its feedback. Any other is mail, sent before the task wakes.
+        let is_mail = request.subject != Request::PLAN || decision.approved;
+        if let Some(text) = decision.feedback.as_deref().filter(|_| is_mail) {
+            self.send(super::mail::USER, &request.teammate, text)?;
+        }
+        if let Some(run) = &request.run_id {
+            let run = Store::of(&self.machine).open(run)?;
+            return run.decide(&request.id, decision.approved, by).map(drop);
+        }
+        let (path, mut fields) = (self.decision_file(request), serde_json::json!(decision));
+        (fields["by"], fields["at"]) = (by.into(), crate::schedule::now().into());
+        let file = staged(&path, fields.to_string().as_bytes());
+        match file.and_then(|file| Ok(file.persist_noclobber(&path)?)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::failed(
+                format!("request {} has been decided", request.short_id()),
+                format!("`teamai crew status {}` lists what waits.", self.id),
+            )),
+            written => written.map(drop).map_err(Error::io("write", &path)),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! A plan's teammates as they would work on this machine, under this team's policy.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+use teamai_agent::{Budget, ContextProfile, Mode, Options, Setup};
+use teamai_core::Error;
+use teamai_schemas::{Teammate, did_you_mean, listed};
+
+use super::checkout::Checkout;
+use super::fence::Fence;
+use super::memory::Notes;
+use super::{Orders, Plan};
+use crate::worker::{self, Engine};
+
+/// A limit that no flag sets is that of so many runs.
+const RUNS: u64 = 10;
+
+/// A mode, or Claude Code's `dontAsk`: `prompt`, with every question answered no.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "String")]
+pub struct Stance {
+    pub(super) mode: Mode,
+    pub(super) never_asks: bool,
+}
+
+impl FromStr for Stance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "dontAsk" => Ok(Self { mode: Mode::Prompt, never_asks: true }),
+            _ => text.parse().map(|mode| Self { mode, never_asks: false }).map_err(|_| {
+                format!("`{text}` is no mode; choose from {}", Teammate::MODES.join(", "))
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Stance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_own_name = self.never_asks && self.mode == Mode::Prompt;
+        f.write_str(if is_own_name { "dontAsk" } else { self.mode.name() })
+    }
+}
+
+impl From<Stance> for String {
+    fn from(stance: Stance) -> Self {
+        stance.to_string()
+    }
+}
+
+impl Stance {
+    /// No higher than the team's policy allows.
+    pub fn capped(self, setup: &Setup) -> Self {
+        let mut asked = Options::default();
+        asked.mode = Some(self.mode);
+        let mode = setup.settle(&asked).ok().and_then(|(options, _)| options.mode);
+        Self { mode: mode.unwrap_or(Mode::ReadOnly), ..self }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Member {
+    pub name: String,
+    pub tool: Engine,
+    /// The team's agent that it runs as.
+    pub agent: Option<String>,
+    /// `None` leaves the choice to its tool.
+    pub model: Option<String>,
+    pub mode: Stance,
+    pub worktree: bool,
+    #[serde(skip)]
+    pub(super) options: Options,
+    #[serde(skip)]
+    pub(super) fence: Fence,
+    #[serde(skip)]
+    pub(super) notes: Option<Notes>,
+    #[serde(skip)]
+    is_isolated: bool,
+}
+
+#[non_exhaustive]
+pub struct Roster {
+    /// In the order of the plan.
+    pub members: Vec<Member>,
+    /// For the whole crew.
+    pub budget: Budget,
+    pub warnings: Vec<String>,
+    /// What keeps the plan from running here. Each is a refusal.
+    pub obstacles: Vec<Error>,
+    /// The lead's, and that of a teammate who has none. It is never full access.
+    pub(super) mode: Mode,
+    pub(super) checkout: Option<Checkout>,
+}
+
+impl Member {
+    /// Whether only a diff can hold it to its files, in this mode.
+    pub(super) fn needs_worktree(&self, mode: Mode, setup: &Setup) -> bool {
+        let is_unconfined = match mode {
+            Mode::ReadOnly | Mode::WorkspaceWrite => false,
+            Mode::Prompt | Mode::Allow => !setup.has_sandbox(),
+            Mode::DangerFullAccess => true,
+        };
+        self.is_isolated || self.tool != Engine::BuiltIn || is_unconfined
+    }
+}
+
+fn budget(setup: &Setup, asked: &Options) -> Result<Budget, Error> {
+    let (run, mut crew) = (setup.settle(&Options::default())?.0.budget, Options::default());
+    for (limit, of_run) in [
+        (&mut crew.budget.max_iterations, run.max_iterations),
+        (&mut crew.budget.max_tool_calls, run.max_tool_calls),
+        (&mut crew.budget.max_cost_cents, run.max_cost_cents),
+        (&mut crew.budget.max_tokens, run.max_tokens),
+        (&mut crew.budget.timeout, run.timeout),
+    ] {
+        *limit = of_run.map(|most| most.saturating_mul(RUNS));
+    }
+    // The team's caps hold for the whole crew, or a crew would be a way around them.
+    Ok(setup.settle(&asked.or(&crew))?.0.budget)
+}
+
+impl Roster {
+    /// It calls no model, and writes nothing.
+    pub fn of(setup: &Setup, plan: &Plan, orders: &Orders) -> Result<Self, Error> {
+        let (settled, warnings) = setup.settle(&orders.options)?;
+        let mode = settled.mode.unwrap_or_default();
+        let mut roster = Self {
+            members: Vec::new(),
+            budget: budget(setup, &orders.options)?,
+            warnings,
+            obstacles: Vec::new(),
+            mode: mode.min(Mode::Allow),
+            checkout: Checkout::around(setup),
+        };
+        if mode > roster.mode {
+            let text = "No one inherits danger-full-access: a teammate with no `mode` gets allow.";
+            roster.warnings.push(text.to_owned());
+        }
+        for teammate in &plan.teammates {
+            let member = roster.enlist(setup, teammate, orders);
+            roster.members.push(member);
+        }
+        Ok(roster)
+    }
+
+    fn refuse(&mut self, name: &str, error: Error) {
+        let failure = teamai_agent::Failure::from(error);
+        let message = format!("the teammate `{name}` cannot start: {}", failure.message);
+        self.obstacles.push(Error::refused(message, failure.hint));
+    }
+
+    fn enlist(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Member {
+        let (name, outfit) = (&teammate.name, setup.outfit());
+        let tool = teammate.tool.as_deref().and_then(Engine::from_id).unwrap_or_default();
+        let role = outfit.agents.contains_key(&teammate.role).then(|| teammate.role.clone());
+        let mut options = Options::default();
+        options.agent = teammate.agent.clone().or(role);
+        let agent = options.agent.as_ref().and_then(|name| outfit.agents.get(name));
+        let model = teammate.model.clone().or_else(|| agent?.model.clone());
+        options.model = model.filter(|model| model != "inherit");
+        let mut model = options.model.clone();
+        if tool == Engine::BuiltIn {
+            let given = &orders.options;
+            options.provider = given.provider.clone();
+            options.model = options.model.or_else(|| given.model.clone());
+            options.heartbeat = given.heartbeat;
+            // A fuller profile recalls other runs in this root, which are other teammates'.
+            options.context_profile = given.context_profile.or(Some(ContextProfile::Lean));
+            match setup.settle(&options).and_then(|(settled, _)| {
+                setup.provider(settled.provider.as_deref(), settled.model.as_deref())
+            }) {
+                Ok(access) => {
+                    access.obstacle.into_iter().for_each(|it| self.refuse(name, it.into()));
+                    model = access.model;
+                }
+                Err(error) => self.refuse(name, error),
+            }
+        } else if let Err(error) = setup.settle(&options).and(worker::check(tool, setup)) {
+            self.refuse(name, error);
+        }
+        self.check_servers(setup, teammate);
+        let notes = teammate.memory.as_deref().map(|tier| Notes::of(setup, name, tier)).transpose();
+        let mut member = Member {
+            name: name.clone(),
+            tool,
+            agent: options.agent.clone(),
+            model,
+            mode: self.stance(setup, teammate, orders),
+            worktree: false,
+            options,
+            fence: Fence::of(teammate),
+            notes: notes.map_err(|error| self.refuse(name, error)).unwrap_or_default(),
+            is_isolated: teammate.isolation.is_some(),
+        };
+        self.place(setup, teammate, &mut member);
+        member
+    }
+
+    fn check_servers(&mut self, setup: &Setup, teammate: &Teammate) {
+        let known: Vec<&str> = setup.outfit().servers.iter().map(|it| it.name.as_str()).collect();
+        let asked = teammate.mcp_servers.iter().flatten();
+        for server in asked.filter(|server| !known.contains(&server.as_str())) {
+            let help = match did_you_mean(server, known.iter().copied()) {
+                Some(near) => format!("Did you mean `{near}`?"),
+                None if known.is_empty() => "You receive no servers from a team here.".to_owned(),
+                None => format!("Choose from {}.", listed(&known)),
+            };
+            let message = format!("there is no MCP server `{server}`");
+            self.refuse(&teammate.name, Error::failed(message, help));
+        }
+    }
+
+    fn stance(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Stance {
+        let inherited = Stance { mode: self.mode, never_asks: false };
+        let mut asked = teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
+        if orders.is_led {
+            asked.mode = asked.mode.min(self.mode);
+        }
+        let stance = asked.capped(setup);
+        if stance != asked {
+            let name = &teammate.name;
+            self.warnings
+                .push(format!("The team's policy caps the mode {asked} of `{name}` at {stance}."));
+        }
+        stance
+    }
+
+    fn place(&mut self, setup: &Setup, teammate: &Teammate, member: &mut Member) {
+        let (name, is_external) = (&teammate.name, member.tool != Engine::BuiltIn);
+        let (tool, writes) = (member.tool.name(), !teammate.owns.is_empty());
+        member.worktree = self.checkout.is_some() && member.needs_worktree(member.mode.mode, setup);
+        if self.checkout.is_none() && (member.is_isolated || (is_external && writes)) {
+            let why = match member.is_isolated {
+                true => "it has `isolation: worktree`".to_owned(),
+                false => format!("{tool} is held to its files in a git worktree"),
+            };
+            let message = format!("{why}, and {} is in no git project", setup.root().display());
+            let help = "Run `git init` there, or use the built-in agent with no `isolation`.";
+            self.refuse(name, Error::failed(message, help));
+        } else if self.checkout.is_none() && is_external {
+            member.mode.mode = Mode::ReadOnly;
+        } else if writes && is_external && member.mode.mode == Mode::Prompt {
+            self.warnings.push(format!(
+                "{tool} cannot ask while it is headless, so `{name}` changes only what the team's \
+                 rules allow. Give it `mode: acceptEdits`."
+            ));
+        }
+    }
+}

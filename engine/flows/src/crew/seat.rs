@@ -1,0 +1,243 @@
+//! One agent's place in a crew, for one prompt: what it may write, its mail and the crew's tools.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use teamai_agent::{Cancel, Failure, Mode, Spent, Ties};
+use teamai_core::Error;
+use teamai_schemas::listed;
+
+use super::engine::Desk;
+use super::fence::{self, Fence};
+use super::mail::{LEAD, mark_read, render};
+use super::memory::Notes;
+use super::merge::Draft;
+use super::store::staged;
+use super::{Decision, brief, locked};
+
+/// In seconds.
+const LONGEST_WAIT: u64 = 300;
+/// The file tools change nothing larger.
+const LARGEST_COPY: u64 = 16 << 20;
+
+pub(super) const REVIEW: &str = "ReviewPlan";
+pub(super) const RETRY: &str = "RetryTask";
+
+pub(super) struct Seat {
+    pub(super) desk: Arc<Desk>,
+    pub(super) name: String,
+    /// `None` for the lead, who has what no one owns.
+    pub(super) fence: Option<Fence>,
+    /// `None` in the member's own folder.
+    pub(super) draft: Option<Draft>,
+    pub(super) notes: Option<Notes>,
+    /// Whether a change of its mode applies. It does not while a plan waits for approval.
+    pub(super) follows_mode: bool,
+    pub(super) only_coordinates: bool,
+    pub(super) most_turns: Option<u64>,
+    /// The tool whose verdict the lead is asked for.
+    pub(super) question: Option<&'static str>,
+    pub(super) cancel: Cancel,
+    pub(super) turns: AtomicU64,
+    pub(super) verdict: Mutex<Option<Decision>>,
+    pub(super) refused: Mutex<Vec<String>>,
+    /// The stand-ins for the command that is running.
+    made: Mutex<Vec<PathBuf>>,
+}
+
+impl Seat {
+    pub(super) fn new(desk: &Arc<Desk>, name: &str, cancel: &Cancel) -> Self {
+        Self {
+            desk: desk.clone(),
+            name: name.to_owned(),
+            fence: None,
+            draft: None,
+            notes: None,
+            follows_mode: false,
+            only_coordinates: false,
+            most_turns: None,
+            question: None,
+            cancel: cancel.clone(),
+            turns: AtomicU64::new(0),
+            verdict: Mutex::default(),
+            refused: Mutex::default(),
+            made: Mutex::default(),
+        }
+    }
+
+    pub(super) fn is_out_of_turns(&self) -> bool {
+        self.most_turns.is_some_and(|most| self.turns.load(SeqCst) >= most)
+    }
+
+    fn refusal(&self, path: &Path) -> Option<String> {
+        let owner = self.desk.owners.iter().find(|(_, fence)| fence.holds(path));
+        let shown = path.display();
+        match (owner.map(|(name, _)| name), &self.fence) {
+            (_, Some(fence)) if fence.holds(path) => None,
+            (None, None) => None,
+            (Some(owner), _) => Some(format!(
+                "{shown} belongs to the teammate `{owner}`, so you may not change it. Ask them with \
+                 SendMessage."
+            )),
+            (None, Some(_)) => Some(format!(
+                "{shown} is not among the files that you own, so you may not change it. Say in your \
+                 answer what it needs."
+            )),
+        }
+    }
+
+    /// Git does not have every file, and the member may have edited this one since the start.
+    fn keep_copy(&self, file: &Path, path: &Path) -> std::io::Result<()> {
+        let copy = self.desk.stored.folder.join("before").join(path);
+        let is_due = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_COPY);
+        if is_due && !copy.exists() {
+            staged(&copy, &fs::read(file)?)?.persist(&copy)?;
+        }
+        Ok(())
+    }
+
+    fn send(&self, input: &Value) -> Result<String, Error> {
+        let (desk, text) = (&self.desk, |key: &str| input[key].as_str().unwrap_or_default());
+        desk.stored.send(&self.name, text("to"), text("text"))?;
+        let time = input["wait_seconds"].as_u64().filter(|time| *time > 0 && self.name != LEAD);
+        let Some(time) = time else { return Ok("Sent.".to_owned()) };
+        let wait = self.cancel.within(Duration::from_secs(time.min(LONGEST_WAIT)));
+        while !wait.is_due() && desk.purse.over().is_none() {
+            if !desk.stored.unread(&desk.journal, &self.name).0.is_empty() {
+                return Ok("Sent. Mail has arrived.".to_owned());
+            }
+            std::thread::sleep(Duration::from_millis(25));
+        }
+        Ok("Sent. No answer has come, so go on without one.".to_owned())
+    }
+
+    fn decide(&self, tool: &str, approved: bool, words: &Value) -> Result<String, String> {
+        if self.question != Some(tool) {
+            return Err(format!("Nothing waits for {tool} now."));
+        }
+        let decision = Decision::new(approved, words.as_str().map(str::to_owned));
+        if decision.feedback.is_none() && (tool == RETRY || !approved) {
+            return Err("Say what the teammate should do differently.".to_owned());
+        }
+        *locked(&self.verdict) = Some(decision);
+        Ok("Recorded. End your turn, and the teammate will be told.".to_owned())
+    }
+}
+
+fn schema(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+impl Ties for Seat {
+    fn before_write(&self, file: &Path) -> Result<(), String> {
+        let project = self.desk.stored.root();
+        let root = self.draft.as_ref().map_or_else(|| project.to_owned(), Draft::root);
+        let Ok(path) = file.strip_prefix(&root) else {
+            // Only full access gets this far, and that ends at the project and at other worktrees.
+            let yard = self.draft.as_ref().and_then(|draft| draft.worktree.folder.parent());
+            return match file.starts_with(project) || yard.is_some_and(|it| file.starts_with(it)) {
+                true => Err(format!("{} is outside your worktree.", file.display())),
+                false => Ok(()),
+            };
+        };
+        if let Some(refusal) = self.refusal(path) {
+            locked(&self.refused).push(path.to_string_lossy().into_owned());
+            return Err(refusal);
+        }
+        let kept = if self.draft.is_none() { self.keep_copy(file, path) } else { Ok(()) };
+        kept.map_err(|error| format!("Cannot keep a copy of {} first: {error}.", path.display()))
+    }
+
+    fn fences_commands(&self) -> bool {
+        self.draft.is_none()
+    }
+
+    fn before_command(&self) -> Vec<PathBuf> {
+        let reach = |fence: &Fence| fence.reach(self.desk.stored.root(), &mut locked(&self.made));
+        self.fence.as_ref().map(reach).unwrap_or_default()
+    }
+
+    fn after_command(&self) -> Option<String> {
+        fence::clear(std::mem::take(&mut locked(&self.made)));
+        // If git fails here, it is tried again before the merge.
+        let refused = self.draft.as_ref()?.sift(self.fence.as_ref()?).ok()?.refused;
+        let note = format!("[undone, since you do not own it: {}]", listed(refused.first().map(|_| &refused)?));
+        locked(&self.refused).extend(refused);
+        Some(note)
+    }
+
+    fn mail(&self, deliver: &mut dyn FnMut(&str) -> bool) {
+        // The lead's comes with each prompt.
+        if self.name != LEAD {
+            let (letters, end) = self.desk.stored.unread(&self.desk.journal, &self.name);
+            if !letters.is_empty() && deliver(&render(&letters)) {
+                // At worst it is delivered twice.
+                _ = mark_read(&self.desk.journal, &self.name, end);
+            }
+        }
+    }
+
+    fn mode(&self) -> Option<Mode> {
+        Some(self.desk.stored.changed_mode(&self.name).filter(|_| self.follows_mode)?.mode)
+    }
+
+    fn admit(&self, call: &Spent) -> Result<(), String> {
+        if call.iterations > 0 && self.is_out_of_turns() {
+            return Err("its maxTurns are used up".to_owned());
+        }
+        self.desk.purse.admit(call)?;
+        self.turns.fetch_add(call.iterations, SeqCst);
+        Ok(())
+    }
+
+    fn charge(&self, spent: &Spent) {
+        self.desk.purse.charge(spent);
+    }
+
+    fn tools(&self) -> Vec<(&'static str, &'static str, Value)> {
+        let text = |description: &str| json!({"type": "string", "description": description});
+        let mut message = json!({"to": text("A teammate's name, lead, user or all"), "text": text("The message")});
+        if self.name != LEAD {
+            let description = "How long to wait for mail, if you cannot go on without an answer";
+            message["wait_seconds"] = json!({"type": "integer", "minimum": 0, "description": description});
+        }
+        let mut tools = vec![
+            ("SendMessage", "Writes to the crew's mailbox. It is read at the receiver's next turn.", schema(message, &["to", "text"])),
+            ("TaskList", "Shows the crew's tasks, each with its status and the start of its result.", schema(json!({}), &[])),
+        ];
+        if self.notes.is_some() {
+            let note = schema(json!({"text": text("A sentence or two")}), &["text"]);
+            tools.push(("Remember", "Notes one lasting fact for yourself in later crews. No secrets.", note));
+        }
+        if self.name == LEAD {
+            let review = json!({"approve": {"type": "boolean"}, "feedback": text("What to change")});
+            let retry = json!({"guidance": text("What to do differently")});
+            tools.extend([
+                (REVIEW, "Approves or rejects the plan that you were asked to review.", schema(review, &["approve"])),
+                (RETRY, "Gives the failed task that you were asked about one more attempt.", schema(retry, &["guidance"])),
+            ]);
+        }
+        tools
+    }
+
+    fn has_no_other_tools(&self) -> bool {
+        self.only_coordinates
+    }
+
+    fn call(&self, tool: &str, input: &Value) -> Result<String, String> {
+        let done = match (tool, &self.notes) {
+            ("SendMessage", _) => self.send(input),
+            ("Remember", Some(notes)) => {
+                notes.add(input["text"].as_str().unwrap_or_default()).map(|()| "Remembered.".into())
+            }
+            (REVIEW, _) => return self.decide(tool, input["approve"] == true, &input["feedback"]),
+            (RETRY, _) => return self.decide(tool, true, &input["guidance"]),
+            _ => Ok(brief::task_list(&self.desk.stored.overview(), 500)),
+        };
+        done.map_err(Failure::from).map_err(|it| format!("{}. {}", it.message, it.hint))
+    }
+}

@@ -1,0 +1,453 @@
+//! Takes one claimed task through its stages. Its status comes from how the agent ended, its check
+//! and its merge, and never from what a model says.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use teamai_agent::{Category, Failure, Mode, Status};
+use teamai_core::Error;
+use teamai_schemas::{CrewTask, listed};
+
+use super::check::{self, Checked};
+use super::checkout::Worktree;
+use super::engine::Shift;
+use super::mail::{LEAD, addressed, mark_read, render};
+use super::merge::Draft;
+use super::progress::{NOTE, Progress, Stage, list};
+use super::purse::one_call;
+use super::seat::{RETRY, REVIEW, Seat};
+use super::store::{key_of, noted};
+use super::talk::Talk;
+use super::{Decision, Member, Request, Stance, brief, clipped, locked, masked};
+use crate::schedule::State;
+use crate::worker::{Engine, Report, Session};
+
+const MOST_REJECTIONS: u32 = 3;
+/// Two teammates that answer each other must come to an end.
+const MOST_RECALLS: u32 = 3;
+/// In bytes.
+const LONGEST_ANSWER: usize = 60_000;
+
+enum Next {
+    On,
+    Done,
+    /// Until a decision, or a resume.
+    Wait,
+    /// Why the attempt failed, and what to tell the session for another.
+    Setback(String, Option<String>),
+    /// Another attempt would end the same way.
+    Fail(String),
+}
+
+pub(super) struct Task<'a> {
+    shift: &'a Shift<'a>,
+    task: &'a CrewTask,
+    who: usize,
+    member: &'a Member,
+    progress: Mutex<Progress>,
+}
+
+fn explained(failure: Failure) -> String {
+    format!("{}. {}", failure.message.trim_end_matches('.'), failure.hint)
+}
+
+impl<'a> Task<'a> {
+    pub(super) fn new(shift: &'a Shift<'a>, step: usize, who: usize) -> Self {
+        let (task, member) = (&shift.plan().tasks[step], &shift.roster.members[who]);
+        let progress = Progress::of(&shift.desk.journal.standing(&task.id));
+        let progress = Progress { teammate: member.name.clone(), ..progress.unwrap_or_default() };
+        Self { shift, task, who, member, progress: Mutex::new(progress) }
+    }
+
+    /// Also gives the request that it waits for.
+    pub(super) fn run(&self) -> (State, Option<Request>) {
+        let mut next = self.update(|_| {}).map(|()| Next::On);
+        loop {
+            next = match next.unwrap_or_else(|error| Next::Fail(explained(error.into()))) {
+                Next::Done => return (State::Succeeded, None),
+                Next::Wait => return (State::Pending, self.now().asked),
+                // A stop makes commands and git fail, which is no fault of the task's.
+                _ if self.shift.is_stopped() || self.cancel().was_asked() => {
+                    return (State::Pending, None);
+                }
+                Next::On => self.step(),
+                Next::Setback(why, say) => self.recover(why, say),
+                Next::Fail(why) => {
+                    self.shift.record(self.give_up(why));
+                    return (State::Failed, None);
+                }
+            };
+        }
+    }
+
+    fn now(&self) -> Progress {
+        locked(&self.progress).clone()
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<(), Error> {
+        let progress = &mut *locked(&self.progress);
+        change(progress);
+        self.shift.desk.journal.note(&self.task.id, NOTE, json!(progress))
+    }
+
+    fn advance(&self, change: impl FnOnce(&mut Progress)) -> Result<Next, Error> {
+        self.update(change).map(|()| Next::On)
+    }
+
+    fn emit(&self, kind: &str, mut fields: Value) {
+        (fields["teammate"], fields["task"]) = (json!(self.member.name), json!(self.task.id));
+        self.shift.emit(kind, fields);
+    }
+
+    fn cancel(&self) -> &teamai_agent::Cancel {
+        &self.shift.cancels[self.who]
+    }
+
+    fn stance(&self) -> Stance {
+        let changed = self.shift.desk.stored.changed_mode(&self.member.name);
+        changed.map_or(self.member.mode, |stance| stance.capped(self.shift.setup))
+    }
+
+    fn worktree(&self) -> Option<Worktree> {
+        let own = self.shift.desk.journal.standing(&key_of(&self.member.name));
+        noted(&own, "worktree").filter(Worktree::exists)
+    }
+
+    fn draft(&self) -> Option<Draft> {
+        let (base, checkout) = (self.now().base?, self.shift.roster.checkout.clone()?);
+        Some(Draft { checkout, worktree: self.worktree()?, base })
+    }
+
+    fn step(&self) -> Result<Next, Error> {
+        let (progress, draft) = (self.now(), self.draft());
+        if progress.stage != Stage::Claimed && progress.base.is_some() && draft.is_none() {
+            let (name, id) = (&self.member.name, &self.task.id);
+            self.shift.warn(&format!("The worktree of `{name}` is gone, so `{id}` starts anew."));
+            return self.advance(|it| it.stage = Stage::Claimed);
+        }
+        match progress.stage {
+            Stage::Claimed => self.prepare(),
+            Stage::Planning | Stage::Working => self.talk(&progress, draft),
+            Stage::Review => self.review(&progress),
+            Stage::Answered => self.collect(&progress, draft),
+            Stage::Checking => self.check(&progress, draft),
+            Stage::Merging => self.merge(&progress, draft),
+        }
+    }
+
+    /// Gives a new session its place. A worktree starts from the member's files as they are now,
+    /// which hold the work of the tasks that this one needs.
+    fn prepare(&self) -> Result<Next, Error> {
+        let (shift, name, mode) = (self.shift, &self.member.name, self.stance().mode);
+        let checkout = shift.roster.checkout.as_ref();
+        let mut base = None;
+        if let Some(checkout) = checkout.filter(|_| self.member.needs_worktree(mode, shift.setup)) {
+            let _alone = locked(&shift.files);
+            let (commit, _) = checkout.snapshot(&|text| shift.warn(text))?;
+            match self.worktree() {
+                Some(worktree) => worktree.move_to(&commit)?,
+                None => {
+                    let worktree = checkout.add_worktree(&shift.desk.stored.id, name, &commit)?;
+                    shift.desk.journal.note(&key_of(name), "worktree", json!(worktree))?;
+                }
+            }
+            base = Some(commit);
+        }
+        let may_change = mode > Mode::ReadOnly && (mode != Mode::WorkspaceWrite || self.owns_any());
+        self.advance(|it| {
+            let must_plan = shift.orders.plan_approval && may_change && it.approved_plan.is_none();
+            it.stage = if must_plan { Stage::Planning } else { Stage::Working };
+            (it.base, it.session, it.say, it.tree, it.asked) = (base, None, None, None, None);
+            (it.answer, it.recalls) = (String::new(), 0);
+        })
+    }
+
+    fn owns_any(&self) -> bool {
+        !self.shift.plan().teammates[self.who].owns.is_empty()
+    }
+
+    fn seat(&self, progress: &Progress, draft: Option<Draft>) -> Seat {
+        let mut seat = Seat::new(&self.shift.desk, &self.member.name, self.cancel());
+        (seat.fence, seat.notes) = (Some(self.member.fence.clone()), self.member.notes.clone());
+        (seat.draft, seat.follows_mode) = (draft, progress.stage == Stage::Working);
+        (seat.most_turns, seat.turns) = (self.most_turns(), progress.turns.into());
+        seat
+    }
+
+    fn most_turns(&self) -> Option<u64> {
+        self.shift.plan().teammates[self.who].max_turns
+    }
+
+    fn talk(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
+        let (shift, member, desk) = (self.shift, self.member, &self.shift.desk);
+        let is_planning = progress.stage == Stage::Planning;
+        // Nothing could hold a headless tool to its files in the member's own folder.
+        let only_reads = is_planning || (member.tool != Engine::BuiltIn && draft.is_none());
+        let seat = Arc::new(self.seat(progress, draft));
+        if seat.is_out_of_turns() && progress.asked.is_none() {
+            return Ok(self.out_of_turns());
+        } else if shift.is_halted() || !desk.purse.allows(&one_call(progress.asked.is_none())) {
+            return Ok(Next::Wait);
+        }
+        let (letters, end) = desk.stored.letters_for(&member.name, 0);
+        let mut brief = brief::teammate(shift, self.who, self.task, progress, &letters);
+        if is_planning {
+            brief += &format!("\n\n{}", brief::PLAN_FIRST);
+        }
+        let (prompt, session) = match (&progress.session, &progress.say) {
+            (Some(id), Some(say)) => (say, Session::Continue(id)),
+            (Some(id), None) => (&brief, Session::Resume(id)),
+            (None, _) => {
+                mark_read(&desk.journal, &member.name, end)?;
+                (&brief, Session::New)
+            }
+        };
+        let talk = Talk {
+            shift,
+            seat: seat.clone(),
+            engine: member.tool,
+            task: &self.task.id,
+            started: &|id| {
+                shift.record(self.update(|it| {
+                    it.session = Some(id.to_owned());
+                    list(&mut it.sessions, [id.to_owned()]);
+                }));
+            },
+            heard: &|| {
+                let turns = seat.turns.load(SeqCst);
+                shift.record(self.update(|it| (it.say, it.asked, it.turns) = (None, None, turns)));
+            },
+            ask: &|request| match self.stance().never_asks {
+                true => Some(false),
+                false => self.ask(request).ok().flatten().map(|decision| decision.approved),
+            },
+        };
+        let mut options = member.options.clone();
+        options.mode = Some(if only_reads { Mode::ReadOnly } else { self.stance().mode });
+        let servers = shift.plan().teammates[self.who].mcp_servers.as_deref();
+        let report = talk.run(prompt, session, options, servers)?;
+        let refused = std::mem::take(&mut *locked(&seat.refused));
+        self.update(|it| {
+            it.turns = seat.turns.load(SeqCst);
+            list(&mut it.refused, refused);
+            let waits = |call| Request::of_call(&member.name, &self.task.id, call);
+            it.asked = report.approval.as_ref().map(waits);
+        })?;
+        self.conclude(report, &seat, is_planning)
+    }
+
+    fn out_of_turns(&self) -> Next {
+        let (name, most) = (&self.member.name, self.most_turns().unwrap_or_default());
+        Next::Fail(format!("`{name}` did not finish within its maxTurns of {most}."))
+    }
+
+    fn conclude(&self, report: Report, seat: &Seat, is_planning: bool) -> Result<Next, Error> {
+        let (shift, purse) = (self.shift, &self.shift.desk.purse);
+        let is_spent = || !purse.allows(&one_call(true)) || !purse.allows(&one_call(false));
+        Ok(match (report.status, report.failure) {
+            (Status::Completed, _) => {
+                let answer = masked(shift.setup, &report.answer.unwrap_or_default());
+                if self.member.tool != Engine::BuiltIn {
+                    self.post(&answer);
+                }
+                return self.advance(|it| {
+                    // What it says to late mail adds to its result.
+                    let earlier = if it.recalls > 0 { it.answer.as_str() } else { "" };
+                    it.answer = clipped(&format!("{earlier}\n\n{answer}"), LONGEST_ANSWER);
+                    it.stage = if is_planning { Stage::Review } else { Stage::Answered };
+                    it.say = None;
+                });
+            }
+            (Status::PendingApproval, _) => Next::Wait,
+            (Status::BudgetExceeded, _) if seat.is_out_of_turns() => self.out_of_turns(),
+            (Status::BudgetExceeded, _) if is_spent() => Next::Wait,
+            (Status::Cancelled, _) if shift.is_halted() => Next::Wait,
+            // A key, a hook or a limit of the team's would say no again.
+            (_, Some(why)) if why.category == Category::Permission => Next::Fail(explained(why)),
+            (status, why) => {
+                Next::Setback(why.map_or(format!("it ended as {status}"), |it| it.message), None)
+            }
+        })
+    }
+
+    /// The mail and the notes in a headless tool's answer.
+    fn post(&self, answer: &str) {
+        let (stored, name) = (&self.shift.desk.stored, &self.member.name);
+        for (to, text) in addressed(answer) {
+            match (to, &self.member.notes) {
+                ("memory", Some(notes)) => self.shift.record(notes.add(text)),
+                _ if stored.letter(name, to, text).is_ok() => {
+                    self.shift.record(stored.send(name, to, text));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// `None` while it is undecided. One that was asked before keeps its id.
+    fn ask(&self, request: Request) -> Result<Option<Decision>, Error> {
+        let is_same = |it: &Request| request.run_id.is_none() && it.subject == request.subject;
+        let request = self.now().asked.filter(is_same).unwrap_or(request);
+        self.update(|it| it.asked = Some(request.clone()))?;
+        Ok(self.shift.ask(&request))
+    }
+
+    fn review(&self, progress: &Progress) -> Result<Next, Error> {
+        let (shift, mut decision) = (self.shift, None);
+        if shift.orders.is_led && progress.asked.is_none() {
+            decision = shift.consult(&brief::review(self.task, progress), Some(REVIEW)).verdict;
+        }
+        if decision.is_none() && !shift.is_halted() {
+            let reason = match shift.orders.is_led {
+                true => "the lead gave no verdict",
+                false => "the crew has --plan-approval",
+            };
+            let (name, plan) = (&self.member.name, &progress.answer);
+            decision = self.ask(Request::new(name, &self.task.id, Request::PLAN, reason, plan))?;
+        }
+        let Some(Decision { approved, feedback }) = decision else { return Ok(Next::Wait) };
+        self.emit("plan_reviewed", json!({"approved": approved, "feedback": feedback}));
+        let feedback = feedback.unwrap_or_default();
+        if !approved && progress.rejections + 1 >= MOST_REJECTIONS {
+            let why = format!("its plan was rejected {MOST_REJECTIONS} times. {feedback}");
+            return Ok(Next::Fail(why));
+        }
+        self.advance(|it| {
+            let say = match approved {
+                true => format!("Your plan is approved. Carry it out now. {feedback}"),
+                false => format!("Your plan is rejected. {feedback}\n\n{}", brief::PLAN_FIRST),
+            };
+            it.stage = if approved { Stage::Working } else { Stage::Planning };
+            it.approved_plan = approved.then(|| it.answer.clone());
+            it.rejections += u32::from(!approved);
+            (it.say, it.asked) = (Some(say.trim_end().to_owned()), None);
+        })
+    }
+
+    fn collect(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
+        let (desk, name) = (&self.shift.desk, &self.member.name);
+        let (letters, end) = desk.stored.unread(&desk.journal, name);
+        let has_turns = self.most_turns().is_none_or(|most| progress.turns < most);
+        let may_go_on = has_turns && progress.recalls < MOST_RECALLS && progress.session.is_some();
+        if !letters.is_empty() && may_go_on {
+            let ask = "This came while you worked. Act on it if it bears on your task, then answer.";
+            let say = format!("{}\n\n{ask}", render(&letters));
+            self.update(|it| {
+                (it.stage, it.say, it.recalls) = (Stage::Working, Some(say), it.recalls + 1);
+            })?;
+            return mark_read(&desk.journal, name, end).map(|()| Next::On);
+        }
+        let Some(draft) = draft else { return self.advance(|it| it.stage = Stage::Checking) };
+        let sifted = draft.sift(&self.member.fence)?;
+        if !sifted.refused.is_empty() {
+            self.keep(&draft, &sifted.whole)?;
+            self.emit("changes_refused", json!({"files": sifted.refused}));
+            if self.shift.orders.is_led {
+                let (id, files) = (&self.task.id, listed(&sifted.refused));
+                let text = format!("In `{id}`, `{name}` changed {files} without owning it. That is not merged.");
+                self.shift.record(desk.stored.send("crew", LEAD, &text));
+            }
+        }
+        let ignored = draft.ignored(&self.member.fence)?;
+        self.advance(|it| {
+            list(&mut it.refused, sifted.refused);
+            list(&mut it.ignored, ignored);
+            (it.stage, it.tree) = (Stage::Checking, Some(sifted.tree));
+        })
+    }
+
+    /// Holds work that is not merged under a ref, since the worktree goes.
+    fn keep(&self, draft: &Draft, tree: &str) -> Result<(), Error> {
+        let (checkout, id) = (&draft.checkout, &self.task.id);
+        let commit = checkout.commit(tree, Some(&draft.base), &format!("Work on the task {id}"))?;
+        let kept = checkout.keep(&self.shift.desk.stored.id, id, &commit)?;
+        self.update(|it| it.kept = Some(kept))
+    }
+
+    fn check(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
+        let shift = self.shift;
+        let Some(command) = &self.task.check else {
+            return self.advance(|it| it.stage = Stage::Merging);
+        };
+        let root = draft.as_ref().map_or_else(|| shift.setup.root().to_owned(), Draft::root);
+        let (setup, shown) = (shift.setup.moved_to(root)?, masked(shift.setup, command));
+        let run = |is_approved| match shift.orders.is_led {
+            true => check::designed(&setup, command, shift.roster.mode, is_approved, self.cancel()),
+            false => check::written(&setup, command, self.cancel()),
+        };
+        self.emit("check_started", json!({"command": shown}));
+        let mut checked = run(false);
+        if let Checked::Asks(why) = &checked {
+            match self.ask(Request::new(&self.member.name, &self.task.id, "check", why, &shown))? {
+                None => return Ok(Next::Wait),
+                Some(decision) if decision.approved => checked = run(true),
+                Some(_) => checked = Checked::Refused("it was denied".to_owned()),
+            }
+        }
+        self.update(|it| it.asked = None)?;
+        match checked {
+            Checked::Passed => self.advance(|it| it.stage = Stage::Merging),
+            Checked::Failed(printed) => {
+                // What the check wrote is not the teammate's work.
+                if let Some((draft, tree)) = draft.zip(progress.tree.as_ref()) {
+                    draft.worktree.reset(tree)?;
+                }
+                let why = format!("the check `{shown}` failed: {printed}");
+                let say = format!("You are not done: {why}\n\nMend that, then answer again.");
+                Ok(Next::Setback(why, Some(say)))
+            }
+            Checked::Asks(why) | Checked::Refused(why) => {
+                Ok(Next::Fail(format!("the check `{shown}` did not run: {why}")))
+            }
+        }
+    }
+
+    fn merge(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
+        if let Some((draft, tree)) = draft.zip(progress.tree.as_ref()) {
+            let _alone = locked(&self.shift.files);
+            let files = draft.merge(&self.member.fence, tree)?;
+            self.update(|it| it.files = files)?;
+        }
+        Ok(Next::Done)
+    }
+
+    /// First the same session tries again, then a new one with the same brief, and then, if the
+    /// lead has guidance, one more.
+    fn recover(&self, why: String, say: Option<String>) -> Result<Next, Error> {
+        let (shift, mut progress, mut guidance) = (self.shift, self.now(), None);
+        let why = masked(shift.setup, &why);
+        progress.errors.push(why.clone());
+        if self.most_turns().is_some_and(|most| progress.turns >= most) {
+            return Ok(Next::Fail(why));
+        } else if progress.errors.len() == 1 {
+            self.emit("task_retried", json!({"reason": why}));
+            return self.advance(|it| {
+                it.stage = if say.is_some() { Stage::Working } else { it.stage };
+                (it.say, it.errors, it.recalls) = (say.or(it.say.take()), progress.errors, 0);
+            });
+        } else if progress.errors.len() > 2 {
+            if shift.orders.is_led && progress.guidance.is_none() {
+                let counsel = shift.consult(&brief::rescue(self.task, &progress), Some(RETRY));
+                guidance = counsel.verdict.and_then(|verdict| verdict.feedback);
+            }
+            if guidance.is_none() {
+                return Ok(Next::Fail(why));
+            }
+        }
+        self.emit("teammate_replaced", json!({"reason": why, "guidance": guidance}));
+        self.advance(|it| (it.stage, it.errors, it.guidance) = (Stage::Claimed, progress.errors, guidance))
+    }
+
+    fn give_up(&self, why: String) -> Result<(), Error> {
+        let why = masked(self.shift.setup, why.trim_end());
+        self.update(|it| it.errors.push(why))?;
+        if let Some(draft) = self.draft().filter(|_| self.now().stage != Stage::Claimed) {
+            let tree = draft.worktree.capture()?;
+            if draft.has_changes(&tree)? {
+                self.keep(&draft, &tree)?;
+            }
+        }
+        Ok(())
+    }
+}
