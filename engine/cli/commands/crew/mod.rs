@@ -1,10 +1,132 @@
+//! `teamai crew`: starting one, and the commands for one that has started.
+
+mod board;
+mod control;
+mod show;
+mod start;
+
+use std::path::PathBuf;
+
+use teamai_core::Error;
+use teamai_flows::crew::{Stance, TEAMMATE_VARIABLE};
+
 use super::Context;
-use crate::{Exit, Outcome};
+use crate::Outcome;
+use crate::agent::{Flags, Root};
 
-/// crew
+/// Put several agents on one task, each with files of its own
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+#[command(
+    after_help = "With --dry-run it prints the plan, and starts no teammate.\n\
+        Exit codes: 0 completed, 1 a task failed, 2 refused before anything started, \
+        3 waits for approval, 4 out of budget, 130 stopped.",
+    mut_args = for_a_crew
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// What the crew is to do, or `-` to read that from stdin. A model plans it, and leads
+    task: Option<String>,
+    /// Run this plan as written, with no model as lead
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["task", "roles", "agent"])]
+    plan: Option<PathBuf>,
+    /// With --dry-run, save the plan here
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Have exactly this many teammates, from 1 to 5
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
+    roles: Option<u8>,
+    /// Keep each teammate read-only until the lead, or with --plan you, approve its plan
+    #[arg(long)]
+    plan_approval: bool,
+    /// Give the lead no tools but those to coordinate
+    #[arg(long)]
+    delegate: bool,
+    #[command(flatten)]
+    root: Root,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    showing: board::Showing,
+}
 
-pub(super) fn run(_: &Args, _: &Context<'_>) -> Outcome {
-    Ok(Exit::Incomplete)
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the crews, the newest first
+    List,
+    /// Show a crew's teammates, tasks, mail and what waits for approval
+    Status {
+        /// A crew's id, or its start or end [default: the newest]
+        crew: Option<String>,
+    },
+    /// Send a message, which is read at the teammate's next turn
+    Send {
+        crew: String,
+        /// A teammate, `lead` or `all`
+        to: String,
+        /// The message, or `-` to read it from stdin
+        text: String,
+    },
+    /// Decide what waits for approval
+    Approve(control::Approve),
+    /// Change a teammate's mode, up to the team's highest
+    Mode { crew: String, teammate: String, mode: Stance },
+    /// End a running crew and all that it started. It can be resumed
+    Stop { crew: String },
+    /// Go on with a crew. Completed tasks are not done again, and failed ones are
+    #[command(mut_args = for_a_crew)]
+    Resume {
+        crew: String,
+        #[command(flatten)]
+        flags: Box<Flags>,
+        #[command(flatten)]
+        showing: board::Showing,
+    },
+}
+
+/// The flags of `run`, with what they mean for a crew.
+fn for_a_crew(flag: clap::Arg) -> clap::Arg {
+    let help = match flag.get_id().as_str() {
+        "model" => "The lead's model, and that of built-in teammates who name none",
+        "agent" => "Run the lead as one of the team's agents",
+        "permission_mode" => "The lead's mode, and that of teammates who name none [default: prompt]",
+        "max_iterations" => "The most model calls of the whole crew [default: 250]",
+        "max_tool_calls" => "The most tool calls of the whole crew [default: 250]",
+        "max_cost_cents" => "The most that the whole crew spends, in US cents [default: 1000]",
+        "context_profile" => "How many memories and earlier runs each is given [default: lean]",
+        _ => return flag,
+    };
+    flag.help(help)
+}
+
+pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let only_talks =
+        matches!(args.command, Some(Command::List | Command::Status { .. } | Command::Send { .. }));
+    if let Some(name) = context.machine.variable(TEAMMATE_VARIABLE).filter(|_| !only_talks) {
+        let message = format!("`{name}` is a teammate, and may not start or steer a crew");
+        return Err(Error::refused(message, "Send the lead or the user a message instead."));
+    }
+    match &args.command {
+        None => start::start(args, context),
+        Some(Command::List) => show::list(context),
+        Some(Command::Status { crew }) => show::status(crew.as_deref(), context),
+        Some(Command::Send { crew, to, text }) => control::send(crew, to, text, context),
+        Some(Command::Approve(args)) => control::approve(args, context),
+        Some(Command::Mode { crew, teammate, mode }) => control::mode(crew, teammate, *mode, context),
+        Some(Command::Stop { crew }) => control::stop(crew, context),
+        Some(Command::Resume { crew, flags, showing }) => start::resume(crew, flags, showing, context),
+    }
+}
+
+/// The text itself, or stdin for `-`.
+fn given(text: &str) -> Result<String, Error> {
+    match text {
+        "-" => std::io::read_to_string(std::io::stdin()).map_err(Error::io("read", "stdin".as_ref())),
+        text => Ok(text.to_owned()),
+    }
+}
+
+fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -213,6 +213,9 @@ impl Shift<'_> {
             let (_turn, is_over) =
                 (locked(&self.question), || self.is_halted() || stored.is_decided(request));
             let answer = if is_over() { None } else { self.watcher.ask(request, &is_over) };
+            let answer = answer.map(|it| {
+                Decision::new(it.approved, it.feedback.map(|text| masked(self.setup, &text)))
+            });
             // If someone else was first, theirs stands.
             if let Some(decision) = answer.filter(|it| stored.decide(request, it).is_ok()) {
                 return Some(decision);

@@ -89,8 +89,8 @@ impl Stored {
     /// Each request is decided once. A running crew acts on it at once, and another when resumed.
     pub fn decide(&self, request: &Request, decision: &Decision) -> Result<(), Error> {
         let by = person(&self.machine);
-        // A rejected plan goes back with its feedback. Any other is mail, sent before the task wakes.
-        let is_mail = request.subject != Request::PLAN || decision.approved;
+        // A plan goes back with its feedback. Any other is mail, sent before the task wakes.
+        let is_mail = request.subject != Request::PLAN;
         if let Some(text) = decision.feedback.as_deref().filter(|_| is_mail) {
             self.send(super::mail::USER, &request.teammate, text)?;
         }

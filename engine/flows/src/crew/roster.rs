@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::Serialize;
-use teamai_agent::{Budget, ContextProfile, Mode, Options, Setup};
+use teamai_agent::{Budget, ContextProfile, Failure, Mode, Options, Setup};
 use teamai_core::Error;
 use teamai_schemas::{Teammate, did_you_mean, listed};
 
@@ -89,7 +89,7 @@ pub struct Roster {
     /// For the whole crew.
     pub budget: Budget,
     pub warnings: Vec<String>,
-    /// What keeps the plan from running here. Each is a refusal.
+    /// What this machine lacks for the plan, such as a key or a program. Each is a refusal.
     pub obstacles: Vec<Error>,
     /// The lead's, and that of a teammate who has none. It is never full access.
     pub(super) mode: Mode,
@@ -123,6 +123,27 @@ fn budget(setup: &Setup, asked: &Options) -> Result<Budget, Error> {
     Ok(setup.settle(&asked.or(&crew))?.0.budget)
 }
 
+fn refusal(name: &str, error: Error) -> Error {
+    let failure = Failure::from(error);
+    Error::refused(format!("the teammate `{name}` cannot start: {}", failure.message), failure.hint)
+}
+
+/// The agent and the servers that it names must be the team's.
+fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
+    let mut options = Options::default();
+    options.agent = teammate.agent.clone();
+    setup.settle(&options)?;
+    let known: Vec<&str> = setup.outfit().servers.iter().map(|it| it.name.as_str()).collect();
+    let mut asked = teammate.mcp_servers.iter().flatten();
+    let Some(server) = asked.find(|it| !known.contains(&it.as_str())) else { return Ok(()) };
+    let help = match did_you_mean(server, known.iter().copied()) {
+        Some(near) => format!("Did you mean `{near}`?"),
+        None if known.is_empty() => "You receive no servers from a team here.".to_owned(),
+        None => format!("Choose from {}.", listed(&known)),
+    };
+    Err(Error::failed(format!("there is no MCP server `{server}`"), help))
+}
+
 impl Roster {
     /// It calls no model, and writes nothing.
     pub fn of(setup: &Setup, plan: &Plan, orders: &Orders) -> Result<Self, Error> {
@@ -141,6 +162,7 @@ impl Roster {
             roster.warnings.push(text.to_owned());
         }
         for teammate in &plan.teammates {
+            check_names(setup, teammate).map_err(|error| refusal(&teammate.name, error))?;
             let member = roster.enlist(setup, teammate, orders);
             roster.members.push(member);
         }
@@ -148,9 +170,7 @@ impl Roster {
     }
 
     fn refuse(&mut self, name: &str, error: Error) {
-        let failure = teamai_agent::Failure::from(error);
-        let message = format!("the teammate `{name}` cannot start: {}", failure.message);
-        self.obstacles.push(Error::refused(message, failure.hint));
+        self.obstacles.push(refusal(name, error));
     }
 
     fn enlist(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Member {
@@ -179,10 +199,9 @@ impl Roster {
                 }
                 Err(error) => self.refuse(name, error),
             }
-        } else if let Err(error) = setup.settle(&options).and(worker::check(tool, setup)) {
+        } else if let Err(error) = worker::check(tool, setup) {
             self.refuse(name, error);
         }
-        self.check_servers(setup, teammate);
         let notes = teammate.memory.as_deref().map(|tier| Notes::of(setup, name, tier)).transpose();
         let mut member = Member {
             name: name.clone(),
@@ -198,20 +217,6 @@ impl Roster {
         };
         self.place(setup, teammate, &mut member);
         member
-    }
-
-    fn check_servers(&mut self, setup: &Setup, teammate: &Teammate) {
-        let known: Vec<&str> = setup.outfit().servers.iter().map(|it| it.name.as_str()).collect();
-        let asked = teammate.mcp_servers.iter().flatten();
-        for server in asked.filter(|server| !known.contains(&server.as_str())) {
-            let help = match did_you_mean(server, known.iter().copied()) {
-                Some(near) => format!("Did you mean `{near}`?"),
-                None if known.is_empty() => "You receive no servers from a team here.".to_owned(),
-                None => format!("Choose from {}.", listed(&known)),
-            };
-            let message = format!("there is no MCP server `{server}`");
-            self.refuse(&teammate.name, Error::failed(message, help));
-        }
     }
 
     fn stance(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Stance {

@@ -116,6 +116,10 @@ impl Stored {
         &self.header.cwd
     }
 
+    pub fn plan(&self) -> &Plan {
+        &self.header.plan
+    }
+
     pub fn is_live(&self) -> bool {
         Journal::is_held(&self.folder)
     }

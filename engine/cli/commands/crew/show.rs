@@ -1,0 +1,239 @@
+//! A plan, a crew and the list of crews, for people.
+
+use serde_json::json;
+use teamai_agent::{Budget, Setup, Status};
+use teamai_core::Error;
+use teamai_flows::Engine;
+use teamai_flows::crew::{Overview, Plan, Roster, Stored, TaskStatus, masked};
+use teamai_schemas::{listed, printable};
+
+use super::{Context, counted};
+use crate::agent::cost;
+use crate::ui::Ui;
+use crate::{Exit, Outcome};
+
+/// Without `-v`.
+const LAST_MESSAGES: usize = 5;
+
+fn heading(ui: &Ui, text: &str) {
+    ui.print("\n");
+    ui.title(text);
+}
+
+/// A model's text, whole.
+fn passage(ui: &Ui, text: &str) {
+    ui.print(&format!("{}\n", printable(text.trim_end())));
+}
+
+pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
+    let shown = |text: &str| masked(setup, text).split_whitespace().collect::<Vec<_>>().join(" ");
+    plan.goal.iter().for_each(|goal| ui.line(format!("Goal: {}", shown(goal))));
+    ui.line(format!("Pattern: {}", plan.pattern.as_deref().unwrap_or("none named")));
+    let both = || plan.teammates.iter().zip(&roster.members);
+
+    heading(ui, "Teammates");
+    let rows = both().map(|(teammate, member)| {
+        let tool = (member.tool != Engine::BuiltIn).then(|| member.tool.id().to_owned());
+        let engine: Vec<String> = tool.into_iter().chain(member.model.clone()).collect();
+        let role = match (&member.agent, teammate.role.as_str()) {
+            (Some(agent), role) if role.is_empty() || role == agent => format!("agent.{agent}"),
+            (Some(agent), role) => format!("agent.{agent}: {role}"),
+            (None, role) => role.to_owned(),
+        };
+        vec![member.name.clone(), engine.join(" "), member.mode.to_string(), shown(&role)]
+    });
+    ui.table(&rows.collect::<Vec<_>>());
+
+    heading(ui, "Ownership");
+    let rows = both().map(|(teammate, member)| {
+        let mut owns = teammate.owns.join(", ");
+        if owns.is_empty() {
+            owns += "no files";
+        } else if !teammate.excludes.is_empty() {
+            owns += &format!(", except {}", teammate.excludes.join(", "));
+        }
+        vec![member.name.clone(), owns, if member.worktree { "in a worktree" } else { "" }.into()]
+    });
+    ui.table(&rows.collect::<Vec<_>>());
+
+    heading(ui, "Tasks");
+    let rows = plan.tasks.iter().map(|task| {
+        let owner = if task.owner.is_empty() { "anyone".into() } else { task.owner.join(" or ") };
+        let needs = if task.needs.is_empty() { "".into() } else { format!("needs {}", listed(&task.needs)) };
+        vec![task.id.clone(), owner, needs, shown(&task.prompt)]
+    });
+    ui.table(&rows.collect::<Vec<_>>());
+
+    // They are commands, so none is cut short.
+    let checks = plan.tasks.iter().filter_map(|task| Some((&task.id, task.check.as_ref()?)));
+    let row = |(id, check): (&String, &String)| vec![id.clone(), masked(setup, check.trim()), "".into()];
+    let checks: Vec<Vec<String>> = checks.map(row).collect();
+    if !checks.is_empty() {
+        heading(ui, "Checks");
+        ui.table(&checks);
+    }
+    ui.print("\n");
+}
+
+pub(super) fn budget(budget: &Budget) -> String {
+    let limits = [
+        budget.max_cost_cents.map(|cents| format!("${}.{:02}", cents / 100, cents % 100)),
+        budget.max_iterations.map(|most| counted(most, "model call")),
+        budget.max_tool_calls.map(|most| counted(most, "tool call")),
+        budget.max_tokens.map(|most| counted(most, "token")),
+        budget.timeout.map(|most| counted(most, "second")),
+    ];
+    format!("{} for the whole crew", listed(limits.into_iter().flatten()))
+}
+
+fn completed(overview: &Overview) -> usize {
+    overview.tasks.iter().filter(|task| task.status == TaskStatus::Completed).count()
+}
+
+fn tasks(overview: &Overview, ui: &Ui) {
+    let rows = overview.tasks.iter().map(|task| {
+        vec![task.id.clone(), task.status.to_string(), task.owner.clone().unwrap_or_default(), task.detail()]
+    });
+    ui.table(&rows.collect::<Vec<_>>());
+}
+
+/// The lead's report, or else the results that no other task took up.
+pub(super) fn results(overview: &Overview, plan: &Plan, ui: &Ui) {
+    tasks(overview, ui);
+    let is_last = |id: &String| plan.tasks.iter().all(|task| !task.needs.contains(id));
+    for task in &overview.tasks {
+        // The table has a short one in full.
+        let is_long = |text: &&String| text.contains('\n') || text.chars().count() > 30;
+        let is_wanted = ui.style.verbose || (overview.summary.is_none() && is_last(&task.id));
+        if let Some(result) = task.result.as_ref().filter(is_long).filter(|_| is_wanted) {
+            heading(ui, &task.id);
+            passage(ui, result);
+        }
+    }
+    if let Some(summary) = &overview.summary {
+        heading(ui, "The lead's report");
+        passage(ui, summary);
+    }
+}
+
+/// On stderr: all that needs the member's attention, and the way on.
+pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
+    let (id, spent) = (&overview.crew_id, &overview.spent);
+    for task in &overview.tasks {
+        let (name, owner) = (&task.id, task.owner.as_deref().unwrap_or_default());
+        if let Some(error) = &task.error {
+            let (first, rest) = error.split_once('\n').unwrap_or((error, ""));
+            ui.warn(format!("{name} failed: {first}"));
+            ui.quote(rest);
+        }
+        if !task.refused.is_empty() {
+            let files = listed(&task.refused);
+            ui.warn(format!("{name}: {owner} does not own {files}, so that change was refused."));
+        }
+        if !task.ignored.is_empty() {
+            ui.warn(format!("{name}: git ignores {}, so that was not merged.", listed(&task.ignored)));
+        }
+        task.kept.iter().for_each(|kept| ui.info(format!("{name}: `git show {kept}` has its work, merged or not.")));
+    }
+    let has_ended = matches!(overview.status, Status::Completed | Status::Failed);
+    for teammate in overview.teammates.iter().filter(|it| has_ended && it.unread > 0) {
+        let (name, mail) = (&teammate.name, counted(teammate.unread, "message"));
+        ui.info(format!("{name} had no turn left in which to read {mail}."));
+    }
+    for request in &overview.approvals {
+        let (who, what) = (&request.teammate, &request.subject);
+        ui.warn(format!("The {what} of {who} waits for approval, since {}:", request.reason));
+        ui.quote(&request.preview);
+        ui.info(format!("teamai crew approve {id} {}", request.short_id()));
+    }
+    let way_on = match overview.status {
+        Status::Completed | Status::Running => String::new(),
+        Status::BudgetExceeded => format!(" `teamai crew resume {id}` with a higher limit goes on."),
+        Status::Failed => format!(" `teamai crew resume {id}` tries again."),
+        _ => format!(" `teamai crew resume {id}` goes on."),
+    };
+    overview.reason.iter().for_each(|reason| ui.warn(format!("It stopped, since {reason}.")));
+    ui.info(format!(
+        "Crew {id}: {}; {} of {}, {}, {}, {}, {}.{way_on}",
+        overview.status,
+        completed(overview),
+        counted(overview.tasks.len(), "task"),
+        counted(spent.iterations, "model call"),
+        counted(spent.tool_calls, "tool call"),
+        counted(spent.input_tokens.saturating_add(spent.output_tokens), "token"),
+        cost(spent),
+    ));
+}
+
+pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
+    let (ui, machine) = (context.ui, context.machine);
+    let stored = match id {
+        Some(id) => Stored::open(machine, id)?,
+        None => Stored::all(machine).next().unwrap_or_else(|| {
+            Err(Error::failed("there are no crews", "Start one with `teamai crew \"TASK\"`."))
+        })?,
+    };
+    let overview = stored.overview();
+    if ui.json {
+        return ui.print_report(&overview).map(|()| Exit::Done);
+    }
+    ui.title(format!("Crew {}: {}, in {}", overview.crew_id, overview.status, ui.path(&overview.root)));
+    overview.goal.iter().for_each(|goal| ui.line(format!("Goal: {goal}")));
+    ui.line(format!("Budget: {}", budget(&overview.budget)));
+    overview.backups.iter().for_each(|name| ui.line(format!("Your uncommitted work: {name}")));
+    heading(ui, "Teammates");
+    let rows = overview.teammates.iter().map(|it| {
+        let task = it.task.as_ref().map_or("idle".to_owned(), |task| format!("on {task}"));
+        let unread = if it.unread > 0 { format!("{} unread", it.unread) } else { String::new() };
+        let mode = it.mode.clone().unwrap_or_default();
+        vec![it.name.clone(), it.tool.clone(), mode, task, unread, it.owns.join(", ")]
+    });
+    ui.table(&rows.collect::<Vec<_>>());
+    let shown = if ui.style.verbose { usize::MAX } else { LAST_MESSAGES };
+    let letters = overview.messages.iter().skip(overview.messages.len().saturating_sub(shown));
+    let rows: Vec<_> = letters.map(|it| vec![format!("{} → {}", it.from, it.to), it.text.clone()]).collect();
+    if !rows.is_empty() {
+        let count = overview.messages.len();
+        let part = if count > shown { format!(", the last {shown} of {count}") } else { "".into() };
+        heading(ui, &format!("Mail{part}"));
+        ui.table(&rows);
+    }
+    heading(ui, "Tasks");
+    results(&overview, stored.plan(), ui);
+    ui.print("\n");
+    conclusion(&overview, ui);
+    Ok(Exit::Done)
+}
+
+pub(super) fn list(context: &Context<'_>) -> Outcome {
+    let (ui, mut crews, mut exit) = (context.ui, Vec::new(), Exit::Done);
+    for stored in Stored::all(context.machine) {
+        match stored {
+            Ok(stored) => crews.push(stored.overview()),
+            Err(error) => {
+                ui.error(&error);
+                exit = Exit::Incomplete;
+            }
+        }
+    }
+    if ui.json {
+        let entry = |it: &Overview| {
+            json!({
+                "crew_id": it.crew_id, "status": it.status, "goal": it.goal, "root": it.root,
+                "created_at": it.created_at, "tasks": it.tasks.len(), "completed": completed(it),
+                "spent": it.spent,
+            })
+        };
+        ui.print_report(json!({"crews": crews.iter().map(entry).collect::<Vec<_>>()}))?;
+    } else if crews.is_empty() && exit == Exit::Done {
+        ui.info("There are no crews. `teamai crew \"TASK\"` starts one.");
+    } else {
+        let row = |it: &Overview| {
+            let done = format!("{} of {}", completed(it), counted(it.tasks.len(), "task"));
+            let about = it.goal.clone().unwrap_or_else(|| listed(it.tasks.iter().map(|it| &it.id)));
+            vec![it.crew_id.clone(), it.status.to_string(), done, cost(&it.spent), ui.path(&it.root), about]
+        };
+        ui.table(&crews.iter().map(row).collect::<Vec<_>>());
+    }
+    Ok(exit)
+}

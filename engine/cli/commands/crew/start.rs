@@ -1,0 +1,180 @@
+//! From a task or a file to a plan, and from a plan to a crew that runs.
+
+use std::path::Path;
+
+use serde_json::json;
+use teamai_agent::{Setup, Status};
+use teamai_core::{Error, Machine};
+use teamai_flows::crew::design::{advice, design, estimate};
+use teamai_flows::crew::{Crew, Orders, Plan, Roster, Stored, masked};
+use teamai_schemas::did_you_mean;
+
+use super::board::{Board, Showing};
+use super::{Args, Context, given, show};
+use crate::agent::{self, Flags, interrupt};
+use crate::{Exit, Outcome};
+
+const COMMANDS: [&str; 7] = ["list", "status", "send", "approve", "mode", "stop", "resume"];
+const REFUSED: Exit = Exit::Code(2);
+
+pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
+    if args.out.is_some() && !context.dry_run {
+        return Err(Error::failed("--out saves a plan that is not run", "Add --dry-run."));
+    }
+    let (setup, mut orders) = (args.root.load(context.machine)?, Orders::default());
+    (orders.options, orders.is_led) = (args.flags.options(), args.plan.is_none());
+    (orders.plan_approval, orders.delegate) = (args.plan_approval, args.delegate);
+    let plan = match &args.plan {
+        Some(file) => read(file, &setup, context)?,
+        None => designed(args, &setup, &mut orders, context)?,
+    };
+    let plan = match plan {
+        Ok(plan) => plan,
+        Err(exit) => return Ok(exit),
+    };
+    if context.dry_run {
+        return preview(args, &setup, &plan, &orders, context);
+    }
+    if orders.is_led && !context.ui.json && !args.showing.is_json() {
+        show::plan(&setup, &plan, &Roster::of(&setup, &plan, &orders)?, context.ui);
+        advice(&plan).into_iter().for_each(|text| context.ui.info(text));
+    }
+    drive(Crew::start(&setup, &plan, &orders)?, &plan, &args.showing, context)
+}
+
+/// The inner error has been reported.
+fn read(file: &Path, setup: &Setup, context: &Context<'_>) -> Result<Result<Plan, Exit>, Error> {
+    let bytes = std::fs::read(context.machine.cwd.join(file)).map_err(|error| {
+        let help = "Give --plan a YAML file. `teamai crew TASK --dry-run --out FILE` writes one.";
+        Error::refused(format!("cannot read {}: {error}", file.display()), help)
+    })?;
+    Ok(Plan::read_in(setup.root(), &file.to_string_lossy(), &bytes).map_err(|problems| {
+        context.ui.problems(&problems);
+        REFUSED
+    }))
+}
+
+fn designed(
+    args: &Args,
+    setup: &Setup,
+    orders: &mut Orders,
+    context: &Context<'_>,
+) -> Result<Result<Plan, Exit>, Error> {
+    let (ui, task) = (context.ui, given(args.task.as_deref().unwrap_or_default())?);
+    let task = task.trim_start_matches('\u{feff}').trim();
+    if task.is_empty() {
+        let help = "Give one, as in `teamai crew \"Add a search page\"`, or a plan with --plan FILE.";
+        return Err(Error::failed("there is no task", help));
+    }
+    // A slip of the finger must not cost a crew.
+    if let Some(near) = did_you_mean(task, COMMANDS).filter(|_| !task.contains(char::is_whitespace)) {
+        let help = format!("Did you mean `teamai crew {near}`? A task takes more than one word.");
+        return Err(Error::failed(format!("`{task}` is no command of `crew`"), help));
+    }
+    ui.info("The lead is looking around, to plan the work.");
+    let (screen, roles) = (agent::Showing::default().screen(ui), args.roles.map(usize::from));
+    match design(setup, task, &orders.options, roles, &screen, interrupt()) {
+        Ok(design) => {
+            orders.spent = design.spent;
+            Ok(Ok(design.plan))
+        }
+        Err(why) => {
+            ui.error(&Error::failed(&why.failure.message, &why.failure.hint));
+            Ok(Err(exit(why.status)))
+        }
+    }
+}
+
+fn preview(args: &Args, setup: &Setup, plan: &Plan, orders: &Orders, context: &Context<'_>) -> Outcome {
+    let (ui, roster) = (context.ui, Roster::of(setup, plan, orders)?);
+    let estimate = estimate(setup, plan, &orders.options, orders.plan_approval);
+    let obstacles: Vec<String> = roster.obstacles.iter().map(ToString::to_string).collect();
+    if ui.json || args.showing.is_json() {
+        let mut shown = json!(plan);
+        mask(setup, &mut shown);
+        ui.print_report(json!({
+            "plan": shown,
+            "roster": roster.members,
+            "budget": roster.budget,
+            "estimate": estimate,
+            "spent": orders.spent,
+            "advice": advice(plan),
+            "ready": obstacles.is_empty(),
+            "obstacles": obstacles,
+            "warnings": roster.warnings,
+        }))?;
+    } else {
+        show::plan(setup, plan, &roster, ui);
+        ui.line(format!("Estimated cost: {estimate}."));
+        ui.line(format!("Budget: {}.", show::budget(&roster.budget)));
+        advice(plan).into_iter().for_each(|text| ui.info(text));
+    }
+    roster.warnings.iter().for_each(|text| ui.warn(text));
+    obstacles.iter().for_each(|text| ui.warn(format!("Not ready here: {text}.")));
+    let mut next = "No teammate was started.".to_owned();
+    if let Some(file) = &args.out {
+        super::super::write(&context.machine.cwd.join(file), plan.to_yaml().as_bytes())?;
+        next += &format!(" `teamai crew --plan {}` runs the saved plan.", file.display());
+    } else if orders.is_led {
+        next += " Add --out FILE to save the plan.";
+    }
+    ui.info(next);
+    Ok(Exit::Done)
+}
+
+fn mask(setup: &Setup, value: &mut serde_json::Value) {
+    match value {
+        serde_json::Value::String(text) => *text = masked(setup, text),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(|it| mask(setup, it)),
+        serde_json::Value::Object(fields) => fields.values_mut().for_each(|it| mask(setup, it)),
+        _ => {}
+    }
+}
+
+/// As it was where the crew started.
+pub(super) fn setup_of(stored: &Stored, machine: &Machine) -> Result<Setup, Error> {
+    if !stored.root().is_dir() {
+        let message = format!("the crew's root, {}, is gone", stored.root().display());
+        return Err(Error::failed(message, "Put it back, or start a new crew."));
+    }
+    agent::load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
+}
+
+pub(super) fn resume(id: &str, flags: &Flags, showing: &Showing, context: &Context<'_>) -> Outcome {
+    let stored = Stored::open(context.machine, id)?;
+    if context.dry_run {
+        return show::status(Some(stored.id()), context);
+    }
+    let (setup, plan) = (setup_of(&stored, context.machine)?, stored.plan().clone());
+    drive(Crew::resume(&setup, stored, &flags.options())?, &plan, showing, context)
+}
+
+fn drive(crew: Crew<'_>, plan: &Plan, showing: &Showing, context: &Context<'_>) -> Outcome {
+    let (ui, machine) = (context.ui, context.machine);
+    let overview = crew.drive(&Board::new(showing, context), interrupt())?;
+    if ui.json {
+        ui.print_report(&overview)?;
+    } else if !showing.is_json() {
+        show::results(&overview, plan, ui);
+    }
+    show::conclusion(&overview, ui);
+    let has_ended = matches!(overview.status, Status::Completed | Status::Failed);
+    if has_ended && machine.unattended() && machine.variable("TEAMAI_RUN_ID").is_none() {
+        // What is not published now goes out with the next drain, so the crew's result stands.
+        if let Err(error) = super::super::score::drain(context) {
+            ui.warn(format!("No sessions were published: {error}"));
+        }
+    }
+    Ok(exit(overview.status))
+}
+
+fn exit(status: Status) -> Exit {
+    Exit::Code(match status {
+        Status::Completed => 0,
+        Status::NeedsClarification => 2,
+        Status::PendingApproval => 3,
+        Status::BudgetExceeded => 4,
+        Status::Cancelled => 130,
+        _ => 1,
+    })
+}
