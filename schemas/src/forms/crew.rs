@@ -49,7 +49,7 @@ pub(crate) struct Teammate {
     /// With `worktree` it works in a git worktree, which is merged after each task.
     #[schemars(extend("enum" = ["worktree"]))]
     isolation: Option<String>,
-    /// The most model calls for one attempt at a task.
+    /// The most model calls for one task, retries included.
     max_turns: Option<Timeout>,
     /// Where it keeps notes from one crew to the next.
     #[schemars(extend("enum" = Read::MEMORIES))]

@@ -77,14 +77,25 @@ impl State {
     fn draw(&mut self) {
         let size = terminal_size::terminal_size_of(std::io::stderr());
         let room = size.map_or(24, |(_, height)| usize::from(height.0)).saturating_sub(2);
-        let width = |column: usize| self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
-        let padded = |text: &str, column| format!("{text}{}", " ".repeat(width(column) - text.width()));
+        let width =
+            |column: usize| self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+        let padded =
+            |text: &str, column| format!("{text}{}", " ".repeat(width(column) - text.width()));
         let row = |[name, task, doing]: &[String; 3]| {
-            format!("  {BOLD}{}{BOLD:#}  {}  {DIM}{doing}{DIM:#}\n", padded(name, 0), padded(task, 1))
+            format!(
+                "  {BOLD}{}{BOLD:#}  {}  {DIM}{doing}{DIM:#}\n",
+                padded(name, 0),
+                padded(task, 1)
+            )
         };
         let mut text: String = self.rows.iter().take(room).map(row).collect();
-        let (tasks, calls) = (counted(self.tasks, "task"), counted(self.spent.iterations, "model call"));
-        text += &format!("  {DIM}{} of {tasks}, {calls}, {}{DIM:#}\n", self.completed, cost(&self.spent));
+        let (tasks, calls) =
+            (counted(self.tasks, "task"), counted(self.spent.iterations, "model call"));
+        text += &format!(
+            "  {DIM}{} of {tasks}, {calls}, {}{DIM:#}\n",
+            self.completed,
+            cost(&self.spent)
+        );
         // A row that wrapped could not be erased, so the terminal cuts it.
         _ = write!(std::io::stderr(), "\x1b[?7l");
         _ = anstream::stderr().write_all(text.as_bytes());
@@ -95,8 +106,14 @@ impl State {
 
 impl<'a> Board<'a> {
     pub(super) fn new(showing: &'a Showing, context: &Context<'a>) -> Self {
-        let can_draw = std::io::stderr().is_terminal() && context.machine.variable("TERM") != Some("dumb");
-        Self { ui: context.ui, showing, is_live: can_draw && !showing.json_stream, state: Mutex::default() }
+        let can_draw =
+            std::io::stderr().is_terminal() && context.machine.variable("TERM") != Some("dumb");
+        Self {
+            ui: context.ui,
+            showing,
+            is_live: can_draw && !showing.json_stream,
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -122,10 +139,16 @@ impl<'a> Board<'a> {
         let warning = |what: String| format!("{YELLOW}⚠{YELLOW:#} {name}: {what}");
         let (task_now, doing, line) = match text("type") {
             "crew_started" => {
-                let all = event["teammates"].as_array()?.iter().filter_map(|it| it["name"].as_str());
+                let all =
+                    event["teammates"].as_array()?.iter().filter_map(|it| it["name"].as_str());
                 let lead = (event["led"] == true).then_some("lead");
-                state.rows = all.clone().chain(lead).map(|it| [it.into(), "".into(), "idle".into()]).collect();
-                (state.tasks, state.completed) = (event["tasks"].as_u64()?, event["completed"].as_u64()?);
+                state.rows = all
+                    .clone()
+                    .chain(lead)
+                    .map(|it| [it.into(), "".into(), "idle".into()])
+                    .collect();
+                (state.tasks, state.completed) =
+                    (event["tasks"].as_u64()?, event["completed"].as_u64()?);
                 let left = counted(state.tasks - state.completed, "task");
                 return Some(format!("ℹ Crew {}: {left} for {}.", text("crew_id"), listed(all)));
             }
@@ -133,8 +156,17 @@ impl<'a> Board<'a> {
                 state.rows.clear();
                 return Some(String::new());
             }
-            "backup_made" => return Some(format!("ℹ A copy of your uncommitted work is at {}.", text("ref"))),
-            "message" => return Some(format!("✉ {} → {}: {}", inert(text("from")), text("to"), gist(text("text")))),
+            "backup_made" => {
+                return Some(format!("ℹ A copy of your uncommitted work is at {}.", text("ref")));
+            }
+            "message" => {
+                return Some(format!(
+                    "✉ {} → {}: {}",
+                    inert(text("from")),
+                    text("to"),
+                    gist(text("text"))
+                ));
+            }
             "spent" => {
                 state.spent = serde_json::from_value(event.clone()).ok()?;
                 return Some(String::new());
@@ -150,8 +182,16 @@ impl<'a> Board<'a> {
             }
             "task_failed" => ("", "idle", format!("{RED}✖{RED:#} {name} failed {task}")),
             "task_paused" => (task, "waiting", String::new()),
-            "task_retried" => (task, "starting", warning(format!("trying {task} again, since {}", gist(text("reason"))))),
-            "teammate_replaced" => (task, "starting", warning(format!("replaced for {task}, since {}", gist(text("reason"))))),
+            "task_retried" => (
+                task,
+                "starting",
+                warning(format!("trying {task} again, since {}", gist(text("reason")))),
+            ),
+            "teammate_replaced" => (
+                task,
+                "starting",
+                warning(format!("replaced for {task}, since {}", gist(text("reason")))),
+            ),
             "changes_refused" => (task, "merging", String::new()),
             "check_started" => (task, "running the check", String::new()),
             "approval_required" => {
@@ -161,11 +201,22 @@ impl<'a> Board<'a> {
                     text("crew_id"),
                     text("id").get(..8)?
                 );
-                (task, "waiting for approval", if self.ui.interactive { String::new() } else { warning(line) })
+                (
+                    task,
+                    "waiting for approval",
+                    if self.ui.interactive { String::new() } else { warning(line) },
+                )
             }
             "plan_reviewed" => {
                 let verdict = if event["approved"] == true { "approved" } else { "rejected" };
-                (task, "starting", format!("ℹ The plan of {name} for {task} is {verdict}. {}", gist(text("feedback"))))
+                (
+                    task,
+                    "starting",
+                    format!(
+                        "ℹ The plan of {name} for {task} is {verdict}. {}",
+                        gist(text("feedback"))
+                    ),
+                )
             }
             "lead_finished" => ("", "idle", String::new()),
             _ => return None,
@@ -174,13 +225,21 @@ impl<'a> Board<'a> {
         Some(line)
     }
 
-    fn take_call(&self, state: &mut State, name: &str, task: &str, event: &Value) -> Option<String> {
+    fn take_call(
+        &self,
+        state: &mut State,
+        name: &str,
+        task: &str,
+        event: &Value,
+    ) -> Option<String> {
         let text = |key: &str| event[key].as_str().unwrap_or_default();
         let (doing, is_logged) = match text("type") {
             "iteration_started" => ("thinking".to_owned(), false),
             "retrying" => (format!("trying again: {}", text("reason")), true),
             "tool_call_started" => (format!("{} {}", text("tool_name"), text("summary")), true),
-            "tool_call_failed" => (format!("{} failed. {}", text("tool_name"), text("error")), true),
+            "tool_call_failed" => {
+                (format!("{} failed. {}", text("tool_name"), text("error")), true)
+            }
             _ => return None,
         };
         state.set(name, task, &doing);
@@ -198,7 +257,10 @@ impl Watcher for Board<'_> {
             event["seq"] = state.events.into();
             _ = writeln!(std::io::stdout(), "{event}");
         } else if let Some(line) = self.take(state, event) {
-            self.show(state, &if line.is_empty() { line } else { format!("{}\n", line.trim_end()) });
+            self.show(
+                state,
+                &if line.is_empty() { line } else { format!("{}\n", line.trim_end()) },
+            );
         }
     }
 

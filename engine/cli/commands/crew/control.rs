@@ -38,7 +38,11 @@ fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Out
 
 /// For a change that only a running crew acts on.
 fn way_on(stored: &Stored) -> String {
-    if stored.is_live() { String::new() } else { format!(" `teamai crew resume {}` goes on.", stored.id()) }
+    if stored.is_live() {
+        String::new()
+    } else {
+        format!(" `teamai crew resume {}` goes on.", stored.id())
+    }
 }
 
 pub(super) fn send(id: &str, to: &str, text: &str, context: &Context<'_>) -> Outcome {

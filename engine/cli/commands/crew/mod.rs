@@ -89,7 +89,9 @@ fn for_a_crew(flag: clap::Arg) -> clap::Arg {
     let help = match flag.get_id().as_str() {
         "model" => "The lead's model, and that of built-in teammates who name none",
         "agent" => "Run the lead as one of the team's agents",
-        "permission_mode" => "The lead's mode, and that of teammates who name none [default: prompt]",
+        "permission_mode" => {
+            "The lead's mode, and that of teammates who name none [default: prompt]"
+        }
         "max_iterations" => "The most model calls of the whole crew [default: 250]",
         "max_tool_calls" => "The most tool calls of the whole crew [default: 250]",
         "max_cost_cents" => "The most that the whole crew spends, in US cents [default: 1000]",
@@ -112,16 +114,22 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Command::Status { crew }) => show::status(crew.as_deref(), context),
         Some(Command::Send { crew, to, text }) => control::send(crew, to, text, context),
         Some(Command::Approve(args)) => control::approve(args, context),
-        Some(Command::Mode { crew, teammate, mode }) => control::mode(crew, teammate, *mode, context),
+        Some(Command::Mode { crew, teammate, mode }) => {
+            control::mode(crew, teammate, *mode, context)
+        }
         Some(Command::Stop { crew }) => control::stop(crew, context),
-        Some(Command::Resume { crew, flags, showing }) => start::resume(crew, flags, showing, context),
+        Some(Command::Resume { crew, flags, showing }) => {
+            start::resume(crew, flags, showing, context)
+        }
     }
 }
 
 /// The text itself, or stdin for `-`.
 fn given(text: &str) -> Result<String, Error> {
     match text {
-        "-" => std::io::read_to_string(std::io::stdin()).map_err(Error::io("read", "stdin".as_ref())),
+        "-" => {
+            std::io::read_to_string(std::io::stdin()).map_err(Error::io("read", "stdin".as_ref()))
+        }
         text => Ok(text.to_owned()),
     }
 }

@@ -59,14 +59,19 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
     heading(ui, "Tasks");
     let rows = plan.tasks.iter().map(|task| {
         let owner = if task.owner.is_empty() { "anyone".into() } else { task.owner.join(" or ") };
-        let needs = if task.needs.is_empty() { "".into() } else { format!("needs {}", listed(&task.needs)) };
+        let needs = if task.needs.is_empty() {
+            "".into()
+        } else {
+            format!("needs {}", listed(&task.needs))
+        };
         vec![task.id.clone(), owner, needs, shown(&task.prompt)]
     });
     ui.table(&rows.collect::<Vec<_>>());
 
     // They are commands, so none is cut short.
     let checks = plan.tasks.iter().filter_map(|task| Some((&task.id, task.check.as_ref()?)));
-    let row = |(id, check): (&String, &String)| vec![id.clone(), masked(setup, check.trim()), "".into()];
+    let row =
+        |(id, check): (&String, &String)| vec![id.clone(), masked(setup, check.trim()), "".into()];
     let checks: Vec<Vec<String>> = checks.map(row).collect();
     if !checks.is_empty() {
         heading(ui, "Checks");
@@ -92,7 +97,12 @@ fn completed(overview: &Overview) -> usize {
 
 fn tasks(overview: &Overview, ui: &Ui) {
     let rows = overview.tasks.iter().map(|task| {
-        vec![task.id.clone(), task.status.to_string(), task.owner.clone().unwrap_or_default(), task.detail()]
+        vec![
+            task.id.clone(),
+            task.status.to_string(),
+            task.owner.clone().unwrap_or_default(),
+            task.detail(),
+        ]
     });
     ui.table(&rows.collect::<Vec<_>>());
 }
@@ -131,9 +141,14 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
             ui.warn(format!("{name}: {owner} does not own {files}, so that change was refused."));
         }
         if !task.ignored.is_empty() {
-            ui.warn(format!("{name}: git ignores {}, so that was not merged.", listed(&task.ignored)));
+            ui.warn(format!(
+                "{name}: git ignores {}, so that was not merged.",
+                listed(&task.ignored)
+            ));
         }
-        task.kept.iter().for_each(|kept| ui.info(format!("{name}: `git show {kept}` has its work, merged or not.")));
+        task.kept.iter().for_each(|kept| {
+            ui.info(format!("{name}: `git show {kept}` has its work, merged or not."))
+        });
     }
     let has_ended = matches!(overview.status, Status::Completed | Status::Failed);
     for teammate in overview.teammates.iter().filter(|it| has_ended && it.unread > 0) {
@@ -148,7 +163,9 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
     }
     let way_on = match overview.status {
         Status::Completed | Status::Running => String::new(),
-        Status::BudgetExceeded => format!(" `teamai crew resume {id}` with a higher limit goes on."),
+        Status::BudgetExceeded => {
+            format!(" `teamai crew resume {id}` with a higher limit goes on.")
+        }
         Status::Failed => format!(" `teamai crew resume {id}` tries again."),
         _ => format!(" `teamai crew resume {id}` goes on."),
     };
@@ -177,7 +194,12 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     if ui.json {
         return ui.print_report(&overview).map(|()| Exit::Done);
     }
-    ui.title(format!("Crew {}: {}, in {}", overview.crew_id, overview.status, ui.path(&overview.root)));
+    ui.title(format!(
+        "Crew {}: {}, in {}",
+        overview.crew_id,
+        overview.status,
+        ui.path(&overview.root)
+    ));
     overview.goal.iter().for_each(|goal| ui.line(format!("Goal: {goal}")));
     ui.line(format!("Budget: {}", budget(&overview.budget)));
     overview.backups.iter().for_each(|name| ui.line(format!("Your uncommitted work: {name}")));
@@ -191,7 +213,8 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     ui.table(&rows.collect::<Vec<_>>());
     let shown = if ui.style.verbose { usize::MAX } else { LAST_MESSAGES };
     let letters = overview.messages.iter().skip(overview.messages.len().saturating_sub(shown));
-    let rows: Vec<_> = letters.map(|it| vec![format!("{} → {}", it.from, it.to), it.text.clone()]).collect();
+    let rows: Vec<_> =
+        letters.map(|it| vec![format!("{} → {}", it.from, it.to), it.text.clone()]).collect();
     if !rows.is_empty() {
         let count = overview.messages.len();
         let part = if count > shown { format!(", the last {shown} of {count}") } else { "".into() };
@@ -231,7 +254,14 @@ pub(super) fn list(context: &Context<'_>) -> Outcome {
         let row = |it: &Overview| {
             let done = format!("{} of {}", completed(it), counted(it.tasks.len(), "task"));
             let about = it.goal.clone().unwrap_or_else(|| listed(it.tasks.iter().map(|it| &it.id)));
-            vec![it.crew_id.clone(), it.status.to_string(), done, cost(&it.spent), ui.path(&it.root), about]
+            vec![
+                it.crew_id.clone(),
+                it.status.to_string(),
+                done,
+                cost(&it.spent),
+                ui.path(&it.root),
+                about,
+            ]
         };
         ui.table(&crews.iter().map(row).collect::<Vec<_>>());
     }

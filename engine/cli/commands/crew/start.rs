@@ -63,11 +63,13 @@ fn designed(
     let (ui, task) = (context.ui, given(args.task.as_deref().unwrap_or_default())?);
     let task = task.trim_start_matches('\u{feff}').trim();
     if task.is_empty() {
-        let help = "Give one, as in `teamai crew \"Add a search page\"`, or a plan with --plan FILE.";
+        let help =
+            "Give one, as in `teamai crew \"Add a search page\"`, or a plan with --plan FILE.";
         return Err(Error::failed("there is no task", help));
     }
     // A slip of the finger must not cost a crew.
-    if let Some(near) = did_you_mean(task, COMMANDS).filter(|_| !task.contains(char::is_whitespace)) {
+    if let Some(near) = did_you_mean(task, COMMANDS).filter(|_| !task.contains(char::is_whitespace))
+    {
         let help = format!("Did you mean `teamai crew {near}`? A task takes more than one word.");
         return Err(Error::failed(format!("`{task}` is no command of `crew`"), help));
     }
@@ -85,7 +87,13 @@ fn designed(
     }
 }
 
-fn preview(args: &Args, setup: &Setup, plan: &Plan, orders: &Orders, context: &Context<'_>) -> Outcome {
+fn preview(
+    args: &Args,
+    setup: &Setup,
+    plan: &Plan,
+    orders: &Orders,
+    context: &Context<'_>,
+) -> Outcome {
     let (ui, roster) = (context.ui, Roster::of(setup, plan, orders)?);
     let estimate = estimate(setup, plan, &orders.options, orders.plan_approval);
     let obstacles: Vec<String> = roster.obstacles.iter().map(ToString::to_string).collect();

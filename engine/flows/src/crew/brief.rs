@@ -96,7 +96,9 @@ fn files(own: &Teammate, is_built_in: bool, in_worktree: bool) -> Vec<String> {
             .to_owned(),
     });
     lines.push("The files may hold someone's uncommitted work. Keep it.".to_owned());
-    lines.extend((!own.context.is_empty()).then(|| format!("Read first: {}.", quoted(&own.context))));
+    lines.extend(
+        (!own.context.is_empty()).then(|| format!("Read first: {}.", quoted(&own.context))),
+    );
     lines
 }
 
@@ -106,7 +108,8 @@ fn results(shift: &Shift<'_>, own: &Teammate, task: &CrewTask) -> Vec<String> {
         let standing = shift.desk.journal.standing(id);
         Progress::of(&standing).filter(|_| standing.state == State::Succeeded)
     };
-    let rest = shift.plan().tasks.iter().rev().map(|it| &it.id).filter(|it| !task.needs.contains(it));
+    let rest =
+        shift.plan().tasks.iter().rev().map(|it| &it.id).filter(|it| !task.needs.contains(it));
     let own = rest.filter_map(|id| Some((id, done(id).filter(|it| it.teammate == own.name)?)));
     let needed = task.needs.iter().filter_map(|id| Some((id, done(id)?)));
     let line = |(id, it): (&String, Progress)| {
@@ -148,7 +151,8 @@ pub(super) fn lead(shift: &Shift<'_>) -> String {
     );
     text.extend(plan.goal.iter().map(|goal| format!("\nThe crew's goal: {}", goal.trim())));
     text += &section("Teammates", others(shift, ""));
-    let task = |it: &CrewTask| format!("- `{}`: {}", it.id, clipped(&it.prompt, 300).replace('\n', " "));
+    let task =
+        |it: &CrewTask| format!("- `{}`: {}", it.id, clipped(&it.prompt, 300).replace('\n', " "));
     text + &section("Tasks", plan.tasks.iter().map(task))
 }
 
@@ -181,7 +185,8 @@ pub(super) fn task_list(overview: &Overview, longest: usize) -> String {
             line += &format!(": {}", clipped(&task.detail(), longest).replace('\n', "\n  "));
         }
         if !task.refused.is_empty() {
-            line += &format!("\n  Refused, as not its own: {}", teamai_schemas::listed(&task.refused));
+            line +=
+                &format!("\n  Refused, as not its own: {}", teamai_schemas::listed(&task.refused));
         }
         line
     });

@@ -76,7 +76,8 @@ impl Checkout {
         // A copy of the member's saves reading every file. Git judges its entries by its own age.
         let own = self.top.join(self.text(&["rev-parse", "--git-path", "index"])?);
         if let Ok(time) = own.metadata().and_then(|about| about.modified()) {
-            let copy = fs::copy(&own, &index).and_then(|_| File::options().write(true).open(&index));
+            let copy =
+                fs::copy(&own, &index).and_then(|_| File::options().write(true).open(&index));
             copy.and_then(|file| file.set_modified(time)).map_err(Error::io("copy", &own))?;
         }
         let git = || Git::in_folder(&self.top).env("GIT_INDEX_FILE", &index);
@@ -125,7 +126,7 @@ impl Checkout {
         let folder = yard.join(name);
         // What a kill left of an earlier try.
         _ = fs::remove_dir_all(&folder);
-        let path = folder.to_string_lossy();
+        let path = folder.to_string_lossy().into_owned();
         self.git(&["worktree", "add", "--quiet", "--force", "--force", "--detach", &path, at])?;
         let git_dir = text(Git::in_folder(&folder), &["rev-parse", "--absolute-git-dir"])?.into();
         Ok(Worktree { folder, git_dir })

@@ -101,11 +101,14 @@ impl<'a> Crew<'a> {
     pub fn resume(setup: &'a Setup, stored: Stored, options: &Options) -> Result<Self, Error> {
         let (journal, mut orders) =
             (shelf(&stored.machine).hold(&stored.id)?, stored.header.orders.clone());
-        orders.options = options.or(&noted(&journal.standing(CREW), "options").unwrap_or(orders.options));
+        orders.options =
+            options.or(&noted(&journal.standing(CREW), "options").unwrap_or(orders.options));
         let roster = roster(setup, &stored.header.plan, &orders)?;
         journal.note(CREW, "ending", Value::Null)?;
         journal.note(CREW, "options", json!(orders.options))?;
-        for task in stored.header.plan.tasks.iter().filter(|it| journal.state(&it.id) == State::Failed) {
+        for task in
+            stored.header.plan.tasks.iter().filter(|it| journal.state(&it.id) == State::Failed)
+        {
             journal.note(CREW, "summary", Value::Null)?;
             journal.note(&task.id, NOTE, Value::Null)?;
             journal.set(&task.id, State::Pending, Value::Null)?;
@@ -149,7 +152,8 @@ impl<'a> Crew<'a> {
         };
         let offset = shift.desk.stored.letters(0).1;
         let mut seen = (offset, spent);
-        let ending = shift.begin().and_then(|()| beside(|| shift.watch(&mut seen), || shift.work()));
+        let ending =
+            shift.begin().and_then(|()| beside(|| shift.watch(&mut seen), || shift.work()));
         shift.watch(&mut seen);
         shift.end(ending)
     }
@@ -241,10 +245,14 @@ impl Shift<'_> {
         self.emit("crew_started", fields);
         self.roster.warnings.iter().for_each(|text| self.warn(text));
         self.warn_of_other_crews();
-        let writes = self.orders.is_led || self.plan().teammates.iter().any(|it| !it.owns.is_empty());
-        let Some(checkout) = self.roster.checkout.as_ref().filter(|_| writes) else { return Ok(()) };
+        let writes =
+            self.orders.is_led || self.plan().teammates.iter().any(|it| !it.owns.is_empty());
+        let Some(checkout) = self.roster.checkout.as_ref().filter(|_| writes) else {
+            return Ok(());
+        };
         if let (commit, true) = checkout.snapshot(&|text| self.warn(text))? {
-            let mut backups: Vec<String> = noted(&journal.standing(CREW), "backups").unwrap_or_default();
+            let mut backups: Vec<String> =
+                noted(&journal.standing(CREW), "backups").unwrap_or_default();
             let name = checkout.keep(&stored.id, "before", &commit)?;
             self.emit("backup_made", json!({"ref": name}));
             backups.push(name);
@@ -267,7 +275,10 @@ impl Shift<'_> {
             let theirs = globs(&other);
             let both = globs(own).iter().find_map(|a| theirs.iter().find_map(|b| witness(a, b)));
             if let Some(path) = both {
-                self.warn(&format!("Crew {} is running here too, and both may write `{path}`.", other.id));
+                self.warn(&format!(
+                    "Crew {} is running here too, and both may write `{path}`.",
+                    other.id
+                ));
             }
         }
     }
@@ -302,13 +313,20 @@ impl Shift<'_> {
 
         let state = |step: usize| journal.state(&keys[step]);
         let is_open = |step: &usize| {
-            !state(*step).has_ended() && self.needs.direct(*step).all(|it| state(it) == State::Succeeded)
+            !state(*step).has_ended()
+                && self.needs.direct(*step).all(|it| state(it) == State::Succeeded)
         };
         let is_over = !(0..keys.len()).any(|step| is_open(&step));
-        let is_summed_up = || Ok(!self.orders.is_led || journal.standing(CREW).notes.contains_key("summary") || self.synthesise()?);
+        let is_summed_up = || {
+            Ok(!self.orders.is_led
+                || journal.standing(CREW).notes.contains_key("summary")
+                || self.synthesise()?)
+        };
         let has_ended: Result<bool, Error> = if is_over { is_summed_up() } else { Ok(false) };
         Ok(match has_ended? {
-            true if (0..keys.len()).all(|step| state(step) == State::Succeeded) => Status::Completed,
+            true if (0..keys.len()).all(|step| state(step) == State::Succeeded) => {
+                Status::Completed
+            }
             true => Status::Failed,
             false if self.is_stopped() => Status::Cancelled,
             false if self.desk.purse.over().is_some() => Status::BudgetExceeded,
@@ -356,8 +374,9 @@ impl Work for Shift<'_> {
         let (claims, owner) = (&mut *locked(&self.claims), &tasks[step].owner);
         if !claims.contains(&Some(step)) {
             let mut members = self.roster.members.iter().zip(claims);
-            let free = members
-                .find(|(it, claim)| claim.is_none() && (owner.is_empty() || owner.contains(&it.name)));
+            let free = members.find(|(it, claim)| {
+                claim.is_none() && (owner.is_empty() || owner.contains(&it.name))
+            });
             let Some((_, claim)) = free else { return Turn::Later };
             *claim = Some(step);
         }
@@ -387,7 +406,8 @@ impl Work for Shift<'_> {
                 "task_started"
             }
             State::Succeeded => {
-                (fields["result"], fields["merged"]) = (json!(progress.answer), json!(progress.files));
+                (fields["result"], fields["merged"]) =
+                    (json!(progress.answer), json!(progress.files));
                 "task_completed"
             }
             State::Failed => {

@@ -84,7 +84,8 @@ impl Fence {
                     continue;
                 };
                 visits += 1;
-                let leads_in = |(it, _): &(PathBuf, _)| it.starts_with(&path) || path.starts_with(it);
+                let leads_in =
+                    |(it, _): &(PathBuf, _)| it.starts_with(&path) || path.starts_with(it);
                 if kind.is_dir() && !is_protected(&path) && starts.iter().any(leads_in) {
                     open.push_back(path);
                 } else if kind.is_file() && self.holds(&path) {

@@ -43,7 +43,8 @@ impl Notes {
         let bytes = fs::read(&self.file).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
         let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-        let text: Vec<&str> = lines.filter(|it| !it.is_empty() && !it.starts_with("<!--")).collect();
+        let text: Vec<&str> =
+            lines.filter(|it| !it.is_empty() && !it.starts_with("<!--")).collect();
         let text = text.join("\n");
         text[text.ceil_char_boundary(text.len().saturating_sub(SHOWN))..].to_owned()
     }
@@ -66,7 +67,8 @@ impl Notes {
             if String::from_utf8_lossy(&before).lines().any(|known| known == line) {
                 return Ok(());
             }
-            let start = before.last().map_or(HEADING, |last| if *last == b'\n' { "" } else { "\n" });
+            let start =
+                before.last().map_or(HEADING, |last| if *last == b'\n' { "" } else { "\n" });
             file.write_all(format!("{start}{line}\n").as_bytes())
         };
         append().map_err(Error::io("write", &self.file))

@@ -60,12 +60,14 @@ impl Draft {
     }
 
     fn holds(&self, fence: &Fence, path: &[u8]) -> bool {
-        let inside = str::from_utf8(path).map(|it| Path::new(it).strip_prefix(&self.checkout.prefix));
+        let inside =
+            str::from_utf8(path).map(|it| Path::new(it).strip_prefix(&self.checkout.prefix));
         inside.is_ok_and(|path| path.is_ok_and(|path| fence.holds(path)))
     }
 
     fn changes(&self, tree: &str) -> Result<Vec<Change>, Error> {
-        let raw = self.worktree.git(&["diff-tree", "-r", "-z", "--no-renames", &self.base, tree])?;
+        let raw =
+            self.worktree.git(&["diff-tree", "-r", "-z", "--no-renames", &self.base, tree])?;
         let fields: Vec<&[u8]> = raw.split(|byte| *byte == 0).collect();
         let change = |pair: &[&[u8]]| {
             let words = str::from_utf8(pair[0]).ok()?.trim_start_matches(':').split(' ');
@@ -100,14 +102,18 @@ impl Draft {
     }
 
     fn may_merge(&self, fence: &Fence, change: &Change) -> bool {
-        self.holds(fence, &change.path) && change.old_mode != SUBMODULE && change.new_mode != SUBMODULE
+        self.holds(fence, &change.path)
+            && change.old_mode != SUBMODULE
+            && change.new_mode != SUBMODULE
     }
 
     /// The teammate's own files that no tree holds, since git ignores them.
     pub(super) fn ignored(&self, fence: &Fence) -> Result<Vec<String>, Error> {
-        let asked = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let asked =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listed = self.worktree.git(&asked)?;
-        let own = listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(fence, it));
+        let own =
+            listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(fence, it));
         Ok(own.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
@@ -133,7 +139,10 @@ impl Draft {
                 "nothing is merged, since {} changed in your checkout too",
                 teamai_schemas::listed(&conflicts)
             );
-            return Err(Error::failed(message, "Resume the crew to redo the task on your version."));
+            return Err(Error::failed(
+                message,
+                "Resume the crew to redo the task on your version.",
+            ));
         }
         for (change, content) in writes {
             let path = top.join(change.name());
@@ -189,7 +198,8 @@ impl Draft {
                 // The member's own permissions stay, unless the teammate changed them.
                 let own = path.symlink_metadata().ok();
                 let own = own.filter(|it| it.is_file() && change.old_mode == change.new_mode);
-                let about = own.map_or_else(|| self.worktree.folder.join(change.name()).metadata(), Ok);
+                let about =
+                    own.map_or_else(|| self.worktree.folder.join(change.name()).metadata(), Ok);
                 let file = staged(path, bytes)?;
                 file.as_file().set_permissions(about?.permissions())?;
                 Ok(file.persist(path).map(drop)?)

@@ -100,7 +100,8 @@ impl Stored {
     pub fn overview(&self) -> Overview {
         // In this order, a crew that ends meanwhile does not show as stalled.
         let is_live = self.is_live();
-        let (steps, header, unnamed) = (Journal::peek(&self.folder), &self.header, Standing::default());
+        let (steps, header, unnamed) =
+            (Journal::peek(&self.folder), &self.header, Standing::default());
         let standing = |key: &str| steps.get(key).unwrap_or(&unnamed);
         let (crew, mut approvals, mut tasks) = (standing(CREW), Vec::new(), Vec::new());
         for task in &header.plan.tasks {
@@ -125,7 +126,8 @@ impl Stored {
                 owner,
                 needs: task.needs.clone(),
                 blocked_by,
-                attempts: progress.errors.len() + usize::from(is_open || status == TaskStatus::Completed),
+                attempts: progress.errors.len()
+                    + usize::from(is_open || status == TaskStatus::Completed),
                 started_at: own.started_at.clone(),
                 ended_at: own.ended_at.clone(),
                 result: (status == TaskStatus::Completed).then_some(progress.answer),
@@ -145,7 +147,10 @@ impl Stored {
             TeammateView {
                 name: name.clone(),
                 tool: teammate.tool.clone().unwrap_or_else(|| "teamai".to_owned()),
-                mode: self.changed_mode(name).map(|it| it.to_string()).or_else(|| noted(own, "mode")),
+                mode: self
+                    .changed_mode(name)
+                    .map(|it| it.to_string())
+                    .or_else(|| noted(own, "mode")),
                 owns: teammate.owns.clone(),
                 task: tasks.iter().find(is_own).map(|task| task.id.clone()),
                 unread: self.letters_for(name, place(own)).0.len(),

@@ -221,9 +221,10 @@ impl Roster {
 
     fn stance(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Stance {
         let inherited = Stance { mode: self.mode, never_asks: false };
-        let mut asked = teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
+        let mut asked =
+            teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
         if orders.is_led {
-            asked.mode = asked.mode.min(self.mode);
+            asked.mode = asked.mode.min(Mode::Allow);
         }
         let stance = asked.capped(setup);
         if stance != asked {

@@ -165,7 +165,10 @@ impl Ties for Seat {
         fence::clear(std::mem::take(&mut locked(&self.made)));
         // If git fails here, it is tried again before the merge.
         let refused = self.draft.as_ref()?.sift(self.fence.as_ref()?).ok()?.refused;
-        let note = format!("[undone, since you do not own it: {}]", listed(refused.first().map(|_| &refused)?));
+        let note = format!(
+            "[undone, since you do not own it: {}]",
+            listed(refused.first().map(|_| &refused)?)
+        );
         locked(&self.refused).extend(refused);
         Some(note)
     }
@@ -203,22 +206,44 @@ impl Ties for Seat {
         let mut message = json!({"to": text("A teammate's name, lead, user or all"), "text": text("The message")});
         if self.name != LEAD {
             let description = "How long to wait for mail, if you cannot go on without an answer";
-            message["wait_seconds"] = json!({"type": "integer", "minimum": 0, "description": description});
+            message["wait_seconds"] =
+                json!({"type": "integer", "minimum": 0, "description": description});
         }
         let mut tools = vec![
-            ("SendMessage", "Writes to the crew's mailbox. It is read at the receiver's next turn.", schema(message, &["to", "text"])),
-            ("TaskList", "Shows the crew's tasks, each with its status and the start of its result.", schema(json!({}), &[])),
+            (
+                "SendMessage",
+                "Writes to the crew's mailbox. It is read at the receiver's next turn.",
+                schema(message, &["to", "text"]),
+            ),
+            (
+                "TaskList",
+                "Shows the crew's tasks, each with its status and the start of its result.",
+                schema(json!({}), &[]),
+            ),
         ];
         if self.notes.is_some() {
             let note = schema(json!({"text": text("A sentence or two")}), &["text"]);
-            tools.push(("Remember", "Notes one lasting fact for yourself in later crews. No secrets.", note));
+            tools.push((
+                "Remember",
+                "Notes one lasting fact for yourself in later crews. No secrets.",
+                note,
+            ));
         }
         if self.name == LEAD {
-            let review = json!({"approve": {"type": "boolean"}, "feedback": text("What to change")});
+            let review =
+                json!({"approve": {"type": "boolean"}, "feedback": text("What to change")});
             let retry = json!({"guidance": text("What to do differently")});
             tools.extend([
-                (REVIEW, "Approves or rejects the plan that you were asked to review.", schema(review, &["approve"])),
-                (RETRY, "Gives the failed task that you were asked about one more attempt.", schema(retry, &["guidance"])),
+                (
+                    REVIEW,
+                    "Approves or rejects the plan that you were asked to review.",
+                    schema(review, &["approve"]),
+                ),
+                (
+                    RETRY,
+                    "Gives the failed task that you were asked about one more attempt.",
+                    schema(retry, &["guidance"]),
+                ),
             ]);
         }
         tools

@@ -44,6 +44,10 @@ impl Talk<'_> {
     ) -> Result<Report, Error> {
         let (seat, purse) = (&self.seat, &self.shift.desk.purse);
         let root = seat.draft.as_ref().map_or(self.shift.setup.root().to_owned(), |it| it.root());
+        // Git has no empty folders, so a worktree may lack the root.
+        if seat.draft.is_some() {
+            std::fs::create_dir_all(&root).map_err(Error::io("create", &root))?;
+        }
         let mut setup = self.shift.setup.moved_to(&root)?;
         if self.engine == Engine::BuiltIn {
             // The seat counts each call, and the run's own limits must not come sooner.
@@ -53,13 +57,22 @@ impl Talk<'_> {
             let used = seat.turns.load(std::sync::atomic::Ordering::SeqCst);
             let turns = seat.most_turns.map(|most| most.saturating_sub(used));
             options.budget = purse.left();
-            options.budget.max_iterations = turns.into_iter().chain(options.budget.max_iterations).min();
+            options.budget.max_iterations =
+                turns.into_iter().chain(options.budget.max_iterations).min();
         }
         let variables = BTreeMap::from([
             ("TEAMAI_CREW".to_owned(), self.shift.desk.stored.id.clone()),
             (TEAMMATE_VARIABLE.to_owned(), seat.name.clone()),
         ]);
-        let job = Job { engine: self.engine, setup: &setup, prompt, options, session, servers, variables };
+        let job = Job {
+            engine: self.engine,
+            setup: &setup,
+            prompt,
+            options,
+            session,
+            servers,
+            variables,
+        };
         let relay = Relay { talk: self, root: &root, counted: Mutex::default() };
         let report = worker::work(&job, &relay, &seat.cancel)?;
         if self.engine != Engine::BuiltIn {
@@ -81,7 +94,9 @@ impl Observer for Relay<'_> {
         if kind == "iteration_started" {
             (talk.heard)();
         }
-        if talk.engine != Engine::BuiltIn && ["iteration_started", "tool_call_started"].contains(&kind) {
+        if talk.engine != Engine::BuiltIn
+            && ["iteration_started", "tool_call_started"].contains(&kind)
+        {
             // A headless tool tells of a call once it is made, so all that is left is to end it.
             let call = one_call(kind == "iteration_started");
             if talk.seat.admit(&call).is_ok() {

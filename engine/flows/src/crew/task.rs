@@ -331,7 +331,8 @@ impl<'a> Task<'a> {
         let has_turns = self.most_turns().is_none_or(|most| progress.turns < most);
         let may_go_on = has_turns && progress.recalls < MOST_RECALLS && progress.session.is_some();
         if !letters.is_empty() && may_go_on {
-            let ask = "This came while you worked. Act on it if it bears on your task, then answer.";
+            let ask =
+                "This came while you worked. Act on it if it bears on your task, then answer.";
             let say = format!("{}\n\n{ask}", render(&letters));
             self.update(|it| {
                 (it.stage, it.say, it.recalls) = (Stage::Working, Some(say), it.recalls + 1);
@@ -345,7 +346,9 @@ impl<'a> Task<'a> {
             self.emit("changes_refused", json!({"files": sifted.refused}));
             if self.shift.orders.is_led {
                 let (id, files) = (&self.task.id, listed(&sifted.refused));
-                let text = format!("In `{id}`, `{name}` changed {files} without owning it. That is not merged.");
+                let text = format!(
+                    "In `{id}`, `{name}` changed {files} without owning it. That is not merged."
+                );
                 self.shift.record(desk.stored.send("crew", LEAD, &text));
             }
         }
@@ -436,7 +439,9 @@ impl<'a> Task<'a> {
             }
         }
         self.emit("teammate_replaced", json!({"reason": why, "guidance": guidance}));
-        self.advance(|it| (it.stage, it.errors, it.guidance) = (Stage::Claimed, progress.errors, guidance))
+        self.advance(|it| {
+            (it.stage, it.errors, it.guidance) = (Stage::Claimed, progress.errors, guidance)
+        })
     }
 
     fn give_up(&self, why: String) -> Result<(), Error> {

@@ -1,0 +1,118 @@
+//! A built-in teammate in the member's own folder writes only its own files.
+
+use serde_json::json;
+
+use super::{POLICY, Shop, bash, holds, solo, write};
+use crate::support::model::call;
+
+#[test]
+fn the_file_tools_refuse_what_is_not_owned() {
+    let shop = Shop::solo("mode: acceptEdits, excludes: [api/gen/]", "");
+    shop.commit(&[("web/a.ts", "old\n"), ("api/a.rs", "")]);
+    shop.member.link("api/door", "~/shop/web");
+    let edit =
+        call("Edit", json!({"file_path": "web/a.ts", "old_string": "old", "new_string": "new"}));
+    let strays =
+        ["api/../web/b.ts", "api/door/c.ts", "README.md", "api/gen/d.rs"].map(|it| write(it, "x"));
+    shop.cast
+        .part("routes", [edit])
+        .part("routes", strays)
+        .part("routes", [write("api/new/e.rs", "e")]);
+    shop.run(&[]).ok().says("api does not own web/a.ts, web/b.ts");
+
+    let results = shop.cast.results("routes");
+    holds(&results[0], "!web/a.ts belongs to the teammate `web`");
+    holds(&results[3], "!README.md is not among the files that you own");
+    assert_eq!(shop.member.git(&["status", "--short"]), "?? api/door\n?? api/new/");
+}
+
+#[cfg(target_os = "linux")]
+fn commands_write_only_what_is_owned(shop: &Shop) {
+    let plan = "teammates:
+  - {name: api, role: r, mode: auto, owns: ['api/**', 'new/deep/**', unused/, NOTES, EMPTY, SPARE, 'docs/*.md'], excludes: ['api/gen/**']}
+  - {name: web, role: r, owns: ['web/**', 'api/gen/**']}
+tasks: [{id: routes, owner: api, prompt: p}]
+";
+    shop.member.write("~/plan.yaml", plan);
+    shop.commit(
+        &["web/a", "api/gen/a", "api/src/a", "docs/a.md", "docs/a.txt"].map(|it| (it, "old\n")),
+    );
+    let own = "echo x | tee api/src/b new/deep/c NOTES docs/a.md $TMPDIR/t && rm api/src/a && touch EMPTY";
+    let strays = [
+        "echo x > web/a",
+        "rm web/a",
+        "touch api/gen/b",
+        "touch top",
+        "echo x > docs/a.txt",
+        "mv api/src/b web/",
+    ];
+    shop.cast.part("routes", [bash(own)]).part("routes", strays.map(bash));
+    shop.run(&[]).ok();
+
+    let results = shop.cast.results("routes");
+    assert!(
+        results[0] == "x\n" && results[1..].iter().all(|it| it.starts_with('!')),
+        "{results:?}"
+    );
+    let changed = shop.member.git(&["status", "--short", "--untracked-files=all"]);
+    assert_eq!(
+        changed,
+        " D api/src/a\n M docs/a.md\n?? EMPTY\n?? NOTES\n?? api/src/b\n?? new/deep/c"
+    );
+    assert!(!shop.member.has("unused"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_command_writes_only_what_is_owned() {
+    commands_write_only_what_is_owned(&Shop::new(""));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs tests/clients/install"]
+fn a_command_writes_only_what_is_owned_under_bubblewrap() {
+    let (mut shop, folder) =
+        (Shop::new(""), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/conda/bin"));
+    assert!(std::path::Path::new(folder).join("bwrap").exists(), "run tests/clients/install");
+    shop.member = shop.member.with("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+    commands_write_only_what_is_owned(&shop);
+}
+
+#[test]
+fn where_no_sandbox_holds_a_command_it_runs_in_a_worktree_or_not_at_all() {
+    let stray = || bash("mkdir -p api web; touch api/a web/a");
+    let policy = [(POLICY, "agent: {unsandboxed: true}\n")];
+    for mode in ["mode: auto", "mode: bypassPermissions"] {
+        let mut shop = Shop::in_team(&policy, &solo(mode, ""));
+        shop.member = shop.member.with("TEAMAI_TEST_NO_SANDBOX", "1");
+        shop.cast.part("routes", [stray(), write("~/shop/web/b", "")]);
+        shop.run(&[]).ok();
+        holds(&shop.cast.results("routes")[0], "[undone, since you do not own it: web/a]");
+        assert!(shop.member.has("api/a") && !shop.member.has("web"));
+
+        shop.member = shop.member.at("~/plain");
+        shop.cast.part("routes", [stray()]);
+        shop.run(&[]).ok();
+        holds(&shop.cast.results("routes")[0], "Bash does not run");
+    }
+}
+
+#[test]
+fn uncommitted_work_that_a_teammate_overwrites_can_be_had_back() {
+    let shop = Shop::solo("mode: acceptEdits", "");
+    shop.commit(&[("api/a.rs", "old\n"), (".gitignore", "*.local\n")]);
+    let files = ["api/a.rs", "api/draft.rs", "api/my.local"];
+    files.iter().for_each(|path| shop.member.write(path, "mine\n"));
+    shop.cast.part("routes", files.map(|path| write(path, "theirs\n")));
+    shop.run(&[]).ok().says("A copy of your uncommitted work is at refs/teamai/crews/");
+
+    let backup = shop.status()["backups"][0].as_str().unwrap().to_owned();
+    for path in &files[..2] {
+        assert_eq!(shop.member.git(&["show", &format!("{backup}:{path}")]), "mine");
+    }
+    assert_eq!(
+        shop.member.read(&format!("~/.teamai/crews/{}/before/api/my.local", shop.id())),
+        "mine\n"
+    );
+}
