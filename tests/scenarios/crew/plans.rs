@@ -56,7 +56,7 @@ fn a_faulty_plan_is_refused_before_anything_starts() {
         let before = shop.member.tree();
         shop.run(&[]).exits(2).says(message);
         shop.run(&["--dry-run"]).exits(2).says(message);
-        assert_same(&before, &shop.member.tree());
+        assert_same(&before, &shop.member.tree(), "nothing is written");
     }
     shop.crew(&["--plan", "none.yaml"]).exits(2).says("cannot read none.yaml");
     shop.crew(&[]).exits(1).says("there is no task");
@@ -106,7 +106,7 @@ fn a_dry_run_shows_the_plan_and_saves_one_that_runs() {
     Checks
       page  test -d .
     ");
-    assert_same(&before, &shop.member.tree());
+    assert_same(&before, &shop.member.tree(), "nothing is written");
 
     let report = shop.run(&["--dry-run", "--json", "--out", "../saved.yaml"]).ok().json();
     assert_eq!(
