@@ -96,7 +96,8 @@ fn a_run_takes_what_the_last_pull_validated() {
     team.write("workflows/w.yaml", workflow("w", &echo("two"))).push();
     assert_eq!(member.changes(), ["update workflow.w team_changed"]);
     assert_eq!(said(&member), "one");
-    member.pull().says("echo two");
+    member.run(&["plan"]).ok().says("a: echo two");
+    member.pull();
     assert_eq!(said(&member), "two");
 
     team.write("workflows/w.yaml", workflow("w", &echo("'{{ run.id }}'"))).push();
