@@ -86,16 +86,16 @@ impl<'a> Index<'a> {
             let kept = stamps(&db)?.filter(|kept| wanted.is_none_or(|wanted| kept == wanted));
             kept.map(|_| work(&db)).transpose()
         };
-        let anew = match attempt(Some(&self.stamps())) {
-            Ok(Some(result)) => return Ok((result, None)),
-            Ok(None) => false,
-            Err(fault) => fault.is_damage(),
-        };
+        if let Ok(Some(result)) = attempt(Some(&self.stamps())) {
+            return Ok((result, None));
+        }
+        // Damage is judged under the lock, which is kept for the read: what looked lost a moment
+        // ago may be an index that another search has just made.
         let updated = |anew| self.update(&path, anew).and_then(|()| attempt(None));
-        let result = match updated(anew) {
+        let result = self.lock().map_err(Fault::from).and_then(|_lock| match updated(false) {
             Err(fault) if fault.is_damage() => updated(true),
             result => result,
-        };
+        });
         match result {
             Ok(Some(result)) => Ok((result, None)),
             Ok(None) => Err(Error::failed("the search index is being replaced", "Search again.")),
@@ -117,8 +117,8 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// The caller holds the lock.
     fn update(&self, path: &Path, anew: bool) -> Result<(), Fault> {
-        let _lock = self.lock()?;
         let open = || connect(path, OpenFlags::default());
         let mut kept = if anew { None } else { stamps(&open()?)? };
         if kept.is_none() {
