@@ -56,7 +56,8 @@ fn value<'a>(tree: &'a Tree, scope: &'a Value, item: &'a Value) -> Cow<'a, Value
             let passes = |item: &Value| is_true(&value(&pair[1], scope, item));
             match *function {
                 "any" => items.any(passes).into(),
-                "all" => items.all(passes).into(),
+                // A step that failed has no list, and must not pass for one with no faults.
+                "all" => (list.is_array() && items.all(passes)).into(),
                 _ => items.filter(|item| passes(item)).cloned().collect(),
             }
         }

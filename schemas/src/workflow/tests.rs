@@ -34,6 +34,7 @@ fn expressions_have_these_values() {
         ("length(inputs.name) == inputs.tags.length", json!(true)),
         ("any(steps.run-tests.outputs.cases, !.ok && .ms > 10)", json!(true)),
         ("all(steps.run-tests.outputs.cases, .ok)", json!(false)),
+        ("all(inputs.none, .ok)", json!(false)),
         ("filter(inputs.tags)", json!(["a", "b"])),
         ("filter(inputs.tags, . != 'a')[1]", json!("b")),
         ("9007199254740993 == 9007199254740992", json!(false)),

@@ -84,6 +84,18 @@ fn resuming_a_failed_run_tries_only_what_did_not_succeed() {
 }
 
 #[test]
+fn an_end_that_a_failure_led_to_is_decided_anew() {
+    let (_team, member) = scene(
+        "ends: { gave-up: failed }\nsteps:\n  - { id: a, command: cat ready }\n  \
+         - { id: b, needs: [a], if: steps.a.outcome == 'failed', end: gave-up }",
+    );
+    assert_eq!(done(&start(&member, &[]).exits(1))["end"], "gave-up");
+    member.write("~/ready", "");
+    resume(&member, &[]).ok();
+    assert_eq!(states(&member), "a=succeeded b=skipped");
+}
+
+#[test]
 fn a_newer_or_damaged_run_is_named_and_old_ended_runs_go() {
     let (_team, member) = scene("steps: [{ id: a, approve: Go? }]");
     start(&member, &[]).exits(3);

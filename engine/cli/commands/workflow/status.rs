@@ -95,7 +95,7 @@ pub(super) fn way_on(record: &Record, ui: &Ui) {
         Ended::Failed => {
             let help = match text(&error["code"]) {
                 "ended" => {
-                    "The workflow chose that end. Start it anew when its cause is gone.".to_owned()
+                    "The workflow chose that end. Start it anew once its cause is gone.".into()
                 }
                 _ => format!("`{resume}` tries again what did not succeed."),
             };

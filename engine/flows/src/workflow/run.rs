@@ -87,7 +87,9 @@ impl Run {
         let setup = load(&Machine { cwd: header.directory.clone(), ..machine.clone() }, None)?;
         if journal.state(WHOLE) == State::Failed {
             for (key, standing) in journal.steps().iter().filter(|(key, _)| *key != WHOLE) {
-                if matches!(standing.state, State::Failed | State::Skipped) {
+                // An end that stayed would have every other step skipped again.
+                let has_ended_it = standing.data.get("end").is_some();
+                if has_ended_it || matches!(standing.state, State::Failed | State::Skipped) {
                     journal.set(key, State::Pending, Value::Null)?;
                 }
             }

@@ -50,7 +50,7 @@ impl<'a> Attempt<'a> {
 
     pub(super) fn make(mut self) -> (State, Value) {
         let (state, mut data) = match self.try_to() {
-            Ok(()) => (State::Succeeded, json!({})),
+            Ok(()) => (State::Succeeded, self.step.end.iter().map(|end| ("end", &**end)).collect()),
             // Ctrl-C also reaches git and the like, whose failure is then no news.
             Err(Stop::Failed { .. }) if self.cancel.was_asked() => Stop::Cancelled.standing(),
             Err(stop) => stop.standing(),
@@ -262,6 +262,7 @@ impl<'a> Attempt<'a> {
         let done = self.act(Some(&bench.root)).and_then(|()| self.deliver(&install, &bench));
         match done {
             Ok(()) => _ = fs::remove_dir_all(&bench.folder),
+            Err(_) if self.data.contains_key("branch") => {}
             Err(_) => _ = self.data.insert("folder".to_owned(), json!(bench.folder)),
         }
         done
