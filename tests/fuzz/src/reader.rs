@@ -21,6 +21,7 @@ const YAML_FILES: &[&str] = &[
     "models/aliases.yaml",
     "models/models.yaml",
     "permissions/permissions.yaml",
+    "workflows/w.yaml",
 ];
 
 /// A `teamai.yaml`, and one file with these bytes.
