@@ -18,8 +18,13 @@ impl Setup {
             let message = format!("the folder to work in, {}, does not exist", root.display());
             return Err(Error::failed(message, "Start the work again."));
         }
+        let mut machine = Machine { cwd: root.clone(), ..self.machine.clone() };
+        // Inside a git hook, these would point git at the member's own checkout.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+            machine.variables.remove(name);
+        }
         Ok(Self {
-            machine: Machine { cwd: root.clone(), ..self.machine.clone() },
+            machine,
             root,
             moved_from: self.moved_from.clone().or_else(|| Some(self.machine.cwd.clone())),
             ..self.clone()

@@ -65,7 +65,7 @@ fn it_reaches_every_role_and_a_member_may_opt_out() {
     member.run(&["skill", "exclude", "remove", "teams"]).ok();
     member.pull();
     member.run(&["uninstall", "--force"]).ok();
-    assert_same(&before, &member.tree(), "uninstall");
+    assert_same(&before, &member.tree().delivered(), "uninstall");
 }
 
 #[test]

@@ -14,9 +14,9 @@ use teamai_agent::Cancel;
 use self::family::Family;
 
 const TICK: Duration = Duration::from_millis(20);
-/// Between the request to end and the kill.
+/// Between the request to end and the kill, and the longest that output is read after that.
 const GRACE: Duration = Duration::from_secs(5);
-/// How long a pipe that a process out of reach still holds is waited for.
+/// How long a pipe that a process out of reach still holds may be silent.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 /// In bytes. A tool's event may hold a whole file.
 const LONGEST_LINE: u64 = 32 << 20;
@@ -77,23 +77,21 @@ pub(crate) fn follow(
 
     let mut kept = [Kept::default(), Kept::default()];
     let (mut status, mut asked, mut killed) = (None, None::<Instant>, None::<Instant>);
+    let mut heard = Instant::now();
     loop {
         match news.recv_timeout(TICK) {
             Ok(News::Line(pipe, bytes)) => {
                 let line = String::from_utf8_lossy(&bytes).into_owned();
                 on_line(pipe, line.trim_end_matches(['\r', '\n']));
                 kept[pipe as usize].push(line);
-                // What was written before the end still counts, however slowly it is taken.
-                if !is_due() {
-                    killed = killed.map(|_| Instant::now());
-                }
+                heard = Instant::now();
             }
             Ok(News::Exit(result)) => status = Some(result?),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }
         match (asked, killed) {
-            (_, Some(at)) if at.elapsed() > LAST_WORDS => break,
+            (_, Some(at)) if at.max(heard).elapsed() > LAST_WORDS || at.elapsed() > GRACE => break,
             (None, None) if status.is_none() && is_due() => {
                 family.ask_to_end();
                 asked = Some(Instant::now());
