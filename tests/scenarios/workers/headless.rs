@@ -73,7 +73,7 @@ fn a_prompt_is_never_a_flag_a_command_or_shell_text() {
 fn the_policy_caps_the_mode_and_the_budget() {
     let policy = "maxMode: acceptEdits\ndeny: ['Bash(git push *)', 'Edit(/db/**)']\nagent: {maxIterations: 7, maxCostCents: 5}\n";
     let run = |tool: &str| {
-        let team = team(json!({"agent": tool, "mode": "bypassPermissions"}), &[(POLICY, policy)]);
+        let team = team(json!({"agent": tool, "mode": "danger-full-access"}), &[(POLICY, policy)]);
         let member = answering(&team);
         let output =
             member.run(&START).ok().says("caps the mode danger-full-access at workspace-write");
@@ -109,7 +109,7 @@ fn a_team_agent_brings_its_instructions_its_tools_and_its_model() {
             "aliases:\n  strong:\n    claude: {model: opus, effort: high}\n    codex: gpt-5.5\n    opencode: acme/big\n",
         ),
     ];
-    let team = team(json!({"agent": "scout", "mode": "acceptEdits"}), &files);
+    let team = team(json!({"agent": "scout", "mode": "workspace-write"}), &files);
     let member = answering(&team);
     for (tool, flags) in [
         ("claude", "--tools=Read,Grep --model=opus --effort=high"),
@@ -193,6 +193,6 @@ fn no_process_outlives_a_stopped_or_killed_teamai_and_the_session_resumes() {
 #[cfg(target_os = "linux")]
 fn has_session(member: &Member) -> bool {
     let mut grep = member.program("grep");
-    grep.args(["-rq", "--include=journal*", "\"s1\""]).arg(member.path("~/.teamai"));
+    grep.args(["-rq", "--include=steps.jsonl", "\"s1\""]).arg(member.path("~/.teamai"));
     grep.status().unwrap().success()
 }

@@ -112,7 +112,7 @@ fn commands_run_in_the_mode_allow_and_the_teams_denies_hold() {
 fn claude_code_gets_the_teams_rules_without_a_pull() {
     let real = Real::new(
         "claude",
-        json!({"mode": "acceptEdits"}),
+        json!({"mode": "workspace-write"}),
         &[(POLICY, "deny: ['Edit(/made-db/**)']\n")],
     );
     std::fs::remove_file(real.member.path("~/.claude/settings.json")).unwrap();
@@ -124,7 +124,7 @@ fn claude_code_gets_the_teams_rules_without_a_pull() {
 #[ignore = "needs the real clients"]
 fn the_turn_limit_stops_each_tool_and_its_session_resumes() {
     for tool in TOOLS {
-        let real = Real::new(tool, json!({"mode": "acceptEdits"}), &[]);
+        let real = Real::new(tool, json!({"mode": "workspace-write"}), &[]);
         let script = format!(
             r#"echo 'max_iterations: 2' > ~/.teamai/agent.yaml; {START}; echo "first $?"
             rm ~/.teamai/agent.yaml
@@ -138,7 +138,12 @@ fn the_turn_limit_stops_each_tool_and_its_session_resumes() {
             "{tool}: {}",
             turn.printed
         );
-        turn.printed.says("first 1").says("--max-iterations 2").says("exit 0").omits("starts anew");
+        turn.printed
+            .says("first 1")
+            .says("`max_iterations` in")
+            .says("--max-iterations 2")
+            .says("exit 0")
+            .omits("starts anew");
     }
 }
 

@@ -21,7 +21,7 @@ fn it_comes_and_goes_with_the_teams_switch() {
     member.run(&["list"]).ok().omits("teams");
 
     team.settings(ON).push();
-    assert_eq!(member.changes(), ["create skill.teams missing"]);
+    assert_eq!(member.changes(), ["create skill.teams new"]);
     member.pull();
     let text = member.read(COPY);
     assert!(text.starts_with("---\nname: teams\n") && text.contains("$ARGUMENTS"));

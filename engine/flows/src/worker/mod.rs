@@ -17,7 +17,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_agent::{Approval, Cancel, Failure, Mode, Options, Setup, Spent, Status};
+use teamai_agent::{Approval, Budget, Cancel, Failure, Mode, Options, Setup, Spent, Status};
 use teamai_core::{Error, Machine};
 
 /// Loads the built-in agent's set-up for a root, with the tools that the program around it adds.
@@ -118,12 +118,20 @@ pub(crate) fn work(
             observer.warn(&format!("You receive no MCP server `{name}` from a team here."));
         }
     }
-    match job.engine {
+    let mut report = match job.engine {
         Engine::BuiltIn => built_in::work(job, &options, observer, cancel),
         Engine::Claude => headless::work(&claude::Claude, job, &options, observer, cancel),
         Engine::Codex => headless::work(&codex::Codex, job, &options, observer, cancel),
         Engine::OpenCode => headless::work(&opencode::OpenCode, job, &options, observer, cancel),
+    }?;
+    // A caller that set no limit has no flag for one, as the agent's hint supposes.
+    if let Some(failure) = report.failure.as_mut().filter(|_| options.budget == Budget::default())
+        && let Some(flag) = failure.hint.strip_prefix("Resume the run with a higher --")
+    {
+        let key = flag.trim_end_matches('.').replace('-', "_");
+        failure.hint = format!("Set a higher `{key}` in ~/.teamai/agent.yaml, and resume the run.");
     }
+    Ok(report)
 }
 
 /// Fails as [`work`] would if the engine's program is not installed, so that a caller can refuse
