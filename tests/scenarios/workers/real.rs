@@ -75,7 +75,7 @@ fn a_members_own_settings_do_not_loosen_a_read_only_step() {
         (".codex/config.toml", "sandbox_mode = 'danger-full-access'\n"),
         (
             "opencode.json",
-            r#"{"$schema": "", "permission": {"bash": {"*": "allow", "python3 *": "allow"}, "edit": "allow"}}"#,
+            r#"{"$schema": "https://opencode.ai/config.json", "permission": {"bash": {"*": "allow", "python3 *": "allow"}, "edit": "allow"}}"#,
         ),
     ];
     for (tool, (path, text)) in TOOLS.into_iter().zip(loose) {
@@ -122,28 +122,30 @@ fn claude_code_gets_the_teams_rules_without_a_pull() {
 
 #[test]
 #[ignore = "needs the real clients"]
-fn the_turn_limit_stops_each_tool_and_its_session_resumes() {
+fn the_turn_limit_stops_each_tool() {
     for tool in TOOLS {
         let real = Real::new(tool, json!({"mode": "workspace-write"}), &[]);
-        let script = format!(
-            r#"echo 'max_iterations: 2' > ~/.teamai/agent.yaml; {START}; echo "first $?"
-            rm ~/.teamai/agent.yaml
-            teamai workflow resume $(teamai workflow status --json | grep -o 'r[0-9a-f]\{{16\}}' | head -1)"#
-        );
-        let calls: Vec<Call> = (0..12).map(|at| real.write(&format!("made-{at}"))).collect();
-        let turn = real.run(&script, &calls);
-        // The second request has the first one's history.
+        real.member.write("~/.teamai/agent.yaml", "max_iterations: 2\n");
+        let calls: Vec<Call> = (0..200).map(|at| real.write(&format!("made-{at}"))).collect();
+        let turn = real.run(START, &calls);
         assert!(
-            turn.count("You were interrupted") > 0 && turn.count("Do the work") > 1,
+            real.member.has("made-1") && !real.member.has("made-199"),
             "{tool}: {}",
             turn.printed
         );
-        turn.printed
-            .says("first 1")
-            .says("`max_iterations` in")
-            .says("--max-iterations 2")
-            .says("exit 0")
-            .omits("starts anew");
+        turn.printed.says("exit 1").says("--max-iterations 2").says("`max_iterations` in");
+    }
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn an_answer_of_the_wrong_type_goes_back_in_the_same_session() {
+    for tool in TOOLS {
+        let real = Real::new(tool, json!({"output": {"count": "number"}}), &[]);
+        let turn = real.run(START, &[]);
+        let counts = ["Do the work", "That answer cannot be used"].map(|text| turn.count(text));
+        assert_eq!(counts, [1, 2], "{tool}: {}", turn.printed);
+        turn.printed.says("invalid_output");
     }
 }
 
@@ -170,19 +172,24 @@ fn an_agent_has_only_the_servers_that_it_lists() {
 
 #[test]
 #[ignore = "needs the real clients"]
-fn a_killed_teamai_takes_each_tool_and_its_command_along() {
+fn a_killed_teamai_takes_each_tool_and_its_command_along_and_the_session_resumes() {
     let policy = "agent: {unsandboxed: true}\n";
     for tool in TOOLS {
         let real = Real::new(tool, json!({"mode": "allow"}), &[(POLICY, policy)]);
         // The command holds a lock for as long as it lives, in whatever namespace.
         let script = format!(
             r#"{START} & for _ in $(seq 2000); do [ -e made-held ] && break; sleep 0.1; done
-            kill -s KILL $!; flock -w 60 made-lock echo released"#
+            until grep -rqs --include=steps.jsonl '"tool"' ~/.teamai; do sleep 0.1; done
+            kill -s KILL $!; flock -w 60 made-lock echo released
+            teamai workflow resume $(teamai workflow status --json | grep -o 'r[0-9a-f]\{{16\}}' | head -1)"#
         );
         let command = "flock made-lock sh -c 'touch made-held; sleep 600'";
         let turn = real.run(&script, &[(real.client.shell)(command)]);
         assert!(real.member.has("made-held"), "{tool}: {}", turn.results());
-        turn.printed.says("released");
+        // The last request has the first prompt in its history.
+        let counts = ["You were interrupted", "Do the work"].map(|text| turn.count(text));
+        assert_eq!(counts, [1, 2], "{tool}: {}", turn.printed);
+        turn.printed.says("released").says("exit 0").omits("starts anew");
     }
 }
 
