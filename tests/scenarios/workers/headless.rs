@@ -119,7 +119,7 @@ fn a_team_agent_brings_its_instructions_its_tools_and_its_model() {
         member.run(&[&START[..], &["--tools", &format!("default={tool}")]].concat()).ok();
         let given = arguments(&member);
         assert!(flags.split(' ').all(|flag| given.iter().any(|it| it == flag)), "{given:?}");
-        let prompt = "## Your role: scout\n\nLook closely.\n\n## Your task\n\nDo the work";
+        let prompt = "## Your role: scout\n\nLook closely.\n\n## Your task\n\nMend the kettle";
         assert_eq!(member.read("~/prompt"), prompt);
     }
     let permissions = opencode_permissions(&member);

@@ -16,7 +16,7 @@ fn team(step: Value, files: &[(&str, &str)]) -> Team {
     fields.as_object_mut().unwrap().extend(step.as_object().unwrap().clone());
     let workflow = json!({
         "schemaVersion": "v1alpha1", "name": "job", "description": "One step",
-        "inputs": {"task": "string"}, "defaults": {"inputs": {"task": "Do the work"}},
+        "inputs": {"task": "string"}, "defaults": {"inputs": {"task": "Mend the kettle"}},
         "steps": [fields],
     });
     let text = serde_yaml::to_string(&workflow).unwrap();

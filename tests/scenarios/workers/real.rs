@@ -143,7 +143,7 @@ fn an_answer_of_the_wrong_type_goes_back_in_the_same_session() {
     for tool in TOOLS {
         let real = Real::new(tool, json!({"output": {"count": "number"}}), &[]);
         let turn = real.run(START, &[]);
-        let counts = ["Do the work", "That answer cannot be used"].map(|text| turn.count(text));
+        let counts = ["Mend the kettle", "That answer cannot be used"].map(|text| turn.count(text));
         assert_eq!(counts, [1, 2], "{tool}: {}", turn.printed);
         turn.printed.says("invalid_output");
     }
@@ -187,7 +187,7 @@ fn a_killed_teamai_takes_each_tool_and_its_command_along_and_the_session_resumes
         let turn = real.run(&script, &[(real.client.shell)(command)]);
         assert!(real.member.has("made-held"), "{tool}: {}", turn.results());
         // The last request has the first prompt in its history.
-        let counts = ["You were interrupted", "Do the work"].map(|text| turn.count(text));
+        let counts = ["You were interrupted", "Mend the kettle"].map(|text| turn.count(text));
         assert_eq!(counts, [1, 2], "{tool}: {}", turn.printed);
         turn.printed.says("released").says("exit 0").omits("starts anew");
     }
