@@ -1,12 +1,15 @@
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use teamai_core::{Error, Install, Machine};
-use teamai_flows::sessions::{Archivist, FINISHED};
+use teamai_core::{Error, Install, Machine, SessionNotes};
+use teamai_flows::Engine;
+use teamai_flows::sessions::{Archivist, FINISHED, Session};
+use teamai_flows::workflow::{Library, Origin};
 
 use super::Context;
 use super::session::{self, DRAIN, counted};
+use super::workflow::run_to_end;
 use crate::{Exit, Outcome};
 
 /// Each run judges a few sessions. What is left waits for the next drain.
@@ -24,6 +27,9 @@ pub(crate) struct Args {
     /// Run teamai-finished-sessions for this machine's unattended sessions and workflow steps
     #[arg(long)]
     drain: bool,
+    /// Who scores: teamai, claude, codex or opencode [default: teamai if it has a model, else the latest session's tool]
+    #[arg(long, value_name = "TOOL", requires = "drain", value_parser = session::tool)]
+    judge: Option<Engine>,
     /// Report from the archive as it was last fetched
     #[arg(long, conflicts_with = "drain")]
     offline: bool,
@@ -32,131 +38,156 @@ pub(crate) struct Args {
     finished: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Cause {
-    SessionStart,
-    EndOfRun,
-    Command,
+/// One `teamai score` at work.
+struct Drain {
+    /// The project in which it was started. `None` after a session start, which is no drain.
+    project: Option<PathBuf>,
+    judge: Option<Engine>,
+    /// How many sessions it has archived, scored, and kept for their folder's sake.
+    counts: [usize; 3],
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+    let (machine, ui) = (context.machine, context.ui);
     if !args.drain && !args.finished {
         return report(args.offline, context);
     }
-    if context.machine.variables.contains_key(DRAIN) {
+    if machine.variables.contains_key(DRAIN) {
         let help = "In that workflow, call `teamai session step archive`.";
         return Err(Error::failed(format!("a drain cannot start inside {FINISHED}"), help));
     }
+    let project = args.drain.then(|| machine.project_of(&machine.cwd));
+    let mut drain = Drain { project, judge: args.judge, counts: [0; 3] };
     if args.finished {
-        return finish(&Install::find(context.machine)?, Cause::SessionStart, None, context);
+        return drain.install(&Install::find(machine)?, false, context);
     }
-    drain_all(context)
+    let exit = drain.machine(context)?;
+    let [archived, scored, kept] = drain.counts;
+    match (context.dry_run, ui.json) {
+        (true, _) => {}
+        (_, true) => ui.print_report(
+            json!({"ok": exit == Exit::Done, "archived": archived, "scored": scored, "kept": kept}),
+        )?,
+        _ => {
+            let summary = format!("Archived {}, and scored {scored}", counted(archived, "session"));
+            if exit == Exit::Done {
+                ui.done(summary)
+            } else {
+                ui.warn(summary + ". The next drain tries the rest again.")
+            }
+        }
+    }
+    Ok(exit)
 }
 
 /// Archives and judges what an unattended run has left. What fails waits for the next drain.
 pub(super) fn drain(context: &Context<'_>) -> Outcome {
-    let project = context.machine.project_of(&context.machine.cwd);
-    match Install::find(context.machine) {
-        Err(Error::NotJoined) => Ok(Exit::Done),
-        install => finish(&install?, Cause::EndOfRun, Some(&project), context),
-    }
+    let install = match Install::find(context.machine) {
+        Err(Error::NotJoined) => return Ok(Exit::Done),
+        install => install?,
+    };
+    // What the team's own version does is unknown, so it runs even if nothing is due.
+    let is_teams = Library::here(context.machine)?.names().any(|it| it == (FINISHED, Origin::Team));
+    let project = Some(context.machine.project_of(&context.machine.cwd));
+    Drain { project, judge: None, counts: [0; 3] }.install(&install, is_teams, context)
 }
 
-/// Each install's sessions go to its own team, by that team's workflow.
-fn drain_all(context: &Context<'_>) -> Outcome {
-    let (machine, ui) = (context.machine, context.ui);
-    let project = machine.project_of(&machine.cwd);
-    let here = match Install::find(machine) {
-        Err(Error::NotJoined) => None,
-        install => Some(install?),
-    };
-    let mut others: Vec<Install> = Install::all(machine).into_iter().flatten().collect();
-    // A report in JSON is one object, and so about one install.
-    others.retain(|other| here.as_ref().is_none_or(|here| here.data != other.data && !ui.json));
-    if here.is_none() && others.is_empty() {
-        ui.done("No team is set up on this machine, so there is nothing to drain");
-    }
-    let mut results =
-        Vec::from_iter(here.map(|here| finish(&here, Cause::Command, Some(&project), context)));
-    for install in others {
-        let cwd =
-            install.workspace.as_ref().map_or(&machine.home, |workspace| &workspace.root).clone();
-        let machine = &Machine { cwd, ..machine.clone() };
-        let governs = Install::governing(machine, &machine.cwd)
-            .ok()
-            .flatten()
-            .is_some_and(|it| it.data == install.data);
-        let has_notes = teamai_core::SessionNotes::of(machine, &install).all().next().is_some();
-        if governs && has_notes && machine.cwd.is_dir() {
-            results.push(finish(
-                &install,
-                Cause::EndOfRun,
-                Some(&project),
-                &Context { machine, ..*context },
-            ));
+impl Drain {
+    /// Each install's sessions go to its own team, by that team's workflow.
+    fn machine(&mut self, context: &Context<'_>) -> Outcome {
+        let (machine, ui, mut exit) = (context.machine, context.ui, Exit::Done);
+        let here = match Install::find(machine) {
+            Err(Error::NotJoined) => None,
+            install => Some(install?),
+        };
+        let mut others: Vec<Install> = Install::all(machine).into_iter().flatten().collect();
+        if here.is_none() && others.is_empty() {
+            ui.info("No team is set up on this machine, so there is nothing to drain.");
         }
-    }
-    let failed = |result: &Outcome| {
-        !matches!(result.as_ref().inspect_err(|error| ui.error(error)), Ok(Exit::Done))
-    };
-    Ok(if results.iter().filter(|result| failed(result)).count() > 0 {
-        Exit::Incomplete
-    } else {
-        Exit::Done
-    })
-}
-
-/// Runs the workflow for one install, and again while that gets sessions scored.
-fn finish(install: &Install, cause: Cause, drain: Option<&Path>, context: &Context<'_>) -> Outcome {
-    let (ui, archivist) = (context.ui, Archivist::open(context.machine, install)?);
-    if context.dry_run {
-        let [due, private] = archivist.due(drain, false)?;
-        tell_of_private(&private, context);
-        if due.is_empty() && !ui.json {
-            ui.line(format!("No session is due for {}.", install.remote));
-        }
-        if let unscored @ 1.. =
-            archivist.unscored() + if archivist.judges() { due.len() } else { 0 }
+        // The files of a dry run in JSON are one object, and so of one install.
+        let is_alone = context.dry_run && ui.json;
+        others
+            .retain(|other| !is_alone && here.as_ref().is_none_or(|here| here.data != other.data));
+        let others = others.into_iter().filter_map(|install| {
+            let cwd = install.workspace.as_ref().map_or(&machine.home, |it| &it.root).clone();
+            let governs = Install::governing(machine, &cwd).ok()??.data == install.data;
+            let has_notes = SessionNotes::of(machine, &install).all().next().is_some();
+            (governs && has_notes && cwd.is_dir()).then_some((install, cwd, false))
+        });
+        for (install, cwd, is_here) in
+            here.map(|it| (it, machine.cwd.clone(), true)).into_iter().chain(others)
         {
-            ui.info(format!("An agent would score {}.", counted(unscored, "session")));
+            let machine = &Machine { cwd, ..machine.clone() };
+            let ended = self.install(&install, is_here, &Context { machine, ..*context });
+            if !matches!(ended.inspect_err(|error| ui.error(error)), Ok(Exit::Done)) {
+                exit = Exit::Incomplete;
+            }
         }
-        return session::archive(&archivist, due, install, context);
-    }
-    let Some(_lock) = archivist.notes().hold(cause != Cause::SessionStart)? else {
-        return Ok(Exit::Done);
-    };
-    let [due, private] = archivist.due(drain, true)?;
-    archivist.update_owing();
-    if cause == Cause::Command {
-        tell_of_private(&private, context);
-    } else if due.is_empty() && archivist.unscored() == 0 && !archivist.has_unsent_scores() {
-        return Ok(Exit::Done);
+        Ok(exit)
     }
 
-    let mut machine = context.machine.clone();
-    machine
-        .variables
-        .insert(DRAIN.to_owned(), drain.unwrap_or(Path::new("")).display().to_string());
-    let (mut exit, mut before) = (Exit::Done, archivist.unscored() + due.len());
-    for _ in 0..MOST_RUNS {
-        let ended = super::workflow::run_to_end(
-            FINISHED,
-            json!({}),
-            &Context { machine: &machine, ..*context },
-        )?;
-        exit = if ended == Exit::Done { exit } else { Exit::Incomplete };
-        let left = archivist.unscored();
-        if exit != Exit::Done || left == 0 || left >= std::mem::replace(&mut before, left) {
-            break;
+    /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
+    fn install(&mut self, install: &Install, always: bool, context: &Context<'_>) -> Outcome {
+        let (ui, archivist) = (context.ui, Archivist::open(context.machine, install)?);
+        let project = self.project.as_deref();
+        if context.dry_run {
+            let [due, private] = archivist.due(project, false)?;
+            tell_of_private(&private, context);
+            if due.is_empty() && !ui.json {
+                ui.line(format!("No session is due for {}.", install.remote));
+            }
+            let unscored = archivist.unscored() + due.len();
+            if archivist.judges() && unscored > 0 {
+                ui.info(format!("An agent would score {}.", counted(unscored, "session")));
+            }
+            return session::archive(&archivist, due, install, context);
         }
+        // Session starts are frequent, and do not queue up.
+        let Some(_lock) = archivist.notes().hold(project.is_some())? else { return Ok(Exit::Done) };
+        let [due, private] = archivist.due(project, true)?;
+        archivist.update_owing();
+        tell_of_private(&private, context);
+        self.counts[2] += private.len();
+        let mut left = archivist.unscored() + due.len();
+        if !always && left == 0 && !archivist.has_unsent_scores() {
+            return Ok(Exit::Done);
+        }
+
+        let mut machine = context.machine.clone();
+        machine
+            .variables
+            .insert(DRAIN.to_owned(), project.unwrap_or(Path::new("")).display().to_string());
+        // Many members have a subscription to a tool, and no key for the built-in agent.
+        let own = due.last().map(|session| session.tool).or_else(|| archivist.last_unscored_tool());
+        let judge =
+            self.judge.or_else(|| own.filter(|_| archivist.judges() && !has_model(&machine)));
+        let (before, mut ended) = (archivist.progress(), Ok(Exit::Done));
+        for _ in 0..MOST_RUNS {
+            ended =
+                run_to_end(FINISHED, json!({}), judge, &Context { machine: &machine, ..*context });
+            let earlier = std::mem::replace(&mut left, archivist.unscored());
+            if !matches!(ended, Ok(Exit::Done)) || left == 0 || left >= earlier {
+                break;
+            }
+        }
+        archivist.update_owing();
+        let [archived, scored] = archivist.progress().since(&before);
+        (self.counts[0], self.counts[1]) = (self.counts[0] + archived, self.counts[1] + scored);
+        ended.map(|exit| if exit == Exit::Done { exit } else { Exit::Incomplete })
     }
-    archivist.update_owing();
-    Ok(exit)
 }
 
-fn tell_of_private(private: &[teamai_flows::sessions::Session], context: &Context<'_>) {
-    let folders: std::collections::BTreeSet<String> =
-        private.iter().map(|it| context.ui.path(&it.project)).collect();
+/// Whether the built-in agent could send a request.
+fn has_model(machine: &Machine) -> bool {
+    let access = crate::agent::load(machine, None).and_then(|setup| {
+        let saved = setup.saved_options();
+        setup.provider(saved.provider.as_deref(), saved.model.as_deref())
+    });
+    access.is_ok_and(|access| access.obstacle.is_none())
+}
+
+fn tell_of_private(private: &[Session], context: &Context<'_>) {
+    let folders: BTreeSet<String> = private.iter().map(|it| context.ui.path(&it.project)).collect();
     if !folders.is_empty() {
         context.ui.info(format!(
             "Kept on this machine: {} from {}. To archive a folder's sessions, list it under `sessions.folders` in ~/.teamai/config.yaml.",

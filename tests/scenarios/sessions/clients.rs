@@ -1,7 +1,7 @@
 //! Transcripts that the real tools wrote, with secrets planted in them.
 
 use super::*;
-use crate::clients::by_id::{configure, shell_turn};
+use crate::clients::by_id::{configure, script, shell_turn};
 
 fn nothing_planted_reaches_the_branch(tool: &str) {
     let team = Team::with(&[
@@ -59,20 +59,52 @@ fn nothing_planted_reaches_the_branch(tool: &str) {
     assert_absent(&team, &planted);
 }
 
-#[test]
-#[ignore = "needs tests/clients/install"]
-fn claude() {
-    nothing_planted_reaches_the_branch("claude");
+/// The tool is a workflow's step, then drafts a learning, and then judges.
+fn the_tool_serves_the_default_workflows(tool: &str) {
+    let ask = "schemaVersion: v1alpha1\nname: ask\ndescription: Ask.\n\
+        steps: [{id: a, workspace: none, prompt: MARK_STEP}]\n";
+    let team = Team::with(&[("workflows/ask.yaml", ask), ("scorers/tests.md", "MARK_RUBRIC\n")]);
+    let ana = team.member(&[tool]).in_project("app");
+    configure(&ana, tool);
+    let ana = ana.joined();
+    ana.write("~/.teamai/config.yaml", publish("attended", "off"));
+    Chat::unseen(&ana, "private", "Dear diary");
+    let commands = format!(
+        "teamai workflow start ask --tools {tool} && teamai workflow start teamai-share-learnings \
+         --input session=private --tools {tool} --confirmed && teamai score --drain"
+    );
+    assert!(script(&ana, tool, &commands, "Dear diary") > 0);
+    assert!(on_remote(&team, &["log", "--patch", "teamai-learnings"]).contains("MOCK_DONE"));
+    let meta = json_file(&team, ".meta.json");
+    assert_eq!(
+        [&meta["mode"], &meta["origin"]["platform"], &meta["origin"]["title"]],
+        ["step", tool, "MARK_STEP"]
+    );
+
+    team.write("scorers/scoring.yaml", "sessions: true\n").push();
+    ana.pull();
+    // This model gives no scores.
+    assert!(script(&ana, tool, "! teamai score --drain", "MARK_RUBRIC") > 0);
+    assert_eq!(archived(&team).len(), 1);
+    assert_absent(&team, &["diary", "home 1"]);
 }
 
-#[test]
-#[ignore = "needs tests/clients/install"]
-fn codex() {
-    nothing_planted_reaches_the_branch("codex");
+macro_rules! each_tool {
+    ($($tool:ident),*) => {$(
+        mod $tool {
+            #[test]
+            #[ignore = "needs tests/clients/install"]
+            fn nothing_planted_reaches_the_branch() {
+                super::nothing_planted_reaches_the_branch(stringify!($tool));
+            }
+
+            #[test]
+            #[ignore = "needs tests/clients/install"]
+            fn it_serves_the_default_workflows() {
+                super::the_tool_serves_the_default_workflows(stringify!($tool));
+            }
+        }
+    )*};
 }
 
-#[test]
-#[ignore = "needs tests/clients/install"]
-fn opencode() {
-    nothing_planted_reaches_the_branch("opencode");
-}
+each_tool!(claude, codex, opencode);

@@ -42,8 +42,12 @@ fn each_archived_session_is_scored_once() {
     let model = Model::new([scores(&ids[..5], 8), scores(&ids[5..], 2)]);
     let ana = model.serve(&ana);
     ana.run(&["score", "--drain", "--dry-run"]).ok().says("would score 6 sessions");
-    drain(&ana).ok();
-    drain(&ana).ok();
+    drain(&ana).ok().says("Archived 6 sessions, and scored 6");
+    let again = ana.run(&["score", "--drain", "--json"]).ok().json();
+    assert_eq!(
+        again,
+        json!({"format_version": 1, "ok": true, "archived": 0, "scored": 0, "kept": 0})
+    );
 
     let requests = model.requests();
     assert_eq!(requests.len(), 2);

@@ -196,7 +196,9 @@ fn the_reminder_names_the_session_only_under_ask() {
         let reply = chat.add("user", json!("[Request interrupted by user]")).fire("stop").json();
         let text = reply["systemMessage"].as_str().unwrap();
         assert!(
-            text.contains(r#"workflow start teamai-share-learnings --inputs '{"session":"s1"}'"#),
+            text.contains(
+                "workflow start teamai-share-learnings --input session=s1 --tools claude`"
+            ),
             "{text}"
         );
         assert_eq!(text.contains("scrubbed copy of this session"), with_copy, "{text}");

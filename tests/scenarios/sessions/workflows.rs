@@ -50,7 +50,7 @@ fn with_no_agreement_nothing_of_the_session_leaves() {
     let (team, ana) = joined("");
     Chat::new(&ana, "s1", "Dear diary");
     let ana = Model::new([say(LEARNING), say("# A task")]).serve(&ana);
-    start(&ana, "teamai-share-learnings", &[])
+    start(&ana, "teamai-share-learnings", &["--auto-approve"])
         .exits(3)
         .says("Run it from")
         .says("scrubbed copy of the session");
@@ -132,6 +132,13 @@ fn a_teams_own_version_replaces_the_default() {
     Chat::new(&unattended(&ana), "job", "Job");
     drain(&ana).ok();
     assert!(ana.has("~/ran") && files(&team).is_empty());
+
+    std::fs::remove_file(ana.path("~/ran")).unwrap();
+    team.write("workflows/ask.yaml", ASK.replace("prompt: Say hello", "command: 'true'")).push();
+    push(&ana, &["-y"]).ok();
+    ana.pull();
+    start(&unattended(&ana), "ask", &[]).ok();
+    assert!(ana.has("~/ran"));
 
     team.write(path, own("teamai score --drain")).push();
     ana.pull();

@@ -44,7 +44,7 @@ enum Command {
     Step(step::Step),
 }
 
-fn tool(name: &str) -> Result<Engine, &'static str> {
+pub(super) fn tool(name: &str) -> Result<Engine, &'static str> {
     let id = if name == "claude-code" { "claude" } else { name };
     Engine::from_id(id).ok_or("write claude, codex, opencode or teamai")
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use teamai_core::Error;
-use teamai_flows::State;
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
+use teamai_flows::{Engine, State};
 use teamai_schemas::Workflow;
 
 use super::host::{Terminal, When};
@@ -39,9 +39,19 @@ pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<
     conclude(&record.map_err(said("system", context))?, context)
 }
 
-/// For the commands that are a workflow at heart. It prints nothing on stdout.
-pub(crate) fn run_to_end(name: &str, inputs: Value, context: &Context<'_>) -> Outcome {
-    let (runnable, flags) = (Library::here(context.machine)?.get(name)?, Flags::default());
+/// For the commands that are a workflow at heart. It prints nothing on stdout. `tool` runs the
+/// prompt steps that name none.
+pub(crate) fn run_to_end(
+    name: &str,
+    inputs: Value,
+    tool: Option<Engine>,
+    context: &Context<'_>,
+) -> Outcome {
+    let flags = Flags {
+        tools: Vec::from_iter(tool.map(|it| ("default".to_owned(), it))),
+        ..Flags::default()
+    };
+    let runnable = Library::here(context.machine)?.get(name)?;
     let inputs = settled(runnable.workflow(), &inputs)?;
     if context.dry_run {
         return outline::show(&runnable, Some(&inputs), context);

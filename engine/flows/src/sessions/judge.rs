@@ -2,7 +2,7 @@
 //! workflow, and sees only what the archive has.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -14,6 +14,7 @@ use super::message::{Message, Transcript, shorten};
 use super::package::hash;
 use super::scrub::{Known, Paths, Scrubber};
 use super::{Archivist, digest};
+use crate::Engine;
 
 /// How many sessions one request holds, and how many characters of each.
 const AT_ONCE: usize = 5;
@@ -41,6 +42,22 @@ pub struct Recorded {
     pub faults: Vec<String>,
 }
 
+/// Which versions of this machine's sessions are archived, and which are scored.
+pub struct Progress {
+    archived: BTreeSet<(String, String)>,
+    scored: BTreeSet<(String, String)>,
+}
+
+impl Progress {
+    /// How many were archived and how many were scored after `earlier`.
+    pub fn since(&self, earlier: &Self) -> [usize; 2] {
+        [
+            self.archived.difference(&earlier.archived).count(),
+            self.scored.difference(&earlier.scored).count(),
+        ]
+    }
+}
+
 #[derive(Deserialize)]
 struct Verdict {
     session: String,
@@ -64,6 +81,21 @@ impl Archivist<'_> {
     /// How many of this machine's archived sessions have no scores yet.
     pub fn unscored(&self) -> usize {
         self.notes.all().filter(|note| self.awaits_judge(note)).count()
+    }
+
+    /// The tool of the latest session that has no scores yet.
+    pub fn last_unscored_tool(&self) -> Option<Engine> {
+        let unscored = self.notes.all().filter(|note| self.awaits_judge(note));
+        Engine::from_id(&unscored.max_by_key(|note| note.active)?.tool)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let notes: Vec<SessionNote> = self.notes.all().collect();
+        let sent = notes.iter().filter(|note| note.scores.is_none());
+        Progress {
+            archived: notes.iter().filter_map(|note| note.archived.clone()).collect(),
+            scored: sent.filter_map(|note| Some((note.id.clone(), note.scored.clone()?))).collect(),
+        }
     }
 
     pub fn has_unsent_scores(&self) -> bool {

@@ -23,7 +23,7 @@ use teamai_schemas::Team;
 
 pub use self::due::Fate;
 pub use self::index::Listed;
-pub use self::judge::{Docket, Recorded};
+pub use self::judge::{Docket, Progress, Recorded};
 pub use self::package::Package;
 pub use self::publish::{Placed, Sent};
 pub use self::read::Session;

@@ -34,6 +34,8 @@ pub struct Package {
     pub(super) created: jiff::Timestamp,
     pub(super) messages: Vec<Message>,
     pub(super) text: String,
+    /// How many messages were read. Of a huge session, `messages` has fewer.
+    pub(super) length: usize,
     /// The session's, from before it was read. `None` if only its start is here.
     pub(super) stamp: Option<String>,
 }
@@ -78,11 +80,8 @@ impl Archivist<'_> {
         // Before anything is cut: half a secret would not be recognised.
         scrubber.transcript(&mut transcript);
         let masked = std::mem::take(&mut scrubber.masked);
-        let text = fitted(&mut transcript).ok_or_else(|| {
-            let message =
-                format!("the session {} is over the limit of {} MB", session.id, LARGEST >> 20);
-            Error::failed(message, "Share what it taught with `teamai contribute`.")
-        })?;
+        let length = transcript.messages.len();
+        let text = fitted(&mut transcript.messages, LARGEST);
         let first =
             transcript.messages.iter().find_map(|message| message.timestamp.as_ref()?.parse().ok());
         Ok(Some(Package {
@@ -95,6 +94,7 @@ impl Archivist<'_> {
             created: first.or_else(|| session.last_active().try_into().ok()).unwrap_or_default(),
             messages: transcript.messages,
             text,
+            length,
             stamp: is_whole.then_some(stamp),
             session,
         }))
@@ -129,31 +129,46 @@ fn hosted(address: &str) -> Option<String> {
         .then(|| format!("{}/{}", host.to_lowercase(), path.strip_suffix(".git").unwrap_or(path)))
 }
 
-/// One line for each message, with long texts cut as far as need be.
-fn fitted(transcript: &mut Transcript) -> Option<String> {
-    LONGEST_TEXTS.into_iter().find_map(|most| {
-        let (mut messages, mut text) = (transcript.messages.clone(), String::new());
-        for message in &mut messages {
-            for block in &mut message.content {
-                match block {
-                    Block::Text { text }
-                    | Block::Thinking { text }
-                    | Block::ToolResult { content: text, .. } => {
-                        shorten(text, most);
-                    }
-                    Block::ToolCall { arguments, .. } => {
-                        each_text(arguments, "", &mut |text, _| shorten(text, most))
-                    }
-                    Block::Image { .. } => {}
-                }
+/// One line for each message, in at most `room` bytes. Long texts lose their middle as far as need
+/// be, and then so does the conversation.
+fn fitted(messages: &mut Vec<Message>, room: usize) -> String {
+    let line = |message: &Message| serde_json::to_string(message).unwrap_or_default() + "\n";
+    let size = |messages: &[Message]| messages.iter().map(|it| line(it).len()).sum::<usize>();
+    let mut shorter = LONGEST_TEXTS.into_iter().map(|most| shortened(messages, most));
+    *messages = shorter.find(|all| size(all) <= room).unwrap_or_else(|| {
+        let mut all = shortened(messages, LONGEST_TEXTS[2]);
+        let fitting = |sizes: &mut dyn Iterator<Item = &Message>| {
+            let mut used = 0;
+            sizes
+                .take_while(|it| {
+                    used += line(it).len();
+                    used <= room * 2 / 5
+                })
+                .count()
+        };
+        let (head, tail) = (fitting(&mut all.iter()), all.len() - fitting(&mut all.iter().rev()));
+        let text = format!("[… {} messages left out …]", tail - head);
+        all[head].content = vec![Block::Text { text }];
+        all.drain(head + 1..tail);
+        all
+    });
+    messages.iter().map(line).collect()
+}
+
+fn shortened(messages: &[Message], most: usize) -> Vec<Message> {
+    let mut messages = messages.to_vec();
+    for block in messages.iter_mut().flat_map(|message| &mut message.content) {
+        match block {
+            Block::Text { text }
+            | Block::Thinking { text }
+            | Block::ToolResult { content: text, .. } => shorten(text, most),
+            Block::ToolCall { arguments, .. } => {
+                each_text(arguments, "", &mut |text, _| shorten(text, most))
             }
-            text += &(serde_json::to_string(message).ok()? + "\n");
+            Block::Image { .. } => {}
         }
-        (text.len() <= LARGEST).then(|| {
-            transcript.messages = messages;
-            text
-        })
-    })
+    }
+    messages
 }
 
 fn title(transcript: &Transcript) -> String {
@@ -209,7 +224,30 @@ impl Package {
 
 #[cfg(test)]
 mod tests {
-    use super::hosted;
+    use super::*;
+    use crate::sessions::message::Role;
+
+    #[test]
+    fn a_session_that_is_too_large_loses_its_middle() {
+        let fit = |count: usize, room| {
+            let mut transcript = Transcript::default();
+            for number in 0..count {
+                let blocks = Block::text(&format!("{number}:{}", "x".repeat(20_000))).into_iter();
+                transcript.push(Role::User, blocks.collect(), None, &serde_json::Value::Null);
+            }
+            let text = fitted(&mut transcript.messages, room);
+            assert!(text.len() <= room && text.contains("left out …]"));
+            text
+        };
+        assert_eq!(fit(2, 30_000).lines().count(), 2);
+        let text = fit(50, 10_000);
+        assert!(
+            text.contains("\"0:")
+                && text.contains("44 messages left out")
+                && text.contains("\"49:")
+        );
+        assert!(fit(1, 300).contains("1 messages left out"));
+    }
 
     #[test]
     fn each_address_of_a_repo_gives_one_name_and_no_credential() {

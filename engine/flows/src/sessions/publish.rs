@@ -48,7 +48,7 @@ impl Archivist<'_> {
         // Noted first, so that a kill loses no agreement.
         for package in packages.iter().filter(|_| by_hand) {
             self.change(&package.session.note, |note| {
-                (note.agreed, note.judgings) = (Some(package.message_count()), 0);
+                (note.agreed, note.judgings) = (Some(package.length), 0);
             })?;
             self.notes.set_owing(true);
         }

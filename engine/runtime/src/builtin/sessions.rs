@@ -70,14 +70,14 @@ impl Builtins<'_> {
         // It becomes part of a command.
         let is_plain =
             |id: &&str| id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        let id = self.captured(call).map(|(_, id)| id).filter(is_plain)?;
+        let (tool, id) = self.captured(call).filter(|(_, id)| is_plain(id))?;
         let with = match self.install()?.1 {
             Publish::Ask => ", together with a scrubbed copy of this session",
             Publish::Off | Publish::Auto => "",
         };
         Some(format!(
-            "If it taught you something, `teamai workflow start teamai-share-learnings --inputs \
-             '{{\"session\":\"{id}\"}}'` drafts a learning and, once you agree, shares it with the \
+            "If it taught you something, `teamai workflow start teamai-share-learnings --input \
+             session={id} --tools {tool}` drafts a learning and, once you agree, shares it with the \
              team{with}. To share your own notes alone, use `teamai contribute`."
         ))
     }

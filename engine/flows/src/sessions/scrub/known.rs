@@ -82,9 +82,9 @@ impl Known {
         }
     }
 
-    /// Adds what a shape found, unless it may be a word or a name in a program.
+    /// Adds what a shape found, unless it may be a word or a piece of a program.
     pub(super) fn add_found(&mut self, label: &str, value: &str) {
-        let is_name = value.chars().all(|c| c.is_alphabetic() || "_. ".contains(c));
+        let is_name = value.chars().all(|c| c.is_alphabetic() || "_.:&' <>()[]{},".contains(c));
         if (SHORTEST..=LONGEST_FOUND).contains(&value.len())
             && (!is_name || label == "url-password")
         {

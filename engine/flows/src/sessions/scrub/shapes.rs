@@ -19,7 +19,7 @@ const HARMLESS_ENDS: &[&str] =
 pub(super) fn find(text: &str) -> Vec<Found> {
     let mut found: Vec<Found> =
         private_keys(text).chain(in_urls(text)).chain(in_headers(text)).collect();
-    for range in credentials_in(text) {
+    for range in credentials_in(text).into_iter().filter(|range| !is_type(text, range)) {
         let label = label(&text[..range.start], &text[range.clone()]);
         let has_own_end = matches!(label, "jwt" | "bearer") || text[range.end..].starts_with('@');
         let end = if has_own_end { range.end } else { end_of(text, &range) };
@@ -28,6 +28,16 @@ pub(super) fn find(text: &str) -> Vec<Found> {
     found.extend(assignments(text).chain(logins(text)));
     found.retain(|(range, _)| !range.is_empty());
     found
+}
+
+/// As in `token: Option<String>`.
+fn is_type(text: &str, range: &Range<usize>) -> bool {
+    let inner = text[range.end..].strip_prefix('<');
+    text[..range.start].ends_with(": ")
+        && text[range.clone()].chars().all(|c| c.is_ascii_alphabetic() || c == ':')
+        && inner.is_some_and(|inner| {
+            inner.starts_with(|c: char| c.is_alphabetic() || "&'(".contains(c))
+        })
 }
 
 /// For the value of a JSON key or a flag, if that name says that it is a secret.

@@ -65,6 +65,7 @@ fn ordinary_text_and_references_stay() {
         "The Bearer authentication scheme needs a password: ask Ana.",
         "if password == other { key = map[\"key\"]; }",
         "connect(password=read_password())",
+        "    pub token: Option<String>,",
         "https://example.com/home/about ssh://git@example.com/a src/tmp/x ./tmp /tmpfs",
         "mysql -p db; MAX_TOKENS=10000000",
         "缓存：密码=, é: \"\" \x07",
@@ -92,7 +93,8 @@ fn a_known_value_goes_in_every_spelling() {
 
 #[test]
 fn what_a_shape_gave_away_goes_elsewhere_too() {
-    let mut scrubber = scrubber(&[], "password=hunter2hunter token=next_page");
+    let mut scrubber = scrubber(&[], "password=hunter2hunter token=next_page PASS=f().go()");
+    assert_eq!(scrubber.text("f().go()"), "f().go()");
     assert_eq!(scrubber.text("hunter2hunter, next_page"), "<REDACTED:password>, next_page");
 }
 

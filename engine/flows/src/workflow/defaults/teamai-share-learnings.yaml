@@ -29,10 +29,12 @@ steps:
   - id: contribute
     needs: [draft]
     workspace: none
-    approve: |
-      {{ steps.draft.outputs.text }}
+    approve:
+      required: true
+      message: |
+        {{ steps.draft.outputs.text }}
 
-      {{ steps.read.outputs.terms }}
+        {{ steps.read.outputs.terms }}
     env:
       LEARNING: "{{ steps.draft.outputs.text }}"
       SESSION: "{{ steps.read.outputs.id }}"
