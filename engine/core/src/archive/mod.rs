@@ -57,7 +57,7 @@ impl<'a> Archive<'a> {
 
     /// Fails with git's reason.
     pub fn fetch(&self, network: Network) -> Result<(), String> {
-        self.publish(network, "", &|_| Vec::new())
+        self.publish(network, "", |_| Vec::new())
     }
 
     /// Commits the files that `edit` gives. It runs again after each lost race, on the branch as it
@@ -66,7 +66,7 @@ impl<'a> Archive<'a> {
         &self,
         network: Network,
         message: &str,
-        edit: &dyn Fn(ReadArchive<'_>) -> Vec<(String, Vec<u8>)>,
+        edit: impl Fn(ReadArchive<'_>) -> Vec<(String, Vec<u8>)>,
     ) -> Result<(), String> {
         self.install.publish(self.machine, network, DataBranch::Reports, message, &|read| {
             edit(read).into_iter().map(|(path, bytes)| (path, bytes, false)).collect()

@@ -204,7 +204,7 @@ impl Archivist<'_> {
         let pushed = archive.publish(
             network,
             &format!("[teamai] Score sessions of {}\n", archive.author()),
-            &|read| {
+            |read| {
                 let mut draft = Draft::on(read);
                 let results: Vec<_> =
                     waiting.iter().map(|note| add_scores(note, &mut draft)).collect();

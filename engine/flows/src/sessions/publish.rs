@@ -56,7 +56,7 @@ impl Archivist<'_> {
         let noun = if packages.len() == 1 { "session" } else { "sessions" };
         let message =
             format!("[teamai] Archive {} {noun} from {}\n", packages.len(), archive.author());
-        let pushed = archive.publish(network, &message, &|read| {
+        let pushed = archive.publish(network, &message, |read| {
             last.replace(self.lay_out(packages, Draft::on(read)));
             last.borrow().files.clone().into_iter().collect()
         });
