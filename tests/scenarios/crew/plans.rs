@@ -63,6 +63,7 @@ fn a_faulty_plan_is_refused_before_anything_starts() {
     shop.crew(&["stauts"]).exits(1).says("Did you mean `teamai crew status`?");
     shop.crew(&["Add tags", "--roles", "6"]).exits(1).says("--roles");
     shop.run(&["--out", "x.yaml"]).exits(1).says("Add --dry-run");
+    shop.crew(&["--max-cost-cents", "1", "resume", "c0ffee"]).exits(1).says("Put flags after");
     shop.crew(&["status", "c0ffee"]).exits(1).says("there is no crew `c0ffee`");
     assert_eq!(shop.cast.count(), 0);
 }

@@ -1,4 +1,4 @@
-//! The real Claude Code as a teammate, with loopback as its only network.
+//! The real Claude Code, Codex and OpenCode as teammates, with loopback as its only network.
 #![cfg(target_os = "linux")]
 
 use std::process::Command;
@@ -7,6 +7,8 @@ use serde_json::json;
 
 use super::cast::after;
 use super::{Shop, THREE, ends, holds, write};
+use crate::clients::programs::{CLIENTS, Client};
+use crate::clients::turn::Turn;
 use crate::support::eventually;
 use crate::support::model::{Step, call, say};
 
@@ -107,4 +109,20 @@ fn claude_code_only_reads_until_its_plan_is_approved() {
         shop.crew(&["resume", &shop.id()]).exits(3).says("web completed page");
         assert!(shop.member.has("web/late") && !shop.member.has("web/early"));
     });
+}
+
+#[test]
+#[ignore = "needs tests/clients/install"]
+fn only_their_own_files_are_merged_from_codex_and_opencode() {
+    let command = r#"MOCK_KEY=dummy-key npm_config_offline=true OPENCODE_DISABLE_MODELS_FETCH=1 \
+        OPENCODE_DISABLE_AUTOUPDATE=1 "$PROMPT" crew --plan ../plan.yaml"#;
+    for client in CLIENTS.iter().filter(|it| ["codex", "opencode"].contains(&it.id)) {
+        let shop =
+            Shop::solo(&format!("tool: {}, mode: acceptEdits", client.id), "check: cat api/a");
+        (client.configure)(&shop.member);
+        let (client, calls) = (Client { command, ..*client }, ["api/a", "web/a"].map(client.write));
+        let turn = Turn::run(&shop.member, &client, env!("CARGO_BIN_EXE_teamai"), &calls);
+        turn.printed.says("api does not own web/a");
+        assert_eq!(shop.member.git(&["status", "--short", "--untracked-files=all"]), "?? api/a");
+    }
 }

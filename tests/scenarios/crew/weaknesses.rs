@@ -160,6 +160,8 @@ fn bypass_is_never_inherited_and_modes_are_changeable_and_capped() {
     holds(&ends(child, 0), "caps the mode danger-full-access of `api` at workspace-write");
     assert_eq!(["api/0", "api/1", "api/2"].map(|path| shop.member.has(path)), [false, false, true]);
 
+    holds(&shop.cast.requests("routes")[2]["system"].to_string(), "The mode is read-only");
+
     let inside = shop.member.with("TEAMAI_TEAMMATE", "api");
     inside.run(&["crew", "mode", &shop.id(), "api", "auto"]).exits(2).says("is a teammate");
 }

@@ -160,3 +160,13 @@ fn a_replacement_starts_from_a_clean_worktree_and_failed_work_is_kept() {
     shop.run(&[]).exits(1).says("Claude Code failed with exit code 3");
     assert!(!shop.member.has("api") && kept(&shop, "api/a") == "x");
 }
+
+#[test]
+fn a_worktree_has_the_agents_files_even_if_git_ignores_them() {
+    let script = "cat .mcp.json .claude/rules/a.md .env > ~/seen 2> /dev/null";
+    let shop = Shop::solo(TOOL, "").with_tool(script);
+    shop.commit(&[(".gitignore", ".claude/\n.mcp.json\n.env\n")]);
+    [".mcp.json", ".claude/rules/a.md", ".env"].iter().for_each(|it| shop.member.write(it, it));
+    shop.run(&[]).ok().omits("⚠");
+    assert_eq!(shop.member.read("~/seen"), ".mcp.json.claude/rules/a.md");
+}

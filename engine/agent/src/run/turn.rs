@@ -41,7 +41,8 @@ impl Run<'_> {
         if let Some(prompt) = prompt.or(is_new.then_some(&task)) {
             self.submit(prompt)?;
         }
-        let voice = self.voice(endpoint, prompt.unwrap_or(&task))?;
+        let mut voice = self.voice(endpoint, prompt.unwrap_or(&task))?;
+        let mut voiced_mode = self.options.mode;
 
         let (mut hook_is_active, mut hinted, mut start_of_answer) = (false, false, String::new());
         let mut is_paused = false;
@@ -67,6 +68,11 @@ impl Run<'_> {
             self.admit(Next::Model)?;
             if !is_paused {
                 self.take_mail()?;
+            }
+            self.follow_mode()?;
+            // The system prompt says what the mode allows.
+            if std::mem::replace(&mut voiced_mode, self.options.mode) != self.options.mode {
+                voice = self.voice(voice.endpoint, prompt.unwrap_or(&task))?;
             }
             self.make_room(&voice, &mut hinted)?;
             let reply = self.iterate(&voice)?;

@@ -11,6 +11,7 @@ use crate::{Exit, Outcome};
 
 #[derive(clap::Args)]
 pub(super) struct Approve {
+    /// A crew's id, or its start or end
     crew: String,
     /// A request's id, or its start [default: the only one that waits]
     request: Option<String>,

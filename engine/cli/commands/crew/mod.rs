@@ -61,6 +61,7 @@ enum Command {
     },
     /// Send a message, which is read at the teammate's next turn
     Send {
+        /// A crew's id, or its start or end
         crew: String,
         /// A teammate, `lead` or `all`
         to: String,
@@ -70,12 +71,23 @@ enum Command {
     /// Decide what waits for approval
     Approve(control::Approve),
     /// Change a teammate's mode, up to the team's highest
-    Mode { crew: String, teammate: String, mode: Stance },
+    Mode {
+        /// A crew's id, or its start or end
+        crew: String,
+        /// Its name in the plan
+        teammate: String,
+        /// plan, default, dontAsk, acceptEdits, auto or bypassPermissions, or a mode of `run`
+        mode: Stance,
+    },
     /// End a running crew and all that it started. It can be resumed
-    Stop { crew: String },
+    Stop {
+        /// A crew's id, or its start or end
+        crew: String,
+    },
     /// Go on with a crew. Completed tasks are not done again, and failed ones are
     #[command(mut_args = for_a_crew)]
     Resume {
+        /// A crew's id, or its start or end
         crew: String,
         #[command(flatten)]
         flags: Box<Flags>,
@@ -90,7 +102,8 @@ fn for_a_crew(flag: clap::Arg) -> clap::Arg {
         "model" => "The lead's model, and that of built-in teammates who name none",
         "agent" => "Run the lead as one of the team's agents",
         "permission_mode" => {
-            "The lead's mode, and that of teammates who name none [default: prompt]"
+            "The mode of the lead and of teammates who name none [default: prompt], and the \
+             highest that the lead gives out [default: workspace-write]"
         }
         "max_iterations" => "The most model calls of the whole crew [default: 250]",
         "max_tool_calls" => "The most tool calls of the whole crew [default: 250]",
@@ -107,6 +120,13 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(name) = context.machine.variable(TEAMMATE_VARIABLE).filter(|_| !only_talks) {
         let message = format!("`{name}` is a teammate, and may not start or steer a crew");
         return Err(Error::refused(message, "Send the lead or the user a message instead."));
+    }
+    let has_own =
+        args.task.is_some() || args.plan.is_some() || args.flags.options() != Default::default();
+    if args.command.is_some() && has_own {
+        // Otherwise a limit that stands before `resume` would silently not hold.
+        let help = "Put flags after the command, and a task in quotes.";
+        return Err(Error::failed("a task or a flag stands before a command of `crew`", help));
     }
     match &args.command {
         None => start::start(args, context),

@@ -20,6 +20,25 @@ const QUIET: [&str; 8] = [
     "submodule.recurse=false",
 ];
 
+/// Where agents find a project's instructions, skills, rules and servers. Many projects ignore them.
+const AGENT_FILES: [&str; 15] = [
+    "AGENTS.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".mcp.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".agents",
+    ".codex",
+    ".opencode",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/rules",
+    ".claude/skills",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+];
+
 #[derive(Clone, Debug)]
 pub(super) struct Checkout {
     pub(super) top: PathBuf,
@@ -130,6 +149,25 @@ impl Checkout {
         self.git(&["worktree", "add", "--quiet", "--force", "--force", "--detach", &path, at])?;
         let git_dir = text(Git::in_folder(&folder), &["rev-parse", "--absolute-git-dir"])?.into();
         Ok(Worktree { folder, git_dir })
+    }
+
+    /// Copies the [`AGENT_FILES`] that no snapshot has, since git ignores them.
+    pub(super) fn lend_agent_files(&self, worktree: &Worktree) -> Result<(), Error> {
+        let root = self.top.join(&self.prefix);
+        let asked =
+            ["ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
+        let paths = [&["--", ":(exclude,glob)**/node_modules/**"][..], &AGENT_FILES].concat();
+        let listed = run(Git::in_folder(&root), &[&asked[..], &paths].concat())?;
+        for name in String::from_utf8_lossy(&listed).split_terminator('\0') {
+            let (from, to) = (self.top.join(name), worktree.folder.join(name));
+            // An earlier task may have left a link, which a copy would follow.
+            if from.is_file() && real_path(&to) == to {
+                _ = fs::remove_file(&to);
+                let made = fs::create_dir_all(to.parent().unwrap_or(&to));
+                made.and_then(|()| fs::copy(&from, &to)).map_err(Error::io("copy", &from))?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn remove_worktree(&self, crew: &str, worktree: &Worktree) {

@@ -145,13 +145,12 @@ impl<'a> Task<'a> {
         if let Some(checkout) = checkout.filter(|_| self.member.needs_worktree(mode, shift.setup)) {
             let _alone = locked(&shift.files);
             let (commit, _) = checkout.snapshot(&|text| shift.warn(text))?;
-            match self.worktree() {
-                Some(worktree) => worktree.move_to(&commit)?,
-                None => {
-                    let worktree = checkout.add_worktree(&shift.desk.stored.id, name, &commit)?;
-                    shift.desk.journal.note(&key_of(name), "worktree", json!(worktree))?;
-                }
-            }
+            let worktree = match self.worktree() {
+                Some(worktree) => worktree.move_to(&commit).map(|()| worktree)?,
+                None => checkout.add_worktree(&shift.desk.stored.id, name, &commit)?,
+            };
+            shift.desk.journal.note(&key_of(name), "worktree", json!(worktree))?;
+            checkout.lend_agent_files(&worktree)?;
             base = Some(commit);
         }
         let may_change = mode > Mode::ReadOnly && (mode != Mode::WorkspaceWrite || self.owns_any());
