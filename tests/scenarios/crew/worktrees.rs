@@ -170,3 +170,17 @@ fn a_worktree_has_the_agents_files_even_if_git_ignores_them() {
     shop.run(&[]).ok().omits("⚠");
     assert_eq!(shop.member.read("~/seen"), ".mcp.json.claude/rules/a.md");
 }
+
+#[test]
+fn the_locks_of_a_killed_git_do_not_stop_the_next_task() {
+    let plan = super::solo(TOOL, "") + "  - {id: more, owner: api, prompt: p}\n";
+    let script = r#"mkdir -p api; echo x >> api/a; cd "$(git rev-parse --git-dir)"; touch index.lock HEAD.lock"#;
+    let shop = Shop::new(&plan).with_tool(script);
+    shop.run(&[]).ok();
+    assert_eq!(shop.member.read("api/a"), "x\nx\n");
+
+    for _ in 0..2 {
+        shop.crew(&["resume", &shop.id()]).ok();
+    }
+    assert_eq!(shop.status()["backups"].as_array().unwrap().len(), 1, "the same work is kept once");
+}

@@ -53,7 +53,7 @@ pub(super) struct Worktree {
     pub(super) folder: PathBuf,
     /// Named in each call. The teammate can change or remove the `.git` file, and git would then
     /// act on another repo.
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
 }
 
 fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>, Error> {
@@ -130,6 +130,10 @@ impl Checkout {
         text(git, &[&["commit-tree", "--no-gpg-sign", "-m", subject, tree], &parent[..]].concat())
     }
 
+    pub(super) fn have_same_files(&self, one: &str, other: &str) -> bool {
+        self.git(&["diff-tree", "--quiet", one, other, "--"]).is_ok()
+    }
+
     /// Gives the name of the ref that now holds it.
     pub(super) fn keep(&self, crew: &str, label: &str, commit: &str) -> Result<String, Error> {
         let short = commit.get(..7).unwrap_or(commit);
@@ -199,7 +203,9 @@ impl Worktree {
     /// The tree of its files as they are.
     pub(super) fn capture(&self) -> Result<String, Error> {
         // Nothing else works in it now, so a lock is what a kill left.
-        _ = fs::remove_file(self.git_dir.join("index.lock"));
+        for lock in ["index.lock", "HEAD.lock"] {
+            _ = fs::remove_file(self.git_dir.join(lock));
+        }
         self.git(&["add", "--all"])?;
         text(self.program(), &["write-tree"])
     }

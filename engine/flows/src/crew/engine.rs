@@ -250,9 +250,10 @@ impl Shift<'_> {
         let Some(checkout) = self.roster.checkout.as_ref().filter(|_| writes) else {
             return Ok(());
         };
-        if let (commit, true) = checkout.snapshot(&|text| self.warn(text))? {
-            let mut backups: Vec<String> =
-                noted(&journal.standing(CREW), "backups").unwrap_or_default();
+        let (commit, is_dirty) = checkout.snapshot(&|text| self.warn(text))?;
+        let mut backups: Vec<String> =
+            noted(&journal.standing(CREW), "backups").unwrap_or_default();
+        if is_dirty && backups.last().is_none_or(|last| !checkout.have_same_files(last, &commit)) {
             let name = checkout.keep(&stored.id, "before", &commit)?;
             self.emit("backup_made", json!({"ref": name}));
             backups.push(name);

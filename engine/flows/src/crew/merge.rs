@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use teamai_core::Error;
+use tempfile::TempPath;
 
 use super::checkout::{Checkout, Worktree};
 use super::fence::Fence;
@@ -20,14 +21,6 @@ pub(super) struct Draft {
     pub(super) checkout: Checkout,
     pub(super) worktree: Worktree,
     pub(super) base: String,
-}
-
-pub(super) struct Sifted {
-    /// With the teammate's own changes alone.
-    pub(super) tree: String,
-    /// With all of them.
-    pub(super) whole: String,
-    pub(super) refused: Vec<String>,
 }
 
 struct Change {
@@ -82,14 +75,20 @@ impl Draft {
         Ok(!self.changes(tree)?.is_empty())
     }
 
-    /// Undoes, in the worktree, each change that is not the teammate's to make.
-    pub(super) fn sift(&self, fence: &Fence) -> Result<Sifted, Error> {
+    /// Undoes, in the worktree, each change that is not the teammate's to make, and gives the tree
+    /// that is left. `refuse` is first given the tree with all changes, and those files.
+    pub(super) fn sift(
+        &self,
+        fence: &Fence,
+        refuse: impl FnOnce(&str, Vec<String>) -> Result<(), Error>,
+    ) -> Result<String, Error> {
         let whole = self.worktree.capture()?;
         let mut strays = self.changes(&whole)?;
         strays.retain(|it| !self.may_merge(fence, it));
         if strays.is_empty() {
-            return Ok(Sifted { tree: whole.clone(), whole, refused: Vec::new() });
+            return Ok(whole);
         }
+        refuse(&whole, strays.iter().map(Change::name).collect())?;
         let paths: Vec<&[u8]> = strays.iter().map(|it| &it.path[..]).collect();
         let list = tempfile::NamedTempFile::new()
             .and_then(|mut file| file.write_all(&paths.join(&0)).map(|()| file))
@@ -97,8 +96,7 @@ impl Draft {
         let list = (format!("--pathspec-from-file={}", list.path().display()), list);
         let from = ["restore", "--staged", "--worktree", "--source", &self.base];
         self.worktree.git(&[&from[..], &["--pathspec-file-nul", &list.0]].concat())?;
-        let refused = strays.iter().map(Change::name).collect();
-        Ok(Sifted { tree: self.worktree.capture()?, whole, refused })
+        self.worktree.capture()
     }
 
     fn may_merge(&self, fence: &Fence, change: &Change) -> bool {
@@ -200,16 +198,18 @@ impl Draft {
                 let own = own.filter(|it| it.is_file() && change.old_mode == change.new_mode);
                 let about =
                     own.map_or_else(|| self.worktree.folder.join(change.name()).metadata(), Ok);
-                let file = staged(path, bytes)?;
-                file.as_file().set_permissions(about?.permissions())?;
-                Ok(file.persist(path).map(drop)?)
+                let permissions = about?.permissions();
+                self.put(path, &|folder| {
+                    let file = staged(&folder.join("file"), bytes)?;
+                    file.as_file().set_permissions(permissions.clone())?;
+                    Ok(file.into_temp_path())
+                })
             }
-            Content::Link(target) => {
-                let folder = path.parent().unwrap_or(path);
-                fs::create_dir_all(folder)?;
-                let link = tempfile::Builder::new().make_in(folder, |at| link(target, at))?;
-                Ok(link.persist(path)?)
-            }
+            Content::Link(target) => self.put(path, &|folder| {
+                Ok(tempfile::Builder::new()
+                    .make_in(folder, |at| link(target, at))?
+                    .into_temp_path())
+            }),
             Content::Absent if path.symlink_metadata().is_ok() => {
                 fs::remove_file(path)?;
                 let root = self.checkout.top.join(&self.checkout.prefix);
@@ -219,6 +219,15 @@ impl Draft {
             }
             Content::Absent | Content::Other => Ok(()),
         }
+    }
+
+    /// Renames what `make` puts in a folder to `path`. That is git's folder if it is on the same
+    /// disk, so that a kill leaves nothing among the member's files.
+    fn put(&self, path: &Path, make: &dyn Fn(&Path) -> io::Result<TempPath>) -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let put_from = |folder| make(folder)?.persist(path).map_err(io::Error::from);
+        put_from(&self.worktree.git_dir).or_else(|_| put_from(folder))
     }
 }
 

@@ -163,14 +163,14 @@ impl Ties for Seat {
 
     fn after_command(&self) -> Option<String> {
         fence::clear(std::mem::take(&mut locked(&self.made)));
+        let mut note = None;
+        let refuse = |_: &str, files: Vec<String>| {
+            note = Some(format!("[undone, since you do not own it: {}]", listed(&files)));
+            locked(&self.refused).extend(files);
+            Ok(())
+        };
         // If git fails here, it is tried again before the merge.
-        let refused = self.draft.as_ref()?.sift(self.fence.as_ref()?).ok()?.refused;
-        let note = format!(
-            "[undone, since you do not own it: {}]",
-            listed(refused.first().map(|_| &refused)?)
-        );
-        locked(&self.refused).extend(refused);
-        Some(note)
+        self.draft.as_ref()?.sift(self.fence.as_ref()?, refuse).ok().and(note)
     }
 
     fn mail(&self, deliver: &mut dyn FnMut(&str) -> bool) {

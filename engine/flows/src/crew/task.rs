@@ -339,23 +339,20 @@ impl<'a> Task<'a> {
             return mark_read(&desk.journal, name, end).map(|()| Next::On);
         }
         let Some(draft) = draft else { return self.advance(|it| it.stage = Stage::Checking) };
-        let sifted = draft.sift(&self.member.fence)?;
-        if !sifted.refused.is_empty() {
-            self.keep(&draft, &sifted.whole)?;
-            self.emit("changes_refused", json!({"files": sifted.refused}));
+        let tree = draft.sift(&self.member.fence, |whole, files| {
+            self.keep(&draft, whole)?;
+            self.emit("changes_refused", json!({"files": files}));
             if self.shift.orders.is_led {
-                let (id, files) = (&self.task.id, listed(&sifted.refused));
-                let text = format!(
-                    "In `{id}`, `{name}` changed {files} without owning it. That is not merged."
-                );
-                self.shift.record(desk.stored.send("crew", LEAD, &text));
+                let (id, files) = (&self.task.id, listed(&files));
+                let text = format!("In `{id}`, `{name}` changed {files} without owning it.");
+                self.shift.record(desk.stored.send("crew", LEAD, &(text + " That is not merged.")));
             }
-        }
+            self.update(|it| list(&mut it.refused, files))
+        })?;
         let ignored = draft.ignored(&self.member.fence)?;
         self.advance(|it| {
-            list(&mut it.refused, sifted.refused);
             list(&mut it.ignored, ignored);
-            (it.stage, it.tree) = (Stage::Checking, Some(sifted.tree));
+            (it.stage, it.tree) = (Stage::Checking, Some(tree));
         })
     }
 
