@@ -26,7 +26,10 @@ fn nothing_planted_reaches_the_branch(tool: &str) {
     ];
     shell_turn(&ana.with("CI", "1").with("JOB_TOKEN", "sessionvalue"), tool, &prompt, &commands);
     shell_turn(&ana, tool, "MARK_ATTENDED", &[]);
+    let tools_data = || ana.at("~/.local/share/opencode").cwd.read_dir().unwrap().count();
+    let before = tools_data();
     drain(&ana).ok();
+    assert_eq!(tools_data(), before, "reading left files beside the database");
 
     assert_eq!(archived(&team).len(), 1);
     let sent = on_remote(&team, &["log", "--patch", BRANCH]);

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 use teamai_core::Machine;
@@ -11,7 +12,13 @@ use super::{Entry, files, home, object, time_of_millis};
 use crate::sessions::message::{Block, Role, Transcript, string};
 
 fn open(file: &Path) -> rusqlite::Result<Connection> {
-    Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)
+    let path = file.to_string_lossy();
+    if Path::new(&format!("{path}-wal")).exists() {
+        return Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY);
+    }
+    // With no log, OpenCode is not running. A reader would make one, and could not remove it.
+    let uri = format!("file:{}?immutable=1", utf8_percent_encode(&path, NON_ALPHANUMERIC));
+    Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
 }
 
 pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
