@@ -88,13 +88,13 @@ fn the_policy_caps_the_mode_and_the_budget() {
 
     let (words, _, output, _team) = run("codex");
     assert!(words.contains("--sandbox=workspace-write") && words.contains("network_access=false"));
-    output.says("Codex is not bound here by the deny of Bash(git push *) and 1 more");
+    output.says("Codex is not bound here by the rule about Bash(git push *) and 1 more");
 
     let (words, member, output, _team) = run("opencode");
     let permissions = opencode_permissions(&member);
     assert!(!words.contains("--auto") && permissions["edit"].is_null());
     assert_eq!(permissions["bash"], json!({"*": "deny", "git push *": "deny"}));
-    output.says("OpenCode is not bound here by the deny of Edit(/db/**).");
+    output.says("OpenCode is not bound here by the rule about Edit(/db/**).");
 }
 
 #[test]

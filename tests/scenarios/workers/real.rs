@@ -195,10 +195,15 @@ fn a_killed_teamai_takes_each_tool_and_its_command_along_and_the_session_resumes
 
 #[test]
 #[ignore = "needs the real clients"]
-fn the_teams_skill_is_a_slash_command_in_claude_code() {
+fn the_teams_skill_starts_by_its_name_in_each_tool() {
     let team = Team::with(&[]);
     team.settings("sharing: {crews: {enabled: true}}\n").push();
-    let member = team.member(&["claude"]).joined();
-    let turn = Turn::run(&member, &CLIENTS[0], "/teams Add tags --roles 2", &[]);
-    assert_eq!(turn.count("The user's request: Add tags --roles 2"), 1);
+    for (tool, start) in TOOLS.into_iter().zip(["/teams", "$teams", "--command teams"]) {
+        let member = team.member(&[tool]);
+        let client = CLIENTS.iter().find(|client| client.id == tool).unwrap();
+        (client.configure)(&member);
+        let member = member.joined().in_project("app");
+        let turn = Turn::run(&member, client, &format!("{start} retag-orders"), &[]);
+        assert!(turn.count("teamai crew FLAGS") == 1 && turn.count("retag-orders") > 0, "{tool}");
+    }
 }

@@ -49,6 +49,11 @@ fn every_flag_that_it_names_is_one_of_the_commands() {
     for flag in flags {
         assert!(help.contains(flag), "{flag}");
     }
+    // As it writes the command, a task may look like a flag.
+    member
+        .run(&["crew", "--dry-run", "--", "--json is broken"])
+        .exits(1)
+        .says("API_KEY is not set");
 }
 
 #[test]

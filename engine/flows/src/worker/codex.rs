@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use teamai_agent::{Cancel, Mode, Setup};
-use teamai_schemas::{Effect, Limit};
+use teamai_schemas::Limit;
 
 use super::headless::{Launch, Tool};
 use super::process;
@@ -45,8 +45,8 @@ impl Tool for Codex {
         let home = launch.folder("CODEX_HOME");
         let home = home.unwrap_or_else(|| terms.setup.machine().home.join(".codex"));
         let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
-        let denies: Vec<_> = terms.rules(Effect::Deny).collect();
-        terms.rely_on_dispatcher(hooks.contains("hook-dispatch"), &denies);
+        let rules: Vec<_> = terms.refusals().collect();
+        terms.rely_on_dispatcher(hooks.contains("hook-dispatch"), &rules);
     }
 
     fn session(&self, id: Option<&str>) -> Vec<String> {

@@ -214,7 +214,15 @@ fn report(stream: &mut Stream<'_>, terms: &Terms<'_>, ran: &Ran, is_due: bool) -
             Category::Transient => "Try again later.".to_owned(),
             Category::Permission => format!("Check that `{id}` is signed in and may do this here."),
             Category::ModelLogic => "Try again, or reword the task.".to_owned(),
-            _ => format!("Check that `{id}` is up to date, and works by itself in this folder."),
+            _ => {
+                // OpenCode does not say so when it has no such model.
+                let model =
+                    terms.model.as_ref().map(|it| format!(", with the model `{}`", said(&it.id)));
+                format!(
+                    "Check that `{id}` is up to date, and works by itself here{}.",
+                    model.unwrap_or_default()
+                )
+            }
         };
         (Status::Failed, Some(Failure::new(category, message, hint)))
     };

@@ -65,7 +65,7 @@ impl Tool for OpenCode {
         let all = launch.folder("XDG_CONFIG_HOME");
         let all = all.unwrap_or_else(|| terms.setup.machine().home.join(".config"));
         let home = launch.folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| all.join("opencode"));
-        let rest: Vec<_> = terms.rules(Effect::Deny).filter(|it| place(it).is_none()).collect();
+        let rest: Vec<_> = terms.refusals().filter(|it| place(it).is_none()).collect();
         terms.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
     }
 
@@ -169,7 +169,7 @@ fn permissions(terms: &Terms<'_>) -> Value {
         None => {}
     };
     listed.chain(allowed).for_each(|rule| put(rule, "allow"));
-    let mut refused = terms.rules(Effect::Ask).chain(terms.rules(Effect::Deny)).peekable();
+    let mut refused = terms.refusals().peekable();
     let is_bound = !is_free || terms.tools.is_some() || refused.peek().is_some();
     refused.for_each(|rule| put(rule, "deny"));
     // A subagent would have its own permissions, and none of these.

@@ -103,8 +103,13 @@ impl<'a> Terms<'a> {
         rules.filter(move |rule| rule.effect == effect).filter(holds)
     }
 
-    /// Warns of the denies that only the dispatcher could enforce, if a pull has not put that into
-    /// the tool, or if the job's folder is outside the project that the team is joined for.
+    /// The denies, then the asks, which no one is there to answer.
+    pub(super) fn refusals(&self) -> impl Iterator<Item = &'a Permission> + '_ {
+        self.rules(Effect::Deny).chain(self.rules(Effect::Ask))
+    }
+
+    /// Warns of the rules that the job cannot carry, if no pull has put the dispatcher into the
+    /// tool, or if the job's folder is outside the project that the team is joined for.
     pub(super) fn rely_on_dispatcher(&mut self, is_in_tool: bool, rules: &[&Permission]) {
         let own = self.setup.outfit().install.as_ref().map(|install| install.data.clone());
         let found = Install::find(self.setup.machine()).ok().map(|install| install.data);
@@ -118,6 +123,7 @@ impl<'a> Terms<'a> {
             (false, _) => format!("Start {tool} once, then run `teamai pull`."),
             (_, false) => "Join the team with `--scope user` for that.".to_owned(),
         };
-        self.warnings.push(format!("{tool} is not bound here by the deny of {first}{more}. {fix}"));
+        self.warnings
+            .push(format!("{tool} is not bound here by the rule about {first}{more}. {fix}"));
     }
 }

@@ -125,7 +125,7 @@ pub(super) fn again(faults: &[Fault]) -> String {
     let lines =
         faults.iter().take(MOST_FAULTS).map(|it| format!("\n- {}. Fix: {}.", it.what, it.fix));
     format!(
-        "That plan cannot run:\n{}\n\nAnswer with the whole plan again, mended, in one fenced YAML block.",
+        "Mend the crew's plan. It cannot run:\n{}\n\nAnswer with the whole plan again, in one fenced YAML block.",
         lines.collect::<String>()
     )
 }
