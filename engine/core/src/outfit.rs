@@ -214,7 +214,8 @@ impl Outfit {
             self.aliases.insert(name.to_owned(), ALIAS_KEYS.map(model));
             // The member's entries come last, and so replace the team's.
             let both = models.team.get(name).copied().into_iter().chain(models.member.get(name));
-            self.tool_aliases.insert(name.to_owned(), both.cloned().flatten().collect());
+            let entries = both.flatten().map(|(tool, model)| (tool.clone(), model.clone()));
+            self.tool_aliases.insert(name.to_owned(), entries.collect());
         }
         for (address, value) in &delivery.env.variables {
             let name = address.name().to_owned();

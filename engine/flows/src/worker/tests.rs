@@ -141,7 +141,8 @@ fn a_later_prompt_does_not_pay_for_an_earlier_one() {
 fn a_tool_that_passes_a_limit_is_stopped() {
     for (engine, lines) in ALL {
         let unfinished = lines.trim_end().rsplit_once('\n').unwrap().0;
-        let limits: [(fn(&mut Job<'_>), &str); 3] = [
+        type Limit = fn(&mut Job<'_>);
+        let limits: [(Limit, &str); 3] = [
             (|job| job.options.budget.max_iterations = Some(1), "--max-iterations 1"),
             (|job| job.options.budget.max_tool_calls = Some(0), "--max-tool-calls 0"),
             (|job| job.options.budget.timeout = Some(1), "--timeout 1"),
