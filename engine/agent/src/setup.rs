@@ -32,7 +32,9 @@ impl Setup {
     /// Without a `root`, that is the checkout around the working directory, or else that directory.
     pub fn load(machine: &Machine, root: Option<&Path>) -> Result<Self, Error> {
         let here = real_path(&machine.cwd);
-        let is_top = |folder: &&Path| *folder != machine.home && folder.join(".git").exists();
+        // While Codex runs a command, its sandbox keeps an empty `.git` in /tmp.
+        let is_git = |at: PathBuf| at.is_file() || at.join("HEAD").symlink_metadata().is_ok();
+        let is_top = |folder: &&Path| *folder != machine.home && is_git(folder.join(".git"));
         let root = root.map(|root| real_path(&here.join(root))).unwrap_or_else(|| {
             let joined = machine.workspace_of(&here).map(|workspace| workspace.root);
             here.ancestors().find(is_top).map(Path::to_owned).or(joined).unwrap_or(here.clone())

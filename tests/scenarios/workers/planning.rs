@@ -185,15 +185,17 @@ fn teammates_get_a_cheaper_model_than_the_leads() {
 #[test]
 fn sequential_work_outside_git_is_planned_and_gets_advice() {
     let team = Team::with(&[]);
-    let member = team.member(&[]).at("plain");
+    let member = team.member(&[]).at("work/plain");
     member.write("db/说明.sql", "");
     member.write("node_modules/junk.js", "");
+    // An empty `.git` above it is no checkout.
+    std::fs::create_dir(member.path("../.git")).unwrap();
     let plan: Value =
         serde_yaml::from_str(&PLAN.replace("page, needs: [schema]", "page, needs: [routes]"))
             .unwrap();
     let model = Model::new([say(&plan.to_string())]);
     let output = dry_run(&model, &member, &["--model", "unknown-1", "--plan-approval"]).ok();
-    assert!(told(&model, 0).contains("db/说明.sql") && !told(&model, 0).contains("junk"));
+    assert!(told(&model, 0).contains("- db/说明.sql") && !told(&model, 0).contains("junk"));
     let output =
         output.says("`teamai run` would do this for less: no two tasks can run at the same time.");
     output.says("about 45 model calls").says("a price that teamai does not know");
