@@ -6,14 +6,6 @@ use crate::support::Member;
 
 pub(crate) fn configure(member: &Member, id: &str) {
     (client(id).configure)(member);
-    if id == "codex" {
-        // Its sandbox may leave an empty `.git` in each folder that it can write, and other tests
-        // would take `/tmp` for a broken repo.
-        member.append(
-            "~/.codex/config.toml",
-            "[sandbox_workspace_write]\nexclude_slash_tmp = true\n",
-        );
-    }
 }
 
 /// One turn, in which the model runs these shell commands.

@@ -57,7 +57,9 @@ pub(crate) const CLIENTS: &[Client] = &[
         id: "codex",
         pin: npm(r#""@openai/codex": ""#),
         configure: |member| {
-            let model = "model = 'mock-model'\nmodel_provider = 'mock'\nanalytics.enabled = false";
+            // Its sandbox would keep a `/tmp/.git` for a while, which other tests would find.
+            let model = "model = 'mock-model'\nmodel_provider = 'mock'\nanalytics.enabled = false\n\
+                         sandbox_workspace_write.exclude_slash_tmp = true";
             let provider = format!(
                 "name = 'mock'\nbase_url = '{URL}/v1'\nenv_key = 'MOCK_KEY'\nwire_api = 'responses'"
             );

@@ -28,11 +28,6 @@ impl Real {
         let member = team.member(&[tool]);
         let client = CLIENTS.iter().find(|client| client.id == tool).unwrap();
         (client.configure)(&member);
-        if tool == "codex" {
-            // Or its sandbox makes a `/tmp/.git` for a while, which other tests would find.
-            let own = "[sandbox_workspace_write]\nexclude_slash_tmp = true\n";
-            member.append("~/.codex/config.toml", own);
-        }
         let member = member.joined().in_project("app");
         // So that a step in the checkout may write these.
         member.write(".git/info/exclude", "made-*\n");

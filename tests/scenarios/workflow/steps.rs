@@ -190,6 +190,16 @@ outputs: { said: "{{ steps.a.outputs.text }}" }"#;
 }
 
 #[test]
+fn output_that_is_too_large_is_never_passed_on_in_part() {
+    let (_team, member) = scene(
+        "steps:\n  - { id: noisy, command: seq 400000 }\n  - { id: read, needs: [], command: seq 400000 }\n\
+         outputs: { all: '{{ steps.read.outputs.text }}' }",
+    );
+    start(&member, &[]).exits(1).says("too much to pass on");
+    assert_eq!(states(&member), "noisy=succeeded read=invalid_output");
+}
+
+#[test]
 fn a_step_and_a_run_stop_at_their_time_limits() {
     let (_team, member) = scene(
         "steps:\n  - { id: own, timeout: 1, command: sleep 600 }\n  - { id: whole, needs: [], command: sleep 600 }",

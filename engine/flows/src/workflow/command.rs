@@ -18,6 +18,8 @@ impl Attempt<'_> {
         // With -e, a line that fails ends the script, and no half-done work is delivered.
         command.args(["-e", "-c", script]).current_dir(folder).env_clear().envs(&team);
         command.envs(run.variables(team.get("PATH").map(String::as_str))).env("PWD", folder);
+        // It is not in the terminal's foreground, so a prompt would hang.
+        command.env("GIT_TERMINAL_PROMPT", "0");
         if root.is_some() {
             // Inside a git hook these would point the step's git at the member's own repo.
             for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
@@ -48,6 +50,11 @@ impl Attempt<'_> {
         })?;
 
         let outputs = match (ran.code, &self.step.output) {
+            (Some(0), _) if ran.stdout_is_cut && !self.speaks() => Err(Stop::failed(
+                "invalid_output",
+                format!("stdout is over {} MB, too much to pass on", process::KEPT >> 20),
+                "Write it to a file in $TEAMAI_RUN_DIR.",
+            )),
             (Some(0), None) => Ok(json!({ "text": ran.stdout.trim_end_matches(['\n', '\r']) })),
             (Some(0), Some(kind)) => {
                 serde_json::from_str(ran.stdout.trim_start_matches('\u{feff}'))

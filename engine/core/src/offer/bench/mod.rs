@@ -150,7 +150,8 @@ impl Install {
         let now = now.map_err(|why| self.unreached(&why))?;
         // An earlier try may have pushed, and been killed before it could say so.
         let is_there = now.is_some_and(|now| upstream.tree_of(now) == Some(tree));
-        let pushed = !is_there && !(mine.is_empty() && now == tip);
+        let is_idle = mine.is_empty() && now == tip;
+        let pushed = !is_there && !is_idle;
         if pushed {
             let publisher = upstream.publisher(self, machine, network);
             let sent = match now == tip {

@@ -25,11 +25,13 @@ pub(crate) const KEPT: usize = 1 << 20;
 
 /// Nothing in it is masked. A stream of more than [`KEPT`] bytes has lost lines in its middle, and
 /// says so there.
+#[derive(Default)]
 pub(crate) struct Ran {
     /// `None` if it was cancelled, or a signal ended it.
     pub(crate) code: Option<i32>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
+    pub(crate) stdout_is_cut: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +65,7 @@ pub(crate) fn follow(
     on_line: &mut dyn FnMut(Pipe, &str),
 ) -> io::Result<Ran> {
     if is_due() {
-        return Ok(Ran { code: None, stdout: String::new(), stderr: String::new() });
+        return Ok(Ran::default());
     }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (family, mut child) = Family::start(&mut command)?;
@@ -104,8 +106,10 @@ pub(crate) fn follow(
         }
     }
     drop(family);
+    let stdout_is_cut = kept[Pipe::Out as usize].left_out > 0;
     let [stdout, stderr] = kept.map(Kept::text);
-    Ok(Ran { code: status.filter(|_| asked.is_none()).and_then(|it| it.code()), stdout, stderr })
+    let code = status.filter(|_| asked.is_none()).and_then(|it| it.code());
+    Ok(Ran { code, stdout, stderr, stdout_is_cut })
 }
 
 fn listen(
