@@ -52,6 +52,8 @@ outputs: { choice: "{{ steps.pick.outputs.choice }}" }"#;
 fn a_choice_is_one_of_the_options() {
     let (_team, member) = scene(CHOICE);
     start(&member, &["--confirmed"]).exits(3).says("3. c").says("--choose pick=OPTION");
+    resume(&member, &["--choose", "pik=a"]).exits(1).says("no step `pik` has a `choose`");
+    resume(&member, &["--tools", "critic=codex"]).exits(1).says("no step has `agent: critic`");
     resume(&member, &["--choose", "pick=d"]).exits(1).says("Choose from a, b and c");
     assert_eq!(done(&resume(&member, &["--choose", "pick=c"]).ok())["outputs"]["choice"], "c");
     assert_eq!(member.read("~/picked"), "c");

@@ -68,6 +68,8 @@ fn validate_names_the_line_and_the_fix() {
         ("{ id: b, needs: [], workflow: othr }", "did you mean `other`?"),
         ("{ id: b, needs: [], workflow: other }", "`n` (number) is missing"),
         ("{ id: b, needs: [], workflow: other, with: { n: one } }", "`n` must be number"),
+        ("{ id: b, needs: [], prompt: x, agent: claud }", "did you mean `claude`?"),
+        ("{ id: b, needs: [], command: x, workspace: { team: { branch: a b } } }", "is not a name"),
         ("{ id: b, needs: [], workflow: w }", "`w` starts itself"),
     ] {
         let rest =

@@ -154,6 +154,7 @@ fn changes_arrive_byte_for_byte_whatever_git_is_set_to_convert() {
 fn what_members_could_not_pull_is_not_pushed() {
     let (team, member) = scene(ANYTHING);
     let token = format!("ghp_{}", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8");
+    let member = member.with("DB_PASSWORD", "correct-horse-battery");
     member.write("~/leak", format!("Use {token}\n"));
     for (script, fault) in [
         ("echo x >> teamai.yaml", "changed teamai.yaml, outside the resource folders"),
@@ -166,16 +167,19 @@ fn what_members_could_not_pull_is_not_pushed() {
         ("mkdir hooks; echo 'hooks: [' > hooks/hooks.yaml", "members could not pull it"),
         ("echo 'steps: []' > workflows/w.yaml", "members could not pull it"),
         ("cp ~/leak docs/a.md", "looks like a credential: docs/a.md:1"),
+        ("echo \"one\ntwo $DB_PASSWORD\" > docs/a.md", "looks like a credential: docs/a.md:2"),
         ("rm -rf .git", "cannot be read"),
     ] {
         edit(&member, script).exits(1).says(fault).says("Its clone is in").omits(&token);
         assert_eq!(states(&member), "edit=push_failed");
     }
-    for branch in ["branch=main", "branch=teamai-reports"] {
+    for branch in ["branch=main", "branch=teamai-reports", "branch=teamai-learnings/x"] {
         start(&member, &["--input", "script=touch ~/ran", "--input", branch]).exits(1);
         assert_eq!(states(&member), "edit=workspace_base");
     }
-    edit(&member, "echo x > docs/a.md; rm docs/a.md").ok().says("main has all of it");
+    edit(&member, "echo x > docs/a.md; rm docs/a.md").ok().says("nothing differs from main");
+    start(&member, &["--input", "script=touch ~/ran", "--input", "branch=refs/heads/main"])
+        .exits(1);
     assert!(!member.has("~/ran") && remote(&team, &["branch", "--list", "b"]).is_empty());
 }
 
@@ -199,6 +203,20 @@ fn the_clone_has_the_branch_with_main_merged_in() {
     team.write("docs/a.md", "rewritten\nother\n").push();
     edit(&member, "true").exits(1).says("both changed docs/a.md");
     assert_eq!(states(&member), "edit=merge_conflict");
+}
+
+#[test]
+fn a_refused_push_keeps_the_work_and_the_members_own_ignores_do_not_count() {
+    let (team, member) = scene(ANYTHING);
+    member.write("~/.config/git/ignore", "env/\n");
+    team.write("../team.git/hooks/pre-receive", "#!/bin/sh\nrm \"$0\"; exit 1\n");
+    team.executable("../team.git/hooks/pre-receive");
+    edit(&member, "mkdir env; echo 'variables: []' > env/env.yaml; echo ran >> ~/log").exits(1);
+    assert_eq!(states(&member), "edit=remote_failed");
+    resume(&member, &[]).exits(1).says(PUSHED);
+    assert_eq!(remote(&team, &["diff", "--name-only", "main", "b"]), "env/env.yaml");
+    assert_eq!(member.read("~/log"), "ran\n");
+    edit(&member, "rm -r env").ok().says("so b is left as it was");
 }
 
 #[test]

@@ -39,22 +39,32 @@ steps:
     start(&member, &[]).exits(1);
     let readme = || member.git(&["show", &format!("teamai/{}/a:README.md", last_run(&member))]);
     assert_eq!(readme(), "A project.\na");
+    let first = format!("teamai/{}/a", last_run(&member));
+    member.git(&["switch", "--quiet", &first]);
+    member.git(&["commit", "--quiet", "--allow-empty", "--message", "Mine"]);
+    member.git(&["switch", "--quiet", "main"]);
     member.write("~/ready", "");
     resume(&member, &[]).exits(1).says("the work of `b` cannot be merged");
     assert_eq!(readme(), "A project.\na");
+    assert_eq!(member.git(&["log", "-1", "--format=%s", &first]), "Mine");
+    assert_eq!(member.git(&["show", &format!("{first}+2:README.md")]), readme());
     assert_eq!(states(&member), "a=succeeded b=succeeded both=merge_conflict");
     assert_eq!(member.git(&["worktree", "list"]).lines().count(), 1);
 }
 
 #[test]
-fn a_pull_request_never_carries_the_members_unpushed_commits() {
+fn a_pull_request_never_carries_the_members_unpushed_commits_or_secrets() {
     let (_team, member) =
-        scene("steps: [{ id: fix, workspace: new, deliver: pr, command: echo x > x }]");
+        scene("steps: [{ id: fix, workspace: new, deliver: pr, command: echo x$DB_PASSWORD > x }]");
     member.git(&["init", "--quiet", "--bare", "app.git"]);
     let member = member.in_project("app");
     member.git(&["remote", "add", "origin", "../app.git"]);
     start(&member, &[]).exits(1).says("commits of yours that origin does not have");
     member.git(&["push", "--quiet", "origin", "main"]);
+    resume(&member.with("DB_PASSWORD", "correct-horse-battery"), &[])
+        .exits(1)
+        .says("a credential: x");
+    assert!(!member.git(&["ls-remote", "origin"]).contains("teamai/"));
     resume(&member, &[])
         .exits(1)
         .says("is pushed, but teamai knows no forge")

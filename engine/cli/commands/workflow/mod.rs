@@ -10,6 +10,7 @@ use std::path::Path;
 use teamai_core::Error;
 use teamai_flows::Engine;
 use teamai_flows::workflow::{Choices, Library, Runnable};
+use teamai_schemas::workflow::{Action, Step};
 
 pub(crate) use self::start::run_to_end;
 use super::Context;
@@ -114,6 +115,26 @@ fn tool(text: &str) -> Result<(String, Engine), String> {
 }
 
 impl Flags {
+    /// A misspelt name would otherwise leave a step with an agent or a question that was not meant.
+    fn check(&self, runnable: &Runnable) -> Result<(), Error> {
+        let has_agent = |name: &str| {
+            let is_it = |step: &Step| matches!(&step.action, Action::Prompt(it) if it.agent.as_deref() == Some(name));
+            name == "default" || runnable.steps().any(is_it)
+        };
+        let asks = |id: &str| {
+            runnable
+                .steps()
+                .any(|step| step.choose.is_some() && id.rsplit('.').next() == Some(&step.id))
+        };
+        let tools = self.tools.iter().filter(|(name, _)| !has_agent(name));
+        let tools = tools.map(|(name, _)| format!("--tools: no step has `agent: {name}`"));
+        let choices = self.choose.iter().filter(|(id, _)| !asks(id));
+        let choices = choices.map(|(id, _)| format!("--choose: no step `{id}` has a `choose`"));
+        let help =
+            format!("`teamai workflow describe {}` shows the steps.", runnable.workflow().name);
+        tools.chain(choices).next().map_or(Ok(()), |message| Err(Error::failed(message, help)))
+    }
+
     fn choices(&self) -> Choices {
         let mut choices = Choices::default();
         (choices.tools, choices.jobs) =

@@ -19,13 +19,14 @@ const WAITING: u8 = 3;
 
 pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
     let runnable = find(&args.workflow, context).map_err(said("invalid_workflow", context))?;
-    let inputs = inputs(args, runnable.workflow()).map_err(said("invalid_inputs", context))?;
+    let inputs = args.flags.check(&runnable).and_then(|()| inputs(args, runnable.workflow()));
+    let inputs = inputs.map_err(said("invalid_inputs", context))?;
     if context.dry_run {
         return outline::show(&runnable, Some(&inputs), context);
     }
     let run = Run::start(context.machine, runnable, inputs, args.flags.choices(), &load);
-    let record = run.and_then(|run| drive(run, &args.flags, When::Start, context));
-    conclude(&record.map_err(said("system", context))?, context)
+    run.and_then(|run| conclude(run, &args.flags, When::Start, context))
+        .map_err(said("system", context))
 }
 
 pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<'_>) -> Outcome {
@@ -34,9 +35,11 @@ pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<
         context.ui.info("That run has succeeded, so nothing is left to do.");
         return Ok(report(&record, context));
     }
+    let runnable = record.runnable(context.machine).map_err(said("invalid_run", context))?;
+    flags.check(&runnable).map_err(said("invalid_inputs", context))?;
     let run = Run::resume(context.machine, &record.id, flags.choices(), &load);
-    let record = run.and_then(|run| drive(run, flags, When::Resume { decline }, context));
-    conclude(&record.map_err(said("system", context))?, context)
+    run.and_then(|run| conclude(run, flags, When::Resume { decline }, context))
+        .map_err(said("system", context))
 }
 
 /// For the commands that are a workflow at heart. It prints nothing on stdout. `tool` runs the
@@ -107,16 +110,18 @@ fn settled(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Err
 
 fn drive(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Result<Record, Error> {
     context.ui.info(format!("Run {}", run.id()));
-    let machine = run.machine().clone();
-    let context = Context { machine: &machine, ..*context };
     let cancel = interrupt().within(flags.timeout.map(Duration::from_secs));
-    let record = run.drive(&Terminal::new(&context, flags, when), &cancel)?;
+    let record = run.drive(&Terminal::new(context, flags, when), &cancel)?;
     status::way_on(&record, context.ui);
     Ok(record)
 }
 
-fn conclude(record: &Record, context: &Context<'_>) -> Outcome {
-    let (exit, machine) = (report(record, context), context.machine);
+/// Drives it and reports, all in the directory where it was started.
+fn conclude(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Outcome {
+    let machine = &run.machine().clone();
+    let context = &Context { machine, ..*context };
+    let record = drive(run, flags, when, context)?;
+    let exit = report(&record, context);
     let is_own =
         record.workflow != FINISHED_SESSIONS && machine.variable("TEAMAI_RUN_ID").is_none();
     if machine.unattended() && is_own && record.whole.state.has_ended() {

@@ -21,10 +21,7 @@ pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<Tea
         .collect();
     places.dedup();
     if !places.is_empty() {
-        return Err(Error::refused(
-            format!("nothing was sent: this looks like a credential: {}", places.join(", ")),
-            "Take it out. A token belongs in a declared secret, written as `${NAME}`.",
-        ));
+        return Err(leak(&places.join(", ")));
     }
 
     let comparison = Comparison { base: base.clone(), head: Some(head), ..Comparison::default() };
@@ -64,6 +61,13 @@ fn is_added(upstream: &Upstream, mine: &Files, leak: &Finding) -> bool {
     };
     let (old, new) = (String::from_utf8_lossy(&old), String::from_utf8_lossy(&new));
     new.lines().nth(line.saturating_sub(1)).is_none_or(|line| old.lines().all(|old| old != line))
+}
+
+pub(super) fn leak(places: &str) -> Error {
+    Error::refused(
+        format!("nothing was sent: this looks like a credential: {places}"),
+        "Take it out. A token belongs in a declared secret, written as `${NAME}`.",
+    )
 }
 
 fn unpullable(what: &str, help: &str) -> Error {

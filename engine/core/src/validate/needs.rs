@@ -1,8 +1,11 @@
-//! What hooks, servers and agents need from the rest of the team, and whether its policy allows them.
+//! What hooks, servers, agents and workflows need from the rest of the team, and whether its policy allows them.
 
 use std::collections::BTreeSet;
 
-use teamai_schemas::{Agent, Body, CheckName, Hook, Kind, Resource, Server, Team};
+use teamai_schemas::workflow::{Action, Place, Prompt, Step};
+use teamai_schemas::{
+    Agent, Body, CheckName, Hook, Kind, RECALL, Resource, Server, Team, did_you_mean,
+};
 
 use super::{Finding, Level, hint, is_unread};
 use crate::desire::{filled, refusal, runs_a_team_script};
@@ -32,6 +35,9 @@ pub(crate) fn check(team: &Team, findings: &mut Vec<Finding>) {
             Body::Hook(hook) => needs.hook(resource, hook),
             Body::Server(server) => needs.server(resource, server),
             Body::Agent(agent) => needs.agent(resource, agent),
+            Body::Workflow(workflow) => {
+                workflow.all_steps().into_iter().for_each(|(_, step)| needs.step(step));
+            }
             _ => {}
         }
     }
@@ -60,6 +66,32 @@ impl<'a> Needs<'a> {
     ) {
         let message = format!("{} {fault}", resource.address);
         self.findings.push(Finding::new(level, check, &resource.source, message, help));
+    }
+
+    fn step(&mut self, step: &Step) {
+        let mut faults = Vec::new();
+        if let Place::Team(branch) = &step.place
+            && branch.expressions().is_empty()
+            && let Err(setback) = crate::Bench::check_branch(&branch.to_string())
+        {
+            faults.push((setback.error.to_string(), "name another branch".to_owned()));
+        }
+        if let Action::Prompt(Prompt { agent: Some(name), .. }) = &step.action {
+            let agents = self.of_kind(Kind::Agent).iter().map(|agent| agent.address.name());
+            let known =
+                Vec::from_iter(agents.chain(["teamai", "claude", "codex", "opencode", RECALL]));
+            if !known.contains(&name.as_str()) {
+                let near = did_you_mean(name, known).map(|near| format!("did you mean `{near}`?"));
+                let help = near.unwrap_or(
+                    "name one of the team's agents, or `claude`, `codex` or `opencode`".to_owned(),
+                );
+                faults.push((format!("there is no agent `{name}`"), help));
+            }
+        }
+        let finding = |(message, help): (String, String)| {
+            Finding::new(Level::Fail, CheckName::Workflows, &step.source, message, help)
+        };
+        self.findings.extend(faults.into_iter().map(finding));
     }
 
     fn hook(&mut self, resource: &Resource, hook: &Hook) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use teamai_core::{Error, Install, Machine};
-use teamai_schemas::workflow::DEFAULT_WORKFLOWS;
+use teamai_schemas::workflow::{DEFAULT_WORKFLOWS, Step};
 use teamai_schemas::{Workflow, did_you_mean, listed, read_workflow};
 
 /// In the order of their names.
@@ -157,6 +157,12 @@ impl Library {
 impl Runnable {
     pub fn workflow(&self) -> &Workflow {
         &self.main
+    }
+
+    /// Those of the workflow and of all that it starts.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        let all = [&self.main].into_iter().chain(self.others.values());
+        all.flat_map(Workflow::all_steps).map(|(_, step)| step)
     }
 
     /// One that a step names.

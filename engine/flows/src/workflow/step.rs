@@ -273,11 +273,14 @@ impl<'a> Attempt<'a> {
             return Ok(());
         }
         let (machine, network) = (self.frame.run.machine(), self.frame.host.network());
-        let name = &self.frame.workflow.name;
-        let Some(delivered) =
-            install.deliver_bench(machine, network, bench, name, &self.step.id)?
+        let names = [&*self.frame.workflow.name, &self.step.id];
+        let Some(delivered) = install
+            .deliver_bench(machine, network, bench, names, &|line| self.holds_secret(line))?
         else {
-            self.data.insert("reason".to_owned(), format!("{} has all of it", bench.base).into());
+            let left =
+                bench.continues().then(|| format!(", so {} is left as it was", bench.branch));
+            let reason = format!("nothing differs from {}{}", bench.base, left.unwrap_or_default());
+            self.data.insert("reason".to_owned(), reason.into());
             return Ok(());
         };
         self.propose(&PullRequest {
@@ -288,6 +291,10 @@ impl<'a> Attempt<'a> {
             title: &delivered.title,
             markdown: &teamai_plans::team_markdown(&delivered.plan),
         })
+    }
+
+    pub(super) fn holds_secret(&self, text: &str) -> bool {
+        self.frame.run.setup.mask(text) != text
     }
 
     /// For a branch that is on the remote.

@@ -61,8 +61,15 @@ impl Worktree {
                 "Push them, or start from a branch that is pushed.",
             ));
         }
-        let (branch, path) =
-            (format!("teamai/{}/{}", run.id, attempt.key), folder.to_string_lossy());
+        // An earlier attempt's branch stays as it is: the member may have added to it.
+        let first = format!("teamai/{}/{}", run.id, attempt.key);
+        let mut names = [first.clone()].into_iter().chain((2..).map(|at| format!("{first}+{at}")));
+        let tip = |name: &str| {
+            git(root, &["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")])
+        };
+        let branch =
+            names.find(|name| tip(name).ok().is_none_or(|tip| tip == head)).unwrap_or_default();
+        let path = folder.to_string_lossy();
         // An earlier attempt's is still registered if that was killed.
         let _ = git(root, &["worktree", "remove", "--force", &path]);
         git(root, &["worktree", "add", "--quiet", "-B", &branch, &path, &head]).map_err(failed)?;
@@ -72,6 +79,7 @@ impl Worktree {
             let Some(other) = attempt.scope["steps"][&need.id]["branch"].as_str() else { continue };
             if authored(folder, &["merge", "--quiet", "--ff", "--no-edit", other]).is_err() {
                 let _ = git(root, &["worktree", "remove", "--force", &path]);
+                let _ = git(root, &["branch", "-D", &branch]);
                 let message = format!("the work of `{}` cannot be merged with the rest", need.id);
                 return Err(Stop::failed(
                     "merge_conflict",
@@ -111,6 +119,27 @@ impl Worktree {
         Ok(tip.is_ok_and(|tip| tip != self.head))
     }
 
+    /// Looks at each commit, since a push sends also what a later one took out.
+    fn check_lines(&self, attempt: &Attempt<'_>) -> Result<(), Stop> {
+        let range = format!("{}..refs/heads/{}", self.head, self.branch);
+        let plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--text"];
+        let asked =
+            [&["log", "--format=", "--patch", "--unified=0"], &plain[..], &[&range]].concat();
+        let patch = git(attempt.frame.run.setup.root(), &asked).map_err(failed)?;
+        for file in patch.split("\n+++ ").skip(1) {
+            let (name, lines) = file.split_once('\n').unwrap_or_default();
+            let added = Vec::from_iter(lines.lines().filter_map(|line| line.strip_prefix('+')));
+            if attempt.holds_secret(&added.join("\n")) {
+                let message =
+                    format!("nothing was sent: this looks like a credential: {}", name.trim());
+                let help =
+                    format!("The work is on {}. If it is none, push that yourself.", self.branch);
+                return Err(Stop::failed("push_failed", message, &help));
+            }
+        }
+        Ok(())
+    }
+
     /// Into the branch that the checkout was on, if origin has it, and else into origin's default.
     pub(super) fn deliver(&self, attempt: &mut Attempt<'_>) -> Result<(), Stop> {
         let (frame, root) = (attempt.frame, attempt.frame.run.setup.root());
@@ -128,6 +157,7 @@ impl Worktree {
                 )
             })
         };
+        self.check_lines(attempt)?;
         let from = self.from.as_ref().map(|from| format!("refs/heads/{from}"));
         let listed = remote(&[
             "ls-remote",

@@ -51,6 +51,9 @@ pub(super) fn make(upstream: &Upstream, bench: &Bench, remote: &str) -> Result<(
     let check_out = || {
         let (repo, branch) = (Repository::open(folder)?, format!("refs/heads/{}", bench.branch));
         repo.remote("origin", remote)?;
+        // The member's own list is for their projects, and often has `env/` in it.
+        repo.config()?
+            .set_str("core.excludesFile", &git.join("info").join("none").to_string_lossy())?;
         repo.reference(&format!("refs/remotes/origin/{}", bench.base), upstream.head, true, "")?;
         repo.reference(&branch, Oid::from_str(&bench.start)?, true, "")?;
         repo.set_head(&branch)?;
@@ -75,7 +78,7 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The files that differ from `start`, stored in teamai's clone. What git ignores stays out.
+/// The files that differ from `start`, stored in teamai's clone. What the repo ignores stays out.
 pub(super) fn changes(upstream: &Upstream, bench: &Bench, start: Oid) -> Result<Files, Error> {
     let (mut files, mut outside) = (Files::new(), Vec::new());
     for path in touched(&bench.folder, start).map_err(|error| {

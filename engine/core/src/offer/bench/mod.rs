@@ -5,6 +5,7 @@
 
 mod folder;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use git2::Oid;
@@ -39,8 +40,6 @@ pub struct Bench {
 pub struct Delivered {
     pub title: String,
     pub plan: TeamPlan,
-    /// False if the branch had all of it.
-    pub pushed: bool,
 }
 
 /// An error, with a word for programs to tell it by.
@@ -66,13 +65,20 @@ fn unpushed(error: Error) -> Setback {
 }
 
 impl Bench {
+    /// Whether the remote had the branch when the clone was made.
+    pub fn continues(&self) -> bool {
+        self.tip.is_some()
+    }
+
     /// Refuses what can be refused without the remote.
     pub fn check_branch(branch: &str) -> Result<(), Setback> {
         let (code, why) = if !git2::Branch::name_is_valid(branch).unwrap_or(false) || branch == "@"
         {
             ("invalid_branch", "is not a name that git allows for a branch")
-        } else if DATA_BRANCHES.contains(&branch) {
-            ("workspace_base", "holds teamai's own data")
+        } else if branch.starts_with("refs/") {
+            ("invalid_branch", "would be mistaken for a full ref's name")
+        } else if branch.split('/').next().is_some_and(|top| DATA_BRANCHES.contains(&top)) {
+            ("workspace_base", "is where teamai keeps its own data")
         } else {
             return Ok(());
         };
@@ -123,18 +129,20 @@ impl Install {
     }
 
     /// Pushes the clone's changes, never by force. `None` if the default branch has all of it.
+    /// No new line may be one that `holds_secret`.
     pub fn deliver_bench(
         &self,
         machine: &Machine,
         network: Network,
         bench: &Bench,
-        workflow: &str,
-        step: &str,
+        [workflow, step]: [&str; 2],
+        holds_secret: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Delivered>, Setback> {
         let id = |text: &str| Oid::from_str(text).map_err(damaged);
         let (start, tip) = (id(&bench.start)?, bench.tip.as_deref().map(id).transpose()?);
         let upstream = Upstream { head: id(&bench.head)?, ..Upstream::of(self, machine)? };
         let mine: Files = folder::changes(&upstream, bench, start).map_err(unpushed)?;
+        upstream.check_lines(start, &mine, holds_secret).map_err(unpushed)?;
         let tree = upstream.tree_on(start, &mine).map_err(unpushed)?;
         if Some(tree) == upstream.tree_of(upstream.head) {
             return Ok(None);
@@ -152,26 +160,24 @@ impl Install {
         let is_there = now.is_some_and(|now| upstream.tree_of(now) == Some(tree));
         let is_idle = mine.is_empty() && now == tip;
         let pushed = !is_there && !is_idle;
+        let unsent = |why: &str| format!("nothing was pushed to {}: {why}", bench.branch);
+        if pushed && now != tip {
+            let help = "Resume the run: the step starts from the branch as it is.";
+            return Err(setback("push_failed", unsent("it changed while the step ran"), help));
+        }
         if pushed {
-            let publisher = upstream.publisher(self, machine, network);
-            let sent = match now == tip {
-                true => {
-                    publisher.push(&commit.to_string(), &format!("refs/heads/{}", bench.branch))
-                }
-                false => Err("it changed while the step ran".to_owned()),
-            };
-            sent.map_err(|why| {
-                let message = format!("nothing was pushed to {}: {why}", bench.branch);
-                setback(
-                    "push_failed",
-                    message,
-                    "Resume the run: the step starts from the branch as it is.",
-                )
-            })?;
+            let (publisher, full) = (
+                upstream.publisher(self, machine, network),
+                format!("refs/heads/{}", bench.branch),
+            );
+            let help = "The work is kept. Mend that, then resume the run.";
+            publisher
+                .push(&commit.to_string(), &full)
+                .map_err(|why| setback("remote_failed", unsent(&why), help))?;
         }
         (plan.base.name, plan.head.name) = (Some(bench.base.clone()), Some(bench.branch.clone()));
         plan.head.commit = now.filter(|_| !pushed).or(Some(commit)).map(|id| id.to_string());
-        Ok(Some(Delivered { title, plan, pushed }))
+        Ok(Some(Delivered { title, plan }))
     }
 
     fn unreached(&self, why: &str) -> Setback {
@@ -187,6 +193,30 @@ impl Install {
 impl Upstream {
     fn tree_of(&self, commit: Oid) -> Option<Oid> {
         self.repo.find_commit(commit).ok().map(|commit| commit.tree_id())
+    }
+
+    /// A step has the member's secrets in its environment, and most of those have no shape to be
+    /// known by.
+    fn check_lines(
+        &self,
+        start: Oid,
+        files: &Files,
+        holds_secret: &dyn Fn(&str) -> bool,
+    ) -> Result<(), Error> {
+        let text = |file: Option<_>| {
+            let bytes = file.map(|file| self.bytes(file)).transpose()?.unwrap_or_default();
+            Ok::<_, Error>(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        for (path, file) in files {
+            let (old, new) = (text(self.file(start, path))?, text(*file)?);
+            let known: HashSet<&str> = old.lines().collect();
+            if let Some(at) =
+                new.lines().position(|line| !known.contains(line) && holds_secret(line))
+            {
+                return Err(checks::leak(&format!("{path}:{}", at + 1)));
+            }
+        }
+        Ok(())
     }
 
     /// The paths at which a tree is not the default branch's.
