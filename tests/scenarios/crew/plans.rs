@@ -122,6 +122,21 @@ fn a_dry_run_shows_the_plan_and_saves_one_that_runs() {
 }
 
 #[test]
+fn a_slip_costs_no_model_call_and_no_file() {
+    let shop = Shop::solo("", "");
+    shop.crew(&["../plan.yaml"]).exits(1).says("`teamai crew --plan ../plan.yaml` runs a plan");
+    shop.crew(&["ls"]).exits(1).says("`ls` is no command");
+    shop.crew(&["Add tags", "--dry-run", "--out", "../plan.yaml"]).exits(1).says("exists");
+    assert_eq!((shop.cast.count(), shop.member.read("~/plan.yaml")), (0, super::solo("", "")));
+
+    shop.run(&[]).ok();
+    for flag in ["--plan-approval", "--delegate", "--json-stream", "--root=."] {
+        shop.crew(&[flag, "resume", &shop.id()]).exits(1).says("stands before a command");
+    }
+    shop.crew(&["mode", &shop.id(), "api", "plan"]).ok().omits("resume");
+}
+
+#[test]
 fn a_task_with_no_owner_is_claimed_once() {
     let tasks: String = (0..12).map(|at| format!("  - {{id: t{at}, prompt: Look}}\n")).collect();
     let names = "teammates: [{name: a, role: r}, {name: b, role: r}, {name: 李, role: r}]";

@@ -17,7 +17,7 @@ use crate::ui::{BOLD, DIM, GREEN, RED, Ui, YELLOW, inert};
 /// In characters, of a result or a reason in one line.
 const GIST: usize = 200;
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Showing {
     /// Also print each tool call on stderr

@@ -39,7 +39,7 @@ fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Out
 
 /// For a change that only a running crew acts on.
 fn way_on(stored: &Stored) -> String {
-    if stored.is_live() {
+    if stored.is_live() || stored.overview().status == Status::Completed {
         String::new()
     } else {
         format!(" `teamai crew resume {}` goes on.", stored.id())

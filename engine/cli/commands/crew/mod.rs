@@ -121,10 +121,17 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         let message = format!("`{name}` is a teammate, and may not start or steer a crew");
         return Err(Error::refused(message, "Send the lead or the user a message instead."));
     }
-    let has_own =
-        args.task.is_some() || args.plan.is_some() || args.flags.options() != Default::default();
+    let has_own = args.task.is_some()
+        || args.plan.is_some()
+        || args.out.is_some()
+        || args.roles.is_some()
+        || args.plan_approval
+        || args.delegate
+        || args.root.is_given()
+        || args.flags.options() != Default::default()
+        || args.showing != Default::default();
     if args.command.is_some() && has_own {
-        // Otherwise a limit that stands before `resume` would silently not hold.
+        // Otherwise a limit or --plan-approval that stands before `resume` would silently not hold.
         let help = "Put flags after the command, and a task in quotes.";
         return Err(Error::failed("a task or a flag stands before a command of `crew`", help));
     }

@@ -1,13 +1,13 @@
 //! From a task or a file to a plan, and from a plan to a crew that runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use teamai_agent::{Setup, Status};
 use teamai_core::{Error, Machine};
 use teamai_flows::crew::design::{advice, design, estimate};
 use teamai_flows::crew::{Crew, Orders, Plan, Roster, Stored, masked};
-use teamai_schemas::did_you_mean;
+use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
 use super::{Args, Context, given, show};
@@ -20,6 +20,14 @@ const REFUSED: Exit = Exit::Code(2);
 pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
     if args.out.is_some() && !context.dry_run {
         return Err(Error::failed("--out saves a plan that is not run", "Add --dry-run."));
+    }
+    // It may be a plan that has been edited. Better to say so before the lead is paid.
+    let is_taken = |file: &&PathBuf| {
+        context.machine.cwd.join(file).metadata().is_ok_and(|it| it.is_dir() || it.len() > 0)
+    };
+    if let Some(file) = args.out.as_ref().filter(is_taken) {
+        let message = format!("{} exists, and --out does not overwrite it", file.display());
+        return Err(Error::failed(message, "Name another file, or remove that one."));
     }
     let (setup, mut orders) = (args.root.load(context.machine)?, Orders::default());
     (orders.options, orders.is_led) = (args.flags.options(), args.plan.is_none());
@@ -68,9 +76,17 @@ fn designed(
         return Err(Error::failed("there is no task", help));
     }
     // A slip of the finger must not cost a crew.
-    if let Some(near) = did_you_mean(task, COMMANDS).filter(|_| !task.contains(char::is_whitespace))
-    {
-        let help = format!("Did you mean `teamai crew {near}`? A task takes more than one word.");
+    if context.machine.cwd.join(task).is_file() {
+        let help = format!(
+            "`teamai crew --plan {task}` runs a plan, and `teamai crew - < {task}` reads a task."
+        );
+        return Err(Error::failed(format!("`{task}` is a file, not a task"), help));
+    } else if task.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+        let help = match did_you_mean(task, COMMANDS) {
+            Some(near) => format!("Did you mean `teamai crew {near}`?"),
+            None => format!("The commands are {}.", listed(COMMANDS)),
+        };
+        let help = help + " A task takes more than one word.";
         return Err(Error::failed(format!("`{task}` is no command of `crew`"), help));
     }
     ui.info("The lead is looking around, to plan the work.");
