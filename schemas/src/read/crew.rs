@@ -183,6 +183,14 @@ fn glob(
         if is_whole && parts.last() != Some(&"**") {
             parts.push("**");
         }
+        // In a folder that exists, such as Next.js's `app/[id]`, brackets are no wildcard.
+        let spelled = |(at, part): (usize, &&str)| match part.contains('[')
+            && is_folder(&parts[..=at].join("/"))
+        {
+            true => part.replace('[', "\\[").replace(']', "\\]"),
+            false => (*part).to_owned(),
+        };
+        let parts: Vec<String> = parts.iter().enumerate().map(spelled).collect();
         match Teammate::glob(&parts.join("/")) {
             Ok(glob) => return Some(glob.glob().to_owned()),
             Err(error) => (format!("is no glob: {}", error.kind()), "write it as in `api/**/*.rs`"),

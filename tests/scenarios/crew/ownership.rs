@@ -80,6 +80,37 @@ fn a_command_writes_only_what_is_owned_under_bubblewrap() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_owner_of_everything_cannot_write_git_with_a_command() {
+    let shop = Shop::new(
+        "teammates: [{name: api, role: r, mode: auto, owns: ['**']}]
+tasks: [{id: routes, prompt: p}]",
+    );
+    shop.commit(&[("api/a", "old\n")]);
+    shop.cast.part("routes", ["echo x | tee api/a api/b README.md", "git add --all"].map(bash));
+    shop.run(&[]).ok();
+    assert_eq!(shop.member.git(&["status", "--short"]), " M README.md\n M api/a\n?? api/b");
+}
+
+#[test]
+fn brackets_in_a_folder_that_exists_are_no_wildcard() {
+    let plan = solo("mode: acceptEdits", "").replace("'api/**'", "'app/[id]', 'app/[...all]/*.ts'");
+    let shop = Shop::new(&plan.replace("web/**", "app/i/**"));
+    shop.commit(&[("app/[id]/a", ""), ("app/[...all]/a", "")]);
+    shop.cast.part("routes", ["app/[id]/b", "app/[...all]/b.ts"].map(|it| write(it, "x")));
+    shop.run(&["--dry-run", "--out", "../saved.yaml"]).ok();
+    shop.crew(&["--plan", "../saved.yaml"]).ok().omits("refused");
+    assert!(shop.member.has("app/[id]/b") && shop.member.has("app/[...all]/b.ts"));
+}
+
+#[test]
+fn a_bare_name_that_does_not_exist_gets_a_warning() {
+    let shop = Shop::new(&solo("", "").replace("'api/**'", "api, new.md, README.md, lib/"));
+    let said = shop.run(&["--dry-run"]).ok();
+    said.says("For a folder, write `api/`.").omits("`new.md`").omits("`lib");
+}
+
+#[test]
 fn where_no_sandbox_holds_a_command_it_runs_in_a_worktree_or_not_at_all() {
     let stray = || bash("mkdir -p api web; touch api/a web/a");
     let policy = [(POLICY, "agent: {unsandboxed: true}\n")];

@@ -74,8 +74,10 @@ impl Fence {
             }
         }
         let (mut open, mut grants, mut visits) = (VecDeque::from([PathBuf::new()]), Vec::new(), 0);
+        // Landlock cannot close a part of a folder that it opens.
+        let is_guarded = [".git", ".teamai"].iter().any(|name| root.join(name).exists());
         while let Some(folder) = open.pop_front().filter(|_| visits < MOST_VISITS) {
-            if self.holds_all_under(&folder) {
+            if self.holds_all_under(&folder) && !(is_guarded && folder == Path::new("")) {
                 grants.push(root.iter().chain(&folder).collect());
                 continue;
             }

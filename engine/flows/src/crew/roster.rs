@@ -1,6 +1,7 @@
 //! A plan's teammates as they would work on this machine, under this team's policy.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -216,6 +217,17 @@ impl Roster {
             is_isolated: teammate.isolation.is_some(),
         };
         self.place(setup, teammate, &mut member);
+        // A folder that is yet to be made would otherwise have each write refused.
+        let may_be_folder = |glob: &&String| {
+            let is_bare =
+                Path::new(glob).extension().is_none() && !glob.contains(['*', '?', '[', '{']);
+            is_bare
+                && !setup.root().join(glob).exists()
+                && !teammate.owns.contains(&format!("{glob}/**"))
+        };
+        self.warnings.extend(teammate.owns.iter().filter(may_be_folder).map(|glob| {
+            format!("`{name}` owns `{glob}` as one new file. For a folder, write `{glob}/`.")
+        }));
         member
     }
 
