@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod cast;
+mod copies;
 mod lead;
 mod ownership;
 mod plans;

@@ -143,7 +143,7 @@ fn uncommitted_work_that_a_teammate_overwrites_can_be_had_back() {
         assert_eq!(shop.member.git(&["show", &format!("{backup}:{path}")]), "mine");
     }
     assert_eq!(
-        shop.member.read(&format!("~/.teamai/crews/{}/before/api/my.local", shop.id())),
+        shop.member.read(&format!("~/.teamai/crews/{}/before/1/api/my.local", shop.id())),
         "mine\n"
     );
 }

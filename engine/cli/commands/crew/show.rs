@@ -155,6 +155,12 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
         let (name, mail) = (&teammate.name, counted(teammate.unread, "message"));
         ui.info(format!("{name} had no turn left in which to read {mail}."));
     }
+    if let Some(folder) = &overview.copies {
+        ui.info(format!(
+            "Uncommitted versions of files that it changed are in {}.",
+            ui.path(folder)
+        ));
+    }
     for request in &overview.approvals {
         let (who, what) = (&request.teammate, &request.subject);
         ui.warn(format!("The {what} of {who} waits for approval, since {}:", request.reason));

@@ -1,6 +1,7 @@
 //! The member's checkout, and the worktrees made from it. Their index, branches, stash and `HEAD`
 //! are never touched: work goes through other indexes, and is kept under `refs/teamai/`.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -128,6 +129,32 @@ impl Checkout {
         }
         let parent = parent.map_or(Vec::new(), |parent| vec!["-p", parent]);
         text(git, &[&["commit-tree", "--no-gpg-sign", "-m", subject, tree], &parent[..]].concat())
+    }
+
+    /// The files among or under `places` that are as the index has them. None if git cannot say.
+    pub(super) fn unchanged(&self, places: &[PathBuf]) -> HashSet<PathBuf> {
+        let places = places.iter().filter_map(|it| it.to_str());
+        let asked = ["ls-files", "-z", "-v", "--cached", "--modified", "--"].into_iter();
+        let git = Git::in_folder(&self.top).env("GIT_LITERAL_PATHSPECS", "1");
+        let listed = run(git, &asked.chain(places).collect::<Vec<_>>()).unwrap_or_default();
+        // Git does not look at a file that is marked skip-worktree or assume-unchanged: not `H`.
+        let tagged = |tag: &[u8]| -> HashSet<PathBuf> {
+            let names = listed.split(|byte| *byte == 0).filter_map(|it| it.strip_prefix(tag));
+            names.filter_map(|name| Some(self.top.join(str::from_utf8(name).ok()?))).collect()
+        };
+        &tagged(b"H ") - &tagged(b"C ")
+    }
+
+    /// The changed, untracked and ignored files under the crew's root, but no ignored folder.
+    pub(super) fn uncommitted(&self) -> Result<Vec<PathBuf>, Error> {
+        let root = self.top.join(&self.prefix);
+        let list = |more: &[&str]| {
+            let asked = ["ls-files", "-z", "--others", "--exclude-standard"];
+            run(Git::in_folder(&root), &[&asked, more].concat())
+        };
+        let listed = [list(&["--modified"])?, list(&["--ignored", "--directory"])?].concat();
+        let names = listed.split(|byte| *byte == 0).filter_map(|it| str::from_utf8(it).ok());
+        Ok(names.map(|name| root.join(name)).filter(|it| it.is_file()).collect())
     }
 
     pub(super) fn have_same_files(&self, one: &str, other: &str) -> bool {

@@ -10,6 +10,7 @@ use teamai_agent::{Cancel, Options, Setup, Spent, Status};
 use teamai_core::Error;
 use teamai_schemas::Needs;
 
+use super::copies::Copies;
 use super::fence::Fence;
 use super::overlap::witness;
 use super::progress::{NOTE, Progress};
@@ -49,6 +50,7 @@ pub(super) struct Desk {
     pub(super) stored: Stored,
     pub(super) journal: Journal,
     pub(super) purse: Purse,
+    pub(super) copies: Copies,
     pub(super) owners: Vec<(String, Fence)>,
 }
 
@@ -132,7 +134,9 @@ impl<'a> Crew<'a> {
         let claims = Mutex::new(roster.members.iter().map(|it| holds(&it.name)).collect());
         let spent = noted(&journal.standing(CREW), "spent").unwrap_or(orders.spent);
         let owners = roster.members.iter().map(|it| (it.name.clone(), it.fence.clone())).collect();
-        let desk = Desk { stored, journal, purse: Purse::new(roster.budget, spent), owners };
+        let copies = Copies::new(&stored, roster.checkout.clone());
+        let desk =
+            Desk { stored, journal, purse: Purse::new(roster.budget, spent), copies, owners };
         let shift = Shift {
             setup,
             desk: Arc::new(desk),
@@ -346,6 +350,7 @@ impl Shift<'_> {
                 self.record(journal.note(&key, "worktree", Value::Null));
             }
         }
+        self.desk.copies.prune();
         let (status, reason) = match &ending {
             Ok(Status::BudgetExceeded) => (Status::BudgetExceeded, self.desk.purse.over()),
             Ok(status) => (*status, None),

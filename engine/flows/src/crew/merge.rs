@@ -8,6 +8,7 @@ use teamai_core::Error;
 use tempfile::TempPath;
 
 use super::checkout::{Checkout, Worktree};
+use super::copies::Copies;
 use super::fence::Fence;
 use super::store::staged;
 
@@ -117,7 +118,12 @@ impl Draft {
 
     /// Gives the files that changed. If one conflicts with the member's edits, none is written.
     /// Doing it twice is as doing it once, so a merge that was killed can be finished.
-    pub(super) fn merge(&self, fence: &Fence, tree: &str) -> Result<Vec<String>, Error> {
+    pub(super) fn merge(
+        &self,
+        fence: &Fence,
+        tree: &str,
+        copies: &Copies,
+    ) -> Result<Vec<String>, Error> {
         self.worktree.reset(tree)?;
         let (top, mut changes) = (&self.checkout.top, self.changes(tree)?);
         changes.retain(|it| self.may_merge(fence, it));
@@ -141,6 +147,12 @@ impl Draft {
                 message,
                 "Resume the crew to redo the task on your version.",
             ));
+        }
+        // The task may have started from edits that are newer than the crew's backup.
+        let files = changes.iter().map(|it| top.join(it.name())).filter(|it| it.is_file());
+        if let Some((_, why)) = copies.keep(&files.collect::<Vec<_>>()).pop() {
+            let help = "Mend that, or add the file to git, then resume.";
+            return Err(Error::failed(format!("nothing is merged, since {why}"), help));
         }
         for (change, content) in writes {
             let path = top.join(change.name());

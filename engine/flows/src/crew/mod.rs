@@ -7,6 +7,7 @@
 mod brief;
 mod check;
 mod checkout;
+mod copies;
 pub mod design;
 mod engine;
 mod fence;

@@ -52,6 +52,8 @@ pub struct Overview {
     pub summary: Option<String>,
     /// The refs that hold the uncommitted work as it was at each start.
     pub backups: Vec<String>,
+    /// The folder with earlier versions of changed files that git lacks, if there are any.
+    pub copies: Option<PathBuf>,
     pub budget: Budget,
     pub spent: Spent,
 }
@@ -173,6 +175,7 @@ impl Stored {
             messages: self.letters(0).0,
             summary: noted(crew, "summary"),
             backups: noted(crew, "backups").unwrap_or_default(),
+            copies: Some(self.copies_folder()).filter(|it| it.is_dir()),
             budget: noted(crew, "budget").unwrap_or_default(),
             spent: noted(crew, "spent").unwrap_or(header.orders.spent),
         }

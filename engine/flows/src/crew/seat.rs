@@ -1,6 +1,5 @@
 //! One agent's place in a crew, for one prompt: what it may write, its mail and the crew's tools.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -16,13 +15,10 @@ use super::fence::{self, Fence};
 use super::mail::{LEAD, mark_read, render};
 use super::memory::Notes;
 use super::merge::Draft;
-use super::store::staged;
-use super::{Decision, brief, locked};
+use super::{Decision, brief, clipped, locked};
 
 /// In seconds.
 const LONGEST_WAIT: u64 = 300;
-/// The file tools change nothing larger.
-const LARGEST_COPY: u64 = 16 << 20;
 
 pub(super) const REVIEW: &str = "ReviewPlan";
 pub(super) const RETRY: &str = "RetryTask";
@@ -47,6 +43,10 @@ pub(super) struct Seat {
     pub(super) refused: Mutex<Vec<String>>,
     /// The stand-ins for the command that is running.
     made: Mutex<Vec<PathBuf>>,
+    /// Why that command may not write some of its teammate's files.
+    withheld: Mutex<Vec<String>>,
+    /// For the member.
+    pub(super) warnings: Mutex<Vec<String>>,
 }
 
 impl Seat {
@@ -66,6 +66,8 @@ impl Seat {
             verdict: Mutex::default(),
             refused: Mutex::default(),
             made: Mutex::default(),
+            withheld: Mutex::default(),
+            warnings: Mutex::default(),
         }
     }
 
@@ -88,16 +90,6 @@ impl Seat {
                  answer what it needs."
             )),
         }
-    }
-
-    /// Git does not have every file, and the member may have edited this one since the start.
-    fn keep_copy(&self, file: &Path, path: &Path) -> std::io::Result<()> {
-        let copy = self.desk.stored.folder.join("before").join(path);
-        let is_due = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_COPY);
-        if is_due && !copy.exists() {
-            staged(&copy, &fs::read(file)?)?.persist(&copy)?;
-        }
-        Ok(())
     }
 
     fn send(&self, input: &Value) -> Result<String, Error> {
@@ -148,8 +140,11 @@ impl Ties for Seat {
             locked(&self.refused).push(path.to_string_lossy().into_owned());
             return Err(refusal);
         }
-        let kept = if self.draft.is_none() { self.keep_copy(file, path) } else { Ok(()) };
-        kept.map_err(|error| format!("Cannot keep a copy of {} first: {error}.", path.display()))
+        if self.draft.is_some() || file.is_dir() {
+            return Ok(());
+        }
+        let unkept = self.desk.copies.keep(&[file.to_owned()]).pop();
+        unkept.map_or(Ok(()), |(_, why)| Err(format!("It is not changed, since {why}.")))
     }
 
     fn fences_commands(&self) -> bool {
@@ -158,11 +153,25 @@ impl Ties for Seat {
 
     fn before_command(&self) -> Vec<PathBuf> {
         let reach = |fence: &Fence| fence.reach(self.desk.stored.root(), &mut locked(&self.made));
-        self.fence.as_ref().map(reach).unwrap_or_default()
+        let mut places = self.fence.as_ref().map(reach).unwrap_or_default();
+        for (place, why) in self.desk.copies.keep(&places) {
+            places.retain(|it| *it != place);
+            locked(&self.warnings).push(format!(
+                "The commands of `{}` may not write all that it owns, since {why}. List such files \
+                 under its `excludes`, or give it `isolation: worktree`.",
+                self.name
+            ));
+            locked(&self.withheld).push(format!("[read-only for commands, since {why}]"));
+        }
+        places
     }
 
     fn after_command(&self) -> Option<String> {
         fence::clear(std::mem::take(&mut locked(&self.made)));
+        let Some(draft) = &self.draft else {
+            let withheld = std::mem::take(&mut *locked(&self.withheld));
+            return (!withheld.is_empty()).then(|| clipped(&withheld.join("\n"), 2_000));
+        };
         let mut note = None;
         let refuse = |_: &str, files: Vec<String>| {
             note = Some(format!("[undone, since you do not own it: {}]", listed(&files)));
@@ -170,7 +179,7 @@ impl Ties for Seat {
             Ok(())
         };
         // If git fails here, it is tried again before the merge.
-        self.draft.as_ref()?.sift(self.fence.as_ref()?, refuse).ok().and(note)
+        draft.sift(self.fence.as_ref()?, refuse).ok().and(note)
     }
 
     fn mail(&self, deliver: &mut dyn FnMut(&str) -> bool) {

@@ -6,7 +6,7 @@
 //! | `steps.jsonl` | The task list: claims, progress and results. Only the driver writes it |
 //! | `mail.jsonl` | The mailbox |
 //! | `decisions/`, `modes/`, `stop` | What other processes ask of the driver |
-//! | `before/` | Each file as it was before a file tool first changed it in place |
+//! | `before/` | The versions of the member's files that were changed, and that git lacks |
 
 use std::fs;
 use std::io::{self, Write};

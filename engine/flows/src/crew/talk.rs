@@ -106,6 +106,7 @@ impl Observer for Relay<'_> {
                 talk.seat.cancel.set(true);
             }
         }
+        locked(&talk.seat.warnings).drain(..).for_each(|text| talk.shift.warn(&text));
         let task = Some(talk.task).filter(|task| !task.is_empty());
         talk.shift.emit("agent", json!({"teammate": talk.seat.name, "task": task, "event": event}));
     }

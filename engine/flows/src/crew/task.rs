@@ -371,16 +371,21 @@ impl<'a> Task<'a> {
         };
         let root = draft.as_ref().map_or_else(|| shift.setup.root().to_owned(), Draft::root);
         let (setup, shown) = (shift.setup.moved_to(root)?, masked(shift.setup, command));
-        let run = |is_approved| match shift.orders.is_led {
-            true => check::designed(&setup, command, shift.roster.mode, is_approved, self.cancel()),
-            false => check::written(&setup, command, self.cancel()),
+        let run = |is_approved| -> Result<Checked, Error> {
+            if !shift.orders.is_led {
+                return Ok(check::written(&setup, command, self.cancel()));
+            }
+            let unkept = if draft.is_none() { shift.desk.copies.keep_all()? } else { None };
+            Ok(unkept.map(Checked::Refused).unwrap_or_else(|| {
+                check::designed(&setup, command, shift.roster.mode, is_approved, self.cancel())
+            }))
         };
         self.emit("check_started", json!({"command": shown}));
-        let mut checked = run(false);
+        let mut checked = run(false)?;
         if let Checked::Asks(why) = &checked {
             match self.ask(Request::new(&self.member.name, &self.task.id, "check", why, &shown))? {
                 None => return Ok(Next::Wait),
-                Some(decision) if decision.approved => checked = run(true),
+                Some(decision) if decision.approved => checked = run(true)?,
                 Some(_) => checked = Checked::Refused("it was denied".to_owned()),
             }
         }
@@ -405,7 +410,7 @@ impl<'a> Task<'a> {
     fn merge(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
         if let Some((draft, tree)) = draft.zip(progress.tree.as_ref()) {
             let _alone = locked(&self.shift.files);
-            let files = draft.merge(&self.member.fence, tree)?;
+            let files = draft.merge(&self.member.fence, tree, &self.shift.desk.copies)?;
             self.update(|it| it.files = files)?;
         }
         Ok(Next::Done)
