@@ -27,6 +27,25 @@ fn a_torn_transcript_goes_as_far_as_it_is_whole() {
 }
 
 #[test]
+fn a_reminder_is_left_out_wherever_it_is() {
+    let (_team, ana) = joined("");
+    let reminder = "<system-reminder>\nMy memories\n</system-reminder>";
+    let result = |content| json!({"type": "tool_result", "tool_use_id": "c", "content": content});
+    Chat::unseen(&ana, "s1", &format!("First\n{reminder}")).add(
+        "user",
+        json!([
+            result(json!(format!("one\n\n{reminder}\ntwo{reminder}"))),
+            result(json!([{"type": "text", "text": "three"}, {"type": "text", "text": reminder}])),
+            result(json!("a `<system-reminder>` tag\n<system-reminder>My mem")),
+        ]),
+    );
+    assert_eq!(
+        shown(&ana),
+        "[User] First\n[Agent] Done.\n[Result] one\ntwo\n[Result] three\n[Result] a `<system-reminder>` tag"
+    );
+}
+
+#[test]
 fn claudes_own_context_and_subagents_are_left_out() {
     let (_team, ana) = joined("");
     let chat = Chat::unseen(&ana, "s1", "First");

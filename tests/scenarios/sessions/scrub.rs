@@ -83,3 +83,23 @@ fn unreadable_secrets_stop_a_publish() {
     push(&ana, &["-y"]).exits(1).says("machine.json").omits("half");
     assert!(files(&team).is_empty());
 }
+
+#[test]
+fn a_secret_of_the_sessions_environment_goes_in_any_spelling() {
+    let (team, ana) = joined("");
+    let job = unattended(&ana).with("JOB_SECRET", "tr0ub/4dor &\"3");
+    let spellings = [
+        "dHIwdWIvNGRvciAmIjM=",
+        "x/dTp0cjB1Yi80ZG9yICYiMwo=",
+        "?a=tr0ub%2F4dor%20%26%223",
+        r#"["tr0ub/4dor &\"3"]"#,
+    ];
+    for (number, text) in spellings.iter().enumerate() {
+        Chat::new(&job, &format!("s{number}"), text);
+    }
+    drain(&ana).ok();
+    let sessions = Vec::from_iter(files(&team).into_iter().filter(|it| it.ends_with(".jsonl")));
+    assert_eq!(sessions.len(), spellings.len());
+    assert!(sessions.iter().all(|path| file(&team, path).contains("<REDACTED:JOB_SECRET>")));
+    assert_absent(&team, &["tr0ub", "dWIvNGRv", "Yi80ZG9y"]);
+}

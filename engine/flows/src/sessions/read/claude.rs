@@ -10,6 +10,8 @@ use teamai_core::Machine;
 use super::{Entry, files, home, items, joined_text, jsonl_stem, lines};
 use crate::sessions::message::{Block, Role, Transcript};
 
+const REMINDER: &str = "<system-reminder>";
+
 pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
     let found = files(&home(machine, "CLAUDE_CONFIG_DIR", ".claude").join("projects"), 1);
     let entry = |file: &PathBuf| {
@@ -62,9 +64,24 @@ fn add(transcript: &mut Transcript, line: &Value) {
     transcript.push(role, blocks.collect(), time, &line["message"]["model"]);
 }
 
-/// A reminder holds the member's own instruction files and memories.
 fn said(text: &str) -> Option<Block> {
-    Block::text(text).filter(|_| !text.trim_start().starts_with("<system-reminder>"))
+    Block::text(&without_reminders(text)).filter(|_| !text.trim_start().starts_with(REMINDER))
+}
+
+/// A reminder holds the member's own instruction files and memories.
+fn without_reminders(text: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some((before, inside)) = rest.split_once(REMINDER) {
+        let Some((_, after)) = inside.split_once("</system-reminder>") else {
+            // One that was cut off starts a line, unlike a mention of the tag.
+            rest = rest.split_once(&format!("\n{REMINDER}")).map_or(rest, |(it, _)| it);
+            rest = if before.is_empty() { "" } else { rest };
+            break;
+        };
+        kept += before.trim_end_matches('\n');
+        rest = after;
+    }
+    kept + rest
 }
 
 fn block(block: &Value) -> Option<Block> {
@@ -75,7 +92,7 @@ fn block(block: &Value) -> Option<Block> {
             Some(Block::call(&block["id"], &block["name"], block["input"].clone()))
         }
         "tool_result" => {
-            let content = joined_text(&block["content"]);
+            let content = without_reminders(&joined_text(&block["content"]));
             Some(Block::result(&block["tool_use_id"], content, block["is_error"] == true))
         }
         "image" | "document" => Some(Block::image(&block["source"]["media_type"])),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD_NO_PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use teamai_core::{Error, Install, Machine, Secrets, Values, names_a_secret};
 use teamai_schemas::{Body, Team};
 
@@ -103,6 +103,34 @@ fn in_base64(value: &str) -> impl Iterator<Item = String> {
         let encoded = STANDARD_NO_PAD.encode([&[0; 2][..before], value.as_bytes()].concat());
         encoded[(before * 8).div_ceil(6)..(before + value.len()) * 8 / 6].to_owned()
     })
+}
+
+/// `text`, and then what it would be if it were in one of the spellings of [`Known::add`].
+pub(super) fn with_decodings(text: &str) -> String {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        NO_PAD.with_decode_allow_trailing_bits(true),
+    );
+    let mut all = text.as_bytes().to_vec();
+    if text.contains('%') {
+        all.extend(percent_decode_str(text));
+    }
+    if text.contains('\\') {
+        let escapes = [("\\\"", "\""), ("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t")];
+        let plain = |piece: &str| {
+            escapes.iter().fold(piece.to_owned(), |piece, (from, to)| piece.replace(from, to))
+        };
+        all.extend(Vec::from_iter(text.split("\\\\").map(plain)).join("\\").bytes());
+    }
+    let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
+    for run in runs.filter(|run| run.len() * 6 >= SHORTEST * 8) {
+        // Letters before it may be no part of the encoding, and one left over holds no byte.
+        for rest in (0..4).map(|skipped| &run[skipped..]) {
+            let whole = &rest[..rest.len() - usize::from(rest.len() % 4 == 1)];
+            all.extend(BASE64.decode(whole).unwrap_or_default());
+        }
+    }
+    String::from_utf8_lossy(&all).into_owned()
 }
 
 /// A stored key may be any text.

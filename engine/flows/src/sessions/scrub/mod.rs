@@ -1,9 +1,10 @@
 //! Takes secrets and local paths out of everything that leaves the machine.
 //!
-//! A secret is found by its value, which `known` gathers, or by its `shapes`. One that a shape gave
-//! away is then masked wherever else the session has it.
+//! A secret is found by its value, which `known` gathers, by its `shapes`, or by how it is `named`.
+//! One that a shape or a name gave away is then masked wherever else the session has it.
 
 mod known;
+mod named;
 mod paths;
 mod shapes;
 
@@ -43,26 +44,32 @@ impl<'a> Scrubber<'a> {
             for (range, label) in shapes::find(&text) {
                 known.add_found(label, &text[range]);
             }
+            if traces.is_empty() {
+                return;
+            }
+            // A trace is of the plain value. Once that is known, so are its other spellings.
+            let text = known::with_decodings(&text);
             for trace in traces {
                 let found = trace.find(&text, salt).into_iter().find_map(|range| text.get(range));
                 found.into_iter().for_each(|value| known.add(&trace.name, value));
             }
         };
-        let mut named = Vec::new();
+        transcript.title.as_deref().into_iter().for_each(&mut learn);
+        let mut fields = Vec::new();
         for block in transcript.blocks() {
             match block {
                 Block::ToolCall { arguments, .. } => {
                     each_text(&mut arguments.clone(), "", &mut |text, name| {
                         learn(text);
-                        named.extend(
-                            shapes::label_of_field(name, text).map(|label| (label, text.clone())),
+                        fields.extend(
+                            named::label_of_field(name, text).map(|label| (label, text.clone())),
                         );
                     })
                 }
                 other => other.body().into_iter().for_each(&mut learn),
             }
         }
-        named.iter().for_each(|(label, value)| known.add_found(label, value));
+        fields.iter().for_each(|(label, value)| known.add_found(label, value));
         let (values, labels): (Vec<String>, Vec<String>) = known.into_values().into_iter().unzip();
         let values = AhoCorasick::new(values).map_err(|error| {
             Error::failed(format!("cannot scrub the session: {error}"), "Leave this session out.")
@@ -111,7 +118,7 @@ impl<'a> Scrubber<'a> {
             let clean = self.text(text);
             let is_masked =
                 clean.starts_with("<REDACTED:") && clean.find('>') == Some(clean.len() - 1);
-            *text = match shapes::label_of_field(name, text).filter(|_| !is_masked) {
+            *text = match named::label_of_field(name, text).filter(|_| !is_masked) {
                 Some(label) => {
                     *self.masked.entry(label.to_owned()).or_default() += 1;
                     format!("<REDACTED:{label}>")
@@ -168,8 +175,11 @@ pub(super) fn each_text(value: &mut Value, name: &str, change: &mut dyn FnMut(&m
             }
         }
         Value::Object(fields) => {
+            // As in `{"name": "DB_PASSWORD", "value": "…"}`.
+            let paired = fields.get("name").and_then(Value::as_str).map(str::to_owned);
             for (mut key, mut field) in std::mem::take(fields) {
-                each_text(&mut field, &key, change);
+                let name = paired.as_ref().filter(|_| key == "value").unwrap_or(&key);
+                each_text(&mut field, name, change);
                 change(&mut key, "");
                 fields.insert(key, field);
             }

@@ -5,16 +5,14 @@
 
 use std::ops::Range;
 
-use teamai_core::names_a_secret;
 use teamai_schemas::credentials_in;
 
-type Found = (Range<usize>, &'static str);
+use super::named::{assignments, elements};
+
+pub(super) type Found = (Range<usize>, &'static str);
 
 /// In bytes. How far a value is followed, which keeps a scan linear.
 const LONGEST: usize = 4096;
-/// How a name ends that is about a secret and holds none.
-const HARMLESS_ENDS: &[&str] =
-    &["_FILE", "_PATH", "_DIR", "_NAME", "_URL", "_ID", "_TYPE", "_TOKENS", "_LIMIT", "_VAR"];
 
 pub(super) fn find(text: &str) -> Vec<Found> {
     let mut found: Vec<Found> =
@@ -25,7 +23,12 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         let end = if has_own_end { range.end } else { end_of(text, &range) };
         found.push((range.start..end, label));
     }
-    found.extend(assignments(text).chain(logins(text)));
+    found.extend(assignments(text).chain(elements(text)).chain(logins(text)));
+    // A key in base64 may be longer than a value is followed.
+    for (range, _) in found.iter_mut().filter(|(range, _)| range.len() >= LONGEST) {
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+        range.end += text[range.end..].bytes().take(4 * LONGEST).take_while(is_base64).count();
+    }
     found.retain(|(range, _)| !range.is_empty());
     found
 }
@@ -40,39 +43,8 @@ fn is_type(text: &str, range: &Range<usize>) -> bool {
         })
 }
 
-/// For the value of a JSON key or a flag, if that name says that it is a secret.
-pub(super) fn label_of_field(name: &str, value: &str) -> Option<&'static str> {
-    const ENDS: &str = "token secret apikey accesskey secretkey privatekey authorization cookie credential credentials";
-    let letters = letters(name);
-    let label = match () {
-        () if is_password(name) => "password",
-        () if ENDS.split(' ').any(|end| letters.ends_with(end)) || is_variable(name) => {
-            "credential"
-        }
-        () => return None,
-    };
-    (value.len() >= 4 && !is_reference(value) && !value.starts_with("--")).then_some(label)
-}
-
-fn letters(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-fn is_password(name: &str) -> bool {
-    let last = name.rsplit(['_', '-', '.']).next().unwrap_or_default().to_ascii_lowercase();
-    ["password", "passwd", "passphrase"].iter().any(|end| last.ends_with(end))
-        || (matches!(last.as_str(), "pass" | "pwd") && name != "PWD")
-}
-
-/// Such as `STRIPE_KEY`. In lower case, `key` is mostly that of a map.
-fn is_variable(name: &str) -> bool {
-    !name.contains(char::is_lowercase)
-        && names_a_secret(name)
-        && !HARMLESS_ENDS.iter().any(|end| name.ends_with(end))
-}
-
 /// `$NAME`, `${…}`, `$(…)`, `{{…}}`, or a placeholder.
-fn is_reference(value: &str) -> bool {
+pub(super) fn is_reference(value: &str) -> bool {
     let is_name =
         |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     ["${", "$(", "{{", "<REDACTED:"].iter().any(|start| value.starts_with(start))
@@ -91,7 +63,7 @@ fn label(before: &str, value: &str) -> &'static str {
     }
 }
 
-fn ahead(text: &str, start: usize) -> &str {
+pub(super) fn ahead(text: &str, start: usize) -> &str {
     &text[start..text.floor_char_boundary(start + LONGEST)]
 }
 
@@ -100,7 +72,7 @@ fn ends_word(c: char) -> bool {
 }
 
 /// Where a value ends of which `range` is the start: at its closing quote, or else at a space.
-fn end_of(text: &str, range: &Range<usize>) -> usize {
+pub(super) fn end_of(text: &str, range: &Range<usize>) -> usize {
     let (before, rest) = (&text[..range.start], ahead(text, range.end));
     let line = rest.split('\n').next().unwrap_or_default();
     let opening = ["\\\"", "\"", "'"].into_iter().find(|quote| before.ends_with(quote));
@@ -146,8 +118,9 @@ fn private_keys(text: &str) -> impl Iterator<Item = Found> {
 fn in_urls(text: &str) -> impl Iterator<Item = Found> {
     text.match_indices("://").filter_map(|(at, sign)| {
         let start = at + sign.len();
-        let (login, _) =
-            ahead(text, start).split(|c| ends_word(c) || c == '/').next()?.rsplit_once('@')?;
+        let address = ahead(text, start).split(ends_word).next()?;
+        let usual = address.split('/').next()?.rsplit_once('@').map(|(login, _)| login);
+        let login = usual.or_else(|| login_with_slash(address))?;
         let secret = match login.split_once(':') {
             Some((_, password)) => password,
             None if login.len() >= 20 && login.contains(|c: char| c.is_ascii_digit()) => login,
@@ -156,6 +129,18 @@ fn in_urls(text: &str) -> impl Iterator<Item = Found> {
         let end = start + login.len();
         (!is_reference(secret)).then(|| (end - secret.len()..end, "url-password"))
     })
+}
+
+/// `app:pa/ss` of `app:pa/ss@db`, and nothing of `host:8080/a@b` or `host:$PORT/@scope`.
+fn login_with_slash(address: &str) -> Option<&str> {
+    let (login, _) = address.split_once('@')?;
+    let (user, start) = login.split('/').next()?.split_once(':')?;
+    let is_port = start.starts_with(['$', '{', '<', '%'])
+        || start.eq_ignore_ascii_case("port")
+        || start.split([',', ')', ']', '?', '\\']).next()?.parse::<u16>().is_ok();
+    // One letter is a drive, and a bracket opens an IPv6 address.
+    (!is_port && user.len() != 1 && !user.starts_with('[') && !login.ends_with('/'))
+        .then_some(login)
 }
 
 fn in_headers(text: &str) -> impl Iterator<Item = Found> {
@@ -176,42 +161,11 @@ fn in_headers(text: &str) -> impl Iterator<Item = Found> {
     bearers.chain(cookies)
 }
 
-/// `NAME=value` and `name: "value"`, with any character first in the value.
-fn assignments(text: &str) -> impl Iterator<Item = Found> {
-    text.match_indices(['=', ':']).filter_map(|(at, sign)| {
-        let is_name = |c: &char| c.is_ascii_alphanumeric() || "_-.".contains(*c);
-        let before =
-            text[..at].strip_suffix(' ').unwrap_or(&text[..at]).trim_end_matches(['"', '\'', '\\']);
-        let name =
-            &before[before.len() - before.chars().rev().take(80).take_while(is_name).count()..];
-        let (label, shortest) = match () {
-            () if is_password(name) => ("password", 4),
-            () if is_variable(name) => ("credential", 8),
-            () => return None,
-        };
-        let after = &text[at + 1..];
-        let spaced = after.strip_prefix(' ').unwrap_or(after);
-        let quoted = ["\\\"", "\"", "'"].into_iter().find_map(|quote| spaced.strip_prefix(quote));
-        // Without quotes, only a shell's or a URL's form is not prose or a program.
-        let is_bare = sign == "=" && before.len() == at && !after.starts_with('=');
-        let start = text.len() - quoted.or(is_bare.then_some(after))?.len();
-        let end = end_of(text, &(start..start));
-        let value = &text[start..end];
-        let is_call = quoted.is_none()
-            && value.split_once(['(', '[']).is_some_and(|(name, _)| {
-                !name.is_empty() && name.chars().all(|c| c.is_alphabetic() || "_.".contains(c))
-            });
-        let is_setting = ["true", "false", "none", "null"].contains(&value.to_lowercase().as_str());
-        let is_place = ["/", "~/", "./", " "].iter().any(|start| value.starts_with(start));
-        (value.len() >= shortest && !is_reference(value) && !is_call && !is_setting && !is_place)
-            .then_some((start..end, label))
-    })
-}
-
 /// `curl -u user:password` and `mysql -ppassword`.
 fn logins(text: &str) -> impl Iterator<Item = Found> {
-    let forms = [("curl ", " -u "), ("curl ", " --user "), ("mysql", " -p"), ("sshpass", " -p ")];
-    forms.into_iter().flat_map(move |(program, flag)| {
+    let curl = [" -u ", " -u", " --user ", " --user="].map(|flag| ("curl ", flag));
+    let forms = curl.into_iter().chain([("mysql", " -p"), ("sshpass", " -p ")]);
+    forms.flat_map(move |(program, flag)| {
         text.match_indices(program).filter_map(move |(at, _)| {
             let line = ahead(text, at);
             let end = line.match_indices('\n').find(|(at, _)| !line[..*at].ends_with('\\'));

@@ -76,6 +76,68 @@ fn ordinary_text_and_references_stay() {
 }
 
 #[test]
+fn a_named_value_goes_in_each_format() {
+    let long = "LS0t+/1a".repeat(600) + "==";
+    for (form, secret) in [
+        ("STRIPE_KEY: §", "77aa88bb99cc00dd"),
+        ("  DB_PASS: §\r\n", "composePass123"),
+        ("db_pass: § # ours", "yamlDbPass123"),
+        ("db_pass: §", "swordfish"),
+        ("ENCRYPTION_KEY = §", "0a1b2c3d4e5f60718293"),
+        ("API_KEY:\t§", "tabbed12345678"),
+        ("api_key:\t§", "tabbed12345678"),
+        ("password: §", "$uper5ecret99"),
+        ("[db]\npassword   = §\nuser = a", "correcthorsebattery"),
+        ("PASSWORD=§", "Summer(2026)x"),
+        ("postgres://app:§@db.internal/x", "pa/ss9Word"),
+        ("curl -uana:§ https://a", "CurlPw12345"),
+        ("curl --user=ana:§", "CurlPw67890"),
+        ("secret_key_base: §", "f3a9c1d07be24f6688aa"),
+        ("<server><password>§</password></server>", "maven pw>1"),
+        ("<apiKey a=\"b\">\n  <![CDATA[§]]>\n</apiKey>", "a<b&c"),
+        (r#"{"auths": {"a": {"auth": "§"}}}"#, "YW5hOnRpZ2Vy"),
+        ("    client-key-data: §\n", &long),
+        ("- name: DB_PASSWORD\n  value: §\n", "tiger"),
+        ("12\t- name: \"api-token\"\n13\t  value: '§'\n", "plain letters"),
+        (r#"{"name": "STRIPE_KEY", "value": "§"}"#, "plainletters"),
+    ] {
+        let clean = clean(&form.replace('§', secret));
+        let masked = ["password", "credential", "url-password"]
+            .map(|label| form.replace('§', &format!("<REDACTED:{label}>")));
+        assert!(masked.contains(&clean), "{clean}");
+    }
+    let mut arguments =
+        json!([{"name": "DB_PASS", "value": "tiger"}, {"auth": "YW5hOnRpZ2Vy"}, {"auth": "none"}]);
+    scrubber(&[], "").value(&mut arguments);
+    let expected = json!([
+        {"name": "DB_PASS", "value": "<REDACTED:password>"}, {"auth": "<REDACTED:credential>"}, {"auth": "none"},
+    ]);
+    assert_eq!(arguments, expected);
+}
+
+#[test]
+fn a_program_that_handles_secrets_stays() {
+    for text in [
+        "password = args.password\nself.password = password\npassword = new_password",
+        "password = getpass()\npassword = entered\nconst password = hashedPassword;",
+        "db_pass = settings.db2.value\ndb_pass = password2\n$pass = $this->input;",
+        "ENCRYPTION_KEY = base64.b64decode(raw)\nSIGNING_KEY = os.environ[\"A\"]",
+        "SORT_KEY = created_at\nconst CACHE_KEY: &'static str = A;\nSTRIPE_KEY: undefined",
+        "db_pass: string\nrender_pass: wgpu::RenderPass<'a>,\nsigning_key: SigningKey,",
+        "DB_PASS: ${DB_PASS}\nSTRIPE_KEY: ${{ secrets.STRIPE_KEY }}\nDB_PASS: $DB_PASS",
+        "The first pass: analysis\nPASS: tests/a.js\n--- PASS: TestSha256 (0.01s)\npass: 100.0%",
+        "http://localhost:3000/@vite/client http://[::1]/a@b http://a:$PORT/b@2 file://C:/a@b",
+        "sign(signing_key=signing_key, master_key=config.master)",
+        "curl --url https://a -u\ncurl --user-agent a:b",
+        "<password>${env.PW}</password> <Password>{value}</Password> --x <token> <b>y</b>",
+        "\"auth\": \"oauth2\", auth: required",
+        "- name: DB_PASSWORD\n  valueFrom: {}\n- name: DB_HOST\n  value: database1",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
+
+#[test]
 fn a_known_value_goes_in_every_spelling() {
     let mut scrubber = scrubber(&[("PIN", "tr0ub\"4dor &3"), ("a b", "dor &3 more")], "");
     for text in ["tr0ub\"4dor &3", "tr0ub\\\"4dor &3", "tr0ub%224dor%20%263", "tr0ub\"4dor &3 more"]
@@ -156,6 +218,12 @@ fn no_text_makes_it_panic() {
         "a1b2c3d4",
         "\\",
         "$",
+        "<password>",
+        "</password>",
+        "name: ",
+        "value",
+        "\t",
+        "/",
     ];
     let (mut scrubber, mut seed) = (scrubber(&[("A", "é缓é")], ""), 1_u64);
     for _ in 0..20_000 {
