@@ -78,12 +78,13 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             Err(error) => return Err(failed(error)),
         };
         interrupt().set(false);
+        let began = std::time::SystemTime::now();
         exit = chat.take(line.trim()).unwrap_or_else(|error| {
             ui.error(&error);
             Exit::Incomplete
         });
         if let Some(run) = &chat.run {
-            teamai_flows::sessions::note_run(context.machine, run.stored());
+            teamai_flows::sessions::note_turn(context.machine, run.stored(), began);
         }
         if ui.interactive && editor.add_history_entry(&line).is_ok() {
             let _ = editor.append_history(&history);

@@ -264,3 +264,8 @@ fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         .and_then(|()| fs::write(path, bytes))
         .map_err(Error::io("write", path))
 }
+
+fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

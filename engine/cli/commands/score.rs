@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use teamai_core::{Error, Install, Machine, SessionNotes};
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Archivist, FINISHED, Session};
-use teamai_flows::workflow::{Library, Origin};
+use teamai_flows::sessions::{Archivist, Session};
+use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
 
-use super::Context;
-use super::session::{self, DRAIN, counted};
+use super::session::{self, DRAIN};
 use super::workflow::run_to_end;
+use super::{Context, counted};
 use crate::{Exit, Outcome};
 
 /// Each run judges a few sessions. What is left waits for the next drain.
@@ -39,12 +39,19 @@ pub(crate) struct Args {
 }
 
 /// One `teamai score` at work.
+#[derive(Default)]
 struct Drain {
     /// The project in which it was started. `None` after a session start, which is no drain.
     project: Option<PathBuf>,
     judge: Option<Engine>,
     /// How many sessions it has archived, scored, and kept for their folder's sake.
     counts: [usize; 3],
+    /// How many sessions no drain will score, in all.
+    given_up: usize,
+    /// Whether the next drain will take up something that failed.
+    is_unfinished: bool,
+    /// The ignored settings that it has named. Installs share a file of them.
+    told: BTreeSet<String>,
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
@@ -54,10 +61,13 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     if machine.variables.contains_key(DRAIN) {
         let help = "In that workflow, call `teamai session step archive`.";
-        return Err(Error::failed(format!("a drain cannot start inside {FINISHED}"), help));
+        return Err(Error::failed(
+            format!("a drain cannot start inside {FINISHED_SESSIONS}"),
+            help,
+        ));
     }
     let project = args.drain.then(|| machine.project_of(&machine.cwd));
-    let mut drain = Drain { project, judge: args.judge, counts: [0; 3] };
+    let mut drain = Drain { project, judge: args.judge, ..Drain::default() };
     if args.finished {
         return drain.install(&Install::find(machine)?, false, context);
     }
@@ -65,15 +75,18 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let [archived, scored, kept] = drain.counts;
     match (context.dry_run, ui.json) {
         (true, _) => {}
-        (_, true) => ui.print_report(
-            json!({"ok": exit == Exit::Done, "archived": archived, "scored": scored, "kept": kept}),
-        )?,
+        (_, true) => ui.print_report(json!({
+            "ok": exit == Exit::Done, "archived": archived, "scored": scored, "kept": kept,
+            "given_up": drain.given_up,
+        }))?,
         _ => {
             let summary = format!("Archived {}, and scored {scored}", counted(archived, "session"));
-            if exit == Exit::Done {
-                ui.done(summary)
-            } else {
-                ui.warn(summary + ". The next drain tries the rest again.")
+            match exit {
+                Exit::Done => ui.done(summary),
+                _ if drain.is_unfinished => {
+                    ui.warn(summary + ". The next drain tries the rest again.")
+                }
+                _ => ui.warn(summary),
             }
         }
     }
@@ -87,9 +100,10 @@ pub(super) fn drain(context: &Context<'_>) -> Outcome {
         install => install?,
     };
     // What the team's own version does is unknown, so it runs even if nothing is due.
-    let is_teams = Library::here(context.machine)?.names().any(|it| it == (FINISHED, Origin::Team));
+    let is_teams =
+        Library::here(context.machine)?.names().any(|it| it == (FINISHED_SESSIONS, Origin::Team));
     let project = Some(context.machine.project_of(&context.machine.cwd));
-    Drain { project, judge: None, counts: [0; 3] }.install(&install, is_teams, context)
+    Drain { project, ..Drain::default() }.install(&install, is_teams, context)
 }
 
 impl Drain {
@@ -126,10 +140,37 @@ impl Drain {
         Ok(exit)
     }
 
-    /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
+    /// Drains one install, and tells of what no drain will mend.
     fn install(&mut self, install: &Install, always: bool, context: &Context<'_>) -> Outcome {
         let (ui, archivist) = (context.ui, Archivist::open(context.machine, install)?);
-        let project = self.project.as_deref();
+        session::warn_of_settings(install, &mut self.told, context)?;
+        let ended = self.work(&archivist, install, always, context);
+        let given_up = archivist.given_up();
+        self.given_up += given_up.len();
+        if !given_up.is_empty() {
+            ui.warn(format!(
+                "Left unscored, since their judgments kept failing: {}. `teamai session push --session ID` has one judged again.",
+                teamai_schemas::listed(given_up)
+            ));
+        }
+        if !matches!(ended, Ok(Exit::Done)) {
+            let due = archivist.due(self.project.as_deref(), false);
+            self.is_unfinished |= archivist.unscored() > 0
+                || archivist.has_unsent_scores()
+                || due.is_ok_and(|[due, _]| !due.is_empty());
+        }
+        ended
+    }
+
+    /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
+    fn work(
+        &mut self,
+        archivist: &Archivist<'_>,
+        install: &Install,
+        always: bool,
+        context: &Context<'_>,
+    ) -> Outcome {
+        let (ui, project) = (context.ui, self.project.as_deref());
         if context.dry_run {
             let [due, private] = archivist.due(project, false)?;
             tell_of_private(&private, context);
@@ -140,7 +181,7 @@ impl Drain {
             if archivist.judges() && unscored > 0 {
                 ui.info(format!("An agent would score {}.", counted(unscored, "session")));
             }
-            return session::archive(&archivist, due, install, context);
+            return session::archive(archivist, due, install, context);
         }
         // Session starts are frequent, and do not queue up.
         let Some(_lock) = archivist.notes().hold(project.is_some())? else { return Ok(Exit::Done) };
@@ -163,8 +204,12 @@ impl Drain {
             self.judge.or_else(|| own.filter(|_| archivist.judges() && !has_model(&machine)));
         let (before, mut ended) = (archivist.progress(), Ok(Exit::Done));
         for _ in 0..MOST_RUNS {
-            ended =
-                run_to_end(FINISHED, json!({}), judge, &Context { machine: &machine, ..*context });
+            ended = run_to_end(
+                FINISHED_SESSIONS,
+                json!({}),
+                judge,
+                &Context { machine: &machine, ..*context },
+            );
             let earlier = std::mem::replace(&mut left, archivist.unscored());
             if !matches!(ended, Ok(Exit::Done)) || left == 0 || left >= earlier {
                 break;

@@ -39,7 +39,8 @@ mod validate;
 
 pub use apply::Applied;
 pub use archive::{
-    Archive, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Trace, names_a_secret,
+    Archive, IgnoredSetting, ReadArchive, SessionNote, SessionNotes, SessionPolicy,
+    SessionSettings, SetBy, Trace, names_a_secret,
 };
 pub use config::{Config, ConfigEdit};
 pub use contribute::{Contribution, Learning, Posted, Queue};

@@ -46,7 +46,7 @@ fn each_archived_session_is_scored_once() {
     let again = ana.run(&["score", "--drain", "--json"]).ok().json();
     assert_eq!(
         again,
-        json!({"format_version": 1, "ok": true, "archived": 0, "scored": 0, "kept": 0})
+        json!({"format_version": 1, "ok": true, "archived": 0, "scored": 0, "kept": 0, "given_up": 0})
     );
 
     let requests = model.requests();
@@ -89,10 +89,38 @@ fn a_judge_that_keeps_failing_is_given_up() {
     let (team, ana) = judging();
     Chat::new(&ana, "s1", "Job");
     let model = Model::new([0; 9].map(|_| scores(&[], 0)));
-    for code in [1, 1, 1, 0] {
-        drain(&model.serve(&ana)).exits(code);
+    let ana = model.serve(&ana);
+    for _ in 0..2 {
+        drain(&ana).exits(1).says("The next drain tries");
     }
+    drain(&ana).exits(1).omits("next drain").says("kept failing: s1");
+    assert_eq!(ana.run(&["score", "--drain", "--json"]).ok().json()["given_up"], 1);
     assert_eq!((model.requests().len(), archived(&team).len()), (3, 1));
+    ana.run(&["doctor"]).exits(1).says("session s1 is unscored: it was given up");
+    push(&ana, &["-y", "--session", "s1"]).ok();
+    ana.run(&["doctor"]).omits("unscored");
+}
+
+#[test]
+fn a_judge_that_cannot_start_uses_no_attempt() {
+    let (_team, ana) = judging();
+    let names = ["s1", "s2", "s3", "s4", "s5", "s6"];
+    names.iter().for_each(|name| _ = Chat::new(&ana, name, name));
+    let is_owed = || {
+        let mut installs = ana.path("~/.teamai/projects").read_dir().unwrap();
+        installs.any(|it| it.unwrap().path().join("session-notes/owed").exists())
+    };
+    for judge in ["teamai", "codex"] {
+        for _ in 0..4 {
+            ana.run(&["score", "--drain", "--judge", judge]).exits(1).says("The next drain tries");
+        }
+        ana.run(&["doctor"]).exits(1).says("session s6 is unscored: no judge could start");
+        assert!(!is_owed(), "each session start would launch a run");
+    }
+    let ids = ids(&ana, &names);
+    let ana = Model::new([scores(&ids[..5], 8), scores(&ids[5..], 2)]).serve(&ana);
+    drain(&ana).ok().says("scored 6");
+    ana.run(&["doctor"]).omits("unscored");
 }
 
 #[test]

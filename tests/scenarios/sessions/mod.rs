@@ -44,14 +44,25 @@ struct Chat {
     member: Member,
     id: String,
     file: String,
+    /// Of each message.
+    time: String,
 }
 
 impl Chat {
     /// One that no hook has seen.
     fn unseen(member: &Member, id: &str, prompt: &str) -> Self {
+        Self::dated(member, id, prompt, &jiff::Timestamp::now().to_string())
+    }
+
+    /// The same, from long ago.
+    fn old(member: &Member, id: &str, prompt: &str) -> Self {
+        Self::dated(member, id, prompt, "2026-03-04T05:06:07Z")
+    }
+
+    fn dated(member: &Member, id: &str, prompt: &str, time: &str) -> Self {
         let file = format!("~/.claude/projects/folder/{id}.jsonl");
         member.write(&file, "");
-        let chat = Self { member: member.clone(), id: id.to_owned(), file };
+        let chat = Self { member: member.clone(), id: id.to_owned(), file, time: time.to_owned() };
         chat.add("user", json!(prompt))
             .add("assistant", json!([{"type": "text", "text": "Done."}]));
         chat
@@ -67,7 +78,7 @@ impl Chat {
 
     fn add(&self, role: &str, content: Value) -> &Self {
         let line = json!({
-            "type": role, "cwd": self.member.cwd, "timestamp": "2026-03-04T05:06:07Z",
+            "type": role, "cwd": self.member.cwd, "timestamp": self.time,
             "message": {"role": role, "content": content},
         });
         self.member.append(&self.file, &format!("{line}\n"));
@@ -75,8 +86,15 @@ impl Chat {
     }
 
     fn fire(&self, event: &str) -> Output {
+        self.fire_from(event, "startup")
+    }
+
+    fn fire_from(&self, event: &str, source: &str) -> Output {
         let member = &self.member;
-        let payload = json!({"session_id": self.id, "cwd": member.cwd, "transcript_path": member.path(&self.file)});
+        let payload = json!({
+            "session_id": self.id, "cwd": member.cwd, "source": source,
+            "transcript_path": member.path(&self.file),
+        });
         let command = member.command(&["hook-dispatch", event, "--tool", "claude"]);
         member.finish(command, Some(&payload.to_string())).ok()
     }

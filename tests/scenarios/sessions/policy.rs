@@ -218,3 +218,49 @@ fn the_plan_of_a_pull_request_warns_of_auto() {
         .ok()
         .says("archived without a question");
 }
+
+#[test]
+fn a_session_from_before_its_note_stays() {
+    let (team, ana) = joined(&publish("attended", "auto"));
+    for (name, member) in [("job", ana.with("CI", "true")), ("own", ana.clone())] {
+        // Only its times tell of a fork.
+        Chat::old(&member, &format!("forked-{name}"), "Dear diary").finished().fire("stop");
+        let resumed = Chat::unseen(&member, &format!("resumed-{name}"), "Dear diary");
+        resumed.fire_from("session-start", "resume");
+        resumed.idle(361);
+    }
+    let known = Chat::new(&unattended(&ana), "known", "Job");
+    known.fire_from("session-start", "resume");
+    let listed = ana.run(&["session", "--json"]).ok().json();
+    for it in listed["sessions"].as_array().unwrap().iter().filter(|it| it["id"] != "known") {
+        assert_eq!([&it["mode"], &it["fate"]], ["attended", "by_hand"], "{it}");
+    }
+    ana.run(&["score", "--drain", "--dry-run"]).ok().omits("diary");
+    drain(&ana).ok();
+    assert_eq!(archived(&team), ["known"]);
+    push(&ana, &["-y", "--session", "forked-job"]).ok();
+    assert_eq!(json_file(&team, "20260304.meta.json")["mode"], "attended");
+}
+
+#[test]
+fn a_setting_without_effect_is_named_by_doctor_and_by_a_drain() {
+    let (team, ana) = joined("sessions: {publish: {atended: off}, folders: []}\n");
+    ana.write(
+        "~/.teamai/config.yaml",
+        "sessions: {publish: {unatended: off, attended: 0}, scor: false}\n",
+    );
+    ana.append(&workspace_config(&ana), "sessions: off\nsession: {}\n");
+    let dry = ana.run(&["score", "--drain", "--dry-run"]).ok();
+    for output in [ana.run(&["doctor"]).exits(1), dry, drain(&ana).ok()] {
+        output
+            .says("teamai.yaml: sessions.publish.atended is unknown")
+            .says("teamai.yaml: sessions.folders is unknown")
+            .says("config.yaml: sessions.publish.unatended is unknown")
+            .says("Did you mean `unattended`?")
+            .says("sessions.publish.attended is 0")
+            .says("sessions.scor is unknown")
+            .says("config.yaml: sessions is \"off\"")
+            .says("config.yaml: session is unknown");
+    }
+    ana.run(&["validate", "--repo", team.work.to_str().unwrap()]).says("did you mean `attended`");
+}

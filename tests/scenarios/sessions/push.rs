@@ -7,7 +7,7 @@ const FOLDER: &str = "sessions/repos/example.com%2Facme%2Fapp";
 #[test]
 fn a_session_lands_in_the_archives_layout() {
     let (team, ana) = joined("");
-    let chat = Chat::new(&ana, "s1", "Fix the 缓存 build!\nIt fails.");
+    let chat = Chat::old(&ana, "s1", "Fix the 缓存 build!\nIt fails.");
     let call =
         json!({"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": "make"}});
     let image = json!({"type": "image", "source": {"media_type": "image/png", "data": "PIXELS"}});
@@ -159,4 +159,24 @@ fn the_list_says_what_becomes_of_each() {
         .says("attended auto (the team), unattended auto (the default)")
         .omits("\x1b");
     ana.run(&["session", "show", "job"]).ok().says("[User] Job");
+}
+
+#[test]
+fn a_session_that_read_a_preview_stays() {
+    let (team, ana) = joined("");
+    Chat::unseen(&ana.in_project("diary"), "private", "Dear diary");
+    for (form, flags) in [("text", &[][..]), ("json", &["--json"])] {
+        let shown =
+            push(&ana, &[&["--dry-run", "--session", "private"], flags].concat()).ok().stdout;
+        let head = &shown[..shown.find("Dear diary").unwrap() + 10];
+        let line = shown.lines().find(|line| line.contains("messageId")).unwrap();
+        for (part, text) in [("all", shown.as_str()), ("head", head), ("line", line)] {
+            Chat::new(&unattended(&ana), &format!("{form}-{part}"), "Job")
+                .add("user", json!([{"type": "tool_result", "tool_use_id": "c", "content": text}]));
+        }
+    }
+    Chat::new(&unattended(&ana), "other", r#"Parse {"messageId":"7","parentId":null}"#);
+    drain(&ana).ok();
+    assert_eq!(archived(&team), ["other"]);
+    assert_absent(&team, &["diary"]);
 }

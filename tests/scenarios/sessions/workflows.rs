@@ -144,3 +144,31 @@ fn a_teams_own_version_replaces_the_default() {
     ana.pull();
     drain(&ana).exits(1).says("cannot start inside");
 }
+
+#[test]
+fn an_agreement_covers_what_was_read_under_the_policy_as_it_is_now() {
+    for meanwhile in ["nothing", "opts out", "pushes"] {
+        let (team, ana) = joined("");
+        let chat = Chat::new(&ana, "s1", "Agreed");
+        let ana = Model::new([say(LEARNING)]).serve(&ana);
+        let asked = start(&ana, "teamai-share-learnings", &[]).exits(3).says("up to its message 2");
+        chat.add("user", json!("Said later"));
+        match meanwhile {
+            "opts out" => ana.write("~/.teamai/config.yaml", publish("attended", "off")),
+            "pushes" => _ = push(&ana, &["-y"]).ok(),
+            _ => {}
+        }
+        let run = asked.json()["data"]["waiting"]["run"].as_str().unwrap().to_owned();
+        ana.run(&["workflow", "resume", &run, "--confirmed"]).ok();
+        drain(&ana).ok();
+        assert!(learnings(&team).contains("Run it from"));
+        match meanwhile {
+            "opts out" => assert!(files(&team).is_empty()),
+            "pushes" => assert_eq!(json_file(&team, "_index.json")["sessions"][0]["messages"], 3),
+            _ => {
+                assert_eq!(archived(&team), ["s1"]);
+                assert_absent(&team, &["Said later"]);
+            }
+        }
+    }
+}

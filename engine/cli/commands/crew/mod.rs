@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use teamai_core::Error;
 use teamai_flows::crew::{Stance, TEAMMATE_VARIABLE};
 
-use super::Context;
+use super::{Context, counted};
 use crate::Outcome;
 use crate::agent::{Flags, Root};
 
@@ -159,9 +159,4 @@ fn given(text: &str) -> Result<String, Error> {
         }
         text => Ok(text.to_owned()),
     }
-}
-
-fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -9,8 +9,8 @@ use teamai_flows::Engine;
 use teamai_flows::sessions::{Archivist, Fate, Package, Session};
 use teamai_schemas::{Publish, printable};
 
-pub(super) use self::step::{DRAIN, archive};
-use super::Context;
+pub(super) use self::step::{DRAIN, archive, warn_of_settings};
+use super::{Context, counted};
 use crate::{Exit, Outcome};
 
 const LISTED: usize = 20;
@@ -155,8 +155,4 @@ fn described(package: &Package) -> serde_json::Value {
         "repo": package.repo, "last_active": format!("{:.3}", active(session)),
         "messages": package.message_count(), "skipped_lines": package.skipped, "masked": package.masked,
     })
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

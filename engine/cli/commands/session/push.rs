@@ -154,6 +154,9 @@ pub(super) fn preview(
     if ui.json {
         return report(packages, &sent, "planned", context);
     }
+    if !sent.files.is_empty() {
+        ui.line(format!("{} keeps an agent's session that reads this private.", Package::MARKER));
+    }
     for (path, bytes) in &sent.files {
         ui.title(format!("==> {path}"));
         ui.print(&format!("{}\n", printable(&String::from_utf8_lossy(bytes))));
@@ -209,5 +212,10 @@ fn report(
         false => json!({"path": path}),
     });
     let (sessions, files): (Value, Value) = (sessions.collect(), files.collect());
-    context.ui.print_report(json!({"status": status, "sessions": sessions, "files": files}))
+    let mut fields = json!({"status": status});
+    if context.dry_run && !sent.files.is_empty() {
+        fields["marker"] = json!(Package::MARKER);
+    }
+    (fields["sessions"], fields["files"]) = (sessions, files);
+    context.ui.print_report(fields)
 }

@@ -1,9 +1,10 @@
 //! The commands of the default workflows. A team's own version of one may call them too.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::json;
-use teamai_core::{Error, Install};
+use teamai_core::{Error, Install, SessionSettings};
 use teamai_flows::sessions::{Archivist, Session};
 use teamai_schemas::Publish;
 
@@ -31,6 +32,15 @@ pub(super) enum Step {
         #[arg(long, value_name = "ID")]
         session: Option<String>,
     },
+    /// Publish the start of a session with a learning, if the policy still allows that
+    Share {
+        /// Its id
+        #[arg(long, value_name = "ID")]
+        session: String,
+        /// How many messages `read` gave, and so were agreed to
+        #[arg(long, value_name = "N")]
+        messages: usize,
+    },
 }
 
 pub(super) fn run(
@@ -42,6 +52,9 @@ pub(super) fn run(
     let (ui, record) = (context.ui, !context.dry_run);
     match step {
         Step::Archive => {
+            if !context.machine.variables.contains_key(DRAIN) {
+                warn_of_settings(install, &mut BTreeSet::new(), context)?;
+            }
             let [due, _] = archivist.due(context.machine.variable(DRAIN).map(Path::new), record)?;
             let exit = archive(archivist, due, install, context)?;
             if record && let sent @ 1.. = archivist.send_scores(ui.network())? {
@@ -67,23 +80,58 @@ pub(super) fn run(
         Step::Read { session } => {
             let package = super::only(archivist, archivist.meant(session.as_deref())?)?;
             let session = &package.session;
-            let publishes =
-                session.mode() == "attended" && archivist.policy().attended.0 == Publish::Ask;
+            let publishes = goes_with_learning(archivist, session);
             let terms = match publishes {
                 true => format!(
-                    "Share this learning with the team, together with a scrubbed copy of the session? \
-                     (`teamai session push --session {} --dry-run` shows that copy.)",
-                    session.id
+                    "Share this learning with the team, together with a scrubbed copy of the session \
+                     up to its message {}? (`teamai session push --session {} --dry-run` shows it.)",
+                    package.length, session.id
                 ),
                 false => "Share this learning with the team?".to_owned(),
             };
             ui.print_json(&json!({
                 "id": session.id, "tool": session.tool, "name": package.name(),
-                "transcript": package.digest(), "publishes": publishes, "terms": terms,
+                "transcript": package.digest(), "messages": package.length,
+                "publishes": publishes, "terms": terms,
             }))
             .map(|()| Exit::Done)
         }
+        Step::Share { session, messages } => {
+            let Some(package) = archivist.start_of(archivist.named(session, None)?, *messages)?
+            else {
+                ui.info("The archive lacks none of those messages.");
+                return Ok(Exit::Done);
+            };
+            if !goes_with_learning(archivist, &package.session) {
+                ui.warn("The session stays here: only an attended one goes with a learning, and only under `sessions.publish.attended: ask`.");
+                return Ok(Exit::Done);
+            }
+            match record {
+                true => push::send(archivist, &[package], true, context),
+                false => {
+                    push::preview(archivist, &[package], install, context).map(|()| Exit::Done)
+                }
+            }
+        }
     }
+}
+
+fn goes_with_learning(archivist: &Archivist<'_>, session: &Session) -> bool {
+    session.mode() == "attended" && archivist.policy().attended.0 == Publish::Ask
+}
+
+/// Names the settings that a drain falls past, apart from those that it has `told` of.
+pub(in crate::commands) fn warn_of_settings(
+    install: &Install,
+    told: &mut BTreeSet<String>,
+    context: &Context<'_>,
+) -> Result<(), Error> {
+    for setting in SessionSettings::of(context.machine, install)?.ignored {
+        if told.insert(setting.message.clone()) {
+            context.ui.warn(format!("{}. {}", setting.message, setting.fix));
+        }
+    }
+    Ok(())
 }
 
 /// Publishes sessions that are due, or with `--dry-run` shows them.

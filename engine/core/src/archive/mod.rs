@@ -4,14 +4,15 @@
 
 mod notes;
 mod policy;
+mod settings;
 mod trace;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::notes::FOLDER;
 pub use self::notes::{SessionNote, SessionNotes};
-pub(crate) use self::policy::folder;
 pub use self::policy::{SessionPolicy, SetBy};
+pub use self::settings::{IgnoredSetting, SessionSettings};
 pub use self::trace::{Trace, names_a_secret};
 use crate::git::{DataBranch, REPORTS_REF, Store};
 use crate::{Install, Machine, Network};

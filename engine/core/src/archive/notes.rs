@@ -19,6 +19,8 @@ const FORMAT_VERSION: u32 = 1;
 /// It exists while a publish or a judgment is owed, so that a session start need not read the notes.
 const OWED: &str = "owed";
 const IDLE: Duration = Duration::from_secs(6 * 60 * 60);
+/// A tool may write its first message before it runs its first hook.
+const HEAD_START: Duration = Duration::from_secs(60);
 const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +43,9 @@ pub struct SessionNote {
     pub began_under_auto: bool,
     /// The workflow run or the crew that drove it, and that one's process.
     pub run: Option<(String, u32)>,
-    /// The last hook's time, in milliseconds since 1970.
+    /// From when on teamai saw it, in milliseconds since 1970.
+    pub seen_since: u64,
+    /// The last hook's time, likewise.
     pub active: u64,
     pub secrets: Vec<Trace>,
     /// The [`stamp`](Self::stamp) at which the archive needed nothing more of it.
@@ -58,11 +62,41 @@ pub struct SessionNote {
     pub scored: Option<String>,
     /// How often a judge has been asked about the archived file.
     pub judgings: u32,
+    /// Whether it is in the latest request for a judge, and so that was counted.
+    pub on_docket: bool,
+    /// Why the latest judge could not start.
+    pub no_judge: Option<String>,
     /// Scores that the archive does not have yet.
     pub scores: Option<Value>,
 }
 
 impl SessionNote {
+    /// A session that no judge can score must not cost money for ever.
+    pub const MOST_JUDGINGS: u32 = 3;
+    /// For `judgings`: the archive no longer has the file, so there is nothing to judge.
+    pub const WITHDRAWN: u32 = u32::MAX;
+
+    pub fn lacks_scores(&self) -> bool {
+        self.judgings != Self::WITHDRAWN
+            && self.archived.as_ref().is_some_and(|(_, hash)| self.scored.as_ref() != Some(hash))
+    }
+
+    pub fn is_given_up(&self) -> bool {
+        self.lacks_scores() && self.judgings >= Self::MOST_JUDGINGS
+    }
+
+    /// Whether something that was said at this time is from before teamai saw the session.
+    pub fn missed(&self, said: SystemTime) -> bool {
+        let seen = UNIX_EPOCH + Duration::from_millis(self.seen_since);
+        seen.duration_since(said).is_ok_and(|late| late > HEAD_START)
+    }
+
+    /// Records that it has an earlier part, of which nothing is known. The cautious guess is that a
+    /// person was there, who had not heard of the team's `auto`.
+    pub fn began_unseen(&mut self) {
+        (self.attended, self.began_under_auto) = (true, false);
+    }
+
     /// OpenCode keeps all its sessions in one file, whose time says nothing.
     fn own_file(&self) -> Option<fs::Metadata> {
         self.transcript.as_ref().filter(|_| self.tool != "opencode")?.metadata().ok()
@@ -90,8 +124,7 @@ impl SessionNote {
 
     /// Records that the session goes on now, in this environment.
     pub fn touch(&mut self, machine: &Machine) {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        self.active = now.as_millis() as u64;
+        self.active = now();
         self.attended |= !machine.unattended();
         // A person has taken up what was a step, and what they say is theirs.
         self.run.take_if(|(_, process)| !machine.unattended() && !is_alive(*process));
@@ -102,6 +135,10 @@ impl SessionNote {
             }
         }
     }
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
 
 #[cfg(unix)]
@@ -163,6 +200,7 @@ impl<'a> SessionNotes<'a> {
             id: id.to_owned(),
             cwd: cwd.to_owned(),
             project: self.machine.project_of(cwd),
+            seen_since: now(),
             // What a damaged note said is unknown, and this is the cautious guess.
             attended: !bytes.is_empty(),
             ..SessionNote::default()

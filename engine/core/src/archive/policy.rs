@@ -78,7 +78,7 @@ impl SessionPolicy {
 }
 
 /// An absolute path, or one that starts with `~`.
-pub(crate) fn folder(written: &Value, machine: &Machine) -> Option<PathBuf> {
+pub(super) fn folder(written: &Value, machine: &Machine) -> Option<PathBuf> {
     let path = Path::new(written.as_str()?);
     let path = path.strip_prefix("~").map_or(path.to_owned(), |rest| machine.home.join(rest));
     path.is_absolute().then(|| real_path(&path))

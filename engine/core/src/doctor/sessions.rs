@@ -1,30 +1,13 @@
 //! What becomes of this member's sessions.
 
-use serde_json::Value;
-use teamai_schemas::{Publish, Scoring, redact};
+use teamai_schemas::{Publish, Scoring};
 
 use super::{Diagnosis, Exam, Fault, Weight};
-use crate::archive::folder;
-use crate::{Error, Machine, SessionNotes, SessionPolicy, SetBy};
+use crate::{Error, SessionNote, SessionNotes, SessionPolicy, SetBy};
 
 pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let (machine, install, team) = (exam.site.machine, exam.site.install, exam.selection.team);
     let policy = SessionPolicy::of(machine, install, team.settings.publish);
-
-    let files = [install.config_file(), machine.data().join("config.yaml")];
-    let own = files.iter().zip([&install.config.sessions, &install.config.general_sessions]);
-    let faults = own.flat_map(|(path, sessions)| {
-        settings(sessions, machine).into_iter().map(|(key, value, fix)| {
-            let value = value.to_string();
-            let message =
-                format!("{}: sessions.{key} cannot be {}", path.display(), redact(&value));
-            Fault::new(message, fix)
-        })
-    });
-    let faults: Vec<Fault> = faults.collect();
-    if !faults.is_empty() {
-        report.check("your session settings are valid", faults);
-    }
 
     let broken = team.problems.iter().filter(|it| it.source.path.starts_with(Scoring::FOLDER));
     let broken: Vec<Fault> = broken.filter(|it| it.fails_validation()).map(Fault::from).collect();
@@ -41,6 +24,13 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
     let waiting: Vec<Fault> = waiting.collect();
     if !waiting.is_empty() {
         report.check("no session waits to be published", waiting);
+    }
+
+    let is_judged = team.scoring.is_on() && policy.scores;
+    let unscored = notes.all().filter(|note| is_judged && note.lacks_scores());
+    let stuck: Vec<Fault> = unscored.filter_map(|note| stuck(&note)).collect();
+    if !stuck.is_empty() {
+        report.check("archived sessions get their scores", stuck);
     }
 
     let mut say = |message: &str, fix| report.note(Weight::Note, None, message, fix);
@@ -69,17 +59,21 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
     Ok(())
 }
 
-/// The member's keys beside `publish` that cannot be used, each with its value and the fix.
-fn settings<'v>(
-    sessions: &'v Value,
-    machine: &Machine,
-) -> Vec<(&'static str, &'v Value, &'static str)> {
-    let folders = sessions.get("folders");
-    let folders =
-        folders.map_or(&[][..], |it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-    let folders = folders.iter().filter(|path| folder(path, machine).is_none());
-    let folders = folders
-        .map(|path| ("folders", path, "Write an absolute path, or one that starts with `~/`."));
-    let score = sessions.get("score").filter(|score| !score.is_boolean());
-    folders.chain(score.map(|score| ("score", score, "Write `true` or `false`."))).collect()
+/// Why a session that lacks scores will not get them by itself.
+fn stuck(note: &SessionNote) -> Option<Fault> {
+    let (why, fix) = match &note.no_judge {
+        _ if note.is_given_up() => (
+            format!("it was given up after {} failed judgments", note.judgings),
+            format!("`teamai session push --session {}` has it judged again.", note.id),
+        ),
+        Some(why) => (
+            format!("no judge could start ({why})"),
+            "Mend that, then run `teamai score --drain`, where --judge names another tool.".into(),
+        ),
+        None => return None,
+    };
+    Some(Fault::new(
+        format!("the {} session {} is unscored: {why}", note.tool, note.id),
+        fix + " `sessions: {score: false}` in your config.yaml turns judging off.",
+    ))
 }

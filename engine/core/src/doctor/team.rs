@@ -2,20 +2,17 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-use teamai_schemas::{Blobs, Body, Problem, listed, read_yaml, redact};
+use teamai_schemas::{Body, Problem, listed};
 
 use super::{Diagnosis, Exam, Fault, Weight};
 use crate::graph::Verdict;
-use crate::{Error, Values};
+use crate::{Error, SessionSettings, Values};
 
 const SETTINGS: &str = "teamai.yaml";
 
 pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let store = exam.site.install.store()?;
     let files = store.some_files(exam.commit, &|path| path == SETTINGS, None)?;
-    let blobs = store.blobs()?;
-    let settings = files.first().and_then(|file| blobs.read(&file.id).ok());
 
     // The member's files are named by absolute paths, and the team's from its root.
     let problems = exam.plan.problems.iter().filter(|p| Path::new(&p.source.path).is_relative());
@@ -36,41 +33,20 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
         report.note(Weight::Note, None, message, None);
     }
 
-    let mut configs =
-        vec![exam.site.install.config_file(), exam.site.machine.data().join("config.yaml")];
-    configs.dedup();
-    let own = configs.iter().map(|path| (path.display().to_string(), std::fs::read(path).ok()));
-    let texts = [(SETTINGS.to_owned(), settings)].into_iter().chain(own);
-    let values = texts.filter_map(|(path, bytes)| {
-        let file: Value = read_yaml(&path, &bytes?).ok()?;
-        Some((path, file["sessions"].get("publish")?.clone()))
-    });
-    let values: Vec<(String, Value)> = values.collect();
-    if !values.is_empty() {
-        let faults = values.iter().flat_map(|(path, value)| publishing(path, value));
-        report.check("sessions.publish is valid", faults.collect());
+    let sessions = SessionSettings::of(exam.site.machine, exam.site.install)?;
+    let faults = |of_publish: bool| -> Vec<Fault> {
+        let ignored = sessions.ignored.iter().filter(|it| it.is_of_publish == of_publish);
+        ignored.map(|it| Fault::new(&it.message, &it.fix)).collect()
+    };
+    if sessions.has_publish {
+        report.check("sessions.publish is valid", faults(true));
+    }
+    let others = faults(false);
+    if !others.is_empty() {
+        report.check("the session settings are valid", others);
     }
     notes(exam, report);
     Ok(())
-}
-
-fn publishing(path: &str, publish: &Value) -> Vec<Fault> {
-    let fault = |key: &str, value: &Value, fix| {
-        let value = value.to_string();
-        Fault::new(
-            format!("{path}: sessions.publish{key} is {}, which is ignored", redact(&value)),
-            fix,
-        )
-    };
-    if !publish.is_object() && !publish.is_null() {
-        return vec![fault("", publish, "Write `attended:` or `unattended:` under it.")];
-    }
-    let bad = ["attended", "unattended"].into_iter().filter(|mode| {
-        !publish[mode].is_null()
-            && !["off", "ask", "auto"].iter().any(|word| publish[mode] == *word)
-    });
-    bad.map(|mode| fault(&format!(".{mode}"), &publish[mode], "Write `off`, `ask` or `auto`."))
-        .collect()
 }
 
 /// Overrides, unset secrets, and whatever else the plan leaves out for every tool.

@@ -42,7 +42,8 @@ pub(super) fn of(id: &str, messages: &[Message], most: usize) -> String {
     format!("<{TAG} id=\"{id}\">\n{}\n</{TAG}>", text.trim_end())
 }
 
-/// Whether a session was given another's digest, as the steps of the default workflows are.
+/// Whether a session was given another: its digest, as the steps of the default workflows are, or
+/// the preview of its push, or some lines of that.
 pub(super) fn is_quoted_in(messages: &[Message]) -> bool {
     // A tool may have stored the prompt with its quotes escaped.
     let opening = format!("<{TAG} id=");
@@ -50,10 +51,22 @@ pub(super) fn is_quoted_in(messages: &[Message]) -> bool {
         .iter()
         .flat_map(|message| &message.content)
         .filter_map(Block::body)
-        .any(|text| text.contains(&opening))
+        .any(|text| text.contains(&opening) || has_archived_line(text))
+}
+
+/// By its `"messageId":"m1","parentId"`, however often that is escaped.
+fn has_archived_line(text: &str) -> bool {
+    text.match_indices("messageId").any(|(at, key)| {
+        let rest = text[at + key.len()..].chars().take(80);
+        let rest: String = rest.filter(|c| !matches!(c, '"' | '\\' | '0'..='9')).collect();
+        rest.starts_with(":m,parentId")
+    })
 }
 
 impl Package {
+    /// Goes before a preview, so that a session which reads it [holds another](Self::holds_another).
+    pub const MARKER: &'static str = "<teamai-session id=\"preview\"/>";
+
     pub fn holds_another(&self) -> bool {
         is_quoted_in(&self.messages)
     }

@@ -53,24 +53,29 @@ impl Archivist<'_> {
     /// `record`, it notes which were passed over, so that no session start asks about them again.
     pub fn due(&self, drain: Option<&Path>, record: bool) -> Result<[Vec<Session>; 2], Error> {
         let (mut due, mut private) = (Vec::new(), Vec::new());
-        for (note, session) in self.noted() {
-            let fate = session.as_ref().map(|session| self.fate(session, drain));
+        for (note, mut session) in self.noted() {
+            let (mut fate, mut may_go) = (session.as_ref().map(|it| self.fate(it, drain)), true);
+            let now = session.as_ref().map(|session| session.note.stamp());
+            // One that cannot be read is reported by whatever publishes it.
+            if fate == Some(Fate::Due)
+                && note.agreed.is_none()
+                && let Some(session) = &mut session
+                && let Ok(transcript) = session.read()
+            {
+                if session.date_by(&transcript) && record {
+                    self.change(&note, SessionNote::began_unseen)?;
+                }
+                fate = Some(self.fate(session, drain));
+                may_go = self.may_go(session, &transcript);
+            }
             let stamp = note.stamp();
             match (fate, session) {
-                (Some(Fate::Due), Some(session)) => {
-                    let now = session.note.stamp();
-                    // One that cannot be read is reported by whatever publishes it.
-                    if note.agreed.is_some()
-                        || session.read().map_or(true, |it| self.may_go(&session, &it))
-                    {
-                        due.push(session);
-                        continue;
-                    }
-                    if record {
-                        self.change(&note, |note| {
-                            (note.settled, note.failure) = (Some(now), None)
-                        })?;
-                    }
+                (Some(Fate::Due), Some(session)) if may_go => {
+                    due.push(session);
+                    continue;
+                }
+                (Some(Fate::Due), _) if record => {
+                    self.change(&note, |note| (note.settled, note.failure) = (now, None))?;
                 }
                 (Some(Fate::AwaitsIdle | Fate::AwaitsDrain), _) => continue,
                 (Some(Fate::Private), Some(session)) => private.push(session),
@@ -134,7 +139,9 @@ impl Archivist<'_> {
     /// Tells the next session start whether anything waits for it.
     pub fn update_owing(&self) {
         let is_owed = |note: SessionNote| {
-            note.agreed.is_some() || note.scores.is_some() || self.awaits_judge(&note)
+            // A judge that could not start is tried again by a drain, or when more is archived.
+            let awaits_judge = self.awaits_judge(&note) && note.no_judge.is_none();
+            note.agreed.is_some() || note.scores.is_some() || awaits_judge
         };
         self.notes.set_owing(self.notes.all().any(is_owed));
     }

@@ -20,8 +20,6 @@ use crate::Engine;
 const AT_ONCE: usize = 5;
 const LONGEST_SESSION: usize = 30_000;
 const LONGEST_REASON: usize = 600;
-/// A session that no judge can score must not cost money for ever.
-const MOST_JUDGINGS: u32 = 3;
 const BEST: f64 = 10.0;
 
 /// What a judge is given.
@@ -73,9 +71,13 @@ impl Archivist<'_> {
     }
 
     pub(super) fn awaits_judge(&self, note: &SessionNote) -> bool {
-        self.judges()
-            && note.judgings < MOST_JUDGINGS
-            && note.archived.as_ref().is_some_and(|(_, hash)| note.scored.as_ref() != Some(hash))
+        self.judges() && note.lacks_scores() && !note.is_given_up()
+    }
+
+    /// The ids of the sessions whose judgments have failed too often.
+    pub fn given_up(&self) -> Vec<String> {
+        let notes = self.notes.all().filter(|note| self.judges() && note.is_given_up());
+        BTreeSet::from_iter(notes.map(|note| note.id)).into_iter().collect()
     }
 
     /// How many of this machine's archived sessions have no scores yet.
@@ -104,6 +106,10 @@ impl Archivist<'_> {
 
     /// The next sessions to judge. With `record`, that counts as an attempt at each.
     pub fn docket(&self, record: bool) -> Result<Docket, Error> {
+        for note in self.notes.all().filter(|it| record && (it.on_docket || it.no_judge.is_some()))
+        {
+            self.change(&note, |it| (it.on_docket, it.no_judge) = (false, None))?;
+        }
         let mut notes: Vec<SessionNote> =
             self.notes.all().filter(|note| self.awaits_judge(note)).collect();
         notes.sort_by_key(|note| (note.judgings, note.active));
@@ -118,7 +124,12 @@ impl Archivist<'_> {
             let text = archive.read(path).filter(|bytes| hash(bytes) == *id);
             if record {
                 self.change(note, |it| {
-                    it.judgings = if text.is_some() { it.judgings + 1 } else { MOST_JUDGINGS }
+                    it.on_docket = text.is_some();
+                    it.judgings = if it.on_docket {
+                        it.judgings.saturating_add(1)
+                    } else {
+                        SessionNote::WITHDRAWN
+                    };
                 })?;
             }
             let Some(text) = text else { continue };
@@ -139,6 +150,18 @@ impl Archivist<'_> {
             scorers: scorers.join("\n\n"),
             sessions: sessions.join("\n\n"),
         })
+    }
+
+    /// Takes back the latest docket's attempts, which were no fault of its sessions and cost nothing.
+    pub(super) fn adjourn(&self, why: &str) -> Result<(), Error> {
+        for note in self.notes.all().filter(SessionNote::lacks_scores) {
+            self.change(&note, |it| {
+                it.judgings = it.judgings.saturating_sub(std::mem::take(&mut it.on_docket).into());
+                it.no_judge = Some(why.to_owned());
+            })?;
+        }
+        self.update_owing();
+        Ok(())
     }
 
     /// Takes a judge's answer: a JSON list of `{session, scorer, score, reason}`. A session counts

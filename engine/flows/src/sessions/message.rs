@@ -126,6 +126,11 @@ impl Transcript {
         self.messages.iter().flat_map(|message| &message.content)
     }
 
+    /// The first time that a message has.
+    pub(super) fn began(&self) -> Option<jiff::Timestamp> {
+        self.messages.iter().find_map(|message| message.timestamp.as_ref()?.parse().ok())
+    }
+
     /// The first thing that the person wrote. A tool's own notes are in tags.
     pub(super) fn first_prompt(&self) -> Option<&str> {
         let own = self.messages.iter().filter(|message| message.role == Role::User);

@@ -16,6 +16,7 @@ mod scrub;
 mod select;
 
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use teamai_agent::Stored;
 use teamai_core::{Archive, Error, Install, Machine, SessionNotes, SessionPolicy};
@@ -28,9 +29,6 @@ pub use self::package::Package;
 pub use self::publish::{Placed, Sent};
 pub use self::read::Session;
 use crate::Engine;
-
-/// The workflow that archives and judges.
-pub const FINISHED: &str = "teamai-finished-sessions";
 
 pub struct Archivist<'a> {
     machine: &'a Machine,
@@ -73,14 +71,27 @@ pub fn note_step(machine: &Machine, engine: Engine, session: &str, cwd: &Path, r
 
 /// Notes a run of the built-in agent, as hooks do for the other tools' sessions.
 pub fn note_run(machine: &Machine, run: &Stored) {
+    note_turn(machine, run, SystemTime::now());
+}
+
+/// The same, after a turn that `began` some time ago.
+pub fn note_turn(machine: &Machine, run: &Stored, began: SystemTime) {
+    let began = began.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
     let Some(install) = joined(machine, run.cwd()) else { return };
     let session = (Engine::BuiltIn.id(), run.id());
     _ = SessionNotes::of(machine, &install).update(session, run.cwd(), |note, is_new| {
         let is_auto = |it: Archivist<'_>| it.policy.attended.0 == teamai_schemas::Publish::Auto;
         note.began_under_auto |= is_new && Archivist::open(machine, &install).is_ok_and(is_auto);
+        note.seen_since = note.seen_since.min(began);
         note.transcript = Some(read::transcript_of(run));
         note.touch(machine);
     });
+}
+
+/// Notes that the judge of the latest docket could not start.
+pub(crate) fn note_no_judge(machine: &Machine, why: &str) {
+    let Some(install) = joined(machine, &machine.cwd) else { return };
+    _ = Archivist::open(machine, &install).and_then(|it| it.adjourn(why));
 }
 
 fn joined(machine: &Machine, folder: &Path) -> Option<Install> {

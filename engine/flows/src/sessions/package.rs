@@ -35,7 +35,7 @@ pub struct Package {
     pub(super) messages: Vec<Message>,
     pub(super) text: String,
     /// How many messages were read. Of a huge session, `messages` has fewer.
-    pub(super) length: usize,
+    pub length: usize,
     /// The session's, from before it was read. `None` if only its start is here.
     pub(super) stamp: Option<String>,
 }
@@ -59,9 +59,18 @@ impl Archivist<'_> {
         }))
     }
 
+    /// A session's first messages. `None` if the archive has those already, and must not lose more.
+    pub fn start_of(&self, session: Session, messages: usize) -> Result<Option<Package>, Error> {
+        let sent = session.note.archived.as_ref().and_then(|(path, _)| self.archive().read(path));
+        if sent.map_or(0, |text| text.iter().filter(|byte| **byte == b'\n').count()) >= messages {
+            return Ok(None);
+        }
+        self.package(session, Some(messages), Known::of(self.machine, self.install, &self.team)?)
+    }
+
     fn package(
         &self,
-        session: Session,
+        mut session: Session,
         most: Option<usize>,
         known: Known,
     ) -> Result<Option<Package>, Error> {
@@ -69,6 +78,7 @@ impl Archivist<'_> {
         if transcript.messages.is_empty() {
             return Ok(None);
         }
+        session.date_by(&transcript);
         let cwd = transcript.cwd.clone().unwrap_or_else(|| session.note.cwd.clone());
         let tops = [&cwd, &session.note.cwd]
             .map(|it| self.machine.checkout_of(it).unwrap_or_else(|| it.clone()));
@@ -82,8 +92,7 @@ impl Archivist<'_> {
         let masked = std::mem::take(&mut scrubber.masked);
         let length = transcript.messages.len();
         let text = fitted(&mut transcript.messages, LARGEST);
-        let first =
-            transcript.messages.iter().find_map(|message| message.timestamp.as_ref()?.parse().ok());
+        let first = transcript.began();
         Ok(Some(Package {
             title: title(&transcript),
             repo: scrubber.text(&self.identity(&session.project)),

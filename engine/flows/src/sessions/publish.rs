@@ -48,7 +48,7 @@ impl Archivist<'_> {
         // Noted first, so that a kill loses no agreement.
         for package in packages.iter().filter(|_| by_hand) {
             self.change(&package.session.note, |note| {
-                (note.agreed, note.judgings) = (Some(package.length), 0);
+                (note.agreed, note.judgings, note.no_judge) = (Some(package.length), 0, None);
             })?;
             self.notes.set_owing(true);
         }
@@ -67,6 +67,7 @@ impl Archivist<'_> {
                     let archived = Some((placed.path.clone(), hash(&package.text)));
                     if note.archived != archived {
                         (note.archived, note.judgings, note.scores) = (archived, 0, None);
+                        note.no_judge = None;
                     }
                     note.failure.clone_from(&placed.unlisted);
                     if placed.unlisted.is_none() {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Mode, Options, Setup, Status};
+use teamai_agent::{Approval, Category, Mode, Options, Setup, Status};
 use teamai_schemas::workflow::{Place, Prompt, Template, Type};
 
 use super::step::{Attempt, SESSION};
@@ -55,6 +55,12 @@ impl Attempt<'_> {
             };
             let watch = Watch { attempt: self, engine, setup, unanswered: Mutex::default() };
             let report = worker::work(&job, &watch, &self.cancel);
+            if self.frame.workflow.name == FINISHED_SESSIONS
+                && round == 0
+                && let Some(why) = obstacle(&report)
+            {
+                crate::sessions::note_no_judge(run.machine(), &why);
+            }
             let unanswered = watch.unanswered.into_inner().ok().flatten();
             let report = report.map_err(|error| Stop::of("agent_failed", error))?;
             session = report.session.clone();
@@ -130,6 +136,17 @@ impl Attempt<'_> {
             }
         })
     }
+}
+
+/// What kept an agent from starting, whatever its prompt: no program, no key, or no connection.
+fn obstacle(report: &Result<Report, teamai_core::Error>) -> Option<String> {
+    let report = match report {
+        Ok(report) => report,
+        Err(error) => return Some(error.to_string()),
+    };
+    let failure = report.failure.as_ref().filter(|_| report.spent.output_tokens == 0)?;
+    matches!(failure.category, Category::Permission | Category::Transient)
+        .then(|| failure.message.clone())
 }
 
 fn question(call: &Approval) -> Question {

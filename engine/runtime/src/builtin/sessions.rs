@@ -47,6 +47,10 @@ impl Builtins<'_> {
         if let Some(session) = session.filter(|_| began_here()) {
             notes.update(session, folder, |note, is_new| {
                 note.began_under_auto |= is_new && attended == Publish::Auto;
+                // Where the tool does not say so, the time of the first message will.
+                if is_new && matches!(call.text("source"), Some("resume" | "fork" | "compact")) {
+                    note.began_unseen();
+                }
                 let path = call.text("transcript_path").map(PathBuf::from);
                 note.transcript = path.filter(|path| path.is_absolute()).or(note.transcript.take());
                 note.touch(machine);

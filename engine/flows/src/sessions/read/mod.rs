@@ -98,6 +98,16 @@ impl Session {
         }
     }
 
+    /// Corrects the note if the session is older than that, as one is that was resumed or forked.
+    /// Tells whether it is.
+    pub(super) fn date_by(&mut self, transcript: &Transcript) -> bool {
+        let is_older = transcript.began().is_some_and(|time| self.note.missed(time.into()));
+        if is_older {
+            self.note.began_unseen();
+        }
+        is_older
+    }
+
     /// As far as it is whole.
     pub(super) fn read(&self) -> Result<Transcript, Error> {
         let file = self.note.transcript.as_deref().unwrap_or(Path::new(""));

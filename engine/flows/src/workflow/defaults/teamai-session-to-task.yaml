@@ -10,7 +10,7 @@ steps:
     workspace: none
     env: { SESSION: "{{ inputs.session }}" }
     command: teamai -C "$TEAMAI_START_DIR" session step read --session="$SESSION"
-    output: { id: string, tool: string, name: string, transcript: string, publishes: boolean, terms: string }
+    output: { id: string, tool: string, name: string, transcript: string, messages: number, publishes: boolean, terms: string }
 
   - id: draft
     needs: [read]

@@ -10,7 +10,7 @@ steps:
     workspace: none
     env: { SESSION: "{{ inputs.session }}" }
     command: teamai -C "$TEAMAI_START_DIR" session step read --session="$SESSION"
-    output: { id: string, tool: string, name: string, transcript: string, publishes: boolean, terms: string }
+    output: { id: string, tool: string, name: string, transcript: string, messages: number, publishes: boolean, terms: string }
 
   - id: draft
     needs: [read]
@@ -43,10 +43,12 @@ steps:
       printf '%s\n' "$LEARNING" |
         teamai -C "$TEAMAI_START_DIR" contribute --file - --title="$title" --session-id="$SESSION"
 
-  # Only under `sessions.publish.attended: ask`. The agreement above named it.
+  # Only under `sessions.publish.attended: ask`. The agreement above named it, as far as it went then.
   - id: archive
     needs: [contribute]
     if: steps.read.outputs.publishes
     workspace: none
-    env: { SESSION: "{{ steps.read.outputs.id }}" }
-    command: teamai -C "$TEAMAI_START_DIR" session push --session="$SESSION" --confirmed
+    env:
+      SESSION: "{{ steps.read.outputs.id }}"
+      MESSAGES: "{{ steps.read.outputs.messages }}"
+    command: teamai -C "$TEAMAI_START_DIR" session step share --session="$SESSION" --messages="$MESSAGES"
