@@ -111,9 +111,13 @@ pub(super) fn assignments(text: &str) -> impl Iterator<Item = Found> {
                 let line = ahead(text, end).lines().next().unwrap_or_default().trim_start();
                 let is_alone = !lead.trim_end_matches(BLANKS).ends_with(char::is_alphabetic)
                     && (line.is_empty() || line.starts_with('#'));
+                // Either half of `const A_KEY: WIN32_KEY = 1394u32;`.
+                let is_typed = line.starts_with("= ") || (lead.ends_with(": ") && line == ";");
                 // A test runner's report has `PASS: name` and `pass: 100%`.
                 let is_vague = is_common || name == "pass";
-                !matches!(name, "PASS" | "Pass") && is_literal(value, sign, is_alone && !is_vague)
+                !is_typed
+                    && !matches!(name, "PASS" | "Pass")
+                    && is_literal(value, sign, is_alone && !is_vague)
             }
         };
         let is_place = ["/", "~/", "./", " "].iter().any(|start| value.starts_with(start));

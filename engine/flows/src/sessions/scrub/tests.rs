@@ -128,6 +128,7 @@ fn a_program_that_handles_secrets_stays() {
         "The first pass: analysis\nPASS: tests/a.js\n--- PASS: TestSha256 (0.01s)\npass: 100.0%",
         "http://localhost:3000/@vite/client http://[::1]/a@b http://a:$PORT/b@2 file://C:/a@b",
         "sign(signing_key=signing_key, master_key=config.master)",
+        "const SESSION_KEY: WIN32_ERROR = 1;\nconst PAD: VIRTUAL_KEY = 22565u16;",
         "curl --url https://a -u\ncurl --user-agent a:b",
         "<password>${env.PW}</password> <Password>{value}</Password> --x <token> <b>y</b>",
         "\"auth\": \"oauth2\", auth: required",
