@@ -234,7 +234,8 @@ impl<'a> Run<'a> {
             self.meter().1 = Some(Instant::now());
         }
         let left = |most: u64| {
-            Duration::try_from_secs_f64(most as f64 - spent.seconds).unwrap_or_default()
+            let spent = Duration::try_from_secs_f64(spent.seconds).unwrap_or_default();
+            Duration::from_secs(most).saturating_sub(spent)
         };
         self.cancel = self.given_cancel.within(self.options.budget.timeout.map(left));
         let recorder = self.recorder.clone();
