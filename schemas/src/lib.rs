@@ -4,6 +4,7 @@
 //! read becomes a [`Problem`], and `teamai-core` decides what that holds back for a given member.
 
 mod address;
+mod call_path;
 mod command;
 mod credentials;
 mod crew;
@@ -32,6 +33,7 @@ mod variable;
 pub mod workflow;
 
 pub use address::{Address, Kind};
+pub use call_path::call_path;
 pub use command::{Command, Part};
 pub use crew::{CrewPlan, CrewTask, Teammate};
 pub use forms::Schema;

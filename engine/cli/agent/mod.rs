@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use teamai_agent::{Cancel, ContextProfile, Mode, Options, Setup};
 use teamai_core::{Error, Machine};
 
-pub(crate) use self::screen::{Screen, Showing, cost};
+pub(crate) use self::screen::{Screen, Showing, cost, exit};
 
 /// How a run is to work.
 #[derive(Clone, Default, clap::Args)]

@@ -128,15 +128,20 @@ impl Screen<'_> {
                 cost(spent),
             ));
         }
-        Ok(Exit::Code(match ending.status {
-            Status::Completed => 0,
-            Status::NeedsClarification => 2,
-            Status::PendingApproval => 3,
-            Status::BudgetExceeded => 4,
-            Status::Cancelled => 130,
-            _ => 1,
-        }))
+        Ok(exit(ending.status))
     }
+}
+
+/// Scripts read the same codes from a run and from a crew.
+pub(crate) fn exit(status: Status) -> Exit {
+    Exit::Code(match status {
+        Status::Completed => 0,
+        Status::NeedsClarification => 2,
+        Status::PendingApproval => 3,
+        Status::BudgetExceeded => 4,
+        Status::Cancelled => 130,
+        _ => 1,
+    })
 }
 
 impl Watcher for Screen<'_> {

@@ -58,7 +58,7 @@ pub use install::{Install, Revision};
 pub use join::{Joining, NewFile};
 pub use knowledge::{Holdings, Item, Knowledge, Shelf};
 pub use ledger::Run;
-pub use machine::{Machine, Workspace, real_path};
+pub use machine::{Machine, Workspace, is_program, real_path};
 pub use models::{Catalog, NewKey, NewProfile, Switch, Switched};
 pub use offer::{Bench, Delivered, Offer, OfferState, Prepared, Registered, Sent, Setback};
 pub use outfit::{Outfit, Policy, TeamServer};

@@ -197,6 +197,16 @@ pub(crate) fn dashed(text: &str) -> String {
     parts.collect::<Vec<_>>().join("-").trim_matches('-').to_owned()
 }
 
+/// Whether a search of `PATH` would stop at this file.
+pub fn is_program(file: &Path) -> bool {
+    let Ok(about) = file.metadata() else { return false };
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&about) & 0o111 == 0 {
+        return false;
+    }
+    about.is_file()
+}
+
 /// The path with every symbolic link followed, even one whose target does not exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
     fn follow(path: &Path, hops: u8) -> PathBuf {

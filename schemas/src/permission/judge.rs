@@ -1,12 +1,13 @@
 //! Finds the rule that decides a tool call.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::shell::{self, DEEPEST};
 use super::wildcard::matches;
 use super::{Anchor, Effect, PathPattern, Permission, Subject, family};
+use crate::call_path::tidy;
 
 const KEYWORDS: &[&str] = &["!", "{", "if", "then", "elif", "else", "while", "until", "do"];
 /// Programs that run the command in their arguments.
@@ -262,18 +263,6 @@ fn plain(name: &str, mut arguments: &[String]) -> String {
         arguments = rest.get(usize::from(has_value)..).unwrap_or_default();
     }
     [name].into_iter().chain(arguments.iter().map(String::as_str)).collect::<Vec<_>>().join(" ")
-}
-
-fn tidy(path: &Path) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-    }
-    whole
 }
 
 fn host(url: &str) -> String {

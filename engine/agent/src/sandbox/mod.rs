@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use teamai_core::real_path;
+use teamai_core::{is_program, real_path};
 use teamai_schemas::Limit;
 
 pub(crate) use keys::variables;
@@ -94,17 +94,8 @@ pub(crate) fn program(name: &str, setup: &Setup) -> Option<PathBuf> {
     folders.filter(|folder| folder.is_absolute()).find_map(|folder| {
         let file = folder.join(&name);
         let is_outside = |path: &Path| !real_path(path).starts_with(&setup.root);
-        (is_executable(&file) && is_outside(&folder) && is_outside(&file)).then_some(file)
+        (is_program(&file) && is_outside(&folder) && is_outside(&file)).then_some(file)
     })
-}
-
-fn is_executable(file: &Path) -> bool {
-    let Ok(about) = file.metadata() else { return false };
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::mode(&about) & 0o111 == 0 {
-        return false;
-    }
-    about.is_file()
 }
 
 /// Looked for once, since trying bubblewrap takes a process.

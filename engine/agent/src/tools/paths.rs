@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::json;
 use teamai_core::real_path;
-use teamai_schemas::{Effect, Permission, Subject, ToolCall};
+use teamai_schemas::{Effect, Permission, Subject, ToolCall, call_path};
 
 use super::Workspace;
 use crate::{Setup, sandbox};
@@ -13,15 +13,7 @@ use crate::{Setup, sandbox};
 /// `..` is taken out before links are followed, as the team's rules do, so both see one file.
 pub(super) fn absolute(given: &str, workspace: &Workspace<'_>) -> PathBuf {
     let machine = &workspace.setup.machine;
-    let path = given.strip_prefix("~/").map_or(machine.cwd.join(given), |it| machine.home.join(it));
-    let mut whole = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = whole.pop(),
-            part => whole.push(part),
-        }
-    }
-    whole
+    call_path(given, &machine.cwd, &machine.home)
 }
 
 /// From the working directory, if it is inside that.

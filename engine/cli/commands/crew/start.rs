@@ -11,7 +11,7 @@ use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
 use super::{Args, Context, given, show};
-use crate::agent::{self, Flags, interrupt};
+use crate::agent::{self, Flags, exit, interrupt};
 use crate::{Exit, Outcome};
 
 const COMMANDS: [&str; 7] = ["list", "status", "send", "approve", "mode", "stop", "resume"];
@@ -190,15 +190,4 @@ fn drive(crew: Crew<'_>, plan: &Plan, showing: &Showing, context: &Context<'_>) 
         }
     }
     Ok(exit(overview.status))
-}
-
-fn exit(status: Status) -> Exit {
-    Exit::Code(match status {
-        Status::Completed => 0,
-        Status::NeedsClarification => 2,
-        Status::PendingApproval => 3,
-        Status::BudgetExceeded => 4,
-        Status::Cancelled => 130,
-        _ => 1,
-    })
 }

@@ -3,13 +3,13 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use teamai_agent::{Cancel, Category, Failure, Options, Setup, Status};
-use teamai_core::Error;
+use teamai_core::{Error, is_program};
 use teamai_schemas::{printable, redact};
 
 use super::process::{self, Pipe, Ran};
@@ -83,7 +83,7 @@ pub(super) fn program(engine: Engine, setup: &Setup) -> Result<PathBuf, Error> {
     let mut files = folders
         .filter(|folder| folder.is_absolute())
         .flat_map(|folder| endings.iter().map(move |ending| folder.join(format!("{id}{ending}"))));
-    files.find(|file| is_executable(file)).ok_or_else(|| {
+    files.find(|file| is_program(file)).ok_or_else(|| {
         let package = match engine {
             Engine::Claude => "@anthropic-ai/claude-code",
             Engine::Codex => "@openai/codex",
@@ -94,15 +94,6 @@ pub(super) fn program(engine: Engine, setup: &Setup) -> Result<PathBuf, Error> {
             format!("Install it, as with `npm install -g {package}`, or choose another agent."),
         )
     })
-}
-
-fn is_executable(file: &Path) -> bool {
-    let Ok(about) = file.metadata() else { return false };
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::mode(&about) & 0o111 == 0 {
-        return false;
-    }
-    about.is_file()
 }
 
 pub(super) fn work(

@@ -1,8 +1,9 @@
 //! Gives a host's tool call the name and arguments that it would have in Claude Code.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
+use teamai_schemas::call_path;
 
 use super::names::{ARGUMENTS, BATCHES, FILE, NOT_MCP, PATCHES, TOOLS};
 use super::{Object, patch};
@@ -34,9 +35,10 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> Vec<Use> {
         let name = names.next().unwrap_or_default();
         return vec![Use { name, aliases: names.collect(), input }];
     };
+    // Claude Code's paths are always absolute and have no `..`, and hooks rely on it.
     let locate = |path: &str| {
         let path = path.strip_prefix('@').filter(|_| host.mentions).unwrap_or(path);
-        tidy(&path.strip_prefix("~/").map_or_else(|| cwd.join(path), |inside| home.join(inside)))
+        call_path(path, cwd, home).to_string_lossy().into_owned()
     };
     if name == "Edit"
         && let Some(uses) = patched_files(own, &input, locate)
@@ -114,19 +116,6 @@ fn patched_files(own: &str, input: &Value, locate: impl Fn(&str) -> String) -> O
         files.push(patch::File { path, ..patch::File::default() });
     }
     (!files.is_empty()).then(|| files.into_iter().map(one).collect())
-}
-
-/// Claude Code's paths are always absolute and have no `..`, and hooks rely on it.
-fn tidy(path: &Path) -> String {
-    let mut whole = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-    }
-    whole.to_string_lossy().into_owned()
 }
 
 /// Each way to read `own` as a server and a tool, the likeliest first. Servers tend to have dashes
