@@ -33,6 +33,7 @@ mod ownership;
 mod packages;
 mod permissions;
 mod post_pull;
+mod private;
 mod pull_requests;
 mod push;
 mod push_single_repo;

@@ -1,0 +1,1 @@
+//! What arrives by clone or checkout only tightens the built-in agent.

@@ -1,0 +1,1 @@
+//! All that leaves passes the secret gate.

@@ -1,0 +1,1 @@
+//! "No" means no, however it is spelt.

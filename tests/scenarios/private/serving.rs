@@ -1,0 +1,1 @@
+//! The MCP server and crews do nothing for whoever was not asked.
