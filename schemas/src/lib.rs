@@ -14,6 +14,7 @@ mod hidden;
 mod hook;
 mod manifest;
 mod needs;
+mod opt_out;
 mod outside;
 mod package;
 mod permission;
@@ -41,6 +42,7 @@ pub use hidden::hidden_characters;
 pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
 pub use manifest::{Axis, Group, Members, Tags};
 pub use needs::{Needs, NeedsFault};
+pub use opt_out::{OptOuts, Slip, yes_or_no};
 pub use outside::{Gap, LOCK_FILE, Pin, SOURCES_FOLDER, Subscription};
 pub use package::Package;
 pub use permission::{
@@ -48,12 +50,12 @@ pub use permission::{
 };
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
-pub use read::read_crew_plan;
 pub use read::{
     Article, check_files, check_knowledge, check_learning, is_left_out, read_article,
     read_markdown, read_member_aliases, read_member_profiles, read_team, read_workflow, read_yaml,
     split_commas, split_frontmatter,
 };
+pub use read::{read_crew_plan, read_member_opt_outs};
 pub use recall::{BUILT_IN_SOURCE, RECALL};
 pub use resource::{
     Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,

@@ -17,6 +17,15 @@ impl Publish {
     pub fn name(self) -> &'static str {
         ["off", "ask", "auto"][self as usize]
     }
+
+    /// In any letter case, and `off` as any plain no. A yes could be either of the others.
+    pub(crate) fn read(value: &Value) -> Option<Self> {
+        let is_named = |mode: &Self| {
+            value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(mode.name()))
+        };
+        let no = (crate::yes_or_no(value) == Some(false)).then_some(Self::Off);
+        no.or([Self::Ask, Self::Auto].into_iter().find(is_named))
+    }
 }
 
 /// `sessions.publish` as one file has it. An invalid value counts as none.
@@ -32,8 +41,7 @@ pub struct Publishing {
 
 impl Publishing {
     pub fn of(publish: &Value) -> Self {
-        let mode =
-            |key: &str| Publish::deserialize(publish.get(key).filter(|it| it.is_string())?).ok();
+        let mode = |key: &str| Publish::read(&publish[key]);
         Self { attended: mode("attended"), unattended: mode("unattended") }
     }
 }

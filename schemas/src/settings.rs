@@ -36,8 +36,8 @@ pub struct Settings {
     pub releases: Option<String>,
     /// `autoUpdate`; `false` turns the hint about new versions off.
     pub auto_update: Option<bool>,
-    /// `usageReport`; `false` keeps members from publishing which resources they use.
-    pub usage_report: Option<bool>,
+    /// `usageReport` and `sessions`. `None` while the file is missing, empty or unreadable.
+    pub opt_outs: Option<crate::OptOuts>,
     /// `scripts.postPull.path`.
     pub post_pull: Option<TeamScript>,
     /// The kind of forge, as written, such as `gitlab`.
@@ -89,7 +89,7 @@ impl Default for Settings {
             tool_paths: None,
             releases: None,
             auto_update: None,
-            usage_report: None,
+            opt_outs: None,
             post_pull: None,
             provider: None,
             reviewers: Vec::new(),

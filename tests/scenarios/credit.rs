@@ -47,20 +47,20 @@ pub(crate) fn counts(team: &Team) -> [i64; 2] {
 }
 
 /// The path of the first hit.
-fn recall(member: &Member, flags: &[&str]) -> PathBuf {
+pub(crate) fn recall(member: &Member, flags: &[&str]) -> PathBuf {
     let printed = member.run(&[&["recall"], flags, &["standby failover"]].concat()).ok().stdout;
     let path = printed.lines().find_map(|line| line.strip_prefix("File: ")).unwrap();
     member.path(path)
 }
 
 /// The doc's votes from the whole team, with the member's unsent ones.
-fn votes(member: &Member) -> i64 {
+pub(crate) fn votes(member: &Member) -> i64 {
     let report = member.run(&["stats", "--json", "--offline"]).ok().json();
     let doc = report["documents"].as_array().unwrap().iter().find(|doc| doc["id"] == ID);
     doc.map_or(0, |doc| doc["votes"].as_i64().unwrap())
 }
 
-fn upvote(member: &Member) {
+pub(crate) fn upvote(member: &Member) {
     member.run(&["recall", "feedback", "--positive", ID]).ok();
 }
 

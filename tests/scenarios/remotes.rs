@@ -10,7 +10,7 @@ use crate::support::{Member, Team};
 /// Stands in for ssh: runs the command, which is the last argument, on this machine.
 pub(crate) const SSH: &str = "for last; do :; done\nexec sh -c \"$last\"\n";
 /// `ana:open-sesame`
-const LOGIN: &str = "Basic YW5hOm9wZW4tc2VzYW1l";
+pub(crate) const LOGIN: &str = "Basic YW5hOm9wZW4tc2VzYW1l";
 
 fn team() -> Team {
     Team::with(&[("rules/a.md", "One.\n")])
@@ -33,7 +33,7 @@ pub(crate) fn over_ssh(team: &Team, script: &str) -> Member {
 }
 
 /// Serves the team with `git http-backend` until the tests end, and returns its URL.
-fn serve(team: &Team, login: Option<&'static str>) -> String {
+pub(crate) fn serve(team: &Team, login: Option<&'static str>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (address, root): (_, PathBuf) = (listener.local_addr().unwrap(), team.root.clone());
     std::thread::spawn(move || {

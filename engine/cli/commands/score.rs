@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use teamai_core::{Error, Install, Machine, SessionNotes};
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Archivist, Session};
+use teamai_flows::sessions::{Archivist, Due, Session};
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
 
 use super::session::{self, DRAIN};
@@ -20,11 +20,11 @@ const LOWEST: usize = 5;
 /// Show how the team's archived sessions scored, or archive and score what is due
 #[derive(clap::Args)]
 #[command(
-    after_help = "--drain exits 1 only if a publish or a judgment failed. With --dry-run it prints \
-    every byte that would leave this machine, and calls no model."
+    after_help = "--drain exits 1 if a publish or a judgment failed, or a setting that may have \
+    been meant as a no holds sessions back. With --dry-run it prints every byte that would leave this machine, and calls no model."
 )]
 pub(crate) struct Args {
-    /// Run teamai-finished-sessions for this machine's unattended sessions and workflow steps
+    /// Run teamai-finished-sessions for this machine's unattended sessions
     #[arg(long)]
     drain: bool,
     /// Who scores: teamai, claude, codex or opencode [default: teamai if it has a model, else the latest session's tool]
@@ -50,8 +50,10 @@ struct Drain {
     given_up: usize,
     /// Whether the next drain will take up something that failed.
     is_unfinished: bool,
-    /// The ignored settings that it has named. Installs share a file of them.
+    /// The faulty settings that it has named. Installs share a file of them.
     told: BTreeSet<String>,
+    /// Whether the install at hand has such a setting.
+    is_held: bool,
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
@@ -143,7 +145,6 @@ impl Drain {
     /// Drains one install, and tells of what no drain will mend.
     fn install(&mut self, install: &Install, always: bool, context: &Context<'_>) -> Outcome {
         let (ui, archivist) = (context.ui, Archivist::open(context.machine, install)?);
-        session::warn_of_settings(install, &mut self.told, context)?;
         let ended = self.work(&archivist, install, always, context);
         let given_up = archivist.given_up();
         self.given_up += given_up.len();
@@ -157,9 +158,27 @@ impl Drain {
             let due = archivist.due(self.project.as_deref(), false);
             self.is_unfinished |= archivist.unscored() > 0
                 || archivist.has_unsent_scores()
-                || due.is_ok_and(|[due, _]| !due.is_empty());
+                || due.is_ok_and(|due| !due.sessions.is_empty());
         }
-        ended
+        let is_held = std::mem::take(&mut self.is_held);
+        ended.map(|exit| if is_held { Exit::Incomplete } else { exit })
+    }
+
+    /// Tells of the sessions that stay, and returns those that go.
+    fn tell(
+        &mut self,
+        archivist: &Archivist<'_>,
+        install: &Install,
+        due: Due,
+        context: &Context<'_>,
+    ) -> Vec<Session> {
+        self.is_held = session::tell_of_doubts(archivist, install, &due, &mut self.told, context);
+        self.counts[2] += due.private.len() + due.closed.len();
+        let way = "To archive a folder's sessions, list it under `sessions.folders` in ~/.teamai/config.yaml.";
+        tell_of_kept(&due.private, way, context);
+        let way = "Anyone can read the team repo, and not the project. To publish them all the same, write `sessions: {publish: {unattended: auto}}` in teamai.yaml or your config.yaml.";
+        tell_of_kept(&due.closed, way, context);
+        due.sessions
     }
 
     /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
@@ -170,10 +189,10 @@ impl Drain {
         always: bool,
         context: &Context<'_>,
     ) -> Outcome {
-        let (ui, project) = (context.ui, self.project.as_deref());
+        let (ui, project) = (context.ui, self.project.clone());
+        let project = project.as_deref();
         if context.dry_run {
-            let [due, private] = archivist.due(project, false)?;
-            tell_of_private(&private, context);
+            let due = self.tell(archivist, install, archivist.due(project, false)?, context);
             if due.is_empty() && !ui.json {
                 ui.line(format!("No session is due for {}.", install.remote));
             }
@@ -185,10 +204,8 @@ impl Drain {
         }
         // Session starts are frequent, and do not queue up.
         let Some(_lock) = archivist.notes().hold(project.is_some())? else { return Ok(Exit::Done) };
-        let [due, private] = archivist.due(project, true)?;
+        let due = self.tell(archivist, install, archivist.due(project, true)?, context);
         archivist.update_owing();
-        tell_of_private(&private, context);
-        self.counts[2] += private.len();
         let mut left = archivist.unscored() + due.len();
         if !always && left == 0 && !archivist.has_unsent_scores() {
             return Ok(Exit::Done);
@@ -231,12 +248,12 @@ fn has_model(machine: &Machine) -> bool {
     access.is_ok_and(|access| access.obstacle.is_none())
 }
 
-fn tell_of_private(private: &[Session], context: &Context<'_>) {
-    let folders: BTreeSet<String> = private.iter().map(|it| context.ui.path(&it.project)).collect();
+fn tell_of_kept(kept: &[Session], way: &str, context: &Context<'_>) {
+    let folders: BTreeSet<String> = kept.iter().map(|it| context.ui.path(&it.project)).collect();
     if !folders.is_empty() {
         context.ui.info(format!(
-            "Kept on this machine: {} from {}. To archive a folder's sessions, list it under `sessions.folders` in ~/.teamai/config.yaml.",
-            counted(private.len(), "session"),
+            "Kept on this machine: {} from {}. {way}",
+            counted(kept.len(), "session"),
             teamai_schemas::listed(folders),
         ));
     }

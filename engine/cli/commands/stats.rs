@@ -208,6 +208,9 @@ fn limits(usage: &Usage, blind: &Blind) -> Vec<String> {
         Reporting::OffByMember => lines.push(
             "The team does not see your counts, since you set `usageReportEnabled: false`.".to_owned(),
         ),
+        Reporting::Unknown => lines.push(
+            "Your counts wait, since a file that may turn reporting off cannot be read. `teamai doctor` names it.".to_owned(),
+        ),
         _ => {}
     }
     let silent = usage.members.saturating_sub(usage.members_reporting);

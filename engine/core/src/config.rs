@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use teamai_schemas::read_yaml;
+use teamai_schemas::{read_yaml, yes_or_no};
 
 use crate::Error;
 use crate::apply::disk;
@@ -50,12 +50,16 @@ pub struct Config {
     pub(crate) contribute_hint_enabled: Option<bool>,
     pub(crate) releases: Option<String>,
     pub(crate) update_policy: Option<String>,
-    pub(crate) usage_report_enabled: Option<bool>,
+    /// Untyped, since a no may be spelt in many ways.
+    usage_report_enabled: Option<Value>,
     /// Untyped, since a value that is invalid only gives way to the next level's.
     pub(crate) sessions: Value,
     /// For a workspace, the same key among the member's settings for all scopes.
     #[serde(skip)]
     pub(crate) general_sessions: Value,
+    /// For a workspace, whether those settings say anything of sessions or turn usage off.
+    #[serde(skip)]
+    pub(crate) general_opts_out: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -93,6 +97,10 @@ fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 impl Config {
     pub(crate) fn is_single_repo(&self) -> bool {
         self.repo.as_ref().is_some_and(|repo| repo.kind.as_deref() == Some("self"))
+    }
+
+    pub(crate) fn declines_usage(&self) -> bool {
+        self.usage_report_enabled.as_ref().is_some_and(|said| yes_or_no(said) != Some(true))
     }
 
     /// Where the npm release keeps the team, if it made this install.
@@ -165,7 +173,10 @@ impl Config {
                 .or(general.contribute_hint_enabled),
             releases: self.releases.or_else(|| general.releases.clone()),
             update_policy: self.update_policy.or_else(|| general.update_policy.clone()),
-            usage_report_enabled: self.usage_report_enabled.or(general.usage_report_enabled),
+            usage_report_enabled: self
+                .usage_report_enabled
+                .or(general.usage_report_enabled.clone()),
+            general_opts_out: general.declines_usage() || !general.sessions.is_null(),
             general_sessions: general.sessions.clone(),
             ..self
         }

@@ -26,6 +26,7 @@ mod machine;
 mod models;
 mod nested;
 mod offer;
+mod opt_out;
 mod outfit;
 mod plan;
 mod push;
@@ -39,8 +40,8 @@ mod validate;
 
 pub use apply::Applied;
 pub use archive::{
-    Archive, IgnoredSetting, ReadArchive, SessionNote, SessionNotes, SessionPolicy,
-    SessionSettings, SetBy, Trace, names_a_secret,
+    Archive, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter, Trace,
+    names_a_secret,
 };
 pub use config::{Config, ConfigEdit};
 pub use contribute::{Contribution, Learning, Posted, Queue};
@@ -61,6 +62,7 @@ pub use ledger::Run;
 pub use machine::{Machine, Workspace, is_program, real_path};
 pub use models::{Catalog, NewKey, NewProfile, Switch, Switched};
 pub use offer::{Bench, Delivered, Offer, OfferState, Prepared, Registered, Sent, Setback};
+pub use opt_out::Say;
 pub use outfit::{Outfit, Policy, TeamServer};
 pub use plan::{Local, Placement, Proposal, Removal, Request, Share};
 pub use push::{Outgoing, Pushable, Stuck};

@@ -72,14 +72,14 @@ impl Machine {
         value.map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// Whether a variable is set to anything but `0` or `false`.
+    /// Whether a variable is set to anything but `0` or a plain no.
     pub fn switched_on(&self, name: &str) -> bool {
-        self.variable(name)
-            .is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        let is_no = |value: &str| teamai_schemas::yes_or_no(&value.into()) == Some(false);
+        self.variable(name).is_some_and(|value| value != "0" && !is_no(value))
     }
 
     pub fn unattended(&self) -> bool {
-        match self.variable("TEAMAI_MODE") {
+        match self.variable("TEAMAI_MODE").map(|mode| mode.trim().to_lowercase()).as_deref() {
             Some("attended") => false,
             Some("unattended") => true,
             _ => self.switched_on("CI"),

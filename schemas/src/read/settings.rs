@@ -7,10 +7,12 @@ use super::found::{Found, about_list};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{packages, paths, sources};
+use super::{opt_outs, packages, paths, sources};
 use crate::forms::values::PROVIDERS;
 use crate::forms::{keys, settings as form};
-use crate::{About, CheckName, Kind, Settings, Severity, TOOL_IDS, TeamScript, ToolPaths};
+use crate::{
+    About, CheckName, Kind, Problem, Settings, Severity, Slip, TOOL_IDS, TeamScript, ToolPaths,
+};
 
 const PATH: &str = "teamai.yaml";
 
@@ -34,9 +36,26 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
                 found.resources.extend(packages::read(&mut check, node));
             }
             settings.sources = sources::listed(repo, &document, found);
+            let opt_outs = opt_outs::of_team(&document);
+            opt_outs.slips.iter().for_each(|slip| report(slip, found));
+            settings.publish = opt_outs.publish;
+            settings.opt_outs = Some(opt_outs).filter(|_| !document.root.entries().is_empty());
         }
     }
     settings
+}
+
+/// A slip fails `validate`, and holds back nothing but what it is close to.
+fn report(slip: &Slip, found: &mut Found) {
+    let (check, held) = match slip.setting {
+        Slip::SESSIONS => (CheckName::Sessions, "no session is published automatically"),
+        _ => (CheckName::Spelling, "no usage is published"),
+    };
+    let message = format!("`{}` {}, so {held}", slip.key, slip.fault);
+    let (first, rest) = slip.fix.trim_end_matches('.').split_at(1);
+    let problem = Problem::warning(slip.source.clone(), message, first.to_lowercase() + rest);
+    found.problems.retain(|other| other.source != slip.source || other.is_error());
+    found.problems.push(problem.failing(check));
 }
 
 fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
@@ -46,9 +65,6 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.description = check.optional(root, "description").unwrap_or_default();
     settings.releases = check.optional(root, "releases");
     settings.auto_update = check.flag(root, "autoUpdate");
-    // A team that tried to say something here did not mean "publish".
-    settings.usage_report = (root.get("usageReport"))
-        .map(|_| check.leniently(|check| check.flag(root, "usageReport")) == Some(true));
     settings.provider = check.one_of(Severity::Warning, root, "provider", PROVIDERS);
     settings.single_repo = check.one_of(Severity::Warning, root, "mode", &["self"]).is_some();
     settings.english_only = check
@@ -57,9 +73,6 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.reviewers = check.leniently(|check| check.texts(root, "reviewers"));
     settings.public_skills = check.leniently(|check| check.texts(root, "publicSkills"));
     settings.submodules = check.flag(root, "submodules").unwrap_or(false);
-    // `validate` and `doctor` name a value that is ignored here.
-    let publish = root.get("sessions").and_then(|sessions| sessions.get("publish"));
-    settings.publish = publish.map(|it| crate::Publishing::of(&it.to_json())).unwrap_or_default();
     settings.tool_paths = root.get("toolPaths").map(|node| tool_paths(check, node));
     if let Some(node) = section(check, root, "sharing", keys::<form::Sharing>()) {
         sharing(check, node, settings);

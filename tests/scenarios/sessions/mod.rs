@@ -18,29 +18,29 @@ use crate::support::{Member, Output, Team};
 const BRANCH: &str = "teamai-reports";
 
 /// A team with these settings, and a member with Claude Code in a project that has joined it.
-fn joined(settings: &str) -> (Team, Member) {
+pub(crate) fn joined(settings: &str) -> (Team, Member) {
     let team = Team::empty();
     team.settings(settings).push();
     let member = in_app(&team);
     (team, member)
 }
 
-fn in_app(team: &Team) -> Member {
+pub(crate) fn in_app(team: &Team) -> Member {
     let member = team.member(&["claude"]).in_project("app");
     member.git(&["remote", "add", "origin", "git@example.com:acme/app.git"]);
     member.joined()
 }
 
-fn publish(mode: &str, value: &str) -> String {
+pub(crate) fn publish(mode: &str, value: &str) -> String {
     format!("sessions: {{publish: {{{mode}: {value}}}}}\n")
 }
 
-fn unattended(member: &Member) -> Member {
+pub(crate) fn unattended(member: &Member) -> Member {
     member.with("TEAMAI_MODE", "unattended")
 }
 
 /// A session of Claude Code in the member's directory.
-struct Chat {
+pub(crate) struct Chat {
     member: Member,
     id: String,
     file: String,
@@ -69,7 +69,7 @@ impl Chat {
     }
 
     /// One turn, with its hooks. A session start would also pull, in the background.
-    fn new(member: &Member, id: &str, prompt: &str) -> Self {
+    pub(crate) fn new(member: &Member, id: &str, prompt: &str) -> Self {
         let chat = Self::unseen(member, id, prompt);
         chat.fire("prompt-submit");
         chat.fire("stop");
@@ -105,7 +105,7 @@ impl Chat {
         self
     }
 
-    fn finished(self) -> Self {
+    pub(crate) fn finished(self) -> Self {
         self.idle(361);
         self
     }
@@ -117,7 +117,7 @@ fn on_remote(team: &Team, arguments: &[&str]) -> String {
     )
 }
 
-fn files(team: &Team) -> Vec<String> {
+pub(crate) fn files(team: &Team) -> Vec<String> {
     let names = on_remote(team, &["ls-tree", "-r", "--name-only", BRANCH, "sessions"]);
     names.lines().map(str::to_owned).collect()
 }
@@ -133,7 +133,7 @@ fn json_file(team: &Team, end: &str) -> Value {
 }
 
 /// The ids of the archived sessions, sorted.
-fn archived(team: &Team) -> Vec<String> {
+pub(crate) fn archived(team: &Team) -> Vec<String> {
     let metas = files(team).into_iter().filter(|path| path.ends_with(".meta.json"));
     let id =
         |path: String| json_file(team, &path)["origin"]["sessionId"].as_str().unwrap().to_owned();
@@ -143,12 +143,12 @@ fn archived(team: &Team) -> Vec<String> {
 }
 
 /// Every message, name and byte that any branch has ever had.
-fn history(team: &Team) -> String {
+pub(crate) fn history(team: &Team) -> String {
     on_remote(team, &["log", "--all", "--patch", "--text", "--format=fuller"])
 }
 
 #[track_caller]
-fn assert_absent(team: &Team, texts: &[&str]) {
+pub(crate) fn assert_absent(team: &Team, texts: &[&str]) {
     let history = history(team).to_lowercase();
     for text in texts {
         let line = history.lines().find(|line| line.contains(&text.to_lowercase()));
@@ -156,11 +156,11 @@ fn assert_absent(team: &Team, texts: &[&str]) {
     }
 }
 
-fn drain(member: &Member) -> Output {
+pub(crate) fn drain(member: &Member) -> Output {
     member.run(&["score", "--drain"])
 }
 
-fn push(member: &Member, flags: &[&str]) -> Output {
+pub(crate) fn push(member: &Member, flags: &[&str]) -> Output {
     member.run(&[&["session", "push"], flags].concat())
 }
 

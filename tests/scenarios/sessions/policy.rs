@@ -65,7 +65,7 @@ fn each_mode_takes_the_nearest_valid_value() {
     assert_eq!(resolved(), ["off member", "ask member"]);
     Chat::new(&ana, "idle", "Idle").finished();
     Chat::new(&unattended(&ana), "job", "Job");
-    drain(&ana).ok();
+    drain(&ana).exits(1);
     assert!(files(&team).is_empty());
 }
 
@@ -250,8 +250,8 @@ fn a_setting_without_effect_is_named_by_doctor_and_by_a_drain() {
         "sessions: {publish: {unatended: off, attended: 0}, scor: false}\n",
     );
     ana.append(&workspace_config(&ana), "sessions: off\nsession: {}\n");
-    let dry = ana.run(&["score", "--drain", "--dry-run"]).ok();
-    for output in [ana.run(&["doctor"]).exits(1), dry, drain(&ana).ok()] {
+    let dry = ana.run(&["score", "--drain", "--dry-run"]).exits(1);
+    for output in [ana.run(&["doctor"]).exits(1), dry, drain(&ana).exits(1)] {
         output
             .says("teamai.yaml: sessions.publish.atended is unknown")
             .says("teamai.yaml: sessions.folders is unknown")

@@ -98,7 +98,7 @@ const ASK: &str =
     "schemaVersion: v1alpha1\nname: ask\ndescription: Ask.\nsteps: [{id: a, prompt: Say hello}]\n";
 
 #[test]
-fn steps_go_when_an_unattended_run_ends_or_with_a_drain() {
+fn steps_go_when_an_unattended_run_ends() {
     for scratch in ["", "workspace: none, "] {
         let team = Team::with(&[(
             "workflows/ask.yaml",
@@ -106,14 +106,14 @@ fn steps_go_when_an_unattended_run_ends_or_with_a_drain() {
         )]);
         let ana = Model::new([]).serve(&in_app(&team));
         start(&ana, "ask", &[]).ok();
-        assert!(files(&team).is_empty());
         drain(&ana).ok();
-        assert_eq!(json_file(&team, ".meta.json")["mode"], "step");
+        assert!(files(&team).is_empty());
         let done = start(&unattended(&ana), "ask", &[]).ok().json();
         assert_eq!(done["data"]["done"]["outcome"], "succeeded");
+        assert_eq!(json_file(&team, ".meta.json")["mode"], "step");
         assert_eq!(
             json_file(&team, "acme%2Fapp/_index.json")["sessions"].as_array().unwrap().len(),
-            2
+            1
         );
     }
 }

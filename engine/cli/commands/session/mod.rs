@@ -9,7 +9,7 @@ use teamai_flows::Engine;
 use teamai_flows::sessions::{Archivist, Fate, Package, Session};
 use teamai_schemas::{Publish, printable};
 
-pub(super) use self::step::{DRAIN, archive, warn_of_settings};
+pub(super) use self::step::{DRAIN, archive, tell_of_doubts};
 use super::{Context, counted};
 use crate::{Exit, Outcome};
 
@@ -84,12 +84,12 @@ fn list(
     let (ui, policy) = (context.ui, archivist.policy());
     let project = context.machine.project_of(&context.machine.cwd);
     let (packages, exit) = push::prepared(archivist, archivist.here(source), limit, context)?;
-    let fate = |package: &Package| match archivist.fate(&package.session, None) {
-        // A drain that starts here takes this project's.
-        Fate::Private if archivist.fate(&package.session, Some(&project)) == Fate::Due => {
-            Fate::AwaitsDrain
-        }
-        Fate::AwaitsDrain | Fate::AwaitsIdle | Fate::Due if package.holds_another() => Fate::ByHand,
+    let is_closed = std::cell::LazyCell::new(|| archivist.is_more_public(&project) != Ok(false));
+    // A drain that starts here takes this project's.
+    let fate = |package: &Package| match archivist.fate(&package.session, Some(&project)) {
+        Fate::AwaitsIdle | Fate::Due if package.holds_another() => Fate::ByHand,
+        Fate::Due if archivist.goes_by_default(&package.session) && *is_closed => Fate::ByHand,
+        Fate::Due if archivist.fate(&package.session, None) != Fate::Due => Fate::AwaitsDrain,
         fate => fate,
     };
     if ui.json {
@@ -111,6 +111,7 @@ fn list(
             Fate::AwaitsIdle => "goes after 6 idle hours",
             Fate::AwaitsDrain => "goes with a drain",
             Fate::Private => "stays: not a team folder",
+            Fate::Held => "held: see `teamai doctor`",
             _ => "stays",
         };
         let session = &package.session;

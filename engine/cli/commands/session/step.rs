@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::json;
-use teamai_core::{Error, Install, SessionSettings};
-use teamai_flows::sessions::{Archivist, Session};
+use teamai_core::{Error, Install, SessionPolicy};
+use teamai_flows::sessions::{Archivist, Due, Session};
 use teamai_schemas::Publish;
 
 use super::{counted, push};
@@ -52,11 +52,11 @@ pub(super) fn run(
     let (ui, record) = (context.ui, !context.dry_run);
     match step {
         Step::Archive => {
-            if !context.machine.variables.contains_key(DRAIN) {
-                warn_of_settings(install, &mut BTreeSet::new(), context)?;
-            }
-            let [due, _] = archivist.due(context.machine.variable(DRAIN).map(Path::new), record)?;
-            let exit = archive(archivist, due, install, context)?;
+            let due = archivist.due(context.machine.variable(DRAIN).map(Path::new), record)?;
+            let is_held = !context.machine.variables.contains_key(DRAIN)
+                && tell_of_doubts(archivist, install, &due, &mut BTreeSet::new(), context);
+            let exit = archive(archivist, due.sessions, install, context)?;
+            let exit = if is_held { Exit::Incomplete } else { exit };
             if record && let sent @ 1.. = archivist.send_scores(ui.network())? {
                 ui.done(format!("Published the waiting scores of {}", counted(sent, "session")));
             }
@@ -117,21 +117,28 @@ pub(super) fn run(
 }
 
 fn goes_with_learning(archivist: &Archivist<'_>, session: &Session) -> bool {
-    session.mode() == "attended" && archivist.policy().attended.0 == Publish::Ask
+    let policy = archivist.policy();
+    let is_sure = policy.doubts.is_empty() && policy.team_unknown.is_none();
+    is_sure && session.mode() == "attended" && policy.attended.0 == Publish::Ask
 }
 
-/// Names the settings that a drain falls past, apart from those that it has `told` of.
-pub(in crate::commands) fn warn_of_settings(
+/// Names what holds sessions back, apart from what it has `told` of. Returns whether anything does.
+pub(in crate::commands) fn tell_of_doubts(
+    archivist: &Archivist<'_>,
     install: &Install,
+    due: &Due,
     told: &mut BTreeSet<String>,
     context: &Context<'_>,
-) -> Result<(), Error> {
-    for setting in SessionSettings::of(context.machine, install)?.ignored {
-        if told.insert(setting.message.clone()) {
-            context.ui.warn(format!("{}. {}", setting.message, setting.fix));
-        }
+) -> bool {
+    let doubts = Vec::from_iter(archivist.policy().doubts.iter().chain(&due.held));
+    for doubt in doubts.iter().filter(|doubt| told.insert(doubt.message.clone())) {
+        let message = format!("no session is published automatically: {}", doubt.message);
+        context.ui.error(&Error::failed(message, &doubt.fix));
     }
-    Ok(())
+    for folder in SessionPolicy::unusable_folders(context.machine, install) {
+        context.ui.warn(format!("{}. {}", folder.message, folder.fix));
+    }
+    !doubts.is_empty()
 }
 
 /// Publishes sessions that are due, or with `--dry-run` shows them.

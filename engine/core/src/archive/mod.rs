@@ -4,18 +4,16 @@
 
 mod notes;
 mod policy;
-mod settings;
 mod trace;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::notes::FOLDER;
-pub use self::notes::{SessionNote, SessionNotes};
+pub use self::notes::{SessionNote, SessionNotes, Starter};
 pub use self::policy::{SessionPolicy, SetBy};
-pub use self::settings::{IgnoredSetting, SessionSettings};
 pub use self::trace::{Trace, names_a_secret};
-use crate::git::{DataBranch, REPORTS_REF, Store};
-use crate::{Install, Machine, Network};
+use crate::git::{DataBranch, Git, REPORTS_REF, Store, is_public};
+use crate::{Install, Machine, Network, Remote};
 
 /// Reads a file of the branch.
 pub type ReadArchive<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
@@ -39,6 +37,29 @@ impl<'a> Archive<'a> {
     /// Whether the team has an address that could hold an archive.
     pub fn exists(&self) -> bool {
         !self.install.lacks_origin()
+    }
+
+    /// Whether anyone can read it, with no login. Fails with the reason where that is unknown.
+    pub fn is_public(&self) -> Result<bool, String> {
+        is_public(self.install.remote.as_str(), &self.machine.data(), self.machine)
+    }
+
+    /// Whether a project's origin is the repo that holds the archive.
+    pub fn is_in(&self, project: &Path) -> bool {
+        let origin = self.origin_of(project).and_then(|it| Remote::parse(&it, self.machine).ok());
+        origin.is_some_and(|origin| origin.is_same_repo(&self.install.remote))
+    }
+
+    /// Whether a project's origin is known to need no login.
+    pub fn is_public_project(&self, project: &Path) -> bool {
+        self.origin_of(project).is_some_and(|it| is_public(&it, project, self.machine) == Ok(true))
+    }
+
+    fn origin_of(&self, project: &Path) -> Option<String> {
+        // Outside a checkout git looks further up, and might find the member's dotfiles.
+        let is_checkout = project != self.machine.home && project.join(".git").exists();
+        let asked = ["config", "--get", "remote.origin.url"];
+        is_checkout.then(|| Git::in_folder(project).text(&asked).ok())?
     }
 
     fn last_seen(&self) -> Option<(Store, String)> {

@@ -37,7 +37,7 @@ pub struct SessionNote {
     /// As it was then: a worktree may be gone by now.
     pub project: PathBuf,
     pub transcript: Option<PathBuf>,
-    /// Whether a person was there for any part of it.
+    /// Whether a person was there for any part of it, or started the run that drove it.
     pub attended: bool,
     /// Whether attended sessions were archived unasked when it began.
     pub began_under_auto: bool,
@@ -117,15 +117,10 @@ impl SessionNote {
         self.last_active().elapsed().is_ok_and(|idle| idle >= IDLE)
     }
 
-    /// A step's conversation has no person in it, whoever started the run.
-    pub fn counts_as_attended(&self) -> bool {
-        self.attended && self.run.is_none()
-    }
-
     /// Records that the session goes on now, in this environment.
     pub fn touch(&mut self, machine: &Machine) {
         self.active = now();
-        self.attended |= !machine.unattended();
+        self.attended |= Starter::of(machine) == Starter::Person;
         // A person has taken up what was a step, and what they say is theirs.
         self.run.take_if(|(_, process)| !machine.unattended() && !is_alive(*process));
         for (name, value) in machine.secret_variables() {
@@ -134,6 +129,30 @@ impl SessionNote {
                 self.secrets.push(trace);
             }
         }
+    }
+}
+
+/// Who started a workflow or a crew. Its sessions take their mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Starter {
+    /// Also the cautious guess, for a run that does not say.
+    #[default]
+    Person,
+    Job,
+}
+
+impl Starter {
+    const VARIABLE: &str = "TEAMAI_STARTED_BY";
+
+    pub fn of(machine: &Machine) -> Self {
+        let is_job = machine.unattended() && machine.variable(Self::VARIABLE) != Some("person");
+        if is_job { Self::Job } else { Self::Person }
+    }
+
+    /// Tells the programs that the run starts, which may begin sessions of their own.
+    pub fn variable(self) -> Option<(String, String)> {
+        (self == Self::Person).then(|| (Self::VARIABLE.to_owned(), "person".to_owned()))
     }
 }
 
@@ -241,10 +260,7 @@ impl<'a> SessionNotes<'a> {
     pub fn any_newly_idle(&self) -> bool {
         self.all().any(|note| {
             let stamp = Some(note.stamp());
-            note.counts_as_attended()
-                && note.is_idle()
-                && note.settled != stamp
-                && note.passed_over != stamp
+            note.attended && note.is_idle() && note.settled != stamp && note.passed_over != stamp
         })
     }
 

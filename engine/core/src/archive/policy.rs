@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
-use teamai_schemas::{Publish, Publishing};
+use teamai_schemas::{Publish, Publishing, Slip, Team, redact, yes_or_no};
 
-use crate::{Install, Machine, real_path};
+use crate::{Fault, Install, Machine, Say, real_path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,10 +28,32 @@ pub struct SessionPolicy {
     pub folders: Option<Vec<PathBuf>>,
     /// False if the member does not let their machine judge sessions.
     pub scores: bool,
+    /// What may have been meant as a no. While any stands, nothing is published automatically.
+    pub doubts: Vec<Fault>,
+    /// Why the team's word is unknown. Meanwhile only the member's own `auto` publishes.
+    pub team_unknown: Option<Fault>,
 }
 
 impl SessionPolicy {
-    pub fn of(machine: &Machine, install: &Install, team: Publishing) -> Self {
+    pub fn of(machine: &Machine, install: &Install, team: &Team) -> Self {
+        let mut policy = Self::at_a_glance(machine, install, team.settings.publish);
+        let say = Say::of(machine, install, team);
+        for slip in say.slips(Slip::SESSIONS) {
+            policy.doubts.push(Fault::new(slip.message(), &slip.fix));
+            if slip.is_of_key {
+                let is_own = Path::new(&slip.source.path).is_absolute();
+                let off = (Publish::Off, if is_own { SetBy::Member } else { SetBy::Team });
+                (policy.attended, policy.unattended) = (off, off);
+                policy.scores &= !is_own;
+            }
+        }
+        policy.doubts.extend(say.member_unknown.as_ref().map(Fault::from));
+        policy.team_unknown = say.team_unknown.as_ref().map(Fault::from);
+        policy
+    }
+
+    /// Without the doubts, which a hook has no time to look for. It is no ground for publishing.
+    pub fn at_a_glance(machine: &Machine, install: &Install, team: Publishing) -> Self {
         let own = [&install.config.sessions, &install.config.general_sessions];
         let has_archive = install.agreed() && !install.lacks_origin();
         let mode = |of: fn(Publishing) -> Option<Publish>, default| {
@@ -44,41 +66,60 @@ impl SessionPolicy {
             }
         };
         // Whoever wrote something here meant to narrow, so what cannot be read adds no folder.
-        let folders = own[0].get("folders").map(|list| {
-            let written = list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice);
-            written.iter().filter_map(|path| folder(path, machine)).collect()
-        });
+        let folders =
+            listed(own[0]).map(|all| all.iter().filter_map(|it| folder(it, machine)).collect());
         let score = own.iter().find_map(|sessions| sessions.get("score"));
         Self {
             attended: mode(|it| it.attended, Publish::Ask),
             unattended: mode(|it| it.unattended, Publish::Auto),
             folders,
-            scores: score.is_none_or(|score| score == true),
+            scores: score.is_none_or(|score| yes_or_no(score) == Some(true)),
+            doubts: Vec::new(),
+            team_unknown: None,
         }
     }
 
     /// Whether the member has made this project's sessions the team's business. A workspace is, by
     /// being joined. The user scope governs every other folder, private ones included, so there the
-    /// team's word is not enough.
+    /// team's word is not enough: it takes the member's, as `is_chosen` says. A written list binds
+    /// in either case.
     pub fn covers(
         &self,
         machine: &Machine,
         install: &Install,
         project: &Path,
-        set_by: SetBy,
+        is_chosen: bool,
     ) -> bool {
-        match &self.folders {
-            _ if install.workspace.is_some() => machine
-                .workspace_of(project)
-                .is_some_and(|workspace| workspace.data == install.data),
-            Some(folders) => folders.iter().any(|folder| project.starts_with(folder)),
-            None => set_by == SetBy::Member,
+        let is_listed =
+            self.folders.as_ref().map(|all| all.iter().any(|folder| project.starts_with(folder)));
+        if install.workspace.is_none() {
+            return is_listed.unwrap_or(is_chosen);
         }
+        is_listed != Some(false)
+            && machine.workspace_of(project).is_some_and(|it| it.data == install.data)
+    }
+
+    /// The entries of `sessions.folders` that name no folder, and so add none.
+    pub fn unusable_folders(machine: &Machine, install: &Install) -> Vec<Fault> {
+        let written = listed(&install.config.sessions).unwrap_or_default().iter();
+        let fault = |path: &Value| {
+            let (file, path) = (install.config_file(), path.to_string());
+            Fault::new(
+                format!("{}: sessions.folders cannot be {}", file.display(), redact(&path)),
+                "Write an absolute path, or one that starts with `~/`.",
+            )
+        };
+        written.filter(|path| folder(path, machine).is_none()).map(fault).collect()
     }
 }
 
+fn listed(sessions: &Value) -> Option<&[Value]> {
+    let list = sessions.get("folders")?;
+    Some(list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice))
+}
+
 /// An absolute path, or one that starts with `~`.
-pub(super) fn folder(written: &Value, machine: &Machine) -> Option<PathBuf> {
+fn folder(written: &Value, machine: &Machine) -> Option<PathBuf> {
     let path = Path::new(written.as_str()?);
     let path = path.strip_prefix("~").map_or(path.to_owned(), |rest| machine.home.join(rest));
     path.is_absolute().then(|| real_path(&path))

@@ -21,7 +21,9 @@ const START: &str = r#"{"v":1,"#;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stream {
     Recalls,
+    /// Those that a session earned a document. In older batches, also those cast by hand.
     Votes,
+    ByHand,
     Uses,
     /// The npm release's file of votes, which only ever comes whole, as a batch.
     OldVotes,
@@ -32,6 +34,7 @@ impl Stream {
         match self {
             Self::Recalls => "recalls",
             Self::Votes => "votes",
+            Self::ByHand => "by-hand",
             Self::Uses => "uses",
             Self::OldVotes => "npm",
         }

@@ -3,6 +3,7 @@
 
 mod files;
 mod journal;
+mod private;
 mod send;
 mod tracker;
 mod usage;
@@ -15,12 +16,15 @@ use std::{fs, io};
 
 pub(crate) use self::files::stem;
 use self::journal::{Batch, Journal, Stream, now};
+use self::private::Private;
 pub use self::send::Reporting;
 pub use self::tracker::{Mention, Recalled, Tracker};
 pub use self::usage::{DocumentUse, ResourceUse, Usage};
 use self::votes::{Tallies, Vote, VoteFile};
 use crate::git::{HEAD_REF, REPORTS_REF, Store};
 use crate::{Install, Machine};
+
+const VOTES: &[Stream] = &[Stream::Votes, Stream::ByHand, Stream::OldVotes];
 
 /// The votes and uses of one install.
 #[derive(Debug)]
@@ -73,7 +77,7 @@ impl<'a> Credit<'a> {
     /// One vote by hand, for or against.
     pub fn vote(&self, id: &str, positive: bool) -> io::Result<()> {
         let vote = Vote { at: now(), id: id.to_owned(), by: if positive { 1 } else { -1 } };
-        self.journal().writer()?.append(&self.journal().log(Stream::Votes), &vote)
+        self.journal().writer()?.append(&self.journal().log(Stream::ByHand), &vote)
     }
 
     /// Changes whenever [`totals`](Self::totals) would, and not on a recall. It opens no git object.
@@ -82,9 +86,10 @@ impl<'a> Credit<'a> {
         for name in [REPORTS_REF, HEAD_REF] {
             hash.update(&fs::read(self.install.clone.join(name)).unwrap_or_default());
         }
-        let batches = self.journal().batches(&[Stream::Votes, Stream::OldVotes]);
-        let others =
-            [self.install.clone.join("packed-refs"), self.old_votes(), self.parked().folder];
+        let batches = self.journal().batches(VOTES);
+        let (packed, private) =
+            (self.install.clone.join("packed-refs"), Private::file(self.journal()));
+        let others = [packed, private, self.old_votes(), self.parked().folder];
         for path in batches.iter().map(|batch| &batch.path).chain(&others) {
             let state = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
             hash.update(format!("{path:?}{state:?}").as_bytes());
@@ -121,16 +126,20 @@ impl<'a> Credit<'a> {
                 Err(why) => broken.push(why),
             }
         }
-        let taken = published.receipts(&self.stem);
+        let private = Private::of(self.journal());
+        let taken = [published.receipts(&self.stem), private.taken()].concat();
         let unsent = self.unsent_votes();
         let unsent = votes::sum(unsent.iter().filter(|batch| !batch.is_among(&taken)));
-        votes::merge(members.entry(self.stem.clone()).or_default(), unsent);
+        votes::merge(
+            members.entry(self.stem.clone()).or_default(),
+            unsent.into_iter().chain(private.votes()),
+        );
         members
     }
 
     fn unsent_votes(&self) -> Vec<Batch> {
-        let mut all = self.journal().batches(&[Stream::Recalls, Stream::Votes, Stream::OldVotes]);
-        all.extend(self.parked().batches(&[Stream::Votes, Stream::OldVotes]));
+        let mut all = self.journal().batches(&[&[Stream::Recalls], VOTES].concat());
+        all.extend(self.parked().batches(VOTES));
         all.extend(self.old_deltas());
         all
     }

@@ -4,23 +4,22 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::{fs, io};
 
-use serde::Deserialize;
-use serde_json::json;
-use teamai_schemas::{Severity, Team};
+use teamai_schemas::Slip;
 
 use super::journal::{Batch, Journal, Stream, is_fresh};
+use super::private::Private;
 use super::uses::{self, Counts, StatsFile};
 use super::votes::{self, VoteFile};
-use super::{Credit, files};
+use super::{Credit, VOTES, files};
 use crate::git::DataBranch;
-use crate::{Error, Machine, Network, Remote};
+use crate::{Error, Install, Machine, Network, Remote, Say};
 
 /// In seconds. Uses alone are worth a push no more often than this.
 const USES_EVERY: i64 = 6 * 60 * 60;
 /// How many batches the branch remembers for one member.
 const MOST_RECEIPTS: usize = 1000;
 
-/// Whether uses are published.
+/// Whether more is published than the votes that are cast by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -28,9 +27,33 @@ pub enum Reporting {
     On,
     OffByTeam,
     OffByMember,
+    /// A file that may say no is missing or cannot be read, so records wait.
+    Unknown,
+}
+
+impl Reporting {
+    pub(super) fn of(say: &Say) -> Self {
+        let own = say.member.iter().find_map(|file| file.usage);
+        match () {
+            () if say.team.usage == Some(false) => Self::OffByTeam,
+            () if own == Some(false) || say.slips(Slip::USAGE).next().is_some() => {
+                Self::OffByMember
+            }
+            () if say.team_unknown.is_some() || say.member_unknown.is_some() => Self::Unknown,
+            () => Self::On,
+        }
+    }
 }
 
 type Read<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
+
+/// The batches that may be published.
+struct Outgoing {
+    votes: Vec<Batch>,
+    uses: Vec<(Batch, Counts)>,
+    /// Whether the team may learn when a vote was cast.
+    has_times: bool,
+}
 
 /// One attempt at a commit.
 #[derive(Default)]
@@ -46,10 +69,11 @@ impl Credit<'_> {
     /// Publishes the votes and, when they are due, the uses. With neither, or while the remote is
     /// out of reach, it starts no process. What fails stays for the next time.
     pub fn send(&self, network: Network) -> Result<(), Error> {
+        Say::remember(self.machine, self.install);
         let journal = self.journal();
         let any_votes = !self.unsent_votes().is_empty();
         let clock = journal.folder.join("uses-sent");
-        let private = self.install.config.usage_report_enabled == Some(false);
+        let private = self.install.config.declines_usage();
         let any_uses = !journal.batches(&[Stream::Uses]).is_empty()
             && (any_votes || private || !is_fresh(&clock, USES_EVERY));
         if !(any_votes || any_uses) || !self.install.reached_remote() {
@@ -57,14 +81,13 @@ impl Credit<'_> {
         }
         let unwritable = Error::io("write in", &journal.folder);
         self.seal(any_uses).map_err(&unwritable)?;
-        let uses = if any_uses { self.uses_to_publish()? } else { Vec::new() };
-        let votes: Vec<Batch> = self.unsent_votes().into_iter().filter(Batch::is_sealed).collect();
+        let Outgoing { votes, uses, has_times } = self.outgoing()?;
         let mut last = RefCell::new(Commit::default());
         if !votes.is_empty() || !uses.is_empty() {
             let what = if votes.is_empty() { "usage stats" } else { "votes" };
             let message = format!("[teamai] Update {what} for {}\n", self.stem);
             let edit = |read: Read<'_>| {
-                last.replace(self.commit(read, &votes, &uses));
+                last.replace(self.commit(read, &votes, &uses, has_times));
                 last.borrow().files.clone()
             };
             let branch = DataBranch::Reports;
@@ -95,7 +118,7 @@ impl Credit<'_> {
 
     fn seal(&self, with_uses: bool) -> io::Result<()> {
         let writer = self.journal().writer()?;
-        let streams = [Stream::Recalls, Stream::Votes].into_iter();
+        let streams = [Stream::Recalls, Stream::Votes, Stream::ByHand].into_iter();
         for stream in streams.chain(with_uses.then_some(Stream::Uses)) {
             writer.seal(stream, &self.journal().log(stream))?;
         }
@@ -103,57 +126,39 @@ impl Credit<'_> {
         self.old_deltas().map_or(Ok(()), |old| writer.seal(Stream::OldVotes, &old.path))
     }
 
-    pub(super) fn reporting(&self, team: &Team) -> Reporting {
-        match (team.settings.usage_report, self.install.config.usage_report_enabled) {
-            (Some(false), _) => Reporting::OffByTeam,
-            (_, Some(false)) => Reporting::OffByMember,
-            _ => Reporting::On,
-        }
-    }
-
     /// Settles on this machine the batches that are not for the team, and returns the rest.
-    fn uses_to_publish(&self) -> Result<Vec<(Batch, Counts)>, Error> {
-        let team = self.install.team()?.team;
-        // Settings that cannot be read may be the ones that say no.
-        let mut errors = team.problems.iter().filter(|problem| problem.severity == Severity::Error);
-        if errors.any(|problem| problem.source.path == "teamai.yaml") {
-            return Ok(Vec::new());
-        }
-        let mut batches = self.journal().batches(&[Stream::Uses]);
+    fn outgoing(&self) -> Result<Outgoing, Error> {
+        let (journal, team) = (self.journal(), self.install.team()?.team);
+        let reporting = Reporting::of(&Say::of(self.machine, self.install, &team));
+        let mut batches = journal.batches(&[Stream::Uses]);
         batches.retain(Batch::is_sealed);
         let mut uses = uses::of_the_team(self.machine, self.install, &team, batches);
-        let on = self.reporting(&team) == Reporting::On;
-        let staying: Vec<_> = uses.extract_if(.., |(_, counts)| !on || counts.is_empty()).collect();
-        if !on {
-            self.keep_private(&staying).map_err(Error::io("write", &self.private_file()))?;
+        for (batch, _) in
+            uses.extract_if(.., |(_, counts)| counts.is_empty() && reporting == Reporting::On)
+        {
+            _ = fs::remove_file(&batch.path);
         }
-        staying.iter().for_each(|(batch, _)| _ = fs::remove_file(&batch.path));
-        Ok(uses)
+        let mut votes: Vec<Batch> =
+            self.unsent_votes().into_iter().filter(Batch::is_sealed).collect();
+        if reporting == Reporting::On {
+            return Ok(Outgoing { votes, uses, has_times: true });
+        }
+        let by_hand = votes.extract_if(.., |batch| batch.stream == Stream::ByHand).collect();
+        if reporting != Reporting::Unknown {
+            let published = self.published().receipts(&self.stem);
+            Private::take(journal, self.install.username(), (&votes, &uses), &published)
+                .map_err(Error::io("write", &Private::file(journal)))?;
+        }
+        Ok(Outgoing { votes: by_hand, uses: Vec::new(), has_times: false })
     }
 
-    fn private_file(&self) -> PathBuf {
-        self.journal().folder.join("private.yaml")
-    }
-
-    /// The uses that are never published, and the batches that were last added to them.
-    pub(super) fn private(&self) -> (StatsFile, Vec<String>) {
-        let file = StatsFile::parse("", &fs::read(self.private_file()).unwrap_or_default());
-        let file = file.unwrap_or_else(|_| StatsFile(Default::default()));
-        let taken = file.0.get("batches").and_then(|ids| Vec::deserialize(ids).ok());
-        (file, taken.unwrap_or_default())
-    }
-
-    fn keep_private(&self, uses: &[(Batch, Counts)]) -> io::Result<()> {
-        let writer = self.journal().writer()?;
-        let (mut file, mut taken) = self.private();
-        let more = new_uses(uses, &taken);
-        note(&mut taken, uses.iter().map(|(batch, _)| batch));
-        file.0.extend([("version".to_owned(), json!(1)), ("batches".to_owned(), json!(taken))]);
-        let bytes = file.with(self.install.username(), &more).map_err(io::Error::other)?;
-        writer.replace(&self.private_file(), &String::from_utf8_lossy(&bytes))
-    }
-
-    fn commit(&self, read: Read<'_>, votes: &[Batch], uses: &[(Batch, Counts)]) -> Commit {
+    fn commit(
+        &self,
+        read: Read<'_>,
+        votes: &[Batch],
+        uses: &[(Batch, Counts)],
+        has_times: bool,
+    ) -> Commit {
         let receipts = files::receipts_path(&self.stem);
         let mut taken = files::receipts(read(&receipts));
         let mut commit = Commit::default();
@@ -168,7 +173,9 @@ impl Credit<'_> {
             }
             commit.done.extend(batches);
         };
-        let more = votes::sum(votes.iter().filter(|batch| !batch.is_among(&taken)));
+        let mut more = votes::sum(votes.iter().filter(|batch| !batch.is_among(&taken)));
+        more.values_mut()
+            .for_each(|tally| tally.last_upvoted = tally.last_upvoted.filter(|_| has_times));
         update("votes", votes.to_vec(), !more.is_empty(), &|path, bytes| {
             VoteFile::parse(path, bytes)?.with(&more)
         });
@@ -195,13 +202,21 @@ impl Credit<'_> {
         Some(self.parked().folder).filter(|folder| folder.exists())
     }
 
-    /// Removes the install's records. Unsent votes stay for `team`, the one they were cast in.
+    /// Removes the install's records. Unsent votes stay for `team`, the one they were cast in, if
+    /// they may be published there.
     pub(crate) fn leave(&self, team: &Remote) -> Result<(), Error> {
         let (journal, parked) = (self.journal(), parked(self.machine, team).folder);
         let leave = || {
             let writer = journal.writer()?;
-            writer.seal(Stream::Votes, &journal.log(Stream::Votes))?;
-            for batch in journal.batches(&[Stream::Votes, Stream::OldVotes]) {
+            // While another team is being joined, the config on disk still names the earlier one.
+            let install =
+                Install::load(self.machine, self.install.workspace.clone()).ok().flatten();
+            let say =
+                install.and_then(|it| Some(Say::of(self.machine, &it, &it.team().ok()?.team)));
+            let is_off = say.is_some_and(|say| Reporting::of(&say) != Reporting::On);
+            let streams = if is_off { &[Stream::ByHand] } else { VOTES };
+            streams.iter().try_for_each(|stream| writer.seal(*stream, &journal.log(*stream)))?;
+            for batch in journal.batches(streams) {
                 crate::apply::disk::private_folders(&parked)?;
                 fs::rename(&batch.path, parked.join(batch.path.file_name().unwrap_or_default()))?;
             }
@@ -228,7 +243,7 @@ pub(super) fn new_uses(uses: &[(Batch, Counts)], taken: &[String]) -> Counts {
 }
 
 /// Adds the batches' ids. Older ones give way, but never one of these.
-fn note<'a>(taken: &mut Vec<String>, batches: impl IntoIterator<Item = &'a Batch>) {
+pub(super) fn note<'a>(taken: &mut Vec<String>, batches: impl IntoIterator<Item = &'a Batch>) {
     let ids: Vec<String> = batches.into_iter().filter_map(|batch| batch.id.clone()).collect();
     taken.retain(|id| !ids.contains(id));
     taken.drain(..taken.len().saturating_sub(MOST_RECEIPTS));

@@ -6,10 +6,12 @@ use serde::Serialize;
 use teamai_schemas::{Address, Team};
 
 use super::journal::Stream;
+use super::private::Private;
 use super::send::{Reporting, new_uses};
 use super::uses::{self, Count, Counts, KINDS, StatsFile};
 use super::votes::Tally;
 use super::{Credit, files};
+use crate::Say;
 
 /// Times are in RFC 3339, in UTC.
 #[derive(Debug, Serialize)]
@@ -63,12 +65,12 @@ impl Credit<'_> {
                 Err(why) => unreadable.push(why),
             }
         }
-        let (private, mut taken) = self.private();
-        taken.extend(published.receipts(&self.stem));
+        let private = Private::of(self.journal());
+        let taken = [private.taken(), published.receipts(&self.stem)].concat();
         let unsent = self.journal().batches(&[Stream::Uses]);
         let mut own =
             new_uses(&uses::of_the_team(self.machine, self.install, team, unsent), &taken);
-        uses::merge(&mut own, private.counts());
+        uses::merge(&mut own, private.uses());
         if !own.is_empty() {
             uses::merge(uses.entry(self.stem.clone()).or_default(), own);
         }
@@ -128,7 +130,7 @@ impl Credit<'_> {
         let members: BTreeSet<String> =
             registered.chain(uses.keys().chain(votes.keys()).cloned()).collect();
         Usage {
-            reporting: self.reporting(team),
+            reporting: Reporting::of(&Say::of(self.machine, self.install, team)),
             members: members.len(),
             members_reporting: uses.len(),
             resources,

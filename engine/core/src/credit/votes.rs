@@ -15,7 +15,7 @@ pub(super) struct Recall {
     pub(super) ids: Vec<String>,
 }
 
-/// A line of `votes.jsonl`.
+/// A line of `votes.jsonl` or `by-hand.jsonl`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Vote {
     pub(super) at: i64,
@@ -30,7 +30,7 @@ pub(super) struct Tally {
     /// Up less down.
     pub(super) net: i64,
     pub(super) last_recalled: Option<i64>,
-    last_upvoted: Option<i64>,
+    pub(super) last_upvoted: Option<i64>,
 }
 
 pub(super) type Tallies = BTreeMap<String, Tally>;
@@ -76,7 +76,7 @@ impl Tally {
 }
 
 /// One member's file.
-pub(super) struct VoteFile(Map<String, Value>);
+pub(super) struct VoteFile(pub(super) Map<String, Value>);
 
 impl VoteFile {
     pub(super) fn parse(path: &str, bytes: &[u8]) -> Result<Self, String> {
@@ -107,6 +107,12 @@ impl VoteFile {
 
     /// The file's bytes, in the newer form, with `more` added.
     pub(super) fn with(mut self, more: &Tallies) -> Result<Vec<u8>, String> {
+        self.add(more);
+        files::section(&mut self.0, "deltas");
+        files::bytes(&self.0)
+    }
+
+    pub(super) fn add(&mut self, more: &Tallies) {
         let mut tallies = self.tallies();
         merge(&mut tallies, more.clone());
         self.0.insert("version".to_owned(), 2.into());
@@ -114,8 +120,6 @@ impl VoteFile {
         for (id, tally) in tallies {
             tally.write(files::section(votes, &id));
         }
-        files::section(&mut self.0, "deltas");
-        files::bytes(&self.0)
     }
 }
 
@@ -134,7 +138,7 @@ pub(super) fn sum<'a>(batches: impl IntoIterator<Item = &'a Batch>) -> Tallies {
                     merge(&mut all, ids.into_iter().map(|id| (id, one)));
                 }
             }
-            Stream::Votes => {
+            Stream::Votes | Stream::ByHand => {
                 for Vote { at, id, by } in batch.lines() {
                     let last_upvoted = (by > 0).then_some(at);
                     merge(&mut all, [(id, Tally { net: by, last_upvoted, ..Tally::default() })]);

@@ -61,7 +61,7 @@ pub enum Weight {
 }
 
 impl Fault {
-    pub(super) fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { message: message.into(), fix: fix.into() }
     }
 }

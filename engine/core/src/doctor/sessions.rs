@@ -7,7 +7,7 @@ use crate::{Error, SessionNote, SessionNotes, SessionPolicy, SetBy};
 
 pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let (machine, install, team) = (exam.site.machine, exam.site.install, exam.selection.team);
-    let policy = SessionPolicy::of(machine, install, team.settings.publish);
+    let policy = SessionPolicy::of(machine, install, team);
 
     let broken = team.problems.iter().filter(|it| it.source.path.starts_with(Scoring::FOLDER));
     let broken: Vec<Fault> = broken.filter(|it| it.fails_validation()).map(Fault::from).collect();

@@ -2,18 +2,15 @@
 
 use std::path::Path;
 
-use teamai_schemas::{Body, Problem, listed};
+use teamai_schemas::{Body, Problem, Slip, listed};
 
 use super::{Diagnosis, Exam, Fault, Weight};
 use crate::graph::Verdict;
-use crate::{Error, SessionSettings, Values};
+use crate::{Error, Say, SessionPolicy, Values};
 
 const SETTINGS: &str = "teamai.yaml";
 
 pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let store = exam.site.install.store()?;
-    let files = store.some_files(exam.commit, &|path| path == SETTINGS, None)?;
-
     // The member's files are named by absolute paths, and the team's from its root.
     let problems = exam.plan.problems.iter().filter(|p| Path::new(&p.source.path).is_relative());
     let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) = problems.partition(|p| p.is_error());
@@ -21,8 +18,10 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
         let own = errors.iter().filter(|problem| (problem.source.path == SETTINGS) == in_settings);
         own.map(|problem| Fault::from(*problem)).collect()
     };
-    let missing = files.is_empty().then(|| {
-        Fault::new("the team repo has no teamai.yaml", "Add one at its root, with `team: NAME`.")
+    let is_missing = exam.selection.team.settings.opt_outs.is_none() && faults(true).is_empty();
+    let missing = is_missing.then(|| {
+        let message = "the team repo has no teamai.yaml, or an empty one";
+        Fault::new(message, "Add one at its root, with `team: NAME`.")
     });
     report.check("teamai.yaml is valid", faults(true).into_iter().chain(missing).collect());
     report.check("the team's files are valid", faults(false));
@@ -33,20 +32,32 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
         report.note(Weight::Note, None, message, None);
     }
 
-    let sessions = SessionSettings::of(exam.site.machine, exam.site.install)?;
-    let faults = |of_publish: bool| -> Vec<Fault> {
-        let ignored = sessions.ignored.iter().filter(|it| it.is_of_publish == of_publish);
-        ignored.map(|it| Fault::new(&it.message, &it.fix)).collect()
-    };
-    if sessions.has_publish {
-        report.check("sessions.publish is valid", faults(true));
-    }
-    let others = faults(false);
-    if !others.is_empty() {
-        report.check("the session settings are valid", others);
-    }
+    opt_outs(exam, report);
     notes(exam, report);
     Ok(())
+}
+
+/// What may have been meant as a no.
+fn opt_outs(exam: &Exam<'_>, report: &mut Diagnosis) {
+    let (machine, install) = (exam.site.machine, exam.site.install);
+    let say = Say::of(machine, install, exam.selection.team);
+    let fault = |slip: &Slip| Fault::new(slip.message(), &slip.fix);
+    let (publish, others): (Vec<&Slip>, Vec<&Slip>) =
+        say.slips(Slip::SESSIONS).partition(|slip| slip.key.starts_with("sessions.publish"));
+    if !publish.is_empty() || say.member.iter().chain([&say.team]).any(|file| file.has_publish) {
+        report.check("sessions.publish is valid", publish.into_iter().map(fault).collect());
+    }
+    let mut others: Vec<Fault> = others.into_iter().map(fault).collect();
+    others.extend(SessionPolicy::unusable_folders(machine, install));
+    for (name, faults) in [
+        ("the session settings are valid", others),
+        ("the usage settings are valid", say.slips(Slip::USAGE).map(fault).collect()),
+        ("your opt-outs can be read", say.member_unknown.iter().map(Fault::from).collect()),
+    ] {
+        if !faults.is_empty() {
+            report.check(name, faults);
+        }
+    }
 }
 
 /// Overrides, unset secrets, and whatever else the plan leaves out for every tool.

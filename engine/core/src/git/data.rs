@@ -98,10 +98,14 @@ impl Wanted {
 
 pub(super) fn note_unreached(clone: &Path, why: &str) {
     let _ = fs::File::create_new(clone.join(UNREACHED_FILE));
-    let why = why.to_lowercase();
-    if REFUSALS.iter().any(|sign| why.contains(sign)) {
+    if is_refusal(why) {
         let _ = fs::File::create_new(clone.join(REFUSED_FILE));
     }
+}
+
+pub(super) fn is_refusal(why: &str) -> bool {
+    let why = why.to_lowercase();
+    REFUSALS.iter().any(|sign| why.contains(sign))
 }
 
 fn has_archives(clone: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! Git. git2 reads objects from teamai's own clone; the `git` program does the network, with the
 //! member's own credentials, and any repo that teamai did not create.
 
+mod anonymous;
 mod batch;
 mod checkout;
 mod clone;
@@ -14,6 +15,7 @@ mod repo;
 mod revisions;
 mod worktree;
 
+pub(crate) use anonymous::is_public;
 pub(crate) use checkout::Checkout;
 pub(crate) use clone::{HEAD_REF, Store, TreeMemo, check_size, is_read};
 pub(crate) use data::{DataBranch, LEARNINGS_REF, REPORTS_REF};

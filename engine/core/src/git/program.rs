@@ -84,6 +84,11 @@ impl Git {
         self
     }
 
+    pub(super) fn without(mut self, variables: &[&str]) -> Self {
+        variables.iter().for_each(|name| _ = self.command.env_remove(name));
+        self
+    }
+
     /// Looks for git on this `PATH`.
     pub(crate) fn with_path(mut self, path: &str) -> Self {
         self.command.env("PATH", path);

@@ -54,6 +54,8 @@ pub(super) struct Header {
     pub(super) orders: Orders,
     #[serde(default)]
     pub(super) created_at: String,
+    #[serde(default)]
+    pub(super) starter: teamai_core::Starter,
 }
 
 #[derive(Clone)]

@@ -60,10 +60,11 @@ impl Talk<'_> {
             options.budget.max_iterations =
                 turns.into_iter().chain(options.budget.max_iterations).min();
         }
-        let variables = BTreeMap::from([
+        let mut variables = BTreeMap::from([
             ("TEAMAI_CREW".to_owned(), self.shift.desk.stored.id.clone()),
             (TEAMMATE_VARIABLE.to_owned(), seat.name.clone()),
         ]);
+        variables.extend(self.shift.desk.stored.header.starter.variable());
         let job = Job {
             engine: self.engine,
             setup: &setup,
@@ -86,7 +87,11 @@ impl Observer for Relay<'_> {
     fn started(&self, session: &str) {
         let (talk, stored) = (self.talk, &self.talk.shift.desk.stored);
         (talk.started)(session);
-        crate::sessions::note_step(&stored.machine, talk.engine, session, self.root, &stored.id);
+        // Where the crew was started decides the team, wherever it is resumed.
+        let machine =
+            teamai_core::Machine { cwd: stored.cwd().to_owned(), ..stored.machine.clone() };
+        let driver = (&*stored.id, stored.header.starter);
+        crate::sessions::note_step(&machine, talk.engine, session, self.root, driver);
     }
 
     fn event(&self, event: &Value) {

@@ -1,9 +1,10 @@
 //! Which sessions go to the archive without a question.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use teamai_core::{Error, SessionNote, SetBy, real_path};
+use teamai_core::{Error, Fault, SessionNote, SetBy, real_path};
 use teamai_schemas::Publish;
 
 use super::message::Transcript;
@@ -22,37 +23,57 @@ pub enum Fate {
     ByHand,
     /// The same, because its folder is not known to be the team's.
     Private,
+    /// It waits until a setting that may have been meant as a no is mended.
+    Held,
+}
+
+/// What a drain or a session start finds.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Due {
+    pub sessions: Vec<Session>,
+    /// Those that would be due if their folder were the team's.
+    pub private: Vec<Session>,
+    /// Those that stay because the archive is public, and their project is not.
+    pub closed: Vec<Session>,
+    /// Why further ones wait.
+    pub held: Option<Fault>,
 }
 
 impl Archivist<'_> {
     /// `drain` is the project in which a drain was started, if this is one.
     pub fn fate(&self, session: &Session, drain: Option<&Path>) -> Fate {
-        let (note, attended) = (&session.note, session.note.counts_as_attended());
+        let (note, attended) = (&session.note, session.note.attended);
         let (publish, set_by) =
             if attended { self.policy.attended } else { self.policy.unattended };
         let is_settled = note.settled == Some(note.stamp());
-        let is_drained = !attended && drain == Some(&session.project);
+        let is_chosen = set_by == SetBy::Member || (!attended && drain == Some(&session.project));
+        let covers =
+            |folder: &Path| self.policy.covers(self.machine, self.install, folder, is_chosen);
+        // A run may work in another folder than the one that it was started in.
+        let is_away = note.run.is_some()
+            && !note.cwd.starts_with(self.machine.data())
+            && !note.cwd.starts_with(&session.project);
+        let is_unsure = self.policy.team_unknown.is_some() && set_by != SetBy::Member;
         match () {
             () if note.agreed.is_some() => Fate::Due,
             () if is_settled && note.archived.is_some() => Fate::Archived,
             () if is_settled || publish != Publish::Auto || !session.is_noted => Fate::ByHand,
             // A change of the team's mind does not reach back to what was said before it.
             () if attended && set_by != SetBy::Member && !note.began_under_auto => Fate::ByHand,
-            () if !is_drained
-                && !self.policy.covers(self.machine, self.install, &session.project, set_by) =>
-            {
-                Fate::Private
-            }
+            () if !covers(&session.project) => Fate::Private,
+            () if is_away && !covers(&self.machine.project_of(&note.cwd)) => Fate::Private,
+            () if is_unsure || !self.policy.doubts.is_empty() => Fate::Held,
             () if attended && !note.is_idle() => Fate::AwaitsIdle,
             () if !attended && drain.is_none() => Fate::AwaitsDrain,
             () => Fate::Due,
         }
     }
 
-    /// The sessions that are due, and those that would be if their folder were the team's. With
-    /// `record`, it notes which were passed over, so that no session start asks about them again.
-    pub fn due(&self, drain: Option<&Path>, record: bool) -> Result<[Vec<Session>; 2], Error> {
-        let (mut due, mut private) = (Vec::new(), Vec::new());
+    /// With `record`, it notes which sessions were passed over, so that no session start asks about
+    /// them again.
+    pub fn due(&self, drain: Option<&Path>, record: bool) -> Result<Due, Error> {
+        let mut due = Due::default();
         for (note, mut session) in self.noted() {
             let (mut fate, mut may_go) = (session.as_ref().map(|it| self.fate(it, drain)), true);
             let now = session.as_ref().map(|session| session.note.stamp());
@@ -71,14 +92,18 @@ impl Archivist<'_> {
             let stamp = note.stamp();
             match (fate, session) {
                 (Some(Fate::Due), Some(session)) if may_go => {
-                    due.push(session);
+                    due.sessions.push(session);
                     continue;
                 }
                 (Some(Fate::Due), _) if record => {
                     self.change(&note, |note| (note.settled, note.failure) = (now, None))?;
                 }
                 (Some(Fate::AwaitsIdle | Fate::AwaitsDrain), _) => continue,
-                (Some(Fate::Private), Some(session)) => private.push(session),
+                (Some(Fate::Held), _) => {
+                    due.held = self.policy.team_unknown.clone();
+                    continue;
+                }
+                (Some(Fate::Private), Some(session)) => due.private.push(session),
                 _ => {}
             }
             if record && (note.is_idle() || note.failure.is_some()) {
@@ -87,23 +112,43 @@ impl Archivist<'_> {
                 })?;
             }
         }
-        // Settings that cannot be read may be the ones that say no.
-        let mut broken =
-            self.team.problems.iter().filter(|it| it.is_error() && it.source.path == "teamai.yaml");
-        let by_default = |session: &Session| {
-            let (policy, note) = (&self.policy, &session.note);
-            let (_, set_by) =
-                if note.counts_as_attended() { policy.attended } else { policy.unattended };
-            note.agreed.is_none() && set_by == SetBy::Default
-        };
-        match broken.next().filter(|_| due.iter().any(by_default)) {
-            Some(problem) => Err(Error::failed(
-                format!(
-                    "no session is archived while the team's settings cannot be read: {problem}"
-                ),
-                "Have that fixed, pull, and drain again.",
-            )),
-            None => Ok([due, private]),
+        let mut asked = BTreeMap::new();
+        for session in std::mem::take(&mut due.sessions) {
+            let ask = || self.is_more_public(&session.project);
+            let answer = (self.goes_by_default(&session))
+                .then(|| &*asked.entry(session.project.clone()).or_insert_with(ask));
+            match answer {
+                None | Some(Ok(false)) => due.sessions.push(session),
+                Some(Ok(true)) => due.closed.push(session),
+                Some(Err(why)) => {
+                    let remote = &self.install.remote;
+                    due.held = Some(Fault::new(
+                        format!("cannot tell whether {remote} can be read without a login ({why})"),
+                        "Drain again, or write `sessions: {publish: {unattended: auto}}` in teamai.yaml or your config.yaml.",
+                    ));
+                }
+            }
+        }
+        Ok(due)
+    }
+
+    /// Whether nobody has written the `auto` under which it would go.
+    pub fn goes_by_default(&self, session: &Session) -> bool {
+        let note = &session.note;
+        !note.attended && note.agreed.is_none() && self.policy.unattended.1 == SetBy::Default
+    }
+
+    /// Whether anyone can read the archive, while the project is not known to be as open. It asks
+    /// their hosts, and fails with the reason where the archive's does not tell.
+    pub fn is_more_public(&self, project: &Path) -> Result<bool, String> {
+        let archive = self.archive();
+        if archive.is_in(project) {
+            return Ok(false);
+        }
+        match self.is_public.get_or_init(|| archive.is_public()) {
+            Ok(false) => Ok(false),
+            _ if archive.is_public_project(project) => Ok(false),
+            public_or_unknown => public_or_unknown.clone(),
         }
     }
 

@@ -16,13 +16,14 @@ mod scrub;
 mod select;
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use teamai_agent::Stored;
-use teamai_core::{Archive, Error, Install, Machine, SessionNotes, SessionPolicy};
-use teamai_schemas::Team;
+use teamai_core::{Archive, Error, Install, Machine, SessionNotes, SessionPolicy, Starter};
+use teamai_schemas::{Publish, Team};
 
-pub use self::due::Fate;
+pub use self::due::{Due, Fate};
 pub use self::index::Listed;
 pub use self::judge::{Docket, Progress, Recorded};
 pub use self::package::Package;
@@ -36,13 +37,16 @@ pub struct Archivist<'a> {
     team: Team,
     policy: SessionPolicy,
     notes: SessionNotes<'a>,
+    /// Whether the archive can be read with no login, once that has been asked.
+    is_public: OnceLock<Result<bool, String>>,
 }
 
 impl<'a> Archivist<'a> {
     pub fn open(machine: &'a Machine, install: &'a Install) -> Result<Self, Error> {
         let team = install.team()?.team;
-        let policy = SessionPolicy::of(machine, install, team.settings.publish);
-        Ok(Self { machine, install, team, policy, notes: SessionNotes::of(machine, install) })
+        let policy = SessionPolicy::of(machine, install, &team);
+        let notes = SessionNotes::of(machine, install);
+        Ok(Self { machine, install, team, policy, notes, is_public: OnceLock::new() })
     }
 
     pub fn policy(&self) -> &SessionPolicy {
@@ -60,10 +64,18 @@ impl<'a> Archivist<'a> {
 
 /// Notes a session in `cwd` that a workflow's or a crew's `run` drives. It belongs to the project in
 /// which `machine` stands. A note that cannot be written only keeps the session on this machine.
-pub fn note_step(machine: &Machine, engine: Engine, session: &str, cwd: &Path, run: &str) {
+pub fn note_step(
+    machine: &Machine,
+    engine: Engine,
+    session: &str,
+    cwd: &Path,
+    (run, starter): (&str, Starter),
+) {
     let Some(install) = joined(machine, &machine.cwd) else { return };
-    _ = SessionNotes::of(machine, &install).update((engine.id(), session), cwd, |note, _| {
+    _ = SessionNotes::of(machine, &install).update((engine.id(), session), cwd, |note, is_new| {
         note.touch(machine);
+        note.attended |= starter == Starter::Person;
+        note.began_under_auto |= is_new && note.attended && is_under_auto(machine, &install);
         note.project = machine.project_of(&machine.cwd);
         note.run = Some((run.to_owned(), std::process::id()));
     });
@@ -80,8 +92,7 @@ pub fn note_turn(machine: &Machine, run: &Stored, began: SystemTime) {
     let Some(install) = joined(machine, run.cwd()) else { return };
     let session = (Engine::BuiltIn.id(), run.id());
     _ = SessionNotes::of(machine, &install).update(session, run.cwd(), |note, is_new| {
-        let is_auto = |it: Archivist<'_>| it.policy.attended.0 == teamai_schemas::Publish::Auto;
-        note.began_under_auto |= is_new && Archivist::open(machine, &install).is_ok_and(is_auto);
+        note.began_under_auto |= is_new && is_under_auto(machine, &install);
         note.seen_since = note.seen_since.min(began);
         note.transcript = Some(read::transcript_of(run));
         note.touch(machine);
@@ -92,6 +103,10 @@ pub fn note_turn(machine: &Machine, run: &Stored, began: SystemTime) {
 pub(crate) fn note_no_judge(machine: &Machine, why: &str) {
     let Some(install) = joined(machine, &machine.cwd) else { return };
     _ = Archivist::open(machine, &install).and_then(|it| it.adjourn(why));
+}
+
+fn is_under_auto(machine: &Machine, install: &Install) -> bool {
+    Archivist::open(machine, install).is_ok_and(|it| it.policy.attended.0 == Publish::Auto)
 }
 
 fn joined(machine: &Machine, folder: &Path) -> Option<Install> {

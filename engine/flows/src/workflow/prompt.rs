@@ -189,7 +189,8 @@ impl Observer for Watch<'_> {
         }
         // A judge's own session would be archived and judged, without end.
         if self.attempt.frame.workflow.name != FINISHED_SESSIONS {
-            crate::sessions::note_step(run.machine(), self.engine, session, cwd, &run.id);
+            let driver = (&*run.id, run.header.starter);
+            crate::sessions::note_step(run.machine(), self.engine, session, cwd, driver);
         }
     }
 

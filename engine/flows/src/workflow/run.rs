@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use teamai_agent::{Cancel, Options, Setup};
-use teamai_core::{Error, Machine};
+use teamai_core::{Error, Machine, Starter};
 
 use super::frame::Frame;
 use super::record::{self, WHOLE};
@@ -39,6 +39,8 @@ pub(super) struct Header {
     inputs: Map<String, Value>,
     choices: Choices,
     pub(super) files: Runnable,
+    #[serde(default)]
+    pub(super) starter: Starter,
 }
 
 /// A run that this process holds.
@@ -64,7 +66,9 @@ impl Run {
     ) -> Result<Self, Error> {
         let (setup, shelf) = (load(machine, None)?, record::shelf(machine));
         let (workflow, directory) = (files.workflow().name.clone(), machine.cwd.clone());
-        let header = Header { workflow, directory, inputs, choices: choices.clone(), files };
+        let starter = Starter::of(machine);
+        let header =
+            Header { workflow, directory, inputs, choices: choices.clone(), files, starter };
         let (id, journal) = shelf.create(&header)?;
         record::prune(&shelf, &header.workflow);
         Ok(Self { id, journal, setup, choices, header, git: Mutex::default(), shelf })
@@ -169,7 +173,8 @@ impl Run {
             ("TEAMAI_START_DIR", Some(text(&self.header.directory))),
             ("PATH", path.map(|path| text(path.as_ref()))),
         ];
-        all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+        let all = all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        all.chain(self.header.starter.variable()).collect()
     }
 
     /// With the secrets in its strings masked.

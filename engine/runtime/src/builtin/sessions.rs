@@ -4,7 +4,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use teamai_core::{Install, SessionNotes, SessionPolicy};
+use teamai_core::{Install, Say, SessionNotes, SessionPolicy};
 use teamai_schemas::{Event, Publish};
 
 use super::Builtins;
@@ -23,7 +23,7 @@ impl Builtins<'_> {
     fn install(&self) -> Option<(Install, Publish)> {
         let install = Install::governing(self.place.machine, self.place.directory).ok()??;
         let team = self.state.own_settings().map(|file| file.sessions).unwrap_or_default();
-        let (attended, _) = SessionPolicy::of(self.place.machine, &install, team).attended;
+        let (attended, _) = SessionPolicy::at_a_glance(self.place.machine, &install, team).attended;
         install.agreed().then_some((install, attended))
     }
 
@@ -59,6 +59,7 @@ impl Builtins<'_> {
         if !starts {
             return Ok(());
         }
+        Say::remember(machine, &install);
         notes.sweep_daily();
         // A workflow's own agent starts no further run.
         let may_start = !machine.unattended() && machine.variable("TEAMAI_RUN_ID").is_none();

@@ -45,13 +45,13 @@ pub(super) fn check(check: &mut Check<'_>, node: &Node, form: &Form, depth: Dept
 fn value(check: &mut Check<'_>, node: &Node, form: &Form) -> bool {
     let types = words(&form["type"]);
     let choices = words(&form["enum"]);
-    if types.is_empty() || (node.is_null() && types.contains(&"null")) {
+    // The reader checks these, and takes any plain spelling of a no.
+    let is_opt_out = matches!(node.key.as_str(), "attended" | "unattended" | "usageReport");
+    if is_opt_out || types.is_empty() || (node.is_null() && types.contains(&"null")) {
         return false;
     }
     if !choices.is_empty() {
-        let is_sessions = matches!(node.key.as_str(), "attended" | "unattended");
-        let name = if is_sessions { CheckName::Sessions } else { CheckName::Spelling };
-        return check.choice(name, Severity::Error, node, &choices).is_some();
+        return check.choice(CheckName::Spelling, Severity::Error, node, &choices).is_some();
     }
     let (fits, wanted, help) = match types[0] {
         "object" => (node.is_map(), "a mapping", "write it as `key: value` lines"),

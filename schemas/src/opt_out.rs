@@ -1,0 +1,53 @@
+//! What a file says about publishing, and what in it may have been meant as a no.
+
+use serde_json::Value;
+
+use crate::{Publishing, Source};
+
+/// The settings of one `teamai.yaml` or `config.yaml` that keep data on the machine.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OptOuts {
+    pub publish: Publishing,
+    /// Whether it has the key `sessions.publish`.
+    pub has_publish: bool,
+    /// Whether usage is reported. A slip counts as `false`.
+    pub usage: Option<bool>,
+    pub slips: Vec<Slip>,
+}
+
+/// A key or a value that is not read, and is close to a limit or an opt-out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Slip {
+    /// The setting that it is close to, such as [`Slip::SESSIONS`].
+    pub setting: &'static str,
+    pub source: Source,
+    /// As written, with dots between its levels.
+    pub key: String,
+    /// False where the key is the right one, and its value is not.
+    pub is_of_key: bool,
+    /// What is wrong with the key, such as "is unknown".
+    pub fault: String,
+    pub fix: String,
+}
+
+impl Slip {
+    pub const SESSIONS: &str = "sessions";
+    pub const USAGE: &str = "usage";
+
+    /// With its file, key and line.
+    pub fn message(&self) -> String {
+        let line = self.source.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+        crate::printable(&format!("{}: {} {}{line}", self.source.path, self.key, self.fault)).into()
+    }
+}
+
+/// A yes or a no in any plain spelling: `false`, `Off`, `"no"`.
+pub fn yes_or_no(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| match value.as_str()?.trim().to_lowercase().as_str() {
+        "true" | "on" | "yes" => Some(true),
+        "false" | "off" | "no" => Some(false),
+        _ => None,
+    })
+}
