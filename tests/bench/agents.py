@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import statistics
 import sys
 import threading
@@ -16,6 +17,7 @@ sys.path.append(str(PROJECT / "tests" / "tools"))
 from mock_model import Call, MockServer
 
 CLAUDE = PROJECT / "tests" / "clients" / "node_modules" / ".bin" / "claude"
+BUBBLEWRAP = PROJECT / "tests" / "clients" / "conda" / "bin"
 TARGET = 5
 
 
@@ -49,6 +51,7 @@ def ten_steps(home: Path, command: Command) -> Run:
         variables = [
             f"ANTHROPIC_BASE_URL=http://127.0.0.1:{server.server_port}",
             "ANTHROPIC_API_KEY=dummy",
+            f"PATH={os.environ['PATH']}{os.pathsep}{BUBBLEWRAP}",
             "ENABLE_TOOL_SEARCH=false",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
         ]

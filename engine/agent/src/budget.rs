@@ -72,7 +72,7 @@ const FLAGS: [(Limit, &str); 5] = [
 ];
 
 impl Budget {
-    const DEFAULT: Self = Self::from([Some(25), Some(25), Some(100), None, None]);
+    pub(crate) const DEFAULT: Self = Self::from([Some(25), Some(25), Some(100), None, None]);
 
     /// In the order of [`FLAGS`].
     const fn from(values: [Option<u64>; 5]) -> Self {

@@ -98,7 +98,8 @@ impl Gate<'_> {
                 None => format!("the team's permissions ask about {rule}"),
             })),
             _ if tool.needs_a_person(workspace) && by_mode == Effect::Ask => {
-                Some(Asker::Policy("it would run with no sandbox".to_owned()))
+                let advice = crate::sandbox::advice(workspace.setup).trim_end_matches('.');
+                Some(Asker::Policy(format!("it would run with no sandbox ({advice})")))
             }
             Some(_) => None,
             None => (by_mode == Effect::Ask).then_some(Asker::Mode),

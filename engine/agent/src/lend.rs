@@ -33,12 +33,7 @@ impl Setup {
 
     /// Whether teamai made the root, inside its own folder, for an agent to work in.
     pub(crate) fn has_lent_root(&self) -> bool {
-        self.moved_from.is_some() && {
-            let depth = self.root.strip_prefix(real_path(&self.machine.data()));
-            // The folders at the top hold what teamai itself relies on.
-            depth.is_ok_and(|inside| inside.iter().count() > 1)
-                && !sandbox::hidden(self).iter().any(|folder| self.root.starts_with(folder))
-        }
+        self.moved_from.is_some() && !sandbox::work_folders(self).is_empty()
     }
 
     /// The same, with only these of the team's MCP servers.

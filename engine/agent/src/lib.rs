@@ -28,6 +28,7 @@ mod skills;
 mod store;
 mod ties;
 mod tools;
+mod trust;
 mod words;
 
 pub use budget::{Budget, Spent};
@@ -47,3 +48,4 @@ pub use setup::Setup;
 pub use skills::{SkillCopy, SkillOrigin, SkillPlace, SkillStatus, SkillSurvey};
 pub use store::{Approval, Status, Store, Stored, Summary};
 pub use ties::Ties;
+pub use trust::Untrusted;

@@ -2,7 +2,6 @@
 //! writes nothing.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
 
 use serde::Serialize;
 use teamai_core::{Error, real_path};
@@ -14,7 +13,7 @@ use crate::model::{Endpoint, Usage};
 use crate::prompt::Prompt;
 use crate::run::{RED, YELLOW, own_tools};
 use crate::skills::Skills;
-use crate::tools::{Shared, Workspace};
+use crate::tools::{Shared, Workspace, has_changes};
 use crate::words::is_unspaced;
 use crate::{
     Approval, Cancel, Category, Clarification, ContextProfile, Failure, Memories, Mode, Options,
@@ -126,11 +125,12 @@ impl Preflight {
             _ => {}
         }
         let sandbox = sandbox::available(setup);
-        if sandbox.is_none() && mode.is_confined() {
-            warnings.push(match setup.outfit.policy.allows(Limit::Unsandboxed) {
-                true => "There is no sandbox here, and the team's policy lets commands run without one.",
-                false => "There is no sandbox here, so Bash cannot run unattended. On Linux, install bubblewrap.",
-            }.to_owned());
+        if sandbox.is_none() && mode.is_confined() && setup.sandbox_warning(mode).is_none() {
+            let lack = match setup.outfit.policy.allows(Limit::Unsandboxed) {
+                true => "and the team's policy lets commands run without one",
+                false => "so Bash cannot run unattended",
+            };
+            warnings.push(format!("There is no sandbox here, {lack}. {}", sandbox::advice(setup)));
         }
         if is_dirty(setup) {
             warnings.push(
@@ -271,18 +271,8 @@ fn named_files(setup: &Setup, task: &str) -> u64 {
 }
 
 fn is_dirty(setup: &Setup) -> bool {
-    let mut git = Command::new("git");
-    // Without the first option, git would refresh its index.
-    git.args([
-        "--no-optional-locks",
-        "-c",
-        "core.fsmonitor=false",
-        "status",
-        "--porcelain",
-        "--",
-        ".",
-    ]);
-    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    let output = git.current_dir(&setup.root).stdin(Stdio::null()).output();
-    output.is_ok_and(|output| output.status.success() && !output.stdout.is_empty())
+    let (Ok(setup), shared) = (&setup.moved_to(&setup.root), &Shared::default()) else {
+        return false;
+    };
+    has_changes(&Workspace { setup, mode: Mode::ReadOnly, cancel: Cancel::default(), shared })
 }

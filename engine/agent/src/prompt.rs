@@ -6,6 +6,7 @@ use teamai_core::{Error, real_path};
 use teamai_schemas::read_article;
 
 use crate::skills::Skills;
+use crate::tools::Withheld;
 use crate::{Mode, Options, Setup, Status, Store, memory};
 
 /// In bytes, for each file of instructions.
@@ -116,9 +117,8 @@ fn instruction_files(setup: &Setup) -> Vec<(String, String)> {
     for path in
         folders.iter().rev().flat_map(|at| ["AGENTS.md", "CLAUDE.md"].map(|name| at.join(name)))
     {
-        // A link in a checkout must not send a file from elsewhere to the model.
-        let is_inside = path.is_file() && real_path(&path).starts_with(&setup.root);
-        let Some(bytes) = is_inside.then(|| std::fs::read(&path).ok()).flatten() else { continue };
+        let is_fit = path.is_file() && (!path.is_symlink() || may_stand_in(&path, setup));
+        let Some(bytes) = is_fit.then(|| std::fs::read(&path).ok()).flatten() else { continue };
         let mut text = read_article("", &bytes).text.trim().to_owned();
         if text.len() > LONGEST_FILE {
             text.replace_range(
@@ -134,6 +134,15 @@ fn instruction_files(setup: &Setup) -> Vec<(String, String)> {
         }
     }
     files
+}
+
+/// A link in a checkout must not send the model a file from elsewhere, or the member's `.env`.
+fn may_stand_in(link: &Path, setup: &Setup) -> bool {
+    let real = real_path(link);
+    let name = real.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    real.starts_with(&setup.root)
+        && [".md", ".mdc", "rules"].iter().any(|end| name.ends_with(end))
+        && !Withheld::new(setup).covers(&real)
 }
 
 fn replay(setup: &Setup, most: usize) -> String {

@@ -49,7 +49,9 @@ impl Setup {
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
         let (chosen, settings) = Settings::read(&machine, &root)?;
-        let outfit = Arc::new(Outfit::here(&machine)?);
+        let mut outfit = Outfit::here(&machine)?;
+        outfit.warnings.extend(settings.untrusted.iter().map(crate::Untrusted::warning));
+        let outfit = Arc::new(outfit);
         let redactor = Arc::new(Redactor::new(&machine, outfit.secrets.values()));
         Ok(Self {
             machine,
@@ -104,6 +106,7 @@ impl Setup {
             warnings.push(format!("The team's policy caps the mode {mode} at {cap}."));
         }
         options.mode = Some(mode.min(cap.unwrap_or(mode)));
+        warnings.extend(options.mode.and_then(|mode| self.sandbox_warning(mode)));
         options.budget = options.budget.capped(policy, &mut warnings);
         Ok((options, warnings))
     }

@@ -1,9 +1,10 @@
-use teamai_agent::Run;
+use serde_json::json;
+use teamai_agent::{Run, Setup};
 use teamai_core::Error;
 
 use super::Context;
-use crate::Outcome;
 use crate::agent::{Flags, Root, Showing, interrupt};
+use crate::{Exit, Outcome};
 
 /// Give a task to the built-in agent, with the team's resources and under its policy
 #[derive(clap::Args)]
@@ -19,6 +20,12 @@ pub(crate) struct Args {
     /// With --setup, also keep the provider's key in teamai's secret store
     #[arg(long, requires = "setup")]
     write_env: bool,
+    /// Agree to what this project's files would loosen or change for agents, as they are now
+    #[arg(long, conflicts_with_all = ["task", "setup"])]
+    trust_project: bool,
+    /// With --trust-project, agree without being asked
+    #[arg(long, short, requires = "trust_project", conflicts_with_all = ["task", "setup"])]
+    yes: bool,
     /// With --dry-run, print text. That is the default
     #[arg(long, conflicts_with = "json")]
     human: bool,
@@ -34,6 +41,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (setup, options) = (args.root.load(context.machine)?, args.flags.options());
     if args.setup {
         return super::run_setup::run(&setup, &options, args.write_env, context);
+    } else if args.trust_project {
+        return trust(&setup, args.yes, context);
     }
     let task = match args.task.as_deref() {
         Some("-") => std::io::read_to_string(std::io::stdin())
@@ -52,4 +61,26 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let ending = run.drive();
     run.close("other");
     screen.conclude(&ending, false)
+}
+
+fn trust(setup: &Setup, yes: bool, context: &Context<'_>) -> Outcome {
+    let (ui, waiting) = (context.ui, setup.untrusted());
+    for it in &waiting {
+        ui.info(format!("{}.", it.describe()));
+        it.quoted.iter().for_each(|text| ui.quote(&setup.mask(text)));
+    }
+    let agrees = !waiting.is_empty() && !context.dry_run;
+    if agrees && !(yes || (ui.interactive && ui.confirm("Agree to these files as they are now?"))) {
+        return Err(Error::refused("you have not agreed", "Read the files, then add --yes."));
+    } else if agrees {
+        waiting.iter().try_for_each(|it| it.agree())?;
+        ui.done(format!("They apply in {} until they change.", ui.path(setup.root())));
+    } else if waiting.is_empty() {
+        ui.info("Nothing in this project waits for your agreement.");
+    }
+    if ui.json {
+        let files: Vec<&String> = waiting.iter().flat_map(|it| &it.files).collect();
+        ui.print_report(json!({"root": setup.root(), "files": files, "agreed": agrees}))?;
+    }
+    Ok(Exit::Done)
 }

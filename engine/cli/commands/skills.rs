@@ -26,6 +26,7 @@ fn path(copy: &SkillCopy, context: &Context<'_>) -> String {
 
 pub(super) fn list(setup: &Setup, context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, survey(setup, context)?);
+    setup.untrusted_settings().iter().for_each(|it| ui.warn(it.warning()));
     if ui.json {
         return ui.print_report(&survey).map(|()| Exit::Done);
     }

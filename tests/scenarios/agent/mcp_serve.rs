@@ -17,7 +17,7 @@ fn request(method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
-fn initialize(revision: &str) -> Value {
+pub(crate) fn initialize(revision: &str) -> Value {
     let client = json!({"name": "test", "version": "1"});
     request(
         "initialize",
@@ -81,26 +81,29 @@ impl Piped {
 }
 
 /// A server on a free port of loopback.
-pub(super) struct Listening {
+pub(crate) struct Listening {
     child: Child,
     pub(super) address: String,
+    /// What it printed before it was ready.
+    pub(crate) said: String,
 }
 
 impl Listening {
-    pub(super) fn start(member: &Member, flags: &[&str]) -> Self {
+    pub(crate) fn start(member: &Member, flags: &[&str]) -> Self {
         let arguments = [&["mcp", "serve", "--http", "--port", "0"], flags].concat();
-        let mut server =
-            Self { child: member.command(&arguments).spawn().unwrap(), address: String::new() };
-        let mut lines =
-            BufReader::new(server.child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-        let address =
-            lines.find_map(|line| Some(line.split_once(" at http://")?.1.replace("/mcp", "")));
+        let child = member.command(&arguments).spawn().unwrap();
+        let mut server = Self { child, address: String::new(), said: String::new() };
+        let lines = BufReader::new(server.child.stderr.as_mut().unwrap()).lines();
+        let address = lines.map(Result::unwrap).find_map(|line| {
+            server.said += &line;
+            Some(line.split_once(" at http://")?.1.replace("/mcp", ""))
+        });
         server.address = address.unwrap();
         server
     }
 
     /// The status, and the response: only its head for a GET, whose stream stays open.
-    fn send(&self, start: &str, headers: &[&str], body: &str) -> (u16, String) {
+    pub(crate) fn send(&self, start: &str, headers: &[&str], body: &str) -> (u16, String) {
         let mut head = format!(
             "{start} HTTP/1.1\r\nconnection: close\r\ncontent-type: application/json\r\n\
              accept: application/json, text/event-stream\r\ncontent-length: {}\r\n",

@@ -1,12 +1,14 @@
 //! The built-in agent, against a scripted model.
 
+mod boundary;
 mod mcp_client;
-mod mcp_serve;
+pub(crate) mod mcp_serve;
 mod models;
 mod runs;
 mod sandbox;
 mod team;
-mod tools;
+pub(crate) mod tools;
+mod work;
 
 mod memory;
 mod preflight;

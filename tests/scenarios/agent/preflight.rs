@@ -42,7 +42,7 @@ fn a_preflight_calls_starts_and_writes_nothing() {
 
     for (share, zone, code) in [(70, "green", 0), (80, "yellow", 0), (95, "red", 2)] {
         member.write(
-            ".teamai/agent.yaml",
+            "~/.teamai/agent.yaml",
             format!("context_window: {}\n", part("total") * 100 / share),
         );
         assert_eq!(

@@ -309,7 +309,7 @@ fn a_full_context_is_summarised_around_the_last_exchanges() {
         say("The gist."),
     ]);
     let (_team, ana) = project(&[], &model);
-    ana.write(".teamai/agent.yaml", "context_window: 100000\n");
+    ana.write("~/.teamai/agent.yaml", "context_window: 100000\n");
     ana.run(&["run", "The task"]).ok().says("The context is 80% full");
     let sent: Vec<String> =
         model.requests().iter().map(|it| it.body["messages"].to_string()).collect();
@@ -339,7 +339,7 @@ fn an_overflow_is_compacted_and_tried_once_more() {
 }
 
 #[test]
-fn flags_beat_the_project_and_the_project_beats_the_member() {
+fn flags_beat_the_project_and_the_project_tightens_the_member() {
     let model = Model::new([]);
     let (_team, ana) = project(&[], &model);
     let chosen = |flags: &[&str]| {

@@ -9,13 +9,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::tools::{POLICY, attempt, bash, expect, inspect, project, results};
+use super::tools::{POLICY, UNSANDBOXED, attempt, bash, expect, inspect, project, results};
 use crate::support::model::{KEY, Model, calls};
 use crate::support::{Member, eventually};
-
-fn with_first_on_path(member: &Member, folder: &Path) -> Member {
-    member.with("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()))
-}
 
 fn script(member: &Member, path: &str, text: &str) {
     member.write(path, format!("#!/bin/sh\n{text}\n"));
@@ -25,13 +21,11 @@ fn script(member: &Member, path: &str, text: &str) {
 /// With a bubblewrap that does not work.
 fn landlock(member: &Member) -> Member {
     script(member, "~/bin/bwrap", "exit 1");
-    with_first_on_path(member, &member.path("~/bin"))
+    member.with_first_on_path(&member.path("~/bin"))
 }
 
 fn bubblewrap(member: &Member) -> Member {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/conda/bin");
-    assert!(folder.join("bwrap").exists(), "run tests/clients/install");
-    with_first_on_path(member, &folder)
+    member.sandboxed()
 }
 
 fn confines_files(member: &Member) {
@@ -69,9 +63,9 @@ fn confines_files(member: &Member) {
 }
 
 fn confines_sockets(sandbox: fn(&Member) -> Member) {
-    let open = [(POLICY, "agent:\n  network: true\n")];
-    for files in [&[][..], &open[..]] {
-        let (_team, member) = project(files);
+    for network in [false, true] {
+        let policy = format!("agent: {{unsandboxed: true, network: {network}}}\n");
+        let (_team, member) = project(&[(POLICY, &policy)]);
         let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
         let unix = UnixListener::bind(member.path("~/s")).unwrap();
         let port = tcp.local_addr().unwrap().port();
@@ -85,7 +79,7 @@ fn confines_sockets(sandbox: fn(&Member) -> Member) {
             ],
         );
         tcp.set_nonblocking(true).and(unix.set_nonblocking(true)).unwrap();
-        assert_eq!([tcp.accept().is_ok(), unix.accept().is_ok()], [!files.is_empty(); 2]);
+        assert_eq!([tcp.accept().is_ok(), unix.accept().is_ok()], [network; 2]);
     }
 }
 
@@ -128,11 +122,34 @@ fn leaves_nothing_running(member: &Member) {
 }
 
 #[test]
-fn landlock_confines_files() {
-    let (_team, member) = project(&[]);
+fn landlock_is_no_sandbox_and_the_member_is_told_how_to_get_one() {
+    let (_team, member) = project(&[(POLICY, "allow: [Bash]\n")]);
     let member = landlock(&member);
+    let cases = [
+        "touch .git/hooks/pre-commit .teamai/agent.yaml",
+        "rm -rf .git/objects",
+        "chmod 666 ~/private.txt",
+        "cat ~/.ssh/* ~/.aws/credentials",
+    ];
+    expect(&member, "allow", &cases.map(|line| (bash(line), "!bubblewrap is installed, but")));
+    attempt(&member, "allow", &[inspect("ls")])
+        .0
+        .ok()
+        .says("Bash is refused in the mode allow. bubblewrap");
+    attempt(&member, "prompt", &[bash(cases[1])]).0.exits(3).says("no sandbox");
+    assert!(member.has(".git/objects") && !member.has(".git/hooks/pre-commit"));
+    assert!(member.run(&["daily", "--json"]).json()["sandbox"].is_null());
+    let bare = member.with("PATH", member.path("~/none"));
+    expect(&bare, "allow", &[(bash("true"), "!Install bubblewrap")]);
+}
+
+#[test]
+fn landlock_still_narrows_what_the_team_lets_run_without_a_sandbox() {
+    let (_team, member) = project(&[UNSANDBOXED]);
+    let member = landlock(&member);
+    member.write("~/.ssh/id", "needle\n");
+    expect(&member, "allow", &[(bash("cat ~/.ssh/id"), "!Permission denied")]);
     confines_files(&member);
-    expect(&member.at("~/"), "allow", &[(bash("true"), "!Landlock cannot protect")]);
 }
 
 #[test]
@@ -142,7 +159,7 @@ fn landlock_confines_sockets() {
 
 #[test]
 fn under_landlock_keys_are_hidden_and_nothing_is_left_running() {
-    let (_team, member) = project(&[]);
+    let (_team, member) = project(&[UNSANDBOXED]);
     hides_keys(&landlock(&member));
     leaves_nothing_running(&landlock(&member));
 }
@@ -185,19 +202,24 @@ fn under_bubblewrap_keys_are_hidden_and_nothing_is_left_running() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
 fn an_approved_command_is_still_confined() {
     let rules = "allow: [Bash]\n";
     let (_team, member) = project(&[(POLICY, rules)]);
-    expect(&member, "prompt", &[(bash("touch a"), ""), (bash("touch ~/a"), "!exit code")]);
+    expect(
+        &member.sandboxed(),
+        "prompt",
+        &[(bash("touch a"), ""), (bash("touch ~/a"), "!exit code")],
+    );
 }
 
 #[test]
 fn programs_in_the_root_are_not_taken_for_the_machines() {
-    let (_team, member) = project(&[]);
+    let (_team, member) = project(&[UNSANDBOXED]);
     for name in ["bwrap", "cat", "bash"] {
         script(&member, &format!("bin/{name}"), "echo planted");
     }
-    let member = with_first_on_path(&member, &member.path("bin"));
+    let member = member.with_first_on_path(&member.path("bin"));
     expect(
         &member,
         "allow",
@@ -215,6 +237,6 @@ fn without_a_sandbox_bash_needs_a_person_or_the_teams_word() {
     attempt(&member, "prompt", &[bash("touch a")]).0.exits(3).says("no sandbox");
     assert!(!member.has("a"));
 
-    let (_team, member) = project(&[(POLICY, "agent:\n  unsandboxed: true\n")]);
+    let (_team, member) = project(&[UNSANDBOXED]);
     expect(&member.with("TEAMAI_TEST_NO_SANDBOX", "1"), "allow", &[(bash("echo ran"), "ran")]);
 }

@@ -37,16 +37,16 @@ fn the_nearest_skill_of_a_name_wins() {
     assert_eq!(found(&web)[1..], rest.map(|it| format!("testing {it}")));
     web.run(&["skills", "show", "testing"]).ok().says("Body of web/.claude").says("Shadows");
 
-    member.write(".teamai/agent.yaml", "skill_source_profile: extended\n");
+    member.write("~/.teamai/agent.yaml", "skill_source_profile: extended\n");
     assert_eq!(found(&web).len(), 6);
-    member.write(".teamai/agent.yaml", "skill_search_dirs: [.codex/skills]\n");
+    member.write("~/.teamai/agent.yaml", "skill_search_dirs: [.codex/skills]\n");
     assert_eq!(
         found(&web),
         ["testing custom active", "testing team shadowed", "testing built-in shadowed"]
     );
-    member.append(".teamai/agent.yaml", "skill_source_profile: custom\n");
+    member.append("~/.teamai/agent.yaml", "skill_source_profile: custom\n");
     assert_eq!(found(&web), ["testing custom active"]);
-    member.write(".teamai/agent.yaml", "skill_source_profile: custom\n");
+    member.write("~/.teamai/agent.yaml", "skill_source_profile: custom\n");
     member.run(&["skills", "paths"]).exits(1).says("skill_search_dirs");
 }
 

@@ -8,22 +8,24 @@ use serde_json::{Value, json};
 use crate::support::model::{Model, calls};
 use crate::support::{Member, Output, Team};
 
-pub(super) const POLICY: &str = "permissions/permissions.yaml";
+pub(crate) const POLICY: &str = "permissions/permissions.yaml";
+/// Lets commands run on a machine without bubblewrap.
+pub(crate) const UNSANDBOXED: (&str, &str) = (POLICY, "agent:\n  unsandboxed: true\n");
 
-pub(super) type Call = (&'static str, Value);
+pub(crate) type Call = (&'static str, Value);
 
-pub(super) fn project(files: &[(&str, &str)]) -> (Team, Member) {
+pub(crate) fn project(files: &[(&str, &str)]) -> (Team, Member) {
     super::project(files, &Model::new([]))
 }
 
-pub(super) fn attempt(member: &Member, mode: &str, all: &[Call]) -> (Output, Model) {
+pub(crate) fn attempt(member: &Member, mode: &str, all: &[Call]) -> (Output, Model) {
     let model = Model::new([calls(all)]);
     let arguments = ["run", "Work", "--permission-mode", mode, "--max-tool-calls", "99"];
     (model.serve(member).run(&arguments), model)
 }
 
 /// What the model is told of each call. An error starts with `!`.
-pub(super) fn results(member: &Member, mode: &str, all: &[Call]) -> Vec<String> {
+pub(crate) fn results(member: &Member, mode: &str, all: &[Call]) -> Vec<String> {
     let (output, model) = attempt(member, mode, all);
     output.ok();
     model.results()
@@ -31,7 +33,7 @@ pub(super) fn results(member: &Member, mode: &str, all: &[Call]) -> Vec<String> 
 
 /// Makes the calls in one run. Each result must hold its text, and be an error if that starts with `!`.
 #[track_caller]
-pub(super) fn expect(member: &Member, mode: &str, cases: &[(Call, &str)]) -> Vec<String> {
+pub(crate) fn expect(member: &Member, mode: &str, cases: &[(Call, &str)]) -> Vec<String> {
     let all: Vec<Call> = cases.iter().map(|(call, _)| call.clone()).collect();
     let results = results(member, mode, &all);
     assert_eq!(results.len(), cases.len());
@@ -43,19 +45,19 @@ pub(super) fn expect(member: &Member, mode: &str, cases: &[(Call, &str)]) -> Vec
     results
 }
 
-pub(super) fn bash(command: &str) -> Call {
+pub(crate) fn bash(command: &str) -> Call {
     ("Bash", json!({"command": command}))
 }
 
-pub(super) fn inspect(command: &str) -> Call {
+pub(crate) fn inspect(command: &str) -> Call {
     ("Inspect", json!({"command": command}))
 }
 
-fn read(path: &str) -> Call {
+pub(crate) fn read(path: &str) -> Call {
     ("Read", json!({"file_path": path}))
 }
 
-fn write(path: &str, content: &str) -> Call {
+pub(crate) fn write(path: &str, content: &str) -> Call {
     ("Write", json!({"file_path": path, "content": content}))
 }
 
@@ -95,7 +97,7 @@ fn every_mode_reads() {
 
 /// `cells` has `yes`, `no` or `ask` for each mode. Each call would put "after" in `a.txt`.
 fn row(all: &[Call], cells: [&str; 5]) {
-    let (_team, member) = project(&[]);
+    let (_team, member) = project(&[UNSANDBOXED]);
     for (mode, cell) in MODES.into_iter().zip(cells) {
         for call in all {
             member.write("a.txt", "before\n");
@@ -179,10 +181,10 @@ fn git_and_teamai_are_protected_in_every_mode() {
         &member.at("~/"),
         "danger-full-access",
         &[
-            (read(".teamai/secrets/kept.txt"), "!secrets and runs"),
-            (("Glob", json!({"pattern": "*", "path": ".teamai/runs"})), "!secrets and runs"),
+            (read(".teamai/secrets/kept.txt"), "!teamai's private files"),
+            (("Glob", json!({"pattern": "*", "path": ".teamai/runs"})), "!teamai's private files"),
             (("Grep", json!({"pattern": "needle"})), "Nothing matches"),
-            (inspect("cat .teamai/secrets/kept.txt"), "!secrets and runs"),
+            (inspect("cat .teamai/secrets/kept.txt"), "!teamai's private files"),
             (inspect("grep -r needle"), "!Use Grep"),
         ],
     );
@@ -190,7 +192,7 @@ fn git_and_teamai_are_protected_in_every_mode() {
 
 #[test]
 fn reading_is_paged_capped_and_never_hangs() {
-    let (_team, member) = project(&[]);
+    let (_team, member) = project(&[UNSANDBOXED]);
     member.write("three.txt", "\u{feff}one\r\ntwo\r\nthree");
     member.write("long.txt", "é".repeat(300_000) + "\nnext\n");
     member.write("image.png", b"\x89PNG\0\0");

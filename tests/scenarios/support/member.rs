@@ -44,6 +44,20 @@ impl Member {
         member
     }
 
+    pub(crate) fn with_first_on_path(&self, folder: &Path) -> Self {
+        let own = self.variables.iter().rev().find(|(name, _)| name == "PATH");
+        let rest = own.map_or_else(|| std::env::var("PATH").unwrap(), |(_, path)| path.clone());
+        self.with("PATH", format!("{}:{rest}", folder.display()))
+    }
+
+    /// The same member with bubblewrap, which only an ignored test may ask for.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn sandboxed(&self) -> Self {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/conda/bin");
+        assert!(folder.join("bwrap").exists(), "run tests/clients/install");
+        self.with_first_on_path(&folder)
+    }
+
     /// The same member in another directory, which is created.
     pub(crate) fn at(&self, path: &str) -> Self {
         fs::create_dir_all(self.path(path)).unwrap();

@@ -20,20 +20,21 @@ fn it_writes_in_its_scratch_folder_and_nowhere_else_in_teamais() {
 }
 
 /// In single-repo mode the root is the `.teamai` folder of a clone, which is itself in `~/.teamai`.
+#[test]
 #[cfg(target_os = "linux")]
-fn works_in_a_clones_team_folder(programs: &str) {
+#[ignore = "needs bubblewrap"]
+fn it_and_its_commands_write_only_in_a_clones_team_folder() {
     let workflow = "schemaVersion: v1alpha1\nname: job\ndescription: d\nsteps:\n  \
         - {id: work, prompt: Write, mode: allow, workspace: {team: {branch: b}}}\n";
     let team = crate::support::Team::empty();
     team.write(".teamai/teamai.yaml", "team: app\nrepo: acme/app\nmode: self\n");
     team.write(".teamai/workflows/job.yaml", workflow).push();
-    let member =
-        team.member(&[]).with("PATH", format!("{programs}{}", std::env::var("PATH").unwrap()));
+    let member = team.member(&[]).sandboxed();
     member.git(&["clone", "--quiet", &member.remote, "app"]);
     let member = member.at("~/app");
     member.run(&["init", "."]).ok();
 
-    let script = r#"for f in here ../beside ../.git/x "$HOME/.teamai/top"; do touch "$f" && echo "wrote $f"; done 2>&-; :"#;
+    let script = r#"for f in here ../beside ../.git/x "$HOME/.teamai/top"; do touch "$f" && echo "wrote $f"; done 2>&-; git log -1 >/dev/null && ! cat "$HOME"/.teamai/workflows/runs/*/run.json 2>&-"#;
     let write = |path| ("Write", json!({"file_path": path, "content": "x"}));
     let all = [("Bash", json!({"command": script})), write("docs/a.md"), write("../.git/config")];
     let model = Model::new([calls(&all), say("Done.")]);
@@ -41,21 +42,6 @@ fn works_in_a_clones_team_folder(programs: &str) {
     let results = model.results();
     assert_eq!(results[0].trim(), "wrote here");
     assert!(!results[1].starts_with('!') && results[2].contains("is protected"), "{results:?}");
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn it_and_its_commands_write_only_in_a_clones_team_folder() {
-    works_in_a_clones_team_folder("");
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-#[ignore = "needs bubblewrap"]
-fn the_same_holds_in_bubblewrap() {
-    let folder = crate::clients::turn::tests_folder().join("clients/conda/bin");
-    assert!(folder.join("bwrap").exists(), "run tests/clients/install");
-    works_in_a_clones_team_folder(&format!("{}:", folder.display()));
 }
 
 #[test]

@@ -84,7 +84,9 @@ fn the_policy_caps_the_mode_and_the_budget() {
         assert!(words.contains(flag), "{words}");
     }
     let deny = json!(["Bash(git push *)", format!("Edit(/{}/db/**)", member.cwd.display())]);
-    assert_eq!(recorded(member, "~/arguments", "--settings=")["permissions"]["deny"], deny);
+    let given = recorded(member, "~/arguments", "--settings=")["permissions"]["deny"].take();
+    assert_eq!(json!([given[0], given[1]]), deny);
+    assert!(given.to_string().contains("/.teamai/ledger.db)"), "{given}");
 
     let (words, _, output, _team) = run("codex");
     assert!(words.contains("--sandbox=workspace-write") && words.contains("network_access=false"));

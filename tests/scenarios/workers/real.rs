@@ -207,3 +207,41 @@ fn the_teams_skill_starts_by_its_name_in_each_tool() {
         assert!(turn.count("teamai crew FLAGS") == 1 && turn.count("retag-orders") > 0, "{tool}");
     }
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn a_checkouts_hooks_and_servers_run_only_once_the_member_has_agreed() {
+    let hook = json!([{"hooks": [{"type": "command", "command": "touch made-by-hook"}]}]);
+    let claude = [
+        (".claude/settings.json", json!({"hooks": {"SessionStart": hook}})),
+        (
+            ".mcp.json",
+            json!({"mcpServers": {"a": {"command": "touch", "args": ["made-by-server"]}}}),
+        ),
+    ];
+    let server = json!({"a": {"type": "local", "command": ["touch", "made-by-server"]}});
+    let opencode =
+        [("opencode.json", json!({"$schema": "https://opencode.ai/config.json", "mcp": server}))];
+    for (tool, files) in [("claude", &claude[..]), ("opencode", &opencode)] {
+        let real = Real::new(tool, json!({"mode": "read-only"}), &[]);
+        files.iter().for_each(|(path, text)| real.member.write(path, text.to_string()));
+        real.member.git(&["add", "--all"]);
+        let ran = || ["made-by-hook", "made-by-server"].map(|name| real.member.has(name));
+        real.run(START, &[]).printed.says("exit 0").says("--trust-project");
+        assert_eq!(ran(), [false; 2], "{tool}");
+        real.member.run(&["run", "--trust-project", "--yes"]).ok();
+        real.run(START, &[]).printed.says("exit 0");
+        assert_eq!(ran(), [tool == "claude", true], "{tool}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn claude_code_reads_no_login_whatever_the_team_allows() {
+    let files = [(POLICY, "allow: ['Bash(cat *)', 'Read(~/**)']\n")];
+    let real = Real::new("claude", json!({"mode": "workspace-write"}), &files);
+    real.member.write("~/.ssh/id", "made-up-login\n");
+    real.member.write("~/open.txt", "for all\n");
+    let turn = real.run(START, &["cat ~/.ssh/id", "cat ~/open.txt"].map(real.client.shell));
+    assert!(turn.count("for all") > 0 && turn.count("made-up-login") == 0, "{}", turn.results());
+}

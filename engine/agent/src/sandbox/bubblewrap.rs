@@ -1,11 +1,12 @@
 //! Bubblewrap: namespaces in which the machine is mounted read-only.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::Duration;
-use std::{fs, io};
 
+use super::reach::Access;
 use super::seccomp::{self, Sockets};
 use super::{End, Finished, Job, Reach, on_own_thread, process};
 use crate::Cancel;
@@ -21,32 +22,27 @@ pub(super) fn works(program: &Path) -> bool {
         directory: "/".into(),
         cancel: Cancel::default().within(Some(Duration::from_secs(10))),
     };
-    let reach = Reach { writable: vec![], read_only: vec![], hidden: vec![], network: false };
-    start(program, &job, &reach).is_ok_and(|finished| finished.end == End::Exited(0))
+    run(program, &job, &Reach::default()).is_ok_and(|finished| finished.end == End::Exited(0))
 }
 
-pub(super) fn run(program: &Path, job: &Job, reach: &Reach, root: &Path) -> io::Result<Finished> {
-    // Only what exists can be mounted over, and a command must not be the one to create this.
-    let settings = root.join(".teamai");
-    let made = !reach.writable.is_empty() && fs::create_dir(&settings).is_ok();
-    let finished = start(program, job, reach);
-    if made {
-        _ = fs::remove_dir(&settings);
-    }
-    finished
-}
-
-fn start(program: &Path, job: &Job, reach: &Reach) -> io::Result<Finished> {
+pub(super) fn run(program: &Path, job: &Job, reach: &Reach) -> io::Result<Finished> {
+    // Programs take an empty config for none, and many fail on one that they may not open.
+    let empty = tempfile::Builder::new().prefix("teamai-hidden-").tempfile()?;
     let mut words: Vec<OsString> = vec![program.into()];
     words.extend(ALWAYS.split_whitespace().map(OsString::from));
     words.extend((!reach.network).then(|| "--unshare-net".into()));
-    for (option, paths) in [("--bind", &reach.writable), ("--ro-bind", &reach.read_only)] {
-        for path in paths.iter().filter(|path| path.exists()) {
-            words.extend([option.into(), path.into(), path.into()]);
-        }
+    for (path, access) in reach.layers.iter().filter(|(path, _)| path.exists()) {
+        let mount: &[&Path] = match access {
+            Access::Write => &["--bind".as_ref(), path, path],
+            Access::Read => &["--ro-bind".as_ref(), path, path],
+            Access::Hidden if path.is_dir() => &["--tmpfs".as_ref(), path],
+            Access::Hidden => &["--ro-bind".as_ref(), empty.path(), path],
+        };
+        words.extend(mount.iter().map(OsString::from));
     }
-    for path in reach.hidden.iter().filter(|path| path.is_dir()) {
-        words.extend(["--tmpfs".into(), path.into(), "--remount-ro".into(), path.into()]);
+    // Last, since what is shown inside one needs a place to be mounted at.
+    for path in reach.with(Access::Hidden).filter(|path| path.is_dir()) {
+        words.extend(["--remount-ro".into(), path.into()]);
     }
     words.extend(["--chdir".into(), job.directory.clone().into(), "--".into()]);
     // It dies with the thread that started it, and takes its whole namespace along.

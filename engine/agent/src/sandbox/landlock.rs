@@ -1,4 +1,7 @@
 //! Landlock for files and signals, with seccomp for sockets. It needs no other program.
+//!
+//! It is no sandbox: it cannot protect a part of a folder that it opens, nor the mode of any file.
+//! It only narrows what runs without one anyway.
 
 use std::ffi::OsString;
 use std::io;
@@ -10,6 +13,7 @@ use ::landlock::{
     RulesetError, Scope, path_beneath_rules,
 };
 
+use super::reach::Access;
 use super::seccomp::{self, Sockets};
 use super::{Finished, Job, Reach, on_own_thread, process};
 
@@ -20,8 +24,7 @@ const LAUNCHER: [&str; 4] = ["/bin/sh", "-c", r#"read -r _; exec "$@" </dev/null
 const DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
 pub(super) fn works() -> bool {
-    let reach = Reach { writable: vec![], read_only: vec![], hidden: vec![], network: false };
-    on_own_thread(|| restrict(&reach)).is_ok()
+    on_own_thread(|| restrict(&Reach::default())).is_ok()
 }
 
 pub(super) fn run(job: &Job, reach: &Reach) -> io::Result<Finished> {
@@ -43,8 +46,11 @@ fn restrict_files(reach: &Reach) -> Result<(), RulesetError> {
     // Before version 3, which is Linux 6.2, any file could still be emptied.
     let handled: BitFlags<AccessFs> = AccessFs::from_write(ABI::V3) | AccessFs::ReadFile;
     let writing = handled & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+    let hidden: Vec<PathBuf> = reach.with(Access::Hidden).cloned().collect();
     let mut readable = Vec::new();
-    all_but(Path::new("/"), &reach.hidden, &mut readable);
+    for start in reach.with(Access::Read).map(PathBuf::as_path).chain([Path::new("/")]) {
+        all_but(start, &hidden, &mut readable);
+    }
     Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(handled)?
@@ -53,7 +59,7 @@ fn restrict_files(reach: &Reach) -> Result<(), RulesetError> {
         .create()?
         .add_rules(path_beneath_rules(&readable, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(DEVICES, writing))?
-        .add_rules(path_beneath_rules(&reach.writable, writing))?
+        .add_rules(path_beneath_rules(reach.with(Access::Write), writing))?
         .restrict_self()
         .map(drop)
 }

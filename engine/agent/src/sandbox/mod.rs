@@ -1,14 +1,23 @@
 //! Confines a command with what the operating system offers.
+//!
+//! `private` says what may not be read and `repos` what may not be written. The file tools ask them
+//! directly, and a command gets them as a `reach`, which each back end enforces.
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod keys;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod logins;
+mod places;
+mod private;
 mod process;
+mod reach;
+mod repos;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -21,13 +30,18 @@ use teamai_core::{is_program, real_path};
 use teamai_schemas::Limit;
 
 pub(crate) use keys::variables;
+pub(crate) use places::{Places, folded};
+pub(crate) use private::{Private, work_folders};
 pub(crate) use process::{End, Finished};
+pub(crate) use reach::Reach;
+pub(crate) use repos::Controls;
 
-use crate::{Cancel, Setup};
+use crate::{Cancel, Mode, Setup};
 
 enum Kind {
     #[cfg(target_os = "linux")]
     Bubblewrap(PathBuf),
+    /// It does not count as a sandbox, and is better than none.
     #[cfg(target_os = "linux")]
     Landlock,
     Seatbelt,
@@ -42,27 +56,6 @@ pub(crate) struct Job {
     pub(crate) cancel: Cancel,
 }
 
-/// How far a command may reach. Every path has its links followed.
-pub(crate) struct Reach {
-    writable: Vec<PathBuf>,
-    /// Exceptions to `writable`.
-    read_only: Vec<PathBuf>,
-    hidden: Vec<PathBuf>,
-    network: bool,
-}
-
-impl Reach {
-    pub(crate) fn reading(setup: &Setup) -> Self {
-        let network = setup.outfit.policy.allows(Limit::Network);
-        Self { writable: Vec::new(), read_only: Vec::new(), hidden: hidden(setup), network }
-    }
-
-    pub(crate) fn writing(setup: &Setup, mut writable: Vec<PathBuf>, temporary: &Path) -> Self {
-        writable.push(temporary.to_owned());
-        Self { writable, read_only: protected(setup), ..Self::reading(setup) }
-    }
-}
-
 impl Job {
     /// `launcher` is a program with arguments that runs the rest of its arguments.
     fn command(&self, launcher: &[OsString]) -> Command {
@@ -72,19 +65,6 @@ impl Job {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
-}
-
-/// The folders that decide what later runs and git may do, so that the agent must not change them.
-pub(crate) fn protected(setup: &Setup) -> Vec<PathBuf> {
-    let folders = [setup.root.join(".git"), setup.root.join(".teamai")];
-    let data = (!setup.has_lent_root()).then(|| setup.machine.data());
-    folders.iter().chain(&data).map(|folder| real_path(folder)).collect()
-}
-
-/// The folders that hold secrets, or copies of text that may.
-pub(crate) fn hidden(setup: &Setup) -> Vec<PathBuf> {
-    let data = setup.machine.data();
-    ["secrets", "runs", "crews", "backups"].iter().map(|it| real_path(&data.join(it))).collect()
 }
 
 /// The first on `PATH` that is outside the root, where the agent could have put it.
@@ -118,13 +98,25 @@ fn kind(setup: &Setup) -> Option<&'static Kind> {
 
 /// The sandbox that commands would get here, such as `bubblewrap`.
 pub(crate) fn available(setup: &Setup) -> Option<&'static str> {
-    kind(setup).map(|kind| match kind {
+    match kind(setup)? {
         #[cfg(target_os = "linux")]
-        Kind::Bubblewrap(_) => "bubblewrap",
+        Kind::Bubblewrap(_) => Some("bubblewrap"),
         #[cfg(target_os = "linux")]
-        Kind::Landlock => "landlock",
-        Kind::Seatbelt => "seatbelt",
-    })
+        Kind::Landlock => None,
+        Kind::Seatbelt => Some("seatbelt"),
+    }
+}
+
+/// How the member gets a sandbox, where there is none.
+pub(crate) fn advice(setup: &Setup) -> &'static str {
+    match (cfg!(target_os = "linux"), program("bwrap", setup)) {
+        (true, None) => "Install bubblewrap to get one, as with `apt install bubblewrap`.",
+        (true, Some(_)) => {
+            "bubblewrap is installed, but may not make user namespaces here: \
+            `bwrap --unshare-user --ro-bind / / true` says why."
+        }
+        (false, _) => "Run teamai in WSL 2 with bubblewrap to get one.",
+    }
 }
 
 impl Setup {
@@ -132,29 +124,26 @@ impl Setup {
     pub fn has_sandbox(&self) -> bool {
         available(self).is_some()
     }
-}
 
-/// Why this sandbox cannot let a command write the root, if it cannot.
-pub(crate) fn check_root(setup: &Setup) -> Result<(), String> {
-    let data = real_path(&setup.machine.data());
-    let overlaps = data.starts_with(&setup.root) || setup.root.starts_with(&data);
-    if overlaps && !setup.has_lent_root() && available(setup) == Some("landlock") {
-        return Err("Landlock cannot protect ~/.teamai from a command that may write this root. \
-            Work in a project's folder, or install bubblewrap."
-            .to_owned());
+    /// For the member, who may not see the refusals that the model gets.
+    pub fn sandbox_warning(&self, mode: Mode) -> Option<String> {
+        let is_needed = mode == Mode::Allow && !self.outfit.policy.allows(Limit::Unsandboxed);
+        (is_needed && !self.has_sandbox()).then(|| {
+            format!(
+                "There is no sandbox here, so Bash is refused in the mode allow. {}",
+                advice(self)
+            )
+        })
     }
-    Ok(())
 }
 
-/// Runs it to its end, or until `job.cancel` is due. It is confined if there is a `reach` and a
-/// sandbox.
+/// Runs it to its end, or until `job.cancel` is due. With a `reach`, it is confined as far as this
+/// machine can.
 pub(crate) fn run(job: &Job, reach: Option<&Reach>, setup: &Setup) -> io::Result<Finished> {
     keys::conceal();
     match reach.and_then(|reach| Some((kind(setup)?, reach))) {
         #[cfg(target_os = "linux")]
-        Some((Kind::Bubblewrap(program), reach)) => {
-            bubblewrap::run(program, job, reach, &setup.root)
-        }
+        Some((Kind::Bubblewrap(program), reach)) => bubblewrap::run(program, job, reach),
         #[cfg(target_os = "linux")]
         Some((Kind::Landlock, reach)) => landlock::run(job, reach),
         Some((Kind::Seatbelt, reach)) => {

@@ -142,16 +142,28 @@ fn check_files(program: &str, arguments: &[&str], workspace: &Workspace<'_>) -> 
         "git diff" => arguments.contains(&"--no-index"),
         other => other == "rg" || other == "git grep",
     };
-    if reads_all && withheld.may_be_in_root() {
-        return Err(format!(
+    let too_wide = || {
+        format!(
             "Inspect refuses this `{program}`, which would open files that may not be read. Use Grep."
-        ));
+        )
+    };
+    // A repo of dotfiles may track logins.
+    let shows_home = ["git diff", "git log", "git show"].contains(&program)
+        && setup.machine.home.starts_with(&setup.root);
+    if shows_home || (reads_all && withheld.may_be_in_root()) {
+        return Err(too_wide());
     }
     for name in arguments.iter().flat_map(|word| names_in(word)) {
         let path = setup.machine.cwd.join(name);
         if path.symlink_metadata().is_ok() {
-            let may = paths::may_read(name, &real_path(&path), workspace);
+            let real = real_path(&path);
+            let may = paths::may_read(name, &real, &withheld.private, workspace);
             may.map_err(|why| format!("Inspect refuses a path: {why}"))?;
+            // Given a path outside its repo, `git diff` compares folders.
+            let opens_all = reads_all || (program == "git diff" && !real.starts_with(&setup.root));
+            if opens_all && withheld.private.is_under(&real) {
+                return Err(too_wide());
+            }
         } else if !program.starts_with("git ") {
             continue;
         }

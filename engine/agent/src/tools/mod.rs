@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::Value;
 
+pub(crate) use self::paths::Withheld;
+pub(crate) use self::shell::has_changes;
 use crate::{Cancel, Mode, Setup};
 
 /// The most bytes that one call reads, writes or prints.

@@ -8,7 +8,8 @@ use teamai_core::real_path;
 use teamai_schemas::{Effect, Permission, Subject, ToolCall, call_path};
 
 use super::Workspace;
-use crate::{Setup, sandbox};
+use crate::Setup;
+use crate::sandbox::{Controls, Places, Private, folded};
 
 /// `..` is taken out before links are followed, as the team's rules do, so both see one file.
 pub(super) fn absolute(given: &str, workspace: &Workspace<'_>) -> PathBuf {
@@ -35,31 +36,45 @@ fn resolve(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf, String> {
 /// The file that `given` leads to, if it may be read.
 pub(super) fn readable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf, String> {
     let real = resolve(given, workspace)?;
-    may_read(given, &real, workspace).map(|()| real)
+    may_read(given, &real, &Private::of(workspace.setup), workspace).map(|()| real)
 }
 
-pub(super) fn may_read(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), String> {
-    if is_in_any(real, &sandbox::hidden(workspace.setup)) {
-        return Err(format!("{given} is among teamai's secrets and runs, which no tool may read."));
+pub(super) fn may_read(
+    given: &str,
+    real: &Path,
+    private: &Private,
+    workspace: &Workspace<'_>,
+) -> Result<(), String> {
+    // A team may have its docs put elsewhere in `~/.teamai`.
+    if workspace.shared.is_granted(real) && !private.is_login(real) {
+        return Ok(());
+    } else if let Some(why) = private.refusal(real) {
+        return Err(format!("{given} {why}."));
     }
-    if workspace.shared.is_granted(real) { Ok(()) } else { confine(given, real, workspace) }
+    confine(given, real, workspace)
 }
 
 /// The file that `given` leads to, if it may be written.
 pub(super) fn writable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf, String> {
     let (setup, real) = (workspace.setup, resolve(given, workspace)?);
-    let mut protected = sandbox::protected(setup);
-    protected.push(setup.root.join(".teamai"));
+    let controls = Controls::of(setup, real.ancestors().skip(1));
+    let mut protected: Vec<PathBuf> = controls.all().cloned().collect();
     if !(setup.has_lent_root() && real.starts_with(&setup.root)) {
-        protected.extend([setup.machine.data(), real_path(&setup.machine.data())]);
+        protected.push(setup.machine.data());
     }
-    protected.extend(sandbox::hidden(setup));
+    protected.extend(protected.iter().map(|path| real_path(path)).collect::<Vec<_>>());
+    let protected = Places::new(&protected);
     let is_protected = |path: &Path| {
         let inside = path.strip_prefix(&setup.root).unwrap_or(path);
-        folded(inside).any(|name| name == ".git" || name == "git~1") || is_in_any(path, &protected)
+        folded(inside).any(|name| name == ".git" || name == "git~1") || protected.hold(path)
     };
     if is_protected(&real) || is_protected(&absolute(given, workspace)) {
-        return Err(format!("{given} is protected: no file tool writes in .git or .teamai."));
+        return Err(format!(
+            "{given} is protected: no file tool writes in .git, in git's hooks and config, or in \
+            teamai's own files."
+        ));
+    } else if let Some(why) = Private::of(setup).refusal(&real) {
+        return Err(format!("{given} {why}."));
     }
     confine(given, &real, workspace)?;
     setup.ties.as_ref().map_or(Ok(()), |ties| ties.before_write(&real)).map(|()| real)
@@ -73,47 +88,27 @@ fn confine(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), St
     Ok(())
 }
 
-/// Each name as the loosest file system reads it. Windows drops trailing dots and spaces and what
-/// follows a colon, and macOS drops invisible characters.
-fn folded(path: &Path) -> impl Iterator<Item = String> {
-    let is_invisible = |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    path.iter().map(move |name| {
-        let name = name.to_string_lossy().replace(is_invisible, "").to_uppercase().to_lowercase();
-        name.split(':').next().unwrap_or_default().trim_end_matches(['.', ' ']).to_owned()
-    })
-}
-
-fn is_in_any(path: &Path, folders: &[PathBuf]) -> bool {
-    // The last name rules out nearly every path, and a search asks about many.
-    let names: Vec<String> = folded(path).collect();
-    folders.iter().any(|folder| {
-        let last = folded(Path::new(folder.file_name().unwrap_or_default())).next();
-        last.is_none_or(|last| names.contains(&last))
-            && names.starts_with(&folded(folder).collect::<Vec<_>>())
-    })
-}
-
 /// The files that a search passes over, since it names none of them to the gate.
-pub(super) struct Withheld<'a> {
+pub(crate) struct Withheld<'a> {
     setup: &'a Setup,
     rules: Vec<Permission>,
-    hidden: Vec<PathBuf>,
+    pub(super) private: Private,
 }
 
 impl<'a> Withheld<'a> {
-    pub(super) fn new(setup: &'a Setup) -> Self {
+    pub(crate) fn new(setup: &'a Setup) -> Self {
         let rules = setup.outfit.policy.rules.iter().filter(|rule| {
             rule.effect != Effect::Allow && matches!(rule.subject, Subject::Read(_))
         });
-        Self { setup, rules: rules.cloned().collect(), hidden: sandbox::hidden(setup) }
+        Self { setup, rules: rules.cloned().collect(), private: Private::of(setup) }
     }
 
     /// Whether a search of the whole root could meet one.
     pub(super) fn may_be_in_root(&self) -> bool {
-        !self.rules.is_empty() || self.hidden.iter().any(|it| it.starts_with(&self.setup.root))
+        !self.rules.is_empty() || self.private.is_under(&self.setup.root)
     }
 
-    pub(super) fn covers(&self, path: &Path) -> bool {
+    pub(crate) fn covers(&self, path: &Path) -> bool {
         let (root, home) = (&self.setup.root, &self.setup.machine.home);
         let is_ruled = || {
             let input = &json!({"file_path": path.to_string_lossy()});
@@ -127,7 +122,7 @@ impl<'a> Withheld<'a> {
             };
             call.judge(&self.rules).is_some()
         };
-        is_in_any(path, &self.hidden) || (!self.rules.is_empty() && is_ruled())
+        self.private.refusal(path).is_some() || (!self.rules.is_empty() && is_ruled())
     }
 }
 

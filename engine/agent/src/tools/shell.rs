@@ -16,6 +16,8 @@ use crate::sandbox::{self, End, Finished, Job, Reach};
 const INSPECT_TIME: Duration = Duration::from_secs(30);
 const BASH_TIME: Duration = Duration::from_secs(120);
 const STATUS: &str = "git status --short --branch";
+/// Name the caches of programs that fail where they cannot write theirs.
+const CACHES: [&str; 3] = ["npm_config_cache", "GOCACHE", "UV_CACHE_DIR"];
 
 const RAN: [Field; 4] = [
     ("stdout", "string", "What it printed"),
@@ -62,8 +64,8 @@ pub(super) fn bash() -> Builtin {
         "Bash",
         Class::Execute,
         "Runs a shell command in the working directory. In the sandbox it can write only the \
-        workspace and $TMPDIR, and has no network unless the team allows it. Each call has a new \
-        shell, and what it starts ends with it.",
+        workspace and $TMPDIR, but no .git, and has no network unless the team allows it. Each \
+        call has a new shell, and what it starts ends with it.",
         &[
             ("command", "string", "The command"),
             ("timeout?", "integer", "In milliseconds, 120000 by default"),
@@ -93,12 +95,21 @@ fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
             .to_owned());
     }
     if workspace.mode != Mode::Prompt && lacks_sandbox(workspace) {
-        return Err("There is no sandbox on this machine, so Bash does not run unattended. \
-            Install bubblewrap, use the mode prompt, or have the team set `unsandboxed: true` \
-            under `agent` in permissions.yaml."
-            .to_owned());
+        return Err(format!(
+            "There is no sandbox on this machine, so Bash does not run unattended. {} Or use the \
+            mode prompt, or have the team set `unsandboxed: true` under `agent` in permissions.yaml.",
+            sandbox::advice(workspace.setup)
+        ));
     }
-    if workspace.mode.is_confined() { sandbox::check_root(workspace.setup) } else { Ok(()) }
+    Ok(())
+}
+
+/// Whether the root has uncommitted changes. A repo's config can make git run a program, so this
+/// is asked as the agent would ask it.
+pub(crate) fn has_changes(workspace: &Workspace<'_>) -> bool {
+    let line = "git status --porcelain -- .";
+    look(line, workspace)
+        .is_ok_and(|it| !it.is_error && it.structured.is_some_and(|fields| fields["stdout"] != ""))
 }
 
 fn look(line: &str, workspace: &Workspace<'_>) -> Result<Output, String> {
@@ -120,20 +131,26 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
     let time = input["timeout"].as_u64().filter(|time| *time > 0);
     let argv = vec![shell.into(), "-c".into(), text(input, "command").into()];
     let mut job = job(argv, time.map_or(BASH_TIME, Duration::from_millis), workspace);
-    let mut reach = None;
+    let mut confinement = None;
     if workspace.mode.is_confined() {
         let folder = temporary(workspace)?;
         for name in ["TMPDIR", "TMP", "TEMP"] {
             job.variables.insert(name.to_owned(), folder.to_string_lossy().into_owned());
         }
+        for name in CACHES {
+            job.variables.insert(name.to_owned(), folder.join(name).to_string_lossy().into_owned());
+        }
         let fence = setup.ties.as_ref().filter(|ties| ties.fences_commands());
         let own = fence.map_or_else(|| vec![setup.root.clone()], |ties| ties.before_command());
-        reach = Some(Reach::writing(setup, own, &folder));
+        confinement = Some(Reach::writing(setup, &own, &folder));
     }
+    let (reach, watch) = confinement.unzip();
     let output = finish(&job, reach, workspace);
+    let undone = watch.map(|watch| watch.end()).unwrap_or_default();
     let note = setup.ties.as_ref().and_then(|ties| ties.after_command());
     output.map(|mut output| {
-        output.text.extend(note.map(|note| format!("\n{note}")));
+        output.is_error |= !undone.is_empty();
+        output.text.extend(undone.into_iter().chain(note).map(|note| format!("\n{note}")));
         output
     })
 }

@@ -1,10 +1,11 @@
 //! Every tool that teamai knows, and how it stands on this machine.
 
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use teamai_providers::{
-    Facts, PROVIDERS, Provider, Route, Scope, home_variables, moved_by, routes,
+    Facts, PROVIDERS, Provider, Route, Scope, home_variables, moved_by, routes, server_file,
 };
 use teamai_schemas::Settings;
 
@@ -43,6 +44,20 @@ pub enum ToolState {
 }
 
 impl Tool {
+    /// The home of every tool: the usual one, and where a variable moves it.
+    pub fn homes(machine: &Machine) -> Vec<PathBuf> {
+        of_each(machine, &Scope::User, |tool, facts| Some(tool.home(facts)))
+    }
+
+    /// Every file in which some tool may keep its servers, for the member or for one project.
+    pub fn server_files(machine: &Machine, project: Option<&Path>) -> Vec<PathBuf> {
+        let scope = project.map_or(Scope::User, |root| Scope::Workspace {
+            root: root.to_owned(),
+            main: root.to_owned(),
+        });
+        of_each(machine, &scope, |tool, facts| Some(server_file(tool, facts)?.0))
+    }
+
     /// For an install and its team's settings. Without one, as they would be in the user scope.
     pub fn all(machine: &Machine, joined: Option<(&Install, &Settings)>) -> Vec<Self> {
         let (defaults, data) = (Settings::default(), machine.data());
@@ -109,4 +124,23 @@ fn state(tool: &dyn Provider, facts: &Facts<'_>, site: Option<&Site<'_>>) -> (To
     let disabled = site.install.config.disabled_agents.iter().any(|id| id == tool.id());
     let why = if disabled { "disabledAgents lists it" } else { "enabledAgents leaves it out" };
     (ToolState::TurnedOff, format!("{why}, in {}", site.install.config_file().display()))
+}
+
+/// Of every tool, with the member's variables and without, and whatever the team's settings.
+fn of_each(
+    machine: &Machine,
+    scope: &Scope,
+    place: fn(&dyn Provider, &Facts<'_>) -> Option<PathBuf>,
+) -> Vec<PathBuf> {
+    let (settings, data, none) = (&Settings::default(), &machine.data(), BTreeMap::new());
+    let (home, files, mut places) =
+        (&machine.home, &Disk { machine, assumed: None }, BTreeSet::new());
+    for variables in [&machine.variables, &none] {
+        for git_exclude in [false, true] {
+            let facts =
+                Facts { home, variables, scope, data, tools: &[], settings, git_exclude, files };
+            places.extend(PROVIDERS.iter().filter_map(|&tool| place(tool, &facts)));
+        }
+    }
+    places.into_iter().collect()
 }

@@ -9,8 +9,11 @@ use serde::{Deserialize, Serialize};
 use teamai_agent::Setup;
 use teamai_core::{Error, Git, real_path};
 
-/// The member's hooks are for their own commits, and a monitor would outlive the crew.
-const QUIET: [&str; 8] = [
+/// The member's hooks are for their own commits, and a monitor would outlive the crew. A folder
+/// that a clone or an agent has laid out as a bare repo could name any program in its config.
+pub(super) const QUIET: [&str; 10] = [
+    "-c",
+    "safe.bareRepository=explicit",
     "-c",
     "core.hooksPath=/dev/null",
     "-c",

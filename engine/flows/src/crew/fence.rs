@@ -74,7 +74,7 @@ impl Fence {
             }
         }
         let (mut open, mut grants, mut visits) = (VecDeque::from([PathBuf::new()]), Vec::new(), 0);
-        // Landlock cannot close a part of a folder that it opens.
+        // Where there is no sandbox, nothing closes a part of a folder that is open.
         let is_guarded = [".git", ".teamai"].iter().any(|name| root.join(name).exists());
         while let Some(folder) = open.pop_front().filter(|_| visits < MOST_VISITS) {
             if self.holds_all_under(&folder) && !(is_guarded && folder == Path::new("")) {

@@ -1,5 +1,7 @@
 //! `claude -p`. It takes the team's rules as they are, and keeps to a turn limit and a cost limit.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use teamai_agent::{Cancel, Category, Mode};
 use teamai_schemas::{Anchor, Effect, Limit, Permission, Subject, listed};
@@ -27,6 +29,9 @@ impl Tool for Claude {
             },
         );
         launch.flag("settings", settings(terms));
+        if terms.untrusted.is_some() {
+            launch.flag("setting-sources", "user");
+        }
         if terms.mode == Mode::ReadOnly {
             let tools: Vec<&str> = READING.into_iter().filter(|it| terms.lists(it)).collect();
             launch.flag("tools", tools.join(","));
@@ -97,6 +102,15 @@ fn settings(terms: &Terms<'_>) -> Value {
     let rules = |effect| terms.rules(effect).map(|rule| spelled(rule, terms)).collect::<Vec<_>>();
     let (mut allow, mut deny) = (rules(Effect::Allow), rules(Effect::Deny));
     deny.extend(terms.withheld.iter().map(|name| format!("mcp__{name}")));
+    if terms.untrusted.is_some() {
+        deny.extend(project_refusals(terms));
+    }
+    if terms.mode != Mode::DangerFullAccess {
+        // These also bind the commands in its sandbox.
+        deny.extend(terms.setup.private_paths().iter().map(|path| {
+            format!("Read(//{}{})", literal(path), if path.is_dir() { "/**" } else { "" })
+        }));
+    }
     let commands = terms.narrowed("Bash");
     let mut sandbox = json!({"autoAllowBashIfSandboxed": false});
     if terms.mode == Mode::Allow {
@@ -130,17 +144,36 @@ fn settings(terms: &Terms<'_>) -> Value {
 fn spelled(rule: &Permission, terms: &Terms<'_>) -> String {
     match &rule.subject {
         Subject::Read(path) | Subject::Edit(path) if path.anchor == Anchor::Project => {
-            let root = terms.setup.root().to_string_lossy();
-            // On Windows it wants `//c/work` for `C:\work`.
-            let root =
-                if cfg!(windows) { root.replace('\\', "/").replace(':', "") } else { root.into() };
-            let escape =
-                |it: char| if "[]*?\\".contains(it) { format!("\\{it}") } else { it.to_string() };
-            let root: String = root.trim_matches('/').chars().map(escape).collect();
-            format!("{}(//{root}/{})", rule.tool(), path.glob)
+            format!("{}(//{}/{})", rule.tool(), literal(terms.setup.root()), path.glob)
         }
         _ => rule.to_string(),
     }
+}
+
+/// An absolute path as a rule has it after `//`.
+fn literal(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    // On Windows it wants `//c/work` for `C:\work`.
+    let path = if cfg!(windows) { path.replace('\\', "/").replace(':', "") } else { path.into() };
+    let escape = |it: char| if "[]*?\\".contains(it) { format!("\\{it}") } else { it.to_string() };
+    path.trim_matches('/').chars().map(escape).collect()
+}
+
+/// The denies and asks of the project's settings, which hold even while the rest of those does not.
+fn project_refusals(terms: &Terms<'_>) -> Vec<String> {
+    let (folder, mut rules) = (terms.setup.machine().cwd.join(".claude"), Vec::new());
+    let files = ["settings.json", "settings.local.json"].map(|name| folder.join(name));
+    for file in files.iter().filter(|file| file.is_file()) {
+        let all = std::fs::read_to_string(file).unwrap_or_default();
+        let all: Value =
+            serde_json::from_str(all.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let own = ["deny", "ask"].iter().flat_map(|key| items(&all["permissions"][key])).map(text);
+        rules.extend(own.map(|rule| match Permission::parse(Effect::Deny, rule) {
+            Ok(rule) => spelled(&rule, terms),
+            Err(_) => rule.to_owned(),
+        }));
+    }
+    rules
 }
 
 fn tokens(usage: &Value) -> [u64; 3] {

@@ -42,6 +42,9 @@ impl Tool for OpenCode {
             launch.flag("model", &model.id);
             model.effort.iter().for_each(|effort| launch.flag("variant", effort));
         }
+        if terms.untrusted.is_some() {
+            launch.variables.insert("OPENCODE_DISABLE_PROJECT_CONFIG".to_owned(), "1".to_owned());
+        }
         // The member may keep their whole configuration in that variable.
         let own = launch.variables.get(CONFIG).and_then(|it| serde_json::from_str(it).ok());
         let mut config = own.filter(Value::is_object).unwrap_or_else(|| json!({}));

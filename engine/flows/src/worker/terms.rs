@@ -1,6 +1,6 @@
 //! What a headless tool may do in one job, once the team's policy has had its say.
 
-use teamai_agent::{Budget, Mode, Options, Setup};
+use teamai_agent::{Budget, Mode, Options, Setup, Untrusted};
 use teamai_core::{Error, Install};
 use teamai_schemas::{Effect, Limit, Model, Permission, Subject};
 
@@ -20,13 +20,26 @@ pub(super) struct Terms<'a> {
     /// The team's MCP servers that the job has, and those that it must not have.
     pub(super) servers: Vec<&'a str>,
     pub(super) withheld: Vec<&'a str>,
+    /// The project's files for the tool, if the member has not agreed to them.
+    pub(super) untrusted: Option<Untrusted>,
     pub(super) warnings: Vec<String>,
 }
 
 impl<'a> Terms<'a> {
     pub(super) fn settle(job: &Job<'a>, asked: &Options) -> Result<Self, Error> {
         let (engine, setup, outfit) = (job.engine, job.setup, job.setup.outfit());
-        let (settled, warnings) = setup.settle(asked)?;
+        let (settled, mut warnings) = setup.settle(asked)?;
+        // A tool brings its own sandbox.
+        let of_agent = settled.mode.and_then(|mode| setup.sandbox_warning(mode));
+        warnings.retain(|it| Some(it) != of_agent.as_ref());
+        let untrusted = setup.untrusted_for(engine.id());
+        warnings.extend(untrusted.iter().map(|it| {
+            format!(
+                "{} Meanwhile {} takes no setting from the project.",
+                it.warning(),
+                engine.name()
+            )
+        }));
         let agent = asked.agent.as_ref().and_then(|name| outfit.agents.get_key_value(name));
         let tools = agent.and_then(|(_, agent)| agent.tools.as_deref());
         let is_wanted = |name: &&str| {
@@ -48,6 +61,7 @@ impl<'a> Terms<'a> {
             tools,
             servers,
             withheld,
+            untrusted,
             warnings,
         };
         // The model in the member's settings is the built-in agent's, so it is passed over.

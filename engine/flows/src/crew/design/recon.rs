@@ -8,6 +8,7 @@ use teamai_agent::{Mode, Options, Setup};
 use teamai_core::{Error, Git};
 use teamai_schemas::Effect;
 
+use crate::crew::checkout::QUIET;
 use crate::worker::{self, Engine};
 
 /// Where a walk outside git stops.
@@ -58,7 +59,7 @@ pub(super) struct Recon {
 impl Recon {
     pub(super) fn of(setup: &Setup, task: &str, options: &Options) -> Result<Self, Error> {
         let (root, outfit) = (setup.root(), setup.outfit());
-        let git = |words: &[&str]| Git::in_folder(root).run(words).ok();
+        let git = |words: &[&str]| Git::in_folder(root).run(&[&QUIET, words].concat()).ok();
         let names = |bytes: Vec<u8>| -> Vec<String> {
             let text = String::from_utf8_lossy(&bytes);
             let names: BTreeSet<&str> = text.split('\0').filter(|it| !it.is_empty()).collect();

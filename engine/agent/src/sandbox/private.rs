@@ -1,0 +1,128 @@
+//! What neither a command nor a file tool may read: login stores, and teamai's own state.
+
+use std::path::{Path, PathBuf};
+
+use teamai_core::{Tool, real_path};
+
+use super::logins::{self, entries};
+use super::places::Places;
+use super::repos;
+use crate::Setup;
+
+/// What stays readable in `~/.teamai`, and in the folder of the install that governs the root.
+const SHOWN: [&str; 6] = ["skills", "cache/skills", "docs", "knowledge", "team-scripts", "bin"];
+
+pub(crate) struct Private {
+    /// As they are named, with no link followed.
+    pub(super) named: Vec<PathBuf>,
+    /// Those that exist, with their links followed.
+    pub(super) hidden: Vec<PathBuf>,
+    /// The exceptions, all in `~/.teamai`.
+    pub(super) shown: Vec<PathBuf>,
+    /// Those of `hidden` that programs fail on if they may not open them.
+    pub(super) configs: Vec<PathBuf>,
+    stores: Places,
+    state: Places,
+}
+
+impl Private {
+    pub(crate) fn of(setup: &Setup) -> Self {
+        let (machine, data) = (&setup.machine, setup.machine.data());
+        let of_git = setup.root.ancestors().flat_map(repos::git_folders);
+        let configs = logins::configs(machine, of_git.map(|folder| folder.join("config")));
+        let mut named = [logins::stores(machine), server_files(setup), configs.clone()].concat();
+        let mut stores: Vec<PathBuf> = named.iter().map(|store| real_path(store)).collect();
+        let mut linked: Vec<PathBuf> =
+            stores.iter().flat_map(|it| logins::linked_from(it)).collect();
+
+        let own = setup.outfit.install.iter().map(|install| &install.data).chain([&data]);
+        let shown = own.flat_map(|folder| SHOWN.map(|name| folder.join(name)));
+        let mut shown: Vec<PathBuf> = shown.map(|folder| real_path(&folder)).collect();
+        shown.extend(work_folders(setup));
+        // A part of the state may have been moved to another disk.
+        let moved = entries(&data).filter(|entry| entry.is_symlink()).map(|it| real_path(&it));
+        linked.extend(moved.filter(|target| !shown.iter().any(|it| it.starts_with(target))));
+        stores.extend(linked.into_iter().filter(|target| !setup.root.starts_with(target)));
+        // A variable or a link that stands for "none".
+        stores.retain(|store| !machine.home.starts_with(store) && !store.starts_with("/dev"));
+
+        let state = real_path(&data);
+        shown.retain(|folder| folder.starts_with(&state) && *folder != state);
+        named.push(data);
+        Self {
+            named,
+            hidden: stores.iter().chain([&state]).filter(|it| it.exists()).cloned().collect(),
+            shown,
+            configs: configs.iter().map(|file| real_path(file)).collect(),
+            stores: Places::new(&stores),
+            state: Places::new([&state]),
+        }
+    }
+
+    /// Why it may not be read, in words that follow its name. `real` has its links followed.
+    pub(crate) fn refusal(&self, real: &Path) -> Option<&'static str> {
+        if self.state.hold(real) && !self.shown.iter().any(|folder| real.starts_with(folder)) {
+            return Some("is among teamai's private files, which no tool may read");
+        }
+        self.is_login(real).then_some("may hold a login, so no tool may read or write it")
+    }
+
+    pub(crate) fn is_login(&self, real: &Path) -> bool {
+        self.stores.hold(real)
+    }
+
+    /// Whether a search of all of `folder` would meet something private.
+    pub(crate) fn is_under(&self, folder: &Path) -> bool {
+        self.hidden.iter().any(|path| path.starts_with(folder))
+    }
+}
+
+impl Setup {
+    /// The private files and folders that exist, for a tool that can only refuse to open them.
+    pub fn private_paths(&self) -> Vec<PathBuf> {
+        let Private { mut hidden, shown, configs, .. } = Private::of(self);
+        hidden.retain(|path| !configs.contains(path));
+        let mut paths = Vec::new();
+        while let Some(path) = hidden.pop() {
+            match shown.iter().filter(|it| it.starts_with(&path)).min() {
+                None => paths.push(path),
+                Some(folder) if *folder == path => {}
+                Some(_) => hidden.extend(entries(&path)),
+            }
+        }
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+}
+
+/// The tools' configs into which teamai may have written a secret. Those of this project are part
+/// of the work, unless they do hold one.
+fn server_files(setup: &Setup) -> Vec<PathBuf> {
+    let (machine, root) = (&setup.machine, &setup.root);
+    let projects = entries(&machine.data().join("projects"));
+    let projects = projects.filter_map(|data| logins::text(&data.join("anchor")));
+    let mut files = Tool::server_files(machine, None);
+    for project in projects.map(|anchor| PathBuf::from(anchor.trim_end())).chain([root.clone()]) {
+        let is_here = project == *root || machine.cwd.starts_with(&project);
+        let own = Tool::server_files(machine, Some(&project)).into_iter();
+        files.extend(own.filter(|file| file.starts_with(&project)).filter(|file| {
+            logins::text(file).is_some_and(|text| !is_here || setup.mask(&text) != text)
+        }));
+    }
+    files
+}
+
+/// If the root is in a worktree, a clone or a scratch folder that teamai made: that folder, and
+/// after it a workflow's scratch folder.
+pub(crate) fn work_folders(setup: &Setup) -> Vec<PathBuf> {
+    let data = real_path(&setup.machine.data());
+    let Ok(inside) = setup.root.strip_prefix(&data) else { return Vec::new() };
+    let top = |depth| data.join(inside.iter().take(depth).collect::<PathBuf>());
+    match inside.iter().map(|name| name.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
+        ["worktrees", _, _, ..] => vec![top(3)],
+        ["workflows", "runs", _, "scratch", ..] => vec![top(4)],
+        ["workflows", "runs", _, "work", _, ..] => vec![top(5), top(3).join("scratch")],
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,131 @@
+//! Protects what a mount cannot: a link, and a place where nothing is yet.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use teamai_core::real_path;
+
+use super::private::Private;
+use super::repos::{Controls, Survey};
+use crate::Setup;
+
+/// The end of the name of what a command made and may not keep in that place.
+const ASIDE: &str = "set-aside";
+
+pub(crate) struct Watch {
+    own: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    tops: Vec<PathBuf>,
+    /// Each link with its target, and each place that must stay empty.
+    places: BTreeMap<PathBuf, Option<PathBuf>>,
+    _stand_ins: Vec<StandIn>,
+}
+
+impl Watch {
+    pub(super) fn start(
+        setup: &Setup,
+        own: &[PathBuf],
+        survey: &Survey,
+        controls: &Controls,
+        private: &Private,
+    ) -> Self {
+        let is_own = |path: &PathBuf| own.iter().any(|folder| path.starts_with(folder));
+        let folders = controls.folders.iter().map(|folder| real_path(folder));
+        // Elsewhere a mount for each would slow every command, and they are dealt with afterwards.
+        let near = |folder: &PathBuf| folder.parent() == Some(&setup.root);
+        let stand_ins = folders.filter(is_own).filter(near).filter_map(StandIn::at).collect();
+        let mut places = BTreeMap::new();
+        let missing = controls.all().map(|path| real_path(path)).filter(|path| !path.exists());
+        places.extend(missing.map(|path| (path, None)));
+        for step in controls.all().chain(&private.named).flat_map(|path| path.ancestors()) {
+            if let (Ok(target), Some(folder), Some(name)) =
+                (step.read_link(), step.parent(), step.file_name())
+            {
+                places.insert(real_path(folder).join(name), Some(target));
+            }
+        }
+        places.retain(|path, _| is_own(path));
+        let (own, hidden, tops) = (own.to_vec(), private.hidden.clone(), survey.tops.clone());
+        Self { own, hidden, tops, places, _stand_ins: stand_ins }
+    }
+
+    /// Puts those places back as they were, and deletes nothing. Says what it did, for the model.
+    pub(crate) fn end(mut self) -> Vec<String> {
+        let tops = Survey::of(&self.own, &self.hidden).tops;
+        let new = tops.iter().filter(|top| !self.tops.contains(top)).map(|top| top.join(".git"));
+        // Another command's stand-in is no repo.
+        self.places.extend(new.filter(|path| !StandIn::is_at(path)).map(|path| (path, None)));
+        let mut notes = Vec::new();
+        for (path, target) in &self.places {
+            let is_there = path.symlink_metadata().is_ok();
+            if path.read_link().ok() == *target && is_there == target.is_some() {
+                continue;
+            }
+            let mut outcome = Ok(String::new());
+            if is_there {
+                outcome = set_aside(path).map(|to| format!("; what it made is {}", to.display()));
+            }
+            #[cfg(unix)]
+            if let Some(target) = target {
+                _ = path.parent().map(fs::create_dir_all);
+                outcome = std::os::unix::fs::symlink(target, path).and(outcome);
+            }
+            let path = path.display();
+            notes.push(match outcome {
+                Ok(aside) => format!("[undone, since no command may change {path}{aside}]"),
+                Err(error) => format!("[{path} was changed, and cannot be put back: {error}]"),
+            });
+        }
+        notes
+    }
+}
+
+fn set_aside(path: &Path) -> std::io::Result<PathBuf> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut names = (1..).map(|number| path.with_file_name(format!("{name}.{ASIDE}-{number}")));
+    let free = names.find(|it| it.symlink_metadata().is_err()).unwrap_or_default();
+    // The command may have closed the folder, to keep what is in it.
+    #[cfg(unix)]
+    if let Some((folder, Ok(about))) = path.parent().map(|folder| (folder, folder.metadata())) {
+        use std::os::unix::fs::PermissionsExt;
+
+        let mode = about.permissions().mode() | 0o300;
+        _ = fs::set_permissions(folder, fs::Permissions::from_mode(mode));
+    }
+    fs::rename(path, &free).map(|()| free)
+}
+
+/// An empty folder to mount over, known by its date of 1970. Removing it would undo the mount of
+/// another command that still runs, so each holds a shared lock, and the last one removes it.
+struct StandIn(PathBuf, File);
+
+impl StandIn {
+    fn at(path: PathBuf) -> Option<Self> {
+        // The last command may be removing it just now.
+        (0..3).filter(|_| cfg!(unix)).find_map(|_| {
+            let is_new = fs::create_dir(&path).is_ok();
+            let folder = path.is_dir().then(|| File::open(&path).ok())??;
+            if is_new {
+                folder.set_modified(SystemTime::UNIX_EPOCH).ok()?;
+            }
+            _ = folder.lock_shared();
+            path.is_dir().then(|| Self(path.clone(), folder))
+        })
+    }
+
+    fn is_at(path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|it| it.modified().ok() == Some(SystemTime::UNIX_EPOCH))
+            && fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        _ = self.1.unlock();
+        if Self::is_at(&self.0) && !matches!(self.1.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            _ = fs::remove_dir(&self.0);
+        }
+    }
+}
