@@ -16,13 +16,14 @@ pub(super) struct Args {
     /// Serve Streamable HTTP at /mcp, and not stdio
     #[arg(long, help_heading = "HTTP")]
     http: bool,
-    /// The address to listen on. Any but loopback needs a token
+    /// The address to listen on. Any but loopback needs a token of your own
     #[arg(long, default_value = "127.0.0.1", requires = "http", help_heading = "HTTP")]
     host: String,
     /// The port to listen on; 0 takes any that is free
     #[arg(long, default_value_t = 7330, requires = "http", help_heading = "HTTP")]
     port: u16,
     /// The Bearer token that clients must send. TEAMAI_MCP_TOKEN keeps it off the command line
+    /// [default: one that teamai makes, in ~/.teamai/mcp-token]
     #[arg(long, value_name = "TOKEN", requires = "http", help_heading = "HTTP")]
     auth_token: Option<String>,
     /// A web origin that may make requests, such as http://localhost:6274; repeat it for more
@@ -46,7 +47,6 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let http = args.http.then(|| {
         let mut http = Http::default();
         (http.host, http.port) = (args.host.clone(), args.port);
-        // An empty one is refused. To take it for none would open the server by mistake.
         let variable = context.machine.variables.get("TEAMAI_MCP_TOKEN");
         http.token = args.auth_token.as_ref().or(variable).cloned();
         http.origins.clone_from(&args.allowed_origin);
@@ -61,6 +61,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         &|run, address| {
             let place =
                 address.map_or_else(|| "on stdio".to_owned(), |it| format!("at http://{it}/mcp"));
+            if http.as_ref().is_some_and(|http| http.token.is_none()) {
+                ui.info(format!(
+                    "Clients must send `Authorization: Bearer TOKEN`, with the token in {}.",
+                    ui.path(&Http::token_file(context.machine))
+                ));
+            }
             ui.info(format!("Serving {root} as run {run} {place}"));
         },
     )?;

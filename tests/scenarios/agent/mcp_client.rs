@@ -201,8 +201,11 @@ fn a_server_over_http_that_dies_in_a_call_gives_an_error() {
     let (_other, host) = project(&[], &model);
     let server = Listening::start(&host, &["--permission-mode", "danger-full-access"]);
     let url = format!("http://{}/mcp", server.address);
-    let servers = json!({"servers": [{"name": "far", "transport": "http", "url": url}]});
-    let (_team, member) = project(&[("mcp/mcp.yaml", &servers.to_string())], &model);
+    let headers = json!({"Authorization": "Bearer ${FAR_TOKEN}"});
+    let far = json!({"name": "far", "transport": "http", "url": url, "headers": headers});
+    let (_team, member) =
+        project(&[("mcp/mcp.yaml", &json!({"servers": [far]}).to_string())], &model);
+    let member = member.with("FAR_TOKEN", host.read("~/.teamai/mcp-token").trim());
     let mut run = member.command(&["run", "Wait", "--permission-mode", "allow"]).spawn().unwrap();
     eventually("the call", || host.has("calls"));
     drop(server);

@@ -1,7 +1,10 @@
 //! Serves Streamable HTTP. rmcp keeps the sessions and checks `Host`; the other guards are here.
 
 use std::convert::Infallible;
+use std::fs;
+use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +17,7 @@ use hyper_util::rt::TokioIo;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use sha2::{Digest, Sha256};
-use teamai_core::Error;
+use teamai_core::{Error, Machine};
 use url::Url;
 
 use super::handler::Handler;
@@ -34,7 +37,7 @@ pub struct Http {
     pub host: String,
     /// 0 takes any that is free.
     pub port: u16,
-    /// The Bearer token that every request must carry.
+    /// The Bearer token that every request must carry. Without one, it is that in [`Http::token_file`].
     pub token: Option<String>,
     /// The web origins that may make requests.
     pub origins: Vec<String>,
@@ -43,14 +46,19 @@ pub struct Http {
 pub(super) struct Bound {
     listener: TcpListener,
     pub(super) address: SocketAddr,
-    token: Option<String>,
+    token: String,
     origins: Vec<String>,
 }
 
 impl Http {
+    /// Holds the token that teamai made, and only the member can read it.
+    pub fn token_file(machine: &Machine) -> PathBuf {
+        machine.data().join("mcp-token")
+    }
+
     pub(super) fn bind(&self, setup: &Setup) -> Result<Bound, Error> {
         let (host, port) = (self.host.trim_matches(['[', ']']), self.port);
-        match &self.token {
+        let token = match &self.token {
             Some(token)
                 if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
             {
@@ -61,8 +69,11 @@ impl Http {
                     help,
                 ));
             }
-            Some(token) => setup.redactor.learn(token),
-            None if is_loopback(host) => {}
+            Some(token) => token.clone(),
+            None if is_loopback(host) => {
+                let file = Self::token_file(&setup.machine);
+                own_token(&file).map_err(Error::io("write", &file))?
+            }
             None => {
                 let message =
                     format!("{host} is not a loopback address, so serving there needs a token");
@@ -71,13 +82,14 @@ impl Http {
                     "Set TEAMAI_MCP_TOKEN or give --auth-token, or leave out --host.",
                 ));
             }
-        }
+        };
+        setup.redactor.learn(&token);
         let origins = self.origins.iter().map(|text| {
             let help = "Give a scheme, a host and any port, as in http://localhost:6274.";
             origin(text).ok_or_else(|| Error::refused(format!("`{text}` is not an origin"), help))
         });
         let origins = origins.collect::<Result<_, _>>()?;
-        let failed = |error: std::io::Error| {
+        let failed = |error: io::Error| {
             let help = "Choose another with --port; 0 takes any that is free.";
             Error::failed(format!("cannot listen on {host}, port {port}: {error}"), help)
         };
@@ -85,7 +97,32 @@ impl Http {
             TcpListener::bind((if host == "localhost" { "127.0.0.1" } else { host }, port))
                 .map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Bound { listener, address, token: self.token.clone(), origins })
+        Ok(Bound { listener, address, token, origins })
+    }
+}
+
+/// It lasts, so that a client is set up once. One that others could have read is replaced.
+fn own_token(file: &Path) -> io::Result<String> {
+    let kept = || {
+        #[cfg(unix)]
+        if std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o077 != 0 {
+            return None;
+        }
+        let token = fs::read_to_string(file).ok()?.trim().to_owned();
+        (token.len() >= 32 && token.bytes().all(|byte| byte.is_ascii_graphic())).then_some(token)
+    };
+    if let Some(token) = kept() {
+        return Ok(token);
+    }
+    let folder = file.parent().unwrap_or(file);
+    fs::create_dir_all(folder)?;
+    let token = [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string()).concat();
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(draft, "{token}")?;
+    match draft.persist_noclobber(file) {
+        Ok(_) => Ok(token),
+        // Another server may have started at the same moment.
+        Err(taken) => kept().map_or_else(|| Ok(taken.file.persist(file).map(|_| token)?), Ok),
     }
 }
 
@@ -100,7 +137,7 @@ fn origin(text: &str) -> Option<String> {
 }
 
 impl Bound {
-    pub(super) async fn serve(self, handler: Handler) -> std::io::Result<()> {
+    pub(super) async fn serve(self, handler: Handler) -> io::Result<()> {
         let mut config = StreamableHttpServerConfig::default();
         match self.address.ip().is_loopback() {
             true => config.allowed_hosts.push(self.address.ip().to_string()),
@@ -136,7 +173,7 @@ impl Bound {
 
 struct Door {
     service: StreamableHttpService<Handler, LocalSessionManager>,
-    token: Option<String>,
+    token: String,
     origins: Vec<String>,
 }
 
@@ -187,14 +224,13 @@ impl Door {
     }
 
     fn admits(&self, header: Option<&HeaderValue>) -> bool {
-        let Some(token) = &self.token else { return true };
         let parts = header.and_then(|header| header.to_str().ok()?.split_once(' '));
         let Some((_, given)) = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         else {
             return false;
         };
         // Digests, compared to the end: the time tells nothing of the token, not even its length.
-        let [given, own] = [given.trim(), token.as_str()].map(Sha256::digest);
+        let [given, own] = [given.trim(), self.token.as_str()].map(Sha256::digest);
         given.iter().zip(own.iter()).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
     }
 }
