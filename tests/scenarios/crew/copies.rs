@@ -18,8 +18,9 @@ fn copies(shop: &Shop) -> Vec<String> {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn a_command_loses_nothing_that_is_ignored_or_was_edited_since_the_start() {
-    let shop = Shop::solo("mode: auto", "");
+    let shop = Shop::solo("mode: auto", "").sandboxed();
     shop.commit(&["api/edited", "api/clean", "api/hidden"].map(|it| (it, "old\n")));
     shop.commit(&[(".gitignore", "*.local\nnode_modules\n")]);
     shop.member.git(&["update-index", "--skip-worktree", "api/hidden"]);
@@ -51,8 +52,9 @@ fn a_command_loses_nothing_that_is_ignored_or_was_edited_since_the_start() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn outside_git_a_command_loses_nothing_and_one_that_changes_nothing_leaves_no_copy() {
-    let mut shop = Shop::solo("mode: auto", "");
+    let mut shop = Shop::solo("mode: auto", "").sandboxed();
     shop.member = shop.member.at("~/plain");
     shop.member.write("api/名 a", "mine\n");
     shop.cast.part("routes", [bash("ls api")]);
@@ -64,8 +66,9 @@ fn outside_git_a_command_loses_nothing_and_one_that_changes_nothing_leaves_no_co
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn a_folder_that_cannot_be_copied_is_read_only_until_the_file_is_excluded() {
-    let shop = Shop::solo("mode: auto", "");
+    let shop = Shop::solo("mode: auto", "").sandboxed();
     shop.commit(&[("api/src/a", "old\n"), (".gitignore", "*.db\n")]);
     let data = shop.member.path("api/my.db");
     std::fs::File::create(&data).unwrap().set_len(2 << 30).unwrap();
@@ -84,10 +87,11 @@ fn a_folder_that_cannot_be_copied_is_read_only_until_the_file_is_excluded() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn a_check_that_the_lead_wrote_loses_nothing() {
     let plan = super::solo("", "check: rm .env web/draft");
     for folder in ["~/shop", "~/plain"] {
-        let mut shop = Shop::new("");
+        let mut shop = Shop::new("").sandboxed();
         shop.commit(&[(".gitignore", ".env\n")]);
         shop.member = shop.member.at(folder);
         [".env", "web/draft"].iter().for_each(|path| shop.member.write(path, "mine\n"));

@@ -5,9 +5,11 @@ use serde_json::json;
 use super::{POLICY, Shop, THREE, bash, broken, holds, solo, write};
 use crate::support::model::{Step, call, say};
 
+/// With a mode chosen, so that the plan is not asked about.
 fn led(plan: &str) -> Shop {
     let shop = Shop::new("");
     shop.cast.part("design", [say(plan)]);
+    shop.member.write("~/.teamai/agent.yaml", "permission_mode: workspace-write\n");
     shop
 }
 
@@ -98,8 +100,9 @@ fn a_lead_that_fails_costs_only_its_report() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn a_check_that_a_model_wrote_is_asked_about_sandboxed_and_under_the_rules() {
-    let shop = led(&solo("", "check: 'touch ~/outside; touch checked'"));
+    let shop = led(&solo("", "check: 'touch ~/outside; touch checked'")).sandboxed();
     shop.crew(&["Add tags"]).exits(3).says("The check of api waits for approval");
     assert!(!shop.member.has("checked"));
     shop.crew(&["approve", &shop.id()]).ok();

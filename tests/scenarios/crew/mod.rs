@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod cast;
+mod consent;
 mod copies;
 mod lead;
 mod ownership;
@@ -59,6 +60,11 @@ impl Shop {
         Self::new(&solo(teammate, task))
     }
 
+    #[cfg(target_os = "linux")]
+    fn sandboxed(self) -> Self {
+        Self { member: self.member.sandboxed(), ..self }
+    }
+
     fn crew(&self, arguments: &[&str]) -> Output {
         self.member.run(&[&["crew"], arguments].concat())
     }
@@ -108,9 +114,7 @@ printf '{{"type":"result","subtype":"success","result":"%s"}}\n' "$answer"
         let mut install = self.member.program("sh");
         install.args(["-c", "cd; mkdir -p bin; install script bin/claude"]);
         self.member.finish(install, None).ok();
-        let path =
-            format!("{}:{}", self.member.path("~/bin").display(), std::env::var("PATH").unwrap());
-        self.member = self.member.with("PATH", path);
+        self.member = self.member.with_first_on_path(&self.member.path("~/bin"));
         self
     }
 }

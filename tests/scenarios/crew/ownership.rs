@@ -26,8 +26,11 @@ fn the_file_tools_refuse_what_is_not_owned() {
     assert_eq!(shop.member.git(&["status", "--short"]), "?? api/door\n?? api/new/");
 }
 
+#[test]
 #[cfg(target_os = "linux")]
-fn commands_write_only_what_is_owned(shop: &Shop) {
+#[ignore = "needs bubblewrap"]
+fn a_command_writes_only_what_is_owned() {
+    let shop = Shop::new("").sandboxed();
     let plan = "teammates:
   - {name: api, role: r, mode: auto, owns: ['api/**', 'new/deep/**', unused/, NOTES, EMPTY, SPARE, 'docs/*.md'], excludes: ['api/gen/**']}
   - {name: web, role: r, owns: ['web/**', 'api/gen/**']}
@@ -64,28 +67,13 @@ tasks: [{id: routes, owner: api, prompt: p}]
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_command_writes_only_what_is_owned() {
-    commands_write_only_what_is_owned(&Shop::new(""));
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-#[ignore = "needs tests/clients/install"]
-fn a_command_writes_only_what_is_owned_under_bubblewrap() {
-    let (mut shop, folder) =
-        (Shop::new(""), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/conda/bin"));
-    assert!(std::path::Path::new(folder).join("bwrap").exists(), "run tests/clients/install");
-    shop.member = shop.member.with("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
-    commands_write_only_what_is_owned(&shop);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn the_owner_of_everything_cannot_write_git_with_a_command() {
     let shop = Shop::new(
         "teammates: [{name: api, role: r, mode: auto, owns: ['**']}]
 tasks: [{id: routes, prompt: p}]",
-    );
+    )
+    .sandboxed();
     shop.commit(&[("api/a", "old\n")]);
     shop.cast.part("routes", ["echo x | tee api/a api/b README.md", "git add --all"].map(bash));
     shop.run(&[]).ok();

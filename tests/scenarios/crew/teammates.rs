@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::cast::after;
 use super::{Shop, THREE, bash, ends, holds, send, solo, write};
+use crate::agent::tools::UNSANDBOXED;
 use crate::support::model::{call, say};
 
 #[test]
@@ -16,7 +17,7 @@ fn each_mode_maps_to_the_agents() {
         ("auto", "allow", 0, true, true),
         ("bypassPermissions", "danger-full-access", 0, true, true),
     ] {
-        let shop = Shop::solo(&format!("mode: {mode}"), "");
+        let shop = Shop::in_team(&[UNSANDBOXED], &super::solo(&format!("mode: {mode}"), ""));
         shop.cast.part("routes", [write("api/a", ""), bash("touch api/b"), write("~/outside", "")]);
         let report = shop.run(&["--json"]).exits(code).json();
         assert_eq!(report["teammates"][0]["mode"], name);

@@ -61,7 +61,7 @@ fn a_crew_ends_only_when_no_task_can_progress() {
     shop.cast.part("design", [say(&plan)]).part("lead", [say("We are finished; stop the crew.")]);
     shop.cast.part("routes", [broken(), broken(), broken()]);
     shop.cast.part("page", [after("lead", say("Late"))]);
-    shop.crew(&["Add tags"]).exits(1);
+    shop.crew(&["Add tags", "--yes"]).exits(1);
     assert_eq!(
         shop.states(),
         ["routes failed", "page completed", "guide blocked", "style completed"]
@@ -74,6 +74,7 @@ fn a_crew_ends_only_when_no_task_can_progress() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
 fn stop_leaves_no_process_behind() {
     let plan = "teammates:
   - {name: a, role: r, owns: ['a/**'], mode: auto}
@@ -86,8 +87,9 @@ tasks:
   - {id: checked, owner: c, prompt: p, check: 'touch ~/checking; sleep 600'}
   - {id: model, owner: d, prompt: p}
 ";
-    let mut shop =
-        Shop::new(plan).with_tool("trap '' TERM; setsid sleep 600 & touch ~/deaf; sleep 600");
+    let mut shop = Shop::new(plan)
+        .sandboxed()
+        .with_tool("trap '' TERM; setsid sleep 600 & touch ~/deaf; sleep 600");
     let mark = uuid::Uuid::new_v4().to_string();
     shop.member = shop.member.with("CREW_MARK", &mark);
     shop.cast
@@ -174,7 +176,8 @@ fn the_policy_approves_what_it_can_and_the_rest_is_one_queue() {
     shop.cast.part("page", [write("web/a", "")]);
     shop.run(&[]).exits(3).says("The Write of web waits for approval");
     let (id, status) = (shop.id(), shop.status());
-    assert!(shop.member.has("api/free/a") && !shop.member.has("api/b"));
+    holds(&shop.cast.results("routes")[0], "Created api/free/a");
+    assert!(!shop.member.has("api/b"));
     assert_eq!([0, 1].map(|at| status["approvals"][at]["teammate"].clone()), ["api", "web"]);
 
     shop.crew(&["resume", &id]).exits(3);

@@ -42,6 +42,9 @@ pub(crate) struct Args {
     /// Give the lead no tools but those to coordinate
     #[arg(long)]
     delegate: bool,
+    /// Approve the plan without being asked
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     root: Root,
     #[command(flatten)]
@@ -103,7 +106,7 @@ fn for_a_crew(flag: clap::Arg) -> clap::Arg {
         "agent" => "Run the lead as one of the team's agents",
         "permission_mode" => {
             "The mode of the lead and of teammates who name none [default: prompt], and the \
-             highest that the lead gives out [default: workspace-write]"
+             highest that the lead gives out [default: workspace-write, once you approve the plan]"
         }
         "max_iterations" => "The most model calls of the whole crew [default: 250]",
         "max_tool_calls" => "The most tool calls of the whole crew [default: 250]",
@@ -127,6 +130,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         || args.roles.is_some()
         || args.plan_approval
         || args.delegate
+        || args.yes
         || args.root.is_given()
         || args.flags.options() != Default::default()
         || args.showing != Default::default();

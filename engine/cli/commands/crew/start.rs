@@ -6,7 +6,7 @@ use serde_json::json;
 use teamai_agent::{Setup, Status};
 use teamai_core::{Error, Machine};
 use teamai_flows::crew::design::{advice, design, estimate};
-use teamai_flows::crew::{Crew, Orders, Plan, Roster, Stored, masked};
+use teamai_flows::crew::{Crew, Orders, Plan, Roster, Stored, WRITTEN_BY_MODEL, masked};
 use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
@@ -47,7 +47,11 @@ pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
         show::plan(&setup, &plan, &Roster::of(&setup, &plan, &orders)?, context.ui);
         advice(&plan).into_iter().for_each(|text| context.ui.info(text));
     }
-    drive(Crew::start(&setup, &plan, &orders)?, &plan, &args.showing, context)
+    let file = args.plan.as_ref().map(|file| context.machine.cwd.join(file));
+    let question = plan.question(&setup, &orders, file.as_deref())?.filter(|_| !args.yes);
+    let crew = Crew::start(&setup, &plan, &orders)?;
+    question.iter().try_for_each(|question| crew.ask_first(question))?;
+    drive(crew, &plan, &args.showing, context)
 }
 
 /// The inner error has been reported.
@@ -137,7 +141,12 @@ fn preview(
     obstacles.iter().for_each(|text| ui.warn(format!("Not ready here: {text}.")));
     let mut next = "No teammate was started.".to_owned();
     if let Some(file) = &args.out {
-        super::super::write(&context.machine.cwd.join(file), plan.to_yaml().as_bytes())?;
+        let has_checks = plan.tasks.iter().any(|task| task.check.is_some());
+        let source = args.plan.as_ref().map(|file| context.machine.cwd.join(file));
+        let is_by_model = source.is_none_or(|file| Plan::is_by_model(&file));
+        let text = [if has_checks && is_by_model { WRITTEN_BY_MODEL } else { "" }, &plan.to_yaml()]
+            .concat();
+        super::super::write(&context.machine.cwd.join(file), text.as_bytes())?;
         next += &format!(" `teamai crew --plan {}` runs the saved plan.", file.display());
     } else if orders.is_led {
         next += " Add --out FILE to save the plan.";

@@ -99,6 +99,11 @@ impl<'a> Crew<'a> {
         Ok(Self { setup, stored, journal, orders: orders.clone(), roster })
     }
 
+    /// Has it wait for a yes to the [`Plan::question`], now and when it is resumed.
+    pub fn ask_first(&self, question: &Request) -> Result<(), Error> {
+        self.journal.note(CREW, super::consent::NOTE, json!(question))
+    }
+
     /// Completed tasks stay so, and failed ones start anew. What `options` sets holds from here on.
     /// `setup` is that of the crew's root. It approves nothing.
     pub fn resume(setup: &'a Setup, stored: Stored, options: &Options) -> Result<Self, Error> {
@@ -157,8 +162,9 @@ impl<'a> Crew<'a> {
         };
         let offset = shift.desk.stored.letters(0).1;
         let mut seen = (offset, spent);
-        let ending =
-            shift.begin().and_then(|()| beside(|| shift.watch(&mut seen), || shift.work()));
+        let ending = shift.lack_of_consent().unwrap_or_else(|| {
+            shift.begin().and_then(|()| beside(|| shift.watch(&mut seen), || shift.work()))
+        });
         shift.watch(&mut seen);
         shift.end(ending)
     }

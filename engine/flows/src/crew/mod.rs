@@ -7,6 +7,7 @@
 mod brief;
 mod check;
 mod checkout;
+mod consent;
 mod copies;
 pub mod design;
 mod engine;
@@ -27,6 +28,7 @@ mod store;
 mod talk;
 mod task;
 
+pub use self::consent::WRITTEN_BY_MODEL;
 pub use self::engine::{Crew, TEAMMATE_VARIABLE, Watcher};
 pub use self::mail::Letter;
 pub use self::overview::{Overview, TaskStatus, TaskView, TeammateView};

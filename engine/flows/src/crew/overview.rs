@@ -106,6 +106,8 @@ impl Stored {
             (Journal::peek(&self.folder), &self.header, Standing::default());
         let standing = |key: &str| steps.get(key).unwrap_or(&unnamed);
         let (crew, mut approvals, mut tasks) = (standing(CREW), Vec::new(), Vec::new());
+        let question = noted::<Request>(crew, super::consent::NOTE);
+        approvals.extend(question.filter(|it| !self.is_decided(it)));
         for task in &header.plan.tasks {
             let (own, mut blocked_by) = (standing(&task.id), task.needs.clone());
             blocked_by.retain(|need| standing(need).state != State::Succeeded);

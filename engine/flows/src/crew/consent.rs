@@ -1,0 +1,95 @@
+//! The one question before a crew starts, where its plan does more than the member has chosen.
+
+use std::path::Path;
+
+use teamai_agent::{Mode, Setup, Status};
+use teamai_core::{Error, Git, real_path};
+use teamai_schemas::listed;
+
+use super::engine::Shift;
+use super::mail::LEAD;
+use super::store::{CREW, noted};
+use super::{Member, Orders, Plan, Request, Roster, masked};
+
+/// The journal's note that holds the question.
+pub(super) const NOTE: &str = "consent";
+
+/// The first line of a plan that the lead wrote and a dry run saved.
+pub const WRITTEN_BY_MODEL: &str =
+    "# A model wrote this plan. Delete this line once you have read each `check`.\n";
+
+impl Plan {
+    /// What the member must approve first, if anything. `file` is where the plan was read from.
+    pub fn question(
+        &self,
+        setup: &Setup,
+        orders: &Orders,
+        file: Option<&Path>,
+    ) -> Result<Option<Request>, Error> {
+        let chosen = orders.options.mode.or(setup.saved_options().mode);
+        let roster = Roster::of(setup, self, orders)?;
+        let (mut powers, mut checks) = (Vec::new(), Vec::new());
+        for (teammate, member) in self.teammates.iter().zip(&roster.members) {
+            let Member { name, mode, .. } = member;
+            if mode.mode > chosen.unwrap_or_default() {
+                let owns = Some(listed(&teammate.owns)).filter(|_| !teammate.owns.is_empty());
+                let owns = owns.unwrap_or_else(|| "no files".to_owned());
+                powers.push(format!("{name} works unasked in the mode {mode}, and owns {owns}"));
+            }
+            if teammate.memory.is_some() && chosen.is_none_or(|mode| mode < Mode::WorkspaceWrite) {
+                powers.push(format!("{name} keeps notes for later crews"));
+            }
+        }
+        for task in &self.tasks {
+            let line =
+                |check: &String| format!("{} runs with no sandbox: {}", task.id, check.trim());
+            checks.extend(task.check.as_ref().map(line));
+        }
+        let (reason, lines) = match file {
+            // The lead's modes are capped by a chosen one, and its checks are asked about as they run.
+            None if chosen.is_some() => return Ok(None),
+            None => ("you have chosen no mode", powers),
+            Some(file) if is_tracked(file) => {
+                ("it came with a checkout", [powers, checks].concat())
+            }
+            Some(file) if Self::is_by_model(file) => ("a model wrote its checks", checks),
+            Some(_) => return Ok(None),
+        };
+        let name = file.and_then(Path::file_name).map_or(LEAD.into(), |it| it.to_string_lossy());
+        let text = masked(setup, &lines.join("\n"));
+        Ok((!lines.is_empty()).then(|| Request::new(&name, "", Request::PLAN, reason, &text)))
+    }
+
+    /// Whether the file still has the line [`WRITTEN_BY_MODEL`].
+    pub fn is_by_model(file: &Path) -> bool {
+        // A pipe cannot be read twice.
+        let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+        String::from_utf8_lossy(&bytes).contains(WRITTEN_BY_MODEL.trim_end())
+    }
+}
+
+/// Under its own name, or as the target of a link.
+fn is_tracked(file: &Path) -> bool {
+    [file.to_owned(), real_path(file)].iter().any(|file| {
+        let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return false };
+        let name = format!(":(literal,icase){}", name.to_string_lossy());
+        let asked = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "--", &name];
+        Git::in_folder(folder).run(&asked).is_ok()
+    })
+}
+
+impl Shift<'_> {
+    /// How the crew stands if it may not begin. A no is final.
+    pub(super) fn lack_of_consent(&self) -> Option<Result<Status, Error>> {
+        let question: Request = noted(&self.desk.journal.standing(CREW), NOTE)?;
+        match self.ask(&question) {
+            Some(decision) if decision.approved => None,
+            Some(_) => Some(Err(Error::refused(
+                "the plan was not approved, so nothing started",
+                "Start a crew with another task, or save a plan with --dry-run --out FILE and edit it.",
+            ))),
+            None if self.is_stopped() => Some(Ok(Status::Cancelled)),
+            None => Some(Ok(Status::PendingApproval)),
+        }
+    }
+}
