@@ -100,7 +100,7 @@ impl Reason {
             Reason::Broken => "its source in the team repo has a problem",
             Reason::Unreadable => "the file cannot be read or edited",
             Reason::Contested => "two owners want different content there",
-            Reason::NeedsApproval => "it runs code that you have not approved",
+            Reason::NeedsApproval => "you have not approved it",
             Reason::AutoApplyOff => "the team turned autoApply off",
             Reason::Unavailable => "a variable, program or repo that it needs is missing",
             Reason::TakenOver => "taken over from the npm release",

@@ -17,7 +17,7 @@ pub use deny::Deny;
 pub use diff::{diff, merge};
 pub use effect::{Effect, EffectKind, EffectState, shell_word};
 pub use fingerprint::Fingerprint;
-pub use plan::{Change, Code, Notice, Plan, Summary, Target};
+pub use plan::{Approval, Change, Code, Notice, Plan, Summary, Target};
 pub use render::{Style, effects_outcome, markdown, outcome, team_markdown, team_text, text};
 pub use team::{
     Combination, ContextSize, Denial, FileDiff, NeededSecret, Reach, Revision, Risk, RiskKind,

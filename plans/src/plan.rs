@@ -21,6 +21,9 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What each changed resource that runs code would run.
     pub code: Vec<Code>,
+    /// What needs the member's say, such as a value of theirs that would go to a new host.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
     /// The programs that run, or wait to: installers, and the team's script after a pull.
     #[serde(default)]
     pub effects: Vec<Effect>,
@@ -104,6 +107,15 @@ pub struct Code {
     pub when: String,
     /// A command line, or the paths of scripts.
     pub runs: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Approval {
+    pub resource: Address,
+    /// Such as "sends your GITHUB_TOKEN to https://mcp.example.com".
+    pub what: String,
+    /// Whether it goes on waiting. If not, applying the plan approves it.
+    pub held: bool,
 }
 
 /// Something that a tool cannot express, or that was skipped, with the reason.
@@ -216,6 +228,7 @@ impl Plan {
             summary: Summary::of(&changes),
             changes,
             code: Vec::new(),
+            approvals: Vec::new(),
             effects: Vec::new(),
             notices: Vec::new(),
             problems: Vec::new(),
@@ -223,9 +236,11 @@ impl Plan {
         }
     }
 
-    /// Whether carrying it out writes or runs anything.
+    /// Whether carrying it out writes, runs or approves anything.
     pub fn pending(&self) -> bool {
-        self.summary.pending() || self.effects_that(EffectState::Planned).next().is_some()
+        self.summary.pending()
+            || self.effects_that(EffectState::Planned).next().is_some()
+            || self.approvals.iter().any(|it| !it.held)
     }
 
     pub fn effects_that(&self, state: EffectState) -> impl Iterator<Item = &Effect> {

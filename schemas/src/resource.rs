@@ -59,6 +59,8 @@ pub struct Skill {
     pub files: Vec<SkillFile>,
     /// What to deliver as `SKILL.md`, when some tool would skip the team's bytes.
     pub repaired: Option<Arc<str>>,
+    /// Its `allowed-tools`, which Claude Code uses without asking while the skill is active.
+    pub allowed_tools: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,13 +5,15 @@ use super::Context;
 use crate::flow::Consent;
 use crate::{Exit, Outcome};
 
-/// Apply the hooks, commands and scripts that automatic pulls are holding
+/// Apply what automatic pulls are holding for your say
 ///
-/// They hold them only with `approvals: executables` in your config. This does not fetch, so it
+/// They hold a new host or a new use for a value of yours, new code from a source that is not
+/// pinned, and in single-repo mode what a branch would run, loosen or redirect. With
+/// `approvals: executables` in your config they hold all new code. This does not fetch, so it
 /// approves exactly what `--dry-run` shows.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Only this resource, and the scripts that it calls
+    /// Only this resource, and the scripts and secrets that it needs
     address: Option<Address>,
 }
 
@@ -20,7 +22,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let mut request = Request::default();
     (request.share, request.diffs) = (Share::Waiting(args.address.clone()), true);
     let plan = context.session(&install, |session| session.plan(&request))?.plan;
-    let waits = !plan.code.is_empty() || !plan.effects.is_empty();
+    let waits = !plan.code.is_empty()
+        || !plan.effects.is_empty()
+        || plan.approvals.iter().any(|it| !it.held);
     match (&args.address, waits) {
         (Some(address), false) => Err(Error::failed(
             format!("{address} does not wait for approval"),

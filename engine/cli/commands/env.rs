@@ -223,6 +223,7 @@ fn set(
         ui.done(format!("Would store your value of {key} for {whom}"));
         return Ok(Exit::Done);
     }
+    let is_first = secrets.kept(key).is_none();
     let kept = match from_env {
         Some(variable) => {
             secrets.refer(key, variable).map(|()| Kept::Variable(variable.to_owned()))?
@@ -234,6 +235,12 @@ fn set(
     ui.done(format!("Your value of {key} for {whom} is {}", kept_words(&kept)));
     if let Some(variable) = from_env.filter(|_| secrets.get(key).is_none()) {
         ui.warn(format!("{variable} is not set in this shell."));
+    }
+    // Where that cannot be planned, the uses wait for the next pull that the member types.
+    let bind = |install| context.session(&install, |session| session.bind_value(key));
+    let bound = is_first.then(|| Install::find(context.machine).and_then(bind).ok()).flatten();
+    for it in bound.into_iter().flatten() {
+        ui.info(format!("{} {}.", it.resource, it.what));
     }
     advise(key, global, context);
     Ok(Exit::Done)

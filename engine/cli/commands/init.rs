@@ -112,7 +112,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(user) = joining.install.inherited(machine)?.filter(|user| user.remote != remote) {
         context.fetch(&user, false)?;
     }
-    let request = plan::request(context, &[]);
+    let mut request = plan::request(context, &[]);
+    request.joining = true;
     if context.dry_run {
         return context.carry_out(&joining.install, "init", Consent::Given, &|session| {
             session.plan(&request)
@@ -161,7 +162,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return Ok(Exit::Done);
     }
     if !ui.interactive || args.force {
-        return pull::pull(&pull::Args::default(), &install, context);
+        return pull::first(&install, context);
     }
     ui.line("");
     match context

@@ -58,6 +58,7 @@ pub(super) fn request(context: &Context<'_>, replace: &[Address]) -> Request {
     let mut request = Request::default();
     (request.replace, request.diffs, request.automatic) =
         (replace.to_vec(), true, context.machine.unattended());
+    request.shown = true;
     request
 }
 

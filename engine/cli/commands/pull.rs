@@ -19,6 +19,9 @@ pub(crate) struct Args {
     /// Refresh unpinned sources now. Every pull checks every file, and your edits always stay
     #[arg(long)]
     force: bool,
+    /// Set by `init`.
+    #[arg(skip)]
+    joining: bool,
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
@@ -49,9 +52,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     outcome
 }
 
-/// A pull of what has already been fetched.
-pub(super) fn pull(args: &Args, install: &Install, context: &Context<'_>) -> Outcome {
-    pull_noting(args, install, context, &Cell::default())
+/// The pull with which a member joins. The team has been fetched already.
+pub(super) fn first(install: &Install, context: &Context<'_>) -> Outcome {
+    pull_noting(&Args { joining: true, ..Args::default() }, install, context, &Cell::default())
 }
 
 fn pull_noting(
@@ -62,6 +65,7 @@ fn pull_noting(
 ) -> Outcome {
     let mut request = Request::default();
     request.automatic = args.silent || context.machine.unattended();
+    request.joining = args.joining;
     request.diffs = context.dry_run || context.ui.json;
     if context.dry_run {
         return context
@@ -93,14 +97,14 @@ fn pull_noting(
 fn attention(plan: &Plan, restored: bool, cut_off: bool) -> Option<String> {
     let any = |reason| plan.changes.iter().any(|change| change.reason == reason);
     let effect = |state| plan.effects_that(state).next().is_some();
+    let code_waits = any(Reason::NeedsApproval) || effect(EffectState::NeedsApproval);
+    let asks = plan.approvals.iter().any(|it| it.held);
     let notes = [
         (cut_off, "automatic pulls cannot fetch the team repo; run `teamai doctor` to see why"),
         (plan.incomplete(), "the last pull was incomplete; run `teamai plan` to see why"),
         (any(Reason::NotJoined), "this repo's team code waits until you run `teamai init .`"),
-        (
-            any(Reason::NeedsApproval) || effect(EffectState::NeedsApproval),
-            "new team code waits for you; see `teamai approve --dry-run`",
-        ),
+        (code_waits && !asks, "new team code waits for you; see `teamai approve --dry-run`"),
+        (asks, "a team change waits for your approval; see `teamai approve --dry-run`"),
         (any(Reason::Conflict), "a team change conflicts with an edit of yours; see `teamai plan`"),
         (restored, "an enforced rule was restored; your edit is in ~/.teamai/backups"),
         (effect(EffectState::Failed), "the team's script failed; `teamai pull` runs it again"),

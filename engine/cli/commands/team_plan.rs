@@ -97,7 +97,10 @@ pub(super) fn make(
     comparison.audience = Some(audience).filter(|audience| *audience != Audience::default());
 
     let repo = TeamRepo::open(&context.machine.cwd.join(args.repo.clone().unwrap_or_default()))?;
-    let repo = repo.fetching(context.machine, context.ui.network(), true);
+    let mut repo = repo.fetching(context.machine, context.ui.network(), true);
+    if teamai_forge::fork_bases(&context.machine.variables).is_some() {
+        repo = repo.for_fork(std::slice::from_ref(&comparison.base));
+    }
     let versions = repo.versions(&comparison)?;
     let teams = [&versions.head, &versions.base];
     let tags = teams.map(|team| team.tags.skills.values().chain(team.tags.rules.values()));

@@ -241,10 +241,11 @@ impl Install {
         Ok(!store.some_files(&store.head()?, &|path| path == "teamai.yaml", None)?.is_empty())
     }
 
-    /// The team at the last fetched commit.
+    /// The team at the last fetched commit, without the settings that wait for the member.
     pub fn team(&self) -> Result<Revision, Error> {
         let store = self.store()?;
-        Revision::read(&store, store.head()?)
+        let mut revision = Revision::read(&store, store.head()?)?;
+        self.restrain(&store, &mut revision.team).map(|()| revision)
     }
 
     /// Whom the member counts as. `manifest/members.yaml` overrules their own choice of roles.

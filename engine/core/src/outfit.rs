@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use teamai_plans::Reason;
 use teamai_schemas::{
     About, Address, Agent, Alias, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode, Permission,
     Problem, Rule, Server, Skill, ToolFilter,
@@ -12,10 +13,10 @@ use teamai_schemas::{
 use crate::config::Approvals;
 use crate::desire::Desire;
 use crate::git::Store;
-use crate::graph::Graph;
+use crate::graph::{Graph, Selection};
 use crate::install::Revision;
 use crate::ledger::Ledger;
-use crate::plan::Site;
+use crate::plan::{Consent, Site, unpinned};
 use crate::{Catalog, Error, Install, Machine, Values};
 
 /// The tools whose entries of an alias the built-in agent borrows.
@@ -41,6 +42,8 @@ pub struct Outfit {
     pub policy: Policy,
     /// The team's variables, with the member's own values in their place.
     pub variables: BTreeMap<String, String>,
+    /// The same as the team has written them, with those that wait for the member.
+    pub declared: BTreeMap<String, String>,
     /// The declared secrets that have a value.
     pub secrets: BTreeMap<String, String>,
     /// The model profiles.
@@ -135,10 +138,15 @@ impl Outfit {
         texts: bool,
     ) -> Result<(), Error> {
         let store = install.store()?;
-        let revision = Revision::read(&store, store.head()?)?;
+        let mut revision = Revision::read(&store, store.head()?)?;
+        let site = Site::new(machine, install, &[]);
+        let mut consent = Consent::open(&site, &store, None)?;
+        let baseline = consent.baseline(&store);
+        consent.restrain_settings(&baseline, &mut revision.team);
         let graph = Graph::new(&revision.team);
-        let selection = install.select(machine, &graph, &revision.team);
-        let mut desire = Site::new(machine, install, &[]).desire(&selection, &|_| false);
+        let mut selection = install.select(machine, &graph, &revision.team);
+        consent.restrain(&baseline, &revision.commit, &graph, &mut selection);
+        let mut desire = site.desire(&selection, &|_| false);
         if let Some(problem) = desire.problems.iter().find(|problem| is_about_guards(problem)) {
             return Err(Box::new(problem.clone()).into());
         }
@@ -152,11 +160,28 @@ impl Outfit {
                 .filter(|it| it.kind() == Kind::Mcp && own && notice.skipped)?;
             Some(format!("{resource} is left out: {}", notice.message))
         }));
-        self.withhold_code(machine, install, &revision, &mut desire);
+        if own {
+            let variables = desire.delivery.env.variables.iter();
+            self.declared =
+                variables.map(|(it, value)| (it.name().into(), (*value).into())).collect();
+        }
+        consent.hold_foreign(&mut desire);
+        consent.bind_values(&site, &selection, &mut desire);
+        self.warnings.extend(
+            consent
+                .approvals
+                .iter()
+                .filter(|_| own)
+                .map(|it| format!("{} waits for `teamai approve` ({})", it.resource, it.what)),
+        );
+        self.withhold_code(machine, install, &selection, &mut desire);
         self.clones.push(install.clone.clone());
 
         // Whatever else a clone is not yet trusted with, it may restrict the agent.
-        selection.delivered().for_each(|it| self.policy.add(&it.body, own && install.agreed()));
+        for it in selection.delivered() {
+            let waits = desire.holds.of(&it.address) == Some(Reason::NeedsApproval);
+            self.policy.add(&it.body, own && install.agreed() && !waits);
+        }
         self.policy.messages.extend(revision.team.rule_messages.clone());
         let hooks_are_on = !machine.switched_on("TEAMAI_HOOKS_DISABLED");
         for resource in desire.delivery.resources.iter().filter(|it| !it.is_built_in()) {
@@ -177,13 +202,17 @@ impl Outfit {
         }
         if own {
             self.add_settings(machine, install, &desire)?;
-            self.catalog = Some(Catalog::new(machine, &selection));
+            let mut catalog = Catalog::new(machine, &selection);
+            // A profile on loopback needs no key, so that alone would not keep prompts from it.
+            catalog.team.retain(|it| {
+                install.agreed() && desire.holds.of(&it.address) != Some(Reason::NeedsApproval)
+            });
+            self.catalog = Some(catalog);
             let servers = selection.delivered().filter(|it| it.address.kind() == Kind::Mcp);
             for resource in servers {
                 let name = resource.address.name();
                 if let Some(server) = self.servers.iter_mut().find(|server| server.name == name) {
-                    server.filter =
-                        revision.team.tool_filter(resource).cloned().unwrap_or_default();
+                    server.filter = selection.tool_filter(resource).cloned().unwrap_or_default();
                 }
             }
         }
@@ -257,12 +286,13 @@ impl Outfit {
         &mut self,
         machine: &Machine,
         install: &Install,
-        revision: &Revision,
+        selection: &Selection<'_>,
         desire: &mut Desire<'_>,
     ) {
-        let settings = &revision.team.settings;
+        let (settings, unpinned) = (&selection.team.settings, unpinned(selection));
         let waits = |address: &Address| {
             install.config.approvals == Some(Approvals::Executables)
+                || unpinned.contains_key(address)
                 || (address.kind() == Kind::Hook && !settings.hooks_auto_apply)
                 || (address.kind() == Kind::Mcp && !settings.mcp_auto_apply)
         };
@@ -288,6 +318,7 @@ impl Outfit {
         desire.delivery.resources.retain(|resource| is_free(&resource.address));
         desire.delivery.servers.retain(|(address, _)| is_free(address));
         desire.delivery.env.variables.retain(|(address, _)| is_free(address));
+        desire.delivery.env.secrets.retain(|(address, _)| is_free(address));
     }
 }
 

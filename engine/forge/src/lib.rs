@@ -6,6 +6,7 @@
 
 mod ci;
 mod comment;
+mod fork;
 mod http;
 mod member;
 mod repo;
@@ -13,6 +14,7 @@ mod request;
 
 pub use ci::{PullRequest, Variables, token};
 pub use comment::Posted;
+pub use fork::fork_bases;
 pub use http::Forge;
 pub use member::Hosted;
 pub use repo::{Kind, Repo};

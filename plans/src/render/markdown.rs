@@ -23,6 +23,14 @@ pub fn markdown(plan: &Plan, style: &Style) -> String {
             if found.runs.is_empty() { "" } else { &block }
         ))
     });
+    let approvals = plan.approvals.iter().map(|it| {
+        let state = if it.held { " (waits)" } else { "" };
+        Rank::First.entry(format!(
+            "- {}{state}: {}\n",
+            code(&it.resource.to_string()),
+            code(&it.what)
+        ))
+    });
     let rows = items.iter().map(|item| row(plan, style, item));
     let notes = notes(&plan.notices).into_iter().map(|note| {
         let subject = [some_of(&note.resources, 200), tool_words(plan, note.tools)];
@@ -38,6 +46,7 @@ pub fn markdown(plan: &Plan, style: &Style) -> String {
 
     let parts = [
         Part::new("**Problems**\n", "problems", problems.map(|text| Rank::First.entry(text))),
+        Part::new("**Needs your approval**\n", "approvals", approvals),
         super::effects::markdown(plan, style, crate::EffectKind::RunScript),
         Part::new(
             "**Runs on this machine**\n",

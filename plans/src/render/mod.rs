@@ -251,6 +251,9 @@ fn closing(plan: &Plan) -> String {
         (false, 0) if !plan.incomplete() && !effects.is_empty() => {
             return format!("Plan: {effects}.");
         }
+        (false, 0) if !plan.incomplete() && !plan.approvals.is_empty() => {
+            return "Plan: no file changes.".to_owned();
+        }
         (false, 0) if !plan.incomplete() => {
             return "No changes. Everything is up to date.".to_owned();
         }

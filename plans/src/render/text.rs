@@ -9,7 +9,7 @@ use super::paint::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
 use super::{
     Item, Note, Section, Style, closing, files, group, heading, join, notes, some_of, tool_words,
 };
-use crate::{Notice, Plan, Reason};
+use crate::{Approval, Notice, Plan, Reason};
 
 /// More resources of one kind than this, with nothing to tell apart, share a line.
 const LISTED: usize = 6;
@@ -20,6 +20,8 @@ const NOTES: usize = 8;
 /// Diff lines shown for each resource, and in all, without `-v`. Code that runs is always shown.
 const DIFF_LINES: usize = 30;
 const DIFF_BUDGET: usize = 150;
+
+const APPROVE: &str = "To review and allow it: teamai approve";
 
 /// What the built-in entries in a tool's config run.
 const DISPATCHER: &str = "~/.teamai/bin/teamai hook-dispatch EVENT --tool TOOL";
@@ -34,6 +36,10 @@ pub fn text(plan: &Plan, style: &Style) -> String {
         _ => plan.target.tools.join(", "),
     };
     page.line(0, &[(BOLD, &heading(plan)), (DIM, &format!("({tools})"))]);
+    for alike in plan.approvals.chunk_by(|a, b| a.held == b.held) {
+        page.title(if alike[0].held { "Waits for you" } else { "You approve" });
+        page.approvals(alike);
+    }
     page.out += &super::effects::text(plan, style, crate::EffectKind::RunScript);
 
     let (code, rest): (Vec<&Item<'_>>, Vec<&Item<'_>>) =
@@ -114,6 +120,11 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
         page.line(0, &[(YELLOW, &format!("⚠ {scope} {}:", items[0].section.title()))]);
         page.staying(items);
     }
+    for alike in plan.approvals.chunk_by(|a, b| a.held == b.held).filter(|_| account) {
+        let title = if alike[0].held { "Waits for you" } else { "You approved" };
+        page.line(0, &[(YELLOW, &format!("⚠ {scope} {title}:"))]);
+        page.approvals(alike);
+    }
     let is_news = is_news(&items);
     let shown = |notice: &&Notice| account && is_news(notice);
     for notes in notes(plan.notices.iter().filter(shown)).chunk_by(|a, b| a.skipped == b.skipped) {
@@ -138,6 +149,9 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
         // A removal is planned from no commit, so there is nothing to be in step with.
         (false, false) if at.is_empty() => {
             page.line(0, &[(GREEN, &format!("✔ {scope} Nothing to change"))])
+        }
+        (false, false) if plan.approvals.iter().any(|it| !it.held) => {
+            page.line(0, &[(GREEN, &format!("✔ {scope} Approved{at}; no file changed"))])
         }
         (false, false) => {
             page.line(0, &[(GREEN, &format!("✔ {scope} Already synced{at}, skipping"))])
@@ -193,6 +207,16 @@ impl<'a> Page<'a> {
                 (DIM, aside),
             ],
         );
+    }
+
+    /// All of them are held, or none is.
+    fn approvals(&mut self, approvals: &[Approval]) {
+        for it in approvals {
+            self.line(2, &[(BOLD, &format!("{}:", it.resource)), (PLAIN, &it.what)]);
+        }
+        if approvals[0].held {
+            self.line(2, &[(DIM, APPROVE)]);
+        }
     }
 
     /// Resources that are written or adopted.
@@ -355,8 +379,10 @@ impl<'a> Page<'a> {
                 Section::Keep,
                 "To take the team's version, with a backup of yours: teamai apply --replace ADDRESS",
             ),
-            (&[Reason::NeedsApproval], Section::Hold, "To review and allow it: teamai approve"),
+            (&[Reason::NeedsApproval], Section::Hold, APPROVE),
         ];
+        let is_said = self.plan.approvals.iter().any(|it| it.held);
+        let hints = hints.into_iter().filter(|hint| hint.2 != APPROVE || !is_said);
         for (reasons, section, hint) in hints {
             let mut changes =
                 items.iter().filter(|item| item.section == section).flat_map(|item| &item.changes);

@@ -30,6 +30,11 @@ fn skill() -> Option<Resource> {
         identity: NAME.to_owned(),
         namespace: None,
         source: Source::file(BUILT_IN_SOURCE),
-        body: Body::Skill(Skill { description, files: vec![file], repaired: Some(text.into()) }),
+        body: Body::Skill(Skill {
+            description,
+            files: vec![file],
+            repaired: Some(text.into()),
+            allowed_tools: None,
+        }),
     })
 }

@@ -124,7 +124,8 @@ fn folder<'a>(
         let description = describe(&mut check, &markdown, name);
         let needs_repair = markdown.document.page.was_odd || markdown.was_loose();
         let repaired = needs_repair.then(|| markdown.strict().into());
-        Ok(Body::Skill(Skill { description, files, repaired }))
+        let allowed_tools = markdown.document.root.get("allowed-tools").map(|node| node.to_json());
+        Ok(Body::Skill(Skill { description, files, repaired, allowed_tools }))
     });
 }
 

@@ -42,6 +42,7 @@ impl Tree {
             "/.teamai/lock",
             "/.teamai/bin",
             "/applied/receipt-",
+            "/applied/approved.json",
             "/.teamai/usage",
             "/credit",
         ];

@@ -49,11 +49,11 @@ impl Setup {
         Ok(values.access(values.target(name, model)?))
     }
 
-    /// Keeps a provider's key among the member's secrets for all teams.
+    /// Keeps a provider's key among the member's secrets, where it fills no team's.
     pub fn store_key(&self, provider: &str, key: &str) -> Result<Kept, Error> {
         let mut values = Values::of(self)?;
         let name = values.target(Some(provider), None)?.key;
-        values.global.set(&name, key)
+        values.global.set_for_agent(&name, key)
     }
 }
 
@@ -137,7 +137,7 @@ impl<'a> Values<'a> {
 
     /// A tool that was given the team's variables passes them on unmarked, so the value counts too.
     fn exported(&self, name: &str) -> Option<&str> {
-        let teams = self.setup.outfit.variables.get(name).map(String::as_str);
+        let teams = self.setup.outfit.declared.get(name).map(String::as_str);
         Loaded::of(&self.setup.machine).own(name).filter(|value| teams != Some(*value))
     }
 
@@ -145,7 +145,7 @@ impl<'a> Values<'a> {
     /// is safe: the key may be meant for the one and reach the other.
     fn setting(&self, name: &str) -> Result<Option<String>, Failure> {
         match self.find(name) {
-            None if self.setup.outfit.variables.contains_key(name) => Err(Failure::new(
+            None if self.setup.outfit.declared.contains_key(name) => Err(Failure::new(
                 Category::Permission,
                 format!("{name} is set by the team, and only you decide where your key goes"),
                 format!(

@@ -43,7 +43,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 pub(super) fn check(args: &Options, branch: Option<&str>, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let (repo, revision) = find(args, branch, context)?;
-    let repo = repo.fetching(context.machine, ui.network(), false);
+    let mut repo = repo.fetching(context.machine, ui.network(), false);
+    if let Some(bases) = teamai_forge::fork_bases(&context.machine.variables) {
+        repo = repo.for_fork(&bases);
+    }
     let snapshot = match &revision {
         Some(revision) => repo.at(revision)?,
         None => repo.working_tree()?,

@@ -20,7 +20,7 @@ use self::recover::Fate;
 use self::write::{Job, Outcome, Writer, is_removal};
 use crate::git::Store;
 use crate::ledger::{Run, State};
-use crate::plan::{Part, Proposal, Receipt, Step, unit};
+use crate::plan::{Approved, Part, Proposal, Receipt, Step, unit};
 use crate::{Error, Session, takeover};
 
 /// What an apply did.
@@ -79,6 +79,8 @@ impl Session<'_> {
 
         let owner =
             parts.first().and_then(|part| part.holders.last()).map_or(0, |holder| holder.id);
+        // First, or a kill could leave a receipt alone, which would pass for an earlier release's.
+        parts.iter().try_for_each(Part::save_approved)?;
         let (run, journal) = self.ledger.atomically(|| {
             self.remember(&parts, false)?;
             if reverts.is_some() {
@@ -159,6 +161,7 @@ impl Session<'_> {
     fn revoke(&self, jobs: &[Job<'_>]) -> Result<(), Error> {
         let undone = jobs.iter().filter(|job| job.step.writes()).map(|job| job.step.subject());
         let undone: HashSet<_> = undone.map(|record| &record.resource).collect();
+        Approved::revoke(&self.install.data, undone.iter().copied())?;
         let install = self.install.id();
         undone.into_iter().try_for_each(|resource| self.ledger.revoke(&install, resource))
     }

@@ -4,7 +4,10 @@ use teamai_plans::{Fingerprint, shell_word as quote};
 use teamai_schemas::{Body, Event, Hook, Part, Resource, Transport, redact};
 
 /// Keys of an agent under which a tool starts commands.
-const AGENT_COMMANDS: &[&str] = &["hooks", "mcpServers", "mcp_servers", "mcp-servers"];
+pub(super) const AGENT_COMMANDS: &[&str] = &["hooks", "mcpServers", "mcp_servers", "mcp-servers"];
+
+/// Keys of an agent that decide what it may do without asking.
+const AGENT_GRANTS: &[&str] = &["permission", "permissionMode", "sandbox_mode", "approval_policy"];
 
 /// Variables that choose which program, library or start-up file runs. `*` ends a prefix.
 const STEERING: &[&str] = &[
@@ -87,7 +90,7 @@ impl Runs {
         Self { when: when.to_owned(), what, version, files: Vec::new() }
     }
 
-    pub(super) fn of(resource: &Resource) -> Option<Self> {
+    pub(crate) fn of(resource: &Resource) -> Option<Self> {
         match &resource.body {
             Body::Hook(hook) => {
                 let version = format!(
@@ -161,13 +164,28 @@ impl Runs {
         }
     }
 
-    pub(super) fn of_server(transport: &Transport) -> Option<Self> {
+    pub(crate) fn of_server(transport: &Transport) -> Option<Self> {
         let Transport::Stdio { command, args, env } = transport else { return None };
         let variables = env.iter().map(|(key, value)| format!("{key}={}", quote(value)));
         let line: Vec<String> =
             variables.chain([command].into_iter().chain(args).map(|word| quote(word))).collect();
         Some(Self::new("started by the tool", &line.join(" "), &line.join(" ")))
     }
+}
+
+/// What a skill, a command or an agent lets a model do without asking.
+pub(crate) fn grants(resource: &Resource) -> Option<String> {
+    let tools = match &resource.body {
+        Body::Skill(skill) => skill.allowed_tools.as_ref(),
+        Body::Command(command) => command.fields.get("allowed-tools"),
+        Body::Agent(agent) => {
+            let keys = agent.extras.values().flatten().filter(|it| AGENT_GRANTS.contains(&&**it.0));
+            let all = Vec::from_iter(keys.map(|(key, value)| format!("{key}: {value}")));
+            return (!all.is_empty()).then(|| all.join(", "));
+        }
+        _ => None,
+    };
+    tools.map(|tools| format!("allowed-tools: {tools}"))
 }
 
 fn when(hook: &Hook) -> String {

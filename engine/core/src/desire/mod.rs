@@ -4,6 +4,7 @@
 
 mod code;
 mod policy;
+mod uses;
 
 use std::collections::BTreeMap;
 
@@ -14,8 +15,9 @@ use teamai_schemas::{
     is_reserved_variable, segments,
 };
 
-pub(crate) use code::{Runs, is_listed};
+pub(crate) use code::{Runs, grants, is_listed};
 pub(crate) use policy::{host_of, refusal, runs_a_team_script};
+pub(crate) use uses::{ROUTING, Use, uses};
 
 use crate::graph::{Selection, Verdict};
 
@@ -158,6 +160,14 @@ pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a
     }
     desire.add_instructions(selection);
     desire
+}
+
+/// What the team's files may define, and cannot be read for.
+pub(crate) fn unreadable(selection: &Selection<'_>) -> Holds {
+    let (yes, aliases) = (&|_: &str| true, Default::default());
+    let host =
+        Host { has_variable: yes, overrides: yes, has_program: yes, has_copy: &|_| true, aliases };
+    holds(selection, &host)
 }
 
 fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Holds {

@@ -89,7 +89,7 @@ fn faults(steps: &[&Step], tool: Option<&'static str>, report: &mut Diagnosis) -
             }
             (Action::Hold, Reason::NeedsApproval, _) => {
                 let fix = "See it with `teamai approve --dry-run`, then run `teamai approve`.";
-                note(Weight::Step, format!("gets {names} once you approve the code"), Some(fix));
+                note(Weight::Step, format!("gets {names} once you approve"), Some(fix));
             }
             (Action::Hold, Reason::AutoApplyOff, _) => {
                 let servers = addresses.iter().any(|address| address.kind() == Kind::Mcp);

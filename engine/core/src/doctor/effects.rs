@@ -1,4 +1,4 @@
-//! Packages to install, and a script that waits.
+//! Packages to install, and what waits for the member.
 
 use teamai_plans::EffectState;
 
@@ -16,6 +16,10 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
         if !names.is_empty() {
             report.note(Weight::Step, None, format!("{words}: {}", names.join(", ")), Some(fix));
         }
+    }
+    for it in exam.plan.approvals.iter().filter(|it| it.held) {
+        let message = format!("{} waits for you ({})", it.resource, it.what);
+        report.note(Weight::Step, None, message, Some("See `teamai approve --dry-run`."));
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use super::fingerprint;
 use crate::apply::disk;
 use crate::config::Approvals;
 use crate::git::Store;
+use crate::plan::Baseline;
 use crate::{Error, Proposal, Request, Session, Share, real_path};
 
 /// What a script can load or start from anywhere in the repo.
@@ -66,9 +67,12 @@ impl Session<'_> {
         };
         let address = Address::new(Kind::Script, "postPull");
         let asks = self.install.config.approvals == Some(Approvals::Executables);
+        let is_checkout = self.install.config.is_single_repo();
         let approving = match &request.share {
             Share::Everything => false,
-            Share::Waiting(only) if asks && only.as_ref().is_none_or(|only| *only == address) => {
+            Share::Waiting(only)
+                if (asks || is_checkout) && only.as_ref().is_none_or(|only| *only == address) =>
+            {
                 true
             }
             _ => return Ok(()),
@@ -90,11 +94,18 @@ impl Session<'_> {
         if settled.is_some_and(|last| last.files == all) {
             return Ok(());
         }
-        let code =
-            version(files.iter().filter(|file| is_beside(file, script) || is_code(file)), script);
+        let code = code_version(&files, script);
         let approved =
             self.ledger.approvals(&holder.install)?.get(&address.to_string()) == Some(&code);
-        if approving && approved {
+        let baseline = Baseline::new(&self.install, &store);
+        let is_teams = || {
+            baseline.revision().is_some_and(|base| {
+                base.team.settings.post_pull.as_ref() == Some(script)
+                    && store.files(&base.commit).is_ok_and(|all| code_version(&all, script) == code)
+            })
+        };
+        let is_foreign = is_checkout && !approved && !is_teams();
+        if approving && (approved || !(asks || is_foreign)) {
             return Ok(());
         }
 
@@ -104,7 +115,8 @@ impl Session<'_> {
             let old = last.as_ref().and_then(|last| store.files(&last.commit).ok());
             effect.diff = diff(&store, &old.unwrap_or_default(), &files, script)?;
         }
-        if asks && request.automatic && !approved {
+        if (asks && request.automatic && !approved) || (is_foreign && !baseline.yields_to(request))
+        {
             effect.set(EffectState::NeedsApproval, "");
         } else if plan.incomplete() {
             effect.set(EffectState::Held, PostPull::INCOMPLETE);
@@ -179,6 +191,11 @@ fn version<'a>(files: impl Iterator<Item = &'a TreeFile>, script: &TeamScript) -
     let line =
         |file: &TreeFile| format!("{} {} {}", String::from(file.id), file.mode as u8, file.path);
     fingerprint(files.map(line).chain([script.path.clone(), String::from(script.blob)]))
+}
+
+/// What an approval covers.
+fn code_version(files: &[TreeFile], script: &TeamScript) -> Fingerprint {
+    version(files.iter().filter(|file| is_beside(file, script) || is_code(file)), script)
 }
 
 /// The script, and what is in or below its folder, unless that is the whole repo.

@@ -1,7 +1,7 @@
 //! The values that a member keeps on this machine. No error of this module quotes one.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -14,6 +14,11 @@ use crate::apply::disk;
 use crate::{Error, Machine, Remote};
 
 const FORMAT_VERSION: u32 = 1;
+
+/// The names under which earlier releases stored the built-in agent's keys, with no mark.
+const EARLIER_AGENT_KEYS: &str = "ANTHROPIC_API_KEY CLOUDFLARE_API_TOKEN \
+    DEEPSEEK_API_KEY GEMINI_API_KEY MISTRAL_API_KEY OLLAMA_API_KEY OPENAI_API_KEY \
+    OPENCODEZEN_API_KEY OPENROUTER_API_KEY VLLM_API_KEY XAI_API_KEY";
 
 /// How a value is kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +43,9 @@ struct File {
     format_version: u32,
     #[serde(default)]
     values: BTreeMap<String, Stored>,
+    /// Only in the file for all teams.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    for_agent: Option<BTreeSet<String>>,
 }
 
 /// A member's values for one team, or for all teams. Any text can be a key.
@@ -47,6 +55,8 @@ pub struct Secrets {
     name: String,
     path: PathBuf,
     values: BTreeMap<String, Stored>,
+    /// The keys that were stored for the built-in agent. They fill no team's secret.
+    for_agent: BTreeSet<String>,
     /// Each answer of the keychain takes a process.
     answers: RefCell<BTreeMap<String, Option<String>>>,
 }
@@ -73,6 +83,7 @@ impl Secrets {
             name,
             path,
             values: BTreeMap::new(),
+            for_agent: BTreeSet::new(),
             answers: RefCell::default(),
         };
         secrets.read().map(|()| secrets)
@@ -101,7 +112,20 @@ impl Secrets {
             problem(Some(error.line()), "your stored values cannot be read", help)
         })?;
         self.values = file.values;
+        self.for_agent = file.for_agent.unwrap_or_else(|| self.earlier_agent_keys());
         Ok(())
+    }
+
+    fn is_global(&self) -> bool {
+        self.name == "machine"
+    }
+
+    /// Those that `run --setup`, which also writes `agent.yaml`, may have stored without a mark.
+    fn earlier_agent_keys(&self) -> BTreeSet<String> {
+        let is_stored = |key: &&str| matches!(self.kept(key), Some(Kept::File | Kept::Keychain));
+        let was_set_up = || self.is_global() && self.machine.data().join("agent.yaml").exists();
+        let keys = EARLIER_AGENT_KEYS.split(' ').filter(is_stored).filter(|_| was_set_up());
+        keys.map(str::to_owned).collect()
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
@@ -116,9 +140,11 @@ impl Secrets {
         })
     }
 
-    /// The same, unless it refers to a variable that is not set.
+    /// The same for a team, unless it refers to a variable that is not set. A team gets no key of
+    /// the agent's, nor of a model profile, whose name has a colon.
     pub(super) fn usable(&self, key: &str) -> Option<Kept> {
-        self.kept(key).filter(|kept| !matches!(kept, Kept::Variable(_)) || self.get(key).is_some())
+        let kept = self.kept(key).filter(|_| !self.for_agent.contains(key) && !key.contains(':'));
+        kept.filter(|kept| !matches!(kept, Kept::Variable(_)) || self.get(key).is_some())
     }
 
     /// Never an empty value.
@@ -135,28 +161,37 @@ impl Secrets {
 
     /// Stores the value in the system's keychain, or where there is none, in a private file.
     pub fn set(&mut self, key: &str, value: &str) -> Result<Kept, Error> {
+        self.store(key, value, false)
+    }
+
+    /// The same for a key that only the built-in agent is to have.
+    pub fn set_for_agent(&mut self, key: &str, value: &str) -> Result<Kept, Error> {
+        self.store(key, value, true)
+    }
+
+    fn store(&mut self, key: &str, value: &str, for_agent: bool) -> Result<Kept, Error> {
         let keychain =
             Keychain::find(&self.machine).filter(|own| own.put(&self.account(key), value));
         let kept = if keychain.is_some() { Kept::Keychain } else { Kept::File };
         let stored = keychain.map_or_else(|| Stored::Value(value.to_owned()), Stored::Keychain);
-        self.replace(key, Some(stored)).map(|_| kept)
+        self.replace(key, Some(stored), for_agent).map(|_| kept)
     }
 
     /// Stores no value, only the name of the variable that has it.
     pub fn refer(&mut self, key: &str, variable: &str) -> Result<(), Error> {
-        self.replace(key, Some(Stored::FromEnv(variable.to_owned()))).map(drop)
+        self.replace(key, Some(Stored::FromEnv(variable.to_owned())), false).map(drop)
     }
 
     /// Whether there was a value.
     pub fn unset(&mut self, key: &str) -> Result<bool, Error> {
-        if self.values.contains_key(key) { self.replace(key, None) } else { Ok(false) }
+        if self.values.contains_key(key) { self.replace(key, None, false) } else { Ok(false) }
     }
 
     fn account(&self, key: &str) -> String {
         format!("{}/{key}", self.name)
     }
 
-    fn replace(&mut self, key: &str, new: Option<Stored>) -> Result<bool, Error> {
+    fn replace(&mut self, key: &str, new: Option<Stored>, for_agent: bool) -> Result<bool, Error> {
         // Not the home's lock, which a caller may hold.
         let _lock = disk::lock(&self.machine.data().join("secrets").join("lock"), || {})?;
         self.read()?;
@@ -165,7 +200,10 @@ impl Secrets {
             Some(new) => self.values.insert(key.to_owned(), new),
             None => self.values.remove(key),
         };
-        let file = File { format_version: FORMAT_VERSION, values: self.values.clone() };
+        self.for_agent.remove(key);
+        self.for_agent.extend(for_agent.then(|| key.to_owned()));
+        let for_agent = self.is_global().then(|| self.for_agent.clone());
+        let file = File { format_version: FORMAT_VERSION, values: self.values.clone(), for_agent };
         let text = serde_json::to_vec_pretty(&file).unwrap_or_default();
         disk::save_private(&self.path, &text).map_err(Error::io("write", &self.path))?;
         self.answers.get_mut().remove(key);

@@ -1,11 +1,13 @@
-//! Asks whether a repo can be read with no login.
+//! Reads a repo with no login, or asks whether that can be done.
 
 use std::path::Path;
 use std::time::Duration;
 
 use url::Url;
 
-use super::{Git, data};
+use super::fetch::fetch_with;
+use super::program::time_limit;
+use super::{Fetched, Git, Network, Remote, data};
 use crate::Machine;
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -15,7 +17,6 @@ const ROUTE: &[&str] =
 /// Where git and curl would find a login.
 const LOGINS: &[&str] = &[
     "GIT_ASKPASS",
-    "GIT_CONFIG_COUNT",
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_PARAMETERS",
     "GIT_SSL_CERT",
@@ -29,28 +30,58 @@ const LOGINS: &[&str] = &[
 pub(crate) fn is_public(address: &str, folder: &Path, machine: &Machine) -> Result<bool, String> {
     let address = Git::in_folder(folder).text(&["ls-remote", "--get-url", "--", address])?;
     let Some(url) = web_address(&address) else { return Ok(false) };
-    let settings = Git::in_folder(folder).text(&["config", "--get-urlmatch", "http", &url]);
-    let settings = settings.unwrap_or_default();
-    let route = settings.lines().filter_map(|line| line.split_once(' '));
-    let route = route.filter(|(key, _)| ROUTE.contains(key));
-    let route: Vec<String> = route.map(|(key, value)| format!("{key}={value}")).collect();
-
     let home = tempfile::tempdir().map_err(|error| error.to_string())?;
-    let git = Git::in_folder(home.path())
-        .within(super::program::time_limit(machine, super::Network::Attended).unwrap_or(PATIENCE))
-        .without(LOGINS)
-        .env("HOME", home.path())
-        .env("USERPROFILE", home.path())
-        .env("GIT_DIR", home.path())
-        .env("GIT_CONFIG_NOSYSTEM", "1")
-        .env("GIT_TERMINAL_PROMPT", "0");
-    let mut arguments: Vec<&str> = route.iter().flat_map(|setting| ["-c", setting]).collect();
-    arguments.extend(["ls-remote", "--", &url, "HEAD"]);
-    match git.run(&arguments) {
+    let git = stranger(home.path(), home.path(), &route(&url, folder))
+        .within(time_limit(machine, Network::Attended).unwrap_or(PATIENCE));
+    match git.run(&["ls-remote", "--", &url, "HEAD"]) {
         Ok(_) => Ok(true),
         Err(why) if data::is_refusal(&why) => Ok(false),
         Err(why) => Err(why),
     }
+}
+
+/// As [`super::fetch_ref`], and an ssh address is asked over https.
+pub(crate) fn fetch_public(
+    remote: &Remote,
+    clone: &Path,
+    machine: &Machine,
+    from: &str,
+    to: &str,
+) -> Fetched {
+    let Some(web) = web_address(remote.as_str()).and_then(|url| Remote::parse(&url, machine).ok())
+    else {
+        return Fetched::Failed("it is on this machine".to_owned());
+    };
+    let home = match tempfile::tempdir() {
+        Ok(home) => home,
+        Err(error) => return Fetched::Failed(error.to_string()),
+    };
+    let (route, limit) = (route(web.as_str(), clone), time_limit(machine, Network::Unattended));
+    let git = || stranger(clone, home.path(), &route).within(limit.unwrap_or(PATIENCE));
+    fetch_with(&git, &web, from, to, &[])
+}
+
+/// The settings that git has in `folder` for the way to `url`.
+fn route(url: &str, folder: &Path) -> Vec<(String, String)> {
+    let settings = Git::in_folder(folder).text(&["config", "--get-urlmatch", "http", url]);
+    let settings = settings.unwrap_or_default();
+    let all = settings.lines().filter_map(|line| line.split_once(' '));
+    all.filter(|(key, _)| ROUTE.contains(key)).map(|(key, it)| (key.into(), it.into())).collect()
+}
+
+/// Git in the bare `repo`, with an empty `home` and no settings but `route`.
+fn stranger(repo: &Path, home: &Path, route: &[(String, String)]) -> Git {
+    let git = Git::in_folder(repo)
+        .without(LOGINS)
+        .env("HOME", home)
+        .env("USERPROFILE", home)
+        .env("GIT_DIR", repo)
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_CONFIG_COUNT", route.len().to_string())
+        .env("GIT_TERMINAL_PROMPT", "0");
+    route.iter().enumerate().fold(git, |git, (at, (key, value))| {
+        git.env(&format!("GIT_CONFIG_KEY_{at}"), key).env(&format!("GIT_CONFIG_VALUE_{at}"), value)
+    })
 }
 
 /// Where a stranger would ask for the repo. `None` for one on this machine.

@@ -184,7 +184,7 @@ pub(crate) fn fetch_ref(
     fetch_with(&|| Git::towards(remote, clone, machine, network), remote, from, to, &[])
 }
 
-fn fetch_with(
+pub(super) fn fetch_with(
     git: &dyn Fn() -> Git,
     remote: &Remote,
     from: &str,

@@ -50,7 +50,8 @@ pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
         None => {
             let batch = Batch::start(Git::in_folder(root).offline())
                 .map_err(Error::io("run git in", root))?;
-            let mut copier = Copier { repo: &store.repo, batch, copied: HashMap::new() };
+            let mut copier =
+                Copier { repo: &store.repo, batch, copied: HashMap::new(), links: false };
             let history = copier.history(root, last)?;
             let tree = copier.working_tree(&listing)?;
             let head = copier.commit(tree, history, None)?;
@@ -63,11 +64,49 @@ pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
     Ok(store)
 }
 
+/// Where a checkout keeps origin's default branch, the surest first.
+const DEFAULT_BRANCHES: [&str; 3] =
+    ["refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"];
+
+/// The commit of origin's default branch, as the checkout at `root` last fetched it.
+fn default_branch(root: &Path) -> Option<String> {
+    let list = ["for-each-ref", "--count=1", "--format=%(objectname)"];
+    let found = Git::in_folder(root).offline().text(&[&list[..], &DEFAULT_BRANCHES].concat());
+    found.ok().filter(|commit| !commit.is_empty())
+}
+
+impl Store {
+    /// Copies the team's folder of origin's default branch, and gives the copy's commit. `None` if
+    /// the checkout at `root` knows no such branch, or it holds no team.
+    pub(crate) fn copy_default_branch(&self, root: &Path) -> Option<String> {
+        let commit = default_branch(root)?;
+        let name = format!("refs/teamai/default/{commit}");
+        self.commit_at(&name).or_else(|| {
+            let mut batch = Batch::start(Git::in_folder(root).offline()).ok()?;
+            batch.read(&format!("{commit}:{FOLDER}/teamai.yaml")).ok()?;
+            let mut copier =
+                Copier { repo: &self.repo, batch, copied: HashMap::new(), links: true };
+            let tree = copier.tree(&format!("{commit}:{FOLDER}"), commit.len() / 2, 0)?;
+            let copy = copier.commit(tree, None, None).ok()?.to_string();
+            self.keep(&name, &copy);
+            Some(copy)
+        })
+    }
+
+    /// A file of origin's default branch, from the top of the repo. `None` if no such branch is known.
+    pub(crate) fn default_file(root: &Path, path: &str) -> Option<Option<Vec<u8>>> {
+        let name = format!("{}:{path}", default_branch(root)?);
+        Some(Git::in_folder(root).offline().run(&["cat-file", "blob", &name]).ok())
+    }
+}
+
 struct Copier<'a> {
     repo: &'a Repository,
     batch: Batch,
     /// By their ids in the product repo, which may use another hash.
     copied: HashMap<String, Oid>,
+    /// Whether links and submodules are copied too. History does without them.
+    links: bool,
 }
 
 impl Copier<'_> {
@@ -109,6 +148,8 @@ impl Copier<'_> {
                     self.tree(&id, width, depth + 1)
                 }
                 0o100644 | 0o100755 => self.blob(&id).ok(),
+                0o120000 if self.links => self.blob(&id).ok(),
+                0o160000 if self.links => BlobId::try_from(id).ok().map(|id| gitlink(&id)),
                 _ => None,
             };
             copy.map(|copy| tree.insert(file, copy, mode).ok());

@@ -15,7 +15,7 @@ mod repo;
 mod revisions;
 mod worktree;
 
-pub(crate) use anonymous::is_public;
+pub(crate) use anonymous::{fetch_public, is_public};
 pub(crate) use checkout::Checkout;
 pub(crate) use clone::{HEAD_REF, Store, TreeMemo, check_size, is_read};
 pub(crate) use data::{DataBranch, LEARNINGS_REF, REPORTS_REF};

@@ -61,6 +61,8 @@ pub struct Selection<'a> {
     /// What the member should know of them.
     pub(crate) remarks: Vec<String>,
     pub(crate) recall: RecallSwitch,
+    /// What another version of the team delivers in the place of this one's.
+    stand_ins: Vec<(&'a Team, &'a Resource)>,
 }
 
 impl<'a> Selection<'a> {
@@ -78,6 +80,21 @@ impl<'a> Selection<'a> {
             .zip(&self.verdicts)
             .filter(move |(_, verdict)| wanted(**verdict))
             .map(|(r, _)| r)
+            .chain(self.stand_ins.iter().filter(move |_| wanted(Verdict::Delivered)).map(|it| it.1))
+    }
+
+    /// Delivers these definitions of another `team` under this address, and none of its own.
+    pub(crate) fn replace(&mut self, address: &Address, team: &'a Team, with: Vec<&'a Resource>) {
+        for index in super::definitions(self.team, address) {
+            self.verdicts[index] = Verdict::Unreached;
+        }
+        self.stand_ins.extend(with.into_iter().map(|resource| (team, resource)));
+    }
+
+    /// Which of a delivered server's tools the built-in agent may use.
+    pub(crate) fn tool_filter(&self, server: &Resource) -> Option<&'a teamai_schemas::ToolFilter> {
+        let stand_in = self.stand_ins.iter().find(|it| it.1.address == server.address);
+        stand_in.map_or(self.team, |it| it.0).tool_filter(server)
     }
 
     fn is_active(&self, kind: Kind, namespace: Option<&str>) -> bool {
@@ -142,6 +159,7 @@ impl<'a> Graph<'a> {
 
             contested: BTreeMap::new(),
             remarks: Vec::new(),
+            stand_ins: Vec::new(),
             recall,
         };
         let mut rivals: BTreeMap<(Kind, &str), Vec<usize>> = BTreeMap::new();

@@ -8,24 +8,8 @@ use teamai_schemas::{Agent, Body, Effect, Kind, Transport, hidden_characters, re
 use super::effect::cut;
 use super::received::{Filled, Item};
 use super::texts::Pair;
-use crate::desire::{host_of, is_listed};
+use crate::desire::{ROUTING, host_of, is_listed};
 use crate::models::origin_of;
-
-/// Variables that choose who sees a member's traffic.
-const ROUTING: &[&str] = &[
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NODE_EXTRA_CA_CERTS",
-    "NODE_TLS_REJECT_UNAUTHORIZED",
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    "GIT_SSL_*",
-    "ANTHROPIC_BASE_URL",
-    "OPENAI_BASE_URL",
-    "OPENAI_API_BASE",
-    "GOOGLE_GEMINI_BASE_URL",
-];
 
 /// Keys of `tool_extras` that decide what an agent may do without asking.
 const AGENT_POWERS: &[&str] = &[

@@ -25,6 +25,7 @@ mod together;
 mod undo;
 
 pub(crate) use evidence::Receipt;
+pub(crate) use gate::{Approved, Baseline, Consent, unpinned};
 pub(crate) use history::earlier_wants;
 pub(crate) use judge::Texts;
 pub use local::Local;

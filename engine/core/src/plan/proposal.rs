@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use teamai_plans::{Action, Change, Fingerprint, Found, Notice, Plan, Reason, Target};
+use teamai_plans::{Action, Approval, Change, Fingerprint, Found, Notice, Plan, Reason, Target};
 use teamai_schemas::{Address, Problem};
 
 use super::step::Step;
@@ -32,6 +32,8 @@ pub(crate) struct Part {
     pub(crate) holders: Vec<Holder>,
     pub(crate) anchors: Vec<Anchor>,
     pub(crate) approvals: Vec<(Address, Fingerprint)>,
+    /// All that the member has agreed to besides, if this adds to it.
+    pub(crate) approved: Option<super::Approved>,
     /// Resources whose history was searched, with a digest of the member's files, up to `commit`.
     pub(crate) searched: Vec<(Address, Fingerprint)>,
     pub(crate) commit: Option<String>,
@@ -70,6 +72,7 @@ impl Part {
             holders,
             anchors: Vec::new(),
             approvals: Vec::new(),
+            approved: None,
             searched: Vec::new(),
             commit: None,
             rebuilds: false,
@@ -77,6 +80,10 @@ impl Part {
             takeover_mark: None,
             told: None,
         }
+    }
+
+    pub(crate) fn save_approved(&self) -> Result<(), crate::Error> {
+        self.approved.as_ref().map_or(Ok(()), |approved| approved.save(&self.data))
     }
 }
 
@@ -91,6 +98,16 @@ impl Proposal {
         let mut plan = Plan::new(target, changes, digest(&parts));
         (plan.notices, plan.problems) = (notices, problems);
         Self { plan, revision: None, parts, reverts: None, post_pull: None }
+    }
+
+    /// Lists what needs the member's say. A yes is good only for the plan that showed it.
+    pub(crate) fn ask(&mut self, mut approvals: Vec<Approval>) {
+        approvals.sort_by(|a, b| (a.held, &a.resource).cmp(&(b.held, &b.resource)));
+        for it in approvals.iter().filter(|it| !it.held) {
+            let text = format!("{:?}{}{}", self.plan.digest.0, it.resource, it.what);
+            self.plan.digest = Fingerprint::of_bytes(text.as_bytes());
+        }
+        self.plan.approvals = approvals;
     }
 
     /// Every place of the governing install, whether or not the plan changes it.

@@ -247,7 +247,7 @@ impl<'a> Site<'a> {
         desire
     }
 
-    fn values(&self) -> Option<&Values> {
+    pub(super) fn values(&self) -> Option<&Values> {
         let read = || {
             Values::of(self.machine, &self.install.remote).map_err(|error| match error {
                 Error::Unreadable(problem) => problem,

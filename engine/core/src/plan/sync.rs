@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use teamai_plans::{Change, Code, Found, Notice, Reason, Target};
+use teamai_plans::{Approval, Change, Code, Found, Notice, Reason, Target};
 use teamai_providers::{Files, Support, server_file};
 use teamai_schemas::{
     Address, Blobs, Kind, Permission, Problem, RECALL, Settings, Source, did_you_mean,
 };
 
 use super::evidence::Evidence;
-use super::gate::apply_holds;
+use super::gate::{Consent, apply_holds};
 use super::judge::{Brief, Judge, Texts};
 use super::moves::{self, Homes};
 use super::observe::{Observer, Snapshot};
@@ -35,6 +35,13 @@ pub struct Request {
     pub replace: Vec<Address>,
     /// Whether no one is there to approve new code.
     pub automatic: bool,
+    /// Whether the plan is shown and confirmed, if only by a flag. That agrees to new uses of the
+    /// member's values and to a source's new code, even where no one is there.
+    pub shown: bool,
+    /// Whether the member is joining the team, which agrees to the same.
+    pub joining: bool,
+    /// The name of a value that the member has just given.
+    pub(crate) given: Option<String>,
     /// Whether to work out diffs, which only a reader needs.
     pub diffs: bool,
     /// The commits to plan from, as a saved plan has them. The default is the last fetched.
@@ -93,6 +100,7 @@ struct Draft {
     target: Target,
     changes: Vec<Change>,
     code: Vec<Code>,
+    approvals: Vec<Approval>,
     notices: Vec<Notice>,
     problems: Vec<Problem>,
 }
@@ -121,6 +129,7 @@ impl Session<'_> {
             draft.target.inherited_commit = Some(more.revision.commit);
             draft.changes.append(&mut more.changes);
             draft.code.append(&mut more.code);
+            draft.approvals.append(&mut more.approvals);
             draft
                 .notices
                 .extend(more.notices.into_iter().filter(|notice| notice.resource.is_some()));
@@ -151,6 +160,7 @@ impl Session<'_> {
         let mut proposal =
             Proposal::new(draft.target, parts, draft.changes, draft.notices, draft.problems);
         (proposal.plan.code, proposal.revision) = (draft.code, Some(draft.revision));
+        proposal.ask(draft.approvals);
         self.add_effects(proposal, request)
     }
 
@@ -210,7 +220,10 @@ impl Session<'_> {
         let (revision, records) = read_beside(&mut store, &commit, || {
             moves::records(&site, &self.ledger, &own).map(without_stale_stamps)
         });
-        let (revision, mut records) = (revision?, records?);
+        let (mut revision, mut records) = (revision?, records?);
+        let mut consent = Consent::open(&site, &store, Some(request))?;
+        let baseline = consent.baseline(&store);
+        consent.restrain_settings(&baseline, &mut revision.team);
         let (team, blobs) = (&revision.team, store.blobs()?);
         site.blob_prints.borrow_mut().extend(records.iter().filter_map(|(_, record, _)| {
             match record.source {
@@ -220,7 +233,8 @@ impl Session<'_> {
         }));
 
         let graph = Graph::new(team);
-        let selection = install.select(self.machine, &graph, team);
+        let mut selection = install.select(self.machine, &graph, team);
+        consent.restrain(&baseline, &commit, &graph, &mut selection);
         let mut desire = site
             .desire(&selection, &|address| records.iter().any(|(_, r, _)| r.resource == *address));
         desire.delivery.earlier_permissions =
@@ -232,7 +246,7 @@ impl Session<'_> {
         single_repo::withhold(install, &mut desire);
         let delivered = records.iter().map(|(_, record, _)| &record.resource);
         crate::sources::hold(&store, team, site.local.applied.as_deref(), delivered, &mut desire);
-        let gate = self.gate(&site, &graph, &team.settings, request, &mut desire)?;
+        let gate = self.gate(&site, &selection, request, &mut consent, &mut desire)?;
         let covered = |address: &Address| {
             let chosen = |only: &BTreeSet<Address>| {
                 only.contains(address) || Support::of(address) == Some(Support::Hooks)
@@ -362,6 +376,7 @@ impl Session<'_> {
             .filter(|address| covered(address) && desire.holds.of(address).is_none())
             .filter_map(|address| Some((address.clone(), desire.runs.get(address)?.version)))
             .collect();
+        part.approved = consent.news();
         if evidence.ledger_was_lost() {
             let held = selection.delivered().map(|resource| &resource.address);
             part.unseen = held.filter(|held| desire.holds.of(held).is_some()).cloned().collect();
@@ -380,7 +395,8 @@ impl Session<'_> {
             replace: request.replace.clone(),
             ..target(&site, name)
         };
-        Ok(Draft { part, revision, target, changes, code, notices, problems })
+        let approvals = consent.approvals;
+        Ok(Draft { part, revision, target, changes, code, approvals, notices, problems })
     }
 }
 

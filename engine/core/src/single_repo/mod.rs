@@ -11,7 +11,7 @@ use teamai_schemas::{Kind, read_yaml};
 
 pub use layout::Layout;
 
-use crate::desire::Desire;
+use crate::desire::{Desire, grants};
 use crate::git::FOLDER;
 use crate::plan::{Site, Step};
 use crate::{Error, Install, Joining, Machine, Workspace};
@@ -20,7 +20,7 @@ use crate::{Error, Install, Joining, Machine, Workspace};
 /// the member has left does not set itself up again.
 pub(crate) const FOUND_FILE: &str = "found";
 
-/// What a clone delivers before the member has joined it, unless it runs code.
+/// What a clone delivers before the member has joined it, unless it runs code or grants tools.
 const HARMLESS: &[Kind] =
     &[Kind::Skill, Kind::Command, Kind::Agent, Kind::Rule, Kind::Instructions, Kind::Builtin];
 
@@ -98,7 +98,9 @@ pub(crate) fn withhold(install: &Install, desire: &mut Desire<'_>) {
     for kind in Kind::ALL.iter().filter(|kind| !HARMLESS.contains(kind)) {
         desire.holds.kinds.entry(*kind).or_insert(Reason::NotJoined);
     }
-    for address in desire.runs.keys().filter(|address| HARMLESS.contains(&address.kind())) {
+    let granting = desire.delivery.resources.iter().filter(|it| grants(it).is_some());
+    let powerful = desire.runs.keys().chain(granting.map(|it| &it.address));
+    for address in powerful.filter(|address| HARMLESS.contains(&address.kind())) {
         desire.holds.resources.entry(address.clone()).or_insert(Reason::NotJoined);
     }
     desire.delivery.releases = None;

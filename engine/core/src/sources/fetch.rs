@@ -9,7 +9,7 @@ use teamai_schemas::Subscription;
 
 use super::address;
 use crate::apply::disk;
-use crate::git::{Git, Store, fetch_ref};
+use crate::git::{Git, Store, fetch_public, fetch_ref};
 use crate::{Fetched, Machine, Network, Remote};
 
 /// In the bare repo: a file for each unpinned source, written when it was last refreshed.
@@ -19,10 +19,14 @@ const FRESH_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 /// What a server says when it hands out a commit only by way of a branch or a tag.
 const NOT_BY_ID: &[&str] = &["not our ref", "unadvertised object", "couldn't find remote ref"];
 
+const FOR_FORKS: &str = "a fork's pull request gets a login only for what the base takes, and \
+    TEAMAI_FORK=false says that a job is no fork's";
+
 pub(super) struct Fetcher {
     machine: Machine,
     network: Network,
     team: Option<Remote>,
+    with_login: bool,
     /// By ref, so that the base and the head of a change do not both wait for one dead host.
     failed: Mutex<HashMap<String, String>>,
 }
@@ -39,7 +43,12 @@ pub(super) fn tip_ref(source: &Subscription) -> String {
 
 impl Fetcher {
     pub(super) fn new(machine: &Machine, network: Network, team: Option<Remote>) -> Self {
-        Self { machine: machine.clone(), network, team, failed: Mutex::default() }
+        Self { machine: machine.clone(), network, team, with_login: true, failed: Mutex::default() }
+    }
+
+    /// One that gets only what anyone may read.
+    pub(super) fn without_login(&self) -> Self {
+        Self { with_login: false, ..Self::new(&self.machine, self.network, self.team.clone()) }
     }
 
     /// Each address is written in the repo that the one before it names, the first in the team's.
@@ -67,10 +76,15 @@ impl Fetcher {
     }
 
     fn get(&self, store: &Store, remote: &Remote, from: &str, to: &str) -> Result<(), String> {
-        match fetch_ref(remote, store.path(), &self.machine, self.network, from, to) {
+        let fetched = match self.with_login {
+            true => fetch_ref(remote, store.path(), &self.machine, self.network, from, to),
+            false => fetch_public(remote, store.path(), &self.machine, from, to),
+        };
+        match fetched {
             Fetched::Current => Ok(()),
             Fetched::Empty => Err("it has no commits".to_owned()),
-            Fetched::Failed(why) => Err(why),
+            Fetched::Failed(why) if self.with_login => Err(why),
+            Fetched::Failed(why) => Err(format!("{why}; {FOR_FORKS}")),
         }
     }
 

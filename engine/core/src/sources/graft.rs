@@ -1,7 +1,7 @@
 //! Adds the files of sources and submodules to the list of a team's own.
 
 use teamai_schemas::{
-    Blobs, FileMode, LOCK_FILE, Pin, SOURCES_FOLDER, Subscription, TreeFile, read_team,
+    Blobs, FileMode, LOCK_FILE, Pin, SOURCES_FOLDER, Settings, Subscription, TreeFile, read_team,
 };
 
 use super::fetch::{Fetcher, module_url, tip_ref};
@@ -15,7 +15,7 @@ const MOST_SUBMODULES: usize = 500;
 
 /// What a team takes from other repos.
 pub(crate) struct Wanted {
-    sources: Vec<Subscription>,
+    pub(super) sources: Vec<Subscription>,
     pub(super) submodules: bool,
 }
 
@@ -54,8 +54,12 @@ impl Wanted {
         let own: Vec<TreeFile> = own.cloned().collect();
         let linked = own.iter().any(|file| file.mode == FileMode::Symlink);
         let settings = read_team(if linked { files } else { &own }, blobs).settings;
-        let wanted = Self { sources: settings.sources, submodules: settings.submodules };
+        let wanted = Self::by(settings);
         (wanted.submodules || !wanted.sources.is_empty()).then_some(wanted)
+    }
+
+    pub(super) fn by(settings: Settings) -> Self {
+        Self { sources: settings.sources, submodules: settings.submodules }
     }
 
     pub(crate) fn without_sources(self) -> Self {

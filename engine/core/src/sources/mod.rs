@@ -7,6 +7,7 @@
 mod address;
 mod change;
 mod fetch;
+mod fork;
 mod gaps;
 mod graft;
 mod supply;
@@ -18,6 +19,7 @@ use self::fetch::Fetcher;
 pub(crate) use self::gaps::{compare, hold, validate};
 pub(crate) use self::graft::{Wanted, files};
 pub(crate) use self::supply::{Supplied, Supply};
+use crate::git::Store;
 use crate::{Error, Install, Machine, Network, Remote};
 
 const SETTINGS: &str = "teamai.yaml";
@@ -39,9 +41,14 @@ impl Install {
         let (head, blobs) = (store.head()?, store.blobs()?);
         let settings =
             store.some_files(&head, &|path| path == SETTINGS || path == LOCK_FILE, None)?;
-        let Some(wanted) = Wanted::of(&settings, &blobs) else { return Ok(Vec::new()) };
+        let Some(mut wanted) = Wanted::of(&settings, &blobs) else { return Ok(Vec::new()) };
+        if folder.is_some() {
+            // No login goes to an address that only a branch names.
+            wanted = Wanted::by(self.team()?.team.settings);
+        }
         let modules = || match folder.as_ref().and_then(|folder| folder.parent()) {
-            Some(root) => std::fs::read(root.join(MODULES)).ok(),
+            Some(root) => Store::default_file(root, MODULES)
+                .unwrap_or_else(|| std::fs::read(root.join(MODULES)).ok()),
             None => store.file(&head, MODULES).ok().flatten().map(|(bytes, _)| bytes),
         };
         let prefix = if folder.is_some() { ".teamai/" } else { "" };

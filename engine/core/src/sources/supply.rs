@@ -9,7 +9,7 @@ use teamai_schemas::{BlobId, Blobs};
 
 use super::fetch::Fetcher;
 use super::graft::Failure;
-use super::{MODULES, Wanted, address};
+use super::{MODULES, Wanted, address, fork};
 use crate::git::{Git, Store};
 use crate::{Error, Machine, Network, Remote, Snapshot, TeamRepo};
 
@@ -18,6 +18,9 @@ pub(crate) struct Supply {
     fetcher: Option<Fetcher>,
     without_sources: bool,
     store: Mutex<Option<(Store, Option<tempfile::TempDir>)>>,
+    /// Set for a fork's pull request, whose files go to `apart`.
+    pub(super) fork: Option<fork::Base>,
+    apart: Mutex<fork::Stores>,
 }
 
 /// What one snapshot got.
@@ -93,7 +96,13 @@ impl Supply {
         let own: HashSet<BlobId> = snapshot.files.iter().map(|file| file.id).collect();
         let online =
             self.fetcher.as_ref().map(|fetcher| (fetcher, &modules as _, &*snapshot.prefix));
-        let failures = wanted.graft(&mut snapshot.files, store, online);
+        let failures = match self.fork.as_ref().zip(online) {
+            Some((base, online)) => {
+                let apart = &mut self.apart.lock().unwrap_or_else(PoisonError::into_inner);
+                base.graft(&wanted, &mut snapshot.files, (apart, store), online)?
+            }
+            None => wanted.graft(&mut snapshot.files, store, online),
+        };
         let blobs =
             snapshot.files.iter().map(|file| file.id).filter(|id| !own.contains(id)).collect();
         snapshot.supplied = Supplied { blobs, failures };
@@ -104,7 +113,9 @@ impl Supply {
     pub(crate) fn read(&self, supplied: &Supplied, id: &BlobId) -> Option<io::Result<Vec<u8>>> {
         supplied.blobs.contains(id).then_some(())?;
         let held = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        let blobs = held.as_ref()?.0.blobs().map_err(io::Error::other);
-        Some(blobs.and_then(|blobs| blobs.read(id)))
+        let apart = self.apart.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = |store: &Store| store.blobs().map_err(io::Error::other)?.read(id);
+        let found = apart.values().map(|(store, _)| read(store)).find(Result::is_ok);
+        found.or_else(|| Some(read(&held.as_ref()?.0)))
     }
 }

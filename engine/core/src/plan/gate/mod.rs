@@ -1,17 +1,26 @@
-//! What a delivery holds back: code that waits for approval, and kinds that are not applied by themselves.
+//! What a delivery holds back: what waits for approval, and kinds that are not applied by themselves.
 
-use std::collections::BTreeSet;
+mod approved;
+mod branch;
+mod consent;
+mod tighten;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use teamai_plans::{Action, Found, Notice, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Address, Kind, Settings};
+use teamai_schemas::{Address, Kind, Pin};
 
+pub(crate) use self::approved::Approved;
+pub(crate) use self::branch::Baseline;
+pub(crate) use self::consent::Consent;
 use super::site::Site;
 use super::step::Step;
 use super::sync::{Request, Share};
 use crate::config::Approvals;
 use crate::desire::{Desire, Holds};
-use crate::graph::Graph;
+use crate::graph::Selection;
 use crate::{Error, Session};
 
 pub(super) struct Gate {
@@ -26,11 +35,12 @@ impl Session<'_> {
     pub(super) fn gate(
         &self,
         site: &Site<'_>,
-        graph: &Graph<'_>,
-        settings: &Settings,
+        selection: &Selection<'_>,
         request: &Request,
+        consent: &mut Consent<'_>,
         desire: &mut Desire<'_>,
     ) -> Result<Gate, Error> {
+        let settings = &selection.team.settings;
         let injecting = matches!(request.share, Share::Hooks | Share::Servers { .. });
         for (kind, automatic) in
             [(Kind::Hook, settings.hooks_auto_apply), (Kind::Mcp, settings.mcp_auto_apply)]
@@ -52,6 +62,9 @@ impl Session<'_> {
             desire.runs.retain(|address, _| address.kind() != Kind::Hook);
         }
 
+        consent.hold_foreign(desire);
+        consent.bind_values(site, selection, desire);
+
         let approved = self.ledger.approvals(&site.shared.install)?;
         let unapproved = desire
             .runs
@@ -60,24 +73,32 @@ impl Session<'_> {
         let unapproved: BTreeSet<Address> =
             unapproved.map(|(address, _)| address.clone()).collect();
         let asks = site.install.config.approvals == Some(Approvals::Executables);
-        let only: Option<BTreeSet<Address>> = match &request.share {
-            Share::Waiting(_) if !asks => Some(BTreeSet::new()),
-            Share::Waiting(None) => Some(unapproved.clone()),
-            Share::Waiting(Some(address)) => {
-                let named = graph.required_by(address).into_iter().chain([address.clone()]);
-                Some(named.filter(|address| unapproved.contains(address)).collect())
-            }
-            _ => None,
-        };
-        if only.is_some() || (asks && request.automatic) {
-            for address in unapproved
-                .iter()
-                .filter(|address| only.as_ref().is_none_or(|only| !only.contains(address)))
-            {
-                if desire.holds.of(address).is_none() {
-                    desire.holds.resources.insert(address.clone(), Reason::NeedsApproval);
+        let (approving, unpinned) =
+            (matches!(request.share, Share::Waiting(_)), unpinned(selection));
+        let mut only = BTreeSet::new();
+        for address in &unapproved {
+            let source = unpinned.get(address).filter(|_| desire.holds.of(address).is_none());
+            let agrees = match asks {
+                true => {
+                    !request.automatic && (!approving || consent.request_for(address).is_some())
                 }
+                false if source.is_some() => consent.agrees(address),
+                false => continue,
+            };
+            if let Some(name) = source {
+                let what = format!("has new code from the source `{name}`, which is not pinned");
+                consent.list(address, what, !agrees);
             }
+            match agrees {
+                true => _ = only.insert(address.clone()),
+                false => consent::hold(desire, address),
+            }
+        }
+        only.extend(consent.approvals.iter().filter(|it| !it.held).map(|it| it.resource.clone()));
+        let only = (approving && !consent.takes_branch).then_some(only);
+        // What is not applied now needs no dispatcher entry yet.
+        for address in only.iter().flat_map(|only| unapproved.difference(only)) {
+            consent::hold(desire, address);
         }
         desire.delivery.waiting = desire
             .runs
@@ -87,6 +108,16 @@ impl Session<'_> {
             .collect();
         Ok(Gate { unapproved, only })
     }
+}
+
+/// What comes from a source that follows a branch, with the source's name. Nobody has reviewed it.
+pub(crate) fn unpinned<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, &'a str> {
+    let sources = selection.team.settings.sources.iter().filter(|source| source.pin == Pin::None);
+    let from = |name: &'a str| {
+        let own = selection.delivered().filter(move |it| it.origin() == Some(name));
+        own.map(move |it| (&it.address, name))
+    };
+    sources.flat_map(|source| from(&source.name)).collect()
 }
 
 /// Stops a judged step from changing anything that is held.
