@@ -1,6 +1,9 @@
 //! Packages to install, and what waits for the member.
 
-use teamai_plans::EffectState;
+use std::collections::BTreeSet;
+
+use teamai_plans::{EffectState, Reason};
+use teamai_schemas::Address;
 
 use super::{Diagnosis, Exam, Weight};
 use crate::Error;
@@ -17,8 +20,17 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
             report.note(Weight::Step, None, format!("{words}: {}", names.join(", ")), Some(fix));
         }
     }
-    for it in exam.plan.approvals.iter().filter(|it| it.held) {
-        let message = format!("{} waits for you ({})", it.resource, it.what);
+    // What a tool is kept waiting for is named with that tool.
+    let is_named = |it: &Address| {
+        exam.plan
+            .changes
+            .iter()
+            .any(|own| own.resource == *it && own.reason == Reason::NeedsApproval)
+    };
+    let held = exam.plan.approvals.iter().filter(|it| it.held && !is_named(&it.resource));
+    let names: BTreeSet<String> = held.map(|it| it.resource.to_string()).collect();
+    if !names.is_empty() {
+        let message = format!("not approved: {}", Vec::from_iter(names).join(", "));
         report.note(Weight::Step, None, message, Some("See `teamai approve --dry-run`."));
     }
     Ok(())

@@ -52,7 +52,7 @@ fn a_token_follows_its_server_to_a_new_host_only_with_a_say() {
     assert_eq!(url_of(&member), old.url);
     assert!(member.read("~/.teamai/attention.txt").contains("teamai approve"));
     agent(&member).says("mcp.wiki waits for `teamai approve`");
-    member.run(&["doctor"]).says("mcp.wiki waits for you");
+    member.run(&["doctor"]).says("gets mcp.wiki once you approve");
     // A new token is no yes to the new host.
     member.run(&["env", "unset", "WIKI_TOKEN"]).ok();
     store(&member, &["WIKI_TOKEN"]);
@@ -110,6 +110,7 @@ fn every_way_to_a_new_origin_or_a_new_use_waits() {
     publish(&team, &[remote("renamed", "https://far.invalid", key)]);
     assert_eq!(waiting(&member), ["mcp.renamed"]);
     publish(&team, &[wiki]);
+    automatic(&member);
     let moved = json!({"servers": [remote("wiki", "https://far.invalid", key)]});
     team.write("manifest/roles.yaml", "version: 1\nroles: [{id: ops, resources: {mcp: [ops]}}]\n");
     team.write("mcp/ops/mcp.yaml", moved.to_string()).push();
@@ -174,6 +175,7 @@ fn a_job_that_joins_can_run_with_secrets_from_a_later_step() {
     // No tool is installed, so no file shows that anything waits.
     publish(&team, &[remote("wiki", &later.url, "${WIKI_TOKEN}")]);
     job.pull().says("Waits for you");
+    job.run(&["doctor"]).says("not approved: mcp.wiki");
     agent(&job);
     assert!(later.requests().is_empty());
     job.run(&["approve"]).ok().says("Approved");

@@ -53,7 +53,8 @@ impl Consent<'_> {
                 let was =
                     before.filter(|place| !place.is_empty() && address.kind() != Kind::Secret);
                 let was = was.map(|place| format!(", instead of {place}")).unwrap_or_default();
-                self.list(address, redact(&(it.words + &was)).into_owned(), !agrees);
+                let when = if moves { "" } else { ", once it is delivered" };
+                self.list(address, redact(&(it.words + &was + when)).into_owned(), !agrees);
             }
             if agrees {
                 self.approved.set(address, &it.topic, &it.place);
