@@ -192,3 +192,21 @@ fn with_no_default_branch_a_checkout_is_compared_with_what_was_last_approved() {
     member.pull().says("You approved");
     assert_eq!(ran(&member), ["extra"; 2]);
 }
+
+#[test]
+fn the_post_pull_script_waits_where_a_branch_changes_what_it_loads() {
+    let (team, member) = product();
+    member.run(&["init", "."]).ok();
+    team.write(SETTINGS, format!("{SELF}scripts: {{postPull: {{path: after.js}}}}\n"));
+    team.write(".teamai/after.js", "require('./lib.js')\n").write(".teamai/lib.js", "\n").push();
+    member.git(&["pull", "--quiet"]);
+    let state = |words: &[&str]| {
+        let plan = member.with("CI", "true").run(&[words, &["--json", "--dry-run"]].concat());
+        plan.ok().json()["effects"][0]["state"].clone()
+    };
+    assert_eq!(state(&["pull"]), "planned");
+    check_out(&member, &[(".teamai/lib.js", "process.exit(3)\n")]);
+    assert_eq!(state(&["pull"]), "needs_approval");
+    member.run(&["approve", "script.postPull"]).ok();
+    assert_eq!(state(&["pull"]), "planned");
+}

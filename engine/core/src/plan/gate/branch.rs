@@ -24,7 +24,7 @@ const OWN: &str = "approved version";
 /// The version of a guard that the checkout lacks.
 const ABSENT: &str = "absent";
 
-/// Stands for `teamai.yaml`, and for the switches of the built-in hooks.
+/// Stands for `teamai.yaml`, the switches of the built-in hooks, and the scorers.
 fn settings_address() -> Address {
     Address::new(Kind::Builtin, "settings")
 }
@@ -81,7 +81,7 @@ fn digest(text: &str) -> String {
 }
 
 fn settings_version(team: &Team) -> String {
-    digest(&format!("{:?}", (tighten::without_text(&team.settings), &team.builtins)))
+    digest(&format!("{:?}", (tighten::without_text(&team.settings), &team.builtins, &team.scoring)))
 }
 
 fn is_known(approved: &Approved, address: &Address, version: &str) -> bool {
@@ -105,6 +105,10 @@ fn powers<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, (String, Vec<&
 fn restrain_settings(team: &mut Team, base: &Team) -> Vec<&'static str> {
     let (settings, mut keys) = tighten::settings(&team.settings, &base.settings);
     keys.extend((team.builtins != base.builtins).then_some("the built-in hooks"));
+    if team.scoring.is_on() && team.scoring != base.scoring {
+        keys.push("scoring");
+        team.scoring.clone_from(&base.scoring);
+    }
     (team.settings, team.builtins) = (settings, base.builtins.clone());
     keys
 }
@@ -180,14 +184,14 @@ impl<'a> Consent<'a> {
         if !is_known(&self.approved, &address, &version)
             && let Some(base) = baseline.revision()
         {
-            let written = (team.settings.clone(), team.builtins.clone());
+            let written = (team.settings.clone(), team.builtins.clone(), team.scoring.clone());
             let keys = restrain_settings(team, &base.team).join(", ");
             let what =
-                format!("this checkout's teamai.yaml differs from {} in {keys}", baseline.name());
+                format!("this checkout's settings differ from {} in {keys}", baseline.name());
             if !keys.is_empty() && !self.ask(baseline, &address, &version, what) {
                 return;
             }
-            (team.settings, team.builtins) = written;
+            (team.settings, team.builtins, team.scoring) = written;
         }
         self.approved.set(&address, LAST, &version);
     }

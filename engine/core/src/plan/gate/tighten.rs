@@ -187,3 +187,91 @@ pub(super) fn settings(new: &Settings, old: &Settings) -> (Settings, Vec<&'stati
     }
     (safe, keys)
 }
+
+#[cfg(test)]
+mod tests {
+    use teamai_schemas::{BlobId, Blobs, FileMode, TreeFile, read_team};
+
+    use super::*;
+
+    struct One<'a>(&'a str);
+
+    impl Blobs for One<'_> {
+        fn read(&self, _: &BlobId) -> std::io::Result<Vec<u8>> {
+            Ok(self.0.into())
+        }
+    }
+
+    fn team(path: &str, text: &str) -> Team {
+        let id = BlobId::new(&[1; 20]).unwrap();
+        read_team(&[TreeFile { path: path.into(), id, mode: FileMode::Regular }], &One(text))
+    }
+
+    /// Whether the step from one text to the other only tightens, for each address of either.
+    fn passes(path: &str, old: &str, new: &str) -> bool {
+        let teams = [new, old].map(|text| team(path, text));
+        let mut all = teams.iter().flat_map(|team| &team.resources).peekable();
+        assert!(all.peek().is_some_and(|it| it.body != Body::Unusable), "{old} {new}");
+        all.all(|one| {
+            let [new, old] = teams.each_ref().map(|team| {
+                Vec::from_iter(team.resources.iter().filter(|it| it.address == one.address))
+            });
+            tightens(&new, &old)
+        })
+    }
+
+    #[test]
+    fn a_stricter_rule_passes_and_the_way_back_does_not() {
+        for (loose, strict) in [
+            ("{}", "deny: [Bash]"),
+            ("{}", "ask: [Bash]"),
+            ("allow: [Bash]", "{}"),
+            ("{}", "maxMode: default"),
+            ("maxMode: auto", "maxMode: plan"),
+            ("{}", "agent: {maxTokens: 5}"),
+            ("agent: {maxTokens: 9}", "agent: {maxTokens: 5}"),
+            ("agent: {network: true}", "{}"),
+            ("agent: {unsandboxed: true}", "agent: {unsandboxed: false}"),
+        ] {
+            let path = "permissions/permissions.yaml";
+            assert!(
+                passes(path, loose, strict) && !passes(path, strict, loose),
+                "{loose} {strict}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_agent_may_lose_tools_and_gain_none() {
+        let agent = |more| format!("name: a\ndescription: d\ninstructions: i\n{more}");
+        for (loose, strict) in [
+            ("", "tools: [Read]"),
+            ("tools: [Read, Bash]", "tools: [Read]"),
+            ("", "tool_extras: {claude: {disallowedTools: Bash}}"),
+        ] {
+            let (path, loose, strict) = ("agents/a.yaml", agent(loose), agent(strict));
+            assert!(passes(path, &loose, &strict) && !passes(path, &strict, &loose), "{strict}");
+        }
+        let free = agent("tool_extras: {claude: {permissionMode: bypassPermissions}}");
+        assert!(!passes("agents/a.yaml", &agent(""), &free));
+    }
+
+    #[test]
+    fn a_stricter_setting_passes_and_a_looser_one_is_named_and_undone() {
+        let read = |text| team("teamai.yaml", &format!("team: a\n{text}")).settings;
+        for (loose, strict, key) in [
+            ("", "usageReport: false", "usageReport"),
+            ("", "sessions: {publish: {unattended: ask}}", "sessions.publish"),
+            ("", "sessions: {publish: {unattended: of}}", "other settings"),
+            ("", "sharing: {mcp: {allowedHosts: [a.example]}}", "allowedHosts"),
+            ("", "sharing: {gitExclude: {enabled: true}}", "gitExclude"),
+            ("sources: [{name: b, repo: a/b}]", "", "sources"),
+        ] {
+            let (loose, strict) = (read(loose), read(strict));
+            assert_eq!(settings(&strict, &loose), (strict.clone(), Vec::new()), "{key}");
+            let (safe, keys) = settings(&loose, &strict);
+            assert_eq!(keys, [key]);
+            assert!(settings(&safe, &strict).1.is_empty(), "{key}");
+        }
+    }
+}
