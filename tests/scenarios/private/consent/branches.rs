@@ -49,6 +49,12 @@ fn ran(member: &Member) -> [String; 2] {
     [said(&|| crate::single_repo::fire(member, "SessionStart")), said(&|| _ = agent(member))]
 }
 
+fn as_an_earlier_release_left_it(member: &Member) {
+    automatic(member);
+    let data = member.path("~/.teamai/projects").read_dir().unwrap().next().unwrap().unwrap();
+    std::fs::remove_file(data.path().join("applied/approved.json")).unwrap();
+}
+
 fn agent_reads_private_text(member: &Member) -> bool {
     let model = Model::new([call("Read", json!({"file_path": "private.txt"}))]);
     model.serve(member).run(&["run", "Read private.txt", "--permission-mode", "read-only"]).ok();
@@ -168,6 +174,7 @@ fn joining_on_a_forks_branch_agrees_to_the_team_and_not_to_the_branch() {
     automatic(&member);
     assert!(!agent_reads_private_text(&member));
 
+    as_an_earlier_release_left_it(&member);
     member.run(&["init", "."]).ok().says("hook.extra: only this checkout has it");
     assert_eq!(ran(&member), ["guard"; 2]);
     assert!(!agent_reads_private_text(&member));
@@ -181,10 +188,7 @@ fn with_no_default_branch_a_checkout_is_compared_with_what_was_last_approved() {
     member.git(&["remote", "remove", "origin"]);
     member.with("CI", "true").run(&["init", "."]).ok();
     assert_eq!(ran(&member), ["guard"; 2]);
-    // As an earlier release left it.
-    automatic(&member);
-    let data = member.path("~/.teamai/projects").read_dir().unwrap().next().unwrap().unwrap();
-    std::fs::remove_file(data.path().join("applied/approved.json")).unwrap();
+    as_an_earlier_release_left_it(&member);
 
     check_out(&member, &[(HOOKS, &hooks(&["extra"]))]);
     assert_eq!(waiting(&member), ["hook.extra", "hook.guard"]);

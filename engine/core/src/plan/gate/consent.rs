@@ -63,7 +63,9 @@ impl<'a> Consent<'a> {
             waits: false,
             is_first: false,
         };
-        if consent.on_disk.is_none() && install.agreed() && !site.local.undone {
+        // A clone that set itself up has receipts too, of deliveries that nobody agreed to.
+        let was_joined = install.agreed() && !request.is_some_and(|request| request.joining);
+        if consent.on_disk.is_none() && was_joined && !site.local.undone {
             consent.adopt_delivered(site, store);
         }
         Ok(consent)
