@@ -11,7 +11,8 @@ use super::{opt_outs, packages, paths, sources};
 use crate::forms::values::PROVIDERS;
 use crate::forms::{keys, settings as form};
 use crate::{
-    About, CheckName, Kind, Problem, Settings, Severity, Slip, TOOL_IDS, TeamScript, ToolPaths,
+    About, CheckName, Kind, Problem, Publish, Settings, Severity, Slip, TOOL_IDS, TeamScript,
+    ToolPaths, yes_or_no,
 };
 
 const PATH: &str = "teamai.yaml";
@@ -30,6 +31,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
         Some(Ok(document)) => {
             let mut check = Check::new(&document, About::Team, &mut found.problems);
             top_level(&mut check, &document.root, &mut settings);
+            respellings(&mut check, &document.root);
             settings.post_pull = post_pull(&mut check, &document.root, repo);
             if let Some(node) = document.root.get("packages") {
                 let mut check = check.part(about_list(Kind::Package, None));
@@ -56,6 +58,24 @@ fn report(slip: &Slip, found: &mut Found) {
     let problem = Problem::warning(slip.source.clone(), message, first.to_lowercase() + rest);
     found.problems.retain(|other| other.source != slip.source || other.is_error());
     found.problems.push(problem.failing(check));
+}
+
+/// These mean what they say, but an editor's schema knows only the usual spelling.
+fn respellings(check: &mut Check<'_>, root: &Node) {
+    let publish = root.get("sessions").and_then(|sessions| sessions.get("publish"));
+    let modes = ["attended", "unattended"].into_iter().filter_map(|mode| {
+        let node = publish?.get(mode)?;
+        Some((node, Publish::read(&node.to_json())?.name().into()))
+    });
+    let usage = root.get("usageReport").and_then(|it| Some((it, yes_or_no(&it.to_json())?.into())));
+    for (node, usual) in modes.chain(usage) {
+        let usual: serde_json::Value = usual;
+        if node.to_json() != usual {
+            let usual = usual.to_string().replace('"', "");
+            let message = format!("`{}` is taken as `{usual}`", node.key);
+            check.note(CheckName::Spelling, node, message, format!("write `{usual}`"));
+        }
+    }
 }
 
 fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {

@@ -132,7 +132,8 @@ pub(in crate::commands) fn tell_of_doubts(
 ) -> bool {
     let doubts = Vec::from_iter(archivist.policy().doubts.iter().chain(&due.held));
     for doubt in doubts.iter().filter(|doubt| told.insert(doubt.message.clone())) {
-        let message = format!("no session is published automatically: {}", doubt.message);
+        let message =
+            format!("no session is published automatically: {}", context.ui.prose(&doubt.message));
         context.ui.error(&Error::failed(message, &doubt.fix));
     }
     for folder in SessionPolicy::unusable_folders(context.machine, install) {

@@ -51,7 +51,6 @@ const STATE: &str = "teamai's own records can be read";
 struct Exam<'a> {
     session: &'a Session<'a>,
     site: &'a Site<'a>,
-    commit: &'a str,
     selection: &'a Selection<'a>,
     facts: &'a Facts<'a>,
     /// Those that are served.
@@ -119,7 +118,6 @@ fn examine(session: &Session<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let exam = Exam {
         session,
         site: &site,
-        commit: &revision.commit,
         selection: &install.select(machine, &graph, team),
         facts: &site.facts(&team.settings, &ids),
         tools: &tools,
