@@ -32,9 +32,9 @@ pub(crate) fn post(
     let Some(request) = PullRequest::from_ci(variables, provider).map_err(failed)? else {
         return instead("this job does not run for a pull request");
     };
-    let token = match teamai_forge::token(variables, request.repo.kind) {
+    let token = match teamai_forge::token(variables, &request.repo) {
         Ok(token) => token,
-        Err(name) => return instead(&format!("{name} is not set")),
+        Err(none) => return instead(&format!("{none}. {}", none.help().trim_end_matches('.'))),
     };
     let on_wait = |text: &str| ui.info(text);
     let forge = Forge::new(&request.repo, token, &on_wait).map_err(failed)?;

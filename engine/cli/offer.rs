@@ -267,8 +267,8 @@ fn on_forge(
     reviewers: &[String],
     context: &Context<'_>,
 ) -> Result<(Request, bool), (String, String)> {
-    let token = hosted.token(&context.machine.variables).map_err(|name| {
-        (format!("there is no token for {}", hosted.repo.kind), format!("Set {name}."))
+    let token = hosted.token(&context.machine.variables).map_err(|none| {
+        (format!("there is no token for {}: {none}", hosted.repo.kind), none.help().to_owned())
     })?;
     let refused = |error: ForgeError| (error.to_string(), error.help().to_owned());
     let on_wait = |text: &str| context.ui.info(text);

@@ -11,7 +11,7 @@ use crate::{Error, Kind, Repo};
 
 pub type Variables = BTreeMap<String, String>;
 
-const PR_URL: &str = "TEAMAI_PR_URL";
+pub(crate) const PR_URL: &str = "TEAMAI_PR_URL";
 pub(crate) const API_URL: &str = "TEAMAI_FORGE_API_URL";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,20 +49,6 @@ impl fmt::Display for PullRequest {
         let sign = if self.repo.kind == Kind::GitLab { '!' } else { '#' };
         write!(f, "{}{sign}{}", self.repo.path, self.number)
     }
-}
-
-/// The token for this kind of forge, or else the name of the variable to set.
-pub fn token(variables: &Variables, kind: Kind) -> Result<&str, &'static str> {
-    let job = Job(variables);
-    let names: &[&str] = match kind {
-        Kind::GitHub => &["GITHUB_TOKEN", "GH_TOKEN"],
-        // CI_JOB_TOKEN cannot write comments.
-        Kind::GitLab => &["GITLAB_TOKEN"],
-        // Anywhere else GITHUB_TOKEN is GitHub's, and Gitea must not see it.
-        Kind::Gitea if job.on_gitea() => &["GITEA_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN"],
-        Kind::Gitea => &["GITEA_TOKEN", "FORGEJO_TOKEN"],
-    };
-    ["TEAMAI_FORGE_TOKEN"].iter().chain(names).find_map(|name| job.get(name)).ok_or(names[0])
 }
 
 #[derive(Clone, Copy)]
@@ -235,13 +221,5 @@ mod tests {
         ];
         assert_eq!(found(&pairs, Some("gitlab")), "Gitea https://x.example/api/v1/repos/a/b 7");
         assert_eq!(found(&[("GITLAB_CI", "true")], None), "none");
-    }
-
-    #[test]
-    fn a_token_goes_only_to_its_own_kind_of_forge() {
-        let job = variables(&[("GITHUB_TOKEN", "hub\n"), ("GITLAB_TOKEN", "")]);
-        assert_eq!(token(&job, Kind::GitHub), Ok("hub"));
-        assert_eq!(token(&job, Kind::GitLab), Err("GITLAB_TOKEN"));
-        assert_eq!(token(&job, Kind::Gitea), Err("GITEA_TOKEN"));
     }
 }

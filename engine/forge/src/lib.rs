@@ -11,14 +11,16 @@ mod http;
 mod member;
 mod repo;
 mod request;
+mod token;
 
-pub use ci::{PullRequest, Variables, token};
+pub use ci::{PullRequest, Variables};
 pub use comment::Posted;
 pub use fork::fork_bases;
 pub use http::Forge;
 pub use member::Hosted;
 pub use repo::{Kind, Repo};
 pub use request::Request;
+pub use token::token;
 
 /// No message holds the token.
 #[derive(Debug, thiserror::Error)]

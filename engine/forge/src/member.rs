@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::ci::API_URL;
 use crate::repo::{below, web_address};
+use crate::token::{OF_GITHUB, names, site_of};
 use crate::{Error, Kind, Repo, Variables};
 
 /// A keychain may ask the member to unlock it.
@@ -63,14 +64,17 @@ impl Hosted {
         split(remote).is_some_and(|(site, _)| site.origin() == self.site.origin())
     }
 
-    /// From the variables, else from git's credential helper, else from `gh`. Without one, the name
-    /// of the variable to set.
-    pub fn token(&self, variables: &Variables) -> Result<String, &'static str> {
-        let name = match crate::token(variables, self.repo.kind) {
+    /// From the variables, else from git's credential helper, else from `gh`. Each is asked about
+    /// the host that the token goes to, which need not be the remote's.
+    pub fn token(&self, variables: &Variables) -> Result<String, Error> {
+        let none = match crate::token(variables, &self.repo) {
             Ok(token) => return Ok(token.to_owned()),
-            Err(name) => name,
+            Err(none) => none,
         };
-        let (scheme, host) = (self.site.scheme(), self.site.authority());
+        let (scheme, host) = match names(self.site.as_str(), &self.repo.api) {
+            true => (self.site.scheme(), self.site.authority()),
+            false => (self.repo.api.scheme(), site_of(&self.repo.api)),
+        };
         let from_git = || {
             let asked = format!("protocol={scheme}\nhost={host}\npath={}.git\n\n", self.repo.path);
             let quiet = ["-c", "core.askPass=", "-c", "credential.interactive=false"];
@@ -83,7 +87,7 @@ impl Hosted {
             Some(said??.trim().to_owned())
         };
         let usable = |token: &String| !token.is_empty() && !token.contains(char::is_whitespace);
-        from_git().filter(usable).or_else(|| from_gh().filter(usable)).ok_or(name)
+        from_git().filter(usable).or_else(|| from_gh().filter(usable)).ok_or(none)
     }
 }
 
@@ -110,6 +114,9 @@ fn ask(program: &str, arguments: &[&str], input: &str) -> Option<String> {
     let mut command = Command::new(program);
     command.args(arguments).env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
     command.env("GIT_ASKPASS", "").env_remove("SSH_ASKPASS");
+    if program == "gh" {
+        OF_GITHUB.iter().for_each(|name| _ = command.env_remove(name));
+    }
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = piped.spawn().ok()?;
     let _ = child.stdin.take()?.write_all(input.as_bytes());

@@ -66,6 +66,32 @@ fn one_pull_request_is_opened_with_the_plan_and_updated_around_peoples_words() {
 }
 
 #[test]
+fn a_token_of_another_host_is_never_sent() {
+    for (api, theirs, own) in [
+        (Api::GitHub, "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN"),
+        (Api::GitLab, "GITLAB_TOKEN", "GITLAB_HOST"),
+    ] {
+        let ((_team, member, mock), other) = (scene(api), Mock::start(api));
+        let member = member.with(theirs, TOKEN);
+        remove(&member, "a").exits(1).says(&format!("{theirs} is another host's")).says(own);
+
+        let helper = format!(
+            "[credential \"{}\"]\nhelper = \"!echo username=a; echo password={TOKEN}; :\"\n",
+            mock.site
+        );
+        let config = member.read("~/.gitconfig");
+        member.append("~/.gitconfig", &helper);
+        remove(&member.with("TEAMAI_FORGE_API_URL", format!("{}/api/v4", other.site)), "a")
+            .exits(1);
+        assert!(mock.state().requests.is_empty() && other.state().requests.is_empty());
+
+        member.write("~/.gitconfig", config);
+        let value = if api == Api::GitHub { TOKEN } else { &mock.site };
+        remove(&member.with(own, value), "a").ok().says("Opened");
+    }
+}
+
+#[test]
 fn no_token_a_refused_one_and_a_lost_answer_end_in_one_pull_request() {
     for api in BOTH {
         let (team, member, mock) = scene(api);
