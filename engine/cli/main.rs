@@ -8,6 +8,7 @@ mod flow;
 mod offer;
 mod outbox;
 mod ui;
+mod withdraw;
 
 use std::process::ExitCode;
 

@@ -256,7 +256,8 @@ fn a_tool_whose_fields_the_member_changed_is_skipped_whole() {
     let before = files(&member);
     models(&member, "switch gate").ok();
     replace(&member, CLAUDE, URL, "https://mine.example.com");
-    let edited = member.read(CLAUDE);
+    // The old key goes, and the new one is not for that address.
+    let edited = member.read(CLAUDE).replace(KEY, "removed");
     configure(&member, "gate", "second-key").says("you changed env.ANTHROPIC_BASE_URL");
     models(&member, "restore").ok().says("restore --force");
     assert_eq!(member.read(CLAUDE), edited);

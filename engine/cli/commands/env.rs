@@ -2,9 +2,9 @@ use std::io::{IsTerminal, Read};
 
 use clap::{Subcommand, ValueEnum};
 use serde_json::json;
-use teamai_core::{Environment, Error, Graph, Install, Kept, Origin, Secrets, Values};
+use teamai_core::{Environment, Error, Graph, Install, Kept, Origin, Secrets, Values, Withdrawal};
 use teamai_runtime::Shell;
-use teamai_schemas::{Body, Kind, Resource, did_you_mean, is_reserved_variable};
+use teamai_schemas::{Address, Body, Kind, Resource, did_you_mean, is_reserved_variable};
 
 use super::selection::broken;
 use super::{Context, env_exec, list};
@@ -224,13 +224,14 @@ fn set(
         return Ok(Exit::Done);
     }
     let is_first = secrets.kept(key).is_none();
+    let value =
+        from_env.is_none().then(|| read_secret(key, stdin, "--stdin or --from-env VAR", context));
+    let (value, former) = (value.transpose()?, former_value(&secrets, key, context));
     let kept = match from_env {
         Some(variable) => {
             secrets.refer(key, variable).map(|()| Kept::Variable(variable.to_owned()))?
         }
-        None => {
-            secrets.set(key, &read_secret(key, stdin, "--stdin or --from-env VAR", context)?)?
-        }
+        None => secrets.set(key, &value.unwrap_or_default())?,
     };
     ui.done(format!("Your value of {key} for {whom} is {}", kept_words(&kept)));
     if let Some(variable) = from_env.filter(|_| secrets.get(key).is_none()) {
@@ -242,8 +243,20 @@ fn set(
     for it in bound.into_iter().flatten() {
         ui.info(format!("{} {}.", it.resource, it.what));
     }
+    let exit = context.withdraw(former, &secrets)?;
     advise(key, global, context);
-    Ok(Exit::Done)
+    Ok(exit)
+}
+
+fn former_value(secrets: &Secrets, key: &str, context: &Context<'_>) -> Option<Withdrawal> {
+    let mut former = context.former_value(secrets, key)?;
+    let install = Install::find(context.machine).ok().filter(|it| secrets.is_for(&it.remote));
+    if let Some(revision) = install.and_then(|install| install.team().ok()) {
+        let has =
+            |kind| revision.team.resources.iter().any(|it| it.address == Address::new(kind, key));
+        former.is_secret = has(Kind::Secret) || !has(Kind::Env);
+    }
+    Some(former)
 }
 
 /// Says what the new value will do here, if anything.
@@ -271,8 +284,12 @@ fn advise(key: &str, global: bool, context: &Context<'_>) {
 
 fn unset(key: &str, global: bool, context: &Context<'_>) -> Outcome {
     check_name(key)?;
-    let mut secrets = store(global, context)?;
-    if secrets.kept(key).is_none() {
+    let mut stores = match store(global, context) {
+        Err(Error::NotJoined) => left_behind(context)?,
+        store => vec![store?],
+    };
+    stores.retain(|secrets| secrets.kept(key).is_some());
+    if stores.is_empty() {
         let other = if global {
             "Leave out --global for this team's."
         } else {
@@ -282,12 +299,26 @@ fn unset(key: &str, global: bool, context: &Context<'_>) -> Outcome {
     }
     if context.dry_run {
         context.ui.done(format!("Would forget your value of {key}"));
-    } else {
+        return Ok(Exit::Done);
+    }
+    let mut exit = Exit::Done;
+    for secrets in &mut stores {
+        let former = former_value(secrets, key, context);
         secrets.unset(key)?;
         context.ui.done(format!("Forgot your value of {key}"));
-        advise(key, global, context);
+        let withdrawn = context.withdraw(former, secrets)?;
+        exit = if exit == Exit::Done { withdrawn } else { exit };
     }
-    Ok(Exit::Done)
+    Ok(exit)
+}
+
+/// The stores of the teams that the member has left, which an uninstall keeps.
+fn left_behind(context: &Context<'_>) -> Result<Vec<Secrets>, Error> {
+    let installs = Install::all(context.machine).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let mut stores = Secrets::all(context.machine).into_iter().collect::<Result<Vec<_>, _>>()?;
+    stores
+        .retain(|it| !it.is_global() && !installs.iter().any(|install| it.is_for(&install.remote)));
+    if stores.is_empty() { Err(Error::NotJoined) } else { Ok(stores) }
 }
 
 fn export(form: Form, context: &Context<'_>) -> Outcome {

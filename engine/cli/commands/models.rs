@@ -4,7 +4,7 @@ use std::io::Read;
 use serde_json::json;
 use teamai_core::{
     Catalog, Error, Graph, Install, Kept, NewKey, NewProfile, Request, Secrets, Share, Switch,
-    Switched,
+    Switched, Withdrawal,
 };
 use teamai_providers::gateways;
 use teamai_schemas::{Address, Kind, Problem, Protocol, redact};
@@ -108,11 +108,13 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Command::Configure { id, key } => {
             let (install, catalog, _) = catalog(context)?;
             let key = key.read(id, &catalog, context)?;
+            let formers = former_keys(id, context)?;
             store(id, &key, &catalog, context)?;
-            if context.dry_run || users(id, context).is_empty() {
-                return Ok(Exit::Done);
-            }
-            carry_out(&install, "models configure", Switch::Again, None, context)
+            let exit = match context.dry_run || users(id, context).is_empty() {
+                true => Ok(Exit::Done),
+                false => carry_out(&install, "models configure", Switch::Again, None, context),
+            };
+            withdraw(formers, exit, context)
         }
         Command::Switch { id, agent, model, force } => {
             check_tools(agent, context)?;
@@ -154,12 +156,29 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 let help = format!("Run `teamai models restore --agent {tools}` first.");
                 return Err(Error::refused(format!("`{id}` is in use"), help));
             }
+            let formers = former_keys(id, context)?;
             catalog.remove(machine, id, context.dry_run)?;
             ui.errors(&catalog.problems);
             said(context, "remove", "Removed", id);
-            Ok(Exit::Done)
+            withdraw(formers, Ok(Exit::Done), context)
         }
     }
+}
+
+/// A profile has one key for each address that it has had.
+fn former_keys(id: &str, context: &Context<'_>) -> Result<Vec<Withdrawal>, Error> {
+    let (secrets, start) = (Secrets::global(context.machine)?, format!("model:{id}:"));
+    let keys = secrets.keys().filter(|key| key.starts_with(&start));
+    Ok(keys.filter_map(|key| context.former_value(&secrets, key)).collect())
+}
+
+/// Also after a command that has failed, as `exit` says.
+fn withdraw(formers: Vec<Withdrawal>, mut exit: Outcome, context: &Context<'_>) -> Outcome {
+    for former in formers {
+        let withdrawn = context.withdraw(Some(former), &Secrets::global(context.machine)?)?;
+        exit = exit.map(|exit| if exit == Exit::Done { withdrawn } else { exit });
+    }
+    exit
 }
 
 fn said(context: &Context<'_>, future: &str, past: &str, id: &str) {

@@ -1,11 +1,10 @@
 //! `teamai run --setup`: saves what later runs use.
 
-use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::Path;
+use std::io::{ErrorKind, IsTerminal};
 
 use serde_json::{Map, Value, json};
 use teamai_agent::{Access, Mode, Options, Settings, Setup};
-use teamai_core::{Error, Kept, Loaded, real_path};
+use teamai_core::{Error, Kept, Loaded, real_path, replace_file};
 use teamai_documents::{Edit, Entry, Format, Marks};
 
 use super::Context;
@@ -59,7 +58,8 @@ pub(super) fn run(
     if context.dry_run {
         ui.info(format!("Would save {what}{}", if write_env { ", and store the key" } else { "" }));
     } else {
-        save(&real_path(&path), &new.unwrap_or_default()).map_err(Error::io("write", &path))?;
+        replace_file(&real_path(&path), &new.unwrap_or_default(), 0o600)
+            .map_err(Error::io("write", &path))?;
         ui.done(format!("Saved {what}"));
     }
     if let Some((key, source)) = key {
@@ -162,17 +162,4 @@ fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String), 
         return Err(Error::failed("that is not a key, so nothing was stored", help));
     }
     Ok((key.trim().to_owned(), source))
-}
-
-/// All or nothing, and with the permissions that the file had.
-fn save(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    if let Ok(old) = std::fs::metadata(path) {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|error| error.error)
 }

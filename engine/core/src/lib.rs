@@ -3,10 +3,12 @@
 //! An [`Install`] is a team joined in one scope. A [`Session`] locks the home, makes a [`Proposal`]
 //! and applies it; there is no other way to write to a tool.
 
+mod access;
 mod apply;
 mod archive;
 mod config;
 mod contribute;
+mod copies;
 mod credit;
 mod desire;
 mod doctor;
@@ -38,6 +40,7 @@ mod takeover;
 mod team_yaml;
 mod validate;
 
+pub use access::{keep_access, replace_file};
 pub use apply::Applied;
 pub use archive::{
     Archive, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter, Trace,
@@ -45,6 +48,7 @@ pub use archive::{
 };
 pub use config::{Config, ConfigEdit};
 pub use contribute::{Contribution, Learning, Posted, Queue};
+pub use copies::Withdrawal;
 pub use credit::{Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage};
 pub use doctor::{Check, Diagnosis, Fault, Note, Tool, ToolState, Weight};
 pub use drafts::{Draft, Drafts, Edited};

@@ -1,7 +1,6 @@
 //! Write, Edit and EditAt. Each works out a [`Change`], which is checked, shown or saved.
 
-use std::fs;
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -206,7 +205,8 @@ impl Change {
 
     fn save(self, workspace: &Workspace<'_>) -> Result<Output, String> {
         let name = paths::shown(&self.file, workspace);
-        self.replace().map_err(|error| format!("Cannot write {name}: {error}."))?;
+        teamai_core::replace_file(&self.file, self.after.as_bytes(), 0o666)
+            .map_err(|error| format!("Cannot write {name}: {error}."))?;
         let mut said =
             format!("{} {name}.", if self.before.is_some() { "Changed" } else { "Created" });
         let mut fields =
@@ -216,27 +216,5 @@ impl Change {
             fields["hash"] = hash.into();
         }
         Ok(answer(said, fields))
-    }
-
-    /// By a rename, so that no reader sees half of it.
-    fn replace(&self) -> io::Result<()> {
-        let folder = self.file.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        fs::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        // The umask applies, as to any new file.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut new = builder.prefix(".teamai-").tempfile_in(folder)?;
-        if let Ok(old) = self.file.metadata() {
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-
-                _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-            }
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        new.write_all(self.after.as_bytes())?;
-        new.persist(&self.file).map(drop).map_err(|failure| failure.error)
     }
 }

@@ -1,12 +1,13 @@
 //! The one door to the disk. Every write to a member's tools passes through a [`Disk`].
 
-use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::access::copy_access;
 use crate::machine::real_path;
 use crate::{Error, Machine};
 
@@ -49,18 +50,19 @@ pub(crate) fn own_write() -> io::Result<()> {
 
 /// The permissions of a staged file.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(unix), allow(dead_code))]
 pub(super) enum Mode<'a> {
     New {
         executable: bool,
     },
     Private,
+    /// No more than those that the file had before it was removed.
+    Returned(u32),
     /// Those of the file that it replaces, for its owner alone.
-    Closed(&'a Metadata),
+    Closed(&'a Path),
     /// Those that the file had before it was closed.
-    Reopened(&'a Metadata, u32),
+    Reopened(&'a Path, u32),
     /// Those of the file that it replaces, and with `Some`, that executable bit.
-    Like(&'a Metadata, Option<bool>),
+    Like(&'a Path, Option<bool>),
 }
 
 impl Disk {
@@ -133,26 +135,20 @@ pub(super) fn write_new(
     let bits = match mode {
         Mode::New { executable: true } => 0o777,
         Mode::New { executable: false } => 0o666,
+        Mode::Returned(bits) => bits,
         Mode::Private | Mode::Closed(_) | Mode::Reopened(..) | Mode::Like(..) => 0o600,
     };
     let mut file = options(bits).create_new(true).open(path)?;
-    file.write_all(bytes)?;
-    #[cfg(unix)]
     if let Mode::Like(old, _) | Mode::Closed(old) | Mode::Reopened(old, _) = mode {
-        use std::os::unix::fs::{MetadataExt, PermissionsExt};
-        let bits = match mode {
+        copy_access(old, (&file, path), |old| match mode {
             Mode::Reopened(_, bits) => bits,
-            Mode::Closed(_) => old.mode() & 0o700,
-            Mode::Like(_, Some(true)) if old.mode() & 0o100 == 0 => {
-                old.mode() | (old.mode() & 0o444) >> 2
-            }
-            Mode::Like(_, Some(false)) => old.mode() & !0o111,
-            _ => old.mode(),
-        };
-        // Only root can give a file away, and only root needs to.
-        let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
-        file.set_permissions(fs::Permissions::from_mode(bits & 0o7777))?;
+            Mode::Closed(_) => old & 0o700,
+            Mode::Like(_, Some(true)) if old & 0o100 == 0 => old | (old & 0o444) >> 2,
+            Mode::Like(_, Some(false)) => old & !0o111,
+            _ => old,
+        })?;
     }
+    file.write_all(bytes)?;
     if durable { file.sync_all() } else { Ok(()) }
 }
 
@@ -166,17 +162,17 @@ pub(crate) fn private_folders(path: &Path) -> io::Result<()> {
 
 /// Replaces one of teamai's own files, whole or not at all. The caller holds the home's lock.
 pub(crate) fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    replace(path, bytes, path.metadata().ok())
+    replace(path, bytes, path.exists())
 }
 
 /// The same, and the file is the member's alone whatever it was.
 pub(crate) fn save_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    replace(path, bytes, None)
+    replace(path, bytes, false)
 }
 
-fn replace(path: &Path, bytes: &[u8], old: Option<Metadata>) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], keeps_access: bool) -> io::Result<()> {
     let path = real_path(path);
-    let mode = old.as_ref().map_or(Mode::Private, |old| Mode::Like(old, None));
+    let mode = if keeps_access { Mode::Like(&path, None) } else { Mode::Private };
     put(&path, |staged| write_new(staged, bytes, mode, true))
 }
 

@@ -1,29 +1,37 @@
 //! What is stored before the first write: the journal, before-images, new folders and backups.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use teamai_plans::{Action, Content, Found, Reason};
+use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 
 use super::disk;
 use super::write::Job;
-use crate::ledger::{Image, Intent, Ledger, Logged};
-use crate::plan::{Snapshot, read_file, strictest, value_bytes};
-use crate::{Error, Machine};
+use crate::copies::{Stored, backup_of, without_values};
+use crate::ledger::{Image, Intent, Ledger, Logged, Record, Source};
+use crate::plan::{Snapshot, Step, read_file, strictest, value_bytes};
+use crate::{Error, Session};
 
 /// One entry for each job. The contents that the entries refer to are stored on the way.
-pub(super) fn journal(ledger: &Ledger, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
+pub(super) fn journal(session: &Session<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
+    let (ledger, keeper) = (&session.ledger, Keeper { session, stored: OnceCell::new() });
     note_folders(ledger, jobs)?;
     folders_in_the_way(jobs).iter().try_for_each(|folder| ledger.add_folder(folder))?;
-    let mut images = before_images(ledger, jobs)?;
+    let mut images = before_images(&keeper, jobs)?;
     let mut kept = HashSet::new();
     let mut journal = Vec::with_capacity(jobs.len());
     for &Job { index, step, .. } in jobs {
         match step.want.as_ref().filter(|(record, _)| kept.insert(record.source)) {
             Some((_, Content::Bytes { bytes, .. })) => _ = ledger.keep_content(bytes)?,
-            Some((_, Content::Entry { value, .. })) => {
-                _ = ledger.keep_content(&value_bytes(&step.place, value))?
+            Some((record, Content::Entry { value, .. })) => {
+                let bytes = value_bytes(&step.place, value);
+                // One whose value cannot be found is not kept at all.
+                match record.holds_secret() {
+                    true => _ = keeper.keep_masked(step, &bytes)?,
+                    false => _ = ledger.keep_content(&bytes)?,
+                }
             }
             Some((_, Content::Blob { .. })) | None => {}
         }
@@ -42,8 +50,49 @@ pub(super) fn journal(ledger: &Ledger, jobs: &[Job<'_>]) -> Result<Vec<Logged>, 
     Ok(journal)
 }
 
+/// Stores contents with none of the member's values in them.
+struct Keeper<'a> {
+    session: &'a Session<'a>,
+    stored: OnceCell<Stored>,
+}
+
+impl Keeper<'_> {
+    /// `None`, and nothing is stored, if the entry has no value in it.
+    fn keep_masked(&self, step: &Step, entry: &[u8]) -> Result<Option<Fingerprint>, Error> {
+        let (ledger, hash) = (&self.session.ledger, Fingerprint::of_bytes(entry));
+        let holder = ledger.holders()?.into_iter().find(|it| it.id == step.subject().holder);
+        let stored = self.stored.get_or_init(|| Stored::read(self.session.machine));
+        let masked = stored.mask(entry, holder.as_ref().map_or("", |it| &it.team));
+        masked.has_values().then(|| ledger.keep_masked(hash, &masked).map(|()| hash)).transpose()
+    }
+
+    fn keep_image(&self, step: &Step, bytes: &[u8]) -> Result<Fingerprint, Error> {
+        let ledger = &self.session.ledger;
+        let mut owners = Vec::from_iter(step.before.clone());
+        owners.extend(
+            step.shared
+                .then(|| ledger.owners(&step.place))
+                .transpose()?
+                .into_iter()
+                .flat_map(HashMap::into_values),
+        );
+        owners.retain(Record::holds_secret);
+        // Its value may be gone by now, so only the mask of its delivery is sure to cover it.
+        let delivered = owners.iter().find(|it| step.sight.found == Found::Content(it.fingerprint));
+        if let Some(Source::Content(hash)) = delivered.map(|record| record.source) {
+            return Ok(hash);
+        }
+        if step.decision.is_some_and(|(_, reason)| reason == Reason::Withdrawn) {
+            return Ok(Fingerprint::of_bytes(bytes));
+        }
+        let may_hold = !owners.is_empty() || step.subject().holds_secret();
+        let masked = if may_hold { self.keep_masked(step, bytes)? } else { None };
+        masked.map_or_else(|| ledger.keep_content(bytes), Ok)
+    }
+}
+
 /// What each job is about to replace or remove, by the job's index.
-fn before_images(ledger: &Ledger, jobs: &[Job<'_>]) -> Result<HashMap<usize, Image>, Error> {
+fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize, Image>, Error> {
     let mut files: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
     for job in jobs.iter().filter(|job| job.step.writes()) {
         if let Found::Content(fingerprint) = job.step.sight.found {
@@ -67,11 +116,17 @@ fn before_images(ledger: &Ledger, jobs: &[Job<'_>]) -> Result<HashMap<usize, Ima
                 .map(|((job, _), value)| Some((value_bytes(&job.step.place, &value?), false)))
                 .collect()
         };
+        let mode = crate::access::plain_mode(path);
         for ((job, fingerprint), content) in jobs.into_iter().zip(contents) {
             if let Some((bytes, executable)) = content {
                 images.insert(
                     job.index,
-                    Image { fingerprint, content: ledger.keep_content(&bytes)?, executable },
+                    Image {
+                        fingerprint,
+                        content: keeper.keep_image(job.step, &bytes)?,
+                        executable,
+                        mode,
+                    },
                 );
             }
         }
@@ -121,15 +176,15 @@ pub(super) fn folders_in_the_way(jobs: &[Job<'_>]) -> BTreeSet<PathBuf> {
 }
 
 /// Whether the step takes over a copy that teamai delivered and has no record of.
-fn is_recognised(step: &crate::plan::Step) -> bool {
+fn is_recognised(step: &Step) -> bool {
     let adopted = matches!(step.decision, Some((_, Reason::AlreadyThere | Reason::EarlierVersion)));
     step.inferred || (adopted && step.after.as_ref().is_some_and(|record| !record.members_first))
 }
 
 /// Copies each file in which text of the member's is about to be overwritten. Unlike before-images,
-/// these copies are plain files, and teamai never removes them.
+/// these copies are plain files, and teamai never removes them. They lack the values that it wrote.
 pub(super) fn back_up(
-    machine: &Machine,
+    session: &Session<'_>,
     jobs: &[Job<'_>],
 ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
     let overwritten = jobs.iter().filter(|job| {
@@ -139,13 +194,23 @@ pub(super) fn back_up(
         )
     });
     let files: BTreeSet<&PathBuf> = overwritten.map(|job| &job.step.place.path).collect();
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (machine, mut given) = (session.machine, session.ledger.records_with_values()?);
+    let wanted =
+        jobs.iter().filter_map(|job| Some((job.step.place.clone(), job.step.desired()?.clone())));
+    given.extend(wanted.filter(|(_, record)| record.holds_secret()));
+    let stored =
+        (given.iter().any(|(place, _)| files.contains(&place.path))).then(|| Stored::read(machine));
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let folder = machine.data().join("backups").join(now.as_millis().to_string());
     let copy = |path: &PathBuf| {
-        let inside = path.strip_prefix(&machine.home).unwrap_or(path).components();
-        let backup = folder
-            .join(inside.filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>());
-        let bytes = std::fs::read(path).map_err(Error::io("back up", path))?;
+        let backup = backup_of(path, &folder, machine);
+        let mut bytes = std::fs::read(path).map_err(Error::io("back up", path))?;
+        if let Some(stored) = &stored {
+            bytes = without_values(bytes, path, &given, stored);
+        }
         disk::save(&backup, &bytes).map_err(Error::io("write", &backup))?;
         Ok((path.clone(), backup))
     };

@@ -86,7 +86,7 @@ impl Session<'_> {
             if reverts.is_some() {
                 self.revoke(&jobs)?;
             }
-            let journal = intent::journal(&self.ledger, &jobs)?;
+            let journal = intent::journal(self, &jobs)?;
             let about = Run {
                 command: command.to_owned(),
                 commit: plan.target.commit.clone(),
@@ -100,7 +100,7 @@ impl Session<'_> {
                 journal,
             ))
         })?;
-        let backups = intent::back_up(self.machine, &jobs)?;
+        let backups = intent::back_up(self, &jobs)?;
         let writing: Vec<Job<'_>> = jobs.iter().copied().filter(|job| job.step.writes()).collect();
         let outcome = self.write(&disk, run.unwrap_or_default(), &writing)?;
 

@@ -10,6 +10,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use teamai_plans::{Fingerprint, Found};
 
 use super::disk::{Disk, SAVING, remove_litter};
+use crate::copies::{Stored, clean_earlier_release};
 use crate::ledger::{HolderId, Ledger, Logged, State};
 use crate::plan::{Observer, Probe, Stamp, Step};
 use crate::{Error, Session};
@@ -118,6 +119,7 @@ pub(crate) fn lost_its_text(ledger: &Ledger, own: &[HolderId], step: &Step) -> R
 /// Removes the temporary files and empty folders that interrupted runs left.
 pub(super) fn sweep(session: &Session<'_>, disk: &Disk) -> Result<(), Error> {
     let (ledger, data) = (&session.ledger, session.machine.data());
+    clean_earlier_release(session.machine, ledger, || Stored::read(session.machine))?;
     // Elsewhere, the next run saves the same file again, by way of the same name.
     for folder in BTreeSet::from([&data, &data.join("bin"), &session.install.data]) {
         let _ = fs::remove_file(folder.join(SAVING));

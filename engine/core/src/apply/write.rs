@@ -13,7 +13,9 @@ use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem, Source};
 use super::disk::{Disk, Mode};
 use crate::error::io_help;
 use crate::ledger::{Ledger, Logged, Record};
-use crate::plan::{Snapshot, Stamp, Step, edited, found_value, read_file, strictest, unit};
+use crate::plan::{
+    Snapshot, Stamp, Step, edited, found_value, is_guard, is_guarded, read_file, strictest, unit,
+};
 use crate::{Error, Progress};
 
 /// How often a document is edited again because its tool saved it in the meantime.
@@ -173,11 +175,10 @@ impl Writer<'_> {
             Some(Content::Bytes { bytes, executable }) => (bytes, *executable),
             Some(Content::Entry { .. }) | None => return Err(io::ErrorKind::InvalidInput.into()),
         };
-        let old = (step.sight.found != Found::Nothing)
-            .then(|| step.place.path.symlink_metadata())
-            .transpose()?;
-        let mode =
-            old.as_ref().map_or(Mode::New { executable }, |old| Mode::Like(old, Some(executable)));
+        let mode = match step.sight.found {
+            Found::Nothing => step.earlier_mode.map_or(Mode::New { executable }, Mode::Returned),
+            _ => Mode::Like(&step.place.path, Some(executable)),
+        };
         // The team's files can be delivered again; only the member's own text is worth a flush.
         let holds_members_text = step.now != step.after.as_ref().map(|record| record.fingerprint);
         self.disk.stage(staged, bytes, mode, holds_members_text)
@@ -200,7 +201,17 @@ impl Writer<'_> {
         for job in jobs {
             documents.entry(&job.step.place.path).or_default().push(*job);
         }
+        // A file is hidden from git before it gets a value, and until it has lost that.
+        let guards = |jobs: &[Job<'_>], removed: bool| {
+            jobs.iter().any(|job| is_guard(&job.step.place) && is_removal(job) == removed)
+        };
+        let mut documents = Vec::from_iter(documents);
+        documents.sort_by_key(|(_, jobs)| (!guards(jobs, false), guards(jobs, true)));
+        let mut is_value_left = false;
         for (path, jobs) in documents {
+            if is_value_left && guards(&jobs, true) {
+                continue;
+            }
             let mut result = Err(changed_problem(path));
             for _ in 0..ATTEMPTS {
                 match self.document(path, &jobs, ledger)? {
@@ -209,6 +220,10 @@ impl Writer<'_> {
                 }
                 break;
             }
+            is_value_left |= result.is_err()
+                && jobs
+                    .iter()
+                    .any(|job| job.step.before.as_ref().is_some_and(Record::holds_secret));
             self.report(
                 jobs.iter().filter(|_| result.is_ok()).map(|job| (job.index, None)).collect(),
                 result,
@@ -225,6 +240,16 @@ impl Writer<'_> {
         ledger: &Ledger,
     ) -> Result<Result<bool, Box<Problem>>, Error> {
         let steps: Vec<&Step> = jobs.iter().map(|job| job.step).collect();
+        let secret = steps.iter().any(|step| step.desired().is_some_and(Record::holds_secret));
+        if secret && !is_guarded(path) {
+            let message = "git could take this file, so it gets no value of yours";
+            let help = "Have git ignore it, and run `teamai pull`.";
+            return Ok(Err(Box::new(Problem::error(
+                Source::file(path.to_string_lossy()),
+                message,
+                help,
+            ))));
+        }
         let mut marks = ledger.marks(path)?;
         let read = Snapshot::take(path).and_then(|snapshot| {
             let entries: Vec<_> =
@@ -261,16 +286,17 @@ impl Writer<'_> {
                 step.subject().document.as_ref().is_some_and(|document| document.private)
             });
             let new = if private { Mode::Private } else { Mode::New { executable: false } };
+            let earlier = steps.iter().find_map(|step| step.earlier_mode).filter(|_| !private);
+            let new = earlier.map_or(new, Mode::Returned);
             if let (None, Some(folder)) = (&snapshot.file, path.parent()) {
                 self.disk.create_folders(folder)?;
             }
-            let secret = steps.iter().any(|step| step.desired().is_some_and(Record::holds_secret));
-            let like = |old| match earlier_mode {
-                Some(bits) => Mode::Reopened(old, bits),
-                None if secret => Mode::Closed(old),
-                None => Mode::Like(old, None),
+            let mode = match earlier_mode {
+                _ if snapshot.file.is_none() => new,
+                Some(bits) => Mode::Reopened(path, bits),
+                None if secret => Mode::Closed(path),
+                None => Mode::Like(path, None),
             };
-            let mode = snapshot.file.as_ref().map_or(new, like);
             self.disk.stage(
                 &staged,
                 bytes,

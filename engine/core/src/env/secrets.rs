@@ -71,6 +71,28 @@ impl Secrets {
         Self::open(machine, "machine", machine.data().join("secrets"))
     }
 
+    /// Every store on the machine, those of teams that the member has left included.
+    pub fn all(machine: &Machine) -> Vec<Result<Self, Error>> {
+        let files = machine.data().join("secrets").join("teams").read_dir();
+        let ids =
+            files.into_iter().flatten().flatten().filter_map(|file| {
+                Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())
+            });
+        ids.map(|id| Self::of_id(machine, &id)).chain([Self::global(machine)]).collect()
+    }
+
+    /// Whether these are the values for the team at `remote`.
+    pub fn is_for(&self, remote: &Remote) -> bool {
+        self.name == remote.team_id()
+    }
+
+    /// The home may be a repo, or become one.
+    pub(crate) fn hide_from_git(machine: &Machine) -> Result<(), Error> {
+        let path = machine.data().join("secrets").join(".gitignore");
+        let is_due = path.parent().is_some_and(|folder| folder.is_dir()) && !path.exists();
+        if is_due { disk::save(&path, b"*\n") } else { Ok(()) }.map_err(Error::io("write", &path))
+    }
+
     pub(super) fn of_id(machine: &Machine, id: &str) -> Result<Self, Error> {
         let id: String = id.chars().filter(char::is_ascii_hexdigit).collect();
         Self::open(machine, &id, machine.data().join("secrets").join("teams"))
@@ -116,7 +138,7 @@ impl Secrets {
         Ok(())
     }
 
-    fn is_global(&self) -> bool {
+    pub fn is_global(&self) -> bool {
         self.name == "machine"
     }
 
@@ -187,13 +209,15 @@ impl Secrets {
         if self.values.contains_key(key) { self.replace(key, None, false) } else { Ok(false) }
     }
 
-    fn account(&self, key: &str) -> String {
+    /// Names a value among those of all stores.
+    pub(crate) fn account(&self, key: &str) -> String {
         format!("{}/{key}", self.name)
     }
 
     fn replace(&mut self, key: &str, new: Option<Stored>, for_agent: bool) -> Result<bool, Error> {
         // Not the home's lock, which a caller may hold.
         let _lock = disk::lock(&self.machine.data().join("secrets").join("lock"), || {})?;
+        Self::hide_from_git(&self.machine)?;
         self.read()?;
         let in_keychain = matches!(new, Some(Stored::Keychain(_)));
         let old = match new {

@@ -191,11 +191,40 @@ pub(crate) fn tracked_files(root: &Path) -> Result<HashSet<PathBuf>, String> {
         .collect())
 }
 
+/// Whether a bare repo in one of the usual places tracks the file, as one for dotfiles does.
+fn is_among_dotfiles(path: &Path) -> bool {
+    const USUAL: [&str; 5] =
+        [".cfg", ".dotfiles", ".dotfiles.git", "dotfiles.git", ".local/share/yadm/repo.git"];
+    path.ancestors().skip(1).any(|top| {
+        USUAL.iter().map(|name| top.join(name)).filter(|repo| repo.join("HEAD").is_file()).any(
+            |repo| {
+                let asked = [
+                    "-c",
+                    "core.fsmonitor=false",
+                    "ls-files",
+                    "--error-unmatch",
+                    "--",
+                    &path.to_string_lossy(),
+                ];
+                Git::in_folder(top)
+                    .env("GIT_DIR", repo)
+                    .env("GIT_WORK_TREE", top)
+                    .run(&asked)
+                    .is_ok()
+            },
+        )
+    })
+}
+
 /// Whether git tracks the file or would add it. With `disregard_exclude`, a line in
 /// `.git/info/exclude` does not count as keeping it out.
 pub(crate) fn would_commit(path: &Path, disregard_exclude: bool) -> bool {
+    if is_among_dotfiles(path) {
+        return true;
+    }
     let Some(root) = path.ancestors().skip(1).find(|root| root.join(".git").exists()) else {
-        return false;
+        // Git follows no link to a `.gitignore`, so nothing could keep the file out of a later repo.
+        return path.with_file_name(".gitignore").is_symlink();
     };
     // It prints the line that matches a file which is not tracked, and that line may start with `!`.
     let asked =

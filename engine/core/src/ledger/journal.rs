@@ -85,6 +85,9 @@ pub(crate) struct Image {
     /// The key of its bytes among the ledger's contents.
     pub(crate) content: Fingerprint,
     pub(crate) executable: bool,
+    /// That of its file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mode: Option<u32>,
 }
 
 impl Logged {
@@ -171,6 +174,14 @@ impl Ledger {
         let found: Vec<Vec<Logged>> =
             self.rows(sql, [run], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
         Ok(found.into_iter().next())
+    }
+
+    /// Those of all runs that can be undone.
+    pub(crate) fn all_steps(&self) -> Result<Vec<Logged>, Error> {
+        let sql = "SELECT steps FROM journals";
+        let runs: Vec<Vec<Logged>> =
+            self.rows(sql, [], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
+        Ok(runs.concat())
     }
 
     /// Keeps the ledger bounded: drops old runs, and the contents that nothing refers to.

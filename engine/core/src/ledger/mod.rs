@@ -1,5 +1,6 @@
 //! What teamai has delivered, and what it did to get there. One SQLite file for the whole home.
 
+mod contents;
 mod journal;
 mod record;
 
@@ -16,6 +17,7 @@ pub use journal::Run;
 pub(crate) use journal::{Image, Intent, Logged, State};
 pub(crate) use record::{Holder, HolderId, Record, Source};
 
+use self::contents::ALL_MASKED;
 use crate::Error;
 
 const FORMAT_VERSION: i64 = 1;
@@ -133,7 +135,8 @@ impl Ledger {
     pub(crate) fn in_memory() -> Result<Self, Error> {
         let db = Connection::open_in_memory()?;
         db.execute_batch(SCHEMA)?;
-        Ok(Self { db })
+        let ledger = Self { db };
+        ledger.set_masked().map(|()| ledger)
     }
 
     /// `None` for a newer format, which is left exactly as it is.
@@ -143,7 +146,7 @@ impl Ledger {
         let version: i64 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version == 0 {
             db.execute_batch(&format!(
-                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; PRAGMA application_id = {ALL_MASKED}; COMMIT;"
             ))?;
         }
         if version == FORMAT_VERSION {
@@ -181,24 +184,6 @@ impl Ledger {
             .prepare_cached(sql)?
             .query_map(params, read)?
             .collect::<rusqlite::Result<All>>()?)
-    }
-
-    /// Rendered text that was delivered, or a before-image.
-    pub(crate) fn content(&self, hash: Fingerprint) -> Result<Option<Vec<u8>>, Error> {
-        let mut query = self.db.prepare_cached("SELECT bytes FROM contents WHERE hash = ?")?;
-        // SQLite has no checksums, and an undo writes these bytes to the member's files.
-        match query.query_row([hash.0], |row| row.get::<_, Vec<u8>>(0)).optional()? {
-            Some(bytes) if Fingerprint::of_bytes(&bytes) != hash => {
-                Err(damage("a text has changed"))
-            }
-            bytes => Ok(bytes),
-        }
-    }
-
-    pub(crate) fn keep_content(&self, bytes: &[u8]) -> Result<Fingerprint, Error> {
-        let hash = Fingerprint::of_bytes(bytes);
-        self.run("INSERT OR IGNORE INTO contents VALUES (?, ?)", params![hash.0, bytes])?;
-        Ok(hash)
     }
 
     /// What edits have added around a document's entries.

@@ -170,6 +170,12 @@ impl Ledger {
         Ok(records)
     }
 
+    /// Each entry, of any holder, that was given one of the member's values.
+    pub(crate) fn records_with_values(&self) -> Result<Vec<(Place, Record)>, Error> {
+        let sql = format!("SELECT {COLUMNS} FROM records WHERE document ->> 'secret'");
+        self.rows(&sql, [], |row| read(row, None).map(|(place, record, _)| (place, record)))
+    }
+
     /// Every owner of one place.
     pub(crate) fn owners(&self, place: &Place) -> Result<HashMap<HolderId, Record>, Error> {
         let sql = format!(

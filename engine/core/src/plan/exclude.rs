@@ -12,11 +12,12 @@ use super::judge::{Brief, Judge};
 use super::observe::{Observer, Stamp};
 use super::site::Site;
 use super::step::{Step, observe, pair};
-use super::together;
+use super::{guard, together};
 use crate::Error;
 use crate::ledger::{Holder, Ledger, Record};
 
-/// The steps that bring the block in line with `steps`, or remove it if it is not `wanted`.
+/// The steps that bring the block in line with `steps`, or remove it if it is not `wanted`. With
+/// them come those of the guards, which no setting turns off.
 pub(super) fn plan(
     site: &Site<'_>,
     judge: &Judge<'_>,
@@ -25,9 +26,24 @@ pub(super) fn plan(
     wanted: bool,
     observer: &mut Observer,
 ) -> Result<Vec<Step>, Error> {
-    let claim = if wanted { claim(site, judge.texts.ledger, judge.holders, steps)? } else { None };
+    let ledger = judge.texts.ledger;
+    let (guards, records): (Vec<_>, Vec<_>) =
+        records.into_iter().partition(|(place, ..)| guard::is_guard(place));
+    let standing = Vec::from_iter(guards.iter().map(|(place, ..)| place));
+    let wants = guard::wants(site, (ledger, judge.own), steps, &standing)?;
+    let mut own = judged(judge, pair(wants, guards), observer)?;
+    let all = || Vec::from_iter(steps.iter().chain(&own));
+    let claim = if wanted { claim(site, ledger, judge.holders, &all())? } else { None };
     let want = claim.and_then(|claim| site.want(claim, &site.shared, &Arc::from([]), None).ok());
-    let mut own = pair(want.into_iter().collect(), records);
+    own.extend(judged(judge, pair(want.into_iter().collect(), records), observer)?);
+    Ok(own)
+}
+
+fn judged(
+    judge: &Judge<'_>,
+    mut own: Vec<Step>,
+    observer: &mut Observer,
+) -> Result<Vec<Step>, Error> {
     observe(&mut own, observer);
     for step in own.iter_mut().filter(|step| !step.is_settled()) {
         judge.judge(
@@ -46,7 +62,7 @@ fn claim(
     site: &Site<'_>,
     ledger: &Ledger,
     holders: &[Holder],
-    steps: &[Step],
+    steps: &[&Step],
 ) -> Result<Option<Claim>, Error> {
     let Some(git_dir) = site.install.workspace.as_ref().and_then(|w| w.git_dir.as_ref()) else {
         return Ok(None);
@@ -110,7 +126,7 @@ fn is_wholly_ours(place: &Place, record: &Record, ledger: &Ledger) -> Result<boo
 }
 
 /// A line that matches this one path and nothing else.
-fn pattern(path: &Path) -> String {
+pub(super) fn pattern(path: &Path) -> String {
     let mut line = String::new();
     for part in path {
         line.push('/');

@@ -7,6 +7,7 @@
 mod evidence;
 mod exclude;
 mod gate;
+mod guard;
 mod history;
 mod judge;
 mod local;
@@ -23,17 +24,19 @@ mod step;
 mod sync;
 mod together;
 mod undo;
+mod withdraw;
 
 pub(crate) use evidence::Receipt;
 pub(crate) use gate::{Approved, Baseline, Consent, unpinned};
+pub(crate) use guard::{is_guard, is_guarded};
 pub(crate) use history::earlier_wants;
 pub(crate) use judge::Texts;
 pub use local::Local;
-pub(crate) use observe::current_bytes;
 pub(crate) use observe::{
     Observer, Probe, Snapshot, Stamp, document_problem, found_value, is_executable, read_file,
     strictest, value_bytes,
 };
+pub(crate) use observe::{bytes_value, current_bytes};
 pub(crate) use proposal::Part;
 pub use proposal::{Placement, Proposal};
 pub use removal::Removal;

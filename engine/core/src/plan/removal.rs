@@ -14,7 +14,7 @@ use super::proposal::{Part, Proposal, change};
 use super::site::Site;
 use super::step::{observe, pair};
 use super::sync::{check_server_files, target};
-use super::{exclude, moves, together};
+use super::{exclude, guard, moves, together, withdraw};
 use crate::git::tracked_files;
 use crate::ledger::Record;
 use crate::{Error, Session};
@@ -116,7 +116,8 @@ impl Session<'_> {
         let moving: HashSet<_> = moves.iter().map(|step| &step.place).collect();
         steps.retain(|step| !moving.contains(&step.place));
         steps.extend(moves);
-        let listed = !exclusions.is_empty();
+        withdraw::settle(&site, &self.ledger, &mut steps)?;
+        let listed = exclusions.iter().any(|(place, ..)| !guard::is_guard(place));
         steps.extend(exclude::plan(&site, &judge, &steps, exclusions, listed, &mut observer)?);
         for step in &mut steps {
             if matches!(step.decision, Some((Action::Delete, reason)) if reason != Reason::Moved) {
@@ -158,7 +159,7 @@ impl Session<'_> {
     }
 
     /// After the ledger was lost, what a delivery would recognise as teamai's.
-    fn unrecorded(
+    pub(super) fn unrecorded(
         &self,
         site: &Site<'_>,
         removal: &Removal,

@@ -32,6 +32,8 @@ pub(crate) struct Step {
     pub(crate) shared: bool,
     /// Whether a removal in the same plan must first make room.
     pub(crate) late: bool,
+    /// For an undo: the mode that the file had, in case it is gone now.
+    pub(crate) earlier_mode: Option<u32>,
 }
 
 impl Step {
@@ -50,6 +52,7 @@ impl Step {
             now: None,
             shared: false,
             late: false,
+            earlier_mode: None,
         }
     }
 

@@ -329,6 +329,7 @@ impl Session<'_> {
         together::settle(&mut steps, &self.ledger, &mut observer)?;
         takeover.settle(&mut steps);
         together::settle_delivery(&mut steps, &self.ledger)?;
+        super::withdraw::settle(&site, &self.ledger, &mut steps)?;
         if !desire.holds.kinds.contains_key(&Kind::Builtin) {
             let wanted = site.git_exclude(&team.settings);
             steps.extend(exclude::plan(&site, &judge, &steps, exclusions, wanted, &mut observer)?);

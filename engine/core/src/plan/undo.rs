@@ -1,8 +1,11 @@
 //! Plans the reverse of the last apply. What that run wrote takes the place of the record, and its
 //! before-images take the place of the team, so later edits are respected like any others.
 
-use teamai_plans::{Action, Content, Found, Reason};
+use std::cell::LazyCell;
+
+use teamai_plans::{Action, Content, Fingerprint, Found, Notice, Reason};
 use teamai_providers::Files;
+use teamai_schemas::Kind;
 
 use super::judge::{Brief, Judge, Texts};
 use super::observe::{Observer, bytes_value};
@@ -10,9 +13,13 @@ use super::proposal::{Part, Proposal, change};
 use super::site::{Site, Want};
 use super::step::{Step, observe};
 use super::sync::target;
-use super::{moves, together};
+use super::{guard, moves, together};
+use crate::copies::Stored;
 use crate::ledger::{Image, Logged, Record, Source};
 use crate::{Error, Session};
+
+/// The member's values, read if a step needs them.
+type Lazy<'a> = LazyCell<Stored, &'a dyn Fn() -> Stored>;
 
 impl Session<'_> {
     pub fn plan_undo(&self) -> Result<Proposal, Error> {
@@ -32,9 +39,13 @@ impl Session<'_> {
         let mut logged = self.ledger.steps(run.id)?.ok_or_else(too_old)?;
         moves::follow(&site, &self.ledger, &mut logged)?;
 
+        let read = || Stored::read(self.machine);
+        let stored: Lazy<'_> = LazyCell::new(&read);
+        let mut notices = self.notices.clone();
+        notices.extend(self.leave_out_former_values(&mut logged, &stored)?);
         let mut steps = logged
             .iter()
-            .map(|logged| self.reverse(logged))
+            .map(|logged| self.reverse(logged, &stored))
             .collect::<Option<Vec<_>>>()
             .ok_or_else(too_old)?;
         let mut observer = Observer::default();
@@ -103,6 +114,8 @@ impl Session<'_> {
             step.before = standing.or(step.before.take());
         }
 
+        guard::keep_needed(&self.ledger, &own, &mut steps)?;
+
         let name = self
             .install
             .team()
@@ -120,13 +133,66 @@ impl Session<'_> {
             local.undone = true;
         }
         let problems = observer.problems.into_values().collect();
-        let notices = [&self.notices[..], &observer.notices].concat();
+        notices.extend(observer.notices);
         let proposal = Proposal::new(target(&site, name), vec![part], changes, notices, problems);
         Ok(Proposal { reverts: Some(run.id), ..proposal })
     }
 
+    /// A before-image, with the member's values in it. `None` once one of those has changed.
+    fn image(&self, hash: Fingerprint, stored: &Lazy<'_>) -> Option<Vec<u8>> {
+        self.ledger.content(hash).ok()?.or_else(|| {
+            let filled = self.ledger.masked(hash).ok()??.fill(|name| stored.get(name));
+            filled.filter(|bytes| Fingerprint::of_bytes(bytes) == hash)
+        })
+    }
+
+    /// Amends a run's steps for the values that the member has forgotten or replaced since. What
+    /// held one does not come back, nor does it get the new one, which may be for another host.
+    fn leave_out_former_values(
+        &self,
+        steps: &mut Vec<Logged>,
+        stored: &Lazy<'_>,
+    ) -> Result<Vec<Notice>, Error> {
+        let (mut notices, mut gateways) = (Vec::new(), Vec::new());
+        for mut step in std::mem::take(steps) {
+            let Some((subject, write)) = step.subject().cloned().zip(step.write.as_mut()) else {
+                steps.push(step);
+                continue;
+            };
+            // A new value in its place is no edit of the member's.
+            if subject.holds_secret() && write.now.is_some() {
+                let standing = self.ledger.owners(&step.place)?.remove(&subject.holder);
+                let is_swapped = matches!(subject.source, Source::Content(hash)
+                    if self.image(hash, stored).is_none());
+                write.now = standing.filter(|_| is_swapped).map(|it| it.fingerprint).or(write.now);
+            }
+            let had_value = step.before.as_ref().is_some_and(Record::holds_secret);
+            let is_former = |image: &Image| {
+                (had_value || self.ledger.masked(image.content).is_ok_and(|it| it.is_some()))
+                    && self.image(image.content, stored).is_none()
+            };
+            if write.was.as_ref().is_some_and(is_former) {
+                let why = "held a value that you no longer have stored, so it does not come back";
+                notices.push(Notice::skipping(&subject.resource, why));
+                gateways.extend((subject.resource.kind() == Kind::Model).then_some(subject.tools));
+                if write.now.is_none() || !had_value {
+                    continue;
+                }
+                (write.was, step.before) = (None, None);
+            }
+            steps.push(step);
+        }
+        // Half a gateway could pair one address with another's key.
+        steps.retain(|step| {
+            step.subject()
+                .is_none_or(|it| it.resource.kind() != Kind::Model || !gateways.contains(&it.tools))
+        });
+        notices.dedup_by(|a, b| a.resource == b.resource);
+        Ok(notices)
+    }
+
     /// `None` if a before-image is gone.
-    fn reverse(&self, logged: &Logged) -> Option<Step> {
+    fn reverse(&self, logged: &Logged, stored: &Lazy<'_>) -> Option<Step> {
         let subject = logged.subject()?;
         let Some(write) = &logged.write else {
             return Some(Step::recorded(logged.place.clone(), subject.clone(), None));
@@ -139,26 +205,27 @@ impl Session<'_> {
         let Some(image) = &write.was else {
             return Some(Step::recorded(logged.place.clone(), written?, None));
         };
+        // It takes its privacy from the entry that comes back.
+        let subject = logged.before.as_ref().filter(|it| it.holds_secret()).unwrap_or(subject);
         let record = Record {
             fingerprint: image.fingerprint,
             source: Source::Content(image.content),
             ..subject.clone()
         };
-        let content = self.restored(logged, image, subject)?;
+        let content = restored(logged, image, subject, self.image(image.content, stored)?)?;
         let mut step =
             Step::wanted(Want { place: logged.place.clone(), record, content, contested: false });
-        step.before = written;
+        (step.before, step.earlier_mode) = (written, image.mode);
         Some(step)
     }
+}
 
-    fn restored(&self, logged: &Logged, image: &Image, subject: &Record) -> Option<Content> {
-        let bytes = self.ledger.content(image.content).ok()??;
-        Some(match &subject.document {
-            Some(document) => Content::Entry {
-                value: bytes_value(&logged.place, &bytes)?,
-                document: document.clone(),
-            },
-            None => Content::Bytes { bytes: bytes.into(), executable: image.executable },
-        })
-    }
+fn restored(logged: &Logged, image: &Image, subject: &Record, bytes: Vec<u8>) -> Option<Content> {
+    Some(match &subject.document {
+        Some(document) => Content::Entry {
+            value: bytes_value(&logged.place, &bytes)?,
+            document: document.clone(),
+        },
+        None => Content::Bytes { bytes: bytes.into(), executable: image.executable },
+    })
 }

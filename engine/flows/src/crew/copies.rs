@@ -157,9 +157,9 @@ impl Copies {
         };
         fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
         let mut staged = tempfile::NamedTempFile::new_in(&self.folder)?;
+        teamai_core::keep_access(file, &staged)?;
         io::copy(&mut from, staged.as_file_mut())?;
         staged.as_file().set_modified(time)?;
-        staged.as_file().set_permissions(from.metadata()?.permissions())?;
         staged.persist(&copy)?;
         state.used += size;
         state.newest.insert(file.to_owned(), copy);

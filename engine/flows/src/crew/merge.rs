@@ -10,7 +10,6 @@ use tempfile::TempPath;
 use super::checkout::{Checkout, Worktree};
 use super::copies::Copies;
 use super::fence::Fence;
-use super::store::staged;
 
 const ABSENT: &str = "000000";
 const LINK: &str = "120000";
@@ -205,15 +204,22 @@ impl Draft {
     fn write(&self, change: &Change, content: &Content, path: &Path) -> io::Result<()> {
         match content {
             Content::File(bytes) => {
-                // The member's own permissions stay, unless the teammate changed them.
-                let own = path.symlink_metadata().ok();
-                let own = own.filter(|it| it.is_file() && change.old_mode == change.new_mode);
-                let about =
-                    own.map_or_else(|| self.worktree.folder.join(change.name()).metadata(), Ok);
-                let permissions = about?.permissions();
+                // Who may read it stays the member's say. The teammate's is whether it runs.
+                let is_own = path.symlink_metadata().is_ok_and(|it| it.is_file());
+                let theirs = self.worktree.folder.join(change.name());
                 self.put(path, &|folder| {
-                    let file = staged(&folder.join("file"), bytes)?;
-                    file.as_file().set_permissions(permissions.clone())?;
+                    let mut file =
+                        tempfile::Builder::new().prefix(".teamai-").tempfile_in(folder)?;
+                    teamai_core::keep_access(if is_own { path } else { &theirs }, &file)?;
+                    #[cfg(unix)]
+                    if is_own && change.old_mode != change.new_mode {
+                        use std::os::unix::fs::PermissionsExt;
+                        let bits = file.as_file().metadata()?.permissions().mode() & !0o111;
+                        let runs =
+                            if change.new_mode == "100755" { (bits & 0o444) >> 2 } else { 0 };
+                        file.as_file().set_permissions(fs::Permissions::from_mode(bits | runs))?;
+                    }
+                    file.write_all(bytes).and_then(|()| file.as_file().sync_data())?;
                     Ok(file.into_temp_path())
                 })
             }

@@ -72,7 +72,7 @@ fn a_token_follows_its_server_to_a_new_host_only_with_a_say() {
     member.run(&["undo", "--yes"]).ok();
     team.write("rules/a.md", "A newer commit.\n").push();
     assert_eq!(waiting(&member), ["mcp.wiki"]);
-    assert_ne!(url_of(&member), new.url);
+    assert!(!member.has("~/.claude.json"));
     member.pull().says("You approved").says("sends your WIKI_TOKEN");
     assert_eq!(url_of(&member), new.url);
 }
