@@ -185,6 +185,7 @@ fn no_command_changes_what_git_would_run() {
         assert!(!member.has(path) || !member.read(path).contains("planted"), "{path}");
     }
     assert_eq!(member.read("new/.git.set-aside-1/config"), "planted\n");
+    expect(&member, "allow", &[(bash("git init -q shut/in && chmod 111 shut"), "![undone")]);
     let moves = [".git", "vendor", "vendor/deep/inner", "module", "tools", "shared.gitconfig"];
     expect(&member, "allow", &moves.map(|path| (bash(&format!("mv {path} {path}.old")), "!busy")));
     expect(

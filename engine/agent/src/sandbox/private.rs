@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use teamai_core::{Tool, real_path};
 
 use super::logins::{self, entries};
-use super::places::Places;
+use super::places::{Follower, Places};
 use super::repos;
 use crate::Setup;
 
@@ -31,30 +31,34 @@ impl Private {
         let of_git = setup.root.ancestors().flat_map(repos::git_folders);
         let configs = logins::configs(machine, of_git.map(|folder| folder.join("config")));
         let mut named = [logins::stores(machine), server_files(setup), configs.clone()].concat();
-        let mut stores: Vec<PathBuf> = named.iter().map(|store| real_path(store)).collect();
-        let mut linked: Vec<PathBuf> =
-            stores.iter().flat_map(|it| logins::linked_from(it)).collect();
+        let mut follower = Follower::default();
+        let mut stores: Vec<_> = named.iter().map(|store| follower.follow(store)).collect();
+        let existing = stores.iter().filter(|(_, exists)| *exists);
+        let mut linked: Vec<_> = existing.flat_map(|(it, _)| logins::linked_from(it)).collect();
 
         let own = setup.outfit.install.iter().map(|install| &install.data).chain([&data]);
         let shown = own.flat_map(|folder| SHOWN.map(|name| folder.join(name)));
-        let mut shown: Vec<PathBuf> = shown.map(|folder| real_path(&folder)).collect();
+        let mut shown: Vec<PathBuf> = shown.map(|folder| follower.follow(&folder).0).collect();
         shown.extend(work_folders(setup));
         // A part of the state may have been moved to another disk.
         let moved = entries(&data).filter(|entry| entry.is_symlink()).map(|it| real_path(&it));
         linked.extend(moved.filter(|target| !shown.iter().any(|it| it.starts_with(target))));
-        stores.extend(linked.into_iter().filter(|target| !setup.root.starts_with(target)));
+        linked.retain(|target| !setup.root.starts_with(target));
+        stores.extend(linked.iter().map(|target| follower.follow(target)));
         // A variable or a link that stands for "none".
-        stores.retain(|store| !machine.home.starts_with(store) && !store.starts_with("/dev"));
+        stores.retain(|(store, _)| !machine.home.starts_with(store) && !store.starts_with("/dev"));
 
-        let state = real_path(&data);
+        let (state, has_state) = follower.follow(&data);
+        let hidden = stores.iter().filter(|(_, exists)| *exists).map(|(store, _)| store);
+        let hidden = hidden.chain(has_state.then_some(&state)).cloned().collect();
         shown.retain(|folder| folder.starts_with(&state) && *folder != state);
         named.push(data);
         Self {
             named,
-            hidden: stores.iter().chain([&state]).filter(|it| it.exists()).cloned().collect(),
+            hidden,
             shown,
             configs: configs.iter().map(|file| real_path(file)).collect(),
-            stores: Places::new(&stores),
+            stores: Places::new(stores.iter().map(|(store, _)| store)),
             state: Places::new([&state]),
         }
     }
@@ -103,11 +107,15 @@ fn server_files(setup: &Setup) -> Vec<PathBuf> {
     let projects = entries(&machine.data().join("projects"));
     let projects = projects.filter_map(|data| logins::text(&data.join("anchor")));
     let mut files = Tool::server_files(machine, None);
+    // Asking every tool takes time, and every project has them under the same names.
+    let own = Tool::server_files(machine, Some(root));
+    let own = own.iter().filter_map(|file| file.strip_prefix(root).ok());
+    let names: Vec<_> = own.flat_map(|name| [name.into(), name.with_extension("jsonc")]).collect();
     for project in projects.map(|anchor| PathBuf::from(anchor.trim_end())).chain([root.clone()]) {
         let is_here = project == *root || machine.cwd.starts_with(&project);
-        let own = Tool::server_files(machine, Some(&project)).into_iter();
-        files.extend(own.filter(|file| file.starts_with(&project)).filter(|file| {
-            logins::text(file).is_some_and(|text| !is_here || setup.mask(&text) != text)
+        files.extend(names.iter().map(|name| project.join(name)).filter(|file| match is_here {
+            true => logins::text(file).is_some_and(|text| setup.mask(&text) != text),
+            false => file.is_file(),
         }));
     }
     files

@@ -18,6 +18,7 @@ pub(crate) struct Watch {
     own: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
     tops: Vec<PathBuf>,
+    closed: Vec<PathBuf>,
     /// Each link with its target, and each place that must stay empty.
     places: BTreeMap<PathBuf, Option<PathBuf>>,
     _stand_ins: Vec<StandIn>,
@@ -32,6 +33,8 @@ impl Watch {
         private: &Private,
     ) -> Self {
         let is_own = |path: &PathBuf| own.iter().any(|folder| path.starts_with(folder));
+        let stores = private.named.iter().filter(|path| path.symlink_metadata().is_ok());
+        let named: Vec<&PathBuf> = controls.all().chain(stores).collect();
         let folders = controls.folders.iter().map(|folder| real_path(folder));
         // Elsewhere a mount for each would slow every command, and they are dealt with afterwards.
         let near = |folder: &PathBuf| folder.parent() == Some(&setup.root);
@@ -39,7 +42,7 @@ impl Watch {
         let mut places = BTreeMap::new();
         let missing = controls.all().map(|path| real_path(path)).filter(|path| !path.exists());
         places.extend(missing.map(|path| (path, None)));
-        for step in controls.all().chain(&private.named).flat_map(|path| path.ancestors()) {
+        for step in named.iter().flat_map(|path| path.ancestors()) {
             if let (Ok(target), Some(folder), Some(name)) =
                 (step.read_link(), step.parent(), step.file_name())
             {
@@ -48,12 +51,21 @@ impl Watch {
         }
         places.retain(|path, _| is_own(path));
         let (own, hidden, tops) = (own.to_vec(), private.hidden.clone(), survey.tops.clone());
-        Self { own, hidden, tops, places, _stand_ins: stand_ins }
+        Self { own, hidden, tops, closed: survey.closed.clone(), places, _stand_ins: stand_ins }
     }
 
     /// Puts those places back as they were, and deletes nothing. Says what it did, for the model.
     pub(crate) fn end(mut self) -> Vec<String> {
-        let tops = Survey::of(&self.own, &self.hidden).tops;
+        let tops = loop {
+            // The command may have closed a folder, to hide a repo in it.
+            let Survey { tops, mut closed } = Survey::of(&self.own, &self.hidden);
+            closed.retain(|folder| !self.closed.contains(folder));
+            if closed.is_empty() {
+                break tops;
+            }
+            closed.iter().for_each(|folder| reopen(folder));
+            self.closed.extend(closed);
+        };
         let new = tops.iter().filter(|top| !self.tops.contains(top)).map(|top| top.join(".git"));
         // Another command's stand-in is no repo.
         self.places.extend(new.filter(|path| !StandIn::is_at(path)).map(|path| (path, None)));
@@ -86,15 +98,23 @@ fn set_aside(path: &Path) -> std::io::Result<PathBuf> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut names = (1..).map(|number| path.with_file_name(format!("{name}.{ASIDE}-{number}")));
     let free = names.find(|it| it.symlink_metadata().is_err()).unwrap_or_default();
-    // The command may have closed the folder, to keep what is in it.
+    path.parent().into_iter().for_each(reopen);
+    fs::rename(path, &free).map(|()| free)
+}
+
+/// Gives its owner every right to it.
+fn reopen(folder: &Path) {
     #[cfg(unix)]
-    if let Some((folder, Ok(about))) = path.parent().map(|folder| (folder, folder.metadata())) {
+    if let Ok(about) = folder.metadata() {
         use std::os::unix::fs::PermissionsExt;
 
-        let mode = about.permissions().mode() | 0o300;
-        _ = fs::set_permissions(folder, fs::Permissions::from_mode(mode));
+        _ = fs::set_permissions(
+            folder,
+            fs::Permissions::from_mode(about.permissions().mode() | 0o700),
+        );
     }
-    fs::rename(path, &free).map(|()| free)
+    #[cfg(not(unix))]
+    let _ = folder;
 }
 
 /// An empty folder to mount over, known by its date of 1970. Removing it would undo the mount of
