@@ -7,7 +7,6 @@ mod hidden;
 mod lists;
 mod packages;
 mod properties;
-mod redact;
 mod repo;
 mod settings;
 mod skills;

@@ -1,6 +1,6 @@
 //! What is masked in printed text, and what must stay.
 
-use teamai_schemas::redact;
+use teamai_secrets::redact;
 
 /// Built at run time, so that no scanner takes this file for a leak.
 fn noise(length: usize) -> String {
@@ -68,7 +68,7 @@ fn a_private_key_is_masked_whole_or_line_by_line() {
 fn references_and_prose_stay() {
     for text in [
         "TOKEN=${VAR} TOKEN=$VAR TOKEN=\"${env:VAR}\" TOKEN={env:VAR} TOKEN={{VAR}} TOKEN=%VAR%",
-        "TOKEN=$(cat file) TOKEN=`cat file` ${TOKEN:-fallback1}",
+        "TOKEN=$(cat file) TOKEN=`cat file` ${TOKEN:-$OTHER}",
         "Authorization: Bearer ${TOKEN}",
         "https://ana:${PASSWORD}@example.com http://localhost:8080/a@b",
         "bearer_token_env_var = \"GITHUB_TOKEN\"",

@@ -1,0 +1,136 @@
+//! Secrets on a command line that no name gives away, such as `docker login -p …`.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use crate::find::Found;
+use crate::names::Naming;
+use crate::text::value_at;
+use crate::values::{is_literal, is_odd, is_prose};
+
+/// Where a program takes its password.
+#[derive(Clone, Copy)]
+enum Takes {
+    /// After one of these flags, or joined to it.
+    After(&'static str),
+    /// Only joined to the flag, which alone asks for the password.
+    Joined(&'static str),
+    /// After one of these flags, as `user:password` or `user%password`.
+    Login(&'static str),
+    /// As the last word, if it has one of these before it.
+    Last(&'static str),
+}
+
+const PROGRAMS: &[(&str, Takes)] = &[
+    ("mysql mysqldump mysqladmin mariadb mariadb-dump 7z 7za rar unrar", Takes::Joined("-p")),
+    (
+        "login sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell",
+        Takes::After("-p"),
+    ),
+    ("sqlcmd bcp isql zip unzip mosquitto_pub mosquitto_sub ipmitool", Takes::After("-P")),
+    ("redis-cli valkey-cli", Takes::After("-a auth AUTH")),
+    ("ldapsearch ldapadd ldapmodify ldapwhoami add-generic-password", Takes::After("-w")),
+    ("ssh-keygen", Takes::After("-N -P")),
+    ("openssl", Takes::After("-k")),
+    ("secret secrets", Takes::After("--body -b --value --secret-string")),
+    ("put-parameter", Takes::After("--value")),
+    ("nuget", Takes::After("-k -ApiKey")),
+    ("ConvertTo-SecureString", Takes::After("ConvertTo-SecureString -String")),
+    ("curl", Takes::Login("-u --user -U --proxy-user")),
+    ("http https xh", Takes::Login("-a --auth")),
+    ("smbclient lftp", Takes::Login("-U -u")),
+    ("htpasswd", Takes::Last("-b -bc -cb -nb -bB -Bb -nbB -Bbn -bcB -Bbc")),
+    ("vault", Takes::Last("login unseal")),
+    ("rabbitmqctl", Takes::Last("add_user change_password")),
+];
+static BY_NAME: LazyLock<HashMap<&str, Takes>> = LazyLock::new(|| {
+    PROGRAMS.iter().flat_map(|(names, takes)| names.split(' ').map(|name| (name, *takes))).collect()
+});
+/// What reads a password that `echo` pipes to it.
+const READERS: &str = "--password-stdin --with-token --passphrase-fd chpasswd -S --stdin";
+
+pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+    let mut words = Vec::new();
+    let mut at = 0;
+    while at < text.len() {
+        let rest = &text[at..];
+        let first = rest.chars().next().unwrap_or_default();
+        let is_continued = rest.starts_with("\\\n") || rest.starts_with("\\\r\n");
+        if is_continued {
+            at += rest.find('\n').unwrap_or_default() + 1;
+        } else if first.is_whitespace() {
+            if first == '\n' {
+                in_line(text, &words, found);
+                words.clear();
+            }
+            at += first.len_utf8();
+        } else {
+            let length = rest.find(char::is_whitespace).unwrap_or(rest.len());
+            words.push(at..at + length);
+            at += length;
+        }
+    }
+    in_line(text, &words, found);
+}
+
+fn in_line(text: &str, words: &[Range<usize>], found: &mut Vec<Found>) {
+    let word = |range: &Range<usize>| &text[range.clone()];
+    for (at, own) in words.iter().enumerate() {
+        let program = word(own).rsplit(['/', '"', '\'', '`', '(']).next().unwrap_or_default();
+        let takes = BY_NAME.get(program);
+        if takes.is_none() && !matches!(program, "echo" | "printf") {
+            continue;
+        }
+        let rest = &words[at..words.len().min(at + 32)];
+        let ends = |it: &Range<usize>| matches!(word(it), "|" | "&&" | "||" | ";");
+        let (arguments, piped) = rest.split_at(rest.iter().position(ends).unwrap_or(rest.len()));
+        let range = if let Some(takes) = takes {
+            password(text, arguments, *takes)
+        } else {
+            let is_read = piped.iter().any(|it| READERS.split(' ').any(|own| own == word(it)));
+            let given = arguments[1..]
+                .iter()
+                .find(|it| !word(it).starts_with('-') && !word(it).contains("%s"));
+            given.filter(|_| is_read).map(|it| value_at(text, it.start, &[]).range)
+        };
+        let is_value = |range: &Range<usize>| {
+            let value = &text[range.clone()];
+            is_literal(value) && !value.starts_with('-') && (is_odd(value) || !is_prose(value))
+        };
+        found
+            .extend(range.filter(is_value).map(|it| Found::by_place(it, Naming::Password.label())));
+    }
+}
+
+fn password(text: &str, words: &[Range<usize>], takes: Takes) -> Option<Range<usize>> {
+    let after = |flags: &str, may_stand_apart: bool| {
+        words.iter().enumerate().find_map(|(at, word)| {
+            let own = &text[word.clone()];
+            let start = flags.split(' ').find_map(|flag| match own.strip_prefix(flag)? {
+                "" => words.get(at + 1).filter(|_| may_stand_apart).map(|next| next.start),
+                rest if rest.starts_with('=') => Some(word.start + flag.len() + 1),
+                _ => (flag.len() == 2).then_some(word.start + flag.len()),
+            })?;
+            Some(value_at(text, start, &[]).range)
+        })
+    };
+    match takes {
+        Takes::After(flags) => after(flags, true),
+        Takes::Joined(flag) => after(flag, false),
+        Takes::Login(flags) => {
+            let login = after(flags, true)?;
+            let (user, password) = text[login.clone()].split_once([':', '%', ','])?;
+            // Some services take a key for the user, and no password.
+            let user = login.start..login.start + user.len();
+            Some(if password.is_empty() { user } else { user.end + 1..login.end })
+        }
+        Takes::Last(marks) => {
+            let (last, before) = words.split_last()?;
+            let is_marked =
+                before.iter().any(|it| marks.split(' ').any(|own| own == &text[it.clone()]));
+            Some(value_at(text, last.start, &[]).range)
+                .filter(|it| is_marked && is_odd(&text[it.clone()]))
+        }
+    }
+}

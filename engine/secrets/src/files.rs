@@ -1,0 +1,163 @@
+//! The files that people keep credentials in, and the values in such a file.
+
+use std::ops::Range;
+
+use crate::text::{BLANKS, is_among, is_word, lines, run, value_at, without_margin};
+use crate::values::is_reference;
+
+const NAMES: &str = ".netrc _netrc .pgpass pgpass.conf .my.cnf .mylogin.cnf .pypirc .htpasswd \
+    .git-credentials .vault-token .s3cfg .boto .dockercfg .authinfo credentials credentials.json \
+    .credentials.json credentials.toml credentials.tfrc.json application_default_credentials.json \
+    kubeconfig id_rsa id_dsa id_ecdsa id_ed25519";
+const ENDINGS: &str = "p12 pfx jks keystore ppk key kdbx tfstate";
+const PATHS: [&str; 3] = [".docker/config.json", ".kube/config", "gh/hosts.yml"];
+/// As often they hold settings alone.
+const MIXED_NAMES: &str = ".npmrc .yarnrc.yml auth.json token.json secrets.json secrets.yaml \
+    secrets.yml secrets.toml terraform.tfvars";
+const SAMPLES: &str = "example examples sample template tmpl tpl dist defaults schema";
+/// The programs that print a file, or write their arguments to one.
+const PRINTERS: &str = "awk bat cat cut diff echo egrep get-content git grep head jq less more nl \
+    printf rg sed sort strings tac tail tee type yq";
+
+fn name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase()
+}
+
+/// `.env`, `.env.local`, `prod.env` and `.envrc` are. `.env.example` is not.
+pub fn is_env_file(path: &str) -> bool {
+    let name = name(path);
+    let name = name.trim_end_matches('~');
+    let is_named = name.ends_with(".env")
+        || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
+        || is_among(name, ".envrc .flaskenv .dev.vars");
+    is_named && !name.split(['.', '-', '_']).any(|part| is_among(part, SAMPLES))
+}
+
+/// Whether a file of this name is a member's own credentials, which are never meant for a team.
+pub fn holds_only_credentials(path: &str) -> bool {
+    let (name, path) = (name(path), path.replace('\\', "/"));
+    let is_google = ["client_secret", "service-account", "service_account"]
+        .iter()
+        .any(|start| name.starts_with(start) && name.ends_with(".json"));
+    let has_ending = name.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, ENDINGS));
+    let is_sample = name.split(['.', '-', '_']).any(|part| is_among(part, SAMPLES));
+    is_env_file(&name)
+        || !is_sample && (is_among(&name, NAMES) || has_ending || is_google)
+        || PATHS.iter().any(|end| path.ends_with(end))
+}
+
+/// The same, or one that often holds credentials among other things.
+pub(crate) fn may_hold_credentials(path: &str) -> bool {
+    // A team's own `env/secrets.yaml` declares secrets, and holds none.
+    let declares = path.split('/').any(|part| part == "env") && path.ends_with("/secrets.yaml");
+    holds_only_credentials(path) || (is_among(&name(path), MIXED_NAMES) && !declares)
+}
+
+/// The file of credentials that a tool's argument is, or that it prints or writes as a command.
+pub(crate) fn named_in(argument: &str) -> Option<&str> {
+    if !argument.contains([' ', '\n'])
+        || argument.starts_with(['/', '~'])
+            && !argument.contains('\n')
+            && may_hold_credentials(argument)
+    {
+        return may_hold_credentials(argument).then_some(argument);
+    }
+    argument.split(['\n', ';', '|', '&']).find_map(|command| {
+        let words = command.split([' ', '"', '\'', '<', '>', '(', ')', ':']);
+        let mut arguments = words.skip_while(|word| !is_among(&name(word), PRINTERS));
+        arguments.find(|word| word.contains(['.', '/', '_']) && may_hold_credentials(word))
+    })
+}
+
+/// Each value in the text of a file of credentials, with its key if it has one. The text may be as
+/// a tool shows it, with line numbers.
+pub(crate) fn values<'t>(path: &str, text: &'t str) -> Vec<(&'t str, Range<usize>)> {
+    let (mut found, mut done, is_env) = (Vec::new(), 0, is_env_file(path));
+    for (start, line) in lines(text) {
+        let own = without_margin(line);
+        let own = own.strip_prefix("export ").unwrap_or(own).trim_start_matches('"');
+        let (at, key) = (start + line.len() - own.len(), &own[..run(own, is_word)]);
+        let rest = own[key.len()..].trim_start_matches('"').trim_start_matches(BLANKS);
+        let value = rest
+            .strip_prefix('=')
+            .or(rest.strip_prefix(':').filter(|it| !is_env && it.starts_with([' ', '"'])));
+        if at < done || own.is_empty() {
+            continue;
+        }
+        // A short key and padding are the end of a line of base64.
+        let value =
+            value.filter(|it| !key.is_empty() && (is_env || it.trim_matches('=').len() > 1));
+        let (key, range) = match value.map(|it| it.trim_start_matches(BLANKS)) {
+            Some(value) => (key, whole_value(text, start + line.len() - value.len(), value)),
+            None if !is_env
+                && own.len() >= 8
+                && !own.contains([' ', '[', '{', '}'])
+                && !own.ends_with(':') =>
+            {
+                ("", at..at + own.len())
+            }
+            None => continue,
+        };
+        done = range.end;
+        let value = &text[range.clone()];
+        if value.contains(char::is_alphanumeric) && !is_reference(value) {
+            found.push((key, range));
+        }
+    }
+    found
+}
+
+/// Up to its closing quote, which may be lines below, or else up to the line's comment.
+fn whole_value(text: &str, start: usize, line: &str) -> Range<usize> {
+    let Some(quote) = line.chars().next().filter(|c| "\"'".contains(*c)) else {
+        return start..start + line.split(" #").next().unwrap_or(line).trim_end().len();
+    };
+    let value = value_at(text, start, &[]);
+    let below = || Some(start + 1..start + 1 + crate::text::ahead(text, start + 1).find(quote)?);
+    if value.is_quoted { value.range } else { below().unwrap_or(start..start + line.len()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_counts_by_its_name() {
+        for path in
+            [".env", "a/.ENV.local", "prod.env", "C:\\a\\.netrc", "k/server.key", "/a/.kube/config"]
+        {
+            assert!(holds_only_credentials(path), "{path}");
+        }
+        for path in
+            [".env.example", "env.py", "docs/credentials.md", "id_rsa.pub", ".npmrc", "config"]
+        {
+            assert!(!holds_only_credentials(path), "{path}");
+        }
+        assert!(may_hold_credentials(".npmrc") && !may_hold_credentials("env/back/secrets.yaml"));
+    }
+
+    #[test]
+    fn a_command_counts_if_it_prints_the_file() {
+        for command in [
+            "cd a && cat .env",
+            "bash -lc 'head -3 ~/.aws/credentials'",
+            "/a b/.env",
+            "git show HEAD:.env",
+        ] {
+            assert!(named_in(command).is_some(), "{command}");
+        }
+        for command in
+            ["source .env && npm test", "ls -la .env", "grep credentials README.md", "src/env.rs"]
+        {
+            assert_eq!(named_in(command), None, "{command}");
+        }
+    }
+
+    #[test]
+    fn each_value_is_found_however_the_file_is_saved_or_shown() {
+        let text = "\u{feff}A=one two # why\r\n     2\texport B=\"x\ny\"\n# C=old\nD=\nE=${F}\nWall time: 1 s\n";
+        let found: Vec<_> =
+            values(".env", text).into_iter().map(|(key, at)| (key, &text[at])).collect();
+        assert_eq!(found, [("A", "one two"), ("B", "x\ny"), ("C", "old")]);
+    }
+}

@@ -1,0 +1,287 @@
+//! The gate. A function that sends takes a [`Cleared`], and only the gate makes one.
+
+use std::collections::HashSet;
+use std::ops::{Deref, Range};
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::files::{self, holds_only_credentials, may_hold_credentials};
+use crate::find::{Found, Sign, find, find_shapes};
+use crate::known::{Known, SHORTEST, replace};
+use crate::named::label_of_field;
+use crate::names::Naming;
+use crate::shapes::key_lines;
+use crate::text::{line_after, lines};
+use crate::values::{is_blanked, is_chosen, is_example, is_noise, is_odd, is_random};
+use crate::{is_secret_name, redact};
+
+/// What [`Gate::mask`] puts in the place of a secret.
+pub const MASK: &str = "[REDACTED]";
+
+/// The secrets of one machine. By default it knows no value, and goes by shapes and names.
+#[derive(Clone, Default)]
+pub struct Gate {
+    pub(crate) known: Known,
+}
+
+/// What has passed the gate, and has not changed since.
+#[derive(Clone, Debug)]
+pub struct Cleared<T>(T);
+
+impl<T> Cleared<T> {
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl<T> Deref for Cleared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Something on its way out that cannot be masked, such as a commit.
+pub trait Outgoing {
+    /// All that the receiver would get.
+    fn parts(&self) -> Vec<Part<'_>>;
+}
+
+/// A file of something [`Outgoing`], or its name or message.
+pub struct Part<'a> {
+    pub path: &'a str,
+    pub bytes: &'a [u8],
+    /// What the receiver has already. A line of that is no news to it.
+    pub earlier: Vec<&'a [u8]>,
+    pub written: Written,
+}
+
+/// Who wrote a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    ByPeople,
+    /// Counts, or a scrubbed session, in which a name before a value says nothing.
+    ByTeamai,
+}
+
+/// The place of a secret. It holds no part of the value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Leak {
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// In bytes of the text.
+    pub range: Range<usize>,
+    /// The variable, if it is a value that the gate knows.
+    pub name: Option<String>,
+}
+
+impl Leak {
+    /// What was found, as a clause.
+    pub fn what(&self) -> String {
+        match &self.name {
+            Some(name) => format!("this is the value of your secret {name}"),
+            None => "this looks like a credential".to_owned(),
+        }
+    }
+}
+
+impl Gate {
+    /// Learns a value that the member stored, or the team declared, as a secret.
+    pub fn learn(&mut self, name: &str, value: &str) {
+        self.known.add(name, value);
+        // A tool may show the password of an address by itself.
+        self.learn_parts(name, value);
+    }
+
+    /// Learns a variable's value, or the part of it, that its name or its shape says is a secret.
+    pub fn learn_variable(&mut self, name: &str, value: &str) {
+        for secret in Self::secrets_in_variable(name, value) {
+            match is_word(secret) && Naming::of(name) != Some(Naming::Password) {
+                true => self.known.add_after_name(name, secret),
+                false => self.known.add(name, secret),
+            }
+        }
+    }
+
+    /// What [`Self::learn_variable`] would learn.
+    pub fn secrets_in_variable<'v>(name: &str, value: &'v str) -> impl Iterator<Item = &'v str> {
+        let value = value.trim();
+        let is_whole = is_secret_name(name) && label_of_field(name, value).is_some();
+        let whole = (is_whole && value.len() >= SHORTEST).then_some(value);
+        whole.into_iter().chain(parts(value))
+    }
+
+    fn learn_parts(&mut self, name: &str, value: &str) {
+        parts(value).for_each(|part| self.known.add(name, part));
+    }
+
+    /// Learns the secrets in a file of credentials. Its settings and examples stay unknown, since
+    /// source code has those too.
+    pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
+        let text = decode(bytes);
+        for (key, range) in files::values(path, &text) {
+            let value = &text[range];
+            let is_named = label_of_field(key, value).is_some();
+            if is_blanked(value) {
+                continue;
+            } else if is_named && (value.len() < SHORTEST || is_word(value)) {
+                self.known.add_after_name(key, value);
+            } else if is_named || (is_random(value) && !value.contains("://") && !is_public(key)) {
+                self.known.add(key, value);
+            }
+            self.learn_parts(key, value);
+        }
+    }
+
+    /// Forgets a value that the receiver knows anyway, such as the member's name.
+    pub fn forget(&mut self, value: &str) {
+        self.known.forget(value);
+    }
+
+    /// Masks the known values, and changes nothing else.
+    pub fn mask(&self, text: &str) -> Cleared<String> {
+        Cleared(replace(text, self.known.find(text), |_| MASK.to_owned()))
+    }
+
+    /// For a page that others read: masks the known values, and vendors' tokens.
+    pub fn mask_page(&self, text: &str) -> Cleared<String> {
+        let tokens = find_shapes(text).into_iter();
+        let spans = self.known.find(text).into_iter().chain(tokens.flat_map(|found| {
+            let own = match found.label {
+                "private-key" => key_lines(text, &found.range).collect(),
+                _ => vec![found.range],
+            };
+            own.into_iter().map(|range| (range, ""))
+        }));
+        Cleared(replace(text, spans.collect(), |_| crate::STARS.to_owned()))
+    }
+
+    /// For a log: masks the known values, and all that [`redact`] does.
+    pub fn redact(&self, text: &str) -> String {
+        redact(&self.mask(text)).into_owned()
+    }
+
+    /// How much of a text that is still arriving can be masked: all but what may begin a secret.
+    pub fn settled(&self, text: &str) -> usize {
+        let end = self.known.unfinished(text);
+        let cut =
+            self.known.find(text).into_iter().filter(|(it, _)| it.start < end && end < it.end);
+        cut.map(|(range, _)| range.start).min().unwrap_or(end)
+    }
+
+    /// Lets it out, or names each line that brings a secret.
+    pub fn clear<T: Outgoing>(&self, outgoing: T) -> Result<Cleared<T>, Vec<Leak>> {
+        let leaks: Vec<Leak> = outgoing.parts().iter().flat_map(|it| self.new_leaks(it)).collect();
+        if leaks.is_empty() { Ok(Cleared(outgoing)) } else { Err(leaks) }
+    }
+
+    fn new_leaks(&self, part: &Part<'_>) -> Vec<Leak> {
+        let is_binary = part.bytes.contains(&0) && Encoding::for_bom(part.bytes).is_none();
+        let text = if is_binary { String::from_utf8_lossy(part.bytes) } else { decode(part.bytes) };
+        if is_binary && holds_only_credentials(part.path) && !part.earlier.contains(&part.bytes) {
+            return vec![Leak { path: part.path.to_owned(), line: 1, range: 0..0, name: None }];
+        }
+        let written = if is_binary { Written::ByTeamai } else { part.written };
+        let mut leaks = self.search(part.path, &text, written);
+        if !leaks.is_empty() {
+            let earlier: Vec<_> = part.earlier.iter().map(|bytes| decode(bytes)).collect();
+            let old: HashSet<&str> = earlier.iter().flat_map(|text| text.lines()).collect();
+            let all: Vec<&str> = text.lines().collect();
+            leaks.retain(|leak| {
+                let own =
+                    all.iter().skip(leak.line - 1).take(text[leak.range.clone()].lines().count());
+                own.into_iter().any(|line| !old.contains(line))
+            });
+        }
+        leaks
+    }
+
+    /// The secrets in a file that a person wrote, one for each line. Examples pass.
+    pub fn leaks(&self, path: &str, text: &str) -> Vec<Leak> {
+        self.search(path, text, Written::ByPeople)
+    }
+
+    fn search(&self, path: &str, text: &str, written: Written) -> Vec<Leak> {
+        let known = self.known.find(text).into_iter().map(|(at, name)| (at, Some(name.to_owned())));
+        let is_by_people = written == Written::ByPeople;
+        let found = if is_by_people { find(text) } else { find_shapes(text) };
+        let found =
+            found.into_iter().filter(|found| is_real(path, text, found)).map(|found| found.range);
+        let mut spans: Vec<_> = known.chain(found.map(|range| (range, None))).collect();
+        if is_by_people && holds_only_credentials(path) {
+            let is_secret = |(key, range): &(&str, Range<usize>)| {
+                let value = &text[range.clone()];
+                let is_named = label_of_field(key, value).is_some();
+                (is_named || is_random(value) && !is_public(key)) && !is_example(value)
+            };
+            let values = files::values(path, text).into_iter().filter(is_secret);
+            spans.extend(values.map(|(_, range)| (range, None)));
+        }
+        spans.sort_by_key(|(range, _)| range.start);
+        let (mut starts, mut line) = (lines(text).map(|(start, _)| start).peekable(), 0);
+        let mut leaks: Vec<Leak> = Vec::new();
+        for (range, name) in spans {
+            line += std::iter::from_fn(|| starts.next_if(|start| *start <= range.start)).count();
+            match leaks.last_mut().filter(|last| last.line == line) {
+                Some(last) => last.name = last.name.take().or(name),
+                None => leaks.push(Leak { path: path.to_owned(), line, range, name }),
+            }
+        }
+        leaks
+    }
+}
+
+/// The tokens and passwords inside a longer value, such as a database's address.
+fn parts(value: &str) -> impl Iterator<Item = &str> {
+    // Hooks come here for each variable, and few hold an address or a connection string.
+    let has_parts = value.contains("://") || value.contains("ssword=");
+    let found = if has_parts { find(value) } else { find_shapes(value) };
+    let found = found.into_iter().filter(|found| found.sign != Sign::Hint);
+    found.map(|found| &value[found.range]).filter(|part| is_odd(part) && part.len() >= SHORTEST)
+}
+
+/// Whether source code may well have it for another reason.
+fn is_word(value: &str) -> bool {
+    value.len() < 16
+        && value.chars().all(|c| c.is_alphabetic() || "_-.".contains(c))
+        && !is_noise(value)
+}
+
+/// Whether a random value of this name only tells things apart.
+fn is_public(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    ["ID", "SHA", "COMMIT", "ARN"].iter().any(|end| name.ends_with(end)) || name.contains("PUBLI")
+}
+
+fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    UTF_8.decode(bytes).0
+}
+
+/// Tells a credential from an example of one. A mask may err towards too much; a refusal may not.
+fn is_real(path: &str, text: &str, found: &Found) -> bool {
+    let value = &text[found.range.clone()];
+    let is_cut = line_after(text, found.range.end).starts_with("..")
+        || text[found.range.end..].starts_with('…');
+    match found.sign {
+        Sign::Hint => false,
+        Sign::Shape if found.label == "private-key" => key_lines(text, &found.range)
+            .any(|line| is_noise(&text[line.clone()]) && !text[line.end..].starts_with("..")),
+        // The payload of the token that manuals use starts with `{"sub":"1234567890"`.
+        Sign::Shape => !is_blanked(value) && !is_cut && !value.contains("eyJzdWIiOiIxMjM0NTY3ODkw"),
+        Sign::Place if is_cut || is_blanked(value) => false,
+        Sign::Place if may_hold_credentials(path) => !is_example(value),
+        Sign::Place if is_settings(path) => is_chosen(value) && value.len() >= SHORTEST,
+        Sign::Place => {
+            (is_random(value) || is_chosen(value)) && value.len() >= SHORTEST && !is_example(value)
+        }
+    }
+}
+
+/// A team's own configuration, in which nothing is an example.
+fn is_settings(path: &str) -> bool {
+    let path = path.strip_prefix(".teamai/").unwrap_or(path);
+    let starts = ["teamai.yaml", "env/", "hooks/", "mcp/", "models/"];
+    path.ends_with(".yaml") && starts.iter().any(|start| path.starts_with(start))
+}

@@ -1,0 +1,179 @@
+//! The values that are known to be secrets, in each spelling that a text may have.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
+use base64::Engine;
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD_NO_PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::values::is_default;
+
+/// A shorter value is in every text, so it is looked for only after its name.
+const SHORTEST_ALONE: usize = 6;
+/// Of a value that is only thought to be a secret.
+pub(crate) const SHORTEST: usize = 8;
+const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// It has no `Debug`.
+#[derive(Clone, Default)]
+pub(crate) struct Known {
+    spellings: BTreeMap<String, Spelling>,
+    /// With one spelling for each pattern. `None` if there are too many for it.
+    searcher: OnceLock<Option<(AhoCorasick, Vec<Spelling>)>>,
+}
+
+#[derive(Clone)]
+struct Spelling {
+    name: String,
+    /// The length of the `NAME=` before the value.
+    lead: usize,
+    /// Whether it is a word or a number, which counts only where it stands whole.
+    is_word: bool,
+}
+
+impl Known {
+    pub(crate) fn add(&mut self, name: &str, value: &str) {
+        let value = value.trim();
+        if value.len() < SHORTEST_ALONE || is_default(value) {
+            return self.add_after_name(name, value);
+        }
+        let quoted = serde_json::Value::from(value).to_string();
+        let mut spellings = vec![
+            value.to_owned(),
+            quoted[1..quoted.len() - 1].to_owned(),
+            utf8_percent_encode(value, IN_URL).to_string(),
+            value.replace('\'', r"'\''"),
+        ];
+        // A file is often shown with a number before each line.
+        let lines = value.lines().map(str::trim).filter(|line| line.len() >= 2 * SHORTEST);
+        spellings.extend(lines.filter(|line| !line.starts_with("-----")).map(str::to_owned));
+        if value.len() >= SHORTEST {
+            spellings.extend(in_base64(value));
+        }
+        spellings.into_iter().for_each(|spelling| self.insert(name, spelling, 0));
+    }
+
+    /// For a value that is an ordinary word anywhere else.
+    pub(crate) fn add_after_name(&mut self, name: &str, value: &str) {
+        for link in ["=", "=\"", "='"].into_iter().filter(|_| value.len() >= 3 && !name.is_empty())
+        {
+            self.insert(name, format!("{name}{link}{value}"), name.len() + link.len());
+        }
+    }
+
+    /// The same values, with those that are words looked for anywhere too.
+    pub(crate) fn widened(mut self) -> Self {
+        for (text, spelling) in self.spellings.clone() {
+            let value = &text[spelling.lead..];
+            if value.len() >= 4 && !is_default(value) {
+                self.insert(&spelling.name, value.to_owned(), 0);
+            }
+        }
+        self
+    }
+
+    fn insert(&mut self, name: &str, text: String, lead: usize) {
+        let is_all = |fits: fn(&u8) -> bool| text.len() < 16 && text.as_bytes().iter().all(fits);
+        let is_word = lead > 0 || is_all(u8::is_ascii_lowercase) || is_all(u8::is_ascii_digit);
+        self.spellings.entry(text).or_insert_with(|| Spelling { name: name.into(), lead, is_word });
+        self.searcher.take();
+    }
+
+    pub(crate) fn forget(&mut self, value: &str) {
+        self.spellings.remove(value);
+        self.searcher.take();
+    }
+
+    /// Each place with the name of its secret. They may overlap.
+    pub(crate) fn find(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        if self.spellings.is_empty() {
+            return Vec::new();
+        }
+        let build = || {
+            let searcher = AhoCorasick::new(self.spellings.keys()).ok()?;
+            Some((searcher, self.spellings.values().cloned().collect()))
+        };
+        let Some((searcher, spellings)) = self.searcher.get_or_init(build) else {
+            return vec![(0..text.len(), "secret")];
+        };
+        let found = searcher.find_overlapping_iter(text).filter_map(|found| {
+            let (spelling, before) = (&spellings[found.pattern()], &text[..found.start()]);
+            let is_glued = text[found.end()..].starts_with(|c: char| c.is_ascii_alphanumeric())
+                || before.ends_with(|c: char| c.is_ascii_alphanumeric())
+                    && !["\\n", "\\t", "-p"].iter().any(|it| before.ends_with(it));
+            let range = found.start() + spelling.lead..found.end();
+            (!(spelling.is_word && is_glued)).then_some((range, spelling.name.as_str()))
+        });
+        found.collect()
+    }
+
+    /// Where the end of `text` may be the start of a secret, or else its length.
+    pub(crate) fn unfinished(&self, text: &str) -> usize {
+        let longest = self.spellings.keys().map(String::len).max().unwrap_or(0);
+        let opens_one = |at: &usize| {
+            let mut later = self.spellings.range(text[*at..].to_owned()..);
+            later.next().is_some_and(|(spelling, _)| spelling.starts_with(&text[*at..]))
+        };
+        let mut starts = (text.len().saturating_sub(longest)..text.len())
+            .filter(|at| text.is_char_boundary(*at));
+        starts.find(opens_one).unwrap_or(text.len())
+    }
+}
+
+/// The letters that the value alone decides, for each of the three places at which it can start.
+fn in_base64(value: &str) -> impl Iterator<Item = String> {
+    (0..3).map(move |before: usize| {
+        let encoded = STANDARD_NO_PAD.encode([&[0; 2][..before], value.as_bytes()].concat());
+        encoded[(before * 8).div_ceil(6)..(before + value.len()) * 8 / 6].to_owned()
+    })
+}
+
+/// `text`, and then what it would be if it were in one of the spellings of [`Known::add`].
+pub(crate) fn with_decodings(text: &str) -> String {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        NO_PAD.with_decode_allow_trailing_bits(true),
+    );
+    let mut all = text.as_bytes().to_vec();
+    if text.contains('%') {
+        all.extend(percent_decode_str(text));
+    }
+    if text.contains('\\') {
+        let escapes = [("\\\"", "\""), ("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t")];
+        let plain = |piece: &str| {
+            escapes.iter().fold(piece.to_owned(), |piece, (from, to)| piece.replace(from, to))
+        };
+        all.extend(Vec::from_iter(text.split("\\\\").map(plain)).join("\\").bytes());
+    }
+    let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
+    for run in runs.filter(|run| run.len() * 6 >= SHORTEST * 8) {
+        // Letters before it may be no part of the encoding, and one left over holds no byte.
+        for rest in (0..4).map(|skipped| &run[skipped..]) {
+            let whole = &rest[..rest.len() - usize::from(rest.len() % 4 == 1)];
+            all.extend(BASE64.decode(whole).unwrap_or_default());
+        }
+    }
+    String::from_utf8_lossy(&all).into_owned()
+}
+
+/// `text` with `mask` of its label in place of each span. Spans that overlap become one.
+pub(crate) fn replace<L>(
+    text: &str,
+    mut spans: Vec<(Range<usize>, L)>,
+    mut mask: impl FnMut(L) -> String,
+) -> String {
+    // Stable, so that of two at one place the first gives the label.
+    spans.sort_by_key(|(range, _)| range.start);
+    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+    for (range, label) in spans {
+        if range.start >= done {
+            clean += &text[done..range.start];
+            clean += &mask(label);
+        }
+        done = done.max(range.end);
+    }
+    clean + &text[done..]
+}

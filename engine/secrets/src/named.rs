@@ -1,0 +1,291 @@
+//! Finds a secret by the name that a shell, a config file or a program gives it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use crate::find::{Found, Sign};
+use crate::names::Naming;
+use crate::text::{
+    BLANKS, Value, ahead, behind, is_among, is_word, line_after, line_before, run, runs, value_at,
+    without_margin,
+};
+use crate::values::{
+    is_call, is_chosen, is_literal, is_mixed_noise, is_noise, is_odd, is_prose, is_random,
+};
+
+/// What joins a name to its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// `NAME=value`
+    Assignment,
+    /// `name: value`, which may be a sentence or a type.
+    Label,
+    /// `name = value`, `name => value` or `name || value`, where a bare word may be a variable.
+    Operator,
+    /// `--name value`, `<name>value</name>`, or a `value` beside a `name`: it can only be a value.
+    Field,
+    /// `name value`, `name("value")` or `("name", "value")`, which is mostly something else.
+    Loose,
+}
+
+pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+    let mut done = 0;
+    for word in runs(text, is_word) {
+        let name = &text[word.clone()];
+        let Some(naming) = (word.start >= done).then(|| Naming::of(name)).flatten() else {
+            continue;
+        };
+        let lead = line_before(text, word.start);
+        // A test runner's verdict, and the user of an address.
+        if name == "PASS" && text[word.end..].starts_with(':') || lead.ends_with("://") {
+            continue;
+        }
+        let Some((link, start)) = link(text, lead, name, word.end) else { continue };
+        let site = Site { text, lead, name, naming, link };
+        if let Some(secret) = site.secret(start) {
+            done = secret.range.end;
+            found.push(secret);
+        }
+    }
+}
+
+/// The label for the value of a JSON key or a flag, if that name says that it is a secret.
+pub(crate) fn label_of_field(name: &str, value: &str) -> Option<&'static str> {
+    let naming = Naming::of(name)?;
+    let fits = naming > Naming::Doubtful || is_random(value) || is_login(value);
+    (fits && value.len() >= 4 && is_literal(value)).then_some(naming.label())
+}
+
+/// `user:password` in base64, as Docker and npm keep it.
+fn is_login(value: &str) -> bool {
+    let text = STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    text.is_some_and(|text| text.contains(':'))
+}
+
+/// What follows the name that ends at `end`, and where its value starts.
+fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Link, usize)> {
+    let near = &text[end..text.floor_char_boundary(end + 240)];
+    let at = |link, rest: &str| Some((link, end + near.len() - rest.len()));
+    let skip = |rest: &'_ str| rest.len() - rest.trim_start_matches(BLANKS).len();
+    let spaced = |link, rest: &str| at(link, &rest[skip(rest)..]);
+    if lead.ends_with("${") {
+        return at(Link::Loose, near.strip_prefix(":-").or(near.strip_prefix(":="))?);
+    }
+    let closed = ["\\\"", "\"", "'", "`", "**"].into_iter().find_map(|it| near.strip_prefix(it));
+    let after = closed.unwrap_or(near);
+    let after = after.strip_prefix("[]").or(after.strip_prefix([']', ')', '}'])).unwrap_or(after);
+    let rest = after.trim_start_matches(BLANKS);
+    let is_flag = name.starts_with('-') && !name.starts_with("--no-") && !lead.ends_with('\n');
+    if let Some(value) = paired_value(lead, after) {
+        spaced(Link::Field, value)
+    } else if let Some(inside) = element(lead, after) {
+        at(Link::Field, inside)
+    } else if let Some(rest) =
+        ["===", "==", "!==", "!="].iter().find_map(|it| rest.strip_prefix(it))
+    {
+        spaced(Link::Loose, rest)
+    } else if let Some(rest) = ["=>", ":=", "?=", "||", "??", "?:", "<-", "or "]
+        .iter()
+        .find_map(|it| rest.strip_prefix(it))
+    {
+        spaced(Link::Operator, rest)
+    } else if let Some(value) = after.strip_prefix('=').filter(|_| !lead.ends_with('$')) {
+        // In `TOKEN= command`, what follows is no value.
+        if skip(value) > 0 { spaced(Link::Loose, value) } else { at(Link::Assignment, value) }
+    } else if let Some(rest) = rest.strip_prefix('=').or_else(|| after_type(rest)) {
+        spaced(Link::Operator, rest)
+    } else if lead.ends_with('$') {
+        None
+    } else if let Some(rest) = rest.strip_prefix([':', '：']) {
+        let rest = rest.strip_prefix("**").unwrap_or(rest);
+        let block = rest.trim_start_matches(BLANKS).strip_prefix(['|', '>']);
+        match block.map(|it| it.trim_start_matches(['-', '+', '\r'])) {
+            Some(below) if below.starts_with('\n') => at(Link::Field, below.trim_start()),
+            _ => spaced(if skip(rest) > 0 { Link::Label } else { Link::Operator }, rest),
+        }
+    } else if let Some(rest) = rest.strip_prefix(',').filter(|_| closed.is_some()) {
+        let rest = Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'', '\\']))?;
+        at(if is_flag { Link::Field } else { Link::Loose }, rest)
+    } else if let Some(rest) = after.strip_prefix('(') {
+        at(Link::Loose, Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'']))?)
+    } else if is_flag && after.starts_with(['\n', '\r']) {
+        at(Link::Field, after.trim_start().strip_prefix("- ")?)
+    } else {
+        let is_netrc = name == "password"
+            && behind(text, end, 120).contains("login ")
+            && behind(text, end, 240).contains("machine ");
+        let is_sql = is_among(name, "password") && rest.starts_with('\'');
+        let is_sure = name.starts_with("--") && is_flag || is_netrc || is_sql;
+        (rest.len() < after.len()).then_some(())?;
+        at(if is_sure { Link::Field } else { Link::Loose }, rest)
+    }
+}
+
+/// What follows the `=` of `: &str = …` and ` string = …`.
+fn after_type(rest: &str) -> Option<&str> {
+    let (kind, value) = rest.split_once(" = ")?;
+    let own = kind.strip_prefix(':').map(str::trim).or(is_among(kind, "string").then_some(kind))?;
+    let own = own.trim_start_matches("&'static ");
+    own.chars().all(|c| c.is_alphanumeric() || "_&<>[]?.".contains(c)).then_some(value)
+}
+
+/// The `value` right after a `name` or a `key`, as among a container's variables or in XML.
+fn paired_value<'t>(lead: &str, after: &'t str) -> Option<&'t str> {
+    if lead.ends_with("<key>") {
+        return after.strip_prefix("</key>")?.trim_start().strip_prefix("<string>");
+    }
+    let key = lead.trim_end_matches(['"', '\'', '\\', ' ']).strip_suffix([':', '='])?;
+    let key = key.trim_end_matches(['"', '\'', '\\', ' ']).to_ascii_lowercase();
+    (key.ends_with("name") || key.ends_with("key")).then_some(())?;
+    // A line's number, or a diff's sign, may be in between.
+    let next = after.trim_start_matches("\\n").trim_start_matches(|c: char| !c.is_alphabetic());
+    let (own, rest) = next.split_at(run(next, is_word));
+    let rest = rest.trim_start_matches(['"', '\'', '\\']).trim_start_matches(BLANKS);
+    let value = rest.strip_prefix([':', '=']).filter(|_| is_among(own, "value parametervalue"));
+    value.or(after.strip_prefix('>'))
+}
+
+/// The text of the element that the name opens.
+fn element<'t>(lead: &str, after: &'t str) -> Option<&'t str> {
+    let (tag, inside) = after.split_once('>').filter(|_| lead.ends_with('<'))?;
+    let inside = Some(inside.trim_start()).filter(|_| !tag.contains(['<', '/', '\n']))?;
+    Some(inside.strip_prefix("<![CDATA[").unwrap_or(inside))
+}
+
+/// A name in a text.
+struct Site<'t> {
+    text: &'t str,
+    /// The line before it.
+    lead: &'t str,
+    name: &'t str,
+    naming: Naming,
+    link: Link,
+}
+
+impl Site<'_> {
+    fn secret(&self, start: usize) -> Option<Found> {
+        let (Value { range, is_quoted }, has_scheme) = self.value(start)?;
+        let value = &self.text[range.clone()];
+        if !is_literal(value) || value.len() < 3 {
+            return None;
+        }
+        let rest = line_after(self.text, range.end);
+        if let Some(length) = self.passphrase(value, rest).filter(|_| !is_quoted) {
+            let range = range.start..range.end + length;
+            return Some(Found::by_place(range, self.naming.label()));
+        }
+        let is_secret = match self.link {
+            _ if self.naming == Naming::Doubtful => is_random(value) || is_login(value),
+            Link::Loose if is_quoted => {
+                is_odd(value) || self.naming == Naming::Password && is_chosen(value)
+            }
+            Link::Loose => is_odd(value) && (self.is_directive(rest) || is_random(value)),
+            _ if is_quoted => !is_prose(value) && self.is_plain_text(value),
+            _ if has_scheme => !is_prose(value),
+            Link::Field => !is_prose(value) && !value.starts_with('-'),
+            Link::Assignment if self.is_argument(rest) => is_odd(value),
+            Link::Assignment => !is_call(value),
+            // The name is the type of `const A: VIRTUAL_KEY = 1u16`.
+            Link::Operator if self.lead.ends_with(": ") => is_random(value),
+            Link::Label | Link::Operator => is_odd(value) || self.is_setting(value, rest),
+        };
+        // A `key` in a program is mostly that of a map, however random its value.
+        let is_vague = self.naming == Naming::Doubtful && !self.lead.ends_with(['?', '&']);
+        let is_sure = !is_vague || is_login(value) || is_mixed_noise(value);
+        // A sentence has words such as `gpt-5-mini` after `token` too.
+        let is_spoken = self.link == Link::Loose
+            && !is_noise(value)
+            && (self.naming != Naming::Password || is_among(self.name, "pass"))
+            && self.text[..start].ends_with(' ')
+            && !self.text[..start].ends_with(", ");
+        let sign = if is_sure && !is_spoken { Sign::Place } else { Sign::Hint };
+        is_secret.then_some(Found { range, label: self.naming.label(), sign })
+    }
+
+    /// Also whether `Bearer` or the like came before it.
+    fn value(&self, start: usize) -> Option<(Value, bool)> {
+        let text = self.text;
+        if self.link == Link::Field && (self.lead.ends_with('<') || text[..start].ends_with('>')) {
+            let line = line_after(text, start);
+            let inside = line.split_once("]]>").or(line.split_once("</"))?.0.trim_end();
+            let is_markup = inside.contains('<') && !text[..start].ends_with('[');
+            return (!is_markup)
+                .then(|| (Value { range: start..start + inside.len(), is_quoted: true }, false));
+        }
+        let stops: &[char] = match self.lead.chars().next_back() {
+            Some('?' | '&') => &['&', '#', '<'],
+            Some(';') => &[';', '<'],
+            _ => &[],
+        };
+        let mut value = value_at(text, start, stops);
+        if text[..value.range.start].ends_with('`') && self.link == Link::Assignment {
+            return None;
+        }
+        let whole = ahead(text, value.range.start);
+        let scheme = whole.split_once(' ').map(|(word, _)| word);
+        let scheme = scheme.filter(|word| is_among(word, "bearer basic token apikey bot ssws key"));
+        if let Some(scheme) = scheme {
+            value = value_at(text, value.range.start + scheme.len() + 1, stops);
+        }
+        let is_header = self.name.to_ascii_lowercase().ends_with("authorization");
+        Some((value, scheme.is_some() && is_header))
+    }
+
+    /// Whether the name opens its line, as in a config file.
+    fn opens_line(&self) -> bool {
+        matches!(without_margin(self.lead), "" | "export " | "ENV " | "set " | "\"")
+    }
+
+    /// Whether it may be a function's named argument.
+    fn is_argument(&self, rest: &str) -> bool {
+        let follows = self.lead.ends_with('(') || self.lead.ends_with(", ");
+        (follows || rest.starts_with([',', ')'])) && self.name.contains(char::is_lowercase)
+    }
+
+    /// Whether `name value` is a line of a config or a command, and not of a sentence.
+    fn is_directive(&self, rest: &str) -> bool {
+        self.naming == Naming::Password
+            || self.name.starts_with('-')
+            || rest.trim_end_matches([';', ' ']).is_empty()
+    }
+
+    /// Whether quoted text is a value, and not a template or a translated label.
+    fn is_plain_text(&self, value: &str) -> bool {
+        !(value.contains("${") || value.contains("{{")) || self.link == Link::Assignment
+    }
+
+    /// Whether a plain word that stands alone is a config's value, and no variable or type.
+    fn is_setting(&self, value: &str, rest: &str) -> bool {
+        let rest = rest.trim_start();
+        let is_lower =
+            value.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+        // A test runner's report has `PASS: name`.
+        self.opens_line()
+            && (rest.is_empty() || rest.starts_with('#'))
+            && !self.name.eq_ignore_ascii_case("pass")
+            && is_lower
+            && !is_prose(value)
+            && (value.contains('-') || Naming::of(value).is_none())
+            && value.len() >= if self.link == Link::Label || value.contains('-') { 4 } else { 12 }
+    }
+
+    /// The length of what follows `first` on its line, if all of that is a passphrase with spaces.
+    fn passphrase(&self, first: &str, rest: &str) -> Option<usize> {
+        let rest = rest.split(" #").next()?.trim_end();
+        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric());
+        let mut words = rest.strip_prefix(' ')?.split(' ');
+        let is_heading = self.link == Link::Label
+            && self.name.starts_with(char::is_uppercase)
+            && self.name.contains(char::is_lowercase);
+        (self.naming == Naming::Password
+            && matches!(self.link, Link::Assignment | Link::Label | Link::Operator)
+            && self.opens_line()
+            && !is_heading
+            && !is_odd(first)
+            && is_plain(first)
+            && words.clone().count() >= 2
+            && words.all(is_plain)
+            && (self.link == Link::Assignment || !is_prose(rest)))
+        .then_some(rest.len())
+    }
+}

@@ -1,0 +1,210 @@
+//! Takes every secret, and all that may be one, out of the texts of a session.
+//!
+//! A session is read twice. The first time the scrubber learns what a shape, a name or a file gives
+//! away, so that the second time it masks those values wherever else the session has them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::find::{Sign, find};
+use crate::known::{Known, SHORTEST, replace, with_decodings};
+use crate::named::label_of_field;
+use crate::text::lines;
+use crate::{Gate, Trace, files, is_secret_name};
+
+/// Of what a shape found. A longer value is found by its shape again.
+const LONGEST_FOUND: usize = 512;
+
+pub struct Scrubber<'a> {
+    known: Known,
+    traces: &'a [Trace],
+    salt: &'a str,
+    /// How often each label was written.
+    pub masked: BTreeMap<String, usize>,
+}
+
+impl<'a> Scrubber<'a> {
+    /// `traces` were made with `salt`.
+    pub fn new(gate: Gate, traces: &'a [Trace], salt: &'a str) -> Self {
+        Self { known: gate.known.widened(), traces, salt, masked: BTreeMap::new() }
+    }
+
+    /// The file of credentials that a tool is to read, print or write, if its arguments name one.
+    pub fn file_in(arguments: &Value) -> Option<String> {
+        match arguments {
+            Value::String(text) => files::named_in(text).map(str::to_owned),
+            Value::Array(items) => items.iter().find_map(Self::file_in),
+            Value::Object(fields) => fields.values().find_map(Self::file_in),
+            _ => None,
+        }
+    }
+
+    /// `file` is the file of credentials that the text came out of.
+    pub fn learn(&mut self, text: &str, file: Option<&str>) {
+        let text = without_escapes(text);
+        for found in find(&text).into_iter().filter(|found| found.sign != Sign::Hint) {
+            self.learn_found(found.label, &text[found.range]);
+        }
+        for (key, range) in from_files(&text, file) {
+            self.learn_value(key, &text[range]);
+        }
+        if self.traces.is_empty() {
+            return;
+        }
+        // A trace is of the plain value. Once that is known, so are its other spellings.
+        let text = with_decodings(&text);
+        for trace in self.traces {
+            let found = trace.find(&text, self.salt).into_iter().find_map(|range| text.get(range));
+            found.into_iter().for_each(|value| self.known.add(&trace.name, value));
+        }
+    }
+
+    /// Learns each value of a file of credentials, whether or not the session shows the file.
+    pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
+        self.learn(&encoding_rs::UTF_8.decode(bytes).0, Some(path));
+    }
+
+    pub fn learn_arguments(&mut self, arguments: &Value, file: Option<&str>) {
+        each_text(&mut arguments.clone(), "", &mut |text, name| {
+            self.learn(text, file.filter(|_| is_content(text)));
+            label_of_field(name, text).into_iter().for_each(|label| self.learn_found(label, text));
+        });
+    }
+
+    /// Unless it may be a word or a piece of a program.
+    fn learn_found(&mut self, label: &str, value: &str) {
+        let is_name = value.chars().all(|c| c.is_alphabetic() || "_.:&' <>()[]{},".contains(c));
+        if (SHORTEST..=LONGEST_FOUND).contains(&value.len())
+            && (!is_name || label == "url-password")
+        {
+            self.known.add(label, value);
+        }
+    }
+
+    /// A setting such as `development` or `3000` is masked only after its name.
+    fn learn_value(&mut self, key: &str, value: &str) {
+        let is_word = value.len() < 16 && value.chars().all(char::is_lowercase);
+        match value.len() >= SHORTEST && (!is_word || is_secret_name(key)) {
+            true => self.known.add(key, value),
+            false if value.len() >= 6 => self.known.add_after_name(key, value),
+            false => {}
+        }
+    }
+
+    pub fn text(&mut self, text: &str, file: Option<&str>) -> String {
+        let text = without_escapes(text);
+        let mut spans = self.known.find(&text);
+        for trace in self.traces {
+            let found = trace.find(&text, self.salt).into_iter();
+            let found = found.filter(|range| text.get(range.clone()).is_some());
+            spans.extend(found.map(|range| (range, trace.name.as_str())));
+        }
+        spans.extend(find(&text).into_iter().map(|found| (found.range, found.label)));
+        spans.extend(from_files(&text, file).into_iter().map(|(key, range)| (range, key)));
+        replace(&text, spans, |name| mask(&mut self.masked, name))
+    }
+
+    /// Scrubs each key, string and number, and then lets `finish` change it.
+    pub fn value(
+        &mut self,
+        value: &mut Value,
+        file: Option<&str>,
+        finish: impl Fn(&str) -> String,
+    ) {
+        each_text(value, "", &mut |text, name| {
+            let clean = self.text(text, file.filter(|_| is_content(text)));
+            let is_masked =
+                clean.starts_with("<REDACTED:") && clean.find('>') == Some(clean.len() - 1);
+            *text = match label_of_field(name, text).filter(|_| !is_masked) {
+                Some(label) => mask(&mut self.masked, label),
+                None => finish(&clean),
+            };
+        });
+    }
+}
+
+/// Whether an argument may be the text of a file, and is not its path or a key.
+fn is_content(argument: &str) -> bool {
+    argument.contains(['\n', '='])
+}
+
+fn mask(counts: &mut BTreeMap<String, usize>, name: &str) -> String {
+    // A stored key may be any text.
+    let is_plain = (1..=64).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let label = match name {
+        "key-line" => "private-key",
+        name if is_plain => name,
+        _ => "secret",
+    };
+    *counts.entry(label.to_owned()).or_default() += 1;
+    format!("<REDACTED:{label}>")
+}
+
+/// The values of `file`, or else those on lines that name their file, as `grep` prints them.
+fn from_files<'t>(text: &'t str, file: Option<&str>) -> Vec<(&'t str, Range<usize>)> {
+    let mut found = file.map(|file| files::values(file, text)).unwrap_or_default();
+    for (start, line) in lines(text) {
+        let named =
+            line.split_once(':').filter(|(path, _)| path.len() < 200 && path.contains(['.', '/']));
+        if let Some((path, rest)) = named.filter(|(path, _)| files::may_hold_credentials(path)) {
+            let at = start + path.len() + 1;
+            let values = files::values(path, rest).into_iter();
+            found.extend(values.map(|(key, range)| (key, at + range.start..at + range.end)));
+        }
+    }
+    found
+}
+
+/// Lets `change` change every key, string and number. It is also given the key or the flag that
+/// names the text, if any does.
+pub fn each_text(value: &mut Value, name: &str, change: &mut dyn FnMut(&mut String, &str)) {
+    match value {
+        Value::String(text) => change(text, name),
+        Value::Number(number) => {
+            let mut text = number.to_string();
+            change(&mut text, name);
+            if text != number.to_string() {
+                *value = text.into();
+            }
+        }
+        Value::Array(items) => {
+            let mut flag = None;
+            for item in items {
+                let next = item
+                    .as_str()
+                    .filter(|it| it.starts_with("--") && !it.contains('='))
+                    .map(str::to_owned);
+                each_text(item, flag.as_deref().unwrap_or(name), change);
+                flag = next;
+            }
+        }
+        Value::Object(fields) => {
+            // As in `{"name": "DB_PASSWORD", "value": "…"}`.
+            let paired = fields.get("name").and_then(Value::as_str).map(str::to_owned);
+            for (mut key, mut field) in std::mem::take(fields) {
+                let name = paired.as_ref().filter(|_| key == "value").unwrap_or(&key);
+                each_text(&mut field, name, change);
+                change(&mut key, "");
+                fields.insert(key, field);
+            }
+        }
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
+/// Colours, as from `grep`, would split a secret in two.
+fn without_escapes(text: &str) -> Cow<'_, str> {
+    let mut pieces = text.split("\x1b[");
+    let Some(first) = pieces.next().filter(|first| first.len() < text.len()) else {
+        return text.into();
+    };
+    let rest = pieces.map(|piece| {
+        let end = piece.trim_start_matches(|c: char| matches!(c, ' '..='?'));
+        end.strip_prefix(|c: char| matches!(c, '@'..='~')).unwrap_or(piece)
+    });
+    [first].into_iter().chain(rest).collect::<String>().into()
+}

@@ -1,0 +1,6 @@
+//! The gate, from outside.
+
+mod forms;
+mod gate;
+mod redact;
+mod scrub;
