@@ -4,6 +4,7 @@ use std::io::Write;
 
 use teamai_core::Error;
 use teamai_forge::{Error as ForgeError, Forge, Posted, PullRequest};
+use teamai_secrets::Cleared;
 
 use crate::commands::Context;
 
@@ -18,6 +19,7 @@ pub(crate) fn post(
     markdown: &str,
 ) -> Result<(), Error> {
     let (ui, variables) = (context.ui, &context.machine.variables);
+    let markdown = &context.machine.gate().mask_page(markdown);
     let instead = |why: &str| {
         let place = if summarise(context, markdown) { "the job summary" } else { "this log only" };
         let is = if context.dry_run { "would be" } else { "is" };
@@ -58,13 +60,13 @@ pub(crate) fn post(
 }
 
 /// Adds the plan to the job summary. False where there is none.
-fn summarise(context: &Context<'_>, markdown: &str) -> bool {
+fn summarise(context: &Context<'_>, markdown: &Cleared<String>) -> bool {
     let Some(path) = context.machine.variable("GITHUB_STEP_SUMMARY") else { return false };
     if context.dry_run {
         return true;
     }
     let file = std::fs::OpenOptions::new().create(true).append(true).open(path);
-    file.and_then(|mut file| writeln!(file, "\n{markdown}"))
+    file.and_then(|mut file| writeln!(file, "\n{}", **markdown))
         .inspect_err(|error| {
             context.ui.warn(format!("Cannot write the job summary {path}: {error}"))
         })

@@ -273,7 +273,9 @@ fn on_forge(
     let refused = |error: ForgeError| (error.to_string(), error.help().to_owned());
     let on_wait = |text: &str| context.ui.info(text);
     let forge = Forge::new(&hosted.repo, &token, &on_wait).map_err(refused)?;
-    let (request, is_new) = forge.propose(branch, base, title, markdown).map_err(refused)?;
+    let gate = context.machine.gate();
+    let (title, markdown) = (gate.mask_page(title), gate.mask_page(markdown));
+    let (request, is_new) = forge.propose(branch, base, &title, &markdown).map_err(refused)?;
     if is_new && !reviewers.is_empty() {
         for (name, why) in forge.ask_reviews(request.number, reviewers) {
             context.ui.warn(format!("{name} was not asked to review: {why}"));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use teamai_schemas::{Address, redact};
+use teamai_secrets::Gate;
 
 /// A program that is run. teamai cannot know what it changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -78,9 +79,9 @@ impl Effect {
         (self.state, self.detail) = (state, Some(detail.into()).filter(|text| !text.is_empty()));
     }
 
-    /// Keeps the end of what it printed, with credential-shaped text masked.
-    pub fn printed(&mut self, text: &str) {
-        let text = redact(text);
+    /// Keeps the end of what it printed, with secrets masked.
+    pub fn printed(&mut self, text: &str, gate: &Gate) {
+        let text = gate.redact(text);
         let lines = text.lines().rev().filter(|line| !line.trim().is_empty()).take(OUTPUT_LINES);
         let mut lines: Vec<String> =
             lines.map(|line| line.chars().take(OUTPUT_COLUMNS).collect()).collect();

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use miette::{MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
+use teamai_secrets::{STARS, redacted_ranges};
 
-use crate::text::MASK;
-use crate::{credentials, printable};
+use crate::printable;
 
 /// A longer line would fill the screen, and is not shown.
 const LONGEST_LINE: usize = 2000;
@@ -25,7 +25,7 @@ impl Excerpt {
         if text.len() > LONGEST_LINE {
             return None;
         }
-        let secrets = credentials::find(text);
+        let secrets = redacted_ranges(text);
         let mut shown = String::new();
         let (mut start, mut end) = (None, 0);
         let mut at = 0;
@@ -34,7 +34,7 @@ impl Excerpt {
             let secret = secrets.iter().find(|secret| secret.start == at);
             let next = secret.map_or(at + letter.len_utf8(), |secret| secret.end);
             shown.push_str(&if secret.is_some() {
-                MASK.into()
+                STARS.into()
             } else {
                 printable(&text[at..next])
             });

@@ -6,7 +6,6 @@
 mod address;
 mod call_path;
 mod command;
-mod credentials;
 mod crew;
 mod excerpt;
 mod forms;
@@ -64,7 +63,8 @@ pub use server::{Segment, Server, Transport, segments};
 pub use sessions::{Publish, Publishing, Scoring};
 pub use settings::{Settings, TeamScript, ToolPaths};
 pub use team::{Team, Tombstone};
-pub use text::{credentials_in, did_you_mean, listed, printable, redact};
+pub use teamai_secrets::redact;
+pub use text::{did_you_mean, listed, printable};
 pub use tool::TOOL_IDS;
 pub use tree::{BlobId, Blobs, FileMode, TreeFile};
 pub use variable::is_reserved_variable;

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{credentials, hidden_characters};
-
-pub(crate) const MASK: &str = "****";
+use crate::hidden_characters;
 
 /// Spells out what a terminal would obey or hide: control characters other than newline and tab,
 /// and [`hidden_characters`].
@@ -23,26 +21,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(shown)
-}
-
-/// Masks credential-shaped text. References to variables, and shell syntax, always stay.
-pub fn redact(text: &str) -> Cow<'_, str> {
-    let secrets = credentials::find(text);
-    if secrets.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    let mut masked = String::with_capacity(text.len());
-    let mut done = 0;
-    for secret in secrets {
-        masked.extend([&text[done..secret.start], MASK]);
-        done = secret.end;
-    }
-    Cow::Owned(masked + &text[done..])
-}
-
-/// The places that [`redact`] masks, in order and apart.
-pub fn credentials_in(text: &str) -> Vec<std::ops::Range<usize>> {
-    credentials::find(text)
 }
 
 /// The candidate that `word` most likely misspells.

@@ -108,6 +108,22 @@ fn one_comment_is_made_kept_and_updated_even_to_no_changes() {
 }
 
 #[test]
+fn a_comment_holds_no_secret_of_the_change_or_of_the_job() {
+    let (team, job, mock) = scene(Api::GitHub);
+    let names = ["DB_PASSWORD", "DB_PASS", "SIGNING_KEY", "SESSION_COOKIE", "DB_CREDENTIALS"];
+    let command = names.map(|name| format!("{name}=hunter42{} ", name.len())).concat();
+    team.write(
+        "hooks/hooks.yaml",
+        format!("hooks:\n- id: a\n  event: Stop\n  command: {command}deploy\n"),
+    );
+    team.write("rules/first.md", "Log in with orange tugboat.\n").push();
+    comment(&job.with("DEPLOY_PASSWORD", "orange tugboat"));
+    let text = &mock.comments()[0].1;
+    assert!(names.iter().all(|name| text.contains(&format!("{name}=****"))), "{text}");
+    assert!(text.contains("Log in with ****") && !text.contains("hunter42"), "{text}");
+}
+
+#[test]
 fn ours_is_found_among_pages_of_comments_that_copy_the_marker() {
     for (api, personal) in [(Api::GitHub, false), (Api::GitHub, true), (Api::GitLab, true)] {
         let (team, job, mock) = scene(api);

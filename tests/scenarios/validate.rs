@@ -315,12 +315,12 @@ fn review_reads_the_branch_and_validate_the_working_tree() {
 }
 
 #[test]
-fn a_credential_in_a_learning_or_a_wiki_page_only_warns() {
+fn a_credential_in_a_learning_or_a_wiki_page_fails_too() {
     let token = format!("ghp_{}", "aB3dE5gH7jK9".repeat(3));
     let text = format!("Log in\nwith {token}\n");
     let files =
         ["learnings/stats/a.md", "teamwiki/b.md", "sessions/c.md"].map(|path| (path, &*text));
-    let expected = ["warn leaks learnings/stats/a.md:2:6", "warn leaks teamwiki/b.md:2:6"];
+    let expected = ["fail leaks learnings/stats/a.md:2:6", "fail leaks teamwiki/b.md:2:6"];
     finds(&files, &expected).omits(&token);
     let team = Team::with(&files);
     let committed = team.member(&[]).run(&["validate", "--json", "--repo", "../team.git"]).ok();

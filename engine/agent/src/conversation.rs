@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use teamai_secrets::Cleared;
 
 /// What a compaction leaves as it is.
 const KEPT_EXCHANGES: usize = 3;
@@ -41,6 +42,9 @@ pub(crate) struct CallResult {
     pub(crate) call_id: String,
     pub(crate) text: String,
     pub(crate) is_error: bool,
+    /// So that only [`Message::result`] makes one.
+    #[serde(skip)]
+    masked: (),
 }
 
 /// At four characters a token.
@@ -51,6 +55,11 @@ pub(crate) fn tokens(text: &str) -> u64 {
 impl Message {
     pub(crate) fn user(text: impl Into<String>) -> Self {
         Self::User { text: text.into() }
+    }
+
+    pub(crate) fn result(call: &Call, text: Cleared<String>, is_error: bool) -> Self {
+        let (call_id, text) = (call.id.clone(), text.into_inner());
+        Self::Result(CallResult { call_id, text, is_error, masked: () })
     }
 
     /// As plain text, to be measured or summarised.

@@ -1,59 +1,56 @@
-//! Keeps secrets out of what is logged and shown.
+//! The secret gate as a run uses it, for tool results, events and the audit log.
 
-use std::sync::{PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
 use teamai_core::Machine;
+use teamai_secrets::{Cleared, Gate, MASK, is_secret_name};
 
-const MASK: &str = "[REDACTED]";
-/// A shorter value would mask ordinary words.
-const SHORTEST: usize = 6;
+pub(crate) use teamai_secrets::is_secret_name as is_credential_name;
+
 /// In characters.
 const LONGEST_TEXT: usize = 20_000;
 
-/// Knows the values to mask. A model's key joins them once it has been looked up.
-pub(crate) struct Redactor(RwLock<Vec<String>>);
-
-/// `GITHUB_TOKEN` and `apiKey` are, and `max_tokens` is not.
-pub(crate) fn is_credential_name(name: &str) -> bool {
-    const ENDINGS: &str = "token secret password passwd passphrase apikey accesskey secretkey \
-        privatekey authorization credential credentials cookie";
-    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
-    let letters = letters.to_ascii_lowercase();
-    name.ends_with("_KEY") || ENDINGS.split(' ').any(|ending| letters.ends_with(ending))
-}
+/// It learns as the run goes on: a model's key joins the values once it has been looked up.
+pub(crate) struct Redactor(RwLock<Gate>);
 
 impl Redactor {
     pub(crate) fn new<'a>(machine: &'a Machine, secrets: impl Iterator<Item = &'a String>) -> Self {
-        let redactor = Self(RwLock::default());
-        let named = machine.variables.iter().filter(|(name, _)| is_credential_name(name));
-        named.map(|(_, value)| value).chain(secrets).for_each(|value| redactor.learn(value));
-        redactor
+        let mut gate = machine.gate();
+        secrets.for_each(|value| gate.learn("", value));
+        Self(RwLock::new(gate))
+    }
+
+    pub(crate) fn gate(&self) -> RwLockReadGuard<'_, Gate> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn learn(&self, secret: &str) {
-        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if secret.len() >= SHORTEST && known.iter().all(|other| other != secret) {
-            known.push(secret.to_owned());
-            // One may hold another.
-            known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        self.0.write().unwrap_or_else(PoisonError::into_inner).learn("", secret);
+    }
+
+    /// Learns the secrets of each file of credentials that a call names, before it can show them.
+    pub(crate) fn learn_files(&self, input: &Value, machine: &Machine) {
+        let Some(name) = teamai_secrets::Scrubber::file_in(input) else { return };
+        let path =
+            name.strip_prefix("~/").map_or(machine.cwd.join(&name), |it| machine.home.join(it));
+        if let Some(bytes) = teamai_core::read_credentials(&path) {
+            self.0.write().unwrap_or_else(PoisonError::into_inner).learn_file(&name, &bytes);
         }
     }
 
     /// Masks the values that it knows.
+    pub(crate) fn mask(&self, text: &str) -> Cleared<String> {
+        self.gate().mask(text)
+    }
+
     pub(crate) fn text(&self, text: &str) -> String {
-        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        known.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        self.mask(text).into_inner()
     }
 
     /// How much of a text that is still arriving can be shown: all but what may begin a secret.
     pub(crate) fn settled(&self, text: &str) -> usize {
-        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let reach = text.len().saturating_sub(known.first().map_or(0, String::len));
-        let mut starts = (reach..text.len()).filter(|at| text.is_char_boundary(*at));
-        starts
-            .find(|at| known.iter().any(|secret| secret.starts_with(&text[*at..])))
-            .unwrap_or(text.len())
+        self.gate().settled(text)
     }
 
     /// For the audit log: also masks what looks like a credential or is named like one, and cuts
@@ -61,7 +58,7 @@ impl Redactor {
     pub(crate) fn value(&self, value: &mut Value) {
         match value {
             Value::String(text) => {
-                *text = teamai_schemas::redact(&self.text(text)).into_owned();
+                *text = self.gate().redact(text);
                 if let Some((end, _)) = text.char_indices().nth(LONGEST_TEXT) {
                     text.replace_range(end.., "…[truncated]");
                 }
@@ -69,7 +66,7 @@ impl Redactor {
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
             Value::Object(fields) => {
                 for (key, value) in fields {
-                    match is_credential_name(key) && !value.is_null() {
+                    match is_secret_name(key) && !value.is_null() {
                         true => *value = MASK.into(),
                         false => self.value(value),
                     }

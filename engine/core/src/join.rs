@@ -159,8 +159,7 @@ impl Joining {
 
 impl Install {
     fn publisher<'a>(&'a self, machine: &'a Machine, network: Network) -> Publisher<'a> {
-        let username = self.config.username.as_deref().unwrap_or("member");
-        Publisher { remote: &self.remote, clone: &self.clone, machine, network, username }
+        Publisher { install: self, clone: &self.clone, machine, network }
     }
 
     /// Pushes those of `files` that the default branch lacks. Fails with git's reason.

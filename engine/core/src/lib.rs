@@ -16,6 +16,7 @@ mod drafts;
 mod effects;
 mod env;
 mod error;
+mod gate;
 mod git;
 mod graph;
 mod impact;
@@ -42,10 +43,7 @@ mod validate;
 
 pub use access::{keep_access, replace_file};
 pub use apply::Applied;
-pub use archive::{
-    Archive, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter, Trace,
-    names_a_secret,
-};
+pub use archive::{Archive, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter};
 pub use config::{Config, ConfigEdit};
 pub use contribute::{Contribution, Learning, Posted, Queue};
 pub use copies::Withdrawal;
@@ -55,7 +53,8 @@ pub use drafts::{Draft, Drafts, Edited};
 pub use effects::{Declared, Installation, Packages, PostPull};
 pub use env::{Environment, Kept, Loaded, Origin, Secrets, Setting, Values};
 pub use error::Error;
-pub use git::{Fetched, Git, Network, Remote, Snapshot, TeamRepo};
+pub use gate::read_credentials;
+pub use git::{Commits, Fetched, Git, Network, Push, Remote, Snapshot, TeamRepo};
 pub use graph::{Audience, Definition, Drawing, Explanation, Graph, Line, Selection, Shape};
 pub use impact::{Comparison, Versions};
 pub use import::{Import, Imported, Skipped, Sources, Status};

@@ -1,6 +1,7 @@
 //! The one comment that teamai keeps on a pull request.
 
 use serde_json::{Value, json};
+use teamai_secrets::Cleared;
 use ureq::http::Method;
 
 use crate::repo::below;
@@ -20,9 +21,9 @@ pub enum Posted {
 impl Forge<'_> {
     /// Makes our comment on pull request `number` say `markdown`. Ours is the oldest that starts
     /// with the marker and that the token's own account wrote.
-    pub fn comment(&self, number: u64, markdown: &str) -> Result<Posted, Error> {
+    pub fn comment(&self, number: u64, markdown: &Cleared<String>) -> Result<Posted, Error> {
         let (repo, number) = (self.repo, number.to_string());
-        let text = format!("{MARKER}\n\n{markdown}");
+        let text = format!("{MARKER}\n\n{}", **markdown);
         let body = json!({"body": text});
         let (comments, author) = match repo.kind {
             Kind::GitLab => (repo.url(&["merge_requests", &number, "notes"]), "/author/username"),

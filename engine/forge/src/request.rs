@@ -1,6 +1,7 @@
 //! Opens the pull request of a branch, and keeps its text current.
 
 use serde_json::{Value, json};
+use teamai_secrets::Cleared;
 use ureq::http::Method;
 use url::Url;
 
@@ -35,9 +36,10 @@ impl Forge<'_> {
         &self,
         branch: &str,
         base: &str,
-        title: &str,
-        markdown: &str,
+        title: &Cleared<String>,
+        markdown: &Cleared<String>,
     ) -> Result<(Request, bool), Error> {
+        let title = title.as_str();
         let (requests, gitlab) = (self.requests(), self.repo.kind == Kind::GitLab);
         let ours = format!("{START}\n\n{}\n\n{END}", markdown.trim_end());
         let tried = std::cell::Cell::new(false);

@@ -22,7 +22,7 @@ pub fn run_post_pull(machine: &Machine, post_pull: PostPull, effect: &mut Effect
         node.env(LIMIT, seconds.to_string()).env(PostPull::RUNNING, "1");
         let failure = match process::finish(&mut node, &[], Duration::from_secs(seconds)) {
             Ok(Some(output)) => {
-                effect.printed(&format!("{}\n{}", output.stdout, output.stderr));
+                effect.printed(&format!("{}\n{}", output.stdout, output.stderr), &machine.gate());
                 (output.code != 0).then(|| format!("it exited with code {}", output.code))
             }
             Ok(None) => Some(format!("it was stopped after {seconds} s; {LIMIT} sets the limit")),

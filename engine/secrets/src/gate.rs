@@ -207,8 +207,12 @@ impl Gate {
         let known = self.known.find(text).into_iter().map(|(at, name)| (at, Some(name.to_owned())));
         let is_by_people = written == Written::ByPeople;
         let found = if is_by_people { find(text) } else { find_shapes(text) };
-        let found =
-            found.into_iter().filter(|found| is_real(path, text, found)).map(|found| found.range);
+        let found = found.into_iter().filter(|found| is_real(path, text, found));
+        // A key is where its body is, since its markers are the same for all keys.
+        let found = found.map(|Found { range, label, .. }| {
+            let body = (label == "private-key").then(|| key_lines(text, &range).next()).flatten();
+            body.map_or(range.start, |line| line.start)..range.end
+        });
         let mut spans: Vec<_> = known.chain(found.map(|range| (range, None))).collect();
         if is_by_people && holds_only_credentials(path) {
             let is_secret = |(key, range): &(&str, Range<usize>)| {

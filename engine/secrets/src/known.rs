@@ -159,21 +159,27 @@ pub(crate) fn with_decodings(text: &str) -> String {
     String::from_utf8_lossy(&all).into_owned()
 }
 
-/// `text` with `mask` of its label in place of each span. Spans that overlap become one.
-pub(crate) fn replace<L>(
+/// `text` with `mask` of its label in place of each span. Spans that overlap become one, with the
+/// label of the one that is listed first.
+pub(crate) fn replace<L: Copy>(
     text: &str,
-    mut spans: Vec<(Range<usize>, L)>,
+    spans: Vec<(Range<usize>, L)>,
     mut mask: impl FnMut(L) -> String,
 ) -> String {
-    // Stable, so that of two at one place the first gives the label.
-    spans.sort_by_key(|(range, _)| range.start);
-    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
-    for (range, label) in spans {
-        if range.start >= done {
-            clean += &text[done..range.start];
-            clean += &mask(label);
+    let mut merged = Vec::from_iter(spans.iter().map(|(range, _)| range.clone()).zip(0..));
+    merged.sort_by_key(|(range, _)| range.start);
+    merged.dedup_by(|(later, other), (earlier, first)| {
+        let overlaps = later.start < earlier.end;
+        if overlaps {
+            (earlier.end, *first) = (earlier.end.max(later.end), usize::min(*first, *other));
         }
-        done = done.max(range.end);
+        overlaps
+    });
+    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+    for (range, first) in merged {
+        clean += &text[done..range.start];
+        clean += &mask(spans[first].1);
+        done = range.end;
     }
     clean + &text[done..]
 }

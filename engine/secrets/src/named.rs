@@ -193,11 +193,18 @@ impl Site<'_> {
         let is_vague = self.naming == Naming::Doubtful && !self.lead.ends_with(['?', '&']);
         let is_sure = !is_vague || is_login(value) || is_mixed_noise(value);
         // A sentence has words such as `gpt-5-mini` after `token` too.
-        let is_spoken = self.link == Link::Loose
+        let is_after_word =
+            self.lead.strip_suffix(' ').is_some_and(|it| it.ends_with(char::is_alphabetic));
+        let is_in_sentence = match self.link {
+            Link::Loose => self.text[..start].ends_with(' ') && !self.text[..start].ends_with(", "),
+            Link::Label => {
+                is_after_word && !is_quoted && self.name.chars().all(char::is_alphabetic)
+            }
+            _ => false,
+        };
+        let is_spoken = is_in_sentence
             && !is_noise(value)
-            && (self.naming != Naming::Password || is_among(self.name, "pass"))
-            && self.text[..start].ends_with(' ')
-            && !self.text[..start].ends_with(", ");
+            && (self.naming != Naming::Password || is_among(self.name, "pass"));
         let sign = if is_sure && !is_spoken { Sign::Place } else { Sign::Hint };
         is_secret.then_some(Found { range, label: self.naming.label(), sign })
     }

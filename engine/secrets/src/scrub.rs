@@ -107,6 +107,11 @@ impl<'a> Scrubber<'a> {
         replace(&text, spans, |name| mask(&mut self.masked, name))
     }
 
+    /// For an id, which is random and must stay as it is: masks only what is known.
+    pub fn id(&mut self, id: &str) -> String {
+        replace(id, self.known.find(id), |name| mask(&mut self.masked, name))
+    }
+
     /// Scrubs each key, string and number, and then lets `finish` change it.
     pub fn value(
         &mut self,

@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 
 use teamai_schemas::{Segment, is_reserved_variable, redact, segments};
+use teamai_secrets::may_name_secret;
 
 use crate::shapes::server::dollar_reference;
 
-/// A name with one of these in it stands for a secret, whatever the value looks like.
-const TELLING: &[&str] = &[
-    "KEY", "TOKEN", "SECRET", "PASS", "PW", "AUTH", "CRED", "COOKIE", "SESSION", "SIG", "DSN",
-    "JWT",
-];
 /// Names that any server might use.
 const GENERIC: &[&str] = &[
     "KEY",
@@ -46,7 +42,7 @@ impl Secrets {
             !is_reserved_variable(name) && self.by_name.get(name).is_none_or(|own| own == value)
         };
         let name = names.iter().cloned().chain(numbered).find(is_free).unwrap_or_default();
-        if value.len() >= 8 && is_telling(&name) && !is_plain(value) {
+        if value.len() >= 8 && may_name_secret(&name) && !is_plain(value) {
             self.sure.push(value.to_owned());
         }
         self.by_name.insert(name.clone(), value.to_owned());
@@ -63,7 +59,7 @@ impl Secrets {
         match is_secret(key, value) {
             false => value.to_owned(),
             // Members' shells get a secret too, so only a name that is made for one is kept.
-            true if GENERIC.contains(&&*own) || !is_telling(key) => {
+            true if GENERIC.contains(&&*own) || !may_name_secret(key) => {
                 self.hide_as(server, key, value)
             }
             true => self.hide([own, identifier(&format!("{server}_{key}"))], value),
@@ -132,7 +128,10 @@ impl Secrets {
         };
         let is_flag = before.starts_with('-') && is_name(before) && !word.starts_with('-');
         let is_header = matches!(before, "--header" | "--headers" | "-H");
-        if is_flag && is_telling(before) && !before.starts_with("--no-") && is_secret(before, word)
+        if is_flag
+            && may_name_secret(before)
+            && !before.starts_with("--no-")
+            && is_secret(before, word)
         {
             return self.hide_as(server, before, word);
         }
@@ -169,19 +168,13 @@ fn identifier(text: &str) -> String {
     if name.starts_with(|c: char| c.is_ascii_digit()) { format!("_{name}") } else { name }
 }
 
-fn is_telling(name: &str) -> bool {
-    let name = identifier(name);
-    TELLING.iter().any(|word| name.contains(word))
-        || name.split('_').any(|part| matches!(part, "PAT" | "PIN"))
-}
-
 fn is_secret(key: &str, value: &str) -> bool {
     let parts = segments(value);
     if parts.iter().any(|part| matches!(part, Segment::Variable(_))) {
         return redact(value) != value
             || parts.iter().any(|part| matches!(part, Segment::Text(text) if is_suspect(text)));
     }
-    !["", "true", "false"].contains(&value) && (is_telling(key) || !is_plain(value))
+    !["", "true", "false"].contains(&value) && (may_name_secret(key) || !is_plain(value))
 }
 
 /// A few short words, or a path or an address that is made of such.

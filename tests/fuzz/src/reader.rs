@@ -84,7 +84,7 @@ pub fn frontmatter(bytes: &[u8]) {
     let article = read_article("learnings/a.md", bytes);
     if let Ok((_, body)) = read_markdown("a.md", bytes) {
         assert_eq!(article.text[article.body_start..], body);
-        assert_eq!(check_learning("a.md", bytes).unwrap().0, article.text);
+        assert_eq!(check_learning("a.md", bytes, &Default::default()).unwrap().0, article.text);
     }
 
     let team = read("rules/a.md", bytes);
@@ -118,6 +118,6 @@ pub fn yaml_file(bytes: &[u8]) {
     let path = named.unwrap_or(&YAML_FILES[first.len() % YAML_FILES.len()]);
     let team = read(path, bytes);
     assert_same_from_windows(path, bytes, &team);
-    let strictly = check_files(&team, &files(path), &Repo(bytes), &|_| false);
+    let strictly = check_files(&team, &files(path), &Repo(bytes), &|_| false, &Default::default());
     assert!(strictly.iter().all(|problem| !problem.help.is_empty()));
 }

@@ -167,7 +167,7 @@ fn what_members_could_not_pull_is_not_pushed() {
         ("mkdir hooks; echo 'hooks: [' > hooks/hooks.yaml", "members could not pull it"),
         ("echo 'steps: []' > workflows/w.yaml", "members could not pull it"),
         ("cp ~/leak docs/a.md", "looks like a credential: docs/a.md:1"),
-        ("echo \"one\ntwo $DB_PASSWORD\" > docs/a.md", "looks like a credential: docs/a.md:2"),
+        ("echo \"one\ntwo $DB_PASSWORD\" > docs/a.md", "your secret DB_PASSWORD: docs/a.md:2"),
         ("rm -rf .git", "cannot be read"),
     ] {
         edit(&member, script).exits(1).says(fault).says("Its clone is in").omits(&token);

@@ -63,7 +63,7 @@ fn a_pull_request_never_carries_the_members_unpushed_commits_or_secrets() {
     member.git(&["push", "--quiet", "origin", "main"]);
     resume(&member.with("DB_PASSWORD", "correct-horse-battery"), &[])
         .exits(1)
-        .says("a credential: x");
+        .says("your secret DB_PASSWORD: x:1");
     assert!(!member.git(&["ls-remote", "origin"]).contains("teamai/"));
     resume(&member, &[])
         .exits(1)

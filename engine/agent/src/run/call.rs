@@ -5,10 +5,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use teamai_core::{Error, Machine};
 use teamai_schemas::{Event, did_you_mean};
+use teamai_secrets::MASK;
 
 use super::{Halt, Question, Run, subagent};
 use crate::budget::Next;
-use crate::conversation::{Call, CallResult, Message, open_call};
+use crate::conversation::{Call, Message, open_call};
 use crate::gate::{Gate, Passed};
 use crate::store::{Entry, Progress};
 use crate::tools::{Class, Output, Tool};
@@ -71,9 +72,7 @@ impl Run<'_> {
                 }
             }
         };
-        let result =
-            CallResult { call_id: call.id.clone(), text: output.text, is_error: output.is_error };
-        self.push(Message::Result(result))?;
+        self.push(Message::result(call, self.setup.redactor.mask(&output.text), output.is_error))?;
         halt.map_or(Ok(()), |why| {
             let message = format!("a team hook stopped the run: {why}");
             Err(Failure::new(Category::Permission, message, "Resume the run once that is settled.")
@@ -91,9 +90,7 @@ impl Run<'_> {
                 }
                 None => "The call was not run.",
             };
-            let result =
-                CallResult { call_id: call.id.clone(), text: text.to_owned(), is_error: true };
-            self.push(Message::Result(result))?;
+            self.push(Message::result(call, self.setup.redactor.mask(text), true))?;
         }
         Ok(())
     }
@@ -103,7 +100,31 @@ impl Run<'_> {
             fields["tool_use_id"] = call.id.as_str().into();
             self.hooks(Event::PRE_TOOL_USE, fields)
         };
-        self.with_gate(|gate| gate.pass(tool, &call.input, &mut hooks))
+        let passed = self.with_gate(|gate| gate.pass(tool, &call.input, &mut hooks))?;
+        self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
+        self.keeps_secrets(tool, &passed.input).map(|()| passed)
+    }
+
+    /// Refuses an edit that would put the mask, which the model was shown, in the place of a secret.
+    fn keeps_secrets(&self, tool: &dyn Tool, input: &Value) -> Result<(), String> {
+        let masks = |key: &str| input[key].as_str().unwrap_or_default().matches(MASK).count();
+        let count =
+            ["content", "new_string", "new", "old_string", "old"].map(masks).iter().sum::<usize>();
+        let path =
+            input["file_path"].as_str().filter(|_| count > 0 && tool.spec().class == Class::Write);
+        let Some(bytes) =
+            path.and_then(|it| teamai_core::read_credentials(&self.setup.machine.cwd.join(it)))
+        else {
+            return Ok(());
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        match *self.setup.redactor.mask(&text) == text {
+            true => Ok(()),
+            false => Err(format!(
+                "This file holds a secret, which you are shown as {MASK}. Writing that would \
+                 destroy it. Use Edit on the text before or after it."
+            )),
+        }
     }
 
     /// The call as it may run, or the refusal.
@@ -124,6 +145,7 @@ impl Run<'_> {
         };
         let (approval, passed) = match waiting {
             Some((approval, passed)) => {
+                self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
                 match self.with_gate(|gate| gate.pass_again(tool, &passed.input)) {
                     Ok(()) => (approval, passed),
                     Err(why) => {

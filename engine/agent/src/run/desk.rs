@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
 use teamai_core::Error;
+use teamai_secrets::each_text;
 
 use super::{Run, Watcher};
 use crate::conversation::Call;
@@ -56,7 +57,12 @@ impl<'a> Desk<'a> {
     pub(crate) fn call(&self, tool: &dyn Tool, input: Value, cancel: &Cancel) -> Output {
         let id = format!("call_{}", self.calls.fetch_add(1, Ordering::Relaxed) + 1);
         let call = Call { id, name: tool.spec().name.clone(), input, fault: None };
-        self.try_call(&call, tool, cancel).unwrap_or_else(|error| Output::error(error.to_string()))
+        let output = self.try_call(&call, tool, cancel);
+        let mut output = output.unwrap_or_else(|error| Output::error(error.to_string()));
+        let mask = |text: &mut String, _: &str| *text = self.run.setup.redactor.text(text);
+        mask(&mut output.text, "");
+        output.structured.iter_mut().for_each(|value| each_text(value, "", &mut { mask }));
+        output
     }
 
     fn try_call(&self, call: &Call, tool: &dyn Tool, cancel: &Cancel) -> Result<Output, Error> {

@@ -60,6 +60,7 @@ impl Run<'_> {
                     return Ok(answer);
                 };
                 hook_is_active = true;
+                let objection = self.setup.redactor.text(&objection);
                 self.push(Message::user(format!(
                     "A team hook says that you are not done: {objection}"
                 )))?;
@@ -138,7 +139,8 @@ impl Run<'_> {
                     Failure::new(Category::Permission, message, "Change the prompt.").into()
                 );
             }
-            text.extend(verdict.context.map(|more| format!("\n\nFrom the team's hooks:\n{more}")));
+            let context = verdict.context.map(|more| self.setup.redactor.text(&more));
+            text.extend(context.map(|more| format!("\n\nFrom the team's hooks:\n{more}")));
         }
         self.abandon_calls()?;
         Ok(self.push(Message::user(text))?)
@@ -151,7 +153,7 @@ impl Run<'_> {
             self.greeting.as_ref().map(|text| format!("\n\n## From the team's hooks\n\n{text}")),
         );
         let tools = self.tools()?.iter().map(|tool| tool.spec().clone()).collect();
-        Ok(Voice { endpoint, system, tools })
+        Ok(Voice { endpoint, system: self.setup.redactor.text(&system), tools })
     }
 
     /// Why the hooks want the agent to keep working.

@@ -51,7 +51,7 @@ pub(super) fn check(args: &Options, branch: Option<&str>, context: &Context<'_>)
         Some(revision) => repo.at(revision)?,
         None => repo.working_tree()?,
     };
-    let mut findings = repo.validate(&snapshot);
+    let mut findings = repo.validate(&snapshot, &context.machine.gate());
     findings.retain(|finding| finding.level != Level::Info || branch.is_some() || ui.style.verbose);
     let report = Report { branch, commit: snapshot.commit.as_deref(), findings };
     match args.format {

@@ -4,14 +4,12 @@
 
 mod notes;
 mod policy;
-mod trace;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::notes::FOLDER;
 pub use self::notes::{SessionNote, SessionNotes, Starter};
 pub use self::policy::{SessionPolicy, SetBy};
-pub use self::trace::{Trace, names_a_secret};
 use crate::git::{DataBranch, Git, REPORTS_REF, Store, is_public};
 use crate::{Install, Machine, Network, Remote};
 

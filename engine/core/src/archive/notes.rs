@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use teamai_secrets::{Gate, Trace};
 
-use super::Trace;
 use crate::apply::disk;
 use crate::{Install, Machine};
 
@@ -123,10 +123,12 @@ impl SessionNote {
         self.attended |= Starter::of(machine) == Starter::Person;
         // A person has taken up what was a step, and what they say is theirs.
         self.run.take_if(|(_, process)| !machine.unattended() && !is_alive(*process));
-        for (name, value) in machine.secret_variables() {
-            let trace = Trace::of(name, value, &self.id);
-            if !self.secrets.contains(&trace) {
-                self.secrets.push(trace);
+        for (name, value) in &machine.variables {
+            for secret in Gate::secrets_in_variable(name, value) {
+                let trace = Trace::of(name, secret, &self.id);
+                if !self.secrets.contains(&trace) {
+                    self.secrets.push(trace);
+                }
             }
         }
     }

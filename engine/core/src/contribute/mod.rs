@@ -5,6 +5,7 @@ mod queue;
 
 use serde_json::{Value, json};
 use teamai_schemas::{About, Axis, Problem, Source, check_learning, did_you_mean, redact};
+use teamai_secrets::Gate;
 
 pub use self::queue::{Posted, Queue};
 use crate::{Error, Graph, Install, Machine};
@@ -46,7 +47,8 @@ impl Contribution {
         install: &Install,
         bytes: &[u8],
     ) -> Result<Learning, Error> {
-        let (written, mut problems) = check_learning(&self.origin, bytes)?;
+        let gate = machine.sending_gate(Some(install))?;
+        let (written, mut problems) = check_learning(&self.origin, bytes, &gate)?;
         let heading = fill::heading(&written);
         if fill::says_nothing(&written) {
             return Err(Error::failed(
@@ -74,7 +76,7 @@ impl Contribution {
                 ));
             }
         };
-        problems.extend(self.problems_of_options(&fields, title)?);
+        problems.extend(self.problems_of_options(&fields, title, &gate)?);
         let folder = self.folder(machine, install)?;
         let name = format!("{folder}{}-{}-{}.md", slug(title), self.date, suffix(text.as_bytes()));
         Ok(Learning { name, text, problems })
@@ -85,6 +87,7 @@ impl Contribution {
         &self,
         fields: &[(&str, Value)],
         title: Option<&str>,
+        gate: &Gate,
     ) -> Result<Vec<Problem>, Error> {
         let mut given = fields.to_vec();
         given.retain(|(key, _)| *key == "session" || (*key == "title" && title.is_some()));
@@ -93,7 +96,11 @@ impl Contribution {
             let new = if problem.is_error() { Problem::error } else { Problem::warning };
             new(Source::file("the command line"), problem.message, problem.help)
         };
-        Ok(check_learning("the command line", text.as_bytes())?.1.into_iter().map(moved).collect())
+        Ok(check_learning("the command line", text.as_bytes(), gate)?
+            .1
+            .into_iter()
+            .map(moved)
+            .collect())
     }
 
     /// Empty, or a namespace and a `/`.

@@ -1,12 +1,13 @@
 //! The learnings that are not published yet. A file leaves the queue only once the remote has it,
 //! and sending one that the remote has changes nothing, so a run may be killed anywhere.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use teamai_schemas::{Problem, Source, check_learning};
+use teamai_secrets::Gate;
 
 use super::{Learning, suffix};
 use crate::apply::disk;
@@ -52,8 +53,9 @@ impl<'a> Queue<'a> {
     }
 
     /// Each that may not be sent as it is.
-    pub(crate) fn held(&self) -> Vec<Problem> {
-        self.waiting().iter().filter_map(|path| sendable(path).err()).flatten().collect()
+    pub(crate) fn held(&self, machine: &Machine) -> Vec<Problem> {
+        let gate = LazyCell::new(|| machine.gate());
+        self.waiting().iter().filter_map(|path| sendable(path, &gate).err()).flatten().collect()
     }
 
     /// The queues, not empty, of teams that no scope here belongs to any longer.
@@ -114,8 +116,13 @@ impl<'a> Queue<'a> {
     /// Publishes all that may be, as one commit. With nothing queued it starts no process.
     pub fn send(&self, machine: &Machine, network: Network) -> Posted {
         let (mut posted, mut ready) = (Posted::default(), Vec::new());
+        let gate = LazyCell::new(|| machine.sending_gate(Some(self.install)));
         for (name, path) in files(&self.folder) {
-            match sendable(&path) {
+            let gate = match &*gate {
+                Ok(gate) => gate,
+                Err(error) => return Posted { failed: Some(error.to_string()), ..posted },
+            };
+            match sendable(&path, gate) {
                 Ok(bytes) => ready.extend(bytes.map(|bytes| (name, path, bytes))),
                 Err(problems) => posted.held.extend(problems),
             }
@@ -168,7 +175,7 @@ fn free_name(name: &str, bytes: &[u8], read: &dyn Fn(&str) -> Option<Vec<u8>>) -
 }
 
 /// `None` if another run has sent it meanwhile.
-fn sendable(path: &Path) -> Result<Option<Vec<u8>>, Vec<Problem>> {
+fn sendable(path: &Path, gate: &Gate) -> Result<Option<Vec<u8>>, Vec<Problem>> {
     let name = path.to_string_lossy();
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -177,7 +184,8 @@ fn sendable(path: &Path) -> Result<Option<Vec<u8>>, Vec<Problem>> {
             vec![Problem::error(Source::file(&*name), format!("cannot read it: {error}"), help)]
         })?,
     };
-    let (_, mut problems) = check_learning(&name, &bytes).map_err(|problem| vec![*problem])?;
+    let (_, mut problems) =
+        check_learning(&name, &bytes, gate).map_err(|problem| vec![*problem])?;
     problems.retain(Problem::is_error);
     if problems.is_empty() { Ok(Some(bytes)) } else { Err(problems) }
 }

@@ -5,7 +5,7 @@ use crate::{Install, Machine, Queue};
 
 pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis) {
     let queue = Queue::of(install);
-    let held = queue.held();
+    let held = queue.held(machine);
     let mut waiting = queue.waiting();
     waiting.retain(|path| held.iter().all(|problem| *path != *problem.source.path));
     let mut faults: Vec<Fault> = held.iter().map(Fault::from).collect();

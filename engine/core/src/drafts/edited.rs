@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use teamai_schemas::{CheckName, FileMode, Problem, Team, check_files, read_team};
+use teamai_secrets::Gate;
 
 use super::Overlay;
 use crate::Error;
@@ -48,7 +49,7 @@ impl Edited {
         let file = bytes.and_then(|bytes| blobs.add(&self.path, bytes.to_vec(), FileMode::Regular));
         let files = Vec::from_iter(file);
         let team = read_team(&files, &blobs);
-        let mut problems = check_files(&team, &files, &blobs, &|_| true);
+        let mut problems = check_files(&team, &files, &blobs, &|_| true, &Gate::default());
         problems.extend(team.problems.iter().cloned());
         problems.retain(|problem| problem.fails_validation() && problem.source.path == self.path);
         (team, problems)

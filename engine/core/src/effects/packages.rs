@@ -174,7 +174,10 @@ impl<'a> Packages<'a> {
                 return Ok(());
             }
         };
-        effect.printed(&String::from_utf8_lossy(&[output.stdout, output.stderr].join(&b'\n')));
+        effect.printed(
+            &String::from_utf8_lossy(&[output.stdout, output.stderr].join(&b'\n')),
+            &self.machine.gate(),
+        );
         if !output.status.success() {
             effect.set(EffectState::Failed, format!("`{program}` failed ({})", output.status));
             return Ok(());

@@ -181,8 +181,7 @@ impl Install {
                 return Err(why);
             }
         }
-        let (remote, clone, username) = (&self.remote, &self.clone, self.username());
-        let publisher = Publisher { remote, clone, machine, network, username };
+        let publisher = Publisher { install: self, clone: &self.clone, machine, network };
         publisher.commit_tracking(branch.on_remote(), branch.in_clone(), message, &|read| {
             let mut files = edit(read);
             if !files.is_empty() && read(".gitignore").is_none() {

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Oid, Signature};
+use teamai_secrets::{Cleared, Written};
 
 use super::fetch::default_branch;
-use super::{Git, Network, Remote, Store};
-use crate::Machine;
+use super::{Commits, Git, Network, Push, Remote, Store};
 use crate::apply::disk;
+use crate::{Error, Install, Machine};
 
 /// Used only under the clone's lock.
 const SCRATCH_REF: &str = "refs/teamai/publishing";
@@ -32,11 +33,10 @@ const LOST_RACE: &[&str] = &[
 ];
 
 pub(crate) struct Publisher<'a> {
-    pub(crate) remote: &'a Remote,
+    pub(crate) install: &'a Install,
     pub(crate) clone: &'a Path,
     pub(crate) machine: &'a Machine,
     pub(crate) network: Network,
-    pub(crate) username: &'a str,
 }
 
 /// Given a reader of the branch's files, the files to write, each with whether it is executable.
@@ -44,12 +44,16 @@ pub(crate) type Edit<'a> =
     &'a dyn Fn(&dyn Fn(&str) -> Option<Vec<u8>>) -> Vec<(String, Vec<u8>, bool)>;
 
 impl Publisher<'_> {
+    fn remote(&self) -> &Remote {
+        &self.install.remote
+    }
+
     fn git(&self) -> Git {
-        Git::towards(self.remote, self.clone, self.machine, self.network)
+        Git::towards(self.remote(), self.clone, self.machine, self.network)
     }
 
     pub(crate) fn default_branch(&self) -> Result<String, String> {
-        default_branch(self.git(), self.remote).map(|(branch, _)| branch)
+        default_branch(self.git(), self.remote()).map(|(branch, _)| branch)
     }
 
     /// Commits on `branch`, a full ref name, which is created if need be. No files, no commit.
@@ -95,7 +99,7 @@ impl Publisher<'_> {
     fn fetch_as(&self, branch: &str, local: &str) -> Result<Option<Oid>, String> {
         // Under the clone's lock, a ref's own lock was left by a run that was killed.
         let _ = std::fs::remove_file(self.clone.join(format!("{local}.lock")));
-        let fetched = super::fetch::run(self.git(), self.remote, &[format!("+{branch}:{local}")]);
+        let fetched = super::fetch::run(self.git(), self.remote(), &[format!("+{branch}:{local}")]);
         let absent = fetched.as_ref().is_err_and(|why| why.contains("couldn't find remote ref"));
         if !absent {
             fetched?;
@@ -108,9 +112,16 @@ impl Publisher<'_> {
         store.repo.refname_to_id(local).map(Some).map_err(|e| e.message().to_owned())
     }
 
-    pub(crate) fn push(&self, commit: &str, branch: &str) -> Result<(), String> {
-        let refspec = format!("{commit}:{branch}");
-        self.git().run(&["push", "--quiet", "--", self.remote.as_str(), &refspec]).map(drop)
+    /// Takes what `push` would send through the secret gate.
+    pub(crate) fn clear(&self, push: &Push<'_>) -> Result<Cleared<Commits>, Error> {
+        let help = "Take it out. A token belongs in a declared secret, written as `${NAME}`. In a \
+            made-up value, put the word EXAMPLE.";
+        let git = || Git::in_folder(self.clone).env("GIT_DIR", ".");
+        push.clear(&git, &self.machine.sending_gate(Some(self.install))?, help)
+    }
+
+    pub(crate) fn push(&self, commits: &Cleared<Commits>) -> Result<(), String> {
+        Commits::push(commits, self.git(), self.remote().as_str())
     }
 
     fn commit_on(
@@ -124,7 +135,12 @@ impl Publisher<'_> {
         let store = Store::open(self.clone).map_err(|error| error.to_string())?;
         let built = self.build(&store.repo, tip, message, edit);
         let Some(commit) = built.map_err(|e| e.message().to_owned())? else { return Ok(()) };
-        self.push(&commit.to_string(), branch)?;
+        // The reports are counts and scrubbed sessions. All else was written by people.
+        let written =
+            if local == super::REPORTS_REF { Written::ByTeamai } else { Written::ByPeople };
+        let known = Vec::from_iter(tip.map(|tip| tip.to_string()));
+        let cleared = self.clear(&Push { tip: &commit.to_string(), branch, known, written });
+        self.push(&cleared.map_err(|error| error.to_string())?)?;
         // It is published. A ref that cannot be moved now is moved by the next fetch.
         let _ = store.repo.reference(local, commit, true, "");
         Ok(())
@@ -158,8 +174,9 @@ impl Publisher<'_> {
         if parent.is_some() && tree.id() == base.id() {
             return Ok(None);
         }
-        let author =
-            repo.signature().or_else(|_| Signature::now(self.username, "teamai@localhost"))?;
+        let author = repo
+            .signature()
+            .or_else(|_| Signature::now(self.install.username(), "teamai@localhost"))?;
         repo.commit(None, &author, &author, message, &tree, &parent.iter().collect::<Vec<_>>())
             .map(Some)
     }

@@ -1,6 +1,6 @@
 //! Reads every place, passes over what teamai delivered, and joins the copies of each resource.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -14,6 +14,7 @@ use super::files::{self, Content, below, is_hidden};
 use super::{Skipped, script};
 use crate::apply::disk;
 use crate::ledger::Ledger;
+use crate::push::private::{self, Private};
 use crate::{Error, Machine, real_path};
 
 /// A resource, and where its equal copies are.
@@ -34,7 +35,9 @@ pub(super) struct Gathered {
     pub(super) secrets: Secrets,
 }
 
-struct Reader {
+struct Reader<'a> {
+    /// The team repo that is imported into.
+    team: &'a Path,
     all: Gathered,
     /// The files and entries that teamai wrote.
     recorded: HashSet<(PathBuf, Option<Entry>)>,
@@ -42,9 +45,13 @@ struct Reader {
     scripts: script::Names,
 }
 
-pub(super) fn all(machine: &Machine, places: &[(Place, &Facts<'_>)]) -> Result<Gathered, Error> {
+pub(super) fn all(
+    machine: &Machine,
+    places: &[(Place, &Facts<'_>)],
+    team: &Path,
+) -> Result<Gathered, Error> {
     let (all, by_gist, scripts) = Default::default();
-    let mut reader = Reader { all, recorded: recorded(machine)?, by_gist, scripts };
+    let mut reader = Reader { team, all, recorded: recorded(machine)?, by_gist, scripts };
     let mut seen: Vec<(PathBuf, &Place)> = Vec::new();
     // A skill may be one tool's copy of a command, so the commands are read first.
     let (skills, others): (Vec<_>, Vec<_>) = places.iter().partition(|(own, _)| own.holds_skills());
@@ -73,7 +80,7 @@ fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>, Erro
     Ok(records.map(|(place, ..)| (place.path, place.entry)).collect())
 }
 
-impl Reader {
+impl Reader<'_> {
     /// Counts it if so. teamai's own names prove it even without a ledger.
     fn is_delivered(&mut self, name: &str, file: &Path) -> bool {
         let is_ours = ["teamai", "team-wiki-codebase"].contains(&name)
@@ -159,20 +166,25 @@ impl Reader {
                 || main.parent().is_some_and(|own| own.ends_with(name) && path.starts_with(own))
                 || path == main
         };
-        for (file, path) in below(folder, &is_inside).map_err(|error| error.to_string())? {
-            let last = file.rsplit('/').next().unwrap_or_default();
-            if !is_inside(&path) {
+        let in_team = |path: &str| std::fs::read(self.team.join(path)).ok();
+        let (private, mut staying) =
+            (Private::of(folder, &format!("skills/{name}"), &in_team), BTreeSet::new());
+        let stays = |path: &Path| {
+            let name = path.strip_prefix(folder).ok()?.to_string_lossy().replace('\\', "/");
+            private.stays(&(name + if path.is_dir() { "/" } else { "" })).map(str::to_owned)
+        };
+        let opened = |path: &Path| is_inside(path) && stays(path).is_none();
+        for (file, path) in below(folder, &opened).map_err(|error| error.to_string())? {
+            if let Some(name) = stays(&path) {
+                staying.insert(name);
+            } else if !is_inside(&path) {
                 notes.push(format!("{file} is left out: it is a link out of the skill"));
-            } else if last.split('.').any(|part| part == "env")
-                && last.contains(".env")
-                && !["example", "sample", "template"].iter().any(|end| last.ends_with(end))
-            {
-                notes.push(format!("{file} is left out: such a file holds secrets"));
             } else {
                 let content = files::read(&path).map_err(|error| format!("{file}: {error}"))?;
                 kept.insert(file, content);
             }
         }
+        notes.extend(private::staying(&staying));
         let (main, _) = kept.get("SKILL.md").ok_or("its file must be named SKILL.md")?;
         let mut item = place.skill(name, main)?;
         item.notes.extend(notes.iter().map(|note| redact(note).into_owned()));

@@ -108,10 +108,12 @@ impl Import {
         let mut target = Target::open(&machine.cwd.join(into), machine)?;
         keep_apart(&target.root, &user, &scopes)?;
 
-        let Gathered { copies, mut skipped, delivered, secrets } = gather::all(machine, &places)?;
+        let Gathered { copies, mut skipped, delivered, secrets } =
+            gather::all(machine, &places, &target.root)?;
+        let gate = machine.sending_gate(None)?;
         let (mut resources, mut needed) = (Vec::new(), BTreeSet::new());
         for piece in piece::all(copies, &secrets, &mut skipped) {
-            match target.add(&piece) {
+            match target.add(&piece, &gate) {
                 Ok((status, path)) => {
                     if status == Status::Added {
                         needed.extend(piece.secrets);

@@ -12,6 +12,7 @@ use teamai_schemas::{
     BlobId, Blobs, Body, CheckName, FileMode, Kind, Resource, Team, TreeFile, check_files,
     read_team,
 };
+use teamai_secrets::Gate;
 
 use super::Status;
 use super::files::{self, Content};
@@ -63,8 +64,8 @@ impl Target {
     }
 
     /// Takes the piece whole or not at all, and says where the team has it. Fails with the reason.
-    pub(super) fn add(&mut self, piece: &Piece) -> Result<(Status, String), String> {
-        let new = self.checked(piece)?;
+    pub(super) fn add(&mut self, piece: &Piece, gate: &Gate) -> Result<(Status, String), String> {
+        let new = self.checked(piece, gate)?;
         let is_own = |other: &&Resource| match piece.address.kind() {
             Kind::Instructions => other.source.path == piece.path,
             _ => other.address == piece.address,
@@ -138,7 +139,7 @@ impl Target {
     }
 
     /// The resource as the team will read it, if `validate` would let it through.
-    fn checked(&self, piece: &Piece) -> Result<Resource, String> {
+    fn checked(&self, piece: &Piece, gate: &Gate) -> Result<Resource, String> {
         let mut all = piece.files.clone();
         all.extend(self.settings.clone().map(|own| (SETTINGS.to_owned(), own)));
         for entry in &piece.entries {
@@ -156,7 +157,7 @@ impl Target {
             blobs.0.insert(id, bytes);
         }
         let team = read_team(&files, &blobs);
-        let strict = check_files(&team, &files, &blobs, &|_| true);
+        let strict = check_files(&team, &files, &blobs, &|_| true, gate);
         let mut faults = (team.problems.iter().chain(&strict))
             .filter(|problem| problem.fails_validation() && problem.source.path != SETTINGS);
         if let Some(fault) = faults.next() {

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use git2::{Oid, Signature};
 use teamai_plans::TeamPlan;
+use teamai_secrets::{Cleared, Written};
 
 use super::files::{Change, Changes, Files};
 use super::records::{File, Record, Records, Version};
 use super::{Offer, OfferState, Sent, Upstream, checks, damaged};
 use crate::apply::disk;
-use crate::git::Publisher;
+use crate::git::{Commits, Publisher, Push};
 use crate::{Error, Install, Machine, Network};
 
 /// An offer as a commit that has not left this machine.
@@ -30,6 +31,7 @@ pub struct Prepared {
     pub described: bool,
     record: Record,
     version: Version,
+    commits: Cleared<Commits>,
 }
 
 impl Install {
@@ -123,6 +125,9 @@ impl Install {
         };
         all.retain(|path, file| is_new((path, file)));
         let commit = upstream.commit(self, &offer.title, &all, tip)?;
+        let (id, branch) = (commit.to_string(), format!("refs/heads/{}", record.branch));
+        let publisher = upstream.publisher(self, machine, network);
+        let commits = publisher.clear(&upstream.push(&id, &branch, tip))?;
         let mut plan = checks::plan(&upstream, commit, &mine)?;
         plan.base.name = base.clone().or(Some("HEAD".to_owned()));
         plan.head.name = Some(record.branch.clone());
@@ -151,6 +156,7 @@ impl Install {
                 files: mine.into_iter().map(in_team).collect(),
             },
             record,
+            commits,
         }))
     }
 
@@ -167,8 +173,7 @@ impl Install {
             records.put(Record { sending: version.clone(), ..record.clone() })?;
             let (upstream, commit) = (Upstream::of(self, machine)?, &prepared.version.commit);
             let publisher = upstream.publisher(self, machine, network);
-            let pushed = publisher.push(commit, &format!("refs/heads/{}", record.branch));
-            pushed.map_err(|why| unsent(self, &why))?;
+            publisher.push(&prepared.commits).map_err(|why| unsent(self, &why))?;
             (record.seen, record.described) = (Some(commit.clone()), false);
         }
         records.put(Record { pushed: version, sending: None, ..record })
@@ -192,8 +197,13 @@ impl Upstream {
         machine: &'a Machine,
         network: Network,
     ) -> Publisher<'a> {
-        let (remote, username) = (&install.remote, install.username());
-        Publisher { remote, clone: &self.clone, machine, network, username }
+        Publisher { install, clone: &self.clone, machine, network }
+    }
+
+    /// What it takes to put `commit` on a branch, whose tip on the remote is `tip`.
+    pub(super) fn push<'a>(&self, commit: &'a str, branch: &'a str, tip: Option<Oid>) -> Push<'a> {
+        let known = tip.into_iter().chain([self.head]).map(|id| id.to_string()).collect();
+        Push { tip: commit, branch, known, written: Written::ByPeople }
     }
 
     /// The branch's tip, or `None` if the remote lacks it. Fails with git's reason.

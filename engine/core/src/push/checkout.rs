@@ -8,6 +8,7 @@ use teamai_plans::Notice;
 use teamai_schemas::{Kind, Team};
 
 use super::placed::{Placement, Placements};
+use super::private::Private;
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
 use super::{Outgoing, Pushable, Stuck, skill};
 use crate::git::{Git, Store};
@@ -55,7 +56,7 @@ impl Install {
         let (team, clone) = (repo.at(&head)?.team(), self.upstream_clone(machine));
         let (mirror, upstream) = (self.store()?, Store::open(&clone)?);
         let fork = fork_point(folder, &clone, &head)?;
-        let working = Tree::at(&mirror, &outgoing.revision.commit, "", "")?;
+        let mut working = Tree::at(&mirror, &outgoing.revision.commit, "", "")?;
         let mut judge = Judge {
             upstream: &upstream,
             clone: &clone,
@@ -69,6 +70,7 @@ impl Install {
         };
         let placements = Placements::read(self, &judge.offers)?;
 
+        leave_private(&mut outgoing, &mut working, &judge, folder);
         for mut item in candidates(&mut outgoing, &working, &judge.base, folder) {
             let (kind, root) = (item.resource.kind(), item.stem.clone());
             let mine = version_of(&item, &working)?;
@@ -135,6 +137,38 @@ fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String, Error> 
             "Merge the default branch. In a shallow clone, run `git fetch --unshallow` first.",
         )
     })
+}
+
+/// Takes out of `working` what stays on this machine, unless the default branch has it already.
+fn leave_private(
+    outgoing: &mut Outgoing,
+    working: &mut Tree<'_>,
+    judge: &Judge<'_>,
+    folder: &Path,
+) {
+    for resource in &outgoing.revision.team.resources {
+        let stem = skill::folder(resource);
+        let is_new = |name: &String| {
+            let path = format!("{stem}{name}");
+            !judge.base.files.contains_key(&path) && !judge.theirs.files.contains_key(&path)
+        };
+        let new = Vec::from_iter(working.ids(Kind::Skill, &stem).into_keys().filter(is_new));
+        if new.is_empty() {
+            continue;
+        }
+        let own = folder.join(&stem);
+        let private = Private::of(&own, &stem, &|_| None);
+        for name in &new {
+            if let Some(staying) = private.stays(&name[1..]) {
+                working.files.remove(&format!("{stem}{name}"));
+                outgoing
+                    .staying
+                    .entry(resource.address.clone())
+                    .or_default()
+                    .insert(staying.into());
+            }
+        }
+    }
 }
 
 /// What the tools have new or edited, and every resource that the checkout itself has changed.

@@ -1,5 +1,6 @@
 //! The delivered copies that the member has edited.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,11 +10,12 @@ use teamai_providers::Support;
 use teamai_schemas::{Address, Blobs, Kind};
 
 use super::given::Given;
-use super::skill;
-use crate::Error;
+use super::private::Private;
+use super::{Staying, skill};
 use crate::git::Store;
 use crate::ledger::Ledger;
 use crate::plan::{Site, Step, Texts, current_bytes, earlier_wants, unit};
+use crate::{Error, Revision};
 
 /// One tool's copy of one resource.
 pub(super) struct EditedCopy {
@@ -47,10 +49,11 @@ pub(super) fn edited(
     site: &Site<'_>,
     store: &Store,
     ledger: &Ledger,
-    commit: &str,
+    revision: &Revision,
     steps: &[Step],
+    staying: &mut Staying,
 ) -> Result<BTreeMap<Address, Vec<EditedCopy>>, Error> {
-    let blobs = store.blobs()?;
+    let (blobs, commit) = (store.blobs()?, &revision.commit);
     let texts = Texts { ledger, blobs: Some(&blobs as &dyn Blobs) };
     let mut units: BTreeMap<_, Vec<&Step>> = BTreeMap::new();
     for step in steps.iter().filter(|step| Support::of(&step.subject().resource).is_none()) {
@@ -105,8 +108,19 @@ pub(super) fn edited(
         };
         let mut files: Vec<EditedFile> = steps.iter().filter_map(file).collect();
         if let Some(folder) = &folder {
-            let known: HashSet<_> = steps.iter().map(|step| &step.place.path).collect();
-            files.extend(skill::files_in(folder, &|path| !known.contains(&path.to_owned())));
+            let known: HashSet<_> =
+                steps.iter().flat_map(|step| step.place.path.ancestors()).collect();
+            let mut sources = revision.team.resources.iter().filter(|own| own.address == address);
+            let in_team = sources.next().map(skill::folder).unwrap_or_default();
+            let private = LazyCell::new(|| {
+                Private::of(folder, &in_team, &|path| Some(store.file(commit, path).ok()??.0))
+            });
+            let (added, names) =
+                skill::files_in(folder, &|name| private.stays(name).map(str::to_owned), &|path| {
+                    !known.contains(path)
+                });
+            files.extend(added);
+            staying.entry(address.clone()).or_default().extend(names);
             files.retain(|file| file.name != skill::CONTRIBUTORS);
         }
         if !files.is_empty() {

@@ -7,7 +7,8 @@ use teamai_providers::{Facts, provider, takes_plain_rules};
 use teamai_schemas::{Address, Kind, Team};
 
 use super::given::Given;
-use super::{Files, Patch, Pushable, Refusal, Stuck, agent, skill};
+use super::private::Private;
+use super::{Files, Patch, Pushable, Refusal, Staying, Stuck, agent, skill};
 use crate::Local;
 use crate::git::Store;
 use crate::plan::{Site, read_file};
@@ -21,11 +22,12 @@ pub(super) struct Finder<'a> {
     pub(super) team: &'a Team,
     pub(super) store: &'a Store,
     pub(super) commit: &'a str,
+    pub(super) staying: &'a mut Staying,
 }
 
 impl Finder<'_> {
     pub(super) fn find(
-        &self,
+        &mut self,
         local: Vec<Local>,
         prefers: &dyn Fn(&Address, &[String]) -> bool,
         items: &mut Vec<Pushable>,
@@ -106,11 +108,18 @@ impl Finder<'_> {
     }
 
     /// The team's files for one copy, at the shared root.
-    fn read(&self, own: &Local) -> Result<(Files, Vec<Given>), Refusal> {
+    fn read(&mut self, own: &Local) -> Result<(Files, Vec<Given>), Refusal> {
         let name = own.resource.name();
         let mut patch = Patch { store: self.store, commit: self.commit, files: Files::new() };
         if own.resource.kind() == Kind::Skill {
-            let (folder, files) = (format!("skills/{name}"), skill::files_in(&own.path, &|_| true));
+            let folder = format!("skills/{name}");
+            let private =
+                Private::of(&own.path, &folder, &|path| Some(patch.original(path).ok()??.0));
+            let (files, names) =
+                skill::files_in(&own.path, &|name| private.stays(name).map(str::to_owned), &|_| {
+                    true
+                });
+            self.staying.entry(own.resource.clone()).or_default().extend(names);
             patch.files.extend(
                 files.iter().map(|file| (format!("{folder}/{}", file.name), file.edited.clone())),
             );

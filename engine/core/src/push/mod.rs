@@ -9,11 +9,12 @@ mod copies;
 mod fresh;
 mod given;
 mod placed;
+pub(crate) mod private;
 pub(crate) mod skill;
 mod text;
 mod unit;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use teamai_plans::Notice;
@@ -33,6 +34,9 @@ use crate::{Draft, Drafts, Error, Graph, Install, Machine, Request, Session};
 /// The content of each changed file and whether it is executable. `None` deletes it.
 type Files = BTreeMap<String, Option<(Vec<u8>, bool)>>;
 
+/// The files and folders of each skill that stay on this machine.
+type Staying = BTreeMap<Address, BTreeSet<String>>;
+
 /// All that a member could push.
 #[non_exhaustive]
 pub struct Outgoing {
@@ -42,6 +46,7 @@ pub struct Outgoing {
     /// Edits that cannot travel as they are.
     pub stuck: Vec<Stuck>,
     pub notices: Vec<Notice>,
+    staying: Staying,
 }
 
 #[non_exhaustive]
@@ -169,13 +174,17 @@ impl Session<'_> {
         carried: &[String],
     ) -> Result<Outgoing, Error> {
         let outgoing = self.in_tools(prefers)?;
-        match (self.install.team_folder(), carried) {
+        let mut outgoing = match (self.install.team_folder(), carried) {
             (Some(folder), _) => {
-                self.install.onto_default_branch(self.machine, &folder, outgoing, carried)
+                self.install.onto_default_branch(self.machine, &folder, outgoing, carried)?
             }
-            (None, []) => Ok(outgoing),
-            (None, [value, ..]) => Err(checkout::not_asked_for(value)),
+            (None, []) => outgoing,
+            (None, [value, ..]) => return Err(checkout::not_asked_for(value)),
+        };
+        for (skill, names) in &outgoing.staying {
+            outgoing.notices.extend(private::staying(names).map(|text| Notice::on(skill, text)));
         }
+        Ok(outgoing)
     }
 
     fn in_tools(&self, prefers: &dyn Fn(&Address, &[String]) -> bool) -> Result<Outgoing, Error> {
@@ -187,7 +196,8 @@ impl Session<'_> {
             site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
         let facts = site.facts(&team.settings, &ids);
         let steps = proposal.parts.first().map_or(&[][..], |part| &part.steps);
-        let edited = copies::edited(&site, &store, &self.ledger, &revision.commit, steps)?;
+        let mut staying = Staying::new();
+        let edited = copies::edited(&site, &store, &self.ledger, &revision, steps, &mut staying)?;
         let applied = site
             .local
             .applied
@@ -274,7 +284,8 @@ impl Session<'_> {
                 ),
             }
         }
-        let finder = fresh::Finder {
+        let mut finder = fresh::Finder {
+            staying: &mut staying,
             site: &site,
             facts: &facts,
             team,
@@ -284,7 +295,7 @@ impl Session<'_> {
         finder.find(self.local(&team.settings)?, prefers, &mut items, &mut stuck, &mut notices);
         items.sort_by(|a, b| a.resource.cmp(&b.resource));
         let drafts = Drafts::of(&self.install).list()?;
-        Ok(Outgoing { revision, items, drafts, stuck, notices })
+        Ok(Outgoing { revision, items, drafts, stuck, notices, staying })
     }
 
     /// The definition that an edit goes back to: the one it was delivered from, or where that moved.

@@ -1,5 +1,6 @@
 //! A skill's folder, on its way to the team.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use teamai_plans::{Found, Place};
@@ -16,9 +17,15 @@ pub(super) fn folder(skill: &Resource) -> String {
     path.strip_suffix("/SKILL.md").unwrap_or(path).to_owned()
 }
 
-/// The plain files below `folder` that are `wanted`, as additions. Links are the member's own.
-pub(super) fn files_in(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Vec<EditedFile> {
-    let (mut files, mut open) = (Vec::new(), vec![(folder.to_owned(), String::new())]);
+/// The plain files below `folder` that are `wanted`, as additions, and the names of what `stays`.
+/// Links are the member's own.
+pub(super) fn files_in(
+    folder: &Path,
+    stays: &dyn Fn(&str) -> Option<String>,
+    wanted: &dyn Fn(&Path) -> bool,
+) -> (Vec<EditedFile>, BTreeSet<String>) {
+    let (mut files, mut staying) = (Vec::new(), BTreeSet::new());
+    let mut open = vec![(folder.to_owned(), String::new())];
     while let Some((folder, prefix)) = open.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let (path, name) =
@@ -26,8 +33,12 @@ pub(super) fn files_in(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Vec<Edi
             if is_left_out(&name) || entry.file_name() == ".git" {
                 continue;
             }
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                open.push((path, name + "/"));
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let name = name + if is_folder { "/" } else { "" };
+            if let Some(own) = wanted(&path).then(|| stays(&name)).flatten() {
+                staying.insert(own);
+            } else if is_folder {
+                open.push((path, name));
             } else if let Some((sight, content)) =
                 wanted(&path).then(|| read_file(&path).ok()).flatten()
                 && let Found::Content(found) = sight.found
@@ -45,7 +56,7 @@ pub(super) fn files_in(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Vec<Edi
         }
     }
     files.sort_by(|a, b| a.name.cmp(&b.name));
-    files
+    (files, staying)
 }
 
 /// Fills in the frontmatter, and adds the member to the skill's contributors.

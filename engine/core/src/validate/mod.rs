@@ -9,6 +9,7 @@ pub(crate) mod needs;
 use std::collections::HashSet;
 
 use teamai_schemas::{About, CheckName, Kind, Problem, Source, Team, check_files, check_knowledge};
+use teamai_secrets::Gate;
 
 use crate::git::Git;
 use crate::{Snapshot, TeamRepo};
@@ -53,25 +54,30 @@ impl Finding {
 
 impl TeamRepo {
     /// The findings for one of this repo's snapshots, by file and line.
-    pub fn validate(&self, snapshot: &Snapshot<'_>) -> Vec<Finding> {
+    pub fn validate(&self, snapshot: &Snapshot<'_>, gate: &Gate) -> Vec<Finding> {
         let in_knowledge = match self.knowledge(snapshot) {
-            Ok(knowledge) => check_knowledge(&knowledge.files, &knowledge),
+            Ok(knowledge) => check_knowledge(&knowledge.files, &knowledge, gate),
             Err(error) => {
                 let message = format!("learnings and wiki pages are not checked: {error}");
                 let help = "remove what does not belong in learnings/ and teamwiki/";
                 vec![Problem::warning(Source::file("teamai.yaml"), message, help)]
             }
         };
-        self.findings(snapshot, in_knowledge)
+        self.findings(snapshot, gate, in_knowledge)
     }
 
     /// Those of the files that are delivered from, and `more`.
-    pub(crate) fn findings(&self, snapshot: &Snapshot<'_>, more: Vec<Problem>) -> Vec<Finding> {
+    pub(crate) fn findings(
+        &self,
+        snapshot: &Snapshot<'_>,
+        gate: &Gate,
+        more: Vec<Problem>,
+    ) -> Vec<Finding> {
         let mut own = snapshot.files.clone();
         own.retain(|file| !file.path.starts_with(teamai_schemas::SOURCES_FOLDER));
         let team = teamai_schemas::read_team(&own, snapshot);
         let mut in_files =
-            check_files(&team, &own, snapshot, &|path| self.has_unlisted(snapshot, path));
+            check_files(&team, &own, snapshot, &|path| self.has_unlisted(snapshot, path), gate);
         in_files.extend(crate::sources::validate(snapshot, &team));
         in_files.extend(more);
         let mut findings: Vec<Finding> =

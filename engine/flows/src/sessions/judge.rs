@@ -12,7 +12,7 @@ use teamai_schemas::listed;
 use super::index::{Draft, VERSION, beside};
 use super::message::{Message, Transcript, shorten};
 use super::package::hash;
-use super::scrub::{Known, Paths, Scrubber};
+use super::scrub::{Paths, Scrubber};
 use super::{Archivist, digest};
 use crate::Engine;
 
@@ -172,9 +172,9 @@ impl Archivist<'_> {
                 let help = "Give a JSON list of {session, scorer, score, reason}.";
                 Error::failed(format!("the scores cannot be read: {error}"), help)
             })?;
-        let known = Known::of(self.machine, self.install, &self.team)?;
+        let secrets = teamai_secrets::Scrubber::new(self.gate()?, &[], "");
         let mut scrubber =
-            Scrubber::new(known, (&[], ""), Paths::new(self.machine, &[]), &Transcript::default())?;
+            Scrubber::new(secrets, Paths::new(self.machine, &[]), &Transcript::default());
         let (scorers, mut recorded) = (&self.team.scoring.scorers, Recorded::default());
         if verdicts.is_empty() {
             recorded.faults.push("the judge gave no scores".to_owned());

@@ -1,14 +1,16 @@
 //! A session as it leaves the machine. Nothing that is sent comes from anywhere else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 use teamai_core::{Error, Git};
+use teamai_schemas::Body;
+use teamai_secrets::{Gate, each_text};
 
 use super::message::{Block, Message, Transcript, shorten};
-use super::scrub::{Known, Paths, Scrubber, each_text};
+use super::scrub::{Paths, Scrubber};
 use super::{Archivist, Session};
 
 /// Every member fetches the archive.
@@ -48,14 +50,10 @@ impl Archivist<'_> {
         sessions: Vec<Session>,
         as_agreed: bool,
     ) -> Result<impl Iterator<Item = Result<Option<Package>, Error>>, Error> {
-        let known = if sessions.is_empty() {
-            Known::default()
-        } else {
-            Known::of(self.machine, self.install, &self.team)?
-        };
+        let gate = if sessions.is_empty() { Gate::default() } else { self.gate()? };
         Ok(sessions.into_iter().map(move |session| {
             let most = session.note.agreed.filter(|_| as_agreed);
-            self.package(session, most, known.clone())
+            self.package(session, most, gate.clone())
         }))
     }
 
@@ -65,14 +63,29 @@ impl Archivist<'_> {
         if sent.map_or(0, |text| text.iter().filter(|byte| **byte == b'\n').count()) >= messages {
             return Ok(None);
         }
-        self.package(session, Some(messages), Known::of(self.machine, self.install, &self.team)?)
+        self.package(session, Some(messages), self.gate()?)
+    }
+
+    /// It also knows the credentials that the team has put among its plain variables.
+    pub(super) fn gate(&self) -> Result<Gate, Error> {
+        let mut gate = self.machine.sending_gate(Some(self.install))?;
+        for resource in &self.team.resources {
+            match (resource.address.name(), &resource.body) {
+                (name, Body::Variable(value)) => gate.learn_variable(name, value),
+                (name, Body::Secret(_)) => {
+                    self.machine.variable(name).into_iter().for_each(|it| gate.learn(name, it))
+                }
+                _ => {}
+            }
+        }
+        Ok(gate)
     }
 
     fn package(
         &self,
         mut session: Session,
         most: Option<usize>,
-        known: Known,
+        gate: Gate,
     ) -> Result<Option<Package>, Error> {
         let (stamp, mut transcript) = (session.note.stamp(), session.read()?);
         if transcript.messages.is_empty() {
@@ -83,13 +96,16 @@ impl Archivist<'_> {
         let tops = [&cwd, &session.note.cwd]
             .map(|it| self.machine.checkout_of(it).unwrap_or_else(|| it.clone()));
         let paths = Paths::new(self.machine, &[&session.project, &tops[0], &tops[1]]);
-        let mut scrubber =
-            Scrubber::new(known, (&session.note.secrets, &session.id), paths, &transcript)?;
+        let mut secrets = teamai_secrets::Scrubber::new(gate, &session.note.secrets, &session.id);
+        let folders = BTreeSet::from([&session.project, &cwd, &session.note.cwd]);
+        for (path, bytes) in folders.into_iter().flat_map(|it| self.machine.env_files(it)) {
+            secrets.learn_file(&path.to_string_lossy(), &bytes);
+        }
+        let mut scrubber = Scrubber::new(secrets, paths, &transcript);
         let is_whole = most.is_none_or(|most| most >= transcript.messages.len());
         transcript.messages.truncate(most.unwrap_or(usize::MAX));
         // Before anything is cut: half a secret would not be recognised.
-        scrubber.transcript(&mut transcript);
-        let masked = std::mem::take(&mut scrubber.masked);
+        let masked = scrubber.transcript(&mut transcript);
         let length = transcript.messages.len();
         let text = fitted(&mut transcript.messages, LARGEST);
         let first = transcript.began();
@@ -98,7 +114,7 @@ impl Archivist<'_> {
             repo: scrubber.text(&self.identity(&session.project)),
             skipped: transcript.skipped,
             masked,
-            id: scrubber.text(&session.id),
+            id: scrubber.id(&session.id),
             cwd: scrubber.text(&cwd.to_string_lossy()),
             created: first.or_else(|| session.last_active().try_into().ok()).unwrap_or_default(),
             messages: transcript.messages,

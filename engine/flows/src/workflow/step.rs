@@ -274,9 +274,7 @@ impl<'a> Attempt<'a> {
         }
         let (machine, network) = (self.frame.run.machine(), self.frame.host.network());
         let names = [&*self.frame.workflow.name, &self.step.id];
-        let Some(delivered) = install
-            .deliver_bench(machine, network, bench, names, &|line| self.holds_secret(line))?
-        else {
+        let Some(delivered) = install.deliver_bench(machine, network, bench, names)? else {
             let left =
                 bench.continues().then(|| format!(", so {} is left as it was", bench.branch));
             let reason = format!("nothing differs from {}{}", bench.base, left.unwrap_or_default());
@@ -291,10 +289,6 @@ impl<'a> Attempt<'a> {
             title: &delivered.title,
             markdown: &teamai_plans::team_markdown(&delivered.plan),
         })
-    }
-
-    pub(super) fn holds_secret(&self, text: &str) -> bool {
-        self.frame.run.setup.mask(text) != text
     }
 
     /// For a branch that is on the remote.

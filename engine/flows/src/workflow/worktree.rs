@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
 use serde::{Deserialize, Serialize};
-use teamai_core::{Git, Network};
+use teamai_core::{Commits, Git, Network, Push};
 use teamai_schemas::workflow::Place;
+use teamai_secrets::{Cleared, Written};
 
 use super::PullRequest;
 use super::step::Attempt;
@@ -119,65 +120,44 @@ impl Worktree {
         Ok(tip.is_ok_and(|tip| tip != self.head))
     }
 
-    /// Looks at each commit, since a push sends also what a later one took out.
-    fn check_lines(&self, attempt: &Attempt<'_>) -> Result<(), Stop> {
-        let range = format!("{}..refs/heads/{}", self.head, self.branch);
-        let plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--text"];
-        let asked =
-            [&["log", "--format=", "--patch", "--unified=0"], &plain[..], &[&range]].concat();
-        let patch = git(attempt.frame.run.setup.root(), &asked).map_err(failed)?;
-        for file in patch.split("\n+++ ").skip(1) {
-            let (name, lines) = file.split_once('\n').unwrap_or_default();
-            let added = Vec::from_iter(lines.lines().filter_map(|line| line.strip_prefix('+')));
-            if attempt.holds_secret(&added.join("\n")) {
-                let message =
-                    format!("nothing was sent: this looks like a credential: {}", name.trim());
-                let help =
-                    format!("The work is on {}. If it is none, push that yourself.", self.branch);
-                return Err(Stop::failed("push_failed", message, &help));
-            }
-        }
-        Ok(())
+    /// The branch's commits, once they have passed the secret gate.
+    fn cleared(&self, attempt: &Attempt<'_>) -> Result<Cleared<Commits>, Stop> {
+        let (run, branch) = (attempt.frame.run, format!("refs/heads/{}", self.branch));
+        let tip = git(run.setup.root(), &["rev-parse", "--verify", &branch]).map_err(failed)?;
+        let known = vec![self.head.clone()];
+        let push = Push { tip: &tip, branch: &branch, known, written: Written::ByPeople };
+        let help = format!("The work is on {}. If it is none, push that yourself.", self.branch);
+        let clear = |gate| push.clear(&|| Git::in_folder(run.setup.root()), &gate, &help);
+        run.machine()
+            .sending_gate(None)
+            .and_then(clear)
+            .map_err(|error| Stop::of("push_failed", error))
     }
 
     /// Into the branch that the checkout was on, if origin has it, and else into origin's default.
     pub(super) fn deliver(&self, attempt: &mut Attempt<'_>) -> Result<(), Stop> {
         let (frame, root) = (attempt.frame, attempt.frame.run.setup.root());
-        let remote = |arguments: &[&str]| {
-            let git = match frame.host.network() {
-                Network::Unattended => Git::in_folder(root).env("GIT_TERMINAL_PROMPT", "0"),
-                Network::Attended => Git::in_folder(root),
-            };
-            git.text(arguments).map_err(|why| {
-                let message = format!("cannot push {} to origin: {why}", self.branch);
-                Stop::failed(
-                    "remote_failed",
-                    message,
-                    "Check your network and your access, then resume the run.",
-                )
-            })
+        let towards = || match frame.host.network() {
+            Network::Unattended => Git::in_folder(root).env("GIT_TERMINAL_PROMPT", "0"),
+            Network::Attended => Git::in_folder(root),
         };
-        self.check_lines(attempt)?;
+        let unsent = |why| {
+            let message = format!("cannot push {} to origin: {why}", self.branch);
+            let help = "Check your network and your access, then resume the run.";
+            Stop::failed("remote_failed", message, help)
+        };
+        let commits = self.cleared(attempt)?;
         let from = self.from.as_ref().map(|from| format!("refs/heads/{from}"));
-        let listed = remote(&[
-            "ls-remote",
-            "--symref",
-            "origin",
-            "HEAD",
-            from.as_deref().unwrap_or("HEAD"),
-        ])?;
+        let listed = towards()
+            .text(&["ls-remote", "--symref", "origin", "HEAD", from.as_deref().unwrap_or("HEAD")])
+            .map_err(unsent)?;
         let own = from
             .as_deref()
             .filter(|from| listed.lines().any(|it| it.ends_with(&format!("\t{from}"))));
         let default =
             listed.lines().find_map(|line| line.strip_prefix("ref: ")?.strip_suffix("\tHEAD"));
         let base = own.or(default).unwrap_or_default().trim_start_matches("refs/heads/");
-        remote(&[
-            "push",
-            "--quiet",
-            "origin",
-            &format!("refs/heads/{0}:refs/heads/{0}", self.branch),
-        ])?;
+        Commits::push(&commits, towards(), "origin").map_err(unsent)?;
         let url = git(root, &["config", "remote.origin.url"]).map_err(failed)?;
         let markdown = format!(
             "Made by the step `{}` of the workflow `{}`.",

@@ -1,1 +1,92 @@
-//! x
+//! What the gate lets out, masks and refuses.
+
+use teamai_secrets::{Gate, Outgoing, Part, Written};
+
+struct File<'a>(&'a str, &'a [u8], &'a [u8]);
+
+impl Outgoing for File<'_> {
+    fn parts(&self) -> Vec<Part<'_>> {
+        vec![Part {
+            path: self.0,
+            bytes: self.1,
+            earlier: vec![self.2],
+            written: Written::ByPeople,
+        }]
+    }
+}
+
+fn knowing(name: &str, value: &str) -> Gate {
+    let mut gate = Gate::default();
+    gate.learn(name, value);
+    gate
+}
+
+fn lines(gate: &Gate, file: File<'_>) -> Vec<usize> {
+    gate.clear(file).err().into_iter().flatten().map(|leak| leak.line).collect()
+}
+
+#[test]
+fn only_a_line_that_is_news_refuses_a_file() {
+    let gate = knowing("PIN", "plum-jam");
+    assert_eq!(lines(&gate, File("a.md", b"plum-jam\r\nok\r\nplum-jam!\r\n", b"plum-jam\n")), [3]);
+    assert_eq!(lines(&gate, File("a.png", b"\0\xff\nplum-jam", b"")), [2]);
+    assert_eq!(lines(&gate, File("store.p12", b"\0\x01", b"")), [1]);
+    assert_eq!(lines(&gate, File("store.p12", b"\0\x01", b"\0\x01")), [0; 0]);
+}
+
+#[test]
+fn a_new_key_between_old_markers_is_news() {
+    let key =
+        |body: &str| format!("-----BEGIN PRIVATE {0}\n{body}\n-----END PRIVATE {0}\n", "KEY-----");
+    let (old, new) = (key("aB3dE5gH7jK9mN1pQ2rS4tU6"), key("zY8xW6vU4tS2rQ1pN9mK7jH5"));
+    assert_eq!(lines(&Gate::default(), File("a.pem", new.as_bytes(), old.as_bytes())), [2]);
+    assert_eq!(lines(&Gate::default(), File("a.md", key("MIIEvQ...").as_bytes(), b"")), [0; 0]);
+}
+
+#[test]
+fn a_short_or_common_value_counts_only_after_its_name() {
+    for value in ["tiger", "postgres"] {
+        let text = format!("DB_PASS={value}\nuse {value} here");
+        assert_eq!(
+            *knowing("DB_PASS", value).mask(&text),
+            format!("DB_PASS=[REDACTED]\nuse {value} here")
+        );
+    }
+    assert_eq!(*knowing("A", "hunter").mask("hunter, headhunters"), "[REDACTED], headhunters");
+}
+
+#[test]
+fn a_variable_counts_by_its_name_or_by_what_is_in_it() {
+    let mut gate = Gate::default();
+    gate.learn_variable("DATABASE_URL", "postgres://app:Gr33nTea77@db/shop");
+    gate.learn_variable("DB_PW", "marmalade");
+    gate.learn_variable("GOOGLE_APPLICATION_CREDENTIALS", "/etc/app/login.json");
+    gate.learn_variable("BOARD_KEY", "PLATFORM");
+    gate.learn_variable("EDITOR", "emacsclient");
+    let kept = "/etc/app/login.json PLATFORM emacsclient db/shop";
+    assert_eq!(
+        *gate.mask(&format!("Gr33nTea77 marmalade {kept}")),
+        format!("[REDACTED] [REDACTED] {kept}")
+    );
+}
+
+#[test]
+fn a_stream_holds_back_what_may_begin_a_secret() {
+    let gate = knowing("A", "plum-jam-plum");
+    for (text, shown) in [
+        ("a plu", "a "),
+        ("a plum-jam-plum", "a "),
+        ("a plum-jam-plum.", "a plum-jam-plum."),
+        ("é", "é"),
+    ] {
+        assert_eq!(&text[..gate.settled(text)], shown);
+    }
+}
+
+#[test]
+fn a_page_keeps_its_names_and_loses_its_tokens() {
+    let token = ["dop_v1_", &"5f1c9a7e".repeat(8)].concat();
+    let page =
+        knowing("A", "plum-jam").mask_page(&format!("TICKETS_TOKEN: everyone {token} plum-jam"));
+    assert_eq!(*page, "TICKETS_TOKEN: everyone **** ****");
+}

@@ -2,17 +2,18 @@
 
 use std::io::ErrorKind;
 
-use super::leaks;
+use teamai_secrets::Gate;
+
 use crate::read::encoding;
 use crate::read::page::Page;
 use crate::read::repo::Repo;
 use crate::{CheckName, FileMode, Problem, Source, TreeFile, hidden_characters};
 
-const CONFIGURATION: &[&str] = &["teamai.yaml", "env/", "hooks/", "mcp/", "models/"];
+const LEAK_HELP: &str = "declare it in env/secrets.yaml and write `${NAME}` here; if it is real, replace it, since git history keeps it; if it is made up, put EXAMPLE in it";
 /// For each file and check. The rest are counted.
 const MOST_SHOWN: usize = 20;
 
-pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, problems: &mut Vec<Problem>) {
+pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: &mut Vec<Problem>) {
     for file in files {
         if let Some(&(_, c)) = hidden_characters(&file.path).first() {
             let message = format!("the file's name holds the invisible character {}", code(c));
@@ -36,12 +37,7 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, problems: &mut Vec<Prob
             }
         };
         let Some(page) = text_of(&file.path, bytes) else { continue };
-        let is_configuration = file.path.ends_with(".yaml")
-            && CONFIGURATION.iter().any(|start| file.path.starts_with(start));
-        let leak = |at| {
-            Problem::error(page.source(at), leaks::MESSAGE, leaks::HELP).under(CheckName::Leaks)
-        };
-        add_some(leaks::find(&page.text, is_configuration).into_iter().map(leak), problems);
+        add_some(leaks(&page, &file.path, gate, LEAK_HELP), problems);
 
         let hidden: Vec<_> =
             hidden_characters(&page.text).into_iter().map(|(at, c)| (page.source(at), c)).collect();
@@ -58,6 +54,18 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, problems: &mut Vec<Prob
         });
         add_some(lines, problems);
     }
+}
+
+/// One problem for each line with a secret. `path` says what kind of file the page is.
+pub(in crate::read) fn leaks(
+    page: &Page,
+    path: &str,
+    gate: &Gate,
+    help: &str,
+) -> impl Iterator<Item = Problem> {
+    gate.leaks(path, &page.text).into_iter().map(move |leak| {
+        Problem::error(page.source(leak.range.start), leak.what(), help).under(CheckName::Leaks)
+    })
 }
 
 fn add_some(mut found: impl Iterator<Item = Problem>, problems: &mut Vec<Problem>) {

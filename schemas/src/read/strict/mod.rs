@@ -3,16 +3,17 @@
 
 mod content;
 mod form;
-pub(super) mod leaks;
 mod markdown;
 mod names;
 
 use std::collections::BTreeSet;
 
+use teamai_secrets::Gate;
+
+pub(super) use self::content::leaks;
 use super::check::Check;
 use super::document::Document;
 use super::encoding::Total;
-use super::found::as_warning;
 use super::repo::Repo;
 use crate::{About, Blobs, Problem, Schema, Team, TreeFile};
 
@@ -24,6 +25,7 @@ pub fn check_files(
     files: &[TreeFile],
     blobs: &dyn Blobs,
     has_other: &dyn Fn(&str) -> bool,
+    gate: &Gate,
 ) -> Vec<Problem> {
     let repo = &Repo::new(files, blobs);
     let mut problems = Vec::new();
@@ -45,16 +47,15 @@ pub fn check_files(
     problems.retain(|problem| !known.contains(&problem.source));
 
     markdown::check(team, &markdown::Tree { repo, has_other }, &mut problems);
-    content::check(files, repo, &mut problems);
+    content::check(files, repo, gate, &mut problems);
     problems
 }
 
-/// Credentials and hidden characters in learnings and wiki pages. Each is a warning: members publish
-/// these without review, so the author of a change may have had no part in them.
-pub fn check_knowledge(files: &[TreeFile], blobs: &dyn Blobs) -> Vec<Problem> {
+/// Credentials and hidden characters in learnings and wiki pages.
+pub fn check_knowledge(files: &[TreeFile], blobs: &dyn Blobs, gate: &Gate) -> Vec<Problem> {
     let mut problems = Vec::new();
-    content::check(files, &Repo::new(files, blobs), &mut problems);
-    problems.into_iter().map(as_warning).collect()
+    content::check(files, &Repo::new(files, blobs), gate, &mut problems);
+    problems
 }
 
 fn yaml_file(

@@ -1,6 +1,5 @@
 //! Names that must name something: enforced rules, tag targets, Claude Code's tools, variables.
 
-use super::leaks;
 use crate::read::check::{Check, split_commas, suggestion};
 use crate::read::node::{Node, Spot};
 use crate::read::page::quoted;
@@ -108,14 +107,6 @@ pub(super) fn variables(check: &mut Check<'_>, root: &Node, list: &str) {
             let message =
                 format!("{} is reserved: it controls the shell, or teamai's loader", quoted(key));
             check.fail(CheckName::Env, node, message, "choose another name");
-        }
-        // On lines of their own, the name and the value do not look like a credential.
-        if let Some(node) = entry.get("value")
-            && let Some(value) = node.text()
-            && leaks::find(value, true).is_empty()
-            && !leaks::find(&format!("{key}={value}"), true).is_empty()
-        {
-            check.fail(CheckName::Leaks, node, leaks::MESSAGE, leaks::HELP);
         }
     }
 }

@@ -78,7 +78,7 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The files that differ from `start`, stored in teamai's clone. What the repo ignores stays out.
+/// The files that differ from `start`, stored in teamai's clone. Litter, and what the repo ignores, stay out.
 pub(super) fn changes(upstream: &Upstream, bench: &Bench, start: Oid) -> Result<Files, Error> {
     let (mut files, mut outside) = (Files::new(), Vec::new());
     for path in touched(&bench.folder, start).map_err(|error| {
@@ -89,6 +89,9 @@ pub(super) fn changes(upstream: &Upstream, bench: &Bench, start: Oid) -> Result<
             refusal(&String::from_utf8_lossy(bad.as_bytes()), "has a name that is not UTF-8")
         })?;
         let (full, old) = (bench.folder.join(&path), upstream.file(start, &path));
+        if old.is_none() && crate::push::private::is_litter(&path) {
+            continue;
+        }
         // Behind a folder that became a link, a file is gone, whatever the link leads to.
         let mut above = full.ancestors().skip(1).take_while(|it| *it != bench.folder);
         let found = fs::symlink_metadata(&full).ok().filter(|_| !above.any(Path::is_symlink));

@@ -5,7 +5,6 @@
 
 mod folder;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use git2::Oid;
@@ -129,20 +128,17 @@ impl Install {
     }
 
     /// Pushes the clone's changes, never by force. `None` if the default branch has all of it.
-    /// No new line may be one that `holds_secret`.
     pub fn deliver_bench(
         &self,
         machine: &Machine,
         network: Network,
         bench: &Bench,
         [workflow, step]: [&str; 2],
-        holds_secret: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Delivered>, Setback> {
         let id = |text: &str| Oid::from_str(text).map_err(damaged);
         let (start, tip) = (id(&bench.start)?, bench.tip.as_deref().map(id).transpose()?);
         let upstream = Upstream { head: id(&bench.head)?, ..Upstream::of(self, machine)? };
         let mine: Files = folder::changes(&upstream, bench, start).map_err(unpushed)?;
-        upstream.check_lines(start, &mine, holds_secret).map_err(unpushed)?;
         let tree = upstream.tree_on(start, &mine).map_err(unpushed)?;
         if Some(tree) == upstream.tree_of(upstream.head) {
             return Ok(None);
@@ -152,6 +148,9 @@ impl Install {
             _ => format!("{workflow}: {step}"),
         };
         let commit = upstream.commit_tree(self, &title, tree, [start])?;
+        let (new, full) = (commit.to_string(), format!("refs/heads/{}", bench.branch));
+        let publisher = upstream.publisher(self, machine, network);
+        let commits = publisher.clear(&upstream.push(&new, &full, tip)).map_err(unpushed)?;
         let mut plan = checks::plan(&upstream, commit, &mine).map_err(unpushed)?;
 
         let now = upstream.fetch_branch(self, machine, network, &bench.branch);
@@ -166,14 +165,8 @@ impl Install {
             return Err(setback("push_failed", unsent("it changed while the step ran"), help));
         }
         if pushed {
-            let (publisher, full) = (
-                upstream.publisher(self, machine, network),
-                format!("refs/heads/{}", bench.branch),
-            );
             let help = "The work is kept. Mend that, then resume the run.";
-            publisher
-                .push(&commit.to_string(), &full)
-                .map_err(|why| setback("remote_failed", unsent(&why), help))?;
+            publisher.push(&commits).map_err(|why| setback("remote_failed", unsent(&why), help))?;
         }
         (plan.base.name, plan.head.name) = (Some(bench.base.clone()), Some(bench.branch.clone()));
         plan.head.commit = now.filter(|_| !pushed).or(Some(commit)).map(|id| id.to_string());
@@ -193,30 +186,6 @@ impl Install {
 impl Upstream {
     fn tree_of(&self, commit: Oid) -> Option<Oid> {
         self.repo.find_commit(commit).ok().map(|commit| commit.tree_id())
-    }
-
-    /// A step has the member's secrets in its environment, and most of those have no shape to be
-    /// known by.
-    fn check_lines(
-        &self,
-        start: Oid,
-        files: &Files,
-        holds_secret: &dyn Fn(&str) -> bool,
-    ) -> Result<(), Error> {
-        let text = |file: Option<_>| {
-            let bytes = file.map(|file| self.bytes(file)).transpose()?.unwrap_or_default();
-            Ok::<_, Error>(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        for (path, file) in files {
-            let (old, new) = (text(self.file(start, path))?, text(*file)?);
-            let known: HashSet<&str> = old.lines().collect();
-            if let Some(at) =
-                new.lines().position(|line| !known.contains(line) && holds_secret(line))
-            {
-                return Err(checks::leak(&format!("{path}:{}", at + 1)));
-            }
-        }
-        Ok(())
     }
 
     /// The paths at which a tree is not the default branch's.

@@ -107,3 +107,34 @@ fn spellings(folder: &Path) -> Vec<String> {
     all.extend([plain, forward]);
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn clean(text: &str) -> String {
+        let variables = [("TMPDIR".to_owned(), "/var/folders/ab/T/".to_owned())].into();
+        let machine = Machine { home: "/home/ana b".into(), cwd: "/".into(), variables };
+        Paths::new(&machine, &[Path::new("/home/ana b/app"), Path::new("/")]).replace(text)
+    }
+
+    #[test]
+    fn the_longest_folder_wins_in_every_spelling() {
+        for (text, expected) in [
+            ("/home/ana b/app/src /home/ana b/apple /home/ana b.", "<repo>/src ~/apple ~."),
+            ("file:///home/ana%20b/app/a cd /home/ana\\ b/x", "file://<repo>/a cd ~/x"),
+            (
+                "a\\n/tmp/x -I/tmp /var/folders/ab/T/y 在/tmp/z",
+                "a\\n<tmp>/x -I<tmp> <tmp>/y 在<tmp>/z",
+            ),
+            ("/home/bob.k/x /Users/eve C:\\Users\\eve\\x", "~/x ~ ~\\x"),
+            (
+                "projects/-home-ana-b-app/s.jsonl -home-ana-b-other",
+                "projects/<repo>/s.jsonl ~-other",
+            ),
+            ("%2Fhome%2Fana%20b%2Fx \\/home\\/ana b\\/x", "~%2Fx ~\\/x"),
+        ] {
+            assert_eq!(clean(text), expected);
+        }
+    }
+}

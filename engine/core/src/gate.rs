@@ -1,0 +1,115 @@
+//! Teaches the secret gate the values that this machine has.
+
+use std::path::{Path, PathBuf};
+
+use teamai_schemas::{Body, Team, read_team};
+use teamai_secrets::{Gate, is_env_file, is_secret_name};
+
+use crate::{Error, Install, Kept, Machine, Secrets};
+
+/// In bytes. A larger file is no list of credentials.
+const LARGEST_FILE: u64 = 1 << 20;
+
+impl Machine {
+    /// A gate that knows the stored values of every team, the secrets among the variables, and those
+    /// in the `.env` files of the current project. It does not fail, since it is for masking: what
+    /// cannot be read here cannot be printed by a command either.
+    pub fn gate(&self) -> Gate {
+        self.learn_secrets(&self.teams_here()).0
+    }
+
+    fn teams_here(&self) -> Vec<Team> {
+        let installs = [Install::governing(self, &self.cwd), Install::user(self)];
+        let mut installs: Vec<Install> = installs.into_iter().flatten().flatten().collect();
+        installs.dedup_by(|a, b| a.data == b.data);
+        installs.iter().filter_map(Install::variables).collect()
+    }
+
+    /// Also gives the first store that could not be read.
+    fn learn_secrets(&self, teams: &[Team]) -> (Gate, Option<Error>) {
+        let (mut gate, mut unread) = (Gate::default(), None);
+        let resources = || teams.iter().flat_map(|team| &team.resources);
+        let declares = |key: &str, is: fn(&Body) -> bool| {
+            resources().any(|own| own.address.name() == key && is(&own.body))
+        };
+        let is_declared = |key: &str| declares(key, |body| matches!(body, Body::Secret(_)));
+        for store in Secrets::all(self) {
+            let Ok(store) = store.map_err(|error| unread.get_or_insert(error)) else { continue };
+            for key in store.keys() {
+                let Some(value) = store.get(key) else {
+                    if store.kept(key) == Some(Kept::Keychain) {
+                        unread.get_or_insert_with(|| locked(key));
+                    }
+                    continue;
+                };
+                // A store also holds the member's own values of plain variables, such as a port.
+                let is_setting = declares(key, |body| matches!(body, Body::Variable(_)))
+                    || value.len() < 8
+                    || value.contains("://");
+                match is_declared(key) || is_secret_name(key) || !is_setting {
+                    true => gate.learn(key, &value),
+                    false => gate.learn_variable(key, &value),
+                }
+            }
+        }
+        for (name, value) in &self.variables {
+            match is_declared(name) {
+                true => gate.learn(name, value),
+                false => gate.learn_variable(name, value),
+            }
+        }
+        for (path, bytes) in self.env_files(&self.cwd) {
+            gate.learn_file(&path.to_string_lossy(), &bytes);
+        }
+        (gate, unread)
+    }
+
+    /// The `.env` files in `folder`, and in those above it as far as the top of its checkout.
+    pub fn env_files(&self, folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+        let is_top = |it: &&Path| *it != self.home && it.join(".git").exists();
+        let top = folder.ancestors().find(is_top).unwrap_or(folder);
+        let folders = folder.ancestors().take_while(|it| it.starts_with(top));
+        let entries = folders.flat_map(Path::read_dir).flatten().flatten();
+        let named = entries.filter(|entry| is_env_file(&entry.file_name().to_string_lossy()));
+        named.filter_map(|entry| Some((entry.path(), read_credentials(&entry.path())?))).collect()
+    }
+
+    /// The gate for what is to be sent. It fails while a stored value cannot be read, since that one
+    /// would get through.
+    pub fn sending_gate(&self, install: Option<&Install>) -> Result<Gate, Error> {
+        let own = install.and_then(Install::variables);
+        let teams: Vec<Team> = self.teams_here().into_iter().chain(own.clone()).collect();
+        let (mut gate, unread) = self.learn_secrets(&teams);
+        // The team has these already.
+        for resource in own.iter().flat_map(|team| &team.resources) {
+            if let Body::Variable(value) = &resource.body {
+                gate.forget(value);
+            }
+        }
+        install.into_iter().for_each(|install| gate.forget(install.username()));
+        unread.map_or(Ok(gate), Err)
+    }
+}
+
+impl Install {
+    /// The team's variables and secrets alone, as last fetched.
+    fn variables(&self) -> Option<Team> {
+        let store = self.clone.exists().then(|| self.store().ok())??;
+        let files = store.some_files(&store.head().ok()?, &|path| path.starts_with("env/"), None);
+        Some(read_team(&files.ok()?, &store.blobs().ok()?))
+    }
+}
+
+/// The bytes of a file of credentials, if it is a plain one. A secret manager may serve a `.env`
+/// through a pipe, which would block.
+pub fn read_credentials(path: &Path) -> Option<Vec<u8>> {
+    path.metadata().ok().filter(|it| it.is_file() && it.len() <= LARGEST_FILE)?;
+    std::fs::read(path).ok()
+}
+
+fn locked(key: &str) -> Error {
+    Error::failed(
+        format!("the keychain does not give your value of {key}, so teamai cannot look for it"),
+        format!("Unlock the keychain. If the value is gone, run `teamai env unset {key}`."),
+    )
+}
