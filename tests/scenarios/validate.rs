@@ -323,6 +323,6 @@ fn a_credential_in_a_learning_or_a_wiki_page_fails_too() {
     let expected = ["fail leaks learnings/stats/a.md:2:6", "fail leaks teamwiki/b.md:2:6"];
     finds(&files, &expected).omits(&token);
     let team = Team::with(&files);
-    let committed = team.member(&[]).run(&["validate", "--json", "--repo", "../team.git"]).ok();
+    let committed = team.member(&[]).run(&["validate", "--json", "--repo", "../team.git"]).exits(1);
     assert_eq!(places(&committed), expected);
 }

@@ -6,8 +6,6 @@ use serde_json::Value;
 use teamai_core::Machine;
 use teamai_secrets::{Cleared, Gate, MASK, is_secret_name};
 
-pub(crate) use teamai_secrets::is_secret_name as is_credential_name;
-
 /// In characters.
 const LONGEST_TEXT: usize = 20_000;
 

@@ -36,7 +36,9 @@ fn main() -> io::Result<()> {
         for path in &files {
             let file = File(path.to_string_lossy().into_owned(), fs::read(path)?);
             if let Err(leaks) = Gate::default().clear(file) {
-                leaks.iter().for_each(|leak| println!("{}:{}", leak.path, leak.line));
+                leaks.iter().for_each(|leak| {
+                    println!("{}:{} (bytes {:?})", leak.path, leak.line, leak.range)
+                });
                 refused.push(path);
             }
         }

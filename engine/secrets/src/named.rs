@@ -1,8 +1,5 @@
 //! Finds a secret by the name that a shell, a config file or a program gives it.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
 use crate::find::{Found, Sign};
 use crate::names::Naming;
 use crate::text::{
@@ -10,7 +7,7 @@ use crate::text::{
     without_margin,
 };
 use crate::values::{
-    is_call, is_chosen, is_literal, is_mixed_noise, is_noise, is_odd, is_prose, is_random,
+    decoded, is_call, is_chosen, is_literal, is_mixed_noise, is_noise, is_odd, is_prose, is_random,
 };
 
 /// What joins a name to its value.
@@ -58,8 +55,7 @@ pub(crate) fn label_of_field(name: &str, value: &str) -> Option<&'static str> {
 
 /// `user:password` in base64, as Docker and npm keep it.
 fn is_login(value: &str) -> bool {
-    let text = STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    text.is_some_and(|text| text.contains(':'))
+    decoded(value).is_some_and(|text| text.contains(':'))
 }
 
 /// What follows the name that ends at `end`, and where its value starts.
@@ -222,6 +218,8 @@ impl Site<'_> {
         let stops: &[char] = match self.lead.chars().next_back() {
             Some('?' | '&') => &['&', '#', '<'],
             Some(';') => &[';', '<'],
+            // An assignment to a member, as in minified code.
+            _ if self.name.contains('.') && self.lead.ends_with([',', '(', '{']) => &[',', ';'],
             _ => &[],
         };
         let mut value = value_at(text, start, stops);

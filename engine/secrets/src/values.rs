@@ -1,5 +1,8 @@
 //! What a value looks like: a reference, a piece of a program, an example, or a secret.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use crate::names::{Naming, words};
 use crate::text::is_among;
 
@@ -22,7 +25,8 @@ pub(crate) fn is_reference(value: &str) -> bool {
     let is_name = |name: &str| {
         let first = name.split(['/', ':', '@', '&', ';']).next().unwrap_or_default();
         let name = if first.contains(char::is_lowercase) { name } else { first };
-        let is_one_case = !name.contains(char::is_lowercase) || !name.contains(char::is_numeric);
+        let is_one_case = !name.contains(char::is_lowercase)
+            || !name.trim_end_matches(char::is_numeric).contains(char::is_numeric);
         is_one_case && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))
     };
     let is_wrapped = |(open, close)| value.starts_with(open) && value.ends_with(close);
@@ -95,7 +99,10 @@ pub(crate) fn is_odd(value: &str) -> bool {
     if is_noise(value) {
         true
     } else if is_identifier(value) {
-        !value.contains(['.', ':', '>']) && digits > usize::from(Naming::of(value).is_some())
+        let is_constant = value.contains('_') && !value.contains(char::is_lowercase);
+        !is_constant
+            && !value.contains(['.', ':', '>'])
+            && digits > usize::from(Naming::of(value).is_some())
     } else {
         // Markdown's stars, and what ends a sentence or a type, are no part of a word.
         let core = value[1..].trim_end_matches(['*', '!', '?', ')', ':', '.']);
@@ -113,7 +120,7 @@ pub(crate) fn is_chosen(value: &str) -> bool {
             && !is_among(word, LITTLE_WORDS)
     };
     let mut words = value.split(['-', ' ']);
-    is_odd(value) && !value.contains(['|', '/', '{'])
+    is_odd(value) && !value.contains(['|', '/', '{', '['])
         || is_noise(value)
         || words.clone().count() >= 3 && words.all(is_word)
 }
@@ -145,18 +152,29 @@ pub(crate) fn is_random(value: &str) -> bool {
     value.len() >= 16 && !value.contains(' ') && (is_uuid || is_noise(value))
 }
 
-/// Whether a part of it is left out or spelt as a blank, as in `ghp_xxxx` and `sk-your-key`.
+/// Whether a part of it is left out or spelt as a blank, as in `ghp_xxxx` and `sk-your-key`, or it counts through the alphabet.
 pub(crate) fn is_blanked(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
-    BLANKED.split(' ').any(|word| lower.contains(word))
+    let letters = lower.replace(|c: char| c.is_ascii_digit(), "");
+    BLANKED.split(' ').any(|word| lower.contains(word)) || letters.contains("abcdefghijkl")
 }
 
 /// The same, or it reads as made up for a manual or a test.
 pub(crate) fn is_example(value: &str) -> bool {
+    reads_as_example(value) || decoded(value).is_some_and(|text| reads_as_example(&text))
+}
+
+/// The text that it is the base64 of.
+pub(crate) fn decoded(value: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(value).ok()?).ok()
+}
+
+fn reads_as_example(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     // Noise has a short word in it now and then.
     let counts = |word: &&str| word.len() > 4 || value.len() < 16 || !is_noise(value);
     is_blanked(value)
+        || (!is_noise(value) && words(value).any(|word| is_among(word, "key token")))
         || is_default(value)
         || MADE_UP.split(' ').filter(counts).any(|it| lower.contains(it))
 }

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use teamai_core::TeamServer;
 use teamai_schemas::Transport;
+use teamai_secrets::is_secret_name;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::capped;
 use super::link::{Fault, Link, limited};
-use crate::redact::is_credential_name;
 use crate::tools::{CAP, Class, Output, Spec, Tool, Workspace};
 use crate::{Cancel, Setup};
 
@@ -98,7 +98,7 @@ impl Server {
     fn new(declared: &TeamServer, driver: &Arc<Driver>, setup: &Setup) -> Arc<Self> {
         let (Transport::Stdio { env: pairs, .. } | Transport::Remote { headers: pairs, .. }) =
             &declared.server.transport;
-        for (_, value) in pairs.iter().filter(|(name, _)| is_credential_name(name)) {
+        for (_, value) in pairs.iter().filter(|(name, _)| is_secret_name(name)) {
             setup.redactor.learn(value.strip_prefix("Bearer ").unwrap_or(value));
         }
         Arc::new(Self {

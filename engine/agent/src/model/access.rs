@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use teamai_core::{Error, Kept, Loaded, Secrets};
 use teamai_schemas::{Body, GatewayModel, Profile, Protocol, did_you_mean, read_member_profiles};
+use teamai_secrets::is_secret_name;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 use url::{Host, Url};
 
 use super::http::Link;
 use super::presets::{FAMILIES, PRESETS, Preset};
 use super::{Format, anthropic};
-use crate::redact::is_credential_name;
 use crate::{Category, Failure, Setup};
 
 const IDLE_VARIABLE: &str = "TEAMAI_MODEL_IDLE_SECS";
@@ -440,7 +440,7 @@ impl<'a> Values<'a> {
         let extra: BTreeMap<String, String> = serde_json::from_str(&text).map_err(|_| bad())?;
         for (name, text) in &extra {
             let (name, value) = header(name, text).ok_or_else(bad)?;
-            if is_credential_name(name.as_str())
+            if is_secret_name(name.as_str())
                 || name.as_str().contains("auth")
                 || name.as_str().ends_with("key")
             {
