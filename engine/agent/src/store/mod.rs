@@ -3,7 +3,7 @@
 //! | File | Holds |
 //! |---|---|
 //! | `run.json` | What it was started with |
-//! | `transcript.jsonl` | The conversation, unmasked, from which it resumes |
+//! | `transcript.jsonl` | The conversation as the model had it, from which it resumes |
 //! | `audit.jsonl`, `audit.head` | The masked, hash-chained log, and its last hash |
 //! | `stream.jsonl` | The lines of `--json-stream`, for `attach` |
 //! | `approvals/` | Calls that wait, and what was decided |
