@@ -53,20 +53,19 @@ pub(crate) fn may_hold_credentials(path: &str) -> bool {
     holds_only_credentials(path) || (is_among(&name(path), MIXED_NAMES) && !declares)
 }
 
-/// The file of credentials that a tool's argument is, or that it prints or writes as a command.
-pub(crate) fn named_in(argument: &str) -> Option<&str> {
-    if !argument.contains([' ', '\n'])
-        || argument.starts_with(['/', '~'])
-            && !argument.contains('\n')
-            && may_hold_credentials(argument)
-    {
-        return may_hold_credentials(argument).then_some(argument);
+/// The files of credentials that a tool's argument is, or that it prints or writes as a command.
+pub(crate) fn named_in(argument: &str) -> Vec<&str> {
+    let is_path =
+        !argument.contains('\n') && (!argument.contains(' ') || argument.starts_with(['/', '~']));
+    if is_path && may_hold_credentials(argument) {
+        return vec![argument];
     }
-    argument.split(['\n', ';', '|', '&']).find_map(|command| {
+    let named = argument.split(['\n', ';', '|', '&']).flat_map(|command| {
         let words = command.split([' ', '"', '\'', '<', '>', '(', ')', ':']);
-        let mut arguments = words.skip_while(|word| !is_among(&name(word), PRINTERS));
-        arguments.find(|word| word.contains(['.', '/', '_']) && may_hold_credentials(word))
-    })
+        let arguments = words.skip_while(|word| !is_among(&name(word), PRINTERS));
+        arguments.filter(|word| word.contains(['.', '/', '_']) && may_hold_credentials(word))
+    });
+    named.collect()
 }
 
 /// Each value in the text of a file of credentials, with its key if it has one. The text may be as
@@ -144,12 +143,12 @@ mod tests {
             "/a b/.env",
             "git show HEAD:.env",
         ] {
-            assert!(named_in(command).is_some(), "{command}");
+            assert!(named_in(command).len() == 1, "{command}");
         }
         for command in
             ["source .env && npm test", "ls -la .env", "grep credentials README.md", "src/env.rs"]
         {
-            assert_eq!(named_in(command), None, "{command}");
+            assert!(named_in(command).is_empty(), "{command}");
         }
     }
 

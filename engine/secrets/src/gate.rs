@@ -9,14 +9,16 @@ use crate::files::{self, holds_only_credentials, may_hold_credentials};
 use crate::find::{Found, Sign, find, find_shapes};
 use crate::known::{Known, SHORTEST, replace};
 use crate::named::label_of_field;
-use crate::names::Naming;
 use crate::shapes::key_lines;
-use crate::text::{line_after, lines};
-use crate::values::{is_blanked, is_chosen, is_example, is_noise, is_odd, is_random};
+use crate::text::{behind, lines};
+use crate::values::{
+    is_blanked, is_chosen, is_default, is_example, is_mixed_noise, is_noise, is_odd, is_random,
+};
 use crate::{is_secret_name, redact};
 
-/// What [`Gate::mask`] puts in the place of a secret.
-pub const MASK: &str = "[REDACTED]";
+/// What [`Gate::mask`] puts in the place of a secret. Other programs write `[REDACTED]` too, and this
+/// one must be told from theirs when a model writes it back.
+pub const MASK: &str = "[REDACTED:teamai]";
 
 /// The secrets of one machine. By default it knows no value, and goes by shapes and names.
 #[derive(Clone, Default)]
@@ -98,11 +100,13 @@ impl Gate {
     /// Learns a variable's value, or the part of it, that its name or its shape says is a secret.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         for secret in Self::secrets_in_variable(name, value) {
-            match is_word(secret) && Naming::of(name) != Some(Naming::Password) {
+            // A board or a cache has a `KEY` too.
+            match is_word(secret) && name.ends_with("_KEY") && !name.contains("API") {
                 true => self.known.add_after_name(name, secret),
                 false => self.known.add(name, secret),
             }
         }
+        self.learn_parts(name, value);
     }
 
     /// What [`Self::learn_variable`] would learn.
@@ -110,25 +114,33 @@ impl Gate {
         let value = value.trim();
         let is_whole = is_secret_name(name) && label_of_field(name, value).is_some();
         let whole = (is_whole && value.len() >= SHORTEST).then_some(value);
-        whole.into_iter().chain(parts(value))
+        whole
+            .into_iter()
+            .chain(parts(value).map(|range| &value[range]).filter(|it| is_distinct(it)))
     }
 
     fn learn_parts(&mut self, name: &str, value: &str) {
-        parts(value).for_each(|part| self.known.add(name, part));
+        for range in parts(value) {
+            match &value[range.clone()] {
+                part if is_distinct(part) => self.known.add(name, part),
+                part if is_default(part) => {}
+                part => self.known.add_after(name, behind(value, range.start, 8), part),
+            }
+        }
     }
 
     /// Learns the secrets in a file of credentials. Its settings and examples stay unknown, since
     /// source code has those too.
     pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
-        let text = decode(bytes);
+        let text = decode(bytes).replace('\r', "\n");
         for (key, range) in files::values(path, &text) {
             let value = &text[range];
             let is_named = label_of_field(key, value).is_some();
-            if is_blanked(value) {
-                continue;
-            } else if is_named && (value.len() < SHORTEST || is_word(value)) {
+            if is_named
+                && (value.len() < SHORTEST || is_word(value) || is_blanked(value) && !is_odd(value))
+            {
                 self.known.add_after_name(key, value);
-            } else if is_named || (is_random(value) && !value.contains("://") && !is_public(key)) {
+            } else if is_named || is_unnamed_secret(key, value) {
                 self.known.add(key, value);
             }
             self.learn_parts(key, value);
@@ -143,6 +155,18 @@ impl Gate {
     /// Masks the known values, and changes nothing else.
     pub fn mask(&self, text: &str) -> Cleared<String> {
         Cleared(replace(text, self.known.find(text), |_| MASK.to_owned()))
+    }
+
+    /// The same for a text from which parts were cut, so that half a secret may stand beside each
+    /// of the `cuts`.
+    pub fn mask_cut(
+        &self,
+        text: &str,
+        cuts: impl Iterator<Item = Range<usize>>,
+    ) -> Cleared<String> {
+        let mut spans = self.known.find(text);
+        spans.extend(cuts.flat_map(|cut| self.known.halves(text, &cut)).map(|it| (it, "")));
+        Cleared(replace(text, spans, |_| MASK.to_owned()))
     }
 
     /// For a page that others read: masks the known values, and vendors' tokens.
@@ -218,7 +242,7 @@ impl Gate {
             let is_secret = |(key, range): &(&str, Range<usize>)| {
                 let value = &text[range.clone()];
                 let is_named = label_of_field(key, value).is_some();
-                (is_named || is_random(value) && !is_public(key)) && !is_example(value)
+                (is_named || is_unnamed_secret(key, value)) && !is_example(value)
             };
             let values = files::values(path, text).into_iter().filter(is_secret);
             spans.extend(values.map(|(_, range)| (range, None)));
@@ -238,25 +262,34 @@ impl Gate {
 }
 
 /// The tokens and passwords inside a longer value, such as a database's address.
-fn parts(value: &str) -> impl Iterator<Item = &str> {
+fn parts(value: &str) -> impl Iterator<Item = Range<usize>> + use<> {
     // Hooks come here for each variable, and few hold an address or a connection string.
     let has_parts = value.contains("://") || value.contains("ssword=");
     let found = if has_parts { find(value) } else { find_shapes(value) };
     let found = found.into_iter().filter(|found| found.sign != Sign::Hint);
-    found.map(|found| &value[found.range]).filter(|part| is_odd(part) && part.len() >= SHORTEST)
+    found.map(|found| found.range)
+}
+
+/// Whether no text is likely to have it for another reason.
+fn is_distinct(value: &str) -> bool {
+    value.len() >= SHORTEST && is_odd(value)
 }
 
 /// Whether source code may well have it for another reason.
 fn is_word(value: &str) -> bool {
-    value.len() < 16
+    // A long one with dashes is a passphrase, and one with underscores a name.
+    (value.len() < 16 || value.contains(['_', '.']))
         && value.chars().all(|c| c.is_alphabetic() || "_-.".contains(c))
         && !is_noise(value)
 }
 
-/// Whether a random value of this name only tells things apart.
-fn is_public(name: &str) -> bool {
+/// Whether a value in a file of credentials is one, though its name does not say so: a long stretch
+/// of it is random, and the name is not that of an id.
+fn is_unnamed_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    ["ID", "SHA", "COMMIT", "ARN"].iter().any(|end| name.ends_with(end)) || name.contains("PUBLI")
+    let is_id = ["ID", "SHA", "COMMIT", "ARN"].iter().any(|end| name.ends_with(end));
+    let is_long = is_mixed_noise(value) || value.split(['-', '_', '.', '/']).any(is_random);
+    is_long && !(is_id || name.contains("PUBLI") || value.contains("://"))
 }
 
 fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
@@ -266,8 +299,9 @@ fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 /// Tells a credential from an example of one. A mask may err towards too much; a refusal may not.
 fn is_real(path: &str, text: &str, found: &Found) -> bool {
     let value = &text[found.range.clone()];
-    let is_cut = line_after(text, found.range.end).starts_with("..")
-        || text[found.range.end..].starts_with('…');
+    // As in `sk-proj-4f9Xk2…`. After a long value, the dots are those of a sentence.
+    let is_cut =
+        value.len() < 24 && ["..", "…"].iter().any(|it| text[found.range.end..].starts_with(it));
     match found.sign {
         Sign::Hint => false,
         Sign::Shape if found.label == "private-key" => key_lines(text, &found.range)
@@ -276,9 +310,16 @@ fn is_real(path: &str, text: &str, found: &Found) -> bool {
         Sign::Shape => !is_blanked(value) && !is_cut && !value.contains("eyJzdWIiOiIxMjM0NTY3ODkw"),
         Sign::Place if is_cut || is_blanked(value) => false,
         Sign::Place if may_hold_credentials(path) => !is_example(value),
-        Sign::Place if is_settings(path) => is_chosen(value) && value.len() >= SHORTEST,
+        Sign::Place if is_settings(path) => is_chosen(value),
         Sign::Place => {
-            (is_random(value) || is_chosen(value)) && value.len() >= SHORTEST && !is_example(value)
+            // After `token` or `secret`, a few words and digits are as often the name of one.
+            let is_like_name = !found.label.ends_with("password")
+                && !is_noise(value)
+                && value.split(['-', '_']).count() < 5
+                && !value.contains(['!', '@', '#', '$', '%', '^', '&', '*', ' ']);
+            (is_random(value) || is_chosen(value) && !is_like_name)
+                && value.len() >= SHORTEST
+                && !is_example(value)
         }
     }
 }

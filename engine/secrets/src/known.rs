@@ -58,9 +58,14 @@ impl Known {
 
     /// For a value that is an ordinary word anywhere else.
     pub(crate) fn add_after_name(&mut self, name: &str, value: &str) {
-        for link in ["=", "=\"", "='"].into_iter().filter(|_| value.len() >= 3 && !name.is_empty())
-        {
-            self.insert(name, format!("{name}{link}{value}"), name.len() + link.len());
+        for link in ["=", "=\"", "='"].into_iter().filter(|_| !name.is_empty()) {
+            self.add_after(name, &format!("{name}{link}"), value);
+        }
+    }
+
+    pub(crate) fn add_after(&mut self, name: &str, lead: &str, value: &str) {
+        if value.len() >= 3 {
+            self.insert(name, format!("{lead}{value}"), lead.len());
         }
     }
 
@@ -102,12 +107,24 @@ impl Known {
         let found = searcher.find_overlapping_iter(text).filter_map(|found| {
             let (spelling, before) = (&spellings[found.pattern()], &text[..found.start()]);
             let is_glued = text[found.end()..].starts_with(|c: char| c.is_ascii_alphanumeric())
-                || before.ends_with(|c: char| c.is_ascii_alphanumeric())
+                || spelling.lead == 0
+                    && before.ends_with(|c: char| c.is_ascii_alphanumeric())
                     && !["\\n", "\\t", "-p"].iter().any(|it| before.ends_with(it));
             let range = found.start() + spelling.lead..found.end();
             (!(spelling.is_word && is_glued)).then_some((range, spelling.name.as_str()))
         });
         found.collect()
+    }
+
+    /// The start of a secret right before `cut`, and the end of one right after it.
+    pub(crate) fn halves(&self, text: &str, cut: &Range<usize>) -> Vec<Range<usize>> {
+        let after = &text[cut.end..];
+        let ends = self.spellings.keys().filter_map(|spelling| {
+            let mut ends = spelling.char_indices().map(|(at, _)| &spelling[at..]);
+            ends.find(|end| after.starts_with(end)).map(|end| cut.end..cut.end + end.len())
+        });
+        let start = self.unfinished(&text[..cut.start])..cut.start;
+        ends.chain([start]).filter(|half| half.len() >= 4).collect()
     }
 
     /// Where the end of `text` may be the start of a secret, or else its length.

@@ -3,7 +3,7 @@
 use crate::find::{Found, Sign};
 use crate::names::Naming;
 use crate::text::{
-    BLANKS, Value, ahead, behind, is_among, is_word, line_after, line_before, run, runs, value_at,
+    BLANKS, Value, behind, is_among, is_word, line_after, line_before, run, runs, value_at,
     without_margin,
 };
 use crate::values::{
@@ -226,8 +226,9 @@ impl Site<'_> {
         if text[..value.range.start].ends_with('`') && self.link == Link::Assignment {
             return None;
         }
-        let whole = ahead(text, value.range.start);
-        let scheme = whole.split_once(' ').map(|(word, _)| word);
+        let whole = &text[value.range.start..];
+        let scheme = whole.split_at_checked(run(whole, |byte| byte.is_ascii_alphabetic()));
+        let scheme = scheme.filter(|(_, rest)| rest.starts_with(' ')).map(|(word, _)| word);
         let scheme = scheme.filter(|word| is_among(word, "bearer basic token apikey bot ssws key"));
         if let Some(scheme) = scheme {
             value = value_at(text, value.range.start + scheme.len() + 1, stops);

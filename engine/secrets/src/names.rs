@@ -23,7 +23,7 @@ const SECRET_ENDS: [&str; 7] =
     ["token", "secret", "apikey", "accesskey", "secretkey", "privatekey", "authkey"];
 const SECRETS: &str = "authorization cookie credential credentials creds psk mnemonic";
 /// A secret in a variable such as `TWILIO_AUTH`. In lower case, mostly something else.
-const IN_VARIABLES: &str = "key auth salt pepper pat jwt pin bearer";
+const IN_VARIABLES: &str = "key auth salt pepper pat jwt pin bearer phrase";
 const DOUBTFUL: &str = "keys tokens secrets passwords cookies sig signature hmac seed license login dsn \
     sessionid sessid jsessionid phpsessid session webhook";
 /// They make `key` a secret.

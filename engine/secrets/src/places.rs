@@ -31,7 +31,7 @@ pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
 /// The password before an `@`, a token in place of the user, or the last part of a webhook.
 fn in_address(text: &str, start: usize) -> Option<Found> {
     let ends = |c: char| c.is_whitespace() || "\"'`".contains(c);
-    let address = ahead(text, start).split(ends).next()?;
+    let address = text[start..text.floor_char_boundary(start + 1024)].split(ends).next()?;
     let usual = address.split('/').next()?.rsplit_once('@').map(|(login, _)| login);
     let Some(login) = usual.or_else(|| login_with_slash(address)) else {
         let path =

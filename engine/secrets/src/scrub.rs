@@ -13,7 +13,7 @@ use crate::find::{Sign, find};
 use crate::known::{Known, SHORTEST, replace, with_decodings};
 use crate::named::label_of_field;
 use crate::text::lines;
-use crate::{Gate, Trace, files, is_secret_name};
+use crate::{Gate, Trace, files, is_env_file, is_secret_name};
 
 /// Of what a shape found. A longer value is found by its shape again.
 const LONGEST_FOUND: usize = 512;
@@ -32,14 +32,19 @@ impl<'a> Scrubber<'a> {
         Self { known: gate.known.widened(), traces, salt, masked: BTreeMap::new() }
     }
 
-    /// The file of credentials that a tool is to read, print or write, if its arguments name one.
-    pub fn file_in(arguments: &Value) -> Option<String> {
+    /// The files of credentials that a tool is to read, print or write, by its arguments.
+    pub fn files_in(arguments: &Value) -> Vec<&str> {
         match arguments {
-            Value::String(text) => files::named_in(text).map(str::to_owned),
-            Value::Array(items) => items.iter().find_map(Self::file_in),
-            Value::Object(fields) => fields.values().find_map(Self::file_in),
-            _ => None,
+            Value::String(text) => files::named_in(text),
+            Value::Array(items) => items.iter().flat_map(Self::files_in).collect(),
+            Value::Object(fields) => fields.values().flat_map(Self::files_in).collect(),
+            _ => Vec::new(),
         }
+    }
+
+    /// The one of them by whose form the tool's output is read. That of a `.env` is the narrowest.
+    pub fn file_in(arguments: &Value) -> Option<String> {
+        Self::files_in(arguments).into_iter().min_by_key(|it| is_env_file(it)).map(str::to_owned)
     }
 
     /// `file` is the file of credentials that the text came out of.
@@ -64,7 +69,7 @@ impl<'a> Scrubber<'a> {
 
     /// Learns each value of a file of credentials, whether or not the session shows the file.
     pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
-        self.learn(&encoding_rs::UTF_8.decode(bytes).0, Some(path));
+        self.learn(&encoding_rs::UTF_8.decode(bytes).0.replace('\r', "\n"), Some(path));
     }
 
     pub fn learn_arguments(&mut self, arguments: &Value, file: Option<&str>) {

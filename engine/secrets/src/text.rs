@@ -50,7 +50,8 @@ pub(crate) fn behind(text: &str, end: usize, most: usize) -> &str {
 
 /// The rest of the line.
 pub(crate) fn line_after(text: &str, start: usize) -> &str {
-    ahead(text, start).split(['\n', '\r']).next().unwrap_or_default()
+    let rest = ahead(text, start);
+    rest.split_once('\n').map_or(rest, |(line, _)| line).trim_end_matches('\r')
 }
 
 /// The line so far, or its last 160 bytes.
@@ -88,13 +89,13 @@ pub(crate) struct Value {
 
 /// The value at `start`: up to its closing quote, or else up to a space or one of `stops`.
 pub(crate) fn value_at(text: &str, start: usize, stops: &[char]) -> Value {
-    let line = line_after(text, start);
+    let line = &text[start..];
     // Such as Python's `b"…"`, C#'s `@"…"` and T-SQL's `N'…'`.
     let marked = line.strip_prefix(['b', 'r', 'u', 'f', 'N', '@']).unwrap_or(line);
     let opening = ["\"\"\"", "\\\"", "\"", "'", "`"].into_iter().find(|it| marked.starts_with(it));
     if let Some(quote) = opening {
-        let inside = &marked[quote.len()..];
-        let start = start + line.len() - inside.len();
+        let start = start + line.len() - marked.len() + quote.len();
+        let inside = line_after(text, start);
         let mut ends = inside.match_indices(quote).map(|(at, _)| at);
         return match ends.find(|at| !inside[..*at].ends_with('\\')) {
             Some(length) => Value { range: start..start + length, is_quoted: true },
@@ -110,6 +111,6 @@ fn word_at(text: &str, start: usize, stops: &[char]) -> Range<usize> {
     if word.len() >= LONGEST {
         return start..start + run(&text[start..], is_base64).max(word.len());
     }
-    let word = word.split("\\n").next().unwrap_or(word);
+    let word = ["\\n", "</"].iter().fold(word, |word, end| word.split(end).next().unwrap_or(word));
     start..start + word.trim_end_matches(['.', ',', ';', ')', '}', ']', '\\']).len()
 }

@@ -12,10 +12,12 @@ const SETTINGS: &str = "true false yes no on off null nil none undefined string 
 const LITTLE_WORDS: &str = "a an and are argument as be flag for from if in instead is it must \
     not of on option or please the this to was when with you your";
 /// No real token has one of these in it.
-const BLANKED: &str = "xxxx your example placeholder redacted changeme dummy abc123 ... …";
+const BLANKED: &str = "xxxx example placeholder redacted changeme dummy abc123 ... …";
 /// People write these in a made-up password.
-const MADE_UP: &str = "*** 000000 123 12345 abcdef change demo fake foo here insert mock \
-    p@ss passw qwerty replace sample secret test todo value xxx xyz";
+const MADE_UP: &str = "*** 000000 123 12345 abcdef p@ss passw qwerty secret";
+/// The same, at the start of a word. The names of algorithms and encodings count too.
+const MADE_UP_WORDS: &str = "argon base change demo fake foo here hmac insert mock pbkdf replace \
+    sample test todo value xxx xyz";
 /// Passwords that software comes with. They are words of any program, and guard nothing.
 const DEFAULTS: &str = "admin changeit changeme default development example guest local \
     localhost minioadmin mongo mysql password postgres production redis root secret test testing";
@@ -156,7 +158,14 @@ pub(crate) fn is_random(value: &str) -> bool {
 pub(crate) fn is_blanked(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let letters = lower.replace(|c: char| c.is_ascii_digit(), "");
-    BLANKED.split(' ').any(|word| lower.contains(word)) || letters.contains("abcdefghijkl")
+    // `your-api-key` is a blank, and `yourTurn2026x` a password.
+    let is_yours = lower.contains("your")
+        && (lower.contains(['-', '_', ' '])
+            || !lower.contains(char::is_numeric)
+            || lower.contains("pass"));
+    is_yours
+        || BLANKED.split(' ').any(|word| lower.contains(word))
+        || letters.contains("abcdefghijkl")
 }
 
 /// The same, or it reads as made up for a manual or a test.
@@ -172,11 +181,13 @@ pub(crate) fn decoded(value: &str) -> Option<String> {
 fn reads_as_example(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     // Noise has a short word in it now and then.
-    let counts = |word: &&str| word.len() > 4 || value.len() < 16 || !is_noise(value);
+    let is_short_noise = value.len() < 16 || !is_noise(value);
+    let opens =
+        |word: &str| MADE_UP_WORDS.split(' ').any(|it| word.to_ascii_lowercase().starts_with(it));
     is_blanked(value)
-        || (!is_noise(value) && words(value).any(|word| is_among(word, "key token")))
         || is_default(value)
-        || MADE_UP.split(' ').filter(counts).any(|it| lower.contains(it))
+        || MADE_UP.split(' ').any(|it| (is_short_noise || it.len() > 4) && lower.contains(it))
+        || (is_short_noise && words(value).any(|word| opens(word) || is_among(word, "key token")))
 }
 
 pub(crate) fn is_default(value: &str) -> bool {

@@ -49,10 +49,13 @@ fn a_short_or_common_value_counts_only_after_its_name() {
         let text = format!("DB_PASS={value}\nuse {value} here");
         assert_eq!(
             *knowing("DB_PASS", value).mask(&text),
-            format!("DB_PASS=[REDACTED]\nuse {value} here")
+            format!("DB_PASS=[REDACTED:teamai]\nuse {value} here")
         );
     }
-    assert_eq!(*knowing("A", "hunter").mask("hunter, headhunters"), "[REDACTED], headhunters");
+    assert_eq!(
+        *knowing("A", "hunter").mask("hunter, headhunters"),
+        "[REDACTED:teamai], headhunters"
+    );
 }
 
 #[test]
@@ -66,7 +69,7 @@ fn a_variable_counts_by_its_name_or_by_what_is_in_it() {
     let kept = "/etc/app/login.json PLATFORM emacsclient db/shop";
     assert_eq!(
         *gate.mask(&format!("Gr33nTea77 marmalade {kept}")),
-        format!("[REDACTED] [REDACTED] {kept}")
+        format!("[REDACTED:teamai] [REDACTED:teamai] {kept}")
     );
 }
 
@@ -89,4 +92,54 @@ fn a_page_keeps_its_names_and_loses_its_tokens() {
     let page =
         knowing("A", "plum-jam").mask_page(&format!("TICKETS_TOKEN: everyone {token} plum-jam"));
     assert_eq!(*page, "TICKETS_TOKEN: everyone **** ****");
+}
+
+#[test]
+fn a_dotenv_gives_its_secrets_and_not_the_words_of_the_program() {
+    let dotenv = "POSTGRES_PASSWORD=myapp_development\rBUCKET=acme-prod-us-east-1-a1b2c3d4\r\
+        DATABASE_URL=postgres://app:sunshineday@db/app\rSMTP_PASSWORD=yourTurn2026x\r\
+        VAULT_PHRASE=purple rain again\r";
+    let mut gate = Gate::default();
+    gate.learn_file(".env", dotenv.as_bytes());
+    let source = "def myapp_development(): return 'acme-prod-us-east-1-a1b2c3d4', sunshineday";
+    assert_eq!(*gate.mask(source), source);
+    let shown = gate.mask(dotenv);
+    for secret in ["myapp_development", "sunshineday", "yourTurn", "purple"] {
+        assert!(!shown.contains(secret), "{shown:?}");
+    }
+}
+
+#[test]
+fn half_a_secret_goes_where_a_text_was_cut() {
+    let text = "a plum-j[cut]m-toast b, pl[cut]t";
+    let cuts = text.match_indices("[cut]").map(|(at, cut)| at..at + cut.len());
+    let masked = knowing("A", "plum-jam-toast").mask_cut(text, cuts);
+    assert_eq!(masked.replace(teamai_secrets::MASK, "*"), "a *[cut]* b, pl[cut]t");
+}
+
+#[test]
+fn a_name_passes_and_a_credential_does_not() {
+    let is_refused = |text: &str| !Gate::default().leaks("note.md", text).is_empty();
+    for text in [
+        "const token = sha256Hex;",
+        "token: gpt-4o-mini-2024",
+        "secret: acme-tls-2024",
+        "credentials: gcp-sa-prod01",
+        "password: argon2id",
+        "auth_token: base64url",
+        "cookie: __Host-session2",
+        "Authorization: AWS4-HMAC-SHA256 Credential=...",
+        "OPENAI_API_KEY=sk-proj-4f9Xk2...",
+    ] {
+        assert!(!is_refused(text), "{text}");
+    }
+    let token = ["ghp", "_", &"a1B2c3".repeat(6)].concat();
+    for text in [
+        &format!("Use {token}... it works"),
+        "postgres://app:Latest2026pw@db.internal/app",
+        "DB_PASSWORD=Contest-Winner-99",
+        "SMTP_PASSWORD=yourTurn2026x",
+    ] {
+        assert!(is_refused(text), "{text}");
+    }
 }
