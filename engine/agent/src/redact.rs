@@ -3,8 +3,8 @@
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
-use teamai_core::Machine;
-use teamai_secrets::{Cleared, Gate, MASK, is_secret_name};
+use teamai_core::{Machine, read_credentials};
+use teamai_secrets::{Cleared, Gate, MASK, Scrubber, is_secret_name};
 
 /// In characters.
 const LONGEST_TEXT: usize = 20_000;
@@ -29,17 +29,23 @@ impl Redactor {
 
     /// Learns the secrets of each file of credentials that a call names, before it can show them.
     pub(crate) fn learn_files(&self, input: &Value, machine: &Machine) {
-        let Some(name) = teamai_secrets::Scrubber::file_in(input) else { return };
-        let path =
-            name.strip_prefix("~/").map_or(machine.cwd.join(&name), |it| machine.home.join(it));
-        if let Some(bytes) = teamai_core::read_credentials(&path) {
-            self.0.write().unwrap_or_else(PoisonError::into_inner).learn_file(&name, &bytes);
+        for name in Scrubber::files_in(input) {
+            let path =
+                name.strip_prefix("~/").map_or(machine.cwd.join(name), |it| machine.home.join(it));
+            if let Some(bytes) = read_credentials(&path) {
+                self.0.write().unwrap_or_else(PoisonError::into_inner).learn_file(name, &bytes);
+            }
         }
     }
 
-    /// Masks the values that it knows.
+    /// Masks the values that it knows, and what is left of one where a tool has cut its output.
     pub(crate) fn mask(&self, text: &str) -> Cleared<String> {
-        self.gate().mask(text)
+        let cuts = text.match_indices("[truncated").filter_map(|(at, _)| {
+            let start = text[..at].strip_suffix([' ', '\n']).map_or(at, str::len);
+            let end = at + text[at..].bytes().take(80).position(|byte| byte == b']')? + 1;
+            Some(start..end + usize::from(text[end..].starts_with('\n')))
+        });
+        self.gate().mask_cut(text, cuts)
     }
 
     pub(crate) fn text(&self, text: &str) -> String {
@@ -56,7 +62,7 @@ impl Redactor {
     pub(crate) fn value(&self, value: &mut Value) {
         match value {
             Value::String(text) => {
-                *text = self.gate().redact(text);
+                *text = teamai_secrets::redact(&self.mask(text)).into_owned();
                 if let Some((end, _)) = text.char_indices().nth(LONGEST_TEXT) {
                     text.replace_range(end.., "…[truncated]");
                 }

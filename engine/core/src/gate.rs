@@ -1,5 +1,6 @@
 //! Teaches the secret gate the values that this machine has.
 
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use teamai_schemas::{Body, Team, read_team};
@@ -9,6 +10,12 @@ use crate::{Error, Install, Kept, Machine, Secrets};
 
 /// In bytes. A larger file is no list of credentials.
 const LARGEST_FILE: u64 = 1 << 20;
+
+/// How many folders of a checkout are searched for `.env` files.
+const MOST_FOLDERS: usize = 5000;
+/// Folders of dependencies, build output and state.
+const NOT_THE_PROJECTS: [&str; 8] =
+    [".git", ".next", ".venv", "__pycache__", "node_modules", "target", "vendor", "venv"];
 
 impl Machine {
     /// A gate that knows the stored values of every team, the secrets among the variables, and those
@@ -64,14 +71,31 @@ impl Machine {
         (gate, unread)
     }
 
-    /// The `.env` files in `folder`, and in those above it as far as the top of its checkout.
+    /// The `.env` files of the checkout around `folder`. Outside one, those of `folder` alone.
     pub fn env_files(&self, folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
         let is_top = |it: &&Path| *it != self.home && it.join(".git").exists();
-        let top = folder.ancestors().find(is_top).unwrap_or(folder);
-        let folders = folder.ancestors().take_while(|it| it.starts_with(top));
-        let entries = folders.flat_map(Path::read_dir).flatten().flatten();
-        let named = entries.filter(|entry| is_env_file(&entry.file_name().to_string_lossy()));
-        named.filter_map(|entry| Some((entry.path(), read_credentials(&entry.path())?))).collect()
+        let top = folder.ancestors().find(is_top);
+        // The nearest come first, so that in a huge checkout the limit leaves out the farthest.
+        let near = folder.ancestors().take_while(|it| it.starts_with(top.unwrap_or(folder)));
+        let mut open: VecDeque<PathBuf> = near.map(Path::to_owned).collect();
+        let (mut seen, mut found) = (HashSet::<PathBuf>::from_iter(open.clone()), Vec::new());
+        while let Some(folder) = open.pop_front() {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    let path = is_env_file(&name).then(|| entry.path());
+                    found
+                        .extend(path.and_then(|it| read_credentials(&it).map(|bytes| (it, bytes))));
+                } else if top.is_some()
+                    && seen.len() < MOST_FOLDERS
+                    && !NOT_THE_PROJECTS.contains(&name.as_str())
+                    && seen.insert(entry.path())
+                {
+                    open.push_back(entry.path());
+                }
+            }
+        }
+        found
     }
 
     /// The gate for what is to be sent. It fails while a stored value cannot be read, since that one

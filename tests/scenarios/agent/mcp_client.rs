@@ -83,7 +83,7 @@ fn the_mode_table_holds_for_read_only_and_other_tools() {
         model.then([each(&["look"]), each(&["change"])]);
         member.run(&["run", "Look, then change", "--permission-mode", mode]).exits(code);
         let results = model.results();
-        assert_eq!(results[0], "key= own=mine token=[REDACTED]", "{mode}");
+        assert_eq!(results[0], "key= own=mine token=[REDACTED:teamai]", "{mode}");
         assert_eq!(std::fs::remove_file(member.path("changed")).is_ok(), changes, "{mode}");
         if code == 0 {
             let refusal = format!("!mcp__sh__change is not allowed in the mode {mode}.");
@@ -135,7 +135,7 @@ fn servers_that_do_not_start_are_warnings() {
     member.write("broken.sh", "echo \"no luck with $SH_TOKEN\" >&2; exit 1\n");
     (member.run(&["run", "Look"]).ok())
         .says("mcp.missing is left out: cannot start `./no-such-program`")
-        .says("no luck with [REDACTED]")
+        .says("no luck with [REDACTED:teamai]")
         .says("mcp.mute is left out: no answer within 200 ms")
         .says("mcp.old is left out: the agent speaks stdio and http, not sse")
         .omits(SECRET)
@@ -152,7 +152,7 @@ fn a_server_that_dies_is_started_again_and_the_call_is_not_repeated() {
     assert!(results[0].starts_with("!The server sh: no answer within 4000 ms"), "{results:?}");
     // The sleeper still holds the dead server's pipes.
     assert!(results[1].starts_with("!The server sh stopped"), "{results:?}");
-    assert!(results[1].contains("cannot use [REDACTED]; exit status: 3"), "{results:?}");
+    assert!(results[1].contains("cannot use [REDACTED:teamai]; exit status: 3"), "{results:?}");
     assert!(results[2].starts_with("key="), "{results:?}");
     let sent = member.read("sent");
     assert_eq!((sent.matches("\"die\"").count(), member.read("starts").lines().count()), (1, 2));

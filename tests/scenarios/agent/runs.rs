@@ -278,7 +278,7 @@ fn secrets_reach_no_log_and_no_output() {
     ana.write("notes", &leak);
     let ana = ana.with("DEPLOY_TOKEN", "tangerine-42");
     let output = ana.run(&["run", &format!("Use {leak}"), "--stream"]).ok();
-    assert_eq!(output.stdout, "[REDACTED] and [REDACTED]\n");
+    assert_eq!(output.stdout, "[REDACTED:teamai] and [REDACTED:teamai]\n");
     let logs = ["audit.jsonl", "stream.jsonl"]
         .map(|name| fs::read_to_string(file(&ana, name)).unwrap())
         .concat();

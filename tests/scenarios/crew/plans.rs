@@ -194,7 +194,7 @@ fn a_models_text_is_inert_and_secrets_are_masked() {
     shop.crew(&["send", &shop.id(), "web", &text]).ok();
     shop.cast.cue("go");
     let said = ends(child, 0) + &shop.crew(&["status", "-v"]).ok().stdout;
-    holds(&said, "the key is [REDACTED]");
+    holds(&said, "the key is [REDACTED:teamai]");
     let stored = ["mail.jsonl", "steps.jsonl"]
         .map(|file| shop.member.read(&format!("~/.teamai/crews/{}/{file}", shop.id())));
     assert!(!said.contains('\u{1b}') && !(said + &stored.concat()).contains(KEY));

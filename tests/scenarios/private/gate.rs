@@ -175,12 +175,17 @@ fn a_model_sees_source_code_as_it_is_and_no_known_secret() {
     let model = Model::new([
         call("Read", json!({"file_path": "app.py"})),
         call("Bash", json!({"command": "printenv TICKETS; printf %s $TICKETS | base64; cat .env"})),
-        call("Read", json!({"file_path": "api/.env"})),
-        call("Write", json!({"file_path": ".env", "content": "API_TOKEN=[REDACTED]\nPORT=1\n"})),
+        call("Bash", json!({"command": "cd api; . ./.env; echo connecting with $MAIL_PW"})),
+        call(
+            "Write",
+            json!({"file_path": ".env", "content": "API_TOKEN=[REDACTED:teamai]\nPORT=1\n"}),
+        ),
         call(
             "Edit",
             json!({"file_path": ".env", "old_string": "development", "new_string": "test"}),
         ),
+        call("Bash", json!({"command": "echo 'API_TOKEN=[REDACTED:teamai]' > .env"})),
+        call("Grep", json!({"pattern": "wide", "output_mode": "content"})),
     ]);
     let team = team();
     let ana = team.member(&[]).joined();
@@ -188,21 +193,24 @@ fn a_model_sees_source_code_as_it_is_and_no_known_secret() {
     let ana = model.serve(&ana.in_project("shop"));
     ana.write("app.py", source);
     ana.write(".env", dotenv);
+    ana.write("wide.txt", format!("wide{}{STORED}", " ".repeat(1985)));
     ana.write("api/.env", "MAIL_PW=Zebra!Crossing9\n");
     ana.write("AGENTS.md", format!("Log in with {STORED}.\n"));
     ana.run(&["run", "Look at app.py", "--permission-mode", "danger-full-access"]).ok();
 
     let results = model.results();
     assert!(source.lines().all(|line| results[0].contains(line)), "{results:?}");
-    let masked = "API_TOKEN=[REDACTED]\nNODE_ENV=development\nDB_PASSWORD=[REDACTED]";
+    let masked = "API_TOKEN=[REDACTED:teamai]\nNODE_ENV=development\nDB_PASSWORD=[REDACTED:teamai]";
     assert!(
-        results[1].starts_with("[REDACTED]\n[REDACTED]") && results[1].contains(masked),
+        results[1].starts_with("[REDACTED:teamai]\n[REDACTED:teamai]")
+            && results[1].contains(masked),
         "{results:?}"
     );
-    assert!(results[3].contains("would destroy it"), "{results:?}");
+    assert!([3, 5].iter().all(|at| results[*at].contains("would destroy")), "{results:?}");
+    assert!(results[6].contains("[REDACTED:teamai] [truncated]"), "{results:?}");
     assert_eq!(ana.read(".env"), dotenv.replace("development", "test"));
     let sent = model.requests().last().unwrap().body.to_string();
-    for secret in [STORED, "9fKq2LmZx81Tq", "Crossing9"] {
+    for secret in ["plum-jam", "9fKq2LmZx81Tq", "Crossing9"] {
         assert!(!sent.contains(secret), "{sent}");
         let mut search = ana.program("grep");
         search.args(["-r", secret]).arg(ana.path("~/.teamai/runs"));

@@ -137,7 +137,7 @@ fn a_missing_or_failing_program_is_named_with_the_fix() {
     let team = team(json!({"agent": "codex"}), &[]);
     let member = with_tools(&team, r#"echo "error: bad config near $MY_TOKEN" >&2; exit 9"#);
     let failed = member.with("MY_TOKEN", "a-secret-value").run(&START).exits(1);
-    failed.says("Codex failed with exit code 9: error: bad config near [REDACTED]");
+    failed.says("Codex failed with exit code 9: error: bad config near [REDACTED:teamai]");
 
     member.write("~/bin/codex", "#!/no/such/interpreter\n");
     member.run(&START).exits(1).says("cannot start ~/bin/codex").says("`codex --version`");

@@ -153,7 +153,7 @@ fn changes_arrive_byte_for_byte_whatever_git_is_set_to_convert() {
 #[test]
 fn what_members_could_not_pull_is_not_pushed() {
     let (team, member) = scene(ANYTHING);
-    let token = format!("ghp_{}", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8");
+    let token = ["ghp", "_", &"a1B2c3".repeat(6)].concat();
     let member = member.with("DB_PASSWORD", "correct-horse-battery");
     member.write("~/leak", format!("Use {token}\n"));
     for (script, fault) in [

@@ -242,7 +242,7 @@ impl Link {
         let text = self
             .secrets
             .iter()
-            .fold(text.to_owned(), |text, secret| text.replace(secret, "[REDACTED]"));
+            .fold(text.to_owned(), |text, secret| text.replace(secret, teamai_secrets::MASK));
         let text: String =
             text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect();
         if text.is_empty() { text } else { format!(": {text}") }

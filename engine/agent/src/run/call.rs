@@ -100,31 +100,30 @@ impl Run<'_> {
             fields["tool_use_id"] = call.id.as_str().into();
             self.hooks(Event::PRE_TOOL_USE, fields)
         };
+        self.keeps_secrets(call, tool)?;
         let passed = self.with_gate(|gate| gate.pass(tool, &call.input, &mut hooks))?;
         self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
-        self.keeps_secrets(tool, &passed.input).map(|()| passed)
+        Ok(passed)
     }
 
-    /// Refuses an edit that would put the mask, which the model was shown, in the place of a secret.
-    fn keeps_secrets(&self, tool: &dyn Tool, input: &Value) -> Result<(), String> {
-        let masks = |key: &str| input[key].as_str().unwrap_or_default().matches(MASK).count();
-        let count =
-            ["content", "new_string", "new", "old_string", "old"].map(masks).iter().sum::<usize>();
-        let path =
-            input["file_path"].as_str().filter(|_| count > 0 && tool.spec().class == Class::Write);
-        let Some(bytes) =
-            path.and_then(|it| teamai_core::read_credentials(&self.setup.machine.cwd.join(it)))
-        else {
+    /// Refuses a call that could put the mask, which the model was shown, in the place of a secret.
+    fn keeps_secrets(&self, call: &Call, tool: &dyn Tool) -> Result<(), String> {
+        let is_harmless = tool.spec().class == Class::Read || call.name == subagent::NAME;
+        if is_harmless || !call.input.to_string().contains(MASK) {
             return Ok(());
-        };
-        let text = String::from_utf8_lossy(&bytes);
-        match *self.setup.redactor.mask(&text) == text {
-            true => Ok(()),
-            false => Err(format!(
-                "This file holds a secret, which you are shown as {MASK}. Writing that would \
-                 destroy it. Use Edit on the text before or after it."
-            )),
         }
+        // A file that has the mask itself, such as a log, may keep it.
+        let file = call.input["file_path"].as_str().map(|it| self.setup.machine.cwd.join(it));
+        let bytes = file.and_then(|it| teamai_core::read_credentials(&it)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        if text.contains(MASK) && self.setup.redactor.text(&text) == text {
+            return Ok(());
+        }
+        Err(format!(
+            "{MASK} stands for a secret that you are not shown, and writing it would destroy the \
+             value. Edit the text before or after it, append to the file, copy it with `cp`, or use \
+             the secret's variable."
+        ))
     }
 
     /// The call as it may run, or the refusal.

@@ -115,7 +115,7 @@ fn every_tool_gives_the_same_lines_and_the_same_report() {
         let call = json!({"type": "tool_call_started", "run_id": "s-1", "seq": 4, "tool_name": "Bash", "call_id": "c1"});
         assert_eq!(events[3], call);
         assert!(!json!(events).to_string().contains(SECRET));
-        assert_eq!(report.answer.as_deref(), Some("It is [REDACTED]."));
+        assert_eq!(report.answer.as_deref(), Some("It is [REDACTED:teamai]."));
         let Spent { iterations, tool_calls, input_tokens, output_tokens, cost_cents, .. } =
             report.spent;
         assert_eq!([iterations, tool_calls, input_tokens, output_tokens], [2, 1, 20, 4]);
@@ -180,7 +180,7 @@ fn each_failure_has_its_cause_and_its_category() {
             r#"{"type":"turn.failed","error":{"message":"unexpected status 503 for hunter2-hunter2"}}"#,
             "exit 1",
             Category::Transient,
-            "Codex failed: unexpected status 503 for [REDACTED]",
+            "Codex failed: unexpected status 503 for [REDACTED:teamai]",
         ),
         (
             Engine::OpenCode,
