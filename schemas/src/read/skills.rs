@@ -13,6 +13,24 @@ use crate::{About, Body, CheckName, FileMode, Kind, Problem, Skill, SkillFile, S
 
 const MAIN: &str = "SKILL.md";
 const LONGEST_DESCRIPTION: usize = 1024;
+const RUN_BY_NAME: &[&str] = &[
+    ".lsp.json",
+    ".mcp.json",
+    "dockerfile",
+    "gemfile",
+    "gnumakefile",
+    "hooks.json",
+    "justfile",
+    "makefile",
+    "mcp.json",
+    "monitors.json",
+    "package.json",
+    "plugin.json",
+    "pyproject.toml",
+    "rakefile",
+    "requirements.txt",
+    "taskfile.yml",
+];
 const SCRIPT_EXTENSIONS: &[&str] = &[
     "sh", "bash", "zsh", "fish", "ksh", "py", "js", "mjs", "cjs", "ts", "mts", "cts", "rb", "pl",
     "php", "lua", "ps1", "psm1", "bat", "cmd", "vbs", "exe", "jar",
@@ -169,10 +187,16 @@ fn skill_files<'a>(
     kept
 }
 
+/// Whether it is a script, or a file that tells a tool or a build what to run.
 fn is_script(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| {
-        SCRIPT_EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-    })
+    let lower = path.to_ascii_lowercase();
+    // With one of these, tools load the skill as a plugin, and run its hooks and servers.
+    let is_plugin = lower.split('/').any(|part| part.starts_with('.') && part.ends_with("plugin"));
+    is_plugin
+        || RUN_BY_NAME.contains(&super::paths::file_name(&lower))
+        || path.rsplit_once('.').is_some_and(|(_, extension)| {
+            SCRIPT_EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
+        })
 }
 
 /// Claude Code runs !`command`, and a fence marked `!`, as it loads a skill. A code span that

@@ -16,7 +16,7 @@ use teamai_schemas::{
 };
 
 pub(crate) use code::{Runs, grants, is_listed};
-pub(crate) use policy::{host_of, refusal, runs_a_team_script};
+pub(crate) use policy::{host_of, parse_url, refusal, runs_a_team_script};
 pub(crate) use uses::{ROUTING, Use, uses};
 
 use crate::graph::{Selection, Verdict};

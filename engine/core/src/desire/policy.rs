@@ -30,8 +30,13 @@ pub(crate) fn refusal(transport: &Transport, settings: &Settings) -> Option<Stri
     }
 }
 
+/// `None` also if it has a backslash: some clients end the host there, and others at the last `@`.
+pub(crate) fn parse_url(text: &str) -> Option<url::Url> {
+    url::Url::parse(text).ok().filter(|_| !text.contains('\\'))
+}
+
 pub(crate) fn host_of(url: &str) -> Option<String> {
-    url::Url::parse(url).ok()?.host_str().map(str::to_owned)
+    parse_url(url)?.host_str().map(str::to_owned)
 }
 
 /// Whether the command is one call of a team script, perhaps through an interpreter, and nothing else.

@@ -198,8 +198,8 @@ fn place_of(text: &str) -> String {
     let is_open = references(text).first().is_some_and(|(first, _)| {
         path.is_none_or(|path| text.find(first).is_some_and(|at| at < path))
     });
-    match url::Url::parse(text) {
-        Ok(url) if !is_open && url.has_host() => {
+    match super::parse_url(text) {
+        Some(url) if !is_open && url.has_host() => {
             format!(
                 "{}://{}",
                 url.scheme(),

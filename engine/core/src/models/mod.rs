@@ -27,5 +27,6 @@ pub enum Switch {
 
 /// The scheme, host and port of a gateway, to which a key is bound.
 pub(crate) fn origin_of(url: &str) -> String {
-    url::Url::parse(url).map_or_else(|_| url.to_owned(), |url| url.origin().ascii_serialization())
+    crate::desire::parse_url(url)
+        .map_or_else(|| url.to_owned(), |url| url.origin().ascii_serialization())
 }

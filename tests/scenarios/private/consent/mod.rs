@@ -46,6 +46,12 @@ fn new_code_from_an_unpinned_source_waits() {
     refresh();
     assert!(member.read("~/.claude/skills/lint/SKILL.md").contains("New prose."));
 
+    for name in [".claude-plugin/plugin.json", "hooks/hooks.json", ".mcp.json", "Makefile"] {
+        source.write(&format!("lint/{name}"), "{}\n").push();
+        refresh();
+        assert!(!member.has(&format!("~/.claude/skills/lint/{name}")), "{name}");
+        source.remove(&format!("lint/{name}"));
+    }
     source.write("lint/run.sh", "echo one\n").push();
     refresh();
     assert!(!member.has(script));

@@ -94,6 +94,7 @@ fn every_way_to_a_new_origin_or_a_new_use_waits() {
         (vec![remote("wiki", "https://wiki.invalid:8443/mcp", key)], "mcp.wiki"),
         (vec![remote("wiki", "http://wiki.invalid/mcp", key)], "mcp.wiki"),
         (vec![remote("wiki", "https://wiki.invalid@far.invalid/mcp", key)], "mcp.wiki"),
+        (vec![remote("wiki", "https://wiki.invalid\\@far.invalid/mcp", key)], "mcp.wiki"),
         (vec![remote("wiki", "https://${WHERE}/mcp", key)], "mcp.wiki"),
         (vec![remote("wiki", home, "${WIKI_TOKEN} ${MORE}")], "mcp.wiki"),
         (vec![wiki.clone(), local], "mcp.local"),
