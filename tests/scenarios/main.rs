@@ -18,6 +18,7 @@ mod faults;
 mod forges;
 mod formats;
 mod friction;
+mod guards;
 mod hooks;
 mod hosts;
 mod import;

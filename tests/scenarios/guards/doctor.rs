@@ -1,0 +1,1 @@
+//! Managed policy is read, and doctor proves each deny.

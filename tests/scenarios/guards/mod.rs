@@ -1,0 +1,6 @@
+//! Guards hold, or say that they do not.
+
+mod calls;
+mod doctor;
+mod scopes;
+mod slips;

@@ -1,0 +1,1 @@
+//! Every enclosing scope governs, and the dispatcher fails closed.

@@ -1,0 +1,1 @@
+//! A slip never loosens.
