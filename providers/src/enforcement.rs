@@ -1,0 +1,100 @@
+//! Says how each deny and ask holds in each tool. `doctor` and docs/tools.md both come from here.
+//!
+//! It keeps no facts of its own, and reads what a delivery of the rules says:
+//!
+//! | The delivery has, for the rule | The rule is |
+//! |---|---|
+//! | A notice that skips it, or that starts with "is not enforced" | Not enforced |
+//! | A claim in the applied state | Enforced through the dispatcher |
+//! | Neither | Enforced by the tool's own rule |
+//! | Any other notice | Enforced with that limit |
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use teamai_schemas::{Address, Body, Effect, Permission, Resource};
+
+use crate::{Delivery, Facts, Output, deliver};
+
+const NOT_ENFORCED: &str = "is not enforced";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// By a rule in the tool's own settings.
+    Enforced,
+    /// By the dispatcher, and perhaps by a rule of the tool's as well.
+    Dispatcher,
+    NotEnforced,
+}
+
+/// How one deny or ask holds in one tool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Enforcement {
+    pub address: Address,
+    pub rule: Permission,
+    pub standing: Standing,
+    /// The tool's own file that holds the rule.
+    pub file: Option<PathBuf>,
+    /// Why it is not enforced, or else its limits.
+    pub notes: Vec<String>,
+}
+
+/// For each served tool, the denies and asks among `resources`, in their order.
+pub fn enforcement(
+    resources: &[&Resource],
+    facts: &Facts<'_>,
+) -> BTreeMap<&'static str, Vec<Enforcement>> {
+    let is_rule = |resource: &&Resource| matches!(resource.body, Body::Permission(_));
+    let resources = resources.iter().copied().filter(is_rule).collect();
+    let delivery = Delivery { resources, ..Delivery::default() };
+    let shares = deliver(&delivery, facts);
+    let of = |&tool: &&'static str| {
+        let own = shares.iter().filter(|share| share.tools == [tool]).map(|share| &share.output);
+        (tool, read(&delivery, own, facts))
+    };
+    facts.tools.iter().map(of).collect()
+}
+
+fn read<'a>(
+    delivery: &Delivery<'_>,
+    outputs: impl Iterator<Item = &'a Output>,
+    facts: &Facts<'_>,
+) -> Vec<Enforcement> {
+    let start = |(address, body): (&Address, &Body)| match body {
+        Body::Permission(rule) if rule.effect != Effect::Allow => Some(Enforcement {
+            address: address.clone(),
+            rule: rule.clone(),
+            standing: Standing::Enforced,
+            file: None,
+            notes: Vec::new(),
+        }),
+        _ => None,
+    };
+    let mut rows: Vec<Enforcement> = delivery.bodies().filter_map(start).collect();
+    let index: HashMap<Address, usize> =
+        rows.iter().map(|row| row.address.clone()).zip(0..).collect();
+    for output in outputs {
+        for claim in &output.claims {
+            let Some(&at) = index.get(&claim.resource) else { continue };
+            match claim.place.path.starts_with(facts.data) {
+                true => rows[at].standing = rows[at].standing.max(Standing::Dispatcher),
+                false => rows[at].file = Some(claim.place.path.clone()),
+            }
+        }
+        for notice in &output.notices {
+            let Some(&at) = notice.resource.as_ref().and_then(|own| index.get(own)) else {
+                continue;
+            };
+            let (row, reason) = (&mut rows[at], notice.message.strip_prefix(NOT_ENFORCED));
+            if notice.skipped || reason.is_some() {
+                row.standing = Standing::NotEnforced;
+            }
+            let reason = reason.map(|rest| rest.trim_start_matches([':', ',', ' ']));
+            row.notes.push(reason.unwrap_or(&notice.message).to_owned());
+        }
+    }
+    rows
+}
