@@ -71,7 +71,7 @@ impl PathPattern {
 
     /// Tests a path from the anchor. What matches a folder matches all in it. With `widely`,
     /// `x/**` takes in `x` itself, and case counts only where the file system minds it.
-    pub(super) fn matcher(&self, widely: bool) -> impl Fn(&Path) -> bool {
+    pub fn matcher(&self, widely: bool) -> impl Fn(&Path) -> bool {
         let glob = self.glob.strip_suffix("/**").filter(|_| widely).unwrap_or(&self.glob);
         let glob = if self.floats() { format!("**/{glob}") } else { glob.to_owned() };
         let folds = widely && cfg!(any(windows, target_os = "macos"));

@@ -1,6 +1,7 @@
 //! The built-in agent, against a scripted model.
 
 mod boundary;
+mod denied;
 mod mcp_client;
 pub(crate) mod mcp_serve;
 mod models;

@@ -40,6 +40,9 @@ pub(super) fn run(program: &Path, job: &Job, reach: &Reach) -> io::Result<Finish
         };
         words.extend(mount.iter().map(OsString::from));
     }
+    for (path, other) in &reach.stand_ins {
+        words.extend(["--ro-bind".into(), other.into(), path.into()]);
+    }
     // Last, since what is shown inside one needs a place to be mounted at.
     for path in reach.with(Access::Hidden).filter(|path| path.is_dir()) {
         words.extend(["--remount-ro".into(), path.into()]);

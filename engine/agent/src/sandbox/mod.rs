@@ -1,10 +1,12 @@
 //! Confines a command with what the operating system offers.
 //!
-//! `private` says what may not be read and `repos` what may not be written. The file tools ask them
+//! `private` and `denied` say what may not be read, and `repos` what may not be written. The file tools ask them
 //! directly, and a command gets them as a `reach`, which each back end enforces.
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod denied;
+mod git_view;
 mod keys;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -29,6 +31,8 @@ use std::sync::OnceLock;
 use teamai_core::{is_program, real_path};
 use teamai_schemas::Limit;
 
+pub(crate) use denied::Denied;
+pub(crate) use git_view::{GitView, is_gits_place};
 pub(crate) use keys::variables;
 pub(crate) use places::{Places, folded};
 pub(crate) use private::{Private, work_folders};

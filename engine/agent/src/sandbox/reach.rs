@@ -1,6 +1,6 @@
 //! How far a command may reach, in a form that every back end takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use teamai_core::real_path;
@@ -24,18 +24,25 @@ pub(crate) struct Reach {
     /// Each holds for all that is under it, up to the next. A folder comes before what is in it,
     /// and every path has its links followed.
     pub(super) layers: BTreeMap<PathBuf, Access>,
+    /// Files that bubblewrap shows with the content of another.
+    pub(crate) stand_ins: Vec<(PathBuf, PathBuf)>,
     pub(super) network: bool,
 }
 
 impl Reach {
-    pub(crate) fn reading(setup: &Setup) -> Self {
+    pub(crate) fn reading(setup: &Setup, denied: BTreeSet<PathBuf>) -> Self {
         let mut reach = Self::of(setup);
-        reach.hide(setup, &Private::of(setup));
+        reach.hide(setup, &Private::of(setup), &denied);
         reach
     }
 
     /// The watch must last until the command has ended.
-    pub(crate) fn writing(setup: &Setup, own: &[PathBuf], temporary: &Path) -> (Self, Watch) {
+    pub(crate) fn writing(
+        setup: &Setup,
+        own: &[PathBuf],
+        temporary: &Path,
+        denied: BTreeSet<PathBuf>,
+    ) -> (Self, Watch) {
         let (mut reach, private) = (Self::of(setup), Private::of(setup));
         let data = real_path(&setup.machine.data());
         // A command that runs with no sandbox has been allowed as such.
@@ -48,9 +55,10 @@ impl Reach {
         let fixed: Vec<PathBuf> =
             controls.all().chain(&survey.closed).map(|path| real_path(path)).collect();
         let is_open = |path: &&PathBuf| {
-            private.refusal(path).is_none() && !fixed.iter().any(|it| path.starts_with(it))
+            private.refusal(path).is_none()
+                && !fixed.iter().chain(&denied).any(|it| path.starts_with(it))
         };
-        reach.hide(setup, &private);
+        reach.hide(setup, &private, &denied);
         reach.layers.extend(own.iter().filter(is_open).map(|path| (path.clone(), Access::Write)));
         reach.layers.insert(temporary.to_owned(), Access::Write);
         for path in fixed {
@@ -66,12 +74,13 @@ impl Reach {
         Self { network: setup.outfit.policy.allows(Limit::Network), ..Self::default() }
     }
 
-    fn hide(&mut self, setup: &Setup, private: &Private) {
+    fn hide(&mut self, setup: &Setup, private: &Private, denied: &BTreeSet<PathBuf>) {
         self.layers.extend(private.shown.iter().map(|path| (path.clone(), Access::Read)));
         let mut hidden = private.hidden.clone();
         // Only bubblewrap can put an empty file in the place of one.
         let can_empty = super::available(setup) == Some("bubblewrap");
         hidden.retain(|path| can_empty || !private.configs.contains(path));
+        hidden.extend(denied.iter().cloned());
         hidden.sort();
         for path in hidden {
             if self.access(&path) != Access::Hidden {

@@ -73,7 +73,7 @@ mod tests {
             ("/", Access::Write),
         ];
         let layers = layers.map(|(path, access)| (path.into(), access)).into();
-        let words = launcher(&Reach { layers, network: false });
+        let words = launcher(&Reach { layers, ..Reach::default() });
         let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
         assert_eq!(
             words[1..5],

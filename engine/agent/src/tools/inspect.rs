@@ -12,7 +12,7 @@ const GIT_COMMANDS: [&str; 6] = ["status", "diff", "log", "show", "branch", "gre
 /// wrote for a repository.
 const GIT_OPTIONS: &str = "--no-pager --no-optional-locks -c core.fsmonitor=false \
     -c core.hooksPath=/dev/null -c safe.bareRepository=explicit -c log.showSignature=false \
-    -c diff.submodule=short -c gpg.program=false -c gpg.ssh.program=false -c gpg.x509.program=false";
+    -c core.useReplaceRefs=true -c diff.submodule=short -c gpg.program=false -c gpg.ssh.program=false -c gpg.x509.program=false";
 
 const FIND_REFUSED: &str = "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls \
     -follow -files0-from";

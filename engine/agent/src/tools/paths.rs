@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::json;
 use teamai_core::real_path;
-use teamai_schemas::{Effect, Permission, Subject, ToolCall, call_path};
+use teamai_schemas::call_path;
 
 use super::Workspace;
 use crate::Setup;
-use crate::sandbox::{Controls, Places, Private, folded};
+use crate::sandbox::{Controls, Denied, Places, Private, folded};
 
 /// `..` is taken out before links are followed, as the team's rules do, so both see one file.
 pub(super) fn absolute(given: &str, workspace: &Workspace<'_>) -> PathBuf {
@@ -90,39 +89,28 @@ fn confine(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), St
 
 /// The files that a search passes over, since it names none of them to the gate.
 pub(crate) struct Withheld<'a> {
-    setup: &'a Setup,
-    rules: Vec<Permission>,
+    root: &'a Path,
+    denied: Denied<'a>,
     pub(super) private: Private,
 }
 
 impl<'a> Withheld<'a> {
     pub(crate) fn new(setup: &'a Setup) -> Self {
-        let rules = setup.outfit.policy.rules.iter().filter(|rule| {
-            rule.effect != Effect::Allow && matches!(rule.subject, Subject::Read(_))
-        });
-        Self { setup, rules: rules.cloned().collect(), private: Private::of(setup) }
+        Self { root: &setup.root, denied: Denied::of(setup), private: Private::of(setup) }
     }
 
     /// Whether a search of the whole root could meet one.
     pub(super) fn may_be_in_root(&self) -> bool {
-        !self.rules.is_empty() || self.private.is_under(&self.setup.root)
+        !self.denied.is_empty() || self.private.is_under(self.root)
     }
 
     pub(crate) fn covers(&self, path: &Path) -> bool {
-        let (root, home) = (&self.setup.root, &self.setup.machine.home);
-        let is_ruled = || {
-            let input = &json!({"file_path": path.to_string_lossy()});
-            let call = ToolCall {
-                tool: "Read",
-                input,
-                directory: &self.setup.machine.cwd,
-                project: root,
-                home,
-                real: &real_path,
-            };
-            call.judge(&self.rules).is_some()
+        let is_denied = || {
+            [call_path(&path.to_string_lossy(), self.root, self.root), real_path(path)]
+                .iter()
+                .any(|it| self.denied.covers(it))
         };
-        self.private.refusal(path).is_some() || (!self.rules.is_empty() && is_ruled())
+        self.private.refusal(path).is_some() || (!self.denied.is_empty() && is_denied())
     }
 }
 

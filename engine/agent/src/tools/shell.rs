@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use teamai_core::real_path;
-use teamai_schemas::Limit;
+use teamai_schemas::{Limit, ToolCall};
 
 use super::builtin::{Builtin, Field, spec, text};
 use super::{Class, Output, Workspace};
 use crate::Mode;
-use crate::sandbox::{self, End, Finished, Job, Reach};
+use crate::sandbox::{self, Denied, End, Finished, GitView, Job, Reach};
 
 const INSPECT_TIME: Duration = Duration::from_secs(30);
 const BASH_TIME: Duration = Duration::from_secs(120);
@@ -120,7 +120,22 @@ fn look(line: &str, workspace: &Workspace<'_>) -> Result<Output, String> {
     let mut job = job(argv.collect(), INSPECT_TIME, workspace);
     job.variables.retain(|name, _| name != "GREP_OPTIONS" && !name.starts_with("GIT_TRACE"));
     job.variables.insert("GIT_NO_LAZY_FETCH".to_owned(), "1".to_owned());
-    finish(&job, workspace.mode.is_confined().then(|| Reach::reading(setup)), workspace)
+    let denied = Denied::of(setup);
+    let view =
+        if words[0] == "git" { GitView::open(setup, &denied).map_err(unviewed)? } else { None };
+    if let Some(view) = &view {
+        job.variables
+            .retain(|name, _| !sandbox::is_gits_place(name) || name == "GIT_NO_LAZY_FETCH");
+        job.variables.extend(view.variables(&denied).map_err(unviewed)?);
+    }
+    let reach = workspace.mode.is_confined().then(|| Reach::reading(setup, denied.files(&[])));
+    finish(&job, reach, workspace)
+}
+
+fn unviewed(error: std::io::Error) -> String {
+    format!(
+        "The command was not run, since the team's denied files cannot be hidden from git: {error}."
+    )
 }
 
 fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
@@ -131,7 +146,7 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
     let time = input["timeout"].as_u64().filter(|time| *time > 0);
     let argv = vec![shell.into(), "-c".into(), text(input, "command").into()];
     let mut job = job(argv, time.map_or(BASH_TIME, Duration::from_millis), workspace);
-    let mut confinement = None;
+    let (mut confinement, mut view) = (None, None);
     if workspace.mode.is_confined() {
         let folder = temporary(workspace)?;
         for name in ["TMPDIR", "TMP", "TEMP"] {
@@ -142,9 +157,26 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
         }
         let fence = setup.ties.as_ref().filter(|ties| ties.fences_commands());
         let own = fence.map_or_else(|| vec![setup.root.clone()], |ties| ties.before_command());
-        confinement = Some(Reach::writing(setup, &own, &folder));
+        // The member has approved what an ask covers and the command names.
+        let (denied, machine) = (Denied::of(setup), &setup.machine);
+        let call = ToolCall {
+            tool: "Bash",
+            input,
+            directory: &machine.cwd,
+            project: &setup.root,
+            home: &machine.home,
+            real: &real_path,
+        };
+        let hidden = denied.files(&call.reads());
+        if !hidden.is_empty() && setup.has_sandbox() {
+            view = GitView::open(setup, &denied).map_err(unviewed)?;
+        }
+        confinement = Some(Reach::writing(setup, &own, &folder, hidden));
     }
-    let (reach, watch) = confinement.unzip();
+    let (mut reach, watch) = confinement.unzip();
+    reach
+        .iter_mut()
+        .for_each(|reach| reach.stand_ins.extend(view.iter().flat_map(GitView::indexes)));
     let output = finish(&job, reach, workspace);
     let undone = watch.map(|watch| watch.end()).unwrap_or_default();
     let note = setup.ties.as_ref().and_then(|ties| ties.after_command());
