@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use teamai_core::real_path;
-use teamai_schemas::{Effect, Permission, ToolCall};
+use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
-use crate::payload::{self, Call};
+use crate::payload::{self, Call, Origin};
 use crate::process::Output;
 use crate::run::{Outcome, Place};
 use crate::state::State;
@@ -27,22 +27,31 @@ pub(crate) fn refusal(
         Some(place.project),
         place.project.ancestors().find(is_top).filter(|top| *top != place.project),
     ];
-    let judge = |tool: &str, input: &Value| {
+    let judge = |rules: &[Permission], tool: &str, input: &Value| {
         let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
         let directory = &place.directory.join(own.filter(|_| tool == "Bash").unwrap_or_default());
         let (home, real) = (&place.machine.home, &real_path);
         let mut projects = projects.into_iter().flatten();
         projects.find_map(|project| {
-            ToolCall { tool, input, directory, project, home, real }.judge(&rules)
+            ToolCall { tool, input, directory, project, home, real }.judge(rules).cloned()
         })
     };
     let rule = calls.iter().find_map(|call| {
         let (tool, input) =
             (call.text("tool_name")?, call.fields.get("tool_input").unwrap_or(&Value::Null));
+        if call.origin == Origin::Server {
+            let has_pattern = |rule: &&Permission| !matches!(rule.subject, Subject::Tool(_));
+            let rules: Vec<Permission> = rules.iter().filter(has_pattern).cloned().collect();
+            return judge(&rules, tool, input);
+        }
+        let judge = |name: &str, input: &Value| judge(&rules, name, input);
         // A host's name for an MCP tool does not show where the server's name ends.
         let others =
             call.subjects.iter().map(String::as_str).filter(|name| name.starts_with("mcp__"));
-        [tool].into_iter().chain(others).find_map(|name| judge(name, input)).or_else(|| {
+        let mut names: Vec<String> = [tool].into_iter().chain(others).map(Into::into).collect();
+        names.extend(respellings(&names, &rules));
+        names.dedup();
+        names.iter().find_map(|name| judge(name, input)).or_else(|| {
             let patch = input["command"]
                 .as_str()
                 .filter(|text| tool == "Bash" && text.contains("apply_patch"))?;
@@ -56,4 +65,14 @@ pub(crate) fn refusal(
         id: "permissions",
         result: Ok(Output { code: 2, stdout: String::new(), stderr }),
     })
+}
+
+/// These names of an MCP tool, as the rules about its server spell them.
+fn respellings(names: &[String], rules: &[Permission]) -> Vec<String> {
+    let of = |(name, rule): (&String, &Permission)| match &rule.subject {
+        Subject::Mcp { server, tool } => payload::respelled(name, server, tool),
+        _ => None,
+    };
+    let pairs = names.iter().flat_map(|name| rules.iter().map(move |rule| (name, rule)));
+    pairs.filter_map(of).filter(|name| !names.contains(name)).collect()
 }

@@ -18,6 +18,8 @@ pub(crate) struct Host {
     pub(crate) mcp: Mcp,
     /// It reads the path `@a` as `a`.
     pub(crate) mentions: bool,
+    /// It reports every edit as `Write`.
+    pub(crate) edits_by_write: bool,
     pub(crate) refusal: Refusal,
     pub(crate) context: Context,
     /// The context of a session's start is sent with its first prompt.
@@ -71,7 +73,7 @@ pub(crate) enum Refusal {
     Exit2,
     /// `hookSpecificOutput.permissionDecision`.
     Claude,
-    /// The same keys at the top level.
+    /// The same for VS Code's agent, and those keys at the top level for Copilot CLI.
     Copilot,
     Cursor,
     /// This word as `decision`, beside `reason`.
@@ -90,6 +92,8 @@ pub(crate) enum Context {
     Gemini,
     /// A key at the top level.
     Key(&'static str),
+    /// Claude Code's form for VS Code's agent, and its key at the top level for Copilot CLI.
+    Copilot,
     Cursor,
     Cline,
     Antigravity,
@@ -105,6 +109,7 @@ const fn like_claude(id: &'static str) -> Host {
         prompts: Prompts::Each,
         mcp: Mcp::Claude,
         mentions: false,
+        edits_by_write: false,
         refusal: Refusal::Exit2,
         context: Context::Claude,
         holds_start: false,
@@ -151,15 +156,22 @@ const HOSTS: &[Host] = &[
         fields: &[("/tool_result", "tool_response")],
         mcp: Mcp::Joined("", "-"),
         refusal: Refusal::Copilot,
-        context: Context::Key("additionalContext"),
+        context: Context::Copilot,
         asks: true,
         ..like_claude("copilot")
     },
     Host {
-        fields: &[("/conversation_id", "session_id"), ("/tool_output", "tool_response")],
+        fields: &[
+            ("/conversation_id", "session_id"),
+            ("/tool_output", "tool_response"),
+            ("/hook_event_name", "cursor_event"),
+        ],
         folder: Folder::Roots { key: "workspace_roots", variable: Some("CURSOR_PROJECT_DIR") },
         refusal: Refusal::Cursor,
         context: Context::Cursor,
+        edits_by_write: true,
+        // It drops context of over 10,000 characters whole.
+        longest_reply: 10_000,
         ..like_claude("cursor")
     },
     Host {
@@ -240,6 +252,11 @@ impl Host {
 
     pub(crate) fn from_id(id: &str) -> Option<Host> {
         HOSTS.iter().copied().find(|host| host.id == id)
+    }
+
+    /// Whether the name of an MCP tool does not show where the server's name ends.
+    pub(crate) fn hides_servers(self) -> bool {
+        self.mcp == Mcp::Joined("", "_")
     }
 
     /// How long the hooks of an event may take.

@@ -13,9 +13,10 @@ pub const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("Bash", &[
         "bash", "shell", "Shell", "powershell", "exec", "terminal", "run_shell_command",
         "run_command", "run_commands", "RunCommand", "execute_command", "execute_bash",
-        "execute_cmd", "execute_pwsh", "shell_command", "developer__shell",
+        "execute_cmd", "execute_pwsh", "shell_command", "developer__shell", "run_in_terminal",
+        "exec_command",
     ]),
-    ("Read", &["read", "view", "read_file", "view_file", "fs_read"]),
+    ("Read", &["read", "view", "read_file", "read_files", "read_many_files", "view_file", "fs_read"]),
     ("Write", &[
         "write", "create", "write_file", "write_to_file", "create_file", "fs_write", "fs_append",
         "developer__write",
@@ -23,18 +24,23 @@ pub const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("Edit", &[
         "edit", "multiedit", "StrReplace", "patch", "apply_patch", "ApplyPatch", "replace",
         "edit_file", "editor", "str_replace", "replace_in_file", "replace_file_content",
-        "multi_replace_file_content", "developer__edit",
+        "multi_replace_file_content", "developer__edit", "replace_string_in_file",
+        "multi_replace_string_in_file", "insert_edit_into_file", "edit_notebook_file", "Delete",
+        "delete_file", "smart_relocate",
     ]),
-    ("Grep", &["grep", "rg", "grep_search", "search", "search_files"]),
-    ("Glob", &["glob", "find", "find_by_name"]),
-    ("WebFetch", &["webfetch", "web_fetch", "read_url_content", "read_web_page"]),
+    ("Grep", &["grep", "rg", "grep_search", "search", "search_files", "search_codebase"]),
+    ("Glob", &["glob", "find", "find_by_name", "file_search"]),
+    ("WebFetch", &[
+        "webfetch", "web_fetch", "read_url_content", "read_web_page", "Fetch", "fetch_webpage",
+        "fetch_web_content", "web_extract",
+    ]),
     ("WebSearch", &["websearch", "web_search", "google_web_search", "search_web"]),
     ("Agent", &[
         "task", "Task", "agent", "subagent", "spawn_agent", "invoke_agent", "invoke_subagent",
-        "subagent_spawn", "sessions_spawn", "delegate_task",
+        "subagent_spawn", "sessions_spawn", "delegate_task", "runSubagent",
     ]),
-    ("Skill", &["skill", "read_skill", "skill_view", "activate_skill"]),
-    ("TodoWrite", &["todowrite", "todo_write", "write_todos", "update_plan"]),
+    ("Skill", &["skill", "skills", "read_skill", "skill_view", "activate_skill"]),
+    ("TodoWrite", &["todowrite", "todo_write", "write_todos", "update_plan", "manage_todo_list"]),
 ];
 
 /// Other names of events, each with the tools that it is limited to.

@@ -70,8 +70,14 @@ impl Provider for Cursor {
             Document::new(Format::Jsonc).requiring("version", 1),
         );
         for &(event, name) in EVENTS.iter().filter(|(event, _)| events.contains(event)) {
-            let handler =
+            let mut handler =
                 json!({"command": hook::command(event, self.id()), "timeout": hook::TIMEOUT});
+            if event == Event::PRE_TOOL_USE {
+                // Only this event says which server an MCP tool belongs to.
+                let entry = hook::entry("beforeMCPExecution", event, self.id(), false);
+                out.dispatcher(&file, entry, handler.clone());
+                handler["matcher"] = json!("^(?!MCP:)");
+            }
             out.dispatcher(&file, hook::entry(name, event, self.id(), false), handler);
         }
     }

@@ -1,6 +1,8 @@
 //! Turns a host's payload into Claude Code's, which is what a team hook reads.
 
+mod acts;
 mod lenient;
+mod mcp;
 mod names;
 mod patch;
 mod tool;
@@ -15,6 +17,7 @@ use teamai_schemas::{Event, Matcher};
 use crate::host::{Folder, Host, Prompts};
 
 pub(crate) use lenient::parse;
+pub(crate) use mcp::respelled;
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -26,6 +29,23 @@ pub(crate) struct Call<'a> {
     pub(crate) subjects: Vec<String>,
     /// Claude Code's own bytes, which pass untouched.
     original: Option<&'a [u8]>,
+    pub(crate) origin: Origin,
+}
+
+/// How a call is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// The host said so.
+    Host,
+    /// From the arguments of an unknown tool with this name. A hook that matches the name has
+    /// seen the whole call already.
+    Tool(String),
+    /// From the arguments of one of Claude Code's own tools. Its matchers keep their meaning, so
+    /// no hook runs.
+    Claude,
+    /// From the arguments of an MCP tool, which is not `Bash` to a hook or to a rule about all of
+    /// `Bash`. Only rules with a pattern apply.
+    Server,
 }
 
 impl Call<'_> {
@@ -35,6 +55,11 @@ impl Call<'_> {
 
     /// The stdin of a hook with this matcher, if the hook is to run.
     pub(crate) fn input_for(&self, matcher: &Matcher) -> Option<Cow<'_, [u8]>> {
+        match &self.origin {
+            Origin::Host => {}
+            Origin::Tool(name) if !matcher.matches(name) => {}
+            _ => return None,
+        }
         let matched = match &self.subjects[..] {
             [] => None,
             subjects => Some(subjects.iter().find(|subject| matcher.matches(subject))?),
@@ -121,9 +146,17 @@ pub(crate) fn calls<'a>(
     directory: &Path,
     home: &Path,
 ) -> Vec<Call<'a>> {
-    if host.native {
-        return vec![Call { subjects: subjects(event, &fields), fields, original: Some(original) }];
+    let whole = |fields: Object, original| Call {
+        subjects: subjects(event, &fields),
+        fields,
+        original,
+        origin: Origin::Host,
+    };
+    let own = fields.get("tool_name").and_then(Value::as_str);
+    if host.native && (event != Event::PRE_TOOL_USE || own.and_then(tool::known).is_some()) {
+        return vec![whole(fields, Some(original))];
     }
+    let native = host.native.then(|| whole(fields.clone(), Some(original)));
     let cwd = fields.get("cwd").and_then(Value::as_str).map(Path::new);
     if !cwd.is_some_and(Path::is_absolute) || matches!(host.folder, Folder::Variable(_)) {
         fields.insert("cwd".to_owned(), directory.to_string_lossy().into());
@@ -136,17 +169,31 @@ pub(crate) fn calls<'a>(
         fields.insert("source".to_owned(), "startup".into());
     }
     if !fields.contains_key("tool_name") {
-        return vec![Call { subjects: subjects(event, &fields), fields, original: None }];
+        return vec![native.unwrap_or_else(|| whole(fields, None))];
     }
-    let call = |tool: tool::Use| {
+    let (uses, mut implied) = tool::uses(host, &fields, home);
+    // Only a guard gains from a guess. A formatter would run on a file that was only read.
+    implied.retain(|_| event == Event::PRE_TOOL_USE);
+    let origin = match uses.first() {
+        Some(first) if first.name.starts_with("mcp__") => Origin::Server,
+        Some(first) if !host.native => Origin::Tool(first.name.clone()),
+        _ => Origin::Claude,
+    };
+    fields.insert("tool_input".to_owned(), Value::Null);
+    let call = |tool: tool::Use, origin| {
         let mut fields = fields.clone();
         fields.insert("tool_name".to_owned(), tool.name.into());
         fields.insert("tool_input".to_owned(), tool.input);
         let mut subjects = subjects(event, &fields);
         subjects.extend(tool.aliases);
-        Call { fields, subjects, original: None }
+        Call { fields, subjects, original: None, origin }
     };
-    tool::uses(host, &fields, home).into_iter().map(call).collect()
+    let mut calls: Vec<Call<'_>> = match native {
+        Some(call) => vec![call],
+        None => uses.into_iter().map(|tool| call(tool, Origin::Host)).collect(),
+    };
+    calls.extend(implied.into_iter().map(|tool| call(tool, origin.clone())));
+    calls
 }
 
 /// Empty for an event that ignores matchers.

@@ -3,12 +3,21 @@
 pub(super) use teamai_providers::import::TOOL_NAMES as TOOLS;
 
 /// The other names of `file_path`.
-pub(super) const FILE: &[&str] =
-    &["filePath", "path", "absolute_path", "TargetFile", "AbsolutePath", "Path"];
+pub(super) const FILE: &[&str] = &[
+    "filePath",
+    "path",
+    "absolute_path",
+    "TargetFile",
+    "targetFile",
+    "target_file",
+    "AbsolutePath",
+    "Path",
+];
 
 /// Claude Code's tools, its name for an argument of theirs, and the other names.
 pub(super) const ARGUMENTS: &[(&[&str], &str, &[&str])] = &[
     (&["Bash"], "command", &["cmd", "CommandLine"]),
+    (&["Bash"], "cwd", &["Cwd", "working_dir", "working_directory", "directory"]),
     (&["Read", "Write", "Edit"], "file_path", FILE),
     (&["Write"], "content", &["file_text", "contents", "text", "CodeContent"]),
     (&["Edit"], "old_string", OLD),
@@ -17,8 +26,8 @@ pub(super) const ARGUMENTS: &[(&[&str], &str, &[&str])] = &[
     (&["Grep", "Glob"], "path", &["dir_path", "SearchPath", "SearchDirectory", "DirectoryPath"]),
     (&["Grep", "Glob"], "pattern", &["regex", "Query", "Pattern"]),
     (&["WebFetch"], "url", &["Url"]),
-    (&["Agent"], "subagent_type", &["agent_type", "agent_name"]),
-    (&["Skill"], "skill", &["name"]),
+    (&["Agent"], "subagent_type", &["agent_type", "agent_name", "agentName"]),
+    (&["Skill"], "skill", &["name", "skill_name"]),
 ];
 
 const OLD: &[&str] =
@@ -27,7 +36,8 @@ const NEW: &[&str] =
     &["newString", "new_str", "newStr", "newText", "new_text", "after", "ReplacementContent"];
 
 /// The arguments that hold several commands, reads or edits.
-pub(super) const BATCHES: &[&str] = &["commands", "operations", "edits", "ReplacementChunks"];
+pub(super) const BATCHES: &[&str] =
+    &["commands", "operations", "edits", "replacements", "ReplacementChunks"];
 
 /// The arguments that hold a patch.
 pub(super) const PATCHES: &[&str] = &["command", "patchText", "patch", "input"];

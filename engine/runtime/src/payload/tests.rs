@@ -197,3 +197,30 @@ fn odd_json_does_not_hide_a_call() {
         assert!(parse(broken).is_empty());
     }
 }
+
+#[test]
+fn a_hook_sees_an_unknown_tool_once_and_as_what_it_does() {
+    let input = || json!({"steps": [{"command": "git", "args": ["commit", "-m", "a b"]}]});
+    let commands = arguments("pi", "Bash", "spawn", input(), "command");
+    assert_eq!(commands, ["git commit -m 'a b'"]);
+    assert_eq!(tool(host("pi"), "*", "spawn", input()).len(), 1);
+    assert!(tool(host("pi"), "Bash", "mcp__ci__spawn", input()).is_empty());
+    assert!(tool(host("claude"), "Bash", "Monitor", input()).is_empty());
+    let after = json!({"tool_name": "stamp", "tool_input": {"path": "a"}});
+    assert!(seen(host("pi"), Event::POST_TOOL_USE, "Edit", after).is_empty());
+}
+
+#[test]
+fn a_known_tool_is_one_call_for_each_thing_in_its_lists() {
+    let files = json!({"files": [{"path": "a"}, {"path": "b"}]});
+    assert_eq!(arguments("cline", "Read", "read_files", files, "file_path"), ["/p/a", "/p/b"]);
+    let commands = json!({"commands": [{"command": "rm", "args": ["a"]}, "ls"]});
+    assert_eq!(arguments("cline", "*", "run_commands", commands, "command"), ["rm a", "ls"]);
+}
+
+#[test]
+fn cursors_write_is_an_edit_too() {
+    for matcher in ["Edit", "Write", "Edit|Write"] {
+        assert_eq!(tool(host("cursor"), matcher, "Write", json!({"file_path": "a"})).len(), 1);
+    }
+}

@@ -1,13 +1,15 @@
 //! Gives a host's tool call the name and arguments that it would have in Claude Code.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
 use teamai_schemas::call_path;
 
-use super::names::{ARGUMENTS, BATCHES, FILE, NOT_MCP, PATCHES, TOOLS};
-use super::{Object, patch};
-use crate::host::{Host, Mcp};
+use super::acts::{self, Act};
+use super::names::{ARGUMENTS, BATCHES, FILE, PATCHES, TOOLS};
+use super::{Object, mcp, patch};
+use crate::host::Host;
 
 pub(super) struct Use {
     pub(super) name: String,
@@ -16,35 +18,106 @@ pub(super) struct Use {
     pub(super) input: Value,
 }
 
+impl Use {
+    fn of(act: Act, locate: impl Fn(&str) -> String) -> Self {
+        let (name, input) = match act {
+            Act::Run { command, cwd: None } => ("Bash", json!({"command": command})),
+            Act::Run { command, cwd } => ("Bash", json!({"command": command, "cwd": cwd})),
+            Act::Read(path) => ("Read", json!({"file_path": locate(&path)})),
+            Act::Edit(path) => ("Edit", json!({"file_path": locate(&path)})),
+            Act::Fetch(url) => ("WebFetch", json!({"url": url})),
+        };
+        let aliases = Vec::from_iter((name == "Edit").then(|| "Write".to_owned()));
+        Self { name: name.to_owned(), aliases, input }
+    }
+
+    /// Its command, file or URL.
+    fn object(&self) -> Option<&str> {
+        let key = match self.name.as_str() {
+            "Bash" => "command",
+            "WebFetch" => "url",
+            _ => "file_path",
+        };
+        self.input[key].as_str()
+    }
+}
+
 /// The file that a call is about.
 pub(super) fn target(input: &Value) -> Option<&str> {
     ["file_path"].iter().chain(FILE).find_map(|key| input[key].as_str())
 }
 
-/// Never empty.
-pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> Vec<Use> {
+/// The call in Claude Code's terms, which is never empty. For a tool that Claude Code lacks, also
+/// what its arguments imply.
+pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<Use>) {
     let text = |key| fields.get(key).and_then(Value::as_str).unwrap_or_default();
     let (own, cwd) = (text("tool_name"), Path::new(text("cwd")));
     let mut input = fields.get("tool_input").cloned().unwrap_or_else(|| json!({}));
     if let Some(object) = input.as_str().and_then(|text| serde_json::from_str(text).ok()) {
         input = Value::Object(object);
     }
-    let known = TOOLS.iter().find(|(name, others)| *name == own || others.contains(&own));
-    let Some(&(name, _)) = known else {
-        let mut names = mcp_names(host, own).into_iter().chain([own.to_owned()]);
-        let name = names.next().unwrap_or_default();
-        return vec![Use { name, aliases: names.collect(), input }];
-    };
     // Claude Code's paths are always absolute and have no `..`, and hooks rely on it.
     let locate = |path: &str| {
         let path = path.strip_prefix('@').filter(|_| host.mentions).unwrap_or(path);
         call_path(path, cwd, home).to_string_lossy().into_owned()
     };
+    let Some(name) = known(own).filter(|_| !mcp::is_of_server(fields)) else {
+        let mut names = mcp::names(host, own, &input, fields);
+        // A server's name says nothing of what its tool does.
+        let verb = names.first().and_then(|name| name.splitn(3, "__").nth(2));
+        let verb = verb.filter(|_| !host.hides_servers()).unwrap_or(own);
+        let mut seen = HashSet::new();
+        let found = acts::of(verb, &input).into_iter().filter(|act| seen.insert(act.clone()));
+        let implied = found.map(|act| Use::of(act, locate)).collect();
+        names.push(own.to_owned());
+        return (vec![Use { name: names.remove(0), aliases: names, input }], implied);
+    };
     if name == "Edit"
         && let Some(uses) = patched_files(own, &input, locate)
     {
-        return uses;
+        return (uses, Vec::new());
     }
+    let found = nested(name, own, &input);
+    let mut uses = renamed(name, own, input, locate);
+    let mut seen: HashSet<String> = uses.iter().filter_map(Use::object).map(Into::into).collect();
+    let mut more: Vec<Use> = found.into_iter().map(|act| Use::of(act, locate)).collect();
+    more.retain(|one| one.object().is_some_and(|object| seen.insert(object.to_owned())));
+    if !more.is_empty() {
+        uses.retain(|one| one.object().is_some());
+    }
+    more.iter_mut().for_each(|one| one.aliases.push(own.to_owned()));
+    uses.append(&mut more);
+    if host.edits_by_write && name == "Write" {
+        uses.iter_mut().for_each(|one| one.aliases.push("Edit".to_owned()));
+    }
+    (uses, Vec::new())
+}
+
+/// Claude Code's name for a tool.
+pub(super) fn known(own: &str) -> Option<&'static str> {
+    let found = TOOLS.iter().find(|(name, others)| *name == own || others.contains(&own));
+    found.map(|(name, _)| *name)
+}
+
+/// What a known tool acts on, wherever in its arguments that is.
+fn nested(name: &str, own: &str, input: &Value) -> Vec<Act> {
+    let is_its = |act: &Act| match act {
+        Act::Run { .. } => name == "Bash",
+        Act::Read(_) | Act::Fetch(_) => matches!(name, "Read" | "WebFetch"),
+        Act::Edit(_) => matches!(name, "Edit" | "Write"),
+    };
+    let mut found = acts::of(own, input);
+    found.retain(is_its);
+    // Gemini CLI fetches each URL in its prompt.
+    if let ("WebFetch", [], Some(prompt)) = (name, &found[..], input["prompt"].as_str()) {
+        let words = prompt.split(|c: char| c.is_whitespace() || "\"'<>(),;".contains(c));
+        found.extend(words.filter(|word| word.contains("://")).map(|url| Act::Fetch(url.into())));
+    }
+    found
+}
+
+/// Each part of the call, with Claude Code's names for its arguments.
+fn renamed(name: &str, own: &str, input: Value, locate: impl Fn(&str) -> String) -> Vec<Use> {
     let Value::Object(arguments) = input else {
         return vec![Use { name: name.to_owned(), aliases: vec![own.to_owned()], input }];
     };
@@ -53,6 +126,10 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> Vec<Use> {
             if let Some(value) = others.iter().find_map(|other| arguments.get(*other)).cloned() {
                 arguments.entry(*key).or_insert(value);
             }
+        }
+        let whole = arguments.get("command").and_then(|command| acts::line(command, &arguments));
+        if let Some(line) = whole.filter(|_| name == "Bash") {
+            arguments.insert("command".to_owned(), line.into());
         }
         if let Some(Value::String(path)) = arguments.get_mut("file_path") {
             *path = locate(path);
@@ -116,19 +193,4 @@ fn patched_files(own: &str, input: &Value, locate: impl Fn(&str) -> String) -> O
         files.push(patch::File { path, ..patch::File::default() });
     }
     (!files.is_empty()).then(|| files.into_iter().map(one).collect())
-}
-
-/// Each way to read `own` as a server and a tool, the likeliest first. Servers tend to have dashes
-/// in their names, and tools underscores.
-fn mcp_names(host: Host, own: &str) -> Vec<String> {
-    let Mcp::Joined(prefix, separator) = host.mcp else { return Vec::new() };
-    let is_other = own.starts_with("mcp__") || NOT_MCP.contains(&own);
-    let Some(both) = own.strip_prefix(prefix).filter(|_| !is_other) else { return Vec::new() };
-    let name =
-        |(at, _): (usize, &str)| format!("mcp__{}__{}", &both[..at], &both[at + separator.len()..]);
-    // The bound keeps a huge name from costing the square of its length.
-    match separator {
-        "-" => both.rmatch_indices(separator).take(16).map(name).collect(),
-        _ => both.match_indices(separator).take(16).map(name).collect(),
-    }
 }

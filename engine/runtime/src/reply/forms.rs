@@ -21,7 +21,9 @@ pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> Output {
     let (text, _) = fitted(host, reason, |reason| match host.refusal {
         Refusal::Exit2 => format!("{reason}\n"),
         Refusal::Claude => claude_json(Event::PRE_TOOL_USE.name(), Object::new(), verdict(reason)),
-        Refusal::Copilot => line(verdict(reason).into()),
+        Refusal::Copilot => {
+            claude_json(Event::PRE_TOOL_USE.name(), verdict(reason), verdict(reason))
+        }
         Refusal::Cursor => {
             line(json!({"permission": decision, "agent_message": reason, "user_message": reason}))
         }
@@ -57,6 +59,10 @@ pub(super) fn consent(host: Host, event: Event, context: Option<&str>, own: &mut
             _ if text.is_empty() => String::new(),
             Context::Plain => format!("{text}\n"),
             Context::Key(key) => line(json!({key: text})),
+            Context::Copilot => {
+                let context = || field("additionalContext", Some(text.into()));
+                claude_json(event.name(), context(), context())
+            }
             Context::Cursor if starts => line(json!({"additional_context": text})),
             Context::Cursor => line(json!({"continue": true, "additional_context": text})),
             Context::Antigravity if starts => {

@@ -113,7 +113,9 @@ fn each_host_gets_a_block_in_its_own_form() {
             assert_eq!(output.code, 0);
             json_of(&output)
         };
-        let copilot = json!({"permissionDecision": "deny", "permissionDecisionReason": "why"});
+        let mut copilot = json_of(&decides("deny", "why"));
+        copilot["permissionDecision"] = json!("deny");
+        copilot["permissionDecisionReason"] = json!("why");
         assert_eq!(json(host("copilot")), copilot);
         let cursor = json!({"permission": "deny", "agent_message": "why", "user_message": "why"});
         assert_eq!(json(host("cursor")), cursor);
@@ -129,6 +131,13 @@ fn a_reply_fits_a_host_that_would_drop_a_long_one() {
         let context = json_of(&output)["hookSpecificOutput"]["additionalContext"].to_string();
         assert!(context.contains("The rest was cut") && output.stderr.contains("cut the context"));
     }
+}
+
+#[test]
+fn cursor_gets_no_more_context_than_it_keeps() {
+    let output = answer(host("cursor"), Event::SESSION_START, [exit(0, &"a".repeat(20_000), "")]);
+    let context = json_of(&output)["additional_context"].as_str().unwrap().len();
+    assert!((9_800..=10_000).contains(&context) && output.stderr.contains("cut the context"));
 }
 
 #[test]
@@ -167,9 +176,10 @@ fn elsewhere_nothing_else_has_an_effect() {
 #[test]
 fn each_host_gets_context_in_its_own_form() {
     let json = |host| json_of(&answer(host, Event::SESSION_START, [exit(0, "hello\n", "")]));
-    assert_eq!(json(host("copilot")), json!({"additionalContext": "hello"}));
     assert_eq!(json(host("cursor")), json!({"additional_context": "hello"}));
     let claudes = json!({"hookEventName": "SessionStart", "additionalContext": "hello"});
+    let both = json!({"additionalContext": "hello", "hookSpecificOutput": claudes});
+    assert_eq!(json(host("copilot")), both);
     for host in [host("codex"), host("opencode")] {
         assert_eq!(json(host), json!({"hookSpecificOutput": claudes}));
     }
