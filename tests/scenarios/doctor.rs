@@ -120,10 +120,10 @@ fn a_link_that_is_gone_or_leads_elsewhere_fails_until_a_pull() {
     for tool in ["claude", "opencode"] {
         let member = team.member(&[tool]).joined();
         well(&member).says("✔ a hook entry runs");
-        fs::remove_file(member.path("~/.teamai/bin/teamai")).unwrap();
+        fs::remove_file(member.path("~/.teamai/bin/hooks/teamai")).unwrap();
         fails(&member, &["tools can find teamai"]);
         team.write("other", "#!/bin/sh\n").executable("other");
-        member.link("~/.teamai/bin/teamai", team.work.join("other").to_str().unwrap());
+        member.link("~/.teamai/bin/hooks/teamai", team.work.join("other").to_str().unwrap());
         fails(&member, &["a hook entry runs"]);
         member.pull();
         well(&member);

@@ -72,10 +72,10 @@ fn a_fetch_activates_nothing_and_a_missing_teamai_blocks_nothing() {
     member.run(&["plan"]).ok().says("- hook.guard");
     force_push(&member).exits(2);
 
-    std::fs::remove_file(member.path(".teamai/bin/teamai")).unwrap();
+    std::fs::remove_file(member.path(".teamai/bin/hooks/teamai")).unwrap();
     force_push(&member).ok();
     member.pull();
-    assert!(member.has(".teamai/bin/teamai"));
+    assert!(member.has(".teamai/bin/hooks/teamai"));
     assert_eq!(entry(&member, "claude", "PreToolUse"), None);
 }
 

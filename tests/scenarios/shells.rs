@@ -97,7 +97,7 @@ fn switches(shell: &str) {
     assert_eq!(run(&member.at("~/a/deep/er"), shell, "-lc", "printenv WHO"), "a\n");
 
     // A prompt in the same directory starts no process.
-    let link = member.path("~/.teamai/bin/teamai");
+    let link = member.path("~/.teamai/bin/hooks/teamai");
     std::fs::remove_file(&link).unwrap();
     let counter =
         format!("#!/bin/sh\necho run >> ~/out\nexec '{}' \"$@\"\n", env!("CARGO_BIN_EXE_teamai"));

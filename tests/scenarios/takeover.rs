@@ -169,7 +169,7 @@ fn the_first_plan_shows_the_take_over_and_a_pull_completes_it_offline() {
     assert_eq!(member.read(".zshrc"), "alias l=ls\n");
     assert_eq!(member.read(".bashrc").matches("teamai:env:start").count(), 1);
     assert!(member.read(".claude/CLAUDE.md").starts_with("Mine."));
-    assert!(member.read(".teamai/bin/teamai").contains(env!("CARGO_BIN_EXE_teamai")));
+    assert!(member.read(".teamai/bin/teamai").contains("Starts teamai"));
     assert_eq!(holding(&member, "true mine").len(), 2);
 
     // What was adopted is teamai's, and goes with it.
@@ -187,12 +187,12 @@ fn an_undo_gives_the_old_machine_back() {
     member.run(&["undo", "--yes", "-v"]).ok().omits(SECRET);
     assert_eq!(texts.map(|text| holding(&member, text)), before);
     assert_eq!(member.read(".teamai/bin/teamai"), SHIM);
-    assert_eq!(holding(&member, ".teamai/bin/teamai"), [""; 0]);
+    assert_eq!(holding(&member, ".teamai/bin/hooks/teamai"), [""; 0]);
 
     member.run(&["plan", "-v"]).ok().omits(SECRET);
     member.pull();
     assert_taken_over(&member);
-    assert!(member.read(".teamai/bin/teamai").contains(env!("CARGO_BIN_EXE_teamai")));
+    assert!(member.read(".teamai/bin/teamai").contains("Starts teamai"));
 }
 
 #[test]

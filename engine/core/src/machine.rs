@@ -55,7 +55,13 @@ impl Machine {
         self.home.join(".teamai")
     }
 
-    /// The link through which tools call teamai.
+    /// The copy of teamai that hooks call.
+    pub fn program_copy(&self) -> PathBuf {
+        let name = format!("teamai{}", std::env::consts::EXE_SUFFIX);
+        self.data().join("bin").join("hooks").join(name)
+    }
+
+    /// What starts that copy for MCP servers and for the member's own scripts.
     pub fn program_link(&self) -> PathBuf {
         self.data().join("bin").join(format!("teamai{}", std::env::consts::EXE_SUFFIX))
     }

@@ -186,7 +186,7 @@ impl<'a> Session<'a> {
                 ]
                 .map(|name| data.join(name)),
             );
-            own.push(machine.program_link());
+            own.extend([machine.program_link(), data.join("bin").join("hooks")]);
         }
         for path in own {
             disk::own_write().map_err(Error::io("remove", &path))?;

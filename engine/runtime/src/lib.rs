@@ -57,7 +57,7 @@ pub fn dispatch(machine: &Machine, arguments: &[String]) -> u8 {
         };
         let input = stdin::payload(request.stdin_file.as_deref());
         let reply = dispatcher::answer(machine, &request, &input, &|| {
-            std::env::current_exe().unwrap_or_else(|_| machine.program_link())
+            std::env::current_exe().unwrap_or_else(|_| machine.program_copy())
         });
         // A tool that stopped listening needs no answer.
         let mut stdout = std::io::stdout();

@@ -14,8 +14,7 @@ pub(crate) struct Request {
     /// entry for every name, which gets the same payload and does all the work.
     pub(crate) redundant: bool,
     pub(crate) stdin_file: Option<PathBuf>,
-    /// Whether teamai was started as `~/.teamai/bin/teamai`, as its own entries start it. Where that
-    /// is a script, it passes on its process id.
+    /// Whether teamai was started from `~/.teamai/bin`, as its own entries start it.
     pub(crate) by_link: bool,
 }
 
@@ -48,8 +47,8 @@ impl Request {
             redundant: !matches!(matcher, None | Some("" | "*")),
             stdin_file: stdin_file.map(PathBuf::from),
             by_link: std::env::args_os().next().is_some_and(|program| {
-                PathBuf::from(program).with_extension("").ends_with(".teamai/bin/teamai")
-            }) || std::env::var("TEAMAI_RELAYED") == Ok(std::process::id().to_string()),
+                PathBuf::from(program).ancestors().any(|folder| folder.ends_with(".teamai/bin"))
+            }),
         })
     }
 }

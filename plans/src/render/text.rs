@@ -24,7 +24,7 @@ const DIFF_BUDGET: usize = 150;
 const APPROVE: &str = "To review and allow it: teamai approve";
 
 /// What the built-in entries in a tool's config run.
-const DISPATCHER: &str = "~/.teamai/bin/teamai hook-dispatch EVENT --tool TOOL";
+const DISPATCHER: &str = "~/.teamai/bin/hooks/teamai hook-dispatch EVENT --tool TOOL";
 
 /// The whole plan, before it is applied.
 pub fn text(plan: &Plan, style: &Style) -> String {

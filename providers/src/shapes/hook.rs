@@ -104,22 +104,50 @@ pub(crate) fn claim(
     provider.dispatch(&events, facts, out);
 }
 
-/// The end of the program's path and its arguments. An entry is recognised by this text.
-fn call(event: Event, tool: &str) -> String {
-    format!("/.teamai/bin/teamai hook-dispatch {} --tool {tool}", event.argument())
+/// teamai's own copy of itself, from the home.
+const PROGRAM: &str = "/.teamai/bin/hooks/teamai";
+
+/// What a session start says in place of the dispatcher. No shell quotes any of its characters.
+const GONE: &str = "teamai: ~/.teamai/bin/hooks/teamai is gone, so team hooks and denies are off. \
+                    To mend that, run: teamai pull";
+
+fn arguments(event: Event, tool: &str) -> String {
+    format!("hook-dispatch {} --tool {tool}", event.argument())
+}
+
+/// The reply that says [`GONE`] in the tool's own form, if the event starts its sessions.
+fn gone(event: Event, tool: &str) -> Option<String> {
+    let start = if tool == "hermes" { Event::PROMPT_SUBMIT } else { Event::SESSION_START };
+    let reply = match tool {
+        _ if event != start => return None,
+        "kiro" => return Some(GONE.to_owned()),
+        "copilot" => json!({"additionalContext": GONE}),
+        "cursor" => json!({"additional_context": GONE}),
+        "cline" => json!({"cancel": false, "contextModification": GONE}),
+        "hermes" => json!({"context": GONE}),
+        "agy" => json!({"injectSteps": [{"systemMessage": {"systemMessage": GONE}}]}),
+        _ => json!({"systemMessage": GONE}),
+    };
+    Some(reply.to_string())
 }
 
 /// The shell command of an entry. It succeeds when teamai is gone, since some tools take any
-/// failure of a hook as a refusal.
+/// failure of a hook as a refusal. It has no single quote, so that `sh -c '…'` can hold it.
 pub(crate) fn command(event: Event, tool: &str) -> String {
-    format!("[ ! -x \"$HOME\"/.teamai/bin/teamai ] || exec \"$HOME\"{}", call(event, tool))
+    let program = format!("\"$HOME\"{PROGRAM}");
+    let call = format!("exec {program} {}", arguments(event, tool));
+    match gone(event, tool).map(|reply| reply.replace('"', "\\\"")) {
+        Some(reply) => format!("[ -x {program} ] || {{ echo \"{reply}\"; exit 0; }}; {call}"),
+        None => format!("[ ! -x {program} ] || {call}"),
+    }
 }
 
 /// The same, for a tool that takes a separate command for Windows.
 pub(crate) fn powershell(event: Event, tool: &str) -> String {
-    let program = "\"$HOME/.teamai/bin/teamai.exe\"";
-    let arguments = format!("hook-dispatch {} --tool {tool}", event.argument());
-    format!("if (Test-Path {program}) {{ & {program} {arguments} }}")
+    let (program, arguments) = (format!("\"$HOME{PROGRAM}.exe\""), arguments(event, tool));
+    let otherwise = gone(event, tool).map(|reply| format!(" else {{ '{reply}' }}"));
+    let otherwise = otherwise.unwrap_or_default();
+    format!("if (Test-Path {program}) {{ & {program} {arguments} }}{otherwise}")
 }
 
 /// Names the entry in `hooks.<name>`, which is `grouped` in Claude Code's shape and flat elsewhere.
@@ -134,8 +162,9 @@ pub(crate) fn grouped(array: &[&str], event: Event, tool: &str) -> Entry {
     Entry::Item { array: keys(array), group, select, front: false }
 }
 
+/// An entry is recognised by its arguments, wherever the program was when it was written.
 pub(crate) fn mention(event: Event, tool: &str) -> Select {
-    Select::Mentions(call(event, tool))
+    Select::Mentions(format!("/teamai {}", arguments(event, tool)))
 }
 
 /// The entries of a tool whose hook file has Claude Code's shape and event names.

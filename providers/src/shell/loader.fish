@@ -3,8 +3,8 @@
 function __teamai_load
     # A trace of this would print secrets.
     set -l fish_trace
-    if test -x "$HOME/.teamai/bin/teamai"
-        "$HOME/.teamai/bin/teamai" shell-env fish $argv </dev/null | source
+    if test -x "$HOME/.teamai/bin/hooks/teamai"
+        "$HOME/.teamai/bin/hooks/teamai" shell-env fish $argv </dev/null | source
     end
     return 0
 end

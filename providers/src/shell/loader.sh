@@ -5,8 +5,8 @@ __teamai_load() {
   { __teamai_flags=$-; set +xv; } 2>/dev/null
   if [ "$PWD" != "${__teamai_dir-}" ] || { [ -n "${1-}" ] && ! __teamai_untouched; }; then
     __teamai_dir=$PWD
-    if [ -x "${HOME-}/.teamai/bin/teamai" ]; then
-      eval "$(exec "$HOME/.teamai/bin/teamai" shell-env "$__teamai_shell" ${1+"$1"} </dev/null)"
+    if [ -x "${HOME-}/.teamai/bin/hooks/teamai" ]; then
+      eval "$(exec "$HOME/.teamai/bin/hooks/teamai" shell-env "$__teamai_shell" ${1+"$1"} </dev/null)"
     fi
   fi
   case $__teamai_flags in *v*) set -v ;; esac

@@ -1,15 +1,12 @@
-//! Permissions, power cuts, and the npm release on the same machine.
+//! Permissions and power cuts.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use super::{Scene, Work, assert_no_litter, team, with_settings};
 use crate::support::{Member, Output, Team, assert_same, skill};
-
-const LINK: &str = "~/.teamai/bin/teamai";
 
 /// A program to which permissions apply, even if the tests run as root.
 fn unprivileged(member: &Member, program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -83,33 +80,4 @@ fn a_file_emptied_by_a_power_cut_comes_back_and_one_that_the_member_emptied_does
     assert_eq!(member.read(own), "");
     member.write(own, "A.\n");
     assert_same(&whole, &member.tree().delivered(), "healed");
-}
-
-/// The npm release writes its script to the link's path, as a shell's `>` does.
-#[test]
-fn an_npm_release_on_the_path_cannot_write_over_the_program() {
-    let team = Team::with(&[]);
-    let member = team.member(&["claude"]).joined();
-    let built = Path::new(env!("CARGO_BIN_EXE_teamai"));
-    let installed = member.path("~/teamai");
-    // By another process, or a child of this one could inherit the open file and keep it busy.
-    assert!(member.program("cp").args([built, &installed]).status().unwrap().success());
-    let pull = |member: &Member| {
-        let mut command = member.program(&installed);
-        command.arg("pull");
-        member.finish(command, None).ok();
-    };
-    let overwrite = |mut shell: Command| {
-        shell.args(["-c", "echo npm > ~/.teamai/bin/teamai"]).output().unwrap();
-        assert_eq!(installed.metadata().unwrap().len(), built.metadata().unwrap().len());
-    };
-    pull(&member);
-    assert!(member.path(LINK).is_symlink());
-
-    member.link("~/npm/bin/teamai", "~/npm/lib/node_modules/teamai-cli/dist/index.js");
-    let path = format!("{}:{}", std::env::var("PATH").unwrap(), member.path("~/npm/bin").display());
-    pull(&member.with("PATH", path));
-    overwrite(member.program("sh"));
-    pull(&member);
-    assert!(member.read(LINK).contains("Starts teamai"));
 }

@@ -188,9 +188,11 @@ fn the_four_hooks_work_through_every_hook_file() {
     for dialect in DIALECTS {
         check(&member, dialect.id, dialect.context.is_some(), || play(&member, dialect));
     }
-    std::fs::remove_file(member.path("~/.teamai/bin/teamai")).unwrap();
+    std::fs::remove_file(member.path("~/.teamai/bin/hooks/teamai")).unwrap();
     for dialect in DIALECTS {
-        assert_eq!(play(&member, dialect).concat(), "", "{} without teamai", dialect.id);
+        let mut said = play(&member, dialect);
+        said.retain(|text| !text.is_empty() && !text.contains("is gone, so team hooks and denies"));
+        assert_eq!(said, [""; 0], "{} without teamai", dialect.id);
     }
 }
 
@@ -202,7 +204,7 @@ fn the_four_hooks_work_through_every_plugin() {
     for plugin in PLUGINS {
         check(&member, plugin.0, true, || play_plugin(&member, plugin));
     }
-    std::fs::remove_file(member.path("~/.teamai/bin/teamai")).unwrap();
+    std::fs::remove_file(member.path("~/.teamai/bin/hooks/teamai")).unwrap();
     for plugin in PLUGINS {
         assert_eq!(play_plugin(&member, plugin).concat(), "", "{} without teamai", plugin.0);
     }

@@ -97,6 +97,8 @@ impl Member {
         command
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            // A link stands in for the copy of the large debug build. guards/scopes.rs has the copy.
+            .env("TEAMAI_LINK_PROGRAM", "1")
             .envs(self.variables.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

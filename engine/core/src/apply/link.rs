@@ -1,66 +1,133 @@
-//! `~/.teamai/bin/teamai`, through which tools call this program.
+//! The copy of this program that hooks call, and `~/.teamai/bin/teamai`, which starts that copy.
 //!
-//! The npm release writes a script to that path, and through a link it would write over the program.
-//! So where that release is known to be, a script stands in for the link. Elsewhere the link stays,
-//! since it is quicker.
+//! Neither is a link. A link breaks when the program moves, and the npm release, which writes a
+//! script to `~/.teamai/bin/teamai`, would write through it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use super::disk::{Mode, put, write_new};
-use crate::Machine;
-use crate::machine::real_path;
+use super::disk::{Mode, put, save_private, write_new};
+use crate::machine::{is_program, real_path};
+use crate::{Error, Machine};
 
-/// How the script starts that stands in for the link.
+/// How the script at `~/.teamai/bin/teamai` starts.
 const RELAY: &str = "#!/bin/sh\n# Starts teamai. A link here would let teamai-cli overwrite it.\n";
+/// Its rest. A hook's call goes ahead without the copy.
+const RELAY_BODY: &str = r#"for teamai in "${0%/*}/hooks/teamai" "$HOME/.teamai/bin/hooks/teamai"; do
+  [ ! -x "$teamai" ] || exec "$teamai" "$@"
+done
+echo "teamai: $teamai is gone. Run \`teamai pull\` with the teamai that you installed." >&2
+[ "$1" = hook-dispatch ] || exit 127
+"#;
+
+/// Beside the copy: the size and time of the member's program and of the copy, then the former's path.
+const ORIGIN: &str = "origin";
 
 pub(crate) fn is_relay(link: &Path) -> bool {
     link.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() < 8192)
         && fs::read(link).is_ok_and(|bytes| bytes.starts_with(RELAY.as_bytes()))
 }
 
-/// Puts a script that starts this program where the link belongs.
-pub(super) fn relay_program(link: &Path) -> io::Result<()> {
-    let program = std::env::current_exe().and_then(dunce::canonicalize)?;
-    let quoted = program.to_str().and_then(|path| shlex::try_quote(path).ok());
-    let Some(quoted) = quoted.filter(|_| cfg!(unix)) else { return link_anew(link, &program) };
-    let script =
-        format!("{RELAY}[ -x {quoted} ] || exit 0\nTEAMAI_RELAYED=$$ exec {quoted} \"$@\"\n");
-    if is_relay(link) && fs::read(link)? == script.as_bytes() {
+/// Makes `~/.teamai/bin/teamai` start the copy.
+pub(super) fn relay_program(machine: &Machine) -> Result<(), Error> {
+    let link = machine.program_link();
+    let relay = || {
+        if !cfg!(unix) {
+            // Windows runs no script under that name.
+            let copy = machine.program_copy();
+            let same = measure(&link) == measure(&copy);
+            return if same { Ok(()) } else { put(&link, |staged| copy_file(&copy, staged)) };
+        }
+        let script = [RELAY, RELAY_BODY].concat();
+        let plain = |file: fs::Metadata| file.is_file() && file.len() == script.len() as u64;
+        if link.symlink_metadata().is_ok_and(plain)
+            && is_program(&link)
+            && fs::read(&link)? == script.as_bytes()
+        {
+            return Ok(());
+        }
+        let mode = Mode::New { executable: true };
+        put(&link, |staged| write_new(staged, script.as_bytes(), mode, true))
+    };
+    relay().map_err(Error::io("write", &link))
+}
+
+/// Copies the member's program anew, if it or the copy has changed.
+pub(super) fn copy_program(machine: &Machine) -> Result<(), Error> {
+    let copy = machine.program_copy();
+    refresh(machine, &copy).map_err(Error::io("write", &copy))
+}
+
+fn refresh(machine: &Machine, copy: &Path) -> io::Result<()> {
+    let note = copy.with_file_name(ORIGIN);
+    let noted = fs::read_to_string(&note).unwrap_or_default();
+    // An upgrade may have taken this program's file away while it ran.
+    let running = match std::env::current_exe().and_then(dunce::canonicalize) {
+        Err(_) if is_program(copy) => return Ok(()),
+        running => running?,
+    };
+    // Hundreds of test homes cannot each hold a debug build. Release builds have no such switch.
+    #[cfg(all(unix, debug_assertions))]
+    if machine.switched_on("TEAMAI_LINK_PROGRAM") {
+        let link = |staged: &Path| std::os::unix::fs::symlink(&running, staged);
+        return if real_path(copy) == running { Ok(()) } else { put(copy, link) };
+    }
+    // A session start runs the copy, which then looks after the program that it was made from.
+    let is_copy = running.starts_with(real_path(&machine.data().join("bin")));
+    let program = match noted.split_once('\n') {
+        Some((_, origin)) if is_copy => PathBuf::from(origin),
+        _ => running.clone(),
+    };
+    let before = measure(&program);
+    let note_now = || format!("{before:?} {:?}\n{}", measure(copy), program.display());
+    let is_there = is_program(copy);
+    if is_there && noted == note_now() {
         return Ok(());
     }
-    put(link, |staged| write_new(staged, script.as_bytes(), Mode::New { executable: true }, true))
-}
-
-/// Points the link at this program.
-pub(super) fn link_program(machine: &Machine) -> io::Result<()> {
-    let (link, program) =
-        (machine.program_link(), std::env::current_exe().and_then(dunce::canonicalize)?);
-    let is_file = link.symlink_metadata().is_ok_and(|file| file.is_file());
-    let leads_here = real_path(&link) == program;
-    if cfg!(unix) && if is_file { !leads_here } else { has_npm_release(machine) } {
-        return relay_program(&link);
+    if is_copy && (program == running || !is_teamai(&program)) {
+        return if is_there { Ok(()) } else { put(copy, |staged| copy_file(&running, staged)) };
     }
-    if leads_here { Ok(()) } else { link_anew(&link, &program) }
+    // Windows lets a running program be renamed, but not replaced.
+    let aside = copy.with_extension("old");
+    put(copy, |staged| {
+        copy_file(&program, staged)?;
+        if measure(&program) != before {
+            return Err(io::Error::other(format!("{} changed meanwhile", program.display())));
+        }
+        if cfg!(windows) && is_there {
+            let _ = fs::remove_file(&aside);
+            fs::rename(copy, &aside)?;
+        }
+        Ok(())
+    })?;
+    let _ = fs::remove_file(&aside);
+    save_private(&note, note_now().as_bytes())
 }
 
-fn has_npm_release(machine: &Machine) -> bool {
-    std::env::split_paths(machine.variable("PATH").unwrap_or_default()).any(|folder| {
-        let target = folder.join("teamai").read_link();
-        target.is_ok_and(|target| target.iter().any(|part| part == "teamai-cli"))
-    })
+/// The size of a plain file, and its time in nanoseconds.
+fn measure(path: &Path) -> Option<(u64, u128)> {
+    let file = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    let time = file.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Some((file.len(), time.as_nanos()))
 }
 
-#[cfg(unix)]
-fn link_anew(link: &Path, program: &Path) -> io::Result<()> {
-    put(link, |staged| std::os::unix::fs::symlink(program, staged))
+/// Where the file system can, the two share their blocks until one changes.
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    fs::copy(from, to)?;
+    #[cfg(unix)]
+    fs::set_permissions(to, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    fs::OpenOptions::new().write(true).open(to)?.sync_all()
 }
 
-/// Windows lets few users make a link. A copy keeps the program's time, which tells if it is old.
-#[cfg(not(unix))]
-fn link_anew(link: &Path, program: &Path) -> io::Result<()> {
-    match [link, program].map(|path| path.metadata().and_then(|file| file.modified()).ok()) {
-        [copied, own] if copied == own => Ok(()),
-        _ => put(link, |staged| fs::copy(program, staged).map(drop)),
-    }
+/// Whether the file is a whole teamai, and not the npm release's script or half of an upgrade.
+fn is_teamai(program: &Path) -> bool {
+    let mut start = [0; 2];
+    let read = fs::File::open(program).and_then(|mut it| io::Read::read_exact(&mut it, &mut start));
+    let version = || Command::new(program).arg("--version").stdin(Stdio::null()).output();
+    measure(program).is_some()
+        && read.is_ok()
+        && &start != b"#!"
+        && version().is_ok_and(|it| it.status.success() && it.stdout.starts_with(b"teamai "))
 }

@@ -40,11 +40,11 @@ impl Session<'_> {
         let Proposal { mut plan, mut parts, reverts, post_pull, .. } = proposal;
         let disk = Disk::new(self.machine);
         recover::sweep(self, &disk)?;
-        let link = self.machine.program_link();
+        link::copy_program(self.machine)?;
         // The npm release's script goes, or comes back, as a change of the plan.
         let mut steps = parts.iter().flat_map(|part| &part.steps);
         if !steps.any(|step| step.writes() && takeover::is_shim(step)) {
-            link::link_program(self.machine).map_err(Error::io("write", &link))?;
+            link::relay_program(self.machine)?;
         }
 
         // An inferred record is not in the ledger yet, even where it is to stay as it is.
@@ -182,7 +182,7 @@ impl Session<'_> {
             let link = self.machine.program_link();
             if is_removal(job) {
                 writer.remove_files(&[*job]);
-                link::relay_program(&link).map_err(Error::io("write", &link))?;
+                link::relay_program(self.machine)?;
             } else if link.is_symlink() || link::is_relay(&link) {
                 disk.remove_file(&link).map_err(Error::io("remove", &link))?;
             }

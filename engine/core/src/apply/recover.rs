@@ -121,7 +121,8 @@ pub(super) fn sweep(session: &Session<'_>, disk: &Disk) -> Result<(), Error> {
     let (ledger, data) = (&session.ledger, session.machine.data());
     clean_earlier_release(session.machine, ledger, || Stored::read(session.machine))?;
     // Elsewhere, the next run saves the same file again, by way of the same name.
-    for folder in BTreeSet::from([&data, &data.join("bin"), &session.install.data]) {
+    let (bin, hooks) = (data.join("bin"), data.join("bin").join("hooks"));
+    for folder in BTreeSet::from([&data, &bin, &hooks, &session.install.data]) {
         let _ = fs::remove_file(folder.join(SAVING));
     }
     prune_folders(ledger, disk, ledger.take_stuck_folders()?)?;

@@ -17,11 +17,11 @@ use crate::{ATTENTION_FILE, Error, Machine};
 /// anything. That shows that the entry reached it.
 const PROBE: &str = "--doctor-probe";
 const PATIENCE: Duration = Duration::from_secs(10);
-const RELINK: &str = "Run `teamai pull`; it links the program again.";
+const RELINK: &str = "Run `teamai pull`; it copies the program again.";
 
 pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let machine = exam.site.machine;
-    let link = machine.program_link();
+    let link = machine.program_copy();
     let own = |step: &&Step| Support::of(&step.subject().resource) == Some(Support::Hooks);
     if exam.steps.iter().any(|step| own(&step)) {
         let gone = (!link.is_file())

@@ -20,7 +20,7 @@ pub(crate) use record::{Holder, HolderId, Record, Source};
 use self::contents::ALL_MASKED;
 use crate::Error;
 
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: i64 = 2;
 const SCHEMA: &str = include_str!("schema.sql");
 
 pub(crate) struct Ledger {
@@ -149,7 +149,26 @@ impl Ledger {
                 "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; PRAGMA application_id = {ALL_MASKED}; COMMIT;"
             ))?;
         }
-        if version == FORMAT_VERSION {
+        if version == 1 {
+            // It named a hook entry by the program's whole path. Under a name that fits either
+            // path, the entry is updated where it stands, and so keeps its place and its owners.
+            let rename = |table: &str, column: &str| {
+                format!(
+                    r#"UPDATE OR REPLACE {table} SET {column} = replace({column},
+                       '"mentions":"/.teamai/bin/teamai hook-', '"mentions":"/teamai hook-')
+                       WHERE instr({column}, '"mentions":');"#
+                )
+            };
+            let columns = [
+                ("records", "entry"),
+                ("journals", "steps"),
+                ("documents", "marks"),
+                ("documents", "next"),
+            ];
+            let renames = columns.map(|(table, column)| rename(table, column)).concat();
+            db.execute_batch(&format!("BEGIN; {renames} PRAGMA user_version = 2; COMMIT;"))?;
+        }
+        if (1..=FORMAT_VERSION).contains(&version) {
             // Meets damage now, while the ledger can still be set aside. Every plan reads these pages.
             db.execute_batch("SELECT count(*) FROM holders; SELECT count(*) FROM records;")?;
         }
