@@ -1,6 +1,6 @@
 //! The steps that commands share: fetch, plan, show, ask, apply, report.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use teamai_core::{ATTENTION_FILE, Applied, Error, Fetched, Install, Proposal, Session};
 use teamai_plans::{EffectKind, EffectState, Plan};
 
@@ -135,6 +135,9 @@ impl Context<'_> {
         planner: Planner<'_>,
         then: impl FnOnce(Session<'_>) -> Result<(), Error>,
     ) -> Outcome {
+        if !self.dry_run {
+            self.session(install, |session| self.mend(&session))?;
+        }
         let mut agreed = None;
         // The lock is not held while a person reads: every session start would queue behind them.
         if self.dry_run || matches!(consent, Consent::Ask(_)) {
@@ -177,6 +180,15 @@ impl Context<'_> {
         })
     }
 
+    /// Mends the applied state, and says whether any of it was damaged.
+    pub(crate) fn mend(&self, session: &Session<'_>) -> Result<bool, Error> {
+        let mended = session.mend()?;
+        for path in &mended {
+            self.ui.warn(format!("{} was damaged or missing, and is mended.", self.ui.path(path)));
+        }
+        Ok(!mended.is_empty())
+    }
+
     /// Runs the team's script if it is due. That ends the session, since the script may call teamai.
     pub(crate) fn post_pull<'s>(
         &self,
@@ -200,6 +212,16 @@ impl Context<'_> {
         applied: &Applied,
         shown: Option<&Plan>,
     ) -> Result<(), Error> {
+        self.tell(install, applied, shown).map_or(Ok(()), |value| self.ui.print_json(&value))
+    }
+
+    /// The same, but JSON is returned and not printed.
+    pub(crate) fn tell(
+        &self,
+        install: &Install,
+        applied: &Applied,
+        shown: Option<&Plan>,
+    ) -> Option<Value> {
         let plan = &applied.plan;
         // The member is here and reads this. Packages are mentioned until they are installed.
         let missing = plan.effects_that(EffectState::Deferred).next();
@@ -218,7 +240,7 @@ impl Context<'_> {
                 .collect();
             let mut value = json!(plan);
             value["backups"] = json!(backups);
-            return self.ui.print_json(&value);
+            return Some(value);
         }
         for (path, backup) in &applied.backups {
             self.ui.line(format!(
@@ -229,7 +251,7 @@ impl Context<'_> {
         }
         self.ui.print(&teamai_plans::outcome(plan, &self.ui.style, shown.is_none()));
         self.ui.print(&teamai_plans::effects_outcome(plan, &self.ui.style));
-        Ok(())
+        None
     }
 }
 

@@ -30,6 +30,27 @@ pub struct Hooks {
     pub sessions: Publishing,
 }
 
+impl Hooks {
+    /// Fails with what is wrong, in words that follow the file's name.
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u32,
+        }
+
+        let hooks = serde_json::from_slice::<Self>(bytes);
+        let version = match &hooks {
+            Ok(hooks) => hooks.format_version,
+            Err(_) => serde_json::from_slice::<Version>(bytes).map_or(0, |it| it.format_version),
+        };
+        match hooks {
+            _ if version > FORMAT_VERSION => Err("is from a newer teamai".to_owned()),
+            Ok(_) if version == 0 => Err("is damaged (it has no format_version)".to_owned()),
+            hooks => hooks.map_err(|error| format!("is damaged ({error})")),
+        }
+    }
+}
+
 /// How the reminder to contribute differs from the usual.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -30,6 +30,7 @@ JOBS = {
     "recall": commands.recall,
     "change": pulls.one_change,
     "hook": commands.dispatch,
+    "denies": commands.denies,
     "shell": commands.shells,
     "plan": commands.review,
 }

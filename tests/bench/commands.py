@@ -6,7 +6,7 @@ import json
 import statistics
 
 from members import Member, NpmTool, Ours, Rulesync, hits
-from processes import Run, expect, run
+from processes import Run, expect, git, run
 from trial import Trial
 
 # Words of make_team.py's vocabulary, so a larger team has more documents that match.
@@ -50,6 +50,56 @@ def dispatch(trial: Trial) -> None:
     # A dispatcher that gave up early would be silent too.
     matched = after_tool_call(trial.member(Ours), "Edit").said
     expect("check-0001" in matched, f"the team's hook for Edit did not run:\n{matched}")
+
+
+def denying(trial: Trial, count: int) -> Member:
+    """Return a member whose team has this many denies, of every kind."""
+    forms = (
+        "Bash(tool-{} destroy *)",
+        "Bash(* --purge-{} *)",
+        "Read(./secrets-{}/**)",
+        "Read(**/*.key{})",
+        "Edit(/generated-{}/**)",
+        "Read(~/.vault-{}/*.json)",
+        "WebFetch(domain:host-{}.example.com)",
+        "mcp__server-{}__drop",
+    )
+    team = trial.root / f"denies-{count}"
+    git(trial.root, "init", "--quiet", "--initial-branch", "main", team)
+    (team / "permissions").mkdir()
+    (team / "teamai.yaml").write_text("team: bench\nrepo: bench/team\n")
+    rules = [forms[number % len(forms)].format(number) for number in range(count)]
+    (team / "permissions/permissions.yaml").write_text(json.dumps({"deny": rules}))
+    git(team, "add", "--all")
+    git(team, "commit", "--quiet", "--message", "Deny")
+    member = Ours(trial.programs[Ours], trial.root / f"denies-{count}-home", team)
+    git(member.home, "init", "--quiet", "app")
+    member.pull()
+    return member
+
+
+def before_tool_call(member: Member, tool: str, arguments: dict[str, str]) -> Run:
+    """Dispatch a call as Cursor, for which the dispatcher checks every deny."""
+    payload = {"cwd": str(member.home / "app"), "tool_name": tool, "tool_input": arguments}
+    command = ("hook-dispatch", "pre-tool-use", "--tool", "cursor")
+    return member.run(*command, stdin=json.dumps(payload))
+
+
+def denies(trial: Trial) -> None:
+    members = {"no deny": denying(trial, 0), Ours.name: denying(trial, 200)}
+    calls = {
+        "Bash": {"command": "cd src && cat main.rs lib.rs | grep -n todo > ../todo.txt"},
+        "Read": {"file_path": "src/main.rs"},
+    }
+    for _ in range(20 * trial.rounds):
+        for tool, arguments in calls.items():
+            for name, member in members.items():
+                call = before_tool_call(member, tool, arguments)
+                expect("deny" not in call.said, f"a harmless call was refused:\n{call.said}")
+                trial.record(f"denies, {tool}", name, call.seconds)
+    # A dispatcher that read no rule would be as quick.
+    refused = before_tool_call(members[Ours.name], "Read", {"file_path": "secrets-194/a"}).said
+    expect("secrets-194" in refused, f"a denied file was not refused:\n{refused}")
 
 
 def search(member: Member, query: str) -> float:

@@ -37,6 +37,8 @@ ROWS = (
     Row("change", "Pull after a one-file change", "find", target=40),
     Row("rewritten", "Rewritten by it", "its copies", growth=None, unit="files"),
     Row("hook", "hook-dispatch, no hook matching", "true", target=100),
+    Row("denies, Bash", "hook-dispatch, Bash under 200 denies", "no deny", growth=None),
+    Row("denies, Read", "hook-dispatch, Read under 200 denies", "no deny", growth=None),
     Row("recall", "recall", "true", target=40, growth=3),
     Row("typo", "recall, with typos", "true", target=40, growth=3),
     Row("first recall", "First recall (one sample)", growth=None),
@@ -72,6 +74,8 @@ def target(trial: Trial, row: Row, ours: float) -> str:
     if row.work == "rewritten":
         most = max(trial.samples[row.work, Ours.name])
         return verdict("only its copies", most == trial.median(row.work, row.floor))
+    if row.floor == "no deny" and (floor := trial.median(row.work, row.floor)):
+        return verdict("at most 1.3x the floor", ours <= 1.3 * floor)
     peer = trial.median(row.work, NpmTool.name)
     if row.target and peer and trial.scale == 1:
         return verdict(f"{row.target}x", peer >= row.target * ours)

@@ -24,7 +24,7 @@ enum Command {
         #[arg(long)]
         silent: bool,
     },
-    /// Take this scope's built-in and team hooks out of your tools, until the next pull
+    /// Take this scope's built-in and team hooks out of your tools, until the next pull. Denies stay
     Remove,
 }
 

@@ -1,10 +1,12 @@
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 
-use teamai_core::{Error, Install, Request};
+use serde_json::{Value, json};
+use teamai_core::{Error, Install, Machine, Remote, Request};
 use teamai_plans::{EffectState, Plan, Reason};
 
 use super::Context;
-use crate::flow::{Consent, PACKAGES_NOTE, exit_of, leave_note, note_of};
+use crate::flow::{PACKAGES_NOTE, despite_damage, exit_of, leave_note, note_of};
 use crate::{Exit, Outcome};
 
 /// Fetch and apply without asking, with a short summary
@@ -19,66 +21,147 @@ pub(crate) struct Args {
     /// Refresh unpinned sources now. Every pull checks every file, and your edits always stay
     #[arg(long)]
     force: bool,
+    /// The data folder of a scope whose team wants no pull at session start
+    #[arg(long, hide = true)]
+    except: Vec<PathBuf>,
     /// Set by `init`.
     #[arg(skip)]
     joining: bool,
 }
 
+/// What the pull of one scope learns besides its outcome.
+#[derive(Default)]
+struct Notes {
+    recall_is_on: Cell<bool>,
+    /// Under `--json`.
+    report: RefCell<Option<Value>>,
+}
+
+/// Pulls every scope that governs the current directory. One that fails stops none of the others.
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = match if context.dry_run { Install::find } else { Install::find_or_set_up }(
-        context.machine,
-    ) {
+    let find = if context.dry_run { Install::find } else { Install::find_or_set_up };
+    let nearest = match find(context.machine) {
         Err(Error::NotJoined) => {
             if !args.silent {
                 context.ui.info("No team is set up here, so there is nothing to pull. Join one with `teamai init REPO`.");
             }
             return Ok(Exit::Done);
         }
-        found => found?,
+        found => found,
     };
-    if args.force && !args.offline {
-        install.expire_sources();
+    let is_due =
+        |it: &Result<Install, Error>| !it.as_ref().is_ok_and(|it| args.except.contains(&it.data));
+    let mut around = teamai_core::enclosing_installs(context.machine);
+    around.retain(is_due);
+    // A project that inherits plans a share of the user scope itself, so the rest of that follows.
+    let inherited = nearest.as_ref().ok().and_then(|it| it.inherited(context.machine).ok()?);
+    let is_inherited = |it: &Result<Install, Error>| {
+        inherited.is_some() && it.as_ref().is_ok_and(|it| it.workspace.is_none())
+    };
+    let (after, before): (Vec<_>, Vec<_>) = around.into_iter().partition(is_inherited);
+
+    let (mut fetched, mut reports, mut complete) = (Vec::new(), Vec::new(), true);
+    let mut pull_around = |installs: Vec<Result<Install, Error>>, fetched: &mut Vec<Remote>| {
+        for install in installs {
+            let notes = Notes::default();
+            let outcome = install.and_then(|install| {
+                let root = install.workspace.as_ref().map_or(&context.machine.home, |it| &it.root);
+                let machine = &Machine { cwd: root.clone(), ..context.machine.clone() };
+                pull(args, &install, &Context { machine, ..*context }, fetched, &notes)
+            });
+            complete &= matches!(outcome.inspect_err(|it| context.ui.error(it)), Ok(Exit::Done));
+            reports.extend(notes.report.take());
+        }
+    };
+    pull_around(before, &mut fetched);
+    let notes = Notes::default();
+    let outcome = match is_due(&nearest) {
+        true => nearest.and_then(|install| pull(args, &install, context, &mut fetched, &notes)),
+        false => Ok(Exit::Done),
+    };
+    pull_around(after, &mut fetched);
+    if let Some(mut report) = notes.report.take() {
+        if !reports.is_empty() {
+            report["enclosing"] = reports.into();
+        }
+        context.ui.print_json(&report)?;
     }
-    let recall_is_on = Cell::new(false);
-    let work = || pull_noting(args, &install, context, &recall_is_on);
-    let outcome = context.online(&install, args.offline, work);
+    outcome.map(|exit| if complete { exit } else { Exit::Incomplete })
+}
+
+/// `fetched` has the teams that this run has asked already.
+fn pull(
+    args: &Args,
+    install: &Install,
+    context: &Context<'_>,
+    fetched: &mut Vec<Remote>,
+    notes: &Notes,
+) -> Outcome {
+    let work = || plan_and_apply(args, install, context, notes);
+    let inherited = install.inherited(context.machine).ok().flatten();
+    // A repo that is its own team has a clone apart from those who join it by address.
+    let teams = [install].into_iter().chain(&inherited).filter(|it| it.team_folder().is_none());
+    let teams: Vec<Remote> = teams.map(|it| it.remote.clone()).collect();
+    let is_fetched = install.team_folder().is_none() && teams.iter().all(|it| fetched.contains(it));
+    let outcome = if is_fetched {
+        despite_damage(work)
+    } else {
+        if args.force && !args.offline {
+            install.expire_sources();
+        }
+        context.online(install, args.offline, work)
+    };
+    if outcome.is_ok() {
+        fetched.extend(teams);
+    } else if !context.dry_run {
+        // Guards come back without the team, too. What failed is reported below.
+        _ = context.session(install, |session| context.mend(&session));
+    }
     if let (Err(error), true) = (&outcome, args.silent) {
-        leave_note(&install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
+        leave_note(install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }
-    context.send_waiting(&install, args.offline);
+    context.send_waiting(install, args.offline);
     if args.silent && outcome.is_ok() && !context.dry_run {
-        super::recall::prepare(context.machine, &install, recall_is_on.get());
+        super::recall::prepare(context.machine, install, notes.recall_is_on.get());
     }
     outcome
 }
 
 /// The pull with which a member joins. The team has been fetched already.
 pub(super) fn first(install: &Install, context: &Context<'_>) -> Outcome {
-    pull_noting(&Args { joining: true, ..Args::default() }, install, context, &Cell::default())
+    let notes = Notes::default();
+    let exit =
+        plan_and_apply(&Args { joining: true, ..Args::default() }, install, context, &notes)?;
+    notes.report.take().map_or(Ok(()), |report| context.ui.print_json(&report)).map(|()| exit)
 }
 
-fn pull_noting(
-    args: &Args,
-    install: &Install,
-    context: &Context<'_>,
-    recall_is_on: &Cell<bool>,
-) -> Outcome {
+fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: &Notes) -> Outcome {
     let mut request = Request::default();
     request.automatic = args.silent || context.machine.unattended();
     request.joining = args.joining;
     request.diffs = context.dry_run || context.ui.json;
     if context.dry_run {
-        return context
-            .carry_out(install, "pull", Consent::Brief, &|session| session.plan(&request));
+        let plan = context.session(install, |session| session.plan(&request))?.plan;
+        if context.ui.json {
+            context.ui.problems(&plan.problems);
+            notes.report.replace(Some(json!(plan)));
+        } else {
+            context.show(&plan)?;
+        }
+        return Ok(exit_of(&plan));
     }
     context.session(install, |session| {
         if request.automatic && session.paused()? {
+            context.mend(&session)?;
             context.ui.info("The last apply was undone, so automatic pulls wait for a newer team commit. `teamai apply` goes ahead now.");
             return Ok(Exit::Done);
         }
-        let proposal = session.plan(&request)?;
+        let mut proposal = session.plan(&request)?;
+        if session.may_need_mending(&proposal) && context.mend(&session)? {
+            proposal = session.plan(&request)?;
+        }
         let settings = proposal.revision.as_ref().map(|revision| &revision.team.settings);
-        recall_is_on.set(settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled));
+        notes.recall_is_on.set(settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled));
         let mut applied = session.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
         context.post_pull(session, &mut applied);
         if args.silent {
@@ -87,7 +170,7 @@ fn pull_noting(
             leave_note(install, attention(&applied.plan, !applied.backups.is_empty(), cut_off));
             context.ui.errors(&applied.plan.problems);
         } else {
-            context.report(install, &applied, None)?;
+            notes.report.replace(context.tell(install, &applied, None));
         }
         Ok(exit_of(&applied.plan))
     })

@@ -102,10 +102,21 @@ impl Machine {
     /// The nearest project at or above `dir` that has joined a team. It starts no process and
     /// parses no config, since it runs before every tool call.
     pub fn workspace_of(&self, dir: &Path) -> Option<Workspace> {
-        let dir = real_path(dir);
-        let joined =
-            |workspace: &Workspace| workspace.data.join("config.yaml").symlink_metadata().is_ok();
-        dir.ancestors().map(|root| self.workspace_at(root)).find(joined)
+        real_path(dir).ancestors().find_map(|root| self.joined_at(root))
+    }
+
+    /// That project and every such project around it, the nearest first. A worktree inside its main
+    /// checkout comes with both.
+    pub fn workspaces_of(&self, dir: &Path) -> Vec<Workspace> {
+        if !self.data().join("projects").exists() {
+            return Vec::new();
+        }
+        real_path(dir).ancestors().filter_map(|root| self.joined_at(root)).collect()
+    }
+
+    fn joined_at(&self, root: &Path) -> Option<Workspace> {
+        Some(self.workspace_at(root))
+            .filter(|workspace| workspace.data.join("config.yaml").symlink_metadata().is_ok())
     }
 
     /// The project that `init` would set up here: the checkout around `dir`, or else `dir` itself.

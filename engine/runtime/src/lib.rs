@@ -1,7 +1,8 @@
 //! What runs inside an AI coding tool: the hook dispatcher, and the launcher of MCP servers.
 //!
-//! A hook call goes through `request` and `stdin`, `payload` (into Claude Code's form), `state`
-//! (which hooks apply), `builtin` and `run`, and back out through `reply`. `dispatcher` joins them.
+//! A hook call goes through `request` and `stdin`, `payload` (into Claude Code's form), `scopes` and
+//! `state` (which hooks apply), `deny` and `unsure`, `builtin` and `run`, and back out through
+//! `reply`. `dispatcher` joins them.
 
 mod builtin;
 mod deny;
@@ -16,11 +17,13 @@ mod process;
 mod reply;
 mod request;
 mod run;
+mod scopes;
 mod shell;
 mod state;
 mod stdin;
 #[cfg(test)]
 mod testing;
+mod unsure;
 
 use std::io::{IsTerminal, Write};
 use std::panic;
@@ -37,8 +40,8 @@ pub use crate::shell::Shell;
 
 /// Runs `teamai hook-dispatch` with the arguments after that word, and returns the exit code.
 ///
-/// A fault of teamai's own is one line on stderr and exit code 0, so it never blocks the tool.
-/// To that end this replaces the process's panic hook.
+/// A fault of teamai's own is one line on stderr and exit code 0, so it blocks the tool only
+/// where denies are in force. To that end this replaces the process's panic hook.
 pub fn dispatch(machine: &Machine, arguments: &[String]) -> u8 {
     panic::set_hook(Box::new(|fault| complain(&format!("hook-dispatch: {fault}"))));
     let answer = || {
@@ -56,9 +59,11 @@ pub fn dispatch(machine: &Machine, arguments: &[String]) -> u8 {
             }
         };
         let input = stdin::payload(request.stdin_file.as_deref());
-        let reply = dispatcher::answer(machine, &request, &input, &|| {
-            std::env::current_exe().unwrap_or_else(|_| machine.program_copy())
-        });
+        let program = || std::env::current_exe().unwrap_or_else(|_| machine.program_copy());
+        // The payload itself may be what caused a panic.
+        let reply = panic::catch_unwind(|| dispatcher::answer(machine, &request, &input, &program))
+            .or_else(|_| panic::catch_unwind(|| dispatcher::after_panic(machine, &request, &input)))
+            .unwrap_or_else(|_| dispatcher::after_panic(machine, &request, &[]));
         // A tool that stopped listening needs no answer.
         let mut stdout = std::io::stdout();
         _ = stdout.write_all(reply.stdout.as_bytes()).and_then(|()| stdout.flush());

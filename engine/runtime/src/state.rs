@@ -1,54 +1,180 @@
-//! The applied state that governs a directory: the workspace's, and the user scope's.
+//! The applied state that governs a call: that of every project around its folders, and the user
+//! scope's.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use serde::Deserialize;
-use teamai_core::{Machine, Workspace};
-use teamai_providers::applied::{self, FORMAT_VERSION, Hooks};
+use teamai_core::{Machine, Workspace, real_path};
+use teamai_providers::PROVIDERS;
+use teamai_providers::applied::{self, Hooks};
 use teamai_schemas::{Event, Hook};
 
 use crate::host::Host;
 
 pub(crate) struct State {
     tool: Host,
-    /// The workspace's comes first.
+    /// Nearer ones come first, and the user scope's last.
     scopes: Vec<Scope>,
-    /// Why a scope's hooks do not run. The other scope's still do.
+    /// Each folder of the call, with the indices of the scopes around it, the nearest first.
+    chains: Vec<(PathBuf, Vec<usize>)>,
+    /// Why a scope's hooks do not run. The other scopes' still do.
     pub(crate) faults: Vec<String>,
 }
 
+#[derive(Clone)]
 struct Scope {
     data: PathBuf,
+    /// The checkouts through which it governs. The user scope has none.
+    roots: Vec<PathBuf>,
     /// `None` if there is no file. An unreadable one holds no hooks.
-    hooks: Option<Hooks>,
+    hooks: Option<Rc<Hooks>>,
+    /// What is wrong with the file, after its name.
+    damage: Option<String>,
+}
+
+impl Scope {
+    fn read(data: PathBuf, roots: Vec<PathBuf>, tool: Host) -> Self {
+        let hooks = match std::fs::read(applied::hooks_file(&data, tool.id())) {
+            Ok(bytes) => Some(Hooks::parse(&bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => Some(Err(format!("cannot be read ({error})"))),
+        };
+        let damage = hooks.as_ref().and_then(|hooks| hooks.as_ref().err().cloned());
+        Self { data, roots, hooks: hooks.map(|hooks| hooks.unwrap_or_default().into()), damage }
+    }
+
+    /// What is wrong with the file, if it had denies and cannot show them.
+    fn lost_denies(&self, machine: &Machine, tool: Host) -> Option<String> {
+        let is_blank =
+            |it: &Rc<Hooks>| it.deny.is_empty() && it.hooks.is_empty() && it.builtin.is_empty();
+        let mentions =
+            |path: &Path, word| read(path).is_ok_and(|it| it.is_some_and(|it| it.contains(word)));
+        // The user scope's config may hold only settings, and then costs no look at the ledger.
+        let is_joined =
+            || !self.roots.is_empty() || mentions(&self.data.join("config.yaml"), "repo");
+        if !self.hooks.as_ref().map_or_else(is_joined, is_blank) {
+            return None;
+        }
+        let file = applied::hooks_file(&self.data, tool.id());
+        let shows_denies = |id| mentions(&applied::hooks_file(&self.data, id), "\"deny\"");
+        let had = match machine.applied_permissions_to(&file) {
+            Some(true) => true,
+            _ if self.damage.is_none() => false,
+            Some(false) => shows_denies(tool.id()),
+            None => PROVIDERS.iter().any(|other| shows_denies(other.id())),
+        };
+        let blank = if self.hooks.is_some() { "has been emptied" } else { "is missing" };
+        had.then(|| format!("{} {}", file.display(), self.damage.as_deref().unwrap_or(blank)))
+    }
 }
 
 impl State {
-    pub(crate) fn read(machine: &Machine, workspace: Option<&Workspace>, tool: Host) -> Self {
-        let mut faults = Vec::new();
-        let scope = |data: PathBuf| {
-            let path = applied::hooks_file(&data, tool.id());
-            let hooks = read_hooks(&path).unwrap_or_else(|why| {
-                faults.push(format!("skipped the hooks in {}: {why}", path.display()));
-                Some(Hooks::default())
-            });
-            Scope { data, hooks }
+    /// `around` has each folder of the call, with the projects around it.
+    pub(crate) fn read(
+        machine: &Machine,
+        around: &[(PathBuf, Vec<Workspace>)],
+        tool: Host,
+    ) -> Self {
+        let (mut scopes, mut chains) = (Vec::<Scope>::new(), Vec::new());
+        for (folder, workspaces) in around {
+            let index = |Workspace { data, root, .. }: &Workspace| {
+                let index =
+                    scopes.iter().position(|scope| scope.data == *data).unwrap_or_else(|| {
+                        scopes.push(Scope::read(data.clone(), Vec::new(), tool));
+                        scopes.len() - 1
+                    });
+                scopes[index].roots.push(root.clone());
+                index
+            };
+            chains.push((folder.clone(), workspaces.iter().map(index).collect::<Vec<_>>()));
+        }
+        chains.iter_mut().for_each(|(_, chain)| chain.push(scopes.len()));
+        scopes.push(Scope::read(machine.data(), Vec::new(), tool));
+        let fault = |scope: &Scope| {
+            let (file, why) = (applied::hooks_file(&scope.data, tool.id()), scope.damage.as_ref()?);
+            Some(format!("{} {why}, so its hooks are skipped; run `teamai pull`", file.display()))
         };
-        let scopes = folders(machine, workspace).map(scope).collect();
-        Self { tool, scopes, faults }
+        let faults = scopes.iter().filter_map(fault).collect();
+        Self { tool, scopes, chains, faults }
     }
 
-    pub(crate) fn exists(machine: &Machine, workspace: Option<&Workspace>, tool: Host) -> bool {
-        folders(machine, workspace).any(|data| applied::hooks_file(&data, tool.id()).exists())
+    /// That of every project on the machine, for a call that does not say where it is.
+    pub(crate) fn everywhere(machine: &Machine, tool: Host) -> Self {
+        let projects = std::fs::read_dir(machine.data().join("projects")).into_iter().flatten();
+        let folders = projects.flatten().map(|entry| entry.path()).chain([machine.data()]);
+        let scopes = folders.map(|data| Scope::read(data, Vec::new(), tool)).collect();
+        Self { tool, scopes, chains: Vec::new(), faults: Vec::new() }
     }
 
-    /// The data folder of the install that a pull here would update.
-    pub(crate) fn data(&self) -> &Path {
-        &self.scopes.first().expect("the user scope is always there").data
+    pub(crate) fn exists(
+        machine: &Machine,
+        around: &[(PathBuf, Vec<Workspace>)],
+        tool: Host,
+    ) -> bool {
+        let projects = around.iter().flat_map(|(_, all)| all).map(|it| it.data.clone());
+        projects.chain([machine.data()]).any(|data| applied::hooks_file(&data, tool.id()).exists())
     }
 
-    /// The data folder of each scope, the workspace's first.
+    /// Names a file whose denies are in force and cannot be read, and says what is wrong with it.
+    pub(crate) fn lost_denies(&self, machine: &Machine) -> Option<String> {
+        self.scopes.iter().find_map(|scope| scope.lost_denies(machine, self.tool))
+    }
+
+    /// Each folder that a rule's `/path` can start from, with the scopes whose rules start there: a
+    /// project's from its own root, the nearest one's also from the session's `project`, and the
+    /// user scope's from all of these.
+    pub(crate) fn by_anchor<'a>(&'a self, project: &'a Path) -> Vec<(&'a Path, State)> {
+        let roots = || self.scopes.iter().flat_map(|scope| &scope.roots).map(PathBuf::as_path);
+        let mut anchors = vec![project];
+        for root in roots() {
+            anchors.extend(Some(root).filter(|root| !anchors.contains(root)));
+        }
+        let nearest = (anchors.len() > 1).then(|| real_path(project)).and_then(|real| {
+            roots().filter(|root| real.starts_with(root)).max_by_key(|it| it.as_os_str().len())
+        });
+        let state = |anchor: &'a Path| {
+            let root = nearest.filter(|_| anchor == project).unwrap_or(anchor);
+            let starts = |it: &&Scope| it.roots.is_empty() || it.roots.iter().any(|it| it == root);
+            let scopes = self.scopes.iter().filter(starts).cloned().collect();
+            (anchor, State { tool: self.tool, scopes, chains: Vec::new(), faults: Vec::new() })
+        };
+        anchors.into_iter().map(state).collect()
+    }
+
+    /// The scope nearest to the session's directory.
+    fn own(&self) -> Option<&Scope> {
+        self.scopes.get(*self.chains.first()?.1.first()?)
+    }
+
+    /// The folders in which a session start pulls, each with the data folders of the scopes around
+    /// it that want no such pull. `job` is the key of that built-in hook.
+    pub(crate) fn pulls(&self, machine: &Machine, job: &str) -> Vec<(&Path, Vec<&Path>)> {
+        let (mut pulls, mut done) = (Vec::new(), Vec::new());
+        for (folder, chain) in &self.chains {
+            let is_due = |index: &usize| {
+                let scope = &self.scopes[*index];
+                let is_nearest = chain.first() == Some(index);
+                match &scope.hooks {
+                    Some(hooks) if hooks.builtin.contains_key(job) => true,
+                    None if is_nearest && scope.data.join("config.yaml").exists() => true,
+                    _ => scope.damage.is_some() || scope.lost_denies(machine, self.tool).is_some(),
+                }
+            };
+            let due: Vec<usize> =
+                chain.iter().copied().filter(|it| !done.contains(it) && is_due(it)).collect();
+            if !due.is_empty() || machine.fresh_clone(folder).is_some() {
+                // One that does not serve this tool has no say, and is pulled with the others.
+                let is_off = |it: &&usize| !due.contains(it) && self.scopes[**it].hooks.is_some();
+                let off = chain.iter().filter(is_off).map(|it| self.scopes[*it].data.as_path());
+                pulls.push((folder.as_path(), off.collect()));
+                done.extend(due);
+            }
+        }
+        pulls
+    }
+
+    /// The data folder of each scope, the nearest first.
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
         self.scopes.iter().map(|scope| scope.data.as_path())
     }
@@ -58,40 +184,44 @@ impl State {
         self.scopes.iter().filter(|scope| scope.hooks.is_some()).map(|scope| scope.data.as_path())
     }
 
-    /// Whether that install has yet to be applied for this tool.
-    pub(crate) fn awaits_first_pull(&self) -> bool {
-        self.scopes.first().is_some_and(|scope| scope.hooks.is_none())
-            && self.data().join("config.yaml").exists()
-    }
-
     /// The file that sets the built-in hooks.
     pub(crate) fn settings(&self) -> Option<&Hooks> {
-        self.scopes.iter().find_map(|scope| scope.hooks.as_ref())
+        self.files().next()
     }
 
     /// The file of the install that governs here, which may be of another team than the user scope.
     pub(crate) fn own_settings(&self) -> Option<&Hooks> {
-        self.scopes.first()?.hooks.as_ref()
+        self.own()?.hooks.as_deref()
     }
 
-    /// The denied permission rules of both scopes.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Hooks> {
+        self.scopes.iter().filter_map(|scope| scope.hooks.as_deref())
+    }
+
+    /// The denied permission rules of all scopes.
     pub(crate) fn denies(&self) -> impl Iterator<Item = &String> {
-        self.scopes.iter().filter_map(|scope| scope.hooks.as_ref()).flat_map(|file| &file.deny)
+        self.files().flat_map(|file| &file.deny)
     }
 
-    /// The team's hooks on this event, by id. A workspace's hook replaces the user scope's of the
-    /// same id, and no command runs twice for one matcher.
+    /// The team's hooks on this event, by id. A project's hook replaces that of the same id in the
+    /// scopes around it, and no command runs twice for one matcher.
     pub(crate) fn hooks(&self, event: Event) -> Vec<(&str, &Hook)> {
         fn work(hook: &Hook) -> (&str, &str) {
             (hook.matcher.as_deref().filter(|text| *text != "*").unwrap_or(""), &hook.command)
         }
-        let files = || self.scopes.iter().filter_map(|scope| scope.hooks.as_ref());
         let mut chosen: Vec<(&str, &Hook)> = Vec::new();
-        for (rank, file) in files().enumerate() {
-            for (id, hook) in file.hooks.iter().filter(|(_, hook)| hook.event == event) {
-                let replaced = files().take(rank).any(|nearer| nearer.hooks.contains_key(id));
-                if !replaced && !chosen.iter().any(|(_, other)| work(other) == work(hook)) {
-                    chosen.push((id, hook));
+        for (_, chain) in &self.chains {
+            // A shell that leaves the project brings back no hook that the project replaced.
+            if chain.len() == 1 && self.scopes.len() > 1 {
+                continue;
+            }
+            let files = || chain.iter().filter_map(|index| self.scopes[*index].hooks.as_deref());
+            for (rank, file) in files().enumerate() {
+                for (id, hook) in file.hooks.iter().filter(|(_, hook)| hook.event == event) {
+                    let replaced = files().take(rank).any(|nearer| nearer.hooks.contains_key(id));
+                    if !replaced && !chosen.iter().any(|(_, other)| work(other) == work(hook)) {
+                        chosen.push((id, hook));
+                    }
                 }
             }
         }
@@ -114,34 +244,12 @@ impl State {
     }
 }
 
-fn folders(machine: &Machine, workspace: Option<&Workspace>) -> impl Iterator<Item = PathBuf> {
-    workspace.map(|workspace| workspace.data.clone()).into_iter().chain([machine.data()])
-}
-
 fn read(path: &Path) -> Result<Option<String>, String> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error.to_string()),
     }
-}
-
-fn read_hooks(path: &Path) -> Result<Option<Hooks>, String> {
-    #[derive(Deserialize)]
-    struct Version {
-        format_version: u32,
-    }
-
-    let Some(text) = read(path)? else { return Ok(None) };
-    let hooks = serde_json::from_str::<Hooks>(&text);
-    let version = match &hooks {
-        Ok(hooks) => hooks.format_version,
-        Err(_) => serde_json::from_str::<Version>(&text).map_or(0, |file| file.format_version),
-    };
-    if version > FORMAT_VERSION {
-        return Err("a newer teamai wrote it; upgrade this one".to_owned());
-    }
-    hooks.map(Some).map_err(|error| format!("{error}; delete the file, then run `teamai pull`"))
 }
 
 fn without_markers(text: &str) -> String {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 /// The most time spent waiting. Time spent reading does not count, or a large call would escape
 /// its guards on a busy machine.
 const PATIENCE: Duration = Duration::from_secs(1);
-const LARGEST: usize = 64 << 20;
+pub(crate) const LARGEST: usize = 64 << 20;
 const CHUNK: usize = 64 << 10;
 
 /// Whatever arrived, which may be nothing or broken.

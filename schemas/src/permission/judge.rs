@@ -1,5 +1,6 @@
 //! Finds the rule that decides a tool call.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -49,6 +50,8 @@ struct Acts {
     forms: Vec<String>,
     reads: Vec<PathBuf>,
     edits: Vec<PathBuf>,
+    /// Each of those paths, as it is and with its links followed, as one text in lower case.
+    names: OnceCell<String>,
     /// A redirection names a file.
     redirects: bool,
     unread: bool,
@@ -91,7 +94,10 @@ impl<'a> ToolCall<'a> {
     fn falls_under(&self, rule: &Permission, acts: &Acts) -> bool {
         let widely = rule.effect != Effect::Allow;
         let paths = |pattern, paths: &[PathBuf]| {
-            (widely || self.tool != "Bash") && self.has_path(pattern, paths, widely)
+            (widely || self.tool != "Bash")
+                && !paths.is_empty()
+                && self.may_name(pattern, acts)
+                && self.has_path(pattern, paths, widely)
         };
         match &rule.subject {
             Subject::Tool(tool) => tool == self.tool || tool == family(self.tool),
@@ -118,11 +124,21 @@ impl<'a> ToolCall<'a> {
         }
     }
 
+    /// Whether the call's paths hold the pattern's plain words. This rules out nearly every rule,
+    /// which saves compiling its glob and following its links.
+    fn may_name(&self, pattern: &PathPattern, acts: &Acts) -> bool {
+        let names = acts.names.get_or_init(|| {
+            let ends =
+                acts.reads.iter().chain(&acts.edits).flat_map(|it| [(self.real)(it), tidy(it)]);
+            ends.map(|path| path.to_string_lossy().to_ascii_lowercase()).collect()
+        });
+        let plain = pattern.glob.split(['[', '{', '\\']).next().unwrap_or_default();
+        let plain = plain.to_ascii_lowercase();
+        plain.split(|c: char| !c.is_ascii() || "*?/".contains(c)).all(|word| names.contains(word))
+    }
+
     /// A link is refused if either of its ends is, and allowed only by where it leads.
     fn has_path(&self, pattern: &PathPattern, paths: &[PathBuf], widely: bool) -> bool {
-        if paths.is_empty() {
-            return false;
-        }
         let root = self.directory.ancestors().last().unwrap_or(self.directory);
         let bases = match pattern.anchor {
             Anchor::Root => vec![root],

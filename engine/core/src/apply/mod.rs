@@ -3,6 +3,7 @@
 pub(crate) mod disk;
 mod intent;
 pub(crate) mod link;
+mod mend;
 mod recover;
 mod write;
 

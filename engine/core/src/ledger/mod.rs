@@ -131,6 +131,23 @@ impl Ledger {
         path.is_file().then(|| Connection::open(path).and_then(Self::prepare).ok()?)?
     }
 
+    /// The ledger as the last run that ended left it, for a reader that holds no lock. While a run
+    /// ends, a query may fail.
+    pub(crate) fn glance(path: &Path) -> Option<Self> {
+        use rusqlite::OpenFlags as Flags;
+        let name = text(path).replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+        let flags = Flags::SQLITE_OPEN_READ_ONLY | Flags::SQLITE_OPEN_URI;
+        let db = Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).ok()?;
+        Some(Self { db })
+    }
+
+    /// Whether a permission rule is recorded in this file. A failure is no sign of damage.
+    pub(crate) fn has_permissions_in(&self, path: &Path) -> rusqlite::Result<bool> {
+        let sql = "SELECT 1 FROM records WHERE holder IN (SELECT id FROM holders) AND path = ?
+                   AND resource GLOB 'permission.*'";
+        self.db.prepare(sql)?.exists([text(path)])
+    }
+
     /// For a dry run in a home that has no ledger yet.
     pub(crate) fn in_memory() -> Result<Self, Error> {
         let db = Connection::open_in_memory()?;
@@ -371,4 +388,32 @@ pub(crate) struct Anchor {
     pub(crate) tool: String,
     pub(crate) path: PathBuf,
     pub(crate) named: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_1_ledger_gets_the_new_names_of_hook_entries() {
+        let named = |program: &str| {
+            let select =
+                teamai_documents::Select::Mentions(format!("{program} hook-dispatch stop"));
+            to_json(&select).unwrap()
+        };
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch(&format!("{SCHEMA} PRAGMA user_version = 1;")).unwrap();
+        for sql in [
+            "INSERT INTO records VALUES (1, 'p', ?, 0, '', '', '', '', '', 0, '', '', '', '')",
+            "INSERT INTO journals VALUES (1, ?)",
+            "INSERT INTO documents VALUES ('p', ?1, ?1)",
+        ] {
+            db.execute(sql, [named("/.teamai/bin/teamai")]).unwrap();
+        }
+        let sql = "SELECT entry FROM records UNION SELECT steps FROM journals
+                   UNION SELECT marks FROM documents UNION SELECT next FROM documents";
+        let ledger = Ledger::prepare(db).unwrap().unwrap();
+        let names: Vec<String> = ledger.rows(sql, [], |row| row.get(0)).unwrap();
+        assert_eq!(names, [named("/teamai")]);
+    }
 }

@@ -176,6 +176,16 @@ impl Ledger {
         self.rows(&sql, [], |row| read(row, None).map(|(place, record, _)| (place, record)))
     }
 
+    /// Each entry, of any holder, in the documents below a folder.
+    pub(crate) fn entries_in(&self, folder: &Path) -> Result<Vec<(Place, Record)>, Error> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders)
+             AND path BETWEEN ?1 AND ?1 || char(0x10ffff) AND entry != ''"
+        );
+        let inside = format!("{}{}", text(folder), std::path::MAIN_SEPARATOR);
+        self.rows(&sql, [inside], |row| read(row, None).map(|(place, record, _)| (place, record)))
+    }
+
     /// Every owner of one place.
     pub(crate) fn owners(&self, place: &Place) -> Result<HashMap<HolderId, Record>, Error> {
         let sql = format!(

@@ -4,9 +4,10 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use teamai_plans::{Action, Found, Notice, Reason};
+use teamai_documents::{Entry, Select};
+use teamai_plans::{Action, Found, Notice, Place, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Address, Effect, Kind, Permission};
+use teamai_schemas::{Address, Kind};
 
 use super::judge::{Brief, Judge, Texts};
 use super::observe::Observer;
@@ -17,7 +18,7 @@ use super::sync::{check_server_files, target};
 use super::{exclude, guard, moves, together, withdraw};
 use crate::git::tracked_files;
 use crate::ledger::Record;
-use crate::{Error, Session};
+use crate::{Error, Session, real_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -26,7 +27,7 @@ pub enum Removal {
     Everything,
     /// The shares of these tools, in every worktree.
     Tools(Vec<String>),
-    /// Team hooks and built-in ones.
+    /// Team hooks and built-in ones, but not what enforces denies.
     Hooks,
     Servers,
     /// The copies of these, here.
@@ -48,6 +49,19 @@ impl Removal {
     }
 }
 
+/// Whether it is a hook entry, or Codex's trust in one, that no tool call waits for.
+fn is_for_another_event(place: &Place) -> bool {
+    match &place.entry {
+        Some(Entry::Item { select: Select::Mentions(call), .. }) => {
+            call.contains(" hook-dispatch ") && !call.contains(" pre-tool-use ")
+        }
+        Some(Entry::Key(keys)) => {
+            matches!(&keys[..], [_, state, hook] if state == "state" && !hook.contains(":pre_tool_use:"))
+        }
+        _ => false,
+    }
+}
+
 impl Session<'_> {
     pub fn plan_removal(&self, removal: &Removal) -> Result<Proposal, Error> {
         let holders = self.ledger.holders()?;
@@ -64,15 +78,30 @@ impl Session<'_> {
         let (exclusions, mut records): (Vec<_>, Vec<_>) =
             records.into_iter().partition(|(_, r, _)| r.resource == excluded);
         let mut notices = self.notices.clone();
-        let is_deny = |record: &Record| {
-            Permission::at(&record.resource).is_some_and(|rule| rule.effect == Effect::Deny)
-        };
-        if *removal == Removal::Hooks && records.iter().any(|(_, record, _)| is_deny(record)) {
-            notices.push(Notice::new("until the next pull, the team's denies hold only as far as each tool's own rules go"));
+        // Tools call the dispatcher for denies too, and those are not the member's to remove.
+        let applied = real_path(&self.install.data.join("applied"));
+        let guarded: BTreeSet<String> = (records.iter())
+            .filter(|(place, record, _)| {
+                record.resource.kind() == Kind::Permission && place.path.starts_with(&applied)
+            })
+            .flat_map(|(_, record, _)| record.tools.iter().cloned())
+            .filter(|_| *removal == Removal::Hooks)
+            .collect();
+        if !guarded.is_empty() {
+            notices.push(Notice::new(format!(
+                "the entry that checks the team's denies stays in {}; `teamai uninstall` takes it out",
+                teamai_schemas::listed(&guarded)
+            )));
         }
+        let stays = |place: &Place, record: &Record| {
+            record.tools.iter().any(|tool| guarded.contains(tool))
+                && !place.path.starts_with(&applied)
+                && !is_for_another_event(place)
+        };
         records.retain(|(_, record, _)| removal.takes(record));
         let mut steps = pair(Vec::new(), records);
         steps.extend(self.unrecorded(&site, removal, &steps));
+        steps.retain(|step| !stays(&step.place, step.subject()));
         let mut observer = Observer::default();
         observe(&mut steps, &mut observer);
 

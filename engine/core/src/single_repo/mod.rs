@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use teamai_plans::{Notice, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Kind, read_yaml};
+use teamai_schemas::{Body, Effect, Kind, read_yaml};
 
 pub use layout::Layout;
 
@@ -95,8 +95,14 @@ pub(crate) fn withhold(install: &Install, desire: &mut Desire<'_>) {
     if install.agreed() {
         return;
     }
-    for kind in Kind::ALL.iter().filter(|kind| !HARMLESS.contains(kind)) {
+    for kind in Kind::ALL.iter().filter(|it| !HARMLESS.contains(it) && **it != Kind::Permission) {
         desire.holds.kinds.entry(*kind).or_insert(Reason::NotJoined);
+    }
+    // A deny only tightens. In some tools a project's ask would outrank the member's own deny.
+    for it in desire.delivery.resources.iter().filter(|it| it.address.kind() == Kind::Permission) {
+        if !matches!(&it.body, Body::Permission(rule) if rule.effect == Effect::Deny) {
+            desire.holds.resources.entry(it.address.clone()).or_insert(Reason::NotJoined);
+        }
     }
     let granting = desire.delivery.resources.iter().filter(|it| grants(it).is_some());
     let powerful = desire.runs.keys().chain(granting.map(|it| &it.address));
@@ -106,7 +112,7 @@ pub(crate) fn withhold(install: &Install, desire: &mut Desire<'_>) {
     desire.delivery.releases = None;
     desire.delivery.env = Default::default();
     desire.notices.push(Notice::new(
-        "this clone set itself up and gets only the team's text; `teamai init .` joins it",
+        "this clone set itself up and gets only the team's text and denies; `teamai init .` joins it",
     ));
 }
 

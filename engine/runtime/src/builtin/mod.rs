@@ -8,7 +8,7 @@ mod transcript;
 mod usage;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -55,11 +55,8 @@ impl Builtins<'_> {
         }
         if event == Event::SESSION_START {
             // Read first: the pull may replace it.
-            own.messages.extend(self.attention());
-            let fresh = || self.place.machine.fresh_clone(self.place.directory).is_some();
-            if job.is_some() || self.state.awaits_first_pull() || fresh() {
-                report("start a pull", self.pull(job.unwrap_or_default()));
-            }
+            own.messages.extend(self.state.folders().filter_map(attention));
+            report("start a pull", self.pull());
         }
         if event == Event::STOP
             && let Some(job) = job
@@ -92,16 +89,28 @@ impl Builtins<'_> {
         process::command((self.program)(), self.place.machine, self.place.directory)
     }
 
-    fn pull(&self, job: Job) -> io::Result<()> {
-        let timeout = job.timeout.map(|seconds| ("TEAMAI_FETCH_TIMEOUT", seconds.to_string()));
-        process::detach(self.teamai().args(["pull", "--silent"]).envs(timeout))
+    /// One pull brings in all the scopes around a folder.
+    fn pull(&self) -> io::Result<()> {
+        let key = Builtin::ALL.iter().find(|builtin| builtin.event == Event::SESSION_START);
+        let key = key.map_or("", |builtin| builtin.key);
+        let timeout = self.state.files().find_map(|file| file.builtin.get(key)?.timeout);
+        let timeout = timeout.map(|seconds| ("TEAMAI_FETCH_TIMEOUT", seconds.to_string()));
+        for (folder, except) in self.state.pulls(self.place.machine, key) {
+            let mut pull = self.teamai();
+            pull.args(["pull", "--silent"]).envs(timeout.clone());
+            pull.current_dir(folder.ancestors().find(|path| path.is_dir()).unwrap_or(folder));
+            except.into_iter().for_each(|data| _ = pull.arg("--except").arg(data));
+            process::detach(&mut pull)?;
+        }
+        Ok(())
     }
+}
 
-    fn attention(&self) -> Option<String> {
-        let text = std::fs::read_to_string(self.state.data().join(ATTENTION_FILE)).ok()?;
-        let line = text.lines().map(str::trim).find(|line| !line.is_empty())?;
-        Some(line.strip_prefix("teamai: ").unwrap_or(line).to_owned())
-    }
+/// What a scope's last automatic pull has to say.
+fn attention(data: &Path) -> Option<String> {
+    let text = std::fs::read_to_string(data.join(ATTENTION_FILE)).ok()?;
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty())?;
+    Some(line.strip_prefix("teamai: ").unwrap_or(line).to_owned())
 }
 
 /// Names and sizes only: nothing that the member or the model wrote.

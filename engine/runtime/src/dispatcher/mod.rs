@@ -1,18 +1,89 @@
-//! Answers one call from a tool: finds the scope, runs what applies there, and words the reply.
+//! Answers one call from a tool: finds the scopes, runs what applies there, and words the reply.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use teamai_core::Machine;
 use teamai_schemas::Event;
 
 use crate::builtin::Builtins;
+use crate::payload::{Call, Object};
 use crate::process::Output;
 use crate::reply::{Own, reply};
 use crate::request::Request;
-use crate::run::{Place, run};
+use crate::run::{Outcome, Place, run};
 use crate::state::State;
-use crate::{held, payload};
+use crate::unsure::Doubt;
+use crate::{held, payload, scopes};
+
+/// Who calls, and from where.
+struct Caller {
+    host: Host,
+    /// The tool in whose form the reply must be.
+    listener: Host,
+    fields: Object,
+    /// `None` if an editor names no folder.
+    session: Option<PathBuf>,
+    /// The root of the nearest project.
+    root: Option<PathBuf>,
+    state: State,
+}
+
+impl Caller {
+    /// `None` if another entry answers this call.
+    fn find(machine: &Machine, request: &Request, input: &[u8]) -> Option<Self> {
+        if request.redundant {
+            return None;
+        }
+        let fields = payload::parse(input);
+        let guests = request.tool.guests(machine, &fields);
+        let host = guests.first().copied().unwrap_or(request.tool);
+        let fields = payload::renamed(host, fields);
+        let session = payload::directory(host, &fields, machine);
+        let folders =
+            scopes::folders(host, &fields, session.as_ref().unwrap_or(&machine.home), machine);
+        let around = |folder: PathBuf| {
+            let workspaces = machine.workspaces_of(&folder);
+            (folder, workspaces)
+        };
+        let around: Vec<_> = folders.into_iter().map(around).collect();
+        if guests.iter().any(|&guest| State::exists(machine, &around, guest)) {
+            return None;
+        }
+        let workspace = around.iter().find_map(|(_, workspaces)| workspaces.first());
+        // An entry that calls teamai by its bare name gives way to the tool's own, once there is one.
+        if !request.by_link
+            && State::exists(machine, &around, request.tool)
+            && machine.has_bare_hook(workspace, request.tool.id())
+        {
+            return None;
+        }
+        let state = State::read(machine, &around, request.tool);
+        // Cursor takes Claude Code's replies from an entry in Claude Code's settings.
+        let listener = if host.id() == "cursor" { request.tool } else { host };
+        let root = workspace.map(|workspace| workspace.root.clone());
+        Some(Self { host, listener, fields, session, root, state })
+    }
+
+    /// Whether denies are in force. If the call does not say where it is, any project's count.
+    fn is_guarded(&self, machine: &Machine, tool: Host) -> bool {
+        let guards =
+            |state: &State| state.denies().next().is_some() || state.lost_denies(machine).is_some();
+        guards(&self.state)
+            || (self.session.is_none()
+                && self.fields.is_empty()
+                && guards(&State::everywhere(machine, tool)))
+    }
+}
+
+/// The reply once [`answer`] has panicked.
+pub(crate) fn after_panic(machine: &Machine, request: &Request, input: &[u8]) -> Output {
+    let event = request.event;
+    let Some(caller) = Caller::find(machine, request, input) else { return Output::default() };
+    let refuses = event == Event::PRE_TOOL_USE && caller.is_guarded(machine, request.tool);
+    let outcomes = Vec::from_iter(refuses.then(|| Doubt::Panic.refusal()));
+    reply(caller.listener, event, outcomes, Own::default())
+}
 
 /// `program` finds teamai itself, for the jobs that go on in the background.
 pub(crate) fn answer(
@@ -21,40 +92,22 @@ pub(crate) fn answer(
     input: &[u8],
     program: &dyn Fn() -> PathBuf,
 ) -> Output {
-    if request.redundant {
-        return Output::default();
-    }
-    let (event, fields) = (request.event, payload::parse(input));
-    let guests = request.tool.guests(machine, &fields);
-    let host = guests.first().copied().unwrap_or(request.tool);
-    let fields = payload::renamed(host, fields);
-    let session = payload::directory(host, &fields, machine);
-    let workspace = session.as_deref().and_then(|directory| machine.workspace_of(directory));
-    if guests.iter().any(|&guest| State::exists(machine, workspace.as_ref(), guest)) {
-        return Output::default();
-    }
-    // An entry that calls teamai by its bare name gives way to the tool's own, once there is one.
-    if !request.by_link
-        && State::exists(machine, workspace.as_ref(), request.tool)
-        && machine.has_bare_hook(workspace.as_ref(), request.tool.id())
-    {
-        return Output::default();
-    }
-    let mut state = State::read(machine, workspace.as_ref(), request.tool);
-    let session = session.unwrap_or_else(|| machine.home.clone());
+    let Some(mut caller) = Caller::find(machine, request, input) else { return Output::default() };
+    // Release builds have no such switch.
+    debug_assert!(machine.variable("TEAMAI_FAULT") != Some("panic"), "a test asked for this");
+    let (event, host, fields) = (request.event, caller.host, &caller.fields);
+    let session = caller.session.as_ref().unwrap_or(&machine.home);
 
     // The agent may have deleted the directory that it is in, and the guards must still run.
     let directory = session.ancestors().find(|path| path.is_dir()).unwrap_or(&machine.home);
-    let root = workspace.as_ref().map(|workspace| workspace.root.as_path());
-    // In any other host, the variable is left over from a Claude Code session around it.
-    let given = machine.variable("CLAUDE_PROJECT_DIR").filter(|_| host.native);
-    let project = given.map(Path::new).or(root).unwrap_or(directory);
+    let given = scopes::project(host, machine).filter(|_| host.native);
+    let project = given.or(caller.root.as_deref()).unwrap_or(directory);
     let place = Place { machine, directory, project, deadline: Instant::now() + host.limit(event) };
 
-    let events = payload::events(host, event, &fields);
+    let events = payload::events(host, event, fields);
     let mut own = Own::default();
     if events.contains(&Event::SESSION_START) {
-        own.context = state.context();
+        own.context = caller.state.context();
     }
     let id = fields.get("session_id").and_then(|id| id.as_str()).filter(|_| host.holds_start);
     match (event, id.and_then(|id| held::file(machine, id))) {
@@ -62,17 +115,19 @@ pub(crate) fn answer(
         (Event::PROMPT_SUBMIT, Some(file)) => own.context.extend(held::take(&file)),
         _ => {}
     }
-    own.faults = std::mem::take(&mut state.faults);
+    own.faults = std::mem::take(&mut caller.state.faults);
+    let state = &caller.state;
     let disabled = machine.switched_on("TEAMAI_HOOKS_DISABLED");
     let mut outcomes = Vec::new();
     for event in events {
-        let calls = payload::calls(host, event, fields.clone(), input, &session, &machine.home);
-        let refusal = || crate::deny::refusal(&state, &calls, &place);
-        if let Some(refusal) = (event == Event::PRE_TOOL_USE).then(refusal).flatten() {
-            outcomes.push(refusal);
-            break;
+        let calls = payload::calls(host, event, fields.clone(), input, session, &machine.home);
+        if event == Event::PRE_TOOL_USE {
+            outcomes.extend(judge(&caller, request.tool, input, &calls, &place));
+            if !outcomes.is_empty() {
+                break;
+            }
         }
-        let builtins = Builtins { state: &state, place: &place, host, program };
+        let builtins = Builtins { state, place: &place, host, program };
         if let Some(call) = calls.first() {
             builtins.run(event, call, &mut own);
         }
@@ -80,9 +135,27 @@ pub(crate) fn answer(
         let hooks = if disabled { Vec::new() } else { state.hooks(event) };
         outcomes.extend(run(&hooks, &calls, &place));
     }
-    // Cursor takes Claude Code's replies from an entry in Claude Code's settings.
-    let listener = if host.id() == "cursor" { request.tool } else { host };
-    reply(listener, event, outcomes, own)
+    reply(caller.listener, event, outcomes, own)
+}
+
+/// What the permissions of all scopes say against a tool call.
+fn judge(
+    caller: &Caller,
+    tool: Host,
+    input: &[u8],
+    calls: &[Call<'_>],
+    place: &Place<'_>,
+) -> Vec<Outcome<'static>> {
+    if let Some(why) = caller.state.lost_denies(place.machine) {
+        return vec![Doubt::State(&why).refusal()];
+    }
+    if calls.iter().all(|call| call.text("tool_name").is_none_or(str::is_empty)) {
+        let refuses = caller.is_guarded(place.machine, tool);
+        return Vec::from_iter(refuses.then(|| Doubt::Payload(input).refusal()));
+    }
+    let refusal =
+        |(project, state)| crate::deny::refusal(&state, calls, &Place { project, ..*place });
+    caller.state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
 }
 
 #[cfg(all(test, unix))]

@@ -1,5 +1,6 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -182,9 +183,10 @@ fn only_a_real_start_pulls_and_only_if_the_team_wants_it() {
     let start = json!({"cwd": home.project});
     let data = join(&home);
     assert!(pulls(&home, start.clone()), "nothing is applied yet");
-    apply(&home.machine.data(), "opencode", json!({}), all_builtins());
     apply(&data, "opencode", json!({}), json!({}));
-    assert!(!pulls(&home, start), "the workspace turned it off");
+    assert!(!pulls(&home, start.clone()), "the workspace turned it off");
+    apply(&home.machine.data(), "opencode", json!({}), all_builtins());
+    assert!(pulls(&home, start), "but not for the user scope");
     assert!(!pulls(&home, json!({"repeat": true})));
     assert!(!pulls(&home, json!({"source": "compact"})));
     assert!(!home.machine.data().join("usage").exists());

@@ -1,0 +1,108 @@
+//! Puts the applied state back as the ledger has it. It is teamai's own, so what differs there is
+//! damage and no edit. A plan alone would not do: it cannot write again what it must hold.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use teamai_documents::{Edit, Marks};
+use teamai_plans::{Found, Place};
+use teamai_providers::{applied, provider};
+
+use super::disk;
+use crate::ledger::{Ledger, Record};
+use crate::machine::real_path;
+use crate::plan::{Proposal, Texts, bytes_value, found_value, strictest};
+use crate::{Error, Machine, Session};
+
+impl Session<'_> {
+    fn applied_folder(&self) -> PathBuf {
+        real_path(&self.install.data.join("applied"))
+    }
+
+    /// Whether the plan met applied state that has been touched since a pull last saw it.
+    pub fn may_need_mending(&self, proposal: &Proposal) -> bool {
+        let steps = proposal.parts.iter().take(1).flat_map(|part| &part.steps);
+        let mut touched = steps
+            .filter(|step| step.place.entry.is_some())
+            .filter(|step| step.stamp.is_none() || step.stamp != step.sight.stamp)
+            .peekable();
+        let folder = touched.peek().map(|_| self.applied_folder());
+        touched.any(|step| step.place.path.parent() == folder.as_deref())
+    }
+
+    /// Returns the files that it had to mend.
+    pub fn mend(&self) -> Result<Vec<PathBuf>, Error> {
+        let folder = self.applied_folder();
+        let mut files: BTreeMap<PathBuf, BTreeMap<Place, Record>> = BTreeMap::new();
+        // The ledger may have been lost too.
+        let found = fs::read_dir(&folder).into_iter().flatten().flatten().map(|it| it.path());
+        files.extend(found.filter(|path| holds_hooks(path)).map(|path| (path, BTreeMap::new())));
+        for (place, record) in self.ledger.entries_in(&folder)? {
+            files.entry(place.path.clone()).or_default().insert(place, record);
+        }
+        let mut mended = Vec::new();
+        for (path, records) in files {
+            if self.mend_file(&path, &records).map_err(Error::io("mend", &path))? {
+                mended.push(path);
+            }
+        }
+        Ok(mended)
+    }
+
+    fn mend_file(&self, path: &Path, records: &BTreeMap<Place, Record>) -> std::io::Result<bool> {
+        let format = strictest(records.values());
+        let entries: Vec<_> = records.keys().filter_map(|place| place.entry.as_ref()).collect();
+        let sound = fs::read(path).ok().and_then(|bytes| {
+            let values = teamai_documents::read(format, &bytes, &entries).ok()?;
+            let is_read = !holds_hooks(path) || applied::Hooks::parse(&bytes).is_ok();
+            is_read.then_some((bytes, values))
+        });
+        let (bytes, found) = sound.unzip();
+        let found = found.unwrap_or_else(|| vec![None; entries.len()]);
+        let texts = Texts { ledger: &self.ledger, blobs: None };
+        let lost: Vec<_> = (records.iter().zip(&found))
+            .filter(|((_, it), value)| {
+                found_value(value.as_ref(), it) != Found::Content(it.fingerprint)
+            })
+            .filter_map(|((place, it), _)| {
+                Some((place.entry.as_ref()?, bytes_value(place, &texts.delivered(it)?)?))
+            })
+            .collect();
+        if lost.is_empty() && (bytes.is_some() || path.symlink_metadata().is_err()) {
+            return Ok(false);
+        }
+        let edits: Vec<_> =
+            lost.iter().map(|(entry, value)| Edit { entry, value: Some(value) }).collect();
+        let documents = records.values().filter_map(|record| record.document.as_ref());
+        let required = documents.flat_map(|document| document.required.clone()).collect();
+        let edit =
+            |bytes| teamai_documents::edit(format, bytes, &edits, &required, &mut Marks::default());
+        let text = match edits.is_empty() {
+            true => None,
+            false => edit(bytes.as_deref()).map_err(|it| std::io::Error::other(it.message))?,
+        };
+        if path.is_dir() {
+            fs::remove_dir(path)?;
+        }
+        match text {
+            Some(text) => disk::save_private(path, &text)?,
+            None => _ = fs::remove_file(path),
+        }
+        Ok(true)
+    }
+}
+
+fn holds_hooks(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    name.strip_suffix(".json").and_then(provider).is_some()
+}
+
+impl Machine {
+    /// Whether the last apply put permission rules in this file of the applied state. `None` if the
+    /// ledger cannot say. It waits for no pull, and writes nothing.
+    pub fn applied_permissions_to(&self, file: &Path) -> Option<bool> {
+        let ledger = Ledger::glance(&self.data().join("ledger.db"))?;
+        ledger.has_permissions_in(&real_path(file)).ok()
+    }
+}
