@@ -34,7 +34,8 @@ pub(crate) struct Args {
     /// Serve only these tools, and any that an earlier `init` named. `teamai tools` lists the ids [default: every installed tool]
     #[arg(long, value_name = "TOOL", value_delimiter = ',')]
     agent: Vec<String>,
-    /// Pulls in this project also sync the user scope's skills, commands, rules and agents
+    /// Also use the user scope's variables, knowledge and texts in this project. Pulls bring that
+    /// scope in either way
     #[arg(long, overrides_with = "no_inherit_user_scope")]
     inherit_user_scope: bool,
     /// Turn --inherit-user-scope off again

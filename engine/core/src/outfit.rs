@@ -2,12 +2,12 @@
 //! apply, and it writes nothing.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use teamai_plans::Reason;
 use teamai_schemas::{
-    About, Address, Agent, Alias, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode, Permission,
-    Problem, Rule, Server, Skill, ToolFilter,
+    About, Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
+    Permission, Problem, Rule, Server, Skill, Subject, ToolFilter,
 };
 
 use crate::config::Approvals;
@@ -62,7 +62,7 @@ pub struct TeamServer {
     pub filter: ToolFilter,
 }
 
-/// The team's `permissions.yaml`, and in a workspace the user scope's too.
+/// The team's `permissions.yaml`, and in a workspace those of the scopes around it too.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Policy {
@@ -104,6 +104,24 @@ impl Policy {
     }
 }
 
+/// The rule of a project around the agent's own, with its path starting at that project's `root`.
+fn from_root(rule: Permission, root: &Path) -> Vec<Permission> {
+    let (Subject::Read(path) | Subject::Edit(path)) = &rule.subject else { return vec![rule] };
+    let mut glob = String::new();
+    for part in root.components().filter(|part| matches!(part, Component::Normal(_))) {
+        for letter in part.as_os_str().to_string_lossy().chars() {
+            glob.extend("*?[]{}!\\".contains(letter).then_some('\\').into_iter().chain([letter]));
+        }
+        glob.push('/');
+    }
+    let rooted = Permission::parse(rule.effect, &format!("{}(//{glob}{})", rule.tool(), path.glob));
+    match (path.anchor, rooted) {
+        (Anchor::Project, Ok(rooted)) => vec![rooted],
+        (Anchor::Directory, Ok(rooted)) => vec![rule, rooted],
+        _ => vec![rule],
+    }
+}
+
 impl Outfit {
     /// Fails if the team's policy or hooks cannot be read: running without them is not safe.
     pub fn here(machine: &Machine) -> Result<Self, Error> {
@@ -113,9 +131,16 @@ impl Outfit {
         };
         let mut outfit = Self::default();
         outfit.add(machine, &install, true, true)?;
-        // As in every other tool, the user scope's guards hold in a project too.
-        if let Some(user) = Install::user(machine)?.filter(|_| install.workspace.is_some()) {
-            outfit.add(machine, &user, false, install.config.inherit_user_scope == Some(true))?;
+        // As in every other tool, the guards of the scopes around a project hold in it too.
+        for outer in crate::enclosing_installs(machine).into_iter().rev() {
+            let (outer, known) = (outer?, outfit.policy.rules.len());
+            let inherits =
+                outer.workspace.is_none() && install.config.inherit_user_scope == Some(true);
+            outfit.add(machine, &outer, false, inherits)?;
+            if let Some(workspace) = &outer.workspace {
+                let rules = outfit.policy.rules.split_off(known).into_iter();
+                outfit.policy.rules.extend(rules.flat_map(|rule| from_root(rule, &workspace.root)));
+            }
         }
         Ok(Self { install: Some(install), ..outfit })
     }

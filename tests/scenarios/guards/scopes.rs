@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Member, Output, Team, eventually};
+use crate::support::{Member, Output, Team, eventually, model};
 
 const FILE: &str = "permissions/permissions.yaml";
 const STATE: &str = "~/.teamai/applied/codex.json";
@@ -315,4 +315,16 @@ fn an_entry_that_called_the_link_is_updated_where_it_stands_and_stays_trusted() 
     fs::remove_file(member.path("~/.teamai/ledger.db")).unwrap();
     member.pull();
     assert_eq!((member.json(path), member.read("~/.codex/config.toml")), (file, trust));
+}
+
+#[test]
+fn the_built_in_agent_obeys_a_project_around_its_own() {
+    let (area, squad) = (denying("Edit(/app/a.txt), Edit(/b.txt)"), Team::with(&[]));
+    let home = area.member(&[]);
+    home.at("~/area [1]").joined();
+    let app = joining(&home.in_project("area [1]/app"), &squad);
+    let write = |path| model::call("Write", json!({"file_path": path, "content": "text"}));
+    let model = model::Model::new([write("a.txt"), write("b.txt")]);
+    model.serve(&app).run(&["run", "Go", "--permission-mode", "danger-full-access"]).ok();
+    assert_eq!([app.has("a.txt"), app.has("b.txt")], [false, true]);
 }

@@ -7,6 +7,7 @@ use teamai_core::Machine;
 use teamai_schemas::Event;
 
 use crate::builtin::Builtins;
+use crate::host::Host;
 use crate::payload::{Call, Object};
 use crate::process::Output;
 use crate::reply::{Own, reply};
