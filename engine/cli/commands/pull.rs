@@ -51,7 +51,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     };
     let is_due =
         |it: &Result<Install, Error>| !it.as_ref().is_ok_and(|it| args.except.contains(&it.data));
-    let mut around = teamai_core::enclosing_installs(context.machine);
+    let mut around = context.machine.enclosing_installs();
     around.retain(is_due);
     // A project that inherits plans a share of the user scope itself, so the rest of that follows.
     let inherited = nearest.as_ref().ok().and_then(|it| it.inherited(context.machine).ok()?);

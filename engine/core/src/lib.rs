@@ -14,7 +14,6 @@ mod desire;
 mod doctor;
 mod drafts;
 mod effects;
-mod enclosing;
 mod env;
 mod error;
 mod gate;
@@ -52,7 +51,6 @@ pub use credit::{Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse,
 pub use doctor::{Check, Diagnosis, Fault, Note, Tool, ToolState, Weight};
 pub use drafts::{Draft, Drafts, Edited};
 pub use effects::{Declared, Installation, Packages, PostPull};
-pub use enclosing::enclosing_installs;
 pub use env::{Environment, Kept, Loaded, Origin, Secrets, Setting, Values};
 pub use error::Error;
 pub use gate::read_credentials;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use teamai_providers::Files;
 
-use crate::Error;
 use crate::git::Checkout;
+use crate::{Error, Install};
 
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -112,6 +112,19 @@ impl Machine {
             return Vec::new();
         }
         real_path(dir).ancestors().filter_map(|root| self.joined_at(root)).collect()
+    }
+
+    /// The installs that govern the current directory besides the nearest: the user scope's, then each
+    /// project's from the outside in. One that cannot be read hides none of the others.
+    pub fn enclosing_installs(&self) -> Vec<Result<Install, Error>> {
+        let mut around = self.workspaces_of(&self.cwd);
+        if around.is_empty() {
+            return Vec::new();
+        }
+        around.dedup_by(|outer, inner| outer.data == inner.data);
+        let scopes = [None].into_iter().chain(around.into_iter().skip(1).rev().map(Some));
+        let installs = scopes.filter_map(|scope| Install::load(self, scope).transpose());
+        installs.map(|install| install?.ready_for_takeover()).collect()
     }
 
     fn joined_at(&self, root: &Path) -> Option<Workspace> {

@@ -132,7 +132,7 @@ impl Outfit {
         let mut outfit = Self::default();
         outfit.add(machine, &install, true, true)?;
         // As in every other tool, the guards of the scopes around a project hold in it too.
-        for outer in crate::enclosing_installs(machine).into_iter().rev() {
+        for outer in machine.enclosing_installs().into_iter().rev() {
             let (outer, known) = (outer?, outfit.policy.rules.len());
             let inherits =
                 outer.workspace.is_none() && install.config.inherit_user_scope == Some(true);

@@ -44,7 +44,8 @@ impl PathPattern {
         if glob.is_empty()
             || glob.contains(":*")
             || glob.starts_with('!')
-            || compile(glob).is_none()
+            // Only these can make a glob invalid, and every hook call parses every rule.
+            || (glob.contains(['[', '{', '}', '\\']) && compile(glob).is_none())
         {
             return Err(("its path is not a glob", help));
         }

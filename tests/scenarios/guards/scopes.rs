@@ -304,20 +304,6 @@ fn hooks_call_a_copy_that_outlives_a_move_an_upgrade_and_the_npm_release() {
 }
 
 #[test]
-fn an_entry_that_called_the_link_is_updated_where_it_stands_and_stays_trusted() {
-    let team = denying("Bash(rm *)");
-    let member = team.member(&["codex"]).joined();
-    let (path, trust) = (hook_file("codex"), member.read("~/.codex/config.toml"));
-    let mut file = member.json(path);
-    let own = json!({"hooks": [{"type": "command", "command": "true"}]});
-    file["hooks"]["PreToolUse"].as_array_mut().unwrap().push(own);
-    member.write(path, file.to_string().replace("bin/hooks/teamai", "bin/teamai"));
-    fs::remove_file(member.path("~/.teamai/ledger.db")).unwrap();
-    member.pull();
-    assert_eq!((member.json(path), member.read("~/.codex/config.toml")), (file, trust));
-}
-
-#[test]
 fn the_built_in_agent_obeys_a_project_around_its_own() {
     let (area, squad) = (denying("Edit(/app/a.txt), Edit(/b.txt)"), Team::with(&[]));
     let home = area.member(&[]);

@@ -124,7 +124,8 @@ pub(crate) fn answer(
         let calls = payload::calls(host, event, fields.clone(), input, session, &machine.home);
         if event == Event::PRE_TOOL_USE {
             outcomes.extend(judge(&caller, request.tool, input, &calls, &place));
-            if !outcomes.is_empty() {
+            // After an ask, a hook may still refuse.
+            if outcomes.iter().any(|it| it.result.as_ref().is_ok_and(|output| output.code == 2)) {
                 break;
             }
         }
