@@ -135,14 +135,13 @@ fn inheriting_also_syncs_the_user_scopes_skills_rules_and_agents() {
     let squad = Team::with(&[("rules/own.md", "Own.\n")]);
     let project = towards(&home.in_project("shop"), &squad).joined();
     company.write("rules/all.md", "Two.\n").write("docs/new.md", "New.\n").push();
-    project.pull();
-    assert_eq!(home.read(".claude/rules/all.md"), "One.\n");
-
     project.join(&["--inherit-user-scope"]).ok().says("[user] Synced 1 rule: all");
     assert_eq!(home.read(".claude/rules/all.md"), "Two.\n");
     assert!(!home.has(".teamai/docs") && !project.has(".claude/rules/all.md"));
     project.run(&["why", "~/.claude/rules/all.md"]).ok().omits("is yours").says("user scope");
     assert_eq!(home.changes(), ["create doc.new new"]);
+    project.pull();
+    assert_eq!(home.changes(), [""; 0]);
 }
 
 #[test]
