@@ -117,7 +117,10 @@ fn pull(
         // Guards come back without the team, too. What failed is reported below.
         _ = context.session(install, |session| context.mend(&session));
     }
-    if let (Err(error), true) = (&outcome, args.silent) {
+    if let (Err(error), true) = (&outcome, args.silent && !context.dry_run) {
+        if matches!(error, Error::Refused { .. }) {
+            _ = context.machine.renew_program_copy();
+        }
         leave_note(install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }
     context.send_waiting(install, args.offline);

@@ -292,11 +292,24 @@ fn hooks_call_a_copy_that_outlives_a_move_an_upgrade_and_the_npm_release() {
     sh(&format!("echo >> moved; mv moved teamai; {pull}; ~/.teamai/bin/teamai -V")).ok();
     assert_eq!(size(&member.path(COPY)), built + 1);
 
+    // It does so too once the upgrade has made the ledger too new for it.
+    let ledger = fs::read(member.path("~/.teamai/ledger.db")).unwrap();
+    member.write("~/.teamai/ledger.db", [&ledger[..63], &[99], &ledger[64..]].concat());
+    sh(&format!("echo >> teamai; {pull}")).exits(2);
+    assert_eq!(size(&member.path(COPY)), built + 2);
+    member.write("~/.teamai/ledger.db", ledger);
+
+    // A program that the member installed in place of the script stays.
+    sh(&format!("ln -f teamai ~/.teamai/bin/teamai; ~/.teamai/bin/teamai pull; {pull}")).ok();
+    assert_eq!(size(&member.path("~/.teamai/bin/teamai")), built + 2);
+    sh("./teamai pull").ok();
+
     fs::remove_file(member.path(COPY)).unwrap();
     bash(&member, "codex", "rm a").ok();
     let said = start(&member, "codex").json();
     assert!(said["systemMessage"].as_str().unwrap().contains("run: teamai pull"));
     sh("~/.teamai/bin/teamai status").exits(127).says("is gone");
+    assert!(sh("~/.teamai/bin/teamai hook-dispatch session-start").ok().json().is_object());
     sh("./teamai pull").ok();
     bash(&member, "codex", "rm a").exits(2);
     sh("./teamai uninstall --force").ok();

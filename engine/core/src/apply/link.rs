@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use super::disk::{Mode, put, save_private, write_new};
+use super::disk::{Mode, lock, put, save_private, write_new};
 use crate::machine::{is_program, real_path};
 use crate::{Error, Machine};
 
@@ -18,8 +18,13 @@ const RELAY: &str = "#!/bin/sh\n# Starts teamai. A link here would let teamai-cl
 const RELAY_BODY: &str = r#"for teamai in "${0%/*}/hooks/teamai" "$HOME/.teamai/bin/hooks/teamai"; do
   [ ! -x "$teamai" ] || exec "$teamai" "$@"
 done
-echo "teamai: $teamai is gone. Run \`teamai pull\` with the teamai that you installed." >&2
-[ "$1" = hook-dispatch ] || exit 127
+gone="teamai: ~/.teamai/bin/hooks/teamai is gone, so team hooks and denies are off."
+gone="$gone To mend that, run with the teamai that you installed: teamai pull"
+case "$1 $2" in
+  "hook-dispatch session-start") echo "{\"systemMessage\":\"$gone\"}" ;;
+  "hook-dispatch "*) ;;
+  *) echo "$gone" >&2; exit 127 ;;
+esac
 "#;
 
 /// Beside the copy: the size and time of the member's program and of the copy, then the former's path.
@@ -48,6 +53,15 @@ pub(super) fn relay_program(machine: &Machine) -> Result<(), Error> {
         {
             return Ok(());
         }
+        // The member may have installed the program itself there.
+        let noted = fs::read_to_string(machine.program_copy().with_file_name(ORIGIN));
+        let is_origin = |(sizes, origin): (&str, &str)| {
+            sizes.starts_with(&format!("{:?}", measure(&link)))
+                && real_path(&link) == Path::new(origin)
+        };
+        if noted.is_ok_and(|noted| noted.split_once('\n').is_some_and(is_origin)) {
+            return Ok(());
+        }
         let mode = Mode::New { executable: true };
         put(&link, |staged| write_new(staged, script.as_bytes(), mode, true))
     };
@@ -58,6 +72,15 @@ pub(super) fn relay_program(machine: &Machine) -> Result<(), Error> {
 pub(super) fn copy_program(machine: &Machine) -> Result<(), Error> {
     let copy = machine.program_copy();
     refresh(machine, &copy).map_err(Error::io("write", &copy))
+}
+
+impl Machine {
+    /// Renews the copy without an apply. An old copy can plan nothing once a newer teamai has
+    /// upgraded the ledger, and so would never be replaced by a session start.
+    pub fn renew_program_copy(&self) -> Result<(), Error> {
+        let _lock = lock(&self.data().join("lock"), || {})?;
+        copy_program(self)
+    }
 }
 
 fn refresh(machine: &Machine, copy: &Path) -> io::Result<()> {
@@ -75,7 +98,8 @@ fn refresh(machine: &Machine, copy: &Path) -> io::Result<()> {
         return if real_path(copy) == running { Ok(()) } else { put(copy, link) };
     }
     // A session start runs the copy, which then looks after the program that it was made from.
-    let is_copy = running.starts_with(real_path(&machine.data().join("bin")));
+    let bin = real_path(&machine.data().join("bin"));
+    let is_copy = running.starts_with(if cfg!(unix) { bin.join("hooks") } else { bin });
     let program = match noted.split_once('\n') {
         Some((_, origin)) if is_copy => PathBuf::from(origin),
         _ => running.clone(),
