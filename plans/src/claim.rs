@@ -88,11 +88,15 @@ pub struct Document {
     /// to other users.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub secret: bool,
+    /// Set if the tool knows the items of a list by their position. An item that goes from before
+    /// others then leaves its group empty, or this in its place in a group that it shares.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filler: Option<Value>,
 }
 
 impl Document {
     pub fn new(format: Format) -> Self {
-        Self { format, required: Map::new(), private: false, secret: false }
+        Self { format, required: Map::new(), private: false, secret: false, filler: None }
     }
 
     pub fn requiring(mut self, key: &str, value: impl Into<Value>) -> Self {

@@ -65,6 +65,23 @@ impl Format {
 }
 
 impl Entry {
+    /// What to set in place of removing this item of a group, so that no later item moves. `None`
+    /// if none would.
+    pub(crate) fn vacated(&self, document: &Value, filler: &Value) -> Option<(Entry, Value)> {
+        let Entry::Item { array, group: Some(name), select, .. } = self else { return None };
+        let groups = array.iter().try_fold(document, |value, key| value.get(key))?.as_array()?;
+        let (index, items, at) = groups.iter().enumerate().find_map(|(index, group)| {
+            let items = group.get(name)?.as_array()?;
+            Some((index, items, items.iter().position(|item| select.matches(item))?))
+        })?;
+        if items.len() > 1 {
+            return (at + 1 < items.len()).then(|| (self.clone(), filler.clone()));
+        }
+        let select = Select::exactly(&groups[index]);
+        let whole = Entry::Item { array: array.clone(), group: None, select, front: false };
+        (index + 1 < groups.len()).then(|| (whole, serde_json::json!({name: []})))
+    }
+
     /// The keys that lead to the value or to its array. A block has none.
     pub(crate) fn path(&self) -> &[String] {
         match self {

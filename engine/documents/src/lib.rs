@@ -68,6 +68,44 @@ pub fn edit(
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, Error> {
     edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
+    apply(format, bytes, edits, required, marks)
+}
+
+/// The same, for a reader that knows grouped items by their position: none that stays is moved.
+/// An item that goes from before others leaves its group empty, or `filler` in a group it shares.
+pub fn edit_in_place(
+    format: Format,
+    bytes: Option<&[u8]>,
+    edits: &[Edit<'_>],
+    required: &Map<String, Value>,
+    marks: &mut Marks,
+    filler: &Value,
+) -> Result<Option<Vec<u8>>, Error> {
+    edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
+    // Sets come first, so that an item whose selector has changed is replaced where it stands.
+    let (sets, removals): (Vec<Edit<'_>>, Vec<_>) = edits.iter().partition(|it| it.value.is_some());
+    let mut next = marks.clone();
+    let mut bytes = bytes.map(<[u8]>::to_vec);
+    if !sets.is_empty() {
+        bytes = apply(format, bytes.as_deref(), &sets, required, &mut next)?;
+    }
+    for removal in removals {
+        let document = bytes.as_deref().and_then(|bytes| parse(format, bytes));
+        let vacated = document.and_then(|document| removal.entry.vacated(&document, filler));
+        let one = vacated.as_ref().map_or(removal, |(entry, to)| Edit { entry, value: Some(to) });
+        bytes = apply(format, bytes.as_deref(), &[one], required, &mut next)?;
+    }
+    *marks = next;
+    Ok(bytes)
+}
+
+fn apply(
+    format: Format,
+    bytes: Option<&[u8]>,
+    edits: &[Edit<'_>],
+    required: &Map<String, Value>,
+    marks: &mut Marks,
+) -> Result<Option<Vec<u8>>, Error> {
     let (bom, body) = encoding::split_bom(bytes.unwrap_or_default())?;
     let mut next = if bytes.is_some() { marks.clone() } else { Marks::for_new_file() };
     let request = tree::Request { edits, required };

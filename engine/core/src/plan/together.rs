@@ -352,12 +352,12 @@ fn edit(
         .collect();
     let documents = subjects().filter_map(|record: &Record| record.document.as_ref());
     let required: Map<_, _> = documents.flat_map(|document| document.required.clone()).collect();
-    teamai_documents::edit(
-        strictest(subjects()),
-        snapshot.bytes.as_deref(),
-        &edits,
-        &required,
-        marks,
-    )
+    let (format, bytes) = (strictest(subjects()), snapshot.bytes.as_deref());
+    match subjects().find_map(|record| record.document.as_ref()?.filler.as_ref()) {
+        Some(filler) => {
+            teamai_documents::edit_in_place(format, bytes, &edits, &required, marks, filler)
+        }
+        None => teamai_documents::edit(format, bytes, &edits, &required, marks),
+    }
     .map(|bytes| Some(displace::respelt(bytes?, strictest(subjects()), steps)))
 }
