@@ -66,7 +66,15 @@ impl AgentForm {
     pub(crate) fn of(agent: &Agent, tool: &str, facts: &Facts<'_>) -> Option<Self> {
         let (address, mut out) = (Address::new(Kind::Agent, "probe"), Output::default());
         let place = Path::new("agents").into();
-        agent::claim(&address, agent, &Models::default(), provider(tool)?, &place, facts, &mut out);
+        agent::claim_anyway(
+            &address,
+            agent,
+            &Models::default(),
+            provider(tool)?,
+            &place,
+            facts,
+            &mut out,
+        );
         let claim = out.claims.pop()?;
         match claim.content {
             Content::Bytes { bytes, .. } => {
@@ -182,7 +190,26 @@ pub fn new_agent(form: &AgentForm, tool: &str, facts: &Facts<'_>) -> Result<Agen
     let forms = AgentForms { delivered: &plain, edited: form, newest: &plain };
     let mut edit = agent_edit(&agent, &forms, &[tool.to_owned()], facts)?;
     edit.set.insert(0, (vec!["description".to_owned()], Some(agent.description.into())));
+    edit.set.extend(kept_limit(form, &edit, tool).map(|(key, to)| (vec![key.into()], Some(to))));
     Ok(edit)
+}
+
+/// The field that keeps a limit in the tool's own terms from being lost in the other tools: the
+/// `tools` that say it, or else `targets`.
+fn kept_limit(form: &AgentForm, edit: &AgentEdit, tool: &str) -> Option<(&'static str, Value)> {
+    let says = |key: &str, value: Value| form.fields.get(key) == Some(&value);
+    let is_extra = |key: &&str| {
+        let sets = |keys: &[String]| keys.len() == 3 && keys[2] == **key;
+        edit.set.iter().any(|(keys, value)| sets(keys) && value.is_some())
+    };
+    let has_list = edit.set.iter().any(|(keys, _)| *keys == ["tools"]);
+    let denies = ["disallowedTools", "disallowed-tools", "excludeTools"].iter().any(is_extra);
+    if denies || says("permissionMode", "plan".into()) || TOOL_KEYS.iter().any(is_extra) {
+        return Some(("targets", vec![tool].into()));
+    }
+    let reads = says("sandbox_mode", "read-only".into()) || says("readonly", true.into());
+    let count = if says("web_search", "disabled".into()) { 3 } else { 4 };
+    (reads && !has_list).then(|| ("tools", ["Read", "Grep", "Glob", "WebSearch"][..count].into()))
 }
 
 /// The tools that a field grants, in the tool's own names.

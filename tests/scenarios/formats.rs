@@ -85,7 +85,7 @@ fn a_rule_keeps_its_scope_in_each_tools_form() {
 }
 
 #[test]
-fn an_agents_tool_limit_is_translated_or_its_loss_is_named() {
+fn an_agents_tool_limit_is_translated_or_made_stricter() {
     let team = Team::with(&[
         ("agents/list.yaml", &agent("list", "tools: [Read, Grep]")),
         ("agents/text.yaml", &agent("text", "tools: Read, Grep")),
@@ -93,7 +93,7 @@ fn an_agents_tool_limit_is_translated_or_its_loss_is_named() {
         ("agents/free.yaml", &agent("free", "targets: [claude, opencode]")),
     ]);
     let member = team.member(&TOOLS);
-    member.join(&[]).ok().says("3 agents in codex: cannot limit an agent's tools");
+    member.join(&[]).ok().says("3 agents in codex, cursor: has no list of tools");
 
     for name in ["list", "text"] {
         assert_eq!(head(&member, &format!(".claude/agents/{name}.md"))["tools"], "Read, Grep");

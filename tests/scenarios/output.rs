@@ -11,7 +11,7 @@ fn a_first_plan_and_an_update() {
     insta::assert_snapshot!("first_plan", member.run(&["plan"]).ok());
     member.pull();
     member.run(&["plan"]).ok().omits("Notes").says("Add -v to see the notes");
-    member.run(&["plan", "-v"]).ok().says("the `tools` limit is lost");
+    member.run(&["plan", "-v"]).ok().says("the agent is made read-only");
 
     member.append(".cursor/rules/errors.mdc", "Mine.\n");
     second_version(&team);

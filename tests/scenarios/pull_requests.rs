@@ -293,7 +293,7 @@ fn a_tool_that_loses_something_is_named() {
     team.write("agents/helper.yaml", format!("{AGENT}tools: [Read]\n"));
     review(&team, &["--agent", "claude,codex"])
         .says("Not in: codex (no PreCompact hook there)")
-        .says("agent.helper in codex: cannot limit an agent's tools");
+        .says("agent.helper in codex: has no list of tools");
 }
 
 #[test]

@@ -219,7 +219,7 @@ fn an_agents_fields_go_back_in_the_teams_terms() {
     let member = team.member(&["codex", "opencode"]).joined();
     let (codex, opencode) = ("~/.codex/agents/lint.toml", "~/.config/opencode/agents/lint.md");
     edit(&member, codex, "\"Lints the code\"", "'Lints: all'");
-    edit(&member, codex, "model = \"big\"", "model = \"big\"\nsandbox_mode = \"read-only\"");
+    edit(&member, codex, "model = \"big\"", "model = \"big\"\nmodel_verbosity = \"low\"");
     edit(&member, opencode, "grep: allow", "bash: allow");
     push(&member, &[]);
     merge(&team);
@@ -228,7 +228,7 @@ fn an_agents_fields_go_back_in_the_teams_terms() {
     assert_eq!(agent["description"], "Lints: all");
     assert_eq!(agent["model"], "strong");
     assert_eq!(agent["tools"], serde_json::json!(["Read", "Bash"]));
-    assert_eq!(agent["tool_extras"], serde_json::json!({"codex": {"sandbox_mode": "read-only"}}));
+    assert_eq!(agent["tool_extras"], serde_json::json!({"codex": {"model_verbosity": "low"}}));
     assert!(
         text.starts_with("# Ask before")
             && text.contains("# enough")

@@ -11,6 +11,8 @@ use crate::reverse::{TOOL_KEYS, granted};
 use crate::shapes::frontmatter::one_line;
 use crate::{AgentForm, Facts, new_agent, provider};
 
+const KEPT: &str = "so no other tool gets it; add `tools` and remove `targets` to share it";
+
 pub(super) fn read(
     name: &str,
     file: &str,
@@ -73,11 +75,8 @@ fn from_form(name: &str, mut form: AgentForm, tool: &'static str, facts: &Facts<
             fill(&mut item.fields, field);
         }
     }
-    let own = item.fields.get("tool_extras").map(|extras| &extras[item.tool]);
-    if own.is_some_and(|own| TOOL_KEYS.iter().any(|k| own.get(k).is_some()))
-        && !item.fields.contains_key("tools")
-    {
-        item.notes.push(format!("its limit on tools holds only in {}; add `tools`", item.tool));
+    if item.fields.contains_key("targets") {
+        item.notes.push(format!("its limit on tools holds only in {}, {KEPT}", item.tool));
     }
     Found::Item(item, None)
 }
@@ -120,5 +119,20 @@ pub(super) fn is_copy(
             more.shift_remove("tool_extras");
         }
     }
+    more.shift_remove("targets");
     agree(&agent.fields, more)
+}
+
+/// Sends an agent that is kept to some tools also to those that `copy` reaches.
+pub(super) fn add_targets(agent: &mut Item, copy: &Item) {
+    match (agent.fields.get_mut("targets"), copy.fields.get("targets")) {
+        (Some(Value::Array(own)), Some(Value::Array(more))) => {
+            own.retain(|tool| !more.contains(tool));
+            own.extend(more.iter().cloned());
+        }
+        _ => _ = agent.fields.shift_remove("targets"),
+    }
+    if !agent.fields.contains_key("targets") {
+        agent.notes.retain(|note| !note.ends_with(KEPT));
+    }
 }

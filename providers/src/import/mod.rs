@@ -242,6 +242,9 @@ impl Item {
                 self.notes.push(note.clone());
             }
         }
+        if self.kind == Kind::Agent {
+            agent::add_targets(self, other);
+        }
         true
     }
 }

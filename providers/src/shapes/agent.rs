@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use teamai_documents::{Entry, Format};
 use teamai_plans::Content;
-use teamai_schemas::{Address, Agent, Model};
+use teamai_schemas::{Address, Agent, Model, split_frontmatter};
 
 use super::frontmatter::{one_line, with_fields};
 use crate::output::Shared;
+use crate::reverse::TOOL_KEYS;
 use crate::{Facts, Models, Output, Provider};
 
 /// One tool's copy of an agent, while its provider fills it in.
@@ -27,6 +28,8 @@ pub struct AgentCopy<'a> {
     unmapped: bool,
     fields: Map<String, Value>,
     notes: Vec<String>,
+    /// Why the copy could do more than the agent's `tools` allow.
+    wider: Option<&'static str>,
 }
 
 /// An agent in a tool's form.
@@ -44,7 +47,10 @@ pub(crate) type OfServer = Option<fn(&str, &str) -> String>;
 
 /// How a tool takes an agent's `tools`.
 pub(crate) enum ToolList {
-    Lost,
+    /// It has no limit of any kind.
+    Lacking,
+    /// It has only this key and value, which keep an agent from changing files.
+    ReadOnly(&'static str, Value),
     /// Claude Code's names, in one string.
     Commas,
     /// Claude Code's names.
@@ -52,6 +58,20 @@ pub(crate) enum ToolList {
     Mapped(ToolNames, OfServer),
 }
 
+/// The tools in which an empty list is known to grant nothing. Others may take it for no limit.
+const EMPTY_IS_NONE: &[&str] = &[
+    "claude",
+    "claude-internal",
+    "tclaude",
+    "copilot",
+    "kiro",
+    "opencode",
+    "roo",
+    "trae",
+    "trae-cn",
+];
+
+/// Claims the tool's copy, unless that could do more than the agent may.
 pub(crate) fn claim(
     address: &Address,
     agent: &Agent,
@@ -61,6 +81,24 @@ pub(crate) fn claim(
     facts: &Facts<'_>,
     out: &mut Output,
 ) {
+    let before = (out.claims.len(), out.notices.len());
+    if let Some(why) = claim_anyway(address, agent, models, provider, place, facts, out) {
+        out.claims.truncate(before.0);
+        out.notices.truncate(before.1);
+        out.skip(address, format!("{why}, so the agent is left out"));
+    }
+}
+
+/// Claims the tool's copy, and says why if that could do more than the agent may.
+pub(crate) fn claim_anyway(
+    address: &Address,
+    agent: &Agent,
+    models: &Models<'_>,
+    provider: &dyn Provider,
+    place: &Arc<Path>,
+    facts: &Facts<'_>,
+    out: &mut Output,
+) -> Option<&'static str> {
     let mut copy = AgentCopy {
         name: address.name(),
         agent,
@@ -72,6 +110,7 @@ pub(crate) fn claim(
         unmapped: false,
         fields: Map::new(),
         notes: Vec::new(),
+        wider: None,
     };
     copy.take_from(&[provider.id()], &[provider.id()]);
     match provider.agent(&mut copy) {
@@ -79,7 +118,10 @@ pub(crate) fn claim(
         Ok(Rendered::Listed(format, entry, value)) => {
             out.entry(address, &Shared::plain(place.to_path_buf(), format), entry, value)
         }
-        Err(reason) => return out.skip(address, reason),
+        Err(reason) => {
+            out.skip(address, reason);
+            return None;
+        }
     }
     if let Some(alias) = agent.model.as_ref().filter(|_| copy.unmapped) {
         out.note(
@@ -87,7 +129,19 @@ pub(crate) fn claim(
             format!("the alias `{alias}` names no model for it, so the tool's default is used"),
         );
     }
+    let is_empty = |key: &&str| {
+        copy.fields.get(*key).is_some_and(|list| list.as_array().is_some_and(Vec::is_empty))
+            && !copy.extras.contains_key(*key)
+    };
+    if !EMPTY_IS_NONE.contains(&provider.id()) && TOOL_KEYS.iter().any(is_empty) {
+        copy.wider = Some("would get an empty list of tools, which it may take for all");
+    }
+    let denies_tools = |text: &str| split_frontmatter(text).0.contains("\ndisallowedTools:");
+    if provider.id() == "omp" && agent.legacy.as_deref().is_some_and(denies_tools) {
+        copy.wider = Some("ignores `disallowedTools`");
+    }
     copy.notes.into_iter().for_each(|note| out.note(address, note));
+    copy.wider
 }
 
 impl AgentCopy<'_> {
@@ -197,11 +251,22 @@ impl AgentCopy<'_> {
         }
     }
 
+    /// Whether the agent has this tool of Claude Code's, with no pattern.
+    pub(crate) fn may_use(&self, tool: &str) -> bool {
+        self.agent.tools.as_ref().is_none_or(|tools| tools.iter().any(|own| own == tool))
+    }
+
     pub(crate) fn set_tools(&mut self, key: &str, form: ToolList) {
         let Some(tools) = &self.agent.tools else { return };
         match form {
-            ToolList::Lost => {
-                self.note("cannot limit an agent's tools, so the `tools` limit is lost")
+            // A shell can do all that such a switch would take away.
+            ToolList::Lacking | ToolList::ReadOnly(..) if self.may_use("Bash") => self.note(
+                "has no list of tools, so the agent has its shell and the session's other tools",
+            ),
+            ToolList::Lacking => self.wider = Some("cannot limit an agent's tools"),
+            ToolList::ReadOnly(key, value) => {
+                self.set(key, value);
+                self.note("has no list of tools, so the agent is made read-only");
             }
             // An empty string would grant every tool.
             ToolList::Commas if !tools.is_empty() => self.set(key, tools.join(", ")),
@@ -214,7 +279,8 @@ impl AgentCopy<'_> {
     }
 
     /// The agent's tools under this tool's names. One with no counterpart is left out, and so is
-    /// one with a pattern, such as `Bash(git diff:*)`: the bare tool would allow more.
+    /// one with a pattern, such as `Bash(git diff:*)`: the bare tool would allow more. So
+    /// would a name that also stands for a stronger tool which the agent lacks.
     pub(crate) fn mapped_tools(
         &mut self,
         names: ToolNames,
@@ -226,7 +292,16 @@ impl AgentCopy<'_> {
             let asked = if tool == "Agent" { "Task" } else { tool };
             let served =
                 tool.strip_prefix("mcp__").map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
-            let known = names.iter().filter(|(claude, _)| *claude == asked);
+            let is_wider = |own: &str| {
+                let stronger: &[&str] = match asked {
+                    "Glob" => &["Read", "Grep"],
+                    "WebSearch" => &["WebFetch"],
+                    _ => &[],
+                };
+                stronger.iter().any(|other| names.iter().any(|pair| *pair == (*other, own)))
+                    && !stronger.iter().any(|other| self.may_use(other))
+            };
+            let known = names.iter().filter(|(claude, own)| *claude == asked && !is_wider(own));
             let own: Vec<String> = (known.map(|(_, own)| (*own).to_owned()))
                 .chain(served.zip(of_server).map(|((server, tool), name)| name(server, tool)))
                 .collect();

@@ -113,9 +113,6 @@ impl Provider for Buddy {
     }
 
     fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        if copy.agent.tools.as_ref().is_some_and(Vec::is_empty) {
-            copy.note("before version 2.179, an empty `tools` grants every tool");
-        }
         if self.is_work() {
             return copy.usual(ToolList::Commas, None);
         }

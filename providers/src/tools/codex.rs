@@ -55,7 +55,11 @@ impl Provider for Codex {
         copy.portable()?;
         let both = [self.id(), CODEX.id()];
         copy.take_from(if self.id() == TCODEX.id() { &both } else { &both[..1] }, &both);
-        copy.set_usual(ToolList::Lost, Some("model_reasoning_effort"));
+        let read_only = ToolList::ReadOnly("sandbox_mode", "read-only".into());
+        copy.set_usual(read_only, Some("model_reasoning_effort"));
+        if !copy.may_use("Bash") && !copy.may_use("WebSearch") {
+            copy.set("web_search", "disabled");
+        }
         copy.set("developer_instructions", copy.agent.instructions.as_str());
         let mut document = toml_edit::DocumentMut::new();
         document.extend(
@@ -80,7 +84,11 @@ impl Provider for Codex {
     /// Codex skips a hook until its exact definition is trusted, so each entry comes with its hash.
     fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
         let own = Support::Hooks.address();
-        let hooks = Shared::plain(self.home(facts).join("hooks.json"), Format::Json);
+        // Trust is recorded by position, so the member's hooks must not move when ours go. No
+        // one has trusted the filler, so it never runs.
+        let filler = json!({"type": "command", "command": "exit 0"});
+        let document = Document { filler: Some(filler), ..Document::new(Format::Json) };
+        let hooks = Shared::new(self.home(facts).join("hooks.json"), document);
         let config = Shared::new(
             self.home(facts).join("config.toml"),
             Document::new(Format::Toml).private(),
@@ -107,7 +115,7 @@ impl Provider for Codex {
                 // No limit. By default Codex cuts the middle out of context above 2500 tokens.
                 handler["additionalContextLimit"] = json!(0);
             }
-            let (group, index) = position(present.as_ref(), event, &handler);
+            let (group, index) = position(present.as_ref(), event, self.id());
             let key = format!("{}:{}:{group}:{index}", named.display(), snake_case(event));
             let trust = Entry::Key(keys(&["hooks", "state", &key]));
             out.entry(&own, &config, trust, json!({"trusted_hash": trusted_hash(event, &handler)}));
@@ -144,17 +152,14 @@ fn remote(url: String, headers: Vec<(String, String)>) -> Result<Fields, String>
 }
 
 /// The group and index at which the handler stands, or will stand once it is appended.
-fn position(file: Option<&Value>, event: Event, handler: &Value) -> (usize, usize) {
+fn position(file: Option<&Value>, event: Event, tool: &str) -> (usize, usize) {
+    // An entry of an earlier release has another command, and is replaced where it stands.
+    let Select::Mentions(call) = hook::mention(event, tool) else { return (0, 0) };
+    let is_ours = |other: &Value| other["command"].as_str().is_some_and(|it| it.contains(&call));
     let groups =
         file.and_then(|file| file["hooks"][event.name()].as_array()).map_or(&[][..], Vec::as_slice);
     let found = groups.iter().enumerate().find_map(|(group, value)| {
-        Some((
-            group,
-            value["hooks"]
-                .as_array()?
-                .iter()
-                .position(|other| other["command"] == handler["command"])?,
-        ))
+        Some((group, value["hooks"].as_array()?.iter().position(is_ours)?))
     });
     found.unwrap_or((groups.len(), 0))
 }

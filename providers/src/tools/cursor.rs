@@ -12,9 +12,6 @@ const EVENTS: &[(Event, &str)] = &[
     (Event::STOP, "stop"),
 ];
 
-/// An agent limited to these changes nothing, which `readonly` can say.
-const READING: &[&str] = &["Read", "Grep", "Glob", "WebFetch", "WebSearch", "TodoWrite"];
-
 pub(super) struct Cursor;
 
 impl Provider for Cursor {
@@ -45,17 +42,7 @@ impl Provider for Cursor {
                 effort.map_or_else(|| id.clone(), |effort| format!("{id}[effort={effort}]")),
             );
         }
-        if copy
-            .agent
-            .tools
-            .as_ref()
-            .is_some_and(|tools| tools.iter().all(|tool| READING.contains(&tool.as_str())))
-        {
-            copy.set("readonly", true);
-            copy.note("cannot limit an agent's tools, so the `tools` limit is lost; the agent is made read-only");
-        } else {
-            copy.set_tools("tools", ToolList::Lost);
-        }
+        copy.set_tools("tools", ToolList::ReadOnly("readonly", true.into()));
         Ok(copy.markdown("md"))
     }
 

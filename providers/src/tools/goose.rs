@@ -41,7 +41,7 @@ impl Provider for Goose {
     }
 
     fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        copy.usual(ToolList::Lost, None)
+        copy.usual(ToolList::Lacking, None)
     }
 
     fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
