@@ -89,7 +89,7 @@ fn rules_take_each_tools_grammar_and_an_allow_is_never_widened() {
     let plan = member.plan();
     assert_eq!(plan["changes"], json!([]));
     assert!(notices(&plan, "allow.Bash(make)", "codex").contains("never widened"));
-    assert!(notices(&plan, "ask.Bash(npm publish *)", "pi").contains("has no permission rules"));
+    assert!(notices(&plan, "ask.Bash(npm publish *)", "pi").contains("is refused"));
     assert!(notices(&plan, "deny.Read(./.env)", "zed").contains("is not enforced"));
     assert!(notices(&plan, "deny.Bash(git push *)", "joycode").contains("is not enforced"));
     assert_eq!(notices(&plan, "deny.Bash(git push *)", "pi"), "");

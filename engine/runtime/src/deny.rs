@@ -1,4 +1,4 @@
-//! Refuses the tool calls that the team's permissions deny.
+//! Refuses the tool calls that the team's permissions deny, and asks about those that they ask about.
 
 use serde_json::{Value, json};
 use teamai_core::real_path;
@@ -9,14 +9,32 @@ use crate::process::Output;
 use crate::run::{Outcome, Place};
 use crate::state::State;
 
-/// The answer of a hook that blocks, if a deny covers any of `calls`.
+/// The answer of a hook that blocks if a deny covers any of `calls`, or else asks if an ask does.
 pub(crate) fn refusal(
     state: &State,
     calls: &[Call<'_>],
     place: &Place<'_>,
 ) -> Option<Outcome<'static>> {
-    let parse = |text: &String| Permission::parse(Effect::Deny, text).ok();
-    let rules: Vec<Permission> = state.denies().filter_map(parse).collect();
+    let rules = state.denies().filter_map(|text| Permission::from_listed(text));
+    let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == Effect::Deny);
+    let output = if let Some(rule) = covering(&denies, calls, place) {
+        let stderr =
+            format!("The team's permissions deny {rule}. Do not try another way to do this.\n");
+        Output { code: 2, stdout: String::new(), stderr }
+    } else {
+        let rule = covering(&asks, calls, place)?;
+        let reply = json!({"hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask",
+            "permissionDecisionReason": format!("The team's permissions ask before {rule}."),
+        }});
+        Output { stdout: reply.to_string(), ..Output::default() }
+    };
+    Some(Outcome { id: "permissions", result: Ok(output) })
+}
+
+/// The first of `rules` that covers any of `calls`.
+fn covering(rules: &[Permission], calls: &[Call<'_>], place: &Place<'_>) -> Option<Permission> {
     if rules.is_empty() {
         return None;
     }
@@ -36,7 +54,7 @@ pub(crate) fn refusal(
             ToolCall { tool, input, directory, project, home, real }.judge(rules).cloned()
         })
     };
-    let rule = calls.iter().find_map(|call| {
+    calls.iter().find_map(|call| {
         let (tool, input) =
             (call.text("tool_name")?, call.fields.get("tool_input").unwrap_or(&Value::Null));
         if call.origin == Origin::Server {
@@ -44,12 +62,12 @@ pub(crate) fn refusal(
             let rules: Vec<Permission> = rules.iter().filter(has_pattern).cloned().collect();
             return judge(&rules, tool, input);
         }
-        let judge = |name: &str, input: &Value| judge(&rules, name, input);
+        let judge = |name: &str, input: &Value| judge(rules, name, input);
         // A host's name for an MCP tool does not show where the server's name ends.
         let others =
             call.subjects.iter().map(String::as_str).filter(|name| name.starts_with("mcp__"));
         let mut names: Vec<String> = [tool].into_iter().chain(others).map(Into::into).collect();
-        names.extend(respellings(&names, &rules));
+        names.extend(respellings(&names, rules));
         names.dedup();
         names.iter().find_map(|name| judge(name, input)).or_else(|| {
             let patch = input["command"]
@@ -58,12 +76,6 @@ pub(crate) fn refusal(
             let mut files = payload::patched(patch);
             files.find_map(|path| judge("Edit", &json!({"file_path": path})))
         })
-    })?;
-    let stderr =
-        format!("The team's permissions deny {rule}. Do not try another way to do this.\n");
-    Some(Outcome {
-        id: "permissions",
-        result: Ok(Output { code: 2, stdout: String::new(), stderr }),
     })
 }
 

@@ -15,7 +15,14 @@ struct Cursor;
 
 /// `folder` is the tool's own in this scope.
 pub(crate) fn at(folder: PathBuf, facts: &Facts<'_>) -> Slot<Permissions> {
-    let path = folder.join(if facts.project().is_none() { "cli-config.json" } else { "cli.json" });
+    let path = match facts.project() {
+        Some(_) => folder.join("cli.json"),
+        // These variables move this file, and none of Cursor's others.
+        None => (facts.path_in("CURSOR_CONFIG_DIR"))
+            .or_else(|| Some(facts.path_in("XDG_CONFIG_HOME")?.join("cursor")))
+            .unwrap_or(folder)
+            .join("cli-config.json"),
+    };
     // The CLI refuses a file that lacks either list, and an entry can bring only its own.
     let lists = &facts.parse(&path, Format::Json)["permissions"];
     if !lists["allow"].is_array() || !lists["deny"].is_array() {

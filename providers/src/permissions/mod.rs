@@ -13,7 +13,6 @@ pub(crate) mod junie;
 pub(crate) mod kiro;
 pub(crate) mod omp;
 pub(crate) mod opencode;
-pub(crate) mod roo;
 mod write;
 pub(crate) mod zed;
 
@@ -29,6 +28,9 @@ use crate::output::Shared;
 use crate::{Delivery, Facts, Output, Provider};
 
 pub(crate) const NO_RULES: &str = "has no permission rules that teamai can write";
+
+/// The tools that put a hook's `ask` to the member. Any other would run the call unasked.
+const ASKING: &[&str] = &["claude", "claude-internal", "tclaude", "copilot"];
 
 /// A tool's grammar, with the file that takes it.
 pub struct Permissions {
@@ -82,7 +84,7 @@ impl Permissions {
     }
 }
 
-/// Claims the tool's own settings, and returns the denies that the dispatcher must enforce.
+/// Claims the tool's own settings, and returns the denies and asks that the dispatcher must enforce.
 pub(crate) fn claim<'a>(
     provider: &dyn Provider,
     layout: &Layout,
@@ -117,22 +119,28 @@ pub(crate) fn claim<'a>(
             Err(why) => Err((**why).to_owned()),
         };
         let grammar = native.as_ref().ok().map(|native| &native.grammar);
+        let asks = ASKING.contains(&provider.id());
         match (rule.effect, written) {
-            (Effect::Deny, Ok(())) if grammar.is_some_and(|own| own.is_complete(rule)) => {}
-            (Effect::Deny, _) if hooked => {
+            (Effect::Allow, Ok(())) => {}
+            (Effect::Allow, Err(why)) => out.lack(address, &why),
+            (_, Ok(())) if grammar.is_some_and(|own| own.is_complete(rule)) => {}
+            // The dispatcher would refuse the call before the tool could ask.
+            (Effect::Ask, Ok(())) if !asks || !hooked => {}
+            (effect, _) if hooked => {
                 enforced.push((address, rule));
-                if let Some(hole) = grammar.and_then(|own| own.hole(rule)) {
-                    out.note(address, hole);
+                let hole = grammar.and_then(|own| own.hole(rule));
+                hole.into_iter().for_each(|hole| out.note(address, hole));
+                let is_off = hole.is_some_and(|hole| hole.starts_with("is not enforced"));
+                if effect == Effect::Ask && !asks && !is_off {
+                    out.note(address, "cannot ask about this, so the call is refused");
                 }
             }
-            (Effect::Deny, Ok(())) => {
+            (_, Ok(())) => {
                 out.note(address, "has no hooks, so only its own, simpler matching applies");
             }
-            (Effect::Deny, Err(_)) => {
-                out.lack(address, "is not enforced: it has no rule for this, and no hooks");
+            (_, Err(why)) => {
+                out.lack(address, &format!("is not enforced: it has no hooks, and {why}"))
             }
-            (_, Err(why)) => out.lack(address, &why),
-            (_, Ok(())) => {}
         }
     }
     enforced

@@ -69,7 +69,7 @@ pub(crate) fn claim(
 
     for (address, rule) in denies {
         events.insert(Event::PRE_TOOL_USE);
-        let text = rule.to_string();
+        let text = rule.listed();
         out.entry(address, &state, item(&["deny"], Select::Equals(text.clone())), json!(text));
     }
 

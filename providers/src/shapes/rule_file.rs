@@ -63,7 +63,9 @@ impl RuleFile {
             Self::Antigravity | Self::OhMyPi if !rule.paths.is_empty() => {
                 Some(quoted(&format!("Applies when reading or editing files matching {globs}")))
             }
-            Self::Cursor | Self::Copilot | Self::Trae => own.map(|text| scalar(&text)),
+            // Cursor ends the frontmatter at any `---`, also inside a line.
+            Self::Cursor => own.map(|text| scalar(&text.replace("---", "—"))),
+            Self::Copilot | Self::Trae => own.map(|text| scalar(&text)),
             _ => None,
         };
         let description =
@@ -99,6 +101,9 @@ impl RuleFile {
             Self::OhMyPi => format!("globs:\n{list}"),
             Self::Qoder => format!("trigger: glob\nglob: {}\n", bare(",")),
             Self::Trae => format!("globs: {}\nalwaysApply: false\n", bare(", ")),
+            Self::Cursor => {
+                format!("globs: {}\nalwaysApply: false\n", bare(",").replace("---", "-[-][-]"))
+            }
             _ => format!("globs: {}\nalwaysApply: false\n", bare(",")),
         }
     }

@@ -52,8 +52,9 @@ impl Provider for Roo {
         Commands::at(facts.folder(self, ".roo").join("commands"), CommandFile::Described)
     }
 
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        permissions::roo::at(facts.project())
+    /// It shows a workspace's `deniedCommands`, but decides by the list in its own storage alone.
+    fn permissions(&self, _: &Facts<'_>) -> Slot<Permissions> {
+        Err("obeys only the commands that you deny in its own settings panel")
     }
 
     fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {

@@ -139,6 +139,18 @@ impl Permission {
         Self::parse(Effect::ALL.into_iter().find(|effect| effect.key() == key)?, text).ok()
     }
 
+    /// A deny or an ask as the dispatcher's one list holds it: an ask has `ask.` in front.
+    pub fn listed(&self) -> String {
+        if self.effect == Effect::Deny { self.text.clone() } else { self.name() }
+    }
+
+    /// The reverse of [`Self::listed`].
+    pub fn from_listed(text: &str) -> Option<Self> {
+        let ask = text.strip_prefix("ask.").map(|text| (Effect::Ask, text));
+        let (effect, text) = ask.unwrap_or((Effect::Deny, text));
+        Self::parse(effect, text).ok()
+    }
+
     /// The name in its address, such as `deny.Bash(git push *)`.
     pub(crate) fn name(&self) -> String {
         format!("{}.{}", self.effect.key(), self.text)

@@ -187,3 +187,168 @@ fn cursor_reports_a_servers_tool_through_the_event_that_names_the_server() {
         assert_eq!(reply.contains(r#""permission":"deny""#), refused, "{server} {tool}");
     }
 }
+
+fn notices(member: &Member, resource: &str, tool: &str) -> String {
+    let plan = member.plan();
+    let about = |notice: &&Value| {
+        notice["resource"] == resource && notice["tools"].as_array().unwrap().contains(&json!(tool))
+    };
+    let notices = plan["notices"].as_array().unwrap().iter().filter(about);
+    notices.map(|notice| notice["message"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn an_ask_is_asked_or_else_refused() {
+    let hooks = "hooks:\n- {id: tag, description: d, event: PreToolUse, command: '! grep -q next || exit 2'}\n";
+    let rules = "ask: [Bash(npm publish *), Edit(/db/**)]\n";
+    let team = Team::with(&[(FILE, rules), ("hooks/hooks.yaml", hooks)]);
+    let tools = ["claude", "copilot", "pi", "codex", "roo"];
+    let member = team.member(&tools).in_project("app").joined();
+    let decision = |tool: &str, command: &str| {
+        let output = call(&member, tool, "Bash", &json!({"command": command}));
+        let reply: Value = serde_json::from_str(&output.stdout).unwrap_or_default();
+        let word = reply["hookSpecificOutput"]["permissionDecision"].as_str().unwrap_or("pass");
+        if output.code == 2 { "deny" } else { word }.to_owned()
+    };
+    // Codex has a rule of its own for the command, and none for the path.
+    for (tool, command, path) in [
+        ("claude", "ask", "ask"),
+        ("copilot", "ask", "ask"),
+        ("pi", "deny", "deny"),
+        ("codex", "pass", "deny"),
+    ] {
+        let all = ["npm publish", "rm db/a", "npm test", "npm publish --tag next"];
+        assert_eq!(all.map(|line| decision(tool, line)), [command, path, "pass", "deny"], "{tool}");
+    }
+    let said = |tool| notices(&member, "permission.ask.Bash(npm publish *)", tool);
+    assert!(said("pi").contains("the call is refused") && said("roo").contains("is not enforced"));
+    assert_eq!(said("copilot"), "");
+}
+
+#[test]
+fn roo_is_not_said_to_enforce_a_list_that_it_only_shows() {
+    let (_team, member) = joined("deny: [Bash(git push *)]\n", &["roo"]);
+    assert!(!member.has(".vscode/settings.json"));
+    assert!(
+        notices(&member, "permission.deny.Bash(git push *)", "roo").contains("is not enforced")
+    );
+}
+
+#[test]
+fn zed_gets_rules_for_edits_fetches_servers_and_skills() {
+    let team = Team::with(&[(FILE, RULES)]);
+    let member = team.member(&["zed"]).joined();
+    let tools = &member.json("~/.config/zed/settings.json")["agent"]["tool_permissions"]["tools"];
+    for (tool, text, denied) in [
+        ("edit_file", "app/db/a/b.sql", true),
+        ("delete_path", "app/db", true),
+        ("write_file", "app/dbx/a", false),
+        ("fetch", "https://me@EVIL.example:8/a", true),
+        ("fetch", "https://evil.example.org/evil.example", false),
+        ("skill", "/h/.agents/skills/deploy/SKILL.md", true),
+        ("skill", "/h/.agents/skills/redeploy/SKILL.md", false),
+    ] {
+        let pattern = tools[tool]["always_deny"][0]["pattern"].as_str().unwrap();
+        let regex = teamai_schemas::Matcher::new(Some(pattern)).unwrap();
+        assert_eq!(regex.matches(text), denied, "{pattern} on {text}");
+    }
+    assert_eq!(tools["mcp:git:force_push"]["default"], "deny");
+    let whole = notices(&member, "permission.deny.mcp__prod-database-main", "zed");
+    assert!(whole.contains("is not enforced"));
+}
+
+#[test]
+fn cursor_gets_files_that_it_finds_and_can_parse() {
+    let rule = "---\ndescription: Tests --- always\npaths: [a---b/**]\n---\nTest it.\n";
+    let team = Team::with(&[(FILE, "deny: [Bash(rm *)]\n"), ("rules/tests.md", rule)]);
+    for (variable, file) in [
+        ("CURSOR_CONFIG_DIR", "~/c/cli-config.json"),
+        ("XDG_CONFIG_HOME", "~/c/cursor/cli-config.json"),
+    ] {
+        let member = team.member(&["cursor"]);
+        member.write(file, r#"{"permissions": {"allow": [], "deny": []}}"#);
+        let member = member.with(variable, member.path("~/c")).joined();
+        assert_eq!(member.json(file)["permissions"]["deny"], json!(["Shell(rm)"]));
+        assert_eq!(member.read("~/.cursor/rules/tests.mdc").matches("---").count(), 2);
+    }
+}
+
+#[test]
+fn no_tool_gets_an_agent_without_its_limit() {
+    let agent = |name: &str, tools: &str| {
+        format!(
+            "name: {name}\ndescription: Looks\ninstructions: Look at the code.\ntools: {tools}\n"
+        )
+    };
+    let reader = agent("reader", "[Read, Grep]");
+    let odd = agent("odd", "[mcp__db__query, 'Bash(git diff:*)']");
+    let team = Team::with(&[("agents/reader.yaml", &reader), ("agents/odd.yaml", &odd)]);
+    let tools: Vec<&str> = teamai_providers::PROVIDERS.iter().map(|tool| tool.id()).collect();
+    let member = team.member(&tools).joined();
+    let mut copies = 0;
+    for entry in
+        walk(&member.home).into_iter().filter(|path| !path.starts_with(member.home.join(".teamai")))
+    {
+        let text = std::fs::read_to_string(&entry).unwrap_or_default();
+        if !text.contains("Look at the code.") {
+            continue;
+        }
+        copies += 1;
+        let limits = ["tools", "\"*\": deny", "readonly: true", "sandbox_mode = \"read-only\""];
+        assert!(limits.iter().any(|limit| text.contains(limit)), "{entry:?}: {text}");
+        let wider = ["tools: []", "write", "edit", "shell", "exec", "bash", "command", "\"*\"]"];
+        assert!(!wider.iter().any(|word| text.contains(word)), "{entry:?}: {text}");
+    }
+    assert!(copies > 25, "{copies}");
+    assert!(member.read("~/.codex/agents/reader.toml").contains("sandbox_mode = \"read-only\""));
+    assert!(notices(&member, "agent.reader", "goose").contains("left out"));
+}
+
+fn walk(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { walk(&path) } else { vec![path] }).collect()
+}
+
+#[test]
+fn a_members_hook_keeps_its_place_and_so_its_trust_in_codex() {
+    let (file, own) = ("~/.codex/hooks.json", json!({"type": "command", "command": "mine"}));
+    let team = Team::with(&[(FILE, RULES)]);
+    let member = team.member(&["codex"]).joined();
+    let mut hooks = member.json(file);
+    hooks["hooks"]["PreToolUse"].as_array_mut().unwrap().push(json!({"hooks": [own]}));
+    hooks["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(own.clone());
+    member.write(file, hooks.to_string());
+    let stays = || {
+        let hooks = &member.json(file)["hooks"];
+        assert_eq!([&hooks["PreToolUse"][1]["hooks"][0], &hooks["Stop"][0]["hooks"][1]], [&own; 2]);
+    };
+    for rules in ["allow: [Read]\n", RULES] {
+        team.write(FILE, rules).push();
+        member.pull();
+        stays();
+        assert_eq!(member.changes(), [""; 0]);
+    }
+    assert!(member.read("~/.codex/config.toml").contains("pre_tool_use:2:0"));
+    member.run(&["uninstall", "--force"]).ok();
+    stays();
+    assert!(!member.read(file).contains("teamai"));
+}
+
+#[test]
+fn an_imported_agent_keeps_its_limit_or_stays_in_its_tool() {
+    let team = Team::with(&[]);
+    let member = team.member(&["claude", "codex", "cursor"]);
+    let markdown = |limit: &str, text: &str| format!("---\ndescription: d\n{limit}\n---\n{text}\n");
+    let toml = "description = 'd'\nsandbox_mode = 'read-only'\ndeveloper_instructions = 'One.'\n";
+    member.write("~/.codex/agents/one.toml", toml);
+    member.write("~/.cursor/agents/two.md", markdown("readonly: true", "Two."));
+    member.write("~/.claude/agents/three.md", markdown("disallowedTools: Bash", "Three."));
+    member.run(&["import", "--into", "team"]).ok();
+    let agent = |name: &str| -> Value {
+        serde_yaml::from_str(&member.read(&format!("team/agents/{name}.yaml"))).unwrap()
+    };
+    for name in ["one", "two"] {
+        assert_eq!(agent(name)["tools"], json!(["Read", "Grep", "Glob", "WebSearch"]));
+    }
+    assert_eq!(agent("three")["targets"], json!(["claude"]));
+}

@@ -110,7 +110,7 @@ fn permission(host: Host, merged: &Merged, own: &mut Own) -> Output {
         "ask" if host.asks => ("ask", asked.to_owned()),
         // The other hosts would run the call unasked.
         "ask" | "defer" => {
-            let why = "A team hook wants the member to confirm this, and this tool cannot ask.";
+            let why = "The member must confirm this, and this tool cannot ask. Leave it to them.";
             ("deny", format!("{why} {asked}"))
         }
         _ => {
