@@ -54,7 +54,7 @@ pub use read::{
     read_markdown, read_member_aliases, read_member_profiles, read_team, read_workflow, read_yaml,
     split_commas, split_frontmatter,
 };
-pub use read::{read_crew_plan, read_member_opt_outs};
+pub use read::{read_crew_plan, read_member_opt_outs, read_member_slips, tool_meant};
 pub use recall::{BUILT_IN_SOURCE, RECALL};
 pub use resource::{
     Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,

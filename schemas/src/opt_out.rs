@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Publishing, Source};
+use crate::{CheckName, Problem, Publishing, Source};
 
 /// The settings of one `teamai.yaml` or `config.yaml` that keep data on the machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +35,20 @@ pub struct Slip {
 impl Slip {
     pub const SESSIONS: &str = "sessions";
     pub const USAGE: &str = "usage";
+    pub const APPROVALS: &str = "approvals";
+    pub const GIT_EXCLUDE: &str = "gitExcludeEnabled";
+    /// A limit with no cautious value, so that what it governs is held.
+    pub const LIMIT: &str = "a limit";
+    /// A name in `enabledAgents` or `disabledAgents` that is no tool's id.
+    pub const TOOL: &str = "a tool";
+
+    /// As an error that holds everything.
+    pub fn problem(&self) -> Problem {
+        let (first, rest) = self.fix.trim_end_matches('.').split_at(1);
+        let message = format!("`{}` {}", self.key, self.fault);
+        Problem::error(self.source.clone(), message, first.to_lowercase() + rest)
+            .under(CheckName::Spelling)
+    }
 
     /// With its file, key and line.
     pub fn message(&self) -> String {

@@ -63,6 +63,13 @@ pub enum About {
     },
 }
 
+impl About {
+    /// For an error in a setting whose cautious value stands in, so that nothing need be held.
+    pub fn nothing_held() -> Self {
+        Self::Resource { address: Address::new(Kind::Builtin, "settings"), namespace: None }
+    }
+}
+
 /// The check that `validate` lists a problem under.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -164,6 +171,11 @@ impl Problem {
     /// The same, failing `validate` whatever its severity.
     pub(crate) fn failing(self, check: CheckName) -> Self {
         Self { check, strict: true, ..self }
+    }
+
+    /// Whether it is about a limit or an opt-out that has taken its cautious meaning.
+    pub fn is_cautious(&self) -> bool {
+        self.about == About::nothing_held()
     }
 
     pub fn fails_validation(&self) -> bool {

@@ -69,4 +69,10 @@ pub struct TreeFile {
 pub trait Blobs {
     /// Fails for a missing blob, and for one over the size limit.
     fn read(&self, id: &BlobId) -> io::Result<Vec<u8>>;
+
+    /// Whether an earlier commit had a version of `path` that `counts`. With `moved_to`, only if
+    /// that other file came as the version went, and has been there since.
+    fn had(&self, _path: &str, _moved_to: Option<&str>, _counts: &dyn Fn(&[u8]) -> bool) -> bool {
+        false
+    }
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use teamai_schemas::{read_yaml, yes_or_no};
+use teamai_schemas::{
+    About, Problem, Severity, Slip, read_member_slips, read_yaml, tool_meant, yes_or_no,
+};
 
 use crate::Error;
 use crate::apply::disk;
@@ -60,6 +62,9 @@ pub struct Config {
     /// For a workspace, whether those settings say anything of sessions or turn usage off.
     #[serde(skip)]
     pub(crate) general_opts_out: bool,
+    /// What was meant as a limit and is not read as one, here or among those settings.
+    #[serde(skip)]
+    pub(crate) slips: Vec<Slip>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -72,11 +77,23 @@ pub(crate) struct Repo {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(try_from = "Value")]
 pub(crate) enum Approvals {
-    #[serde(alias = "off")]
     None,
     Executables,
+}
+
+impl TryFrom<Value> for Approvals {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let word = value.as_str().unwrap_or_default().trim().to_lowercase();
+        match (word.as_str(), yes_or_no(&value)) {
+            ("none", _) | (_, Some(false)) => Ok(Self::None),
+            ("executables" | "executable", _) | (_, Some(true)) => Ok(Self::Executables),
+            _ => Err("`approvals` must be `executables` or `none`"),
+        }
+    }
 }
 
 /// A key with nothing after it is an empty list.
@@ -113,14 +130,44 @@ impl Config {
     }
 
     fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
-        let config: Self = read_yaml(&path.to_string_lossy(), bytes)?;
+        let mut config: Self = read_yaml(&path.to_string_lossy(), bytes)?;
         if config.format_version > FORMAT_VERSION {
             return Err(Error::refused(
                 format!("{} is from a newer teamai", path.display()),
                 "Upgrade teamai.",
             ));
         }
+        config.slips = read_member_slips(&path.to_string_lossy(), bytes);
+        for slip in &config.slips {
+            match slip.setting {
+                Slip::APPROVALS => config.approvals = Some(Approvals::Executables),
+                Slip::GIT_EXCLUDE => config.git_exclude_enabled = Some(true),
+                _ => {}
+            }
+        }
+        for name in config.enabled_agents.iter_mut().flatten().chain(&mut config.disabled_agents) {
+            if let Some(id) = tool_meant(name) {
+                *name = id.to_owned();
+            }
+        }
         Ok(config)
+    }
+
+    /// The slips. One that has no cautious meaning is an error, and holds everything.
+    pub(crate) fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.slips.iter().map(|slip| {
+            let mut problem = slip.problem();
+            problem.message += match slip.setting {
+                Slip::APPROVALS => ", so new code waits for your approval",
+                Slip::GIT_EXCLUDE => ", so delivered files are kept out of git",
+                Slip::LIMIT => ", so nothing is changed",
+                _ => "",
+            };
+            if slip.setting != Slip::LIMIT {
+                (problem.severity, problem.about) = (Severity::Warning, About::nothing_held());
+            }
+            problem
+        })
     }
 
     /// The config as `edit` would leave it, and its text.
@@ -164,7 +211,14 @@ impl Config {
 
     /// Fills in the settings that the member gave once, for all scopes.
     pub(crate) fn or_settings_of(self, general: &Config) -> Self {
+        let is_shared = |slip: &&Slip| ![Slip::LIMIT, Slip::TOOL].contains(&slip.setting);
         Self {
+            slips: self
+                .slips
+                .iter()
+                .chain(general.slips.iter().filter(is_shared))
+                .cloned()
+                .collect(),
             approvals: self.approvals.or(general.approvals),
             git_exclude_enabled: self.git_exclude_enabled.or(general.git_exclude_enabled),
             general_recall_enabled: general.recall_enabled,

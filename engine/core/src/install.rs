@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_providers::Scope;
-use teamai_schemas::{Team, read_team};
+use teamai_schemas::{Problem, Team, read_team};
 
 use crate::apply::disk;
 use crate::config::ConfigEdit;
-use crate::git::{Fetched, Network, Remote, Store, fetch, mirror};
+use crate::git::{Fetched, Network, Remote, Store, WithPast, fetch, mirror};
 use crate::graph::Audience;
 use crate::machine::older_slug;
 use crate::{Config, Error, Machine, Workspace};
@@ -235,10 +235,16 @@ impl Install {
         self.store().and_then(|store| store.head()).ok()
     }
 
-    /// Whether the last fetched commit has a `teamai.yaml`.
+    /// Whether the last fetched commit has a `teamai.yaml`, or has lost or misnamed one. A new file
+    /// would then put the defaults in the place of what the team meant.
     pub fn has_settings(&self) -> Result<bool, Error> {
         let store = self.store()?;
-        Ok(!store.some_files(&store.head()?, &|path| path == "teamai.yaml", None)?.is_empty())
+        let head = store.head()?;
+        let is_about_it = |it: &Problem| {
+            it.is_error() && (it.source.path == "teamai.yaml" || it.help.ends_with("`teamai.yaml`"))
+        };
+        Ok(!store.some_files(&head, &|path| path == "teamai.yaml", None)?.is_empty()
+            || Revision::read(&store, head)?.team.problems.iter().any(is_about_it))
     }
 
     /// The team at the last fetched commit, without the settings that wait for the member.
@@ -300,7 +306,10 @@ impl Install {
 impl Revision {
     pub(crate) fn read(store: &Store, commit: String) -> Result<Self, Error> {
         let blobs = store.blobs()?;
-        let mut team = read_team(&crate::sources::files(store, &commit)?, &blobs);
+        let mut team = read_team(
+            &crate::sources::files(store, &commit)?,
+            &WithPast { objects: &blobs, store, commit: &commit },
+        );
         teamai_providers::add_built_ins(&mut team);
         blobs
             .damage

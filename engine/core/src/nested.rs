@@ -5,8 +5,9 @@ use std::path::Path;
 
 use teamai_schemas::Team;
 
+use crate::git::{Question, Store};
 use crate::graph::{Graph, Selection};
-use crate::{Install, Machine};
+use crate::{Install, Machine, RecallSwitch};
 
 const DEEPEST: usize = 3;
 
@@ -29,10 +30,36 @@ impl Install {
         Install::under(machine, &own.root).into_iter().filter_map(inside).collect()
     }
 
+    fn select_own<'a>(
+        &self,
+        graph: &Graph<'a>,
+        team: &Team,
+        recall: RecallSwitch,
+    ) -> Selection<'a> {
+        let audience = self.audience(team);
+        let selection = graph.select_with(&audience, false, recall);
+        // A team that never had roles has none to lose, whatever a config says.
+        let has_had = |noun: &str| {
+            let groups = if noun == "role" { &team.roles } else { &team.projects };
+            let path = format!("manifest/{noun}s.yaml");
+            let question = Question { path: &path, moved_to: None, counts: &|_| true };
+            let ask =
+                |store: Store| store.head().is_ok_and(|head| question.in_store(&store, &head));
+            !groups.is_empty() || self.store().is_ok_and(ask)
+        };
+        if !selection.unknown.iter().any(|(noun, _)| has_had(noun)) {
+            return selection;
+        }
+        let mut selection = graph.select_with(&audience, true, recall);
+        selection.hold_for_lost_groups();
+        selection
+    }
+
     /// What this install receives, with what the repos inside it do.
     pub fn select<'a>(&self, machine: &Machine, graph: &Graph<'a>, team: &Team) -> Selection<'a> {
         let recall = self.recall_switch(machine, &team.settings);
-        let mut selection = graph.select_with(&self.audience(team), false, recall);
+        let mut selection = self.select_own(graph, team, recall);
+        selection.problems.extend(self.config.problems());
         let mut others = Vec::new();
         for (path, other) in self.nested(machine) {
             let single = other.config.is_single_repo();
@@ -42,10 +69,13 @@ impl Install {
                     .remarks
                     .push(format!("{path} {why}, so this workspace gets nothing of it"));
             } else {
-                others.push((path, graph.select_with(&other.audience(team), false, recall)));
+                others.push((path, other.select_own(graph, team, recall)));
             }
         }
         selection.absorb(others);
+        let (outranked, problems) = crate::sources::guard(&selection);
+        selection.outranked = outranked;
+        selection.problems.extend(problems);
         selection
     }
 }

@@ -11,7 +11,7 @@ use super::frontmatter::{Markdown, closing_fence};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{encoding, paths};
+use super::{encoding, limits, paths};
 use crate::forms::{keys, texts};
 use crate::{About, Agent, Body, CheckName, Kind, Problem, Severity, TOOL_IDS, TreeFile};
 
@@ -86,7 +86,9 @@ fn is_readme<'a>(repo: &Repo<'a>, file: &'a TreeFile) -> bool {
 fn agent(document: &Document, stem: &str, about: &About, problems: &mut Vec<Problem>) -> Agent {
     let root = &document.root;
     let mut check = Check::new(document, about.clone(), problems);
-    for entry in other_keys(&mut check, root, keys::<texts::Agent>()) {
+    limits::of_agent(&mut check, root, false);
+    let has_slip = check.failed();
+    for entry in other_keys(&mut check, root, keys::<texts::Agent>()).iter().filter(|_| !has_slip) {
         let help = "remove it, or move it under `tool_extras.<tool>`";
         check.warn(
             entry.at_key(),
@@ -125,6 +127,7 @@ fn legacy(markdown: &Markdown, stem: &str, about: &About, problems: &mut Vec<Pro
     let root = &markdown.document.root;
     let mut check = Check::new(&markdown.document, about.clone(), problems);
     let mut agent = shared_fields(&mut check, root);
+    limits::of_agent(&mut check, root, true);
     // Its instructions are its body.
     let known: Vec<&str> =
         keys::<texts::Agent>().iter().copied().filter(|key| *key != "instructions").collect();

@@ -12,7 +12,7 @@ use super::repo::Repo;
 use crate::forms::{keys, models};
 use crate::{Alias, Body, Kind, Model, Problem, Resource, Severity, TOOL_IDS};
 
-const FILE: ListFile = ListFile {
+pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Alias,
     folder: "models",
     file_name: "aliases.yaml",

@@ -177,6 +177,11 @@ impl<'a> Check<'a> {
         None
     }
 
+    /// A flag in any plain spelling, such as `Off` or `yes`.
+    pub(super) fn switch(&mut self, map: &Node, key: &str) -> Option<bool> {
+        crate::yes_or_no(&map.get(key)?.to_json()).or_else(|| self.flag(map, key))
+    }
+
     /// The text under `key`, if it is one of `known`.
     pub(super) fn one_of(
         &mut self,

@@ -8,13 +8,13 @@ use super::repo::Repo;
 use crate::forms::{keys, lists};
 use crate::{Body, Kind, Secret, Severity};
 
-const VARIABLES: ListFile = ListFile {
+pub(super) const VARIABLES: ListFile = ListFile {
     kind: Kind::Env,
     folder: "env",
     file_name: "env.yaml",
     keys: keys::<lists::Variables>,
 };
-const SECRETS: ListFile = ListFile {
+pub(super) const SECRETS: ListFile = ListFile {
     kind: Kind::Secret,
     folder: "env",
     file_name: "secrets.yaml",

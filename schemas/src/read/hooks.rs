@@ -13,7 +13,7 @@ use crate::{
     Body, Builtin, BuiltinSetting, CheckName, Event, Group, Hook, Kind, Matcher, Severity,
 };
 
-const FILE: ListFile = ListFile {
+pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Hook,
     folder: "hooks",
     file_name: "hooks.yaml",
@@ -55,7 +55,8 @@ fn hook(check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
     let command = check.required(entry, "command");
     let timeout = timeout(check, entry);
     let tools = check.tool_ids(entry, "tools");
-    let roles = role_limit(check, entry, roles);
+    // The role that was meant would go without this guard.
+    let roles = role_limit(check, entry, roles, Severity::Error);
     let (event, command) = (event?, command?.to_owned());
     Some(Body::Hook(Hook { description, event, matcher, command, timeout, tools, roles }))
 }

@@ -7,8 +7,8 @@ use super::check::{Check, meant, owned, suggestion};
 use super::found::{Found, Name, about_list};
 use super::node::Node;
 use super::page::quoted;
-use super::paths;
 use super::repo::Repo;
+use super::{limits, misplaced};
 use crate::{Body, CheckName, Group, Kind, Resource, Severity};
 
 /// Each entry is a change in the configs of many tools.
@@ -44,19 +44,7 @@ impl ListFile {
                 path.split_once('/').map_or((None, path), |(ns, name)| (Some(ns), name));
             let about = || about_list(self.kind, namespace);
             if name != self.file_name {
-                let name = paths::file_name(name);
-                if name == self.file_name || meant(name, &[self.file_name]).is_some() {
-                    let (folder, name) = (self.folder, self.file_name);
-                    let help = format!(
-                        "put its content in `{folder}/{name}` or `{folder}/<namespace>/{name}`"
-                    );
-                    found.misplaced(
-                        about(),
-                        &file.path,
-                        "a file of this name, or this deep, is not read",
-                        help,
-                    );
-                } else if !matches!(self.kind, Kind::Secret | Kind::Model) {
+                if !matches!(self.kind, Kind::Secret | Kind::Model) {
                     // These share their folder with variables or aliases, and once is enough.
                     found.pass_over(repo, file, about);
                 }
@@ -64,8 +52,17 @@ impl ListFile {
             }
             match repo.yaml(file) {
                 Err(problem) => found.problems.push(problem.about(about())),
+                Ok(document) if document.root.is_blank() => {
+                    let empty = if self.kind == Kind::Alias { "{}" } else { "[]" };
+                    let none = format!("{}: {empty}", (self.keys)()[0]);
+                    let lost = misplaced::lost(repo, &file.path, "empty", &none);
+                    found.problems.extend(lost.map(|problem| problem.about(about())));
+                }
                 Ok(document) => {
                     let mut check = Check::new(&document, about(), &mut found.problems);
+                    if matches!(self.kind, Kind::Hook | Kind::Mcp) {
+                        limits::of_list(&mut check, &document.root);
+                    }
                     if top_level(&mut check, &document.root, (self.keys)())
                         && is_short(&mut check, &document.root)
                     {
@@ -176,23 +173,30 @@ pub(super) fn top_level(check: &mut Check<'_>, root: &Node, known: &[&str]) -> b
     root.is_null() || known.iter().any(|key| root.entry(key).is_some())
 }
 
-/// The `roles:` of an entry.
+/// The `roles:` of an entry. `severity` is that of a role which the team lacks.
 pub(super) fn role_limit(
     check: &mut Check<'_>,
     entry: &Node,
     roles: &[Group],
+    severity: Severity,
 ) -> Option<Vec<String>> {
     let ids = check.limit(entry, "roles")?;
-    warn_of_unknown_roles(check, &ids, roles);
+    unknown_roles(check, severity, &ids, roles);
     Some(owned(ids))
 }
 
-pub(super) fn warn_of_unknown_roles(check: &mut Check<'_>, ids: &[(&str, &Node)], roles: &[Group]) {
+pub(super) fn unknown_roles(
+    check: &mut Check<'_>,
+    severity: Severity,
+    ids: &[(&str, &Node)],
+    roles: &[Group],
+) {
     // With no roles to compare, the manifest is absent or has a problem of its own.
     let unknown = |id: &str| !roles.is_empty() && roles.iter().all(|role| role.id != id);
     for &(id, node) in ids.iter().filter(|(id, _)| unknown(id)) {
         let known: Vec<&str> = roles.iter().map(|role| role.id.as_str()).collect();
         let help = suggestion(id, &known).unwrap_or("add it to manifest/roles.yaml".to_owned());
-        check.fail(CheckName::Spelling, node, format!("unknown role {}", quoted(id)), help);
+        check.report(severity, node, format!("unknown role {}", quoted(id)), help);
+        check.name_last(CheckName::Spelling, true);
     }
 }

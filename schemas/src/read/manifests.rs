@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::check::{Check, choices, meant, owned};
 use super::document::Document;
 use super::found::Found;
-use super::list::{listed_twice, top_level, warn_of_unknown_roles};
+use super::list::{listed_twice, top_level, unknown_roles};
 use super::node::Node;
 use super::page::quoted;
 use super::paths;
@@ -31,19 +31,8 @@ pub(super) fn groups(repo: &Repo<'_>, found: &mut Found) -> (Vec<Group>, Vec<Gro
 /// `manifest/<name>.yaml`, if it exists and has content.
 fn manifest(repo: &Repo<'_>, name: &str, found: &mut Found) -> Option<Document> {
     let path = format!("manifest/{name}.yaml");
-    if let Some(file) = repo.file(&format!("manifest/{name}.yml")) {
-        found.misplaced(
-            About::Team,
-            &file.path,
-            "a file of this name is not read",
-            format!("rename it to {path}"),
-        );
-    }
     match repo.yaml(repo.file(&path)?) {
-        Ok(document)
-            if document.root.is_null()
-                || document.root.is_map() && document.root.entries().is_empty() =>
-        {
+        Ok(document) if document.root.is_blank() => {
             let help = format!("list the {name} under `{name}:`, or delete the file");
             found.problems.push(Problem::error(Source::file(path), "the manifest is empty", help));
         }
@@ -70,6 +59,10 @@ fn list(check: &mut Check<'_>, root: &Node, key: &str, spellings: &mut Spellings
                     check.unknown_key(Severity::Error, node, known);
                 }
                 Some(_) => check.unknown_key(Severity::Warning, node, known),
+                None if Axis::ALL.iter().any(|axis| axis.key() == node.key) => {
+                    let message = format!("`{}` is not read here", node.key);
+                    check.error(node.at_key(), message, "indent it under `resources:`");
+                }
                 None => {}
             }
         }
@@ -116,12 +109,12 @@ fn namespaces(
                 "rules" | "claudemd" => "did you mean `knowledge`?".to_owned(),
                 key => choices(key, &known),
             };
-            check.fail(
-                CheckName::Spelling,
-                entry.at_key(),
-                format!("unknown resource type {}", quoted(&entry.key)),
-                help,
-            );
+            // Without these, a group would lose its limits, or the overrides that carry them.
+            let is_limit = meant(&entry.key, &["permissions", "hooks", "agents", "mcp"]).is_some();
+            let severity = if is_limit { Severity::Error } else { Severity::Warning };
+            let message = format!("unknown resource type {}", quoted(&entry.key));
+            check.report(severity, entry.at_key(), message, help);
+            check.name_last(CheckName::Spelling, true);
             continue;
         };
         for item in check.items(entry) {
@@ -160,7 +153,7 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
     let entries = root.get("members").map_or(&[][..], |node| check.map(node));
     let mut roles_of = |node: &Node| {
         let ids = check.names(node);
-        warn_of_unknown_roles(&mut check, &ids, roles);
+        unknown_roles(&mut check, Severity::Warning, &ids, roles);
         owned(ids)
     };
     Some(Members {
@@ -171,6 +164,11 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
 
 pub(super) fn tags(repo: &Repo<'_>, found: &mut Found) -> Tags {
     let document = match repo.file("tags.yaml").map(|file| repo.yaml(file)) {
+        Some(Ok(document)) if document.root.is_blank() => {
+            let lost = super::misplaced::lost(repo, "tags.yaml", "empty", "rules: {}");
+            found.problems.extend(lost.map(|problem| problem.about(About::Tags)));
+            return Tags::default();
+        }
         Some(Ok(document)) => document,
         Some(Err(problem)) => {
             found.problems.push(problem.about(About::Tags));

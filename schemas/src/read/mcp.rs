@@ -12,7 +12,7 @@ use crate::forms::values::TRANSPORTS;
 use crate::forms::{keys, lists};
 use crate::{Body, CheckName, Group, Kind, Server, Severity, ToolFilter, Transport};
 
-const FILE: ListFile = ListFile {
+pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Mcp,
     folder: "mcp",
     file_name: "mcp.yaml",
@@ -56,7 +56,7 @@ fn server(check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> 
     let timeout = check.timeout(entry, "milliseconds");
     let requires = entry.get("requires").map(|node| owned(check.names(node))).unwrap_or_default();
     let tools = check.tool_ids(entry, "tools");
-    let roles = role_limit(check, entry, roles);
+    let roles = role_limit(check, entry, roles, Severity::Warning);
     Some(Body::Server(Server {
         description,
         transport: transport?,

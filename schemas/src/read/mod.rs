@@ -18,11 +18,14 @@ mod found;
 mod frontmatter;
 mod hooks;
 mod instructions;
+mod limits;
 mod links;
 mod list;
 mod loose;
 mod manifests;
 mod mcp;
+mod member;
+mod misplaced;
 mod node;
 mod opt_outs;
 mod packages;
@@ -54,6 +57,7 @@ pub use self::check::split_commas;
 pub use self::crew::read_crew_plan;
 use self::document::Document;
 use self::found::{Found, about_list};
+pub use self::member::{read_member_slips, tool_meant};
 pub use self::opt_outs::read_member_opt_outs;
 use self::page::Page;
 use self::repo::Repo;
@@ -93,6 +97,8 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
         namespaces.filter(|(axis, _)| *axis == wanted).map(|(_, name)| name.as_str()).collect()
     };
 
+    misplaced::check(repo, &mut found);
+    misplaced::namespaces(repo, roles.iter().chain(&projects), &mut found);
     skills::read(repo, &declared(Axis::Skills), &mut found);
     sources::read(repo, &settings.sources, &mut found);
     rules::read(repo, &mut found);

@@ -55,6 +55,11 @@ impl Node {
         matches!(self.value, Value::Null)
     }
 
+    /// Whether it has no value, or is `{}`.
+    pub(super) fn is_blank(&self) -> bool {
+        self.is_null() || self.is_map() && self.entries().is_empty()
+    }
+
     pub(super) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }

@@ -55,14 +55,18 @@ const MEMBERS: [Watched; 2] = [
 /// `None` for a file with nothing in it.
 pub fn read_member_opt_outs(path: &str, bytes: &[u8]) -> Result<Option<OptOuts>, Box<Problem>> {
     let document = Document::parse(Page::decode(path, bytes.to_vec(), encoding::YAML)?)?;
-    let mut opt_outs = read(&document, &MEMBERS);
+    Ok((!document.root.is_null()).then(|| of_member(&document)))
+}
+
+pub(super) fn of_member(document: &Document) -> OptOuts {
+    let mut opt_outs = read(document, &MEMBERS);
     let under = |key| document.root.get("sessions")?.get(key);
     let mut refuse =
-        |key, node, fix| opt_outs.slips.push(MEMBERS[0].invalid(&document, key, node, fix));
+        |key, node, fix| opt_outs.slips.push(MEMBERS[0].invalid(document, key, node, fix));
     if let Some(node) = under("score").filter(|node| yes_or_no(&node.to_json()).is_none()) {
         refuse("sessions.score", node, "Write `true` or `false`.");
     }
-    Ok((!document.root.is_null()).then_some(opt_outs))
+    opt_outs
 }
 
 pub(super) fn of_team(document: &Document) -> OptOuts {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::check::{Check, meant};
-use super::found::{Found, Name, about_list};
+use super::found::{Found, Name};
 use super::list::ListFile;
 use super::node::Node;
 use super::page::quoted;
@@ -15,7 +15,7 @@ use crate::forms::{keys, lists};
 use crate::tool::CLAUDE_TOOLS;
 use crate::{Address, Body, CheckName, Effect, Kind, Limit, Mode, Permission, Severity, redact};
 
-const FILE: ListFile = ListFile {
+pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Permission,
     folder: "permissions",
     file_name: "permissions.yaml",
@@ -25,10 +25,6 @@ const FILE: ListFile = ListFile {
 /// Gives the rules' messages.
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, String> {
     let mut messages = BTreeMap::new();
-    if repo.file(FILE.file_name).is_some() {
-        let (about, help) = (about_list(Kind::Permission, None), "move it into `permissions/`");
-        found.warn(about, FILE.file_name, "the file is not read here, so it binds no one", help);
-    }
     FILE.each(repo, found, |check, root, namespace| {
         // Rules under any other key would protect nobody. Slips were reported with the top level.
         let known = (FILE.keys)();

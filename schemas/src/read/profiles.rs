@@ -15,7 +15,7 @@ use crate::{
     segments,
 };
 
-const FILE: ListFile = ListFile {
+pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Model,
     folder: "models",
     file_name: "models.yaml",

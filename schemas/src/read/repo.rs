@@ -1,5 +1,7 @@
 //! The files of a team repo, in order, with symlinks followed but never out of the repo.
 
+use std::cell::Cell;
+
 use super::document::Document;
 use super::encoding::{self, Limit, Total};
 use super::page::Page;
@@ -16,6 +18,8 @@ pub(super) struct Repo<'a> {
     /// The submodules and sources whose files were supplied. They are folders like any other.
     pub(super) mounted: Vec<&'a str>,
     pub(super) total: Total,
+    /// How often its history has been searched for a moved file.
+    pub(super) searches: Cell<usize>,
 }
 
 /// Why a path gives no file.
@@ -32,7 +36,13 @@ impl<'a> Repo<'a> {
         let mut files: Vec<_> = files.iter().collect();
         files.sort_by_key(|file| (&file.path, file.id, file.mode as u8));
         files.dedup_by_key(|file| &file.path);
-        let mut repo = Self { files, blobs, mounted: Vec::new(), total: Total::default() };
+        let mut repo = Self {
+            files,
+            blobs,
+            mounted: Vec::new(),
+            total: Total::default(),
+            searches: Cell::new(0),
+        };
         let links = repo.submodules().map(|file| file.path.as_str());
         let mounted: Vec<_> = links.filter(|path| repo.under(path).next().is_some()).collect();
         if !mounted.is_empty() {
@@ -44,7 +54,17 @@ impl<'a> Repo<'a> {
     /// The files below `folder` alone, under the same paths.
     pub(super) fn only(&self, folder: &str) -> Self {
         let files = self.under(folder).map(|(_, file)| file).collect();
-        Self { files, blobs: self.blobs, mounted: Vec::new(), total: self.total.clone() }
+        Self {
+            files,
+            blobs: self.blobs,
+            mounted: Vec::new(),
+            total: self.total.clone(),
+            searches: Cell::new(0),
+        }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &'a TreeFile> {
+        self.files.iter().copied()
     }
 
     pub(super) fn submodules(&self) -> impl Iterator<Item = &'a TreeFile> {

@@ -9,7 +9,7 @@ use super::frontmatter::Markdown;
 use super::loose::{in_quotes, split_key};
 use super::node::Node;
 use super::repo::Repo;
-use super::{paths, related, yaml};
+use super::{limits, paths, related, yaml};
 use crate::forms::{keys, texts};
 use crate::{About, Body, Kind, Problem, Rule, Severity};
 
@@ -90,6 +90,7 @@ fn rule(markdown: &Markdown, about: &About, problems: &mut Vec<Problem>) -> Rule
     let mut check = Check::new(&markdown.document, about.clone(), problems);
     // With `path:` for `paths:`, the rule would apply everywhere.
     check.near_misses(Severity::Error, root, keys::<texts::Rule>());
+    limits::of_rule(&mut check, root);
     let paths = globs(&mut check, root);
     let description = check.optional(root, "description");
     let text = match root.entry("paths") {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::check::Check;
-use super::found::{Found, about_list};
+use super::found::{Found, about_list, as_warning};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{opt_outs, packages, paths, sources};
+use super::{limits, misplaced, opt_outs, packages, paths, sources};
 use crate::forms::values::PROVIDERS;
 use crate::forms::{keys, settings as form};
 use crate::{
-    About, CheckName, Kind, Problem, Publish, Settings, Severity, Slip, TOOL_IDS, TeamScript,
-    ToolPaths, yes_or_no,
+    About, CheckName, Kind, Publish, Settings, Severity, Slip, TOOL_IDS, TeamScript, ToolPaths,
+    yes_or_no,
 };
 
 const PATH: &str = "teamai.yaml";
@@ -20,14 +20,17 @@ const PATH: &str = "teamai.yaml";
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
     let mut settings = Settings::default();
     let help = "write `team: <name>` in teamai.yaml, at the root of the team repo";
-    match repo.file(PATH).map(|file| repo.yaml(file)) {
+    let mut absent = |state: &str| match misplaced::lost(repo, PATH, state, "team: <name>") {
+        Some(problem) => found.problems.push(problem),
         None => {
-            found.misplaced(About::Team, PATH, "the file is missing, so the defaults apply", help)
+            let message = format!("the file is {state}, so the defaults apply");
+            found.misplaced(About::Team, PATH, &message, help);
         }
+    };
+    match repo.file(PATH).map(|file| repo.yaml(file)) {
+        None => absent("missing"),
+        Some(Ok(document)) if document.root.is_blank() => absent("empty"),
         Some(Err(problem)) => found.problems.push(*problem),
-        Some(Ok(document)) if document.root.is_null() => {
-            found.warn(About::Team, PATH, "the file is empty, so the defaults apply", help);
-        }
         Some(Ok(document)) => {
             let mut check = Check::new(&document, About::Team, &mut found.problems);
             top_level(&mut check, &document.root, &mut settings);
@@ -38,6 +41,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
                 found.resources.extend(packages::read(&mut check, node));
             }
             settings.sources = sources::listed(repo, &document, found);
+            limits::of_team(&document, &mut settings, found);
             let opt_outs = opt_outs::of_team(&document);
             opt_outs.slips.iter().for_each(|slip| report(slip, found));
             settings.publish = opt_outs.publish;
@@ -53,9 +57,8 @@ fn report(slip: &Slip, found: &mut Found) {
         Slip::SESSIONS => (CheckName::Sessions, "no session is published automatically"),
         _ => (CheckName::Spelling, "no usage is published"),
     };
-    let message = format!("`{}` {}, so {held}", slip.key, slip.fault);
-    let (first, rest) = slip.fix.trim_end_matches('.').split_at(1);
-    let problem = Problem::warning(slip.source.clone(), message, first.to_lowercase() + rest);
+    let mut problem = as_warning(slip.problem()).about(About::nothing_held());
+    problem.message += &format!(", so {held}");
     found.problems.retain(|other| other.source != slip.source || other.is_error());
     found.problems.push(problem.failing(check));
 }
@@ -84,7 +87,7 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.name = check.optional(root, "team").unwrap_or_default();
     settings.description = check.optional(root, "description").unwrap_or_default();
     settings.releases = check.optional(root, "releases");
-    settings.auto_update = check.flag(root, "autoUpdate");
+    settings.auto_update = check.switch(root, "autoUpdate");
     settings.provider = check.one_of(Severity::Warning, root, "provider", PROVIDERS);
     settings.single_repo = check.one_of(Severity::Warning, root, "mode", &["self"]).is_some();
     settings.english_only = check
@@ -92,7 +95,7 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
         .is_some_and(|it| it == "en");
     settings.reviewers = check.leniently(|check| check.texts(root, "reviewers"));
     settings.public_skills = check.leniently(|check| check.texts(root, "publicSkills"));
-    settings.submodules = check.flag(root, "submodules").unwrap_or(false);
+    settings.submodules = check.switch(root, "submodules").unwrap_or(false);
     settings.tool_paths = root.get("toolPaths").map(|node| tool_paths(check, node));
     if let Some(node) = section(check, root, "sharing", keys::<form::Sharing>()) {
         sharing(check, node, settings);
@@ -138,34 +141,36 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
         settings.enforced_rules = check.texts(rules, "enforced").iter().map(bare).collect();
     }
     if let Some(hooks) = section(check, node, "hooks", keys::<form::Hooks>()) {
-        settings.hooks_auto_apply = check.flag(hooks, "autoApply").unwrap_or(true);
-        settings.require_team_scripts = check.flag(hooks, "requireTeamScripts").unwrap_or(false);
+        settings.hooks_auto_apply = check.switch(hooks, "autoApply").unwrap_or(true);
+        settings.require_team_scripts = check.switch(hooks, "requireTeamScripts").unwrap_or(false);
     }
     if let Some(mcp) = section(check, node, "mcp", keys::<form::Mcp>()) {
-        settings.mcp_auto_apply = check.flag(mcp, "autoApply").unwrap_or(true);
+        settings.mcp_auto_apply = check.switch(mcp, "autoApply").unwrap_or(true);
         settings.allowed_commands = check.texts(mcp, "allowedCommands");
         settings.allowed_hosts = check.texts(mcp, "allowedHosts");
     }
     if let Some(exclude) = section(check, node, "gitExclude", keys::<form::Switch>()) {
-        settings.git_exclude = check.flag(exclude, "enabled").unwrap_or(false);
+        // Any other key there is a slip for this one.
+        let has_slip = exclude.entries().iter().any(|entry| entry.key != "enabled");
+        settings.git_exclude = check.switch(exclude, "enabled").unwrap_or(has_slip);
     }
     // A fault in these is no reason to hold the team's resources.
     check.leniently(|check| {
         if let Some(hint) = node.get("contributeHint") {
-            settings.contribute_hint = check.flag(hint, "enabled").unwrap_or(true);
+            settings.contribute_hint = check.switch(hint, "enabled").unwrap_or(true);
         }
         if let Some(intervention) = node.get("intervention") {
             settings.correction_keywords = check.texts(intervention, "correctionKeywords");
         }
         let recall = section(check, node, "recall", keys::<form::Switch>());
-        settings.recall = recall.and_then(|recall| check.flag(recall, "enabled"));
+        settings.recall = recall.and_then(|recall| check.switch(recall, "enabled"));
         let crews = section(check, node, "crews", keys::<form::Switch>());
-        settings.crews = crews.and_then(|crews| check.flag(crews, "enabled")).unwrap_or(false);
+        settings.crews = crews.and_then(|crews| check.switch(crews, "enabled")).unwrap_or(false);
     });
     if let Some(env) = node.get("env") {
         let mut check = check.part(about_list(Kind::Env, None));
         check.near_misses(Severity::Warning, env, keys::<form::Env>());
-        settings.inject_shell_profile = check.flag(env, "injectShellProfile").unwrap_or(true);
+        settings.inject_shell_profile = check.switch(env, "injectShellProfile").unwrap_or(true);
         settings.shell_profile = destination(&mut check, env, "shellProfilePath");
     }
     if let Some(docs) = section(check, node, "docs", keys::<form::Docs>())

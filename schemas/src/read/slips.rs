@@ -97,7 +97,7 @@ fn words(key: &str) -> Vec<String> {
 }
 
 /// Two slips that change the first letter make another word, as `versions` is to `sessions`.
-fn is_near(text: &str, word: &str) -> bool {
+pub(super) fn is_near(text: &str, word: &str) -> bool {
     let most = if text.get(..1) == word.get(..1) { (word.len() / 4).clamp(1, 3) } else { 1 };
     strsim::damerau_levenshtein(text, word) <= most
 }

@@ -110,13 +110,6 @@ fn an_empty_list_file_declares_nothing() {
 }
 
 #[test]
-fn a_list_file_under_a_near_name_is_named() {
-    for path in ["hooks/hooks.yml", "hooks/x/HOOK.yaml", "hooks/a/b/hooks.yaml"] {
-        only(&one(path, HOOK), &format!("warning {path}: a file of this name"));
-    }
-}
-
-#[test]
 fn built_ins_are_set_in_the_root_file_only() {
     let text = "builtin:\n  disabled: [Hook dispatch stop, Hook dispatch stp]\n  overrides: { Hook dispatch stop: { timeout: 30 } }\n";
     let team = one("hooks/hooks.yaml", text);

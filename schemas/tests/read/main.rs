@@ -10,4 +10,5 @@ mod properties;
 mod repo;
 mod settings;
 mod skills;
+mod slips;
 mod texts;

@@ -33,10 +33,10 @@ fn reads_the_settings() {
 }
 
 #[test]
-fn a_near_miss_warns_and_a_wrong_type_is_an_error() {
+fn a_near_miss_of_a_limit_and_a_wrong_type_are_errors() {
     let team = one("teamai.yaml", "sharing:\n  hooks:\n    autoAply: false\n");
-    assert_eq!(only(&team, "warning teamai.yaml:3:5:").help, "did you mean `autoApply`?");
-    let team = one("teamai.yaml", "sharing:\n  hooks:\n    autoApply: no\n");
+    assert_eq!(only(&team, "error teamai.yaml:3:5:").help, "did you mean `autoApply`?");
+    let team = one("teamai.yaml", "sharing:\n  hooks:\n    autoApply: maybe\n");
     assert_eq!(only(&team, "error teamai.yaml:3:16:").about, About::Team);
 }
 

@@ -250,7 +250,7 @@ fn a_subagent_shares_the_budget_and_the_mode() {
 #[test]
 fn a_policy_at_the_top_of_the_repo_is_named() {
     let team = Team::with(&[("permissions.yaml", "deny: [Bash]\n")]);
-    team.member(&["claude"]).join(&[]).ok().says("binds no one");
+    team.member(&["claude"]).join(&[]).exits(1).says("`permissions/permissions.yaml`");
 }
 
 #[test]

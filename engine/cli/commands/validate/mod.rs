@@ -73,7 +73,9 @@ fn find(
     let Context { machine, ui, .. } = context;
     let repo = TeamRepo::open(&machine.cwd.join(args.repo.as_deref().unwrap_or(Path::new("."))))?;
     let holds_team = |folder: &Path| {
-        ["teamai.yaml", ".teamai/teamai.yaml"].iter().any(|file| folder.join(file).is_file())
+        ["teamai.yaml", "teamai.yml", ".teamai/teamai.yaml"]
+            .iter()
+            .any(|file| folder.join(file).is_file())
     };
     if args.repo.is_some()
         || machine
@@ -82,6 +84,7 @@ fn find(
             .take_while(|folder| folder.starts_with(repo.top()))
             .any(holds_team)
         || branch.is_some_and(|branch| repo.at(branch).is_ok_and(|snapshot| snapshot.is_team()))
+        || repo.had_settings()
     {
         return Ok((repo, branch.map(str::to_owned)));
     }

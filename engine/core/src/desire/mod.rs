@@ -78,7 +78,7 @@ pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a
         let unknown = selection
             .unknown
             .iter()
-            .map(|name| format!("the team has no {name}, so it is ignored"));
+            .map(|(noun, id)| format!("the team has no {noun} `{id}`, so it is ignored"));
         desire.notices.extend(unknown.map(Notice::new));
     }
     desire.delivery.builtins = team.builtins.clone();
@@ -182,6 +182,7 @@ fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Holds {
             About::Resource { .. } => {}
         }
     }
+    holds.resources.extend(selection.outranked.iter().map(|it| (it.clone(), Reason::Unavailable)));
     if host.aliases.1.iter().any(Problem::is_error) {
         holds.broken(&[Kind::Alias]);
     }
@@ -194,7 +195,10 @@ fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Holds {
         // A broken override replaces nothing, but the root's must not take the place of its copy.
         let shadowed =
             broken.namespace.is_none() && stand_in.is_some_and(|other| !other.is_built_in());
-        if !shadowed && (stand_in.is_none() || (host.has_copy)(address)) {
+        // Nor may it stand in for an override that may be there to limit it.
+        let may_limit = matches!(address.kind(), Kind::Agent | Kind::Command | Kind::Mcp)
+            && stand_in.is_some_and(|other| other.namespace.is_none() && !other.is_built_in());
+        if !shadowed && (stand_in.is_none() || may_limit || (host.has_copy)(address)) {
             holds.resources.insert(address.clone(), Reason::Broken);
             let root_rule = stand_in.filter(|other| other.namespace.is_none());
             holds.resources.extend(root_rule.map(|other| (other.address.clone(), Reason::Broken)));

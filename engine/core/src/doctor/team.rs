@@ -49,9 +49,12 @@ fn opt_outs(exam: &Exam<'_>, report: &mut Diagnosis) {
     }
     let mut others: Vec<Fault> = others.into_iter().map(fault).collect();
     others.extend(SessionPolicy::unusable_folders(machine, install));
+    let limits = install.config.slips.iter();
+    let limits = limits.filter(|slip| ![Slip::SESSIONS, Slip::USAGE].contains(&slip.setting));
     for (name, faults) in [
         ("the session settings are valid", others),
         ("the usage settings are valid", say.slips(Slip::USAGE).map(fault).collect()),
+        ("the limits in your config are valid", limits.map(fault).collect()),
         ("your opt-outs can be read", say.member_unknown.iter().map(Fault::from).collect()),
     ] {
         if !faults.is_empty() {

@@ -22,6 +22,8 @@ pub(crate) struct Store {
     pub(super) repo: Repository,
     /// Stands for the last fetched commit, in single-repo mode.
     pub(super) pinned: Option<Oid>,
+    /// The product repo that has the team's history, in single-repo mode.
+    pub(super) checkout: Option<std::path::PathBuf>,
 }
 
 /// The files kept from each tree already listed, so that a walk through history skips them.
@@ -52,7 +54,9 @@ impl Store {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         // git checked each object as it arrived, and zlib's checksum notices later damage.
         git2::opts::strict_hash_verification(false);
-        Repository::open_bare(path).map(|repo| Self { repo, pinned: None }).map_err(damaged)
+        Repository::open_bare(path)
+            .map(|repo| Self { repo, pinned: None, checkout: None })
+            .map_err(damaged)
     }
 
     /// The last fetched commit.

@@ -138,6 +138,7 @@ pub(crate) fn seed(other: &Path, clone: &Path) -> Result<(), Error> {
 }
 
 fn fetch_into(remote: &Remote, clone: &Path, machine: &Machine, network: Network) -> Fetched {
+    super::past::keep_log(clone);
     let wanted = Wanted::by(clone);
     let git = || Git::towards(remote, clone, machine, network);
     let fetched = fetch_with(&git, remote, "HEAD", HEAD_REF, &wanted.refspecs);

@@ -60,7 +60,7 @@ pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
             head
         }
     };
-    store.pinned = Some(head);
+    (store.pinned, store.checkout) = (Some(head), Some(root.to_owned()));
     Ok(store)
 }
 

@@ -9,7 +9,7 @@ use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
 
 use super::batch::Batch;
 use super::clone::{check_extent, extent, file_mode, is_knowledge, is_read};
-use super::{Git, worktree};
+use super::{Git, Question, worktree};
 use crate::Error;
 use crate::machine::real_path;
 use crate::sources::{Supplied, Supply};
@@ -84,6 +84,12 @@ impl TeamRepo {
 
     pub fn top(&self) -> &Path {
         &self.top
+    }
+
+    /// Whether its history has a `teamai.yaml` at the top, though the checkout may have lost it.
+    pub fn had_settings(&self) -> bool {
+        Question { path: SETTINGS, moved_to: None, counts: &|_| true }
+            .in_repo(&self.top, "HEAD", "")
     }
 
     /// The files as they are on the disk, without those that git ignores.
@@ -247,5 +253,10 @@ impl Blobs for Snapshot<'_> {
             Some(path) => worktree::content(path),
             None => self.repo.object(&String::from(*id)),
         }
+    }
+
+    fn had(&self, path: &str, moved_to: Option<&str>, counts: &dyn Fn(&[u8]) -> bool) -> bool {
+        let commit = self.commit.as_deref().unwrap_or("HEAD");
+        Question { path, moved_to, counts }.in_repo(&self.repo.top, commit, &self.prefix)
     }
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use petgraph::graph::EdgeReference;
 use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef};
 use teamai_schemas::{
-    About, Address, Axis, Body, Kind, Problem, Resource, Settings, Severity, Team,
+    About, Address, Axis, Body, CheckName, Kind, Problem, Resource, Settings, Severity, Source,
+    Team, did_you_mean,
 };
 
 use super::{Edge, Graph, Node, identity};
@@ -54,10 +55,12 @@ pub struct Selection<'a> {
     pub(crate) namespaces: Vec<(Axis, &'a str)>,
     /// Those that concern this audience, clashes included.
     pub problems: Vec<Problem>,
-    /// Roles and projects that the audience named and the team lacks.
-    pub(crate) unknown: Vec<String>,
+    /// Roles and projects that the audience named and the team lacks, as `role` or `project` and id.
+    pub(crate) unknown: Vec<(&'static str, String)>,
     /// What a workspace and the repos inside it define differently, and which two.
     pub(crate) contested: BTreeMap<Address, String>,
+    /// What a source or a submodule that is not at hand may override.
+    pub(crate) outranked: Vec<Address>,
     /// What the member should know of them.
     pub(crate) remarks: Vec<String>,
     pub(crate) recall: RecallSwitch,
@@ -91,13 +94,36 @@ impl<'a> Selection<'a> {
         self.stand_ins.extend(with.into_iter().map(|resource| (team, resource)));
     }
 
+    /// Holds everything if the audience names a role or a project that the team has lost. Ignoring
+    /// it would drop its limits, and give its members what is for those who have none.
+    pub(crate) fn hold_for_lost_groups(&mut self) {
+        // With a manifest unread, every id seems lost.
+        if self.team.problems.iter().any(|it| it.is_error() && it.about == About::Team) {
+            return;
+        }
+        for (noun, id) in &self.unknown {
+            let groups = if *noun == "role" { &self.team.roles } else { &self.team.projects };
+            let near = did_you_mean(id, groups.iter().map(|group| group.id.as_str()));
+            let help = match (*noun, &self.team.members) {
+                ("role", Some(_)) => "have your roles corrected in manifest/members.yaml".into(),
+                _ if groups.is_empty() => {
+                    format!("have the file restored, or take `{id}` out of your config.yaml")
+                }
+                _ => format!("choose again with `teamai {noun}s set {}`", near.unwrap_or("ID")),
+            };
+            let message = format!("the team no longer has your {noun} `{id}`");
+            let source = Source::file(format!("manifest/{noun}s.yaml"));
+            self.problems.push(Problem::error(source, message, help).under(CheckName::References));
+        }
+    }
+
     /// Which of a delivered server's tools the built-in agent may use.
     pub(crate) fn tool_filter(&self, server: &Resource) -> Option<&'a teamai_schemas::ToolFilter> {
         let stand_in = self.stand_ins.iter().find(|it| it.1.address == server.address);
         stand_in.map_or(self.team, |it| it.0).tool_filter(server)
     }
 
-    fn is_active(&self, kind: Kind, namespace: Option<&str>) -> bool {
+    pub(crate) fn is_active(&self, kind: Kind, namespace: Option<&str>) -> bool {
         namespace
             .zip(Axis::of(kind))
             .is_none_or(|(name, axis)| self.namespaces.contains(&(axis, name)))
@@ -132,12 +158,8 @@ impl<'a> Graph<'a> {
         let mut known = audience.clone();
         known.roles.retain(|id| team.roles.iter().any(|role| role.id == *id));
         known.projects.retain(|id| team.projects.iter().any(|project| project.id == *id));
-        let missing = |noun: &str, named: &[String], known: &[String]| -> Vec<String> {
-            named
-                .iter()
-                .filter(|id| !known.contains(id))
-                .map(|id| format!("{noun} `{id}`"))
-                .collect()
+        let missing = |noun: &'static str, named: &[String], known: &[String]| -> Vec<_> {
+            named.iter().filter(|id| !known.contains(id)).map(|id| (noun, id.clone())).collect()
         };
         let unknown = [
             missing("role", &audience.roles, &known.roles),
@@ -158,6 +180,7 @@ impl<'a> Graph<'a> {
             unknown: unknown.concat(),
 
             contested: BTreeMap::new(),
+            outranked: Vec::new(),
             remarks: Vec::new(),
             stand_ins: Vec::new(),
             recall,

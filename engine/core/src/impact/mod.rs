@@ -141,6 +141,9 @@ impl Versions<'_> {
         if !is.contains(&About::Team) {
             settings::compare(before, &head, &all, &mut plan);
         }
+        if !is.contains(&About::Team) {
+            plan.notices.extend(lost_groups(&self.base, &self.head));
+        }
         if !repaired.is_empty() {
             plan.notices.push(repair_notice(sound.as_ref().map(|(snapshot, _)| snapshot)));
         }
@@ -190,13 +193,32 @@ fn breakage(snapshot: &Snapshot<'_>, team: &Team, seats: &[Seat], at: usize) -> 
     let side = Side::new(snapshot, team);
     let mut broken = Vec::new();
     for seat in seats.iter().filter(|seat| seat.is_taken) {
-        for problem in seat.select(&side.graph, at).problems.into_iter().filter(Problem::is_error) {
+        let selection = seat.select(&side.graph, at);
+        // A lost role holds its own members alone.
+        let is_of_team = |it: &Problem| {
+            it.about != About::Team || team.problems.iter().any(|own| own.message == it.message)
+        };
+        for problem in selection.problems.into_iter().filter(Problem::is_error).filter(is_of_team) {
             if !broken.contains(&problem.about) {
                 broken.push(problem.about);
             }
         }
     }
     broken
+}
+
+/// Tells of each role and project that the change renames or removes.
+fn lost_groups<'a>(base: &'a Team, head: &'a Team) -> impl Iterator<Item = Notice> + 'a {
+    let lists = [("role", &base.roles, &head.roles), ("project", &base.projects, &head.projects)];
+    lists.into_iter().flat_map(|(noun, old, new)| {
+        old.iter().filter(|old| new.iter().all(|it| it.id != old.id)).map(move |old| {
+            Notice::new(format!(
+                "the {noun} `{}` is gone: its members keep what they have, and get nothing new \
+                 until they have another",
+                old.id
+            ))
+        })
+    })
 }
 
 fn repair_notice(sound: Option<&Snapshot<'_>>) -> Notice {

@@ -39,7 +39,12 @@ impl Seat {
 
     /// `at` is 0 for the base, 1 for the head.
     pub(super) fn select<'a>(&self, graph: &Graph<'a>, at: usize) -> Selection<'a> {
-        graph.select_closed(&self.audiences[at], self.closed[at])
+        let mut selection = graph.select_closed(&self.audiences[at], self.closed[at]);
+        if at == 1 && !selection.unknown.is_empty() {
+            selection = graph.select_closed(&self.audiences[at], true);
+            selection.hold_for_lost_groups();
+        }
+        selection
     }
 }
 
@@ -82,11 +87,12 @@ fn whole_team(base: &Team, head: &Team) -> Vec<Seat> {
         Seat { closed, ..Seat::new(Who::Bare, Audience::default(), false) },
     ];
     for &id in &roles {
-        let stays = head.roles.iter().any(|role| role.id == *id) || !gets_everything;
+        let stays = head.roles.iter().any(|role| role.id == *id);
         seats.push(Seat::new(Who::Role(id.clone()), audience(Some(id), None), stays));
     }
     for &id in &projects {
-        seats.push(Seat::new(Who::Project(id.clone()), audience(None, Some(id)), true));
+        let stays = head.projects.iter().any(|project| project.id == *id);
+        seats.push(Seat::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
     }
     let lists = [base, head].map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
     for tag in lists.into_iter().flatten().flatten().collect::<BTreeSet<_>>() {

@@ -2,17 +2,21 @@
 
 use teamai_plans::{Notice, Reason};
 use teamai_schemas::{
-    Address, CheckName, Gap, Kind, Pin, Problem, SOURCES_FOLDER, Source, Team, read_team,
+    About, Address, CheckName, Gap, Kind, Pin, Problem, Resource, SOURCES_FOLDER, Source, Team,
+    listed, read_team,
 };
 
 use crate::Snapshot;
 use crate::desire::Desire;
 use crate::git::Store;
-use crate::graph::definitions;
+use crate::graph::{Selection, definitions};
 
 /// The kinds whose resources each stand alone. Others are joined or filled in from one another, so
 /// a missing part holds them all.
 const SEPARATE: &[Kind] = &[Kind::Skill, Kind::Rule, Kind::Doc, Kind::Agent, Kind::Command];
+
+const CHECK_ACCESS: &str =
+    "check its address, and that git can read it here without asking for a login";
 
 /// Holds what may have come from a gap: all that was delivered and is nowhere to be seen, unless
 /// the team's own files had it at the `applied` commit.
@@ -35,6 +39,11 @@ pub(crate) fn hold<'a>(
     });
     let within = team.gaps.iter().flat_map(|gap| gap.within.iter().cloned());
     for address in vanished.cloned().chain(within) {
+        // The root's rule of that name must not arrive beside the one that overrode it.
+        if let (Kind::Rule, Some((_, name))) = (address.kind(), address.name().split_once('/')) {
+            let root = Address::new(Kind::Rule, name);
+            desire.holds.resources.entry(root).or_insert(Reason::Unavailable);
+        }
         desire.holds.resources.entry(address).or_insert(Reason::Unavailable);
     }
     let joined: Vec<Kind> = match kinds.contains(&Kind::Builtin) {
@@ -49,13 +58,59 @@ pub(crate) fn hold<'a>(
     }));
 }
 
+/// Keeps a gap from loosening anything. What it may override is held, so that the root's version
+/// does not take its place, and missing permissions, hooks or manifests are an error.
+pub(crate) fn guard(selection: &Selection<'_>) -> (Vec<Address>, Vec<Problem>) {
+    let (mut held, mut problems) = (Vec::new(), Vec::new());
+    for gap in &selection.team.gaps {
+        let Some(&kind) = gap.kinds.first() else { continue };
+        let mut error = |about: About, result: &str| {
+            let message = format!("{} cannot be fetched, and {result}", gap.name);
+            problems.push(Problem::error(gap.source.clone(), message, CHECK_ACCESS).about(about));
+        };
+        let mut parts = gap.folder.split('/').skip(1);
+        let (namespace, name) = (parts.next(), parts.next());
+        if gap.kinds.contains(&Kind::Builtin) {
+            error(About::Team, "it says who gets what");
+        } else if matches!(kind, Kind::Permission | Kind::Hook) {
+            if selection.is_active(kind, namespace) {
+                error(About::List { kind, namespace: None }, "it may hold guards");
+            }
+        } else if matches!(kind, Kind::Skill | Kind::Agent | Kind::Command | Kind::Mcp) {
+            let source =
+                selection.team.settings.sources.iter().find(|it| it.folder() == gap.folder);
+            let is_active = selection.filtered && selection.is_active(kind, namespace);
+            let gives_way = |it: &&Resource| match source {
+                Some(source) => {
+                    it.origin().is_some()
+                        && source.skills.iter().flatten().any(|name| name == it.address.name())
+                }
+                // The team's skill comes before a source's, and a namespace's before the root's.
+                None => {
+                    name.is_none_or(|name| name == it.address.name())
+                        && (it.origin().is_some() || is_active && it.namespace.is_none())
+                }
+            };
+            let rivals =
+                selection.delivered().filter(|it| it.address.kind() == kind && !it.is_built_in());
+            let rivals: Vec<Address> =
+                rivals.filter(gives_way).map(|it| it.address.clone()).collect();
+            if let Some(first) = rivals.first() {
+                let about = About::Resource { address: first.clone(), namespace: None };
+                error(about, &format!("it may override {}", listed(&rivals)));
+            }
+            held.extend(rivals);
+        }
+    }
+    (held, problems)
+}
+
 fn unseen(gap: &Gap, snapshot: &Snapshot<'_>, result: &str) -> Problem {
     let message = match snapshot.supplied.why(&gap.folder) {
         Some(why) => format!("cannot fetch {} ({why}), so {result}", gap.name),
         None => format!("cannot read {}, so {result}", gap.name),
     };
-    let help = "check its address, and that git can read it here without asking for a login";
-    Problem::warning(gap.source.clone(), message, help).under(CheckName::References)
+    Problem::warning(gap.source.clone(), message, CHECK_ACCESS).under(CheckName::References)
 }
 
 /// Takes what one side of a change cannot see out of the other, and says so. A change to something

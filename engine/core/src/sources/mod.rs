@@ -16,7 +16,7 @@ use teamai_schemas::LOCK_FILE;
 
 pub use self::change::{NewSource, SourceChange};
 use self::fetch::Fetcher;
-pub(crate) use self::gaps::{compare, hold, validate};
+pub(crate) use self::gaps::{compare, guard, hold, validate};
 pub(crate) use self::graft::{Wanted, files};
 pub(crate) use self::supply::{Supplied, Supply};
 use crate::git::Store;

@@ -4,7 +4,7 @@
 use serde_json::Value as Form;
 
 use crate::read::check::{Check, meant};
-use crate::read::node::{Node, Value};
+use crate::read::node::Node;
 use crate::{CheckName, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +59,7 @@ fn value(check: &mut Check<'_>, node: &Node, form: &Form) -> bool {
             (node.items().is_some(), "a list", "write `[a, b]`, or start each item with `- `")
         }
         "boolean" => (
-            matches!(&node.value, Value::Typed { meaning, .. } if meaning.is_boolean()),
+            crate::yes_or_no(&node.to_json()).is_some(),
             "true or false",
             "write `true` or `false`, without quotes",
         ),
@@ -67,6 +67,11 @@ fn value(check: &mut Check<'_>, node: &Node, form: &Form) -> bool {
     };
     if !fits {
         check.mismatch(node, wanted, help);
+    } else if types[0] == "boolean" && !node.to_json().is_boolean() {
+        // It means what it says, but an editor's schema knows only the usual spelling.
+        let usual = crate::yes_or_no(&node.to_json()) == Some(true);
+        let message = format!("`{}` is taken as `{usual}`", node.key);
+        check.note(CheckName::Spelling, node, message, format!("write `{usual}`"));
     } else if form.get("minItems").is_some() && node.items().is_some_and(<[Node]>::is_empty) {
         check.error(node, format!("`{}` is empty", node.key), "list at least one");
     } else {

@@ -1,0 +1,230 @@
+//! The limits that are watched for slips, in each kind of file, and what a slip in each holds.
+
+use super::check::{Check, meant};
+use super::document::Document;
+use super::found::{Found, about_list};
+use super::node::Node;
+use super::slips::{Watched, is_near};
+use crate::{About, CheckName, Kind, Settings, Slip, TOOL_IDS, redact};
+
+/// The keys of `teamai.yaml` that are read as limits, and those below which anything may stand.
+const TEAM_KEYS: &[&str] = &[
+    "autoUpdate",
+    "submodules",
+    "toolPaths",
+    "sharing.env.injectShellProfile",
+    "sharing.gitExclude",
+    "sharing.hooks.autoApply",
+    "sharing.hooks.requireTeamScripts",
+    "sharing.mcp.allowedCommands",
+    "sharing.mcp.allowedHosts",
+    "sharing.mcp.autoApply",
+    "sharing.rules.enforced",
+    "sharing.autoCompact",
+    "sharing.mrHint",
+    "sharing.skills",
+    "sharing.webhooks",
+    "workflows",
+];
+
+const fn team(words: &'static [&'static str], example: &'static str) -> Watched {
+    Watched { setting: Slip::LIMIT, known: TEAM_KEYS, words, example }
+}
+
+/// What a slip in `teamai.yaml` does.
+enum Holds {
+    Kind(Kind),
+    /// Hooks or servers, by where it stands, and else everything.
+    Section,
+    Everything,
+    /// The cautious value is enough.
+    Nothing,
+}
+
+/// Gives a setting its cautious value.
+type Caution = fn(&mut Settings);
+
+const TEAMS: [(Watched, Holds, Caution); 10] = [
+    (
+        team(&["injectshellprofile"], "sharing: {env: {injectShellProfile: false}}"),
+        Holds::Kind(Kind::Env),
+        |settings| settings.inject_shell_profile = false,
+    ),
+    (
+        team(&["allowedcommands", "allowlist"], "sharing: {mcp: {allowedCommands: [...]}}"),
+        Holds::Kind(Kind::Mcp),
+        |_| {},
+    ),
+    (
+        team(
+            &["allowedhosts", "alloweddomains", "allowedurls"],
+            "sharing: {mcp: {allowedHosts: [...]}}",
+        ),
+        Holds::Kind(Kind::Mcp),
+        |_| {},
+    ),
+    (
+        team(&["requireteamscripts"], "sharing: {hooks: {requireTeamScripts: true}}"),
+        Holds::Kind(Kind::Hook),
+        |_| {},
+    ),
+    (
+        team(&["autoapply"], "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}"),
+        Holds::Section,
+        |_| {},
+    ),
+    (
+        team(&["enforced", "enforcedrules"], "sharing: {rules: {enforced: [...]}}"),
+        Holds::Kind(Kind::Rule),
+        |_| {},
+    ),
+    (team(&["toolpaths"], "toolPaths: {...}"), Holds::Everything, |_| {}),
+    (team(&["submodules"], "submodules: true"), Holds::Everything, |_| {}),
+    (
+        team(&["gitexclude", "gitexcludeenabled"], "sharing: {gitExclude: {enabled: true}}"),
+        Holds::Nothing,
+        |settings| settings.git_exclude = true,
+    ),
+    (team(&["autoupdate"], "autoUpdate: false"), Holds::Nothing, |settings| {
+        settings.auto_update = Some(false)
+    }),
+];
+
+const MEMBER_KEYS: &[&str] = &[
+    "additionalRoles",
+    "approvals",
+    "disabledAgents",
+    "enabledAgents",
+    "excludedSkills",
+    "gitExcludeEnabled",
+    "primaryRole",
+    "projects",
+    "projectRoot",
+    "ai",
+    "sessions",
+];
+
+const fn member(
+    setting: &'static str,
+    words: &'static [&'static str],
+    example: &'static str,
+) -> Watched {
+    Watched { setting, known: MEMBER_KEYS, words, example }
+}
+
+pub(super) const MEMBERS: [Watched; 7] = [
+    member(Slip::APPROVALS, &["approvals", "approve", "requireapproval"], "approvals: executables"),
+    member(Slip::GIT_EXCLUDE, &["gitexclude", "gitexcludeenabled"], "gitExcludeEnabled: true"),
+    member(
+        Slip::LIMIT,
+        &["disabledagents", "disabledtools", "excludedagents"],
+        "disabledAgents: [...]",
+    ),
+    member(Slip::LIMIT, &["enabledagents", "enabledtools"], "enabledAgents: [...]"),
+    member(Slip::LIMIT, &["excludedskills", "disabledskills"], "excludedSkills: [...]"),
+    member(Slip::LIMIT, &["primaryrole", "additionalroles", "role"], "primaryRole: ROLE"),
+    member(Slip::LIMIT, &["projects"], "projects: [...]"),
+];
+
+/// The keys of one file that belong in another, or in an entry, with the help for each.
+const ELSEWHERE: [(&[&str], &str); 3] = [
+    (&["deny", "maxMode", "permissions"], "move it to permissions/permissions.yaml"),
+    (
+        &["allowedCommands", "allowedHosts", "autoApply", "requireTeamScripts"],
+        "move it to teamai.yaml, under `sharing.mcp` or `sharing.hooks`",
+    ),
+    (
+        &["allowed_tools", "blocked_tools", "matcher", "roles", "tools"],
+        "indent it under the entry that it is for",
+    ),
+];
+
+/// Reports the slips of `teamai.yaml`, and gives each setting its cautious value.
+pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut Found) {
+    let mut slips = Vec::new();
+    for (watched, holds, make_cautious) in &TEAMS {
+        for slip in watched.strays(document) {
+            make_cautious(settings);
+            let is_under = |section| slip.key.split('.').any(|part| part == section);
+            let about = match holds {
+                Holds::Kind(kind) => about_list(*kind, None),
+                Holds::Section if is_under("hooks") => about_list(Kind::Hook, None),
+                Holds::Section if is_under("mcp") => about_list(Kind::Mcp, None),
+                Holds::Section | Holds::Everything => About::Team,
+                Holds::Nothing => About::nothing_held(),
+            };
+            slips.push(slip.problem().about(about));
+        }
+    }
+    // The reader has warned of some of them as unknown keys.
+    found.problems.retain(|old| old.is_error() || slips.iter().all(|it| it.source != old.source));
+    found.problems.extend(slips);
+
+    let mut check = Check::new(document, about_list(Kind::Permission, None), &mut found.problems);
+    for map in [Some(&document.root), document.root.get("sharing")].into_iter().flatten() {
+        refuse(&mut check, map, &ELSEWHERE[..1]);
+    }
+}
+
+/// Reports the limits at the top of a list file, where they limit nothing.
+pub(super) fn of_list(check: &mut Check<'_>, root: &Node) {
+    refuse(check, root, &ELSEWHERE);
+}
+
+/// An agent's limits under another name. With `passed_on`, Claude Code gets the other keys.
+pub(super) fn of_agent(check: &mut Check<'_>, root: &Node, passed_on: bool) {
+    let tools = "list what the agent may use under `tools:`";
+    if root.entry("tools").is_none() {
+        refuse(check, root, &[(&["allowedTools"], tools)]);
+    }
+    refuse(check, root, &[(&["roles"], "put the agent in a namespace that only those roles have")]);
+    if !passed_on {
+        let of_one_tool: &[&str] = &["permissionMode", "readonly", "sandbox_mode", "permission"];
+        let keys = [
+            (&["disallowedTools", "blocked_tools", "deny"][..], tools),
+            (of_one_tool, "move it under `tool_extras.<tool>`"),
+        ];
+        refuse(check, root, &keys);
+    }
+}
+
+/// A rule goes to every tool and, outside a namespace, to every role.
+pub(super) fn of_rule(check: &mut Check<'_>, root: &Node) {
+    for entry in root.entries() {
+        let items = entry.items().unwrap_or(std::slice::from_ref(entry));
+        let names = || items.iter().filter_map(Node::text).flat_map(super::split_commas);
+        let is_key =
+            |keys: &[&str]| keys.contains(&&*entry.key) || meant(&entry.key, keys).is_some();
+        let help = match entry.key.as_str() {
+            // As rulesync writes it, for all tools.
+            _ if names().eq(["*"]) => continue,
+            "roles" => "remove it, and put the rule in a namespace that only those roles have",
+            key if key == "targets"
+                || is_key(&["targets", "tools", "agents"])
+                    && names().any(|name| TOOL_IDS.contains(&name)) =>
+            {
+                "remove it: a rule goes to every tool, and only an agent has `targets:`"
+            }
+            _ => continue,
+        };
+        no_effect(check, entry, help);
+    }
+}
+
+fn refuse(check: &mut Check<'_>, map: &Node, limits: &[(&[&str], &str)]) {
+    for entry in map.entries() {
+        // One slip makes `rules` of `roles`, and three make `disallowedTools` of `allowedTools`.
+        let is_it = |key: &&str| {
+            let (written, key) = (entry.key.to_lowercase(), key.to_lowercase());
+            written == key || key.len() > 6 && written.len() <= 100 && is_near(&written, &key)
+        };
+        if let Some((_, help)) = limits.iter().find(|(keys, _)| keys.iter().any(is_it)) {
+            no_effect(check, entry, help);
+        }
+    }
+}
+
+fn no_effect(check: &mut Check<'_>, entry: &Node, help: &str) {
+    check.error(entry.at_key(), format!("`{}` limits nothing here", redact(&entry.key)), help);
+    check.name_last(CheckName::Spelling, true);
+}

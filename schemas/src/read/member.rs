@@ -1,0 +1,54 @@
+//! Finds the slips in the limits and opt-outs of a member's `config.yaml`.
+
+use super::check::meant;
+use super::document::Document;
+use super::encoding;
+use super::limits::MEMBERS;
+use super::opt_outs;
+use super::page::{Page, quoted};
+use crate::{Slip, TOOL_IDS};
+
+/// None for a file that does not parse, which is an error of its own.
+pub fn read_member_slips(path: &str, bytes: &[u8]) -> Vec<Slip> {
+    let document = Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse);
+    let Ok(document) = document else { return Vec::new() };
+    let mut slips: Vec<Slip> = MEMBERS.iter().flat_map(|it| it.strays(&document)).collect();
+    // `enabledAgent` is near both lists of tools.
+    slips.dedup_by(|a, b| a.source == b.source);
+    slips.extend(opt_outs::of_member(&document).slips);
+    for key in ["enabledAgents", "disabledAgents"] {
+        for node in document.root.items_of(key) {
+            let Some(name) = node.text().filter(|name| !TOOL_IDS.contains(name)) else { continue };
+            let (fault, fix) = match tool_meant(name) {
+                Some(id) => (format!("which is taken as `{id}`"), format!("Write `{id}`.")),
+                None => {
+                    ("which is no tool".into(), "Use an id such as `claude` or `codex`.".into())
+                }
+            };
+            slips.push(Slip {
+                setting: Slip::TOOL,
+                source: document.source(node.into()),
+                key: key.to_owned(),
+                is_of_key: false,
+                fault: format!("has {}, {fault}", quoted(name)),
+                fix,
+            });
+        }
+    }
+    slips
+}
+
+/// The id of the tool that a name stands for, as `claude` for `Claude Code` or `cluade`.
+pub fn tool_meant(name: &str) -> Option<&'static str> {
+    let name = name.trim().to_lowercase().replace([' ', '_'], "-");
+    let exact = |word: &str| TOOL_IDS.iter().copied().find(|id| *id == word);
+    let product = match name.as_str() {
+        "antigravity" => Some("agy"),
+        "oh-my-pi" => Some("omp"),
+        _ => None,
+    };
+    let bare = name.trim_end_matches("code").trim_end_matches("cli");
+    (exact(&name).or(product).or_else(|| exact(&name.replace('-', ""))))
+        .or_else(|| name.split('-').find_map(exact).or_else(|| exact(bare)))
+        .or_else(|| meant(&name, TOOL_IDS))
+}

@@ -1,0 +1,288 @@
+//! Finds the files that were meant to be read and are not: misnamed, misplaced or emptied.
+//!
+//! Each would read as a removal, so each is an error, which holds what the file governs. Where its
+//! name and content leave doubt, as with `examples/hooks.yaml`, it counts only if the repo's history
+//! shows that the real file was moved there.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use super::check::meant;
+use super::document::Document;
+use super::encoding;
+use super::found::{Found, about_list};
+use super::list::ListFile;
+use super::page::Page;
+use super::repo::Repo;
+use super::{FOLDERS, aliases, env, hooks, mcp, paths, permissions, profiles};
+use crate::{About, Axis, CheckName, Group, Kind, Problem, SOURCES_FOLDER, Source, TreeFile};
+
+const SETTINGS: &str = "teamai.yaml";
+const LISTS: [&ListFile; 7] = [
+    &permissions::FILE,
+    &hooks::FILE,
+    &mcp::FILE,
+    &env::VARIABLES,
+    &env::SECRETS,
+    &aliases::FILE,
+    &profiles::FILE,
+];
+/// How many files may each cost a search of the history.
+const MOST_SEARCHES: usize = 32;
+/// Parts of a file's name that mark it as a spare copy.
+const SPARE: &[&str] =
+    &["bak", "backup", "disabled", "dist", "example", "old", "orig", "sample", "template"];
+
+/// A YAML file that is read under one name.
+struct Place {
+    /// Empty for the root.
+    folder: &'static str,
+    name: &'static str,
+    /// The top-level keys that it is known by.
+    keys: &'static [&'static str],
+    /// `None` for a file that says who gets what. It has no namespaces.
+    kind: Option<Kind>,
+}
+
+impl Place {
+    fn path(&self, namespace: Option<&str>) -> String {
+        let parts = [self.folder, namespace.unwrap_or_default(), self.name];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+    }
+
+    fn about(&self, namespace: Option<&str>) -> About {
+        match self.kind {
+            Some(kind) => about_list(kind, namespace),
+            None if self.folder.is_empty() => About::Tags,
+            None => About::Team,
+        }
+    }
+}
+
+fn places() -> Vec<Place> {
+    let lists = LISTS.map(|it| (it.folder, it.file_name, (it.keys)(), Some(it.kind)));
+    let others: [(_, _, &[&str], _); 4] = [
+        ("manifest", "roles.yaml", &["roles", "defaults"], None),
+        ("manifest", "projects.yaml", &["projects"], None),
+        ("manifest", "members.yaml", &["members", "default"], None),
+        ("", "tags.yaml", &["skills", "rules"], None),
+    ];
+    let place = |(folder, name, keys, kind)| Place { folder, name, keys, kind };
+    lists.into_iter().chain(others).map(place).collect()
+}
+
+pub(super) fn check(repo: &Repo<'_>, found: &mut Found) {
+    let places = places();
+    let mut folders_told = BTreeSet::new();
+    for file in repo.all() {
+        let (top, rest) = file.path.split_once('/').unwrap_or(("", &file.path));
+        // Anything may be in these.
+        if matches!(top, "skills" | "team-scripts") || file.path.starts_with(SOURCES_FOLDER) {
+            continue;
+        }
+        let is_of_texts = matches!(top, "rules" | "docs" | "commands" | "claudemd");
+        if is_of_texts && rest.ends_with(".md") {
+            continue;
+        }
+        let problem = of_root(repo, file)
+            .or_else(|| of_list(repo, &places, file))
+            .or_else(|| of_ending(file, top, rest))
+            .or_else(|| of_folder(repo, file, (top, rest), &mut folders_told));
+        found.problems.extend(problem);
+    }
+}
+
+fn not_read(path: &str, wanted: &str, about: About) -> Problem {
+    let message = format!("this is not read, since its path is not `{wanted}`");
+    let help = format!("move it, or what it holds, to `{wanted}`");
+    Problem::error(Source::file(path), message, help).under(CheckName::Structure).about(about)
+}
+
+/// The error for a file that says nothing now, if an earlier commit's did.
+pub(super) fn lost(repo: &Repo<'_>, path: &str, state: &str, key: &str) -> Option<Problem> {
+    had(repo, path, None).then(|| {
+        let message = format!("the file is {state}, and an earlier commit's had content");
+        let help = format!("restore it from git, or write `{key}` in it if you meant that");
+        Problem::error(Source::file(path), message, help).under(CheckName::Structure)
+    })
+}
+
+fn was_moved(repo: &Repo<'_>, from: &str, to: &TreeFile) -> bool {
+    repo.searches.set(repo.searches.get() + 1);
+    repo.searches.get() <= MOST_SEARCHES && had(repo, from, Some(&to.path))
+}
+
+fn had(repo: &Repo<'_>, path: &str, moved_to: Option<&str>) -> bool {
+    let has_content = |bytes: &[u8]| {
+        let document = Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse);
+        !document.is_ok_and(|it| it.root.is_blank())
+    };
+    repo.blobs.had(path, moved_to, &|bytes| !path.ends_with(".yaml") || has_content(bytes))
+}
+
+/// A file's name in lower case, as its stem and its endings.
+fn parts(name: &str) -> (String, Vec<String>) {
+    let lower = name.trim().trim_start_matches('.').to_lowercase();
+    let mut parts = lower.split('.').map(str::to_owned);
+    (parts.next().unwrap_or_default(), parts.collect())
+}
+
+fn is_yaml(endings: &[String]) -> bool {
+    endings.iter().any(|ending| matches!(ending.as_str(), "yaml" | "yml"))
+}
+
+fn is_spare(name: &str) -> bool {
+    name.to_lowercase().split(['.', '-', '_', '/']).any(|part| SPARE.contains(&part))
+}
+
+fn is_like(word: &str, known: &str) -> bool {
+    word == known || meant(word, &[known]).is_some()
+}
+
+/// `teamai.yaml` and `culture.md` under another name, while the real one is missing.
+fn of_root(repo: &Repo<'_>, file: &TreeFile) -> Option<Problem> {
+    let (stem, endings) = parts(Some(&file.path).filter(|it| !it.contains('/') && !is_spare(it))?);
+    let is_markdown = endings.iter().any(|it| matches!(it.as_str(), "md" | "markdown"));
+    let (wanted, about) = match () {
+        () if is_like(&stem, "teamai") && is_yaml(&endings) => (SETTINGS, About::Team),
+        () if stem == "culture" && is_markdown => {
+            ("culture.md", about_list(Kind::Instructions, None))
+        }
+        () => return None,
+    };
+    // `teamai.yml` is as lost beside the real file, which `init` may have added since.
+    let is_twin = wanted == SETTINGS && stem == "teamai" && endings.len() == 1;
+    (file.path != wanted && (is_twin || repo.file(wanted).is_none()))
+        .then(|| not_read(&file.path, wanted, about))
+}
+
+/// A list file or a manifest at another path.
+fn of_list<'a>(repo: &Repo<'a>, places: &[Place], file: &'a TreeFile) -> Option<Problem> {
+    let mut folders: Vec<&str> = file.path.split('/').collect();
+    let name = folders.pop()?;
+    let top = folders.first().copied().unwrap_or_default();
+    let is_read = |it: &Place| {
+        (it.folder, it.name) == (top, name) && folders.len() <= 1 + usize::from(it.kind.is_some())
+    };
+    if places.iter().any(is_read) || (top == "agents" && name.ends_with(".yaml")) {
+        return None;
+    }
+    let (stem, endings) = parts(name);
+    let document = OnceCell::new();
+    places.iter().find_map(|place| {
+        let is_home = || !top.is_empty() && is_like(top, place.folder);
+        let is_named = || is_like(&stem, place.name.trim_end_matches(".yaml"));
+        if !(if is_yaml(&endings) { is_named() || is_home() } else { is_home() && is_named() }) {
+            return None;
+        }
+        let root = &document.get_or_init(|| repo.yaml(file).ok()).as_ref()?.root;
+        let keys = || root.entries().iter().map(|entry| entry.key.as_str());
+        keys().find(|key| place.keys.contains(key))?;
+
+        let namespace = folders.get(1).copied().filter(|_| place.kind.is_some());
+        let error =
+            |namespace| not_read(&file.path, &place.path(namespace), place.about(namespace));
+        let is_missing = |namespace| repo.file(&place.path(namespace)).is_none();
+        // At the root or in another list's folder, a file of this name may be some other tool's.
+        let is_near = (top.is_empty() || places.iter().any(|other| other.folder == top))
+            && keys().all(|key| key == "version" || place.keys.contains(&key))
+            && (is_missing(namespace) || matches!(place.kind, Some(Kind::Permission | Kind::Hook)));
+        if is_yaml(&endings) && !is_spare(&file.path) && (is_home() || is_near) {
+            // So deep, or outside its folder, it may be meant for anyone.
+            let about = place.about(namespace.filter(|_| folders.len() == 2 && is_home()));
+            return Some(error(namespace).about(about));
+        }
+        let was_there =
+            |&namespace: &_| is_missing(namespace) && was_moved(repo, &place.path(namespace), file);
+        namespace.map(Some).into_iter().chain([None]).find(was_there).map(error)
+    })
+}
+
+/// A rule, an agent, a command or an instruction text with an ending such as `.MD` or `.md.txt`.
+fn of_ending(file: &TreeFile, top: &str, rest: &str) -> Option<Problem> {
+    let (kind, read): (_, &[&str]) = match top {
+        "rules" => (Kind::Rule, &["md"]),
+        "claudemd" => (Kind::Instructions, &["md"]),
+        "commands" => (Kind::Command, &["md"]),
+        "agents" => (Kind::Agent, &["yaml", "yml", "md"]),
+        _ => return None,
+    };
+    let (stem, ending) = rest.strip_suffix(".txt").unwrap_or(rest).trim_end().rsplit_once('.')?;
+    let ending = ending.to_lowercase().replace("markdown", "md");
+    let wanted = format!("{top}/{stem}.{ending}");
+    let is_other = paths::is_hidden(rest) || paths::is_readme(paths::file_name(rest));
+    let about = about_list(kind, rest.split_once('/').map(|(namespace, _)| namespace));
+    (read.contains(&ending.as_str()) && wanted != file.path && !is_other)
+        .then(|| not_read(&file.path, &wanted, about))
+}
+
+/// A top folder such as `Skills/` or `agent/`. One file of each is looked at.
+fn of_folder<'a>(
+    repo: &Repo<'_>,
+    file: &TreeFile,
+    (top, rest): (&'a str, &str),
+    seen: &mut BTreeSet<&'a str>,
+) -> Option<Problem> {
+    if top.is_empty() || seen.contains(top) || FOLDERS.iter().any(|(folder, _)| *folder == top) {
+        return None;
+    }
+    let Some(&(folder, kind)) = FOLDERS.iter().find(|(it, _)| meant(top, &[it]).is_some()) else {
+        seen.insert(top);
+        return None;
+    };
+    let name = paths::file_name(rest);
+    let fits = match kind {
+        Kind::Skill => name == "SKILL.md",
+        Kind::Rule | Kind::Instructions | Kind::Command => name.ends_with(".md"),
+        Kind::Agent | Kind::Workflow => name.ends_with(".md") || name.ends_with(".yaml"),
+        Kind::Script | Kind::Doc => true,
+        _ => false,
+    };
+    if !fits || paths::is_readme(name) || paths::is_hidden(&file.path) {
+        return None;
+    }
+    seen.insert(top);
+    // `roles/` and `doc/` are ordinary folders too.
+    let is_plain = matches!(kind, Kind::Skill | Kind::Script)
+        || (kind != Kind::Doc && top.eq_ignore_ascii_case(folder))
+        || (kind != Kind::Doc
+            && folder.strip_suffix('s') == Some(top)
+            && repo.under(folder).next().is_none());
+    let wanted = format!("{folder}/{rest}");
+    (is_plain || (repo.file(&wanted).is_none() && was_moved(repo, &wanted, file)))
+        .then(|| not_read(&file.path, &wanted, about_list(kind, None)))
+}
+
+/// Finds a folder of limits that no role or project has, beside a like name that has no folder.
+pub(super) fn namespaces<'g>(
+    repo: &Repo<'_>,
+    groups: impl Iterator<Item = &'g Group>,
+    found: &mut Found,
+) {
+    let declared: BTreeSet<&(Axis, String)> = groups.flat_map(|group| &group.namespaces).collect();
+    for &(folder, kind) in FOLDERS {
+        let is_limit = matches!(kind, Kind::Permission | Kind::Hook | Kind::Agent | Kind::Mcp);
+        let names = declared.iter().filter(|(axis, _)| is_limit && Axis::of(kind) == Some(*axis));
+        let names: Vec<&str> = names.map(|(_, name)| name.as_str()).collect();
+        let files = repo.under(folder).take_while(|_| !names.is_empty());
+        let present: BTreeSet<&str> =
+            files.filter_map(|(path, _)| Some(path.split_once('/')?.0)).collect();
+        let absent: Vec<&str> = names.iter().copied().filter(|it| !present.contains(it)).collect();
+        for stray in present.iter().filter(|it| !names.contains(it)) {
+            // `team-a` is as near to `team-b`, so a slip of letters counts only as a rename.
+            let bare = |name: &str| name.to_lowercase().replace(['-', '_'], "");
+            let is_slip = |name: &&str| {
+                let first = repo.under(&format!("{folder}/{stray}")).next();
+                bare(name).trim_end_matches('s') == bare(stray).trim_end_matches('s')
+                    || name.len() > 3
+                        && first.is_some_and(|(path, file)| {
+                            was_moved(repo, &format!("{folder}/{name}/{path}"), file)
+                        })
+            };
+            found.problems.extend(meant(stray, &absent).filter(is_slip).map(|name| {
+                let about = about_list(kind, Some(name));
+                not_read(&format!("{folder}/{stray}"), &format!("{folder}/{name}"), about)
+            }));
+        }
+    }
+}
