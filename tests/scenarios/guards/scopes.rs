@@ -327,3 +327,17 @@ fn the_built_in_agent_obeys_a_project_around_its_own() {
     model.serve(&app).run(&["run", "Go", "--permission-mode", "danger-full-access"]).ok();
     assert_eq!([app.has("a.txt"), app.has("b.txt")], [false, true]);
 }
+
+#[test]
+fn an_entry_that_called_the_link_is_updated_where_it_stands_and_stays_trusted() {
+    let team = denying("Bash(rm *)");
+    let member = team.member(&["codex"]).joined();
+    let (path, trust) = (hook_file("codex"), member.read("~/.codex/config.toml"));
+    let mut file = member.json(path);
+    let own = json!({"hooks": [{"type": "command", "command": "true"}]});
+    file["hooks"]["PreToolUse"].as_array_mut().unwrap().push(own);
+    member.write(path, file.to_string().replace("bin/hooks/teamai", "bin/teamai"));
+    fs::remove_file(member.path("~/.teamai/ledger.db")).unwrap();
+    member.pull();
+    assert_eq!((member.json(path), member.read("~/.codex/config.toml")), (file, trust));
+}
