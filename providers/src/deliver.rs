@@ -121,6 +121,7 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<Share> {
     }
     overlaps::hidden_files(&mut shares, facts);
     overlaps::uninvited_readers(&mut shares, &layouts, delivery, facts);
+    crate::gates::managed::notices(&mut shares, facts);
     let mut output = team_claims(delivery, facts);
     crate::shell::claim(delivery, facts, &mut output);
     mark_shared_home(&shares, facts, &mut output);

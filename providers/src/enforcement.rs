@@ -15,6 +15,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 use teamai_schemas::{Address, Body, Effect, Permission, Resource};
 
+use crate::gates::managed::SEE_DOCTOR;
+use crate::probe::in_place;
 use crate::{Delivery, Facts, Output, deliver};
 
 const NOT_ENFORCED: &str = "is not enforced";
@@ -38,6 +40,8 @@ pub struct Enforcement {
     pub standing: Standing,
     /// The tool's own file that holds the rule.
     pub file: Option<PathBuf>,
+    /// Whether that file has it now.
+    pub in_place: bool,
     /// Why it is not enforced, or else its limits.
     pub notes: Vec<String>,
 }
@@ -69,6 +73,7 @@ fn read<'a>(
             rule: rule.clone(),
             standing: Standing::Enforced,
             file: None,
+            in_place: false,
             notes: Vec::new(),
         }),
         _ => None,
@@ -77,11 +82,17 @@ fn read<'a>(
     let index: HashMap<Address, usize> =
         rows.iter().map(|row| row.address.clone()).zip(0..).collect();
     for output in outputs {
-        for claim in &output.claims {
+        let claims: Vec<_> =
+            output.claims.iter().filter(|own| index.contains_key(&own.resource)).collect();
+        for (claim, is_there) in claims.iter().zip(in_place(&claims, facts)) {
             let Some(&at) = index.get(&claim.resource) else { continue };
             match claim.place.path.starts_with(facts.data) {
                 true => rows[at].standing = rows[at].standing.max(Standing::Dispatcher),
-                false => rows[at].file = Some(claim.place.path.clone()),
+                false => {
+                    let row = &mut rows[at];
+                    let is_first = row.file.replace(claim.place.path.clone()).is_none();
+                    row.in_place = is_there && (is_first || row.in_place);
+                }
             }
         }
         for notice in &output.notices {
@@ -89,11 +100,16 @@ fn read<'a>(
                 continue;
             };
             let (row, reason) = (&mut rows[at], notice.message.strip_prefix(NOT_ENFORCED));
+            if row.standing == Standing::NotEnforced {
+                continue;
+            }
             if notice.skipped || reason.is_some() {
                 row.standing = Standing::NotEnforced;
+                row.notes.clear();
             }
             let reason = reason.map(|rest| rest.trim_start_matches([':', ',', ' ']));
-            row.notes.push(reason.unwrap_or(&notice.message).to_owned());
+            row.notes
+                .push(reason.unwrap_or(&notice.message).trim_end_matches(SEE_DOCTOR).to_owned());
         }
     }
     rows

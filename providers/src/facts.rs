@@ -8,6 +8,7 @@ use teamai_documents::Format;
 use teamai_schemas::{Address, Settings};
 
 use crate::Provider;
+use crate::gates::managed::{Found, Source};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -42,6 +43,14 @@ pub trait Files {
     /// The folders in which a copy of this skill has to stay, as when the member has edited it.
     fn staying_copies(&self, _skill: &Address) -> &[PathBuf] {
         &[]
+    }
+    /// The operating system, as `std::env::consts::OS` names it.
+    fn system(&self) -> &str {
+        std::env::consts::OS
+    }
+    /// What a source of managed policy holds. Only a member's machine has any.
+    fn policy(&self, _source: &Source) -> Vec<Found> {
+        Vec::new()
     }
 }
 

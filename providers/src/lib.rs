@@ -18,6 +18,7 @@ mod layout;
 mod output;
 mod overlaps;
 mod permissions;
+pub mod probe;
 mod proven;
 mod provider;
 mod recall;

@@ -288,7 +288,7 @@ fn only_the_permissions_that_depend_on_trust_wait_for_it() {
     let member = team.member(&["claude", "codex", "joycode"]).in_project("app").joined();
     well(&member)
         .says("codex loads this project's permissions only once you trust it")
-        .says("joycode is without permission.deny.Bash(rm *): is not enforced")
+        .says("⚠ joycode: not enforced")
         .omits("claude loads");
     team.write(file, "allow: ['Bash(ls *)']\n").push();
     member.pull();

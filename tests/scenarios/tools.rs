@@ -6,8 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use teamai_providers::{Facts, Files, PROVIDERS, Provider, Route, Scope, home_variables, routes};
-use teamai_schemas::{Kind, Settings};
+use teamai_providers::{
+    Enforcement, Facts, Files, PROVIDERS, Provider, Route, Scope, Standing, enforcement,
+    home_variables, routes,
+};
+use teamai_schemas::{Address, Body, Effect, Kind, Permission, Resource, Settings, Source};
 
 use crate::support::{Team, assert_same, skill};
 
@@ -114,8 +117,8 @@ impl Files for Homes {
     }
 }
 
-/// The variables that move the tool, and its routes in the user scope and in a workspace.
-fn alone(tool: &dyn Provider) -> (Vec<&'static str>, Vec<(Route, Route)>) {
+/// The answers for the tool alone, in the user scope and in a workspace.
+fn in_each_scope<T>(tool: &dyn Provider, ask: impl Fn(&Facts<'_>) -> T) -> [T; 2] {
     let facts = Facts {
         home: Path::new("~"),
         variables: &BTreeMap::new(),
@@ -127,9 +130,70 @@ fn alone(tool: &dyn Provider) -> (Vec<&'static str>, Vec<(Route, Route)>) {
         files: &Homes,
     };
     let project = Scope::Workspace { root: "PROJECT".into(), main: "PROJECT".into() };
-    let [user, project] = [&Scope::User, &project]
-        .map(|scope| routes(&Facts { scope, ..facts }).remove(tool.id()).unwrap());
-    (home_variables(tool, &facts), user.into_iter().zip(project).collect())
+    [&Scope::User, &project].map(|scope| ask(&Facts { scope, ..facts }))
+}
+
+/// The variables that move the tool, and its routes in the user scope and in a workspace.
+fn alone(tool: &dyn Provider) -> (Vec<&'static str>, Vec<(Route, Route)>) {
+    let [user, project] = in_each_scope(tool, |facts| routes(facts).remove(tool.id()).unwrap());
+    let [variables, _] = in_each_scope(tool, |facts| home_variables(tool, facts));
+    (variables, user.into_iter().zip(project).collect())
+}
+
+/// The table of denies and asks, with each reason once below it.
+fn guards() -> String {
+    let rules = [
+        (Effect::Deny, "Bash(git push *)"),
+        (Effect::Deny, "Read(./.env)"),
+        (Effect::Deny, "Edit(./db/**)"),
+        (Effect::Deny, "WebFetch(domain:x.com)"),
+        (Effect::Deny, "mcp__db__drop"),
+        (Effect::Ask, "Bash(npm publish *)"),
+    ];
+    let resources = rules.map(|(effect, text)| Resource {
+        address: Address::new(Kind::Permission, format!("{}.{text}", effect.key()).as_str()),
+        identity: text.to_owned(),
+        namespace: None,
+        source: Source::file(""),
+        body: Body::Permission(Permission::parse(effect, text).unwrap()),
+    });
+    let heads = rules.map(|(effect, text)| format!("{} `{text}`", effect.key())).join(" | ");
+    let mut text = format!(
+        "\n## Denies and asks\n\n\
+         \"Own\" is enforced by a rule in the tool's own settings, \"Dispatcher\" by teamai's hook, and \
+         \"No\" not at all.\nWhere the scopes differ, the user scope comes first. \
+         [`teamai doctor`](commands.md#doctor) shows the same for your\nteam's rules, and tries them.\n\n\
+         | Tool | {heads} |\n|---|{}\n",
+        "---|".repeat(rules.len())
+    );
+    let mut notes: Vec<String> = Vec::new();
+    let mut cell = |row: &Enforcement| {
+        let mut word = match row.standing {
+            Standing::Enforced => "Own",
+            Standing::Dispatcher => "Dispatcher",
+            Standing::NotEnforced => "No",
+        }
+        .to_owned();
+        for note in &row.notes {
+            let at = notes.iter().position(|own| own == note).unwrap_or(notes.len());
+            notes.extend((at == notes.len()).then(|| note.clone()));
+            write!(word, " ({})", at + 1).unwrap();
+        }
+        word
+    };
+    for tool in PROVIDERS {
+        let rows = |facts: &Facts<'_>| enforcement(&resources.each_ref(), facts).remove(tool.id());
+        let [user, project] = in_each_scope(*tool, rows).map(Option::unwrap);
+        let both = user.iter().zip(&project).map(|(user, project)| {
+            let mut cells = vec![cell(user), cell(project)];
+            cells.dedup();
+            cells.join("; ")
+        });
+        writeln!(text, "| `{}` | {} |", tool.id(), both.collect::<Vec<_>>().join(" | ")).unwrap();
+    }
+    text += "\n| Note | Reason or limit |\n|---|---|\n";
+    (1..).zip(notes).for_each(|(number, note)| writeln!(text, "| {number} | {note} |").unwrap());
+    text
 }
 
 fn code(words: impl IntoIterator<Item = impl ToString>) -> String {
@@ -173,7 +237,7 @@ fn tables() -> String {
         write!(text, "\n## {title}\n\n| Tool | User scope | Workspace |\n|---|---|---|\n{rows}")
             .unwrap();
     }
-    text
+    text + &guards()
 }
 
 #[test]

@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::json;
 use teamai_agent::{Access, Setup};
-use teamai_core::{Check, Diagnosis, Error, Fault, Machine, Note, Weight};
+use teamai_core::{Check, Diagnosis, Error, Fault, Guard, Hold, Machine, Note, Weight};
+use teamai_providers::Standing;
 use teamai_schemas::listed;
 
 use super::Context;
@@ -27,17 +30,18 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let exit = if found.ok() { Exit::Done } else { Exit::Incomplete };
     let models = model_notes(context.machine);
     if ui.json {
-        let Diagnosis { scope, checks, notes, .. } = &found;
+        let Diagnosis { scope, checks, notes, guards, .. } = &found;
         let notes = notes.iter().map(|it| json!(it)).chain(models.iter().map(|it| json!(it)));
         let notes: Vec<_> = notes.collect();
         ui.print_report(
-            json!({"ok": found.ok(), "scope": scope, "checks": checks, "notes": notes}),
+            json!({"ok": found.ok(), "scope": scope, "checks": checks, "notes": notes, "guards": guards}),
         )?;
         return Ok(exit);
     }
 
     let (passed, failed): (Vec<&Check>, Vec<&Check>) = found.checks.iter().partition(|c| c.ok);
     print_passed(ui, &passed, &failed);
+    print_guards(ui, &found.guards);
     print_models(ui, &models);
     let shown = |note: &&Note| ui.style.verbose || note.kind != Weight::Detail;
     let notes: Vec<&Note> = found.notes.iter().filter(shown).collect();
@@ -53,6 +57,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         (_, 1) => return Ok(exit),
         (1, all) => format!("1 of {all} checks fails."),
         (count, all) => format!("{count} of {all} checks fail."),
+    };
+    let is_lost = |hold: &Hold| hold.standing == Standing::NotEnforced;
+    let verdict = match found.guards.iter().filter(|own| own.tools.values().any(is_lost)).count() {
+        0 => verdict,
+        1 => format!("{verdict} 1 rule is not enforced in every tool."),
+        count => format!("{verdict} {count} rules are not enforced in every tool."),
     };
     ui.line("");
     ui.title(match steps {
@@ -138,6 +148,44 @@ fn print_passed(ui: &Ui, passed: &[&Check], failed: &[&Check]) {
     }
 }
 
+/// One line for all the rules that hold alike in the same tools.
+fn print_guards(ui: &Ui, guards: &[Guard]) {
+    let mut rules: BTreeMap<(&Hold, &str), Vec<String>> = BTreeMap::new();
+    for guard in guards {
+        let name =
+            if guard.effect == "ask" { format!("ask {}", guard.rule) } else { guard.rule.clone() };
+        for (tool, hold) in &guard.tools {
+            rules.entry((hold, tool)).or_default().push(name.clone());
+        }
+    }
+    let mut rows: BTreeMap<(bool, &Hold, Vec<String>), Vec<&str>> = BTreeMap::new();
+    for ((hold, tool), names) in rules {
+        rows.entry((!hold.seen, hold, names)).or_default().push(tool);
+    }
+    if !rows.is_empty() {
+        ui.line("");
+        ui.title("Denies and asks");
+    }
+    for ((_, hold, names), tools) in rows {
+        let (mark, standing) = match (hold.standing, hold.seen) {
+            (Standing::NotEnforced, _) => (format!("{YELLOW}⚠{YELLOW:#}"), "not enforced"),
+            (Standing::Enforced, _) => {
+                ("?".to_owned(), "enforced by the tool's own rule, which doctor cannot try")
+            }
+            (_, true) => (format!("{GREEN}✔{GREEN:#}"), "enforced through the dispatcher"),
+            (_, false) => ("?".to_owned(), "enforced through the dispatcher, but not seen to work"),
+        };
+        let names = match names.len() {
+            _ if ui.style.verbose => names.join("\n"),
+            count if count == guards.len() && count > FEW => format!("all {count} rules"),
+            _ => listed(names),
+        };
+        let why = hold.why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+        ui.print(&format!("{mark} {}: {standing}{}\n", tools.join(", "), ui.prose(&why)));
+        names.lines().for_each(|line| ui.print(&format!("    {}\n", inert(line))));
+    }
+}
+
 /// All of one weight.
 fn print_notes(ui: &Ui, notes: &[&Note]) {
     let (title, mark) = match notes[0].kind {
@@ -182,9 +230,12 @@ fn print_failed(ui: &Ui, failed: &[&Check]) {
         ui.print(&format!("\n{RED}✖ {}: no{RED:#}\n", inert(&name)));
         let faults: Vec<&Fault> = distinct(group.iter().flat_map(|check| &check.faults));
         let shown = if ui.style.verbose { faults.len() } else { faults.len().min(2 * FEW) };
-        for faults in faults[..shown].chunk_by(|a, b| a.fix == b.fix) {
+        for faults in faults[..shown].chunk_by(|a, b| a.fix == b.fix && a.lines == b.lines) {
             faults.iter().for_each(|fault| ui.print(&format!("  {}\n", ui.prose(&fault.message))));
             ui.print(&format!("  help: {}\n", ui.prose(&faults[0].fix)));
+            for line in faults[0].lines.iter().flat_map(|lines| lines.lines()) {
+                ui.print(&format!("    {}\n", inert(line)));
+            }
         }
         if shown < faults.len() {
             ui.line(format!("  and {} more; add -v to see them", faults.len() - shown));

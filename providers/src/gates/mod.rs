@@ -1,9 +1,10 @@
 //! What stands between a written file and the tool that should load it.
 //!
-//! `state` reads the tools' own records of trust, `known` lists what no file shows, and `twice` has
-//! what a tool reads of another's.
+//! `state` reads the tools' own records of trust, `managed` a company's policy, `known` lists what
+//! no file shows, and `twice` has what a tool reads of another's.
 
 mod known;
+pub mod managed;
 mod state;
 mod twice;
 
@@ -11,6 +12,7 @@ use teamai_documents::Entry;
 use teamai_plans::Place;
 use teamai_schemas::{Address, Kind};
 
+pub(crate) use state::hooks_switched_off;
 pub use twice::{other_rules, skill_winner};
 
 use crate::{Facts, Provider};

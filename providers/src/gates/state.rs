@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use teamai_documents::Format;
-use teamai_schemas::{Address, Kind, listed};
+use teamai_schemas::{Address, Event, Kind, listed};
 
+use super::managed::Policy;
 use super::{Gate, Obstacle, Subject};
-use crate::Scope;
+use crate::{Facts, Provider, Scope};
 
 pub(super) fn gates(subject: &Subject<'_>) -> Vec<Gate> {
-    let mut gates: Vec<Gate> = hooks_off(subject).into_iter().collect();
+    let off = hooks_switched_off(subject.tool, subject.facts).filter(|_| subject.has_hooks());
+    let mut gates: Vec<Gate> = off.into_iter().collect();
     if let Scope::Workspace { root, main } = subject.facts.scope {
         gates.extend(match subject.tool.id() {
             "claude" => claude(subject, root, main),
@@ -70,20 +72,35 @@ fn settings(subject: &Subject<'_>, user: &str, project: &[&str]) -> Vec<(PathBuf
 }
 
 const CLAUDE_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
+const COPILOT_SETTINGS: &[&str] =
+    &[".github/copilot/settings.json", ".github/copilot/settings.local.json"];
 
-fn hooks_off(subject: &Subject<'_>) -> Option<Gate> {
+/// A setting of the member's or the project's that stops all hooks but managed ones.
+pub(crate) fn hooks_switched_off(tool: &dyn Provider, facts: &Facts<'_>) -> Option<Gate> {
+    let subject = &Subject { tool, facts, copies: &[] };
     let json = |project| settings(subject, "settings.json", project);
     let (files, key, off) = match subject.tool.id() {
         "claude" => (json(CLAUDE_SETTINGS), "disableAllHooks", true),
-        "copilot" => (json(&[]), "disableAllHooks", true),
+        "copilot" => (json(COPILOT_SETTINGS), "disableAllHooks", true),
         "qwen" => (json(&[".qwen/settings.json"]), "disableAllHooks", true),
         "gemini" => (json(&[".gemini/settings.json"]), "hooksConfig.enabled", false),
-        "codex" => (settings(subject, "config.toml", &[]), "features.hooks", false),
+        "codex" => {
+            (settings(subject, "config.toml", &[".codex/config.toml"]), "features.hooks", false)
+        }
+        "codebuddy" | "workbuddy" | "qoder" | "qoder-cn" | "claude-internal" | "tclaude" => {
+            (json(&[]), "disableAllHooks", true)
+        }
         _ => return None,
     };
     let set = |file: &Value| key.split('.').fold(file, |value, key| &value[key]).as_bool();
     let (path, value) = files.iter().find_map(|(path, file)| Some((path, set(file)?)))?;
-    (value == off && subject.has_hooks()).then(|| Gate {
+    let is_managed = || {
+        let policy = crate::provider(tool.id()).map(|tool| Policy::of(tool, facts));
+        let calls =
+            |event: &Event| policy.as_ref().is_some_and(|own| own.hook_line(*event).is_some());
+        key == "disableAllHooks" && Event::PORTABLE.iter().all(calls)
+    };
+    (value == off && !is_managed()).then(|| Gate {
         obstacle: Obstacle::HooksOff,
         message: format!("runs no hooks while `{key}` is {off} in {}", path.display()),
         fix: Some(format!("Remove `{key}` from that file.")),

@@ -9,12 +9,15 @@ use teamai_schemas::{Anchor, Effect, Mode, Permission, Subject};
 use super::write::*;
 use super::{Cap, Grammar, Permissions, listed};
 use crate::Facts;
+use crate::gates::managed::Policy;
 use crate::layout::Slot;
 use crate::output::{Shared, keys};
 
 struct Claude {
     path: PathBuf,
     in_user_scope: bool,
+    /// Whether managed policy makes it ignore this file's rules.
+    is_ignored: bool,
 }
 
 /// `folder` is the tool's own in this scope.
@@ -22,7 +25,10 @@ pub(crate) fn at(folder: PathBuf, facts: &Facts<'_>) -> Slot<Permissions> {
     let in_user_scope = facts.project().is_none();
     let is_local = facts.git_exclude && !in_user_scope;
     let path = folder.join(if is_local { "settings.local.json" } else { "settings.json" });
-    Permissions::new(Shared::plain(path.clone(), Format::Json), Claude { path, in_user_scope })
+    let policy = crate::provider("claude").map(|tool| Policy::of(tool, facts));
+    let is_ignored = policy.is_some_and(|policy| policy.locks_rules());
+    let file = Shared::plain(path.clone(), Format::Json);
+    Permissions::new(file, Claude { path, in_user_scope, is_ignored })
 }
 
 impl Claude {
@@ -46,7 +52,7 @@ impl Grammar for Claude {
 
     /// A project's settings miss a session that starts in a subfolder.
     fn is_complete(&self, deny: &Permission) -> bool {
-        self.in_user_scope && !self.misplaces(deny)
+        self.in_user_scope && !self.misplaces(deny) && !self.is_ignored
     }
 
     fn present(&self, facts: &Facts<'_>) -> Vec<Permission> {

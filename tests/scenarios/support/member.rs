@@ -97,6 +97,7 @@ impl Member {
         command
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("TEAMAI_TEST_SYSTEM_ROOT", self.home.join("system"))
             // A link stands in for the copy of the large debug build. guards/scopes.rs has the copy.
             .env("TEAMAI_LINK_PROGRAM", "1")
             .envs(self.variables.clone());

@@ -150,11 +150,7 @@ fn left_out(exam: &Exam<'_>, tool: &'static str, routes: &[Route], report: &mut 
             report.receives(tool, Kind::Hook.plural(), vec![fault]);
         } else {
             let message = format!("is without {}: {why}", listed(&addresses));
-            // A member may be counting on a deny.
-            let is_deny =
-                |own: &&Address| own.kind() == Kind::Permission && own.name().starts_with("deny.");
-            let weight = if addresses.iter().any(is_deny) { Weight::Note } else { Weight::Detail };
-            report.note(weight, Some(tool), message, None);
+            report.note(Weight::Detail, Some(tool), message, None);
         }
     }
 }

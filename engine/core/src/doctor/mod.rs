@@ -7,13 +7,16 @@ mod delivery;
 mod dispatcher;
 mod effects;
 mod gates;
+mod guards;
 mod inventory;
 mod learnings;
+mod managed;
 mod remote;
 mod report;
 mod sessions;
 mod shell;
 mod team;
+mod trial;
 mod twice;
 
 use std::path::PathBuf;
@@ -22,7 +25,7 @@ use teamai_plans::Plan;
 use teamai_providers::{Facts, Provider};
 
 pub use inventory::{Tool, ToolState};
-pub use report::{Check, Diagnosis, Fault, Note, Weight};
+pub use report::{Check, Diagnosis, Fault, Guard, Hold, Note, Weight};
 
 use crate::graph::Selection;
 use crate::plan::{Site, Step};
@@ -38,6 +41,8 @@ const FAMILIES: &[Family] = &[
     delivery::check,
     shell::check,
     gates::check,
+    managed::check,
+    guards::check,
     twice::check,
     effects::check,
     sessions::check,

@@ -1,6 +1,10 @@
 //! What `doctor` found.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use serde::Serialize;
+use teamai_providers::Standing;
 use teamai_schemas::Problem;
 
 use crate::Error;
@@ -12,6 +16,31 @@ pub struct Diagnosis {
     pub scope: Option<&'static str>,
     pub checks: Vec<Check>,
     pub notes: Vec<Note>,
+    /// Those of this scope, then of each scope around it.
+    pub guards: Vec<Guard>,
+}
+
+/// A deny or an ask, and how it holds in each tool.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Guard {
+    pub effect: &'static str,
+    pub rule: String,
+    /// The project that it comes from. `None` for the user scope.
+    pub project: Option<PathBuf>,
+    pub tools: BTreeMap<&'static str, Hold>,
+    /// The files under a `Read` deny that git tracks.
+    pub tracked: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Hold {
+    pub standing: Standing,
+    /// Whether the tool's installed hook stopped such a call just now.
+    pub seen: bool,
+    /// Why it is not enforced or was not seen, and its limits.
+    pub why: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -33,6 +62,9 @@ pub struct Check {
 pub struct Fault {
     pub message: String,
     pub fix: String,
+    /// Text to pass on as it is, which follows the fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<String>,
 }
 
 /// Worth knowing, and no failure.
@@ -62,7 +94,7 @@ pub enum Weight {
 
 impl Fault {
     pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { message: message.into(), fix: fix.into() }
+        Self { message: message.into(), fix: fix.into(), lines: None }
     }
 }
 

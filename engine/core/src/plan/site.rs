@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::{collections::HashSet, fs};
 
 use teamai_plans::{Claim, Content, Fingerprint, Notice, Place};
+use teamai_providers::gates::managed;
 use teamai_providers::{Delivery, Facts, Files, PROVIDERS, Provider, Scope, deliver};
 use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, read_member_aliases};
 
@@ -118,6 +119,14 @@ impl Files for Site<'_> {
         path.starts_with(&workspace.root)
             && (self.install.is_source(path)
                 || listed().as_ref().is_none_or(|files| files.contains(path)))
+    }
+
+    fn system(&self) -> &str {
+        crate::managed::system(self.machine)
+    }
+
+    fn policy(&self, source: &managed::Source) -> Vec<managed::Found> {
+        crate::managed::read(self.machine, source)
     }
 
     fn staying_copies(&self, skill: &Address) -> &[PathBuf] {

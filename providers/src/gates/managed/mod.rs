@@ -1,0 +1,372 @@
+//! A company's managed policy: what it keeps from loading, and the lines that would let it load.
+//!
+//! `sources` finds the policy, `servers` judges MCP servers, and this file everything else.
+
+mod servers;
+mod sources;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value, json};
+use teamai_plans::{Content, Notice, Place};
+use teamai_schemas::{Address, Effect, Event, Kind, Permission};
+
+use self::sources::Layer;
+pub use self::sources::{Found, Source};
+use crate::probe::{lines, open_lines};
+use crate::shapes::hook;
+use crate::{Facts, Output, Provider, Share, Support, applied, provider};
+
+/// The tools whose policy is read.
+const TOOLS: [&str; 4] = ["claude", "codex", "copilot", "cursor"];
+const PLUGINS_ONLY: &str = "strictPluginOnlyCustomization";
+const RULES_ONLY: &str = "allowManagedPermissionRulesOnly";
+/// The end of each notice.
+pub(crate) const SEE_DOCTOR: &str = "; see `teamai doctor`";
+/// What [`PLUGINS_ONLY`] can list.
+const SURFACES: [&str; 4] = ["skills", "agents", "hooks", "mcp"];
+
+/// Something that is delivered, with its place and content.
+pub type Delivered<'a> = (&'a Address, &'a Place, &'a Content);
+
+/// One tool's policy on this machine.
+pub struct Policy {
+    tool: &'static dyn Provider,
+    /// The sources in force, each after those that it overrules.
+    layers: Vec<Layer>,
+    /// The layers as one.
+    settings: Value,
+    /// Files that hold managed hooks and nothing else.
+    hook_files: Vec<Layer>,
+    /// A file whose servers shut out all others.
+    only_servers: Option<Layer>,
+    /// A new file that the tool would read beside the others.
+    drop_in: Option<String>,
+    /// Each source that cannot be read, and why.
+    pub unreadable: Vec<(String, String)>,
+}
+
+/// What one setting keeps from loading.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Block {
+    pub resources: BTreeSet<Address>,
+    /// Such as "`allowManagedHooksOnly` in FILE".
+    pub cause: String,
+    /// What IT is asked to do, such as "add these lines to FILE".
+    pub request: String,
+    pub lines: String,
+}
+
+impl Policy {
+    pub fn of(tool: &'static dyn Provider, facts: &Facts<'_>) -> Self {
+        sources::read(tool, facts)
+    }
+
+    fn none(tool: &'static dyn Provider) -> Self {
+        Self {
+            tool,
+            layers: Vec::new(),
+            settings: json!({}),
+            hook_files: Vec::new(),
+            only_servers: None,
+            drop_in: None,
+            unreadable: Vec::new(),
+        }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.layers.len() + self.hook_files.len() + self.unreadable.len() > 0
+            || self.only_servers.is_some()
+    }
+
+    /// The source that has a program make the policy, which is then unknown.
+    pub fn helper(&self) -> Option<&str> {
+        self.settings.get("policyHelper").map(|_| self.origin("policyHelper"))
+    }
+
+    /// The source whose value of this key counts.
+    fn origin(&self, key: &str) -> &str {
+        let layer = self.layers.iter().rfind(|layer| layer.value.get(key).is_some());
+        layer.map_or("its policy", |layer| &layer.name)
+    }
+
+    fn cause(&self, key: &str) -> String {
+        format!("`{key}` in {}", self.origin(key.split('.').next().unwrap_or(key)))
+    }
+
+    fn plugins_only(&self, surface: &str) -> bool {
+        let setting = &self.settings[PLUGINS_ONLY];
+        setting == true || setting.as_array().is_some_and(|all| all.contains(&surface.into()))
+    }
+
+    /// The key that turns off even managed hooks, with the value that would not.
+    fn hook_switch(&self) -> Option<(&'static str, bool)> {
+        match self.tool.id() {
+            "claude" if self.settings["disableAllHooks"] == true => {
+                Some(("disableAllHooks", false))
+            }
+            "codex" if self.settings["features"]["hooks"] == false => {
+                Some(("features.hooks", true))
+            }
+            _ => None,
+        }
+    }
+
+    /// The key that turns off the hooks in the member's own files.
+    fn hook_lock(&self) -> Option<&'static str> {
+        let mut keys = ["allowManagedHooksOnly", "allow_managed_hooks_only"].into_iter();
+        (self.hook_switch().map(|(key, _)| key))
+            .or_else(|| keys.find(|key| self.settings[key] == true))
+            .or_else(|| self.plugins_only("hooks").then_some(PLUGINS_ONLY))
+    }
+
+    /// The managed hook that calls the dispatcher on every such event.
+    pub fn hook_line(&self, event: Event) -> Option<&str> {
+        let files = self.hook_files.iter().map(|file| &file.value).chain([&self.settings]);
+        let lists = files.filter_map(|file| file["hooks"].as_object()).flatten();
+        let own = lists.filter(|(name, _)| name.eq_ignore_ascii_case(event.name()));
+        let mut lines = own.flat_map(|(_, list)| open_lines(list));
+        lines.find(|line| self.calls(line, event)).filter(|_| self.hook_switch().is_none())
+    }
+
+    fn calls(&self, line: &str, event: Event) -> bool {
+        let call = format!("hook-dispatch {} --tool {}", event.argument(), self.tool.id());
+        line.match_indices(&call).any(|(at, _)| !line[at + call.len()..].starts_with('-'))
+    }
+
+    /// The setting that keeps the tool from calling the dispatcher on this event.
+    pub fn stops(&self, event: Event) -> Option<String> {
+        self.hook_lock().filter(|_| self.hook_line(event).is_none()).map(|key| self.cause(key))
+    }
+
+    pub(crate) fn locks_rules(&self) -> bool {
+        self.settings[RULES_ONLY] == true
+    }
+
+    /// The setting that makes the tool ignore this rule in the member's own files.
+    pub fn ignores(&self, rule: &Permission) -> Option<String> {
+        (self.locks_rules() && !self.has_rule(rule)).then(|| self.cause(RULES_ONLY))
+    }
+
+    /// Whether the policy itself has the rule, in the team's own grammar.
+    pub fn has_rule(&self, rule: &Permission) -> bool {
+        let has = |effect: Effect| {
+            let list = self.settings["permissions"][effect.key()].as_array().into_iter().flatten();
+            let mut rules = list.filter_map(|text| Permission::parse(effect, text.as_str()?).ok());
+            rules.any(|own| own.subject == rule.subject)
+        };
+        self.tool.id() == "claude" && (has(rule.effect) || has(Effect::Deny))
+    }
+
+    /// What will not load of the tool's copies. `url` gives a remote server's address as the team
+    /// wrote it, which stands in for one that may hold a secret.
+    pub fn blocks(
+        &self,
+        copies: &[Delivered<'_>],
+        url: &dyn Fn(&Address) -> Option<String>,
+        facts: &Facts<'_>,
+    ) -> Vec<Block> {
+        let mut blocks: Vec<Block> = self.hooks(copies, facts).into_iter().collect();
+        blocks.extend(self.surfaces(copies));
+        blocks.extend(self.rules(copies, facts));
+        blocks.extend(servers::blocks(self, copies, url, facts));
+        blocks.retain(|block| !block.resources.is_empty());
+        // What goes into one file is one text.
+        blocks.sort_by(|a, b| a.request.cmp(&b.request));
+        for alike in blocks.chunk_by_mut(|a, b| a.request == b.request) {
+            let objects = alike.iter().map(|block| serde_json::from_str(&block.lines).ok());
+            let lines = match objects.collect::<Option<Vec<Map<String, Value>>>>() {
+                Some(objects) => {
+                    json_lines(&Value::Object(objects.into_iter().flatten().collect()))
+                }
+                None => alike.iter().map(|block| block.lines.as_str()).collect(),
+            };
+            alike.iter_mut().for_each(|block| block.lines.clone_from(&lines));
+        }
+        blocks
+    }
+
+    /// Asks for lines beside the source of `key`: in a file of teamai's own where there can be one.
+    fn addition(&self, key: &str, own_file: bool) -> String {
+        match self.drop_in.as_ref().filter(|_| own_file) {
+            Some(file) => format!("add these lines to {file}, which may be new"),
+            None => format!("add these lines to {}", self.origin(key)),
+        }
+    }
+
+    fn hooks(&self, copies: &[Delivered<'_>], facts: &Facts<'_>) -> Option<Block> {
+        let (key, id, own) = (self.hook_lock()?, self.tool.id(), Support::Hooks.address());
+        let entries = copies.iter().filter(|(address, ..)| **address == own);
+        let wanted: Vec<&str> =
+            entries.flat_map(|(.., content)| value(content)).flat_map(lines).collect();
+        let is_wanted = |event: Event| wanted.iter().any(|line| self.calls(line, event));
+        let stopped = self.tool.events().iter().copied().filter(|own| self.stops(*own).is_some());
+        // IT is asked once, also for the events that the team does not use yet.
+        let asked = |event: &Event| is_wanted(*event) || Event::PORTABLE.contains(event);
+        let stopped: Vec<Event> = stopped.filter(asked).collect();
+
+        let context = applied::context_file(facts.data, id);
+        let event = |(address, place, content): &Delivered<'_>| match address.kind() {
+            Kind::Hook => Event::from_name(value(content)?["event"].as_str()?),
+            Kind::Permission if place.path.starts_with(facts.data) => Some(Event::PRE_TOOL_USE),
+            _ => (place.path == context).then_some(Event::SESSION_START),
+        };
+        let lost =
+            copies.iter().filter(|copy| event(copy).is_some_and(|own| stopped.contains(&own)));
+        let mut resources: BTreeSet<Address> =
+            lost.map(|(address, ..)| (*address).clone()).collect();
+        resources.extend(stopped.iter().any(|event| is_wanted(*event)).then_some(own));
+
+        let mut handlers = Map::new();
+        for &event in &stopped {
+            let mut out = Output::default();
+            self.tool.dispatch(&[event], facts, &mut out);
+            let mut values = out.claims.iter().filter_map(|claim| value(&claim.content));
+            let handler = values.find(|value| value["type"] == "command")?;
+            let list =
+                if id == "copilot" { json!([handler]) } else { json!([{"hooks": [handler]}]) };
+            handlers.insert(event.name().to_owned(), list);
+        }
+        let switch = self.hook_switch();
+        let mut request = self.addition(key.split('.').next()?, switch.is_none());
+        let mut fields = json!({});
+        if let Some((key, to)) = switch {
+            request = format!("set `{key}` to {to}, and {request}");
+            let lock =
+                if id == "codex" { "allow_managed_hooks_only" } else { "allowManagedHooksOnly" };
+            if self.settings[lock] != true {
+                request += &format!(" (`{lock}` keeps all other hooks off)");
+            }
+        } else if id == "copilot" {
+            fields["version"] = json!(1);
+        }
+        let lines = if id == "codex" {
+            handlers.iter().map(|(name, list)| toml_hook(name, &list[0]["hooks"][0])).collect()
+        } else {
+            fields["hooks"] = handlers.into();
+            json_lines(&fields)
+        };
+        Some(Block { resources, cause: self.cause(key), request, lines })
+    }
+
+    /// Skills, agents and servers, where only a plugin may bring them. Its lists join, so no new
+    /// file can lift it.
+    fn surfaces(&self, copies: &[Delivered<'_>]) -> Option<Block> {
+        let surface = |address: &Address| match address.kind() {
+            Kind::Skill | Kind::Command => Some("skills"),
+            Kind::Agent => Some("agents"),
+            Kind::Mcp if self.only_servers.is_none() => Some("mcp"),
+            _ => None,
+        };
+        let is_locked = |own: &&Address| surface(own).is_some_and(|own| self.plugins_only(own));
+        let resources: BTreeSet<Address> =
+            copies.iter().map(|(address, ..)| *address).filter(is_locked).cloned().collect();
+        let is_needed = |name: &str| resources.iter().any(|own| surface(own) == Some(name));
+        let kept = SURFACES.into_iter().filter(|name| self.plugins_only(name) && !is_needed(name));
+        let lines = json_lines(&json!({PLUGINS_ONLY: kept.collect::<Vec<_>>()}));
+        let sources = self.layers.iter().filter(|layer| layer.value.get(PLUGINS_ONLY).is_some());
+        let sources = teamai_schemas::listed(sources.map(|layer| &layer.name));
+        let request = format!("change that setting in {sources} to");
+        Some(Block { resources, cause: self.cause(PLUGINS_ONLY), request, lines })
+    }
+
+    /// The rules that the tool ignores, and that the dispatcher does not enforce in its place.
+    fn rules(&self, copies: &[Delivered<'_>], facts: &Facts<'_>) -> Option<Block> {
+        let (state, own): (Vec<&Delivered<'_>>, Vec<_>) =
+            copies.iter().partition(|(_, place, _)| place.path.starts_with(facts.data));
+        let (mut resources, mut lists) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
+        for (address, _, content) in own.into_iter().filter(|_| self.locks_rules()) {
+            let Some(rule) = Permission::at(address) else { continue };
+            let text = value(content)?.as_str()?;
+            let as_written = Permission::parse(rule.effect, text).unwrap_or(rule);
+            if !self.has_rule(&as_written) && !state.iter().any(|(other, ..)| other == address) {
+                resources.insert((*address).clone());
+                lists.entry(as_written.effect.key()).or_default().push(text);
+            }
+        }
+        Some(Block {
+            resources,
+            cause: self.cause(RULES_ONLY),
+            request: self.addition(RULES_ONLY, true),
+            lines: json_lines(&json!({"permissions": lists})),
+        })
+    }
+}
+
+/// Adds a notice for each thing that the machine's policy keeps from loading.
+pub(crate) fn notices(shares: &mut Vec<Share>, facts: &Facts<'_>) {
+    for tool in TOOLS.into_iter().filter(|id| facts.serves(id)).filter_map(provider) {
+        let policy = Policy::of(tool, facts);
+        if !policy.exists() {
+            continue;
+        }
+        let own = shares.iter().filter(|share| share.tools.contains(&tool.id()));
+        let claims = own.flat_map(|share| &share.output.claims);
+        let copies: Vec<Delivered<'_>> =
+            claims.map(|claim| (&claim.resource, &claim.place, &claim.content)).collect();
+        let mut output = Output::default();
+        for Block { resources, cause, .. } in policy.blocks(&copies, &|_| None, facts) {
+            for address in &resources {
+                let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
+                let is_written = |(own, place, _): &Delivered<'_>| {
+                    *own == address && !place.path.starts_with(facts.data)
+                };
+                let outcome = match rule {
+                    None => "will not load",
+                    Some(rule) if policy.has_rule(&rule) => continue,
+                    Some(_) if !policy.locks_rules() && copies.iter().any(is_written) => {
+                        "gets only the tool's own, simpler matching"
+                    }
+                    Some(_) => "is not enforced",
+                };
+                output.note(address, format!("{outcome} under {cause}{SEE_DOCTOR}"));
+            }
+        }
+        for (name, why) in &policy.unreadable {
+            let message = format!("its managed policy {name} cannot be read: {why}");
+            output.notices.push(Notice::on(&Support::Hooks.address(), message));
+        }
+        output.notices.iter_mut().for_each(|notice| notice.tools.push(tool.id().to_owned()));
+        shares.push(Share { tools: vec![tool.id()], output });
+    }
+}
+
+fn value(content: &Content) -> Option<&Value> {
+    if let Content::Entry { value, .. } = content { Some(value) } else { None }
+}
+
+/// A JSON object with one line for each hook event, list element or small setting.
+fn json_lines(fields: &Value) -> String {
+    fn write(value: &Value, depth: usize) -> String {
+        let (open, parts, close): (_, Vec<String>, _) = match value {
+            Value::Object(map) if depth < 2 && !map.is_empty() => {
+                let field = |(key, value)| format!("{}: {}", json!(key), write(value, depth + 1));
+                ('{', map.iter().map(field).collect(), '}')
+            }
+            Value::Array(items) if depth < 3 && items.len() > 1 => {
+                ('[', items.iter().map(Value::to_string).collect(), ']')
+            }
+            _ => return value.to_string(),
+        };
+        let indent = "  ".repeat(depth);
+        format!("{open}\n{indent}  {}\n{indent}{close}", parts.join(&format!(",\n{indent}  ")))
+    }
+    write(fields, 0) + "\n"
+}
+
+/// JSON's strings and numbers are TOML's too.
+fn toml_hook(event: &str, handler: &Value) -> String {
+    let fields = handler.as_object().into_iter().flatten();
+    let fields: String = fields.map(|(key, value)| format!("{key} = {value}\n")).collect();
+    format!("[[hooks.{event}]]\n[[hooks.{event}.hooks]]\n{fields}")
+}
+
+/// Whether a managed line does nothing but call the dispatcher, so that running it is harmless.
+pub(crate) fn is_plain(line: &str, tool: &str) -> bool {
+    let words = shlex::split(line).unwrap_or_default();
+    let is_teamai =
+        |word: &str| word.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("teamai"));
+    line == hook::command(Event::PRE_TOOL_USE, tool)
+        || (words.len() == 5 && is_teamai(&words[0]) && words[1] == "hook-dispatch")
+}

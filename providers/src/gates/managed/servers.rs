@@ -1,0 +1,187 @@
+//! Judges MCP servers by a policy's lists. No header or variable of an entry is ever shown.
+
+use serde_json::{Map, Value, json};
+use teamai_documents::Format;
+use teamai_plans::Content;
+use teamai_schemas::{Address, Kind, Segment, segments};
+
+use super::{Block, Delivered, Policy, json_lines};
+use crate::Facts;
+
+const ALLOWED: &str = "allowedMcpServers";
+const DENIED: &str = "deniedMcpServers";
+
+/// A server as the tool sees it.
+struct Server<'a> {
+    address: &'a Address,
+    entry: &'a Value,
+    /// The command and its arguments, of a stdio server.
+    words: Vec<&'a Value>,
+    /// A remote one's URL, fit to be shown.
+    shown: Option<String>,
+}
+
+pub(super) fn blocks(
+    policy: &Policy,
+    copies: &[Delivered<'_>],
+    url: &dyn Fn(&Address) -> Option<String>,
+    facts: &Facts<'_>,
+) -> Vec<Block> {
+    let mut servers = Vec::new();
+    for &(address, _, content) in copies.iter().filter(|(own, ..)| own.kind() == Kind::Mcp) {
+        let Content::Entry { value: entry, document } = content else { continue };
+        let arguments = entry["args"].as_array().into_iter().flatten();
+        let words = entry.get("command").into_iter().chain(arguments).collect();
+        let shown = entry["url"].as_str().map(|own| match document.secret {
+            true => url(address).unwrap_or_default(),
+            false => own.to_owned(),
+        });
+        servers.push(Server { address, entry, words, shown });
+    }
+    if policy.tool.id() == "codex" {
+        return identities(policy, &servers).into_iter().collect();
+    }
+    let mut blocks: Vec<Block> = shut_out(policy, &servers).into_iter().collect();
+    blocks.extend(denied(policy, &servers));
+    blocks.extend(not_allowed(policy, &servers, facts));
+    blocks
+}
+
+impl Server<'_> {
+    /// The key of the list entries that name such a server by what it is.
+    fn key(&self) -> &'static str {
+        if self.shown.is_some() { "serverUrl" } else { "serverCommand" }
+    }
+
+    fn is(&self, item: &Value) -> bool {
+        let url = item["serverUrl"].as_str().zip(self.entry["url"].as_str());
+        url.is_some_and(|(pattern, url)| fits(pattern, url))
+            || item["serverCommand"].as_array().is_some_and(|own| own.iter().eq(self.words.clone()))
+    }
+
+    fn is_named(&self, item: &Value) -> bool {
+        item["serverName"] == self.address.name()
+    }
+}
+
+/// `*` is any text.
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('*') else {
+        return pattern.trim_end_matches('/') == text.trim_end_matches('/');
+    };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    let after =
+        |text| middle.split('*').try_fold(text, |text: &str, part| Some(text.split_once(part)?.1));
+    inside.and_then(after).is_some()
+}
+
+fn block(servers: &[&Server<'_>], cause: String, request: String, lines: String) -> Block {
+    let resources = servers.iter().map(|server| server.address.clone()).collect();
+    Block { resources, cause, request, lines }
+}
+
+fn shut_out(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
+    let file = policy.only_servers.as_ref()?;
+    let lacks =
+        |server: &&Server<'_>| file.value["mcpServers"].get(server.address.name()).is_none();
+    let lost: Vec<&Server<'_>> = servers.iter().filter(lacks).collect();
+    let entry = |server: &&Server<'_>| {
+        let entry = match (&server.shown, server.words.split_first()) {
+            (None, Some((command, args))) => json!({"command": command, "args": args}),
+            (url, _) => json!({"type": server.entry["type"], "url": url}),
+        };
+        (server.address.name().to_owned(), entry)
+    };
+    let entries: Map<String, Value> = lost.iter().map(entry).collect();
+    let request = format!(
+        "add these lines to {}, with any `env` and `headers` that the team's mcp.yaml gives",
+        file.name
+    );
+    Some(block(&lost, file.name.clone(), request, json_lines(&json!({"mcpServers": entries}))))
+}
+
+fn denied(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
+    let list = policy.settings[DENIED].as_array()?;
+    let denies = |server: &Server<'_>, item: &Value| server.is(item) || server.is_named(item);
+    let lost: Vec<&Server<'_>> =
+        servers.iter().filter(|server| list.iter().any(|item| denies(server, item))).collect();
+    let items = list.iter().filter(|item| lost.iter().any(|server| denies(server, item)));
+    let request = format!("remove these entries from `{DENIED}`");
+    Some(block(
+        &lost,
+        policy.cause(DENIED),
+        request,
+        items.map(|item| format!("{item}\n")).collect(),
+    ))
+}
+
+/// Once a list has a command, a name no longer admits a stdio server; the same goes for URLs.
+fn not_allowed(policy: &Policy, servers: &[Server<'_>], facts: &Facts<'_>) -> Option<Block> {
+    let mut list = policy.settings[ALLOWED].as_array()?.clone();
+    if policy.tool.id() == "claude" && policy.settings["allowManagedMcpServersOnly"] != true {
+        let own = facts.parse(&policy.tool.home(facts).join("settings.json"), Format::Json);
+        list.extend(own[ALLOWED].as_array().into_iter().flatten().cloned());
+    }
+    let has = |key: &str| list.iter().any(|item| item.get(key).is_some());
+    let is_allowed = |server: &Server<'_>| {
+        list.iter()
+            .any(|item| if has(server.key()) { server.is(item) } else { server.is_named(item) })
+    };
+    let lost: Vec<&Server<'_>> = servers.iter().filter(|server| !is_allowed(server)).collect();
+    let item = |server: &&Server<'_>| match &server.shown {
+        // The first entry of another form would shut out the servers that are listed by name.
+        _ if has("serverName") && !has(server.key()) => {
+            json!({"serverName": server.address.name()})
+        }
+        None => json!({"serverCommand": server.words}),
+        Some(url) => {
+            let part = |part| if let Segment::Text(text) = part { text } else { "*" };
+            json!({"serverUrl": segments(url).into_iter().map(part).collect::<String>()})
+        }
+    };
+    let lines = json_lines(&json!({ALLOWED: lost.iter().map(item).collect::<Vec<_>>()}));
+    let request = policy.addition(ALLOWED, policy.tool.id() == "claude");
+    Some(block(&lost, policy.cause(ALLOWED), request, lines))
+}
+
+/// Codex starts a server only if both its name and its identity are listed.
+fn identities(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
+    let list = policy.settings["mcp_servers"].as_object()?;
+    // A regular expression is taken to match.
+    let matches = |wanted: &Value, own: &Value| match (wanted["match"].as_str(), own.as_str()) {
+        (Some("prefix"), Some(own)) => {
+            wanted["value"].as_str().is_some_and(|it| own.starts_with(it))
+        }
+        (Some("exact"), _) => wanted["value"] == *own,
+        (Some("regex"), own) => own.is_some(),
+        _ => wanted == own,
+    };
+    let is_listed = |server: &Server<'_>| {
+        let Some(identity) = list.get(server.address.name()).map(|own| &own["identity"]) else {
+            return false;
+        };
+        match (server.words.split_first(), identity["command"]["args"].as_array()) {
+            (None, _) => matches(&identity["url"], &server.entry["url"]),
+            (Some((command, _)), None) => identity["command"] == **command,
+            (Some((command, own)), Some(wanted)) => {
+                identity["command"]["executable"] == **command
+                    && wanted.len() == own.len()
+                    && wanted.iter().zip(own).all(|(wanted, own)| matches(wanted, own))
+            }
+        }
+    };
+    let lost: Vec<&Server<'_>> = servers.iter().filter(|server| !is_listed(server)).collect();
+    let table = |server: &&Server<'_>| {
+        let identity = match &server.shown {
+            Some(url) => format!("url = {}", json!(url)),
+            None => format!("command = {}", server.entry["command"]),
+        };
+        format!("[mcp_servers.{}.identity]\n{identity}\n", server.address.name())
+    };
+    let mut request = policy.addition("mcp_servers", false);
+    if list.is_empty() || lost.iter().any(|server| list.contains_key(server.address.name())) {
+        request += ", in place of an empty list or of entries with these names";
+    }
+    Some(block(&lost, policy.cause("mcp_servers"), request, lost.iter().map(table).collect()))
+}

@@ -1,0 +1,193 @@
+//! Where each tool looks for a company's policy, and how its sources combine.
+
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+use teamai_documents::Format;
+
+use super::Policy;
+use crate::{Facts, Provider};
+
+/// A place that may hold policy. Paths are the system's own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    File(PathBuf),
+    /// Its `*.json` files, by name.
+    Folder(PathBuf),
+    /// A macOS property list, to be read as JSON.
+    Profile(PathBuf),
+    /// The value `Settings` of this key of the Windows registry.
+    Registry(&'static str),
+}
+
+/// A source's name, with its bytes or why they cannot be read.
+pub type Found = (String, Result<Vec<u8>, String>);
+
+/// One source that parses.
+#[derive(Clone, Debug)]
+pub(super) struct Layer {
+    pub(super) name: String,
+    pub(super) value: Value,
+}
+
+struct Reader<'a> {
+    facts: &'a Facts<'a>,
+    unreadable: Vec<(String, String)>,
+}
+
+impl Reader<'_> {
+    /// The tool's folder on this system. On Windows it starts at a variable, or at its usual value.
+    fn folder(&self, linux: &str, macos: &str, (variable, windows): (&str, &str)) -> PathBuf {
+        match self.facts.files.system() {
+            "macos" => macos.into(),
+            "windows" => {
+                let mut all = self.facts.variables.iter();
+                let set = all.find(|(name, _)| name.eq_ignore_ascii_case(variable));
+                let usual = format!("C:/{}", variable.replace("Files", " Files"));
+                Path::new(set.map_or(&usual, |(_, top)| top)).join(windows)
+            }
+            _ => linux.into(),
+        }
+    }
+
+    /// Those with any key.
+    fn read(&mut self, source: Source, format: Format) -> Vec<Layer> {
+        let found = self.facts.files.policy(&source);
+        found.into_iter().filter_map(|found| self.parse(found, format)).collect()
+    }
+
+    fn parse(&mut self, (name, bytes): Found, format: Format) -> Option<Layer> {
+        let parse = |bytes: Vec<u8>| match teamai_documents::parse(format, &bytes) {
+            Some(Value::Object(map)) => Ok(map),
+            _ if bytes.trim_ascii().is_empty() => Ok(Default::default()),
+            _ if format == Format::Toml => Err("it is not valid TOML".to_owned()),
+            _ => Err("it is not a valid JSON object".to_owned()),
+        };
+        match bytes.and_then(parse) {
+            Ok(map) => (!map.is_empty()).then(|| Layer { name, value: map.into() }),
+            Err(why) => {
+                self.unreadable.push((name, why));
+                None
+            }
+        }
+    }
+
+    fn json(&mut self, source: Source) -> Vec<Layer> {
+        self.read(source, Format::Json)
+    }
+
+    /// The member's profile, or else the machine's.
+    fn profile(&mut self, domain: &str) -> Vec<Layer> {
+        let top = Path::new("/Library/Managed Preferences");
+        let own = self.facts.variables.get("USER").map(|user| top.join(user));
+        let folders = own.into_iter().chain([top.to_owned()]);
+        let paths = folders.map(|folder| folder.join(format!("{domain}.plist")));
+        let paths = paths.filter(|_| self.facts.files.system() == "macos").collect::<Vec<_>>();
+        paths.into_iter().flat_map(|path| self.json(Source::Profile(path))).take(1).collect()
+    }
+
+    fn registry(&mut self, key: &'static str) -> Vec<Layer> {
+        match self.facts.files.system() {
+            "windows" => self.json(Source::Registry(key)),
+            _ => Vec::new(),
+        }
+    }
+}
+
+pub(super) fn read(tool: &'static dyn Provider, facts: &Facts<'_>) -> Policy {
+    let mut reader = Reader { facts, unreadable: Vec::new() };
+    let mut policy = Policy::none(tool);
+    match tool.id() {
+        "claude" => claude(&mut reader, &mut policy),
+        "codex" => codex(&mut reader, &mut policy),
+        "copilot" => copilot(&mut reader, &mut policy),
+        "cursor" => {
+            let mac = "/Library/Application Support/Cursor";
+            let folder = reader.folder("/etc/cursor", mac, ("ProgramData", "Cursor"));
+            policy.hook_files = reader.read(Source::File(folder.join("hooks.json")), Format::Jsonc);
+        }
+        _ => {}
+    }
+    for layer in &policy.layers {
+        // Codex takes each field whole from the highest source that has it.
+        match (tool.id(), &layer.value) {
+            ("codex", Value::Object(fields)) => {
+                fields.iter().for_each(|(key, value)| policy.settings[key] = value.clone());
+            }
+            (_, value) => merge(&mut policy.settings, value),
+        }
+    }
+    policy.unreadable = reader.unreadable;
+    policy
+}
+
+/// The first source with any key is the whole policy, unless it says to merge them.
+fn claude(reader: &mut Reader<'_>, policy: &mut Policy) {
+    let mac = "/Library/Application Support/ClaudeCode";
+    let folder = reader.folder("/etc/claude-code", mac, ("ProgramFiles", "ClaudeCode"));
+    let (facts, drop_ins) = (reader.facts, folder.join("managed-settings.d"));
+    let cached = facts.parse(&policy.tool.home(facts).join("remote-settings.json"), Format::Json);
+    let name = "your organisation's settings at claude.ai".to_owned();
+    let has_keys = cached.as_object().is_some_and(|map| !map.is_empty());
+    let sources = [
+        has_keys.then_some(Layer { name, value: cached }).into_iter().collect(),
+        reader.profile("com.anthropic.claudecode"),
+        reader.registry(r"HKLM\SOFTWARE\Policies\ClaudeCode"),
+        [Source::File(folder.join("managed-settings.json")), Source::Folder(drop_ins.clone())]
+            .map(|source| reader.json(source))
+            .concat(),
+    ];
+    let first = sources.iter().position(|layers| !layers.is_empty());
+    policy.layers = match first.map(|first| &sources[first]) {
+        None => reader.registry(r"HKCU\SOFTWARE\Policies\ClaudeCode"),
+        Some(top) if top.iter().any(|layer| layer.value["managedSourcesBehavior"] == "merge") => {
+            sources.iter().rev().flatten().cloned().collect()
+        }
+        Some(top) => top.clone(),
+    };
+    if first == Some(sources.len() - 1) {
+        policy.drop_in = Some(drop_ins.join("50-teamai.json").display().to_string());
+    }
+    policy.only_servers = reader.json(Source::File(folder.join("managed-mcp.json"))).pop();
+}
+
+fn codex(reader: &mut Reader<'_>, policy: &mut Policy) {
+    let folder = reader.folder("/etc/codex", "/etc/codex", ("ProgramData", "OpenAI/Codex"));
+    policy.layers = reader.read(Source::File(folder.join("requirements.toml")), Format::Toml);
+    for Layer { name, value } in reader.profile("com.openai.codex") {
+        let Some(text) = value["requirements_toml_base64"].as_str() else { continue };
+        let bytes = STANDARD.decode(text.split_whitespace().collect::<String>());
+        let bytes = bytes.map_err(|_| "its requirements are not base64".to_owned());
+        policy.layers.extend(reader.parse((name, bytes), Format::Toml));
+    }
+}
+
+fn copilot(reader: &mut Reader<'_>, policy: &mut Policy) {
+    let (linux, mac) = ("/etc/github-copilot", "/Library/Application Support/GitHubCopilot");
+    let folder = reader.folder(linux, mac, ("ProgramFiles", "GitHubCopilot"));
+    policy.layers = reader.json(Source::File(folder.join("managed-settings.json")));
+    let fields = policy.layers.iter_mut().filter_map(|layer| layer.value.as_object_mut());
+    for value in fields.flat_map(|fields| fields.values_mut()) {
+        if let Some(inner) = value.get("overridable") {
+            *value = inner.clone();
+        }
+    }
+    let hooks = reader.folder(linux, linux, ("ProgramData", "GitHub/Copilot")).join("policy.d");
+    policy.drop_in = Some(hooks.join("50-teamai.json").display().to_string());
+    policy.hook_files = reader.json(Source::Folder(hooks));
+}
+
+/// A later value wins, lists join and objects merge.
+fn merge(into: &mut Value, later: &Value) {
+    match (into, later) {
+        (Value::Object(into), Value::Object(later)) => {
+            for (key, value) in later {
+                merge(into.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(into), Value::Array(later)) => into.extend(later.iter().cloned()),
+        (into, later) => *into = later.clone(),
+    }
+}
