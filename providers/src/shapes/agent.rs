@@ -85,7 +85,7 @@ pub(crate) fn claim(
     if let Some(why) = claim_anyway(address, agent, models, provider, place, facts, out) {
         out.claims.truncate(before.0);
         out.notices.truncate(before.1);
-        out.skip(address, format!("{why}, so the agent is left out"));
+        out.lack(address, &format!("{why}, so the agent is left out"));
     }
 }
 
