@@ -38,6 +38,8 @@ const VARIABLES: &[&str] = &[
     "GEMINI_CLI_HOME",
     "HERMES_HOME",
     "HERMES_DATA_DIR_SUFFIX",
+    "KILO_CONFIG_DIR",
+    "KILO_CONFIG",
     "KIRO_HOME",
     "OMP_PROFILE",
     "OPENCLAW_STATE_DIR",

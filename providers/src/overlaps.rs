@@ -10,7 +10,7 @@ use crate::{Delivery, Facts, Provider, Share};
 
 /// A project file, another that is no longer read once the first exists, and by which tools.
 const HIDES: &[(&str, &str, &[&str])] = &[
-    ("AGENTS.md", "CLAUDE.md", &["muse", "opencode", "pi", "zed"]),
+    ("AGENTS.md", "CLAUDE.md", &["kilo", "muse", "opencode", "pi", "zed"]),
     (".mcp.json", "mcp.json", &["codebuddy", "workbuddy"]),
     (".mcp.json", ".github/mcp.json", &["copilot"]),
 ];

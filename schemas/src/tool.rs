@@ -11,6 +11,7 @@ pub const TOOL_IDS: &[&str] = &[
     "cursor",
     "copilot",
     "opencode",
+    "kilo",
     "gemini",
     "agy",
     "qwen",

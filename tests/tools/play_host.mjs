@@ -88,6 +88,8 @@ const hosts = {
   },
 }
 
+hosts.kilo = hosts.opencode
+
 const host = await hosts[tool]()
 const results = []
 for (const [event, name, input] of JSON.parse(readFileSync(0, "utf8"))) {

@@ -18,6 +18,8 @@ pub(crate) struct Host {
     pub(crate) mcp: Mcp,
     /// It reads the path `@a` as `a`.
     pub(crate) mentions: bool,
+    /// A path may be a list, and may end in a choice of lines.
+    pub(crate) selectors: bool,
     /// It reports every edit as `Write`.
     pub(crate) edits_by_write: bool,
     pub(crate) refusal: Refusal,
@@ -64,6 +66,8 @@ pub(crate) enum Mcp {
     Claude,
     /// A prefix, `s`, a separator and `t`.
     Joined(&'static str, &'static str),
+    /// `mcp__s_t`, where `t` has lost any `s_` at its start.
+    Flat,
 }
 
 /// How a call is blocked.
@@ -109,6 +113,7 @@ const fn like_claude(id: &'static str) -> Host {
         prompts: Prompts::Each,
         mcp: Mcp::Claude,
         mentions: false,
+        selectors: false,
         edits_by_write: false,
         refusal: Refusal::Exit2,
         context: Context::Claude,
@@ -191,6 +196,9 @@ const HOSTS: &[Host] = &[
     Host {
         fields: &[
             ("/taskId", "session_id"),
+            // `parameters` is empty if the input is no object, and has each value as text.
+            ("/tool_call/input", "tool_input"),
+            ("/tool_result/input", "tool_input"),
             ("/preToolUse/toolName", "tool_name"),
             ("/preToolUse/parameters", "tool_input"),
             ("/postToolUse/toolName", "tool_name"),
@@ -201,6 +209,8 @@ const HOSTS: &[Host] = &[
         folder: Folder::Roots { key: "workspaceRoots", variable: None },
         refusal: Refusal::Cline,
         context: Context::Cline,
+        // Its extension kills the dispatcher at 30 s, and runs the call.
+        seconds: (28, Hook::LONGEST),
         ..like_claude("cline")
     },
     Host {
@@ -228,9 +238,16 @@ const HOSTS: &[Host] = &[
         ..like_claude("hermes")
     },
     Host { mcp: Mcp::Joined("", "_"), ..bridged("opencode") },
+    Host { mcp: Mcp::Joined("", "_"), ..bridged("kilo") },
     Host { mentions: true, ..bridged("pi") },
     // These two block a call whose handler is late: after 30 s, and after 600 s.
-    Host { mentions: true, seconds: (25, Hook::LONGEST), ..bridged("omp") },
+    Host {
+        mentions: true,
+        selectors: true,
+        mcp: Mcp::Flat,
+        seconds: (25, Hook::LONGEST),
+        ..bridged("omp")
+    },
     Host { mentions: true, mcp: Mcp::Joined("", "__"), seconds: (590, 590), ..bridged("openclaw") },
     bridged("amp"),
 ];
@@ -256,7 +273,7 @@ impl Host {
 
     /// Whether the name of an MCP tool does not show where the server's name ends.
     pub(crate) fn hides_servers(self) -> bool {
-        self.mcp == Mcp::Joined("", "_")
+        matches!(self.mcp, Mcp::Joined("", "_") | Mcp::Flat)
     }
 
     /// How long the hooks of an event may take.
@@ -288,7 +305,8 @@ mod tests {
     }
 
     #[test]
-    fn hooks_end_before_oh_my_pi_and_hermes_give_up() {
+    fn hooks_end_before_their_hosts_give_up() {
+        assert!(host("cline").limit(Event::PRE_TOOL_USE).as_secs() < 30);
         assert_eq!(host("omp").limit(Event::PRE_TOOL_USE).as_secs(), 25);
         for &event in Event::PORTABLE {
             assert!((295..300).contains(&host("hermes").limit(event).as_secs()));

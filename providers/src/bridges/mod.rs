@@ -8,7 +8,11 @@ macro_rules! after_prelude {
 
 pub(crate) const AMP: &str = after_prelude!("amp.js");
 pub(crate) const OPENCLAW: &str = after_prelude!("openclaw.mjs");
-pub(crate) const OPENCODE: &str = after_prelude!("opencode.js");
+
+/// OpenCode and Kilo CLI share one.
+pub(crate) fn opencode(tool: &str) -> String {
+    after_prelude!("opencode.js").replace("__TOOL__", tool)
+}
 
 /// Pi and Oh My Pi share one.
 pub(crate) fn pi(tool: &str) -> String {

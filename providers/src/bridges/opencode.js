@@ -1,6 +1,6 @@
-// OpenCode: `server` is for version 1 and `setup` for version 2. This is what both share.
+// OpenCode and Kilo CLI: `server` is for version 1 and `setup` for version 2. This is what both share.
 function project(cwd, show) {
-  const team = bridge("opencode")
+  const team = bridge("__TOOL__")
   const stops = new Set()
   // A session that was not seen to be created is a resumed one.
   const known = (id, source = "resume", subagent = false) => {

@@ -9,7 +9,7 @@ use crate::{Facts, Provider};
 
 /// Tools that read a project's `AGENTS.md`, although they get their rules elsewhere.
 const READ_AGENTS_FILE: &[&str] = &[
-    "agy", "cline", "copilot", "cursor", "junie", "kiro", "omp", "opencode", "qoder", "qoder-cn",
+    "agy", "cline", "copilot", "cursor", "junie", "kilo", "kiro", "omp", "opencode", "qoder", "qoder-cn",
     "qwen", "roo", "windsurf",
 ];
 

@@ -47,7 +47,7 @@ pub fn places(provider: &dyn Provider, facts: &Facts<'_>) -> Vec<Place> {
         let path = permissions.file.path.to_path_buf();
         let is_teamais = path.file_stem().is_some_and(|stem| stem == "teamai");
         found.push(match (tool, path.parent()) {
-            ("opencode", _) => (path, Shape::PermissionMap),
+            ("opencode" | "kilo", _) => (path, Shape::PermissionMap),
             ("claude" | "claude-internal" | "tclaude" | "codebuddy" | "qwen", _)
             | ("qoder" | "qoder-cn", _) => (path, Shape::PermissionLists),
             (_, Some(folder)) if is_teamais => (folder.to_owned(), Shape::OtherPermissions),
@@ -81,7 +81,7 @@ fn in_home(tool: &str) -> Vec<(&'static str, Shape)> {
         "junie" => vec![("config.json", Shape::Hooks)],
         "hermes" => vec![("config.yaml", Shape::Hooks)],
         "zcode" => vec![("cli/config.json", Shape::Hooks)],
-        "opencode" => vec![
+        "opencode" | "kilo" => vec![
             ("AGENTS.md", Shape::Instructions),
             ("agent", Shape::Agents),
             ("command", Shape::Commands(CommandFile::OpenCode)),

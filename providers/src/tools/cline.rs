@@ -2,14 +2,16 @@
 
 use super::prelude::*;
 
+/// It also takes its older names, but reads `list_files` as `run_commands`, which is a shell.
 const TOOLS: ToolNames = &[
-    ("Bash", "execute_command"),
-    ("Read", "read_file"),
-    ("Write", "write_to_file"),
-    ("Edit", "replace_in_file"),
-    ("Grep", "search_files"),
-    ("Glob", "list_files"),
-    ("WebFetch", "web_fetch"),
+    ("Bash", "run_commands"),
+    ("Read", "read_files"),
+    ("Write", "editor"),
+    ("Edit", "editor"),
+    ("Grep", "search_codebase"),
+    ("Glob", "search_codebase"),
+    ("WebFetch", "fetch_web_content"),
+    ("Skill", "skills"),
 ];
 
 const EVENTS: &[(Event, &str)] = &[
@@ -70,8 +72,9 @@ impl Provider for Cline {
         Ok(copy.markdown("yaml"))
     }
 
+    /// The CLI reads the extension's file, and would send `${env:NAME}` as the token.
     fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        let transport = launcher.forwarding(server, env_reference);
+        let transport = launcher.without_references(server)?;
         let http = matches!(transport, Transport::Remote { sse: false, .. });
         let fields = common(transport).with("type", http.then_some("streamableHttp"));
         Ok(fields.with("timeout", in_seconds(server)).into_value())
@@ -79,16 +82,8 @@ impl Provider for Cline {
 
     /// A hook is a program that is named after its event, so a member's own of that name stays.
     fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        // A rule or a command may be about to create it.
-        let is_there = |folder: &PathBuf| {
-            facts.files.is_folder(folder)
-                || out.claims.iter().any(|claim| claim.root.starts_with(folder))
-        };
-        let extension = Some(facts.home.join(DOCUMENTS)).filter(is_there);
-        // The CLI reads the extension's folder too, so one copy serves both.
-        let folder =
-            extension.map_or_else(|| self.home(facts).join("hooks"), |top| top.join("Hooks"));
-        let folder = folder.into();
+        // The extension reads no other folder, and the CLI reads this one too.
+        let folder = facts.home.join(DOCUMENTS).join("Hooks").into();
         for &(event, name) in EVENTS.iter().filter(|(event, _)| events.contains(event)) {
             let script = format!("#!/bin/sh\n{}\n", hook::command(event, self.id()));
             let content = Content::Bytes { bytes: script.into_bytes().into(), executable: true };
@@ -97,6 +92,15 @@ impl Provider for Cline {
     }
 
     fn hook_loss(&self, event: Event) -> Option<&'static str> {
-        (event == Event::PRE_TOOL_USE).then_some("ends the whole task when a hook refuses a call")
+        match event {
+            Event::PRE_TOOL_USE => {
+                Some("ends the whole task when a hook refuses a call, and gives a hook 28 s")
+            }
+            Event::SESSION_START => Some("its CLI does not show this hook's output to the agent"),
+            Event::PROMPT_SUBMIT => {
+                Some("its CLI skips this hook for a task's first prompt, and drops its output")
+            }
+            _ => None,
+        }
     }
 }

@@ -1,11 +1,9 @@
-//! OpenCode, versions 1 and 2.
+//! OpenCode, versions 1 and 2, and Kilo CLI, which is built on it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::prelude::*;
-
-const CONFIGS: &[&str] = &["opencode.jsonc", "opencode.json"];
 
 /// The keys of a `permission` map, where `edit` covers writing too.
 const TOOLS: ToolNames = &[
@@ -22,37 +20,65 @@ const TOOLS: ToolNames = &[
     ("TodoWrite", "todowrite"),
 ];
 
-pub(super) struct OpenCode;
+pub(super) struct OpenCode(Edition, Names);
+
+/// What an edition calls its files and variables.
+struct Names {
+    in_project: &'static str,
+    configs: &'static [&'static str],
+    home_variable: &'static str,
+    config_variable: &'static str,
+}
+
+pub(super) const OPENCODE: OpenCode = OpenCode(
+    Edition { id: "opencode", name: "OpenCode", home: ".config/opencode" },
+    Names {
+        in_project: ".opencode",
+        configs: &["opencode.jsonc", "opencode.json"],
+        home_variable: "OPENCODE_CONFIG_DIR",
+        config_variable: "OPENCODE_CONFIG",
+    },
+);
+
+pub(super) const KILO: OpenCode = OpenCode(
+    Edition { id: "kilo", name: "Kilo CLI", home: ".config/kilo" },
+    Names {
+        in_project: ".kilo",
+        configs: &["kilo.jsonc", "kilo.json"],
+        home_variable: "KILO_CONFIG_DIR",
+        config_variable: "KILO_CONFIG",
+    },
+);
 
 impl OpenCode {
     fn folder(&self, facts: &Facts<'_>) -> PathBuf {
-        facts.folder(self, ".opencode")
+        facts.folder(self, self.1.in_project)
     }
 
     /// The config inside the scope's OpenCode folder.
     fn config(&self, facts: &Facts<'_>) -> PathBuf {
-        let named = facts.path_in("OPENCODE_CONFIG").filter(|_| facts.project().is_none());
-        named.unwrap_or_else(|| facts.first_in(&self.folder(facts), CONFIGS))
+        let named = facts.path_in(self.1.config_variable).filter(|_| facts.project().is_none());
+        named.unwrap_or_else(|| facts.first_in(&self.folder(facts), self.1.configs))
     }
 }
 
 impl Provider for OpenCode {
-    identity!("opencode", "OpenCode", ".config/opencode");
+    edition!();
 
     fn home(&self, facts: &Facts<'_>) -> PathBuf {
-        facts.path_in("OPENCODE_CONFIG_DIR").unwrap_or_else(|| facts.config_home().join("opencode"))
+        facts.path_in(self.1.home_variable).unwrap_or_else(|| facts.config_home().join(self.id()))
     }
 
     fn anchors(&self, facts: &Facts<'_>) -> Vec<PathBuf> {
         let home = self.home(facts);
-        let usual = || CONFIGS.iter().map(|name| home.join(name)).collect();
-        let configs = facts.path_in("OPENCODE_CONFIG").map_or_else(usual, |named| vec![named]);
+        let usual = || self.1.configs.iter().map(|name| home.join(name)).collect();
+        let configs = facts.path_in(self.1.config_variable).map_or_else(usual, |named| vec![named]);
         [vec![home], configs].concat()
     }
 
     fn layout(&self, facts: &Facts<'_>) -> Layout {
         let config = match facts.project() {
-            Some(root) if !facts.git_exclude => facts.first_in(root, CONFIGS),
+            Some(root) if !facts.git_exclude => facts.first_in(root, self.1.configs),
             _ => self.config(facts),
         };
         let servers = Servers::under(config, Format::Jsonc, &["mcp"], facts);
@@ -66,8 +92,8 @@ impl Provider for OpenCode {
 
     fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
         let user = facts
-            .path_in("OPENCODE_CONFIG")
-            .unwrap_or_else(|| facts.first_in(&self.home(facts), CONFIGS));
+            .path_in(self.1.config_variable)
+            .unwrap_or_else(|| facts.first_in(&self.home(facts), self.1.configs));
         permissions::opencode::at(self.config(facts), user, facts)
     }
 
@@ -119,7 +145,7 @@ impl Provider for OpenCode {
     /// OpenCode has plugins in place of hooks. One in the project too would fire twice.
     fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
         let plugin = self.home(facts).join("plugins/teamai-hooks.js");
-        hook::claim_bridge(plugin, crate::bridges::OPENCODE, events, out);
+        hook::claim_bridge(plugin, &crate::bridges::opencode(self.id()), events, out);
     }
 
     /// OpenCode scans no rules folder: it loads the files that `instructions` lists.

@@ -205,7 +205,7 @@ pub(super) const DIALECTS: &[Dialect] = &[
         },
         refusal: |output| at(output, "/errorMessage").filter(|_| output.json()["cancel"] == true),
         context: Some(|output| at(output, "/contextModification")),
-        ..usual("cline", "hooks")
+        ..usual("cline", "../Documents/Cline/Hooks")
     },
     Dialect {
         command: "/teamai/{}/0/command",
@@ -255,6 +255,7 @@ pub(super) const DIALECTS: &[Dialect] = &[
 /// The tools that load a plugin, where it is in their home, and what they call their tools.
 pub(super) const PLUGINS: &[(&str, &str, Tools)] = &[
     ("opencode", "plugins/teamai-hooks.js", tools!("bash", "write", "edit", "command", "filePath")),
+    ("kilo", "plugins/teamai-hooks.js", tools!("bash", "write", "edit", "command", "filePath")),
     ("pi", "extensions/teamai-hooks.ts", tools!("bash", "write", "edit", "command", "path")),
     ("omp", "extensions/teamai-hooks.ts", tools!("bash", "write", "edit", "command", "path")),
     (

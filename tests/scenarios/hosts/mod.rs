@@ -146,7 +146,7 @@ fn check(member: &Member, id: &str, takes_context: bool, play: impl Fn() -> Vec<
     assert_eq!(member.read("a.txt"), "text\nformatted\n", "{id}");
 
     // These build the system prompt anew for each request, so SessionStart runs again.
-    let again = ["opencode", "pi", "omp"].contains(&id);
+    let again = ["opencode", "kilo", "pi", "omp"].contains(&id);
     let events = format!("start\nprompt\nstop\nprompt\n{}", if again { "start\n" } else { "" });
     assert_eq!(member.read("~/events"), events, "{id}");
     let counts = |text: &str| [FREEZE, SEEN].map(|marker| text.matches(marker).count());

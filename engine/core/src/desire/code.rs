@@ -69,6 +69,7 @@ const STEERING: &[&str] = &[
     "CLAUDE_CODE_SHELL*",
     "CODEX_HOME",
     "OPENCODE_CONFIG*",
+    "KILO_CONFIG*",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -65,6 +65,9 @@ pub(super) fn line(command: &Value, beside: &Object) -> Option<String> {
         }
     };
     let more = ["args", "arguments", "Args"].into_iter().find_map(|key| beside.get(key));
+    // Some hosts send each argument as JSON in a string.
+    let unpacked = more.and_then(Value::as_str).and_then(|text| serde_json::from_str(text).ok());
+    let more = unpacked.as_ref().filter(|list: &&Value| list.is_array()).or(more);
     let parts = [command].into_iter().chain(more).flat_map(|part| match part {
         Value::String(text) => vec![text.clone()],
         Value::Array(words) => words.iter().map(quoted).collect(),

@@ -24,6 +24,11 @@ pub(super) fn names(host: Host, own: &str, input: &Value, fields: &Object) -> Ve
     if let Some(tool) = own.strip_prefix("MCP:") {
         return vec![name(UNNAMED, tool)];
     }
+    if let Some(both) = own.strip_prefix("mcp__").filter(|_| host.mcp == Mcp::Flat) {
+        let ends = || both.match_indices('_').take(MOST_READINGS).map(|(at, _)| at);
+        let short = ends().map(|at| name(&both[..at], both[at..].trim_start_matches('_')));
+        return short.chain(ends().map(|at| name(&both[..at], both))).collect();
+    }
     if own.starts_with("mcp__") {
         return vec![own.to_owned()];
     }

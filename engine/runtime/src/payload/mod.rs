@@ -5,6 +5,7 @@ mod lenient;
 mod mcp;
 mod names;
 mod patch;
+mod selectors;
 mod tool;
 
 use std::borrow::Cow;

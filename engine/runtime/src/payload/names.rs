@@ -19,7 +19,7 @@ pub(super) const ARGUMENTS: &[(&[&str], &str, &[&str])] = &[
     (&["Bash"], "command", &["cmd", "CommandLine"]),
     (&["Bash"], "cwd", &["Cwd", "working_dir", "working_directory", "directory"]),
     (&["Read", "Write", "Edit"], "file_path", FILE),
-    (&["Write"], "content", &["file_text", "contents", "text", "CodeContent"]),
+    (&["Write"], "content", &["file_text", "contents", "text", "CodeContent", "new_text"]),
     (&["Edit"], "old_string", OLD),
     (&["Edit"], "new_string", NEW),
     (&["Edit"], "replace_all", &["replaceAll", "allow_multiple", "AllowMultiple"]),

@@ -8,7 +8,7 @@ use teamai_schemas::call_path;
 
 use super::acts::{self, Act};
 use super::names::{ARGUMENTS, BATCHES, FILE, PATCHES, TOOLS};
-use super::{Object, mcp, patch};
+use super::{Object, mcp, patch, selectors};
 use crate::host::Host;
 
 pub(super) struct Use {
@@ -56,6 +56,12 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
     if let Some(object) = input.as_str().and_then(|text| serde_json::from_str(text).ok()) {
         input = Value::Object(object);
     }
+    // Cline takes what these two act on without its key too.
+    match own {
+        "read_files" if !input.is_object() => input = json!({"files": input}),
+        "run_commands" if !input.is_object() => input = json!({"commands": input}),
+        _ => {}
+    }
     // Claude Code's paths are always absolute and have no `..`, and hooks rely on it.
     let locate = |path: &str| {
         let path = path.strip_prefix('@').filter(|_| host.mentions).unwrap_or(path);
@@ -68,7 +74,7 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
         let verb = verb.filter(|_| !host.hides_servers()).unwrap_or(own);
         let mut seen = HashSet::new();
         let found = acts::of(verb, &input).into_iter().filter(|act| seen.insert(act.clone()));
-        let implied = found.map(|act| Use::of(act, locate)).collect();
+        let implied = found.map(|act| Use::of(act, locate)).chain(subagents(own)).collect();
         names.push(own.to_owned());
         return (vec![Use { name: names.remove(0), aliases: names, input }], implied);
     };
@@ -77,6 +83,11 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
     {
         return (uses, Vec::new());
     }
+    // Cline has one tool for both.
+    let creates = own == "editor" && input["old_text"].is_null() && input["insert_line"].is_null();
+    let name = if creates { "Write" } else { name };
+    let implied =
+        if host.selectors { selectors::implied(name, &input, locate) } else { Vec::new() };
     let found = nested(name, own, &input);
     let mut uses = renamed(name, own, input, locate);
     let mut seen: HashSet<String> = uses.iter().filter_map(Use::object).map(Into::into).collect();
@@ -90,7 +101,17 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
     if host.edits_by_write && name == "Write" {
         uses.iter_mut().for_each(|one| one.aliases.push("Edit".to_owned()));
     }
-    (uses, Vec::new())
+    (uses, implied)
+}
+
+/// Cline has a tool for each agent, and calls that of `my-helper` `subagent_my_helper`.
+fn subagents(own: &str) -> impl Iterator<Item = Use> {
+    let spellings = |name: &str| [name.replace('_', "-"), name.to_owned()];
+    own.strip_prefix("subagent_").into_iter().flat_map(spellings).map(|name| Use {
+        name: "Agent".to_owned(),
+        aliases: Vec::new(),
+        input: json!({"subagent_type": name}),
+    })
 }
 
 /// Claude Code's name for a tool.
