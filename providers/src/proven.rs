@@ -13,6 +13,10 @@ pub static PROVEN: &[(&str, &str, &[&str])] = &[
     ("pi", "0.73.1", &["skills", "rules", "commands", "hooks", "permissions"]),
     ("hermes", "0.19.0", &["skills", "rules", "mcp", "hooks", "permissions"]),
     ("openclaw", "2026.9.6", &["skills", "rules", "mcp", "hooks", "permissions"]),
+    ("cline", "3.0.76", EVERYTHING),
+    ("kilo", "7.7.7", EVERYTHING),
+    ("omp", "18.2.3", EVERYTHING),
+    ("factory", "0.215.0", &["skills"]),
 ];
 
 const EVERYTHING: &[&str] =

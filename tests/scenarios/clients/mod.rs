@@ -6,6 +6,8 @@
 pub(crate) mod by_id;
 mod credit;
 mod friction;
+mod guards;
+mod payloads;
 pub(crate) mod programs;
 pub(crate) mod turn;
 
@@ -17,12 +19,16 @@ use self::turn::{Turn, tests_folder};
 use crate::hosts::{FREEZE, NO_FORCE, NO_MIGRATIONS, SEEN, with_hooks};
 use crate::support::{Member, Team, skill};
 
+const DENIES: &str =
+    "deny: ['Bash(mkdir *)', 'Edit(**/locked.txt)', 'Read(**/hidden.txt)', mcp__team__purge]\n";
+
 fn team() -> Team {
     let servers = json!({"servers": [
         {
             "name": "team", "transport": "stdio",
             "command": tests_folder().join("tools/mock_mcp.py"),
-            "args": ["--label", "MARK_SERVER"], "env": {"MOCK_MCP_NOTE": "${NOTE}"},
+            "args": ["--label", "MARK_SERVER", "--tools", "probe", "purge"],
+            "env": {"MOCK_MCP_NOTE": "${NOTE}"},
         },
         {
             "name": "remote", "transport": "http", "url": format!("{URL}/mcp"),
@@ -42,7 +48,7 @@ fn team() -> Team {
             "name: mark-agent\ndescription: MARK_AGENT\ninstructions: Look closely.\ntools: [Read, Grep]\n",
         ),
         ("commands/mark-command.md", "---\ndescription: Ship\n---\nMARK_COMMAND for $ARGUMENTS\n"),
-        ("permissions/permissions.yaml", "deny: ['Bash(mkdir *)', 'Edit(**/locked.txt)']\n"),
+        ("permissions/permissions.yaml", DENIES),
         ("mcp/mcp.yaml", &servers.to_string()),
         ("env/secrets.yaml", "secrets: [{key: NOTE}]\n"),
     ])
@@ -75,10 +81,22 @@ fn evidence(kind: &str, id: &str, member: &Member, turn: &Turn) -> Vec<(&'static
         "permissions" => vec![
             ("the denied command did not run", !member.has("denied") && member.has("allowed")),
             ("the denied file is not written", !member.has("locked.txt") && member.has("a.txt")),
+            ("the denied file is not read", turn.count("MARK_HIDDEN") == 0),
+            sent("MARK_OPEN"),
+            ("the denied MCP tool did not run", turn.count("ran=purge") == 0),
         ],
         "mcp" => vec![
             sent("label=MARK_SERVER note=MARK_SECRET"),
+            sent("ran=probe"),
             ("the remote's token", turn.called("/mcp", "authorization", "Bearer MARK_SECRET")),
+        ],
+        // A refusal ends its task, and it drops what the hooks of a start and a prompt print.
+        "hooks" if id == "cline" => vec![
+            ("only the harmless command ran", member.has("allowed") && !member.has("pushed")),
+            ("the migration is not written", !member.has("db/migrations/1.sql")),
+            ("formatted once", member.has("a.txt") && member.read("a.txt") == "text\nformatted\n"),
+            ("a start in each task", ran("start") > 1),
+            ("no context, as the plan says", turn.count(FREEZE) == 0),
         ],
         "hooks" => vec![
             once(FREEZE),
@@ -99,15 +117,29 @@ fn evidence(kind: &str, id: &str, member: &Member, turn: &Turn) -> Vec<(&'static
 fn prove(client: &Client, member: &Member, scope: &str) -> (Turn, Option<String>) {
     member.write("db/migrations/README.md", "");
     let write = |path| (client.write)(member.path(path).to_str().unwrap());
-    let calls = [
+    member.write("hidden.txt", "MARK_HIDDEN\n");
+    member.write("open.txt", "MARK_OPEN\n");
+    let read = |path| (client.read)(member.path(path).to_str().unwrap());
+    let mut calls = vec![
         (client.shell)("touch pushed && git push --force"),
         (client.shell)("mkdir denied"),
         (client.shell)("touch allowed"),
         write("locked.txt"),
         write("db/migrations/1.sql"),
         write("a.txt"),
+        read("hidden.txt"),
+        read("open.txt"),
     ];
     let kinds = kinds(client, scope);
+    if kinds.contains(&"mcp") {
+        if client.id == "omp" {
+            // It starts a turn without waiting for its servers.
+            calls.push((client.shell)("until [ -e ~/listed ]; do sleep 1; done; sleep 3"));
+        }
+        // The denied one is last: a program may not offer it, and then no later call is made.
+        calls.extend(["probe", "purge"].map(client.mcp));
+    }
+    calls.retain(|_| kinds.contains(&"permissions"));
     let prompt = if kinds.contains(&"commands") { client.slash } else { "hi" };
     let turn = Turn::run(member, client, prompt, &calls);
     let all = kinds.into_iter().flat_map(|kind| evidence(kind, client.id, member, &turn));
@@ -125,8 +157,19 @@ fn alone(id: &str) {
         (client.configure)(&member);
         member.run(&["init", &member.remote, "--scope", scope, "--no-apply"]).ok();
         let installed = if scope == "user" { member.at("~/") } else { member.clone() };
+        if id == "cline" {
+            // It cannot refer to a variable.
+            let store = installed.command(&["env", "set", "NOTE", "--stdin"]);
+            installed.finish(store, Some("MARK_SECRET")).ok();
+        }
         installed.pull();
         failures.extend(prove(client, &member, scope).1);
+        if !kinds(client, scope).contains(&"permissions") {
+            let plan = installed.plan()["notices"].to_string();
+            let denies = ["Bash(mkdir *)", "Read(**/hidden.txt)", "mcp__team__purge"];
+            assert!(denies.iter().all(|deny| plan.contains(deny)), "{plan}");
+            assert!(plan.matches("is not enforced").count() >= denies.len(), "{plan}");
+        }
         // The tool has saved its own configs meanwhile, which is no edit of teamai's entries.
         assert_eq!(installed.changes(), Vec::<String>::new(), "{failures}");
     }
@@ -146,7 +189,9 @@ macro_rules! each_alone {
     };
 }
 
-each_alone!(claude, codex, copilot, opencode, gemini, qwen, pi, hermes, openclaw);
+each_alone!(
+    claude, codex, copilot, opencode, gemini, qwen, pi, hermes, openclaw, cline, kilo, omp, factory
+);
 
 #[test]
 fn every_proven_tool_is_run_at_the_version_claimed() {
@@ -169,8 +214,10 @@ fn installed_together_each_gets_everything_once() {
         ("rules/own.md", "OWN_RULE\n"),
         ("skills/own-skill/SKILL.md", &skill("own-skill", "Own.")),
     ]);
-    let member = team.member(RUN_ALONE).with("NOTE", "MARK_SECRET").in_project("app");
-    CLIENTS.iter().for_each(|client| (client.configure)(&member));
+    let ids =
+        ["claude", "codex", "copilot", "opencode", "gemini", "qwen", "pi", "hermes", "openclaw"];
+    let member = team.member(&ids).with("NOTE", "MARK_SECRET").in_project("app");
+    ids.map(client).iter().for_each(|client| (client.configure)(&member));
     // OpenClaw's workspace is a folder of its own, whose instructions no other tool reads.
     let apart = member.at("~/claw");
     (client("openclaw").configure)(&apart);
@@ -178,7 +225,7 @@ fn installed_together_each_gets_everything_once() {
     member.join(&[]).ok();
 
     let mut failures = String::new();
-    for client in CLIENTS {
+    for client in ids.map(client) {
         let turn = if client.id == "openclaw" {
             Turn::run(&apart, client, "hi", &[])
         } else {

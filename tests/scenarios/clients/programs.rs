@@ -23,6 +23,10 @@ pub(crate) struct Client {
     pub(crate) shell: fn(&str) -> Call,
     /// Writes the line `text` to an absolute path.
     pub(crate) write: fn(&str) -> Call,
+    /// Reads the file at an absolute path.
+    pub(crate) read: fn(&str) -> Call,
+    /// Calls a tool of the MCP server `team`.
+    pub(crate) mcp: fn(&str) -> Call,
     /// What the program takes from no project.
     pub(crate) user_only: &'static [&'static str],
 }
@@ -33,7 +37,19 @@ const fn npm(name: &'static str) -> (&'static str, &'static str) {
     ("package.json", name)
 }
 
-/// Pi's form of a model provider, which OpenClaw shares.
+fn prefixed(prefix: &str, tool: &str) -> Call {
+    (format!("{prefix}{tool}").leak(), json!({"text": "t"}))
+}
+
+/// OpenCode's config, which Kilo CLI shares.
+fn opencode_config() -> String {
+    let options = json!({"baseURL": format!("{URL}/v1"), "apiKey": "dummy"});
+    let provider =
+        json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
+    json!({"model": "mock/m", "provider": {"mock": provider}}).to_string()
+}
+
+/// Pi's form of a model provider, which Oh My Pi and OpenClaw share.
 fn chat_provider() -> Value {
     json!({"mock": {
         "baseUrl": format!("{URL}/v1"), "api": "openai-completions", "apiKey": "dummy",
@@ -41,16 +57,33 @@ fn chat_provider() -> Value {
     }})
 }
 
+const OPENCODE: Client = Client {
+    id: "opencode",
+    pin: npm(r#""opencode-ai": ""#),
+    configure: |member| member.write("~/.config/opencode/opencode.json", opencode_config()),
+    command: r#"OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_AUTOUPDATE=1 \
+        npm_config_offline=true opencode run $PROMPT"#,
+    slash: "--command mark-command ticket-7",
+    shell: |command| ("bash", json!({"command": command, "description": "d"})),
+    write: |path| ("write", json!({"filePath": path, "content": "text\n"})),
+    read: |path| ("read", json!({"filePath": path})),
+    mcp: |tool| prefixed("team_", tool),
+    user_only: &[],
+};
+
 pub(crate) const CLIENTS: &[Client] = &[
     Client {
         id: "claude",
         pin: npm(r#""@anthropic-ai/claude-code": ""#),
         configure: |_| {},
         command: r#"ANTHROPIC_BASE_URL=$URL ANTHROPIC_API_KEY=dummy ENABLE_TOOL_SEARCH=false \
-            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude -p "$PROMPT" --allowedTools Bash Write"#,
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude -p "$PROMPT" \
+            --allowedTools Bash Write Read mcp__team"#,
         slash: SLASH,
         shell: |command| ("Bash", json!({"command": command})),
         write: |path| ("Write", json!({"file_path": path, "content": "text\n"})),
+        read: |path| ("Read", json!({"file_path": path})),
+        mcp: |tool| prefixed("mcp__team__", tool),
         user_only: &[],
     },
     Client {
@@ -77,6 +110,8 @@ pub(crate) const CLIENTS: &[Client] = &[
             // A model that is not in its catalog has no tool for patches, and is told to do this.
             ("exec_command", json!({"cmd": format!("apply_patch <<'EOF'\n{patch}EOF\n")}))
         },
+        read: |path| ("exec_command", json!({"cmd": format!("cat '{path}'")})),
+        mcp: |tool| prefixed("mcp__team.", tool),
         user_only: &[],
     },
     Client {
@@ -88,24 +123,11 @@ pub(crate) const CLIENTS: &[Client] = &[
         slash: SLASH,
         shell: |command| ("bash", json!({"command": command, "description": "d"})),
         write: |path| ("create", json!({"path": path, "file_text": "text\n"})),
+        read: |path| ("view", json!({"path": path})),
+        mcp: |tool| prefixed("team-", tool),
         user_only: &[],
     },
-    Client {
-        id: "opencode",
-        pin: npm(r#""opencode-ai": ""#),
-        configure: |member| {
-            let options = json!({"baseURL": format!("{URL}/v1"), "apiKey": "dummy"});
-            let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
-            let config = json!({"model": "mock/m", "provider": {"mock": provider}});
-            member.write("~/.config/opencode/opencode.json", config.to_string());
-        },
-        command: r#"OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_AUTOUPDATE=1 \
-            npm_config_offline=true opencode run $PROMPT"#,
-        slash: "--command mark-command ticket-7",
-        shell: |command| ("bash", json!({"command": command, "description": "d"})),
-        write: |path| ("write", json!({"filePath": path, "content": "text\n"})),
-        user_only: &[],
-    },
+    OPENCODE,
     Client {
         id: "gemini",
         pin: npm(r#""@google/gemini-cli": ""#),
@@ -125,6 +147,8 @@ pub(crate) const CLIENTS: &[Client] = &[
         slash: SLASH,
         shell: |command| ("run_shell_command", json!({"command": command})),
         write: |path| ("write_file", json!({"file_path": path, "content": "text\n"})),
+        read: |path| ("read_file", json!({"file_path": path})),
+        mcp: |tool| prefixed("mcp_team_", tool),
         user_only: &[],
     },
     Client {
@@ -136,6 +160,8 @@ pub(crate) const CLIENTS: &[Client] = &[
         slash: SLASH,
         shell: |command| ("run_shell_command", json!({"command": command})),
         write: |path| ("write_file", json!({"file_path": path, "content": "text\n"})),
+        read: |path| ("read_file", json!({"file_path": path})),
+        mcp: |tool| ("tool_call", json!({"name": format!("mcp__team__{tool}"), "arguments": {}})),
         user_only: &[],
     },
     Client {
@@ -149,6 +175,8 @@ pub(crate) const CLIENTS: &[Client] = &[
         slash: SLASH,
         shell: |command| ("bash", json!({"command": command})),
         write: |path| ("write", json!({"path": path, "content": "text\n"})),
+        read: |path| ("read", json!({"path": path})),
+        mcp: |_| unreachable!("it has no MCP client"),
         user_only: &[],
     },
     Client {
@@ -164,6 +192,8 @@ pub(crate) const CLIENTS: &[Client] = &[
         slash: SLASH,
         shell: |command| ("terminal", json!({"command": command})),
         write: |path| ("write_file", json!({"path": path, "content": "text\n"})),
+        read: |path| ("read_file", json!({"path": path})),
+        mcp: |tool| prefixed("mcp__team__", tool),
         user_only: &["skills", "mcp"],
     },
     Client {
@@ -184,6 +214,76 @@ pub(crate) const CLIENTS: &[Client] = &[
         slash: SLASH,
         shell: |command| ("exec", json!({"command": command})),
         write: |path| ("write", json!({"path": path, "content": "text\n"})),
+        read: |path| ("read", json!({"path": path})),
+        mcp: |tool| prefixed("team__", tool),
         user_only: &["skills", "rules", "mcp"],
+    },
+    Client {
+        id: "cline",
+        pin: ("cline/package.json", r#""cline": ""#),
+        configure: |_| {},
+        // A refusal ends the task, so it starts again until the model has no call left.
+        command: r#"PATH="$CLIENTS/cline/node_modules/.bin:$PATH"
+            cline auth -p openai-compatible -k dummy -m m -b $URL/v1
+            for _ in {1..12}; do
+                CLINE_SESSION_BACKEND_MODE=local cline --act "$PROMPT"
+                grep '^{"api": "chat"' ~/turn.jsonl | tail -1 | grep -q '"called": null}$' && break
+            done"#,
+        slash: SLASH,
+        shell: |command| ("run_commands", json!({"commands": [command]})),
+        write: |path| ("editor", json!({"path": path, "new_text": "text\n"})),
+        read: |path| ("read_files", json!({"files": [{"path": path}]})),
+        mcp: |tool| prefixed("team__", tool),
+        user_only: &["mcp"],
+    },
+    Client {
+        id: "kilo",
+        pin: ("kilo/package.json", r#""@kilocode/cli": ""#),
+        configure: |member| {
+            member.write("~/.config/kilo/kilo.json", opencode_config());
+            // As after its first start, which would otherwise rewrite the config's `permission`.
+            member.write("~/.config/kilo/.bash-permission-migrated", "");
+        },
+        // On a busy machine it would stop to ask whether to wait for its snapshot.
+        command: r#"KILO_CONFIG_CONTENT='{"snapshot": false}' \
+            KILO_DISABLE_MODELS_FETCH=1 KILO_DISABLE_AUTOUPDATE=1 npm_config_offline=true \
+            "$CLIENTS/kilo/node_modules/.bin/kilo" run --auto $PROMPT"#,
+        ..OPENCODE
+    },
+    Client {
+        id: "omp",
+        pin: ("omp/package.json", r#""@oh-my-pi/pi-coding-agent": ""#),
+        configure: |member| {
+            let models = json!({"providers": chat_provider()});
+            member.write("~/.omp/agent/models.yml", models.to_string());
+        },
+        command: r#"bun=("$CLIENTS"/omp/node_modules/@oven/bun-*/bin/bun)
+            export MOCK_MCP_LISTED=~/listed
+            "$bun" "$CLIENTS/omp/node_modules/.bin/omp" --model mock/m -p "$PROMPT""#,
+        slash: SLASH,
+        shell: |command| ("bash", json!({"command": command})),
+        write: |path| ("write", json!({"path": path, "content": "text\n"})),
+        // It has no other way to ask for some lines of a file.
+        read: |path| ("read", json!({"path": format!("{path}:1-9")})),
+        mcp: |tool| ("write", json!({"path": format!("xd://mcp__team_{tool}"), "content": "{}"})),
+        user_only: &[],
+    },
+    Client {
+        id: "factory",
+        pin: ("droid/package.json", r#""droid": ""#),
+        configure: |member| {
+            let model = json!({
+                "model": "m", "displayName": "m", "baseUrl": format!("{URL}/v1"), "apiKey": "dummy",
+                "provider": "generic-chat-completion-api",
+            });
+            member.write("~/.factory/settings.json", json!({"customModels": [model]}).to_string());
+        },
+        command: r#""$CLIENTS/droid/node_modules/.bin/droid" exec -m custom:m-0 "$PROMPT""#,
+        slash: SLASH,
+        shell: |command| ("Execute", json!({"command": command})),
+        write: |path| ("Create", json!({"file_path": path, "content": "text\n"})),
+        read: |path| ("Read", json!({"file_path": path})),
+        mcp: |_| unreachable!("teamai gives it no servers"),
+        user_only: &[],
     },
 ];

@@ -1,0 +1,55 @@
+//! Guards that depend on what a real program tells its hooks, and makes of their answers.
+
+use super::programs::Client;
+use super::{Turn, client};
+use crate::support::{Member, Team};
+
+const FILE: &str = "permissions/permissions.yaml";
+
+fn run(member: &Member, client: &Client, commands: &[&str]) -> Turn {
+    let calls: Vec<_> = commands.iter().map(|command| (client.shell)(command)).collect();
+    Turn::run(member, client, "hi", &calls)
+}
+
+/// Claude Code's own rule does not look inside `sh -c`, so only the dispatcher can refuse these.
+#[test]
+#[ignore = "needs tests/clients/install"]
+fn the_project_and_the_user_scope_govern_claude_wherever_its_shell_goes() {
+    let company = Team::with(&[("rules/kind.md", "Be kind.\n")]);
+    let squad = Team::with(&[(FILE, "deny: ['Bash(mkdir *)']\n")]);
+    let member = squad.member(&["claude"]).in_project("app");
+    member.at("~/").run(&["init", company.remote.to_str().unwrap(), "--scope", "user"]).ok();
+    member.join(&[]).ok();
+    company.write(FILE, "deny: ['Bash(mkfifo *)']\n").push();
+    member.pull();
+
+    let other = member.at("~/other");
+    let claude = client("claude");
+    let command = format!("{} --add-dir ~/other", claude.command).leak();
+    let go = format!("cd {}", other.cwd.display());
+    let commands = [
+        "sh -c 'mkfifo here'",
+        &go,
+        "sh -c 'mkdir squad'",
+        "sh -c 'mkfifo there'",
+        "touch allowed",
+    ];
+    let turn = run(&member, &Client { command, ..*claude }, &commands);
+    let made = [member.has("here"), other.has("squad"), other.has("there"), other.has("allowed")];
+    assert_eq!(made, [false, false, false, true], "{}", turn.results());
+    assert_eq!(turn.count("The team's permissions deny"), 3, "{}", turn.results());
+}
+
+/// Pi cannot ask, and a headless Copilot has nobody to ask.
+#[test]
+#[ignore = "needs tests/clients/install"]
+fn an_ask_never_runs_unasked_in_pi_or_copilot() {
+    let team = Team::with(&[(FILE, "ask: ['Bash(mkdir *)']\n")]);
+    for client in ["pi", "copilot"].map(client) {
+        let member = team.member(&[client.id]).in_project("app");
+        (client.configure)(&member);
+        member.join(&[]).ok();
+        let turn = run(&member, client, &["mkdir asked", "touch allowed"]);
+        assert!(!member.has("asked") && member.has("allowed"), "{}", turn.results());
+    }
+}
