@@ -9,8 +9,8 @@ use crate::{Facts, Provider};
 
 /// Tools that read a project's `AGENTS.md`, although they get their rules elsewhere.
 const READ_AGENTS_FILE: &[&str] = &[
-    "agy", "cline", "copilot", "cursor", "junie", "kilo", "kiro", "omp", "opencode", "qoder", "qoder-cn",
-    "qwen", "roo", "windsurf",
+    "agy", "cline", "copilot", "cursor", "junie", "kilo", "kiro", "omp", "opencode", "qoder",
+    "qoder-cn", "qwen", "roo", "windsurf",
 ];
 
 /// Other tools' files and folders from which this one would load the rule again.
