@@ -10,7 +10,7 @@ const handlers = {}
 const api = { on: (event, handler) => (handlers[event] = handler) }
 
 async function refusal({ session_id: session, cwd, tool_name: name, tool_input: input }) {
-  if (id === "opencode") {
+  if (id === "opencode" || id === "kilo") {
     const before = (await plugin.server({ directory: cwd }))["tool.execute.before"]
     return before({ sessionID: session, tool: name }, { args: input }).then(() => null, (error) => error.message)
   }

@@ -172,7 +172,7 @@ const NAMES: &[Names] = &[
     (&["cursor"], ["Shell command", "Read file_path", "Write file_path", "Fetch url"], "T"),
     (&["gemini"], ["run_shell_command command", "read_file file_path", "write_file file_path", "web_fetch prompt"], "mcp_S_T"),
     (&["qwen"], ["run_shell_command command", "read_file file_path", "write_file file_path", "web_fetch url"], "mcp__S__T"),
-    (&["opencode"], ["bash command", "read filePath", "write filePath", "webfetch url"], "S_T"),
+    (&["opencode", "kilo"], ["bash command", "read filePath", "write filePath", "webfetch url"], "S_T"),
     (&["pi", "omp"], ["bash command", "read path", "write path", ""], ""),
     (&["openclaw"], ["exec command", "read path", "write path", "web_fetch url"], "S__T"),
     (&["amp"], ["Bash cmd", "Read path", "create_file path", "read_web_page url"], "mcp__S__T"),

@@ -48,6 +48,10 @@ pub trait Provider: Sync {
         if let (Kind::Mcp, Value::Object(server)) = (kind, entry) {
             server.retain(|key, value| match (key.as_str(), value) {
                 ("type", value) => value != "stdio",
+                // Cline notes a failed connection in the server's own entry.
+                ("oauth", Value::Object(state)) if self.id() == "cline" => {
+                    state.keys().any(|key| key != "lastError")
+                }
                 ("args", Value::Array(args)) => !args.is_empty(),
                 ("env" | "environment" | "headers", Value::Object(map)) => !map.is_empty(),
                 _ => true,

@@ -142,6 +142,13 @@ impl Provider for OpenCode {
         Ok(fields.with("enabled", true).with("timeout", server.timeout).into_value())
     }
 
+    fn server_place(&self, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
+        let refers = matches!(server.transport, Transport::Remote { .. })
+            && !server.transport.variables().is_empty();
+        (refers && self.id() == "kilo" && facts.project().is_some())
+            .then_some(Err("fills in no variable in a project; join in the user scope to get it"))
+    }
+
     /// OpenCode has plugins in place of hooks. One in the project too would fire twice.
     fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
         let plugin = self.home(facts).join("plugins/teamai-hooks.js");

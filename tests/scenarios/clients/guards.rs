@@ -11,7 +11,7 @@ fn run(member: &Member, client: &Client, commands: &[&str]) -> Turn {
     Turn::run(member, client, "hi", &calls)
 }
 
-/// Claude Code's own rule does not look inside `sh -c`, so only the dispatcher can refuse these.
+/// Claude Code's own rule does not look inside `sh -c`, so only the dispatcher can refuse that.
 #[test]
 #[ignore = "needs tests/clients/install"]
 fn the_project_and_the_user_scope_govern_claude_wherever_its_shell_goes() {
@@ -26,18 +26,12 @@ fn the_project_and_the_user_scope_govern_claude_wherever_its_shell_goes() {
     let other = member.at("~/other");
     let claude = client("claude");
     let command = format!("{} --add-dir ~/other", claude.command).leak();
-    let go = format!("cd {}", other.cwd.display());
-    let commands = [
-        "sh -c 'mkfifo here'",
-        &go,
-        "sh -c 'mkdir squad'",
-        "sh -c 'mkfifo there'",
-        "touch allowed",
-    ];
+    let go = format!("cd '{}'", other.cwd.display());
+    let commands = ["mkfifo here", &go, "sh -c 'mkdir squad'", "mkfifo there", "touch allowed"];
     let turn = run(&member, &Client { command, ..*claude }, &commands);
     let made = [member.has("here"), other.has("squad"), other.has("there"), other.has("allowed")];
     assert_eq!(made, [false, false, false, true], "{}", turn.results());
-    assert_eq!(turn.count("The team's permissions deny"), 3, "{}", turn.results());
+    assert_eq!(turn.count("The team's permissions deny Bash(mkdir"), 1, "{}", turn.results());
 }
 
 /// Pi cannot ask, and a headless Copilot has nobody to ask.

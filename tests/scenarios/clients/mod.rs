@@ -85,6 +85,10 @@ fn evidence(kind: &str, id: &str, member: &Member, turn: &Turn) -> Vec<(&'static
             sent("MARK_OPEN"),
             ("the denied MCP tool did not run", turn.count("ran=purge") == 0),
         ],
+        // It fills in no variable in a project's config, so the remote server is left out there.
+        "mcp" if id == "kilo" && member.has("kilo.json") => {
+            vec![sent("ran=probe"), ("no remote", !member.read("kilo.json").contains("Bearer"))]
+        }
         "mcp" => vec![
             sent("label=MARK_SERVER note=MARK_SECRET"),
             sent("ran=probe"),
