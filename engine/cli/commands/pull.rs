@@ -185,9 +185,14 @@ fn attention(plan: &Plan, restored: bool, cut_off: bool) -> Option<String> {
     let effect = |state| plan.effects_that(state).next().is_some();
     let code_waits = any(Reason::NeedsApproval) || effect(EffectState::NeedsApproval);
     let asks = plan.approvals.iter().any(|it| it.held);
+    let error = plan.problems.iter().find(|it| it.is_error());
+    let error = error.map(|it| format!("the last pull was incomplete ({it}); run `teamai plan`"));
+    let slip = plan.problems.iter().find(|it| !it.is_error() && it.is_cautious());
+    let slip = slip.map(|it| format!("a setting has a slip ({it}); run `teamai doctor`"));
     let notes = [
         (cut_off, "automatic pulls cannot fetch the team repo; run `teamai doctor` to see why"),
-        (plan.incomplete(), "the last pull was incomplete; run `teamai plan` to see why"),
+        (error.is_some(), error.as_deref().unwrap_or_default()),
+        (slip.is_some(), slip.as_deref().unwrap_or_default()),
         (any(Reason::NotJoined), "this repo's team code waits until you run `teamai init .`"),
         (code_waits && !asks, "new team code waits for you; see `teamai approve --dry-run`"),
         (asks, "a team change waits for your approval; see `teamai approve --dry-run`"),

@@ -218,6 +218,7 @@ fn a_slip_in_the_members_config_takes_the_cautious_meaning() {
     team.write("hooks/hooks.yaml", HOOKS).write("skills/a/SKILL.md", skill("a", "A.")).push();
     member.run(&["pull", "--silent"]).ok();
     assert!(member.read(NOTE).contains("new team code waits for you"));
+    assert!(member.read(NOTE).contains("`approval` is unknown"));
     assert!(!member.has("~/.claude/skills/a") && member.has("~/.codex/skills/a"));
     member.run(&["doctor"]).exits(1).says("Did you mean `approvals`?").says("Write `claude`.");
 
