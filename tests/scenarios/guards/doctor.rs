@@ -54,7 +54,7 @@ fn every_tools_own_hook_is_seen_to_refuse_and_nothing_else_happens() {
     assert!(served.len() + 2 >= ids.len(), "{served:?}");
     for id in served.keys().map(String::as_str) {
         let (standing, seen, why) = hold(&report, DESTROY, id);
-        let is_plugin = ["opencode", "pi", "omp", "openclaw", "amp"].contains(&id);
+        let is_plugin = ["opencode", "kilo", "pi", "omp", "openclaw", "amp"].contains(&id);
         assert_eq!(seen, standing == "dispatcher" && (has_node || !is_plugin), "{id}: {why}");
     }
     for id in ["claude", "copilot", "cursor", "gemini", "cline", "agy", "kiro"] {
