@@ -5,9 +5,13 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 
 const NAME = process.platform === "win32" ? "teamai.exe" : "teamai"
-const PROGRAM = join(homedir(), ".teamai", "bin", NAME)
+const PROGRAM = join(homedir(), ".teamai", "bin", "hooks", NAME)
+const GONE = JSON.stringify({
+  systemMessage: `teamai: ${PROGRAM} is gone, so team hooks and denies are off. Run \`teamai pull\`.`,
+})
 
-// Resolves to teamai's reply, or to an empty one on any failure, a missing program included.
+// Resolves to teamai's reply, or to an empty one on any failure. A session start tells of a missing
+// program.
 function dispatch(tool, event, payload, timeout) {
   return new Promise((resolve) => {
     const input = JSON.stringify(payload)
@@ -22,7 +26,7 @@ function dispatch(tool, event, payload, timeout) {
       resolve(text)
     }
     let output = ""
-    child.on("error", () => end(""))
+    child.on("error", () => end(event === "session-start" ? GONE : ""))
     child.on("close", () => end(output))
     child.stdout.setEncoding("utf8").on("data", (text) => (output += text))
     child.stdin.on("error", () => {}).end(input)

@@ -298,7 +298,7 @@ impl AgentCopy<'_> {
                     "WebSearch" => &["WebFetch"],
                     _ => &[],
                 };
-                stronger.iter().any(|other| names.iter().any(|pair| *pair == (*other, own)))
+                stronger.iter().any(|other| names.contains(&(*other, own)))
                     && !stronger.iter().any(|other| self.may_use(other))
             };
             let known = names.iter().filter(|(claude, own)| *claude == asked && !is_wider(own));

@@ -27,7 +27,8 @@ fn the_project_and_the_user_scope_govern_claude_wherever_its_shell_goes() {
     let claude = client("claude");
     let command = format!("{} --add-dir ~/other", claude.command).leak();
     let go = format!("cd '{}'", other.cwd.display());
-    let commands = ["mkfifo here", &go, "sh -c 'mkdir squad'", "mkfifo there", "touch allowed"];
+    let commands =
+        ["sh -c 'mkfifo here'", &go, "sh -c 'mkdir squad'", "mkfifo there", "touch allowed"];
     let turn = run(&member, &Client { command, ..*claude }, &commands);
     let made = [member.has("here"), other.has("squad"), other.has("there"), other.has("allowed")];
     assert_eq!(made, [false, false, false, true], "{}", turn.results());
