@@ -53,12 +53,9 @@ impl Grammar for Claude {
     /// A project's settings miss a session that starts in a subfolder, and Claude Code's own
     /// matching misses a command inside `sh -c`.
     fn is_complete(&self, deny: &Permission) -> bool {
-        let is_in_shell =
-            matches!(deny.subject, Subject::Command(_) | Subject::Read(_) | Subject::Edit(_));
-        self.in_user_scope
-            && !self.is_ignored
-            && !self.misplaces(deny)
-            && !(is_in_shell && deny.effect == Effect::Deny)
+        let is_in_shell = deny.effect == Effect::Deny
+            && matches!(deny.subject, Subject::Command(_) | Subject::Read(_) | Subject::Edit(_));
+        self.in_user_scope && !(self.is_ignored || self.misplaces(deny) || is_in_shell)
     }
 
     fn present(&self, facts: &Facts<'_>) -> Vec<Permission> {
