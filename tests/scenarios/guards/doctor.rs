@@ -10,6 +10,15 @@ const RULES: &str = "deny: ['Bash(terraform destroy*)', 'Read(./secrets.yml)', '
                      'WebFetch(domain:*.example.com)', mcp__db__drop]\nask: ['Bash(npm publish *)']\n";
 const DESTROY: &str = "Bash(terraform destroy*)";
 
+const FETCH: &str = "WebFetch(domain:far.invalid)";
+
+/// In the user scope, Claude Code needs no dispatcher for it.
+fn with_a_deny_of_claudes_own() -> (Team, Member) {
+    let team = Team::with(&[("permissions/permissions.yaml", &format!("deny: ['{FETCH}']\n"))]);
+    let member = team.member(&["claude"]).joined();
+    (team, member)
+}
+
 fn team() -> Team {
     Team::with(&[
         ("permissions/permissions.yaml", RULES),
@@ -79,8 +88,7 @@ fn two_hundred_rules_take_a_few_lines() {
     let team = Team::with(&[("permissions/permissions.yaml", &json!({"deny": rules}).to_string())]);
     let member = team.member(&["claude", "codex", "aider"]).joined();
     let output = (member.run(&["doctor"]).ok())
-        .says("✔ codex: enforced through the dispatcher\n    all 200 rules\n")
-        .says("? claude: enforced by the tool's own rule")
+        .says("✔ claude, codex: enforced through the dispatcher\n    all 200 rules\n")
         .says("⚠ aider: not enforced (it has no hooks, and")
         .says("200 rules are not enforced in every tool.");
     assert!(output.stdout.lines().count() < 30, "{output}");
@@ -144,11 +152,11 @@ fn each_off_switch_is_named() {
 
 #[test]
 fn a_rule_that_was_taken_out_of_the_tools_file_is_not_enforced() {
-    let team = team();
-    let member = team.member(&["claude"]).joined();
-    assert_eq!(hold(&report(&member, 0), DESTROY, "claude"), ("enforced", false, ""));
+    let (_team, member) = with_a_deny_of_claudes_own();
+    assert_eq!(hold(&report(&member, 0), FETCH, "claude"), ("enforced", false, ""));
+    member.run(&["doctor"]).ok().says("? claude: enforced by the tool's own rule");
     edit(&member, "~/.claude/settings.json", |file| file["permissions"]["deny"] = json!([]));
-    assert_eq!(hold(&report(&member, 1), DESTROY, "claude").0, "not_enforced");
+    assert_eq!(hold(&report(&member, 1), FETCH, "claude").0, "not_enforced");
 }
 
 #[test]
@@ -269,12 +277,12 @@ mod managed {
 
     #[test]
     fn where_only_managed_rules_count_the_dispatcher_takes_the_denies() {
-        let (_team, member) = member("claude");
+        let (_team, member) = with_a_deny_of_claudes_own();
         policy(&member, CLAUDE, json!({"allowManagedPermissionRulesOnly": true}));
-        assert_eq!(hold(&report(&member, 1), DESTROY, "claude").0, "not_enforced");
+        assert_eq!(hold(&report(&member, 1), FETCH, "claude").0, "not_enforced");
         member.pull();
         let found = member.run(&["doctor", "--json"]).json();
-        assert_eq!(hold(&found, DESTROY, "claude"), ("dispatcher", true, ""));
+        assert_eq!(hold(&found, FETCH, "claude"), ("dispatcher", true, ""));
     }
 
     #[test]

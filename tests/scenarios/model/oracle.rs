@@ -208,6 +208,13 @@ impl World {
         left.retain(|key, _| !self.touched.contains(unit(key)) && key != "app/README.md");
         // A config that is not deleted keeps the number of its format.
         left.retain(|key, _| !key.ends_with("/version"));
+        // Codex trusts a hook by its place, which an empty group keeps for one of the member's.
+        let all = pieces(&self.member, tree);
+        let has_own = |list: &str| all.keys().any(|key| key.starts_with(list) && key.contains(OWN));
+        left.retain(|key, _| {
+            !(key.starts_with(".codex/")
+                && key.strip_suffix(r#"{"hooks":[]}"#).is_some_and(has_own))
+        });
         assert!(left.is_empty(), "left after the uninstall: {:?}", left.keys());
     }
 }
