@@ -184,7 +184,8 @@ pub(crate) const CLIENTS: &[Client] = &[
         pin: ("hermes/requirements.txt", "hermes-agent=="),
         configure: |member| {
             let model = format!("  provider: custom\n  default: m\n  base_url: {URL}/v1\n");
-            let rest = "  api_key: dummy\n  context_length: 200000\n";
+            // After ten calls it would start a second turn of its own, which races with its exit.
+            let rest = "  api_key: dummy\n  context_length: 200000\nskills:\n  creation_nudge_interval: 0\n";
             member.write("~/.hermes/config.yaml", format!("model:\n{model}{rest}"));
         },
         // Without `--accept-hooks`: the pull has to leave the entries approved.

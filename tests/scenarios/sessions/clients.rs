@@ -73,7 +73,8 @@ fn the_tool_serves_the_default_workflows(tool: &str) {
     ana.write("~/.teamai/config.yaml", publish("attended", "off"));
     Chat::unseen(&ana, "private", "Dear diary");
     let commands = format!(
-        "teamai workflow start ask --tools {tool} && teamai workflow start teamai-share-learnings \
+        "TEAMAI_MODE=unattended teamai workflow start ask --tools {tool} && \
+         teamai workflow start teamai-share-learnings \
          --input session=private --tools {tool} --confirmed && teamai score --drain"
     );
     assert!(script(&ana, tool, &commands, "Dear diary") > 0);
