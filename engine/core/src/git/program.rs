@@ -125,7 +125,8 @@ impl Git {
         Err(if lines.is_empty() {
             format!("git ended with {}", output.status)
         } else {
-            redact(&lines.join("; ")).into()
+            // Git has words of its own for a full disk, when it is writing a pack.
+            redact(&lines.join("; ")).replace("Out of diskspace", "No space left on device")
         })
     }
 
