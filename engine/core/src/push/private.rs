@@ -94,7 +94,7 @@ pub(crate) fn staying(names: &std::collections::BTreeSet<String>) -> Option<Stri
     let verb = if names.len() == 1 { "stays" } else { "stay" };
     (!names.is_empty()).then(|| {
         format!(
-            "{} {verb} on this machine, as credentials, litter and what git ignores do",
+            "{} {verb} on this machine: credentials, litter and ignored files are not shared",
             listed(names)
         )
     })
