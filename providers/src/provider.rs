@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use teamai_schemas::{Event, Kind, Server};
+use teamai_schemas::{Event, Kind, Permission, Server};
 
 use crate::layout::{Layout, NO_AGENTS, Servers, Slot, UNKNOWN};
 use crate::permissions::{NO_RULES, Permissions};
@@ -105,6 +105,12 @@ pub trait Provider: Sync {
     /// What a hook on this event cannot do here.
     #[doc(hidden)]
     fn hook_loss(&self, _event: Event) -> Option<&'static str> {
+        None
+    }
+
+    /// What not even the dispatcher can refuse here.
+    #[doc(hidden)]
+    fn deny_loss(&self, _deny: &Permission) -> Option<&'static str> {
         None
     }
 

@@ -45,7 +45,7 @@ pub use opt_out::{OptOuts, Slip, yes_or_no};
 pub use outside::{Gap, LOCK_FILE, Pin, SOURCES_FOLDER, Subscription};
 pub use package::Package;
 pub use permission::{
-    Anchor, Effect, Limit, Mode, PathPattern, Permission, Subject, ToolCall, ToolFilter,
+    Anchor, Effect, Limit, Mode, PathPattern, Permission, Subject, Sweep, ToolCall, ToolFilter,
 };
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};

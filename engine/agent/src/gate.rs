@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use teamai_core::real_path;
-use teamai_runtime::Verdict;
+use teamai_runtime::{Verdict, swept};
 use teamai_schemas::{Effect, Permission, ToolCall};
 
 use crate::schema;
@@ -83,6 +83,17 @@ impl Gate<'_> {
             let advice = message.unwrap_or("Do not try another way to do this.");
             return Err(format!("The team's permissions deny {rule}. {advice}"));
         }
+        // A sandbox hides the denied files from a command, and the other tools leave them out.
+        let is_exposed = !(mode.is_confined() && workspace.setup.has_sandbox());
+        let (name, shown) = tool.as_claude(input, workspace);
+        if name == "Bash" {
+            let denies = policy.rules.iter().filter(|rule| rule.effect == Effect::Deny);
+            let denies = denies.filter(|rule| is_exposed || rule.tool() == "Edit");
+            let denies: Vec<Permission> = denies.cloned().collect();
+            if let Some((rule, advice)) = swept(&self.call(&name, &shown), &denies, false) {
+                return Err(format!("The team's permissions deny {rule}. {advice}"));
+            }
+        }
         let is_listed = self.tool_lists.iter().all(|list| self.is_listed(tool, input, list));
         if !is_listed && !workspace.setup.is_tied_tool(&spec.name) {
             return Err(format!("This agent may not use {} for that.", spec.name));
@@ -106,6 +117,12 @@ impl Gate<'_> {
         })
     }
 
+    fn call<'c>(&'c self, tool: &'c str, input: &'c Value) -> ToolCall<'c> {
+        let setup = self.workspace.setup;
+        let (directory, home) = (&setup.machine.cwd, &setup.machine.home);
+        ToolCall { tool, input, directory, project: &setup.root, home, real: &real_path }
+    }
+
     /// The strictest rule about the call, under either of its names.
     fn rule<'r>(
         &self,
@@ -113,11 +130,7 @@ impl Gate<'_> {
         input: &Value,
         rules: &'r [Permission],
     ) -> Option<&'r Permission> {
-        let (root, home) = (&self.workspace.setup.root, &self.workspace.setup.machine.home);
-        let directory = &self.workspace.setup.machine.cwd;
-        let judge = |tool: &str, input: &Value| {
-            ToolCall { tool, input, directory, project: root, home, real: &real_path }.judge(rules)
-        };
+        let judge = |tool: &str, input: &Value| self.call(tool, input).judge(rules);
         let (name, shown) = tool.as_claude(input, self.workspace);
         let rules = [judge(&name, &shown), judge(&tool.spec().name, input)];
         rules.into_iter().flatten().max_by_key(|rule| rule.effect)

@@ -4,25 +4,28 @@ use serde_json::{Value, json};
 use teamai_core::real_path;
 use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
+use crate::host::Host;
 use crate::payload::{self, Call, Origin};
 use crate::process::Output;
 use crate::run::{Outcome, Place};
 use crate::state::State;
+use crate::sweep::swept;
 
 /// The answer of a hook that blocks if a deny covers any of `calls`, or else asks if an ask does.
 pub(crate) fn refusal(
     state: &State,
+    host: Host,
     calls: &[Call<'_>],
     place: &Place<'_>,
 ) -> Option<Outcome<'static>> {
     let rules = state.denies().filter_map(|text| Permission::from_listed(text));
     let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == Effect::Deny);
-    let output = if let Some(rule) = covering(&denies, calls, place) {
-        let stderr =
-            format!("The team's permissions deny {rule}. Do not try another way to do this.\n");
+    let output = if let Some((rule, advice)) = covering(&denies, host, calls, place) {
+        let advice = advice.as_deref().unwrap_or("Do not try another way to do this.");
+        let stderr = format!("The team's permissions deny {rule}. {advice}\n");
         Output { code: 2, stdout: String::new(), stderr }
     } else {
-        let rule = covering(&asks, calls, place)?;
+        let (rule, _) = covering(&asks, host, calls, place)?;
         let reply = json!({"hookSpecificOutput": {
             "hookEventName": "PreToolUse",
             "permissionDecision": "ask",
@@ -33,8 +36,13 @@ pub(crate) fn refusal(
     Some(Outcome { id: "permissions", result: Ok(output) })
 }
 
-/// The first of `rules` that covers any of `calls`.
-fn covering(rules: &[Permission], calls: &[Call<'_>], place: &Place<'_>) -> Option<Permission> {
+/// The first of `rules` that covers any of `calls`, with advice if the call can be narrowed.
+fn covering(
+    rules: &[Permission],
+    host: Host,
+    calls: &[Call<'_>],
+    place: &Place<'_>,
+) -> Option<(Permission, Option<String>)> {
     if rules.is_empty() {
         return None;
     }
@@ -51,7 +59,12 @@ fn covering(rules: &[Permission], calls: &[Call<'_>], place: &Place<'_>) -> Opti
         let (home, real) = (&place.machine.home, &real_path);
         let mut projects = projects.into_iter().flatten();
         projects.find_map(|project| {
-            ToolCall { tool, input, directory, project, home, real }.judge(rules).cloned()
+            let call = ToolCall { tool, input, directory, project, home, real };
+            let named = call.judge(rules).map(|rule| (rule.clone(), None));
+            named.or_else(|| {
+                let (rule, advice) = swept(&call, rules, host.search_skips_ignored)?;
+                Some((rule.clone(), Some(advice)))
+            })
         })
     };
     calls.iter().find_map(|call| {

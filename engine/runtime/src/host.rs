@@ -22,6 +22,8 @@ pub(crate) struct Host {
     pub(crate) selectors: bool,
     /// It reports every edit as `Write`.
     pub(crate) edits_by_write: bool,
+    /// Its search tool has been seen to leave out what git ignores.
+    pub(crate) search_skips_ignored: bool,
     pub(crate) refusal: Refusal,
     pub(crate) context: Context,
     /// The context of a session's start is sent with its first prompt.
@@ -115,6 +117,7 @@ const fn like_claude(id: &'static str) -> Host {
         mentions: false,
         selectors: false,
         edits_by_write: false,
+        search_skips_ignored: false,
         refusal: Refusal::Exit2,
         context: Context::Claude,
         holds_start: false,
@@ -130,7 +133,7 @@ const fn bridged(id: &'static str) -> Host {
 }
 
 const fn claude(id: &'static str) -> Host {
-    Host { native: true, ..like_claude(id) }
+    Host { native: true, search_skips_ignored: true, ..like_claude(id) }
 }
 
 const fn trae(id: &'static str) -> Host {

@@ -21,6 +21,7 @@ mod scopes;
 mod shell;
 mod state;
 mod stdin;
+mod sweep;
 #[cfg(test)]
 mod testing;
 mod unsure;
@@ -37,6 +38,7 @@ pub use crate::launcher::start;
 pub use crate::post_pull::run_post_pull;
 use crate::request::Request;
 pub use crate::shell::Shell;
+pub use crate::sweep::swept;
 
 /// Runs `teamai hook-dispatch` with the arguments after that word, and returns the exit code.
 ///

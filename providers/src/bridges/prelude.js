@@ -6,12 +6,11 @@ import { join } from "node:path"
 
 const NAME = process.platform === "win32" ? "teamai.exe" : "teamai"
 const PROGRAM = join(homedir(), ".teamai", "bin", "hooks", NAME)
-const GONE = JSON.stringify({
-  systemMessage: `teamai: ${PROGRAM} is gone, so team hooks and denies are off. Run \`teamai pull\`.`,
-})
+const GONE = {
+  systemMessage: `teamai: ${PROGRAM} is gone or broken, so team hooks and denies are off. Run \`teamai pull\`.`,
+}
 
-// Resolves to teamai's reply, or to an empty one on any failure. A session start tells of a missing
-// program.
+// Resolves to teamai's reply, or to `undefined` if it could not start or did not finish.
 function dispatch(tool, event, payload, timeout) {
   return new Promise((resolve) => {
     const input = JSON.stringify(payload)
@@ -26,13 +25,13 @@ function dispatch(tool, event, payload, timeout) {
       resolve(text)
     }
     let output = ""
-    child.on("error", () => end(event === "session-start" ? GONE : ""))
-    child.on("close", () => end(output))
+    child.on("error", () => end())
+    child.on("close", (code) => end(code === 0 ? output || "{}" : undefined))
     child.stdout.setEncoding("utf8").on("data", (text) => (output += text))
     child.stdin.on("error", () => {}).end(input)
   })
-    .then((output) => JSON.parse(output) ?? {})
-    .catch(() => ({}))
+    .then((output) => JSON.parse(output))
+    .catch(() => undefined)
 }
 
 // The five events of one tool. None of them throws. Each takes a `place`: the session's `id`, its
@@ -44,7 +43,10 @@ function bridge(tool, { beforeMs = 610_000 } = {}) {
 
   async function send(event, { id, cwd, show }, fields) {
     const timeout = event === "pre-tool-use" ? beforeMs : 610_000
-    const reply = await dispatch(tool, event, { session_id: id, cwd, ...fields }, timeout)
+    let reply = await dispatch(tool, event, { session_id: id, cwd, ...fields }, timeout)
+    // Asked about a call with no name, teamai refuses at once wherever denies are in force.
+    if (event === "pre-tool-use") reply ??= await dispatch(tool, event, { session_id: id, cwd }, 1500)
+    reply ??= event === "session-start" ? GONE : {}
     if (reply.systemMessage) Promise.resolve(reply.systemMessage).then(show).catch(() => {})
     return reply.hookSpecificOutput ?? {}
   }

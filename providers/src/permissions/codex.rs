@@ -24,14 +24,4 @@ impl Grammar for Codex {
         let decision = word(rule, ["allow", "prompt", "forbidden"]);
         block(rule, format!("prefix_rule(pattern = {}, decision = \"{decision}\")\n", json!(words)))
     }
-
-    fn hole(&self, deny: &Permission) -> Option<&'static str> {
-        match deny.tool() {
-            "Read" | "Grep" | "Glob" => Some(
-                "reads through its shell, so only a path given to `cat` or the like is refused",
-            ),
-            "WebFetch" | "WebSearch" => Some("is not enforced: its web search passes no hook"),
-            _ => None,
-        }
-    }
 }

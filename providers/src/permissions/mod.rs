@@ -52,11 +52,6 @@ trait Grammar {
         false
     }
 
-    /// What not even the dispatcher can refuse here.
-    fn hole(&self, _deny: &Permission) -> Option<&'static str> {
-        None
-    }
-
     /// The rules that the tool has now, the member's among them.
     fn present(&self, _facts: &Facts<'_>) -> Vec<Permission> {
         Vec::new()
@@ -128,7 +123,7 @@ pub(crate) fn claim<'a>(
             (Effect::Ask, Ok(())) if !asks || !hooked => {}
             (effect, _) if hooked => {
                 enforced.push((address, rule));
-                let hole = grammar.and_then(|own| own.hole(rule));
+                let hole = provider.deny_loss(rule);
                 hole.into_iter().for_each(|hole| out.note(address, hole));
                 let is_off = hole.is_some_and(|hole| hole.starts_with("is not enforced"));
                 if effect == Effect::Ask && !asks && !is_off {

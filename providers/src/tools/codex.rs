@@ -1,7 +1,7 @@
 //! Codex: the CLI, the app and the IDE extension, and the internal builds that copy its layout.
 
 use sha2::{Digest, Sha256};
-use teamai_schemas::{Segment, segments};
+use teamai_schemas::{Permission, Segment, segments};
 
 use super::prelude::*;
 
@@ -45,6 +45,16 @@ impl Provider for Codex {
 
     fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
         Commands::at(facts.folder(self, self.usual_home()).join("skills"), CommandFile::CodexSkill)
+    }
+
+    fn deny_loss(&self, deny: &Permission) -> Option<&'static str> {
+        match deny.tool() {
+            "Read" | "Grep" | "Glob" => Some(
+                "reads through its shell, so only what `cat`, `rg` and the like would show is refused",
+            ),
+            "WebFetch" | "WebSearch" => Some("is not enforced: its web search passes no hook"),
+            _ => None,
+        }
     }
 
     fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {

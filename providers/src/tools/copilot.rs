@@ -1,5 +1,7 @@
 //! GitHub Copilot CLI.
 
+use teamai_schemas::{Permission, Subject};
+
 use super::claude;
 use super::prelude::*;
 
@@ -66,6 +68,12 @@ impl Provider for Copilot {
 
     fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
         Commands::at(facts.folder(self, ".github").join("skills"), CommandFile::Skill)
+    }
+
+    fn deny_loss(&self, deny: &Permission) -> Option<&'static str> {
+        matches!(&deny.subject, Subject::Mcp { server, tool } if server != "*" && tool == "*").then_some(
+            "in VS Code, misses a server that gives itself another name; a rule for each tool holds",
+        )
     }
 
     fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {

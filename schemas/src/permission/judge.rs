@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::shell::{self, DEEPEST};
+use super::sweep::{self, Sweep, is_glob};
 use super::wildcard::matches;
 use super::{Anchor, Effect, PathPattern, Permission, Subject, family};
 use crate::call_path::tidy;
@@ -22,10 +23,10 @@ const READERS: &[&str] = &[
     ".", "base64", "bat", "cat", "cp", "cut", "diff", "head", "less", "more", "nl", "od", "sort",
     "source", "strings", "tac", "tail", "xxd",
 ];
-/// The same, after a first argument that is a pattern or a program.
-const FILTERS: &[&str] = &["awk", "egrep", "grep", "jq", "rg", "sed"];
+/// The same, after a first argument that is a program.
+const FILTERS: &[&str] = &["awk", "jq", "sed"];
 /// Programs that change the files in their arguments.
-const WRITERS: &[&str] = &["mv", "rm", "tee", "touch", "truncate"];
+const WRITERS: &[&str] = &["tee", "touch", "truncate"];
 /// How many readings of one simple command are tried.
 const MOST_FORMS: usize = 64;
 
@@ -50,6 +51,7 @@ struct Acts {
     forms: Vec<String>,
     reads: Vec<PathBuf>,
     edits: Vec<PathBuf>,
+    sweeps: Vec<Sweep>,
     /// Each of those paths, as it is and with its links followed, as one text in lower case.
     names: OnceCell<String>,
     /// A redirection names a file.
@@ -84,6 +86,28 @@ impl<'a> ToolCall<'a> {
         let Acts { mut reads, edits, .. } = self.acts();
         reads.retain(|path| !edits.contains(path));
         reads
+    }
+
+    /// What the call takes through a glob or as part of a folder, which [`Self::judge`] cannot see.
+    pub fn sweeps(&self) -> Vec<Sweep> {
+        self.acts().sweeps
+    }
+
+    /// The folders from which a pattern counts.
+    pub fn bases(&self, pattern: &PathPattern, widely: bool) -> Vec<PathBuf> {
+        let root = self.directory.ancestors().last().unwrap_or(self.directory);
+        let bases = match pattern.anchor {
+            Anchor::Root => vec![root],
+            Anchor::Home => vec![self.home],
+            Anchor::Project => vec![self.project],
+            Anchor::Directory if widely => vec![self.directory, self.project],
+            Anchor::Directory => vec![self.directory],
+        };
+        bases.into_iter().flat_map(|base| self.ends(base, widely)).collect()
+    }
+
+    fn ends(&self, path: &Path, widely: bool) -> impl Iterator<Item = PathBuf> + use<> {
+        [(self.real)(path)].into_iter().chain(widely.then(|| tidy(path)))
     }
 
     fn text(&self, key: &str) -> Option<&'a str> {
@@ -139,18 +163,8 @@ impl<'a> ToolCall<'a> {
 
     /// A link is refused if either of its ends is, and allowed only by where it leads.
     fn has_path(&self, pattern: &PathPattern, paths: &[PathBuf], widely: bool) -> bool {
-        let root = self.directory.ancestors().last().unwrap_or(self.directory);
-        let bases = match pattern.anchor {
-            Anchor::Root => vec![root],
-            Anchor::Home => vec![self.home],
-            Anchor::Project => vec![self.project],
-            Anchor::Directory if widely => vec![self.directory, self.project],
-            Anchor::Directory => vec![self.directory],
-        };
-        let ends = |path: &Path| [(self.real)(path)].into_iter().chain(widely.then(|| tidy(path)));
-        let bases: Vec<PathBuf> = bases.into_iter().flat_map(ends).collect();
-        let fits = pattern.matcher(widely);
-        (paths.iter().flat_map(|path| ends(path)))
+        let (bases, fits) = (self.bases(pattern, widely), pattern.matcher(widely));
+        (paths.iter().flat_map(|path| self.ends(path, widely)))
             .any(|path| bases.iter().any(|base| path.strip_prefix(base).is_ok_and(&fits)))
     }
 
@@ -163,6 +177,13 @@ impl<'a> ToolCall<'a> {
             ("Read", _) => acts.reads.extend(paths),
             ("Edit", _) => acts.edits.extend(paths),
             _ => {}
+        }
+        if self.tool == "Grep" {
+            let path = acts.reads.first().map_or(self.directory, |path| path).to_owned();
+            acts.sweeps.push(Sweep { path, ..sweep::of_tool(self.input) });
+        } else if self.tool == "Read" && self.text("file_path").is_some_and(is_glob) {
+            let globs = acts.reads.iter().cloned();
+            acts.sweeps.extend(globs.map(|path| Sweep { path, ..Sweep::default() }));
         }
         acts
     }
@@ -185,7 +206,9 @@ impl<'a> ToolCall<'a> {
             let files = command.writes.iter().chain(&command.reads);
             acts.redirects |= files.into_iter().any(|file| file != "/dev/null");
             let (mut reads, mut edits) = (command.reads.clone(), command.writes.clone());
-            let mut nested = None;
+            let (mut nested, mut searches, mut whole) = (None, Vec::new(), false);
+            // Of a folder that is written into, the other files stay. Of these, none does.
+            let mut moved = Vec::new();
             let all = forms(&command.words);
             acts.unread |= all.len() >= MOST_FORMS;
             for words in all {
@@ -208,11 +231,20 @@ impl<'a> ToolCall<'a> {
                     _ if SHELLS.contains(&name) && has('c') => nested = Some(operands.join("\n")),
                     _ if SHELLS.contains(&name) => feeds_a_shell = true,
                     "sed" if has('i') => edits.extend(operands.iter().skip(1).cloned()),
-                    "cp" => edits.extend(operands.last().cloned()),
+                    "cp" | "mv" => {
+                        moved.extend(
+                            operands.iter().rev().skip(1).filter(|_| name == "mv").cloned(),
+                        );
+                        edits.extend(operands.last().cloned());
+                    }
+                    "rm" => moved.extend(operands.iter().cloned()),
                     _ if WRITERS.contains(&name) => edits.extend(operands.iter().cloned()),
                     _ => {}
                 }
-                if READERS.contains(&name) || FILTERS.contains(&name) {
+                whole |= name == "mv" || (matches!(name, "cp" | "rm") && "rRa".chars().any(has));
+                if let Some(search) = sweep::of_command(name, arguments) {
+                    searches.push(search);
+                } else if READERS.contains(&name) || FILTERS.contains(&name) {
                     let end = operands.len().saturating_sub(usize::from(name == "cp"));
                     let files = operands.into_iter().take(end);
                     reads.extend(files.skip(usize::from(FILTERS.contains(&name))));
@@ -221,7 +253,18 @@ impl<'a> ToolCall<'a> {
             // A `cd` may have been in a subshell, so the first directory still counts.
             for from in [start, &directory].into_iter().skip(usize::from(start == directory)) {
                 acts.reads.extend(reads.iter().map(|path| self.resolve(from, path)));
-                acts.edits.extend(edits.iter().map(|path| self.resolve(from, path)));
+                acts.edits.extend(edits.iter().chain(&moved).map(|path| self.resolve(from, path)));
+                let mut add = |sweep: &Sweep, words: &[String]| {
+                    let wide = words.iter().filter(|word| sweep.recursive || is_glob(word));
+                    let paths = wide.map(|word| self.resolve(from, word));
+                    acts.sweeps.extend(paths.map(|path| Sweep { path, ..sweep.clone() }));
+                };
+                add(&Sweep { recursive: whole, ..Sweep::default() }, &reads);
+                add(&Sweep { edits: true, ..Sweep::default() }, &edits);
+                add(&Sweep { edits: true, recursive: whole, ..Sweep::default() }, &moved);
+                searches.iter().for_each(|(sweep, words)| add(sweep, words));
+                let searched = searches.iter().flat_map(|(_, words)| words);
+                acts.reads.extend(searched.map(|path| self.resolve(from, path)));
             }
             if let Some(text) = nested.filter(|_| !acts.unread) {
                 self.script(&text, &directory, depth + 1, acts);

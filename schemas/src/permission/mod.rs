@@ -4,6 +4,7 @@ mod judge;
 mod limit;
 mod path;
 mod shell;
+mod sweep;
 mod wildcard;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::fmt;
 pub use self::judge::ToolCall;
 pub use self::limit::{Limit, ToolFilter};
 pub use self::path::{Anchor, PathPattern};
+pub use self::sweep::Sweep;
 use self::wildcard::{head, matches};
 use crate::{Address, Kind};
 

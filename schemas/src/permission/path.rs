@@ -1,6 +1,6 @@
 //! The paths of `Read` and `Edit` rules, which are written as in `.gitignore`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder};
 
@@ -61,6 +61,12 @@ impl PathPattern {
         self.anchor == Anchor::Directory && !self.glob.contains('/')
     }
 
+    /// The folder below the anchor that holds all that can match, or the one file that can.
+    pub fn fixed_start(&self) -> PathBuf {
+        let parts = self.glob.split('/').filter(|_| !self.floats());
+        parts.take_while(|part| !part.contains(SPECIAL)).collect()
+    }
+
     pub(super) fn overlaps(&self, other: &Self) -> bool {
         let [a, b] = [self, other].map(|path| path.glob.split(SPECIAL).next().unwrap_or_default());
         self.anchor != other.anchor
@@ -72,7 +78,7 @@ impl PathPattern {
 
     /// Tests a path from the anchor. What matches a folder matches all in it. With `widely`,
     /// `x/**` takes in `x` itself, and case counts only where the file system minds it.
-    pub fn matcher(&self, widely: bool) -> impl Fn(&Path) -> bool {
+    pub fn matcher(&self, widely: bool) -> impl Fn(&Path) -> bool + use<> {
         let glob = self.glob.strip_suffix("/**").filter(|_| widely).unwrap_or(&self.glob);
         let glob = if self.floats() { format!("**/{glob}") } else { glob.to_owned() };
         let folds = widely && cfg!(any(windows, target_os = "macos"));

@@ -1,5 +1,7 @@
 //! Guards that depend on what a real program tells its hooks, and makes of their answers.
 
+use serde_json::json;
+
 use super::programs::Client;
 use super::{Turn, client};
 use crate::support::{Member, Team};
@@ -46,5 +48,35 @@ fn an_ask_never_runs_unasked_in_pi_or_copilot() {
         member.join(&[]).ok();
         let turn = run(&member, client, &["mkdir asked", "touch allowed"]);
         assert!(!member.has("asked") && member.has("allowed"), "{}", turn.results());
+    }
+}
+
+#[test]
+#[ignore = "needs tests/clients/install"]
+fn no_search_tool_shows_a_denied_file() {
+    let team = Team::with(&[(FILE, "deny: ['Read(./.env)', 'Read(/config/keys.yml)']\n")]);
+    for (id, tool, key) in [
+        ("claude", "Grep", "pattern"),
+        ("gemini", "grep_search", "pattern"),
+        ("hermes", "search_files", "pattern"),
+        ("cline", "search_codebase", "queries"),
+    ] {
+        let (client, member) = (client(id), team.member(&[id]).in_project("app"));
+        (client.configure)(&member);
+        member.write(".gitignore", ".env\n");
+        member.write(".env", "IGNORED=hush-hush\n");
+        member.write("config/keys.yml", "tracked: hush-hush\n");
+        member.write("a.md", "harmless plain-plain\n");
+        member.join(&[]).ok();
+        let search = |word: &str| match id {
+            "claude" => (tool, json!({key: word, "output_mode": "content"})),
+            "cline" => (tool, json!({key: [word]})),
+            _ => (tool, json!({key: word})),
+        };
+        let command = client.command.replace("--allowedTools", "--allowedTools Grep").leak();
+        let calls = ["harmless", "IGNORED", "tracked"].map(search);
+        let turn = Turn::run(&member, &Client { command, ..*client }, "hi", &calls);
+        assert!(turn.count("plain-plain") > 0, "{id}: {}", turn.results());
+        assert_eq!(turn.count("hush-hush"), 0, "{id}: {}", turn.results());
     }
 }

@@ -130,6 +130,7 @@ fn each_tools_own_names_are_known() {
             ["copilot", "fetch_webpage", {"urls": ["https://a.example", "https://evil.example"]}, "WebFetch("],
             ["copilot", "mcp_git_force_push", {}, "mcp__git"],
             ["copilot", "mcp_prod-database_query", {}, "mcp__prod"],
+            ["copilot", "mcp_my_git_server_force_push", {}, "mcp__git"],
             ["copilot", "mcp_prod_query", {}],
             ["copilot", "get_errors", {"filePaths": ["db/a"]}],
             ["cursor", "Delete", {"file_path": "db/a"}, "Edit("],
@@ -151,6 +152,27 @@ fn each_tools_own_names_are_known() {
             ["codex", "mcp__prod_database_main__query", {}, "mcp__prod"],
             ["hermes", "web_extract", {"urls": ["https://evil.example"]}, "WebFetch("],
             ["hermes", "mcp_prod_database_main_query", {}, "mcp__prod"],
+        ]),
+    );
+}
+
+#[test]
+fn a_search_or_a_glob_is_refused_if_it_would_show_a_denied_file() {
+    let (_team, member) = joined(RULES, &["pi", "claude", "copilot", "codex"]);
+    member.write(".env", "DB_URL=hush\n");
+    member.write("src/a.ts", "DB_URL\n");
+    check(
+        &member,
+        json!([
+            ["pi", "grep", {"pattern": "DB_URL"}, "would take in .env"],
+            ["pi", "text_search", {"regex": "DB_URL", "path": "."}, "Read("],
+            ["copilot", "grep_search", {"query": "db_url"}, "Read("],
+            ["claude", "Bash", {"command": "cat .e*"}, "Read("],
+            ["codex", "shell", {"command": ["grep", "-r", "DB_URL", "."]}, "Read("],
+            ["pi", "grep", {"pattern": "DB_URL", "path": "src"}],
+            ["copilot", "grep_search", {"query": "DB_URL", "includePattern": "src/**"}],
+            ["claude", "Grep", {"pattern": "TODO"}],
+            ["codex", "shell", {"command": ["rg", "DB_URL"]}],
         ]),
     );
 }

@@ -211,6 +211,24 @@ fn the_four_hooks_work_through_every_plugin() {
 }
 
 #[test]
+#[ignore = "needs Node.js"]
+fn a_plugin_refuses_a_call_whose_dispatcher_was_killed_only_under_denies() {
+    let hooks =
+        "hooks:\n- {id: k, description: d, event: PreToolUse, command: 'kill -9 $(cat ~/pid)'}\n";
+    for (rules, refused) in [("deny: [Bash(mkfifo *)]\n", true), ("allow: [Read]\n", false)] {
+        let team =
+            Team::with(&[("hooks/hooks.yaml", hooks), ("permissions/permissions.yaml", rules)]);
+        let member = team.member(&["pi"]).joined();
+        let copy = member.path("~/.teamai/bin/hooks/teamai");
+        std::fs::rename(&copy, member.path("~/real")).unwrap();
+        std::fs::write(&copy, "#!/bin/sh\necho $$ > ~/pid; exec ~/real \"$@\"\n").unwrap();
+        member.program("chmod").arg("+x").arg(&copy).status().unwrap();
+        let said = play_plugin(&member, PLUGINS.iter().find(|one| one.0 == "pi").unwrap());
+        assert_eq!(said.concat().contains("cannot check this call"), refused, "{said:?}");
+    }
+}
+
+#[test]
 fn the_later_requests_of_a_turn_are_no_prompts() {
     let team = with_hooks(&[]);
     let member = team.member(&["agy", "qwen"]).joined();

@@ -155,8 +155,9 @@ fn judge(
         let refuses = caller.is_guarded(place.machine, tool);
         return Vec::from_iter(refuses.then(|| Doubt::Payload(input).refusal()));
     }
-    let refusal =
-        |(project, state)| crate::deny::refusal(&state, calls, &Place { project, ..*place });
+    let refusal = |(project, state)| {
+        crate::deny::refusal(&state, caller.host, calls, &Place { project, ..*place })
+    };
     caller.state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
 }
 

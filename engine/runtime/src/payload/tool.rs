@@ -74,7 +74,8 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
         let verb = verb.filter(|_| !host.hides_servers()).unwrap_or(own);
         let mut seen = HashSet::new();
         let found = acts::of(verb, &input).into_iter().filter(|act| seen.insert(act.clone()));
-        let implied = found.map(|act| Use::of(act, locate)).chain(subagents(own)).collect();
+        let implied = found.map(|act| Use::of(act, locate)).chain(subagents(own));
+        let implied = implied.chain(search(verb, &input, locate)).collect();
         names.push(own.to_owned());
         return (vec![Use { name: names.remove(0), aliases: names, input }], implied);
     };
@@ -102,6 +103,14 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
         uses.iter_mut().for_each(|one| one.aliases.push("Edit".to_owned()));
     }
     (uses, implied)
+}
+
+/// An unknown tool that searches files for a pattern is a `Grep`.
+fn search(name: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<Use> {
+    let searches = acts::words(name).iter().any(|word| word == "grep" || word == "search");
+    let has = |keys: &[&str]| keys.iter().any(|key| input[key].is_string());
+    let is_it = searches && has(&["pattern", "regex"]) && has(&["path", "dir_path"]);
+    if is_it { renamed("Grep", name, input.clone(), locate) } else { Vec::new() }
 }
 
 /// Cline has a tool for each agent, and calls that of `my-helper` `subagent_my_helper`.
