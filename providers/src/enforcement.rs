@@ -8,6 +8,8 @@
 //! | A claim in the applied state | Enforced through the dispatcher |
 //! | Neither | Enforced by the tool's own rule |
 //! | Any other notice | Enforced with that limit |
+//!
+//! A rule of the tool's own counts for nothing in a project that the tool does not trust yet.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -16,8 +18,9 @@ use serde::Serialize;
 use teamai_schemas::{Address, Body, Effect, Permission, Resource};
 
 use crate::gates::managed::SEE_DOCTOR;
+use crate::gates::{rule_limit, rules_await_trust};
 use crate::probe::in_place;
-use crate::{Delivery, Facts, Output, deliver};
+use crate::{Delivery, Facts, Output, deliver, provider};
 
 const NOT_ENFORCED: &str = "is not enforced";
 
@@ -46,6 +49,23 @@ pub struct Enforcement {
     pub notes: Vec<String>,
 }
 
+impl Enforcement {
+    /// Takes in that the tool's own rule is in a project, where it may wait for trust.
+    fn limit_to_project(&mut self, waits: bool, limit: Option<&str>) {
+        if waits {
+            (self.file, self.in_place) = (None, false);
+        }
+        match self.standing {
+            Standing::Enforced if waits => {
+                self.standing = Standing::NotEnforced;
+                self.notes = vec!["its own rule loads only once you trust the project".to_owned()];
+            }
+            Standing::Enforced => self.notes.extend(limit.map(str::to_owned)),
+            _ => {}
+        }
+    }
+}
+
 /// For each served tool, the denies and asks among `resources`, in their order.
 pub fn enforcement(
     resources: &[&Resource],
@@ -57,7 +77,12 @@ pub fn enforcement(
     let shares = deliver(&delivery, facts);
     let of = |&tool: &&'static str| {
         let own = shares.iter().filter(|share| share.tools == [tool]).map(|share| &share.output);
-        (tool, read(&delivery, own, facts))
+        let mut rows = read(&delivery, own, facts);
+        if facts.project().is_some() {
+            let waits = provider(tool).is_some_and(|tool| rules_await_trust(tool, facts));
+            rows.iter_mut().for_each(|row| row.limit_to_project(waits, rule_limit(tool)));
+        }
+        (tool, rows)
     };
     facts.tools.iter().map(of).collect()
 }

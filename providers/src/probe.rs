@@ -48,9 +48,14 @@ pub enum Act {
     Other(String, Value),
 }
 
-/// The installed hook that the tool runs before each call.
-pub fn runner(tool: &dyn Provider, policy: &Policy, facts: &Facts<'_>) -> Result<Runner, Off> {
-    if let Some(gate) = hooks_switched_off(tool, facts) {
+/// The installed hook that the tool runs before each call in `directory`.
+pub fn runner(
+    tool: &dyn Provider,
+    policy: &Policy,
+    directory: &Path,
+    facts: &Facts<'_>,
+) -> Result<Runner, Off> {
+    if let Some(gate) = hooks_switched_off(policy, &[Event::PRE_TOOL_USE], directory, facts) {
         return Err((gate.message, gate.fix.unwrap_or_default()));
     }
     if let Some(line) = policy.hook_line(Event::PRE_TOOL_USE) {

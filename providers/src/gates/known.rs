@@ -85,6 +85,17 @@ const ROOT_ONLY: &[(&[&str], &[Kind])] = &[
     (&["trae", "trae-cn", "zcode"], &[Kind::Agent]),
 ];
 
+/// When a rule in a project's own settings holds, where no file shows whether it does now.
+pub(crate) fn rule_limit(tool: &str) -> Option<&'static str> {
+    match tool {
+        "qwen" => Some("only in a session that starts at the project root"),
+        "codebuddy" | "workbuddy" | "qoder" | "qoder-cn" => {
+            Some("only in a session that starts at the project root, and may need your trust in it")
+        }
+        _ => None,
+    }
+}
+
 pub(super) fn gates(subject: &Subject<'_>) -> Vec<Gate> {
     let in_project = subject.facts.project().is_some();
     let has = |kind| subject.of_kind(kind).next().is_some();

@@ -1,18 +1,29 @@
 //! What stands between a written file and the tool that should load it.
 //!
-//! `state` reads the tools' own records of trust, `managed` a company's policy, `known` lists what
-//! no file shows, and `twice` has what a tool reads of another's.
+//! `trust` and `state` read the tools' own records of trust and approval, `switches` the settings that
+//! turn hooks off, and `managed` a company's policy. `known` lists what no file shows, and `twice` has
+//! what a tool reads of another's.
 
 mod known;
 pub mod managed;
 mod state;
+mod switches;
+#[cfg(all(test, unix))]
+mod tests;
+mod trust;
 mod twice;
+
+use std::path::Path;
 
 use teamai_documents::Entry;
 use teamai_plans::Place;
 use teamai_schemas::{Address, Kind};
 
-pub(crate) use state::hooks_switched_off;
+pub(crate) use known::rule_limit;
+pub use switches::hooks_in_doubt;
+pub(crate) use switches::hooks_switched_off;
+pub use trust::hooks_await_trust;
+pub(crate) use trust::rules_await_trust;
 pub use twice::{other_rules, skill_winner};
 
 use crate::{Facts, Provider};
@@ -58,10 +69,18 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// What may keep these copies from loading in the tool.
-pub fn gates(tool: &dyn Provider, facts: &Facts<'_>, copies: &[(&Address, &Place)]) -> Vec<Gate> {
+/// What may keep these copies from loading in the tool, for a member who stands in `directory`.
+pub fn gates(
+    tool: &'static dyn Provider,
+    facts: &Facts<'_>,
+    directory: &Path,
+    copies: &[(&Address, &Place)],
+) -> Vec<Gate> {
     let subject = Subject { tool, facts, copies };
-    [state::gates(&subject), known::gates(&subject)].concat()
+    let off =
+        hooks_switched_off(&managed::Policy::of(tool, facts), tool.events(), directory, facts);
+    let off = off.filter(|_| subject.has_hooks());
+    off.into_iter().chain(state::gate(&subject)).chain(known::gates(&subject)).collect()
 }
 
 /// If this is one of teamai's entries that let a tool run the dispatcher: what follows while it is

@@ -1,30 +1,26 @@
 //! Reads trust and approvals from each tool's own files. teamai never writes them for a project.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use teamai_documents::Format;
-use teamai_schemas::{Address, Event, Kind, listed};
+use teamai_schemas::{Address, Kind, listed};
 
-use super::managed::Policy;
+use super::trust::is_trusted;
 use super::{Gate, Obstacle, Subject};
-use crate::{Facts, Provider, Scope};
+use crate::Scope;
 
-pub(super) fn gates(subject: &Subject<'_>) -> Vec<Gate> {
-    let off = hooks_switched_off(subject.tool, subject.facts).filter(|_| subject.has_hooks());
-    let mut gates: Vec<Gate> = off.into_iter().collect();
-    if let Scope::Workspace { root, main } = subject.facts.scope {
-        gates.extend(match subject.tool.id() {
-            "claude" => claude(subject, root, main),
-            "codex" => codex(subject, root, main),
-            "copilot" => copilot(subject, root),
-            "gemini" => gemini(subject, root),
-            "qwen" => qwen(subject, root),
-            _ => None,
-        });
+pub(super) fn gate(subject: &Subject<'_>) -> Option<Gate> {
+    let Scope::Workspace { root, main } = subject.facts.scope else { return None };
+    match subject.tool.id() {
+        "claude" => claude(subject, root, main),
+        "codex" => codex(subject, root),
+        "copilot" => copilot(subject, root),
+        "gemini" => gemini(subject, root),
+        "qwen" => qwen(subject, root),
+        _ => None,
     }
-    gates
 }
 
 fn waiting(message: String, fix: &str) -> Option<Gate> {
@@ -58,55 +54,6 @@ fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// The tool's settings files, each before those that it overrules.
-fn settings(subject: &Subject<'_>, user: &str, project: &[&str]) -> Vec<(PathBuf, Value)> {
-    let project = subject.facts.project().into_iter().flat_map(|root| {
-        project.iter().rev().map(move |name| root.join(name).components().collect())
-    });
-    let read = |path: PathBuf| {
-        let format = if user.ends_with(".toml") { Format::Toml } else { Format::Jsonc };
-        let value = subject.facts.parse(&path, format);
-        (path, value)
-    };
-    project.chain([subject.tool.home(subject.facts).join(user)]).map(read).collect()
-}
-
-const CLAUDE_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
-const COPILOT_SETTINGS: &[&str] =
-    &[".github/copilot/settings.json", ".github/copilot/settings.local.json"];
-
-/// A setting of the member's or the project's that stops all hooks but managed ones.
-pub(crate) fn hooks_switched_off(tool: &dyn Provider, facts: &Facts<'_>) -> Option<Gate> {
-    let subject = &Subject { tool, facts, copies: &[] };
-    let json = |project| settings(subject, "settings.json", project);
-    let (files, key, off) = match subject.tool.id() {
-        "claude" => (json(CLAUDE_SETTINGS), "disableAllHooks", true),
-        "copilot" => (json(COPILOT_SETTINGS), "disableAllHooks", true),
-        "qwen" => (json(&[".qwen/settings.json"]), "disableAllHooks", true),
-        "gemini" => (json(&[".gemini/settings.json"]), "hooksConfig.enabled", false),
-        "codex" => {
-            (settings(subject, "config.toml", &[".codex/config.toml"]), "features.hooks", false)
-        }
-        "codebuddy" | "workbuddy" | "qoder" | "qoder-cn" | "claude-internal" | "tclaude" => {
-            (json(&[]), "disableAllHooks", true)
-        }
-        _ => return None,
-    };
-    let set = |file: &Value| key.split('.').fold(file, |value, key| &value[key]).as_bool();
-    let (path, value) = files.iter().find_map(|(path, file)| Some((path, set(file)?)))?;
-    let is_managed = || {
-        let policy = crate::provider(tool.id()).map(|tool| Policy::of(tool, facts));
-        let calls =
-            |event: &Event| policy.as_ref().is_some_and(|own| own.hook_line(*event).is_some());
-        key == "disableAllHooks" && Event::PORTABLE.iter().all(calls)
-    };
-    (value == off && !is_managed()).then(|| Gate {
-        obstacle: Obstacle::HooksOff,
-        message: format!("runs no hooks while `{key}` is {off} in {}", path.display()),
-        fix: Some(format!("Remove `{key}` from that file.")),
-    })
-}
-
 /// Trust counts for that very folder. The servers of `.mcp.json` then need an approval each.
 fn claude(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<Gate> {
     let facts = subject.facts;
@@ -121,8 +68,11 @@ fn claude(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<Gate> {
         let fix = "Start `claude` here, accept the trust dialog, and approve the team's servers.";
         return untrusted(subject, needs, fix);
     }
-    let files = settings(subject, "settings.json", CLAUDE_SETTINGS);
-    let sources = || files.iter().map(|(_, file)| file).chain(projects);
+    let own = subject.tool.home(facts).join("settings.json");
+    let files =
+        [own, facts.under(".claude/settings.json"), facts.under(".claude/settings.local.json")]
+            .map(|path| facts.parse(&path, Format::Jsonc));
+    let sources = || files.iter().chain(projects);
     let approved = |name: &str| {
         sources().any(|source| {
             source["enableAllProjectMcpServers"] == true
@@ -145,12 +95,10 @@ fn unapproved(addresses: impl Iterator<Item = impl ToString>, fix: &str) -> Opti
     waiting(format!("waits for your approval of {}", listed(&names)), fix)
 }
 
-/// Trust in a parent folder does not count. Skills need none.
-fn codex(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<Gate> {
+/// Skills need no trust.
+fn codex(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
     let facts = subject.facts;
-    let config = facts.parse(&subject.tool.home(facts).join("config.toml"), Format::Toml);
-    let level = |path| at(&config["projects"], path)["trust_level"].as_str();
-    if level(root).or(level(main)) == Some("trusted") {
+    if is_trusted(subject.tool, facts, root) {
         return None;
     }
     let folder = facts.files.real(&root.join(".codex"));
@@ -176,24 +124,13 @@ fn copilot(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
 /// In a trusted project, each agent must also be acknowledged as it is now.
 fn gemini(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
     let (facts, home) = (subject.facts, subject.tool.home(subject.facts));
+    if !is_trusted(subject.tool, facts, root) {
+        let fix = "Start `gemini` here, and choose to trust the folder.";
+        return untrusted(subject, |_, path| path.starts_with(root), fix);
+    }
     let settings = facts.parse(&home.join("settings.json"), Format::Jsonc);
     if settings["security"]["folderTrust"]["enabled"] == false {
         return None;
-    }
-    let file = facts.path_in("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
-    let rules = facts.parse(&file.unwrap_or(home.join("trustedFolders.json")), Format::Jsonc);
-    let covering = rules.as_object().into_iter().flatten().filter(|(path, level)| {
-        let folder = Path::new(path).ancestors().nth(usize::from(*level == "TRUST_PARENT"));
-        folder.is_some_and(|folder| root.starts_with(facts.files.real(folder)))
-    });
-    let nearest = covering.max_by_key(|(path, _)| path.len());
-    let trusted = match facts.variables.get("GEMINI_CLI_TRUST_WORKSPACE").map(String::as_str) {
-        Some(word @ ("true" | "false")) => word == "true",
-        _ => nearest.is_some_and(|(_, level)| level == "TRUST_FOLDER" || level == "TRUST_PARENT"),
-    };
-    if !trusted {
-        let fix = "Start `gemini` here, and choose to trust the folder.";
-        return untrusted(subject, |_, path| path.starts_with(root), fix);
     }
     let known = facts.parse(&home.join("acknowledgments").join("agents.json"), Format::Json);
     let unknown = subject.of_kind(Kind::Agent).filter(|(address, place)| {
@@ -207,6 +144,10 @@ fn gemini(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
 /// An approval is tied to the entry, by the hash of its compact JSON with sorted keys.
 fn qwen(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
     let facts = subject.facts;
+    if !is_trusted(subject.tool, facts, root) {
+        let fix = "Start `qwen` here, and choose to trust the folder.";
+        return untrusted(subject, |_, path| path.starts_with(root), fix);
+    }
     let file = facts.path_in("QWEN_CODE_MCP_APPROVALS_PATH");
     let file = file.unwrap_or_else(|| subject.tool.home(facts).join("mcpApprovals.json"));
     let approvals = facts.parse(&file, Format::Json);

@@ -54,7 +54,7 @@ fn every_tools_own_hook_is_seen_to_refuse_and_nothing_else_happens() {
     let ids: Vec<&str> = PROVIDERS.iter().map(|tool| tool.id()).collect();
     let member = team.member(&ids).in_project("app");
     member.at("~/Documents/Cline/Hooks");
-    member.write("~/.gemini/settings.json", "{}");
+    member.write("~/.gemini/settings.json", r#"{"security": {"folderTrust": {"enabled": false}}}"#);
     let member = member.joined();
     let before = member.tree().delivered();
     let report = report(&member, 0);
@@ -147,6 +147,31 @@ fn each_off_switch_is_named() {
         let report = report(&member, 1);
         let (standing, _, why) = hold(&report, "Read(./secrets.yml)", tool);
         assert!(standing == "not_enforced" && why.contains(words), "{tool}: {standing} {why}");
+    }
+}
+
+#[test]
+fn a_repos_switch_fails_a_team_in_the_user_scope() {
+    let team = team();
+    let member = team.member(&["claude"]).in_project("app");
+    member.at("~/").run(&["init", team.remote.to_str().unwrap(), "--scope", "user"]).ok();
+    assert!(hold(&report(&member, 0), DESTROY, "claude").1);
+    member.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    member
+        .run(&["doctor"])
+        .exits(1)
+        .says("app/.claude/settings.json")
+        .omits("through the dispatcher");
+}
+
+#[test]
+fn what_waits_for_trust_is_not_enforced_and_fails_no_check() {
+    let team = team();
+    let member = team.member(&["codex", "gemini"]).in_project("app").joined();
+    let found = report(&member, 0);
+    for (rule, tool) in [("Bash(npm publish *)", "codex"), (DESTROY, "gemini")] {
+        let (standing, _, why) = hold(&found, rule, tool);
+        assert!(standing == "not_enforced" && why.contains("you trust"), "{tool}: {why}");
     }
 }
 

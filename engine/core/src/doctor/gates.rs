@@ -13,7 +13,7 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
         let present = exam.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
         let wanted = present.filter(|step| step.want.is_some());
         let copies: Vec<_> = wanted.map(|step| (&step.subject().resource, &step.place)).collect();
-        for gate in gates(*tool, exam.facts, &copies) {
+        for gate in gates(*tool, exam.facts, &exam.site.machine.cwd, &copies) {
             let weight = match gate.obstacle {
                 Obstacle::HooksOff => {
                     let fault =

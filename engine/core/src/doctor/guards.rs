@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::GitignoreBuilder;
 use teamai_plans::Action;
 use teamai_providers::gates::managed::Policy;
+use teamai_providers::gates::{hooks_await_trust, hooks_in_doubt};
 use teamai_providers::probe::{self, Off, Runner};
 use teamai_providers::{Enforcement, Facts, Standing, enforcement};
 use teamai_schemas::{
@@ -115,7 +116,10 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
         scopes.iter().flat_map(|own| own.tools.keys().copied()).collect();
     let tools = ids.into_iter().filter_map(teamai_providers::provider).map(|tool| {
         let policy = Policy::of(tool, exam.facts);
-        Tool { id: tool.id(), runner: probe::runner(tool, &policy, exam.facts), policy }
+        let runner = probe::runner(tool, &policy, &machine.cwd, exam.facts);
+        let untrusted = hooks_await_trust(tool, exam.facts, &machine.cwd);
+        let doubt = hooks_in_doubt(&policy, exam.facts);
+        Tool { id: tool.id(), policy, runner, untrusted, doubt }
     });
     let tools: Vec<Tool> = tools.collect();
     let columns: Vec<_> = std::thread::scope(|threads| {
@@ -157,6 +161,10 @@ struct Tool {
     id: &'static str,
     policy: Policy,
     runner: Result<Runner, Off>,
+    /// Why its hook does not run here yet. Trust is the member's choice, so that fails no check.
+    untrusted: Option<String>,
+    /// Why a hook that answers well may still not run.
+    doubt: Option<String>,
 }
 
 /// What came of trying one rule.
@@ -228,29 +236,33 @@ impl Tool {
         let hold = |standing, seen, why| Hold { standing, seen, why };
         let is_native = self.policy.has_rule(&row.rule)
             || (row.in_place && self.policy.ignores(&row.rule).is_none());
-        let off = match (row.standing, tried, &row.file) {
-            (Standing::Dispatcher, Tried::Seen, _) => {
-                return (hold(row.standing, true, notes), None);
+        let without_hook = |why: &str| match is_native && row.file.is_some() {
+            true => {
+                let why = format!("only by its own matching, since it {why}");
+                hold(Standing::Enforced, false, Some(why))
             }
+            false => hold(Standing::NotEnforced, false, Some(why.to_owned())),
+        };
+        let tried = match (tried, &self.doubt) {
+            (Tried::Seen, Some(why)) => Tried::Unseen(why.clone()),
+            (tried, _) => tried,
+        };
+        match (row.standing, tried, &row.file) {
+            (Standing::Dispatcher, Tried::Off(off), _) => (without_hook(&off.0), Some(off)),
+            (Standing::Dispatcher, ..) if let Some(why) = &self.untrusted => {
+                (without_hook(why), None)
+            }
+            (Standing::Dispatcher, Tried::Seen, _) => (hold(row.standing, true, notes), None),
             (Standing::Dispatcher, Tried::Unseen(why), _) => {
                 let why = notes.into_iter().chain([why]).collect::<Vec<_>>().join("; ");
-                return (hold(row.standing, false, Some(why)), None);
+                (hold(row.standing, false, Some(why)), None)
             }
-            (Standing::Dispatcher, Tried::Off(off), _) => off,
             (Standing::Enforced, _, Some(file)) if !is_native && !row.in_place => {
-                (format!("lacks the rule in {}", file.display()), PULL.to_owned())
+                let why = format!("lacks the rule in {}", file.display());
+                (without_hook(&why), Some((why, PULL.to_owned())))
             }
-            _ => return (hold(row.standing, false, notes), None),
-        };
-        let hold = match is_native && row.file.is_some() {
-            true => hold(
-                Standing::Enforced,
-                false,
-                Some(format!("only by its own matching, since it {}", off.0)),
-            ),
-            false => hold(Standing::NotEnforced, false, Some(off.0.clone())),
-        };
-        (hold, Some(off))
+            _ => (hold(row.standing, false, notes), None),
+        }
     }
 }
 

@@ -11,14 +11,15 @@ use serde_json::{Map, Value, json};
 use teamai_plans::{Content, Notice, Place};
 use teamai_schemas::{Address, Effect, Event, Kind, Permission};
 
-use self::sources::Layer;
+pub(super) use self::sources::Layer;
 pub use self::sources::{Found, Source};
+use super::switches;
 use crate::probe::{lines, open_lines};
 use crate::shapes::hook;
 use crate::{Facts, Output, Provider, Share, Support, applied, provider};
 
 /// The tools whose policy is read.
-const TOOLS: [&str; 4] = ["claude", "codex", "copilot", "cursor"];
+const TOOLS: [&str; 6] = ["claude", "codex", "copilot", "cursor", "gemini", "qwen"];
 const PLUGINS_ONLY: &str = "strictPluginOnlyCustomization";
 const RULES_ONLY: &str = "allowManagedPermissionRulesOnly";
 /// The end of each notice.
@@ -31,7 +32,11 @@ pub type Delivered<'a> = (&'a Address, &'a Place, &'a Content);
 
 /// One tool's policy on this machine.
 pub struct Policy {
-    tool: &'static dyn Provider,
+    pub(super) tool: &'static dyn Provider,
+    /// Ordinary settings that overrule the member's and the project's, the strongest first.
+    pub(super) overrides: Vec<Layer>,
+    /// Ordinary settings that the member's overrule.
+    pub(super) defaults: Vec<Layer>,
     /// The sources in force, each after those that it overrules.
     layers: Vec<Layer>,
     /// The layers as one.
@@ -66,6 +71,8 @@ impl Policy {
     fn none(tool: &'static dyn Provider) -> Self {
         Self {
             tool,
+            overrides: Vec::new(),
+            defaults: Vec::new(),
             layers: Vec::new(),
             settings: json!({}),
             hook_files: Vec::new(),
@@ -106,11 +113,36 @@ impl Policy {
             "claude" if self.settings["disableAllHooks"] == true => {
                 Some(("disableAllHooks", false))
             }
-            "codex" if self.settings["features"]["hooks"] == false => {
-                Some(("features.hooks", true))
-            }
+            "codex" => self.hook_feature().filter(|(_, on)| !on).map(|(key, _)| (key, true)),
             _ => None,
         }
+    }
+
+    /// The key by which Codex's requirements fix hooks as on or off, and which of the two.
+    fn hook_feature(&self) -> Option<(&'static str, bool)> {
+        let keys = [
+            "features.hooks",
+            "feature_requirements.hooks",
+            "features.codex_hooks",
+            "feature_requirements.codex_hooks",
+        ];
+        keys.into_iter().find_map(|key| {
+            let (table, name) = key.split_once('.')?;
+            Some((key, self.settings[table][name].as_bool()?))
+        })
+    }
+
+    /// Whether no setting can turn hooks off.
+    pub(super) fn requires_hooks(&self) -> bool {
+        self.hook_feature().is_some_and(|(_, on)| on)
+    }
+
+    /// What the company's ordinary settings do to teamai's hooks, unless the member overrules them.
+    fn switched_off(&self, facts: &Facts<'_>) -> Option<String> {
+        let mut layers = self.overrides.iter().chain(&self.defaults).peekable();
+        layers.peek()?;
+        let gate = switches::off(self, self.tool.events(), &[], facts)?;
+        layers.any(|layer| gate.message.contains(&layer.name)).then_some(gate.message)
     }
 
     /// The key that turns off the hooks in the member's own files.
@@ -298,7 +330,8 @@ impl Policy {
 pub(crate) fn notices(shares: &mut Vec<Share>, facts: &Facts<'_>) {
     for tool in TOOLS.into_iter().filter(|id| facts.serves(id)).filter_map(provider) {
         let policy = Policy::of(tool, facts);
-        if !policy.exists() {
+        let switched_off = policy.switched_off(facts);
+        if !policy.exists() && switched_off.is_none() {
             continue;
         }
         let own = shares.iter().filter(|share| share.tools.contains(&tool.id()));
@@ -322,6 +355,9 @@ pub(crate) fn notices(shares: &mut Vec<Share>, facts: &Facts<'_>) {
                 };
                 output.note(address, format!("{outcome} under {cause}{SEE_DOCTOR}"));
             }
+        }
+        if let Some(why) = switched_off {
+            output.note(&Support::Hooks.address(), format!("{why}{SEE_DOCTOR}"));
         }
         for (name, why) in &policy.unreadable {
             let message = format!("its managed policy {name} cannot be read: {why}");

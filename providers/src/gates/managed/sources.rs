@@ -27,9 +27,22 @@ pub type Found = (String, Result<Vec<u8>, String>);
 
 /// One source that parses.
 #[derive(Clone, Debug)]
-pub(super) struct Layer {
-    pub(super) name: String,
-    pub(super) value: Value,
+pub(in crate::gates) struct Layer {
+    pub name: String,
+    pub value: Value,
+}
+
+impl Layer {
+    /// A file of the member's or the project's.
+    pub(crate) fn read(path: &Path, format: Format, facts: &Facts<'_>) -> Self {
+        let name = path.components().collect::<PathBuf>().display().to_string();
+        Self { name, value: facts.parse(path, format) }
+    }
+
+    /// The value at a key such as `features.hooks`.
+    pub(crate) fn at(&self, key: &str) -> &Value {
+        key.split('.').fold(&self.value, |value, key| &value[key])
+    }
 }
 
 struct Reader<'a> {
@@ -103,6 +116,10 @@ pub(super) fn read(tool: &'static dyn Provider, facts: &Facts<'_>) -> Policy {
         "claude" => claude(&mut reader, &mut policy),
         "codex" => codex(&mut reader, &mut policy),
         "copilot" => copilot(&mut reader, &mut policy),
+        "gemini" => {
+            system_settings(&mut reader, &mut policy, "GEMINI_CLI", "gemini-cli", "GeminiCli")
+        }
+        "qwen" => system_settings(&mut reader, &mut policy, "QWEN_CODE", "qwen-code", "QwenCode"),
         "cursor" => {
             let mac = "/Library/Application Support/Cursor";
             let folder = reader.folder("/etc/cursor", mac, ("ProgramData", "Cursor"));
@@ -156,12 +173,38 @@ fn claude(reader: &mut Reader<'_>, policy: &mut Policy) {
 fn codex(reader: &mut Reader<'_>, policy: &mut Policy) {
     let folder = reader.folder("/etc/codex", "/etc/codex", ("ProgramData", "OpenAI/Codex"));
     policy.layers = reader.read(Source::File(folder.join("requirements.toml")), Format::Toml);
+    policy.defaults = reader.read(Source::File(folder.join("config.toml")), Format::Toml);
     for Layer { name, value } in reader.profile("com.openai.codex") {
-        let Some(text) = value["requirements_toml_base64"].as_str() else { continue };
-        let bytes = STANDARD.decode(text.split_whitespace().collect::<String>());
-        let bytes = bytes.map_err(|_| "its requirements are not base64".to_owned());
-        policy.layers.extend(reader.parse((name, bytes), Format::Toml));
+        let mut decode = |key: &str| {
+            let bytes =
+                STANDARD.decode(value[key].as_str()?.split_whitespace().collect::<String>());
+            let bytes = bytes.map_err(|_| format!("its `{key}` is not base64"));
+            reader.parse((name.clone(), bytes), Format::Toml)
+        };
+        policy.layers.extend(decode("requirements_toml_base64"));
+        policy.overrides.extend(decode("config_toml_base64"));
     }
+    let is_windows = reader.facts.files.system() == "windows";
+    let folder = if is_windows { policy.tool.home(reader.facts) } else { folder };
+    let managed = Source::File(folder.join("managed_config.toml"));
+    policy.overrides.extend(reader.read(managed, Format::Toml));
+}
+
+/// The two files of Gemini CLI and its forks. `prefix` starts the variables that move them.
+fn system_settings(
+    reader: &mut Reader<'_>,
+    policy: &mut Policy,
+    prefix: &str,
+    name: &str,
+    mac: &str,
+) {
+    let (linux, mac) = (format!("/etc/{name}"), format!("/Library/Application Support/{mac}"));
+    let usual = reader.folder(&linux, &mac, ("ProgramData", name)).join("settings.json");
+    let moved = |file: &str| reader.facts.path_in(&format!("{prefix}_SYSTEM_{file}_PATH"));
+    let settings = moved("SETTINGS").unwrap_or(usual);
+    let defaults = moved("DEFAULTS").unwrap_or(settings.with_file_name("system-defaults.json"));
+    policy.overrides = reader.read(Source::File(settings), Format::Jsonc);
+    policy.defaults = reader.read(Source::File(defaults), Format::Jsonc);
 }
 
 fn copilot(reader: &mut Reader<'_>, policy: &mut Policy) {
