@@ -39,7 +39,7 @@ impl Slip {
     pub const GIT_EXCLUDE: &str = "gitExcludeEnabled";
     /// A limit with no cautious value, so that what it governs is held.
     pub const LIMIT: &str = "a limit";
-    /// A name in `enabledAgents` or `disabledAgents` that is no tool's id.
+    /// A name in `enabledAgents` or `disabledAgents` that is no tool's id, and turns no guard off.
     pub const TOOL: &str = "a tool";
 
     /// As an error that holds everything.

@@ -11,12 +11,12 @@ use super::frontmatter::{Markdown, closing_fence};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{encoding, limits, paths};
+use super::{encoding, limits, misplaced, paths};
 use crate::forms::{keys, texts};
 use crate::{About, Agent, Body, CheckName, Kind, Problem, Severity, TOOL_IDS, TreeFile};
 
 /// Of two files with one stem, the earlier ending here wins.
-const ENDINGS: &[&str] = &[".yaml", ".yml", ".agent.md", ".md"];
+pub(super) const ENDINGS: &[&str] = &[".yaml", ".yml", ".agent.md", ".md"];
 
 /// Other tools' keys that only look like a slip for ours, with the values that tell them apart.
 const LOOKALIKES: &[(&str, &[&str])] = &[
@@ -68,10 +68,18 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
                     problems,
                 )
             } else {
-                agent(&repo.yaml(file)?, stem, about, problems)
+                let document = repo.yaml(file)?;
+                problems.extend(misplaced::of_override(repo, file, namespace, &document.root));
+                agent(&document, stem, about, problems)
             }))
         });
     }
+}
+
+/// The paths at which an agent is read.
+pub(super) fn paths_of(namespace: Option<&str>, stem: &str) -> Vec<String> {
+    let folder = namespace.map(|name| format!("{name}/")).unwrap_or_default();
+    ENDINGS.iter().map(|ending| format!("agents/{folder}{stem}{ending}")).collect()
 }
 
 /// With frontmatter, it is an agent that happens to have that name.

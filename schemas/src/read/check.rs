@@ -45,6 +45,10 @@ impl<'a> Check<'a> {
         self.failed
     }
 
+    pub(super) fn path(&self) -> &'a str {
+        &self.document.page.path
+    }
+
     pub(super) fn source(&self, spot: impl Into<Spot>) -> Source {
         self.document.source(spot.into())
     }

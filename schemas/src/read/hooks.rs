@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::check::{Check, choices};
+use super::check::{Check, choices, meant};
 use super::found::Found;
+use super::history;
 use super::list::{ListFile, Naming, role_limit};
 use super::node::{Node, Spot};
 use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::{keys, lists};
+use crate::tool::CLAUDE_TOOLS;
 use crate::{
     Body, Builtin, BuiltinSetting, CheckName, Event, Group, Hook, Kind, Matcher, Severity,
 };
@@ -42,16 +44,21 @@ pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Built
             }
             (None, _) => {}
         }
-        FILE.entries(check, root, namespace, &NAMING, |check, entry| hook(check, entry, roles))
+        FILE.entries(check, root, namespace, &NAMING, |check, entry| {
+            hook(repo, check, entry, roles)
+        })
     });
     settings
 }
 
-fn hook(check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
+fn hook(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
     check.unknown_keys(Severity::Error, entry, keys::<lists::Hook>());
     let description = check.optional(entry, "description").unwrap_or_default();
     let event = event(check, entry);
     let matcher = entry.get("matcher").and_then(|node| matcher(check, node));
+    if event.is_some_and(|event| event.matched_fields() == ["tool_name"]) {
+        missed_tools(repo, check, entry);
+    }
     let command = check.required(entry, "command");
     let timeout = timeout(check, entry);
     let tools = check.tool_ids(entry, "tools");
@@ -86,6 +93,56 @@ fn matcher(check: &mut Check<'_>, node: &Node) -> Option<String> {
         check.error(node, format!("`matcher` is not a valid regex: {reason}"), help);
     }
     Some(text.to_owned())
+}
+
+/// Reports a matcher that misses a tool which it was meant for. A name that is only close to a known
+/// one, as `Ask` is to `Task`, may be a real tool's, so it counts only if the hook had the known one.
+fn missed_tools(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node) {
+    let Some(node) = entry.get("matcher") else { return };
+    let text = node.text().unwrap_or_default();
+    let misses = |tool: &str| Matcher::new(Some(text)).is_ok_and(|it| !it.matches(tool));
+    let ran_for = |tool: &str| {
+        let id = entry.get("id").and_then(Node::text);
+        history::had(repo, check.path(), |root| {
+            let own = |old: &&Node| old.get("id").and_then(Node::text) == id;
+            let mut old = root.items_of("hooks").iter().filter(own);
+            old.any(|it| {
+                it.get("matcher")
+                    .and_then(Node::text)
+                    .is_some_and(|it| names(it).any(|it| it == tool))
+            })
+        })
+    };
+    let letters = |name: &str| {
+        let mut letters: Vec<char> = name.chars().collect();
+        letters.sort_unstable();
+        letters
+    };
+    let misspelt = names(text).find_map(|name| {
+        let tool = meant(name, CLAUDE_TOOLS).filter(|tool| misses(tool))?;
+        (letters(name) == letters(tool) || ran_for(tool)).then(|| {
+            (format!("Claude Code has no tool {}", quoted(name)), format!("did you mean `{tool}`?"))
+        })
+    });
+    // As in `Edit Write`, or in `Bash(git push *)`, which is how a permission is written.
+    let malformed = text.split('|').find_map(|part| {
+        let (tool, rest) = part.trim().split_once([' ', '('])?;
+        let is_longer_name =
+            part.contains('(') && rest.starts_with(|c: char| c.is_uppercase() || c == '?');
+        (CLAUDE_TOOLS.contains(&tool) && misses(tool) && !is_longer_name).then(|| {
+            let help = "write tool names alone, with `|` between them, as in `Edit|Write`";
+            (format!("the matcher never matches `{tool}`"), help.to_owned())
+        })
+    });
+    if let Some((message, help)) = misspelt.or(malformed) {
+        check.error(node, message, help);
+        check.name_last(CheckName::Spelling, true);
+    }
+}
+
+/// The words of a matcher.
+fn names(matcher: &str) -> impl Iterator<Item = &str> {
+    matcher.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
 }
 
 fn timeout(check: &mut Check<'_>, map: &Node) -> Option<u64> {

@@ -3,7 +3,9 @@
 use super::check::{Check, meant};
 use super::document::Document;
 use super::found::{Found, about_list};
+use super::history;
 use super::node::Node;
+use super::repo::Repo;
 use super::slips::{Watched, is_near};
 use crate::{About, CheckName, Kind, Settings, Slip, TOOL_IDS, redact};
 
@@ -39,6 +41,20 @@ enum Holds {
     Everything,
     /// The cautious value is enough.
     Nothing,
+}
+
+impl Holds {
+    /// `key` has dots between its levels.
+    fn about(&self, key: &str) -> About {
+        let is_under = |section| key.split('.').any(|part| part == section);
+        match self {
+            Self::Kind(kind) => about_list(*kind, None),
+            Self::Section if is_under("hooks") => about_list(Kind::Hook, None),
+            Self::Section if is_under("mcp") => about_list(Kind::Mcp, None),
+            Self::Section | Self::Everything => About::Team,
+            Self::Nothing => About::nothing_held(),
+        }
+    }
 }
 
 /// Gives a setting its cautious value.
@@ -145,15 +161,7 @@ pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut 
     for (watched, holds, make_cautious) in &TEAMS {
         for slip in watched.strays(document) {
             make_cautious(settings);
-            let is_under = |section| slip.key.split('.').any(|part| part == section);
-            let about = match holds {
-                Holds::Kind(kind) => about_list(*kind, None),
-                Holds::Section if is_under("hooks") => about_list(Kind::Hook, None),
-                Holds::Section if is_under("mcp") => about_list(Kind::Mcp, None),
-                Holds::Section | Holds::Everything => About::Team,
-                Holds::Nothing => About::nothing_held(),
-            };
-            slips.push(slip.problem().about(about));
+            slips.push(slip.problem().about(holds.about(&slip.key)));
         }
     }
     // The reader has warned of some of them as unknown keys.
@@ -164,6 +172,56 @@ pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut 
     for map in [Some(&document.root), document.root.get("sharing")].into_iter().flatten() {
         refuse(&mut check, map, &ELSEWHERE[..1]);
     }
+}
+
+/// Reports the limits of `teamai.yaml` that have lost their value, or their whole section.
+pub(super) fn emptied(
+    repo: &Repo<'_>,
+    document: &Document,
+    settings: &mut Settings,
+    found: &mut Found,
+) {
+    let values = history::keyed(&document.root);
+    let mut empty = Vec::new();
+    for limit in TEAM_KEYS.iter().filter(|limit| row_of(limit).is_some()) {
+        let keys: Vec<&str> = limit.split('.').collect();
+        // An allow list of `[]` allows everything. The npm release writes that by default.
+        let is_allow_list = limit.starts_with("sharing.mcp.allowed");
+        for &(ref at, node) in values.iter().filter(|(at, _)| keys.starts_with(at)) {
+            let is_own = *at == keys;
+            if is_own && is_allow_list && node.is_null() {
+                let mut check =
+                    Check::new(document, about_list(Kind::Mcp, None), &mut found.problems);
+                check.mismatch(
+                    node,
+                    "a list",
+                    "list what is allowed, or remove the key to allow any",
+                );
+            } else if node.is_null()
+                || is_own && is_allow_list && !node.has_value()
+                || is_own && *limit == "sharing.gitExclude" && node.is_map() && node.is_bare()
+            {
+                empty.push((keys.clone(), node));
+            }
+        }
+    }
+    for (keys, node) in history::emptied(repo, &document.page.path, empty) {
+        let limit = keys.join(".");
+        let Some((_, holds, make_cautious)) = row_of(&limit) else { continue };
+        make_cautious(settings);
+        let help = format!(
+            "restore `{limit}` from git, or remove `{}` if you meant to lift the limit",
+            node.key
+        );
+        let mut check = Check::new(document, holds.about(&limit), &mut found.problems);
+        history::report_emptied(&mut check, node, &help);
+    }
+}
+
+/// The row of [`TEAMS`] for one of [`TEAM_KEYS`].
+fn row_of(limit: &str) -> Option<&'static (Watched, Holds, Caution)> {
+    let name = limit.rsplit('.').next()?;
+    TEAMS.iter().find(|(watched, ..)| watched.words[0].eq_ignore_ascii_case(name))
 }
 
 /// Reports the limits at the top of a list file, where they limit nothing.

@@ -8,7 +8,7 @@ use super::found::{Found, Name, about_list};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{limits, misplaced};
+use super::{history, limits};
 use crate::{Body, CheckName, Group, Kind, Resource, Severity};
 
 /// Each entry is a change in the configs of many tools.
@@ -52,14 +52,19 @@ impl ListFile {
             }
             match repo.yaml(file) {
                 Err(problem) => found.problems.push(problem.about(about())),
-                Ok(document) if document.root.is_blank() => {
+                Ok(document) => {
                     let empty = if self.kind == Kind::Alias { "{}" } else { "[]" };
                     let none = format!("{}: {empty}", (self.keys)()[0]);
-                    let lost = misplaced::lost(repo, &file.path, "empty", &none);
-                    found.problems.extend(lost.map(|problem| problem.about(about())));
-                }
-                Ok(document) => {
+                    if document.root.is_bare()
+                        && let Some(lost) = history::lost(repo, &file.path, "empty", &none)
+                    {
+                        found.problems.push(lost.about(about()));
+                        continue;
+                    }
                     let mut check = Check::new(&document, about(), &mut found.problems);
+                    if !document.root.is_bare() {
+                        history::bare_keys(repo, &mut check, &document.root, is_limit);
+                    }
                     if matches!(self.kind, Kind::Hook | Kind::Mcp) {
                         limits::of_list(&mut check, &document.root);
                     }
@@ -130,6 +135,14 @@ impl ListFile {
         }
         Some((text, node))
     }
+}
+
+/// Whether a member is less limited without the value that these keys lead to.
+fn is_limit(keys: &[&str]) -> bool {
+    matches!(
+        keys,
+        ["deny" | "ask" | "maxMode" | "hooks"] | ["agent", ..] | ["servers", _, "blocked_tools"]
+    )
 }
 
 fn is_short(check: &mut Check<'_>, root: &Node) -> bool {

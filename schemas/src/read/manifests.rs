@@ -6,10 +6,11 @@ use super::check::{Check, choices, meant, owned};
 use super::document::Document;
 use super::found::Found;
 use super::list::{listed_twice, top_level, unknown_roles};
+use super::namespaces::LIMITS;
 use super::node::Node;
 use super::page::quoted;
-use super::paths;
 use super::repo::Repo;
+use super::{history, paths};
 use crate::forms::{keys, manifests};
 use crate::{About, Axis, CheckName, Group, Members, Problem, Severity, Source, Tags};
 
@@ -23,7 +24,12 @@ pub(super) fn groups(repo: &Repo<'_>, found: &mut Found) -> (Vec<Group>, Vec<Gro
         let Some(document) = manifest(repo, key, found) else { return Vec::new() };
         let mut check = Check::new(&document, About::Team, &mut found.problems);
         top_level(&mut check, &document.root, &[key]);
-        list(&mut check, &document.root, key, &mut spellings)
+        history::bare_keys(repo, &mut check, &document.root, |keys| match keys {
+            [_, _, "resources"] => true,
+            [_, _, "resources", key] => LIMITS.iter().any(|(axis, _)| axis.key() == *key),
+            _ => false,
+        });
+        list(repo, &mut check, &document.root, key, &mut spellings)
     };
     (read("roles"), read("projects"))
 }
@@ -42,7 +48,13 @@ fn manifest(repo: &Repo<'_>, name: &str, found: &mut Found) -> Option<Document> 
     None
 }
 
-fn list(check: &mut Check<'_>, root: &Node, key: &str, spellings: &mut Spellings) -> Vec<Group> {
+fn list(
+    repo: &Repo<'_>,
+    check: &mut Check<'_>,
+    root: &Node,
+    key: &str,
+    spellings: &mut Spellings,
+) -> Vec<Group> {
     let is_role = key == "roles";
     let known = keys::<manifests::Group>();
     let mut groups = Vec::new();
@@ -63,6 +75,18 @@ fn list(check: &mut Check<'_>, root: &Node, key: &str, spellings: &mut Spellings
                     let message = format!("`{}` is not read here", node.key);
                     check.error(node.at_key(), message, "indent it under `resources:`");
                 }
+                None if known.contains(&node.key.as_str()) => {}
+                None if LIMITS.iter().any(|(axis, _)| node.get(axis.key()).is_some())
+                    || entry.get("resources").is_none()
+                        && node.items().is_some()
+                        && names_limits(repo, node, entry) =>
+                {
+                    let message = format!("{} is not read", quoted(&node.key));
+                    let help =
+                        "list namespaces by type under `resources:`, as in `permissions: [a]`";
+                    check.error(node.at_key(), message, help);
+                    check.name_last(CheckName::Spelling, true);
+                }
                 None => {}
             }
         }
@@ -70,7 +94,7 @@ fn list(check: &mut Check<'_>, root: &Node, key: &str, spellings: &mut Spellings
         let description = check.optional(entry, "description").unwrap_or_default();
         let mut namespaces = entry
             .get("resources")
-            .map(|node| namespaces(check, node, spellings))
+            .map(|node| namespaces(repo, check, node, spellings))
             .unwrap_or_default();
         // Learnings belong to projects alone.
         namespaces.retain(|&(axis, _)| !(is_role && axis == Axis::Learnings));
@@ -96,7 +120,19 @@ fn is_valid_id(id: &str, is_role: bool) -> bool {
     id.chars().all(fits) && id != "." && id != ".."
 }
 
+/// Whether the value of an unknown key names a folder of limits that `resources` does not.
+fn names_limits(repo: &Repo<'_>, unknown: &Node, resources: &Node) -> bool {
+    let items = unknown.items().unwrap_or(std::slice::from_ref(unknown));
+    items.iter().filter_map(Node::text).any(|name| {
+        LIMITS.iter().map(|(axis, _)| axis.key()).any(|folder| {
+            repo.under(&format!("{folder}/{name}")).next().is_some()
+                && resources.items_of(folder).iter().all(|item| item.text() != Some(name))
+        })
+    })
+}
+
 fn namespaces(
+    repo: &Repo<'_>,
     check: &mut Check<'_>,
     node: &Node,
     spellings: &mut Spellings,
@@ -105,12 +141,17 @@ fn namespaces(
     for entry in check.map(node) {
         let Some(&axis) = Axis::ALL.iter().find(|axis| axis.key() == entry.key) else {
             let known: Vec<&str> = Axis::ALL.iter().map(|axis| axis.key()).collect();
-            let help = match entry.key.as_str() {
-                "rules" | "claudemd" => "did you mean `knowledge`?".to_owned(),
-                key => choices(key, &known),
+            let is_knowledge = matches!(entry.key.as_str(), "rules" | "claudemd");
+            let help = if is_knowledge {
+                "did you mean `knowledge`?".to_owned()
+            } else {
+                choices(&entry.key, &known)
             };
             // Without these, a group would lose its limits, or the overrides that carry them.
-            let is_limit = meant(&entry.key, &["permissions", "hooks", "agents", "mcp"]).is_some();
+            let is_limit = match meant(&entry.key, &known) {
+                Some(key) => LIMITS.iter().any(|(axis, _)| axis.key() == key),
+                None => !is_knowledge && names_limits(repo, entry, node),
+            };
             let severity = if is_limit { Severity::Error } else { Severity::Warning };
             let message = format!("unknown resource type {}", quoted(&entry.key));
             check.report(severity, entry.at_key(), message, help);
@@ -150,6 +191,7 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
     let root = &document.root;
     let mut check = Check::new(&document, About::Team, &mut found.problems);
     top_level(&mut check, root, &["members", "default"]);
+    history::bare_keys(repo, &mut check, root, |keys| matches!(keys, ["default" | "members", ..]));
     let entries = root.get("members").map_or(&[][..], |node| check.map(node));
     let mut roles_of = |node: &Node| {
         let ids = check.names(node);
@@ -165,7 +207,7 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
 pub(super) fn tags(repo: &Repo<'_>, found: &mut Found) -> Tags {
     let document = match repo.file("tags.yaml").map(|file| repo.yaml(file)) {
         Some(Ok(document)) if document.root.is_blank() => {
-            let lost = super::misplaced::lost(repo, "tags.yaml", "empty", "rules: {}");
+            let lost = history::lost(repo, "tags.yaml", "empty", "rules: {}");
             found.problems.extend(lost.map(|problem| problem.about(About::Tags)));
             return Tags::default();
         }

@@ -19,14 +19,17 @@ pub fn read_member_slips(path: &str, bytes: &[u8]) -> Vec<Slip> {
     for key in ["enabledAgents", "disabledAgents"] {
         for node in document.root.items_of(key) {
             let Some(name) = node.text().filter(|name| !TOOL_IDS.contains(name)) else { continue };
-            let (fault, fix) = match tool_meant(name) {
+            let id = tool_meant(name);
+            // The tool that was meant would be turned off, and lose its denies and hooks.
+            let is_limit = id.is_none() && key == "enabledAgents";
+            let (fault, fix) = match id {
                 Some(id) => (format!("which is taken as `{id}`"), format!("Write `{id}`.")),
                 None => {
                     ("which is no tool".into(), "Use an id such as `claude` or `codex`.".into())
                 }
             };
             slips.push(Slip {
-                setting: Slip::TOOL,
+                setting: if is_limit { Slip::LIMIT } else { Slip::TOOL },
                 source: document.source(node.into()),
                 key: key.to_owned(),
                 is_of_key: false,

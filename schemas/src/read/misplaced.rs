@@ -1,4 +1,4 @@
-//! Finds the files that were meant to be read and are not: misnamed, misplaced or emptied.
+//! Finds the files that were meant to be read and are not: misnamed or misplaced.
 //!
 //! Each would read as a removal, so each is an error, which holds what the file governs. Where its
 //! name and content leave doubt, as with `examples/hooks.yaml`, it counts only if the repo's history
@@ -8,14 +8,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::check::meant;
-use super::document::Document;
-use super::encoding;
 use super::found::{Found, about_list};
+use super::history::was_moved;
 use super::list::ListFile;
-use super::page::Page;
+use super::node::Node;
 use super::repo::Repo;
-use super::{FOLDERS, aliases, env, hooks, mcp, paths, permissions, profiles};
-use crate::{About, Axis, CheckName, Group, Kind, Problem, SOURCES_FOLDER, Source, TreeFile};
+use super::{FOLDERS, agents, aliases, env, hooks, mcp, paths, permissions, profiles};
+use crate::{About, CheckName, Kind, Problem, SOURCES_FOLDER, Source, TreeFile};
 
 const SETTINGS: &str = "teamai.yaml";
 const LISTS: [&ListFile; 7] = [
@@ -27,8 +26,6 @@ const LISTS: [&ListFile; 7] = [
     &aliases::FILE,
     &profiles::FILE,
 ];
-/// How many files may each cost a search of the history.
-const MOST_SEARCHES: usize = 32;
 /// Parts of a file's name that mark it as a spare copy.
 const SPARE: &[&str] =
     &["bak", "backup", "disabled", "dist", "example", "old", "orig", "sample", "template"];
@@ -87,6 +84,7 @@ pub(super) fn check(repo: &Repo<'_>, found: &mut Found) {
         let problem = of_root(repo, file)
             .or_else(|| of_list(repo, &places, file))
             .or_else(|| of_ending(file, top, rest))
+            .or_else(|| of_agent(repo, file, top, rest))
             .or_else(|| of_folder(repo, file, (top, rest), &mut folders_told));
         found.problems.extend(problem);
     }
@@ -96,28 +94,6 @@ fn not_read(path: &str, wanted: &str, about: About) -> Problem {
     let message = format!("this is not read, since its path is not `{wanted}`");
     let help = format!("move it, or what it holds, to `{wanted}`");
     Problem::error(Source::file(path), message, help).under(CheckName::Structure).about(about)
-}
-
-/// The error for a file that says nothing now, if an earlier commit's did.
-pub(super) fn lost(repo: &Repo<'_>, path: &str, state: &str, key: &str) -> Option<Problem> {
-    had(repo, path, None).then(|| {
-        let message = format!("the file is {state}, and an earlier commit's had content");
-        let help = format!("restore it from git, or write `{key}` in it if you meant that");
-        Problem::error(Source::file(path), message, help).under(CheckName::Structure)
-    })
-}
-
-fn was_moved(repo: &Repo<'_>, from: &str, to: &TreeFile) -> bool {
-    repo.searches.set(repo.searches.get() + 1);
-    repo.searches.get() <= MOST_SEARCHES && had(repo, from, Some(&to.path))
-}
-
-fn had(repo: &Repo<'_>, path: &str, moved_to: Option<&str>) -> bool {
-    let has_content = |bytes: &[u8]| {
-        let document = Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse);
-        !document.is_ok_and(|it| it.root.is_blank())
-    };
-    repo.blobs.had(path, moved_to, &|bytes| !path.ends_with(".yaml") || has_content(bytes))
 }
 
 /// A file's name in lower case, as its stem and its endings.
@@ -172,22 +148,33 @@ fn of_list<'a>(repo: &Repo<'a>, places: &[Place], file: &'a TreeFile) -> Option<
     places.iter().find_map(|place| {
         let is_home = || !top.is_empty() && is_like(top, place.folder);
         let is_named = || is_like(&stem, place.name.trim_end_matches(".yaml"));
-        if !(if is_yaml(&endings) { is_named() || is_home() } else { is_home() && is_named() }) {
+        let namespace = folders.get(1).copied().filter(|_| place.kind.is_some());
+        let is_missing = |namespace| repo.file(&place.path(namespace)).is_none();
+        let is_candidate = if is_yaml(&endings) {
+            is_named() || is_home()
+        } else {
+            is_home() && (is_named() || is_missing(namespace))
+        };
+        if !is_candidate {
             return None;
         }
         let root = &document.get_or_init(|| repo.yaml(file).ok()).as_ref()?.root;
         let keys = || root.entries().iter().map(|entry| entry.key.as_str());
         keys().find(|key| place.keys.contains(key))?;
 
-        let namespace = folders.get(1).copied().filter(|_| place.kind.is_some());
         let error =
             |namespace| not_read(&file.path, &place.path(namespace), place.about(namespace));
-        let is_missing = |namespace| repo.file(&place.path(namespace)).is_none();
+        let is_only_list = keys().all(|key| key == "version" || place.keys.contains(&key));
         // At the root or in another list's folder, a file of this name may be some other tool's.
         let is_near = (top.is_empty() || places.iter().any(|other| other.folder == top))
-            && keys().all(|key| key == "version" || place.keys.contains(&key))
+            && is_only_list
             && (is_missing(namespace) || matches!(place.kind, Some(Kind::Permission | Kind::Hook)));
-        if is_yaml(&endings) && !is_spare(&file.path) && (is_home() || is_near) {
+        // Another ending, such as `.json`, may be that of another tool's format.
+        let is_plain_text = endings.iter().all(|ending| ending == "txt")
+            && !paths::is_readme(name)
+            && is_only_list
+            && is_missing(namespace);
+        if (is_yaml(&endings) || is_plain_text) && !is_spare(&file.path) && (is_home() || is_near) {
             // So deep, or outside its folder, it may be meant for anyone.
             let about = place.about(namespace.filter(|_| folders.len() == 2 && is_home()));
             return Some(error(namespace).about(about));
@@ -214,6 +201,48 @@ fn of_ending(file: &TreeFile, top: &str, rest: &str) -> Option<Problem> {
     let about = about_list(kind, rest.split_once('/').map(|(namespace, _)| namespace));
     (read.contains(&ending.as_str()) && wanted != file.path && !is_other)
         .then(|| not_read(&file.path, &wanted, about))
+}
+
+/// An agent with any other ending, or too deep to be read.
+fn of_agent(repo: &Repo<'_>, file: &TreeFile, top: &str, rest: &str) -> Option<Problem> {
+    let namespace = rest.split_once('/').map(|(namespace, _)| namespace);
+    let name = paths::file_name(rest);
+    let is_read =
+        rest.matches('/').count() <= 1 && agents::ENDINGS.iter().any(|it| name.ends_with(it));
+    // Only an override leaves a wider agent behind when it is put aside.
+    if top != "agents" || is_read || paths::is_hidden(rest) || namespace.is_none() && is_spare(name)
+    {
+        return None;
+    }
+    let (stem, ending) = name.split_once('.').unwrap_or((name, ""));
+    let paths = agents::paths_of(namespace, stem);
+    if paths.iter().any(|path| repo.file(path).is_some()) {
+        return None;
+    }
+    let is_misspelt = ending != "yml" && meant(ending, &["yaml"]).is_some();
+    let wanted = paths.iter().find(|path| is_misspelt || was_moved(repo, path, file))?;
+    Some(not_read(&file.path, wanted, about_list(Kind::Agent, namespace)))
+}
+
+/// An override whose file was renamed while its `name` stayed. The root's agent would take its place.
+pub(super) fn of_override(
+    repo: &Repo<'_>,
+    file: &TreeFile,
+    namespace: Option<&str>,
+    root: &Node,
+) -> Option<Problem> {
+    let name = root.get("name")?.text()?;
+    let paths = agents::paths_of(Some(namespace?), name);
+    let has_any = |paths: &[String]| paths.iter().any(|path| repo.file(path).is_some());
+    if has_any(&paths) || !has_any(&agents::paths_of(None, name)) {
+        return None;
+    }
+    let wanted = paths.iter().find(|path| was_moved(repo, path, file))?;
+    let message =
+        format!("this no longer overrides the root's agent, since its path is not `{wanted}`");
+    let help = format!("move it to `{wanted}`, or change its `name` too");
+    let problem = Problem::error(Source::file(&file.path), message, help);
+    Some(problem.under(CheckName::Naming).about(about_list(Kind::Agent, namespace)))
 }
 
 /// A top folder such as `Skills/` or `agent/`. One file of each is looked at.
@@ -251,38 +280,4 @@ fn of_folder<'a>(
     let wanted = format!("{folder}/{rest}");
     (is_plain || (repo.file(&wanted).is_none() && was_moved(repo, &wanted, file)))
         .then(|| not_read(&file.path, &wanted, about_list(kind, None)))
-}
-
-/// Finds a folder of limits that no role or project has, beside a like name that has no folder.
-pub(super) fn namespaces<'g>(
-    repo: &Repo<'_>,
-    groups: impl Iterator<Item = &'g Group>,
-    found: &mut Found,
-) {
-    let declared: BTreeSet<&(Axis, String)> = groups.flat_map(|group| &group.namespaces).collect();
-    for &(folder, kind) in FOLDERS {
-        let is_limit = matches!(kind, Kind::Permission | Kind::Hook | Kind::Agent | Kind::Mcp);
-        let names = declared.iter().filter(|(axis, _)| is_limit && Axis::of(kind) == Some(*axis));
-        let names: Vec<&str> = names.map(|(_, name)| name.as_str()).collect();
-        let files = repo.under(folder).take_while(|_| !names.is_empty());
-        let present: BTreeSet<&str> =
-            files.filter_map(|(path, _)| Some(path.split_once('/')?.0)).collect();
-        let absent: Vec<&str> = names.iter().copied().filter(|it| !present.contains(it)).collect();
-        for stray in present.iter().filter(|it| !names.contains(it)) {
-            // `team-a` is as near to `team-b`, so a slip of letters counts only as a rename.
-            let bare = |name: &str| name.to_lowercase().replace(['-', '_'], "");
-            let is_slip = |name: &&str| {
-                let first = repo.under(&format!("{folder}/{stray}")).next();
-                bare(name).trim_end_matches('s') == bare(stray).trim_end_matches('s')
-                    || name.len() > 3
-                        && first.is_some_and(|(path, file)| {
-                            was_moved(repo, &format!("{folder}/{name}/{path}"), file)
-                        })
-            };
-            found.problems.extend(meant(stray, &absent).filter(is_slip).map(|name| {
-                let about = about_list(kind, Some(name));
-                not_read(&format!("{folder}/{stray}"), &format!("{folder}/{name}"), about)
-            }));
-        }
-    }
 }

@@ -16,6 +16,7 @@ mod encoding;
 mod env;
 mod found;
 mod frontmatter;
+mod history;
 mod hooks;
 mod instructions;
 mod limits;
@@ -26,6 +27,7 @@ mod manifests;
 mod mcp;
 mod member;
 mod misplaced;
+mod namespaces;
 mod node;
 mod opt_outs;
 mod packages;
@@ -98,7 +100,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     };
 
     misplaced::check(repo, &mut found);
-    misplaced::namespaces(repo, roles.iter().chain(&projects), &mut found);
+    namespaces::check(repo, &roles, &projects, &mut found);
     skills::read(repo, &declared(Axis::Skills), &mut found);
     sources::read(repo, &settings.sources, &mut found);
     rules::read(repo, &mut found);

@@ -60,6 +60,18 @@ impl Node {
         self.is_null() || self.is_map() && self.entries().is_empty()
     }
 
+    /// Whether its keys, if it has any, have nothing after them. A file's `version` is no content.
+    pub(super) fn is_bare(&self) -> bool {
+        let says_nothing = |entry: &Node| entry.is_null() || entry.key == "version";
+        self.is_null() || self.is_map() && self.entries().iter().all(says_nothing)
+    }
+
+    /// Whether a scalar other than a `version` is anywhere in it.
+    pub(super) fn has_value(&self) -> bool {
+        let mut inside = self.items().unwrap_or(self.entries()).iter();
+        self.text().is_some() || inside.any(|node| node.key != "version" && node.has_value())
+    }
+
     pub(super) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::check::{Check, meant};
+use super::check::{Check, meant, split_commas};
 use super::found::{Found, Name};
 use super::list::ListFile;
 use super::node::Node;
@@ -13,7 +13,9 @@ use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::{keys, lists};
 use crate::tool::CLAUDE_TOOLS;
-use crate::{Address, Body, CheckName, Effect, Kind, Limit, Mode, Permission, Severity, redact};
+use crate::{
+    Address, Body, CheckName, Effect, Kind, Limit, Mode, Permission, Severity, Subject, redact,
+};
 
 pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Permission,
@@ -89,10 +91,21 @@ fn rule(check: &mut Check<'_>, effect: Effect, node: &Node) -> Option<Permission
     let tool = text.split('(').next().unwrap_or_default().trim();
     let (reason, help) = match (Permission::parse(effect, text), meant(tool, CLAUDE_TOOLS)) {
         (_, Some(meant)) => ("its tool is unknown", format!("did you mean `{meant}`?")),
-        (Err((reason, help)), _) => (reason, help.to_owned()),
         // Its address would show the credential in every plan.
         _ if redact(text) != text => ("it holds a credential", "put `*` in its place".to_owned()),
+        _ if holds_two_rules(text) => (
+            "it holds more than one rule",
+            "give each rule a line of its own that starts with `- `, all indented alike".to_owned(),
+        ),
+        (Err((reason, help)), _) => (reason, help.to_owned()),
         (Ok(rule), _) => {
+            if let Some((reason, help)) = never_matches(&rule, text) {
+                // An allow that matches nothing loosens nothing.
+                let severity =
+                    if effect == Effect::Allow { Severity::Warning } else { Severity::Error };
+                let message = format!("{} would match nothing: {reason}", quoted(text));
+                check.report(severity, node, message, help);
+            }
             if !CLAUDE_TOOLS.contains(&tool) && !tool.starts_with("mcp__") {
                 let help = "use Claude Code's name for the tool, such as `Bash` or `Edit`";
                 check.warn(node, format!("the tool {} is unknown", quoted(tool)), help);
@@ -102,4 +115,52 @@ fn rule(check: &mut Check<'_>, effect: Effect, node: &Node) -> Option<Permission
     };
     check.error(node, format!("{} is not a valid rule: {reason}", quoted(text)), help);
     None
+}
+
+/// Whether a second rule starts inside the first, as YAML makes of a line that is indented too far.
+fn holds_two_rules(text: &str) -> bool {
+    let Some((_, rest)) = text.split_once('(') else { return false };
+    let is_unclosed = text.matches('(').count() > text.matches(')').count();
+    rest.match_indices('(').any(|(at, _)| {
+        let before = rest[..at].trim_end_matches(char::is_alphanumeric);
+        let gap = before.trim_end_matches(|c: char| c.is_whitespace() || "-,;|&".contains(c));
+        let is_closed = gap.ends_with(')') && gap.matches(')').count() > gap.matches('(').count();
+        CLAUDE_TOOLS.contains(&&rest[before.len()..at])
+            && (is_closed || is_unclosed && gap.len() < before.len())
+    })
+}
+
+/// Why a pattern that parses is not the one that was meant, and the fix.
+fn never_matches(rule: &Permission, text: &str) -> Option<(&'static str, &'static str)> {
+    const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
+    let pattern = text.trim().split_once('(')?.1.strip_suffix(')')?.trim();
+    let is_command = matches!(rule.subject, Subject::Command(_));
+    let quoted = pattern.trim_end_matches(['*', ' ', ':']).strip_prefix(QUOTES);
+    let quoted =
+        quoted.and_then(|rest| rest.strip_suffix(QUOTES)).filter(|it| !it.contains(QUOTES));
+    // A command may start with the quoted path of its program.
+    let is_program = |inside: &str| {
+        let first = inside.split(' ').next().unwrap_or_default();
+        is_command && first.contains(['/', '\\', '$']) && !inside.contains('*')
+    };
+    if quoted.is_some_and(|inside| !is_program(inside)) {
+        return Some(("its pattern is in quotes", "remove the quotes inside the parentheses"));
+    }
+    if pattern.contains(QUOTES) || pattern.contains('\\') {
+        return None;
+    }
+    let mut depth = 0;
+    let closes_early = pattern.chars().any(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth < 0
+    });
+    if closes_early {
+        return Some(("a `)` ends it too early", "write one `Tool(pattern)` on each line"));
+    }
+    let commas: &[&str] = if is_command { &["*, "] } else { &[", ", ",.", ",~", ",/", "*,"] };
+    let is_list = split_commas(pattern).len() > 1 && commas.iter().any(|it| pattern.contains(it));
+    is_list.then_some((
+        "its pattern is a list",
+        "write one rule for each item, or `*` for a comma that is part of it",
+    ))
 }

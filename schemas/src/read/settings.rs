@@ -7,7 +7,7 @@ use super::found::{Found, about_list, as_warning};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{limits, misplaced, opt_outs, packages, paths, sources};
+use super::{history, limits, opt_outs, packages, paths, sources};
 use crate::forms::values::PROVIDERS;
 use crate::forms::{keys, settings as form};
 use crate::{
@@ -20,7 +20,7 @@ const PATH: &str = "teamai.yaml";
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
     let mut settings = Settings::default();
     let help = "write `team: <name>` in teamai.yaml, at the root of the team repo";
-    let mut absent = |state: &str| match misplaced::lost(repo, PATH, state, "team: <name>") {
+    let mut absent = |state: &str| match history::lost(repo, PATH, state, "team: <name>") {
         Some(problem) => found.problems.push(problem),
         None => {
             let message = format!("the file is {state}, so the defaults apply");
@@ -42,6 +42,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
             }
             settings.sources = sources::listed(repo, &document, found);
             limits::of_team(&document, &mut settings, found);
+            limits::emptied(repo, &document, &mut settings, found);
             let opt_outs = opt_outs::of_team(&document);
             opt_outs.slips.iter().for_each(|slip| report(slip, found));
             settings.publish = opt_outs.publish;

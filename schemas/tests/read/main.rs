@@ -5,6 +5,7 @@ mod files;
 mod frontmatter;
 mod hidden;
 mod lists;
+mod losses;
 mod packages;
 mod properties;
 mod repo;

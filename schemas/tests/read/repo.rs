@@ -14,12 +14,19 @@ pub(crate) struct Repo {
     pub(crate) files: Vec<TreeFile>,
     blobs: Vec<(String, Vec<u8>)>,
     pub(crate) opened: RefCell<Vec<String>>,
+    /// The files of the commit before.
+    parent: Vec<TreeFile>,
 }
 
 impl Repo {
     pub(crate) fn new() -> Self {
-        Self { files: Vec::new(), blobs: Vec::new(), opened: RefCell::default() }
-            .file("teamai.yaml", "team: t\n")
+        Self {
+            files: Vec::new(),
+            blobs: Vec::new(),
+            opened: RefCell::default(),
+            parent: Vec::new(),
+        }
+        .file("teamai.yaml", "team: t\n")
     }
 
     pub(crate) fn with(mut self, path: &str, bytes: impl AsRef<[u8]>, mode: FileMode) -> Self {
@@ -33,6 +40,21 @@ impl Repo {
 
     pub(crate) fn file(self, path: &str, bytes: impl AsRef<[u8]>) -> Self {
         self.with(path, bytes, FileMode::Regular)
+    }
+
+    /// Makes the files so far an earlier commit.
+    pub(crate) fn commit(self) -> Self {
+        Self { parent: self.files.clone(), ..self }
+    }
+
+    pub(crate) fn remove(mut self, path: &str) -> Self {
+        self.files.retain(|file| file.path != path);
+        self
+    }
+
+    pub(crate) fn rename(mut self, from: &str, to: &str) -> Self {
+        self.files.iter_mut().find(|file| file.path == from).unwrap().path = to.to_owned();
+        self
     }
 
     pub(crate) fn link(self, path: &str, target: &str) -> Self {
@@ -54,6 +76,12 @@ impl Blobs for Repo {
         let (path, bytes) = self.blobs.get(index as usize).ok_or(io::ErrorKind::NotFound)?;
         self.opened.borrow_mut().push(path.clone());
         Ok(bytes.clone())
+    }
+
+    fn had(&self, path: &str, moved_to: Option<&str>, counts: &dyn Fn(&[u8]) -> bool) -> bool {
+        let old = |path: &str| self.parent.iter().find(|file| file.path == path);
+        moved_to.and_then(old).is_none()
+            && old(path).is_some_and(|file| counts(&Blobs::read(self, &file.id).unwrap()))
     }
 }
 

@@ -17,6 +17,8 @@ fn a_misplaced_file_is_an_error_that_names_its_place() {
         ("permissions/permissions.yml", DENY, policy, denies()),
         ("permissions/permissions.yaml.txt", DENY, policy, denies()),
         ("permissions/deny.yaml", DENY, policy, denies()),
+        ("permissions/deny", DENY, policy, denies()),
+        ("permissions/policy.txt", DENY, policy, denies()),
         ("Permissions/permissions.yaml", DENY, policy, denies()),
         ("permission/Permissions.YAML", DENY, policy, denies()),
         ("permissions.yaml", DENY, policy, denies()),
@@ -35,6 +37,7 @@ fn a_misplaced_file_is_an_error_that_names_its_place() {
         ("Skills/a/SKILL.md", SKILL, "skills/a/SKILL.md", list(Kind::Skill, None)),
         ("agent/a.yaml", AGENT, "agents/a.yaml", list(Kind::Agent, None)),
         ("agents/x/a.yaml.txt", AGENT, "agents/x/a.yaml", list(Kind::Agent, Some("x"))),
+        ("agents/x/a.yam", AGENT, "agents/x/a.yaml", list(Kind::Agent, Some("x"))),
         ("rules/r.MD", "R.", "rules/r.md", list(Kind::Rule, None)),
         ("CULTURE.md", "C.", "culture.md", list(Kind::Instructions, None)),
     ] {
@@ -101,6 +104,9 @@ fn a_slip_in_a_limit_holds_what_it_governs() {
         settings("gitExclude: {enabled: true}", About::nothing_held()),
         ("hooks/hooks.yaml", format!("{HOOKS}roles: [a]"), hooks()),
         ("mcp/mcp.yaml", "servers: []\nallowedHosts: [a]".to_owned(), servers()),
+        settings("sharing: {mcp: {allowedCommands: }}", servers()),
+        settings("sharing: {mcp: {allowedHosts: }}", servers()),
+        roles("{id: a, grants: {permissions: [a]}}"),
         roles("{id: a, permissions: [a]}"),
         roles("{id: a, resources: {permission: [a]}}"),
         rule("targets: [claude]"),
@@ -133,6 +139,9 @@ fn a_members_slips_are_filed_by_setting() {
         ("disabled_agents: [claude]", Slip::LIMIT),
         ("excludeSkills: [a]", Slip::LIMIT),
         ("role: intern", Slip::LIMIT),
+        ("enabledAgents: [claude, openai]", Slip::LIMIT),
+        ("enabledAgents: [claude-code]", Slip::TOOL),
+        ("disabledAgents: [emacs]", Slip::TOOL),
         ("disabledAgents: [codex, claude-code]", Slip::TOOL),
     ] {
         assert_eq!(settings(text), [setting], "{text}");
@@ -143,4 +152,46 @@ fn a_members_slips_are_filed_by_setting() {
     let names = ["Claude Code", "claudecode", "github-copilot", "open-code", "cluade", "emacs"];
     let ids = ["claude", "claude", "copilot", "opencode", "claude", ""];
     assert_eq!(names.map(|name| tool_meant(name).unwrap_or_default()), ids);
+}
+
+#[test]
+fn a_rule_that_is_not_the_one_meant_holds_its_file() {
+    const POLICY: &str = "permissions/permissions.yaml";
+    for (items, fix) in [
+        ("- Bash(terraform destroy*)\n  - Bash(kubectl *)", "a line of its own"),
+        ("- Bash(a)\n  Bash(b)", "a line of its own"),
+        ("- Bash(echo don't)\n  - Read(b)", "a line of its own"),
+        ("- Bash(a\n  - Bash(b)", "a line of its own"),
+        ("- Read(./.env), Read(./secrets/**)", "a line of its own"),
+        ("- {rule: 'Bash(a);Bash(b)', message: No}", "a line of its own"),
+        ("- Bash(a) - bash(b)", "on each line"),
+        ("- Bash(a *))", "on each line"),
+        ("- Read(./.env, ./secrets/**)", "one rule for each"),
+        ("- Bash(terraform destroy*, kubectl *)", "one rule for each"),
+        ("- Bash(\"terraform destroy*\")", "remove the quotes"),
+        ("- Bash('rm -rf /':*)", "remove the quotes"),
+        ("- Read(“./.env”)", "remove the quotes"),
+    ] {
+        for effect in ["deny", "ask"] {
+            let team = one(POLICY, format!("{effect}:\n{items}\n"));
+            let problem = only(&team, &format!("error {POLICY}:2:"));
+            assert!(problem.help.contains(fix), "{items}: {}", problem.help);
+            assert_eq!(problem.about, list(Kind::Permission, None));
+        }
+    }
+    only(&one(POLICY, "allow:\n- Bash(\"ls *\")\n"), "warning ");
+    for rule in [
+        "Bash(:(){ :|:& };:)",
+        "Bash(*$(*)",
+        "Bash(echo \":)\")",
+        "Bash(grep \"Read(\" *)",
+        "Bash(python -c \"a(); Task()\")",
+        "Bash(\"/opt/my tool/run\" *)",
+        "Bash(git commit -m \"a, b\")",
+        "Bash(cut -d, *)",
+        "Read(./{a,.b}/**)",
+        "Edit(app/(auth)/**)",
+    ] {
+        assert_clean(&one(POLICY, format!("deny:\n- |\n  {rule}\n")));
+    }
 }

@@ -146,6 +146,38 @@ fn a_lost_role_holds_its_members_until_they_choose_again() {
 }
 
 #[test]
+fn a_role_keeps_its_limits_through_each_slip_in_the_team() {
+    const INTERNS: &str = "permissions/intern/permissions.yaml";
+    let guard = |matcher: &str| {
+        format!("hooks:\n- {{id: g, event: PreToolUse, matcher: {matcher}, command: 'true'}}\n")
+    };
+    let (team, member) = team_with_an_intern();
+    team.write("hooks/hooks.yaml", guard("Bash")).write("mcp/mcp.yaml", SERVERS);
+    team.settings(LIMITED).push();
+    member.pull();
+    let check = |cause: &str| {
+        team.push();
+        is_held(&member, cause);
+        team.git(&["revert", "--no-commit", "HEAD"]);
+        team.push();
+    };
+    team.write(INTERNS, "deny:\n- Bash(terraform destroy*)\n  - Bash(kubectl *)\n");
+    check("more than one rule");
+    team.write("manifest/roles.yaml", ROLES.replacen("[intern]", "[itnern]", 1));
+    check("now names `permissions/itnern`");
+    team.git(&["mv", "agents/intern", "agents/juniors"]);
+    check("agents/juniors");
+    team.write("hooks/hooks.yaml", guard("Bahs"));
+    check("no tool `Bahs`");
+    team.write("teamai.yaml", format!("team: t\n{}", LIMITED.replace("npx", "")));
+    check("`allowedCommands` is empty");
+
+    member.pull();
+    member.append(CONFIG, "enabledAgents: [anthropic]\n");
+    is_held(&member, "`anthropic`, which is no tool");
+}
+
+#[test]
 fn a_lost_project_holds_too() {
     let projects = "projects:\n- {id: shop, resources: {permissions: [shop]}}\n";
     let team = Team::with(&[
