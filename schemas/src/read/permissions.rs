@@ -149,6 +149,9 @@ fn never_matches(rule: &Permission, text: &str) -> Option<(&'static str, &'stati
     if pattern.contains(QUOTES) || pattern.contains('\\') {
         return None;
     }
+    if is_command && pattern.contains("  ") {
+        return Some(("it has two spaces in a row", "write one space between words"));
+    }
     let mut depth = 0;
     let closes_early = pattern.chars().any(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');

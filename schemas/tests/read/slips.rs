@@ -165,6 +165,7 @@ fn a_rule_that_is_not_the_one_meant_holds_its_file() {
         ("- Read(./.env), Read(./secrets/**)", "a line of its own"),
         ("- {rule: 'Bash(a);Bash(b)', message: No}", "a line of its own"),
         ("- Bash(a) - bash(b)", "on each line"),
+        ("- Bash(terraform  destroy*)", "one space"),
         ("- Bash(a *))", "on each line"),
         ("- Read(./.env, ./secrets/**)", "one rule for each"),
         ("- Bash(terraform destroy*, kubectl *)", "one rule for each"),
