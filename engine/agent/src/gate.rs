@@ -83,6 +83,15 @@ impl Gate<'_> {
             let advice = message.unwrap_or("Do not try another way to do this.");
             return Err(format!("The team's permissions deny {rule}. {advice}"));
         }
+        let is_listed = self.tool_lists.iter().all(|list| self.is_listed(tool, input, list));
+        if !is_listed && !workspace.setup.is_tied_tool(&spec.name) {
+            return Err(format!("This agent may not use {} for that.", spec.name));
+        }
+        let by_mode = mode.effect(spec.class);
+        if by_mode == Effect::Deny {
+            return Err(format!("{} is not allowed in the mode {mode}.", spec.name));
+        }
+        tool.check(input, workspace)?;
         // A sandbox hides the denied files from a command, and the other tools leave them out.
         let is_exposed = !(mode.is_confined() && workspace.setup.has_sandbox());
         let (name, shown) = tool.as_claude(input, workspace);
@@ -94,15 +103,6 @@ impl Gate<'_> {
                 return Err(format!("The team's permissions deny {rule}. {advice}"));
             }
         }
-        let is_listed = self.tool_lists.iter().all(|list| self.is_listed(tool, input, list));
-        if !is_listed && !workspace.setup.is_tied_tool(&spec.name) {
-            return Err(format!("This agent may not use {} for that.", spec.name));
-        }
-        let by_mode = mode.effect(spec.class);
-        if by_mode == Effect::Deny {
-            return Err(format!("{} is not allowed in the mode {mode}.", spec.name));
-        }
-        tool.check(input, workspace)?;
         Ok(match rule.map(|rule| (rule, rule.effect)) {
             Some((rule, Effect::Ask)) => Some(Asker::Policy(match message {
                 Some(message) => format!("the team's permissions ask about {rule}: {message}"),

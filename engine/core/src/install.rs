@@ -60,6 +60,7 @@ impl Install {
             return Self::load(machine, None)?.ok_or(Error::NotJoined)?.ready_for_takeover();
         };
         // Falling back to the user scope would deliver the wrong team.
+        workspace.check()?;
         let path = workspace.data.join("config.yaml");
         let install = Self::load(machine, Some(workspace))?.ok_or_else(|| {
             Error::failed(

@@ -26,6 +26,24 @@ pub struct Workspace {
     /// The git folder that the worktrees share. `None` outside git.
     pub git_dir: Option<PathBuf>,
     pub data: PathBuf,
+    /// Where the project was when it joined, if it has moved since. `data` is then of that place.
+    pub moved_from: Option<PathBuf>,
+}
+
+impl Workspace {
+    /// Fails if the last apply still governs here, and no pull can bring it up to date.
+    pub fn check(&self) -> Result<(), Error> {
+        let config = self.data.join("config.yaml");
+        let cause = match &self.moved_from {
+            Some(old) => format!("this project was moved from {}", old.display()),
+            None if config.symlink_metadata().is_err() => format!("{} is lost", config.display()),
+            None => return Ok(()),
+        };
+        Err(Error::failed(
+            format!("{cause}, so it keeps what it last received and gets nothing new"),
+            format!("Run `teamai init REPO` in {}.", self.root.display()),
+        ))
+    }
 }
 
 impl Machine {
@@ -123,13 +141,39 @@ impl Machine {
         }
         around.dedup_by(|outer, inner| outer.data == inner.data);
         let scopes = [None].into_iter().chain(around.into_iter().skip(1).rev().map(Some));
-        let installs = scopes.filter_map(|scope| Install::load(self, scope).transpose());
+        let load = |scope: Option<Workspace>| {
+            scope.as_ref().map_or(Ok(()), Workspace::check)?;
+            Install::load(self, scope)
+        };
+        let installs = scopes.filter_map(|scope| load(scope).transpose());
         installs.map(|install| install?.ready_for_takeover()).collect()
     }
 
     fn joined_at(&self, root: &Path) -> Option<Workspace> {
-        Some(self.workspace_at(root))
-            .filter(|workspace| workspace.data.join("config.yaml").symlink_metadata().is_ok())
+        let is_joined = |data: &Path| {
+            data.is_dir()
+                && (data.join("config.yaml").symlink_metadata().is_ok()
+                    || data.join("applied").is_dir())
+        };
+        let workspace = self.workspace_at(root);
+        if is_joined(&workspace.data) {
+            return Some(workspace);
+        }
+        let file = self.location_file(&workspace.main)?;
+        let old = PathBuf::from(std::fs::read_to_string(&file).ok()?);
+        let data = self.data().join("projects").join(slug(&old));
+        let has_moved = is_joined(&data) && self.location_file(&old) != Some(file);
+        has_moved.then_some(Workspace { data, moved_from: Some(old), ..workspace })
+    }
+
+    /// The file that says where this folder last was. Its name outlasts a rename of the folder, and
+    /// is not that of a later one. `None` on a disk that keeps no time of birth.
+    pub(crate) fn location_file(&self, folder: &Path) -> Option<PathBuf> {
+        let about = folder.metadata().ok()?;
+        let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
+        #[cfg(unix)]
+        let born = format!("{born}-{}", std::os::unix::fs::MetadataExt::ino(&about));
+        Some(self.data().join("locations").join(born.to_string()))
     }
 
     /// The project that `init` would set up here: the checkout around `dir`, or else `dir` itself.
@@ -151,6 +195,7 @@ impl Machine {
             main,
             git_dir: checkout.map(|checkout| checkout.common),
             data,
+            moved_from: None,
         }
     }
 }

@@ -131,6 +131,15 @@ impl Outfit {
         };
         let mut outfit = Self::default();
         outfit.add(machine, &install, true, true)?;
+        // The agent's own root may be a checkout or a folder below the project's.
+        let here = crate::real_path(&machine.cwd);
+        if let Some(workspace) = install.workspace.as_ref().filter(|it| it.root != here) {
+            let limits = outfit.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+            let mut rooted: Vec<_> =
+                limits.flat_map(|it| from_root(it.clone(), &workspace.root)).collect();
+            rooted.retain(|rule| !outfit.policy.rules.contains(rule));
+            outfit.policy.rules.extend(rooted);
+        }
         // As in every other tool, the guards of the scopes around a project hold in it too.
         for outer in machine.enclosing_installs().into_iter().rev() {
             let (outer, known) = (outer?, outfit.policy.rules.len());

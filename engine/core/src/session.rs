@@ -1,6 +1,7 @@
 //! Holds the home's lock and its ledger, for as long as a command plans and applies.
 
 use std::fs::{self, File};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use teamai_plans::Notice;
@@ -8,7 +9,7 @@ use teamai_plans::Notice;
 use crate::apply::{disk, settle};
 use crate::ledger::{Ledger, Run};
 use crate::plan::Site;
-use crate::{Config, Error, Install, Machine};
+use crate::{Config, Error, Install, Machine, Workspace};
 
 /// What takes long enough to tell a person about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +136,17 @@ impl<'a> Session<'a> {
         Ok(self.site()?.chosen_tools().iter().map(|tool| tool.id()).collect())
     }
 
+    /// Notes where the project is, so that its denies follow it through a rename.
+    pub(crate) fn note_location(&self) {
+        let Some(Workspace { main, .. }) = &self.install.workspace else { return };
+        let here = main.to_string_lossy();
+        let is_stale = |file: &PathBuf| fs::read_to_string(file).ok().as_deref() != Some(&here);
+        if let Some(file) = self.machine.location_file(main).filter(is_stale) {
+            // The next pull tries again.
+            let _ = disk::save(&file, here.as_bytes());
+        }
+    }
+
     /// Stops serving these tools.
     pub fn turn_off(&mut self, tools: &[String]) -> Result<(), Error> {
         let mut disabled = self.install.config.disabled_agents.clone();
@@ -167,6 +179,7 @@ impl<'a> Session<'a> {
             install.data.join(crate::knowledge::FOLDER),
             install.data.join(crate::effects::LOCK_FILE),
         ];
+        own.extend(install.workspace.as_ref().and_then(|it| machine.location_file(&it.main)));
         if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != install.clone))
         {
             let endings = ["git", "new", "old", "lock", "drafts-lock"];
@@ -182,6 +195,7 @@ impl<'a> Session<'a> {
                     "repos",
                     "usage",
                     "held",
+                    "locations",
                     "cache",
                 ]
                 .map(|name| data.join(name)),
@@ -207,7 +221,9 @@ impl<'a> Session<'a> {
             let _ = fs::remove_file(data.join("lock"));
         }
         drop(lock);
-        for folder in [install.data, data.join("projects"), data.join("bin"), data] {
+        for folder in
+            [install.data, data.join("projects"), data.join("locations"), data.join("bin"), data]
+        {
             let _ = fs::remove_dir(folder);
         }
         Ok(())

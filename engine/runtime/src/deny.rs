@@ -1,5 +1,8 @@
 //! Refuses the tool calls that the team's permissions deny, and asks about those that they ask about.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 use teamai_core::real_path;
 use teamai_schemas::{Effect, Permission, Subject, ToolCall};
@@ -47,19 +50,16 @@ fn covering(
         return None;
     }
     // Outside a workspace, a session may have started in a subfolder of its project.
-    let is_top =
-        |folder: &&std::path::Path| *folder != place.machine.home && folder.join(".git").exists();
+    let is_top = |folder: &&Path| *folder != place.machine.home && folder.join(".git").exists();
     let projects = [
         Some(place.project),
         place.project.ancestors().find(is_top).filter(|top| *top != place.project),
     ];
     let judge = |rules: &[Permission], tool: &str, input: &Value| {
-        let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
-        let directory = &place.directory.join(own.filter(|_| tool == "Bash").unwrap_or_default());
-        let (home, real) = (&place.machine.home, &real_path);
+        let directory = &directory_of(tool, input, place);
         let mut projects = projects.into_iter().flatten();
         projects.find_map(|project| {
-            let call = ToolCall { tool, input, directory, project, home, real };
+            let call = ToolCall { project, ..tool_call(tool, input, directory, place) };
             let named = call.judge(rules).map(|rule| (rule.clone(), None));
             named.or_else(|| {
                 let (rule, advice) = swept(&call, rules, host.search_skips_ignored)?;
@@ -86,10 +86,38 @@ fn covering(
             let patch = input["command"]
                 .as_str()
                 .filter(|text| tool == "Bash" && text.contains("apply_patch"))?;
-            let mut files = payload::patched(patch);
-            files.find_map(|path| judge("Edit", &json!({"file_path": path})))
+            let directory = directory_of(tool, input, place);
+            let mut folders = tool_call(tool, input, &directory, place).folders();
+            folders.push(directory);
+            let files = payload::patched(patch);
+            let mut paths = files.flat_map(|file| folders.iter().map(move |it| it.join(file)));
+            paths.find_map(|path| judge("Edit", &json!({"file_path": path.to_string_lossy()})))
         })
     })
+}
+
+/// The folders and files that `calls` name, each of which may be in a project of its own.
+pub(crate) fn places(calls: &[Call<'_>], place: &Place<'_>) -> BTreeSet<PathBuf> {
+    let of = |call: &Call<'_>| {
+        let (tool, input) = (call.text("tool_name")?, call.fields.get("tool_input")?);
+        Some(tool_call(tool, input, &directory_of(tool, input, place), place).places())
+    };
+    calls.iter().filter_map(of).flatten().collect()
+}
+
+fn directory_of(tool: &str, input: &Value, place: &Place<'_>) -> PathBuf {
+    let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
+    place.directory.join(own.filter(|_| tool == "Bash").unwrap_or_default())
+}
+
+fn tool_call<'a>(
+    tool: &'a str,
+    input: &'a Value,
+    directory: &'a Path,
+    place: &Place<'a>,
+) -> ToolCall<'a> {
+    let (project, home) = (place.project, &place.machine.home);
+    ToolCall { tool, input, directory, project, home, real: &real_path }
 }
 
 /// These names of an MCP tool, as the rules about its server spell them.

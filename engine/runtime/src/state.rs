@@ -1,6 +1,7 @@
 //! The applied state that governs a call: that of every project around its folders, and the user
 //! scope's.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -97,6 +98,22 @@ impl State {
         };
         let faults = scopes.iter().filter_map(fault).collect();
         Self { tool, scopes, chains, faults }
+    }
+
+    /// This state with that of the projects around `places`, if they are any others.
+    pub(crate) fn reaching(&self, machine: &Machine, places: BTreeSet<PathBuf>) -> Option<Self> {
+        let mut scopes = self.scopes.clone();
+        let (mut seen, mut is_more) = (BTreeSet::new(), false);
+        // The places that do not exist are many names for a few folders.
+        let folders = places.iter().filter_map(|place| place.ancestors().find(|it| it.is_dir()));
+        let folders = folders.filter(|folder| seen.insert(*folder));
+        for Workspace { data, root, .. } in folders.flat_map(|it| machine.workspaces_of(it)) {
+            if !scopes.iter().any(|scope| scope.roots.contains(&root)) {
+                scopes.push(Scope::read(data, vec![root], self.tool));
+                is_more = true;
+            }
+        }
+        is_more.then(|| Self { tool: self.tool, scopes, chains: Vec::new(), faults: Vec::new() })
     }
 
     /// That of every project on the machine, for a call that does not say where it is.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::programs::{self, Arguments};
 use super::shell::{self, DEEPEST};
 use super::sweep::{self, Sweep, is_glob};
 use super::wildcard::matches;
@@ -18,15 +19,6 @@ const WRAPPERS: &[&str] = &[
     "time", "timeout", "xargs",
 ];
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "fish"];
-/// Programs that read the files in their arguments.
-const READERS: &[&str] = &[
-    ".", "base64", "bat", "cat", "cp", "cut", "diff", "head", "less", "more", "nl", "od", "sort",
-    "source", "strings", "tac", "tail", "xxd",
-];
-/// The same, after a first argument that is a program.
-const FILTERS: &[&str] = &["awk", "jq", "sed"];
-/// Programs that change the files in their arguments.
-const WRITERS: &[&str] = &["tee", "touch", "truncate"];
 /// How many readings of one simple command are tried.
 const MOST_FORMS: usize = 64;
 
@@ -52,6 +44,8 @@ struct Acts {
     reads: Vec<PathBuf>,
     edits: Vec<PathBuf>,
     sweeps: Vec<Sweep>,
+    /// Those that a shell command goes to.
+    folders: Vec<PathBuf>,
     /// Each of those paths, as it is and with its links followed, as one text in lower case.
     names: OnceCell<String>,
     /// A redirection names a file.
@@ -86,6 +80,17 @@ impl<'a> ToolCall<'a> {
         let Acts { mut reads, edits, .. } = self.acts();
         reads.retain(|path| !edits.contains(path));
         reads
+    }
+
+    /// The folders that a shell command goes to.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.acts().folders
+    }
+
+    /// Every folder and file that the call is seen to name.
+    pub fn places(&self) -> Vec<PathBuf> {
+        let Acts { folders, reads, edits, .. } = self.acts();
+        [folders, reads, edits].concat()
     }
 
     /// What the call takes through a glob or as part of a folder, which [`Self::judge`] cannot see.
@@ -189,89 +194,80 @@ impl<'a> ToolCall<'a> {
     }
 
     fn resolve(&self, directory: &Path, path: &str) -> PathBuf {
-        let home =
-            ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|home| path.strip_prefix(home));
-        tidy(&home.map_or_else(|| directory.join(path), |inside| self.home.join(inside)))
+        let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+        tidy(&match first {
+            "~" | "$HOME" | "${HOME}" => self.home.join(rest),
+            "$PWD" | "${PWD}" => directory.join(rest),
+            _ => directory.join(path),
+        })
     }
 
     fn script(&self, text: &str, start: &Path, depth: usize, acts: &mut Acts) {
         let script = shell::split(text, depth);
         acts.unread |= script.unread || depth > DEEPEST;
-        let mut directory = start.to_owned();
+        // The directory of each subshell that is open and has run a command, by its level.
+        let mut directories = vec![(0, start.to_owned())];
         let mut feeds_a_shell = false;
         for command in &script.commands {
+            directories.retain(|(level, _)| *level <= command.lowest);
+            let directory = directories.last().map_or(start, |(_, path)| path).to_owned();
             if depth == 0 {
                 acts.written.push(command.text.clone());
             }
             let files = command.writes.iter().chain(&command.reads);
             acts.redirects |= files.into_iter().any(|file| file != "/dev/null");
-            let (mut reads, mut edits) = (command.reads.clone(), command.writes.clone());
-            let (mut nested, mut searches, mut whole) = (None, Vec::new(), false);
-            // Of a folder that is written into, the other files stay. Of these, none does.
-            let mut moved = Vec::new();
+            let mut files = vec![
+                (Sweep::default(), command.reads.clone()),
+                (Sweep { edits: true, ..Sweep::default() }, command.writes.clone()),
+            ];
+            let mut nested = None;
             let all = forms(&command.words);
             acts.unread |= all.len() >= MOST_FORMS;
             for words in all {
                 let Some((program, arguments)) = words.split_first() else { continue };
                 let name = program.rsplit('/').next().unwrap_or(program);
                 acts.forms.push(words.join(" "));
-                acts.forms.push(plain(name, arguments));
-                let operands: Vec<String> =
-                    arguments.iter().filter(|word| !word.starts_with('-')).cloned().collect();
-                let has = |flag: char| {
-                    let short = |word: &&String| word.starts_with('-') && !word.starts_with("--");
-                    arguments.iter().filter(short).any(|word| word.contains(flag))
-                };
+                for rest in after_options(name, arguments) {
+                    acts.forms.push([&[name.to_owned()], rest].concat().join(" "));
+                }
+                acts.folders
+                    .extend(working_folder(arguments).map(|it| self.resolve(&directory, it)));
+                let given = || Arguments::split(arguments, "");
                 match name {
                     "cd" | "pushd" => {
-                        directory =
-                            self.resolve(&directory, operands.first().map_or("~/", |to| to));
+                        let to =
+                            self.resolve(&directory, given().operands.first().map_or("~", |to| to));
+                        directories.retain(|(level, _)| *level < command.level);
+                        directories.push((command.level, to.clone()));
+                        acts.folders.push(to);
                     }
                     "eval" => nested = Some(arguments.join(" ")),
-                    _ if SHELLS.contains(&name) && has('c') => nested = Some(operands.join("\n")),
-                    _ if SHELLS.contains(&name) => feeds_a_shell = true,
-                    "sed" if has('i') => edits.extend(operands.iter().skip(1).cloned()),
-                    "cp" | "mv" => {
-                        moved.extend(
-                            operands.iter().rev().skip(1).filter(|_| name == "mv").cloned(),
-                        );
-                        edits.extend(operands.last().cloned());
+                    _ if SHELLS.contains(&name) && given().has(&["c"]) => {
+                        nested = Some(given().operands.join("\n"));
                     }
-                    "rm" => moved.extend(operands.iter().cloned()),
-                    _ if WRITERS.contains(&name) => edits.extend(operands.iter().cloned()),
-                    _ => {}
-                }
-                whole |= name == "mv" || (matches!(name, "cp" | "rm") && "rRa".chars().any(has));
-                if let Some(search) = sweep::of_command(name, arguments) {
-                    searches.push(search);
-                } else if READERS.contains(&name) || FILTERS.contains(&name) {
-                    let end = operands.len().saturating_sub(usize::from(name == "cp"));
-                    let files = operands.into_iter().take(end);
-                    reads.extend(files.skip(usize::from(FILTERS.contains(&name))));
+                    _ if SHELLS.contains(&name) => feeds_a_shell = true,
+                    _ => files.extend(programs::files(name, arguments)),
                 }
             }
-            // A `cd` may have been in a subshell, so the first directory still counts.
+            // A `cd` may have failed, so the first directory still counts.
             for from in [start, &directory].into_iter().skip(usize::from(start == directory)) {
-                acts.reads.extend(reads.iter().map(|path| self.resolve(from, path)));
-                acts.edits.extend(edits.iter().chain(&moved).map(|path| self.resolve(from, path)));
-                let mut add = |sweep: &Sweep, words: &[String]| {
-                    let wide = words.iter().filter(|word| sweep.recursive || is_glob(word));
-                    let paths = wide.map(|word| self.resolve(from, word));
-                    acts.sweeps.extend(paths.map(|path| Sweep { path, ..sweep.clone() }));
-                };
-                add(&Sweep { recursive: whole, ..Sweep::default() }, &reads);
-                add(&Sweep { edits: true, ..Sweep::default() }, &edits);
-                add(&Sweep { edits: true, recursive: whole, ..Sweep::default() }, &moved);
-                searches.iter().for_each(|(sweep, words)| add(sweep, words));
-                let searched = searches.iter().flat_map(|(_, words)| words);
-                acts.reads.extend(searched.map(|path| self.resolve(from, path)));
+                for (sweep, words) in &files {
+                    for word in words {
+                        let path = self.resolve(from, word);
+                        if sweep.recursive || is_glob(word) {
+                            acts.sweeps.push(Sweep { path: path.clone(), ..sweep.clone() });
+                        }
+                        if sweep.edits { acts.edits.push(path) } else { acts.reads.push(path) }
+                    }
+                }
             }
             if let Some(text) = nested.filter(|_| !acts.unread) {
                 self.script(&text, &directory, depth + 1, acts);
             }
         }
+        let directory = directories.last().map_or(start, |(_, path)| path);
         for input in script.inputs.iter().filter(|_| feeds_a_shell) {
-            self.script(input, &directory, depth + 1, acts);
+            self.script(input, directory, depth + 1, acts);
         }
     }
 }
@@ -291,6 +287,8 @@ fn forms(words: &[String]) -> Vec<&[String]> {
         let mut found = Vec::new();
         if KEYWORDS.contains(&name) || is_variable(word) {
             found.push(at + 1);
+        } else if name == "function" {
+            found.push(at + 2);
         } else if name == "find" {
             let runs = |index: &usize| matches!(words[*index].as_str(), "-exec" | "-execdir");
             found.extend((at..words.len()).filter(runs).map(|index| index + 1));
@@ -313,15 +311,27 @@ fn forms(words: &[String]) -> Vec<&[String]> {
     starts.into_iter().take(MOST_FORMS).filter_map(|at| words.get(at..)).collect()
 }
 
-/// The command by its program's name. For git, also without the options before its subcommand.
-fn plain(name: &str, mut arguments: &[String]) -> String {
-    while let ("git", [option, rest @ ..]) = (name, arguments)
-        && option.starts_with('-')
-    {
-        let has_value = matches!(option.as_str(), "-C" | "-c" | "--git-dir" | "--work-tree");
-        arguments = rest.get(usize::from(has_value)..).unwrap_or_default();
+/// The arguments, and what may be left of them after the options that come before a subcommand.
+fn after_options<'w>(program: &str, arguments: &'w [String]) -> Vec<&'w [String]> {
+    let mut starts = vec![0];
+    for (at, option) in arguments.iter().enumerate().take(MOST_FORMS) {
+        if starts.contains(&at) && option.starts_with('-') {
+            let is_gits = matches!(option.as_str(), "-C" | "-c" | "--git-dir" | "--work-tree");
+            let may_have_value = !option.contains('=') && (program != "git" || is_gits);
+            starts.extend([at + 1].into_iter().chain(may_have_value.then_some(at + 2)));
+        }
     }
-    [name].into_iter().chain(arguments.iter().map(String::as_str)).collect::<Vec<_>>().join(" ")
+    starts.retain(|at| *at == 0 || *at < arguments.len());
+    starts.dedup();
+    starts.into_iter().map(|at| &arguments[at..]).collect()
+}
+
+/// The folder of `git -C`, `make -C` or `terraform -chdir=`.
+fn working_folder(arguments: &[String]) -> Option<&str> {
+    match arguments {
+        [option, folder, ..] if option == "-C" => Some(folder),
+        _ => arguments.first()?.strip_prefix("-chdir="),
+    }
 }
 
 fn host(url: &str) -> String {

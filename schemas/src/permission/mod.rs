@@ -3,6 +3,7 @@
 mod judge;
 mod limit;
 mod path;
+mod programs;
 mod shell;
 mod sweep;
 mod wildcard;

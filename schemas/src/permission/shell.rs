@@ -16,6 +16,10 @@ pub(super) struct Simple {
     pub(super) reads: Vec<String>,
     /// The files of `>`.
     pub(super) writes: Vec<String>,
+    /// How many subshells it is in.
+    pub(super) level: usize,
+    /// The lowest level since the command before. Subshells above it have ended.
+    pub(super) lowest: usize,
 }
 
 #[derive(Debug, Default)]
@@ -25,6 +29,15 @@ pub(super) struct Script {
     pub(super) inputs: Vec<String>,
     /// Some of it is nested too deeply to be read.
     pub(super) unread: bool,
+    level: usize,
+    lowest: usize,
+}
+
+impl Script {
+    fn leave_subshell(&mut self) {
+        self.level -= 1;
+        self.lowest = self.lowest.min(self.level);
+    }
 }
 
 pub(super) fn split(text: &str, depth: usize) -> Script {
@@ -91,13 +104,18 @@ impl Reader<'_, '_> {
             }
             command.text = start[..start.len() - before.len()].trim().to_owned();
             if !command.text.is_empty() {
+                command.level = self.script.level;
+                command.lowest = std::mem::replace(&mut self.script.lowest, command.level);
                 self.script.commands.push(take(&mut command));
             }
             match self.next() {
                 None => return,
-                Some('(') => open += 1,
+                Some('(') => (open, self.script.level) = (open + 1, self.script.level + 1),
                 Some(')') if open == 0 && nested => return,
-                Some(')') => open = open.saturating_sub(1),
+                Some(')') if open > 0 => {
+                    open -= 1;
+                    self.script.leave_subshell();
+                }
                 Some('#') => {
                     self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..]
                 }
@@ -189,8 +207,10 @@ impl Reader<'_, '_> {
             '$' if self.eat("(") => self.substitution(),
             '`' => {
                 let inside = self.until('`').to_owned();
+                self.script.level += 1;
                 Reader { rest: &inside, script: self.script, depth: self.depth + 1 }
                     .commands(false);
+                self.script.leave_subshell();
             }
             c => return word.push(c),
         }
@@ -199,7 +219,9 @@ impl Reader<'_, '_> {
 
     fn substitution(&mut self) {
         self.depth += 1;
+        self.script.level += 1;
         self.commands(true);
+        self.script.leave_subshell();
         self.depth -= 1;
     }
 }

@@ -50,10 +50,13 @@ fn a_deny_finds_its_command_anywhere_in_a_line() {
         "cat <<EOF\nit's\nEOF\ngit push",
         "echo $((1 << 2))\ngit push",
         "find . -exec git push {} +",
+        "function f { git push; }; f",
     ] {
         assert!(denies("Bash(git push *)", command), "{command}");
         assert!(denies("Bash(git push:*)", command), "{command}");
     }
+    assert!(denies("Bash(terraform destroy*)", "terraform -chdir=infra destroy"));
+    assert!(denies("Bash(kubectl delete *)", "kubectl -n prod --v=2 delete pod a"));
     assert!(denies("Bash(curl * | sh)", "curl x | sh"));
     assert!(denies("Bash(git * --force)", "git push a --force && ls"));
     assert!(denies("Bash(rm *)", &"$(".repeat(10_000)));
@@ -92,6 +95,30 @@ fn an_allow_must_cover_every_part_as_written() {
     {
         assert_eq!(of(command), None, "{command}");
     }
+}
+
+#[test]
+fn a_path_is_found_through_changes_of_folder_and_options() {
+    for (rule, command) in [
+        ("Read(~/.ssh/**)", "cd ~ && cat .ssh/id"),
+        ("Read(~/.ssh/**)", "cd $HOME; cat $PWD/.ssh/id"),
+        ("Read(./keys/**)", "(cd sub && ls); cd keys && cat a"),
+        ("Read(./keys/**)", "(cd sub) && (cd keys; cat a)"),
+        ("Read(./keys/**)", "cd keys; echo `cd ..` $(cd /); (cat a)"),
+        ("Read(.env)", "grep -eKEY .env"),
+        ("Read(.env)", "grep --regexp=KEY .env"),
+        ("Read(.env)", "sed -n -e p .env"),
+        ("Read(.env)", "cp -t /tmp .env"),
+        ("Read(.env)", "mv .env x"),
+        ("Edit(./db/**)", "sed --in-place s/a/b/ db/a"),
+        ("Edit(./db/**)", "cp -t db x"),
+        ("Edit(./db/**)", "git rm db/a"),
+        ("Edit(./db/a)", "cp /tmp/a db"),
+    ] {
+        assert!(denies(rule, command), "{command}");
+    }
+    assert!(!denies("Edit(./db/**)", "(cd db && ls); rm a; cd db; cd ..; rm b"));
+    assert!(!denies("Bash(make)", "make -j4"));
 }
 
 #[test]

@@ -109,3 +109,16 @@ fn the_sandbox_hides_it_from_every_command() {
     assert!(shown.iter().all(|text| !text.contains("hidden ")), "{shown:#?}");
     assert_eq!(member.read("secrets.yml"), "hidden unstaged\n");
 }
+
+#[test]
+fn a_path_starts_at_the_project_also_in_a_checkout_inside_it() {
+    let team = Team::with(&[(POLICY, "deny: ['Read(/app/keys/**)']\n")]);
+    let app = team.member(&["claude"]).in_project("area").joined().at("app");
+    app.git(&["init", "--quiet"]);
+    app.write("keys/a", "hidden key\n");
+    app.write("a", "shown key\n");
+    let search = json!({"pattern": "key", "output_mode": "content"});
+    let calls = [("Read", json!({"file_path": "keys/a"})), ("Grep", search)];
+    let shown = results(&app, "read-only", &calls).concat();
+    assert!(!shown.contains("hidden") && shown.contains("shown key"), "{shown}");
+}

@@ -129,9 +129,10 @@ fn the_sessions_project_governs_wherever_its_shell_goes() {
     for command in ["first", "first-hook", "rm ~/app/first/a"] {
         bash(&session(&home.at("~/plain")), "claude", command).exits(2);
         bash(&session(&other), "claude", command).exits(2);
-        bash(&other, "claude", command).ok();
+        let reaches_in = if command.contains("~/app") { 2 } else { 0 };
+        bash(&other, "claude", command).exits(reaches_in);
         // In Codex the variable is left over from a session around it.
-        bash(&session(&other), "codex", command).ok();
+        bash(&session(&other), "codex", command).exits(reaches_in);
     }
     for command in ["second", "second-hook", "rm second/a"] {
         bash(&session(&other), "claude", command).exits(2);
@@ -340,4 +341,50 @@ fn an_entry_that_called_the_link_is_updated_where_it_stands_and_stays_trusted() 
     fs::remove_file(member.path("~/.teamai/ledger.db")).unwrap();
     member.pull();
     assert_eq!((member.json(path), member.read("~/.codex/config.toml")), (file, trust));
+}
+
+#[test]
+fn a_project_governs_a_call_that_reaches_into_it_from_outside() {
+    let team = denying("Bash(terraform destroy*), Edit(/db/**)");
+    let outside = team.member(&["codex"]).in_project("src/app").joined().at("~/src");
+    let patch = "apply_patch <<E\n*** Begin Patch\n*** Add File: a\n+b\n*** End Patch\nE";
+    for command in [
+        "cd app && terraform destroy",
+        "terraform -chdir=app destroy",
+        &format!("cd app/db && {patch}"),
+    ] {
+        bash(&outside, "codex", command).exits(2).says("The team's permissions deny");
+    }
+    send(&outside, "codex", &call(&outside, "Edit", json!({"file_path": "app/db/a"}))).exits(2);
+    let input = json!({"command": patch, "workdir": "app/db"});
+    send(&outside, "codex", &call(&outside, "Bash", input)).exits(2);
+    bash(&outside, "codex", "cd other && terraform destroy; touch db/a").ok();
+}
+
+#[test]
+fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() {
+    let team = denying("Bash(terraform destroy*)");
+    let check = |member: &Member, cause: &str| {
+        bash(member, "codex", "terraform destroy").exits(2);
+        bash(member, "codex", "ls").ok();
+        for command in ["pull", "doctor"] {
+            member.run(&[command]).exits(1).says(cause).says("teamai init");
+        }
+        start(member, "codex").says(cause);
+        member.join(&[]).ok();
+        member.pull();
+        bash(member, "codex", "terraform destroy").exits(2);
+    };
+    let member = team.member(&["codex"]).in_project("app").joined();
+    let projects = fs::read_dir(member.path("~/.teamai/projects")).unwrap();
+    projects.for_each(|it| fs::remove_file(it.unwrap().path().join("config.yaml")).unwrap());
+    check(&member, "config.yaml is lost");
+
+    let member = team.member(&["codex"]).in_project("app").joined();
+    // Without a time of birth, a folder cannot be told from a later one.
+    if member.cwd.metadata().unwrap().created().is_ok() {
+        fs::rename(&member.cwd, member.path("~/shop")).unwrap();
+        check(&member.at("~/shop"), "was moved from");
+        bash(&member.in_project("other"), "codex", "terraform destroy").ok();
+    }
 }

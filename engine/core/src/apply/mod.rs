@@ -42,6 +42,7 @@ impl Session<'_> {
         let disk = Disk::new(self.machine);
         recover::sweep(self, &disk)?;
         link::copy_program(self.machine)?;
+        self.note_location();
         // The npm release's script goes, or comes back, as a change of the plan.
         let mut steps = parts.iter().flat_map(|part| &part.steps);
         if !steps.any(|step| step.writes() && takeover::is_shim(step)) {

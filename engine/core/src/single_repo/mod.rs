@@ -57,7 +57,8 @@ impl Install {
         };
         let open = match &found {
             Ok(install) => !joined(install),
-            Err(error) => matches!(error, Error::NotJoined),
+            Err(Error::NotJoined) => true,
+            Err(_) => machine.workspace_of(&machine.cwd).is_some_and(|it| it.moved_from.is_some()),
         };
         if !open || machine.fresh_clone(&machine.cwd).is_none() {
             return found;

@@ -109,6 +109,8 @@ pub(crate) fn answer(
     let mut own = Own::default();
     if events.contains(&Event::SESSION_START) {
         own.context = caller.state.context();
+        let lost = machine.workspaces_of(session).into_iter().filter_map(|it| it.check().err());
+        caller.state.faults.extend(lost.map(|error| format!("{error}; run `teamai doctor`")));
     }
     let id = fields.get("session_id").and_then(|id| id.as_str()).filter(|_| host.holds_start);
     match (event, id.and_then(|id| held::file(machine, id))) {
@@ -148,7 +150,9 @@ fn judge(
     calls: &[Call<'_>],
     place: &Place<'_>,
 ) -> Vec<Outcome<'static>> {
-    if let Some(why) = caller.state.lost_denies(place.machine) {
+    let reached = caller.state.reaching(place.machine, crate::deny::places(calls, place));
+    let state = reached.as_ref().unwrap_or(&caller.state);
+    if let Some(why) = state.lost_denies(place.machine) {
         return vec![Doubt::State(&why).refusal()];
     }
     if calls.iter().all(|call| call.text("tool_name").is_none_or(str::is_empty)) {
@@ -158,7 +162,7 @@ fn judge(
     let refusal = |(project, state)| {
         crate::deny::refusal(&state, caller.host, calls, &Place { project, ..*place })
     };
-    caller.state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
+    state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
 }
 
 #[cfg(all(test, unix))]

@@ -1,0 +1,173 @@
+//! What common programs do with the files in their arguments.
+
+use super::sweep::Sweep;
+
+/// Programs that read the files in their arguments.
+const READERS: &[&str] = &[
+    ".", "base64", "bat", "cat", "cut", "diff", "head", "less", "more", "nl", "od", "sort",
+    "source", "strings", "tac", "tail", "xxd",
+];
+/// Programs that change the files in their arguments.
+const WRITERS: &[&str] = &["tee", "touch", "truncate"];
+/// The long options of these programs that take a value.
+const VALUED: &[&str] = &[
+    "after-context",
+    "before-context",
+    "context",
+    "encoding",
+    "exclude",
+    "exclude-dir",
+    "expression",
+    "file",
+    "glob",
+    "iglob",
+    "include",
+    "max-columns",
+    "max-count",
+    "max-depth",
+    "max-filesize",
+    "regexp",
+    "replace",
+    "sort",
+    "target-directory",
+    "threads",
+    "type",
+    "type-not",
+];
+
+/// Paths as they were written, and how the program takes them. The sweep's own path is unset.
+pub(super) type Operands = (Sweep, Vec<String>);
+
+pub(super) fn files(program: &str, arguments: &[String]) -> Vec<Operands> {
+    let taking = |edits, recursive, paths| (Sweep { edits, recursive, ..Sweep::default() }, paths);
+    match (program, arguments) {
+        ("git", [verb, rest @ ..]) if verb == "rm" || verb == "mv" => files(verb, rest),
+        ("git", [verb, rest @ ..]) if verb == "grep" => search(program, rest),
+        ("rg" | "grep" | "egrep" | "fgrep", _) => search(program, arguments),
+        ("cp" | "mv", _) => {
+            let Arguments { options, operands: mut sources } = Arguments::split(arguments, "tS");
+            let named = options.iter().find(|(name, _)| name == "t" || name == "target-directory");
+            let target = named.map(|(_, folder)| folder.clone()).or_else(|| sources.pop());
+            let inside = |source: &String| {
+                Some(format!("{}/{}", target.as_ref()?, source.rsplit('/').next()?))
+            };
+            let written = sources.iter().filter_map(inside).chain(target.clone()).collect();
+            let whole = ["r", "R", "a", "recursive", "archive"];
+            let whole = options.iter().any(|(name, _)| whole.contains(&name.as_str()));
+            let mut all = vec![taking(true, false, written), taking(false, whole, sources.clone())];
+            all.extend((program == "mv").then(|| taking(true, true, sources)));
+            all
+        }
+        ("rm", _) => {
+            let given = Arguments::split(arguments, "");
+            vec![taking(true, given.has(&["r", "R", "recursive"]), given.operands)]
+        }
+        ("sed", _) => {
+            let given = Arguments::split(arguments, "ef");
+            let script = usize::from(!given.has(&["e", "f", "expression", "file"]));
+            let paths: Vec<String> = given.operands.iter().skip(script).cloned().collect();
+            let edited = given.has(&["i", "in-place"]).then(|| taking(true, false, paths.clone()));
+            edited.into_iter().chain([taking(false, false, paths)]).collect()
+        }
+        ("awk" | "jq", _) => {
+            let operands = Arguments::split(arguments, "").operands.into_iter();
+            vec![taking(false, false, operands.skip(1).collect())]
+        }
+        _ if READERS.contains(&program) || WRITERS.contains(&program) => {
+            vec![taking(
+                WRITERS.contains(&program),
+                false,
+                Arguments::split(arguments, "").operands,
+            )]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The search of `grep`, `rg` or `git grep`.
+fn search(program: &str, arguments: &[String]) -> Vec<Operands> {
+    let (is_rg, is_git) = (program == "rg", program == "git");
+    let mut sweep = Sweep {
+        recursive: is_rg || is_git,
+        skips_hidden: is_rg,
+        skips_ignored: is_rg || is_git,
+        ..Sweep::default()
+    };
+    let Arguments { options, mut operands } =
+        Arguments::split(arguments, if is_rg { "ABCEMTdefgjmrt" } else { "ABCDdefm" });
+    let (mut shows_any, mut has_pattern) = (false, false);
+    for (option, value) in options {
+        has_pattern |= matches!(option.as_str(), "e" | "regexp" | "f" | "file");
+        match option.as_str() {
+            "files" => return Vec::new(),
+            "e" | "regexp" => sweep.patterns.push(value),
+            "f" | "file" | "v" | "invert-match" | "passthru" | "z" | "search-zip" => {
+                shows_any = true
+            }
+            "r" | "R" | "d" | "recursive" | "dereference-recursive" => sweep.recursive = true,
+            "." | "hidden" => sweep.skips_hidden = false,
+            // A second `-u` adds hidden files.
+            "u" | "unrestricted" if !sweep.skips_ignored => sweep.skips_hidden = false,
+            "u" | "unrestricted" | "no-index" | "untracked" => sweep.skips_ignored = false,
+            name if name.starts_with("no-ignore") => sweep.skips_ignored = false,
+            "g" | "glob" | "iglob" | "include" => sweep.filters.push(value),
+            "exclude" | "exclude-dir" => sweep.filters.push(format!("!{value}")),
+            _ => {}
+        }
+    }
+    if !has_pattern && !operands.is_empty() {
+        sweep.patterns.push(operands.remove(0));
+    }
+    if shows_any {
+        sweep.patterns.clear();
+    }
+    if operands.is_empty() && sweep.recursive {
+        operands.push(".".to_owned());
+    }
+    vec![(sweep, operands)]
+}
+
+/// A command's arguments, as getopt reads them.
+pub(super) struct Arguments {
+    /// Each without its dashes, and with its value.
+    options: Vec<(String, String)>,
+    pub(super) operands: Vec<String>,
+}
+
+impl Arguments {
+    pub(super) fn has(&self, any: &[&str]) -> bool {
+        self.options.iter().any(|(name, _)| any.contains(&name.as_str()))
+    }
+
+    /// `valued` has the short options that take one.
+    pub(super) fn split(arguments: &[String], valued: &str) -> Self {
+        let (mut options, mut operands) = (Vec::new(), Vec::new());
+        let mut words = arguments.iter().cloned();
+        while let Some(word) = words.next() {
+            if word == "--" {
+                operands.extend(words.by_ref());
+            } else if let Some(long) = word.strip_prefix("--") {
+                let (name, value) = long.split_once('=').unzip();
+                let name = name.unwrap_or(long);
+                let next = || VALUED.contains(&name).then(|| words.next()).flatten();
+                options.push((
+                    name.to_owned(),
+                    value.map(Into::into).or_else(next).unwrap_or_default(),
+                ));
+            } else if let Some(short) = word.strip_prefix('-') {
+                for (at, letter) in short.char_indices() {
+                    if valued.contains(letter) {
+                        let rest = Some(&short[at + 1..]).filter(|rest| !rest.is_empty());
+                        let value = rest.map(Into::into).or_else(|| words.next());
+                        options.push((letter.into(), value.unwrap_or_default()));
+                        break;
+                    }
+                    options.push((letter.into(), String::new()));
+                }
+            } else {
+                operands.push(word);
+            }
+        }
+        Self { options, operands }
+    }
+}
