@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_forge::{Error as ForgeError, Forge, Posted, PullRequest};
 use teamai_secrets::Cleared;
 
@@ -19,7 +19,7 @@ pub(crate) fn post(
     markdown: &str,
 ) -> Result<(), Error> {
     let (ui, variables) = (context.ui, &context.machine.variables);
-    let markdown = &context.machine.gate().mask_page(markdown);
+    let markdown = &teamai_core::masking_gate(context.machine).mask_page(markdown);
     let instead = |why: &str| {
         let place = if summarise(context, markdown) { "the job summary" } else { "this log only" };
         let is = if context.dry_run { "would be" } else { "is" };

@@ -1,14 +1,15 @@
 //! The steps that commands share: fetch, plan, show, ask, apply, report.
 
 use serde_json::{Value, json};
-use teamai_core::{ATTENTION_FILE, Applied, Error, Fetched, Install, Proposal, Session};
+use teamai_base::Error;
+use teamai_core::{ATTENTION_FILE, Applied, Fetched, Install, LockedState, PreparedPlan};
 use teamai_plans::{EffectKind, EffectState, Plan};
 
 use crate::commands::Context;
 use crate::{Exit, Outcome};
 
 /// Makes a plan. It is called again after a question, since the machine may have changed meanwhile.
-pub(crate) type Planner<'a> = &'a dyn Fn(&Session<'_>) -> Result<Proposal, Error>;
+pub(crate) type Planner<'a> = &'a dyn Fn(&LockedState<'_>) -> Result<PreparedPlan, Error>;
 
 /// Who says yes to a plan.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,10 +34,10 @@ impl Context<'_> {
     pub(crate) fn session<T>(
         &self,
         install: &Install,
-        work: impl FnOnce(Session<'_>) -> Result<T, Error>,
+        work: impl FnOnce(LockedState<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let ui = self.ui;
-        work(Session::open(self.machine, install, &|progress| ui.progress(progress))?)
+        work(LockedState::open(self.machine, install, &|progress| ui.progress(progress))?)
     }
 
     /// Fetches the team, and an inherited one, then does `work`. An unreachable remote is only a
@@ -133,7 +134,7 @@ impl Context<'_> {
         command: &str,
         consent: Consent,
         planner: Planner<'_>,
-        then: impl FnOnce(Session<'_>) -> Result<(), Error>,
+        then: impl FnOnce(LockedState<'_>) -> Result<(), Error>,
     ) -> Outcome {
         if !self.dry_run {
             self.session(install, |session| self.mend(&session))?;
@@ -181,7 +182,7 @@ impl Context<'_> {
     }
 
     /// Mends the applied state, and says whether any of it was damaged.
-    pub(crate) fn mend(&self, session: &Session<'_>) -> Result<bool, Error> {
+    pub(crate) fn mend(&self, session: &LockedState<'_>) -> Result<bool, Error> {
         let mended = session.mend()?;
         for path in &mended {
             self.ui.warn(format!("{} was damaged or missing, and is mended.", self.ui.path(path)));
@@ -192,9 +193,9 @@ impl Context<'_> {
     /// Runs the team's script if it is due. That ends the session, since the script may call teamai.
     pub(crate) fn post_pull<'s>(
         &self,
-        session: Session<'s>,
+        session: LockedState<'s>,
         applied: &mut Applied,
-    ) -> Option<Session<'s>> {
+    ) -> Option<LockedState<'s>> {
         let effect = applied.plan.effects.iter_mut().find(|it| it.kind == EffectKind::RunScript);
         let Some((script, effect)) = applied.post_pull.take().zip(effect) else {
             return Some(session);

@@ -13,7 +13,7 @@ mod withdraw;
 use std::process::ExitCode;
 
 use clap::Parser;
-use teamai_core::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, real_path};
 
 use crate::commands::{Cli, Context};
 use crate::ui::Ui;

@@ -1,7 +1,8 @@
 //! Shows an offer, asks, pushes its branch and opens its pull request.
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Fetched, Install, Offer, OfferState, Prepared, Sent};
+use teamai_base::Error;
+use teamai_core::{ChangeRequest, ChangeRequestState, Fetched, Install, Prepared, PushedBranch};
 use teamai_flows::workflow::PullRequest;
 use teamai_forge::{Error as ForgeError, Forge, Hosted, Request};
 use teamai_plans::{team_markdown, team_text};
@@ -41,7 +42,7 @@ pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Erro
     // These record only what happened on the remote, so a dry run does too.
     install.review_offers(machine, ui.network())?;
     let mut open = install.offers(machine)?;
-    open.retain(|sent| sent.state == OfferState::Open && sent.number.is_some());
+    open.retain(|sent| sent.state == ChangeRequestState::Open && sent.number.is_some());
     if !open.is_empty() {
         settle(install, &open, context)?;
     }
@@ -49,7 +50,7 @@ pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Erro
 }
 
 /// Asks the forge what became of these. One that cannot be asked stays open.
-fn settle(install: &Install, open: &[Sent], context: &Context<'_>) -> Result<(), Error> {
+fn settle(install: &Install, open: &[PushedBranch], context: &Context<'_>) -> Result<(), Error> {
     let Ok(Some(hosted)) = hosted(install, &settings(install, context)?, context) else {
         return Ok(());
     };
@@ -59,7 +60,11 @@ fn settle(install: &Install, open: &[Sent], context: &Context<'_>) -> Result<(),
     for sent in open {
         match sent.number.map(|number| forge.request(number)) {
             Some(Ok(request)) if !request.open => {
-                let state = if request.merged { OfferState::Merged } else { OfferState::Closed };
+                let state = if request.merged {
+                    ChangeRequestState::Merged
+                } else {
+                    ChangeRequestState::Closed
+                };
                 install.settle_offer(&sent.branch, state)?;
             }
             Some(Err(ForgeError::Unavailable(_))) => break,
@@ -89,7 +94,7 @@ fn hosted(
 /// Previews, asks, pushes, and opens or updates the pull request. Under `--json` it prints the report.
 pub(crate) fn send(
     install: &Install,
-    offer: &Offer,
+    offer: &ChangeRequest,
     consent: Consent,
     context: &Context<'_>,
 ) -> Outcome {
@@ -104,7 +109,7 @@ pub(crate) fn send(
 /// for even if there is nothing to send.
 pub(crate) fn propose(
     install: &Install,
-    offer: &Offer,
+    offer: &ChangeRequest,
     consent: Consent,
     more: bool,
     context: &Context<'_>,
@@ -273,7 +278,7 @@ fn on_forge(
     let refused = |error: ForgeError| (error.to_string(), error.help().to_owned());
     let on_wait = |text: &str| context.ui.info(text);
     let forge = Forge::new(&hosted.repo, &token, &on_wait).map_err(refused)?;
-    let gate = context.machine.gate();
+    let gate = teamai_core::masking_gate(context.machine);
     let (title, markdown) = (gate.mask_page(title), gate.mask_page(markdown));
     let (request, is_new) = forge.propose(branch, base, &title, &markdown).map_err(refused)?;
     if is_new && !reviewers.is_empty() {

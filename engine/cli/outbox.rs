@@ -1,6 +1,7 @@
 //! Sends what has waited on this machine for the remote to be in reach.
 
-use teamai_core::{Credit, Error, Install, Posted, Queue};
+use teamai_base::Error;
+use teamai_core::{Credit, Install, Posted, Queue};
 
 use crate::commands::Context;
 
@@ -26,7 +27,7 @@ impl Context<'_> {
     fn send_credit(&self, install: &Install) {
         match Credit::of(self.machine, install).send(self.ui.network()) {
             Ok(()) => {}
-            Err(Error::Failed { message, help }) => self.ui.warn(format!("{message}. {help}")),
+            Err(Error::Failed { message, help, .. }) => self.ui.warn(format!("{message}. {help}")),
             Err(error) => self.ui.warn(format!("Your votes wait for the next pull: {error}")),
         }
     }

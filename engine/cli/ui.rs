@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anstyle::{AnsiColor, Style as Paint};
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use serde::Serialize;
-use teamai_core::{Error, Machine, Network, Progress};
+use teamai_base::{Error, Machine};
+use teamai_core::{Network, Progress};
 use teamai_plans::Style;
 use teamai_schemas::{Problem, printable};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -202,17 +203,10 @@ impl Ui {
     pub(crate) fn error(&self, error: &Error) {
         let help = match error {
             Error::Unreadable(problem) => return self.problems(std::slice::from_ref(problem)),
-            Error::Failed { help, .. } | Error::Refused { help, .. } => help,
-            Error::DamagedLedger(_) => {
-                "Run `teamai pull`; it rebuilds the ledger from the team's history."
-            }
-            Error::DamagedClone(_) => {
-                "Run `teamai pull` while the remote can be reached; it makes a new copy."
-            }
-            _ if self.style.home.join(".teamai").join("projects").is_dir() => {
+            Error::NotJoined if self.style.home.join(".teamai").join("projects").is_dir() => {
                 "Join one with `teamai init REPO`. `teamai status --all` lists the projects that have."
             }
-            _ => "Join one with `teamai init REPO`, or see what teamai does with `teamai demo`.",
+            _ => error.fix(),
         };
         self.status(&format!(
             "{RED}✖{RED:#} {}\n  help: {}\n",

@@ -36,7 +36,6 @@ impl Action {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Reason {
     New,
     Missing,
@@ -131,7 +130,7 @@ pub enum Found {
 /// What else bears on a decision. Most are costly to learn, so the planner first decides without
 /// them, and looks up only those that could change that answer.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Circumstances {
+pub struct DecisionInputs {
     /// What was found is a version from the team's history.
     pub earlier_version: bool,
     /// The member's edit and the team's change merge cleanly.
@@ -155,7 +154,7 @@ pub fn decide(
     desired: Option<Fingerprint>,
     recorded: Option<Fingerprint>,
     found: Found,
-    also: Circumstances,
+    also: DecisionInputs,
 ) -> Option<Decision> {
     use Action::*;
     use Found::{Content, Link, Nothing, Obstacle};
@@ -200,7 +199,7 @@ mod tests {
     use super::*;
 
     /// Every combination of three contents and every circumstance.
-    fn cases() -> Vec<(Option<Fingerprint>, Option<Fingerprint>, Found, Circumstances)> {
+    fn cases() -> Vec<(Option<Fingerprint>, Option<Fingerprint>, Found, DecisionInputs)> {
         let prints = [b"a", b"b", b"c"].map(|bytes| Fingerprint::of_bytes(bytes));
         let states: Vec<_> = prints.iter().copied().map(Some).chain([None]).collect();
         let others = [Found::Nothing, Found::Link, Found::Obstacle, Found::Unreadable];
@@ -210,7 +209,7 @@ mod tests {
                 for found in prints.map(Found::Content).into_iter().chain(others) {
                     cases.extend((0..=255u8).map(|bits| {
                         let bit = |n: u8| bits >> n & 1 == 1;
-                        let also = Circumstances {
+                        let also = DecisionInputs {
                             earlier_version: bit(0),
                             merges: bit(1),
                             enforced: bit(2),

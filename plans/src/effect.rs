@@ -9,7 +9,6 @@ use teamai_secrets::Gate;
 
 /// A program that is run. teamai cannot know what it changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Effect {
     pub resource: Address,
     pub kind: EffectKind,
@@ -34,7 +33,6 @@ pub struct Effect {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum EffectKind {
     InstallPackage,
     RunScript,
@@ -42,7 +40,6 @@ pub enum EffectKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum EffectState {
     /// Carrying out this plan runs it.
     Planned,

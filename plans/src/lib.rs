@@ -12,7 +12,7 @@ mod render;
 mod team;
 
 pub use claim::{Claim, Content, Document, Place};
-pub use decide::{Action, Circumstances, Decision, Found, Reason, decide};
+pub use decide::{Action, Decision, DecisionInputs, Found, Reason, decide};
 pub use deny::Deny;
 pub use diff::{diff, merge};
 pub use effect::{Effect, EffectKind, EffectState, shell_word};

@@ -12,7 +12,6 @@ use crate::render::{Section, group};
 use crate::{Action, Effect, EffectState, Fingerprint, Reason};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Plan {
     pub format_version: u32,
     #[serde(flatten)]
@@ -54,7 +53,6 @@ pub struct Target {
 
 /// What happens at one place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Change {
     pub resource: Address,
     pub action: Action,
@@ -120,7 +118,6 @@ pub struct Approval {
 
 /// Something that a tool cannot express, or that was skipped, with the reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Notice {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<Address>,
@@ -159,7 +156,6 @@ impl Notice {
 /// Counts of resources, and of the files that are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Summary {
     pub add: usize,
     pub change: usize,

@@ -9,7 +9,6 @@ use crate::{Action, Notice, Reason};
 
 /// A pull-request plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct TeamPlan {
     pub format_version: u32,
     pub team: String,
@@ -50,7 +49,6 @@ pub struct Revision {
 #[derive(
     Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
-#[non_exhaustive]
 pub struct Reach {
     /// Every role and project, and members who have none.
     pub everyone: bool,
@@ -76,7 +74,6 @@ pub struct Combination {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct TeamChange {
     pub resource: Address,
     /// `create`, `update`, `delete` or `hold`.
@@ -115,7 +112,6 @@ pub struct FileDiff {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RiskKind {
     HiddenText,
     Hook,
@@ -139,7 +135,6 @@ impl RiskKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Risk {
     pub kind: RiskKind,
     /// `None` for a setting of the team.
@@ -196,7 +191,6 @@ pub struct Denial {
 /// Counts of resources. One that is added for some and removed for others counts as both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct TeamSummary {
     pub add: usize,
     pub change: usize,

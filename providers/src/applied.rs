@@ -14,7 +14,6 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The hooks of one install for one tool.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Hooks {
     pub format_version: u32,
     /// The team's, by id.
@@ -54,7 +53,6 @@ impl Hooks {
 /// How the reminder to contribute differs from the usual.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Reminder {
     pub off: bool,
     /// Further words that mark a prompt as a correction.
@@ -91,7 +89,6 @@ pub struct Env {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct EnvScope {
     /// Names the member's values for the team.
     pub team: String,
@@ -102,7 +99,6 @@ pub struct EnvScope {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Secret {
     /// Where a member gets a value.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -19,8 +19,7 @@ use crate::{Delivery, Facts, Output, Provider, Support, overlaps, permissions, p
 
 /// What these tools should hold. With no tools, what belongs to none.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct Share {
+pub struct ToolOutput {
     pub tools: Vec<&'static str>,
     pub output: Output,
 }
@@ -94,7 +93,7 @@ pub fn server_file(provider: &dyn Provider, facts: &Facts<'_>) -> Option<(PathBu
 }
 
 /// Everything that the served tools should hold.
-pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<Share> {
+pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
     let layouts = layouts(facts);
     let mut shares = Vec::new();
     let mut skills: BTreeMap<&[PathBuf], Vec<_>> = BTreeMap::new();
@@ -109,12 +108,14 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<Share> {
             for (address, skill) in &skills {
                 claim_skill(address, skill, &path, &mut output);
             }
-            shares.push(Share { tools: folder.tools, output });
+            shares.push(ToolOutput { tools: folder.tools, output });
         }
     }
     for (tool, layout) in &layouts {
-        shares
-            .push(Share { tools: vec![tool.id()], output: claims(*tool, layout, delivery, facts) });
+        shares.push(ToolOutput {
+            tools: vec![tool.id()],
+            output: claims(*tool, layout, delivery, facts),
+        });
     }
     if delivery.bodies().any(|(address, _)| address.is_recall()) {
         recall::load_rule_once(&mut shares, &delivery.recall_in_user_scope, facts);
@@ -125,7 +126,7 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<Share> {
     let mut output = team_claims(delivery, facts);
     crate::shell::claim(delivery, facts, &mut output);
     mark_shared_home(&shares, facts, &mut output);
-    shares.push(Share { tools: Vec::new(), output });
+    shares.push(ToolOutput { tools: Vec::new(), output });
     shares
 }
 
@@ -214,7 +215,7 @@ fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
 
 /// `~/.agents` is the home of the generic tool. If teamai creates it for others, a file there says
 /// so, or that tool would look installed from then on.
-fn mark_shared_home(shares: &[Share], facts: &Facts<'_>, out: &mut Output) {
+fn mark_shared_home(shares: &[ToolOutput], facts: &Facts<'_>, out: &mut Output) {
     let folder = facts.home.join(".agents");
     let mut claims = shares.iter().flat_map(|share| &share.output.claims);
     if (!facts.files.exists(&folder) || facts.files.exists(&folder.join(MADE_BY_TEAMAI)))

@@ -7,7 +7,6 @@ use teamai_schemas::{
 };
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Delivery<'a> {
     /// Skills, commands, rules, agents, permissions, hooks, team scripts and docs.
     pub resources: Vec<&'a Resource>,
@@ -39,7 +38,6 @@ impl<'a> Delivery<'a> {
 
 /// Variables and secrets.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Env<'a> {
     pub variables: Vec<(&'a Address, &'a str)>,
     pub secrets: Vec<(&'a Address, &'a Secret)>,
@@ -87,7 +85,6 @@ impl Models<'_> {
 
 /// What teamai adds of its own, so that a kind of resource works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Support {
     /// The dispatcher's entries and bridges, and the built-in hooks.
     Hooks,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use teamai_plans::Claim;
 use teamai_schemas::{BlobId, Blobs, Body, FileMode, Kind, Team, TreeFile, read_team};
 
-use crate::{Delivery, Facts, PROVEN, Provider, Share, Support, deliver};
+use crate::{Delivery, Facts, PROVEN, Provider, Support, ToolOutput, deliver};
 
 /// One resource of each kind that tools take, in the order in which the kinds are listed.
 const SAMPLE: &[(Kind, &str, &str)] = &[
@@ -62,7 +62,6 @@ const VARIABLES: &[&str] = &[
 
 /// How one kind of resource reaches one tool.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Route {
     pub kind: Kind,
     /// `NAME` stands for a resource's name. For hooks: the files that make the tool call teamai.
@@ -110,7 +109,7 @@ pub fn routes(facts: &Facts<'_>) -> BTreeMap<&'static str, Vec<Route>> {
     facts.tools.iter().map(|&tool| (tool, of(tool))).collect()
 }
 
-fn route(tool: &str, kind: Kind, shares: &[Share], facts: &Facts<'_>) -> Route {
+fn route(tool: &str, kind: Kind, shares: &[ToolOutput], facts: &Facts<'_>) -> Route {
     let outputs = || shares.iter().filter(|s| s.tools.contains(&tool)).map(|share| &share.output);
     let claims = outputs().flat_map(|output| &output.claims).filter(|claim| {
         claim.resource.kind() == kind

@@ -26,7 +26,7 @@ const NOT_ENFORCED: &str = "is not enforced";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum EnforcedBy {
     /// By a rule in the tool's own settings.
     Enforced,
     /// By the dispatcher, and perhaps by a rule of the tool's as well.
@@ -36,11 +36,10 @@ pub enum Standing {
 
 /// How one deny or ask holds in one tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Enforcement {
     pub address: Address,
     pub rule: Permission,
-    pub standing: Standing,
+    pub standing: EnforcedBy,
     /// The tool's own file that holds the rule.
     pub file: Option<PathBuf>,
     /// Whether that file has it now.
@@ -56,11 +55,11 @@ impl Enforcement {
             (self.file, self.in_place) = (None, false);
         }
         match self.standing {
-            Standing::Enforced if waits => {
-                self.standing = Standing::NotEnforced;
+            EnforcedBy::Enforced if waits => {
+                self.standing = EnforcedBy::NotEnforced;
                 self.notes = vec!["its own rule loads only once you trust the project".to_owned()];
             }
-            Standing::Enforced => self.notes.extend(limit.map(str::to_owned)),
+            EnforcedBy::Enforced => self.notes.extend(limit.map(str::to_owned)),
             _ => {}
         }
     }
@@ -96,7 +95,7 @@ fn read<'a>(
         Body::Permission(rule) if rule.effect != Effect::Allow => Some(Enforcement {
             address: address.clone(),
             rule: rule.clone(),
-            standing: Standing::Enforced,
+            standing: EnforcedBy::Enforced,
             file: None,
             in_place: false,
             notes: Vec::new(),
@@ -112,7 +111,7 @@ fn read<'a>(
         for (claim, is_there) in claims.iter().zip(in_place(&claims, facts)) {
             let Some(&at) = index.get(&claim.resource) else { continue };
             match claim.place.path.starts_with(facts.data) {
-                true => rows[at].standing = rows[at].standing.max(Standing::Dispatcher),
+                true => rows[at].standing = rows[at].standing.max(EnforcedBy::Dispatcher),
                 false => {
                     let row = &mut rows[at];
                     let is_first = row.file.replace(claim.place.path.clone()).is_none();
@@ -125,11 +124,11 @@ fn read<'a>(
                 continue;
             };
             let (row, reason) = (&mut rows[at], notice.message.strip_prefix(NOT_ENFORCED));
-            if row.standing == Standing::NotEnforced {
+            if row.standing == EnforcedBy::NotEnforced {
                 continue;
             }
             if notice.skipped || reason.is_some() {
-                row.standing = Standing::NotEnforced;
+                row.standing = EnforcedBy::NotEnforced;
                 row.notes.clear();
             }
             let reason = reason.map(|rest| rest.trim_start_matches([':', ',', ' ']));

@@ -30,10 +30,10 @@ mod tools;
 
 pub use crews::add_built_ins;
 pub use deliver::takes_plain_rules;
-pub use deliver::{Share, deliver, folders, server_file, skill_folders};
+pub use deliver::{ToolOutput, deliver, folders, server_file, skill_folders};
 pub use delivery::{Delivery, Env, Models, Support};
 pub use describe::{Route, home_variables, moved_by, routes};
-pub use enforcement::{Enforcement, Standing, enforcement};
+pub use enforcement::{EnforcedBy, Enforcement, enforcement};
 pub use facts::{Facts, Files, Scope};
 pub use output::{Output, Retired};
 pub use proven::PROVEN;

@@ -11,7 +11,6 @@ use teamai_schemas::Address;
 use crate::Support;
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Output {
     pub claims: Vec<Claim>,
     pub notices: Vec<Notice>,
@@ -20,7 +19,6 @@ pub struct Output {
 
 /// Something with a resource's name, in a place where teamai once delivered and no longer does.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Retired {
     pub resource: Address,
     /// The file that it is, or is in.

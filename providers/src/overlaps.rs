@@ -6,7 +6,7 @@ use teamai_plans::Notice;
 
 use crate::layout::Layout;
 use crate::provider::is_for;
-use crate::{Delivery, Facts, Provider, Share};
+use crate::{Delivery, Facts, Provider, ToolOutput};
 
 /// A project file, another that is no longer read once the first exists, and by which tools.
 const HIDES: &[(&str, &str, &[&str])] = &[
@@ -29,14 +29,14 @@ const READ_MCP_JSON: &[&str] = &[
 ];
 
 /// Names each file of the project's that a new one is about to hide.
-pub(crate) fn hidden_files(shares: &mut [Share], facts: &Facts<'_>) {
+pub(crate) fn hidden_files(shares: &mut [ToolOutput], facts: &Facts<'_>) {
     let Some(root) = facts.project() else { return };
     for (new, old, readers) in HIDES {
         let path = root.join(new);
         if facts.files.exists(&path) || !facts.files.exists(&root.join(old)) {
             continue;
         }
-        let writes = |share: &&Share| share.output.claims.iter().any(|c| c.place.path == path);
+        let writes = |share: &&ToolOutput| share.output.claims.iter().any(|c| c.place.path == path);
         let writers: Vec<_> = shares.iter().filter(writes).flat_map(|s| s.tools.clone()).collect();
         let message = format!(
             "stops reading {old} once {new} is created for {}; to keep both, make {new} a link to \
@@ -51,7 +51,7 @@ pub(crate) fn hidden_files(shares: &mut [Share], facts: &Facts<'_>) {
 
 /// Names each tool that `tools:` leaves out of a server, and that reads the server's file anyway.
 pub(crate) fn uninvited_readers(
-    shares: &mut [Share],
+    shares: &mut [ToolOutput],
     layouts: &[(&'static dyn Provider, Layout)],
     delivery: &Delivery<'_>,
     facts: &Facts<'_>,
@@ -85,7 +85,7 @@ fn short(path: &Path, facts: &Facts<'_>) -> String {
 }
 
 /// Adds the notice to the tool's own share, if the tool is served.
-fn tell(shares: &mut [Share], tool: &str, notice: Notice) {
+fn tell(shares: &mut [ToolOutput], tool: &str, notice: Notice) {
     if let Some(share) = shares.iter_mut().rfind(|share| share.tools == [tool]) {
         share.output.notices.push(notice.in_tool(tool));
     }

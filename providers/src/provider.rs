@@ -59,63 +59,52 @@ pub trait Provider: Sync {
         }
     }
 
-    #[doc(hidden)]
     fn layout(&self, facts: &Facts<'_>) -> Layout;
 
     /// The agent in the tool's form, or why the tool gets none.
-    #[doc(hidden)]
     fn agent(&self, _agent: &mut AgentCopy<'_>) -> Result<Rendered, String> {
         Err(NO_AGENTS.to_owned())
     }
 
-    #[doc(hidden)]
     fn commands(&self, _facts: &Facts<'_>) -> Slot<Commands> {
         Err(UNKNOWN)
     }
 
     /// Its own permission rules. Without any, the dispatcher still enforces the denies.
-    #[doc(hidden)]
     fn permissions(&self, _facts: &Facts<'_>) -> Slot<Permissions> {
         Err(NO_RULES)
     }
 
     /// The server's entry, or why the tool gets none.
-    #[doc(hidden)]
     fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
         launcher.lose_timeout(server);
         Ok(common(launcher.without_references(server)?).into_value())
     }
 
     /// Another place than the layout's for this one server.
-    #[doc(hidden)]
     fn server_place(&self, _server: &Server, _facts: &Facts<'_>) -> Option<Slot<Servers>> {
         None
     }
 
     /// Where an earlier teamai put its servers, if that is no longer the place for them.
-    #[doc(hidden)]
     fn retired_servers(&self, _facts: &Facts<'_>) -> Option<Servers> {
         None
     }
 
     /// Claims whatever makes the tool call the dispatcher on these events.
-    #[doc(hidden)]
     fn dispatch(&self, _events: &[Event], _facts: &Facts<'_>, _out: &mut Output) {}
 
     /// What a hook on this event cannot do here.
-    #[doc(hidden)]
     fn hook_loss(&self, _event: Event) -> Option<&'static str> {
         None
     }
 
     /// What not even the dispatcher can refuse here.
-    #[doc(hidden)]
     fn deny_loss(&self, _deny: &Permission) -> Option<&'static str> {
         None
     }
 
     /// Claims whatever else the tool needs, given the claims so far.
-    #[doc(hidden)]
     fn finish(&self, _layout: &Layout, _facts: &Facts<'_>, _out: &mut Output) {}
 }
 

@@ -88,7 +88,6 @@ impl AgentForm {
 
 /// What a member changed in the fields of one copy, in the team's terms.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct AgentEdit {
     /// Each path of keys in the team's file, with its new value. `None` removes it.
     pub set: Vec<(Vec<String>, Option<Value>)>,

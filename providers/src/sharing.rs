@@ -10,7 +10,6 @@ const MOST_SHARED: usize = 8;
 
 /// A folder that gets a copy of each skill.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct SkillFolder {
     pub path: PathBuf,
     /// The tools that count on this copy. Each counts on one.

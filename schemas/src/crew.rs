@@ -8,7 +8,6 @@ use crate::{Needs, NeedsFault};
 /// It serialises as the file that [`crate::read_crew_plan`] reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct CrewPlan {
     /// What the whole crew is to achieve.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,7 +22,6 @@ pub struct CrewPlan {
 /// Paths and globs start at the crew's root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Teammate {
     pub name: String,
     /// In words, or the name of one of the team's agents. Empty only beside `agent`.
@@ -62,7 +60,6 @@ pub struct Teammate {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct CrewTask {
     pub id: String,
     /// Who may claim it. With no one, any teammate.

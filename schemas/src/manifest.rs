@@ -6,7 +6,6 @@ use crate::{Kind, Source};
 
 /// A key under `resources:` in a manifest. Each has its own set of namespaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Axis {
     Skills,
     Knowledge,

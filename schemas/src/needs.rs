@@ -14,7 +14,6 @@ use crate::did_you_mean;
 pub struct Needs(DiGraph<(), ()>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct NeedsFault {
     /// The position of the step to point at.
     pub step: usize,

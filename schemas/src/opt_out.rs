@@ -6,7 +6,6 @@ use crate::{CheckName, Problem, Publishing, Source};
 
 /// The settings of one `teamai.yaml` or `config.yaml` that keep data on the machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct OptOuts {
     pub publish: Publishing,
     /// Whether it has the key `sessions.publish`.
@@ -18,7 +17,6 @@ pub struct OptOuts {
 
 /// A key or a value that is not read, and is close to a limit or an opt-out.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Slip {
     /// The setting that it is close to, such as [`Slip::SESSIONS`].
     pub setting: &'static str,

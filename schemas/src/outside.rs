@@ -12,7 +12,6 @@ pub const SOURCES_FOLDER: &str = ".sources/";
 
 /// An entry of `sources`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Subscription {
     pub name: String,
     /// As written, and not yet checked.
@@ -43,7 +42,6 @@ impl Subscription {
 
 /// A source or a submodule whose files are not at hand. It must not be taken for empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Gap {
     /// Where its files would stand.
     pub folder: String,

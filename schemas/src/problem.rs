@@ -72,7 +72,6 @@ impl About {
 
 /// The check that `validate` lists a problem under.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum CheckName {
     #[default]
     Format,

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// An API through which a gateway's models answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Protocol {
     #[serde(rename = "anthropic")]
     Anthropic,
@@ -32,7 +31,6 @@ impl Protocol {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Profile {
     pub name: String,
     /// Without a `/` or `/v1` at its end.
@@ -42,7 +40,6 @@ pub struct Profile {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct GatewayModel {
     pub id: String,
     pub protocols: Vec<Protocol>,

@@ -20,7 +20,6 @@ pub struct Resource {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Body {
     Skill(Skill),
     Rule(Rule),

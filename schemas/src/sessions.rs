@@ -31,7 +31,6 @@ impl Publish {
 /// `sessions.publish` as one file has it. An invalid value counts as none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Publishing {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attended: Option<Publish>,
@@ -48,7 +47,6 @@ impl Publishing {
 
 /// The folder `scorers/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Scoring {
     /// Whether archived sessions are judged.
     pub sessions: bool,

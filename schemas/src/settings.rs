@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use crate::{BlobId, Subscription};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Settings {
     /// For display only: many teams leave the placeholder.
     pub name: String,

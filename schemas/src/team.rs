@@ -7,7 +7,6 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Team {
     pub settings: Settings,
     pub roles: Vec<Group>,

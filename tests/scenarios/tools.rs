@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use teamai_providers::{
-    Enforcement, Facts, Files, PROVIDERS, Provider, Route, Scope, Standing, enforcement,
+    EnforcedBy, Enforcement, Facts, Files, PROVIDERS, Provider, Route, Scope, enforcement,
     home_variables, routes,
 };
 use teamai_schemas::{Address, Body, Effect, Kind, Permission, Resource, Settings, Source};
@@ -169,9 +169,9 @@ fn guards() -> String {
     let mut notes: Vec<String> = Vec::new();
     let mut cell = |row: &Enforcement| {
         let mut word = match row.standing {
-            Standing::Enforced => "Own",
-            Standing::Dispatcher => "Dispatcher",
-            Standing::NotEnforced => "No",
+            EnforcedBy::Enforced => "Own",
+            EnforcedBy::Dispatcher => "Dispatcher",
+            EnforcedBy::NotEnforced => "No",
         }
         .to_owned();
         for note in &row.notes {

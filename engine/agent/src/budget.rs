@@ -6,7 +6,6 @@ use teamai_schemas::Limit;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Budget {
     pub max_iterations: Option<u64>,
     pub max_tool_calls: Option<u64>,
@@ -19,7 +18,6 @@ pub struct Budget {
 /// By a run and its subagents, over all of its resumptions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Spent {
     pub iterations: u64,
     pub tool_calls: u64,

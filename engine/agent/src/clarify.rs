@@ -54,7 +54,6 @@ const CHECKS: &str = "test tests pass passes passing verify until ensure expect 
 const ARTICLES: &str = "the a an all every this el la los las le les il o os der die das den";
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Clarification {
     pub ambiguity: f64,
     pub needs_clarification: bool,

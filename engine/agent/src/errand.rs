@@ -15,8 +15,7 @@ const TIME: u64 = 600_000;
 
 /// Its texts are masked.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Errand {
+pub enum GatedCommand {
     /// Whether it succeeded, and what it printed.
     Ran(bool, String),
     /// Why it needs approval.
@@ -26,7 +25,13 @@ pub enum Errand {
 
 impl Setup {
     /// Runs it in the sandbox, under the team's rules and PreToolUse hooks, as `mode` would.
-    pub fn errand(&self, command: &str, mode: Mode, is_approved: bool, cancel: &Cancel) -> Errand {
+    pub fn errand(
+        &self,
+        command: &str,
+        mode: Mode,
+        is_approved: bool,
+        cancel: &Cancel,
+    ) -> GatedCommand {
         let settled = self.settle(&Options { mode: Some(mode), ..Options::default() });
         let mode = settled.ok().and_then(|(options, _)| options.mode).unwrap_or(Mode::ReadOnly);
         let (shared, bash) = (Shared::default(), crate::tools::bash());
@@ -41,12 +46,12 @@ impl Setup {
         };
         let gate = Gate { workspace: &workspace, tool_lists: &[] };
         match gate.pass(&*bash, &json!({"command": command, "timeout": TIME}), &mut hooks) {
-            Err(why) => Errand::Refused(self.redactor.text(&why)),
+            Err(why) => GatedCommand::Refused(self.redactor.text(&why)),
             Ok(passed) => match passed.ask.filter(|_| !is_approved) {
-                Some(why) => Errand::Asks(why),
+                Some(why) => GatedCommand::Asks(why),
                 None => {
                     let output = bash.call(&passed.input, &workspace);
-                    Errand::Ran(!output.is_error, self.redactor.text(&output.text))
+                    GatedCommand::Ran(!output.is_error, self.redactor.text(&output.text))
                 }
             },
         }

@@ -1,11 +1,10 @@
 //! Why a run could not go on.
 
 use serde::{Deserialize, Serialize};
-use teamai_core::Error;
+use teamai_base::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Category {
     /// Trying again later may work.
     Transient,
@@ -17,7 +16,6 @@ pub enum Category {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Failure {
     pub category: Category,
     pub message: String,
@@ -33,12 +31,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let hint = match &error {
-            Error::Failed { help, .. } | Error::Refused { help, .. } => help,
-            Error::Unreadable(problem) => &problem.help,
-            _ => "`teamai doctor` says more.",
-        };
-        Self::new(Category::System, error.to_string(), hint)
+        Self::new(Category::System, error.to_string(), error.fix())
     }
 }
 

@@ -1,7 +1,7 @@
 //! What every call passes: its schema, the team's rules, the mode, and the PreToolUse hooks.
 
 use serde_json::{Value, json};
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_runtime::{Verdict, swept};
 use teamai_schemas::{Effect, Permission, ToolCall};
 

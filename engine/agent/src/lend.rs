@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use teamai_core::{Error, Machine, Outfit, real_path};
+use teamai_base::{Error, Machine, real_path};
+use teamai_core::AgentResources;
 
 use crate::budget::Next;
 use crate::model::{Endpoint, Usage, list_price};
@@ -41,7 +42,7 @@ impl Setup {
         Self { servers: Some(names.to_vec()), ..self.clone() }
     }
 
-    pub fn outfit(&self) -> &Outfit {
+    pub fn outfit(&self) -> &AgentResources {
         &self.outfit
     }
 

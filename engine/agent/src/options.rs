@@ -6,7 +6,6 @@ use crate::{Budget, Mode};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Options {
     /// A preset, or a model profile of the team's or the member's.
     pub provider: Option<String>,
@@ -44,7 +43,6 @@ impl Options {
 /// How much is put before the model besides the task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum ContextProfile {
     Lean,
     #[default]

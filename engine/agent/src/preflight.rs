@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use teamai_core::{Error, real_path};
+use teamai_base::{Error, real_path};
 use teamai_schemas::{Limit, redact};
 
 use crate::conversation::tokens;
@@ -28,7 +28,6 @@ const LONGEST_READ: u64 = 200_000;
 
 /// Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Preflight {
     pub ready: bool,
     /// Why it is not.
@@ -56,7 +55,6 @@ pub struct Preflight {
 
 /// How the model is chosen.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Routing {
     /// `flag`, `agent`, `settings` or `default`.
     pub source: &'static str,
@@ -67,7 +65,6 @@ pub struct Routing {
 
 /// An estimate of the first request and its answer.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct TokenBudget {
     pub profile: ContextProfile,
     pub task: u64,

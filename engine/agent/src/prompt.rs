@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use teamai_core::{Error, real_path};
+use teamai_base::{Error, real_path};
 use teamai_schemas::read_article;
 
 use crate::skills::Skills;

@@ -3,7 +3,8 @@
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
-use teamai_core::{Machine, read_credentials};
+use teamai_base::Machine;
+use teamai_core::read_credentials;
 use teamai_secrets::{Cleared, Gate, MASK, Scrubber, is_secret_name};
 
 /// In characters.
@@ -14,7 +15,7 @@ pub(crate) struct Redactor(RwLock<Gate>);
 
 impl Redactor {
     pub(crate) fn new<'a>(machine: &'a Machine, secrets: impl Iterator<Item = &'a String>) -> Self {
-        let mut gate = machine.gate();
+        let mut gate = teamai_core::masking_gate(machine);
         secrets.for_each(|value| gate.learn("", value));
         Self(RwLock::new(gate))
     }

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use teamai_core::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, real_path};
 use teamai_schemas::{listed, read_yaml};
 
 use crate::{Budget, ContextProfile, Mode, Options, Untrusted};
@@ -15,7 +15,6 @@ const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Settings {
     #[serde(rename = "version")]
     _version: u32,

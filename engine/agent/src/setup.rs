@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_core::{Error, Loaded, Machine, Outfit, real_path};
+use teamai_base::{Error, Machine, real_path};
+use teamai_core::{AgentResources, Loaded};
 use teamai_schemas::{Agent, did_you_mean, listed};
 
 use crate::redact::Redactor;
@@ -15,7 +16,7 @@ pub struct Setup {
     /// Its working directory is inside the root, and its variables are as the member gave them.
     pub(crate) machine: Machine,
     pub(crate) root: PathBuf,
-    pub(crate) outfit: Arc<Outfit>,
+    pub(crate) outfit: Arc<AgentResources>,
     pub(crate) settings: Settings,
     pub(crate) chosen: Options,
     pub(crate) redactor: Arc<Redactor>,
@@ -25,7 +26,7 @@ pub struct Setup {
     pub(crate) servers: Option<Vec<String>>,
     /// Tools that the program around the agent adds.
     pub(crate) extra_tools: Vec<Arc<dyn Tool>>,
-    pub(crate) ties: Option<Arc<dyn crate::Ties>>,
+    pub(crate) ties: Option<Arc<dyn crate::RunConstraints>>,
 }
 
 impl Setup {
@@ -49,7 +50,7 @@ impl Setup {
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
         let (chosen, settings) = Settings::read(&machine, &root)?;
-        let mut outfit = Outfit::here(&machine)?;
+        let mut outfit = AgentResources::here(&machine)?;
         outfit.warnings.extend(settings.untrusted.iter().map(crate::Untrusted::warning));
         let outfit = Arc::new(outfit);
         let redactor = Arc::new(Redactor::new(&machine, outfit.secrets.values()));

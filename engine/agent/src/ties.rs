@@ -9,11 +9,11 @@ use crate::tools::{Class, Output, Spec, Tool, Workspace};
 use crate::{Mode, Setup, Spent};
 
 /// Given to [`Setup::tie`]. It binds subagents too, and only ever narrows what the team allows.
-pub trait Ties: Send + Sync {
+pub trait RunConstraints: Send + Sync {
     /// Called before a file tool changes `file`, whose links are followed. Fails with the refusal.
     fn before_write(&self, file: &Path) -> Result<(), String>;
 
-    /// Whether commands may write only what [`Ties::before_command`] gives, not the whole root.
+    /// Whether commands may write only what [`RunConstraints::before_command`] gives, not the whole root.
     fn fences_commands(&self) -> bool;
 
     /// The files and folders that the next fenced command may write.
@@ -44,11 +44,11 @@ pub trait Ties: Send + Sync {
     fn call(&self, tool: &str, input: &Value) -> Result<String, String>;
 }
 
-struct Tied(Spec, Arc<dyn Ties>);
+struct Tied(Spec, Arc<dyn RunConstraints>);
 
 impl Setup {
     /// Binds every run of this set-up.
-    pub fn tie(&mut self, ties: Arc<dyn Ties>) {
+    pub fn tie(&mut self, ties: Arc<dyn RunConstraints>) {
         self.ties = Some(ties);
     }
 

@@ -8,7 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use teamai_core::{Error, Git, Machine, real_path};
+use teamai_base::{Error, Machine, real_path};
+use teamai_core::Git;
 use teamai_schemas::listed;
 
 use crate::Setup;
@@ -26,7 +27,6 @@ const POWERS: [&str; 6] =
 
 /// Something in a project that is not applied until the member agrees to it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Untrusted {
     /// From the top of the project.
     pub files: Vec<String>,

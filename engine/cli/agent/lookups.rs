@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use teamai_agent::Setup;
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 use crate::commands::{Context, recall, why};
 use crate::ui::Ui;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use teamai_agent::{Cancel, ContextProfile, Mode, Options, Setup};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 pub(crate) use self::screen::{Screen, Showing, cost, exit};
 

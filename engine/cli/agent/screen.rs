@@ -1,11 +1,12 @@
 //! Shows a run as it goes and when it ends, and asks for approvals.
 
 use std::io::{IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
 use teamai_agent::{Ending, Question, Spent, Status, Watcher};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::printable;
 
 use crate::ui::{DIM, Ui, inert};

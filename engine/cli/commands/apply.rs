@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use teamai_core::{Error, Install};
+use teamai_base::Error;
+use teamai_core::Install;
 use teamai_plans::{Action, Plan};
 use teamai_schemas::Address;
 

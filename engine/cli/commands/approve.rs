@@ -1,4 +1,5 @@
-use teamai_core::{Error, Install, Request, Share};
+use teamai_base::Error;
+use teamai_core::{Install, PlanFilter, Request};
 use teamai_schemas::Address;
 
 use super::Context;
@@ -20,7 +21,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let install = Install::find(context.machine)?;
     let mut request = Request::default();
-    (request.share, request.diffs) = (Share::Waiting(args.address.clone()), true);
+    (request.share, request.diffs) = (PlanFilter::Waiting(args.address.clone()), true);
     let plan = context.session(&install, |session| session.plan(&request))?.plan;
     let waits = !plan.code.is_empty()
         || !plan.effects.is_empty()

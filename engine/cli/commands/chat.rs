@@ -1,9 +1,10 @@
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use teamai_agent::{Options, Run, Setup, Store};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::did_you_mean;
 
 use super::{Context, daily, run_setup, runs};

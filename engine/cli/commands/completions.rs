@@ -1,5 +1,5 @@
 use clap_complete::Shell;
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::{Context, public_tree};
 use crate::{Exit, Outcome};

@@ -3,7 +3,8 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use teamai_core::{Contribution, Error, Install, Learning, Queue};
+use teamai_base::Error;
+use teamai_core::{Contribution, Install, Learning, Queue};
 
 use super::Context;
 use crate::{Exit, Outcome};

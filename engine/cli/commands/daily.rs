@@ -1,6 +1,6 @@
 use serde_json::json;
 use teamai_agent::{Options, Preflight, Setup, Status, TokenBudget};
-use teamai_core::real_path;
+use teamai_base::real_path;
 
 use super::Context;
 use crate::agent::{Flags, Root};

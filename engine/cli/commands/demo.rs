@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use teamai_core::{Error, Install, Joining, Machine, Remote, real_path};
+use teamai_base::{Error, Machine, real_path};
+use teamai_core::{Install, Joining, Remote};
 use teamai_providers::provider;
 
 use super::{Context, plan, team_plan, write};

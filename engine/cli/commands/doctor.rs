@@ -3,8 +3,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 use teamai_agent::{Access, Setup};
-use teamai_core::{Check, Diagnosis, Error, Fault, Guard, Hold, Machine, Note, Weight};
-use teamai_providers::Standing;
+use teamai_base::{Error, Machine};
+use teamai_core::{Check, Diagnosis, Fault, Guard, Hold, Note, Weight};
+use teamai_providers::EnforcedBy;
 use teamai_schemas::listed;
 
 use super::Context;
@@ -58,7 +59,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         (1, all) => format!("1 of {all} checks fails."),
         (count, all) => format!("{count} of {all} checks fail."),
     };
-    let is_lost = |hold: &Hold| hold.standing == Standing::NotEnforced;
+    let is_lost = |hold: &Hold| hold.standing == EnforcedBy::NotEnforced;
     let verdict = match found.guards.iter().filter(|own| own.tools.values().any(is_lost)).count() {
         0 => verdict,
         1 => format!("{verdict} 1 rule is not enforced in every tool."),
@@ -168,8 +169,8 @@ fn print_guards(ui: &Ui, guards: &[Guard]) {
     }
     for ((_, hold, names), tools) in rows {
         let (mark, standing) = match (hold.standing, hold.seen) {
-            (Standing::NotEnforced, _) => (format!("{YELLOW}⚠{YELLOW:#}"), "not enforced"),
-            (Standing::Enforced, _) => {
+            (EnforcedBy::NotEnforced, _) => (format!("{YELLOW}⚠{YELLOW:#}"), "not enforced"),
+            (EnforcedBy::Enforced, _) => {
                 ("?".to_owned(), "enforced by the tool's own rule, which doctor cannot try")
             }
             (_, true) => (format!("{GREEN}✔{GREEN:#}"), "enforced through the dispatcher"),

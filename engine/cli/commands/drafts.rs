@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use teamai_core::{Draft, Drafts, Edited, Error, Install};
+use teamai_base::Error;
+use teamai_core::{Draft, Drafts, Edited, Install};
 use teamai_documents::{Entry, Select};
 use teamai_schemas::printable;
 

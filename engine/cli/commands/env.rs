@@ -2,7 +2,10 @@ use std::io::{IsTerminal, Read};
 
 use clap::{Subcommand, ValueEnum};
 use serde_json::json;
-use teamai_core::{Environment, Error, Graph, Install, Kept, Origin, Secrets, Values, Withdrawal};
+use teamai_base::Error;
+use teamai_core::{
+    Environment, Graph, Install, Origin, SecretStorage, Secrets, Values, Withdrawal,
+};
 use teamai_runtime::Shell;
 use teamai_schemas::{Address, Body, Kind, Resource, did_you_mean, is_reserved_variable};
 
@@ -87,10 +90,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
 }
 
-fn kept_words(kept: &Kept) -> String {
+fn kept_words(kept: &SecretStorage) -> String {
     match kept {
-        Kept::Keychain => "in the keychain".to_owned(),
-        Kept::Variable(name) => format!("read from {name}"),
+        SecretStorage::Keychain => "in the keychain".to_owned(),
+        SecretStorage::Variable(name) => format!("read from {name}"),
         _ => "in a private file".to_owned(),
     }
 }
@@ -229,7 +232,7 @@ fn set(
     let (value, former) = (value.transpose()?, former_value(&secrets, key, context));
     let kept = match from_env {
         Some(variable) => {
-            secrets.refer(key, variable).map(|()| Kept::Variable(variable.to_owned()))?
+            secrets.refer(key, variable).map(|()| SecretStorage::Variable(variable.to_owned()))?
         }
         None => secrets.set(key, &value.unwrap_or_default())?,
     };

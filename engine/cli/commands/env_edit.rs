@@ -1,7 +1,8 @@
 //! `env add` and `env remove`, which draft edits of the team's files.
 
 use serde_json::{Value, json};
-use teamai_core::{Drafts, Error, Install};
+use teamai_base::Error;
+use teamai_core::{Drafts, Install};
 use teamai_documents::Entry;
 use teamai_schemas::{
     About, Address, Axis, Group, Kind, Problem, Resource, Team, is_reserved_variable,

@@ -1,7 +1,8 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use teamai_core::{Environment, Error, Install, Loaded};
+use teamai_base::Error;
+use teamai_core::{Environment, Install, Loaded};
 
 use super::Context;
 use crate::{Exit, Outcome};

@@ -1,5 +1,5 @@
 use serde_json::json;
-use teamai_core::{Install, Removal, Request, Share};
+use teamai_core::{Install, PlanFilter, Removal, Request};
 use teamai_schemas::{Body, Builtin, redact};
 
 use super::Context;
@@ -33,7 +33,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     match args.command {
         Some(Command::Inject { silent }) => {
             let mut request = Request::default();
-            (request.share, request.diffs) = (Share::Hooks, true);
+            (request.share, request.diffs) = (PlanFilter::Hooks, true);
             let consent = if silent { Consent::Brief } else { Consent::Given };
             context.carry_out(&install, "hooks inject", consent, &|session| session.plan(&request))
         }

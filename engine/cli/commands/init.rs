@@ -1,6 +1,7 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
-use teamai_core::{Error, Fetched, Install, Joining, Layout, NewFile, Remote};
+use teamai_base::Error;
+use teamai_core::{Fetched, Install, Joining, Layout, NewFile, Remote};
 use teamai_forge::Kind;
 use teamai_providers::provider;
 use teamai_schemas::Team;

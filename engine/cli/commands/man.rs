@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap_mangen::Man;
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::{Context, descendants, public_tree, write};
 use crate::{Exit, Outcome};

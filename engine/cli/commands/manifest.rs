@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Install, Offer};
+use teamai_base::Error;
+use teamai_core::{ChangeRequest, Install};
 use teamai_documents::{Entry, Select};
 use teamai_schemas::{Axis, Kind};
 
@@ -64,7 +65,7 @@ impl<'a> Manifest<'a> {
         offer::fetch(install, context)?;
         let path = format!("manifest/{noun}s.yaml");
         let bytes = install.as_offered(context.machine, &path)?;
-        let value = Offer::read_yaml(&path, bytes.as_deref())?;
+        let value = ChangeRequest::read_yaml(&path, bytes.as_deref())?;
         let groups = value[format!("{noun}s")].as_array().cloned().unwrap_or_default();
         Ok(Self { install, context, noun, path, bytes, groups })
     }
@@ -203,8 +204,8 @@ impl<'a> Manifest<'a> {
 
     fn propose(&self, what: &str, edits: Vec<(Entry, Option<Value>)>, consent: Consent) -> Outcome {
         let old = self.bytes.as_deref().unwrap_or(b"version: 1\n");
-        let new = Offer::edit_yaml(&self.path, old, &edits)?;
-        let mut offer = Offer::default();
+        let new = ChangeRequest::edit_yaml(&self.path, old, &edits)?;
+        let mut offer = ChangeRequest::default();
         offer.title = format!("[teamai] {what}");
         offer.subjects.insert(self.path.clone());
         offer.files.insert(self.path.clone(), Some((new, false)));

@@ -1,5 +1,5 @@
 use serde_json::json;
-use teamai_core::{Install, Removal, Request, Share};
+use teamai_core::{Install, PlanFilter, Removal, Request};
 use teamai_schemas::{Body, Transport, redact};
 
 use super::Context;
@@ -36,7 +36,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Command::Serve(args)) => super::mcp_serve::run(args, context),
         &Some(Command::Inject { force }) => {
             let mut request = Request::default();
-            (request.share, request.diffs) = (Share::Servers { force }, true);
+            (request.share, request.diffs) = (PlanFilter::Servers { force }, true);
             context.carry_out(&install()?, "mcp inject", Consent::Given, &|session| {
                 session.plan(&request)
             })

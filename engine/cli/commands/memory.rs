@@ -1,6 +1,6 @@
 use serde_json::json;
 use teamai_agent::{Memories, Memory, MemoryTier, Setup};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::printable;
 
 use super::Context;

@@ -64,7 +64,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 use crate::Outcome;
 use crate::ui::Ui;

@@ -2,9 +2,10 @@ use std::ffi::OsString;
 use std::io::Read;
 
 use serde_json::json;
+use teamai_base::Error;
 use teamai_core::{
-    Catalog, Error, Graph, Install, Kept, NewKey, NewProfile, Request, Secrets, Share, Switch,
-    Switched, Withdrawal,
+    Catalog, Graph, Install, NewKey, NewProfile, PlanFilter, Request, SecretStorage, Secrets,
+    Switch, Switched, Withdrawal,
 };
 use teamai_providers::gateways;
 use teamai_schemas::{Address, Kind, Problem, Protocol, redact};
@@ -227,7 +228,7 @@ fn carry_out(
 ) -> Outcome {
     let mut request = Request::default();
     // Agents change with a switch, which is no approval of their new code.
-    (request.share, request.automatic) = (Share::Models(switch), true);
+    (request.share, request.automatic) = (PlanFilter::Models(switch), true);
     request.replace.extend(replace.map(|id| Address::new(Kind::Model, id)));
     request.diffs = context.ui.style.verbose;
     context.carry_out(install, command, Consent::Given, &|session| session.plan(&request))
@@ -288,17 +289,17 @@ fn store(id: &str, key: &NewKey, catalog: &Catalog, context: &Context<'_>) -> Re
     }
     let kept = catalog.set_key(&mut Secrets::global(context.machine)?, id, key)?;
     ui.done(format!("The key of {id}, for {url}, is {}", key_words(Some(&kept))));
-    if matches!(&kept, Kept::Variable(name) if context.machine.variable(name).is_none()) {
+    if matches!(&kept, SecretStorage::Variable(name) if context.machine.variable(name).is_none()) {
         ui.warn("That variable is not set in this shell.");
     }
     Ok(())
 }
 
-fn key_words(kept: Option<&Kept>) -> String {
+fn key_words(kept: Option<&SecretStorage>) -> String {
     match kept {
         None => "not set".to_owned(),
-        Some(Kept::Variable(name)) => format!("read from {}", redact(name)),
-        Some(Kept::Keychain) => "in your keychain".to_owned(),
+        Some(SecretStorage::Variable(name)) => format!("read from {}", redact(name)),
+        Some(SecretStorage::Keychain) => "in your keychain".to_owned(),
         Some(_) => "in a private file".to_owned(),
     }
 }

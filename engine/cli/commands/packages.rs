@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use teamai_core::{Declared, Drafts, Error, Install, Installation, Packages};
+use teamai_base::Error;
+use teamai_core::{Declared, Drafts, Install, Installation, Packages};
 use teamai_documents::Entry;
 use teamai_plans::{EffectState, Plan};
 use teamai_schemas::{Address, Kind, Package};

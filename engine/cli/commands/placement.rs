@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use teamai_core::{Error, Install, Pushable};
+use teamai_base::Error;
+use teamai_core::{Install, Pushable};
 use teamai_schemas::{About, Axis, Group, Kind, Team};
 
 use super::Context;

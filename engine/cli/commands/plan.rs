@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use serde::Serialize;
-use teamai_core::{Error, Install, Request};
+use teamai_base::Error;
+use teamai_core::{Install, Request};
 use teamai_schemas::Address;
 
 use super::{Context, team_plan};

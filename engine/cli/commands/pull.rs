@@ -2,7 +2,8 @@ use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Install, Machine, Remote, Request};
+use teamai_base::{Error, Machine};
+use teamai_core::{Install, Remote, Request};
 use teamai_plans::{EffectState, Plan, Reason};
 
 use super::Context;
@@ -51,7 +52,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     };
     let is_due =
         |it: &Result<Install, Error>| !it.as_ref().is_ok_and(|it| args.except.contains(&it.data));
-    let mut around = context.machine.enclosing_installs();
+    let mut around = Install::enclosing(context.machine);
     around.retain(is_due);
     // A project that inherits plans a share of the user scope itself, so the rest of that follows.
     let inherited = nearest.as_ref().ok().and_then(|it| it.inherited(context.machine).ok()?);
@@ -119,7 +120,7 @@ fn pull(
     }
     if let (Err(error), true) = (&outcome, args.silent && !context.dry_run) {
         if matches!(error, Error::Refused { .. }) {
-            _ = context.machine.renew_program_copy();
+            _ = teamai_core::renew_program_copy(context.machine);
         }
         leave_note(install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use teamai_core::{Error, Install, Offer, Outgoing, Pushable, real_path};
+use teamai_base::{Error, real_path};
+use teamai_core::{ChangeRequest, Install, Outgoing, Pushable};
 use teamai_schemas::{Address, Kind};
 
 use super::selection::{check_tools, unknown};
@@ -99,7 +100,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     placement::place(&args.placement, &mut items, &install, &revision.team, context)?;
 
-    let mut proposal = Offer::default();
+    let mut proposal = ChangeRequest::default();
     proposal.branch = args.branch.clone();
     let count = items.len() + drafts.len();
     proposal.title = format!("[teamai] Push {count} resource(s) from {}", install.username());

@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Graph, Install, Offer, OfferState, Removal, Session, Snapshot};
+use teamai_base::Error;
+use teamai_core::{
+    ChangeRequest, ChangeRequestState, Graph, Install, LockedState, Removal, Snapshot,
+};
 use teamai_documents::{Entry, Select};
 use teamai_schemas::{About, Address, Axis, Kind, Team, did_you_mean};
 
@@ -119,7 +122,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     };
     let addresses = chosen.iter().map(|target| target.address.clone());
     let removal = Removal::Resources(addresses.filter(|address| !other(address)).collect());
-    let planner = |session: Session<'_>| session.plan_removal(&removal);
+    let planner = |session: LockedState<'_>| session.plan_removal(&removal);
     let local = context.session(&install, planner)?.plan;
     if !ui.json && !local.changes.is_empty() {
         context.show(&local)?;
@@ -258,18 +261,18 @@ fn deletion(
     all: &BTreeSet<Target>,
     chosen: &BTreeSet<&Target>,
     context: &Context<'_>,
-) -> Result<Offer, Error> {
-    let mut offer = Offer::default();
+) -> Result<ChangeRequest, Error> {
+    let mut offer = ChangeRequest::default();
     let mut open = install.offers(context.machine)?;
-    open.retain(|sent| sent.state == OfferState::Open);
+    open.retain(|sent| sent.state == ChangeRequestState::Open);
     let proposed = open.iter().flat_map(|sent| sent.files.keys());
     let paths: Vec<&String> =
         snapshot.files.iter().map(|file| &file.path).chain(proposed).collect();
-    let current = |offer: &Offer, path: &str| match offer.files.get(path) {
+    let current = |offer: &ChangeRequest, path: &str| match offer.files.get(path) {
         Some(file) => Ok(file.clone().map(|(bytes, _)| bytes)),
         None => install.as_offered(context.machine, path),
     };
-    let put = |offer: &mut Offer, path: &str, bytes: Vec<u8>| {
+    let put = |offer: &mut ChangeRequest, path: &str, bytes: Vec<u8>| {
         offer.files.insert(path.to_owned(), Some((bytes, false)));
         offer.subjects.insert(path.to_owned());
     };
@@ -281,7 +284,7 @@ fn deletion(
             let array = vec!["servers".to_owned()];
             let entry = Entry::Item { array, group: None, select, front: false };
             let old = current(&offer, &target.path)?.unwrap_or_default();
-            let new = Offer::edit_yaml(&target.path, &old, &[(entry, None)])?;
+            let new = ChangeRequest::edit_yaml(&target.path, &old, &[(entry, None)])?;
             put(&mut offer, &target.path, new);
         } else {
             let covered = paths.iter().filter(|path| target.covers(path));
@@ -291,13 +294,13 @@ fn deletion(
         // A tag or a tombstone of the bare name would also be about those that stay.
         let is_last = all.iter().all(|it| it.address != target.address || chosen.contains(it));
         let tags = current(&offer, TAGS).ok().flatten().filter(|_| is_last);
-        let tagged = Offer::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
+        let tagged = ChangeRequest::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
         let keys = [name.to_owned(), format!("{name}.md")];
         let keys = keys.into_iter().filter(|key| tagged[folder].get(key).is_some());
         let edits: Vec<(Entry, Option<Value>)> =
             keys.map(|key| (Entry::Key(vec![folder.to_owned(), key]), None)).collect();
         if let Some(old) = tags.filter(|_| !edits.is_empty()) {
-            put(&mut offer, TAGS, Offer::edit_yaml(TAGS, &old, &edits)?);
+            put(&mut offer, TAGS, ChangeRequest::edit_yaml(TAGS, &old, &edits)?);
         }
         let tombstone = match kind {
             Kind::Command => None,

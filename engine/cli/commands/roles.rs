@@ -1,5 +1,6 @@
 use serde_json::json;
-use teamai_core::{Error, Install};
+use teamai_base::Error;
+use teamai_core::Install;
 
 use super::Context;
 use super::manifest::{Add, Manifest, Update};

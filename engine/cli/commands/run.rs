@@ -1,6 +1,6 @@
 use serde_json::json;
 use teamai_agent::{Run, Setup};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::Context;
 use crate::agent::{Flags, Root, Showing, interrupt};

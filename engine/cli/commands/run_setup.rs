@@ -4,7 +4,9 @@ use std::io::{ErrorKind, IsTerminal};
 
 use serde_json::{Map, Value, json};
 use teamai_agent::{Access, Mode, Options, Settings, Setup};
-use teamai_core::{Error, Kept, Loaded, real_path, replace_file};
+use teamai_base::access::replace_file;
+use teamai_base::{Error, real_path};
+use teamai_core::{Loaded, SecretStorage};
 use teamai_documents::{Edit, Entry, Format, Marks};
 
 use super::Context;
@@ -63,7 +65,7 @@ pub(super) fn run(
         ui.done(format!("Saved {what}"));
     }
     if let Some((key, source)) = key {
-        let place = if setup.store_key(provider, &key)? == Kept::Keychain {
+        let place = if setup.store_key(provider, &key)? == SecretStorage::Keychain {
             "your keychain"
         } else {
             "a private file"

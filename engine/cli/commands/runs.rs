@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use teamai_agent::{Run, Setup, Status, Store, Stored, Summary, Watcher, person};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 use super::Context;
 use crate::agent::{Flags, Showing, cost, interrupt, load};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_plans::{Plan, TeamPlan};
 use teamai_schemas::{Schema, did_you_mean};
 

@@ -2,9 +2,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use teamai_core::{Error, Install, Machine, SessionNotes};
+use teamai_base::{Error, Machine};
+use teamai_core::{Install, SessionNotes};
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Archivist, Due, Session};
+use teamai_flows::sessions::{Due, Session, SessionPublisher};
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
 
 use super::session::{self, DRAIN};
@@ -144,7 +145,7 @@ impl Drain {
 
     /// Drains one install, and tells of what no drain will mend.
     fn install(&mut self, install: &Install, always: bool, context: &Context<'_>) -> Outcome {
-        let (ui, archivist) = (context.ui, Archivist::open(context.machine, install)?);
+        let (ui, archivist) = (context.ui, SessionPublisher::open(context.machine, install)?);
         let ended = self.work(&archivist, install, always, context);
         let given_up = archivist.given_up();
         self.given_up += given_up.len();
@@ -167,7 +168,7 @@ impl Drain {
     /// Tells of the sessions that stay, and returns those that go.
     fn tell(
         &mut self,
-        archivist: &Archivist<'_>,
+        archivist: &SessionPublisher<'_>,
         install: &Install,
         due: Due,
         context: &Context<'_>,
@@ -184,7 +185,7 @@ impl Drain {
     /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
     fn work(
         &mut self,
-        archivist: &Archivist<'_>,
+        archivist: &SessionPublisher<'_>,
         install: &Install,
         always: bool,
         context: &Context<'_>,
@@ -261,7 +262,7 @@ fn tell_of_kept(kept: &[Session], way: &str, context: &Context<'_>) {
 
 fn report(offline: bool, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, Install::find(context.machine)?);
-    let archivist = Archivist::open(context.machine, &install)?;
+    let archivist = SessionPublisher::open(context.machine, &install)?;
     if !offline && archivist.archive().exists() {
         ui.working(&format!("Fetching {}", install.remote));
         if let Err(why) = archivist.archive().fetch(ui.network()) {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use teamai_core::{Config, Error, Graph, Install, Selection};
+use teamai_base::Error;
+use teamai_core::{Config, Graph, Install, Selection};
 use teamai_providers::provider;
 use teamai_schemas::{About, Address, Group, Problem, Source, TOOL_IDS, Team, did_you_mean};
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use teamai_agent::{Setup, SkillCopy, SkillPlace, SkillStatus, SkillSurvey};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::{Kind, printable};
 
 use super::Context;

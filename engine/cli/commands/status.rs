@@ -162,7 +162,7 @@ fn all(context: &Context<'_>) -> Outcome {
         return Ok(exit);
     }
     if installs.is_empty() && exit == Exit::Done {
-        return Err(teamai_core::Error::NotJoined);
+        return Err(teamai_base::Error::NotJoined);
     }
     let row = |install: &Install| {
         let (scope, place) = (install.scope_name().to_owned(), ui.path(&root(install)));

@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use teamai_core::{Error, Install, Local, Placement, Request, Revision, Run, Standing};
+use teamai_base::Error;
+use teamai_core::{Install, InstallStatus, Local, Placement, Request, Revision, Run};
 use teamai_plans::{Action, Plan};
 use teamai_schemas::{Address, Resource};
 
@@ -15,9 +16,9 @@ pub(super) struct Survey {
     pub(super) plan: Plan,
     pub(super) placements: BTreeMap<Address, Vec<Placement>>,
     pub(super) local: Vec<Local>,
-    pub(super) standing: Standing,
+    pub(super) standing: InstallStatus,
     pub(super) history: Vec<Run>,
-    machine: teamai_core::Machine,
+    machine: teamai_base::Machine,
 }
 
 impl Survey {

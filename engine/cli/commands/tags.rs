@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use teamai_core::{Drafts, Error, Install};
+use teamai_base::Error;
+use teamai_core::{Drafts, Install};
 use teamai_documents::Entry;
 use teamai_schemas::{About, Address, Kind, Team};
 

@@ -82,7 +82,7 @@ pub(super) fn run(args: &plan::Args, context: &Context<'_>) -> Outcome {
 pub(super) fn make(
     args: &Args,
     context: &Context<'_>,
-) -> Result<(TeamPlan, Option<String>), teamai_core::Error> {
+) -> Result<(TeamPlan, Option<String>), teamai_base::Error> {
     check_tools(&args.agent, context)?;
     let mut comparison = Comparison::default();
     comparison.base = args.base.clone().unwrap_or_default();

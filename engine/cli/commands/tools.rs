@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Install, Tool, ToolState};
+use teamai_base::Error;
+use teamai_core::{Install, Tool, ToolState};
 use teamai_providers::Route;
 use teamai_schemas::{Kind, did_you_mean, listed};
 

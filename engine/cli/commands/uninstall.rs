@@ -1,4 +1,5 @@
-use teamai_core::{Credit, Error, Install, Queue, Removal};
+use teamai_base::Error;
+use teamai_core::{Credit, Install, Queue, Removal};
 
 use super::Context;
 use super::selection::check_tools;
@@ -27,7 +28,7 @@ fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
     let named = |tool: &&str| args.agent.iter().any(|named| named == tool);
     let whole = args.agent.is_empty() || (!served.is_empty() && served.iter().all(named));
     let removal = if whole { Removal::Everything } else { Removal::Tools(args.agent.clone()) };
-    let planner = |session: &teamai_core::Session<'_>| session.plan_removal(&removal);
+    let planner = |session: &teamai_core::LockedState<'_>| session.plan_removal(&removal);
     if whole {
         super::drafts::warn_on_leaving(&install, context);
         if context.dry_run || !args.force {

@@ -2,7 +2,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use teamai_core::{Error, Graph, Machine, Placement, real_path};
+use teamai_base::{Error, Machine, real_path};
+use teamai_core::{Graph, Placement};
 use teamai_plans::{Action, Reason};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind};

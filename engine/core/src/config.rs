@@ -6,19 +6,16 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use teamai_base::{Error, disk};
 use teamai_schemas::{
     About, Problem, Severity, Slip, read_member_slips, read_yaml, tool_meant, yes_or_no,
 };
-
-use crate::Error;
-use crate::apply::disk;
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 
 /// Keys that it does not name are ignored when reading, and kept when writing.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Config {
     format_version: u32,
     pub(crate) repo: Option<Repo>,

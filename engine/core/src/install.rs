@@ -4,18 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use teamai_base::{Error, Machine, Workspace, disk, older_slug};
 use teamai_providers::Scope;
 use teamai_schemas::{Problem, Team, read_team};
 
-use crate::apply::disk;
+use crate::Config;
 use crate::config::ConfigEdit;
 use crate::git::{Fetched, Network, Remote, Store, WithPast, fetch, mirror};
 use crate::graph::Audience;
-use crate::machine::older_slug;
-use crate::{Config, Error, Machine, Workspace};
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Install {
     /// `None` in the user scope.
     pub workspace: Option<Workspace>,
@@ -32,7 +30,6 @@ pub struct Install {
 
 /// A team as one commit has it.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Revision {
     pub commit: String,
     pub team: Team,
@@ -83,6 +80,23 @@ impl Install {
             .into_iter()
             .chain(Self::workspaces(machine, None))
             .collect()
+    }
+
+    /// The installs that govern the current directory besides the nearest: the user scope's, then each
+    /// project's from the outside in. One that cannot be read hides none of the others.
+    pub fn enclosing(machine: &Machine) -> Vec<Result<Install, Error>> {
+        let mut around = machine.workspaces_of(&machine.cwd);
+        if around.is_empty() {
+            return Vec::new();
+        }
+        around.dedup_by(|outer, inner| outer.data == inner.data);
+        let scopes = [None].into_iter().chain(around.into_iter().skip(1).rev().map(Some));
+        let load = |scope: Option<Workspace>| {
+            scope.as_ref().map_or(Ok(()), Workspace::check)?;
+            Install::load(machine, scope)
+        };
+        let installs = scopes.filter_map(|scope| load(scope).transpose());
+        installs.map(|install| install?.ready_for_takeover()).collect()
     }
 
     /// The readable installs of projects below `root`.
@@ -315,6 +329,6 @@ impl Revision {
         blobs
             .damage
             .get()
-            .map_or(Ok(Self { commit, team }), |cause| Err(Error::damaged_clone(cause)))
+            .map_or(Ok(Self { commit, team }), |cause| Err(Error::damaged_clone(cause.as_str())))
     }
 }

@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
+use teamai_base::{Error, Machine, dashed, disk};
 
-use crate::apply::disk;
 use crate::config::{ConfigEdit, FORMAT_VERSION};
 use crate::git::{DataBranch, Git, Network, Publisher, Remote};
-use crate::machine::dashed;
-use crate::{Config, Error, Install, Machine};
+use crate::{Config, Install};
 
 /// A file for a new team repo: its path, its bytes, and whether it is executable.
 pub type NewFile = (String, Vec<u8>, bool);

@@ -4,9 +4,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use teamai_base::Machine;
 use teamai_providers::gates::managed::{Found, Source};
-
-use crate::Machine;
 
 /// A variable by which a test of a debug build stands in for the system.
 fn for_tests<'m>(machine: &'m Machine, name: &str) -> Option<&'m str> {

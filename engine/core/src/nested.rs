@@ -3,11 +3,12 @@
 
 use std::path::Path;
 
+use teamai_base::Machine;
 use teamai_schemas::Team;
 
 use crate::git::{Question, Store};
 use crate::graph::{Graph, Selection};
-use crate::{Install, Machine, RecallSwitch};
+use crate::{Install, RecallSwitch};
 
 const DEEPEST: usize = 3;
 

@@ -4,15 +4,15 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use teamai_base::{Machine, disk};
 use teamai_schemas::{OptOuts, Problem, Slip, Source, Team, read_member_opt_outs};
 
-use crate::apply::disk;
-use crate::{Install, Machine};
+use crate::Install;
 
 const TEAM_FILE: &str = "teamai.yaml";
 
 /// The files that govern one install, as they are written.
-pub struct Say {
+pub struct PublishingConsent {
     /// The nearest config first.
     pub(crate) member: Vec<OptOuts>,
     pub(crate) team: OptOuts,
@@ -22,7 +22,7 @@ pub struct Say {
     pub(crate) team_unknown: Option<Problem>,
 }
 
-impl Say {
+impl PublishingConsent {
     pub fn of(machine: &Machine, install: &Install, team: &Team) -> Self {
         let mut files = vec![install.config_file(), machine.data().join("config.yaml")];
         files.dedup();

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use teamai_base::{Error, Machine};
 use teamai_plans::Reason;
 use teamai_schemas::{
     About, Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
@@ -11,21 +12,20 @@ use teamai_schemas::{
 };
 
 use crate::config::Approvals;
-use crate::desire::Desire;
+use crate::desire::DesiredState;
 use crate::git::Store;
 use crate::graph::{Graph, Selection};
 use crate::install::Revision;
 use crate::ledger::Ledger;
-use crate::plan::{Consent, Site, unpinned};
-use crate::{Catalog, Error, Install, Machine, Values};
+use crate::plan::{Consent, PlanContext, unpinned};
+use crate::{Catalog, Install, Values};
 
 /// The tools whose entries of an alias the built-in agent borrows.
 const ALIAS_KEYS: [&str; 2] = ["claude", "codex"];
 
 /// Empty where no team is joined.
 #[derive(Default)]
-#[non_exhaustive]
-pub struct Outfit {
+pub struct AgentResources {
     /// The install that governs the directory.
     pub install: Option<Install>,
     pub skills: BTreeMap<String, Skill>,
@@ -54,7 +54,6 @@ pub struct Outfit {
 }
 
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct TeamServer {
     pub name: String,
     /// With every variable and secret filled in.
@@ -64,7 +63,6 @@ pub struct TeamServer {
 
 /// The team's `permissions.yaml`, and in a workspace those of the scopes around it too.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Policy {
     pub rules: Vec<Permission>,
     pub max_mode: Option<Mode>,
@@ -122,7 +120,7 @@ fn from_root(rule: Permission, root: &Path) -> Vec<Permission> {
     }
 }
 
-impl Outfit {
+impl AgentResources {
     /// Fails if the team's policy or hooks cannot be read: running without them is not safe.
     pub fn here(machine: &Machine) -> Result<Self, Error> {
         let install = match Install::find(machine) {
@@ -132,7 +130,7 @@ impl Outfit {
         let mut outfit = Self::default();
         outfit.add(machine, &install, true, true)?;
         // The agent's own root may be a checkout or a folder below the project's.
-        let here = crate::real_path(&machine.cwd);
+        let here = teamai_base::real_path(&machine.cwd);
         if let Some(workspace) = install.workspace.as_ref().filter(|it| it.root != here) {
             let limits = outfit.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
             let mut rooted: Vec<_> =
@@ -141,7 +139,7 @@ impl Outfit {
             outfit.policy.rules.extend(rooted);
         }
         // As in every other tool, the guards of the scopes around a project hold in it too.
-        for outer in machine.enclosing_installs().into_iter().rev() {
+        for outer in Install::enclosing(machine).into_iter().rev() {
             let (outer, known) = (outer?, outfit.policy.rules.len());
             let inherits =
                 outer.workspace.is_none() && install.config.inherit_user_scope == Some(true);
@@ -173,7 +171,7 @@ impl Outfit {
     ) -> Result<(), Error> {
         let store = install.store()?;
         let mut revision = Revision::read(&store, store.head()?)?;
-        let site = Site::new(machine, install, &[]);
+        let site = PlanContext::new(machine, install, &[]);
         let mut consent = Consent::open(&site, &store, None)?;
         let baseline = consent.baseline(&store);
         consent.restrain_settings(&baseline, &mut revision.team);
@@ -257,7 +255,7 @@ impl Outfit {
         &mut self,
         machine: &Machine,
         install: &Install,
-        desire: &Desire<'_>,
+        desire: &DesiredState<'_>,
     ) -> Result<(), Error> {
         let (delivery, values) = (&desire.delivery, Values::of(machine, &install.remote)?);
         self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
@@ -321,7 +319,7 @@ impl Outfit {
         machine: &Machine,
         install: &Install,
         selection: &Selection<'_>,
-        desire: &mut Desire<'_>,
+        desire: &mut DesiredState<'_>,
     ) {
         let (settings, unpinned) = (&selection.team.settings, unpinned(selection));
         let waits = |address: &Address| {
@@ -332,7 +330,7 @@ impl Outfit {
         };
         let mut waiting: Vec<&Address> = desire.runs.keys().filter(|it| waits(it)).collect();
         if !waiting.is_empty() {
-            let lock = crate::apply::disk::lock(&machine.data().join("lock"), || {});
+            let lock = teamai_base::disk::lock(&machine.data().join("lock"), || {});
             let ledger =
                 lock.as_ref().ok().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
             let approved =

@@ -1,12 +1,12 @@
 //! Whether a member gets the recall agent and its rule, and which setting says so.
 
 use serde::Serialize;
+use teamai_base::Machine;
 use teamai_schemas::Settings;
 
-use crate::{Install, Machine};
+use crate::Install;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct RecallSwitch {
     pub enabled: bool,
     pub decided_by: DecidedBy,
@@ -15,7 +15,6 @@ pub struct RecallSwitch {
 /// The first that is set has the say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum DecidedBy {
     /// `TEAMAI_RECALL_DISABLED`.
     Environment,

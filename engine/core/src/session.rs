@@ -4,16 +4,16 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use teamai_base::{Error, Machine, Workspace, disk};
 use teamai_plans::Notice;
 
-use crate::apply::{disk, settle};
+use crate::apply::settle;
 use crate::ledger::{Ledger, Run};
-use crate::plan::Site;
-use crate::{Config, Error, Install, Machine, Workspace};
+use crate::plan::PlanContext;
+use crate::{Config, Install};
 
 /// What takes long enough to tell a person about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Progress {
     /// Another teamai holds the lock.
     Waiting,
@@ -23,7 +23,7 @@ pub enum Progress {
     },
 }
 
-pub struct Session<'a> {
+pub struct LockedState<'a> {
     pub(crate) machine: &'a Machine,
     pub(crate) install: Install,
     pub(crate) ledger: Ledger,
@@ -35,8 +35,7 @@ pub struct Session<'a> {
 
 /// Where an install stands.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Standing {
+pub struct InstallStatus {
     /// The last commit that was applied whole.
     pub applied: Option<String>,
     /// Whether an undo came after that.
@@ -60,7 +59,7 @@ const INSTALL_KEYS: &[&str] = &[
     "inheritUserScope",
 ];
 
-impl<'a> Session<'a> {
+impl<'a> LockedState<'a> {
     pub fn open(
         machine: &'a Machine,
         install: &Install,
@@ -103,13 +102,13 @@ impl<'a> Session<'a> {
         &self.install
     }
 
-    fn site(&self) -> Result<Site<'_>, Error> {
-        Ok(Site::new(self.machine, &self.install, &self.ledger.holders()?))
+    fn site(&self) -> Result<PlanContext<'_>, Error> {
+        Ok(PlanContext::new(self.machine, &self.install, &self.ledger.holders()?))
     }
 
-    pub fn standing(&self) -> Result<Standing, Error> {
+    pub fn standing(&self) -> Result<InstallStatus, Error> {
         let holder = self.site()?.local;
-        Ok(Standing { applied: holder.applied, undone: holder.undone })
+        Ok(InstallStatus { applied: holder.applied, undone: holder.undone })
     }
 
     /// Whether automatic pulls must wait: the member undid an apply, and the team has not moved since.

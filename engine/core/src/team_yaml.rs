@@ -1,10 +1,11 @@
 //! Reads and edits a team's YAML files for drafts and offers, and keeps comments and layout.
 
 use serde_json::{Map, Value};
+use teamai_base::Error;
 use teamai_documents::{Edit, Entry, Error as Malformed, Format, Marks};
 use teamai_schemas::Source;
 
-use crate::{Error, Offer};
+use crate::ChangeRequest;
 
 pub(crate) fn read(bytes: Option<&[u8]>) -> Result<Value, Malformed> {
     let bytes = bytes.unwrap_or_default();
@@ -26,7 +27,7 @@ pub(crate) fn place(path: &str, error: &Malformed) -> Source {
     Source { line, column, ..Source::file(path) }
 }
 
-impl Offer {
+impl ChangeRequest {
     /// What a team's YAML file says, which is `{}` for one that does not exist.
     pub fn read_yaml(path: &str, bytes: Option<&[u8]>) -> Result<Value, Error> {
         read(bytes).map_err(|error| refusal(path, error))

@@ -9,5 +9,5 @@ pub mod sessions;
 mod worker;
 pub mod workflow;
 
-pub use schedule::{Standing, State};
+pub use schedule::{State, StepRecord};
 pub use worker::{Engine, Load};

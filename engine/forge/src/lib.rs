@@ -24,7 +24,6 @@ pub use token::token;
 
 /// No message holds the token.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The token is valid, and may not do this.
     #[error("{0}")]

@@ -17,7 +17,6 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// A repo as a member knows it: by the address that git uses.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Hosted {
     pub repo: Repo,
     /// Where the forge's pages start.

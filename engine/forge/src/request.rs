@@ -14,7 +14,6 @@ const END: &str = "<!-- /teamai:offer -->";
 
 /// A pull request, as the forge has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Request {
     pub number: u64,
     /// The address of its page.

@@ -1,7 +1,7 @@
 //! What the index keeps of an item, besides its terms and its text.
 
 use serde::{Deserialize, Serialize};
-use teamai_core::{Item, Shelf};
+use teamai_core::{Item, KnowledgeKind};
 use teamai_schemas::Article;
 
 use crate::postings::{Counter, Field};
@@ -12,7 +12,7 @@ const MOST_LISTED: usize = 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    pub(crate) shelf: Shelf,
+    pub(crate) shelf: KnowledgeKind,
     pub(crate) id: String,
     pub(crate) path: String,
     pub(crate) inherited: bool,
@@ -36,8 +36,12 @@ impl Entry {
         let heading = body.lines().take(10).find_map(|line| line.strip_prefix("# "));
         let title = match (&article.title, item.shelf, heading) {
             (Some(title), ..) => title.clone(),
-            (_, Shelf::Skills, _) => item.id.clone(),
-            (_, Shelf::Docs | Shelf::Rules | Shelf::Wiki, Some(heading)) => heading.trim().into(),
+            (_, KnowledgeKind::Skills, _) => item.id.clone(),
+            (
+                _,
+                KnowledgeKind::Docs | KnowledgeKind::Rules | KnowledgeKind::Wiki,
+                Some(heading),
+            ) => heading.trim().into(),
             _ => name.replace(['-', '_'], " "),
         };
         counter.add(Field::Title, &title);

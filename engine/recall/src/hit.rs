@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 use serde::Serialize;
-use teamai_core::{Error, Shelf};
+use teamai_base::Error;
+use teamai_core::KnowledgeKind;
 use teamai_schemas::redact;
 
 use crate::entry::{Entry, listed};
@@ -13,7 +14,6 @@ use crate::query::Query;
 use crate::{copies, relations, snippet, update};
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Found {
     /// The best first.
     pub hits: Vec<Hit>,
@@ -26,7 +26,6 @@ pub struct Found {
 }
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Hit {
     /// `skills`, `learnings`, `docs` or `rules`. A wiki page is one of the docs.
     #[serde(rename = "type")]
@@ -56,7 +55,6 @@ pub struct Hit {
 }
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Related {
     /// Such as `SUPERSEDES`.
     pub relation: String,
@@ -73,11 +71,11 @@ pub(crate) struct Scored {
     pub(crate) holds: Vec<bool>,
 }
 
-pub(crate) fn type_of(shelf: Shelf) -> &'static str {
+pub(crate) fn type_of(shelf: KnowledgeKind) -> &'static str {
     match shelf {
-        Shelf::Skills => "skills",
-        Shelf::Learnings => "learnings",
-        Shelf::Rules => "rules",
+        KnowledgeKind::Skills => "skills",
+        KnowledgeKind::Learnings => "learnings",
+        KnowledgeKind::Rules => "rules",
         _ => "docs",
     }
 }
@@ -105,7 +103,11 @@ pub(crate) fn read(
         kind: type_of(entry.shelf),
         snippet: snippet::of(&entry, text.get(entry.body_start..).unwrap_or_default(), query),
         title: redact(&entry.title).into_owned(),
-        sources: if entry.shelf == Shelf::Wiki { listed(&entry.sources) } else { Vec::new() },
+        sources: if entry.shelf == KnowledgeKind::Wiki {
+            listed(&entry.sources)
+        } else {
+            Vec::new()
+        },
         id: entry.id,
         score: scored.score,
         votes: scored.votes,

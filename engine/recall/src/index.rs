@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
-use teamai_core::{Credit, Error, Knowledge};
+use teamai_base::Error;
+use teamai_core::{Credit, Knowledge};
 
 use crate::{Found, Search, rank, update};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rusqlite::Connection;
-use teamai_core::Shelf;
+use teamai_core::KnowledgeKind;
 
 use crate::hit::{self, Found, Scored};
 use crate::index::Fault;
@@ -28,13 +28,12 @@ const VOTES: f32 = 0.3;
 const HALF_VOTES: f32 = 3.0;
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Search {
     /// Plain text. Nothing in it is an operator.
     pub query: String,
     pub limit: usize,
-    /// Empty for all of them. [`Shelf::Docs`] includes the wiki.
-    pub shelves: Vec<Shelf>,
+    /// Empty for all of them. [`KnowledgeKind::Docs`] includes the wiki.
+    pub shelves: Vec<KnowledgeKind>,
     pub depth: Depth,
 }
 
@@ -46,7 +45,6 @@ impl Search {
 
 /// Which wiki pages are searched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Depth {
     /// Only `router.md`.
     Route,
@@ -57,21 +55,21 @@ pub enum Depth {
 }
 
 /// Each sort of item that a search can leave out. The census holds an index into this.
-const SORTS: [(Shelf, Option<Depth>); 7] = [
-    (Shelf::Skills, None),
-    (Shelf::Learnings, None),
-    (Shelf::Docs, None),
-    (Shelf::Rules, None),
-    (Shelf::Wiki, Some(Depth::Route)),
-    (Shelf::Wiki, Some(Depth::Context)),
-    (Shelf::Wiki, Some(Depth::Lookup)),
+const SORTS: [(KnowledgeKind, Option<Depth>); 7] = [
+    (KnowledgeKind::Skills, None),
+    (KnowledgeKind::Learnings, None),
+    (KnowledgeKind::Docs, None),
+    (KnowledgeKind::Rules, None),
+    (KnowledgeKind::Wiki, Some(Depth::Route)),
+    (KnowledgeKind::Wiki, Some(Depth::Context)),
+    (KnowledgeKind::Wiki, Some(Depth::Lookup)),
 ];
 
 /// Every item's number, length and sort, packed so that a search reads them at once.
 pub(crate) fn census(entries: &[Kept]) -> Vec<u8> {
     let packed = entries.iter().flat_map(|Kept { number, length, entry }| {
         let depth = match entry.in_codebase().map(|(_, page)| page.split('/').next()) {
-            _ if entry.shelf != Shelf::Wiki => None,
+            _ if entry.shelf != KnowledgeKind::Wiki => None,
             Some(Some("overview.md" | "modules" | "docs")) => Some(Depth::Context),
             _ if entry.id == "router" => Some(Depth::Route),
             _ => Some(Depth::Lookup),
@@ -97,7 +95,9 @@ impl Census {
         let items = || items.iter().map(|item| item.map(u32::from_le_bytes));
         let usual = items().map(|[_, length, _]| length as f32).sum::<f32>() / items().len() as f32;
         let searched = SORTS.map(|(shelf, depth)| {
-            let chosen = |one: &Shelf| *one == shelf || (*one, shelf) == (Shelf::Docs, Shelf::Wiki);
+            let chosen = |one: &KnowledgeKind| {
+                *one == shelf || (*one, shelf) == (KnowledgeKind::Docs, KnowledgeKind::Wiki)
+            };
             (search.shelves.is_empty() || search.shelves.iter().any(chosen))
                 && depth.is_none_or(|depth| [depth, Depth::Lookup].contains(&search.depth))
         });

@@ -6,7 +6,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rusqlite::{Connection, params};
-use teamai_core::Shelf;
+use teamai_core::KnowledgeKind;
 
 use crate::update::Kept;
 
@@ -32,7 +32,7 @@ fn declared(entries: &[Kept]) -> Vec<(u32, &str, u32)> {
     for Kept { number, entry, .. } in entries {
         let stem = entry.path.strip_suffix("/SKILL.md").or(entry.path.strip_suffix(".md"));
         numbers.insert((entry.inherited, stem.unwrap_or(&entry.path).to_owned()), *number);
-        if entry.shelf == Shelf::Skills {
+        if entry.shelf == KnowledgeKind::Skills {
             numbers.insert((entry.inherited, format!("skills/{}", entry.id)), *number);
         }
     }
@@ -58,7 +58,7 @@ fn declared(entries: &[Kept]) -> Vec<(u32, &str, u32)> {
 /// codebases, as `**/*.ts` may, says nothing.
 fn mapped(entries: &[Kept]) -> Vec<(u32, &'static str, u32)> {
     let (mut builder, mut globs) = (GlobSetBuilder::new(), Vec::new());
-    let rules = entries.iter().filter(|kept| kept.entry.shelf == Shelf::Rules);
+    let rules = entries.iter().filter(|kept| kept.entry.shelf == KnowledgeKind::Rules);
     for (rule, text) in rules.flat_map(|rule| rule.entry.globs.iter().map(move |glob| (rule, glob)))
     {
         let text = text.trim_start_matches("./").trim_start_matches('/');

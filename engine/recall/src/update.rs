@@ -5,7 +5,8 @@ use std::path::Path;
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, ToSql, params};
-use teamai_core::{Credit, Error, Holdings, Item, Knowledge};
+use teamai_base::Error;
+use teamai_core::{Corpus, Credit, Item, Knowledge};
 use teamai_schemas::read_article;
 
 use crate::entry::Entry;
@@ -46,7 +47,7 @@ pub(crate) fn run(
 }
 
 /// Whether any item came or went.
-fn items(db: &Connection, holdings: &Holdings, folder: &Path) -> Result<bool, Fault> {
+fn items(db: &Connection, holdings: &Corpus, folder: &Path) -> Result<bool, Fault> {
     let mut query = db.prepare("SELECT copy, version, place, number FROM items")?;
     let rows =
         query.query_map([], |row| Ok(((row.get(0)?, row.get(1)?, row.get(2)?), row.get(3)?)));

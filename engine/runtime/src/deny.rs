@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
 use crate::host::Host;

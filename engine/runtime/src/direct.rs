@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::{Map, Value};
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_schemas::{Effect, Event, Hook};
 
 use crate::host::Host;
@@ -15,7 +15,6 @@ use crate::run::{Outcome, Place, run};
 
 /// What the hooks of one event said, together.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Verdict {
     /// The reasons of those that exited with 2, or refused in JSON.
     pub block: Option<String>,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 /// A session that never gets a prompt leaves its file behind for this long.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);

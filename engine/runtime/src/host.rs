@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_schemas::{Event, Hook};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

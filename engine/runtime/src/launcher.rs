@@ -5,7 +5,8 @@
 use std::io;
 use std::process::Command;
 
-use teamai_core::{Error, Install, Machine, Values};
+use teamai_base::{Error, Machine};
+use teamai_core::{Install, Values};
 
 const USAGE: &str =
     "expected [--team ID] [--needs VAR]... [--env KEY=TEMPLATE]... -- COMMAND ARGS...";

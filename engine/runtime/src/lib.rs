@@ -29,14 +29,16 @@ mod unsure;
 use std::io::{IsTerminal, Write};
 use std::panic;
 
-use teamai_core::{Environment, Loaded, Machine};
+use teamai_base::Machine;
+use teamai_core::{Environment, Loaded};
 use teamai_schemas::printable;
+
+use crate::request::Request;
 
 pub use crate::builtin::friction::note_contribution;
 pub use crate::direct::{Verdict, run_hooks};
 pub use crate::launcher::start;
 pub use crate::post_pull::run_post_pull;
-use crate::request::Request;
 pub use crate::shell::Shell;
 pub use crate::sweep::swept;
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use teamai_core::{Machine, PostPull};
+use teamai_base::Machine;
+use teamai_core::PostPull;
 use teamai_plans::{Effect, EffectState};
 
 use crate::process;
@@ -22,7 +23,10 @@ pub fn run_post_pull(machine: &Machine, post_pull: PostPull, effect: &mut Effect
         node.env(LIMIT, seconds.to_string()).env(PostPull::RUNNING, "1");
         let failure = match process::finish(&mut node, &[], Duration::from_secs(seconds)) {
             Ok(Some(output)) => {
-                effect.printed(&format!("{}\n{}", output.stdout, output.stderr), &machine.gate());
+                effect.printed(
+                    &format!("{}\n{}", output.stdout, output.stderr),
+                    &teamai_core::masking_gate(machine),
+                );
                 (output.code != 0).then(|| format!("it exited with code {}", output.code))
             }
             Ok(None) => Some(format!("it was stopped after {seconds} s; {LIMIT} sets the limit")),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 /// How much of each output stream is kept. The rest is read and dropped.
 pub(crate) const OUTPUT_LIMIT: usize = 4 << 20;

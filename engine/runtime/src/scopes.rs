@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use crate::host::Host;
 use crate::payload::Object;

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use teamai_core::Loaded;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Shell {
     Bash,
     Zsh,

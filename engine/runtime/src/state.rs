@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use teamai_core::{Machine, Workspace, real_path};
+use teamai_base::{Machine, Workspace, real_path};
 use teamai_providers::PROVIDERS;
 use teamai_providers::applied::{self, Hooks};
 use teamai_schemas::{Event, Hook};
@@ -59,7 +59,7 @@ impl Scope {
         }
         let file = applied::hooks_file(&self.data, tool.id());
         let shows_denies = |id| mentions(&applied::hooks_file(&self.data, id), "\"deny\"");
-        let had = match machine.applied_permissions_to(&file) {
+        let had = match teamai_core::applied_permissions_to(machine, &file) {
             Some(true) => true,
             _ if self.damage.is_none() => false,
             Some(false) => shows_denies(tool.id()),
@@ -180,7 +180,7 @@ impl State {
             };
             let due: Vec<usize> =
                 chain.iter().copied().filter(|it| !done.contains(it) && is_due(it)).collect();
-            if !due.is_empty() || machine.fresh_clone(folder).is_some() {
+            if !due.is_empty() || teamai_core::fresh_clone(machine, folder).is_some() {
                 // One that does not serve this tool has no say, and is pulled with the others.
                 let is_off = |it: &&usize| !due.contains(it) && self.scopes[**it].hooks.is_some();
                 let off = chain.iter().filter(is_off).map(|it| self.scopes[*it].data.as_path());

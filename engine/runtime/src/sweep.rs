@@ -7,7 +7,7 @@ use globset::Glob;
 use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
 use regex_lite::RegexBuilder;
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::{Permission, Subject, Sweep, ToolCall, printable};
 
 /// How long the look may take. Every tool waits longer than this for a hook.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use crate::host::Host;
 

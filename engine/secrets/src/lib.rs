@@ -19,6 +19,7 @@
 //! | A session, which git keeps for good | [`Scrubber`] | All, and doubtful cases too |
 
 mod commands;
+mod decode;
 mod files;
 mod find;
 mod gate;
@@ -34,9 +35,10 @@ mod trace;
 mod unnamed;
 mod values;
 
+pub use decode::decode;
 pub use files::{holds_only_credentials, is_env_file};
 pub use gate::{Cleared, Gate, Leak, MASK, Outgoing, Part, Written};
 pub use names::{is_secret_name, may_name_secret};
 pub use redact::{STARS, redact, redacted_ranges};
 pub use scrub::{Scrubber, each_text};
-pub use trace::Trace;
+pub use trace::SecretDigest;

@@ -13,14 +13,14 @@ use crate::find::{Sign, find};
 use crate::known::{Known, SHORTEST, replace, with_decodings};
 use crate::named::label_of_field;
 use crate::text::lines;
-use crate::{Gate, Trace, files, is_env_file, is_secret_name};
+use crate::{Gate, SecretDigest, files, is_env_file, is_secret_name};
 
 /// Of what a shape found. A longer value is found by its shape again.
 const LONGEST_FOUND: usize = 512;
 
 pub struct Scrubber<'a> {
     known: Known,
-    traces: &'a [Trace],
+    traces: &'a [SecretDigest],
     salt: &'a str,
     /// How often each label was written.
     pub masked: BTreeMap<String, usize>,
@@ -28,7 +28,7 @@ pub struct Scrubber<'a> {
 
 impl<'a> Scrubber<'a> {
     /// `traces` were made with `salt`.
-    pub fn new(gate: Gate, traces: &'a [Trace], salt: &'a str) -> Self {
+    pub fn new(gate: Gate, traces: &'a [SecretDigest], salt: &'a str) -> Self {
         Self { known: gate.known.widened(), traces, salt, masked: BTreeMap::new() }
     }
 

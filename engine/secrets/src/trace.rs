@@ -10,7 +10,7 @@ const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The length and a salted hash of a secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trace {
+pub struct SecretDigest {
     /// Of the variable.
     pub name: String,
     length: usize,
@@ -19,7 +19,7 @@ pub struct Trace {
     hash: String,
 }
 
-impl Trace {
+impl SecretDigest {
     pub fn of(name: &str, value: &str, salt: &str) -> Self {
         let rolled = value.bytes().fold(0, roll);
         let hash = salted(value.as_bytes(), salt);
@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn a_trace_finds_each_place_of_its_value() {
-        let trace = Trace::of("A", "pässword1", "salt");
+        let trace = SecretDigest::of("A", "pässword1", "salt");
         assert_eq!(trace.find("pässword1 or pässword2, xpässword1", "salt"), [0..10, 27..37]);
         assert!(trace.find("pässword1", "other").is_empty() && trace.find("", "salt").is_empty());
     }

@@ -4,7 +4,7 @@ use teamai_documents::Format;
 use teamai_plans::Place;
 use teamai_schemas::{Address, Kind, listed};
 
-use super::{Gate, Obstacle, Subject};
+use super::{Obstacle, Subject, TrustGate};
 
 /// When a row applies.
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ pub(crate) fn rule_limit(tool: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn gates(subject: &Subject<'_>) -> Vec<Gate> {
+pub(super) fn gates(subject: &Subject<'_>) -> Vec<TrustGate> {
     let in_project = subject.facts.project().is_some();
     let has = |kind| subject.of_kind(kind).next().is_some();
     let applies = |(tools, with, ..): &&Row| {
@@ -112,7 +112,7 @@ pub(super) fn gates(subject: &Subject<'_>) -> Vec<Gate> {
                 }),
             }
     };
-    let rows = ROWS.iter().filter(applies).map(|(_, _, message, step)| Gate {
+    let rows = ROWS.iter().filter(applies).map(|(_, _, message, step)| TrustGate {
         obstacle: if step.is_some() { Obstacle::Unseen } else { Obstacle::Limit },
         message: (*message).to_owned(),
         fix: step.map(str::to_owned),
@@ -120,7 +120,7 @@ pub(super) fn gates(subject: &Subject<'_>) -> Vec<Gate> {
     rows.chain(root_only(subject)).chain(old_server_file(subject)).collect()
 }
 
-fn root_only(subject: &Subject<'_>) -> Option<Gate> {
+fn root_only(subject: &Subject<'_>) -> Option<TrustGate> {
     let shared = subject.facts.project()?.join(".agents");
     let (_, kinds) = ROOT_ONLY.iter().find(|(tools, _)| tools.contains(&subject.tool.id()))?;
     // The dispatcher enforces a deny wherever the session starts.
@@ -130,7 +130,7 @@ fn root_only(subject: &Subject<'_>) -> Option<Gate> {
     };
     let has = |kind: &&Kind| subject.of_kind(**kind).any(depends);
     let kinds: Vec<String> = kinds.iter().filter(has).map(|kind| kind.plural()).collect();
-    (!kinds.is_empty()).then(|| Gate {
+    (!kinds.is_empty()).then(|| TrustGate {
         obstacle: Obstacle::Limit,
         message: format!(
             "reads the project's {} only when a session starts at the project root",
@@ -141,7 +141,7 @@ fn root_only(subject: &Subject<'_>) -> Option<Gate> {
 }
 
 /// Servers that are left in a file which the tool once read.
-fn old_server_file(subject: &Subject<'_>) -> Option<Gate> {
+fn old_server_file(subject: &Subject<'_>) -> Option<TrustGate> {
     let facts = subject.facts;
     let (old, when) = match subject.tool.id() {
         "zcode" => (facts.under(".agents/mcp.json"), " once its own config has a server"),
@@ -151,7 +151,7 @@ fn old_server_file(subject: &Subject<'_>) -> Option<Gate> {
     let file = facts.parse(&old, Format::Jsonc);
     let names: Vec<&String> = file["mcpServers"].as_object()?.keys().collect();
     let (new, _) = crate::server_file(subject.tool, facts).filter(|(new, _)| *new != old)?;
-    (!names.is_empty()).then(|| Gate {
+    (!names.is_empty()).then(|| TrustGate {
         obstacle: Obstacle::Limit,
         message: format!(
             "no longer reads {}{when}; that file has {}",

@@ -29,7 +29,6 @@ pub use twice::{other_rules, skill_winner};
 use crate::{Facts, Provider};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Obstacle {
     /// A setting turns the tool's hooks off.
     HooksOff,
@@ -42,8 +41,7 @@ pub enum Obstacle {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Gate {
+pub struct TrustGate {
     pub obstacle: Obstacle,
     /// It follows the tool's name in a sentence.
     pub message: String,
@@ -75,7 +73,7 @@ pub fn gates(
     facts: &Facts<'_>,
     directory: &Path,
     copies: &[(&Address, &Place)],
-) -> Vec<Gate> {
+) -> Vec<TrustGate> {
     let subject = Subject { tool, facts, copies };
     let off =
         hooks_switched_off(&managed::Policy::of(tool, facts), tool.events(), directory, facts);

@@ -8,10 +8,10 @@ use teamai_documents::Format;
 use teamai_schemas::{Address, Kind, listed};
 
 use super::trust::is_trusted;
-use super::{Gate, Obstacle, Subject};
+use super::{Obstacle, Subject, TrustGate};
 use crate::Scope;
 
-pub(super) fn gate(subject: &Subject<'_>) -> Option<Gate> {
+pub(super) fn gate(subject: &Subject<'_>) -> Option<TrustGate> {
     let Scope::Workspace { root, main } = subject.facts.scope else { return None };
     match subject.tool.id() {
         "claude" => claude(subject, root, main),
@@ -23,8 +23,8 @@ pub(super) fn gate(subject: &Subject<'_>) -> Option<Gate> {
     }
 }
 
-fn waiting(message: String, fix: &str) -> Option<Gate> {
-    Some(Gate { obstacle: Obstacle::Waiting, message, fix: Some(fix.to_owned()) })
+fn waiting(message: String, fix: &str) -> Option<TrustGate> {
+    Some(TrustGate { obstacle: Obstacle::Waiting, message, fix: Some(fix.to_owned()) })
 }
 
 /// "loads no agents from this project until you trust it", unless nothing depends on that.
@@ -32,7 +32,7 @@ fn untrusted(
     subject: &Subject<'_>,
     needs: impl Fn(&Address, &Path) -> bool,
     fix: &str,
-) -> Option<Gate> {
+) -> Option<TrustGate> {
     let any = |kind: &&Kind| subject.of_kind(**kind).any(|(own, place)| needs(own, &place.path));
     let kinds = Kind::ALL.iter().filter(|kind| **kind != Kind::Builtin).filter(any);
     let kinds: Vec<String> = kinds.map(|kind| kind.plural()).collect();
@@ -55,7 +55,7 @@ fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// Trust counts for that very folder. The servers of `.mcp.json` then need an approval each.
-fn claude(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<Gate> {
+fn claude(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     let state = facts.parse(subject.tool.anchors(facts).last()?, Format::Json);
     let projects = [root, main].map(|path| at(&state["projects"], path));
@@ -87,7 +87,7 @@ fn claude(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<Gate> {
     )
 }
 
-fn unapproved(addresses: impl Iterator<Item = impl ToString>, fix: &str) -> Option<Gate> {
+fn unapproved(addresses: impl Iterator<Item = impl ToString>, fix: &str) -> Option<TrustGate> {
     let names: Vec<String> = addresses.map(|address| address.to_string()).collect();
     if names.is_empty() {
         return None;
@@ -96,7 +96,7 @@ fn unapproved(addresses: impl Iterator<Item = impl ToString>, fix: &str) -> Opti
 }
 
 /// Skills need no trust.
-fn codex(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
+fn codex(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     if is_trusted(subject.tool, facts, root) {
         return None;
@@ -108,7 +108,7 @@ fn codex(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
     untrusted(subject, needs, "Start `codex` here, and say that you trust the folder.")
 }
 
-fn copilot(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
+fn copilot(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     let config = facts.parse(&subject.tool.home(facts).join("config.json"), Format::Jsonc);
     let mut folders = config["trustedFolders"].as_array().into_iter().flatten();
@@ -122,7 +122,7 @@ fn copilot(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
 }
 
 /// In a trusted project, each agent must also be acknowledged as it is now.
-fn gemini(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
+fn gemini(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
     let (facts, home) = (subject.facts, subject.tool.home(subject.facts));
     if !is_trusted(subject.tool, facts, root) {
         let fix = "Start `gemini` here, and choose to trust the folder.";
@@ -142,7 +142,7 @@ fn gemini(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
 }
 
 /// An approval is tied to the entry, by the hash of its compact JSON with sorted keys.
-fn qwen(subject: &Subject<'_>, root: &Path) -> Option<Gate> {
+fn qwen(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     if !is_trusted(subject.tool, facts, root) {
         let fix = "Start `qwen` here, and choose to trust the folder.";

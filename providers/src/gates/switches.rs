@@ -8,7 +8,7 @@ use teamai_schemas::Event;
 
 use super::managed::{Layer, Policy};
 use super::trust::is_trusted;
-use super::{Gate, Obstacle};
+use super::{Obstacle, TrustGate};
 use crate::shapes::hook;
 use crate::{Facts, Provider};
 
@@ -98,7 +98,7 @@ impl Switch {
         layers
     }
 
-    fn turned_off(&self, layers: &[(Layer, Owner)]) -> Option<Gate> {
+    fn turned_off(&self, layers: &[(Layer, Owner)]) -> Option<TrustGate> {
         let (key, (layer, owner)) = self.keys.iter().find_map(|key| {
             let sets = |(layer, owner): &&(Layer, Owner)| {
                 let value = layer.at(key).as_bool();
@@ -111,14 +111,14 @@ impl Switch {
     }
 }
 
-fn gate(message: String, setting: &str, owner: Owner) -> Gate {
+fn gate(message: String, setting: &str, owner: Owner) -> TrustGate {
     let verb = if owner == Owner::Company { "Ask IT to remove" } else { "Remove" };
     let fix = Some(format!("{verb} {setting} from that file."));
-    Gate { obstacle: Obstacle::HooksOff, message, fix }
+    TrustGate { obstacle: Obstacle::HooksOff, message, fix }
 }
 
 /// Gemini CLI skips each hook whose command any layer lists.
-fn listed_as_disabled(layers: &[(Layer, Owner)], events: &[Event]) -> Option<Gate> {
+fn listed_as_disabled(layers: &[(Layer, Owner)], events: &[Event]) -> Option<TrustGate> {
     const KEY: &str = "hooksConfig.disabled";
     let is_ours = |line: &Value| events.iter().any(|own| *line == hook::command(*own, "gemini"));
     let (layer, owner) = layers
@@ -128,11 +128,11 @@ fn listed_as_disabled(layers: &[(Layer, Owner)], events: &[Event]) -> Option<Gat
     Some(gate(message, "that item", *owner))
 }
 
-fn by_variable(id: &str, facts: &Facts<'_>) -> Option<Gate> {
+fn by_variable(id: &str, facts: &Facts<'_>) -> Option<TrustGate> {
     let is_on = |text: &String| ["1", "true", "yes", "on"].contains(&&*text.trim().to_lowercase());
     let mut own = VARIABLES.iter().filter(|(tool, _)| *tool == id);
     let (_, name) = own.find(|(_, name)| facts.variables.get(*name).is_some_and(is_on))?;
-    Some(Gate {
+    Some(TrustGate {
         obstacle: Obstacle::HooksOff,
         message: format!("runs no hooks while the variable {name} is set"),
         fix: Some(format!("Unset {name}.")),
@@ -153,7 +153,7 @@ pub(crate) fn hooks_switched_off(
     events: &[Event],
     directory: &Path,
     facts: &Facts<'_>,
-) -> Option<Gate> {
+) -> Option<TrustGate> {
     let folders = starts(directory, facts);
     let project = facts.project().filter(|root| !folders.contains(root));
     by_variable(policy.tool.id(), facts)
@@ -167,7 +167,7 @@ pub(super) fn off(
     events: &[Event],
     folders: &[&Path],
     facts: &Facts<'_>,
-) -> Option<Gate> {
+) -> Option<TrustGate> {
     let switch = Switch::of(policy.tool)?;
     // `disableAllHooks` spares managed hooks.
     let is_managed = Event::PORTABLE.iter().all(|event| policy.hook_line(*event).is_some());

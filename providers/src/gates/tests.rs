@@ -7,7 +7,9 @@ use teamai_schemas::{Address, Body, Effect, Event, Kind, Permission, Resource, S
 use super::managed::{Found, Policy, Source};
 use super::{hooks_await_trust, hooks_in_doubt, hooks_switched_off};
 use crate::shapes::hook;
-use crate::{Delivery, Enforcement, Facts, Files, Scope, Standing, deliver, enforcement, provider};
+use crate::{
+    Delivery, EnforcedBy, Enforcement, Facts, Files, Scope, deliver, enforcement, provider,
+};
 
 /// Paths with their text, beside a repo at /app. A name without a slash is a variable.
 struct Machine<'a>(&'a [(&'a str, &'a str)]);
@@ -198,11 +200,11 @@ fn a_projects_own_rule_counts_only_once_the_project_is_trusted() {
     ];
     for (id, files, holds) in cases {
         let [ask, deny] = [Effect::Ask, Effect::Deny].map(|own| Machine(files).rule(id, own));
-        let standing = if holds { Standing::Enforced } else { Standing::NotEnforced };
+        let standing = if holds { EnforcedBy::Enforced } else { EnforcedBy::NotEnforced };
         assert_eq!(ask.standing, standing, "{id} {files:?}");
         assert!(holds || ask.notes[0].contains("trust"), "{ask:?}");
         // The dispatcher needs no trust, but has no rule of the tool's behind it.
-        assert_eq!((deny.standing, deny.file.is_some()), (Standing::Dispatcher, holds));
+        assert_eq!((deny.standing, deny.file.is_some()), (EnforcedBy::Dispatcher, holds));
     }
     assert!(Machine(&[]).rule("qoder", Effect::Ask).notes[0].contains("trust"));
 }

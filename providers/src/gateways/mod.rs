@@ -217,7 +217,6 @@ pub fn claims(
 }
 
 /// How to start a tool so that it uses the gateway.
-#[non_exhaustive]
 pub struct Launch {
     /// `None` takes a variable away.
     pub variables: Vec<(String, Option<String>)>,

@@ -53,7 +53,6 @@ enum Shape {
 
 /// One resource, in the team's terms.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Item {
     pub kind: Kind,
     pub name: String,

@@ -7,7 +7,7 @@ use teamai_schemas::{
     Address, Agent, BUILT_IN_SOURCE, Body, Kind, RECALL, Resource, Rule, Settings, Source, Team,
 };
 
-use crate::{Facts, Output, Share, gates, provider};
+use crate::{Facts, Output, ToolOutput, gates, provider};
 
 const DESCRIPTION: &str = "Searches the team's skills, learnings, docs and rules, and returns a \
     short summary with file paths. Call it before changing code, troubleshooting or designing, \
@@ -78,17 +78,17 @@ pub(crate) fn agent(settings: &Settings, in_project: bool) -> Agent {
 /// Takes its own copy of the rule from each tool that would load a second one: from the user scope,
 /// or from a file that is written for another tool.
 pub(crate) fn load_rule_once(
-    shares: &mut [Share],
+    shares: &mut [ToolOutput],
     in_user_scope: &BTreeSet<String>,
     facts: &Facts<'_>,
 ) {
     let rule = Address::new(Kind::Rule, RECALL);
     let own = |output: &Output| output.claims.iter().position(|claim| claim.resource == rule);
-    let holders = |shares: &[Share]| -> Vec<(usize, usize)> {
+    let holders = |shares: &[ToolOutput]| -> Vec<(usize, usize)> {
         shares.iter().enumerate().filter_map(|(at, s)| Some((at, own(&s.output)?))).collect()
     };
     for (at, claim) in holders(shares) {
-        let Share { tools, output } = &mut shares[at];
+        let ToolOutput { tools, output } = &mut shares[at];
         // Cursor reads the member's rules only in projects under the home.
         let reads_home = tools[0] != "cursor" || facts.root().starts_with(facts.home);
         // Teammates may need a copy that the project has committed.

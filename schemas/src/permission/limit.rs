@@ -4,7 +4,6 @@ use super::wildcard::matches;
 
 /// A key under `agent:` in `permissions.yaml`. Of two values the lower is the stricter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Limit {
     Iterations,
     ToolCalls,
@@ -53,7 +52,6 @@ impl Limit {
 
 /// Which of an MCP server's tools the built-in agent sees. Names may hold `*`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct ToolFilter {
     /// `None` allows all.
     pub allowed: Option<Vec<String>>,

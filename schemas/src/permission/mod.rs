@@ -72,7 +72,6 @@ pub struct Permission {
 
 /// The calls that a rule is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Subject {
     /// Every call of the tool with this name in Claude Code.
     Tool(String),

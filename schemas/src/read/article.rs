@@ -10,7 +10,6 @@ use crate::{About, Relation};
 
 /// A skill, rule, doc, learning or wiki page, as search sees it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Article {
     /// The whole file, with LF line endings and no byte order mark.
     pub text: String,

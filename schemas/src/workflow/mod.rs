@@ -23,7 +23,6 @@ pub const DEFAULT_WORKFLOWS: [&str; 3] =
     ["teamai-finished-sessions", "teamai-session-to-task", "teamai-share-learnings"];
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Workflow {
     pub name: String,
     pub description: String,
@@ -41,7 +40,6 @@ pub struct Workflow {
 
 /// The steps of a workflow, or those written inside one of its steps.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Flow {
     pub steps: Vec<Step>,
     pub needs: Needs,
@@ -51,7 +49,6 @@ pub struct Flow {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Step {
     pub id: String,
     pub source: Source,
@@ -72,7 +69,6 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Action {
     /// It only asks, or ends the run.
     None,
@@ -83,7 +79,6 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Prompt {
     pub text: Template,
     /// A tool, or one of the team's agents.
@@ -94,7 +89,6 @@ pub struct Prompt {
 
 /// Where a step works.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Place {
     /// The checkout in which the run was started, which it must not change.
     Checkout,
@@ -107,7 +101,6 @@ pub enum Place {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Approve {
     pub message: Template,
     /// Whether `--auto-approve` is not enough.
@@ -115,7 +108,6 @@ pub struct Approve {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Choose {
     pub message: Template,
     /// One that gives a list stands for all its items.

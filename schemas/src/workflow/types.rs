@@ -9,7 +9,6 @@ use crate::did_you_mean;
 const NAMES: [&str; 4] = ["string", "number", "boolean", "null"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Type {
     /// Known only once the workflow runs. It cannot be written.
     Any,

@@ -196,12 +196,12 @@ impl Tool for SkillText {
     fn as_claude(&self, _: &Value, _: &Workspace<'_>) -> (String, Value) {
         (
             "Read".to_owned(),
-            json!({"file_path": teamai_core::real_path(&self.path).to_string_lossy()}),
+            json!({"file_path": teamai_base::real_path(&self.path).to_string_lossy()}),
         )
     }
 
     fn call(&self, _: &Value, workspace: &Workspace<'_>) -> Output {
-        let (path, real) = (self.path.display(), teamai_core::real_path(&self.path));
+        let (path, real) = (self.path.display(), teamai_base::real_path(&self.path));
         if !real.starts_with(&workspace.setup.root) && !workspace.shared.is_granted(&real) {
             return Output::error(format!("{path} is a link that leads out of the skill."));
         }

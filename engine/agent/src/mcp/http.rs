@@ -17,7 +17,7 @@ use hyper_util::rt::TokioIo;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use sha2::{Digest, Sha256};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 use url::Url;
 
 use super::handler::Handler;
@@ -32,7 +32,6 @@ type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
 /// Where to listen, and whom to let in.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Http {
     pub host: String,
     /// 0 takes any that is free.

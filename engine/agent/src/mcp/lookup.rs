@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 use crate::Setup;
 use crate::tools::{Class, Output, Spec, Tool, Workspace};
@@ -63,10 +63,7 @@ impl Tool for Lookup {
                 "No team is set up here, so {} has nothing to look in. `teamai init REPO` joins one.",
                 self.spec.name
             )),
-            Err(Error::Failed { message, help } | Error::Refused { message, help }) => {
-                Output::error(shown(&format!("{message}. {help}")))
-            }
-            Err(error) => Output::error(shown(&error.to_string())),
+            Err(error) => Output::error(shown(&format!("{error}. {}", error.fix()))),
         }
     }
 }

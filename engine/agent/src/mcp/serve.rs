@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::{Mutex, mpsc};
 
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::handler::{Handler, Job};
 use super::{Http, stdio};

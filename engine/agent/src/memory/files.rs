@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::{Memory, MemoryTier};
 use crate::Setup;

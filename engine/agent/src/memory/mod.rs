@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::redact;
 
 use crate::Setup;
@@ -20,7 +20,6 @@ const LONGEST: usize = 2_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum MemoryTier {
     /// Committed with the project.
     Project,
@@ -38,7 +37,6 @@ impl fmt::Display for MemoryTier {
 
 /// Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Memory {
     pub id: String,
     pub tier: MemoryTier,
@@ -93,7 +91,6 @@ impl Memory {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Memories {
     /// By tier, and in each the oldest first.
     pub memories: Vec<Memory>,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use teamai_core::{Error, Kept, Loaded, Secrets};
+use teamai_base::Error;
+use teamai_core::{Loaded, SecretStorage, Secrets};
 use teamai_schemas::{Body, GatewayModel, Profile, Protocol, did_you_mean, read_member_profiles};
 use teamai_secrets::is_secret_name;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
@@ -21,7 +22,6 @@ const PROXY_VARIABLES: [&str; 6] =
 
 /// How a provider stands on this machine. Finding that out sends nothing.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Access {
     pub provider: String,
     /// `None` if none is chosen and the provider has no default.
@@ -50,7 +50,7 @@ impl Setup {
     }
 
     /// Keeps a provider's key among the member's secrets, where it fills no team's.
-    pub fn store_key(&self, provider: &str, key: &str) -> Result<Kept, Error> {
+    pub fn store_key(&self, provider: &str, key: &str) -> Result<SecretStorage, Error> {
         let mut values = Values::of(self)?;
         let name = values.target(Some(provider), None)?.key;
         values.global.set_for_agent(&name, key)
@@ -122,8 +122,8 @@ impl<'a> Values<'a> {
     fn find(&self, name: &str) -> Option<(String, String)> {
         let stored = |secrets: &Secrets, scope: &str| {
             let place = match secrets.kept(name)? {
-                Kept::Keychain => "your keychain".to_owned(),
-                Kept::Variable(other) => format!("the variable {other}"),
+                SecretStorage::Keychain => "your keychain".to_owned(),
+                SecretStorage::Variable(other) => format!("the variable {other}"),
                 _ => "teamai's private file".to_owned(),
             };
             Some((secrets.get(name)?, format!("{place}, for {scope}")))
@@ -321,10 +321,10 @@ impl<'a> Values<'a> {
             let mut stores = self.team.iter().chain([&self.global]);
             return match stores.find_map(|it| it.kept(&target.key)) {
                 _ if !is_needed => Ok((None, format!("{label}, which is not set"))),
-                Some(Kept::Keychain) => {
+                Some(SecretStorage::Keychain) => {
                     Err(missing("cannot be read from your keychain", "Unlock the keychain."))
                 }
-                Some(Kept::Variable(name)) => {
+                Some(SecretStorage::Variable(name)) => {
                     Err(missing(&format!("is read from {name}, which is not set"), "Export it."))
                 }
                 _ => Err(missing("is not set", &advice)),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 use teamai_schemas::{Event, did_you_mean};
 use teamai_secrets::MASK;
 

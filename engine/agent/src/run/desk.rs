@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_secrets::each_text;
 
 use super::{Run, Watcher};

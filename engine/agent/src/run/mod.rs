@@ -12,13 +12,10 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_runtime::{Verdict, run_hooks};
 use teamai_schemas::{Event, Hook};
 
-pub use self::call::person;
-pub(crate) use self::compact::{RED, YELLOW};
-pub(crate) use self::desk::Desk;
 use crate::budget::Next;
 use crate::clarify::Clarification;
 use crate::conversation::Message;
@@ -26,6 +23,10 @@ use crate::skills::Skills;
 use crate::store::{Entry, Recorder, Replayed};
 use crate::tools::{Shared, Tool, Workspace};
 use crate::{Approval, Cancel, Category, Failure, Options, Setup, Spent, Status, Store, Stored};
+
+pub use self::call::person;
+pub(crate) use self::compact::{RED, YELLOW};
+pub(crate) use self::desk::Desk;
 
 /// Whoever shows a run.
 pub trait Watcher: Sync {
@@ -38,14 +39,12 @@ pub trait Watcher: Sync {
     fn ask(&self, question: &Question<'_>) -> Option<bool>;
 }
 
-#[non_exhaustive]
 pub struct Question<'a> {
     pub approval: &'a Approval,
 }
 
 /// How a run stopped. Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Ending {
     pub run_id: String,
     pub status: Status,

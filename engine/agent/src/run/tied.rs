@@ -1,6 +1,6 @@
-//! Where a run heeds its [`crate::Ties`].
+//! Where a run heeds its [`crate::RunConstraints`].
 
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::{Halt, Run};
 use crate::budget::Next;

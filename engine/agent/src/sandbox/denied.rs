@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::{Anchor, Effect, PathPattern, Subject};
 
 use crate::Setup;

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use teamai_core::{Machine, Tool, is_program, real_path};
+use teamai_base::{Machine, is_program, real_path};
+use teamai_core::Tool;
 
 /// Each line is of one kind. A place starts in the home, or at `$VARIABLE`, or at the root, and a
 /// `*` at its end stands for any ending.

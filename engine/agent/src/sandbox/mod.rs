@@ -28,8 +28,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use teamai_core::{is_program, real_path};
+use teamai_base::{is_program, real_path};
 use teamai_schemas::Limit;
+
+use crate::{Cancel, Mode, Setup};
 
 pub(crate) use denied::Denied;
 pub(crate) use git_view::{GitView, is_gits_place};
@@ -39,8 +41,6 @@ pub(crate) use private::{Private, work_folders};
 pub(crate) use process::{End, Finished};
 pub(crate) use reach::Reach;
 pub(crate) use repos::Controls;
-
-use crate::{Cancel, Mode, Setup};
 
 enum Kind {
     #[cfg(target_os = "linux")]

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 
 pub(crate) struct Places(HashSet<Vec<String>>);
 

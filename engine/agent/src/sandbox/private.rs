@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use teamai_core::{Tool, real_path};
+use teamai_base::real_path;
+use teamai_core::Tool;
 
 use super::logins::{self, entries};
 use super::places::{Follower, Places};

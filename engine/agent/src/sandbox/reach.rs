@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::Limit;
 
 use super::private::Private;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 
 use super::logins::{entries, text};
 use crate::Setup;

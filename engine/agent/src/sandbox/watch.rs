@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 
 use super::private::Private;
 use super::repos::{Controls, Survey};

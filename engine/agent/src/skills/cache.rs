@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::{Skill, SkillFile};
 
 use super::{MAIN, SkillCopy, SkillOrigin};

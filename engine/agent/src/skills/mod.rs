@@ -9,13 +9,14 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::read_markdown;
 
 use self::cache::Packed;
-pub use self::places::{SkillOrigin, SkillPlace};
 use crate::Setup;
 use crate::tools::Shared;
+
+pub use self::places::{SkillOrigin, SkillPlace};
 
 const MAIN: &str = "SKILL.md";
 const LONGEST_NAME: usize = 64;
@@ -66,7 +67,6 @@ impl Skills {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum SkillStatus {
     Active,
     /// One of the same name comes first.
@@ -77,7 +77,6 @@ pub enum SkillStatus {
 
 /// One skill in one place.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct SkillCopy {
     pub name: String,
     pub origin: SkillOrigin,
@@ -169,7 +168,6 @@ impl SkillCopy {
 
 /// Every skill that the search meets.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct SkillSurvey {
     /// In the order of the search.
     pub skills: Vec<SkillCopy>,

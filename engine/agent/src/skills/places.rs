@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_core::{Error, real_path};
+use teamai_base::{Error, real_path};
 
 use crate::Setup;
 use crate::settings::SkillProfile;
@@ -18,7 +18,6 @@ const EXTENDED: &[&str] = &[".codex/skills", ".gemini/skills", ".hermes/skills"]
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum SkillOrigin {
     Project,
     /// One of `skill_search_dirs`.
@@ -36,7 +35,6 @@ impl fmt::Display for SkillOrigin {
 
 /// One step of the search.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct SkillPlace {
     pub origin: SkillOrigin,
     /// `None` for the team's and the built-in skills.

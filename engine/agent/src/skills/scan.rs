@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 
 use super::{MAIN, SkillCopy, SkillPlace};
 use crate::Setup;

@@ -9,14 +9,13 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::audit::{Audit, sha256};
 use super::{Stored, lines, now, random_hex};
 
 /// A call that someone is asked about.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Approval {
     pub token: String,
     /// The run that wants to make it, which may be a subagent of the one that waits.

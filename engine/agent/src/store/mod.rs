@@ -20,13 +20,14 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
+
+use crate::Options;
 
 pub use self::approval::Approval;
 pub(crate) use self::recorder::Recorder;
 pub use self::summary::{Status, Summary};
 pub(crate) use self::transcript::{Entry, Progress, Replayed};
-use crate::Options;
 
 /// Of all the files of a run.
 const FORMAT_VERSION: u32 = 1;

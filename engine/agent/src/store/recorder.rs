@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::audit::Audit;
 use super::lines::{self, Appender};

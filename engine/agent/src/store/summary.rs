@@ -14,7 +14,6 @@ const MISSED_TICKS: i64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Status {
     Running,
     /// Its process has died, or has gone quiet.
@@ -35,7 +34,6 @@ impl fmt::Display for Status {
 
 /// Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     pub run_id: String,
     pub status: Status,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::{Stored, lines};
 use crate::conversation::Message;

@@ -205,7 +205,7 @@ impl Change {
 
     fn save(self, workspace: &Workspace<'_>) -> Result<Output, String> {
         let name = paths::shown(&self.file, workspace);
-        teamai_core::replace_file(&self.file, self.after.as_bytes(), 0o666)
+        teamai_base::access::replace_file(&self.file, self.after.as_bytes(), 0o666)
             .map_err(|error| format!("Cannot write {name}: {error}."))?;
         let mut said =
             format!("{} {name}.", if self.before.is_some() { "Changed" } else { "Created" });

@@ -1,6 +1,6 @@
 //! Turns a command line into an argv that only reads, or says why it is not one.
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 
 use super::Workspace;
 use super::paths::{self, Withheld};

@@ -112,7 +112,7 @@ impl Shared {
         self.readable
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .push(teamai_core::real_path(path));
+            .push(teamai_base::real_path(path));
     }
 
     /// `real` has its links followed.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::call_path;
 
 use super::Workspace;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::{Limit, ToolCall};
 
 use super::builtin::{Builtin, Field, spec, text};

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use teamai_agent::Status;
-use teamai_core::Error;
-use teamai_flows::crew::{Decision, Request, Stance, Stored, TEAMMATE_VARIABLE, masked};
+use teamai_base::Error;
+use teamai_flows::crew::{Decision, PermissionMode, Request, Stored, TEAMMATE_VARIABLE, masked};
 
 use super::start::setup_of;
 use super::{Context, given};
@@ -89,7 +89,7 @@ pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
     report(json!({"crew_id": id, "approved": !args.deny, "requests": waiting}), text, context)
 }
 
-pub(super) fn mode(id: &str, name: &str, asked: Stance, context: &Context<'_>) -> Outcome {
+pub(super) fn mode(id: &str, name: &str, asked: PermissionMode, context: &Context<'_>) -> Outcome {
     let stored = Stored::open(context.machine, id)?;
     stored.has_teammate(name)?;
     let stance = asked.capped(&setup_of(&stored, context.machine)?);

@@ -7,8 +7,8 @@ mod start;
 
 use std::path::PathBuf;
 
-use teamai_core::Error;
-use teamai_flows::crew::{Stance, TEAMMATE_VARIABLE};
+use teamai_base::Error;
+use teamai_flows::crew::{PermissionMode, TEAMMATE_VARIABLE};
 
 use super::{Context, counted};
 use crate::Outcome;
@@ -80,7 +80,7 @@ enum Command {
         /// Its name in the plan
         teammate: String,
         /// plan, default, dontAsk, acceptEdits, auto or bypassPermissions, or a mode of `run`
-        mode: Stance,
+        mode: PermissionMode,
     },
     /// End a running crew and all that it started. It can be resumed
     Stop {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use teamai_agent::{Budget, Setup, Status};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_flows::Engine;
 use teamai_flows::crew::{Overview, Plan, Roster, Stored, TaskStatus, masked};
 use teamai_schemas::{listed, printable};

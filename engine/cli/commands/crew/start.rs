@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use teamai_agent::{Setup, Status};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 use teamai_flows::crew::design::{advice, design, estimate};
-use teamai_flows::crew::{Crew, Orders, Plan, Roster, Stored, WRITTEN_BY_MODEL, masked};
+use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, Stored, WRITTEN_BY_MODEL, masked};
 use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
@@ -29,7 +29,7 @@ pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
         let message = format!("{} exists, and --out does not overwrite it", file.display());
         return Err(Error::failed(message, "Name another file, or remove that one."));
     }
-    let (setup, mut orders) = (args.root.load(context.machine)?, Orders::default());
+    let (setup, mut orders) = (args.root.load(context.machine)?, RunOptions::default());
     (orders.options, orders.is_led) = (args.flags.options(), args.plan.is_none());
     (orders.plan_approval, orders.delegate) = (args.plan_approval, args.delegate);
     let plan = match &args.plan {
@@ -69,7 +69,7 @@ fn read(file: &Path, setup: &Setup, context: &Context<'_>) -> Result<Result<Plan
 fn designed(
     args: &Args,
     setup: &Setup,
-    orders: &mut Orders,
+    orders: &mut RunOptions,
     context: &Context<'_>,
 ) -> Result<Result<Plan, Exit>, Error> {
     let (ui, task) = (context.ui, given(args.task.as_deref().unwrap_or_default())?);
@@ -111,7 +111,7 @@ fn preview(
     args: &Args,
     setup: &Setup,
     plan: &Plan,
-    orders: &Orders,
+    orders: &RunOptions,
     context: &Context<'_>,
 ) -> Outcome {
     let (ui, roster) = (context.ui, Roster::of(setup, plan, orders)?);

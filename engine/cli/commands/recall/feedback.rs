@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use teamai_core::{Credit, Error, Install, Knowledge};
+use teamai_base::Error;
+use teamai_core::{Credit, Install, Knowledge};
 use teamai_recall::Index;
 use teamai_schemas::{did_you_mean, listed};
 

@@ -5,13 +5,15 @@ mod switch;
 use std::ffi::OsString;
 
 use clap::CommandFactory;
-use teamai_core::{Install, Knowledge, Machine};
+use teamai_base::Machine;
+use teamai_core::{Install, Knowledge};
 use teamai_recall::Index;
 
-pub(crate) use self::search::look_up;
 use self::switch::Switch;
 use super::{Cli, Context};
 use crate::Outcome;
+
+pub(crate) use self::search::look_up;
 
 /// Search the team's skills, learnings, docs, rules and wiki
 #[derive(clap::Args)]

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
-use teamai_core::{Credit, Error, Install, Knowledge, Recalled, Shelf};
+use teamai_base::Error;
+use teamai_core::{Credit, Install, Knowledge, KnowledgeKind, Recalled};
 use teamai_recall::{Depth, Found, Hit, Index, Search, THRESHOLD};
 
 use crate::commands::Context;
@@ -73,11 +74,11 @@ impl Query {
         let mut search = Search::new(words.join(" "));
         search.limit = if self.check { 1 } else { self.limit.into() };
         search.shelves = Vec::from_iter(self.types.iter().map(|kind| match kind {
-            Type::Skills => Shelf::Skills,
-            Type::Learnings => Shelf::Learnings,
-            Type::Docs => Shelf::Docs,
-            Type::Rules => Shelf::Rules,
-            Type::Wiki => Shelf::Wiki,
+            Type::Skills => KnowledgeKind::Skills,
+            Type::Learnings => KnowledgeKind::Learnings,
+            Type::Docs => KnowledgeKind::Docs,
+            Type::Rules => KnowledgeKind::Rules,
+            Type::Wiki => KnowledgeKind::Wiki,
         }));
         search.depth = match self.depth {
             Level::Route => Depth::Route,

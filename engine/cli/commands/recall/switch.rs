@@ -1,7 +1,7 @@
 //! `recall enable`, `recall disable` and `recall status`.
 
 use serde_json::json;
-use teamai_core::{DecidedBy, Install, Request, Share};
+use teamai_core::{DecidedBy, Install, PlanFilter, Request};
 use teamai_schemas::{About, Address, Kind, RECALL};
 
 use crate::Outcome;
@@ -38,7 +38,7 @@ fn set(on: bool, context: &Context<'_>) -> Outcome {
         ui.warn("It stays off for as long as TEAMAI_RECALL_DISABLED is set.");
     }
     let mut request = Request::default();
-    (request.share, request.diffs) = (Share::Recall { enabled: on }, true);
+    (request.share, request.diffs) = (PlanFilter::Recall { enabled: on }, true);
     let command = if on { "recall enable" } else { "recall disable" };
     context.carry_out(&install, command, Consent::Given, &|session| session.plan(&request))
 }

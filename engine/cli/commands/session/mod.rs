@@ -4,14 +4,16 @@ mod push;
 mod step;
 
 use serde_json::json;
-use teamai_core::{Error, Install, SetBy};
+use teamai_base::Error;
+use teamai_core::{Install, SetBy};
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Archivist, Fate, Package, Session};
+use teamai_flows::sessions::{Fate, Package, Session, SessionPublisher};
 use teamai_schemas::{Publish, printable};
 
-pub(super) use self::step::{DRAIN, archive, tell_of_doubts};
 use super::{Context, counted};
 use crate::{Exit, Outcome};
+
+pub(super) use self::step::{DRAIN, archive, tell_of_doubts};
 
 const LISTED: usize = 20;
 
@@ -51,7 +53,7 @@ pub(super) fn tool(name: &str) -> Result<Engine, &'static str> {
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let install = Install::find(context.machine)?;
-    let archivist = Archivist::open(context.machine, &install)?;
+    let archivist = SessionPublisher::open(context.machine, &install)?;
     match args.command.as_ref().unwrap_or(&Command::List { source: None, limit: LISTED }) {
         Command::List { source, limit } => list(&archivist, *source, *limit, context),
         Command::Show { session } => {
@@ -69,14 +71,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
 }
 
-fn only(archivist: &Archivist<'_>, session: Session) -> Result<Package, Error> {
+fn only(archivist: &SessionPublisher<'_>, session: Session) -> Result<Package, Error> {
     let message = format!("the session {} has no messages", session.id);
     let package = archivist.packages(vec![session], false)?.next().transpose()?.flatten();
     package.ok_or_else(|| Error::failed(message, "`teamai session list` shows the others."))
 }
 
 fn list(
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     source: Option<Engine>,
     limit: usize,
     context: &Context<'_>,

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
-use teamai_core::{Error, Install};
+use teamai_base::Error;
+use teamai_core::Install;
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Archivist, Package, Sent, Session};
+use teamai_flows::sessions::{Package, Sent, Session, SessionPublisher};
 use teamai_schemas::printable;
 
 use super::{counted, described, tool, when};
@@ -39,7 +40,7 @@ pub(super) struct Args {
 
 pub(super) fn run(
     args: &Args,
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     install: &Install,
     context: &Context<'_>,
 ) -> Outcome {
@@ -87,7 +88,7 @@ pub(super) fn run(
 
 /// The first `limit` that are not empty. One that cannot be read is named, and the rest go on.
 pub(super) fn prepared(
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     sessions: Vec<Session>,
     limit: usize,
     context: &Context<'_>,
@@ -145,7 +146,7 @@ fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Resu
 
 /// Prints the files of the commit.
 pub(super) fn preview(
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     packages: &[Package],
     install: &Install,
     context: &Context<'_>,
@@ -173,7 +174,7 @@ pub(super) fn preview(
 }
 
 pub(super) fn send(
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     packages: &[Package],
     by_hand: bool,
     context: &Context<'_>,

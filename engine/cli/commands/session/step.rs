@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::json;
-use teamai_core::{Error, Install, SessionPolicy};
-use teamai_flows::sessions::{Archivist, Due, Session};
+use teamai_base::Error;
+use teamai_core::{Install, SessionPolicy};
+use teamai_flows::sessions::{Due, Session, SessionPublisher};
 use teamai_schemas::Publish;
 
 use super::{counted, push};
@@ -45,7 +46,7 @@ pub(super) enum Step {
 
 pub(super) fn run(
     step: &Step,
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     install: &Install,
     context: &Context<'_>,
 ) -> Outcome {
@@ -116,7 +117,7 @@ pub(super) fn run(
     }
 }
 
-fn goes_with_learning(archivist: &Archivist<'_>, session: &Session) -> bool {
+fn goes_with_learning(archivist: &SessionPublisher<'_>, session: &Session) -> bool {
     let policy = archivist.policy();
     let is_sure = policy.doubts.is_empty() && policy.team_unknown.is_none();
     is_sure && session.mode() == "attended" && policy.attended.0 == Publish::Ask
@@ -124,7 +125,7 @@ fn goes_with_learning(archivist: &Archivist<'_>, session: &Session) -> bool {
 
 /// Names what holds sessions back, apart from what it has `told` of. Returns whether anything does.
 pub(in crate::commands) fn tell_of_doubts(
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     install: &Install,
     due: &Due,
     told: &mut BTreeSet<String>,
@@ -144,7 +145,7 @@ pub(in crate::commands) fn tell_of_doubts(
 
 /// Publishes sessions that are due, or with `--dry-run` shows them.
 pub(in crate::commands) fn archive(
-    archivist: &Archivist<'_>,
+    archivist: &SessionPublisher<'_>,
     due: Vec<Session>,
     install: &Install,
     context: &Context<'_>,

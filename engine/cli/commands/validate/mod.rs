@@ -3,7 +3,8 @@ mod formats;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use teamai_core::{Error, Install, Level, TeamRepo};
+use teamai_base::Error;
+use teamai_core::{Install, Level, TeamRepo};
 
 use self::formats::Report;
 use super::Context;
@@ -51,7 +52,7 @@ pub(super) fn check(args: &Options, branch: Option<&str>, context: &Context<'_>)
         Some(revision) => repo.at(revision)?,
         None => repo.working_tree()?,
     };
-    let mut findings = repo.validate(&snapshot, &context.machine.gate());
+    let mut findings = repo.validate(&snapshot, &teamai_core::masking_gate(context.machine));
     findings.retain(|finding| finding.level != Level::Info || branch.is_some() || ui.style.verbose);
     let report = Report { branch, commit: snapshot.commit.as_deref(), findings };
     match args.format {

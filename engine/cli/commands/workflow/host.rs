@@ -3,9 +3,10 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use teamai_core::{Error, Network};
+use teamai_base::Error;
+use teamai_core::Network;
 use teamai_flows::workflow::{Answer, Host, PullRequest, Question};
-use teamai_flows::{Standing, State};
+use teamai_flows::{State, StepRecord};
 
 use super::{Flags, status};
 use crate::agent::interrupt;
@@ -74,7 +75,7 @@ impl Host for Terminal<'_> {
         self.context.ui.network()
     }
 
-    fn changed(&self, step: &str, standing: &Standing) {
+    fn changed(&self, step: &str, standing: &StepRecord) {
         // A question is shown once the run has stopped on it.
         if standing.state != State::Waiting {
             status::tell(step, standing, self.context.ui);

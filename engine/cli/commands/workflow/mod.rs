@@ -7,14 +7,15 @@ mod status;
 
 use std::path::Path;
 
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_flows::Engine;
 use teamai_flows::workflow::{Choices, Library, Runnable};
 use teamai_schemas::workflow::{Action, Step};
 
-pub(crate) use self::start::run_to_end;
 use super::Context;
 use crate::Outcome;
+
+pub(crate) use self::start::run_to_end;
 
 /// Run the team's workflows: steps of commands and prompts, which may end in a pull request
 #[derive(clap::Args)]

@@ -1,7 +1,8 @@
 //! Shows workflows that have not run: the list, one's steps, and a dry run, which fills the inputs in.
 
 use serde_json::{Map, Value, json};
-use teamai_core::{Bench, Error};
+use teamai_base::Error;
+use teamai_core::ScratchClone;
 use teamai_flows::workflow::{Library, Origin, Runnable};
 use teamai_schemas::redact;
 use teamai_schemas::workflow::{Action, Expression, Flow, Place, Step, Template};
@@ -121,7 +122,7 @@ impl Outline<'_> {
             let is_certain = step.condition.is_none() || verdict == Some(true);
             if let (Place::Team(branch), Some(scope), true) = (&step.place, self.scope, is_certain)
                 && branch.expressions().iter().all(|it| it.is_of_inputs())
-                && let Err(setback) = Bench::check_branch(&branch.text(scope))
+                && let Err(setback) = ScratchClone::check_branch(&branch.text(scope))
             {
                 self.faults.push(setback.error);
             }

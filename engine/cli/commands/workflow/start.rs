@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
 use teamai_flows::{Engine, State};
 use teamai_schemas::Workflow;

@@ -1,9 +1,9 @@
 //! Shows runs and their steps, as they go and afterwards.
 
 use serde_json::{Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_flows::workflow::{Outcome as Ended, Question, Record, Runnable};
-use teamai_flows::{Standing, State};
+use teamai_flows::{State, StepRecord};
 use teamai_schemas::workflow::{Action, Flow};
 
 use crate::commands::Context;
@@ -17,14 +17,14 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn state(standing: &Standing, run: Ended) -> String {
+fn state(standing: &StepRecord, run: Ended) -> String {
     match standing.state {
         State::Running if run == Ended::Interrupted => run.to_string(),
         state => text(&json!(state)).to_owned(),
     }
 }
 
-fn took(standing: &Standing) -> String {
+fn took(standing: &StepRecord) -> String {
     let time = |at: &Option<String>| at.as_ref()?.parse::<jiff::Timestamp>().ok();
     let times = time(&standing.ended_at).zip(time(&standing.started_at));
     let times = times.filter(|_| standing.state != State::Skipped);
@@ -34,7 +34,7 @@ fn took(standing: &Standing) -> String {
 }
 
 /// What came of a step, in one line.
-fn result(standing: &Standing) -> String {
+fn result(standing: &StepRecord) -> String {
     let data = &standing.data;
     let branch = data.get("branch").map(|branch| format!("on the branch {}", text(branch)));
     match data.get("error") {
@@ -49,7 +49,7 @@ fn result(standing: &Standing) -> String {
 }
 
 /// A change of state, on stderr.
-pub(super) fn tell(step: &str, standing: &Standing, ui: &Ui) {
+pub(super) fn tell(step: &str, standing: &StepRecord, ui: &Ui) {
     let (data, result) = (&standing.data, result(standing));
     let (paint, sign, words) = match standing.state {
         State::Running => (DIM, '▸', String::new()),
@@ -83,7 +83,6 @@ pub(super) fn words(question: &Question) -> String {
             format!("{message}{}", String::from_iter(lines))
         }
         Question::Approve { message, .. } | Question::Call { message, .. } => message.clone(),
-        _ => String::new(),
     }
 }
 
@@ -168,7 +167,7 @@ fn steps(
     runnable: &Runnable,
     flow: &Flow,
     prefix: &str,
-) -> Vec<(String, Standing)> {
+) -> Vec<(String, StepRecord)> {
     let mut all = Vec::new();
     for step in &flow.steps {
         let id = format!("{prefix}{}", step.id);
@@ -191,7 +190,7 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
     let runnable = record.runnable(context.machine)?;
     let steps = steps(&record, &runnable, &runnable.workflow().flow, "");
     if ui.json {
-        let with_data = |mut fields: Value, standing: &Standing| {
+        let with_data = |mut fields: Value, standing: &StepRecord| {
             let data = standing.data.as_object().into_iter().flatten();
             data.for_each(|(name, value)| fields[name] = value.clone());
             fields
@@ -211,7 +210,7 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
         record.outcome,
         started(&record)
     ));
-    let row = |(id, it): &(String, Standing)| {
+    let row = |(id, it): &(String, StepRecord)| {
         vec![id.clone(), state(it, record.outcome), took(it), result(it)]
     };
     ui.table(&Vec::from_iter(steps.iter().map(row)));

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use teamai_base::{Error, disk};
 use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 
-use super::disk;
 use super::write::Job;
+use crate::LockedState;
 use crate::copies::{Stored, backup_of, without_values};
 use crate::ledger::{Image, Intent, Ledger, Logged, Record, Source};
 use crate::plan::{Snapshot, Step, read_file, strictest, value_bytes};
-use crate::{Error, Session};
 
 /// One entry for each job. The contents that the entries refer to are stored on the way.
-pub(super) fn journal(session: &Session<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
+pub(super) fn journal(session: &LockedState<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
     let (ledger, keeper) = (&session.ledger, Keeper { session, stored: OnceCell::new() });
     note_folders(ledger, jobs)?;
     folders_in_the_way(jobs).iter().try_for_each(|folder| ledger.add_folder(folder))?;
@@ -52,7 +52,7 @@ pub(super) fn journal(session: &Session<'_>, jobs: &[Job<'_>]) -> Result<Vec<Log
 
 /// Stores contents with none of the member's values in them.
 struct Keeper<'a> {
-    session: &'a Session<'a>,
+    session: &'a LockedState<'a>,
     stored: OnceCell<Stored>,
 }
 
@@ -116,7 +116,7 @@ fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize,
                 .map(|((job, _), value)| Some((value_bytes(&job.step.place, &value?), false)))
                 .collect()
         };
-        let mode = crate::access::plain_mode(path);
+        let mode = teamai_base::access::plain_mode(path);
         for ((job, fingerprint), content) in jobs.into_iter().zip(contents) {
             if let Some((bytes, executable)) = content {
                 images.insert(
@@ -184,7 +184,7 @@ fn is_recognised(step: &Step) -> bool {
 /// Copies each file in which text of the member's is about to be overwritten. Unlike before-images,
 /// these copies are plain files, and teamai never removes them. They lack the values that it wrote.
 pub(super) fn back_up(
-    session: &Session<'_>,
+    session: &LockedState<'_>,
     jobs: &[Job<'_>],
 ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
     let overwritten = jobs.iter().filter(|job| {

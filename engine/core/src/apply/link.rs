@@ -8,9 +8,8 @@ use std::process::{Command, Stdio};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use super::disk::{Mode, lock, put, save_private, write_new};
-use crate::machine::{is_program, real_path};
-use crate::{Error, Machine};
+use teamai_base::disk::{Mode, lock, put, save_private, write_new};
+use teamai_base::{Error, Machine, is_program, real_path};
 
 /// How the script at `~/.teamai/bin/teamai` starts.
 const RELAY: &str = "#!/bin/sh\n# Starts teamai. A link here would let teamai-cli overwrite it.\n";
@@ -74,13 +73,11 @@ pub(super) fn copy_program(machine: &Machine) -> Result<(), Error> {
     refresh(machine, &copy).map_err(Error::io("write", &copy))
 }
 
-impl Machine {
-    /// Renews the copy without an apply. An old copy can plan nothing once a newer teamai has
-    /// upgraded the ledger, and so would never be replaced by a session start.
-    pub fn renew_program_copy(&self) -> Result<(), Error> {
-        let _lock = lock(&self.data().join("lock"), || {})?;
-        copy_program(self)
-    }
+/// Renews the copy without an apply. An old copy can plan nothing once a newer teamai has
+/// upgraded the ledger, and so would never be replaced by a session start.
+pub fn renew_program_copy(machine: &Machine) -> Result<(), Error> {
+    let _lock = lock(&machine.data().join("lock"), || {})?;
+    copy_program(machine)
 }
 
 fn refresh(machine: &Machine, copy: &Path) -> io::Result<()> {

@@ -5,23 +5,22 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use teamai_base::{Error, Machine, disk, real_path};
 use teamai_documents::{Edit, Marks};
 use teamai_plans::{Found, Place};
 use teamai_providers::{applied, provider};
 
-use super::disk;
+use crate::LockedState;
 use crate::ledger::{Ledger, Record};
-use crate::machine::real_path;
-use crate::plan::{Proposal, Texts, bytes_value, found_value, strictest};
-use crate::{Error, Machine, Session};
+use crate::plan::{PreparedPlan, Texts, bytes_value, found_value, strictest};
 
-impl Session<'_> {
+impl LockedState<'_> {
     fn applied_folder(&self) -> PathBuf {
         real_path(&self.install.data.join("applied"))
     }
 
     /// Whether the plan met applied state that has been touched since a pull last saw it.
-    pub fn may_need_mending(&self, proposal: &Proposal) -> bool {
+    pub fn may_need_mending(&self, proposal: &PreparedPlan) -> bool {
         let steps = proposal.parts.iter().take(1).flat_map(|part| &part.steps);
         let mut touched = steps
             .filter(|step| step.place.entry.is_some())
@@ -98,11 +97,9 @@ fn holds_hooks(path: &Path) -> bool {
     name.strip_suffix(".json").and_then(provider).is_some()
 }
 
-impl Machine {
-    /// Whether the last apply put permission rules in this file of the applied state. `None` if the
-    /// ledger cannot say. It waits for no pull, and writes nothing.
-    pub fn applied_permissions_to(&self, file: &Path) -> Option<bool> {
-        let ledger = Ledger::glance(&self.data().join("ledger.db"))?;
-        ledger.has_permissions_in(&real_path(file)).ok()
-    }
+/// Whether the last apply put permission rules in this file of the applied state. `None` if the
+/// ledger cannot say. It waits for no pull, and writes nothing.
+pub fn applied_permissions_to(machine: &Machine, file: &Path) -> Option<bool> {
+    let ledger = Ledger::glance(&machine.data().join("ledger.db"))?;
+    ledger.has_permissions_in(&real_path(file)).ok()
 }

@@ -1,6 +1,5 @@
 //! Applies a proposal: record the intent, write, confirm. `recover` finishes what a kill interrupts.
 
-pub(crate) mod disk;
 mod intent;
 pub(crate) mod link;
 mod mend;
@@ -10,22 +9,25 @@ mod write;
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
+use teamai_base::Error;
+use teamai_base::disk::{self, Disk};
 use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
-pub(crate) use recover::{lost_its_text, settle};
-
-use self::disk::Disk;
 use self::recover::Fate;
 use self::write::{Job, Outcome, Writer, is_removal};
 use crate::git::Store;
 use crate::ledger::{Run, State};
-use crate::plan::{Approved, Part, Proposal, Receipt, Step, unit};
-use crate::{Error, Session, takeover};
+use crate::plan::{Approved, Part, PreparedPlan, Receipt, Step, unit};
+use crate::{LockedState, takeover};
+
+pub(crate) use recover::{lost_its_text, settle};
+
+pub use self::link::renew_program_copy;
+pub use self::mend::applied_permissions_to;
 
 /// What an apply did.
-#[non_exhaustive]
 pub struct Applied {
     /// The plan, in which each change that failed has become a hold with a problem.
     pub plan: Plan,
@@ -35,10 +37,10 @@ pub struct Applied {
     pub post_pull: Option<crate::PostPull>,
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// `command` names the run in the history.
-    pub fn apply(&self, proposal: Proposal, command: &str) -> Result<Applied, Error> {
-        let Proposal { mut plan, mut parts, reverts, post_pull, .. } = proposal;
+    pub fn apply(&self, proposal: PreparedPlan, command: &str) -> Result<Applied, Error> {
+        let PreparedPlan { mut plan, mut parts, reverts, post_pull, .. } = proposal;
         let disk = Disk::new(self.machine);
         recover::sweep(self, &disk)?;
         link::copy_program(self.machine)?;
@@ -242,7 +244,7 @@ impl Session<'_> {
                     _ if done || holder.undone => self.ledger.put_holder(holder)?,
                     false => self
                         .ledger
-                        .put_holder(&crate::ledger::Holder { applied: None, ..holder.clone() })?,
+                        .put_holder(&crate::ledger::Owner { applied: None, ..holder.clone() })?,
                     true => {}
                 }
             }

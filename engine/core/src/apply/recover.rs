@@ -7,13 +7,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
+use teamai_base::Error;
+use teamai_base::disk::{Disk, SAVING, remove_litter};
 use teamai_plans::{Fingerprint, Found};
 
-use super::disk::{Disk, SAVING, remove_litter};
+use crate::LockedState;
 use crate::copies::{Stored, clean_earlier_release};
-use crate::ledger::{HolderId, Ledger, Logged, State};
-use crate::plan::{Observer, Probe, Stamp, Step};
-use crate::{Error, Session};
+use crate::ledger::{Ledger, Logged, OwnerId, State};
+use crate::plan::{FileStat, Observer, Probe, Step};
 
 /// Longer than a run takes to write, and than an editor leaves a file empty while it saves.
 const A_WHILE: Duration = Duration::from_secs(60);
@@ -50,7 +51,7 @@ pub(crate) fn settle(ledger: &Ledger) -> Result<(), Error> {
 pub(super) struct Fate<'a> {
     pub(super) step: &'a Logged,
     pub(super) landed: bool,
-    pub(super) stamp: Option<Stamp>,
+    pub(super) stamp: Option<FileStat>,
 }
 
 /// Records what became of a run's steps.
@@ -67,7 +68,7 @@ pub(super) fn confirm(ledger: &Ledger, fates: &[Fate<'_>]) -> Result<(), Error> 
     documents.into_iter().try_for_each(|(path, written)| ledger.settle_marks(path, written))
 }
 
-fn record(ledger: &Ledger, step: &Logged, stamp: Option<Stamp>) -> Result<(), Error> {
+fn record(ledger: &Ledger, step: &Logged, stamp: Option<FileStat>) -> Result<(), Error> {
     // A stamp vouches for the recorded content, which a merged file does not hold.
     let as_recorded = step
         .write
@@ -87,7 +88,7 @@ fn record(ledger: &Ledger, step: &Logged, stamp: Option<Stamp>) -> Result<(), Er
 
 /// Whether the step's file is empty because a power cut came before its text reached the disk:
 /// a run wrote text there, and nothing has touched the file since that run.
-pub(crate) fn lost_its_text(ledger: &Ledger, own: &[HolderId], step: &Step) -> Result<bool, Error> {
+pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Result<bool, Error> {
     let (Found::Content(found), None) = (step.sight.found, &step.place.entry) else {
         return Ok(false);
     };
@@ -117,7 +118,7 @@ pub(crate) fn lost_its_text(ledger: &Ledger, own: &[HolderId], step: &Step) -> R
 }
 
 /// Removes the temporary files and empty folders that interrupted runs left.
-pub(super) fn sweep(session: &Session<'_>, disk: &Disk) -> Result<(), Error> {
+pub(super) fn sweep(session: &LockedState<'_>, disk: &Disk) -> Result<(), Error> {
     let (ledger, data) = (&session.ledger, session.machine.data());
     clean_earlier_release(session.machine, ledger, || Stored::read(session.machine))?;
     // Elsewhere, the next run saves the same file again, by way of the same name.

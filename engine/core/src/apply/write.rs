@@ -7,16 +7,16 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use teamai_base::disk::{Disk, Mode};
+use teamai_base::{Error, io_help};
 use teamai_plans::{Action, Content, Found};
 use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem, Source};
 
-use super::disk::{Disk, Mode};
-use crate::error::io_help;
+use crate::Progress;
 use crate::ledger::{Ledger, Logged, Record};
 use crate::plan::{
-    Snapshot, Stamp, Step, edited, found_value, is_guard, is_guarded, read_file, strictest, unit,
+    FileStat, Snapshot, Step, edited, found_value, is_guard, is_guarded, read_file, strictest, unit,
 };
-use crate::{Error, Progress};
 
 /// How often a document is edited again because its tool saved it in the meantime.
 const ATTEMPTS: usize = 5;
@@ -42,7 +42,7 @@ pub(super) struct Writer<'a> {
 #[derive(Default)]
 pub(super) struct Outcome {
     /// The jobs that were carried out, each with its place's stamp if that can be trusted.
-    pub(super) written: HashMap<usize, Option<Stamp>>,
+    pub(super) written: HashMap<usize, Option<FileStat>>,
     pub(super) problems: Vec<Problem>,
 }
 
@@ -68,7 +68,7 @@ impl Writer<'_> {
         self.outcome.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
-    fn report(&self, written: Vec<(usize, Option<Stamp>)>, result: Result<(), Box<Problem>>) {
+    fn report(&self, written: Vec<(usize, Option<FileStat>)>, result: Result<(), Box<Problem>>) {
         let done = self.done.fetch_add(written.len(), Ordering::Relaxed) + written.len();
         let mut outcome = self.outcome();
         outcome.written.extend(written);
@@ -146,7 +146,7 @@ impl Writer<'_> {
                 self.disk.rename(staged, path).map_err(|error| write_problem(path, &error))?;
                 written.push((
                     job.index,
-                    path.symlink_metadata().ok().as_ref().and_then(Stamp::after_renaming),
+                    path.symlink_metadata().ok().as_ref().and_then(FileStat::after_renaming),
                 ));
             }
             Ok(())
@@ -275,8 +275,8 @@ impl Writer<'_> {
 
         let staged = Logged::staging_path(&jobs[0].step.place, self.run, jobs[0].index);
         let untouched = || {
-            path.metadata().ok().map(|file| Stamp::of(&file))
-                == snapshot.file.as_ref().map(Stamp::of)
+            path.metadata().ok().map(|file| FileStat::of(&file))
+                == snapshot.file.as_ref().map(FileStat::of)
         };
         let write = || -> io::Result<bool> {
             let Some(bytes) = &bytes else {
@@ -316,10 +316,9 @@ impl Writer<'_> {
 /// The last look before a whole file is replaced or removed.
 fn still_as_planned(step: &Step) -> Result<(), Box<Problem>> {
     let path = &step.place.path;
-    let same_stamp = step
-        .sight
-        .stamp
-        .is_some_and(|stamp| path.symlink_metadata().is_ok_and(|file| Stamp::of(&file) == stamp));
+    let same_stamp = step.sight.stamp.is_some_and(|stamp| {
+        path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stamp)
+    });
     if same_stamp || read_file(path).is_ok_and(|(sight, _)| sight.found == step.sight.found) {
         Ok(())
     } else {

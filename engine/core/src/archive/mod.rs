@@ -5,13 +5,16 @@
 mod notes;
 mod policy;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use teamai_base::Machine;
+
+use crate::git::{DataBranch, Git, REPORTS_REF, Store, is_public};
+use crate::{Install, Network, Remote};
 
 pub(crate) use self::notes::FOLDER;
 pub use self::notes::{SessionNote, SessionNotes, Starter};
 pub use self::policy::{SessionPolicy, SetBy};
-use crate::git::{DataBranch, Git, REPORTS_REF, Store, is_public};
-use crate::{Install, Machine, Network, Remote};
 
 /// Reads a file of the branch.
 pub type ReadArchive<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
@@ -94,21 +97,9 @@ impl<'a> Archive<'a> {
     }
 }
 
-impl Machine {
-    /// The project that a folder is part of: the main checkout around it, or else the folder.
-    pub fn project_of(&self, folder: &Path) -> PathBuf {
-        self.new_workspace(folder).main
-    }
-
-    /// The top of the checkout around a folder, which may be a linked worktree.
-    pub fn checkout_of(&self, folder: &Path) -> Option<PathBuf> {
-        Some(self.new_workspace(folder)).filter(|it| it.git_dir.is_some()).map(|it| it.root)
-    }
-}
-
 impl Install {
     /// The install that governs a folder. Unlike [`Install::find`], it takes over nothing.
-    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, crate::Error> {
+    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, teamai_base::Error> {
         Self::load(machine, machine.workspace_of(folder))
     }
 }

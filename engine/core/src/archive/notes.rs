@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_secrets::{Gate, Trace};
+use teamai_base::{Machine, disk};
+use teamai_secrets::{Gate, SecretDigest};
 
-use crate::apply::disk;
-use crate::{Install, Machine};
+use crate::Install;
 
 /// In an install's data folder.
 pub(crate) const FOLDER: &str = "session-notes";
@@ -25,7 +25,6 @@ const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct SessionNote {
     format_version: u32,
     /// So that joining another team never sends the session there.
@@ -47,7 +46,7 @@ pub struct SessionNote {
     pub seen_since: u64,
     /// The last hook's time, likewise.
     pub active: u64,
-    pub secrets: Vec<Trace>,
+    pub secrets: Vec<SecretDigest>,
     /// The [`stamp`](Self::stamp) at which the archive needed nothing more of it.
     pub settled: Option<String>,
     /// The stamp at which it was found to stay on this machine.
@@ -125,7 +124,7 @@ impl SessionNote {
         self.run.take_if(|(_, process)| !machine.unattended() && !is_alive(*process));
         for (name, value) in &machine.variables {
             for secret in Gate::secrets_in_variable(name, value) {
-                let trace = Trace::of(name, secret, &self.id);
+                let trace = SecretDigest::of(name, secret, &self.id);
                 if !self.secrets.contains(&trace) {
                     self.secrets.push(trace);
                 }
@@ -284,7 +283,7 @@ impl<'a> SessionNotes<'a> {
 
     /// Held while this install's sessions are archived and judged. Without `wait`, `None` if
     /// another process does that.
-    pub fn hold(&self, wait: bool) -> Result<Option<File>, crate::Error> {
+    pub fn hold(&self, wait: bool) -> Result<Option<File>, teamai_base::Error> {
         let path = self.folder.join("lock");
         if wait {
             disk::lock(&path, || {}).map(Some)

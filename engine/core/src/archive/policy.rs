@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
+use teamai_base::{Machine, real_path};
 use teamai_schemas::{Publish, Publishing, Slip, Team, redact, yes_or_no};
 
-use crate::{Fault, Install, Machine, Say, real_path};
+use crate::{Fault, Install, PublishingConsent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum SetBy {
     Member,
     Team,
@@ -20,7 +20,6 @@ pub enum SetBy {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SessionPolicy {
     pub attended: (Publish, SetBy),
     pub unattended: (Publish, SetBy),
@@ -37,7 +36,7 @@ pub struct SessionPolicy {
 impl SessionPolicy {
     pub fn of(machine: &Machine, install: &Install, team: &Team) -> Self {
         let mut policy = Self::at_a_glance(machine, install, team.settings.publish);
-        let say = Say::of(machine, install, team);
+        let say = PublishingConsent::of(machine, install, team);
         for slip in say.slips(Slip::SESSIONS) {
             policy.doubts.push(Fault::new(slip.message(), &slip.fix));
             if slip.is_of_key {

@@ -4,17 +4,18 @@ mod fill;
 mod queue;
 
 use serde_json::{Value, json};
+use teamai_base::{Error, Machine};
 use teamai_schemas::{About, Axis, Problem, Source, check_learning, did_you_mean, redact};
 use teamai_secrets::Gate;
 
+use crate::{Graph, Install};
+
 pub use self::queue::{Posted, Queue};
-use crate::{Error, Graph, Install, Machine};
 
 const LONGEST_SLUG: usize = 50;
 
 /// What a member says about a learning, beside its text.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Contribution {
     /// Where the text came from, for messages.
     pub origin: String,
@@ -30,7 +31,6 @@ pub struct Contribution {
 
 /// A learning as it would be published.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Learning {
     /// `[<ns>/]<id>.md`.
     pub name: String,
@@ -47,7 +47,7 @@ impl Contribution {
         install: &Install,
         bytes: &[u8],
     ) -> Result<Learning, Error> {
-        let gate = machine.sending_gate(Some(install))?;
+        let gate = crate::sending_gate(machine, Some(install))?;
         let (written, mut problems) = check_learning(&self.origin, bytes, &gate)?;
         let heading = fill::heading(&written);
         if fill::says_nothing(&written) {

@@ -6,13 +6,13 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use teamai_base::{Error, Machine, disk};
 use teamai_schemas::{Problem, Source, check_learning};
 use teamai_secrets::Gate;
 
 use super::{Learning, suffix};
-use crate::apply::disk;
 use crate::git::DataBranch;
-use crate::{Error, Install, Machine, Network};
+use crate::{Install, Network};
 
 /// The npm release's queue.
 const OLD_FOLDER: &str = "pending-learnings";
@@ -26,7 +26,6 @@ pub struct Queue<'a> {
 
 /// What became of the queue.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Posted {
     /// The names of those that were added to the branch.
     pub published: Vec<String>,
@@ -54,7 +53,7 @@ impl<'a> Queue<'a> {
 
     /// Each that may not be sent as it is.
     pub(crate) fn held(&self, machine: &Machine) -> Vec<Problem> {
-        let gate = LazyCell::new(|| machine.gate());
+        let gate = LazyCell::new(|| crate::masking_gate(machine));
         self.waiting().iter().filter_map(|path| sendable(path, &gate).err()).flatten().collect()
     }
 
@@ -116,7 +115,7 @@ impl<'a> Queue<'a> {
     /// Publishes all that may be, as one commit. With nothing queued it starts no process.
     pub fn send(&self, machine: &Machine, network: Network) -> Posted {
         let (mut posted, mut ready) = (Posted::default(), Vec::new());
-        let gate = LazyCell::new(|| machine.sending_gate(Some(self.install)));
+        let gate = LazyCell::new(|| crate::sending_gate(machine, Some(self.install)));
         for (name, path) in files(&self.folder) {
             let gate = match &*gate {
                 Ok(gate) => gate,
@@ -180,7 +179,7 @@ fn sendable(path: &Path, gate: &Gate) -> Result<Option<Vec<u8>>, Vec<Problem>> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| {
-            let help = crate::error::io_help(&error);
+            let help = teamai_base::io_help(&error);
             vec![Problem::error(Source::file(&*name), format!("cannot read it: {error}"), help)]
         })?,
     };

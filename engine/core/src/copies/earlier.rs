@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use teamai_base::{Error, Machine};
 
 use super::files::{backup_of, inside, rewrite, without_values};
 use super::mask::{Masked, Stored};
+use crate::Secrets;
 use crate::ledger::{Ledger, Source};
-use crate::{Error, Machine, Secrets};
 
 pub(crate) fn clean_earlier_release(
     machine: &Machine,
@@ -117,7 +118,7 @@ mod tests {
         let backup = machine.data().join("backups/1/mcp.json");
         let text =
             r#"{"a": {"url": "plum-orchard/mine"}, "b": {"url": "quince-meadow", "x": 2}, "c": 1}"#;
-        crate::replace_file(&backup, text.as_bytes(), 0o600).unwrap();
+        teamai_base::access::replace_file(&backup, text.as_bytes(), 0o600).unwrap();
 
         let ((ledger, _), stored) = (Ledger::open(&path).unwrap(), Stored::read(&machine));
         clean_earlier_release(&machine, &ledger, || stored.clone()).unwrap();

@@ -3,13 +3,14 @@
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use teamai_base::access::replace_file;
+use teamai_base::{Error, Machine};
 use teamai_documents::{Edit, Marks};
 use teamai_plans::{Found, Place};
 
 use super::mask::{Stored, TELLING, blank, escaped};
 use crate::ledger::Record;
 use crate::plan::{bytes_value, found_value, strictest, value_bytes};
-use crate::{Error, Machine, replace_file};
 
 /// Where a backup of `path` is, in the folder of one run's backups.
 pub(crate) fn backup_of(path: &Path, folder: &Path, machine: &Machine) -> PathBuf {

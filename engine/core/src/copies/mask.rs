@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
+use teamai_base::Machine;
 
-use crate::{Machine, Secrets};
+use crate::Secrets;
 
 /// A shorter value may be part of any other text, so it counts only as a whole word.
 pub(super) const TELLING: usize = 8;

@@ -7,12 +7,14 @@ mod earlier;
 mod files;
 mod mask;
 
+use teamai_base::{Error, Machine};
 use teamai_plans::Plan;
+
+use crate::{Install, LockedState, Progress, SecretStorage, Secrets};
 
 pub(crate) use self::earlier::clean_earlier_release;
 pub(crate) use self::files::{backup_of, without_values};
 pub(crate) use self::mask::{Masked, Stored, blank};
-use crate::{Error, Install, Kept, Machine, Progress, Secrets, Session};
 
 /// A stored value as it is before the member forgets or replaces it.
 pub struct Withdrawal {
@@ -39,7 +41,7 @@ impl Withdrawal {
         secrets.kept(key)?;
         // Once the value is gone, nothing would tell such an entry from one of the member's own.
         let unrecorded = Install::all(machine).into_iter().flatten().filter_map(|install| {
-            Session::open(machine, &install, progress).ok()?.unrecorded_values().ok()
+            LockedState::open(machine, &install, progress).ok()?.unrecorded_values().ok()
         });
         let (unrecorded, before) = (unrecorded.flatten().collect(), Stored::read(machine));
         Some(Self {
@@ -64,14 +66,15 @@ impl Withdrawal {
             return Ok(None);
         }
         // For a variable, a tool may get a reference, which is for a pull to decide.
-        let new = new.filter(|_| !matches!(secrets.kept(&self.key), Some(Kept::Variable(_))));
+        let new =
+            new.filter(|_| !matches!(secrets.kept(&self.key), Some(SecretStorage::Variable(_))));
         let (name, old) = (self.name.clone(), old.filter(|_| self.is_secret));
         let clean = |bytes: &[u8]| files::without(bytes, (&name, old.as_ref()?));
 
         let mut plan = None;
         // Any install will do, since all share the ledger.
         if let Some(install) = Install::all(machine).into_iter().min_by_key(Result::is_err) {
-            let session = Session::open(machine, &install?, progress)?;
+            let session = LockedState::open(machine, &install?, progress)?;
             clean_earlier_release(machine, &session.ledger, || self.before.clone())?;
             let proposal = session.plan_withdrawal(&mut self, new.as_deref())?;
             plan = Some(session.apply(proposal, "env unset")?.plan);

@@ -11,8 +11,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::apply::disk;
+use teamai_base::disk;
 
 const FOLDER: &str = "credit";
 /// Starts every line. One of another version is passed over.

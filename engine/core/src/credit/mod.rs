@@ -14,15 +14,18 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{fs, io};
 
-pub(crate) use self::files::stem;
+use teamai_base::Machine;
+
 use self::journal::{Batch, Journal, Stream, now};
 use self::private::Private;
+use self::votes::{Tallies, Vote, VoteFile};
+use crate::Install;
+use crate::git::{HEAD_REF, REPORTS_REF, Store};
+
+pub(crate) use self::files::stem;
 pub use self::send::Reporting;
 pub use self::tracker::{Mention, Recalled, Tracker};
 pub use self::usage::{DocumentUse, ResourceUse, Usage};
-use self::votes::{Tallies, Vote, VoteFile};
-use crate::git::{HEAD_REF, REPORTS_REF, Store};
-use crate::{Install, Machine};
 
 const VOTES: &[Stream] = &[Stream::Votes, Stream::ByHand, Stream::OldVotes];
 

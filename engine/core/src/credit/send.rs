@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::{fs, io};
 
+use teamai_base::{Error, Machine};
 use teamai_schemas::Slip;
 
 use super::journal::{Batch, Journal, Stream, is_fresh};
@@ -12,7 +13,7 @@ use super::uses::{self, Counts, StatsFile};
 use super::votes::{self, VoteFile};
 use super::{Credit, VOTES, files};
 use crate::git::DataBranch;
-use crate::{Error, Install, Machine, Network, Remote, Say};
+use crate::{Install, Network, PublishingConsent, Remote};
 
 /// In seconds. Uses alone are worth a push no more often than this.
 const USES_EVERY: i64 = 6 * 60 * 60;
@@ -22,7 +23,6 @@ const MOST_RECEIPTS: usize = 1000;
 /// Whether more is published than the votes that are cast by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Reporting {
     On,
     OffByTeam,
@@ -32,7 +32,7 @@ pub enum Reporting {
 }
 
 impl Reporting {
-    pub(super) fn of(say: &Say) -> Self {
+    pub(super) fn of(say: &PublishingConsent) -> Self {
         let own = say.member.iter().find_map(|file| file.usage);
         match () {
             () if say.team.usage == Some(false) => Self::OffByTeam,
@@ -69,7 +69,7 @@ impl Credit<'_> {
     /// Publishes the votes and, when they are due, the uses. With neither, or while the remote is
     /// out of reach, it starts no process. What fails stays for the next time.
     pub fn send(&self, network: Network) -> Result<(), Error> {
-        Say::remember(self.machine, self.install);
+        PublishingConsent::remember(self.machine, self.install);
         let journal = self.journal();
         let any_votes = !self.unsent_votes().is_empty();
         let clock = journal.folder.join("uses-sent");
@@ -129,7 +129,7 @@ impl Credit<'_> {
     /// Settles on this machine the batches that are not for the team, and returns the rest.
     fn outgoing(&self) -> Result<Outgoing, Error> {
         let (journal, team) = (self.journal(), self.install.team()?.team);
-        let reporting = Reporting::of(&Say::of(self.machine, self.install, &team));
+        let reporting = Reporting::of(&PublishingConsent::of(self.machine, self.install, &team));
         let mut batches = journal.batches(&[Stream::Uses]);
         batches.retain(Batch::is_sealed);
         let mut uses = uses::of_the_team(self.machine, self.install, &team, batches);
@@ -211,13 +211,14 @@ impl Credit<'_> {
             // While another team is being joined, the config on disk still names the earlier one.
             let install =
                 Install::load(self.machine, self.install.workspace.clone()).ok().flatten();
-            let say =
-                install.and_then(|it| Some(Say::of(self.machine, &it, &it.team().ok()?.team)));
+            let say = install.and_then(|it| {
+                Some(PublishingConsent::of(self.machine, &it, &it.team().ok()?.team))
+            });
             let is_off = say.is_some_and(|say| Reporting::of(&say) != Reporting::On);
             let streams = if is_off { &[Stream::ByHand] } else { VOTES };
             streams.iter().try_for_each(|stream| writer.seal(*stream, &journal.log(*stream)))?;
             for batch in journal.batches(streams) {
-                crate::apply::disk::private_folders(&parked)?;
+                teamai_base::disk::private_folders(&parked)?;
                 fs::rename(&batch.path, parked.join(batch.path.file_name().unwrap_or_default()))?;
             }
             drop(writer);

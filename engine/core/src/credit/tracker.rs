@@ -4,12 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::real_path;
 use teamai_schemas::Address;
 
 use super::journal::{Journal, Stream, Writer, is_fresh, now, parse, text_of};
 use super::uses::Use;
 use super::votes::{Recall, Vote};
-use crate::real_path;
 
 /// For this long after a recall, opening one of its hits is a vote.
 const WINDOW: i64 = 24 * 60 * 60;
@@ -62,7 +62,6 @@ struct Recent {
 
 /// How an agent's closing comment names documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Mention {
     /// `recalled-doc-ids`: the recall agent read them and passed them on.
     Recalled,

@@ -11,11 +11,10 @@ use super::send::{Reporting, new_uses};
 use super::uses::{self, Count, Counts, KINDS, StatsFile};
 use super::votes::Tally;
 use super::{Credit, files};
-use crate::Say;
+use crate::PublishingConsent;
 
 /// Times are in RFC 3339, in UTC.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Usage {
     pub reporting: Reporting,
     /// Those on the roster, and anyone else with a report.
@@ -31,7 +30,6 @@ pub struct Usage {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct ResourceUse {
     pub resource: Address,
     pub uses: i64,
@@ -42,7 +40,6 @@ pub struct ResourceUse {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct DocumentUse {
     pub id: String,
     pub recalls: i64,
@@ -130,7 +127,7 @@ impl Credit<'_> {
         let members: BTreeSet<String> =
             registered.chain(uses.keys().chain(votes.keys()).cloned()).collect();
         Usage {
-            reporting: Reporting::of(&Say::of(self.machine, self.install, team)),
+            reporting: Reporting::of(&PublishingConsent::of(self.machine, self.install, team)),
             members: members.len(),
             members_reporting: uses.len(),
             resources,

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use teamai_base::Machine;
 use teamai_schemas::{Address, Kind, Team};
 
 use super::files::{self, count, time, written};
 use super::journal::{Batch, now};
-use crate::{Graph, Install, Machine};
+use crate::{Graph, Install};
 
 /// The kinds whose use a hook can see, and their keys in the file. The npm release has the first.
 pub(super) const KINDS: [(Kind, &str); 4] = [

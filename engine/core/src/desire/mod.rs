@@ -35,12 +35,12 @@ pub(crate) struct Host<'a> {
 
 /// What must stay as it is on the machine, and why.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Holds {
+pub(crate) struct Blocked {
     pub(crate) kinds: BTreeMap<Kind, Reason>,
     pub(crate) resources: BTreeMap<Address, Reason>,
 }
 
-impl Holds {
+impl Blocked {
     pub(crate) fn of(&self, address: &Address) -> Option<Reason> {
         self.resources.get(address).or(self.kinds.get(&address.kind())).copied()
     }
@@ -56,18 +56,18 @@ impl Holds {
     }
 }
 
-pub(crate) struct Desire<'a> {
+pub(crate) struct DesiredState<'a> {
     pub(crate) delivery: Delivery<'a>,
-    pub(crate) holds: Holds,
+    pub(crate) holds: Blocked,
     /// Each delivered resource that runs code.
     pub(crate) runs: BTreeMap<Address, Runs>,
     pub(crate) notices: Vec<Notice>,
     pub(crate) problems: Vec<Problem>,
 }
 
-pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a> {
+pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a> {
     let team = selection.team;
-    let mut desire = Desire {
+    let mut desire = DesiredState {
         delivery: Delivery::default(),
         holds: holds(selection, &host),
         runs: BTreeMap::new(),
@@ -163,15 +163,15 @@ pub(crate) fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> Desire<'a
 }
 
 /// What the team's files may define, and cannot be read for.
-pub(crate) fn unreadable(selection: &Selection<'_>) -> Holds {
+pub(crate) fn unreadable(selection: &Selection<'_>) -> Blocked {
     let (yes, aliases) = (&|_: &str| true, Default::default());
     let host =
         Host { has_variable: yes, overrides: yes, has_program: yes, has_copy: &|_| true, aliases };
     holds(selection, &host)
 }
 
-fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Holds {
-    let mut holds = Holds::default();
+fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Blocked {
+    let mut holds = Blocked::default();
     for problem in selection.problems.iter().filter(|problem| problem.is_error()) {
         match &problem.about {
             About::Team => holds.broken(Kind::ALL),
@@ -207,7 +207,7 @@ fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Holds {
     holds
 }
 
-impl<'a> Desire<'a> {
+impl<'a> DesiredState<'a> {
     fn hold(&mut self, address: &Address) {
         self.holds.resources.insert(address.clone(), Reason::Broken);
     }

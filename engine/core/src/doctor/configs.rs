@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use teamai_base::{Error, real_path};
 use teamai_providers::{Facts, PROVIDERS, Provider, moved_by, server_file};
 use teamai_schemas::{Kind, Problem, listed};
 
-use super::{Diagnosis, Exam, Fault, Weight};
+use super::{CheckContext, Diagnosis, Fault, Weight};
 use crate::plan::Snapshot;
-use crate::{Error, real_path};
 
 const NAME: &str = "the tools' configs can be read";
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let own =
         |problem: &&Problem| problem.is_error() && Path::new(&problem.source.path).is_absolute();
     let mut problems: Vec<Problem> = exam.plan.problems.iter().filter(own).cloned().collect();
@@ -29,7 +29,11 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
 }
 
 /// An MCP path in the team's `toolPaths` that the tool does not read.
-fn mapping(exam: &Exam<'_>, tool: &'static dyn Provider, report: &mut Diagnosis) -> Option<()> {
+fn mapping(
+    exam: &CheckContext<'_>,
+    tool: &'static dyn Provider,
+    report: &mut Diagnosis,
+) -> Option<()> {
     let (id, facts) = (tool.id(), exam.facts);
     let paths = facts.settings.tool_paths.as_ref()?.get(id)?;
     let (key, named) = match &exam.site.install.workspace {
@@ -66,7 +70,7 @@ fn mapping(exam: &Exam<'_>, tool: &'static dyn Provider, report: &mut Diagnosis)
 }
 
 /// Homes and configs that were served before a variable moved them, and that still exist.
-fn moved(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+fn moved(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let known = exam.session.ledger.anchors(&exam.site.shared.install)?;
     for tool in PROVIDERS {
         let now: Vec<PathBuf> =

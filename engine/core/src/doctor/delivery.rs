@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use teamai_base::Error;
 use teamai_plans::{Action, Reason};
 use teamai_providers::gates::{remedy, without_consent};
 use teamai_providers::{Route, Support, routes};
 use teamai_schemas::{Address, Kind, listed};
 
-use super::{Diagnosis, Exam, Fault, Weight};
-use crate::Error;
+use super::{CheckContext, Diagnosis, Fault, Weight};
 use crate::plan::Step;
 
 const PULL: &str = "Run `teamai pull`.";
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let routes = routes(exam.facts);
     for tool in exam.tools.iter().map(|tool| tool.id()) {
         for (kind, steps) in by_kind(exam.steps_of(tool)) {
@@ -117,7 +117,7 @@ fn faults(steps: &[&Step], tool: Option<&'static str>, report: &mut Diagnosis) -
 }
 
 /// What the tool does not get, and why.
-fn left_out(exam: &Exam<'_>, tool: &'static str, routes: &[Route], report: &mut Diagnosis) {
+fn left_out(exam: &CheckContext<'_>, tool: &'static str, routes: &[Route], report: &mut Diagnosis) {
     let mut skipped: BTreeMap<&str, BTreeSet<&Address>> = BTreeMap::new();
     let own = |ids: &[String]| ids.iter().any(|id| id == tool);
     for notice in exam.plan.notices.iter().filter(|notice| notice.skipped && own(&notice.tools)) {

@@ -5,13 +5,14 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use teamai_base::{Error, Machine};
 use teamai_plans::Content;
 use teamai_providers::{LAUNCH_COMMAND, Support};
 use teamai_schemas::{Kind, listed};
 
-use super::{Diagnosis, Exam, Fault, Weight};
+use super::{CheckContext, Diagnosis, Fault, Weight};
+use crate::ATTENTION_FILE;
 use crate::plan::Step;
-use crate::{ATTENTION_FILE, Error, Machine};
 
 /// The dispatcher names an argument that it does not know and stops, before it runs or records
 /// anything. That shows that the entry reached it.
@@ -19,7 +20,7 @@ const PROBE: &str = "--doctor-probe";
 const PATIENCE: Duration = Duration::from_secs(10);
 const RELINK: &str = "Run `teamai pull`; it copies the program again.";
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let machine = exam.site.machine;
     let link = machine.program_copy();
     let own = |step: &&Step| Support::of(&step.subject().resource) == Some(Support::Hooks);

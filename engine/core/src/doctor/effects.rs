@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use teamai_base::Error;
 use teamai_plans::{EffectState, Reason};
 use teamai_schemas::Address;
 
-use super::{Diagnosis, Exam, Weight};
-use crate::Error;
+use super::{CheckContext, Diagnosis, Weight};
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let steps = [
         (EffectState::Deferred, "not installed", "Run `teamai packages`."),
         (EffectState::NeedsApproval, "not approved", "See `teamai approve --dry-run`."),

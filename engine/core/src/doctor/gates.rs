@@ -1,14 +1,14 @@
 //! The trust and approval steps between a file and its tool. They are the member's to take, so
 //! only a setting that turns hooks off is a failure.
 
+use teamai_base::Error;
 use teamai_plans::Found;
 use teamai_providers::gates::{Obstacle, gates};
 use teamai_schemas::Kind;
 
-use super::{Diagnosis, Exam, Fault, Weight};
-use crate::Error;
+use super::{CheckContext, Diagnosis, Fault, Weight};
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     for tool in exam.tools {
         let present = exam.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
         let wanted = present.filter(|step| step.want.is_some());

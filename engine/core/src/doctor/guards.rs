@@ -4,21 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
+use teamai_base::Error;
 use teamai_plans::Action;
 use teamai_providers::gates::managed::Policy;
 use teamai_providers::gates::{hooks_await_trust, hooks_in_doubt};
 use teamai_providers::probe::{self, Off, Runner};
-use teamai_providers::{Enforcement, Facts, Standing, enforcement};
+use teamai_providers::{EnforcedBy, Enforcement, Facts, enforcement};
 use teamai_schemas::{
     Address, Anchor, Body, Effect, Permission, Resource, Source, Subject, listed,
 };
 
 use super::report::{Guard, Hold};
 use super::trial::{Answer, Trial};
-use super::{Diagnosis, Exam, Fault, Weight};
+use super::{CheckContext, Diagnosis, Fault, Weight};
 use crate::git::tracked_files;
-use crate::plan::Site;
-use crate::{Error, Graph, Install};
+use crate::plan::PlanContext;
+use crate::{Graph, Install};
 
 const PULL: &str = "Run `teamai pull`.";
 
@@ -32,7 +33,7 @@ struct Rules {
 }
 
 impl Rules {
-    fn new(site: &Site<'_>, resources: &[&Resource], facts: &Facts<'_>) -> Self {
+    fn new(site: &PlanContext<'_>, resources: &[&Resource], facts: &Facts<'_>) -> Self {
         let rule = |resource: &&Resource| match &resource.body {
             Body::Permission(rule) if rule.effect != Effect::Allow => {
                 Some((resource.address.clone(), rule.clone()))
@@ -47,7 +48,7 @@ impl Rules {
     }
 
     /// With the rules that a broken file holds in force.
-    fn here(exam: &Exam<'_>) -> Self {
+    fn here(exam: &CheckContext<'_>) -> Self {
         let mut resources: Vec<&Resource> = exam.selection.delivered().collect();
         let held = exam.steps.iter().filter(|step| step.action() == Some(Action::Hold));
         let held: BTreeSet<&Address> =
@@ -69,9 +70,9 @@ impl Rules {
         Self::new(exam.site, &resources, exam.facts)
     }
 
-    fn around(exam: &Exam<'_>, install: &Install) -> Result<Self, Error> {
+    fn around(exam: &CheckContext<'_>, install: &Install) -> Result<Self, Error> {
         let (machine, team) = (exam.site.machine, &install.team()?.team);
-        let (site, graph) = (Site::new(machine, install, &[]), Graph::new(team));
+        let (site, graph) = (PlanContext::new(machine, install, &[]), Graph::new(team));
         let ids: Vec<_> = site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
         let resources: Vec<&Resource> = install.select(machine, &graph, team).delivered().collect();
         Ok(Self::new(&site, &resources, &site.facts(&team.settings, &ids)))
@@ -79,9 +80,9 @@ impl Rules {
 }
 
 /// The scope of this directory, then each one around it.
-fn scopes(exam: &Exam<'_>, report: &mut Diagnosis) -> Vec<Rules> {
+fn scopes(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Vec<Rules> {
     let (mut scopes, mut faults) = (vec![Rules::here(exam)], Vec::new());
-    for install in exam.site.machine.enclosing_installs() {
+    for install in Install::enclosing(exam.site.machine) {
         let is_outer = |install: &Install| install.data != exam.site.install.data;
         let rules = |own: Install| is_outer(&own).then(|| Rules::around(exam, &own)).transpose();
         match install.and_then(rules) {
@@ -95,7 +96,7 @@ fn scopes(exam: &Exam<'_>, report: &mut Diagnosis) -> Vec<Rules> {
     scopes
 }
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let (machine, scopes) = (exam.site.machine, scopes(exam, report));
     let directory = exam.site.install.workspace.as_ref().map_or(&machine.cwd, |own| &own.root);
     let trial = Trial { machine, directory };
@@ -184,7 +185,7 @@ impl Tool {
             rows.extend((0..scope.all.len()).map(|at| (own.and_then(|own| own.get(at)), project)));
         }
         let payload = |(row, project): &(Option<&Enforcement>, &Path)| {
-            let row = row.filter(|row| row.standing == Standing::Dispatcher)?;
+            let row = row.filter(|row| row.standing == EnforcedBy::Dispatcher)?;
             probe::payload(self.id, &trial.example(&row.rule, project)?, trial.directory)
         };
         let payloads: Vec<_> = rows.iter().map(payload).collect();
@@ -196,7 +197,7 @@ impl Tool {
             let Some(row) = row else {
                 let why = "is not served by the scope that has this rule".to_owned();
                 return (
-                    Hold { standing: Standing::NotEnforced, seen: false, why: Some(why) },
+                    Hold { standing: EnforcedBy::NotEnforced, seen: false, why: Some(why) },
                     None,
                 );
             };
@@ -239,25 +240,25 @@ impl Tool {
         let without_hook = |why: &str| match is_native && row.file.is_some() {
             true => {
                 let why = format!("only by its own matching, since it {why}");
-                hold(Standing::Enforced, false, Some(why))
+                hold(EnforcedBy::Enforced, false, Some(why))
             }
-            false => hold(Standing::NotEnforced, false, Some(why.to_owned())),
+            false => hold(EnforcedBy::NotEnforced, false, Some(why.to_owned())),
         };
         let tried = match (tried, &self.doubt) {
             (Tried::Seen, Some(why)) => Tried::Unseen(why.clone()),
             (tried, _) => tried,
         };
         match (row.standing, tried, &row.file) {
-            (Standing::Dispatcher, Tried::Off(off), _) => (without_hook(&off.0), Some(off)),
-            (Standing::Dispatcher, ..) if let Some(why) = &self.untrusted => {
+            (EnforcedBy::Dispatcher, Tried::Off(off), _) => (without_hook(&off.0), Some(off)),
+            (EnforcedBy::Dispatcher, ..) if let Some(why) = &self.untrusted => {
                 (without_hook(why), None)
             }
-            (Standing::Dispatcher, Tried::Seen, _) => (hold(row.standing, true, notes), None),
-            (Standing::Dispatcher, Tried::Unseen(why), _) => {
+            (EnforcedBy::Dispatcher, Tried::Seen, _) => (hold(row.standing, true, notes), None),
+            (EnforcedBy::Dispatcher, Tried::Unseen(why), _) => {
                 let why = notes.into_iter().chain([why]).collect::<Vec<_>>().join("; ");
                 (hold(row.standing, false, Some(why)), None)
             }
-            (Standing::Enforced, _, Some(file)) if !is_native && !row.in_place => {
+            (EnforcedBy::Enforced, _, Some(file)) if !is_native && !row.in_place => {
                 let why = format!("lacks the rule in {}", file.display());
                 (without_hook(&why), Some((why, PULL.to_owned())))
             }

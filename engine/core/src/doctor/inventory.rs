@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use teamai_base::Machine;
 use teamai_providers::{
     Facts, PROVIDERS, Provider, Route, Scope, home_variables, moved_by, routes, server_file,
 };
 use teamai_schemas::Settings;
 
-use crate::machine::Disk;
-use crate::plan::Site;
-use crate::{Install, Machine};
+use crate::Install;
+use crate::files::MachineFiles;
+use crate::plan::PlanContext;
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Tool {
     pub id: &'static str,
     pub name: &'static str,
@@ -33,7 +33,6 @@ pub struct Tool {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum ToolState {
     Active,
     /// Where no team is set up.
@@ -61,7 +60,8 @@ impl Tool {
     /// For an install and its team's settings. Without one, as they would be in the user scope.
     pub fn all(machine: &Machine, joined: Option<(&Install, &Settings)>) -> Vec<Self> {
         let (defaults, data) = (Settings::default(), machine.data());
-        let site = joined.map(|(install, settings)| (Site::new(machine, install, &[]), settings));
+        let site =
+            joined.map(|(install, settings)| (PlanContext::new(machine, install, &[]), settings));
         let facts = match &site {
             Some((site, settings)) => site.facts(settings, &[]),
             None => Facts {
@@ -72,7 +72,7 @@ impl Tool {
                 tools: &[],
                 settings: &defaults,
                 git_exclude: false,
-                files: &Disk { machine, assumed: None },
+                files: &MachineFiles { machine, assumed: None },
             },
         };
         let states: Vec<_> = PROVIDERS
@@ -85,7 +85,7 @@ impl Tool {
         let describe = |(tool, (state, reason)): (&'static dyn Provider, _)| {
             let (id, home) = (tool.id(), tool.home(&facts));
             let alone = || {
-                let files = &Disk { machine, assumed: Some(&home) };
+                let files = &MachineFiles { machine, assumed: Some(&home) };
                 routes(&Facts { tools: &[id], files, ..facts }).remove(id)
             };
             Self {
@@ -103,7 +103,11 @@ impl Tool {
     }
 }
 
-fn state(tool: &dyn Provider, facts: &Facts<'_>, site: Option<&Site<'_>>) -> (ToolState, String) {
+fn state(
+    tool: &dyn Provider,
+    facts: &Facts<'_>,
+    site: Option<&PlanContext<'_>>,
+) -> (ToolState, String) {
     if !tool.is_installed(facts) {
         let why = match facts.files.is_folder(&tool.home(facts)) {
             true => "its home exists, but only for other tools",
@@ -134,7 +138,7 @@ fn of_each(
 ) -> Vec<PathBuf> {
     let (settings, data, none) = (&Settings::default(), &machine.data(), BTreeMap::new());
     let (home, files, mut places) =
-        (&machine.home, &Disk { machine, assumed: None }, BTreeSet::new());
+        (&machine.home, &MachineFiles { machine, assumed: None }, BTreeSet::new());
     for variables in [&machine.variables, &none] {
         for git_exclude in [false, true] {
             let facts =

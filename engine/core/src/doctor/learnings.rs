@@ -1,7 +1,9 @@
 //! Whether all that the member contributed has reached the team.
 
+use teamai_base::Machine;
+
 use super::{Diagnosis, Fault, Weight};
-use crate::{Install, Machine, Queue};
+use crate::{Install, Queue};
 
 pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis) {
     let queue = Queue::of(install);

@@ -1,12 +1,12 @@
 //! Whether the machine's managed policy lets each tool load what the team shares.
 
+use teamai_base::Error;
 use teamai_providers::gates::managed::{Delivered, Policy};
 use teamai_schemas::{Address, Body, Transport, listed};
 
-use super::{Diagnosis, Exam, Fault, Weight};
-use crate::Error;
+use super::{CheckContext, Diagnosis, Fault, Weight};
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let url = |address: &Address| {
         let resource = exam.selection.delivered().find(|own| own.address == *address)?;
         let Body::Server(server) = &resource.body else { return None };

@@ -21,17 +21,18 @@ mod twice;
 
 use std::path::PathBuf;
 
+use teamai_base::{Error, Machine};
 use teamai_plans::Plan;
 use teamai_providers::{Facts, Provider};
+
+use crate::graph::Selection;
+use crate::plan::{PlanContext, Step};
+use crate::{Graph, Install, LockedState, Progress, Request};
 
 pub use inventory::{Tool, ToolState};
 pub use report::{Check, Diagnosis, Fault, Guard, Hold, Note, Weight};
 
-use crate::graph::Selection;
-use crate::plan::{Site, Step};
-use crate::{Error, Graph, Install, Machine, Progress, Request, Session};
-
-type Family = fn(&Exam<'_>, &mut Diagnosis) -> Result<(), Error>;
+type Family = fn(&CheckContext<'_>, &mut Diagnosis) -> Result<(), Error>;
 
 /// In the order of the report.
 const FAMILIES: &[Family] = &[
@@ -53,9 +54,9 @@ const CLONE: &str = "the copy of the team repo can be read";
 const STATE: &str = "teamai's own records can be read";
 
 /// What the families look at: a plan that is never applied, and what it was made from.
-struct Exam<'a> {
-    session: &'a Session<'a>,
-    site: &'a Site<'a>,
+struct CheckContext<'a> {
+    session: &'a LockedState<'a>,
+    site: &'a PlanContext<'a>,
     selection: &'a Selection<'a>,
     facts: &'a Facts<'a>,
     /// Those that are served.
@@ -64,7 +65,7 @@ struct Exam<'a> {
     steps: &'a [Step],
 }
 
-impl Exam<'_> {
+impl CheckContext<'_> {
     /// The places that this tool reads, or did.
     fn steps_of(&self, tool: &'static str) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(move |step| step.subject().tools.iter().any(|id| id == tool))
@@ -97,7 +98,7 @@ impl Diagnosis {
             return report;
         }
         report.check(CLONE, Vec::new());
-        let session = Session::open(machine, &install, progress);
+        let session = LockedState::open(machine, &install, progress);
         if let Err(error) = session.and_then(|session| examine(&session, &mut report)) {
             report.stopped(
                 if matches!(error, Error::DamagedClone(_)) { CLONE } else { STATE },
@@ -108,7 +109,7 @@ impl Diagnosis {
     }
 }
 
-fn examine(session: &Session<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+fn examine(session: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let (machine, install) = (session.machine, &session.install);
     // As a session start would pull, so that code which awaits approval is seen as that. With hooks
     // turned off, as the member's own pull would, which leaves them out.
@@ -116,11 +117,11 @@ fn examine(session: &Session<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let proposal = session.plan(&Request { automatic, ..Request::default() })?;
     let revision = proposal.revision.map_or_else(|| install.team(), Ok)?;
     let team = &revision.team;
-    let site = Site::new(machine, install, &session.ledger.holders()?);
+    let site = PlanContext::new(machine, install, &session.ledger.holders()?);
     let tools = site.served_tools(&team.settings);
     let ids: Vec<&'static str> = tools.iter().map(|tool| tool.id()).collect();
     let graph = Graph::new(team);
-    let exam = Exam {
+    let exam = CheckContext {
         session,
         site: &site,
         selection: &install.select(machine, &graph, team),

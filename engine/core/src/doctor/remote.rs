@@ -1,8 +1,10 @@
 //! Whether a pull at session start can reach the team. One that cannot log in tells no one.
 
+use teamai_base::Machine;
+
 use super::{Diagnosis, Fault, Weight};
 use crate::git::Git;
-use crate::{Install, Machine, Network};
+use crate::{Install, Network};
 
 const TIMEOUT: (&str, &str) = ("TEAMAI_FETCH_TIMEOUT", "20");
 

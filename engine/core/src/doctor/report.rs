@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_providers::Standing;
+use teamai_base::Error;
+use teamai_providers::EnforcedBy;
 use teamai_schemas::Problem;
 
-use crate::Error;
-
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Diagnosis {
     /// `None` where no team is set up.
     pub scope: Option<&'static str>,
@@ -22,7 +20,6 @@ pub struct Diagnosis {
 
 /// A deny or an ask, and how it holds in each tool.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Guard {
     pub effect: &'static str,
     pub rule: String,
@@ -34,9 +31,8 @@ pub struct Guard {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct Hold {
-    pub standing: Standing,
+    pub standing: EnforcedBy,
     /// Whether the tool's installed hook stopped such a call just now.
     pub seen: bool,
     /// Why it is not enforced or was not seen, and its limits.
@@ -44,7 +40,6 @@ pub struct Hold {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Check {
     /// What is true when it passes.
     pub name: String,
@@ -58,7 +53,6 @@ pub struct Check {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Fault {
     pub message: String,
     pub fix: String,
@@ -69,7 +63,6 @@ pub struct Fault {
 
 /// Worth knowing, and no failure.
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Note {
     pub kind: Weight,
     /// With tools, the message follows a tool's name in a sentence.
@@ -81,7 +74,6 @@ pub struct Note {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Weight {
     /// Something that only the member can do, and has not done.
     Step,
@@ -131,16 +123,7 @@ impl Diagnosis {
     pub(super) fn stopped(&mut self, name: &str, error: &Error) {
         let fault = match error {
             Error::Unreadable(problem) => Fault::from(&**problem),
-            Error::Failed { message, help } | Error::Refused { message, help } => {
-                Fault::new(message, help)
-            }
-            Error::DamagedLedger(_) => {
-                Fault::new(error.to_string(), "Run `teamai pull`; it rebuilds the ledger.")
-            }
-            Error::DamagedClone(_) => {
-                Fault::new(error.to_string(), "Run `teamai pull`; it makes a new copy.")
-            }
-            Error::NotJoined => Fault::new(error.to_string(), "Join one with `teamai init REPO`."),
+            _ => Fault::new(error.to_string(), error.fix()),
         };
         self.checks.retain(|check| check.name != name);
         self.check(name, vec![fault]);

@@ -1,11 +1,12 @@
 //! What becomes of this member's sessions.
 
+use teamai_base::Error;
 use teamai_schemas::{Publish, Scoring};
 
-use super::{Diagnosis, Exam, Fault, Weight};
-use crate::{Error, SessionNote, SessionNotes, SessionPolicy, SetBy};
+use super::{CheckContext, Diagnosis, Fault, Weight};
+use crate::{SessionNote, SessionNotes, SessionPolicy, SetBy};
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let (machine, install, team) = (exam.site.machine, exam.site.install, exam.selection.team);
     let policy = SessionPolicy::of(machine, install, team);
 

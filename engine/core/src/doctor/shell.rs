@@ -5,19 +5,20 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use teamai_base::{Error, Machine};
 use teamai_providers::{Support, profiles};
 use teamai_schemas::{Kind, listed};
 
-use super::{Diagnosis, Exam, Fault, Weight};
+use super::{CheckContext, Diagnosis, Fault, Weight};
 use crate::git::wait_at_most;
-use crate::{Environment, Error, Loaded, Machine};
+use crate::{Environment, Loaded};
 
 const NAME: &str = "a shell here loads the team's variables";
 const PATIENCE: Duration = Duration::from_secs(15);
 const PROFILES: &[&str] =
     &[".zshrc", ".zshenv", ".zprofile", ".bashrc", ".bash_profile", ".bash_login", ".profile"];
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let machine = exam.site.machine;
     let concerns = |step: &&crate::plan::Step| {
         let resource = &step.subject().resource;
@@ -94,7 +95,7 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
 }
 
 /// Blocks of the npm release, which load one scope everywhere.
-fn old_blocks(exam: &Exam<'_>) -> Vec<Fault> {
+fn old_blocks(exam: &CheckContext<'_>) -> Vec<Fault> {
     let stale = |path: &std::path::PathBuf| {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         text.split("# [teamai:env:start]").skip(1).any(|block| !block.contains("env-loader"))

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use teamai_base::Error;
 use teamai_schemas::{Body, Problem, Slip, listed};
 
-use super::{Diagnosis, Exam, Fault, Weight};
+use super::{CheckContext, Diagnosis, Fault, Weight};
 use crate::graph::Verdict;
-use crate::{Error, Say, SessionPolicy, Values};
+use crate::{PublishingConsent, SessionPolicy, Values};
 
 const SETTINGS: &str = "teamai.yaml";
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     // The member's files are named by absolute paths, and the team's from its root.
     let problems = exam.plan.problems.iter().filter(|p| Path::new(&p.source.path).is_relative());
     let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) = problems.partition(|p| p.is_error());
@@ -38,9 +39,9 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
 }
 
 /// What may have been meant as a no.
-fn opt_outs(exam: &Exam<'_>, report: &mut Diagnosis) {
+fn opt_outs(exam: &CheckContext<'_>, report: &mut Diagnosis) {
     let (machine, install) = (exam.site.machine, exam.site.install);
-    let say = Say::of(machine, install, exam.selection.team);
+    let say = PublishingConsent::of(machine, install, exam.selection.team);
     let fault = |slip: &Slip| Fault::new(slip.message(), &slip.fix);
     let (publish, others): (Vec<&Slip>, Vec<&Slip>) =
         say.slips(Slip::SESSIONS).partition(|slip| slip.key.starts_with("sessions.publish"));
@@ -64,7 +65,7 @@ fn opt_outs(exam: &Exam<'_>, report: &mut Diagnosis) {
 }
 
 /// Overrides, unset secrets, and whatever else the plan leaves out for every tool.
-fn notes(exam: &Exam<'_>, report: &mut Diagnosis) {
+fn notes(exam: &CheckContext<'_>, report: &mut Diagnosis) {
     let selection = exam.selection;
     let overrides = selection.team.resources.iter().zip(&selection.verdicts).filter_map(|pair| {
         let (replaced, Verdict::Replaced(by)) = pair else { return None };

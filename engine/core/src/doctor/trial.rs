@@ -6,10 +6,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use teamai_base::{Machine, real_path};
 use teamai_providers::probe::{self, Act, PLUGIN_HOST, Runner};
 use teamai_schemas::{Anchor, Effect, PathPattern, Permission, Subject, ToolCall};
-
-use crate::{Machine, real_path};
 
 /// For one call.
 const PATIENCE: Duration = Duration::from_secs(20);

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use teamai_base::Error;
 use teamai_providers::gates::{other_rules, skill_winner};
 use teamai_providers::{Facts, Provider, Scope, SkillFolder, folders, skill_folders};
 use teamai_schemas::{Address, Kind, listed};
 
-use super::{Diagnosis, Exam, Weight};
-use crate::Error;
+use super::{CheckContext, Diagnosis, Weight};
 
-pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let written = skill_folders(exam.facts);
     let wanted = || exam.steps.iter().filter(|step| step.want.is_some());
     let addresses = wanted().map(|step| &step.subject().resource);
@@ -46,7 +46,7 @@ pub(super) fn check(exam: &Exam<'_>, report: &mut Diagnosis) -> Result<(), Error
 }
 
 fn same_skills(
-    exam: &Exam<'_>,
+    exam: &CheckContext<'_>,
     tool: &'static dyn Provider,
     written: &[SkillFolder],
     skills: &BTreeSet<&Address>,
@@ -99,7 +99,7 @@ fn same_skills(
 
 /// The scopes that a session started here would load: the user's, and a project's even if it has
 /// joined no team.
-fn scopes(exam: &Exam<'_>) -> Vec<Scope> {
+fn scopes(exam: &CheckContext<'_>) -> Vec<Scope> {
     let machine = exam.site.machine;
     let here =
         exam.site.install.workspace.clone().unwrap_or_else(|| machine.new_workspace(&machine.cwd));

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
+use teamai_base::Error;
 use teamai_schemas::{CheckName, FileMode, Problem, Team, check_files, read_team};
 use teamai_secrets::Gate;
 
 use super::Overlay;
-use crate::Error;
 
 /// What one edit did, or in a dry run would do.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Edited {
     pub path: String,
     pub before: Option<Vec<u8>>,

@@ -5,26 +5,26 @@ mod merge;
 mod stored;
 
 use std::collections::HashMap;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use git2::{ObjectType, Oid};
 use serde_json::Value;
+use teamai_base::{Error, disk};
 use teamai_documents::Entry;
 use teamai_schemas::{BlobId, Blobs, FileMode, Problem, Team, TreeFile, read_team};
 
+use self::stored::{Bytes, Saved, Stored};
+use crate::git::Store;
+use crate::{Install, TeamRepo, team_yaml};
+
 pub use self::edited::Edited;
 pub(crate) use self::merge::merge;
-use self::stored::{Bytes, Saved, Stored};
-use crate::apply::disk;
-use crate::git::Store;
-use crate::{Error, Install, TeamRepo, team_yaml};
 
 /// How many team commits are searched for one that took a draft in.
 const MOST_COMMITS: usize = 2000;
 
-/// The drafts of one install. It takes no lock that a [`Session`](crate::Session) holds.
+/// The drafts of one install. It takes no lock that a [`LockedState`](crate::Session) holds.
 ///
 /// In single-repo mode there are none: edits go to `.teamai/` in the checkout, where git shows them.
 pub struct Drafts<'a> {
@@ -33,7 +33,6 @@ pub struct Drafts<'a> {
 
 /// One file. `None`, as its content, is a file that does not exist.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Draft {
     /// From the team's root, with `/` between parts.
     pub path: String,

@@ -6,10 +6,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use teamai_base::{Error, disk};
 
 use super::read_if_there;
-use crate::Error;
-use crate::apply::disk;
 
 const FORMAT_VERSION: u64 = 1;
 

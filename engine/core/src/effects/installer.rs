@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+use teamai_base::Machine;
 use teamai_documents::Format;
 use teamai_plans::{Effect, EffectKind, Fingerprint};
 use teamai_schemas::{Address, Package};
 
 use super::fingerprint;
 use super::lock::{Lock, Record};
-use crate::{Install, Machine};
+use crate::Install;
 
 const MANIFEST: &str = "package.json";
 pub(super) const MARKETPLACES: &str = "known_marketplaces.json";
@@ -176,7 +177,7 @@ impl Job {
 
 /// The outermost folder from `root` down to `cwd` that has a package.json, or else `root`.
 fn node_project(root: PathBuf, cwd: &Path) -> PathBuf {
-    let cwd = crate::real_path(cwd);
+    let cwd = teamai_base::real_path(cwd);
     let inside = cwd.ancestors().take_while(|folder| folder.starts_with(&root));
     let found = inside.filter(|folder| folder.join(MANIFEST).is_file()).last();
     found.map(Path::to_owned).unwrap_or(root)

@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, disk};
 use teamai_plans::Fingerprint;
 use teamai_schemas::Address;
-
-use crate::Error;
-use crate::apply::disk;
 
 pub(crate) const LOCK_FILE: &str = "teamai.lock";
 const FORMAT_VERSION: u64 = 1;

@@ -7,25 +7,27 @@ mod lock;
 mod packages;
 mod post_pull;
 
+use teamai_base::Error;
 use teamai_plans::{EffectState, Fingerprint};
+
+use crate::{LockedState, PlanFilter, PreparedPlan, Request};
 
 pub(crate) use self::lock::LOCK_FILE;
 pub use self::packages::{Declared, Installation, Packages};
 pub use self::post_pull::PostPull;
-use crate::{Error, Proposal, Request, Session, Share};
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// Adds the effects to the plan of a delivery.
     pub(crate) fn add_effects(
         &self,
-        mut proposal: Proposal,
+        mut proposal: PreparedPlan,
         request: &Request,
-    ) -> Result<Proposal, Error> {
+    ) -> Result<PreparedPlan, Error> {
         if !self.install.agreed() {
             return Ok(proposal);
         }
         self.add_post_pull(&mut proposal, request)?;
-        if let (Share::Everything, Some(revision)) = (&request.share, &proposal.revision) {
+        if let (PlanFilter::Everything, Some(revision)) = (&request.share, &proposal.revision) {
             let plan = &mut proposal.plan;
             let claude = plan.target.tools.iter().any(|tool| tool == "claude");
             let missing = Packages::of(self.machine, &self.install).missing(&revision.team, claude);

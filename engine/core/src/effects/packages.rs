@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use teamai_base::{Error, Machine, disk};
 use teamai_plans::{Effect, EffectState, Plan, Target};
 use teamai_schemas::{About, Address, Body, Kind, Package, Problem, Team};
 
 use super::fingerprint;
 use super::installer::{Job, MARKETPLACES, claude_file, read_json};
 use super::lock::{LOCK_FILE, Lock};
-use crate::apply::disk;
-use crate::{Error, Install, Machine};
+use crate::Install;
 
 /// The marketplace that needs no introduction, and its repo.
 const OFFICIAL: (&str, &str) = ("claude-plugins-official", "anthropics/claude-plugins-official");
@@ -22,7 +22,6 @@ pub struct Packages<'a> {
 
 /// A package of the team's, and where this machine stands with it.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Declared {
     pub resource: Address,
     #[serde(skip)]
@@ -176,7 +175,7 @@ impl<'a> Packages<'a> {
         };
         effect.printed(
             &String::from_utf8_lossy(&[output.stdout, output.stderr].join(&b'\n')),
-            &self.machine.gate(),
+            &crate::masking_gate(self.machine),
         );
         if !output.status.success() {
             effect.set(EffectState::Failed, format!("`{program}` failed ({})", output.status));

@@ -1,26 +1,25 @@
 //! `scripts.postPull`: when it is due, and the copy of the team repo that it runs in.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, disk, real_path};
 use teamai_plans::{Effect, EffectKind, EffectState, Fingerprint};
 use teamai_schemas::{Address, Blobs, FileMode, Kind, TeamScript, TreeFile};
 
 use super::fingerprint;
-use crate::apply::disk;
 use crate::config::Approvals;
 use crate::git::Store;
 use crate::plan::Baseline;
-use crate::{Error, Proposal, Request, Session, Share, real_path};
+use crate::{LockedState, PlanFilter, PreparedPlan, Request};
 
 /// What a script can load or start from anywhere in the repo.
 const CODE_ENDINGS: &[&str] =
     &[".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".node", ".wasm", ".sh", ".py", "package.json"];
 
-/// The team's script, due once an apply is done. Close the [`Session`] before running it.
+/// The team's script, due once an apply is done. Close the [`LockedState`] before running it.
 #[derive(Clone, Debug)]
 pub struct PostPull {
     script: String,
@@ -52,13 +51,13 @@ impl Attempt {
     }
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     pub(super) fn add_post_pull(
         &self,
-        proposal: &mut Proposal,
+        proposal: &mut PreparedPlan,
         request: &Request,
     ) -> Result<(), Error> {
-        let Proposal { plan, revision: Some(revision), parts, post_pull, .. } = proposal else {
+        let PreparedPlan { plan, revision: Some(revision), parts, post_pull, .. } = proposal else {
             return Ok(());
         };
         let (Some(script), Some(part)) = (&revision.team.settings.post_pull, parts.first_mut())
@@ -69,8 +68,8 @@ impl Session<'_> {
         let asks = self.install.config.approvals == Some(Approvals::Executables);
         let is_checkout = self.install.config.is_single_repo();
         let approving = match &request.share {
-            Share::Everything => false,
-            Share::Waiting(only)
+            PlanFilter::Everything => false,
+            PlanFilter::Waiting(only)
                 if (asks || is_checkout) && only.as_ref().is_none_or(|only| *only == address) =>
             {
                 true

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use teamai_base::{Checkout, Error, Machine, real_path};
 use teamai_providers::applied;
 use teamai_schemas::is_reserved_variable;
 
 use super::{Loaded, Origin, Values};
-use crate::git::{Checkout, Git};
-use crate::{Error, Machine, real_path};
+use crate::git::Git;
 
 /// One variable. It has no `Debug`, which could print a secret.
-#[non_exhaustive]
 pub struct Setting {
     pub value: String,
     /// Whether it is a secret, or the member's own value.
@@ -20,7 +19,6 @@ pub struct Setting {
 }
 
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Environment {
     pub settings: BTreeMap<String, Setting>,
     /// The declared secrets that have no value, each with where to get one.

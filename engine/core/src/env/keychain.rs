@@ -7,8 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-
-use crate::Machine;
+use teamai_base::Machine;
 
 /// Long enough for a person to unlock it.
 const PATIENCE: Duration = Duration::from_secs(30);

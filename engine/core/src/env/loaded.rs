@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Machine;
+use teamai_base::Machine;
 
 /// The variables that teamai has set in this environment, as opposed to the member's own.
 pub struct Loaded<'a> {

@@ -7,16 +7,17 @@ mod secrets;
 
 pub use here::{Environment, Setting};
 pub use loaded::Loaded;
-pub use secrets::{Kept, Secrets};
+pub use secrets::{SecretStorage, Secrets};
 
-use crate::{Error, Machine, Remote};
+use teamai_base::{Error, Machine};
+
+use crate::Remote;
 
 /// Where a secret's value comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Origin {
-    Team(Kept),
-    Global(Kept),
+    Team(SecretStorage),
+    Global(SecretStorage),
     /// The member's own environment.
     Environment,
 }
@@ -50,7 +51,7 @@ impl Values {
     }
 
     /// How the member's value for this team is kept, if they have one.
-    pub fn own(&self, key: &str) -> Option<Kept> {
+    pub fn own(&self, key: &str) -> Option<SecretStorage> {
         self.team.usable(key)
     }
 

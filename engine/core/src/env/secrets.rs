@@ -6,12 +6,12 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, Machine, disk};
 use teamai_schemas::{Problem, Source};
 
 use super::Loaded;
 use super::keychain::Keychain;
-use crate::apply::disk;
-use crate::{Error, Machine, Remote};
+use crate::Remote;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -22,8 +22,7 @@ const EARLIER_AGENT_KEYS: &str = "ANTHROPIC_API_KEY CLOUDFLARE_API_TOKEN \
 
 /// How a value is kept.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kept {
+pub enum SecretStorage {
     File,
     Keychain,
     /// Not at all: it is read from this variable when it is needed.
@@ -144,7 +143,9 @@ impl Secrets {
 
     /// Those that `run --setup`, which also writes `agent.yaml`, may have stored without a mark.
     fn earlier_agent_keys(&self) -> BTreeSet<String> {
-        let is_stored = |key: &&str| matches!(self.kept(key), Some(Kept::File | Kept::Keychain));
+        let is_stored = |key: &&str| {
+            matches!(self.kept(key), Some(SecretStorage::File | SecretStorage::Keychain))
+        };
         let was_set_up = || self.is_global() && self.machine.data().join("agent.yaml").exists();
         let keys = EARLIER_AGENT_KEYS.split(' ').filter(is_stored).filter(|_| was_set_up());
         keys.map(str::to_owned).collect()
@@ -154,19 +155,19 @@ impl Secrets {
         self.values.keys().map(String::as_str)
     }
 
-    pub fn kept(&self, key: &str) -> Option<Kept> {
+    pub fn kept(&self, key: &str) -> Option<SecretStorage> {
         Some(match self.values.get(key)? {
-            Stored::Value(_) => Kept::File,
-            Stored::FromEnv(name) => Kept::Variable(name.clone()),
-            Stored::Keychain(_) => Kept::Keychain,
+            Stored::Value(_) => SecretStorage::File,
+            Stored::FromEnv(name) => SecretStorage::Variable(name.clone()),
+            Stored::Keychain(_) => SecretStorage::Keychain,
         })
     }
 
     /// The same for a team, unless it refers to a variable that is not set. A team gets no key of
     /// the agent's, nor of a model profile, whose name has a colon.
-    pub(super) fn usable(&self, key: &str) -> Option<Kept> {
+    pub(super) fn usable(&self, key: &str) -> Option<SecretStorage> {
         let kept = self.kept(key).filter(|_| !self.for_agent.contains(key) && !key.contains(':'));
-        kept.filter(|kept| !matches!(kept, Kept::Variable(_)) || self.get(key).is_some())
+        kept.filter(|kept| !matches!(kept, SecretStorage::Variable(_)) || self.get(key).is_some())
     }
 
     /// Never an empty value.
@@ -182,19 +183,19 @@ impl Secrets {
     }
 
     /// Stores the value in the system's keychain, or where there is none, in a private file.
-    pub fn set(&mut self, key: &str, value: &str) -> Result<Kept, Error> {
+    pub fn set(&mut self, key: &str, value: &str) -> Result<SecretStorage, Error> {
         self.store(key, value, false)
     }
 
     /// The same for a key that only the built-in agent is to have.
-    pub fn set_for_agent(&mut self, key: &str, value: &str) -> Result<Kept, Error> {
+    pub fn set_for_agent(&mut self, key: &str, value: &str) -> Result<SecretStorage, Error> {
         self.store(key, value, true)
     }
 
-    fn store(&mut self, key: &str, value: &str, for_agent: bool) -> Result<Kept, Error> {
+    fn store(&mut self, key: &str, value: &str, for_agent: bool) -> Result<SecretStorage, Error> {
         let keychain =
             Keychain::find(&self.machine).filter(|own| own.put(&self.account(key), value));
-        let kept = if keychain.is_some() { Kept::Keychain } else { Kept::File };
+        let kept = if keychain.is_some() { SecretStorage::Keychain } else { SecretStorage::File };
         let stored = keychain.map_or_else(|| Stored::Value(value.to_owned()), Stored::Keychain);
         self.replace(key, Some(stored), for_agent).map(|_| kept)
     }

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
+use teamai_base::Machine;
 use url::Url;
 
 use super::fetch::fetch_with;
 use super::program::time_limit;
 use super::{Fetched, Git, Network, Remote, data};
-use crate::Machine;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 /// The settings of git that say how to reach a host, and not who is asking.

@@ -6,9 +6,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use git2::{ObjectType, Oid, Repository};
+use teamai_base::Error;
 use teamai_schemas::{BlobId, Blobs, FileMode, TreeFile};
-
-use crate::Error;
 
 pub(crate) const HEAD_REF: &str = "refs/teamai/head";
 

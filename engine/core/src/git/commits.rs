@@ -1,11 +1,11 @@
 //! The commits that a push would send, read for the secret gate. Only cleared ones can be pushed.
 
+use teamai_base::Error;
 use teamai_schemas::listed;
 use teamai_secrets::{Cleared, Gate, Leak, Outgoing, Part, Written};
 
 use super::Git;
 use super::batch::Batch;
-use crate::Error;
 
 /// A branch's new commits, with all that they add.
 pub struct Commits {

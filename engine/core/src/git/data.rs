@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use teamai_base::{Machine, disk};
+
 use super::publish::Edit;
 use super::{Fetched, Git, Network, Publisher, Store};
-use crate::apply::disk;
-use crate::{Install, Machine};
+use crate::Install;
 
 /// In an install's clone, the last seen tip of `teamai-learnings`. Absent while the branch is.
 pub(crate) const LEARNINGS_REF: &str = "refs/teamai/data/learnings";

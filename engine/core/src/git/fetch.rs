@@ -4,12 +4,12 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use teamai_base::{Error, Machine, disk};
+
 use super::clone::{HEAD_REF, damaged};
 use super::data::{Wanted, note_unreached};
 use super::program::time_limit;
 use super::{Git, Network, Remote, Store};
-use crate::apply::disk;
-use crate::{Error, Machine};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fetched {

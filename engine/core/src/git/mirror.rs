@@ -9,12 +9,12 @@ use std::path::Path;
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, ObjectType, Oid, Repository, Signature, Time};
+use teamai_base::Error;
 use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::batch::Batch;
 use super::clone::{check_extent, damaged, is_read};
 use super::{Git, Store, worktree};
-use crate::Error;
 
 /// The team's folder, from the top of the product repo.
 pub(crate) const FOLDER: &str = ".teamai";
@@ -24,7 +24,7 @@ const MOST_COMMITS: &str = "--max-count=5000";
 pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
     if !clone.exists() {
         let parent = clone.parent().unwrap_or(clone);
-        crate::apply::disk::touch_private(&clone.with_extension("lock"))
+        teamai_base::disk::touch_private(&clone.with_extension("lock"))
             .and_then(|_| tempfile::tempdir_in(parent))
             .map_err(Error::io("create", clone))
             .and_then(|fresh| {

@@ -3,7 +3,6 @@
 
 mod anonymous;
 mod batch;
-mod checkout;
 mod clone;
 mod commits;
 mod data;
@@ -18,7 +17,6 @@ mod revisions;
 mod worktree;
 
 pub(crate) use anonymous::{fetch_public, is_public};
-pub(crate) use checkout::Checkout;
 pub(crate) use clone::{HEAD_REF, Store, TreeMemo, check_size, is_read};
 pub use commits::{Commits, Push};
 pub(crate) use data::{DataBranch, LEARNINGS_REF, REPORTS_REF};

@@ -6,10 +6,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use teamai_base::Machine;
 use teamai_schemas::redact;
 
 use super::Remote;
-use crate::Machine;
 
 /// How git may use the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Oid, Signature};
+use teamai_base::{Error, Machine, disk};
 use teamai_secrets::{Cleared, Written};
 
 use super::fetch::default_branch;
 use super::{Commits, Git, Network, Push, Remote, Store};
-use crate::apply::disk;
-use crate::{Error, Install, Machine};
+use crate::Install;
 
 /// Used only under the clone's lock.
 const SCRATCH_REF: &str = "refs/teamai/publishing";
@@ -117,7 +117,7 @@ impl Publisher<'_> {
         let help = "Take it out. A token belongs in a declared secret, written as `${NAME}`. In a \
             made-up value, put the word EXAMPLE.";
         let git = || Git::in_folder(self.clone).env("GIT_DIR", ".");
-        push.clear(&git, &self.machine.sending_gate(Some(self.install))?, help)
+        push.clear(&git, &crate::sending_gate(self.machine, Some(self.install))?, help)
     }
 
     pub(crate) fn push(&self, commits: &Cleared<Commits>) -> Result<(), String> {

@@ -3,10 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
+use teamai_base::{Error, Machine, real_path};
 use url::{Host, Url};
-
-use crate::machine::real_path;
-use crate::{Error, Machine};
 
 /// An address that is safe to hand to git, to store and to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,7 +58,7 @@ impl Remote {
             return Ok(Self(text.to_owned()));
         }
         let name = |part: &str| {
-            !part.starts_with('.') && !part.is_empty() && crate::machine::dashed(part) == part
+            !part.starts_with('.') && !part.is_empty() && teamai_base::dashed(part) == part
         };
         match text.split_once('/') {
             Some((owner, repo)) if name(owner) && name(repo) => Ok(Self(format!(

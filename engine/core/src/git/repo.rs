@@ -5,13 +5,12 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use teamai_base::{Error, real_path};
 use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
 
 use super::batch::Batch;
 use super::clone::{check_extent, extent, file_mode, is_knowledge, is_read};
 use super::{Git, Question, worktree};
-use crate::Error;
-use crate::machine::real_path;
 use crate::sources::{Supplied, Supply};
 
 pub struct TeamRepo {
@@ -36,7 +35,6 @@ pub(super) enum Form {
 }
 
 /// A team's files, at one commit or in the working tree.
-#[non_exhaustive]
 pub struct Snapshot<'a> {
     /// With paths from the team's folder.
     pub files: Vec<TreeFile>,

@@ -1,8 +1,9 @@
 //! Finds commits in a [`TeamRepo`], and says what to fetch when a CI checkout lacks them.
 
+use teamai_base::Error;
+
 use super::TeamRepo;
 use super::repo::Form;
-use crate::Error;
 
 impl TeamRepo {
     /// The commit that `revision` names. A branch that only the remote has counts too.

@@ -1,17 +1,16 @@
 //! Lists a working tree as git would commit it, without touching the index or the object store.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use git2::{ObjectType, Oid};
+use teamai_base::Error;
 use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::Git;
 use super::clone::{check_extent, check_size, is_read};
 use super::repo::{Keep, SETTINGS, check_files, listed_file};
-use crate::Error;
 use crate::plan::is_executable;
 
 pub(super) struct Listing {

@@ -8,7 +8,6 @@ use teamai_schemas::{Address, Kind, Source};
 use super::{Edge, Graph, Node, Selection, Verdict, definitions, is_enforced};
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Explanation {
     pub resource: Address,
     pub delivered: bool,
@@ -20,7 +19,6 @@ pub struct Explanation {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Definition {
     pub source: Source,
     pub namespace: Option<String>,

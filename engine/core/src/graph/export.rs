@@ -9,14 +9,12 @@ use teamai_schemas::printable;
 use super::{Edge, Graph, Node, Selection, Verdict};
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Drawing {
     pub nodes: Vec<Shape>,
     pub edges: Vec<Line>,
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Shape {
     pub id: usize,
     /// `root`, `role`, `project`, `tag`, `namespace`, or a resource's kind.
@@ -27,7 +25,6 @@ pub struct Shape {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Line {
     pub from: usize,
     pub to: usize,

@@ -17,24 +17,24 @@ mod tally;
 mod texts;
 mod tools;
 
+use teamai_base::Error;
 use teamai_plans::{Notice, Revision, RiskKind, TeamPlan, TeamSummary};
 use teamai_providers::add_built_ins;
 use teamai_schemas::{About, Problem, Resource, Team};
 
 use self::focus::Focus;
 use self::received::Side;
-use self::seat::Seat;
+use self::seat::AudienceCase;
 use self::tally::Tally;
 use self::tools::Tools;
+use crate::Audience;
 use crate::git::{Snapshot, TeamRepo};
-use crate::{Audience, Error};
 
 /// How many commits before a broken base are searched for the last one that members could apply.
 const LOOK_BACK: usize = 30;
 
 /// What to compare, and for whom.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Comparison {
     pub base: String,
     /// The default is the working tree.
@@ -175,7 +175,11 @@ impl Versions<'_> {
     }
 
     /// What is broken in the base holds what it last delivered, so that is what members have.
-    fn last_sound(&self, repaired: &[&About], seats: &[Seat]) -> Option<(Snapshot<'_>, Team)> {
+    fn last_sound(
+        &self,
+        repaired: &[&About],
+        seats: &[AudienceCase],
+    ) -> Option<(Snapshot<'_>, Team)> {
         let base = &self.snapshots[0];
         let earlier = self.repo.earlier(base.commit.as_ref()?, &base.prefix, LOOK_BACK);
         earlier.into_iter().find_map(|commit| {
@@ -189,7 +193,7 @@ impl Versions<'_> {
 }
 
 /// What the errors that real members would meet are about. `at` is 0 for the base, 1 for the head.
-fn breakage(snapshot: &Snapshot<'_>, team: &Team, seats: &[Seat], at: usize) -> Vec<About> {
+fn breakage(snapshot: &Snapshot<'_>, team: &Team, seats: &[AudienceCase], at: usize) -> Vec<About> {
     let side = Side::new(snapshot, team);
     let mut broken = Vec::new();
     for seat in seats.iter().filter(|seat| seat.is_taken) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use teamai_schemas::{Address, Alias, Body, Resource, Server, Source, Team};
 
-use crate::desire::{Desire, Host, Runs, desire};
+use crate::desire::{DesiredState, Host, Runs, desire};
 use crate::git::Snapshot;
 use crate::graph::{Graph, Selection};
 
@@ -72,7 +72,7 @@ impl Item<'_> {
 pub(super) struct Received<'a> {
     pub(super) side: &'a Side<'a>,
     pub(super) selection: Selection<'a>,
-    pub(super) desire: Desire<'a>,
+    pub(super) desire: DesiredState<'a>,
     pub(super) items: BTreeMap<Address, Item<'a>>,
 }
 

@@ -21,7 +21,7 @@ pub(super) enum Who {
     Asked,
 }
 
-pub(super) struct Seat {
+pub(super) struct AudienceCase {
     pub(super) who: Who,
     /// In the base and in the head.
     pub(super) audiences: [Audience; 2],
@@ -32,7 +32,7 @@ pub(super) struct Seat {
     pub(super) is_taken: bool,
 }
 
-impl Seat {
+impl AudienceCase {
     fn new(who: Who, audience: Audience, is_taken: bool) -> Self {
         Self { who, audiences: [audience.clone(), audience], closed: [false; 2], is_taken }
     }
@@ -53,9 +53,9 @@ fn ids<'a>(base: &'a [Group], head: &'a [Group]) -> Vec<&'a String> {
     head.iter().chain(base).map(|group| &group.id).filter(|id| seen.insert(*id)).collect()
 }
 
-pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<Seat> {
+pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<AudienceCase> {
     let mut seats = match asked {
-        Some(audience) => vec![Seat::new(Who::Asked, audience.clone(), true)],
+        Some(audience) => vec![AudienceCase::new(Who::Asked, audience.clone(), true)],
         None => whole_team(base, head),
     };
     // Whoever picks one of the team's first roles had none, and so had everything. A base that
@@ -72,7 +72,7 @@ pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<Sea
     seats
 }
 
-fn whole_team(base: &Team, head: &Team) -> Vec<Seat> {
+fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
     let (roles, projects) = (ids(&base.roles, &head.roles), ids(&base.projects, &head.projects));
     let audience = |role: Option<&String>, project: Option<&String>| Audience {
         roles: role.into_iter().cloned().collect(),
@@ -83,32 +83,35 @@ fn whole_team(base: &Team, head: &Team) -> Vec<Seat> {
     let gets_everything =
         !head.roles.is_empty() && head.projects.is_empty() && head.members.is_none();
     let mut seats = vec![
-        Seat::new(Who::NoRole, Audience::default(), !gets_everything),
-        Seat { closed, ..Seat::new(Who::Bare, Audience::default(), false) },
+        AudienceCase::new(Who::NoRole, Audience::default(), !gets_everything),
+        AudienceCase { closed, ..AudienceCase::new(Who::Bare, Audience::default(), false) },
     ];
     for &id in &roles {
         let stays = head.roles.iter().any(|role| role.id == *id);
-        seats.push(Seat::new(Who::Role(id.clone()), audience(Some(id), None), stays));
+        seats.push(AudienceCase::new(Who::Role(id.clone()), audience(Some(id), None), stays));
     }
     for &id in &projects {
         let stays = head.projects.iter().any(|project| project.id == *id);
-        seats.push(Seat::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
+        seats.push(AudienceCase::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
     }
     let lists = [base, head].map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
     for tag in lists.into_iter().flatten().flatten().collect::<BTreeSet<_>>() {
         let subscriber = Audience { tags: vec![tag.clone()], ..Audience::default() };
-        seats.push(Seat { closed, ..Seat::new(Who::Tag(tag.clone()), subscriber, false) });
+        seats.push(AudienceCase {
+            closed,
+            ..AudienceCase::new(Who::Tag(tag.clone()), subscriber, false)
+        });
     }
     for (&role, &project) in roles.iter().flat_map(|r| projects.iter().map(move |p| (r, p))) {
         let both = Who::Both(Combination { role: role.clone(), project: project.clone() });
-        seats.push(Seat::new(both, audience(Some(role), Some(project)), false));
+        seats.push(AudienceCase::new(both, audience(Some(role), Some(project)), false));
     }
     seats.extend(assigned(base, head));
     seats
 }
 
 /// Members whom `manifest/members.yaml` gives other roles than before, or several at once.
-fn assigned(base: &Team, head: &Team) -> Vec<Seat> {
+fn assigned(base: &Team, head: &Team) -> Vec<AudienceCase> {
     let (Some(old), Some(new)) = (&base.members, &head.members) else { return Vec::new() };
     let mut moves: BTreeMap<[&Vec<String>; 2], Vec<String>> = BTreeMap::new();
     let listed: BTreeSet<&str> =
@@ -119,7 +122,7 @@ fn assigned(base: &Team, head: &Team) -> Vec<Seat> {
             moves.entry(roles).or_default().push(name.to_owned());
         }
     }
-    let seat = |(roles, names): ([&Vec<String>; 2], Vec<String>)| Seat {
+    let seat = |(roles, names): ([&Vec<String>; 2], Vec<String>)| AudienceCase {
         who: Who::Members(names),
         audiences: roles.map(|roles| Audience { roles: roles.clone(), ..Audience::default() }),
         closed: [false; 2],
@@ -129,9 +132,9 @@ fn assigned(base: &Team, head: &Team) -> Vec<Seat> {
 }
 
 /// Whom these seats stand for. A seat that only inherits an effect from another is left out.
-pub(super) fn reach(seats: &[Seat], having: &BTreeSet<usize>) -> Reach {
+pub(super) fn reach(seats: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
     let sitting = || having.iter().map(|&index| &seats[index]);
-    let count = |seats: &mut dyn Iterator<Item = &Seat>| {
+    let count = |seats: &mut dyn Iterator<Item = &AudienceCase>| {
         seats.fold((0, 0), |(roles, projects), seat| match seat.who {
             Who::Role(_) => (roles + 1, projects),
             Who::Project(_) => (roles, projects + 1),

@@ -12,7 +12,7 @@ use super::context::always_on;
 use super::effect::{self, Effect};
 use super::focus::is_unchanged;
 use super::received::{Filled, Item, Received, Side};
-use super::seat::{Seat, Who, reach};
+use super::seat::{AudienceCase, Who, reach};
 use super::tools::{Copies, Tools};
 use super::{cause, renames};
 use crate::graph::{Graph, Verdict, definitions};
@@ -21,7 +21,7 @@ type Seats = BTreeSet<usize>;
 type Step<'a> = [Option<Rc<Copies<'a>>>; 2];
 
 pub(super) struct Tally<'a, 't> {
-    seats: &'t [Seat],
+    seats: &'t [AudienceCase],
     tools: &'t Tools<'a>,
     effects: Vec<(Effect<'a>, Seats)>,
     by_address: HashMap<Address, Vec<usize>>,
@@ -38,7 +38,7 @@ pub(super) struct Tally<'a, 't> {
 }
 
 impl<'a, 't> Tally<'a, 't> {
-    pub(super) fn new(seats: &'t [Seat], tools: &'t Tools<'a>) -> Self {
+    pub(super) fn new(seats: &'t [AudienceCase], tools: &'t Tools<'a>) -> Self {
         Self {
             seats,
             tools,
@@ -280,7 +280,7 @@ impl<'a, 't> Tally<'a, 't> {
         let bare = of(|who| *who == Who::Bare).map_or(0, |seat| changes[seat]);
         let has_roles = of(|who| matches!(who, Who::Role(_))).is_some();
         let graph = std::cell::LazyCell::new(|| Graph::new(whole));
-        let size = |(seat, change): (&Seat, i64)| {
+        let size = |(seat, change): (&AudienceCase, i64)| {
             let shown = match seat.who {
                 Who::Role(_) | Who::Asked => true,
                 Who::NoRole => !has_roles,

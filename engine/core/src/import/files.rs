@@ -3,11 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use teamai_base::real_path;
 use teamai_plans::Found;
 use teamai_schemas::is_left_out;
 
 use crate::plan::read_file;
-use crate::real_path;
 
 /// Real skills go five folders deep.
 const DEEPEST: usize = 16;

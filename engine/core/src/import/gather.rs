@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use teamai_base::{Error, Machine, disk, real_path};
 use teamai_documents::Entry;
 use teamai_plans::Fingerprint;
 use teamai_providers::Facts;
@@ -12,10 +13,8 @@ use teamai_schemas::{Kind, redact};
 
 use super::files::{self, Content, below, is_hidden};
 use super::{Skipped, script};
-use crate::apply::disk;
 use crate::ledger::Ledger;
 use crate::push::private::{self, Private};
-use crate::{Error, Machine, real_path};
 
 /// A resource, and where its equal copies are.
 pub(super) struct Copies {

@@ -10,14 +10,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use teamai_base::{Error, Machine, real_path};
 use teamai_providers::import::{PEERS, Place, peer_places, places};
 use teamai_providers::{Facts, PROVIDERS, Scope, provider};
 use teamai_schemas::{Address, Settings, did_you_mean};
 
 use self::gather::Gathered;
 use self::target::Target;
-use crate::machine::Disk;
-use crate::{Error, Machine, real_path};
+use crate::files::MachineFiles;
 
 /// What to read.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,6 @@ pub struct Sources<'a> {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Import {
     pub into: PathBuf,
     pub resources: Vec<Imported>,
@@ -43,7 +42,6 @@ pub struct Import {
 }
 
 #[derive(Debug, Serialize)]
-#[non_exhaustive]
 pub struct Imported {
     pub resource: Address,
     pub status: Status,
@@ -55,7 +53,6 @@ pub struct Imported {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Status {
     Added,
     /// The team repo has it already.
@@ -66,7 +63,6 @@ pub enum Status {
 
 /// Something that is not carried over.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct Skipped {
     pub path: PathBuf,
     /// `None` for a whole file, or a part with no name.
@@ -91,7 +87,7 @@ impl Import {
             sources.user.then_some(Scope::User),
         ];
         let (settings, data) = (Settings::default(), machine.data());
-        let files = Disk { machine, assumed: None };
+        let files = MachineFiles { machine, assumed: None };
         let user = Facts {
             home: &machine.home,
             variables: &machine.variables,
@@ -110,7 +106,7 @@ impl Import {
 
         let Gathered { copies, mut skipped, delivered, secrets } =
             gather::all(machine, &places, &target.root)?;
-        let gate = machine.sending_gate(None)?;
+        let gate = crate::sending_gate(machine, None)?;
         let (mut resources, mut needed) = (Vec::new(), BTreeSet::new());
         for piece in piece::all(copies, &secrets, &mut skipped) {
             match target.add(&piece, &gate) {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use teamai_base::{dashed, real_path};
 use teamai_plans::Fingerprint;
 use teamai_providers::import::Item;
 use teamai_providers::{Facts, Scope};
 use teamai_schemas::redact;
 
 use super::files::{self, Content};
-use crate::machine::dashed;
-use crate::real_path;
 
 /// The words that may come before a script.
 const RUNNERS: &[&str] = &[

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
 use serde_json::Map;
+use teamai_base::{Error, Machine, disk, real_path};
 use teamai_documents::{Edit, Entry, Format, Marks};
 use teamai_plans::Fingerprint;
 use teamai_schemas::{
@@ -17,9 +18,8 @@ use teamai_secrets::Gate;
 use super::Status;
 use super::files::{self, Content};
 use super::piece::{Listed, Piece, SECRETS_FILE};
-use crate::apply::disk;
 use crate::validate::needs;
-use crate::{Error, Level, Machine, TeamRepo, real_path};
+use crate::{Level, TeamRepo};
 
 const SETTINGS: &str = "teamai.yaml";
 const NEW_SETTINGS: &str = "team: my-team\nsharing:\n  gitExclude:\n    enabled: true\n";

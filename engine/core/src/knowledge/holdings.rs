@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, Machine, disk};
 use teamai_schemas::{Address, Axis, BlobId, Blobs, Body, FileMode, Kind, Resource, TreeFile};
 
 use super::{Knowledge, files_on_disk, published};
-use crate::apply::disk;
+use crate::Install;
 use crate::git::Store;
 use crate::graph::{Graph, Selection, Verdict};
 use crate::install::Revision;
 use crate::ledger::Ledger;
-use crate::plan::{Site, Stamp};
-use crate::{Error, Install, Machine};
+use crate::plan::{FileStat, PlanContext};
 
 const TEXT_ENDINGS: &[&str] = &[".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc"];
 /// How long a search waits for a pull to let go of the ledger.
@@ -24,8 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Shelf {
+pub enum KnowledgeKind {
     Skills,
     Learnings,
     Docs,
@@ -34,9 +33,8 @@ pub enum Shelf {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Item {
-    pub shelf: Shelf,
+    pub shelf: KnowledgeKind,
     /// What votes call it: its path on its shelf without `.md`, or a skill's name.
     pub id: String,
     /// From the team's root.
@@ -57,7 +55,7 @@ enum Content {
     Text(Arc<str>),
 }
 
-pub struct Holdings {
+pub struct Corpus {
     pub items: Vec<Item>,
     /// False if a pull held the ledger, so that the list may soon be another.
     pub settled: bool,
@@ -72,7 +70,7 @@ struct Delivered {
     places: HashMap<Address, PathBuf>,
 }
 
-impl Holdings {
+impl Corpus {
     pub(super) fn gather(knowledge: &Knowledge<'_>) -> Result<Self, Error> {
         let machine = knowledge.machine;
         let lock = lock_soon(machine);
@@ -129,7 +127,7 @@ fn lock_soon(machine: &Machine) -> Option<std::fs::File> {
 }
 
 fn delivered(machine: &Machine, install: &Install, ledger: &Ledger) -> Option<Delivered> {
-    let site = Site::new(machine, install, &ledger.holders().ok()?);
+    let site = PlanContext::new(machine, install, &ledger.holders().ok()?);
     let mut places = HashMap::new();
     for (place, record, _) in ledger.records(&site.holder_ids()).ok()? {
         let is_the_text = match record.resource.kind() {
@@ -156,9 +154,11 @@ fn resources(
     let item = |resource: &Resource| {
         let (name, source) = (resource.address.name(), &resource.source.path);
         let (shelf, path) = match resource.address.kind() {
-            Kind::Skill if !resource.is_built_in() => (Shelf::Skills, format!("{source}/SKILL.md")),
-            Kind::Rule if !resource.is_built_in() => (Shelf::Rules, source.clone()),
-            Kind::Doc if is_text(source) => (Shelf::Docs, source.clone()),
+            Kind::Skill if !resource.is_built_in() => {
+                (KnowledgeKind::Skills, format!("{source}/SKILL.md"))
+            }
+            Kind::Rule if !resource.is_built_in() => (KnowledgeKind::Rules, source.clone()),
+            Kind::Doc if is_text(source) => (KnowledgeKind::Docs, source.clone()),
             _ => return None,
         };
         // The reader has followed links inside the repo.
@@ -217,17 +217,19 @@ fn undelivered(
         let id = path.strip_suffix(".md").filter(|_| is_safe(&path))?;
         Some(Item::new(shelf, id, format!("{folder}/{path}"), content))
     };
-    let learnings = learnings.filter_map(|file| item(Shelf::Learnings, "learnings", file));
-    Ok(learnings.chain(pages.filter_map(|file| item(Shelf::Wiki, "teamwiki", file))).collect())
+    let learnings = learnings.filter_map(|file| item(KnowledgeKind::Learnings, "learnings", file));
+    Ok(learnings
+        .chain(pages.filter_map(|file| item(KnowledgeKind::Wiki, "teamwiki", file)))
+        .collect())
 }
 
 impl Item {
-    fn new(shelf: Shelf, id: &str, path: String, content: Content) -> Self {
+    fn new(shelf: KnowledgeKind, id: &str, path: String, content: Content) -> Self {
         let version = match &content {
             Content::Blob(id) => String::from(*id),
             Content::Text(text) => blake3::hash(text.as_bytes()).to_hex().to_string(),
             Content::File(path) => {
-                path.metadata().map(|file| hex::encode(Stamp::of(&file).0)).unwrap_or_default()
+                path.metadata().map(|file| hex::encode(FileStat::of(&file).0)).unwrap_or_default()
             }
         };
         Self { shelf, id: id.to_owned(), path, inherited: false, version, place: None, content }

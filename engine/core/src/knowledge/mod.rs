@@ -8,10 +8,13 @@ mod holdings;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use self::holdings::{Holdings, Item, Shelf};
+use teamai_base::{Error, Machine};
+
+use crate::Install;
 use crate::git::{LEARNINGS_REF, Store};
-use crate::plan::Stamp;
-use crate::{Error, Install, Machine};
+use crate::plan::FileStat;
+
+pub use self::holdings::{Corpus, Item, KnowledgeKind};
 
 /// In an install's data folder. All that is in it can be made again.
 pub(crate) const FOLDER: &str = "knowledge";
@@ -56,7 +59,7 @@ impl<'a> Knowledge<'a> {
         }
         let mut note = |path: &Path| {
             hasher.update(path.as_os_str().as_encoded_bytes());
-            hasher.update(&path.metadata().map_or([0; 32], |file| Stamp::of(&file).0));
+            hasher.update(&path.metadata().map_or([0; 32], |file| FileStat::of(&file).0));
         };
         // Every apply, undo and change of selection goes through the ledger.
         note(&self.machine.data().join("ledger.db"));
@@ -75,8 +78,8 @@ impl<'a> Knowledge<'a> {
         hasher.finalize().to_hex().to_string()
     }
 
-    pub fn holdings(&self) -> Result<Holdings, Error> {
-        Holdings::gather(self)
+    pub fn holdings(&self) -> Result<Corpus, Error> {
+        Corpus::gather(self)
     }
 }
 

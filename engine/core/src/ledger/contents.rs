@@ -2,10 +2,10 @@
 //! values is kept masked, under the hash of its real text.
 
 use rusqlite::{OptionalExtension, params};
+use teamai_base::Error;
 use teamai_plans::Fingerprint;
 
-use super::{Ledger, damage, from_json, to_json};
-use crate::Error;
+use super::{Ledger, damage, failure, from_json, to_json};
 use crate::copies::Masked;
 
 /// Starts a masked row.
@@ -16,8 +16,12 @@ pub(super) const ALL_MASKED: i64 = 1;
 impl Ledger {
     /// The row's text if it is plain, or else its mask.
     fn row(&self, hash: Fingerprint) -> Result<Option<Result<Vec<u8>, Masked>>, Error> {
-        let mut query = self.db.prepare_cached("SELECT bytes FROM contents WHERE hash = ?")?;
-        let Some(bytes) = query.query_row([hash.0], |row| row.get::<_, Vec<u8>>(0)).optional()?
+        let mut query =
+            self.db.prepare_cached("SELECT bytes FROM contents WHERE hash = ?").map_err(failure)?;
+        let Some(bytes) = query
+            .query_row([hash.0], |row| row.get::<_, Vec<u8>>(0))
+            .optional()
+            .map_err(failure)?
         else {
             return Ok(None);
         };
@@ -26,7 +30,7 @@ impl Ledger {
             return Ok(Some(Ok(bytes)));
         }
         let masked = bytes.strip_prefix(MASKED).ok_or_else(|| damage("a text has changed"))?;
-        Ok(Some(Err(from_json(masked)?)))
+        Ok(Some(Err(from_json(masked).map_err(failure)?)))
     }
 
     /// `None` also for one that is masked.
@@ -45,7 +49,7 @@ impl Ledger {
     }
 
     pub(crate) fn keep_masked(&self, hash: Fingerprint, masked: &Masked) -> Result<(), Error> {
-        let row = [MASKED, to_json(masked)?.as_bytes()].concat();
+        let row = [MASKED, to_json(masked).map_err(failure)?.as_bytes()].concat();
         self.run("INSERT OR REPLACE INTO contents VALUES (?, ?)", params![hash.0, row])
     }
 
@@ -66,16 +70,19 @@ impl Ledger {
 
     /// Leaves nothing that was deleted in the file's free pages or in its log.
     pub(crate) fn compact(&self) -> Result<(), Error> {
-        self.db.execute_batch("PRAGMA temp_store = MEMORY; VACUUM;")?;
-        Ok(self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+        self.db.execute_batch("PRAGMA temp_store = MEMORY; VACUUM;").map_err(failure)?;
+        Ok(self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map_err(failure)?)
     }
 
     pub(crate) fn is_masked(&self) -> Result<bool, Error> {
-        let id: i64 = self.db.pragma_query_value(None, "application_id", |row| row.get(0))?;
+        let id: i64 = self
+            .db
+            .pragma_query_value(None, "application_id", |row| row.get(0))
+            .map_err(failure)?;
         Ok(id == ALL_MASKED)
     }
 
     pub(crate) fn set_masked(&self) -> Result<(), Error> {
-        Ok(self.db.pragma_update(None, "application_id", ALL_MASKED)?)
+        Ok(self.db.pragma_update(None, "application_id", ALL_MASKED).map_err(failure)?)
     }
 }

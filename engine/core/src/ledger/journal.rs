@@ -6,10 +6,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
+use teamai_base::Error;
 use teamai_plans::{Fingerprint, Place, Summary};
 
-use super::{HolderId, Ledger, Record, Source, from_json, to_json};
-use crate::Error;
+use super::{Ledger, OwnerId, Record, Source, failure, from_json, to_json};
 
 /// For each checkout: how many runs are listed, and how many of them can be undone.
 const LISTED: u32 = 200;
@@ -19,7 +19,6 @@ const IMAGE_BYTES: i64 = 128 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Run {
     pub id: i64,
     /// Seconds since 1970.
@@ -106,15 +105,18 @@ impl Logged {
 impl Ledger {
     pub(crate) fn start_run(
         &self,
-        holder: HolderId,
+        holder: OwnerId,
         mut run: Run,
         steps: &[Logged],
     ) -> Result<i64, Error> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        let values = params![holder, State::Started.name(), to_json(&run)?];
+        let values = params![holder, State::Started.name(), to_json(&run).map_err(failure)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;
         let id = self.db.last_insert_rowid();
-        self.run("INSERT INTO journals VALUES (?, ?)", params![id, to_json(&steps)?])?;
+        self.run(
+            "INSERT INTO journals VALUES (?, ?)",
+            params![id, to_json(&steps).map_err(failure)?],
+        )?;
         for step in steps {
             let image =
                 step.write.as_ref().and_then(|write| write.was.as_ref()).map(|image| image.content);
@@ -137,7 +139,7 @@ impl Ledger {
     pub(crate) fn set_summary(&self, run: i64, summary: &Summary) -> Result<(), Error> {
         self.run(
             "UPDATE runs SET about = json_set(about, '$.summary', json(?)) WHERE id = ?",
-            params![to_json(summary)?, run],
+            params![to_json(summary).map_err(failure)?, run],
         )
     }
 
@@ -156,7 +158,7 @@ impl Ledger {
     }
 
     /// The newest first.
-    pub(crate) fn runs(&self, holder: HolderId) -> Result<Vec<Run>, Error> {
+    pub(crate) fn runs(&self, holder: OwnerId) -> Result<Vec<Run>, Error> {
         self.rows(
             "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC",
             [holder],

@@ -9,16 +9,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
+use teamai_base::Error;
 use teamai_documents::Marks;
 use teamai_plans::Fingerprint;
 use teamai_schemas::Address;
 
+use self::contents::ALL_MASKED;
+
 pub use journal::Run;
 pub(crate) use journal::{Image, Intent, Logged, State};
-pub(crate) use record::{Holder, HolderId, Record, Source};
-
-use self::contents::ALL_MASKED;
-use crate::Error;
+pub(crate) use record::{Owner, OwnerId, Record, Source};
 
 const FORMAT_VERSION: i64 = 2;
 const SCHEMA: &str = include_str!("schema.sql");
@@ -38,14 +38,14 @@ const SUSPECT: &str = "suspect";
 impl Drop for Ledger {
     fn drop(&mut self) {
         if let (true, Some(path)) = (MET_DAMAGE.take(), self.db.path().filter(|p| !p.is_empty())) {
-            let _ = crate::apply::disk::touch_private(&Path::new(path).with_extension(SUSPECT));
+            let _ = teamai_base::disk::touch_private(&Path::new(path).with_extension(SUSPECT));
         }
     }
 }
 
-fn damage(cause: impl ToString) -> Error {
+fn damage(cause: impl Into<teamai_base::Cause>) -> Error {
     MET_DAMAGE.set(true);
-    Error::DamagedLedger(cause.to_string())
+    Error::DamagedLedger(cause.into())
 }
 
 fn is_damage(error: &rusqlite::Error) -> bool {
@@ -57,24 +57,23 @@ fn is_damage(error: &rusqlite::Error) -> bool {
         )
 }
 
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        if is_damage(&error) {
-            return damage(error);
-        }
-        let help = match error.sqlite_error_code() {
-            Some(
-                ErrorCode::DiskFull
-                | ErrorCode::SystemIoFailure
-                | ErrorCode::CannotOpen
-                | ErrorCode::ReadOnly,
-            ) => {
-                "Check that the disk has room and that ~/.teamai is writable, then run the command again."
-            }
-            _ => "Delete ~/.teamai/ledger.db; the next pull rebuilds it from the team's history.",
-        };
-        Error::failed(format!("cannot use the ledger: {error}"), help)
+/// An error of SQLite's, worded for the member.
+fn failure(error: rusqlite::Error) -> Error {
+    if is_damage(&error) {
+        return damage(error);
     }
+    let help = match error.sqlite_error_code() {
+        Some(
+            ErrorCode::DiskFull
+            | ErrorCode::SystemIoFailure
+            | ErrorCode::CannotOpen
+            | ErrorCode::ReadOnly,
+        ) => {
+            "Check that the disk has room and that ~/.teamai is writable, then run the command again."
+        }
+        _ => "Delete ~/.teamai/ledger.db; the next pull rebuilds it from the team's history.",
+    };
+    Error::caused("cannot use the ledger", error, help)
 }
 
 /// Rows hold JSON that we wrote, so text that does not parse is damage like any other.
@@ -101,7 +100,7 @@ impl Ledger {
     pub(crate) fn open(path: &Path) -> Result<(Self, Option<PathBuf>), Error> {
         let connect = || {
             // It holds the member's earlier versions of files.
-            crate::apply::disk::touch_private(path).map_err(Error::io("open", path))?;
+            teamai_base::disk::touch_private(path).map_err(Error::io("open", path))?;
             Ok::<_, Error>(Connection::open(path).and_then(Self::prepare))
         };
         let suspect = path.with_extension(SUSPECT);
@@ -110,7 +109,7 @@ impl Ledger {
             std::fs::rename(path, &aside).map_err(Error::io("move", path))?;
             let _ = std::fs::remove_file(path.with_extension("db-wal"));
             let _ = std::fs::remove_file(&suspect);
-            Ok::<_, Error>((connect()??, Some(aside)))
+            Ok::<_, Error>((connect()?.map_err(failure)?, Some(aside)))
         };
         let (ledger, aside) = match connect()? {
             Err(error) if is_damage(&error) => anew()?,
@@ -118,7 +117,7 @@ impl Ledger {
                 drop(ledger);
                 anew()?
             }
-            opened => (opened?, None),
+            opened => (opened.map_err(failure)?, None),
         };
         let newer = || {
             Error::refused(format!("{} is from a newer teamai", path.display()), "Upgrade teamai.")
@@ -150,8 +149,8 @@ impl Ledger {
 
     /// For a dry run in a home that has no ledger yet.
     pub(crate) fn in_memory() -> Result<Self, Error> {
-        let db = Connection::open_in_memory()?;
-        db.execute_batch(SCHEMA)?;
+        let db = Connection::open_in_memory().map_err(failure)?;
+        db.execute_batch(SCHEMA).map_err(failure)?;
         let ledger = Self { db };
         ledger.set_masked().map(|()| ledger)
     }
@@ -197,15 +196,15 @@ impl Ledger {
         &self,
         work: impl FnOnce() -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let transaction = self.db.unchecked_transaction()?;
+        let transaction = self.db.unchecked_transaction().map_err(failure)?;
         let result = work()?;
-        crate::apply::disk::own_write().map_err(Error::io("write", Path::new("the ledger")))?;
-        transaction.commit()?;
+        teamai_base::disk::own_write().map_err(Error::io("write", Path::new("the ledger")))?;
+        transaction.commit().map_err(failure)?;
         Ok(result)
     }
 
     fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<(), Error> {
-        self.db.prepare_cached(sql)?.execute(params)?;
+        self.db.prepare_cached(sql).map_err(failure)?.execute(params).map_err(failure)?;
         Ok(())
     }
 
@@ -217,9 +216,12 @@ impl Ledger {
     ) -> Result<All, Error> {
         Ok(self
             .db
-            .prepare_cached(sql)?
-            .query_map(params, read)?
-            .collect::<rusqlite::Result<All>>()?)
+            .prepare_cached(sql)
+            .map_err(failure)?
+            .query_map(params, read)
+            .map_err(failure)?
+            .collect::<rusqlite::Result<All>>()
+            .map_err(failure)?)
     }
 
     /// What edits have added around a document's entries.
@@ -233,7 +235,7 @@ impl Ledger {
     /// Stores the marks that will hold once the document's new text is in place.
     pub(crate) fn expect_marks(&self, path: &Path, marks: &Marks) -> Result<(), Error> {
         let sql = "INSERT INTO documents (path, next) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET next = ?2";
-        self.run(sql, params![text(path), to_json(marks)?])
+        self.run(sql, params![text(path), to_json(marks).map_err(failure)?])
     }
 
     /// Makes the expected marks the real ones if the document was `written`, and drops them if not.
@@ -243,7 +245,7 @@ impl Ledger {
         self.run(sql, params![text(path), written])?;
         let sql = "DELETE FROM documents WHERE path = ?1 AND (coalesce(marks, ?2) = ?2 OR NOT EXISTS (
                        SELECT 1 FROM records WHERE holder IN (SELECT id FROM holders) AND path = ?1))";
-        self.run(sql, params![text(path), to_json(&Marks::default())?])
+        self.run(sql, params![text(path), to_json(&Marks::default()).map_err(failure)?])
     }
 
     pub(crate) fn add_folder(&self, path: &Path) -> Result<(), Error> {
@@ -252,7 +254,12 @@ impl Ledger {
 
     /// Whether teamai created the folder, and so may remove it once it is empty.
     pub(crate) fn made_folder(&self, path: &Path) -> Result<bool, Error> {
-        Ok(self.db.prepare_cached("SELECT 1 FROM folders WHERE path = ?")?.exists([text(path)])?)
+        Ok(self
+            .db
+            .prepare_cached("SELECT 1 FROM folders WHERE path = ?")
+            .map_err(failure)?
+            .exists([text(path)])
+            .map_err(failure)?)
     }
 
     pub(crate) fn drop_folder(&self, path: &Path) -> Result<(), Error> {
@@ -347,21 +354,25 @@ impl Ledger {
     /// The commit up to which history is known not to hold the member's files of this name.
     pub(crate) fn searched(
         &self,
-        holder: HolderId,
+        holder: OwnerId,
         resource: &Address,
         files: Fingerprint,
     ) -> Result<Option<String>, Error> {
-        let mut query = self.db.prepare_cached(
-            "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?",
-        )?;
+        let mut query = self
+            .db
+            .prepare_cached(
+                "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?",
+            )
+            .map_err(failure)?;
         Ok(query
             .query_row(params![holder, resource.to_string(), files.0], |row| row.get(0))
-            .optional()?)
+            .optional()
+            .map_err(failure)?)
     }
 
     pub(crate) fn put_search(
         &self,
-        holder: HolderId,
+        holder: OwnerId,
         resource: &Address,
         files: Fingerprint,
         tip: &str,

@@ -6,20 +6,20 @@ use std::sync::Arc;
 
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
+use teamai_base::Error;
 use teamai_plans::{Document, Fingerprint, Place};
 use teamai_schemas::{Address, BlobId};
 
-use super::{Ledger, from_json, text, to_json};
-use crate::Error;
+use super::{Ledger, failure, from_json, text, to_json};
 use crate::models::displace::Displaced;
-use crate::plan::Stamp;
+use crate::plan::FileStat;
 
-pub(crate) type HolderId = i64;
+pub(crate) type OwnerId = i64;
 
 /// An owner of places: an install, or one checkout of a workspace install.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Holder {
-    pub(crate) id: HolderId,
+pub(crate) struct Owner {
+    pub(crate) id: OwnerId,
     pub(crate) install: String,
     pub(crate) checkout: Option<PathBuf>,
     pub(crate) team: String,
@@ -28,7 +28,7 @@ pub(crate) struct Holder {
     pub(crate) undone: bool,
 }
 
-impl Holder {
+impl Owner {
     /// The id follows from the names, so that planning needs no row.
     pub(crate) fn new(install: String, checkout: Option<PathBuf>, team: String) -> Self {
         let name = format!("{install}\0{}", checkout.as_deref().map(text).unwrap_or_default());
@@ -54,7 +54,7 @@ pub(crate) enum Source {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
-    pub(crate) holder: HolderId,
+    pub(crate) holder: OwnerId,
     pub(crate) root: Arc<Path>,
     pub(crate) resource: Address,
     pub(crate) tools: Arc<[String]>,
@@ -76,7 +76,10 @@ pub(crate) struct Record {
 const COLUMNS: &str = "holder, path, entry, root_length, resource, tools, fingerprint, blob, content, members_first, wants, document, stamp, displaced";
 
 /// Neighbouring rows mostly agree on root, resource and tools, so those come from `last` if they can.
-fn read(row: &Row<'_>, last: Option<&Record>) -> rusqlite::Result<(Place, Record, Option<Stamp>)> {
+fn read(
+    row: &Row<'_>,
+    last: Option<&Record>,
+) -> rusqlite::Result<(Place, Record, Option<FileStat>)> {
     let damaged = || super::unreadable("a damaged record");
     let string = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
     let bytes = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_bytes_or_null()?);
@@ -109,7 +112,7 @@ fn read(row: &Row<'_>, last: Option<&Record>) -> rusqlite::Result<(Place, Record
         displaced: bytes(13)?.map(from_json).transpose()?,
     };
     let entry = (!entry.is_empty()).then(|| from_json(entry.as_bytes())).transpose()?;
-    Ok((Place { path: path.into(), entry }, record, row.get::<_, Option<_>>(12)?.map(Stamp)))
+    Ok((Place { path: path.into(), entry }, record, row.get::<_, Option<_>>(12)?.map(FileStat)))
 }
 
 fn entry_key(place: &Place) -> rusqlite::Result<String> {
@@ -124,16 +127,16 @@ fn source_columns(source: &Source) -> (Option<&[u8]>, Option<&[u8]>) {
 }
 
 impl Ledger {
-    pub(crate) fn holders(&self) -> Result<Vec<Holder>, Error> {
+    pub(crate) fn holders(&self) -> Result<Vec<Owner>, Error> {
         self.rows("SELECT id, install, checkout, team, applied, undone FROM holders", [], |row| {
             let checkout =
                 Some(row.get::<_, String>(2)?).filter(|path| !path.is_empty()).map(PathBuf::from);
             let (id, install, team) = (row.get(0)?, row.get(1)?, row.get(3)?);
-            Ok(Holder { id, install, checkout, team, applied: row.get(4)?, undone: row.get(5)? })
+            Ok(Owner { id, install, checkout, team, applied: row.get(4)?, undone: row.get(5)? })
         })
     }
 
-    pub(crate) fn put_holder(&self, holder: &Holder) -> Result<(), Error> {
+    pub(crate) fn put_holder(&self, holder: &Owner) -> Result<(), Error> {
         let checkout = holder.checkout.as_deref().map(text).unwrap_or_default();
         let values = params![
             holder.id,
@@ -146,7 +149,7 @@ impl Ledger {
         self.run("INSERT OR REPLACE INTO holders VALUES (?, ?, ?, ?, ?, ?)", values)
     }
 
-    pub(crate) fn drop_holder(&self, holder: HolderId) -> Result<(), Error> {
+    pub(crate) fn drop_holder(&self, holder: OwnerId) -> Result<(), Error> {
         for table in ["records", "runs", "searches"] {
             self.run(&format!("DELETE FROM {table} WHERE holder = ?"), [holder])?;
         }
@@ -156,15 +159,18 @@ impl Ledger {
     /// What these holders own, each with the stamp that the place had when it last matched.
     pub(crate) fn records(
         &self,
-        holders: &[HolderId],
-    ) -> Result<Vec<(Place, Record, Option<Stamp>)>, Error> {
-        let mut records: Vec<(Place, Record, Option<Stamp>)> = Vec::new();
-        let mut query =
-            self.db.prepare_cached(&format!("SELECT {COLUMNS} FROM records WHERE holder = ?"))?;
+        holders: &[OwnerId],
+    ) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
+        let mut records: Vec<(Place, Record, Option<FileStat>)> = Vec::new();
+        let mut query = self
+            .db
+            .prepare_cached(&format!("SELECT {COLUMNS} FROM records WHERE holder = ?"))
+            .map_err(failure)?;
         for holder in holders {
-            let mut rows = query.query([holder])?;
-            while let Some(row) = rows.next()? {
-                records.push(read(row, records.last().map(|(_, record, _)| record))?);
+            let mut rows = query.query([holder]).map_err(failure)?;
+            while let Some(row) = rows.next().map_err(failure)? {
+                records
+                    .push(read(row, records.last().map(|(_, record, _)| record)).map_err(failure)?);
             }
         }
         Ok(records)
@@ -187,11 +193,11 @@ impl Ledger {
     }
 
     /// Every owner of one place.
-    pub(crate) fn owners(&self, place: &Place) -> Result<HashMap<HolderId, Record>, Error> {
+    pub(crate) fn owners(&self, place: &Place) -> Result<HashMap<OwnerId, Record>, Error> {
         let sql = format!(
             "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders) AND path = ? AND entry = ?"
         );
-        self.rows(&sql, params![text(&place.path), entry_key(place)?], |row| {
+        self.rows(&sql, params![text(&place.path), entry_key(place).map_err(failure)?], |row| {
             read(row, None).map(|(_, record, _)| (record.holder, record))
         })
     }
@@ -202,9 +208,9 @@ impl Ledger {
         place: &Place,
         before: Option<&Record>,
         after: Option<&Record>,
-        stamp: Option<Stamp>,
+        stamp: Option<FileStat>,
     ) -> Result<(), Error> {
-        let (path, entry) = (text(&place.path), entry_key(place)?);
+        let (path, entry) = (text(&place.path), entry_key(place).map_err(failure)?);
         if let Some(before) =
             before.filter(|before| after.is_none_or(|after| after.holder != before.holder))
         {
@@ -227,9 +233,9 @@ impl Ledger {
                 content,
                 record.members_first,
                 record.wants.map(|wants| wants.0),
-                record.document.as_ref().map(to_json).transpose()?,
+                record.document.as_ref().map(to_json).transpose().map_err(failure)?,
                 stamp.map(|stamp| stamp.0),
-                record.displaced.as_ref().map(to_json).transpose()?,
+                record.displaced.as_ref().map(to_json).transpose().map_err(failure)?,
             ],
         )
     }
@@ -240,18 +246,21 @@ impl Ledger {
         self.run(
             "UPDATE records SET fingerprint = ?1, blob = ?2, content = ?3, wants = NULL, stamp = NULL
              WHERE holder IN (SELECT id FROM holders) AND path = ?4 AND entry = ?5 AND holder != ?6",
-            params![record.fingerprint.0, blob, content, text(&place.path), entry_key(place)?, record.holder],
+            params![record.fingerprint.0, blob, content, text(&place.path), entry_key(place).map_err(failure)?, record.holder],
         )
     }
 
     pub(crate) fn restamp(
         &self,
         place: &Place,
-        holder: HolderId,
-        stamp: Stamp,
+        holder: OwnerId,
+        stamp: FileStat,
     ) -> Result<(), Error> {
         let sql = "UPDATE records SET stamp = ? WHERE holder = ? AND path = ? AND entry = ?";
-        self.run(sql, params![stamp.0, holder, text(&place.path), entry_key(place)?])
+        self.run(
+            sql,
+            params![stamp.0, holder, text(&place.path), entry_key(place).map_err(failure)?],
+        )
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
+use teamai_base::{Error, Machine, disk};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 use teamai_providers::gateways::Gateway;
 use teamai_schemas::{
@@ -12,12 +13,10 @@ use teamai_schemas::{
 };
 
 use super::{Switched, origin_of};
-use crate::apply::disk;
 use crate::graph::Selection;
 use crate::plan::document_problem;
-use crate::{Error, Kept, Machine, Secrets};
+use crate::{SecretStorage, Secrets};
 
-#[non_exhaustive]
 pub struct Catalog {
     /// The member's own, from `~/.teamai/models/models.yaml`. One hides the team's of that id.
     pub own: Vec<Resource>,
@@ -68,7 +67,7 @@ impl Catalog {
         let (own, problems) = match own_bytes(machine) {
             Ok(bytes) => read_member_profiles(&path, &bytes.unwrap_or_default()),
             Err(error) => {
-                let help = crate::error::io_help(&error);
+                let help = teamai_base::io_help(&error);
                 (Vec::new(), vec![Problem::error(Source::file(path), error.to_string(), help)])
             }
         };
@@ -110,16 +109,21 @@ impl Catalog {
     }
 
     /// How the key for the profile's present address is kept, if there is one.
-    pub fn key(&self, secrets: &Secrets, id: &str) -> Result<Option<Kept>, Error> {
+    pub fn key(&self, secrets: &Secrets, id: &str) -> Result<Option<SecretStorage>, Error> {
         Ok(secrets.kept(&key_name(id, self.get(id)?)))
     }
 
-    pub fn set_key(&self, secrets: &mut Secrets, id: &str, key: &NewKey) -> Result<Kept, Error> {
+    pub fn set_key(
+        &self,
+        secrets: &mut Secrets,
+        id: &str,
+        key: &NewKey,
+    ) -> Result<SecretStorage, Error> {
         let name = key_name(id, self.get(id)?);
         match key {
             NewKey::Value(value) => secrets.set(&name, value),
             NewKey::Variable(variable) => {
-                secrets.refer(&name, variable).map(|()| Kept::Variable(variable.clone()))
+                secrets.refer(&name, variable).map(|()| SecretStorage::Variable(variable.clone()))
             }
         }
     }
@@ -199,7 +203,9 @@ impl Key {
                 "needs a key for {}; run `teamai models configure {id}`",
                 origin_of(&profile.base_url)
             )),
-            (Some(Kept::Variable(name)), value) => Ok(Self { value, variable: Some(name) }),
+            (Some(SecretStorage::Variable(name)), value) => {
+                Ok(Self { value, variable: Some(name) })
+            }
             (Some(_), None) => Err("needs its key from the keychain; unlock that".to_owned()),
             (Some(_), value) => Ok(Self { value, variable: None }),
         }

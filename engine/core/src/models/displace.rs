@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use teamai_base::Error;
 use teamai_documents::{Format, Spelling};
 use teamai_plans::{Action, Content, Found, Reason};
 use teamai_providers::gateways::is_model_choice;
 use teamai_schemas::Kind;
 
-use crate::Error;
 use crate::ledger::{Ledger, Record};
 use crate::plan::{Snapshot, Step, found_value, strictest};
 

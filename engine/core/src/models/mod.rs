@@ -15,7 +15,6 @@ pub(crate) use wants::Gateways;
 
 /// What a `models` command asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Switch {
     /// With no `tools`, every served tool that can use the profile.
     To { profile: String, model: Option<String>, tools: Vec<String> },

@@ -5,17 +5,17 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, Machine};
 use teamai_providers::gateways::{self, Launch};
 use teamai_schemas::{Address, Kind, Problem, Profile, Source};
 
 use super::catalog::Key;
-use crate::{Error, Machine, Secrets};
+use crate::Secrets;
 
 pub(super) const FORMAT_VERSION: u32 = 1;
 
 /// One tool's gateway, as it was last applied. It holds no key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Switched {
     pub(super) format_version: u32,
     pub id: String,

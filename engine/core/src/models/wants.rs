@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use teamai_base::Error;
 use teamai_plans::{Action, Claim, Content, Notice, Place, Reason};
 use teamai_providers::{Facts, Provider, gateways};
 use teamai_schemas::{Address, Kind, Problem, Source};
@@ -13,15 +14,15 @@ use super::catalog::{Catalog, Key};
 use super::displace::{self, is_gateway, tool_of};
 use super::switched::FORMAT_VERSION;
 use super::{Switch, Switched};
-use crate::desire::{Desire, Holds};
+use crate::desire::{Blocked, DesiredState};
 use crate::graph::Selection;
-use crate::plan::{Site, Step, Want, rebase};
-use crate::{Error, Secrets, Share};
+use crate::plan::{DesiredEntry, PlanContext, Step, rebase};
+use crate::{PlanFilter, Secrets};
 
 /// The gateways' part of one delivery.
 #[derive(Default)]
 pub(crate) struct Gateways {
-    pub(crate) wants: Vec<Want>,
+    pub(crate) wants: Vec<DesiredEntry>,
     /// Tools that stay as they are, with the reason if there is one to tell.
     held: BTreeMap<String, Option<Reason>>,
     /// Tools that were switched before this plan.
@@ -33,16 +34,16 @@ pub(crate) struct Gateways {
 }
 
 struct Asker<'a, F> {
-    site: &'a Site<'a>,
+    site: &'a PlanContext<'a>,
     facts: Facts<'a>,
     catalog: Catalog,
-    holds: Holds,
+    holds: Blocked,
     secrets: LazyCell<Result<Secrets, Error>, F>,
 }
 
 /// What one tool gets.
 enum Answer {
-    Wants(Vec<Want>, Vec<Notice>),
+    Wants(Vec<DesiredEntry>, Vec<Notice>),
     /// The profile's file has a problem, which is reported.
     Broken,
     Gone,
@@ -52,15 +53,15 @@ enum Answer {
 impl Gateways {
     /// Also tells `desire` which tools are switched, for the sake of their agents.
     pub(crate) fn new(
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         selection: &Selection<'_>,
-        share: &Share,
-        desire: &mut Desire<'_>,
+        share: &PlanFilter,
+        desire: &mut DesiredState<'_>,
     ) -> Result<Self, Error> {
         let (machine, settings) = (site.machine, &selection.team.settings);
-        let switch = if let Share::Models(switch) = share { Some(switch) } else { None };
-        let plans =
-            site.install.workspace.is_none() && (switch.is_some() || *share == Share::Everything);
+        let switch = if let PlanFilter::Models(switch) = share { Some(switch) } else { None };
+        let plans = site.install.workspace.is_none()
+            && (switch.is_some() || *share == PlanFilter::Everything);
         let (mut gateways, mut now) = (Self::default(), BTreeMap::new());
         let facts = site.facts(settings, &[]);
         let served = site.served_tools(settings);
@@ -88,7 +89,7 @@ impl Gateways {
             gateways.force = Some(*force);
         }
         // Holds go by tool here, and a broken profile must not keep anyone from leaving it.
-        let holds = Holds {
+        let holds = Blocked {
             kinds: desire.holds.kinds.extract_if(.., |kind, _| *kind == Kind::Model).collect(),
             resources: (desire.holds.resources)
                 .extract_if(.., |address, _| address.kind() == Kind::Model)

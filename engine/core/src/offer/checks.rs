@@ -1,13 +1,14 @@
 //! Refuses a commit that members could not pull.
 
 use git2::Oid;
+use teamai_base::Error;
 use teamai_plans::TeamPlan;
 use teamai_schemas::{CheckName, Problem};
 use teamai_secrets::Gate;
 
 use super::Upstream;
 use super::files::Files;
-use crate::{Comparison, Error, Finding, Level, TeamRepo};
+use crate::{Comparison, Finding, Level, TeamRepo};
 
 /// The plan of `commit`, if it may be sent. `mine` are the member's own files in it.
 pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<TeamPlan, Error> {

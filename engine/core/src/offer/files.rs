@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use git2::{Index, IndexEntry, IndexTime, ObjectType, Oid};
+use teamai_base::Error;
 use teamai_schemas::BlobId;
 
 use super::records::{File, Record, Version};
-use super::{OfferState, Upstream, damaged};
-use crate::Error;
+use super::{ChangeRequestState, Upstream, damaged};
 
 /// How many of the team's commits are searched for one that took an offer in.
 const MOST_COMMITS: usize = 5000;
@@ -151,8 +151,9 @@ impl Upstream {
     }
 
     /// A squash or a rebase leaves no trace of the branch's commits, so contents decide.
-    pub(super) fn state(&self, record: &Record) -> OfferState {
-        let Some(version) = record.pushed().filter(|_| record.state != OfferState::Merged) else {
+    pub(super) fn state(&self, record: &Record) -> ChangeRequestState {
+        let Some(version) = record.pushed().filter(|_| record.state != ChangeRequestState::Merged)
+        else {
             return record.state;
         };
         let seen = record.seen.as_deref().filter(|seen| *seen != version.commit);
@@ -160,7 +161,7 @@ impl Upstream {
         let merged = self.leads_to(&version.commit, self.head)
             || self.took_in(&self.changes_of(version), &version.base)
             || reviewed().is_some_and(|changes| self.took_in(&changes, &version.base));
-        if merged { OfferState::Merged } else { record.state }
+        if merged { ChangeRequestState::Merged } else { record.state }
     }
 
     /// Whether one commit after `base` has all the changes. The team may have moved on since.

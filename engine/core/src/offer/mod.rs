@@ -14,19 +14,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
+use teamai_base::{Error, Machine};
 use teamai_schemas::BlobId;
 
-pub use self::bench::{Bench, Delivered, Setback};
-pub use self::prepare::Prepared;
 use self::records::{Record, Records};
-pub use self::roster::Registered;
 use crate::git::{Store, fetch};
-use crate::{Error, Fetched, Install, Machine, Network, TeamRepo};
+use crate::{Fetched, Install, Network, TeamRepo};
+
+pub use self::bench::{CodedError, Delivered, ScratchClone};
+pub use self::prepare::Prepared;
+pub use self::roster::Registered;
 
 /// A change that a member proposes to the team.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Offer {
+pub struct ChangeRequest {
     /// By path from the team's root: the bytes and whether they are executable, or `None` to
     /// delete. Each is made against the last fetched default branch.
     pub files: BTreeMap<String, Option<(Vec<u8>, bool)>>,
@@ -39,8 +40,7 @@ pub struct Offer {
 
 /// An offer that was pushed.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Sent {
+pub struct PushedBranch {
     pub branch: String,
     /// The page of its pull request.
     pub url: Option<String>,
@@ -49,12 +49,12 @@ pub struct Sent {
     pub subjects: BTreeSet<String>,
     /// The member's own version of each file, without what reviewers changed.
     pub files: BTreeMap<String, Option<BlobId>>,
-    pub state: OfferState,
+    pub state: ChangeRequestState,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum OfferState {
+pub enum ChangeRequestState {
     #[default]
     Open,
     Merged,
@@ -95,7 +95,7 @@ impl Install {
     }
 
     /// The member's earlier offers, oldest first, judged by what was last fetched.
-    pub fn offers(&self, machine: &Machine) -> Result<Vec<Sent>, Error> {
+    pub fn offers(&self, machine: &Machine) -> Result<Vec<PushedBranch>, Error> {
         let records = Records::of(self).read()?;
         if records.is_empty() {
             return Ok(Vec::new());
@@ -109,7 +109,10 @@ impl Install {
     pub fn as_offered(&self, machine: &Machine, path: &str) -> Result<Option<Vec<u8>>, Error> {
         let upstream = Upstream::of(self, machine)?;
         let records = Records::of(self).read()?;
-        let open = records.iter().rev().filter(|record| upstream.state(record) == OfferState::Open);
+        let open = records
+            .iter()
+            .rev()
+            .filter(|record| upstream.state(record) == ChangeRequestState::Open);
         let full = upstream.path(path);
         let mut file = upstream.file(upstream.head, &full);
         if let Some(version) = open.filter_map(Record::pushed).find(|v| v.files.contains_key(path))
@@ -128,9 +131,11 @@ impl Install {
     /// Looks at the branch of each open offer, and records which are merged or gone.
     pub fn review_offers(&self, machine: &Machine, network: Network) -> Result<(), Error> {
         let records = Records::of(self);
-        for mut record in records.read()?.into_iter().filter(|r| r.state == OfferState::Open) {
+        for mut record in
+            records.read()?.into_iter().filter(|r| r.state == ChangeRequestState::Open)
+        {
             let upstream = Upstream::of(self, machine)?;
-            if upstream.state(&record) == OfferState::Open
+            if upstream.state(&record) == ChangeRequestState::Open
                 && let Ok(tip) = upstream.fetch_branch(self, machine, network, &record.branch)
             {
                 record.saw(&upstream, tip);
@@ -142,7 +147,7 @@ impl Install {
     }
 
     /// Records what the forge says became of an offer.
-    pub fn settle_offer(&self, branch: &str, state: OfferState) -> Result<(), Error> {
+    pub fn settle_offer(&self, branch: &str, state: ChangeRequestState) -> Result<(), Error> {
         Records::of(self).change(branch, |record| record.state = state)
     }
 

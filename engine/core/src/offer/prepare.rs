@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use git2::{Oid, Signature};
+use teamai_base::{Error, Machine, disk};
 use teamai_plans::TeamPlan;
 use teamai_secrets::{Cleared, Written};
 
 use super::files::{Change, Changes, Files};
 use super::records::{File, Record, Records, Version};
-use super::{Offer, OfferState, Sent, Upstream, checks, damaged};
-use crate::apply::disk;
+use super::{ChangeRequest, ChangeRequestState, PushedBranch, Upstream, checks, damaged};
 use crate::git::{Commits, Publisher, Push};
-use crate::{Error, Install, Machine, Network};
+use crate::{Install, Network};
 
 /// An offer as a commit that has not left this machine.
-#[non_exhaustive]
 pub struct Prepared {
     pub branch: String,
     /// The default branch's name. `None` in a dry run that could not reach the remote.
@@ -24,7 +23,7 @@ pub struct Prepared {
     /// The files that the branch changes, from the top of the repo: `add`, `change` or `delete`.
     pub files: BTreeMap<String, &'static str>,
     /// The open offer that this one updates.
-    pub earlier: Option<Sent>,
+    pub earlier: Option<PushedBranch>,
     /// Whether the branch already has all of it.
     pub unchanged: bool,
     /// Whether a pull request already describes all of it.
@@ -41,7 +40,7 @@ impl Install {
         &self,
         machine: &Machine,
         network: Network,
-        offer: &Offer,
+        offer: &ChangeRequest,
         stamp: &str,
         dry_run: bool,
     ) -> Result<Option<Prepared>, Error> {
@@ -49,7 +48,7 @@ impl Install {
         let (mut mine, mut subjects) = (upstream.files_of(offer)?, offer.subjects.clone());
         let records = Records::of(self).read()?;
         let mut open: Vec<Record> = (records.iter())
-            .filter(|record| upstream.state(record) == OfferState::Open)
+            .filter(|record| upstream.state(record) == ChangeRequestState::Open)
             .filter(|record| match &offer.branch {
                 Some(branch) => record.branch == *branch,
                 None => record.shares(&offer.subjects),
@@ -81,7 +80,7 @@ impl Install {
                 Records::of(self).put(record.clone())?;
             }
         }
-        open.retain(|record| record.state == OfferState::Open);
+        open.retain(|record| record.state == ChangeRequestState::Open);
 
         // Of several, those that need no update keep their files to themselves.
         open.sort_by_key(|record| !upstream.holds(record, &mine));
@@ -146,7 +145,7 @@ impl Install {
             base,
             plan,
             files: all.iter().map(|(path, file)| (path.clone(), action(path, *file))).collect(),
-            earlier: record.sent(OfferState::Open),
+            earlier: record.sent(ChangeRequestState::Open),
             unchanged,
             described: unchanged && record.described,
             version: Version {
@@ -181,7 +180,7 @@ impl Install {
 
     fn new_branch(&self, stamp: &str, records: &[Record]) -> String {
         let named = |name: &str| format!("teamai/push/{name}/{stamp}");
-        let name = crate::machine::dashed(self.username());
+        let name = teamai_base::dashed(self.username());
         let usual = Some(named(&name)).filter(|branch| check_branch(branch, None).is_ok());
         let first = usual.unwrap_or_else(|| named(&format!("member{}", name.replace('.', "-"))));
         let later = (2..).map(|count| format!("{first}-{count}"));
@@ -219,7 +218,7 @@ impl Upstream {
         self.publisher(install, machine, network).fetch(&format!("refs/heads/{branch}"))
     }
 
-    fn files_of(&self, offer: &Offer) -> Result<Files, Error> {
+    fn files_of(&self, offer: &ChangeRequest) -> Result<Files, Error> {
         let mut files = Files::new();
         for (path, content) in &offer.files {
             crate::drafts::check_path(path)?;

@@ -8,18 +8,18 @@ use std::path::PathBuf;
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use teamai_base::{Error, disk};
 use teamai_schemas::BlobId;
 
-use super::{OfferState, Sent, Upstream};
-use crate::apply::disk;
-use crate::{Error, Install};
+use super::{ChangeRequestState, PushedBranch, Upstream};
+use crate::Install;
 
 const FORMAT_VERSION: u64 = 1;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) branch: String,
-    pub(super) state: OfferState,
+    pub(super) state: ChangeRequestState,
     pub(super) url: Option<String>,
     pub(super) number: Option<u64>,
     /// Whether the pull request's text is about `pushed`.
@@ -58,10 +58,10 @@ impl Record {
         versions.any(|version| !version.subjects.is_disjoint(subjects))
     }
 
-    pub(super) fn sent(&self, state: OfferState) -> Option<Sent> {
+    pub(super) fn sent(&self, state: ChangeRequestState) -> Option<PushedBranch> {
         let version = self.pushed()?;
         let files = version.files.iter().map(|(path, file)| (path.clone(), file.map(|f| f.blob)));
-        Some(Sent {
+        Some(PushedBranch {
             branch: self.branch.clone(),
             url: self.url.clone(),
             number: self.number,
@@ -81,7 +81,7 @@ impl Record {
         }
         match tip {
             Some(tip) => self.seen = Some(tip.to_string()),
-            None if self.pushed.is_some() => self.state = OfferState::Closed,
+            None if self.pushed.is_some() => self.state = ChangeRequestState::Closed,
             None => {}
         }
     }
@@ -137,5 +137,7 @@ impl Records {
 }
 
 fn open_on<'a>(records: &'a mut [Record], branch: &str) -> Option<&'a mut Record> {
-    records.iter_mut().rfind(|record| record.branch == branch && record.state == OfferState::Open)
+    records
+        .iter_mut()
+        .rfind(|record| record.branch == branch && record.state == ChangeRequestState::Open)
 }

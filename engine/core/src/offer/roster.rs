@@ -4,16 +4,16 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use teamai_base::{Error, Machine};
 use teamai_schemas::{Problem, read_yaml};
 
 use super::{Upstream, damaged};
-use crate::{Error, Install, Machine, Network};
+use crate::{Install, Network};
 
 const BRANCH: &str = "teamai-reports";
 
 /// What a member said of themselves when they joined. It grants nothing.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Registered {
     pub username: String,
     pub display_name: Option<String>,

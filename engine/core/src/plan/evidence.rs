@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use teamai_base::Error;
 use teamai_documents::Entry;
 use teamai_plans::{Fingerprint, Found, Notice, Place};
 use teamai_providers::Support;
@@ -13,12 +14,11 @@ use teamai_schemas::{Address, Kind};
 use super::history::earlier_wants;
 use super::judge::{Judge, is_dispatcher};
 use super::observe::Observer;
-use super::site::Site;
+use super::site::PlanContext;
 use super::step::{Step, observe};
-use crate::Error;
 use crate::git::Store;
 use crate::install::Revision;
-use crate::ledger::Holder;
+use crate::ledger::Owner;
 
 /// A few words beside the ledger, which outlive its loss.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    pub(crate) fn path(data: &std::path::Path, holder: &Holder) -> PathBuf {
+    pub(crate) fn path(data: &std::path::Path, holder: &Owner) -> PathBuf {
         data.join("applied").join(format!("receipt-{:012x}.json", holder.id))
     }
 
@@ -66,7 +66,7 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// Also adds a step for each earlier file that is no longer delivered, so that it can go.
     pub(crate) fn gather(
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         store: &Store,
         revision: &Revision,
         judge: &Judge<'_>,
@@ -74,7 +74,7 @@ impl Evidence {
         keep: &dyn Fn(&Address) -> bool,
     ) -> Result<Self, Error> {
         let mut evidence = Self {
-            state: crate::machine::real_path(&site.install.data.join("applied")),
+            state: teamai_base::real_path(&site.install.data.join("applied")),
             ..Self::default()
         };
         let leaving = steps.iter().filter(|step| step.want.is_none()).map(Step::subject);
@@ -147,7 +147,7 @@ impl Evidence {
         Ok(evidence)
     }
 
-    fn compare(&mut self, earlier: Vec<super::site::Want>, steps: &mut Vec<Step>) {
+    fn compare(&mut self, earlier: Vec<super::site::DesiredEntry>, steps: &mut Vec<Step>) {
         let found: HashMap<&Place, Found> =
             steps.iter().map(|step| (&step.place, step.sight.found)).collect();
         let mut leftovers = Vec::new();

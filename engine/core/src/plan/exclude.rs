@@ -4,25 +4,25 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use teamai_base::Error;
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Claim, Content, Document, Place};
 use teamai_providers::Support;
 
-use super::judge::{Brief, Judge};
-use super::observe::{Observer, Stamp};
-use super::site::Site;
+use super::judge::{Judge, ResourceFlags};
+use super::observe::{FileStat, Observer};
+use super::site::PlanContext;
 use super::step::{Step, observe, pair};
 use super::{guard, together};
-use crate::Error;
-use crate::ledger::{Holder, Ledger, Record};
+use crate::ledger::{Ledger, Owner, Record};
 
 /// The steps that bring the block in line with `steps`, or remove it if it is not `wanted`. With
 /// them come those of the guards, which no setting turns off.
 pub(super) fn plan(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     judge: &Judge<'_>,
     steps: &[Step],
-    records: Vec<(Place, Record, Option<Stamp>)>,
+    records: Vec<(Place, Record, Option<FileStat>)>,
     wanted: bool,
     observer: &mut Observer,
 ) -> Result<Vec<Step>, Error> {
@@ -48,7 +48,7 @@ fn judged(
     for step in own.iter_mut().filter(|step| !step.is_settled()) {
         judge.judge(
             step,
-            Brief { earlier_version: true, ours: true, ..Brief::default() },
+            ResourceFlags { earlier_version: true, ours: true, ..ResourceFlags::default() },
             observer,
         )?;
     }
@@ -59,15 +59,15 @@ fn judged(
 /// The block for what this plan leaves delivered, here and in the install's other checkouts, which
 /// share the file. A file that the member had first is theirs to commit, and is not listed.
 fn claim(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     ledger: &Ledger,
-    holders: &[Holder],
+    holders: &[Owner],
     steps: &[&Step],
 ) -> Result<Option<Claim>, Error> {
     let Some(git_dir) = site.install.workspace.as_ref().and_then(|w| w.git_dir.as_ref()) else {
         return Ok(None);
     };
-    let checkouts: Vec<&Holder> = holders
+    let checkouts: Vec<&Owner> = holders
         .iter()
         .filter(|h| h.install == site.local.install && h.id != site.local.id)
         // A worktree that was removed has no files left to hide.

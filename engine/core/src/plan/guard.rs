@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use teamai_base::{Checkout, Error};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Action, Claim, Content, Document, Place};
 use teamai_providers::Support;
 
 use super::exclude::pattern;
-use super::site::{Site, Want};
+use super::site::{DesiredEntry, PlanContext};
 use super::step::Step;
-use crate::Error;
-use crate::git::{Checkout, Git, would_commit};
-use crate::ledger::{Holder, HolderId, Ledger};
+use crate::git::{Git, would_commit};
+use crate::ledger::{Ledger, Owner, OwnerId};
 
 /// Starts the name of a guard's block.
 const NAME: &str = "secret ";
@@ -45,7 +45,7 @@ fn places(file: &Path) -> impl Iterator<Item = (Place, &Path)> {
     let in_repo = std::iter::once(()).filter_map(move |()| {
         let root = repo_around(file)?;
         let list = Checkout::at(root)?.common.join("info").join("exclude");
-        Some((crate::real_path(&list), file.strip_prefix(root).ok()?))
+        Some((teamai_base::real_path(&list), file.strip_prefix(root).ok()?))
     });
     beside.into_iter().chain(in_repo).map(|(path, listed)| {
         let name = format!("{NAME}{}", pattern(listed).trim_end());
@@ -54,7 +54,7 @@ fn places(file: &Path) -> impl Iterator<Item = (Place, &Path)> {
 }
 
 /// The files that hold a value once `steps` are applied, as far as `steps` tell.
-fn planned(steps: &[Step]) -> BTreeMap<PathBuf, HolderId> {
+fn planned(steps: &[Step]) -> BTreeMap<PathBuf, OwnerId> {
     let holding = steps.iter().filter_map(|step| {
         let record = step.outcome().filter(|record| record.holds_secret())?;
         Some((step.place.path.clone(), record.holder))
@@ -65,9 +65,9 @@ fn planned(steps: &[Step]) -> BTreeMap<PathBuf, HolderId> {
 /// The same, for the entries of these holders that `steps` are not about.
 fn unplanned(
     ledger: &Ledger,
-    own: &[HolderId],
+    own: &[OwnerId],
     steps: &[Step],
-) -> Result<Vec<(PathBuf, HolderId)>, Error> {
+) -> Result<Vec<(PathBuf, OwnerId)>, Error> {
     let mut records = ledger.records_with_values()?;
     records.retain(|(place, record)| {
         own.contains(&record.holder) && steps.iter().all(|step| step.place != *place)
@@ -77,11 +77,11 @@ fn unplanned(
 
 /// A guard for each file that holds a value after `steps`. One that is `standing` keeps its place.
 pub(super) fn wants(
-    site: &Site<'_>,
-    (ledger, own): (&Ledger, &[HolderId]),
+    site: &PlanContext<'_>,
+    (ledger, own): (&Ledger, &[OwnerId]),
     steps: &[Step],
     standing: &[&Place],
-) -> Result<Vec<Want>, Error> {
+) -> Result<Vec<DesiredEntry>, Error> {
     let mut files = planned(steps);
     let is_needed = |guard: &Place, file| places(file).any(|(place, _)| place == *guard);
     if !standing.iter().all(|guard| files.keys().any(|file| is_needed(guard, file))) {
@@ -125,7 +125,7 @@ pub(super) fn wants(
             content: Content::Entry { value: lines.into(), document },
             place,
         };
-        let holder = Holder { id: *holder, ..site.local.clone() };
+        let holder = Owner { id: *holder, ..site.local.clone() };
         wants.extend(site.want(claim, &holder, &Arc::from([]), None));
     }
     Ok(wants)
@@ -134,7 +134,7 @@ pub(super) fn wants(
 /// For an undo: a guard stays for as long as its file holds a value.
 pub(super) fn keep_needed(
     ledger: &Ledger,
-    own: &[HolderId],
+    own: &[OwnerId],
     steps: &mut [Step],
 ) -> Result<(), Error> {
     let mut files = planned(steps);

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use teamai_base::Error;
 use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, read_team};
 
-use super::site::{Site, Want, Wants};
+use super::site::{DesiredEntry, PlanContext, Wants};
+use crate::RecallSwitch;
 use crate::git::{Store, TreeMemo};
 use crate::graph::Graph;
 use crate::sources::Wanted;
-use crate::{Error, RecallSwitch};
 
 /// An older copy than this counts as the member's own, which only ever keeps a file.
 const MOST_COMMITS: usize = 5_000;
 
 /// What this member would have been given of `resources`, in each commit after `seen` up to `tip`.
 pub(crate) fn earlier_wants(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     store: &Store,
     resources: &BTreeSet<Address>,
     tip: &str,
@@ -55,7 +56,8 @@ pub(crate) fn earlier_wants(
         let desire = site.desire(&selection, &|_| false);
         let asked = |address: &Address| resources.contains(address);
         let found = site.wants(&desire.delivery, &team.settings, &blobs, &asked);
-        let mut new = |want: &Want| versions.insert((want.place.clone(), want.record.fingerprint));
+        let mut new =
+            |want: &DesiredEntry| versions.insert((want.place.clone(), want.record.fingerprint));
         wants.wants.extend(found.wants.into_iter().filter(&mut new));
         wants.retired.forms.extend(found.retired.forms.into_iter().filter(&mut new));
     }

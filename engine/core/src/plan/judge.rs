@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use teamai_base::Error;
 use teamai_documents::{Entry, Format, Select};
-use teamai_plans::{Action, Circumstances, Content, Fingerprint, Found, Reason, decide, merge};
+use teamai_plans::{Action, Content, DecisionInputs, Fingerprint, Found, Reason, decide, merge};
 use teamai_schemas::{Address, Blobs, Kind};
 
 use super::observe::{Observer, bytes_value, current_bytes, value_bytes, value_fingerprint};
 use super::step::Step;
-use crate::Error;
-use crate::ledger::{Holder, HolderId, Ledger, Record, Source};
+use crate::ledger::{Ledger, Owner, OwnerId, Record, Source};
 
 /// Reads the team's side of a place: what was delivered, and what is to be.
 #[derive(Clone, Copy)]
@@ -39,15 +39,15 @@ impl Texts<'_> {
 pub(crate) struct Judge<'a> {
     pub(crate) texts: Texts<'a>,
     /// The holders that this plan speaks for, and all that the ledger knows.
-    pub(crate) own: &'a [HolderId],
-    pub(crate) holders: &'a [Holder],
+    pub(crate) own: &'a [OwnerId],
+    pub(crate) holders: &'a [Owner],
     pub(crate) team: &'a str,
     pub(crate) tracked: &'a dyn Fn(&Path) -> bool,
 }
 
 /// What the team or the member has said about one resource.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Brief {
+pub(crate) struct ResourceFlags {
     pub(crate) enforced: bool,
     pub(crate) replace: bool,
     pub(crate) earlier_version: bool,
@@ -57,7 +57,7 @@ pub(crate) struct Brief {
 
 impl Judge<'_> {
     /// The records that other holders have of the step's place.
-    pub(crate) fn others(&self, step: &Step) -> Result<Vec<(&Holder, Record)>, Error> {
+    pub(crate) fn others(&self, step: &Step) -> Result<Vec<(&Owner, Record)>, Error> {
         let others = || self.holders.iter().filter(|holder| !self.own.contains(&holder.id));
         if others().next().is_none() {
             return Ok(Vec::new());
@@ -70,14 +70,14 @@ impl Judge<'_> {
     pub(crate) fn judge(
         &self,
         step: &mut Step,
-        brief: Brief,
+        brief: ResourceFlags,
         observer: &mut Observer,
     ) -> Result<(), Error> {
         let others = self.others(step)?;
         let desired = step.desired().cloned();
         let recorded =
             step.before.clone().or_else(|| others.first().map(|(_, record)| record.clone()));
-        let at_odds = |(holder, other): &(&Holder, Record)| {
+        let at_odds = |(holder, other): &(&Owner, Record)| {
             let wanted = Some(other.wants.unwrap_or(other.fingerprint));
             // Installs of one team follow the same commits, and teamai's own parts have one version.
             holder.team != self.team
@@ -96,14 +96,14 @@ impl Judge<'_> {
             step.sight = Found::Link.into();
         }
 
-        let mut also = Circumstances {
+        let mut also = DecisionInputs {
             earlier_version: brief.earlier_version,
             enforced: brief.enforced,
             replace: brief.replace,
             members_first: recorded.as_ref().is_some_and(|record| record.members_first),
             shared: step.shared,
             contested: others.iter().any(at_odds),
-            ..Circumstances::default()
+            ..DecisionInputs::default()
         };
         let mut prints =
             [&desired, &recorded].map(|record| record.as_ref().map(|record| record.fingerprint));

@@ -4,18 +4,18 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use teamai_base::Error;
 use teamai_providers::folders;
 use teamai_schemas::{Address, Kind, Settings};
 
-use super::site::Site;
-use crate::{Error, Session};
+use super::site::PlanContext;
+use crate::LockedState;
 
 /// The longest first, so that `x.agent.md` is named `x`.
 const ENDINGS: &[&str] = &[".instructions.md", ".agent.md", ".toml", ".mdc", ".md"];
 const DEEPEST: usize = 8;
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Local {
     pub resource: Address,
     pub tool: &'static str,
@@ -24,10 +24,10 @@ pub struct Local {
     pub delivered: bool,
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     pub fn local(&self, settings: &Settings) -> Result<Vec<Local>, Error> {
         let holders = self.ledger.holders()?;
-        let site = Site::new(self.machine, &self.install, &holders);
+        let site = PlanContext::new(self.machine, &self.install, &holders);
         let recorded: HashSet<PathBuf> = self
             .ledger
             .records(&site.holder_ids())?

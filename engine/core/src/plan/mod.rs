@@ -1,4 +1,4 @@
-//! Makes plans. Nothing here can write to a tool: that takes `apply`, and a [`Proposal`].
+//! Makes plans. Nothing here can write to a tool: that takes `apply`, and a [`PreparedPlan`].
 //!
 //! `sync`, `removal` and `undo` differ in what they desire. From there each pairs wants with records
 //! (`step`), looks at the disk (`observe`), decides each place (`judge`), and then applies the rules
@@ -33,14 +33,14 @@ pub(crate) use history::earlier_wants;
 pub(crate) use judge::Texts;
 pub use local::Local;
 pub(crate) use observe::{
-    Observer, Probe, Snapshot, Stamp, document_problem, found_value, is_executable, read_file,
+    FileStat, Observer, Probe, Snapshot, document_problem, found_value, is_executable, read_file,
     strictest, value_bytes,
 };
 pub(crate) use observe::{bytes_value, current_bytes};
 pub(crate) use proposal::Part;
-pub use proposal::{Placement, Proposal};
+pub use proposal::{Placement, PreparedPlan};
 pub use removal::Removal;
-pub(crate) use site::{Site, Want, rebase};
+pub(crate) use site::{DesiredEntry, PlanContext, rebase};
 pub(crate) use step::Step;
-pub use sync::{Request, Share};
+pub use sync::{PlanFilter, Request};
 pub(crate) use together::{edited, unit};

@@ -3,23 +3,22 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use teamai_base::{Error, real_path};
 use teamai_plans::{Notice, Place};
 use teamai_providers::PROVIDERS;
 use teamai_schemas::Settings;
 
-use super::observe::Stamp;
-use super::site::{Site, rebase};
-use crate::Error;
-use crate::ledger::{Anchor, HolderId, Ledger, Logged, Record};
-use crate::machine::real_path;
+use super::observe::FileStat;
+use super::site::{PlanContext, rebase};
+use crate::ledger::{Anchor, Ledger, Logged, OwnerId, Record};
 
 /// The records of these holders. Where a folder or document has moved and a link points to it, its
 /// records move too.
 pub(crate) fn records(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     ledger: &Ledger,
-    holders: &[HolderId],
-) -> Result<Vec<(Place, Record, Option<Stamp>)>, Error> {
+    holders: &[OwnerId],
+) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
     let records = ledger.records(holders)?;
     let mut roots: Vec<_> = records.iter().map(|(_, record, _)| &record.root).collect();
     roots.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
@@ -43,7 +42,11 @@ pub(crate) fn records(
 }
 
 /// Moves the steps of an earlier run to where their places are now, so that no link is written over.
-pub(super) fn follow(site: &Site<'_>, ledger: &Ledger, steps: &mut [Logged]) -> Result<(), Error> {
+pub(super) fn follow(
+    site: &PlanContext<'_>,
+    ledger: &Ledger,
+    steps: &mut [Logged],
+) -> Result<(), Error> {
     records(site, ledger, &site.holder_ids())?;
     for step in steps {
         let place = step.place.clone();
@@ -72,7 +75,7 @@ pub(crate) struct Homes {
 
 impl Homes {
     pub(crate) fn new(
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         ledger: &Ledger,
         settings: &Settings,
     ) -> Result<Self, Error> {

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
+use teamai_base::io_help;
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::provider;
 use teamai_schemas::{Problem, Source};
 
-use crate::error::io_help;
 use crate::ledger::Record;
 
 /// A member's file of more than this is not read: no team file is as large.
@@ -20,9 +20,9 @@ const LARGEST: u64 = 256 << 20;
 
 /// Size, modification time, change time and inode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp(pub(crate) [u8; 32]);
+pub(crate) struct FileStat(pub(crate) [u8; 32]);
 
-impl Stamp {
+impl FileStat {
     pub(crate) fn of(file: &Metadata) -> Self {
         let mut bytes = [0; 32];
         for (field, value) in bytes.chunks_exact_mut(8).zip(fields(file)) {
@@ -86,13 +86,13 @@ pub(crate) fn is_executable(file: &Metadata) -> bool {
 
 /// What was seen at a place.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sight {
+pub(crate) struct Observed {
     pub(crate) found: Found,
     /// While the file has this stamp, `found` is still true.
-    pub(crate) stamp: Option<Stamp>,
+    pub(crate) stamp: Option<FileStat>,
 }
 
-impl From<Found> for Sight {
+impl From<Found> for Observed {
     fn from(found: Found) -> Self {
         Self { found, stamp: None }
     }
@@ -104,7 +104,7 @@ pub(crate) struct Probe<'a> {
     /// Names the place's root, document and tools.
     pub(crate) subject: &'a Record,
     /// What the place held when it had this stamp.
-    pub(crate) known: Option<(Stamp, Fingerprint)>,
+    pub(crate) known: Option<(FileStat, Fingerprint)>,
 }
 
 #[derive(Default)]
@@ -119,8 +119,8 @@ pub(crate) struct Observer {
 
 impl Observer {
     /// One sight for each probe. A document is parsed once for all its entries.
-    pub(crate) fn look(&mut self, probes: &[Probe<'_>]) -> Vec<Sight> {
-        let mut sights = vec![Sight::from(Found::Nothing); probes.len()];
+    pub(crate) fn look(&mut self, probes: &[Probe<'_>]) -> Vec<Observed> {
+        let mut sights = vec![Observed::from(Found::Nothing); probes.len()];
         let mut documents: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
         for (index, probe) in probes.iter().enumerate() {
             match probe.place.entry {
@@ -141,17 +141,17 @@ impl Observer {
         sights
     }
 
-    fn failed(&mut self, problem: Problem) -> Sight {
+    fn failed(&mut self, problem: Problem) -> Observed {
         self.problems.insert(problem.source.path.clone().into(), problem);
         Found::Unreadable.into()
     }
 
-    fn file(&mut self, probe: &Probe<'_>) -> io::Result<Sight> {
+    fn file(&mut self, probe: &Probe<'_>) -> io::Result<Observed> {
         let path = &probe.place.path;
         if let Some((stamp, fingerprint)) = probe.known
-            && path.symlink_metadata().is_ok_and(|file| Stamp::of(&file) == stamp)
+            && path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stamp)
         {
-            return Ok(Sight { found: Found::Content(fingerprint), stamp: Some(stamp) });
+            return Ok(Observed { found: Found::Content(fingerprint), stamp: Some(stamp) });
         }
         match self.way_to(path, &probe.subject.root) {
             Some(found) => Ok(found.into()),
@@ -186,16 +186,16 @@ fn absence(error: &io::Error) -> Option<Found> {
 }
 
 /// A whole file, with its bytes and whether it is executable.
-pub(crate) fn read_file(path: &Path) -> io::Result<(Sight, (Vec<u8>, bool))> {
+pub(crate) fn read_file(path: &Path) -> io::Result<(Observed, (Vec<u8>, bool))> {
     let found = match path.symlink_metadata() {
         Err(error) => absence(&error).ok_or(error)?,
         Ok(file) if file.is_symlink() => Found::Link,
         Ok(file) if !file.is_file() || file.len() > LARGEST => Found::Obstacle,
         Ok(file) => {
             let (stamp, bytes, executable) =
-                (Stamp::before_reading(&file), fs::read(path)?, is_executable(&file));
+                (FileStat::before_reading(&file), fs::read(path)?, is_executable(&file));
             let found = Found::Content(Fingerprint::of_file(&bytes).executable(executable));
-            return Ok((Sight { found, stamp }, (bytes, executable)));
+            return Ok((Observed { found, stamp }, (bytes, executable)));
         }
     };
     Ok((found.into(), Default::default()))
@@ -257,14 +257,14 @@ pub(crate) fn strictest<'a>(subjects: impl IntoIterator<Item = &'a Record>) -> F
         .unwrap_or(Format::Json)
 }
 
-fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Sight>, Box<Problem>> {
+fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Observed>, Box<Problem>> {
     let path = &probes[0].place.path;
     let file = path.metadata().ok();
     let (current, lasting) =
-        (file.as_ref().map(Stamp::of), file.as_ref().and_then(Stamp::before_reading));
+        (file.as_ref().map(FileStat::of), file.as_ref().and_then(FileStat::before_reading));
     let cached = |probe: &&Probe<'_>| {
         let (stamp, fingerprint) = probe.known.filter(|(stamp, _)| Some(*stamp) == current)?;
-        Some(Sight { found: Found::Content(fingerprint), stamp: Some(stamp) })
+        Some(Observed { found: Found::Content(fingerprint), stamp: Some(stamp) })
     };
     if let Some(sights) = probes.iter().map(cached).collect() {
         return Ok(sights);
@@ -276,7 +276,7 @@ fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Sight>, Box<Problem>> {
         strictest(probes.iter().map(|probe| probe.subject)),
         &wanted,
     )?;
-    let sight = |(probe, value): (&&Probe<'_>, &Option<Value>)| Sight {
+    let sight = |(probe, value): (&&Probe<'_>, &Option<Value>)| Observed {
         found: found_value(value.as_ref(), probe.subject),
         stamp: lasting,
     };

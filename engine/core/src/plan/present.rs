@@ -10,16 +10,16 @@ use teamai_schemas::{Address, Kind, Transport};
 use super::judge::Texts;
 use super::observe::current_bytes;
 use super::proposal::change;
-use super::site::Site;
+use super::site::PlanContext;
 use super::step::Step;
-use crate::desire::{Desire, host_of};
+use crate::desire::{DesiredState, host_of};
 use crate::graph::{Graph, Selection};
 
 pub(super) struct Presenter<'a> {
-    pub(super) site: &'a Site<'a>,
+    pub(super) site: &'a PlanContext<'a>,
     pub(super) graph: &'a Graph<'a>,
     pub(super) selection: &'a Selection<'a>,
-    pub(super) desire: &'a Desire<'a>,
+    pub(super) desire: &'a DesiredState<'a>,
     pub(super) texts: Texts<'a>,
     pub(super) tools: &'a [String],
 }

@@ -9,10 +9,10 @@ use teamai_schemas::{Address, Problem};
 
 use super::step::Step;
 use crate::install::Revision;
-use crate::ledger::{Anchor, Holder};
+use crate::ledger::{Anchor, Owner};
 
-/// Only a [`Session`](crate::Session) makes one, and applying one is the only way to write.
-pub struct Proposal {
+/// Only a [`LockedState`](crate::Session) makes one, and applying one is the only way to write.
+pub struct PreparedPlan {
     pub plan: Plan,
     /// The team that it was planned from. `None` for a removal or an undo.
     pub revision: Option<Revision>,
@@ -29,7 +29,7 @@ pub(crate) struct Part {
     pub(crate) clone: PathBuf,
     pub(crate) data: PathBuf,
     /// As they stand once it is applied; the last one owns the run.
-    pub(crate) holders: Vec<Holder>,
+    pub(crate) holders: Vec<Owner>,
     pub(crate) anchors: Vec<Anchor>,
     pub(crate) approvals: Vec<(Address, Fingerprint)>,
     /// All that the member has agreed to besides, if this adds to it.
@@ -49,7 +49,6 @@ pub(crate) struct Part {
 
 /// A place where a resource is, or is to be.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Placement {
     pub resource: Address,
     pub path: PathBuf,
@@ -62,7 +61,7 @@ pub struct Placement {
 }
 
 impl Part {
-    pub(crate) fn new(site: &super::site::Site<'_>, steps: Vec<Step>) -> Self {
+    pub(crate) fn new(site: &super::site::PlanContext<'_>, steps: Vec<Step>) -> Self {
         let mut holders = vec![site.shared.clone(), site.local.clone()];
         holders.dedup();
         Self {
@@ -82,12 +81,12 @@ impl Part {
         }
     }
 
-    pub(crate) fn save_approved(&self) -> Result<(), crate::Error> {
+    pub(crate) fn save_approved(&self) -> Result<(), teamai_base::Error> {
         self.approved.as_ref().map_or(Ok(()), |approved| approved.save(&self.data))
     }
 }
 
-impl Proposal {
+impl PreparedPlan {
     pub(crate) fn new(
         target: Target,
         parts: Vec<Part>,

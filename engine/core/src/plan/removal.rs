@@ -4,24 +4,24 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use teamai_base::{Error, real_path};
 use teamai_documents::{Entry, Select};
 use teamai_plans::{Action, Found, Notice, Place, Reason};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind};
 
-use super::judge::{Brief, Judge, Texts};
+use super::judge::{Judge, ResourceFlags, Texts};
 use super::observe::Observer;
-use super::proposal::{Part, Proposal, change};
-use super::site::Site;
+use super::proposal::{Part, PreparedPlan, change};
+use super::site::PlanContext;
 use super::step::{observe, pair};
 use super::sync::{check_server_files, target};
 use super::{exclude, guard, moves, together, withdraw};
+use crate::LockedState;
 use crate::git::tracked_files;
 use crate::ledger::Record;
-use crate::{Error, Session, real_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Removal {
     /// All that the install delivered, in every worktree.
     Everything,
@@ -62,10 +62,10 @@ fn is_for_another_event(place: &Place) -> bool {
     }
 }
 
-impl Session<'_> {
-    pub fn plan_removal(&self, removal: &Removal) -> Result<Proposal, Error> {
+impl LockedState<'_> {
+    pub fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan, Error> {
         let holders = self.ledger.holders()?;
-        let site = Site::new(self.machine, &self.install, &holders);
+        let site = PlanContext::new(self.machine, &self.install, &holders);
         let everywhere = matches!(removal, Removal::Everything | Removal::Tools(_));
         let of_install = || holders.iter().filter(|holder| holder.install == site.shared.install);
         let own: Vec<_> = of_install()
@@ -133,7 +133,7 @@ impl Session<'_> {
                 step.after = Some(Record { tools, ..step.subject().clone() });
                 continue;
             }
-            judge.judge(step, Brief::default(), &mut observer)?;
+            judge.judge(step, ResourceFlags::default(), &mut observer)?;
             crate::models::displace::give_back(step);
         }
         together::settle(&mut steps, &self.ledger, &mut observer)?;
@@ -164,14 +164,14 @@ impl Session<'_> {
         let problems = observer.problems.into_values().collect();
         notices.extend(observer.notices);
         let part = Part { commit, ..Part::new(&site, steps) };
-        Ok(Proposal::new(target, vec![part], changes, notices, problems))
+        Ok(PreparedPlan::new(target, vec![part], changes, notices, problems))
     }
 
     /// Text that a leaving tool shares with others may be in its own folder, so it moves. Without
     /// the team at hand, it stays until the next pull.
     fn moves(
         &self,
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         leaving: &[String],
         steps: &[super::Step],
     ) -> Vec<super::Step> {
@@ -190,7 +190,7 @@ impl Session<'_> {
     /// After the ledger was lost, what a delivery would recognise as teamai's.
     pub(super) fn unrecorded(
         &self,
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         removal: &Removal,
         known: &[super::Step],
     ) -> Vec<super::Step> {

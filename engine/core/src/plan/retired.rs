@@ -3,21 +3,21 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use teamai_base::Error;
 use teamai_plans::{Fingerprint, Found};
 use teamai_schemas::{Address, Kind};
 
 use super::history::earlier_wants;
 use super::observe::Observer;
-use super::site::{Retired, Site, Want};
+use super::site::{DesiredEntry, PlanContext, Retired};
 use super::step::{Step, observe};
-use crate::Error;
 use crate::git::Store;
 use crate::ledger::Ledger;
 
 /// Adds a step for each retired copy that is teamai's. Returns what to remember of a search of the
 /// history that found nothing, so that the next plan need not repeat it.
 pub(super) fn gather(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     (store, commit): (&Store, &str),
     ledger: &Ledger,
     retired: Retired,
@@ -45,7 +45,7 @@ pub(super) fn gather(
 }
 
 /// Returns the resources of which a form was found.
-fn add_matches(forms: Vec<Want>, steps: &mut Vec<Step>) -> BTreeSet<Address> {
+fn add_matches(forms: Vec<DesiredEntry>, steps: &mut Vec<Step>) -> BTreeSet<Address> {
     if forms.is_empty() {
         return BTreeSet::new();
     }

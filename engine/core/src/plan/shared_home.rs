@@ -3,9 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
+use teamai_base::{Error, Machine, real_path};
+
 use crate::ledger::Ledger;
-use crate::machine::real_path;
-use crate::{Error, Machine};
 
 /// The folder, if teamai made it and nothing has arrived in it.
 pub(super) fn unfinished(machine: &Machine, ledger: &Ledger) -> Result<Option<PathBuf>, Error> {

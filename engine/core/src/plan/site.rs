@@ -1,27 +1,27 @@
 //! One install on this machine, as providers see it, and the claims that it leads to.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{collections::HashSet, fs};
 
+use teamai_base::{Error, Machine, real_path};
 use teamai_plans::{Claim, Content, Fingerprint, Notice, Place};
 use teamai_providers::gates::managed;
 use teamai_providers::{Delivery, Facts, Files, PROVIDERS, Provider, Scope, deliver};
 use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, read_member_aliases};
 
 use super::observe::{value_bytes, value_fingerprint};
-use crate::desire::{Desire, Host, desire};
+use crate::desire::{DesiredState, Host, desire};
 use crate::git::{tracked_files, would_commit};
 use crate::graph::Selection;
-use crate::ledger::{Holder, Record, Source};
-use crate::machine::real_path;
-use crate::{Error, Install, Kept, Machine, Origin, Values};
+use crate::ledger::{Owner, Record, Source};
+use crate::{Install, Origin, SecretStorage, Values};
 
 /// What the tools want at one place.
 #[derive(Clone, Debug)]
-pub(crate) struct Want {
+pub(crate) struct DesiredEntry {
     pub(crate) place: Place,
     /// What the ledger will say once the place holds `content`.
     pub(crate) record: Record,
@@ -32,7 +32,7 @@ pub(crate) struct Want {
 
 #[derive(Default)]
 pub(crate) struct Wants {
-    pub(crate) wants: Vec<Want>,
+    pub(crate) wants: Vec<DesiredEntry>,
     pub(crate) notices: Vec<Notice>,
     /// Resources with a file that the clone cannot give.
     pub(crate) unreadable: Vec<(Address, std::io::Error)>,
@@ -45,16 +45,16 @@ pub(crate) struct Retired {
     /// Each resource that has a namesake there, with its file.
     pub(crate) found: Vec<(Address, PathBuf)>,
     /// What teamai would have written. A place may have several.
-    pub(crate) forms: Vec<Want>,
+    pub(crate) forms: Vec<DesiredEntry>,
 }
 
-pub(crate) struct Site<'a> {
+pub(crate) struct PlanContext<'a> {
     pub(crate) machine: &'a Machine,
     pub(crate) install: &'a Install,
     /// Owns what all checkouts share: everything in the member's home.
-    pub(crate) shared: Holder,
+    pub(crate) shared: Owner,
     /// Owns the files of this checkout. In the user scope it is the same as `shared`.
-    pub(crate) local: Holder,
+    pub(crate) local: Owner,
     scope: Scope,
     /// See [`super::staying`].
     pub(crate) staying: BTreeMap<Address, Vec<PathBuf>>,
@@ -63,7 +63,7 @@ pub(crate) struct Site<'a> {
     tracked: OnceCell<Option<HashSet<PathBuf>>>,
     /// The member's stored values, read when a server first needs one.
     values: OnceCell<Result<Values, Box<Problem>>>,
-    /// Whether the team of the last [`Site::desire`] keeps delivered files out of git.
+    /// Whether the team of the last [`PlanContext::desire`] keeps delivered files out of git.
     excludes: Cell<bool>,
     has_repos: OnceCell<bool>,
     real_roots: RefCell<HashMap<Arc<Path>, Arc<Path>>>,
@@ -73,7 +73,7 @@ pub(crate) struct Site<'a> {
     pub(crate) foreseen: RefCell<HashMap<PathBuf, Vec<u8>>>,
 }
 
-impl Files for Site<'_> {
+impl Files for PlanContext<'_> {
     fn exists(&self, path: &Path) -> bool {
         self.unfinished.as_deref() != Some(path) && path.exists()
     }
@@ -134,15 +134,15 @@ impl Files for Site<'_> {
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> PlanContext<'a> {
     /// `known` are the ledger's holders.
-    pub(crate) fn new(machine: &'a Machine, install: &'a Install, known: &[Holder]) -> Self {
+    pub(crate) fn new(machine: &'a Machine, install: &'a Install, known: &[Owner]) -> Self {
         let holder = |checkout: Option<PathBuf>| {
-            let new = Holder::new(install.id(), checkout, install.remote.team_id());
+            let new = Owner::new(install.id(), checkout, install.remote.team_id());
             known
                 .iter()
                 .find(|holder| holder.id == new.id)
-                .map_or(new.clone(), |old| Holder { team: new.team, ..old.clone() })
+                .map_or(new.clone(), |old| Owner { team: new.team, ..old.clone() })
         };
         Self {
             machine,
@@ -219,7 +219,7 @@ impl<'a> Site<'a> {
         &self,
         selection: &Selection<'t>,
         has_copy: &dyn Fn(&Address) -> bool,
-    ) -> Desire<'t> {
+    ) -> DesiredState<'t> {
         let path = self.machine.data().join("models").join("aliases.yaml");
         let aliases = match fs::read(&path) {
             Ok(bytes) => read_member_aliases(&path.to_string_lossy(), &bytes),
@@ -228,7 +228,7 @@ impl<'a> Site<'a> {
                 let source = teamai_schemas::Source::file(path.to_string_lossy());
                 (
                     Default::default(),
-                    vec![Problem::error(source, error.to_string(), crate::error::io_help(&error))],
+                    vec![Problem::error(source, error.to_string(), teamai_base::io_help(&error))],
                 )
             }
         };
@@ -276,7 +276,7 @@ impl<'a> Site<'a> {
     }
 
     /// Tells the providers which secrets the member has stored.
-    fn add_values(&self, desire: &mut Desire<'_>) {
+    fn add_values(&self, desire: &mut DesiredState<'_>) {
         let delivery = &mut desire.delivery;
         delivery.env.team = self.install.remote.team_id();
         delivery.env.inherits = self.install.workspace.is_some()
@@ -290,7 +290,7 @@ impl<'a> Site<'a> {
                     continue;
                 };
                 // A variable of the same name is the member's environment, which tools can refer to.
-                if kept == Kept::Variable(name.clone()) {
+                if kept == SecretStorage::Variable(name.clone()) {
                     continue;
                 }
                 let value = remote.then(|| values.secret(&name)).flatten();
@@ -364,7 +364,7 @@ impl<'a> Site<'a> {
         all
     }
 
-    fn holder_of(&self, claim: &Claim) -> &Holder {
+    fn holder_of(&self, claim: &Claim) -> &Owner {
         if claim.root.starts_with(self.root()) { &self.local } else { &self.shared }
     }
 
@@ -380,10 +380,10 @@ impl<'a> Site<'a> {
     pub(crate) fn want(
         &self,
         claim: Claim,
-        holder: &Holder,
+        holder: &Owner,
         tools: &Arc<[String]>,
         blobs: Option<&dyn Blobs>,
-    ) -> std::io::Result<Want> {
+    ) -> std::io::Result<DesiredEntry> {
         let Claim { resource, place, root, content } = claim;
         let rendered = |bytes: &[u8]| Source::Content(Fingerprint::of_bytes(bytes));
         let (fingerprint, source, document) = match &content {
@@ -422,7 +422,7 @@ impl<'a> Site<'a> {
             displaced: None,
             document,
         };
-        Ok(Want { place, record, content, contested: false })
+        Ok(DesiredEntry { place, record, content, contested: false })
     }
 }
 
@@ -441,7 +441,7 @@ pub(crate) fn key(place: &Place) -> (&std::ffi::OsStr, Option<&teamai_documents:
 }
 
 /// One want for each place, in the order first claimed, with all the tools that claim it.
-fn joined(mut wants: Vec<Want>) -> Vec<Want> {
+fn joined(mut wants: Vec<DesiredEntry>) -> Vec<DesiredEntry> {
     let mut first = HashMap::with_capacity(wants.len());
     let firsts: Vec<usize> = wants
         .iter()

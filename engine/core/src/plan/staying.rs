@@ -13,8 +13,8 @@ use teamai_plans::{Found, Place};
 use teamai_providers::{Delivery, Files, folders, skill_folders};
 use teamai_schemas::{Address, Kind, Settings};
 
-use super::observe::{Stamp, read_file};
-use super::site::Site;
+use super::observe::{FileStat, read_file};
+use super::site::PlanContext;
 use crate::ledger::{Ledger, Record};
 
 /// The records of one copy of a skill, by file.
@@ -22,11 +22,11 @@ type Recorded<'a> = HashMap<&'a Path, (&'a Place, &'a Record)>;
 
 /// For each skill with such a copy, the folders that hold one.
 pub(super) fn skills(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     ledger: &Ledger,
     settings: &Settings,
     delivery: &Delivery<'_>,
-    records: &[(Place, Record, Option<Stamp>)],
+    records: &[(Place, Record, Option<FileStat>)],
 ) -> BTreeMap<Address, Vec<PathBuf>> {
     let tools = site.served_tools(settings);
     let ids: Vec<&'static str> = tools.iter().map(|tool| tool.id()).collect();
@@ -68,7 +68,9 @@ pub(super) fn skills(
     staying
 }
 
-fn by_copy(records: &[(Place, Record, Option<Stamp>)]) -> HashMap<(&Path, &Address), Recorded<'_>> {
+fn by_copy(
+    records: &[(Place, Record, Option<FileStat>)],
+) -> HashMap<(&Path, &Address), Recorded<'_>> {
     let mut copies: HashMap<_, Recorded<'_>> = HashMap::new();
     for (place, record, _) in records {
         let copy = copies.entry((&*record.root, &record.resource)).or_default();

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use teamai_plans::{Action, Content, Decision, Fingerprint, Found, Place, Reason};
 
-use super::observe::{Observer, Probe, Sight, Stamp};
-use super::site::{Want, key};
+use super::observe::{FileStat, Observed, Observer, Probe};
+use super::site::{DesiredEntry, key};
 use crate::ledger::Record;
 
 /// A place, with what is desired, recorded and found there. It has a want, a record or both.
@@ -19,8 +19,8 @@ pub(crate) struct Step {
     /// Whether `before` is not in the ledger, but follows from the team's history.
     pub(crate) inferred: bool,
     /// The stamp stored with `before`.
-    pub(crate) stamp: Option<Stamp>,
-    pub(crate) sight: Sight,
+    pub(crate) stamp: Option<FileStat>,
+    pub(crate) sight: Observed,
 
     pub(crate) decision: Option<Decision>,
     pub(crate) after: Option<Record>,
@@ -56,7 +56,7 @@ impl Step {
         }
     }
 
-    pub(crate) fn wanted(want: Want) -> Self {
+    pub(crate) fn wanted(want: DesiredEntry) -> Self {
         Self {
             want: Some((want.record, want.content)),
             contested: want.contested,
@@ -64,7 +64,7 @@ impl Step {
         }
     }
 
-    pub(crate) fn recorded(place: Place, record: Record, stamp: Option<Stamp>) -> Self {
+    pub(crate) fn recorded(place: Place, record: Record, stamp: Option<FileStat>) -> Self {
         Self { before: Some(record), stamp, ..Self::new(place) }
     }
 
@@ -124,7 +124,10 @@ impl Step {
 }
 
 /// Matches wants with records by place. The order of the wants is kept.
-pub(crate) fn pair(wants: Vec<Want>, records: Vec<(Place, Record, Option<Stamp>)>) -> Vec<Step> {
+pub(crate) fn pair(
+    wants: Vec<DesiredEntry>,
+    records: Vec<(Place, Record, Option<FileStat>)>,
+) -> Vec<Step> {
     let wanted: HashMap<_, usize> =
         wants.iter().enumerate().map(|(index, want)| (key(&want.place), index)).collect();
     let partners: Vec<Option<usize>> =
@@ -141,11 +144,12 @@ pub(crate) fn pair(wants: Vec<Want>, records: Vec<(Place, Record, Option<Stamp>)
 
 /// Takes the stamp from each record of a whole file that no longer has it.
 pub(crate) fn without_stale_stamps(
-    mut records: Vec<(Place, Record, Option<Stamp>)>,
-) -> Vec<(Place, Record, Option<Stamp>)> {
+    mut records: Vec<(Place, Record, Option<FileStat>)>,
+) -> Vec<(Place, Record, Option<FileStat>)> {
     for (place, _, stamp) in records.iter_mut().filter(|(place, ..)| place.entry.is_none()) {
-        stamp
-            .take_if(|old| !place.path.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == *old));
+        stamp.take_if(|old| {
+            !place.path.symlink_metadata().is_ok_and(|now| FileStat::of(&now) == *old)
+        });
     }
     records
 }
@@ -156,7 +160,7 @@ pub(crate) fn observe_unstamped(steps: &mut [Step], observer: &mut Observer) {
     for step in steps {
         match (&step.before, step.stamp, &step.place.entry) {
             (Some(before), stamp @ Some(_), None) => {
-                step.sight = Sight { found: Found::Content(before.fingerprint), stamp };
+                step.sight = Observed { found: Found::Content(before.fingerprint), stamp };
             }
             _ => unseen.push(step),
         }

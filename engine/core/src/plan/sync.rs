@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use teamai_base::Error;
 use teamai_plans::{Approval, Change, Code, Found, Notice, Reason, Target};
 use teamai_providers::{Files, Support, server_file};
 use teamai_schemas::{
@@ -10,27 +11,26 @@ use teamai_schemas::{
 
 use super::evidence::Evidence;
 use super::gate::{Consent, apply_holds};
-use super::judge::{Brief, Judge, Texts};
+use super::judge::{Judge, ResourceFlags, Texts};
 use super::moves::{self, Homes};
 use super::observe::{Observer, Snapshot};
 use super::present::Presenter;
-use super::proposal::{Part, Proposal};
-use super::site::Site;
+use super::proposal::{Part, PreparedPlan};
+use super::site::PlanContext;
 use super::step::{Step, observe_unstamped, pair, without_stale_stamps};
 use super::{exclude, retired, staying, together};
 use crate::git::Store;
 use crate::graph::{Graph, is_enforced};
 use crate::install::{Revision, USER_ID};
-use crate::ledger::{self, Holder};
+use crate::ledger::{self, Owner};
 use crate::models::Gateways;
 use crate::takeover::Takeover;
-use crate::{Error, Install, Session, single_repo};
+use crate::{Install, LockedState, single_repo};
 
 /// What to plan.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Request {
-    pub share: Share,
+    pub share: PlanFilter,
     /// Resources of which the member wants the team's version, whatever they have.
     pub replace: Vec<Address>,
     /// Whether no one is there to approve new code.
@@ -51,8 +51,7 @@ pub struct Request {
 
 /// Which resources a plan is about. It leaves all others as they are.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Share {
+pub enum PlanFilter {
     #[default]
     Everything,
     /// Hooks and team scripts, whatever `autoApply` says.
@@ -69,24 +68,24 @@ pub enum Share {
     Recall { enabled: bool },
 }
 
-impl Share {
+impl PlanFilter {
     pub(super) fn covers(&self, address: &Address) -> bool {
         let kind = Support::of(address).map_or(Some(address.kind()), Support::serves);
         match self {
             // One tool's hooks are in that folder too.
-            Share::Hooks if Support::of(address) == Some(Support::SharedHome) => true,
-            Share::Everything | Share::Waiting(_) => true,
-            Share::Hooks => matches!(kind, Some(Kind::Hook | Kind::Script)),
-            Share::Servers { .. } => kind == Some(Kind::Mcp),
-            Share::Models(_) => matches!(kind, Some(Kind::Model | Kind::Agent)),
-            Share::Recall { .. } => {
+            PlanFilter::Hooks if Support::of(address) == Some(Support::SharedHome) => true,
+            PlanFilter::Everything | PlanFilter::Waiting(_) => true,
+            PlanFilter::Hooks => matches!(kind, Some(Kind::Hook | Kind::Script)),
+            PlanFilter::Servers { .. } => kind == Some(Kind::Mcp),
+            PlanFilter::Models(_) => matches!(kind, Some(Kind::Model | Kind::Agent)),
+            PlanFilter::Recall { .. } => {
                 address.is_recall()
                     || matches!(
                         Support::of(address),
                         Some(Support::RuleLoader | Support::SharedHome)
                     )
             }
-            Share::Inherited => {
+            PlanFilter::Inherited => {
                 matches!(kind, Some(Kind::Skill | Kind::Command | Kind::Rule | Kind::Agent))
             }
         }
@@ -105,13 +104,13 @@ struct Draft {
     problems: Vec<Problem>,
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// What it would take to bring this machine to the team's commit.
-    pub fn plan(&self, request: &Request) -> Result<Proposal, Error> {
+    pub fn plan(&self, request: &Request) -> Result<PreparedPlan, Error> {
         let user = self.install.inherited(self.machine)?;
-        let inherited = user.filter(|_| request.share == Share::Everything).map(|user| {
+        let inherited = user.filter(|_| request.share == PlanFilter::Everything).map(|user| {
             let request = Request {
-                share: Share::Inherited,
+                share: PlanFilter::Inherited,
                 commit: request.inherited_commit.clone(),
                 ..request.clone()
             };
@@ -119,7 +118,7 @@ impl Session<'_> {
         });
         let inherited = inherited.transpose()?;
         let mut install = self.install.clone();
-        if let Share::Recall { enabled } = request.share {
+        if let PlanFilter::Recall { enabled } = request.share {
             install.config.recall_enabled = Some(enabled);
         }
         let mut draft = self.draft(&install, request, inherited.as_ref())?;
@@ -158,7 +157,7 @@ impl Session<'_> {
         }
         draft.notices.extend(self.notices.iter().cloned());
         let mut proposal =
-            Proposal::new(draft.target, parts, draft.changes, draft.notices, draft.problems);
+            PreparedPlan::new(draft.target, parts, draft.changes, draft.notices, draft.problems);
         (proposal.plan.code, proposal.revision) = (draft.code, Some(draft.revision));
         proposal.ask(draft.approvals);
         self.add_effects(proposal, request)
@@ -213,7 +212,7 @@ impl Session<'_> {
             None => store.head()?,
         };
         let holders = self.ledger.holders()?;
-        let mut site = Site::new(self.machine, install, &holders);
+        let mut site = PlanContext::new(self.machine, install, &holders);
         site.unfinished = super::shared_home::unfinished(self.machine, &self.ledger)?;
         let own = site.holder_ids();
         // Most of a pull is these two, and neither needs the other.
@@ -311,10 +310,10 @@ impl Session<'_> {
         )?);
         let brief = |step: &Step| {
             let resource = &step.subject().resource;
-            Brief {
+            ResourceFlags {
                 enforced: is_enforced(resource, &team.settings),
                 replace: request.replace.contains(resource)
-                    || request.share == Share::Servers { force: true },
+                    || request.share == PlanFilter::Servers { force: true },
                 earlier_version: step.before.is_none() && evidence.is_earlier_version(step),
                 ours: step.sight.found != Found::Nothing
                     && (evidence.is_ours(step) || takeover.placed(step)),
@@ -334,7 +333,7 @@ impl Session<'_> {
             let wanted = site.git_exclude(&team.settings);
             steps.extend(exclude::plan(&site, &judge, &steps, exclusions, wanted, &mut observer)?);
         }
-        if matches!(request.share, Share::Servers { .. }) {
+        if matches!(request.share, PlanFilter::Servers { .. }) {
             check_server_files(&site, &team.settings, &mut observer);
         }
 
@@ -369,9 +368,9 @@ impl Session<'_> {
             .collect();
 
         let mut part = Part::new(&site, steps);
-        if matches!(request.share, Share::Everything | Share::Inherited) {
+        if matches!(request.share, PlanFilter::Everything | PlanFilter::Inherited) {
             let told = evidence.mark_repeated(&mut notices);
-            part.told = Some(told).filter(|_| request.share == Share::Everything);
+            part.told = Some(told).filter(|_| request.share == PlanFilter::Everything);
         }
         part.approvals = (gate.unapproved.iter())
             .filter(|address| covered(address) && desire.holds.of(address).is_none())
@@ -385,8 +384,8 @@ impl Session<'_> {
         }
         (part.anchors, part.searched, part.commit) =
             (homes.news, evidence.searched, Some(revision.commit.clone()));
-        if let (Share::Everything, Some(local)) = (&request.share, part.holders.last_mut()) {
-            *local = Holder { applied: part.commit.clone(), undone: false, ..local.clone() };
+        if let (PlanFilter::Everything, Some(local)) = (&request.share, part.holders.last_mut()) {
+            *local = Owner { applied: part.commit.clone(), undone: false, ..local.clone() };
             part.takeover_mark = takeover.mark(&site);
         }
         let name = Some(team.settings.name.clone()).filter(|name| !name.is_empty());
@@ -417,7 +416,7 @@ fn read_beside<T>(
     (read.unwrap_or_else(|| Revision::read(store, commit.to_owned())), result)
 }
 
-pub(super) fn target(site: &Site<'_>, team: Option<String>) -> Target {
+pub(super) fn target(site: &PlanContext<'_>, team: Option<String>) -> Target {
     Target {
         team: team.unwrap_or_else(|| site.install.remote.name().to_owned()),
         scope: site.install.scope_name().to_owned(),
@@ -428,7 +427,11 @@ pub(super) fn target(site: &Site<'_>, team: Option<String>) -> Target {
 }
 
 /// A command about MCP servers reports a broken config even where it has nothing to change.
-pub(super) fn check_server_files(site: &Site<'_>, settings: &Settings, observer: &mut Observer) {
+pub(super) fn check_server_files(
+    site: &PlanContext<'_>,
+    settings: &Settings,
+    observer: &mut Observer,
+) {
     let providers = site.served_tools(settings);
     let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
     for provider in providers {
@@ -445,13 +448,13 @@ pub(super) fn check_server_files(site: &Site<'_>, settings: &Settings, observer:
 }
 
 /// A broken skill is no reason for `mcp inject` to fail.
-fn problem_is_covered(problem: &Problem, share: &Share) -> bool {
+fn problem_is_covered(problem: &Problem, share: &PlanFilter) -> bool {
     use teamai_schemas::About;
     let kind = match &problem.about {
         About::Team => return true,
         About::Resource { address, .. } if address.is_recall() => return share.covers(address),
         About::List { kind: Kind::Agent | Kind::Rule, .. }
-            if matches!(share, Share::Recall { .. }) =>
+            if matches!(share, PlanFilter::Recall { .. }) =>
         {
             return true;
         }

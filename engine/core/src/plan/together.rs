@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Map;
+use teamai_base::Error;
 use teamai_documents::{Edit, Marks};
 use teamai_plans::{Action, Content, Found, Notice, Reason};
 use teamai_providers::Support;
@@ -13,7 +14,6 @@ use teamai_schemas::{Address, Kind, Problem, Source, redact};
 
 use super::observe::{Observer, Snapshot, document_problem, strictest};
 use super::step::Step;
-use crate::Error;
 use crate::ledger::{Ledger, Record};
 use crate::models::displace;
 

@@ -3,28 +3,29 @@
 
 use std::cell::LazyCell;
 
+use teamai_base::Error;
 use teamai_plans::{Action, Content, Fingerprint, Found, Notice, Reason};
 use teamai_providers::Files;
 use teamai_schemas::Kind;
 
-use super::judge::{Brief, Judge, Texts};
+use super::judge::{Judge, ResourceFlags, Texts};
 use super::observe::{Observer, bytes_value};
-use super::proposal::{Part, Proposal, change};
-use super::site::{Site, Want};
+use super::proposal::{Part, PreparedPlan, change};
+use super::site::{DesiredEntry, PlanContext};
 use super::step::{Step, observe};
 use super::sync::target;
 use super::{guard, moves, together};
+use crate::LockedState;
 use crate::copies::Stored;
 use crate::ledger::{Image, Logged, Record, Source};
-use crate::{Error, Session};
 
 /// The member's values, read if a step needs them.
 type Lazy<'a> = LazyCell<Stored, &'a dyn Fn() -> Stored>;
 
-impl Session<'_> {
-    pub fn plan_undo(&self) -> Result<Proposal, Error> {
+impl LockedState<'_> {
+    pub fn plan_undo(&self) -> Result<PreparedPlan, Error> {
         let holders = self.ledger.holders()?;
-        let site = Site::new(self.machine, &self.install, &holders);
+        let site = PlanContext::new(self.machine, &self.install, &holders);
         let runs = self.ledger.runs(site.local.id)?;
         let run = runs.iter().find(|run| !run.undone && run.reverts.is_none());
         let run = run.ok_or_else(|| {
@@ -66,7 +67,7 @@ impl Session<'_> {
         };
         for (step, _) in steps.iter_mut().zip(&logged).filter(|(_, logged)| logged.write.is_some())
         {
-            judge.judge(step, Brief::default(), &mut observer)?;
+            judge.judge(step, ResourceFlags::default(), &mut observer)?;
             if matches!(step.action(), Some(Action::Merge | Action::Keep)) && step.before.is_some()
             {
                 // As a conflict, it keeps the rest of its skill from going back without it.
@@ -134,8 +135,9 @@ impl Session<'_> {
         }
         let problems = observer.problems.into_values().collect();
         notices.extend(observer.notices);
-        let proposal = Proposal::new(target(&site, name), vec![part], changes, notices, problems);
-        Ok(Proposal { reverts: Some(run.id), ..proposal })
+        let proposal =
+            PreparedPlan::new(target(&site, name), vec![part], changes, notices, problems);
+        Ok(PreparedPlan { reverts: Some(run.id), ..proposal })
     }
 
     /// A before-image, with the member's values in it. `None` once one of those has changed.
@@ -213,8 +215,12 @@ impl Session<'_> {
             ..subject.clone()
         };
         let content = restored(logged, image, subject, self.image(image.content, stored)?)?;
-        let mut step =
-            Step::wanted(Want { place: logged.place.clone(), record, content, contested: false });
+        let mut step = Step::wanted(DesiredEntry {
+            place: logged.place.clone(),
+            record,
+            content,
+            contested: false,
+        });
         (step.before, step.earlier_mode) = (written, image.mode);
         Some(step)
     }

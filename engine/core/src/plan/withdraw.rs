@@ -2,24 +2,25 @@
 
 use std::cell::LazyCell;
 
+use teamai_base::Error;
 use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 use teamai_schemas::Kind;
 
 use super::observe::{Observer, bytes_value, current_bytes, value_bytes, value_fingerprint};
-use super::proposal::{Part, Proposal, change};
-use super::site::Site;
+use super::proposal::{Part, PreparedPlan, change};
+use super::site::PlanContext;
 use super::step::{Step, observe, pair};
 use super::sync::target;
 use super::{Removal, guard, moves, together};
 use crate::copies::{Masked, Stored, blank};
 use crate::git::would_commit;
-use crate::ledger::{Holder, Ledger, Record, Source};
-use crate::{Error, Session, Withdrawal};
+use crate::ledger::{Ledger, Owner, Record, Source};
+use crate::{LockedState, Withdrawal};
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// After the ledger was lost, the entries with values that a delivery would recognise.
     pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>, Error> {
-        let site = Site::new(self.machine, &self.install, &self.ledger.holders()?);
+        let site = PlanContext::new(self.machine, &self.install, &self.ledger.holders()?);
         let mut steps = self.unrecorded(&site, &Removal::Everything, &[]);
         steps.retain(|step| step.subject().holds_secret());
         Ok(steps)
@@ -30,9 +31,9 @@ impl Session<'_> {
         &self,
         withdrawal: &mut Withdrawal,
         new: Option<&str>,
-    ) -> Result<Proposal, Error> {
+    ) -> Result<PreparedPlan, Error> {
         let holders = self.ledger.holders()?;
-        let site = Site::new(self.machine, &self.install, &holders);
+        let site = PlanContext::new(self.machine, &self.install, &holders);
         let mut records =
             moves::records(&site, &self.ledger, &Vec::from_iter(holders.iter().map(|it| it.id)))?;
         records.retain(|(_, record, _)| record.holds_secret());
@@ -76,13 +77,17 @@ impl Session<'_> {
         let changes = steps.iter().filter_map(change).collect();
         let part = Part { holders: Vec::new(), ..Part::new(&site, steps) };
         let problems = observer.problems.into_values().collect();
-        Ok(Proposal::new(target(&site, None), vec![part], changes, observer.notices, problems))
+        Ok(PreparedPlan::new(target(&site, None), vec![part], changes, observer.notices, problems))
     }
 }
 
 /// Amends the steps that would leave a value behind: in an entry that teamai stops tracking, in a
 /// file that git would take, or after the member has taken it back.
-pub(super) fn settle(site: &Site<'_>, ledger: &Ledger, steps: &mut [Step]) -> Result<(), Error> {
+pub(super) fn settle(
+    site: &PlanContext<'_>,
+    ledger: &Ledger,
+    steps: &mut [Step],
+) -> Result<(), Error> {
     let stored = LazyCell::new(|| Stored::read(site.machine));
     for step in steps {
         let stays = step.before.as_ref().is_some_and(Record::holds_secret)
@@ -116,7 +121,7 @@ fn delivered(ledger: &Ledger, step: &Step) -> Result<Option<Masked>, Error> {
     }
 }
 
-fn found(step: &Step, stored: &Stored, holders: &[Holder]) -> Option<Masked> {
+fn found(step: &Step, stored: &Stored, holders: &[Owner]) -> Option<Masked> {
     let holder = holders.iter().find(|holder| holder.id == step.subject().holder);
     let (bytes, _) = current_bytes(&step.place, step.subject())?;
     Some(stored.mask(&bytes, holder.map_or("", |holder| &holder.team)))

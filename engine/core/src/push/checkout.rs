@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use teamai_base::{Error, Machine};
 use teamai_plans::Notice;
 use teamai_schemas::{Kind, Team};
 
@@ -12,7 +13,7 @@ use super::private::Private;
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
 use super::{Outgoing, Pushable, Stuck, skill};
 use crate::git::{Git, Store};
-use crate::{Draft, Error, Install, Machine, OfferState, Sent, drafts};
+use crate::{ChangeRequestState, Draft, Install, PushedBranch, drafts};
 
 const PREFIX: &str = ".teamai/";
 const MOST_COMMITS: &str = "--max-count=5000";
@@ -37,7 +38,7 @@ struct Judge<'a> {
     base: Tree<'a>,
     theirs: Tree<'a>,
     team: &'a Team,
-    offers: Vec<Sent>,
+    offers: Vec<PushedBranch>,
     /// The `--carried` values, each with whether a stop has asked for it.
     carried: BTreeMap<&'a str, bool>,
 }
@@ -279,7 +280,7 @@ impl Judge<'_> {
     }
 
     fn is_own_push(&self, path: &str, bytes: Option<&[u8]>) -> bool {
-        let mut merged = self.offers.iter().filter(|sent| sent.state == OfferState::Merged);
+        let mut merged = self.offers.iter().filter(|sent| sent.state == ChangeRequestState::Merged);
         merged.any(|sent| sent.files.get(path) == Some(&bytes.and_then(unit::blob_id)))
     }
 
@@ -358,7 +359,7 @@ impl Judge<'_> {
         let arguments = ["--git-dir=.", "--literal-pathspecs", "rev-list", "--first-parent"];
         let arguments = [&arguments[..], &[MOST_COMMITS, &range, "--", &folder]].concat();
         let listed = Git::in_folder(self.clone).offline().text(&arguments);
-        let listed = listed.map_err(|why| Error::damaged_clone(&why))?;
+        let listed = listed.map_err(Error::damaged_clone)?;
         let mut states: Vec<Ids> = Vec::new();
         for commit in since.into_iter().chain(listed.lines().rev()) {
             let state = Tree::at(self.upstream, commit, PREFIX, stem)?.ids(kind, stem);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use teamai_base::Error;
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Blobs, Kind};
@@ -12,10 +13,10 @@ use teamai_schemas::{Address, Blobs, Kind};
 use super::given::Given;
 use super::private::Private;
 use super::{Staying, skill};
+use crate::Revision;
 use crate::git::Store;
 use crate::ledger::Ledger;
-use crate::plan::{Site, Step, Texts, current_bytes, earlier_wants, unit};
-use crate::{Error, Revision};
+use crate::plan::{PlanContext, Step, Texts, current_bytes, earlier_wants, unit};
 
 /// One tool's copy of one resource.
 pub(super) struct EditedCopy {
@@ -46,7 +47,7 @@ impl EditedCopy {
 }
 
 pub(super) fn edited(
-    site: &Site<'_>,
+    site: &PlanContext<'_>,
     store: &Store,
     ledger: &Ledger,
     revision: &Revision,

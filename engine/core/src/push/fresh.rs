@@ -11,13 +11,13 @@ use super::private::Private;
 use super::{Files, Patch, Pushable, Refusal, Staying, Stuck, agent, skill};
 use crate::Local;
 use crate::git::Store;
-use crate::plan::{Site, read_file};
+use crate::plan::{PlanContext, read_file};
 
 /// What the npm release puts in tools of its own accord. Names that start with `teamai` are too.
 const BUILT_IN: &str = "team-wiki-codebase";
 
 pub(super) struct Finder<'a> {
-    pub(super) site: &'a Site<'a>,
+    pub(super) site: &'a PlanContext<'a>,
     pub(super) facts: &'a Facts<'a>,
     pub(super) team: &'a Team,
     pub(super) store: &'a Store,

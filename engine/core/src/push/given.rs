@@ -6,15 +6,15 @@ use std::path::PathBuf;
 
 use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, disk};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_schemas::Address;
 
 use super::Pushable;
-use crate::apply::disk;
+use crate::Install;
 use crate::git::Store;
 use crate::ledger::Record;
 use crate::plan::Step;
-use crate::{Error, Install};
 
 const FORMAT_VERSION: u32 = 1;
 /// How many team commits are searched for the one that took a push in.

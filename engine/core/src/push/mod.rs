@@ -17,19 +17,20 @@ mod unit;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use teamai_base::{Error, Machine};
 use teamai_plans::Notice;
 use teamai_providers::Facts;
 use teamai_schemas::{Address, Body, FileMode, Kind, Resource, Team};
-
-pub(crate) use given::recognise;
 
 use self::copies::EditedCopy;
 use self::given::Given;
 use self::placed::{Placement, Placements};
 use crate::git::Store;
 use crate::install::Revision;
-use crate::plan::Site;
-use crate::{Draft, Drafts, Error, Graph, Install, Machine, Request, Session};
+use crate::plan::PlanContext;
+use crate::{Draft, Drafts, Graph, Install, LockedState, Request};
+
+pub(crate) use given::recognise;
 
 /// The content of each changed file and whether it is executable. `None` deletes it.
 type Files = BTreeMap<String, Option<(Vec<u8>, bool)>>;
@@ -38,7 +39,6 @@ type Files = BTreeMap<String, Option<(Vec<u8>, bool)>>;
 type Staying = BTreeMap<Address, BTreeSet<String>>;
 
 /// All that a member could push.
-#[non_exhaustive]
 pub struct Outgoing {
     pub revision: Revision,
     pub items: Vec<Pushable>,
@@ -49,7 +49,6 @@ pub struct Outgoing {
     staying: Staying,
 }
 
-#[non_exhaustive]
 pub struct Pushable {
     pub resource: Address,
     pub is_new: bool,
@@ -64,7 +63,6 @@ pub struct Pushable {
     root_copy: Option<(String, Placement)>,
 }
 
-#[non_exhaustive]
 pub struct Stuck {
     pub resource: Address,
     pub why: String,
@@ -165,7 +163,7 @@ impl Install {
     }
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// `prefers` is asked whether a tool's copy of a resource counts, so that the member can choose
     /// between copies that disagree. `carried` holds the values of `--carried`.
     pub fn outgoing(
@@ -191,7 +189,7 @@ impl Session<'_> {
         let proposal = self.plan(&Request::default())?;
         let revision = proposal.revision.map_or_else(|| self.install.team(), Ok)?;
         let (store, team) = (self.install.store()?, &revision.team);
-        let site = Site::new(self.machine, &self.install, &self.ledger.holders()?);
+        let site = PlanContext::new(self.machine, &self.install, &self.ledger.holders()?);
         let ids: Vec<&'static str> =
             site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
         let facts = site.facts(&team.settings, &ids);

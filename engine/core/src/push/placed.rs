@@ -7,12 +7,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use teamai_base::{Error, disk};
 use teamai_schemas::{BlobId, Kind};
 
 use super::Pushable;
 use super::unit::{self, Ids};
-use crate::apply::disk;
-use crate::{Error, Install, OfferState, Sent};
+use crate::{ChangeRequestState, Install, PushedBranch};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -41,13 +41,17 @@ fn path(install: &Install) -> PathBuf {
 }
 
 impl Placements {
-    pub(super) fn read(install: &Install, offers: &[Sent]) -> Result<Self, Error> {
+    pub(super) fn read(install: &Install, offers: &[PushedBranch]) -> Result<Self, Error> {
         let mut records = stored(install)?;
         for record in records.values_mut() {
             let merged = record.offered.take_if(|(_, files)| {
-                let has =
-                    |sent: &&Sent| files.iter().all(|(at, id)| sent.files.get(at) == Some(id));
-                offers.iter().rfind(has).is_some_and(|sent| sent.state == OfferState::Merged)
+                let has = |sent: &&PushedBranch| {
+                    files.iter().all(|(at, id)| sent.files.get(at) == Some(id))
+                };
+                offers
+                    .iter()
+                    .rfind(has)
+                    .is_some_and(|sent| sent.state == ChangeRequestState::Merged)
             });
             record.merged = merged.map(|(placement, _)| placement).or(record.merged.take());
         }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use git2::{ObjectType, Oid};
+use teamai_base::Error;
 use teamai_schemas::{BlobId, FileMode, Kind};
 
-use crate::Error;
 use crate::git::Store;
 
 /// By what follows the stem in a file's path: its bytes, and whether it is executable.

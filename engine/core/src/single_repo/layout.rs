@@ -4,10 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
+use teamai_base::Error;
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 
+use crate::Install;
 use crate::git::{FOLDER, Git};
-use crate::{Error, Install};
 
 const FOLDERS: &[&str] = &["skills", "rules", "docs", "learnings", "env", "agents", "hooks", "mcp"];
 
@@ -51,7 +52,7 @@ impl Layout {
             let status =
                 Git::in_folder(&root).text(&[&["--no-optional-locks"], &status[..]].concat());
             let file = root.join(path);
-            if status.is_ok_and(|said| said.is_empty()) && crate::real_path(&file) == file {
+            if status.is_ok_and(|said| said.is_empty()) && teamai_base::real_path(&file) == file {
                 let old = fs::read(file).ok();
                 files
                     .extend(with_hook(old.as_deref(), tool, grouped).map(|new| (path.into(), new)));

@@ -5,16 +5,17 @@ mod layout;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use teamai_base::{Error, Machine, Workspace};
 use teamai_plans::{Notice, Reason};
 use teamai_providers::Support;
 use teamai_schemas::{Body, Effect, Kind, read_yaml};
 
-pub use layout::Layout;
-
-use crate::desire::{Desire, grants};
+use crate::desire::{DesiredState, grants};
 use crate::git::FOLDER;
-use crate::plan::{Site, Step};
-use crate::{Error, Install, Joining, Machine, Workspace};
+use crate::plan::{PlanContext, Step};
+use crate::{Install, Joining};
+
+pub use layout::Layout;
 
 /// In a project's data folder. It says that the project has been set up once, so that one which
 /// the member has left does not set itself up again.
@@ -32,18 +33,16 @@ pub(crate) fn holds_team(root: &Path) -> bool {
     settings.is_some_and(|settings| settings["mode"] == "self")
 }
 
-impl Machine {
-    /// The checkout around `dir`, if it holds a team and has never been set up on this machine.
-    pub fn fresh_clone(&self, dir: &Path) -> Option<Workspace> {
-        let workspace = self.new_workspace(dir);
-        let known = |name| workspace.data.join(name).exists();
-        let fresh = workspace.git_dir.is_some()
-            && !self.home.starts_with(&workspace.root)
-            && holds_team(&workspace.root)
-            && !known("config.yaml")
-            && !known(FOUND_FILE);
-        fresh.then_some(workspace)
-    }
+/// The checkout around `dir`, if it holds a team and has never been set up on this machine.
+pub fn fresh_clone(machine: &Machine, dir: &Path) -> Option<Workspace> {
+    let workspace = machine.new_workspace(dir);
+    let known = |name| workspace.data.join(name).exists();
+    let fresh = workspace.git_dir.is_some()
+        && !machine.home.starts_with(&workspace.root)
+        && holds_team(&workspace.root)
+        && !known("config.yaml")
+        && !known(FOUND_FILE);
+    fresh.then_some(workspace)
 }
 
 impl Install {
@@ -60,7 +59,7 @@ impl Install {
             Err(Error::NotJoined) => true,
             Err(_) => machine.workspace_of(&machine.cwd).is_some_and(|it| it.moved_from.is_some()),
         };
-        if !open || machine.fresh_clone(&machine.cwd).is_none() {
+        if !open || crate::fresh_clone(machine, &machine.cwd).is_none() {
             return found;
         }
         let mut joining = Joining::start_here(machine, false)?;
@@ -92,7 +91,7 @@ impl Install {
 }
 
 /// Holds all that needs the member's agreement.
-pub(crate) fn withhold(install: &Install, desire: &mut Desire<'_>) {
+pub(crate) fn withhold(install: &Install, desire: &mut DesiredState<'_>) {
     if install.agreed() {
         return;
     }
@@ -118,7 +117,7 @@ pub(crate) fn withhold(install: &Install, desire: &mut Desire<'_>) {
 }
 
 /// Keeps a team that the member has not joined inside its own checkout, whatever `toolPaths` says.
-pub(crate) fn confine(site: &Site<'_>, steps: &mut [Step]) {
+pub(crate) fn confine(site: &PlanContext<'_>, steps: &mut [Step]) {
     if site.install.agreed() {
         return;
     }

@@ -1,8 +1,9 @@
 //! Turns an address in a team's text into one that may be fetched.
 
+use teamai_base::Machine;
 use url::Url;
 
-use crate::{Machine, Remote};
+use crate::Remote;
 
 /// A checkout's `origin`, without the token that a CI job may have put in it.
 pub(super) fn origin(text: &str, machine: &Machine) -> Option<Remote> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use serde_json::{Map, Value, json};
+use teamai_base::{Error, Machine};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 use teamai_schemas::{
     BlobId, Blobs, FileMode, LOCK_FILE, Pin, Subscription, Team, TreeFile, did_you_mean, read_team,
@@ -13,14 +14,13 @@ use super::fetch::Fetcher;
 use super::supply::temporary_store;
 use super::{SETTINGS, Wanted, address};
 use crate::git::Store;
-use crate::{Error, Install, Machine, Network, Offer};
+use crate::{ChangeRequest, Install, Network};
 
 const NEW_LOCK: &str =
     "# The commit of each source. `teamai source update` proposes newer ones.\nversion: 1\n";
 
 /// An entry for `sources`.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct NewSource {
     pub repo: String,
     /// The default is the last part of the address.
@@ -32,7 +32,6 @@ pub struct NewSource {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum SourceChange {
     Add(NewSource),
     Remove(String),
@@ -169,7 +168,7 @@ impl Install {
         machine: &Machine,
         network: Network,
         change: &SourceChange,
-    ) -> Result<Offer, Error> {
+    ) -> Result<ChangeRequest, Error> {
         let store = Store::open(self.upstream(machine)?.0.top())?;
         let fetcher = Fetcher::new(machine, network, self.origin(machine));
         let settings = self.as_offered(machine, SETTINGS)?.ok_or_else(|| {
@@ -221,7 +220,7 @@ impl Install {
                     .map_or("Update sources".into(), |name| format!("Update source {name}"))
             }
         };
-        let mut offer = Offer { title, ..Offer::default() };
+        let mut offer = ChangeRequest { title, ..ChangeRequest::default() };
         offer.files.insert(LOCK_FILE.to_owned(), files.lock.map(|bytes| (bytes, false)));
         if !matches!(change, SourceChange::Update(_)) {
             offer.files.insert(SETTINGS.to_owned(), Some((files.settings, false)));

@@ -5,12 +5,12 @@ use std::fs;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use teamai_base::{Machine, disk};
 use teamai_schemas::Subscription;
 
 use super::address;
-use crate::apply::disk;
 use crate::git::{Git, Store, fetch_public, fetch_ref};
-use crate::{Fetched, Machine, Network, Remote};
+use crate::{Fetched, Network, Remote};
 
 /// In the bare repo: a file for each unpinned source, written when it was last refreshed.
 pub(super) const STAMPS: &str = "teamai-refreshed";

@@ -6,14 +6,15 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use teamai_base::Error;
 use teamai_schemas::{FileMode, Subscription, TreeFile};
 
 use super::fetch::module_url;
 use super::graft::{Failure, Online};
 use super::supply::temporary_store;
 use super::{MODULES, Wanted};
+use crate::TeamRepo;
 use crate::git::Store;
-use crate::{Error, TeamRepo};
 
 /// By address, and by whether the login was used.
 pub(super) type Stores = HashMap<(String, bool), (Store, tempfile::TempDir)>;

@@ -7,7 +7,7 @@ use teamai_schemas::{
 };
 
 use crate::Snapshot;
-use crate::desire::Desire;
+use crate::desire::DesiredState;
 use crate::git::Store;
 use crate::graph::{Selection, definitions};
 
@@ -25,7 +25,7 @@ pub(crate) fn hold<'a>(
     team: &Team,
     applied: Option<&str>,
     delivered: impl Iterator<Item = &'a Address>,
-    desire: &mut Desire<'_>,
+    desire: &mut DesiredState<'_>,
 ) {
     if team.gaps.is_empty() {
         return;

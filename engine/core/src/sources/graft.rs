@@ -1,12 +1,12 @@
 //! Adds the files of sources and submodules to the list of a team's own.
 
+use teamai_base::Error;
 use teamai_schemas::{
     Blobs, FileMode, LOCK_FILE, Pin, SOURCES_FOLDER, Settings, Subscription, TreeFile, read_team,
 };
 
 use super::fetch::{Fetcher, module_url, tip_ref};
 use super::{MODULES, SETTINGS};
-use crate::Error;
 use crate::git::{Store, is_read};
 
 const DEEPEST_SUBMODULE: usize = 4;

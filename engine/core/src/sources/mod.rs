@@ -12,15 +12,17 @@ mod gaps;
 mod graft;
 mod supply;
 
+use teamai_base::{Error, Machine};
 use teamai_schemas::LOCK_FILE;
 
-pub use self::change::{NewSource, SourceChange};
 use self::fetch::Fetcher;
+use crate::git::Store;
+use crate::{Install, Network, Remote};
+
+pub use self::change::{NewSource, SourceChange};
 pub(crate) use self::gaps::{compare, guard, hold, validate};
 pub(crate) use self::graft::{Wanted, files};
 pub(crate) use self::supply::{Supplied, Supply};
-use crate::git::Store;
-use crate::{Error, Install, Machine, Network, Remote};
 
 const SETTINGS: &str = "teamai.yaml";
 const MODULES: &str = ".gitmodules";

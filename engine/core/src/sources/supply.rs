@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
+use teamai_base::{Error, Machine};
 use teamai_schemas::{BlobId, Blobs};
 
 use super::fetch::Fetcher;
 use super::graft::Failure;
 use super::{MODULES, Wanted, address, fork};
 use crate::git::{Git, Store};
-use crate::{Error, Machine, Network, Remote, Snapshot, TeamRepo};
+use crate::{Network, Remote, Snapshot, TeamRepo};
 
 #[derive(Default)]
 pub(crate) struct Supply {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use teamai_base::Error;
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::folders;
 use teamai_schemas::{Address, BlobId, Blobs, FileMode, Kind, Resource, Team, TreeFile};
@@ -15,7 +16,7 @@ use crate::git::{Store, TreeMemo};
 use crate::graph::Graph;
 use crate::ledger::Source;
 use crate::plan::read_file;
-use crate::{Error, RecallSwitch, Revision};
+use crate::{RecallSwitch, Revision};
 
 const MOST_COMMITS: usize = 5_000;
 const DEEPEST: usize = 40;

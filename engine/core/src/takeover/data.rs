@@ -4,14 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use teamai_base::{Error, Machine, Workspace, disk, older_slug, real_path};
 
-use crate::apply::disk;
 use crate::git::{FOLDER, Git, seed};
-use crate::ledger::Holder;
-use crate::machine::{older_slug, real_path};
+use crate::ledger::Owner;
 use crate::plan::read_file;
 use crate::single_repo::FOUND_FILE;
-use crate::{Config, Drafts, Error, Install, Machine, Workspace};
+use crate::{Config, Drafts, Install};
 
 /// In the data folder, once the old clone's commits and edits have been read.
 const READ_FILE: &str = "applied/npm-clone-read";
@@ -76,7 +75,7 @@ impl Install {
     /// Exists once this checkout has been taken over.
     pub(super) fn takeover_mark(&self) -> PathBuf {
         let checkout = self.workspace.as_ref().map(|workspace| workspace.root.clone());
-        let holder = Holder::new(self.id(), checkout, String::new());
+        let holder = Owner::new(self.id(), checkout, String::new());
         self.data.join("applied").join(format!("taken-over-{:012x}", holder.id))
     }
 

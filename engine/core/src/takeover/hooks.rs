@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Map, Value};
+use teamai_base::{Machine, Workspace};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 use teamai_plans::{Content, Notice, Place};
 use teamai_providers::applied;
@@ -14,8 +15,7 @@ use super::data::read_json;
 use super::places::{Base, TOOLS, Tool};
 use super::{State, Survey, own_address};
 use crate::git::FOLDER;
-use crate::plan::{Site, Step};
-use crate::{Machine, Workspace};
+use crate::plan::{PlanContext, Step};
 
 /// What the built-in entries of each version call.
 const SUBCOMMANDS: &[&str] = &[
@@ -173,7 +173,7 @@ impl Survey<'_> {
 
 /// Shows the tools their hook files without the entries that are about to go. Codex trusts a hook
 /// by its position, which teamai's own entry will only have after that.
-pub(super) fn foresee<'a>(site: &Site<'_>, leaving: impl Iterator<Item = &'a Place>) {
+pub(super) fn foresee<'a>(site: &PlanContext<'_>, leaving: impl Iterator<Item = &'a Place>) {
     let mut files: BTreeMap<&Path, Vec<Edit<'_>>> = BTreeMap::new();
     for place in leaving.filter(|place| place.path.ends_with("hooks.json")) {
         let edit = place.entry.as_ref().map(|entry| Edit { entry, value: None });
@@ -189,7 +189,7 @@ pub(super) fn foresee<'a>(site: &Site<'_>, leaving: impl Iterator<Item = &'a Pla
 
 /// In single-repo mode the npm release puts team hooks in the repo's own settings, and a teammate
 /// may commit them. The tool runs those itself, so the dispatcher must not.
-pub(super) fn leave_to_the_repo(site: &Site<'_>, steps: &mut Vec<Step>) -> Vec<Notice> {
+pub(super) fn leave_to_the_repo(site: &PlanContext<'_>, steps: &mut Vec<Step>) -> Vec<Notice> {
     let mut notices = Vec::new();
     let is_hook = |step: &Step| step.subject().resource.kind() == Kind::Hook;
     if site.install.team_folder().is_none() || !steps.iter().any(is_hook) {
@@ -207,7 +207,7 @@ pub(super) fn leave_to_the_repo(site: &Site<'_>, steps: &mut Vec<Step>) -> Vec<N
             let entry = Some(&handler.entry);
             !steps.iter().any(|step| step.place.path == path && step.place.entry.as_ref() == entry)
         });
-        let state = crate::real_path(&applied::hooks_file(&site.install.data, tool.id));
+        let state = teamai_base::real_path(&applied::hooks_file(&site.install.data, tool.id));
         steps.retain_mut(|step| {
             let Some((record, Content::Entry { value, .. })) = &step.want else { return true };
             let same = |handler: &Handler<'_>| {
@@ -235,25 +235,23 @@ fn is_same_event(theirs: &str, ours: &str) -> bool {
         || (theirs, ours) == ("beforeSubmitPrompt", "UserPromptSubmit")
 }
 
-impl Machine {
-    /// Whether the tool has an entry that calls teamai by its bare name: the npm release's, or one
-    /// that a single-repo project shares.
-    pub fn has_bare_hook(&self, workspace: Option<&Workspace>, tool: &str) -> bool {
-        let Some(tool) = Tool::named(tool) else { return false };
-        let project = workspace.map(|workspace| Base::Project(&workspace.root));
-        let files =
-            [Base::Home(self)].into_iter().chain(project).filter_map(|base| tool.hooks(base));
-        let bare = |path: std::path::PathBuf| {
-            let text = path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
-            let text = text.unwrap_or_default();
-            text.match_indices("teamai hook-dispatch").any(|(at, _)| !text[..at].ends_with('/'))
-        };
-        let old = |path: &std::path::PathBuf| {
-            path.is_file() && fs::read_to_string(path).is_ok_and(|text| text.contains("[teamai] "))
-        };
-        // Kiro's are inside its agents, and an edited agent stays.
-        tool.id == "kiro" || tool.bridges(self).iter().any(old) || files.into_iter().any(bare)
-    }
+/// Whether the tool has an entry that calls teamai by its bare name: the npm release's, or one
+/// that a single-repo project shares.
+pub fn has_bare_hook(machine: &Machine, workspace: Option<&Workspace>, tool: &str) -> bool {
+    let Some(tool) = Tool::named(tool) else { return false };
+    let project = workspace.map(|workspace| Base::Project(&workspace.root));
+    let files =
+        [Base::Home(machine)].into_iter().chain(project).filter_map(|base| tool.hooks(base));
+    let bare = |path: std::path::PathBuf| {
+        let text = path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
+        let text = text.unwrap_or_default();
+        text.match_indices("teamai hook-dispatch").any(|(at, _)| !text[..at].ends_with('/'))
+    };
+    let old = |path: &std::path::PathBuf| {
+        path.is_file() && fs::read_to_string(path).is_ok_and(|text| text.contains("[teamai] "))
+    };
+    // Kiro's are inside its agents, and an edited agent stays.
+    tool.id == "kiro" || tool.bridges(machine).iter().any(old) || files.into_iter().any(bare)
 }
 
 #[cfg(test)]

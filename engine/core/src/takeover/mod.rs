@@ -16,20 +16,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
+use teamai_base::{Error, disk, real_path};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Action, Document, Fingerprint, Found, Notice, Place, Reason};
 use teamai_schemas::{Address, Kind};
 
-pub(crate) use data::{adopt_config, read_json};
-
 use self::places::{Base, TOOLS, Tool};
-use crate::apply::disk;
-use crate::desire::Holds;
+use crate::Revision;
+use crate::desire::Blocked;
 use crate::git::{Git, Store};
 use crate::ledger::{Ledger, Record, Source};
-use crate::machine::real_path;
-use crate::plan::{Observer, Site, Snapshot, Stamp, Step, found_value, read_file};
-use crate::{Error, Revision};
+use crate::plan::{FileStat, Observer, PlanContext, Snapshot, Step, found_value, read_file};
+
+pub(crate) use data::{adopt_config, read_json};
+
+pub use self::hooks::has_bare_hook;
 
 /// The source of a record of the npm release's. No content has this hash, so no diff can show the
 /// place, which may hold a secret.
@@ -72,7 +73,7 @@ enum State {
 
 /// The search for leftovers.
 struct Survey<'a> {
-    site: &'a Site<'a>,
+    site: &'a PlanContext<'a>,
     base: Base<'a>,
     /// The npm release's data folder.
     data: PathBuf,
@@ -164,7 +165,7 @@ struct Opened {
     committed: Option<Vec<u8>>,
 }
 
-fn committed(site: &Site<'_>, path: &Path) -> Option<Vec<u8>> {
+fn committed(site: &PlanContext<'_>, path: &Path) -> Option<Vec<u8>> {
     site.install.workspace.as_ref()?.git_dir.as_ref()?;
     let inside = path.strip_prefix(site.root()).ok()?.to_str()?.replace('\\', "/");
     Git::in_folder(site.root()).offline().run(&["cat-file", "blob", &format!(":{inside}")]).ok()
@@ -187,12 +188,12 @@ impl Takeover {
     /// Comes before the tools are asked for their claims. `leaves` says whether a resource's old
     /// entries go in this plan.
     pub(crate) fn survey(
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         store: &Store,
         revision: &Revision,
-        records: &[(Place, Record, Option<Stamp>)],
+        records: &[(Place, Record, Option<FileStat>)],
         covered: &dyn Fn(&Address) -> bool,
-        holds: &Holds,
+        holds: &Blocked,
     ) -> Result<Self, Error> {
         let mut takeover = Self::default();
         if let Some(data) = site.install.taking_over.then(|| site.install.npm_data()).flatten() {
@@ -231,9 +232,9 @@ impl Takeover {
     /// Gives each leftover a step, with the record that the npm release never kept.
     pub(crate) fn claim(
         &mut self,
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         ledger: &Ledger,
-        holds: &Holds,
+        holds: &Blocked,
         steps: &mut Vec<Step>,
         observer: &mut Observer,
     ) -> Result<(), Error> {
@@ -277,7 +278,7 @@ impl Takeover {
     }
 
     /// A file that the npm release made for its entries goes with them.
-    fn remove_spent_files(&mut self, steps: &[Step], holds: &Holds) {
+    fn remove_spent_files(&mut self, steps: &[Step], holds: &Blocked) {
         for path in self.spent.difference(&self.committed) {
             let inside = || self.leftovers.iter().filter(|old| old.place.path == *path);
             let Some(first) = inside().next() else { continue };
@@ -345,7 +346,7 @@ impl Takeover {
     }
 
     /// The file to write once the plan has been applied whole.
-    pub(crate) fn mark(&self, site: &Site<'_>) -> Option<PathBuf> {
+    pub(crate) fn mark(&self, site: &PlanContext<'_>) -> Option<PathBuf> {
         self.due.then(|| site.install.takeover_mark())
     }
 }
@@ -362,7 +363,7 @@ impl Leftover {
     }
 
     /// For a place that is not wanted any more.
-    fn into_step(self, site: &Site<'_>) -> Step {
+    fn into_step(self, site: &PlanContext<'_>) -> Step {
         let holder = if self.root.starts_with(site.root()) { &site.local } else { &site.shared };
         let mut record = Record {
             holder: holder.id,
@@ -396,9 +397,9 @@ pub(crate) fn finish(mark: &Path) -> Result<(), Error> {
 
 /// Lets an undo put the npm release's script back in place of teamai's link, unless another
 /// install's entries call that.
-pub(crate) fn free_the_link(site: &Site<'_>, ledger: &Ledger, steps: &mut [Step]) {
+pub(crate) fn free_the_link(site: &PlanContext<'_>, ledger: &Ledger, steps: &mut [Step]) {
     let link = real_path(&site.machine.data().join("bin")).join("teamai");
-    let alone = |all: Vec<crate::ledger::Holder>| {
+    let alone = |all: Vec<crate::ledger::Owner>| {
         all.iter().all(|holder| holder.install == site.shared.install)
     };
     for step in steps.iter_mut().filter(|step| step.place.path == link) {

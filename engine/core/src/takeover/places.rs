@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Install, Machine};
+use teamai_base::Machine;
+
+use crate::Install;
 
 /// Paths are from the home or the project, and `""` is a thing that the tool does not get.
 pub(super) struct Tool {

@@ -85,7 +85,8 @@ impl Survey<'_> {
             Base::Project(_) => ".opencode/rules/*.md",
         };
         let folder = config.with_file_name("").join(glob).with_file_name("");
-        let had_rules = self.found.values().any(|old| *old.root == *crate::real_path(&folder));
+        let had_rules =
+            self.found.values().any(|old| *old.root == *teamai_base::real_path(&folder));
         let Some(file) = had_rules.then(|| self.document(config, Format::Jsonc)).flatten() else {
             return;
         };

@@ -1,8 +1,9 @@
 //! The joined team's repo, for a member who has no checkout of it.
 
-use crate::apply::disk;
+use teamai_base::{Error, Machine, disk};
+
 use crate::git::Git;
-use crate::{Error, Install, Machine, Network, TeamRepo};
+use crate::{Install, Network, TeamRepo};
 
 const REVIEWED: &str = "refs/teamai/review";
 

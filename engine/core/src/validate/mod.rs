@@ -22,7 +22,6 @@ pub enum Level {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct Finding {
     /// With a path from the top of the repo.
     pub source: Source,

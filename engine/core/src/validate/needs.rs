@@ -72,7 +72,7 @@ impl<'a> Needs<'a> {
         let mut faults = Vec::new();
         if let Place::Team(branch) = &step.place
             && branch.expressions().is_empty()
-            && let Err(setback) = crate::Bench::check_branch(&branch.to_string())
+            && let Err(setback) = crate::ScratchClone::check_branch(&branch.to_string())
         {
             faults.push((setback.error.to_string(), "name another branch".to_owned()));
         }

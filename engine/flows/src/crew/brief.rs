@@ -3,7 +3,7 @@
 use teamai_schemas::{CrewTask, Teammate};
 
 use super::engine::Shift;
-use super::mail::{Letter, render};
+use super::mail::{MailMessage, render};
 use super::progress::Progress;
 use super::{Overview, clipped};
 use crate::schedule::State;
@@ -47,7 +47,7 @@ pub(super) fn teammate(
     who: usize,
     task: &CrewTask,
     progress: &Progress,
-    letters: &[Letter],
+    letters: &[MailMessage],
 ) -> String {
     let (plan, member) = (shift.plan(), &shift.roster.members[who]);
     let (own, is_built_in) = (&plan.teammates[who], member.tool == Engine::BuiltIn);
@@ -195,7 +195,7 @@ pub(super) fn task_list(overview: &Overview, longest: usize) -> String {
 
 pub(super) fn synthesis(overview: &Overview) -> String {
     let letters = &overview.messages[overview.messages.len().saturating_sub(MOST_LETTERS)..];
-    let line = |it: &Letter| format!("- {} to {}: {}", it.from, it.to, clipped(&it.text, 300));
+    let line = |it: &MailMessage| format!("- {} to {}: {}", it.from, it.to, clipped(&it.text, 300));
     format!(
         "No task can go any further. Write the crew's report for the user: what was done or found, \
          where the teammates disagree, and what failed or is left.{}{}",

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use teamai_agent::{Cancel, Errand, Mode, Setup};
+use teamai_agent::{Cancel, GatedCommand, Mode, Setup};
 
 use super::masked;
 use crate::worker::process;
@@ -56,9 +56,8 @@ pub(super) fn designed(
 ) -> Checked {
     let mode = if mode < Mode::Allow { Mode::Prompt } else { Mode::Allow };
     match setup.errand(text, mode, is_approved, cancel) {
-        Errand::Ran(passed, printed) => ended(setup, passed, &printed),
-        Errand::Asks(why) => Checked::Asks(why),
-        Errand::Refused(why) => Checked::Refused(why),
-        _ => Checked::Refused("it cannot be run".to_owned()),
+        GatedCommand::Ran(passed, printed) => ended(setup, passed, &printed),
+        GatedCommand::Asks(why) => Checked::Asks(why),
+        GatedCommand::Refused(why) => Checked::Refused(why),
     }
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::Setup;
-use teamai_core::{Error, Git, real_path};
+use teamai_base::{Error, real_path};
+use teamai_core::Git;
 
 /// The member's hooks are for their own commits, and a monitor would outlive the crew. A folder
 /// that a clone or an agent has laid out as a bare repo could name any program in its config.

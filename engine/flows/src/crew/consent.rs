@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use teamai_agent::{Mode, Setup, Status};
-use teamai_core::{Error, Git, real_path};
+use teamai_base::{Error, real_path};
+use teamai_core::Git;
 use teamai_schemas::listed;
 
 use super::engine::Shift;
 use super::mail::LEAD;
 use super::store::{CREW, noted};
-use super::{Member, Orders, Plan, Request, Roster, masked};
+use super::{Member, Plan, Request, Roster, RunOptions, masked};
 
 /// The journal's note that holds the question.
 pub(super) const NOTE: &str = "consent";
@@ -23,7 +24,7 @@ impl Plan {
     pub fn question(
         &self,
         setup: &Setup,
-        orders: &Orders,
+        orders: &RunOptions,
         file: Option<&Path>,
     ) -> Result<Option<Request>, Error> {
         let chosen = orders.options.mode.or(setup.saved_options().mode);

@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::checkout::Checkout;
 use super::{Stored, locked};
@@ -157,7 +157,7 @@ impl Copies {
         };
         fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
         let mut staged = tempfile::NamedTempFile::new_in(&self.folder)?;
-        teamai_core::keep_access(file, &staged)?;
+        teamai_base::access::keep_access(file, &staged)?;
         io::copy(&mut from, staged.as_file_mut())?;
         staged.as_file().set_modified(time)?;
         staged.persist(&copy)?;

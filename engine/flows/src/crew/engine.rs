@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use teamai_agent::{Cancel, Options, Setup, Spent, Status};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::Needs;
 
 use super::copies::Copies;
@@ -17,8 +17,8 @@ use super::progress::{NOTE, Progress};
 use super::purse::Purse;
 use super::store::{CREW, Header, key_of, noted, shelf};
 use super::task::Task;
-use super::{Decision, Orders, Overview, Plan, Request, Roster, Stored, locked, masked};
-use crate::schedule::{self, Journal, Standing, State, Turn, Work};
+use super::{Decision, Overview, Plan, Request, Roster, RunOptions, Stored, locked, masked};
+use crate::schedule::{self, Journal, State, StepRecord, Turn, Work};
 
 /// Has the teammate's name in the environment of a headless tool.
 pub const TEAMMATE_VARIABLE: &str = "TEAMAI_TEAMMATE";
@@ -41,7 +41,7 @@ pub struct Crew<'a> {
     setup: &'a Setup,
     stored: Stored,
     journal: Journal,
-    orders: Orders,
+    orders: RunOptions,
     roster: Roster,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Desk {
 pub(super) struct Shift<'a> {
     pub(super) setup: &'a Setup,
     pub(super) desk: Arc<Desk>,
-    pub(super) orders: Orders,
+    pub(super) orders: RunOptions,
     pub(super) roster: Roster,
     /// One for each teammate, and then the lead's.
     pub(super) cancels: Vec<Cancel>,
@@ -77,14 +77,14 @@ pub(super) struct Shift<'a> {
     warned: Mutex<BTreeSet<String>>,
 }
 
-fn roster(setup: &Setup, plan: &Plan, orders: &Orders) -> Result<Roster, Error> {
+fn roster(setup: &Setup, plan: &Plan, orders: &RunOptions) -> Result<Roster, Error> {
     let mut roster = Roster::of(setup, plan, orders)?;
     if roster.obstacles.is_empty() { Ok(roster) } else { Err(roster.obstacles.remove(0)) }
 }
 
 impl<'a> Crew<'a> {
     /// Refuses a plan that cannot run here, before anything is written.
-    pub fn start(setup: &'a Setup, plan: &Plan, orders: &Orders) -> Result<Self, Error> {
+    pub fn start(setup: &'a Setup, plan: &Plan, orders: &RunOptions) -> Result<Self, Error> {
         let (machine, roster) = (setup.machine(), roster(setup, plan, orders)?);
         let (id, journal) = shelf(machine).create(&Header {
             plan: plan.clone(),
@@ -407,7 +407,7 @@ impl Work for Shift<'_> {
         (state, Value::Null)
     }
 
-    fn changed(&self, step: usize, standing: &Standing) {
+    fn changed(&self, step: usize, standing: &StepRecord) {
         let who = locked(&self.claims).iter().position(|claim| *claim == Some(step));
         let Some(who) = who else { return };
         let (task, name) = (&self.plan().tasks[step].id, &self.roster.members[who].name);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use globset::GlobMatcher;
-use teamai_core::real_path;
+use teamai_base::real_path;
 use teamai_schemas::Teammate;
 
 use super::overlap::witness;

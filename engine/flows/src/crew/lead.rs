@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use teamai_agent::ContextProfile;
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::engine::Shift;
 use super::mail::{LEAD, mark_read, render};

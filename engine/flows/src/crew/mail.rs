@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use serde::{Deserialize, Serialize};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::Stored;
 use super::store::{key_of, noted};
-use crate::schedule::{Journal, Standing, now};
+use crate::schedule::{Journal, StepRecord, now};
 
 const FILE: &str = "mail.jsonl";
 /// In bytes.
@@ -20,8 +20,7 @@ const ALL: &str = "all";
 
 /// Its text is masked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Letter {
+pub struct MailMessage {
     pub at: String,
     pub from: String,
     /// A teammate, `lead`, `user`, or `all` for every teammate but the sender.
@@ -29,15 +28,15 @@ pub struct Letter {
     pub text: String,
 }
 
-impl Letter {
+impl MailMessage {
     fn is_for(&self, name: &str) -> bool {
         self.to == name || (self.to == ALL && self.from != name && name != LEAD)
     }
 }
 
 /// As a model is shown them. The indent keeps one letter from passing for another.
-pub(super) fn render(letters: &[Letter]) -> String {
-    let one = |letter: &Letter| {
+pub(super) fn render(letters: &[MailMessage]) -> String {
+    let one = |letter: &MailMessage| {
         let to = if letter.to == ALL { ", to all" } else { "" };
         format!("Message from {}{to}:\n  {}", letter.from, letter.text.replace('\n', "\n  "))
     };
@@ -45,7 +44,7 @@ pub(super) fn render(letters: &[Letter]) -> String {
 }
 
 /// How far the reader has read.
-pub(super) fn place(reader: &Standing) -> u64 {
+pub(super) fn place(reader: &StepRecord) -> u64 {
     noted(reader, "mail").unwrap_or(0)
 }
 
@@ -65,7 +64,7 @@ impl Stored {
     }
 
     /// One that could be sent.
-    pub fn letter(&self, from: &str, to: &str, text: &str) -> Result<Letter, Error> {
+    pub fn letter(&self, from: &str, to: &str, text: &str) -> Result<MailMessage, Error> {
         let is_led = self.header.orders.is_led;
         let others: &[&str] = match (from, is_led) {
             (USER, true) => &[ALL, LEAD],
@@ -83,11 +82,11 @@ impl Stored {
             return Err(Error::failed("the message is to its sender", "Name someone else."));
         }
         let to = if to == LEAD && !is_led { USER } else { to };
-        Ok(Letter { at: now(), from: from.to_owned(), to: to.to_owned(), text })
+        Ok(MailMessage { at: now(), from: from.to_owned(), to: to.to_owned(), text })
     }
 
     /// The whole letters from `offset` on, and where they end.
-    pub(super) fn letters(&self, offset: u64) -> (Vec<Letter>, u64) {
+    pub(super) fn letters(&self, offset: u64) -> (Vec<MailMessage>, u64) {
         let mut bytes = Vec::new();
         if let Ok(mut file) = File::open(self.folder.join(FILE)) {
             _ = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut bytes));
@@ -97,14 +96,14 @@ impl Stored {
         (lines.filter_map(|line| serde_json::from_slice(line).ok()).collect(), offset + end as u64)
     }
 
-    pub(super) fn letters_for(&self, name: &str, offset: u64) -> (Vec<Letter>, u64) {
+    pub(super) fn letters_for(&self, name: &str, offset: u64) -> (Vec<MailMessage>, u64) {
         let (mut letters, end) = self.letters(offset);
         letters.retain(|letter| letter.is_for(name));
         (letters, end)
     }
 
     /// What `name` has not read, and the place to give [`mark_read`] once it has.
-    pub(super) fn unread(&self, journal: &Journal, name: &str) -> (Vec<Letter>, u64) {
+    pub(super) fn unread(&self, journal: &Journal, name: &str) -> (Vec<MailMessage>, u64) {
         self.letters_for(name, place(&journal.standing(&key_of(name))))
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use teamai_agent::Setup;
-use teamai_core::Error;
+use teamai_base::Error;
 
 /// In bytes: of one note, and of the newest notes that a brief holds.
 const LONGEST: usize = 2_000;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use teamai_core::Error;
+use teamai_base::Error;
 use tempfile::TempPath;
 
 use super::checkout::{Checkout, Worktree};
@@ -210,7 +210,7 @@ impl Draft {
                 self.put(path, &|folder| {
                     let mut file =
                         tempfile::Builder::new().prefix(".teamai-").tempfile_in(folder)?;
-                    teamai_core::keep_access(if is_own { path } else { &theirs }, &file)?;
+                    teamai_base::access::keep_access(if is_own { path } else { &theirs }, &file)?;
                     #[cfg(unix)]
                     if is_own && change.old_mode != change.new_mode {
                         use std::os::unix::fs::PermissionsExt;

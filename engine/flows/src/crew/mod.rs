@@ -30,12 +30,12 @@ mod task;
 
 pub use self::consent::WRITTEN_BY_MODEL;
 pub use self::engine::{Crew, TEAMMATE_VARIABLE, Watcher};
-pub use self::mail::Letter;
+pub use self::mail::MailMessage;
 pub use self::overview::{Overview, TaskStatus, TaskView, TeammateView};
 pub use self::plan::Plan;
 pub use self::queue::{Decision, Request};
-pub use self::roster::{Member, Roster, Stance};
-pub use self::store::{Orders, Stored};
+pub use self::roster::{Member, PermissionMode, Roster};
+pub use self::store::{RunOptions, Stored};
 
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

@@ -9,12 +9,11 @@ use teamai_agent::{Budget, Spent, Status};
 use super::mail::place;
 use super::progress::Progress;
 use super::store::{CREW, key_of, noted};
-use super::{Letter, Request, Stored};
-use crate::schedule::{Journal, Standing, State};
+use super::{MailMessage, Request, Stored};
+use crate::schedule::{Journal, State, StepRecord};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum TaskStatus {
     /// Ready, and not yet claimed.
     Pending,
@@ -33,7 +32,6 @@ impl fmt::Display for TaskStatus {
 
 /// Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Overview {
     pub crew_id: String,
     pub status: Status,
@@ -47,7 +45,7 @@ pub struct Overview {
     pub tasks: Vec<TaskView>,
     /// Those that wait for a decision.
     pub approvals: Vec<Request>,
-    pub messages: Vec<Letter>,
+    pub messages: Vec<MailMessage>,
     /// The lead's synthesis.
     pub summary: Option<String>,
     /// The refs that hold the uncommitted work as it was at each start.
@@ -59,7 +57,6 @@ pub struct Overview {
 }
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct TeammateView {
     pub name: String,
     pub tool: String,
@@ -72,7 +69,6 @@ pub struct TeammateView {
 }
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct TaskView {
     pub id: String,
     pub status: TaskStatus,
@@ -103,7 +99,7 @@ impl Stored {
         // In this order, a crew that ends meanwhile does not show as stalled.
         let is_live = self.is_live();
         let (steps, header, unnamed) =
-            (Journal::peek(&self.folder), &self.header, Standing::default());
+            (Journal::peek(&self.folder), &self.header, StepRecord::default());
         let standing = |key: &str| steps.get(key).unwrap_or(&unnamed);
         let (crew, mut approvals, mut tasks) = (standing(CREW), Vec::new(), Vec::new());
         let question = noted::<Request>(crew, super::consent::NOTE);

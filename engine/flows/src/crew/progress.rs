@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Request;
 use super::store::noted;
-use crate::schedule::Standing;
+use crate::schedule::StepRecord;
 
 pub(super) const NOTE: &str = "progress";
 
@@ -64,7 +64,7 @@ pub(super) struct Progress {
 
 impl Progress {
     /// `None` for a task that no one has claimed.
-    pub(super) fn of(standing: &Standing) -> Option<Self> {
+    pub(super) fn of(standing: &StepRecord) -> Option<Self> {
         noted(standing, NOTE)
     }
 }

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::{Approval, Store, person};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::Stored;
 use super::store::staged;
 
 /// Its texts are masked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Request {
     pub id: String,
     pub teammate: String,
@@ -28,7 +27,6 @@ pub struct Request {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Decision {
     pub approved: bool,
     /// For the teammate. It has been masked.

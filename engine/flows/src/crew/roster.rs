@@ -6,13 +6,13 @@ use std::str::FromStr;
 
 use serde::Serialize;
 use teamai_agent::{Budget, ContextProfile, Failure, Mode, Options, Setup};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::{Teammate, did_you_mean, listed};
 
 use super::checkout::Checkout;
 use super::fence::Fence;
 use super::memory::Notes;
-use super::{Orders, Plan};
+use super::{Plan, RunOptions};
 use crate::worker::{self, Engine};
 
 /// A limit that no flag sets is that of so many runs.
@@ -21,12 +21,12 @@ const RUNS: u64 = 10;
 /// A mode, or Claude Code's `dontAsk`: `prompt`, with every question answered no.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(into = "String")]
-pub struct Stance {
+pub struct PermissionMode {
     pub(super) mode: Mode,
     pub(super) never_asks: bool,
 }
 
-impl FromStr for Stance {
+impl FromStr for PermissionMode {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -39,20 +39,20 @@ impl FromStr for Stance {
     }
 }
 
-impl fmt::Display for Stance {
+impl fmt::Display for PermissionMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_own_name = self.never_asks && self.mode == Mode::Prompt;
         f.write_str(if is_own_name { "dontAsk" } else { self.mode.name() })
     }
 }
 
-impl From<Stance> for String {
-    fn from(stance: Stance) -> Self {
+impl From<PermissionMode> for String {
+    fn from(stance: PermissionMode) -> Self {
         stance.to_string()
     }
 }
 
-impl Stance {
+impl PermissionMode {
     /// No higher than the team's policy allows.
     pub fn capped(self, setup: &Setup) -> Self {
         let mut asked = Options::default();
@@ -63,7 +63,6 @@ impl Stance {
 }
 
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Member {
     pub name: String,
     pub tool: Engine,
@@ -71,7 +70,7 @@ pub struct Member {
     pub agent: Option<String>,
     /// `None` leaves the choice to its tool.
     pub model: Option<String>,
-    pub mode: Stance,
+    pub mode: PermissionMode,
     pub worktree: bool,
     #[serde(skip)]
     pub(super) options: Options,
@@ -83,7 +82,6 @@ pub struct Member {
     is_isolated: bool,
 }
 
-#[non_exhaustive]
 pub struct Roster {
     /// In the order of the plan.
     pub members: Vec<Member>,
@@ -147,7 +145,7 @@ fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
 
 impl Roster {
     /// It calls no model, and writes nothing.
-    pub fn of(setup: &Setup, plan: &Plan, orders: &Orders) -> Result<Self, Error> {
+    pub fn of(setup: &Setup, plan: &Plan, orders: &RunOptions) -> Result<Self, Error> {
         let (settled, warnings) = setup.settle(&orders.options)?;
         let mode = settled.mode.unwrap_or_default();
         let mut roster = Self {
@@ -174,7 +172,7 @@ impl Roster {
         self.obstacles.push(refusal(name, error));
     }
 
-    fn enlist(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Member {
+    fn enlist(&mut self, setup: &Setup, teammate: &Teammate, orders: &RunOptions) -> Member {
         let (name, outfit) = (&teammate.name, setup.outfit());
         let tool = teammate.tool.as_deref().and_then(Engine::from_id).unwrap_or_default();
         let role = outfit.agents.contains_key(&teammate.role).then(|| teammate.role.clone());
@@ -231,8 +229,13 @@ impl Roster {
         member
     }
 
-    fn stance(&mut self, setup: &Setup, teammate: &Teammate, orders: &Orders) -> Stance {
-        let inherited = Stance { mode: self.mode, never_asks: false };
+    fn stance(
+        &mut self,
+        setup: &Setup,
+        teammate: &Teammate,
+        orders: &RunOptions,
+    ) -> PermissionMode {
+        let inherited = PermissionMode { mode: self.mode, never_asks: false };
         let mut asked =
             teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
         if orders.is_led {

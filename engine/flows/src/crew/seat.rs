@@ -1,13 +1,14 @@
 //! One agent's place in a crew, for one prompt: what it may write, its mail and the crew's tools.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use teamai_agent::{Cancel, Failure, Mode, Spent, Ties};
-use teamai_core::Error;
+use teamai_agent::{Cancel, Failure, Mode, RunConstraints, Spent};
+use teamai_base::Error;
 use teamai_schemas::listed;
 
 use super::engine::Desk;
@@ -124,7 +125,7 @@ fn schema(properties: Value, required: &[&str]) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
 }
 
-impl Ties for Seat {
+impl RunConstraints for Seat {
     fn before_write(&self, file: &Path) -> Result<(), String> {
         let project = self.desk.stored.root();
         let root = self.draft.as_ref().map_or_else(|| project.to_owned(), Draft::root);

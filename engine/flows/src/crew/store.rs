@@ -16,11 +16,11 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use teamai_agent::{Options, Spent};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 use teamai_schemas::{did_you_mean, listed};
 
-use super::{Plan, Stance};
-use crate::schedule::{Journal, Shelf, Standing};
+use super::{PermissionMode, Plan};
+use crate::schedule::{Journal, Shelf, StepRecord};
 
 /// The journal's key for the crew as a whole. No task can be called so.
 pub(super) const CREW: &str = ":crew";
@@ -31,8 +31,7 @@ const STOP_TIME: Duration = Duration::from_secs(8);
 /// How a plan is to be run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Orders {
+pub struct RunOptions {
     /// The budget is the whole crew's. The rest is the lead's, and the default of the teammates.
     pub options: Options,
     /// Whether a model designed the plan, and leads the crew.
@@ -51,7 +50,7 @@ pub(super) struct Header {
     pub(super) root: PathBuf,
     /// Where it was started, which decides the team.
     pub(super) cwd: PathBuf,
-    pub(super) orders: Orders,
+    pub(super) orders: RunOptions,
     #[serde(default)]
     pub(super) created_at: String,
     #[serde(default)]
@@ -76,7 +75,7 @@ pub(super) fn key_of(name: &str) -> String {
     format!("@{name}")
 }
 
-pub(super) fn noted<T: DeserializeOwned>(standing: &Standing, note: &str) -> Option<T> {
+pub(super) fn noted<T: DeserializeOwned>(standing: &StepRecord, note: &str) -> Option<T> {
     T::deserialize(standing.notes.get(note)?).ok()
 }
 
@@ -148,14 +147,14 @@ impl Stored {
     }
 
     /// The built-in agent follows at its next call, and another tool at its next prompt.
-    pub fn set_mode(&self, name: &str, stance: Stance) -> Result<(), Error> {
+    pub fn set_mode(&self, name: &str, stance: PermissionMode) -> Result<(), Error> {
         self.has_teammate(name)?;
         let path = self.folder.join("modes").join(name);
         let file = staged(&path, stance.to_string().as_bytes());
         file.and_then(|file| Ok(file.persist(&path).map(drop)?)).map_err(Error::io("write", &path))
     }
 
-    pub(super) fn changed_mode(&self, name: &str) -> Option<Stance> {
+    pub(super) fn changed_mode(&self, name: &str) -> Option<PermissionMode> {
         fs::read_to_string(self.folder.join("modes").join(name)).ok()?.parse().ok()
     }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Options, Spent, Ties};
-use teamai_core::Error;
+use teamai_agent::{Approval, Options, RunConstraints, Spent};
+use teamai_base::Error;
 
 use super::engine::{Shift, TEAMMATE_VARIABLE};
 use super::purse::one_call;
@@ -89,7 +89,7 @@ impl Observer for Relay<'_> {
         (talk.started)(session);
         // Where the crew was started decides the team, wherever it is resumed.
         let machine =
-            teamai_core::Machine { cwd: stored.cwd().to_owned(), ..stored.machine.clone() };
+            teamai_base::Machine { cwd: stored.cwd().to_owned(), ..stored.machine.clone() };
         let driver = (&*stored.id, stored.header.starter);
         crate::sessions::note_step(&machine, talk.engine, session, self.root, driver);
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use teamai_agent::{Category, Failure, Mode, Status};
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::{CrewTask, listed};
 
 use super::check::{self, Checked};
@@ -19,7 +19,7 @@ use super::purse::one_call;
 use super::seat::{RETRY, REVIEW, Seat};
 use super::store::{key_of, noted};
 use super::talk::Talk;
-use super::{Decision, Member, Request, Stance, brief, clipped, locked, masked};
+use super::{Decision, Member, PermissionMode, Request, brief, clipped, locked, masked};
 use crate::schedule::State;
 use crate::worker::{Engine, Report, Session};
 
@@ -104,7 +104,7 @@ impl<'a> Task<'a> {
         &self.shift.cancels[self.who]
     }
 
-    fn stance(&self) -> Stance {
+    fn stance(&self) -> PermissionMode {
         let changed = self.shift.desk.stored.changed_mode(&self.member.name);
         changed.map_or(self.member.mode, |stance| stance.capped(self.shift.setup))
     }

@@ -9,13 +9,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use teamai_core::Error;
+use teamai_base::Error;
 
 const FILE: &str = "steps.jsonl";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum State {
     #[default]
     Pending,
@@ -34,8 +33,7 @@ impl State {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Standing {
+pub struct StepRecord {
     pub state: State,
     /// What came with the state.
     pub data: Value,
@@ -71,7 +69,7 @@ struct Inner {
     file: File,
     /// Where the last whole line ends.
     end: u64,
-    steps: BTreeMap<String, Standing>,
+    steps: BTreeMap<String, StepRecord>,
     _lock: File,
 }
 
@@ -95,7 +93,7 @@ impl Journal {
     }
 
     /// The steps as they stand, for one who only looks.
-    pub(crate) fn peek(folder: &Path) -> BTreeMap<String, Standing> {
+    pub(crate) fn peek(folder: &Path) -> BTreeMap<String, StepRecord> {
         replay(&fs::read(folder.join(FILE)).unwrap_or_default()).0
     }
 
@@ -103,12 +101,12 @@ impl Journal {
         File::open(folder.join("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
-    pub(crate) fn steps(&self) -> BTreeMap<String, Standing> {
+    pub(crate) fn steps(&self) -> BTreeMap<String, StepRecord> {
         self.inner().steps.clone()
     }
 
     /// A step that was never named is pending.
-    pub(crate) fn standing(&self, step: &str) -> Standing {
+    pub(crate) fn standing(&self, step: &str) -> StepRecord {
         self.inner().steps.get(step).cloned().unwrap_or_default()
     }
 
@@ -116,7 +114,7 @@ impl Journal {
         self.inner().steps.get(step).map(|standing| standing.state).unwrap_or_default()
     }
 
-    pub(crate) fn set(&self, step: &str, state: State, data: Value) -> Result<Standing, Error> {
+    pub(crate) fn set(&self, step: &str, state: State, data: Value) -> Result<StepRecord, Error> {
         self.append(step, Change::State { state, data }).map(|()| self.standing(step))
     }
 
@@ -149,14 +147,14 @@ impl Journal {
 }
 
 /// Also gives where the last whole line ends.
-fn replay(bytes: &[u8]) -> (BTreeMap<String, Standing>, u64) {
+fn replay(bytes: &[u8]) -> (BTreeMap<String, StepRecord>, u64) {
     let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
     let (lines, mut steps) = (bytes[..end].split(|byte| *byte == b'\n'), BTreeMap::new());
     lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|it| take(&mut steps, it));
     (steps, end as u64)
 }
 
-fn take(steps: &mut BTreeMap<String, Standing>, line: Line) {
+fn take(steps: &mut BTreeMap<String, StepRecord>, line: Line) {
     let standing = steps.entry(line.step).or_default();
     match line.change {
         Change::State { state, data } => {

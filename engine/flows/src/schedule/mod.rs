@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 use teamai_agent::Cancel;
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::Needs;
 
 pub(crate) use self::journal::Journal;
-pub use self::journal::{Standing, State};
+pub use self::journal::{State, StepRecord};
 pub(crate) use self::shelf::{Shelf, now};
 
 /// How often a scheduler that waits looks around.
@@ -39,7 +39,7 @@ pub(crate) trait Work: Sync {
     fn run(&self, step: usize) -> (State, Value);
 
     /// Called on the scheduler's thread after each change of state.
-    fn changed(&self, _step: usize, _standing: &Standing) {}
+    fn changed(&self, _step: usize, _standing: &StepRecord) {}
 
     /// Called on the scheduler's thread, several times a second.
     fn tick(&self) {}

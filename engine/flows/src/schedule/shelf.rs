@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::Journal;
 

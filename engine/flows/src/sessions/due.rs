@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use teamai_core::{Error, Fault, SessionNote, SetBy, real_path};
+use teamai_base::{Error, real_path};
+use teamai_core::{Fault, SessionNote, SetBy};
 use teamai_schemas::Publish;
 
 use super::message::Transcript;
-use super::{Archivist, Session, digest};
+use super::{Session, SessionPublisher, digest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Fate {
     /// With all its activity.
     Archived,
@@ -29,7 +29,6 @@ pub enum Fate {
 
 /// What a drain or a session start finds.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Due {
     pub sessions: Vec<Session>,
     /// Those that would be due if their folder were the team's.
@@ -40,7 +39,7 @@ pub struct Due {
     pub held: Option<Fault>,
 }
 
-impl Archivist<'_> {
+impl SessionPublisher<'_> {
     /// `drain` is the project in which a drain was started, if this is one.
     pub fn fate(&self, session: &Session, drain: Option<&Path>) -> Fate {
         let (note, attended) = (&session.note, session.note.attended);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use teamai_core::ReadArchive;
 
-use super::Archivist;
+use super::SessionPublisher;
 
 /// Of the index, and of the files beside a session.
 pub(super) const VERSION: u64 = 1;
@@ -16,7 +16,6 @@ pub(super) const FILE: &str = "_index.json";
 /// One session in an index.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Listed {
     pub session_id: String,
     pub platform: String,
@@ -97,7 +96,7 @@ pub(super) fn beside(path: &str, kind: &str) -> String {
     format!("{}.{kind}.json", path.strip_suffix(".jsonl").unwrap_or(path))
 }
 
-impl Archivist<'_> {
+impl SessionPublisher<'_> {
     /// Every session in the archive as it was last fetched, each with its repo.
     pub fn listed(&self) -> Vec<(String, Listed)> {
         let (archive, mut all) = (self.archive(), Vec::new());

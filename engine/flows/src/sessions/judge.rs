@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_core::{Error, Network, SessionNote};
+use teamai_base::Error;
+use teamai_core::{Network, SessionNote};
 use teamai_schemas::listed;
 
 use super::index::{Draft, VERSION, beside};
 use super::message::{Message, Transcript, shorten};
 use super::package::hash;
 use super::scrub::{Paths, Scrubber};
-use super::{Archivist, digest};
+use super::{SessionPublisher, digest};
 use crate::Engine;
 
 /// How many sessions one request holds, and how many characters of each.
@@ -24,15 +25,13 @@ const BEST: f64 = 10.0;
 
 /// What a judge is given.
 #[derive(Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Docket {
+pub struct ScoringBatch {
     pub count: usize,
     pub scorers: String,
     pub sessions: String,
 }
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Recorded {
     /// How many sessions have all their scores.
     pub scored: usize,
@@ -65,7 +64,7 @@ struct Verdict {
     reason: String,
 }
 
-impl Archivist<'_> {
+impl SessionPublisher<'_> {
     pub fn judges(&self) -> bool {
         self.team.scoring.is_on() && self.policy.scores
     }
@@ -105,7 +104,7 @@ impl Archivist<'_> {
     }
 
     /// The next sessions to judge. With `record`, that counts as an attempt at each.
-    pub fn docket(&self, record: bool) -> Result<Docket, Error> {
+    pub fn docket(&self, record: bool) -> Result<ScoringBatch, Error> {
         for note in self.notes.all().filter(|it| record && (it.on_docket || it.no_judge.is_some()))
         {
             self.change(&note, |it| (it.on_docket, it.no_judge) = (false, None))?;
@@ -139,13 +138,13 @@ impl Archivist<'_> {
             sessions.push(digest::of(id, &messages, LONGEST_SESSION));
         }
         if sessions.is_empty() {
-            return Ok(Docket::default());
+            return Ok(ScoringBatch::default());
         }
         let scorers = self.team.scoring.scorers.iter();
         let scorers: Vec<String> = scorers
             .map(|(name, text)| format!("<scorer name=\"{name}\">\n{text}\n</scorer>"))
             .collect();
-        Ok(Docket {
+        Ok(ScoringBatch {
             count: sessions.len(),
             scorers: scorers.join("\n\n"),
             sessions: sessions.join("\n\n"),

@@ -2,7 +2,7 @@
 //!
 //! `read` finds sessions and turns them into `message`s, `due` says which may leave unasked, `scrub`
 //! takes out secrets and local paths, `package` lays out the files, and `publish` sends them.
-//! `judge` has them scored, from a `digest`. An [`Archivist`] does all that for one install.
+//! `judge` has them scored, from a `digest`. An [`SessionPublisher`] does all that for one install.
 
 mod digest;
 mod due;
@@ -20,18 +20,20 @@ use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use teamai_agent::Stored;
-use teamai_core::{Archive, Error, Install, Machine, SessionNotes, SessionPolicy, Starter};
+use teamai_base::{Error, Machine};
+use teamai_core::{Archive, Install, SessionNotes, SessionPolicy, Starter};
 use teamai_schemas::{Publish, Team};
+
+use crate::Engine;
 
 pub use self::due::{Due, Fate};
 pub use self::index::Listed;
-pub use self::judge::{Docket, Progress, Recorded};
+pub use self::judge::{Progress, Recorded, ScoringBatch};
 pub use self::package::Package;
 pub use self::publish::{Placed, Sent};
 pub use self::read::Session;
-use crate::Engine;
 
-pub struct Archivist<'a> {
+pub struct SessionPublisher<'a> {
     machine: &'a Machine,
     install: &'a Install,
     team: Team,
@@ -41,7 +43,7 @@ pub struct Archivist<'a> {
     is_public: OnceLock<Result<bool, String>>,
 }
 
-impl<'a> Archivist<'a> {
+impl<'a> SessionPublisher<'a> {
     pub fn open(machine: &'a Machine, install: &'a Install) -> Result<Self, Error> {
         let team = install.team()?.team;
         let policy = SessionPolicy::of(machine, install, &team);
@@ -102,11 +104,11 @@ pub fn note_turn(machine: &Machine, run: &Stored, began: SystemTime) {
 /// Notes that the judge of the latest docket could not start.
 pub(crate) fn note_no_judge(machine: &Machine, why: &str) {
     let Some(install) = joined(machine, &machine.cwd) else { return };
-    _ = Archivist::open(machine, &install).and_then(|it| it.adjourn(why));
+    _ = SessionPublisher::open(machine, &install).and_then(|it| it.adjourn(why));
 }
 
 fn is_under_auto(machine: &Machine, install: &Install) -> bool {
-    Archivist::open(machine, install).is_ok_and(|it| it.policy.attended.0 == Publish::Auto)
+    SessionPublisher::open(machine, install).is_ok_and(|it| it.policy.attended.0 == Publish::Auto)
 }
 
 fn joined(machine: &Machine, folder: &Path) -> Option<Install> {

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
-use teamai_core::{Error, Git};
+use teamai_base::Error;
+use teamai_core::Git;
 use teamai_schemas::Body;
 use teamai_secrets::{Gate, each_text};
 
 use super::message::{Block, Message, Transcript, shorten};
 use super::scrub::{Paths, Scrubber};
-use super::{Archivist, Session};
+use super::{Session, SessionPublisher};
 
 /// Every member fetches the archive.
 const LARGEST: usize = 16 << 20;
@@ -42,7 +43,7 @@ pub struct Package {
     pub(super) stamp: Option<String>,
 }
 
-impl Archivist<'_> {
+impl SessionPublisher<'_> {
     /// Scrubs each session when the iterator reaches it. An empty one gives `None`. With `as_agreed`,
     /// a push that failed is repeated without what has been said since.
     pub fn packages(
@@ -68,7 +69,7 @@ impl Archivist<'_> {
 
     /// It also knows the credentials that the team has put among its plain variables.
     pub(super) fn gate(&self) -> Result<Gate, Error> {
-        let mut gate = self.machine.sending_gate(Some(self.install))?;
+        let mut gate = teamai_core::sending_gate(self.machine, Some(self.install))?;
         for resource in &self.team.resources {
             match (resource.address.name(), &resource.body) {
                 (name, Body::Variable(value)) => gate.learn_variable(name, value),
@@ -98,7 +99,9 @@ impl Archivist<'_> {
         let paths = Paths::new(self.machine, &[&session.project, &tops[0], &tops[1]]);
         let mut secrets = teamai_secrets::Scrubber::new(gate, &session.note.secrets, &session.id);
         let folders = BTreeSet::from([&session.project, &cwd, &session.note.cwd]);
-        for (path, bytes) in folders.into_iter().flat_map(|it| self.machine.env_files(it)) {
+        for (path, bytes) in
+            folders.into_iter().flat_map(|it| teamai_core::env_files(self.machine, it))
+        {
             secrets.learn_file(&path.to_string_lossy(), &bytes);
         }
         let mut scrubber = Scrubber::new(secrets, paths, &transcript);

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::json;
-use teamai_core::{Error, Network};
+use teamai_base::Error;
+use teamai_core::Network;
 
 use super::index::{Draft, Listed, VERSION, beside};
 use super::package::hash;
-use super::{Archivist, Package};
+use super::{Package, SessionPublisher};
 
 /// Where one session is on the branch.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Placed {
     pub path: String,
     /// False if the branch had it as it is.
@@ -23,7 +23,6 @@ pub struct Placed {
 }
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Sent {
     /// One for each package.
     pub placed: Vec<Placed>,
@@ -31,7 +30,7 @@ pub struct Sent {
     pub files: BTreeMap<String, Vec<u8>>,
 }
 
-impl Archivist<'_> {
+impl SessionPublisher<'_> {
     /// What [`publish`](Self::publish) would commit on the branch as it was last fetched.
     pub fn preview(&self, packages: &[Package]) -> Sent {
         let archive = self.archive();

@@ -3,16 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use teamai_core::{Error, Install, SessionNote};
+use teamai_base::Error;
+use teamai_core::{Install, SessionNote};
 
 use super::read::{self, Entry};
-use super::{Archivist, Session, digest};
+use super::{Session, SessionPublisher, digest};
 use crate::Engine;
 
 /// What tools call the session in the shells that they start.
 const OWN_ID: &[&str] = &["CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID", "CODEX_THREAD_ID"];
 
-impl Archivist<'_> {
+impl SessionPublisher<'_> {
     /// The sessions of these tools whose id `wanted` accepts, the latest first.
     fn sessions(&self, tool: Option<Engine>, wanted: &dyn Fn(&str) -> bool) -> Vec<Session> {
         let (notes, mut sessions) = (Vec::from_iter(self.notes.all()), Vec::new());

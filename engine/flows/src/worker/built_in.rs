@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use teamai_agent::{Cancel, Options, Question, Run, Spent, Status, Store, Watcher};
-use teamai_core::Error;
+use teamai_base::Error;
 
 use super::{Job, Observer, Report, Session};
 

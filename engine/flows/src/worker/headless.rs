@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use teamai_agent::{Cancel, Category, Failure, Options, Setup, Status};
-use teamai_core::{Error, is_program};
+use teamai_base::{Error, is_program};
 use teamai_schemas::{printable, redact};
 
 use super::process::{self, Pipe, Ran};

@@ -18,14 +18,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use teamai_agent::{Approval, Budget, Cancel, Failure, Mode, Options, Setup, Spent, Status};
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 /// Loads the built-in agent's set-up for a root, with the tools that the program around it adds.
 pub type Load<'a> = &'a (dyn Fn(&Machine, Option<&Path>) -> Result<Setup, Error> + Sync);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Engine {
     #[default]
     #[serde(rename = "teamai")]

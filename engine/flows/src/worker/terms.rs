@@ -1,7 +1,8 @@
 //! What a headless tool may do in one job, once the team's policy has had its say.
 
 use teamai_agent::{Budget, Mode, Options, Setup, Untrusted};
-use teamai_core::{Error, Install};
+use teamai_base::Error;
+use teamai_core::Install;
 use teamai_schemas::{Effect, Limit, Model, Permission, Subject};
 
 use super::{Engine, Job};

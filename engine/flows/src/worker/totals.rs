@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::Spent;
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use super::Engine;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use teamai_agent::Cancel;
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::Workflow;
 use teamai_schemas::workflow::Flow;
 
@@ -10,7 +10,7 @@ use super::step::Attempt;
 use super::stop::{Stop, skipped};
 use super::{Host, Run};
 use crate::schedule::{self, Turn, Work};
-use crate::{Standing, State};
+use crate::{State, StepRecord};
 
 #[derive(Clone)]
 pub(super) struct Frame<'a> {
@@ -96,7 +96,7 @@ impl<'a> Frame<'a> {
     /// What expressions can read, given the steps that have ended for certain.
     pub(super) fn scope(&self, ended: impl IntoIterator<Item = usize>) -> Value {
         let steps = ended.into_iter().map(|step| {
-            let Standing { state, mut data, .. } = self.run.journal.standing(&self.key(step));
+            let StepRecord { state, mut data, .. } = self.run.journal.standing(&self.key(step));
             let outcome = match state {
                 State::Succeeded => "success",
                 State::Failed => "failed",
@@ -148,7 +148,7 @@ impl Work for Frame<'_> {
         (state, self.run.masked(data))
     }
 
-    fn changed(&self, step: usize, standing: &Standing) {
+    fn changed(&self, step: usize, standing: &StepRecord) {
         self.host.changed(&self.key(step), standing);
     }
 }

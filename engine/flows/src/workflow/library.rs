@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_core::{Error, Install, Machine};
+use teamai_base::{Error, Machine};
+use teamai_core::Install;
 use teamai_schemas::workflow::{DEFAULT_WORKFLOWS, Step};
 use teamai_schemas::{Workflow, did_you_mean, listed, read_workflow};
 
@@ -20,7 +21,6 @@ pub struct Library(BTreeMap<String, Entry>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Origin {
     Default,
     Team,

@@ -15,12 +15,14 @@ mod stop;
 mod worktree;
 
 use serde::{Deserialize, Serialize};
-use teamai_core::{Error, Install, Network};
+use teamai_base::Error;
+use teamai_core::{Install, Network};
+
+use crate::StepRecord;
 
 pub use self::library::{Library, Origin, Runnable};
 pub use self::record::{Outcome, Record};
 pub use self::run::{Choices, Run};
-use crate::Standing;
 
 /// The default workflow that archives and judges sessions.
 pub const FINISHED_SESSIONS: &str = "teamai-finished-sessions";
@@ -30,7 +32,7 @@ pub trait Host: Sync {
     fn network(&self) -> Network;
 
     /// A step, by its id from the top, has a new state.
-    fn changed(&self, step: &str, standing: &Standing);
+    fn changed(&self, step: &str, standing: &StepRecord);
 
     /// What a step's agent does, as a line of `teamai run --json-stream`.
     fn event(&self, step: &str, event: &serde_json::Value);
@@ -46,7 +48,6 @@ pub trait Host: Sync {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Question {
     Approve {
         message: String,
@@ -70,7 +71,6 @@ pub enum Answer {
     Choice(String),
 }
 
-#[non_exhaustive]
 pub struct PullRequest<'a> {
     /// The address of the repo.
     pub remote: &'a str,

@@ -139,7 +139,7 @@ impl Attempt<'_> {
 }
 
 /// What kept an agent from starting, whatever its prompt: no program, no key, or no connection.
-fn obstacle(report: &Result<Report, teamai_core::Error>) -> Option<String> {
+fn obstacle(report: &Result<Report, teamai_base::Error>) -> Option<String> {
     let report = match report {
         Ok(report) => report,
         Err(error) => return Some(error.to_string()),

@@ -5,11 +5,11 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_core::{Error, Machine};
+use teamai_base::{Error, Machine};
 
 use super::Runnable;
 use crate::schedule::{Journal, Shelf};
-use crate::{Standing, State};
+use crate::{State, StepRecord};
 
 /// The run itself, in its journal.
 pub(super) const WHOLE: &str = "";
@@ -28,7 +28,6 @@ pub(super) fn shelf(machine: &Machine) -> Shelf {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Outcome {
     Running,
     /// For a person.
@@ -40,16 +39,15 @@ pub enum Outcome {
     Interrupted,
 }
 
-#[non_exhaustive]
 pub struct Record {
     pub id: String,
     pub workflow: String,
     pub created_at: String,
     pub outcome: Outcome,
     /// With `outputs` and `end`, if it has them.
-    pub whole: Standing,
+    pub whole: StepRecord,
     /// Those that have been reached, by their id from the top.
-    pub steps: BTreeMap<String, Standing>,
+    pub steps: BTreeMap<String, StepRecord>,
 }
 
 #[derive(Deserialize)]

@@ -8,7 +8,8 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use teamai_agent::{Cancel, Options, Setup};
-use teamai_core::{Error, Machine, Starter};
+use teamai_base::{Error, Machine};
+use teamai_core::Starter;
 
 use super::frame::Frame;
 use super::record::{self, WHOLE};
@@ -21,7 +22,6 @@ const JOBS: usize = 4;
 /// What the person who starts a run decides about it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Choices {
     /// The program for the prompt steps of each `agent`, and under `default` for the rest.
     pub tools: BTreeMap<String, Engine>,

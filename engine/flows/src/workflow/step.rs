@@ -10,7 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use teamai_agent::Cancel;
-use teamai_core::{Bench, Error, Install};
+use teamai_base::Error;
+use teamai_core::{Install, ScratchClone};
 use teamai_schemas::listed;
 use teamai_schemas::workflow::{Action, Place, Step, Template};
 
@@ -66,7 +67,7 @@ impl<'a> Attempt<'a> {
 
     fn try_to(&mut self) -> Result<(), Stop> {
         if let Place::Team(branch) = &self.step.place {
-            Bench::check_branch(&branch.text(&self.scope))?;
+            ScratchClone::check_branch(&branch.text(&self.scope))?;
         }
         self.consult()?;
         // A person's time to answer does not count.
@@ -258,7 +259,7 @@ impl<'a> Attempt<'a> {
             error => error.into(),
         })?;
         let open = |folder: &Path| Ok(install.open_bench(machine, network, branch, folder)?);
-        let bench = self.workspace(|bench: &Bench| bench.folder.exists(), open)?;
+        let bench = self.workspace(|bench: &ScratchClone| bench.folder.exists(), open)?;
         let done = self.act(Some(&bench.root)).and_then(|()| self.deliver(&install, &bench));
         match done {
             Ok(()) => _ = fs::remove_dir_all(&bench.folder),
@@ -268,7 +269,7 @@ impl<'a> Attempt<'a> {
         done
     }
 
-    fn deliver(&mut self, install: &Install, bench: &Bench) -> Result<(), Stop> {
+    fn deliver(&mut self, install: &Install, bench: &ScratchClone) -> Result<(), Stop> {
         if !self.step.delivers {
             return Ok(());
         }

@@ -1,7 +1,8 @@
 //! Why a step did not succeed.
 
 use serde_json::{Value, json};
-use teamai_core::{Error, Setback};
+use teamai_base::Error;
+use teamai_core::CodedError;
 
 use super::Question;
 use crate::State;
@@ -57,8 +58,8 @@ impl From<Error> for Stop {
     }
 }
 
-impl From<Setback> for Stop {
-    fn from(setback: Setback) -> Self {
+impl From<CodedError> for Stop {
+    fn from(setback: CodedError) -> Self {
         Self::of(setback.code, setback.error)
     }
 }

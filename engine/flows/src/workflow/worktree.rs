@@ -128,8 +128,7 @@ impl Worktree {
         let push = Push { tip: &tip, branch: &branch, known, written: Written::ByPeople };
         let help = format!("The work is on {}. If it is none, push that yourself.", self.branch);
         let clear = |gate| push.clear(&|| Git::in_folder(run.setup.root()), &gate, &help);
-        run.machine()
-            .sending_gate(None)
+        teamai_core::sending_gate(run.machine(), None)
             .and_then(clear)
             .map_err(|error| Stop::of("push_failed", error))
     }

@@ -4,7 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_core::{Mention, Tracker, real_path};
+use teamai_base::real_path;
+use teamai_core::{Mention, Tracker};
 use teamai_schemas::{Address, Event, Kind, ToolCall};
 
 use super::Builtins;

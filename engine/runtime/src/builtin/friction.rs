@@ -4,7 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_providers::applied::Reminder;
 use teamai_schemas::Event;
 

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_providers::applied::Job;
 use teamai_schemas::Hook;
 

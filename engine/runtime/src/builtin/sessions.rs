@@ -4,7 +4,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use teamai_core::{Install, Say, SessionNotes, SessionPolicy};
+use teamai_core::{Install, PublishingConsent, SessionNotes, SessionPolicy};
 use teamai_schemas::{Event, Publish};
 
 use super::Builtins;
@@ -59,7 +59,7 @@ impl Builtins<'_> {
         if !starts {
             return Ok(());
         }
-        Say::remember(machine, &install);
+        PublishingConsent::remember(machine, &install);
         notes.sweep_daily();
         // A workflow's own agent starts no further run.
         let may_start = !machine.unattended() && machine.variable("TEAMAI_RUN_ID").is_none();

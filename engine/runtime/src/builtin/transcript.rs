@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use crate::payload::Call;
 

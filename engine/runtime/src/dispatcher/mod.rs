@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_schemas::Event;
 
 use crate::builtin::Builtins;
 use crate::host::Host;
-use crate::payload::{Call, Object};
+use crate::payload::{self, Call, Object};
 use crate::process::Output;
 use crate::reply::{Own, reply};
 use crate::request::Request;
 use crate::run::{Outcome, Place, run};
 use crate::state::State;
 use crate::unsure::Doubt;
-use crate::{held, payload, scopes};
+use crate::{held, scopes};
 
 /// Who calls, and from where.
 struct Caller {
@@ -55,7 +55,7 @@ impl Caller {
         // An entry that calls teamai by its bare name gives way to the tool's own, once there is one.
         if !request.by_link
             && State::exists(machine, &around, request.tool)
-            && machine.has_bare_hook(workspace, request.tool.id())
+            && teamai_core::has_bare_hook(machine, workspace, request.tool.id())
         {
             return None;
         }

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_schemas::{Event, Matcher};
 
 use crate::host::{Folder, Host, Prompts};

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use teamai_core::Machine;
+use teamai_base::Machine;
 use teamai_schemas::{Hook, Matcher};
 
 use crate::payload::Call;

@@ -16,7 +16,7 @@ pub use self::sources::{Found, Source};
 use super::switches;
 use crate::probe::{lines, open_lines};
 use crate::shapes::hook;
-use crate::{Facts, Output, Provider, Share, Support, applied, provider};
+use crate::{Facts, Output, Provider, Support, ToolOutput, applied, provider};
 
 /// The tools whose policy is read.
 const TOOLS: [&str; 6] = ["claude", "codex", "copilot", "cursor", "gemini", "qwen"];
@@ -53,7 +53,6 @@ pub struct Policy {
 
 /// What one setting keeps from loading.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Block {
     pub resources: BTreeSet<Address>,
     /// Such as "`allowManagedHooksOnly` in FILE".
@@ -327,7 +326,7 @@ impl Policy {
 }
 
 /// Adds a notice for each thing that the machine's policy keeps from loading.
-pub(crate) fn notices(shares: &mut Vec<Share>, facts: &Facts<'_>) {
+pub(crate) fn notices(shares: &mut Vec<ToolOutput>, facts: &Facts<'_>) {
     for tool in TOOLS.into_iter().filter(|id| facts.serves(id)).filter_map(provider) {
         let policy = Policy::of(tool, facts);
         let switched_off = policy.switched_off(facts);
@@ -364,7 +363,7 @@ pub(crate) fn notices(shares: &mut Vec<Share>, facts: &Facts<'_>) {
             output.notices.push(Notice::on(&Support::Hooks.address(), message));
         }
         output.notices.iter_mut().for_each(|notice| notice.tools.push(tool.id().to_owned()));
-        shares.push(Share { tools: vec![tool.id()], output });
+        shares.push(ToolOutput { tools: vec![tool.id()], output });
     }
 }
 

@@ -5,11 +5,10 @@ use std::{fs, io};
 
 use git2::build::CheckoutBuilder;
 use git2::{DiffOptions, Oid, Repository};
+use teamai_base::{Error, disk};
 use teamai_schemas::listed;
 
-use super::Bench;
-use crate::Error;
-use crate::apply::disk;
+use super::ScratchClone;
 use crate::offer::Upstream;
 use crate::offer::files::Files;
 
@@ -37,7 +36,7 @@ const RESOURCES: &[&str] = &[
 /// Outranks `.gitattributes` and `core.autocrlf`.
 const AS_THEY_ARE: &str = "* -text -filter -ident -working-tree-encoding\n";
 
-pub(super) fn make(upstream: &Upstream, bench: &Bench, remote: &str) -> Result<(), Error> {
+pub(super) fn make(upstream: &Upstream, bench: &ScratchClone, remote: &str) -> Result<(), Error> {
     let (folder, git) = (&bench.folder, bench.folder.join(".git"));
     let failed =
         |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error.message()));
@@ -79,7 +78,11 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// The files that differ from `start`, stored in teamai's clone. Litter, and what the repo ignores, stay out.
-pub(super) fn changes(upstream: &Upstream, bench: &Bench, start: Oid) -> Result<Files, Error> {
+pub(super) fn changes(
+    upstream: &Upstream,
+    bench: &ScratchClone,
+    start: Oid,
+) -> Result<Files, Error> {
     let (mut files, mut outside) = (Files::new(), Vec::new());
     for path in touched(&bench.folder, start).map_err(|error| {
         let message = format!("the step's clone cannot be read: {}", error.message());

@@ -9,18 +9,18 @@ use std::path::{Path, PathBuf};
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, Machine};
 use teamai_plans::TeamPlan;
 
 use super::files::Files;
 use super::{Upstream, checks, damaged};
-use crate::{Error, Fetched, Install, Machine, Network};
+use crate::{Fetched, Install, Network};
 
 /// teamai writes to these itself.
 const DATA_BRANCHES: [&str; 2] = ["teamai-reports", "teamai-learnings"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Bench {
+pub struct ScratchClone {
     /// The top of the clone.
     pub folder: PathBuf,
     /// The team's folder in it.
@@ -35,7 +35,6 @@ pub struct Bench {
 }
 
 /// A branch that holds what the default branch lacks.
-#[non_exhaustive]
 pub struct Delivered {
     pub title: String,
     pub plan: TeamPlan,
@@ -43,34 +42,33 @@ pub struct Delivered {
 
 /// An error, with a word for programs to tell it by.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct Setback {
+pub struct CodedError {
     pub code: &'static str,
     pub error: Error,
 }
 
-impl From<Error> for Setback {
+impl From<Error> for CodedError {
     fn from(error: Error) -> Self {
         Self { code: "workspace_failed", error }
     }
 }
 
-fn setback(code: &'static str, message: String, help: &str) -> Setback {
-    Setback { code, error: Error::failed(message, help) }
+fn setback(code: &'static str, message: String, help: &str) -> CodedError {
+    CodedError { code, error: Error::failed(message, help) }
 }
 
-fn unpushed(error: Error) -> Setback {
-    Setback { code: "push_failed", error }
+fn unpushed(error: Error) -> CodedError {
+    CodedError { code: "push_failed", error }
 }
 
-impl Bench {
+impl ScratchClone {
     /// Whether the remote had the branch when the clone was made.
     pub fn continues(&self) -> bool {
         self.tip.is_some()
     }
 
     /// Refuses what can be refused without the remote.
-    pub fn check_branch(branch: &str) -> Result<(), Setback> {
+    pub fn check_branch(branch: &str) -> Result<(), CodedError> {
         let (code, why) = if !git2::Branch::name_is_valid(branch).unwrap_or(false) || branch == "@"
         {
             ("invalid_branch", "is not a name that git allows for a branch")
@@ -94,8 +92,8 @@ impl Install {
         network: Network,
         branch: &str,
         folder: &Path,
-    ) -> Result<Bench, Setback> {
-        Bench::check_branch(branch)?;
+    ) -> Result<ScratchClone, CodedError> {
+        ScratchClone::check_branch(branch)?;
         match self.fetch_upstream(machine, network)? {
             Fetched::Current => {}
             Fetched::Empty => return Err(self.unreached("it has no commits")),
@@ -114,7 +112,7 @@ impl Install {
             let message = format!("{base} cannot be merged into {branch}: {why}");
             setback("merge_conflict", message, "Merge it by hand, or delete the branch.")
         })?;
-        let bench = Bench {
+        let bench = ScratchClone {
             root: folder.join(upstream.prefix),
             folder: folder.to_owned(),
             branch: branch.to_owned(),
@@ -132,9 +130,9 @@ impl Install {
         &self,
         machine: &Machine,
         network: Network,
-        bench: &Bench,
+        bench: &ScratchClone,
         [workflow, step]: [&str; 2],
-    ) -> Result<Option<Delivered>, Setback> {
+    ) -> Result<Option<Delivered>, CodedError> {
         let id = |text: &str| Oid::from_str(text).map_err(damaged);
         let (start, tip) = (id(&bench.start)?, bench.tip.as_deref().map(id).transpose()?);
         let upstream = Upstream { head: id(&bench.head)?, ..Upstream::of(self, machine)? };
@@ -173,7 +171,7 @@ impl Install {
         Ok(Some(Delivered { title, plan }))
     }
 
-    fn unreached(&self, why: &str) -> Setback {
+    fn unreached(&self, why: &str) -> CodedError {
         let message = format!("cannot fetch {}: {why}", self.remote);
         setback(
             "remote_failed",

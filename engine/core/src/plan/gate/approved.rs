@@ -7,10 +7,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::{Error, disk};
 use teamai_schemas::Address;
-
-use crate::Error;
-use crate::apply::disk;
 
 const FORMAT_VERSION: u32 = 1;
 

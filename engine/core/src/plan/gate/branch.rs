@@ -6,6 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use teamai_base::Error;
 use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, Body, Kind, Resource, Team};
 
@@ -15,7 +16,7 @@ use super::tighten;
 use crate::git::Store;
 use crate::graph::{Graph, Selection};
 use crate::install::Revision;
-use crate::{Error, Install, Request};
+use crate::{Install, Request};
 
 /// The topic of the version that was last let through, for whatever reason.
 const LAST: &str = "last version";

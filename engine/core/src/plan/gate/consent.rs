@@ -5,16 +5,17 @@
 
 use std::collections::BTreeSet;
 
+use teamai_base::{Error, Machine};
 use teamai_plans::{Approval, Reason};
 use teamai_schemas::Address;
 
 use super::approved::Approved;
-use crate::desire::Desire;
+use crate::desire::DesiredState;
 use crate::git::Store;
 use crate::graph::Graph;
 use crate::install::Revision;
-use crate::plan::{Receipt, Site};
-use crate::{Error, Install, Machine, Request, Share};
+use crate::plan::{PlanContext, Receipt};
+use crate::{Install, PlanFilter, Request};
 
 pub(crate) struct Consent<'a> {
     pub(super) machine: &'a Machine,
@@ -40,14 +41,14 @@ pub(crate) struct Consent<'a> {
 
 impl<'a> Consent<'a> {
     pub(crate) fn open(
-        site: &Site<'a>,
+        site: &PlanContext<'a>,
         store: &Store,
         request: Option<&'a Request>,
     ) -> Result<Self, Error> {
         let (machine, install) = (site.machine, site.install);
         let on_disk = Approved::read(&install.data)?;
         let named = match request.map(|request| &request.share) {
-            Some(Share::Waiting(Some(address))) => Some(BTreeSet::from([address.clone()])),
+            Some(PlanFilter::Waiting(Some(address))) => Some(BTreeSet::from([address.clone()])),
             _ => None,
         };
         let mut consent = Self {
@@ -72,7 +73,7 @@ impl<'a> Consent<'a> {
     }
 
     /// Earlier releases kept no such answers. What they last delivered counts as agreed.
-    fn adopt_delivered(&mut self, site: &Site<'_>, store: &Store) {
+    fn adopt_delivered(&mut self, site: &PlanContext<'_>, store: &Store) {
         let files = self.install.data.join("applied").read_dir().into_iter().flatten().flatten();
         let receipts =
             files.filter(|file| file.file_name().to_string_lossy().starts_with("receipt-"));
@@ -109,7 +110,7 @@ impl<'a> Consent<'a> {
     }
 
     /// Holds what only a branch has.
-    pub(crate) fn hold_foreign(&self, desire: &mut Desire<'_>) {
+    pub(crate) fn hold_foreign(&self, desire: &mut DesiredState<'_>) {
         self.foreign.iter().for_each(|address| hold(desire, address));
     }
 
@@ -122,7 +123,7 @@ impl<'a> Consent<'a> {
 }
 
 /// Unless it is held already.
-pub(super) fn hold(desire: &mut Desire<'_>, address: &Address) {
+pub(super) fn hold(desire: &mut DesiredState<'_>, address: &Address) {
     if desire.holds.of(address).is_none() {
         desire.holds.resources.insert(address.clone(), Reason::NeedsApproval);
     }

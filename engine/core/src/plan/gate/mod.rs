@@ -8,20 +8,22 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use teamai_base::Error;
 use teamai_plans::{Action, Found, Notice, Reason};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind, Pin};
 
+use super::site::PlanContext;
+use super::step::Step;
+use super::sync::{PlanFilter, Request};
+use crate::LockedState;
+use crate::config::Approvals;
+use crate::desire::{Blocked, DesiredState};
+use crate::graph::Selection;
+
 pub(crate) use self::approved::Approved;
 pub(crate) use self::branch::Baseline;
 pub(crate) use self::consent::Consent;
-use super::site::Site;
-use super::step::Step;
-use super::sync::{Request, Share};
-use crate::config::Approvals;
-use crate::desire::{Desire, Holds};
-use crate::graph::Selection;
-use crate::{Error, Session};
 
 pub(super) struct Gate {
     /// The resources whose code differs from what the member last let through.
@@ -30,18 +32,18 @@ pub(super) struct Gate {
     pub(super) only: Option<BTreeSet<Address>>,
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// Adds the holds that come from `autoApply`, `TEAMAI_HOOKS_DISABLED` and the member's approvals.
     pub(super) fn gate(
         &self,
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         selection: &Selection<'_>,
         request: &Request,
         consent: &mut Consent<'_>,
-        desire: &mut Desire<'_>,
+        desire: &mut DesiredState<'_>,
     ) -> Result<Gate, Error> {
         let settings = &selection.team.settings;
-        let injecting = matches!(request.share, Share::Hooks | Share::Servers { .. });
+        let injecting = matches!(request.share, PlanFilter::Hooks | PlanFilter::Servers { .. });
         for (kind, automatic) in
             [(Kind::Hook, settings.hooks_auto_apply), (Kind::Mcp, settings.mcp_auto_apply)]
         {
@@ -74,7 +76,7 @@ impl Session<'_> {
             unapproved.map(|(address, _)| address.clone()).collect();
         let asks = site.install.config.approvals == Some(Approvals::Executables);
         let (approving, unpinned) =
-            (matches!(request.share, Share::Waiting(_)), unpinned(selection));
+            (matches!(request.share, PlanFilter::Waiting(_)), unpinned(selection));
         let mut only = BTreeSet::new();
         for address in &unapproved {
             let source = unpinned.get(address).filter(|_| desire.holds.of(address).is_none());
@@ -121,7 +123,7 @@ pub(crate) fn unpinned<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, &
 }
 
 /// Stops a judged step from changing anything that is held.
-pub(super) fn apply_holds(step: &mut Step, holds: &Holds) {
+pub(super) fn apply_holds(step: &mut Step, holds: &Blocked) {
     let resource = &step.subject().resource;
     if let Some(support) = Support::of(resource) {
         // What a held resource relies on stays, without a word: the resource itself is listed.

@@ -1,20 +1,21 @@
 //! Binds each of the member's values to the resource and the place that it was given for.
 
+use teamai_base::Error;
 use teamai_plans::Reason;
 use teamai_schemas::{Kind, redact};
 
 use super::consent::{Consent, hold};
-use crate::desire::{Desire, Use, uses};
+use crate::desire::{DesiredState, Use, uses};
 use crate::graph::Selection;
-use crate::plan::Site;
-use crate::{Error, Origin, Request, Session, Share};
+use crate::plan::PlanContext;
+use crate::{LockedState, Origin, PlanFilter, Request};
 
-fn uses_at(site: &Site<'_>, selection: &Selection<'_>) -> Vec<Use> {
+fn uses_at(site: &PlanContext<'_>, selection: &Selection<'_>) -> Vec<Use> {
     uses(selection, &|name| site.values().is_none_or(|values| values.own(name).is_some()))
 }
 
 impl Consent<'_> {
-    pub(super) fn adopt_uses(&mut self, site: &Site<'_>, selection: &Selection<'_>) {
+    pub(super) fn adopt_uses(&mut self, site: &PlanContext<'_>, selection: &Selection<'_>) {
         for it in uses_at(site, selection) {
             self.approved.set(&it.resource, &it.topic, &it.place);
         }
@@ -23,9 +24,9 @@ impl Consent<'_> {
     /// Holds each resource that would take a value where the member has not agreed to.
     pub(crate) fn bind_values(
         &mut self,
-        site: &Site<'_>,
+        site: &PlanContext<'_>,
         selection: &Selection<'_>,
-        desire: &mut Desire<'_>,
+        desire: &mut DesiredState<'_>,
     ) {
         let mut waiting = Vec::new();
         for it in uses_at(site, selection) {
@@ -35,8 +36,9 @@ impl Consent<'_> {
             }
             let is_given = before.is_none()
                 && self.request.is_some_and(|r| r.given.as_ref() == Some(&it.topic));
-            let is_approving =
-                |request: &Request| request.joining || matches!(request.share, Share::Waiting(_));
+            let is_approving = |request: &Request| {
+                request.joining || matches!(request.share, PlanFilter::Waiting(_))
+            };
             let agrees = self.agrees(address) || is_given;
             // Whether a value would move as things are.
             let (agrees, moves) = match desire.holds.of(address) {
@@ -66,7 +68,7 @@ impl Consent<'_> {
     }
 }
 
-fn is_at_stake(site: &Site<'_>, desire: &Desire<'_>, it: &Use) -> bool {
+fn is_at_stake(site: &PlanContext<'_>, desire: &DesiredState<'_>, it: &Use) -> bool {
     match it.resource.kind() {
         Kind::Mcp => desire.delivery.servers.iter().any(|(address, _)| *address == it.resource),
         // A value that was stored for this team is meant for its commands.
@@ -77,7 +79,7 @@ fn is_at_stake(site: &Site<'_>, desire: &Desire<'_>, it: &Use) -> bool {
     }
 }
 
-impl Session<'_> {
+impl LockedState<'_> {
     /// Agrees to the uses that the team has for a value which the member has just given for the
     /// first time, and says what they are. A use that has moved to another host still waits.
     pub fn bind_value(&self, name: &str) -> Result<Vec<teamai_plans::Approval>, Error> {

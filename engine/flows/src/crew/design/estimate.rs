@@ -21,7 +21,6 @@ const OUTPUT: u64 = 500;
 const LARGEST_FILE: u64 = 50_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Estimate {
     pub model_calls: u64,
     pub input_tokens: u64,

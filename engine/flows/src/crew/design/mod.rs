@@ -14,13 +14,14 @@ use teamai_agent::{
     Budget, Cancel, Category, Clarification, Failure, Mode, Options, Question, Run, Setup, Spent,
     Status, Watcher,
 };
-use teamai_core::Error;
+use teamai_base::Error;
 use teamai_schemas::printable;
+
+use self::recon::Recon;
+use super::Plan;
 
 pub use self::advice::advice;
 pub use self::estimate::{Estimate, estimate};
-use self::recon::Recon;
-use super::Plan;
 
 /// What `--roles` may ask for, and the lead may choose.
 pub const MOST_ROLES: usize = 5;
@@ -28,7 +29,6 @@ pub const MOST_ROLES: usize = 5;
 const ATTEMPTS: usize = 3;
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Design {
     pub plan: Plan,
     /// The lead's run of the built-in agent.
@@ -38,7 +38,6 @@ pub struct Design {
 
 /// Why there is no plan. Its texts are masked.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Undesigned {
     /// Failed, over its budget, cancelled, or in need of a clearer task.
     pub status: Status,

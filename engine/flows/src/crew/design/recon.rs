@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
 use teamai_agent::{Mode, Options, Setup};
-use teamai_core::{Error, Git};
+use teamai_base::Error;
+use teamai_core::Git;
 use teamai_schemas::Effect;
 
 use crate::crew::checkout::QUIET;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_agent::{Store, Stored};
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use super::{Entry, items, lines};
 use crate::sessions::message::{Block, Role, Transcript, string};

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use super::{Entry, files, home, items, joined_text, jsonl_stem, lines};
 use crate::sessions::message::{Block, Role, Transcript};

@@ -13,11 +13,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
-use teamai_core::{Error, Machine, SessionNote};
+use teamai_base::{Error, Machine};
+use teamai_core::SessionNote;
 
-pub(super) use self::built_in::transcript_of;
 use super::message::Transcript;
 use crate::Engine;
+
+pub(super) use self::built_in::transcript_of;
 
 /// A longer line is an image or a dump.
 const LONGEST_LINE: u64 = 64 << 20;

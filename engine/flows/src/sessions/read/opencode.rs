@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
-use teamai_core::Machine;
+use teamai_base::Machine;
 
 use super::{Entry, files, home, object, time_of_millis};
 use crate::sessions::message::{Block, Role, Transcript, string};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
-use teamai_core::{Machine, real_path};
+use teamai_base::{Machine, real_path};
 
 const TEMPORARY: &[&str] = &["/tmp", "/private/tmp", "/var/tmp", "/private/var/tmp"];
 /// What follows each is some person's home.

@@ -3,18 +3,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::machine::real_path;
+use crate::real_path;
 
-pub(crate) struct Checkout {
+pub struct Checkout {
     /// The main checkout. For a worktree of a bare repo, that repo.
-    pub(crate) main: PathBuf,
+    pub main: PathBuf,
     /// The git folder that all worktrees share.
-    pub(crate) common: PathBuf,
+    pub common: PathBuf,
 }
 
 impl Checkout {
     /// `Some` if `root` is the top of a checkout.
-    pub(crate) fn at(root: &Path) -> Option<Self> {
+    pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         if dot_git.metadata().ok()?.is_dir() {
             return Some(Self { main: root.to_owned(), common: dot_git });

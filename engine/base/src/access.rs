@@ -67,13 +67,13 @@ pub(crate) fn copy_access(
 
 /// The mode under which a file with no ACL is open to no one to whom this one is closed.
 #[cfg(unix)]
-pub(crate) fn plain_mode(path: &Path) -> Option<u32> {
+pub fn plain_mode(path: &Path) -> Option<u32> {
     let bits = std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?);
     Some(bits & if has_acl(path) { 0o700 } else { 0o777 })
 }
 
 #[cfg(not(unix))]
-pub(crate) fn plain_mode(_: &Path) -> Option<u32> {
+pub fn plain_mode(_: &Path) -> Option<u32> {
     None
 }
 

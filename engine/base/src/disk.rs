@@ -8,21 +8,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::access::copy_access;
-use crate::machine::real_path;
-use crate::{Error, Machine};
+use crate::{Error, Machine, real_path};
 
 /// Where one of teamai's own files is written, beside its target.
-pub(super) const SAVING: &str = ".teamai-saving.tmp";
+pub const SAVING: &str = ".teamai-saving.tmp";
 
-pub(super) struct Disk(Fault);
+pub struct Disk(InjectedFault);
 
 /// Tests name a write at which to die or to fail. Release builds have no such switch.
-struct Fault {
+struct InjectedFault {
     at: Option<(bool, usize)>,
     writes: AtomicUsize,
 }
 
-impl Fault {
+impl InjectedFault {
     fn new(asked: Option<&str>) -> Self {
         let asked = asked.filter(|_| cfg!(debug_assertions)).and_then(|text| text.split_once(':'));
         Self {
@@ -42,15 +41,15 @@ impl Fault {
 
 /// Comes before each step that changes teamai's own state: its config, ledger, receipts, backups
 /// and link. Tests count these apart from the writes of a plan.
-pub(crate) fn own_write() -> io::Result<()> {
-    static OWN: LazyLock<Fault> =
-        LazyLock::new(|| Fault::new(std::env::var("TEAMAI_OWN_FAULT").ok().as_deref()));
+pub fn own_write() -> io::Result<()> {
+    static OWN: LazyLock<InjectedFault> =
+        LazyLock::new(|| InjectedFault::new(std::env::var("TEAMAI_OWN_FAULT").ok().as_deref()));
     OWN.enter()
 }
 
 /// The permissions of a staged file.
 #[derive(Clone, Copy)]
-pub(super) enum Mode<'a> {
+pub enum Mode<'a> {
     New {
         executable: bool,
     },
@@ -66,21 +65,21 @@ pub(super) enum Mode<'a> {
 }
 
 impl Disk {
-    pub(super) fn new(machine: &Machine) -> Self {
-        Self(Fault::new(machine.variable("TEAMAI_FAULT")))
+    pub fn new(machine: &Machine) -> Self {
+        Self(InjectedFault::new(machine.variable("TEAMAI_FAULT")))
     }
 
     fn enter(&self) -> io::Result<()> {
         self.0.enter()
     }
 
-    pub(super) fn create_folders(&self, path: &Path) -> io::Result<()> {
+    pub fn create_folders(&self, path: &Path) -> io::Result<()> {
         self.enter()?;
         fs::create_dir_all(path)
     }
 
     /// Writes a new file, to be renamed into place. A `durable` one is on the disk on return.
-    pub(super) fn stage(
+    pub fn stage(
         &self,
         path: &Path,
         bytes: &[u8],
@@ -100,18 +99,18 @@ impl Disk {
         staged
     }
 
-    pub(super) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+    pub fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         self.enter()?;
         fs::rename(from, to)
     }
 
-    pub(super) fn remove_file(&self, path: &Path) -> io::Result<()> {
+    pub fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.enter()?;
         fs::remove_file(path)
     }
 
     /// Fails for a folder with anything in it.
-    pub(super) fn remove_folder(&self, path: &Path) -> io::Result<()> {
+    pub fn remove_folder(&self, path: &Path) -> io::Result<()> {
         // Nothing reports a folder that stays, so a test may only die here.
         let _ = self.enter();
         fs::remove_dir(path)
@@ -126,12 +125,7 @@ fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
     options
 }
 
-pub(super) fn write_new(
-    path: &Path,
-    bytes: &[u8],
-    mode: Mode<'_>,
-    durable: bool,
-) -> io::Result<()> {
+pub fn write_new(path: &Path, bytes: &[u8], mode: Mode<'_>, durable: bool) -> io::Result<()> {
     let bits = match mode {
         Mode::New { executable: true } => 0o777,
         Mode::New { executable: false } => 0o666,
@@ -153,7 +147,7 @@ pub(super) fn write_new(
 }
 
 /// Creates a folder of teamai's own, closed to other users.
-pub(crate) fn private_folders(path: &Path) -> io::Result<()> {
+pub fn private_folders(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -161,12 +155,12 @@ pub(crate) fn private_folders(path: &Path) -> io::Result<()> {
 }
 
 /// Replaces one of teamai's own files, whole or not at all. The caller holds the home's lock.
-pub(crate) fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace(path, bytes, path.exists())
 }
 
 /// The same, and the file is the member's alone whatever it was.
-pub(crate) fn save_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn save_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace(path, bytes, false)
 }
 
@@ -177,7 +171,7 @@ fn replace(path: &Path, bytes: &[u8], keeps_access: bool) -> io::Result<()> {
 }
 
 /// Has `make` create the file under a temporary name, and renames it to `path`.
-pub(super) fn put(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+pub fn put(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     path.parent().map_or(Ok(()), private_folders)?;
     let staged = path.with_file_name(SAVING);
     let _ = fs::remove_file(&staged);
@@ -186,13 +180,13 @@ pub(super) fn put(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io
 }
 
 /// Creates an empty file for the member's eyes only, unless it exists.
-pub(crate) fn touch_private(path: &Path) -> io::Result<File> {
+pub fn touch_private(path: &Path) -> io::Result<File> {
     let open = || options(0o600).create(true).truncate(false).open(path);
     open().or_else(|_| path.parent().map_or(Ok(()), private_folders).and_then(|()| open()))
 }
 
 /// Waits for a lock, which lasts until the file is dropped. `waiting` is called if it is taken.
-pub(crate) fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File, Error> {
+pub fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File, Error> {
     let file = touch_private(path).map_err(Error::io("open", path))?;
     if file.try_lock().is_err() {
         waiting();
@@ -202,7 +196,7 @@ pub(crate) fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File, Error> {
 }
 
 /// Waits for a lock, and gives up after `patience`.
-pub(crate) fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>, Error> {
+pub fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>, Error> {
     let (file, start) = (touch_private(path).map_err(Error::io("open", path))?, Instant::now());
     loop {
         match file.try_lock() {
@@ -215,7 +209,7 @@ pub(crate) fn lock_within(path: &Path, patience: Duration) -> Result<Option<File
 }
 
 /// Removes the files below one of teamai's own folders that `is_litter` picks by name.
-pub(crate) fn remove_litter(folder: &Path, is_litter: &dyn Fn(&str) -> bool) {
+pub fn remove_litter(folder: &Path, is_litter: &dyn Fn(&str) -> bool) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             remove_litter(&entry.path(), is_litter);

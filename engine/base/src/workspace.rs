@@ -1,0 +1,68 @@
+//! A project directory, and the name of its data folder.
+
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::{Error, dashed};
+
+/// A project directory, and where its install keeps its data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workspace {
+    /// This checkout.
+    pub root: PathBuf,
+    /// The main checkout, which names the install for all its worktrees.
+    pub main: PathBuf,
+    /// The git folder that the worktrees share. `None` outside git.
+    pub git_dir: Option<PathBuf>,
+    pub data: PathBuf,
+    /// Where the project was when it joined, if it has moved since. `data` is then of that place.
+    pub moved_from: Option<PathBuf>,
+}
+
+impl Workspace {
+    /// Fails if the last apply still governs here, and no pull can bring it up to date.
+    pub fn check(&self) -> Result<(), Error> {
+        let config = self.data.join("config.yaml");
+        let cause = match &self.moved_from {
+            Some(old) => format!("this project was moved from {}", old.display()),
+            None if config.symlink_metadata().is_err() => format!("{} is lost", config.display()),
+            None => return Ok(()),
+        };
+        Err(Error::failed(
+            format!("{cause}, so it keeps what it last received and gets nothing new"),
+            format!("Run `teamai init REPO` in {}.", self.root.display()),
+        ))
+    }
+}
+
+/// The name of a project's data folder, spelled as the npm release of teamai spells it.
+pub(crate) fn slug(main: &Path) -> String {
+    slug_with(main, |path| {
+        let words = dashed(path);
+        let end = &words[words.len().saturating_sub(180)..];
+        // A word that was cut goes whole.
+        let whole = end.split_once('-').filter(|_| end.len() < words.len());
+        whole.map_or(end, |(_, rest)| rest).to_owned()
+    })
+}
+
+/// The same, as that release's earlier versions spelled it.
+pub fn older_slug(main: &Path) -> String {
+    slug_with(main, |path| {
+        let name = Path::new(path).file_name().unwrap_or_default();
+        dashed(&name.to_string_lossy()).chars().take(40).collect()
+    })
+}
+
+fn slug_with(main: &Path, words: fn(&str) -> String) -> String {
+    let path = main.to_string_lossy();
+    let path = if cfg!(any(target_os = "macos", windows)) {
+        path.to_lowercase()
+    } else {
+        path.into_owned()
+    };
+    let words = Some(words(&path)).filter(|words| !words.is_empty());
+    let hash = hex::encode(&Sha256::digest(&path)[..8]);
+    format!("{}-{hash}", words.as_deref().unwrap_or("project"))
+}
