@@ -19,6 +19,7 @@ mod forges;
 mod formats;
 mod friction;
 mod guards;
+mod guides;
 mod hooks;
 mod hosts;
 mod import;
