@@ -9,6 +9,20 @@ use tempfile::NamedTempFile;
 /// Replaces or creates a member's file, whole or not at all. A new one gets the mode `bits`, less
 /// the umask.
 pub fn replace_file(path: &Path, bytes: &[u8], bits: u32) -> io::Result<()> {
+    stage(path, bytes, bits)?.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Creates a file, whole or not at all. False if there is one already: of two processes that race,
+/// exactly one succeeds.
+pub fn create_file(path: &Path, bytes: &[u8], bits: u32) -> io::Result<bool> {
+    match stage(path, bytes, bits)?.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        result => result.map(|_| true).map_err(|failure| failure.error),
+    }
+}
+
+/// A file beside `path` that holds `bytes`, to be renamed to it.
+fn stage(path: &Path, bytes: &[u8], bits: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
     let (mut builder, exists) = (tempfile::Builder::new(), path.exists());
@@ -25,7 +39,7 @@ pub fn replace_file(path: &Path, bytes: &[u8], bits: u32) -> io::Result<()> {
         keep_access(path, &new)?;
     }
     new.write_all(bytes).and_then(|()| new.as_file().sync_data())?;
-    new.persist(path).map(drop).map_err(|failure| failure.error)
+    Ok(new)
 }
 
 /// Gives a file that is still empty, and its owner's alone, the owner, group, mode, ACL and

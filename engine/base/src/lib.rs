@@ -2,14 +2,19 @@
 //! file and to keep state.
 
 pub mod access;
+mod cancel;
 mod checkout;
 pub mod disk;
 mod error;
+pub mod jsonl;
 mod machine;
 mod paths;
+pub mod process;
+pub mod runs;
 pub mod state;
 mod workspace;
 
+pub use cancel::{Cancel, TICK};
 pub use checkout::Checkout;
 pub use error::{Cause, Error, io_help};
 pub use machine::Machine;
