@@ -40,6 +40,7 @@ impl Tree {
             "/.teamai/repos",
             "/.teamai/ledger",
             "/.teamai/lock",
+            "/.teamai/locations",
             "/.teamai/bin",
             "/applied/receipt-",
             "/applied/approved.json",
