@@ -6,7 +6,7 @@ use teamai_base::Error;
 use teamai_forge::{Error as ForgeError, Forge, Posted, PullRequest};
 use teamai_secrets::Cleared;
 
-use crate::commands::Context;
+use crate::context::Context;
 
 /// Keeps one comment on the job's pull request. `provider` is teamai.yaml's. The caller prints the
 /// plan, so the log has it whatever happens here.

@@ -1,65 +1,48 @@
-//! The `teamai` program: one file for each command, and here alone the choice of exit code.
+//! The `teamai` program. `main` parses the command line, runs one of `commands`, and alone chooses
+//! the exit code.
+//!
+//! A pull goes from `commands::pull` through `fetch` to the engine's plan and apply, and ends in
+//! `report` and `outbox`. Commands that show a plan and ask go through `execute`, and those that
+//! change the team through `propose`. All output passes through `ui`.
 
 mod agent;
+mod attention;
 mod commands;
 mod comment;
+mod context;
 mod example;
-mod flow;
-mod offer;
+mod execute;
+mod explain;
+mod fetch;
+mod help;
+mod log;
+mod manifest;
 mod outbox;
+mod placement;
+mod propose;
+mod report;
+mod search;
+mod selection;
+mod survey;
 mod ui;
 mod withdraw;
+mod words;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use teamai_base::{Error, Machine, real_path};
+use teamai_providers::{LAUNCH_COMMAND, SHELL_COMMAND};
 
-use crate::commands::{Cli, Context};
+use crate::commands::Cli;
+use crate::context::{Context, Exit};
 use crate::ui::Ui;
-
-/// How a command that ran to its end went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Exit {
-    Done,
-    /// Broken input kept part of the work from being done.
-    Incomplete,
-    /// Only under `--detailed-exitcode`.
-    ChangesPending,
-    /// That of the command that was run.
-    Code(u8),
-}
-
-pub(crate) type Outcome = Result<Exit, Error>;
 
 fn main() -> ExitCode {
     let machine = Machine::from_env();
-    // Tools and shells call these at every step, so they come before the cost of building the parser.
-    let words: Vec<String> =
-        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    if let Some((command, arguments)) =
-        words.split_first().filter(|(_, rest)| *rest != ["--help"] && *rest != ["-h"])
-    {
-        match (command.as_str(), &machine) {
-            ("hook-dispatch", Ok(machine)) => {
-                return teamai_runtime::dispatch(machine, arguments).into();
-            }
-            ("hook-dispatch", Err(_)) => return ExitCode::SUCCESS,
-            (teamai_providers::LAUNCH_COMMAND, Ok(machine)) => {
-                return teamai_runtime::launch(machine, arguments).into();
-            }
-            (teamai_providers::SHELL_COMMAND, Ok(machine)) => {
-                return teamai_runtime::switch_shell(machine, arguments).into();
-            }
-            _ => {}
-        }
+    if let Some(code) = run_for_tool(machine.as_ref().ok()) {
+        return code.into();
     }
-
-    let as_query = |error: clap::Error| {
-        let words = error.use_stderr().then(commands::recall::as_query).flatten();
-        words.map_or(Err(error), Cli::try_parse_from)
-    };
-    let cli = match Cli::try_parse().or_else(as_query) {
+    let cli = match Cli::read(std::env::args_os().collect()) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -67,25 +50,37 @@ fn main() -> ExitCode {
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    let ui = Ui::new(&cli.global, machine.as_ref().ok());
+    let ui = Ui::new(cli.global.json, cli.global.verbose, machine.as_ref().ok());
     let outcome = machine.and_then(|mut machine| {
         if let Some(folder) = &cli.global.directory {
             machine.cwd = real_path(&machine.cwd.join(folder));
         }
+        log::start(&machine);
         cli.command.run(&Context { machine: &machine, ui: &ui, dry_run: cli.global.dry_run })
     });
-    ExitCode::from(match outcome {
+    ExitCode::from(match outcome.inspect_err(|error| ui.error(error)) {
         Ok(Exit::Done) => 0,
-        Ok(Exit::Incomplete) => 1,
         Ok(Exit::ChangesPending) => 2,
         Ok(Exit::Code(code)) => code,
-        Err(error) => {
-            ui.error(&error);
-            if matches!(error, Error::Refused { .. }) && !cli.command.reserves_exit_2() {
-                2
-            } else {
-                1
-            }
-        }
+        Err(Error::Refused { .. }) if !cli.command.reserves_exit_2() => 2,
+        Ok(Exit::Incomplete) | Err(_) => 1,
     })
+}
+
+/// Runs the commands that tools and shells call at every step, without the cost of building the
+/// parser. `None` for any other command.
+fn run_for_tool(machine: Option<&Machine>) -> Option<u8> {
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<String> = words.collect();
+    let (command, arguments) =
+        words.split_first().filter(|(_, rest)| *rest != ["--help"] && *rest != ["-h"])?;
+    let run = match command.as_str() {
+        "hook-dispatch" if machine.is_none() => return Some(0),
+        "hook-dispatch" => teamai_runtime::dispatch,
+        LAUNCH_COMMAND => teamai_runtime::launch,
+        SHELL_COMMAND => teamai_runtime::switch_shell,
+        _ => return None,
+    };
+    log::start(machine?);
+    Some(run(machine?, arguments))
 }

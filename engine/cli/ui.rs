@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style as Paint};
-use miette::{GraphicalReportHandler, GraphicalTheme};
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, MietteDiagnostic};
 use serde::Serialize;
 use teamai_base::{Error, Machine};
 use teamai_core::{Network, Progress};
@@ -13,9 +13,8 @@ use teamai_plans::Style;
 use teamai_schemas::{Problem, printable};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::commands::Global;
-
 pub(crate) const BOLD: Paint = Paint::new().bold();
+pub(crate) const HEADING: Paint = BOLD.underline();
 pub(crate) const DIM: Paint = Paint::new().dimmed();
 pub(crate) const GREEN: Paint = AnsiColor::Green.on_default();
 pub(crate) const YELLOW: Paint = AnsiColor::Yellow.on_default();
@@ -40,7 +39,7 @@ pub(crate) struct Ui {
 }
 
 impl Ui {
-    pub(crate) fn new(global: &Global, machine: Option<&Machine>) -> Self {
+    pub(crate) fn new(json: bool, verbose: bool, machine: Option<&Machine>) -> Self {
         let shows_progress = std::io::stderr().is_terminal()
             && machine.is_some_and(|m| m.variable("TERM") != Some("dumb"));
         let asks = machine.is_some_and(|machine| {
@@ -49,9 +48,9 @@ impl Ui {
         let width = terminal_size::terminal_size_of(std::io::stdout())
             .map_or(100, |(width, _)| usize::from(width.0));
         Self {
-            json: global.json,
+            json,
             style: Style {
-                verbose: global.verbose,
+                verbose,
                 width: width.max(60),
                 home: machine.map(|m| m.home.clone()).unwrap_or_default(),
             },
@@ -208,11 +207,20 @@ impl Ui {
             }
             _ => error.fix(),
         };
-        self.status(&format!(
-            "{RED}✖{RED:#} {}\n  help: {}\n",
-            inert(&error.to_string()),
-            inert(help)
-        ));
+        // The message ends with its cause, and may quote the team's text.
+        self.diagnostic(&MietteDiagnostic::new(inert(&error.to_string())).with_help(inert(help)));
+    }
+
+    /// Renders an error or a warning, with its source line if it has one.
+    fn diagnostic(&self, diagnostic: &dyn Diagnostic) {
+        let mut theme = GraphicalTheme::unicode();
+        (theme.characters.error, theme.characters.warning) = ("✖".into(), "⚠".into());
+        // A path or a command that is wrapped cannot be copied.
+        let handler =
+            GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+        let mut text = String::new();
+        let _ = handler.render_report(&mut text, diagnostic);
+        self.status(&format!("{}\n", text.trim()));
     }
 
     /// For a command that only reports: warnings are for the plan.
@@ -224,18 +232,12 @@ impl Ui {
 
     /// Each with its source line. Errors come first.
     pub(crate) fn problems(&self, problems: &[Problem]) {
-        let mut theme = GraphicalTheme::unicode();
-        (theme.characters.error, theme.characters.warning) = ("✖".into(), "⚠".into());
-        // A path or a command that is wrapped cannot be copied.
-        let handler =
-            GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
         let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) =
             problems.iter().partition(|problem| problem.is_error());
         let in_full = if self.style.verbose { usize::MAX } else { SHOWN_IN_FULL };
         for problem in errors.iter().take(in_full).chain(warnings.iter().take(in_full)) {
-            let mut text = String::new();
-            let _ = handler.render_report(&mut text, *problem);
-            self.status(&format!("{}\n\n", text.trim()));
+            self.diagnostic(*problem);
+            self.status("\n");
         }
         for problem in errors.iter().skip(in_full) {
             self.status(&format!(
@@ -263,6 +265,29 @@ impl Ui {
     pub(crate) fn ask_hidden(&self, question: &str) -> Option<String> {
         self.status(&format!("{BOLD}{}{BOLD:#} ", inert(question)));
         rpassword::read_password().ok()
+    }
+
+    /// A command or a diff, indented on stderr, with nothing in it that a terminal would obey.
+    pub(crate) fn quote(&self, text: &str) {
+        let lines: String = printable(text).lines().map(|line| format!("    {line}\n")).collect();
+        let _ = anstream::stderr().write_all(lines.as_bytes());
+    }
+
+    /// As [`Ui::ask`], but gives up once `is_over`.
+    pub(crate) fn ask_until(&self, question: &str, is_over: &dyn Fn() -> bool) -> Option<String> {
+        let _ = write!(anstream::stderr(), "{question} ");
+        #[cfg(unix)]
+        loop {
+            use rustix::event::{PollFd, PollFlags, Timespec, poll};
+            let (stdin, tick) = (std::io::stdin(), Timespec { tv_sec: 0, tv_nsec: 50_000_000 });
+            let is_ready = poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&tick)) == Ok(1);
+            if is_ready || is_over() {
+                break;
+            }
+        }
+        let mut answer = String::new();
+        (!is_over() && std::io::stdin().read_line(&mut answer).ok()? > 0)
+            .then(|| answer.trim().to_owned())
     }
 
     pub(crate) fn confirm(&self, question: &str) -> bool {

@@ -3,35 +3,37 @@
 use teamai_core::{Secrets, Withdrawal};
 use teamai_plans::Action;
 
-use crate::commands::Context;
-use crate::flow::exit_of;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
-impl Context<'_> {
-    /// Call it before the value changes.
-    pub(crate) fn former_value(&self, secrets: &Secrets, key: &str) -> Option<Withdrawal> {
-        let progress = |progress| self.ui.progress(progress);
-        (!self.dry_run).then(|| Withdrawal::begin(self.machine, secrets, key, &progress))?
-    }
+/// Call it before the value changes.
+pub(crate) fn begin(context: &Context<'_>, secrets: &Secrets, key: &str) -> Option<Withdrawal> {
+    let progress = |progress| context.ui.progress(progress);
+    (!context.dry_run).then(|| Withdrawal::begin(context.machine, secrets, key, &progress))?
+}
 
-    /// Leaves no copy of that value, and names the files that had one.
-    pub(crate) fn withdraw(&self, former: Option<Withdrawal>, secrets: &Secrets) -> Outcome {
-        let (ui, progress) = (self.ui, |progress| self.ui.progress(progress));
-        let finished = former.map(|former| former.finish(self.machine, secrets, &progress));
-        let Some(plan) = finished.transpose()?.flatten() else { return Ok(Exit::Done) };
-        for change in plan.changes.iter().filter(|change| change.action.writes()) {
-            let file = change.path.as_ref().map(|path| ui.path(path)).unwrap_or_default();
-            ui.info(match change.action {
-                Action::Delete => {
-                    format!("Removed {}, which held it, from {file}", change.resource)
-                }
-                _ => format!("Replaced it in {file}, for {}", change.resource),
-            });
-        }
-        ui.problems(&plan.problems);
-        if plan.incomplete() {
-            ui.warn("The old value is still in a config. Mend that file; `teamai pull` then takes it out.");
-        }
-        Ok(exit_of(&plan))
+/// Leaves no copy of that value, and names the files that had one.
+pub(crate) fn finish(
+    context: &Context<'_>,
+    former: Option<Withdrawal>,
+    secrets: &Secrets,
+) -> Outcome {
+    let (ui, progress) = (context.ui, |progress| context.ui.progress(progress));
+    let finished = former.map(|former| former.finish(context.machine, secrets, &progress));
+    let Some(plan) = finished.transpose()?.flatten() else { return Ok(Exit::Done) };
+    for change in plan.changes.iter().filter(|change| change.action.writes()) {
+        let file = change.path.as_ref().map(|path| ui.path(path)).unwrap_or_default();
+        ui.info(match change.action {
+            Action::Delete => {
+                format!("Removed {}, which held it, from {file}", change.resource)
+            }
+            _ => format!("Replaced it in {file}, for {}", change.resource),
+        });
     }
+    ui.problems(&plan.problems);
+    if plan.incomplete() {
+        ui.warn(
+            "The old value is still in a config. Mend that file; `teamai pull` then takes it out.",
+        );
+    }
+    Ok(Exit::of(&plan))
 }

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use teamai_agent::Setup;
 use teamai_base::{Error, Machine};
 
-use crate::commands::{Context, recall, why};
+use crate::context::Context;
 use crate::ui::Ui;
+use crate::{explain, search};
 
 pub(crate) fn add(setup: &mut Setup) {
     setup.add_lookup(
@@ -28,7 +29,7 @@ pub(crate) fn add(setup: &mut Setup) {
             "required": ["query"],
             "additionalProperties": false,
         }),
-        |machine, input| quietly(machine, |context| recall::look_up(input, context)),
+        |machine, input| quietly(machine, |context| search::look_up(input, context)),
     );
     setup.add_lookup(
         "why",
@@ -44,15 +45,15 @@ pub(crate) fn add(setup: &mut Setup) {
             "required": ["subject"],
             "additionalProperties": false,
         }),
-        explain,
+        why,
     );
 }
 
 type Answer = Result<(String, Vec<PathBuf>), Error>;
 
-fn explain(machine: &Machine, input: &Value) -> Answer {
+fn why(machine: &Machine, input: &Value) -> Answer {
     let subject = input["subject"].as_str().unwrap_or_default();
-    quietly(machine, |context| why::explain(subject, context).map(|_| Vec::new()))
+    quietly(machine, |context| explain::explain(subject, context).map(|_| Vec::new()))
 }
 
 fn quietly(

@@ -7,10 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde_json::Value;
 use teamai_agent::{Ending, Question, Spent, Status, Watcher};
 use teamai_base::Error;
-use teamai_schemas::printable;
 
+use crate::context::{Exit, Outcome};
 use crate::ui::{DIM, Ui, inert};
-use crate::{Exit, Outcome};
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -195,30 +194,5 @@ impl Watcher for Screen<'_> {
         // Ctrl-C must not wait for a line to be typed.
         let answer = self.ui.ask_until("Allow it? [y/N]", &|| super::interrupt().was_asked())?;
         Some(["y", "yes"].contains(&answer.to_lowercase().as_str()))
-    }
-}
-
-impl Ui {
-    /// A command or a diff, indented on stderr, with nothing in it that a terminal would obey.
-    pub(crate) fn quote(&self, text: &str) {
-        let lines: String = printable(text).lines().map(|line| format!("    {line}\n")).collect();
-        let _ = anstream::stderr().write_all(lines.as_bytes());
-    }
-
-    /// As [`Ui::ask`], but gives up once `is_over`.
-    pub(crate) fn ask_until(&self, question: &str, is_over: &dyn Fn() -> bool) -> Option<String> {
-        let _ = write!(anstream::stderr(), "{question} ");
-        #[cfg(unix)]
-        loop {
-            use rustix::event::{PollFd, PollFlags, Timespec, poll};
-            let (stdin, tick) = (std::io::stdin(), Timespec { tv_sec: 0, tv_nsec: 50_000_000 });
-            let is_ready = poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&tick)) == Ok(1);
-            if is_ready || is_over() {
-                break;
-            }
-        }
-        let mut answer = String::new();
-        (!is_over() && std::io::stdin().read_line(&mut answer).ok()? > 0)
-            .then(|| answer.trim().to_owned())
     }
 }

@@ -5,9 +5,10 @@ use teamai_core::Install;
 use teamai_plans::{Action, Plan};
 use teamai_schemas::Address;
 
-use super::{Context, plan};
-use crate::Outcome;
-use crate::flow::Consent;
+use super::plan;
+use crate::context::{Context, Outcome};
+use crate::execute::{self, Consent};
+use crate::{fetch, outbox};
 
 /// Show the plan, ask, and write it. With no terminal it needs --yes or a saved plan
 #[derive(clap::Args)]
@@ -32,10 +33,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     let request = plan::request(context, &args.replace);
     let consent = if args.yes { Consent::Given } else { Consent::Ask("--yes") };
-    let exit = context.online(&install, args.offline, || {
-        context.carry_out(&install, "apply", consent, &|session| session.plan(&request))
+    let exit = fetch::online(context, &install, args.offline, || {
+        execute::request(context, &install, "apply", consent, &request)
     })?;
-    context.send_waiting(&install, args.offline);
+    outbox::send_waiting(context, &install, args.offline);
     Ok(exit)
 }
 
@@ -50,14 +51,14 @@ fn apply_saved(saved: &Plan, install: &Install, context: &Context<'_>) -> Outcom
             "Nothing was changed. Run `teamai plan` again.",
         )
     };
-    context.carry_out(install, "apply", Consent::Given, &|session| {
-        let standing = session.standing()?;
+    execute::plan(context, install, "apply", Consent::Given, &|state| {
+        let standing = state.standing()?;
         let newest = install.last_fetched();
         if standing.applied.is_some() && standing.applied == newest && newest != saved.target.commit
         {
             return Err(stale("a newer commit has been applied since"));
         }
-        let proposal = session.plan(&request)?;
+        let proposal = state.plan(&request)?;
         let plan = &proposal.plan;
         if (&plan.target.root, &plan.target.scope) != (&saved.target.root, &saved.target.scope) {
             return Err(stale(&format!("it was made for {}", saved.target.root.display())));

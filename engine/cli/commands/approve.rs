@@ -1,10 +1,9 @@
 use teamai_base::Error;
-use teamai_core::{Install, PlanFilter, Request};
+use teamai_core::{PlanFilter, Request};
 use teamai_schemas::Address;
 
-use super::Context;
-use crate::flow::Consent;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::{self, Consent};
 
 /// Apply what automatic pulls are holding for your say
 ///
@@ -19,10 +18,10 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let mut request = Request::default();
     (request.share, request.diffs) = (PlanFilter::Waiting(args.address.clone()), true);
-    let plan = context.session(&install, |session| session.plan(&request))?.plan;
+    let plan = context.plan(&install, &request)?;
     let waits = !plan.code.is_empty()
         || !plan.effects.is_empty()
         || plan.approvals.iter().any(|it| !it.held);
@@ -35,7 +34,6 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             context.ui.done("Nothing waits for approval");
             Ok(Exit::Done)
         }
-        _ => context
-            .carry_out(&install, "approve", Consent::Given, &|session| session.plan(&request)),
+        _ => execute::request(context, &install, "approve", Consent::Given, &request),
     }
 }

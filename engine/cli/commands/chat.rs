@@ -7,9 +7,9 @@ use teamai_agent::{Options, Run, Setup, Store};
 use teamai_base::Error;
 use teamai_schemas::did_you_mean;
 
-use super::{Context, daily, run_setup, runs};
+use super::{daily, run, runs};
 use crate::agent::{Flags, Root, Screen, Showing, interrupt};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Talk with the built-in agent. `/help` lists what else can be typed
 #[derive(clap::Args)]
@@ -114,7 +114,7 @@ impl<'a> Chat<'a> {
         let mut change = Options::default();
         match (command, &words[..]) {
             ("/setup", []) => {
-                run_setup::run(self.setup, &self.options, false, context)?;
+                run::setup::run(self.setup, &self.options, false, context)?;
                 // What it saved holds from now on.
                 change =
                     crate::agent::load(context.machine, Some(self.setup.root()))?.saved_options();

@@ -1,8 +1,8 @@
 use clap_complete::Shell;
 use teamai_base::Error;
 
-use super::{Context, public_tree};
-use crate::{Exit, Outcome};
+use super::public_tree;
+use crate::context::{Context, Exit, Outcome};
 
 /// Print the script that completes teamai's commands and options in a shell
 ///

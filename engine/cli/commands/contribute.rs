@@ -6,8 +6,8 @@ use serde_json::json;
 use teamai_base::Error;
 use teamai_core::{Contribution, Install, Learning, Queue};
 
-use super::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::outbox;
 
 /// Every member fetches every learning, for ever.
 const LARGEST: u64 = 1 << 20;
@@ -95,7 +95,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     ui.working(&format!("Publishing to {}", install.remote));
     let posted = queue.send(machine, ui.network());
     ui.clear_progress();
-    context.tell_of_queue(&posted, Some(&learning.name));
+    outbox::report_queue(context, &posted, Some(&learning.name));
     if file.exists() && !posted.published.contains(&learning.name) {
         if let Some(why) = &posted.failed {
             ui.warn(format!("Cannot publish to {} ({why}).", install.remote));
@@ -117,11 +117,11 @@ fn install(scope: Option<Scope>, context: &Context<'_>) -> Result<Install, Error
         )
     };
     match scope {
-        None => Install::find(context.machine),
+        None => context.install(),
         Some(Scope::User) => {
             Install::user(context.machine)?.ok_or_else(|| absent("in the user scope", "user"))
         }
-        Some(Scope::Workspace) => Some(Install::find(context.machine)?)
+        Some(Scope::Workspace) => Some(context.install()?)
             .filter(|install| install.workspace.is_some())
             .ok_or_else(|| absent("in this project", "workspace")),
     }

@@ -2,10 +2,9 @@ use serde_json::json;
 use teamai_agent::{Options, Preflight, Setup, Status, TokenBudget};
 use teamai_base::real_path;
 
-use super::Context;
 use crate::agent::{Flags, Root};
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
-use crate::{Exit, Outcome};
 
 const NOT_READY: u8 = 2;
 /// In bytes. A longer task is not repeated in a command.

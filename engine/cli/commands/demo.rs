@@ -7,10 +7,11 @@ use teamai_base::{Error, Machine, real_path};
 use teamai_core::{Install, Joining, Remote};
 use teamai_providers::provider;
 
-use super::{Context, plan, team_plan, write};
-use crate::flow::Consent;
+use super::plan;
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::{self, Consent};
 use crate::ui::Ui;
-use crate::{Exit, Outcome, example};
+use crate::{example, fetch};
 
 /// Show a plan, an apply and a pull-request plan on an example team, without touching your home
 #[derive(clap::Args)]
@@ -62,7 +63,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (home, team) = (root.join("home"), root.join("team"));
     for (path, bytes, executable) in example::files() {
         let path = team.join(path);
-        write(&path, &bytes)?;
+        context.write(&path, &bytes)?;
         if executable {
             make_executable(&path).map_err(Error::io("write", &path))?;
         }
@@ -73,14 +74,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     {
         fs::create_dir_all(home.join(tool.usual_home())).map_err(Error::io("create", &home))?;
     }
-    write(&home.join(".cursor/mcp.json"), OWN_SERVERS.as_bytes())?;
+    context.write(&home.join(".cursor/mcp.json"), OWN_SERVERS)?;
 
     // Of the member's variables, only PATH comes along: others could point at their real tools.
     let path = context.machine.variable("PATH").map(|path| ("PATH".to_owned(), path.to_owned()));
     let machine =
         Machine { home: home.clone(), cwd: home.clone(), variables: path.into_iter().collect() };
     let ui = context.ui.in_home(&home);
-    let context = Context { machine: &machine, ui: &ui, dry_run: false };
+    let context = &Context { machine: &machine, ui: &ui, dry_run: false };
     let mut joining =
         Joining::start(&machine, &Remote::parse(&team.to_string_lossy(), &machine)?, false, false)?;
     joining.set(&machine, &[("primaryRole", json!("backend"))])?;
@@ -90,27 +91,34 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         &ui,
         "1. A backend developer with five tools joins the example team, and runs `teamai apply`",
     );
-    apply(&install, &context)?;
+    apply(&install, context)?;
 
     step(
         &ui,
         "2. They add a line to a rule. The team changes that rule too, tightens a hook and drops a skill",
     );
     replace(
+        context,
         &home.join(".claude").join(RULE),
         "# API errors\n",
         "# API errors\n\nMine: check the staging logs first.\n",
     )?;
     replace(
+        context,
         &team.join(RULE),
         "Never return a stack trace.",
         "Never return a stack trace or an SQL statement.",
     )?;
-    replace(&team.join("team-scripts/no-force-push.sh"), "(--force|-f)", "(--force|--mirror|-f)")?;
+    replace(
+        context,
+        &team.join("team-scripts/no-force-push.sh"),
+        "(--force|-f)",
+        "(--force|--mirror|-f)",
+    )?;
     fs::remove_dir_all(team.join("skills/common/release-notes"))
         .map_err(Error::io("remove", &team))?;
     commit(&team, "Tighten the rules")?;
-    apply(&install, &context)?;
+    apply(&install, context)?;
 
     step(&ui, "3. Their own line and their own commented config are still there");
     for (file, own) in
@@ -124,14 +132,15 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
     step(&ui, "4. Someone proposes a change. CI runs `teamai plan --base main` for its reviewers");
     replace(
+        context,
         &team.join("manifest/roles.yaml"),
         "[common, frontend]",
         "[common, frontend, backend]",
     )?;
-    replace(&team.join("agents/reviewer.yaml"), "Glob]", "Glob, Bash]")?;
-    replace(&team.join("mcp/mcp.yaml"), "servers:\n", NEW_SERVER)?;
-    write(&team.join("env/secrets.yaml"), NEW_SECRET.as_bytes())?;
-    let (plan, _) = team_plan::make(&team_plan::Args::since("main", team), &context)?;
+    replace(context, &team.join("agents/reviewer.yaml"), "Glob]", "Glob, Bash]")?;
+    replace(context, &team.join("mcp/mcp.yaml"), "servers:\n", NEW_SERVER)?;
+    context.write(&team.join("env/secrets.yaml"), NEW_SECRET)?;
+    let (plan, _) = plan::team::make(&plan::team::Args::since("main", team), context)?;
     ui.print(&teamai_plans::team_text(&plan, &ui.style));
 
     ui.line("");
@@ -150,8 +159,8 @@ fn step(ui: &Ui, words: &str) {
 
 fn apply(install: &Install, context: &Context<'_>) -> Outcome {
     let request = plan::request(context, &[]);
-    context.online(install, false, || {
-        context.carry_out(install, "apply", Consent::Given, &|session| session.plan(&request))
+    fetch::online(context, install, false, || {
+        execute::request(context, install, "apply", Consent::Given, &request)
     })
 }
 
@@ -162,10 +171,10 @@ fn make_executable(path: &Path) -> std::io::Result<()> {
     return path.metadata().map(drop);
 }
 
-fn replace(path: &Path, old: &str, new: &str) -> Result<(), Error> {
-    write(
+fn replace(context: &Context<'_>, path: &Path, old: &str, new: &str) -> Result<(), Error> {
+    context.write(
         path,
-        fs::read_to_string(path).map_err(Error::io("read", path))?.replacen(old, new, 1).as_bytes(),
+        fs::read_to_string(path).map_err(Error::io("read", path))?.replacen(old, new, 1),
     )
 }
 

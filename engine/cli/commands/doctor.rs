@@ -8,9 +8,8 @@ use teamai_core::{Check, Diagnosis, Fault, Guard, Hold, Note, Weight};
 use teamai_providers::EnforcedBy;
 use teamai_schemas::listed;
 
-use super::Context;
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::{DIM, GREEN, RED, Ui, YELLOW, inert};
-use crate::{Exit, Outcome};
 
 /// Without `-v`, more than this many lines of one sort are summed up.
 const FEW: usize = 3;

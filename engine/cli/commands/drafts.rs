@@ -4,8 +4,7 @@ use teamai_core::{Draft, Drafts, Edited, Install};
 use teamai_documents::{Entry, Select};
 use teamai_schemas::printable;
 
-use super::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Show or discard your edits of team files that the team does not have yet
 #[derive(clap::Args)]
@@ -30,7 +29,7 @@ enum Command {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
+    let (ui, install) = (context.ui, context.install()?);
     let mut drafts = Drafts::of(&install).list()?;
     if let Some(Command::Discard { paths, all }) = &args.command {
         let drafted = |path: &&String| drafts.iter().any(|draft| draft.path == **path);
@@ -50,8 +49,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             entry["diff"] = json!(diff(&draft.base, &draft.content));
             entry
         };
-        ui.print_report(json!({"drafts": drafts.iter().map(entry).collect::<Vec<_>>()}))?;
-        return Ok(Exit::Done);
+        return context.finish(json!({"drafts": drafts.iter().map(entry).collect::<Vec<_>>()}));
     }
     for draft in &drafts {
         ui.title(label(draft));

@@ -1,9 +1,8 @@
 use clap::ValueEnum;
-use teamai_core::{Graph, Install};
+use teamai_core::Graph;
 
-use super::Context;
-use super::selection::broken;
-use crate::Outcome;
+use crate::context::{Context, Outcome};
+use crate::selection::broken;
 
 /// Print the team's graph. What you do not receive is dashed
 #[derive(clap::Args)]
@@ -20,7 +19,7 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let team = install.team()?.team;
     let graph = Graph::new(&team);
     let drawing = graph.draw(&install.select(context.machine, &graph, &team));

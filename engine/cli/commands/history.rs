@@ -1,15 +1,12 @@
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde_json::json;
-use teamai_core::{Install, Run};
+use teamai_core::Run;
 
-use super::Context;
-use crate::flow::short;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::words::{local_time, short, timestamp};
 
 pub(super) fn run(context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let runs = context.session(&Install::find(context.machine)?, |session| session.history())?;
+    let runs = context.locked(&context.install()?, |state| state.history())?;
     let row = |run: &Run| {
         let remarks = [
             run.reverts.map(|id| format!("reverts #{id}")),
@@ -18,7 +15,7 @@ pub(super) fn run(context: &Context<'_>) -> Outcome {
         ];
         vec![
             format!("#{}", run.id),
-            local_time(run.time),
+            local_time(timestamp(run.time)),
             run.command.clone(),
             run.commit.as_deref().map(short).unwrap_or_default().to_owned(),
             run.summary.words(true),
@@ -31,9 +28,4 @@ pub(super) fn run(context: &Context<'_>) -> Outcome {
         (false, false) => ui.table(&runs.iter().map(row).collect::<Vec<_>>()),
     }
     Ok(Exit::Done)
-}
-
-pub(super) fn local_time(seconds: u64) -> String {
-    let time = Timestamp::from_second(seconds as i64).unwrap_or_default();
-    time.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }

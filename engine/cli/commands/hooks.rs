@@ -1,11 +1,10 @@
 use serde_json::json;
-use teamai_core::{Install, PlanFilter, Removal, Request};
+use teamai_core::{PlanFilter, Removal, Request};
 use teamai_schemas::{Body, Builtin, redact};
 
-use super::Context;
-use super::survey::Survey;
-use crate::Outcome;
-use crate::flow::{Consent, exit_of};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::{self, Consent};
+use crate::survey::Survey;
 
 /// List the team's hooks and teamai's own, apply them, or take them out of your tools
 #[derive(clap::Args)]
@@ -29,19 +28,14 @@ enum Command {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
     match args.command {
         Some(Command::Inject { silent }) => {
             let mut request = Request::default();
             (request.share, request.diffs) = (PlanFilter::Hooks, true);
             let consent = if silent { Consent::Brief } else { Consent::Given };
-            context.carry_out(&install, "hooks inject", consent, &|session| session.plan(&request))
+            execute::request(context, &context.install()?, "hooks inject", consent, &request)
         }
-        Some(Command::Remove) => {
-            context.carry_out(&install, "hooks remove", Consent::Given, &|session| {
-                session.plan_removal(&Removal::Hooks)
-            })
-        }
+        Some(Command::Remove) => execute::removal(context, "hooks remove", &Removal::Hooks),
         Some(Command::List) | None => list(context),
     }
 }
@@ -71,7 +65,7 @@ fn list(context: &Context<'_>) -> Outcome {
         ui.print_report(
             json!({"builtin": builtins.collect::<Vec<_>>(), "hooks": hooks.collect::<Vec<_>>()}),
         )?;
-        return Ok(exit_of(&survey.plan));
+        return Ok(Exit::of(&survey.plan));
     }
 
     let own = teamai_providers::Support::Hooks.address();
@@ -103,5 +97,5 @@ fn list(context: &Context<'_>) -> Outcome {
         ));
         survey.print_reach(&resource.address, "runs in", context);
     }
-    Ok(exit_of(&survey.plan))
+    Ok(Exit::of(&survey.plan))
 }

@@ -5,10 +5,9 @@ use serde::Serialize;
 use teamai_core::{Import, Imported, Sources, Status};
 use teamai_schemas::{Kind, listed};
 
-use super::Context;
 use super::init::Scope;
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
-use crate::{Exit, Outcome};
 
 /// Turn what your tools already hold into the files of a team repo
 #[derive(clap::Args)]

@@ -6,10 +6,12 @@ use teamai_forge::Kind;
 use teamai_providers::provider;
 use teamai_schemas::Team;
 
-use super::selection::{check_ids, check_tools};
-use super::{Context, plan, pull};
-use crate::flow::{Consent, unreachable_remote};
-use crate::{Exit, Outcome, example};
+use super::{plan, pull};
+use crate::context::{Context, Exit, Outcome};
+use crate::example;
+use crate::execute::{self, Consent};
+use crate::fetch::{self, unreachable_remote};
+use crate::selection::{check_ids, check_tools};
 
 /// Join a team, then show the plan and ask. With no terminal, pull
 #[derive(clap::Args)]
@@ -109,17 +111,15 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
     };
     if here {
-        context.fetch_sources(&joining.install);
+        fetch::sources(context, &joining.install);
     }
     if let Some(user) = joining.install.inherited(machine)?.filter(|user| user.remote != remote) {
-        context.fetch(&user, false)?;
+        fetch::team(context, &user, false)?;
     }
     let mut request = plan::request(context, &[]);
     request.joining = true;
     if context.dry_run {
-        return context.carry_out(&joining.install, "init", Consent::Given, &|session| {
-            session.plan(&request)
-        });
+        return execute::request(context, &joining.install, "init", Consent::Given, &request);
     }
 
     let install = joining.save(machine)?;
@@ -146,7 +146,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         );
     }
     if !args.agent.is_empty() {
-        let served = context.session(&install, |session| session.tools())?;
+        let served = context.tools(&install)?;
         let absent = |id: &&String| provider(id).is_some() && !served.contains(&id.as_str());
         for id in args.agent.iter().filter(absent) {
             ui.warn(format!("{id} is not installed, so it gets nothing until it is."));
@@ -167,9 +167,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return pull::first(&install, context);
     }
     ui.line("");
-    match context
-        .carry_out(&install, "apply", Consent::Ask("--force"), &|session| session.plan(&request))
-    {
+    match execute::request(context, &install, "apply", Consent::Ask("--force"), &request) {
         // The join stands, so "nothing was changed" would be untrue.
         Err(Error::Refused { message, .. }) if message == "nothing was changed" => {
             ui.info("You have joined, and nothing is delivered yet. `teamai apply` writes it.");
@@ -201,7 +199,7 @@ fn lay_out(
     let ui = context.ui;
     let text = [&settings(args, &install.remote).1[..], b"mode: self\n"].concat();
     let tools = match &args.agent[..] {
-        [] => context.session(install, |session| session.tools())?,
+        [] => context.tools(install)?,
         named => named.iter().map(String::as_str).collect(),
     };
     if let Some(layout) = Layout::missing(install, &text, &tools) {
@@ -233,7 +231,7 @@ fn first_fetch(
 ) -> Result<Option<(Team, bool)>, Error> {
     let (ui, remote) = (context.ui, &install.remote);
     let mut files = vec![settings(args, remote)];
-    let fetched = context.try_fetch(install, false)?;
+    let fetched = fetch::attempt(context, install, false)?;
     let was_empty = matches!(fetched, Fetched::Empty);
     match fetched {
         Fetched::Failed(why) if why.contains("terminal prompts disabled") => {
@@ -274,7 +272,7 @@ fn first_fetch(
             }
         }
     }
-    context.fetch(install, false)?;
+    fetch::team(context, install, false)?;
     install.team().map(|revision| Some((revision.team, was_empty)))
 }
 
@@ -320,7 +318,7 @@ fn offer_workflow(
         ui.warn(message);
         return Ok(());
     }
-    context.fetch(install, false)?;
+    fetch::team(context, install, false)?;
     if install.team()?.commit == before {
         ui.info(format!("The repo already has {path}, which stays as it is."));
     } else {

@@ -2,13 +2,11 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 use serde_json::json;
-use teamai_schemas::{Address, Body, Kind, Resource, redact};
+use teamai_schemas::{Address, Kind, Resource};
 
-use super::Context;
-use super::selection::check_tools;
-use super::survey::Survey;
-use crate::Outcome;
-use crate::flow::exit_of;
+use crate::context::{Context, Exit, Outcome};
+use crate::selection::check_tools;
+use crate::survey::{Survey, about, is_placed};
 
 /// List what you receive from the team, and what is only yours
 #[derive(clap::Args)]
@@ -107,7 +105,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ui.print_report(
             json!({"resources": team.iter().map(entry).collect::<Vec<_>>(), "local": local}),
         )?;
-        return Ok(exit_of(&survey.plan));
+        return Ok(Exit::of(&survey.plan));
     }
 
     for resources in team.chunk_by(|a, b| a.address.kind() == b.address.kind()) {
@@ -147,48 +145,5 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if team.is_empty() && local.is_empty() && !survey.plan.incomplete() {
         ui.line("Nothing here. `teamai why ADDRESS` says why a resource does not reach you.");
     }
-    Ok(exit_of(&survey.plan))
-}
-
-/// Variables, secrets and aliases only feed other resources, and a profile waits for a switch.
-pub(super) fn is_placed(address: &Address) -> bool {
-    !matches!(address.kind(), Kind::Env | Kind::Secret | Kind::Alias | Kind::Model)
-}
-
-pub(super) fn about(resource: &Resource, reveal: bool) -> String {
-    match &resource.body {
-        Body::Skill(skill) => skill.description.clone(),
-        Body::Agent(agent) => agent.description.clone(),
-        Body::Command(command) => command.description.clone(),
-        Body::Workflow(workflow) => workflow.description.clone(),
-        Body::Limit(limit, value) => limit.show(*value),
-        Body::MaxMode(mode) => mode.name().to_owned(),
-        Body::Hook(hook) => hook.description.clone(),
-        Body::Server(server) => server.description.clone().unwrap_or_default(),
-        Body::Rule(rule) => rule.description.clone().unwrap_or_else(|| {
-            let first = rule
-                .body
-                .lines()
-                .map(|line| line.trim_matches(['#', ' ']))
-                .find(|line| !line.is_empty());
-            redact(first.unwrap_or_default()).into_owned()
-        }),
-        Body::Alias(alias) => {
-            let models = alias
-                .iter()
-                .filter_map(|(tool, model)| Some(format!("{tool}: {}", model.as_ref()?.id)));
-            models.collect::<Vec<_>>().join(", ")
-        }
-        Body::Profile(profile) => format!("{}; {}", profile.name, redact(&profile.base_url)),
-        Body::Secret(secret) => {
-            secret.description.iter().chain(&secret.url).cloned().collect::<Vec<_>>().join("; ")
-        }
-        Body::Variable(value) if reveal => redact(value).into_owned(),
-        Body::Variable(value) => {
-            value.chars().take(if value.chars().count() < 4 { 0 } else { 2 }).collect::<String>()
-                + "****"
-        }
-        Body::Instructions(_) => resource.source.path.clone(),
-        _ => String::new(),
-    }
+    Ok(Exit::of(&survey.plan))
 }

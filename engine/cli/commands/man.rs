@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use clap_mangen::Man;
 use teamai_base::Error;
 
-use super::{Context, descendants, public_tree, write};
-use crate::{Exit, Outcome};
+use super::{descendants, public_tree};
+use crate::context::{Context, Exit, Outcome};
 
 /// Print the man page teamai(1), or write a page for each command into a folder
 #[derive(clap::Args)]
@@ -24,10 +24,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return Ok(Exit::Done);
     };
     let (folder, commands) = (context.machine.cwd.join(out), descendants(&tree));
-    if !context.dry_run {
-        for (name, text) in commands.iter().copied().map(page) {
-            write(&folder.join(name), text.as_bytes())?;
-        }
+    for (name, text) in commands.iter().copied().map(page) {
+        context.write(&folder.join(name), text)?;
     }
     let verb = if context.dry_run { "Would write" } else { "Wrote" };
     ui.done(format!("{verb} {} man pages to {}", commands.len(), ui.path(&folder)));

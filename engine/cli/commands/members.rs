@@ -1,9 +1,9 @@
 use serde_json::json;
-use teamai_core::{Install, Registered};
+use teamai_core::Registered;
 
-use super::Context;
-use super::selection::{broken, check_ids};
-use crate::{Outcome, offer};
+use crate::context::{Context, Outcome};
+use crate::propose;
+use crate::selection::{broken, check_ids};
 
 /// List who has joined the team
 #[derive(clap::Args)]
@@ -20,8 +20,8 @@ enum Command {
 
 /// Everyone, or those who have worked on `project`.
 pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
-    offer::fetch_default_branch(&install, context)?;
+    let (ui, install) = (context.ui, context.install()?);
+    propose::fetch_default_branch(&install, context)?;
     let (repo, commit) = install.upstream(context.machine)?;
     let team = repo.at(&commit)?.team();
     let (mut members, problems) = install.roster(context.machine, ui.network())?;

@@ -3,9 +3,8 @@ use teamai_agent::{Memories, Memory, MemoryTier, Setup};
 use teamai_base::Error;
 use teamai_schemas::printable;
 
-use super::Context;
 use crate::agent::Root;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Keep facts that the built-in agent is given when a task is about them
 #[derive(clap::Args)]
@@ -133,7 +132,7 @@ fn show(setup: &Setup, id: &str, context: &Context<'_>) -> Outcome {
         _ => return Err(Error::failed(format!("`{id}` fits {} memories", found.len()), help)),
     };
     if ui.json {
-        return ui.print_report(json!({"memory": memory})).map(|()| Exit::Done);
+        return context.finish(json!({"memory": memory}));
     }
     ui.title(format!("{} ({})", memory.id, memory.tier));
     ui.line(format!("In {}", ui.path(&memory.path)));

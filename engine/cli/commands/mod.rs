@@ -11,8 +11,6 @@ mod demo;
 mod doctor;
 mod drafts;
 mod env;
-mod env_edit;
-mod env_exec;
 mod graph;
 mod history;
 mod hooks;
@@ -20,54 +18,47 @@ mod import;
 mod init;
 mod list;
 mod man;
-mod manifest;
 mod mcp;
-mod mcp_serve;
 mod members;
 mod memory;
 mod models;
 mod packages;
-mod placement;
 mod plan;
 mod projects;
 mod pull;
 mod push;
-pub(crate) mod recall;
-#[cfg(test)]
-mod reference;
+mod recall;
 mod remove;
 mod review;
 mod roles;
 mod run;
-mod run_setup;
 mod runs;
 mod schema;
 mod score;
-mod selection;
 mod session;
 mod skill;
 mod skills;
 mod source;
 mod stats;
 mod status;
-mod survey;
 mod tags;
-mod team_plan;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod undo;
 mod uninstall;
 mod validate;
-pub(crate) mod why;
+mod why;
 mod workflow;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use teamai_base::{Error, Machine};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use teamai_base::Error;
 
-use crate::Outcome;
-use crate::ui::Ui;
+use crate::context::{Context, Outcome};
+use crate::help;
 
 /// Keeps a team's skills, rules, agents, hooks and MCP servers in step across AI coding tools.
 /// A plan shows every change before it is written.
@@ -166,11 +157,17 @@ pub(crate) enum Command {
     McpLaunch,
 }
 
-/// What every command is given.
-pub(crate) struct Context<'a> {
-    pub(crate) machine: &'a Machine,
-    pub(crate) ui: &'a Ui,
-    pub(crate) dry_run: bool,
+impl Cli {
+    /// Parses a command line. Its error is also how clap returns help and the version.
+    pub(crate) fn read(words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let error = match Self::try_parse_from(&words) {
+            Ok(cli) => return Ok(cli),
+            Err(error) => error,
+        };
+        let query = error.use_stderr().then(|| recall::as_query(&words, Self::command()));
+        let tree = help::documented(Self::command());
+        Self::from_arg_matches(&tree.try_get_matches_from(query.flatten().unwrap_or(words))?)
+    }
 }
 
 impl Command {
@@ -239,7 +236,7 @@ impl Command {
 
 /// The commands that people type. clap_complete would offer the hidden ones too.
 fn public_tree() -> clap::Command {
-    let all = Cli::command();
+    let all = help::documented(Cli::command());
     let mut tree = clap::Command::new("teamai")
         .version(env!("CARGO_PKG_VERSION"))
         .about(all.get_about().cloned().unwrap_or_default())
@@ -255,17 +252,4 @@ fn public_tree() -> clap::Command {
 fn descendants(command: &clap::Command) -> Vec<&clap::Command> {
     let below = command.get_subcommands().filter(|below| !below.is_hide_set());
     [command].into_iter().chain(below.flat_map(descendants)).collect()
-}
-
-/// For a file that the user asked for, and that no tool reads. Its folder is created.
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, bytes))
-        .map_err(Error::io("write", path))
-}
-
-fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

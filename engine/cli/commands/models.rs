@@ -10,10 +10,10 @@ use teamai_core::{
 use teamai_providers::gateways;
 use teamai_schemas::{Address, Kind, Problem, Protocol, redact};
 
-use super::Context;
-use super::selection::check_tools;
-use crate::flow::Consent;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::{self, Consent};
+use crate::selection::check_tools;
+use crate::withdraw;
 
 /// Point your tools at a model gateway, and back. Your key stays on this machine
 #[derive(clap::Args)]
@@ -125,7 +125,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 let help = format!("Choose one of: {}.", offered.join(", "));
                 return Err(Error::failed(format!("`{id}` has no model `{model}`"), help));
             }
-            let served = context.session(&install, |session| session.tools())?;
+            let served = context.tools(&install)?;
             if let Some(tool) = agent.iter().find(|tool| !served.contains(&tool.as_str())) {
                 let message = format!("{tool} is not installed, or is turned off");
                 return Err(Error::refused(message, "Leave it out of --agent."));
@@ -170,13 +170,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 fn former_keys(id: &str, context: &Context<'_>) -> Result<Vec<Withdrawal>, Error> {
     let (secrets, start) = (Secrets::global(context.machine)?, format!("model:{id}:"));
     let keys = secrets.keys().filter(|key| key.starts_with(&start));
-    Ok(keys.filter_map(|key| context.former_value(&secrets, key)).collect())
+    Ok(keys.filter_map(|key| withdraw::begin(context, &secrets, key)).collect())
 }
 
 /// Also after a command that has failed, as `exit` says.
 fn withdraw(formers: Vec<Withdrawal>, mut exit: Outcome, context: &Context<'_>) -> Outcome {
     for former in formers {
-        let withdrawn = context.withdraw(Some(former), &Secrets::global(context.machine)?)?;
+        let withdrawn =
+            withdraw::finish(context, Some(former), &Secrets::global(context.machine)?)?;
         exit = exit.map(|exit| if exit == Exit::Done { withdrawn } else { exit });
     }
     exit
@@ -231,7 +232,7 @@ fn carry_out(
     (request.share, request.automatic) = (PlanFilter::Models(switch), true);
     request.replace.extend(replace.map(|id| Address::new(Kind::Model, id)));
     request.diffs = context.ui.style.verbose;
-    context.carry_out(install, command, Consent::Given, &|session| session.plan(&request))
+    execute::request(context, install, command, Consent::Given, &request)
 }
 
 impl KeySource {

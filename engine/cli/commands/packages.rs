@@ -5,9 +5,9 @@ use teamai_documents::Entry;
 use teamai_plans::{EffectState, Plan};
 use teamai_schemas::{Address, Kind, Package};
 
-use super::{Context, drafts};
-use crate::flow::{PACKAGES_NOTE, drop_note};
-use crate::{Exit, Outcome};
+use super::drafts;
+use crate::attention::{PACKAGES_NOTE, drop_note};
+use crate::context::{Context, Exit, Outcome};
 
 const SETTINGS: &str = "teamai.yaml";
 
@@ -51,7 +51,7 @@ struct Wish {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     match &args.command {
         Some(Command::List) => list(&install, context),
         Some(Command::Install(wish @ Wish { name: Some(name), .. })) => {

@@ -1,10 +1,9 @@
 use serde_json::json;
 use teamai_core::Install;
 
-use super::Context;
-use super::manifest::{Add, Manifest, Update};
-use super::selection::{check_ids, checked_team, choose, list_groups};
-use crate::Outcome;
+use crate::context::{Context, Outcome};
+use crate::manifest::{Add, Manifest, Update};
+use crate::selection::{check_ids, checked_team, choose, list_groups};
 
 /// List the team's projects, choose those that you work on here, or propose a change to them
 #[derive(clap::Args)]
@@ -52,7 +51,7 @@ enum Command {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let manifest = || Manifest::fetch("project", &install, context);
     match &args.command {
         Some(Command::List) | None => {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use teamai_base::{Error, Machine};
 use teamai_core::{Install, Remote, Request};
-use teamai_plans::{EffectState, Plan, Reason};
 
-use super::Context;
-use crate::flow::{PACKAGES_NOTE, despite_damage, exit_of, leave_note, note_of};
-use crate::{Exit, Outcome};
+use crate::attention::{after_pull, leave_note};
+use crate::context::{Context, Exit, Outcome};
+use crate::fetch::{self, despite_damage};
+use crate::{execute, outbox, report};
 
 /// Fetch and apply without asking, with a short summary
 #[derive(clap::Args, Default)]
@@ -110,13 +110,13 @@ fn pull(
         if args.force && !args.offline {
             install.expire_sources();
         }
-        context.online(install, args.offline, work)
+        fetch::online(context, install, args.offline, work)
     };
     if outcome.is_ok() {
         fetched.extend(teams);
     } else if !context.dry_run {
         // Guards come back without the team, too. What failed is reported below.
-        _ = context.session(install, |session| context.mend(&session));
+        _ = context.locked(install, |state| execute::mend(context, &state));
     }
     if let (Err(error), true) = (&outcome, args.silent && !context.dry_run) {
         if matches!(error, Error::Refused { .. }) {
@@ -124,7 +124,7 @@ fn pull(
         }
         leave_note(install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }
-    context.send_waiting(install, args.offline);
+    outbox::send_waiting(context, install, args.offline);
     if args.silent && outcome.is_ok() && !context.dry_run {
         super::recall::prepare(context.machine, install, notes.recall_is_on.get());
     }
@@ -145,62 +145,37 @@ fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: 
     request.joining = args.joining;
     request.diffs = context.dry_run || context.ui.json;
     if context.dry_run {
-        let plan = context.session(install, |session| session.plan(&request))?.plan;
+        let plan = context.plan(install, &request)?;
         if context.ui.json {
             context.ui.problems(&plan.problems);
             notes.report.replace(Some(json!(plan)));
         } else {
-            context.show(&plan)?;
+            report::plan(context, &plan)?;
         }
-        return Ok(exit_of(&plan));
+        return Ok(Exit::of(&plan));
     }
-    context.session(install, |session| {
-        if request.automatic && session.paused()? {
-            context.mend(&session)?;
+    context.locked(install, |state| {
+        if request.automatic && state.paused()? {
+            execute::mend(context, &state)?;
             context.ui.info("The last apply was undone, so automatic pulls wait for a newer team commit. `teamai apply` goes ahead now.");
             return Ok(Exit::Done);
         }
-        let mut proposal = session.plan(&request)?;
-        if session.may_need_mending(&proposal) && context.mend(&session)? {
-            proposal = session.plan(&request)?;
+        let mut proposal = state.plan(&request)?;
+        if state.may_need_mending(&proposal) && execute::mend(context, &state)? {
+            proposal = state.plan(&request)?;
         }
         let settings = proposal.revision.as_ref().map(|revision| &revision.team.settings);
         notes.recall_is_on.set(settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled));
-        let mut applied = session.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
-        context.post_pull(session, &mut applied);
+        let mut applied = state.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
+        execute::post_pull(context, state, &mut applied);
         if args.silent {
             let inherited = install.inherited(context.machine).ok().flatten();
             let cut_off = [install].into_iter().chain(&inherited).any(Install::is_cut_off);
-            leave_note(install, attention(&applied.plan, !applied.backups.is_empty(), cut_off));
+            leave_note(install, after_pull(&applied.plan, !applied.backups.is_empty(), cut_off));
             context.ui.errors(&applied.plan.problems);
         } else {
-            notes.report.replace(context.tell(install, &applied, None));
+            notes.report.replace(report::applied_or_json(context, install, &applied, None));
         }
-        Ok(exit_of(&applied.plan))
+        Ok(Exit::of(&applied.plan))
     })
-}
-
-/// No one reads a hook's output, so the next session start shows this line.
-fn attention(plan: &Plan, restored: bool, cut_off: bool) -> Option<String> {
-    let any = |reason| plan.changes.iter().any(|change| change.reason == reason);
-    let effect = |state| plan.effects_that(state).next().is_some();
-    let code_waits = any(Reason::NeedsApproval) || effect(EffectState::NeedsApproval);
-    let asks = plan.approvals.iter().any(|it| it.held);
-    let error = plan.problems.iter().find(|it| it.is_error());
-    let error = error.map(|it| format!("the last pull was incomplete ({it}); run `teamai plan`"));
-    let slip = plan.problems.iter().find(|it| !it.is_error() && it.is_cautious());
-    let slip = slip.map(|it| format!("a setting has a slip ({it}); run `teamai doctor`"));
-    let notes = [
-        (cut_off, "automatic pulls cannot fetch the team repo; run `teamai doctor` to see why"),
-        (error.is_some(), error.as_deref().unwrap_or_default()),
-        (slip.is_some(), slip.as_deref().unwrap_or_default()),
-        (any(Reason::NotJoined), "this repo's team code waits until you run `teamai init .`"),
-        (code_waits && !asks, "new team code waits for you; see `teamai approve --dry-run`"),
-        (asks, "a team change waits for your approval; see `teamai approve --dry-run`"),
-        (any(Reason::Conflict), "a team change conflicts with an edit of yours; see `teamai plan`"),
-        (restored, "an enforced rule was restored; your edit is in ~/.teamai/backups"),
-        (effect(EffectState::Failed), "the team's script failed; `teamai pull` runs it again"),
-        (effect(EffectState::Deferred), PACKAGES_NOTE),
-    ];
-    note_of(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note))
 }

@@ -5,10 +5,10 @@ use teamai_base::{Error, real_path};
 use teamai_core::{ChangeRequest, Install, Outgoing, Pushable};
 use teamai_schemas::{Address, Kind};
 
-use super::selection::{check_tools, unknown};
-use super::{Context, placement};
-use crate::flow::Consent;
-use crate::{Exit, Outcome, offer};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::Consent;
+use crate::selection::{check_tools, unknown};
+use crate::{placement, propose};
 
 /// Propose your new and edited skills, rules and agents, and your drafts, as a pull request
 #[derive(clap::Args)]
@@ -36,9 +36,9 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
+    let (ui, install) = (context.ui, context.install()?);
     check_tools(args.from.as_slice(), context)?;
-    offer::fetch(&install, context)?;
+    propose::fetch(&install, context)?;
     let mut outgoing = gather(args, &install, &BTreeMap::new(), context)?;
     let chosen = settle_rivals(args, &outgoing, context);
     if !chosen.is_empty() {
@@ -93,7 +93,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         ui.done("Nothing to push");
         return if ui.json {
-            ui.print_report(serde_json::json!({"files": []})).map(|()| Exit::Done)
+            context.finish(serde_json::json!({"files": []}))
         } else {
             Ok(Exit::Done)
         };
@@ -116,7 +116,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             .or_insert(draft.content.map(|bytes| (bytes, draft.executable)));
     }
     let consent = if args.all { Consent::Given } else { Consent::Ask("--all") };
-    let sent = offer::send(&install, &proposal, consent, context);
+    let sent = propose::send(&install, &proposal, consent, context);
     // The branch may be out even if no pull request is. A note of one that is not never applies.
     if !context.dry_run && !matches!(sent, Err(Error::Refused { .. })) {
         install.remember_pushed(context.machine, &revision.commit, &items)?;
@@ -138,8 +138,7 @@ fn gather(
     let prefers = |address: &Address, tools: &[String]| {
         chosen.get(address).or(args.from.as_ref()).is_none_or(|tool| tools.contains(tool))
     };
-    let mut outgoing =
-        context.session(install, |session| session.outgoing(&prefers, &args.carried))?;
+    let mut outgoing = context.locked(install, |state| state.outgoing(&prefers, &args.carried))?;
     let mut named = args.resources.clone();
     if let Some(path) = &args.skill {
         let folder = real_path(&context.machine.cwd.join(path));

@@ -8,10 +8,10 @@ use teamai_core::{
 use teamai_documents::{Entry, Select};
 use teamai_schemas::{About, Address, Axis, Kind, Team, did_you_mean};
 
-use super::Context;
-use super::selection::{unknown, unreadable};
-use crate::flow::{Consent, exit_of};
-use crate::{Exit, Outcome, offer};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::Consent;
+use crate::selection::{unknown, unreadable};
+use crate::{propose, report};
 
 /// Propose deleting resources from the team, and remove your copies. A copy that you edited stays
 #[derive(clap::Args)]
@@ -84,8 +84,8 @@ impl Target {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
-    offer::fetch(&install, context)?;
+    let (ui, install) = (context.ui, context.install()?);
+    propose::fetch(&install, context)?;
     let (repo, commit) = install.upstream(context.machine)?;
     let snapshot = repo.at(&commit)?;
     let team = snapshot.team();
@@ -122,27 +122,27 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     };
     let addresses = chosen.iter().map(|target| target.address.clone());
     let removal = Removal::Resources(addresses.filter(|address| !other(address)).collect());
-    let planner = |session: LockedState<'_>| session.plan_removal(&removal);
-    let local = context.session(&install, planner)?.plan;
+    let planner = |state: LockedState<'_>| state.plan_removal(&removal);
+    let local = context.locked(&install, planner)?.plan;
     if !ui.json && !local.changes.is_empty() {
-        context.show(&local)?;
+        report::plan(context, &local)?;
         ui.line("");
     }
 
     let consent = if args.force { Consent::Given } else { Consent::Ask("--force") };
     let (exit, mut report) =
-        offer::propose(&install, &offer, consent, local.summary.pending(), context)?;
+        propose::propose(&install, &offer, consent, local.summary.pending(), context)?;
     let mut done = local;
     if !context.dry_run && !done.changes.is_empty() {
-        done = context.session(&install, |session| {
-            let proposal = session.plan_removal(&removal)?;
+        done = context.locked(&install, |state| {
+            let proposal = state.plan_removal(&removal)?;
             if proposal.plan.digest != done.digest {
                 let message = "your copies stay: they changed while you were reading the plan";
                 return Err(Error::failed(message, "Run the command again to remove them."));
             }
-            let applied = session.apply(proposal, "remove")?;
+            let applied = state.apply(proposal, "remove")?;
             if !ui.json {
-                context.report(&install, &applied, Some(&done))?;
+                report::applied(context, &install, &applied, Some(&done))?;
             }
             Ok(applied.plan)
         })?;
@@ -154,7 +154,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         report["local"] = json!(done);
         ui.print_report(report)?;
     }
-    Ok(if exit == Exit::Done { exit_of(&done) } else { exit })
+    Ok(if exit == Exit::Done { Exit::of(&done) } else { exit })
 }
 
 fn targets(team: &Team, kind: Kind) -> BTreeSet<Target> {

@@ -1,5 +1,5 @@
-use super::{Context, validate};
-use crate::Outcome;
+use super::validate;
+use crate::context::{Context, Outcome};
 
 /// Check a branch of the team repo, as `validate` checks a working tree
 #[derive(clap::Args)]

@@ -2,11 +2,10 @@ use serde_json::json;
 use teamai_base::Error;
 use teamai_core::Install;
 
-use super::Context;
-use super::manifest::{Add, Manifest, Update};
-use super::selection::{check_ids, checked_team, choose, list_groups};
-use crate::Outcome;
-use crate::flow::Consent;
+use crate::context::{Context, Outcome};
+use crate::execute::Consent;
+use crate::manifest::{Add, Manifest, Update};
+use crate::selection::{check_ids, checked_team, choose, list_groups};
 
 /// List the team's roles, choose yours, or propose a change to them
 #[derive(clap::Args)]
@@ -45,7 +44,7 @@ enum Command {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let manifest = || Manifest::fetch("role", &install, context);
     match &args.command {
         Some(Command::List) | None => {

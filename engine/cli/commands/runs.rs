@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 use teamai_agent::{Run, Setup, Status, Store, Stored, Summary, Watcher, person};
 use teamai_base::{Error, Machine};
 
-use super::Context;
 use crate::agent::{Flags, Showing, cost, interrupt, load};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// List, inspect, approve and resume runs of the built-in agent
 #[derive(clap::Args)]

@@ -5,9 +5,8 @@ use teamai_base::Error;
 use teamai_plans::{Plan, TeamPlan};
 use teamai_schemas::{Schema, did_you_mean};
 
-use super::{Context, write};
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::to_json;
-use crate::{Exit, Outcome};
 
 const OUTPUTS: &[Schema] =
     &[Schema::of::<Plan>("plan", &[]), Schema::of::<TeamPlan>("pull-request-plan", &[])];
@@ -40,9 +39,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             let folder = context.machine.cwd.join(out);
             for schema in chosen {
                 let path = folder.join(format!("{}.schema.json", schema.name));
-                if !context.dry_run {
-                    write(&path, to_json(&schema.to_json())?.as_bytes())?;
-                }
+                context.write(&path, to_json(&schema.to_json())?)?;
                 ui.done(format!(
                     "{} {}",
                     if context.dry_run { "Would write" } else { "Wrote" },

@@ -10,8 +10,8 @@ use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
 
 use super::session::{self, DRAIN};
 use super::workflow::run_to_end;
-use super::{Context, counted};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::words::counted;
 
 /// Each run judges a few sessions. What is left waits for the next drain.
 const MOST_RUNS: usize = 20;
@@ -98,7 +98,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
 /// Archives and judges what an unattended run has left. What fails waits for the next drain.
 pub(super) fn drain(context: &Context<'_>) -> Outcome {
-    let install = match Install::find(context.machine) {
+    let install = match context.install() {
         Err(Error::NotJoined) => return Ok(Exit::Done),
         install => install?,
     };
@@ -261,7 +261,7 @@ fn tell_of_kept(kept: &[Session], way: &str, context: &Context<'_>) {
 }
 
 fn report(offline: bool, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
+    let (ui, install) = (context.ui, context.install()?);
     let archivist = SessionPublisher::open(context.machine, &install)?;
     if !offline && archivist.archive().exists() {
         ui.working(&format!("Fetching {}", install.remote));
@@ -286,10 +286,9 @@ fn report(offline: bool, context: &Context<'_>) -> Outcome {
                 "title": it.title, "created_at": it.created_at, "scores": it.scores,
             })
         });
-        ui.print_report(
+        return context.finish(
             json!({"scorers": Vec::from_iter(scorers), "sessions": Vec::from_iter(sessions)}),
-        )?;
-        return Ok(Exit::Done);
+        );
     }
     let mut scored: Vec<_> = listed
         .iter()

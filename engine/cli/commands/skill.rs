@@ -1,11 +1,11 @@
 use serde_json::json;
-use teamai_core::Install;
 use teamai_schemas::Kind;
 
-use super::selection::{checked_team, choose, toggled, unknown};
-use super::{Context, list, skills, why};
+use super::{list, skills};
 use crate::agent::Root;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::explain;
+use crate::selection::{checked_team, choose, toggled, unknown};
 
 /// Whose skills `list` and `show` are about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,11 +79,11 @@ pub(super) fn run(args: &Args, view: View, context: &Context<'_>) -> Outcome {
             return skills::show(&load(root)?, bare(name), context);
         }
         Some(Command::Show { name, .. }) => {
-            return why::explain(&format!("skill.{}", bare(name)), context);
+            return explain::explain(&format!("skill.{}", bare(name)), context);
         }
         Some(Command::List(_)) | None => return list::run(&list::Args::skills(), context),
     };
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let excluded = &install.config.excluded_skills;
     let (names, on) = match command {
         Some(Exclude::Add { names }) => (names, true),

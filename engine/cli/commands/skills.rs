@@ -5,9 +5,8 @@ use teamai_agent::{Setup, SkillCopy, SkillPlace, SkillStatus, SkillSurvey};
 use teamai_base::Error;
 use teamai_schemas::{Kind, printable};
 
-use super::Context;
-use super::selection::unknown;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::selection::unknown;
 
 /// With a path for each skill, unless nothing may be written.
 fn survey(setup: &Setup, context: &Context<'_>) -> Result<SkillSurvey, Error> {
@@ -28,7 +27,7 @@ pub(super) fn list(setup: &Setup, context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, survey(setup, context)?);
     setup.untrusted_settings().iter().for_each(|it| ui.warn(it.warning()));
     if ui.json {
-        return ui.print_report(&survey).map(|()| Exit::Done);
+        return context.finish(&survey);
     }
     for (status, title) in [
         (SkillStatus::Active, "The agent's skills"),
@@ -72,9 +71,7 @@ pub(super) fn show(setup: &Setup, name: &str, context: &Context<'_>) -> Outcome 
     };
     let body = SkillSurvey::body(setup, skill)?;
     if ui.json {
-        return ui
-            .print_report(json!({"skill": skill, "body": body, "others": others}))
-            .map(|()| Exit::Done);
+        return context.finish(json!({"skill": skill, "body": body, "others": others}));
     }
     ui.title(format!("{name} ({})", skill.origin));
     ui.line(&skill.description);
@@ -94,7 +91,7 @@ pub(super) fn show(setup: &Setup, name: &str, context: &Context<'_>) -> Outcome 
 pub(super) fn paths(setup: &Setup, context: &Context<'_>) -> Outcome {
     let (ui, places) = (context.ui, SkillPlace::all(setup)?);
     if ui.json {
-        return ui.print_report(json!({"paths": places})).map(|()| Exit::Done);
+        return context.finish(json!({"paths": places}));
     }
     let row = |place: &SkillPlace| {
         let path = place

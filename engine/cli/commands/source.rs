@@ -2,9 +2,10 @@ use serde_json::{Value, json};
 use teamai_core::{Install, NewSource, SourceChange};
 use teamai_schemas::{Body, Pin, Resource, Subscription, Team, redact};
 
-use super::Context;
-use crate::flow::{Consent, short};
-use crate::{Exit, Outcome, offer};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::Consent;
+use crate::propose;
+use crate::words::short;
 
 /// Take skills from other repos, each pinned at a reviewed commit
 #[derive(clap::Args)]
@@ -79,7 +80,7 @@ impl Place {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let (change, yes) = match &args.command {
         Some(Command::List) | None => return list(&install.team()?.team, context),
         Some(Command::Browse { source, place }) => return browse(&install, source, place, context),
@@ -91,11 +92,16 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Command::Remove { name, yes }) => (SourceChange::Remove(name.clone()), yes),
         Some(Command::Update { name, yes }) => (SourceChange::Update(name.clone()), yes),
     };
-    offer::fetch(&install, context)?;
+    propose::fetch(&install, context)?;
     let offer = install.change_sources(context.machine, context.ui.network(), &change)?;
     // A scheduled job may propose: nothing reaches members before the team has reviewed it.
     let ask = context.ui.interactive && !yes;
-    offer::send(&install, &offer, if ask { Consent::Ask("--yes") } else { Consent::Given }, context)
+    propose::send(
+        &install,
+        &offer,
+        if ask { Consent::Ask("--yes") } else { Consent::Given },
+        context,
+    )
 }
 
 fn commit(source: &Subscription) -> Option<&str> {

@@ -7,9 +7,9 @@ use teamai_providers::provider;
 use teamai_recall::Index;
 use teamai_schemas::{Builtin, Event, Kind, Team, listed};
 
-use super::Context;
+use crate::context::{Context, Exit, Outcome};
+use crate::fetch;
 use crate::ui::Ui;
-use crate::{Exit, Outcome};
 
 /// How many documents are listed without `-v`.
 const MOST_DOCUMENTS: usize = 10;
@@ -51,18 +51,17 @@ struct Blind {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
-    let team = context.online(&install, args.offline, || install.team())?.team;
+    let (ui, install) = (context.ui, context.install()?);
+    let team = fetch::online(context, &install, args.offline, || install.team())?.team;
     let usage = Credit::of(context.machine, &install).usage(&team);
-    let blind = Blind::of(&team, context.session(&install, |session| session.tools())?);
+    let blind = Blind::of(&team, context.tools(&install)?);
     let never_recalled = never_recalled(&usage, &install, context).unwrap_or_else(|error| {
         ui.warn(format!("Cannot tell which documents were never recalled: {error}"));
         Vec::new()
     });
     usage.unreadable.iter().for_each(|why| ui.warn(format!("Not counted: {why}")));
     if ui.json {
-        ui.print_report(Report { usage, never_recalled, not_observed: blind })?;
-        return Ok(Exit::Done);
+        return context.finish(Report { usage, never_recalled, not_observed: blind });
     }
     resources(ui, &usage);
     documents(ui, &usage.documents, &never_recalled);

@@ -5,11 +5,9 @@ use teamai_core::Install;
 use teamai_plans::Action;
 use teamai_schemas::{Address, Kind};
 
-use super::Context;
-use super::history::local_time;
-use super::survey::Survey;
-use crate::flow::{exit_of, short};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::survey::Survey;
+use crate::words::{local_time, short, timestamp};
 
 /// Show where this machine stands, without fetching
 #[derive(clap::Args)]
@@ -62,7 +60,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             "own": own,
             "drafts": drafts.iter().map(super::drafts::as_json).collect::<Vec<_>>(),
         }))?;
-        return Ok(exit_of(plan));
+        return Ok(Exit::of(plan));
     }
 
     let applied = match &standing.applied {
@@ -95,7 +93,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ("Applied", applied),
         (
             "Last change",
-            last.map(|run| format!("{}, by {}", local_time(run.time), run.command))
+            last.map(|run| format!("{}, by {}", local_time(timestamp(run.time)), run.command))
                 .unwrap_or_default(),
         ),
         ("Roles", roles),
@@ -131,7 +129,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     for (label, text) in lines.into_iter().filter(|(_, text)| !text.is_empty()) {
         ui.line(format!("{:15}{text}", format!("{label}:")));
     }
-    Ok(exit_of(plan))
+    Ok(Exit::of(plan))
 }
 
 fn all(context: &Context<'_>) -> Outcome {

@@ -6,10 +6,9 @@ use teamai_core::{Drafts, Install};
 use teamai_documents::Entry;
 use teamai_schemas::{About, Address, Kind, Team};
 
-use super::Context;
-use super::manifest::spells;
-use super::selection::{broken, checked_team, choose, toggled, unknown, unreadable};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::manifest::spells;
+use crate::selection::{broken, checked_team, choose, toggled, unknown, unreadable};
 
 /// List the team's tags, subscribe to some, or tag a resource
 ///
@@ -55,7 +54,7 @@ struct Tagging {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let (tags, on) = match &args.command {
         Some(Command::Subscribe { tags }) => (tags, true),
         Some(Command::Unsubscribe { tags }) => (tags, false),

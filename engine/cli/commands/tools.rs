@@ -2,15 +2,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Install, Tool, ToolState};
+use teamai_core::{Tool, ToolState};
 use teamai_providers::Route;
 use teamai_schemas::{Kind, did_you_mean, listed};
 
-use super::Context;
-use super::survey::Survey;
-use crate::flow::exit_of;
+use crate::context::{Context, Exit, Outcome};
+use crate::survey::Survey;
 use crate::ui::Ui;
-use crate::{Exit, Outcome};
 
 /// Show each AI tool, whether it is active here, and what it receives
 #[derive(clap::Args)]
@@ -25,7 +23,7 @@ type Counts = BTreeMap<Kind, usize>;
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let install = match Install::find(context.machine) {
+    let install = match context.install() {
         Err(Error::NotJoined) => None,
         found => Some(found?),
     };
@@ -83,7 +81,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             "`teamai tools ID` shows where a tool is looked for, and where each resource goes.",
         );
     }
-    Ok(survey.as_ref().map_or(Exit::Done, |survey| exit_of(&survey.plan)))
+    Ok(survey.as_ref().map_or(Exit::Done, |survey| Exit::of(&survey.plan)))
 }
 
 fn title(state: ToolState) -> &'static str {

@@ -1,8 +1,5 @@
-use teamai_core::Install;
-
-use super::Context;
-use crate::Outcome;
-use crate::flow::Consent;
+use crate::context::{Context, Outcome};
+use crate::execute::{self, Consent};
 
 /// Revert the last apply. What you have edited since stays
 #[derive(clap::Args)]
@@ -13,9 +10,9 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let consent = if args.yes { Consent::Given } else { Consent::Ask("--yes") };
-    context.carry_out_then(&install, "undo", consent, &|session| session.plan_undo(), |_| {
+    execute::plan_then(context, &install, "undo", consent, &|state| state.plan_undo(), |_| {
         context.ui.info("Automatic pulls now wait for a newer team commit. `teamai pull` applies this one again.");
         Ok(())
     })

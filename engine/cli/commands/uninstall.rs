@@ -1,10 +1,11 @@
 use teamai_base::Error;
-use teamai_core::{Credit, Install, Queue, Removal};
+use teamai_core::{Credit, Queue, Removal};
 
-use super::Context;
-use super::selection::check_tools;
-use crate::flow::{Consent, despite_damage};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::{self, Consent};
+use crate::fetch::despite_damage;
+use crate::outbox;
+use crate::selection::check_tools;
 
 /// Remove all that teamai put in this scope, and leave the team. Your own files and edits stay
 #[derive(clap::Args)]
@@ -23,31 +24,31 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 }
 
 fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
-    let served = context.session(&install, |session| session.tools())?;
+    let (ui, install) = (context.ui, context.install()?);
+    let served = context.tools(&install)?;
     let named = |tool: &&str| args.agent.iter().any(|named| named == tool);
     let whole = args.agent.is_empty() || (!served.is_empty() && served.iter().all(named));
     let removal = if whole { Removal::Everything } else { Removal::Tools(args.agent.clone()) };
-    let planner = |session: &teamai_core::LockedState<'_>| session.plan_removal(&removal);
+    let planner = |state: &teamai_core::LockedState<'_>| state.plan_removal(&removal);
     if whole {
         super::drafts::warn_on_leaving(&install, context);
         if context.dry_run || !args.force {
-            context.warn_of_unpublished(&install);
+            outbox::warn_of_unpublished(context, &install);
         }
     }
 
     // With nothing to remove there is no plan to ask about, but leaving the team still needs a yes.
     let unasked = !args.force
         && !context.dry_run
-        && !context.session(&install, |session| planner(&session))?.plan.summary.pending();
+        && !context.locked(&install, |state| planner(&state))?.plan.summary.pending();
     if unasked && !(ui.interactive && ui.confirm("No files need removing. Uninstall?")) {
         return Err(Error::refused("nothing was changed", "Add --force to go ahead."));
     }
     let consent = if args.force { Consent::Given } else { Consent::Ask("--force") };
     let exit =
-        context.carry_out_then(&install, "uninstall", consent, &planner, |mut session| {
+        execute::plan_then(context, &install, "uninstall", consent, &planner, |mut state| {
             if !whole {
-                session.turn_off(&args.agent)?;
+                state.turn_off(&args.agent)?;
                 ui.info(format!(
                     "To serve it again, take it out of `disabledAgents` in {}.",
                     ui.path(&install.config_file())
@@ -59,8 +60,8 @@ fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
             _ = credit.send(ui.network());
             // Without its config, nothing would lead to the npm release's queue again.
             Queue::of(&install).take_over()?;
-            context.warn_of_unpublished(&install);
-            session.leave()?;
+            outbox::warn_of_unpublished(context, &install);
+            state.leave()?;
             if let Some(folder) = credit.left_behind() {
                 ui.warn(format!(
                     "Your unsent votes stay in {}, and are sent if you join this team again.",

@@ -10,9 +10,10 @@ use teamai_flows::crew::{Decision, Request, Watcher};
 use teamai_schemas::listed;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Context, counted};
 use crate::agent::cost;
+use crate::context::Context;
 use crate::ui::{BOLD, DIM, GREEN, RED, Ui, YELLOW, inert};
+use crate::words::counted;
 
 /// In characters, of a result or a reason in one line.
 const GIST: usize = 200;

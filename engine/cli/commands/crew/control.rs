@@ -5,9 +5,9 @@ use teamai_agent::Status;
 use teamai_base::Error;
 use teamai_flows::crew::{Decision, PermissionMode, Request, Stored, TEAMMATE_VARIABLE, masked};
 
+use super::given;
 use super::start::setup_of;
-use super::{Context, given};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 #[derive(clap::Args)]
 pub(super) struct Approve {

@@ -10,9 +10,8 @@ use std::path::PathBuf;
 use teamai_base::Error;
 use teamai_flows::crew::{PermissionMode, TEAMMATE_VARIABLE};
 
-use super::{Context, counted};
-use crate::Outcome;
 use crate::agent::{Flags, Root};
+use crate::context::{Context, Outcome};
 
 /// Put several agents on one task, each with files of its own
 #[derive(clap::Args)]

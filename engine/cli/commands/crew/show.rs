@@ -7,10 +7,10 @@ use teamai_flows::Engine;
 use teamai_flows::crew::{Overview, Plan, Roster, Stored, TaskStatus, masked};
 use teamai_schemas::{listed, printable};
 
-use super::{Context, counted};
 use crate::agent::cost;
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
-use crate::{Exit, Outcome};
+use crate::words::counted;
 
 /// Without `-v`.
 const LAST_MESSAGES: usize = 5;
@@ -198,7 +198,7 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     };
     let overview = stored.overview();
     if ui.json {
-        return ui.print_report(&overview).map(|()| Exit::Done);
+        return context.finish(&overview);
     }
     ui.title(format!(
         "Crew {}: {}, in {}",

@@ -10,9 +10,9 @@ use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, Stored, WRITTEN_BY_MODE
 use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
-use super::{Args, Context, given, show};
+use super::{Args, given, show};
 use crate::agent::{self, Flags, exit, interrupt};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 const COMMANDS: [&str; 7] = ["list", "status", "send", "approve", "mode", "stop", "resume"];
 const REFUSED: Exit = Exit::Code(2);
@@ -146,7 +146,7 @@ fn preview(
         let is_by_model = source.is_none_or(|file| Plan::is_by_model(&file));
         let text = [if has_checks && is_by_model { WRITTEN_BY_MODEL } else { "" }, &plan.to_yaml()]
             .concat();
-        super::super::write(&context.machine.cwd.join(file), text.as_bytes())?;
+        context.write(file, text)?;
         next += &format!(" `teamai crew --plan {}` runs the saved plan.", file.display());
     } else if orders.is_led {
         next += " Add --out FILE to save the plan.";

@@ -6,8 +6,7 @@ use teamai_core::{Credit, Install, Knowledge};
 use teamai_recall::Index;
 use teamai_schemas::{did_you_mean, listed};
 
-use crate::commands::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 #[derive(clap::Args)]
 #[group(id = "vote", required = true, multiple = false)]

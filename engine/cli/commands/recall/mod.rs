@@ -1,19 +1,15 @@
 mod feedback;
-mod search;
 mod switch;
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
 use teamai_base::Machine;
 use teamai_core::{Install, Knowledge};
 use teamai_recall::Index;
 
 use self::switch::Switch;
-use super::{Cli, Context};
-use crate::Outcome;
-
-pub(crate) use self::search::look_up;
+use crate::context::{Context, Outcome};
+use crate::search;
 
 /// Search the team's skills, learnings, docs, rules and wiki
 #[derive(clap::Args)]
@@ -66,10 +62,8 @@ pub(super) fn prepare(machine: &Machine, install: &Install, is_on: bool) {
 /// For a command line that did not parse. If it is a query with words that look like flags or a
 /// subcommand, as in `recall git push --force` or `recall status page`, gives it with a space
 /// before each of those.
-pub(crate) fn as_query() -> Option<Vec<OsString>> {
-    let text = |word: OsString| word.to_string_lossy().into_owned();
-    let mut words: Vec<String> = std::env::args_os().map(text).collect();
-    let mut program = Cli::command();
+pub(super) fn as_query(words: &[OsString], mut program: clap::Command) -> Option<Vec<OsString>> {
+    let mut words: Vec<String> = words.iter().map(|word| word.to_string_lossy().into()).collect();
     let is_command = |at: &usize| words[at - 1] != "-C" && !words[*at].starts_with('-');
     let start = (1..words.len()).find(is_command).filter(|at| words[*at] == "recall")? + 1;
     program.build();

@@ -1,14 +1,13 @@
 //! `recall enable`, `recall disable` and `recall status`.
 
 use serde_json::json;
-use teamai_core::{DecidedBy, Install, PlanFilter, Request};
+use teamai_core::{DecidedBy, PlanFilter, Request};
 use teamai_schemas::{About, Address, Kind, RECALL};
 
-use crate::Outcome;
-use crate::commands::Context;
-use crate::commands::selection::broken;
-use crate::commands::survey::Survey;
-use crate::flow::Consent;
+use crate::context::{Context, Outcome};
+use crate::execute::{self, Consent};
+use crate::selection::broken;
+use crate::survey::Survey;
 
 #[derive(Clone, Copy)]
 pub(super) enum Switch {
@@ -26,7 +25,7 @@ pub(super) fn run(switch: Switch, context: &Context<'_>) -> Outcome {
 }
 
 fn set(on: bool, context: &Context<'_>) -> Outcome {
-    let (ui, mut install) = (context.ui, Install::find(context.machine)?);
+    let (ui, mut install) = (context.ui, context.install()?);
     install.configure(context.machine, context.dry_run, |_| vec![("recallEnabled", json!(on))])?;
     let words = if on { "Turned recall on" } else { "Turned recall off" };
     if context.dry_run {
@@ -40,7 +39,7 @@ fn set(on: bool, context: &Context<'_>) -> Outcome {
     let mut request = Request::default();
     (request.share, request.diffs) = (PlanFilter::Recall { enabled: on }, true);
     let command = if on { "recall enable" } else { "recall disable" };
-    context.carry_out(&install, command, Consent::Given, &|session| session.plan(&request))
+    execute::request(context, &install, command, Consent::Given, &request)
 }
 
 fn status(context: &Context<'_>) -> Outcome {

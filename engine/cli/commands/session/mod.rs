@@ -5,13 +5,12 @@ mod step;
 
 use serde_json::json;
 use teamai_base::Error;
-use teamai_core::{Install, SetBy};
+use teamai_core::SetBy;
 use teamai_flows::Engine;
 use teamai_flows::sessions::{Fate, Package, Session, SessionPublisher};
 use teamai_schemas::{Publish, printable};
 
-use super::{Context, counted};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 pub(super) use self::step::{DRAIN, archive, tell_of_doubts};
 
@@ -52,7 +51,7 @@ pub(super) fn tool(name: &str) -> Result<Engine, &'static str> {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let archivist = SessionPublisher::open(context.machine, &install)?;
     match args.command.as_ref().unwrap_or(&Command::List { source: None, limit: LISTED }) {
         Command::List { source, limit } => list(&archivist, *source, *limit, context),

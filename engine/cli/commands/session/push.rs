@@ -5,9 +5,9 @@ use teamai_flows::Engine;
 use teamai_flows::sessions::{Package, Sent, Session, SessionPublisher};
 use teamai_schemas::printable;
 
-use super::{counted, described, tool, when};
-use crate::commands::Context;
-use crate::{Exit, Outcome};
+use super::{described, tool, when};
+use crate::context::{Context, Exit, Outcome};
+use crate::words::counted;
 
 const PUSHED: usize = 5;
 

@@ -9,9 +9,9 @@ use teamai_core::{Install, SessionPolicy};
 use teamai_flows::sessions::{Due, Session, SessionPublisher};
 use teamai_schemas::Publish;
 
-use super::{counted, push};
-use crate::commands::Context;
-use crate::{Exit, Outcome};
+use super::push;
+use crate::context::{Context, Exit, Outcome};
+use crate::words::counted;
 
 /// Set while `teamai score` runs the workflow: to the project in which a drain was started, and to
 /// nothing after a session start. No input could say so, since a team's version need not declare it.

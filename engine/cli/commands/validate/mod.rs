@@ -7,8 +7,7 @@ use teamai_base::Error;
 use teamai_core::{Install, Level, TeamRepo};
 
 use self::formats::Report;
-use super::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Check a team repo's working tree, and list every finding
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use teamai_flows::{State, StepRecord};
 
 use super::{Flags, status};
 use crate::agent::interrupt;
-use crate::commands::Context;
+use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum When {
@@ -108,6 +108,6 @@ impl Host for Terminal<'_> {
     }
 
     fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>, Error> {
-        crate::offer::open_for_workflow(request, self.context)
+        crate::propose::open_for_workflow(request, self.context)
     }
 }

@@ -12,8 +12,7 @@ use teamai_flows::Engine;
 use teamai_flows::workflow::{Choices, Library, Runnable};
 use teamai_schemas::workflow::{Action, Step};
 
-use super::Context;
-use crate::Outcome;
+use crate::context::{Context, Outcome};
 
 pub(crate) use self::start::run_to_end;
 

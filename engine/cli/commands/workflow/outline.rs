@@ -7,8 +7,7 @@ use teamai_flows::workflow::{Library, Origin, Runnable};
 use teamai_schemas::redact;
 use teamai_schemas::workflow::{Action, Expression, Flow, Place, Step, Template};
 
-use crate::commands::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Of a prompt, without `-v`.
 const FIRST_LINES: usize = 3;
@@ -22,7 +21,7 @@ pub(super) fn list(context: &Context<'_>) -> Outcome {
         Err(error) => json!({ "name": name, "origin": origin, "error": error.to_string() }),
     });
     if ui.json {
-        return ui.print_report(json!({ "workflows": Value::from_iter(all) })).map(|()| Exit::Done);
+        return context.finish(json!({ "workflows": Value::from_iter(all) }));
     }
     let row = |it: Value| {
         let about = it.get("error").map(|error| format!("cannot run: {}", Template::show(error)));

@@ -11,8 +11,8 @@ use teamai_schemas::Workflow;
 use super::host::{Terminal, When};
 use super::{Flags, Start, find, outline, status};
 use crate::agent::{interrupt, load};
-use crate::commands::{Context, score};
-use crate::{Exit, Outcome};
+use crate::commands::score;
+use crate::context::{Context, Exit, Outcome};
 
 /// As for a run of the built-in agent.
 const WAITING: u8 = 3;

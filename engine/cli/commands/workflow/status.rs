@@ -6,9 +6,8 @@ use teamai_flows::workflow::{Outcome as Ended, Question, Record, Runnable};
 use teamai_flows::{State, StepRecord};
 use teamai_schemas::workflow::{Action, Flow};
 
-use crate::commands::Context;
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::{DIM, GREEN, RED, Ui, inert};
-use crate::{Exit, Outcome};
 
 /// Of a step's log, without `-v`.
 const LAST_LINES: usize = 20;
@@ -201,7 +200,7 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
         });
         let mut report = with_data(heading(&record), &record.whole);
         report["steps"] = each.collect();
-        return ui.print_report(report).map(|()| Exit::Done);
+        return context.finish(report);
     }
     ui.title(format!(
         "{} {}: {}, started {}",

@@ -8,9 +8,10 @@ use teamai_forge::{Error as ForgeError, Forge, Hosted, Request};
 use teamai_plans::{team_markdown, team_text};
 use teamai_schemas::Settings;
 
-use crate::commands::Context;
-use crate::flow::{Consent, short, unreachable_remote};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::Consent;
+use crate::fetch::unreachable_remote;
+use crate::words::short;
 
 /// False in a dry run that has only an earlier fetch to go by.
 pub(crate) fn fetch_default_branch(
@@ -236,7 +237,7 @@ pub(crate) fn open_for_workflow(
     request: &PullRequest<'_>,
     context: &Context<'_>,
 ) -> Result<Option<String>, Error> {
-    let (variables, found) = (&context.machine.variables, Install::find(context.machine).ok());
+    let (variables, found) = (&context.machine.variables, context.install().ok());
     let (mut reviewers, mut team) = (Vec::new(), None);
     if let Some(install) = request.team.or(found.as_ref()) {
         let settings = settings(install, context)?;

@@ -1,10 +1,9 @@
 use serde_json::Value;
 use teamai_agent::{Http, Mode, Options, Question, Watcher};
 
-use super::Context;
 use crate::agent::{Root, interrupt, lookups};
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
-use crate::{Exit, Outcome};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

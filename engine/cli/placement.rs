@@ -6,13 +6,13 @@ use teamai_base::Error;
 use teamai_core::{Install, Pushable};
 use teamai_schemas::{About, Axis, Group, Kind, Team};
 
-use super::Context;
-use super::selection::{check_ids, unknown};
+use crate::context::Context;
+use crate::selection::{check_ids, unknown};
 
 #[derive(clap::Args)]
 #[group(id = "placement", multiple = false)]
 #[command(next_help_heading = "Where new resources go")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Into this namespace
     #[arg(long, value_name = "NAMESPACE")]
     role: Option<String>,
@@ -35,7 +35,7 @@ fn namespaces<'a>(groups: impl Iterator<Item = &'a Group>, axis: Axis) -> Vec<&'
     names
 }
 
-pub(super) fn place(
+pub(crate) fn place(
     args: &Args,
     items: &mut [Pushable],
     install: &Install,
@@ -136,7 +136,7 @@ fn namespace(
 }
 
 /// Lists the choices and asks for one, by number or by name. `None` for no answer.
-pub(super) fn choose(question: &str, choices: &[String], context: &Context<'_>) -> Option<usize> {
+pub(crate) fn choose(question: &str, choices: &[String], context: &Context<'_>) -> Option<usize> {
     let row = |(index, choice): (usize, &String)| {
         vec![(index + 1).to_string(), choice.clone(), String::new()]
     };

@@ -1,10 +1,11 @@
+pub(super) mod setup;
+
 use serde_json::json;
 use teamai_agent::{Run, Setup};
 use teamai_base::Error;
 
-use super::Context;
 use crate::agent::{Flags, Root, Showing, interrupt};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Give a task to the built-in agent, with the team's resources and under its policy
 #[derive(clap::Args)]
@@ -40,7 +41,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (setup, options) = (args.root.load(context.machine)?, args.flags.options());
     if args.setup {
-        return super::run_setup::run(&setup, &options, args.write_env, context);
+        return setup::run(&setup, &options, args.write_env, context);
     } else if args.trust_project {
         return trust(&setup, args.yes, context);
     }

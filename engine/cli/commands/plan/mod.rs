@@ -1,3 +1,5 @@
+pub(super) mod team;
+
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -6,10 +8,9 @@ use teamai_base::Error;
 use teamai_core::{Install, Request};
 use teamai_schemas::Address;
 
-use super::{Context, team_plan};
-use crate::flow::exit_of;
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::to_json;
-use crate::{Exit, Outcome};
+use crate::{fetch, report};
 
 /// Show what `apply` would do here, or with --base, what a change does to the whole team
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDRESS")]
     replace: Vec<Address>,
     #[command(flatten)]
-    pub(super) team: team_plan::Args,
+    pub(super) team: team::Args,
 }
 
 impl Args {
@@ -65,15 +66,14 @@ pub(super) fn request(context: &Context<'_>, replace: &[Address]) -> Request {
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if args.team.base.is_some() {
-        return team_plan::run(args, context);
+        return team::run(args, context);
     }
     let (ui, install) = (context.ui, Install::find_or_set_up(context.machine)?);
     let request = request(context, &args.replace);
-    let plan = context
-        .online(&install, args.offline, || {
-            context.session(&install, |session| session.plan(&request))
-        })?
-        .plan;
+    let plan = fetch::online(context, &install, args.offline, || {
+        context.locked(&install, |state| state.plan(&request))
+    })?
+    .plan;
     match args.format {
         Format::Json if !ui.json => {
             ui.problems(&plan.problems);
@@ -83,12 +83,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             ui.problems(&plan.problems);
             ui.print(&teamai_plans::markdown(&plan, &ui.style));
         }
-        _ => context.show(&plan)?,
+        _ => report::plan(context, &plan)?,
     }
     if let Some(file) = args.save(&plan, context)? {
         ui.info(format!("Saved. Apply exactly this plan with `teamai apply {}`.", file.display()));
     }
-    Ok(match exit_of(&plan) {
+    Ok(match Exit::of(&plan) {
         Exit::Done if args.detailed_exitcode && plan.pending() => Exit::ChangesPending,
         exit => exit,
     })

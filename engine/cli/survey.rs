@@ -6,36 +6,36 @@ use std::collections::{BTreeMap, BTreeSet};
 use teamai_base::Error;
 use teamai_core::{Install, InstallStatus, Local, Placement, Request, Revision, Run};
 use teamai_plans::{Action, Plan};
-use teamai_schemas::{Address, Resource};
+use teamai_schemas::{Address, Body, Kind, Resource, redact};
 
-use super::Context;
+use crate::context::Context;
 
-pub(super) struct Survey {
-    pub(super) install: Install,
-    pub(super) revision: Revision,
-    pub(super) plan: Plan,
-    pub(super) placements: BTreeMap<Address, Vec<Placement>>,
-    pub(super) local: Vec<Local>,
-    pub(super) standing: InstallStatus,
-    pub(super) history: Vec<Run>,
+pub(crate) struct Survey {
+    pub(crate) install: Install,
+    pub(crate) revision: Revision,
+    pub(crate) plan: Plan,
+    pub(crate) placements: BTreeMap<Address, Vec<Placement>>,
+    pub(crate) local: Vec<Local>,
+    pub(crate) standing: InstallStatus,
+    pub(crate) history: Vec<Run>,
     machine: teamai_base::Machine,
 }
 
 impl Survey {
-    pub(super) fn take(context: &Context<'_>) -> Result<Self, Error> {
-        let install = Install::find(context.machine)?;
-        context.session(&install, |session| {
-            let proposal = session.plan(&Request::default())?;
+    pub(crate) fn take(context: &Context<'_>) -> Result<Self, Error> {
+        let install = context.install()?;
+        context.locked(&install, |state| {
+            let proposal = state.plan(&Request::default())?;
             let mut placements: BTreeMap<Address, Vec<Placement>> = BTreeMap::new();
             for placement in proposal.placements() {
                 placements.entry(placement.resource.clone()).or_default().push(placement);
             }
             let revision = proposal.revision.map_or_else(|| install.team(), Ok)?;
             Ok(Self {
-                install: session.install().clone(),
-                local: session.local(&revision.team.settings)?,
-                standing: session.standing()?,
-                history: session.history()?,
+                install: state.install().clone(),
+                local: state.local(&revision.team.settings)?,
+                standing: state.standing()?,
+                history: state.history()?,
                 machine: context.machine.clone(),
                 plan: proposal.plan,
                 placements,
@@ -45,7 +45,7 @@ impl Survey {
     }
 
     /// What the member's roles, projects and tags select.
-    pub(super) fn selected(&self) -> Vec<&Resource> {
+    pub(crate) fn selected(&self) -> Vec<&Resource> {
         let team = &self.revision.team;
         self.install
             .select(&self.machine, &teamai_core::Graph::new(team), team)
@@ -54,7 +54,7 @@ impl Survey {
     }
 
     /// The same, and what stays in the tools although it is broken or clashes now.
-    pub(super) fn listed(&self) -> Vec<&Resource> {
+    pub(crate) fn listed(&self) -> Vec<&Resource> {
         let mut listed = self.selected();
         let mut seen: BTreeSet<&Address> =
             listed.iter().map(|resource| &resource.address).collect();
@@ -66,12 +66,12 @@ impl Survey {
         listed
     }
 
-    pub(super) fn places(&self, address: &Address) -> &[Placement] {
+    pub(crate) fn places(&self, address: &Address) -> &[Placement] {
         self.placements.get(address).map_or(&[], Vec::as_slice)
     }
 
     /// The tools that hold the resource, or will after the next pull.
-    pub(super) fn tools(&self, address: &Address) -> Vec<&str> {
+    pub(crate) fn tools(&self, address: &Address) -> Vec<&str> {
         let staying = self
             .places(address)
             .iter()
@@ -85,7 +85,7 @@ impl Survey {
     }
 
     /// Each tool that is served here and does not get the resource, with the reason.
-    pub(super) fn left_out(&self, address: &Address) -> Vec<(&str, &str)> {
+    pub(crate) fn left_out(&self, address: &Address) -> Vec<(&str, &str)> {
         let skips = || {
             self.plan
                 .notices
@@ -110,7 +110,7 @@ impl Survey {
     }
 
     /// `kept`, `held`, `pending`, `undelivered` or `current`.
-    pub(super) fn state(&self, address: &Address) -> &'static str {
+    pub(crate) fn state(&self, address: &Address) -> &'static str {
         let places = self.places(address);
         match places.iter().filter_map(|place| place.action).max() {
             Some(Action::Keep) => "kept",
@@ -123,7 +123,7 @@ impl Survey {
 
     /// Prints "`label`: claude, codex" and "not in: cursor (why)", as `hooks list` and `mcp list` do.
     /// A tool counts under `label` only if it has the team's entry now.
-    pub(super) fn print_reach(&self, address: &Address, label: &str, context: &Context<'_>) {
+    pub(crate) fn print_reach(&self, address: &Address, label: &str, context: &Context<'_>) {
         let mut lines: BTreeMap<(u8, &str, &str), Vec<&str>> = BTreeMap::new();
         for tool in self.tools(address) {
             let changes = self.plan.changes.iter().filter(|change| {
@@ -149,7 +149,7 @@ impl Survey {
     }
 
     /// The same for JSON, added to `entry`.
-    pub(super) fn with_reach(
+    pub(crate) fn with_reach(
         &self,
         address: &Address,
         mut entry: serde_json::Value,
@@ -162,5 +162,49 @@ impl Survey {
         entry["not_in"] = left_out.collect();
         entry["state"] = self.state(address).into();
         entry
+    }
+}
+
+/// Variables, secrets and aliases only feed other resources, and a profile waits for a switch.
+pub(crate) fn is_placed(address: &Address) -> bool {
+    !matches!(address.kind(), Kind::Env | Kind::Secret | Kind::Alias | Kind::Model)
+}
+
+/// One line that describes a resource. A variable shows its value only with `reveal`.
+pub(crate) fn about(resource: &Resource, reveal: bool) -> String {
+    match &resource.body {
+        Body::Skill(skill) => skill.description.clone(),
+        Body::Agent(agent) => agent.description.clone(),
+        Body::Command(command) => command.description.clone(),
+        Body::Workflow(workflow) => workflow.description.clone(),
+        Body::Limit(limit, value) => limit.show(*value),
+        Body::MaxMode(mode) => mode.name().to_owned(),
+        Body::Hook(hook) => hook.description.clone(),
+        Body::Server(server) => server.description.clone().unwrap_or_default(),
+        Body::Rule(rule) => rule.description.clone().unwrap_or_else(|| {
+            let first = rule
+                .body
+                .lines()
+                .map(|line| line.trim_matches(['#', ' ']))
+                .find(|line| !line.is_empty());
+            redact(first.unwrap_or_default()).into_owned()
+        }),
+        Body::Alias(alias) => {
+            let models = alias
+                .iter()
+                .filter_map(|(tool, model)| Some(format!("{tool}: {}", model.as_ref()?.id)));
+            models.collect::<Vec<_>>().join(", ")
+        }
+        Body::Profile(profile) => format!("{}; {}", profile.name, redact(&profile.base_url)),
+        Body::Secret(secret) => {
+            secret.description.iter().chain(&secret.url).cloned().collect::<Vec<_>>().join("; ")
+        }
+        Body::Variable(value) if reveal => redact(value).into_owned(),
+        Body::Variable(value) => {
+            value.chars().take(if value.chars().count() < 4 { 0 } else { 2 }).collect::<String>()
+                + "****"
+        }
+        Body::Instructions(_) => resource.source.path.clone(),
+        _ => String::new(),
     }
 }

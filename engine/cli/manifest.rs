@@ -8,14 +8,14 @@ use teamai_core::{ChangeRequest, Install};
 use teamai_documents::{Entry, Select};
 use teamai_schemas::{Axis, Kind};
 
-use super::Context;
-use super::selection::unknown;
-use crate::flow::Consent;
-use crate::{Outcome, offer};
+use crate::context::{Context, Outcome};
+use crate::execute::Consent;
+use crate::propose;
+use crate::selection::unknown;
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(super) struct Add {
+pub(crate) struct Add {
     /// Its id, which members give to `set`
     id: String,
     /// The namespaces whose skills, rules and agents it gets
@@ -28,7 +28,7 @@ pub(super) struct Add {
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(super) struct Update {
+pub(crate) struct Update {
     /// Its id in the manifest
     id: String,
     /// Namespaces whose skills, rules and agents it gets from now on
@@ -46,7 +46,7 @@ pub(super) struct Update {
 const COMMON: &str = "common";
 
 /// One manifest, as the member's open offer of it would leave it.
-pub(super) struct Manifest<'a> {
+pub(crate) struct Manifest<'a> {
     install: &'a Install,
     context: &'a Context<'a>,
     /// `role` or `project`.
@@ -57,12 +57,12 @@ pub(super) struct Manifest<'a> {
 }
 
 impl<'a> Manifest<'a> {
-    pub(super) fn fetch(
+    pub(crate) fn fetch(
         noun: &'static str,
         install: &'a Install,
         context: &'a Context<'a>,
     ) -> Result<Self, Error> {
-        offer::fetch(install, context)?;
+        propose::fetch(install, context)?;
         let path = format!("manifest/{noun}s.yaml");
         let bytes = install.as_offered(context.machine, &path)?;
         let value = ChangeRequest::read_yaml(&path, bytes.as_deref())?;
@@ -71,7 +71,7 @@ impl<'a> Manifest<'a> {
     }
 
     /// One role for each namespace that the team has.
-    pub(super) fn init(&self, consent: Consent) -> Outcome {
+    pub(crate) fn init(&self, consent: Consent) -> Outcome {
         let (repo, commit) = self.install.upstream(self.context.machine)?;
         let snapshot = repo.at(&commit)?;
         let by_hand = "Add a role with `teamai roles add ID --namespaces NS`.";
@@ -94,7 +94,7 @@ impl<'a> Manifest<'a> {
         self.propose("Add roles", vec![(Entry::Key(self.list()), Some(json!(roles)))], consent)
     }
 
-    pub(super) fn add(&self, add: &Add, name: Option<&String>) -> Outcome {
+    pub(crate) fn add(&self, add: &Add, name: Option<&String>) -> Outcome {
         let namespaces = names(&add.namespaces);
         if namespaces.is_empty() {
             return Err(Error::failed("--namespaces names none", "Write it as in common,backend."));
@@ -111,7 +111,7 @@ impl<'a> Manifest<'a> {
         self.set("Add", &add.id, Some(group))
     }
 
-    pub(super) fn update(&self, update: &Update, name: Option<&String>) -> Outcome {
+    pub(crate) fn update(&self, update: &Update, name: Option<&String>) -> Outcome {
         let [added, removed] =
             [&update.add_namespaces, &update.remove_namespaces].map(|l| names(l));
         let texts = [("name", name), ("description", update.description.as_ref())];
@@ -153,7 +153,7 @@ impl<'a> Manifest<'a> {
         self.set("Update", &update.id, Some(group))
     }
 
-    pub(super) fn remove(&self, id: &str) -> Outcome {
+    pub(crate) fn remove(&self, id: &str) -> Outcome {
         if let Err(unknown) = self.find(id) {
             // An earlier run may have pushed the removal, and been cut short.
             let (repo, commit) = self.install.upstream(self.context.machine)?;
@@ -209,12 +209,12 @@ impl<'a> Manifest<'a> {
         offer.title = format!("[teamai] {what}");
         offer.subjects.insert(self.path.clone());
         offer.files.insert(self.path.clone(), Some((new, false)));
-        offer::send(self.install, &offer, consent, self.context)
+        propose::send(self.install, &offer, consent, self.context)
     }
 }
 
 /// Whether a YAML value is this name, which may have been written as a number.
-pub(super) fn spells(value: &Value, name: &str) -> bool {
+pub(crate) fn spells(value: &Value, name: &str) -> bool {
     let plain = (value.is_number() || value.is_boolean()).then(|| value.to_string());
     value.as_str().or(plain.as_deref()) == Some(name)
 }

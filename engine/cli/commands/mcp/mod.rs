@@ -1,11 +1,12 @@
+mod serve;
+
 use serde_json::json;
-use teamai_core::{Install, PlanFilter, Removal, Request};
+use teamai_core::{PlanFilter, Removal, Request};
 use teamai_schemas::{Body, Transport, redact};
 
-use super::Context;
-use super::survey::Survey;
-use crate::Outcome;
-use crate::flow::{Consent, exit_of};
+use crate::context::{Context, Exit, Outcome};
+use crate::execute::{self, Consent};
+use crate::survey::Survey;
 
 /// List the team's MCP servers, apply them, take them out of your tools, or be one
 #[derive(clap::Args)]
@@ -27,25 +28,18 @@ enum Command {
     /// Take the team's servers out of your tools, until the next pull
     Remove,
     /// Serve the workspace tools, recall, why and the skills to an MCP client
-    Serve(super::mcp_serve::Args),
+    Serve(serve::Args),
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = || Install::find(context.machine);
     match &args.command {
-        Some(Command::Serve(args)) => super::mcp_serve::run(args, context),
+        Some(Command::Serve(args)) => serve::run(args, context),
         &Some(Command::Inject { force }) => {
             let mut request = Request::default();
             (request.share, request.diffs) = (PlanFilter::Servers { force }, true);
-            context.carry_out(&install()?, "mcp inject", Consent::Given, &|session| {
-                session.plan(&request)
-            })
+            execute::request(context, &context.install()?, "mcp inject", Consent::Given, &request)
         }
-        Some(Command::Remove) => {
-            context.carry_out(&install()?, "mcp remove", Consent::Given, &|session| {
-                session.plan_removal(&Removal::Servers)
-            })
-        }
+        Some(Command::Remove) => execute::removal(context, "mcp remove", &Removal::Servers),
         Some(Command::List) | None => list(context),
     }
 }
@@ -84,5 +78,5 @@ fn list(context: &Context<'_>) -> Outcome {
     } else if entries.is_empty() && !survey.plan.incomplete() {
         ui.line("No team MCP servers reach you.");
     }
-    Ok(exit_of(&survey.plan))
+    Ok(Exit::of(&survey.plan))
 }

@@ -9,10 +9,9 @@ use teamai_base::{Error, real_path};
 use teamai_core::{Loaded, SecretStorage};
 use teamai_documents::{Edit, Entry, Format, Marks};
 
-use super::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
-pub(super) fn run(
+pub(crate) fn run(
     setup: &Setup,
     options: &Options,
     write_env: bool,
@@ -156,7 +155,10 @@ fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String), 
             let is_piped = !std::io::stdin().is_terminal();
             let ways = variable
                 .map_or_else(|| "a pipe".to_owned(), |it| format!("a pipe or the variable {it}"));
-            (super::env::read_secret(&name, is_piped, &ways, context)?, "your input".to_owned())
+            (
+                crate::commands::env::read_secret(&name, is_piped, &ways, context)?,
+                "your input".to_owned(),
+            )
         }
     };
     if !key.trim().bytes().all(|byte| byte.is_ascii_graphic()) || key.trim().is_empty() {

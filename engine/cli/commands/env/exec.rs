@@ -4,8 +4,7 @@ use std::process::Command;
 use teamai_base::Error;
 use teamai_core::{Environment, Install, Loaded};
 
-use super::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
 
 /// Run a command with this directory's variables and secrets
 #[derive(clap::Args)]

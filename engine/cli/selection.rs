@@ -8,10 +8,10 @@ use teamai_core::{Config, Graph, Install, Selection};
 use teamai_providers::provider;
 use teamai_schemas::{About, Address, Group, Problem, Source, TOOL_IDS, Team, did_you_mean};
 
-use super::Context;
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::fetch;
 
-pub(super) fn unknown<'a>(
+pub(crate) fn unknown<'a>(
     noun: &str,
     name: &str,
     known: impl IntoIterator<Item = &'a str> + Clone,
@@ -27,7 +27,7 @@ pub(super) fn unknown<'a>(
     Error::failed(format!("there is no {noun} `{name}`"), help)
 }
 
-pub(super) fn check_ids(
+pub(crate) fn check_ids(
     noun: &str,
     ids: &[String],
     groups: &[Group],
@@ -41,12 +41,12 @@ pub(super) fn check_ids(
 }
 
 /// A name that seems unknown may well be in a file that cannot be read.
-pub(super) fn unreadable(team: &Team, about: About) -> Option<Error> {
+pub(crate) fn unreadable(team: &Team, about: About) -> Option<Error> {
     let problem = team.problems.iter().find(|problem| problem.is_error() && problem.about == about);
     problem.map(|problem| Box::new(problem.clone()).into())
 }
 
-pub(super) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<(), Error> {
+pub(crate) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<(), Error> {
     for id in ids.iter().filter(|id| provider(id).is_none()) {
         if !TOOL_IDS.contains(&id.as_str()) {
             return Err(unknown(
@@ -62,18 +62,18 @@ pub(super) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<(), E
 
 /// The team, once `check` accepts it. A choice that fails may be newer than the last fetch, so the
 /// team is then fetched and checked again.
-pub(super) fn checked_team(
+pub(crate) fn checked_team(
     install: &Install,
     context: &Context<'_>,
     check: impl Fn(&Team) -> Result<(), Error>,
 ) -> Result<Team, Error> {
     let attempt =
         || install.team().and_then(|revision| check(&revision.team).map(|()| revision.team));
-    attempt().or_else(|_| context.online(install, false, attempt))
+    attempt().or_else(|_| fetch::online(context, install, false, attempt))
 }
 
 /// Prints the errors that `matter`, so that a file that cannot be read never passes for an empty one.
-pub(super) fn broken(
+pub(crate) fn broken(
     problems: &[Problem],
     context: &Context<'_>,
     matter: fn(&Problem) -> bool,
@@ -85,7 +85,7 @@ pub(super) fn broken(
 }
 
 /// Saves a choice, and says what it will change.
-pub(super) fn choose(
+pub(crate) fn choose(
     mut install: Install,
     team: &Team,
     context: &Context<'_>,
@@ -123,8 +123,7 @@ pub(super) fn choose(
     ui.problems(&problems);
     if ui.json {
         let saved = !context.dry_run;
-        ui.print_report(json!({"saved": saved, "gained": gained, "changed": changed, "lost": lost, "problems": problems}))?;
-        return Ok(Exit::Done);
+        return context.finish(json!({"saved": saved, "gained": gained, "changed": changed, "lost": lost, "problems": problems}));
     }
     let groups = [("gain", gained), ("swap", changed), ("lose", lost)];
     let row = |(verb, addresses): &(&str, Vec<&Address>)| {
@@ -153,13 +152,13 @@ fn sources<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, Vec<&'a Sourc
 }
 
 /// `list` with `names` added or taken out, in a steady order.
-pub(super) fn toggled(list: &[String], names: &[String], on: bool) -> Value {
+pub(crate) fn toggled(list: &[String], names: &[String], on: bool) -> Value {
     let others = list.iter().filter(|name| !names.contains(name));
     json!(others.chain(names.iter().filter(|_| on)).collect::<BTreeSet<_>>())
 }
 
 /// Prints roles or projects, marking those in `own`.
-pub(super) fn list_groups(
+pub(crate) fn list_groups(
     noun: &str,
     groups: &[Group],
     own: &[String],

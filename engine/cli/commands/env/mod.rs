@@ -1,3 +1,6 @@
+mod edit;
+mod exec;
+
 use std::io::{IsTerminal, Read};
 
 use clap::{Subcommand, ValueEnum};
@@ -9,9 +12,10 @@ use teamai_core::{
 use teamai_runtime::Shell;
 use teamai_schemas::{Address, Body, Kind, Resource, did_you_mean, is_reserved_variable};
 
-use super::selection::broken;
-use super::{Context, env_exec, list};
-use crate::{Exit, Outcome};
+use crate::context::{Context, Exit, Outcome};
+use crate::selection::broken;
+use crate::survey::about;
+use crate::withdraw;
 
 /// List or draft the team's variables and secrets, and set your own values for them
 #[derive(clap::Args)]
@@ -27,8 +31,8 @@ pub(crate) struct Args {
 enum Action {
     /// List what applies here, and where each value comes from
     List,
-    Add(super::env_edit::Add),
-    Remove(super::env_edit::Remove),
+    Add(edit::Add),
+    Remove(edit::Remove),
     /// Store your value on this machine. It is asked for, and is never an argument
     Set {
         /// The name of a team's secret or variable
@@ -54,7 +58,7 @@ enum Action {
         #[arg(long)]
         global: bool,
     },
-    Exec(env_exec::Args),
+    Exec(exec::Args),
     /// Print this directory's variables for a shell to evaluate, without any secret
     Export {
         /// The syntax to print
@@ -82,10 +86,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Action::Set { key, stdin, from_env, global, .. }) => {
             set(key, *stdin, from_env.as_deref(), *global, context)
         }
-        Some(Action::Add(args)) => super::env_edit::add(args, context),
-        Some(Action::Remove(args)) => super::env_edit::remove(args, context),
+        Some(Action::Add(args)) => edit::add(args, context),
+        Some(Action::Remove(args)) => edit::remove(args, context),
         Some(Action::Unset { key, global }) => unset(key, *global, context),
-        Some(Action::Exec(args)) => env_exec::run(args, context),
+        Some(Action::Exec(args)) => exec::run(args, context),
         Some(Action::Export { shell }) => export(*shell, context),
     }
 }
@@ -99,7 +103,7 @@ fn kept_words(kept: &SecretStorage) -> String {
 }
 
 fn list(reveal: bool, context: &Context<'_>) -> Outcome {
-    let (ui, install) = (context.ui, Install::find(context.machine)?);
+    let (ui, install) = (context.ui, context.install()?);
     let (team, values) = (install.team()?.team, Values::of(context.machine, &install.remote)?);
     let graph = Graph::new(&team);
     let selection = install.select(context.machine, &graph, &team);
@@ -126,7 +130,7 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
                 let url = secret.url.as_ref().map(|url| format!("; get one at {url}"));
                 ("unset", format!("not set{}", url.unwrap_or_default()))
             }
-            (None, _) => ("team", list::about(resource, reveal)),
+            (None, _) => ("team", about(resource, reveal)),
         };
         (key.to_owned(), resource.address.kind() == Kind::Secret, source, words)
     };
@@ -159,7 +163,7 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
 fn store(global: bool, context: &Context<'_>) -> Result<Secrets, Error> {
     match global {
         true => Secrets::global(context.machine),
-        false => Secrets::of_team(context.machine, &Install::find(context.machine)?.remote),
+        false => Secrets::of_team(context.machine, &context.install()?.remote),
     }
 }
 
@@ -241,19 +245,19 @@ fn set(
         ui.warn(format!("{variable} is not set in this shell."));
     }
     // Where that cannot be planned, the uses wait for the next pull that the member types.
-    let bind = |install| context.session(&install, |session| session.bind_value(key));
-    let bound = is_first.then(|| Install::find(context.machine).and_then(bind).ok()).flatten();
+    let bind = |install| context.locked(&install, |state| state.bind_value(key));
+    let bound = is_first.then(|| context.install().and_then(bind).ok()).flatten();
     for it in bound.into_iter().flatten() {
         ui.info(format!("{} {}.", it.resource, it.what));
     }
-    let exit = context.withdraw(former, &secrets)?;
+    let exit = withdraw::finish(context, former, &secrets)?;
     advise(key, global, context);
     Ok(exit)
 }
 
 fn former_value(secrets: &Secrets, key: &str, context: &Context<'_>) -> Option<Withdrawal> {
-    let mut former = context.former_value(secrets, key)?;
-    let install = Install::find(context.machine).ok().filter(|it| secrets.is_for(&it.remote));
+    let mut former = withdraw::begin(context, secrets, key)?;
+    let install = context.install().ok().filter(|it| secrets.is_for(&it.remote));
     if let Some(revision) = install.and_then(|install| install.team().ok()) {
         let has =
             |kind| revision.team.resources.iter().any(|it| it.address == Address::new(kind, key));
@@ -264,7 +268,7 @@ fn former_value(secrets: &Secrets, key: &str, context: &Context<'_>) -> Option<W
 
 /// Says what the new value will do here, if anything.
 fn advise(key: &str, global: bool, context: &Context<'_>) {
-    let Ok(revision) = Install::find(context.machine).and_then(|install| install.team()) else {
+    let Ok(revision) = context.install().and_then(|install| install.team()) else {
         return;
     };
     let resources = &revision.team.resources;
@@ -309,7 +313,7 @@ fn unset(key: &str, global: bool, context: &Context<'_>) -> Outcome {
         let former = former_value(secrets, key, context);
         secrets.unset(key)?;
         context.ui.done(format!("Forgot your value of {key}"));
-        let withdrawn = context.withdraw(former, secrets)?;
+        let withdrawn = withdraw::finish(context, former, secrets)?;
         exit = if exit == Exit::Done { withdrawn } else { exit };
     }
     Ok(exit)

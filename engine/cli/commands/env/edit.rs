@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Drafts, Install};
+use teamai_core::Drafts;
 use teamai_documents::Entry;
 use teamai_schemas::{
     About, Address, Axis, Group, Kind, Problem, Resource, Team, is_reserved_variable,
 };
 
-use super::selection::{check_ids, unknown};
-use super::{Context, drafts};
-use crate::{Exit, Outcome};
+use crate::commands::drafts;
+use crate::context::{Context, Exit, Outcome};
+use crate::selection::{check_ids, unknown};
 
 /// Draft a variable for the team, or with --secret declare one that each member sets
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub(super) fn add(args: &Add, context: &Context<'_>) -> Outcome {
             format!("Leave the value out. Each member then runs `teamai env set {key}`."),
         ));
     }
-    let install = Install::find(context.machine)?;
+    let install = context.install()?;
     let drafts = Drafts::of(&install);
     let team = drafts.team()?;
     let namespace = args.place.namespace(&team)?;
@@ -126,7 +126,7 @@ pub(super) fn add(args: &Add, context: &Context<'_>) -> Outcome {
 
 /// Of a variable and a secret with one key, the variable goes first.
 pub(super) fn remove(args: &Remove, context: &Context<'_>) -> Outcome {
-    let (key, install) = (&args.key, Install::find(context.machine)?);
+    let (key, install) = (&args.key, context.install()?);
     let drafts = Drafts::of(&install);
     let team = drafts.team()?;
     // What is in a namespace that nobody declares can be removed too.

@@ -5,17 +5,16 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Credit, Install, Knowledge, KnowledgeKind, Recalled};
+use teamai_core::{Credit, Knowledge, KnowledgeKind, Recalled};
 use teamai_recall::{Depth, Found, Hit, Index, Search, THRESHOLD};
 
-use crate::commands::Context;
+use crate::context::{Context, Exit, Outcome};
 use crate::ui::inert;
-use crate::{Exit, Outcome};
 
 const LIMIT: u16 = 5;
 
 #[derive(Clone, clap::Args)]
-pub(super) struct Query {
+pub(crate) struct Query {
     /// Keywords or a phrase, in any language. Nothing in it is an operator
     query: Vec<String>,
     /// Print one line that says whether anything is relevant, and record nothing
@@ -61,11 +60,11 @@ enum Level {
 }
 
 impl Query {
-    pub(super) fn has_options(&self) -> bool {
+    pub(crate) fn has_options(&self) -> bool {
         self.check || self.caller.is_some() || !self.types.is_empty()
     }
 
-    pub(super) fn for_word(&self, word: &str) -> Self {
+    pub(crate) fn for_word(&self, word: &str) -> Self {
         Self { query: vec![word.to_owned()], ..self.clone() }
     }
 
@@ -89,7 +88,7 @@ impl Query {
     }
 }
 
-pub(super) fn run(args: &Query, context: &Context<'_>) -> Outcome {
+pub(crate) fn run(args: &Query, context: &Context<'_>) -> Outcome {
     show(args, context).map(|_| Exit::Done)
 }
 
@@ -118,7 +117,7 @@ fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
         let help = "Give it some keywords, as in `teamai recall \"api timeout\"`.";
         return Err(Error::failed("there is nothing to search for", help));
     }
-    let install = match Install::find(context.machine) {
+    let install = match context.install() {
         Err(Error::NotJoined) if args.check => {
             return check(&search, None, context).map(|_| Vec::new());
         }
@@ -217,7 +216,7 @@ fn check(search: &Search, best: Option<&Hit>, context: &Context<'_>) -> Outcome 
             "threshold": THRESHOLD,
             "title": best.map(|hit| &hit.title),
         });
-        return context.ui.print_report(report).map(|()| Exit::Done);
+        return context.finish(report);
     }
     let verdict = if best.is_some() { "RELEVANT" } else { "NOT_RELEVANT" };
     let mut line = format!("{verdict} score={score:.1} threshold={THRESHOLD:.1}");

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use teamai_core::{Audience, Comparison, TeamRepo};
 use teamai_plans::{Deny, TeamPlan, team_markdown, team_text};
 
-use super::Context;
-use super::init::Scope;
-use super::plan::{self, Format};
-use super::selection::{check_tools, unknown};
-use crate::{Exit, Outcome, comment};
+use super::Format;
+use crate::commands::init::Scope;
+use crate::comment;
+use crate::context::{Context, Exit, Outcome};
+use crate::selection::{check_tools, unknown};
 
 #[derive(clap::Args, Default)]
 #[group(skip)]
@@ -49,12 +49,12 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) fn since(base: &str, repo: PathBuf) -> Self {
+    pub(crate) fn since(base: &str, repo: PathBuf) -> Self {
         Self { base: Some(base.to_owned()), repo: Some(repo), ..Self::default() }
     }
 }
 
-pub(super) fn run(args: &plan::Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(args: &super::Args, context: &Context<'_>) -> Outcome {
     let (ui, (plan, provider)) = (context.ui, make(&args.team, context)?);
     ui.problems(&plan.problems);
     match args.format {
@@ -79,7 +79,7 @@ pub(super) fn run(args: &plan::Args, context: &Context<'_>) -> Outcome {
 }
 
 /// The plan, and the kind of forge that the team names.
-pub(super) fn make(
+pub(crate) fn make(
     args: &Args,
     context: &Context<'_>,
 ) -> Result<(TeamPlan, Option<String>), teamai_base::Error> {

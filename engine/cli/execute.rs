@@ -1,0 +1,132 @@
+//! Carries out a plan for a command: plan, show, ask, plan again, apply and report.
+
+use teamai_base::Error;
+use teamai_core::{Applied, Install, LockedState, PreparedPlan, Removal, Request};
+use teamai_plans::EffectKind;
+
+use crate::context::{Context, Exit, Outcome};
+use crate::report;
+
+/// Makes a plan. It is called again after a question, since the machine may have changed meanwhile.
+pub(crate) type Planner<'a> = &'a dyn Fn(&LockedState<'_>) -> Result<PreparedPlan, Error>;
+
+/// Who says yes to a plan.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Consent {
+    /// Show the plan and ask. Without a terminal, refuse and name this flag.
+    Ask(&'static str),
+    /// Show the plan and go ahead.
+    Given,
+    /// Go ahead, and give only a short summary.
+    Brief,
+}
+
+/// Carries out the plan for a request.
+pub(crate) fn request(
+    context: &Context<'_>,
+    install: &Install,
+    command: &str,
+    consent: Consent,
+    request: &Request,
+) -> Outcome {
+    plan(context, install, command, consent, &|state| state.plan(request))
+}
+
+/// Carries out the plan for a removal, without asking.
+pub(crate) fn removal(context: &Context<'_>, command: &str, removal: &Removal) -> Outcome {
+    plan(context, &context.install()?, command, Consent::Given, &|state| {
+        state.plan_removal(removal)
+    })
+}
+
+/// Plans and applies, or with `--dry-run` only plans.
+pub(crate) fn plan(
+    context: &Context<'_>,
+    install: &Install,
+    command: &str,
+    consent: Consent,
+    planner: Planner<'_>,
+) -> Outcome {
+    plan_then(context, install, command, consent, planner, |_| Ok(()))
+}
+
+/// `then` runs under the same lock, if all went well.
+pub(crate) fn plan_then(
+    context: &Context<'_>,
+    install: &Install,
+    command: &str,
+    consent: Consent,
+    planner: Planner<'_>,
+    then: impl FnOnce(LockedState<'_>) -> Result<(), Error>,
+) -> Outcome {
+    if !context.dry_run {
+        context.locked(install, |state| mend(context, &state))?;
+    }
+    let mut agreed = None;
+    // The lock is not held while a person reads: every session start would queue behind them.
+    if context.dry_run || matches!(consent, Consent::Ask(_)) {
+        let plan = context.locked(install, |state| planner(&state))?.plan;
+        if context.dry_run {
+            return report::plan(context, &plan).map(|()| Exit::of(&plan));
+        }
+        if let (Consent::Ask(flag), true) = (consent, plan.pending()) {
+            report::plan(context, &plan)?;
+            if !context.ui.interactive {
+                return Err(Error::refused(
+                    "nothing was changed: there is no terminal to ask on",
+                    format!("Add {flag} to go ahead."),
+                ));
+            }
+            if !context.ui.confirm("Apply this plan?") {
+                return Err(Error::refused(
+                    "nothing was changed",
+                    format!("Run `teamai {command}` again when you are ready."),
+                ));
+            }
+        }
+        agreed = Some(plan);
+    }
+    context.locked(install, |state| {
+        let proposal = planner(&state)?;
+        if agreed.as_ref().is_some_and(|agreed| agreed.digest != proposal.plan.digest) {
+            let message = "nothing was changed: the team or this machine changed while you were reading the plan";
+            return Err(Error::refused(message, format!("Run `teamai {command}` again for the current plan.")));
+        }
+        if consent == Consent::Given && proposal.plan.pending() && !context.ui.json {
+            report::plan(context, &proposal.plan)?;
+            agreed = Some(proposal.plan.clone());
+        }
+        let mut applied = state.apply(proposal, command)?;
+        let state = post_pull(context, state, &mut applied);
+        report::applied(context, install, &applied, agreed.as_ref().filter(|shown| shown.pending()))?;
+        state.filter(|_| !applied.plan.incomplete()).map_or(Ok(()), then)?;
+        Ok(Exit::of(&applied.plan))
+    })
+}
+
+/// Mends the applied state, and says whether any of it was damaged.
+pub(crate) fn mend(context: &Context<'_>, state: &LockedState<'_>) -> Result<bool, Error> {
+    let mended = state.mend()?;
+    for path in &mended {
+        context
+            .ui
+            .warn(format!("{} was damaged or missing, and is mended.", context.ui.path(path)));
+    }
+    Ok(!mended.is_empty())
+}
+
+/// Runs the team's script if it is due. That ends the session, since the script may call teamai.
+pub(crate) fn post_pull<'s>(
+    context: &Context<'_>,
+    state: LockedState<'s>,
+    applied: &mut Applied,
+) -> Option<LockedState<'s>> {
+    let effect = applied.plan.effects.iter_mut().find(|it| it.kind == EffectKind::RunScript);
+    let Some((script, effect)) = applied.post_pull.take().zip(effect) else {
+        return Some(state);
+    };
+    drop(state);
+    context.ui.working(&format!("Running {}", effect.resource));
+    teamai_runtime::run_post_pull(context.machine, script, effect);
+    None
+}

@@ -1,0 +1,206 @@
+//! Explains why the member has a resource or does not, for `why`, `skill show` and the agent's tool.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use teamai_base::{Error, Machine, real_path};
+use teamai_core::{Graph, Placement};
+use teamai_plans::{Action, Reason};
+use teamai_providers::Support;
+use teamai_schemas::{Address, Kind};
+
+use crate::context::{Context, Exit, Outcome};
+use crate::selection::unknown;
+use crate::survey::{Survey, about, is_placed};
+
+pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
+    let ui = context.ui;
+    let (survey, (addresses, path)) = find(subject, context)?;
+    let team = &survey.revision.team;
+    let graph = Graph::new(team);
+    let selection = survey.install.select(context.machine, &graph, team);
+    let description = |address: &Address| {
+        let defined = team.resources.iter().filter(|resource| resource.address == *address);
+        let resource = selection.delivered().find(|resource| resource.address == *address);
+        resource.into_iter().chain(defined).next().map(|resource| about(resource, false))
+    };
+    if ui.json {
+        let entry = |address: &Address| {
+            let explained =
+                graph.explain(&selection, address).map(|explanation| json!(explanation));
+            let mut entry = explained.unwrap_or_else(
+                || json!({"resource": address, "delivered": address.kind() == Kind::Builtin}),
+            );
+            entry["description"] = json!(description(address));
+            entry["places"] = json!(survey.places(address));
+            entry["notices"] = survey
+                .plan
+                .notices
+                .iter()
+                .filter(|n| n.resource.as_ref() == Some(address))
+                .map(|n| json!(n))
+                .collect();
+            entry
+        };
+        return context.finish(
+            json!({"resources": addresses.iter().map(entry).collect::<Vec<_>>(), "path": path}),
+        );
+    }
+    if let (Some(path), true) = (&path, addresses.is_empty()) {
+        ui.line(format!("{} is yours: teamai delivers nothing there.", ui.path(path)));
+    }
+    for address in &addresses {
+        match graph.explain(&selection, address) {
+            Some(explanation) => {
+                let nowhere = is_placed(address) && survey.places(address).is_empty();
+                let verdict = match (explanation.delivered, nowhere) {
+                    (true, _)
+                        if address.kind() == Kind::Model && survey.places(address).is_empty() =>
+                    {
+                        "is offered to you; `teamai models switch` points your tools at it"
+                    }
+                    (true, false) => "is selected for you",
+                    (true, true) => "is selected for you, but none of your tools gets it",
+                    _ if explanation.definitions.iter().any(|definition| definition.clashes) => {
+                        "is held by a clash"
+                    }
+                    (false, _) => "does not reach you",
+                };
+                ui.title(format!(
+                    "{address} {verdict}{}",
+                    if explanation.enforced { ", and the team enforces it" } else { "" }
+                ));
+                let about = description(address).filter(|text| !text.is_empty());
+                about.into_iter().for_each(|text| ui.table(&[vec![text]]));
+                for definition in &explanation.definitions {
+                    ui.line(format!(
+                        "  {} {}: {}",
+                        if definition.delivered { '✔' } else { '✖' },
+                        definition.source,
+                        definition.because
+                    ));
+                }
+                explanation.relations.iter().for_each(|relation| ui.line(format!("  {relation}")));
+            }
+            None => ui.title(match Support::of(address) {
+                Some(own) => format!("{address} is built in: {}", own.purpose()),
+                None => format!("{address} is no longer in the team repo"),
+            }),
+        }
+        print_places(address, &survey, context);
+    }
+    Ok(Exit::Done)
+}
+
+/// The addresses that the argument stands for, and its path if it is one.
+type Subjects = (BTreeSet<Address>, Option<PathBuf>);
+
+/// A tool in a project also loads what the user scope delivered, so that is asked next.
+fn find(subject: &str, context: &Context<'_>) -> Result<(Survey, Subjects), Error> {
+    let survey = Survey::take(context)?;
+    let found = subjects(subject, &survey, context);
+    if survey.install.workspace.is_some() && !found.as_ref().is_ok_and(|found| !found.0.is_empty())
+    {
+        let machine = &Machine { cwd: context.machine.home.clone(), ..context.machine.clone() };
+        match Survey::take(&Context { machine, ..*context }) {
+            Ok(user) => {
+                if let Some(found) =
+                    subjects(subject, &user, context).ok().filter(|f| !f.0.is_empty())
+                {
+                    context.ui.info("This comes from the user scope, not from this project.");
+                    return Ok((user, found));
+                }
+            }
+            Err(Error::NotJoined) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok((survey, found?))
+}
+
+fn subjects(text: &str, survey: &Survey, context: &Context<'_>) -> Result<Subjects, Error> {
+    let team = &survey.revision.team;
+    let defined = team.resources.iter().map(|resource| &resource.address);
+    let known: BTreeSet<&Address> = defined
+        .chain(team.tombstones.iter().map(|t| &t.address))
+        .chain(survey.placements.keys())
+        .collect();
+    let matching = |fits: &dyn Fn(&Address) -> bool| -> BTreeSet<Address> {
+        known.iter().copied().filter(|a| fits(a)).cloned().collect()
+    };
+    let exact = matching(&|address| address.to_string() == text);
+    if !exact.is_empty() {
+        return Ok((exact, None));
+    }
+    let machine = context.machine;
+    let path = real_path(
+        &text
+            .strip_prefix("~/")
+            .map_or_else(|| machine.cwd.join(text), |rest| machine.home.join(rest)),
+    );
+    let placed = matching(&|address| {
+        survey.places(address).iter().any(|place| place.path.starts_with(&path))
+    });
+    let named = matching(&|address| {
+        address.name() == text
+            || team
+                .resources
+                .iter()
+                .any(|r| r.address == *address && Path::new(text).starts_with(&r.source.path))
+    });
+    match (placed.is_empty(), named.is_empty()) {
+        (true, false) => Ok((named, None)),
+        (true, true) if !path.exists() => {
+            let is_named = |own: &Address| own.name() == text || own.to_string() == text;
+            if let Some(own) = survey.local.iter().find(|local| is_named(&local.resource)) {
+                return Ok((placed, Some(own.path.clone())));
+            }
+            let names: Vec<String> = known.iter().map(|address| address.to_string()).collect();
+            Err(unknown("resource", text, names.iter().map(String::as_str)))
+        }
+        _ => Ok((placed, Some(path))),
+    }
+}
+
+fn print_places(address: &Address, survey: &Survey, context: &Context<'_>) {
+    // A skill is shown as its folder, and a document once for all its entries.
+    let mut copies: BTreeMap<&Path, Vec<&Placement>> = BTreeMap::new();
+    for place in survey.places(address) {
+        let mut folders = place.path.ancestors().skip(1).filter(|_| address.kind() == Kind::Skill);
+        copies
+            .entry(folders.find(|folder| folder.ends_with(address.name())).unwrap_or(&place.path))
+            .or_default()
+            .push(place);
+    }
+    let row = |(path, places): (&&Path, &Vec<&Placement>)| {
+        let state = match places
+            .iter()
+            .filter_map(|place| place.action.zip(place.reason))
+            .max_by_key(|(action, _)| *action)
+        {
+            None => "up to date".to_owned(),
+            Some((Action::Create, Reason::New)) => "comes with the next pull".to_owned(),
+            Some((Action::Delete, Reason::NotDelivered)) => "goes with the next pull".to_owned(),
+            Some((Action::Keep, reason)) => format!("kept: {}", reason.words()),
+            Some((Action::Hold, reason)) => format!("held: {}", reason.words()),
+            Some((_, reason)) => format!("pending: {}", reason.words()),
+        };
+        vec![places[0].tools.join(", "), context.ui.path(path), state]
+    };
+    let mut rows: Vec<_> = copies.iter().map(row).collect();
+    rows.sort();
+    context.ui.table(&rows);
+    for notice in
+        survey.plan.notices.iter().filter(|notice| notice.resource.as_ref() == Some(address))
+    {
+        let tools = notice.tools.iter().map(|tool| format!(" in {tool}")).collect::<String>();
+        context.ui.line(format!(
+            "  {}{tools}: {}",
+            if notice.skipped { "skipped" } else { "note" },
+            notice.message
+        ));
+    }
+    let about = |problem: &&teamai_schemas::Problem| matches!(&problem.about, teamai_schemas::About::Resource { address: a, .. } if a == address);
+    context.ui.problems(&survey.plan.problems.iter().filter(about).cloned().collect::<Vec<_>>());
+}
