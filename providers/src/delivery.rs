@@ -6,6 +6,7 @@ use teamai_schemas::{
     Address, Agent, Alias, Body, BuiltinSetting, Kind, Model, Permission, Resource, Secret, Server,
 };
 
+/// What one member receives, after selection and before any tool's form.
 #[derive(Debug, Default)]
 pub struct Delivery<'a> {
     /// Skills, commands, rules, agents, permissions, hooks, team scripts and docs.
@@ -55,6 +56,9 @@ impl std::fmt::Debug for Env<'_> {
         f.debug_struct("Env").field("variables", &self.variables).finish_non_exhaustive()
     }
 }
+
+/// The models that Claude Code knows by a family's name.
+pub(crate) const CLAUDE_FAMILIES: [&str; 3] = ["opus", "sonnet", "haiku"];
 
 /// What the `model` of an agent may stand for.
 #[derive(Debug, Default)]

@@ -27,39 +27,6 @@ const SAMPLE: &[(Kind, &str, &str)] = &[
     (Kind::Permission, "permissions/permissions.yaml", "deny: ['Bash(rm *)']"),
 ];
 
-/// Every variable that some provider follows. Which tool follows which is found by trying them.
-const VARIABLES: &[&str] = &[
-    "CLAUDE_CONFIG_DIR",
-    "CLINE_DIR",
-    "CODEBUDDY_CONFIG_DIR",
-    "CODEX_HOME",
-    "COPILOT_HOME",
-    "DSH_HOME",
-    "GEMINI_CLI_HOME",
-    "HERMES_HOME",
-    "HERMES_DATA_DIR_SUFFIX",
-    "KILO_CONFIG_DIR",
-    "KILO_CONFIG",
-    "KIRO_HOME",
-    "OMP_PROFILE",
-    "OPENCLAW_STATE_DIR",
-    "OPENCLAW_HOME",
-    "OPENCLAW_PROFILE",
-    "OPENCLAW_CONFIG_PATH",
-    "OPENCLAW_WORKSPACE_DIR",
-    "OPENCODE_CONFIG_DIR",
-    "OPENCODE_CONFIG",
-    "PI_CODING_AGENT_DIR",
-    "PI_CONFIG_DIR",
-    "PI_PROFILE",
-    "QODER_CONFIG_DIR",
-    "QODER_CLI_HOME",
-    "QODERCN_CONFIG_DIR",
-    "QODERCN_CLI_HOME",
-    "QWEN_HOME",
-    "XDG_CONFIG_HOME",
-];
-
 /// How one kind of resource reaches one tool.
 #[derive(Clone, Debug, Serialize)]
 pub struct Route {
@@ -128,13 +95,8 @@ fn route(tool: &str, kind: Kind, shares: &[ToolOutput], facts: &Facts<'_>) -> Ro
         });
         skip.map_or_else(|| "takes none".to_owned(), |notice| notice.message.clone())
     });
-    Route {
-        kind,
-        paths,
-        by_hook,
-        proven: proven(tool, kind).filter(|_| why_not.is_none()),
-        why_not,
-    }
+    let proven = proven(tool, kind).filter(|_| why_not.is_none());
+    Route { kind, paths, by_hook, why_not, proven }
 }
 
 fn pattern(claim: &Claim) -> PathBuf {
@@ -153,20 +115,8 @@ fn proven(tool: &str, kind: Kind) -> Option<&'static str> {
     kinds.iter().any(|name| name.starts_with(word)).then_some(*version)
 }
 
-/// The variables that can move the tool's home, or a config of its own.
-pub fn home_variables(tool: &dyn Provider, facts: &Facts<'_>) -> Vec<&'static str> {
-    let anchors = |variables| tool.anchors(&Facts { variables: &variables, ..*facts });
-    let usual = anchors(BTreeMap::new());
-    // Some variables hold a word and some an absolute path.
-    let values = ["other".to_owned(), std::path::MAIN_SEPARATOR.to_string()];
-    let moves = |name: &&str| {
-        values.iter().any(|value| anchors([((*name).to_owned(), value.clone())].into()) != usual)
-    };
-    VARIABLES.iter().copied().filter(moves).collect()
-}
-
 /// The member's variables without which the tool's home would be another.
-pub fn moved_by(tool: &dyn Provider, facts: &Facts<'_>) -> Vec<String> {
+pub fn moved_by(tool: &Provider, facts: &Facts<'_>) -> Vec<String> {
     let home = tool.home(facts);
     if home == facts.home.join(tool.usual_home()) {
         return Vec::new();

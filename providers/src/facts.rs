@@ -7,9 +7,12 @@ use serde_json::Value;
 use teamai_documents::Format;
 use teamai_schemas::{Address, Settings};
 
-use crate::Provider;
-use crate::gates::managed::{Found, Source};
+/// A place, or why the tool has none. The reason ends up in the plan.
+pub(crate) type Slot<T> = Result<T, &'static str>;
 
+pub(crate) const USER_ONLY: &str = "reads none from a project; join in the user scope to get it";
+
+/// Where an install delivers: to the member's home, or to one project.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
     User,
@@ -49,11 +52,12 @@ pub trait Files {
         std::env::consts::OS
     }
     /// What a source of managed policy holds. Only a member's machine has any.
-    fn policy(&self, _source: &Source) -> Vec<Found> {
+    fn policy(&self, _source: &PolicySource) -> Vec<PolicyFile> {
         Vec::new()
     }
 }
 
+/// The machine, the scope and the team's settings, as a provider sees them.
 pub struct Facts<'a> {
     pub home: &'a Path,
     /// The member's environment, for the variables that move a tool's home.
@@ -78,6 +82,16 @@ impl Facts<'_> {
         }
     }
 
+    /// Fails in a workspace, for what a tool reads only from its home.
+    pub(crate) fn in_user_scope(&self) -> Slot<()> {
+        self.project().map_or(Ok(()), |_| Err(USER_ONLY))
+    }
+
+    /// Whether the member's home has this folder.
+    pub(crate) fn has_folder(&self, name: &str) -> bool {
+        self.files.is_folder(&self.home.join(name))
+    }
+
     /// Where the scope's relative paths start.
     pub(crate) fn root(&self) -> &Path {
         self.project().unwrap_or(self.home)
@@ -98,11 +112,6 @@ impl Facts<'_> {
     /// A path from the home or the project.
     pub(crate) fn under(&self, relative: &str) -> PathBuf {
         self.root().join(relative).components().collect()
-    }
-
-    /// The tool's home, or in a workspace its folder `name` in the project.
-    pub(crate) fn folder(&self, tool: &dyn Provider, name: &str) -> PathBuf {
-        self.project().map_or_else(|| tool.home(self), |root| root.join(name))
     }
 
     pub(crate) fn config_home(&self) -> PathBuf {
@@ -127,7 +136,7 @@ impl Facts<'_> {
     }
 
     /// The first of `names` that is a file in `folder`, or else the last.
-    pub(crate) fn first_in(&self, folder: &Path, names: &[&str]) -> PathBuf {
+    pub(crate) fn first_in(&self, folder: &Path, names: &[impl AsRef<Path>]) -> PathBuf {
         let mut paths = names.iter().map(|name| folder.join(name));
         let last = paths.next_back().unwrap_or_else(|| folder.to_owned());
         paths.find(|path| self.files.exists(path) && !self.files.is_folder(path)).unwrap_or(last)
@@ -151,3 +160,18 @@ pub(crate) fn profile(name: &str) -> Option<&str> {
     Some(name.trim())
         .filter(|name| !["", "default", ".", ".."].contains(name) && !name.contains(['/', '\\']))
 }
+
+/// A place that may hold policy. Paths are the system's own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PolicySource {
+    File(PathBuf),
+    /// Its `*.json` files, by name.
+    Folder(PathBuf),
+    /// A macOS property list, to be read as JSON.
+    Profile(PathBuf),
+    /// The value `Settings` of this key of the Windows registry.
+    Registry(&'static str),
+}
+
+/// A source's name, with its bytes or why they cannot be read.
+pub type PolicyFile = (String, Result<Vec<u8>, String>);

@@ -4,15 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use teamai_documents::{Entry, Format, Select};
-use teamai_plans::Document;
+use teamai_plans::Content;
 use teamai_schemas::ToolPaths;
 
-use crate::Facts;
-use crate::output::{Shared, keys};
+use crate::output::{SharedFile, keys};
 use crate::shapes::rule::RuleFile;
-
-/// A place, or why the tool has none. The reason ends up in the plan.
-pub(crate) type Slot<T> = Result<T, &'static str>;
+use crate::{Facts, Output, Slot, Support};
 
 /// Skill folders that several tools read, from the home or the project.
 pub(crate) const AGENTS_SKILLS: &str = ".agents/skills";
@@ -21,10 +18,11 @@ pub(crate) const CODEX_SKILLS: &str = ".codex/skills";
 
 pub(crate) const NO_AGENTS: &str = "has no subagents";
 pub(crate) const NO_HOOKS: &str = "has no hooks";
-pub(crate) const USER_ONLY: &str = "reads none from a project; join in the user scope to get it";
+pub(crate) const NO_RULES: &str = "has no permission rules that teamai can write";
 pub(crate) const UNKNOWN: &str = "it is not known where it reads these, so nothing is written";
 
-pub struct Layout {
+/// Each place of one tool in one scope, or why it has none.
+pub(crate) struct Layout {
     pub(crate) skills: Slot<Skills>,
     pub(crate) rules: Slot<Rules>,
     /// The member's instruction file. Without one, instruction text travels as a rule.
@@ -35,6 +33,7 @@ pub struct Layout {
     pub(crate) hooks: Slot<()>,
 }
 
+/// The folders from which a tool loads skills.
 pub(crate) struct Skills {
     pub(crate) own: PathBuf,
     /// Other folders that it loads skills from. One copy there may serve it too.
@@ -48,6 +47,7 @@ impl Skills {
     }
 }
 
+/// How rules reach a tool.
 pub(crate) enum Rules {
     Folder(Arc<Path>, RuleFile),
     /// One marked block for each rule, in this file.
@@ -61,27 +61,18 @@ impl Rules {
     pub(crate) fn folder(path: PathBuf, form: RuleFile) -> Slot<Self> {
         Ok(Self::Folder(path.into(), form))
     }
-
-    /// For a tool with no rules folder: blocks in the member's `file`, and a project's by hook.
-    pub(crate) fn inline(file: PathBuf, facts: &Facts<'_>) -> Slot<Self> {
-        Ok(match facts.project() {
-            None => Self::Blocks(file),
-            Some(root) => Self::SessionStart(Some(root.join("AGENTS.md"))),
-        })
-    }
 }
 
 /// The map of MCP servers.
-pub struct Servers {
-    pub(crate) path: PathBuf,
-    pub(crate) document: Document,
+pub(crate) struct Servers {
+    pub(crate) file: SharedFile,
     /// With no keys, the file is a list, and each server's item has [`Servers::item_id`] in it.
     pub(crate) keys: Vec<String>,
 }
 
 impl Servers {
-    pub(crate) fn new(path: PathBuf, format: Format, map: &[&str]) -> Self {
-        Self { path, document: Document::new(format), keys: keys(map) }
+    pub(crate) fn new(file: SharedFile, map: &[&str]) -> Self {
+        Self { file, keys: keys(map) }
     }
 
     /// The usual `mcpServers` map.
@@ -96,21 +87,13 @@ impl Servers {
         map: &[&str],
         facts: &Facts<'_>,
     ) -> Slot<Self> {
-        let servers = Self::new(path, format, map);
-        Ok(if facts.project().is_none() { servers.private() } else { servers })
-    }
-
-    pub(crate) fn private(self) -> Self {
-        Self { document: self.document.private(), ..self }
-    }
-
-    pub(crate) fn file(&self) -> Shared {
-        Shared::new(self.path.clone(), self.document.clone())
+        let file = if facts.project().is_none() { SharedFile::private } else { SharedFile::plain };
+        Ok(Self::new(file(path, format), map))
     }
 
     /// The servers that the map holds now.
     pub(crate) fn names(&self, facts: &Facts<'_>) -> Vec<String> {
-        let file = facts.parse(&self.path, self.document.format);
+        let file = facts.parse(&self.file.path, self.file.document.format);
         let map = self.keys.iter().fold(&file, |value, key| &value[key]);
         map.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect()
     }
@@ -141,17 +124,18 @@ impl Layout {
         }
     }
 
-    /// For a tool that reads its rules from `file` in its home, and has no rules folder.
+    /// For a tool with no rules folder: blocks in the member's `file`, and a project's rules by hook.
     pub(crate) fn inline(
         folder: &Path,
         file: PathBuf,
         servers: Slot<Servers>,
         facts: &Facts<'_>,
     ) -> Self {
-        Self {
-            rules: Rules::inline(file, facts),
-            ..Self::usual(folder, RuleFile::Verbatim, servers)
-        }
+        let rules = match facts.project() {
+            None => Rules::Blocks(file),
+            Some(root) => Rules::SessionStart(Some(root.join("AGENTS.md"))),
+        };
+        Self { rules: Ok(rules), ..Self::usual(folder, RuleFile::Verbatim, servers) }
     }
 
     /// Nothing but `skills/` in this folder.
@@ -166,9 +150,22 @@ impl Layout {
 
     /// Names the other folders that it loads skills from.
     pub(crate) fn also(self, folders: &[&str], facts: &Facts<'_>) -> Self {
-        Self {
-            skills: self.skills.and_then(|skills| Skills::at(skills.own, folders, facts)),
-            ..self
+        let skills = self.skills.and_then(|skills| Skills::at(skills.own, folders, facts));
+        Self { skills, ..self }
+    }
+
+    /// Names the member's instruction file, if the scope has one.
+    pub(crate) fn instructions(self, file: Slot<PathBuf>) -> Self {
+        Self { instructions: file.ok(), ..self }
+    }
+
+    /// If a project's servers get any entry, claims the manifest that makes their folder a plugin.
+    pub(crate) fn claim_plugin(&self, name: &str, facts: &Facts<'_>, out: &mut Output) {
+        let (Some(_), Ok(Servers { file, .. })) = (facts.project(), &self.servers) else { return };
+        let used = out.claims.iter().any(|claim| claim.place.path == *file.path);
+        if let Some(folder) = file.path.parent().filter(|_| used) {
+            let manifest = Content::text(&format!("{:#}\n", serde_json::json!({"name": name})));
+            out.file(&Support::ServerPlugin.address(), &folder.into(), "plugin.json", manifest);
         }
     }
 
@@ -209,7 +206,7 @@ impl Layout {
             && !moved
             && servers.keys.len() == 1
         {
-            servers.path = path;
+            servers.file.path = path.into();
         }
         self
     }

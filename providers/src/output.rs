@@ -9,12 +9,21 @@ use teamai_plans::{Claim, Content, Document, Notice, Place};
 use teamai_schemas::Address;
 
 use crate::Support;
+use crate::applied::FORMAT_VERSION;
 
+/// The claims and notices of one or more tools.
 #[derive(Debug, Default)]
 pub struct Output {
     pub claims: Vec<Claim>,
     pub notices: Vec<Notice>,
     pub retired: Vec<Retired>,
+}
+
+/// What these tools should hold. With no tools, what belongs to none.
+#[derive(Debug)]
+pub struct ToolOutput {
+    pub tools: Vec<&'static str>,
+    pub output: Output,
 }
 
 /// Something with a resource's name, in a place where teamai once delivered and no longer does.
@@ -29,18 +38,39 @@ pub struct Retired {
 
 /// A file that others write too.
 #[derive(Clone, Debug)]
-pub(crate) struct Shared {
+pub(crate) struct SharedFile {
     pub(crate) path: Arc<Path>,
-    document: Arc<Document>,
+    pub(crate) document: Arc<Document>,
 }
 
-impl Shared {
+impl SharedFile {
     pub(crate) fn new(path: PathBuf, document: Document) -> Self {
         Self { path: path.into(), document: Arc::new(document) }
     }
 
     pub(crate) fn plain(path: PathBuf, format: Format) -> Self {
         Self::new(path, Document::new(format))
+    }
+
+    /// One that is created for the member's eyes only, since the tool keeps tokens in it.
+    pub(crate) fn private(path: PathBuf, format: Format) -> Self {
+        Self::new(path, Document::new(format).private())
+    }
+
+    /// One that the tool ignores without this `version`.
+    pub(crate) fn versioned(path: PathBuf, format: Format, version: impl Into<Value>) -> Self {
+        Self::new(path, Document::new(format).requiring("version", version.into()))
+    }
+
+    /// A file of the applied state.
+    pub(crate) fn applied(path: PathBuf) -> Self {
+        let document = Document::new(Format::Json).requiring("format_version", FORMAT_VERSION);
+        Self::new(path, document.private())
+    }
+
+    /// The same file, for an entry that holds a secret's value.
+    pub(crate) fn secret(&self) -> Self {
+        Self::new(self.path.to_path_buf(), Document::clone(&self.document).secret())
     }
 }
 
@@ -65,16 +95,17 @@ impl Output {
         let mut path = PathBuf::with_capacity(folder.as_os_str().len() + relative.len() + 1);
         path.push(folder);
         path.extend(relative.split('/'));
-        let place = Place { path, entry: None };
-        self.claims.push(Claim {
-            resource: resource.clone(),
-            place,
-            root: folder.clone(),
-            content,
-        });
+        let (resource, place) = (resource.clone(), Place { path, entry: None });
+        self.claims.push(Claim { resource, place, root: folder.clone(), content });
     }
 
-    pub(crate) fn entry(&mut self, resource: &Address, file: &Shared, entry: Entry, value: Value) {
+    pub(crate) fn entry(
+        &mut self,
+        resource: &Address,
+        file: &SharedFile,
+        entry: Entry,
+        value: Value,
+    ) {
         self.claims.push(Claim {
             resource: resource.clone(),
             place: Place { path: file.path.to_path_buf(), entry: Some(entry) },
@@ -83,18 +114,20 @@ impl Output {
         });
     }
 
-    /// An entry that makes the tool call the dispatcher.
-    pub(crate) fn dispatcher(&mut self, file: &Shared, entry: Entry, value: Value) {
-        self.entry(&Support::Hooks.address(), file, entry, value);
+    /// Claims the value at these keys.
+    pub(crate) fn set(
+        &mut self,
+        resource: &Address,
+        file: &SharedFile,
+        path: &[&str],
+        value: Value,
+    ) {
+        self.entry(resource, file, Entry::Key(keys(path)), value);
     }
 
-    /// If `servers` gets any entry, claims the manifest that makes its folder a plugin.
-    pub(crate) fn plugin_of(&mut self, servers: &Path, name: &str) {
-        let used = self.claims.iter().any(|claim| claim.place.path == servers);
-        if let Some(folder) = servers.parent().filter(|_| used) {
-            let manifest = Content::text(&format!("{:#}\n", serde_json::json!({"name": name})));
-            self.file(&Support::ServerPlugin.address(), &folder.into(), "plugin.json", manifest);
-        }
+    /// An entry that makes the tool call the dispatcher.
+    pub(crate) fn dispatcher(&mut self, file: &SharedFile, entry: Entry, value: Value) {
+        self.entry(&Support::Hooks.address(), file, entry, value);
     }
 
     /// Says what is lost of a resource that is delivered.
@@ -102,8 +135,9 @@ impl Output {
         self.notices.push(Notice::on(resource, message));
     }
 
-    pub(crate) fn retire(&mut self, resource: Address, path: PathBuf, forms: Vec<Claim>) {
-        self.retired.push(Retired { resource, path, forms });
+    /// Says what teamai's own hook entries change in the tool.
+    pub(crate) fn note_hooks(&mut self, message: &str) {
+        self.note(&Support::Hooks.address(), message);
     }
 
     /// Says why the tool takes nothing of a resource's kind. That is news only once.

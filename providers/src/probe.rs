@@ -13,6 +13,7 @@ use teamai_schemas::{Effect, Event};
 
 use crate::gates::managed::{Policy, is_plain};
 use crate::gates::{hooks_switched_off, without_consent};
+use crate::shapes::hook::{lines, open_lines};
 use crate::{Facts, Output, Provider};
 
 /// Loads a plugin as its tool would, and makes the calls on its stdin. It prints their reasons.
@@ -50,7 +51,7 @@ pub enum Act {
 
 /// The installed hook that the tool runs before each call in `directory`.
 pub fn runner(
-    tool: &dyn Provider,
+    tool: &Provider,
     policy: &Policy,
     directory: &Path,
     facts: &Facts<'_>,
@@ -135,28 +136,6 @@ pub(crate) fn in_place(claims: &[&Claim], facts: &Facts<'_>) -> Vec<bool> {
         }
     }
     found
-}
-
-/// The calls of the dispatcher in a part of a hook file, but for those that only Windows runs.
-pub(crate) fn lines(value: &Value) -> Vec<&str> {
-    lines_where(value, &|_| true)
-}
-
-/// Those of them that no matcher narrows.
-pub(crate) fn open_lines(value: &Value) -> Vec<&str> {
-    lines_where(value, &|group| matches!(group["matcher"].as_str(), None | Some("" | "*" | ".*")))
-}
-
-fn lines_where<'v>(value: &'v Value, counts: &dyn Fn(&Value) -> bool) -> Vec<&'v str> {
-    match value {
-        Value::String(line) if line.contains(" hook-dispatch ") => vec![line],
-        Value::Array(items) => items.iter().flat_map(|item| lines_where(item, counts)).collect(),
-        Value::Object(map) if counts(value) => {
-            let fields = map.iter().filter(|(key, _)| *key != "powershell");
-            fields.flat_map(|(_, value)| lines_where(value, counts)).collect()
-        }
-        _ => Vec::new(),
-    }
 }
 
 /// Tools; their names and arguments for a command, a read, a write and a fetch, as `name argument`

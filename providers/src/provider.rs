@@ -1,113 +1,219 @@
-//! The questions that each tool answers.
+//! What teamai knows of one tool: where it reads each kind of resource, and in which form.
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
+use teamai_documents::Format;
 use teamai_schemas::{Event, Kind, Permission, Server};
 
-use crate::layout::{Layout, NO_AGENTS, Servers, Slot, UNKNOWN};
-use crate::permissions::{NO_RULES, Permissions};
-use crate::shapes::agent::{AgentCopy, Rendered};
+use crate::layout::{Layout, NO_AGENTS, NO_RULES, Servers, UNKNOWN};
+use crate::output::SharedFile;
+use crate::shapes::agent::AgentRenderer;
 use crate::shapes::command::Commands;
-use crate::shapes::server::{Launcher, common};
-use crate::{Facts, Output};
+use crate::shapes::hook;
+use crate::shapes::permission::Permissions;
+use crate::shapes::server::{Fields, ServerContext, plain_entry};
+use crate::{Facts, Output, Slot};
 
-/// One AI coding tool. Only this crate can implement it.
-pub trait Provider: Sync {
-    fn id(&self) -> &'static str;
+/// A fact about a tool that depends on the machine and the scope.
+type Lookup<T> = fn(&Provider, &Facts<'_>) -> T;
 
-    fn name(&self) -> &'static str;
+/// One AI coding tool, as a table of facts and pure functions. [`Provider::new`] has the defaults.
+#[derive(Clone, Copy)]
+pub struct Provider {
+    pub(crate) id: &'static str,
+    pub(crate) name: &'static str,
+    pub(crate) usual_home: &'static str,
+    /// Its folder in a project. By default it has the name of its home.
+    pub(crate) project_folder: &'static str,
+    /// Every variable that moves its home or a config. By default the first names its home.
+    pub(crate) variables: &'static [&'static str],
+    pub(crate) home: Lookup<PathBuf>,
+    /// The paths besides its home that a variable can move.
+    pub(crate) configs: Lookup<Vec<PathBuf>>,
+    pub(crate) installed: Lookup<bool>,
+    pub(crate) layout: Lookup<Layout>,
+    pub(crate) commands: Lookup<Slot<Commands>>,
+    /// Its own permission rules. Without any, the dispatcher still enforces the denies.
+    pub(crate) permissions: Lookup<Slot<Permissions>>,
+    pub(crate) agent: AgentRenderer,
+    /// A server's entry, or why the tool gets none.
+    pub(crate) server: fn(&Server, &mut ServerContext) -> Result<Fields, String>,
+    /// Another place than the layout's for this one server.
+    pub(crate) server_place: fn(&Provider, &Server, &Facts<'_>) -> Option<Slot<Servers>>,
+    /// Where an earlier teamai put its servers, if that is no longer the place for them.
+    pub(crate) retired_servers: Lookup<Option<Servers>>,
+    pub(crate) events: &'static [Event],
+    pub(crate) hooks: HookEntries,
+    /// What a hook on this event cannot do here.
+    pub(crate) hook_loss: fn(Event) -> Option<&'static str>,
+    /// What not even the dispatcher can refuse here.
+    pub(crate) deny_loss: fn(&Permission) -> Option<&'static str>,
+    /// Claims whatever else the tool needs, given the claims so far.
+    pub(crate) finish: fn(&Provider, &Layout, &Facts<'_>, &mut Output),
+    /// Drops what the tool adds to an entry by itself.
+    pub(crate) normalize: fn(Kind, &mut Map<String, Value>),
+}
+
+/// What makes a tool call the dispatcher. Paths start at the tool's home.
+#[derive(Clone, Copy)]
+pub(crate) enum HookEntries {
+    /// Entries in a file that has Claude Code's shape and event names.
+    Usual(&'static str, Format),
+    /// A plugin's file and its text, in which `__TOOL__` stands for the tool's id.
+    Plugin(&'static str, &'static str),
+    Own(fn(&Provider, &[Event], &Facts<'_>, &mut Output)),
+}
+
+impl Provider {
+    /// A tool that takes only what its layout has a place for.
+    pub(crate) const fn new(
+        id: &'static str,
+        name: &'static str,
+        home: &'static str,
+        layout: Lookup<Layout>,
+    ) -> Self {
+        Self {
+            id,
+            name,
+            usual_home: home,
+            project_folder: home,
+            variables: &[],
+            home: |tool, facts| tool.moved_home(facts).unwrap_or(facts.home.join(tool.usual_home)),
+            configs: |_, _| Vec::new(),
+            installed: Self::has_home,
+            layout,
+            commands: |_, _| Err(UNKNOWN),
+            permissions: |_, _| Err(NO_RULES),
+            agent: |_| Err(NO_AGENTS.to_owned()),
+            server: plain_entry,
+            server_place: |_, _, _| None,
+            retired_servers: |_, _| None,
+            events: Event::PORTABLE,
+            hooks: HookEntries::Own(|_, _, _, _| {}),
+            hook_loss: |_| None,
+            deny_loss: |_| None,
+            finish: |_, _, _, _| {},
+            normalize: |_, _| {},
+        }
+    }
+
+    /// Another build of this tool, with folders of its own that no variable moves.
+    pub(crate) const fn edition(
+        self,
+        id: &'static str,
+        name: &'static str,
+        home: &'static str,
+    ) -> Self {
+        Self { id, name, usual_home: home, project_folder: home, variables: &[], ..self }
+    }
+
+    pub fn id(&self) -> &'static str {
+        self.id
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
 
     /// The tool's folder in the member's home, when no variable moves it.
-    fn usual_home(&self) -> &'static str;
-
-    /// teamai never creates this folder for the tool.
-    fn home(&self, facts: &Facts<'_>) -> PathBuf {
-        facts.home.join(self.usual_home())
+    pub fn usual_home(&self) -> &'static str {
+        self.usual_home
     }
 
-    fn is_installed(&self, facts: &Facts<'_>) -> bool {
-        facts.files.is_folder(&self.home(facts))
-    }
-
-    /// The paths that a variable can move. Copies under an earlier one are left where they are.
-    fn anchors(&self, facts: &Facts<'_>) -> Vec<PathBuf> {
-        vec![self.home(facts)]
+    /// The variables that can move the tool's home, or a config of its own.
+    pub fn variables(&self) -> &'static [&'static str] {
+        self.variables
     }
 
     /// The hook events that it has.
-    fn events(&self) -> &'static [Event] {
-        Event::PORTABLE
+    pub fn events(&self) -> &'static [Event] {
+        self.events
+    }
+
+    /// The tool's folder on this machine. teamai never creates it.
+    pub fn home(&self, facts: &Facts<'_>) -> PathBuf {
+        (self.home)(self, facts)
+    }
+
+    pub fn is_installed(&self, facts: &Facts<'_>) -> bool {
+        (self.installed)(self, facts)
+    }
+
+    /// The paths that a variable can move. Copies under an earlier one are left where they are.
+    pub fn anchors(&self, facts: &Facts<'_>) -> Vec<PathBuf> {
+        [vec![self.home(facts)], (self.configs)(self, facts)].concat()
     }
 
     /// Drops from an entry whatever makes no difference to the tool.
-    fn normalize(&self, kind: Kind, entry: &mut Value) {
-        if kind == Kind::Model {
-            crate::gateways::normalize(self.id(), entry);
+    pub fn normalize(&self, kind: Kind, entry: &mut Value) {
+        let Value::Object(fields) = entry else { return };
+        (self.normalize)(kind, fields);
+        fields.retain(|key, value| match (key.as_str(), value) {
+            _ if kind != Kind::Mcp => true,
+            ("type", value) => value != "stdio",
+            ("args", Value::Array(args)) => !args.is_empty(),
+            ("env" | "environment" | "headers", Value::Object(map)) => !map.is_empty(),
+            _ => true,
+        });
+    }
+
+    /// The file in which it keeps its MCP servers.
+    pub fn server_file(&self, facts: &Facts<'_>) -> Option<(PathBuf, Format)> {
+        let file = self.team_layout(facts).servers.ok()?.file;
+        Some((file.path.to_path_buf(), file.document.format))
+    }
+
+    /// The path in its first variable.
+    pub(crate) fn moved_home(&self, facts: &Facts<'_>) -> Option<PathBuf> {
+        facts.path_in(self.variables.first()?)
+    }
+
+    pub(crate) fn has_home(&self, facts: &Facts<'_>) -> bool {
+        facts.files.is_folder(&self.home(facts))
+    }
+
+    /// Its home, or in a workspace its folder in the project.
+    pub(crate) fn folder(&self, facts: &Facts<'_>) -> PathBuf {
+        facts.project().map_or_else(|| self.home(facts), |root| root.join(self.project_folder))
+    }
+
+    /// A path in that folder.
+    pub(crate) fn path(&self, name: &str, facts: &Facts<'_>) -> PathBuf {
+        self.folder(facts).join(name)
+    }
+
+    /// The same, for what the tool does not read from a project.
+    pub(crate) fn user_path(&self, name: &str, facts: &Facts<'_>) -> Slot<PathBuf> {
+        facts.in_user_scope().map(|()| self.path(name, facts))
+    }
+
+    /// Its layout, with the team's `toolPaths` applied.
+    pub(crate) fn team_layout(&self, facts: &Facts<'_>) -> Layout {
+        let layout = (self.layout)(self, facts);
+        match facts.settings.tool_paths.as_ref().and_then(|table| table.get(self.id)) {
+            Some(paths) => layout.with_paths(paths, facts, self.usual_home, &self.home(facts)),
+            None => layout,
         }
-        if let (Kind::Mcp, Value::Object(server)) = (kind, entry) {
-            server.retain(|key, value| match (key.as_str(), value) {
-                ("type", value) => value != "stdio",
-                // Cline notes a failed connection in the server's own entry.
-                ("oauth", Value::Object(state)) if self.id() == "cline" => {
-                    state.keys().any(|key| key != "lastError")
-                }
-                ("args", Value::Array(args)) => !args.is_empty(),
-                ("env" | "environment" | "headers", Value::Object(map)) => !map.is_empty(),
-                _ => true,
-            });
-        }
-    }
-
-    fn layout(&self, facts: &Facts<'_>) -> Layout;
-
-    /// The agent in the tool's form, or why the tool gets none.
-    fn agent(&self, _agent: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        Err(NO_AGENTS.to_owned())
-    }
-
-    fn commands(&self, _facts: &Facts<'_>) -> Slot<Commands> {
-        Err(UNKNOWN)
-    }
-
-    /// Its own permission rules. Without any, the dispatcher still enforces the denies.
-    fn permissions(&self, _facts: &Facts<'_>) -> Slot<Permissions> {
-        Err(NO_RULES)
-    }
-
-    /// The server's entry, or why the tool gets none.
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        launcher.lose_timeout(server);
-        Ok(common(launcher.without_references(server)?).into_value())
-    }
-
-    /// Another place than the layout's for this one server.
-    fn server_place(&self, _server: &Server, _facts: &Facts<'_>) -> Option<Slot<Servers>> {
-        None
-    }
-
-    /// Where an earlier teamai put its servers, if that is no longer the place for them.
-    fn retired_servers(&self, _facts: &Facts<'_>) -> Option<Servers> {
-        None
     }
 
     /// Claims whatever makes the tool call the dispatcher on these events.
-    fn dispatch(&self, _events: &[Event], _facts: &Facts<'_>, _out: &mut Output) {}
-
-    /// What a hook on this event cannot do here.
-    fn hook_loss(&self, _event: Event) -> Option<&'static str> {
-        None
+    pub(crate) fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+        let at = |file| self.home(facts).join(file);
+        match self.hooks {
+            _ if events.is_empty() => {}
+            HookEntries::Usual(file, format) => {
+                hook::claim_usual(self.id, &SharedFile::plain(at(file), format), events, out)
+            }
+            HookEntries::Plugin(file, text) => {
+                hook::claim_bridge(at(file), &text.replace("__TOOL__", self.id), out)
+            }
+            HookEntries::Own(claim) => claim(self, events, facts, out),
+        }
     }
 
-    /// What not even the dispatcher can refuse here.
-    fn deny_loss(&self, _deny: &Permission) -> Option<&'static str> {
-        None
+    /// Whether a resource's list of tools takes this one in. No list is every tool.
+    pub(crate) fn is_among(&self, tools: &Option<Vec<String>>) -> bool {
+        tools.as_ref().is_none_or(|tools| tools.iter().any(|tool| tool == self.id))
     }
-
-    /// Claims whatever else the tool needs, given the claims so far.
-    fn finish(&self, _layout: &Layout, _facts: &Facts<'_>, _out: &mut Output) {}
-}
-
-pub(crate) fn is_for(tools: &Option<Vec<String>>, provider: &dyn Provider) -> bool {
-    tools.as_ref().is_none_or(|tools| tools.iter().any(|tool| tool == provider.id()))
 }

@@ -1,16 +1,14 @@
 //! The way back: from a tool's copy of a rule or an agent to what the team would write.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde_json::{Map, Value};
 use teamai_documents::Format;
-use teamai_plans::Content;
-use teamai_schemas::{Address, Agent, Kind, read_markdown, split_frontmatter};
+use teamai_schemas::{Agent, read_markdown, split_frontmatter};
 
-use crate::shapes::agent;
+use crate::shapes::agent::{AgentCopy, Rendered, TOOL_KEYS, plain_agent};
 use crate::shapes::rule::SCOPE_LEAD;
-use crate::{Facts, Models, Output, provider};
+use crate::{Facts, Models, provider};
 
 /// The names that a list of `tools` is built from.
 const CLAUDE_TOOLS: &[&str] = &[
@@ -27,7 +25,6 @@ const CLAUDE_TOOLS: &[&str] = &[
     "Skill",
 ];
 const PROMPT_KEYS: &[&str] = &["developer_instructions", "prompt", "roleDefinition"];
-pub(crate) const TOOL_KEYS: &[&str] = &["tools", "allowed-tools", "permission", "groups"];
 
 /// A copy of a rule as what a provider put above its body, and that body.
 pub fn split_rule(text: &str) -> (&str, &str) {
@@ -64,24 +61,10 @@ impl AgentForm {
 
     /// How `tool` would have `agent`.
     pub(crate) fn of(agent: &Agent, tool: &str, facts: &Facts<'_>) -> Option<Self> {
-        let (address, mut out) = (Address::new(Kind::Agent, "probe"), Output::default());
-        let place = Path::new("agents").into();
-        agent::claim_anyway(
-            &address,
-            agent,
-            &Models::default(),
-            provider(tool)?,
-            &place,
-            facts,
-            &mut out,
-        );
-        let claim = out.claims.pop()?;
-        match claim.content {
-            Content::Bytes { bytes, .. } => {
-                Self::read(&claim.place.path.to_string_lossy(), &bytes).ok()
-            }
-            Content::Entry { value, .. } => Self::read(".json", value.to_string().as_bytes()).ok(),
-            Content::Blob { .. } => None,
+        let (tool, models) = (provider(tool)?, Models::default());
+        match (tool.agent)(&mut AgentCopy::new("probe", agent, &models, tool.id, facts)).ok()? {
+            Rendered::File(name, text) => Self::read(&name, text.as_bytes()).ok(),
+            Rendered::Listed(.., value) => Self::read(".json", value.to_string().as_bytes()).ok(),
         }
     }
 }
@@ -166,20 +149,10 @@ pub fn agent_edit(
 
 /// The fields of the team's file for an agent that a member wrote in `tool`, but its instructions.
 pub fn new_agent(form: &AgentForm, tool: &str, facts: &Facts<'_>) -> Result<AgentEdit, String> {
-    let description = form
-        .fields
-        .get("description")
-        .and_then(Value::as_str)
-        .filter(|text| !text.trim().is_empty());
-    let agent = Agent {
-        description: description.ok_or("it has no description")?.to_owned(),
-        instructions: form.instructions.clone(),
-        model: None,
-        tools: None,
-        targets: None,
-        extras: Default::default(),
-        legacy: None,
-    };
+    let description = form.fields.get("description").and_then(Value::as_str);
+    let description = description.filter(|text| !text.trim().is_empty());
+    let description = description.ok_or("it has no description")?.to_owned();
+    let agent = plain_agent(description, form.instructions.clone());
     let mut plain = AgentForm::of(&agent, tool, facts).unwrap_or_default();
     // Its name is its file's, and what the provider adds of its own accord it will add again.
     plain.fields.retain(|key, _| form.fields.contains_key(key));

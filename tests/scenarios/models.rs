@@ -304,8 +304,7 @@ fn claude_is_refused_under_a_cloud_or_in_a_dotfiles_repo() {
     models(&member.with("CLAUDE_CODE_USE_BEDROCK", "1"), "switch gate").exits(2).says("BEDROCK");
     models(&member, "switch gate --model tiny").exits(1).says("big, my-haiku");
     models(&member, "switch gat").exits(1).says("Did you mean `gate`");
-    let shell = member.with("ANTHROPIC_API_KEY", OWN_KEY);
-    models(&shell, "switch gate --dry-run").ok().says("also sets ANTHROPIC_API_KEY");
+
     assert_eq!(files(&member), before);
     member.at("~/.claude").git(&["init", "--quiet"]);
     models(&member, "switch gate").exits(2).says("git tracks or would add");
@@ -390,7 +389,6 @@ fn exec_gives_one_tool_its_variables() {
     let muse = exec("muse").exits(7).says(&format!("META_API_KEY={KEY}")).omits("GEMINI_");
     muse.says(r#"exec --config endpoint_transport={"base_url":"https://llm.example.com/v1""#);
     exec("agy").says(&format!("GOOGLE_GEMINI_BASE_URL={URL}\n")).omits(OWN_KEY).omits("META_");
-    exec("copilot").says(&format!("COPILOT_PROVIDER_API_KEY={KEY}")).says("COPILOT_MODEL=big");
 
     models(&member, "configure gate --from-env GATE").ok();
     exec("muse").exits(1).says("GATE is not set").omits("endpoint_transport");

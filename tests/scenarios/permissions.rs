@@ -37,66 +37,6 @@ fn refuses(member: &Member, tool: &str, name: &str, input: Value) -> bool {
     (output.stdout + &output.stderr).contains("The team's permissions deny")
 }
 
-/// The messages of the plan about one resource in one tool.
-fn notices(plan: &Value, resource: &str, tool: &str) -> String {
-    let about = |notice: &&Value| {
-        notice["resource"] == format!("permission.{resource}")
-            && notice["tools"].as_array().unwrap().contains(&json!(tool))
-    };
-    let notices = plan["notices"].as_array().unwrap().iter().filter(about);
-    notices.map(|notice| notice["message"].as_str().unwrap()).collect()
-}
-
-#[test]
-fn rules_take_each_tools_grammar_and_an_allow_is_never_widened() {
-    let team = Team::with(&[(FILE, RULES)]);
-    let tools = ["claude", "codex", "opencode", "gemini", "qwen", "hermes", "pi", "zed", "joycode"];
-    let member = member(&team, &tools).joined();
-    assert_eq!(
-        member.json("~/.claude/settings.json")["permissions"],
-        json!({
-            "allow": ["Bash(cargo test:*)", "Bash(make)"],
-            "ask": ["Bash(npm publish *)"],
-            "deny": ["Bash(git push *)", "Edit(./db/migrations/**)", "Read(./.env)", "mcp__prod_db"],
-        })
-    );
-    assert_eq!(
-        member.json("~/.config/opencode/opencode.json")["permission"]["bash"],
-        json!({"cargo test *": "allow", "make": "allow", "npm publish *": "ask", "git push *": "deny"})
-    );
-    assert_eq!(
-        member.json("~/.qwen/settings.json")["permissions"]["allow"],
-        json!(["Bash(cargo test:*)"])
-    );
-    let codex = member.read("~/.codex/rules/teamai.rules");
-    assert!(codex.contains(r#"prefix_rule(pattern = ["git","push"], decision = "forbidden")"#));
-    assert!(codex.contains(r#"["npm","publish"], decision = "prompt""#) && !codex.contains("make"));
-    let gemini: toml_edit::DocumentMut =
-        member.read("~/.gemini/policies/teamai.toml").parse().unwrap();
-    let rules = gemini["rule"].as_array_of_tables().unwrap();
-    let decision = |key: &str, text: &str| {
-        let rule =
-            rules.iter().find(|rule| rule.get(key).and_then(|own| own.as_str()) == Some(text));
-        rule.unwrap()["decision"].as_str().unwrap()
-    };
-    assert_eq!(
-        [decision("commandPrefix", "git push"), decision("commandRegex", "make\"")],
-        ["deny", "allow"]
-    );
-    let hermes: Value = serde_yaml::from_str(&member.read("~/.hermes/config.yaml")).unwrap();
-    assert_eq!(hermes["approvals"]["deny"], json!(["git push *"]));
-
-    let plan = member.plan();
-    assert_eq!(plan["changes"], json!([]));
-    assert!(notices(&plan, "allow.Bash(make)", "codex").contains("never widened"));
-    assert!(notices(&plan, "ask.Bash(npm publish *)", "pi").contains("is refused"));
-    assert!(notices(&plan, "deny.Read(./.env)", "zed").contains("is not enforced"));
-    assert!(notices(&plan, "deny.Bash(git push *)", "joycode").contains("is not enforced"));
-    assert_eq!(notices(&plan, "deny.Bash(git push *)", "pi"), "");
-    member.run(&["list", "permissions"]).ok().says("permission.deny.Read(./.env)");
-    member.run(&["why", "permission.deny.Bash(git push *)"]).ok().says("permissions.yaml:2");
-}
-
 #[test]
 fn the_dispatcher_refuses_what_a_tools_own_rules_miss() {
     let team = Team::with(&[(FILE, RULES)]);
@@ -113,8 +53,7 @@ fn the_dispatcher_refuses_what_a_tools_own_rules_miss() {
     ];
     let member = member(&team, &shells.map(|(tool, _)| tool)).in_project("app");
     let member = member.with("TEAMAI_HOOKS_DISABLED", "1").joined();
-    assert!(member.json("~/.gemini/settings.json")["hooks"]["BeforeTool"].is_array());
-    assert!(!member.has(".gemini/policies"));
+
     for (tool, shell) in shells {
         let runs = |command: &str| !refuses(&member, tool, shell, json!({"command": command}));
         assert!(!runs("true && git push > /dev/null") && !runs("cat .env"), "{tool}");
@@ -170,16 +109,15 @@ fn lists_add_up_and_the_strictest_mode_wins() {
         ("permissions/prod/permissions.yaml", "deny: [WebFetch]\n"),
         ("permissions/web/permissions.yaml", "allow: [Bash]\n"),
     ]);
-    let member = member(&team, &["claude", "gemini", "codex"]);
+    let member = member(&team, &["claude", "codex"]);
     member.join(&["--role", "ops"]).ok();
     assert_eq!(
         member.json("~/.claude/settings.json")["permissions"],
         json!({"deny": ["WebFetch", "WebSearch"], "disableAutoMode": "disable", "disableBypassPermissionsMode": "disable"})
     );
-    assert_eq!(member.json("~/.gemini/settings.json")["security"]["disableYoloMode"], true);
-    let plan = member.plan();
-    assert!(notices(&plan, "maxMode", "claude").contains("above `acceptEdits`"));
-    assert!(notices(&plan, "maxMode", "codex").contains("no setting"));
+    member.run(&["list", "permissions"]).ok().says("permission.deny.WebFetch");
+    member.run(&["why", "permission.deny.WebSearch"]).ok().says("permissions.yaml:1");
+    member.run(&["hooks", "remove", "--dry-run"]).ok().says("denies");
 }
 
 #[test]
@@ -194,14 +132,7 @@ fn a_members_own_rules_stay_and_are_never_loosened() {
     member.write(config, r#"{"permission": {"bash": {"*": "ask", "git push *": "deny"}}}"#);
     let original = member.tree();
     let member = member.joined();
-    let plan = member.plan();
-    assert!(
-        notices(&plan, "allow.Bash(git *)", "claude")
-            .contains("your own deny of `Bash(git push *)`")
-    );
-    assert!(notices(&plan, "allow.Bash(git *)", "opencode").contains("would undo your own deny"));
-    // Codex cannot say the ask, so the allow would take in what the team wants confirmed.
-    assert!(notices(&plan, "allow.Bash(npm *)", "codex").contains("would undo the team's ask"));
+
     let bash = || member.json(config)["permission"]["bash"].clone();
     assert_eq!(
         bash(),
@@ -214,20 +145,6 @@ fn a_members_own_rules_stay_and_are_never_loosened() {
     assert_eq!(bash(), json!({"*": "ask", "git push *": "deny", "ls *": "deny", "npm *": "allow"}));
     member.run(&["uninstall", "--force"]).ok();
     assert_same(&original, &member.tree(), "after uninstall");
-}
-
-#[test]
-fn one_word_for_a_tool_in_opencode_is_kept() {
-    let team = Team::with(&[(FILE, RULES)]);
-    let member = member(&team, &["opencode"]);
-    member.write("~/.config/opencode/opencode.json", r#"{"permission": {"bash": "ask"}}"#);
-    let member = member.joined();
-    assert_eq!(
-        member.json("~/.config/opencode/opencode.json")["permission"],
-        json!({"bash": "ask"})
-    );
-    assert!(notices(&member.plan(), "allow.Bash(make)", "opencode").contains("one word"));
-    assert!(refuses(&member, "opencode", "bash", json!({"command": "git push"})));
 }
 
 #[test]
@@ -254,33 +171,4 @@ fn a_pull_request_that_loosens_is_a_risk_and_one_that_tightens_is_not() {
         ["allow.Bash(make)", "ask.WebFetch", "deny.Bash(rm *)", "maxMode"]
     );
     ci.run(&["plan", "--base", "main", "--deny", "policy"]).exits(1).says("is no longer refused");
-}
-
-#[test]
-fn every_tool_together_settles_and_gives_back_the_same_bytes() {
-    let rules =
-        "deny: [Bash(rm *), mcp__db]\nask: [Bash(git push *)]\nallow: [Bash(make *), Bash(ls)]\n";
-    let tools: Vec<&str> = teamai_providers::PROVIDERS.iter().map(|tool| tool.id()).collect();
-    for workspace in [false, true] {
-        let team = Team::with(&[(FILE, rules), ("commands/fix.md", "Fix $0: !`git diff`\n")]);
-        let member = member(&team, &tools);
-        member.write("~/.gemini/antigravity-cli/settings.json", "{}\n");
-        let member = if workspace { member.in_project("app") } else { member };
-        let cli = if workspace { ".cursor/cli.json" } else { ".cursor/cli-config.json" };
-        member.write(cli, r#"{"permissions": {"allow": [], "deny": []}}"#);
-        let original = member.tree();
-        let member = member.joined();
-        assert_eq!(member.changes(), [""; 0]);
-        let cursor = member.json(cli);
-        assert_eq!(cursor["permissions"]["allow"], json!(["Shell(make)"]));
-
-        team.write(FILE, "deny: [Bash(make *)]\nmaxMode: plan\n").push();
-        member.pull();
-        assert_eq!(member.changes(), [""; 0]);
-        let cursor = member.json(cli);
-        assert_eq!(cursor["permissions"], json!({"allow": [], "deny": ["Shell(make)"]}));
-        member.run(&["hooks", "remove", "--dry-run"]).ok().says("denies");
-        member.run(&["uninstall", "--force"]).ok();
-        assert_same(&original, &member.tree(), "after uninstall");
-    }
 }

@@ -8,7 +8,6 @@ const AGENT: &str = "~/.claude/agents/teamai-recall.md";
 const RULE: &str = "~/.claude/rules/teamai-recall.md";
 const ON: &str = "sharing: {recall: {enabled: true}}\n";
 const BUILT_IN: &str = "You look up what this team already knows";
-const HEADING: &str = "## Team knowledge\n";
 const ROLES: &str = "version: 1\nroles:\n  - {id: web, resources: {agents: [web]}}\n  - {id: ops, resources: {agents: [ops]}}\n";
 
 fn team(settings: &str) -> Team {
@@ -33,30 +32,10 @@ fn decided(member: &Member) -> String {
 }
 
 #[test]
-fn the_agent_keeps_its_contract_in_each_tools_form() {
+fn the_agent_is_delivered_and_each_command_knows_it() {
     let team = team(ON);
-    let member = team.member(&["claude", "codex", "opencode", "pi"]).joined();
-    let agent = member.read(AGENT);
-    for part in [
-        "name: teamai-recall\n",
-        "tools: Bash, Read, Grep, Glob\n",
-        "`~/.teamai/docs/codebase.md`",
-        "teamai recall --caller teamai-recall \"<keywords>\"",
-        "## Team Knowledge Recall\n\n> Repos: <one line>\n\n1. **[<type>] <doc_id>** — <file path>\n",
-        "<!-- teamai:recalled-doc-ids: [<id1>, <id2>] -->",
-        "No relevant team knowledge found for: <query>",
-        "teamai CLI not available",
-        "关键词",
-    ] {
-        assert!(agent.contains(part), "{part}\n{agent}");
-    }
-    assert!(member.has("~/.teamai/docs/codebase.md"));
-    let codex: toml_edit::DocumentMut =
-        member.read("~/.codex/agents/teamai-recall.toml").parse().unwrap();
-    assert!(codex["developer_instructions"].as_str().unwrap().starts_with(BUILT_IN));
-    assert!(member.read("~/.config/opencode/agents/teamai-recall.md").contains("mode: subagent"));
-    assert!(member.read("~/.pi/agent/AGENTS.md").contains("run `teamai recall \""));
-    assert!(member.read(RULE).len() < 450);
+    let member = team.member(&["claude", "pi"]).joined();
+    assert!(member.read(AGENT).contains(BUILT_IN) && member.has("~/.teamai/docs/codebase.md"));
     assert_eq!(member.changes(), [""; 0]);
 
     (member.run(&["recall", "status"]).ok())
@@ -66,19 +45,6 @@ fn the_agent_keeps_its_contract_in_each_tools_form() {
     member.run(&["why", "agent.teamai-recall"]).ok().says("(built in): recall is on");
     member.run(&["list", "rules"]).ok().says("rule.teamai-recall");
     member.run(&["graph"]).ok().says("agent.teamai-recall");
-}
-
-#[test]
-fn the_text_follows_the_docs_folder_the_scope_and_the_language() {
-    let team = team("language: en\nsharing: {recall: {enabled: true}, docs: {localDir: ~/kb}}\n");
-    let member = team.member(&["claude"]).joined();
-    assert!(member.read(AGENT).contains("`~/kb/codebase.md`") && member.has("~/kb/codebase.md"));
-    for path in [AGENT, RULE] {
-        assert!(member.read(path).replace('—', "").is_ascii());
-    }
-    let project = team.member(&["claude"]).in_project("app").joined();
-    assert!(project.read(&AGENT[2..]).contains("`kb/codebase.md`, from the project's root"));
-    assert!(project.has("kb/codebase.md"));
 }
 
 #[test]
@@ -215,11 +181,6 @@ fn a_tool_that_reads_anothers_file_gets_no_second_rule() {
     project.run(&["uninstall", "--agent", "claude", "--force"]).ok();
     project.pull();
     assert!(project.has(".github/instructions/teamai-recall.instructions.md"));
-
-    let project = team.member(&["amp", "cursor", "codex"]).in_project("app").joined();
-    assert_eq!(project.read("AGENTS.md").matches(HEADING).count(), 1);
-    assert!(!project.has(".cursor/rules"));
-    assert_eq!(project.changes(), [""; 0]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use teamai_base::Machine;
-use teamai_providers::gates::managed::{Found, Source};
+use teamai_providers::{PolicyFile, PolicySource};
 
 /// A variable by which a test of a debug build stands in for the system.
 fn for_tests<'m>(machine: &'m Machine, name: &str) -> Option<&'m str> {
@@ -17,7 +17,7 @@ pub(crate) fn system(machine: &Machine) -> &str {
 }
 
 /// Empty where there is no such source. Each is named by its path on the system.
-pub(crate) fn read(machine: &Machine, source: &Source) -> Vec<Found> {
+pub(crate) fn read(machine: &Machine, source: &PolicySource) -> Vec<PolicyFile> {
     let real = |path: &Path| match for_tests(machine, "TEAMAI_TEST_SYSTEM_ROOT") {
         Some(root) => {
             let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
@@ -40,8 +40,8 @@ pub(crate) fn read(machine: &Machine, source: &Source) -> Vec<Found> {
         found(path, real(path).metadata().and_then(read))
     };
     match source {
-        Source::File(path) => file(path).into_iter().collect(),
-        Source::Folder(folder) => match std::fs::read_dir(real(folder)) {
+        PolicySource::File(path) => file(path).into_iter().collect(),
+        PolicySource::Folder(folder) => match std::fs::read_dir(real(folder)) {
             Err(error) => found(folder, Err(error)).into_iter().collect(),
             Ok(entries) => {
                 let names =
@@ -52,7 +52,7 @@ pub(crate) fn read(machine: &Machine, source: &Source) -> Vec<Found> {
                 paths.iter().filter_map(file).collect()
             }
         },
-        Source::Profile(path) => {
+        PolicySource::Profile(path) => {
             let convert = |_| {
                 let mut command = Command::new("plutil");
                 let json = printed(command.args(["-convert", "json", "-o", "-"]).arg(real(path)));
@@ -60,7 +60,7 @@ pub(crate) fn read(machine: &Machine, source: &Source) -> Vec<Found> {
             };
             found(path, real(path).metadata().and_then(convert)).into_iter().collect()
         }
-        Source::Registry(key) => {
+        PolicySource::Registry(key) => {
             let said = printed(Command::new("reg").args(["query", key, "/v", "Settings"]));
             let said = String::from_utf8_lossy(said.as_deref().unwrap_or_default());
             let value = said.split_once("_SZ").map(|(_, value)| value.trim().as_bytes().to_vec());

@@ -130,14 +130,10 @@ fn root_only(subject: &Subject<'_>) -> Option<TrustGate> {
     };
     let has = |kind: &&Kind| subject.of_kind(**kind).any(depends);
     let kinds: Vec<String> = kinds.iter().filter(has).map(|kind| kind.plural()).collect();
-    (!kinds.is_empty()).then(|| TrustGate {
-        obstacle: Obstacle::Limit,
-        message: format!(
-            "reads the project's {} only when a session starts at the project root",
-            listed(&kinds)
-        ),
-        fix: None,
-    })
+    let own = listed(&kinds);
+    let message =
+        format!("reads the project's {own} only when a session starts at the project root");
+    (!kinds.is_empty()).then_some(TrustGate { obstacle: Obstacle::Limit, message, fix: None })
 }
 
 /// Servers that are left in a file which the tool once read.
@@ -149,14 +145,14 @@ fn old_server_file(subject: &Subject<'_>) -> Option<TrustGate> {
         _ => return None,
     };
     let file = facts.parse(&old, Format::Jsonc);
-    let names: Vec<&String> = file["mcpServers"].as_object()?.keys().collect();
-    let (new, _) = crate::server_file(subject.tool, facts).filter(|(new, _)| *new != old)?;
+    let names: Vec<&str> = file["mcpServers"].as_object()?.keys().map(String::as_str).collect();
+    let (new, _) = subject.tool.server_file(facts).filter(|(new, _)| *new != old)?;
     (!names.is_empty()).then(|| TrustGate {
         obstacle: Obstacle::Limit,
         message: format!(
             "no longer reads {}{when}; that file has {}",
             old.display(),
-            names.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
+            names.join(", ")
         ),
         fix: Some(format!("Move the servers that you still want to {}.", new.display())),
     })

@@ -28,6 +28,7 @@ pub use twice::{other_rules, skill_winner};
 
 use crate::{Facts, Provider};
 
+/// The kinds of thing that keep a copy from loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// A setting turns the tool's hooks off.
@@ -40,6 +41,7 @@ pub enum Obstacle {
     Limit,
 }
 
+/// One step or limit that stands between a delivered copy and its tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TrustGate {
     pub obstacle: Obstacle,
@@ -50,7 +52,7 @@ pub struct TrustGate {
 
 /// One tool, and what is delivered to it.
 struct Subject<'a> {
-    tool: &'a dyn Provider,
+    tool: &'static Provider,
     facts: &'a Facts<'a>,
     copies: &'a [(&'a Address, &'a Place)],
 }
@@ -69,7 +71,7 @@ impl<'a> Subject<'a> {
 
 /// What may keep these copies from loading in the tool, for a member who stands in `directory`.
 pub fn gates(
-    tool: &'static dyn Provider,
+    tool: &'static Provider,
     facts: &Facts<'_>,
     directory: &Path,
     copies: &[(&Address, &Place)],

@@ -46,7 +46,7 @@ enum Owner {
 }
 
 impl Switch {
-    fn of(tool: &dyn Provider) -> Option<Self> {
+    fn of(tool: &Provider) -> Option<Self> {
         let within = |folder: &str, names: &[&str]| -> Vec<PathBuf> {
             names.iter().map(|name| Path::new(folder).join(name)).collect()
         };

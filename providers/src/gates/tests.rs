@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use teamai_schemas::{Address, Body, Effect, Event, Kind, Permission, Resource, Settings};
 
-use super::managed::{Found, Policy, Source};
+use super::managed::Policy;
 use super::{hooks_await_trust, hooks_in_doubt, hooks_switched_off};
 use crate::shapes::hook;
 use crate::{
     Delivery, EnforcedBy, Enforcement, Facts, Files, Scope, deliver, enforcement, provider,
 };
+use crate::{PolicyFile, PolicySource};
 
 /// Paths with their text, beside a repo at /app. A name without a slash is a variable.
 struct Machine<'a>(&'a [(&'a str, &'a str)]);
@@ -43,8 +44,8 @@ impl Files for Machine<'_> {
         "linux"
     }
 
-    fn policy(&self, source: &Source) -> Vec<Found> {
-        let Source::File(path) = source else { return Vec::new() };
+    fn policy(&self, source: &PolicySource) -> Vec<PolicyFile> {
+        let PolicySource::File(path) = source else { return Vec::new() };
         Vec::from_iter(self.read(path).map(|bytes| (path.display().to_string(), Ok(bytes))))
     }
 }

@@ -6,11 +6,10 @@ use serde_json::Value;
 use teamai_documents::Format;
 
 use super::managed::{Layer, Policy};
-use crate::{Facts, Provider, Scope, provider};
+use crate::{Facts, Provider, Scope};
 
 /// Whether the tool loads the settings of a project in this folder.
-pub(super) fn is_trusted(tool: &dyn Provider, facts: &Facts<'_>, folder: &Path) -> bool {
-    let Some(tool) = provider(tool.id()) else { return true };
+pub(super) fn is_trusted(tool: &'static Provider, facts: &Facts<'_>, folder: &Path) -> bool {
     match tool.id() {
         "codex" | "codex-internal" | "tcodex" => codex(tool, facts, folder),
         "gemini" => {
@@ -31,7 +30,7 @@ pub(super) fn is_trusted(tool: &dyn Provider, facts: &Facts<'_>, folder: &Path) 
 /// Why a session in `directory` runs no hook until the member trusts it. Gemini CLI takes even the
 /// hooks in the member's own settings for the project's.
 pub fn hooks_await_trust(
-    tool: &dyn Provider,
+    tool: &'static Provider,
     facts: &Facts<'_>,
     directory: &Path,
 ) -> Option<String> {
@@ -40,12 +39,12 @@ pub fn hooks_await_trust(
 }
 
 /// Whether the tool leaves the rules in a project unread until the member trusts the project.
-pub(crate) fn rules_await_trust(tool: &dyn Provider, facts: &Facts<'_>) -> bool {
+pub(crate) fn rules_await_trust(tool: &'static Provider, facts: &Facts<'_>) -> bool {
     facts.project().is_some_and(|root| !is_trusted(tool, facts, root))
 }
 
 /// The folder's own record counts, or else its repo's. That of any other parent does not.
-fn codex(tool: &'static dyn Provider, facts: &Facts<'_>, folder: &Path) -> bool {
+fn codex(tool: &'static Provider, facts: &Facts<'_>, folder: &Path) -> bool {
     let layers = settings(tool, facts, "config.toml", Format::Toml);
     let level = |path: &Path| {
         let name = path.to_string_lossy();
@@ -59,25 +58,25 @@ fn codex(tool: &'static dyn Provider, facts: &Facts<'_>, folder: &Path) -> bool 
 }
 
 /// The company's and the member's settings, each before those that it overrules.
-fn settings(
-    tool: &'static dyn Provider,
-    facts: &Facts<'_>,
-    name: &str,
-    format: Format,
-) -> Vec<Value> {
+fn settings(tool: &'static Provider, facts: &Facts<'_>, name: &str, format: Format) -> Vec<Value> {
     let Policy { overrides, defaults, .. } = Policy::of(tool, facts);
     let values = |layers: Vec<Layer>| layers.into_iter().map(|layer| layer.value);
     let own = facts.parse(&tool.home(facts).join(name), format);
     values(overrides).chain([own]).chain(values(defaults)).collect()
 }
 
-fn asks_for_trust(tool: &'static dyn Provider, facts: &Facts<'_>) -> Option<bool> {
+fn asks_for_trust(tool: &'static Provider, facts: &Facts<'_>) -> Option<bool> {
     let layers = settings(tool, facts, "settings.json", Format::Jsonc);
     layers.iter().find_map(|layer| layer["security"]["folderTrust"]["enabled"].as_bool())
 }
 
 /// What the nearest rule of `trustedFolders.json` says. `variable` moves that file.
-fn listed(tool: &dyn Provider, variable: &str, facts: &Facts<'_>, folder: &Path) -> Option<bool> {
+fn listed(
+    tool: &'static Provider,
+    variable: &str,
+    facts: &Facts<'_>,
+    folder: &Path,
+) -> Option<bool> {
     let usual = || tool.home(facts).join("trustedFolders.json");
     let rules = facts.parse(&facts.path_in(variable).unwrap_or_else(usual), Format::Jsonc);
     let covering = rules.as_object()?.iter().filter(|(path, level)| {

@@ -14,7 +14,7 @@ const READ_AGENTS_FILE: &[&str] = &[
 ];
 
 /// Other tools' files and folders from which this one would load the rule again.
-pub fn other_rules(tool: &dyn Provider, rule: &Address, facts: &Facts<'_>) -> Vec<PathBuf> {
+pub fn other_rules(tool: &Provider, rule: &Address, facts: &Facts<'_>) -> Vec<PathBuf> {
     let id = tool.id();
     let lacks = |path: PathBuf| !facts.files.exists(&path);
     let paths = match facts.project() {
@@ -37,7 +37,7 @@ pub fn other_rules(tool: &dyn Provider, rule: &Address, facts: &Facts<'_>) -> Ve
 /// Of two skill folders that hold one name, the one that the tool takes, or else what it does.
 /// Each comes with whether it is in a project.
 pub fn skill_winner<'p>(
-    tool: &dyn Provider,
+    tool: &Provider,
     [one, other]: [(&'p Path, bool); 2],
 ) -> Result<&'p Path, &'static str> {
     let (project_wins, shared_wins) = match tool.id() {

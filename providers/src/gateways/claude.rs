@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Form, Format, Protocol};
-
-pub(super) const FAMILIES: [&str; 3] = ["opus", "sonnet", "haiku"];
+use super::{Format, Protocol, Switch};
+use crate::delivery::CLAUDE_FAMILIES;
 
 /// Each sends requests to a cloud of its own, whatever the base URL says.
 const CLOUDS: [&str; 3] =
@@ -20,10 +19,10 @@ const CLEARED: [&str; 5] = [
     "ANTHROPIC_CUSTOM_MODEL_OPTION_NAME",
 ];
 
-pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
-    let offer = form.offer(&[Protocol::Anthropic])?;
-    let (config, shell) = (form.config("settings.json", Format::Json), form.facts.variables);
-    let present = form.facts.parse(&config.path, Format::Json);
+pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
+    let offer = switch.offer(&[Protocol::Anthropic])?;
+    let (config, shell) = (switch.config("settings.json", Format::Json), switch.facts.variables);
+    let present = switch.facts.parse(&config.path, Format::Json);
     let is_on = |name: &&str| {
         let value = match &present["env"][name] {
             Value::Null => shell.get(*name).cloned().unwrap_or_default(),
@@ -36,28 +35,32 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
         return Err(format!("ignores a gateway while {cloud} is on"));
     }
 
-    let (key, secret) = form.literal(&config, false)?;
-    form.set(&secret, &["env", "ANTHROPIC_AUTH_TOKEN"], key);
+    let (key, secret) = switch.literal(&config, false)?;
+    switch.set(&secret, &["env", "ANTHROPIC_AUTH_TOKEN"], key);
     let mut variables = vec![
-        ("ANTHROPIC_BASE_URL".to_owned(), form.gateway.profile.base_url.as_str()),
+        ("ANTHROPIC_BASE_URL".to_owned(), switch.gateway.profile.base_url.as_str()),
         ("CLAUDE_CODE_ENABLE_GATEWAY_MODEL_DISCOVERY".to_owned(), "0"),
     ];
-    for family in FAMILIES {
+    for family in CLAUDE_FAMILIES {
         let model = offer.ids(Protocol::Anthropic).find(|id| id.to_lowercase().contains(family));
         let name = format!("ANTHROPIC_DEFAULT_{}_MODEL", family.to_uppercase());
         variables.push((name, model.unwrap_or(offer.default)));
     }
     variables.extend(CLEARED.map(|name| (name.to_owned(), "")));
     for (name, value) in &variables {
-        form.set(&config, &["env", name], *value);
+        switch.set(&config, &["env", name], *value);
     }
     // What the helper prints would go to the gateway too.
     if present.get("apiKeyHelper").is_some() {
-        form.set(&config, &["apiKeyHelper"], "");
+        switch.set(&config, &["apiKeyHelper"], "");
     }
     let options: Vec<_> = offer.ids(Protocol::Anthropic).map(|id| json!({"model": id})).collect();
-    form.set(&config, &["model"], offer.default);
-    form.set(&config, &["modelPicker"], json!({"options": options, "replaceBuiltInOptions": true}));
+    switch.set(&config, &["model"], offer.default);
+    switch.set(
+        &config,
+        &["modelPicker"],
+        json!({"options": options, "replaceBuiltInOptions": true}),
+    );
 
     // A shell that Claude Code starts has the values from its settings.
     let others = shell.iter().filter(|(name, value)| {
@@ -66,7 +69,7 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
     });
     let others: Vec<&str> = others.map(|(name, _)| name.as_str()).collect();
     if !others.is_empty() {
-        form.note(format!(
+        switch.note(format!(
             "your shell also sets {}, which can clash with the gateway's settings",
             others.join(", ")
         ));

@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use super::{Form, Format, Protocol};
+use super::{Format, Protocol, Switch};
 
-pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
-    let (gateway, offer) = (form.gateway, form.offer(&[Protocol::Responses])?);
-    let config = form.config("config.toml", Format::Toml);
+pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
+    let (gateway, offer) = (switch.gateway, switch.offer(&[Protocol::Responses])?);
+    let config = switch.config("config.toml", Format::Toml);
     let (field, (key, holder)) = match gateway.variable {
-        Some(_) => ("env_key", form.key(&config, str::to_owned)?),
+        Some(_) => ("env_key", switch.key(&config, str::to_owned)?),
         None => {
-            let (key, secret) = form.literal(&config, false)?;
+            let (key, secret) = switch.literal(&config, false)?;
             ("experimental_bearer_token", (key.to_owned(), secret))
         }
     };
@@ -20,8 +20,8 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
         "wire_api": "responses",
         field: key,
     });
-    form.set(&config, &["model"], offer.default);
-    form.set(&config, &["model_provider"], "teamai");
-    form.set(&holder, &["model_providers", "teamai"], provider);
+    switch.set(&config, &["model"], offer.default);
+    switch.set(&config, &["model_provider"], "teamai");
+    switch.set(&holder, &["model_providers", "teamai"], provider);
     Ok(())
 }

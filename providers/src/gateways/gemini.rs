@@ -1,16 +1,16 @@
 //! Gemini CLI and Antigravity CLI. Both read the same two variables, so those are set for one run.
 //! In a `.env` file, the shell's own key would overrule ours and go to the gateway.
 
-use super::{Form, Format, Gateway, Launch, Protocol};
+use super::{Format, Gateway, Launch, Protocol, Switch};
 
-pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
-    let offer = form.offer(&[Protocol::Gemini])?;
-    if form.tool.id() == "agy" {
-        let path = form.facts.home.join(".gemini").join("antigravity-cli").join("settings.json");
-        form.set(&form.config(path, Format::Json), &["modelProvider"], "gemini");
+pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
+    let offer = switch.offer(&[Protocol::Gemini])?;
+    if switch.tool.id() == "agy" {
+        let path = switch.facts.home.join(".gemini").join("antigravity-cli").join("settings.json");
+        switch.set(&switch.config(path, Format::Json), &["modelProvider"], "gemini");
         return Ok(());
     }
-    let plain = form.gateway.profile.base_url.strip_prefix("http://");
+    let plain = switch.gateway.profile.base_url.strip_prefix("http://");
     let is_local = |rest: &str| {
         ["localhost", "127.0.0.1", "[::1]"].iter().any(|host| {
             rest.strip_prefix(host).is_some_and(|end| end.is_empty() || end.starts_with([':', '/']))
@@ -19,9 +19,9 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
     if plain.is_some_and(|rest| !is_local(rest)) {
         return Err("takes a gateway only over https".to_owned());
     }
-    let config = form.config("settings.json", Format::Jsonc);
-    form.set(&config, &["security", "auth", "selectedType"], "gemini-api-key");
-    form.set(&config, &["model", "name"], offer.default);
+    let config = switch.config("settings.json", Format::Jsonc);
+    switch.set(&config, &["security", "auth", "selectedType"], "gemini-api-key");
+    switch.set(&config, &["model", "name"], offer.default);
     Ok(())
 }
 

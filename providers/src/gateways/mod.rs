@@ -11,14 +11,13 @@ mod pi;
 mod qwen;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 use teamai_documents::{Entry, Format, Select};
-use teamai_plans::Document;
 use teamai_schemas::{Address, Profile, Protocol};
 
-use crate::output::{Shared, item, keys};
+use crate::output::{SharedFile, item, keys};
 use crate::{Facts, Output, Provider};
 
 /// The tools that can be switched.
@@ -54,7 +53,7 @@ pub struct Gateway<'a> {
 }
 
 /// What one tool takes of a gateway.
-struct Offer<'a> {
+struct UsableModels<'a> {
     /// In the profile's order, each with the protocol that the tool is to use.
     models: Vec<(&'a str, Protocol)>,
     default: &'a str,
@@ -64,7 +63,7 @@ struct Offer<'a> {
 
 impl<'a> Gateway<'a> {
     /// `spoken` are the tool's protocols, the preferred one first.
-    fn offer(&self, spoken: &[Protocol]) -> Result<Offer<'a>, String> {
+    fn offer(&self, spoken: &[Protocol]) -> Result<UsableModels<'a>, String> {
         let models: Vec<_> = (self.profile.models.iter())
             .filter_map(|model| {
                 let protocol = spoken.iter().find(|own| model.protocols.contains(own))?;
@@ -76,7 +75,7 @@ impl<'a> Gateway<'a> {
             let names: Vec<_> = spoken.iter().map(|protocol| protocol.name()).collect();
             format!("needs {}, which the gateway does not offer", names.join(" or "))
         })?;
-        Ok(Offer { models, default, protocol })
+        Ok(UsableModels { models, default, protocol })
     }
 
     fn url(&self, protocol: Protocol) -> String {
@@ -90,7 +89,7 @@ impl<'a> Gateway<'a> {
     }
 }
 
-impl<'a> Offer<'a> {
+impl<'a> UsableModels<'a> {
     fn ids(&self, protocol: Protocol) -> impl Iterator<Item = &'a str> + '_ {
         self.models.iter().filter(move |(_, own)| *own == protocol).map(|(id, _)| *id)
     }
@@ -110,28 +109,20 @@ fn provider_name(protocol: Protocol) -> &'static str {
     }
 }
 
-/// One tool's claims, while its form fills them in.
-struct Form<'a> {
-    tool: &'a dyn Provider,
+/// One tool's switch to a gateway, while its claims are filled in.
+struct Switch<'a> {
+    tool: &'a Provider,
     gateway: &'a Gateway<'a>,
     facts: &'a Facts<'a>,
     out: Output,
 }
 
-/// A file that a form writes to.
-#[derive(Clone)]
-struct Config {
-    path: PathBuf,
-    document: Document,
-}
-
-impl<'a> Form<'a> {
-    fn config(&self, name: impl AsRef<Path>, format: Format) -> Config {
-        let path = self.tool.home(self.facts).join(name);
-        Config { path, document: Document::new(format).private() }
+impl<'a> Switch<'a> {
+    fn config(&self, name: impl AsRef<Path>, format: Format) -> SharedFile {
+        SharedFile::private(self.tool.home(self.facts).join(name), format)
     }
 
-    fn offer(&mut self, spoken: &[Protocol]) -> Result<Offer<'a>, String> {
+    fn offer(&mut self, spoken: &[Protocol]) -> Result<UsableModels<'a>, String> {
         let offer = self.gateway.offer(spoken)?;
         if let Some(model) = self.gateway.model.filter(|model| *model != offer.default) {
             self.note(format!("cannot use `{model}`, so it starts with `{}`", offer.default));
@@ -142,9 +133,9 @@ impl<'a> Form<'a> {
     /// The key as a reference if it comes from a variable, and otherwise as [`Self::literal`] has it.
     fn key(
         &mut self,
-        config: &Config,
+        config: &SharedFile,
         reference: fn(&str) -> String,
-    ) -> Result<(String, Config), String> {
+    ) -> Result<(String, SharedFile), String> {
         let Some(name) = self.gateway.variable else {
             return self.literal(config, true).map(|(key, config)| (key.to_owned(), config));
         };
@@ -153,32 +144,33 @@ impl<'a> Form<'a> {
     }
 
     /// The key's value, and the config as the entry that holds it must be claimed.
-    fn literal(&mut self, config: &Config, expands: bool) -> Result<(&'a str, Config), String> {
+    fn literal(
+        &mut self,
+        config: &SharedFile,
+        expands: bool,
+    ) -> Result<(&'a str, SharedFile), String> {
         let key = self.gateway.value()?;
         if !self.facts.files.may_hold_secret(&config.path) {
-            return Err(format!(
-                "git tracks or would add {}, which must not hold the key",
-                config.path.display()
-            ));
+            let path = config.path.display();
+            return Err(format!("git tracks or would add {path}, which must not hold the key"));
         }
         if expands && (key.starts_with('!') || key.contains(['$', '{'])) {
             return Err("would read this key as a command or a variable; use --from-env".to_owned());
         }
         self.note("gets the key's value, in a file that only you can read");
-        Ok((key, Config { document: config.document.clone().secret(), ..config.clone() }))
+        Ok((key, config.secret()))
     }
 
-    fn claim(&mut self, config: &Config, entry: Entry, value: Value) {
-        let file = Shared::new(config.path.clone(), config.document.clone());
-        self.out.entry(self.gateway.address, &file, entry, value);
+    fn claim(&mut self, config: &SharedFile, entry: Entry, value: Value) {
+        self.out.entry(self.gateway.address, config, entry, value);
     }
 
-    fn set(&mut self, config: &Config, path: &[&str], value: impl Into<Value>) {
+    fn set(&mut self, config: &SharedFile, path: &[&str], value: impl Into<Value>) {
         self.claim(config, Entry::Key(keys(path)), value.into());
     }
 
     /// Claims the element of a list that has this `id`.
-    fn list(&mut self, config: &Config, array: &[&str], id: &str, value: Value) {
+    fn list(&mut self, config: &SharedFile, array: &[&str], id: &str, value: Value) {
         let select = Select::Field { key: "id".to_owned(), value: id.to_owned() };
         self.claim(config, item(array, select), value);
     }
@@ -189,31 +181,27 @@ impl<'a> Form<'a> {
 }
 
 /// What makes the tool use the gateway, or why nothing can.
-pub fn claims(
-    tool: &dyn Provider,
-    gateway: &Gateway<'_>,
-    facts: &Facts<'_>,
-) -> Result<Output, String> {
-    let mut form = Form { tool, gateway, facts, out: Output::default() };
+pub fn claims(tool: &Provider, gateway: &Gateway<'_>, facts: &Facts<'_>) -> Result<Output, String> {
+    let mut switch = Switch { tool, gateway, facts, out: Output::default() };
     match tool.id() {
-        "claude" => claude::fill(&mut form)?,
-        "codex" => codex::fill(&mut form)?,
-        "opencode" => opencode::fill(&mut form)?,
-        "codebuddy" | "workbuddy" => buddy::fill(&mut form)?,
-        "pi" | "omp" => pi::fill(&mut form)?,
-        "qwen" => qwen::fill(&mut form)?,
-        "gemini" | "agy" => gemini::fill(&mut form)?,
-        "copilot" => _ = form.offer(ALL_THREE)?,
-        "muse" => _ = form.offer(&[Protocol::Responses])?,
+        "claude" => claude::fill(&mut switch)?,
+        "codex" => codex::fill(&mut switch)?,
+        "opencode" => opencode::fill(&mut switch)?,
+        "codebuddy" | "workbuddy" => buddy::fill(&mut switch)?,
+        "pi" | "omp" => pi::fill(&mut switch)?,
+        "qwen" => qwen::fill(&mut switch)?,
+        "gemini" | "agy" => gemini::fill(&mut switch)?,
+        "copilot" => _ = switch.offer(ALL_THREE)?,
+        "muse" => _ = switch.offer(&[Protocol::Responses])?,
         _ => return Err(UNKNOWN.to_owned()),
     }
     let note = format!("sends its requests to {}", gateway.profile.base_url);
-    form.out.notices.insert(0, teamai_plans::Notice::on(gateway.address, note));
+    switch.out.notices.insert(0, teamai_plans::Notice::on(gateway.address, note));
     // Their files cannot hold the gateway safely.
     if let id @ ("gemini" | "agy" | "copilot" | "muse") = tool.id() {
-        form.note(format!("uses the gateway only when started as `teamai models exec -- {id}`"));
+        switch.note(format!("uses the gateway only when started as `teamai models exec -- {id}`"));
     }
-    Ok(form.out)
+    Ok(switch.out)
 }
 
 /// How to start a tool so that it uses the gateway.
@@ -250,17 +238,4 @@ pub fn is_model_choice(entry: &Entry) -> bool {
     let choices: [&[&str]; 4] =
         [&["model"], &["model", "name"], &["defaultModel"], &["defaultProvider"]];
     matches!(entry, Entry::Key(path) if choices.iter().any(|choice| path == choice))
-}
-
-/// Drops what a tool adds to an entry by itself.
-pub fn normalize(tool: &str, entry: &mut Value) {
-    if matches!(tool, "codebuddy" | "workbuddy") {
-        buddy::normalize(entry);
-    }
-}
-
-/// Whether an agent may keep the model of an alias. The gateway need not serve it, but Claude Code
-/// maps its three families to the gateway's models.
-pub(crate) fn keeps_alias(tool: &str, model: &str) -> bool {
-    tool == "claude" && claude::FAMILIES.contains(&model)
 }

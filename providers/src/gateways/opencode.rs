@@ -2,13 +2,14 @@
 
 use serde_json::{Map, json};
 
-use super::{ALL_THREE, Form, Format, Protocol, provider_name};
+use super::{ALL_THREE, Format, Protocol, Switch, provider_name};
 
-pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
-    let (gateway, offer) = (form.gateway, form.offer(ALL_THREE)?);
+pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
+    let (gateway, offer) = (switch.gateway, switch.offer(ALL_THREE)?);
     // Its servers are in its one config, whichever name that has here.
-    let config = form.config(form.tool.layout(form.facts).servers?.path, Format::Jsonc);
-    let (key, holder) = form.key(&config, |name| format!("{{env:{name}}}"))?;
+    let config = switch
+        .config(&(switch.tool.layout)(switch.tool, switch.facts).servers?.file.path, Format::Jsonc);
+    let (key, holder) = switch.key(&config, |name| format!("{{env:{name}}}"))?;
     for (protocol, name) in offer.providers() {
         let package = match protocol {
             Protocol::Anthropic => "@ai-sdk/anthropic",
@@ -22,8 +23,8 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
         let provider = json!({
             "npm": package, "name": gateway.profile.name, "options": options, "models": models,
         });
-        form.set(&holder, &["provider", name], provider);
+        switch.set(&holder, &["provider", name], provider);
     }
-    form.set(&config, &["model"], format!("{}/{}", provider_name(offer.protocol), offer.default));
+    switch.set(&config, &["model"], format!("{}/{}", provider_name(offer.protocol), offer.default));
     Ok(())
 }

@@ -2,17 +2,17 @@
 
 use serde_json::json;
 
-use super::{ALL_THREE, Form, Format, Protocol, provider_name};
+use super::{ALL_THREE, Format, Protocol, Switch, provider_name};
 
-pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
-    let (gateway, offer) = (form.gateway, form.offer(ALL_THREE)?);
-    let is_pi = form.tool.id() == "pi";
+pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
+    let (gateway, offer) = (switch.gateway, switch.offer(ALL_THREE)?);
+    let is_pi = switch.tool.id() == "pi";
     let config = match is_pi {
-        true => form.config("models.json", Format::Jsonc),
-        false => form.config("models.yml", Format::Yaml),
+        true => switch.config("models.json", Format::Jsonc),
+        false => switch.config("models.yml", Format::Yaml),
     };
     // Versions differ in how they spell a variable, but all of them run a command.
-    let (key, holder) = form.key(&config, |name| format!("!printenv {name}"))?;
+    let (key, holder) = switch.key(&config, |name| format!("!printenv {name}"))?;
     for (protocol, name) in offer.providers() {
         let api = match protocol {
             Protocol::Anthropic => "anthropic-messages",
@@ -22,14 +22,14 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
         let models: Vec<_> = offer.ids(protocol).map(|id| json!({"id": id})).collect();
         let provider =
             json!({"baseUrl": gateway.url(protocol), "api": api, "apiKey": key, "models": models});
-        form.set(&holder, &["providers", name], provider);
+        switch.set(&holder, &["providers", name], provider);
     }
     if is_pi {
-        let settings = form.config("settings.json", Format::Json);
-        form.set(&settings, &["defaultProvider"], provider_name(offer.protocol));
-        form.set(&settings, &["defaultModel"], offer.default);
+        let settings = switch.config("settings.json", Format::Json);
+        switch.set(&settings, &["defaultProvider"], provider_name(offer.protocol));
+        switch.set(&settings, &["defaultModel"], offer.default);
     } else {
-        form.note("lists the gateway's models beside yours; pick one there");
+        switch.note("lists the gateway's models beside yours; pick one there");
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Form, Format, Protocol};
+use super::{Format, Protocol, Switch};
 
 /// A model takes its key only from a variable, but the settings can define one.
 const VARIABLE: &str = "TEAMAI_GATEWAY_KEY";
@@ -11,12 +11,12 @@ fn auth_type(protocol: Protocol) -> &'static str {
     if protocol == Protocol::Anthropic { "anthropic" } else { "openai" }
 }
 
-pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
-    let (gateway, offer) = (form.gateway, form.offer(super::ALL_THREE)?);
-    let config = form.config("settings.json", Format::Jsonc);
-    let (key, holder) = form.key(&config, str::to_owned)?;
+pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
+    let (gateway, offer) = (switch.gateway, switch.offer(super::ALL_THREE)?);
+    let config = switch.config("settings.json", Format::Jsonc);
+    let (key, holder) = switch.key(&config, str::to_owned)?;
     if gateway.variable.is_none() {
-        form.set(&holder, &["env", VARIABLE], key);
+        switch.set(&holder, &["env", VARIABLE], key);
     }
     for &(id, protocol) in &offer.models {
         let variable = gateway.variable.unwrap_or(VARIABLE);
@@ -24,9 +24,9 @@ pub(super) fn fill(form: &mut Form<'_>) -> Result<(), String> {
         if protocol == Protocol::Responses {
             model["wireApi"] = json!("responses");
         }
-        form.list(&config, &["modelProviders", auth_type(protocol)], id, model);
+        switch.list(&config, &["modelProviders", auth_type(protocol)], id, model);
     }
-    form.set(&config, &["security", "auth", "selectedType"], auth_type(offer.protocol));
-    form.set(&config, &["model", "name"], offer.default);
+    switch.set(&config, &["security", "auth", "selectedType"], auth_type(offer.protocol));
+    switch.set(&config, &["model", "name"], offer.default);
     Ok(())
 }

@@ -5,9 +5,10 @@ use teamai_documents::Select;
 use teamai_schemas::{Agent, Kind};
 
 use super::rule::is_every_target;
-use super::{Found, Item, agree, document, file_name, fill, label, markdown};
+use super::{Imported, Item, agree, document, file_name, fill, label, markdown};
 use crate::output::item;
-use crate::reverse::{TOOL_KEYS, granted};
+use crate::reverse::granted;
+use crate::shapes::agent::{TOOL_KEYS, plain_agent};
 use crate::shapes::frontmatter::one_line;
 use crate::{AgentForm, Facts, new_agent, provider};
 
@@ -19,7 +20,7 @@ pub(super) fn read(
     bytes: &[u8],
     tool: &'static str,
     facts: &Facts<'_>,
-) -> Result<Found, String> {
+) -> Result<Imported, String> {
     // These two say which line is at fault.
     match file.ends_with(".toml") || file.ends_with(".json") {
         true => _ = document(file, bytes)?,
@@ -30,14 +31,14 @@ pub(super) fn read(
 }
 
 /// Roo Code lists its agents in one file.
-pub(super) fn modes(document: &Value, facts: &Facts<'_>) -> Vec<Found> {
+pub(super) fn modes(document: &Value, facts: &Facts<'_>) -> Vec<Imported> {
     let modes = document["customModes"].as_array().into_iter().flatten();
     let one = |mode: &Value| {
         let form = AgentForm::read(".json", mode.to_string().as_bytes()).ok()?;
         let slug = mode["slug"].as_str()?;
         let select = Select::Field { key: "slug".to_owned(), value: slug.to_owned() };
         let mut found = from_form(&file_name(slug), form, "roo", facts);
-        if let Found::Item(_, entry) | Found::Left(_, _, entry) = &mut found {
+        if let Imported::Item(_, entry) | Imported::Left(_, _, entry) = &mut found {
             *entry = Some(item(&["customModes"], select));
         }
         Some(found)
@@ -45,8 +46,8 @@ pub(super) fn modes(document: &Value, facts: &Facts<'_>) -> Vec<Found> {
     modes.filter_map(one).collect()
 }
 
-fn from_form(name: &str, mut form: AgentForm, tool: &'static str, facts: &Facts<'_>) -> Found {
-    let left = |why: String| Found::Left(label(Kind::Agent, name), why, None);
+fn from_form(name: &str, mut form: AgentForm, tool: &'static str, facts: &Facts<'_>) -> Imported {
+    let left = |why: String| Imported::Left(label(Kind::Agent, name), why, None);
     if form.instructions.trim().is_empty() {
         return left("it has no instructions".to_owned());
     }
@@ -78,7 +79,7 @@ fn from_form(name: &str, mut form: AgentForm, tool: &'static str, facts: &Facts<
     if item.fields.contains_key("targets") {
         item.notes.push(format!("its limit on tools holds only in {}, {KEPT}", item.tool));
     }
-    Found::Item(item, None)
+    Imported::Item(item, None)
 }
 
 /// `more` starts as the fields of `copy`, and keeps those that `agent` does not imply in its tool.
@@ -94,13 +95,9 @@ pub(super) fn is_copy(
     let there = |item: &Item| {
         let tools = item.fields.get("tools").and_then(Value::as_array);
         let agent = Agent {
-            description: "-".to_owned(),
-            instructions: item.text.clone(),
             model: item.fields.get("model").and_then(Value::as_str).map(str::to_owned),
             tools: tools.map(|all| all.iter().filter_map(Value::as_str).map(Into::into).collect()),
-            targets: None,
-            extras: Default::default(),
-            legacy: None,
+            ..plain_agent("-".to_owned(), item.text.clone())
         };
         AgentForm::of(&agent, copy.tool, facts).unwrap_or_default().fields
     };

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use teamai_schemas::{Command, Kind};
 
 use super::rule::is_every_target;
-use super::{Found, Item, document, file_name, markdown};
+use super::{Imported, Item, document, file_name, markdown};
 use crate::shapes::command::{CommandFile, UNFILLED_LEAD, prompt};
 use crate::shapes::frontmatter::one_line;
 
@@ -14,7 +14,7 @@ pub(super) fn read(
     bytes: &[u8],
     form: CommandFile,
     tool: &'static str,
-) -> Result<Found, String> {
+) -> Result<Imported, String> {
     let (mut fields, text) = if file.ends_with(".toml") {
         let mut fields = document(file, bytes)?.as_object().cloned().unwrap_or_default();
         let text = fields.shift_remove("prompt");
@@ -48,7 +48,7 @@ pub(super) fn read(
     if !runs_shell && (text.contains(" !`") || text.starts_with("!`") || text.contains("\n!`")) {
         item.notes.push("its !`...` is run as shell from now on".to_owned());
     }
-    Ok(Found::Item(item, None))
+    Ok(Imported::Item(item, None))
 }
 
 /// Without the sentence that teamai adds for a tool that fills in no arguments.

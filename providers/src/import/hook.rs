@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use teamai_schemas::{Event, Hook, Kind, redact};
 
-use super::{Found, Item, label, slug};
+use super::{Imported, Item, label, slug};
 
 /// Claude Code's name for a tool, and those of other hosts. No two disagree on a name.
 #[rustfmt::skip]
@@ -79,7 +79,7 @@ const READ_KEYS: &[&str] = &[
     "cwd",
 ];
 
-pub(super) fn read(document: &Value, tool: &'static str) -> Vec<Found> {
+pub(super) fn read(document: &Value, tool: &'static str) -> Vec<Imported> {
     let mut found = Vec::new();
     let maps: Vec<&Value> = match (tool, document.get("hooks")) {
         ("kiro", Some(Value::Array(hooks))) => {
@@ -109,10 +109,10 @@ pub(super) fn read(document: &Value, tool: &'static str) -> Vec<Found> {
 }
 
 /// The parts of a rulesync file that are for one tool alone.
-pub(super) fn sections(document: &Value, key: &str, tool: &str) -> Vec<Found> {
+pub(super) fn sections(document: &Value, key: &str, tool: &str) -> Vec<Imported> {
     let all = document.as_object().into_iter().flatten().filter(|_| tool == "rulesync");
     let left = |(name, _): (&String, _)| {
-        Found::Left(String::new(), format!("its section `{name}` is for one tool alone"), None)
+        Imported::Left(String::new(), format!("its section `{name}` is for one tool alone"), None)
     };
     all.filter(|(name, section)| *name != key && section.is_object()).map(left).collect()
 }
@@ -121,14 +121,14 @@ pub(super) fn is_dispatcher(text: &str) -> bool {
     text.contains("teamai") && text.contains("hook-dispatch")
 }
 
-fn one(event: &str, matcher: &Value, handler: &Value, tool: &'static str) -> Found {
+fn one(event: &str, matcher: &Value, handler: &Value, tool: &'static str) -> Imported {
     if is_dispatcher(&handler.to_string()) {
-        return Found::Delivered;
+        return Imported::Delivered;
     }
     let words = |text: &str| slug(&text.to_lowercase(), |c| c.is_ascii_alphanumeric());
     match hook(event, matcher, handler, tool) {
-        Ok(item) => Found::Item(item, None),
-        Err(why) => Found::Left(label(Kind::Hook, &words(event)), why, None),
+        Ok(item) => Imported::Item(item, None),
+        Err(why) => Imported::Left(label(Kind::Hook, &words(event)), why, None),
     }
 }
 

@@ -16,13 +16,15 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 use teamai_documents::{Entry, Format};
 use teamai_schemas::{Kind, listed, read_markdown};
+use teamai_secrets::decode;
+
+use crate::Facts;
+use crate::shapes::command::CommandFile;
+use crate::shapes::frontmatter::{ending_in_newline, one_line, with_fields};
 
 pub use self::hook::TOOL_NAMES;
 pub use self::places::{PEERS, peer_places, places};
 pub use self::secret::Secrets;
-use crate::Facts;
-use crate::shapes::command::CommandFile;
-use crate::shapes::frontmatter::{ending_in_newline, one_line, with_fields};
 
 /// A file, or a folder of files, that may hold resources.
 #[derive(Clone, Debug)]
@@ -66,7 +68,7 @@ pub struct Item {
 
 /// What one file, or one entry of it, turned out to be.
 #[derive(Debug)]
-pub enum Found {
+pub enum Imported {
     /// With the entry that the ledger would know it by.
     Item(Item, Option<Entry>),
     /// What it is called, why a team cannot have it, and its entry.
@@ -117,9 +119,9 @@ impl Place {
         bytes: &[u8],
         facts: &Facts<'_>,
         secrets: &mut Secrets,
-    ) -> Result<Vec<Found>, String> {
+    ) -> Result<Vec<Imported>, String> {
         let tool = self.tool;
-        if bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii().is_empty() {
+        if decode(bytes).0.trim_ascii().is_empty() {
             return Ok(Vec::new());
         }
         Ok(match &self.shape {
@@ -136,12 +138,10 @@ impl Place {
             Shape::PermissionLists => permission::lists(&document(file, bytes)?, tool),
             Shape::PermissionMap => permission::map(&document(file, bytes)?, tool),
             Shape::OtherPermissions => permission::other(file, bytes, tool),
-            Shape::Left(_)
-                if hook::is_dispatcher(&String::from_utf8_lossy(bytes)) && !name.is_empty() =>
-            {
-                vec![Found::Delivered]
+            Shape::Left(_) if hook::is_dispatcher(&decode(bytes).0) && !name.is_empty() => {
+                vec![Imported::Delivered]
             }
-            Shape::Left(why) => vec![Found::Left(String::new(), (*why).to_owned(), None)],
+            Shape::Left(why) => vec![Imported::Left(String::new(), (*why).to_owned(), None)],
         })
     }
 
@@ -195,9 +195,8 @@ impl Item {
 
     /// Equal for any two items that [`absorb`](Self::absorb) may join, and quick to look up.
     pub fn gist(&self) -> String {
-        let words = |text: &str| one_line(text);
         match self.kind {
-            Kind::Rule | Kind::Instructions => format!("text {}", words(&self.text)),
+            Kind::Rule | Kind::Instructions => format!("text {}", one_line(&self.text)),
             Kind::Hook => format!("hook {}", self.fields["command"]),
             Kind::Permission => format!("permission {}", permission::meaning(self)),
             Kind::Skill | Kind::Command => format!("prompt {}", self.name),

@@ -5,24 +5,24 @@ use teamai_documents::{Entry, Select};
 use teamai_schemas::{Effect, Kind, Permission, redact};
 
 use super::hook::sections;
-use super::{Found, Item, label};
+use super::{Imported, Item, label};
 use crate::output::{item, keys};
-use crate::permissions::opencode::TOOLS;
+use crate::tools::grammars::opencode::TOOLS;
 
 /// One of these is in any file of another grammar that has rules.
 const SIGNS: &[&str] = &["permission", "allow", "deny", "denied", "approval", "decision", "_rule"];
 
-fn rule(effect: Effect, text: &str, entry: Entry, tool: &'static str) -> Found {
+fn rule(effect: Effect, text: &str, entry: Entry, tool: &'static str) -> Imported {
     let name = format!("{}.{}", effect.key(), redact(text));
     let left = |name: &str, why: String| {
-        Found::Left(label(Kind::Permission, name), why, Some(entry.clone()))
+        Imported::Left(label(Kind::Permission, name), why, Some(entry.clone()))
     };
     match Permission::parse(effect, text) {
         _ if redact(text) != text => left(effect.key(), "a rule holds a credential".to_owned()),
         Err((why, fix)) => left(&name, format!("{why}; {fix}")),
         Ok(rule) => {
             let name = format!("{}.{rule}", effect.key());
-            Found::Item(Item::new(Kind::Permission, &name, tool), Some(entry))
+            Imported::Item(Item::new(Kind::Permission, &name, tool), Some(entry))
         }
     }
 }
@@ -33,7 +33,7 @@ pub(super) fn meaning(item: &Item) -> String {
     rule.map_or(item.name.clone(), |rule| format!("{:?} {:?}", rule.effect, rule.subject))
 }
 
-pub(super) fn lists(document: &Value, tool: &'static str) -> Vec<Found> {
+pub(super) fn lists(document: &Value, tool: &'static str) -> Vec<Imported> {
     let mut found = Vec::new();
     for (key, value) in document["permissions"].as_object().into_iter().flatten() {
         let Some(effect) = Effect::ALL.into_iter().find(|effect| effect.key() == key) else {
@@ -42,7 +42,7 @@ pub(super) fn lists(document: &Value, tool: &'static str) -> Vec<Found> {
                 false => format!("`permissions.{key}` is no rule, and stays each member's own"),
             };
             let entry = Entry::Key(keys(&["permissions", key]));
-            found.push(Found::Left(String::new(), why, Some(entry)));
+            found.push(Imported::Left(String::new(), why, Some(entry)));
             continue;
         };
         for text in value.as_array().into_iter().flatten().filter_map(Value::as_str) {
@@ -53,11 +53,11 @@ pub(super) fn lists(document: &Value, tool: &'static str) -> Vec<Found> {
     found
 }
 
-pub(super) fn map(document: &Value, tool: &'static str) -> Vec<Found> {
+pub(super) fn map(document: &Value, tool: &'static str) -> Vec<Imported> {
     let effect = |word: &Value| Effect::ALL.into_iter().find(|effect| word == effect.key());
     let mut found = sections(document, "permission", tool);
     let mut left = |why: String, path: &[&str]| {
-        found.push(Found::Left(String::new(), why, Some(Entry::Key(keys(path)))));
+        found.push(Imported::Left(String::new(), why, Some(Entry::Key(keys(path)))));
     };
     if document["permission"].is_string() {
         left("a team has no permission for all tools at once".to_owned(), &["permission"]);
@@ -97,9 +97,9 @@ pub(super) fn map(document: &Value, tool: &'static str) -> Vec<Found> {
     found
 }
 
-pub(super) fn other(file: &str, bytes: &[u8], tool: &str) -> Vec<Found> {
-    let text = String::from_utf8_lossy(bytes).to_lowercase();
+pub(super) fn other(file: &str, bytes: &[u8], tool: &str) -> Vec<Imported> {
+    let text = teamai_secrets::decode(bytes).0.to_lowercase();
     let has_rules = SIGNS.iter().any(|sign| text.contains(sign)) && !file.starts_with("teamai.");
     let why = format!("permissions in {tool}'s own grammar are not read; write yours by hand");
-    Vec::from_iter(has_rules.then_some(Found::Left(String::new(), why, None)))
+    Vec::from_iter(has_rules.then_some(Imported::Left(String::new(), why, None)))
 }

@@ -17,8 +17,8 @@ const IGNORES: Shape = Shape::Left("a team has no ignore file; write `Read(PATH)
 const CODE: Shape = Shape::Left("these hooks are programs for one tool; write them as team hooks");
 
 /// For one tool in one scope. Folders that it only borrows from other tools come last.
-pub fn places(provider: &dyn Provider, facts: &Facts<'_>) -> Vec<Place> {
-    let (tool, layout) = (provider.id(), provider.layout(facts));
+pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<Place> {
+    let (tool, layout) = (provider.id(), (provider.layout)(provider, facts));
     let mut found: Vec<(PathBuf, Shape)> = Vec::new();
     let texts = match layout.rules {
         Ok(Rules::Folder(folder, _)) => {
@@ -33,17 +33,17 @@ pub fn places(provider: &dyn Provider, facts: &Facts<'_>) -> Vec<Place> {
     let texts = texts.into_iter().chain(layout.instructions).filter(|f| !f.ends_with("SOUL.md"));
     found.extend(texts.map(|file| (file, Shape::Instructions)));
     found.extend(layout.agents.map(|place| (place.to_path_buf(), Shape::Agents)));
-    if let Ok(commands) = provider.commands(facts)
+    if let Ok(commands) = (provider.commands)(provider, facts)
         && !commands.form.is_skill()
     {
         found.push((commands.folder.to_path_buf(), Shape::Commands(commands.form)));
     }
     // A project's servers are in either of two files in some tools.
     for git_exclude in [false, true] {
-        let servers = provider.layout(&Facts { git_exclude, ..*facts }).servers;
-        found.extend(servers.map(|servers| (servers.path, Shape::Servers(servers.keys))));
+        let servers = (provider.layout)(provider, &Facts { git_exclude, ..*facts }).servers;
+        found.extend(servers.map(|own| (own.file.path.to_path_buf(), Shape::Servers(own.keys))));
     }
-    if let Ok(permissions) = provider.permissions(facts) {
+    if let Ok(permissions) = (provider.permissions)(provider, facts) {
         let path = permissions.file.path.to_path_buf();
         let is_teamais = path.file_stem().is_some_and(|stem| stem == "teamai");
         found.push(match (tool, path.parent()) {

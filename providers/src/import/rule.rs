@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 use teamai_schemas::{Kind, split_commas};
 
-use super::{Found, Item, file_name, label, slug};
+use super::{Imported, Item, file_name, label, slug};
 use crate::Facts;
 use crate::shapes::frontmatter::one_line;
 use crate::shapes::rule::SCOPE_LEAD;
-use crate::shapes::rule_file::without_braces;
+use crate::shapes::rule::without_braces;
 
 const GLOB_KEYS: &[&str] = &["paths", "globs", "glob", "applyTo", "fileMatchPattern"];
 const SWITCHES: &[&str] = &["alwaysApply", "trigger", "inclusion", "name", "root", "enabled"];
@@ -20,8 +20,8 @@ pub(super) fn read(
     name: &str,
     (mut fields, text): (Map<String, Value>, String),
     tool: &'static str,
-) -> Found {
-    let left = |why: &str| Found::Left(label(Kind::Rule, name), why.to_owned(), None);
+) -> Imported {
+    let left = |why: &str| Imported::Left(label(Kind::Rule, name), why.to_owned(), None);
     if text.is_empty() {
         return left("it has no text");
     }
@@ -80,7 +80,7 @@ pub(super) fn read(
     item.set("description", description);
     item.set("paths", Some(globs).filter(|globs| !globs.is_empty()));
     item.set("related", fields.get("related").cloned());
-    Found::Item(item, None)
+    Imported::Item(item, None)
 }
 
 /// Whether rulesync's `targets` leaves no tool out.
@@ -102,7 +102,7 @@ pub(super) fn scope(item: &Item) -> BTreeSet<String> {
 }
 
 /// What the member wrote in an instruction file, around teamai's blocks.
-pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) -> Vec<Found> {
+pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) -> Vec<Imported> {
     let (mut found, mut own, mut end) = (Vec::new(), String::new(), None);
     for line in text.split_inclusive('\n') {
         let marker = line.trim().strip_prefix("<!-- [teamai:");
@@ -111,14 +111,14 @@ pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) 
             (Some(_), _) => {}
             (None, Some(name)) => {
                 end = Some(format!("<!-- [teamai:{name}:end] -->"));
-                found.push(Found::Delivered);
+                found.push(Imported::Delivered);
             }
             (None, None) => own += line,
         }
     }
     if end.is_some() {
         let why = "one of teamai's blocks has no end marker, so all after its start stays behind";
-        found.push(Found::Left(String::new(), why.to_owned(), None));
+        found.push(Imported::Left(String::new(), why.to_owned(), None));
     }
     let includes = |line: &str| line.starts_with('@') && !line.trim().contains(' ');
     let text = own.trim_start_matches('\n').trim_end().to_owned();
@@ -126,7 +126,7 @@ pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) 
         return found;
     }
     if text.lines().all(|line| includes(line) || line.trim().is_empty()) {
-        found.push(Found::Left(String::new(), "it only includes other files".to_owned(), None));
+        found.push(Imported::Left(String::new(), "it only includes other files".to_owned(), None));
         return found;
     }
     let name = if facts.project().is_some() { "project" } else { "user" };
@@ -134,6 +134,6 @@ pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) 
     if item.text.lines().any(includes) {
         item.notes.push("the files that it includes with `@` do not come along".to_owned());
     }
-    found.push(Found::Item(item, None));
+    found.push(Imported::Item(item, None));
     found
 }

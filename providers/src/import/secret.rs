@@ -31,7 +31,7 @@ pub struct Secrets {
 impl Secrets {
     /// Whether some server's credential is in these bytes.
     pub fn are_in(&self, bytes: &[u8]) -> bool {
-        let text = String::from_utf8_lossy(bytes);
+        let text = teamai_secrets::decode(bytes).0;
         self.sure.iter().any(|value| text.contains(value))
     }
 

@@ -6,7 +6,7 @@ use teamai_schemas::{Kind, Segment, redact, segments};
 
 use super::hook::sections;
 use super::secret::{Secrets, references};
-use super::{Found, Item, label, slug};
+use super::{Imported, Item, label, slug};
 use crate::LAUNCH_COMMAND;
 
 /// These say nothing that a team would write.
@@ -17,7 +17,7 @@ pub(super) fn read(
     keys: &[String],
     tool: &'static str,
     secrets: &mut Secrets,
-) -> Vec<Found> {
+) -> Vec<Imported> {
     let mut map = keys.iter().fold(document, |value, key| &value[key]);
     // OpenCode 2 has one more level.
     if tool == "opencode" && map["servers"].is_object() && map["servers"].get("type").is_none() {
@@ -30,7 +30,7 @@ pub(super) fn read(
     for row in map.as_array().into_iter().flatten().filter_map(|p| p["insert"].as_array()).flatten()
     {
         match (row["id"].as_str(), row["config"]["serverName"].as_str()) {
-            (Some(id), _) if id.starts_with("teamai") => found.push(Found::Delivered),
+            (Some(id), _) if id.starts_with("teamai") => found.push(Imported::Delivered),
             (_, name) => servers.extend(name.map(|name| (name, &row["config"]))),
         }
     }
@@ -39,7 +39,7 @@ pub(super) fn read(
             entry[key].as_array().is_some_and(|all| all.iter().take(2).any(|w| w == LAUNCH_COMMAND))
         };
         if is_launched("args") || is_launched("command") {
-            found.push(Found::Delivered);
+            found.push(Imported::Delivered);
             continue;
         }
         // Goose lists its own parts among the servers.
@@ -49,8 +49,8 @@ pub(super) fn read(
         let place = Some(Entry::Key([keys, &[given.to_owned()]].concat()));
         let name = slug(given, |c| c.is_ascii_alphanumeric() || "_-".contains(c));
         found.push(match server(&name, entry, tool, secrets) {
-            Ok(item) => Found::Item(item, place),
-            Err(why) => Found::Left(label(Kind::Mcp, &name), why.to_owned(), place),
+            Ok(item) => Imported::Item(item, place),
+            Err(why) => Imported::Left(label(Kind::Mcp, &name), why.to_owned(), place),
         });
     }
     found

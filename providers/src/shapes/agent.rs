@@ -9,13 +9,21 @@ use teamai_plans::Content;
 use teamai_schemas::{Address, Agent, Model, split_frontmatter};
 
 use super::frontmatter::{one_line, with_fields};
-use crate::output::Shared;
-use crate::reverse::TOOL_KEYS;
-use crate::{Facts, Models, Output, Provider};
+use crate::delivery::CLAUDE_FAMILIES;
+use crate::output::SharedFile;
+use crate::{Facts, Models, Output};
+
+/// The keys under which tools list what an agent may use.
+pub(crate) const TOOL_KEYS: &[&str] = &["tools", "allowed-tools", "permission", "groups"];
+
+/// Puts an agent in a tool's form, or says why the tool gets none.
+pub(crate) type AgentRenderer = fn(&mut AgentCopy<'_>) -> Result<Rendered, String>;
 
 /// One tool's copy of an agent, while its provider fills it in.
-pub struct AgentCopy<'a> {
+pub(crate) struct AgentCopy<'a> {
     pub(crate) name: &'a str,
+    /// The tool's id.
+    pub(crate) tool: &'static str,
     pub(crate) agent: &'a Agent,
     pub(crate) facts: &'a Facts<'a>,
     /// With any alias resolved for this tool.
@@ -33,7 +41,7 @@ pub struct AgentCopy<'a> {
 }
 
 /// An agent in a tool's form.
-pub enum Rendered {
+pub(crate) enum Rendered {
     /// Its name and its text.
     File(String, String),
     /// An entry of the one file that lists them.
@@ -71,80 +79,76 @@ const EMPTY_IS_NONE: &[&str] = &[
     "trae-cn",
 ];
 
-/// Claims the tool's copy, unless that could do more than the agent may.
-pub(crate) fn claim(
-    address: &Address,
-    agent: &Agent,
-    models: &Models<'_>,
-    provider: &dyn Provider,
-    place: &Arc<Path>,
-    facts: &Facts<'_>,
-    out: &mut Output,
-) {
-    let before = (out.claims.len(), out.notices.len());
-    if let Some(why) = claim_anyway(address, agent, models, provider, place, facts, out) {
-        out.claims.truncate(before.0);
-        out.notices.truncate(before.1);
-        out.lack(address, &format!("{why}, so the agent is left out"));
+impl<'a> AgentCopy<'a> {
+    pub(crate) fn new(
+        name: &'a str,
+        agent: &'a Agent,
+        models: &'a Models<'a>,
+        tool: &'static str,
+        facts: &'a Facts<'a>,
+    ) -> Self {
+        let mut copy = Self {
+            name,
+            tool,
+            agent,
+            facts,
+            model: None,
+            model_is_alias: agent.model.as_deref().is_some_and(|name| models.is_alias(name)),
+            extras: Map::new(),
+            models,
+            unmapped: false,
+            fields: Map::new(),
+            notes: Vec::new(),
+            wider: None,
+        };
+        copy.take_from(&[tool], &[tool]);
+        copy
     }
-}
 
-/// Claims the tool's copy, and says why if that could do more than the agent may.
-pub(crate) fn claim_anyway(
-    address: &Address,
-    agent: &Agent,
-    models: &Models<'_>,
-    provider: &dyn Provider,
-    place: &Arc<Path>,
-    facts: &Facts<'_>,
-    out: &mut Output,
-) -> Option<&'static str> {
-    let mut copy = AgentCopy {
-        name: address.name(),
-        agent,
-        facts,
-        model: None,
-        model_is_alias: agent.model.as_deref().is_some_and(|name| models.is_alias(name)),
-        extras: Map::new(),
-        models,
-        unmapped: false,
-        fields: Map::new(),
-        notes: Vec::new(),
-        wider: None,
-    };
-    copy.take_from(&[provider.id()], &[provider.id()]);
-    match provider.agent(&mut copy) {
-        Ok(Rendered::File(name, text)) => out.file(address, place, &name, Content::text(&text)),
-        Ok(Rendered::Listed(format, entry, value)) => {
-            out.entry(address, &Shared::plain(place.to_path_buf(), format), entry, value)
+    /// Claims the copy in `place`, unless it could do more than the agent may.
+    pub(crate) fn claim(
+        mut self,
+        address: &Address,
+        render: AgentRenderer,
+        place: &Arc<Path>,
+        out: &mut Output,
+    ) {
+        match (render(&mut self), self.why_wider()) {
+            (Err(reason), _) => return out.skip(address, reason),
+            (_, Some(why)) => {
+                return out.lack(address, &format!("{why}, so the agent is left out"));
+            }
+            (Ok(Rendered::File(name, text)), _) => {
+                out.file(address, place, &name, Content::text(&text))
+            }
+            (Ok(Rendered::Listed(format, entry, value)), _) => {
+                out.entry(address, &SharedFile::plain(place.to_path_buf(), format), entry, value)
+            }
         }
-        Err(reason) => {
-            out.skip(address, reason);
-            return None;
+        if let Some(alias) = self.agent.model.as_ref().filter(|_| self.unmapped) {
+            let note =
+                format!("the alias `{alias}` names no model for it, so the tool's default is used");
+            out.note(address, note);
         }
+        self.notes.into_iter().for_each(|note| out.note(address, note));
     }
-    if let Some(alias) = agent.model.as_ref().filter(|_| copy.unmapped) {
-        out.note(
-            address,
-            format!("the alias `{alias}` names no model for it, so the tool's default is used"),
-        );
-    }
-    let is_empty = |key: &&str| {
-        copy.fields.get(*key).is_some_and(|list| list.as_array().is_some_and(Vec::is_empty))
-            && !copy.extras.contains_key(*key)
-    };
-    if !EMPTY_IS_NONE.contains(&provider.id()) && TOOL_KEYS.iter().any(is_empty) {
-        copy.wider = Some("would get an empty list of tools, which it may take for all");
-    }
-    let denies_tools = |text: &str| split_frontmatter(text).0.contains("\ndisallowedTools:");
-    if provider.id() == "omp" && agent.legacy.as_deref().is_some_and(denies_tools) {
-        copy.wider = Some("ignores `disallowedTools`");
-    }
-    copy.notes.into_iter().for_each(|note| out.note(address, note));
-    copy.wider
-}
 
-impl AgentCopy<'_> {
+    /// Why the rendered copy could do more than the agent may.
+    fn why_wider(&self) -> Option<&'static str> {
+        let is_empty = |key: &&str| {
+            self.fields.get(*key).is_some_and(|list| list.as_array().is_some_and(Vec::is_empty))
+                && !self.extras.contains_key(*key)
+        };
+        let denies_tools = |text: &str| split_frontmatter(text).0.contains("\ndisallowedTools:");
+        if self.tool == "omp" && self.agent.legacy.as_deref().is_some_and(denies_tools) {
+            return Some("ignores `disallowedTools`");
+        }
+        let is_risky = !EMPTY_IS_NONE.contains(&self.tool) && TOOL_KEYS.iter().any(is_empty);
+        is_risky
+            .then_some("would get an empty list of tools, which it may take for all")
+            .or(self.wider)
+    }
+
     /// Takes the extras and the alias's model of these tools. Of each list, the first has the say.
     pub(crate) fn take_from(&mut self, extras: &[&str], aliases: &[&str]) {
         let all = extras.iter().rev().filter_map(|tool| self.agent.extras.get(*tool)).flatten();
@@ -154,35 +158,43 @@ impl AgentCopy<'_> {
         self.model = self.models.of(self.agent, aliases).filter(|_| open);
         self.unmapped = self.model_is_alias && open && self.model.is_none();
         let tool = aliases.first().copied().unwrap_or_default();
+        // A gateway need not serve the model, but Claude Code maps its families to those that it does.
         if self.model_is_alias && self.models.switched.contains(tool) {
-            self.model.take_if(|model| !crate::gateways::keeps_alias(tool, &model.id));
+            self.model.take_if(|model| tool != "claude" || !CLAUDE_FAMILIES.contains(&&*model.id));
         }
     }
 
     /// A `.md` source is written in Claude Code's own dialect.
     pub(crate) fn portable(&self) -> Result<(), String> {
-        match self.agent.legacy {
-            Some(_) => Err(
-                "a .md agent is in Claude Code's own form; write it as .yaml to reach other tools"
-                    .to_owned(),
-            ),
-            None => Ok(()),
-        }
+        let why =
+            "a .md agent is in Claude Code's own form; write it as .yaml to reach other tools";
+        self.agent.legacy.as_ref().map_or(Ok(()), |_| Err(why.to_owned()))
     }
 
-    /// A `.md` source as it is, for a tool that speaks that dialect.
-    pub(crate) fn as_written(&self) -> Option<Rendered> {
-        let text = self.agent.legacy.as_ref().filter(|_| !self.model_is_alias)?;
-        Some(Rendered::File(format!("{}.md", self.name), text.to_string()))
+    /// Starts a copy that only a `.yaml` source can have, with its name and description.
+    pub(crate) fn start(&mut self) -> Result<(), String> {
+        self.set_name();
+        self.set_description();
+        self.portable()
+    }
+
+    /// The whole copy for a tool that speaks that dialect, and so takes a `.md` source as it is.
+    pub(crate) fn in_claudes_dialect(
+        &mut self,
+        tools: ToolList,
+        effort_key: &str,
+    ) -> Result<Rendered, String> {
+        if let Some(text) = self.agent.legacy.as_ref().filter(|_| !self.model_is_alias) {
+            return Ok(Rendered::File(format!("{}.md", self.name), text.to_string()));
+        }
+        self.set_usual(tools, Some(effort_key));
+        Ok(self.markdown("md"))
     }
 
     /// For a tool that ignores an agent with another name. `rule` ends "a name must be ...".
     pub(crate) fn require_name(&self, allowed: fn(char) -> bool, rule: &str) -> Result<(), String> {
-        self.name
-            .chars()
-            .all(allowed)
-            .then_some(())
-            .ok_or(format!("an agent's name must be {rule} there"))
+        let fits = self.name.chars().all(allowed);
+        fits.then_some(()).ok_or(format!("an agent's name must be {rule} there"))
     }
 
     pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {
@@ -335,4 +347,15 @@ impl AgentCopy<'_> {
 /// For [`AgentCopy::require_name`].
 pub(crate) fn is_lower_word(c: char) -> bool {
     c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c)
+}
+
+/// For [`ToolList::Mapped`].
+pub(crate) fn claudes_mcp_name(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
+}
+
+/// An agent with no model, limit or extras.
+pub(crate) fn plain_agent(description: String, instructions: String) -> Agent {
+    let (model, tools, targets, extras, legacy) = Default::default();
+    Agent { description, instructions, model, tools, targets, extras, legacy }
 }

@@ -9,18 +9,19 @@ use teamai_schemas::{Address, Command, Kind, Part};
 
 use super::agent::is_lower_word;
 use super::frontmatter::{ending_in_newline, one_line, with_fields};
-use crate::layout::Slot;
+use crate::Slot;
 use crate::{Delivery, Output};
 
 /// How a prompt starts in a tool that does not fill in its arguments.
 pub(crate) const UNFILLED_LEAD: &str = "In what follows, `$ARGUMENTS` is all the arguments";
 
 /// Where a tool reads commands, and in which form.
-pub struct Commands {
+pub(crate) struct Commands {
     pub(crate) folder: Arc<Path>,
     pub(crate) form: CommandFile,
 }
 
+/// The form of a command's file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CommandFile {
     Claude,

@@ -4,105 +4,19 @@
 //! The entries are in the tool's home for every scope. That way a hook runs once, a new worktree
 //! needs no set-up, and no project has to be trusted first.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use serde_json::{Map, Value, json};
-use teamai_documents::{Entry, Format, Select};
-use teamai_plans::{Content, Document};
-use teamai_schemas::{Address, Body, Builtin, Event, Hook, Permission};
+use serde_json::{Value, json};
+use teamai_documents::{Entry, Select};
+use teamai_plans::Content;
+use teamai_schemas::{Event, Hook};
 
-use crate::applied::{self, Job};
-use crate::layout::Layout;
-use crate::output::{Shared, item, keys};
-use crate::provider::is_for;
-use crate::{Delivery, Facts, Output, Provider, Support};
+use crate::output::{SharedFile, item, keys};
+use crate::{Output, Support};
 
 /// How long a tool waits for the dispatcher, in seconds. It outlasts the slowest hook, or one that
 /// hangs would cost the answers of the others.
 pub(crate) const TIMEOUT: u64 = Hook::LONGEST + 10;
-
-pub(crate) fn claim(
-    provider: &dyn Provider,
-    layout: &Layout,
-    delivery: &Delivery<'_>,
-    denies: &[(&Address, &Permission)],
-    facts: &Facts<'_>,
-    out: &mut Output,
-) {
-    let document =
-        Document::new(Format::Json).requiring("format_version", applied::FORMAT_VERSION).private();
-    let state = Shared::new(applied::hooks_file(facts.data, provider.id()), document);
-    let mut events = BTreeSet::new();
-
-    for (address, body) in delivery.bodies() {
-        let Body::Hook(hook) = body else { continue };
-        if !is_for(&hook.tools, provider) {
-            continue;
-        }
-        if let Err(why) = layout.hooks {
-            out.lack(address, why);
-            continue;
-        }
-        if !provider.events().contains(&hook.event) {
-            out.skip(address, format!("no {} hook there", hook.event));
-            continue;
-        }
-        if let Some(loss) = provider.hook_loss(hook.event) {
-            out.note(address, loss);
-        }
-        if hook.timeout.is_some_and(|seconds| seconds > Hook::LONGEST) {
-            out.note(
-                address,
-                format!("a hook is stopped after {} s, whatever its timeout", Hook::LONGEST),
-            );
-        }
-        if !delivery.waiting.contains(address) {
-            events.insert(hook.event);
-        }
-        out.entry(address, &state, Entry::Key(keys(&["hooks", address.name()])), json!(hook));
-    }
-
-    if layout.hooks.is_err() {
-        return;
-    }
-
-    for (address, rule) in denies {
-        events.insert(Event::PRE_TOOL_USE);
-        let text = rule.listed();
-        out.entry(address, &state, item(&["deny"], Select::Equals(text.clone())), json!(text));
-    }
-
-    let mut jobs = Map::new();
-    for builtin in Builtin::ALL {
-        let setting = delivery.builtins.get(builtin.key).copied().unwrap_or_default();
-        // Only Copilot needs its own event to notice that a session ended.
-        let needed = builtin.event != Event::SESSION_END || provider.id() == "copilot";
-        if needed && !setting.disabled && provider.events().contains(&builtin.event) {
-            events.insert(builtin.event);
-            jobs.insert(builtin.key.to_owned(), json!(Job { timeout: setting.timeout }));
-        }
-    }
-    let own = Support::Hooks.address();
-    out.entry(&own, &state, Entry::Key(keys(&["builtin"])), Value::Object(jobs));
-    if let Some(url) = &delivery.releases {
-        out.entry(&own, &state, Entry::Key(keys(&["releases"])), json!(url));
-    }
-    if delivery.reminder != applied::Reminder::default() {
-        out.entry(&own, &state, Entry::Key(keys(&["reminder"])), json!(delivery.reminder));
-    }
-    if delivery.sessions.attended.is_some() {
-        out.entry(&own, &state, Entry::Key(keys(&["sessions"])), json!(delivery.sessions));
-    }
-
-    let context = applied::context_file(facts.data, provider.id());
-    if out.claims.iter().any(|claim| claim.place.entry.is_some() && claim.place.path == context) {
-        events.insert(Event::SESSION_START);
-    }
-    let events: Vec<Event> =
-        provider.events().iter().copied().filter(|event| events.contains(event)).collect();
-    provider.dispatch(&events, facts, out);
-}
 
 /// teamai's own copy of itself, from the home.
 const PROGRAM: &str = "/.teamai/bin/hooks/teamai";
@@ -168,19 +82,15 @@ pub(crate) fn mention(event: Event, tool: &str) -> Select {
 }
 
 /// The entries of a tool whose hook file has Claude Code's shape and event names.
-pub(crate) fn claim_usual(tool: &dyn Provider, file: &Shared, events: &[Event], out: &mut Output) {
+pub(crate) fn claim_usual(tool: &str, file: &SharedFile, events: &[Event], out: &mut Output) {
     for &event in events {
-        out.dispatcher(
-            file,
-            entry(event.name(), event, tool.id(), true),
-            handler(event, tool.id()),
-        );
+        out.dispatcher(file, entry(event.name(), event, tool, true), handler(event, tool));
     }
 }
 
-/// A whole file that the tool loads in place of hooks, if any event is needed.
-pub(crate) fn claim_bridge(path: PathBuf, text: &str, events: &[Event], out: &mut Output) {
-    if let (Some(folder), Some(name), [_, ..]) = (path.parent(), path.file_name(), events) {
+/// A whole file that the tool loads in place of hooks.
+pub(crate) fn claim_bridge(path: PathBuf, text: &str, out: &mut Output) {
+    if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
         let name = name.to_string_lossy();
         out.file(&Support::Hooks.address(), &folder.into(), &name, Content::text(text));
     }
@@ -202,4 +112,26 @@ pub(crate) fn without_context(event: Event) -> Option<&'static str> {
 /// A handler in Claude Code's shape.
 pub(crate) fn handler(event: Event, tool: &str) -> Value {
     json!({"type": "command", "command": command(event, tool), "timeout": TIMEOUT})
+}
+
+/// The calls of the dispatcher in a part of a hook file, but for those that only Windows runs.
+pub(crate) fn lines(value: &Value) -> Vec<&str> {
+    lines_where(value, &|_| true)
+}
+
+/// Those of them that no matcher narrows.
+pub(crate) fn open_lines(value: &Value) -> Vec<&str> {
+    lines_where(value, &|group| matches!(group["matcher"].as_str(), None | Some("" | "*" | ".*")))
+}
+
+fn lines_where<'v>(value: &'v Value, counts: &dyn Fn(&Value) -> bool) -> Vec<&'v str> {
+    match value {
+        Value::String(line) if line.contains(" hook-dispatch ") => vec![line],
+        Value::Array(items) => items.iter().flat_map(|item| lines_where(item, counts)).collect(),
+        Value::Object(map) if counts(value) => {
+            let fields = map.iter().filter(|(key, _)| *key != "powershell");
+            fields.flat_map(|(_, value)| lines_where(value, counts)).collect()
+        }
+        _ => Vec::new(),
+    }
 }

@@ -4,7 +4,7 @@ pub(crate) mod agent;
 pub(crate) mod command;
 pub(crate) mod frontmatter;
 pub(crate) mod hook;
-pub(crate) mod retired;
+pub(crate) mod permission;
 pub(crate) mod rule;
-pub(crate) mod rule_file;
+
 pub(crate) mod server;

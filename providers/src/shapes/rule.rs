@@ -1,97 +1,184 @@
-//! Rules and instruction text, as files in a rules folder or as marked blocks.
+//! A rule as a file, in each tool's form. Several tools read frontmatter line by line, so the
+//! quoting of each form matters.
 
-use std::path::PathBuf;
+use teamai_schemas::Rule;
 
-use serde_json::Value;
-use teamai_documents::{Entry, Format};
-use teamai_plans::Content;
-use teamai_schemas::{Address, Kind, Rule};
+use super::frontmatter::{one_line, quoted, scalar, with_head};
 
-use super::frontmatter::ending_in_newline;
-use super::rule_file::with_scope;
-pub(crate) use super::rule_file::{RuleFile, SCOPE_LEAD};
-use crate::layout::{Layout, Rules};
-use crate::output::Shared;
-use crate::{Facts, Output, applied};
+/// Starts the paragraph that states a rule's scope in its text.
+pub(crate) const SCOPE_LEAD: &str = "This rule applies only to files matching ";
+const MOST_GLOBS: usize = 1000;
 
-const SCOPE_LOST: &str = "ignores `paths:`, so the rule always loads, with its scope in the text";
+/// The form of a file in a tool's rules folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RuleFile {
+    Verbatim,
+    /// The same file, in a tool that reads no subfolders.
+    Flat,
+    /// The same file, in a tool that reads `paths:` as part of the text.
+    Unscoped,
+    /// No frontmatter: the rule always loads.
+    Body,
+    FlatBody,
+    Antigravity,
+    Buddy,
+    Copilot,
+    Cursor,
+    Devin,
+    JoyCode,
+    Kiro,
+    OhMyPi,
+    Qoder,
+    Trae,
+}
 
-/// Antigravity reads this many bytes of a rule.
-const ANTIGRAVITY_LIMIT: usize = 24_000;
+impl RuleFile {
+    pub(crate) fn keeps_scope(self) -> bool {
+        !matches!(self, Self::Unscoped | Self::Body | Self::FlatBody)
+    }
 
-pub(crate) fn claim(
-    address: &Address,
-    rule: &Rule,
-    rules: &Rules,
-    tool: &str,
-    facts: &Facts<'_>,
-    out: &mut Output,
-) {
-    let scoped = !rule.paths.is_empty();
-    let file = match rules {
-        Rules::Folder(folder, form) => {
-            // The team cannot use these names, so they are free for the instruction text.
-            let name = match (address.kind(), address.name()) {
-                (Kind::Instructions, "claudemd") => "teamai-context".to_owned(),
-                (Kind::Instructions, name) => format!("teamai-context-{name}"),
-                (_, name) => name.to_owned(),
-            };
-            let text = form.text(rule);
-            out.file(address, folder, &form.file_name(&name), Content::text(&text));
-            if *form == RuleFile::Antigravity && text.len() > ANTIGRAVITY_LIMIT {
-                out.note(
-                    address,
-                    format!("reads only the first {ANTIGRAVITY_LIMIT} bytes of a rule"),
-                );
+    /// `web/style` is `web.style` where the tool does not look that deep.
+    pub(crate) fn file_name(self, name: &str) -> String {
+        let folders = match self {
+            Self::Flat | Self::FlatBody | Self::Kiro | Self::OhMyPi => 0,
+            Self::Trae => 3,
+            _ => usize::MAX - 1,
+        };
+        let parts: Vec<_> =
+            name.splitn(folders + 1, '/').map(|part| part.replace('/', ".")).collect();
+        let ending = match self {
+            Self::Cursor | Self::JoyCode => "mdc",
+            Self::Copilot => "instructions.md",
+            _ => "md",
+        };
+        format!("{}.{ending}", parts.join("/"))
+    }
+
+    pub(crate) fn text(self, rule: &Rule) -> String {
+        let own = rule.description.as_deref().map(one_line);
+        let globs = rule.paths.join(", ");
+        let description = match self {
+            Self::Verbatim | Self::Flat | Self::Unscoped => return rule.text.to_string(),
+            Self::Body | Self::FlatBody => return with_scope(rule),
+            // Antigravity's model decides by the description, and Oh My Pi drops a rule without one.
+            Self::Antigravity | Self::OhMyPi if !rule.paths.is_empty() => {
+                Some(quoted(&format!("Applies when reading or editing files matching {globs}")))
             }
-            if scoped && !form.keeps_scope() {
-                out.note(address, SCOPE_LOST);
-            }
-            return;
+            // Cursor ends the frontmatter at any `---`, also inside a line.
+            Self::Cursor => own.map(|text| scalar(&text.replace("---", "—"))),
+            Self::Copilot | Self::Trae => own.map(|text| scalar(&text)),
+            _ => None,
+        };
+        let description =
+            description.map(|text| format!("description: {text}\n")).unwrap_or_default();
+        let scope =
+            if rule.paths.is_empty() { self.always().to_owned() } else { self.only(&rule.paths) };
+        let head =
+            if self == Self::Antigravity { scope + &description } else { description + &scope };
+        with_head(&head, &rule.body)
+    }
+
+    fn always(self) -> &'static str {
+        match self {
+            Self::Copilot => "applyTo: \"**\"\n",
+            Self::Antigravity | Self::Devin | Self::Qoder => "trigger: always_on\n",
+            Self::Kiro => "inclusion: always\n",
+            _ => "alwaysApply: true\n",
         }
-        Rules::Blocks(path) => path.clone(),
-        Rules::SessionStart(_) => applied::context_file(facts.data, tool),
-    };
-    claim_block(address, &with_scope(rule), file, out);
-    if scoped {
-        out.note(address, SCOPE_LOST);
+    }
+
+    fn only(self, paths: &[String]) -> String {
+        // These take the rest of the line as it is, quotes included, and split it at every comma.
+        let bare = |separator| {
+            paths.iter().flat_map(|glob| without_braces(glob)).collect::<Vec<_>>().join(separator)
+        };
+        let list: String = paths.iter().map(|glob| format!("  - {}\n", quoted(glob))).collect();
+        match self {
+            Self::Antigravity => "trigger: model_decision\n".to_owned(),
+            Self::Buddy => format!("alwaysApply: false\npaths:\n{list}"),
+            Self::Copilot => format!("applyTo: {}\n", quoted(&paths.join(","))),
+            Self::Devin => format!("trigger: glob\nglobs:\n{list}"),
+            Self::Kiro => format!("inclusion: fileMatch\nfileMatchPattern:\n{list}"),
+            Self::OhMyPi => format!("globs:\n{list}"),
+            Self::Qoder => format!("trigger: glob\nglob: {}\n", bare(",")),
+            Self::Trae => format!("globs: {}\nalwaysApply: false\n", bare(", ")),
+            Self::Cursor => {
+                format!("globs: {}\nalwaysApply: false\n", bare(",").replace("---", "-[-][-]"))
+            }
+            _ => format!("globs: {}\nalwaysApply: false\n", bare(",")),
+        }
     }
 }
 
-pub(crate) fn claim_instructions(
-    address: &Address,
-    text: &str,
-    layout: &Layout,
-    tool: &str,
-    facts: &Facts<'_>,
-    out: &mut Output,
-) {
-    let body = ending_in_newline(text);
-    match (&layout.instructions, &layout.rules) {
-        (Some(file), _) => claim_block(address, &body, file.clone(), out),
-        (None, Ok(rules)) => {
-            let rule = Rule {
-                text: body.as_str().into(),
-                body,
-                description: None,
-                paths: vec![],
-                related: vec![],
-            };
-            claim(address, &rule, rules, tool, facts, out);
-        }
-        (None, Err(why)) => out.lack(address, why),
+/// The body, for a tool that always loads it.
+pub(crate) fn with_scope(rule: &Rule) -> String {
+    if rule.paths.is_empty() {
+        return rule.body.clone();
     }
+    let globs: Vec<String> = rule.paths.iter().map(|glob| format!("`{glob}`")).collect();
+    format!("{SCOPE_LEAD}{}.\n\n{}", globs.join(", "), rule.body)
 }
 
-fn claim_block(address: &Address, text: &str, file: PathBuf, out: &mut Output) {
-    let name = if address.kind() == Kind::Instructions {
-        address.name().to_owned()
-    } else {
-        address.to_string()
-    };
-    // `--` could end the HTML comment that holds the name.
-    let name =
-        name.replace('%', "%25").replace("--", "-%2D").replace(']', "%5D").replace(':', "%3A");
-    let value = Value::String(ending_in_newline(text));
-    out.entry(address, &Shared::plain(file, Format::Markdown), Entry::Block(name), value);
+/// `*.{c,h}` as `*.c` and `*.h`. A glob that stands for too many stays as it is.
+pub(crate) fn without_braces(glob: &str) -> Vec<String> {
+    let (mut done, mut open) = (Vec::new(), vec![glob.to_owned()]);
+    while let Some(next) = open.pop() {
+        match first_choice(&next) {
+            Some(globs) => open.extend(globs.into_iter().rev()),
+            None => done.push(next),
+        }
+        if done.len() + open.len() > MOST_GLOBS {
+            return vec![glob.to_owned()];
+        }
+    }
+    done
+}
+
+/// One glob for each alternative of the first pair of braces that closes and holds a comma.
+fn first_choice(glob: &str) -> Option<Vec<String>> {
+    // For each open brace, where it and its commas are.
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut characters = glob.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' => _ = characters.next(),
+            '{' => groups.push(vec![at]),
+            ',' => groups.last_mut().into_iter().for_each(|marks| marks.push(at)),
+            '}' => {
+                let Some(mut marks) = groups.pop().filter(|marks| marks.len() > 1) else {
+                    continue;
+                };
+                if groups.iter().any(|outer| outer.len() > 1) {
+                    // The outer choice goes first, or its other alternatives would come out twice.
+                    continue;
+                }
+                marks.push(at);
+                let (before, after) = (&glob[..marks[0]], &glob[at + 1..]);
+                let one = |pair: &[usize]| [before, &glob[pair[0] + 1..pair[1]], after].concat();
+                return Some(marks.windows(2).map(one).collect());
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// A rule with no frontmatter.
+pub(crate) fn plain_rule(body: String) -> Rule {
+    Rule { text: body.as_str().into(), body, description: None, paths: vec![], related: vec![] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn braces_are_spelled_out() {
+        let spelled = |glob| without_braces(glob).join(" ");
+        assert_eq!(spelled("{a,b}/*.{c,h}"), "a/*.c a/*.h b/*.c b/*.h");
+        assert_eq!(spelled("x.{js,{t,mt}s,}"), "x.js x.ts x.mts x.");
+        for plain in ["src/**", "{one}", "a{b,c", "\\{a,b}", &"{a,b}".repeat(40)] {
+            assert_eq!(spelled(plain), plain);
+        }
+    }
 }

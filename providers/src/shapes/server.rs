@@ -12,7 +12,7 @@ use crate::{Env, Facts};
 pub const LAUNCH_COMMAND: &str = "mcp-launch";
 
 /// Rewrites one server's `${VAR}` references for one config file, and remembers what to say of it.
-pub struct Launcher {
+pub(crate) struct ServerContext {
     pub(crate) name: String,
     pub(crate) file: Arc<Path>,
     /// How the config file calls teamai. Set only for a stdio server that needs a secret.
@@ -25,7 +25,7 @@ pub struct Launcher {
     pub(crate) notes: Vec<String>,
 }
 
-impl Launcher {
+impl ServerContext {
     pub(crate) fn new(
         name: &str,
         server: &Server,
@@ -44,15 +44,8 @@ impl Launcher {
         });
         let team = Some(env.team.clone()).filter(|id| !id.is_empty() && !facts.reaches_git(file));
         let stored = secrets.iter().all(|name| env.stored.contains_key(name));
-        Self {
-            name: name.to_owned(),
-            file: file.clone(),
-            program,
-            team,
-            stored,
-            secrets,
-            notes: Vec::new(),
-        }
+        let (name, file) = (name.to_owned(), file.clone());
+        Self { name, file, program, team, stored, secrets, notes: Vec::new() }
     }
 
     /// The transport to write. A stdio server that needs a secret starts through teamai, which
@@ -73,12 +66,10 @@ impl Launcher {
             ));
             return server.transport.map_text(|text| refer(text, reference));
         };
-        let from = if self.stored {
-            "your stored values"
-        } else {
-            "your stored values or the tool's environment"
-        };
-        self.notes.push(format!("starts through teamai, which passes on {names} from {from}"));
+        let or = if self.stored { "" } else { " or the tool's environment" };
+        self.notes.push(format!(
+            "starts through teamai, which passes on {names} from your stored values{or}"
+        ));
         let placeholders =
             server.transport.map_text(|text| refer(text, |name| format!("{{{{{name}}}}}")));
         let Transport::Stdio { command, args, env } = placeholders else { return placeholders };
@@ -169,7 +160,7 @@ pub(crate) fn with_values(
     })
 }
 
-pub(super) fn refer(text: &str, reference: impl Fn(&str) -> String) -> String {
+pub(crate) fn refer(text: &str, reference: impl Fn(&str) -> String) -> String {
     let write = |segment| match segment {
         Segment::Text(text) => text.to_owned(),
         Segment::Variable(name) => reference(name),
@@ -222,10 +213,18 @@ impl Fields {
     pub(crate) fn with_map(self, key: &str, pairs: Vec<(String, String)>) -> Self {
         self.with(key, pairs.into_iter().collect::<Value>())
     }
+}
 
-    pub(crate) fn into_value(self) -> Value {
-        Value::Object(self.0)
+impl From<Fields> for Value {
+    fn from(fields: Fields) -> Self {
+        Self::Object(fields.0)
     }
+}
+
+/// The entry for a tool that has no timeouts and fills in no variables.
+pub(crate) fn plain_entry(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    context.lose_timeout(server);
+    Ok(common(context.without_references(server)?))
 }
 
 /// An entry of the `mcpServers` map that most tools share.

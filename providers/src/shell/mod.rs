@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use serde_json::json;
 use teamai_documents::{Entry, Format};
-use teamai_plans::{Content, Document};
+use teamai_plans::Content;
 
 use crate::applied::{self, EnvScope};
-use crate::output::{Shared, keys};
+use crate::output::SharedFile;
 use crate::{Delivery, Facts, Output, Support};
 
 /// The subcommand that loaders call. Running shells hold it, so it never changes.
@@ -37,21 +37,19 @@ pub(crate) fn claim(delivery: &Delivery<'_>, facts: &Facts<'_>, out: &mut Output
     if env.variables.is_empty() && env.secrets.is_empty() && !env.inherits {
         return;
     }
-    let document =
-        Document::new(Format::Json).requiring("format_version", applied::FORMAT_VERSION).private();
-    let state = Shared::new(applied::env_file(facts.data), document);
+    let state = SharedFile::applied(applied::env_file(facts.data));
     for (address, value) in &env.variables {
         // With its key, a value reads well in a diff, and is masked if the key names a credential.
         let line = json!(format!("{}={value}", address.name()));
-        out.entry(address, &state, Entry::Key(keys(&["variables", address.name()])), line);
+        out.set(address, &state, &["variables", address.name()], line);
     }
     for (address, secret) in &env.secrets {
-        let entry = Entry::Key(keys(&["secrets", address.name()]));
-        out.entry(address, &state, entry, json!(applied::Secret { url: secret.url.clone() }));
+        let secret = json!(applied::Secret { url: secret.url.clone() });
+        out.set(address, &state, &["secrets", address.name()], secret);
     }
     let (own, shell) = (Support::Shell.address(), facts.settings.inject_shell_profile);
     let scope = EnvScope { team: env.team.clone(), shell, inherits: env.inherits };
-    out.entry(&own, &state, Entry::Key(keys(&["scope"])), json!(scope));
+    out.set(&own, &state, &["scope"], json!(scope));
     // What a workspace inherits is loaded by the user scope's own block.
     if !shell || (env.variables.is_empty() && env.secrets.is_empty()) {
         return;
@@ -66,12 +64,8 @@ pub(crate) fn claim(delivery: &Delivery<'_>, facts: &Facts<'_>, out: &mut Output
             out.file(&own, &data, "env-loader.fish", Content::text(include_str!("loader.fish")));
         }
         let block = json!(if fish { FISH_BLOCK } else { POSIX_BLOCK });
-        out.entry(
-            &own,
-            &Shared::plain(profile, Format::Lines),
-            Entry::Block("env".to_owned()),
-            block,
-        );
+        let file = SharedFile::plain(profile, Format::Lines);
+        out.entry(&own, &file, Entry::Block("env".to_owned()), block);
     }
 }
 

@@ -2,6 +2,17 @@
 
 use super::prelude::*;
 
+pub(super) const ANTIGRAVITY: Provider = Provider {
+    project_folder: ".agents",
+    commands,
+    permissions,
+    agent,
+    server,
+    hooks: HookEntries::Own(dispatch),
+    finish: |_, layout, facts, out| layout.claim_plugin("teamai", facts, out),
+    ..Provider::new("agy", "Antigravity", ".gemini/config", layout)
+};
+
 const TOOLS: ToolNames = &[
     ("Bash", "run_command"),
     ("Read", "view_file"),
@@ -19,69 +30,65 @@ const TOOLS: ToolNames = &[
 /// It ignores an agent with any other model.
 const MODELS: &[&str] = &["inherit", "flash_lite", "flash", "pro"];
 
-pub(super) struct Antigravity;
+/// It has no MCP file for a project, so a project's servers come as a plugin.
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    let holder = facts.project().map_or(folder.clone(), |_| folder.join("plugins").join("teamai"));
+    let servers = Servers::usual(holder.join("mcp_config.json"), Format::Json, facts);
+    Layout::usual(&folder, RuleFile::Antigravity, servers).also(&[AGENTS_SKILLS], facts)
+}
 
-impl Provider for Antigravity {
-    identity!("agy", "Antigravity", ".gemini/config");
+fn commands(_: &Provider, facts: &Facts<'_>) -> Slot<Commands> {
+    let root = facts.project().ok_or(UNKNOWN)?;
+    Commands::at(root.join(".agents").join("workflows"), CommandFile::Described)
+}
 
-    /// It has no MCP file for a project, so a project's servers come as a plugin.
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, ".agents");
-        let holder =
-            facts.project().map_or(folder.clone(), |_| folder.join("plugins").join("teamai"));
-        let servers = Servers::usual(holder.join("mcp_config.json"), Format::Json, facts);
-        Layout::usual(&folder, RuleFile::Antigravity, servers).also(&[AGENTS_SKILLS], facts)
-    }
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    let (aliased, why) = (copy.model_is_alias, "ignores an agent whose model it does not know, so");
+    copy.keep_model_if(|id| aliased && MODELS.contains(&id), why);
+    let is_known = |key: &str, value: &Value| key != "model" || MODELS.iter().any(|id| value == id);
+    copy.keep_extras_if(is_known, why);
+    copy.usual(ToolList::Mapped(TOOLS, None), None)
+}
 
-    fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
-        Commands::at(
-            facts.project().ok_or(UNKNOWN)?.join(".agents").join("workflows"),
-            CommandFile::Described,
-        )
-    }
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    context.lose_timeout(server);
+    Ok(untyped(without_sse(context.without_references(server)?)?))
+}
 
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        permissions::agy::at(facts)
-    }
-
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        let (aliased, why) =
-            (copy.model_is_alias, "ignores an agent whose model it does not know, so");
-        copy.keep_model_if(|id| aliased && MODELS.contains(&id), why);
-        copy.keep_extras_if(
-            |key, value| key != "model" || MODELS.iter().any(|id| value == id),
-            why,
-        );
-        copy.usual(ToolList::Mapped(TOOLS, None), None)
-    }
-
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        launcher.lose_timeout(server);
-        Ok(untyped(without_sse(launcher.without_references(server)?)?).into_value())
-    }
-
-    /// The file maps a name to each owner's hooks. Tool events hold groups, the others handlers.
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let file = Shared::plain(self.home(facts).join("hooks.json"), Format::Json);
-        for &event in events {
-            let name = if event == Event::PROMPT_SUBMIT { "PreInvocation" } else { event.name() };
-            let handler = match (event, hook::handler(event, self.id())) {
-                (Event::PRE_TOOL_USE | Event::POST_TOOL_USE, handler) => {
-                    json!({"matcher": "*", "hooks": [handler]})
-                }
-                (_, handler) => handler,
-            };
-            out.dispatcher(
-                &file,
-                item(&["teamai", name], hook::mention(event, self.id())),
-                handler,
-            );
+/// The file maps a name to each owner's hooks. Tool events hold groups, the others handlers.
+fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+    let file = SharedFile::plain(tool.home(facts).join("hooks.json"), Format::Json);
+    for &event in events {
+        let name = if event == Event::PROMPT_SUBMIT { "PreInvocation" } else { event.name() };
+        let mut handler = hook::handler(event, tool.id);
+        if matches!(event, Event::PRE_TOOL_USE | Event::POST_TOOL_USE) {
+            handler = json!({"matcher": "*", "hooks": [handler]});
         }
+        let entry = item(&["teamai", name], hook::mention(event, tool.id));
+        out.dispatcher(&file, entry, handler);
     }
+}
 
-    fn finish(&self, layout: &Layout, facts: &Facts<'_>, out: &mut Output) {
-        if let (Some(_), Ok(servers)) = (facts.project(), &layout.servers) {
-            out.plugin_of(&servers.path, "teamai");
-        }
+fn permissions(_: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+    facts.in_user_scope()?;
+    let folder = facts.home.join(".gemini").join("antigravity-cli");
+    if !facts.files.is_folder(&folder) {
+        return Err("only its CLI has a file of permission rules");
     }
+    Ok(Permissions::new(
+        SharedFile::plain(folder.join("settings.json"), Format::Json),
+        rule_entries,
+    ))
+}
+
+/// The lists of Antigravity's CLI, in which a command is a prefix.
+fn rule_entries(rule: &Permission) -> Slot<Entries> {
+    let text = match &rule.subject {
+        // `regex:` and the like change what the rest means.
+        Subject::Command(pattern) if pattern.starts_with("regex:") => return Err(NO_FORM),
+        Subject::Command(_) => format!("command({})", prefix(rule)?),
+        _ => mcp(rule).map(|(server, tool)| format!("mcp({server}/{tool})"))?,
+    };
+    in_list(rule, text)
 }

@@ -2,42 +2,52 @@
 
 use super::prelude::*;
 
-pub(super) struct Amp;
+pub(super) const AMP: Provider = Provider {
+    project_folder: ".amp",
+    permissions: |tool, facts| {
+        Ok(Permissions::ordered(layout(tool, facts).servers?.file, rule_entries))
+    },
+    server,
+    hooks: HookEntries::Plugin("plugins/teamai-hooks.ts", bridges::AMP),
+    ..Provider::new("amp", "Amp", ".config/amp", layout)
+};
 
-impl Provider for Amp {
-    identity!("amp", "Amp", ".config/amp");
-
-    /// A hook's context is one message, which compaction may drop, so rules go in `AGENTS.md`.
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, ".amp");
-        let settings = facts.first_in(&folder, &["settings.jsonc", "settings.json"]);
-        let format =
-            if settings.ends_with("settings.jsonc") { Format::Jsonc } else { Format::Json };
-        let (skills, text) = match facts.project() {
-            None => (".config/agents/skills", folder.join("AGENTS.md")),
-            Some(root) => (AGENTS_SKILLS, root.join("AGENTS.md")),
-        };
-        Layout {
-            skills: Skills::at(facts.under(skills), &[CLAUDE_SKILLS], facts),
-            rules: Ok(Rules::Blocks(text)),
-            instructions: None,
-            agents: Err(NO_AGENTS),
-            servers: Servers::under(settings, format, &["amp.mcpServers"], facts),
-            hooks: Ok(()),
-        }
+/// A hook's context is one message, which compaction may drop, so rules go in `AGENTS.md`.
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    let settings = facts.first_in(&folder, &["settings.jsonc", "settings.json"]);
+    let format = if settings.ends_with("settings.jsonc") { Format::Jsonc } else { Format::Json };
+    let (skills, text) = match facts.project() {
+        None => (".config/agents/skills", folder.join("AGENTS.md")),
+        Some(root) => (AGENTS_SKILLS, root.join("AGENTS.md")),
+    };
+    Layout {
+        skills: Skills::at(facts.under(skills), &[CLAUDE_SKILLS], facts),
+        rules: Ok(Rules::Blocks(text)),
+        instructions: None,
+        agents: Err(NO_AGENTS),
+        servers: Servers::under(settings, format, &["amp.mcpServers"], facts),
+        hooks: Ok(()),
     }
+}
 
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        permissions::amp::at(self.layout(facts).servers?.file())
-    }
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    context.lose_timeout(server);
+    Ok(untyped(context.transport(server, dollar_reference)))
+}
 
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        launcher.lose_timeout(server);
-        Ok(untyped(launcher.transport(server, dollar_reference)).into_value())
+/// Amp's list, in which the first match wins. A deny goes first, and the rest after the member's.
+fn rule_entries(rule: &Permission) -> Slot<Entries> {
+    let patterns = globs(rule)?;
+    // Text between slashes would be a regex.
+    if patterns.iter().any(|pattern| pattern.starts_with('/') && pattern.ends_with('/')) {
+        return Err(NO_FORM);
     }
-
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let plugin = self.home(facts).join("plugins/teamai-hooks.ts");
-        hook::claim_bridge(plugin, crate::bridges::AMP, events, out);
+    // Its `*` is tried on the whole line, and so would take in a second command.
+    if rule.effect == Effect::Allow && patterns[0].contains('*') {
+        return Err(WIDER);
     }
+    let action = word(rule, ["allow", "ask", "reject"]);
+    let value = json!({"tool": "Bash", "matches": {"cmd": patterns}, "action": action});
+    Ok(element(&["amp.permissions"], value, rule.effect == Effect::Deny))
 }

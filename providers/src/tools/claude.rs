@@ -2,14 +2,22 @@
 
 use super::prelude::*;
 
-pub(super) struct Claude(Edition);
+pub(super) const CLAUDE: Provider = Provider {
+    variables: &["CLAUDE_CONFIG_DIR"],
+    configs: |tool, facts| vec![state_file(tool, facts)],
+    events: Event::ALL,
+    commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Claude),
+    permissions: grammars::claude::own,
+    agent,
+    server,
+    server_place,
+    hooks: HookEntries::Usual("settings.json", Format::Json),
+    ..Provider::new("claude", "Claude Code", ".claude", layout)
+};
 
-pub(super) const CLAUDE: Claude =
-    Claude(Edition { id: "claude", name: "Claude Code", home: ".claude" });
-pub(super) const INTERNAL: Claude =
-    Claude(Edition { id: "claude-internal", name: "Claude Internal", home: ".claude-internal" });
-pub(super) const TCLAUDE: Claude =
-    Claude(Edition { id: "tclaude", name: "tclaude", home: ".tclaude" });
+pub(super) const INTERNAL: Provider =
+    CLAUDE.edition("claude-internal", "Claude Internal", ".claude-internal");
+pub(super) const TCLAUDE: Provider = CLAUDE.edition("tclaude", "tclaude", ".tclaude");
 
 /// Whether Claude Code's servers are in the project's `.mcp.json`, which other tools read too.
 /// Otherwise they are in its local scope.
@@ -30,95 +38,52 @@ pub(super) const UPSETS_MUSE: &str =
     "shares `.mcp.json` with Muse Code, where an sse server would turn off all others";
 
 /// The entry that every reader of `.mcp.json` takes.
-pub(super) fn server_entry(server: &Server, launcher: &mut Launcher) -> Value {
-    common(launcher.transport(server, dollar_reference))
-        .with("timeout", server.timeout)
-        .into_value()
+pub(super) fn shared_entry(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    Ok(common(context.transport(server, dollar_reference)).with("timeout", server.timeout))
 }
 
-impl Claude {
-    fn moved(&self, facts: &Facts<'_>) -> Option<PathBuf> {
-        facts.path_in("CLAUDE_CONFIG_DIR").filter(|_| self.id() == "claude")
-    }
-
-    /// Holds the user's servers, beside account state that Claude Code rewrites all the time.
-    fn state_file(&self, facts: &Facts<'_>) -> PathBuf {
-        let usual = || if self.id() == "claude" { facts.home.to_owned() } else { self.home(facts) };
-        self.moved(facts).unwrap_or_else(usual).join(".claude.json")
-    }
-
-    fn state(&self, facts: &Facts<'_>) -> Slot<Servers> {
-        let file = |map: &[&str]| Servers::new(self.state_file(facts), Format::Json, map).private();
-        Ok(match facts.scope {
-            Scope::User => file(&["mcpServers"]),
-            Scope::Workspace { main, .. } => {
-                file(&["projects", &main.to_string_lossy(), "mcpServers"])
-            }
-        })
-    }
+/// Holds the user's servers, beside account state that Claude Code rewrites all the time.
+fn state_file(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
+    let is_outside = tool.id == CLAUDE.id && tool.moved_home(facts).is_none();
+    if is_outside { facts.home.join(".claude.json") } else { tool.home(facts).join(".claude.json") }
 }
 
-impl Provider for Claude {
-    edition!();
+fn state(tool: &Provider, facts: &Facts<'_>) -> Slot<Servers> {
+    let file = |map: &[&str]| {
+        Servers::new(SharedFile::private(state_file(tool, facts), Format::Json), map)
+    };
+    Ok(match facts.scope {
+        Scope::User => file(&["mcpServers"]),
+        Scope::Workspace { main, .. } => file(&["projects", &main.to_string_lossy(), "mcpServers"]),
+    })
+}
 
-    fn home(&self, facts: &Facts<'_>) -> PathBuf {
-        self.moved(facts).unwrap_or_else(|| facts.home.join(self.usual_home()))
-    }
-
-    fn anchors(&self, facts: &Facts<'_>) -> Vec<PathBuf> {
-        vec![self.home(facts), self.state_file(facts)]
-    }
-
-    fn events(&self) -> &'static [Event] {
-        Event::ALL
-    }
-
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let servers = match facts.project() {
-            _ if self.id() == INTERNAL.id() => Err(UNKNOWN),
-            Some(root) if !facts.prefers_local_scope() || uses_project_file(facts) => {
-                Servers::usual(root.join(".mcp.json"), Format::Json, facts)
-            }
-            _ => self.state(facts),
-        };
-        let folder = facts.folder(self, self.usual_home());
-        Layout {
-            instructions: facts.project().is_none().then(|| folder.join("CLAUDE.md")),
-            ..Layout::usual(&folder, RuleFile::Verbatim, servers)
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let servers = match facts.project() {
+        _ if tool.id == INTERNAL.id => Err(UNKNOWN),
+        Some(root) if !facts.prefers_local_scope() || uses_project_file(facts) => {
+            Servers::usual(root.join(".mcp.json"), Format::Json, facts)
         }
-    }
+        _ => state(tool, facts),
+    };
+    Layout::usual(&tool.folder(facts), RuleFile::Verbatim, servers)
+        .instructions(tool.user_path("CLAUDE.md", facts))
+}
 
-    fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
-        Commands::at(facts.folder(self, self.usual_home()).join("commands"), CommandFile::Claude)
-    }
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    let both = [copy.tool, CLAUDE.id];
+    copy.take_from(if copy.tool == TCLAUDE.id { &both } else { &both[..1] }, &both);
+    copy.in_claudes_dialect(ToolList::Commas, "effort")
+}
 
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        permissions::claude::at(facts.folder(self, self.usual_home()), facts)
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    if server.timeout.is_some_and(|ms| ms < 1000) {
+        context.notes.push("ignores a timeout under 1000 ms".to_owned());
     }
+    shared_entry(server, context)
+}
 
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        let both = [self.id(), "claude"];
-        copy.take_from(if self.id() == TCLAUDE.id() { &both } else { &both[..1] }, &both);
-        Ok(copy.as_written().unwrap_or_else(|| {
-            copy.set_usual(ToolList::Commas, Some("effort"));
-            copy.markdown("md")
-        }))
-    }
-
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        if server.timeout.is_some_and(|ms| ms < 1000) {
-            launcher.notes.push("ignores a timeout under 1000 ms".to_owned());
-        }
-        Ok(server_entry(server, launcher))
-    }
-
-    fn server_place(&self, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
-        upsets_muse(server, facts)
-            .then(|| if self.id() == "claude" { self.state(facts) } else { Err(UPSETS_MUSE) })
-    }
-
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let settings = Shared::plain(self.home(facts).join("settings.json"), Format::Json);
-        hook::claim_usual(self, &settings, events, out);
-    }
+fn server_place(tool: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
+    upsets_muse(server, facts)
+        .then(|| if tool.id == "claude" { state(tool, facts) } else { Err(UPSETS_MUSE) })
 }

@@ -1,136 +1,111 @@
 //! Codex: the CLI, the app and the IDE extension, and the internal builds that copy its layout.
 
 use sha2::{Digest, Sha256};
-use teamai_schemas::{Permission, Segment, segments};
+use teamai_schemas::{Segment, segments};
 
 use super::prelude::*;
 
-pub(super) struct Codex(Edition);
+pub(super) const CODEX: Provider = Provider {
+    variables: &["CODEX_HOME"],
+    commands: |tool, facts| Commands::at(tool.path("skills", facts), CommandFile::CodexSkill),
+    permissions,
+    agent,
+    server,
+    hooks: HookEntries::Own(dispatch),
+    deny_loss,
+    ..Provider::new("codex", "Codex", ".codex", layout)
+};
 
-pub(super) const CODEX: Codex = Codex(Edition { id: "codex", name: "Codex", home: ".codex" });
-pub(super) const INTERNAL: Codex =
-    Codex(Edition { id: "codex-internal", name: "Codex Internal", home: ".codex-internal" });
-pub(super) const TCODEX: Codex = Codex(Edition { id: "tcodex", name: "tcodex", home: ".tcodex" });
+pub(super) const INTERNAL: Provider =
+    CODEX.edition("codex-internal", "Codex Internal", ".codex-internal");
+pub(super) const TCODEX: Provider = CODEX.edition("tcodex", "tcodex", ".tcodex");
 
-impl Codex {
-    fn moved(&self, facts: &Facts<'_>) -> Option<PathBuf> {
-        facts.path_in("CODEX_HOME").filter(|_| self.id() == CODEX.id())
+/// Codex's `rules/` holds command policy, and Markdown there is never read.
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    let file = facts.first_in(&folder, &["AGENTS.override.md", "AGENTS.md"]);
+    let layout = Layout::inline(&folder, file, Err(UNKNOWN), facts);
+    // No one has confirmed what else the internal builds read.
+    if tool.id != CODEX.id {
+        return layout;
+    }
+    let skills = match facts.project() {
+        None => Skills::at(folder.join("skills"), &[AGENTS_SKILLS], facts),
+        Some(_) => Skills::at(facts.under(AGENTS_SKILLS), &[CODEX_SKILLS], facts),
+    };
+    let servers = Servers::under(folder.join("config.toml"), Format::Toml, &["mcp_servers"], facts);
+    Layout { skills, servers, ..layout }
+}
+
+fn deny_loss(deny: &Permission) -> Option<&'static str> {
+    match deny.tool() {
+        "Read" | "Grep" | "Glob" => Some(
+            "reads through its shell, so only what `cat`, `rg` and the like would show is refused",
+        ),
+        "WebFetch" | "WebSearch" => Some("is not enforced: its web search passes no hook"),
+        _ => None,
     }
 }
 
-impl Provider for Codex {
-    edition!();
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+    let file = tool.folder(facts).join("rules").join("teamai.rules");
+    Ok(Permissions::new(SharedFile::plain(file, Format::Lines), rule_entries))
+}
 
-    fn home(&self, facts: &Facts<'_>) -> PathBuf {
-        self.moved(facts).unwrap_or_else(|| facts.home.join(self.usual_home()))
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    copy.portable()?;
+    let both = [copy.tool, CODEX.id];
+    copy.take_from(if copy.tool == TCODEX.id { &both } else { &both[..1] }, &both);
+    let read_only = ToolList::ReadOnly("sandbox_mode", "read-only".into());
+    copy.set_usual(read_only, Some("model_reasoning_effort"));
+    if !copy.may_use("Bash") && !copy.may_use("WebSearch") {
+        copy.set("web_search", "disabled");
     }
+    copy.set("developer_instructions", copy.agent.instructions.as_str());
+    let (mut document, fields) = (toml_edit::DocumentMut::new(), copy.fields());
+    document.extend(fields.iter().filter_map(|(key, value)| Some((key, toml_value(value)?))));
+    Ok(Rendered::File(format!("{}.toml", copy.name), document.to_string()))
+}
 
-    /// Codex's `rules/` holds command policy, and Markdown there is never read.
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, self.usual_home());
-        let file = facts.first_in(&folder, &["AGENTS.override.md", "AGENTS.md"]);
-        let layout = Layout::inline(&folder, file, Err(UNKNOWN), facts);
-        // No one has confirmed what else the internal builds read.
-        if self.id() != CODEX.id() {
-            return layout;
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    let fields = match without_sse(context.transport(server, dollar_reference))? {
+        Transport::Stdio { command, args, env } => Fields::default()
+            .with("command", command)
+            .with("args", args)
+            .with("env_vars", context.secrets.clone())
+            .with_map("env", env),
+        Transport::Remote { url, headers, .. } => remote(url, headers)?,
+    };
+    Ok(fields.with("tool_timeout_sec", in_seconds(server)))
+}
+
+/// Codex skips a hook until its exact definition is trusted, so each entry comes with its hash.
+fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+    // Trust is recorded by position, so the member's hooks must not move when ours go. No
+    // one has trusted the filler, so it never runs.
+    let filler = json!({"type": "command", "command": "exit 0"});
+    let document = Document { filler: Some(filler), ..Document::new(Format::Json) };
+    let hooks = SharedFile::new(tool.home(facts).join("hooks.json"), document);
+    let config = SharedFile::private(tool.home(facts).join("config.toml"), Format::Toml);
+    let present = facts.parse(&hooks.path, Format::Json);
+    // Codex follows the links in `CODEX_HOME`, but takes `HOME` as it is spelled.
+    let named = match (tool.moved_home(facts), facts.path_in("HOME")) {
+        (None, Some(home)) if cfg!(unix) => home.join(tool.usual_home).join("hooks.json"),
+        (Some(moved), _) => facts.files.real(&moved).join("hooks.json"),
+        _ => hooks.path.to_path_buf(),
+    };
+    out.note_hooks("marks teamai's own hook entries as trusted in config.toml, and nothing else");
+    for &event in events {
+        let mut handler = hook::handler(event, tool.id);
+        if event == Event::SESSION_START || event == Event::PROMPT_SUBMIT {
+            // No limit. By default Codex cuts the middle out of context above 2500 tokens.
+            handler["additionalContextLimit"] = json!(0);
         }
-        let skills = match facts.project() {
-            None => Skills::at(folder.join("skills"), &[AGENTS_SKILLS], facts),
-            Some(_) => Skills::at(facts.under(AGENTS_SKILLS), &[CODEX_SKILLS], facts),
-        };
-        let servers =
-            Servers::under(folder.join("config.toml"), Format::Toml, &["mcp_servers"], facts);
-        Layout { skills, servers, ..layout }
-    }
-
-    fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
-        Commands::at(facts.folder(self, self.usual_home()).join("skills"), CommandFile::CodexSkill)
-    }
-
-    fn deny_loss(&self, deny: &Permission) -> Option<&'static str> {
-        match deny.tool() {
-            "Read" | "Grep" | "Glob" => Some(
-                "reads through its shell, so only what `cat`, `rg` and the like would show is refused",
-            ),
-            "WebFetch" | "WebSearch" => Some("is not enforced: its web search passes no hook"),
-            _ => None,
-        }
-    }
-
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        permissions::codex::at(facts.folder(self, self.usual_home()))
-    }
-
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        copy.portable()?;
-        let both = [self.id(), CODEX.id()];
-        copy.take_from(if self.id() == TCODEX.id() { &both } else { &both[..1] }, &both);
-        let read_only = ToolList::ReadOnly("sandbox_mode", "read-only".into());
-        copy.set_usual(read_only, Some("model_reasoning_effort"));
-        if !copy.may_use("Bash") && !copy.may_use("WebSearch") {
-            copy.set("web_search", "disabled");
-        }
-        copy.set("developer_instructions", copy.agent.instructions.as_str());
-        let mut document = toml_edit::DocumentMut::new();
-        document.extend(
-            copy.fields().iter().filter_map(|(key, value)| Some((key, toml_value(value)?))),
-        );
-        Ok(Rendered::File(format!("{}.toml", copy.name), document.to_string()))
-    }
-
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        let fields = match launcher.transport(server, dollar_reference) {
-            Transport::Stdio { command, args, env } => Fields::default()
-                .with("command", command)
-                .with("args", args)
-                .with("env_vars", launcher.secrets.clone())
-                .with_map("env", env),
-            Transport::Remote { sse: true, .. } => return Err("has no sse transport".to_owned()),
-            Transport::Remote { url, headers, .. } => remote(url, headers)?,
-        };
-        Ok(fields.with("tool_timeout_sec", in_seconds(server)).into_value())
-    }
-
-    /// Codex skips a hook until its exact definition is trusted, so each entry comes with its hash.
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let own = Support::Hooks.address();
-        // Trust is recorded by position, so the member's hooks must not move when ours go. No
-        // one has trusted the filler, so it never runs.
-        let filler = json!({"type": "command", "command": "exit 0"});
-        let document = Document { filler: Some(filler), ..Document::new(Format::Json) };
-        let hooks = Shared::new(self.home(facts).join("hooks.json"), document);
-        let config = Shared::new(
-            self.home(facts).join("config.toml"),
-            Document::new(Format::Toml).private(),
-        );
-        let present = facts
-            .files
-            .read(&hooks.path)
-            .and_then(|bytes| teamai_documents::parse(Format::Json, &bytes));
-        // Codex follows the links in `CODEX_HOME`, but takes `HOME` as it is spelled.
-        let named = match (self.moved(facts), facts.path_in("HOME")) {
-            (None, Some(home)) if cfg!(unix) => home.join(self.usual_home()).join("hooks.json"),
-            (Some(moved), _) => facts.files.real(&moved).join("hooks.json"),
-            _ => hooks.path.to_path_buf(),
-        };
-        if !events.is_empty() {
-            out.note(
-                &own,
-                "marks teamai's own hook entries as trusted in config.toml, and nothing else",
-            );
-        }
-        for &event in events {
-            let mut handler = hook::handler(event, self.id());
-            if event == Event::SESSION_START || event == Event::PROMPT_SUBMIT {
-                // No limit. By default Codex cuts the middle out of context above 2500 tokens.
-                handler["additionalContextLimit"] = json!(0);
-            }
-            let (group, index) = position(present.as_ref(), event, self.id());
-            let key = format!("{}:{}:{group}:{index}", named.display(), snake_case(event));
-            let trust = Entry::Key(keys(&["hooks", "state", &key]));
-            out.entry(&own, &config, trust, json!({"trusted_hash": trusted_hash(event, &handler)}));
-            out.entry(&own, &hooks, hook::entry(event.name(), event, self.id(), true), handler);
-        }
+        let (group, index) = position(&present, event, tool.id);
+        let key = format!("{}:{}:{group}:{index}", named.display(), snake_case(event));
+        let trust = Entry::Key(keys(&["hooks", "state", &key]));
+        out.dispatcher(&config, trust, json!({"trusted_hash": trusted_hash(event, &handler)}));
+        out.dispatcher(&hooks, hook::entry(event.name(), event, tool.id, true), handler);
     }
 }
 
@@ -162,12 +137,11 @@ fn remote(url: String, headers: Vec<(String, String)>) -> Result<Fields, String>
 }
 
 /// The group and index at which the handler stands, or will stand once it is appended.
-fn position(file: Option<&Value>, event: Event, tool: &str) -> (usize, usize) {
+fn position(file: &Value, event: Event, tool: &str) -> (usize, usize) {
     // An entry of an earlier release has another command, and is replaced where it stands.
     let Select::Mentions(call) = hook::mention(event, tool) else { return (0, 0) };
     let is_ours = |other: &Value| other["command"].as_str().is_some_and(|it| it.contains(&call));
-    let groups =
-        file.and_then(|file| file["hooks"][event.name()].as_array()).map_or(&[][..], Vec::as_slice);
+    let groups = file["hooks"][event.name()].as_array().map_or(&[][..], Vec::as_slice);
     let found = groups.iter().enumerate().find_map(|(group, value)| {
         Some((group, value["hooks"].as_array()?.iter().position(is_ours)?))
     });
@@ -204,4 +178,11 @@ fn toml_value(value: &Value) -> Option<toml_edit::Value> {
             map.iter().filter_map(|(key, value)| Some((key, toml_value(value)?))).collect()
         }
     })
+}
+
+/// Codex's `.rules` files: prefixes of commands, of which the strictest match wins.
+fn rule_entries(rule: &Permission) -> Slot<Entries> {
+    let words: Vec<&str> = prefix(rule)?.split_whitespace().collect();
+    let decision = word(rule, ["allow", "prompt", "forbidden"]);
+    block(rule, format!("prefix_rule(pattern = {}, decision = \"{decision}\")\n", json!(words)))
 }

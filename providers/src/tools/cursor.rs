@@ -4,6 +4,16 @@ use teamai_schemas::Model;
 
 use super::prelude::*;
 
+pub(super) const CURSOR: Provider = Provider {
+    commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Bare),
+    permissions,
+    agent,
+    server,
+    hooks: HookEntries::Own(dispatch),
+    hook_loss,
+    ..Provider::new("cursor", "Cursor", ".cursor", layout)
+};
+
 const EVENTS: &[(Event, &str)] = &[
     (Event::SESSION_START, "sessionStart"),
     (Event::PROMPT_SUBMIT, "beforeSubmitPrompt"),
@@ -12,65 +22,78 @@ const EVENTS: &[(Event, &str)] = &[
     (Event::STOP, "stop"),
 ];
 
-pub(super) struct Cursor;
+fn layout(_: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = facts.under(".cursor");
+    let servers = Servers::usual(folder.join("mcp.json"), Format::Jsonc, facts);
+    Layout::usual(&folder, RuleFile::Cursor, servers)
+        .also(&[AGENTS_SKILLS, CLAUDE_SKILLS, CODEX_SKILLS], facts)
+}
 
-impl Provider for Cursor {
-    identity!("cursor", "Cursor", ".cursor");
-
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.under(".cursor");
-        let servers = Servers::usual(folder.join("mcp.json"), Format::Jsonc, facts);
-        Layout::usual(&folder, RuleFile::Cursor, servers)
-            .also(&[AGENTS_SKILLS, CLAUDE_SKILLS, CODEX_SKILLS], facts)
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    copy.start()?;
+    if let Some(Model { id, effort }) = copy.model.take() {
+        let effort = effort.map(|effort| format!("[effort={effort}]"));
+        copy.set("model", id + &effort.unwrap_or_default());
     }
+    copy.set_tools("tools", ToolList::ReadOnly("readonly", true.into()));
+    Ok(copy.markdown("md"))
+}
 
-    fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
-        Commands::at(facts.folder(self, ".cursor").join("commands"), CommandFile::Bare)
-    }
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    context.lose_timeout(server);
+    Ok(common(context.forwarding(server, env_reference)))
+}
 
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        permissions::cursor::at(facts.folder(self, ".cursor"), facts)
-    }
-
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        copy.portable()?;
-        copy.set_name();
-        copy.set_description();
-        if let Some(Model { id, effort }) = copy.model.take() {
-            copy.set(
-                "model",
-                effort.map_or_else(|| id.clone(), |effort| format!("{id}[effort={effort}]")),
-            );
+fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+    let file = SharedFile::versioned(tool.home(facts).join("hooks.json"), Format::Jsonc, 1);
+    for &(event, name) in EVENTS.iter().filter(|(event, _)| events.contains(event)) {
+        let mut handler =
+            json!({"command": hook::command(event, tool.id), "timeout": hook::TIMEOUT});
+        if event == Event::PRE_TOOL_USE {
+            // Only this event says which server an MCP tool belongs to.
+            let entry = hook::entry("beforeMCPExecution", event, tool.id, false);
+            out.dispatcher(&file, entry, handler.clone());
+            handler["matcher"] = json!("^(?!MCP:)");
         }
-        copy.set_tools("tools", ToolList::ReadOnly("readonly", true.into()));
-        Ok(copy.markdown("md"))
+        out.dispatcher(&file, hook::entry(name, event, tool.id, false), handler);
     }
+}
 
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        launcher.lose_timeout(server);
-        Ok(common(launcher.forwarding(server, env_reference)).into_value())
-    }
+fn hook_loss(event: Event) -> Option<&'static str> {
+    (event == Event::PROMPT_SUBMIT)
+        .then_some("runs a prompt hook, but may not show its output to the agent")
+}
 
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let file = Shared::new(
-            self.home(facts).join("hooks.json"),
-            Document::new(Format::Jsonc).requiring("version", 1),
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+    let folder = tool.folder(facts);
+    let path = match facts.project() {
+        Some(_) => folder.join("cli.json"),
+        // These variables move this file, and none of Cursor's others.
+        None => (facts.path_in("CURSOR_CONFIG_DIR"))
+            .or_else(|| Some(facts.path_in("XDG_CONFIG_HOME")?.join("cursor")))
+            .unwrap_or(folder)
+            .join("cli-config.json"),
+    };
+    // The CLI refuses a file that lacks either list, and an entry can bring only its own.
+    let lists = &facts.parse(&path, Format::Json)["permissions"];
+    if !lists["allow"].is_array() || !lists["deny"].is_array() {
+        return Err(
+            "only its CLI has permission rules, and that has no `allow` and `deny` lists here",
         );
-        for &(event, name) in EVENTS.iter().filter(|(event, _)| events.contains(event)) {
-            let mut handler =
-                json!({"command": hook::command(event, self.id()), "timeout": hook::TIMEOUT});
-            if event == Event::PRE_TOOL_USE {
-                // Only this event says which server an MCP tool belongs to.
-                let entry = hook::entry("beforeMCPExecution", event, self.id(), false);
-                out.dispatcher(&file, entry, handler.clone());
-                handler["matcher"] = json!("^(?!MCP:)");
-            }
-            out.dispatcher(&file, hook::entry(name, event, self.id(), false), handler);
-        }
     }
+    Ok(Permissions::new(SharedFile::plain(path, Format::Json), rule_entries))
+}
 
-    fn hook_loss(&self, event: Event) -> Option<&'static str> {
-        (event == Event::PROMPT_SUBMIT)
-            .then_some("runs a prompt hook, but may not show its output to the agent")
-    }
+/// The lists of Cursor's CLI, which know a command by its first word and cannot ask.
+fn rule_entries(rule: &Permission) -> Slot<Entries> {
+    let text = match &rule.subject {
+        _ if rule.effect == Effect::Ask => return Err(NO_FORM),
+        Subject::Command(_) => match prefix(rule)? {
+            words if words.contains([' ', ':']) => return Err(WIDER),
+            program => format!("Shell({program})"),
+        },
+        Subject::Domain(host) if !host.contains('*') => format!("WebFetch({host})"),
+        _ => mcp(rule).map(|(server, tool)| format!("Mcp({server}:{tool})"))?,
+    };
+    in_list(rule, text)
 }

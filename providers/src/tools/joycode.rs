@@ -2,27 +2,14 @@
 
 use super::prelude::*;
 
-pub(super) struct JoyCode;
+pub(super) const JOYCODE: Provider =
+    Provider { events: &[], ..Provider::new("joycode", "JoyCode", ".joycode", layout) };
 
-impl Provider for JoyCode {
-    identity!("joycode", "JoyCode", ".joycode");
-
-    fn events(&self) -> &'static [Event] {
-        &[]
-    }
-
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, ".joycode");
-        let layout = Layout::usual(&folder, RuleFile::JoyCode, Err(UNKNOWN));
-        Layout {
-            rules: facts
-                .project()
-                .map_or(Ok(Rules::Blocks(folder.join("rules.txt"))), |_| layout.rules),
-            agents: Err(
-                "loads agents through an index whose form is not known, so nothing is written",
-            ),
-            hooks: Err(NO_HOOKS),
-            ..layout
-        }
-    }
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    let layout = Layout::usual(&folder, RuleFile::JoyCode, Err(UNKNOWN));
+    let in_home = Rules::Blocks(folder.join("rules.txt"));
+    let rules = facts.project().map_or(Ok(in_home), |_| layout.rules);
+    let why = "loads agents through an index whose form is not known, so nothing is written";
+    Layout { rules, agents: Err(why), hooks: Err(NO_HOOKS), ..layout }
 }

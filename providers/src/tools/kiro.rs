@@ -2,6 +2,17 @@
 
 use super::prelude::*;
 
+pub(super) const KIRO: Provider = Provider {
+    variables: &["KIRO_HOME"],
+    home,
+    commands: |tool, facts| Commands::at(tool.path("prompts", facts), CommandFile::Bare),
+    permissions,
+    agent,
+    server,
+    hooks: HookEntries::Own(dispatch),
+    ..Provider::new("kiro", "Kiro", ".kiro", layout)
+};
+
 /// An agent's tools come in categories.
 const TOOLS: ToolNames = &[
     ("Bash", "shell"),
@@ -15,68 +26,68 @@ const TOOLS: ToolNames = &[
     ("Task", "subagent"),
 ];
 
-pub(super) struct Kiro;
+/// Kiro ignores a `KIRO_HOME` that is not absolute.
+fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
+    let moved = facts.variables.get("KIRO_HOME").map(PathBuf::from);
+    moved.filter(|path| path.is_absolute()).unwrap_or_else(|| facts.home.join(tool.usual_home))
+}
 
-impl Provider for Kiro {
-    identity!("kiro", "Kiro", ".kiro");
-
-    /// Kiro ignores a `KIRO_HOME` that is not absolute.
-    fn home(&self, facts: &Facts<'_>) -> PathBuf {
-        let moved = facts.variables.get("KIRO_HOME").map(PathBuf::from);
-        moved
-            .filter(|path| path.is_absolute())
-            .unwrap_or_else(|| facts.home.join(self.usual_home()))
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    let servers = Servers::usual(folder.join("settings").join("mcp.json"), Format::Json, facts);
+    Layout {
+        rules: Rules::folder(folder.join("steering"), RuleFile::Kiro),
+        ..Layout::usual(&folder, RuleFile::Kiro, servers)
     }
+}
 
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, ".kiro");
-        let servers = Servers::usual(folder.join("settings").join("mcp.json"), Format::Json, facts);
-        Layout {
-            rules: Rules::folder(folder.join("steering"), RuleFile::Kiro),
-            ..Layout::usual(&folder, RuleFile::Kiro, servers)
-        }
-    }
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+    let file = tool.user_path("settings", facts)?.join("permissions.yaml");
+    Ok(Permissions::new(SharedFile::plain(file, Format::Yaml), rule_entries))
+}
 
-    fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
-        Commands::at(facts.folder(self, ".kiro").join("prompts"), CommandFile::Bare)
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    copy.portable()?;
+    let of_server = |server: &str, tool: &str| match tool {
+        "*" => format!("@{server}"),
+        tool => format!("@{server}/{tool}"),
+    };
+    copy.set_usual(ToolList::Mapped(TOOLS, Some(of_server)), None);
+    if copy.agent.tools.is_none() {
+        copy.set("tools", ["*"].as_slice());
     }
+    copy.set("prompt", copy.agent.instructions.as_str());
+    let text = format!("{:#}\n", Value::Object(copy.fields()));
+    Ok(Rendered::File(format!("{}.json", copy.name), text))
+}
 
-    fn permissions(&self, facts: &Facts<'_>) -> Slot<Permissions> {
-        facts.project().map_or_else(|| permissions::kiro::at(self.home(facts)), |_| Err(USER_ONLY))
-    }
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    context.lose_timeout(server);
+    Ok(untyped(context.in_headers(server, dollar_reference)?))
+}
 
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        copy.portable()?;
-        let of_server = |server: &str, tool: &str| match tool {
-            "*" => format!("@{server}"),
-            tool => format!("@{server}/{tool}"),
-        };
-        copy.set_usual(ToolList::Mapped(TOOLS, Some(of_server)), None);
-        if copy.agent.tools.is_none() {
-            copy.set("tools", ["*"].as_slice());
-        }
-        copy.set("prompt", copy.agent.instructions.as_str());
-        let text = format!("{:#}\n", Value::Object(copy.fields()));
-        Ok(Rendered::File(format!("{}.json", copy.name), text))
+fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+    let path = tool.home(facts).join("hooks").join("teamai.json");
+    let file = SharedFile::versioned(path, Format::Json, "v1");
+    for &event in events {
+        let handler = json!({
+            "name": format!("teamai-{}", event.argument()),
+            "trigger": event.name(),
+            "enabled": true,
+            "action": {"type": "command", "command": hook::command(event, tool.id)},
+            "timeout": hook::TIMEOUT,
+        });
+        out.dispatcher(&file, item(&["hooks"], hook::mention(event, tool.id)), handler);
     }
+}
 
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        launcher.lose_timeout(server);
-        Ok(untyped(launcher.in_headers(server, dollar_reference)?).into_value())
-    }
-
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let path = self.home(facts).join("hooks").join("teamai.json");
-        let file = Shared::new(path, Document::new(Format::Json).requiring("version", "v1"));
-        for &event in events {
-            let handler = json!({
-                "name": format!("teamai-{}", event.argument()),
-                "trigger": event.name(),
-                "enabled": true,
-                "action": {"type": "command", "command": hook::command(event, self.id())},
-                "timeout": hook::TIMEOUT,
-            });
-            out.dispatcher(&file, item(&["hooks"], hook::mention(event, self.id())), handler);
-        }
-    }
+/// Kiro's list of rules, of which the strictest match wins.
+fn rule_entries(rule: &Permission) -> Slot<Entries> {
+    let (capability, patterns) = match (&rule.subject, rule.tool()) {
+        (Subject::Tool(_), "Bash") => ("shell", json!(["*"])),
+        (Subject::Command(_), _) => ("shell", json!(globs(rule)?)),
+        _ => mcp(rule).map(|(server, tool)| ("mcp", json!([format!("{server}/{tool}")])))?,
+    };
+    let value = json!({"capability": capability, "match": patterns, "effect": rule.effect.key()});
+    Ok(element(&["rules"], value, false))
 }

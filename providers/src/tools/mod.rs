@@ -12,6 +12,7 @@ mod dsh;
 mod gemini;
 mod generic;
 mod goose;
+pub(crate) mod grammars;
 mod hermes;
 mod joycode;
 mod junie;
@@ -35,43 +36,44 @@ pub(crate) use generic::MADE_BY_TEAMAI;
 
 use crate::Provider;
 
-pub static PROVIDERS: &[&dyn Provider] = &[
+/// Every tool that teamai can serve.
+pub static PROVIDERS: &[&Provider] = &[
     &claude::CLAUDE,
     &codex::CODEX,
-    &copilot::Copilot,
-    &cursor::Cursor,
+    &copilot::COPILOT,
+    &cursor::CURSOR,
     &opencode::OPENCODE,
-    &gemini::Gemini,
-    &agy::Antigravity,
-    &amp::Amp,
+    &gemini::GEMINI,
+    &agy::ANTIGRAVITY,
+    &amp::AMP,
     &claude::INTERNAL,
     &claude::TCLAUDE,
-    &cline::Cline,
+    &cline::CLINE,
     &buddy::CODEBUDDY,
     &buddy::WORKBUDDY,
     &codex::INTERNAL,
     &codex::TCODEX,
-    &dsh::Dsh,
-    &goose::Goose,
-    &hermes::Hermes,
-    &joycode::JoyCode,
-    &junie::Junie,
+    &dsh::DSH,
+    &goose::GOOSE,
+    &hermes::HERMES,
+    &joycode::JOYCODE,
+    &junie::JUNIE,
     &opencode::KILO,
-    &kiro::Kiro,
-    &muse::Muse,
-    &omp::OhMyPi,
-    &openclaw::OpenClaw,
-    &pi::Pi,
+    &kiro::KIRO,
+    &muse::MUSE,
+    &omp::OH_MY_PI,
+    &openclaw::OPENCLAW,
+    &pi::PI,
     &qoder::QODER,
     &qoder::QODER_CN,
-    &qwen::Qwen,
-    &roo::Roo,
+    &qwen::QWEN,
+    &roo::ROO,
     &trae::TRAE,
     &trae::TRAE_CN,
-    &windsurf::Windsurf,
-    &zcode::ZCode,
-    &zed::Zed,
-    &generic::Generic,
+    &windsurf::WINDSURF,
+    &zcode::ZCODE,
+    &zed::ZED,
+    &generic::GENERIC,
     &skills_only::named("aider", "Aider", ".aider"),
     &skills_only::named("augment", "Augment", ".augment"),
     &skills_only::named("autoclaw", "AutoClaw", ".openclaw-autoclaw"),
@@ -82,6 +84,7 @@ pub static PROVIDERS: &[&dyn Provider] = &[
     &skills_only::named("qclaw", "QClaw", ".qclaw"),
 ];
 
-pub fn provider(id: &str) -> Option<&'static dyn Provider> {
+/// The provider with this id.
+pub fn provider(id: &str) -> Option<&'static Provider> {
     PROVIDERS.iter().copied().find(|provider| provider.id() == id)
 }

@@ -3,6 +3,19 @@
 use super::claude;
 use super::prelude::*;
 
+pub(super) const MUSE: Provider = Provider {
+    variables: &["XDG_CONFIG_HOME"],
+    project_folder: ".agents",
+    home: |_, facts| facts.config_home().join("muse"),
+    agent,
+    server,
+    server_place: |_, server, facts| {
+        claude::upsets_muse(server, facts).then_some(Err("has no sse transport"))
+    },
+    hooks: HookEntries::Own(dispatch),
+    ..Provider::new("muse", "Muse Code", ".config/muse", layout)
+};
+
 const TOOLS: ToolNames = &[
     ("Bash", "bash"),
     ("Read", "read_file"),
@@ -17,62 +30,47 @@ const TOOLS: ToolNames = &[
     ("Skill", "read_skill"),
 ];
 
-pub(super) struct Muse;
-
-impl Muse {
-    /// Without its version key, Muse Code does not start.
-    fn settings(&self, facts: &Facts<'_>) -> Servers {
-        Servers {
-            document: Document::new(Format::Json).requiring("schema_version", 1).private(),
-            ..Servers::new(self.home(facts).join("settings.json"), Format::Json, &["mcpServers"])
-        }
-    }
+/// Without its version key, Muse Code does not start.
+fn settings(tool: &Provider, facts: &Facts<'_>) -> SharedFile {
+    let document = Document::new(Format::Json).requiring("schema_version", 1).private();
+    SharedFile::new(tool.home(facts).join("settings.json"), document)
 }
 
-impl Provider for Muse {
-    identity!("muse", "Muse Code", ".config/muse");
-
-    fn home(&self, facts: &Facts<'_>) -> PathBuf {
-        facts.config_home().join("muse")
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    let (servers, also) = match facts.project() {
+        None => (
+            Ok(Servers::new(settings(tool, facts), &["mcpServers"])),
+            [AGENTS_SKILLS, CLAUDE_SKILLS],
+        ),
+        Some(root) => (
+            Servers::usual(root.join(".mcp.json"), Format::Json, facts),
+            [CLAUDE_SKILLS, CODEX_SKILLS],
+        ),
+    };
+    let mut layout = Layout::inline(&folder, folder.join("AGENTS.md"), servers, facts);
+    if facts.project().is_some() && facts.serves("agy") {
+        layout.agents = Err("the project's `.agents/agents` is Antigravity's");
     }
+    layout.also(&also, facts)
+}
 
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, ".agents");
-        let (servers, also) = match facts.project() {
-            None => (Ok(self.settings(facts)), [AGENTS_SKILLS, CLAUDE_SKILLS]),
-            Some(root) => (
-                Servers::usual(root.join(".mcp.json"), Format::Json, facts),
-                [CLAUDE_SKILLS, CODEX_SKILLS],
-            ),
-        };
-        let mut layout = Layout::inline(&folder, folder.join("AGENTS.md"), servers, facts);
-        if facts.project().is_some() && facts.serves("agy") {
-            layout.agents = Err("the project's `.agents/agents` is Antigravity's");
-        }
-        layout.also(&also, facts)
-    }
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    let known = |key: &str, _: &Value| ["name", "description", "model", "tools"].contains(&key);
+    copy.keep_extras_if(known, "turns off an agent with an unknown key, so");
+    copy.usual(ToolList::Mapped(TOOLS, None), None)
+}
 
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        let known = |key: &str, _: &Value| ["name", "description", "model", "tools"].contains(&key);
-        copy.keep_extras_if(known, "turns off an agent with an unknown key, so");
-        copy.usual(ToolList::Mapped(TOOLS, None), None)
+/// One sse entry would turn off all its servers.
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    let transport = without_sse(context.without_references(server)?)?;
+    if context.file.ends_with(".mcp.json") {
+        return Ok(common(transport).with("timeout", server.timeout));
     }
+    context.lose_timeout(server);
+    Ok(common(transport))
+}
 
-    /// One sse entry would turn off all its servers.
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        let transport = without_sse(launcher.without_references(server)?)?;
-        if launcher.file.ends_with(".mcp.json") {
-            return Ok(common(transport).with("timeout", server.timeout).into_value());
-        }
-        launcher.lose_timeout(server);
-        Ok(common(transport).into_value())
-    }
-
-    fn server_place(&self, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
-        claude::upsets_muse(server, facts).then_some(Err("has no sse transport"))
-    }
-
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        hook::claim_usual(self, &self.settings(facts).file(), events, out);
-    }
+fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+    hook::claim_usual(tool.id, &settings(tool, facts), events, out);
 }

@@ -2,20 +2,10 @@
 
 use super::prelude::*;
 
-pub(super) struct SkillsOnly(Edition);
-
-pub(super) const fn named(id: &'static str, name: &'static str, home: &'static str) -> SkillsOnly {
-    SkillsOnly(Edition { id, name, home })
+pub(super) const fn named(id: &'static str, name: &'static str, home: &'static str) -> Provider {
+    Provider { events: &[], ..Provider::new(id, name, home, layout) }
 }
 
-impl Provider for SkillsOnly {
-    edition!();
-
-    fn events(&self) -> &'static [Event] {
-        &[]
-    }
-
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        Layout::skills_only(&facts.under(self.usual_home()), "gets only skills from teamai")
-    }
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    Layout::skills_only(&facts.under(tool.usual_home), "gets only skills from teamai")
 }

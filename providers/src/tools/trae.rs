@@ -2,10 +2,17 @@
 
 use super::prelude::*;
 
-pub(super) struct Trae(Edition);
+pub(super) const TRAE: Provider = Provider {
+    configs: |tool, facts| Vec::from_iter(user_servers(tool, facts)),
+    commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Described),
+    agent,
+    server,
+    hooks: HookEntries::Own(dispatch),
+    ..Provider::new("trae", "Trae", ".trae", layout)
+};
 
-pub(super) const TRAE: Trae = Trae(Edition { id: "trae", name: "Trae", home: ".trae" });
-pub(super) const TRAE_CN: Trae = Trae(Edition { id: "trae-cn", name: "Trae CN", home: ".trae-cn" });
+pub(super) const TRAE_CN: Provider =
+    Provider { project_folder: ".trae", ..TRAE.edition("trae-cn", "Trae CN", ".trae-cn") };
 
 /// A project's file serves both editions: it has the keys of both, and never a model.
 fn for_both(copy: &mut AgentCopy<'_>) -> Result<(), String> {
@@ -29,84 +36,64 @@ fn for_both(copy: &mut AgentCopy<'_>) -> Result<(), String> {
     Ok(())
 }
 
-impl Trae {
-    /// The user's servers are in the app's data folder.
-    fn user_servers(&self, facts: &Facts<'_>) -> Option<PathBuf> {
-        Some(facts.app_data(&format!("{}/User", self.name()))?.join("mcp.json"))
+/// The user's servers are in the app's data folder.
+fn user_servers(tool: &Provider, facts: &Facts<'_>) -> Option<PathBuf> {
+    Some(facts.app_data(&format!("{}/User", tool.name))?.join("mcp.json"))
+}
+
+fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
+    let folder = tool.folder(facts);
+    if facts.project().is_some() {
+        let servers = Servers::usual(folder.join("mcp.json"), Format::Json, facts);
+        return Layout::usual(&folder, RuleFile::Trae, servers);
+    }
+    let unmade = "keeps them in the app's data folder, which it must have made first";
+    let file = user_servers(tool, facts).ok_or(unmade);
+    let servers = file.and_then(|file| Servers::usual(file, Format::Json, facts));
+    let layout = Layout::usual(&folder, RuleFile::Trae, servers);
+    Layout {
+        rules: Rules::folder(folder.join("user_rules"), RuleFile::Trae),
+        agents: if tool.id == TRAE_CN.id { layout.agents } else { Err(UNKNOWN) },
+        ..layout
     }
 }
 
-impl Provider for Trae {
-    edition!();
-
-    fn anchors(&self, facts: &Facts<'_>) -> Vec<PathBuf> {
-        [self.home(facts)].into_iter().chain(self.user_servers(facts)).collect()
+fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+    let rule = "up to 50 letters, digits and inner hyphens, and start with a letter";
+    let name = copy.name;
+    if name.len() > 50 || name.ends_with('-') || !name.starts_with(char::is_alphabetic) {
+        copy.require_name(|_| false, rule)?;
     }
+    copy.require_name(|c| c.is_ascii_alphanumeric() || c == '-', rule)?;
+    copy.portable()?;
+    if copy.facts.project().is_some() {
+        for_both(copy)?;
+    } else if !copy.model_is_alias {
+        copy.keep_model_if(|_| false, "takes only its own model ids, so");
+    }
+    copy.set_usual(ToolList::Commas, None);
+    // Here it is the empty string that means no tools.
+    if copy.agent.tools.as_ref().is_some_and(Vec::is_empty) {
+        copy.set("tools", "");
+    }
+    Ok(copy.markdown("md"))
+}
 
-    fn layout(&self, facts: &Facts<'_>) -> Layout {
-        let folder = facts.folder(self, ".trae");
-        if facts.project().is_some() {
-            let servers = Servers::usual(folder.join("mcp.json"), Format::Json, facts);
-            return Layout::usual(&folder, RuleFile::Trae, servers);
+fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+    let mut transport = context.without_references(server)?;
+    // It looks for the timeout among the variables or the headers.
+    let pairs = match &mut transport {
+        Transport::Stdio { command, .. } if command.contains(' ') => {
+            return Err("cannot start a command whose path has a space".to_owned());
         }
-        let servers = (self
-            .user_servers(facts)
-            .ok_or("keeps them in the app's data folder, which it must have made first"))
-        .and_then(|file| Servers::usual(file, Format::Json, facts));
-        let layout = Layout::usual(&folder, RuleFile::Trae, servers);
-        Layout {
-            rules: Rules::folder(folder.join("user_rules"), RuleFile::Trae),
-            agents: if self.id() == TRAE_CN.id() { layout.agents } else { Err(UNKNOWN) },
-            ..layout
-        }
-    }
+        Transport::Stdio { env, .. } => env,
+        Transport::Remote { headers, .. } => headers,
+    };
+    pairs.extend(server.timeout.map(|ms| ("RUN_MCP_TIMEOUT_MS".to_owned(), ms.to_string())));
+    Ok(untyped(transport))
+}
 
-    fn commands(&self, facts: &Facts<'_>) -> Slot<Commands> {
-        Commands::at(facts.folder(self, ".trae").join("commands"), CommandFile::Described)
-    }
-
-    fn agent(&self, copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-        let rule = "up to 50 letters, digits and inner hyphens, and start with a letter";
-        let name = copy.name;
-        if name.len() > 50 || name.ends_with('-') || !name.starts_with(char::is_alphabetic) {
-            copy.require_name(|_| false, rule)?;
-        }
-        copy.require_name(|c| c.is_ascii_alphanumeric() || c == '-', rule)?;
-        copy.portable()?;
-        if copy.facts.project().is_some() {
-            for_both(copy)?;
-        } else if !copy.model_is_alias {
-            copy.keep_model_if(|_| false, "takes only its own model ids, so");
-        }
-        copy.set_usual(ToolList::Commas, None);
-        // Here it is the empty string that means no tools.
-        if copy.agent.tools.as_ref().is_some_and(Vec::is_empty) {
-            copy.set("tools", "");
-        }
-        Ok(copy.markdown("md"))
-    }
-
-    fn server(&self, server: &Server, launcher: &mut Launcher) -> Result<Value, String> {
-        let mut transport = launcher.without_references(server)?;
-        // It looks for the timeout among the variables or the headers.
-        let pairs = match &mut transport {
-            Transport::Stdio { command, .. } if command.contains(' ') => {
-                return Err("cannot start a command whose path has a space".to_owned());
-            }
-            Transport::Stdio { env, .. } => env,
-            Transport::Remote { headers, .. } => headers,
-        };
-        pairs.extend(server.timeout.map(|ms| ("RUN_MCP_TIMEOUT_MS".to_owned(), ms.to_string())));
-        Ok(untyped(transport).into_value())
-    }
-
-    fn dispatch(&self, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-        let document = Document::new(Format::Json).requiring("version", 1);
-        hook::claim_usual(
-            self,
-            &Shared::new(self.home(facts).join("hooks.json"), document),
-            events,
-            out,
-        );
-    }
+fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
+    let file = SharedFile::versioned(tool.home(facts).join("hooks.json"), Format::Json, 1);
+    hook::claim_usual(tool.id, &file, events, out);
 }

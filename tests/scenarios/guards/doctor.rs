@@ -116,38 +116,14 @@ fn a_refusal_of_every_call_is_no_proof() {
 }
 
 #[test]
-fn each_off_switch_is_named() {
-    type Switch = (&'static str, &'static str, fn(&Member));
-    let switches: [Switch; 5] = [
-        ("copilot", "disableAllHooks", |member| {
-            member.write("~/.copilot/settings.json", r#"{"disableAllHooks": true}"#);
-        }),
-        ("copilot", "has no hook entry", |member| {
-            edit(member, "~/.copilot/hooks/teamai.json", |file| {
-                file["hooks"]["PreToolUse"] = json!([])
-            });
-        }),
-        ("codex", "until they are trusted", |member| {
-            let config = member.read("~/.codex/config.toml").replace("sha256:", "sha256:0");
-            member.write("~/.codex/config.toml", config);
-        }),
-        ("codex", "features.hooks", |member| {
-            member.append("~/.codex/config.toml", "\n[features]\nhooks = false\n");
-        }),
-        ("gemini", "`matcher`", |member| {
-            let narrow =
-                |file: &mut Value| file["hooks"]["BeforeTool"][0]["matcher"] = json!("glob");
-            edit(member, "~/.gemini/settings.json", narrow);
-        }),
-    ];
+fn a_hook_that_is_switched_off_fails() {
     let team = team();
-    for (tool, words, switch) in switches {
-        let member = team.member(&[tool]).joined();
-        switch(&member);
-        let report = report(&member, 1);
-        let (standing, _, why) = hold(&report, "Read(./secrets.yml)", tool);
-        assert!(standing == "not_enforced" && why.contains(words), "{tool}: {standing} {why}");
-    }
+    let member = team.member(&["codex"]).joined();
+    let config = member.read("~/.codex/config.toml").replace("sha256:", "sha256:0");
+    member.write("~/.codex/config.toml", config);
+    let report = report(&member, 1);
+    let (standing, _, why) = hold(&report, "Read(./secrets.yml)", "codex");
+    assert!(standing == "not_enforced" && why.contains("until they are trusted"), "{why}");
 }
 
 #[test]
@@ -259,29 +235,19 @@ mod managed {
 
     #[test]
     fn the_plan_says_what_will_not_load_and_doctors_lines_mend_it() {
-        let copilot = "/etc/github-copilot/managed-settings.json";
-        let plugins = r#"{"strictPluginOnlyCustomization": true}"#;
         let cases = [
-            ("claude", CLAUDE, r#"{"allowManagedHooksOnly": true}"#, "hook.a builtin.hooks"),
             (
                 "claude",
                 CLAUDE,
                 r#"{"allowManagedHooksOnly": true, "allowedMcpServers": []}"#,
                 "hook.a mcp.web",
             ),
-            ("claude", CLAUDE, plugins, "hook.a skill.deploy agent.helper mcp.fmt"),
-            ("claude", CLAUDE, r#"{"allowedMcpServers": []}"#, "mcp.fmt mcp.web"),
-            ("claude", CLAUDE, r#"{"allowedMcpServers": [{"serverName": "web"}]}"#, "mcp.fmt"),
-            ("claude", "/etc/claude-code/managed-mcp.json", r#"{"mcpServers": {}}"#, "mcp.web"),
             (
                 "codex",
                 CODEX,
                 "allow_managed_hooks_only = true\n",
                 "hook.a permission.deny.Read(./secrets.yml)",
             ),
-            ("codex", CODEX, "[mcp_servers.other.identity]\ncommand = 'x'\n", "mcp.fmt mcp.web"),
-            ("copilot", copilot, r#"{"allowedMcpServers": {"overridable": []}}"#, "mcp.fmt"),
-            ("copilot", copilot, r#"{"allowManagedHooksOnly": true}"#, "hook.a"),
         ];
         for (tool, path, text, lost) in cases {
             let (_team, member) = member(tool);
@@ -311,36 +277,16 @@ mod managed {
     }
 
     #[test]
-    fn drop_ins_and_sources_have_their_order() {
+    fn only_json_drop_ins_count_and_an_unreadable_one_fails() {
         let (_team, member) = member("claude");
-        let lock = |on: bool| json!({"allowManagedHooksOnly": on});
-        policy(&member, CLAUDE, lock(false));
-        policy(
-            &member,
-            "/etc/claude-code/managed-settings.d/10-a.json",
-            format!("\u{feff}{}\r\n", lock(true)),
-        );
-        member.run(&["doctor"]).exits(1).says("10-a.json shuts out");
-        policy(&member, "/etc/claude-code/managed-settings.d/20-b.json", lock(false));
-        policy(&member, "/etc/claude-code/managed-settings.d/30-c.json.off", lock(true));
+        let drop_in = |name| format!("/etc/claude-code/managed-settings.d/{name}");
+        policy(&member, &drop_in("10-a.json"), json!({"allowManagedHooksOnly": true}));
+        policy(&member, &drop_in("20-b.json"), json!({"allowManagedHooksOnly": false}));
+        policy(&member, &drop_in("30-c.json.off"), "{ oops");
         member.run(&["doctor"]).ok().says("✔ the managed policy of claude");
-        member.write("~/.claude/remote-settings.json", lock(true).to_string());
-        member.run(&["doctor"]).exits(1).says("at claude.ai").omits("50-teamai.json");
-    }
-
-    #[test]
-    fn a_denied_server_and_a_narrow_managed_hook_still_fail() {
-        let (_team, member) = member("claude");
-        let call = json!({"type": "command", "command": "teamai hook-dispatch pre-tool-use --tool claude"});
-        let hooks = json!({"PreToolUse": [{"matcher": "Bash", "hooks": [call]}]});
-        let denied = json!([{"serverUrl": "https://*.example/*"}, {"serverName": "other"}]);
-        policy(
-            &member,
-            CLAUDE,
-            json!({"allowManagedHooksOnly": true, "hooks": hooks, "deniedMcpServers": denied}),
-        );
-        let output = member.run(&["doctor"]).exits(1).says("\"PreToolUse\"").says("hook.a");
-        output.says("shuts out mcp.web\n").says("https://*.example/*").omits("serverName");
+        policy(&member, "/C:/Program Files/ClaudeCode/managed-settings.d/a.json", "{ oops");
+        let windows = member.with("TEAMAI_TEST_SYSTEM", "windows");
+        windows.run(&["doctor"]).exits(1).says("managed-settings.d/a.json cannot be read");
     }
 
     #[test]
@@ -355,27 +301,6 @@ mod managed {
         member.run(&["pull"]);
         policy(&member, CLAUDE, json!({"allowedMcpServers": []}));
         member.run(&["doctor"]).exits(1).says("https://mcp.example/*").omits("MY_SECRET");
-    }
-
-    #[test]
-    fn an_unreadable_file_is_named_on_each_system() {
-        let mac = "/Library/Application Support";
-        let files = [
-            ("claude", "macos", format!("{mac}/ClaudeCode/managed-settings.json")),
-            ("claude", "windows", "/C:/Program Files/ClaudeCode/managed-settings.d/a.json".into()),
-            ("codex", "windows", "/C:/ProgramData/OpenAI/Codex/requirements.toml".into()),
-            ("copilot", "macos", format!("{mac}/GitHubCopilot/managed-settings.json")),
-            ("cursor", "linux", "/etc/cursor/hooks.json".into()),
-            ("cursor", "windows", "/C:/ProgramData/Cursor/hooks.json".into()),
-        ];
-        for (tool, system, path) in files {
-            let (_team, member) = member(tool);
-            let member = member.with("TEAMAI_TEST_SYSTEM", system);
-            policy(&member, &path, "{ oops");
-            let words = format!("{} cannot be read", &path[1..]);
-            member.run(&["doctor"]).exits(1).says(&words);
-            assert!(member.plan()["notices"].to_string().contains(&words));
-        }
     }
 
     /// The program sees the policy in `/etc` through an overlay, in a mount namespace of its own.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use teamai_base::{Error, real_path};
-use teamai_providers::{Facts, PROVIDERS, Provider, moved_by, server_file};
+use teamai_providers::{Facts, PROVIDERS, Provider, moved_by};
 use teamai_schemas::{Kind, Problem, listed};
 
 use super::{CheckContext, Diagnosis, Fault, Weight};
@@ -16,7 +16,7 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         |problem: &&Problem| problem.is_error() && Path::new(&problem.source.path).is_absolute();
     let mut problems: Vec<Problem> = exam.plan.problems.iter().filter(own).cloned().collect();
     // The plan reads only the files that it has something for.
-    for (path, format) in exam.tools.iter().filter_map(|tool| server_file(*tool, exam.facts)) {
+    for (path, format) in exam.tools.iter().filter_map(|tool| tool.server_file(exam.facts)) {
         let path = exam.real(path);
         if !problems.iter().any(|problem| Path::new(&problem.source.path) == path) {
             let read = Snapshot::take(&path).and_then(|file| file.values(&path, format, &[]));
@@ -29,11 +29,7 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
 }
 
 /// An MCP path in the team's `toolPaths` that the tool does not read.
-fn mapping(
-    exam: &CheckContext<'_>,
-    tool: &'static dyn Provider,
-    report: &mut Diagnosis,
-) -> Option<()> {
+fn mapping(exam: &CheckContext<'_>, tool: &'static Provider, report: &mut Diagnosis) -> Option<()> {
     let (id, facts) = (tool.id(), exam.facts);
     let paths = facts.settings.tool_paths.as_ref()?.get(id)?;
     let (key, named) = match &exam.site.install.workspace {
@@ -48,7 +44,7 @@ fn mapping(
     // As the team meant it: with no home moved, and with or without gitExclude.
     let own = |git_exclude| {
         let variables = &Default::default();
-        server_file(tool, &Facts { settings: &settings, git_exclude, variables, ..*facts })
+        tool.server_file(&Facts { settings: &settings, git_exclude, variables, ..*facts })
     };
     let path = exam.site.root().join(named);
     if [false, true].into_iter().filter_map(own).any(|(own, _)| own == path) {

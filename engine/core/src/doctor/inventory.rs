@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use teamai_base::Machine;
-use teamai_providers::{
-    Facts, PROVIDERS, Provider, Route, Scope, home_variables, moved_by, routes, server_file,
-};
+use teamai_providers::{Facts, PROVIDERS, Provider, Route, Scope, moved_by, routes};
 use teamai_schemas::Settings;
 
 use crate::Install;
@@ -54,7 +52,7 @@ impl Tool {
             root: root.to_owned(),
             main: root.to_owned(),
         });
-        of_each(machine, &scope, |tool, facts| Some(server_file(tool, facts)?.0))
+        of_each(machine, &scope, |tool, facts| Some(tool.server_file(facts)?.0))
     }
 
     /// For an install and its team's settings. Without one, as they would be in the user scope.
@@ -82,7 +80,7 @@ impl Tool {
         let served = states.iter().filter(|(_, (state, _))| *state <= ToolState::Installed);
         let served: Vec<&'static str> = served.map(|(tool, _)| tool.id()).collect();
         let mut known = routes(&Facts { tools: &served, ..facts });
-        let describe = |(tool, (state, reason)): (&'static dyn Provider, _)| {
+        let describe = |(tool, (state, reason)): (&'static Provider, _)| {
             let (id, home) = (tool.id(), tool.home(&facts));
             let alone = || {
                 let files = &MachineFiles { machine, assumed: Some(&home) };
@@ -96,7 +94,7 @@ impl Tool {
                 routes: known.remove(id).or_else(alone).unwrap_or_default(),
                 home,
                 moved_by: moved_by(tool, &facts),
-                variables: home_variables(tool, &facts),
+                variables: tool.variables().to_vec(),
             }
         };
         states.into_iter().map(describe).collect()
@@ -104,7 +102,7 @@ impl Tool {
 }
 
 fn state(
-    tool: &dyn Provider,
+    tool: &Provider,
     facts: &Facts<'_>,
     site: Option<&PlanContext<'_>>,
 ) -> (ToolState, String) {
@@ -118,7 +116,7 @@ fn state(
     let Some(site) = site else {
         return (ToolState::Installed, "no team is set up here".to_owned());
     };
-    let among = |tools: Vec<&dyn Provider>| tools.iter().any(|other| other.id() == tool.id());
+    let among = |tools: Vec<&Provider>| tools.iter().any(|other| other.id() == tool.id());
     if among(site.served_tools(facts.settings)) {
         return (ToolState::Active, "it is installed".to_owned());
     }
@@ -134,7 +132,7 @@ fn state(
 fn of_each(
     machine: &Machine,
     scope: &Scope,
-    place: fn(&dyn Provider, &Facts<'_>) -> Option<PathBuf>,
+    place: fn(&Provider, &Facts<'_>) -> Option<PathBuf>,
 ) -> Vec<PathBuf> {
     let (settings, data, none) = (&Settings::default(), &machine.data(), BTreeMap::new());
     let (home, files, mut places) =

@@ -60,7 +60,7 @@ struct CheckContext<'a> {
     selection: &'a Selection<'a>,
     facts: &'a Facts<'a>,
     /// Those that are served.
-    tools: &'a [&'static dyn Provider],
+    tools: &'a [&'static Provider],
     plan: &'a Plan,
     steps: &'a [Step],
 }

@@ -47,7 +47,7 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
 
 fn same_skills(
     exam: &CheckContext<'_>,
-    tool: &'static dyn Provider,
+    tool: &'static Provider,
     written: &[SkillFolder],
     skills: &BTreeSet<&Address>,
     report: &mut Diagnosis,

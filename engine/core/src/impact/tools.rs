@@ -25,7 +25,7 @@ pub(super) struct Copies<'a> {
 }
 
 pub(super) struct Tools<'a> {
-    providers: Vec<&'static dyn Provider>,
+    providers: Vec<&'static Provider>,
     scopes: Vec<Scope>,
     /// Most audiences share most items, so each is rendered once.
     known: RefCell<HashMap<Address, Vec<Rc<Copies<'a>>>>>,
@@ -60,13 +60,13 @@ impl Files for NoFiles {
     }
 }
 
-fn serves(settings: &Settings, tool: &dyn Provider) -> bool {
+fn serves(settings: &Settings, tool: &Provider) -> bool {
     settings.tool_paths.as_ref().is_none_or(|table| table.contains_key(tool.id()))
 }
 
 impl<'a> Tools<'a> {
     pub(super) fn new(comparison: &Comparison, sides: &[&Side<'_>]) -> Self {
-        let wanted = |tool: &&dyn Provider| {
+        let wanted = |tool: &&Provider| {
             (comparison.tools.is_empty() || comparison.tools.iter().any(|id| id == tool.id()))
                 && sides.iter().any(|side| serves(&side.team.settings, *tool))
         };

@@ -8,7 +8,7 @@ use teamai_base::{Error, Machine, disk, real_path};
 use teamai_documents::Entry;
 use teamai_plans::Fingerprint;
 use teamai_providers::Facts;
-use teamai_providers::import::{Found, Item, Place, Secrets};
+use teamai_providers::import::{Imported, Item, Place, Secrets};
 use teamai_schemas::{Kind, redact};
 
 use super::files::{self, Content, below, is_hidden};
@@ -125,14 +125,16 @@ impl Reader<'_> {
         let real = real_path(path);
         for one in found {
             match one {
-                Found::Item(_, Some(entry)) | Found::Left(_, _, Some(entry))
+                Imported::Item(_, Some(entry)) | Imported::Left(_, _, Some(entry))
                     if self.recorded.contains(&(real.clone(), Some(entry.clone()))) =>
                 {
                     self.all.delivered += 1;
                 }
-                Found::Delivered => self.all.delivered += 1,
-                Found::Left(name, why, _) => self.all.skipped.push(Skipped::new(path, name, why)),
-                Found::Item(mut item, _) if item.kind == Kind::Hook => {
+                Imported::Delivered => self.all.delivered += 1,
+                Imported::Left(name, why, _) => {
+                    self.all.skipped.push(Skipped::new(path, name, why))
+                }
+                Imported::Item(mut item, _) if item.kind == Kind::Hook => {
                     match script::bring(&mut item, path, facts, &mut self.scripts) {
                         Ok(files) => self.add(item, files, path, place, facts),
                         Err(why) => {
@@ -141,7 +143,7 @@ impl Reader<'_> {
                         }
                     }
                 }
-                Found::Item(item, _) => self.add(item, BTreeMap::new(), path, place, facts),
+                Imported::Item(item, _) => self.add(item, BTreeMap::new(), path, place, facts),
             }
         }
     }

@@ -216,7 +216,7 @@ impl Gateways {
 }
 
 impl<F: FnOnce() -> Result<Secrets, Error>> Asker<'_, F> {
-    fn ask(&self, tool: &dyn Provider, id: &str, model: Option<&str>) -> Answer {
+    fn ask(&self, tool: &Provider, id: &str, model: Option<&str>) -> Answer {
         let address = Address::new(Kind::Model, id);
         let teams_is_held = !self.catalog.is_own(id) && self.holds.of(&address).is_some();
         if teams_is_held || self.catalog.is_unsure_of(id) {
@@ -233,7 +233,7 @@ impl<F: FnOnce() -> Result<Secrets, Error>> Asker<'_, F> {
         self.wants(tool, &state).unwrap_or_else(Answer::Unable)
     }
 
-    fn wants(&self, tool: &dyn Provider, state: &Switched) -> Result<Answer, String> {
+    fn wants(&self, tool: &Provider, state: &Switched) -> Result<Answer, String> {
         let (site, address) = (self.site, state.address());
         let secrets = self.secrets.as_ref().map_err(|_| "needs your stored keys".to_owned())?;
         let key = Key::of(secrets, &state.id, &state.profile)?;

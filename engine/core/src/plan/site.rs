@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use teamai_base::{Error, Machine, real_path};
 use teamai_plans::{Claim, Content, Fingerprint, Notice, Place};
-use teamai_providers::gates::managed;
 use teamai_providers::{Delivery, Facts, Files, PROVIDERS, Provider, Scope, deliver};
+use teamai_providers::{PolicyFile, PolicySource};
 use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, read_member_aliases};
 
 use super::observe::{value_bytes, value_fingerprint};
@@ -125,7 +125,7 @@ impl Files for PlanContext<'_> {
         crate::managed::system(self.machine)
     }
 
-    fn policy(&self, source: &managed::Source) -> Vec<managed::Found> {
+    fn policy(&self, source: &PolicySource) -> Vec<PolicyFile> {
         crate::managed::read(self.machine, source)
     }
 
@@ -196,11 +196,11 @@ impl<'a> PlanContext<'a> {
     }
 
     /// The tools that are installed and that the member has not turned off.
-    pub(crate) fn chosen_tools(&self) -> Vec<&'static dyn Provider> {
+    pub(crate) fn chosen_tools(&self) -> Vec<&'static Provider> {
         let (config, settings) = (&self.install.config, Settings::default());
         let facts = self.facts(&settings, &[]);
-        let listed = |ids: &[String], tool: &dyn Provider| ids.iter().any(|id| id == tool.id());
-        let wanted = |tool: &&dyn Provider| {
+        let listed = |ids: &[String], tool: &Provider| ids.iter().any(|id| id == tool.id());
+        let wanted = |tool: &&Provider| {
             config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, *tool))
                 && !listed(&config.disabled_agents, *tool)
         };
@@ -208,8 +208,8 @@ impl<'a> PlanContext<'a> {
     }
 
     /// Those of [`Self::chosen_tools`] that the team's `toolPaths`, if any, lists.
-    pub(crate) fn served_tools(&self, settings: &Settings) -> Vec<&'static dyn Provider> {
-        let listed = |tool: &&dyn Provider| {
+    pub(crate) fn served_tools(&self, settings: &Settings) -> Vec<&'static Provider> {
+        let listed = |tool: &&Provider| {
             settings.tool_paths.as_ref().is_none_or(|table| table.contains_key(tool.id()))
         };
         self.chosen_tools().into_iter().filter(listed).collect()

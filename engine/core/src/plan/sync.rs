@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use teamai_base::Error;
 use teamai_plans::{Approval, Change, Code, Found, Notice, Reason, Target};
-use teamai_providers::{Files, Support, server_file};
+use teamai_providers::{Files, Support};
 use teamai_schemas::{
     Address, Blobs, Kind, Permission, Problem, RECALL, Settings, Source, did_you_mean,
 };
@@ -435,7 +435,7 @@ pub(super) fn check_server_files(
     let providers = site.served_tools(settings);
     let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
     for provider in providers {
-        let Some((path, format)) = server_file(provider, &site.facts(settings, &ids)) else {
+        let Some((path, format)) = provider.server_file(&site.facts(settings, &ids)) else {
             continue;
         };
         let path = site.real_root(&path.into());

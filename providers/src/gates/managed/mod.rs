@@ -8,18 +8,15 @@ mod sources;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
-use teamai_plans::{Content, Notice, Place};
+use teamai_plans::{Content, Place};
 use teamai_schemas::{Address, Effect, Event, Kind, Permission};
 
-pub(super) use self::sources::Layer;
-pub use self::sources::{Found, Source};
 use super::switches;
-use crate::probe::{lines, open_lines};
-use crate::shapes::hook;
-use crate::{Facts, Output, Provider, Support, ToolOutput, applied, provider};
+use crate::shapes::hook::{self, lines, open_lines};
+use crate::{Facts, Output, Provider, Support, ToolOutput, applied};
 
-/// The tools whose policy is read.
-const TOOLS: [&str; 6] = ["claude", "codex", "copilot", "cursor", "gemini", "qwen"];
+pub(super) use self::sources::Layer;
+
 const PLUGINS_ONLY: &str = "strictPluginOnlyCustomization";
 const RULES_ONLY: &str = "allowManagedPermissionRulesOnly";
 /// The end of each notice.
@@ -32,7 +29,7 @@ pub type Delivered<'a> = (&'a Address, &'a Place, &'a Content);
 
 /// One tool's policy on this machine.
 pub struct Policy {
-    pub(super) tool: &'static dyn Provider,
+    pub(super) tool: &'static Provider,
     /// Ordinary settings that overrule the member's and the project's, the strongest first.
     pub(super) overrides: Vec<Layer>,
     /// Ordinary settings that the member's overrule.
@@ -63,12 +60,8 @@ pub struct Block {
 }
 
 impl Policy {
-    pub fn of(tool: &'static dyn Provider, facts: &Facts<'_>) -> Self {
-        sources::read(tool, facts)
-    }
-
-    fn none(tool: &'static dyn Provider) -> Self {
-        Self {
+    pub fn of(tool: &'static Provider, facts: &Facts<'_>) -> Self {
+        let mut policy = Self {
             tool,
             overrides: Vec::new(),
             defaults: Vec::new(),
@@ -78,7 +71,9 @@ impl Policy {
             only_servers: None,
             drop_in: None,
             unreadable: Vec::new(),
-        }
+        };
+        sources::read(&mut policy, facts);
+        policy
     }
 
     pub fn exists(&self) -> bool {
@@ -325,46 +320,47 @@ impl Policy {
     }
 }
 
-/// Adds a notice for each thing that the machine's policy keeps from loading.
-pub(crate) fn notices(shares: &mut Vec<ToolOutput>, facts: &Facts<'_>) {
-    for tool in TOOLS.into_iter().filter(|id| facts.serves(id)).filter_map(provider) {
-        let policy = Policy::of(tool, facts);
-        let switched_off = policy.switched_off(facts);
-        if !policy.exists() && switched_off.is_none() {
-            continue;
-        }
-        let own = shares.iter().filter(|share| share.tools.contains(&tool.id()));
-        let claims = own.flat_map(|share| &share.output.claims);
-        let copies: Vec<Delivered<'_>> =
-            claims.map(|claim| (&claim.resource, &claim.place, &claim.content)).collect();
-        let mut output = Output::default();
-        for Block { resources, cause, .. } in policy.blocks(&copies, &|_| None, facts) {
-            for address in &resources {
-                let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
-                let is_written = |(own, place, _): &Delivered<'_>| {
-                    *own == address && !place.path.starts_with(facts.data)
-                };
-                let outcome = match rule {
-                    None => "will not load",
-                    Some(rule) if policy.has_rule(&rule) => continue,
-                    Some(_) if !policy.locks_rules() && copies.iter().any(is_written) => {
-                        "gets only the tool's own, simpler matching"
-                    }
-                    Some(_) => "is not enforced",
-                };
-                output.note(address, format!("{outcome} under {cause}{SEE_DOCTOR}"));
-            }
-        }
-        if let Some(why) = switched_off {
-            output.note(&Support::Hooks.address(), format!("{why}{SEE_DOCTOR}"));
-        }
-        for (name, why) in &policy.unreadable {
-            let message = format!("its managed policy {name} cannot be read: {why}");
-            output.notices.push(Notice::on(&Support::Hooks.address(), message));
-        }
-        output.notices.iter_mut().for_each(|notice| notice.tools.push(tool.id().to_owned()));
-        shares.push(ToolOutput { tools: vec![tool.id()], output });
+/// A notice for each thing that the machine's policy keeps from loading in this tool.
+pub(crate) fn notices(
+    tool: &'static Provider,
+    shares: &[ToolOutput],
+    facts: &Facts<'_>,
+) -> Option<ToolOutput> {
+    let policy = Policy::of(tool, facts);
+    let switched_off = policy.switched_off(facts);
+    if !policy.exists() && switched_off.is_none() {
+        return None;
     }
+    let own = shares.iter().filter(|share| share.tools.contains(&tool.id()));
+    let claims = own.flat_map(|share| &share.output.claims);
+    let copies: Vec<Delivered<'_>> =
+        claims.map(|claim| (&claim.resource, &claim.place, &claim.content)).collect();
+    let mut output = Output::default();
+    for Block { resources, cause, .. } in policy.blocks(&copies, &|_| None, facts) {
+        for address in &resources {
+            let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
+            let is_written = |(own, place, _): &Delivered<'_>| {
+                *own == address && !place.path.starts_with(facts.data)
+            };
+            let outcome = match rule {
+                None => "will not load",
+                Some(rule) if policy.has_rule(&rule) => continue,
+                Some(_) if !policy.locks_rules() && copies.iter().any(is_written) => {
+                    "gets only the tool's own, simpler matching"
+                }
+                Some(_) => "is not enforced",
+            };
+            output.note(address, format!("{outcome} under {cause}{SEE_DOCTOR}"));
+        }
+    }
+    if let Some(why) = switched_off {
+        output.note_hooks(&format!("{why}{SEE_DOCTOR}"));
+    }
+    for (name, why) in &policy.unreadable {
+        output.note_hooks(&format!("its managed policy {name} cannot be read: {why}"));
+    }
+    output.notices.iter_mut().for_each(|notice| notice.tools.push(tool.id().to_owned()));
+    Some(ToolOutput { tools: vec![tool.id()], output })
 }
 
 fn value(content: &Content) -> Option<&Value> {

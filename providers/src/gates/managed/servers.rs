@@ -108,12 +108,8 @@ fn denied(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
         servers.iter().filter(|server| list.iter().any(|item| denies(server, item))).collect();
     let items = list.iter().filter(|item| lost.iter().any(|server| denies(server, item)));
     let request = format!("remove these entries from `{DENIED}`");
-    Some(block(
-        &lost,
-        policy.cause(DENIED),
-        request,
-        items.map(|item| format!("{item}\n")).collect(),
-    ))
+    let lines = items.map(|item| format!("{item}\n")).collect();
+    Some(block(&lost, policy.cause(DENIED), request, lines))
 }
 
 /// Once a list has a command, a name no longer admits a stdio server; the same goes for URLs.

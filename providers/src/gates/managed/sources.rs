@@ -8,22 +8,7 @@ use serde_json::Value;
 use teamai_documents::Format;
 
 use super::Policy;
-use crate::{Facts, Provider};
-
-/// A place that may hold policy. Paths are the system's own.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    File(PathBuf),
-    /// Its `*.json` files, by name.
-    Folder(PathBuf),
-    /// A macOS property list, to be read as JSON.
-    Profile(PathBuf),
-    /// The value `Settings` of this key of the Windows registry.
-    Registry(&'static str),
-}
-
-/// A source's name, with its bytes or why they cannot be read.
-pub type Found = (String, Result<Vec<u8>, String>);
+use crate::{Facts, PolicyFile, PolicySource};
 
 /// One source that parses.
 #[derive(Clone, Debug)]
@@ -66,12 +51,12 @@ impl Reader<'_> {
     }
 
     /// Those with any key.
-    fn read(&mut self, source: Source, format: Format) -> Vec<Layer> {
+    fn read(&mut self, source: PolicySource, format: Format) -> Vec<Layer> {
         let found = self.facts.files.policy(&source);
         found.into_iter().filter_map(|found| self.parse(found, format)).collect()
     }
 
-    fn parse(&mut self, (name, bytes): Found, format: Format) -> Option<Layer> {
+    fn parse(&mut self, (name, bytes): PolicyFile, format: Format) -> Option<Layer> {
         let parse = |bytes: Vec<u8>| match teamai_documents::parse(format, &bytes) {
             Some(Value::Object(map)) => Ok(map),
             _ if bytes.trim_ascii().is_empty() => Ok(Default::default()),
@@ -87,7 +72,7 @@ impl Reader<'_> {
         }
     }
 
-    fn json(&mut self, source: Source) -> Vec<Layer> {
+    fn json(&mut self, source: PolicySource) -> Vec<Layer> {
         self.read(source, Format::Json)
     }
 
@@ -98,32 +83,30 @@ impl Reader<'_> {
         let folders = own.into_iter().chain([top.to_owned()]);
         let paths = folders.map(|folder| folder.join(format!("{domain}.plist")));
         let paths = paths.filter(|_| self.facts.files.system() == "macos").collect::<Vec<_>>();
-        paths.into_iter().flat_map(|path| self.json(Source::Profile(path))).take(1).collect()
+        paths.into_iter().flat_map(|path| self.json(PolicySource::Profile(path))).take(1).collect()
     }
 
     fn registry(&mut self, key: &'static str) -> Vec<Layer> {
         match self.facts.files.system() {
-            "windows" => self.json(Source::Registry(key)),
+            "windows" => self.json(PolicySource::Registry(key)),
             _ => Vec::new(),
         }
     }
 }
 
-pub(super) fn read(tool: &'static dyn Provider, facts: &Facts<'_>) -> Policy {
-    let mut reader = Reader { facts, unreadable: Vec::new() };
-    let mut policy = Policy::none(tool);
+pub(super) fn read(policy: &mut Policy, facts: &Facts<'_>) {
+    let (tool, mut reader) = (policy.tool, Reader { facts, unreadable: Vec::new() });
     match tool.id() {
-        "claude" => claude(&mut reader, &mut policy),
-        "codex" => codex(&mut reader, &mut policy),
-        "copilot" => copilot(&mut reader, &mut policy),
-        "gemini" => {
-            system_settings(&mut reader, &mut policy, "GEMINI_CLI", "gemini-cli", "GeminiCli")
-        }
-        "qwen" => system_settings(&mut reader, &mut policy, "QWEN_CODE", "qwen-code", "QwenCode"),
+        "claude" => claude(&mut reader, policy),
+        "codex" => codex(&mut reader, policy),
+        "copilot" => copilot(&mut reader, policy),
+        "gemini" => system_settings(&mut reader, policy, "GEMINI_CLI", "gemini-cli", "GeminiCli"),
+        "qwen" => system_settings(&mut reader, policy, "QWEN_CODE", "qwen-code", "QwenCode"),
         "cursor" => {
             let mac = "/Library/Application Support/Cursor";
             let folder = reader.folder("/etc/cursor", mac, ("ProgramData", "Cursor"));
-            policy.hook_files = reader.read(Source::File(folder.join("hooks.json")), Format::Jsonc);
+            policy.hook_files =
+                reader.read(PolicySource::File(folder.join("hooks.json")), Format::Jsonc);
         }
         _ => {}
     }
@@ -137,7 +120,6 @@ pub(super) fn read(tool: &'static dyn Provider, facts: &Facts<'_>) -> Policy {
         }
     }
     policy.unreadable = reader.unreadable;
-    policy
 }
 
 /// The first source with any key is the whole policy, unless it says to merge them.
@@ -152,9 +134,12 @@ fn claude(reader: &mut Reader<'_>, policy: &mut Policy) {
         has_keys.then_some(Layer { name, value: cached }).into_iter().collect(),
         reader.profile("com.anthropic.claudecode"),
         reader.registry(r"HKLM\SOFTWARE\Policies\ClaudeCode"),
-        [Source::File(folder.join("managed-settings.json")), Source::Folder(drop_ins.clone())]
-            .map(|source| reader.json(source))
-            .concat(),
+        [
+            PolicySource::File(folder.join("managed-settings.json")),
+            PolicySource::Folder(drop_ins.clone()),
+        ]
+        .map(|source| reader.json(source))
+        .concat(),
     ];
     let first = sources.iter().position(|layers| !layers.is_empty());
     policy.layers = match first.map(|first| &sources[first]) {
@@ -167,13 +152,13 @@ fn claude(reader: &mut Reader<'_>, policy: &mut Policy) {
     if first == Some(sources.len() - 1) {
         policy.drop_in = Some(drop_ins.join("50-teamai.json").display().to_string());
     }
-    policy.only_servers = reader.json(Source::File(folder.join("managed-mcp.json"))).pop();
+    policy.only_servers = reader.json(PolicySource::File(folder.join("managed-mcp.json"))).pop();
 }
 
 fn codex(reader: &mut Reader<'_>, policy: &mut Policy) {
     let folder = reader.folder("/etc/codex", "/etc/codex", ("ProgramData", "OpenAI/Codex"));
-    policy.layers = reader.read(Source::File(folder.join("requirements.toml")), Format::Toml);
-    policy.defaults = reader.read(Source::File(folder.join("config.toml")), Format::Toml);
+    policy.layers = reader.read(PolicySource::File(folder.join("requirements.toml")), Format::Toml);
+    policy.defaults = reader.read(PolicySource::File(folder.join("config.toml")), Format::Toml);
     for Layer { name, value } in reader.profile("com.openai.codex") {
         let mut decode = |key: &str| {
             let bytes =
@@ -186,7 +171,7 @@ fn codex(reader: &mut Reader<'_>, policy: &mut Policy) {
     }
     let is_windows = reader.facts.files.system() == "windows";
     let folder = if is_windows { policy.tool.home(reader.facts) } else { folder };
-    let managed = Source::File(folder.join("managed_config.toml"));
+    let managed = PolicySource::File(folder.join("managed_config.toml"));
     policy.overrides.extend(reader.read(managed, Format::Toml));
 }
 
@@ -203,14 +188,14 @@ fn system_settings(
     let moved = |file: &str| reader.facts.path_in(&format!("{prefix}_SYSTEM_{file}_PATH"));
     let settings = moved("SETTINGS").unwrap_or(usual);
     let defaults = moved("DEFAULTS").unwrap_or(settings.with_file_name("system-defaults.json"));
-    policy.overrides = reader.read(Source::File(settings), Format::Jsonc);
-    policy.defaults = reader.read(Source::File(defaults), Format::Jsonc);
+    policy.overrides = reader.read(PolicySource::File(settings), Format::Jsonc);
+    policy.defaults = reader.read(PolicySource::File(defaults), Format::Jsonc);
 }
 
 fn copilot(reader: &mut Reader<'_>, policy: &mut Policy) {
     let (linux, mac) = ("/etc/github-copilot", "/Library/Application Support/GitHubCopilot");
     let folder = reader.folder(linux, mac, ("ProgramFiles", "GitHubCopilot"));
-    policy.layers = reader.json(Source::File(folder.join("managed-settings.json")));
+    policy.layers = reader.json(PolicySource::File(folder.join("managed-settings.json")));
     let fields = policy.layers.iter_mut().filter_map(|layer| layer.value.as_object_mut());
     for value in fields.flat_map(|fields| fields.values_mut()) {
         if let Some(inner) = value.get("overridable") {
@@ -219,7 +204,7 @@ fn copilot(reader: &mut Reader<'_>, policy: &mut Policy) {
     }
     let hooks = reader.folder(linux, linux, ("ProgramData", "GitHub/Copilot")).join("policy.d");
     policy.drop_in = Some(hooks.join("50-teamai.json").display().to_string());
-    policy.hook_files = reader.json(Source::Folder(hooks));
+    policy.hook_files = reader.json(PolicySource::Folder(hooks));
 }
 
 /// A later value wins, lists join and objects merge.

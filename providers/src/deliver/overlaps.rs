@@ -5,7 +5,6 @@ use std::path::Path;
 use teamai_plans::Notice;
 
 use crate::layout::Layout;
-use crate::provider::is_for;
 use crate::{Delivery, Facts, Provider, ToolOutput};
 
 /// A project file, another that is no longer read once the first exists, and by which tools.
@@ -52,7 +51,7 @@ pub(crate) fn hidden_files(shares: &mut [ToolOutput], facts: &Facts<'_>) {
 /// Names each tool that `tools:` leaves out of a server, and that reads the server's file anyway.
 pub(crate) fn uninvited_readers(
     shares: &mut [ToolOutput],
-    layouts: &[(&'static dyn Provider, Layout)],
+    layouts: &[(&'static Provider, Layout)],
     delivery: &Delivery<'_>,
     facts: &Facts<'_>,
 ) {
@@ -61,10 +60,10 @@ pub(crate) fn uninvited_readers(
         let claims = shares.iter().flat_map(|share| &share.output.claims);
         let own = claims.filter(|claim| claim.resource == *address);
         let places: Vec<_> = own.map(|claim| claim.place.clone()).collect();
-        for (tool, layout) in layouts.iter().filter(|(tool, _)| !is_for(&server.tools, *tool)) {
+        for (tool, layout) in layouts.iter().filter(|(tool, _)| !tool.is_among(&server.tools)) {
             let read = places.iter().find(|place| {
                 let same = layout.servers.as_ref().is_ok_and(|own| {
-                    own.path == place.path && place.entry == Some(own.entry(address.name()))
+                    *own.file.path == place.path && place.entry == Some(own.entry(address.name()))
                 });
                 same || (common.as_ref() == Some(&place.path) && READ_MCP_JSON.contains(&tool.id()))
             });

@@ -1,13 +1,18 @@
-//! The built-in recall agent, and the rule that says when to call it. Both join a team's resources
-//! before selection, and from there take the road of any other.
+//! The resources that come with teamai: the recall agent, the rule that says when to call it, and
+//! the `teams` skill. They join a team's resources before selection, and are then like any other.
 
 use std::collections::BTreeSet;
 
 use teamai_schemas::{
-    Address, Agent, BUILT_IN_SOURCE, Body, Kind, RECALL, Resource, Rule, Settings, Source, Team,
+    Address, Agent, BUILT_IN_SOURCE, BlobId, Body, Kind, RECALL, Resource, Rule, Settings, Skill,
+    SkillFile, Source, Team,
 };
 
+use crate::shapes::agent::plain_agent;
+use crate::shapes::rule::plain_rule;
 use crate::{Facts, Output, ToolOutput, gates, provider};
+
+const TEAMS: &str = "teams";
 
 const DESCRIPTION: &str = "Searches the team's skills, learnings, docs and rules, and returns a \
     short summary with file paths. Call it before changing code, troubleshooting or designing, \
@@ -26,35 +31,49 @@ const KEYWORDS: &str = "Keep each in the language that\n   the task uses.";
 const KEYWORDS_ZH: &str = "Keep both the English and the\n   \
     Chinese ones, since the team may write in either (中英文关键词都要保留).";
 
-/// Adds both to a team that was read. Whether anyone receives them is for the selection to say.
-pub fn add_recall(team: &mut Team) {
-    let text = [RULE, if team.settings.english_only { "" } else { RULE_ZH }].concat();
-    let rule = Rule {
-        text: text.as_str().into(),
-        body: text,
-        description: Some("When to look up the team's knowledge".to_owned()),
-        paths: Vec::new(),
-        related: Vec::new(),
-    };
-    let agent = agent(&team.settings, false);
-    for (kind, body) in [(Kind::Rule, Body::Rule(rule)), (Kind::Agent, Body::Agent(agent))] {
-        let new = Resource {
-            address: Address::new(kind, RECALL),
-            identity: RECALL.to_owned(),
-            namespace: None,
-            source: Source::file(BUILT_IN_SOURCE),
-            body,
-        };
-        let place = (team.resources)
-            .binary_search_by(|old| (&old.address, &old.source).cmp(&(&new.address, &new.source)));
-        if let Err(at) = place {
-            team.resources.insert(at, new);
-        }
+/// Adds them to a team that was read. Whether anyone receives them is for the selection to say.
+pub fn add_built_ins(team: &mut Team) {
+    add_recall(team);
+    // A skill or a command that the team has under this name keeps it, broken or not.
+    let has_own = team.resources.iter().map(|it| &it.address).any(|address| {
+        address.name() == TEAMS && matches!(address.kind(), Kind::Skill | Kind::Command)
+    });
+    if let (true, Some(skill)) = (team.settings.crews && !has_own, teams_skill()) {
+        insert(team, Address::new(Kind::Skill, TEAMS), Body::Skill(skill));
     }
 }
 
-/// It names no absolute path, since a project may commit its copy.
-pub(crate) fn agent(settings: &Settings, in_project: bool) -> Agent {
+/// Keeps the resources in order, and adds nothing twice.
+fn insert(team: &mut Team, address: Address, body: Body) {
+    let (identity, source) = (address.name().to_owned(), Source::file(BUILT_IN_SOURCE));
+    let order = |old: &Resource| (&old.address, &old.source).cmp(&(&address, &source));
+    if let Err(at) = team.resources.binary_search_by(order) {
+        team.resources.insert(at, Resource { address, identity, namespace: None, source, body });
+    }
+}
+
+/// The skill through which `/teams` starts a crew. No repo holds its file, so the text is all there
+/// is, and the blob's id names nothing.
+fn teams_skill() -> Option<Skill> {
+    let text = include_str!("teams.md").replace("\r\n", "\n");
+    let description = text.lines().find_map(|line| line.strip_prefix("description: "))?.to_owned();
+    let blob = BlobId::new(&[0; 20])?;
+    let file = SkillFile { path: "SKILL.md".to_owned(), blob, executable: false, runs_code: false };
+    Some(Skill { description, files: vec![file], repaired: Some(text.into()), allowed_tools: None })
+}
+
+fn add_recall(team: &mut Team) {
+    let text = [RULE, if team.settings.english_only { "" } else { RULE_ZH }].concat();
+    let description = Some("When to look up the team's knowledge".to_owned());
+    let rule = Rule { description, ..plain_rule(text) };
+    let agent = recall_agent(&team.settings, false);
+    for (kind, body) in [(Kind::Rule, Body::Rule(rule)), (Kind::Agent, Body::Agent(agent))] {
+        insert(team, Address::new(kind, RECALL), body);
+    }
+}
+
+/// The recall agent. It names no absolute path, since a project may commit its copy.
+pub(crate) fn recall_agent(settings: &Settings, in_project: bool) -> Agent {
     let codebase = match in_project {
         true => format!("`{}/codebase.md`, from the project's root folder", settings.docs_dir),
         false => format!("`~/{}/codebase.md`", settings.docs_dir),
@@ -63,16 +82,9 @@ pub(crate) fn agent(settings: &Settings, in_project: bool) -> Agent {
         true => (DESCRIPTION.to_owned(), KEYWORDS),
         false => (format!("{DESCRIPTION} {DESCRIPTION_ZH}"), KEYWORDS_ZH),
     };
-    let text = include_str!("agent.md").replace("\r\n", "\n").replace("{keywords}", keywords);
-    Agent {
-        description,
-        instructions: text.replace("{codebase}", &codebase),
-        model: None,
-        tools: Some(["Bash", "Read", "Grep", "Glob"].map(str::to_owned).into()),
-        targets: None,
-        extras: Default::default(),
-        legacy: None,
-    }
+    let text = include_str!("recall.md").replace("\r\n", "\n").replace("{keywords}", keywords);
+    let tools = Some(["Bash", "Read", "Grep", "Glob"].map(str::to_owned).into());
+    Agent { tools, ..plain_agent(description, text.replace("{codebase}", &codebase)) }
 }
 
 /// Takes its own copy of the rule from each tool that would load a second one: from the user scope,

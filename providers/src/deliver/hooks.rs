@@ -1,0 +1,90 @@
+//! Claims a tool's hooks and denies in the applied state, and the entries that make it ask teamai.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+use teamai_documents::Select;
+use teamai_schemas::{Address, Body, Builtin, Event, Hook, Permission};
+
+use crate::applied::{self, Job};
+use crate::layout::Layout;
+use crate::output::{SharedFile, item};
+use crate::{Delivery, Facts, Output, Provider, Support};
+
+pub(crate) fn claim(
+    provider: &Provider,
+    layout: &Layout,
+    delivery: &Delivery<'_>,
+    denies: &[(&Address, &Permission)],
+    facts: &Facts<'_>,
+    out: &mut Output,
+) {
+    let state = SharedFile::applied(applied::hooks_file(facts.data, provider.id));
+    let mut events = BTreeSet::new();
+
+    for (address, body) in delivery.bodies() {
+        let Body::Hook(hook) = body else { continue };
+        if !provider.is_among(&hook.tools) {
+            continue;
+        }
+        if let Err(why) = layout.hooks {
+            out.lack(address, why);
+            continue;
+        }
+        if !provider.events().contains(&hook.event) {
+            out.skip(address, format!("no {} hook there", hook.event));
+            continue;
+        }
+        if let Some(loss) = (provider.hook_loss)(hook.event) {
+            out.note(address, loss);
+        }
+        if hook.timeout.is_some_and(|seconds| seconds > Hook::LONGEST) {
+            let note = format!("a hook is stopped after {} s, whatever its timeout", Hook::LONGEST);
+            out.note(address, note);
+        }
+        if !delivery.waiting.contains(address) {
+            events.insert(hook.event);
+        }
+        out.set(address, &state, &["hooks", address.name()], json!(hook));
+    }
+
+    if layout.hooks.is_err() {
+        return;
+    }
+
+    for (address, rule) in denies {
+        events.insert(Event::PRE_TOOL_USE);
+        let text = rule.listed();
+        out.entry(address, &state, item(&["deny"], Select::Equals(text.clone())), json!(text));
+    }
+
+    let mut jobs = Map::new();
+    for builtin in Builtin::ALL {
+        let setting = delivery.builtins.get(builtin.key).copied().unwrap_or_default();
+        // Only Copilot needs its own event to notice that a session ended.
+        let needed = builtin.event != Event::SESSION_END || provider.id() == "copilot";
+        if needed && !setting.disabled && provider.events().contains(&builtin.event) {
+            events.insert(builtin.event);
+            jobs.insert(builtin.key.to_owned(), json!(Job { timeout: setting.timeout }));
+        }
+    }
+    let own = Support::Hooks.address();
+    out.set(&own, &state, &["builtin"], Value::Object(jobs));
+    if let Some(url) = &delivery.releases {
+        out.set(&own, &state, &["releases"], json!(url));
+    }
+    if delivery.reminder != applied::Reminder::default() {
+        out.set(&own, &state, &["reminder"], json!(delivery.reminder));
+    }
+    if delivery.sessions.attended.is_some() {
+        out.set(&own, &state, &["sessions"], json!(delivery.sessions));
+    }
+
+    let context = applied::context_file(facts.data, provider.id());
+    if out.claims.iter().any(|claim| claim.place.entry.is_some() && claim.place.path == context) {
+        events.insert(Event::SESSION_START);
+    }
+    let events: Vec<Event> =
+        provider.events().iter().copied().filter(|event| events.contains(event)).collect();
+    provider.dispatch(&events, facts, out);
+}

@@ -1,0 +1,11 @@
+//! What each provider renders, on a machine in memory.
+#![cfg(unix)]
+
+mod agents;
+mod commands;
+mod gateways;
+mod hooks;
+mod machine;
+mod managed;
+mod manual;
+mod permissions;
