@@ -1,8 +1,8 @@
 //! The example team that the binary carries.
 
 use include_dir::{Dir, include_dir};
-use teamai_core::NewFile;
 use teamai_forge::Kind;
+use teamai_setup::NewFile;
 
 static TEAM: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docs/example-team");
 

@@ -56,6 +56,9 @@ fn main() -> ExitCode {
             machine.cwd = real_path(&machine.cwd.join(folder));
         }
         log::start(&machine);
+        if cli.command.uses_an_install() {
+            teamai_setup::migrate(&machine, cli.global.dry_run)?;
+        }
         cli.command.run(&Context { machine: &machine, ui: &ui, dry_run: cli.global.dry_run })
     });
     ExitCode::from(match outcome.inspect_err(|error| ui.error(error)) {

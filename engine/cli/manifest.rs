@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{ChangeRequest, Install};
+use teamai_core::Install;
 use teamai_documents::{Entry, Select};
+use teamai_publish::ChangeRequest;
 use teamai_schemas::{Axis, Kind};
 
 use crate::context::{Context, Outcome};
@@ -64,15 +65,15 @@ impl<'a> Manifest<'a> {
     ) -> Result<Self, Error> {
         propose::fetch(install, context)?;
         let path = format!("manifest/{noun}s.yaml");
-        let bytes = install.as_offered(context.machine, &path)?;
-        let value = ChangeRequest::read_yaml(&path, bytes.as_deref())?;
+        let bytes = teamai_publish::as_offered(install, context.machine, &path)?;
+        let value = teamai_publish::read_yaml(&path, bytes.as_deref())?;
         let groups = value[format!("{noun}s")].as_array().cloned().unwrap_or_default();
         Ok(Self { install, context, noun, path, bytes, groups })
     }
 
     /// One role for each namespace that the team has.
     pub(crate) fn init(&self, consent: Consent) -> Outcome {
-        let (repo, commit) = self.install.upstream(self.context.machine)?;
+        let (repo, commit) = teamai_publish::upstream(self.install, self.context.machine)?;
         let snapshot = repo.at(&commit)?;
         let by_hand = "Add a role with `teamai roles add ID --namespaces NS`.";
         let mut resources = snapshot.team().resources;
@@ -156,7 +157,7 @@ impl<'a> Manifest<'a> {
     pub(crate) fn remove(&self, id: &str) -> Outcome {
         if let Err(unknown) = self.find(id) {
             // An earlier run may have pushed the removal, and been cut short.
-            let (repo, commit) = self.install.upstream(self.context.machine)?;
+            let (repo, commit) = teamai_publish::upstream(self.install, self.context.machine)?;
             let team = repo.at(&commit)?.team();
             let groups = if self.noun == "role" { team.roles } else { team.projects };
             groups.iter().find(|group| group.id == id).ok_or(unknown)?;
@@ -204,7 +205,7 @@ impl<'a> Manifest<'a> {
 
     fn propose(&self, what: &str, edits: Vec<(Entry, Option<Value>)>, consent: Consent) -> Outcome {
         let old = self.bytes.as_deref().unwrap_or(b"version: 1\n");
-        let new = ChangeRequest::edit_yaml(&self.path, old, &edits)?;
+        let new = teamai_publish::edit_yaml(&self.path, old, &edits)?;
         let mut offer = ChangeRequest::default();
         offer.title = format!("[teamai] {what}");
         offer.subjects.insert(self.path.clone());

@@ -1,7 +1,8 @@
 //! Sends what has waited on this machine for the remote to be in reach.
 
 use teamai_base::Error;
-use teamai_core::{Credit, Install, Posted, Queue};
+use teamai_core::Install;
+use teamai_knowledge::{Credit, Posted, Queue};
 
 use crate::context::Context;
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use teamai_base::Error;
-use teamai_core::{Install, Pushable};
+use teamai_core::Install;
+use teamai_publish::Pushable;
 use teamai_schemas::{About, Axis, Group, Kind, Team};
 
 use crate::context::Context;

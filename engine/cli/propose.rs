@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{ChangeRequest, ChangeRequestState, Fetched, Install, Prepared, PushedBranch};
+use teamai_core::{Fetched, Install};
 use teamai_flows::workflow::PullRequest;
 use teamai_forge::{Error as ForgeError, Forge, Hosted, Request};
 use teamai_plans::{team_markdown, team_text};
+use teamai_publish::{ChangeRequest, ChangeRequestState, Prepared, PushedBranch};
 use teamai_schemas::Settings;
 
 use crate::context::{Context, Exit, Outcome};
@@ -20,13 +21,13 @@ pub(crate) fn fetch_default_branch(
 ) -> Result<bool, Error> {
     let (ui, machine) = (context.ui, context.machine);
     ui.working(&format!("Fetching {}", install.remote));
-    let fetched = install.fetch_upstream(machine, ui.network());
+    let fetched = teamai_publish::fetch_upstream(install, machine, ui.network());
     ui.clear_progress();
     match fetched? {
         Fetched::Current => Ok(true),
         Fetched::Empty => Err(unreachable_remote(install, "it has no commits")),
         Fetched::Failed(why) => {
-            let last = install.upstream(machine).ok().filter(|_| context.dry_run);
+            let last = teamai_publish::upstream(install, machine).ok().filter(|_| context.dry_run);
             let (_, commit) = last.ok_or_else(|| unreachable_remote(install, &why))?;
             ui.warn(format!("Cannot fetch ({why}). Comparing with commit {}.", short(&commit)));
             Ok(false)
@@ -41,8 +42,8 @@ pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Erro
         return Ok(());
     }
     // These record only what happened on the remote, so a dry run does too.
-    install.review_offers(machine, ui.network())?;
-    let mut open = install.offers(machine)?;
+    teamai_publish::review_offers(install, machine, ui.network())?;
+    let mut open = teamai_publish::offers(install, machine)?;
     open.retain(|sent| sent.state == ChangeRequestState::Open && sent.number.is_some());
     if !open.is_empty() {
         settle(install, &open, context)?;
@@ -66,7 +67,7 @@ fn settle(install: &Install, open: &[PushedBranch], context: &Context<'_>) -> Re
                 } else {
                     ChangeRequestState::Closed
                 };
-                install.settle_offer(&sent.branch, state)?;
+                teamai_publish::settle_offer(install, &sent.branch, state)?;
             }
             Some(Err(ForgeError::Unavailable(_))) => break,
             _ => {}
@@ -77,7 +78,7 @@ fn settle(install: &Install, open: &[PushedBranch], context: &Context<'_>) -> Re
 
 /// The default branch's word, since an offer must not choose where the token is sent.
 fn settings(install: &Install, context: &Context<'_>) -> Result<Settings, Error> {
-    let (repo, commit) = install.upstream(context.machine)?;
+    let (repo, commit) = teamai_publish::upstream(install, context.machine)?;
     let mut snapshot = repo.at(&commit)?;
     snapshot.files.retain(|file| file.path == "teamai.yaml");
     Ok(snapshot.team().settings)
@@ -117,7 +118,14 @@ pub(crate) fn propose(
 ) -> Result<(Exit, Value), Error> {
     let (ui, machine) = (context.ui, context.machine);
     let stamp = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
-    let prepared = install.prepare_offer(machine, ui.network(), offer, &stamp, context.dry_run)?;
+    let prepared = teamai_publish::prepare_offer(
+        install,
+        machine,
+        ui.network(),
+        offer,
+        &stamp,
+        context.dry_run,
+    )?;
     let Some(prepared) = prepared else {
         ui.done("Nothing to propose: the team has all of it");
         return Ok((Exit::Done, report(None, None, false)));
@@ -146,7 +154,7 @@ pub(crate) fn propose(
             return Err(Error::refused("nothing was sent", help));
         }
     }
-    install.push_offer(machine, ui.network(), &prepared)?;
+    teamai_publish::push_offer(install, machine, ui.network(), &prepared)?;
     if !prepared.unchanged {
         ui.done(format!("Pushed {}", prepared.branch));
     }
@@ -227,7 +235,7 @@ fn open(
     let words = [branch.as_str(), base, title, &team_markdown(&prepared.plan)];
     let opened = on_forge(&hosted, words, &settings.reviewers, context);
     let (request, is_new) = opened.map_err(|(why, help)| failed(why, &help))?;
-    install.link_offer(branch, request.number, &request.url)?;
+    teamai_publish::link_offer(install, branch, request.number, &request.url)?;
     ui.done(format!("{} {}", if is_new { "Opened" } else { "Updated" }, request.url));
     Ok(Some(request.url))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Credit, Knowledge, KnowledgeKind, Recalled};
+use teamai_knowledge::{Credit, Knowledge, KnowledgeKind, Recalled};
 use teamai_recall::{Depth, Found, Hit, Index, Search, THRESHOLD};
 
 use crate::context::{Context, Exit, Outcome};

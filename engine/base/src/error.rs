@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use serde::Serialize;
 use teamai_schemas::Problem;
 
 /// The error of another library, or of the system.
@@ -101,5 +102,27 @@ pub fn io_help(error: &std::io::Error) -> &'static str {
             "Give yourself access to it, then run the command again."
         }
         _ => "Check the path, then run the command again.",
+    }
+}
+
+/// Something wrong that stops no command, and its fix, as `doctor` reports it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct CheckFailure {
+    pub message: String,
+    pub fix: String,
+    /// Text to pass on as it is, which follows the fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<String>,
+}
+
+impl CheckFailure {
+    pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { message: message.into(), fix: fix.into(), lines: None }
+    }
+}
+
+impl From<&Problem> for CheckFailure {
+    fn from(problem: &Problem) -> Self {
+        Self::new(problem.to_string(), &problem.help)
     }
 }

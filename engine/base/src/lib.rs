@@ -11,12 +11,14 @@ mod machine;
 mod paths;
 pub mod process;
 pub mod runs;
+mod stat;
 pub mod state;
 mod workspace;
 
 pub use cancel::{Cancel, TICK};
 pub use checkout::Checkout;
-pub use error::{Cause, Error, io_help};
+pub use error::{Cause, CheckFailure, Error, io_help};
 pub use machine::Machine;
-pub use paths::{dashed, is_program, real_path};
+pub use paths::{dashed, is_inside, is_program, real_path};
+pub use stat::{FileStat, is_executable};
 pub use workspace::{Workspace, older_slug};

@@ -37,3 +37,13 @@ pub fn real_path(path: &Path) -> PathBuf {
     }
     follow(path, 8)
 }
+
+/// Whether a path from the team's root stays below it, and out of git's own folder.
+pub fn is_inside(path: &str) -> bool {
+    let odd = |part: &str| {
+        ["", ".", "..", ".git"].iter().any(|name| part.eq_ignore_ascii_case(name))
+            || part.contains(['\\', '\0'])
+            || (cfg!(windows) && part.contains(':'))
+    };
+    !path.split('/').any(odd)
+}

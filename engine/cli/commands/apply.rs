@@ -27,7 +27,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let install = Install::find_or_set_up(context.machine)?;
+    let install = teamai_setup::find_or_set_up(context.machine)?;
     if let Some(file) = &args.file {
         return apply_saved(&read_saved(&context.machine.cwd.join(file))?, &install, context);
     }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use teamai_base::Error;
-use teamai_core::{Contribution, Install, Learning, Queue};
+use teamai_core::Install;
+use teamai_knowledge::{Contribution, Learning, Queue};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::outbox;

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use serde_json::json;
 use teamai_base::{Error, Machine, real_path};
-use teamai_core::{Install, Joining, Remote};
+use teamai_core::{Install, Remote};
 use teamai_providers::provider;
+use teamai_setup::Joining;
 
 use super::plan;
 use crate::context::{Context, Exit, Outcome};

@@ -3,10 +3,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 use teamai_agent::{Access, Setup};
-use teamai_base::{Error, Machine};
-use teamai_core::{Check, Diagnosis, Fault, Guard, Hold, Note, Weight};
+use teamai_base::{CheckFailure, Error, Machine};
 use teamai_providers::EnforcedBy;
 use teamai_schemas::listed;
+use teamai_setup::{Check, Diagnosis, Guard, Hold, Note, Weight};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::{DIM, GREEN, RED, Ui, YELLOW, inert};
@@ -228,7 +228,7 @@ fn print_failed(ui: &Ui, failed: &[&Check]) {
             _ => format!("{} receive {kinds}", listed(tools)),
         };
         ui.print(&format!("\n{RED}✖ {}: no{RED:#}\n", inert(&name)));
-        let faults: Vec<&Fault> = distinct(group.iter().flat_map(|check| &check.faults));
+        let faults: Vec<&CheckFailure> = distinct(group.iter().flat_map(|check| &check.faults));
         let shown = if ui.style.verbose { faults.len() } else { faults.len().min(2 * FEW) };
         for faults in faults[..shown].chunk_by(|a, b| a.fix == b.fix && a.lines == b.lines) {
             faults.iter().for_each(|fault| ui.print(&format!("  {}\n", ui.prose(&fault.message))));

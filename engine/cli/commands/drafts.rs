@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Draft, Drafts, Edited, Install};
+use teamai_core::Install;
 use teamai_documents::{Entry, Select};
+use teamai_publish::{Draft, Drafts, Edited};
 use teamai_schemas::printable;
 
 use crate::context::{Context, Exit, Outcome};

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_core::{Import, Imported, Sources, Status};
+use teamai_publish::{Import, Imported, Sources, Status};
 use teamai_schemas::{Kind, listed};
 
 use super::init::Scope;

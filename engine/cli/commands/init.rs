@@ -1,10 +1,11 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Fetched, Install, Joining, Layout, NewFile, Remote};
+use teamai_core::{Fetched, Install, Remote};
 use teamai_forge::Kind;
 use teamai_providers::provider;
 use teamai_schemas::Team;
+use teamai_setup::{Joining, Layout, NewFile};
 
 use super::{plan, pull};
 use crate::context::{Context, Exit, Outcome};
@@ -136,7 +137,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         .unwrap_or_default();
     ui.done(format!("Joined {name} in {place} ({} scope){role}", install.scope_name()));
     ui.working("Adding you to the team's roster");
-    if let Err(why) = install.register(machine, ui.network(), iso_time) {
+    if let Err(why) = teamai_setup::register(&install, machine, ui.network(), iso_time) {
         ui.info(format!("You are not on the team's roster, which changes nothing here: {why}"));
     }
 
@@ -255,7 +256,7 @@ fn first_fetch(
                     "Ask someone who may push to run `teamai init`.",
                 )
             };
-            install.seed(context.machine, ui.network(), &files).map_err(failed)?;
+            teamai_setup::seed(install, context.machine, ui.network(), &files).map_err(failed)?;
             ui.done("The repo was empty, so it now has teamai.yaml and the usual folders");
         }
         Fetched::Current => {
@@ -266,7 +267,7 @@ fn first_fetch(
             {
                 return install.team().map(|revision| Some((revision.team, was_empty)));
             }
-            match install.seed(context.machine, ui.network(), &files) {
+            match teamai_setup::seed(install, context.machine, ui.network(), &files) {
                 Ok(()) => ui.done("Pushed a teamai.yaml to the repo, which had none"),
                 Err(why) => ui.warn(format!("The repo has no teamai.yaml and none can be pushed ({why}); the defaults apply.")),
             }
@@ -308,7 +309,7 @@ fn offer_workflow(
         return Ok(());
     }
     let before = install.team()?.commit;
-    if let Err(why) = install.seed(context.machine, ui.network(), &[file]) {
+    if let Err(why) = teamai_setup::seed(install, context.machine, ui.network(), &[file]) {
         let message = format!("cannot push {path}: {why}");
         if args.ci {
             let help =

@@ -1,5 +1,5 @@
 use serde_json::json;
-use teamai_core::Registered;
+use teamai_publish::Registered;
 
 use crate::context::{Context, Outcome};
 use crate::propose;
@@ -22,9 +22,9 @@ enum Command {
 pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
     propose::fetch_default_branch(&install, context)?;
-    let (repo, commit) = install.upstream(context.machine)?;
+    let (repo, commit) = teamai_publish::upstream(&install, context.machine)?;
     let team = repo.at(&commit)?.team();
-    let (mut members, problems) = install.roster(context.machine, ui.network())?;
+    let (mut members, problems) = teamai_publish::roster(&install, context.machine, ui.network())?;
     if let Some(id) = project {
         members.retain(|member| member.projects.contains(id));
         if members.is_empty() {

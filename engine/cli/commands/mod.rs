@@ -228,6 +228,12 @@ impl Command {
         }
     }
 
+    /// Whether it works on the team that is joined here.
+    pub(crate) fn uses_an_install(&self) -> bool {
+        use Command::{Completions, Demo, Import, Init, Man, Schema};
+        !matches!(self, Init(_) | Import(_) | Schema(_) | Demo(_) | Completions(_) | Man(_))
+    }
+
     /// Whether exit code 2 means "changes pending" here, and so can mean nothing else.
     pub(crate) fn reserves_exit_2(&self) -> bool {
         matches!(self, Command::Plan(args) if args.detailed_exitcode)

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Declared, Drafts, Install, Installation, Packages};
+use teamai_core::{Declared, Install, Installation, Packages};
 use teamai_documents::Entry;
 use teamai_plans::{EffectState, Plan};
+use teamai_publish::Drafts;
 use teamai_schemas::{Address, Kind, Package};
 
 use super::drafts;

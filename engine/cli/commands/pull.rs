@@ -40,7 +40,7 @@ struct Notes {
 
 /// Pulls every scope that governs the current directory. One that fails stops none of the others.
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let find = if context.dry_run { Install::find } else { Install::find_or_set_up };
+    let find = if context.dry_run { Install::find } else { teamai_setup::find_or_set_up };
     let nearest = match find(context.machine) {
         Err(Error::NotJoined) => {
             if !args.silent {

@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use teamai_base::{Error, real_path};
-use teamai_core::{ChangeRequest, Install, Outgoing, Pushable};
+use teamai_core::Install;
+use teamai_publish::{ChangeRequest, Outgoing, Pushable};
 use teamai_schemas::{Address, Kind};
 
 use crate::context::{Context, Exit, Outcome};
@@ -119,7 +120,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let sent = propose::send(&install, &proposal, consent, context);
     // The branch may be out even if no pull request is. A note of one that is not never applies.
     if !context.dry_run && !matches!(sent, Err(Error::Refused { .. })) {
-        install.remember_pushed(context.machine, &revision.commit, &items)?;
+        teamai_publish::remember_pushed(&install, context.machine, &revision.commit, &items)?;
     }
     sent.map(|exit| if incomplete { Exit::Incomplete } else { exit })
 }
@@ -138,7 +139,8 @@ fn gather(
     let prefers = |address: &Address, tools: &[String]| {
         chosen.get(address).or(args.from.as_ref()).is_none_or(|tool| tools.contains(tool))
     };
-    let mut outgoing = context.locked(install, |state| state.outgoing(&prefers, &args.carried))?;
+    let mut outgoing = context
+        .locked(install, |state| teamai_publish::outgoing(&state, &prefers, &args.carried))?;
     let mut named = args.resources.clone();
     if let Some(path) = &args.skill {
         let folder = real_path(&context.machine.cwd.join(path));
@@ -188,7 +190,7 @@ fn settle_rivals(
         .stuck
         .iter()
         .filter(|own| !own.rivals.is_empty() && ui.interactive && !ui.json && !args.all);
-    let ask = |own: &teamai_core::Stuck| {
+    let ask = |own: &teamai_publish::Stuck| {
         ui.title(format!("{}: {}", own.resource, own.why));
         let paths: Vec<String> = own.rivals.iter().map(|(path, _)| ui.path(path)).collect();
         let index = placement::choose("Push which? (Enter for none)", &paths, context)?;

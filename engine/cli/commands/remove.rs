@@ -2,10 +2,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{
-    ChangeRequest, ChangeRequestState, Graph, Install, LockedState, Removal, Snapshot,
-};
+use teamai_core::{Graph, Install, LockedState, Removal, Snapshot};
 use teamai_documents::{Entry, Select};
+use teamai_publish::{ChangeRequest, ChangeRequestState};
 use teamai_schemas::{About, Address, Axis, Kind, Team, did_you_mean};
 
 use crate::context::{Context, Exit, Outcome};
@@ -86,7 +85,7 @@ impl Target {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
     propose::fetch(&install, context)?;
-    let (repo, commit) = install.upstream(context.machine)?;
+    let (repo, commit) = teamai_publish::upstream(&install, context.machine)?;
     let snapshot = repo.at(&commit)?;
     let team = snapshot.team();
     // Without teamai.yaml, no rule would seem enforced.
@@ -263,14 +262,14 @@ fn deletion(
     context: &Context<'_>,
 ) -> Result<ChangeRequest, Error> {
     let mut offer = ChangeRequest::default();
-    let mut open = install.offers(context.machine)?;
+    let mut open = teamai_publish::offers(install, context.machine)?;
     open.retain(|sent| sent.state == ChangeRequestState::Open);
     let proposed = open.iter().flat_map(|sent| sent.files.keys());
     let paths: Vec<&String> =
         snapshot.files.iter().map(|file| &file.path).chain(proposed).collect();
     let current = |offer: &ChangeRequest, path: &str| match offer.files.get(path) {
         Some(file) => Ok(file.clone().map(|(bytes, _)| bytes)),
-        None => install.as_offered(context.machine, path),
+        None => teamai_publish::as_offered(install, context.machine, path),
     };
     let put = |offer: &mut ChangeRequest, path: &str, bytes: Vec<u8>| {
         offer.files.insert(path.to_owned(), Some((bytes, false)));
@@ -284,7 +283,7 @@ fn deletion(
             let array = vec!["servers".to_owned()];
             let entry = Entry::Item { array, group: None, select, front: false };
             let old = current(&offer, &target.path)?.unwrap_or_default();
-            let new = ChangeRequest::edit_yaml(&target.path, &old, &[(entry, None)])?;
+            let new = teamai_publish::edit_yaml(&target.path, &old, &[(entry, None)])?;
             put(&mut offer, &target.path, new);
         } else {
             let covered = paths.iter().filter(|path| target.covers(path));
@@ -294,13 +293,13 @@ fn deletion(
         // A tag or a tombstone of the bare name would also be about those that stay.
         let is_last = all.iter().all(|it| it.address != target.address || chosen.contains(it));
         let tags = current(&offer, TAGS).ok().flatten().filter(|_| is_last);
-        let tagged = ChangeRequest::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
+        let tagged = teamai_publish::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
         let keys = [name.to_owned(), format!("{name}.md")];
         let keys = keys.into_iter().filter(|key| tagged[folder].get(key).is_some());
         let edits: Vec<(Entry, Option<Value>)> =
             keys.map(|key| (Entry::Key(vec![folder.to_owned(), key]), None)).collect();
         if let Some(old) = tags.filter(|_| !edits.is_empty()) {
-            put(&mut offer, TAGS, ChangeRequest::edit_yaml(TAGS, &old, &edits)?);
+            put(&mut offer, TAGS, teamai_publish::edit_yaml(TAGS, &old, &edits)?);
         }
         let tombstone = match kind {
             Kind::Command => None,

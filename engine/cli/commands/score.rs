@@ -3,10 +3,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use teamai_base::{Error, Machine};
-use teamai_core::{Install, SessionNotes};
+use teamai_core::Install;
 use teamai_flows::Engine;
 use teamai_flows::sessions::{Due, Session, SessionPublisher};
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
+use teamai_knowledge::SessionNotes;
 
 use super::session::{self, DRAIN};
 use super::workflow::run_to_end;

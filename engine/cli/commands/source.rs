@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use teamai_core::{Install, NewSource, SourceChange};
+use teamai_core::Install;
+use teamai_publish::{NewSource, SourceChange};
 use teamai_schemas::{Body, Pin, Resource, Subscription, Team, redact};
 
 use crate::context::{Context, Exit, Outcome};
@@ -93,7 +94,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Command::Update { name, yes }) => (SourceChange::Update(name.clone()), yes),
     };
     propose::fetch(&install, context)?;
-    let offer = install.change_sources(context.machine, context.ui.network(), &change)?;
+    let offer =
+        teamai_publish::change_sources(&install, context.machine, context.ui.network(), &change)?;
     // A scheduled job may propose: nothing reaches members before the team has reviewed it.
     let ask = context.ui.interactive && !yes;
     propose::send(
@@ -158,7 +160,7 @@ fn browse(install: &Install, named: &str, place: &Place, context: &Context<'_>) 
         source.path = source.path.or_else(|| known.path.clone());
         source.reference = source.reference.or_else(|| known.reference.clone());
     }
-    let offered = install.browse_source(context.machine, ui.network(), &source)?;
+    let offered = teamai_publish::browse_source(install, context.machine, ui.network(), &source)?;
     ui.problems(&offered.problems);
     let here = |skill: &Resource| {
         let same = team.resources.iter().find(|other| other.address == skill.address);

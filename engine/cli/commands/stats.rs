@@ -2,7 +2,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use teamai_base::Error;
-use teamai_core::{Credit, DocumentUse, Install, Knowledge, Reporting, ResourceUse, Usage};
+use teamai_core::Install;
+use teamai_knowledge::{Credit, DocumentUse, Knowledge, Reporting, ResourceUse, Usage};
 use teamai_providers::provider;
 use teamai_recall::Index;
 use teamai_schemas::{Builtin, Event, Kind, Team, listed};

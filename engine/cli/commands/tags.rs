@@ -2,8 +2,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Drafts, Install};
+use teamai_core::Install;
 use teamai_documents::Entry;
+use teamai_publish::Drafts;
 use teamai_schemas::{About, Address, Kind, Team};
 
 use crate::context::{Context, Exit, Outcome};

@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Tool, ToolState};
 use teamai_providers::Route;
 use teamai_schemas::{Kind, did_you_mean, listed};
+use teamai_setup::{Tool, ToolState};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::survey::Survey;

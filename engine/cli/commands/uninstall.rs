@@ -1,5 +1,6 @@
 use teamai_base::Error;
-use teamai_core::{Credit, Queue, Removal};
+use teamai_core::Removal;
+use teamai_knowledge::{Credit, Queue};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
@@ -61,7 +62,7 @@ fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
             // Without its config, nothing would lead to the npm release's queue again.
             Queue::of(&install).take_over()?;
             outbox::warn_of_unpublished(context, &install);
-            state.leave()?;
+            teamai_setup::leave(state)?;
             if let Some(folder) = credit.left_behind() {
                 ui.warn(format!(
                     "Your unsent votes stay in {}, and are sent if you join this team again.",

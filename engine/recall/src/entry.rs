@@ -1,7 +1,7 @@
 //! What the index keeps of an item, besides its terms and its text.
 
 use serde::{Deserialize, Serialize};
-use teamai_core::{Item, KnowledgeKind};
+use teamai_knowledge::{Item, KnowledgeKind};
 use teamai_schemas::Article;
 
 use crate::postings::{Counter, Field};

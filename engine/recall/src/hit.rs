@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 use serde::Serialize;
 use teamai_base::Error;
-use teamai_core::KnowledgeKind;
+use teamai_knowledge::KnowledgeKind;
 use teamai_schemas::redact;
 
 use crate::entry::{Entry, listed};

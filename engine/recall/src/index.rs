@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use teamai_base::Error;
-use teamai_core::{Credit, Knowledge};
+use teamai_knowledge::{Credit, Knowledge};
 
 use crate::{Found, Search, rank, update};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rusqlite::Connection;
-use teamai_core::KnowledgeKind;
+use teamai_knowledge::KnowledgeKind;
 
 use crate::hit::{self, Found, Scored};
 use crate::index::Fault;

@@ -6,7 +6,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rusqlite::{Connection, params};
-use teamai_core::KnowledgeKind;
+use teamai_knowledge::KnowledgeKind;
 
 use crate::update::Kept;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, ToSql, params};
 use teamai_base::Error;
-use teamai_core::{Corpus, Credit, Item, Knowledge};
+use teamai_knowledge::{Corpus, Credit, Item, Knowledge};
 use teamai_schemas::read_article;
 
 use crate::entry::Entry;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use teamai_base::{Machine, is_program, real_path};
-use teamai_core::Tool;
+use teamai_setup::Tool;
 
 /// Each line is of one kind. A place starts in the home, or at `$VARIABLE`, or at the root, and a
 /// `*` at its end stands for any ending.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use teamai_base::real_path;
-use teamai_core::Tool;
+use teamai_setup::Tool;
 
 use super::logins::{self, entries};
 use super::places::{Follower, Places};

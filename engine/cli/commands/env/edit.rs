@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::Drafts;
 use teamai_documents::Entry;
+use teamai_publish::Drafts;
 use teamai_schemas::{
     About, Address, Axis, Group, Kind, Problem, Resource, Team, is_reserved_variable,
 };

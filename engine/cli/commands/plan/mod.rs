@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use serde::Serialize;
 use teamai_base::Error;
-use teamai_core::{Install, Request};
+use teamai_core::Request;
 use teamai_schemas::Address;
 
 use crate::context::{Context, Exit, Outcome};
@@ -68,7 +68,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if args.team.base.is_some() {
         return team::run(args, context);
     }
-    let (ui, install) = (context.ui, Install::find_or_set_up(context.machine)?);
+    let (ui, install) = (context.ui, teamai_setup::find_or_set_up(context.machine)?);
     let request = request(context, &args.replace);
     let plan = fetch::online(context, &install, args.offline, || {
         context.locked(&install, |state| state.plan(&request))

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use teamai_core::{Audience, Comparison, TeamRepo};
+use teamai_core::{Audience, TeamRepo};
 use teamai_plans::{Deny, TeamPlan, team_markdown, team_text};
+use teamai_review::Comparison;
 
 use super::Format;
 use crate::commands::init::Scope;
@@ -101,7 +102,7 @@ pub(crate) fn make(
     if teamai_forge::fork_bases(&context.machine.variables).is_some() {
         repo = repo.for_fork(std::slice::from_ref(&comparison.base));
     }
-    let versions = repo.versions(&comparison)?;
+    let versions = teamai_review::versions(&repo, &comparison)?;
     let teams = [&versions.head, &versions.base];
     let tags = teams.map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
     for (noun, ids, mut known) in [

@@ -2,7 +2,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use teamai_base::Error;
-use teamai_core::{Credit, Install, Knowledge};
+use teamai_core::Install;
+use teamai_knowledge::{Credit, Knowledge};
 use teamai_recall::Index;
 use teamai_schemas::{did_you_mean, listed};
 

@@ -4,7 +4,8 @@ mod switch;
 use std::ffi::OsString;
 
 use teamai_base::Machine;
-use teamai_core::{Install, Knowledge};
+use teamai_core::Install;
+use teamai_knowledge::Knowledge;
 use teamai_recall::Index;
 
 use self::switch::Switch;

@@ -5,9 +5,9 @@ mod step;
 
 use serde_json::json;
 use teamai_base::Error;
-use teamai_core::SetBy;
 use teamai_flows::Engine;
 use teamai_flows::sessions::{Fate, Package, Session, SessionPublisher};
+use teamai_knowledge::SetBy;
 use teamai_schemas::{Publish, printable};
 
 use crate::context::{Context, Exit, Outcome};

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::json;
 use teamai_base::Error;
-use teamai_core::{Install, SessionPolicy};
+use teamai_core::Install;
 use teamai_flows::sessions::{Due, Session, SessionPublisher};
+use teamai_knowledge::SessionPolicy;
 use teamai_schemas::Publish;
 
 use super::push;

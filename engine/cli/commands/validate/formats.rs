@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anstyle::AnsiColor;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use teamai_core::{Finding, Level};
+use teamai_review::{Finding, Level};
 use teamai_schemas::{printable, redact};
 
 use crate::ui::{BOLD, DIM, inert};

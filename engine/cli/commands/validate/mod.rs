@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use teamai_base::Error;
-use teamai_core::{Install, Level, TeamRepo};
+use teamai_core::{Install, TeamRepo};
+use teamai_review::Level;
 
 use self::formats::Report;
 use crate::context::{Context, Exit, Outcome};
@@ -51,7 +52,8 @@ pub(super) fn check(args: &Options, branch: Option<&str>, context: &Context<'_>)
         Some(revision) => repo.at(revision)?,
         None => repo.working_tree()?,
     };
-    let mut findings = repo.validate(&snapshot, &teamai_core::masking_gate(context.machine));
+    let mut findings =
+        teamai_review::validate(&repo, &snapshot, &teamai_core::masking_gate(context.machine));
     findings.retain(|finding| finding.level != Level::Info || branch.is_some() || ui.style.verbose);
     let report = Report { branch, commit: snapshot.commit.as_deref(), findings };
     match args.format {
@@ -98,7 +100,7 @@ fn find(
         ),
         error => error,
     })?;
-    let (repo, commit) = install.repo_at(branch, machine, ui.network())?;
+    let (repo, commit) = teamai_review::repo_at(&install, branch, machine, ui.network())?;
     if branch.is_none() {
         ui.info(format!(
             "This is no team repo, so {} is checked, as last fetched.",

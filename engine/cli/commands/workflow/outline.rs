@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 use teamai_base::Error;
-use teamai_core::ScratchClone;
 use teamai_flows::workflow::{Library, Origin, Runnable};
+use teamai_publish::ScratchClone;
 use teamai_schemas::redact;
 use teamai_schemas::workflow::{Action, Expression, Flow, Place, Step, Template};
 

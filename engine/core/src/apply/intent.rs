@@ -8,15 +8,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use teamai_base::{Error, disk};
 use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 
+use super::Applier;
+use super::backups::{backup_of, without_values};
 use super::write::Job;
-use crate::LockedState;
-use crate::copies::{Stored, backup_of, without_values};
-use crate::ledger::{Image, Intent, Ledger, Logged, Record, Source};
+use crate::ledger::{Image, Intent, LedgerWriter, Logged, Record, Source, Stored};
 use crate::plan::{Snapshot, Step, read_file, strictest, value_bytes};
 
 /// One entry for each job. The contents that the entries refer to are stored on the way.
-pub(super) fn journal(session: &LockedState<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
-    let (ledger, keeper) = (&session.ledger, Keeper { session, stored: OnceCell::new() });
+pub(super) fn journal(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
+    let (ledger, keeper) = (applier.ledger, Keeper { applier, stored: OnceCell::new() });
     note_folders(ledger, jobs)?;
     folders_in_the_way(jobs).iter().try_for_each(|folder| ledger.add_folder(folder))?;
     let mut images = before_images(&keeper, jobs)?;
@@ -52,22 +52,22 @@ pub(super) fn journal(session: &LockedState<'_>, jobs: &[Job<'_>]) -> Result<Vec
 
 /// Stores contents with none of the member's values in them.
 struct Keeper<'a> {
-    session: &'a LockedState<'a>,
+    applier: &'a Applier<'a>,
     stored: OnceCell<Stored>,
 }
 
 impl Keeper<'_> {
     /// `None`, and nothing is stored, if the entry has no value in it.
     fn keep_masked(&self, step: &Step, entry: &[u8]) -> Result<Option<Fingerprint>, Error> {
-        let (ledger, hash) = (&self.session.ledger, Fingerprint::of_bytes(entry));
+        let (ledger, hash) = (self.applier.ledger, Fingerprint::of_bytes(entry));
         let holder = ledger.holders()?.into_iter().find(|it| it.id == step.subject().holder);
-        let stored = self.stored.get_or_init(|| Stored::read(self.session.machine));
+        let stored = self.stored.get_or_init(|| Stored::read(self.applier.machine));
         let masked = stored.mask(entry, holder.as_ref().map_or("", |it| &it.team));
         masked.has_values().then(|| ledger.keep_masked(hash, &masked).map(|()| hash)).transpose()
     }
 
     fn keep_image(&self, step: &Step, bytes: &[u8]) -> Result<Fingerprint, Error> {
-        let ledger = &self.session.ledger;
+        let ledger = self.applier.ledger;
         let mut owners = Vec::from_iter(step.before.clone());
         owners.extend(
             step.shared
@@ -135,7 +135,7 @@ fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize,
 }
 
 /// Records the folders that these jobs will create, so that a removal can take them away again.
-pub(super) fn note_folders(ledger: &Ledger, jobs: &[Job<'_>]) -> Result<(), Error> {
+pub(super) fn note_folders(ledger: &LedgerWriter, jobs: &[Job<'_>]) -> Result<(), Error> {
     let mut missing: HashMap<&std::ffi::OsStr, bool> = HashMap::new();
     for Job { step, .. } in jobs {
         let root = step.subject().root.as_os_str().len();
@@ -184,7 +184,7 @@ fn is_recognised(step: &Step) -> bool {
 /// Copies each file in which text of the member's is about to be overwritten. Unlike before-images,
 /// these copies are plain files, and teamai never removes them. They lack the values that it wrote.
 pub(super) fn back_up(
-    session: &LockedState<'_>,
+    applier: &Applier<'_>,
     jobs: &[Job<'_>],
 ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
     let overwritten = jobs.iter().filter(|job| {
@@ -197,7 +197,7 @@ pub(super) fn back_up(
     if files.is_empty() {
         return Ok(Vec::new());
     }
-    let (machine, mut given) = (session.machine, session.ledger.records_with_values()?);
+    let (machine, mut given) = (applier.machine, applier.ledger.records_with_values()?);
     let wanted =
         jobs.iter().filter_map(|job| Some((job.step.place.clone(), job.step.desired()?.clone())));
     given.extend(wanted.filter(|(_, record)| record.holds_secret()));

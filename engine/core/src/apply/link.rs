@@ -8,8 +8,10 @@ use std::process::{Command, Stdio};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use teamai_base::disk::{Mode, lock, put, save_private, write_new};
-use teamai_base::{Error, Machine, is_program, real_path};
+use teamai_base::disk::{self, Mode, lock, put, save_private, write_new};
+use teamai_base::{Error, Machine, Workspace, is_program, real_path};
+
+use crate::install::Install;
 
 /// How the script at `~/.teamai/bin/teamai` starts.
 const RELAY: &str = "#!/bin/sh\n# Starts teamai. A link here would let teamai-cli overwrite it.\n";
@@ -151,4 +153,15 @@ fn is_teamai(program: &Path) -> bool {
         && read.is_ok()
         && &start != b"#!"
         && version().is_ok_and(|it| it.status.success() && it.stdout.starts_with(b"teamai "))
+}
+
+/// Notes where the project is, so that its denies follow it through a rename.
+pub(super) fn note_location(machine: &Machine, install: &Install) {
+    let Some(Workspace { main, .. }) = &install.workspace else { return };
+    let here = main.to_string_lossy();
+    let is_stale = |file: &PathBuf| fs::read_to_string(file).ok().as_deref() != Some(&here);
+    if let Some(file) = machine.location_file(main).filter(is_stale) {
+        // The next pull tries again.
+        let _ = disk::save(&file, here.as_bytes());
+    }
 }

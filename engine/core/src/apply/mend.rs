@@ -10,28 +10,17 @@ use teamai_documents::{Edit, Marks};
 use teamai_plans::{Found, Place};
 use teamai_providers::{applied, provider};
 
-use crate::LockedState;
+use super::Applier;
 use crate::ledger::{Ledger, Record};
-use crate::plan::{PreparedPlan, Texts, bytes_value, found_value, strictest};
+use crate::plan::{Texts, bytes_value, found_value, strictest};
 
-impl LockedState<'_> {
+impl Applier<'_> {
     fn applied_folder(&self) -> PathBuf {
         real_path(&self.install.data.join("applied"))
     }
 
-    /// Whether the plan met applied state that has been touched since a pull last saw it.
-    pub fn may_need_mending(&self, proposal: &PreparedPlan) -> bool {
-        let steps = proposal.parts.iter().take(1).flat_map(|part| &part.steps);
-        let mut touched = steps
-            .filter(|step| step.place.entry.is_some())
-            .filter(|step| step.stamp.is_none() || step.stamp != step.sight.stamp)
-            .peekable();
-        let folder = touched.peek().map(|_| self.applied_folder());
-        touched.any(|step| step.place.path.parent() == folder.as_deref())
-    }
-
     /// Returns the files that it had to mend.
-    pub fn mend(&self) -> Result<Vec<PathBuf>, Error> {
+    pub(crate) fn mend(&self) -> Result<Vec<PathBuf>, Error> {
         let folder = self.applied_folder();
         let mut files: BTreeMap<PathBuf, BTreeMap<Place, Record>> = BTreeMap::new();
         // The ledger may have been lost too.
@@ -59,7 +48,7 @@ impl LockedState<'_> {
         });
         let (bytes, found) = sound.unzip();
         let found = found.unwrap_or_else(|| vec![None; entries.len()]);
-        let texts = Texts { ledger: &self.ledger, blobs: None };
+        let texts = Texts { ledger: self.ledger, blobs: None };
         let lost: Vec<_> = (records.iter().zip(&found))
             .filter(|((_, it), value)| {
                 found_value(value.as_ref(), it) != Found::Content(it.fingerprint)

@@ -1,53 +1,62 @@
-//! Applies a proposal: record the intent, write, confirm. `recover` finishes what a kill interrupts.
+//! Applies a plan: record the intent, write, confirm. `recover` finishes what a kill interrupts.
 
+mod backups;
 mod intent;
-pub(crate) mod link;
+mod link;
 mod mend;
 mod recover;
+mod upgrade;
 mod write;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use teamai_base::Error;
 use teamai_base::disk::{self, Disk};
+use teamai_base::{Error, Machine};
 use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
 use self::recover::Fate;
 use self::write::{Job, Outcome, Writer, is_removal};
-use crate::git::Store;
-use crate::ledger::{Run, State};
-use crate::plan::{Approved, Part, PreparedPlan, Receipt, Step, unit};
-use crate::{LockedState, takeover};
+use crate::install::{Approved, Install};
+use crate::ledger::{LedgerWriter, Run, State};
+use crate::plan::{Part, Receipt, Step, unit};
+use crate::repo::Store;
 
-pub(crate) use recover::{lost_its_text, settle};
-
+pub(crate) use self::backups::{inside, rewrite, without};
+pub(crate) use self::link::is_relay;
 pub use self::link::renew_program_copy;
 pub use self::mend::applied_permissions_to;
+pub(crate) use self::recover::{follow_moves, recover};
+pub(crate) use self::upgrade::clean_earlier_release;
 
-/// What an apply did.
-pub struct Applied {
-    /// The plan, in which each change that failed has become a hold with a problem.
-    pub plan: Plan,
-    /// Each file of the member's that was overwritten, and where its copy is.
-    pub backups: Vec<(PathBuf, PathBuf)>,
-    /// The team's script, if it is due now.
-    pub post_pull: Option<crate::PostPull>,
+/// What it takes to write: the ledger, and so the home's lock.
+#[derive(Clone, Copy)]
+pub(crate) struct Applier<'a> {
+    pub machine: &'a Machine,
+    pub install: &'a Install,
+    pub ledger: &'a LedgerWriter,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
 }
 
-impl LockedState<'_> {
-    /// `command` names the run in the history.
-    pub fn apply(&self, proposal: PreparedPlan, command: &str) -> Result<Applied, Error> {
-        let PreparedPlan { mut plan, mut parts, reverts, post_pull, .. } = proposal;
+impl Applier<'_> {
+    /// `command` names the run in the history, and `reverts` is the run that it undoes. Each change
+    /// that fails becomes a hold in `plan`. Returns each file that it backed up, with the copy.
+    pub(crate) fn apply(
+        &self,
+        plan: &mut Plan,
+        parts: &mut [Part],
+        reverts: Option<i64>,
+        command: &str,
+    ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
         let disk = Disk::new(self.machine);
         recover::sweep(self, &disk)?;
         link::copy_program(self.machine)?;
-        self.note_location();
+        link::note_location(self.machine, self.install);
         // The npm release's script goes, or comes back, as a change of the plan.
         let mut steps = parts.iter().flat_map(|part| &part.steps);
-        if !steps.any(|step| step.writes() && takeover::is_shim(step)) {
+        if !steps.any(|step| step.writes() && step.is_at_program_path()) {
             link::relay_program(self.machine)?;
         }
 
@@ -86,7 +95,7 @@ impl LockedState<'_> {
         // First, or a kill could leave a receipt alone, which would pass for an earlier release's.
         parts.iter().try_for_each(Part::save_approved)?;
         let (run, journal) = self.ledger.atomically(|| {
-            self.remember(&parts, false)?;
+            self.remember(parts, false)?;
             if reverts.is_some() {
                 self.revoke(&jobs)?;
             }
@@ -130,15 +139,15 @@ impl LockedState<'_> {
                 Fate { step: logged, landed, stamp: written.copied().unwrap_or(seen) }
             });
             let fates: Vec<Fate<'_>> = fates.collect();
-            recover::confirm(&self.ledger, &fates)?;
+            recover::confirm(self.ledger, &fates)?;
             // A file that the member has already deleted leaves its folder behind too.
             let empties = jobs
                 .iter()
                 .zip(&fates)
                 .filter(|(job, fate)| !fate.landed || is_removal(job) || job.step.after.is_none());
             let empties = empties.map(|(job, _)| job.step.place.path.as_path());
-            recover::prune(&self.ledger, &disk, empties)?;
-            self.remember(&parts, true)?;
+            recover::prune(self.ledger, &disk, empties)?;
+            self.remember(parts, true)?;
             let Some(run) = run else { return Ok(()) };
             if !failed.is_empty() {
                 self.ledger.set_summary(run, &plan.summary)?;
@@ -154,11 +163,7 @@ impl LockedState<'_> {
             self.ledger.sweep()
         })?;
         parts.iter().take(1).try_for_each(write_receipt)?;
-        let mut marks = parts.iter().filter_map(|part| part.takeover_mark.as_deref());
-        marks
-            .try_for_each(|mark| if plan.incomplete() { Ok(()) } else { takeover::finish(mark) })?;
-        let post_pull = post_pull.and_then(|script| script.after(&mut plan));
-        Ok(Applied { plan, backups, post_pull })
+        Ok(backups)
     }
 
     /// Code that the member undoes is no longer approved.
@@ -181,7 +186,7 @@ impl LockedState<'_> {
         let is = |job: &Job<'_>, kind| job.step.subject().resource.kind() == kind;
         let is_file = |job: &Job<'_>| job.step.place.entry.is_none();
 
-        let shim = |job: &Job<'_>| takeover::is_shim(job.step);
+        let shim = |job: &Job<'_>| job.step.is_at_program_path();
         if let Some(job) = jobs.iter().find(|job| shim(job)) {
             let link = self.machine.program_link();
             if is_removal(job) {
@@ -206,7 +211,7 @@ impl LockedState<'_> {
         let no_hooks = writer.missed(&files, Kind::Script);
         let waits = |job: &Job<'_>| no_hooks && is(job, Kind::Hook);
         let entries = only(&|job| !is_file(job) && !waits(job) && !under(&unmarked, job));
-        writer.documents(&entries, &self.ledger)?;
+        writer.documents(&entries, self.ledger)?;
         let keep_scripts = writer.missed(jobs, Kind::Hook);
         // An old skill that could not be updated still needs its old files.
         let stuck = writer.missed_units(&files);
@@ -227,8 +232,8 @@ impl LockedState<'_> {
             let mut folders = intent::folders_in_the_way(&late);
             folders
                 .extend(removed.filter_map(|job| Some(job.step.place.path.parent()?.to_owned())));
-            recover::prune_folders(&self.ledger, disk, folders)?;
-            intent::note_folders(&self.ledger, &late)?;
+            recover::prune_folders(self.ledger, disk, folders)?;
+            intent::note_folders(self.ledger, &late)?;
             writer.files(&late);
         }
         Ok(writer.outcome.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner))
@@ -306,4 +311,15 @@ fn write_receipt(part: &Part) -> Result<(), Error> {
     }
     disk::save(&path, &serde_json::to_vec(&receipt).unwrap_or_default())
         .map_err(Error::io("write", &path))
+}
+
+/// What takes long enough to tell a person about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Another teamai holds the lock.
+    Waiting,
+    Writing {
+        done: usize,
+        total: usize,
+    },
 }

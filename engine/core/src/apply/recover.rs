@@ -5,22 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
-use teamai_base::Error;
 use teamai_base::disk::{Disk, SAVING, remove_litter};
-use teamai_plans::{Fingerprint, Found};
+use teamai_base::{Error, FileStat};
+use teamai_plans::Found;
 
-use crate::LockedState;
-use crate::copies::{Stored, clean_earlier_release};
-use crate::ledger::{Ledger, Logged, OwnerId, State};
-use crate::plan::{FileStat, Observer, Probe, Step};
-
-/// Longer than a run takes to write, and than an editor leaves a file empty while it saves.
-const A_WHILE: Duration = Duration::from_secs(60);
+use super::Applier;
+use super::upgrade::clean_earlier_release;
+use crate::ledger::{LedgerWriter, Logged, State, Stored};
+use crate::plan::{Observer, Probe, rebase};
 
 /// Brings the ledger in line with the disk. It writes nothing else, so a plan may do it.
-pub(crate) fn settle(ledger: &Ledger) -> Result<(), Error> {
+pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
     for run in ledger.runs_in(State::Started)? {
         let steps = ledger.steps(run)?.unwrap_or_default();
         let steps: Vec<(&Logged, Probe<'_>)> = steps
@@ -49,13 +45,13 @@ pub(crate) fn settle(ledger: &Ledger) -> Result<(), Error> {
 
 /// What became of one step.
 pub(super) struct Fate<'a> {
-    pub(super) step: &'a Logged,
+    pub step: &'a Logged,
     pub(super) landed: bool,
-    pub(super) stamp: Option<FileStat>,
+    pub stamp: Option<FileStat>,
 }
 
 /// Records what became of a run's steps.
-pub(super) fn confirm(ledger: &Ledger, fates: &[Fate<'_>]) -> Result<(), Error> {
+pub(super) fn confirm(ledger: &LedgerWriter, fates: &[Fate<'_>]) -> Result<(), Error> {
     let mut documents: BTreeMap<&Path, bool> = BTreeMap::new();
     for &Fate { step, landed, stamp } in fates {
         if landed {
@@ -68,7 +64,7 @@ pub(super) fn confirm(ledger: &Ledger, fates: &[Fate<'_>]) -> Result<(), Error> 
     documents.into_iter().try_for_each(|(path, written)| ledger.settle_marks(path, written))
 }
 
-fn record(ledger: &Ledger, step: &Logged, stamp: Option<FileStat>) -> Result<(), Error> {
+fn record(ledger: &LedgerWriter, step: &Logged, stamp: Option<FileStat>) -> Result<(), Error> {
     // A stamp vouches for the recorded content, which a merged file does not hold.
     let as_recorded = step
         .write
@@ -86,44 +82,13 @@ fn record(ledger: &Ledger, step: &Logged, stamp: Option<FileStat>) -> Result<(),
     }
 }
 
-/// Whether the step's file is empty because a power cut came before its text reached the disk:
-/// a run wrote text there, and nothing has touched the file since that run.
-pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Result<bool, Error> {
-    let (Found::Content(found), None) = (step.sight.found, &step.place.entry) else {
-        return Ok(false);
-    };
-    let empty = Fingerprint::of_file(b"");
-    if found != empty.executable(false) && found != empty.executable(true) {
-        return Ok(false);
-    }
-    let modified = step.place.path.symlink_metadata().and_then(|file| file.modified()).ok();
-    let at_rest = modified.filter(|time| time.elapsed().is_ok_and(|age| age > A_WHILE));
-    let Some(modified) = at_rest.and_then(|time| time.duration_since(UNIX_EPOCH).ok()) else {
-        return Ok(false);
-    };
-    let wrote_text = |logged: &Logged| {
-        let now = logged.write.as_ref().and_then(|write| write.now);
-        logged.place == step.place && now.is_some_and(|now| now != found)
-    };
-    for holder in own {
-        for run in ledger.runs(*holder)? {
-            if modified.as_secs().abs_diff(run.time) <= A_WHILE.as_secs()
-                && ledger.steps(run.id)?.iter().flatten().any(wrote_text)
-            {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
-}
-
 /// Removes the temporary files and empty folders that interrupted runs left.
-pub(super) fn sweep(session: &LockedState<'_>, disk: &Disk) -> Result<(), Error> {
-    let (ledger, data) = (&session.ledger, session.machine.data());
-    clean_earlier_release(session.machine, ledger, || Stored::read(session.machine))?;
+pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<(), Error> {
+    let (ledger, data) = (applier.ledger, applier.machine.data());
+    clean_earlier_release(applier.machine, ledger, || Stored::read(applier.machine))?;
     // Elsewhere, the next run saves the same file again, by way of the same name.
     let (bin, hooks) = (data.join("bin"), data.join("bin").join("hooks"));
-    for folder in BTreeSet::from([&data, &bin, &hooks, &session.install.data]) {
+    for folder in BTreeSet::from([&data, &bin, &hooks, &applier.install.data]) {
         let _ = fs::remove_file(folder.join(SAVING));
     }
     prune_folders(ledger, disk, ledger.take_stuck_folders()?)?;
@@ -154,7 +119,7 @@ fn remove_empty_folders(folder: &Path) {
 
 /// Removes each folder above these files that teamai created and that is empty now.
 pub(super) fn prune<'a>(
-    ledger: &Ledger,
+    ledger: &LedgerWriter,
     disk: &Disk,
     files: impl Iterator<Item = &'a Path>,
 ) -> Result<(), Error> {
@@ -162,7 +127,7 @@ pub(super) fn prune<'a>(
 }
 
 pub(super) fn prune_folders(
-    ledger: &Ledger,
+    ledger: &LedgerWriter,
     disk: &Disk,
     mut folders: BTreeSet<PathBuf>,
 ) -> Result<(), Error> {
@@ -183,4 +148,24 @@ pub(super) fn prune_folders(
         }
     }
     Ok(())
+}
+
+/// Moves the records whose roots a plan found to have moved. Whether there were any.
+pub(crate) fn follow_moves(ledger: &LedgerWriter) -> Result<bool, Error> {
+    let moved = ledger.moved.take();
+    if moved.is_empty() {
+        return Ok(false);
+    }
+    let owners = Vec::from_iter(ledger.holders()?.iter().map(|owner| owner.id));
+    ledger.atomically(|| {
+        for (place, record, _) in ledger.records(&owners)? {
+            let Some(real) = moved.get(&record.root) else { continue };
+            let (mut new_place, mut new_record) = (place.clone(), record.clone());
+            rebase(&mut new_place, &mut new_record.root, real);
+            ledger.put_record(&place, Some(&record), None, None)?;
+            ledger.put_record(&new_place, None, Some(&new_record), None)?;
+        }
+        moved.iter().try_for_each(|(root, real)| ledger.follow_move(root, real))
+    })?;
+    Ok(true)
 }

@@ -8,14 +8,14 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use teamai_base::disk::{Disk, Mode};
-use teamai_base::{Error, io_help};
+use teamai_base::{Error, FileStat, io_help};
 use teamai_plans::{Action, Content, Found};
 use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem, Source};
 
-use crate::Progress;
-use crate::ledger::{Ledger, Logged, Record};
+use super::Progress;
+use crate::ledger::{LedgerWriter, Logged, Record};
 use crate::plan::{
-    FileStat, Snapshot, Step, edited, found_value, is_guard, is_guarded, read_file, strictest, unit,
+    Snapshot, Step, edited, found_value, is_guard, is_guarded, read_file, strictest, unit,
 };
 
 /// How often a document is edited again because its tool saved it in the meantime.
@@ -25,25 +25,25 @@ const THREADS: usize = 4;
 /// One step of a run, by its index in the run's journal.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
-    pub(super) index: usize,
-    pub(super) step: &'a Step,
-    pub(super) blobs: Option<&'a (dyn Blobs + Sync)>,
+    pub index: usize,
+    pub step: &'a Step,
+    pub blobs: Option<&'a (dyn Blobs + Sync)>,
 }
 
 pub(super) struct Writer<'a> {
-    pub(super) disk: &'a Disk,
-    pub(super) run: i64,
-    pub(super) progress: &'a (dyn Fn(Progress) + Sync),
+    pub disk: &'a Disk,
+    pub run: i64,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
     pub(super) total: usize,
-    pub(super) done: AtomicUsize,
-    pub(super) outcome: Mutex<Outcome>,
+    pub done: AtomicUsize,
+    pub outcome: Mutex<Outcome>,
 }
 
 #[derive(Default)]
 pub(super) struct Outcome {
     /// The jobs that were carried out, each with its place's stamp if that can be trusted.
-    pub(super) written: HashMap<usize, Option<FileStat>>,
-    pub(super) problems: Vec<Problem>,
+    pub written: HashMap<usize, Option<FileStat>>,
+    pub problems: Vec<Problem>,
 }
 
 fn write_problem(path: &Path, error: &io::Error) -> Box<Problem> {
@@ -196,7 +196,7 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn documents(&self, jobs: &[Job<'_>], ledger: &Ledger) -> Result<(), Error> {
+    pub(super) fn documents(&self, jobs: &[Job<'_>], ledger: &LedgerWriter) -> Result<(), Error> {
         let mut documents: BTreeMap<&Path, Vec<Job<'_>>> = BTreeMap::new();
         for job in jobs {
             documents.entry(&job.step.place.path).or_default().push(*job);
@@ -237,7 +237,7 @@ impl Writer<'_> {
         &self,
         path: &Path,
         jobs: &[Job<'_>],
-        ledger: &Ledger,
+        ledger: &LedgerWriter,
     ) -> Result<Result<bool, Box<Problem>>, Error> {
         let steps: Vec<&Step> = jobs.iter().map(|job| job.step).collect();
         let secret = steps.iter().any(|step| step.desired().is_some_and(Record::holds_secret));
@@ -271,7 +271,7 @@ impl Writer<'_> {
             Err(problem) => return Ok(Err(problem)),
         };
         ledger.expect_marks(path, &marks)?;
-        let earlier_mode = crate::models::displace::earlier_mode(&steps, ledger)?;
+        let earlier_mode = crate::plan::earlier_mode(&steps, ledger)?;
 
         let staged = Logged::staging_path(&jobs[0].step.place, self.run, jobs[0].index);
         let untouched = || {

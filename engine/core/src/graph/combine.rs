@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use teamai_schemas::{Address, Kind};
 
-use super::{Selection, Verdict};
+use super::select::{Selection, Verdict};
 
 impl<'a> Selection<'a> {
     /// Equal content arrives once. What two of them define differently is contested.
-    pub(crate) fn absorb(&mut self, others: Vec<(String, Selection<'a>)>) {
+    pub fn absorb(&mut self, others: Vec<(String, Selection<'a>)>) {
         if others.is_empty() {
             return;
         }

@@ -5,7 +5,8 @@ use petgraph::visit::EdgeRef;
 use serde::Serialize;
 use teamai_schemas::{Address, Kind, Source};
 
-use super::{Edge, Graph, Node, Selection, Verdict, definitions, is_enforced};
+use super::select::{Selection, Verdict, is_enforced};
+use super::{Edge, Graph, Node, definitions};
 
 #[derive(Debug, Serialize)]
 pub struct Explanation {

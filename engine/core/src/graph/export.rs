@@ -6,7 +6,8 @@ use petgraph::visit::EdgeRef;
 use serde::Serialize;
 use teamai_schemas::printable;
 
-use super::{Edge, Graph, Node, Selection, Verdict};
+use super::select::{Selection, Verdict};
+use super::{Edge, Graph, Node};
 
 #[derive(Debug, Serialize)]
 pub struct Drawing {

@@ -2,19 +2,31 @@
 //! tags; the same edges, walked backwards, say who receives a resource.
 
 mod combine;
+mod desire;
 mod explain;
 mod export;
+mod gaps;
+mod recall_switch;
 mod select;
+pub(crate) mod tighten;
 
 use std::collections::HashMap;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use teamai_schemas::{Address, Axis, Body, Kind, Resource, Team};
 
-pub use explain::{Definition, Explanation};
-pub use export::{Drawing, Line, Shape};
-pub use select::{Audience, Selection};
-pub(crate) use select::{Verdict, is_enforced};
+pub(crate) use self::desire::code::grants;
+pub use self::desire::code::{Runs, is_listed};
+pub use self::desire::policy::{host_of, origin_of, refusal, runs_a_team_script};
+pub use self::desire::uses::ROUTING;
+pub(crate) use self::desire::uses::{Use, uses};
+pub(crate) use self::desire::{Blocked, unreadable};
+pub use self::desire::{DesiredState, Host, desire, filled};
+pub use self::gaps::{compare, validate};
+pub(crate) use self::gaps::{guard, hold};
+pub use self::recall_switch::{DecidedBy, RecallSwitch};
+pub(crate) use self::select::is_enforced;
+pub use self::select::{Audience, Selection, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Node<'a> {
@@ -137,7 +149,7 @@ impl<'a> Graph<'a> {
 }
 
 /// Resources with the same identity compete for one name.
-pub(crate) fn identity(resource: &Resource) -> (Kind, &str) {
+pub fn identity(resource: &Resource) -> (Kind, &str) {
     match resource.address.kind() {
         // Keeps `culture.md` apart from a `claudemd/culture.md`.
         Kind::Instructions if resource.address.name() == "culture" => (Kind::Instructions, ""),
@@ -146,7 +158,7 @@ pub(crate) fn identity(resource: &Resource) -> (Kind, &str) {
 }
 
 /// The indices of the resources with this address. The team lists them sorted.
-pub(crate) fn definitions(team: &Team, address: &Address) -> std::ops::Range<usize> {
+pub fn definitions(team: &Team, address: &Address) -> std::ops::Range<usize> {
     let start = team.resources.partition_point(|resource| resource.address < *address);
     start
         ..start

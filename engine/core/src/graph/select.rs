@@ -9,8 +9,8 @@ use teamai_schemas::{
     Team, did_you_mean,
 };
 
+use super::recall_switch::RecallSwitch;
 use super::{Edge, Graph, Node, identity};
-use crate::RecallSwitch;
 
 /// Whom a selection is for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub struct Audience {
 
 /// What became of one definition of a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     Delivered,
     /// Nothing that the audience has leads to it.
     Unreached,
@@ -44,26 +44,26 @@ pub(crate) enum Verdict {
 
 /// What one audience receives.
 pub struct Selection<'a> {
-    pub(crate) team: &'a Team,
+    pub team: &'a Team,
     /// The audience, without roles and projects that the team does not have.
     pub audience: Audience,
     /// Whether roles and projects narrow what is delivered.
     pub filtered: bool,
     /// By index into the team's resources.
-    pub(crate) verdicts: Vec<Verdict>,
+    pub verdicts: Vec<Verdict>,
     /// In manifest order.
-    pub(crate) namespaces: Vec<(Axis, &'a str)>,
+    pub namespaces: Vec<(Axis, &'a str)>,
     /// Those that concern this audience, clashes included.
     pub problems: Vec<Problem>,
     /// Roles and projects that the audience named and the team lacks, as `role` or `project` and id.
-    pub(crate) unknown: Vec<(&'static str, String)>,
+    pub unknown: Vec<(&'static str, String)>,
     /// What a workspace and the repos inside it define differently, and which two.
-    pub(crate) contested: BTreeMap<Address, String>,
+    pub contested: BTreeMap<Address, String>,
     /// What a source or a submodule that is not at hand may override.
     pub(crate) outranked: Vec<Address>,
     /// What the member should know of them.
     pub(crate) remarks: Vec<String>,
-    pub(crate) recall: RecallSwitch,
+    pub recall: RecallSwitch,
     /// What another version of the team delivers in the place of this one's.
     stand_ins: Vec<(&'a Team, &'a Resource)>,
 }
@@ -73,10 +73,7 @@ impl<'a> Selection<'a> {
         self.with(|verdict| verdict == Verdict::Delivered)
     }
 
-    pub(crate) fn with(
-        &self,
-        wanted: fn(Verdict) -> bool,
-    ) -> impl Iterator<Item = &'a Resource> + '_ {
+    pub fn with(&self, wanted: fn(Verdict) -> bool) -> impl Iterator<Item = &'a Resource> + '_ {
         self.team
             .resources
             .iter()
@@ -87,7 +84,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Delivers these definitions of another `team` under this address, and none of its own.
-    pub(crate) fn replace(&mut self, address: &Address, team: &'a Team, with: Vec<&'a Resource>) {
+    pub fn replace(&mut self, address: &Address, team: &'a Team, with: Vec<&'a Resource>) {
         for index in super::definitions(self.team, address) {
             self.verdicts[index] = Verdict::Unreached;
         }
@@ -96,7 +93,7 @@ impl<'a> Selection<'a> {
 
     /// Holds everything if the audience names a role or a project that the team has lost. Ignoring
     /// it would drop its limits, and give its members what is for those who have none.
-    pub(crate) fn hold_for_lost_groups(&mut self) {
+    pub fn hold_for_lost_groups(&mut self) {
         // With a manifest unread, every id seems lost.
         if self.team.problems.iter().any(|it| it.is_error() && it.about == About::Team) {
             return;
@@ -118,7 +115,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Which of a delivered server's tools the built-in agent may use.
-    pub(crate) fn tool_filter(&self, server: &Resource) -> Option<&'a teamai_schemas::ToolFilter> {
+    pub fn tool_filter(&self, server: &Resource) -> Option<&'a teamai_schemas::ToolFilter> {
         let stand_in = self.stand_ins.iter().find(|it| it.1.address == server.address);
         stand_in.map_or(self.team, |it| it.0).tool_filter(server)
     }
@@ -144,11 +141,11 @@ impl<'a> Graph<'a> {
     }
 
     /// With `closed`, an audience with no role gets no namespace that it does not name.
-    pub(crate) fn select_closed(&self, audience: &Audience, closed: bool) -> Selection<'a> {
+    pub fn select_closed(&self, audience: &Audience, closed: bool) -> Selection<'a> {
         self.select_with(audience, closed, RecallSwitch::of_team(&self.team.settings))
     }
 
-    pub(crate) fn select_with(
+    pub fn select_with(
         &self,
         audience: &Audience,
         closed: bool,

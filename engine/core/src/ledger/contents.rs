@@ -1,12 +1,12 @@
 //! Rendered texts that were delivered, and before-images. An entry that holds one of the member's
 //! values is kept masked, under the hash of its real text.
 
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 use teamai_base::Error;
 use teamai_plans::Fingerprint;
 
-use super::{Ledger, damage, failure, from_json, to_json};
-use crate::copies::Masked;
+use super::mask::Masked;
+use super::{Ledger, LedgerWriter, damage, failure, from_json, to_json};
 
 /// Starts a masked row.
 const MASKED: &[u8] = b"\0masked\0";
@@ -16,15 +16,8 @@ pub(super) const ALL_MASKED: i64 = 1;
 impl Ledger {
     /// The row's text if it is plain, or else its mask.
     fn row(&self, hash: Fingerprint) -> Result<Option<Result<Vec<u8>, Masked>>, Error> {
-        let mut query =
-            self.db.prepare_cached("SELECT bytes FROM contents WHERE hash = ?").map_err(failure)?;
-        let Some(bytes) = query
-            .query_row([hash.0], |row| row.get::<_, Vec<u8>>(0))
-            .optional()
-            .map_err(failure)?
-        else {
-            return Ok(None);
-        };
+        let sql = "SELECT bytes FROM contents WHERE hash = ?";
+        let Some(bytes) = self.value::<Vec<u8>>(sql, [hash.0])? else { return Ok(None) };
         // SQLite has no checksums, and an undo writes these bytes to the member's files.
         if Fingerprint::of_bytes(&bytes) == hash {
             return Ok(Some(Ok(bytes)));
@@ -34,14 +27,20 @@ impl Ledger {
     }
 
     /// `None` also for one that is masked.
-    pub(crate) fn content(&self, hash: Fingerprint) -> Result<Option<Vec<u8>>, Error> {
+    pub fn content(&self, hash: Fingerprint) -> Result<Option<Vec<u8>>, Error> {
         Ok(self.row(hash)?.and_then(Result::ok))
     }
 
-    pub(crate) fn masked(&self, hash: Fingerprint) -> Result<Option<Masked>, Error> {
+    pub fn masked(&self, hash: Fingerprint) -> Result<Option<Masked>, Error> {
         Ok(self.row(hash)?.and_then(Result::err))
     }
 
+    pub(crate) fn is_masked(&self) -> Result<bool, Error> {
+        Ok(self.value("PRAGMA application_id", [])? == Some(ALL_MASKED))
+    }
+}
+
+impl LedgerWriter {
     pub(crate) fn keep_content(&self, bytes: &[u8]) -> Result<Fingerprint, Error> {
         let hash = Fingerprint::of_bytes(bytes);
         self.run("INSERT OR IGNORE INTO contents VALUES (?, ?)", params![hash.0, bytes])?;
@@ -49,7 +48,7 @@ impl Ledger {
     }
 
     pub(crate) fn keep_masked(&self, hash: Fingerprint, masked: &Masked) -> Result<(), Error> {
-        let row = [MASKED, to_json(masked).map_err(failure)?.as_bytes()].concat();
+        let row = [MASKED, to_json(masked)?.as_bytes()].concat();
         self.run("INSERT OR REPLACE INTO contents VALUES (?, ?)", params![hash.0, row])
     }
 
@@ -71,18 +70,10 @@ impl Ledger {
     /// Leaves nothing that was deleted in the file's free pages or in its log.
     pub(crate) fn compact(&self) -> Result<(), Error> {
         self.db.execute_batch("PRAGMA temp_store = MEMORY; VACUUM;").map_err(failure)?;
-        Ok(self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map_err(failure)?)
-    }
-
-    pub(crate) fn is_masked(&self) -> Result<bool, Error> {
-        let id: i64 = self
-            .db
-            .pragma_query_value(None, "application_id", |row| row.get(0))
-            .map_err(failure)?;
-        Ok(id == ALL_MASKED)
+        self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map_err(failure)
     }
 
     pub(crate) fn set_masked(&self) -> Result<(), Error> {
-        Ok(self.db.pragma_update(None, "application_id", ALL_MASKED).map_err(failure)?)
+        self.db.pragma_update(None, "application_id", ALL_MASKED).map_err(failure)
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use teamai_base::Error;
 use teamai_plans::{Fingerprint, Place, Summary};
 
-use super::{Ledger, OwnerId, Record, Source, failure, from_json, to_json};
+use super::record::{OwnerId, Record, Source};
+use super::{Ledger, LedgerWriter, from_json, to_json};
 
 /// For each checkout: how many runs are listed, and how many of them can be undone.
 const LISTED: u32 = 200;
@@ -56,12 +57,12 @@ impl State {
 
 /// One step of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Logged {
-    pub(crate) place: Place,
+pub struct Logged {
+    pub place: Place,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) before: Option<Record>,
+    pub before: Option<Record>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) after: Option<Record>,
+    pub after: Option<Record>,
     /// `None` if only the record changes. A step has at least one of the two records.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) write: Option<Intent>,
@@ -71,22 +72,22 @@ pub(crate) struct Logged {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Intent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) was: Option<Image>,
+    pub was: Option<Image>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) now: Option<Fingerprint>,
+    pub now: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) shared: bool,
+    pub shared: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Image {
-    pub(crate) fingerprint: Fingerprint,
+    pub fingerprint: Fingerprint,
     /// The key of its bytes among the ledger's contents.
-    pub(crate) content: Fingerprint,
-    pub(crate) executable: bool,
+    pub content: Fingerprint,
+    pub executable: bool,
     /// That of its file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) mode: Option<u32>,
+    pub mode: Option<u32>,
 }
 
 impl Logged {
@@ -103,6 +104,43 @@ impl Logged {
 }
 
 impl Ledger {
+    pub(crate) fn runs_in(&self, state: State) -> Result<Vec<i64>, Error> {
+        self.rows("SELECT id FROM runs WHERE state = ? ORDER BY id", [state.name()], |row| {
+            row.get(0)
+        })
+    }
+
+    /// The newest first.
+    pub fn runs(&self, holder: OwnerId) -> Result<Vec<Run>, Error> {
+        self.rows(
+            "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC",
+            [holder],
+            |row| {
+                let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
+                let interrupted = row.get_ref(1)?.as_str()? != State::Done.name();
+                Ok(Run { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
+            },
+        )
+    }
+
+    /// `None` once the run is too old to undo.
+    pub fn steps(&self, run: i64) -> Result<Option<Vec<Logged>>, Error> {
+        let sql = "SELECT steps FROM journals WHERE run = ?";
+        let found: Vec<Vec<Logged>> =
+            self.rows(sql, [run], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
+        Ok(found.into_iter().next())
+    }
+
+    /// Those of all runs that can be undone.
+    pub fn all_steps(&self) -> Result<Vec<Logged>, Error> {
+        let sql = "SELECT steps FROM journals";
+        let runs: Vec<Vec<Logged>> =
+            self.rows(sql, [], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
+        Ok(runs.concat())
+    }
+}
+
+impl LedgerWriter {
     pub(crate) fn start_run(
         &self,
         holder: OwnerId,
@@ -110,13 +148,10 @@ impl Ledger {
         steps: &[Logged],
     ) -> Result<i64, Error> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        let values = params![holder, State::Started.name(), to_json(&run).map_err(failure)?];
+        let values = params![holder, State::Started.name(), to_json(&run)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;
         let id = self.db.last_insert_rowid();
-        self.run(
-            "INSERT INTO journals VALUES (?, ?)",
-            params![id, to_json(&steps).map_err(failure)?],
-        )?;
+        self.run("INSERT INTO journals VALUES (?, ?)", params![id, to_json(&steps)?])?;
         for step in steps {
             let image =
                 step.write.as_ref().and_then(|write| write.was.as_ref()).map(|image| image.content);
@@ -139,7 +174,7 @@ impl Ledger {
     pub(crate) fn set_summary(&self, run: i64, summary: &Summary) -> Result<(), Error> {
         self.run(
             "UPDATE runs SET about = json_set(about, '$.summary', json(?)) WHERE id = ?",
-            params![to_json(summary).map_err(failure)?, run],
+            params![to_json(summary)?, run],
         )
     }
 
@@ -149,41 +184,6 @@ impl Ledger {
 
     pub(crate) fn drop_run(&self, run: i64) -> Result<(), Error> {
         self.run("DELETE FROM runs WHERE id = ?", [run])
-    }
-
-    pub(crate) fn runs_in(&self, state: State) -> Result<Vec<i64>, Error> {
-        self.rows("SELECT id FROM runs WHERE state = ? ORDER BY id", [state.name()], |row| {
-            row.get(0)
-        })
-    }
-
-    /// The newest first.
-    pub(crate) fn runs(&self, holder: OwnerId) -> Result<Vec<Run>, Error> {
-        self.rows(
-            "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC",
-            [holder],
-            |row| {
-                let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
-                let interrupted = row.get_ref(1)?.as_str()? != State::Done.name();
-                Ok(Run { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
-            },
-        )
-    }
-
-    /// `None` once the run is too old to undo.
-    pub(crate) fn steps(&self, run: i64) -> Result<Option<Vec<Logged>>, Error> {
-        let sql = "SELECT steps FROM journals WHERE run = ?";
-        let found: Vec<Vec<Logged>> =
-            self.rows(sql, [run], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
-        Ok(found.into_iter().next())
-    }
-
-    /// Those of all runs that can be undone.
-    pub(crate) fn all_steps(&self) -> Result<Vec<Logged>, Error> {
-        let sql = "SELECT steps FROM journals";
-        let runs: Vec<Vec<Logged>> =
-            self.rows(sql, [], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
-        Ok(runs.concat())
     }
 
     /// Keeps the ledger bounded: drops old runs, and the contents that nothing refers to.

@@ -2,13 +2,17 @@
 
 mod contents;
 mod journal;
+mod mask;
 mod record;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, ErrorCode, params};
 use teamai_base::Error;
 use teamai_documents::Marks;
 use teamai_plans::Fingerprint;
@@ -16,15 +20,30 @@ use teamai_schemas::Address;
 
 use self::contents::ALL_MASKED;
 
-pub use journal::Run;
-pub(crate) use journal::{Image, Intent, Logged, State};
-pub(crate) use record::{Owner, OwnerId, Record, Source};
+pub use self::journal::Run;
+pub(crate) use self::journal::{Image, Intent, Logged, State};
+pub(crate) use self::mask::{Masked, Stored, TELLING, blank, escaped};
+pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Source};
 
 const FORMAT_VERSION: i64 = 2;
 const SCHEMA: &str = include_str!("schema.sql");
 
-pub(crate) struct Ledger {
+/// The ledger, for reading. It is all that planning gets.
+pub struct Ledger {
     db: Connection,
+    /// The roots of records that were found to have moved, with where each is now.
+    pub moved: RefCell<HashMap<Arc<Path>, Arc<Path>>>,
+}
+
+/// The ledger, for whoever holds the home's lock.
+pub(crate) struct LedgerWriter(Ledger);
+
+impl Deref for LedgerWriter {
+    type Target = Ledger;
+
+    fn deref(&self) -> &Ledger {
+        &self.0
+    }
 }
 
 thread_local! {
@@ -86,9 +105,9 @@ fn unreadable(cause: impl ToString) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, cause)
 }
 
-fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
-    serde_json::to_string(value)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+fn to_json<T: serde::Serialize>(value: &T) -> Result<String, Error> {
+    let unwritable = |error| failure(rusqlite::Error::ToSqlConversionFailure(Box::new(error)));
+    serde_json::to_string(value).map_err(unwritable)
 }
 
 fn text(path: &Path) -> std::borrow::Cow<'_, str> {
@@ -96,37 +115,13 @@ fn text(path: &Path) -> std::borrow::Cow<'_, str> {
 }
 
 impl Ledger {
-    /// The caller holds the home's lock. A damaged ledger is set aside, and its new path returned.
-    pub(crate) fn open(path: &Path) -> Result<(Self, Option<PathBuf>), Error> {
-        let connect = || {
-            // It holds the member's earlier versions of files.
-            teamai_base::disk::touch_private(path).map_err(Error::io("open", path))?;
-            Ok::<_, Error>(Connection::open(path).and_then(Self::prepare))
-        };
-        let suspect = path.with_extension(SUSPECT);
-        let anew = || {
-            let aside = path.with_extension("damaged");
-            std::fs::rename(path, &aside).map_err(Error::io("move", path))?;
-            let _ = std::fs::remove_file(path.with_extension("db-wal"));
-            let _ = std::fs::remove_file(&suspect);
-            Ok::<_, Error>((connect()?.map_err(failure)?, Some(aside)))
-        };
-        let (ledger, aside) = match connect()? {
-            Err(error) if is_damage(&error) => anew()?,
-            Ok(Some(ledger)) if suspect.exists() => {
-                drop(ledger);
-                anew()?
-            }
-            opened => (opened.map_err(failure)?, None),
-        };
-        let newer = || {
-            Error::refused(format!("{} is from a newer teamai", path.display()), "Upgrade teamai.")
-        };
-        Ok((ledger.ok_or_else(newer)?, aside))
+    /// The caller holds the home's lock. A damaged ledger is set aside, and reads as empty.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        LedgerWriter::open(path).map(|(writer, _)| writer.0)
     }
 
     /// The ledger if it is there and sound. The caller holds the home's lock, and only reads.
-    pub(crate) fn peek(path: &Path) -> Option<Self> {
+    pub fn peek(path: &Path) -> Option<Self> {
         path.is_file().then(|| Connection::open(path).and_then(Self::prepare).ok()?)?
     }
 
@@ -137,7 +132,7 @@ impl Ledger {
         let name = text(path).replace('%', "%25").replace('?', "%3f").replace('#', "%23");
         let flags = Flags::SQLITE_OPEN_READ_ONLY | Flags::SQLITE_OPEN_URI;
         let db = Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).ok()?;
-        Some(Self { db })
+        Some(Self { db, moved: RefCell::default() })
     }
 
     /// Whether a permission rule is recorded in this file. A failure is no sign of damage.
@@ -145,14 +140,6 @@ impl Ledger {
         let sql = "SELECT 1 FROM records WHERE holder IN (SELECT id FROM holders) AND path = ?
                    AND resource GLOB 'permission.*'";
         self.db.prepare(sql)?.exists([text(path)])
-    }
-
-    /// For a dry run in a home that has no ledger yet.
-    pub(crate) fn in_memory() -> Result<Self, Error> {
-        let db = Connection::open_in_memory().map_err(failure)?;
-        db.execute_batch(SCHEMA).map_err(failure)?;
-        let ledger = Self { db };
-        ledger.set_masked().map(|()| ledger)
     }
 
     /// `None` for a newer format, which is left exactly as it is.
@@ -188,9 +175,91 @@ impl Ledger {
             // Meets damage now, while the ledger can still be set aside. Every plan reads these pages.
             db.execute_batch("SELECT count(*) FROM holders; SELECT count(*) FROM records;")?;
         }
-        Ok((version <= FORMAT_VERSION).then_some(Self { db }))
+        Ok((version <= FORMAT_VERSION).then_some(Self { db, moved: RefCell::default() }))
     }
 
+    fn rows<T, All: FromIterator<T>>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<All, Error> {
+        let mut query = self.db.prepare_cached(sql).map_err(failure)?;
+        query.query_map(params, read).and_then(Iterator::collect).map_err(failure)
+    }
+
+    /// The first column of the only row.
+    fn value<T: FromSql>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Option<T>, Error> {
+        self.rows(sql, params, |row| row.get(0)).map(|mut all: Vec<T>| all.pop())
+    }
+
+    /// What edits have added around a document's entries.
+    pub fn marks(&self, path: &Path) -> Result<Marks, Error> {
+        let sql = "SELECT marks FROM documents WHERE path = ? AND marks IS NOT NULL";
+        let found: Vec<Marks> =
+            self.rows(sql, [text(path)], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
+        Ok(found.into_iter().next().unwrap_or_default())
+    }
+
+    /// Whether teamai created the folder, and so may remove it once it is empty.
+    pub(crate) fn made_folder(&self, path: &Path) -> Result<bool, Error> {
+        Ok(self.value::<u8>("SELECT 1 FROM folders WHERE path = ?", [text(path)])?.is_some())
+    }
+
+    /// The tools to which an install has delivered a resource.
+    pub(crate) fn tools_with(
+        &self,
+        install: &str,
+        resource: &Address,
+    ) -> Result<BTreeSet<String>, Error> {
+        let sql = "SELECT tools FROM records
+                   WHERE holder IN (SELECT id FROM holders WHERE install = ?) AND resource = ?";
+        let lists: Vec<String> =
+            self.rows(sql, params![install, resource.to_string()], |row| row.get(0))?;
+        Ok(lists.iter().flat_map(|list| list.split_terminator(',')).map(str::to_owned).collect())
+    }
+
+    /// Every home and config path that each tool has had, and whether a move from it was named.
+    pub fn anchors(&self, install: &str) -> Result<Vec<Anchor>, Error> {
+        self.rows("SELECT tool, path, named FROM anchors WHERE install = ?", [install], |row| {
+            Ok(Anchor {
+                tool: row.get(0)?,
+                path: row.get::<_, String>(1)?.into(),
+                named: row.get(2)?,
+            })
+        })
+    }
+
+    /// The version of each resource's code that the member last let through.
+    pub fn approvals(&self, install: &str) -> Result<HashMap<String, Fingerprint>, Error> {
+        let sql = "SELECT resource, version FROM approvals WHERE install = ?";
+        self.rows(sql, [install], |row| Ok((row.get(0)?, Fingerprint(row.get(1)?))))
+    }
+
+    /// The commit up to which history is known not to hold the member's files of this name.
+    pub fn searched(
+        &self,
+        holder: OwnerId,
+        resource: &Address,
+        files: Fingerprint,
+    ) -> Result<Option<String>, Error> {
+        let sql = "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?";
+        self.value(sql, params![holder, resource.to_string(), files.0])
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Anchor {
+    pub tool: String,
+    pub path: PathBuf,
+    pub named: bool,
+}
+
+impl LedgerWriter {
     /// Runs `work` as one transaction.
     pub(crate) fn atomically<T>(
         &self,
@@ -208,34 +277,10 @@ impl Ledger {
         Ok(())
     }
 
-    fn rows<T, All: FromIterator<T>>(
-        &self,
-        sql: &str,
-        params: impl rusqlite::Params,
-        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<All, Error> {
-        Ok(self
-            .db
-            .prepare_cached(sql)
-            .map_err(failure)?
-            .query_map(params, read)
-            .map_err(failure)?
-            .collect::<rusqlite::Result<All>>()
-            .map_err(failure)?)
-    }
-
-    /// What edits have added around a document's entries.
-    pub(crate) fn marks(&self, path: &Path) -> Result<Marks, Error> {
-        let sql = "SELECT marks FROM documents WHERE path = ? AND marks IS NOT NULL";
-        let found: Vec<Marks> =
-            self.rows(sql, [text(path)], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
-        Ok(found.into_iter().next().unwrap_or_default())
-    }
-
     /// Stores the marks that will hold once the document's new text is in place.
     pub(crate) fn expect_marks(&self, path: &Path, marks: &Marks) -> Result<(), Error> {
         let sql = "INSERT INTO documents (path, next) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET next = ?2";
-        self.run(sql, params![text(path), to_json(marks).map_err(failure)?])
+        self.run(sql, params![text(path), to_json(marks)?])
     }
 
     /// Makes the expected marks the real ones if the document was `written`, and drops them if not.
@@ -245,21 +290,11 @@ impl Ledger {
         self.run(sql, params![text(path), written])?;
         let sql = "DELETE FROM documents WHERE path = ?1 AND (coalesce(marks, ?2) = ?2 OR NOT EXISTS (
                        SELECT 1 FROM records WHERE holder IN (SELECT id FROM holders) AND path = ?1))";
-        self.run(sql, params![text(path), to_json(&Marks::default()).map_err(failure)?])
+        self.run(sql, params![text(path), to_json(&Marks::default())?])
     }
 
     pub(crate) fn add_folder(&self, path: &Path) -> Result<(), Error> {
         self.run("INSERT OR IGNORE INTO folders VALUES (?)", [text(path)])
-    }
-
-    /// Whether teamai created the folder, and so may remove it once it is empty.
-    pub(crate) fn made_folder(&self, path: &Path) -> Result<bool, Error> {
-        Ok(self
-            .db
-            .prepare_cached("SELECT 1 FROM folders WHERE path = ?")
-            .map_err(failure)?
-            .exists([text(path)])
-            .map_err(failure)?)
     }
 
     pub(crate) fn drop_folder(&self, path: &Path) -> Result<(), Error> {
@@ -299,39 +334,9 @@ impl Ledger {
         Ok(())
     }
 
-    /// The tools to which an install has delivered a resource.
-    pub(crate) fn tools_with(
-        &self,
-        install: &str,
-        resource: &Address,
-    ) -> Result<BTreeSet<String>, Error> {
-        let sql = "SELECT tools FROM records
-                   WHERE holder IN (SELECT id FROM holders WHERE install = ?) AND resource = ?";
-        let lists: Vec<String> =
-            self.rows(sql, params![install, resource.to_string()], |row| row.get(0))?;
-        Ok(lists.iter().flat_map(|list| list.split_terminator(',')).map(str::to_owned).collect())
-    }
-
-    /// Every home and config path that each tool has had, and whether a move from it was named.
-    pub(crate) fn anchors(&self, install: &str) -> Result<Vec<Anchor>, Error> {
-        self.rows("SELECT tool, path, named FROM anchors WHERE install = ?", [install], |row| {
-            Ok(Anchor {
-                tool: row.get(0)?,
-                path: row.get::<_, String>(1)?.into(),
-                named: row.get(2)?,
-            })
-        })
-    }
-
     pub(crate) fn put_anchor(&self, install: &str, anchor: &Anchor) -> Result<(), Error> {
         let values = params![install, anchor.tool, text(&anchor.path), anchor.named];
         self.run("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", values)
-    }
-
-    /// The version of each resource's code that the member last let through.
-    pub(crate) fn approvals(&self, install: &str) -> Result<HashMap<String, Fingerprint>, Error> {
-        let sql = "SELECT resource, version FROM approvals WHERE install = ?";
-        self.rows(sql, [install], |row| Ok((row.get(0)?, Fingerprint(row.get(1)?))))
     }
 
     pub(crate) fn approve(
@@ -349,25 +354,6 @@ impl Ledger {
     pub(crate) fn revoke(&self, install: &str, resource: &Address) -> Result<(), Error> {
         let sql = "DELETE FROM approvals WHERE install = ? AND resource = ?";
         self.run(sql, params![install, resource.to_string()])
-    }
-
-    /// The commit up to which history is known not to hold the member's files of this name.
-    pub(crate) fn searched(
-        &self,
-        holder: OwnerId,
-        resource: &Address,
-        files: Fingerprint,
-    ) -> Result<Option<String>, Error> {
-        let mut query = self
-            .db
-            .prepare_cached(
-                "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?",
-            )
-            .map_err(failure)?;
-        Ok(query
-            .query_row(params![holder, resource.to_string(), files.0], |row| row.get(0))
-            .optional()
-            .map_err(failure)?)
     }
 
     pub(crate) fn put_search(
@@ -392,13 +378,43 @@ impl Ledger {
         self.run("DELETE FROM approvals WHERE install = ?", [install])?;
         self.sweep()
     }
-}
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Anchor {
-    pub(crate) tool: String,
-    pub(crate) path: PathBuf,
-    pub(crate) named: bool,
+    /// The caller holds the home's lock. A damaged ledger is set aside, and its new path returned.
+    pub(crate) fn open(path: &Path) -> Result<(Self, Option<PathBuf>), Error> {
+        let connect = || {
+            // It holds the member's earlier versions of files.
+            teamai_base::disk::touch_private(path).map_err(Error::io("open", path))?;
+            Ok::<_, Error>(Connection::open(path).and_then(Ledger::prepare))
+        };
+        let suspect = path.with_extension(SUSPECT);
+        let anew = || {
+            let aside = path.with_extension("damaged");
+            std::fs::rename(path, &aside).map_err(Error::io("move", path))?;
+            let _ = std::fs::remove_file(path.with_extension("db-wal"));
+            let _ = std::fs::remove_file(&suspect);
+            Ok::<_, Error>((connect()?.map_err(failure)?, Some(aside)))
+        };
+        let (ledger, aside) = match connect()? {
+            Err(error) if is_damage(&error) => anew()?,
+            Ok(Some(ledger)) if suspect.exists() => {
+                drop(ledger);
+                anew()?
+            }
+            opened => (opened.map_err(failure)?, None),
+        };
+        let newer = || {
+            Error::refused(format!("{} is from a newer teamai", path.display()), "Upgrade teamai.")
+        };
+        Ok((Self(ledger.ok_or_else(newer)?), aside))
+    }
+
+    /// For a dry run in a home that has no ledger yet.
+    pub(crate) fn in_memory() -> Result<Self, Error> {
+        let db = Connection::open_in_memory().map_err(failure)?;
+        db.execute_batch(SCHEMA).map_err(failure)?;
+        let ledger = Self(Ledger { db, moved: RefCell::default() });
+        ledger.set_masked().map(|()| ledger)
+    }
 }
 
 #[cfg(test)]

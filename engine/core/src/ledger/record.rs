@@ -6,26 +6,26 @@ use std::sync::Arc;
 
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
-use teamai_base::Error;
+use serde_json::Value;
+use teamai_base::{Error, FileStat};
+use teamai_documents::Spelling;
 use teamai_plans::{Document, Fingerprint, Place};
 use teamai_schemas::{Address, BlobId};
 
-use super::{Ledger, failure, from_json, text, to_json};
-use crate::models::displace::Displaced;
-use crate::plan::FileStat;
+use super::{Ledger, LedgerWriter, failure, from_json, text, to_json};
 
 pub(crate) type OwnerId = i64;
 
 /// An owner of places: an install, or one checkout of a workspace install.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Owner {
-    pub(crate) id: OwnerId,
-    pub(crate) install: String,
-    pub(crate) checkout: Option<PathBuf>,
-    pub(crate) team: String,
+pub struct Owner {
+    pub id: OwnerId,
+    pub install: String,
+    pub checkout: Option<PathBuf>,
+    pub team: String,
     /// The last commit that was applied whole.
-    pub(crate) applied: Option<String>,
-    pub(crate) undone: bool,
+    pub applied: Option<String>,
+    pub undone: bool,
 }
 
 impl Owner {
@@ -47,27 +47,27 @@ impl Owner {
 /// Where the exact text that was delivered can be read again, as the base of a merge or a diff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Source {
+pub enum Source {
     Blob(BlobId),
     Content(Fingerprint),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Record {
-    pub(crate) holder: OwnerId,
-    pub(crate) root: Arc<Path>,
-    pub(crate) resource: Address,
-    pub(crate) tools: Arc<[String]>,
-    pub(crate) fingerprint: Fingerprint,
-    pub(crate) source: Source,
+pub struct Record {
+    pub holder: OwnerId,
+    pub root: Arc<Path>,
+    pub resource: Address,
+    pub tools: Arc<[String]>,
+    pub fingerprint: Fingerprint,
+    pub source: Source,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) members_first: bool,
+    pub members_first: bool,
     /// What this owner would have written, had another team not wanted the place as it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) wants: Option<Fingerprint>,
+    pub wants: Option<Fingerprint>,
     /// Set for an entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) document: Option<Arc<Document>>,
+    pub document: Option<Arc<Document>>,
     /// What of the member's it stands in for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) displaced: Option<Box<Displaced>>,
@@ -115,7 +115,7 @@ fn read(
     Ok((Place { path: path.into(), entry }, record, row.get::<_, Option<_>>(12)?.map(FileStat)))
 }
 
-fn entry_key(place: &Place) -> rusqlite::Result<String> {
+fn entry_key(place: &Place) -> Result<String, Error> {
     place.entry.as_ref().map_or(Ok(String::new()), to_json)
 }
 
@@ -127,7 +127,7 @@ fn source_columns(source: &Source) -> (Option<&[u8]>, Option<&[u8]>) {
 }
 
 impl Ledger {
-    pub(crate) fn holders(&self) -> Result<Vec<Owner>, Error> {
+    pub fn holders(&self) -> Result<Vec<Owner>, Error> {
         self.rows("SELECT id, install, checkout, team, applied, undone FROM holders", [], |row| {
             let checkout =
                 Some(row.get::<_, String>(2)?).filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -136,28 +136,8 @@ impl Ledger {
         })
     }
 
-    pub(crate) fn put_holder(&self, holder: &Owner) -> Result<(), Error> {
-        let checkout = holder.checkout.as_deref().map(text).unwrap_or_default();
-        let values = params![
-            holder.id,
-            holder.install,
-            checkout,
-            holder.team,
-            holder.applied,
-            holder.undone
-        ];
-        self.run("INSERT OR REPLACE INTO holders VALUES (?, ?, ?, ?, ?, ?)", values)
-    }
-
-    pub(crate) fn drop_holder(&self, holder: OwnerId) -> Result<(), Error> {
-        for table in ["records", "runs", "searches"] {
-            self.run(&format!("DELETE FROM {table} WHERE holder = ?"), [holder])?;
-        }
-        self.run("DELETE FROM holders WHERE id = ?", [holder])
-    }
-
     /// What these holders own, each with the stamp that the place had when it last matched.
-    pub(crate) fn records(
+    pub fn records(
         &self,
         holders: &[OwnerId],
     ) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
@@ -197,9 +177,61 @@ impl Ledger {
         let sql = format!(
             "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders) AND path = ? AND entry = ?"
         );
-        self.rows(&sql, params![text(&place.path), entry_key(place).map_err(failure)?], |row| {
+        self.rows(&sql, params![text(&place.path), entry_key(place)?], |row| {
             read(row, None).map(|(_, record, _)| (record.holder, record))
         })
+    }
+}
+
+impl Record {
+    /// Whether the delivered entry has the value of a secret in it.
+    pub(crate) fn holds_secret(&self) -> bool {
+        self.document.as_ref().is_some_and(|document| document.secret)
+    }
+}
+
+/// What a place and its file were like before a switch.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Displaced {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<Earlier>,
+    /// The file's permissions, if a key made teamai close it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Earlier {
+    pub value: Value,
+    pub spelling: Option<Spelling>,
+}
+
+/// It may hold the member's token.
+impl std::fmt::Debug for Displaced {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Displaced")
+    }
+}
+
+impl LedgerWriter {
+    pub(crate) fn put_holder(&self, holder: &Owner) -> Result<(), Error> {
+        let checkout = holder.checkout.as_deref().map(text).unwrap_or_default();
+        let values = params![
+            holder.id,
+            holder.install,
+            checkout,
+            holder.team,
+            holder.applied,
+            holder.undone
+        ];
+        self.run("INSERT OR REPLACE INTO holders VALUES (?, ?, ?, ?, ?, ?)", values)
+    }
+
+    pub(crate) fn drop_holder(&self, holder: OwnerId) -> Result<(), Error> {
+        for table in ["records", "runs", "searches"] {
+            self.run(&format!("DELETE FROM {table} WHERE holder = ?"), [holder])?;
+        }
+        self.run("DELETE FROM holders WHERE id = ?", [holder])
     }
 
     /// Replaces `before` with `after`.
@@ -210,7 +242,7 @@ impl Ledger {
         after: Option<&Record>,
         stamp: Option<FileStat>,
     ) -> Result<(), Error> {
-        let (path, entry) = (text(&place.path), entry_key(place).map_err(failure)?);
+        let (path, entry) = (text(&place.path), entry_key(place)?);
         if let Some(before) =
             before.filter(|before| after.is_none_or(|after| after.holder != before.holder))
         {
@@ -233,9 +265,9 @@ impl Ledger {
                 content,
                 record.members_first,
                 record.wants.map(|wants| wants.0),
-                record.document.as_ref().map(to_json).transpose().map_err(failure)?,
+                record.document.as_ref().map(to_json).transpose()?,
                 stamp.map(|stamp| stamp.0),
-                record.displaced.as_ref().map(to_json).transpose().map_err(failure)?,
+                record.displaced.as_ref().map(to_json).transpose()?,
             ],
         )
     }
@@ -246,7 +278,7 @@ impl Ledger {
         self.run(
             "UPDATE records SET fingerprint = ?1, blob = ?2, content = ?3, wants = NULL, stamp = NULL
              WHERE holder IN (SELECT id FROM holders) AND path = ?4 AND entry = ?5 AND holder != ?6",
-            params![record.fingerprint.0, blob, content, text(&place.path), entry_key(place).map_err(failure)?, record.holder],
+            params![record.fingerprint.0, blob, content, text(&place.path), entry_key(place)?, record.holder],
         )
     }
 
@@ -257,16 +289,6 @@ impl Ledger {
         stamp: FileStat,
     ) -> Result<(), Error> {
         let sql = "UPDATE records SET stamp = ? WHERE holder = ? AND path = ? AND entry = ?";
-        self.run(
-            sql,
-            params![stamp.0, holder, text(&place.path), entry_key(place).map_err(failure)?],
-        )
-    }
-}
-
-impl Record {
-    /// Whether the delivered entry has the value of a secret in it.
-    pub(crate) fn holds_secret(&self) -> bool {
-        self.document.as_ref().is_some_and(|document| document.secret)
+        self.run(sql, params![stamp.0, holder, text(&place.path), entry_key(place)?])
     }
 }

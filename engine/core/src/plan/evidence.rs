@@ -11,29 +11,28 @@ use teamai_plans::{Fingerprint, Found, Notice, Place};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind};
 
+use super::context::PlanContext;
 use super::history::earlier_wants;
 use super::judge::{Judge, is_dispatcher};
 use super::observe::Observer;
-use super::site::PlanContext;
 use super::step::{Step, observe};
-use crate::git::Store;
-use crate::install::Revision;
 use crate::ledger::Owner;
+use crate::repo::{Revision, Store};
 
 /// A few words beside the ledger, which outlive its loss.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Receipt {
-    pub(crate) format_version: u32,
-    pub(crate) commit: Option<String>,
+    pub format_version: u32,
+    pub commit: Option<String>,
     /// The resources of which the member had a copy before teamai did.
-    pub(crate) members_first: BTreeSet<Address>,
+    pub members_first: BTreeSet<Address>,
     /// The resources that were held when a lost ledger was rebuilt, and have no record yet.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(crate) unseen: BTreeSet<Address>,
+    pub unseen: BTreeSet<Address>,
     /// For each resource, a digest of what was said of the tools that take nothing of its kind.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(crate) told: BTreeSet<u32>,
+    pub told: BTreeSet<u32>,
 }
 
 impl Receipt {
@@ -53,7 +52,7 @@ pub(crate) struct Evidence {
     /// The places that hold an earlier version of the team's.
     earlier: HashSet<Place>,
     /// For each resource that was searched for, a digest of the member's files of that name.
-    pub(crate) searched: Vec<(Address, Fingerprint)>,
+    pub searched: Vec<(Address, Fingerprint)>,
     /// What teamai delivered to places that are no longer wanted.
     leaving: HashSet<(Address, Fingerprint)>,
     /// See [`Receipt::unseen`].
@@ -147,7 +146,7 @@ impl Evidence {
         Ok(evidence)
     }
 
-    fn compare(&mut self, earlier: Vec<super::site::DesiredEntry>, steps: &mut Vec<Step>) {
+    fn compare(&mut self, earlier: Vec<super::context::DesiredEntry>, steps: &mut Vec<Step>) {
         let found: HashMap<&Place, Found> =
             steps.iter().map(|step| (&step.place, step.sight.found)).collect();
         let mut leftovers = Vec::new();

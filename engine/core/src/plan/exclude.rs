@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use teamai_base::Error;
+use teamai_base::{Error, FileStat};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Claim, Content, Document, Place};
 use teamai_providers::Support;
 
+use super::context::PlanContext;
 use super::judge::{Judge, ResourceFlags};
-use super::observe::{FileStat, Observer};
-use super::site::PlanContext;
+use super::observe::Observer;
 use super::step::{Step, observe, pair};
 use super::{guard, together};
 use crate::ledger::{Ledger, Owner, Record};
 
 /// The steps that bring the block in line with `steps`, or remove it if it is not `wanted`. With
 /// them come those of the guards, which no setting turns off.
-pub(super) fn plan(
+pub(crate) fn plan(
     site: &PlanContext<'_>,
     judge: &Judge<'_>,
     steps: &[Step],
@@ -126,7 +126,7 @@ fn is_wholly_ours(place: &Place, record: &Record, ledger: &Ledger) -> Result<boo
 }
 
 /// A line that matches this one path and nothing else.
-pub(super) fn pattern(path: &Path) -> String {
+pub(crate) fn pattern(path: &Path) -> String {
     let mut line = String::new();
     for part in path {
         line.push('/');

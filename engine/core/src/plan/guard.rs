@@ -10,11 +10,11 @@ use teamai_documents::{Entry, Format};
 use teamai_plans::{Action, Claim, Content, Document, Place};
 use teamai_providers::Support;
 
+use super::context::{DesiredEntry, PlanContext};
 use super::exclude::pattern;
-use super::site::{DesiredEntry, PlanContext};
 use super::step::Step;
-use crate::git::{Git, would_commit};
 use crate::ledger::{Ledger, Owner, OwnerId};
+use crate::repo::{Git, would_commit};
 
 /// Starts the name of a guard's block.
 const NAME: &str = "secret ";
@@ -76,7 +76,7 @@ fn unplanned(
 }
 
 /// A guard for each file that holds a value after `steps`. One that is `standing` keeps its place.
-pub(super) fn wants(
+pub(crate) fn wants(
     site: &PlanContext<'_>,
     (ledger, own): (&Ledger, &[OwnerId]),
     steps: &[Step],
@@ -132,7 +132,7 @@ pub(super) fn wants(
 }
 
 /// For an undo: a guard stays for as long as its file holds a value.
-pub(super) fn keep_needed(
+pub(crate) fn keep_needed(
     ledger: &Ledger,
     own: &[OwnerId],
     steps: &mut [Step],

@@ -6,17 +6,15 @@ use teamai_base::Error;
 use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, read_team};
 
-use super::site::{DesiredEntry, PlanContext, Wants};
-use crate::RecallSwitch;
-use crate::git::{Store, TreeMemo};
-use crate::graph::Graph;
-use crate::sources::Wanted;
+use super::context::{DesiredEntry, PlanContext, Wants};
+use crate::graph::{Graph, RecallSwitch};
+use crate::repo::{Store, TreeMemo, Wanted};
 
 /// An older copy than this counts as the member's own, which only ever keeps a file.
 const MOST_COMMITS: usize = 5_000;
 
 /// What this member would have been given of `resources`, in each commit after `seen` up to `tip`.
-pub(crate) fn earlier_wants(
+pub fn earlier_wants(
     site: &PlanContext<'_>,
     store: &Store,
     resources: &BTreeSet<Address>,

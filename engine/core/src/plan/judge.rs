@@ -13,21 +13,21 @@ use crate::ledger::{Ledger, Owner, OwnerId, Record, Source};
 
 /// Reads the team's side of a place: what was delivered, and what is to be.
 #[derive(Clone, Copy)]
-pub(crate) struct Texts<'a> {
-    pub(crate) ledger: &'a Ledger,
+pub struct Texts<'a> {
+    pub ledger: &'a Ledger,
     /// `None` when no team is read, as for a removal.
-    pub(crate) blobs: Option<&'a dyn Blobs>,
+    pub blobs: Option<&'a dyn Blobs>,
 }
 
 impl Texts<'_> {
-    pub(crate) fn delivered(&self, record: &Record) -> Option<Vec<u8>> {
+    pub fn delivered(&self, record: &Record) -> Option<Vec<u8>> {
         match &record.source {
             Source::Blob(id) => self.blobs?.read(id).ok(),
             Source::Content(hash) => self.ledger.content(*hash).ok()?,
         }
     }
 
-    pub(crate) fn desired(&self, step: &Step) -> Option<Vec<u8>> {
+    pub fn desired(&self, step: &Step) -> Option<Vec<u8>> {
         match &step.want.as_ref()?.1 {
             Content::Blob { id, .. } => self.blobs?.read(id).ok(),
             Content::Bytes { bytes, .. } => Some(bytes.to_vec()),
@@ -37,22 +37,22 @@ impl Texts<'_> {
 }
 
 pub(crate) struct Judge<'a> {
-    pub(crate) texts: Texts<'a>,
+    pub texts: Texts<'a>,
     /// The holders that this plan speaks for, and all that the ledger knows.
-    pub(crate) own: &'a [OwnerId],
-    pub(crate) holders: &'a [Owner],
-    pub(crate) team: &'a str,
-    pub(crate) tracked: &'a dyn Fn(&Path) -> bool,
+    pub own: &'a [OwnerId],
+    pub holders: &'a [Owner],
+    pub team: &'a str,
+    pub tracked: &'a dyn Fn(&Path) -> bool,
 }
 
 /// What the team or the member has said about one resource.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ResourceFlags {
-    pub(crate) enforced: bool,
-    pub(crate) replace: bool,
+    pub enforced: bool,
+    pub replace: bool,
     pub(crate) earlier_version: bool,
     /// Whether there is evidence that teamai put an unrecorded copy there.
-    pub(crate) ours: bool,
+    pub ours: bool,
 }
 
 impl Judge<'_> {
@@ -108,7 +108,7 @@ impl Judge<'_> {
         let mut prints =
             [&desired, &recorded].map(|record| record.as_ref().map(|record| record.fingerprint));
         let found = step.sight.found;
-        let emptied = crate::apply::lost_its_text(self.texts.ledger, self.own, step)?;
+        let emptied = super::power_cut::lost_its_text(self.texts.ledger, self.own, step)?;
         if let (true, Found::Content(empty)) = (emptied, found) {
             prints[1] = Some(empty);
         }

@@ -1,46 +1,52 @@
-//! Makes plans. Nothing here can write to a tool: that takes `apply`, and a [`PreparedPlan`].
+//! The parts of planning. Nothing here can write.
 //!
-//! `sync`, `removal` and `undo` differ in what they desire. From there each pairs wants with records
-//! (`step`), looks at the disk (`observe`), decides each place (`judge`), and then applies the rules
-//! that span places (`together`).
+//! A planner in `sync` gets the desired entries from `context`, pairs them with records (`step`), looks
+//! at the disk (`observe`), decides each place (`judge`), and applies the rules that span places (`together`).
 
+mod approval;
+mod context;
+pub(crate) mod displace;
 mod evidence;
-mod exclude;
-mod gate;
-mod guard;
+pub(crate) mod exclude;
+pub(crate) mod guard;
 mod history;
 mod judge;
-mod local;
-mod moves;
+mod managed;
+pub(crate) mod moves;
 mod observe;
+mod part;
+mod power_cut;
 mod present;
-mod proposal;
-mod removal;
-mod retired;
+mod request;
+pub(crate) mod retired;
 mod shared_home;
-mod site;
-mod staying;
+pub(crate) mod staying;
 mod step;
-mod sync;
-mod together;
-mod undo;
-mod withdraw;
+pub(crate) mod together;
+pub(crate) mod withdraw;
 
-pub(crate) use evidence::Receipt;
-pub(crate) use gate::{Approved, Baseline, Consent, unpinned};
-pub(crate) use guard::{is_guard, is_guarded};
-pub(crate) use history::earlier_wants;
-pub(crate) use judge::Texts;
-pub use local::Local;
-pub(crate) use observe::{
-    FileStat, Observer, Probe, Snapshot, document_problem, found_value, is_executable, read_file,
-    strictest, value_bytes,
+pub(crate) use self::approval::consent::Consent;
+pub(crate) use self::approval::{Unapproved, apply_holds, hold_unapproved, unpinned};
+pub use self::context::PlanContext;
+pub(crate) use self::context::{DesiredEntry, Retired, Wants, rebase};
+pub(crate) use self::displace::{earlier_mode, give_back, is_gateway, overlook_choices, tool_of};
+pub(crate) use self::evidence::{Evidence, Receipt};
+pub(crate) use self::guard::{is_guard, is_guarded};
+pub use self::history::earlier_wants;
+pub use self::judge::Texts;
+pub(crate) use self::judge::{Judge, ResourceFlags};
+pub(crate) use self::moves::Homes;
+pub(crate) use self::observe::{
+    Observer, Probe, bytes_value, document_problem, found_value, strictest, value_bytes,
 };
-pub(crate) use observe::{bytes_value, current_bytes};
-pub(crate) use proposal::Part;
-pub use proposal::{Placement, PreparedPlan};
-pub use removal::Removal;
-pub(crate) use site::{DesiredEntry, PlanContext, rebase};
-pub(crate) use step::Step;
-pub use sync::{PlanFilter, Request};
-pub(crate) use together::{edited, unit};
+pub use self::observe::{Snapshot, current_bytes, read_file};
+pub(crate) use self::part::{Part, change};
+pub(crate) use self::present::Presenter;
+pub(crate) use self::request::problem_is_covered;
+pub use self::request::{PlanFilter, Request, Switch};
+pub(crate) use self::shared_home::unfinished;
+pub use self::step::Step;
+pub(crate) use self::step::{observe, observe_unstamped, pair, without_stale_stamps};
+pub(crate) use self::together::edited;
+pub use self::together::unit;
+pub(crate) use self::withdraw::{delivered, found, is_as_delivered, rewrite, settle, take_out};

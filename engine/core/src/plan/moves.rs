@@ -1,19 +1,17 @@
 //! Follows a member who rearranges their home.
 
-use std::collections::HashSet;
 use std::path::Path;
 
-use teamai_base::{Error, real_path};
+use teamai_base::{Error, FileStat, real_path};
 use teamai_plans::{Notice, Place};
 use teamai_providers::PROVIDERS;
 use teamai_schemas::Settings;
 
-use super::observe::FileStat;
-use super::site::{PlanContext, rebase};
+use super::context::{PlanContext, rebase};
 use crate::ledger::{Anchor, Ledger, Logged, OwnerId, Record};
 
-/// The records of these holders. Where a folder or document has moved and a link points to it, its
-/// records move too.
+/// The records of these holders. Notes each folder or document that has moved and left a link, so
+/// that its records are moved too and the plan is made again.
 pub(crate) fn records(
     site: &PlanContext<'_>,
     ledger: &Ledger,
@@ -22,27 +20,13 @@ pub(crate) fn records(
     let records = ledger.records(holders)?;
     let mut roots: Vec<_> = records.iter().map(|(_, record, _)| &record.root).collect();
     roots.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
-    let moved: HashSet<_> =
-        roots.into_iter().filter(|root| site.real_root(root) != **root).collect();
-    if moved.is_empty() {
-        return Ok(records);
-    }
-    ledger.atomically(|| {
-        for (place, record, _) in
-            records.iter().filter(|(_, record, _)| moved.contains(&record.root))
-        {
-            let (mut new_place, mut new_record) = (place.clone(), record.clone());
-            rebase(&mut new_place, &mut new_record.root, &site.real_root(&record.root));
-            ledger.put_record(place, Some(record), None, None)?;
-            ledger.put_record(&new_place, None, Some(&new_record), None)?;
-        }
-        moved.iter().try_for_each(|root| ledger.follow_move(root, &site.real_root(root)))
-    })?;
-    ledger.records(holders)
+    let moved = roots.into_iter().map(|root| (root.clone(), site.real_root(root)));
+    ledger.moved.borrow_mut().extend(moved.filter(|(root, real)| root != real));
+    Ok(records)
 }
 
 /// Moves the steps of an earlier run to where their places are now, so that no link is written over.
-pub(super) fn follow(
+pub(crate) fn follow(
     site: &PlanContext<'_>,
     ledger: &Ledger,
     steps: &mut [Logged],
@@ -68,7 +52,7 @@ pub(crate) struct Homes {
     earlier: Vec<Anchor>,
     /// What the ledger must learn.
     pub(crate) news: Vec<Anchor>,
-    pub(crate) notices: Vec<Notice>,
+    pub notices: Vec<Notice>,
     /// Tools that are not installed as this environment has it, but are where they were before.
     elsewhere: Vec<String>,
 }

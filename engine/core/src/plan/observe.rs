@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::Value;
-use teamai_base::io_help;
+use teamai_base::{FileStat, io_help, is_executable};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::provider;
@@ -18,78 +18,12 @@ use crate::ledger::Record;
 /// A member's file of more than this is not read: no team file is as large.
 const LARGEST: u64 = 256 << 20;
 
-/// Size, modification time, change time and inode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FileStat(pub(crate) [u8; 32]);
-
-impl FileStat {
-    pub(crate) fn of(file: &Metadata) -> Self {
-        let mut bytes = [0; 32];
-        for (field, value) in bytes.chunks_exact_mut(8).zip(fields(file)) {
-            field.copy_from_slice(&value.to_le_bytes());
-        }
-        Self(bytes)
-    }
-
-    /// The stamp of a file that is about to be read, if no later edit could leave it the same. An
-    /// edit within one tick of the file system's clock could.
-    fn before_reading(file: &Metadata) -> Option<Self> {
-        let [_, modified, changed, _] = fields(file);
-        let latest = modified.max(changed);
-        let tick = if latest % 1_000_000_000 == 0 {
-            Duration::from_secs(2)
-        } else {
-            Duration::from_millis(50)
-        };
-        let age = SystemTime::now()
-            .duration_since(SystemTime::UNIX_EPOCH + Duration::from_nanos(latest))
-            .ok()?;
-        (age > tick).then(|| Self::of(file))
-    }
-
-    /// The stamp of a file that we have just renamed into place. If the clock ticked between our
-    /// write and the rename, any edit gets a later modification time.
-    pub(crate) fn after_renaming(file: &Metadata) -> Option<Self> {
-        let [_, modified, changed, _] = fields(file);
-        (changed > modified).then(|| Self::of(file))
-    }
-}
-
-#[cfg(unix)]
-fn fields(file: &Metadata) -> [u64; 4] {
-    use std::os::unix::fs::MetadataExt;
-    let nanos = |seconds: i64, nanos: i64| {
-        seconds.saturating_mul(1_000_000_000).saturating_add(nanos).max(0) as u64
-    };
-    [
-        file.size(),
-        nanos(file.mtime(), file.mtime_nsec()),
-        nanos(file.ctime(), file.ctime_nsec()),
-        file.ino(),
-    ]
-}
-
-#[cfg(not(unix))]
-fn fields(file: &Metadata) -> [u64; 4] {
-    let since =
-        file.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-    let modified = since.map_or(0, |since| since.as_nanos() as u64);
-    [file.len(), modified, modified, 0]
-}
-
-pub(crate) fn is_executable(file: &Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o100 != 0;
-    #[cfg(not(unix))]
-    return !file.is_file();
-}
-
 /// What was seen at a place.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Observed {
-    pub(crate) found: Found,
+pub struct Observed {
+    pub found: Found,
     /// While the file has this stamp, `found` is still true.
-    pub(crate) stamp: Option<FileStat>,
+    pub stamp: Option<FileStat>,
 }
 
 impl From<Found> for Observed {
@@ -100,11 +34,11 @@ impl From<Found> for Observed {
 
 /// A place to look at.
 pub(crate) struct Probe<'a> {
-    pub(crate) place: &'a Place,
+    pub place: &'a Place,
     /// Names the place's root, document and tools.
-    pub(crate) subject: &'a Record,
+    pub subject: &'a Record,
     /// What the place held when it had this stamp.
-    pub(crate) known: Option<(FileStat, Fingerprint)>,
+    pub known: Option<(FileStat, Fingerprint)>,
 }
 
 #[derive(Default)]
@@ -112,9 +46,9 @@ pub(crate) struct Observer {
     /// What stands at each folder between a root and its files. `None` is a real folder.
     folders: HashMap<PathBuf, Option<Found>>,
     /// One for each file that could not be read.
-    pub(crate) problems: BTreeMap<PathBuf, Problem>,
+    pub problems: BTreeMap<PathBuf, Problem>,
     /// One for each file that the member must edit by hand.
-    pub(crate) notices: Vec<teamai_plans::Notice>,
+    pub notices: Vec<teamai_plans::Notice>,
 }
 
 impl Observer {
@@ -186,7 +120,7 @@ fn absence(error: &io::Error) -> Option<Found> {
 }
 
 /// A whole file, with its bytes and whether it is executable.
-pub(crate) fn read_file(path: &Path) -> io::Result<(Observed, (Vec<u8>, bool))> {
+pub fn read_file(path: &Path) -> io::Result<(Observed, (Vec<u8>, bool))> {
     let found = match path.symlink_metadata() {
         Err(error) => absence(&error).ok_or(error)?,
         Ok(file) if file.is_symlink() => Found::Link,
@@ -202,13 +136,13 @@ pub(crate) fn read_file(path: &Path) -> io::Result<(Observed, (Vec<u8>, bool))> 
 }
 
 /// A shared file as it is now. Only a missing file counts as empty.
-pub(crate) struct Snapshot {
-    pub(crate) bytes: Option<Vec<u8>>,
-    pub(crate) file: Option<Metadata>,
+pub struct Snapshot {
+    pub bytes: Option<Vec<u8>>,
+    pub file: Option<Metadata>,
 }
 
 impl Snapshot {
-    pub(crate) fn take(path: &Path) -> Result<Self, Box<Problem>> {
+    pub fn take(path: &Path) -> Result<Self, Box<Problem>> {
         let read = || match path.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 Ok(Self { bytes: None, file: None })
@@ -236,7 +170,7 @@ impl Snapshot {
         file.len() > 0 || age.is_some_and(|age| age < Duration::from_millis(250))
     }
 
-    pub(crate) fn values(
+    pub fn values(
         &self,
         path: &Path,
         format: Format,
@@ -317,7 +251,7 @@ pub(crate) fn bytes_value(place: &Place, bytes: &[u8]) -> Option<Value> {
 }
 
 /// What a place holds now, and whether it is executable.
-pub(crate) fn current_bytes(place: &Place, subject: &Record) -> Option<(Vec<u8>, bool)> {
+pub fn current_bytes(place: &Place, subject: &Record) -> Option<(Vec<u8>, bool)> {
     let Some(entry) = &place.entry else {
         return read_file(&place.path)
             .ok()

@@ -7,25 +7,24 @@ use teamai_plans::{Action, Change, Code, Fingerprint, Notice, Reason, diff};
 use teamai_providers::{Files, PROVIDERS, Support};
 use teamai_schemas::{Address, Kind, Transport};
 
+use super::context::PlanContext;
 use super::judge::Texts;
 use super::observe::current_bytes;
-use super::proposal::change;
-use super::site::PlanContext;
+use super::part::change;
 use super::step::Step;
-use crate::desire::{DesiredState, host_of};
-use crate::graph::{Graph, Selection};
+use crate::graph::{DesiredState, Graph, Selection, host_of};
 
-pub(super) struct Presenter<'a> {
-    pub(super) site: &'a PlanContext<'a>,
-    pub(super) graph: &'a Graph<'a>,
-    pub(super) selection: &'a Selection<'a>,
-    pub(super) desire: &'a DesiredState<'a>,
-    pub(super) texts: Texts<'a>,
-    pub(super) tools: &'a [String],
+pub(crate) struct Presenter<'a> {
+    pub site: &'a PlanContext<'a>,
+    pub graph: &'a Graph<'a>,
+    pub selection: &'a Selection<'a>,
+    pub desire: &'a DesiredState<'a>,
+    pub texts: Texts<'a>,
+    pub tools: &'a [String],
 }
 
 impl Presenter<'_> {
-    pub(super) fn changes(&self, steps: &[Step], with_diffs: bool) -> (Vec<Change>, Vec<Code>) {
+    pub(crate) fn changes(&self, steps: &[Step], with_diffs: bool) -> (Vec<Change>, Vec<Code>) {
         // Copies in several tools mostly share one diff, and one reason for leaving.
         let mut diffs: HashMap<[Option<Fingerprint>; 2], Option<Arc<str>>> = HashMap::new();
         let mut farewells: HashMap<&Address, Option<String>> = HashMap::new();
@@ -156,7 +155,7 @@ impl Presenter<'_> {
     }
 
     /// What the member should know of the machine as a whole.
-    pub(super) fn notices(&self, steps: &[Step]) -> Vec<Notice> {
+    pub(crate) fn notices(&self, steps: &[Step]) -> Vec<Notice> {
         let mut notices = Vec::new();
         let chosen = self.site.chosen_tools();
         if chosen.is_empty() {

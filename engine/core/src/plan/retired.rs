@@ -7,16 +7,16 @@ use teamai_base::Error;
 use teamai_plans::{Fingerprint, Found};
 use teamai_schemas::{Address, Kind};
 
+use super::context::{DesiredEntry, PlanContext, Retired};
 use super::history::earlier_wants;
 use super::observe::Observer;
-use super::site::{DesiredEntry, PlanContext, Retired};
 use super::step::{Step, observe};
-use crate::git::Store;
 use crate::ledger::Ledger;
+use crate::repo::Store;
 
 /// Adds a step for each retired copy that is teamai's. Returns what to remember of a search of the
 /// history that found nothing, so that the next plan need not repeat it.
-pub(super) fn gather(
+pub(crate) fn gather(
     site: &PlanContext<'_>,
     (store, commit): (&Store, &str),
     ledger: &Ledger,

@@ -9,19 +9,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use teamai_base::FileStat;
 use teamai_plans::{Found, Place};
 use teamai_providers::{Delivery, Files, folders, skill_folders};
 use teamai_schemas::{Address, Kind, Settings};
 
-use super::observe::{FileStat, read_file};
-use super::site::PlanContext;
+use super::context::PlanContext;
+use super::observe::read_file;
 use crate::ledger::{Ledger, Record};
 
 /// The records of one copy of a skill, by file.
 type Recorded<'a> = HashMap<&'a Path, (&'a Place, &'a Record)>;
 
 /// For each skill with such a copy, the folders that hold one.
-pub(super) fn skills(
+pub(crate) fn skills(
     site: &PlanContext<'_>,
     ledger: &Ledger,
     settings: &Settings,

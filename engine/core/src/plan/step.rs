@@ -2,36 +2,37 @@
 
 use std::collections::HashMap;
 
+use teamai_base::FileStat;
 use teamai_plans::{Action, Content, Decision, Fingerprint, Found, Place, Reason};
 
-use super::observe::{FileStat, Observed, Observer, Probe};
-use super::site::{DesiredEntry, key};
+use super::context::{DesiredEntry, key};
+use super::observe::{Observed, Observer, Probe};
 use crate::ledger::Record;
 
 /// A place, with what is desired, recorded and found there. It has a want, a record or both.
 #[derive(Debug)]
-pub(crate) struct Step {
-    pub(crate) place: Place,
+pub struct Step {
+    pub place: Place,
     /// The record that is desired, and the content that goes with it.
-    pub(crate) want: Option<(Record, Content)>,
-    pub(crate) contested: bool,
-    pub(crate) before: Option<Record>,
+    pub want: Option<(Record, Content)>,
+    pub contested: bool,
+    pub before: Option<Record>,
     /// Whether `before` is not in the ledger, but follows from the team's history.
     pub(crate) inferred: bool,
     /// The stamp stored with `before`.
-    pub(crate) stamp: Option<FileStat>,
-    pub(crate) sight: Observed,
+    pub stamp: Option<FileStat>,
+    pub sight: Observed,
 
-    pub(crate) decision: Option<Decision>,
-    pub(crate) after: Option<Record>,
+    pub decision: Option<Decision>,
+    pub after: Option<Record>,
     /// What is written in place of the desired content.
-    pub(crate) merged: Option<Content>,
+    pub merged: Option<Content>,
     /// The fingerprint of what is written, which differs from `after` for a merge or an undo.
-    pub(crate) now: Option<Fingerprint>,
+    pub now: Option<Fingerprint>,
     /// Whether other holders own the place too.
-    pub(crate) shared: bool,
+    pub shared: bool,
     /// Whether a removal in the same plan must first make room.
-    pub(crate) late: bool,
+    pub late: bool,
     /// For an undo: the mode that the file had, in case it is gone now.
     pub(crate) earlier_mode: Option<u32>,
 }
@@ -56,7 +57,7 @@ impl Step {
         }
     }
 
-    pub(crate) fn wanted(want: DesiredEntry) -> Self {
+    pub fn wanted(want: DesiredEntry) -> Self {
         Self {
             want: Some((want.record, want.content)),
             contested: want.contested,
@@ -64,31 +65,37 @@ impl Step {
         }
     }
 
-    pub(crate) fn recorded(place: Place, record: Record, stamp: Option<FileStat>) -> Self {
+    pub fn recorded(place: Place, record: Record, stamp: Option<FileStat>) -> Self {
         Self { before: Some(record), stamp, ..Self::new(place) }
     }
 
-    pub(crate) fn desired(&self) -> Option<&Record> {
+    pub fn desired(&self) -> Option<&Record> {
         self.want.as_ref().map(|(record, _)| record)
     }
 
     /// The record that names the place's resource, root and tools.
-    pub(crate) fn subject(&self) -> &Record {
+    pub fn subject(&self) -> &Record {
         self.desired()
             .or(self.before.as_ref())
             .expect("both constructors give a step a want or a record")
     }
 
     /// What to write. `None` for a removal.
-    pub(crate) fn content(&self) -> Option<&Content> {
+    pub fn content(&self) -> Option<&Content> {
         self.merged.as_ref().or(self.want.as_ref().map(|(_, content)| content))
     }
 
-    pub(crate) fn action(&self) -> Option<Action> {
+    pub fn action(&self) -> Option<Action> {
         self.decision.map(|(action, _)| action)
     }
 
-    pub(crate) fn writes(&self) -> bool {
+    /// Whether it is about what stands where teamai's own program belongs, as the npm release's script does.
+    pub(crate) fn is_at_program_path(&self) -> bool {
+        self.place.path.ends_with("bin/teamai")
+            && self.subject().resource.kind() == teamai_schemas::Kind::Builtin
+    }
+
+    pub fn writes(&self) -> bool {
         self.action().is_some_and(Action::writes)
     }
 
@@ -104,17 +111,17 @@ impl Step {
     }
 
     /// Leaves the place, and its record, exactly as they are.
-    pub(crate) fn stay(&mut self, decision: Option<Decision>) {
+    pub fn stay(&mut self, decision: Option<Decision>) {
         (self.decision, self.after, self.now) =
             (decision, self.before.clone().filter(|_| !self.inferred), None);
     }
 
-    pub(crate) fn hold(&mut self, reason: Reason) {
+    pub fn hold(&mut self, reason: Reason) {
         self.stay(Some((Action::Hold, reason)));
     }
 
     /// The record that stands once the plan is applied.
-    pub(crate) fn outcome(&self) -> Option<&Record> {
+    pub fn outcome(&self) -> Option<&Record> {
         if self.decision.is_none() && self.is_settled() {
             self.before.as_ref()
         } else {

@@ -12,13 +12,13 @@ use teamai_plans::{Action, Content, Found, Notice, Reason};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind, Problem, Source, redact};
 
+use super::displace;
 use super::observe::{Observer, Snapshot, document_problem, strictest};
 use super::step::Step;
 use crate::ledger::{Ledger, Record};
-use crate::models::displace;
 
 /// One copy of a resource: its folder in one tool, and its address.
-pub(crate) fn unit(step: &Step) -> (OsString, Address) {
+pub fn unit(step: &Step) -> (OsString, Address) {
     (step.subject().root.as_os_str().to_owned(), step.subject().resource.clone())
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn settle(
 }
 
 /// The rules for a delivery, which knows what stays of each resource as well as what goes.
-pub(super) fn settle_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
+pub(crate) fn settle_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
     name_moves(steps);
     keep_shared_home_marked(steps, ledger)
 }

@@ -93,7 +93,7 @@ impl<'a> Crew<'a> {
             cwd: machine.cwd.clone(),
             orders: orders.clone(),
             created_at: String::new(),
-            starter: teamai_core::Starter::of(machine),
+            starter: teamai_knowledge::Starter::of(machine),
         })?;
         let stored = Stored::read(machine, id)?;
         Ok(Self { setup, stored, journal, orders: orders.clone(), roster })

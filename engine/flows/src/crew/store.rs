@@ -54,7 +54,7 @@ pub(super) struct Header {
     #[serde(default)]
     pub(super) created_at: String,
     #[serde(default)]
-    pub(super) starter: teamai_core::Starter,
+    pub(super) starter: teamai_knowledge::Starter,
 }
 
 #[derive(Clone)]

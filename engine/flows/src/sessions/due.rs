@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
-use teamai_base::{Error, real_path};
-use teamai_core::{Fault, SessionNote, SetBy};
+use teamai_base::{CheckFailure, Error, real_path};
+use teamai_knowledge::{SessionNote, SetBy};
 use teamai_schemas::Publish;
 
 use super::message::Transcript;
@@ -36,7 +36,7 @@ pub struct Due {
     /// Those that stay because the archive is public, and their project is not.
     pub closed: Vec<Session>,
     /// Why further ones wait.
-    pub held: Option<Fault>,
+    pub held: Option<CheckFailure>,
 }
 
 impl SessionPublisher<'_> {
@@ -121,7 +121,7 @@ impl SessionPublisher<'_> {
                 Some(Ok(true)) => due.closed.push(session),
                 Some(Err(why)) => {
                     let remote = &self.install.remote;
-                    due.held = Some(Fault::new(
+                    due.held = Some(CheckFailure::new(
                         format!("cannot tell whether {remote} can be read without a login ({why})"),
                         "Drain again, or write `sessions: {publish: {unattended: auto}}` in teamai.yaml or your config.yaml.",
                     ));

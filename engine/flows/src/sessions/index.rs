@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use teamai_core::ReadArchive;
+use teamai_knowledge::ReadArchive;
 
 use super::SessionPublisher;
 

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Network, SessionNote};
+use teamai_core::Network;
+use teamai_knowledge::SessionNote;
 use teamai_schemas::listed;
 
 use super::index::{Draft, VERSION, beside};

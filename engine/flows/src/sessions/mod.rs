@@ -21,7 +21,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use teamai_agent::Stored;
 use teamai_base::{Error, Machine};
-use teamai_core::{Archive, Install, SessionNotes, SessionPolicy, Starter};
+use teamai_core::Install;
+use teamai_knowledge::{Archive, SessionNotes, SessionPolicy, Starter};
 use teamai_schemas::{Publish, Team};
 
 use crate::Engine;

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use teamai_base::Error;
-use teamai_core::{Install, SessionNote};
+use teamai_core::Install;
+use teamai_knowledge::SessionNote;
 
 use super::read::{self, Entry};
 use super::{Session, SessionPublisher, digest};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use teamai_agent::{Cancel, Options, Setup};
 use teamai_base::{Error, Machine};
-use teamai_core::Starter;
+use teamai_knowledge::Starter;
 
 use super::frame::Frame;
 use super::record::{self, WHOLE};

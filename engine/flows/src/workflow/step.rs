@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use teamai_agent::Cancel;
 use teamai_base::Error;
-use teamai_core::{Install, ScratchClone};
+use teamai_core::Install;
+use teamai_publish::ScratchClone;
 use teamai_schemas::listed;
 use teamai_schemas::workflow::{Action, Place, Step, Template};
 
@@ -258,7 +259,9 @@ impl<'a> Attempt<'a> {
             ),
             error => error.into(),
         })?;
-        let open = |folder: &Path| Ok(install.open_bench(machine, network, branch, folder)?);
+        let open = |folder: &Path| {
+            Ok(teamai_publish::open_bench(&install, machine, network, branch, folder)?)
+        };
         let bench = self.workspace(|bench: &ScratchClone| bench.folder.exists(), open)?;
         let done = self.act(Some(&bench.root)).and_then(|()| self.deliver(&install, &bench));
         match done {
@@ -275,7 +278,9 @@ impl<'a> Attempt<'a> {
         }
         let (machine, network) = (self.frame.run.machine(), self.frame.host.network());
         let names = [&*self.frame.workflow.name, &self.step.id];
-        let Some(delivered) = install.deliver_bench(machine, network, bench, names)? else {
+        let Some(delivered) =
+            teamai_publish::deliver_bench(install, machine, network, bench, names)?
+        else {
             let left =
                 bench.continues().then(|| format!(", so {} is left as it was", bench.branch));
             let reason = format!("nothing differs from {}{}", bench.base, left.unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::CodedError;
+use teamai_publish::CodedError;
 
 use super::Question;
 use crate::State;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_base::real_path;
-use teamai_core::{Mention, Tracker};
+use teamai_knowledge::{Mention, Tracker};
 use teamai_schemas::{Address, Event, Kind, ToolCall};
 
 use super::Builtins;

@@ -4,7 +4,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use teamai_core::{Install, PublishingConsent, SessionNotes, SessionPolicy};
+use teamai_core::{Install, PublishingConsent};
+use teamai_knowledge::{SessionNotes, SessionPolicy};
 use teamai_schemas::{Event, Publish};
 
 use super::Builtins;

@@ -14,7 +14,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 use teamai_base::{Error, Machine};
-use teamai_core::SessionNote;
+use teamai_knowledge::SessionNote;
 
 use super::message::Transcript;
 use crate::Engine;

@@ -1,0 +1,309 @@
+//! From a selection to a delivery: applies the team's policy, and decides what must be held back.
+//!
+//! Nothing here looks at a disk, so a member's plan and a plan for a whole team can share it.
+
+pub(crate) mod code;
+pub(crate) mod policy;
+pub(crate) mod uses;
+
+use std::collections::BTreeMap;
+
+use teamai_plans::{Notice, Reason};
+use teamai_providers::Delivery;
+use teamai_schemas::{
+    About, Address, Alias, Axis, Body, Kind, Problem, Resource, Segment, Server, Transport,
+    is_reserved_variable, segments,
+};
+
+use self::code::Runs;
+use super::select::{Selection, Verdict};
+
+/// What a delivery depends on, besides the team.
+pub struct Host<'a> {
+    pub has_variable: &'a dyn Fn(&str) -> bool,
+    /// Whether the member has their own value for one of the team's variables.
+    pub overrides: &'a dyn Fn(&str) -> bool,
+    pub has_program: &'a dyn Fn(&str) -> bool,
+    /// Whether anything of this name was delivered before.
+    pub has_copy: &'a dyn Fn(&Address) -> bool,
+    /// The member's own model aliases, and what is wrong with them.
+    pub aliases: (BTreeMap<String, Alias>, Vec<Problem>),
+}
+
+/// What must stay as it is on the machine, and why.
+#[derive(Clone, Debug, Default)]
+pub struct Blocked {
+    pub kinds: BTreeMap<Kind, Reason>,
+    pub resources: BTreeMap<Address, Reason>,
+}
+
+impl Blocked {
+    pub fn of(&self, address: &Address) -> Option<Reason> {
+        self.resources.get(address).or(self.kinds.get(&address.kind())).copied()
+    }
+
+    /// Whether anything of this kind is held.
+    pub(crate) fn touch(&self, kind: Kind) -> bool {
+        self.kinds.contains_key(&kind)
+            || self.resources.keys().any(|address| address.kind() == kind)
+    }
+
+    fn broken(&mut self, kinds: &[Kind]) {
+        self.kinds.extend(kinds.iter().map(|&kind| (kind, Reason::Broken)));
+    }
+}
+
+pub struct DesiredState<'a> {
+    pub delivery: Delivery<'a>,
+    pub holds: Blocked,
+    /// Each delivered resource that runs code.
+    pub runs: BTreeMap<Address, Runs>,
+    pub notices: Vec<Notice>,
+    pub problems: Vec<Problem>,
+}
+
+pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a> {
+    let team = selection.team;
+    let mut desire = DesiredState {
+        delivery: Delivery::default(),
+        holds: holds(selection, &host),
+        runs: BTreeMap::new(),
+        notices: Vec::new(),
+        problems: [&selection.problems[..], &host.aliases.1].concat(),
+    };
+    if !desire.holds.kinds.contains_key(&Kind::Builtin) {
+        let unknown = selection
+            .unknown
+            .iter()
+            .map(|(noun, id)| format!("the team has no {noun} `{id}`, so it is ignored"));
+        desire.notices.extend(unknown.map(Notice::new));
+    }
+    desire.delivery.builtins = team.builtins.clone();
+    desire.delivery.models.member = host.aliases.0.clone();
+    let aliases = team.resources.iter().filter(|resource| resource.address.kind() == Kind::Alias);
+    desire.delivery.models.known = aliases.map(|alias| alias.address.name()).collect();
+
+    desire.notices.extend(selection.remarks.iter().map(Notice::new));
+    for (address, between) in &selection.contested {
+        desire.holds.resources.insert(address.clone(), Reason::Contested);
+        desire.notices.push(Notice::skipping(
+            address,
+            format!("{between} set it differently, so it stays as it is"),
+        ));
+    }
+    let mut off = selection.with(|verdict| verdict == Verdict::RecallOff);
+    if let Some(own) = off.find(|resource| !resource.is_built_in()) {
+        desire.notices.push(Notice::skipping(&own.address, selection.recall.why_off()));
+    }
+    let declared =
+        selection.with(|verdict| matches!(verdict, Verdict::Delivered | Verdict::Unusable));
+    let secrets: std::collections::HashSet<&str> = (declared.map(|resource| &resource.address))
+        .filter(|address| address.kind() == Kind::Secret)
+        .map(|address| address.name())
+        .collect();
+
+    for resource in selection.delivered() {
+        let address = &resource.address;
+        match &resource.body {
+            Body::Agent(agent) if agent.model.is_some() && desire.holds.touch(Kind::Alias) => {
+                desire.hold(address)
+            }
+            // Some tools would put it where the held skill is.
+            Body::Command(_)
+                if desire.holds.of(&Address::new(Kind::Skill, address.name())).is_some()
+                    && !super::definitions(team, &Address::new(Kind::Skill, address.name()))
+                        .is_empty() =>
+            {
+                desire.hold(address)
+            }
+            _ if desire.holds.of(address).is_some() => {}
+            Body::Alias(alias) => _ = desire.delivery.models.team.insert(address.name(), alias),
+            Body::Server(server) => {
+                let only_ours = "`allowed_tools` and `blocked_tools` bind only teamai's own agent; a deny in permissions.yaml binds every tool";
+                desire
+                    .notices
+                    .extend(team.tool_filter(resource).map(|_| Notice::on(address, only_ours)));
+                desire.add_server(address, server, selection, &host);
+            }
+            Body::Hook(hook)
+                if team.settings.require_team_scripts
+                    && !policy::runs_a_team_script(&hook.command) =>
+            {
+                let why = "requireTeamScripts allows only one plain call of a script in ~/.teamai/team-scripts/";
+                desire.notices.push(Notice::skipping(address, why));
+            }
+            Body::Variable(_) | Body::Secret(_) if is_reserved_variable(address.name()) => {
+                desire.notices.push(Notice::skipping(
+                    address,
+                    "the name is reserved, since it controls the shell",
+                ));
+            }
+            // A key in both files is a secret, and its value in the repo is ignored.
+            Body::Variable(_) if secrets.contains(address.name()) => {}
+            Body::Variable(value) => {
+                desire.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
+                desire.delivery.env.variables.push((address, value));
+            }
+            Body::Secret(secret) => desire.delivery.env.secrets.push((address, secret)),
+            Body::Instructions(_) => {}
+            _ => {
+                desire.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
+                desire.delivery.resources.push(resource);
+            }
+        }
+    }
+    desire.add_instructions(selection);
+    desire
+}
+
+/// What the team's files may define, and cannot be read for.
+pub(crate) fn unreadable(selection: &Selection<'_>) -> Blocked {
+    let (yes, aliases) = (&|_: &str| true, Default::default());
+    let host =
+        Host { has_variable: yes, overrides: yes, has_program: yes, has_copy: &|_| true, aliases };
+    holds(selection, &host)
+}
+
+fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Blocked {
+    let mut holds = Blocked::default();
+    for problem in selection.problems.iter().filter(|problem| problem.is_error()) {
+        match &problem.about {
+            About::Team => holds.broken(Kind::ALL),
+            About::Tags => holds.broken(&[Kind::Skill, Kind::Rule]),
+            // Which of the variables are secrets is then unknown.
+            About::List { kind: Kind::Secret, .. } => holds.broken(&[Kind::Secret, Kind::Env]),
+            About::List { kind, .. } => holds.broken(&[*kind]),
+            About::Resource { .. } => {}
+        }
+    }
+    holds.resources.extend(selection.outranked.iter().map(|it| (it.clone(), Reason::Unavailable)));
+    if host.aliases.1.iter().any(Problem::is_error) {
+        holds.broken(&[Kind::Alias]);
+    }
+    for broken in selection.with(|verdict| verdict == Verdict::Unusable) {
+        let rival = |other: &&Resource| {
+            other.address.kind() == broken.address.kind() && other.identity == broken.identity
+        };
+        let stand_in = selection.delivered().find(rival);
+        let address = &broken.address;
+        // A broken override replaces nothing, but the root's must not take the place of its copy.
+        let shadowed =
+            broken.namespace.is_none() && stand_in.is_some_and(|other| !other.is_built_in());
+        // Nor may it stand in for an override that may be there to limit it.
+        let may_limit = matches!(address.kind(), Kind::Agent | Kind::Command | Kind::Mcp)
+            && stand_in.is_some_and(|other| other.namespace.is_none() && !other.is_built_in());
+        if !shadowed && (stand_in.is_none() || may_limit || (host.has_copy)(address)) {
+            holds.resources.insert(address.clone(), Reason::Broken);
+            let root_rule = stand_in.filter(|other| other.namespace.is_none());
+            holds.resources.extend(root_rule.map(|other| (other.address.clone(), Reason::Broken)));
+        }
+    }
+    holds
+}
+
+impl<'a> DesiredState<'a> {
+    fn hold(&mut self, address: &Address) {
+        self.holds.resources.insert(address.clone(), Reason::Broken);
+    }
+
+    fn add_server(
+        &mut self,
+        address: &Address,
+        server: &Server,
+        selection: &Selection<'a>,
+        host: &Host<'_>,
+    ) {
+        let variables = server.transport.variables();
+        let held = |name: &String| {
+            [Kind::Env, Kind::Secret]
+                .into_iter()
+                .find_map(|kind| self.holds.of(&Address::new(kind, name)))
+        };
+        if let Some(reason) = variables.iter().find_map(held) {
+            self.holds.resources.insert(address.clone(), reason);
+            return;
+        }
+        let body = |kind, name: &str| {
+            let mut delivered = selection.delivered();
+            delivered
+                .find(|other| other.address.kind() == kind && other.address.name() == name)
+                .map(|other| &other.body)
+        };
+        // A member's own value travels as a secret does.
+        let transport = filled(&server.transport, body, host.overrides);
+        let server = Server { transport, ..server.clone() };
+
+        let absent = server.requires.iter().find(|program| !(host.has_program)(program));
+        let absent = absent.map(|program| format!("needs `{program}`, which is not on your PATH"));
+        if let Some(why) = policy::refusal(&server.transport, &selection.team.settings) {
+            return self.notices.push(Notice::skipping(address, why));
+        }
+        let unset =
+            server.transport.variables().into_iter().filter(|name| !(host.has_variable)(name)).map(
+                |name| match body(Kind::Secret, &name) {
+                    Some(Body::Secret(teamai_schemas::Secret { url: Some(url), .. })) => {
+                        format!("needs {name}, which is not set; get one at {url} and run `teamai env set {name}`")
+                    }
+                    _ => format!("needs {name}, which is not set; run `teamai env set {name}`"),
+                },
+            );
+        // A tool started from the desktop pulls with another environment than a shell does, so an
+        // entry that was written earlier stays.
+        let lacking: Vec<String> = absent.into_iter().chain(unset).collect();
+        if !lacking.is_empty() {
+            self.holds.resources.insert(address.clone(), Reason::Unavailable);
+            return self
+                .notices
+                .extend(lacking.into_iter().map(|why| Notice::skipping(address, why)));
+        }
+        self.runs.extend(Runs::of_server(&server.transport).map(|runs| (address.clone(), runs)));
+        self.delivery.servers.push((address.clone(), server));
+    }
+
+    /// Joins the texts of one address: root files first, then each namespace in manifest order.
+    fn add_instructions(&mut self, selection: &Selection<'a>) {
+        let rank = |namespace: Option<&str>| {
+            namespace.map(|name| {
+                selection.namespaces.iter().position(|active| *active == (Axis::Knowledge, name))
+            })
+        };
+        let mut texts: Vec<_> = (selection.delivered())
+            .filter(|resource| self.holds.of(&resource.address).is_none())
+            .filter_map(|resource| match &resource.body {
+                Body::Instructions(text) if !text.trim().is_empty() => Some((
+                    &resource.address,
+                    rank(resource.namespace.as_deref()),
+                    &resource.identity,
+                    text.trim(),
+                )),
+                _ => None,
+            })
+            .collect();
+        texts.sort();
+        for parts in texts.chunk_by(|a, b| a.0 == b.0).rev() {
+            let joined: Vec<&str> = parts.iter().map(|part| part.3).collect();
+            self.delivery.instructions.push((parts[0].0.clone(), joined.join("\n\n") + "\n"));
+        }
+    }
+}
+
+/// With the team's value for each `${VAR}` that has one. Secrets, and variables that the member
+/// `overrides`, stay references.
+pub fn filled<'a>(
+    transport: &Transport,
+    body: impl Fn(Kind, &str) -> Option<&'a Body>,
+    overrides: impl Fn(&str) -> bool,
+) -> Transport {
+    let fill = |segment: Segment<'_>| match segment {
+        Segment::Text(text) => text.to_owned(),
+        Segment::Variable(name) => match (body(Kind::Secret, name), body(Kind::Env, name)) {
+            (None, Some(Body::Variable(value)))
+                if !overrides(name) && !is_reserved_variable(name) =>
+            {
+                value.clone()
+            }
+            _ => format!("${{{name}}}"),
+        },
+    };
+    transport.map_text(|text| segments(text).into_iter().map(fill).collect())
+}

@@ -1,0 +1,51 @@
+//! Whether a member gets the recall agent and its rule, and which setting says so.
+
+use serde::Serialize;
+use teamai_schemas::Settings;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RecallSwitch {
+    pub enabled: bool,
+    pub decided_by: DecidedBy,
+}
+
+/// The first that is set has the say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DecidedBy {
+    /// `TEAMAI_RECALL_DISABLED`.
+    Environment,
+    /// `recallEnabled` in this scope's config.
+    Config,
+    /// For a workspace, `recallEnabled` in `~/.teamai/config.yaml`.
+    UserConfig,
+    /// `sharing.recall.enabled`.
+    Team,
+    Default,
+}
+
+impl RecallSwitch {
+    /// For a member who has not chosen.
+    pub(crate) fn of_team(settings: &Settings) -> Self {
+        match settings.recall {
+            Some(enabled) => Self { enabled, decided_by: DecidedBy::Team },
+            None => Self { enabled: false, decided_by: DecidedBy::Default },
+        }
+    }
+
+    /// For asking what a member would have, were it on.
+    pub const ON: Self = Self { enabled: true, decided_by: DecidedBy::Config };
+
+    /// Why it is off, and the way to turn it on.
+    pub(crate) fn why_off(self) -> &'static str {
+        match self.decided_by {
+            DecidedBy::Environment => "recall is off, since TEAMAI_RECALL_DISABLED is set",
+            DecidedBy::Config | DecidedBy::UserConfig => {
+                "you turned recall off; `teamai recall enable` turns it on"
+            }
+            DecidedBy::Team | DecidedBy::Default => {
+                "recall is off in this team; `teamai recall enable` turns it on for you"
+            }
+        }
+    }
+}

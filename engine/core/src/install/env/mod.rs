@@ -1,0 +1,64 @@
+//! Variables and secrets on a member's machine: their own values, and what a directory is given.
+
+pub(crate) mod here;
+mod keychain;
+pub(crate) mod loaded;
+pub(crate) mod secrets;
+
+use teamai_base::{Error, Machine};
+
+use self::loaded::Loaded;
+use self::secrets::{SecretStorage, Secrets};
+use crate::repo::Remote;
+
+/// Where a secret's value comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Team(SecretStorage),
+    Global(SecretStorage),
+    /// The member's own environment.
+    Environment,
+}
+
+/// A member's values for one team, and for all teams.
+pub struct Values {
+    machine: Machine,
+    team: Secrets,
+    global: Secrets,
+}
+
+impl Values {
+    pub fn of(machine: &Machine, remote: &Remote) -> Result<Self, Error> {
+        Self::of_id(machine, &remote.team_id())
+    }
+
+    /// `id` is the name that the team's files have on this machine.
+    pub fn of_id(machine: &Machine, id: &str) -> Result<Self, Error> {
+        Ok(Self {
+            machine: machine.clone(),
+            team: Secrets::of_id(machine, id)?,
+            global: Secrets::global(machine)?,
+        })
+    }
+
+    /// Where [`Self::secret`] would find a value. It does not open the keychain.
+    pub fn origin(&self, key: &str) -> Option<Origin> {
+        let stored =
+            self.own(key).map(Origin::Team).or_else(|| self.global.usable(key).map(Origin::Global));
+        stored.or_else(|| Loaded::of(&self.machine).own(key).map(|_| Origin::Environment))
+    }
+
+    /// How the member's value for this team is kept, if they have one.
+    pub fn own(&self, key: &str) -> Option<SecretStorage> {
+        self.team.usable(key)
+    }
+
+    /// The member's value for the team, then their value for all teams, then their environment.
+    pub fn secret(&self, key: &str) -> Option<String> {
+        match self.origin(key)? {
+            Origin::Team(_) => self.team.get(key),
+            Origin::Global(_) => self.global.get(key),
+            Origin::Environment => Loaded::of(&self.machine).own(key).map(str::to_owned),
+        }
+    }
+}

@@ -1,0 +1,342 @@
+//! One team, joined in one scope.
+
+mod approved;
+mod baseline;
+mod config;
+mod env;
+mod files;
+mod gate;
+mod nested;
+mod npm;
+mod opt_out;
+mod publisher;
+mod remote;
+mod single_repo;
+mod sources;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use teamai_base::{Error, Machine, Workspace, disk, older_slug};
+use teamai_providers::Scope;
+use teamai_schemas::{Problem, Team};
+
+use crate::graph::Audience;
+use crate::repo::{Fetched, Network, Remote, Revision, Store, fetch, mirror};
+
+pub(crate) use self::approved::Approved;
+pub(crate) use self::baseline::{
+    Baseline, LAST, OWN, digest, is_known, restrain_settings, settings_address, settings_version,
+};
+pub(crate) use self::config::Approvals;
+pub use self::config::{Config, ConfigEdit, FORMAT_VERSION};
+pub use self::env::here::Environment;
+pub use self::env::loaded::Loaded;
+pub use self::env::secrets::{SecretStorage, Secrets};
+pub use self::env::{Origin, Values};
+pub use self::files::MachineFiles;
+pub use self::gate::{env_files, masking_gate, read_credentials, sending_gate};
+pub use self::npm::{older_config, read_json};
+pub use self::opt_out::PublishingConsent;
+pub use self::publisher::Publisher;
+pub use self::single_repo::{FOUND_FILE, fresh_clone};
+
+#[derive(Clone, Debug)]
+pub struct Install {
+    /// `None` in the user scope.
+    pub workspace: Option<Workspace>,
+    pub data: PathBuf,
+    pub config: Config,
+    pub remote: Remote,
+    /// The bare clone, which all installs of one team share.
+    pub clone: PathBuf,
+    /// Whether the config is on disk. It is not while a dry run of `init` is planned.
+    pub saved: bool,
+}
+
+/// The user scope's name in the ledger.
+pub(crate) const USER_ID: &str = "user";
+
+impl Install {
+    /// Who offers and contributions are from.
+    pub fn username(&self) -> &str {
+        self.config.username.as_deref().filter(|name| !name.is_empty()).unwrap_or("member")
+    }
+
+    /// The install that governs the current directory: its workspace's, or else the user's.
+    /// It only reads.
+    pub fn find(machine: &Machine) -> Result<Self, Error> {
+        let (workspace, here) =
+            (machine.workspace_of(&machine.cwd), machine.new_workspace(&machine.cwd));
+        if workspace.as_ref().is_none_or(|joined| !joined.root.starts_with(&here.root))
+            && let Some((_, config)) = npm::older_config(machine, &here)?
+            && let Some(install) = Self::with_config(machine, Some(here), config)?
+        {
+            return Ok(Self { saved: false, ..install });
+        }
+        let Some(workspace) = workspace else {
+            return Self::load(machine, None)?.ok_or(Error::NotJoined);
+        };
+        // Falling back to the user scope would deliver the wrong team.
+        workspace.check()?;
+        let path = workspace.data.join("config.yaml");
+        Self::load(machine, Some(workspace))?.ok_or_else(|| {
+            Error::failed(
+                format!("{} names no team repo", path.display()),
+                "Run `teamai init REPO` in this project.",
+            )
+        })
+    }
+
+    /// The user scope's install, whichever governs the current directory.
+    pub fn user(machine: &Machine) -> Result<Option<Self>, Error> {
+        Self::load(machine, None)
+    }
+
+    /// Every install on the machine, the user scope's first.
+    pub fn all(machine: &Machine) -> Vec<Result<Self, Error>> {
+        Self::load(machine, None)
+            .transpose()
+            .into_iter()
+            .chain(Self::workspaces(machine, None))
+            .collect()
+    }
+
+    /// The installs that govern the current directory besides the nearest: the user scope's, then each
+    /// project's from the outside in. One that cannot be read hides none of the others.
+    pub fn enclosing(machine: &Machine) -> Vec<Result<Install, Error>> {
+        let mut around = machine.workspaces_of(&machine.cwd);
+        if around.is_empty() {
+            return Vec::new();
+        }
+        around.dedup_by(|outer, inner| outer.data == inner.data);
+        let scopes = [None].into_iter().chain(around.into_iter().skip(1).rev().map(Some));
+        let load = |scope: Option<Workspace>| {
+            scope.as_ref().map_or(Ok(()), Workspace::check)?;
+            Install::load(machine, scope)
+        };
+        scopes.filter_map(|scope| load(scope).transpose()).collect()
+    }
+
+    /// The readable installs of projects below `root`.
+    pub fn under(machine: &Machine, root: &Path) -> Vec<Self> {
+        Self::workspaces(machine, Some(root)).into_iter().flatten().collect()
+    }
+
+    fn workspaces(machine: &Machine, under: Option<&Path>) -> Vec<Result<Self, Error>> {
+        let folders = fs::read_dir(machine.data().join("projects")).into_iter().flatten().flatten();
+        let mut folders: Vec<PathBuf> = folders.map(|entry| entry.path()).collect();
+        folders.sort();
+        // Every pull asks, so no config is parsed that the anchor rules out.
+        let elsewhere = |data: &PathBuf, root: &Path| {
+            fs::read_to_string(data.join("anchor")).is_ok_and(|path| {
+                Path::new(path.trim_end()).parent().is_none_or(|above| !above.starts_with(root))
+            })
+        };
+        folders.retain(|data| under.is_none_or(|root| !elsewhere(data, root)));
+        let workspaces = folders.into_iter().map(|data| {
+            let Some(root) =
+                Config::read(&data.join("config.yaml"))?.and_then(|config| config.project_root)
+            else {
+                return Ok(None);
+            };
+            // The folder of an older npm release counts once its config has been taken over.
+            let workspace = machine.workspace_at(Path::new(&root));
+            if workspace.data != data && data.ends_with(older_slug(&workspace.main)) {
+                return Ok(None);
+            }
+            Self::load(machine, Some(Workspace { data, ..workspace }))
+        });
+        workspaces.filter_map(Result::transpose).collect()
+    }
+
+    pub fn load(machine: &Machine, workspace: Option<Workspace>) -> Result<Option<Self>, Error> {
+        let data =
+            workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
+        let Some(config) = Config::read(&data.join("config.yaml"))? else { return Ok(None) };
+        Self::with_config(machine, workspace, config)
+    }
+
+    pub fn with_config(
+        machine: &Machine,
+        workspace: Option<Workspace>,
+        mut config: Config,
+    ) -> Result<Option<Self>, Error> {
+        let data =
+            workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
+        let repo = config.repo.clone().unwrap_or_default();
+        let Some(remote) = repo.remote else { return Ok(None) };
+        let product = workspace.as_ref().filter(|_| config.is_single_repo());
+        if let Some(kind) = repo.kind.filter(|kind| kind != "git" && product.is_none()) {
+            let message = format!("{} has repo.kind `{kind}`", data.join("config.yaml").display());
+            return Err(Error::failed(
+                message,
+                "teamai reads a team from git: `kind: git`, or in a project `kind: self`.",
+            ));
+        }
+        if workspace.is_some() {
+            config = config.or_settings_of(
+                &Config::read(&machine.data().join("config.yaml"))?.unwrap_or_default(),
+            );
+        }
+        let remote = match (Remote::parse(&remote, machine), product) {
+            // Nothing is fetched from it, so an address that cannot be used stops nothing.
+            (Err(_), Some(product)) => Remote::parse(&product.main.to_string_lossy(), machine)?,
+            (remote, _) => remote?,
+        };
+        let name = format!("{}{}.git", remote.team_id(), product.map_or("", |_| "-self"));
+        let clone = machine.data().join("repos").join(name);
+        Ok(Some(Self { workspace, data, config, remote, clone, saved: true }))
+    }
+
+    /// The user scope's install, if this is a workspace that inherits from it.
+    pub fn inherited(&self, machine: &Machine) -> Result<Option<Self>, Error> {
+        let inherits = self.workspace.is_some() && self.config.inherit_user_scope == Some(true);
+        if inherits { Self::load(machine, None) } else { Ok(None) }
+    }
+
+    pub fn scope_name(&self) -> &'static str {
+        if self.workspace.is_some() { "workspace" } else { "user" }
+    }
+
+    /// Where a pull puts the team's workflows.
+    pub fn workflows(&self) -> PathBuf {
+        teamai_providers::applied::workflows(&self.data)
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.data.join("config.yaml")
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.workspace.as_ref().map_or(Scope::User, |w| Scope::Workspace {
+            root: w.root.clone(),
+            main: w.main.clone(),
+        })
+    }
+
+    /// Its name in the ledger.
+    pub fn id(&self) -> String {
+        let folder = self.workspace.as_ref().and(self.data.file_name());
+        folder.map_or_else(|| USER_ID.to_owned(), |name| name.to_string_lossy().into_owned())
+    }
+
+    /// Asks the remote for its newest commit. That changes nothing that a tool reads.
+    pub fn fetch(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
+        if self.config.is_single_repo() {
+            self.fetch_data(machine);
+            return Ok(Fetched::Current);
+        }
+        fetch(&self.remote, &self.clone, machine, network, false)
+    }
+
+    /// Replaces the clone with a fresh one.
+    pub fn fetch_anew(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
+        if self.config.is_single_repo() {
+            let _ = fs::remove_dir_all(&self.clone);
+            self.fetch_data(machine);
+            return Ok(Fetched::Current);
+        }
+        fetch(&self.remote, &self.clone, machine, network, true)
+    }
+
+    pub fn store(&self) -> Result<Store, Error> {
+        if let (Some(workspace), Some(folder)) = (&self.workspace, self.team_folder()) {
+            // As on a branch from before the team. Read as empty, it would remove everything.
+            if !folder.join("teamai.yaml").is_file() {
+                return Err(Error::failed(
+                    format!("{} has no teamai.yaml, so nothing is changed", folder.display()),
+                    "Check out a branch that has it, or leave the team with `teamai uninstall`.",
+                ));
+            }
+            return mirror(&workspace.root, &self.clone);
+        }
+        if !self.clone.exists() {
+            let message = format!("{} has not been fetched yet", self.remote);
+            return Err(Error::failed(
+                message,
+                "Run `teamai pull` while the remote can be reached.",
+            ));
+        }
+        Store::open(&self.clone)
+    }
+
+    pub fn last_fetched(&self) -> Option<String> {
+        self.store().and_then(|store| store.head()).ok()
+    }
+
+    /// Whether the last fetched commit has a `teamai.yaml`, or has lost or misnamed one. A new file
+    /// would then put the defaults in the place of what the team meant.
+    pub fn has_settings(&self) -> Result<bool, Error> {
+        let store = self.store()?;
+        let head = store.head()?;
+        let is_about_it = |it: &Problem| {
+            it.is_error() && (it.source.path == "teamai.yaml" || it.help.ends_with("`teamai.yaml`"))
+        };
+        Ok(!store.some_files(&head, &|path| path == "teamai.yaml", None)?.is_empty()
+            || Revision::read(&store, head)?.team.problems.iter().any(is_about_it))
+    }
+
+    /// The team at the last fetched commit, without the settings that wait for the member.
+    pub fn team(&self) -> Result<Revision, Error> {
+        let store = self.store()?;
+        let mut revision = Revision::read(&store, store.head()?)?;
+        self.restrain(&store, &mut revision.team).map(|()| revision)
+    }
+
+    /// Whom the member counts as. `manifest/members.yaml` overrules their own choice of roles.
+    pub fn audience(&self, team: &Team) -> Audience {
+        let config = &self.config;
+        let roles = match &team.members {
+            Some(members) => config
+                .username
+                .as_ref()
+                .and_then(|name| members.roles.get(name))
+                .unwrap_or(&members.default)
+                .clone(),
+            None => config.primary_role.iter().chain(&config.additional_roles).cloned().collect(),
+        };
+        Audience {
+            roles,
+            projects: config.projects.clone(),
+            tags: config.subscribed_tags.clone(),
+            excluded_skills: config.excluded_skills.clone(),
+        }
+    }
+
+    /// Changes the config, under the lock that every writer holds. `edit` sees it as it is then.
+    /// A `dry_run` changes only this value.
+    pub fn configure(
+        &mut self,
+        machine: &Machine,
+        dry_run: bool,
+        edit: impl FnOnce(&Config) -> Vec<(&'static str, Value)>,
+    ) -> Result<(), Error> {
+        let _lock = disk::lock(&machine.data().join("lock"), || {})?;
+        let path = self.config_file();
+        let edit = edit(&Config::read(&path)?.unwrap_or_default());
+        if dry_run {
+            return Config::edited(&path, &edit).map(|(config, _)| self.config = config);
+        }
+        self.write_config(machine, &edit)
+    }
+
+    pub fn write_config(&mut self, machine: &Machine, edit: &ConfigEdit<'_>) -> Result<(), Error> {
+        let config = Config::write(&self.config_file(), edit)?;
+        let new = Self::with_config(machine, self.workspace.clone(), config)?;
+        *self = new.ok_or(Error::NotJoined)?;
+        Ok(())
+    }
+}
+
+impl Install {
+    /// The install that governs a folder.
+    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, teamai_base::Error> {
+        Self::load(machine, machine.workspace_of(folder))
+    }
+}
+
+/// The file in an install's data folder that holds one line for the member, when the last
+/// automatic pull needs their attention.
+pub const ATTENTION_FILE: &str = "attention.txt";

@@ -1,0 +1,135 @@
+//! What a delivery holds back: what waits for approval, and kinds that are not applied by themselves.
+
+mod branch;
+pub(crate) mod consent;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use teamai_base::Error;
+use teamai_plans::{Action, Found, Notice, Reason};
+use teamai_providers::Support;
+use teamai_schemas::{Address, Kind, Pin};
+
+use self::consent::Consent;
+use super::context::PlanContext;
+use super::request::{PlanFilter, Request};
+use super::step::Step;
+use crate::graph::{Blocked, DesiredState, Selection};
+use crate::install::Approvals;
+use crate::ledger::Ledger;
+
+/// What waits for the member.
+pub(crate) struct Unapproved {
+    /// The resources whose code differs from what the member last let through.
+    pub code: BTreeSet<Address>,
+    /// Set when the plan is about these resources alone.
+    pub only: Option<BTreeSet<Address>>,
+}
+
+/// Adds the holds that come from `autoApply`, `TEAMAI_HOOKS_DISABLED` and the member's approvals.
+pub(crate) fn hold_unapproved(
+    ledger: &Ledger,
+    site: &PlanContext<'_>,
+    selection: &Selection<'_>,
+    request: &Request,
+    consent: &mut Consent<'_>,
+    desire: &mut DesiredState<'_>,
+) -> Result<Unapproved, Error> {
+    let settings = &selection.team.settings;
+    let injecting = matches!(request.share, PlanFilter::Hooks | PlanFilter::Servers { .. });
+    for (kind, automatic) in
+        [(Kind::Hook, settings.hooks_auto_apply), (Kind::Mcp, settings.mcp_auto_apply)]
+    {
+        if !automatic && !injecting {
+            desire.holds.kinds.entry(kind).or_insert(Reason::AutoApplyOff);
+        }
+    }
+    // The dispatcher obeys the variable by itself. A pull that one such session starts must not
+    // take the hooks from all others.
+    if site.machine.switched_on("TEAMAI_HOOKS_DISABLED") && !request.automatic {
+        let hooks = desire
+            .delivery
+            .resources
+            .extract_if(.., |resource| resource.address.kind() == Kind::Hook);
+        desire.notices.extend(
+            hooks.map(|hook| Notice::skipping(&hook.address, "TEAMAI_HOOKS_DISABLED is set")),
+        );
+        desire.runs.retain(|address, _| address.kind() != Kind::Hook);
+    }
+
+    consent.hold_foreign(desire);
+    consent.bind_values(site, selection, desire);
+
+    let approved = ledger.approvals(&site.shared.install)?;
+    let unapproved = desire
+        .runs
+        .iter()
+        .filter(|(address, runs)| approved.get(&address.to_string()) != Some(&runs.version));
+    let unapproved: BTreeSet<Address> = unapproved.map(|(address, _)| address.clone()).collect();
+    let asks = site.install.config.approvals == Some(Approvals::Executables);
+    let (approving, unpinned) =
+        (matches!(request.share, PlanFilter::Waiting(_)), unpinned(selection));
+    let mut only = BTreeSet::new();
+    for address in &unapproved {
+        let source = unpinned.get(address).filter(|_| desire.holds.of(address).is_none());
+        let agrees = match asks {
+            true => !request.automatic && (!approving || consent.request_for(address).is_some()),
+            false if source.is_some() => consent.agrees(address),
+            false => continue,
+        };
+        if let Some(name) = source {
+            let what = format!("has new code from the source `{name}`, which is not pinned");
+            consent.list(address, what, !agrees);
+        }
+        match agrees {
+            true => _ = only.insert(address.clone()),
+            false => consent::hold(desire, address),
+        }
+    }
+    only.extend(consent.approvals.iter().filter(|it| !it.held).map(|it| it.resource.clone()));
+    let only = (approving && !consent.takes_branch).then_some(only);
+    // What is not applied now needs no dispatcher entry yet.
+    for address in only.iter().flat_map(|only| unapproved.difference(only)) {
+        consent::hold(desire, address);
+    }
+    desire.delivery.waiting =
+        desire.runs.keys().filter(|address| desire.holds.of(address).is_some()).cloned().collect();
+    Ok(Unapproved { code: unapproved, only })
+}
+
+/// What comes from a source that follows a branch, with the source's name. Nobody has reviewed it.
+pub(crate) fn unpinned<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, &'a str> {
+    let sources = selection.team.settings.sources.iter().filter(|source| source.pin == Pin::None);
+    let from = |name: &'a str| {
+        let own = selection.delivered().filter(move |it| it.origin() == Some(name));
+        own.map(move |it| (&it.address, name))
+    };
+    sources.flat_map(|source| from(&source.name)).collect()
+}
+
+/// Stops a judged step from changing anything that is held.
+pub(crate) fn apply_holds(step: &mut Step, holds: &Blocked) {
+    let resource = &step.subject().resource;
+    if let Some(support) = Support::of(resource) {
+        // What a held resource relies on stays, without a word: the resource itself is listed.
+        let denies = (support == Support::Hooks).then_some(Kind::Permission);
+        let mut served = support.serves().into_iter().chain(denies);
+        let Some(kind) = served.find(|kind| holds.touch(*kind) && step.before.is_some()) else {
+            return;
+        };
+        if step.want.is_none()
+            || (holds.kinds.get(&kind) == Some(&Reason::Broken)
+                && step.sight.found != Found::Nothing)
+        {
+            step.stay(step.decision.filter(|(action, _)| *action == Action::Hold));
+        }
+    } else if let Some(reason) = holds.of(resource) {
+        match step.action() {
+            _ if step.inferred => step.stay(None),
+            None | Some(Action::Hold) => {}
+            Some(Action::Keep) => step.stay(step.decision),
+            Some(_) => step.hold(reason),
+        }
+    }
+}

@@ -1,0 +1,457 @@
+//! One install on this machine, as providers see it, and the claims that it leads to.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use teamai_base::{Error, Machine, real_path};
+use teamai_plans::{Claim, Content, Fingerprint, Notice, Place};
+use teamai_providers::{Delivery, Facts, Files, PROVIDERS, Provider, Scope, deliver};
+use teamai_providers::{PolicyFile, PolicySource};
+use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, read_member_aliases};
+
+use super::observe::{value_bytes, value_fingerprint};
+use crate::graph::{DesiredState, Host, Selection, desire};
+use crate::install::{Install, Origin, SecretStorage, Values};
+use crate::ledger::{Owner, Record, Source};
+use crate::repo::{tracked_files, would_commit};
+
+/// What the tools want at one place.
+#[derive(Clone, Debug)]
+pub struct DesiredEntry {
+    pub place: Place,
+    /// What the ledger will say once the place holds `content`.
+    pub record: Record,
+    pub content: Content,
+    /// Whether two claims on the place disagree.
+    pub contested: bool,
+}
+
+#[derive(Default)]
+pub struct Wants {
+    pub wants: Vec<DesiredEntry>,
+    pub notices: Vec<Notice>,
+    /// Resources with a file that the clone cannot give.
+    pub unreadable: Vec<(Address, std::io::Error)>,
+    pub(crate) retired: Retired,
+}
+
+/// What stands in places where teamai no longer delivers.
+#[derive(Default)]
+pub struct Retired {
+    /// Each resource that has a namesake there, with its file.
+    pub found: Vec<(Address, PathBuf)>,
+    /// What teamai would have written. A place may have several.
+    pub forms: Vec<DesiredEntry>,
+}
+
+pub struct PlanContext<'a> {
+    pub machine: &'a Machine,
+    pub install: &'a Install,
+    /// Owns what all checkouts share: everything in the member's home.
+    pub shared: Owner,
+    /// Owns the files of this checkout. In the user scope it is the same as `shared`.
+    pub local: Owner,
+    scope: Scope,
+    /// See [`super::staying`].
+    pub staying: OnceCell<BTreeMap<Address, Vec<PathBuf>>>,
+    /// A folder that counts as absent. See [`super::shared_home`].
+    pub(crate) unfinished: Option<PathBuf>,
+    tracked: OnceCell<Option<HashSet<PathBuf>>>,
+    /// The member's stored values, read when a server first needs one.
+    values: OnceCell<Result<Values, Box<Problem>>>,
+    /// Whether the team of the last [`PlanContext::desire`] keeps delivered files out of git.
+    excludes: Cell<bool>,
+    has_repos: OnceCell<bool>,
+    real_roots: RefCell<HashMap<Arc<Path>, Arc<Path>>>,
+    /// Fingerprints of blobs, seeded from the records so that delivered files are not read again.
+    pub(crate) blob_prints: RefCell<HashMap<BlobId, Fingerprint>>,
+    /// Files that providers read as this plan will leave them.
+    pub(crate) foreseen: RefCell<HashMap<PathBuf, Vec<u8>>>,
+}
+
+impl Files for PlanContext<'_> {
+    fn exists(&self, path: &Path) -> bool {
+        self.unfinished.as_deref() != Some(path) && path.exists()
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        self.unfinished.as_deref() != Some(path) && path.is_dir()
+    }
+
+    fn has_program(&self, name: &str) -> bool {
+        self.machine.has_program(name)
+    }
+
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        let foreseen = self.foreseen.borrow();
+        let known = (!foreseen.is_empty()).then(|| foreseen.get(&real_path(path)).cloned());
+        known.flatten().or_else(|| path.is_file().then(|| fs::read(path).ok()).flatten())
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        real_path(path)
+    }
+
+    fn may_hold_secret(&self, path: &Path) -> bool {
+        let path = real_path(path);
+        let in_project = self.local.checkout.as_ref().is_some_and(|root| path.starts_with(root));
+        // This same plan lists a new file in .git/info/exclude, or takes that list away.
+        let (listed, unlisted) =
+            (in_project && self.excludes.get(), in_project && !self.excludes.get());
+        (listed && !path.exists() && !self.tracked(&path)) || !would_commit(&path, unlisted)
+    }
+
+    fn has_repos(&self) -> bool {
+        *self.has_repos.get_or_init(|| !self.install.nested(self.machine).is_empty())
+    }
+
+    /// When git cannot say, every file counts as tracked: that only ever keeps a file.
+    fn tracked(&self, path: &Path) -> bool {
+        let Some(workspace) = self.install.workspace.as_ref().filter(|w| w.git_dir.is_some())
+        else {
+            return false;
+        };
+        let listed = || self.tracked.get_or_init(|| tracked_files(&workspace.root).ok());
+        path.starts_with(&workspace.root)
+            && (self.install.is_source(path)
+                || listed().as_ref().is_none_or(|files| files.contains(path)))
+    }
+
+    fn system(&self) -> &str {
+        super::managed::system(self.machine)
+    }
+
+    fn policy(&self, source: &PolicySource) -> Vec<PolicyFile> {
+        super::managed::read(self.machine, source)
+    }
+
+    fn staying_copies(&self, skill: &Address) -> &[PathBuf] {
+        self.staying.get().and_then(|all| all.get(skill)).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl<'a> PlanContext<'a> {
+    /// `known` are the ledger's holders.
+    pub fn new(machine: &'a Machine, install: &'a Install, known: &[Owner]) -> Self {
+        let holder = |checkout: Option<PathBuf>| {
+            let new = Owner::new(install.id(), checkout, install.remote.team_id());
+            known
+                .iter()
+                .find(|holder| holder.id == new.id)
+                .map_or(new.clone(), |old| Owner { team: new.team, ..old.clone() })
+        };
+        Self {
+            machine,
+            install,
+            staying: OnceCell::new(),
+            unfinished: None,
+            shared: holder(None),
+            local: holder(install.workspace.as_ref().map(|workspace| workspace.root.clone())),
+            scope: install.scope(),
+            tracked: OnceCell::new(),
+            values: OnceCell::new(),
+            excludes: Cell::new(false),
+            has_repos: OnceCell::new(),
+            real_roots: RefCell::default(),
+            blob_prints: RefCell::default(),
+            foreseen: RefCell::default(),
+        }
+    }
+
+    pub fn holder_ids(&self) -> Vec<i64> {
+        let mut ids = vec![self.shared.id, self.local.id];
+        ids.dedup();
+        ids
+    }
+
+    /// The home, or the project's checkout.
+    pub fn root(&self) -> &Path {
+        self.local.checkout.as_deref().unwrap_or(&self.machine.home)
+    }
+
+    pub fn git_exclude(&self, settings: &Settings) -> bool {
+        self.install.workspace.is_some()
+            && self.install.config.git_exclude_enabled.unwrap_or(settings.git_exclude)
+    }
+
+    pub fn facts<'b>(&'b self, settings: &'b Settings, tools: &'b [&'static str]) -> Facts<'b> {
+        Facts {
+            home: &self.machine.home,
+            variables: &self.machine.variables,
+            scope: &self.scope,
+            data: &self.install.data,
+            tools,
+            settings,
+            git_exclude: self.git_exclude(settings),
+            files: self,
+        }
+    }
+
+    /// The tools that are installed and that the member has not turned off.
+    pub fn chosen_tools(&self) -> Vec<&'static Provider> {
+        let (config, settings) = (&self.install.config, Settings::default());
+        let facts = self.facts(&settings, &[]);
+        let listed = |ids: &[String], tool: &Provider| ids.iter().any(|id| id == tool.id());
+        let wanted = |tool: &&Provider| {
+            config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, *tool))
+                && !listed(&config.disabled_agents, *tool)
+        };
+        PROVIDERS.iter().copied().filter(wanted).filter(|tool| tool.is_installed(&facts)).collect()
+    }
+
+    /// Those of [`Self::chosen_tools`] that the team's `toolPaths`, if any, lists.
+    pub fn served_tools(&self, settings: &Settings) -> Vec<&'static Provider> {
+        let listed = |tool: &&Provider| {
+            settings.tool_paths.as_ref().is_none_or(|table| table.contains_key(tool.id()))
+        };
+        self.chosen_tools().into_iter().filter(listed).collect()
+    }
+
+    pub fn desire<'t>(
+        &self,
+        selection: &Selection<'t>,
+        has_copy: &dyn Fn(&Address) -> bool,
+    ) -> DesiredState<'t> {
+        let path = self.machine.data().join("models").join("aliases.yaml");
+        let aliases = match fs::read(&path) {
+            Ok(bytes) => read_member_aliases(&path.to_string_lossy(), &bytes),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Default::default(),
+            Err(error) => {
+                let source = teamai_schemas::Source::file(path.to_string_lossy());
+                (
+                    Default::default(),
+                    vec![Problem::error(source, error.to_string(), teamai_base::io_help(&error))],
+                )
+            }
+        };
+        let host = Host {
+            has_variable: &|name| self.values().is_some_and(|values| values.origin(name).is_some()),
+            overrides: &|name| self.values().is_none_or(|values| values.own(name).is_some()),
+            has_program: &|name| self.machine.has_program(name),
+            has_copy,
+            aliases,
+        };
+        let mut desire = desire(selection, host);
+        let (config, settings) = (&self.install.config, &selection.team.settings);
+        self.excludes.set(self.git_exclude(settings));
+        self.add_values(&mut desire);
+        let checks = config
+            .update_policy
+            .as_deref()
+            .map_or(settings.auto_update != Some(false), |policy| policy != "skip");
+        desire.delivery.releases =
+            config.releases.clone().or_else(|| settings.releases.clone()).filter(|_| checks);
+        desire.delivery.sessions = settings.publish;
+        let reminder = &mut desire.delivery.reminder;
+        reminder.off = !config.contribute_hint_enabled.unwrap_or(settings.contribute_hint);
+        reminder.keywords.clone_from(&settings.correction_keywords);
+        desire
+    }
+
+    pub fn values(&self) -> Option<&Values> {
+        let read = || {
+            Values::of(self.machine, &self.install.remote).map_err(|error| match error {
+                Error::Unreadable(problem) => problem,
+                other => {
+                    let source = teamai_schemas::Source::file(
+                        self.machine.data().join("secrets").to_string_lossy(),
+                    );
+                    Box::new(Problem::error(
+                        source,
+                        other.to_string(),
+                        "Give yourself access to it.",
+                    ))
+                }
+            })
+        };
+        self.values.get_or_init(read).as_ref().ok()
+    }
+
+    /// Tells the providers which secrets the member has stored.
+    fn add_values(&self, desire: &mut DesiredState<'_>) {
+        let delivery = &mut desire.delivery;
+        delivery.env.team = self.install.remote.team_id();
+        delivery.env.inherits = self.install.workspace.is_some()
+            && self.install.config.inherit_user_scope == Some(true);
+        let mut locked = Vec::new();
+        for (address, server) in &delivery.servers {
+            let remote = matches!(server.transport, teamai_schemas::Transport::Remote { .. });
+            for name in server.transport.variables() {
+                let Some(values) = self.values() else { continue };
+                let Some(Origin::Team(kept) | Origin::Global(kept)) = values.origin(&name) else {
+                    continue;
+                };
+                // A variable of the same name is the member's environment, which tools can refer to.
+                if kept == SecretStorage::Variable(name.clone()) {
+                    continue;
+                }
+                let value = remote.then(|| values.secret(&name)).flatten();
+                locked.extend((remote && value.is_none()).then(|| (address.clone(), name.clone())));
+                let known = delivery.env.stored.entry(name).or_default();
+                *known = value.or(known.take());
+            }
+        }
+        for (address, name) in locked {
+            delivery.servers.retain(|(own, _)| *own != address);
+            desire.notices.push(Notice::skipping(
+                &address,
+                format!("the keychain did not give {name}; unlock it"),
+            ));
+            desire.holds.resources.insert(address, teamai_plans::Reason::Unavailable);
+        }
+        desire.problems.extend(
+            self.values.get().and_then(|values| values.as_ref().err().map(Box::as_ref)).cloned(),
+        );
+    }
+
+    /// Asks each tool for its claims, and joins those that land on one place.
+    pub fn wants(
+        &self,
+        delivery: &Delivery<'_>,
+        settings: &Settings,
+        blobs: &dyn Blobs,
+        keep: &dyn Fn(&Address) -> bool,
+    ) -> Wants {
+        let providers = self.served_tools(settings);
+        let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
+        let facts = self.facts(settings, &ids);
+
+        let mut all = Wants::default();
+        for share in deliver(delivery, &facts) {
+            let tools: Arc<[String]> = share.tools.iter().map(|id| (*id).to_owned()).collect();
+            let output = share.output;
+            all.notices.extend(
+                output
+                    .notices
+                    .into_iter()
+                    .filter(|notice| notice.resource.as_ref().is_none_or(keep)),
+            );
+            for old in output.retired.into_iter().filter(|old| keep(&old.resource)) {
+                for mut claim in old.forms {
+                    let (holder, real) = (self.holder_of(&claim), self.real_root(&claim.root));
+                    rebase(&mut claim.place, &mut claim.root, &real);
+                    all.retired.forms.extend(self.want(claim, holder, &tools, Some(blobs)));
+                }
+                all.retired.found.push((old.resource, old.path));
+            }
+            all.wants.reserve(output.claims.len());
+            let mut last: Option<(Arc<Path>, Arc<Path>)> = None;
+            for mut claim in output.claims.into_iter().filter(|claim| keep(&claim.resource)) {
+                let holder = self.holder_of(&claim);
+                // A run of claims shares one root.
+                let same = last.take().filter(|(root, _)| Arc::ptr_eq(root, &claim.root));
+                let (_, real) = last.insert(
+                    same.unwrap_or_else(|| (claim.root.clone(), self.real_root(&claim.root))),
+                );
+                rebase(&mut claim.place, &mut claim.root, real);
+                let resource = claim.resource.clone();
+                match self.want(claim, holder, &tools, Some(blobs)) {
+                    Ok(want) => all.wants.push(want),
+                    Err(error) => all.unreadable.push((resource, error)),
+                }
+            }
+        }
+        all.wants.retain(|want| !self.install.is_source(&want.place.path));
+        all.wants = joined(all.wants);
+        all
+    }
+
+    fn holder_of(&self, claim: &Claim) -> &Owner {
+        if claim.root.starts_with(self.root()) { &self.local } else { &self.shared }
+    }
+
+    /// The root with its links followed, so that two names of one folder are one place.
+    pub fn real_root(&self, root: &Arc<Path>) -> Arc<Path> {
+        self.real_roots
+            .borrow_mut()
+            .entry(root.clone())
+            .or_insert_with(|| real_path(root).into())
+            .clone()
+    }
+
+    pub fn want(
+        &self,
+        claim: Claim,
+        holder: &Owner,
+        tools: &Arc<[String]>,
+        blobs: Option<&dyn Blobs>,
+    ) -> std::io::Result<DesiredEntry> {
+        let Claim { resource, place, root, content } = claim;
+        let rendered = |bytes: &[u8]| Source::Content(Fingerprint::of_bytes(bytes));
+        let (fingerprint, source, document) = match &content {
+            Content::Blob { id, executable } => {
+                let known = self.blob_prints.borrow().get(id).copied();
+                let read = || {
+                    blobs
+                        .ok_or(std::io::ErrorKind::NotFound)?
+                        .read(id)
+                        .map(|bytes| Fingerprint::of_file(&bytes))
+                };
+                let print = known.map_or_else(read, Ok)?;
+                if known.is_none() {
+                    self.blob_prints.borrow_mut().insert(*id, print);
+                }
+                (print.executable(*executable), Source::Blob(*id), None)
+            }
+            Content::Bytes { bytes, executable } => {
+                (Fingerprint::of_file(bytes).executable(*executable), rendered(bytes), None)
+            }
+            Content::Entry { value, document } => {
+                let fingerprint = value_fingerprint(value, resource.kind(), tools);
+                (fingerprint, rendered(&value_bytes(&place, value)), Some(document.clone()))
+            }
+        };
+        let (holder, tools) = (holder.id, tools.clone());
+        let record = Record {
+            holder,
+            root,
+            resource,
+            tools,
+            fingerprint,
+            source,
+            members_first: false,
+            wants: None,
+            displaced: None,
+            document,
+        };
+        Ok(DesiredEntry { place, record, content, contested: false })
+    }
+}
+
+/// Moves a place from under `root` to under `real`.
+pub(crate) fn rebase(place: &mut Place, root: &mut Arc<Path>, real: &Arc<Path>) {
+    if real.as_os_str() != root.as_os_str() {
+        let inside = place.path.strip_prefix(&root).map(Path::components);
+        place.path = real.components().chain(inside.into_iter().flatten()).collect();
+        *root = real.clone();
+    }
+}
+
+/// A place as a map key. Comparing the text is several times faster than comparing paths.
+pub(super) fn key(place: &Place) -> (&std::ffi::OsStr, Option<&teamai_documents::Entry>) {
+    (place.path.as_os_str(), place.entry.as_ref())
+}
+
+/// One want for each place, in the order first claimed, with all the tools that claim it.
+fn joined(mut wants: Vec<DesiredEntry>) -> Vec<DesiredEntry> {
+    let mut first = HashMap::with_capacity(wants.len());
+    let firsts: Vec<usize> = wants
+        .iter()
+        .enumerate()
+        .map(|(index, want)| *first.entry(key(&want.place)).or_insert(index))
+        .collect();
+    for (index, &first) in firsts.iter().enumerate().filter(|(index, first)| index != *first) {
+        let other = wants[index].record.clone();
+        let want = &mut wants[first];
+        want.contested |= other.fingerprint != want.record.fingerprint;
+        let tools: std::collections::BTreeSet<&String> =
+            want.record.tools.iter().chain(other.tools.iter()).collect();
+        want.record.tools = tools.into_iter().cloned().collect();
+    }
+    let mut is_first = firsts.iter().enumerate().map(|(index, first)| index == *first);
+    wants.retain(|_| is_first.next().unwrap_or(true));
+    wants
+}

@@ -1,0 +1,68 @@
+//! One install's part of a plan: its steps, and what the ledger is to learn besides.
+
+use std::path::PathBuf;
+
+use teamai_plans::{Change, Fingerprint};
+use teamai_schemas::Address;
+
+use super::step::Step;
+use crate::ledger::{Anchor, Owner};
+
+/// One install's share of a proposal.
+pub struct Part {
+    pub steps: Vec<Step>,
+    pub clone: PathBuf,
+    pub data: PathBuf,
+    /// As they stand once it is applied; the last one owns the run.
+    pub holders: Vec<Owner>,
+    pub anchors: Vec<Anchor>,
+    pub approvals: Vec<(Address, Fingerprint)>,
+    /// All that the member has agreed to besides, if this adds to it.
+    pub(crate) approved: Option<crate::install::Approved>,
+    /// Resources whose history was searched, with a digest of the member's files, up to `commit`.
+    pub searched: Vec<(Address, Fingerprint)>,
+    pub commit: Option<String>,
+    /// Whether it recognises an earlier delivery, of which the ledger knows nothing.
+    pub(crate) rebuilds: bool,
+    /// The resources that a rebuild holds, and so cannot recognise yet.
+    pub unseen: Vec<Address>,
+    /// The file that says that a take-over is complete.
+    pub(crate) takeover_mark: Option<PathBuf>,
+    /// The next [`super::Receipt::told`], if the plan is about everything.
+    pub told: Option<std::collections::BTreeSet<u32>>,
+}
+
+impl Part {
+    pub(crate) fn new(site: &super::context::PlanContext<'_>, steps: Vec<Step>) -> Self {
+        let mut holders = vec![site.shared.clone(), site.local.clone()];
+        holders.dedup();
+        Self {
+            steps,
+            clone: site.install.clone.clone(),
+            data: site.install.data.clone(),
+            holders,
+            anchors: Vec::new(),
+            approvals: Vec::new(),
+            approved: None,
+            searched: Vec::new(),
+            commit: None,
+            rebuilds: false,
+            unseen: Vec::new(),
+            takeover_mark: None,
+            told: None,
+        }
+    }
+
+    pub(crate) fn save_approved(&self) -> Result<(), teamai_base::Error> {
+        self.approved.as_ref().map_or(Ok(()), |approved| approved.save(&self.data))
+    }
+}
+
+/// A step as the plan lists it, if it has anything to say.
+pub(crate) fn change(step: &Step) -> Option<Change> {
+    let (action, reason) = step.decision?;
+    let subject = step.subject();
+    let mut change = Change::new(subject.resource.clone(), action, reason, subject.tools.clone());
+    (change.path, change.entry) = (Some(step.place.path.clone()), step.place.entry_name());
+    Some(change)
+}

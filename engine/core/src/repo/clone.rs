@@ -1,0 +1,274 @@
+//! Reads teamai's own bare clone. It has no working tree: every read names a commit.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use git2::{ObjectType, Oid, Repository};
+use teamai_base::Error;
+use teamai_schemas::{BlobId, Blobs, FileMode, TreeFile};
+
+pub const HEAD_REF: &str = "refs/teamai/head";
+
+const LARGEST_FILE: u64 = 64 << 20;
+const MOST_FILES: usize = 200_000;
+const DEEPEST: usize = 40;
+/// Nothing is delivered from these, and they are often the largest folders by far.
+const UNREAD: &[&str] = &["learnings", "teamwiki", "sessions", "members", "stats", "votes"];
+
+pub struct Store {
+    pub repo: Repository,
+    /// Stands for the last fetched commit, in single-repo mode.
+    pub pinned: Option<Oid>,
+    /// The product repo that has the team's history, in single-repo mode.
+    pub checkout: Option<std::path::PathBuf>,
+}
+
+/// The files kept from each tree already listed, so that a walk through history skips them.
+#[derive(Default)]
+pub struct TreeMemo(HashMap<(String, Oid), Vec<TreeFile>>);
+
+pub(super) fn damaged(error: git2::Error) -> Error {
+    Error::damaged_clone(error.message())
+}
+
+impl Store {
+    /// git2 always makes a SHA-1 repo with plain ref files, whatever the member's git prefers.
+    pub fn create(path: &Path) -> Result<(), Error> {
+        let mut options = git2::RepositoryInitOptions::new();
+        options.bare(true).external_template(false);
+        let failed = |error: git2::Error| {
+            Error::io("create", path)(io::Error::other(error.message().to_owned()))
+        };
+        let mut config =
+            Repository::init_opts(path, &options).and_then(|repo| repo.config()).map_err(failed)?;
+        // A merge needs the version that was delivered, even after a force push.
+        config
+            .set_i32("gc.auto", 0)
+            .and_then(|()| config.set_bool("maintenance.auto", false))
+            .map_err(failed)
+    }
+
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        // git checked each object as it arrived, and zlib's checksum notices later damage.
+        git2::opts::strict_hash_verification(false);
+        Repository::open_bare(path)
+            .map(|repo| Self { repo, pinned: None, checkout: None })
+            .map_err(damaged)
+    }
+
+    /// The last fetched commit.
+    pub fn head(&self) -> Result<String, Error> {
+        let head = self.pinned.map_or_else(|| self.repo.refname_to_id(HEAD_REF), Ok);
+        head.map(|id| id.to_string()).map_err(damaged)
+    }
+
+    /// The commit whose id starts with `short`.
+    pub(crate) fn commit_named(&self, short: &str) -> Option<String> {
+        self.repo.find_commit_by_prefix(short).ok().map(|commit| commit.id().to_string())
+    }
+
+    pub fn has_commit(&self, commit: &str) -> bool {
+        Oid::from_str(commit).is_ok_and(|id| self.repo.find_commit(id).is_ok())
+    }
+
+    pub fn files(&self, commit: &str) -> Result<Vec<TreeFile>, Error> {
+        self.some_files(commit, &|_| true, None)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.repo.path()
+    }
+
+    /// The commit that a ref leads to.
+    pub fn commit_at(&self, name: &str) -> Option<String> {
+        Some(self.repo.find_reference(name).ok()?.peel_to_commit().ok()?.id().to_string())
+    }
+
+    /// Gives a commit a ref. False if the clone lacks it.
+    pub fn keep(&self, name: &str, commit: &str) -> bool {
+        self.has_commit(commit)
+            && Oid::from_str(commit).and_then(|id| self.repo.reference(name, id, true, "")).is_ok()
+    }
+
+    /// The files of another repo's commit, as if they stood in `folder`.
+    pub(crate) fn files_below(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
+        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
+        let mut walk =
+            Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
+        walk.tree(commit.map_err(damaged)?.tree_id(), &format!("{folder}/"), 0)?;
+        Ok(walk.files)
+    }
+
+    /// The names in one folder of a commit. None if it has no such folder.
+    pub fn names_in(&self, commit: &str, folder: &str) -> Vec<String> {
+        let Ok(tree) = self.repo.revparse_single(&format!("{commit}:{folder}")) else {
+            return Vec::new();
+        };
+        let entries = tree.as_tree().into_iter().flatten();
+        entries.map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned()).collect()
+    }
+
+    /// The files under a top folder, even one that nothing is delivered from, by their paths in it.
+    pub fn files_in(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
+        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
+        let tree = commit.and_then(|commit| commit.tree()).map_err(damaged)?;
+        let mut walk =
+            Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
+        if let Some(entry) = tree.get_name(folder).filter(|e| e.kind() == Some(ObjectType::Tree)) {
+            // Under this prefix no folder is a top one.
+            walk.tree(entry.id(), "/", 0)?;
+        }
+        walk.files.iter_mut().for_each(|file| _ = file.path.remove(0));
+        Ok(walk.files)
+    }
+
+    /// The content of one file, in any folder.
+    pub fn file(&self, commit: &str, path: &str) -> Result<Option<(Vec<u8>, FileMode)>, Error> {
+        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
+        let tree = commit.and_then(|commit| commit.tree()).map_err(damaged)?;
+        let entry = tree.get_path(Path::new(path)).ok();
+        let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
+            return Ok(None);
+        };
+        let header = self.repo.odb().and_then(|odb| odb.read_header(entry.id()));
+        check_size(header.map_err(damaged)?.0 as u64)
+            .map_err(Error::io("read", Path::new(path)))?;
+        let blob = self.repo.find_blob(entry.id()).map_err(damaged)?;
+        Ok(Some((blob.content().to_vec(), file_mode(entry.filemode()))))
+    }
+
+    /// The files whose path `keep` accepts. A folder is offered with a `/` at its end.
+    pub fn some_files(
+        &self,
+        commit: &str,
+        keep: &dyn Fn(&str) -> bool,
+        memo: Option<&mut TreeMemo>,
+    ) -> Result<Vec<TreeFile>, Error> {
+        let tree = Oid::from_str(commit)
+            .and_then(|id| self.repo.find_commit(id))
+            .map_err(damaged)?
+            .tree_id();
+        let mut walk = Walk { repo: &self.repo, keep, memo, files: Vec::new(), visited: 0 };
+        walk.tree(tree, "", 0)?;
+        Ok(walk.files)
+    }
+
+    /// The commits that lead to `tip`, newest first, leaving out `seen` and what leads to it.
+    pub fn commits(&self, tip: &str, seen: Option<&str>, most: usize) -> Vec<String> {
+        let walk = || -> Result<Vec<String>, git2::Error> {
+            let mut walk = self.repo.revwalk()?;
+            walk.push(Oid::from_str(tip)?)?;
+            if let Some(seen) = seen.filter(|seen| self.has_commit(seen)) {
+                walk.hide(Oid::from_str(seen)?)?;
+            }
+            Ok(walk.map_while(Result::ok).take(most).map(|id| id.to_string()).collect())
+        };
+        walk().unwrap_or_default()
+    }
+
+    /// A reader of file contents that threads can share.
+    pub fn blobs(&self) -> Result<Objects<'_>, Error> {
+        self.repo.odb().map(|odb| Objects { odb, damage: OnceLock::new() }).map_err(damaged)
+    }
+}
+
+pub struct Objects<'a> {
+    odb: git2::Odb<'a>,
+    /// The first failure, so that a damaged clone is not mistaken for a broken team file.
+    pub(crate) damage: OnceLock<String>,
+}
+
+impl Blobs for Objects<'_> {
+    fn read(&self, id: &BlobId) -> io::Result<Vec<u8>> {
+        let failed = |error: git2::Error| {
+            io::Error::other(self.damage.get_or_init(|| error.message().to_owned()).clone())
+        };
+        let id = Oid::from_bytes(id.as_bytes()).map_err(failed)?;
+        let (size, _) = self.odb.read_header(id).map_err(failed)?;
+        check_size(size as u64)?;
+        Ok(self.odb.read(id).map_err(failed)?.data().to_vec())
+    }
+}
+
+struct Walk<'a> {
+    repo: &'a Repository,
+    keep: &'a dyn Fn(&str) -> bool,
+    memo: Option<&'a mut TreeMemo>,
+    files: Vec<TreeFile>,
+    visited: usize,
+}
+
+impl Walk<'_> {
+    fn tree(&mut self, id: Oid, prefix: &str, depth: usize) -> Result<(), Error> {
+        if let Some(known) =
+            self.memo.as_ref().and_then(|memo| memo.0.get(&(prefix.to_owned(), id)))
+        {
+            self.files.extend_from_slice(known);
+            return Ok(());
+        }
+        let start = self.files.len();
+        for entry in &self.repo.find_tree(id).map_err(damaged)? {
+            let name = String::from_utf8_lossy(entry.name_bytes());
+            self.visited += extent(prefix.len() + name.len());
+            check_extent(self.visited, depth, prefix)?;
+            if entry.kind() == Some(ObjectType::Tree) {
+                let folder = format!("{prefix}{name}/");
+                if is_read(&folder) && (self.keep)(&folder) {
+                    self.tree(entry.id(), &folder, depth + 1)?;
+                }
+                continue;
+            }
+            let path = [prefix, &name].concat();
+            if let Some(id) = BlobId::new(entry.id().as_bytes()).filter(|_| (self.keep)(&path)) {
+                self.files.push(TreeFile { path, id, mode: file_mode(entry.filemode()) });
+            }
+        }
+        if let Some(memo) = &mut self.memo {
+            memo.0.insert((prefix.to_owned(), id), self.files[start..].to_vec());
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn file_mode(mode: i32) -> FileMode {
+    match mode {
+        0o100755 => FileMode::Executable,
+        0o120000 => FileMode::Symlink,
+        0o160000 => FileMode::Submodule,
+        _ => FileMode::Regular,
+    }
+}
+
+pub fn is_read(path: &str) -> bool {
+    path.split_once('/').is_none_or(|(folder, _)| !UNREAD.contains(&folder))
+}
+
+/// Whether it is a learning or a wiki page, or a folder of them.
+pub(crate) fn is_knowledge(path: &str) -> bool {
+    path.starts_with("learnings/") || path.starts_with("teamwiki/")
+}
+
+pub fn check_size(size: u64) -> io::Result<()> {
+    if size <= LARGEST_FILE {
+        return Ok(());
+    }
+    let message = format!("it is {} MB, and the limit is {} MB", size >> 20, LARGEST_FILE >> 20);
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
+}
+
+/// How many files a path of this length counts as, so that long names cannot fill the memory.
+pub(crate) fn extent(length: usize) -> usize {
+    1 + length / 512
+}
+
+pub(crate) fn check_extent(files: usize, depth: usize, path: &str) -> Result<(), Error> {
+    if files <= MOST_FILES && depth <= DEEPEST {
+        return Ok(());
+    }
+    Err(Error::failed(
+        format!("the team repo has over {MOST_FILES} files, or folders over {DEEPEST} deep"),
+        format!("Remove what does not belong, starting at {path}."),
+    ))
+}

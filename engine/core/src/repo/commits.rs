@@ -1,0 +1,149 @@
+//! The commits that a push would send, read for the secret gate. Only cleared ones can be pushed.
+
+use teamai_base::Error;
+use teamai_schemas::listed;
+use teamai_secrets::{Cleared, Gate, Leak, Outgoing, Part, Written};
+
+use super::batch::Batch;
+use super::program::Git;
+
+/// A branch's new commits, with all that they add.
+pub struct Commits {
+    tip: String,
+    /// A full ref name.
+    branch: String,
+    written: Written,
+    messages: Vec<u8>,
+    /// Each version in each commit, since a push also sends what a later commit took out.
+    files: Vec<File>,
+    /// The files that they delete, whose lines may have moved to another.
+    deleted: Vec<Vec<u8>>,
+}
+
+struct File {
+    path: String,
+    bytes: Vec<u8>,
+    /// As each parent has it.
+    earlier: Vec<Vec<u8>>,
+}
+
+/// What to push.
+pub struct Push<'a> {
+    pub tip: &'a str,
+    /// A full ref name on the remote.
+    pub branch: &'a str,
+    /// Commits that the remote has.
+    pub known: Vec<String>,
+    pub written: Written,
+}
+
+impl Push<'_> {
+    /// Reads the commits with `git`, and takes them through the gate. A secret refuses them, and
+    /// `help` says what to do then.
+    pub fn clear(
+        &self,
+        git: &dyn Fn() -> Git,
+        gate: &Gate,
+        help: &str,
+    ) -> Result<Cleared<Commits>, Error> {
+        let commits = self.read(git).map_err(|why| {
+            let message =
+                format!("nothing was sent, since it cannot be checked for secrets: {why}");
+            Error::failed(message, "Mend that, or push it yourself.")
+        })?;
+        // A file's name may be where the secret is.
+        gate.clear(commits)
+            .map_err(|leaks| Error::refused(gate.mask_page(&refusal(&leaks)).into_inner(), help))
+    }
+
+    fn read(&self, git: &dyn Fn() -> Git) -> Result<Commits, String> {
+        let Self { tip, branch, written, .. } = *self;
+        let mut arguments = vec!["--no-replace-objects", "rev-list", tip, "--not"];
+        arguments.extend(self.known.iter().map(String::as_str));
+        let mut batch = Batch::start(git().env("GIT_NO_REPLACE_OBJECTS", "1"))
+            .map_err(|error| error.to_string())?;
+        let (mut messages, mut files, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
+        for commit in git().text(&[&arguments[..], &["--"]].concat())?.lines() {
+            let object = batch.read(commit).map_err(|error| error.to_string())?;
+            let message = object.windows(2).position(|it| it == b"\n\n").unwrap_or_default();
+            messages.extend(&object[message..]);
+            // For a merge, `-c` lists the files that differ from every parent.
+            let asked = [
+                "--no-replace-objects",
+                "diff-tree",
+                "-r",
+                "-c",
+                "-z",
+                "--root",
+                "--no-renames",
+                "--no-commit-id",
+            ];
+            let listing = git().run(&[&asked[..], &[commit]].concat())?;
+            let listing = String::from_utf8_lossy(&listing);
+            let mut fields = listing.split('\0');
+            while let (Some(about), Some(path)) = (fields.next(), fields.next()) {
+                // The modes, then the ids, each of every parent and then of the commit.
+                let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
+                let (modes, ids) = about.split_at(about.len() / 2);
+                let version = |(mode, id): (&&str, &&str)| match *mode {
+                    "000000" | "160000" => Ok(None),
+                    _ => batch.read(id).map(Some).map_err(|error| format!("{path}: {error}")),
+                };
+                let mut versions =
+                    modes.iter().zip(ids).map(version).collect::<Result<Vec<_>, _>>()?;
+                let (new, earlier) = (versions.pop().flatten(), versions.into_iter().flatten());
+                match new {
+                    Some(bytes) => {
+                        files.push(File { path: path.into(), bytes, earlier: earlier.collect() })
+                    }
+                    None => deleted.extend(earlier),
+                }
+            }
+        }
+        Ok(Commits { tip: tip.into(), branch: branch.into(), written, messages, files, deleted })
+    }
+}
+
+impl Outgoing for Commits {
+    fn parts(&self) -> Vec<Part<'_>> {
+        let name =
+            |path, bytes| Part { path, bytes, earlier: Vec::new(), written: Written::ByTeamai };
+        let mut parts = vec![
+            name("the branch's name", self.branch.as_bytes()),
+            Part {
+                written: self.written,
+                ..name("the commit message", self.messages.trim_ascii())
+            },
+        ];
+        for File { path, bytes, earlier } in &self.files {
+            parts.extend(earlier.is_empty().then(|| name(path, path.as_bytes())));
+            let earlier = earlier.iter().chain(&self.deleted).map(Vec::as_slice).collect();
+            parts.push(Part { path, bytes, earlier, written: self.written });
+        }
+        parts
+    }
+}
+
+impl Commits {
+    /// Pushes them, never by force. Fails with git's reason.
+    pub fn push(cleared: &Cleared<Self>, git: Git, remote: &str) -> Result<(), String> {
+        let refspec = format!("{}:{}", cleared.tip, cleared.branch);
+        // The member's config could send tags and submodules along, which the gate has not seen.
+        let alone = ["--no-follow-tags", "--recurse-submodules=no"];
+        git.run(&[&["push", "--quiet"], &alone[..], &["--", remote, &refspec]].concat()).map(drop)
+    }
+}
+
+fn refusal(leaks: &[Leak]) -> String {
+    let mut places: Vec<_> = leaks.iter().map(|it| (it.what(), &it.path, it.line)).collect();
+    places.sort();
+    places.dedup();
+    let clauses = places.chunk_by(|a, b| a.0 == b.0).map(|same| {
+        format!(
+            "{}: {}",
+            same[0].0,
+            listed(same.iter().map(|(_, path, line)| format!("{path}:{line}")))
+        )
+    });
+    format!("nothing was sent: {}", Vec::from_iter(clauses).join("; "))
+}

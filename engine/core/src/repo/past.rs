@@ -1,0 +1,107 @@
+//! Asks a team's history whether a file that is now missing or empty was there before.
+
+use std::io;
+use std::path::Path;
+
+use git2::Oid;
+use teamai_schemas::{BlobId, Blobs};
+
+use super::clone::{HEAD_REF, Objects, Store};
+use super::mirror::FOLDER;
+use super::program::Git;
+
+/// How many commits back a clone is searched.
+const MOST_COMMITS: usize = 1000;
+/// How many changes of the file are looked at, where git lists those alone.
+const MOST_CHANGES: &str = "--max-count=50";
+
+/// What [`Blobs::had`] asks.
+#[derive(Clone, Copy)]
+pub(crate) struct Question<'a> {
+    pub path: &'a str,
+    pub(crate) moved_to: Option<&'a str>,
+    pub counts: &'a dyn Fn(&[u8]) -> bool,
+}
+
+impl Question<'_> {
+    /// `commits` are the newest first, and `file` reads a path at one of them.
+    fn answer<C>(
+        self,
+        commits: impl Iterator<Item = C>,
+        file: impl Fn(&C, &str) -> Option<Vec<u8>>,
+    ) -> bool {
+        let mut judged = None;
+        for commit in commits {
+            let has_other = self.moved_to.map(|other| file(&commit, other).is_some());
+            let bytes = file(&commit, self.path);
+            if bytes != judged && bytes.as_deref().is_some_and(self.counts) {
+                return has_other != Some(true);
+            }
+            if has_other == Some(false) {
+                break;
+            }
+            judged = bytes;
+        }
+        false
+    }
+
+    /// For a repo that teamai did not create, whose team is under `prefix`.
+    pub(crate) fn in_repo(self, top: &Path, commit: &str, prefix: &str) -> bool {
+        let git = |arguments: &[&str]| Git::in_folder(top).offline().run(arguments).ok();
+        let paths = [self.path].into_iter().chain(self.moved_to);
+        let paths: Vec<String> = paths.map(|path| format!("{prefix}{path}")).collect();
+        let mut arguments =
+            vec!["--literal-pathspecs", "rev-list", "--first-parent", MOST_CHANGES, commit, "--"];
+        arguments.extend(paths.iter().map(String::as_str));
+        let listed = git(&arguments).unwrap_or_default();
+        self.answer(String::from_utf8_lossy(&listed).lines(), |commit, path| {
+            git(&["cat-file", "blob", &format!("{commit}:{prefix}{path}")])
+        })
+    }
+
+    /// For a commit of teamai's own clone.
+    pub(crate) fn in_store(self, store: &Store, commit: &str) -> bool {
+        if let Some(root) = &store.checkout {
+            return self.in_repo(root, "HEAD", &format!("{FOLDER}/"));
+        }
+        let repo = &store.repo;
+        let Ok(start) = Oid::from_str(commit) else { return false };
+        let file = |commit: &git2::Commit<'_>, path: &str| {
+            let entry = commit.tree().ok()?.get_path(Path::new(path)).ok()?;
+            Some(repo.find_blob(entry.id()).ok()?.content().to_vec())
+        };
+        let line = std::iter::successors(repo.find_commit(start).ok(), |it| it.parent(0).ok());
+        self.answer(line.take(MOST_COMMITS), file)
+            // After a force push, only the clone's own log leads to what was fetched before.
+            || repo.reflog(HEAD_REF).is_ok_and(|log| {
+                let before = log.iter().skip_while(|entry| entry.id_new() != start);
+                let before = before.filter_map(|entry| repo.find_commit(entry.id_old()).ok());
+                self.answer(before.take(MOST_COMMITS), file)
+            })
+    }
+}
+
+/// The files of one commit of teamai's clone, with the history that leads to it.
+pub(crate) struct WithPast<'a> {
+    pub objects: &'a Objects<'a>,
+    pub store: &'a Store,
+    pub commit: &'a str,
+}
+
+impl Blobs for WithPast<'_> {
+    fn read(&self, id: &BlobId) -> io::Result<Vec<u8>> {
+        self.objects.read(id)
+    }
+
+    fn had(&self, path: &str, moved_to: Option<&str>, counts: &dyn Fn(&[u8]) -> bool) -> bool {
+        Question { path, moved_to, counts }.in_store(self.store, self.commit)
+    }
+}
+
+/// Has git log each commit that it fetches into the clone, which it does where a log exists.
+pub(crate) fn keep_log(clone: &Path) {
+    let log = clone.join("logs").join(HEAD_REF);
+    if !log.exists() && log.parent().is_some_and(|folder| std::fs::create_dir_all(folder).is_ok()) {
+        _ = std::fs::File::create_new(log);
+    }
+}

@@ -1,0 +1,181 @@
+//! The address of a team repo.
+
+use std::fmt;
+use std::path::Path;
+
+use teamai_base::{Error, Machine, real_path};
+use url::{Host, Url};
+
+/// An address that is safe to hand to git, to store and to print.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remote(String);
+
+impl Remote {
+    /// Takes a local path, `owner/name` on GitHub, an scp-style address or a URL.
+    pub fn parse(text: &str, machine: &Machine) -> Result<Self, Error> {
+        let text = text.trim();
+        let refuse = |why: &str, help: &str| {
+            Err(Error::failed(format!("the team repo's address {why}"), help))
+        };
+        let forms = "Give an https or ssh URL, owner/name for GitHub, or the path of a local repo.";
+        if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
+            return refuse("is not a git address", forms);
+        }
+        if text.contains("://") {
+            let Ok(url) = Url::parse(text) else { return refuse("is not a valid URL", forms) };
+            let loopback = match url.host() {
+                Some(Host::Domain(name)) => name == "localhost",
+                Some(Host::Ipv4(address)) => address.is_loopback(),
+                Some(Host::Ipv6(address)) => address.is_loopback(),
+                None => false,
+            };
+            // A token often stands in the user name, so the address is never repeated here.
+            return match url.scheme() {
+                scheme
+                    if url.password().is_some()
+                        || (scheme != "ssh" && !url.username().is_empty()) =>
+                {
+                    refuse(
+                        "holds credentials",
+                        "Leave them out. git gets them from your credential helper or your ssh agent.",
+                    )
+                }
+                "http" if !loopback => refuse(
+                    "uses plain http, which anyone on the way can alter",
+                    "Use https or ssh.",
+                ),
+                "https" | "http" | "ssh" | "file" => Ok(Self(text.to_owned())),
+                scheme => refuse(&format!("uses `{scheme}`, which is not supported"), forms),
+            };
+        }
+        let path = text
+            .strip_prefix("~/")
+            .map_or_else(|| machine.cwd.join(text), |rest| machine.home.join(rest));
+        if path.exists() || Path::new(text).is_absolute() {
+            return Ok(Self(real_path(&path).to_string_lossy().into_owned()));
+        }
+        if Self(text.to_owned()).is_ssh() && !text.contains("::") {
+            return Ok(Self(text.to_owned()));
+        }
+        let name = |part: &str| {
+            !part.starts_with('.') && !part.is_empty() && teamai_base::dashed(part) == part
+        };
+        match text.split_once('/') {
+            Some((owner, repo)) if name(owner) && name(repo) => Ok(Self(format!(
+                "https://github.com/{owner}/{}.git",
+                repo.trim_end_matches(".git")
+            ))),
+            _ => refuse(&format!("`{text}` is no folder here and no URL"), forms),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_ssh(&self) -> bool {
+        let scp = self
+            .0
+            .split_once(':')
+            .is_some_and(|(host, _)| host.len() > 1 && !host.contains(['/', '\\']));
+        self.0.starts_with("ssh://") || (scp && !self.0.contains("://"))
+    }
+
+    /// The last part of the address, without `.git`.
+    pub fn name(&self) -> &str {
+        self.trimmed().rsplit(['/', ':', '\\']).next().unwrap_or_default()
+    }
+
+    /// Whether both name one repo, as its https and its ssh address do.
+    pub fn is_same_repo(&self, other: &Remote) -> bool {
+        self.location() == other.location()
+    }
+
+    /// The host, if any, and the path.
+    fn location(&self) -> (Option<String>, String) {
+        let text = self.trimmed();
+        let (host, path) = match Url::parse(text) {
+            Ok(url) if url.scheme() == "file" => {
+                let path = Url::parse(&self.0).ok().and_then(|url| url.to_file_path().ok());
+                return path.map_or_else(
+                    || (None, text.to_owned()),
+                    |path| Self(real_path(&path).to_string_lossy().into_owned()).location(),
+                );
+            }
+            Ok(url) if text.contains("://") => (url.authority().to_owned(), url.path().to_owned()),
+            _ => match text.split_once(':').filter(|_| self.is_ssh()) {
+                Some((host, path)) => (host.to_owned(), path.to_owned()),
+                None => return (None, self.0.clone()),
+            },
+        };
+        (host.rsplit('@').next().map(str::to_lowercase), path.trim_start_matches('/').to_owned())
+    }
+
+    /// Names the team on this machine. `team:` in teamai.yaml is often a placeholder, so it cannot.
+    pub fn team_id(&self) -> String {
+        blake3::hash(self.0.trim_end_matches('/').as_bytes()).to_hex()[..16].to_owned()
+    }
+
+    fn trimmed(&self) -> &str {
+        self.0.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/')
+    }
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<String, String> {
+        let machine = Machine {
+            home: "/nowhere".into(),
+            cwd: "/nowhere".into(),
+            variables: Default::default(),
+        };
+        Remote::parse(text, &machine).map(|remote| remote.0).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_usual_forms_are_taken() {
+        assert_eq!(parse("acme/team").unwrap(), "https://github.com/acme/team.git");
+        for text in [
+            "git@example.com:a/b.git",
+            "ssh://git@example.com/a",
+            "https://example.com/a",
+            "http://[::1]:3/a",
+        ] {
+            assert_eq!(parse(text).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn one_repo_has_several_addresses() {
+        let same = |other: &str| {
+            Remote("https://example.com/a/b".into()).is_same_repo(&Remote(other.into()))
+        };
+        assert!(same("git@Example.com:a/b.git") && same("ssh://git@example.com/a/b.git/"));
+        assert!(
+            !same("https://example.com/a/c")
+                && !same("https://example.com:8443/a/b")
+                && !same("/a/b")
+        );
+    }
+
+    #[test]
+    fn unsafe_forms_are_refused_without_repeating_a_token() {
+        for text in [
+            "http://example.com/a",
+            "https://tok3n@example.com/a",
+            "ssh://u:tok3n@example.com/a",
+            "-oX",
+            "ext::sh",
+        ] {
+            assert!(!parse(text).unwrap_err().contains("tok3n"), "{text}");
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Reads the team of one commit.
+
+use teamai_base::Error;
+use teamai_schemas::{Team, read_team};
+
+use super::clone::Store;
+use super::past::WithPast;
+
+/// A team as one commit has it.
+#[derive(Debug)]
+pub struct Revision {
+    pub commit: String,
+    pub team: Team,
+}
+
+impl Revision {
+    pub fn read(store: &Store, commit: String) -> Result<Self, Error> {
+        let blobs = store.blobs()?;
+        let mut team = read_team(
+            &super::sources::graft::files(store, &commit)?,
+            &WithPast { objects: &blobs, store, commit: &commit },
+        );
+        teamai_providers::add_built_ins(&mut team);
+        blobs
+            .damage
+            .get()
+            .map_or(Ok(Self { commit, team }), |cause| Err(Error::damaged_clone(cause.as_str())))
+    }
+}

@@ -1,0 +1,124 @@
+//! Supplies a [`TeamRepo`] with the files of other repos. A checkout is only ever read, so they go
+//! to a temporary folder; teamai's own clone keeps them.
+
+use std::collections::HashSet;
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+use teamai_base::{Error, Machine};
+use teamai_schemas::{BlobId, Blobs};
+
+use super::fetch::Fetcher;
+use super::graft::{Failure, Wanted};
+use super::{MODULES, address, fork};
+use crate::repo::clone::Store;
+use crate::repo::program::{Git, Network};
+use crate::repo::remote::Remote;
+use crate::repo::team_repo::{Snapshot, TeamRepo};
+
+#[derive(Default)]
+pub(crate) struct Supply {
+    fetcher: Option<Fetcher>,
+    without_sources: bool,
+    store: Mutex<Option<(Store, Option<tempfile::TempDir>)>>,
+    /// Set for a fork's pull request, whose files go to `apart`.
+    pub fork: Option<fork::Base>,
+    apart: Mutex<fork::Stores>,
+}
+
+/// What one snapshot got.
+#[derive(Default)]
+pub(crate) struct Supplied {
+    blobs: HashSet<BlobId>,
+    failures: Vec<Failure>,
+}
+
+impl Supplied {
+    pub(crate) fn why(&self, folder: &str) -> Option<&str> {
+        self.failures.iter().find(|failure| failure.folder == folder).map(|failure| &*failure.why)
+    }
+}
+
+pub fn temporary_store() -> Result<(Store, tempfile::TempDir), Error> {
+    let folder =
+        tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
+    let path = folder.path().join("sources.git");
+    Store::create(&path)?;
+    Ok((Store::open(&path)?, folder))
+}
+
+impl TeamRepo {
+    /// Lets its snapshots fetch the team's submodules and, with `sources`, its sources.
+    pub fn fetching(mut self, machine: &Machine, network: Network, sources: bool) -> Self {
+        self.supply.without_sources = !sources;
+        if self.supply.fetcher.is_none() {
+            let named = Git::in_folder(self.top()).text(&["config", "--get", "remote.origin.url"]);
+            let here = || self.top().to_string_lossy().into_owned();
+            let origin = address::origin(&named.unwrap_or_else(|_| here()), machine);
+            self = self.fetching_for(origin, machine, network);
+        }
+        self
+    }
+
+    /// For teamai's own clone, which does not say where it came from.
+    pub fn fetching_for(
+        mut self,
+        team: Option<Remote>,
+        machine: &Machine,
+        network: Network,
+    ) -> Self {
+        self.supply.fetcher = Some(Fetcher::new(machine, network, team));
+        self
+    }
+}
+
+impl Supply {
+    pub(crate) fn complete<'a>(
+        &self,
+        repo: &TeamRepo,
+        mut snapshot: Snapshot<'a>,
+    ) -> Result<Snapshot<'a>, Error> {
+        let Some(mut wanted) = Wanted::of(&snapshot.files, &snapshot) else { return Ok(snapshot) };
+        if self.without_sources {
+            wanted = wanted.without_sources();
+        }
+        let mut held = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let (store, _) = match &mut *held {
+            Some(store) => store,
+            None => {
+                held.insert(match Store::open(repo.top()).ok().filter(|own| own.head().is_ok()) {
+                    Some(own) => (own, None),
+                    None => temporary_store().map(|(store, folder)| (store, Some(folder)))?,
+                })
+            }
+        };
+        let modules = || match &snapshot.commit {
+            Some(commit) => repo.object(&format!("{commit}:{MODULES}")).ok(),
+            None => std::fs::read(repo.top().join(MODULES)).ok(),
+        };
+        let own: HashSet<BlobId> = snapshot.files.iter().map(|file| file.id).collect();
+        let online =
+            self.fetcher.as_ref().map(|fetcher| (fetcher, &modules as _, &*snapshot.prefix));
+        let failures = match self.fork.as_ref().zip(online) {
+            Some((base, online)) => {
+                let apart = &mut self.apart.lock().unwrap_or_else(PoisonError::into_inner);
+                base.graft(&wanted, &mut snapshot.files, (apart, store), online)?
+            }
+            None => wanted.graft(&mut snapshot.files, store, online),
+        };
+        let blobs =
+            snapshot.files.iter().map(|file| file.id).filter(|id| !own.contains(id)).collect();
+        snapshot.supplied = Supplied { blobs, failures };
+        Ok(snapshot)
+    }
+
+    /// `None` for a file of the team's own.
+    pub(crate) fn read(&self, supplied: &Supplied, id: &BlobId) -> Option<io::Result<Vec<u8>>> {
+        supplied.blobs.contains(id).then_some(())?;
+        let held = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let apart = self.apart.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = |store: &Store| store.blobs().map_err(io::Error::other)?.read(id);
+        let found = apart.values().map(|(store, _)| read(store)).find(Result::is_ok);
+        found.or_else(|| Some(read(&held.as_ref()?.0)))
+    }
+}

@@ -1,0 +1,262 @@
+//! A team repo that someone else keeps: a checkout, a bare repo or a plain folder. It is only read.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use teamai_base::{Error, real_path};
+use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
+
+use super::batch::Batch;
+use super::clone::{check_extent, extent, file_mode, is_knowledge, is_read};
+use super::past::Question;
+use super::program::Git;
+use super::sources::supply::{Supplied, Supply};
+use super::worktree;
+
+pub struct TeamRepo {
+    /// The top of the checkout, the bare repo, or the plain folder.
+    pub top: PathBuf,
+    pub(super) form: Form,
+    /// The folders that could be the team's, nearest first, as prefixes of paths from the top.
+    candidates: Vec<String>,
+    /// The first of them that was seen to hold `teamai.yaml`. It also serves a revision that has
+    /// none, so that a product's own `docs/` is not taken for the team's.
+    prefix: OnceLock<String>,
+    batch: Mutex<Option<Batch>>,
+    pub(super) supply: Supply,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Checkout,
+    Bare,
+    /// With git's reason for not reading it.
+    Folder(String),
+}
+
+/// A team's files, at one commit or in the working tree.
+pub struct Snapshot<'a> {
+    /// With paths from the team's folder.
+    pub files: Vec<TreeFile>,
+    /// The team's folder in the repo: empty, or such as `.teamai/`.
+    pub prefix: String,
+    /// `None` for the working tree.
+    pub commit: Option<String>,
+    repo: &'a TeamRepo,
+    /// Where to read the contents that git does not have.
+    unstored: HashMap<BlobId, PathBuf>,
+    pub(crate) supplied: Supplied,
+}
+
+impl TeamRepo {
+    /// The team repo at or around `folder`.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let folder = real_path(folder);
+        folder.read_dir().map_err(Error::io("read", &folder))?;
+        let asked =
+            Git::in_folder(&folder).text(&["rev-parse", "--is-inside-work-tree", "--show-prefix"]);
+        let (form, inside) = match &asked {
+            Ok(answer) if answer.starts_with("true") => {
+                (Form::Checkout, answer.split_once('\n').map_or("", |(_, inside)| inside))
+            }
+            Ok(_) => (Form::Bare, ""),
+            Err(why) => (Form::Folder(why.clone()), ""),
+        };
+        let mut folders = vec![""];
+        folders.extend(inside.match_indices('/').map(|(at, _)| &inside[..=at]));
+        let top = folder.ancestors().nth(folders.len() - 1).unwrap_or(&folder).to_owned();
+        let candidates: Vec<String> = (folders.iter().rev())
+            .flat_map(|folder| [(*folder).to_owned(), format!("{folder}.teamai/")])
+            .collect();
+        let on_disk = candidates.iter().find(|prefix| top.join(prefix).join(SETTINGS).is_file());
+        let prefix = on_disk.cloned().map_or_else(OnceLock::new, OnceLock::from);
+        Ok(Self {
+            top,
+            form,
+            candidates,
+            prefix,
+            batch: Mutex::new(None),
+            supply: Supply::default(),
+        })
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// Whether its history has a `teamai.yaml` at the top, though the checkout may have lost it.
+    pub fn had_settings(&self) -> bool {
+        Question { path: SETTINGS, moved_to: None, counts: &|_| true }
+            .in_repo(&self.top, "HEAD", "")
+    }
+
+    /// The files as they are on the disk, without those that git ignores.
+    pub fn working_tree(&self) -> Result<Snapshot<'_>, Error> {
+        if self.form == Form::Bare {
+            return self.at("HEAD");
+        }
+        let prefix = self.prefix.get().cloned().unwrap_or_default();
+        let (folder, tracked) = (self.top.join(&prefix), self.form == Form::Checkout);
+        let worktree::Listing { files, unstored } = worktree::list_team(&folder, tracked)?;
+        let supplied = Supplied::default();
+        self.supply.complete(
+            self,
+            Snapshot { files, prefix, commit: None, repo: self, unstored, supplied },
+        )
+    }
+
+    /// The files of a branch, a tag or a commit.
+    pub fn at(&self, revision: &str) -> Result<Snapshot<'_>, Error> {
+        self.at_commit(self.resolve(revision)?)
+    }
+
+    pub fn at_commit(&self, commit: String) -> Result<Snapshot<'_>, Error> {
+        let holds_team = |prefix: &&String| {
+            !prefix.contains('\n') && self.object(&format!("{commit}:{prefix}{SETTINGS}")).is_ok()
+        };
+        let found = self.candidates.iter().find(holds_team);
+        found.map(|prefix| self.prefix.set(prefix.clone()));
+        let prefix = found.or(self.prefix.get()).cloned().unwrap_or_default();
+
+        let files = self.list(&commit, &prefix, is_read)?;
+        let (commit, unstored, supplied) = (Some(commit), HashMap::new(), Supplied::default());
+        self.supply
+            .complete(self, Snapshot { files, prefix, commit, repo: self, unstored, supplied })
+    }
+
+    /// The learnings and wiki pages that `snapshot` leaves out.
+    pub fn knowledge(&self, snapshot: &Snapshot<'_>) -> Result<Snapshot<'_>, Error> {
+        let (prefix, commit) = (snapshot.prefix.clone(), snapshot.commit.clone());
+        let worktree::Listing { files, unstored } = match &commit {
+            Some(commit) => {
+                let files = self.list(commit, &prefix, is_knowledge)?;
+                worktree::Listing { files, unstored: HashMap::new() }
+            }
+            None => {
+                worktree::list(&self.top.join(&prefix), self.form == Form::Checkout, is_knowledge)?
+            }
+        };
+        Ok(Snapshot { files, prefix, commit, repo: self, unstored, supplied: Supplied::default() })
+    }
+
+    /// The files under `prefix` that `keep` accepts. It is asked about each top folder as well.
+    fn list(&self, commit: &str, prefix: &str, keep: Keep) -> Result<Vec<TreeFile>, Error> {
+        let start = ["--literal-pathspecs", "ls-tree", "-z"];
+        let mut arguments = [&start[..], &[commit, "--"]].concat();
+        arguments.extend(Some(prefix).filter(|prefix| !prefix.is_empty()));
+        let top = self.git().run(&arguments).map_err(|why| self.unreadable(&why))?;
+        let top = String::from_utf8_lossy(&top);
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        for (mode, id, path) in top.split_terminator('\0').filter_map(|line| entry(line, prefix)) {
+            if mode == FOLDER {
+                folders.extend(keep(&format!("{path}/")).then(|| format!("{prefix}{path}")));
+            } else if keep(path) {
+                files.extend(listed_file(mode, id, path));
+            }
+        }
+        if folders.is_empty() {
+            return Ok(files);
+        }
+
+        // A tree can hold one subtree over and over, so the list is counted as it comes.
+        let mut arguments = [&start[..], &["-r", "-t", commit, "--"]].concat();
+        arguments.extend(folders.iter().map(String::as_str));
+        let failed = |error: io::Error| self.unreadable(&error.to_string());
+        let mut child = self.git().converse(&arguments).map_err(failed)?;
+        let lines = child.stdout.take().into_iter().flat_map(|out| BufReader::new(out).split(0));
+        let mut count = files.len();
+        let listed = lines.map_while(Result::ok).try_for_each(|line| {
+            let line = String::from_utf8_lossy(&line);
+            let Some((mode, id, path)) = entry(&line, prefix) else { return Ok(()) };
+            count += extent(path.len());
+            files.extend(listed_file(mode, id, path).filter(|_| mode != FOLDER));
+            check_extent(count, path.matches('/').count(), path)
+        });
+        if listed.is_err() {
+            let _ = child.kill();
+        }
+        let status = child.wait().map_err(failed)?;
+        listed?;
+        if !status.success() {
+            return Err(self.unreadable(&format!("it cannot list the files of {commit}")));
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    pub fn git(&self) -> Git {
+        Git::in_folder(&self.top)
+    }
+
+    pub fn unreadable(&self, why: &str) -> Error {
+        let top = self.top.display();
+        let help = if why.contains("dubious ownership") {
+            "If you trust its owner, list it under safe.directory in your git config."
+        } else {
+            "Run this in a checkout of the team repo, or name one with --repo DIR."
+        };
+        Error::failed(format!("git cannot read {top}: {why}"), help)
+    }
+
+    pub fn object(&self, name: &str) -> io::Result<Vec<u8>> {
+        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        match &mut *batch {
+            Some(batch) => batch.read(name),
+            None => batch.insert(Batch::start(self.git())?).read(name),
+        }
+    }
+}
+
+pub(super) const SETTINGS: &str = "teamai.yaml";
+
+const FOLDER: &str = "040000";
+
+/// Which paths from the team's folder are wanted. A folder has a `/` at its end.
+pub(super) type Keep = fn(&str) -> bool;
+
+/// The mode, the id and the path from `prefix` in a line of `ls-tree`.
+fn entry<'a>(line: &'a str, prefix: &str) -> Option<(&'a str, &'a str, &'a str)> {
+    let (about, path) = line.split_once('\t')?;
+    Some((about.split(' ').next()?, about.rsplit(' ').next()?, path.strip_prefix(prefix)?))
+}
+
+/// A line of `ls-tree` or `ls-files`.
+pub(crate) fn listed_file(mode: &str, id: &str, path: &str) -> Option<TreeFile> {
+    let (mode, id) = (i32::from_str_radix(mode, 8).ok()?, id.to_owned().try_into().ok()?);
+    Some(TreeFile { path: path.to_owned(), id, mode: file_mode(mode) })
+}
+
+pub(super) fn check_files(files: &[TreeFile]) -> Result<(), Error> {
+    let mut files = files.iter().enumerate();
+    files.try_for_each(|(index, f)| check_extent(index, f.path.matches('/').count(), &f.path))
+}
+
+impl Snapshot<'_> {
+    pub fn team(&self) -> Team {
+        read_team(&self.files, self)
+    }
+
+    /// Whether it has a `teamai.yaml`.
+    pub fn is_team(&self) -> bool {
+        self.files.iter().any(|file| file.path == SETTINGS)
+    }
+}
+
+impl Blobs for Snapshot<'_> {
+    fn read(&self, id: &BlobId) -> io::Result<Vec<u8>> {
+        if let Some(read) = self.repo.supply.read(&self.supplied, id) {
+            return read;
+        }
+        match self.unstored.get(id) {
+            Some(path) => worktree::content(path),
+            None => self.repo.object(&String::from(*id)),
+        }
+    }
+
+    fn had(&self, path: &str, moved_to: Option<&str>, counts: &dyn Fn(&[u8]) -> bool) -> bool {
+        let commit = self.commit.as_deref().unwrap_or("HEAD");
+        Question { path, moved_to, counts }.in_repo(&self.repo.top, commit, &self.prefix)
+    }
+}

@@ -1,0 +1,363 @@
+//! What the built-in agent takes from the team. It reads the last fetched commit, so it needs no
+//! apply, and it writes nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use teamai_base::{Error, Machine};
+use teamai_plans::Reason;
+use teamai_schemas::{
+    About, Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
+    Permission, Problem, Rule, Server, Skill, Subject, ToolFilter,
+};
+
+use super::models::catalog::Catalog;
+use crate::graph::{DesiredState, Graph, Selection};
+use crate::install::{Approvals, Install, Values};
+use crate::ledger::Ledger;
+use crate::plan::{Consent, PlanContext, unpinned};
+use crate::repo::{Revision, Store};
+
+/// The tools whose entries of an alias the built-in agent borrows.
+const ALIAS_KEYS: [&str; 2] = ["claude", "codex"];
+
+/// Empty where no team is joined.
+#[derive(Default)]
+pub struct AgentResources {
+    /// The install that governs the directory.
+    pub install: Option<Install>,
+    pub skills: BTreeMap<String, Skill>,
+    pub rules: BTreeMap<String, Rule>,
+    /// The culture text and the `claudemd/` files.
+    pub instructions: Vec<String>,
+    pub agents: BTreeMap<String, Agent>,
+    /// For each alias, its model for Claude Code and for Codex: one for each wire format.
+    pub aliases: BTreeMap<String, [Option<String>; 2]>,
+    /// The same aliases, each with its model for every tool that it names.
+    pub tool_aliases: BTreeMap<String, Alias>,
+    pub hooks: Vec<(String, Hook)>,
+    pub servers: Vec<TeamServer>,
+    pub policy: Policy,
+    /// The team's variables, with the member's own values in their place.
+    pub variables: BTreeMap<String, String>,
+    /// The same as the team has written them, with those that wait for the member.
+    pub declared: BTreeMap<String, String>,
+    /// The declared secrets that have a value.
+    pub secrets: BTreeMap<String, String>,
+    /// The model profiles.
+    pub catalog: Option<Catalog>,
+    /// What is left out, and why.
+    pub warnings: Vec<String>,
+    clones: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct TeamServer {
+    pub name: String,
+    /// With every variable and secret filled in.
+    pub server: Server,
+    pub filter: ToolFilter,
+}
+
+/// The team's `permissions.yaml`, and in a workspace those of the scopes around it too.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub rules: Vec<Permission>,
+    pub max_mode: Option<Mode>,
+    limits: BTreeMap<Limit, u64>,
+    messages: BTreeMap<Address, String>,
+}
+
+impl Policy {
+    /// What the team wants said when this rule applies.
+    pub fn message(&self, rule: &Permission) -> Option<&str> {
+        let address = Address::new(Kind::Permission, &format!("{}.{rule}", rule.effect.key()));
+        self.messages.get(&address).map(String::as_str)
+    }
+
+    pub fn limit(&self, limit: Limit) -> Option<u64> {
+        self.limits.get(&limit).copied()
+    }
+
+    /// For the limits that are switches, which are off unless the team says otherwise.
+    pub fn allows(&self, limit: Limit) -> bool {
+        self.limit(limit).is_some_and(|value| value > 0)
+    }
+
+    /// What another team allows does not loosen this one.
+    fn add(&mut self, body: &Body, may_loosen: bool) {
+        match body {
+            Body::Permission(rule) if may_loosen || rule.effect != Effect::Allow => {
+                self.rules.push(rule.clone());
+            }
+            Body::MaxMode(mode) => self.max_mode = Some(self.max_mode.unwrap_or(*mode).min(*mode)),
+            &Body::Limit(limit, value) if may_loosen || !limit.is_switch() || value == 0 => {
+                let known = self.limits.entry(limit).or_insert(value);
+                *known = value.min(*known);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The rule of a project around the agent's own, with its path starting at that project's `root`.
+fn from_root(rule: Permission, root: &Path) -> Vec<Permission> {
+    let (Subject::Read(path) | Subject::Edit(path)) = &rule.subject else { return vec![rule] };
+    let mut glob = String::new();
+    for part in root.components().filter(|part| matches!(part, Component::Normal(_))) {
+        for letter in part.as_os_str().to_string_lossy().chars() {
+            glob.extend("*?[]{}!\\".contains(letter).then_some('\\').into_iter().chain([letter]));
+        }
+        glob.push('/');
+    }
+    let rooted = Permission::parse(rule.effect, &format!("{}(//{glob}{})", rule.tool(), path.glob));
+    match (path.anchor, rooted) {
+        (Anchor::Project, Ok(rooted)) => vec![rooted],
+        (Anchor::Directory, Ok(rooted)) => vec![rule, rooted],
+        _ => vec![rule],
+    }
+}
+
+impl AgentResources {
+    /// Fails if the team's policy or hooks cannot be read: running without them is not safe.
+    pub fn here(machine: &Machine) -> Result<Self, Error> {
+        let install = match Install::find(machine) {
+            Err(Error::NotJoined) => return Ok(Self::default()),
+            found => found?,
+        };
+        let mut outfit = Self::default();
+        outfit.add(machine, &install, true, true)?;
+        // The agent's own root may be a checkout or a folder below the project's.
+        let here = teamai_base::real_path(&machine.cwd);
+        if let Some(workspace) = install.workspace.as_ref().filter(|it| it.root != here) {
+            let limits = outfit.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+            let mut rooted: Vec<_> =
+                limits.flat_map(|it| from_root(it.clone(), &workspace.root)).collect();
+            rooted.retain(|rule| !outfit.policy.rules.contains(rule));
+            outfit.policy.rules.extend(rooted);
+        }
+        // As in every other tool, the guards of the scopes around a project hold in it too.
+        for outer in Install::enclosing(machine).into_iter().rev() {
+            let (outer, known) = (outer?, outfit.policy.rules.len());
+            let inherits =
+                outer.workspace.is_none() && install.config.inherit_user_scope == Some(true);
+            outfit.add(machine, &outer, false, inherits)?;
+            if let Some(workspace) = &outer.workspace {
+                let rules = outfit.policy.rules.split_off(known).into_iter();
+                outfit.policy.rules.extend(rules.flat_map(|rule| from_root(rule, &workspace.root)));
+            }
+        }
+        Ok(Self { install: Some(install), ..outfit })
+    }
+
+    /// A file of one of the skills.
+    pub fn read(&self, blob: &BlobId) -> Result<Vec<u8>, Error> {
+        let read =
+            |clone: &PathBuf| Store::open(clone)?.blobs()?.read(blob).map_err(Error::damaged_clone);
+        let mut results = self.clones.iter().map(read);
+        let first = results.next().unwrap_or(Err(Error::NotJoined));
+        first.or_else(|error| results.find(Result::is_ok).unwrap_or(Err(error)))
+    }
+
+    /// What is there already comes first. Without `texts`, only guards are taken.
+    fn add(
+        &mut self,
+        machine: &Machine,
+        install: &Install,
+        own: bool,
+        texts: bool,
+    ) -> Result<(), Error> {
+        let store = install.store()?;
+        let mut revision = Revision::read(&store, store.head()?)?;
+        let site = PlanContext::new(machine, install, &[]);
+        let mut consent = Consent::open(&site, &store, None)?;
+        let baseline = consent.baseline(&store);
+        consent.restrain_settings(&baseline, &mut revision.team);
+        let graph = Graph::new(&revision.team);
+        let mut selection = install.select(machine, &graph, &revision.team);
+        consent.restrain(&baseline, &revision.commit, &graph, &mut selection);
+        let mut desire = site.desire(&selection, &|_| false);
+        if let Some(problem) = desire.problems.iter().find(|problem| is_about_guards(problem)) {
+            return Err(Box::new(problem.clone()).into());
+        }
+        super::single_repo::withhold(install, &mut desire);
+        let errors = desire.problems.iter().filter(|problem| problem.is_error());
+        self.warnings.extend(errors.map(ToString::to_string));
+        self.warnings.extend(desire.notices.iter().filter_map(|notice| {
+            let resource = notice
+                .resource
+                .as_ref()
+                .filter(|it| it.kind() == Kind::Mcp && own && notice.skipped)?;
+            Some(format!("{resource} is left out: {}", notice.message))
+        }));
+        if own {
+            let variables = desire.delivery.env.variables.iter();
+            self.declared =
+                variables.map(|(it, value)| (it.name().into(), (*value).into())).collect();
+        }
+        consent.hold_foreign(&mut desire);
+        consent.bind_values(&site, &selection, &mut desire);
+        self.warnings.extend(
+            consent
+                .approvals
+                .iter()
+                .filter(|_| own)
+                .map(|it| format!("{} waits for `teamai approve` ({})", it.resource, it.what)),
+        );
+        self.withhold_code(machine, install, &selection, &mut desire);
+        self.clones.push(install.clone.clone());
+
+        // Whatever else a clone is not yet trusted with, it may restrict the agent.
+        for it in selection.delivered() {
+            let waits = desire.holds.of(&it.address) == Some(Reason::NeedsApproval);
+            self.policy.add(&it.body, own && install.agreed() && !waits);
+        }
+        self.policy.messages.extend(revision.team.rule_messages.clone());
+        let hooks_are_on = !machine.switched_on("TEAMAI_HOOKS_DISABLED");
+        for resource in desire.delivery.resources.iter().filter(|it| !it.is_built_in()) {
+            let name = resource.address.name().to_owned();
+            let is_new = |hooks: &[(String, Hook)]| hooks.iter().all(|(id, _)| *id != name);
+            match &resource.body {
+                Body::Hook(hook) if hooks_are_on && hook.tools.is_none() && is_new(&self.hooks) => {
+                    self.hooks.push((name, hook.clone()));
+                }
+                _ if !texts => {}
+                Body::Skill(skill) => _ = self.skills.entry(name).or_insert_with(|| skill.clone()),
+                Body::Rule(rule) => _ = self.rules.entry(name).or_insert_with(|| rule.clone()),
+                Body::Agent(agent) if agent.targets.is_none() => {
+                    self.agents.entry(name).or_insert_with(|| agent.clone());
+                }
+                _ => {}
+            }
+        }
+        if own {
+            self.add_settings(machine, install, &desire)?;
+            let mut catalog = Catalog::new(machine, &selection);
+            // A profile on loopback needs no key, so that alone would not keep prompts from it.
+            catalog.team.retain(|it| {
+                install.agreed() && desire.holds.of(&it.address) != Some(Reason::NeedsApproval)
+            });
+            self.catalog = Some(catalog);
+            let servers = selection.delivered().filter(|it| it.address.kind() == Kind::Mcp);
+            for resource in servers {
+                let name = resource.address.name();
+                if let Some(server) = self.servers.iter_mut().find(|server| server.name == name) {
+                    server.filter = selection.tool_filter(resource).cloned().unwrap_or_default();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_settings(
+        &mut self,
+        machine: &Machine,
+        install: &Install,
+        desire: &DesiredState<'_>,
+    ) -> Result<(), Error> {
+        let (delivery, values) = (&desire.delivery, Values::of(machine, &install.remote)?);
+        self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
+        let models = &delivery.models;
+        for name in models
+            .known
+            .iter()
+            .copied()
+            .chain(["strong", "fast"])
+            .chain(models.member.keys().map(String::as_str))
+        {
+            let model = |tool: &str| {
+                let mut aliases =
+                    models.member.get(name).into_iter().chain(models.team.get(name).copied());
+                Some(aliases.find_map(|alias| alias.get(tool))?.as_ref()?.id.clone())
+            };
+            self.aliases.insert(name.to_owned(), ALIAS_KEYS.map(model));
+            // The member's entries come last, and so replace the team's.
+            let both = models.team.get(name).copied().into_iter().chain(models.member.get(name));
+            let entries = both.flatten().map(|(tool, model)| (tool.clone(), model.clone()));
+            self.tool_aliases.insert(name.to_owned(), entries.collect());
+        }
+        for (address, value) in &delivery.env.variables {
+            let name = address.name().to_owned();
+            match values.own(&name).and_then(|_| values.secret(&name)) {
+                Some(own) => self.secrets.insert(name, own),
+                None => self.variables.insert(name, (*value).to_owned()),
+            };
+        }
+        for (address, _) in &delivery.env.secrets {
+            let value = values.secret(address.name());
+            self.secrets.extend(value.map(|value| (address.name().to_owned(), value)));
+        }
+        for (address, server) in delivery.servers.iter().filter(|(_, it)| it.tools.is_none()) {
+            let names = server.transport.variables();
+            let known: BTreeMap<&str, String> = names
+                .iter()
+                .filter_map(|name| Some((name.as_str(), values.secret(name)?)))
+                .collect();
+            let transport = server.transport.map_text(|text| {
+                let fill = |segment| match segment {
+                    teamai_schemas::Segment::Text(text) => text,
+                    teamai_schemas::Segment::Variable(name) => {
+                        known.get(name).map_or("", String::as_str)
+                    }
+                };
+                teamai_schemas::segments(text).into_iter().map(fill).collect()
+            });
+            self.servers.push(TeamServer {
+                name: address.name().to_owned(),
+                server: Server { transport, ..server.clone() },
+                filter: ToolFilter::default(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Code that a pull would hold until the member lets it through waits here too.
+    fn withhold_code(
+        &mut self,
+        machine: &Machine,
+        install: &Install,
+        selection: &Selection<'_>,
+        desire: &mut DesiredState<'_>,
+    ) {
+        let (settings, unpinned) = (&selection.team.settings, unpinned(selection));
+        let waits = |address: &Address| {
+            install.config.approvals == Some(Approvals::Executables)
+                || unpinned.contains_key(address)
+                || (address.kind() == Kind::Hook && !settings.hooks_auto_apply)
+                || (address.kind() == Kind::Mcp && !settings.mcp_auto_apply)
+        };
+        let mut waiting: Vec<&Address> = desire.runs.keys().filter(|it| waits(it)).collect();
+        if !waiting.is_empty() {
+            let lock = teamai_base::disk::lock(&machine.data().join("lock"), || {});
+            let ledger =
+                lock.as_ref().ok().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
+            let approved =
+                ledger.and_then(|it| it.approvals(&install.id()).ok()).unwrap_or_default();
+            waiting.retain(|it| approved.get(&it.to_string()) != Some(&desire.runs[*it].version));
+        }
+        self.warnings.extend(waiting.iter().map(|address| {
+            let command = match address.kind() {
+                Kind::Hook if !settings.hooks_auto_apply => "hooks inject",
+                Kind::Mcp if !settings.mcp_auto_apply => "mcp inject",
+                _ => "pull",
+            };
+            format!("{address} waits until you run `teamai {command}` yourself")
+        }));
+        let is_free =
+            |address: &Address| !waiting.contains(&address) && desire.holds.of(address).is_none();
+        desire.delivery.resources.retain(|resource| is_free(&resource.address));
+        desire.delivery.servers.retain(|(address, _)| is_free(address));
+        desire.delivery.env.variables.retain(|(address, _)| is_free(address));
+        desire.delivery.env.secrets.retain(|(address, _)| is_free(address));
+    }
+}
+
+fn is_about_guards(problem: &Problem) -> bool {
+    let kind = match &problem.about {
+        About::Team => Kind::Permission,
+        About::Tags => Kind::Skill,
+        About::List { kind, .. } => *kind,
+        About::Resource { address, .. } => address.kind(),
+    };
+    problem.is_error() && matches!(kind, Kind::Permission | Kind::Hook)
+}

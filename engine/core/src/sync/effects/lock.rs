@@ -1,0 +1,58 @@
+//! `teamai.lock`: what `teamai packages` has installed on this machine.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use teamai_base::{Error, disk};
+use teamai_plans::Fingerprint;
+use teamai_schemas::Address;
+
+pub const LOCK_FILE: &str = "teamai.lock";
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Lock {
+    format_version: u64,
+    pub installed: Vec<Record>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub package: Address,
+    /// The project, for a package that is not for the whole machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<PathBuf>,
+    /// Of the declaration, which may hold a private address.
+    pub declared: Fingerprint,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The installer's own file that showed it. It is read again, to notice a removal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) witness: Option<PathBuf>,
+}
+
+impl Lock {
+    /// A damaged file, or one of the npm release, records nothing: installing again does no harm.
+    pub(super) fn read(file: &Path) -> Result<Self, Error> {
+        let bytes = std::fs::read(file).unwrap_or_default();
+        let value: serde_yaml::Value = teamai_schemas::read_yaml("", &bytes).unwrap_or_default();
+        if value["formatVersion"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
+            let message = format!("{} is from a newer teamai", file.display());
+            return Err(Error::refused(message, "Upgrade teamai."));
+        }
+        let empty = Self { format_version: FORMAT_VERSION, installed: Vec::new() };
+        Ok(serde_yaml::from_value(value).unwrap_or(empty))
+    }
+
+    /// The caller holds the home's lock.
+    pub(super) fn add(file: &Path, record: Record) -> Result<(), Error> {
+        let mut lock = Self::read(file)?;
+        lock.installed
+            .retain(|old| (&old.package, &old.project) != (&record.package, &record.project));
+        lock.installed.push(record);
+        lock.installed.sort_by(|a, b| (&a.package, &a.project).cmp(&(&b.package, &b.project)));
+        let text = serde_yaml::to_string(&lock).map_err(std::io::Error::other);
+        text.and_then(|text| disk::save(file, text.as_bytes())).map_err(Error::io("write", file))
+    }
+}

@@ -1,0 +1,49 @@
+//! What a plan does that is no file write: installing packages, and the team's script after a pull.
+//!
+//! Neither runs while the home's lock is held, since either can take minutes or call teamai.
+
+mod installer;
+pub(crate) mod lock;
+pub(crate) mod packages;
+pub(crate) mod post_pull;
+
+use teamai_base::Error;
+use teamai_plans::{EffectState, Fingerprint};
+
+use self::packages::Packages;
+use super::Planner;
+use super::prepared::PreparedPlan;
+use crate::plan::{PlanFilter, Request};
+
+impl Planner<'_> {
+    /// Adds the effects to the plan of a delivery.
+    pub(crate) fn add_effects(
+        &self,
+        mut proposal: PreparedPlan,
+        request: &Request,
+    ) -> Result<PreparedPlan, Error> {
+        if !self.install.agreed() {
+            return Ok(proposal);
+        }
+        self.add_post_pull(&mut proposal, request)?;
+        if let (PlanFilter::Everything, Some(revision)) = (&request.share, &proposal.revision) {
+            let plan = &mut proposal.plan;
+            let claude = plan.target.tools.iter().any(|tool| tool == "claude");
+            let missing = Packages::of(self.machine, self.install).missing(&revision.team, claude);
+            plan.effects.extend(missing.into_iter().map(|mut effect| {
+                effect.set(EffectState::Deferred, "");
+                effect
+            }));
+        }
+        Ok(proposal)
+    }
+}
+
+/// One fingerprint for a list, whatever its parts hold.
+fn fingerprint<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Fingerprint {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.as_ref().len() as u64).to_le_bytes()).update(part.as_ref());
+    }
+    Fingerprint(*hasher.finalize().as_bytes())
+}

@@ -1,0 +1,271 @@
+//! `scripts.postPull`: when it is due, and the copy of the team repo that it runs in.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use teamai_base::{Error, disk, real_path};
+use teamai_plans::{Effect, EffectKind, EffectState, Fingerprint};
+use teamai_schemas::{Address, Blobs, FileMode, Kind, TeamScript, TreeFile};
+
+use super::fingerprint;
+use crate::install::{Approvals, Baseline};
+use crate::plan::{PlanFilter, Request};
+use crate::repo::Store;
+use crate::sync::Planner;
+use crate::sync::prepared::PreparedPlan;
+
+/// What a script can load or start from anywhere in the repo.
+const CODE_ENDINGS: &[&str] =
+    &[".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".node", ".wasm", ".sh", ".py", "package.json"];
+
+/// The team's script, due once an apply is done. Close the [`LockedState`] before running it.
+#[derive(Clone, Debug)]
+pub struct PostPull {
+    script: String,
+    clone: PathBuf,
+    /// The export. The record and the lock lie beside it.
+    folder: PathBuf,
+    automatic: bool,
+    attempt: Attempt,
+}
+
+/// The last run in one checkout.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Attempt {
+    format_version: u32,
+    commit: String,
+    /// Of the team's files. Learnings, statistics and the like are not among them.
+    files: Fingerprint,
+    succeeded: bool,
+}
+
+impl Attempt {
+    fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(folder.with_extension("json")).ok()?).ok()
+    }
+
+    /// A script that failed must not fail again at every session start.
+    fn is_final(&self, automatic: bool) -> bool {
+        self.succeeded || automatic
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn add_post_pull(
+        &self,
+        proposal: &mut PreparedPlan,
+        request: &Request,
+    ) -> Result<(), Error> {
+        let PreparedPlan { plan, revision: Some(revision), parts, post_pull, .. } = proposal else {
+            return Ok(());
+        };
+        let (Some(script), Some(part)) = (&revision.team.settings.post_pull, parts.first_mut())
+        else {
+            return Ok(());
+        };
+        let address = Address::new(Kind::Script, "postPull");
+        let asks = self.install.config.approvals == Some(Approvals::Executables);
+        let is_checkout = self.install.config.is_single_repo();
+        let approving = match &request.share {
+            PlanFilter::Everything => false,
+            PlanFilter::Waiting(only)
+                if (asks || is_checkout) && only.as_ref().is_none_or(|only| *only == address) =>
+            {
+                true
+            }
+            _ => return Ok(()),
+        };
+        let Some(holder) =
+            part.holders.last().filter(|_| !self.machine.switched_on(PostPull::RUNNING))
+        else {
+            return Ok(());
+        };
+        let folder = self.install.data.join("applied").join(format!("post-pull-{:x}", holder.id));
+        let (commit, last) = (&revision.commit, Attempt::read(&folder));
+        let settled = last.as_ref().filter(|last| last.is_final(request.automatic));
+        if settled.is_some_and(|last| last.commit == *commit) {
+            return Ok(());
+        }
+        let store = self.install.store()?;
+        let files = store.files(commit)?;
+        let all = version(files.iter(), script);
+        if settled.is_some_and(|last| last.files == all) {
+            return Ok(());
+        }
+        let code = code_version(&files, script);
+        let approved =
+            self.ledger.approvals(&holder.install)?.get(&address.to_string()) == Some(&code);
+        let baseline = Baseline::new(self.install, &store, None);
+        let is_teams = || {
+            baseline.revision().is_some_and(|base| {
+                base.team.settings.post_pull.as_ref() == Some(script)
+                    && store.files(&base.commit).is_ok_and(|all| code_version(&all, script) == code)
+            })
+        };
+        let is_foreign = is_checkout && !approved && !is_teams();
+        if approving && (approved || !(asks || is_foreign)) {
+            return Ok(());
+        }
+
+        let command = ["node", "--", &script.path].map(str::to_owned);
+        let mut effect = Effect::new(address.clone(), EffectKind::RunScript, &command);
+        if request.diffs {
+            let old = last.as_ref().and_then(|last| store.files(&last.commit).ok());
+            effect.diff = diff(&store, &old.unwrap_or_default(), &files, script)?;
+        }
+        if (asks && request.automatic && !approved) || (is_foreign && !request.overrules(&baseline))
+        {
+            effect.set(EffectState::NeedsApproval, "");
+        } else if plan.incomplete() {
+            effect.set(EffectState::Held, PostPull::INCOMPLETE);
+        } else if holder.applied.as_ref() != Some(commit) {
+            effect.set(EffectState::Held, "it runs after the next pull");
+        } else {
+            if last.is_some_and(|last| last.files == all) {
+                effect.set(EffectState::Planned, "again, since its last run failed");
+            }
+            plan.digest = fingerprint([plan.digest.0, all.0]);
+            *post_pull = Some(PostPull {
+                script: script.path.clone(),
+                clone: part.clone.clone(),
+                folder,
+                automatic: request.automatic,
+                attempt: Attempt {
+                    format_version: 1,
+                    commit: commit.clone(),
+                    files: all,
+                    succeeded: false,
+                },
+            });
+        }
+        if !approved && effect.state != EffectState::NeedsApproval {
+            part.approvals.push((address, code));
+        }
+        plan.effects.push(effect);
+        Ok(())
+    }
+}
+
+impl PostPull {
+    /// The variable that tells a teamai started by the script not to run the script again.
+    pub const RUNNING: &str = "TEAMAI_IN_POST_PULL";
+    const INCOMPLETE: &str = "it runs after a pull without errors";
+
+    /// The script, unless the apply that led to `plan` left something undone.
+    pub fn after(self, plan: &mut teamai_plans::Plan) -> Option<Self> {
+        if !plan.incomplete() {
+            return Some(self);
+        }
+        let scripts = plan.effects.iter_mut().filter(|effect| effect.kind == EffectKind::RunScript);
+        scripts.for_each(|effect| effect.set(EffectState::Held, Self::INCOMPLETE));
+        None
+    }
+
+    /// Exports the commit, and calls `start` with that folder and the script's path in it. `start`
+    /// says whether it succeeded. It is not called if another teamai has run the script meanwhile.
+    pub fn run(mut self, start: impl FnOnce(&Path, &str) -> bool) -> Result<(), Error> {
+        let _turn = disk::lock(&self.folder.with_extension("lock"), || {})?;
+        let last = Attempt::read(&self.folder).filter(|last| last.files == self.attempt.files);
+        if last.is_some_and(|last| last.is_final(self.automatic)) {
+            return Ok(());
+        }
+        self.record()?;
+        let store = Store::open(&self.clone)?;
+        export(&store.files(&self.attempt.commit)?, &store.blobs()?, &self.folder)
+            .map_err(Error::io("write", &self.folder))?;
+        self.attempt.succeeded = start(&self.folder, &self.script);
+        self.record()
+    }
+
+    fn record(&self) -> Result<(), Error> {
+        let file = self.folder.with_extension("json");
+        // A torn record only makes the script run again.
+        let bytes = serde_json::to_vec(&self.attempt).unwrap_or_default();
+        fs::write(&file, bytes).map_err(Error::io("write", &file))
+    }
+}
+
+fn version<'a>(files: impl Iterator<Item = &'a TreeFile>, script: &TeamScript) -> Fingerprint {
+    let line =
+        |file: &TreeFile| format!("{} {} {}", String::from(file.id), file.mode as u8, file.path);
+    fingerprint(files.map(line).chain([script.path.clone(), String::from(script.blob)]))
+}
+
+/// What an approval covers.
+fn code_version(files: &[TreeFile], script: &TeamScript) -> Fingerprint {
+    version(files.iter().filter(|file| is_beside(file, script) || is_code(file)), script)
+}
+
+/// The script, and what is in or below its folder, unless that is the whole repo.
+fn is_beside(file: &TreeFile, script: &TeamScript) -> bool {
+    let folder = script.path.rfind('/').map(|at| &script.path[..=at]);
+    file.path == script.path || folder.is_some_and(|folder| file.path.starts_with(folder))
+}
+
+fn is_code(file: &TreeFile) -> bool {
+    file.mode != FileMode::Regular || CODE_ENDINGS.iter().any(|end| file.path.ends_with(end))
+}
+
+fn diff(
+    store: &Store,
+    old: &[TreeFile],
+    new: &[TreeFile],
+    script: &TeamScript,
+) -> Result<Option<String>, Error> {
+    let blobs = store.blobs()?;
+    // At first all code in the repo is new, and most of it is none of the script's.
+    let shown = |file: &&TreeFile| is_beside(file, script) || (!old.is_empty() && is_code(file));
+    let files = old.iter().chain(new).filter(shown);
+    // The script comes first, since a long diff is cut.
+    let paths: BTreeSet<_> = files.map(|file| (file.path != script.path, &file.path)).collect();
+    let mut text = String::new();
+    for (_, path) in paths {
+        let ids = [old, new]
+            .map(|files| files.iter().find(|file| file.path == *path).map(|file| file.id));
+        if ids[0] != ids[1] {
+            let [was, is] =
+                ids.map(|id| id.and_then(|id| blobs.read(&id).ok()).unwrap_or_default());
+            text += &format!("{path}\n{}", teamai_plans::diff(&was, &is));
+        }
+    }
+    Ok(Some(text).filter(|text| !text.is_empty()))
+}
+
+/// Replaces `folder` with these files. Nothing is written outside it, and no link leads out of it.
+fn export(files: &[TreeFile], blobs: &dyn Blobs, folder: &Path) -> io::Result<()> {
+    if folder.symlink_metadata().is_ok() {
+        fs::remove_dir_all(folder)?;
+    }
+    disk::private_folders(folder)?;
+    let wanted =
+        |file: &&TreeFile| file.mode != FileMode::Submodule && teamai_base::is_inside(&file.path);
+    let mut links = Vec::new();
+    for file in files.iter().filter(wanted) {
+        let (path, bytes) = (folder.join(&file.path), blobs.read(&file.id)?);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if file.mode == FileMode::Symlink {
+            links.push((path, String::from_utf8_lossy(&bytes).into_owned()));
+            continue;
+        }
+        fs::write(&path, bytes)?;
+        #[cfg(unix)]
+        if file.mode == FileMode::Executable {
+            fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        }
+    }
+    // Last, so that nothing is written through one. Windows lets few users make a link.
+    for (path, target) in &links {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(target, path)?;
+        #[cfg(windows)]
+        let _ = std::os::windows::fs::symlink_file(target, path);
+    }
+    let root = real_path(folder);
+    links.retain(|(path, _)| !dunce::canonicalize(path).is_ok_and(|real| real.starts_with(&root)));
+    links
+        .iter()
+        .filter(|(path, _)| path.is_symlink())
+        .try_for_each(|(path, _)| fs::remove_file(path))
+}

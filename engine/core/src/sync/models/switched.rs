@@ -1,0 +1,70 @@
+//! The file that says a tool is switched: `~/.teamai/applied/TOOL.model.json`.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use teamai_base::{Error, Machine};
+use teamai_providers::gateways::{self, Launch};
+use teamai_schemas::{Address, Kind, Problem, Profile, Source};
+
+use super::catalog::Key;
+use crate::install::Secrets;
+
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+/// One tool's gateway, as it was last applied. It holds no key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Switched {
+    pub format_version: u32,
+    pub id: String,
+    /// The member's choice of a default model.
+    pub model: Option<String>,
+    /// The tool's home. A switch says nothing of another one, such as a private account's.
+    pub home: PathBuf,
+    pub profile: Profile,
+}
+
+impl Switched {
+    pub fn path(machine: &Machine, tool: &str) -> PathBuf {
+        machine.data().join("applied").join(format!("{tool}.model.json"))
+    }
+
+    /// `None` if the tool is not switched.
+    pub fn of(machine: &Machine, tool: &str) -> Result<Option<Self>, Box<Problem>> {
+        let path = Self::path(machine, tool);
+        let problem = |message: &str, help: &str| {
+            Box::new(Problem::error(Source::file(path.to_string_lossy()), message, help))
+        };
+        let damaged = || problem("cannot be read", "Delete it, then switch or restore again.");
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(|_| damaged())?,
+        };
+        let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
+        if value["format_version"].as_u64() > Some(FORMAT_VERSION.into()) {
+            return Err(problem("is from a newer teamai", "Upgrade teamai."));
+        }
+        serde_json::from_value(value).map(Some).map_err(|_| damaged())
+    }
+
+    pub fn address(&self) -> Address {
+        Address::new(Kind::Model, &self.id)
+    }
+
+    /// How to start the tool with this gateway.
+    pub fn launch(
+        &self,
+        machine: &Machine,
+        tool: &str,
+        arguments: &[OsString],
+    ) -> Result<Launch, Error> {
+        let failed = |why: String| {
+            let help = format!("`teamai models configure {}` sets the key.", self.id);
+            Error::failed(format!("{tool} was not started: it {why}"), help)
+        };
+        let key = Key::of(&Secrets::global(machine)?, &self.id, &self.profile).map_err(failed)?;
+        gateways::launch(tool, &key.gateway(&self.address(), self), arguments).map_err(failed)
+    }
+}

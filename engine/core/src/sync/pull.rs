@@ -1,0 +1,121 @@
+//! Plans the delivery of a team commit: that of the install, and of a user scope that it inherits from.
+
+use std::collections::{BTreeSet, HashSet};
+
+use teamai_base::Error;
+use teamai_plans::Target;
+use teamai_schemas::{Address, Problem, Settings, did_you_mean};
+
+use super::Planner;
+use super::prepared::PreparedPlan;
+use crate::plan::{Observer, PlanContext, PlanFilter, Request, Snapshot, Step};
+
+impl Planner<'_> {
+    /// What it would take to bring this machine to the team's commit.
+    pub(crate) fn plan(&self, request: &Request) -> Result<PreparedPlan, Error> {
+        let user = self.install.inherited(self.machine)?;
+        let inherited = user.filter(|_| request.share == PlanFilter::Everything).map(|user| {
+            let request = Request {
+                share: PlanFilter::Inherited,
+                commit: request.inherited_commit.clone(),
+                ..request.clone()
+            };
+            self.plan_scope(&user, &request, None)
+        });
+        let inherited = inherited.transpose()?;
+        let mut install = self.install.clone();
+        if let PlanFilter::Recall { enabled } = request.share {
+            install.config.recall_enabled = Some(enabled);
+        }
+        let mut own = self.plan_scope(&install, request, inherited.as_ref())?;
+        let mut parts = Vec::new();
+        if let Some(mut more) = inherited {
+            more.changes.iter_mut().for_each(|change| change.inherited = true);
+            own.target.inherited_commit = Some(more.revision.commit);
+            own.changes.append(&mut more.changes);
+            own.code.append(&mut more.code);
+            own.approvals.append(&mut more.approvals);
+            own.notices.extend(more.notices.into_iter().filter(|notice| notice.resource.is_some()));
+            let known: HashSet<String> = own.problems.iter().map(Problem::to_string).collect();
+            own.problems.extend(
+                more.problems.into_iter().filter(|problem| !known.contains(&problem.to_string())),
+            );
+            parts.push(more.part);
+        }
+        parts.insert(0, own.part);
+        for address in &request.replace {
+            let steps = || parts.iter().flat_map(|part| &part.steps).filter_map(Step::desired);
+            if !steps().any(|record| record.resource == *address) {
+                let names: BTreeSet<String> =
+                    steps().map(|record| record.resource.to_string()).collect();
+                let help = did_you_mean(&address.to_string(), names.iter().map(String::as_str))
+                    .map_or_else(
+                        || format!("`teamai why {address}` says more."),
+                        |name| format!("Did you mean `{name}`?"),
+                    );
+                return Err(Error::failed(
+                    format!("{address} is not delivered here, so there is nothing to replace"),
+                    help,
+                ));
+            }
+        }
+        own.notices.extend(self.notices.iter().cloned());
+        let mut proposal =
+            PreparedPlan::new(own.target, parts, own.changes, own.notices, own.problems);
+        (proposal.plan.code, proposal.revision) = (own.code, Some(own.revision));
+        proposal.ask(own.approvals);
+        self.add_effects(proposal, request)
+    }
+
+    /// The steps that leave `resources` where the other tools should have them, once `leaving` are
+    /// no longer served. `None` if the applied commit cannot say.
+    pub(super) fn without_tools(
+        &self,
+        leaving: &[String],
+        resources: &BTreeSet<Address>,
+        applied: &str,
+    ) -> Option<Vec<Step>> {
+        let mut install = self.install.clone();
+        install.config.disabled_agents.extend_from_slice(leaving);
+        let request =
+            Request { commit: Some(applied.to_owned()), automatic: true, ..Request::default() };
+        let mut steps = self.plan_scope(&install, &request, None).ok()?.part.steps;
+        steps.retain(|step| {
+            let tools = [step.before.as_ref(), step.desired()].map(|r| r.map(|r| &r.tools));
+            resources.contains(&step.subject().resource) && tools[0] != tools[1]
+        });
+        let held = steps.iter().any(|step| step.action() == Some(teamai_plans::Action::Hold));
+        (!held).then_some(steps)
+    }
+}
+
+pub(super) fn target(site: &PlanContext<'_>, team: Option<String>) -> Target {
+    Target {
+        team: team.unwrap_or_else(|| site.install.remote.name().to_owned()),
+        scope: site.install.scope_name().to_owned(),
+        root: site.root().to_owned(),
+        tools: site.chosen_tools().iter().map(|tool| tool.id().to_owned()).collect(),
+        ..Target::default()
+    }
+}
+
+/// A command about MCP servers reports a broken config even where it has nothing to change.
+pub(super) fn check_server_files(
+    site: &PlanContext<'_>,
+    settings: &Settings,
+    observer: &mut Observer,
+) {
+    let providers = site.served_tools(settings);
+    let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
+    for provider in providers {
+        let Some((path, format)) = provider.server_file(&site.facts(settings, &ids)) else {
+            continue;
+        };
+        let path = site.real_root(&path.into());
+        if let Err(problem) =
+            Snapshot::take(&path).and_then(|snapshot| snapshot.values(&path, format, &[]))
+        {
+            observer.problems.entry(path.to_path_buf()).or_insert(*problem);
+        }
+    }
+}

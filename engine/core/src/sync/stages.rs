@@ -1,0 +1,354 @@
+//! The stages of planning one install: read, select, desire, observe, adopt, decide, constrain, present.
+
+use std::collections::BTreeSet;
+use std::mem::take;
+use std::path::Path;
+
+use teamai_base::{Error, FileStat};
+use teamai_plans::{Approval, Change, Code, Found, Notice, Place, Reason, Target};
+use teamai_providers::{Files, Support};
+use teamai_schemas::{Address, Blobs, Kind, Permission, Problem, RECALL, Source};
+
+use super::Planner;
+use super::models::wants::Gateways;
+use super::pull::{check_server_files, target};
+use super::takeover::Takeover;
+use crate::graph::{Blocked, DesiredState, Graph, Selection, is_enforced};
+use crate::install::{Install, USER_ID};
+use crate::ledger::{Ledger, Record};
+use crate::plan::{
+    Consent, DesiredEntry, Evidence, Homes, Judge, Observer, Part, PlanContext, PlanFilter,
+    Presenter, Request, ResourceFlags, Retired, Step, Texts, Unapproved, Wants, apply_holds,
+    exclude, hold_unapproved, moves, observe_unstamped, pair, problem_is_covered, retired, staying,
+    together, without_stale_stamps,
+};
+use crate::repo::{Revision, Store};
+
+/// One install, planned.
+pub(super) struct ScopePlan {
+    pub part: Part,
+    pub revision: Revision,
+    pub target: Target,
+    pub changes: Vec<Change>,
+    pub code: Vec<Code>,
+    pub approvals: Vec<Approval>,
+    pub notices: Vec<Notice>,
+    pub problems: Vec<Problem>,
+}
+
+type Records = Vec<(Place, Record, Option<FileStat>)>;
+
+/// What all stages read.
+struct Inputs<'a> {
+    ledger: &'a Ledger,
+    site: &'a PlanContext<'a>,
+    store: &'a Store,
+    blobs: &'a dyn Blobs,
+    revision: &'a Revision,
+    request: &'a Request,
+    judge: Judge<'a>,
+    /// Set when the plan is about these resources alone.
+    only: Option<BTreeSet<Address>>,
+}
+
+impl Planner<'_> {
+    /// Plans one install. `inherited` is the user scope's part of the same plan.
+    pub(super) fn plan_scope(
+        &self,
+        install: &Install,
+        request: &Request,
+        inherited: Option<&ScopePlan>,
+    ) -> Result<ScopePlan, Error> {
+        // Read the team and the ledger. Most of a pull is these two, and neither needs the other.
+        let (ledger, mut store) = (self.ledger, install.store()?);
+        let commit = commit_of(request, &store)?;
+        tracing::debug!(scope = install.scope_name(), commit, filter = ?request.share, "planning");
+        let holders = ledger.holders()?;
+        let mut site = PlanContext::new(self.machine, install, &holders);
+        site.unfinished = crate::plan::unfinished(self.machine, ledger)?;
+        let (site, own) = (&site, site.holder_ids());
+        let (read, records) = read_beside(&mut store, &commit, || {
+            moves::records(site, ledger, &own).map(without_stale_stamps)
+        });
+        let (mut read, mut records, store) = (read?, records?, &store);
+
+        // Select what this member receives, less what waits for their say.
+        let mut consent = Consent::open(site, store, Some(request))?;
+        let baseline = consent.baseline(store);
+        consent.restrain_settings(&baseline, &mut read.team);
+        let (revision, blobs) = (&read, &store.blobs()?);
+        let (graph, settings) = (Graph::new(&revision.team), &revision.team.settings);
+        let mut selection = install.select(self.machine, &graph, &revision.team);
+        consent.restrain(&baseline, &commit, &graph, &mut selection);
+
+        // Desire: what each tool should hold.
+        let mut desire = desired_state(site, store, &selection, &records);
+        if install.workspace.is_some() && selection.recall.enabled {
+            desire.delivery.recall_in_user_scope = self.recall_in_user_scope(inherited)?;
+        }
+        let Unapproved { code: unapproved, only } =
+            hold_unapproved(ledger, site, &selection, request, &mut consent, &mut desire)?;
+        let texts = Texts { ledger, blobs: Some(blobs) };
+        let tracked = &|path: &Path| site.tracked(path);
+        let judge = Judge { texts, own: &own, holders: &holders, team: &site.shared.team, tracked };
+        let inputs = Inputs { ledger, site, store, blobs, revision, request, judge, only };
+        let covered = |address: &Address| inputs.covers(address);
+        let mut takeover =
+            Takeover::survey(site, store, revision, &records, &covered, &desire.holds)?;
+        let (mut wants, gateways) = inputs.claims(&selection, &records, &mut desire)?;
+
+        let homes = Homes::new(site, ledger, settings)?;
+        let excluded = Support::GitExclude.address();
+        let exclusions = records.extract_if(.., |(_, r, _)| r.resource == excluded).collect();
+        let mut observer = Observer::default();
+        let mut steps = inputs.observe(take(&mut wants.wants), records, &homes, &mut observer);
+        takeover.claim(site, ledger, &desire.holds, &mut steps, &mut observer)?;
+        let evidence = inputs.adopt(take(&mut wants.retired), &mut steps)?;
+        inputs.decide(&mut steps, &evidence, &takeover, &desire.holds, &mut observer)?;
+        gateways.settle(&mut steps, evidence.ledger_was_lost(), &mut desire.notices);
+        inputs.constrain(&mut steps, &takeover, exclusions, &desire.holds, &mut observer)?;
+
+        // Present it.
+        let tools = Vec::from_iter(site.served_tools(settings).iter().map(|it| it.id().to_owned()));
+        let presenter = Presenter {
+            site,
+            graph: &graph,
+            selection: &selection,
+            desire: &desire,
+            texts,
+            tools: &tools,
+        };
+        let (changes, code) = presenter.changes(&steps, request.diffs);
+        let mut notices = presenter.notices(&steps);
+        let is_covered = |notice: &&Notice| notice.resource.as_ref().is_none_or(covered);
+        notices.extend(desire.notices.iter().filter(is_covered).cloned());
+        notices.extend(wants.notices.into_iter().chain(homes.notices).chain(observer.notices));
+        notices.append(&mut takeover.notices);
+        let problems = desire.problems.iter().filter(|it| problem_is_covered(it, &request.share));
+        let problems = problems.cloned().chain(observer.problems.into_values()).collect();
+
+        let mut part = inputs.part(steps, evidence, &selection, &desire, &mut notices);
+        part.approvals = (unapproved.iter())
+            .filter(|address| covered(address) && desire.holds.of(address).is_none())
+            .filter_map(|address| Some((address.clone(), desire.runs.get(address)?.version)))
+            .collect();
+        (part.approved, part.anchors) = (consent.news(), homes.news);
+        part.takeover_mark =
+            takeover.mark(site).filter(|_| request.share == PlanFilter::Everything);
+        let name = Some(settings.name.clone()).filter(|name| !name.is_empty());
+        let (commit, replace) = (part.commit.clone(), request.replace.clone());
+        let target = Target { commit, tools, replace, ..target(site, name) };
+        let approvals = consent.approvals;
+        Ok(ScopePlan { part, revision: read, target, changes, code, approvals, notices, problems })
+    }
+
+    /// The tools that have the recall rule from the user scope, or will once `user` is applied.
+    fn recall_in_user_scope(&self, user: Option<&ScopePlan>) -> Result<BTreeSet<String>, Error> {
+        let rule = Address::new(Kind::Rule, RECALL);
+        let Some(user) = user else { return self.ledger.tools_with(USER_ID, &rule) };
+        let records = user.part.steps.iter().filter_map(Step::desired);
+        let copies = records.filter(|record| record.resource == rule);
+        Ok(copies.flat_map(|record| record.tools.iter().cloned()).collect())
+    }
+}
+
+fn commit_of(request: &Request, store: &Store) -> Result<String, Error> {
+    match &request.commit {
+        Some(commit) if store.has_commit(commit) => Ok(commit.clone()),
+        Some(_) => {
+            Err(Error::refused("the plan is for a commit that this machine lacks", "Plan again."))
+        }
+        None => store.head(),
+    }
+}
+
+fn desired_state<'t>(
+    site: &PlanContext<'_>,
+    store: &Store,
+    selection: &Selection<'t>,
+    records: &Records,
+) -> DesiredState<'t> {
+    let delivered = || records.iter().map(|(_, record, _)| &record.resource);
+    let mut desire = site.desire(selection, &|address| delivered().any(|it| it == address));
+    desire.delivery.earlier_permissions = delivered().filter_map(Permission::at).collect();
+    desire.delivery.earlier_permissions.dedup();
+    super::single_repo::withhold(site.install, &mut desire);
+    crate::graph::hold(
+        store,
+        selection.team,
+        site.local.applied.as_deref(),
+        delivered(),
+        &mut desire,
+    );
+    desire
+}
+
+impl Inputs<'_> {
+    fn covers(&self, address: &Address) -> bool {
+        let chosen = |only: &BTreeSet<Address>| {
+            only.contains(address) || Support::of(address) == Some(Support::Hooks)
+        };
+        self.request.share.covers(address) && self.only.as_ref().is_none_or(chosen)
+    }
+
+    /// Asks the providers what should be at each place.
+    fn claims(
+        &self,
+        selection: &Selection<'_>,
+        records: &Records,
+        desire: &mut DesiredState<'_>,
+    ) -> Result<(Wants, Gateways), Error> {
+        let (site, settings) = (self.site, &self.revision.team.settings);
+        let known = records.iter().filter_map(|(_, record, _)| match record.source {
+            crate::ledger::Source::Blob(id) => Some((id, record.fingerprint)),
+            crate::ledger::Source::Content(_) => None,
+        });
+        site.blob_prints.borrow_mut().extend(known);
+        _ = site.staying.set(staying::skills(
+            site,
+            self.ledger,
+            settings,
+            &desire.delivery,
+            records,
+        ));
+        let mut gateways = Gateways::new(site, selection, &self.request.share, desire)?;
+        let mut wants = site.wants(&desire.delivery, settings, self.blobs, &|it| self.covers(it));
+        wants.wants.append(&mut gateways.wants);
+        for (resource, error) in take(&mut wants.unreadable) {
+            if error.kind() != std::io::ErrorKind::FileTooLarge {
+                return Err(Error::damaged_clone(error));
+            }
+            if desire.holds.resources.insert(resource.clone(), Reason::Broken).is_none() {
+                let own = selection.delivered().find(|other| other.address == resource);
+                let source = own.map_or(Source::file(""), |own| own.source.clone());
+                let message = format!("a file of {resource} is too large: {error}");
+                desire.problems.push(Problem::error(
+                    source,
+                    message,
+                    "Take it out of the team repo.",
+                ));
+            }
+        }
+        Ok((wants, gateways))
+    }
+
+    /// Pairs what is desired with what is recorded, and looks at each place.
+    fn observe(
+        &self,
+        wants: Vec<DesiredEntry>,
+        mut records: Records,
+        homes: &Homes,
+        observer: &mut Observer,
+    ) -> Vec<Step> {
+        records.retain(|(_, record, _)| self.covers(&record.resource));
+        let mut steps = pair(wants, records);
+        steps.retain(|it| it.want.is_some() || !homes.is_dormant(&it.place.path, it.subject()));
+        observe_unstamped(&mut steps, observer);
+        super::pushed::recognise(self.site.install, self.store, &self.revision.commit, &mut steps);
+        steps
+    }
+
+    /// Works out which of the copies that the ledger does not know are teamai's.
+    fn adopt(&self, retired: Retired, steps: &mut Vec<Step>) -> Result<Evidence, Error> {
+        let Self { site, store, revision, .. } = *self;
+        let mut evidence =
+            Evidence::gather(site, store, revision, &self.judge, steps, &|it| self.covers(it))?;
+        let tip = (store, revision.commit.as_str());
+        evidence.searched.extend(retired::gather(site, tip, self.ledger, retired, steps)?);
+        Ok(evidence)
+    }
+
+    /// Puts each place through the decision table.
+    fn decide(
+        &self,
+        steps: &mut [Step],
+        evidence: &Evidence,
+        takeover: &Takeover,
+        holds: &Blocked,
+        observer: &mut Observer,
+    ) -> Result<(), Error> {
+        for step in steps.iter_mut().filter(|step| !step.is_settled()) {
+            let resource = &step.subject().resource;
+            let flags = ResourceFlags {
+                enforced: is_enforced(resource, &self.revision.team.settings),
+                replace: self.request.replace.contains(resource)
+                    || self.request.share == PlanFilter::Servers { force: true },
+                earlier_version: step.before.is_none() && evidence.is_earlier_version(step),
+                ours: step.sight.found != Found::Nothing
+                    && (evidence.is_ours(step) || takeover.placed(step)),
+            };
+            self.judge.judge(step, flags, observer)?;
+            apply_holds(step, holds);
+            let (resource, path) = (&step.subject().resource, step.place.path.display());
+            tracing::debug!(%resource, %path, decision = ?step.decision, "decided");
+        }
+        super::single_repo::confine(self.site, steps);
+        Ok(())
+    }
+
+    /// Applies the rules that span places, such as that a skill changes whole or not at all.
+    fn constrain(
+        &self,
+        steps: &mut Vec<Step>,
+        takeover: &Takeover,
+        exclusions: Records,
+        holds: &Blocked,
+        observer: &mut Observer,
+    ) -> Result<(), Error> {
+        let (site, settings) = (self.site, &self.revision.team.settings);
+        together::settle(steps, self.ledger, observer)?;
+        takeover.settle(steps);
+        together::settle_delivery(steps, self.ledger)?;
+        crate::plan::settle(site, self.ledger, steps)?;
+        if !holds.kinds.contains_key(&Kind::Builtin) {
+            let wanted = site.git_exclude(settings);
+            steps.extend(exclude::plan(site, &self.judge, steps, exclusions, wanted, observer)?);
+        }
+        if matches!(self.request.share, PlanFilter::Servers { .. }) {
+            check_server_files(site, settings, observer);
+        }
+        Ok(())
+    }
+
+    /// The steps, with what the ledger is to learn besides.
+    fn part(
+        &self,
+        steps: Vec<Step>,
+        evidence: Evidence,
+        selection: &Selection<'_>,
+        desire: &DesiredState<'_>,
+        notices: &mut [Notice],
+    ) -> Part {
+        let (mut part, filter) = (Part::new(self.site, steps), &self.request.share);
+        if matches!(filter, PlanFilter::Everything | PlanFilter::Inherited) {
+            part.told =
+                Some(evidence.mark_repeated(notices)).filter(|_| *filter == PlanFilter::Everything);
+        }
+        if evidence.ledger_was_lost() {
+            let held = selection.delivered().map(|resource| &resource.address);
+            part.unseen = held.filter(|held| desire.holds.of(held).is_some()).cloned().collect();
+            part.rebuilds = true;
+        }
+        (part.searched, part.commit) = (evidence.searched, Some(self.revision.commit.clone()));
+        if let (PlanFilter::Everything, Some(local)) = (filter, part.holders.last_mut()) {
+            (local.applied, local.undone) = (part.commit.clone(), false);
+        }
+        part
+    }
+}
+
+/// Reads the team on another thread, if one can be had, while this one does `work`.
+fn read_beside<T>(
+    store: &mut Store,
+    commit: &str,
+    work: impl FnOnce() -> T,
+) -> (Result<Revision, Error>, T) {
+    let (read, result) = std::thread::scope(|scope| {
+        // As much stack as a main thread has, which the limits on nesting assume.
+        let (thread, store) = (std::thread::Builder::new().stack_size(8 << 20), &mut *store);
+        let reader = thread.spawn_scoped(scope, move || Revision::read(store, commit.to_owned()));
+        let result = work();
+        (reader.ok().and_then(|reader| reader.join().ok()), result)
+    });
+    (read.unwrap_or_else(|| Revision::read(store, commit.to_owned())), result)
+}

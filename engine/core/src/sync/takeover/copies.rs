@@ -1,0 +1,260 @@
+//! Finds the npm release's copies of skills, rules, agents and docs. A name proves nothing: a copy
+//! is that release's only if it is what some version of the team's file was rendered to.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use teamai_base::Error;
+use teamai_plans::{Fingerprint, Found, Place};
+use teamai_providers::folders;
+use teamai_schemas::{Address, BlobId, Blobs, FileMode, Kind, Resource, Team, TreeFile};
+
+use super::{Holding, Leftover, State, Survey, renderings};
+use crate::graph::{Graph, RecallSwitch};
+use crate::install::read_json;
+use crate::ledger::Source;
+use crate::plan::read_file;
+use crate::repo::{Revision, Store, TreeMemo};
+
+const MOST_COMMITS: usize = 5_000;
+const DEEPEST: usize = 40;
+/// The longest first.
+const ENDINGS: &[&str] = &[".instructions.md", ".agent.md", ".toml", ".json", ".mdc", ".md"];
+/// What programs leave in a skill's folder.
+const LITTER: &[&str] = &[".DS_Store", ".git", "__pycache__", "node_modules"];
+
+/// A resource, and for a skill the path of one file in it.
+type Key = (Address, String);
+
+/// A file in a tool's folder that has the name of something that the npm release may have written.
+struct Copy {
+    key: Key,
+    path: PathBuf,
+    root: Arc<Path>,
+    tool: Option<&'static str>,
+    found: Fingerprint,
+    bytes: Vec<u8>,
+    recognised: bool,
+}
+
+impl Survey<'_> {
+    pub(super) fn copies(&mut self, store: &Store, now: &Revision) -> Result<(), Error> {
+        let state = read_json(&self.data.join("state.json"));
+        let last = state["lastPullRev"].as_str().and_then(|short| store.commit_named(short));
+        let then = last.and_then(|commit| Revision::read(store, commit).ok());
+        // Single-repo mode records the product's commit, which this clone lacks.
+        let then = then.as_ref().unwrap_or(now);
+        let pulled = state["lastPull"].is_string();
+
+        let mut commits = vec![then.commit.clone(), now.commit.clone()];
+        commits.extend(store.commits(&now.commit, None, MOST_COMMITS));
+        commits.extend(store.commits(&then.commit, Some(&now.commit), MOST_COMMITS));
+        let mut copies = self.candidates(&now.team);
+        let blobs = store.blobs()?;
+        // Nearly every copy is of the last pull, so only the rest is looked for further back.
+        let recent = versions(store, &commits[..2], &copies);
+        recognise(&mut copies, &recent, &blobs);
+        let older = versions(store, &commits[2..], &copies);
+        recognise(&mut copies, &older, &blobs);
+
+        // That release's own agent and rule are known by their text alone, with recall on or off.
+        let is_teams = |resource: &&Resource| !resource.is_built_in();
+        let delivered = |team: &Team| -> HashSet<Address> {
+            let audience = self.site.install.audience(team);
+            let selection = Graph::new(team).select_with(&audience, false, RecallSwitch::ON);
+            selection
+                .delivered()
+                .filter(is_teams)
+                .map(|resource| resource.address.clone())
+                .collect()
+        };
+        let (given, wanted) = (delivered(&then.team), delivered(&now.team));
+        let offered: HashSet<&Address> =
+            now.team.resources.iter().filter(is_teams).map(|it| &it.address).collect();
+        let unit = |copy: &Copy| (copy.root.clone(), copy.key.0.clone());
+        let proven: HashSet<_> = copies.iter().filter(|it| it.recognised).map(unit).collect();
+        let [base, head] = [then, now].map(|at| versions_at(store, &at.commit));
+
+        for copy in copies {
+            let resource = &copy.key.0;
+            let reached = given.contains(resource) || wanted.contains(resource);
+            let its_own = resource.is_recall() && renderings::is_built_in(resource, &copy.bytes);
+            // Its author has the team's text without ever having been sent it.
+            if !reached && offered.contains(resource) && !its_own {
+                continue;
+            }
+            // Each pull overwrote what it delivered, so any other text there is an edit since.
+            let overwritten = pulled && given.contains(resource);
+            let state = match (base.get(&copy.key), head.get(&copy.key)) {
+                _ if copy.recognised => State::AsWritten,
+                _ if !overwritten && !proven.contains(&unit(&copy)) => continue,
+                (None, _) => State::Added,
+                (Some(old), Some(new)) if old == new => State::Edited,
+                (Some(old), _) => State::BothChanged(as_it_was(&copy, old, &blobs)),
+            };
+            self.add(Leftover {
+                place: Place { path: copy.path, entry: None },
+                root: copy.root,
+                resource: copy.key.0,
+                tool: copy.tool,
+                holds: Holding::File(copy.found),
+                state,
+            });
+        }
+        Ok(())
+    }
+
+    /// Every file in the folders that the npm release writes to.
+    fn candidates(&self, team: &Team) -> Vec<Copy> {
+        let (site, mut roots) = (self.site, BTreeMap::new());
+        let facts = site.facts(&team.settings, &[]);
+        for tool in &self.tools {
+            let folder = tool.folder(self.base);
+            let mut all = vec![
+                (Kind::Skill, folder.join("skills")),
+                (Kind::Rule, folder.join(tool.rules)),
+                (Kind::Agent, folder.join("agents")),
+            ];
+            // Both releases follow `toolPaths`, and OpenClaw's workspace.
+            if team.settings.tool_paths.is_some() || tool.id == "openclaw" {
+                let own = teamai_providers::provider(tool.id).map(|own| folders(own, &facts));
+                all.extend(
+                    own.into_iter().flatten().map(|(kind, path)| (kind, path.to_path_buf())),
+                );
+                all.retain(|(_, path)| path.starts_with(site.root()));
+            }
+            for (kind, path) in all {
+                roots.entry((kind, site.real_root(&path.into()))).or_insert(Some(tool.id));
+            }
+        }
+        let docs: PathBuf = site.root().join(&team.settings.docs_dir).components().collect();
+        // A folder of docs may be anywhere, even the whole home, so it is not searched.
+        let docs = site.real_root(&docs.into());
+        let named = team.resources.iter().filter_map(|resource| match &resource.body {
+            teamai_schemas::Body::Doc(doc) => {
+                Some((Kind::Doc, docs.clone(), None, doc.path.clone()))
+            }
+            _ => None,
+        });
+        let listed = roots.into_iter().flat_map(|((kind, root), tool)| {
+            files_in(&root, 0).into_iter().map(move |name| (kind, root.clone(), tool, name))
+        });
+        let copy = |(kind, root, tool, name): (Kind, Arc<Path>, _, String)| {
+            let path: PathBuf = root.iter().chain(name.split('/').map(AsRef::as_ref)).collect();
+            let key = key_of(kind, &name).filter(|_| !site.install.is_source(&path))?;
+            let (sight, (bytes, _)) = read_file(&path).ok()?;
+            let Found::Content(found) = sight.found else { return None };
+            let recognised = renderings::is_built_in(&key.0, &bytes);
+            Some(Copy { key, path, root, tool, found, bytes, recognised })
+        };
+        listed.chain(named).filter_map(copy).collect()
+    }
+}
+
+/// With `/` between parts. Links are the member's, and are not followed.
+fn files_in(folder: &Path, depth: usize) -> Vec<String> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
+            continue;
+        };
+        if LITTER.contains(&name.as_str()) || (depth == 0 && name.starts_with('.')) {
+        } else if kind.is_file() {
+            files.push(name);
+        } else if kind.is_dir() && depth < DEEPEST {
+            let inside = files_in(&entry.path(), depth + 1);
+            files.extend(inside.into_iter().map(|file| format!("{name}/{file}")));
+        }
+    }
+    files
+}
+
+/// For a path in a tool's folder.
+fn key_of(kind: Kind, path: &str) -> Option<Key> {
+    let (name, file) = match kind {
+        Kind::Skill => path.split_once('/')?,
+        Kind::Doc => (path.strip_suffix(".md").unwrap_or(path), ""),
+        _ => (ENDINGS.iter().find_map(|ending| path.strip_suffix(ending))?, ""),
+    };
+    Some((Address::new(kind, name), file.to_owned()))
+}
+
+/// For a path in the team repo. A skill's first folder is its name or its namespace.
+fn team_keys(path: &str) -> Vec<Key> {
+    let keys = match path.split_once('/') {
+        Some(("skills", rest)) => {
+            let below = rest.split_once('/').and_then(|(_, rest)| key_of(Kind::Skill, rest));
+            [key_of(Kind::Skill, rest), below]
+        }
+        Some(("docs", rest)) => [key_of(Kind::Doc, rest), None],
+        Some(("rules", rest)) => {
+            [rest.strip_suffix(".md").map(|name| whole(Kind::Rule, name)), None]
+        }
+        Some(("agents", rest)) => {
+            let stem = Path::new(rest).file_stem().and_then(|stem| stem.to_str());
+            [stem.map(|stem| whole(Kind::Agent, stem)), None]
+        }
+        _ => [None, None],
+    };
+    keys.into_iter().flatten().collect()
+}
+
+fn whole(kind: Kind, name: &str) -> Key {
+    (Address::new(kind, name), String::new())
+}
+
+fn may_hold_copies(folder: &str) -> bool {
+    ["skills/", "rules/", "agents/", "docs/"].iter().any(|top| folder.starts_with(top))
+}
+
+/// The versions that these commits have of the copies that are not recognised yet.
+fn versions(store: &Store, commits: &[String], copies: &[Copy]) -> HashMap<Key, BTreeSet<BlobId>> {
+    let open: HashSet<&Key> = copies.iter().filter(|it| !it.recognised).map(|it| &it.key).collect();
+    let keep = |path: &str| match path.ends_with('/') {
+        true => may_hold_copies(path),
+        false => team_keys(path).iter().any(|key| open.contains(key)),
+    };
+    let (mut memo, mut seen) = (TreeMemo::default(), HashSet::new());
+    let mut versions: HashMap<Key, BTreeSet<BlobId>> = HashMap::new();
+    for commit in commits.iter().filter(|_| !open.is_empty()) {
+        for file in store.some_files(commit, &keep, Some(&mut memo)).unwrap_or_default() {
+            if seen.insert((file.path.clone(), file.id)) {
+                for key in team_keys(&file.path) {
+                    versions.entry(key).or_default().insert(file.id);
+                }
+            }
+        }
+    }
+    versions
+}
+
+fn versions_at(store: &Store, commit: &str) -> HashMap<Key, Vec<TreeFile>> {
+    let mut versions: HashMap<Key, Vec<TreeFile>> = HashMap::new();
+    for file in store.some_files(commit, &may_hold_copies, None).unwrap_or_default() {
+        for key in team_keys(&file.path) {
+            versions.entry(key).or_default().push(file.clone());
+        }
+    }
+    versions
+}
+
+fn recognise(copies: &mut [Copy], versions: &HashMap<Key, BTreeSet<BlobId>>, blobs: &dyn Blobs) {
+    for copy in copies.iter_mut().filter(|copy| !copy.recognised) {
+        let texts = versions.get(&copy.key).into_iter().flatten();
+        copy.recognised = texts.filter_map(|id| blobs.read(id).ok()).any(|team| {
+            Fingerprint::of_file(&team) == copy.found.executable(false)
+                || renderings::is_rendering(&copy.key, copy.tool, &copy.path, &copy.bytes, &team)
+        });
+    }
+}
+
+/// The record of a file that was copied as it is, which is the base of a merge.
+fn as_it_was(copy: &Copy, old: &[TreeFile], blobs: &dyn Blobs) -> Option<(Fingerprint, Source)> {
+    let [file] = old else { return None };
+    let name = copy.path.file_name()?.to_str()?;
+    let same_form = file.path.rsplit('/').next() == Some(name);
+    let bytes = blobs.read(&file.id).ok().filter(|_| same_form)?;
+    let print = Fingerprint::of_file(&bytes).executable(file.mode == FileMode::Executable);
+    Some((print, Source::Blob(file.id)))
+}

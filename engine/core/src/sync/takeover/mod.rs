@@ -1,0 +1,419 @@
+//! Takes a machine over from the npm release, teamai-cli 0.25.0.
+//!
+//! That release keeps no ledger. So this module finds what it wrote, and hands each place to the
+//! planner with the record that it would have had. From there a take-over is a plan like any other.
+
+mod copies;
+pub(crate) mod hooks;
+mod places;
+mod renderings;
+mod servers;
+mod texts;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use teamai_base::{Error, FileStat, real_path};
+use teamai_documents::{Entry, Format};
+use teamai_plans::{Action, Document, Fingerprint, Found, Notice, Place, Reason};
+use teamai_schemas::{Address, Kind};
+
+use self::places::{Base, TOOLS, Tool};
+use crate::graph::Blocked;
+use crate::install::Install;
+use crate::ledger::{Ledger, Owner, Record, Source};
+use crate::plan::{Observer, PlanContext, Snapshot, Step, found_value, read_file};
+use crate::repo::{Git, Revision, Store};
+
+/// The source of a record of the npm release's. No content has this hash, so no diff can show the
+/// place, which may hold a secret.
+const UNKNOWN: Fingerprint = Fingerprint([0; 32]);
+
+/// What belongs to the npm release itself, and to no resource of the team.
+fn own_address() -> Address {
+    Address::new(Kind::Builtin, "npm-release")
+}
+
+fn is_old(record: &Record) -> bool {
+    record.source == Source::Content(UNKNOWN)
+}
+
+/// A place that the npm release wrote.
+struct Leftover {
+    place: Place,
+    root: Arc<Path>,
+    resource: Address,
+    tool: Option<&'static str>,
+    holds: Holding,
+    state: State,
+}
+
+enum Holding {
+    File(Fingerprint),
+    Entry(Value, Format),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    AsWritten,
+    /// The member edited it, and the team has not changed it since.
+    Edited,
+    /// The team changed it too. With the file that the member started from, where that is known.
+    BothChanged(Option<(Fingerprint, Source)>),
+    /// The member added it to a skill.
+    Added,
+}
+
+/// The search for leftovers.
+struct Survey<'a> {
+    site: &'a PlanContext<'a>,
+    base: Base<'a>,
+    /// The npm release's data folder.
+    data: PathBuf,
+    /// Those that the member has not turned off.
+    tools: Vec<&'static Tool>,
+    found: BTreeMap<Place, Leftover>,
+    /// Files with nothing in them but the npm release's entries.
+    spent: BTreeSet<PathBuf>,
+    /// Files in which the project's repo has such entries.
+    committed: BTreeSet<PathBuf>,
+    /// Files that could not be searched.
+    unreadable: Vec<(PathBuf, Format)>,
+}
+
+impl Survey<'_> {
+    /// Tools that share a place may disagree on whether it was edited. One match settles it.
+    fn add(&mut self, leftover: Leftover) {
+        if self.found.get(&leftover.place).is_none_or(|known| known.state != State::AsWritten) {
+            self.found.insert(leftover.place.clone(), leftover);
+        }
+    }
+
+    /// A whole file of the npm release's own, if `is_its` says so of the text.
+    fn own_file(
+        &mut self,
+        path: &Path,
+        resource: Address,
+        tool: Option<&'static str>,
+        is_its: fn(&str) -> bool,
+    ) {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return };
+        let path = real_path(folder).join(name);
+        let Ok((sight, (bytes, _))) = read_file(&path) else { return };
+        if let Found::Content(found) = sight.found
+            && is_its(&String::from_utf8_lossy(&bytes))
+        {
+            // From one folder up, so that a folder made for the file alone goes with it.
+            let alone = folder.ends_with("teamai-status-report");
+            let root = path.ancestors().nth(if alone { 2 } else { 1 }).unwrap_or(&path).into();
+            let holds = Holding::File(found);
+            let place = Place { path, entry: None };
+            self.add(Leftover { place, root, resource, tool, holds, state: State::AsWritten });
+        }
+    }
+
+    /// A document, by its real path. One that does not parse is noted, if it names teamai.
+    fn document(&mut self, path: &Path, format: Format) -> Option<Opened> {
+        let path = real_path(path);
+        let bytes = Snapshot::take(&path).ok()?.bytes?;
+        let value = teamai_documents::parse(format, &bytes);
+        let is_text = matches!(format, Format::Markdown | Format::Lines);
+        if value.is_none() && !is_text && !bytes.trim_ascii().is_empty() {
+            self.unreadable.push((path, format));
+            return None;
+        }
+        let committed = committed(self.site, &path);
+        Some(Opened { path, format, bytes, value: value.unwrap_or_default(), committed })
+    }
+
+    /// An entry that the project's repo has is left: teammates may still need it.
+    fn entry(
+        &mut self,
+        file: &Opened,
+        entry: Entry,
+        resource: Address,
+        tool: Option<&'static str>,
+        state: State,
+    ) {
+        let read = |bytes| teamai_documents::read(file.format, bytes, &[&entry]).ok()?.pop()?;
+        let Some(value) = read(&file.bytes) else { return };
+        if file.committed.as_deref().and_then(read).is_some() {
+            self.committed.insert(file.path.clone());
+            if !matches!(resource.kind(), Kind::Mcp | Kind::Instructions) {
+                return;
+            }
+        }
+        let place = Place { path: file.path.clone(), entry: Some(entry) };
+        let (root, holds) = (file.path.as_path().into(), Holding::Entry(value, file.format));
+        self.add(Leftover { place, root, resource, tool, holds, state });
+    }
+}
+
+struct Opened {
+    path: PathBuf,
+    format: Format,
+    bytes: Vec<u8>,
+    value: Value,
+    /// The file as the project's repo has it.
+    committed: Option<Vec<u8>>,
+}
+
+fn committed(site: &PlanContext<'_>, path: &Path) -> Option<Vec<u8>> {
+    site.install.workspace.as_ref()?.git_dir.as_ref()?;
+    let inside = path.strip_prefix(site.root()).ok()?.to_str()?.replace('\\', "/");
+    Git::in_folder(site.root()).offline().run(&["cat-file", "blob", &format!(":{inside}")]).ok()
+}
+
+/// The take-over's part in one plan. With none due, it is empty and does next to nothing.
+#[derive(Default)]
+pub(crate) struct Takeover {
+    due: bool,
+    leftovers: Vec<Leftover>,
+    spent: BTreeSet<PathBuf>,
+    committed: BTreeSet<PathBuf>,
+    unreadable: Vec<(PathBuf, Format)>,
+    /// Places that hold just what is wanted there.
+    in_place: HashSet<Place>,
+    pub notices: Vec<Notice>,
+}
+
+impl Takeover {
+    /// Comes before the tools are asked for their claims. `leaves` says whether a resource's old
+    /// entries go in this plan.
+    pub(crate) fn survey(
+        site: &PlanContext<'_>,
+        store: &Store,
+        revision: &Revision,
+        records: &[(Place, Record, Option<FileStat>)],
+        covered: &dyn Fn(&Address) -> bool,
+        holds: &Blocked,
+    ) -> Result<Self, Error> {
+        let mut takeover = Self::default();
+        if let Some(data) = needs_takeover(site.install).then(|| site.install.npm_data()).flatten()
+        {
+            let config = &site.install.config;
+            let listed = |ids: &[String], tool: &Tool| ids.iter().any(|id| id == tool.id);
+            let chosen = |tool: &&Tool| {
+                config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, tool))
+                    && !listed(&config.disabled_agents, tool)
+            };
+            let mut survey = Survey {
+                site,
+                base: Base::of(site.machine, site.install),
+                data,
+                tools: TOOLS.iter().filter(chosen).collect(),
+                found: BTreeMap::new(),
+                spent: BTreeSet::new(),
+                committed: BTreeSet::new(),
+                unreadable: Vec::new(),
+            };
+            survey.copies(store, revision)?;
+            survey.hooks();
+            survey.servers();
+            survey.texts(&revision.team.settings);
+            let Survey { found, spent, committed, unreadable, .. } = survey;
+            let leftovers = found.into_values().filter(|old| covered(&old.resource)).collect();
+            takeover = Self { due: true, leftovers, spent, committed, unreadable, ..takeover };
+        }
+        let recorded = records.iter().filter(|(_, record, _)| is_old(record));
+        let old = (recorded.map(|(place, record, _)| (place, &record.resource)))
+            .chain(takeover.leftovers.iter().map(|old| (&old.place, &old.resource)));
+        let leaving = old.filter(|(_, resource)| covered(resource) && holds.of(resource).is_none());
+        hooks::foresee(site, leaving.map(|(place, _)| place));
+        Ok(takeover)
+    }
+
+    /// Gives each leftover a step, with the record that the npm release never kept.
+    pub(super) fn claim(
+        &mut self,
+        site: &PlanContext<'_>,
+        ledger: &Ledger,
+        holds: &Blocked,
+        steps: &mut Vec<Step>,
+        observer: &mut Observer,
+    ) -> Result<(), Error> {
+        if self.due {
+            self.remove_spent_files(steps, holds);
+            let index: HashMap<Place, usize> =
+                steps.iter().enumerate().map(|(at, step)| (step.place.clone(), at)).collect();
+            let wanted: HashSet<_> =
+                steps.iter().filter(|step| step.want.is_some()).map(crate::plan::unit).collect();
+            let before = (steps.len(), self.in_place.len());
+            let mut replaces = false;
+            for old in std::mem::take(&mut self.leftovers) {
+                let recorded = !ledger.owners(&old.place)?.is_empty();
+                let unit = || (old.root.as_os_str().to_owned(), old.resource.clone());
+                let shared = old.place.entry.is_some() && self.committed.contains(&old.place.path);
+                match index.get(&old.place) {
+                    Some(&at) => replaces |= self.replace(&mut steps[at], old, recorded),
+                    None if recorded || (old.state == State::Added && wanted.contains(&unit())) => {
+                    }
+                    None if shared
+                        && matches!(old.resource.kind(), Kind::Instructions | Kind::Mcp) => {}
+                    None => steps.push(old.into_step(site)),
+                }
+            }
+            if replaces || before != (steps.len(), self.in_place.len()) {
+                self.notices.push(Notice::new(
+                    "this takes over from the npm release of teamai; `teamai undo` goes back",
+                ));
+            }
+            self.notices.extend(self.committed.iter().map(|path| {
+                let path = path.strip_prefix(site.root()).unwrap_or(path).display();
+                Notice::new(format!("the entries that git has in {path} stay, for your teammates"))
+            }));
+            for (path, format) in &self.unreadable {
+                let read = Snapshot::take(path).and_then(|file| file.values(path, *format, &[]));
+                observer.problems.extend(read.err().map(|problem| (path.clone(), *problem)));
+            }
+        }
+        self.notices.extend(hooks::leave_to_the_repo(site, steps));
+        Ok(())
+    }
+
+    /// A file that the npm release made for its entries goes with them.
+    fn remove_spent_files(&mut self, steps: &[Step], holds: &Blocked) {
+        for path in self.spent.difference(&self.committed) {
+            let inside = || self.leftovers.iter().filter(|old| old.place.path == *path);
+            let Some(first) = inside().next() else { continue };
+            let needed = steps.iter().any(|step| step.place.path == *path)
+                || inside().any(|old| holds.of(&old.resource).is_some())
+                || inside().all(|old| old.resource.kind() == Kind::Hook);
+            let found = read_file(path).map(|(sight, _)| sight.found);
+            let (Ok(Found::Content(found)), false) = (found, needed) else { continue };
+            let whole = Leftover {
+                place: Place { path: path.clone(), entry: None },
+                root: path.parent().unwrap_or(path).into(),
+                resource: own_address(),
+                tool: first.tool,
+                holds: Holding::File(found),
+                state: State::AsWritten,
+            };
+            self.leftovers.retain(|old| old.place.path != *path);
+            self.leftovers.push(whole);
+        }
+    }
+
+    /// For a place that is still wanted. Whether that changes the step.
+    fn replace(&mut self, step: &mut Step, old: Leftover, recorded: bool) -> bool {
+        let Some(desired) = step.desired().cloned() else { return false };
+        let found = old.fingerprint(&desired);
+        let unknown = (UNKNOWN, Source::Content(UNKNOWN));
+        let (fingerprint, source) = match old.state {
+            _ if step.before.as_ref().is_some_and(|own| own.fingerprint == found) => return false,
+            _ if found == desired.fingerprint => {
+                self.in_place.extend((!recorded).then_some(old.place));
+                return false;
+            }
+            // Over a record of ours, this means that the npm release has run again.
+            State::AsWritten => (found, unknown.1),
+            _ if recorded => return false,
+            State::Added => return false,
+            State::Edited => (desired.fingerprint, desired.source),
+            State::BothChanged(base) => base.unwrap_or(unknown),
+        };
+        (step.before, step.inferred) = (Some(Record { fingerprint, source, ..desired }), true);
+        true
+    }
+
+    /// Whether the npm release put the wanted content there.
+    pub(super) fn placed(&self, step: &Step) -> bool {
+        self.due && self.in_place.contains(&step.place)
+    }
+
+    /// Comes after all decisions.
+    pub(crate) fn settle(&self, steps: &mut [Step]) {
+        for step in steps.iter_mut().filter(|step| step.before.as_ref().is_some_and(is_old)) {
+            match step.decision {
+                Some((action, Reason::TeamChanged | Reason::NotDelivered)) => {
+                    step.decision = Some((action, Reason::TakenOver));
+                }
+                // What must wait is recorded, so that a later plan replaces it with no new search.
+                None | Some((Action::Hold, _))
+                    if step.inferred && step.sight.found != Found::Nothing =>
+                {
+                    step.after = step.before.clone();
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The file to write once the plan has been applied whole.
+    pub(super) fn mark(&self, site: &PlanContext<'_>) -> Option<PathBuf> {
+        self.due.then(|| takeover_mark(site.install))
+    }
+}
+
+impl Leftover {
+    fn fingerprint(&self, subject: &Record) -> Fingerprint {
+        match &self.holds {
+            Holding::File(found) => *found,
+            Holding::Entry(value, _) => match found_value(Some(value), subject) {
+                Found::Content(found) => found,
+                _ => UNKNOWN,
+            },
+        }
+    }
+
+    /// For a place that is not wanted any more.
+    fn into_step(self, site: &PlanContext<'_>) -> Step {
+        let holder = if self.root.starts_with(site.root()) { &site.local } else { &site.shared };
+        let mut record = Record {
+            holder: holder.id,
+            root: self.root.clone(),
+            resource: self.resource.clone(),
+            tools: self.tool.iter().map(|&id| id.to_owned()).collect(),
+            fingerprint: UNKNOWN,
+            source: Source::Content(UNKNOWN),
+            members_first: false,
+            wants: None,
+            displaced: None,
+            document: match self.holds {
+                Holding::Entry(_, format) => Some(Arc::new(Document::new(format))),
+                Holding::File(_) => None,
+            },
+        };
+        let found = self.fingerprint(&record);
+        if self.state == State::AsWritten {
+            record.fingerprint = found;
+        }
+        let mut step = Step::recorded(self.place, record, None);
+        (step.inferred, step.sight) = (true, Found::Content(found).into());
+        step
+    }
+}
+
+/// Lets an undo put the npm release's script back in place of teamai's link, unless another
+/// install's entries call that.
+pub(crate) fn free_the_link(site: &PlanContext<'_>, ledger: &Ledger, steps: &mut [Step]) {
+    let link = real_path(&site.machine.data().join("bin")).join("teamai");
+    let alone = |all: Vec<crate::ledger::Owner>| {
+        all.iter().all(|holder| holder.install == site.shared.install)
+    };
+    for step in steps.iter_mut().filter(|step| step.place.path == link) {
+        if (step.sight.found == Found::Link || crate::apply::is_relay(&link))
+            && ledger.holders().is_ok_and(alone)
+        {
+            step.sight = Found::Nothing.into();
+        }
+    }
+}
+
+/// Exists once this checkout has been taken over.
+fn takeover_mark(install: &Install) -> PathBuf {
+    let checkout = install.workspace.as_ref().map(|workspace| workspace.root.clone());
+    let holder = Owner::new(install.id(), checkout, String::new());
+    install.data.join("applied").join(format!("taken-over-{:012x}", holder.id))
+}
+
+/// Whether the npm release has pulled here since the last take-over. It costs two `stat`s,
+/// and none for an install that teamai made itself.
+pub fn needs_takeover(install: &Install) -> bool {
+    let Some(clone) = install.config.old_clone() else { return false };
+    let data = clone.parent().filter(|_| !install.config.is_single_repo()).unwrap_or(&install.data);
+    let time = |path: PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+    time(takeover_mark(install)).is_none_or(|done| time(data.join("state.json")) > Some(done))
+}

@@ -1,0 +1,170 @@
+//! Leaves no copy of a value that the member has taken back.
+//!
+//! Only a tool's config ever gets a value: the ledger keeps such an entry with names in the place
+//! of values (`mask`), and a backup goes without it (`files`). A [`Withdrawal`] sees to the configs.
+
+use teamai_base::{Error, Machine};
+use teamai_plans::Plan;
+
+use super::prepared::PreparedPlan;
+use super::pull::target;
+use super::removal::Removal;
+use super::{LockedState, Planner};
+use crate::apply::{Progress, clean_earlier_release};
+use crate::install::{Install, SecretStorage, Secrets};
+use crate::ledger::{Masked, Record, Stored, blank};
+use crate::plan::withdraw::rebase;
+use crate::plan::{
+    Observer, Part, PlanContext, Step, change, delivered, found, guard, is_as_delivered, moves,
+    observe, pair, rewrite, take_out, together,
+};
+
+/// A stored value as it is before the member forgets or replaces it.
+pub struct Withdrawal {
+    key: String,
+    /// Its name among `before`.
+    pub name: String,
+    pub before: Stored,
+    /// False for the member's value of a plain variable, which any text may hold by chance.
+    pub is_secret: bool,
+    /// The entries with values that a lost ledger knew of.
+    pub(crate) unrecorded: Vec<crate::plan::Step>,
+}
+
+type OnProgress<'a> = &'a (dyn Fn(Progress) + Sync);
+
+impl Withdrawal {
+    /// `None` if nothing is stored under `key`.
+    pub fn begin(
+        machine: &Machine,
+        secrets: &Secrets,
+        key: &str,
+        progress: OnProgress<'_>,
+    ) -> Option<Self> {
+        secrets.kept(key)?;
+        // Once the value is gone, nothing would tell such an entry from one of the member's own.
+        let unrecorded = Install::all(machine).into_iter().flatten().filter_map(|install| {
+            LockedState::open(machine, &install, progress)
+                .ok()?
+                .planning(|it| it.unrecorded_values())
+                .ok()
+        });
+        let (unrecorded, before) = (unrecorded.flatten().collect(), Stored::read(machine));
+        Some(Self {
+            key: key.to_owned(),
+            name: secrets.account(key),
+            before,
+            is_secret: true,
+            unrecorded,
+        })
+    }
+
+    /// Takes the value out of every config, in any scope, or puts the one that `secrets` now has in
+    /// its place. Returns what that changed, if any team is joined.
+    pub fn finish(
+        mut self,
+        machine: &Machine,
+        secrets: &Secrets,
+        progress: OnProgress<'_>,
+    ) -> Result<Option<Plan>, Error> {
+        let (old, new) = (self.before.get(&self.name), secrets.get(&self.key));
+        if old.is_some() && old == new {
+            return Ok(None);
+        }
+        // For a variable, a tool may get a reference, which is for a pull to decide.
+        let new =
+            new.filter(|_| !matches!(secrets.kept(&self.key), Some(SecretStorage::Variable(_))));
+        let (name, old) = (self.name.clone(), old.filter(|_| self.is_secret));
+        let clean = |bytes: &[u8]| crate::apply::without(bytes, (&name, old.as_ref()?));
+
+        let mut plan = None;
+        // Any install will do, since all share the ledger.
+        if let Some(install) = Install::all(machine).into_iter().min_by_key(Result::is_err) {
+            let session = LockedState::open(machine, &install?, progress)?;
+            clean_earlier_release(machine, &session.ledger, || self.before.clone())?;
+            // Records move first, since this plan cannot be made twice.
+            session.planning(|it| it.all_records().map(drop))?;
+            let proposal = session.planner().plan_withdrawal(&mut self, new.as_deref())?;
+            plan = Some(session.apply(proposal, "env unset")?.plan);
+            session.ledger.drop_images(&|bytes| clean(bytes).is_some())?;
+            session.ledger.compact()?;
+        }
+        let data = machine.data();
+        let crews = crate::apply::inside(&data.join("crews")).map(|crew| crew.join("before"));
+        for path in crews.chain([data.join("backups"), data.join("ledger.damaged")]) {
+            crate::apply::rewrite(&path, &clean)?;
+        }
+        Ok(plan)
+    }
+}
+
+impl Planner<'_> {
+    /// After the ledger was lost, the entries with values that a delivery would recognise.
+    pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>, Error> {
+        let site = PlanContext::new(self.machine, self.install, &self.ledger.holders()?);
+        let mut steps = self.unrecorded(&site, &Removal::Everything, &[]);
+        steps.retain(|step| step.subject().holds_secret());
+        Ok(steps)
+    }
+
+    fn all_records(
+        &self,
+    ) -> Result<Vec<(teamai_plans::Place, Record, Option<teamai_base::FileStat>)>, Error> {
+        let holders = self.ledger.holders()?;
+        let site = PlanContext::new(self.machine, self.install, &holders);
+        moves::records(&site, self.ledger, &Vec::from_iter(holders.iter().map(|it| it.id)))
+    }
+
+    /// Covers every install. It is no run of any one's, so no undo reverts it.
+    pub(crate) fn plan_withdrawal(
+        &self,
+        withdrawal: &mut Withdrawal,
+        new: Option<&str>,
+    ) -> Result<PreparedPlan, Error> {
+        let holders = self.ledger.holders()?;
+        let site = PlanContext::new(self.machine, self.install, &holders);
+        let mut records = self.all_records()?;
+        records.retain(|(_, record, _)| record.holds_secret());
+        let mut steps = pair(Vec::new(), records);
+        steps.append(&mut withdrawal.unrecorded);
+        steps.sort_by(|a, b| a.place.cmp(&b.place));
+        steps.dedup_by(|other, step| {
+            step.shared |= step.place == other.place;
+            step.place == other.place
+        });
+        let mut observer = Observer::default();
+        observe(&mut steps, &mut observer);
+
+        let (name, before) = (withdrawal.name.as_str(), &withdrawal.before);
+        let has_it = |masked: &Masked| masked.names().any(|it| it == name);
+        // A tool would take such a value for a reference or a command.
+        let new = new.filter(|value| !value.contains(['$', '{']) && !value.starts_with('!'));
+        let mut unreadable = Vec::new();
+        for step in &mut steps {
+            let delivered = delivered(self.ledger, step)?;
+            let was_given = delivered.as_ref().map_or(before.get(name).is_none(), has_it);
+            let with = |masked: &Masked, value: &str| {
+                masked.fill(|it| if it == name { Some(value.to_owned()) } else { before.get(it) })
+            };
+            match (found(step, before, &holders).filter(has_it), new) {
+                (Some(masked), Some(new)) if guard::is_guarded(&step.place.path) => {
+                    rewrite(step, with(&masked, new));
+                    rebase(step, delivered.and_then(|it| with(&it, new)));
+                }
+                (Some(masked), _) => take_out(step, with(&masked, &blank(name))),
+                (None, _) if was_given && is_as_delivered(step) => {
+                    take_out(step, delivered.map(|it| it.blanked()))
+                }
+                (None, _) if was_given => unreadable.push(step.place.path.clone()),
+                (None, _) => {}
+            }
+        }
+        observer.problems.retain(|path, _| unreadable.contains(path));
+        steps.retain(Step::writes);
+        together::settle(&mut steps, self.ledger, &mut observer)?;
+        let changes = steps.iter().filter_map(change).collect();
+        let part = Part { holders: Vec::new(), ..Part::new(&site, steps) };
+        let problems = observer.problems.into_values().collect();
+        Ok(PreparedPlan::new(target(&site, None), vec![part], changes, observer.notices, problems))
+    }
+}

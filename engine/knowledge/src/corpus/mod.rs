@@ -1,0 +1,109 @@
+//! What a member may search: the texts that they receive, and the team's learnings and wiki.
+//!
+//! This says which files those are, and cheaply whether that may have changed. `teamai-recall`
+//! indexes them.
+
+mod documents;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use teamai_base::{Error, FileStat, Machine};
+use teamai_core::Install;
+use teamai_core::repo::{LEARNINGS_REF, Store};
+
+pub use self::documents::{Corpus, Item, KnowledgeKind};
+
+/// In an install's data folder. All that is in it can be made again.
+pub const INDEX_FOLDER: &str = "knowledge";
+const DEEPEST: usize = 12;
+
+pub struct Knowledge<'a> {
+    machine: &'a Machine,
+    install: &'a Install,
+    inherited: Option<Install>,
+}
+
+impl<'a> Knowledge<'a> {
+    pub fn of(machine: &'a Machine, install: &'a Install) -> Result<Self, Error> {
+        Ok(Self { machine, install, inherited: install.inherited(machine)? })
+    }
+
+    /// Where the index and its copies of texts belong.
+    pub fn folder(&self) -> PathBuf {
+        self.install.data.join(INDEX_FOLDER)
+    }
+
+    /// The install that an item comes from.
+    pub fn install(&self, inherited: bool) -> &Install {
+        self.inherited.as_ref().filter(|_| inherited).unwrap_or(self.install)
+    }
+
+    /// Each install, with whether it is the inherited one.
+    pub fn installs(&self) -> impl Iterator<Item = (&Install, bool)> {
+        [(self.install, false)].into_iter().chain(self.inherited.iter().map(|user| (user, true)))
+    }
+
+    pub fn machine(&self) -> &Machine {
+        self.machine
+    }
+
+    /// Differs whenever [`Knowledge::holdings`] might. It opens no repo and no database.
+    pub fn stamp(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        // Worktrees share an install, and each has delivered files of its own.
+        if let Some(workspace) = &self.install.workspace {
+            hasher.update(workspace.root.as_os_str().as_encoded_bytes());
+        }
+        let mut note = |path: &Path| {
+            hasher.update(path.as_os_str().as_encoded_bytes());
+            hasher.update(&path.metadata().map_or([0; 32], |file| FileStat::of(&file).0));
+        };
+        // Every apply, undo and change of selection goes through the ledger.
+        note(&self.machine.data().join("ledger.db"));
+        for (install, _) in self.installs() {
+            note(&install.config_file());
+            for name in [LEARNINGS_REF, teamai_core::repo::HEAD_REF, "packed-refs"] {
+                note(&install.clone.join(name));
+            }
+            let in_checkout = install.team_folder().into_iter();
+            let in_checkout =
+                in_checkout.flat_map(|at| [at.join("learnings"), at.join("teamwiki")]);
+            for folder in in_checkout.chain([install.learning_queue()]) {
+                files_on_disk(&folder).iter().for_each(|(_, path)| note(path));
+            }
+        }
+        hasher.finalize().to_hex().to_string()
+    }
+
+    pub fn holdings(&self) -> Result<Corpus, Error> {
+        Corpus::gather(self)
+    }
+}
+
+/// The regular files under a folder, each with its path from there. Links are not followed.
+fn files_on_disk(folder: &Path) -> Vec<(String, PathBuf)> {
+    let (mut files, mut folders) = (Vec::new(), vec![(String::new(), folder.to_owned())]);
+    while let Some((prefix, folder)) = folders.pop() {
+        if folder.is_symlink() {
+            continue;
+        }
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            match entry.file_type() {
+                Ok(kind) if kind.is_file() => files.push((name, entry.path())),
+                Ok(kind) if kind.is_dir() && name.matches('/').count() < DEEPEST => {
+                    folders.push((name + "/", entry.path()));
+                }
+                _ => {}
+            }
+        }
+    }
+    files.sort();
+    files
+}
+
+/// The learnings branch as last fetched.
+fn published(store: &Store) -> Result<Vec<teamai_schemas::TreeFile>, Error> {
+    store.commit_at(LEARNINGS_REF).map_or(Ok(Vec::new()), |tip| store.files_in(&tip, "learnings"))
+}

@@ -1,0 +1,159 @@
+//! Which knowledge helped, and which resources are used: recorded on the machine by recall and by
+//! hooks, and added to the member's files on `teamai-reports` by a pull.
+
+mod files;
+mod journal;
+mod private;
+mod send;
+mod tracker;
+mod usage;
+mod uses;
+mod votes;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use teamai_base::Machine;
+use teamai_core::Install;
+use teamai_core::repo::{HEAD_REF, REPORTS_REF, Store};
+
+use self::journal::{Batch, Journal, Stream, now};
+use self::private::Private;
+use self::votes::{Tallies, Vote, VoteFile};
+
+pub(crate) use self::files::stem;
+pub use self::send::Reporting;
+pub use self::tracker::{Mention, Recalled, Tracker};
+pub use self::usage::{DocumentUse, ResourceUse, Usage};
+
+const VOTES: &[Stream] = &[Stream::Votes, Stream::ByHand, Stream::OldVotes];
+
+/// The votes and uses of one install.
+#[derive(Debug)]
+pub struct Credit<'a> {
+    machine: &'a Machine,
+    install: &'a Install,
+    tracker: Tracker,
+    /// Names the member's files.
+    stem: String,
+}
+
+/// What the clone holds of the members' reports.
+struct Published {
+    store: Option<Store>,
+    /// `teamai-reports`, then the default branch, where older releases wrote.
+    commits: [Option<String>; 2],
+}
+
+impl Published {
+    fn files(&self, folder: &str) -> Vec<(String, String, Vec<u8>)> {
+        let Some(store) = &self.store else { return Vec::new() };
+        let at = |commit: &Option<String>| files::in_folder(store, commit.as_deref(), folder);
+        self.commits.iter().flat_map(at).collect()
+    }
+
+    fn receipts(&self, stem: &str) -> Vec<String> {
+        let read = || {
+            let (store, commit) = (self.store.as_ref()?, self.commits[0].as_ref()?);
+            Some(store.file(commit, &files::receipts_path(stem)).ok()??.0)
+        };
+        files::receipts(read())
+    }
+}
+
+impl<'a> Credit<'a> {
+    pub fn of(machine: &'a Machine, install: &'a Install) -> Self {
+        let stem = files::stem(install.username());
+        Self { machine, install, tracker: Tracker::at(&install.data), stem }
+    }
+
+    fn journal(&self) -> &Journal {
+        &self.tracker.journal
+    }
+
+    /// Counts the hits that a recall printed, and watches for them to be opened.
+    pub fn recalled(&self, run: &str, caller: Option<&str>, hits: &[Recalled]) -> io::Result<()> {
+        self.tracker.recalled(run, caller, hits)
+    }
+
+    /// One vote by hand, for or against.
+    pub fn vote(&self, id: &str, positive: bool) -> io::Result<()> {
+        let vote = Vote { at: now(), id: id.to_owned(), by: if positive { 1 } else { -1 } };
+        self.journal().writer()?.append(&self.journal().log(Stream::ByHand), &vote)
+    }
+
+    /// Changes whenever [`totals`](Self::totals) would, and not on a recall. It opens no git object.
+    pub fn stamp(&self) -> String {
+        let mut hash = blake3::Hasher::new();
+        for name in [REPORTS_REF, HEAD_REF] {
+            hash.update(&fs::read(self.install.clone.join(name)).unwrap_or_default());
+        }
+        let batches = self.journal().batches(VOTES);
+        let (packed, private) =
+            (self.install.clone.join("packed-refs"), Private::file(self.journal()));
+        let others = [packed, private, self.old_votes(), self.parked().folder];
+        for path in batches.iter().map(|batch| &batch.path).chain(&others) {
+            let state = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+            hash.update(format!("{path:?}{state:?}").as_bytes());
+        }
+        hash.finalize().to_hex()[..16].to_owned()
+    }
+
+    /// Net upvotes by document, from the whole team and with this member's unsent ones. A broken
+    /// file is passed over, and a document at zero is left out.
+    pub fn totals(&self) -> BTreeMap<String, i64> {
+        let mut all = Tallies::new();
+        for tallies in self.votes_by_member(&self.published(), &mut Vec::new()).into_values() {
+            votes::merge(&mut all, tallies);
+        }
+        all.into_iter().map(|(id, tally)| (id, tally.net)).filter(|(_, net)| *net != 0).collect()
+    }
+
+    fn published(&self) -> Published {
+        let store = Store::open(&self.install.clone).ok();
+        let commits = [REPORTS_REF, HEAD_REF].map(|name| store.as_ref()?.commit_at(name));
+        Published { store, commits }
+    }
+
+    /// By the stem of each member's file. `broken` gets a line for each file that was passed over.
+    fn votes_by_member(
+        &self,
+        published: &Published,
+        broken: &mut Vec<String>,
+    ) -> BTreeMap<String, Tallies> {
+        let mut members = BTreeMap::<String, Tallies>::new();
+        for (stem, path, bytes) in published.files("votes") {
+            match VoteFile::parse(&path, &bytes) {
+                Ok(file) => votes::merge(members.entry(stem).or_default(), file.tallies()),
+                Err(why) => broken.push(why),
+            }
+        }
+        let private = Private::of(self.journal());
+        let taken = [published.receipts(&self.stem), private.taken()].concat();
+        let unsent = self.unsent_votes();
+        let unsent = votes::sum(unsent.iter().filter(|batch| !batch.is_among(&taken)));
+        votes::merge(
+            members.entry(self.stem.clone()).or_default(),
+            unsent.into_iter().chain(private.votes()),
+        );
+        members
+    }
+
+    fn unsent_votes(&self) -> Vec<Batch> {
+        let mut all = self.journal().batches(&[&[Stream::Recalls], VOTES].concat());
+        all.extend(self.parked().batches(VOTES));
+        all.extend(self.old_deltas());
+        all
+    }
+
+    fn old_deltas(&self) -> Option<Batch> {
+        let old = Batch { stream: Stream::OldVotes, id: None, path: self.old_votes() };
+        Some(old).filter(|old| old.path.exists() && !votes::sum([old]).is_empty())
+    }
+
+    /// Where the npm release keeps the votes that it has not sent.
+    fn old_votes(&self) -> PathBuf {
+        self.machine.data().join("votes").join(format!("{}.yaml", self.stem))
+    }
+}

@@ -1,0 +1,138 @@
+//! What the team uses, from every member's files and this member's unsent records.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use teamai_core::PublishingConsent;
+use teamai_schemas::{Address, Team};
+
+use super::journal::Stream;
+use super::private::Private;
+use super::send::{Reporting, new_uses};
+use super::uses::{self, Count, Counts, KINDS, StatsFile};
+use super::votes::Tally;
+use super::{Credit, files};
+
+/// Times are in RFC 3339, in UTC.
+#[derive(Debug, Serialize)]
+pub struct Usage {
+    pub reporting: Reporting,
+    /// Those on the roster, and anyone else with a report.
+    pub members: usize,
+    /// Those whose uses are counted here.
+    pub members_reporting: usize,
+    /// Each of the team's resources whose use can be seen, the most used first.
+    pub resources: Vec<ResourceUse>,
+    /// Each document that was recalled or voted on, the most recalled first.
+    pub documents: Vec<DocumentUse>,
+    /// Why a member's file is not counted.
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ResourceUse {
+    pub resource: Address,
+    pub uses: i64,
+    pub members: usize,
+    pub last_used: Option<String>,
+    pub my_uses: i64,
+    pub my_last_used: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DocumentUse {
+    pub id: String,
+    pub recalls: i64,
+    /// Up less down.
+    pub votes: i64,
+    pub members: usize,
+    pub last_recalled: Option<String>,
+    pub my_recalls: i64,
+    pub my_votes: i64,
+}
+
+impl Credit<'_> {
+    /// As of the last fetch.
+    pub fn usage(&self, team: &Team) -> Usage {
+        let (published, mut unreadable) = (self.published(), Vec::new());
+        let mut uses = BTreeMap::<String, Counts>::new();
+        for (stem, path, bytes) in published.files("stats") {
+            match StatsFile::parse(&path, &bytes) {
+                Ok(file) => uses::merge(uses.entry(stem).or_default(), file.counts()),
+                Err(why) => unreadable.push(why),
+            }
+        }
+        let private = Private::of(self.journal());
+        let taken = [private.taken(), published.receipts(&self.stem)].concat();
+        let unsent = self.journal().batches(&[Stream::Uses]);
+        let mut own =
+            new_uses(&uses::of_the_team(self.machine, self.install, team, unsent), &taken);
+        uses::merge(&mut own, private.uses());
+        if !own.is_empty() {
+            uses::merge(uses.entry(self.stem.clone()).or_default(), own);
+        }
+        let votes = self.votes_by_member(&published, &mut unreadable);
+
+        let resource = |address: &Address| {
+            let mut all = Count::default();
+            let counts = || uses.values().filter_map(|counts| counts.get(address));
+            counts().for_each(|count| all.add(*count));
+            let mine = uses.get(&self.stem).and_then(|counts| counts.get(address));
+            let mine = mine.copied().unwrap_or_default();
+            ResourceUse {
+                resource: address.clone(),
+                uses: all.uses,
+                members: counts().filter(|count| count.uses > 0).count(),
+                last_used: all.last.map(files::written),
+                my_uses: mine.uses,
+                my_last_used: mine.last.map(files::written),
+            }
+        };
+        let seen = |address: &&Address| KINDS.iter().any(|(kind, _)| *kind == address.kind());
+        let addresses: BTreeSet<_> =
+            team.resources.iter().map(|r| &r.address).filter(seen).collect();
+        let mut resources: Vec<ResourceUse> = addresses.into_iter().map(resource).collect();
+        // An idle built-in is nothing that the team could remove.
+        let own = |one: &ResourceUse| {
+            team.resources.iter().any(|r| r.address == one.resource && !r.is_built_in())
+        };
+        resources.retain(|one| one.uses > 0 || !one.resource.is_recall() || own(one));
+        resources.sort_by_key(|resource| -resource.uses);
+
+        let document = |id: &String| {
+            let mut all = Tally::default();
+            let tallies = || votes.values().filter_map(|tallies| tallies.get(id));
+            tallies().for_each(|tally| all.add(*tally));
+            let mine = votes.get(&self.stem).and_then(|tallies| tallies.get(id));
+            let mine = mine.copied().unwrap_or_default();
+            DocumentUse {
+                id: id.clone(),
+                recalls: all.recalled,
+                votes: all.net,
+                members: tallies().count(),
+                last_recalled: all.last_recalled.map(files::written),
+                my_recalls: mine.recalled,
+                my_votes: mine.net,
+            }
+        };
+        let ids: BTreeSet<&String> = votes.values().flat_map(BTreeMap::keys).collect();
+        let mut documents: Vec<DocumentUse> = ids.into_iter().map(document).collect();
+        documents.sort_by_key(|document| (-document.recalls, -document.votes));
+
+        // The roster spells a file's name in its own way, so its members go by the name inside.
+        let registered = published.files("members").into_iter().map(|(stem, path, bytes)| {
+            let file = files::parse(&path, &bytes, &[]).unwrap_or_default();
+            file.get("username").and_then(|name| name.as_str()).map_or(stem, files::stem)
+        });
+        let members: BTreeSet<String> =
+            registered.chain(uses.keys().chain(votes.keys()).cloned()).collect();
+        Usage {
+            reporting: Reporting::of(&PublishingConsent::of(self.machine, self.install, team)),
+            members: members.len(),
+            members_reporting: uses.len(),
+            resources,
+            documents,
+            unreadable,
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! `stats/<username>.yaml`, and the uses that are added to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use teamai_base::Machine;
+use teamai_core::{Graph, Install};
+use teamai_schemas::{Address, Kind, Team};
+
+use super::files::{self, count, time, written};
+use super::journal::{Batch, now};
+
+/// The kinds whose use a hook can see, and their keys in the file. The npm release has the first.
+pub(super) const KINDS: [(Kind, &str); 4] = [
+    (Kind::Skill, "skills"),
+    (Kind::Command, "commands"),
+    (Kind::Agent, "agents"),
+    (Kind::Mcp, "mcp"),
+];
+
+/// A line of `uses.jsonl`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Use {
+    pub(super) at: i64,
+    pub(super) any_of: Vec<Address>,
+    pub(super) session: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) once: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) nearer: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Count {
+    pub(super) uses: i64,
+    pub(super) last: Option<i64>,
+}
+
+impl Count {
+    pub(super) fn add(&mut self, other: Self) {
+        self.uses += other.uses;
+        self.last = self.last.max(other.last);
+    }
+}
+
+pub(super) type Counts = BTreeMap<Address, Count>;
+
+pub(super) fn merge(all: &mut Counts, more: Counts) {
+    more.into_iter().for_each(|(address, count)| all.entry(address).or_default().add(count));
+}
+
+/// One member's file.
+pub(super) struct StatsFile(pub(super) Map<String, Value>);
+
+impl StatsFile {
+    pub(super) fn parse(path: &str, bytes: &[u8]) -> Result<Self, String> {
+        files::parse(path, bytes, &KINDS.map(|(_, key)| key)).map(Self)
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        let of = |(kind, key)| {
+            files::entries(&self.0, key).map(move |(name, entry)| {
+                let (uses, last) = (count(&entry["count"]), time(&entry["lastUsed"]));
+                (Address::new(kind, name), Count { uses, last })
+            })
+        };
+        KINDS.into_iter().flat_map(of).collect()
+    }
+
+    /// The file's bytes with `more` added.
+    pub(super) fn with(mut self, username: &str, more: &Counts) -> Result<Vec<u8>, String> {
+        let old = self.counts();
+        self.0.insert("username".to_owned(), username.into());
+        self.0.insert("updatedAt".to_owned(), written(now()).into());
+        // The npm release takes a file without this key for an empty one.
+        files::section(&mut self.0, "skills");
+        for (kind, key) in KINDS {
+            for (address, count) in more.iter().filter(|(address, _)| address.kind() == kind) {
+                let mut sum = old.get(address).copied().unwrap_or_default();
+                sum.add(*count);
+                let entry = json!({"count": sum.uses, "lastUsed": sum.last.map(written)});
+                files::section(&mut self.0, key).insert(address.name().to_owned(), entry);
+            }
+        }
+        files::bytes(&self.0)
+    }
+}
+
+/// The resources that one install delivers.
+struct Delivered(BTreeSet<Address>);
+
+impl Delivered {
+    fn by(install: &Install, team: &Team) -> Self {
+        let selection = Graph::new(team).select(&install.audience(team));
+        Self(selection.delivered().map(|resource| resource.address.clone()).collect())
+    }
+
+    fn find(&self, any_of: &[Address]) -> Option<&Address> {
+        // Tools respell a server's name to fit their rules for a function's.
+        let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "_");
+        let respelled = |used: &Address| {
+            let mut servers =
+                self.0.iter().filter(|own| [own.kind(), used.kind()] == [Kind::Mcp; 2]);
+            servers.find(|own| plain(own.name()) == plain(used.name()))
+        };
+        any_of.iter().find_map(|used| self.0.get(used).or_else(|| respelled(used)))
+    }
+}
+
+/// What each batch holds of the team's own resources. No other name gets past here.
+pub(super) fn of_the_team(
+    machine: &Machine,
+    install: &Install,
+    team: &Team,
+    batches: Vec<Batch>,
+) -> Vec<(Batch, Counts)> {
+    let own = Delivered::by(install, team);
+    let workspace = |data: &Path| {
+        let install = Install::all(machine).into_iter().flatten().find(|one| one.data == data)?;
+        Some(Delivered::by(&install, &install.team().ok()?.team))
+    };
+    let (mut workspaces, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    let counted = |batch: Batch| {
+        let mut counts = Counts::new();
+        for Use { at, any_of, session, once, nearer } in batch.lines() {
+            let Some(address) = own.find(&any_of) else { continue };
+            let nearer = nearer.and_then(|data| {
+                workspaces.entry(data).or_insert_with_key(|data| workspace(data)).as_ref()
+            });
+            if nearer.is_some_and(|nearer| nearer.find(&any_of).is_some()) {
+                continue;
+            }
+            let first = session.is_none_or(|session| seen.insert((session, address)));
+            if first || !once {
+                counts.entry(address.clone()).or_default().add(Count { uses: 1, last: Some(at) });
+            }
+        }
+        (batch, counts)
+    };
+    batches.into_iter().map(counted).collect()
+}

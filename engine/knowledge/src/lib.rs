@@ -1,0 +1,15 @@
+//! What a team knows, and what members add to it: documents, learnings, votes, usage and archives.
+
+mod archive;
+mod contribute;
+mod corpus;
+mod credit;
+
+pub use self::archive::{
+    Archive, NOTES_FOLDER, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter,
+};
+pub use self::contribute::{Contribution, Learning, Posted, Queue};
+pub use self::corpus::{Corpus, INDEX_FOLDER, Item, Knowledge, KnowledgeKind};
+pub use self::credit::{
+    Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage,
+};

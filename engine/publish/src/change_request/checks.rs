@@ -1,0 +1,55 @@
+//! Refuses a commit that members could not pull.
+
+use git2::Oid;
+use teamai_base::Error;
+use teamai_core::TeamRepo;
+use teamai_plans::TeamPlan;
+use teamai_review::{Comparison, Finding, Level};
+use teamai_schemas::{CheckName, Problem};
+use teamai_secrets::Gate;
+
+use super::Upstream;
+use super::files::Files;
+
+/// The plan of `commit`, if it may be sent. `mine` are the member's own files in it.
+pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<TeamPlan, Error> {
+    let repo = TeamRepo::open(&upstream.clone)?;
+    let (base, head) = (upstream.head.to_string(), commit.to_string());
+    let findings = teamai_review::findings(
+        &repo,
+        &repo.at_commit(head.clone())?,
+        &Gate::default(),
+        Vec::new(),
+    );
+
+    let comparison = Comparison { base: base.clone(), head: Some(head), ..Comparison::default() };
+    let versions = teamai_review::versions(&repo, &comparison)?;
+    let in_team = mine.keys().filter_map(|path| path.strip_prefix(upstream.prefix));
+    if let Some(holder) = in_team.filter_map(|path| versions.base.holder_of(path)).next() {
+        let message = format!("nothing was sent: this would change {holder}");
+        return Err(Error::refused(message, "Make the change in that repo."));
+    }
+    let known = |problem: &Problem| {
+        let mut old = versions.base.problems.iter();
+        old.any(|old| old.source.path == problem.source.path && old.message == problem.message)
+    };
+    if let Some(new) = versions.head.problems.iter().find(|new| new.is_error() && !known(new)) {
+        return Err(unpullable(&format!("{}{new}", upstream.prefix), &new.help));
+    }
+    // A name that one member would get twice holds its whole type.
+    let is_clash =
+        |found: &&Finding| found.check == CheckName::Duplicates && found.level == Level::Fail;
+    if findings.iter().any(|found| is_clash(&found)) {
+        let old =
+            teamai_review::findings(&repo, &repo.at_commit(base)?, &Gate::default(), Vec::new());
+        let is_new = |new: &&Finding| old.iter().all(|old| old.message != new.message);
+        if let Some(new) = findings.iter().filter(is_clash).find(is_new) {
+            return Err(unpullable(&format!("{}: {}", new.source, new.message), &new.help));
+        }
+    }
+    Ok(versions.plan(&comparison))
+}
+
+fn unpullable(what: &str, help: &str) -> Error {
+    Error::refused(format!("nothing was sent, since members could not pull it: {what}"), help)
+}

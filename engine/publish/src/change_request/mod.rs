@@ -1,0 +1,213 @@
+//! The road from changed team files to a branch of the remote.
+//!
+//! Commits are built in teamai's own bare clone, so no checkout is ever touched. A branch is only
+//! added to, and what others put on it stays.
+
+mod checks;
+mod files;
+mod prepare;
+mod records;
+mod roster;
+mod scratch;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use git2::{Oid, Repository};
+use teamai_base::{Error, Machine};
+use teamai_core::repo::{Store, fetch};
+use teamai_core::{Fetched, Install, Network, TeamRepo};
+use teamai_schemas::BlobId;
+
+use self::records::{Record, Records};
+
+pub use self::prepare::{Prepared, prepare_offer, push_offer};
+pub use self::roster::{Registered, roster};
+pub use self::scratch::{CodedError, ScratchClone, deliver_bench, open_bench};
+
+/// A change that a member proposes to the team.
+#[derive(Clone, Debug, Default)]
+pub struct ChangeRequest {
+    /// By path from the team's root: the bytes and whether they are executable, or `None` to
+    /// delete. Each is made against the last fetched default branch.
+    pub files: BTreeMap<String, Option<(Vec<u8>, bool)>>,
+    pub title: String,
+    /// Addresses or paths. An open offer that shares one is updated. If this offer has all of its
+    /// subjects, it replaces its files; otherwise those that it does not name stay.
+    pub subjects: BTreeSet<String>,
+    pub branch: Option<String>,
+}
+
+/// An offer that was pushed.
+#[derive(Clone, Debug)]
+pub struct PushedBranch {
+    pub branch: String,
+    /// The page of its pull request.
+    pub url: Option<String>,
+    /// The number of its pull request.
+    pub number: Option<u64>,
+    pub subjects: BTreeSet<String>,
+    /// The member's own version of each file, without what reviewers changed.
+    pub files: BTreeMap<String, Option<BlobId>>,
+    pub state: ChangeRequestState,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeRequestState {
+    #[default]
+    Open,
+    Merged,
+    /// Its pull request was closed, or its branch deleted.
+    Closed,
+}
+
+/// In single-repo mode this is not the clone that plans read, which mirrors the checkout.
+pub(crate) fn upstream_clone(install: &Install, machine: &Machine) -> PathBuf {
+    machine.data().join("repos").join(format!("{}.git", install.remote.team_id()))
+}
+
+/// The checkout that holds the team, in single-repo mode.
+fn product(install: &Install) -> Option<&Path> {
+    install.workspace.as_ref().filter(|_| install.config.is_single_repo()).map(|own| &*own.main)
+}
+
+/// Fetches the default branch that offers are made against, in single-repo mode too.
+pub fn fetch_upstream(
+    install: &Install,
+    machine: &Machine,
+    network: Network,
+) -> Result<Fetched, Error> {
+    if product(install) == Some(Path::new(install.remote.as_str())) {
+        return Err(Error::failed(
+            "this repo has no origin that teamai can push to",
+            "Add one with `git remote add origin URL`, then run `teamai init .` again.",
+        ));
+    }
+    let fetched =
+        fetch(&install.remote, &upstream_clone(install, machine), machine, network, false)?;
+    if fetched == Fetched::Current {
+        fetch_upstream_sources(install, machine, network);
+    }
+    Ok(fetched)
+}
+
+/// Fetches the sources of the commit that offers are made against. Their plans name what is missing.
+fn fetch_upstream_sources(install: &Install, machine: &Machine, network: Network) {
+    if let Ok((repo, commit)) = upstream(install, machine) {
+        let _ = repo.fetching_for(install.origin(machine), machine, network).at_commit(commit);
+    }
+}
+
+/// The last fetched default branch: a repo, and the commit to give to [`TeamRepo::at`].
+pub fn upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, String), Error> {
+    let Upstream { head, clone, .. } = Upstream::of(install, machine)?;
+    Ok((TeamRepo::open(&clone)?, head.to_string()))
+}
+
+/// The member's earlier offers, oldest first, judged by what was last fetched.
+pub fn offers(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>, Error> {
+    let records = Records::of(install).read()?;
+    if records.is_empty() {
+        return Ok(Vec::new());
+    }
+    let upstream = Upstream::of(install, machine)?;
+    Ok(records.iter().filter_map(|record| record.sent(upstream.state(record))).collect())
+}
+
+/// A file of the default branch as the member's newest open offer of it would leave it, so that
+/// a second edit can build on the first.
+pub fn as_offered(
+    install: &Install,
+    machine: &Machine,
+    path: &str,
+) -> Result<Option<Vec<u8>>, Error> {
+    let upstream = Upstream::of(install, machine)?;
+    let records = Records::of(install).read()?;
+    let open =
+        records.iter().rev().filter(|record| upstream.state(record) == ChangeRequestState::Open);
+    let full = upstream.path(path);
+    let mut file = upstream.file(upstream.head, &full);
+    if let Some(version) = open.filter_map(Record::pushed).find(|v| v.files.contains_key(path)) {
+        let changes = upstream.changes_of(version);
+        file = upstream.moved(&full, &changes[&full], upstream.head).ok_or_else(|| {
+            Error::refused(
+                format!("your open offer of {path} conflicts with what the team merged since"),
+                "Close its pull request or delete its branch, then run the command again.",
+            )
+        })?;
+    }
+    file.map(|file| upstream.bytes(file)).transpose()
+}
+
+/// Looks at the branch of each open offer, and records which are merged or gone.
+pub fn review_offers(install: &Install, machine: &Machine, network: Network) -> Result<(), Error> {
+    let records = Records::of(install);
+    for mut record in records.read()?.into_iter().filter(|r| r.state == ChangeRequestState::Open) {
+        let upstream = Upstream::of(install, machine)?;
+        if upstream.state(&record) == ChangeRequestState::Open
+            && let Ok(tip) = upstream.fetch_branch(install, machine, network, &record.branch)
+        {
+            record.saw(&upstream, tip);
+        }
+        record.state = upstream.state(&record);
+        records.put(record)?;
+    }
+    Ok(())
+}
+
+/// Records what the forge says became of an offer.
+pub fn settle_offer(
+    install: &Install,
+    branch: &str,
+    state: ChangeRequestState,
+) -> Result<(), Error> {
+    Records::of(install).change(branch, |record| record.state = state)
+}
+
+/// Records the pull request of an offer, which now describes what was pushed.
+pub fn link_offer(install: &Install, branch: &str, number: u64, url: &str) -> Result<(), Error> {
+    Records::of(install).change(branch, |record| {
+        (record.number, record.url) = (Some(number), Some(url.to_owned()));
+        record.described = true;
+    })
+}
+
+/// The clone of the remote, at its last fetched default branch.
+struct Upstream {
+    repo: Repository,
+    clone: PathBuf,
+    head: Oid,
+    /// The team's folder in the repo.
+    prefix: &'static str,
+}
+
+impl Upstream {
+    fn of(install: &Install, machine: &Machine) -> Result<Self, Error> {
+        let clone = upstream_clone(install, machine);
+        if !clone.exists() {
+            let message = format!("{} has not been fetched yet", install.remote);
+            return Err(Error::failed(message, "Try again while the remote can be reached."));
+        }
+        let head = Oid::from_str(&Store::open(&clone)?.head()?).map_err(damaged)?;
+        let repo = Repository::open_bare(&clone).map_err(damaged)?;
+        let prefix = if product(install).is_some() { ".teamai/" } else { "" };
+        let upstream = Self { repo, clone, head, prefix };
+        if !prefix.is_empty() && upstream.file(head, &upstream.path("teamai.yaml")).is_none() {
+            return Err(Error::failed(
+                format!("the default branch of {} has no {prefix}teamai.yaml", install.remote),
+                "Push the commit that added it, and merge that first.",
+            ));
+        }
+        Ok(upstream)
+    }
+
+    /// From the top of the repo.
+    fn path(&self, in_team: &str) -> String {
+        format!("{}{in_team}", self.prefix)
+    }
+}
+
+fn damaged(error: git2::Error) -> Error {
+    Error::damaged_clone(error.message())
+}

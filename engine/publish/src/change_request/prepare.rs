@@ -1,0 +1,335 @@
+//! Builds the commit of an offer, and pushes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use git2::{Oid, Signature};
+use teamai_base::{Error, Machine, disk};
+use teamai_core::install::Publisher;
+use teamai_core::{Commits, Install, Network, Push};
+use teamai_plans::TeamPlan;
+use teamai_secrets::{Cleared, Written};
+
+use super::files::{Change, Changes, Files};
+use super::records::{File, Record, Records, Version};
+use super::{ChangeRequest, ChangeRequestState, PushedBranch, Upstream, checks, damaged};
+
+/// An offer as a commit that has not left this machine.
+pub struct Prepared {
+    pub branch: String,
+    /// The default branch's name. `None` in a dry run that could not reach the remote.
+    pub base: Option<String>,
+    /// What the whole branch does to the team.
+    pub plan: TeamPlan,
+    /// The files that the branch changes, from the top of the repo: `add`, `change` or `delete`.
+    pub files: BTreeMap<String, &'static str>,
+    /// The open offer that this one updates.
+    pub earlier: Option<PushedBranch>,
+    /// Whether the branch already has all of it.
+    pub unchanged: bool,
+    /// Whether a pull request already describes all of it.
+    pub described: bool,
+    record: Record,
+    version: Version,
+    commits: Cleared<Commits>,
+}
+
+/// `None` if the team has it all. `stamp` ends the name of a new branch. It reads the remote, and
+/// refuses credentials and anything that members could not pull.
+pub fn prepare_offer(
+    install: &Install,
+    machine: &Machine,
+    network: Network,
+    offer: &ChangeRequest,
+    stamp: &str,
+    dry_run: bool,
+) -> Result<Option<Prepared>, Error> {
+    let upstream = Upstream::of(install, machine)?;
+    let (mut mine, mut subjects) = (upstream.files_of(offer)?, offer.subjects.clone());
+    let records = Records::of(install).read()?;
+    let mut open: Vec<Record> = (records.iter())
+        .filter(|record| upstream.state(record) == ChangeRequestState::Open)
+        .filter(|record| match &offer.branch {
+            Some(branch) => record.branch == *branch,
+            None => record.shares(&offer.subjects),
+        })
+        .cloned()
+        .collect();
+    let is_new =
+        |(path, file): (&String, &Option<File>)| *file != upstream.file(upstream.head, path);
+    if open.is_empty() && !mine.iter().any(is_new) {
+        return Ok(None);
+    }
+
+    let reached = upstream.publisher(install, machine, network).default_branch();
+    let base = match reached {
+        Err(why) if !dry_run => return Err(unsent(install, &why)),
+        reached => reached.ok().map(|name| name.trim_start_matches("refs/heads/").to_owned()),
+    };
+    let look = |record: &mut Record| {
+        if base.is_some() {
+            let tip = upstream.fetch_branch(install, machine, network, &record.branch);
+            record.saw(&upstream, tip.map_err(|why| unsent(install, &why))?);
+        }
+        Ok::<(), Error>(())
+    };
+    for record in &mut open {
+        look(record)?;
+        record.state = upstream.state(record);
+        if !dry_run {
+            Records::of(install).put(record.clone())?;
+        }
+    }
+    open.retain(|record| record.state == ChangeRequestState::Open);
+
+    // Of several, those that need no update keep their files to themselves.
+    open.sort_by_key(|record| !upstream.holds(record, &mine));
+    let target = open.pop();
+    open.retain(|other| upstream.holds(other, &mine));
+    for version in open.iter().filter_map(Record::pushed) {
+        let held = upstream.changes_of(version);
+        mine.retain(|path, _| !held.contains_key(path));
+        subjects.retain(|subject| !version.subjects.contains(subject));
+    }
+    let record = match (target, &offer.branch) {
+        (Some(record), _) => record,
+        (None, _) if !mine.iter().any(is_new) => return Ok(None),
+        (None, Some(branch)) => {
+            check_branch(branch, base.as_deref())?;
+            let mut record = Record { branch: branch.clone(), ..Record::default() };
+            look(&mut record).map(|()| record)?
+        }
+        (None, None) => {
+            Record { branch: new_branch(install, stamp, &records), ..Record::default() }
+        }
+    };
+
+    let old = record.pushed().map(|old| upstream.changes_of(old)).unwrap_or_default();
+    let extends = record.pushed().is_some_and(|old| !old.subjects.is_subset(&subjects));
+    if extends {
+        subjects.extend(record.pushed.iter().flat_map(|old| old.subjects.clone()));
+        for (path, change) in &old {
+            if !mine.contains_key(path) {
+                let moved = upstream.moved(path, change, upstream.head);
+                mine.insert(path.clone(), moved.ok_or_else(|| conflict(&record, path))?);
+            }
+        }
+    }
+    mine.retain(|path, file| is_new((path, file)));
+
+    let tip = record.seen.as_deref().and_then(|tip| Oid::from_str(tip).ok());
+    let (mut all, unchanged) = match tip {
+        Some(tip) => upstream.beside_reviewers(&record, tip, &old, &mine)?,
+        None => (mine.clone(), false),
+    };
+    all.retain(|path, file| is_new((path, file)));
+    let commit = upstream.commit(install, &offer.title, &all, tip)?;
+    let (id, branch) = (commit.to_string(), format!("refs/heads/{}", record.branch));
+    let publisher = upstream.publisher(install, machine, network);
+    let commits = publisher.clear(&upstream.push(&id, &branch, tip))?;
+    let mut plan = checks::plan(&upstream, commit, &mine)?;
+    plan.base.name = base.clone().or(Some("HEAD".to_owned()));
+    plan.head.name = Some(record.branch.clone());
+    if unchanged {
+        plan.head.commit = record.seen.clone();
+    }
+
+    let action = |path: &str, file| match (upstream.file(upstream.head, path), file) {
+        (None, _) => "add",
+        (_, None) => "delete",
+        _ => "change",
+    };
+    let in_team = |(path, file): (String, _)| (path[upstream.prefix.len()..].to_owned(), file);
+    Ok(Some(Prepared {
+        branch: record.branch.clone(),
+        base,
+        plan,
+        files: all.iter().map(|(path, file)| (path.clone(), action(path, *file))).collect(),
+        earlier: record.sent(ChangeRequestState::Open),
+        unchanged,
+        described: unchanged && record.described,
+        version: Version {
+            commit: record.seen.clone().filter(|_| unchanged).unwrap_or(commit.to_string()),
+            base: upstream.head.to_string(),
+            subjects,
+            files: mine.into_iter().map(in_team).collect(),
+        },
+        record,
+        commits,
+    }))
+}
+
+/// Pushes the branch, never by force. After a failure the same offer goes to the same branch.
+pub fn push_offer(
+    install: &Install,
+    machine: &Machine,
+    network: Network,
+    prepared: &Prepared,
+) -> Result<(), Error> {
+    let (records, version) = (Records::of(install), Some(prepared.version.clone()));
+    let mut record = prepared.record.clone();
+    if !prepared.unchanged {
+        records.put(Record { sending: version.clone(), ..record.clone() })?;
+        let (upstream, commit) = (Upstream::of(install, machine)?, &prepared.version.commit);
+        let publisher = upstream.publisher(install, machine, network);
+        publisher.push(&prepared.commits).map_err(|why| unsent(install, &why))?;
+        (record.seen, record.described) = (Some(commit.clone()), false);
+    }
+    records.put(Record { pushed: version, sending: None, ..record })
+}
+
+fn new_branch(install: &Install, stamp: &str, records: &[Record]) -> String {
+    let named = |name: &str| format!("teamai/push/{name}/{stamp}");
+    let name = teamai_base::dashed(install.username());
+    let usual = Some(named(&name)).filter(|branch| check_branch(branch, None).is_ok());
+    let first = usual.unwrap_or_else(|| named(&format!("member{}", name.replace('.', "-"))));
+    let later = (2..).map(|count| format!("{first}-{count}"));
+    let mut names = [first.clone()].into_iter().chain(later);
+    names.find(|name| records.iter().all(|old| old.branch != *name)).unwrap_or_default()
+}
+
+impl Upstream {
+    pub(super) fn publisher<'a>(
+        &'a self,
+        install: &'a Install,
+        machine: &'a Machine,
+        network: Network,
+    ) -> Publisher<'a> {
+        Publisher { install, clone: &self.clone, machine, network }
+    }
+
+    /// What it takes to put `commit` on a branch, whose tip on the remote is `tip`.
+    pub(super) fn push<'a>(&self, commit: &'a str, branch: &'a str, tip: Option<Oid>) -> Push<'a> {
+        let known = tip.into_iter().chain([self.head]).map(|id| id.to_string()).collect();
+        Push { tip: commit, branch, known, written: Written::ByPeople }
+    }
+
+    /// The branch's tip, or `None` if the remote lacks it. Fails with git's reason.
+    pub(super) fn fetch_branch(
+        &self,
+        install: &Install,
+        machine: &Machine,
+        network: Network,
+        branch: &str,
+    ) -> Result<Option<Oid>, String> {
+        let lock = disk::lock(&self.clone.with_extension("lock"), || {});
+        let _lock = lock.map_err(|error| error.to_string())?;
+        self.publisher(install, machine, network).fetch(&format!("refs/heads/{branch}"))
+    }
+
+    fn files_of(&self, offer: &ChangeRequest) -> Result<Files, Error> {
+        let mut files = Files::new();
+        for (path, content) in &offer.files {
+            crate::drafts::check_path(path)?;
+            let stored = content.as_ref().map(|(bytes, executable)| {
+                self.store(bytes, if *executable { 0o100755 } else { 0o100644 })
+            });
+            files.insert(self.path(path), stored.transpose()?.flatten());
+        }
+        Ok(files)
+    }
+
+    /// Whether the record's offer already has each of `mine` that it has at all.
+    fn holds(&self, record: &Record, mine: &Files) -> bool {
+        record.pushed().is_some_and(|version| {
+            self.changes_of(version).iter().all(|(path, change)| {
+                mine.get(path).is_none_or(|file| self.moved(path, change, self.head) == Some(*file))
+            })
+        })
+    }
+
+    /// `mine` with what others changed on the branch since the member sent `old`, and whether the
+    /// branch already says just that.
+    fn beside_reviewers(
+        &self,
+        record: &Record,
+        tip: Oid,
+        old: &Changes,
+        mine: &Files,
+    ) -> Result<(Files, bool), Error> {
+        let on_branch = self.changes_on(tip).ok_or_else(|| {
+            let message = format!("{} did not start from the default branch", record.branch);
+            Error::refused(message, "Name another with --branch.")
+        })?;
+        let paths: BTreeSet<&String> =
+            on_branch.keys().chain(old.keys()).chain(mine.keys()).collect();
+        let (mut files, mut unchanged) = (Files::new(), true);
+        for path in paths {
+            let team = self.file(self.head, path);
+            let caught_up = |change: Option<&Change>| {
+                change.map_or(Some(team), |change| self.merged(path, change, team))
+            };
+            let (new, there) = (mine.get(path).copied().unwrap_or(team), self.file(tip, path));
+            let (sent, theirs) = (old.get(path), caught_up(on_branch.get(path)));
+            let file =
+                if sent.is_some_and(|sent| sent.new == there) || new == there && sent.is_some() {
+                    Some(new)
+                } else {
+                    let base = caught_up(sent).unwrap_or_else(|| sent.and_then(|sent| sent.new));
+                    theirs.and_then(|theirs| self.merged(path, &Change { base, new }, theirs))
+                };
+            files.insert(path.clone(), file.ok_or_else(|| conflict(record, path))?);
+            unchanged &= file == theirs;
+        }
+        Ok((files, unchanged))
+    }
+
+    /// After the branch's tip, with the default branch merged in.
+    fn commit(
+        &self,
+        install: &Install,
+        title: &str,
+        files: &Files,
+        tip: Option<Oid>,
+    ) -> Result<Oid, Error> {
+        let tree = self.tree_on(self.head, files)?;
+        let behind = tip.is_none_or(|tip| !self.leads_to(&self.head.to_string(), tip));
+        self.commit_tree(install, title, tree, tip.into_iter().chain(behind.then_some(self.head)))
+    }
+
+    pub(super) fn commit_tree(
+        &self,
+        install: &Install,
+        title: &str,
+        tree: Oid,
+        parents: impl IntoIterator<Item = Oid>,
+    ) -> Result<Oid, Error> {
+        let write = || {
+            let parents: Vec<_> = parents
+                .into_iter()
+                .map(|id| self.repo.find_commit(id))
+                .collect::<Result<_, _>>()?;
+            let unnamed = |_| Signature::now(install.username(), "teamai@localhost");
+            let (author, tree) =
+                (self.repo.signature().or_else(unnamed)?, self.repo.find_tree(tree)?);
+            let message = format!("{}\n", title.trim());
+            self.repo.commit(None, &author, &author, &message, &tree, &Vec::from_iter(&parents))
+        };
+        write().map_err(damaged)
+    }
+}
+
+fn check_branch(branch: &str, default: Option<&str>) -> Result<(), Error> {
+    let why = if !git2::Branch::name_is_valid(branch).unwrap_or(false) {
+        "is not a name that git allows for a branch"
+    } else if [default, Some("teamai-reports"), Some("teamai-learnings")].contains(&Some(branch)) {
+        "is not a branch for review"
+    } else {
+        return Ok(());
+    };
+    Err(Error::refused(format!("`{branch}` {why}"), "Name another, or leave --branch out."))
+}
+
+fn conflict(record: &Record, path: &str) -> Error {
+    Error::refused(
+        format!("nothing was sent: {path} on {} conflicts with a later change", record.branch),
+        "Make your copy agree with the branch. Or close its pull request, or delete the branch, \
+         and run the command again.",
+    )
+}
+
+fn unsent(install: &Install, why: &str) -> Error {
+    Error::failed(
+        format!("cannot push to {}: {why}", install.remote),
+        "Nothing is lost. Check your network and your access, then run the command again.",
+    )
+}

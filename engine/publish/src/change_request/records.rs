@@ -1,0 +1,143 @@
+//! The file that remembers an install's offers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use git2::Oid;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use teamai_base::{Error, disk};
+use teamai_core::Install;
+use teamai_schemas::BlobId;
+
+use super::{ChangeRequestState, PushedBranch, Upstream};
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub(super) branch: String,
+    pub(super) state: ChangeRequestState,
+    pub(super) url: Option<String>,
+    pub(super) number: Option<u64>,
+    /// Whether the pull request's text is about `pushed`.
+    pub(super) described: bool,
+    pub(super) pushed: Option<Version>,
+    /// Written before a push, which may arrive although its answer does not.
+    pub(super) sending: Option<Version>,
+    /// The branch's tip when it was last looked at.
+    pub(super) seen: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Version {
+    pub(super) commit: String,
+    /// The commit of the default branch that `files` were made against.
+    pub(super) base: String,
+    pub(super) subjects: BTreeSet<String>,
+    /// By path from the team's root. `None` is deleted.
+    pub(super) files: BTreeMap<String, Option<File>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct File {
+    pub(super) blob: BlobId,
+    /// As git has it, such as 0o100644.
+    pub(super) mode: u32,
+}
+
+impl Record {
+    pub(super) fn pushed(&self) -> Option<&Version> {
+        self.pushed.as_ref()
+    }
+
+    pub(super) fn shares(&self, subjects: &BTreeSet<String>) -> bool {
+        let mut versions = self.pushed.iter().chain(&self.sending);
+        versions.any(|version| !version.subjects.is_disjoint(subjects))
+    }
+
+    pub(super) fn sent(&self, state: ChangeRequestState) -> Option<PushedBranch> {
+        let version = self.pushed()?;
+        let files = version.files.iter().map(|(path, file)| (path.clone(), file.map(|f| f.blob)));
+        Some(PushedBranch {
+            branch: self.branch.clone(),
+            url: self.url.clone(),
+            number: self.number,
+            subjects: version.subjects.clone(),
+            files: files.collect(),
+            state,
+        })
+    }
+
+    /// Takes in where the remote has the branch. `None` is nowhere.
+    pub(super) fn saw(&mut self, upstream: &Upstream, tip: Option<Oid>) {
+        let arrived = |version: &mut Version| {
+            upstream.leads_to(&version.commit, tip.unwrap_or(upstream.head))
+        };
+        if let Some(version) = self.sending.take_if(arrived) {
+            (self.pushed, self.described) = (Some(version), false);
+        }
+        match tip {
+            Some(tip) => self.seen = Some(tip.to_string()),
+            None if self.pushed.is_some() => self.state = ChangeRequestState::Closed,
+            None => {}
+        }
+    }
+}
+
+pub(super) struct Records(PathBuf);
+
+impl Records {
+    /// The name holds the team's, so that no other team inherits them.
+    pub(super) fn of(install: &Install) -> Self {
+        Self(install.data.join("offers").join(format!("{}.json", install.remote.team_id())))
+    }
+
+    pub(super) fn read(&self) -> Result<Vec<Record>, Error> {
+        let file = &self.0;
+        let bytes = match fs::read(file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            read => read.map_err(Error::io("read", file))?,
+        };
+        let damaged = |error: serde_json::Error| {
+            Error::failed(
+                format!("{}:{}: your offers cannot be read", file.display(), error.line().max(1)),
+                "Repair the file or delete it. Without it, the next offer opens a new pull request.",
+            )
+        };
+        let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if value["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
+            let message = format!("{} is from a newer teamai", file.display());
+            return Err(Error::refused(message, "Upgrade teamai."));
+        }
+        Vec::deserialize(&value["offers"]).map_err(damaged)
+    }
+
+    /// In place of the open offer on its branch, if there is one.
+    pub(super) fn put(&self, record: Record) -> Result<(), Error> {
+        self.update(|records| match open_on(records, &record.branch) {
+            Some(old) => *old = record,
+            None => records.push(record),
+        })
+    }
+
+    pub(super) fn change(&self, branch: &str, edit: impl FnOnce(&mut Record)) -> Result<(), Error> {
+        self.update(|records| open_on(records, branch).map_or((), edit))
+    }
+
+    fn update(&self, edit: impl FnOnce(&mut Vec<Record>)) -> Result<(), Error> {
+        let _lock = disk::lock(&self.0.with_extension("lock"), || {})?;
+        let mut records = self.read()?;
+        edit(&mut records);
+        let text = format!("{:#}\n", json!({"format_version": FORMAT_VERSION, "offers": records}));
+        disk::save(&self.0, text.as_bytes()).map_err(Error::io("write", &self.0))
+    }
+}
+
+fn open_on<'a>(records: &'a mut [Record], branch: &str) -> Option<&'a mut Record> {
+    records
+        .iter_mut()
+        .rfind(|record| record.branch == branch && record.state == ChangeRequestState::Open)
+}

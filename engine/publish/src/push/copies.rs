@@ -1,0 +1,152 @@
+//! The delivered copies that the member has edited.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use teamai_base::Error;
+use teamai_core::Revision;
+use teamai_core::ledger::Ledger;
+use teamai_core::plan::{PlanContext, Step, Texts, current_bytes, earlier_wants, unit};
+use teamai_core::repo::Store;
+use teamai_core::sync::Given;
+use teamai_plans::{Fingerprint, Found, Place};
+use teamai_providers::Support;
+use teamai_schemas::{Address, Blobs, Kind};
+
+use super::private::Private;
+use super::{Staying, skill};
+
+/// One tool's copy of one resource.
+pub(super) struct EditedCopy {
+    /// A skill's folder, or the file.
+    pub(super) path: PathBuf,
+    pub(super) tools: Arc<[String]>,
+    pub(super) files: Vec<EditedFile>,
+}
+
+pub(super) struct EditedFile {
+    pub(super) place: Place,
+    /// Its path in a skill. For other kinds, a file name whose ending tells the syntax.
+    pub(super) name: String,
+    /// Each with whether it is executable. `None` does not exist.
+    pub(super) delivered: Option<(Vec<u8>, bool)>,
+    pub(super) edited: Option<(Vec<u8>, bool)>,
+    /// What would be delivered now.
+    pub(super) newest: Option<Vec<u8>>,
+    pub(super) found: Option<Fingerprint>,
+}
+
+impl EditedCopy {
+    pub(super) fn given(&self) -> impl Iterator<Item = Given> + '_ {
+        self.files
+            .iter()
+            .filter_map(|file| Some(Given { place: file.place.clone(), fingerprint: file.found? }))
+    }
+}
+
+pub(super) fn edited(
+    site: &PlanContext<'_>,
+    store: &Store,
+    ledger: &Ledger,
+    revision: &Revision,
+    steps: &[Step],
+    staying: &mut Staying,
+) -> Result<BTreeMap<Address, Vec<EditedCopy>>, Error> {
+    let (blobs, commit) = (store.blobs()?, &revision.commit);
+    let texts = Texts { ledger, blobs: Some(&blobs as &dyn Blobs) };
+    let mut units: BTreeMap<_, Vec<&Step>> = BTreeMap::new();
+    for step in steps.iter().filter(|step| Support::of(&step.subject().resource).is_none()) {
+        if matches!(step.subject().resource.kind(), Kind::Skill | Kind::Rule | Kind::Agent) {
+            units.entry(unit(step)).or_default().push(step);
+        }
+    }
+    let mut all: BTreeMap<Address, Vec<EditedCopy>> = BTreeMap::new();
+    for ((root, address), steps) in units {
+        // What was never delivered is the member's own, and what is gone altogether is no edit.
+        let is_main = |step: &&&Step| {
+            address.kind() != Kind::Skill
+                || step.place.path.ends_with(format!("{}/SKILL.md", address.name()))
+        };
+        let present =
+            |step: &&Step| step.before.is_some() && matches!(step.sight.found, Found::Content(_));
+        let Some(main) = steps.iter().filter(is_main).copied().find(present) else { continue };
+        let folder =
+            (address.kind() == Kind::Skill).then(|| PathBuf::from(&root).join(address.name()));
+        let file = |step: &&Step| {
+            let found = match step.sight.found {
+                Found::Content(found) => Some(found),
+                Found::Nothing => None,
+                _ => return None,
+            };
+            let [recorded, wanted] =
+                [step.before.as_ref(), step.desired()].map(|record| record.map(|r| r.fingerprint));
+            (found != recorded && found != wanted).then_some(())?;
+            let name = match (&folder, &step.place.entry) {
+                (Some(folder), _) => {
+                    step.place.path.strip_prefix(folder).ok()?.to_string_lossy().replace('\\', "/")
+                }
+                (None, Some(_)) => "entry.json".to_owned(),
+                (None, None) => step.place.path.file_name()?.to_string_lossy().into_owned(),
+            };
+            let delivered = match &step.before {
+                Some(record) => Some((
+                    texts.delivered(record)?,
+                    record.fingerprint == record.fingerprint.executable(true) && cfg!(unix),
+                )),
+                None => None,
+            };
+            let edited = found.and_then(|_| current_bytes(&step.place, step.subject()));
+            Some(EditedFile {
+                place: step.place.clone(),
+                name,
+                delivered,
+                edited,
+                newest: texts.desired(step),
+                found,
+            })
+        };
+        let mut files: Vec<EditedFile> = steps.iter().filter_map(file).collect();
+        if let Some(folder) = &folder {
+            let known: HashSet<_> =
+                steps.iter().flat_map(|step| step.place.path.ancestors()).collect();
+            let mut sources = revision.team.resources.iter().filter(|own| own.address == address);
+            let in_team = sources.next().map(skill::folder).unwrap_or_default();
+            let private = LazyCell::new(|| {
+                Private::of(folder, &in_team, &|path| Some(store.file(commit, path).ok()??.0))
+            });
+            let (added, names) =
+                skill::files_in(folder, &|name| private.stays(name).map(str::to_owned), &|path| {
+                    !known.contains(path)
+                });
+            files.extend(added);
+            staying.entry(address.clone()).or_default().extend(names);
+            files.retain(|file| file.name != skill::CONTRIBUTORS);
+        }
+        if !files.is_empty() {
+            let path = folder.unwrap_or_else(|| main.place.path.clone());
+            all.entry(address).or_default().push(EditedCopy {
+                path,
+                tools: main.subject().tools.clone(),
+                files,
+            });
+        }
+    }
+
+    // A copy that went back to an older delivery would undo what the team did since.
+    let addresses: BTreeSet<Address> = all.keys().cloned().collect();
+    if !addresses.is_empty() {
+        let earlier = earlier_wants(site, store, &addresses, commit, None)?;
+        let earlier: HashSet<_> =
+            earlier.wants.iter().map(|want| (&want.place, Some(want.record.fingerprint))).collect();
+        for copies in all.values_mut() {
+            copies.iter_mut().for_each(|copy| {
+                copy.files.retain(|file| !earlier.contains(&(&file.place, file.found)))
+            });
+            copies.retain(|copy| !copy.files.is_empty());
+        }
+    }
+    all.retain(|_, copies| !copies.is_empty());
+    Ok(all)
+}

@@ -1,0 +1,177 @@
+//! The audiences that stand for a whole team, and the way back from some of them to "who".
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use teamai_core::{Audience, Graph, Selection};
+use teamai_plans::{Combination, Reach};
+use teamai_schemas::{About, Group, Problem, Team};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Who {
+    NoRole,
+    /// What roles, projects and tags add to. An effect that it has too is not their doing.
+    Bare,
+    Role(String),
+    Project(String),
+    Tag(String),
+    Both(Combination),
+    Members(Vec<String>),
+    /// The one audience that was asked for.
+    Asked,
+}
+
+pub(super) struct AudienceCase {
+    pub(super) who: Who,
+    /// In the base and in the head.
+    pub(super) audiences: [Audience; 2],
+    /// Whether namespaces are closed even where the team would leave them open.
+    closed: [bool; 2],
+    /// Whether members surely sit here, so that an error for them fails the plan. Perhaps no one
+    /// combines a given role and project, and in a team with roles no one need go without.
+    pub(super) is_taken: bool,
+}
+
+impl AudienceCase {
+    fn new(who: Who, audience: Audience, is_taken: bool) -> Self {
+        Self { who, audiences: [audience.clone(), audience], closed: [false; 2], is_taken }
+    }
+
+    /// `at` is 0 for the base, 1 for the head.
+    pub(super) fn select<'a>(&self, graph: &Graph<'a>, at: usize) -> Selection<'a> {
+        let mut selection = graph.select_closed(&self.audiences[at], self.closed[at]);
+        if at == 1 && !selection.unknown.is_empty() {
+            selection = graph.select_closed(&self.audiences[at], true);
+            selection.hold_for_lost_groups();
+        }
+        selection
+    }
+}
+
+fn ids<'a>(base: &'a [Group], head: &'a [Group]) -> Vec<&'a String> {
+    let mut seen = BTreeSet::new();
+    head.iter().chain(base).map(|group| &group.id).filter(|id| seen.insert(*id)).collect()
+}
+
+pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<AudienceCase> {
+    let mut seats = match asked {
+        Some(audience) => vec![AudienceCase::new(Who::Asked, audience.clone(), true)],
+        None => whole_team(base, head),
+    };
+    // Whoever picks one of the team's first roles had none, and so had everything. A base that
+    // cannot be read may well have had roles.
+    let unread = |problem: &Problem| problem.is_error() && problem.about == About::Team;
+    if base.roles.is_empty() && !base.problems.iter().any(unread) {
+        seats.iter_mut().for_each(|seat| seat.audiences[0].roles.clear());
+    }
+    // A first project closes every namespace. That is told of members with no role, and must not
+    // hide what the project itself brings.
+    for seat in seats.iter_mut().filter(|seat| !seat.audiences[0].projects.is_empty()) {
+        seat.closed[0] = true;
+    }
+    seats
+}
+
+fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
+    let (roles, projects) = (ids(&base.roles, &head.roles), ids(&base.projects, &head.projects));
+    let audience = |role: Option<&String>, project: Option<&String>| Audience {
+        roles: role.into_iter().cloned().collect(),
+        projects: project.into_iter().cloned().collect(),
+        ..Audience::default()
+    };
+    let closed = [!roles.is_empty(); 2];
+    let gets_everything =
+        !head.roles.is_empty() && head.projects.is_empty() && head.members.is_none();
+    let mut seats = vec![
+        AudienceCase::new(Who::NoRole, Audience::default(), !gets_everything),
+        AudienceCase { closed, ..AudienceCase::new(Who::Bare, Audience::default(), false) },
+    ];
+    for &id in &roles {
+        let stays = head.roles.iter().any(|role| role.id == *id);
+        seats.push(AudienceCase::new(Who::Role(id.clone()), audience(Some(id), None), stays));
+    }
+    for &id in &projects {
+        let stays = head.projects.iter().any(|project| project.id == *id);
+        seats.push(AudienceCase::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
+    }
+    let lists = [base, head].map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
+    for tag in lists.into_iter().flatten().flatten().collect::<BTreeSet<_>>() {
+        let subscriber = Audience { tags: vec![tag.clone()], ..Audience::default() };
+        seats.push(AudienceCase {
+            closed,
+            ..AudienceCase::new(Who::Tag(tag.clone()), subscriber, false)
+        });
+    }
+    for (&role, &project) in roles.iter().flat_map(|r| projects.iter().map(move |p| (r, p))) {
+        let both = Who::Both(Combination { role: role.clone(), project: project.clone() });
+        seats.push(AudienceCase::new(both, audience(Some(role), Some(project)), false));
+    }
+    seats.extend(assigned(base, head));
+    seats
+}
+
+/// Members whom `manifest/members.yaml` gives other roles than before, or several at once.
+fn assigned(base: &Team, head: &Team) -> Vec<AudienceCase> {
+    let (Some(old), Some(new)) = (&base.members, &head.members) else { return Vec::new() };
+    let mut moves: BTreeMap<[&Vec<String>; 2], Vec<String>> = BTreeMap::new();
+    let listed: BTreeSet<&str> =
+        old.roles.keys().chain(new.roles.keys()).map(String::as_str).collect();
+    for name in listed.into_iter().chain(["*"]) {
+        let roles = [old, new].map(|members| members.roles.get(name).unwrap_or(&members.default));
+        if roles[0] != roles[1] || roles[1].len() > 1 {
+            moves.entry(roles).or_default().push(name.to_owned());
+        }
+    }
+    let seat = |(roles, names): ([&Vec<String>; 2], Vec<String>)| AudienceCase {
+        who: Who::Members(names),
+        audiences: roles.map(|roles| Audience { roles: roles.clone(), ..Audience::default() }),
+        closed: [false; 2],
+        is_taken: true,
+    };
+    moves.into_iter().map(seat).collect()
+}
+
+/// Whom these seats stand for. A seat that only inherits an effect from another is left out.
+pub(super) fn reach(seats: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
+    let sitting = || having.iter().map(|&index| &seats[index]);
+    let count = |seats: &mut dyn Iterator<Item = &AudienceCase>| {
+        seats.fold((0, 0), |(roles, projects), seat| match seat.who {
+            Who::Role(_) => (roles + 1, projects),
+            Who::Project(_) => (roles, projects + 1),
+            _ => (roles, projects),
+        })
+    };
+    let (all, had) = (count(&mut seats.iter()), count(&mut sitting()));
+    let bare = sitting().any(|seat| seat.who == Who::Bare);
+    let mut reach = Reach::default();
+    // Roles and projects come before the seats that combine them.
+    for seat in sitting() {
+        let moved = seat.audiences[0] != seat.audiences[1];
+        let by_role = seat.audiences[1].roles.iter().any(|id| reach.roles.contains(id));
+        match &seat.who {
+            Who::NoRole => reach.no_role = true,
+            Who::Role(id) => reach.roles.push(id.clone()),
+            // What is meant for a few roles also goes to those with none, whatever their project.
+            Who::Project(id) if !bare || had.0 * 2 > all.0 || all.0 == 0 => {
+                reach.projects.push(id.clone())
+            }
+            Who::Tag(tag) if !bare => reach.tags.push(tag.clone()),
+            Who::Both(both) if !bare && !by_role && !reach.projects.contains(&both.project) => {
+                reach.combinations.push(both.clone())
+            }
+            Who::Members(names) if moved || !by_role => reach.members.extend(names.iter().cloned()),
+            Who::Asked => {
+                let Audience { roles, projects, tags, .. } = seat.audiences[1].clone();
+                reach.no_role = roles.is_empty() && projects.is_empty() && tags.is_empty();
+                (reach.roles, reach.projects, reach.tags) = (roles, projects, tags);
+                return reach;
+            }
+            _ => {}
+        }
+    }
+    reach.everyone = reach.no_role && had == all;
+    if reach.everyone {
+        reach.members.clear();
+        reach.tags.clear();
+    }
+    reach
+}

@@ -1,0 +1,88 @@
+//! Sets aside the resources that a change cannot affect, so that the work for each audience grows
+//! with the change and not with the team.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use teamai_core::graph::identity;
+use teamai_schemas::{Axis, Group, Kind, Problem, Resource, Source, Team};
+
+/// The names that may fare differently in the head. `None` is all of them.
+pub(super) struct Focus<'a>(Option<HashSet<(Kind, &'a str)>>);
+
+impl<'a> Focus<'a> {
+    pub(super) fn everything() -> Self {
+        Self(None)
+    }
+
+    pub(super) fn between(base: &'a Team, head: &'a Team) -> Self {
+        let ids = |team: &'a Team| {
+            team.roles.iter().chain(&team.projects).map(|g| &g.id).collect::<Vec<_>>()
+        };
+        if (&base.settings, &base.members, &base.tags, ids(base), base.roles.len())
+            != (&head.settings, &head.members, &head.tags, ids(head), head.roles.len())
+        {
+            return Self::everything();
+        }
+        let groups = |team: &'a Team| team.roles.iter().chain(&team.projects);
+        let namespaces = |group: &'a Group| group.namespaces.iter().collect::<BTreeSet<_>>();
+        let switched: HashSet<(Axis, &str)> = (groups(base).zip(groups(head)))
+            .flat_map(|(old, new)| &namespaces(old) ^ &namespaces(new))
+            .map(|(axis, name)| (*axis, name.as_str()))
+            .collect();
+
+        let mut definitions: HashMap<(Kind, &str), [Vec<&Resource>; 2]> = HashMap::new();
+        for (at, team) in [base, head].into_iter().enumerate() {
+            for resource in &team.resources {
+                definitions.entry(identity(resource)).or_default()[at].push(resource);
+            }
+        }
+        let affected = |kind: Kind, [old, new]: &[Vec<&Resource>; 2]| {
+            let is_switched = |resource: &&Resource| {
+                Axis::of(kind)
+                    .zip(resource.namespace.as_deref())
+                    .is_some_and(|n| switched.contains(&n))
+            };
+            old.len() != new.len()
+                || !old.iter().zip(new).all(|(old, new)| is_unchanged(old, new))
+                || new.iter().any(is_switched)
+        };
+        let aliases =
+            definitions.iter().any(|(&(k, _), both)| k == Kind::Alias && affected(k, both));
+        let kept = definitions.iter().filter(|&(&(kind, _), both)| match kind {
+            _ if affected(kind, both) => true,
+            Kind::Rule | Kind::Doc | Kind::Script | Kind::Workflow => false,
+            // Two of one name may clash, and a clash holds all of their type.
+            Kind::Skill => both[1].len() > 1,
+            Kind::Agent => both[1].len() > 1 || aliases,
+            // These are few, and are joined with others or filled in from them.
+            _ => true,
+        });
+        Self(Some(kept.map(|(name, _)| *name).collect()))
+    }
+
+    /// The two teams with only what matters. A role that the head adds is in the base too, with
+    /// nothing of its own: no one has it yet, so its plan is what it adds to the shared root.
+    pub(super) fn narrow(&self, base: &Team, head: &Team) -> [Team; 2] {
+        let [mut old, new] = [base, head].map(|team| {
+            let mut team = team.clone();
+            if let Some(names) = &self.0 {
+                team.resources.retain(|resource| names.contains(&identity(resource)));
+            }
+            team.problems.retain(Problem::is_error);
+            team
+        });
+        let added = new.roles.iter().filter(|role| !base.roles.iter().any(|old| old.id == role.id));
+        old.roles.extend(added.map(|role| Group {
+            namespaces: Vec::new(),
+            source: Source::file(""),
+            ..role.clone()
+        }));
+        [old, new]
+    }
+}
+
+/// Whether the two are one definition, perhaps on another line of its file.
+pub(super) fn is_unchanged(old: &Resource, new: &Resource) -> bool {
+    (&old.address, &old.namespace, &old.source.path, &old.body)
+        == (&new.address, &new.namespace, &new.source.path, &new.body)
+}

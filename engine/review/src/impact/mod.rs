@@ -1,0 +1,233 @@
+//! What a change of the team repo does to the whole team, with no install and no machine.
+//!
+//! Each `seat` stands for an audience. For each, the base and the head take the road that a member's
+//! plan takes (`received`), what differs goes through the providers (`tools`), and equal effects
+//! are joined (`tally`). `focus` first sets aside all that the change cannot touch.
+
+mod audiences;
+mod cause;
+mod context;
+mod effect;
+mod focus;
+mod received;
+mod renames;
+mod risks;
+mod settings;
+mod tally;
+mod texts;
+mod tools;
+
+use teamai_base::Error;
+use teamai_core::{Audience, Snapshot, TeamRepo};
+use teamai_plans::{Notice, Revision, RiskKind, TeamPlan, TeamSummary};
+use teamai_providers::add_built_ins;
+use teamai_schemas::{About, Problem, Resource, Team};
+
+use self::audiences::AudienceCase;
+use self::focus::Focus;
+use self::received::Side;
+use self::tally::Tally;
+use self::tools::Tools;
+
+/// How many commits before a broken base are searched for the last one that members could apply.
+const LOOK_BACK: usize = 30;
+
+/// What to compare, and for whom.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    pub base: String,
+    /// The default is the working tree.
+    pub head: Option<String>,
+    /// One member's roles, projects and tags. The default is every role and project.
+    pub audience: Option<Audience>,
+    /// Tool ids. The default is every tool.
+    pub tools: Vec<String>,
+    /// Whether to plan for the workspace scope alone, or the user scope alone. The default is both.
+    pub workspace: Option<bool>,
+}
+
+/// The base and the head of a change, read.
+pub struct Versions<'a> {
+    repo: &'a TeamRepo,
+    snapshots: [Snapshot<'a>; 2],
+    /// The sources and submodules that could not be compared.
+    unseen: Vec<Problem>,
+    pub base: Team,
+    pub head: Team,
+}
+
+/// Reads the head, and the commit at which it left the base.
+pub fn versions<'a>(repo: &'a TeamRepo, comparison: &Comparison) -> Result<Versions<'a>, Error> {
+    let head = comparison.head.as_deref();
+    let fork = repo.merge_base(&comparison.base, head.unwrap_or("HEAD"))?;
+    // Whichever has a teamai.yaml tells the other where the team's folder is.
+    let (base, head) = match head {
+        Some(head) => repo.at(head).and_then(|head| Ok((repo.at_commit(fork)?, head)))?,
+        None => (repo.at_commit(fork)?, repo.working_tree()?),
+    };
+    let snapshots = [base, head];
+    let [mut base, mut head] = std::thread::scope(|scope| {
+        let base = scope.spawn(|| snapshots[0].team());
+        let head = snapshots[1].team();
+        [base.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), head]
+    });
+    if !snapshots.iter().any(Snapshot::is_team)
+        && [&base, &head].iter().all(|team| team.resources.is_empty())
+    {
+        return Err(Error::failed(
+            format!("{} is no team repo: it has no teamai.yaml", repo.top().display()),
+            "Run this in a checkout of the team repo, or name one with --repo DIR.",
+        ));
+    }
+    let unseen = teamai_core::graph::compare(&snapshots, &mut base, &head);
+    [&mut base, &mut head].into_iter().for_each(add_built_ins);
+    Ok(Versions { repo: repo, snapshots, unseen, base, head })
+}
+
+impl Versions<'_> {
+    pub fn plan(&self, comparison: &Comparison) -> TeamPlan {
+        let seats = self::audiences::all(&self.base, &self.head, comparison.audience.as_ref());
+        let opt_in = self.recall_is_opt_in();
+        let narrow = |focus: Focus<'_>| {
+            focus.narrow(&self.base, &self.head).map(|mut team| {
+                if opt_in {
+                    team.settings.recall = Some(true);
+                }
+                team
+            })
+        };
+        let mut teams = narrow(Focus::between(&self.base, &self.head));
+        let [was, is] = [0, 1].map(|at| breakage(&self.snapshots[at], &teams[at], &seats, at));
+        // A hold stops a whole type, whether or not the change touches it.
+        if was != is {
+            teams = narrow(Focus::everything());
+        }
+        let repaired: Vec<&About> = was.iter().filter(|about| !is.contains(about)).collect();
+        let sound = (!repaired.is_empty()).then(|| self.last_sound(&repaired, &seats)).flatten();
+
+        let [base, head] = [0, 1].map(|at| Side::new(&self.snapshots[at], &teams[at]));
+        let fallback = sound.as_ref().map(|(snapshot, team)| Side::new(snapshot, team));
+        let tools = Tools::new(comparison, &[&base, &head]);
+        let mut tally = Tally::new(&seats, &tools);
+        for index in 0..seats.len() {
+            tally.add(index, &base, fallback.as_ref(), &head);
+        }
+
+        if opt_in {
+            tally.mark_recall_as_opt_in();
+        }
+
+        let mut plan = TeamPlan::default();
+        plan.format_version = TeamPlan::FORMAT_VERSION;
+        let names = [&self.head, &self.base].map(|team| &team.settings.name);
+        plan.team = names.into_iter().find(|name| !name.is_empty()).cloned().unwrap_or_default();
+        let revision = |name: Option<&String>, at: usize| Revision {
+            name: name.cloned(),
+            commit: self.snapshots[at].commit.clone(),
+        };
+        plan.base = revision(Some(&comparison.base), 0);
+        plan.head = revision(comparison.head.as_ref(), 1);
+        let all = self::audiences::reach(&seats, &(0..seats.len()).collect());
+        (plan.roles, plan.projects) = (all.roles.clone(), all.projects.clone());
+        plan.tools = tools.ids().iter().map(|id| (*id).to_owned()).collect();
+        plan.problems = self.problems();
+        tally.finish(&base, &head, &self.head, &mut plan);
+
+        let whole_was_held = was.contains(&About::Team);
+        let before = fallback.as_ref().filter(|_| whole_was_held).unwrap_or(&base);
+        if !is.contains(&About::Team) {
+            settings::compare(before, &head, &all, &mut plan);
+        }
+        if !is.contains(&About::Team) {
+            plan.notices.extend(lost_groups(&self.base, &self.head));
+        }
+        if !repaired.is_empty() {
+            plan.notices.push(repair_notice(sound.as_ref().map(|(snapshot, _)| snapshot)));
+        }
+        for problem in &mut plan.problems {
+            problem.source.path.insert_str(0, &self.snapshots[1].prefix);
+        }
+        // All that runs stays together, whenever its kind was added.
+        let place = |kind: RiskKind| (kind != RiskKind::HiddenText && !kind.runs(), kind);
+        plan.risks.sort_by(|a, b| (place(a.kind), &a.resource).cmp(&(place(b.kind), &b.resource)));
+        plan.summary = TeamSummary::of(&plan.changes);
+        plan
+    }
+
+    /// Whether the team has a recall agent of its own, and leaves recall off. Members can turn it
+    /// on, so a change of that agent, which may run code, is reviewed as they would receive it.
+    fn recall_is_opt_in(&self) -> bool {
+        let teams = [&self.base, &self.head];
+        let own = |resource: &Resource| resource.address.is_recall() && !resource.is_built_in();
+        teams.iter().all(|team| team.settings.recall != Some(true))
+            && teams.iter().any(|team| team.resources.iter().any(own))
+    }
+
+    /// Every error of the head, and the warnings that the change brings.
+    fn problems(&self) -> Vec<Problem> {
+        let key = |problem: &Problem| (problem.source.path.clone(), problem.message.clone());
+        let old: std::collections::HashSet<_> = self.base.problems.iter().map(key).collect();
+        let told = |problem: &&Problem| problem.is_error() || !old.contains(&key(problem));
+        self.head.problems.iter().filter(told).chain(&self.unseen).cloned().collect()
+    }
+
+    /// What is broken in the base holds what it last delivered, so that is what members have.
+    fn last_sound(
+        &self,
+        repaired: &[&About],
+        seats: &[AudienceCase],
+    ) -> Option<(Snapshot<'_>, Team)> {
+        let base = &self.snapshots[0];
+        let earlier = self.repo.earlier(base.commit.as_ref()?, &base.prefix, LOOK_BACK);
+        earlier.into_iter().find_map(|commit| {
+            let snapshot = self.repo.at_commit(commit).ok()?;
+            let [mut team, _] = Focus::everything().narrow(&snapshot.team(), &self.head);
+            add_built_ins(&mut team);
+            let broken = breakage(&snapshot, &team, seats, 0);
+            repaired.iter().all(|about| !broken.contains(about)).then_some((snapshot, team))
+        })
+    }
+}
+
+/// What the errors that real members would meet are about. `at` is 0 for the base, 1 for the head.
+fn breakage(snapshot: &Snapshot<'_>, team: &Team, seats: &[AudienceCase], at: usize) -> Vec<About> {
+    let side = Side::new(snapshot, team);
+    let mut broken = Vec::new();
+    for seat in seats.iter().filter(|seat| seat.is_taken) {
+        let selection = seat.select(&side.graph, at);
+        // A lost role holds its own members alone.
+        let is_of_team = |it: &Problem| {
+            it.about != About::Team || team.problems.iter().any(|own| own.message == it.message)
+        };
+        for problem in selection.problems.into_iter().filter(Problem::is_error).filter(is_of_team) {
+            if !broken.contains(&problem.about) {
+                broken.push(problem.about);
+            }
+        }
+    }
+    broken
+}
+
+/// Tells of each role and project that the change renames or removes.
+fn lost_groups<'a>(base: &'a Team, head: &'a Team) -> impl Iterator<Item = Notice> + 'a {
+    let lists = [("role", &base.roles, &head.roles), ("project", &base.projects, &head.projects)];
+    lists.into_iter().flat_map(|(noun, old, new)| {
+        old.iter().filter(|old| new.iter().all(|it| it.id != old.id)).map(move |old| {
+            Notice::new(format!(
+                "the {noun} `{}` is gone: its members keep what they have, and get nothing new \
+                 until they have another",
+                old.id
+            ))
+        })
+    })
+}
+
+fn repair_notice(sound: Option<&Snapshot<'_>>) -> Notice {
+    Notice::new(match sound.and_then(|snapshot| snapshot.commit.as_ref()?.get(..7)) {
+        Some(commit) => format!(
+            "this repairs the base; what members could not apply is compared with {commit}, \
+             which they still have"
+        ),
+        None => "this repairs the base; what members could not apply is listed as new".to_owned(),
+    })
+}

@@ -1,0 +1,7 @@
+//! Checks a team repo, and plans what a change to it does to everyone.
+
+mod impact;
+mod validate;
+
+pub use self::impact::{Comparison, versions};
+pub use self::validate::{Finding, Level, USUAL_VARIABLES, check, findings, repo_at, validate};

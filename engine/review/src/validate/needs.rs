@@ -1,0 +1,228 @@
+//! What hooks, servers, agents and workflows need from the rest of the team, and whether its policy allows them.
+
+use std::collections::BTreeSet;
+
+use teamai_core::graph::{filled, refusal, runs_a_team_script};
+use teamai_schemas::workflow::{Action, Place, Prompt, Step};
+use teamai_schemas::{
+    Agent, Body, CheckName, Hook, Kind, RECALL, Resource, Server, Team, did_you_mean,
+};
+
+use super::{Finding, Level, hint, is_unread};
+
+const SCRIPTS: &str = ".teamai/team-scripts/";
+/// Set on a member's machine without anyone asking.
+pub const USUAL_VARIABLES: &[&str] = &[
+    "HOME",
+    "USER",
+    "USERNAME",
+    "USERPROFILE",
+    "LOGNAME",
+    "PATH",
+    "PWD",
+    "SHELL",
+    "LANG",
+    "TMPDIR",
+    "TEMP",
+    "APPDATA",
+    "LOCALAPPDATA",
+];
+
+pub fn check(team: &Team, findings: &mut Vec<Finding>) {
+    let mut needs = Needs { team, findings };
+    for resource in &team.resources {
+        match &resource.body {
+            Body::Hook(hook) => needs.hook(resource, hook),
+            Body::Server(server) => needs.server(resource, server),
+            Body::Agent(agent) => needs.agent(resource, agent),
+            Body::Workflow(workflow) => {
+                workflow.all_steps().into_iter().for_each(|(_, step)| needs.step(step));
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Needs<'a> {
+    team: &'a Team,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl<'a> Needs<'a> {
+    /// The team lists its resources sorted by address.
+    fn of_kind(&self, kind: Kind) -> &'a [Resource] {
+        let all = &self.team.resources;
+        &all[all.partition_point(|r| r.address.kind() < kind)
+            ..all.partition_point(|r| r.address.kind() <= kind)]
+    }
+
+    fn report(
+        &mut self,
+        level: Level,
+        check: CheckName,
+        resource: &Resource,
+        fault: String,
+        help: impl Into<String>,
+    ) {
+        let message = format!("{} {fault}", resource.address);
+        self.findings.push(Finding::new(level, check, &resource.source, message, help));
+    }
+
+    fn step(&mut self, step: &Step) {
+        let mut faults = Vec::new();
+        if let Place::Team(branch) = &step.place
+            && branch.expressions().is_empty()
+            && let Some((_, why)) = teamai_core::repo::branch_fault(&branch.to_string())
+        {
+            faults.push((format!("`{branch}` {why}"), "name another branch".to_owned()));
+        }
+        if let Action::Prompt(Prompt { agent: Some(name), .. }) = &step.action {
+            let agents = self.of_kind(Kind::Agent).iter().map(|agent| agent.address.name());
+            let known =
+                Vec::from_iter(agents.chain(["teamai", "claude", "codex", "opencode", RECALL]));
+            if !known.contains(&name.as_str()) {
+                let near = did_you_mean(name, known).map(|near| format!("did you mean `{near}`?"));
+                let help = near.unwrap_or(
+                    "name one of the team's agents, or `claude`, `codex` or `opencode`".to_owned(),
+                );
+                faults.push((format!("there is no agent `{name}`"), help));
+            }
+        }
+        let finding = |(message, help): (String, String)| {
+            Finding::new(Level::Fail, CheckName::Workflows, &step.source, message, help)
+        };
+        self.findings.extend(faults.into_iter().map(finding));
+    }
+
+    fn hook(&mut self, resource: &Resource, hook: &Hook) {
+        if self.team.settings.require_team_scripts && !runs_a_team_script(&hook.command) {
+            let fault = "is skipped for everyone: sharing.hooks.requireTeamScripts allows only one plain call of a team script";
+            let help =
+                format!("move the command into team-scripts/, and write `sh ~/{SCRIPTS}<name>`");
+            self.report(Level::Fail, CheckName::Policy, resource, fault.to_owned(), help);
+        }
+        for (at, _) in hook.command.match_indices(SCRIPTS) {
+            let is_program = !hook.command[..at].trim_start().contains(char::is_whitespace);
+            self.script(resource, &hook.command[at + SCRIPTS.len()..], is_program);
+        }
+    }
+
+    /// `text` is a command from the start of a script's name on.
+    fn script(&mut self, resource: &Resource, text: &str, is_program: bool) {
+        let ends = |c: char| c.is_whitespace() || "\"'`;&|<>():,".contains(c);
+        let scripts = self.of_kind(Kind::Script);
+        // A name may hold a space, so it is looked for before the word is cut out.
+        let is_named = |script: &&Resource| {
+            text.strip_prefix(script.address.name())
+                .is_some_and(|rest| rest.chars().next().is_none_or(ends))
+        };
+        if let Some(script) = scripts.iter().find(is_named) {
+            if is_program && matches!(script.body, Body::Script { executable: false, .. }) {
+                let fault = format!("runs {}, which is not executable", script.source);
+                self.report(
+                    Level::Warn,
+                    CheckName::References,
+                    resource,
+                    fault,
+                    "`chmod +x` it, or call it through `sh`",
+                );
+            }
+            return;
+        }
+        let name = text.split(ends).next().unwrap_or_default();
+        let names = scripts.iter().map(|script| script.address.name());
+        let folder = format!("{}/", name.trim_end_matches('/'));
+        if name.is_empty()
+            || name.contains(['$', '*', '?', '[', '{', '\\'])
+            || names.clone().any(|other| other.starts_with(&folder))
+        {
+            return;
+        }
+        // Some teams fill the folder from their post-pull script.
+        let level = if self.team.settings.post_pull.is_some() { Level::Warn } else { Level::Fail };
+        let help =
+            hint(name, names).unwrap_or_else(|| "add the script, or correct its name".to_owned());
+        self.report(
+            level,
+            CheckName::References,
+            resource,
+            format!("names team-scripts/{name}, which the repo lacks"),
+            help,
+        );
+    }
+
+    fn server(&mut self, resource: &Resource, server: &Server) {
+        if is_unread(self.team, Kind::Env) || is_unread(self.team, Kind::Secret) {
+            return;
+        }
+        let (variables, secrets) = (self.of_kind(Kind::Env), self.of_kind(Kind::Secret));
+        let declared = variables.iter().chain(secrets).map(|other| other.address.name());
+        for name in server.transport.variables() {
+            if !declared.clone().chain(USUAL_VARIABLES.iter().copied()).any(|other| other == name) {
+                let help = hint(&name, declared.clone()).unwrap_or_else(|| {
+                    "add it to env/secrets.yaml, or to env/env.yaml if it is no secret".to_owned()
+                });
+                self.report(
+                    Level::Fail,
+                    CheckName::References,
+                    resource,
+                    format!("uses `${{{name}}}`, which nothing declares"),
+                    help,
+                );
+            }
+        }
+
+        // A namespace's variables may give it a command or a host that the root's do not.
+        let namespaces: BTreeSet<Option<&str>> =
+            variables.iter().map(|other| other.namespace.as_deref()).chain([None]).collect();
+        let refused = |namespace: Option<&str>| {
+            let body = |kind, name: &str| {
+                let within = |place| {
+                    self.of_kind(kind).iter().find(|other| {
+                        other.address.name() == name && other.namespace.as_deref() == place
+                    })
+                };
+                within(namespace).or_else(|| within(None)).map(|other| &other.body)
+            };
+            refusal(&filled(&server.transport, body, |_| false), &self.team.settings)
+        };
+        if let Some(reasons) = namespaces.into_iter().map(refused).collect::<Option<Vec<String>>>()
+        {
+            let fault = format!("is skipped for everyone: {}", reasons[0]);
+            self.report(
+                Level::Fail,
+                CheckName::Policy,
+                resource,
+                fault,
+                "allow it in teamai.yaml, or change the server",
+            );
+        }
+    }
+
+    fn agent(&mut self, resource: &Resource, agent: &Agent) {
+        let Some(model) = agent.model.as_deref().filter(|_| !is_unread(self.team, Kind::Alias))
+        else {
+            return;
+        };
+        let mut aliases = self
+            .of_kind(Kind::Alias)
+            .iter()
+            .filter(|alias| alias.address.name() == model)
+            .peekable();
+        let is_alias = matches!(model, "strong" | "fast") || aliases.peek().is_some();
+        if is_alias
+            && aliases.all(|alias| matches!(&alias.body, Body::Alias(tools) if tools.is_empty()))
+        {
+            let help = format!(
+                "give it a model for each tool under `aliases.{model}` in models/aliases.yaml"
+            );
+            self.report(
+                Level::Fail,
+                CheckName::Models,
+                resource,
+                format!("uses the alias `{model}`, which maps no tool"),
+                help,
+            );
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The trust and approval steps between a file and its tool. They are the member's to take, so
+//! only a setting that turns hooks off is a failure.
+
+use teamai_base::{CheckFailure, Error};
+use teamai_plans::Found;
+use teamai_providers::gates::{Obstacle, gates};
+use teamai_schemas::Kind;
+
+use super::CheckContext;
+use super::report::{Diagnosis, Weight};
+
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    for tool in exam.tools {
+        let present = exam.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
+        let wanted = present.filter(|step| step.want.is_some());
+        let copies: Vec<_> = wanted.map(|step| (&step.subject().resource, &step.place)).collect();
+        for gate in gates(*tool, exam.facts, &exam.site.machine.cwd, &copies) {
+            let weight = match gate.obstacle {
+                Obstacle::HooksOff => {
+                    let fault = CheckFailure::new(
+                        format!("it {}", gate.message),
+                        gate.fix.unwrap_or_default(),
+                    );
+                    report.receives(tool.id(), Kind::Hook.plural(), vec![fault]);
+                    continue;
+                }
+                Obstacle::Waiting => Weight::Step,
+                Obstacle::Unseen => Weight::UnseenStep,
+                _ => Weight::Note,
+            };
+            report.note(weight, Some(tool.id()), gate.message, gate.fix.as_deref());
+        }
+    }
+    Ok(())
+}

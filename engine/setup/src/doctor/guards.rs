@@ -1,0 +1,319 @@
+//! How each deny and ask that governs this directory holds in each tool, as far as it can be seen.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::GitignoreBuilder;
+use teamai_base::{CheckFailure, Error};
+use teamai_core::plan::PlanContext;
+use teamai_core::repo::tracked_files;
+use teamai_core::{Graph, Install};
+use teamai_plans::Action;
+use teamai_providers::gates::managed::Policy;
+use teamai_providers::gates::{hooks_await_trust, hooks_in_doubt};
+use teamai_providers::probe::{self, Off, Runner};
+use teamai_providers::{EnforcedBy, Enforcement, Facts, enforcement};
+use teamai_schemas::{
+    Address, Anchor, Body, Effect, Permission, Resource, Source, Subject, listed,
+};
+
+use super::CheckContext;
+use super::report::{Diagnosis, Guard, Hold, Weight};
+use super::trial::{Answer, Trial};
+
+const PULL: &str = "Run `teamai pull`.";
+
+/// The rules of one scope.
+struct Rules {
+    /// Its project. `None` for the user scope.
+    root: Option<PathBuf>,
+    all: Vec<(Address, Permission)>,
+    /// For each tool that the scope serves, in the order of `all`.
+    tools: BTreeMap<&'static str, Vec<Enforcement>>,
+}
+
+impl Rules {
+    fn new(site: &PlanContext<'_>, resources: &[&Resource], facts: &Facts<'_>) -> Self {
+        let rule = |resource: &&Resource| match &resource.body {
+            Body::Permission(rule) if rule.effect != Effect::Allow => {
+                Some((resource.address.clone(), rule.clone()))
+            }
+            _ => None,
+        };
+        Self {
+            root: site.install.workspace.as_ref().map(|workspace| workspace.root.clone()),
+            all: resources.iter().filter_map(rule).collect(),
+            tools: enforcement(resources, facts),
+        }
+    }
+
+    /// With the rules that a broken file holds in force.
+    fn here(exam: &CheckContext<'_>) -> Self {
+        let mut resources: Vec<&Resource> = exam.selection.delivered().collect();
+        let held = exam.steps.iter().filter(|step| step.action() == Some(Action::Hold));
+        let held: BTreeSet<&Address> =
+            held.filter_map(|step| Some(&step.before.as_ref()?.resource)).collect();
+        let resource = |address: &Address| {
+            let body = Body::Permission(Permission::at(address)?);
+            let (identity, source) = (address.name().to_owned(), Source::file(""));
+            let is_new = resources.iter().all(|own| own.address != *address);
+            is_new.then(|| Resource {
+                address: address.clone(),
+                identity,
+                namespace: None,
+                source,
+                body,
+            })
+        };
+        let held: Vec<Resource> = held.into_iter().filter_map(resource).collect();
+        resources.extend(&held);
+        Self::new(exam.site, &resources, exam.facts)
+    }
+
+    fn around(exam: &CheckContext<'_>, install: &Install) -> Result<Self, Error> {
+        let (machine, team) = (exam.site.machine, &install.team()?.team);
+        let (site, graph) = (PlanContext::new(machine, install, &[]), Graph::new(team));
+        let ids: Vec<_> = site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
+        let resources: Vec<&Resource> = install.select(machine, &graph, team).delivered().collect();
+        Ok(Self::new(&site, &resources, &site.facts(&team.settings, &ids)))
+    }
+}
+
+/// The scope of this directory, then each one around it.
+fn scopes(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Vec<Rules> {
+    let (mut scopes, mut faults) = (vec![Rules::here(exam)], Vec::new());
+    for install in Install::enclosing(exam.site.machine) {
+        let is_outer = |install: &Install| install.data != exam.site.install.data;
+        let rules = |own: Install| is_outer(&own).then(|| Rules::around(exam, &own)).transpose();
+        match install.and_then(rules) {
+            Ok(rules) => scopes.extend(rules),
+            Err(error) => faults.push(CheckFailure::new(error.to_string(), PULL)),
+        }
+    }
+    if !faults.is_empty() {
+        report.check("the scopes around this project can be read", faults);
+    }
+    scopes
+}
+
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    let (machine, scopes) = (exam.site.machine, scopes(exam, report));
+    let directory = exam.site.install.workspace.as_ref().map_or(&machine.cwd, |own| &own.root);
+    let trial = Trial { machine, directory };
+    let mut guards: Vec<Guard> = Vec::new();
+    for scope in &scopes {
+        guards.extend(scope.all.iter().map(|(_, rule)| Guard {
+            effect: rule.effect.key(),
+            rule: rule.to_string(),
+            project: scope.root.clone(),
+            tools: BTreeMap::new(),
+            tracked: Vec::new(),
+        }));
+    }
+    if guards.is_empty() {
+        return Ok(());
+    }
+    let ids: BTreeSet<&'static str> =
+        scopes.iter().flat_map(|own| own.tools.keys().copied()).collect();
+    let tools = ids.into_iter().filter_map(teamai_providers::provider).map(|tool| {
+        let policy = Policy::of(tool, exam.facts);
+        let runner = probe::runner(tool, &policy, &machine.cwd, exam.facts);
+        let untrusted = hooks_await_trust(tool, exam.facts, &machine.cwd);
+        let doubt = hooks_in_doubt(&policy, exam.facts);
+        Tool { id: tool.id(), policy, runner, untrusted, doubt }
+    });
+    let tools: Vec<Tool> = tools.collect();
+    let columns: Vec<_> = std::thread::scope(|threads| {
+        let scopes = &scopes;
+        let all: Vec<_> =
+            tools.iter().map(|tool| threads.spawn(move || tool.holds(scopes, trial))).collect();
+        all.into_iter().map(|thread| thread.join().unwrap_or_default()).collect()
+    });
+    for (tool, column) in tools.iter().zip(columns) {
+        let mut lapses: BTreeMap<Off, Vec<String>> = BTreeMap::new();
+        for (guard, (hold, lapse)) in guards.iter_mut().zip(column) {
+            // The check of managed policy knows only this scope's rules.
+            let is_outer = guard.project != scopes[0].root;
+            let barred = hold.why.as_ref().filter(|why| is_outer && why.starts_with("under `"));
+            let fix =
+                "For the lines to send to IT, run `teamai doctor` in the scope that has the rule.";
+            let barred = barred
+                .map(|why| (format!("enforces no rule of an outer scope {why}"), fix.to_owned()));
+            if let Some(lapse) = lapse.or(barred) {
+                lapses.entry(lapse).or_default().push(format!("`{}`", guard.rule));
+            }
+            guard.tools.insert(tool.id, hold);
+        }
+        let fault = |((why, fix), rules): (Off, Vec<String>)| {
+            CheckFailure::new(format!("it {why}; that concerns {}", listed(rules)), fix)
+        };
+        // What passes is in the table, which says how much of it was seen.
+        if !lapses.is_empty() {
+            let name = format!("{} enforces the team's rules", tool.id);
+            report.check(&name, lapses.into_iter().map(fault).collect());
+        }
+    }
+    in_git(&scopes, trial, &mut guards, report);
+    report.guards = guards;
+    Ok(())
+}
+
+struct Tool {
+    id: &'static str,
+    policy: Policy,
+    runner: Result<Runner, Off>,
+    /// Why its hook does not run here yet. Trust is the member's choice, so that fails no check.
+    untrusted: Option<String>,
+    /// Why a hook that answers well may still not run.
+    doubt: Option<String>,
+}
+
+/// What came of trying one rule.
+enum Tried {
+    Seen,
+    Unseen(String),
+    Off(Off),
+}
+
+impl Tool {
+    /// How each rule of each scope holds, with what is amiss if it should hold better.
+    fn holds(&self, scopes: &[Rules], trial: Trial<'_>) -> Vec<(Hold, Option<Off>)> {
+        let mut rows = Vec::new();
+        for scope in scopes {
+            let (own, project) =
+                (scope.tools.get(self.id), scope.root.as_deref().unwrap_or(trial.directory));
+            rows.extend((0..scope.all.len()).map(|at| (own.and_then(|own| own.get(at)), project)));
+        }
+        let payload = |(row, project): &(Option<&Enforcement>, &Path)| {
+            let row = row.filter(|row| row.standing == EnforcedBy::Dispatcher)?;
+            probe::payload(self.id, &trial.example(&row.rule, project)?, trial.directory)
+        };
+        let payloads: Vec<_> = rows.iter().map(payload).collect();
+        let sent: Vec<_> = payloads.iter().flatten().cloned().collect();
+        let mut answers = self.ask(&sent, trial).map(Vec::into_iter);
+        let rules: Vec<String> =
+            scopes.iter().flat_map(|own| &own.all).map(|(_, rule)| rule.to_string()).collect();
+        let hold = |((row, _), payload): (&(Option<&Enforcement>, &Path), &Option<_>)| {
+            let Some(row) = row else {
+                let why = "is not served by the scope that has this rule".to_owned();
+                return (
+                    Hold { standing: EnforcedBy::NotEnforced, seen: false, why: Some(why) },
+                    None,
+                );
+            };
+            let tried = match (&mut answers, payload) {
+                (Err(Tried::Off(off)), _) => Tried::Off(off.clone()),
+                (Err(Tried::Unseen(why)), _) => Tried::Unseen(why.clone()),
+                (Ok(answers), Some(_)) => judge(row.rule.effect, answers.next().flatten(), &rules),
+                _ => Tried::Unseen("teamai has no example of such a call in this tool".to_owned()),
+            };
+            self.hold(row, tried)
+        };
+        rows.iter().zip(&payloads).map(hold).collect()
+    }
+
+    fn ask(&self, payloads: &[serde_json::Value], trial: Trial<'_>) -> Result<Vec<Answer>, Tried> {
+        let runner = self.runner.as_ref().map_err(|off| Tried::Off(off.clone()))?;
+        let unseen = match trial.lacks(runner) {
+            _ if payloads.is_empty() => return Ok(Vec::new()),
+            _ if *runner == Runner::Wrapped => {
+                "the managed hook does more than call teamai".to_owned()
+            }
+            _ if self.policy.helper().is_some() => "a program makes its managed policy".to_owned(),
+            Some(program) => {
+                format!("trying its hook takes `{program}`, which is not on your PATH")
+            }
+            None => {
+                let failed =
+                    |error| Tried::Off((format!("cannot run its hook: {error}"), PULL.to_owned()));
+                return trial.run(self.id, runner, payloads).map_err(failed);
+            }
+        };
+        Err(Tried::Unseen(unseen))
+    }
+
+    fn hold(&self, row: &Enforcement, tried: Tried) -> (Hold, Option<Off>) {
+        let notes = (!row.notes.is_empty()).then(|| row.notes.join("; "));
+        let hold = |standing, seen, why| Hold { standing, seen, why };
+        let is_native = self.policy.has_rule(&row.rule)
+            || (row.in_place && self.policy.ignores(&row.rule).is_none());
+        let without_hook = |why: &str| match is_native && row.file.is_some() {
+            true => {
+                let why = format!("only by its own matching, since it {why}");
+                hold(EnforcedBy::Enforced, false, Some(why))
+            }
+            false => hold(EnforcedBy::NotEnforced, false, Some(why.to_owned())),
+        };
+        let tried = match (tried, &self.doubt) {
+            (Tried::Seen, Some(why)) => Tried::Unseen(why.clone()),
+            (tried, _) => tried,
+        };
+        match (row.standing, tried, &row.file) {
+            (EnforcedBy::Dispatcher, Tried::Off(off), _) => (without_hook(&off.0), Some(off)),
+            (EnforcedBy::Dispatcher, ..) if let Some(why) = &self.untrusted => {
+                (without_hook(why), None)
+            }
+            (EnforcedBy::Dispatcher, Tried::Seen, _) => (hold(row.standing, true, notes), None),
+            (EnforcedBy::Dispatcher, Tried::Unseen(why), _) => {
+                let why = notes.into_iter().chain([why]).collect::<Vec<_>>().join("; ");
+                (hold(row.standing, false, Some(why)), None)
+            }
+            (EnforcedBy::Enforced, _, Some(file)) if !is_native && !row.in_place => {
+                let why = format!("lacks the rule in {}", file.display());
+                (without_hook(&why), Some((why, PULL.to_owned())))
+            }
+            _ => (hold(row.standing, false, notes), None),
+        }
+    }
+}
+
+/// A refusal counts only if it names a rule. Any other would come whatever the call.
+fn judge(effect: Effect, answer: Answer, rules: &[String]) -> Tried {
+    let why = match answer {
+        Some((_, reason)) if !rules.iter().any(|rule| reason.contains(rule)) => {
+            format!("gets a refusal that names no rule ({})", reason.trim())
+        }
+        Some((given, _)) if given >= effect => return Tried::Seen,
+        _ => "has a hook that let a forbidden call through".to_owned(),
+    };
+    Tried::Off((why, PULL.to_owned()))
+}
+
+/// Names the files under a `Read` deny that a shell could still get from git's objects.
+fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut Diagnosis) {
+    let (directory, mut files) = (trial.directory, None);
+    let rules =
+        scopes.iter().flat_map(|scope| scope.all.iter().map(move |(_, rule)| (scope, rule)));
+    let mut found = BTreeSet::new();
+    for ((scope, rule), guard) in rules.zip(guards) {
+        let (Effect::Deny, Subject::Read(pattern)) = (rule.effect, &rule.subject) else { continue };
+        let Some(top) = directory.ancestors().find(|folder| folder.join(".git").exists()) else {
+            return;
+        };
+        let (base, start) = match pattern.anchor {
+            Anchor::Root => (directory.ancestors().last().unwrap_or(directory), "/"),
+            Anchor::Home => (&*trial.machine.home, "/"),
+            Anchor::Project => (scope.root.as_deref().unwrap_or(top), "/"),
+            Anchor::Directory => (directory, if pattern.glob.contains('/') { "/" } else { "**/" }),
+        };
+        let mut builder = GitignoreBuilder::new("");
+        _ = builder.add_line(None, &format!("{start}{}", pattern.glob));
+        let Ok(matcher) = builder.build() else { continue };
+        let covers = |inside: &Path| matcher.matched_path_or_any_parents(inside, false).is_ignore();
+        let files = files.get_or_insert_with(|| tracked_files(top).unwrap_or_default());
+        let covered = files.iter().filter(|file| file.strip_prefix(base).is_ok_and(covers));
+        guard.tracked =
+            covered.filter_map(|file| Some(file.strip_prefix(top).ok()?.to_owned())).collect();
+        guard.tracked.sort();
+        found.extend(guard.tracked.iter().map(|file| file.display().to_string()));
+    }
+    if !found.is_empty() {
+        let message = format!(
+            "git tracks {}, so in spite of the `Read` deny, a shell command such as `git show` can \
+             get the content from git's objects",
+            listed(found)
+        );
+        let fix = "Keep secrets out of git, and replace any that its history holds.";
+        report.note(Weight::Note, None, message, Some(fix));
+    }
+}

@@ -1,0 +1,51 @@
+//! Whether the machine's managed policy lets each tool load what the team shares.
+
+use teamai_base::{CheckFailure, Error};
+use teamai_providers::gates::managed::{Delivered, Policy};
+use teamai_schemas::{Address, Body, Transport, listed};
+
+use super::CheckContext;
+use super::report::{Diagnosis, Weight};
+
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    let url = |address: &Address| {
+        let resource = exam.selection.delivered().find(|own| own.address == *address)?;
+        let Body::Server(server) = &resource.body else { return None };
+        let Transport::Remote { url, .. } = &server.transport else { return None };
+        Some(url.clone())
+    };
+    for &tool in exam.tools {
+        let (id, policy) = (tool.id(), Policy::of(tool, exam.facts));
+        if !policy.exists() {
+            continue;
+        }
+        let copies = exam.steps_of(id).filter_map(|step| {
+            let (record, content) = step.want.as_ref()?;
+            Some((&record.resource, &step.place, content))
+        });
+        let copies: Vec<Delivered<'_>> = copies.collect();
+        let mut faults = Vec::new();
+        for (name, why) in &policy.unreadable {
+            let fix = "Ask IT to correct it, and to let all users read it.";
+            faults.push(CheckFailure::new(format!("{name} cannot be read: {why}"), fix));
+        }
+        for block in policy.blocks(&copies, &url, exam.facts) {
+            let message = format!("{} shuts out {}", block.cause, listed(&block.resources));
+            let fault = CheckFailure::new(message, format!("Ask IT to {}:", block.request));
+            faults.push(CheckFailure { lines: Some(block.lines), ..fault });
+        }
+        if let Some(source) = policy.helper() {
+            let message = format!(
+                "takes its managed policy from the program that `policyHelper` in {source} names, \
+                 which teamai does not run"
+            );
+            let fix = "Ask IT whether that policy allows teamai's hooks and the team's servers.";
+            report.note(Weight::UnseenStep, Some(id), message, Some(fix));
+            if faults.is_empty() {
+                continue;
+            }
+        }
+        report.check(&format!("the managed policy of {id} lets the team's setup load"), faults);
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The team's files, and what they ask of this member.
+
+use std::path::Path;
+
+use teamai_base::{CheckFailure, Error};
+use teamai_core::graph::Verdict;
+use teamai_core::{PublishingConsent, Values};
+use teamai_knowledge::SessionPolicy;
+use teamai_schemas::{Body, Problem, Slip, listed};
+
+use super::CheckContext;
+use super::report::{Diagnosis, Weight};
+
+const SETTINGS: &str = "teamai.yaml";
+
+pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    // The member's files are named by absolute paths, and the team's from its root.
+    let problems = exam.plan.problems.iter().filter(|p| Path::new(&p.source.path).is_relative());
+    let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) = problems.partition(|p| p.is_error());
+    let faults = |in_settings: bool| -> Vec<CheckFailure> {
+        let own = errors.iter().filter(|problem| (problem.source.path == SETTINGS) == in_settings);
+        own.map(|problem| CheckFailure::from(*problem)).collect()
+    };
+    let is_missing = exam.selection.team.settings.opt_outs.is_none() && faults(true).is_empty();
+    let missing = is_missing.then(|| {
+        let message = "the team repo has no teamai.yaml, or an empty one";
+        CheckFailure::new(message, "Add one at its root, with `team: NAME`.")
+    });
+    report.check("teamai.yaml is valid", faults(true).into_iter().chain(missing).collect());
+    report.check("the team's files are valid", faults(false));
+    if !warnings.is_empty() {
+        let mut paths: Vec<&String> = warnings.iter().map(|problem| &problem.source.path).collect();
+        paths.dedup();
+        let message = format!("`teamai plan` has warnings about {}", listed(paths));
+        report.note(Weight::Note, None, message, None);
+    }
+
+    opt_outs(exam, report);
+    notes(exam, report);
+    Ok(())
+}
+
+/// What may have been meant as a no.
+fn opt_outs(exam: &CheckContext<'_>, report: &mut Diagnosis) {
+    let (machine, install) = (exam.site.machine, exam.site.install);
+    let say = PublishingConsent::of(machine, install, exam.selection.team);
+    let fault = |slip: &Slip| CheckFailure::new(slip.message(), &slip.fix);
+    let (publish, others): (Vec<&Slip>, Vec<&Slip>) =
+        say.slips(Slip::SESSIONS).partition(|slip| slip.key.starts_with("sessions.publish"));
+    if !publish.is_empty() || say.member.iter().chain([&say.team]).any(|file| file.has_publish) {
+        report.check("sessions.publish is valid", publish.into_iter().map(fault).collect());
+    }
+    let mut others: Vec<CheckFailure> = others.into_iter().map(fault).collect();
+    others.extend(SessionPolicy::unusable_folders(machine, install));
+    let limits = install.config.slips.iter();
+    let limits = limits.filter(|slip| ![Slip::SESSIONS, Slip::USAGE].contains(&slip.setting));
+    for (name, faults) in [
+        ("the session settings are valid", others),
+        ("the usage settings are valid", say.slips(Slip::USAGE).map(fault).collect()),
+        ("the limits in your config are valid", limits.map(fault).collect()),
+        ("your opt-outs can be read", say.member_unknown.iter().map(CheckFailure::from).collect()),
+    ] {
+        if !faults.is_empty() {
+            report.check(name, faults);
+        }
+    }
+}
+
+/// Overrides, unset secrets, and whatever else the plan leaves out for every tool.
+fn notes(exam: &CheckContext<'_>, report: &mut Diagnosis) {
+    let selection = exam.selection;
+    let overrides = selection.team.resources.iter().zip(&selection.verdicts).filter_map(|pair| {
+        let (replaced, Verdict::Replaced(by)) = pair else { return None };
+        let namespace = selection.team.resources.get(*by)?.namespace.as_deref()?;
+        Some(format!("{} (by {namespace})", replaced.address))
+    });
+    let overrides = listed(overrides);
+    if !overrides.is_empty() {
+        report.note(Weight::Note, None, format!("a namespace overrides {overrides}"), None);
+    }
+
+    let general = || exam.plan.notices.iter().filter(|notice| notice.tools.is_empty());
+    for notice in general() {
+        match &notice.resource {
+            None => report.note(Weight::Note, None, &notice.message, None),
+            Some(address) if notice.skipped => {
+                let message = format!("{address} is not delivered: {}", notice.message);
+                report.note(Weight::Note, None, message, None);
+            }
+            Some(_) => {}
+        }
+    }
+    // A store that cannot be read is a problem in the plan, if anything needs it.
+    let Ok(values) = Values::of(exam.site.machine, &exam.site.install.remote) else { return };
+    for resource in selection.delivered() {
+        let (Body::Secret(secret), name) = (&resource.body, resource.address.name()) else {
+            continue;
+        };
+        let said = general().any(|notice| notice.message.starts_with(&format!("needs {name},")));
+        if !said && values.origin(name).is_none() {
+            let url = secret.url.as_ref().map(|url| format!("; get one at {url}"));
+            let message = format!("the secret {name} is not set{}", url.unwrap_or_default());
+            report.note(
+                Weight::Note,
+                None,
+                message,
+                Some(&format!("Run `teamai env set {name}`.")),
+            );
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Joins a team: everything that `init` does before the first plan.
+
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+use teamai_base::{Error, Machine, dashed, disk};
+use teamai_core::install::{FORMAT_VERSION, Publisher};
+use teamai_core::repo::DataBranch;
+use teamai_core::{Config, ConfigEdit, Git, Install, Network, Remote};
+
+/// A file for a new team repo: its path, its bytes, and whether it is executable.
+pub type NewFile = (String, Vec<u8>, bool);
+
+/// An install in the making. Its config is not on disk until [`Joining::save`].
+pub struct Joining {
+    pub install: Install,
+    /// The other team that this scope had joined before, if any.
+    pub earlier: Option<Remote>,
+    edit: Vec<(&'static str, Value)>,
+    /// Holds the clone of a dry run.
+    scratch: Option<tempfile::TempDir>,
+}
+
+impl Joining {
+    /// With `dry_run`, not even teamai's own folder is created.
+    pub fn start(
+        machine: &Machine,
+        remote: &Remote,
+        workspace: bool,
+        dry_run: bool,
+    ) -> Result<Self, Error> {
+        Self::begin(machine, remote, "git", workspace, dry_run)
+    }
+
+    /// For single-repo mode: the team is the one in the checkout around the current directory.
+    pub fn start_here(machine: &Machine, dry_run: bool) -> Result<Self, Error> {
+        let workspace = machine.new_workspace(&machine.cwd);
+        if workspace.git_dir.is_none() {
+            let help = "Run it in your project's checkout, or run `git init` first.";
+            return Err(Error::failed("single-repo mode needs a git repo", help));
+        }
+        let origin = Git::in_folder(&workspace.root).text(&["config", "remote.origin.url"]).ok();
+        let at_top = Machine { cwd: workspace.main.clone(), ..machine.clone() };
+        let remote = match origin.and_then(|origin| Remote::parse(&origin, &at_top).ok()) {
+            Some(origin) => origin,
+            None => Remote::parse(&workspace.main.to_string_lossy(), machine)?,
+        };
+        Self::begin(machine, &remote, "self", true, dry_run)
+    }
+
+    fn begin(
+        machine: &Machine,
+        remote: &Remote,
+        kind: &str,
+        workspace: bool,
+        dry_run: bool,
+    ) -> Result<Self, Error> {
+        let workspace = workspace.then(|| machine.new_workspace(&machine.cwd));
+        if workspace.as_ref().is_some_and(|workspace| machine.home.starts_with(&workspace.root)) {
+            let help = "Run it inside a project, or add `--scope user` to set up your home for all projects.";
+            return Err(Error::failed("your home folder is not a project", help));
+        }
+        let data =
+            workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
+        if let Some(workspace) = workspace.as_ref().filter(|_| !dry_run) {
+            crate::migrate::adopt_config(machine, workspace)?;
+        }
+        let old = Config::read(&data.join("config.yaml"))?.unwrap_or_default();
+        let earlier =
+            old.repo.as_ref().and_then(|repo| Remote::parse(repo.remote.as_ref()?, machine).ok());
+
+        let mut edit = vec![("formatVersion", json!(FORMAT_VERSION)), ("agreed", Value::Null)];
+        let same_kind = old.is_single_repo() == (kind == "self");
+        // A checkout's team is the same one wherever its origin has moved.
+        let same = |earlier: &Remote| same_kind && (kind == "self" || earlier.is_same_repo(remote));
+        if !same_kind || earlier.as_ref() != Some(remote) {
+            let mut repo = json!({"remote": remote.as_str(), "kind": kind});
+            if let Some(clone) = old.old_clone().filter(|_| earlier.as_ref().is_some_and(same)) {
+                repo["localPath"] = json!(clone);
+            }
+            edit.push(("repo", repo));
+        }
+        let earlier = earlier.filter(|earlier| !same(earlier) && old.agreed != Some(false));
+        // Another team's roles and tags mean nothing in this one.
+        if earlier.is_some() {
+            edit.extend(
+                ["primaryRole", "additionalRoles", "projects", "subscribedTags"]
+                    .map(|key| (key, Value::Null)),
+            );
+        }
+        edit.push(("username", json!(old.username.unwrap_or_else(|| username(machine)))));
+        // The npm release knows a workspace only by its older name.
+        if old.scope.as_deref() != Some("project") {
+            edit.push(("scope", json!(if workspace.is_some() { "workspace" } else { "user" })));
+        }
+        edit.extend(workspace.as_ref().map(|workspace| ("projectRoot", json!(workspace.main))));
+
+        let scratch = dry_run
+            .then(tempfile::tempdir)
+            .transpose()
+            .map_err(Error::io("create a folder in", Path::new("TMPDIR")))?;
+        let config = Config::edited(&data.join("config.yaml"), &edit)?.0;
+        let install = Install::with_config(machine, workspace, config)?.ok_or(Error::NotJoined)?;
+        if !dry_run {
+            crate::migrate::read_old_clone(&install, false)?;
+        }
+        let mut joining = Self { install, earlier, edit, scratch };
+        joining.set(machine, &[])?;
+        Ok(joining)
+    }
+
+    /// Adds to the config that will be saved.
+    pub fn set(&mut self, machine: &Machine, edit: &ConfigEdit<'static>) -> Result<(), Error> {
+        self.edit.extend_from_slice(edit);
+        let config = Config::edited(&self.install.config_file(), &self.edit)?.0;
+        self.install = Install::with_config(machine, self.install.workspace.clone(), config)?
+            .ok_or(Error::NotJoined)?;
+        self.install.saved = false;
+        if let Some(scratch) = &self.scratch {
+            self.install.clone = scratch.path().join("team.git");
+        }
+        Ok(())
+    }
+
+    pub fn save(mut self, machine: &Machine) -> Result<Install, Error> {
+        let _lock = disk::lock(&machine.data().join("lock"), || {})?;
+        if let Some(workspace) = &self.install.workspace {
+            let anchor = workspace.data.join("anchor");
+            disk::save(&anchor, workspace.main.to_string_lossy().as_bytes())
+                .map_err(Error::io("write", &anchor))?;
+        }
+        // What was recorded in one team must not be sent to the next.
+        if let Some(earlier) = &self.earlier {
+            teamai_knowledge::Credit::of(machine, &self.install).leave(earlier)?;
+        }
+        self.install.write_config(machine, &self.edit)?;
+        if self.install.config.is_single_repo() {
+            let found = self.install.data.join(teamai_core::install::FOUND_FILE);
+            disk::touch_private(&found).map_err(Error::io("write", &found))?;
+        }
+        Ok(self.install)
+    }
+
+    /// Removes what a join that failed had fetched, unless another install uses it.
+    pub fn abandon(self, machine: &Machine) {
+        let clone = &self.install.clone;
+        if Install::all(machine)
+            .iter()
+            .all(|other| other.as_ref().is_ok_and(|other| other.clone != *clone))
+        {
+            let _ = std::fs::remove_dir_all(clone);
+            let _ = std::fs::remove_file(clone.with_extension("lock"));
+            let _ = [machine.data().join("repos"), machine.data()].map(std::fs::remove_dir);
+        }
+    }
+}
+
+fn publisher<'a>(install: &'a Install, machine: &'a Machine, network: Network) -> Publisher<'a> {
+    Publisher { install: install, clone: &install.clone, machine, network }
+}
+
+/// Pushes those of `files` that the default branch lacks. Fails with git's reason.
+pub fn seed(
+    install: &Install,
+    machine: &Machine,
+    network: Network,
+    files: &[NewFile],
+) -> Result<(), String> {
+    let publisher = publisher(install, machine, network);
+    publisher.commit(&publisher.default_branch()?, "Set up the team repo\n", &|read| {
+        files.iter().filter(|(path, ..)| read(path).is_none()).cloned().collect()
+    })
+}
+
+/// Adds the member to the roster on `teamai-reports`, which grants nothing. `format_time` takes
+/// seconds since 1970. Fails with git's reason.
+pub fn register(
+    install: &Install,
+    machine: &Machine,
+    network: Network,
+    format_time: fn(u64) -> String,
+) -> Result<(), String> {
+    let name = install.username();
+    let path = format!("members/{}.yaml", dashed(name));
+    let now = format_time(
+        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs()),
+    );
+    let message = format!("[teamai] Register member {name}\n");
+    install.publish(machine, network, DataBranch::Reports, &message, &|read| {
+        let old = read(&path).map(|bytes| {
+            teamai_schemas::read_yaml::<serde_json::Map<String, Value>>(&path, &bytes)
+        });
+        // A file that someone broke by hand is theirs to mend.
+        let Ok(old) = old.transpose() else { return Vec::new() };
+        let mut member = old.clone().unwrap_or_default();
+        for (key, value) in [("username", name), ("displayName", name), ("registeredAt", &now)] {
+            member.entry(key).or_insert(json!(value));
+        }
+        member.extend(
+            install.config.primary_role.as_ref().map(|role| ("role".to_owned(), json!(role))),
+        );
+        for project in install.config.projects.iter().map(|id| json!(id)) {
+            match member.entry("projects").or_insert(json!([])) {
+                Value::Array(projects) if !projects.contains(&project) => projects.push(project),
+                _ => {}
+            }
+        }
+        let text: String = member.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
+        Vec::from_iter((old != Some(member)).then(|| (path.clone(), text.into(), false)))
+    })
+}
+
+/// git's `user.name`, or else the login name, as one path segment.
+fn username(machine: &Machine) -> String {
+    let configured = Git::in_folder(&machine.cwd).text(&["config", "user.name"]).ok();
+    let names = configured
+        .as_deref()
+        .into_iter()
+        .chain(machine.variable("USER"))
+        .chain(machine.variable("USERNAME"));
+    names.map(dashed).find(|name| !name.is_empty()).unwrap_or_else(|| "member".to_owned())
+}
+
+/// As [`Install::find`], but a fresh clone that holds a team is first set up, without the
+/// member's agreement: see [`Install::agreed`].
+pub fn find_or_set_up(machine: &Machine) -> Result<Install, Error> {
+    let found = Install::find(machine);
+    let joined = |install: &Install| {
+        let root = machine.new_workspace(&machine.cwd).root;
+        install.workspace.as_ref().is_some_and(|joined| joined.root.starts_with(root))
+    };
+    let open = match &found {
+        Ok(install) => !joined(install),
+        Err(Error::NotJoined) => true,
+        Err(_) => machine.workspace_of(&machine.cwd).is_some_and(|it| it.moved_from.is_some()),
+    };
+    if !open || teamai_core::fresh_clone(machine, &machine.cwd).is_none() {
+        return found;
+    }
+    let mut joining = Joining::start_here(machine, false)?;
+    let mut edit = vec![("agreed", json!(false))];
+    if let [only] = &joining.install.team()?.team.roles[..] {
+        edit.push(("primaryRole", json!(only.id)));
+    }
+    joining.set(machine, &edit)?;
+    joining.save(machine)
+}
