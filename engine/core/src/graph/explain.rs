@@ -5,7 +5,7 @@ use petgraph::visit::EdgeRef;
 use serde::Serialize;
 use teamai_schemas::{Address, Kind, Source};
 
-use super::select::{Selection, Verdict, is_enforced};
+use super::select::{Audience, Selection, Verdict, is_enforced};
 use super::{Edge, Graph, Node, definitions};
 
 #[derive(Debug, Serialize)]
@@ -85,7 +85,21 @@ impl<'a> Graph<'a> {
         })
     }
 
-    /// The roles, projects and tags that lead to a definition.
+    /// The roles, projects and tags that lead to the definition at this index of the team's resources.
+    pub fn reached_by(&self, index: usize) -> Audience {
+        let mut audience = Audience::default();
+        for node in self.reaching(index) {
+            match node {
+                Node::Role(id) => audience.roles.push(id.to_owned()),
+                Node::Project(id) => audience.projects.push(id.to_owned()),
+                Node::Tag(tag) => audience.tags.push(tag.to_owned()),
+                _ => {}
+            }
+        }
+        audience
+    }
+
+    /// The same, as nodes.
     fn reaching(&self, index: usize) -> Vec<Node<'a>> {
         let parents = |node| {
             let edges = self.graph.edges_directed(node, Incoming);

@@ -7,7 +7,7 @@ use super::clone::Store;
 use super::past::WithPast;
 
 /// A team as one commit has it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Revision {
     pub commit: String,
     pub team: Team,
