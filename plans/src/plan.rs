@@ -1,15 +1,14 @@
 //! The plan as a value. Its JSON form is public, and text and Markdown are views of the same value.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use teamai_schemas::{Address, Problem};
 
-use crate::render::{Section, group};
-use crate::{Action, Effect, EffectState, Fingerprint, Reason};
+use crate::change::{Section, group};
+use crate::{Change, Effect, EffectState, Fingerprint};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
@@ -49,53 +48,6 @@ pub struct Target {
     /// The resources of `--replace`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replace: Vec<Address>,
-}
-
-/// What happens at one place.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Change {
-    pub resource: Address,
-    pub action: Action,
-    pub reason: Reason,
-    /// The tools that read the place. Empty for docs and team scripts, which belong to none.
-    pub tools: Arc<[String]>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<PathBuf>,
-    /// Set when only one entry or block of the file is concerned.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub entry: Option<String>,
-    pub runs_code: bool,
-    /// Whether it belongs to the user scope, which the planned workspace inherits.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub inherited: bool,
-    /// The reason in more exact words, where there are any.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    /// From the team's last delivered text to its new one. It never holds the member's own text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub diff: Option<Arc<str>>,
-}
-
-impl Change {
-    pub fn new(resource: Address, action: Action, reason: Reason, tools: Arc<[String]>) -> Self {
-        Self {
-            resource,
-            action,
-            reason,
-            tools,
-            path: None,
-            entry: None,
-            runs_code: false,
-            inherited: false,
-            detail: None,
-            diff: None,
-        }
-    }
-
-    /// The reason, for a person.
-    pub fn why(&self) -> &str {
-        self.detail.as_deref().unwrap_or(self.reason.words())
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -169,13 +121,10 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(changes: &[Change]) -> Self {
-        let mut counts: BTreeMap<Section, usize> = BTreeMap::new();
-        for item in group(changes) {
-            *counts.entry(item.section).or_default() += 1;
-        }
-        let count = |section| counts.get(&section).copied().unwrap_or(0);
+        let groups = group(changes);
+        let count = |section| groups.iter().filter(|it| it.section == section).count();
         let written = changes.iter().filter(|change| change.action.writes());
-        let files: std::collections::HashSet<_> =
+        let files: HashSet<_> =
             written.filter_map(|change| Some(change.path.as_ref()?.as_os_str())).collect();
         Self {
             add: count(Section::Add),

@@ -33,25 +33,28 @@ impl Rank {
     pub(super) fn entry(self, text: String) -> Entry {
         Entry { rank: self, text, more: String::new() }
     }
+
+    /// A part whose entries all have this rank.
+    pub(super) fn part(self, head: &str, noun: Noun, texts: impl Iterator<Item = String>) -> Part {
+        Part::new(head, noun, texts.map(|text| self.entry(text)))
+    }
 }
+
+/// What a part's entries are called in "3 more diffs".
+type Noun = &'static str;
 
 /// A heading and its entries.
 pub(super) struct Part {
     heading: String,
-    noun: &'static str,
+    noun: Noun,
     entries: Vec<Entry>,
     /// The entries after this many are folded away.
     open: usize,
 }
 
 impl Part {
-    pub(super) fn new(
-        heading: &str,
-        noun: &'static str,
-        entries: impl IntoIterator<Item = Entry>,
-    ) -> Self {
-        let entries = entries.into_iter().collect();
-        Self { heading: heading.to_owned(), noun, entries, open: usize::MAX }
+    pub(super) fn new(heading: &str, noun: Noun, entries: impl Iterator<Item = Entry>) -> Self {
+        Self { heading: heading.to_owned(), noun, entries: entries.collect(), open: usize::MAX }
     }
 
     pub(super) fn folded_after(self, open: usize) -> Self {
@@ -70,13 +73,9 @@ pub(super) fn fit(mut page: String, mut parts: Vec<Part>, foot: &str) -> String 
     let mut shown: Vec<Vec<[bool; 2]>> =
         parts.iter().map(|part| vec![[false; 2]; part.entries.len()]).collect();
     let (text, more) = (false, true);
-    for (rank, extra) in [
-        (Rank::First, text),
-        (Rank::Second, text),
-        (Rank::First, more),
-        (Rank::Third, text),
-        (Rank::Last, text),
-    ] {
+    use Rank::{First, Last, Second, Third};
+    let turns = [(First, text), (Second, text), (First, more), (Third, text), (Last, text)];
+    for (rank, extra) in turns {
         let entries = parts.iter().flat_map(|part| &part.entries);
         for (entry, shown) in entries.zip(shown.iter_mut().flatten()) {
             let size = if extra { entry.more.len() } else { entry.text.len() };
@@ -205,12 +204,7 @@ pub(super) fn fenced(language: &str, text: &str) -> String {
 
 /// Text as code inside HTML, such as the summary of a fold.
 pub(super) fn html_code(text: &str) -> String {
-    let escape = |c: char| {
-        if c.is_alphanumeric() || "./-_ ".contains(c) {
-            c.to_string()
-        } else {
-            format!("&#{};", c as u32)
-        }
-    };
+    let is_plain = |c: char| c.is_alphanumeric() || "./-_ ".contains(c);
+    let escape = |c: char| if is_plain(c) { c.to_string() } else { format!("&#{};", c as u32) };
     format!("<code>{}</code>", one_line(text).chars().map(escape).collect::<String>())
 }

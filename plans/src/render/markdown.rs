@@ -1,8 +1,14 @@
 //! A machine's plan as Markdown.
 
-use super::gfm::{Part, Rank, cell, code, details, fenced, fit, html_code, indented};
-use super::{Item, Section, Style, closing, group, heading, join, notes, some_of, tool_words};
-use crate::Plan;
+use super::gfm::Rank::{First, Last, Third};
+use super::gfm::{cell, code, details, fenced, fit, html_code, indented};
+use super::{
+    Style, around, closing, effects, heading, join, join_filled, notes, some_of, tool_words,
+};
+use crate::change::{Item, Section, group};
+use crate::{EffectKind, Plan};
+
+/// A plan as Markdown that fits in a forge's comment.
 
 pub fn markdown(plan: &Plan, style: &Style) -> String {
     let items = group(&plan.changes);
@@ -16,51 +22,31 @@ pub fn markdown(plan: &Plan, style: &Style) -> String {
     let runs = items.iter().filter(|item| item.runs_code()).filter_map(|item| {
         let found = plan.code.iter().find(|code| &code.resource == item.resource)?;
         let name = code(&format!("{} {}", item.section.mark(), item.resource));
-        let block = indented(&fenced("", &found.runs));
-        Some(format!(
-            "- {name}: {}\n{}",
-            code(&found.when),
-            if found.runs.is_empty() { "" } else { &block }
-        ))
+        let block = if found.runs.is_empty() { String::new() } else { fenced("", &found.runs) };
+        Some(format!("- {name}: {}\n{}", code(&found.when), indented(&block)))
     });
     let approvals = plan.approvals.iter().map(|it| {
         let state = if it.held { " (waits)" } else { "" };
-        Rank::First.entry(format!(
-            "- {}{state}: {}\n",
-            code(&it.resource.to_string()),
-            code(&it.what)
-        ))
+        format!("- {}{state}: {}\n", code(&it.resource.to_string()), code(&it.what))
     });
     let rows = items.iter().map(|item| row(plan, style, item));
     let notes = notes(&plan.notices).into_iter().map(|note| {
         let subject = [some_of(&note.resources, 200), tool_words(plan, note.tools)];
-        let subject =
-            join(subject.iter().filter(|part| !part.is_empty()).map(|part| code(part)), " in ");
-        let lead = join(
-            [if note.skipped { "Skipped" } else { "" }, &subject].iter().filter(|w| !w.is_empty()),
-            " ",
-        );
-        format!("- {lead}{}{}\n", if lead.is_empty() { "" } else { ": " }, code(note.message))
+        let subject = join_filled(subject.map(|part| code(&part)), " in ");
+        let lead = join_filled([if note.skipped { "Skipped" } else { "" }, &subject], " ");
+        format!("- {}{}\n", around("", &lead, ": "), code(note.message))
     });
     let diffs = items.iter().filter_map(|item| folded_diffs(plan, style, item));
 
     let parts = [
-        Part::new("**Problems**\n", "problems", problems.map(|text| Rank::First.entry(text))),
-        Part::new("**Needs your approval**\n", "approvals", approvals),
-        super::effects::markdown(plan, style, crate::EffectKind::RunScript),
-        Part::new(
-            "**Runs on this machine**\n",
-            "commands",
-            runs.map(|text| Rank::First.entry(text)),
-        ),
-        Part::new(
-            "| | Resource | Tools | Why |\n|---|---|---|---|\n",
-            "resources",
-            rows.map(|text| Rank::Third.entry(text)),
-        ),
-        super::effects::markdown(plan, style, crate::EffectKind::InstallPackage),
-        Part::new("**Notes**\n", "notes", notes.map(|text| Rank::Third.entry(text))),
-        Part::new("", "diffs", diffs.map(|text| Rank::Last.entry(text))),
+        First.part("**Problems**\n", "problems", problems),
+        First.part("**Needs your approval**\n", "approvals", approvals),
+        effects::markdown(plan, style, EffectKind::RunScript),
+        First.part("**Runs on this machine**\n", "commands", runs),
+        Third.part("| | Resource | Tools | Why |\n|---|---|---|---|\n", "resources", rows),
+        effects::markdown(plan, style, EffectKind::InstallPackage),
+        Third.part("**Notes**\n", "notes", notes),
+        Last.part("", "diffs", diffs),
     ];
     fit(head, parts.into(), &format!("\n{}\n", closing(plan)))
 }
@@ -73,12 +59,9 @@ fn row(plan: &Plan, style: &Style, item: &Item<'_>) -> String {
     } else {
         item.reasons()
     };
-    let cells = [item.resource.to_string(), item.tools(plan), why];
-    format!(
-        "| `{}` | {} |\n",
-        item.section.mark(),
-        join(cells.iter().map(|text| cell(&code(text))), " | ")
-    )
+    let cells = [item.resource.to_string(), tool_words(plan, item.tools()) + item.scope(), why];
+    let cells = cells.map(|text| cell(&code(&text)));
+    format!("| `{}` | {} |\n", item.section.mark(), cells.join(" | "))
 }
 
 fn folded_diffs(plan: &Plan, style: &Style, item: &Item<'_>) -> Option<String> {

@@ -4,7 +4,7 @@ use anstyle::AnsiColor;
 pub(super) use anstyle::Style as Paint;
 use teamai_schemas::printable;
 
-use super::join;
+use super::{around, join_filled};
 
 pub(super) const PLAIN: Paint = Paint::new();
 pub(super) const BOLD: Paint = Paint::new().bold();
@@ -14,12 +14,43 @@ pub(super) const YELLOW: Paint = AnsiColor::Yellow.on_default();
 pub(super) const RED: Paint = AnsiColor::Red.on_default();
 pub(super) const CYAN: Paint = AnsiColor::Cyan.on_default();
 
-/// The only way onto a page, so that no team text reaches a terminal unescaped.
-pub(super) fn line(indent: usize, parts: &[(Paint, &str)]) -> String {
-    let shown = parts.iter().filter(|(_, text)| !text.is_empty());
-    let painted = shown
-        .map(|(paint, text)| format!("{paint}{}{paint:#}", printable(text).replace('\n', "\\n")));
-    format!("{:indent$}{}\n", "", join(painted, " "))
+/// Text for a terminal, built line by line.
+#[derive(Default)]
+pub(super) struct Screen {
+    pub(super) text: String,
+    /// Whether `-v` would show more.
+    pub(super) shortened: bool,
+}
+
+impl Screen {
+    /// The only way onto the screen, so that no team text reaches a terminal unescaped.
+    pub(super) fn line(&mut self, indent: usize, parts: &[(Paint, &str)]) {
+        let painted = parts.iter().map(|(paint, text)| {
+            let text = printable(text).replace('\n', "\\n");
+            around(&format!("{paint}"), &text, &format!("{paint:#}"))
+        });
+        self.text += &format!("{:indent$}{}\n", "", join_filled(painted, " "));
+    }
+
+    pub(super) fn title(&mut self, title: &str) {
+        self.text.push('\n');
+        self.line(0, &[(BOLD, title)]);
+    }
+
+    /// A line below that of a resource.
+    pub(super) fn detail(&mut self, paint: Paint, text: &str) {
+        self.line(6, &[(paint, text)]);
+    }
+
+    /// A detail that stands for something which is left out.
+    pub(super) fn abridged(&mut self, text: &str) {
+        self.detail(DIM, text);
+        self.shortened = true;
+    }
+
+    pub(super) fn diff<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
+        lines.for_each(|line| self.detail(of_diff_line(line), line));
+    }
 }
 
 pub(super) fn of_diff_line(line: &str) -> Paint {

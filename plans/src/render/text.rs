@@ -1,15 +1,14 @@
 //! The plan for a terminal. The text carries ANSI colours, which the caller strips where unwanted.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use teamai_schemas::{Address, Kind};
+use teamai_schemas::Kind;
 use unicode_width::UnicodeWidthStr;
 
-use super::paint::{self, BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW};
-use super::{
-    Item, Note, Section, Style, closing, files, group, heading, join, notes, some_of, tool_words,
-};
-use crate::{Approval, Notice, Plan, Reason};
+use super::paint::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Screen, YELLOW};
+use super::*;
+use crate::change::{Item, Section, group};
+use crate::{Approval, EffectKind, Reason};
 
 /// More resources of one kind than this, with nothing to tell apart, share a line.
 const LISTED: usize = 6;
@@ -23,6 +22,8 @@ const DIFF_BUDGET: usize = 150;
 
 const APPROVE: &str = "To review and allow it: teamai approve";
 
+const REPLACE: &str =
+    "To take the team's version, with a backup of yours: teamai apply --replace ADDRESS";
 /// What the built-in entries in a tool's config run.
 const DISPATCHER: &str = "~/.teamai/bin/hooks/teamai hook-dispatch EVENT --tool TOOL";
 
@@ -35,51 +36,45 @@ pub fn text(plan: &Plan, style: &Style) -> String {
         count if count > NAMED_TOOLS && !style.verbose => format!("{count} tools"),
         _ => plan.target.tools.join(", "),
     };
-    page.line(0, &[(BOLD, &heading(plan)), (DIM, &format!("({tools})"))]);
+    page.out.line(0, &[(BOLD, &heading(plan)), (DIM, &format!("({tools})"))]);
     for alike in plan.approvals.chunk_by(|a, b| a.held == b.held) {
-        page.title(if alike[0].held { "Waits for you" } else { "You approve" });
+        page.out.title(if alike[0].held { "Waits for you" } else { "You approve" });
         page.approvals(alike);
     }
-    page.out += &super::effects::text(plan, style, crate::EffectKind::RunScript);
+    effects::text(&mut page.out, plan, style, EffectKind::RunScript);
 
     let (code, rest): (Vec<&Item<'_>>, Vec<&Item<'_>>) =
         items.iter().partition(|item| item.runs_code());
     if !code.is_empty() {
-        page.title("Runs on this machine");
+        page.out.title("Runs on this machine");
         page.changed(&code);
     }
     for items in rest.chunk_by(|a, b| a.section == b.section) {
-        page.title(items[0].section.title());
+        page.out.title(items[0].section.title());
         if items[0].section <= Section::Adopt { page.changed(items) } else { page.staying(items) }
     }
-    page.out += &super::effects::text(plan, style, crate::EffectKind::InstallPackage);
+    effects::text(&mut page.out, plan, style, EffectKind::InstallPackage);
     let is_news = is_news(&items);
     let (shown, old): (Vec<&Notice>, Vec<&Notice>) =
         plan.notices.iter().partition(|notice| style.verbose || is_news(notice));
     let notes = notes(shown);
     for notes in notes.chunk_by(|a, b| a.skipped == b.skipped) {
-        page.title(if notes[0].skipped { "Skipped" } else { "Notes" });
+        page.out.title(if notes[0].skipped { "Skipped" } else { "Notes" });
         page.notes(notes, "-v shows all");
     }
-    page.out.push('\n');
-    page.line(0, &[(BOLD, &closing(plan))]);
-    match (page.shortened, old.is_empty()) {
-        (true, _) => page.line(0, &[(DIM, "Add -v to see every resource, file and diff.")]),
-        (false, false) => {
-            page.line(0, &[(DIM, "Add -v to see the notes on what does not change.")])
-        }
-        (false, true) => {}
+    page.out.title(&closing(plan));
+    if page.out.shortened {
+        page.out.line(0, &[(DIM, "Add -v to see every resource, file and diff.")]);
+    } else if !old.is_empty() {
+        page.out.line(0, &[(DIM, "Add -v to see the notes on what does not change.")]);
     }
-    page.out
+    page.out.text
 }
 
 /// A loss is worth a line when its resource arrives or changes, not at every plan after that.
 fn is_news<'a>(items: &[Item<'a>]) -> impl Fn(&Notice) -> bool + use<'a> {
-    let written: HashSet<_> = items
-        .iter()
-        .filter(|item| matches!(item.section, Section::Add | Section::Change | Section::Adopt))
-        .map(|item| item.resource)
-        .collect();
+    let is_written = |it: &&Item<'_>| it.section <= Section::Adopt && it.section != Section::Remove;
+    let written: HashSet<_> = items.iter().filter(is_written).map(|item| item.resource).collect();
     // A variable is never written itself, so it comes up with the servers that it may fill in.
     let servers = written.iter().any(|resource| resource.kind() == Kind::Mcp);
     move |notice| {
@@ -105,24 +100,23 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
         names.sort_unstable();
         let (scope, verb) =
             (if inherited { "[user]" } else { &scope }, if removed { "Removed" } else { "Synced" });
-        let what = if kind == Kind::Builtin {
-            "entries of teamai's own".to_owned()
-        } else {
-            kind.counted(names.len())
+        let what = match kind {
+            Kind::Builtin => "entries of teamai's own".to_owned(),
+            _ => kind.counted(names.len()),
         };
         let words = format!("✔ {scope} {verb} {what}:");
         let room = page.room(words.chars().count() + 1);
-        page.line(0, &[(GREEN, &words), (DIM, &some_of(&names, room))]);
+        page.out.line(0, &[(GREEN, &words), (DIM, &some_of(&names, room))]);
     }
     let staying: Vec<&Item<'_>> =
         items.iter().filter(|item| item.section > Section::Adopt).collect();
     for items in staying.chunk_by(|a, b| a.section == b.section) {
-        page.line(0, &[(YELLOW, &format!("⚠ {scope} {}:", items[0].section.title()))]);
+        page.out.line(0, &[(YELLOW, &format!("⚠ {scope} {}:", items[0].section.title()))]);
         page.staying(items);
     }
     for alike in plan.approvals.chunk_by(|a, b| a.held == b.held).filter(|_| account) {
         let title = if alike[0].held { "Waits for you" } else { "You approved" };
-        page.line(0, &[(YELLOW, &format!("⚠ {scope} {title}:"))]);
+        page.out.line(0, &[(YELLOW, &format!("⚠ {scope} {title}:"))]);
         page.approvals(alike);
     }
     let is_news = is_news(&items);
@@ -130,101 +124,73 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
     for notes in notes(plan.notices.iter().filter(shown)).chunk_by(|a, b| a.skipped == b.skipped) {
         let (paint, title) =
             if notes[0].skipped { (YELLOW, "⚠ Skipped:") } else { (PLAIN, "ℹ Notes:") };
-        page.line(0, &[(paint, title)]);
+        page.out.line(0, &[(paint, title)]);
         page.notes(notes, "`teamai plan -v` shows all");
     }
 
-    let at = plan
-        .target
-        .commit
-        .as_ref()
-        .map(|id| format!(" at {}", id.get(..7).unwrap_or(id)))
-        .unwrap_or_default();
-    let counts = format!("{}{}", plan.summary.words(true), files(plan.summary.files));
-    match (plan.incomplete(), plan.summary.pending()) {
-        (true, _) => page.line(0, &[(RED, &format!("✖ {scope} Incomplete{at}: {counts}"))]),
-        (false, true) => {
-            page.line(0, &[(GREEN.bold(), &format!("✔ {scope} Applied{at}: {counts}"))])
-        }
+    let (at, totals) = (at_commit(plan), totals(plan, true));
+    let (paint, sign, words) = match (plan.incomplete(), plan.summary.pending()) {
+        (true, _) => (RED, '✖', format!("Incomplete{at}: {totals}")),
+        (_, true) => (GREEN.bold(), '✔', format!("Applied{at}: {totals}")),
         // A removal is planned from no commit, so there is nothing to be in step with.
-        (false, false) if at.is_empty() => {
-            page.line(0, &[(GREEN, &format!("✔ {scope} Nothing to change"))])
+        _ if at.is_empty() => (GREEN, '✔', "Nothing to change".to_owned()),
+        _ if plan.approvals.iter().any(|it| !it.held) => {
+            (GREEN, '✔', format!("Approved{at}; no file changed"))
         }
-        (false, false) if plan.approvals.iter().any(|it| !it.held) => {
-            page.line(0, &[(GREEN, &format!("✔ {scope} Approved{at}; no file changed"))])
-        }
-        (false, false) => {
-            page.line(0, &[(GREEN, &format!("✔ {scope} Already synced{at}, skipping"))])
-        }
-    }
-    page.out
+        _ => (GREEN, '✔', format!("Already synced{at}, skipping")),
+    };
+    page.out.line(0, &[(paint, &format!("{sign} {scope} {words}"))]);
+    page.out.text
 }
 
 struct Page<'a> {
     plan: &'a Plan,
     style: &'a Style,
-    out: String,
+    out: Screen,
     /// The width of the address column.
     column: usize,
     diff_budget: usize,
-    shortened: bool,
 }
 
 impl<'a> Page<'a> {
     fn new(plan: &'a Plan, style: &'a Style, items: &[Item<'_>]) -> Self {
         let widths = items.iter().map(|item| item.resource.to_string().width());
         let column = widths.filter(|width| *width <= 28).max().unwrap_or(0);
-        Self { plan, style, out: String::new(), column, diff_budget: DIFF_BUDGET, shortened: false }
-    }
-
-    fn line(&mut self, indent: usize, parts: &[(Paint, &str)]) {
-        self.out += &paint::line(indent, parts);
-    }
-
-    fn title(&mut self, title: &str) {
-        self.out.push('\n');
-        self.line(0, &[(BOLD, title)]);
+        Self { plan, style, out: Screen::default(), column, diff_budget: DIFF_BUDGET }
     }
 
     fn room(&self, used: usize) -> usize {
         if self.style.verbose { usize::MAX } else { self.style.width.saturating_sub(used) }
     }
 
-    fn head(&mut self, section: Section, name: &str, words: &str, aside: &str) {
+    fn head(&mut self, section: Section, name: &str, words: &str, tools: &str) {
         let paint = match section {
             Section::Add => GREEN,
             Section::Remove => RED,
             Section::Adopt => CYAN,
             Section::Change | Section::Forget | Section::Keep | Section::Hold => YELLOW,
         };
-        let width = if words.is_empty() && aside.is_empty() { 0 } else { self.column + 1 };
+        let width = if words.is_empty() && tools.is_empty() { 0 } else { self.column + 1 };
         let padding = width.saturating_sub(name.width());
-        self.line(
-            2,
-            &[
-                (paint, &format!("{} {name}{:padding$}", section.mark(), "")),
-                (PLAIN, words),
-                (DIM, aside),
-            ],
-        );
+        let name = format!("{} {name}{:padding$}", section.mark(), "");
+        self.out.line(2, &[(paint, &name), (PLAIN, words), (DIM, &around("(", tools, ")"))]);
     }
 
     /// All of them are held, or none is.
     fn approvals(&mut self, approvals: &[Approval]) {
         for it in approvals {
-            self.line(2, &[(BOLD, &format!("{}:", it.resource)), (PLAIN, &it.what)]);
+            self.out.line(2, &[(BOLD, &format!("{}:", it.resource)), (PLAIN, &it.what)]);
         }
         if approvals[0].held {
-            self.line(2, &[(DIM, APPROVE)]);
+            self.out.line(2, &[(DIM, APPROVE)]);
         }
     }
 
     /// Resources that are written or adopted.
     fn changed(&mut self, items: &[&Item<'_>]) {
-        for items in
-            items.chunk_by(|a, b| (a.section, a.resource.kind()) == (b.section, b.resource.kind()))
-        {
-            let (section, kind) = (items[0].section, items[0].resource.kind());
+        let sort = |item: &Item<'_>| (item.section, item.resource.kind());
+        for items in items.chunk_by(|a, b| sort(a) == sort(b)) {
+            let (section, kind) = sort(items[0]);
             // A command is never folded away: reading it is the point of a plan.
             let commands = items[0].runs_code() && kind != Kind::Skill && kind != Kind::Script;
             let folds = !self.style.verbose && !commands && section != Section::Change;
@@ -236,35 +202,16 @@ impl<'a> Page<'a> {
             for alike in sorted.chunk_by(|a, b| (&a.0, &a.1) == (&b.0, &b.1)) {
                 let (reasons, tools, first) = &alike[0];
                 if folds && alike.len() > LISTED {
-                    let words = if first.runs_code() && reasons.is_empty() {
-                        "with scripts"
-                    } else {
-                        reasons
-                    };
-                    let names: Vec<&str> =
-                        alike.iter().map(|(_, _, item)| item.resource.name()).collect();
-                    self.folded(section, &kind.counted(names.len()), words, tools, &names);
+                    let has_scripts = first.runs_code() && reasons.is_empty();
+                    let words = if has_scripts { "with scripts" } else { reasons };
+                    self.head(section, &kind.counted(alike.len()), words, tools);
+                    let names = Vec::from_iter(alike.iter().map(|it| it.2.resource.name()));
+                    self.out.abridged(&some_of(&names, self.room(6)));
                 } else {
-                    alike
-                        .iter()
-                        .for_each(|(reasons, tools, item)| self.resource(item, reasons, tools));
+                    alike.iter().for_each(|(why, tools, item)| self.resource(item, why, tools));
                 }
             }
         }
-    }
-
-    fn folded<T: ToString>(
-        &mut self,
-        section: Section,
-        what: &str,
-        words: &str,
-        tools: &str,
-        names: &[T],
-    ) {
-        self.head(section, what, words, &in_brackets(tools));
-        let room = self.room(6);
-        self.line(6, &[(DIM, &some_of(names, room))]);
-        self.shortened = true;
     }
 
     fn resource(&mut self, item: &Item<'_>, reasons: &str, tools: &str) {
@@ -277,25 +224,25 @@ impl<'a> Page<'a> {
             Section::Change if explained => "teamai's own entries follow the changes",
             _ => reasons,
         };
-        let words = join([when, reasons].into_iter().filter(|words| !words.is_empty()), "; ");
-        self.head(item.section, &item.resource.to_string(), &words, &in_brackets(tools));
+        let words = join_filled([when, reasons], "; ");
+        self.head(item.section, &item.resource.to_string(), &words, tools);
         for line in code.iter().flat_map(|code| code.runs.lines()) {
-            self.line(6, &[(CYAN, line)]);
+            self.out.detail(CYAN, line);
         }
         if own && item.runs_code() {
-            self.line(6, &[(CYAN, DISPATCHER)]);
+            self.out.detail(CYAN, DISPATCHER);
         }
         if self.style.verbose {
             for change in &item.changes {
                 let verb = format!("{:?}", change.action).to_lowercase();
-                self.line(6, &[(DIM, &verb), (DIM, &self.style.place(self.plan, change))]);
+                self.out.line(6, &[(DIM, &verb), (DIM, &self.style.place(self.plan, change))]);
             }
         }
         if self.style.verbose || (item.section == Section::Change && (!own || item.runs_code())) {
             self.diffs(item);
         } else if !item.diffs().is_empty() {
             // The text of a new script, or a list that only repeats the plan.
-            self.shortened = true;
+            self.out.shortened = true;
         }
     }
 
@@ -306,36 +253,28 @@ impl<'a> Page<'a> {
         let mut files = BTreeSet::new();
         let (mut hidden, mut forms) = (0, 0);
         for diff in &diffs {
-            let lines: Vec<&str> = diff.text.lines().collect();
             // Another tool's form of the same change adds little.
-            let again = !files.insert(&diff.file) && !self.style.verbose;
-            let shown = if again { 0 } else { lines.len().min(room) };
-            if again {
-                forms += 1
-            } else {
-                hidden += lines.len() - shown
+            if !files.insert(&diff.file) && !self.style.verbose {
+                forms += 1;
+                continue;
             }
+            let total = diff.text.lines().count();
+            let shown = total.min(room);
+            hidden += total - shown;
             room -= shown;
             self.diff_budget = self.diff_budget.saturating_sub(shown);
-            match &diff.file {
-                Some(file) if !again => self.line(6, &[(BOLD, file)]),
-                None if shown > 0 && diffs.len() > 1 => {
-                    self.line(6, &[(BOLD, &self.style.place(self.plan, diff.change))])
-                }
-                _ => {}
+            if let Some(file) = &diff.file {
+                self.out.detail(BOLD, file);
+            } else if shown > 0 && diffs.len() > 1 {
+                self.out.detail(BOLD, &self.style.place(self.plan, diff.change));
             }
-            for line in &lines[..shown] {
-                self.line(6, &[(paint::of_diff_line(line), line)]);
-            }
+            self.out.diff(diff.text.lines().take(shown));
         }
         if hidden > 0 {
-            self.line(6, &[(DIM, &format!("({hidden} more diff lines)"))]);
-            self.shortened = true;
+            self.out.abridged(&format!("({hidden} more diff lines)"));
         }
         if forms > 0 {
-            let plural = if forms == 1 { "" } else { "s" };
-            self.line(6, &[(DIM, &format!("({forms} more diff{plural}, in other places)"))]);
-            self.shortened = true;
+            self.out.abridged(&format!("({}, in other places)", counted(forms, "more diff")));
         }
     }
 
@@ -348,54 +287,40 @@ impl<'a> Page<'a> {
             // The member's edits are few and each matters; holds come by the hundred, for one cause.
             if !self.style.verbose && alike.len() > LISTED && first.section != Section::Keep {
                 let names: Vec<_> = alike.iter().map(|(_, item)| item.resource).collect();
-                self.folded(
-                    first.section,
-                    &format!("{} resources", names.len()),
-                    causes[0].why(),
-                    "",
-                    &names,
-                );
+                self.head(first.section, &counted(names.len(), "resource"), causes[0].why(), "");
+                self.out.abridged(&some_of(&names, self.room(6)));
                 continue;
             }
             for (causes, item) in alike {
                 let reasons: BTreeSet<&str> = causes.iter().map(|change| change.why()).collect();
                 let held = item.section == Section::Hold && !self.style.verbose;
-                let tools = if held { in_brackets(&self.tools_of(item)) } else { String::new() };
+                let tools = if held { self.tools_of(item) } else { String::new() };
                 self.head(item.section, &item.resource.to_string(), &join(reasons, "; "), &tools);
                 let shown =
                     if self.style.verbose { causes.len() } else { usize::from(!held) * LISTED };
                 for change in causes.iter().take(shown) {
-                    self.line(6, &[(DIM, &self.style.place(self.plan, change))]);
+                    self.out.detail(DIM, &self.style.place(self.plan, change));
                 }
                 if !held && causes.len() > shown {
-                    self.line(6, &[(DIM, &format!("and {} more files", causes.len() - shown))]);
-                    self.shortened = true;
+                    self.out.abridged(&format!("and {} more files", causes.len() - shown));
                 }
             }
         }
-        let hints = [
-            (
-                &[Reason::Edited, Reason::Conflict, Reason::NotOurs][..],
-                Section::Keep,
-                "To take the team's version, with a backup of yours: teamai apply --replace ADDRESS",
-            ),
-            (&[Reason::NeedsApproval], Section::Hold, APPROVE),
-        ];
+        let has = |section, reasons: &[Reason]| {
+            let items = items.iter().filter(|item| item.section == section);
+            items.flat_map(|item| &item.changes).any(|change| reasons.contains(&change.reason))
+        };
+        if has(Section::Keep, &[Reason::Edited, Reason::Conflict, Reason::NotOurs]) {
+            self.out.line(2, &[(DIM, REPLACE)]);
+        }
         let is_said = self.plan.approvals.iter().any(|it| it.held);
-        let hints = hints.into_iter().filter(|hint| hint.2 != APPROVE || !is_said);
-        for (reasons, section, hint) in hints {
-            let mut changes =
-                items.iter().filter(|item| item.section == section).flat_map(|item| &item.changes);
-            if changes.any(|change| reasons.contains(&change.reason)) {
-                self.line(2, &[(DIM, hint)]);
-            }
+        if has(Section::Hold, &[Reason::NeedsApproval]) && !is_said {
+            self.out.line(2, &[(DIM, APPROVE)]);
         }
     }
 
     fn tools_of(&self, item: &Item<'_>) -> String {
-        let named = item.changes.iter().flat_map(|change| change.tools.iter());
-        self.tools(named.map(String::as_str).collect())
-            + if item.inherited { "; user scope" } else { "" }
+        self.tools(item.tools()) + item.scope()
     }
 
     /// The tools by name, by those that are missing, or by their number.
@@ -423,7 +348,7 @@ impl<'a> Page<'a> {
         }
         order[..shown].iter().for_each(|note| self.note(note));
         if shown < order.len() {
-            self.line(2, &[(DIM, &format!("and {} more; {hint}", order.len() - shown))]);
+            self.out.line(2, &[(DIM, &format!("and {} more; {hint}", order.len() - shown))]);
         }
     }
 
@@ -441,18 +366,12 @@ impl<'a> Page<'a> {
             }
             _ => format!("{} resources", note.resources.len()),
         };
-        let head = join([subject, tools].into_iter().filter(|part| !part.is_empty()), " in ");
-        let head = if head.is_empty() { head } else { head + ":" };
+        let head = around("", &join_filled([subject, tools], " in "), ":");
         let mut lines = note.message.lines();
-        self.line(2, &[(BOLD, &head), (PLAIN, lines.next().unwrap_or_default())]);
-        lines.for_each(|line| self.line(6, &[(CYAN, line)]));
+        self.out.line(2, &[(BOLD, &head), (PLAIN, lines.next().unwrap_or_default())]);
+        lines.for_each(|line| self.out.detail(CYAN, line));
         if note.resources.len() > 1 {
-            let room = self.room(6);
-            self.line(6, &[(DIM, &some_of(&note.resources, room))]);
+            self.out.detail(DIM, &some_of(&note.resources, self.room(6)));
         }
     }
-}
-
-fn in_brackets(tools: &str) -> String {
-    if tools.is_empty() { String::new() } else { format!("({tools})") }
 }

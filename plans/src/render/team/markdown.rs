@@ -5,11 +5,7 @@ use teamai_schemas::Problem;
 use super::super::gfm::{
     Entry, Part, Rank, cell, code, details, fenced, fit, html_code, indented, prose,
 };
-use super::{
-    Row, Warning, compared, context, counted, has_diff, join, losses, quoted, remarks, rows,
-    secret, tokens, tools, totals, who,
-};
-use crate::{Action, Risk, RiskKind, TeamChange, TeamPlan};
+use super::*;
 
 /// Code of more lines than this is folded. A hook's or a server's command never is.
 const OPEN_LINES: usize = 12;
@@ -18,26 +14,23 @@ const SCRIPTS: usize = 16_000;
 /// Errors beyond these wait for room until the risks have theirs.
 const FIRST_ERRORS: usize = 10;
 
+/// A pull-request plan as Markdown that fits in a forge's comment.
 pub fn team_markdown(plan: &TeamPlan) -> String {
     let head = format!("### teamai plan: {}\n", totals(plan));
-    let item = |rank: Rank, name: &str, words: &str| {
-        rank.entry(format!("- {}: {}\n", code(name), prose(words)))
-    };
-    let sentence = |rank: Rank, words: &str| rank.entry(format!("- {}\n", prose(words)));
+    let item = |name: &str, words: &str| format!("- {}: {}\n", code(name), prose(words));
+    let sentence = |words: String| format!("- {}\n", prose(&words));
     let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) =
         plan.problems.iter().partition(|problem| problem.is_error());
-    let problem = |rank: Rank, problem: &Problem| {
+    let problem = |problem: &Problem| {
         let (message, help) = (problem.message.trim_end_matches('.'), &problem.help);
-        item(rank, &problem.source.to_string(), &format!("{message}. Fix: {help}"))
+        item(&problem.source.to_string(), &format!("{message}. Fix: {help}"))
     };
-    let denied = (plan.denied.iter())
-        .map(|no| item(Rank::First, &format!("--deny {}", no.rule), &quoted(&no.matches)));
     let errors = errors.iter().enumerate().map(|(index, error)| {
-        problem(if index < FIRST_ERRORS { Rank::First } else { Rank::Third }, error)
+        if index < FIRST_ERRORS { Rank::First } else { Rank::Third }.entry(problem(error))
     });
-
+    let named = |(name, words): (String, String)| item(&name, &words);
     let mut parts = vec![
-        Part::new("**⛔ Denied**\n", "gates", denied),
+        Rank::First.part("**⛔ Denied**\n", "gates", denials(plan).map(named)),
         Part::new("**❌ Errors**\n", "errors", errors).folded_after(FIRST_ERRORS),
     ];
     for (title, warnings) in super::warnings(plan, true) {
@@ -45,28 +38,29 @@ pub fn team_markdown(plan: &TeamPlan) -> String {
         parts.push(Part::new(&format!("**⚠️ {title}**\n"), "of these", entries).folded_after(12));
     }
     let rows = rows(plan, true);
-    let secrets = plan.secrets.iter().map(|own| item(Rank::Second, &own.key, &secret(plan, own)));
-    let unreached = (plan.unreached.iter())
-        .map(|lost| item(Rank::Second, &lost.resource.to_string(), &lost.message));
-    let [context, losses] = [(Rank::Second, context(plan)), (Rank::Third, losses(plan))]
-        .map(|(rank, lines)| lines.iter().map(|line| sentence(rank, line)).collect::<Vec<_>>());
     let lists = rows.iter().filter(|row| row.changes.len() > 1).map(|row| list(plan, row));
     let in_order = rows.iter().flat_map(|row| &row.changes).filter(|change| has_diff(change));
     let diffs: Vec<Entry> = in_order.map(|change| diff(plan, change)).collect();
+    let (second, third) = (Rank::Second, Rank::Third);
     // Folds have no heading, until they are so many that they are folded themselves.
     let folds = |title: &str, noun, entries: Vec<Entry>, most: usize| match entries.len() > most {
-        true => Part::new(title, noun, entries).folded_after(0),
-        false => Part::new("", noun, entries),
+        true => Part::new(title, noun, entries.into_iter()).folded_after(0),
+        false => Part::new("", noun, entries.into_iter()),
     };
     parts.extend([
         table(plan, &rows).folded_after(25),
-        Part::new("**Members must set**\n", "secrets", secrets).folded_after(8),
-        Part::new("**Reaches nobody**\n", "resources", unreached).folded_after(8),
-        Part::new("**Always-on context**\n", "audiences", context).folded_after(8),
-        Part::new("**Lost in some tools**\n", "losses", losses).folded_after(5),
-        Part::new("**Warnings**\n", "warnings", warnings.iter().map(|w| problem(Rank::Third, w)))
+        second.part("**Members must set**\n", "secrets", secrets(plan).map(named)).folded_after(8),
+        second
+            .part("**Reaches nobody**\n", "resources", unreached(plan).map(named))
+            .folded_after(8),
+        second
+            .part("**Always-on context**\n", "audiences", context(plan).map(sentence))
+            .folded_after(8),
+        third
+            .part("**Lost in some tools**\n", "losses", losses(plan).map(sentence))
             .folded_after(5),
-        Part::new("**Notes**\n", "notes", remarks(plan).map(|words| sentence(Rank::Second, words))),
+        third.part("**Warnings**\n", "warnings", warnings.into_iter().map(problem)).folded_after(5),
+        second.part("**Notes**\n", "notes", remarks(plan).map(sentence)),
         folds("The names in each row", "lists of names", lists.collect(), 3),
         folds("Diffs", "diffs", diffs, 10),
     ]);
@@ -86,9 +80,8 @@ fn warning(warning: &Warning<'_>) -> Entry {
             (block, _) => block.unwrap_or_default(),
         },
         _ => {
-            let names =
-                warning.risks.iter().filter_map(|risk| Some(risk.resource.as_ref()?.name()));
-            text += &indented(&details("Which skills", &fenced("text", &join(names, "\n"))));
+            text +=
+                &indented(&details("Which skills", &fenced("text", &warning.names().join("\n"))));
             let scripts = warning.risks.iter().map(|risk| {
                 format!("{}\n\n{}\n", code(&risk.subject()), block(risk).unwrap_or_default())
             });
@@ -106,21 +99,23 @@ fn warning(warning: &Warning<'_>) -> Entry {
     Entry { rank: Rank::First, text, more: indented(&more) }
 }
 
+/// Removals get room first.
+fn rank(row: &Row<'_>) -> Rank {
+    if row.first().action == Action::Delete { Rank::Second } else { Rank::Third }
+}
+
 fn table(plan: &TeamPlan, rows: &[Row<'_>]) -> Part {
     let with_tokens = rows.iter().any(|row| row.tokens(plan) != 0);
     let entry = |row: &Row<'_>| {
         let change = row.first();
-        let detail = Some(row.detail()).filter(|detail| !detail.is_empty());
-        let detail = detail.map(|words| format!("<br><sub>{}</sub>", prose(words)));
         let mut cells = vec![
             code(&row.mark().to_string()),
-            prose(&row.subject()) + &detail.unwrap_or_default(),
+            prose(&row.subject()) + &around("<br><sub>", &prose(row.detail()), "</sub>"),
             prose(&who(plan, &change.reach)),
             if change.tools.is_empty() { "–".to_owned() } else { tools(plan, &change.tools) },
         ];
         cells.extend(with_tokens.then(|| tokens(row.tokens(plan))));
-        let rank = if change.action == Action::Delete { Rank::Second } else { Rank::Third };
-        rank.entry(format!("| {} |\n", join(cells.iter().map(|text| cell(text)), " | ")))
+        rank(row).entry(format!("| {} |\n", join(cells.iter().map(|text| cell(text)), " | ")))
     };
     let heading = match with_tokens {
         true => "| | Resource | Who | Tools | Always-on context |\n|---|---|---|---|--:|\n",
@@ -149,8 +144,7 @@ fn list(plan: &TeamPlan, row: &Row<'_>) -> Entry {
         _ => "changed",
     };
     let title = format!("{} {verb} for {}", row.subject(), who(plan, &row.first().reach));
-    let rank = if row.first().action == Action::Delete { Rank::Second } else { Rank::Third };
-    rank.entry(details(&summary(&title), &fenced("text", &row.names().join("\n"))))
+    rank(row).entry(details(&summary(&title), &fenced("text", &row.names().join("\n"))))
 }
 
 fn diff(plan: &TeamPlan, change: &TeamChange) -> Entry {
@@ -159,15 +153,11 @@ fn diff(plan: &TeamPlan, change: &TeamChange) -> Entry {
     // A skill can have a hundred files, and the rest of the plan needs room too.
     let shown = change.diffs.len().min(6);
     let blocks = change.diffs[..shown].iter().map(|file| {
-        let name = if file.name.is_empty() { String::new() } else { code(&file.name) + "\n\n" };
-        format!("{name}{}\n", fenced("diff", &file.diff))
+        format!("{}{}\n", around("", &code(&file.name), "\n\n"), fenced("diff", &file.diff))
     });
     let others: Vec<&String> = change.diffs[shown..].iter().map(|file| &file.name).collect();
     let others = others.first().map(|_| prose(&format!("Also: {}", quoted(&others))));
-    let title = format!(
-        "{} +{added} −{removed}, {}",
-        html_code(&change.resource.to_string()),
-        summary(&who(plan, &change.reach))
-    );
+    let name = html_code(&change.resource.to_string());
+    let title = format!("{name} +{added} −{removed}, {}", summary(&who(plan, &change.reach)));
     Rank::Last.entry(details(&title, &(join(blocks, "") + &others.unwrap_or_default())))
 }

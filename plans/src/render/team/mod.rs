@@ -9,8 +9,8 @@ pub use markdown::team_markdown;
 use teamai_schemas::{Address, Kind};
 pub use text::team_text;
 
-use super::{Note, join, notes};
-use crate::{Action, ContextSize, NeededSecret, Reach, Risk, RiskKind, TeamChange, TeamPlan};
+use super::{Note, around, counted, join, join_filled, notes, short, some_of};
+use crate::{Action, Reach, Risk, RiskKind, TeamChange, TeamPlan};
 
 /// More resources than this, with nothing to tell them apart, share a row.
 const LISTED: usize = 5;
@@ -40,7 +40,7 @@ fn totals(plan: &TeamPlan) -> String {
 /// "`main` (1a2b3c4) → working tree; 3 roles, 2 projects, 5 tools"
 fn compared(plan: &TeamPlan) -> String {
     let [base, head] = [&plan.base, &plan.head].map(|revision| {
-        let commit = revision.commit.as_deref().map(|id| id.get(..7).unwrap_or(id));
+        let commit = revision.commit.as_deref().map(short);
         match (revision.name.as_deref(), commit) {
             (Some(name), Some(id)) if !name.starts_with(id) => format!("`{name}` (`{id}`)"),
             (_, Some(id)) => format!("`{id}`"),
@@ -51,10 +51,6 @@ fn compared(plan: &TeamPlan) -> String {
         [(plan.roles.len(), "role"), (plan.projects.len(), "project"), (plan.tools.len(), "tool")];
     let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(n, noun)| counted(*n, noun));
     format!("From {base} to {head}, for {}", join(counts, ", "))
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn quoted<T: std::fmt::Display>(names: &[T]) -> String {
@@ -89,18 +85,18 @@ fn who(plan: &TeamPlan, reach: &Reach) -> String {
         reach.members.iter().cloned().partition(|name| name == "*");
     let every_role =
         (reach.roles.len() > 2 && missing[0].is_empty()).then(|| "every role".to_owned());
-    let parts: Vec<String> =
-        [every_role.or_else(|| named("role", &reach.roles)), named("project", &reach.projects)]
-            .into_iter()
-            .flatten()
-            .chain(pairs)
-            .chain(more_pairs.map(|more| format!("{more} more combinations")))
-            .chain(named("tag", &reach.tags).map(|tags| format!("subscribers of {tags}")))
-            .chain(named("member", &listed))
-            .chain(unlisted.first().map(|_| "members who are not listed".to_owned()))
-            .collect();
+    let parts = [
+        every_role.or_else(|| named("role", &reach.roles)),
+        named("project", &reach.projects),
+        Some(join(pairs, "; ")),
+        more_pairs.map(|more| format!("{more} more combinations")),
+        named("tag", &reach.tags).map(|tags| format!("subscribers of {tags}")),
+        named("member", &listed),
+        unlisted.first().map(|_| "members who are not listed".to_owned()),
+    ];
+    let parts = join_filled(parts.iter().flatten(), "; ");
     // They get all that any role gets, so they are worth naming only when it is they alone.
-    if parts.is_empty() { "members with no role".to_owned() } else { parts.join("; ") }
+    if parts.is_empty() { "members with no role".to_owned() } else { parts }
 }
 
 /// "all 5", "24 of 27", or a few names.
@@ -223,6 +219,12 @@ struct Warning<'a> {
     words: String,
 }
 
+impl Warning<'_> {
+    fn names(&self) -> Vec<&str> {
+        self.risks.iter().filter_map(|risk| Some(risk.resource.as_ref()?.name())).collect()
+    }
+}
+
 /// The tools that skip each resource, with their reasons.
 fn skips(plan: &TeamPlan) -> BTreeMap<&Address, BTreeMap<&str, BTreeSet<&str>>> {
     let mut skips: BTreeMap<_, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
@@ -269,11 +271,10 @@ fn warnings(plan: &TeamPlan, fold: bool) -> Vec<(&'static str, Vec<Warning<'_>>)
                 warnings.push(Warning { risks, subject, words });
                 continue;
             }
-            warnings.extend(risks.into_iter().map(|risk| Warning {
-                risks: vec![risk],
-                subject: format!("{mark} {}", risk.subject()),
-                words: one(risk),
-            }));
+            for risk in risks {
+                let subject = format!("{mark} {}", risk.subject());
+                warnings.push(Warning { risks: vec![risk], subject, words: one(risk) });
+            }
         }
         sections.push((heading(risks[0].kind), warnings));
     }
@@ -282,44 +283,50 @@ fn warnings(plan: &TeamPlan, fold: bool) -> Vec<(&'static str, Vec<Warning<'_>>)
 
 /// "a, b, c and 9 more"
 fn some_tools(named: &BTreeSet<&str>) -> String {
-    super::some_of(&named.iter().collect::<Vec<_>>(), 60)
+    some_of(&named.iter().collect::<Vec<_>>(), 60)
 }
 
-fn secret(plan: &TeamPlan, secret: &NeededSecret) -> String {
-    let servers = Some(quoted(&secret.needed_by)).filter(|servers| !servers.is_empty());
-    let servers = servers.map(|servers| format!(", for {servers}")).unwrap_or_default();
-    let url = secret.url.as_ref().map(|url| format!(". Get one at `{url}`")).unwrap_or_default();
-    format!("{}{servers}{url}", who(plan, &secret.reach))
+/// Each secret that members must set, with who needs it and where to get it.
+fn secrets(plan: &TeamPlan) -> impl Iterator<Item = (String, String)> {
+    plan.secrets.iter().map(|secret| {
+        let servers = around(", for ", &quoted(&secret.needed_by), "");
+        let url = around(". Get one at `", secret.url.as_deref().unwrap_or_default(), "`");
+        (secret.key.clone(), format!("{}{servers}{url}", who(plan, &secret.reach)))
+    })
 }
 
-fn context(plan: &TeamPlan) -> Vec<String> {
-    let line = |size: &ContextSize| {
+fn unreached(plan: &TeamPlan) -> impl Iterator<Item = (String, String)> {
+    plan.unreached.iter().map(|lost| (lost.resource.to_string(), lost.message.clone()))
+}
+
+fn denials(plan: &TeamPlan) -> impl Iterator<Item = (String, String)> {
+    plan.denied.iter().map(|denial| (format!("--deny {}", denial.rule), quoted(&denial.matches)))
+}
+
+fn context(plan: &TeamPlan) -> impl Iterator<Item = String> {
+    plan.context.iter().map(|size| {
         let [role, project] = [("role", &size.role), ("project", &size.project)]
             .map(|(noun, id)| id.as_ref().map(|id| format!("{noun} `{id}`")));
         let who = Some(join([role, project].iter().flatten(), " with ")).filter(|w| !w.is_empty());
         let (change, after) = (tokens(size.after - size.before), size.after);
         format!("{}: {change}, to about {after}", who.as_deref().unwrap_or("everyone"))
-    };
-    plan.context.iter().map(line).collect()
+    })
 }
 
 /// What tools skip or lose, each as "codex: cannot limit an agent's tools (`agent.a`)".
-fn losses(plan: &TeamPlan) -> Vec<String> {
+fn losses(plan: &TeamPlan) -> impl Iterator<Item = String> {
     let line = |note: Note<'_>| {
         let everywhere = note.tools.len() > 2 && note.tools.len() == plan.tools.len();
         let tools = if everywhere { "every tool".to_owned() } else { some_tools(&note.tools) };
         let lead = if note.skipped { "skipped in" } else { "in" };
         format!("{} {lead} {tools}: {}", quoted(&note.resources), note.message)
     };
-    notes(plan.notices.iter().filter(|notice| notice.resource.is_some()))
-        .into_iter()
-        .map(line)
-        .collect()
+    notes(plan.notices.iter().filter(|notice| notice.resource.is_some())).into_iter().map(line)
 }
 
 /// What concerns the plan as a whole.
-fn remarks(plan: &TeamPlan) -> impl Iterator<Item = &str> {
-    plan.notices.iter().filter(|notice| notice.resource.is_none()).map(|notice| &*notice.message)
+fn remarks(plan: &TeamPlan) -> impl Iterator<Item = String> {
+    plan.notices.iter().filter(|it| it.resource.is_none()).map(|it| it.message.clone())
 }
 
 /// Whether the change's diff says more than its risk has shown.

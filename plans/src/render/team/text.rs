@@ -1,35 +1,31 @@
 //! A pull-request plan for a terminal or a CI log. Problems are the caller's to show, on stderr.
 
-use super::super::paint::{BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, YELLOW, line, of_diff_line};
-use super::super::{Style, some_of};
-use super::{
-    Row, Warning, compared, context, has_diff, join, losses, quoted, remarks, rows, secret, tokens,
-    tools, totals, warnings, who,
+use super::super::Style;
+use super::super::paint::{
+    BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, Screen, YELLOW, of_diff_line,
 };
-use crate::{Action, RiskKind, TeamPlan};
+use super::*;
 
 /// Lines shown of each script or diff, and of all of them, without `-v`.
 const EACH: usize = 20;
 const BUDGET: usize = 150;
 
+/// A pull-request plan as text, with colours that the caller strips where they are unwanted.
 pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
-    let mut page = Page { out: String::new(), style, budget: BUDGET, shortened: false };
-    page.line(0, &[(BOLD, &plan.team), (DIM, &format!("({})", bare(&compared(plan))))]);
+    let mut page = Page { out: Screen::default(), style, budget: BUDGET };
+    page.out.line(0, &[(BOLD, &plan.team), (DIM, &format!("({})", bare(&compared(plan))))]);
 
     for (title, warnings) in warnings(plan, !style.verbose) {
-        page.title(title, true);
-        for Warning { risks, subject, words } in warnings {
-            page.line(
-                2,
-                &[(paint(risks[0].action), &subject), (PLAIN, &format!(" {}", bare(&words)))],
-            );
+        page.out.title(title);
+        for warning @ Warning { risks, subject, words } in &warnings {
+            let words = format!(" {}", bare(words));
+            page.out.line(2, &[(paint(risks[0].action), subject), (PLAIN, &words)]);
             if let [risk] = risks[..] {
                 // A command is never cut: reading it is the point of a plan.
                 let text = risk.code.as_deref().unwrap_or_default();
                 page.block(text, risk.code_is_diff, risk.kind != RiskKind::Script);
             } else {
-                let names = risks.iter().filter_map(|risk| Some(risk.resource.as_ref()?.name()));
-                page.names(&names.collect::<Vec<_>>());
+                page.names(&warning.names());
             }
         }
     }
@@ -44,33 +40,30 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
             '!' => "Held",
             _ => "Change",
         };
-        page.title(title, true);
+        page.out.title(title);
         rows.iter().for_each(|row| page.row(plan, row, column));
     }
-    let secrets = plan.secrets.iter().map(|own| format!("{}: {}", own.key, secret(plan, own)));
-    let unreached =
-        plan.unreached.iter().map(|lost| format!("{}: {}", lost.resource, lost.message));
-    let denied =
-        plan.denied.iter().map(|no| format!("--deny {}: {}", no.rule, quoted(&no.matches)));
+    let named = |(name, words): (String, String)| format!("{name}: {words}");
     for (title, paint, lines) in [
-        ("Members must set", PLAIN, secrets.collect()),
-        ("Reaches nobody", YELLOW, unreached.collect()),
-        ("Always-on context", PLAIN, context(plan)),
-        ("Lost in some tools", PLAIN, losses(plan)),
-        ("Notes", PLAIN, remarks(plan).map(str::to_owned).collect()),
-        ("Denied", RED, denied.collect::<Vec<_>>()),
+        ("Members must set", PLAIN, Vec::from_iter(secrets(plan).map(named))),
+        ("Reaches nobody", YELLOW, unreached(plan).map(named).collect()),
+        ("Always-on context", PLAIN, context(plan).collect()),
+        ("Lost in some tools", PLAIN, losses(plan).collect()),
+        ("Notes", PLAIN, remarks(plan).collect()),
+        ("Denied", RED, denials(plan).map(named).collect()),
     ] {
-        page.title(title, !lines.is_empty());
-        lines.iter().for_each(|words| page.line(2, &[(paint, &bare(words))]));
+        if !lines.is_empty() {
+            page.out.title(title);
+        }
+        lines.iter().for_each(|words| page.out.line(2, &[(paint, &bare(words))]));
     }
 
-    page.out.push('\n');
     let incomplete = if plan.incomplete() { " Incomplete: see the errors." } else { "" };
-    page.line(0, &[(BOLD, &format!("Plan: {}.{incomplete}", totals(plan)))]);
-    if page.shortened {
-        page.line(0, &[(DIM, "Add -v to see every resource and diff.")]);
+    page.out.title(&format!("Plan: {}.{incomplete}", totals(plan)));
+    if page.out.shortened {
+        page.out.line(0, &[(DIM, "Add -v to see every resource and diff.")]);
     }
-    page.out
+    page.out.text
 }
 
 /// A terminal needs no backticks around a name.
@@ -87,27 +80,15 @@ fn paint(action: Action) -> Paint {
 }
 
 struct Page<'a> {
-    out: String,
+    out: Screen,
     style: &'a Style,
+    /// How many more lines of scripts and diffs may be shown.
     budget: usize,
-    shortened: bool,
 }
 
 impl Page<'_> {
-    fn line(&mut self, indent: usize, parts: &[(Paint, &str)]) {
-        self.out += &line(indent, parts);
-    }
-
-    fn title(&mut self, title: &str, needed: bool) {
-        if needed {
-            self.out.push('\n');
-            self.line(0, &[(BOLD, title)]);
-        }
-    }
-
     fn names(&mut self, names: &[impl ToString]) {
-        self.line(6, &[(DIM, &some_of(names, self.style.width.saturating_sub(6)))]);
-        self.shortened = true;
+        self.out.abridged(&some_of(names, self.style.width.saturating_sub(6)));
     }
 
     fn block(&mut self, text: &str, is_diff: bool, whole: bool) {
@@ -116,38 +97,36 @@ impl Page<'_> {
             if whole || self.style.verbose { total } else { total.min(EACH).min(self.budget) };
         self.budget = self.budget.saturating_sub(shown);
         for text in text.lines().take(shown) {
-            self.line(6, &[(if is_diff { of_diff_line(text) } else { CYAN }, text)]);
+            self.out.line(6, &[(if is_diff { of_diff_line(text) } else { CYAN }, text)]);
         }
-        self.shortened |= shown < total;
+        self.out.shortened |= shown < total;
         if (1..total).contains(&shown) {
-            self.line(6, &[(DIM, &format!("({} more lines)", total - shown))]);
+            self.out.detail(DIM, &format!("({} more lines)", total - shown));
         }
     }
 
     fn row(&mut self, plan: &TeamPlan, row: &Row<'_>, column: usize) {
         let change = row.first();
         let name = format!("{} {:column$} ", row.mark(), bare(&row.subject()));
-        let words = [who(plan, &change.reach), row.detail().to_owned()];
-        let words = bare(&join(words.iter().filter(|words| !words.is_empty()), ": "));
+        let words = bare(&join_filled([&who(plan, &change.reach), row.detail()], ": "));
         let tools = match tools(plan, &change.tools) {
             counted if counted.ends_with(char::is_numeric) => counted + " tools",
             named => named,
         };
-        let aside = join([tools, tokens(row.tokens(plan))].iter().filter(|w| !w.is_empty()), "; ");
-        let aside = if aside.is_empty() { aside } else { format!("({aside})") };
-        self.line(2, &[(paint(change.action), &name), (PLAIN, &words), (DIM, &aside)]);
+        let aside = around("(", &join_filled([tools, tokens(row.tokens(plan))], "; "), ")");
+        self.out.line(2, &[(paint(change.action), &name), (PLAIN, &words), (DIM, &aside)]);
         if row.changes.len() > 1 {
             self.names(&row.names());
         } else if !has_diff(change) {
         } else if self.style.verbose || row.mark() != '+' {
             for file in &change.diffs {
                 if !file.name.is_empty() {
-                    self.line(6, &[(BOLD, &file.name)]);
+                    self.out.detail(BOLD, &file.name);
                 }
                 self.block(&file.diff, true, false);
             }
         } else {
-            self.shortened = true;
+            self.out.shortened = true;
         }
     }
 }
