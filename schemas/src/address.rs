@@ -7,6 +7,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The name of the built-in recall agent and of its rule. A team's agent of this name replaces it.
+pub const RECALL: &str = "teamai-recall";
+
 /// A type of resource. Output lists kinds in this order.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -117,6 +120,11 @@ impl Address {
     pub fn name(&self) -> &str {
         &self.name
     }
+
+    /// Whether it is delivered only while recall is on.
+    pub fn is_recall(&self) -> bool {
+        matches!(self.kind, Kind::Agent | Kind::Rule) && self.name() == RECALL
+    }
 }
 
 impl fmt::Display for Address {
@@ -129,17 +137,11 @@ impl FromStr for Address {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.split_once('.')
-            .filter(|(_, name)| !name.is_empty())
-            .and_then(|(prefix, name)| {
-                Kind::ALL
-                    .iter()
-                    .find(|kind| kind.prefix() == prefix)
-                    .map(|&kind| Self::new(kind, name))
-            })
-            .ok_or_else(|| {
-                format!("`{text}` is not an address such as `skill.deploy` or `rule.web/style`")
-            })
+        let (prefix, name) = text.split_once('.').unwrap_or_default();
+        let kind = Kind::ALL.iter().find(|kind| kind.prefix() == prefix && !name.is_empty());
+        kind.map(|&kind| Self::new(kind, name)).ok_or_else(|| {
+            format!("`{text}` is not an address such as `skill.deploy` or `rule.web/style`")
+        })
     }
 }
 

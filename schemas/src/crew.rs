@@ -3,7 +3,7 @@
 use globset::{Glob, GlobBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::{Needs, NeedsFault};
+use crate::{Needs, NeedsError};
 
 /// It serialises as the file that [`crate::read_crew_plan`] reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ impl CrewPlan {
     /// The highest `version:` that is read.
     pub const VERSION: u64 = 1;
 
-    pub fn needs(&self) -> Result<Needs, NeedsFault> {
+    pub fn needs(&self) -> Result<Needs, NeedsError> {
         let tasks: Vec<_> = self.tasks.iter().map(|it| (it.id.as_str(), &it.needs[..])).collect();
         Needs::new("task", &tasks)
     }

@@ -33,11 +33,7 @@ impl Excerpt {
             let before = shown.len();
             let secret = secrets.iter().find(|secret| secret.start == at);
             let next = secret.map_or(at + letter.len_utf8(), |secret| secret.end);
-            shown.push_str(&if secret.is_some() {
-                STARS.into()
-            } else {
-                printable(&text[at..next])
-            });
+            shown += &secret.map_or_else(|| printable(&text[at..next]), |_| STARS.into());
             if next > span.start {
                 start.get_or_insert(before);
             }
@@ -48,13 +44,9 @@ impl Excerpt {
         }
         let start = start.unwrap_or(shown.len());
         let span = (start..end.max(start)).into();
+        let path = printable(path).into_owned();
         // The newline gives a span at the very end something to point at.
-        Some(Self {
-            path: printable(path).into_owned(),
-            line: line.saturating_sub(1),
-            text: shown + "\n",
-            span,
-        })
+        Some(Self { path, line: line.saturating_sub(1), text: shown + "\n", span })
     }
 }
 

@@ -200,47 +200,22 @@ pub struct Builtin {
 
 impl Builtin {
     pub const ALL: &[Builtin] = &[
-        Self::new(
-            "Hook dispatch session-start",
-            Event::SESSION_START,
-            None,
-            "pull; record the start",
-        ),
-        Self::new("Hook dispatch prompt-submit", Event::PROMPT_SUBMIT, None, "record the prompt"),
-        Self::new(
-            "Hook dispatch post-tool-use wildcard",
-            Event::POST_TOOL_USE,
-            None,
-            "record tool use",
-        ),
-        Self::new(
-            "Hook dispatch post-tool-use Skill",
-            Event::POST_TOOL_USE,
-            Some("Skill"),
-            "record skill use",
-        ),
-        Self::new(
-            "Hook dispatch post-tool-use TodoWrite",
-            Event::POST_TOOL_USE,
-            Some("TodoWrite"),
-            "record planning",
-        ),
-        Self::new(
-            "Hook dispatch stop",
-            Event::STOP,
-            None,
-            "check for a newer teamai; record the end",
-        ),
-        Self::new("Hook dispatch session-end", Event::SESSION_END, None, "record the end"),
+        Self::new("Hook dispatch session-start", Event::SESSION_START, "pull; record the start"),
+        Self::new("Hook dispatch prompt-submit", Event::PROMPT_SUBMIT, "record the prompt"),
+        Self::new("Hook dispatch post-tool-use wildcard", Event::POST_TOOL_USE, "record tool use"),
+        Self::after("Hook dispatch post-tool-use Skill", "Skill", "record skill use"),
+        Self::after("Hook dispatch post-tool-use TodoWrite", "TodoWrite", "record planning"),
+        Self::new("Hook dispatch stop", Event::STOP, "check for a newer teamai; record the end"),
+        Self::new("Hook dispatch session-end", Event::SESSION_END, "record the end"),
     ];
 
-    const fn new(
-        key: &'static str,
-        event: Event,
-        matcher: Option<&'static str>,
-        job: &'static str,
-    ) -> Self {
-        Self { key, event, matcher, job }
+    const fn new(key: &'static str, event: Event, job: &'static str) -> Self {
+        Self { key, event, matcher: None, job }
+    }
+
+    /// One that runs after each call of `tool`.
+    const fn after(key: &'static str, tool: &'static str, job: &'static str) -> Self {
+        Self { key, event: Event::POST_TOOL_USE, matcher: Some(tool), job }
     }
 }
 

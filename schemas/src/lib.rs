@@ -20,7 +20,6 @@ mod permission;
 mod problem;
 mod profile;
 mod read;
-mod recall;
 mod resource;
 mod server;
 mod sessions;
@@ -32,7 +31,7 @@ mod tree;
 mod variable;
 pub mod workflow;
 
-pub use address::{Address, Kind};
+pub use address::{Address, Kind, RECALL};
 pub use call_path::call_path;
 pub use command::{Command, Part};
 pub use crew::{CrewPlan, CrewTask, Teammate};
@@ -40,31 +39,26 @@ pub use forms::Schema;
 pub use hidden::hidden_characters;
 pub use hook::{Builtin, BuiltinSetting, Event, Hook, Matcher};
 pub use manifest::{Axis, Group, Members, Tags};
-pub use needs::{Needs, NeedsFault};
-pub use opt_out::{OptOuts, Slip, yes_or_no};
-pub use outside::{Gap, LOCK_FILE, Pin, SOURCES_FOLDER, Subscription};
+pub use needs::{Needs, NeedsError};
+pub use opt_out::{OptOuts, Slip};
+pub use outside::{Gap, LOCK_FILE, Pin, Subscription};
 pub use package::Package;
 pub use permission::{
     Anchor, Effect, Limit, Mode, PathPattern, Permission, Subject, Sweep, ToolCall, ToolFilter,
 };
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
-pub use read::{
-    Article, check_files, check_knowledge, check_learning, is_left_out, read_article,
-    read_markdown, read_member_aliases, read_member_profiles, read_team, read_workflow, read_yaml,
-    split_commas, split_frontmatter,
-};
-pub use read::{read_crew_plan, read_member_opt_outs, read_member_slips, tool_meant};
-pub use recall::{BUILT_IN_SOURCE, RECALL};
+pub use read::*;
 pub use resource::{
-    Agent, Alias, Body, Doc, Model, Relation, Resource, Rule, Secret, Skill, SkillFile,
+    Agent, Alias, BUILT_IN_SOURCE, Body, Doc, Model, Relation, Resource, Rule, SOURCES_FOLDER,
+    Secret, Skill, SkillFile,
 };
 pub use server::{Segment, Server, Transport, segments};
 pub use sessions::{Publish, Publishing, Scoring};
 pub use settings::{Settings, TeamScript, ToolPaths};
 pub use team::{Team, Tombstone};
 pub use teamai_secrets::redact;
-pub use text::{did_you_mean, listed, printable};
+pub use text::{did_you_mean, listed, printable, yes_or_no};
 pub use tool::TOOL_IDS;
 pub use tree::{BlobId, Blobs, FileMode, TreeFile};
 pub use variable::is_reserved_variable;

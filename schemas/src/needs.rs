@@ -1,7 +1,6 @@
 //! Steps that need each other, in a workflow or a crew's plan.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt;
 
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -14,7 +13,7 @@ use crate::did_you_mean;
 pub struct Needs(DiGraph<(), ()>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NeedsFault {
+pub struct NeedsError {
     /// The position of the step to point at.
     pub step: usize,
     pub message: String,
@@ -23,8 +22,8 @@ pub struct NeedsFault {
 
 impl Needs {
     /// `noun` is what a step is called in the messages.
-    pub fn new(noun: &str, steps: &[(&str, &[String])]) -> Result<Self, NeedsFault> {
-        let fault = |step, message, help| NeedsFault { step, message, help };
+    pub fn new(noun: &str, steps: &[(&str, &[String])]) -> Result<Self, NeedsError> {
+        let fault = |step, message, help| NeedsError { step, message, help };
         let (mut graph, mut nodes) = (DiGraph::new(), HashMap::new());
         for (at, (id, _)) in steps.iter().enumerate() {
             if nodes.insert(*id, graph.add_node(())).is_some() {
@@ -70,10 +69,4 @@ fn cycle(graph: &DiGraph<(), ()>) -> Option<Vec<usize>> {
         let (_, back) = astar(graph, second, |node| node == first, |_| 1, |_| 0)?;
         Some([first].into_iter().chain(back).map(NodeIndex::index).collect())
     })
-}
-
-impl fmt::Display for NeedsFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
 }

@@ -1,7 +1,5 @@
 //! What a file says about publishing, and what in it may have been meant as a no.
 
-use serde_json::Value;
-
 use crate::{CheckName, Problem, Publishing, Source};
 
 /// The settings of one `teamai.yaml` or `config.yaml` that keep data on the machine.
@@ -53,13 +51,4 @@ impl Slip {
         let line = self.source.line.map(|line| format!(" (line {line})")).unwrap_or_default();
         crate::printable(&format!("{}: {} {}{line}", self.source.path, self.key, self.fault)).into()
     }
-}
-
-/// A yes or a no in any plain spelling: `false`, `Off`, `"no"`.
-pub fn yes_or_no(value: &Value) -> Option<bool> {
-    value.as_bool().or_else(|| match value.as_str()?.trim().to_lowercase().as_str() {
-        "true" | "on" | "yes" => Some(true),
-        "false" | "off" | "no" => Some(false),
-        _ => None,
-    })
 }

@@ -3,12 +3,10 @@
 //! The reader fetches nothing. Whoever lists a team's files adds those of each other repo below a
 //! [`FileMode::Submodule`](crate::FileMode) entry: a submodule's own, or [`Subscription::folder`].
 
-use crate::{Address, Kind, Resource, Source, Team};
+use crate::{Address, Kind, SOURCES_FOLDER, Source};
 
 /// The file that pins each source, beside `teamai.yaml`.
 pub const LOCK_FILE: &str = "teamai.lock";
-/// Where the files of sources stand among a team's. No repo holds it.
-pub const SOURCES_FOLDER: &str = ".sources/";
 
 /// An entry of `sources`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,24 +52,4 @@ pub struct Gap {
     /// The team's own resources that have files in it.
     pub within: Vec<Address>,
     pub source: Source,
-}
-
-impl Resource {
-    /// The name of the source that it comes from.
-    pub fn origin(&self) -> Option<&str> {
-        self.source.path.strip_prefix(SOURCES_FOLDER)?.split('/').next()
-    }
-}
-
-impl Team {
-    /// The other repo that holds this path, such as "source `design`". A change to it belongs there.
-    pub fn holder_of(&self, path: &str) -> Option<String> {
-        if let Some(rest) = path.strip_prefix(SOURCES_FOLDER) {
-            return Some(format!("source `{}`", rest.split('/').next().unwrap_or(rest)));
-        }
-        let inside = |folder: &&String| {
-            path.strip_prefix(folder.as_str()).is_some_and(|r| r.is_empty() || r.starts_with('/'))
-        };
-        self.submodules.iter().find(inside).map(|folder| format!("submodule `{folder}`"))
-    }
 }

@@ -64,6 +64,13 @@ pub enum About {
 }
 
 impl About {
+    pub(crate) fn list(kind: Kind, namespace: Option<&str>) -> Self {
+        Self::List { kind, namespace: namespace.map(str::to_owned) }
+    }
+
+    pub(crate) fn resource(address: &Address, namespace: Option<&str>) -> Self {
+        Self::Resource { address: address.clone(), namespace: namespace.map(str::to_owned) }
+    }
     /// For an error in a setting whose cautious value stands in, so that nothing need be held.
     pub fn nothing_held() -> Self {
         Self::Resource { address: Address::new(Kind::Builtin, "settings"), namespace: None }
@@ -136,7 +143,7 @@ pub struct Problem {
     pub check: CheckName,
     /// A warning that a member's pull gets past, and `validate` does not.
     #[serde(skip)]
-    strict: bool,
+    pub(crate) strict: bool,
     #[serde(skip)]
     excerpt: Option<Arc<Excerpt>>,
 }
@@ -157,6 +164,15 @@ impl Problem {
 
     pub fn warning(source: Source, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(source, message, help) }
+    }
+
+    /// An error about a whole file or folder.
+    pub(crate) fn in_file(path: &str, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::error(Source::file(path), message, help)
+    }
+
+    pub(crate) fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub fn about(self, about: About) -> Self {

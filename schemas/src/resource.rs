@@ -7,6 +7,13 @@ use serde_json::{Map, Value};
 
 use crate::{Address, BlobId, Command, Hook, Mode, Package, Permission, Profile, Server, Source};
 
+/// Stands for the path of a resource that no repo holds.
+pub const BUILT_IN_SOURCE: &str = "(built in)";
+
+/// Where the files of sources stand among a team's. No repo holds it.
+pub const SOURCES_FOLDER: &str = ".sources/";
+
+/// One thing that a team shares, such as a skill or a hook, with the place where it is written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
     pub address: Address,
@@ -17,6 +24,18 @@ pub struct Resource {
     pub namespace: Option<String>,
     pub source: Source,
     pub body: Body,
+}
+
+impl Resource {
+    /// The name of the source that it comes from.
+    pub fn origin(&self) -> Option<&str> {
+        self.source.path.strip_prefix(SOURCES_FOLDER)?.split('/').next()
+    }
+
+    /// Whether it comes with teamai, and so has no file in the team repo.
+    pub fn is_built_in(&self) -> bool {
+        self.source.path == BUILT_IN_SOURCE
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

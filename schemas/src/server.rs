@@ -1,5 +1,9 @@
 //! MCP servers, and the `${VAR}` references in their text.
 
+use std::collections::BTreeSet;
+
+use crate::variable::is_variable_name;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
     pub description: Option<String>,
@@ -41,7 +45,7 @@ impl Transport {
 
     /// The variables that it refers to, sorted.
     pub fn variables(&self) -> Vec<String> {
-        let mut names = Vec::new();
+        let mut names = BTreeSet::new();
         self.map_text(|text| {
             names.extend(segments(text).into_iter().filter_map(|segment| match segment {
                 Segment::Variable(name) => Some(name.to_owned()),
@@ -49,9 +53,7 @@ impl Transport {
             }));
             String::new()
         });
-        names.sort();
-        names.dedup();
-        names
+        names.into_iter().collect()
     }
 }
 
@@ -68,22 +70,14 @@ pub fn segments(text: &str) -> Vec<Segment<'_>> {
     let mut done = 0;
     for (start, _) in text.match_indices("${") {
         let rest = &text[start + 2..];
-        let length =
-            rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
-        if length == 0
-            || rest.starts_with(|c: char| c.is_ascii_digit())
-            || !rest[length..].starts_with('}')
-        {
-            continue;
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let name = &rest[..rest.len() - after.len()];
+        if is_variable_name(name) && after.starts_with('}') {
+            found.extend([Segment::Text(&text[done..start]), Segment::Variable(name)]);
+            done = start + name.len() + 3;
         }
-        if done < start {
-            found.push(Segment::Text(&text[done..start]));
-        }
-        found.push(Segment::Variable(&rest[..length]));
-        done = start + length + 3;
     }
-    if done < text.len() {
-        found.push(Segment::Text(&text[done..]));
-    }
+    found.push(Segment::Text(&text[done..]));
+    found.retain(|segment| *segment != Segment::Text(""));
     found
 }

@@ -31,6 +31,14 @@ pub struct Team {
 }
 
 impl Team {
+    /// The other repo that holds this path, such as "source `design`". A change to it belongs there.
+    pub fn other_repo_of(&self, path: &str) -> Option<String> {
+        if let Some(rest) = path.strip_prefix(crate::SOURCES_FOLDER) {
+            return Some(format!("source `{}`", rest.split('/').next().unwrap_or(rest)));
+        }
+        let inside = |folder: &&String| format!("{path}/").starts_with(&format!("{folder}/"));
+        self.submodules.iter().find(inside).map(|folder| format!("submodule `{folder}`"))
+    }
     /// Which of this server's tools the built-in agent may use. `None` if the team does not say.
     pub fn tool_filter(&self, server: &Resource) -> Option<&crate::ToolFilter> {
         let key = (server.namespace.clone(), server.address.name().to_owned());

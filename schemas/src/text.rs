@@ -48,3 +48,12 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     let last = words.pop().unwrap_or_default();
     if words.is_empty() { last } else { format!("{} and {last}", words.join(", ")) }
 }
+
+/// A yes or a no in any plain spelling: `false`, `Off`, `"no"`.
+pub fn yes_or_no(value: &serde_json::Value) -> Option<bool> {
+    value.as_bool().or_else(|| match value.as_str()?.trim().to_lowercase().as_str() {
+        "true" | "on" | "yes" => Some(true),
+        "false" | "off" | "no" => Some(false),
+        _ => None,
+    })
+}

@@ -30,3 +30,9 @@ pub fn is_reserved_variable(key: &str) -> bool {
         || RESERVED_STARTS.iter().any(|start| key.starts_with(start))
         || key.strip_suffix("_FUNCTIONS").is_some_and(|hook| ZSH_HOOKS.contains(&hook))
 }
+
+/// Whether a shell takes it as the name of a variable.
+pub(crate) fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

@@ -52,11 +52,8 @@ pub(crate) fn edit(
             // A block at the very top has no blank line above it, so the next block's goes instead.
             None if start == top => {
                 let next = over_newline(blocks.text, end);
-                top = if blocks.text[next..].starts_with(syntax.open.as_bytes()) {
-                    next
-                } else {
-                    end
-                };
+                let is_block_next = blocks.text[next..].starts_with(syntax.open.as_bytes());
+                top = if is_block_next { next } else { end };
                 splices.push((start..top, String::new()));
             }
             None => splices.push((over_blank_above(blocks.text, start)..end, String::new())),
@@ -131,11 +128,8 @@ impl Syntax {
         let escapes = rest.iter().take_while(|&&byte| byte == b'\\').count();
         let rest = rest[escapes..].strip_prefix(b":")?;
         let start = rest.strip_suffix(b":start");
-        Some(Marker {
-            name: start.or(rest.strip_suffix(b":end"))?,
-            starts: start.is_some(),
-            escapes,
-        })
+        let name = start.or(rest.strip_suffix(b":end"))?;
+        Some(Marker { name, starts: start.is_some(), escapes })
     }
 
     fn block(self, name: &str, value: &str, newline: &str) -> String {
@@ -198,11 +192,8 @@ impl<'a> Blocks<'a> {
                 }
                 same.push(markers.len());
                 ends.push(0);
-                markers.push(MarkerLine {
-                    range: offset..offset + line.len(),
-                    starts,
-                    enclosed: false,
-                });
+                let range = offset..offset + line.len();
+                markers.push(MarkerLine { range, starts, enclosed: false });
             }
             offset += line.len();
         }
@@ -217,18 +208,13 @@ impl<'a> Blocks<'a> {
     fn find(&self, name: &str) -> Result<Option<Block>, Error> {
         let Some(indices) = self.by_name.get(name.as_bytes()) else { return Ok(None) };
         let markers = &self.markers;
-        let (index, fault, help) = match indices[..] {
+        let put_back = |marker| format!("put the {marker} marker back, or delete this line");
+        let (index, fault, help): (_, _, &str) = match indices[..] {
             [] => return Ok(None),
-            [first, ..] if !markers[first].starts => (
-                first,
-                "has an end marker but no start",
-                "put the start marker back, or delete this line",
-            ),
-            [only] => (
-                only,
-                "has a start marker but no end",
-                "put the end marker back, or delete this line",
-            ),
+            [first, ..] if !markers[first].starts => {
+                (first, "has an end marker but no start", &put_back("start"))
+            }
+            [only] => (only, "has a start marker but no end", &put_back("end")),
             [_, second, ..] if markers[second].starts => {
                 (second, "starts twice", "delete the extra marker")
             }

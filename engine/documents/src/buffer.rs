@@ -44,9 +44,8 @@ impl Buffer {
         let lent = self.lent.take();
         let end = self.bytes.len();
         for (range, text) in splices.into_iter().chain([(end..end, String::new())]) {
-            if let Some(lent) =
-                lent.as_ref().filter(|lent| done <= lent.start && lent.end <= range.start)
-            {
+            let is_kept = |lent: &&Range<usize>| done <= lent.start && lent.end <= range.start;
+            if let Some(lent) = lent.as_ref().filter(is_kept) {
                 let start = out.len() + lent.start - done;
                 self.lent = Some(start..start + lent.len());
             }
@@ -89,10 +88,8 @@ pub(crate) fn line_start(text: &[u8], offset: usize) -> usize {
 
 /// The offset just after the line's ending.
 pub(crate) fn line_end(text: &[u8], offset: usize) -> usize {
-    text[offset..]
-        .iter()
-        .position(|&byte| byte == b'\n')
-        .map_or(text.len(), |index| offset + index + 1)
+    let newline = text[offset..].iter().position(|&byte| byte == b'\n');
+    newline.map_or(text.len(), |index| offset + index + 1)
 }
 
 /// Moves the start of a line up over one empty line, if there is one.

@@ -1,4 +1,6 @@
 //! Sets a byte order mark aside, and refuses encodings that an edit would corrupt.
+//!
+//! An edit splices the member's own bytes and never encodes, so nothing is decoded here either.
 
 use crate::{Error, Format};
 
@@ -6,18 +8,13 @@ const HELP: &str = "save the file as UTF-8";
 
 /// The UTF-8 byte order mark, if any, and the rest.
 pub(crate) fn split_bom(bytes: &[u8]) -> Result<(&[u8], &[u8]), Error> {
-    let encoding = match bytes {
-        [0xEF, 0xBB, 0xBF, ..] => {
-            // A program that takes the mark for text saves the file with one more.
-            let marks = bytes.chunks(3).take_while(|chunk| **chunk == bytes[..3]).count();
-            return Ok(bytes.split_at(3 * marks));
-        }
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "UTF-32",
-        // Without a byte order mark, the zero half of the first character gives it away.
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..] => "UTF-16",
-        _ => return Ok((&[], bytes)),
-    };
-    Err(Error::new(format!("the file is encoded as {encoding}"), HELP).at(bytes, 0))
+    // Without a byte order mark, the zero half of the first character gives UTF-16 away.
+    if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..]) {
+        return Err(Error::new("the file is encoded as UTF-16 or UTF-32", HELP).at(bytes, 0));
+    }
+    // A program that takes the mark for text saves the file with one more.
+    let marks = bytes.chunks(3).take_while(|chunk| *chunk == "\u{feff}".as_bytes()).count();
+    Ok(bytes.split_at(3 * marks))
 }
 
 /// The text of a document that is to be parsed. The parsers of TOML and YAML take over a hundred

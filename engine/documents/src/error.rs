@@ -56,10 +56,8 @@ impl Error {
 
     /// `path` comes from the caller, so naming it quotes nothing of the member's.
     pub(crate) fn wrong_type(path: &[String], wanted: &str) -> Self {
-        Error::new(
-            format!("{} is not {wanted}", describe(path)),
-            format!("make it {wanted}, or remove it"),
-        )
+        let message = format!("{} is not {wanted}", describe(path));
+        Error::new(message, format!("make it {wanted}, or remove it"))
     }
 
     pub(crate) fn duplicate(key: &str) -> Self {
@@ -67,10 +65,8 @@ impl Error {
     }
 
     pub(crate) fn too_deep() -> Self {
-        Error::new(
-            format!("the file is nested more than {MAX_DEPTH} levels deep"),
-            "remove or flatten the deeply nested value",
-        )
+        let message = format!("the file is nested more than {MAX_DEPTH} levels deep");
+        Error::new(message, "remove or flatten the deeply nested value")
     }
 
     pub(crate) fn unverified() -> Self {

@@ -14,7 +14,7 @@ mod spelling;
 mod toml;
 mod tree;
 mod verify;
-mod yaml;
+pub mod yaml;
 
 pub use entry::{Entry, Format, Select};
 pub use error::Error;
@@ -22,6 +22,7 @@ pub use marks::Marks;
 pub use spelling::Spelling;
 
 use serde_json::{Map, Value};
+use tree::Request;
 
 /// One entry to set, or to remove when `value` is `None`. A block's value is a string.
 #[derive(Clone, Copy, Debug)]
@@ -34,12 +35,11 @@ pub struct Edit<'a> {
 pub fn read(format: Format, bytes: &[u8], entries: &[&Entry]) -> Result<Vec<Option<Value>>, Error> {
     entries.iter().try_for_each(|entry| entry.check(format, None))?;
     let (_, body) = encoding::split_bom(bytes)?;
+    let text = || encoding::text(format, body);
     match format {
-        Format::Json | Format::Jsonc | Format::Json5 => {
-            json::read(format, encoding::text(format, body)?, entries)
-        }
-        Format::Yaml => yaml::read(encoding::text(format, body)?, entries),
-        Format::Toml => toml::read(encoding::text(format, body)?, entries),
+        Format::Json | Format::Jsonc | Format::Json5 => json::read(format, text()?, entries),
+        Format::Yaml => yaml::read(text()?, entries),
+        Format::Toml => toml::read(text()?, entries),
         Format::Markdown | Format::Lines => blocks::read(format, body, entries),
     }
 }
@@ -68,7 +68,7 @@ pub fn edit(
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, Error> {
     edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
-    apply(format, bytes, edits, required, marks)
+    apply(format, bytes, Request { edits, required }, marks)
 }
 
 /// The same, for a reader that knows grouped items by their position: none that stays is moved.
@@ -87,13 +87,13 @@ pub fn edit_in_place(
     let mut next = marks.clone();
     let mut bytes = bytes.map(<[u8]>::to_vec);
     if !sets.is_empty() {
-        bytes = apply(format, bytes.as_deref(), &sets, required, &mut next)?;
+        bytes = apply(format, bytes.as_deref(), Request { edits: &sets, required }, &mut next)?;
     }
     for removal in removals {
         let document = bytes.as_deref().and_then(|bytes| parse(format, bytes));
         let vacated = document.and_then(|document| removal.entry.vacated(&document, filler));
         let one = vacated.as_ref().map_or(removal, |(entry, to)| Edit { entry, value: Some(to) });
-        bytes = apply(format, bytes.as_deref(), &[one], required, &mut next)?;
+        bytes = apply(format, bytes.as_deref(), Request { edits: &[one], required }, &mut next)?;
     }
     *marks = next;
     Ok(bytes)
@@ -102,21 +102,18 @@ pub fn edit_in_place(
 fn apply(
     format: Format,
     bytes: Option<&[u8]>,
-    edits: &[Edit<'_>],
-    required: &Map<String, Value>,
+    request: Request<'_>,
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, Error> {
     let (bom, body) = encoding::split_bom(bytes.unwrap_or_default())?;
     let mut next = if bytes.is_some() { marks.clone() } else { Marks::for_new_file() };
-    let request = tree::Request { edits, required };
+    let text = || encoding::text(format, body);
     let edited = match format {
-        Format::Json5 => json::edit_if_plain(encoding::text(format, body)?, request, &mut next)?,
-        Format::Json | Format::Jsonc => {
-            json::edit(format, encoding::text(format, body)?, request, &mut next)?
-        }
-        Format::Yaml => yaml::edit(encoding::text(format, body)?, request, &mut next)?,
-        Format::Toml => toml::edit(encoding::text(format, body)?, request, &mut next)?,
-        Format::Markdown | Format::Lines => blocks::edit(format, body, edits, &mut next)?,
+        Format::Json5 => json::edit_if_plain(text()?, request, &mut next)?,
+        Format::Json | Format::Jsonc => json::edit(format, text()?, request, &mut next)?,
+        Format::Yaml => yaml::edit(text()?, request, &mut next)?,
+        Format::Toml => toml::edit(text()?, request, &mut next)?,
+        Format::Markdown | Format::Lines => blocks::edit(format, body, request.edits, &mut next)?,
     };
     if next.file && edited.trim_ascii().is_empty() {
         *marks = Marks::default();

@@ -208,7 +208,7 @@ impl<T> List<T> {
     pub(crate) fn remove(&mut self, index: usize, inside: &[&str], newline: &str) {
         let gap = self.slots[index].comma.clone().unwrap_or_default();
         self.hoist(index, inside, newline);
-        self.hoist(index, &comments_in(&gap), newline);
+        self.hoist(index, &split_comments(&gap, &SPACE).0, newline);
         let Slot { lead, comma, .. } = self.slots.remove(index);
         let was_last = index == self.slots.len();
         let next = self.slots.get_mut(index).map_or(&mut self.tail, |slot| &mut slot.lead);
@@ -235,10 +235,7 @@ fn final_space(trivia: &str) -> &str {
 
 /// The first line break that is not inside a comment.
 fn first_break(trivia: &str) -> Option<usize> {
-    let mut rest = trivia.trim_start_matches([' ', '\t']);
-    while let Some(len) = comment_len(rest) {
-        rest = rest[len..].trim_start_matches([' ', '\t']);
-    }
+    let (_, rest) = split_comments(trivia, &[' ', '\t']);
     rest.starts_with(BREAK).then(|| trivia.len() - rest.len())
 }
 
@@ -265,26 +262,22 @@ pub(crate) fn comment_len(text: &str) -> Option<usize> {
     }
 }
 
-fn trivia_len(text: &str) -> usize {
-    let mut rest = text.trim_start_matches(SPACE);
-    while let Some(len) = comment_len(rest) {
-        rest = rest[len..].trim_start_matches(SPACE);
-    }
-    text.len() - rest.len()
-}
-
-fn comments_in(trivia: &str) -> Vec<&str> {
-    let mut comments = Vec::new();
-    let mut rest = trivia.trim_start_matches(SPACE);
+/// The comments at the start of `text`, with only `spaces` between them, and what follows.
+fn split_comments<'t>(text: &'t str, spaces: &[char]) -> (Vec<&'t str>, &'t str) {
+    let (mut comments, mut rest) = (Vec::new(), text.trim_start_matches(spaces));
     while let Some(len) = comment_len(rest) {
         comments.push(&rest[..len]);
-        rest = rest[len..].trim_start_matches(SPACE);
+        rest = rest[len..].trim_start_matches(spaces);
     }
-    comments
+    (comments, rest)
+}
+
+fn trivia_len(text: &str) -> usize {
+    text.len() - split_comments(text, &SPACE).1.len()
 }
 
 /// Whether text put right after the trivia would become part of a comment.
 fn ends_in_line_comment(trivia: &str) -> bool {
     indent_after(trivia).is_none()
-        && comments_in(trivia).last().is_some_and(|comment| !comment.starts_with("/*"))
+        && split_comments(trivia, &SPACE).0.last().is_some_and(|comment| !comment.starts_with("/*"))
 }

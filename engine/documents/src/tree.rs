@@ -19,9 +19,8 @@ impl Request<'_> {
 pub(crate) trait Tree {
     fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error>;
 
-    fn set(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<(), Error>;
-
-    fn remove(&mut self, entry: &Entry, marks: &mut Marks) -> Result<(), Error>;
+    /// Sets the entry, or removes it if there is no value.
+    fn change(&mut self, edit: Edit<'_>, marks: &mut Marks) -> Result<(), Error>;
 
     /// Removes the empty containers that we created, and drops marks that no longer apply.
     fn prune(&mut self, marks: &mut Marks) -> Result<(), Error>;
@@ -44,16 +43,13 @@ pub(crate) fn edit(
                 if !is_unused(&tree.value(), marks) {
                     marks.guests.get_or_insert_default();
                 }
-                tree.set(&top(key), value, marks)?;
+                tree.change(Edit { entry: &top(key), value: Some(value) }, marks)?;
                 marks.required.insert(key.clone(), value.clone());
             }
         }
     }
     for edit in request.edits {
-        match edit.value {
-            Some(value) => tree.set(edit.entry, value, marks)?,
-            None => tree.remove(edit.entry, marks)?,
-        }
+        tree.change(*edit, marks)?;
         match (&mut marks.guests, edit.value) {
             (Some(guests), Some(_)) => _ = guests.insert(edit.entry.clone()),
             (Some(guests), None) => _ = guests.remove(edit.entry),
@@ -70,7 +66,7 @@ pub(crate) fn edit(
         && (left || is_unused(&tree.value(), marks))
     {
         for key in std::mem::take(&mut marks.required).keys() {
-            tree.remove(&top(key), marks)?;
+            tree.change(Edit { entry: &top(key), value: None }, marks)?;
         }
         tree.prune(marks)?;
     }

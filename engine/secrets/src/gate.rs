@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::ops::{Deref, Range};
 
-use encoding_rs::{Encoding, UTF_8};
-
 use crate::files::{self, holds_only_credentials, may_hold_credentials};
 use crate::find::{Found, Sign, find, find_shapes};
 use crate::known::{Known, SHORTEST, replace};
@@ -14,7 +12,7 @@ use crate::text::{behind, lines};
 use crate::values::{
     is_blanked, is_chosen, is_default, is_example, is_mixed_noise, is_noise, is_odd, is_random,
 };
-use crate::{is_secret_name, redact};
+use crate::{decode, is_secret_name, redact};
 
 /// What [`Gate::mask`] puts in the place of a secret. Other programs write `[REDACTED]` too, and this
 /// one must be told from theirs when a model writes it back.
@@ -132,7 +130,7 @@ impl Gate {
     /// Learns the secrets in a file of credentials. Its settings and examples stay unknown, since
     /// source code has those too.
     pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
-        let text = decode(bytes).replace('\r', "\n");
+        let text = decode(bytes).0.replace('\r', "\n");
         for (key, range) in files::values(path, &text) {
             let value = &text[range];
             let is_named = label_of_field(key, value).is_some();
@@ -188,7 +186,7 @@ impl Gate {
     }
 
     /// How much of a text that is still arriving can be masked: all but what may begin a secret.
-    pub fn settled(&self, text: &str) -> usize {
+    pub fn maskable_length(&self, text: &str) -> usize {
         let end = self.known.unfinished(text);
         let cut =
             self.known.find(text).into_iter().filter(|(it, _)| it.start < end && end < it.end);
@@ -202,15 +200,15 @@ impl Gate {
     }
 
     fn new_leaks(&self, part: &Part<'_>) -> Vec<Leak> {
-        let is_binary = part.bytes.contains(&0) && Encoding::for_bom(part.bytes).is_none();
-        let text = if is_binary { String::from_utf8_lossy(part.bytes) } else { decode(part.bytes) };
+        let text = decode(part.bytes).0;
+        let is_binary = text.contains('\0');
         if is_binary && holds_only_credentials(part.path) && !part.earlier.contains(&part.bytes) {
             return vec![Leak { path: part.path.to_owned(), line: 1, range: 0..0, name: None }];
         }
         let written = if is_binary { Written::ByTeamai } else { part.written };
         let mut leaks = self.search(part.path, &text, written);
         if !leaks.is_empty() {
-            let earlier: Vec<_> = part.earlier.iter().map(|bytes| decode(bytes)).collect();
+            let earlier: Vec<_> = part.earlier.iter().map(|bytes| decode(bytes).0).collect();
             let old: HashSet<&str> = earlier.iter().flat_map(|text| text.lines()).collect();
             let all: Vec<&str> = text.lines().collect();
             leaks.retain(|leak| {
@@ -290,10 +288,6 @@ fn is_unnamed_secret(name: &str, value: &str) -> bool {
     let is_id = ["ID", "SHA", "COMMIT", "ARN"].iter().any(|end| name.ends_with(end));
     let is_long = is_mixed_noise(value) || value.split(['-', '_', '.', '/']).any(is_random);
     is_long && !(is_id || name.contains("PUBLI") || value.contains("://"))
-}
-
-fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    UTF_8.decode(bytes).0
 }
 
 /// Tells a credential from an example of one. A mask may err towards too much; a refusal may not.

@@ -69,7 +69,7 @@ impl<'a> Scrubber<'a> {
 
     /// Learns each value of a file of credentials, whether or not the session shows the file.
     pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
-        self.learn(&encoding_rs::UTF_8.decode(bytes).0.replace('\r', "\n"), Some(path));
+        self.learn(&crate::decode(bytes).0.replace('\r', "\n"), Some(path));
     }
 
     pub fn learn_arguments(&mut self, arguments: &Value, file: Option<&str>) {

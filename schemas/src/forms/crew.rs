@@ -8,7 +8,6 @@ use crate::{CrewPlan, Teammate as Read};
 
 /// Several agents on one task: who owns which files, and the tasks. `teamai crew --plan` runs it.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "A crew's plan")]
 pub(crate) struct Plan {
     /// The agents. No two may own the same file.
@@ -27,7 +26,7 @@ pub(crate) struct Plan {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Teammate {
     /// What tasks and messages call it.
     name: Filled,
@@ -62,7 +61,6 @@ pub(crate) struct Teammate {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Task {
     /// What `needs` calls it.
     id: Filled,

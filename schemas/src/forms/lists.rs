@@ -7,7 +7,6 @@ use super::values::*;
 
 /// Commands that run on events in members' AI tools.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "hooks.yaml", transform = or_empty)]
 pub(crate) struct Hooks {
     /// One entry for each hook.
@@ -17,7 +16,6 @@ pub(crate) struct Hooks {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Hook {
     /// Lowercase letters, digits and `-`. A namespace's hook replaces the root's of the same id.
     id: HookId,
@@ -40,7 +38,6 @@ pub(crate) struct Hook {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Builtins {
     /// Those that do not run.
     disabled: Option<Vec<BuiltinKey>>,
@@ -49,7 +46,6 @@ pub(crate) struct Builtins {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Override {
     /// In seconds.
     timeout: Option<Timeout>,
@@ -57,7 +53,6 @@ pub(crate) struct Override {
 
 /// MCP servers for members' AI tools.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "mcp.yaml", transform = or_empty)]
 pub(crate) struct Servers {
     /// One entry for each server. `${VAR}` stands for a team variable or a declared secret.
@@ -65,7 +60,6 @@ pub(crate) struct Servers {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(extend(
     "if" = { "properties": { "transport": { "const": "stdio" } } },
     "then" = { "required": ["command"] },
@@ -110,7 +104,6 @@ pub(crate) struct Server {
 
 /// Variables that the team shares. They are no place for a secret.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "env.yaml", transform = or_empty)]
 pub(crate) struct Variables {
     /// One entry for each variable.
@@ -118,7 +111,6 @@ pub(crate) struct Variables {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Variable {
     /// Its name.
     key: VariableName,
@@ -130,7 +122,6 @@ pub(crate) struct Variable {
 
 /// Secrets that each member sets for themselves. No value is ever in the repo.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "secrets.yaml", transform = or_empty)]
 pub(crate) struct Secrets {
     /// One entry for each secret.
@@ -138,7 +129,6 @@ pub(crate) struct Secrets {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Secret {
     /// Its name, as in `${KEY}`.
     key: VariableName,
@@ -150,7 +140,7 @@ pub(crate) struct Secret {
 
 /// What members' agents may do, in Claude Code's grammar. The lists of all active files add up.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 #[schemars(title = "permissions.yaml", transform = or_empty)]
 pub(crate) struct Permissions {
     /// Calls that are refused, as in `Bash(git push --force *)` or `Read(./.env)`.
@@ -173,7 +163,6 @@ enum ExplainedRule {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct RuleWithMessage {
     /// The calls that it covers.
     rule: PermissionRule,
@@ -182,7 +171,7 @@ pub(crate) struct RuleWithMessage {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Limits {
     /// The most model calls in a run.
     max_iterations: Option<u64>,

@@ -10,7 +10,6 @@ use crate::Axis;
 
 /// The roles that members can have, and the namespaces that each activates.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "manifest/roles.yaml", extend("required" = ["roles"]))]
 pub(crate) struct Roles {
     /// The version of this format: 1.
@@ -23,7 +22,6 @@ pub(crate) struct Roles {
 
 /// The projects that a directory can belong to, and the namespaces that each activates.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "manifest/projects.yaml", extend("required" = ["projects"]))]
 pub(crate) struct Projects {
     /// The version of this format: 1.
@@ -33,7 +31,6 @@ pub(crate) struct Projects {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Group<Id = Filled> {
     /// What members choose it by. Unique in this file.
     id: Id,
@@ -65,13 +62,12 @@ impl JsonSchema for Resources {
             (axis.key().to_owned(), schema.to_value())
         };
         let properties: serde_json::Map<_, _> = Axis::ALL.iter().map(property).collect();
-        json_schema!({ "type": "object", "properties": properties, "additionalProperties": false })
+        json_schema!({ "type": "object", "properties": properties })
     }
 }
 
 /// Assigns roles. While this file exists, members cannot choose their own.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "manifest/members.yaml")]
 #[schemars(extend("anyOf" = [{ "required": ["members"] }, { "required": ["default"] }]))]
 pub(crate) struct Members {
@@ -85,7 +81,6 @@ pub(crate) struct Members {
 
 /// Tags that members can subscribe to.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "tags.yaml", transform = or_empty)]
 pub(crate) struct Tags {
     /// Tags by the name of a skill's folder. A subscription adds the skill.

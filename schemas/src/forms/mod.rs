@@ -13,8 +13,9 @@ pub(crate) mod texts;
 pub(crate) mod values;
 pub(crate) mod workflow;
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::transform_subschemas;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{self, DeserializeOwned, Visitor};
 
 /// A JSON Schema that teamai publishes. It is generated when asked for.
@@ -23,7 +24,7 @@ pub struct Schema {
     pub name: &'static str,
     /// The files that it describes, as globs from the team root. Empty for teamai's own output.
     pub files: &'static [&'static str],
-    generate: fn(bool) -> serde_json::Value,
+    generate: fn(SchemaGenerator) -> schemars::Schema,
 }
 
 impl Schema {
@@ -53,23 +54,30 @@ impl Schema {
     pub const CREW_PLAN: Schema = Self::of::<crew::Plan>("crew", &["**/*.crew.yaml"]);
 
     pub const fn of<T: JsonSchema>(name: &'static str, files: &'static [&'static str]) -> Self {
-        Self { name, files, generate: generate::<T> }
+        Self { name, files, generate: SchemaGenerator::into_root_schema_for::<T> }
     }
 
     /// In draft 7, which every editor's YAML support reads.
     pub fn to_json(&self) -> serde_json::Value {
-        (self.generate)(self.files.is_empty())
+        let draft = SchemaSettings::draft07();
+        let settings = match self.files {
+            [] => draft.for_serialize(),
+            _ => draft.with(|settings| settings.inline_subschemas = true),
+        };
+        let mut schema = (self.generate)(settings.into_generator());
+        // Frontmatter may have other keys, and so may the output of a later teamai.
+        if self.files.iter().any(|glob| glob.ends_with(".yaml")) {
+            refuse_other_keys(&mut schema);
+        }
+        schema.to_value()
     }
 }
 
-fn generate<T: JsonSchema>(is_output: bool) -> serde_json::Value {
-    let settings = SchemaSettings::draft07();
-    let settings = if is_output {
-        settings.for_serialize()
-    } else {
-        settings.with(|settings| settings.inline_subschemas = true)
-    };
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+fn refuse_other_keys(schema: &mut schemars::Schema) {
+    if schema.get("type").and(schema.get("properties")).is_some() {
+        schema.insert("additionalProperties".to_owned(), false.into());
+    }
+    transform_subschemas(&mut refuse_other_keys, schema);
 }
 
 /// The keys of a mapping, in the order declared. serde hands them to whoever it asks for a struct.

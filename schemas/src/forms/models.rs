@@ -7,7 +7,6 @@ use super::values::*;
 
 /// Names that an agent can give as its `model`, and what each stands for in each tool.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "aliases.yaml", transform = or_empty)]
 pub(crate) struct Aliases {
     /// By alias name, then by tool id: a model id, or a model with its effort.
@@ -30,7 +29,6 @@ enum Choice {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Model {
     /// The model's id in this tool.
     model: Filled,
@@ -40,7 +38,6 @@ pub(crate) struct Model {
 
 /// Model gateways that members can point their tools at.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "models.yaml", transform = or_empty)]
 pub(crate) struct Profiles {
     /// One entry for each gateway.
@@ -50,7 +47,6 @@ pub(crate) struct Profiles {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
     /// What members choose it by. Unique in this file.
     id: Filled,
@@ -68,7 +64,6 @@ pub(crate) struct Profile {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct ModelGroup {
     /// The APIs through which these models answer.
     #[schemars(length(min = 1))]

@@ -7,7 +7,7 @@ use super::values::*;
 
 /// A team's settings and packages.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 #[schemars(title = "teamai.yaml")]
 pub(crate) struct Settings {
     /// The team's name, for display.
@@ -53,7 +53,6 @@ pub(crate) struct Settings {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Source {
     /// A name for the source.
     name: Filled,
@@ -68,7 +67,7 @@ pub(crate) struct Source {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Scripts {
     /// Runs after a full pull. Its failure does not fail the pull.
     post_pull: Option<Script>,
@@ -83,14 +82,13 @@ pub(crate) struct Scripts {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Script {
     /// A file of the team repo, from its root.
     path: Filled,
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct ToolPaths {
     /// The folder for skills, relative to the home or the project.
     skills: Option<Text>,
@@ -113,7 +111,6 @@ pub(crate) struct ToolPaths {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Packages {
     /// Packages from an npm registry.
     npm: Option<Vec<Npm>>,
@@ -122,7 +119,6 @@ pub(crate) struct Packages {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Npm {
     /// The package's name.
     name: PackageName,
@@ -135,7 +131,6 @@ pub(crate) struct Npm {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Claude {
     /// Where plugins come from.
     marketplaces: Option<Vec<Marketplace>>,
@@ -144,7 +139,6 @@ pub(crate) struct Claude {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Marketplace {
     /// The name that plugins have after their `@`.
     name: PackageName,
@@ -155,7 +149,6 @@ pub(crate) struct Marketplace {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Plugin {
     /// `<plugin>@<marketplace>`, with the marketplace declared beside it.
     name: PluginName,
@@ -166,7 +159,6 @@ pub(crate) struct Plugin {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct Sessions {
     /// Whether finished sessions go to the team's archive.
     publish: Option<Publishing>,
@@ -174,7 +166,6 @@ struct Sessions {
 
 /// What the team's scorers are used for.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "scorers/scoring.yaml", transform = or_empty)]
 pub(crate) struct Scoring {
     /// Whether an agent scores each archived session against `scorers/*.md`. Off by default.
@@ -182,7 +173,6 @@ pub(crate) struct Scoring {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct Publishing {
     /// For sessions with a person present. The default is `ask`.
     attended: Option<Publish>,
@@ -191,7 +181,7 @@ struct Publishing {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Sharing {
     /// Settings for rules.
     rules: Option<Rules>,
@@ -226,21 +216,19 @@ pub(crate) struct Sharing {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Switch {
     /// Turns it on or off.
     enabled: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Rules {
     /// Rules that members cannot edit or remove. A bare name covers every namespace.
     enforced: Option<Vec<Text>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Env {
     /// `false` keeps the team's variables out of shells.
     inject_shell_profile: Option<bool>,
@@ -249,7 +237,7 @@ pub(crate) struct Env {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Hooks {
     /// `false` leaves hooks to `teamai hooks inject`.
     auto_apply: Option<bool>,
@@ -258,14 +246,14 @@ pub(crate) struct Hooks {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Docs {
     /// Where docs go, relative to the home or the project. The default is `~/.teamai/docs`.
     local_dir: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Mcp {
     /// `false` leaves servers to `teamai mcp inject`.
     auto_apply: Option<bool>,

@@ -7,7 +7,6 @@ use super::values::*;
 
 /// A subagent, written once and rendered for each tool.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(title = "agents/<name>.yaml")]
 pub(crate) struct Agent {
     /// The file's name, without `.yaml`.

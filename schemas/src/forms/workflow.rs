@@ -12,7 +12,7 @@ pub(crate) const MODES: &[&str] =
 
 /// Steps that `teamai workflow start` runs.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 #[schemars(title = "A workflow")]
 pub(crate) struct Workflow {
     /// The version of this format.
@@ -36,7 +36,6 @@ pub(crate) struct Workflow {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Defaults {
     /// The values of the inputs that may be left out.
     inputs: Option<Map<Text, Anything>>,
@@ -45,7 +44,6 @@ pub(crate) struct Defaults {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Step {
     /// What `needs` and `steps.ID` call it: letters, digits, `-` and `_`.
     id: Filled,

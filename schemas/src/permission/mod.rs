@@ -95,14 +95,14 @@ pub enum Subject {
 }
 
 /// What is wrong with a rule, and the fix.
-type Fault = (&'static str, &'static str);
+type InvalidRule = (&'static str, &'static str);
 
 const FORM: &str = "write `Tool` or `Tool(pattern)`, as in `Bash(git push *)`";
 const LONGEST: usize = 1000;
 
 impl Permission {
     /// Fails, with the reason and the fix, on what a tool would reject or would never match.
-    pub fn parse(effect: Effect, text: &str) -> Result<Self, (&'static str, &'static str)> {
+    pub fn parse(effect: Effect, text: &str) -> Result<Self, InvalidRule> {
         let text = text.trim();
         if text.len() > LONGEST {
             return Err(("it is longer than 1000 bytes", "shorten it with `*`"));
@@ -211,16 +211,16 @@ fn family(tool: &str) -> &str {
     }
 }
 
-fn mcp(effect: Effect, name: &str) -> Result<Subject, Fault> {
+/// Whether it can name a server, one of its tools or a host. It may hold `*`.
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.*".contains(c))
+}
+
+fn mcp(effect: Effect, name: &str) -> Result<Subject, InvalidRule> {
     let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
-    let is_name = |part: &str| {
-        !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "_-.*".contains(c))
-    };
     if !is_name(server) || !is_name(tool) {
-        return Err((
-            "it names no server or no tool",
-            "write `mcp__server` or `mcp__server__tool`",
-        ));
+        let help = "write `mcp__server` or `mcp__server__tool`";
+        return Err(("it names no server or no tool", help));
     }
     if effect == Effect::Allow && server.contains('*') {
         return Err(("an allow must name its server", "write `mcp__server` for each"));
@@ -228,7 +228,7 @@ fn mcp(effect: Effect, name: &str) -> Result<Subject, Fault> {
     Ok(Subject::Mcp { server: server.to_owned(), tool: tool.to_owned() })
 }
 
-fn built_in(effect: Effect, tool: &str, pattern: Option<&str>) -> Result<Subject, Fault> {
+fn built_in(effect: Effect, tool: &str, pattern: Option<&str>) -> Result<Subject, InvalidRule> {
     if !tool.starts_with(|c: char| c.is_ascii_uppercase())
         || !tool.chars().all(|c| c.is_ascii_alphanumeric())
     {
@@ -249,12 +249,8 @@ fn built_in(effect: Effect, tool: &str, pattern: Option<&str>) -> Result<Subject
         ("Read", Some(pattern)) => Subject::Read(PathPattern::parse(pattern)?),
         ("Edit", Some(pattern)) => Subject::Edit(PathPattern::parse(pattern)?),
         ("WebFetch", Some(pattern)) => {
-            let is_host = |host: &&str| {
-                !host.is_empty()
-                    && host.chars().all(|c| c.is_ascii_alphanumeric() || "_-.*".contains(c))
-            };
             let help = "write `WebFetch(domain:example.com)`, with no scheme, port or path";
-            let host = pattern.strip_prefix("domain:").filter(is_host);
+            let host = pattern.strip_prefix("domain:").filter(|host| is_name(host));
             Subject::Domain(host.ok_or(("it names no domain", help))?.to_ascii_lowercase())
         }
         ("Agent" | "Skill", Some(name)) => {
@@ -266,7 +262,7 @@ fn built_in(effect: Effect, tool: &str, pattern: Option<&str>) -> Result<Subject
 }
 
 /// Spells the older `prefix:*` as `prefix *`.
-fn command(pattern: &str) -> Result<String, Fault> {
+fn command(pattern: &str) -> Result<String, InvalidRule> {
     match pattern.strip_suffix(":*").map(str::trim_end) {
         None => Ok(pattern.to_owned()),
         Some("") => Err(("no command comes before `:*`", "write `Bash` to match every command")),

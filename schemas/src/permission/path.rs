@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{Glob, GlobBuilder};
+use globset::GlobBuilder;
 
-use super::Fault;
+use super::InvalidRule;
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -29,7 +29,7 @@ pub struct PathPattern {
 }
 
 impl PathPattern {
-    pub(super) fn parse(text: &str) -> Result<Self, Fault> {
+    pub(super) fn parse(text: &str) -> Result<Self, InvalidRule> {
         let starts = [
             ("//", Anchor::Root),
             ("~/", Anchor::Home),
@@ -45,7 +45,7 @@ impl PathPattern {
             || glob.contains(":*")
             || glob.starts_with('!')
             // Only these can make a glob invalid, and every hook call parses every rule.
-            || (glob.contains(['[', '{', '}', '\\']) && compile(glob).is_none())
+            || (glob.contains(['[', '{', '}', '\\']) && builder(glob).build().is_err())
         {
             return Err(("its path is not a glob", help));
         }
@@ -95,8 +95,4 @@ fn builder(glob: &str) -> GlobBuilder<'_> {
     let mut builder = GlobBuilder::new(glob);
     builder.literal_separator(true).backslash_escape(true);
     builder
-}
-
-fn compile(glob: &str) -> Option<Glob> {
-    builder(glob).build().ok()
 }

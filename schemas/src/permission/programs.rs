@@ -74,11 +74,8 @@ pub(super) fn files(program: &str, arguments: &[String]) -> Vec<Operands> {
             vec![taking(false, false, operands.skip(1).collect())]
         }
         _ if READERS.contains(&program) || WRITERS.contains(&program) => {
-            vec![taking(
-                WRITERS.contains(&program),
-                false,
-                Arguments::split(arguments, "").operands,
-            )]
+            let operands = Arguments::split(arguments, "").operands;
+            vec![taking(WRITERS.contains(&program), false, operands)]
         }
         _ => Vec::new(),
     }
@@ -150,10 +147,8 @@ impl Arguments {
                 let (name, value) = long.split_once('=').unzip();
                 let name = name.unwrap_or(long);
                 let next = || VALUED.contains(&name).then(|| words.next()).flatten();
-                options.push((
-                    name.to_owned(),
-                    value.map(Into::into).or_else(next).unwrap_or_default(),
-                ));
+                let value = value.map(Into::into).or_else(next);
+                options.push((name.to_owned(), value.unwrap_or_default()));
             } else if let Some(short) = word.strip_prefix('-') {
                 for (at, letter) in short.char_indices() {
                     if valued.contains(letter) {

@@ -5,17 +5,12 @@ pub(super) fn matches(pattern: &str, text: &str) -> bool {
     fits(pattern, text) || pattern.strip_suffix(" *").is_some_and(|bare| fits(bare, text))
 }
 
-fn fits(pattern: &str, text: &str) -> bool {
+fn fits<'t>(pattern: &str, text: &'t str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inside = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    inside
-        .and_then(|text| {
-            middle
-                .split('*')
-                .try_fold(text, |text, part| Some(&text[text.find(part)? + part.len()..]))
-        })
-        .is_some()
+    let step = |text: &'t str, part: &str| Some(text.split_once(part)?.1);
+    inside.and_then(|text| middle.split('*').try_fold(text, step)).is_some()
 }
 
 /// The text before the first `*`.

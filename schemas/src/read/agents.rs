@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::check::{Check, meant, owned};
-use super::document::Document;
-use super::found::{Found, Name, about_list};
-use super::frontmatter::{Markdown, closing_fence};
+use super::check::{Check, error_if, meant, owned};
+use super::found::{Found, Name};
+use super::frontmatter::{self, Markdown, closing_fence};
 use super::node::Node;
-use super::page::quoted;
+use super::page::{Page, quoted};
 use super::repo::Repo;
 use super::{encoding, limits, misplaced, paths};
 use crate::forms::{keys, texts};
-use crate::{About, Agent, Body, CheckName, Kind, Problem, Severity, TOOL_IDS, TreeFile};
+use crate::{About, Agent, Body, CheckName, Kind, Severity, TOOL_IDS, TreeFile};
 
 /// Of two files with one stem, the earlier ending here wins.
 pub(super) const ENDINGS: &[&str] = &[".yaml", ".yml", ".agent.md", ".md"];
@@ -27,26 +26,17 @@ const LOOKALIKES: &[(&str, &[&str])] = &[
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     let mut candidates: BTreeMap<_, Vec<(usize, &TreeFile)>> = BTreeMap::new();
     for (path, file) in repo.under("agents") {
-        let (namespace, name) =
-            path.split_once('/').map_or((None, path), |(ns, name)| (Some(ns), name));
-        let about = || about_list(Kind::Agent, namespace);
-        let stem = ENDINGS
-            .iter()
-            .enumerate()
-            .find_map(|(rank, ending)| Some((name.strip_suffix(ending)?, rank)));
-        let is_ignored =
-            (paths::is_hidden(path) && paths::refusal(path).is_none()) || is_readme(repo, file);
-        match stem.filter(|_| !is_ignored) {
-            None => found.pass_over(repo, file, about),
+        let (namespace, name) = paths::split_namespace(path);
+        let about = || About::list(Kind::Agent, namespace);
+        let mut ranked = ENDINGS.iter().enumerate();
+        let stem = ranked.find_map(|(rank, ending)| Some((name.strip_suffix(ending)?, rank)));
+        match stem.filter(|_| !paths::is_ignored(path) && !is_readme(repo, file)) {
+            None => found.pass_over(repo, file, about()),
             Some((stem, _)) if stem.contains('/') => {
-                found.warn(
-                    about(),
-                    &file.path,
-                    "an agent this deep is not read",
-                    "move it to agents/ or agents/<namespace>/",
-                );
+                let help = "move it to agents/ or agents/<namespace>/";
+                found.warn(about(), &file.path, "an agent this deep is not read", help);
             }
-            Some(_) if found.skips_folder(repo, file, about) => {}
+            Some(_) if found.skips_folder(repo, file, about()) => {}
             Some((stem, rank)) => {
                 candidates.entry((namespace, stem)).or_default().push((rank, file))
             }
@@ -57,21 +47,19 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
         let (name, file) = (Name::new(Kind::Agent, stem, namespace), files[0].1);
         for (_, other) in &files[1..] {
             let message = format!("the file is ignored: {} has the same name", quoted(&file.path));
-            found.warn(name.about(), &other.path, message, "remove one of the two");
+            found.warn(name.about(), &other.path, &message, "remove one of the two");
+        }
+        if file.path.ends_with(".md") {
+            found.add_markdown(name, repo, file, |check, text| {
+                Body::Agent(legacy(check, text, stem))
+            });
+            continue;
         }
         found.add(name, &file.path, |about, problems| {
-            Ok(Body::Agent(if file.path.ends_with(".md") {
-                legacy(
-                    &Markdown::parse(repo.page(file, encoding::MARKDOWN)?)?,
-                    stem,
-                    about,
-                    problems,
-                )
-            } else {
-                let document = repo.yaml(file)?;
-                problems.extend(misplaced::of_override(repo, file, namespace, &document.root));
-                agent(&document, stem, about, problems)
-            }))
+            let document = repo.yaml(file)?;
+            problems.extend(misplaced::of_override(repo, file, namespace, &document.root));
+            let check = &mut Check::new(&document, about.clone(), problems);
+            Ok(Body::Agent(agent(check, &document.root, stem)))
         });
     }
 }
@@ -83,46 +71,30 @@ pub(super) fn paths_of(namespace: Option<&str>, stem: &str) -> Vec<String> {
 }
 
 /// With frontmatter, it is an agent that happens to have that name.
-fn is_readme<'a>(repo: &Repo<'a>, file: &'a TreeFile) -> bool {
+fn is_readme(repo: &Repo<'_>, file: &TreeFile) -> bool {
+    let has_frontmatter = |page: Page| closing_fence(&page.text).is_some();
     file.path.ends_with(".md")
         && paths::is_readme(paths::file_name(&file.path))
-        && !repo
-            .page(file, encoding::MARKDOWN)
-            .is_ok_and(|page| closing_fence(&page.text).is_some())
+        && !repo.page(file, encoding::MARKDOWN).is_ok_and(has_frontmatter)
 }
 
-fn agent(document: &Document, stem: &str, about: &About, problems: &mut Vec<Problem>) -> Agent {
-    let root = &document.root;
-    let mut check = Check::new(document, about.clone(), problems);
-    limits::of_agent(&mut check, root, false);
+fn agent(check: &mut Check<'_>, root: &Node, stem: &str) -> Agent {
+    limits::of_agent(check, root, false);
     let has_slip = check.failed();
-    for entry in other_keys(&mut check, root, keys::<texts::Agent>()).iter().filter(|_| !has_slip) {
-        let help = "remove it, or move it under `tool_extras.<tool>`";
-        check.warn(
-            entry.at_key(),
-            format!("the unknown key {} is ignored", quoted(&entry.key)),
-            help,
-        );
+    for entry in other_keys(check, root, keys::<texts::Agent>()).iter().filter(|_| !has_slip) {
+        let message = format!("the unknown key {} is ignored", quoted(&entry.key));
+        check.warn(entry.at_key(), message, "remove it, or move it under `tool_extras.<tool>`");
     }
-    let mut agent = shared_fields(&mut check, root);
-    if !root.is_map() {
-        check.mismatch(root, "a mapping", "write `name:`, `description:` and `instructions:`");
+    let mut agent = shared_fields(check, root);
+    if !check.is_map(root, "write `name:`, `description:` and `instructions:`") {
         return agent;
     }
-    if let Some((name, node)) = check.required(root, "name").zip(root.entry("name"))
-        && name != stem
-    {
-        let message = format!(
-            "the agent is named {}, but is delivered as {}, after its file",
-            quoted(name),
-            quoted(stem)
-        );
-        check.fail(
-            CheckName::Naming,
-            node,
-            message,
-            format!("write `name: {stem}`, or rename the file"),
-        );
+    if let Some((name, node)) = check.located(root, "name").filter(|(name, _)| *name != stem) {
+        let (name, file) = (quoted(name), quoted(stem));
+        let message =
+            format!("the agent is named {name}, but is delivered as {file}, after its file");
+        let help = format!("write `name: {stem}`, or rename the file");
+        check.warn(node, message, help).failing(CheckName::Naming);
     }
     agent.description = check.required(root, "description").unwrap_or_default().trim().to_owned();
     agent.instructions = check.required(root, "instructions").unwrap_or_default().to_owned();
@@ -130,25 +102,21 @@ fn agent(document: &Document, stem: &str, about: &About, problems: &mut Vec<Prob
 }
 
 /// Its `name` is often a title for display, so it is not compared with the stem.
-fn legacy(markdown: &Markdown, stem: &str, about: &About, problems: &mut Vec<Problem>) -> Agent {
-    problems.extend(markdown.warnings(about));
+fn legacy(check: &mut Check<'_>, markdown: &Markdown, stem: &str) -> Agent {
+    markdown.warn_of_repairs(check, &[]);
     let root = &markdown.document.root;
-    let mut check = Check::new(&markdown.document, about.clone(), problems);
-    let mut agent = shared_fields(&mut check, root);
-    limits::of_agent(&mut check, root, true);
+    let mut agent = shared_fields(check, root);
+    limits::of_agent(check, root, true);
     // Its instructions are its body.
     let known: Vec<&str> =
         keys::<texts::Agent>().iter().copied().filter(|key| *key != "instructions").collect();
-    for entry in other_keys(&mut check, root, &known) {
+    for entry in other_keys(check, root, &known) {
         let extras = agent.extras.entry("claude".to_owned()).or_default();
         extras.entry(&entry.key).or_insert_with(|| entry.to_json());
     }
-    agent.description = check.optional(root, "description").unwrap_or_default().trim().to_owned();
+    agent.description = check.trimmed(root, "description").unwrap_or_default();
     if !markdown.has_frontmatter() {
-        let help = format!(
-            "start the file with `name: {stem}` and a `description:`, between two `---` lines"
-        );
-        check.error(root, "the agent has no frontmatter", help);
+        check.error(root, "the agent has no frontmatter", frontmatter::help_to_add(stem));
     } else if agent.description.is_empty() && !check.failed() {
         check.warn(root, "the agent has no `description`", "say in `description:` when to use it");
         // Several tools refuse an agent without one.
@@ -162,10 +130,9 @@ fn legacy(markdown: &Markdown, stem: &str, about: &About, problems: &mut Vec<Pro
 /// The unknown keys that are no slip. A slip is an error: `tool:` would grant every tool.
 fn other_keys<'n>(check: &mut Check<'_>, root: &'n Node, known: &[&str]) -> Vec<&'n Node> {
     let mut others = Vec::new();
-    for entry in root.entries().iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-        let is_lookalike = LOOKALIKES.iter().any(|(key, values)| {
-            entry.key == *key && entry.text().is_some_and(|text| values.contains(&text))
-        });
+    for entry in root.others(known) {
+        let text = entry.text().unwrap_or_default();
+        let is_lookalike = LOOKALIKES.iter().any(|it| it.0 == entry.key && it.1.contains(&text));
         if meant(&entry.key, known).is_some() && !is_lookalike {
             check.unknown_key(Severity::Error, entry, known);
         } else {
@@ -185,21 +152,20 @@ fn shared_fields(check: &mut Check<'_>, root: &Node) -> Agent {
         model: model.map(str::to_owned),
         tools: check.limit(root, "tools").map(owned).filter(|tools| *tools != ["*"]),
         targets: check.tool_ids(root, "targets"),
-        extras: root.get("tool_extras").map(|node| extras(check, node)).unwrap_or_default(),
+        extras: extras(check, root),
         legacy: None,
     }
 }
 
-fn extras(check: &mut Check<'_>, node: &Node) -> BTreeMap<String, Map<String, Value>> {
+fn extras(check: &mut Check<'_>, root: &Node) -> BTreeMap<String, Map<String, Value>> {
     let mut extras = BTreeMap::new();
-    for tool in check.map(node) {
+    for tool in check.entries(root, "tool_extras") {
         if TOOL_IDS.contains(&tool.key.as_str()) {
-            let keys = check.map(tool).iter().map(|entry| (entry.key.clone(), entry.to_json()));
-            extras.insert(tool.key.clone(), keys.collect());
+            check.map(tool);
+            extras.insert(tool.key.clone(), tool.to_object());
         } else {
             // After a slip, the tool that was meant would run without its sandbox setting.
-            let is_slip = meant(&tool.key, TOOL_IDS).is_some();
-            let severity = if is_slip { Severity::Error } else { Severity::Warning };
+            let severity = error_if(meant(&tool.key, TOOL_IDS).is_some());
             check.unknown_tool(severity, tool.at_key(), &tool.key);
         }
     }

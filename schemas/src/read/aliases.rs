@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::check::Check;
-use super::document::Document;
-use super::found::{Found, Name, about_list};
+use super::found::{Found, Name};
 use super::list::{ListFile, top_level};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::{keys, models};
-use crate::{Alias, Body, Kind, Model, Problem, Resource, Severity, TOOL_IDS};
+use crate::{About, Alias, Body, Kind, Model, Problem, Resource, Severity, TOOL_IDS};
 
 pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Alias,
@@ -34,18 +33,17 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     FILE.each(repo, found, |check, root, namespace| aliases(check, root, namespace, Author::Team));
 }
 
-pub(super) fn of_member(
-    document: &Document,
-    problems: &mut Vec<Problem>,
-) -> BTreeMap<String, Alias> {
-    let mut check = Check::new(document, about_list(Kind::Alias, None), problems);
-    top_level(&mut check, &document.root, (FILE.keys)());
-    let resources = aliases(&mut check, &document.root, None, Author::Member);
-    let usable = resources.into_iter().filter_map(|resource| match resource.body {
-        Body::Alias(alias) => Some((resource.identity, alias)),
-        _ => None,
-    });
-    usable.collect()
+/// Reads the member's own `aliases.yaml`, where `~` or `default` means "no model".
+pub fn read_member_aliases(path: &str, bytes: &[u8]) -> (BTreeMap<String, Alias>, Vec<Problem>) {
+    super::read_alone(path, bytes, About::list(Kind::Alias, None), |check, root| {
+        top_level(check, root, (FILE.keys)());
+        let resources = aliases(check, root, None, Author::Member).into_iter();
+        let usable = resources.filter_map(|resource| match resource.body {
+            Body::Alias(alias) => Some((resource.identity, alias)),
+            _ => None,
+        });
+        usable.collect()
+    })
 }
 
 fn aliases(
@@ -55,7 +53,7 @@ fn aliases(
     author: Author,
 ) -> Vec<Resource> {
     let mut resources = Vec::new();
-    for entry in root.get("aliases").map_or(&[][..], |node| check.map(node)) {
+    for entry in check.entries(root, "aliases") {
         let key = entry.key.as_str();
         let is_valid = key.starts_with(|c: char| c.is_ascii_lowercase())
             && key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
@@ -78,9 +76,7 @@ fn aliases(
 }
 
 fn alias(check: &mut Check<'_>, node: &Node, author: Author) -> Alias {
-    if !node.is_map() {
-        check.mismatch(node, "a mapping", "give a model for each tool, as in `claude: haiku`");
-    }
+    check.is_map(node, "give a model for each tool, as in `claude: haiku`");
     let mut alias = Alias::new();
     for entry in node.entries() {
         if TOOL_IDS.contains(&entry.key.as_str()) {
@@ -106,11 +102,8 @@ fn model(check: &mut Check<'_>, node: &Node, author: Author) -> Option<Model> {
     }
     let text = id.text().map(str::trim).filter(|text| !text.is_empty());
     if text.is_none() {
-        check.error(
-            id,
-            "this names no model",
-            "write a model id, or `{ model: <id>, effort: high }`",
-        );
+        let help = "write a model id, or `{ model: <id>, effort: high }`";
+        check.error(id, "this names no model", help);
     }
     Some(Model { id: text?.to_owned(), effort })
 }

@@ -30,13 +30,10 @@ pub struct Article {
 
 /// `path` is from the team's root.
 pub fn read_article(path: &str, bytes: &[u8]) -> Article {
-    let page = Page::decode(path, bytes.to_vec(), encoding::MARKDOWN).or_else(|_| {
-        // Whatever its encoding is, the words in ASCII can be found.
-        let start = &bytes[..bytes.len().min(1 << 20)];
-        let text = String::from_utf8_lossy(start).replace('\0', "");
-        Page::decode(path, text.into_bytes(), encoding::MARKDOWN)
-    });
-    let Ok(page) = page else { return Article::default() };
+    let is_whole = encoding::MARKDOWN.check(path, bytes.len()).is_ok();
+    let (text, _) = teamai_secrets::decode(if is_whole { bytes } else { &bytes[..1 << 20] });
+    // Whatever its encoding is, the words in ASCII can be found.
+    let page = Page::new(path, &text.replace('\0', ""));
     let mut article = Article { text: page.text.clone(), ..Article::default() };
     if let Ok(markdown) = Markdown::parse(page) {
         let root = &markdown.document.root;

@@ -1,17 +1,38 @@
 //! Takes typed values out of a document. What does not fit is reported and reading goes on, so
 //! that one run shows every finding.
 
+use serde::de::DeserializeOwned;
+
 use super::document::Document;
-use super::found::as_warning;
 use super::node::{Node, Spot, Value};
 use super::page::quoted;
+use crate::CheckName::Spelling;
+use crate::forms::keys;
 use crate::{About, CheckName, Problem, Severity, Source, TOOL_IDS, did_you_mean};
 
+/// A name, and the node in which it is written.
+pub(super) type Located<'n> = (&'n str, &'n Node);
+
+/// Reads the values of one document, and reports what does not fit.
 pub(super) struct Check<'a> {
     document: &'a Document,
     about: About,
     problems: &'a mut Vec<Problem>,
     failed: bool,
+}
+
+/// A problem that was just reported, for naming the check that `validate` lists it under.
+pub(super) struct Reported<'a>(&'a mut Problem);
+
+impl Reported<'_> {
+    pub(super) fn under(self, name: CheckName) {
+        self.0.check = name;
+    }
+
+    /// The same, and it fails `validate` even if it is only a warning on a member's machine.
+    pub(super) fn failing(self, name: CheckName) {
+        (self.0.check, self.0.strict) = (name, true);
+    }
 }
 
 impl<'a> Check<'a> {
@@ -32,10 +53,8 @@ impl<'a> Check<'a> {
     pub(super) fn leniently<T>(&mut self, read: impl FnOnce(&mut Check<'_>) -> T) -> T {
         let before = self.problems.len();
         let value = read(&mut self.part(self.about.clone()));
-        for problem in &mut self.problems[before..] {
-            if problem.is_error() {
-                *problem = as_warning(problem.clone().failing(problem.check));
-            }
+        for problem in self.problems[before..].iter_mut().filter(|it| it.is_error()) {
+            (problem.severity, problem.strict) = (Severity::Warning, true);
         }
         value
     }
@@ -59,11 +78,11 @@ impl<'a> Check<'a> {
         spot: impl Into<Spot>,
         message: impl Into<String>,
         help: impl Into<String>,
-    ) {
+    ) -> Reported<'_> {
         let mut problem = self.document.page.error(self.document.range(spot.into()), message, help);
         problem.severity = severity;
         self.failed |= problem.is_error();
-        self.problems.push(problem.about(self.about.clone()));
+        Reported(self.problems.push_mut(problem.about(self.about.clone())))
     }
 
     pub(super) fn error(
@@ -71,8 +90,8 @@ impl<'a> Check<'a> {
         spot: impl Into<Spot>,
         message: impl Into<String>,
         help: impl Into<String>,
-    ) {
-        self.report(Severity::Error, spot, message, help);
+    ) -> Reported<'_> {
+        self.report(Severity::Error, spot, message, help)
     }
 
     pub(super) fn warn(
@@ -80,39 +99,8 @@ impl<'a> Check<'a> {
         spot: impl Into<Spot>,
         message: impl Into<String>,
         help: impl Into<String>,
-    ) {
-        self.report(Severity::Warning, spot, message, help);
-    }
-
-    /// A warning under a check other than that of format.
-    pub(super) fn note(
-        &mut self,
-        name: CheckName,
-        spot: impl Into<Spot>,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) {
-        self.warn(spot, message, help);
-        self.name_last(name, false);
-    }
-
-    /// A warning on a member's machine, and an error in `validate`.
-    pub(super) fn fail(
-        &mut self,
-        name: CheckName,
-        spot: impl Into<Spot>,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) {
-        self.warn(spot, message, help);
-        self.name_last(name, true);
-    }
-
-    /// Puts the problem just reported under a check. With `fails`, even a warning fails it.
-    pub(super) fn name_last(&mut self, name: CheckName, fails: bool) {
-        let last = self.problems.pop();
-        self.problems
-            .extend(last.map(|last| if fails { last.failing(name) } else { last.under(name) }));
+    ) -> Reported<'_> {
+        self.report(Severity::Warning, spot, message, help)
     }
 
     /// Reports that a node is not `wanted`, such as "a list".
@@ -145,21 +133,22 @@ impl<'a> Check<'a> {
         self.text(map.get(key)?).map(str::to_owned)
     }
 
+    /// The text under `key` without the space around it, unless it is blank.
+    pub(super) fn trimmed(&mut self, map: &Node, key: &str) -> Option<String> {
+        Some(self.text(map.get(key)?)?.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
     /// The entry `key` of `map`, which must be there.
     pub(super) fn present<'n>(&mut self, map: &'n Node, key: &str) -> Option<&'n Node> {
-        let entry = map.entry(key);
-        if entry.is_none() {
-            let misspelt = |entry: &&Node| meant(&entry.key, &[key]).is_some();
-            match map.entries().iter().find(misspelt) {
-                Some(near) => {
-                    self.unknown_key(Severity::Error, near, &[key]);
-                }
-                None => {
-                    self.error(map.at_key(), format!("`{key}` is missing"), format!("add `{key}:`"))
-                }
-            }
+        let misspelt = || map.entries().iter().find(|entry| meant(&entry.key, &[key]).is_some());
+        if let Some(entry) = map.entry(key) {
+            return Some(entry);
+        } else if let Some(near) = misspelt() {
+            self.unknown_key(Severity::Error, near, &[key]);
+        } else {
+            self.error(map.at_key(), format!("`{key}` is missing"), format!("add `{key}:`"));
         }
-        entry
+        None
     }
 
     /// Text that must be there, and not blank.
@@ -170,6 +159,11 @@ impl<'a> Check<'a> {
             return None;
         }
         self.text(node)
+    }
+
+    /// The same, with its node.
+    pub(super) fn located<'n>(&mut self, map: &'n Node, key: &str) -> Option<Located<'n>> {
+        self.required(map, key).zip(map.entry(key))
     }
 
     pub(super) fn flag(&mut self, map: &Node, key: &str) -> Option<bool> {
@@ -187,19 +181,13 @@ impl<'a> Check<'a> {
     }
 
     /// The text under `key`, if it is one of `known`.
-    pub(super) fn one_of(
-        &mut self,
-        severity: Severity,
-        map: &Node,
-        key: &str,
-        known: &[&str],
-    ) -> Option<String> {
-        self.choice(CheckName::Spelling, severity, map.get(key)?, known).map(str::to_owned)
+    pub(super) fn one_of(&mut self, map: &Node, key: &str, known: &[&str]) -> Option<String> {
+        self.choice(Severity::Error, map.get(key)?, known).map(str::to_owned)
     }
 
+    /// The text of a node, if it is one of `known`.
     pub(super) fn choice<'n>(
         &mut self,
-        name: CheckName,
         severity: Severity,
         node: &'n Node,
         known: &[&str],
@@ -207,26 +195,43 @@ impl<'a> Check<'a> {
         let text = node.text().filter(|text| known.contains(text));
         if text.is_none() {
             let written = node.text().map_or_else(|| node.sort().to_owned(), quoted);
+            let message = format!("{} cannot be {written}", self.subject(node));
             let help = choices(node.text().unwrap_or_default(), known);
-            self.report(
-                severity,
-                node,
-                format!("{} cannot be {written}", self.subject(node)),
-                help,
-            );
-            self.name_last(name, true);
+            self.report(severity, node, message, help).failing(Spelling);
         }
         text
     }
 
-    pub(super) fn timeout(&mut self, map: &Node, unit: &str) -> Option<u64> {
-        let node = map.get("timeout")?;
+    /// The whole number under `key`, which must be above 0.
+    pub(super) fn positive(&mut self, map: &Node, key: &str, help: &str) -> Option<u64> {
+        let node = map.get(key)?;
         let number = node.text().and_then(|text| text.parse().ok()).filter(|&number| number > 0);
         if number.is_none() {
-            let help = format!("write the number of {unit}, with no unit");
-            self.error(node, "`timeout` must be a whole number above 0", help);
+            self.error(node, format!("`{key}` must be a whole number above 0"), help);
         }
         number
+    }
+
+    pub(super) fn timeout(&mut self, map: &Node, unit: &str) -> Option<u64> {
+        self.positive(map, "timeout", &format!("write the number of {unit}, with no unit"))
+    }
+
+    /// Whether a node is a mapping, as it must be.
+    pub(super) fn is_map(&mut self, node: &Node, help: &str) -> bool {
+        if !node.is_map() {
+            self.mismatch(node, "a mapping", help);
+        }
+        node.is_map()
+    }
+
+    /// The items that are mappings, as each must be.
+    pub(super) fn maps<'n>(&mut self, items: &'n [Node], help: &str) -> Vec<&'n Node> {
+        items.iter().filter(|item| self.is_map(item, help)).collect()
+    }
+
+    /// The entries of the mapping under `key`, if there is one.
+    pub(super) fn entries<'n>(&mut self, map: &'n Node, key: &str) -> &'n [Node] {
+        map.get(key).map_or(&[], |node| self.map(node))
     }
 
     /// The entries of a mapping. No value is an empty one.
@@ -242,6 +247,15 @@ impl<'a> Check<'a> {
         map.get(key).map_or(&[], |node| self.items(node))
     }
 
+    /// The same for a list that must be there, and have some.
+    pub(super) fn filled_list<'n>(&mut self, map: &'n Node, key: &str) -> &'n [Node] {
+        let Some(node) = self.present(map, key) else { return &[] };
+        if node.is_null() || node.items().is_some_and(<[Node]>::is_empty) {
+            self.error(node, format!("`{key}` is empty"), "list at least one");
+        }
+        self.items(node)
+    }
+
     pub(super) fn items<'n>(&mut self, node: &'n Node) -> &'n [Node] {
         if node.items().is_none() && !node.is_null() {
             self.mismatch(node, "a list", "write `[a, b]`, or start each item with `- `");
@@ -255,7 +269,7 @@ impl<'a> Check<'a> {
     }
 
     /// A list, or one text with commas. Each name comes with the node that holds it.
-    pub(super) fn names<'n>(&mut self, node: &'n Node) -> Vec<(&'n str, &'n Node)> {
+    pub(super) fn names<'n>(&mut self, node: &'n Node) -> Vec<Located<'n>> {
         if let Some(text) = node.text() {
             return split_commas(text).into_iter().map(|name| (name, node)).collect();
         }
@@ -264,12 +278,13 @@ impl<'a> Check<'a> {
         names.filter(|(name, _)| !name.is_empty()).collect()
     }
 
+    /// The names under `key`, if there are any.
+    pub(super) fn names_of<'n>(&mut self, map: &'n Node, key: &str) -> Vec<Located<'n>> {
+        map.get(key).map(|node| self.names(node)).unwrap_or_default()
+    }
+
     /// Names that narrow something. A key with no value could mean all or none, so it is refused.
-    pub(super) fn limit<'n>(
-        &mut self,
-        map: &'n Node,
-        key: &str,
-    ) -> Option<Vec<(&'n str, &'n Node)>> {
+    pub(super) fn limit<'n>(&mut self, map: &'n Node, key: &str) -> Option<Vec<Located<'n>>> {
         let node = map.entry(key)?;
         if node.is_null() {
             self.mismatch(node, "a list", "write `[]` for none, or remove the key for all");
@@ -286,17 +301,20 @@ impl<'a> Check<'a> {
     }
 
     pub(super) fn unknown_tool(&mut self, severity: Severity, spot: impl Into<Spot>, id: &str) {
-        let help = suggestion(id, TOOL_IDS)
-            .unwrap_or_else(|| "use a tool id, such as `claude`, `codex` or `cursor`".to_owned());
-        self.report(severity, spot, format!("unknown tool {}", quoted(id)), help);
-        self.name_last(CheckName::Spelling, true);
+        let help =
+            suggestion_or(id, TOOL_IDS, "use a tool id, such as `claude`, `codex` or `cursor`");
+        self.report(severity, spot, format!("unknown tool {}", quoted(id)), help).failing(Spelling);
     }
 
     /// Reports each key of `map` that is not `known`.
     pub(super) fn unknown_keys(&mut self, severity: Severity, map: &Node, known: &[&str]) {
-        for entry in map.entries().iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-            self.unknown_key(severity, entry, known);
-        }
+        map.others(known).for_each(|entry| self.unknown_key(severity, entry, known));
+    }
+
+    /// Checks that a node is a mapping, or empty, and has only the keys of the form `T`.
+    pub(super) fn only_keys_of<T: DeserializeOwned>(&mut self, node: &Node) {
+        self.map(node);
+        self.unknown_keys(Severity::Error, node, keys::<T>());
     }
 
     /// Reports the keys of `map` that look like a slip for a `known` one, and lets the rest be.
@@ -307,14 +325,14 @@ impl<'a> Check<'a> {
     }
 
     pub(super) fn unknown_key(&mut self, severity: Severity, entry: &Node, known: &[&str]) {
+        let is_slip = meant(&entry.key, known).is_some();
         // In `{ value: a,b }` the unknown key is half of a value.
-        let message = if self.document.page.is_private() && meant(&entry.key, known).is_none() {
-            "unknown key".to_owned()
-        } else {
-            format!("unknown key {}", quoted(&entry.key))
+        let message = match self.document.page.is_private() && !is_slip {
+            true => "unknown key".to_owned(),
+            false => format!("unknown key {}", quoted(&entry.key)),
         };
-        self.report(severity, entry.at_key(), message, choices(&entry.key, known));
-        self.name_last(CheckName::Spelling, meant(&entry.key, known).is_some());
+        let reported = self.report(severity, entry.at_key(), message, choices(&entry.key, known));
+        if is_slip { reported.failing(Spelling) } else { reported.under(Spelling) }
     }
 }
 
@@ -329,6 +347,16 @@ pub(super) fn meant<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
 
 pub(super) fn suggestion(word: &str, known: &[&str]) -> Option<String> {
     meant(word, known).map(|meant| format!("did you mean `{meant}`?"))
+}
+
+/// The same, or `otherwise`.
+pub(super) fn suggestion_or(word: &str, known: &[&str], otherwise: &str) -> String {
+    suggestion(word, known).unwrap_or_else(|| otherwise.to_owned())
+}
+
+/// An error if `is_grave`, and otherwise a warning.
+pub(super) fn error_if(is_grave: bool) -> Severity {
+    if is_grave { Severity::Error } else { Severity::Warning }
 }
 
 /// The help for a word that is not one of `known`.

@@ -1,12 +1,10 @@
 //! Reads a crew's plan. It is run as written, so whatever is unclear in it is an error.
 
 use super::check::{Check, choices, owned};
-use super::document::Document;
 use super::node::Node;
-use super::page::{Page, quoted};
-use super::{encoding, tidy};
-use crate::forms::{crew as form, keys};
-use crate::{About, CrewPlan, CrewTask, Problem, Severity, Teammate};
+use super::page::quoted;
+use crate::forms::crew as form;
+use crate::{About, CrewPlan, CrewTask, Problem, Teammate};
 
 const MOST_TEAMMATES: usize = 50;
 const MOST_TASKS: usize = 2000;
@@ -21,12 +19,8 @@ pub fn read_crew_plan(
     is_folder: &dyn Fn(&str) -> bool,
     witness: &dyn Fn(&str, &str) -> Option<String>,
 ) -> Result<CrewPlan, Vec<Problem>> {
-    let page = Page::decode(path, bytes.to_vec(), encoding::YAML);
-    let document = page.and_then(Document::parse).map_err(|problem| vec![*problem])?;
-    let mut problems = Vec::new();
-    let check = &mut Check::new(&document, About::Team, &mut problems);
-    let plan = plan(check, &document.root, is_folder, witness);
-    tidy(&mut problems);
+    let read = |check: &mut Check<'_>, root: &Node| plan(check, root, is_folder, witness);
+    let (plan, problems) = super::read_alone(path, bytes, About::Team, read);
     plan.filter(|_| problems.is_empty()).ok_or(problems)
 }
 
@@ -36,8 +30,7 @@ fn plan(
     is_folder: &dyn Fn(&str) -> bool,
     witness: &dyn Fn(&str, &str) -> Option<String>,
 ) -> Option<CrewPlan> {
-    if !root.is_map() {
-        check.mismatch(root, "a mapping", "start the plan with `teammates:`, then give `tasks:`");
+    if !check.is_map(root, "start the plan with `teammates:`, then give `tasks:`") {
         return None;
     }
     if let Some(node) = root.get("version").filter(|it| it.text() != Some("1")) {
@@ -45,7 +38,7 @@ fn plan(
         check.error(node, message, "upgrade teamai, or write `version: 1`");
         return None;
     }
-    check.unknown_keys(Severity::Error, root, keys::<form::Plan>());
+    check.only_keys_of::<form::Plan>(root);
     let people = entries(check, root, "teammates", MOST_TEAMMATES);
     let (teammates, globs): (Vec<_>, Vec<_>) =
         people.iter().map(|node| teammate(check, node, is_folder)).unzip();
@@ -66,7 +59,7 @@ fn plan(
     let tasks = work.iter().map(|node| task(check, node, &names)).collect();
     let plan = CrewPlan {
         goal: filled(check, root, "goal"),
-        pattern: check.one_of(Severity::Error, root, "pattern", CrewPlan::PATTERNS),
+        pattern: check.one_of(root, "pattern", CrewPlan::PATTERNS),
         teammates,
         tasks,
     };
@@ -79,33 +72,21 @@ fn plan(
 
 /// The mappings of a list that must have some.
 fn entries<'n>(check: &mut Check<'_>, root: &'n Node, key: &str, most: usize) -> Vec<&'n Node> {
-    let Some(list) = check.present(root, key) else { return Vec::new() };
-    let items = check.items(list);
-    if list.is_null() || list.items().is_some_and(<[Node]>::is_empty) {
-        check.error(list, format!("`{key}` is empty"), "list at least one");
-    } else if items.len() > most {
+    let items = check.filled_list(root, key);
+    if let Some(list) = root.get(key).filter(|_| items.len() > most) {
         check.error(list.at_key(), format!("there are more than {most} {key}"), "split the plan");
         return Vec::new();
     }
-    for item in items.iter().filter(|item| !item.is_map()) {
-        check.mismatch(item, "a mapping", "write it as `key: value` lines");
-    }
-    items.iter().filter(|item| item.is_map()).collect()
+    check.maps(items, "write it as `key: value` lines")
 }
 
 fn filled(check: &mut Check<'_>, map: &Node, key: &str) -> Option<String> {
     check.optional(map, key).filter(|text| !text.trim().is_empty())
 }
 
-fn names<'n>(check: &mut Check<'_>, map: &'n Node, key: &str) -> Vec<(&'n str, &'n Node)> {
-    map.get(key).map(|node| check.names(node)).unwrap_or_default()
-}
-
 /// Empty if it is missing.
 fn name(check: &mut Check<'_>, map: &Node, key: &str) -> String {
-    let (Some(text), Some(node)) = (check.required(map, key), map.get(key)) else {
-        return String::new();
-    };
+    let Some((text, node)) = check.located(map, key) else { return String::new() };
     let is_plain = text.starts_with(char::is_alphanumeric)
         && text.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
     if !is_plain || text.chars().count() > 64 {
@@ -121,7 +102,7 @@ fn teammate<'n>(
     map: &'n Node,
     is_folder: &dyn Fn(&str) -> bool,
 ) -> (Teammate, Vec<&'n Node>) {
-    check.unknown_keys(Severity::Error, map, keys::<form::Teammate>());
+    check.only_keys_of::<form::Teammate>(map);
     let name = name(check, map, "name");
     if Teammate::RESERVED.contains(&name.to_lowercase().as_str()) {
         let message = format!("no teammate can be called `{name}`, which messages use");
@@ -132,32 +113,25 @@ fn teammate<'n>(
         Some(_) => filled(check, map, "role"),
         None => check.required(map, "role").map(str::to_owned),
     };
-    let max_turns = map.get("maxTurns").and_then(|node| {
-        let turns = node.text().and_then(|text| text.parse().ok()).filter(|turns| *turns > 0);
-        if turns.is_none() {
-            check.error(node, "`maxTurns` must be a whole number above 0", "write one, such as 20");
-        }
-        turns
-    });
     let mut globs = |key| -> (Vec<String>, Vec<&Node>) {
-        let written = names(check, map, key).into_iter();
+        let written = check.names_of(map, key).into_iter();
         written.filter_map(|(text, at)| Some((glob(check, text, at, is_folder)?, at))).unzip()
     };
     let ((owns, places), (excludes, _)) = (globs("owns"), globs("excludes"));
     let teammate = Teammate {
         name,
         role: role.unwrap_or_default(),
-        tool: check.one_of(Severity::Error, map, "tool", Teammate::TOOLS),
+        tool: check.one_of(map, "tool", Teammate::TOOLS),
         agent,
         model: filled(check, map, "model"),
         owns,
         excludes,
-        context: owned(names(check, map, "context")),
-        isolation: check.one_of(Severity::Error, map, "isolation", &["worktree"]),
-        max_turns,
-        memory: check.one_of(Severity::Error, map, "memory", Teammate::MEMORIES),
+        context: owned(check.names_of(map, "context")),
+        isolation: check.one_of(map, "isolation", &["worktree"]),
+        max_turns: check.positive(map, "maxTurns", "write one, such as 20"),
+        memory: check.one_of(map, "memory", Teammate::MEMORIES),
         mcp_servers: check.limit(map, "mcpServers").map(owned),
-        mode: check.one_of(Severity::Error, map, "mode", Teammate::MODES),
+        mode: check.one_of(map, "mode", Teammate::MODES),
     };
     (teammate, places)
 }
@@ -184,11 +158,9 @@ fn glob(
             parts.push("**");
         }
         // In a folder that exists, such as Next.js's `app/[id]`, brackets are no wildcard.
-        let spelled = |(at, part): (usize, &&str)| match part.contains('[')
-            && is_folder(&parts[..=at].join("/"))
-        {
-            true => part.replace('[', "\\[").replace(']', "\\]"),
-            false => (*part).to_owned(),
+        let spelled = |(at, part): (usize, &&str)| {
+            let is_literal = part.contains('[') && is_folder(&parts[..=at].join("/"));
+            if is_literal { part.replace('[', "\\[").replace(']', "\\]") } else { part.to_string() }
         };
         let parts: Vec<String> = parts.iter().enumerate().map(spelled).collect();
         match Teammate::glob(&parts.join("/")) {
@@ -226,12 +198,11 @@ fn overlaps(
 }
 
 fn task(check: &mut Check<'_>, map: &Node, teammates: &[&str]) -> CrewTask {
-    check.unknown_keys(Severity::Error, map, keys::<form::Task>());
-    let (id, owner) = (name(check, map, "id"), names(check, map, "owner"));
+    check.only_keys_of::<form::Task>(map);
+    let (id, owner) = (name(check, map, "id"), check.names_of(map, "owner"));
     // With no teammates at all, that is the one thing to say.
-    for (name, node) in
-        owner.iter().filter(|it| !teammates.contains(&it.0) && !teammates.is_empty())
-    {
+    let is_unknown = |name| !teammates.contains(name) && !teammates.is_empty();
+    for (name, node) in owner.iter().filter(|(name, _)| is_unknown(name)) {
         let message = format!("the task `{id}` is for {}, who is no teammate", quoted(name));
         check.error(*node, message, choices(name, teammates));
     }
@@ -240,7 +211,7 @@ fn task(check: &mut Check<'_>, map: &Node, teammates: &[&str]) -> CrewTask {
         owner: owned(owner),
         prompt: check.required(map, "prompt").unwrap_or_default().to_owned(),
         deliverable: filled(check, map, "deliverable"),
-        needs: owned(names(check, map, "needs")),
+        needs: owned(check.names_of(map, "needs")),
         check: filled(check, map, "check"),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::check::Check;
-use super::found::{Found, Name, about_list, as_warning};
+use super::found::{Found, Name};
 use super::frontmatter::{Markdown, closing_fence};
 use super::page::Page;
 use super::repo::Repo;
@@ -14,47 +14,42 @@ pub(super) fn read(repo: &Repo<'_>, declared: &[&str], found: &mut Found) {
     let declared: HashMap<String, &str> =
         declared.iter().map(|&name| (name.to_lowercase(), name)).collect();
     for (path, file) in repo.under("docs") {
-        let namespace = path
-            .split_once('/')
-            .and_then(|(folder, _)| declared.get(&folder.to_lowercase()).copied());
-        if (paths::is_hidden(path) && paths::refusal(path).is_none())
-            || found.skips_folder(repo, file, || about_list(Kind::Doc, namespace))
+        let (folder, _) = paths::split_namespace(path);
+        let namespace = folder.and_then(|folder| declared.get(&folder.to_lowercase()).copied());
+        if paths::is_ignored(path)
+            || found.skips_folder(repo, file, About::list(Kind::Doc, namespace))
         {
             continue;
         }
         let stem = path.strip_suffix(".md");
-        found.add(
-            Name::new(Kind::Doc, stem.unwrap_or(path), namespace),
-            &file.path,
-            |about, problems| {
-                let target = repo.resolve(file)?;
-                let related =
-                    stem.map_or(Ok(Vec::new()), |_| relations(repo, file, about, problems));
-                let related = related.unwrap_or_else(|problem| {
-                    problems.push(as_warning(*problem).about(about.clone()));
-                    Vec::new()
-                });
-                let executable = target.mode == FileMode::Executable;
-                Ok(Body::Doc(Doc { path: path.to_owned(), blob: target.id, executable, related }))
-            },
-        );
+        let name = Name::new(Kind::Doc, stem.unwrap_or(path), namespace);
+        found.add(name, &file.path, |about, problems| {
+            let target = repo.resolve(file)?;
+            let related = stem.map_or(Ok(Vec::new()), |_| relations(repo, file, about, problems));
+            let related = related.unwrap_or_else(|problem| {
+                problems.push(problem.into_warning().about(about.clone()));
+                Vec::new()
+            });
+            let executable = target.mode == FileMode::Executable;
+            Ok(Body::Doc(Doc { path: path.to_owned(), blob: target.id, executable, related }))
+        });
     }
 }
 
-fn relations<'a>(
-    repo: &Repo<'a>,
-    file: &'a TreeFile,
+fn relations(
+    repo: &Repo<'_>,
+    file: &TreeFile,
     about: &About,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<Relation>, Box<Problem>> {
     let bytes = repo.bytes(file)?;
-    if !bytes.starts_with(b"---") && !encoding::has_byte_order_mark(&bytes) {
+    let (text, _) = teamai_secrets::decode(&bytes);
+    if !text.trim_start_matches('\u{feff}').starts_with("---") {
         return Ok(Vec::new());
     }
-    let page = Page::decode(&file.path, bytes, encoding::MARKDOWN)?;
+    let page = Page::decode(&file.path, &bytes, encoding::MARKDOWN)?;
     // Other frontmatter is some other program's business, however it is written.
-    if !closing_fence(&page.text).is_some_and(|fence| page.text[..fence.start].contains("related"))
-    {
+    if closing_fence(&page.text).is_none_or(|it| !page.text[..it.start].contains("related")) {
         return Ok(Vec::new());
     }
     let document =

@@ -23,10 +23,7 @@ pub(super) const SECRETS: ListFile = ListFile {
 
 const NAMING: Naming = Naming {
     key: "key",
-    is_valid: |key| {
-        !key.starts_with(|c: char| c.is_ascii_digit())
-            && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    },
+    is_valid: crate::variable::is_variable_name,
     alphabet: "letters, digits and `_`, with no digit first",
 };
 
@@ -40,7 +37,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
 }
 
 fn variable(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
-    check.unknown_keys(Severity::Error, entry, keys::<lists::Variable>());
+    check.only_keys_of::<lists::Variable>(entry);
     check.optional(entry, "description");
     let value = check.present(entry, "value")?;
     Some(Body::Variable(check.text(value)?.to_owned()))
@@ -48,14 +45,11 @@ fn variable(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
 
 fn secret(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
     let known = keys::<lists::Secret>();
-    for node in entry.entries().iter().filter(|node| !known.contains(&node.key.as_str())) {
+    for node in entry.others(known) {
         if node.key == "value" {
             let help = "remove `value` and replace the secret, since git history keeps it";
-            check.error(
-                node.at_key(),
-                "a secret has no `value` in the team repo: each member sets their own",
-                help,
-            );
+            let message = "a secret has no `value` in the team repo: each member sets their own";
+            check.error(node.at_key(), message, help);
         } else {
             check.unknown_key(Severity::Error, node, known);
         }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::check::Check;
+use super::frontmatter::Markdown;
 use super::page::quoted;
 use super::paths;
 use super::repo::Repo;
-use crate::{
-    About, Address, Body, CheckName, FileMode, Kind, Problem, Resource, Severity, Source, TreeFile,
-};
+use crate::CheckName::{Duplicates, Structure};
+use crate::{About, Address, Body, FileMode, Kind, Problem, Resource, Source, TreeFile};
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -26,16 +27,10 @@ pub(super) struct Name {
 impl Name {
     pub(super) fn new(kind: Kind, name: &str, namespace: Option<&str>) -> Self {
         // Such a name is refused, but is still shown.
-        let name = if name.contains(char::is_control) {
-            name.escape_debug().to_string()
-        } else {
-            name.to_owned()
-        };
-        Self {
-            address: Address::new(kind, &name),
-            identity: name,
-            namespace: namespace.map(str::to_owned),
-        }
+        let is_plain = !name.contains(char::is_control);
+        let identity = if is_plain { name.to_owned() } else { name.escape_debug().to_string() };
+        let namespace = namespace.map(str::to_owned);
+        Self { address: Address::new(kind, &identity), identity, namespace }
     }
 
     pub(super) fn with_identity(self, identity: &str) -> Self {
@@ -47,23 +42,9 @@ impl Name {
     }
 
     pub(super) fn resource(self, source: Source, body: Body) -> Resource {
-        Resource {
-            address: self.address,
-            identity: self.identity,
-            namespace: self.namespace,
-            source,
-            body,
-        }
+        let Self { address, identity, namespace } = self;
+        Resource { address, identity, namespace, source, body }
     }
-}
-
-pub(super) fn about_list(kind: Kind, namespace: Option<&str>) -> About {
-    About::List { kind, namespace: namespace.map(str::to_owned) }
-}
-
-pub(super) fn as_warning(mut problem: Problem) -> Problem {
-    problem.severity = Severity::Warning;
-    problem
 }
 
 impl Found {
@@ -87,62 +68,46 @@ impl Found {
         self.resources.push(name.resource(Source::file(path), body));
     }
 
-    pub(super) fn warn(
+    /// The same for a Markdown file.
+    pub(super) fn add_markdown(
         &mut self,
-        about: About,
-        path: &str,
-        message: impl Into<String>,
-        help: impl Into<String>,
+        name: Name,
+        repo: &Repo<'_>,
+        file: &TreeFile,
+        read: impl FnOnce(&mut Check<'_>, &Markdown) -> Body,
     ) {
-        self.problems.push(
-            Problem::warning(Source::file(path), message, help)
-                .under(CheckName::Structure)
-                .about(about),
-        );
+        self.add(name, &file.path, |about, problems| {
+            let markdown = repo.markdown(file)?;
+            Ok(read(&mut Check::new(&markdown.document, about.clone(), problems), &markdown))
+        });
     }
 
-    /// A file that is plainly meant to be read, and is not. It fails `validate`.
-    pub(super) fn misplaced(
-        &mut self,
-        about: About,
-        path: &str,
-        message: &str,
-        help: impl Into<String>,
-    ) {
-        self.problems.push(
-            Problem::warning(Source::file(path), message, help)
-                .failing(CheckName::Structure)
-                .about(about),
-        );
+    /// Warns of a file that is not read.
+    pub(super) fn warn(&mut self, about: About, path: &str, message: &str, help: &str) {
+        let problem = Problem::warning(Source::file(path), message, help);
+        self.problems.push(problem.under(Structure).about(about));
+    }
+
+    /// The same for one that is plainly meant to be read. It fails `validate`.
+    pub(super) fn misplaced(&mut self, about: About, path: &str, message: &str, help: &str) {
+        let problem = Problem::warning(Source::file(path), message, help);
+        self.problems.push(problem.failing(Structure).about(about));
     }
 
     /// Says so if `file` stands for a folder, whose content is then missed. True if it does.
-    pub(super) fn skips_folder<'a>(
-        &mut self,
-        repo: &Repo<'a>,
-        file: &'a TreeFile,
-        about: impl FnOnce() -> About,
-    ) -> bool {
-        if !matches!(file.mode, FileMode::Symlink | FileMode::Submodule) {
-            return false;
-        }
+    pub(super) fn skips_folder(&mut self, repo: &Repo<'_>, file: &TreeFile, about: About) -> bool {
         let skipped = repo.resolve(file).err().filter(|problem| !problem.is_error());
-        skipped.map(|problem| self.problems.push(problem.about(about()))).is_some()
+        skipped.map(|problem| self.problems.push(problem.about(about))).is_some()
     }
 
     /// Passes over a file that is no resource. A link that gives no file may have been meant as a
     /// folder of them, so it is named.
-    pub(super) fn pass_over<'a>(
-        &mut self,
-        repo: &Repo<'a>,
-        file: &'a TreeFile,
-        about: impl FnOnce() -> About,
-    ) {
+    pub(super) fn pass_over(&mut self, repo: &Repo<'_>, file: &TreeFile, about: About) {
         if matches!(file.mode, FileMode::Symlink | FileMode::Submodule)
             && !paths::is_hidden(&file.path)
             && let Err(problem) = repo.resolve(file)
         {
-            self.problems.push(as_warning(*problem).about(about()));
+            self.problems.push(problem.into_warning().about(about));
         }
     }
 
@@ -171,9 +136,8 @@ impl Found {
                 } else {
                     case_collision(&source.path, &other.source.path)
                 };
-                let about =
-                    About::Resource { address: address.clone(), namespace: namespace.clone() };
-                self.problems.push(problem.under(CheckName::Duplicates).about(about));
+                let about = About::resource(address, namespace.as_deref());
+                self.problems.push(problem.under(Duplicates).about(about));
                 self.resources[index].body = Body::Unusable;
             }
         }
@@ -181,10 +145,9 @@ impl Found {
 }
 
 pub(super) fn case_collision(path: &str, other: &str) -> Problem {
+    let other = quoted(other);
     let message = format!(
-        "the name differs only by case from {}, and the two collide on macOS and Windows",
-        quoted(other)
+        "the name differs only by case from {other}, and the two collide on macOS and Windows"
     );
-    Problem::error(Source::file(path), message, "rename or remove one of the two")
-        .under(CheckName::Duplicates)
+    Problem::in_file(path, message, "rename or remove one of the two").under(Duplicates)
 }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::check::Check;
 use super::document::Document;
 use super::encoding;
 use super::loose::{self, GLOB_KEYS, Statement};
-use super::node::Node;
+use super::node::{Node, Spot};
 use super::page::{Page, quoted};
-use super::yaml::{self, Cause, Fault};
-use crate::{About, Problem, Severity};
+use super::yaml::{self, Cause, YamlError};
+use crate::Problem;
 
 /// Keys that hold text even when it looks like a list, as in `argument-hint: [env]`.
 const TEXT_KEYS: &[&str] = &["description", "argument-hint"];
@@ -37,6 +38,11 @@ pub(super) fn closing_fence(text: &str) -> Option<Range<usize>> {
     None
 }
 
+/// The fix for a skill or an agent that has no frontmatter.
+pub(super) fn help_to_add(name: &str) -> String {
+    format!("start the file with `name: {name}` and a `description:`, between two `---` lines")
+}
+
 fn is_fence(line: &str) -> bool {
     line.trim_end() == "---"
 }
@@ -48,19 +54,15 @@ impl Markdown {
         let inside = page.text[..fence.start].split_once('\n').unwrap_or_default().1;
         let (root, head, loose) = parse_leniently(format!("---\n{inside}")).map_err(|failure| {
             let line = page.line(failure.line);
-            page.fault(Fault {
-                offset: line.end.min(line.start + failure.fault.offset),
-                ..failure.fault
-            })
+            let offset = line.end.min(line.start + failure.fault.offset);
+            page.fault(YamlError { offset, ..failure.fault })
         })?;
-        let document = Document::with_head(page, root, head);
+        let document = Document::new(page, root, Some(head));
         let root = &document.root;
         if !root.is_null() && !root.is_map() {
-            return Err(Box::new(document.page.error(
-                document.range(root.into()),
-                format!("the frontmatter must be a mapping, but is {}", root.sort()),
-                "write `key: value` lines between the two `---`, or remove the first `---`",
-            )));
+            let message = format!("the frontmatter must be a mapping, but is {}", root.sort());
+            let help = "write `key: value` lines between the two `---`, or remove the first `---`";
+            return Err(document.page.error(document.range(root.into()), message, help).into());
         }
         Ok(Self { document, body_start: fence.end, loose })
     }
@@ -72,8 +74,13 @@ impl Markdown {
             let message = "the frontmatter is never closed";
             return Err(Box::new(page.error(0..3, message, "add a `---` line after its last key")));
         }
-        let document = Document::with_head(page, Node::default(), String::new());
+        let document = Document::new(page, Node::default(), Some(String::new()));
         Ok(Self { document, body_start: 0, loose: Vec::new() })
+    }
+
+    /// Where a byte of [`Self::body`] is in the file.
+    pub(super) fn in_file(&self, offset: usize) -> usize {
+        self.document.page.text.len() - self.body().len() + offset
     }
 
     pub(super) fn has_frontmatter(&self) -> bool {
@@ -100,22 +107,17 @@ impl Markdown {
         [head, fence, &self.document.page.text[self.body_start..]].concat()
     }
 
-    /// One warning for each value that had to be quoted. Globs are let off: Cursor wants them bare.
-    pub(super) fn warnings(&self, about: &About) -> impl Iterator<Item = Problem> {
-        let page = &self.document.page;
-        self.loose.iter().filter(|loose| !GLOB_KEYS.contains(&loose.key.as_str())).map(|loose| {
-            let line = page.line(loose.lines.start);
-            let mut problem = page.error(
-                line.start + loose.column..line.end,
-                format!(
-                    "the value of {} is not YAML text, and some tools would skip the file",
-                    quoted(&loose.key)
-                ),
-                "put the value in quotes; until then it is delivered in quotes",
-            );
-            problem.severity = Severity::Warning;
-            problem.about(about.clone())
-        })
+    /// Warns of each value that had to be quoted, but for the keys that are `let_off`. Globs always
+    /// are: Cursor wants them bare.
+    pub(super) fn warn_of_repairs(&self, check: &mut Check<'_>, let_off: &[&str]) {
+        let is_let_off = |key: &str| GLOB_KEYS.contains(&key) || let_off.contains(&key);
+        for loose in self.loose.iter().filter(|loose| !is_let_off(&loose.key)) {
+            let (line, key) = (self.document.page.line(loose.lines.start), quoted(&loose.key));
+            let message =
+                format!("the value of {key} is not YAML text, and some tools would skip the file");
+            let help = "put the value in quotes; until then it is delivered in quotes";
+            check.warn(Spot::Bytes(line.start + loose.column, line.end), message, help);
+        }
     }
 }
 
@@ -131,14 +133,14 @@ pub(super) fn without_blank_lines(text: &str) -> &str {
 /// A fault whose offset counts from the start of `line`, since earlier lines may have changed.
 struct Failure {
     line: usize,
-    fault: Fault,
+    fault: YamlError,
 }
 
 impl Failure {
-    fn new(head: &str, fault: Fault) -> Self {
+    fn new(head: &str, fault: YamlError) -> Self {
         let before = &head[..head.floor_char_boundary(fault.offset)];
         let offset = before.rsplit('\n').next().unwrap_or_default().len();
-        Self { line: before.matches('\n').count(), fault: Fault { offset, ..fault } }
+        Self { line: before.matches('\n').count(), fault: YamlError { offset, ..fault } }
     }
 }
 

@@ -5,11 +5,10 @@ use std::cell::RefCell;
 
 use super::check::Check;
 use super::document::Document;
-use super::encoding;
 use super::node::Node;
-use super::page::{Page, quoted};
+use super::page::quoted;
 use super::repo::Repo;
-use crate::{CheckName, Problem, Source, TreeFile};
+use crate::{CheckName, Problem, TreeFile};
 
 /// How many files may each cost a search for where they came from.
 const MOST_SEARCHES: usize = 64;
@@ -19,7 +18,8 @@ pub(super) type Keyed<'n> = (Vec<&'n str>, &'n Node);
 
 /// Whether an earlier commit had a version of this YAML file that `counts`.
 pub(super) fn had(repo: &Repo<'_>, path: &str, counts: impl Fn(&Node) -> bool) -> bool {
-    repo.blobs.had(path, None, &|bytes| parse(path, bytes).is_some_and(|it| counts(&it.root)))
+    repo.blobs
+        .had(path, None, &|bytes| Document::read(path, bytes).is_ok_and(|it| counts(&it.root)))
 }
 
 pub(super) fn was_moved(repo: &Repo<'_>, from: &str, to: &TreeFile) -> bool {
@@ -33,7 +33,7 @@ pub(super) fn lost(repo: &Repo<'_>, path: &str, state: &str, key: &str) -> Optio
     repo.blobs.had(path, None, &|bytes| has_content(path, bytes)).then(|| {
         let message = format!("the file is {state}, and an earlier commit's had content");
         let help = format!("restore it from git, or write `{key}` in it if you meant that");
-        Problem::error(Source::file(path), message, help).under(CheckName::Structure)
+        Problem::in_file(path, message, help).under(CheckName::Structure)
     })
 }
 
@@ -62,18 +62,14 @@ pub(super) fn bare_keys(
     let mut bare = keyed(root);
     bare.retain(|(keys, node)| node.is_null() && matters(keys));
     for (_, node) in emptied(repo, check.path(), bare) {
-        report_emptied(
-            check,
-            node,
-            "restore the value from git, or remove the key if you meant that",
-        );
+        let help = "restore the value from git, or remove the key if you meant that";
+        report_emptied(check, node, help);
     }
 }
 
 pub(super) fn report_emptied(check: &mut Check<'_>, node: &Node, help: &str) {
     let message = format!("{} is empty, and had a value in an earlier commit", quoted(&node.key));
-    check.error(node.at_key(), message, help);
-    check.name_last(CheckName::Structure, true);
+    check.error(node.at_key(), message, help).under(CheckName::Structure);
 }
 
 /// Every value below `root`.
@@ -90,10 +86,6 @@ pub(super) fn keyed(root: &Node) -> Vec<Keyed<'_>> {
     all
 }
 
-fn parse(path: &str, bytes: &[u8]) -> Option<Document> {
-    Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse).ok()
-}
-
 fn has_content(path: &str, bytes: &[u8]) -> bool {
-    parse(path, bytes).is_none_or(|it| it.root.has_value())
+    Document::read(path, bytes).ok().is_none_or(|it| it.root.has_value())
 }

@@ -36,11 +36,8 @@ pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Built
         match (root.get("builtin"), namespace) {
             (Some(node), None) => settings = builtins(check, node),
             (Some(node), Some(_)) => {
-                check.warn(
-                    node.at_key(),
-                    "`builtin` is ignored in a namespace",
-                    "move it to hooks/hooks.yaml",
-                );
+                let message = "`builtin` is ignored in a namespace";
+                check.warn(node.at_key(), message, "move it to hooks/hooks.yaml");
             }
             (None, _) => {}
         }
@@ -52,7 +49,7 @@ pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Built
 }
 
 fn hook(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
-    check.unknown_keys(Severity::Error, entry, keys::<lists::Hook>());
+    check.only_keys_of::<lists::Hook>(entry);
     let description = check.optional(entry, "description").unwrap_or_default();
     let event = event(check, entry);
     let matcher = entry.get("matcher").and_then(|node| matcher(check, node));
@@ -69,16 +66,12 @@ fn hook(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node, roles: &[Group]) -
 }
 
 fn event(check: &mut Check<'_>, entry: &Node) -> Option<Event> {
-    let name = check.required(entry, "event")?;
+    let (name, node) = check.located(entry, "event")?;
     let event = Event::from_name(name);
     if event.is_none() {
         let known: Vec<&str> = Event::ALL.iter().map(|event| event.name()).collect();
-        check.error(
-            entry.entry("event")?,
-            format!("unknown event {}", quoted(name)),
-            choices(name, &known),
-        );
-        check.name_last(CheckName::Spelling, true);
+        let message = format!("unknown event {}", quoted(name));
+        check.error(node, message, choices(name, &known)).under(CheckName::Spelling);
     }
     event
 }
@@ -102,15 +95,10 @@ fn missed_tools(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node) {
     let text = node.text().unwrap_or_default();
     let misses = |tool: &str| Matcher::new(Some(text)).is_ok_and(|it| !it.matches(tool));
     let ran_for = |tool: &str| {
-        let id = entry.get("id").and_then(Node::text);
         history::had(repo, check.path(), |root| {
-            let own = |old: &&Node| old.get("id").and_then(Node::text) == id;
-            let mut old = root.items_of("hooks").iter().filter(own);
-            old.any(|it| {
-                it.get("matcher")
-                    .and_then(Node::text)
-                    .is_some_and(|it| names(it).any(|it| it == tool))
-            })
+            let own = |old: &&Node| old.text_of("id") == entry.text_of("id");
+            let old = root.items_of("hooks").iter().filter(own);
+            old.filter_map(|hook| hook.text_of("matcher")).flat_map(names).any(|name| name == tool)
         })
     };
     let letters = |name: &str| {
@@ -135,8 +123,7 @@ fn missed_tools(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node) {
         })
     });
     if let Some((message, help)) = misspelt.or(malformed) {
-        check.error(node, message, help);
-        check.name_last(CheckName::Spelling, true);
+        check.error(node, message, help).under(CheckName::Spelling);
     }
 }
 
@@ -163,7 +150,7 @@ fn builtins(check: &mut Check<'_>, node: &Node) -> Builtins {
             settings.entry(key).or_default().disabled = true;
         }
     }
-    for entry in node.get("overrides").map_or(&[][..], |overrides| check.map(overrides)) {
+    for entry in check.entries(node, "overrides") {
         let Some(key) = builtin(check, entry.at_key(), &entry.key) else { continue };
         check.map(entry);
         check.unknown_keys(Severity::Warning, entry, keys::<lists::Override>());
@@ -178,12 +165,8 @@ fn builtin(check: &mut Check<'_>, spot: Spot, name: &str) -> Option<&'static str
     let known: Vec<&'static str> = Builtin::ALL.iter().map(|builtin| builtin.key).collect();
     let key = known.iter().copied().find(|&key| key == name);
     if key.is_none() {
-        check.fail(
-            CheckName::Spelling,
-            spot,
-            format!("unknown built-in hook {}", quoted(name)),
-            choices(name, &known),
-        );
+        let message = format!("unknown built-in hook {}", quoted(name));
+        check.warn(spot, message, choices(name, &known)).failing(CheckName::Spelling);
     }
     key
 }

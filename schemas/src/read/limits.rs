@@ -2,7 +2,7 @@
 
 use super::check::{Check, meant};
 use super::document::Document;
-use super::found::{Found, about_list};
+use super::found::Found;
 use super::history;
 use super::node::Node;
 use super::repo::Repo;
@@ -29,11 +29,7 @@ const TEAM_KEYS: &[&str] = &[
     "workflows",
 ];
 
-const fn team(words: &'static [&'static str], example: &'static str) -> Watched {
-    Watched { setting: Slip::LIMIT, known: TEAM_KEYS, words, example }
-}
-
-/// What a slip in `teamai.yaml` does.
+/// What a slip in `teamai.yaml` holds back.
 enum Holds {
     Kind(Kind),
     /// Hooks or servers, by where it stands, and else everything.
@@ -48,62 +44,76 @@ impl Holds {
     fn about(&self, key: &str) -> About {
         let is_under = |section| key.split('.').any(|part| part == section);
         match self {
-            Self::Kind(kind) => about_list(*kind, None),
-            Self::Section if is_under("hooks") => about_list(Kind::Hook, None),
-            Self::Section if is_under("mcp") => about_list(Kind::Mcp, None),
+            Self::Kind(kind) => About::list(*kind, None),
+            Self::Section if is_under("hooks") => About::list(Kind::Hook, None),
+            Self::Section if is_under("mcp") => About::list(Kind::Mcp, None),
             Self::Section | Self::Everything => About::Team,
             Self::Nothing => About::nothing_held(),
         }
     }
 }
 
-/// Gives a setting its cautious value.
-type Caution = fn(&mut Settings);
+/// One limit of `teamai.yaml`.
+struct TeamLimit {
+    watched: Watched,
+    holds: Holds,
+}
 
-const TEAMS: [(Watched, Holds, Caution); 10] = [
-    (
-        team(&["injectshellprofile"], "sharing: {env: {injectShellProfile: false}}"),
+impl TeamLimit {
+    /// Gives the setting its cautious value, if it has one.
+    fn make_cautious(&self, settings: &mut Settings) {
+        match self.watched.words[0] {
+            "injectshellprofile" => settings.inject_shell_profile = false,
+            "gitexclude" => settings.git_exclude = true,
+            "autoupdate" => settings.auto_update = Some(false),
+            _ => {}
+        }
+    }
+}
+
+const fn team(holds: Holds, words: &'static [&'static str], example: &'static str) -> TeamLimit {
+    TeamLimit { watched: Watched { setting: Slip::LIMIT, known: TEAM_KEYS, words, example }, holds }
+}
+
+const TEAMS: [TeamLimit; 10] = [
+    team(
         Holds::Kind(Kind::Env),
-        |settings| settings.inject_shell_profile = false,
+        &["injectshellprofile"],
+        "sharing: {env: {injectShellProfile: false}}",
     ),
-    (
-        team(&["allowedcommands", "allowlist"], "sharing: {mcp: {allowedCommands: [...]}}"),
+    team(
         Holds::Kind(Kind::Mcp),
-        |_| {},
+        &["allowedcommands", "allowlist"],
+        "sharing: {mcp: {allowedCommands: [...]}}",
     ),
-    (
-        team(
-            &["allowedhosts", "alloweddomains", "allowedurls"],
-            "sharing: {mcp: {allowedHosts: [...]}}",
-        ),
+    team(
         Holds::Kind(Kind::Mcp),
-        |_| {},
+        &["allowedhosts", "alloweddomains", "allowedurls"],
+        "sharing: {mcp: {allowedHosts: [...]}}",
     ),
-    (
-        team(&["requireteamscripts"], "sharing: {hooks: {requireTeamScripts: true}}"),
+    team(
         Holds::Kind(Kind::Hook),
-        |_| {},
+        &["requireteamscripts"],
+        "sharing: {hooks: {requireTeamScripts: true}}",
     ),
-    (
-        team(&["autoapply"], "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}"),
+    team(
         Holds::Section,
-        |_| {},
+        &["autoapply"],
+        "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}",
     ),
-    (
-        team(&["enforced", "enforcedrules"], "sharing: {rules: {enforced: [...]}}"),
+    team(
         Holds::Kind(Kind::Rule),
-        |_| {},
+        &["enforced", "enforcedrules"],
+        "sharing: {rules: {enforced: [...]}}",
     ),
-    (team(&["toolpaths"], "toolPaths: {...}"), Holds::Everything, |_| {}),
-    (team(&["submodules"], "submodules: true"), Holds::Everything, |_| {}),
-    (
-        team(&["gitexclude", "gitexcludeenabled"], "sharing: {gitExclude: {enabled: true}}"),
+    team(Holds::Everything, &["toolpaths"], "toolPaths: {...}"),
+    team(Holds::Everything, &["submodules"], "submodules: true"),
+    team(
         Holds::Nothing,
-        |settings| settings.git_exclude = true,
+        &["gitexclude", "gitexcludeenabled"],
+        "sharing: {gitExclude: {enabled: true}}",
     ),
-    (team(&["autoupdate"], "autoUpdate: false"), Holds::Nothing, |settings| {
-        settings.auto_update = Some(false)
-    }),
+    team(Holds::Nothing, &["autoupdate"], "autoUpdate: false"),
 ];
 
 const MEMBER_KEYS: &[&str] = &[
@@ -158,17 +168,17 @@ const ELSEWHERE: [(&[&str], &str); 3] = [
 /// Reports the slips of `teamai.yaml`, and gives each setting its cautious value.
 pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut Found) {
     let mut slips = Vec::new();
-    for (watched, holds, make_cautious) in &TEAMS {
-        for slip in watched.strays(document) {
-            make_cautious(settings);
-            slips.push(slip.problem().about(holds.about(&slip.key)));
+    for limit in &TEAMS {
+        for slip in limit.watched.strays(document) {
+            limit.make_cautious(settings);
+            slips.push(slip.problem().about(limit.holds.about(&slip.key)));
         }
     }
     // The reader has warned of some of them as unknown keys.
     found.problems.retain(|old| old.is_error() || slips.iter().all(|it| it.source != old.source));
     found.problems.extend(slips);
 
-    let mut check = Check::new(document, about_list(Kind::Permission, None), &mut found.problems);
+    let mut check = Check::new(document, About::list(Kind::Permission, None), &mut found.problems);
     for map in [Some(&document.root), document.root.get("sharing")].into_iter().flatten() {
         refuse(&mut check, map, &ELSEWHERE[..1]);
     }
@@ -191,12 +201,9 @@ pub(super) fn emptied(
             let is_own = *at == keys;
             if is_own && is_allow_list && node.is_null() {
                 let mut check =
-                    Check::new(document, about_list(Kind::Mcp, None), &mut found.problems);
-                check.mismatch(
-                    node,
-                    "a list",
-                    "list what is allowed, or remove the key to allow any",
-                );
+                    Check::new(document, About::list(Kind::Mcp, None), &mut found.problems);
+                let help = "list what is allowed, or remove the key to allow any";
+                check.mismatch(node, "a list", help);
             } else if node.is_null()
                 || is_own && is_allow_list && !node.has_value()
                 || is_own && *limit == "sharing.gitExclude" && node.is_map() && node.is_bare()
@@ -207,21 +214,20 @@ pub(super) fn emptied(
     }
     for (keys, node) in history::emptied(repo, &document.page.path, empty) {
         let limit = keys.join(".");
-        let Some((_, holds, make_cautious)) = row_of(&limit) else { continue };
-        make_cautious(settings);
-        let help = format!(
-            "restore `{limit}` from git, or remove `{}` if you meant to lift the limit",
-            node.key
-        );
-        let mut check = Check::new(document, holds.about(&limit), &mut found.problems);
+        let Some(row) = row_of(&limit) else { continue };
+        row.make_cautious(settings);
+        let key = &node.key;
+        let help =
+            format!("restore `{limit}` from git, or remove `{key}` if you meant to lift the limit");
+        let mut check = Check::new(document, row.holds.about(&limit), &mut found.problems);
         history::report_emptied(&mut check, node, &help);
     }
 }
 
 /// The row of [`TEAMS`] for one of [`TEAM_KEYS`].
-fn row_of(limit: &str) -> Option<&'static (Watched, Holds, Caution)> {
+fn row_of(limit: &str) -> Option<&'static TeamLimit> {
     let name = limit.rsplit('.').next()?;
-    TEAMS.iter().find(|(watched, ..)| watched.words[0].eq_ignore_ascii_case(name))
+    TEAMS.iter().find(|row| row.watched.words[0].eq_ignore_ascii_case(name))
 }
 
 /// Reports the limits at the top of a list file, where they limit nothing.
@@ -238,19 +244,16 @@ pub(super) fn of_agent(check: &mut Check<'_>, root: &Node, passed_on: bool) {
     refuse(check, root, &[(&["roles"], "put the agent in a namespace that only those roles have")]);
     if !passed_on {
         let of_one_tool: &[&str] = &["permissionMode", "readonly", "sandbox_mode", "permission"];
-        let keys = [
-            (&["disallowedTools", "blocked_tools", "deny"][..], tools),
-            (of_one_tool, "move it under `tool_extras.<tool>`"),
-        ];
-        refuse(check, root, &keys);
+        refuse(check, root, &[(&["disallowedTools", "blocked_tools", "deny"], tools)]);
+        refuse(check, root, &[(of_one_tool, "move it under `tool_extras.<tool>`")]);
     }
 }
 
 /// A rule goes to every tool and, outside a namespace, to every role.
 pub(super) fn of_rule(check: &mut Check<'_>, root: &Node) {
     for entry in root.entries() {
-        let items = entry.items().unwrap_or(std::slice::from_ref(entry));
-        let names = || items.iter().filter_map(Node::text).flat_map(super::split_commas);
+        let names =
+            || entry.one_or_more().iter().filter_map(Node::text).flat_map(super::split_commas);
         let is_key =
             |keys: &[&str]| keys.contains(&&*entry.key) || meant(&entry.key, keys).is_some();
         let help = match entry.key.as_str() {
@@ -283,6 +286,6 @@ fn refuse(check: &mut Check<'_>, map: &Node, limits: &[(&[&str], &str)]) {
 }
 
 fn no_effect(check: &mut Check<'_>, entry: &Node, help: &str) {
-    check.error(entry.at_key(), format!("`{}` limits nothing here", redact(&entry.key)), help);
-    check.name_last(CheckName::Spelling, true);
+    let message = format!("`{}` limits nothing here", redact(&entry.key));
+    check.error(entry.at_key(), message, help).under(CheckName::Spelling);
 }

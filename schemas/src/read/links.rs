@@ -12,9 +12,8 @@ pub(super) struct Link {
 
 pub(super) fn local(body: &str) -> impl Iterator<Item = Link> {
     Parser::new(body).into_offset_iter().filter_map(|(event, range)| {
-        let Event::Start(
-            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
-        ) = event
+        let Event::Start(tag) = event else { return None };
+        let (Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) = tag
         else {
             return None;
         };

@@ -3,13 +3,14 @@
 
 use std::collections::HashMap;
 
-use super::check::{Check, meant, owned, suggestion};
-use super::found::{Found, Name, about_list};
+use super::check::{Check, error_if, meant, owned, suggestion_or};
+use super::document::Document;
+use super::found::{Found, Name};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{history, limits};
-use crate::{Body, CheckName, Group, Kind, Resource, Severity};
+use super::{history, limits, paths};
+use crate::{About, Body, CheckName, Group, Kind, Problem, Resource, Severity, TreeFile};
 
 /// Each entry is a change in the configs of many tools.
 const MOST_ENTRIES: usize = 2000;
@@ -40,42 +41,43 @@ impl ListFile {
         mut read: impl FnMut(&mut Check<'_>, &Node, Option<&str>) -> Vec<Resource>,
     ) {
         for (path, file) in repo.under(self.folder) {
-            let (namespace, name) =
-                path.split_once('/').map_or((None, path), |(ns, name)| (Some(ns), name));
-            let about = || about_list(self.kind, namespace);
+            let (namespace, name) = paths::split_namespace(path);
+            let about = || About::list(self.kind, namespace);
             if name != self.file_name {
                 if !matches!(self.kind, Kind::Secret | Kind::Model) {
                     // These share their folder with variables or aliases, and once is enough.
-                    found.pass_over(repo, file, about);
+                    found.pass_over(repo, file, about());
                 }
                 continue;
             }
-            match repo.yaml(file) {
-                Err(problem) => found.problems.push(problem.about(about())),
-                Ok(document) => {
-                    let empty = if self.kind == Kind::Alias { "{}" } else { "[]" };
-                    let none = format!("{}: {empty}", (self.keys)()[0]);
-                    if document.root.is_bare()
-                        && let Some(lost) = history::lost(repo, &file.path, "empty", &none)
-                    {
-                        found.problems.push(lost.about(about()));
-                        continue;
-                    }
-                    let mut check = Check::new(&document, about(), &mut found.problems);
-                    if !document.root.is_bare() {
-                        history::bare_keys(repo, &mut check, &document.root, is_limit);
-                    }
-                    if matches!(self.kind, Kind::Hook | Kind::Mcp) {
-                        limits::of_list(&mut check, &document.root);
-                    }
-                    if top_level(&mut check, &document.root, (self.keys)())
-                        && is_short(&mut check, &document.root)
-                    {
-                        found.resources.extend(read(&mut check, &document.root, namespace));
-                    }
+            let document = match self.document(repo, file) {
+                Ok(document) => document,
+                Err(problem) => {
+                    found.problems.push(problem.about(about()));
+                    continue;
                 }
+            };
+            let (check, root) =
+                (&mut Check::new(&document, about(), &mut found.problems), &document.root);
+            if !root.is_bare() {
+                history::bare_keys(repo, check, root, is_limit);
+            }
+            if matches!(self.kind, Kind::Hook | Kind::Mcp) {
+                limits::of_list(check, root);
+            }
+            if top_level(check, root, (self.keys)()) && is_short(check, root) {
+                found.resources.extend(read(check, root, namespace));
             }
         }
+    }
+
+    /// Fails too for a file that says nothing now, and did in an earlier commit.
+    fn document(&self, repo: &Repo<'_>, file: &TreeFile) -> Result<Document, Box<Problem>> {
+        let document = repo.yaml(file)?;
+        let empty = if self.kind == Kind::Alias { "{}" } else { "[]" };
+        let none = format!("{}: {empty}", (self.keys)()[0]);
+        let lost = document.root.is_bare().then(|| history::lost(repo, &file.path, "empty", &none));
+        lost.flatten().map_or(Ok(document), |lost| Err(lost.into()))
     }
 
     /// Reads the entries under the first key. One whose `read` reports an error is unusable.
@@ -89,11 +91,8 @@ impl ListFile {
     ) -> Vec<Resource> {
         let mut resources: Vec<Resource> = Vec::new();
         let mut seen: HashMap<&str, usize> = HashMap::new();
-        for entry in check.list(root, (self.keys)()[0]) {
-            if !entry.is_map() {
-                check.mismatch(entry, "a mapping", &format!("start it with `- {}: `", naming.key));
-                continue;
-            }
+        let items = check.list(root, (self.keys)()[0]);
+        for entry in check.maps(items, &format!("start it with `- {}: `", naming.key)) {
             let Some((text, node)) = self.name_of(check, entry, naming) else {
                 // Its other faults are worth hearing of in the same run.
                 read(check, entry);
@@ -103,8 +102,8 @@ impl ListFile {
             let mut part = check.part(name.about());
             if !(naming.is_valid)(text) {
                 let message = format!("{} is not a valid `{}`", quoted(text), naming.key);
-                part.error(node, message, format!("use only {}", naming.alphabet));
-                part.name_last(CheckName::Naming, true);
+                part.error(node, message, format!("use only {}", naming.alphabet))
+                    .under(CheckName::Naming);
             }
             let body = read(&mut part, entry).filter(|_| !part.failed()).unwrap_or(Body::Unusable);
             if let Some(&first) = seen.get(text) {
@@ -124,8 +123,7 @@ impl ListFile {
         entry: &'n Node,
         naming: &Naming,
     ) -> Option<(&'n str, &'n Node)> {
-        let text = check.required(entry, naming.key)?;
-        let node = entry.entry(naming.key)?;
+        let (text, node) = check.located(entry, naming.key)?;
         // An address is shown everywhere, and `key: TOKEN=abc` holds a value.
         let may_hold_value = matches!(self.kind, Kind::Env | Kind::Secret);
         if (may_hold_value || text.contains(char::is_control)) && !(naming.is_valid)(text) {
@@ -158,21 +156,18 @@ fn is_short(check: &mut Check<'_>, root: &Node) -> bool {
 
 pub(super) fn listed_twice(check: &mut Check<'_>, node: &Node, name: &str, first: Option<usize>) {
     let message = format!("{} is listed twice, first on line {}", quoted(name), first.unwrap_or(1));
-    check.error(node, message, "rename or remove one of the two");
-    check.name_last(CheckName::Duplicates, true);
+    check.error(node, message, "rename or remove one of the two").under(CheckName::Duplicates);
 }
 
 /// Checks that a file is empty or has one of its `known` keys. A slip for an absent key is an
 /// error even beside a known one, since the list would otherwise read as empty.
 pub(super) fn top_level(check: &mut Check<'_>, root: &Node, known: &[&str]) -> bool {
-    if !root.is_map() && !root.is_null() {
-        check.mismatch(root, "a mapping", &format!("start the file with `{}:`", known[0]));
+    if !root.is_null() {
+        check.is_map(root, &format!("start the file with `{}:`", known[0]));
     }
     for entry in root.entries() {
         if let Some(key) = meant(&entry.key, known) {
-            let severity =
-                if root.entry(key).is_some() { Severity::Warning } else { Severity::Error };
-            check.unknown_key(severity, entry, known);
+            check.unknown_key(error_if(root.entry(key).is_none()), entry, known);
         }
     }
     if let Some(first) = root.entries().first()
@@ -193,23 +188,23 @@ pub(super) fn role_limit(
     roles: &[Group],
     severity: Severity,
 ) -> Option<Vec<String>> {
-    let ids = check.limit(entry, "roles")?;
-    unknown_roles(check, severity, &ids, roles);
-    Some(owned(ids))
+    check.limit(entry, "roles").map(|ids| role_ids(check, severity, ids, roles))
 }
 
-pub(super) fn unknown_roles(
+/// The same ids, after reporting those that the team lacks.
+pub(super) fn role_ids(
     check: &mut Check<'_>,
     severity: Severity,
-    ids: &[(&str, &Node)],
+    ids: Vec<(&str, &Node)>,
     roles: &[Group],
-) {
+) -> Vec<String> {
     // With no roles to compare, the manifest is absent or has a problem of its own.
     let unknown = |id: &str| !roles.is_empty() && roles.iter().all(|role| role.id != id);
     for &(id, node) in ids.iter().filter(|(id, _)| unknown(id)) {
         let known: Vec<&str> = roles.iter().map(|role| role.id.as_str()).collect();
-        let help = suggestion(id, &known).unwrap_or("add it to manifest/roles.yaml".to_owned());
-        check.report(severity, node, format!("unknown role {}", quoted(id)), help);
-        check.name_last(CheckName::Spelling, true);
+        let help = suggestion_or(id, &known, "add it to manifest/roles.yaml");
+        let message = format!("unknown role {}", quoted(id));
+        check.report(severity, node, message, help).failing(CheckName::Spelling);
     }
+    owned(ids)
 }

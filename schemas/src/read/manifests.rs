@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::check::{Check, choices, meant, owned};
+use super::check::{Check, choices, error_if, meant, owned};
 use super::document::Document;
 use super::found::Found;
-use super::list::{listed_twice, top_level, unknown_roles};
+use super::list::{listed_twice, role_ids, top_level};
 use super::namespaces::LIMITS;
 use super::node::Node;
 use super::page::quoted;
@@ -59,11 +59,8 @@ fn list(
     let known = keys::<manifests::Group>();
     let mut groups = Vec::new();
     let mut lines = HashMap::new();
-    for entry in check.list(root, key) {
-        if !entry.is_map() {
-            check.mismatch(entry, "a mapping", "start it with `- id: `");
-            continue;
-        }
+    let items = check.list(root, key);
+    for entry in check.maps(items, "start it with `- id: `") {
         for node in entry.entries() {
             // Without its `resources`, a group would take its members' files away.
             match meant(&node.key, known) {
@@ -84,21 +81,19 @@ fn list(
                     let message = format!("{} is not read", quoted(&node.key));
                     let help =
                         "list namespaces by type under `resources:`, as in `permissions: [a]`";
-                    check.error(node.at_key(), message, help);
-                    check.name_last(CheckName::Spelling, true);
+                    check.error(node.at_key(), message, help).under(CheckName::Spelling);
                 }
                 None => {}
             }
         }
         let name = check.optional(entry, "name").unwrap_or_default();
         let description = check.optional(entry, "description").unwrap_or_default();
-        let mut namespaces = entry
-            .get("resources")
-            .map(|node| namespaces(repo, check, node, spellings))
-            .unwrap_or_default();
+        let resources = entry.get("resources");
+        let mut namespaces =
+            resources.map_or(Vec::new(), |it| namespaces(repo, check, it, spellings));
         // Learnings belong to projects alone.
         namespaces.retain(|&(axis, _)| !(is_role && axis == Axis::Learnings));
-        let Some((id, node)) = check.required(entry, "id").zip(entry.entry("id")) else { continue };
+        let Some((id, node)) = check.located(entry, "id") else { continue };
         let source = check.source(entry);
         if !is_valid_id(id, is_role) {
             let help = "use letters, digits, `.`, `_` and `-`";
@@ -122,8 +117,7 @@ fn is_valid_id(id: &str, is_role: bool) -> bool {
 
 /// Whether the value of an unknown key names a folder of limits that `resources` does not.
 fn names_limits(repo: &Repo<'_>, unknown: &Node, resources: &Node) -> bool {
-    let items = unknown.items().unwrap_or(std::slice::from_ref(unknown));
-    items.iter().filter_map(Node::text).any(|name| {
+    unknown.one_or_more().iter().filter_map(Node::text).any(|name| {
         LIMITS.iter().map(|(axis, _)| axis.key()).any(|folder| {
             repo.under(&format!("{folder}/{name}")).next().is_some()
                 && resources.items_of(folder).iter().all(|item| item.text() != Some(name))
@@ -142,20 +136,17 @@ fn namespaces(
         let Some(&axis) = Axis::ALL.iter().find(|axis| axis.key() == entry.key) else {
             let known: Vec<&str> = Axis::ALL.iter().map(|axis| axis.key()).collect();
             let is_knowledge = matches!(entry.key.as_str(), "rules" | "claudemd");
-            let help = if is_knowledge {
-                "did you mean `knowledge`?".to_owned()
-            } else {
-                choices(&entry.key, &known)
-            };
+            let help = choices(&entry.key, &known);
+            let help = if is_knowledge { "did you mean `knowledge`?" } else { &help };
             // Without these, a group would lose its limits, or the overrides that carry them.
             let is_limit = match meant(&entry.key, &known) {
                 Some(key) => LIMITS.iter().any(|(axis, _)| axis.key() == key),
                 None => !is_knowledge && names_limits(repo, entry, node),
             };
-            let severity = if is_limit { Severity::Error } else { Severity::Warning };
             let message = format!("unknown resource type {}", quoted(&entry.key));
-            check.report(severity, entry.at_key(), message, help);
-            check.name_last(CheckName::Spelling, true);
+            check
+                .report(error_if(is_limit), entry.at_key(), message, help)
+                .failing(CheckName::Spelling);
             continue;
         };
         for item in check.items(entry) {
@@ -166,14 +157,12 @@ fn namespaces(
             let first = spellings.entry((axis, name.to_lowercase())).or_insert(name.to_owned());
             if let Some(reason) = refusal {
                 let message = format!("{} cannot be a namespace: {reason}", quoted(name));
-                check.error(item, message, "use a plain folder name, such as `backend`");
-                check.name_last(CheckName::Naming, true);
+                check
+                    .error(item, message, "use a plain folder name, such as `backend`")
+                    .under(CheckName::Naming);
             } else if first != name {
-                let message = format!(
-                    "the namespace {} differs only by case from {}",
-                    quoted(name),
-                    quoted(first)
-                );
+                let (name, first) = (quoted(name), quoted(first));
+                let message = format!("the namespace {name} differs only by case from {first}");
                 check.error(item, message, "spell it the same way everywhere");
             } else {
                 found.push((axis, name.to_owned()));
@@ -192,11 +181,10 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
     let mut check = Check::new(&document, About::Team, &mut found.problems);
     top_level(&mut check, root, &["members", "default"]);
     history::bare_keys(repo, &mut check, root, |keys| matches!(keys, ["default" | "members", ..]));
-    let entries = root.get("members").map_or(&[][..], |node| check.map(node));
+    let entries = check.entries(root, "members");
     let mut roles_of = |node: &Node| {
         let ids = check.names(node);
-        unknown_roles(&mut check, Severity::Warning, &ids, roles);
-        owned(ids)
+        role_ids(&mut check, Severity::Warning, ids, roles)
     };
     Some(Members {
         roles: entries.iter().map(|entry| (entry.key.clone(), roles_of(entry))).collect(),
@@ -205,19 +193,14 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
 }
 
 pub(super) fn tags(repo: &Repo<'_>, found: &mut Found) -> Tags {
-    let document = match repo.file("tags.yaml").map(|file| repo.yaml(file)) {
-        Some(Ok(document)) if document.root.is_blank() => {
-            let lost = history::lost(repo, "tags.yaml", "empty", "rules: {}");
-            found.problems.extend(lost.map(|problem| problem.about(About::Tags)));
-            return Tags::default();
-        }
-        Some(Ok(document)) => document,
-        Some(Err(problem)) => {
-            found.problems.push(problem.about(About::Tags));
-            return Tags::default();
-        }
-        None => return Tags::default(),
-    };
+    let Some(file) = repo.file("tags.yaml") else { return Tags::default() };
+    let document = repo.yaml(file).and_then(|document| {
+        let lost = || history::lost(repo, "tags.yaml", "empty", "rules: {}");
+        let lost = document.root.is_blank().then(lost).flatten();
+        lost.map_or(Ok(document), |lost| Err(lost.into()))
+    });
+    let document = document.map_err(|problem| found.problems.push(problem.about(About::Tags)));
+    let Ok(document) = document else { return Tags::default() };
     let root = &document.root;
     let mut check = Check::new(&document, About::Tags, &mut found.problems);
     top_level(&mut check, root, keys::<manifests::Tags>());
@@ -226,7 +209,7 @@ pub(super) fn tags(repo: &Repo<'_>, found: &mut Found) -> Tags {
 
 fn tagged(check: &mut Check<'_>, root: &Node, key: &str) -> BTreeMap<String, Vec<String>> {
     let mut tagged = BTreeMap::new();
-    for entry in root.get(key).map_or(&[][..], |node| check.map(node)) {
+    for entry in check.entries(root, key) {
         if entry.items().is_some() {
             let name =
                 entry.key.strip_suffix(".md").filter(|_| key == "rules").unwrap_or(&entry.key);
@@ -234,7 +217,7 @@ fn tagged(check: &mut Check<'_>, root: &Node, key: &str) -> BTreeMap<String, Vec
         } else {
             let message =
                 format!("the tags of {} are ignored: they are not a list", quoted(&entry.key));
-            check.fail(CheckName::Format, entry, message, "write them as `[a, b]`");
+            check.warn(entry, message, "write them as `[a, b]`").failing(CheckName::Format);
         }
     }
     tagged

@@ -33,7 +33,7 @@ pub(super) fn read(
     let mut filters = BTreeMap::new();
     FILE.each(repo, found, |check, root, namespace| {
         FILE.entries(check, root, namespace, &NAMING, |check, entry| {
-            let name = entry.get("name").and_then(Node::text).unwrap_or_default();
+            let name = entry.text_of("name").unwrap_or_default();
             let key = (namespace.map(str::to_owned), name.to_owned());
             filters.extend(filter(check, entry).map(|filter| (key, filter)));
             server(check, entry, roles)
@@ -44,27 +44,20 @@ pub(super) fn read(
 
 fn filter(check: &mut Check<'_>, entry: &Node) -> Option<ToolFilter> {
     let allowed = check.limit(entry, "allowed_tools").map(owned);
-    let blocked = entry.get("blocked_tools").map(|node| owned(check.names(node)));
-    Some(ToolFilter { allowed, blocked: blocked.unwrap_or_default() })
-        .filter(|filter| *filter != ToolFilter::default())
+    let blocked = owned(check.names_of(entry, "blocked_tools"));
+    Some(ToolFilter { allowed, blocked }).filter(|filter| *filter != ToolFilter::default())
 }
 
 fn server(check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
-    check.unknown_keys(Severity::Error, entry, keys::<lists::Server>());
+    check.only_keys_of::<lists::Server>(entry);
     let description = check.optional(entry, "description");
     let transport = transport(check, entry);
     let timeout = check.timeout(entry, "milliseconds");
-    let requires = entry.get("requires").map(|node| owned(check.names(node))).unwrap_or_default();
+    let requires = owned(check.names_of(entry, "requires"));
     let tools = check.tool_ids(entry, "tools");
     let roles = role_limit(check, entry, roles, Severity::Warning);
-    Some(Body::Server(Server {
-        description,
-        transport: transport?,
-        timeout,
-        requires,
-        tools,
-        roles,
-    }))
+    let transport = transport?;
+    Some(Body::Server(Server { description, transport, timeout, requires, tools, roles }))
 }
 
 fn transport(check: &mut Check<'_>, entry: &Node) -> Option<Transport> {
@@ -74,11 +67,8 @@ fn transport(check: &mut Check<'_>, entry: &Node) -> Option<Transport> {
     match check.required(entry, "transport")? {
         "stdio" => {
             warn_of_unused(check, entry, "stdio", &["url", "headers"]);
-            Some(Transport::Stdio {
-                command: check.required(entry, "command")?.to_owned(),
-                args,
-                env,
-            })
+            let command = check.required(entry, "command")?.to_owned();
+            Some(Transport::Stdio { command, args, env })
         }
         name @ ("http" | "sse") => {
             warn_of_unused(check, entry, name, &["command", "args", "env"]);
@@ -86,8 +76,8 @@ fn transport(check: &mut Check<'_>, entry: &Node) -> Option<Transport> {
         }
         other => {
             let message = format!("unknown transport {}", quoted(other));
-            check.error(entry.entry("transport")?, message, choices(other, TRANSPORTS));
-            check.name_last(CheckName::Spelling, true);
+            let help = choices(other, TRANSPORTS);
+            check.error(entry.entry("transport")?, message, help).under(CheckName::Spelling);
             None
         }
     }
@@ -101,22 +91,15 @@ fn warn_of_unused(check: &mut Check<'_>, entry: &Node, transport: &str, keys: &[
 }
 
 fn url(check: &mut Check<'_>, entry: &Node) -> Option<String> {
-    let url = check.required(entry, "url")?;
+    let (url, node) = check.located(entry, "url")?;
     let lower = url.to_ascii_lowercase();
     if !["http://", "https://", "${"].iter().any(|start| lower.starts_with(start)) {
-        check.error(
-            entry.entry("url")?,
-            "`url` is not an HTTP address",
-            "start it with `https://`",
-        );
+        check.error(node, "`url` is not an HTTP address", "start it with `https://`");
     }
     Some(url.to_owned())
 }
 
 fn pairs(check: &mut Check<'_>, entry: &Node, key: &str) -> Vec<(String, String)> {
-    let entries = entry.get(key).map_or(&[][..], |node| check.map(node));
-    entries
-        .iter()
-        .filter_map(|pair| Some((pair.key.clone(), check.text(pair)?.to_owned())))
-        .collect()
+    let entries = check.entries(entry, key).iter();
+    entries.filter_map(|pair| Some((pair.key.clone(), check.text(pair)?.to_owned()))).collect()
 }

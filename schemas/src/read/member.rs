@@ -2,16 +2,14 @@
 
 use super::check::meant;
 use super::document::Document;
-use super::encoding;
 use super::limits::MEMBERS;
 use super::opt_outs;
-use super::page::{Page, quoted};
+use super::page::quoted;
 use crate::{Slip, TOOL_IDS};
 
 /// None for a file that does not parse, which is an error of its own.
 pub fn read_member_slips(path: &str, bytes: &[u8]) -> Vec<Slip> {
-    let document = Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse);
-    let Ok(document) = document else { return Vec::new() };
+    let Ok(document) = Document::read(path, bytes) else { return Vec::new() };
     let mut slips: Vec<Slip> = MEMBERS.iter().flat_map(|it| it.strays(&document)).collect();
     // `enabledAgent` is near both lists of tools.
     slips.dedup_by(|a, b| a.source == b.source);

@@ -8,13 +8,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::check::meant;
-use super::found::{Found, about_list};
+use super::found::Found;
 use super::history::was_moved;
 use super::list::ListFile;
 use super::node::Node;
 use super::repo::Repo;
 use super::{FOLDERS, agents, aliases, env, hooks, mcp, paths, permissions, profiles};
-use crate::{About, CheckName, Kind, Problem, SOURCES_FOLDER, Source, TreeFile};
+use crate::{About, CheckName, Kind, Problem, SOURCES_FOLDER, TreeFile};
 
 const SETTINGS: &str = "teamai.yaml";
 const LISTS: [&ListFile; 7] = [
@@ -49,7 +49,7 @@ impl Place {
 
     fn about(&self, namespace: Option<&str>) -> About {
         match self.kind {
-            Some(kind) => about_list(kind, namespace),
+            Some(kind) => About::list(kind, namespace),
             None if self.folder.is_empty() => About::Tags,
             None => About::Team,
         }
@@ -93,7 +93,7 @@ pub(super) fn check(repo: &Repo<'_>, found: &mut Found) {
 fn not_read(path: &str, wanted: &str, about: About) -> Problem {
     let message = format!("this is not read, since its path is not `{wanted}`");
     let help = format!("move it, or what it holds, to `{wanted}`");
-    Problem::error(Source::file(path), message, help).under(CheckName::Structure).about(about)
+    Problem::in_file(path, message, help).under(CheckName::Structure).about(about)
 }
 
 /// A file's name in lower case, as its stem and its endings.
@@ -119,12 +119,10 @@ fn is_like(word: &str, known: &str) -> bool {
 fn of_root(repo: &Repo<'_>, file: &TreeFile) -> Option<Problem> {
     let (stem, endings) = parts(Some(&file.path).filter(|it| !it.contains('/') && !is_spare(it))?);
     let is_markdown = endings.iter().any(|it| matches!(it.as_str(), "md" | "markdown"));
-    let (wanted, about) = match () {
-        () if is_like(&stem, "teamai") && is_yaml(&endings) => (SETTINGS, About::Team),
-        () if stem == "culture" && is_markdown => {
-            ("culture.md", about_list(Kind::Instructions, None))
-        }
-        () => return None,
+    let (wanted, about) = match &*stem {
+        "culture" if is_markdown => ("culture.md", About::list(Kind::Instructions, None)),
+        stem if is_like(stem, "teamai") && is_yaml(&endings) => (SETTINGS, About::Team),
+        _ => return None,
     };
     // `teamai.yml` is as lost beside the real file, which `init` may have added since.
     let is_twin = wanted == SETTINGS && stem == "teamai" && endings.len() == 1;
@@ -133,7 +131,7 @@ fn of_root(repo: &Repo<'_>, file: &TreeFile) -> Option<Problem> {
 }
 
 /// A list file or a manifest at another path.
-fn of_list<'a>(repo: &Repo<'a>, places: &[Place], file: &'a TreeFile) -> Option<Problem> {
+fn of_list(repo: &Repo<'_>, places: &[Place], file: &TreeFile) -> Option<Problem> {
     let mut folders: Vec<&str> = file.path.split('/').collect();
     let name = folders.pop()?;
     let top = folders.first().copied().unwrap_or_default();
@@ -150,10 +148,9 @@ fn of_list<'a>(repo: &Repo<'a>, places: &[Place], file: &'a TreeFile) -> Option<
         let is_named = || is_like(&stem, place.name.trim_end_matches(".yaml"));
         let namespace = folders.get(1).copied().filter(|_| place.kind.is_some());
         let is_missing = |namespace| repo.file(&place.path(namespace)).is_none();
-        let is_candidate = if is_yaml(&endings) {
-            is_named() || is_home()
-        } else {
-            is_home() && (is_named() || is_missing(namespace))
+        let is_candidate = match is_yaml(&endings) {
+            true => is_named() || is_home(),
+            false => is_home() && (is_named() || is_missing(namespace)),
         };
         if !is_candidate {
             return None;
@@ -198,7 +195,7 @@ fn of_ending(file: &TreeFile, top: &str, rest: &str) -> Option<Problem> {
     let ending = ending.to_lowercase().replace("markdown", "md");
     let wanted = format!("{top}/{stem}.{ending}");
     let is_other = paths::is_hidden(rest) || paths::is_readme(paths::file_name(rest));
-    let about = about_list(kind, rest.split_once('/').map(|(namespace, _)| namespace));
+    let about = About::list(kind, rest.split_once('/').map(|(namespace, _)| namespace));
     (read.contains(&ending.as_str()) && wanted != file.path && !is_other)
         .then(|| not_read(&file.path, &wanted, about))
 }
@@ -221,7 +218,7 @@ fn of_agent(repo: &Repo<'_>, file: &TreeFile, top: &str, rest: &str) -> Option<P
     }
     let is_misspelt = ending != "yml" && meant(ending, &["yaml"]).is_some();
     let wanted = paths.iter().find(|path| is_misspelt || was_moved(repo, path, file))?;
-    Some(not_read(&file.path, wanted, about_list(Kind::Agent, namespace)))
+    Some(not_read(&file.path, wanted, About::list(Kind::Agent, namespace)))
 }
 
 /// An override whose file was renamed while its `name` stayed. The root's agent would take its place.
@@ -241,8 +238,8 @@ pub(super) fn of_override(
     let message =
         format!("this no longer overrides the root's agent, since its path is not `{wanted}`");
     let help = format!("move it to `{wanted}`, or change its `name` too");
-    let problem = Problem::error(Source::file(&file.path), message, help);
-    Some(problem.under(CheckName::Naming).about(about_list(Kind::Agent, namespace)))
+    let problem = Problem::in_file(&file.path, message, help);
+    Some(problem.under(CheckName::Naming).about(About::list(Kind::Agent, namespace)))
 }
 
 /// A top folder such as `Skills/` or `agent/`. One file of each is looked at.
@@ -279,5 +276,5 @@ fn of_folder<'a>(
             && repo.under(folder).next().is_none());
     let wanted = format!("{folder}/{rest}");
     (is_plain || (repo.file(&wanted).is_none() && was_moved(repo, &wanted, file)))
-        .then(|| not_read(&file.path, &wanted, about_list(kind, None)))
+        .then(|| not_read(&file.path, &wanted, About::list(kind, None)))
 }

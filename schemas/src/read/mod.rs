@@ -1,6 +1,6 @@
 //! Reads a team repo's files.
 //!
-//! There is one module for each kind of file. They share a road: `repo` gives a file's bytes,
+//! There is one module for each kind of file. They share these stages: `repo` gives a file's bytes,
 //! `page` its text, `yaml` or `frontmatter` its nodes, and `check` the typed values in those. What
 //! they read and what they find wrong both end in `found`.
 
@@ -52,21 +52,24 @@ mod tombstones;
 mod workflows;
 mod yaml;
 
-use std::collections::BTreeMap;
-
+pub use self::aliases::read_member_aliases;
 pub use self::article::{Article, read_article};
+use self::check::Check;
 pub use self::check::split_commas;
 pub use self::crew::read_crew_plan;
 use self::document::Document;
-use self::found::{Found, about_list};
+use self::found::Found;
 pub use self::member::{read_member_slips, tool_meant};
+use self::node::Node;
 pub use self::opt_outs::read_member_opt_outs;
 use self::page::Page;
+pub use self::paths::is_left_out;
+pub use self::profiles::read_member_profiles;
 use self::repo::Repo;
 pub use self::strict::{check_files, check_knowledge};
 pub use self::submission::check_learning;
 pub use self::workflows::read_workflow;
-use crate::{About, Alias, Axis, Blobs, Kind, Problem, Resource, Team, TreeFile};
+use crate::{About, Axis, Blobs, Kind, Problem, Team, TreeFile};
 
 const FOLDERS: &[(&str, Kind)] = &[
     ("skills", Kind::Skill),
@@ -92,38 +95,40 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
 
     let settings = settings::read(repo, &mut found);
     let (roles, projects) = manifests::groups(repo, &mut found);
-    let members = manifests::members(repo, &roles, &mut found);
-    let tags = manifests::tags(repo, &mut found);
+    let mut team = Team { settings, roles, projects, ..Team::default() };
+    team.members = manifests::members(repo, &team.roles, &mut found);
+    team.tags = manifests::tags(repo, &mut found);
     let declared = |wanted: Axis| -> Vec<&str> {
-        let namespaces = roles.iter().chain(&projects).flat_map(|group| &group.namespaces);
+        let namespaces = team.roles.iter().chain(&team.projects).flat_map(|it| &it.namespaces);
         namespaces.filter(|(axis, _)| *axis == wanted).map(|(_, name)| name.as_str()).collect()
     };
 
     misplaced::check(repo, &mut found);
-    namespaces::check(repo, &roles, &projects, &mut found);
+    namespaces::check(repo, &team.roles, &team.projects, &mut found);
     skills::read(repo, &declared(Axis::Skills), &mut found);
-    sources::read(repo, &settings.sources, &mut found);
+    sources::read(repo, &team.settings.sources, &mut found);
     rules::read(repo, &mut found);
     instructions::read(repo, &mut found);
     agents::read(repo, &mut found);
     commands::read(repo, &mut found);
-    let rule_messages = permissions::read(repo, &mut found);
+    team.rule_messages = permissions::read(repo, &mut found);
     aliases::read(repo, &mut found);
     profiles::read(repo, &mut found);
     env::read(repo, &mut found);
-    let scoring = scorers::read(repo, &mut found);
-    let builtins = hooks::read(repo, &roles, &mut found);
+    team.scoring = scorers::read(repo, &mut found);
+    team.builtins = hooks::read(repo, &team.roles, &mut found);
     scripts::read(repo, &mut found);
-    let tool_filters = mcp::read(repo, &roles, &mut found);
+    team.tool_filters = mcp::read(repo, &team.roles, &mut found);
     docs::read(repo, &declared(Axis::Docs), &mut found);
     workflows::read(repo, &mut found);
-    let tombstones = tombstones::read(repo, &mut found);
+    team.tombstones = tombstones::read(repo, &mut found);
+
     // Which files were read before the limit is chance, so none of them counts.
     if let Err(problem) = repo.total.check("teamai.yaml") {
         found = Found { problems: vec![*problem], ..Found::default() };
     }
     found.refuse_collisions();
-    if settings.submodules {
+    if team.settings.submodules {
         submodules::gaps(repo, &mut found);
     }
     let mounted = repo.mounted.iter().filter(|folder| !folder.starts_with(crate::SOURCES_FOLDER));
@@ -132,48 +137,25 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     let Found { mut resources, mut problems, gaps } = found;
     resources.sort_by(|a, b| (&a.address, &a.source).cmp(&(&b.address, &b.source)));
     tidy(&mut problems);
-    Team {
-        settings,
-        roles,
-        projects,
-        members,
-        tags,
-        builtins,
-        scoring,
-        resources,
-        tombstones,
-        submodules,
-        gaps,
-        problems,
-        rule_messages,
-        tool_filters,
-    }
+    tracing::debug!(files = files.len(), problems = problems.len(), "read the team's files");
+    Team { resources, submodules, gaps, problems, ..team }
 }
 
-/// Reads the member's own `aliases.yaml`, where `~` or `default` means "no model".
-pub fn read_member_aliases(path: &str, bytes: &[u8]) -> (BTreeMap<String, Alias>, Vec<Problem>) {
-    match Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse) {
-        Ok(document) => {
-            let mut problems = Vec::new();
-            let aliases = aliases::of_member(&document, &mut problems);
-            tidy(&mut problems);
-            (aliases, problems)
-        }
-        Err(problem) => (BTreeMap::new(), vec![problem.about(about_list(Kind::Alias, None))]),
-    }
-}
-
-/// Reads the member's own `models.yaml`.
-pub fn read_member_profiles(path: &str, bytes: &[u8]) -> (Vec<Resource>, Vec<Problem>) {
-    match Page::decode(path, bytes.to_vec(), encoding::YAML).and_then(Document::parse) {
-        Ok(document) => {
-            let mut problems = Vec::new();
-            let profiles = profiles::of_member(&document, &mut problems);
-            tidy(&mut problems);
-            (profiles, problems)
-        }
-        Err(problem) => (Vec::new(), vec![problem.about(about_list(Kind::Model, None))]),
-    }
+/// Reads a YAML file that is no part of a team. The value is the default if it does not parse.
+fn read_alone<T: Default>(
+    path: &str,
+    bytes: &[u8],
+    about: About,
+    read: impl FnOnce(&mut Check<'_>, &Node) -> T,
+) -> (T, Vec<Problem>) {
+    let document = match Document::read(path, bytes) {
+        Ok(document) => document,
+        Err(problem) => return (T::default(), vec![problem.about(about)]),
+    };
+    let mut problems = Vec::new();
+    let value = read(&mut Check::new(&document, about, &mut problems), &document.root);
+    tidy(&mut problems);
+    (value, problems)
 }
 
 /// Reads any YAML file into a type. An empty file is an empty mapping.
@@ -181,7 +163,7 @@ pub fn read_yaml<T: serde::de::DeserializeOwned>(
     path: &str,
     bytes: &[u8],
 ) -> Result<T, Box<Problem>> {
-    let page = Page::decode(path, bytes.to_vec(), encoding::YAML)?;
+    let page = Page::decode(path, bytes, encoding::YAML)?;
     yaml::parse_as(&page.text).map_err(|fault| page.fault(fault))
 }
 
@@ -189,7 +171,7 @@ pub fn read_yaml<T: serde::de::DeserializeOwned>(
 fn check_folders(repo: &Repo<'_>, found: &mut Found) {
     for &(folder, kind) in FOLDERS {
         if let Some(file) = repo.file(folder) {
-            found.pass_over(repo, file, || about_list(kind, None));
+            found.pass_over(repo, file, About::list(kind, None));
         }
     }
     // With its manifests unseen, a team would give everything to everyone.
@@ -213,22 +195,14 @@ pub fn read_markdown(
     path: &str,
     bytes: &[u8],
 ) -> Result<(serde_json::Map<String, serde_json::Value>, String), Box<Problem>> {
-    let markdown =
-        frontmatter::Markdown::parse(Page::decode(path, bytes.to_vec(), encoding::MARKDOWN)?)?;
-    let fields = markdown.document.root.to_json().as_object().cloned().unwrap_or_default();
-    Ok((fields, markdown.body().to_owned()))
+    let markdown = frontmatter::Markdown::parse(Page::decode(path, bytes, encoding::MARKDOWN)?)?;
+    Ok((markdown.document.root.to_object(), markdown.body().to_owned()))
 }
 
 /// A Markdown text as all that comes before its body, byte for byte, and that body.
 pub fn split_frontmatter(text: &str) -> (&str, &str) {
     let rest = text.trim_start_matches('\u{feff}');
-    let body = frontmatter::without_blank_lines(
-        &rest[frontmatter::closing_fence(rest).map_or(0, |fence| fence.end)..],
-    );
+    let end = frontmatter::closing_fence(rest).map_or(0, |fence| fence.end);
+    let body = frontmatter::without_blank_lines(&rest[end..]);
     text.split_at(text.len() - body.len())
-}
-
-/// Whether a file of a skill is one that is never delivered, such as a cache.
-pub fn is_left_out(path: &str) -> bool {
-    paths::is_junk(path)
 }

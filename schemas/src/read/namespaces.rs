@@ -6,12 +6,12 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use super::check::meant;
-use super::found::{Found, about_list};
+use super::found::Found;
 use super::history::{had, keyed, was_moved};
 use super::page::quoted;
 use super::paths;
 use super::repo::Repo;
-use crate::{Axis, CheckName, Group, Kind, Problem, Source};
+use crate::{About, Axis, CheckName, Group, Kind, Problem};
 
 /// The kinds that limit a member, or whose overrides do. Each folder has the name of its axis.
 pub(super) const LIMITS: [(Axis, Kind); 4] = [
@@ -51,7 +51,7 @@ pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group], found:
                         continue;
                     };
                     told.insert(name);
-                    found.problems.push(problem.about(about_list(kind, Some(name))));
+                    found.problems.push(problem.about(About::list(kind, Some(name))));
                 }
             }
         }
@@ -75,7 +75,7 @@ struct Past {
 struct Listed {
     group: String,
     axis: String,
-    names: Vec<String>,
+    names: BTreeSet<String>,
 }
 
 fn earlier_lists(repo: &Repo<'_>, manifest: &str) -> BTreeSet<Listed> {
@@ -126,19 +126,16 @@ impl Pair<'_> {
         let (manifest, mut lists) = (&self.group.source.path, self.past.lists.borrow_mut());
         let lists =
             lists.entry(manifest.clone()).or_insert_with(|| earlier_lists(self.repo, manifest));
-        lists.iter().filter(|it| it.group == self.group.id && it.axis == self.axis.key()).any(
-            |it| {
-                let names = |name| it.names.iter().any(|listed| listed == name);
-                names(self.other) && !names(self.name)
-            },
-        )
+        let mut own =
+            lists.iter().filter(|it| it.group == self.group.id && it.axis == self.axis.key());
+        own.any(|it| it.names.contains(self.other) && !it.names.contains(self.name))
     }
 
     fn mistyped(&self) -> Problem {
         let (folder, name, other) = (self.axis.key(), self.name, self.other);
+        let group = quoted(&self.group.id);
         let message = format!(
-            "{} had `{folder}/{other}`, and now names `{folder}/{name}`, which does not exist",
-            quoted(&self.group.id)
+            "{group} had `{folder}/{other}`, and now names `{folder}/{name}`, which does not exist"
         );
         let help = format!("write `{other}` again, or take `{name}` out until it has a folder");
         Problem::error(self.group.source.clone(), message, help).under(CheckName::References)
@@ -146,14 +143,10 @@ impl Pair<'_> {
 
     fn misnamed(&self) -> Problem {
         let (folder, name, other) = (self.axis.key(), self.name, self.other);
-        let message = format!(
-            "{} does not get this, since it names `{folder}/{name}`",
-            quoted(&self.group.id)
-        );
-        let help =
-            format!("move it to `{folder}/{name}`, or correct the name at {}", self.group.source);
-        Problem::error(Source::file(format!("{folder}/{other}")), message, help)
-            .under(CheckName::Structure)
+        let (group, source) = (quoted(&self.group.id), &self.group.source);
+        let message = format!("{group} does not get this, since it names `{folder}/{name}`");
+        let help = format!("move it to `{folder}/{name}`, or correct the name at {source}");
+        Problem::in_file(&format!("{folder}/{other}"), message, help).under(CheckName::Structure)
     }
 
     /// Whether the folder had the group's name. An agent or a server may be handed to another group,

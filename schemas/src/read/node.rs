@@ -28,6 +28,8 @@ pub(super) enum Value {
 pub(super) enum Spot {
     Key(usize),
     Value(usize),
+    /// From one byte of the file to another.
+    Bytes(usize, usize),
 }
 
 impl From<&Node> for Spot {
@@ -108,6 +110,21 @@ impl Node {
         self.entry(key).filter(|entry| !entry.is_null())
     }
 
+    /// The text under `key`, if that is what is there.
+    pub(super) fn text_of(&self, key: &str) -> Option<&str> {
+        self.get(key)?.text()
+    }
+
+    /// The items of a list, or else the value itself.
+    pub(super) fn one_or_more(&self) -> &[Node] {
+        self.items().unwrap_or(std::slice::from_ref(self))
+    }
+
+    /// The entries whose keys are not `known`.
+    pub(super) fn others<'n>(&'n self, known: &[&str]) -> impl Iterator<Item = &'n Node> {
+        self.entries().iter().filter(|entry| !known.contains(&entry.key.as_str()))
+    }
+
     /// Empty unless a list is under `key`.
     pub(super) fn items_of(&self, key: &str) -> &[Node] {
         self.get(key).and_then(Node::items).unwrap_or_default()
@@ -133,9 +150,12 @@ impl Node {
             Value::Typed { written, meaning } if meaning.is_null() => written.as_str().into(),
             Value::Typed { meaning, .. } => meaning.clone(),
             Value::List(items) => items.iter().map(Node::to_json).collect(),
-            Value::Map(entries) => {
-                entries.iter().map(|entry| (entry.key.clone(), entry.to_json())).collect()
-            }
+            Value::Map(_) => self.to_object().into(),
         }
+    }
+
+    /// Empty unless it is a mapping.
+    pub(super) fn to_object(&self) -> serde_json::Map<String, serde_json::Value> {
+        self.entries().iter().map(|entry| (entry.key.clone(), entry.to_json())).collect()
     }
 }

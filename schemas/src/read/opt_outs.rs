@@ -2,10 +2,10 @@
 
 use super::check::meant;
 use super::document::Document;
-use super::encoding;
-use super::page::Page;
 use super::slips::Watched;
 use crate::{OptOuts, Problem, Publish, Publishing, Slip, yes_or_no};
+
+const YES_OR_NO: &str = "Write `true` or `false`.";
 
 const TEAMS: [Watched; 2] = [
     Watched {
@@ -54,17 +54,15 @@ const MEMBERS: [Watched; 2] = [
 
 /// `None` for a file with nothing in it.
 pub fn read_member_opt_outs(path: &str, bytes: &[u8]) -> Result<Option<OptOuts>, Box<Problem>> {
-    let document = Document::parse(Page::decode(path, bytes.to_vec(), encoding::YAML)?)?;
+    let document = Document::read(path, bytes)?;
     Ok((!document.root.is_null()).then(|| of_member(&document)))
 }
 
 pub(super) fn of_member(document: &Document) -> OptOuts {
     let mut opt_outs = read(document, &MEMBERS);
-    let under = |key| document.root.get("sessions")?.get(key);
-    let mut refuse =
-        |key, node, fix| opt_outs.slips.push(MEMBERS[0].invalid(document, key, node, fix));
-    if let Some(node) = under("score").filter(|node| yes_or_no(&node.to_json()).is_none()) {
-        refuse("sessions.score", node, "Write `true` or `false`.");
+    let score = document.root.get("sessions").and_then(|sessions| sessions.get("score"));
+    if let Some(node) = score.filter(|node| yes_or_no(&node.to_json()).is_none()) {
+        opt_outs.slips.push(MEMBERS[0].invalid(document, "sessions.score", node, YES_OR_NO));
     }
     opt_outs
 }
@@ -92,8 +90,7 @@ fn read(document: &Document, [sessions, usage]: &[Watched; 2]) -> OptOuts {
     slips.extend(usage.strays(document));
     let reports = root.get(key).and_then(|node| {
         let said = yes_or_no(&node.to_json());
-        let fix = "Write `true` or `false`.";
-        slips.extend(said.is_none().then(|| usage.invalid(document, key, node, fix)));
+        slips.extend(said.is_none().then(|| usage.invalid(document, key, node, YES_OR_NO)));
         said
     });
     OptOuts {

@@ -1,22 +1,20 @@
 //! Reads the `packages:` block of `teamai.yaml`.
 
-use super::check::{Check, suggestion};
+use super::check::{Check, suggestion_or};
 use super::found::Name;
 use super::list::listed_twice;
 use super::node::Node;
 use super::page::quoted;
+use crate::forms::settings;
 use crate::forms::values::PLUGIN_SCOPES;
-use crate::forms::{keys, settings};
-use crate::{Body, Kind, Package, Resource, Severity};
+use crate::{Body, Kind, Package, Resource};
 
 pub(super) fn read(check: &mut Check<'_>, node: &Node) -> Vec<Resource> {
     let mut resources = Vec::new();
-    check.map(node);
-    check.unknown_keys(Severity::Error, node, keys::<settings::Packages>());
+    check.only_keys_of::<settings::Packages>(node);
     entries(check, node, "npm", "", &mut resources, npm);
     if let Some(claude) = node.get("claude") {
-        check.map(claude);
-        check.unknown_keys(Severity::Error, claude, keys::<settings::Claude>());
+        check.only_keys_of::<settings::Claude>(claude);
         entries(check, claude, "marketplaces", "marketplace/", &mut resources, marketplace);
         let markets = claude.items_of("marketplaces");
         let markets: Vec<&str> = markets.iter().filter_map(|m| m.get("name")?.text()).collect();
@@ -35,15 +33,10 @@ fn entries(
     resources: &mut Vec<Resource>,
     read: impl Fn(&mut Check<'_>, &Node, String) -> Option<Package>,
 ) {
-    for entry in check.list(map, key) {
-        if !entry.is_map() {
-            check.mismatch(entry, "a mapping", "start it with `- name: `");
-            continue;
-        }
-        let Some(text) = check.required(entry, "name").and_then(|_| word(check, entry, "name"))
-        else {
-            continue;
-        };
+    let items = check.list(map, key);
+    for entry in check.maps(items, "start it with `- name: `") {
+        let text = check.required(entry, "name").and_then(|_| word(check, entry, "name"));
+        let Some(text) = text else { continue };
         let name = Name::new(Kind::Package, &format!("{prefix}{text}"), None);
         let mut part = check.part(name.about());
         let package = read(&mut part, entry, text.clone()).filter(|_| !part.failed());
@@ -60,7 +53,7 @@ fn entries(
 }
 
 fn npm(check: &mut Check<'_>, entry: &Node, name: String) -> Option<Package> {
-    check.unknown_keys(Severity::Error, entry, keys::<settings::Npm>());
+    check.only_keys_of::<settings::Npm>(entry);
     Some(Package::Npm {
         name,
         version: argument(check, entry, "version").unwrap_or_else(|| "*".to_owned()),
@@ -73,46 +66,35 @@ fn registry(check: &mut Check<'_>, entry: &Node) -> Option<String> {
     let url = word(check, entry, "registry")?;
     let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
     let node = entry.get("registry")?;
-    match rest.and_then(|rest| rest.split('/').next()) {
-        None | Some("") => {
-            check.error(node, "`registry` is not an HTTP address", "start it with `https://`")
-        }
-        Some(host) if host.contains('@') => {
-            check.error(
-                node,
-                "`registry` holds credentials",
-                "remove them: each member's `.npmrc` has their own",
-            );
-        }
-        Some(_) => {}
+    let host = rest.and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    if host.is_empty() {
+        check.error(node, "`registry` is not an HTTP address", "start it with `https://`");
+    } else if host.contains('@') {
+        let help = "remove them: each member's `.npmrc` has their own";
+        check.error(node, "`registry` holds credentials", help);
     }
     Some(url)
 }
 
 fn marketplace(check: &mut Check<'_>, entry: &Node, name: String) -> Option<Package> {
-    check.unknown_keys(Severity::Error, entry, keys::<settings::Marketplace>());
+    check.only_keys_of::<settings::Marketplace>(entry);
     let git_ref = word(check, entry, "ref");
     check.required(entry, "repo")?;
     Some(Package::Marketplace { name, repo: argument(check, entry, "repo")?, git_ref })
 }
 
 fn plugin(check: &mut Check<'_>, entry: &Node, name: String, markets: &[&str]) -> Option<Package> {
-    check.unknown_keys(Severity::Error, entry, keys::<settings::Plugin>());
+    check.only_keys_of::<settings::Plugin>(entry);
     let node = entry.get("name")?;
-    match name.split_once('@').filter(|(plugin, market)| !plugin.is_empty() && !market.is_empty()) {
-        None => check.error(
-            node,
-            format!("{} names no marketplace", quoted(&name)),
-            "write `<plugin>@<marketplace>`",
-        ),
-        Some((_, market)) if !markets.contains(&market) => {
-            let help =
-                suggestion(market, markets).unwrap_or("add it under `marketplaces:`".to_owned());
-            check.error(node, format!("unknown marketplace {}", quoted(market)), help);
-        }
-        Some(_) => {}
+    let (plugin, market) = name.split_once('@').unwrap_or_default();
+    if plugin.is_empty() || market.is_empty() {
+        let message = format!("{} names no marketplace", quoted(&name));
+        check.error(node, message, "write `<plugin>@<marketplace>`");
+    } else if !markets.contains(&market) {
+        let help = suggestion_or(market, markets, "add it under `marketplaces:`");
+        check.error(node, format!("unknown marketplace {}", quoted(market)), help);
     }
-    let scope = check.one_of(Severity::Error, entry, "scope", PLUGIN_SCOPES);
+    let scope = check.one_of(entry, "scope", PLUGIN_SCOPES);
     Some(Package::Plugin { name, version: argument(check, entry, "version"), scope })
 }
 
@@ -121,11 +103,8 @@ fn argument(check: &mut Check<'_>, entry: &Node, key: &str) -> Option<String> {
     let text = check.optional(entry, key)?;
     if text.starts_with('-') || text.contains(char::is_control) {
         let message = format!("`{key}` starts with `-` or holds a control character");
-        check.error(
-            entry.get(key)?,
-            message,
-            "an installer would misread it: remove that character",
-        );
+        let help = "an installer would misread it: remove that character";
+        check.error(entry.get(key)?, message, help);
         return None;
     }
     Some(text)

@@ -3,13 +3,15 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::encoding::{self, Limit, Total};
-use super::yaml::{Cause, Fault};
+use super::encoding::{Limit, Total};
+use super::yaml::{Cause, YamlError};
 use crate::{Problem, Source, redact};
 
 /// Characters are counted once per block, so that one huge line does not make columns slow.
 const BLOCK: usize = 1024;
 
+/// A file's text, with LF line endings and no byte order mark.
+#[derive(Default)]
 pub(super) struct Page {
     pub(super) path: String,
     pub(super) text: String,
@@ -27,19 +29,34 @@ struct Index {
 }
 
 impl Page {
-    pub(super) fn decode(path: &str, bytes: Vec<u8>, limit: Limit) -> Result<Self, Box<Problem>> {
-        let lone_cr = bytes.starts_with(b"---\r") && !bytes.starts_with(b"---\r\n");
-        let was_odd = lone_cr || encoding::has_byte_order_mark(&bytes);
-        let text = encoding::decode(path, bytes, limit)?;
-        Ok(Self { path: path.to_owned(), text, was_odd, total: None, index: OnceCell::new() })
+    /// Reads the bytes of a file, which must be text and within the `limit`.
+    pub(super) fn decode(path: &str, bytes: &[u8], limit: Limit) -> Result<Self, Box<Problem>> {
+        limit.check(path, bytes.len())?;
+        let (text, is_invalid) = teamai_secrets::decode(bytes);
+        let lone_cr = text.starts_with("---\r") && !text.starts_with("---\r\n");
+        let page = Self { was_odd: lone_cr || text.as_bytes() != bytes, ..Self::new(path, &text) };
+        let (culprit, message) = match is_invalid {
+            true => ('\u{fffd}', "the file is not valid UTF-8"),
+            false => ('\0', "the file is not UTF-8 text: it holds a NUL byte, as UTF-16 does"),
+        };
+        let Some(at) = page.text.find(culprit) else { return Ok(page) };
+        Err(Problem::error(page.source(at), message, "save the file as UTF-8").into())
+    }
+
+    /// Takes text as it is, but for its line endings. A lone CR ends a line too.
+    pub(super) fn new(path: &str, text: &str) -> Self {
+        // A program that takes a byte order mark for text saves the file with one more.
+        let mut text = text.trim_start_matches('\u{feff}').to_owned();
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        Self { path: path.to_owned(), text, ..Self::default() }
     }
 
     /// Whether any of its text may be a secret, whatever its shape.
     pub(super) fn is_private(&self) -> bool {
-        matches!(
-            self.path.rsplit(['/', '\\']).next(),
-            Some("env.yaml" | "secrets.yaml" | "models.yaml")
-        )
+        let name = self.path.rsplit(['/', '\\']).next();
+        matches!(name, Some("env.yaml" | "secrets.yaml" | "models.yaml"))
     }
 
     fn index(&self) -> &Index {
@@ -105,17 +122,13 @@ impl Page {
             let after_key =
                 line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
             let next = after_key.strip_prefix(':').unwrap_or(line).chars().next()?;
-            (next.is_whitespace() && !next.is_ascii()).then(|| {
-                format!(
-                    "line {} has U+{:04X} where YAML needs a plain space: retype it",
-                    number + 1,
-                    u32::from(next)
-                )
-            })
+            let code = u32::from(Some(next).filter(|c| c.is_whitespace() && !c.is_ascii())?);
+            let line = number + 1;
+            Some(format!("line {line} has U+{code:04X} where YAML needs a plain space: retype it"))
         })
     }
 
-    pub(super) fn fault(&self, fault: Fault) -> Box<Problem> {
+    pub(super) fn fault(&self, fault: YamlError) -> Box<Problem> {
         let message = match fault.cause {
             Cause::Repeated(key) if !self.is_private() => {
                 format!("{} {}", fault.message, quoted(&key))

@@ -55,7 +55,18 @@ pub(super) fn is_hidden(path: &str) -> bool {
     path.split('/').any(|part| part.starts_with('.'))
 }
 
-pub(super) fn is_junk(path: &str) -> bool {
+/// Whether it is passed over in silence. An unsafe path is hidden too, and must be named.
+pub(super) fn is_ignored(path: &str) -> bool {
+    is_hidden(path) && refusal(path).is_none()
+}
+
+/// The first folder of a path, if it has one, and the rest.
+pub(super) fn split_namespace(path: &str) -> (Option<&str>, &str) {
+    path.split_once('/').map_or((None, path), |(namespace, rest)| (Some(namespace), rest))
+}
+
+/// Whether a file of a skill is one that is never delivered, such as a cache.
+pub fn is_left_out(path: &str) -> bool {
     path.ends_with(".pyc")
         || path.split('/').any(|part| matches!(part, "node_modules" | "__pycache__" | ".DS_Store"))
 }
@@ -67,15 +78,8 @@ pub(super) fn is_readme(name: &str) -> bool {
 /// Says why a name cannot be a namespace on every system, if so.
 pub(super) fn namespace_refusal(name: &str) -> Option<&'static str> {
     let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | [b'c', b'o', b'm', b'1'..=b'9']
-            | [b'l', b'p', b't', b'1'..=b'9']
-    );
+    let is_port = matches!(stem.split_at_checked(3), Some(("com" | "lpt", digit)) if matches!(digit.as_bytes(), [b'1'..=b'9']));
+    let is_device = is_port || matches!(&*stem, "con" | "prn" | "aux" | "nul");
     if name.contains(['/', ':']) || is_unsafe(name) {
         Some("it is not one safe folder name")
     } else if name.ends_with(['.', ' ']) {

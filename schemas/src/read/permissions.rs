@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::check::{Check, meant, split_commas};
+use super::check::{Check, error_if, meant, split_commas};
 use super::found::{Found, Name};
 use super::list::ListFile;
 use super::node::Node;
@@ -13,9 +13,7 @@ use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::{keys, lists};
 use crate::tool::CLAUDE_TOOLS;
-use crate::{
-    Address, Body, CheckName, Effect, Kind, Limit, Mode, Permission, Severity, Subject, redact,
-};
+use crate::{Address, Body, Effect, Kind, Limit, Mode, Permission, Severity, Subject, redact};
 
 pub(super) const FILE: ListFile = ListFile {
     kind: Kind::Permission,
@@ -30,8 +28,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, Stri
     FILE.each(repo, found, |check, root, namespace| {
         // Rules under any other key would protect nobody. Slips were reported with the top level.
         let known = (FILE.keys)();
-        let is_other = |key: &str| !known.contains(&key) && meant(key, known).is_none();
-        for entry in root.entries().iter().filter(|entry| is_other(&entry.key)) {
+        for entry in root.others(known).filter(|entry| meant(&entry.key, known).is_none()) {
             check.unknown_key(Severity::Error, entry, known);
         }
         let mut bodies = Vec::new();
@@ -39,7 +36,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, Stri
             for node in check.list(root, effect.key()) {
                 let explained = node.get("rule").is_some() && effect != Effect::Allow;
                 if explained {
-                    check.unknown_keys(Severity::Error, node, keys::<lists::RuleWithMessage>());
+                    check.only_keys_of::<lists::RuleWithMessage>(node);
                 }
                 let written = if explained { node.get("rule") } else { Some(node) };
                 let rule = written.and_then(|written| rule(check, effect, written));
@@ -50,16 +47,14 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, Stri
             }
         }
         if let Some(node) = root.get("maxMode") {
-            let name = check.choice(CheckName::Spelling, Severity::Error, node, &Mode::NAMES);
+            let name = check.choice(Severity::Error, node, &Mode::NAMES);
             let mode = name.and_then(Mode::from_name);
             bodies.extend(mode.map(|mode| ("maxMode".to_owned(), node, Body::MaxMode(mode))));
         }
         if let Some(agent) = root.get("agent") {
-            check.map(agent);
-            check.unknown_keys(Severity::Error, agent, keys::<lists::Limits>());
-            for (limit, node) in
-                Limit::ALL.iter().filter_map(|it| Some((*it, agent.get(it.key())?)))
-            {
+            check.only_keys_of::<lists::Limits>(agent);
+            for limit in Limit::ALL {
+                let Some(node) = agent.get(limit.key()) else { continue };
                 let value = value_of(check, agent, limit).map(|value| Body::Limit(limit, value));
                 bodies.extend(value.map(|body| (format!("agent.{}", limit.key()), node, body)));
             }
@@ -101,10 +96,8 @@ fn rule(check: &mut Check<'_>, effect: Effect, node: &Node) -> Option<Permission
         (Ok(rule), _) => {
             if let Some((reason, help)) = never_matches(&rule, text) {
                 // An allow that matches nothing loosens nothing.
-                let severity =
-                    if effect == Effect::Allow { Severity::Warning } else { Severity::Error };
                 let message = format!("{} would match nothing: {reason}", quoted(text));
-                check.report(severity, node, message, help);
+                check.report(error_if(effect != Effect::Allow), node, message, help);
             }
             if !CLAUDE_TOOLS.contains(&tool) && !tool.starts_with("mcp__") {
                 let help = "use Claude Code's name for the tool, such as `Bash` or `Edit`";
@@ -162,8 +155,6 @@ fn never_matches(rule: &Permission, text: &str) -> Option<(&'static str, &'stati
     }
     let commas: &[&str] = if is_command { &["*, "] } else { &[", ", ",.", ",~", ",/", "*,"] };
     let is_list = split_commas(pattern).len() > 1 && commas.iter().any(|it| pattern.contains(it));
-    is_list.then_some((
-        "its pattern is a list",
-        "write one rule for each item, or `*` for a comma that is part of it",
-    ))
+    let help = "write one rule for each item, or `*` for a comma that is part of it";
+    is_list.then_some(("its pattern is a list", help))
 }

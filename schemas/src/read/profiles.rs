@@ -4,14 +4,13 @@
 use std::collections::HashMap;
 
 use super::check::Check;
-use super::document::Document;
-use super::found::{Found, about_list};
+use super::found::Found;
 use super::list::{ListFile, Naming, listed_twice, top_level};
 use super::node::Node;
 use super::repo::Repo;
 use crate::forms::{keys, models};
 use crate::{
-    Body, CheckName, GatewayModel, Kind, Problem, Profile, Protocol, Resource, Segment, Severity,
+    About, Body, GatewayModel, Kind, Problem, Profile, Protocol, Resource, Segment, Severity,
     segments,
 };
 
@@ -38,21 +37,20 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     FILE.each(repo, found, profiles);
 }
 
-pub(super) fn of_member(document: &Document, problems: &mut Vec<Problem>) -> Vec<Resource> {
-    let mut check = Check::new(document, about_list(Kind::Model, None), problems);
-    match top_level(&mut check, &document.root, (FILE.keys)()) {
-        true => profiles(&mut check, &document.root, None),
-        false => Vec::new(),
-    }
+/// Reads the member's own `models.yaml`.
+pub fn read_member_profiles(path: &str, bytes: &[u8]) -> (Vec<Resource>, Vec<Problem>) {
+    super::read_alone(path, bytes, About::list(Kind::Model, None), |check, root| {
+        if top_level(check, root, (FILE.keys)()) { profiles(check, root, None) } else { Vec::new() }
+    })
 }
 
 fn profiles(check: &mut Check<'_>, root: &Node, namespace: Option<&str>) -> Vec<Resource> {
-    check.one_of(Severity::Error, root, "version", &["1"]);
+    check.one_of(root, "version", &["1"]);
     FILE.entries(check, root, namespace, &NAMING, profile)
 }
 
 fn profile(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
-    check.unknown_keys(Severity::Error, entry, keys::<models::Profile>());
+    check.only_keys_of::<models::Profile>(entry);
     let name = check.optional(entry, "name");
     let name = name.or_else(|| Some(entry.get("id")?.text()?.to_owned())).unwrap_or_default();
     let url = check.required(entry, "base_url");
@@ -67,28 +65,19 @@ fn profile(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
         check.error(node, "`api_key` must be a placeholder", help);
     }
     let models = served(check, entry);
-    Some(Body::Profile(Profile {
-        name: name.replace(EXPANDED, ""),
-        base_url: url?.trim_end_matches('/').to_owned(),
-        models,
-    }))
+    let base_url = url?.trim_end_matches('/').to_owned();
+    Some(Body::Profile(Profile { name: name.replace(EXPANDED, ""), base_url, models }))
 }
 
 fn served(check: &mut Check<'_>, entry: &Node) -> Vec<GatewayModel> {
     let (mut served, mut lines) = (Vec::new(), HashMap::new());
-    for group in some(check, entry, "model_groups") {
-        if !group.is_map() {
-            check.mismatch(group, "a mapping", "give it `protocols` and `models`");
-            continue;
-        }
-        check.unknown_keys(Severity::Error, group, keys::<models::ModelGroup>());
-        let protocols: Vec<Protocol> = (some(check, group, "protocols").iter())
-            .filter_map(|node| {
-                check.choice(CheckName::Spelling, Severity::Error, node, Protocol::NAMES)
-            })
-            .filter_map(Protocol::named)
-            .collect();
-        for node in some(check, group, "models") {
+    let groups = check.filled_list(entry, "model_groups");
+    for group in check.maps(groups, "give it `protocols` and `models`") {
+        check.only_keys_of::<models::ModelGroup>(group);
+        let nodes = check.filled_list(group, "protocols").iter();
+        let names = nodes.filter_map(|node| check.choice(Severity::Error, node, Protocol::NAMES));
+        let protocols: Vec<Protocol> = names.filter_map(Protocol::named).collect();
+        for node in check.filled_list(group, "models") {
             let Some(id) = check.text(node) else { continue };
             if id.trim().is_empty() || id.contains(EXPANDED) || id.contains(char::is_control) {
                 let help = "write it on one line, without `$`, `{` or `}`";
@@ -102,15 +91,6 @@ fn served(check: &mut Check<'_>, entry: &Node) -> Vec<GatewayModel> {
         }
     }
     served
-}
-
-/// The items of a list that must have some.
-fn some<'n>(check: &mut Check<'_>, map: &'n Node, key: &str) -> &'n [Node] {
-    let Some(node) = check.present(map, key) else { return &[] };
-    if node.is_null() || node.items().is_some_and(<[Node]>::is_empty) {
-        check.error(node, format!("`{key}` is empty"), "list at least one");
-    }
-    check.items(node)
 }
 
 fn url_fault(url: &str) -> Option<(&'static str, &'static str)> {

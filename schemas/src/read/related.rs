@@ -5,7 +5,8 @@ use super::check::{Check, choices};
 use super::node::Node;
 use super::page::quoted;
 use super::paths;
-use crate::{CheckName, Relation};
+use crate::CheckName::Related;
+use crate::Relation;
 
 const NAMES: &[&str] = &["MAPS_TO", "REFERENCES", "SUPERSEDES", "CONFLICTS_WITH"];
 
@@ -15,37 +16,26 @@ pub(super) fn read(check: &mut Check<'_>, root: &Node, own_path: &str) -> Vec<Re
     let Some(block) = root.get("related") else { return relations };
     if !block.is_map() {
         let help = "put each target under a relation, as in `REFERENCES: docs/setup.md`";
-        check.fail(
-            CheckName::Related,
-            block,
-            format!("`related` must be a mapping, but is {}", block.sort()),
-            help,
-        );
+        let message = format!("`related` must be a mapping, but is {}", block.sort());
+        check.warn(block, message, help).failing(Related);
     }
     for entry in block.entries() {
         let name = entry.key.to_uppercase();
         if !NAMES.contains(&name.as_str()) {
             let message = format!("`related` has the unknown relation {}", quoted(&entry.key));
-            check.fail(CheckName::Related, entry.at_key(), message, choices(&name, NAMES));
+            check.warn(entry.at_key(), message, choices(&name, NAMES)).failing(Related);
             continue;
         }
-        for node in entry.items().unwrap_or(std::slice::from_ref(entry)) {
+        for node in entry.one_or_more() {
             match target(node, &name, own_path) {
                 Ok(target) if own_path.strip_suffix(".md") == Some(&target) => {
-                    check.note(
-                        CheckName::Related,
-                        node,
-                        "`related` has a target that is this file itself",
-                        "remove it",
-                    );
+                    let message = "`related` has a target that is this file itself";
+                    check.warn(node, message, "remove it").under(Related);
                 }
                 Ok(target) => relations.push(Relation { name: name.clone(), target }),
-                Err((fault, help)) => check.fail(
-                    CheckName::Related,
-                    node,
-                    format!("`related` has a target that {fault}"),
-                    help,
-                ),
+                Err((fault, help)) => check
+                    .warn(node, format!("`related` has a target that {fault}"), help)
+                    .failing(Related),
             }
         }
     }

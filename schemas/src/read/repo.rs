@@ -4,9 +4,11 @@ use std::cell::Cell;
 
 use super::document::Document;
 use super::encoding::{self, Limit, Total};
+use super::frontmatter::Markdown;
 use super::page::Page;
 use super::paths;
-use crate::{Blobs, CheckName, FileMode, Problem, Source, TreeFile};
+use crate::CheckName::Naming;
+use crate::{Blobs, FileMode, Problem, Source, TreeFile};
 
 const MOST_LINKS: usize = 16;
 const LONGEST_TARGET: usize = 4096;
@@ -31,18 +33,31 @@ enum NoFile {
     Loops,
 }
 
+impl NoFile {
+    fn problem(self, path: &str) -> Problem {
+        let skipped = |message, help: &str| Problem::warning(Source::file(path), message, help);
+        let copy = "put the files themselves here";
+        let message = match self {
+            Self::Folder => return skipped("a symlink to a folder is skipped", copy),
+            Self::Submodule => {
+                let help = format!("{copy}, or write `submodules: true` in teamai.yaml");
+                return skipped(SKIPPED_SUBMODULE, &help);
+            }
+            Self::Escapes => "leads out of the team repo",
+            Self::Dangles => "leads to no file",
+            Self::Loops => &format!("loops, or leads through more than {MOST_LINKS} others"),
+        };
+        let help = "point it at a file in the team repo, or put the file itself here";
+        Problem::in_file(path, format!("the symlink {message}"), help)
+    }
+}
+
 impl<'a> Repo<'a> {
     pub(super) fn new(files: &'a [TreeFile], blobs: &'a dyn Blobs) -> Self {
         let mut files: Vec<_> = files.iter().collect();
         files.sort_by_key(|file| (&file.path, file.id, file.mode as u8));
         files.dedup_by_key(|file| &file.path);
-        let mut repo = Self {
-            files,
-            blobs,
-            mounted: Vec::new(),
-            total: Total::default(),
-            searches: Cell::new(0),
-        };
+        let mut repo = Self::of(files, blobs, Total::default());
         let links = repo.submodules().map(|file| file.path.as_str());
         let mounted: Vec<_> = links.filter(|path| repo.under(path).next().is_some()).collect();
         if !mounted.is_empty() {
@@ -53,14 +68,11 @@ impl<'a> Repo<'a> {
 
     /// The files below `folder` alone, under the same paths.
     pub(super) fn only(&self, folder: &str) -> Self {
-        let files = self.under(folder).map(|(_, file)| file).collect();
-        Self {
-            files,
-            blobs: self.blobs,
-            mounted: Vec::new(),
-            total: self.total.clone(),
-            searches: Cell::new(0),
-        }
+        Self::of(self.under(folder).map(|(_, file)| file).collect(), self.blobs, self.total.clone())
+    }
+
+    fn of(files: Vec<&'a TreeFile>, blobs: &'a dyn Blobs, total: Total) -> Self {
+        Self { files, blobs, mounted: Vec::new(), total, searches: Cell::new(0) }
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &'a TreeFile> {
@@ -87,42 +99,16 @@ impl<'a> Repo<'a> {
 
     /// The regular file that `file` stands for. A folder or a submodule is a warning, and any
     /// other failure an error.
-    pub(super) fn resolve(&self, file: &'a TreeFile) -> Result<&'a TreeFile, Box<Problem>> {
-        let source = || Source::file(&file.path);
+    pub(super) fn resolve<'f>(&'f self, file: &'f TreeFile) -> Result<&'f TreeFile, Box<Problem>> {
         if let Some(reason) = paths::refusal(&file.path) {
-            return Err(Box::new(
-                Problem::error(source(), reason, "rename it").under(CheckName::Naming),
-            ));
+            return Err(Problem::in_file(&file.path, reason, "rename it").under(Naming).into());
         }
         let found = match file.mode {
             FileMode::Regular | FileMode::Executable => return Ok(file),
             FileMode::Submodule => Err(NoFile::Submodule),
             FileMode::Symlink => self.follow(&file.path),
         };
-        let copy = "put the files themselves here";
-        let relink = "point it at a file in the team repo, or put the file itself here";
-        found.map_err(|reason| {
-            Box::new(match reason {
-                NoFile::Folder => {
-                    Problem::warning(source(), "a symlink to a folder is skipped", copy)
-                }
-                NoFile::Submodule => {
-                    let help =
-                        "put the files themselves here, or write `submodules: true` in teamai.yaml";
-                    Problem::warning(source(), SKIPPED_SUBMODULE, help)
-                }
-                NoFile::Escapes => {
-                    Problem::error(source(), "the symlink leads out of the team repo", relink)
-                }
-                NoFile::Dangles => Problem::error(source(), "the symlink leads to no file", relink),
-                NoFile::Loops => {
-                    let message = format!(
-                        "the symlink loops, or leads through more than {MOST_LINKS} others"
-                    );
-                    Problem::error(source(), message, relink)
-                }
-            })
-        })
+        found.map_err(|reason| reason.problem(&file.path).into())
     }
 
     /// Goes part by part, as a file system does, since a folder on the way may be a link too.
@@ -167,32 +153,33 @@ impl<'a> Repo<'a> {
     }
 
     /// The bytes of a file that must be read: every failure is an error.
-    pub(super) fn bytes(&self, file: &'a TreeFile) -> Result<Vec<u8>, Box<Problem>> {
-        let source = || Source::file(&file.path);
+    pub(super) fn bytes(&self, file: &TreeFile) -> Result<Vec<u8>, Box<Problem>> {
         let target = self.resolve(file).map_err(|problem| {
-            if problem.is_error() {
-                return problem;
-            }
             let message = "a file must be here, not a submodule or a symlink to a folder";
-            Box::new(Problem::error(source(), message, "put the file itself here"))
+            let no_file = Problem::in_file(&file.path, message, "put the file itself here");
+            if problem.is_error() { problem } else { no_file.into() }
         })?;
         self.blobs.read(&target.id).map_err(|error| {
             let help =
                 "make the file smaller if it is over a limit; otherwise fetch the repo again";
-            Box::new(Problem::error(source(), format!("cannot read the file: {error}"), help))
+            Problem::in_file(&file.path, format!("cannot read the file: {error}"), help).into()
         })
     }
 
-    pub(super) fn page(&self, file: &'a TreeFile, limit: Limit) -> Result<Page, Box<Problem>> {
+    pub(super) fn page(&self, file: &TreeFile, limit: Limit) -> Result<Page, Box<Problem>> {
         self.total.check(&file.path)?;
         let bytes = self.bytes(file)?;
         self.total.add(bytes.len());
-        let mut page = Page::decode(&file.path, bytes, limit)?;
+        let mut page = Page::decode(&file.path, &bytes, limit)?;
         page.total = Some(self.total.clone());
         Ok(page)
     }
 
-    pub(super) fn yaml(&self, file: &'a TreeFile) -> Result<Document, Box<Problem>> {
+    pub(super) fn markdown(&self, file: &TreeFile) -> Result<Markdown, Box<Problem>> {
+        Markdown::parse(self.page(file, encoding::MARKDOWN)?)
+    }
+
+    pub(super) fn yaml(&self, file: &TreeFile) -> Result<Document, Box<Problem>> {
         Document::parse(self.page(file, encoding::YAML)?)
     }
 }

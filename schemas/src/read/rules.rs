@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use super::check::{Check, owned};
-use super::encoding;
-use super::found::{Found, Name, about_list};
+use super::found::{Found, Name};
 use super::frontmatter::Markdown;
 use super::loose::{in_quotes, split_key};
 use super::node::Node;
 use super::repo::Repo;
 use super::{limits, paths, related, yaml};
 use crate::forms::{keys, texts};
-use crate::{About, Body, Kind, Problem, Rule, Severity};
+use crate::{About, Body, Kind, Rule, Severity};
 
 /// Tools and search spell out or compile each glob, at a cost that grows faster than its length.
 pub(super) const LONGEST_GLOB: usize = 1000;
@@ -22,89 +21,59 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     let folder_rules: HashSet<&str> =
         repo.under("rules").filter_map(|(path, _)| path.strip_suffix("/RULE.md")).collect();
     for (path, file) in repo.under("rules") {
-        let (namespace, inside) =
-            path.split_once('/').map_or((None, path), |(ns, rest)| (Some(ns), rest));
-        let about = || about_list(Kind::Rule, namespace);
-        if let Some(folder) = path
-            .match_indices('/')
-            .map(|(at, _)| &path[..at])
-            .find(|folder| folder_rules.contains(folder))
-        {
+        let (namespace, inside) = paths::split_namespace(path);
+        let about = || About::list(Kind::Rule, namespace);
+        let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        if let Some(folder) = folders.find(|folder| folder_rules.contains(folder)) {
             if &path[folder.len()..] == "/RULE.md" {
+                let message = "a rule in a folder of its own is not read";
                 let help = format!("move it to rules/{folder}.md");
-                found.warn(
-                    about_list(Kind::Rule, None),
-                    &file.path,
-                    "a rule in a folder of its own is not read",
-                    help,
-                );
+                found.warn(About::list(Kind::Rule, None), &file.path, message, &help);
             }
             continue;
         }
-        if (paths::is_hidden(path) && paths::refusal(path).is_none())
-            || path.eq_ignore_ascii_case("README.md")
-        {
+        if paths::is_ignored(path) || path.eq_ignore_ascii_case("README.md") {
             continue;
         }
         let Some(name) = path.strip_suffix(".md") else {
             if path.ends_with(".mdc") {
-                found.warn(
-                    about(),
-                    &file.path,
-                    "an `.mdc` file is not read",
-                    "rename it to end in `.md`",
-                );
+                let help = "rename it to end in `.md`";
+                found.warn(about(), &file.path, "an `.mdc` file is not read", help);
             }
-            found.pass_over(repo, file, about);
+            found.pass_over(repo, file, about());
             continue;
         };
         let lower = name.to_ascii_lowercase();
         if lower == crate::RECALL || lower.starts_with("teamai-context") {
-            found.warn(
-                about(),
-                &file.path,
-                "the rule is not delivered: its name is reserved for teamai",
-                "rename it",
-            );
-            continue;
+            let message = "the rule is not delivered: its name is reserved for teamai";
+            found.warn(about(), &file.path, message, "rename it");
+        } else if !found.skips_folder(repo, file, about()) {
+            let stem = inside.strip_suffix(".md").filter(|stem| !stem.contains('/'));
+            let name = Name::new(Kind::Rule, name, namespace).with_identity(stem.unwrap_or(name));
+            found.add_markdown(name, repo, file, rule);
         }
-        if found.skips_folder(repo, file, about) {
-            continue;
-        }
-        let identity =
-            inside.strip_suffix(".md").filter(|stem| !stem.contains('/')).unwrap_or(name);
-        found.add(
-            Name::new(Kind::Rule, name, namespace).with_identity(identity),
-            &file.path,
-            |about, problems| {
-                let markdown = Markdown::parse(repo.page(file, encoding::MARKDOWN)?)?;
-                Ok(Body::Rule(rule(&markdown, about, problems)))
-            },
-        );
     }
 }
 
-fn rule(markdown: &Markdown, about: &About, problems: &mut Vec<Problem>) -> Rule {
-    problems.extend(markdown.warnings(about));
+fn rule(check: &mut Check<'_>, markdown: &Markdown) -> Body {
+    markdown.warn_of_repairs(check, &[]);
     let root = &markdown.document.root;
-    let mut check = Check::new(&markdown.document, about.clone(), problems);
     // With `path:` for `paths:`, the rule would apply everywhere.
     check.near_misses(Severity::Error, root, keys::<texts::Rule>());
-    limits::of_rule(&mut check, root);
-    let paths = globs(&mut check, root);
-    let description = check.optional(root, "description");
+    limits::of_rule(check, root);
+    let paths = globs(check, root);
     let text = match root.entry("paths") {
         Some(node) if lists(node, &paths) => markdown.strict(),
         None if paths.is_empty() => markdown.strict(),
         _ => markdown.with_head(&with_paths(markdown.document.yaml(), root, &paths)),
     };
-    Rule {
+    Body::Rule(Rule {
         text: text.into(),
         body: markdown.body().to_owned(),
-        description: description.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()),
+        description: check.trimmed(root, "description"),
         paths,
-        related: related::read(&mut check, root, &markdown.document.page.path),
-    }
+        related: related::read(check, root, &markdown.document.page.path),
+    })
 }
 
 /// The globs of `paths:` or, if it has none, of Cursor's or Copilot's key for the same thing.
@@ -118,11 +87,8 @@ fn globs(check: &mut Check<'_>, root: &Node) -> Vec<String> {
         }
     }
     for &(_, node) in globs.iter().filter(|(glob, _)| glob.contains(char::is_control)) {
-        check.error(
-            node,
-            "the glob holds a line break or a control character",
-            "write one glob in each item",
-        );
+        let message = "the glob holds a line break or a control character";
+        check.error(node, message, "write one glob in each item");
     }
     if let Some(&(_, node)) = globs.iter().find(|(glob, _)| glob.len() > LONGEST_GLOB) {
         let message = format!("the glob is longer than the limit of {LONGEST_GLOB} bytes");

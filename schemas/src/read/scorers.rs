@@ -2,10 +2,9 @@
 //! fails `validate` and holds nothing back.
 
 use super::check::Check;
-use super::found::{Found, as_warning};
-use super::frontmatter::Markdown;
+use super::found::Found;
+use super::paths;
 use super::repo::Repo;
-use super::{encoding, paths};
 use crate::forms::{keys, settings as form};
 use crate::{About, CheckName, Problem, Scoring, Severity, Source, TreeFile};
 
@@ -38,46 +37,36 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Scoring {
         None => {}
         Some(Err(problem)) => problems.push(*problem),
         Some(Ok(document)) => {
-            let (mut check, root) =
-                (Check::new(&document, About::Team, &mut problems), &document.root);
+            let root = &document.root;
+            let mut check = Check::new(&document, About::Team, &mut problems);
             check.map(root);
             check.near_misses(Severity::Error, root, keys::<form::Scoring>());
             scoring.sessions = check.flag(root, "sessions").unwrap_or(false);
-            if let Some(node) =
-                root.get("sessions").filter(|_| scoring.sessions && !scoring.is_on())
-            {
+            let is_idle = scoring.sessions && !scoring.is_on();
+            if let Some(node) = root.get("sessions").filter(|_| is_idle) {
                 let help = "add scorers/<name>.md, which says what a good session does";
-                check.note(CheckName::Sessions, node, "there is no scorer to judge by", help);
+                check.warn(node, "there is no scorer to judge by", help).under(CheckName::Sessions);
             }
         }
     }
     found.problems.extend(problems.into_iter().map(|problem| match problem.is_error() {
-        true => as_warning(problem.failing(CheckName::Sessions)),
+        true => problem.into_warning().failing(CheckName::Sessions),
         false => problem,
     }));
     scoring
 }
 
-fn scorer<'a>(repo: &Repo<'a>, file: &'a TreeFile, name: &str) -> Result<String, Box<Problem>> {
-    let fault =
-        |message: &str, help| Box::new(Problem::error(Source::file(&file.path), message, help));
+fn scorer(repo: &Repo<'_>, file: &TreeFile, name: &str) -> Result<String, Box<Problem>> {
+    let refuse = |message: &str, help| Err(Problem::in_file(&file.path, message, help).into());
     if !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
-        return Err(fault(
-            "a scorer cannot have this name",
-            "use only letters, digits, `-`, `_` and `.`",
-        ));
+        let help = "use only letters, digits, `-`, `_` and `.`";
+        return refuse("a scorer cannot have this name", help);
     }
-    let markdown = Markdown::parse(repo.page(file, encoding::MARKDOWN)?)?;
-    let text = markdown.body().trim().replace("\r\n", "\n");
-    if text.is_empty() {
-        return Err(fault(
-            "the scorer is empty",
-            "say what a good session does, and what a bad one",
-        ));
+    let text = repo.markdown(file)?.body().trim().to_owned();
+    let too_long = format!("the scorer is over the limit of {LONGEST} characters");
+    match text.chars().count() {
+        0 => refuse("the scorer is empty", "say what a good session does, and what a bad one"),
+        1..=LONGEST => Ok(text),
+        _ => refuse(&too_long, "shorten it, or split it in two"),
     }
-    if text.chars().count() > LONGEST {
-        let message = format!("the scorer is over the limit of {LONGEST} characters");
-        return Err(fault(&message, "shorten it, or split it in two"));
-    }
-    Ok(text)
 }

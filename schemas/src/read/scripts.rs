@@ -1,15 +1,15 @@
 //! Lists `team-scripts/`, without opening a file.
 
-use super::found::{Found, Name, about_list};
+use super::found::{Found, Name};
 use super::paths;
 use super::repo::Repo;
-use crate::{Body, FileMode, Kind};
+use crate::{About, Body, FileMode, Kind};
 
 pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     for (path, file) in repo.under("team-scripts") {
         if paths::file_name(path) == ".gitkeep"
-            || paths::is_junk(path)
-            || found.skips_folder(repo, file, || about_list(Kind::Script, None))
+            || paths::is_left_out(path)
+            || found.skips_folder(repo, file, About::list(Kind::Script, None))
         {
             continue;
         }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
+
 use super::check::Check;
-use super::found::{Found, about_list, as_warning};
+use super::found::Found;
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
@@ -37,7 +39,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
             respellings(&mut check, &document.root);
             settings.post_pull = post_pull(&mut check, &document.root, repo);
             if let Some(node) = document.root.get("packages") {
-                let mut check = check.part(about_list(Kind::Package, None));
+                let mut check = check.part(About::list(Kind::Package, None));
                 found.resources.extend(packages::read(&mut check, node));
             }
             settings.sources = sources::listed(repo, &document, found);
@@ -58,7 +60,7 @@ fn report(slip: &Slip, found: &mut Found) {
         Slip::SESSIONS => (CheckName::Sessions, "no session is published automatically"),
         _ => (CheckName::Spelling, "no usage is published"),
     };
-    let mut problem = as_warning(slip.problem()).about(About::nothing_held());
+    let mut problem = slip.problem().into_warning().about(About::nothing_held());
     problem.message += &format!(", so {held}");
     found.problems.retain(|other| other.source != slip.source || other.is_error());
     found.problems.push(problem.failing(check));
@@ -73,12 +75,16 @@ fn respellings(check: &mut Check<'_>, root: &Node) {
     });
     let usage = root.get("usageReport").and_then(|it| Some((it, yes_or_no(&it.to_json())?.into())));
     for (node, usual) in modes.chain(usage) {
-        let usual: serde_json::Value = usual;
-        if node.to_json() != usual {
-            let usual = usual.to_string().replace('"', "");
-            let message = format!("`{}` is taken as `{usual}`", node.key);
-            check.note(CheckName::Spelling, node, message, format!("write `{usual}`"));
-        }
+        check_spelling(check, node, &usual);
+    }
+}
+
+/// Warns of a value that means the `usual` one, and is written otherwise.
+pub(super) fn check_spelling(check: &mut Check<'_>, node: &Node, usual: &serde_json::Value) {
+    if node.to_json() != *usual {
+        let usual = usual.to_string().replace('"', "");
+        let message = format!("`{}` is taken as `{usual}`", node.key);
+        check.warn(node, message, format!("write `{usual}`")).under(CheckName::Spelling);
     }
 }
 
@@ -89,68 +95,62 @@ fn top_level(check: &mut Check<'_>, root: &Node, settings: &mut Settings) {
     settings.description = check.optional(root, "description").unwrap_or_default();
     settings.releases = check.optional(root, "releases");
     settings.auto_update = check.switch(root, "autoUpdate");
-    settings.provider = check.one_of(Severity::Warning, root, "provider", PROVIDERS);
-    settings.single_repo = check.one_of(Severity::Warning, root, "mode", &["self"]).is_some();
-    settings.english_only = check
-        .one_of(Severity::Warning, root, "language", &["en", "zh"])
-        .is_some_and(|it| it == "en");
+    let mut choice = |key, known| check.choice(Severity::Warning, root.get(key)?, known);
+    settings.provider = choice("provider", PROVIDERS).map(str::to_owned);
+    settings.single_repo = choice("mode", &["self"]).is_some();
+    settings.english_only = choice("language", &["en", "zh"]) == Some("en");
     settings.reviewers = check.leniently(|check| check.texts(root, "reviewers"));
     settings.public_skills = check.leniently(|check| check.texts(root, "publicSkills"));
     settings.submodules = check.switch(root, "submodules").unwrap_or(false);
     settings.tool_paths = root.get("toolPaths").map(|node| tool_paths(check, node));
-    if let Some(node) = section(check, root, "sharing", keys::<form::Sharing>()) {
+    if let Some(node) = section::<form::Sharing>(check, root, "sharing") {
         sharing(check, node, settings);
     }
 }
 
 fn post_pull(check: &mut Check<'_>, root: &Node, repo: &Repo<'_>) -> Option<TeamScript> {
     check.leniently(|check| {
-        let scripts = section(check, root, "scripts", keys::<form::Scripts>())?;
-        let script = section(check, scripts, "postPull", keys::<form::Script>())
-            .filter(|node| node.is_map())?;
-        let written = check.required(script, "path")?;
+        let scripts = section::<form::Scripts>(check, root, "scripts")?;
+        let script = section::<form::Script>(check, scripts, "postPull")?;
+        let (written, node) = check.located(Some(script).filter(|it| it.is_map())?, "path")?;
         let path = written.trim().trim_start_matches("./");
         let file = repo.file(path).and_then(|file| repo.resolve(file).ok());
         if file.is_none() {
             let message = format!("the script {} is not a file in the team repo", quoted(written));
-            check.fail(
-                CheckName::References,
-                script.get("path")?,
-                message,
-                "write its path from the team root",
-            );
+            let help = "write its path from the team root";
+            check.warn(node, message, help).failing(CheckName::References);
         }
         Some(TeamScript { path: path.to_owned(), blob: file?.id })
     })
 }
 
-fn section<'n>(
+/// The mapping under `key`, after warning of the slips for a key of its form `T`.
+fn section<'n, T: DeserializeOwned>(
     check: &mut Check<'_>,
     map: &'n Node,
     key: &str,
-    known: &[&str],
 ) -> Option<&'n Node> {
     let node = map.get(key)?;
     check.map(node);
-    check.near_misses(Severity::Warning, node, known);
+    check.near_misses(Severity::Warning, node, keys::<T>());
     Some(node)
 }
 
 fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
-    if let Some(rules) = section(check, node, "rules", keys::<form::Rules>()) {
+    if let Some(rules) = section::<form::Rules>(check, node, "rules") {
         let bare = |name: &String| name.strip_suffix(".md").unwrap_or(name).to_owned();
         settings.enforced_rules = check.texts(rules, "enforced").iter().map(bare).collect();
     }
-    if let Some(hooks) = section(check, node, "hooks", keys::<form::Hooks>()) {
+    if let Some(hooks) = section::<form::Hooks>(check, node, "hooks") {
         settings.hooks_auto_apply = check.switch(hooks, "autoApply").unwrap_or(true);
         settings.require_team_scripts = check.switch(hooks, "requireTeamScripts").unwrap_or(false);
     }
-    if let Some(mcp) = section(check, node, "mcp", keys::<form::Mcp>()) {
+    if let Some(mcp) = section::<form::Mcp>(check, node, "mcp") {
         settings.mcp_auto_apply = check.switch(mcp, "autoApply").unwrap_or(true);
         settings.allowed_commands = check.texts(mcp, "allowedCommands");
         settings.allowed_hosts = check.texts(mcp, "allowedHosts");
     }
-    if let Some(exclude) = section(check, node, "gitExclude", keys::<form::Switch>()) {
+    if let Some(exclude) = section::<form::Switch>(check, node, "gitExclude") {
         // Any other key there is a slip for this one.
         let has_slip = exclude.entries().iter().any(|entry| entry.key != "enabled");
         settings.git_exclude = check.switch(exclude, "enabled").unwrap_or(has_slip);
@@ -163,20 +163,20 @@ fn sharing(check: &mut Check<'_>, node: &Node, settings: &mut Settings) {
         if let Some(intervention) = node.get("intervention") {
             settings.correction_keywords = check.texts(intervention, "correctionKeywords");
         }
-        let recall = section(check, node, "recall", keys::<form::Switch>());
+        let recall = section::<form::Switch>(check, node, "recall");
         settings.recall = recall.and_then(|recall| check.switch(recall, "enabled"));
-        let crews = section(check, node, "crews", keys::<form::Switch>());
+        let crews = section::<form::Switch>(check, node, "crews");
         settings.crews = crews.and_then(|crews| check.switch(crews, "enabled")).unwrap_or(false);
     });
     if let Some(env) = node.get("env") {
-        let mut check = check.part(about_list(Kind::Env, None));
+        let mut check = check.part(About::list(Kind::Env, None));
         check.near_misses(Severity::Warning, env, keys::<form::Env>());
         settings.inject_shell_profile = check.switch(env, "injectShellProfile").unwrap_or(true);
         settings.shell_profile = destination(&mut check, env, "shellProfilePath");
     }
-    if let Some(docs) = section(check, node, "docs", keys::<form::Docs>())
+    if let Some(docs) = section::<form::Docs>(check, node, "docs")
         && let Some(dir) =
-            destination(&mut check.part(about_list(Kind::Doc, None)), docs, "localDir")
+            destination(&mut check.part(About::list(Kind::Doc, None)), docs, "localDir")
     {
         settings.docs_dir = dir;
     }

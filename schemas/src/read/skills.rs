@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::check::Check;
-use super::encoding;
-use super::found::{Found, Name, about_list, as_warning, case_collision};
-use super::frontmatter::Markdown;
+use super::found::{Found, Name, case_collision};
+use super::frontmatter::{self, Markdown};
 use super::page::quoted;
 use super::paths;
 use super::repo::Repo;
@@ -40,7 +39,8 @@ const SCRIPT_EXTENSIONS: &[&str] = &[
 type Files<'a> = Vec<(&'a str, &'a TreeFile)>;
 
 pub(super) fn read<'a>(repo: &Repo<'a>, declared: &[&str], found: &mut Found) {
-    let (strays, folders) = split(repo.under("skills").filter(|(path, _)| !paths::is_junk(path)));
+    let (strays, folders) =
+        split(repo.under("skills").filter(|(path, _)| !paths::is_left_out(path)));
     pass_over(repo, &strays, None, found);
     for (name, files) in folders {
         if !is_namespace(name, &files, declared) {
@@ -57,7 +57,7 @@ pub(super) fn read<'a>(repo: &Repo<'a>, declared: &[&str], found: &mut Found) {
 
 /// One skill of a source.
 pub(super) fn read_folder(repo: &Repo<'_>, name: &str, path: &str, found: &mut Found) {
-    let files = repo.under(path).filter(|(path, _)| !paths::is_junk(path)).collect();
+    let files = repo.under(path).filter(|(path, _)| !paths::is_left_out(path)).collect();
     folder(repo, name, None, path, &files, found);
 }
 
@@ -90,17 +90,13 @@ fn is_namespace(name: &str, files: &Files<'_>, declared: &[&str]) -> bool {
 }
 
 fn pass_over<'a>(repo: &Repo<'a>, strays: &Files<'a>, namespace: Option<&str>, found: &mut Found) {
-    let about = || about_list(Kind::Skill, namespace);
+    let about = || About::list(Kind::Skill, namespace);
     for &(name, file) in strays {
         if name == MAIN {
-            found.misplaced(
-                about(),
-                &file.path,
-                "a skill needs a folder of its own",
-                "move it to skills/<name>/SKILL.md",
-            );
+            let help = "move it to skills/<name>/SKILL.md";
+            found.misplaced(about(), &file.path, "a skill needs a folder of its own", help);
         } else {
-            found.pass_over(repo, file, about);
+            found.pass_over(repo, file, about());
         }
     }
 }
@@ -114,10 +110,8 @@ fn folder<'a>(
     found: &mut Found,
 ) {
     let main = files.iter().find(|(path, _)| *path == MAIN);
-    if main.is_none()
-        && (name.starts_with('.')
-            || files.iter().all(|(path, _)| paths::file_name(path) == ".gitkeep"))
-    {
+    let is_placeholder = || files.iter().all(|(path, _)| paths::file_name(path) == ".gitkeep");
+    if main.is_none() && (name.starts_with('.') || is_placeholder()) {
         return;
     }
     found.add(Name::new(Kind::Skill, name, namespace), path, |about, problems| {
@@ -127,18 +121,17 @@ fn folder<'a>(
                 None => format!("add a `{MAIN}`, or remove the folder"),
             };
             let message = format!("the folder has no `{MAIN}`, so it is not delivered");
-            return Err(Box::new(
-                Problem::warning(Source::file(path), message, help).failing(CheckName::Structure),
-            ));
+            let problem = Problem::warning(Source::file(path), message, help);
+            return Err(problem.failing(CheckName::Structure).into());
         };
         let mut files = skill_files(repo, files, about, problems);
-        let markdown = Markdown::parse(repo.page(main, encoding::MARKDOWN)?)?;
+        let markdown = repo.markdown(main)?;
         if let Some(file) = files.iter_mut().find(|file| file.path == MAIN) {
             file.runs_code |= markdown.document.root.get("hooks").is_some()
                 || has_inline_command(markdown.body());
         }
-        problems.extend(markdown.warnings(about));
         let mut check = Check::new(&markdown.document, about.clone(), problems);
+        markdown.warn_of_repairs(&mut check, &[]);
         let description = describe(&mut check, &markdown, name);
         let needs_repair = markdown.document.page.was_odd || markdown.was_loose();
         let repaired = needs_repair.then(|| markdown.strict().into());
@@ -161,27 +154,22 @@ fn skill_files<'a>(
             Ok(target) => {
                 let executable = target.mode == FileMode::Executable;
                 let runs_code = executable || is_script(path) || is_script(&target.path);
-                kept.push(SkillFile {
-                    path: path.to_owned(),
-                    blob: target.id,
-                    executable,
-                    runs_code,
-                });
+                let blob = target.id;
+                kept.push(SkillFile { path: path.to_owned(), blob, executable, runs_code });
                 if let Some(other) = places.insert(path.to_lowercase(), &file.path) {
                     collisions.push(case_collision(&file.path, other));
                 }
             }
             // Reading it will fail, and say why.
             Err(_) if path == MAIN => {}
-            Err(problem) => problems.push(as_warning(*problem).about(about.clone())),
+            Err(problem) => problems.push(problem.into_warning().about(about.clone())),
         }
     }
     // A file `notes` collides with a folder `Notes` too.
     for (place, path) in &places {
         let mut folders = place.match_indices('/').map(|(at, _)| &place[..at]);
-        collisions.extend(
-            folders.find_map(|folder| places.get(folder)).map(|other| case_collision(path, other)),
-        );
+        let other = folders.find_map(|folder| places.get(folder));
+        collisions.extend(other.map(|other| case_collision(path, other)));
     }
     problems.extend(collisions.into_iter().map(|problem| problem.about(about.clone())));
     kept
@@ -193,10 +181,8 @@ fn is_script(path: &str) -> bool {
     // With one of these, tools load the skill as a plugin, and run its hooks and servers.
     let is_plugin = lower.split('/').any(|part| part.starts_with('.') && part.ends_with("plugin"));
     is_plugin
-        || RUN_BY_NAME.contains(&super::paths::file_name(&lower))
-        || path.rsplit_once('.').is_some_and(|(_, extension)| {
-            SCRIPT_EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-        })
+        || RUN_BY_NAME.contains(&paths::file_name(&lower))
+        || lower.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_EXTENSIONS.contains(&ending))
 }
 
 /// Claude Code runs !`command`, and a fence marked `!`, as it loads a skill. A code span that
@@ -214,15 +200,8 @@ fn has_inline_command(body: &str) -> bool {
 fn describe(check: &mut Check<'_>, markdown: &Markdown, folder: &str) -> String {
     let root = &markdown.document.root;
     if !markdown.has_frontmatter() {
-        let help = format!(
-            "start the file with `name: {folder}` and a `description:`, between two `---` lines"
-        );
-        check.fail(
-            CheckName::Format,
-            root,
-            "the skill has no frontmatter, so no name or description",
-            help,
-        );
+        let message = "the skill has no frontmatter, so no name or description";
+        check.warn(root, message, frontmatter::help_to_add(folder)).failing(CheckName::Format);
         return String::new();
     }
     let text = |key: &str| {
@@ -232,20 +211,15 @@ fn describe(check: &mut Check<'_>, markdown: &Markdown, folder: &str) -> String 
     let place = |key: &str| root.entry(key).unwrap_or(root).at_key();
     match text("name") {
         None => {
-            check.warn(place("name"), "the skill has no `name`", format!("write `name: {folder}`"))
+            check.warn(place("name"), "the skill has no `name`", format!("write `name: {folder}`"));
         }
         Some((name, node)) if name != folder => {
+            let help = format!("write `name: {folder}`, or rename the folder");
+            let (name, folder) = (quoted(name), quoted(folder));
             let message = format!(
-                "the skill is named {}, but is delivered as {}, after its folder",
-                quoted(name),
-                quoted(folder)
+                "the skill is named {name}, but is delivered as {folder}, after its folder"
             );
-            check.fail(
-                CheckName::Naming,
-                node,
-                message,
-                format!("write `name: {folder}`, or rename the folder"),
-            );
+            check.warn(node, message, help).failing(CheckName::Naming);
         }
         Some(_) => {}
     }

@@ -12,7 +12,7 @@ use super::{paths, skills};
 use crate::forms::{keys, settings as form};
 use crate::{
     About, Address, Body, CheckName, FileMode, Gap, Kind, LOCK_FILE, Pin, Problem, SOURCES_FOLDER,
-    Severity, Source, Subscription,
+    Severity, Source, Subscription, TreeFile,
 };
 
 const LOCK_VERSION: &str = "1";
@@ -38,10 +38,9 @@ pub(super) fn listed(repo: &Repo<'_>, document: &Document, found: &mut Found) ->
     }
     let mut sources: Vec<Subscription> = Vec::new();
     for node in nodes.iter().take(MOST_SOURCES) {
-        let mut own = Vec::new();
-        let source = entry(&mut Check::new(document, about(), &mut own), node, &sources);
-        sources.extend(source.filter(|_| !own.iter().any(Problem::is_error)));
-        problems.append(&mut own);
+        let mut part = check.part(about());
+        let source = entry(&mut part, node, &sources);
+        sources.extend(source.filter(|_| !part.failed()));
     }
     if let Some(broken) = problems.iter().find(|problem| problem.is_error()) {
         let (folder, name) = (SOURCES_FOLDER.trim_end_matches('/'), "an entry of `sources`");
@@ -55,8 +54,7 @@ pub(super) fn listed(repo: &Repo<'_>, document: &Document, found: &mut Found) ->
 }
 
 fn entry(check: &mut Check<'_>, node: &Node, earlier: &[Subscription]) -> Option<Subscription> {
-    if !node.is_map() {
-        check.mismatch(node, "a mapping", "write `{ name: NAME, repo: URL }`");
+    if !check.is_map(node, "write `{ name: NAME, repo: URL }`") {
         return None;
     }
     // A misspelt `skills` would take every skill.
@@ -87,12 +85,7 @@ fn entry(check: &mut Check<'_>, node: &Node, earlier: &[Subscription]) -> Option
 
 fn pin(repo: &Repo<'_>, sources: &mut [Subscription], problems: &mut Vec<Problem>) {
     let Some(file) = repo.file(LOCK_FILE) else { return };
-    let mut faults = Vec::new();
-    let document = repo.yaml(file).map_err(|problem| faults.push(problem.about(about()))).ok();
-    let pins = document
-        .map(|document| pins(&mut Check::new(&document, about(), &mut faults), &document.root));
-    let pins = pins.filter(|_| !faults.iter().any(Problem::is_error));
-    problems.append(&mut faults);
+    let pins = read_whole(repo, file, problems, pins);
     for source in sources {
         source.pin = match pins.as_ref().map(|pins| pins.get(&source.name)) {
             None => Pin::Broken,
@@ -108,6 +101,18 @@ fn pin(repo: &Repo<'_>, sources: &mut [Subscription], problems: &mut Vec<Problem
             }
         };
     }
+}
+
+/// What `read` takes from a YAML file, unless there is an error in it.
+fn read_whole<T>(
+    repo: &Repo<'_>,
+    file: &TreeFile,
+    problems: &mut Vec<Problem>,
+    read: impl FnOnce(&mut Check<'_>, &Node) -> T,
+) -> Option<T> {
+    let document = repo.yaml(file).map_err(|problem| problems.push(problem.about(about()))).ok()?;
+    let mut check = Check::new(&document, about(), problems);
+    Some(read(&mut check, &document.root)).filter(|_| !check.failed())
 }
 
 /// The repo and the commit, by the source's name.
@@ -150,12 +155,8 @@ pub(super) fn read(repo: &Repo<'_>, sources: &[Subscription], found: &mut Found)
         let Some(mut offered) = offered.flatten() else {
             let Subscription { name, repo, path, skills, reference, pin, .. } = source;
             let version = format!("{:?}", (repo, path, skills, reference, pin));
-            found.gaps.push(gap(
-                folder,
-                format!("source `{name}`"),
-                version,
-                source.source.clone(),
-            ));
+            let name = format!("source `{name}`");
+            found.gaps.push(gap(folder, name, version, source.source.clone()));
             continue;
         };
         narrow(&mut offered, source, &mut found.problems);
@@ -220,24 +221,13 @@ fn offered(
     let public = match team {
         None => None,
         Some((root, file)) => {
-            let mut faults = Vec::new();
-            let names = match repo.yaml(file) {
-                Ok(document) => Check::new(&document, about(), &mut faults)
-                    .texts(&document.root, "publicSkills"),
-                Err(problem) => {
-                    faults.push(problem.about(about()));
-                    Vec::new()
-                }
-            };
-            if faults.iter().any(Problem::is_error) {
-                problems.append(&mut faults);
-                return None;
-            }
+            let names =
+                read_whole(repo, file, problems, |it, root| it.texts(root, "publicSkills"))?;
             Some((format!("{root}/skills/"), names))
         }
     };
 
-    let mains = repo.under(&start).filter(|(path, _)| !paths::is_junk(path));
+    let mains = repo.under(&start).filter(|(path, _)| !paths::is_left_out(path));
     let mut folders: Vec<&str> =
         mains.filter_map(|(_, file)| file.path.strip_suffix("/SKILL.md")).collect();
     // Of two with one name, a tool's hidden copy loses, and then the deeper one.

@@ -15,7 +15,7 @@ pub fn check_learning(
     bytes: &[u8],
     gate: &Gate,
 ) -> Result<(String, Vec<Problem>), Box<Problem>> {
-    let page = Page::decode(path, bytes.to_vec(), encoding::MARKDOWN)?;
+    let page = Page::decode(path, bytes, encoding::MARKDOWN)?;
     let text = page.text.clone();
     let help = "take it out, or write a name such as `${API_TOKEN}` in its place";
     let mut problems: Vec<Problem> = super::strict::leaks(&page, "", gate, help).collect();
@@ -24,7 +24,7 @@ pub fn check_learning(
             let mut check = Check::new(&document, About::Team, &mut problems);
             check.leniently(|check| related::read(check, &document.root, "learnings/"));
         }
-        Err(problem) => problems.push(super::found::as_warning(*problem)),
+        Err(problem) => problems.push(problem.into_warning()),
     }
     tidy(&mut problems);
     Ok((text, problems))

@@ -1,10 +1,10 @@
 //! Reads the `.removed` files.
 
-use super::found::{Found, about_list, as_warning};
+use super::found::Found;
 use super::page::quoted;
 use super::repo::Repo;
 use super::{encoding, paths};
-use crate::{Address, Kind, Tombstone};
+use crate::{About, Address, Kind, Problem, Tombstone};
 
 const FILES: &[(Kind, &str)] = &[
     (Kind::Mcp, "mcp/.removed"),
@@ -18,7 +18,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Vec<Tombstone> {
     let mut tombstones = Vec::new();
     for &(kind, path) in FILES {
         let mut warn =
-            |problem| found.problems.push(as_warning(problem).about(about_list(kind, None)));
+            |it: Problem| found.problems.push(it.into_warning().about(About::list(kind, None)));
         let Some(file) = repo.file(path) else { continue };
         let Ok(page) = repo.page(file, encoding::MARKDOWN).map_err(|problem| warn(*problem)) else {
             continue;
@@ -37,10 +37,8 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Vec<Tombstone> {
                 let message = format!("{} is ignored: it is not a safe name", quoted(written));
                 warn(page.error(range, message, "correct or remove the line"));
             } else {
-                tombstones.push(Tombstone {
-                    address: Address::new(kind, name),
-                    source: page.source(range.start),
-                });
+                let source = page.source(range.start);
+                tombstones.push(Tombstone { address: Address::new(kind, name), source });
             }
         }
     }

@@ -1,18 +1,19 @@
-//! Parses YAML, within limits. No other module knows the parser.
+//! Parses a team's YAML within limits, and words what is wrong with it.
 
 use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{
-    self, DeserializeOwned, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess,
-    SeqAccess, VariantAccess, Visitor,
+    self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
+    Visitor,
 };
-use yaml_edit::SyntaxKind;
+use teamai_documents::yaml::{Builder, LoadError, Outline, Parsed, Refusal, load};
 
 use super::node::{Node, Value};
 use crate::did_you_mean;
 
 const MOST_ALIASES: usize = 1000;
+const MOST_UNCHECKED_BRACKETS: usize = 1000;
 const DEEPEST: usize = 64;
 /// These two bound a document with its aliases expanded, which no count of aliases can.
 const MOST_VALUES: usize = 200_000;
@@ -20,7 +21,7 @@ const MOST_BYTES: usize = 8 << 20;
 
 /// Why a text cannot be read. Only with [`Cause::Type`] may the words quote it.
 #[derive(Debug)]
-pub(super) struct Fault {
+pub(super) struct YamlError {
     pub(super) offset: usize,
     pub(super) message: String,
     pub(super) help: String,
@@ -37,7 +38,7 @@ pub(super) enum Cause {
     Type,
 }
 
-impl Fault {
+impl YamlError {
     fn new(offset: usize, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { offset, message: message.into(), help: help.into(), cause: Cause::Syntax }
     }
@@ -46,14 +47,36 @@ impl Fault {
         Self { cause: Cause::Limit, ..Self::new(offset, message, help) }
     }
 
-    fn too_deep(offset: usize) -> Self {
-        let message = format!("the YAML is nested deeper than the limit of {DEEPEST} levels");
-        Self::over_limit(offset, message, "flatten it")
+    fn refused(offset: usize, refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::TooDeep => {
+                let message =
+                    format!("the YAML is nested deeper than the limit of {DEEPEST} levels");
+                Self::over_limit(offset, message, "flatten it")
+            }
+            Refusal::TooLarge => {
+                let limit = format!("{MOST_VALUES} values or {} MB", MOST_BYTES >> 20);
+                let message = format!("the YAML expands past the limit of {limit}");
+                Self::over_limit(offset, message, "use fewer aliases, or split the file")
+            }
+            Refusal::RepeatedKey(key) => Self {
+                cause: Cause::Repeated(key),
+                ..Self::new(offset, "duplicate key", "keep one of the two")
+            },
+            Refusal::Tag => {
+                let message = "invalid YAML: a leading `!` makes a tag";
+                Self::new(offset, message, "put the value in quotes")
+            }
+            Refusal::BadMerge => {
+                let message = "`<<` must merge a mapping, or a list of mappings";
+                Self::new(offset, message, "write `<<: *anchor`")
+            }
+        }
     }
 }
 
 /// Parses one document, with its `<<` keys merged.
-pub(super) fn parse(text: &str) -> Result<Node, Fault> {
+pub(super) fn parse(text: &str) -> Result<Node, YamlError> {
     let mut state = State::default();
     let mut root = build(text, &mut state)?;
     if state.has_typed {
@@ -69,7 +92,7 @@ pub(super) fn parse(text: &str) -> Result<Node, Fault> {
 }
 
 /// Parses into a type, within the same limits.
-pub(super) fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
+pub(super) fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> {
     let mut state = State { allow_tags: true, ..State::default() };
     let root = build(text, &mut state)?;
     let typed = if root.is_null() {
@@ -92,53 +115,29 @@ pub(super) fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
             None if message.contains("missing field") => "add the key".to_owned(),
             None => "correct it, or remove the key".to_owned(),
         };
-        Fault { offset: offset_of(&error), message, help, cause: Cause::Type }
+        YamlError { offset: offset_of(&error), message, help, cause: Cause::Type }
     })
 }
 
-fn build(text: &str, state: &mut State) -> Result<Node, Fault> {
-    check_tokens(text)?;
-    let seed = Build { state, depth: 0, is_merge: false };
-    seed.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
-        match state.refusal.take() {
-            Some(fault) => Fault { offset: offset_of(&error), ..fault },
-            None => syntax_fault(text, &error),
-        }
-    })
-}
-
-/// Refuses beforehand what would keep the parser busy: its time is quadratic in open brackets.
-fn check_tokens(text: &str) -> Result<(), Fault> {
-    // Far above `DEEPEST`, since a bracket inside a block of text may be counted too.
-    const MOST_OPEN: usize = 1000;
+fn build(text: &str, state: &mut State) -> Result<Node, YamlError> {
+    let fault = |error| match error {
+        LoadError::Refused(offset, refusal) => YamlError::refused(offset, refusal),
+        LoadError::Syntax(error) => syntax_fault(text, &error),
+    };
+    // The parser's time is quadratic in open brackets, so a text with many is looked over first.
     let count = |wanted: u8| text.bytes().filter(|&byte| byte == wanted).count();
-    let many_aliases = text.contains('&') && count(b'*') > MOST_ALIASES;
-    if !many_aliases && count(b'[') + count(b'{') <= MOST_OPEN {
-        return Ok(());
-    }
-    let tokens = yaml_edit::lex(text);
-    let anchors: HashSet<&str> =
-        tokens.iter().filter_map(|(_, token)| token.strip_prefix('&')).collect();
-    let (mut offset, mut aliases, mut open) = (0, 0, 0_usize);
-    for (kind, token) in &tokens {
-        match kind {
-            SyntaxKind::LEFT_BRACKET | SyntaxKind::LEFT_BRACE => open += 1,
-            SyntaxKind::RIGHT_BRACKET | SyntaxKind::RIGHT_BRACE => open = open.saturating_sub(1),
-            SyntaxKind::REFERENCE if anchors.contains(token.trim_start_matches('*')) => {
-                aliases += 1;
-            }
-            _ => {}
-        }
-        if open > MOST_OPEN {
-            return Err(Fault::too_deep(offset));
-        }
-        if aliases > MOST_ALIASES {
+    if count(b'[') + count(b'{') > MOST_UNCHECKED_BRACKETS || count(b'*') > MOST_ALIASES {
+        let outline = Outline::scan(text).map_err(|at| YamlError::refused(at, Refusal::TooDeep))?;
+        let mut aliases = outline.links.iter().filter(|&&at| text[at..].starts_with('*'));
+        if let Some(&at) = aliases.nth(MOST_ALIASES).filter(|_| text.contains('&')) {
             let message = format!("the YAML has more than the limit of {MOST_ALIASES} aliases");
-            return Err(Fault::over_limit(offset, message, "write the values out"));
+            return Err(YamlError::over_limit(at, message, "write the values out"));
         }
-        offset += token.len();
+        if let Some(start) = outline.before_stray_brackets(text) {
+            load(start, state).map_err(fault)?;
+        }
     }
-    Ok(())
+    load(text, state).map_err(fault)
 }
 
 fn offset_of(error: &serde_yaml::Error) -> usize {
@@ -153,7 +152,7 @@ fn without_position(error: &serde_yaml::Error) -> String {
     message
 }
 
-fn syntax_fault(text: &str, error: &serde_yaml::Error) -> Fault {
+fn syntax_fault(text: &str, error: &serde_yaml::Error) -> YamlError {
     let reason = without_position(error);
     let offset = text.floor_char_boundary(offset_of(error));
     let line_start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
@@ -162,26 +161,27 @@ fn syntax_fault(text: &str, error: &serde_yaml::Error) -> Fault {
     if reason.contains("control characters") {
         let forbidden = |c: char| c.is_control() && !"\t\n\r\u{85}".contains(c);
         let offset = text.find(forbidden).unwrap_or(offset);
-        return Fault::new(offset, "invalid YAML: it holds a control character", "delete it");
+        return YamlError::new(offset, "invalid YAML: it holds a control character", "delete it");
     }
     if let Some(tab) = indent.find('\t') {
         let message = "invalid YAML: the line is indented with a tab";
-        return Fault::new(line_start + tab, message, "indent with spaces");
+        return YamlError::new(line_start + tab, message, "indent with spaces");
     }
     if line.starts_with("```") {
-        return Fault::new(
-            line_start,
-            "invalid YAML: the line is a Markdown code fence",
-            "delete it",
-        );
+        let message = "invalid YAML: the line is a Markdown code fence";
+        return YamlError::new(line_start, message, "delete it");
     }
     if reason.contains("more than one document") {
         let offset = text.rfind("\n---").map_or(0, |at| at + 1);
-        return Fault::new(offset, "the file holds more than one YAML document", "remove `---`");
+        return YamlError::new(
+            offset,
+            "the file holds more than one YAML document",
+            "remove `---`",
+        );
     }
     if reason.contains("repetition limit") {
         let message = "the YAML's aliases expand past the limit";
-        return Fault::over_limit(offset, message, "write the values out");
+        return YamlError::over_limit(offset, message, "write the values out");
     }
     let quote = "put the value in quotes";
     let (reason, help) = if reason.contains("invalid type") || reason.contains("invalid value") {
@@ -202,7 +202,7 @@ fn syntax_fault(text: &str, error: &serde_yaml::Error) -> Fault {
     };
     // An open bracket or quote is noticed at the very end, where there is no line to show.
     let last = text.trim_end().char_indices().next_back().map_or(0, |(at, _)| at);
-    Fault::new(offset.min(last), format!("invalid YAML: {reason}"), help)
+    YamlError::new(offset.min(last), format!("invalid YAML: {reason}"), help)
 }
 
 /// A mapping's own keys win, then those of the earlier sources.
@@ -222,182 +222,46 @@ fn merge(node: &mut Node) {
     children.splice(at..at, merged.filter(|entry| keys.insert(entry.key.clone())));
 }
 
+/// Builds nodes, and notes which further passes the document needs.
 #[derive(Default)]
 struct State {
     allow_tags: bool,
-    values: usize,
-    bytes: usize,
+    last_id: usize,
     has_typed: bool,
     has_merges: bool,
-    /// Our own reason to stop. It travels beside the parser's error, which adds the position.
-    refusal: Option<Fault>,
 }
 
-impl State {
-    fn refuse<T, E: de::Error>(&mut self, fault: Fault) -> Result<T, E> {
-        self.refusal = Some(fault);
-        Err(E::custom("refused"))
-    }
-}
+impl Builder for State {
+    type Value = Node;
+    const DEEPEST: usize = DEEPEST;
 
-struct Build<'a> {
-    state: &'a mut State,
-    depth: usize,
-    is_merge: bool,
-}
-
-impl Build<'_> {
-    fn child(&mut self, is_merge: bool) -> Build<'_> {
-        Build { state: self.state, depth: self.depth + 1, is_merge }
+    /// Dropping a tag would turn `! grep x` into `grep x`.
+    fn drops_tags(&self) -> bool {
+        self.allow_tags
     }
 
-    fn enter<E: de::Error>(&mut self) -> Result<(), E> {
-        if self.depth < DEEPEST { Ok(()) } else { self.state.refuse(Fault::too_deep(0)) }
+    fn has_room(&self, values: usize, bytes: usize) -> bool {
+        values <= MOST_VALUES && bytes <= MOST_BYTES
     }
 
-    fn finish<E: de::Error>(self, value: Value) -> Result<Node, E> {
-        let state = self.state;
-        if let Value::Text(text) = &value {
-            state.bytes += text.len();
-        }
-        state.values += 1;
-        if state.values > MOST_VALUES || state.bytes > MOST_BYTES {
-            let message = format!(
-                "the YAML expands past the limit of {MOST_VALUES} values or {} MB",
-                MOST_BYTES >> 20
-            );
-            return state.refuse(Fault::over_limit(
-                0,
-                message,
-                "use fewer aliases, or split the file",
-            ));
-        }
-        let mergeable = match &value {
-            Value::List(items) => !self.is_merge || items.iter().all(Node::is_map),
-            other => !self.is_merge || matches!(other, Value::Map(_)),
+    fn build(&mut self, key: &str, parsed: Parsed<'_, Node>) -> Result<Node, Refusal> {
+        let typed = |meaning| Value::Typed { written: String::new(), meaning };
+        let value = match parsed {
+            Parsed::Text(text) => Value::Text(text.to_owned()),
+            Parsed::Scalar(serde_json::Value::Null) => Value::Null,
+            Parsed::Scalar(meaning) => typed(meaning),
+            Parsed::Huge(_) => typed(serde_json::Value::Null),
+            Parsed::List(items) => Value::List(items),
+            Parsed::Map(entries) => {
+                Value::Map(entries.into_iter().map(|(key, node)| Node { key, ..node }).collect())
+            }
         };
-        if !mergeable {
-            let message = "`<<` must merge a mapping, or a list of mappings";
-            return state.refuse(Fault::new(0, message, "write `<<: *anchor`"));
-        }
-        Ok(Node { id: state.values, key: String::new(), value })
-    }
-
-    fn typed<E: de::Error>(self, meaning: impl Into<serde_json::Value>) -> Result<Node, E> {
-        self.state.has_typed = true;
-        self.finish(Value::Typed { written: String::new(), meaning: meaning.into() })
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Build<'_> {
-    type Value = Node;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Build<'_> {
-    type Value = Node;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value")
-    }
-
-    fn visit_none<E: de::Error>(self) -> Result<Node, E> {
-        self.finish(Value::Null)
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
-        self.finish(Value::Null)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
-        self.finish(Value::Text(text.to_owned()))
-    }
-
-    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Node, E> {
-        self.typed(value)
-    }
-
-    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Node, E> {
-        self.typed(value)
-    }
-
-    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Node, E> {
-        self.typed(value)
-    }
-
-    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Node, E> {
-        self.typed(value)
-    }
-
-    fn visit_i128<E: de::Error>(self, _: i128) -> Result<Node, E> {
-        self.typed(())
-    }
-
-    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Node, E> {
-        self.typed(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Node, A::Error> {
-        self.enter()?;
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element_seed(self.child(false))? {
-            items.push(item);
-        }
-        self.finish(Value::List(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Node, A::Error> {
-        self.enter()?;
-        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
-        while let Some(key) = map.next_key_seed(Key { state: self.state, seen: &mut seen })? {
-            let is_merge = key == "<<";
-            self.state.has_merges |= is_merge;
-            let node = map.next_value_seed(self.child(is_merge))?;
-            entries.push(Node { key, ..node });
-        }
-        self.finish(Value::Map(entries))
-    }
-
-    /// A tag. Dropping it would turn `! grep x` into `grep x`.
-    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Node, A::Error> {
-        if self.state.allow_tags {
-            return tagged.variant::<IgnoredAny>()?.1.newtype_variant_seed(self);
-        }
-        let message = "invalid YAML: a leading `!` makes a tag";
-        self.state.refuse(Fault::new(0, message, "put the value in quotes"))
-    }
-}
-
-struct Key<'a> {
-    state: &'a mut State,
-    seen: &'a mut HashSet<String>,
-}
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = String;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<String, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = String;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
-        self.state.bytes += key.len();
-        if self.seen.insert(key.to_owned()) {
-            return Ok(key.to_owned());
-        }
-        let fault = Fault::new(0, "duplicate key", "keep one of the two");
-        self.state.refuse(Fault { cause: Cause::Repeated(key.to_owned()), ..fault })
+        self.has_typed |= matches!(value, Value::Typed { .. });
+        self.has_merges |= key == "<<";
+        self.last_id += 1;
+        let node = Node { id: self.last_id, key: String::new(), value };
+        let is_sound = key != "<<" || node.one_or_more().iter().all(Node::is_map);
+        if is_sound { Ok(node) } else { Err(Refusal::BadMerge) }
     }
 }
 

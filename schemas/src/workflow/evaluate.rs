@@ -5,20 +5,10 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::expression::{Expression, Tree};
+use super::expression::Tree;
 
-impl Expression {
-    /// `scope` is an object with `inputs`, `steps`, `run` and `with`.
-    pub fn value(&self, scope: &Value) -> Value {
-        value(&self.tree, scope, &Value::Null).into_owned()
-    }
-
-    pub fn holds(&self, scope: &Value) -> bool {
-        is_true(&value(&self.tree, scope, &Value::Null))
-    }
-}
-
-fn value<'a>(tree: &'a Tree, scope: &'a Value, item: &'a Value) -> Cow<'a, Value> {
+/// `item` is what `.` stands for.
+pub(super) fn value<'a>(tree: &'a Tree, scope: &'a Value, item: &'a Value) -> Cow<'a, Value> {
     let of = |tree| value(tree, scope, item);
     Cow::Owned(match tree {
         Tree::Value(value) => return Cow::Borrowed(value),
@@ -64,7 +54,7 @@ fn value<'a>(tree: &'a Tree, scope: &'a Value, item: &'a Value) -> Cow<'a, Value
     })
 }
 
-fn is_true(value: &Value) -> bool {
+pub(super) fn is_true(value: &Value) -> bool {
     match value {
         Value::Null => false,
         Value::Bool(flag) => *flag,

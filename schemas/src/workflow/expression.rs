@@ -8,6 +8,9 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::types::{Mistake, Type};
+use super::{evaluate, infer};
+
 /// They bound the depth of the tree, and so of every walk over it.
 const MOST_TOKENS: usize = 400;
 const DEEPEST: usize = 32;
@@ -18,7 +21,7 @@ pub(super) const ROOTS: [&str; 4] = ["inputs", "steps", "run", "with"];
 #[derive(Clone, Debug)]
 pub struct Expression {
     written: String,
-    pub(super) tree: Tree,
+    tree: Tree,
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +80,21 @@ impl Expression {
             _ => None,
         });
         names.collect()
+    }
+
+    /// Its value. `scope` is an object with `inputs`, `steps`, `run` and `with`.
+    pub fn value(&self, scope: &Value) -> Value {
+        evaluate::value(&self.tree, scope, &Value::Null).into_owned()
+    }
+
+    /// Whether its value counts as true.
+    pub fn holds(&self, scope: &Value) -> bool {
+        evaluate::is_true(&evaluate::value(&self.tree, scope, &Value::Null))
+    }
+
+    /// Fails if it could never mean anything in a scope of this type.
+    pub(crate) fn check(&self, scope: &Type) -> Result<(), Mistake> {
+        infer::infer(&self.tree, scope, &Type::Any).map(drop)
     }
 
     /// Whether the inputs alone decide it.

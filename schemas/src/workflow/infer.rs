@@ -3,21 +3,12 @@
 
 use serde_json::Value;
 
-use super::Type;
-use super::expression::{Expression, Tree};
+use super::expression::Tree;
+use super::types::{Mistake, Type};
 use crate::{did_you_mean, listed};
 
-/// A message and the fix.
-type Fault = (String, String);
-
-impl Expression {
-    /// `scope` is the type of the object that holds `inputs`, `steps`, `run` and `with`.
-    pub(crate) fn check(&self, scope: &Type) -> Result<(), Fault> {
-        infer(&self.tree, scope, &Type::Any).map(drop)
-    }
-}
-
-fn infer(tree: &Tree, scope: &Type, item: &Type) -> Result<Type, Fault> {
+/// The type of an expression, given those of its scope and of `.`.
+pub(super) fn infer(tree: &Tree, scope: &Type, item: &Type) -> Result<Type, Mistake> {
     let of = |tree| infer(tree, scope, item);
     Ok(match tree {
         Tree::Value(_) => Type::Any,
@@ -61,7 +52,7 @@ fn infer(tree: &Tree, scope: &Type, item: &Type) -> Result<Type, Fault> {
     })
 }
 
-fn field(holder: &Type, name: &str, called: &str) -> Result<Type, Fault> {
+fn field(holder: &Type, name: &str, called: &str) -> Result<Type, Mistake> {
     let help = match holder {
         Type::Any | Type::Union(_) => return Ok(Type::Any),
         Type::List(_) | Type::String if name == "length" => return Ok(Type::Number),

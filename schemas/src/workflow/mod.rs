@@ -122,7 +122,7 @@ impl PartialEq for Workflow {
 
 impl Workflow {
     /// The given inputs with the defaults, or all that is wrong with them.
-    pub fn settle_inputs(&self, given: &Value) -> Result<Map<String, Value>, Vec<String>> {
+    pub fn resolve_inputs(&self, given: &Value) -> Result<Map<String, Value>, Vec<String>> {
         let Some(given) = given.as_object() else {
             return Err(vec![format!("the inputs must be an object, not {}", types::sort(given))]);
         };

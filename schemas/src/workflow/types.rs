@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::did_you_mean;
 
-const NAMES: [&str; 4] = ["string", "number", "boolean", "null"];
+/// What is wrong, and the fix.
+pub(crate) type Mistake = (String, String);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -25,14 +26,14 @@ pub enum Type {
 
 impl Type {
     /// Reads `string`, or a union such as `low | high | null`. Fails with a message and the fix.
-    pub(crate) fn parse(text: &str) -> Result<Self, (String, String)> {
+    pub(crate) fn parse(text: &str) -> Result<Self, Mistake> {
         let parts: Vec<&str> = text.split('|').map(str::trim).collect();
         let types = parts.iter().map(|part| Self::parse_one(part, parts.len() > 1));
         let mut types = types.collect::<Result<Vec<_>, _>>()?;
         Ok(if types.len() == 1 { types.remove(0) } else { Self::Union(types) })
     }
 
-    fn parse_one(text: &str, in_union: bool) -> Result<Self, (String, String)> {
+    fn parse_one(text: &str, in_union: bool) -> Result<Self, Mistake> {
         let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
         if let Some(word) = inside('\'', '\'').or(inside('"', '"')) {
             return Ok(Self::Word(word.to_owned()));
@@ -42,7 +43,7 @@ impl Type {
         }
         let is_word =
             !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        let near = did_you_mean(text, NAMES[..3].iter().copied()).filter(|_| text.len() < 20);
+        let near = did_you_mean(text, ["string", "number", "boolean"]).filter(|_| text.len() < 20);
         let help = match (text, near) {
             ("string", _) => return Ok(Self::String),
             ("number", _) => return Ok(Self::Number),

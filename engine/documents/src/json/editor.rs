@@ -1,10 +1,10 @@
 //! Finds, sets and removes entries in a JSON document.
 
-use super::node::{Kind, Node};
+use super::node::{Kind, Node, append, delete, find, prepend, replace};
 use crate::buffer::newline_of;
 use crate::list::{Layout, List};
 use crate::tree::Tree;
-use crate::{Entry, Error, Marks, Select};
+use crate::{Edit, Entry, Error, Marks, Select};
 use jsonc_parser::ast;
 use serde_json::{Value, json};
 
@@ -58,12 +58,12 @@ impl<'a> Editor<'a> {
                 Error::wrong_type(&path[..depth], wanted).at(text, offset)
             })?;
             let Some(key) = path.get(depth) else { return Ok(Some(Place { list, outer })) };
-            let index = match (list.find(key, text)?, &mut create) {
+            let index = match (find(list, key, text)?, &mut create) {
                 (Some(index), _) => index,
                 (None, None) => return Ok(None),
                 (None, Some(marks)) => {
                     list.mark_padding(&path[..depth], marks);
-                    list.append(Some(key), &empty_at(depth + 1), &outer);
+                    append(list, Some(key), &empty_at(depth + 1), &outer);
                     marks.containers.insert(path[..=depth].to_vec());
                     list.slots.len() - 1
                 }
@@ -80,7 +80,7 @@ impl<'a> Editor<'a> {
         let mut node = self.root.as_mut()?;
         for key in path {
             let list = node.open(Kind::Object)?;
-            let index = list.find(key, text).ok()??;
+            let index = find(list, key, text).ok()??;
             node = &mut list.slots[index].value;
         }
         node.children()
@@ -96,27 +96,24 @@ impl<'a> Editor<'a> {
         let Some((key, parent)) = path.split_last() else { return Ok(()) };
         let place = self.reach(parent, Kind::Object, value.and(Some(&mut *marks)))?;
         let Some(Place { list, outer }) = place else { return Ok(()) };
-        match (list.find(key, text)?, value) {
-            (Some(index), Some(value)) => list.replace(index, value, &outer),
+        match (find(list, key, text)?, value) {
+            (Some(index), Some(value)) => replace(list, index, value, &outer),
             (Some(index), None) => {
-                list.delete(index, &outer);
+                delete(list, index, &outer);
                 list.restore_padding(parent, marks);
             }
             (None, Some(value)) => {
                 list.mark_padding(parent, marks);
-                list.append(Some(key), value, &outer);
+                append(list, Some(key), value, &outer);
             }
             (None, None) => {}
         }
         Ok(())
     }
+}
 
-    fn change(
-        &mut self,
-        entry: &Entry,
-        value: Option<&Value>,
-        marks: &mut Marks,
-    ) -> Result<(), Error> {
+impl Tree for Editor<'_> {
+    fn change(&mut self, Edit { entry, value }: Edit<'_>, marks: &mut Marks) -> Result<(), Error> {
         let Entry::Item { array, group, select, front } = entry else {
             return self.change_key(entry.path(), value, marks);
         };
@@ -130,9 +127,9 @@ impl<'a> Editor<'a> {
                     group.map_or_else(|| value.clone(), |group| json!({ group: [value] }));
                 list.mark_padding(array, marks);
                 if *front {
-                    list.prepend(&element, &outer);
+                    prepend(list, &element, &outer);
                 } else {
-                    list.append(None, &element, &outer);
+                    append(list, None, &element, &outer);
                 }
             }
             return Ok(());
@@ -144,9 +141,7 @@ impl<'a> Editor<'a> {
         list.restore_padding(array, marks);
         Ok(())
     }
-}
 
-impl Tree for Editor<'_> {
     fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error> {
         let text = self.text;
         if let Entry::Item { array, group, select, .. } = entry {
@@ -158,15 +153,7 @@ impl Tree for Editor<'_> {
         let Some(Place { list, .. }) = self.reach(parent, Kind::Object, None)? else {
             return Ok(None);
         };
-        Ok(list.find(key, text)?.map(|index| list.slots[index].value.value()))
-    }
-
-    fn set(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<(), Error> {
-        self.change(entry, Some(value), marks)
-    }
-
-    fn remove(&mut self, entry: &Entry, marks: &mut Marks) -> Result<(), Error> {
-        self.change(entry, None, marks)
+        Ok(find(list, key, text)?.map(|index| list.slots[index].value.value()))
     }
 
     fn prune(&mut self, marks: &mut Marks) -> Result<(), Error> {
@@ -220,7 +207,7 @@ fn members<'e, 'a>(
     text: &str,
 ) -> Result<Option<Place<'e, 'a>>, Error> {
     let Some(object) = group.open(Kind::Object) else { return Ok(None) };
-    let Some(index) = object.find(name, text)? else { return Ok(None) };
+    let Some(index) = find(object, name, text)? else { return Ok(None) };
     let outer = object.layout(outer);
     Ok(object.slots[index].value.open(Kind::Array).map(|list| Place { list, outer }))
 }
@@ -243,8 +230,8 @@ fn change_element(
         }
     }
     match value {
-        Some(value) => list.replace(index, value, &outer),
-        None => list.delete(index, &outer),
+        Some(value) => replace(list, index, value, &outer),
+        None => delete(list, index, &outer),
     }
     Ok(())
 }

@@ -14,11 +14,9 @@ pub(super) fn value(node: &ast::Value<'_>) -> Value {
         ast::Value::BooleanLit(boolean) => boolean.value.into(),
         ast::Value::NullKeyword(_) => Value::Null,
         ast::Value::Array(array) => array.elements.iter().map(value).collect(),
-        ast::Value::Object(object) => object
-            .properties
-            .iter()
-            .map(|property| (property.name.as_str(), value(&property.value)))
-            .collect(),
+        ast::Value::Object(object) => {
+            object.properties.iter().map(|it| (it.name.as_str(), value(&it.value))).collect()
+        }
     }
 }
 
@@ -62,17 +60,13 @@ impl Focus {
     pub(super) fn outline(&self, node: Option<&ast::Value<'_>>, text: &str) -> Value {
         match node {
             None => Map::new().into(),
-            Some(ast::Value::Object(object)) if !self.whole => object
-                .properties
-                .iter()
-                .map(|property| {
-                    let (key, child) = (property.name.as_str(), &property.value);
-                    match self.keys.get(key) {
-                        Some(focus) => (key, focus.outline(Some(child), text)),
-                        None => (key, text[child.start()..child.end()].into()),
-                    }
-                })
-                .collect(),
+            Some(ast::Value::Object(object)) if !self.whole => {
+                let child = |key, child: &ast::Value<'_>| match self.keys.get(key) {
+                    Some(focus) => (key, focus.outline(Some(child), text)),
+                    None => (key, text[child.start()..child.end()].into()),
+                };
+                object.properties.iter().map(|it| child(it.name.as_str(), &it.value)).collect()
+            }
             Some(node) => value(node),
         }
     }

@@ -39,11 +39,11 @@ impl<'a> Node<'a> {
         let mut list = List::new();
         let body = match value {
             Value::Object(map) => {
-                map.iter().for_each(|(key, value)| list.append(Some(key), value, layout));
+                map.iter().for_each(|(key, value)| append(&mut list, Some(key), value, layout));
                 Body::Open(Kind::Object, list)
             }
             Value::Array(items) => {
-                items.iter().for_each(|value| list.append(None, value, layout));
+                items.iter().for_each(|value| append(&mut list, None, value, layout));
                 Body::Open(Kind::Array, list)
             }
             scalar => Body::Scalar(scalar.clone()),
@@ -90,11 +90,9 @@ impl<'a> Node<'a> {
             Body::Open(Kind::Array, list) => {
                 list.slots.iter().map(|slot| slot.value.value()).collect()
             }
-            Body::Open(Kind::Object, list) => list
-                .slots
-                .iter()
-                .map(|slot| (slot.value.key.as_str(), slot.value.value()))
-                .collect(),
+            Body::Open(Kind::Object, list) => {
+                list.slots.iter().map(|slot| (&slot.value.key, slot.value.value())).collect()
+            }
         }
     }
 
@@ -118,48 +116,46 @@ impl<'a> Node<'a> {
     }
 }
 
-/// In each of these, `outer` is the layout of the list around this one.
-impl List<Node<'_>> {
-    /// The index of a key. Readers disagree on which of two equal keys counts, so that is refused.
-    pub(super) fn find(&self, key: &str, text: &str) -> Result<Option<usize>, Error> {
-        let mut found = self.slots.iter().enumerate().filter(|(_, slot)| slot.value.key == key);
-        match (found.next(), found.next()) {
-            (_, Some((_, second))) => {
-                let offset = second.value.offset.saturating_sub(second.head.len());
-                Err(Error::duplicate(key).at(text, offset))
-            }
-            (first, None) => Ok(first.map(|(index, _)| index)),
+// In each of these, `outer` is the layout of the list around this one.
+/// The index of a key. Readers disagree on which of two equal keys counts, so that is refused.
+pub(super) fn find(list: &List<Node<'_>>, key: &str, text: &str) -> Result<Option<usize>, Error> {
+    let mut found = list.slots.iter().enumerate().filter(|(_, slot)| slot.value.key == key);
+    match (found.next(), found.next()) {
+        (_, Some((_, second))) => {
+            let offset = second.value.offset.saturating_sub(second.head.len());
+            Err(Error::duplicate(key).at(text, offset))
         }
+        (first, None) => Ok(first.map(|(index, _)| index)),
     }
+}
 
-    pub(super) fn append(&mut self, key: Option<&str>, value: &Value, outer: &Layout) {
-        let layout = self.layout(outer);
-        let colon = if layout.space_after_key { ": " } else { ":" };
-        let head = key.map(|key| format!("{}{colon}", Value::from(key))).unwrap_or_default();
-        self.push(head, Node::new(key.unwrap_or_default(), value, &layout), outer);
-    }
+pub(super) fn append(list: &mut List<Node<'_>>, key: Option<&str>, value: &Value, outer: &Layout) {
+    let layout = list.layout(outer);
+    let colon = if layout.space_after_key { ": " } else { ":" };
+    let head = key.map(|key| format!("{}{colon}", Value::from(key))).unwrap_or_default();
+    list.push(head, Node::new(key.unwrap_or_default(), value, &layout), outer);
+}
 
-    pub(super) fn prepend(&mut self, value: &Value, outer: &Layout) {
-        self.insert(0, String::new(), Node::new("", value, &self.layout(outer)), outer);
-    }
+pub(super) fn prepend(list: &mut List<Node<'_>>, value: &Value, outer: &Layout) {
+    list.insert(0, String::new(), Node::new("", value, &list.layout(outer)), outer);
+}
 
-    pub(super) fn replace(&mut self, index: usize, value: &Value, outer: &Layout) {
-        let mut layout = self.layout(outer);
-        let old = &mut self.slots[index].value;
-        if old.value() == *value {
-            return;
-        }
-        let text = old.text();
-        if !text.contains('\n') && old.children().is_some_and(|list| !list.slots.is_empty()) {
-            layout.multiline = false;
-        }
-        *old = Node::new(&old.key, value, &layout);
-        self.hoist(index, &syntax::comments(&text), layout.newline);
+pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, outer: &Layout) {
+    let mut layout = list.layout(outer);
+    let old = &mut list.slots[index].value;
+    if old.value() == *value {
+        return;
     }
+    let text = old.text();
+    if !text.contains('\n') && old.children().is_some_and(|it| !it.slots.is_empty()) {
+        layout.multiline = false;
+    }
+    *old = Node::new(&old.key, value, &layout);
+    list.hoist(index, &syntax::comments(&text), layout.newline);
+}
 
-    pub(super) fn delete(&mut self, index: usize, outer: &Layout) {
-        let slot = &self.slots[index];
-        let text = format!("{}{}", slot.head, slot.value.text());
-        self.remove(index, &syntax::comments(&text), outer.newline);
-    }
+pub(super) fn delete(list: &mut List<Node<'_>>, index: usize, outer: &Layout) {
+    let slot = &list.slots[index];
+    let text = format!("{}{}", slot.head, slot.value.text());
+    list.remove(index, &syntax::comments(&text), outer.newline);
 }

@@ -41,10 +41,8 @@ impl<'a> Source<'a> {
                 b'}' | b']' => depth = depth.saturating_sub(1),
                 b'/' if let Some(len) = comment_len(&text[at..]) => {
                     if format == Format::Json {
-                        return refuse(
-                            "this tool does not accept comments in this file",
-                            "remove the comment",
-                        );
+                        let message = "this tool does not accept comments in this file";
+                        return refuse(message, "remove the comment");
                     }
                     at += len - 1;
                     // The parser would read on past a lone carriage return; the tools stop there.
@@ -61,10 +59,8 @@ impl<'a> Source<'a> {
                 }
                 b'!'..=b'~' => {}
                 _ => {
-                    return refuse(
-                        "a character that JSON allows only in strings",
-                        "remove it; it may be invisible",
-                    );
+                    let message = "a character that JSON allows only in strings";
+                    return refuse(message, "remove it; it may be invisible");
                 }
             }
             at += 1;
@@ -91,9 +87,8 @@ impl<'a> Source<'a> {
                 },
                 None | Some(b'\r' | b'\n') => {
                     let help = "add the closing quote, or write a line break as \\n";
-                    return Err(
-                        Error::new("a string is not closed on its line", help).at(text, start)
-                    );
+                    let message = "a string is not closed on its line";
+                    return Err(Error::new(message, help).at(text, start));
                 }
                 Some(0..0x20) if !json5 => {
                     let help = "write it as an escape, such as \\t";

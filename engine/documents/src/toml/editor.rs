@@ -7,7 +7,7 @@ use super::outline::{Outline, Statement};
 use super::{inline, syntax, write};
 use crate::buffer::{Buffer, Splice, line_start, over_blank_above, over_newline};
 use crate::tree::Tree;
-use crate::{Entry, Error, Marks};
+use crate::{Edit, Entry, Error, Marks};
 use serde_json::{Map, Value};
 
 pub(super) struct Editor {
@@ -35,7 +35,7 @@ impl Editor {
     }
 
     /// Sets or removes `path`. A new map gets a header of its own, unless it is `nested` in an entry.
-    fn change(
+    fn change_path(
         &mut self,
         path: &[String],
         value: Option<&Value>,
@@ -79,7 +79,8 @@ impl Editor {
         marks: &mut Marks,
     ) -> Result<(), Error> {
         for key in new.keys().chain(old.keys().filter(|key| !new.contains_key(*key))) {
-            self.change(&[path, std::slice::from_ref(key)].concat(), new.get(key), true, marks)?;
+            let path = [path, std::slice::from_ref(key)].concat();
+            self.change_path(&path, new.get(key), true, marks)?;
         }
         Ok(())
     }
@@ -93,14 +94,11 @@ impl Editor {
     ) -> Result<(), Error> {
         let Some((key, parent)) = path.split_last() else { return Ok(()) };
         let outline = &self.outline;
-        let depth = (1..path.len())
-            .take_while(|&len| matches!(outline.get(&path[..len]), Ok(Some(_))))
-            .count();
+        let exists = |&len: &usize| matches!(outline.get(&path[..len]), Ok(Some(_)));
+        let depth = (1..path.len()).take_while(exists).count();
         // A table made of dotted keys cannot be given a header, so it gets one more dotted key.
-        let dotted = outline
-            .statements
-            .iter()
-            .rfind(|it| it.base < depth && it.path.starts_with(&path[..depth]));
+        let mut statements = outline.statements.iter();
+        let dotted = statements.rfind(|it| it.base < depth && it.path.starts_with(&path[..depth]));
         if let (None, Value::Object(map), false) = (dotted, value, nested) {
             return self.append_table(path, map.iter());
         }
@@ -197,12 +195,8 @@ impl Tree for Editor {
         Ok(self.outline.get(entry.path())?.cloned())
     }
 
-    fn set(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<(), Error> {
-        self.change(entry.path(), Some(value), false, marks)
-    }
-
-    fn remove(&mut self, entry: &Entry, marks: &mut Marks) -> Result<(), Error> {
-        self.change(entry.path(), None, false, marks)
+    fn change(&mut self, edit: Edit<'_>, marks: &mut Marks) -> Result<(), Error> {
+        self.change_path(edit.entry.path(), edit.value, false, marks)
     }
 
     fn prune(&mut self, marks: &mut Marks) -> Result<(), Error> {

@@ -38,11 +38,9 @@ impl Outline {
         syntax::check_depth(text)?;
         // Only the message: the error's `Display` prints the line, which may hold a token.
         let document = Document::parse(text).map_err(|error| {
-            Error::new(
-                format!("invalid TOML: {}", error.message()),
-                "correct the TOML at this place",
-            )
-            .of_syntax(text, error.span().map_or(0, |span| span.start))
+            let message = format!("invalid TOML: {}", error.message());
+            let at = error.span().map_or(0, |span| span.start);
+            Error::new(message, "correct the TOML at this place").of_syntax(text, at)
         })?;
         let statements = statements(document.as_table(), &[]);
         Ok(Outline { text: text.into(), value: table_value(document.as_table()), statements })
@@ -130,12 +128,8 @@ fn collect(table: &dyn TableLike, parent: &[String], base: usize, found: &mut Ve
 
 fn section(table: &Table, path: &[String], found: &mut Vec<Statement>) {
     let base = path.len();
-    found.extend(table.span().map(|span| Statement {
-        path: path.to_vec(),
-        base,
-        span,
-        inline: None,
-    }));
+    let header = |span| Statement { path: path.to_vec(), base, span, inline: None };
+    found.extend(table.span().map(header));
     collect(table, path, base, found);
 }
 

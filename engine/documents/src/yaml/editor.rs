@@ -8,9 +8,8 @@ use super::outline::{Kind, Node, Outline, Slot};
 use super::splices::Step;
 use super::write::{Style, children, is_filled};
 use crate::buffer::{Buffer, Splice};
-use crate::entry::MAX_DEPTH;
 use crate::tree::Tree;
-use crate::{Entry, Error, Marks, encoding};
+use crate::{Edit, Entry, Error, Marks, encoding};
 use serde_json::{Map, Value, json};
 
 /// The way to a value: which child to take at each level.
@@ -34,19 +33,14 @@ pub(super) struct View<'a> {
 impl Document {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let text = encoding::utf8(bytes)?;
-        if let Some((at, _)) =
-            text.match_indices('\r').find(|(at, _)| bytes.get(at + 1) != Some(&b'\n'))
-        {
+        let mut returns = text.match_indices('\r').map(|(at, _)| at);
+        if let Some(at) = returns.find(|at| bytes.get(at + 1) != Some(&b'\n')) {
             let help = "save the file with LF or CRLF line endings";
             return Err(Error::new("a line ends in a lone carriage return", help).at(text, at));
         }
         // The outline goes first: it refuses deep brackets, over which the parser would take long.
-        let outline = Outline::scan(text)?;
-        // Nor may it reach such brackets after the document's end, where the outline does not look.
-        let mut beyond = text.match_indices(['[', '{']).filter(|(at, _)| *at >= outline.end);
-        if let Some((at, _)) = beyond.nth(MAX_DEPTH) {
-            meaning::value(&text[..at])?;
-        }
+        let outline = Outline::scan(text).map_err(|at| Error::too_deep().at(text, at))?;
+        outline.before_stray_brackets(text).map(meaning::value).transpose()?;
         Ok(Document { value: meaning::value(text)?, text: text.into(), outline })
     }
 
@@ -282,12 +276,6 @@ impl Editor {
         let marked = Some((&path[..route.len()], marks));
         self.step(&route, marked, |step| step.insert(index, key.map(String::as_str), &value))
     }
-}
-
-impl Tree for Editor {
-    fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error> {
-        self.document.get(entry)
-    }
 
     fn set(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<(), Error> {
         let found = self.document.find(entry)?;
@@ -311,6 +299,19 @@ impl Tree for Editor {
             }
         }
         Ok(())
+    }
+}
+
+impl Tree for Editor {
+    fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error> {
+        self.document.get(entry)
+    }
+
+    fn change(&mut self, Edit { entry, value }: Edit<'_>, marks: &mut Marks) -> Result<(), Error> {
+        match value {
+            Some(value) => self.set(entry, value, marks),
+            None => self.remove(entry, marks),
+        }
     }
 
     fn prune(&mut self, marks: &mut Marks) -> Result<(), Error> {

@@ -1,9 +1,9 @@
-//! Turns YAML into plain values, within limits. No other module knows the parser.
+//! Turns a member's YAML into plain values, and words what is wrong without quoting any of it.
 
+use super::load::{Builder, LoadError, Parsed, Refusal, load};
 use crate::Error;
-use serde::de::{self, DeserializeSeed, Deserializer, VariantAccess, Visitor};
-use serde_json::{Map, Value};
-use std::fmt;
+use crate::entry::MAX_DEPTH;
+use serde_json::Value;
 
 pub(super) const MERGE_KEY: &str = "<<";
 
@@ -14,12 +14,15 @@ const VALUE_COST: usize = 64;
 /// Keys keep their order, and `<<` stays a key, so that children line up with the outline's.
 pub(super) fn value(text: &str) -> Result<Value, Error> {
     let room = MOST_EXPANSION.saturating_add(text.len().saturating_mul(VALUE_COST));
-    let mut state = State { room: room.min(32 * MOST_EXPANSION), refusal: None };
-    Build(&mut state).deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
-        let offset = error.location().map_or(0, |at| at.index());
-        match state.refusal {
-            Some(refusal) => refusal.at(text, offset),
-            None => reword(&error.to_string(), text, offset),
+    let mut plain = Plain { room: room.min(32 * MOST_EXPANSION) };
+    load(text, &mut plain).map_err(|error| match error {
+        LoadError::Refused(at, Refusal::TooDeep) => Error::too_deep().at(text, at),
+        LoadError::Refused(at, Refusal::RepeatedKey(_)) => {
+            Error::new("a key appears twice", "merge the two into one").at(text, at)
+        }
+        LoadError::Refused(at, _) => too_large().at(text, at),
+        LoadError::Syntax(error) => {
+            reword(&error.to_string(), text, error.location().map_or(0, |at| at.index()))
         }
     })
 }
@@ -71,124 +74,29 @@ fn too_large() -> Error {
     Error::new("the file is too large once its aliases are expanded", "use fewer aliases")
 }
 
-struct State {
+struct Plain {
     room: usize,
-    refusal: Option<Error>,
 }
 
-impl State {
-    fn refuse<E: de::Error>(&mut self, error: Error) -> E {
-        self.refusal = Some(error);
-        E::custom("refused")
-    }
-
-    fn spend<E: de::Error>(&mut self, cost: usize) -> Result<(), E> {
-        self.room = self.room.checked_sub(cost).ok_or_else(|| self.refuse(too_large()))?;
-        Ok(())
-    }
-}
-
-struct Build<'s>(&'s mut State);
-
-impl<'de> DeserializeSeed<'de> for Build<'_> {
+impl Builder for Plain {
     type Value = Value;
+    const DEEPEST: usize = MAX_DEPTH;
 
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
-        self.0.spend(VALUE_COST)?;
-        from.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Build<'_> {
-    type Value = Value;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a value")
+    fn drops_tags(&self) -> bool {
+        true
     }
 
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
+    fn has_room(&self, values: usize, bytes: usize) -> bool {
+        values * VALUE_COST + bytes <= self.room
     }
 
-    fn visit_none<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(value.into())
-    }
-
-    // A number that JSON cannot hold is kept as text.
-    fn visit_i128<E>(self, value: i128) -> Result<Value, E> {
-        Ok(value.to_string().into())
-    }
-
-    fn visit_u128<E>(self, value: u128) -> Result<Value, E> {
-        Ok(value.to_string().into())
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
-        Ok(if value.is_finite() { value.into() } else { value.to_string().into() })
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
-        self.0.spend(text.len())?;
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut from: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = from.next_element_seed(Build(self.0))? {
-            items.push(item);
-        }
-        Ok(items.into())
-    }
-
-    fn visit_map<A: de::MapAccess<'de>>(self, mut from: A) -> Result<Value, A::Error> {
-        let mut map = Map::new();
-        while let Some(key) = from.next_key_seed(NewKey(self.0, &map))? {
-            map.insert(key, from.next_value_seed(Build(self.0))?);
-        }
-        Ok(map.into())
-    }
-
-    /// A value with a tag, such as `!env NAME`.
-    fn visit_enum<A: de::EnumAccess<'de>>(self, from: A) -> Result<Value, A::Error> {
-        from.variant::<de::IgnoredAny>()?.1.newtype_variant_seed(self)
-    }
-}
-
-/// A key that the map must not have yet. Refused while it is read, the error has its position.
-struct NewKey<'s>(&'s mut State, &'s Map<String, Value>);
-
-impl<'de> DeserializeSeed<'de> for NewKey<'_> {
-    type Value = String;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<String, D::Error> {
-        from.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for NewKey<'_> {
-    type Value = String;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
-        if self.1.contains_key(key) {
-            return Err(self.0.refuse(Error::new("a key appears twice", "merge the two into one")));
-        }
-        self.0.spend(key.len())?;
-        Ok(key.into())
+    fn build(&mut self, _: &str, parsed: Parsed<'_, Value>) -> Result<Value, Refusal> {
+        Ok(match parsed {
+            Parsed::Text(text) => text.into(),
+            Parsed::Scalar(value) => value,
+            Parsed::Huge(number) => number.into(),
+            Parsed::List(items) => Value::Array(items),
+            Parsed::Map(entries) => entries.into_iter().collect(),
+        })
     }
 }

@@ -1,10 +1,16 @@
 //! YAML. `meaning` says what a document holds and `outline` where; neither ever prints it.
+//!
+//! The reader of a team's files shares [`load()`] and [`Outline`].
 
 mod editor;
+mod load;
 mod meaning;
 mod outline;
 mod splices;
 mod write;
+
+pub use load::{Builder, LoadError, Parsed, Refusal, load};
+pub use outline::{Node, Outline, Slot};
 
 use crate::buffer::Buffer;
 use crate::tree::{self, Request, Tree};

@@ -3,7 +3,6 @@
 //! It judges nothing but depth and decodes nothing: on invalid text it only has to end. A
 //! collection's slots are in the order of its children in `meaning`.
 
-use crate::Error;
 use crate::buffer::{line_end, line_start};
 use crate::entry::MAX_DEPTH;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,31 +17,33 @@ pub(super) enum Kind {
     Flow,
 }
 
-pub(super) struct Node {
+/// Where one value is written.
+pub struct Node {
     pub(super) kind: Kind,
     /// Without the comment and the line break after it. Empty where no value is written.
-    pub(super) span: Range<usize>,
+    pub span: Range<usize>,
     /// Where its anchor or tag is, or the alias that it is.
     pub(super) link: Option<usize>,
-    pub(super) slots: Vec<Slot>,
+    pub slots: Vec<Slot>,
 }
 
 /// A key and its value, or an item.
-pub(super) struct Slot {
-    pub(super) start: usize,
+pub struct Slot {
+    pub start: usize,
     /// Just after the colon or the dash.
-    pub(super) after: usize,
-    pub(super) node: Node,
+    pub after: usize,
+    pub node: Node,
 }
 
-pub(super) struct Outline {
-    pub(super) root: Node,
+/// Where all the values of a document are written.
+pub struct Outline {
+    pub root: Node,
     /// Where the document ends: at `...`, or with the file.
     pub(super) end: usize,
     /// The start and end of each comment.
     pub(super) comments: BTreeMap<usize, usize>,
     /// Where anchors, aliases and tags are.
-    pub(super) links: BTreeSet<usize>,
+    pub links: BTreeSet<usize>,
 }
 
 impl Node {
@@ -52,7 +53,8 @@ impl Node {
 }
 
 impl Outline {
-    pub(super) fn scan(text: &str) -> Result<Self, Error> {
+    /// Fails with the offset at which the text nests too deeply.
+    pub fn scan(text: &str) -> Result<Self, usize> {
         let bytes = text.as_bytes();
         let mut scanner = Scanner { bytes, comments: BTreeMap::new(), links: BTreeSet::new() };
         let mut at = scanner.skip(0);
@@ -63,6 +65,13 @@ impl Outline {
         let root = scanner.block(start, None, false, 0)?;
         let end = scanner.skip(root.span.end);
         Ok(Outline { root, end, comments: scanner.comments, links: scanner.links })
+    }
+
+    /// The start of `text`, if so many brackets follow the document's end that a parser would take
+    /// long over them. Parsing that start finds the fault as well.
+    pub fn before_stray_brackets<'t>(&self, text: &'t str) -> Option<&'t str> {
+        let mut beyond = text.match_indices(['[', '{']).filter(|(at, _)| *at >= self.end);
+        beyond.nth(MAX_DEPTH).map(|(at, _)| &text[..at])
     }
 }
 
@@ -165,8 +174,8 @@ impl Scanner<'_> {
         self.is_sign(colon, b':').then_some(colon)
     }
 
-    fn descend(&self, at: usize, depth: usize) -> Result<usize, Error> {
-        if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(Error::too_deep().at(self.bytes, at)) }
+    fn descend(&self, at: usize, depth: usize) -> Result<usize, usize> {
+        if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(at) }
     }
 
     /// The value that follows `end`, in the collection at column `outer`.
@@ -176,7 +185,7 @@ impl Scanner<'_> {
         outer: Option<usize>,
         in_map: bool,
         depth: usize,
-    ) -> Result<Node, Error> {
+    ) -> Result<Node, usize> {
         let mut link = None;
         let node = loop {
             let at = self.skip(end);
@@ -204,7 +213,7 @@ impl Scanner<'_> {
         Ok(Node { link: link.or(node.link), ..node })
     }
 
-    fn collection(&mut self, first: usize, list: bool, depth: usize) -> Result<Node, Error> {
+    fn collection(&mut self, first: usize, list: bool, depth: usize) -> Result<Node, usize> {
         let indent = Some(column(self.bytes, first));
         let (mut start, mut end, mut slots) = (first, first, Vec::new());
         while !self.is_end(start)
@@ -274,7 +283,7 @@ impl Scanner<'_> {
     }
 
     /// A value as it may be written between brackets.
-    fn flow(&mut self, mut end: usize, depth: usize) -> Result<Node, Error> {
+    fn flow(&mut self, mut end: usize, depth: usize) -> Result<Node, usize> {
         let mut link = None;
         let node = loop {
             let at = self.skip(end);
@@ -298,7 +307,7 @@ impl Scanner<'_> {
         Ok(Node { link, ..node })
     }
 
-    fn brackets(&mut self, open: usize, depth: usize) -> Result<Node, Error> {
+    fn brackets(&mut self, open: usize, depth: usize) -> Result<Node, usize> {
         let is_map = self.byte(open) == b'{';
         let mut slots = Vec::new();
         let mut at = self.skip(open + 1);

@@ -17,10 +17,8 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
     for file in files {
         if let Some(&(_, c)) = hidden_characters(&file.path).first() {
             let message = format!("the file's name holds the invisible character {}", code(c));
-            problems.push(
-                Problem::warning(Source::file(&file.path), message, "rename it")
-                    .under(CheckName::Hidden),
-            );
+            let problem = Problem::warning(Source::file(&file.path), message, "rename it");
+            problems.push(problem.under(CheckName::Hidden));
         }
         if !matches!(file.mode, FileMode::Regular | FileMode::Executable) {
             continue;
@@ -36,7 +34,12 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
                 continue;
             }
         };
-        let Some(page) = text_of(&file.path, bytes) else { continue };
+        // A script in a legacy encoding can still hold a token.
+        let (text, _) = teamai_secrets::decode(&bytes);
+        if text.contains('\0') || encoding::MARKDOWN.check(&file.path, bytes.len()).is_err() {
+            continue;
+        }
+        let page = Page::new(&file.path, &text);
         add_some(leaks(&page, &file.path, gate, LEAK_HELP), problems);
 
         let hidden: Vec<_> =
@@ -45,9 +48,7 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
             let (source, first) = (line[0].0.clone(), code(line[0].1));
             let message = match line.len() {
                 1 => format!("the line holds the invisible character {first}"),
-                count => {
-                    format!("the line holds {count} invisible characters, starting with {first}")
-                }
+                n => format!("the line holds {n} invisible characters, starting with {first}"),
             };
             let help = "remove what is not meant: a model reads it, and a reviewer does not see it";
             Problem::warning(source, message, help).under(CheckName::Hidden)
@@ -77,17 +78,6 @@ fn add_some(mut found: impl Iterator<Item = Problem>, problems: &mut Vec<Problem
         };
         problems.push(next);
     }
-}
-
-/// `None` for a binary file. A script in a legacy encoding can still hold a token.
-fn text_of(path: &str, mut bytes: Vec<u8>) -> Option<Page> {
-    if !encoding::has_byte_order_mark(&bytes)
-        && str::from_utf8(&bytes).is_err()
-        && !bytes.contains(&0)
-    {
-        bytes = String::from_utf8_lossy(&bytes).into_owned().into_bytes();
-    }
-    Page::decode(path, bytes, encoding::MARKDOWN).ok()
 }
 
 fn code(c: char) -> String {

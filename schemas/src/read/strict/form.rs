@@ -3,9 +3,10 @@
 
 use serde_json::Value as Form;
 
-use crate::read::check::{Check, meant};
+use crate::Severity;
+use crate::read::check::{Check, error_if, meant};
 use crate::read::node::Node;
-use crate::{CheckName, Severity};
+use crate::read::settings::check_spelling;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Depth {
@@ -29,11 +30,7 @@ pub(super) fn check(check: &mut Check<'_>, node: &Node, form: &Form, depth: Dept
         match form["properties"].get(&entry.key).unwrap_or(&form["additionalProperties"]) {
             Form::Bool(false) => {
                 let fails = depth == Depth::Closed || meant(&entry.key, &known).is_some();
-                check.unknown_key(
-                    if fails { Severity::Error } else { Severity::Warning },
-                    entry,
-                    &known,
-                );
+                check.unknown_key(error_if(fails), entry, &known);
             }
             Form::Null => {}
             inner => self::check(check, entry, inner, depth),
@@ -51,27 +48,21 @@ fn value(check: &mut Check<'_>, node: &Node, form: &Form) -> bool {
         return false;
     }
     if !choices.is_empty() {
-        return check.choice(CheckName::Spelling, Severity::Error, node, &choices).is_some();
+        return check.choice(Severity::Error, node, &choices).is_some();
     }
+    let flag = node.text().and_then(|_| crate::yes_or_no(&node.to_json()));
     let (fits, wanted, help) = match types[0] {
         "object" => (node.is_map(), "a mapping", "write it as `key: value` lines"),
         "array" => {
             (node.items().is_some(), "a list", "write `[a, b]`, or start each item with `- `")
         }
-        "boolean" => (
-            crate::yes_or_no(&node.to_json()).is_some(),
-            "true or false",
-            "write `true` or `false`, without quotes",
-        ),
+        "boolean" => (flag.is_some(), "true or false", "write `true` or `false`, without quotes"),
         _ => (node.text().is_some(), "text", "write one value, in quotes"),
     };
     if !fits {
         check.mismatch(node, wanted, help);
-    } else if types[0] == "boolean" && !node.to_json().is_boolean() {
-        // It means what it says, but an editor's schema knows only the usual spelling.
-        let usual = crate::yes_or_no(&node.to_json()) == Some(true);
-        let message = format!("`{}` is taken as `{usual}`", node.key);
-        check.note(CheckName::Spelling, node, message, format!("write `{usual}`"));
+    } else if types[0] == "boolean" {
+        check_spelling(check, node, &flag.into());
     } else if form.get("minItems").is_some() && node.items().is_some_and(<[Node]>::is_empty) {
         check.error(node, format!("`{}` is empty", node.key), "list at least one");
     } else {
@@ -84,9 +75,6 @@ fn value(check: &mut Check<'_>, node: &Node, form: &Form) -> bool {
 
 /// One word, or the words of a list.
 fn words(form: &Form) -> Vec<&str> {
-    form.as_array()
-        .map_or(std::slice::from_ref(form), Vec::as_slice)
-        .iter()
-        .filter_map(Form::as_str)
-        .collect()
+    let words = form.as_array().map_or(std::slice::from_ref(form), Vec::as_slice);
+    words.iter().filter_map(Form::as_str).collect()
 }

@@ -1,12 +1,12 @@
 //! Skills against the Agent Skills standard, and what links and `related:` blocks point at.
 
-use crate::read::check::{Check, suggestion};
+use crate::read::check::{Check, suggestion_or};
 use crate::read::frontmatter::Markdown;
 use crate::read::node::Node;
 use crate::read::page::quoted;
+use crate::read::related;
 use crate::read::repo::Repo;
-use crate::read::{encoding, related};
-use crate::{About, Body, CheckName, Kind, Problem, Team};
+use crate::{About, Address, Body, CheckName, Kind, Problem, Team};
 
 const LONGEST_NAME: usize = 64;
 const SHORTEST_DESCRIPTION: usize = 15;
@@ -37,8 +37,7 @@ pub(super) fn check(team: &Team, tree: &Tree<'_>, problems: &mut Vec<Problem>) {
             _ => continue,
         };
         // The reader has reported a file that does not parse.
-        let page = repo.file(&path).and_then(|file| repo.page(file, encoding::MARKDOWN).ok());
-        let Some(markdown) = page.and_then(|page| Markdown::parse(page).ok()) else { continue };
+        let Some(Ok(markdown)) = repo.file(&path).map(|file| repo.markdown(file)) else { continue };
         let check = &mut Check::new(&markdown.document, About::Team, problems);
         if kind == Kind::Skill {
             standard(check, &markdown.document.root, resource.address.name());
@@ -66,44 +65,36 @@ fn standard(check: &mut Check<'_>, root: &Node, folder: &str) {
         );
         check.warn(node, message, "say what it does and when to use it");
     }
-    if let Some((node, _)) =
-        length("compatibility").filter(|(_, length)| *length > LONGEST_COMPATIBILITY)
-    {
+    let compatibility = length("compatibility");
+    if let Some((node, _)) = compatibility.filter(|it| it.1 > LONGEST_COMPATIBILITY) {
         let message = format!("`compatibility` is over {LONGEST_COMPATIBILITY} characters");
         check.warn(node, message, "move the detail into the body");
     }
 }
 
 fn links(markdown: &Markdown, folder: &str, tree: &Tree<'_>, problems: &mut Vec<Problem>) {
-    let (page, body) = (&markdown.document.page, markdown.body());
-    for link in crate::read::links::local(body) {
+    for link in crate::read::links::local(markdown.body()) {
         if link.from(folder).is_some_and(|path| tree.has(&path)) {
             continue;
         }
         let files: Vec<&str> = tree.repo.under(folder).map(|(path, _)| path).collect();
-        let help = suggestion(link.path.trim_start_matches("./"), &files)
-            .unwrap_or("add the file, or correct the link".to_owned());
-        let source = page.source(page.text.len() - body.len() + link.offset);
-        problems.push(Problem::warning(
-            source,
-            format!("the link {} leads to no file", quoted(&link.written)),
-            help,
-        ));
+        let path = link.path.trim_start_matches("./");
+        let help = suggestion_or(path, &files, "add the file, or correct the link");
+        let message = format!("the link {} leads to no file", quoted(&link.written));
+        let source = markdown.document.page.source(markdown.in_file(link.offset));
+        problems.push(Problem::warning(source, message, help));
     }
 }
 
 fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree: &Tree<'_>) {
     for entry in root.get("related").map_or(&[][..], Node::entries) {
-        for node in entry.items().unwrap_or(std::slice::from_ref(entry)) {
+        for node in entry.one_or_more() {
             let Ok(target) = related::target(node, &entry.key.to_uppercase(), own_path) else {
                 continue;
             };
             let (folder, name) = target.split_once('/').unwrap_or_default();
-            let is_skill = || {
-                team.resources.iter().any(|other| {
-                    other.address.kind() == Kind::Skill && other.address.name() == name
-                })
-            };
+            let is_skill =
+                || team.resources.iter().any(|it| it.address == Address::new(Kind::Skill, name));
             // Learnings live on a branch of their own.
             if folder == "learnings"
                 || tree.has(&format!("{target}.md"))
@@ -116,14 +107,9 @@ fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree
             let known: Vec<&str> = files
                 .filter_map(|path| path.strip_suffix("/SKILL.md").or(path.strip_suffix(".md")))
                 .collect();
-            let help =
-                suggestion(&target, &known).unwrap_or("add it, or correct the path".to_owned());
-            check.note(
-                CheckName::Related,
-                node,
-                format!("`related` names {}, which the repo lacks", quoted(&target)),
-                help,
-            );
+            let help = suggestion_or(&target, &known, "add it, or correct the path");
+            let message = format!("`related` names {}, which the repo lacks", quoted(&target));
+            check.warn(node, message, help).under(CheckName::Related);
         }
     }
 }

@@ -12,13 +12,8 @@ pub(super) fn settings(check: &mut Check<'_>, root: &Node, team: &Team) {
     let sharing = root.get("sharing").and_then(|sharing| sharing.get("rules"));
     for node in sharing.map_or(&[][..], |rules| rules.items_of("enforced")) {
         if let Some(name) = node.text() {
-            must_exist(
-                check,
-                node.into(),
-                "rule",
-                name.strip_suffix(".md").unwrap_or(name),
-                &rules,
-            );
+            let name = name.strip_suffix(".md").unwrap_or(name);
+            must_exist(check, node.into(), "rule", name, &rules);
         }
     }
     let skills = names_of(team, Kind::Skill);
@@ -55,18 +50,14 @@ fn must_exist(check: &mut Check<'_>, spot: Spot, noun: &str, name: &str, known: 
     let help = (elsewhere.map(|other| format!("did you mean {}?", quoted(other))))
         .or_else(|| suggestion(name, known))
         .unwrap_or_else(|| format!("add the {noun}, or remove this name"));
-    check.fail(
-        CheckName::References,
-        spot,
-        format!("the team has no {noun} {}", quoted(name)),
-        help,
-    );
+    let message = format!("the team has no {noun} {}", quoted(name));
+    check.warn(spot, message, help).failing(CheckName::References);
 }
 
 /// A hook whose matcher has a slip never runs, and nothing else would say so.
 pub(super) fn matchers(check: &mut Check<'_>, root: &Node) {
     for hook in root.items_of("hooks") {
-        let event = hook.get("event").and_then(Node::text).and_then(Event::from_name);
+        let event = hook.text_of("event").and_then(Event::from_name);
         if let Some(node) = hook.get("matcher")
             && event.is_some_and(|event| event.matched_fields() == ["tool_name"])
         {
@@ -79,7 +70,7 @@ pub(super) fn matchers(check: &mut Check<'_>, root: &Node) {
 
 pub(super) fn agent_tools(check: &mut Check<'_>, root: &Node) {
     let Some(tools) = root.get("tools") else { return };
-    for node in tools.items().unwrap_or(std::slice::from_ref(tools)) {
+    for node in tools.one_or_more() {
         for name in split_commas(node.text().unwrap_or_default()) {
             tool_name(check, node, name.split('(').next().unwrap_or(name));
         }
@@ -89,24 +80,18 @@ pub(super) fn agent_tools(check: &mut Check<'_>, root: &Node) {
 fn tool_name(check: &mut Check<'_>, node: &Node, name: &str) {
     let is_word = name.chars().all(|c| c.is_ascii_alphanumeric());
     if let Some(help) = suggestion(name, CLAUDE_TOOLS).filter(|_| is_word) {
-        check.fail(
-            CheckName::Spelling,
-            node,
-            format!("Claude Code has no tool {}", quoted(name)),
-            help,
-        );
+        let message = format!("Claude Code has no tool {}", quoted(name));
+        check.warn(node, message, help).failing(CheckName::Spelling);
     }
 }
 
 pub(super) fn variables(check: &mut Check<'_>, root: &Node, list: &str) {
-    for entry in root.items_of(list) {
-        let Some((node, key)) = entry.get("key").and_then(|node| Some((node, node.text()?))) else {
-            continue;
-        };
+    for node in root.items_of(list).iter().filter_map(|entry| entry.get("key")) {
+        let key = node.text().unwrap_or_default();
         if is_reserved_variable(key) {
             let message =
                 format!("{} is reserved: it controls the shell, or teamai's loader", quoted(key));
-            check.fail(CheckName::Env, node, message, "choose another name");
+            check.warn(node, message, "choose another name").failing(CheckName::Env);
         }
     }
 }

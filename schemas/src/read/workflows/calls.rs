@@ -42,10 +42,7 @@ fn fault(caller: &str, name: &str, step: &Step, known: &Known<'_>) -> Option<(St
     };
     if leads_to(name, caller, known) {
         let through = if name == caller { String::new() } else { format!(", through `{name}`") };
-        return Some((
-            format!("`{caller}` starts itself{through}"),
-            "take this step out".to_owned(),
-        ));
+        return Some((format!("`{caller}` starts itself{through}"), "take this step out".into()));
     }
     let called = (*called)?;
     let is_given = |input: &str| step.with.iter().any(|(own, _)| own == input);

@@ -8,7 +8,7 @@ use crate::forms::workflow as form;
 use crate::read::check::{Check, choices, owned};
 use crate::read::node::Node;
 use crate::workflow::{Flow, Step, Type};
-use crate::{CheckName, Needs, Severity};
+use crate::{Needs, Severity};
 
 /// In one file, with those inside others.
 const MOST_STEPS: usize = 200;
@@ -59,7 +59,7 @@ impl Reader<'_> {
         for (all, at) in order {
             let ended = Vec::from_iter(all.iter().map(|at| (ids[*at], steps[*at].as_ref())));
             let scope = Scope { inputs: self.inputs, with, ids: &ids, ended: &ended };
-            let step = self.step(check, &nodes[at], &heads[at], scope);
+            let step = super::step::read(self, check, &nodes[at], &heads[at], scope);
             steps[at] = step;
         }
         for node in nodes.iter().filter_map(|node| node.get("end")) {
@@ -85,8 +85,7 @@ fn head<'n>(
     node: &'n Node,
     is_first: bool,
 ) -> Option<(&'n str, Vec<String>)> {
-    if !node.is_map() {
-        check.mismatch(node, "a mapping", "give the step an `id` and a `command`");
+    if !check.is_map(node, "give the step an `id` and a `command`") {
         return None;
     }
     let id = check.required(node, "id")?;
@@ -98,13 +97,13 @@ fn head<'n>(
         let help = "list the steps that must end first, or write `needs: []`";
         check.error(node.get("id")?, format!("the step `{id}` does not say what it needs"), help);
     }
-    Some((id, node.get("needs").map(|needs| owned(check.names(needs))).unwrap_or_default()))
+    Some((id, owned(check.names_of(node, "needs"))))
 }
 
 fn ends(check: &mut Check<'_>, map: &Node) -> BTreeMap<String, bool> {
-    let entries = map.get("ends").map_or(&[][..], |node| check.map(node));
+    let entries = check.entries(map, "ends");
     let end = |entry: &Node| {
-        let outcome = check.choice(CheckName::Workflows, Severity::Error, entry, form::OUTCOMES);
+        let outcome = check.choice(Severity::Error, entry, form::OUTCOMES);
         (entry.key.clone(), outcome == Some("succeeded"))
     };
     entries.iter().map(end).collect()

@@ -13,14 +13,14 @@ use serde_json::Map;
 use self::flow::Reader;
 use super::check::Check;
 use super::document::Document;
-use super::found::{Found, Name, about_list};
+use super::found::{Found, Name};
 use super::node::Node;
 use super::page::Page;
 use super::repo::Repo;
 use super::{encoding, paths};
 use crate::forms::{keys, workflow as form};
 use crate::workflow::Type;
-use crate::{About, Body, CheckName, FileMode, Kind, Problem, Severity, Source, Workflow};
+use crate::{About, Body, CheckName, FileMode, Kind, Problem, Severity, Workflow};
 
 /// Gives the text of a file under `prompts/`, or says why not.
 type Prompts<'a> = &'a dyn Fn(&str) -> Result<String, String>;
@@ -37,16 +37,16 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
         repo.page(file, encoding::MARKDOWN).map(|page| page.text).map_err(|it| it.message)
     };
     for (path, file) in repo.under("workflows") {
-        let about = || about_list(Kind::Workflow, None);
+        let about = || About::list(Kind::Workflow, None);
         let stem = path.strip_suffix(".yaml").filter(|stem| !stem.contains('/'));
         match stem {
-            _ if paths::is_hidden(path) && paths::refusal(path).is_none() => {}
+            _ if paths::is_ignored(path) => {}
             None if path.ends_with(".yml") || path.ends_with(".yaml") => {
                 let help = "name it workflows/<name>.yaml";
                 found.misplaced(about(), &file.path, "this is not read as a workflow", help);
             }
-            None => found.pass_over(repo, file, about),
-            Some(_) if found.skips_folder(repo, file, about) => {}
+            None => found.pass_over(repo, file, about()),
+            Some(_) if found.skips_folder(repo, file, about()) => {}
             Some(stem) => {
                 found.add(Name::new(Kind::Workflow, stem, None), &file.path, |about, problems| {
                     let read = workflow(&repo.yaml(file)?, &prompts, about.clone(), problems);
@@ -58,7 +58,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
     calls::check(&mut found.resources[first..], &mut found.problems);
     for problem in &mut found.problems[first_problem..] {
         if matches!(problem.about, About::Resource { .. }) {
-            *problem = problem.clone().failing(CheckName::Workflows);
+            (problem.check, problem.strict) = (CheckName::Workflows, true);
         }
     }
 }
@@ -70,24 +70,19 @@ pub fn read_workflow(
     bytes: &[u8],
     prompts: &dyn Fn(&str) -> Option<Vec<u8>>,
 ) -> Result<Workflow, Box<Problem>> {
-    let document = Document::parse(Page::decode(path, bytes.to_vec(), encoding::YAML)?)?;
+    let document = Document::read(path, bytes)?;
     let prompts = |path: &str| {
-        let page = Page::decode(path, prompts(path).ok_or(NO_PROMPT)?, encoding::MARKDOWN);
+        let page = Page::decode(path, &prompts(path).ok_or(NO_PROMPT)?, encoding::MARKDOWN);
         page.map(|page| page.text).map_err(|problem| problem.message)
     };
     let mut problems = Vec::new();
     let read = workflow(&document, &prompts, About::default(), &mut problems);
     super::tidy(&mut problems);
-    match (problems.into_iter().next(), read) {
-        (None, Some(workflow)) => Ok(workflow),
-        (problem, _) => {
-            let other =
-                || Problem::error(Source::file(path), "this is no workflow", "add `steps:`");
-            let mut problem = problem.unwrap_or_else(other);
-            problem.severity = Severity::Error;
-            Err(Box::new(problem))
-        }
+    if let Some(mut problem) = problems.into_iter().next() {
+        problem.severity = Severity::Error;
+        return Err(problem.into());
     }
+    read.ok_or_else(|| Problem::in_file(path, "this is no workflow", "add `steps:`").into())
 }
 
 fn workflow(
@@ -97,21 +92,16 @@ fn workflow(
     problems: &mut Vec<Problem>,
 ) -> Option<Workflow> {
     let (root, check) = (&document.root, &mut Check::new(document, about, problems));
-    if !root.is_map() {
-        check.mismatch(
-            root,
-            "a mapping",
-            "give it `schemaVersion`, `name`, `description` and `steps`",
-        );
+    if !check.is_map(root, "give it `schemaVersion`, `name`, `description` and `steps`") {
         return None;
     }
     values::known_keys(check, root, keys::<form::Workflow>());
     if let Some(version) = check.present(root, "schemaVersion") {
-        check.choice(CheckName::Workflows, Severity::Error, version, form::VERSIONS);
+        check.choice(Severity::Error, version, form::VERSIONS);
     }
     let file = paths::file_name(&document.page.path);
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    if let (Some(name), Some(node)) = (check.required(root, "name"), root.get("name")) {
+    if let Some((name, node)) = check.located(root, "name") {
         if name != stem {
             check.error(node, "`name` differs from the file's name", format!("write `{stem}`"));
         } else if !values::is_name(name) {
@@ -125,7 +115,7 @@ fn workflow(
         check.map(node);
         values::known_keys(check, node, keys::<form::Defaults>());
         model = check.optional(node, "model");
-        for entry in node.get("inputs").map_or(&[][..], |node| check.map(node)) {
+        for entry in check.entries(node, "inputs") {
             defaults.extend(default(check, entry, &inputs).map(|it| (entry.key.clone(), it)));
         }
     }
@@ -149,5 +139,7 @@ fn default(
     let as_text =
         |fault| entry.text().and_then(|it| kind.admit(&it.into(), name).ok()).ok_or(fault);
     let value = kind.admit(&entry.to_json(), name).or_else(as_text);
-    value.map_err(|fault| check.error(entry, fault, "change the value, or the input's type")).ok()
+    value
+        .map_err(|fault| _ = check.error(entry, fault, "change the value, or the input's type"))
+        .ok()
 }

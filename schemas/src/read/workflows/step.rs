@@ -5,11 +5,11 @@ use std::time::Duration;
 use super::flow::Reader;
 use super::values::{self, Scope, known_keys};
 use crate::forms::{keys, workflow as form};
+use crate::is_reserved_variable;
 use crate::read::check::{Check, meant};
 use crate::read::node::Node;
 use crate::read::paths;
 use crate::workflow::{Action, Approve, Choose, Place, Prompt, Step, Template};
-use crate::{Severity, is_reserved_variable};
 
 const ACTIONS: &[&str] = &["command", "prompt", "prompt_file", "workflow"];
 const PROMPTS: &[&str] = &["prompt", "prompt_file"];
@@ -27,101 +27,90 @@ const COMPANIONS: &[(&str, &[&str])] = &[
     ("deliver", WORK),
 ];
 
-impl Reader<'_> {
-    pub(super) fn step(
-        &mut self,
-        check: &mut Check<'_>,
-        node: &Node,
-        (id, needs): &(&str, Vec<String>),
-        scope: Scope<'_>,
-    ) -> Option<Step> {
-        known_keys(check, node, keys::<form::Step>());
-        let action = only_action(check, node, id);
-        let with = scope.values(check, node.get("with"));
-        let own = node.get("with").map_or(&[][..], Node::entries).iter().map(|it| it.key.clone());
-        let names = Vec::from_iter(scope.with.iter().cloned().chain(own));
-        let action = match action {
-            Some(action) => self.action(check, node, action, Scope { with: &names, ..scope }),
-            None => Some(Action::None),
-        };
-        let place =
-            node.get("workspace").map_or(Some(Place::Checkout), |it| place(check, it, scope));
-        let delivers = check.one_of(Severity::Error, node, "deliver", &["pr"]).is_some();
-        if delivers && matches!(place, Some(Place::Checkout | Place::Scratch)) {
-            let help = "add `workspace: new`, or `workspace: { team: { branch: NAME } }`";
-            check.error(
-                node.get("deliver")?,
-                "a step with no workspace has nothing to deliver",
-                help,
-            );
-        }
-        Some(Step {
-            id: id.to_string(),
-            source: check.source(node.get("id")?),
-            description: check.optional(node, "description"),
-            needs: needs.clone(),
-            condition: node.get("if").and_then(|node| scope.condition(check, node)),
-            approve: node.get("approve").and_then(|node| approve(check, node, scope)),
-            choose: node.get("choose").and_then(|node| choose(check, node, scope)),
-            env: node.get("env").map(|node| env(check, node, scope)).unwrap_or_default(),
-            output: node.get("output").map(|node| values::kind(check, node)),
-            timeout: check.timeout(node, "seconds").map(Duration::from_secs),
-            end: check.optional(node, "end"),
-            with,
-            delivers,
-            place: place?,
-            action: action?,
-        })
+pub(super) fn read(
+    reader: &mut Reader<'_>,
+    check: &mut Check<'_>,
+    node: &Node,
+    (id, needs): &(&str, Vec<String>),
+    scope: Scope<'_>,
+) -> Option<Step> {
+    known_keys(check, node, keys::<form::Step>());
+    let action = only_action(check, node, id);
+    let with = scope.values(check, node.get("with"));
+    let own = node.get("with").map_or(&[][..], Node::entries).iter().map(|it| it.key.clone());
+    let names = Vec::from_iter(scope.with.iter().cloned().chain(own));
+    let action = match action {
+        Some(action) => read_action(reader, check, node, action, Scope { with: &names, ..scope }),
+        None => Some(Action::None),
+    };
+    let place = node.get("workspace").map_or(Some(Place::Checkout), |it| place(check, it, scope));
+    let delivers = check.one_of(node, "deliver", &["pr"]).is_some();
+    if delivers && matches!(place, Some(Place::Checkout | Place::Scratch)) {
+        let help = "add `workspace: new`, or `workspace: { team: { branch: NAME } }`";
+        check.error(node.get("deliver")?, "a step with no workspace has nothing to deliver", help);
     }
+    Some(Step {
+        id: id.to_string(),
+        source: check.source(node.get("id")?),
+        description: check.optional(node, "description"),
+        needs: needs.clone(),
+        condition: node.get("if").and_then(|node| scope.condition(check, node)),
+        approve: node.get("approve").and_then(|node| approve(check, node, scope)),
+        choose: node.get("choose").and_then(|node| choose(check, node, scope)),
+        env: node.get("env").map(|node| env(check, node, scope)).unwrap_or_default(),
+        output: node.get("output").map(|node| values::kind(check, node)),
+        timeout: check.timeout(node, "seconds").map(Duration::from_secs),
+        end: check.optional(node, "end"),
+        with,
+        delivers,
+        place: place?,
+        action: action?,
+    })
+}
 
-    fn action(
-        &mut self,
-        check: &mut Check<'_>,
-        step: &Node,
-        node: &Node,
-        scope: Scope<'_>,
-    ) -> Option<Action> {
-        if node.key == "workflow" && node.is_map() {
-            known_keys(check, node, &["steps", "ends", "outputs"]);
-            return Some(Action::Inline(self.flow(check, node, scope.with)?.into()));
-        }
-        let written = check.required(step, &node.key)?;
-        let text = match node.key.as_str() {
-            "workflow" => return Some(Action::Named(written.to_owned())),
-            "command" => return command(check, node, written),
-            "prompt" => scope.template(check, node, written),
-            _ => {
-                let text = self.prompt_file(written).map_err(|why| {
-                    let help = "name a file under prompts/, at the root of the team repo";
-                    check.error(
-                        node,
-                        format!("the prompt `{written}` cannot be used: {why}"),
-                        help,
-                    );
-                });
-                scope.template(check, node, &text.ok()?)
-            }
-        };
-        Some(Action::Prompt(Prompt {
-            agent: check.optional(step, "agent"),
-            model: check.optional(step, "model"),
-            mode: check.one_of(Severity::Error, step, "mode", form::MODES),
-            text: text?,
-        }))
+fn read_action(
+    reader: &mut Reader<'_>,
+    check: &mut Check<'_>,
+    step: &Node,
+    node: &Node,
+    scope: Scope<'_>,
+) -> Option<Action> {
+    if node.key == "workflow" && node.is_map() {
+        known_keys(check, node, &["steps", "ends", "outputs"]);
+        return Some(Action::Inline(reader.flow(check, node, scope.with)?.into()));
     }
+    let written = check.required(step, &node.key)?;
+    let text = match node.key.as_str() {
+        "workflow" => return Some(Action::Named(written.to_owned())),
+        "command" => return command(check, node, written),
+        "prompt" => scope.template(check, node, written),
+        _ => {
+            let text = prompt_file(reader, written).map_err(|why| {
+                let help = "name a file under prompts/, at the root of the team repo";
+                check.error(node, format!("the prompt `{written}` cannot be used: {why}"), help);
+            });
+            scope.template(check, node, &text.ok()?)
+        }
+    };
+    Some(Action::Prompt(Prompt {
+        agent: check.optional(step, "agent"),
+        model: check.optional(step, "model"),
+        mode: check.one_of(step, "mode", form::MODES),
+        text: text?,
+    }))
+}
 
-    fn prompt_file(&mut self, written: &str) -> Result<String, String> {
-        let path = written.strip_prefix("prompts/").unwrap_or(written);
-        if let Some(why) = paths::refusal(path) {
-            return Err(why);
-        }
-        let text = self.files.get(path).cloned().map_or_else(|| (self.prompts)(path), Ok)?;
-        if text.trim().is_empty() {
-            return Err("it is empty".to_owned());
-        }
-        self.files.insert(path.to_owned(), text.clone());
-        Ok(text)
+fn prompt_file(reader: &mut Reader<'_>, written: &str) -> Result<String, String> {
+    let path = written.strip_prefix("prompts/").unwrap_or(written);
+    if let Some(why) = paths::refusal(path) {
+        return Err(why);
     }
+    let text = reader.files.get(path).cloned().map_or_else(|| (reader.prompts)(path), Ok)?;
+    if text.trim().is_empty() {
+        return Err("it is empty".to_owned());
+    }
+    reader.files.insert(path.to_owned(), text.clone());
+    Ok(text)
 }
 
 /// The step's action, if it has one. Reports a second one, and the keys that do not go with it.
@@ -166,11 +155,8 @@ fn command(check: &mut Check<'_>, node: &Node, text: &str) -> Option<Action> {
         _ => {
             let help = "pass the value through `env`, as in `env: { NAME: \"{{ inputs.name }}\" }`, \
                         and write \"$NAME\"";
-            check.error(
-                node,
-                "a command cannot hold `{{ }}`: the value would be run as shell",
-                help,
-            );
+            let message = "a command cannot hold `{{ }}`: the value would be run as shell";
+            check.error(node, message, help);
             None
         }
     }
@@ -180,10 +166,7 @@ fn env(check: &mut Check<'_>, map: &Node, scope: Scope<'_>) -> Vec<(String, Temp
     let mut variables = Vec::new();
     for entry in check.map(map) {
         let name = &entry.key;
-        if name.is_empty()
-            || name.starts_with(|c: char| c.is_ascii_digit())
-            || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        {
+        if !crate::variable::is_variable_name(name) {
             let help = "use letters, digits and `_`, and start with no digit";
             check.error(entry.at_key(), format!("`{name}` cannot name a variable"), help);
         }
@@ -232,13 +215,12 @@ fn approve(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Appro
 }
 
 fn choose(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Choose> {
-    if !node.is_map() {
-        check.mismatch(node, "a mapping", "give it a `message` and `options`");
+    if !check.is_map(node, "give it a `message` and `options`") {
         return None;
     }
     known_keys(check, node, &["message", "options"]);
     let (message, list) = (check.present(node, "message")?, check.present(node, "options")?);
-    let nodes = list.items().unwrap_or(std::slice::from_ref(list));
+    let nodes = list.one_or_more();
     if nodes.is_empty() {
         check.error(list, "there is nothing to choose from", "list the options");
     }

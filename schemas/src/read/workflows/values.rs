@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::Severity;
-use crate::read::check::{Check, meant, suggestion};
+use crate::read::check::{Check, error_if, meant, suggestion_or};
 use crate::read::node::{Node, Value};
 use crate::workflow::{Expression, Step, Template, Type};
 
@@ -18,9 +17,8 @@ pub(super) fn is_name(name: &str) -> bool {
 /// A slip holds the last good version. Another key may be a newer teamai's, so it does not fail
 /// the pull, although the workflow cannot run with it.
 pub(super) fn known_keys(check: &mut Check<'_>, map: &Node, known: &[&str]) {
-    for entry in map.entries().iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-        let is_slip = meant(&entry.key, known).is_some();
-        check.unknown_key(if is_slip { Severity::Error } else { Severity::Warning }, entry, known);
+    for entry in map.others(known) {
+        check.unknown_key(error_if(meant(&entry.key, known).is_some()), entry, known);
     }
 }
 
@@ -39,7 +37,7 @@ pub(super) fn kind(check: &mut Check<'_>, node: &Node) -> Type {
         )),
         _ => Err(("a type is missing".to_owned(), "write one, such as `string`".to_owned())),
     };
-    parsed.map_err(|(message, help)| check.error(node, message, help)).unwrap_or(Type::Any)
+    parsed.map_err(|(message, help)| _ = check.error(node, message, help)).unwrap_or(Type::Any)
 }
 
 /// What the expressions in one place may read.
@@ -59,7 +57,7 @@ impl Scope<'_> {
         let inside = text.trim_start_matches('$').strip_prefix("{{");
         let parsed = Expression::parse(inside.and_then(|it| it.strip_suffix("}}")).unwrap_or(text));
         let help = "write an expression, such as `steps.test.outcome == 'failed'`";
-        let expression = parsed.map_err(|fault| check.error(node, fault, help)).ok()?;
+        let expression = parsed.map_err(|fault| _ = check.error(node, fault, help)).ok()?;
         self.check(check, node, &expression);
         Some(expression)
     }
@@ -81,7 +79,7 @@ impl Scope<'_> {
         text: &str,
     ) -> Option<Template> {
         let help = "correct what is inside `{{ }}`, or write `\\{{` to keep it as text";
-        let template = Template::parse(text).map_err(|it| check.error(node, it, help)).ok()?;
+        let template = Template::parse(text).map_err(|it| _ = check.error(node, it, help)).ok()?;
         template.expressions().into_iter().for_each(|it| self.check(check, node, it));
         Some(template)
     }
@@ -90,9 +88,10 @@ impl Scope<'_> {
     pub(super) fn value(&self, check: &mut Check<'_>, node: &Node) -> Option<Template> {
         match &node.value {
             Value::Text(_) => self.text(check, node),
-            Value::List(items) => Some(Template::of_list(
-                items.iter().filter_map(|it| self.value(check, it)).collect(),
-            )),
+            Value::List(items) => {
+                let items = items.iter().filter_map(|item| self.value(check, item));
+                Some(Template::of_list(items.collect()))
+            }
             Value::Map(_) => Some(Template::of_object(self.values(check, Some(node)))),
             Value::Null | Value::Typed { .. } => Some(Template::of_value(node.to_json())),
         }
@@ -117,7 +116,7 @@ impl Scope<'_> {
             )),
             Some(id) => Err((
                 format!("there is no step `{id}`"),
-                suggestion(id, self.ids).unwrap_or("name a step that this one needs".to_owned()),
+                suggestion_or(id, self.ids, "name a step that this one needs"),
             )),
             None => expression.check(&self.kind(&read)),
         };
@@ -128,9 +127,7 @@ impl Scope<'_> {
 
     fn kind(&self, read: &BTreeSet<&str>) -> Type {
         let object = |fields: &[(&str, Type)]| {
-            Type::Object(
-                fields.iter().map(|(name, kind)| (name.to_string(), kind.clone())).collect(),
-            )
+            Type::Object(fields.iter().map(|it| (it.0.to_owned(), it.1.clone())).collect())
         };
         let outcomes = ["success", "failed", "skipped"].map(|word| Type::Word(word.to_owned()));
         let steps = self.ended.iter().filter(|(id, _)| read.contains(id)).map(|(id, step)| {
