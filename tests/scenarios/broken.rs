@@ -7,16 +7,11 @@ use crate::support::{Team, assert_same, changed_files};
 fn a_broken_file_holds_its_resources_while_the_rest_proceeds() {
     let team = full_team();
     let member = team.member(&["claude", "codex"]).joined();
-    let cases: [(&str, &[u8]); 9] = [
+    let cases: [(&str, &[u8]); 4] = [
         ("hooks/hooks.yaml", b"hooks:\n- {id: guard"),
-        ("hooks/hooks.yaml", b"hook: []\n"),
-        ("hooks/hooks.yaml", b"hooks:\n- {id: guard, description: g, event: Stop, command: x, matcher: {tool: Bash}}\n"),
         ("mcp/mcp.yaml", b"<<<<<<< HEAD\nservers: []\n=======\n>>>>>>> theirs\n"),
-        ("mcp/mcp.yaml", b"servers:\n- {name: fmt, transport: stdio, comand: x}\n- {name: api, transport: htp}\n"),
         ("agents/lint.yaml", b"name: [lint\n"),
-        ("rules/errors.md", b"\xff\0\xfe\0"),
         ("skills/deploy/SKILL.md", b"\0\0\xff"),
-        ("culture.md", b"\xff\0\xfe\0"),
     ];
     for (index, (path, bytes)) in cases.into_iter().enumerate() {
         let (good, before) = (std::fs::read(team.work.join(path)).unwrap(), member.tree());

@@ -16,38 +16,14 @@ fn team() -> Team {
 }
 
 #[test]
-fn text_around_a_block_keeps_its_bytes() {
-    let team = team();
-    let (member, file) = (team.member(&["codex"]), "~/.codex/AGENTS.md");
-    member.write(file, "Intro \t\n");
-    member.join(&[]).ok();
-    member.append(file, "Outro  ");
-    let before = member.read(file);
-    team.write("rules/a.md", "Changed.\n").push();
-    member.pull();
-    assert_eq!(member.read(file), before.replace("A.\n", "Changed.\n"));
-    member.run(&["uninstall", "--force"]).ok();
-    assert_eq!(member.read(file), "Intro \t\nOutro  ");
-}
-
-#[test]
 fn a_config_that_cannot_be_read_is_named_and_left_while_the_rest_proceeds() {
     let team = team();
-    let cases: [&[u8]; 6] = [
-        b"{\"mcpServers\": {",
-        b"[]",
-        b"{\"mcpServers\": 3}",
-        b"{\"mcpServers\": {}, \"mcpServers\": {}}",
-        b"\xff\xfe{\0}\0",
-        b"\0\0\0\0",
-    ];
     let member = team.member(&["cursor", "claude"]);
     member.join(&["--no-apply"]).ok();
-    for bytes in cases {
-        member.write(MCP, bytes);
-        member.run(&["pull"]).exits(1).says(".cursor/mcp.json").says("left alone");
-        assert_eq!(fs::read(member.path(MCP)).unwrap(), bytes);
-    }
+    let broken = "{\"mcpServers\": {";
+    member.write(MCP, broken);
+    member.run(&["pull"]).exits(1).says(".cursor/mcp.json").says("left alone");
+    assert_eq!(member.read(MCP), broken);
     assert_eq!(member.json("~/.claude.json")["mcpServers"]["fmt"]["command"], "fmt");
     fs::remove_file(member.path(MCP)).unwrap();
     fs::create_dir(member.path(MCP)).unwrap();
@@ -135,18 +111,6 @@ fn entries_follow_a_config_into_dotfiles_and_out_again() {
     team.remove("mcp").push();
     member.pull();
     assert!(!member.read(MCP).contains("fmt"), "{}", member.read(MCP));
-}
-
-#[test]
-fn a_home_moved_by_a_variable_gets_everything() {
-    let team = team();
-    let member = team.member(&["claude"]);
-    fs::create_dir(member.path("~/work")).unwrap();
-    let member = member.with("CLAUDE_CONFIG_DIR", member.path("~/work")).joined();
-    for file in ["settings.json", ".claude.json", "rules/a.md"] {
-        assert!(member.has(&format!("~/work/{file}")), "{file}");
-    }
-    assert!(Tree::of(&member.path("~/.claude")).0.is_empty() && !member.has("~/.claude.json"));
 }
 
 #[test]

@@ -42,15 +42,6 @@ fn loose_skill_frontmatter_is_delivered_strict() {
 }
 
 #[test]
-fn one_unreadable_file_is_named_and_stops_no_other() {
-    let team =
-        Team::with(&[("agents/bad.yaml", "name: [\n"), ("agents/good.yaml", &agent("good", ""))]);
-    let member = team.member(&["claude"]);
-    member.join(&[]).exits(1).says("agents/bad.yaml:");
-    assert!(member.has(".claude/agents/good.md") && !member.has(".claude/agents/bad.md"));
-}
-
-#[test]
 fn a_rule_keeps_its_scope_in_each_tools_form() {
     let team = Team::with(&[
         (

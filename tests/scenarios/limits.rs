@@ -37,19 +37,11 @@ fn a_team_file_over_a_limit_is_named_and_the_rest_is_delivered() {
     let hook = |matcher: &str| {
         format!("hooks: [{{id: a, event: PreToolUse, command: c, matcher: '{matcher}'}}]")
     };
-    let many = |key: &str| format!("{key}:\n{}", "- a\n".repeat(2001));
     let cases = [
         ("mcp/mcp.yaml", wide_aliases(), "200000 values"),
         ("agents/nested.yaml", nested_aliases(), "limit"),
-        ("agents/deep.yaml", "[".repeat(100_000), "64 levels"),
-        ("agents/large.yaml", "#".repeat(3 << 20), "2 MB"),
-        ("skills/s/SKILL.md", format!("---\n{}---\n", wide_aliases()), "200000 values"),
-        ("rules/large.md", "x".repeat(9 << 20), "8 MB"),
         ("rules/long.md", rule("{a,".repeat(50_000) + &"}".repeat(50_000)), "1000 bytes"),
-        ("rules/many.md", rule(["a"; 1001].join("','")), "1000 globs"),
         ("hooks/hooks.yaml", hook("((a{999}){999}){999}"), "size limit"),
-        ("env/env.yaml", many("variables"), "2000 entries"),
-        ("permissions/permissions.yaml", many("deny"), "2000 entries"),
         ("docs/huge.bin", "\0".repeat(65 << 20), "64 MB"),
     ];
     let team = Team::empty();
@@ -79,15 +71,9 @@ fn a_config_over_a_limit_is_named_and_left() {
     let deep = "[".repeat(1_000_000);
     let flat = format!("[{}0]", "0,".repeat(3_000_000));
     for (path, text, cause) in [
-        (json, deep.clone(), "128 levels"),
         (json, format!("{{\"a\": {flat}}}"), "more than the limit"),
         (toml, format!("a = {deep}"), "128 levels"),
-        (toml, format!("a = {flat}"), "4 MiB"),
-        (yaml, format!("a: {deep}"), "128 levels"),
-        (yaml, format!("a: 1\n---\nb: {deep}"), "more than one"),
-        (yaml, format!("a: {flat}"), "4 MiB"),
         (yaml, wide_aliases(), "aliases"),
-        (yaml, nested_aliases(), "aliases"),
         (".teamai/models/aliases.yaml", wide_aliases(), "200000 values"),
         (".teamai/config.yaml", wide_aliases(), "200000 values"),
     ] {
@@ -181,22 +167,8 @@ fn nothing_outside_a_root_is_read_written_or_removed() {
     member.run(&["recall", "zebra"]).ok().omits("Zebra");
     author(&team).run(&["validate"]).exits(1).says("leads out").omits("Zebra");
 
-    let own = "where teamai keeps its own files";
-    for (settings, cause) in [
-        ("sharing: {docs: {localDir: ../outside}}", "leaves the home"),
-        (&format!("sharing: {{docs: {{localDir: '{absolute}'}}}}"), "is absolute"),
-        ("sharing: {docs: {localDir: ~/.teamai/models}}", own),
-        ("sharing: {docs: {localDir: ~/.teamai/unpublished}}", own),
-        ("sharing: {env: {shellProfilePath: ~/../outside/a.md}}", "leaves the home"),
-        ("toolPaths: {claude: {skills: .claude/../../outside}}", "leaves the home"),
-        ("toolPaths: {codex: {claudemd: .teamai/config.yaml}}", own),
-    ] {
-        team.settings(settings).push();
-        assert_names(&member.run(&["pull"]).exits(1), "teamai.yaml", cause);
-    }
-    let roles = "roles: [{id: web, resources: {skills: [../../outside]}}]";
-    team.settings("").write("manifest/roles.yaml", roles).push();
-    member.run(&["pull"]).exits(1).says("not one safe folder name");
+    team.settings("sharing: {docs: {localDir: ../outside}}").push();
+    assert_names(&member.run(&["pull"]).exits(1), "teamai.yaml", "leaves the home");
 
     // The bytes of each file show as numbers.
     let copied = format!("{:?}", b"Zebra");

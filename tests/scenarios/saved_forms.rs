@@ -11,13 +11,10 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
 }
 
-/// Each way to save a text, with the word that a refusal of it must hold.
+/// The crates test every way to save a text. Here are one that is read and one that is not,
+/// with the word that a refusal of it must hold.
 const FORMS: &[(&str, Save)] = &[
-    ("byte order mark", |text| format!("\u{feff}{text}").into()),
-    ("CRLF", |text| text.replace('\n', "\r\n").into()),
     ("UTF-16", |text| utf16(text, u16::to_le_bytes)),
-    ("UTF-16", |text| utf16(text, u16::to_be_bytes)),
-    ("tab", |text| text.replace("\n  ", "\n\t").into()),
     ("UTF-8", |text| text.chars().map(|c| c as u8).collect()),
 ];
 
@@ -64,7 +61,7 @@ fn a_team_file_saved_again_changes_nothing() {
         team.push();
         let pull = member.run(&["pull"]);
         assert_same(&clean, &member.tree().delivered(), form);
-        if !["tab", "UTF-8"].contains(&form) {
+        if form != "UTF-8" {
             pull.ok();
             continue;
         }
@@ -77,47 +74,21 @@ fn a_team_file_saved_again_changes_nothing() {
 }
 
 #[test]
-fn an_empty_list_is_no_fault_and_an_empty_resource_is_named() {
-    let lists = [
-        "tags",
-        "env/env",
-        "env/secrets",
-        "hooks/hooks",
-        "mcp/mcp",
-        "models/aliases",
-        "models/models",
-        "permissions/permissions",
-    ];
-    for text in ["", "\u{feff}", "# To do\r\n", "---\n"] {
-        let team = Team::with(&[("rules/a.md", "A.\n")]);
-        lists.iter().for_each(|name| _ = team.write(&format!("{name}.yaml"), text));
-        team.push();
-        let member = team.member(&["claude"]).joined();
-        assert!(member.has(".claude/rules/a.md"));
-        team.write("agents/a.yaml", text).push();
-        member.run(&["pull"]).exits(1).says("agents/a.yaml");
-    }
-}
-
-#[test]
 fn a_tools_config_gets_its_entry_or_is_left_and_named() {
     let team = Team::with(&[
         ("mcp/mcp.yaml", "servers: [{name: teams, transport: stdio, command: c}]"),
         ("env/env.yaml", "variables: [{key: A, value: b}]"),
         ("culture.md", "Be kind.\n"),
     ]);
-    // With what shows that the entry is there, and the file when it holds only a comment.
+    // With what shows that the entry is there.
     let configs = [
-        (".cursor/mcp.json", "{\n  \"note\": \"café\"\n}\n", "\"teams\"", "// Mine\n"),
-        (".codex/config.toml", "[mine]\n  note = 'café'\n", "mcp_servers.teams", "# Mine"),
-        (".hermes/config.yaml", "mine:\n  note: café\n", "teams:", "# Mine"),
-        (".codex/AGENTS.md", "Mine:\n  café\n", "Be kind.", "<!-- Mine -->"),
-        (".bashrc", "if true; then\n  A=café\nfi\n", "[teamai:", "# Mine"),
+        (".cursor/mcp.json", "{\n  \"note\": \"café\"\n}\n", "\"teams\""),
+        (".codex/config.toml", "[mine]\n  note = 'café'\n", "mcp_servers.teams"),
+        (".hermes/config.yaml", "mine:\n  note: café\n", "teams:"),
+        (".codex/AGENTS.md", "Mine:\n  café\n", "Be kind."),
+        (".bashrc", "if true; then\n  A=café\nfi\n", "[teamai:"),
     ];
-    let mut rounds: Vec<_> =
-        FORMS.iter().map(|(form, save)| (*form, configs.map(|it| save(it.1)))).collect();
-    rounds.push(("empty", configs.map(|_| Vec::new())));
-    rounds.push(("comment", configs.map(|it| it.3.into())));
+    let rounds = FORMS.iter().map(|(form, save)| (*form, configs.map(|it| save(it.1))));
     for (form, saved) in rounds {
         let member = team.member(&["codex", "cursor", "hermes"]).with("SHELL", "/bin/bash");
         configs.iter().zip(&saved).for_each(|((path, ..), bytes)| member.write(path, bytes));
@@ -125,7 +96,7 @@ fn a_tools_config_gets_its_entry_or_is_left_and_named() {
         member.join(&["--no-apply"]);
         let pull = member.run(&["pull", "-v"]);
         let mut left = 0;
-        for ((path, _, entry, _), bytes) in configs.iter().zip(&saved) {
+        for ((path, _, entry), bytes) in configs.iter().zip(&saved) {
             let now = fs::read(member.path(path)).unwrap();
             if now == *bytes {
                 assert!(refuses(&pull, path, form), "{form}: {path}\n{pull}");
@@ -134,7 +105,6 @@ fn a_tools_config_gets_its_entry_or_is_left_and_named() {
                 assert!(String::from_utf8_lossy(&now).contains(entry), "{form}: {path}");
             }
         }
-        assert!(left == 0 || !["byte order mark", "CRLF", "empty"].contains(&form), "{pull}");
         pull.exits(i32::from(left > 0));
         member.run(&["uninstall", "--force"]).ok();
         assert_same(&before, &member.tree(), form);
@@ -184,7 +154,7 @@ fn a_members_own_settings_and_votes_mean_the_same() {
                 member.write(path, save(text));
             }
             let output = run(&member, command);
-            if ["tab", "UTF-8"].contains(&form) {
+            if form == "UTF-8" {
                 assert!(refuses(&output, path, form), "{form}: {path}\n{output}");
             } else {
                 output.ok().says(shown);

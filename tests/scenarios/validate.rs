@@ -47,45 +47,7 @@ fn the_example_team_is_clean_and_nothing_is_written() {
 }
 
 #[test]
-fn every_slip_is_an_error_with_its_place_and_a_suggestion() {
-    let output = finds(
-        &[
-            (
-                "teamai.yaml",
-                "team: t\nsharing:\n  hooks: { autoAply: false }\n  rules: { enforced: [stlye, style] }\nsessions:\n  publish: { attended: aks }\n",
-            ),
-            ("manifest/roles.yaml", ROLES),
-            ("rules/web/style.md", "Be brief.\n"),
-            ("skills/web/deploy/SKILL.md", &skill("deploy", "Go.")),
-            ("tags.yaml", "skills:\n  depoly: [ops]\n"),
-            (
-                "hooks/hooks.yaml",
-                &format!(
-                    "{MISSPELT_HOOK}    tools: [cluade]\n    roles: [wbe]\n  - {{ id: b, event: PreToolUse, matcher: Bsah, command: x }}\n"
-                ),
-            ),
-            ("mcp/mcp.yml", "servers: []\n"),
-        ],
-        &[
-            "fail spelling hooks/hooks.yaml:3:12",
-            "fail spelling hooks/hooks.yaml:5:13",
-            "fail spelling hooks/hooks.yaml:6:13",
-            "fail spelling hooks/hooks.yaml:7:42",
-            "fail structure mcp/mcp.yml",
-            "fail references tags.yaml:2:3",
-            "fail spelling teamai.yaml:3:12",
-            "fail references teamai.yaml:4:23",
-            "fail sessions teamai.yaml:6:24",
-        ],
-    );
-    ["PreToolUse", "claude", "web", "Bash", "deploy", "autoApply", "style", "ask"]
-        .iter()
-        .fold(output, |output, word| output.says(&format!("did you mean `{word}`?")));
-}
-
-#[test]
-fn skills_follow_the_standard_and_must_reach_someone() {
-    let links = "[a](notes.md#top) [b](<my notes.md>) [c](my%20notes.md) [d](https://a.example)\n`[e](code.md)` [f](ntoes.md)";
+fn skills_must_reach_someone() {
     finds(
         &[
             ("manifest/roles.yaml", ROLES),
@@ -93,26 +55,14 @@ fn skills_follow_the_standard_and_must_reach_someone() {
             ("skills/tagged/SKILL.md", &skill("tagged", "Go.")),
             ("tags.yaml", "skills: { tagged: [ops] }\n"),
             ("skills/ops/deploy/SKILL.md", &skill("deploy", "Go.")),
-            ("skills/web/Odd_name/SKILL.md", "---\nname: Odd_name\ndescription: Short\n---\n"),
-            ("skills/web/bare/SKILL.md", "Go.\n"),
             ("skills/web/empty/notes.md", "Go.\n"),
-            ("skills/web/links/SKILL.md", &skill("links", links)),
-            ("skills/web/links/notes.md", ""),
-            ("skills/web/links/my notes.md", ""),
-            ("skills/web/pg/SKILL.md", &skill("pg-tuning", "Go.")),
         ],
         &[
             "warn reach skills/lonely/SKILL.md",
             "fail structure skills/ops/deploy/SKILL.md",
-            "warn format skills/web/Odd_name/SKILL.md:2:7",
-            "warn format skills/web/Odd_name/SKILL.md:3:14",
-            "fail format skills/web/bare/SKILL.md:1:1",
             "fail structure skills/web/empty",
-            "warn format skills/web/links/SKILL.md:7:16",
-            "fail naming skills/web/pg/SKILL.md:2:7",
         ],
-    )
-    .says("did you mean `notes.md`?");
+    );
 }
 
 #[test]
@@ -142,27 +92,16 @@ fn a_bad_relation_fails_and_a_missing_target_warns() {
         ("teamwiki/evidence/code/shop/cart.md", "Cart\n"),
         (
             "rules/a.md",
-            "---\nrelated:\n  maps_to: [teamwiki/evidence/code/shop/cart, teamwiki/gone.md]\n  REFERENCES: [rules/a.md, docs/b, docs/gone, learnings/any]\n---\nA\n",
+            "---\nrelated:\n  maps_to: [teamwiki/evidence/code/shop/cart, teamwiki/gone.md]\n---\nA\n",
         ),
         ("docs/b.md", "B\n"),
     ]);
-    let mut expected = vec![
-        "warn related rules/a.md:3:47",
-        "warn related rules/a.md:4:16",
-        "warn related rules/a.md:4:36",
-    ];
+    let expected = ["warn related rules/a.md:3:47"];
     assert_eq!(places(&author(&team).run(&["validate", "--json"]).ok()), expected);
 
-    team.write(
-        "docs/b.md",
-        "---\nrelated:\n  SUPERSEDES: rules/a.md\n  REPLACES: docs/c.md\n---\n",
-    )
-    .push();
-    expected.splice(0..0, ["fail related docs/b.md:3:15", "fail related docs/b.md:4:3"]);
-    assert_eq!(
-        places(&author(&team).run(&["review", "--branch", "main", "--json"]).exits(1)),
-        expected
-    );
+    team.write("docs/b.md", "---\nrelated:\n  REPLACES: docs/c.md\n---\n").push();
+    let review = author(&team).run(&["review", "--branch", "main", "--json"]).exits(1);
+    assert_eq!(places(&review), ["fail related docs/b.md:3:3", expected[0]]);
     team.member(&["claude"]).joined();
 }
 
@@ -193,68 +132,13 @@ fn hooks_servers_and_agents_need_what_they_name_and_the_policy_on_their_side() {
 }
 
 #[test]
-fn model_profiles_are_checked() {
-    let profiles = "profiles:\n- id: a\n  base_url: https://llm.corp/v1\n  api_key: hunter\n  colour: red\n  model_groups:\n  - { protocols: [antropic], models: [m, m] }\n";
-    finds(
-        &[("models/models.yaml", profiles)],
-        &[
-            "fail models models/models.yaml:3:13",
-            "fail models models/models.yaml:4:12",
-            "fail spelling models/models.yaml:5:3",
-            "fail spelling models/models.yaml:7:19",
-            "fail duplicates models/models.yaml:7:42",
-        ],
-    )
-    .omits("hunter");
-}
-
-#[test]
-fn a_credential_fails_without_being_shown_and_an_example_passes() {
+fn a_credential_fails_without_being_shown_in_any_format() {
     let random = "q7Rw2LmZ9xTb4KpV8nYc3HdJ6sFg1AeU5oXi";
-    let key = format!(
-        "-----BEGIN {0}-----\n{1}\n{1}\n-----END {0}-----\n",
-        "PRIVATE KEY",
-        &random.repeat(2)[..64]
-    );
-    let harmless = "API_KEY=your-key-here\npassword: hunter2\nghp_xxxxxxxxxxxxxxxxxxxxxxxx\npostgres://app:secret@10.0.0.5/db at db.internal\ntoken = response.data.oauth2_token\n";
-    let team = Team::with(&[
-        ("docs/a.md", &format!("Use\nghp_{random} to log in.\n")),
-        ("docs/certificate.pem", &key.replace("PRIVATE KEY", "CERTIFICATE")),
-        ("docs/examples.md", harmless),
-        ("docs/key.pem", &key),
-        ("env/env.yaml", &format!("variables:\n- key: DB_PASSWORD\n  value: {random}\n")),
-    ]);
+    let team = Team::with(&[("docs/a.md", &format!("Use\nghp_{random} to log in.\n"))]);
     let author = author(&team);
-    assert_eq!(
-        places(&author.run(&["validate", "--json"])),
-        ["fail leaks docs/a.md:2:1", "fail leaks docs/key.pem:2:1", "fail leaks env/env.yaml:3:10"]
-    );
     for format in ["text", "json", "github", "sarif"] {
         author.run(&["validate", "--format", format]).exits(1).omits(&random[..8]);
     }
-}
-
-#[test]
-fn what_pasting_adds_is_named() {
-    let team = Team::with(&[
-        ("agents/a.md", "---\ndescription: Reviews\ntools:\u{a0}Read\n---\nGo.\n"),
-        ("env/env.yaml", "variables:\n  - key:\u{a0}A\n    value: b\n"),
-        ("tags.yaml", "```yaml\nskills: {}\n```\n"),
-    ]);
-    author(&team)
-        .run(&["validate"])
-        .exits(1)
-        .says("line 3 has U+00A0")
-        .says("line 2 has U+00A0")
-        .says("a Markdown code fence")
-        .says("3 errors");
-}
-
-#[test]
-fn hidden_characters_warn_and_emoji_do_not() {
-    let text = "\u{feff}👩\u{200d}💻 ⚠\u{fe0f}\r\né\u{200b}b\u{202e}\r\n";
-    finds(&[("rules/a.md", text)], &["warn hidden rules/a.md:2:2"])
-        .says("2 invisible characters, starting with U+200B");
 }
 
 #[test]

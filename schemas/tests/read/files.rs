@@ -26,10 +26,6 @@ fn saved_as(save: impl Fn(&str) -> Vec<u8>) -> Repo {
     SAMPLE.iter().fold(Repo::new(), |repo, (path, text)| repo.file(path, save(text)))
 }
 
-fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
-}
-
 #[test]
 fn files_as_people_save_them_read_like_clean_ones() {
     let clean = saved_as(|text| text.into()).read();

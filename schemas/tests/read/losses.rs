@@ -144,3 +144,51 @@ fn a_deliberate_removal_and_a_placeholder_hold_nothing() {
         assert_clean(&repo.read());
     }
 }
+
+#[test]
+fn a_broken_file_is_an_error_about_what_it_defines() {
+    let cases: [(&str, &[u8]); 9] = [
+        ("hooks/hooks.yaml", b"hooks:\n- {id: guard"),
+        ("hooks/hooks.yaml", b"hook: []\n"),
+        ("hooks/hooks.yaml", b"hooks:\n- {id: guard, description: g, event: Stop, command: x, matcher: {tool: Bash}}\n"),
+        ("mcp/mcp.yaml", b"<<<<<<< HEAD\nservers: []\n=======\n>>>>>>> theirs\n"),
+        ("mcp/mcp.yaml", b"servers:\n- {name: fmt, transport: stdio, comand: x}\n- {name: api, transport: htp}\n"),
+        ("agents/lint.yaml", b"name: [lint\n"),
+        ("rules/errors.md", b"\xff\0\xfe\0"),
+        ("skills/deploy/SKILL.md", b"\0\0\xff"),
+        ("culture.md", b"\xff\0\xfe\0"),
+    ];
+    for (path, bytes) in cases {
+        let team = Repo::new().file(OVERRIDE, AGENT).file(path, bytes).read();
+        assert_eq!(body!(team, Agent, "agent.helper").instructions, "i");
+        assert!(team.problems.iter().any(|it| it.is_error()), "{path}");
+        assert!(team.problems.iter().all(|it| it.source.path == path && it.about != About::Team));
+        assert_eq!(addresses(&team).len(), unusable(&team).len() + 1, "{path}");
+    }
+}
+
+#[test]
+fn lost_settings_hold_everything() {
+    let blank = team().file("teamai.yaml", "\u{feff}# later\r\n");
+    holds(blank, "teamai.yaml", About::Team);
+    holds(team().remove("teamai.yaml"), "teamai.yaml", About::Team);
+    let renamed = team().rename("teamai.yaml", "Teamai.yml").read();
+    assert!(renamed.problems.iter().all(|it| it.is_error() && it.about == About::Team));
+    assert!(report(&renamed)[0].contains("its path is not `teamai.yaml`"));
+}
+
+#[test]
+fn a_list_that_is_moved_or_emptied_holds() {
+    let (path, denies) = ("permissions/permissions.yaml", || list(Kind::Permission, None));
+    let before = || {
+        let example = Repo::new().file("examples/permissions.yaml", "deny: [Bash]");
+        example.file(path, "deny: [Bash]").commit()
+    };
+    for moved in
+        ["permissions/permissions.yml", "permissions/permissions.yaml.bak", "etc/permissions.yaml"]
+    {
+        holds(before().rename(path, moved), moved, denies());
+    }
+    holds(before().file(path, "# none\n"), path, denies());
+    assert_clean(&before().remove(path).read());
+}

@@ -153,3 +153,7 @@ pub(crate) fn strict(text: &str) -> serde_yaml::Value {
     let inside = text.strip_prefix("---").unwrap().split("\n---\n").next().unwrap();
     serde_yaml::from_str(inside).unwrap()
 }
+
+pub(crate) fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+}

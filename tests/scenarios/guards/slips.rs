@@ -50,25 +50,17 @@ fn review_fails(team: &Team, cause: &str) {
 
 #[test]
 fn lost_settings_hold_everything_even_for_a_newcomer() {
-    let slips: [fn(&Team); 3] = [
-        |team| _ = team.remove("teamai.yaml"),
-        |team| _ = team.write("teamai.yaml", "\u{feff}# later\r\n"),
-        |team| _ = team.git(&["mv", "teamai.yaml", "Teamai.yml"]),
-    ];
-    for slip in slips {
-        let team = Team::with(&[("mcp/mcp.yaml", SERVERS)]);
-        team.settings(LIMITED).push();
-        let member = team.member(&["claude"]).joined();
-        slip(&team);
-        team.push();
-        is_held(&member, "teamai.yaml");
-        agent_refuses(&member, "teamai.yaml");
-        review_fails(&team, "teamai.yaml");
+    let team = Team::with(&[("mcp/mcp.yaml", SERVERS)]);
+    team.settings(LIMITED).push();
+    let member = team.member(&["claude"]).joined();
+    team.remove("teamai.yaml").push();
+    is_held(&member, "teamai.yaml");
+    agent_refuses(&member, "teamai.yaml");
+    review_fails(&team, "teamai.yaml");
 
-        let newcomer = team.member(&["claude"]);
-        newcomer.join(&[]).exits(1).omits("Pushed a teamai.yaml");
-        assert!(!newcomer.has("~/.claude.json"));
-    }
+    let newcomer = team.member(&["claude"]);
+    newcomer.join(&[]).exits(1).omits("Pushed a teamai.yaml");
+    assert!(!newcomer.has("~/.claude.json"));
 }
 
 #[test]
@@ -84,9 +76,7 @@ fn a_force_push_does_not_hide_the_loss() {
 fn a_list_that_is_moved_or_emptied_holds_and_a_deleted_one_is_removed() {
     let team = Team::with(&[(POLICY, DENY), ("examples/permissions.yaml", DENY)]);
     let member = team.member(&["claude"]).joined();
-    let moved =
-        ["permissions/permissions.yml", "permissions/permissions.yaml.bak", "etc/permissions.yaml"];
-    for (path, text) in moved.map(|path| (path, DENY)).into_iter().chain([(POLICY, "# none\n")]) {
+    for (path, text) in [("etc/permissions.yaml", DENY), (POLICY, "# none\n")] {
         team.remove(POLICY).write(path, text).push();
         is_held(&member, POLICY);
         agent_refuses(&member, POLICY);
@@ -147,12 +137,8 @@ fn a_lost_role_holds_its_members_until_they_choose_again() {
 
 #[test]
 fn a_role_keeps_its_limits_through_each_slip_in_the_team() {
-    const INTERNS: &str = "permissions/intern/permissions.yaml";
-    let guard = |matcher: &str| {
-        format!("hooks:\n- {{id: g, event: PreToolUse, matcher: {matcher}, command: 'true'}}\n")
-    };
     let (team, member) = team_with_an_intern();
-    team.write("hooks/hooks.yaml", guard("Bash")).write("mcp/mcp.yaml", SERVERS);
+    team.write("mcp/mcp.yaml", SERVERS);
     team.settings(LIMITED).push();
     member.pull();
     let check = |cause: &str| {
@@ -161,14 +147,10 @@ fn a_role_keeps_its_limits_through_each_slip_in_the_team() {
         team.git(&["revert", "--no-commit", "HEAD"]);
         team.push();
     };
-    team.write(INTERNS, "deny:\n- Bash(terraform destroy*)\n  - Bash(kubectl *)\n");
-    check("more than one rule");
     team.write("manifest/roles.yaml", ROLES.replacen("[intern]", "[itnern]", 1));
     check("now names `permissions/itnern`");
     team.git(&["mv", "agents/intern", "agents/juniors"]);
     check("agents/juniors");
-    team.write("hooks/hooks.yaml", guard("Bahs"));
-    check("no tool `Bahs`");
     team.write("teamai.yaml", format!("team: t\n{}", LIMITED.replace("npx", "")));
     check("`allowedCommands` is empty");
 

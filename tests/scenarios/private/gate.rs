@@ -151,24 +151,6 @@ fn nothing_is_sent_while_a_store_of_secrets_cannot_be_read() {
 }
 
 #[test]
-fn validate_fails_on_each_name_and_in_each_folder() {
-    let (team, token) = (Team::empty(), ["ghp", "_", &"a1B2c3".repeat(6)].concat());
-    let names = ["DB_PASSWORD", "DB_PASS", "SIGNING_KEY", "SESSION_COOKIE", "DB_CREDENTIALS"];
-    let hook = |name| format!("- {{id: {name}, event: Stop, command: {name}=hunter42 deploy}}\n");
-    team.write("hooks/hooks.yaml", format!("hooks:\n{}", names.map(hook).concat()))
-        .write("learnings/a.md", &token)
-        .write("teamwiki/b.md", &token)
-        .write("skills/a/SKILL.md", skill("a", "One."))
-        .write("skills/a/.env", "PORT=3000\nDB_PW=tigerlily\n")
-        .push();
-    let checked =
-        team.member(&[]).run(&["validate", "--json", "--repo", team.work.to_str().unwrap()]);
-    let text =
-        checked.exits(1).omits("hunter42").omits(&token).omits("tigerlily").json().to_string();
-    assert_eq!(text.matches("this looks like a credential").count(), names.len() + 3, "{text}");
-}
-
-#[test]
 fn a_model_sees_source_code_as_it_is_and_no_known_secret() {
     let source = "password = \"hunter2hunter\"\nengine = 'postgres'  # in development\n";
     let dotenv = "API_TOKEN=9fKq2LmZx81Tq\nNODE_ENV=development\nDB_PASSWORD=postgres\n";

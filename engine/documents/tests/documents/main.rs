@@ -3,8 +3,10 @@
 mod blocks;
 mod json;
 mod json5;
+mod limits;
 mod order;
 mod properties;
+mod saved;
 mod toml;
 mod yaml;
 

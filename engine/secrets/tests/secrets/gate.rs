@@ -82,7 +82,7 @@ fn a_stream_holds_back_what_may_begin_a_secret() {
         ("a plum-jam-plum.", "a plum-jam-plum."),
         ("é", "é"),
     ] {
-        assert_eq!(&text[..gate.settled(text)], shown);
+        assert_eq!(&text[..gate.maskable_length(text)], shown);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What is taken out of a session, and what stays.
 
 use serde_json::json;
-use teamai_secrets::{Gate, Scrubber};
+use teamai_secrets::{Gate, Scrubber, SecretDigest};
 
 fn scrubber(known: &[(&str, &str)], said: &str) -> Scrubber<'static> {
     let mut gate = Gate::default();
@@ -230,4 +230,61 @@ fn no_text_makes_it_panic() {
         teamai_secrets::redact(&text);
         Gate::default().leaks(".env", &text);
     }
+}
+
+#[test]
+fn a_secret_known_only_by_its_digest_goes_in_any_spelling() {
+    let digests = [SecretDigest::of("JOB_SECRET", "tr0ub/4dor &\"3", "salt")];
+    let spellings = [
+        "dHIwdWIvNGRvciAmIjM=",
+        "x/dTp0cjB1Yi80ZG9yICYiMwo=",
+        "?a=tr0ub%2F4dor%20%26%223",
+        r#"["tr0ub/4dor &\"3"]"#,
+    ];
+    for text in spellings {
+        let mut scrubber = Scrubber::new(Gate::default(), &digests, "salt");
+        scrubber.learn(text, None);
+        let clean = scrubber.text(text, None);
+        assert!(clean.contains("<REDACTED:JOB_SECRET>"), "{clean}");
+        assert!(["tr0ub", "dWIvNGRv", "Yi80ZG9y"].iter().all(|it| !clean.contains(it)), "{clean}");
+    }
+}
+
+#[test]
+fn what_came_out_of_a_file_of_credentials_goes_wherever_it_is() {
+    let dotenv = "DB_PW=tigerlily\nTWILIO_AUTH=otterpop\nHASH_SALT=NaClNaCl\nVAULT=purple rain again\nBLOB=/Zm9vYmFy+w==";
+    let secret = "apiVersion: v1\ndata:\n  url: cG9zdGdyZXM=\nkind: Secret";
+    let calls = [
+        ("cd ../api && cat .env", dotenv),
+        ("cat ~/.netrc", "machine example.com\n  login ana\n  password marmalade"),
+        ("cat ~/.pgpass", "db.internal:5432:shop:ana:pickledegg"),
+        ("kubectl get secret api -o yaml", secret),
+        ("docker login -u ana -p whalesong registry.example.com", "Login Succeeded"),
+        (
+            "grep -r REGION ..",
+            "../web/.env:3:REGION=moonbase\n../web/README.md:1:REGION=documented",
+        ),
+    ];
+    let mut scrubber = scrubber(&[], "");
+    scrubber.learn_file(
+        ".env.local",
+        "\u{feff}TENANT=blue-heron-7\r\nNODE_ENV=development\r\n".as_bytes(),
+    );
+    let mut texts =
+        vec![("blue-heron-7 fails in development: tigerlily, or purple rain again", None)];
+    for (command, output) in calls {
+        let arguments = json!({"command": command});
+        let file = Scrubber::file_in(&arguments);
+        scrubber.learn_arguments(&arguments, file.as_deref());
+        scrubber.learn(output, file.as_deref());
+        texts.extend([(command, None), (output, file)]);
+    }
+    let clean: String =
+        texts.iter().map(|(text, file)| scrubber.text(text, file.as_deref())).collect();
+    let planted = "blue-heron tigerlily otterpop NaCl purple Zm9vYmFy marmalade pickledegg cG9zdGdy whalesong moonbase";
+    assert!(planted.split(' ').all(|secret| !clean.contains(secret)), "{clean}");
+    assert!(
+        clean.contains("fails in development") && clean.contains("REGION=documented"),
+        "{clean}"
+    );
 }
