@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use teamai_documents::{Entry, Format, Select};
 use teamai_schemas::{Address, BlobId};
 
-/// One resource's wish for one place.
+/// The content that a provider wants at one place, for one resource.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
     pub resource: Address,
@@ -50,6 +50,7 @@ impl Place {
     }
 }
 
+/// What a claim wants at its place.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     /// A file of the team repo, as it is. Its bytes are read only if they must be written.
@@ -74,7 +75,7 @@ impl Content {
     }
 }
 
-/// What the reader of a shared file asks of it.
+/// The format of a config file that teamai shares with a tool, and what that tool requires of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Document {
     pub format: Format,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Fingerprint;
 
+/// What an apply does at one place.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -32,6 +33,7 @@ impl Action {
     }
 }
 
+/// Why a change has its action.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -147,6 +149,7 @@ pub struct DecisionInputs {
     pub contested: bool,
 }
 
+/// What to do at one place, and why.
 pub type Decision = (Action, Reason);
 
 /// The one table. `None` means that the disk is already right and there is nothing to tell.

@@ -1,4 +1,4 @@
-//! What a plan does that is no file write.
+//! The programs that a plan runs: installers, and the team's script after a pull.
 
 use std::path::PathBuf;
 
@@ -31,6 +31,7 @@ pub struct Effect {
     pub output: Option<String>,
 }
 
+/// What the program is run for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectKind {
@@ -38,6 +39,7 @@ pub enum EffectKind {
     RunScript,
 }
 
+/// Whether a program will run, waits, or has run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectState {

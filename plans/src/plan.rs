@@ -10,6 +10,7 @@ use teamai_schemas::{Address, Problem};
 use crate::change::{Section, group};
 use crate::{Change, Effect, EffectState, Fingerprint};
 
+/// All that an apply would change on one machine.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     pub format_version: u32,
@@ -50,6 +51,7 @@ pub struct Target {
     pub replace: Vec<Address>,
 }
 
+/// What a changed resource would run, and when.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Code {
     pub resource: Address,
@@ -59,6 +61,7 @@ pub struct Code {
     pub runs: String,
 }
 
+/// Something that happens only once the member has agreed to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub resource: Address,

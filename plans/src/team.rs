@@ -37,6 +37,7 @@ pub struct TeamPlan {
     pub denied: Vec<Denial>,
 }
 
+/// One of the two versions of the team repo that are compared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {
     /// `None` for the working tree.
@@ -67,12 +68,14 @@ pub struct Reach {
     pub combinations: Vec<Combination>,
 }
 
+/// A role together with a project.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Combination {
     pub role: String,
     pub project: String,
 }
 
+/// What happens to one resource for the members that it reaches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TeamChange {
     pub resource: Address,
@@ -100,6 +103,7 @@ pub struct TeamChange {
     pub diffs: Vec<FileDiff>,
 }
 
+/// How one file of a resource changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileDiff {
     /// The file of a skill, or the tools that this form is for. Empty for the resource as a whole.
@@ -108,6 +112,7 @@ pub struct FileDiff {
     pub diff: String,
 }
 
+/// Why a change deserves a reviewer's attention.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -134,6 +139,7 @@ impl RiskKind {
     }
 }
 
+/// A change that a reviewer should read, such as a new hook's command.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Risk {
     pub kind: RiskKind,
@@ -152,6 +158,7 @@ pub struct Risk {
     pub code_is_diff: bool,
 }
 
+/// A secret that members must newly set.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct NeededSecret {
     pub key: String,
@@ -163,6 +170,7 @@ pub struct NeededSecret {
     pub reach: Reach,
 }
 
+/// A changed resource that no member receives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Unreached {
     pub resource: Address,
@@ -180,6 +188,7 @@ pub struct ContextSize {
     pub after: i64,
 }
 
+/// What one `--deny` refuses in a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Denial {
     /// The value of `--deny`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+/// A slash command.
 /// All text has LF line endings and no byte order mark.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {

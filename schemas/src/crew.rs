@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Needs, NeedsError};
 
+/// A crew's teammates and tasks.
 /// It serialises as the file that [`crate::read_crew_plan`] reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +20,7 @@ pub struct CrewPlan {
     pub tasks: Vec<CrewTask>,
 }
 
+/// One agent of a crew.
 /// Paths and globs start at the crew's root.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -58,6 +60,7 @@ pub struct Teammate {
     pub mode: Option<String>,
 }
 
+/// One piece of a crew's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CrewTask {

@@ -12,6 +12,7 @@ use crate::did_you_mean;
 #[derive(Clone, Debug)]
 pub struct Needs(DiGraph<(), ()>);
 
+/// Why steps form no graph: a repeated id, an unknown need, or a cycle.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NeedsError {
     /// The position of the step to point at.

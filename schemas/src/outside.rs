@@ -24,6 +24,7 @@ pub struct Subscription {
     pub source: Source,
 }
 
+/// The commit at which the lock file holds a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pin {
     None,

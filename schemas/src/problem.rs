@@ -35,6 +35,7 @@ impl fmt::Display for Source {
     }
 }
 
+/// Whether a problem holds anything back.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -129,6 +130,7 @@ impl CheckName {
     }
 }
 
+/// An error or a warning about a file, with its place and the fix.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub severity: Severity,

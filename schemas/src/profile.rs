@@ -30,6 +30,7 @@ impl Protocol {
     }
 }
 
+/// A model gateway: its address, and the models that it serves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
     pub name: String,
@@ -39,6 +40,7 @@ pub struct Profile {
     pub models: Vec<GatewayModel>,
 }
 
+/// A model of a gateway, and the APIs through which it answers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GatewayModel {
     pub id: String,

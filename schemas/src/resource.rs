@@ -38,6 +38,7 @@ impl Resource {
     }
 }
 
+/// The content of a resource, by its kind.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Body {
     Skill(Skill),
@@ -70,6 +71,7 @@ pub enum Body {
     Workflow(Arc<crate::Workflow>),
 }
 
+/// A folder with a `SKILL.md`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
     pub description: String,
@@ -81,6 +83,7 @@ pub struct Skill {
     pub allowed_tools: Option<Value>,
 }
 
+/// One file of a skill.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SkillFile {
     /// Relative to the skill's folder.
@@ -91,6 +94,7 @@ pub struct SkillFile {
     pub runs_code: bool,
 }
 
+/// Instructions that apply always, or to some paths.
 /// All text has LF line endings and no byte order mark.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
@@ -104,6 +108,7 @@ pub struct Rule {
     pub related: Vec<Relation>,
 }
 
+/// A file of `docs/`, which is delivered as it is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doc {
     /// Relative to `docs/`. The address's name is this, without `.md`.
@@ -122,6 +127,7 @@ pub struct Relation {
     pub target: String,
 }
 
+/// A subagent, in a form that each tool's copy is rendered from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Agent {
     pub description: String,
@@ -138,6 +144,7 @@ pub struct Agent {
     pub legacy: Option<Arc<str>>,
 }
 
+/// A variable that the team declares, and each member sets for themselves.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Secret {
     pub description: Option<String>,
@@ -148,6 +155,7 @@ pub struct Secret {
 /// The model that an alias stands for, by tool id. `None` says "no model", as a member may.
 pub type Alias = BTreeMap<String, Option<Model>>;
 
+/// A model's id in one tool, and how hard it reasons.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Model {
     pub id: String,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::variable::is_variable_name;
 
+/// An entry of `mcp.yaml`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
     pub description: Option<String>,
@@ -18,6 +19,7 @@ pub struct Server {
     pub roles: Option<Vec<String>>,
 }
 
+/// How a tool reaches an MCP server.
 /// Maps keep the order in which the team wrote them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transport {
@@ -57,6 +59,7 @@ impl Transport {
     }
 }
 
+/// A piece of a text that may hold `${VAR}` references.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Segment<'a> {
     Text(&'a str),

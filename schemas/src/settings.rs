@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{BlobId, Subscription};
 
+/// What `teamai.yaml` says, with defaults for the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// For display only: many teams leave the placeholder.

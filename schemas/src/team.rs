@@ -6,6 +6,7 @@ use crate::{
     Address, BuiltinSetting, Gap, Group, Members, Problem, Resource, Settings, Source, Tags,
 };
 
+/// All that one commit of a team repo says, and all that is wrong in it.
 #[derive(Clone, Debug, Default)]
 pub struct Team {
     pub settings: Settings,

@@ -48,6 +48,7 @@ impl TryFrom<String> for BlobId {
     }
 }
 
+/// What kind of entry a git tree has at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileMode {
     Regular,

@@ -55,7 +55,7 @@ impl Redactor {
 
     /// How much of a text that is still arriving can be shown: all but what may begin a secret.
     pub(crate) fn settled(&self, text: &str) -> usize {
-        self.gate().settled(text)
+        self.gate().maskable_length(text)
     }
 
     /// For the audit log: also masks what looks like a credential or is named like one, and cuts

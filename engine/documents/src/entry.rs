@@ -26,6 +26,7 @@ pub enum Format {
     Lines,
 }
 
+/// The part of a document that one edit sets or removes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {

@@ -22,7 +22,7 @@ pub use marks::Marks;
 pub use spelling::Spelling;
 
 use serde_json::{Map, Value};
-use tree::Request;
+use tree::Edits;
 
 /// One entry to set, or to remove when `value` is `None`. A block's value is a string.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +68,7 @@ pub fn edit(
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, Error> {
     edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
-    apply(format, bytes, Request { edits, required }, marks)
+    apply(format, bytes, Edits { edits, required }, marks)
 }
 
 /// The same, for a reader that knows grouped items by their position: none that stays is moved.
@@ -87,13 +87,13 @@ pub fn edit_in_place(
     let mut next = marks.clone();
     let mut bytes = bytes.map(<[u8]>::to_vec);
     if !sets.is_empty() {
-        bytes = apply(format, bytes.as_deref(), Request { edits: &sets, required }, &mut next)?;
+        bytes = apply(format, bytes.as_deref(), Edits { edits: &sets, required }, &mut next)?;
     }
     for removal in removals {
         let document = bytes.as_deref().and_then(|bytes| parse(format, bytes));
         let vacated = document.and_then(|document| removal.entry.vacated(&document, filler));
         let one = vacated.as_ref().map_or(removal, |(entry, to)| Edit { entry, value: Some(to) });
-        bytes = apply(format, bytes.as_deref(), Request { edits: &[one], required }, &mut next)?;
+        bytes = apply(format, bytes.as_deref(), Edits { edits: &[one], required }, &mut next)?;
     }
     *marks = next;
     Ok(bytes)
@@ -102,7 +102,7 @@ pub fn edit_in_place(
 fn apply(
     format: Format,
     bytes: Option<&[u8]>,
-    request: Request<'_>,
+    request: Edits<'_>,
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, Error> {
     let (bom, body) = encoding::split_bom(bytes.unwrap_or_default())?;

@@ -1,5 +1,5 @@
-//! What edits added around the entries. This is a stored format: every field has a default, and
-//! none holds any text of the member's but whitespace and the spelling of an empty value.
+//! Records what edits added around the entries. It is a stored format: every field has a default,
+//! and none holds any text of the member's but whitespace and the spelling of an empty value.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

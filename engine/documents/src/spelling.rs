@@ -11,6 +11,7 @@ use crate::{Edit, Entry, Format, Marks, Select, edit, parse};
 
 const MARKER: &str = "Zteamai-spelling-7Q";
 
+/// How one value was written in a member's file.
 /// A stored format. It holds the member's own text, which may be a token.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spelling {

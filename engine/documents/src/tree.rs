@@ -4,12 +4,12 @@ use crate::{Edit, Entry, Error, Marks};
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Request<'a> {
+pub(crate) struct Edits<'a> {
     pub(crate) edits: &'a [Edit<'a>],
     pub(crate) required: &'a Map<String, Value>,
 }
 
-impl Request<'_> {
+impl Edits<'_> {
     pub(crate) fn sets_something(&self) -> bool {
         self.edits.iter().any(|edit| edit.value.is_some())
     }
@@ -30,7 +30,7 @@ pub(crate) trait Tree {
 
 pub(crate) fn edit(
     tree: &mut impl Tree,
-    request: Request<'_>,
+    request: Edits<'_>,
     marks: &mut Marks,
 ) -> Result<(), Error> {
     // A required key that the member has changed or deleted is no longer ours.

@@ -2,7 +2,7 @@
 //!
 //! It shares no code with the editors, so that a fault in a splice cannot hide itself.
 
-use crate::tree::Request;
+use crate::tree::Edits;
 use crate::{Edit, Entry, Error, Marks, Select};
 use serde_json::{Map, Value, json};
 
@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 pub(crate) fn check(
     before: Value,
     mut after: Value,
-    request: Request<'_>,
+    request: Edits<'_>,
     marks: &Marks,
 ) -> Result<(), Error> {
     let mut expected = before;
@@ -128,7 +128,7 @@ mod tests {
     fn accepts(after: Value) -> bool {
         let entry = Entry::Key(vec!["servers".into(), "a".into()]);
         let edits = [Edit { entry: &entry, value: Some(&json!(1)) }];
-        let request = Request { edits: &edits, required: &Map::new() };
+        let request = Edits { edits: &edits, required: &Map::new() };
         check(json!({"mine": [], "servers": {"b": 2}}), after, request, &Marks::default()).is_ok()
     }
 

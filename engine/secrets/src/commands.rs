@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::find::Found;
+use crate::find::Match;
 use crate::names::Naming;
 use crate::text::value_at;
 use crate::values::{is_literal, is_odd, is_prose};
@@ -50,7 +50,7 @@ static BY_NAME: LazyLock<HashMap<&str, Takes>> = LazyLock::new(|| {
 /// What reads a password that `echo` pipes to it.
 const READERS: &str = "--password-stdin --with-token --passphrase-fd chpasswd -S --stdin";
 
-pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
     let mut words = Vec::new();
     let mut at = 0;
     while at < text.len() {
@@ -74,7 +74,7 @@ pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
     in_line(text, &words, found);
 }
 
-fn in_line(text: &str, words: &[Range<usize>], found: &mut Vec<Found>) {
+fn in_line(text: &str, words: &[Range<usize>], found: &mut Vec<Match>) {
     let word = |range: &Range<usize>| &text[range.clone()];
     for (at, own) in words.iter().enumerate() {
         let program = word(own).rsplit(['/', '"', '\'', '`', '(']).next().unwrap_or_default();
@@ -99,7 +99,7 @@ fn in_line(text: &str, words: &[Range<usize>], found: &mut Vec<Found>) {
             is_literal(value) && !value.starts_with('-') && (is_odd(value) || !is_prose(value))
         };
         found
-            .extend(range.filter(is_value).map(|it| Found::by_place(it, Naming::Password.label())));
+            .extend(range.filter(is_value).map(|it| Match::by_place(it, Naming::Password.label())));
     }
 }
 

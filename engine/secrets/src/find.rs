@@ -13,21 +13,22 @@ pub(crate) enum Sign {
     Hint,
 }
 
+/// A secret in a text.
 #[derive(Clone, Debug)]
-pub(crate) struct Found {
+pub(crate) struct Match {
     pub(crate) range: Range<usize>,
     pub(crate) label: &'static str,
     pub(crate) sign: Sign,
 }
 
-impl Found {
+impl Match {
     pub(crate) fn by_place(range: Range<usize>, label: &'static str) -> Self {
         Self { range, label, sign: Sign::Place }
     }
 }
 
 /// Those of the [`Sign::Shape`] alone, which take the least time to find.
-pub(crate) fn find_shapes(text: &str) -> Vec<Found> {
+pub(crate) fn find_shapes(text: &str) -> Vec<Match> {
     let mut found = Vec::new();
     shapes::find(text, &mut found);
     found.retain(|it| it.sign == Sign::Shape);
@@ -35,7 +36,7 @@ pub(crate) fn find_shapes(text: &str) -> Vec<Found> {
 }
 
 /// By their starts. They may overlap.
-pub(crate) fn find(text: &str) -> Vec<Found> {
+pub(crate) fn find(text: &str) -> Vec<Match> {
     let mut found = Vec::new();
     for finder in [places::find, shapes::find, named::find, commands::find, unnamed::find] {
         finder(text, &mut found);

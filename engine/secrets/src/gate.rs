@@ -1,11 +1,11 @@
-//! The gate. A function that sends takes a [`Cleared`], and only the gate makes one.
+//! The secret gate. A function that sends takes a [`Cleared`], and only the gate makes one.
 
 use std::collections::HashSet;
 use std::ops::{Deref, Range};
 
 use crate::files::{self, holds_only_credentials, may_hold_credentials};
-use crate::find::{Found, Sign, find, find_shapes};
-use crate::known::{Known, SHORTEST, replace};
+use crate::find::{Match, Sign, find, find_shapes};
+use crate::known::{KnownValues, SHORTEST, replace};
 use crate::named::label_of_field;
 use crate::shapes::key_lines;
 use crate::text::{behind, lines};
@@ -18,10 +18,11 @@ use crate::{decode, is_secret_name, redact};
 /// one must be told from theirs when a model writes it back.
 pub const MASK: &str = "[REDACTED:teamai]";
 
-/// The secrets of one machine. By default it knows no value, and goes by shapes and names.
+/// The secret filter that all outgoing text and commits pass. It holds one machine's known secret
+/// values; by default it knows none, and goes by shapes and names.
 #[derive(Clone, Default)]
 pub struct Gate {
-    pub(crate) known: Known,
+    pub(crate) known: KnownValues,
 }
 
 /// What has passed the gate, and has not changed since.
@@ -52,12 +53,12 @@ pub trait Outgoing {
 pub struct Part<'a> {
     pub path: &'a str,
     pub bytes: &'a [u8],
-    /// What the receiver has already. A line of that is no news to it.
+    /// Earlier versions, which the receiver has already. A line of those is no leak.
     pub earlier: Vec<&'a [u8]>,
     pub written: Written,
 }
 
-/// Who wrote a text.
+/// Who wrote a text, which decides how closely it is searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Written {
     ByPeople,
@@ -231,7 +232,7 @@ impl Gate {
         let found = if is_by_people { find(text) } else { find_shapes(text) };
         let found = found.into_iter().filter(|found| is_real(path, text, found));
         // A key is where its body is, since its markers are the same for all keys.
-        let found = found.map(|Found { range, label, .. }| {
+        let found = found.map(|Match { range, label, .. }| {
             let body = (label == "private-key").then(|| key_lines(text, &range).next()).flatten();
             body.map_or(range.start, |line| line.start)..range.end
         });
@@ -291,7 +292,7 @@ fn is_unnamed_secret(name: &str, value: &str) -> bool {
 }
 
 /// Tells a credential from an example of one. A mask may err towards too much; a refusal may not.
-fn is_real(path: &str, text: &str, found: &Found) -> bool {
+fn is_real(path: &str, text: &str, found: &Match) -> bool {
     let value = &text[found.range.clone()];
     // As in `sk-proj-4f9Xk2…`. After a long value, the dots are those of a sentence.
     let is_cut =

@@ -17,9 +17,9 @@ const SHORTEST_ALONE: usize = 6;
 pub(crate) const SHORTEST: usize = 8;
 const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-/// It has no `Debug`.
+/// Finds known values in a text. It has no `Debug`, so that none can be printed.
 #[derive(Clone, Default)]
-pub(crate) struct Known {
+pub(crate) struct KnownValues {
     spellings: BTreeMap<String, Spelling>,
     /// With one spelling for each pattern. `None` if there are too many for it.
     searcher: OnceLock<Option<(AhoCorasick, Vec<Spelling>)>>,
@@ -34,7 +34,7 @@ struct Spelling {
     is_word: bool,
 }
 
-impl Known {
+impl KnownValues {
     pub(crate) fn add(&mut self, name: &str, value: &str) {
         let value = value.trim();
         if value.len() < SHORTEST_ALONE || is_default(value) {
@@ -148,7 +148,7 @@ fn in_base64(value: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// `text`, and then what it would be if it were in one of the spellings of [`Known::add`].
+/// `text`, and then what it would be if it were in one of the spellings of [`KnownValues::add`].
 pub(crate) fn with_decodings(text: &str) -> String {
     const BASE64: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,

@@ -1,10 +1,10 @@
-//! What a secret is, and the [`Gate`] that all passes which leaves a machine. It does no I/O.
+//! Recognises secrets, and filters all that leaves a machine through the [`Gate`]. It does no I/O.
 //!
 //! A secret is known in four ways:
 //!
 //! | By | Module | Example |
 //! |---|---|---|
-//! | Its value | `known`, `trace` | What `teamai env set` stored |
+//! | Its value | `known`, `digest` | What `teamai env set` stored |
 //! | Its shape | `shapes` | `ghp_…`, a private key |
 //! | Its name or place | `names`, `named`, `places`, `commands`, `unnamed` | `DB_PASS=…`, `mysql -p…` |
 //! | The file that it came from | `files` | `.env`, `.netrc` |
@@ -20,6 +20,7 @@
 
 mod commands;
 mod decode;
+mod digest;
 mod files;
 mod find;
 mod gate;
@@ -31,14 +32,13 @@ mod redact;
 mod scrub;
 mod shapes;
 mod text;
-mod trace;
 mod unnamed;
 mod values;
 
 pub use decode::decode;
+pub use digest::SecretDigest;
 pub use files::{holds_only_credentials, is_env_file};
 pub use gate::{Cleared, Gate, Leak, MASK, Outgoing, Part, Written};
 pub use names::{is_secret_name, may_name_secret};
 pub use redact::{STARS, redact, redacted_ranges};
 pub use scrub::{Scrubber, each_text};
-pub use trace::SecretDigest;

@@ -1,6 +1,6 @@
 //! Finds a secret by the name that a shell, a config file or a program gives it.
 
-use crate::find::{Found, Sign};
+use crate::find::{Match, Sign};
 use crate::names::Naming;
 use crate::text::{
     BLANKS, Value, behind, is_among, is_word, line_after, line_before, run, runs, value_at,
@@ -12,7 +12,7 @@ use crate::values::{
 
 /// What joins a name to its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
+enum Joiner {
     /// `NAME=value`
     Assignment,
     /// `name: value`, which may be a sentence or a type.
@@ -25,7 +25,7 @@ enum Link {
     Loose,
 }
 
-pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
     let mut done = 0;
     for word in runs(text, is_word) {
         let name = &text[word.clone()];
@@ -38,7 +38,7 @@ pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
             continue;
         }
         let Some((link, start)) = link(text, lead, name, word.end) else { continue };
-        let site = Site { text, lead, name, naming, link };
+        let site = NamedValue { text, lead, name, naming, link };
         if let Some(secret) = site.secret(start) {
             done = secret.range.end;
             found.push(secret);
@@ -59,13 +59,13 @@ fn is_login(value: &str) -> bool {
 }
 
 /// What follows the name that ends at `end`, and where its value starts.
-fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Link, usize)> {
+fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Joiner, usize)> {
     let near = &text[end..text.floor_char_boundary(end + 240)];
     let at = |link, rest: &str| Some((link, end + near.len() - rest.len()));
     let skip = |rest: &'_ str| rest.len() - rest.trim_start_matches(BLANKS).len();
     let spaced = |link, rest: &str| at(link, &rest[skip(rest)..]);
     if lead.ends_with("${") {
-        return at(Link::Loose, near.strip_prefix(":-").or(near.strip_prefix(":="))?);
+        return at(Joiner::Loose, near.strip_prefix(":-").or(near.strip_prefix(":="))?);
     }
     let closed = ["\\\"", "\"", "'", "`", "**"].into_iter().find_map(|it| near.strip_prefix(it));
     let after = closed.unwrap_or(near);
@@ -73,39 +73,39 @@ fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Link, usize)>
     let rest = after.trim_start_matches(BLANKS);
     let is_flag = name.starts_with('-') && !name.starts_with("--no-") && !lead.ends_with('\n');
     if let Some(value) = paired_value(lead, after) {
-        spaced(Link::Field, value)
+        spaced(Joiner::Field, value)
     } else if let Some(inside) = element(lead, after) {
-        at(Link::Field, inside)
+        at(Joiner::Field, inside)
     } else if let Some(rest) =
         ["===", "==", "!==", "!="].iter().find_map(|it| rest.strip_prefix(it))
     {
-        spaced(Link::Loose, rest)
+        spaced(Joiner::Loose, rest)
     } else if let Some(rest) = ["=>", ":=", "?=", "||", "??", "?:", "<-", "or "]
         .iter()
         .find_map(|it| rest.strip_prefix(it))
     {
-        spaced(Link::Operator, rest)
+        spaced(Joiner::Operator, rest)
     } else if let Some(value) = after.strip_prefix('=').filter(|_| !lead.ends_with('$')) {
         // In `TOKEN= command`, what follows is no value.
-        if skip(value) > 0 { spaced(Link::Loose, value) } else { at(Link::Assignment, value) }
+        if skip(value) > 0 { spaced(Joiner::Loose, value) } else { at(Joiner::Assignment, value) }
     } else if let Some(rest) = rest.strip_prefix('=').or_else(|| after_type(rest)) {
-        spaced(Link::Operator, rest)
+        spaced(Joiner::Operator, rest)
     } else if lead.ends_with('$') {
         None
     } else if let Some(rest) = rest.strip_prefix([':', '：']) {
         let rest = rest.strip_prefix("**").unwrap_or(rest);
         let block = rest.trim_start_matches(BLANKS).strip_prefix(['|', '>']);
         match block.map(|it| it.trim_start_matches(['-', '+', '\r'])) {
-            Some(below) if below.starts_with('\n') => at(Link::Field, below.trim_start()),
-            _ => spaced(if skip(rest) > 0 { Link::Label } else { Link::Operator }, rest),
+            Some(below) if below.starts_with('\n') => at(Joiner::Field, below.trim_start()),
+            _ => spaced(if skip(rest) > 0 { Joiner::Label } else { Joiner::Operator }, rest),
         }
     } else if let Some(rest) = rest.strip_prefix(',').filter(|_| closed.is_some()) {
         let rest = Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'', '\\']))?;
-        at(if is_flag { Link::Field } else { Link::Loose }, rest)
+        at(if is_flag { Joiner::Field } else { Joiner::Loose }, rest)
     } else if let Some(rest) = after.strip_prefix('(') {
-        at(Link::Loose, Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'']))?)
+        at(Joiner::Loose, Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'']))?)
     } else if is_flag && after.starts_with(['\n', '\r']) {
-        at(Link::Field, after.trim_start().strip_prefix("- ")?)
+        at(Joiner::Field, after.trim_start().strip_prefix("- ")?)
     } else {
         let is_netrc = name == "password"
             && behind(text, end, 120).contains("login ")
@@ -113,7 +113,7 @@ fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Link, usize)>
         let is_sql = is_among(name, "password") && rest.starts_with('\'');
         let is_sure = name.starts_with("--") && is_flag || is_netrc || is_sql;
         (rest.len() < after.len()).then_some(())?;
-        at(if is_sure { Link::Field } else { Link::Loose }, rest)
+        at(if is_sure { Joiner::Field } else { Joiner::Loose }, rest)
     }
 }
 
@@ -149,17 +149,17 @@ fn element<'t>(lead: &str, after: &'t str) -> Option<&'t str> {
 }
 
 /// A name in a text.
-struct Site<'t> {
+struct NamedValue<'t> {
     text: &'t str,
     /// The line before it.
     lead: &'t str,
     name: &'t str,
     naming: Naming,
-    link: Link,
+    link: Joiner,
 }
 
-impl Site<'_> {
-    fn secret(&self, start: usize) -> Option<Found> {
+impl NamedValue<'_> {
+    fn secret(&self, start: usize) -> Option<Match> {
         let (Value { range, is_quoted }, has_scheme) = self.value(start)?;
         let value = &self.text[range.clone()];
         if !is_literal(value) || value.len() < 3 {
@@ -168,22 +168,22 @@ impl Site<'_> {
         let rest = line_after(self.text, range.end);
         if let Some(length) = self.passphrase(value, rest).filter(|_| !is_quoted) {
             let range = range.start..range.end + length;
-            return Some(Found::by_place(range, self.naming.label()));
+            return Some(Match::by_place(range, self.naming.label()));
         }
         let is_secret = match self.link {
             _ if self.naming == Naming::Doubtful => is_random(value) || is_login(value),
-            Link::Loose if is_quoted => {
+            Joiner::Loose if is_quoted => {
                 is_odd(value) || self.naming == Naming::Password && is_chosen(value)
             }
-            Link::Loose => is_odd(value) && (self.is_directive(rest) || is_random(value)),
+            Joiner::Loose => is_odd(value) && (self.is_directive(rest) || is_random(value)),
             _ if is_quoted => !is_prose(value) && self.is_plain_text(value),
             _ if has_scheme => !is_prose(value),
-            Link::Field => !is_prose(value) && !value.starts_with('-'),
-            Link::Assignment if self.is_argument(rest) => is_odd(value),
-            Link::Assignment => !is_call(value),
+            Joiner::Field => !is_prose(value) && !value.starts_with('-'),
+            Joiner::Assignment if self.is_argument(rest) => is_odd(value),
+            Joiner::Assignment => !is_call(value),
             // The name is the type of `const A: VIRTUAL_KEY = 1u16`.
-            Link::Operator if self.lead.ends_with(": ") => is_random(value),
-            Link::Label | Link::Operator => is_odd(value) || self.is_setting(value, rest),
+            Joiner::Operator if self.lead.ends_with(": ") => is_random(value),
+            Joiner::Label | Joiner::Operator => is_odd(value) || self.is_setting(value, rest),
         };
         // A `key` in a program is mostly that of a map, however random its value.
         let is_vague = self.naming == Naming::Doubtful && !self.lead.ends_with(['?', '&']);
@@ -192,8 +192,10 @@ impl Site<'_> {
         let is_after_word =
             self.lead.strip_suffix(' ').is_some_and(|it| it.ends_with(char::is_alphabetic));
         let is_in_sentence = match self.link {
-            Link::Loose => self.text[..start].ends_with(' ') && !self.text[..start].ends_with(", "),
-            Link::Label => {
+            Joiner::Loose => {
+                self.text[..start].ends_with(' ') && !self.text[..start].ends_with(", ")
+            }
+            Joiner::Label => {
                 is_after_word && !is_quoted && self.name.chars().all(char::is_alphabetic)
             }
             _ => false,
@@ -202,13 +204,14 @@ impl Site<'_> {
             && !is_noise(value)
             && (self.naming != Naming::Password || is_among(self.name, "pass"));
         let sign = if is_sure && !is_spoken { Sign::Place } else { Sign::Hint };
-        is_secret.then_some(Found { range, label: self.naming.label(), sign })
+        is_secret.then_some(Match { range, label: self.naming.label(), sign })
     }
 
     /// Also whether `Bearer` or the like came before it.
     fn value(&self, start: usize) -> Option<(Value, bool)> {
         let text = self.text;
-        if self.link == Link::Field && (self.lead.ends_with('<') || text[..start].ends_with('>')) {
+        if self.link == Joiner::Field && (self.lead.ends_with('<') || text[..start].ends_with('>'))
+        {
             let line = line_after(text, start);
             let inside = line.split_once("]]>").or(line.split_once("</"))?.0.trim_end();
             let is_markup = inside.contains('<') && !text[..start].ends_with('[');
@@ -223,7 +226,7 @@ impl Site<'_> {
             _ => &[],
         };
         let mut value = value_at(text, start, stops);
-        if text[..value.range.start].ends_with('`') && self.link == Link::Assignment {
+        if text[..value.range.start].ends_with('`') && self.link == Joiner::Assignment {
             return None;
         }
         let whole = &text[value.range.start..];
@@ -257,7 +260,7 @@ impl Site<'_> {
 
     /// Whether quoted text is a value, and not a template or a translated label.
     fn is_plain_text(&self, value: &str) -> bool {
-        !(value.contains("${") || value.contains("{{")) || self.link == Link::Assignment
+        !(value.contains("${") || value.contains("{{")) || self.link == Joiner::Assignment
     }
 
     /// Whether a plain word that stands alone is a config's value, and no variable or type.
@@ -272,7 +275,7 @@ impl Site<'_> {
             && is_lower
             && !is_prose(value)
             && (value.contains('-') || Naming::of(value).is_none())
-            && value.len() >= if self.link == Link::Label || value.contains('-') { 4 } else { 12 }
+            && value.len() >= if self.link == Joiner::Label || value.contains('-') { 4 } else { 12 }
     }
 
     /// The length of what follows `first` on its line, if all of that is a passphrase with spaces.
@@ -280,18 +283,18 @@ impl Site<'_> {
         let rest = rest.split(" #").next()?.trim_end();
         let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric());
         let mut words = rest.strip_prefix(' ')?.split(' ');
-        let is_heading = self.link == Link::Label
+        let is_heading = self.link == Joiner::Label
             && self.name.starts_with(char::is_uppercase)
             && self.name.contains(char::is_lowercase);
         (self.naming == Naming::Password
-            && matches!(self.link, Link::Assignment | Link::Label | Link::Operator)
+            && matches!(self.link, Joiner::Assignment | Joiner::Label | Joiner::Operator)
             && self.opens_line()
             && !is_heading
             && !is_odd(first)
             && is_plain(first)
             && words.clone().count() >= 2
             && words.all(is_plain)
-            && (self.link == Link::Assignment || !is_prose(rest)))
+            && (self.link == Joiner::Assignment || !is_prose(rest)))
         .then_some(rest.len())
     }
 }

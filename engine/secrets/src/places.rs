@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::find::{Found, Sign};
+use crate::find::{Match, Sign};
 use crate::names::Naming;
 use crate::text::{
     BLANKS, ahead, behind, is_among, is_word, line_after, lines, run, runs, value_at,
@@ -11,7 +11,7 @@ use crate::text::{
 };
 use crate::values::{is_literal, is_odd, is_random, is_reference};
 
-pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
     for (at, sign) in text.match_indices("://") {
         found.extend(in_address(text, at + sign.len()));
     }
@@ -29,7 +29,7 @@ pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
 }
 
 /// The password before an `@`, a token in place of the user, or the last part of a webhook.
-fn in_address(text: &str, start: usize) -> Option<Found> {
+fn in_address(text: &str, start: usize) -> Option<Match> {
     let ends = |c: char| c.is_whitespace() || "\"'`".contains(c);
     let address = text[start..text.floor_char_boundary(start + 1024)].split(ends).next()?;
     let usual = address.split('/').next()?.rsplit_once('@').map(|(login, _)| login);
@@ -40,7 +40,7 @@ fn in_address(text: &str, start: usize) -> Option<Found> {
         let is_hook =
             before.to_ascii_lowercase().contains("hook") && is_random(last) && is_literal(last);
         let range = start + before.len() + 1..start + path.len();
-        return is_hook.then(|| Found::by_place(range, "token"));
+        return is_hook.then(|| Match::by_place(range, "token"));
     };
     let (secret, end) = match login.split_once(':') {
         Some((user, word)) if is_random(user) && !is_odd(word) => (user, start + user.len()),
@@ -49,7 +49,7 @@ fn in_address(text: &str, start: usize) -> Option<Found> {
         None => return None,
     };
     (!is_reference(secret) && secret.contains(char::is_alphanumeric))
-        .then(|| Found::by_place(end - secret.len()..end, "url-password"))
+        .then(|| Match::by_place(end - secret.len()..end, "url-password"))
 }
 
 /// `app:pa/ss` of `app:pa/ss@db`, and nothing of `host:8080/a@b` or `host:$PORT/@scope`.
@@ -65,7 +65,7 @@ fn login_with_slash(address: &str) -> Option<&str> {
 }
 
 /// After `Bearer`, `Cookie:` and `IDENTIFIED BY`, and in the row of an `INSERT`.
-fn after_keyword(text: &str, word: &Range<usize>) -> Option<Found> {
+fn after_keyword(text: &str, word: &Range<usize>) -> Option<Match> {
     let (keyword, start) = (&text[word.clone()], word.end);
     if is_among(keyword, "bearer") && text[start..].starts_with(' ') {
         let rest = ahead(text, start + 1);
@@ -76,18 +76,18 @@ fn after_keyword(text: &str, word: &Range<usize>) -> Option<Found> {
         let is_value =
             if keyword == "Bearer" { value.len() >= 8 && !is_word } else { is_odd(value) };
         (is_value && is_literal(value))
-            .then(|| Found::by_place(start + 1..start + 1 + value.len(), "bearer"))
+            .then(|| Match::by_place(start + 1..start + 1 + value.len(), "bearer"))
     } else if is_among(keyword, "cookie set-cookie") {
         let value = line_after(text, start).strip_prefix(": ")?.split(['"', '\'']).next()?;
         let (_, first) = value.split([' ', ';']).next()?.split_once('=')?;
         (!is_reference(first))
-            .then(|| Found::by_place(start + 2..start + 2 + value.len(), "cookie"))
+            .then(|| Match::by_place(start + 2..start + 2 + value.len(), "cookie"))
     } else if is_among(keyword, "identified") {
         let by = line_after(text, start).to_ascii_lowercase().find(" by ").filter(|at| *at < 48)?;
         let value = value_at(text, start + by + " by ".len(), &[]);
         let own = &text[value.range.clone()];
         (is_literal(own) && (value.is_quoted || (keyword == "IDENTIFIED" && is_odd(own))))
-            .then(|| Found::by_place(value.range, "password"))
+            .then(|| Match::by_place(value.range, "password"))
     } else if is_among(keyword, "values") {
         let columns =
             behind(text, word.start, 400).trim_end().strip_suffix(')')?.rsplit_once('(')?.1;
@@ -99,25 +99,25 @@ fn after_keyword(text: &str, word: &Range<usize>) -> Option<Found> {
         let quote = row.get(cell..)?.split(',').next()?.find('\'')?;
         let offset = start + ahead(text, start).len() - row.len();
         let range = value_at(text, offset + cell + quote, &[]).range;
-        is_literal(&text[range.clone()]).then(|| Found::by_place(range, naming.label()))
+        is_literal(&text[range.clone()]).then(|| Match::by_place(range, naming.label()))
     } else {
         None
     }
 }
 
 /// A login with no scheme: Go's `user:password@tcp(host)`, and Oracle's `user/password@host`.
-fn in_login(line: &str) -> Option<Found> {
+fn in_login(line: &str) -> Option<Match> {
     let is_oracle = || ["sqlplus", "oracle:", "expdp", "impdp"].iter().any(|it| line.contains(it));
     let at = line.find("@tcp(").or_else(|| line.rfind('@').filter(|_| is_oracle()))?;
     let login = line[..at].rsplit([' ', '"', '\'']).next()?;
     let (_, password) =
         login.split_once(if line[at..].starts_with("@tcp(") { ':' } else { '/' })?;
     (is_literal(password) && !password.starts_with('%'))
-        .then(|| Found::by_place(at - password.len()..at, "url-password"))
+        .then(|| Match::by_place(at - password.len()..at, "url-password"))
 }
 
 /// `host:port:database:user:password`
-fn in_pgpass(line: &str) -> Option<Found> {
+fn in_pgpass(line: &str) -> Option<Match> {
     let own = without_margin(line);
     let mut fields = own.splitn(5, ':');
     let [host, port, database, user, password] = std::array::from_fn(|_| fields.next());
@@ -129,11 +129,11 @@ fn in_pgpass(line: &str) -> Option<Found> {
         |it: Option<&str>| it.is_some_and(|it| it.contains(|c: char| c == '*' || c > 'f'));
     let password = password.filter(|it| is_literal(it))?;
     (is_port && [host, database, user].into_iter().all(is_name) && is_named(user))
-        .then(|| Found::by_place(line.len() - password.len()..line.len(), "password"))
+        .then(|| Match::by_place(line.len() - password.len()..line.len(), "password"))
 }
 
 /// Each value under the `data` or `stringData` of a manifest whose `kind` is `Secret`.
-fn in_kubernetes_secret(text: &str, found: &mut Vec<Found>) {
+fn in_kubernetes_secret(text: &str, found: &mut Vec<Match>) {
     const KINDS: [&str; 3] = ["kind: Secret", "\"kind\": \"Secret\"", "\"kind\":\"Secret\""];
     let mut offset = 0;
     for document in text.split_inclusive("\n---") {
@@ -158,7 +158,7 @@ fn in_kubernetes_secret(text: &str, found: &mut Vec<Found>) {
                 let is_sure = Naming::of(key).is_some() || is_random(&text[range.clone()]);
                 let sign = if is_sure { Sign::Place } else { Sign::Hint };
                 let is_value = is_literal(&text[range.clone()]);
-                found.extend(is_value.then_some(Found { range, label: "credential", sign }));
+                found.extend(is_value.then_some(Match { range, label: "credential", sign }));
             }
         }
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use crate::find::{Sign, find};
-use crate::known::{Known, SHORTEST, replace, with_decodings};
+use crate::known::{KnownValues, SHORTEST, replace, with_decodings};
 use crate::named::label_of_field;
 use crate::text::lines;
 use crate::{Gate, SecretDigest, files, is_env_file, is_secret_name};
@@ -18,18 +18,19 @@ use crate::{Gate, SecretDigest, files, is_env_file, is_secret_name};
 /// Of what a shape found. A longer value is found by its shape again.
 const LONGEST_FOUND: usize = 512;
 
+/// Masks the secrets of one session. It must `learn` from all of it before it changes any text.
 pub struct Scrubber<'a> {
-    known: Known,
-    traces: &'a [SecretDigest],
+    known: KnownValues,
+    digests: &'a [SecretDigest],
     salt: &'a str,
     /// How often each label was written.
     pub masked: BTreeMap<String, usize>,
 }
 
 impl<'a> Scrubber<'a> {
-    /// `traces` were made with `salt`.
-    pub fn new(gate: Gate, traces: &'a [SecretDigest], salt: &'a str) -> Self {
-        Self { known: gate.known.widened(), traces, salt, masked: BTreeMap::new() }
+    /// `digests` were made with `salt`.
+    pub fn new(gate: Gate, digests: &'a [SecretDigest], salt: &'a str) -> Self {
+        Self { known: gate.known.widened(), digests, salt, masked: BTreeMap::new() }
     }
 
     /// The files of credentials that a tool is to read, print or write, by its arguments.
@@ -56,14 +57,14 @@ impl<'a> Scrubber<'a> {
         for (key, range) in from_files(&text, file) {
             self.learn_value(key, &text[range]);
         }
-        if self.traces.is_empty() {
+        if self.digests.is_empty() {
             return;
         }
-        // A trace is of the plain value. Once that is known, so are its other spellings.
+        // A digest is of the plain value. Once that is known, so are its other spellings.
         let text = with_decodings(&text);
-        for trace in self.traces {
-            let found = trace.find(&text, self.salt).into_iter().find_map(|range| text.get(range));
-            found.into_iter().for_each(|value| self.known.add(&trace.name, value));
+        for digest in self.digests {
+            let found = digest.find(&text, self.salt).into_iter().find_map(|range| text.get(range));
+            found.into_iter().for_each(|value| self.known.add(&digest.name, value));
         }
     }
 
@@ -102,10 +103,10 @@ impl<'a> Scrubber<'a> {
     pub fn text(&mut self, text: &str, file: Option<&str>) -> String {
         let text = without_escapes(text);
         let mut spans = self.known.find(&text);
-        for trace in self.traces {
-            let found = trace.find(&text, self.salt).into_iter();
+        for digest in self.digests {
+            let found = digest.find(&text, self.salt).into_iter();
             let found = found.filter(|range| text.get(range.clone()).is_some());
-            spans.extend(found.map(|range| (range, trace.name.as_str())));
+            spans.extend(found.map(|range| (range, digest.name.as_str())));
         }
         spans.extend(find(&text).into_iter().map(|found| (found.range, found.label)));
         spans.extend(from_files(&text, file).into_iter().map(|(key, range)| (range, key)));

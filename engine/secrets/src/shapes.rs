@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex_lite::Regex;
 
-use crate::find::{Found, Sign};
+use crate::find::{Match, Sign};
 use crate::text::{LONGEST, ahead, is_base64, is_word, run, runs};
 use crate::values::is_noise;
 
@@ -24,7 +24,7 @@ const ANY_LENGTH: &[(&str, usize)] = &[
 const ANY_START: &str = r"^(?:[\w~.]{3}\dQ~[\w~.-]{31,34}|\w{14}\.atlasv1\.[\w=-]{60,}|(?:bot)?\d{8,10}:AA[\w-]{32,}|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})";
 const SHORTEST: usize = 15;
 
-pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
     private_keys(text, found);
     let is_in_token = |byte| is_word(byte) || b"+/=~:".contains(&byte);
     for stretch in runs(text, is_in_token).filter(|it| it.len() >= SHORTEST) {
@@ -42,7 +42,7 @@ pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
             if let Some(length) = (!is_inside_data).then(|| token(word)).flatten() {
                 done = start + length;
                 let label = if word.starts_with("eyJ") { "jwt" } else { "token" };
-                found.push(Found { range: start..done, label, sign: Sign::Shape });
+                found.push(Match { range: start..done, label, sign: Sign::Shape });
             }
         }
     }
@@ -104,7 +104,7 @@ fn by_rule(word: &str, head: &str) -> Option<usize> {
 }
 
 /// From `BEGIN` to `END`. A key that was cut off ends with its last line of base64.
-fn private_keys(text: &str, found: &mut Vec<Found>) {
+fn private_keys(text: &str, found: &mut Vec<Match>) {
     let mut done = 0;
     for (start, begin) in text.match_indices("-----BEGIN ") {
         let Some((kind, _)) = ahead(text, start + begin.len()).split_once("-----") else {
@@ -127,7 +127,7 @@ fn private_keys(text: &str, found: &mut Vec<Found>) {
         // A program that only names the first line holds no key.
         let has_body = key_lines(text, &range).next().is_some();
         let sign = if has_body { Sign::Shape } else { Sign::Hint };
-        found.push(Found { range, label: "private-key", sign });
+        found.push(Match { range, label: "private-key", sign });
     }
 }
 

@@ -1,4 +1,4 @@
-//! Bounded looks at the text around a place. The bounds keep every scan linear.
+//! Helpers that read a limited stretch of text around an offset. The bounds keep every scan linear.
 
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::find::{Found, Sign};
+use crate::find::{Match, Sign};
 use crate::names::{Naming, words};
 use crate::text::{is_among, is_base64, is_word, line_before, lines, runs, value_at};
 use crate::values::{is_chosen, is_literal, is_mixed_noise, is_noise, is_odd, is_random};
@@ -16,25 +16,25 @@ const PUBLIC: &str = "call chatcmpl checksum commit digest ed25519 fc fingerprin
 /// The words that lead up to a value in a sentence.
 const TELLING: &str = "is it's now to try use was";
 
-pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
+pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
     for (start, line) in lines(text).filter(|(_, line)| line.len() >= 12) {
         let first = found.len();
         found.extend(key_line(line));
         in_sentence(line, found);
         in_call(line, found);
         noise(line, found);
-        for Found { range, .. } in &mut found[first..] {
+        for Match { range, .. } in &mut found[first..] {
             *range = start + range.start..start + range.end;
         }
     }
 }
 
 /// A full line of a private key, which an excerpt shows without its `BEGIN`.
-fn key_line(line: &str) -> Option<Found> {
+fn key_line(line: &str) -> Option<Match> {
     let body = line.trim_start_matches([' ', '\t', '+', '-']);
     let range = line.len() - body.len()..line.len();
     ((60..=76).contains(&body.len()) && body.bytes().all(is_base64) && is_mixed_noise(body))
-        .then_some(Found { range, label: "key-line", sign: Sign::Hint })
+        .then_some(Match { range, label: "key-line", sign: Sign::Hint })
 }
 
 /// Whether the text at `range` is an id, a digest or a public key, by its start or the word before.
@@ -46,7 +46,7 @@ fn is_public(line: &str, range: &Range<usize>) -> bool {
 }
 
 /// An odd word soon after one that speaks of a secret, as in "the password is now …".
-fn in_sentence(line: &str, found: &mut Vec<Found>) {
+fn in_sentence(line: &str, found: &mut Vec<Match>) {
     let named = runs(line, is_word).filter_map(|word| {
         let name = line[word.clone()].trim_end_matches('.');
         Some((word.end, Naming::of(name).filter(|_| !is_among(name, "pass"))?))
@@ -80,7 +80,7 @@ fn in_sentence(line: &str, found: &mut Vec<Found>) {
             ((is_password || is_random(own) && !is_place)
                 && is_literal(own)
                 && !is_public(line, &range))
-            .then(|| Found {
+            .then(|| Match {
                 range,
                 label: naming.label(),
                 sign: if is_sure && lead.starts_with([' ', ':']) {
@@ -94,7 +94,7 @@ fn in_sentence(line: &str, found: &mut Vec<Found>) {
 }
 
 /// A password among the arguments of a call such as `login("ana", "…")`.
-fn in_call(line: &str, found: &mut Vec<Found>) {
+fn in_call(line: &str, found: &mut Vec<Match>) {
     let is_login = |word: &Range<usize>| {
         let name = line[word.clone()].rsplit('.').next().unwrap_or_default();
         line[word.end..].starts_with(['(', '='])
@@ -117,14 +117,14 @@ fn in_call(line: &str, found: &mut Vec<Found>) {
             && !is_key
             && !is_address
         {
-            return found.push(Found::by_place(value.range, "password"));
+            return found.push(Match::by_place(value.range, "password"));
         }
     }
 }
 
 /// What only a program could have made, and no one would type: letters of both cases and digits,
 /// or a parameter of an address in hex.
-fn noise(line: &str, found: &mut Vec<Found>) {
+fn noise(line: &str, found: &mut Vec<Match>) {
     let is_part = |byte: u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(&byte);
     for mut range in runs(line, is_part).filter(|it| (20..=200).contains(&it.len())) {
         let before = line_before(line, range.start);
@@ -142,7 +142,7 @@ fn noise(line: &str, found: &mut Vec<Found>) {
         let is_id = word.ends_with("id=") && is_mixed_noise(own);
         if is_parameter && !is_id || is_mixed_noise(own) && is_dense() && !is_public(line, &range) {
             range.end += line[range.end..].bytes().take_while(|byte| *byte == b'=').count();
-            found.push(Found { range, label: "credential", sign: Sign::Hint });
+            found.push(Match { range, label: "credential", sign: Sign::Hint });
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The lines of a plan for what is no file write.
+//! Renders the programs that a plan runs.
 
 use super::gfm::{Part, Rank, code, fenced, indented};
 use super::paint::{CYAN, DIM, GREEN, PLAIN, RED, Screen, YELLOW};

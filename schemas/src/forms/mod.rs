@@ -1,4 +1,4 @@
-//! The form of each team file, as types.
+//! The keys and values that each team file may have, as types.
 //!
 //! No value of them is ever made. They give the JSON Schemas, whose descriptions are their doc
 //! comments, and the reader's lists of known keys, so the two cannot drift apart.

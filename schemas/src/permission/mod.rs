@@ -63,6 +63,7 @@ impl Mode {
     }
 }
 
+/// One rule that allows, asks about or denies some tool calls.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permission {
     pub effect: Effect,

@@ -21,6 +21,7 @@ pub enum Anchor {
     Directory,
 }
 
+/// The path of a `Read` or an `Edit` rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PathPattern {
     pub anchor: Anchor,

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::check::{Check, error_if, meant, owned};
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::frontmatter::{self, Markdown, closing_fence};
 use super::node::Node;
 use super::page::{Page, quoted};
 use super::repo::Repo;
-use super::{encoding, limits, misplaced, paths};
+use super::{limits, misplaced, paths, size};
 use crate::forms::{keys, texts};
 use crate::{About, Agent, Body, CheckName, Kind, Severity, TOOL_IDS, TreeFile};
 
@@ -23,7 +23,7 @@ const LOOKALIKES: &[(&str, &[&str])] = &[
     ("target", &["vscode", "github-copilot"]),
 ];
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     let mut candidates: BTreeMap<_, Vec<(usize, &TreeFile)>> = BTreeMap::new();
     for (path, file) in repo.under("agents") {
         let (namespace, name) = paths::split_namespace(path);
@@ -75,7 +75,7 @@ fn is_readme(repo: &Repo<'_>, file: &TreeFile) -> bool {
     let has_frontmatter = |page: Page| closing_fence(&page.text).is_some();
     file.path.ends_with(".md")
         && paths::is_readme(paths::file_name(&file.path))
-        && !repo.page(file, encoding::MARKDOWN).is_ok_and(has_frontmatter)
+        && !repo.page(file, size::MARKDOWN).is_ok_and(has_frontmatter)
 }
 
 fn agent(check: &mut Check<'_>, root: &Node, stem: &str) -> Agent {

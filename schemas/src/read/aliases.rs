@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::check::Check;
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::list::{ListFile, top_level};
 use super::node::Node;
 use super::page::quoted;
@@ -29,7 +29,7 @@ enum Author {
     Member,
 }
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     FILE.each(repo, found, |check, root, namespace| aliases(check, root, namespace, Author::Team));
 }
 

@@ -5,7 +5,7 @@ use super::frontmatter::Markdown;
 use super::node::Node;
 use super::page::Page;
 use super::rules::{LONGEST_GLOB, MOST_GLOBS};
-use super::{encoding, links, related};
+use super::{links, related, size};
 use crate::{About, Relation};
 
 /// A skill, rule, doc, learning or wiki page, as search sees it.
@@ -30,7 +30,7 @@ pub struct Article {
 
 /// `path` is from the team's root.
 pub fn read_article(path: &str, bytes: &[u8]) -> Article {
-    let is_whole = encoding::MARKDOWN.check(path, bytes.len()).is_ok();
+    let is_whole = size::MARKDOWN.check(path, bytes.len()).is_ok();
     let (text, _) = teamai_secrets::decode(if is_whole { bytes } else { &bytes[..1 << 20] });
     // Whatever its encoding is, the words in ASCII can be found.
     let page = Page::new(path, &text.replace('\0', ""));

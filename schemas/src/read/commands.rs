@@ -1,7 +1,7 @@
 //! Reads `commands/[<ns>/]<name>.md`.
 
 use super::check::Check;
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::frontmatter::Markdown;
 use super::node::Spot;
 use super::paths;
@@ -9,7 +9,7 @@ use super::repo::Repo;
 use crate::forms::{keys, texts};
 use crate::{About, Body, CheckName, Command, Kind, Part, Problem, Severity, redact};
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     for (path, file) in repo.under("commands") {
         let (namespace, name) = paths::split_namespace(path);
         let about = || About::list(Kind::Command, namespace);

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use super::check::Check;
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::frontmatter::{Markdown, closing_fence};
 use super::page::Page;
 use super::repo::Repo;
-use super::{encoding, paths, related};
+use super::{paths, related, size};
 use crate::{About, Body, CheckName, Doc, FileMode, Kind, Problem, Relation, TreeFile};
 
-pub(super) fn read(repo: &Repo<'_>, declared: &[&str], found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, declared: &[&str], found: &mut Collector) {
     let declared: HashMap<String, &str> =
         declared.iter().map(|&name| (name.to_lowercase(), name)).collect();
     for (path, file) in repo.under("docs") {
@@ -47,7 +47,7 @@ fn relations(
     if !text.trim_start_matches('\u{feff}').starts_with("---") {
         return Ok(Vec::new());
     }
-    let page = Page::decode(&file.path, &bytes, encoding::MARKDOWN)?;
+    let page = Page::decode(&file.path, &bytes, size::MARKDOWN)?;
     // Other frontmatter is some other program's business, however it is written.
     if closing_fence(&page.text).is_none_or(|it| !page.text[..it.start].contains("related")) {
         return Ok(Vec::new());

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::encoding::YAML;
 use super::node::{Node, Spot};
 use super::page::{Page, line_starts};
+use super::size::YAML;
 use super::spans::Spans;
 use super::yaml;
 use crate::{Problem, Source};

@@ -1,8 +1,8 @@
 //! Reads `env/[<ns>/]env.yaml` and `secrets.yaml`. No problem in them quotes a value.
 
 use super::check::Check;
-use super::found::Found;
-use super::list::{ListFile, Naming};
+use super::found::Collector;
+use super::list::{ListFile, NameRule};
 use super::node::Node;
 use super::repo::Repo;
 use crate::forms::{keys, lists};
@@ -21,13 +21,13 @@ pub(super) const SECRETS: ListFile = ListFile {
     keys: keys::<lists::Secrets>,
 };
 
-const NAMING: Naming = Naming {
+const NAMING: NameRule = NameRule {
     key: "key",
     is_valid: crate::variable::is_variable_name,
     alphabet: "letters, digits and `_`, with no digit first",
 };
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     VARIABLES.each(repo, found, |check, root, namespace| {
         VARIABLES.entries(check, root, namespace, &NAMING, variable)
     });

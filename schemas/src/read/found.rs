@@ -10,8 +10,9 @@ use super::repo::Repo;
 use crate::CheckName::{Duplicates, Structure};
 use crate::{About, Address, Body, FileMode, Kind, Problem, Resource, Source, TreeFile};
 
+/// The resources, problems and gaps that have been read so far.
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct Collector {
     pub(super) resources: Vec<Resource>,
     pub(super) problems: Vec<Problem>,
     pub(super) gaps: Vec<crate::Gap>,
@@ -47,7 +48,7 @@ impl Name {
     }
 }
 
-impl Found {
+impl Collector {
     /// Adds a resource that has a file or folder to itself. It is unusable if `read` fails or
     /// reports an error.
     pub(super) fn add(

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::check::Check;
 use super::document::Document;
-use super::encoding;
 use super::loose::{self, GLOB_KEYS, Statement};
 use super::node::{Node, Spot};
 use super::page::{Page, quoted};
-use super::yaml::{self, Cause, YamlError};
+use super::size;
+use super::yaml::{self, YamlCause, YamlError};
 use crate::Problem;
 
 /// Keys that hold text even when it looks like a list, as in `argument-hint: [env]`.
@@ -50,7 +50,7 @@ fn is_fence(line: &str) -> bool {
 impl Markdown {
     pub(super) fn parse(page: Page) -> Result<Self, Box<Problem>> {
         let Some(fence) = closing_fence(&page.text) else { return Self::all_body(page) };
-        encoding::YAML.check(&page.path, fence.start)?;
+        size::YAML.check(&page.path, fence.start)?;
         let inside = page.text[..fence.start].split_once('\n').unwrap_or_default().1;
         let (root, head, loose) = parse_leniently(format!("---\n{inside}")).map_err(|failure| {
             let line = page.line(failure.line);
@@ -168,7 +168,7 @@ fn parse_leniently(mut head: String) -> Result<(Node, String, Vec<Statement>), F
                 let failure = Failure::new(&head, fault);
                 let holds = |statement: &Statement| statement.lines.contains(&failure.line);
                 let culprit = untouched.iter().position(holds);
-                (culprit.filter(|_| failure.fault.cause == Cause::Syntax), Err(failure))
+                (culprit.filter(|_| failure.fault.cause == YamlCause::Syntax), Err(failure))
             }
         };
         match culprit.map(|at| untouched.remove(at)) {

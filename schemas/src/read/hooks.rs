@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::check::{Check, choices, meant};
-use super::found::Found;
+use super::found::Collector;
 use super::history;
-use super::list::{ListFile, Naming, role_limit};
+use super::list::{ListFile, NameRule, role_limit};
 use super::node::{Node, Spot};
 use super::page::quoted;
 use super::repo::Repo;
@@ -22,7 +22,7 @@ pub(super) const FILE: ListFile = ListFile {
     keys: keys::<lists::Hooks>,
 };
 
-const NAMING: Naming = Naming {
+const NAMING: NameRule = NameRule {
     key: "id",
     is_valid: |id| id.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')),
     alphabet: "lowercase letters, digits and `-`",
@@ -30,7 +30,7 @@ const NAMING: Naming = Naming {
 
 type Builtins = BTreeMap<&'static str, BuiltinSetting>;
 
-pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Builtins {
+pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Collector) -> Builtins {
     let mut settings = Builtins::new();
     FILE.each(repo, found, |check, root, namespace| {
         match (root.get("builtin"), namespace) {

@@ -1,14 +1,14 @@
 //! Reads `culture.md` and `claudemd/`. Each text ends in one newline.
 
 use super::check::Check;
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::frontmatter::{Markdown, without_blank_lines};
 use super::node::Node;
 use super::repo::Repo;
-use super::{encoding, paths};
+use super::{paths, size};
 use crate::{About, Body, Kind, Severity};
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     if let Some(file) = repo.file("culture.md") {
         found.add_markdown(Name::new(Kind::Instructions, "culture", None), repo, file, culture);
     }
@@ -23,7 +23,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
         } else if !found.skips_folder(repo, file, about()) {
             let name = Name::new(Kind::Instructions, "claudemd", namespace).with_identity(name);
             found.add(name, &file.path, |_, _| {
-                Ok(instructions(&repo.page(file, encoding::MARKDOWN)?.text))
+                Ok(instructions(&repo.page(file, size::MARKDOWN)?.text))
             });
         }
     }

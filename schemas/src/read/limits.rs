@@ -2,7 +2,7 @@
 
 use super::check::{Check, meant};
 use super::document::Document;
-use super::found::Found;
+use super::found::Collector;
 use super::history;
 use super::node::Node;
 use super::repo::Repo;
@@ -30,7 +30,7 @@ const TEAM_KEYS: &[&str] = &[
 ];
 
 /// What a slip in `teamai.yaml` holds back.
-enum Holds {
+enum Held {
     Kind(Kind),
     /// Hooks or servers, by where it stands, and else everything.
     Section,
@@ -39,7 +39,7 @@ enum Holds {
     Nothing,
 }
 
-impl Holds {
+impl Held {
     /// `key` has dots between its levels.
     fn about(&self, key: &str) -> About {
         let is_under = |section| key.split('.').any(|part| part == section);
@@ -56,7 +56,7 @@ impl Holds {
 /// One limit of `teamai.yaml`.
 struct TeamLimit {
     watched: Watched,
-    holds: Holds,
+    holds: Held,
 }
 
 impl TeamLimit {
@@ -71,49 +71,49 @@ impl TeamLimit {
     }
 }
 
-const fn team(holds: Holds, words: &'static [&'static str], example: &'static str) -> TeamLimit {
+const fn team(holds: Held, words: &'static [&'static str], example: &'static str) -> TeamLimit {
     TeamLimit { watched: Watched { setting: Slip::LIMIT, known: TEAM_KEYS, words, example }, holds }
 }
 
 const TEAMS: [TeamLimit; 10] = [
     team(
-        Holds::Kind(Kind::Env),
+        Held::Kind(Kind::Env),
         &["injectshellprofile"],
         "sharing: {env: {injectShellProfile: false}}",
     ),
     team(
-        Holds::Kind(Kind::Mcp),
+        Held::Kind(Kind::Mcp),
         &["allowedcommands", "allowlist"],
         "sharing: {mcp: {allowedCommands: [...]}}",
     ),
     team(
-        Holds::Kind(Kind::Mcp),
+        Held::Kind(Kind::Mcp),
         &["allowedhosts", "alloweddomains", "allowedurls"],
         "sharing: {mcp: {allowedHosts: [...]}}",
     ),
     team(
-        Holds::Kind(Kind::Hook),
+        Held::Kind(Kind::Hook),
         &["requireteamscripts"],
         "sharing: {hooks: {requireTeamScripts: true}}",
     ),
     team(
-        Holds::Section,
+        Held::Section,
         &["autoapply"],
         "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}",
     ),
     team(
-        Holds::Kind(Kind::Rule),
+        Held::Kind(Kind::Rule),
         &["enforced", "enforcedrules"],
         "sharing: {rules: {enforced: [...]}}",
     ),
-    team(Holds::Everything, &["toolpaths"], "toolPaths: {...}"),
-    team(Holds::Everything, &["submodules"], "submodules: true"),
+    team(Held::Everything, &["toolpaths"], "toolPaths: {...}"),
+    team(Held::Everything, &["submodules"], "submodules: true"),
     team(
-        Holds::Nothing,
+        Held::Nothing,
         &["gitexclude", "gitexcludeenabled"],
         "sharing: {gitExclude: {enabled: true}}",
     ),
-    team(Holds::Nothing, &["autoupdate"], "autoUpdate: false"),
+    team(Held::Nothing, &["autoupdate"], "autoUpdate: false"),
 ];
 
 const MEMBER_KEYS: &[&str] = &[
@@ -166,7 +166,7 @@ const ELSEWHERE: [(&[&str], &str); 3] = [
 ];
 
 /// Reports the slips of `teamai.yaml`, and gives each setting its cautious value.
-pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut Found) {
+pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut Collector) {
     let mut slips = Vec::new();
     for limit in &TEAMS {
         for slip in limit.watched.strays(document) {
@@ -189,7 +189,7 @@ pub(super) fn emptied(
     repo: &Repo<'_>,
     document: &Document,
     settings: &mut Settings,
-    found: &mut Found,
+    found: &mut Collector,
 ) {
     let values = history::keyed(&document.root);
     let mut empty = Vec::new();

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::check::{Check, error_if, meant, owned, suggestion_or};
 use super::document::Document;
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
@@ -25,7 +25,7 @@ pub(super) struct ListFile {
 }
 
 /// How the entries of a list are named.
-pub(super) struct Naming {
+pub(super) struct NameRule {
     pub(super) key: &'static str,
     pub(super) is_valid: fn(&str) -> bool,
     /// What a valid name is made of.
@@ -37,7 +37,7 @@ impl ListFile {
     pub(super) fn each(
         &self,
         repo: &Repo<'_>,
-        found: &mut Found,
+        found: &mut Collector,
         mut read: impl FnMut(&mut Check<'_>, &Node, Option<&str>) -> Vec<Resource>,
     ) {
         for (path, file) in repo.under(self.folder) {
@@ -86,7 +86,7 @@ impl ListFile {
         check: &mut Check<'_>,
         root: &Node,
         namespace: Option<&str>,
-        naming: &Naming,
+        naming: &NameRule,
         mut read: impl FnMut(&mut Check<'_>, &Node) -> Option<Body>,
     ) -> Vec<Resource> {
         let mut resources: Vec<Resource> = Vec::new();
@@ -121,7 +121,7 @@ impl ListFile {
         &self,
         check: &mut Check<'_>,
         entry: &'n Node,
-        naming: &Naming,
+        naming: &NameRule,
     ) -> Option<(&'n str, &'n Node)> {
         let (text, node) = check.located(entry, naming.key)?;
         // An address is shown everywhere, and `key: TOKEN=abc` holds a value.

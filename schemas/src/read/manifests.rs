@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::check::{Check, choices, error_if, meant, owned};
 use super::document::Document;
-use super::found::Found;
+use super::found::Collector;
 use super::list::{listed_twice, role_ids, top_level};
 use super::namespaces::LIMITS;
 use super::node::Node;
@@ -18,7 +18,7 @@ use crate::{About, Axis, CheckName, Group, Members, Problem, Severity, Source, T
 type Spellings = HashMap<(Axis, String), String>;
 
 /// The roles, and the projects.
-pub(super) fn groups(repo: &Repo<'_>, found: &mut Found) -> (Vec<Group>, Vec<Group>) {
+pub(super) fn groups(repo: &Repo<'_>, found: &mut Collector) -> (Vec<Group>, Vec<Group>) {
     let mut spellings = Spellings::new();
     let mut read = |key: &str| {
         let Some(document) = manifest(repo, key, found) else { return Vec::new() };
@@ -35,7 +35,7 @@ pub(super) fn groups(repo: &Repo<'_>, found: &mut Found) -> (Vec<Group>, Vec<Gro
 }
 
 /// `manifest/<name>.yaml`, if it exists and has content.
-fn manifest(repo: &Repo<'_>, name: &str, found: &mut Found) -> Option<Document> {
+fn manifest(repo: &Repo<'_>, name: &str, found: &mut Collector) -> Option<Document> {
     let path = format!("manifest/{name}.yaml");
     match repo.yaml(repo.file(&path)?) {
         Ok(document) if document.root.is_blank() => {
@@ -173,7 +173,7 @@ fn namespaces(
 }
 
 /// `Some` whenever the file exists, since a broken one must not read as "members choose".
-pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Option<Members> {
+pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Collector) -> Option<Members> {
     let Some(document) = manifest(repo, "members", found) else {
         return repo.file("manifest/members.yaml").map(|_| Members::default());
     };
@@ -192,7 +192,7 @@ pub(super) fn members(repo: &Repo<'_>, roles: &[Group], found: &mut Found) -> Op
     })
 }
 
-pub(super) fn tags(repo: &Repo<'_>, found: &mut Found) -> Tags {
+pub(super) fn tags(repo: &Repo<'_>, found: &mut Collector) -> Tags {
     let Some(file) = repo.file("tags.yaml") else { return Tags::default() };
     let document = repo.yaml(file).and_then(|document| {
         let lost = || history::lost(repo, "tags.yaml", "empty", "rules: {}");

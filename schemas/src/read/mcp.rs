@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::check::{Check, choices, owned};
-use super::found::Found;
-use super::list::{ListFile, Naming, role_limit};
+use super::found::Collector;
+use super::list::{ListFile, NameRule, role_limit};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
@@ -19,7 +19,7 @@ pub(super) const FILE: ListFile = ListFile {
     keys: keys::<lists::Servers>,
 };
 
-const NAMING: Naming = Naming {
+const NAMING: NameRule = NameRule {
     key: "name",
     is_valid: |name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)),
     alphabet: "letters, digits, `_` and `-`",
@@ -28,7 +28,7 @@ const NAMING: Naming = Naming {
 pub(super) fn read(
     repo: &Repo<'_>,
     roles: &[Group],
-    found: &mut Found,
+    found: &mut Collector,
 ) -> BTreeMap<(Option<String>, String), ToolFilter> {
     let mut filters = BTreeMap::new();
     FILE.each(repo, found, |check, root, namespace| {

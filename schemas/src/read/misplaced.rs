@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::check::meant;
-use super::found::Found;
+use super::found::Collector;
 use super::history::was_moved;
 use super::list::ListFile;
 use super::node::Node;
@@ -68,7 +68,7 @@ fn places() -> Vec<Place> {
     lists.into_iter().chain(others).map(place).collect()
 }
 
-pub(super) fn check(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn check(repo: &Repo<'_>, found: &mut Collector) {
     let places = places();
     let mut folders_told = BTreeSet::new();
     for file in repo.all() {

@@ -12,7 +12,6 @@ mod commands;
 mod crew;
 mod docs;
 mod document;
-mod encoding;
 mod env;
 mod found;
 mod frontmatter;
@@ -41,6 +40,7 @@ mod rules;
 mod scorers;
 mod scripts;
 mod settings;
+mod size;
 mod skills;
 mod slips;
 mod sources;
@@ -58,7 +58,7 @@ use self::check::Check;
 pub use self::check::split_commas;
 pub use self::crew::read_crew_plan;
 use self::document::Document;
-use self::found::Found;
+use self::found::Collector;
 pub use self::member::{read_member_slips, tool_meant};
 use self::node::Node;
 pub use self::opt_outs::read_member_opt_outs;
@@ -90,7 +90,7 @@ const FOLDERS: &[(&str, Kind)] = &[
 /// Reads a whole team. The order of `files` does not matter.
 pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     let repo = &Repo::new(files, blobs);
-    let mut found = Found::default();
+    let mut found = Collector::default();
     check_folders(repo, &mut found);
 
     let settings = settings::read(repo, &mut found);
@@ -125,7 +125,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
 
     // Which files were read before the limit is chance, so none of them counts.
     if let Err(problem) = repo.total.check("teamai.yaml") {
-        found = Found { problems: vec![*problem], ..Found::default() };
+        found = Collector { problems: vec![*problem], ..Collector::default() };
     }
     found.refuse_collisions();
     if team.settings.submodules {
@@ -134,7 +134,7 @@ pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     let mounted = repo.mounted.iter().filter(|folder| !folder.starts_with(crate::SOURCES_FOLDER));
     let submodules = mounted.map(|folder| (*folder).to_owned()).collect();
 
-    let Found { mut resources, mut problems, gaps } = found;
+    let Collector { mut resources, mut problems, gaps } = found;
     resources.sort_by(|a, b| (&a.address, &a.source).cmp(&(&b.address, &b.source)));
     tidy(&mut problems);
     tracing::debug!(files = files.len(), problems = problems.len(), "read the team's files");
@@ -163,12 +163,12 @@ pub fn read_yaml<T: serde::de::DeserializeOwned>(
     path: &str,
     bytes: &[u8],
 ) -> Result<T, Box<Problem>> {
-    let page = Page::decode(path, bytes, encoding::YAML)?;
+    let page = Page::decode(path, bytes, size::YAML)?;
     yaml::parse_as(&page.text).map_err(|fault| page.fault(fault))
 }
 
 /// Names each top-level folder that is a symlink or a submodule, whose files are not seen.
-fn check_folders(repo: &Repo<'_>, found: &mut Found) {
+fn check_folders(repo: &Repo<'_>, found: &mut Collector) {
     for &(folder, kind) in FOLDERS {
         if let Some(file) = repo.file(folder) {
             found.pass_over(repo, file, About::list(kind, None));
@@ -195,7 +195,7 @@ pub fn read_markdown(
     path: &str,
     bytes: &[u8],
 ) -> Result<(serde_json::Map<String, serde_json::Value>, String), Box<Problem>> {
-    let markdown = frontmatter::Markdown::parse(Page::decode(path, bytes, encoding::MARKDOWN)?)?;
+    let markdown = frontmatter::Markdown::parse(Page::decode(path, bytes, size::MARKDOWN)?)?;
     Ok((markdown.document.root.to_object(), markdown.body().to_owned()))
 }
 

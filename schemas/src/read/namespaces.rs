@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use super::check::meant;
-use super::found::Found;
+use super::found::Collector;
 use super::history::{had, keyed, was_moved};
 use super::page::quoted;
 use super::paths;
@@ -21,7 +21,7 @@ pub(super) const LIMITS: [(Axis, Kind); 4] = [
     (Axis::Mcp, Kind::Mcp),
 ];
 
-pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group], found: &mut Found) {
+pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group], found: &mut Collector) {
     let groups = || roles.iter().chain(projects);
     let past = &Past::default();
     for (axis, kind) in LIMITS {

@@ -1,10 +1,10 @@
-//! A decoded file, and the way from a byte range in it to a problem at a line and column.
+//! A decoded file, which turns a byte range into a problem with a line and a column.
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::encoding::{Limit, Total};
-use super::yaml::{Cause, YamlError};
+use super::size::{SizeLimit, Total};
+use super::yaml::{YamlCause, YamlError};
 use crate::{Problem, Source, redact};
 
 /// Characters are counted once per block, so that one huge line does not make columns slow.
@@ -30,7 +30,7 @@ struct Index {
 
 impl Page {
     /// Reads the bytes of a file, which must be text and within the `limit`.
-    pub(super) fn decode(path: &str, bytes: &[u8], limit: Limit) -> Result<Self, Box<Problem>> {
+    pub(super) fn decode(path: &str, bytes: &[u8], limit: SizeLimit) -> Result<Self, Box<Problem>> {
         limit.check(path, bytes.len())?;
         let (text, is_invalid) = teamai_secrets::decode(bytes);
         let lone_cr = text.starts_with("---\r") && !text.starts_with("---\r\n");
@@ -130,11 +130,13 @@ impl Page {
 
     pub(super) fn fault(&self, fault: YamlError) -> Box<Problem> {
         let message = match fault.cause {
-            Cause::Repeated(key) if !self.is_private() => {
+            YamlCause::Repeated(key) if !self.is_private() => {
                 format!("{} {}", fault.message, quoted(&key))
             }
-            Cause::Type if self.is_private() => "a key or a value is not as expected".to_owned(),
-            Cause::Type => redact(&fault.message).into_owned(),
+            YamlCause::Type if self.is_private() => {
+                "a key or a value is not as expected".to_owned()
+            }
+            YamlCause::Type => redact(&fault.message).into_owned(),
             _ => fault.message,
         };
         let start = self.text.floor_char_boundary(fault.offset);

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::check::{Check, error_if, meant, split_commas};
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::list::ListFile;
 use super::node::Node;
 use super::page::quoted;
@@ -23,7 +23,7 @@ pub(super) const FILE: ListFile = ListFile {
 };
 
 /// Gives the rules' messages.
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> BTreeMap<Address, String> {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> BTreeMap<Address, String> {
     let mut messages = BTreeMap::new();
     FILE.each(repo, found, |check, root, namespace| {
         // Rules under any other key would protect nobody. Slips were reported with the top level.

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 
 use super::check::Check;
-use super::found::Found;
-use super::list::{ListFile, Naming, listed_twice, top_level};
+use super::found::Collector;
+use super::list::{ListFile, NameRule, listed_twice, top_level};
 use super::node::Node;
 use super::repo::Repo;
 use crate::forms::{keys, models};
@@ -21,7 +21,7 @@ pub(super) const FILE: ListFile = ListFile {
     keys: keys::<models::Profiles>,
 };
 
-const NAMING: Naming = Naming {
+const NAMING: NameRule = NameRule {
     key: "id",
     is_valid: |id| {
         id.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -33,7 +33,7 @@ const NAMING: Naming = Naming {
 /// Tools expand `${NAME}` and `{file:PATH}` in their configs, and would send the result to the gateway.
 const EXPANDED: [char; 3] = ['$', '{', '}'];
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     FILE.each(repo, found, profiles);
 }
 

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 use super::document::Document;
-use super::encoding::{self, Limit, Total};
 use super::frontmatter::Markdown;
 use super::page::Page;
 use super::paths;
+use super::size::{self, SizeLimit, Total};
 use crate::CheckName::Naming;
 use crate::{Blobs, FileMode, Problem, Source, TreeFile};
 
@@ -166,7 +166,7 @@ impl<'a> Repo<'a> {
         })
     }
 
-    pub(super) fn page(&self, file: &TreeFile, limit: Limit) -> Result<Page, Box<Problem>> {
+    pub(super) fn page(&self, file: &TreeFile, limit: SizeLimit) -> Result<Page, Box<Problem>> {
         self.total.check(&file.path)?;
         let bytes = self.bytes(file)?;
         self.total.add(bytes.len());
@@ -176,10 +176,10 @@ impl<'a> Repo<'a> {
     }
 
     pub(super) fn markdown(&self, file: &TreeFile) -> Result<Markdown, Box<Problem>> {
-        Markdown::parse(self.page(file, encoding::MARKDOWN)?)
+        Markdown::parse(self.page(file, size::MARKDOWN)?)
     }
 
     pub(super) fn yaml(&self, file: &TreeFile) -> Result<Document, Box<Problem>> {
-        Document::parse(self.page(file, encoding::YAML)?)
+        Document::parse(self.page(file, size::YAML)?)
     }
 }

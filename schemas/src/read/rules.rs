@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::check::{Check, owned};
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::frontmatter::Markdown;
 use super::loose::{in_quotes, split_key};
 use super::node::Node;
@@ -16,7 +16,7 @@ use crate::{About, Body, Kind, Rule, Severity};
 pub(super) const LONGEST_GLOB: usize = 1000;
 pub(super) const MOST_GLOBS: usize = 1000;
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     // Each is one rule with its attachments, in a form that is not supported. It is no namespace.
     let folder_rules: HashSet<&str> =
         repo.under("rules").filter_map(|(path, _)| path.strip_suffix("/RULE.md")).collect();

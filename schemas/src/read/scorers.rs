@@ -2,7 +2,7 @@
 //! fails `validate` and holds nothing back.
 
 use super::check::Check;
-use super::found::Found;
+use super::found::Collector;
 use super::paths;
 use super::repo::Repo;
 use crate::forms::{keys, settings as form};
@@ -12,7 +12,7 @@ const SETTINGS: &str = "scorers/scoring.yaml";
 /// In characters. Every scorer is part of every request to the judge.
 const LONGEST: usize = 20_000;
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Scoring {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> Scoring {
     let (mut scoring, mut problems) = (Scoring::default(), Vec::new());
     for (path, file) in repo.under("scorers") {
         let unread = |message: &str, help: &str| {

@@ -1,11 +1,11 @@
 //! Lists `team-scripts/`, without opening a file.
 
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::paths;
 use super::repo::Repo;
 use crate::{About, Body, FileMode, Kind};
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     for (path, file) in repo.under("team-scripts") {
         if paths::file_name(path) == ".gitkeep"
             || paths::is_left_out(path)

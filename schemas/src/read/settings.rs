@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 
 use super::check::Check;
-use super::found::Found;
+use super::found::Collector;
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
@@ -19,7 +19,7 @@ use crate::{
 
 const PATH: &str = "teamai.yaml";
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> Settings {
     let mut settings = Settings::default();
     let help = "write `team: <name>` in teamai.yaml, at the root of the team repo";
     let mut absent = |state: &str| match history::lost(repo, PATH, state, "team: <name>") {
@@ -55,7 +55,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Settings {
 }
 
 /// A slip fails `validate`, and holds back nothing but what it is close to.
-fn report(slip: &Slip, found: &mut Found) {
+fn report(slip: &Slip, found: &mut Collector) {
     let (check, held) = match slip.setting {
         Slip::SESSIONS => (CheckName::Sessions, "no session is published automatically"),
         _ => (CheckName::Spelling, "no usage is published"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::check::Check;
-use super::found::{Found, Name, case_collision};
+use super::found::{Collector, Name, case_collision};
 use super::frontmatter::{self, Markdown};
 use super::page::quoted;
 use super::paths;
@@ -38,7 +38,7 @@ const SCRIPT_EXTENSIONS: &[&str] = &[
 /// Files with their paths from one folder, in order.
 type Files<'a> = Vec<(&'a str, &'a TreeFile)>;
 
-pub(super) fn read<'a>(repo: &Repo<'a>, declared: &[&str], found: &mut Found) {
+pub(super) fn read<'a>(repo: &Repo<'a>, declared: &[&str], found: &mut Collector) {
     let (strays, folders) =
         split(repo.under("skills").filter(|(path, _)| !paths::is_left_out(path)));
     pass_over(repo, &strays, None, found);
@@ -56,7 +56,7 @@ pub(super) fn read<'a>(repo: &Repo<'a>, declared: &[&str], found: &mut Found) {
 }
 
 /// One skill of a source.
-pub(super) fn read_folder(repo: &Repo<'_>, name: &str, path: &str, found: &mut Found) {
+pub(super) fn read_folder(repo: &Repo<'_>, name: &str, path: &str, found: &mut Collector) {
     let files = repo.under(path).filter(|(path, _)| !paths::is_left_out(path)).collect();
     folder(repo, name, None, path, &files, found);
 }
@@ -89,7 +89,12 @@ fn is_namespace(name: &str, files: &Files<'_>, declared: &[&str]) -> bool {
             || !files.iter().any(is_content))
 }
 
-fn pass_over<'a>(repo: &Repo<'a>, strays: &Files<'a>, namespace: Option<&str>, found: &mut Found) {
+fn pass_over<'a>(
+    repo: &Repo<'a>,
+    strays: &Files<'a>,
+    namespace: Option<&str>,
+    found: &mut Collector,
+) {
     let about = || About::list(Kind::Skill, namespace);
     for &(name, file) in strays {
         if name == MAIN {
@@ -107,7 +112,7 @@ fn folder<'a>(
     namespace: Option<&str>,
     path: &str,
     files: &Files<'a>,
-    found: &mut Found,
+    found: &mut Collector,
 ) {
     let main = files.iter().find(|(path, _)| *path == MAIN);
     let is_placeholder = || files.iter().all(|(path, _)| paths::file_name(path) == ".gitkeep");

@@ -1,5 +1,5 @@
-//! Finds what may have been meant as a limit or an opt-out, and is not read as one: a key that is
-//! misspelt, misplaced or dotted, and a value that is invalid.
+//! Finds slips: keys and values that were probably meant as a limit or an opt-out, but are
+//! misspelt, misplaced, dotted or invalid, and so are not read as one.
 
 use super::check::meant;
 use super::document::Document;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::check::Check;
 use super::document::Document;
-use super::found::Found;
+use super::found::Collector;
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
@@ -29,7 +29,11 @@ fn gap(folder: String, name: String, version: String, source: Source) -> Gap {
 }
 
 /// The sound entries of `sources`.
-pub(super) fn listed(repo: &Repo<'_>, document: &Document, found: &mut Found) -> Vec<Subscription> {
+pub(super) fn listed(
+    repo: &Repo<'_>,
+    document: &Document,
+    found: &mut Collector,
+) -> Vec<Subscription> {
     let mut problems = Vec::new();
     let mut check = Check::new(document, about(), &mut problems);
     let nodes = check.list(&document.root, "sources");
@@ -138,7 +142,7 @@ fn pins(check: &mut Check<'_>, root: &Node) -> BTreeMap<String, (String, String)
 }
 
 /// Adds each source's skills. It comes after the team's own, which keep their names.
-pub(super) fn read(repo: &Repo<'_>, sources: &[Subscription], found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, sources: &[Subscription], found: &mut Collector) {
     if sources.is_empty() {
         return;
     }

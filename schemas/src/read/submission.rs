@@ -5,7 +5,7 @@ use teamai_secrets::Gate;
 use super::check::Check;
 use super::frontmatter::Markdown;
 use super::page::Page;
-use super::{encoding, related, tidy};
+use super::{related, size, tidy};
 use crate::{About, Problem};
 
 /// A learning's text, with LF line endings and no byte order mark, and what is wrong in it. Each
@@ -15,7 +15,7 @@ pub fn check_learning(
     bytes: &[u8],
     gate: &Gate,
 ) -> Result<(String, Vec<Problem>), Box<Problem>> {
-    let page = Page::decode(path, bytes, encoding::MARKDOWN)?;
+    let page = Page::decode(path, bytes, size::MARKDOWN)?;
     let text = page.text.clone();
     let help = "take it out, or write a name such as `${API_TOKEN}` in its place";
     let mut problems: Vec<Problem> = super::strict::leaks(&page, "", gate, help).collect();

@@ -1,10 +1,10 @@
 //! Names the submodules that a team wants read, and whose files were not supplied.
 
-use super::found::Found;
+use super::found::Collector;
 use super::repo::{Repo, SKIPPED_SUBMODULE};
 use crate::{About, Gap, Kind, SOURCES_FOLDER, Source};
 
-pub(super) fn gaps(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn gaps(repo: &Repo<'_>, found: &mut Collector) {
     // The gap says it better. A resource is named when it has a submodule, or links into one.
     let mut within = Vec::new();
     found.problems.retain(|problem| {

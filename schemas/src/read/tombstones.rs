@@ -1,9 +1,9 @@
 //! Reads the `.removed` files.
 
-use super::found::Found;
+use super::found::Collector;
 use super::page::quoted;
 use super::repo::Repo;
-use super::{encoding, paths};
+use super::{paths, size};
 use crate::{About, Address, Kind, Problem, Tombstone};
 
 const FILES: &[(Kind, &str)] = &[
@@ -14,13 +14,13 @@ const FILES: &[(Kind, &str)] = &[
 ];
 
 /// A tombstone that cannot be read only leaves a file in place, so each problem is a warning.
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) -> Vec<Tombstone> {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> Vec<Tombstone> {
     let mut tombstones = Vec::new();
     for &(kind, path) in FILES {
         let mut warn =
             |it: Problem| found.problems.push(it.into_warning().about(About::list(kind, None)));
         let Some(file) = repo.file(path) else { continue };
-        let Ok(page) = repo.page(file, encoding::MARKDOWN).map_err(|problem| warn(*problem)) else {
+        let Ok(page) = repo.page(file, size::MARKDOWN).map_err(|problem| warn(*problem)) else {
             continue;
         };
         for (number, line) in page.text.split('\n').enumerate() {

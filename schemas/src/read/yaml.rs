@@ -19,17 +19,17 @@ const DEEPEST: usize = 64;
 const MOST_VALUES: usize = 200_000;
 const MOST_BYTES: usize = 8 << 20;
 
-/// Why a text cannot be read. Only with [`Cause::Type`] may the words quote it.
+/// Why a text cannot be read. Only with [`YamlCause::Type`] may the words quote it.
 #[derive(Debug)]
 pub(super) struct YamlError {
     pub(super) offset: usize,
     pub(super) message: String,
     pub(super) help: String,
-    pub(super) cause: Cause,
+    pub(super) cause: YamlCause,
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Cause {
+pub(super) enum YamlCause {
     Syntax,
     Limit,
     /// This key was written twice.
@@ -40,11 +40,11 @@ pub(super) enum Cause {
 
 impl YamlError {
     fn new(offset: usize, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { offset, message: message.into(), help: help.into(), cause: Cause::Syntax }
+        Self { offset, message: message.into(), help: help.into(), cause: YamlCause::Syntax }
     }
 
     fn over_limit(offset: usize, message: impl Into<String>, help: &str) -> Self {
-        Self { cause: Cause::Limit, ..Self::new(offset, message, help) }
+        Self { cause: YamlCause::Limit, ..Self::new(offset, message, help) }
     }
 
     fn refused(offset: usize, refusal: Refusal) -> Self {
@@ -60,7 +60,7 @@ impl YamlError {
                 Self::over_limit(offset, message, "use fewer aliases, or split the file")
             }
             Refusal::RepeatedKey(key) => Self {
-                cause: Cause::Repeated(key),
+                cause: YamlCause::Repeated(key),
                 ..Self::new(offset, "duplicate key", "keep one of the two")
             },
             Refusal::Tag => {
@@ -115,7 +115,7 @@ pub(super) fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> 
             None if message.contains("missing field") => "add the key".to_owned(),
             None => "correct it, or remove the key".to_owned(),
         };
-        YamlError { offset: offset_of(&error), message, help, cause: Cause::Type }
+        YamlError { offset: offset_of(&error), message, help, cause: YamlCause::Type }
     })
 }
 

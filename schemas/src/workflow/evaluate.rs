@@ -5,23 +5,23 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::expression::Tree;
+use super::expression::Term;
 
 /// `item` is what `.` stands for.
-pub(super) fn value<'a>(tree: &'a Tree, scope: &'a Value, item: &'a Value) -> Cow<'a, Value> {
+pub(super) fn value<'a>(tree: &'a Term, scope: &'a Value, item: &'a Value) -> Cow<'a, Value> {
     let of = |tree| value(tree, scope, item);
     Cow::Owned(match tree {
-        Tree::Value(value) => return Cow::Borrowed(value),
-        Tree::Scope => return Cow::Borrowed(scope),
-        Tree::Item => return Cow::Borrowed(item),
-        Tree::Field(holder, name) => match of(holder) {
+        Term::Value(value) => return Cow::Borrowed(value),
+        Term::Scope => return Cow::Borrowed(scope),
+        Term::Item => return Cow::Borrowed(item),
+        Term::Field(holder, name) => match of(holder) {
             holder if name == "length" && (holder.is_array() || holder.is_string()) => {
                 length(&holder).into()
             }
             Cow::Borrowed(holder) => return Cow::Borrowed(&holder[name]),
             Cow::Owned(holder) => holder[name].clone(),
         },
-        Tree::Index(pair) => {
+        Term::Index(pair) => {
             let (holder, index) = (of(&pair[0]), of(&pair[1]));
             let found = match (&*holder, index.as_i64()) {
                 (Value::Array(items), Some(at)) => {
@@ -32,15 +32,15 @@ pub(super) fn value<'a>(tree: &'a Tree, scope: &'a Value, item: &'a Value) -> Co
             };
             found.cloned().unwrap_or_default()
         }
-        Tree::Not(tree) => (!is_true(&of(tree))).into(),
-        Tree::Length(tree) => length(&of(tree)).into(),
+        Term::Not(tree) => (!is_true(&of(tree))).into(),
+        Term::Length(tree) => length(&of(tree)).into(),
         // These give an operand, so that `a || 'none'` names a default.
-        Tree::Pair(sign @ ("&&" | "||"), pair) => {
+        Term::Pair(sign @ ("&&" | "||"), pair) => {
             let left = of(&pair[0]);
             return if is_true(&left) == (*sign == "||") { left } else { of(&pair[1]) };
         }
-        Tree::Pair(sign, pair) => compare(sign, &of(&pair[0]), &of(&pair[1])).into(),
-        Tree::Over(function, pair) => {
+        Term::Pair(sign, pair) => compare(sign, &of(&pair[0]), &of(&pair[1])).into(),
+        Term::Over(function, pair) => {
             let list = of(&pair[0]);
             let mut items = list.as_array().into_iter().flatten();
             let passes = |item: &Value| is_true(&value(&pair[1], scope, item));

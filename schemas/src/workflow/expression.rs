@@ -18,27 +18,28 @@ const SIGNS: [&str; 15] =
     ["==", "!=", "<=", ">=", "&&", "||", "<", ">", "!", "(", ")", "[", "]", ".", ","];
 pub(super) const ROOTS: [&str; 4] = ["inputs", "steps", "run", "with"];
 
+/// A parsed `if`, or what stands inside `{{ }}`.
 #[derive(Clone, Debug)]
 pub struct Expression {
     written: String,
-    tree: Tree,
+    tree: Term,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Tree {
+pub(super) enum Term {
     Value(Value),
     /// The object that holds `inputs`, `steps`, `run` and `with`.
     Scope,
     /// `.`, the item that `any`, `all` or `filter` is looking at.
     Item,
-    Field(Box<Tree>, String),
-    Index(Box<[Tree; 2]>),
-    Not(Box<Tree>),
+    Field(Box<Term>, String),
+    Index(Box<[Term; 2]>),
+    Not(Box<Term>),
     /// `&&`, `||` or a comparison.
-    Pair(&'static str, Box<[Tree; 2]>),
-    Length(Box<Tree>),
+    Pair(&'static str, Box<[Term; 2]>),
+    Length(Box<Term>),
     /// `any`, `all` or `filter`, with the list and the test.
-    Over(&'static str, Box<[Tree; 2]>),
+    Over(&'static str, Box<[Term; 2]>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +77,7 @@ impl Expression {
     /// The names that it reads under one of `inputs`, `steps`, `run` and `with`.
     pub fn reads(&self, root: &str) -> BTreeSet<&str> {
         let names = self.tree.all().into_iter().filter_map(|tree| match tree {
-            Tree::Field(holder, name) if holder.root() == Some(root) => Some(name.as_str()),
+            Term::Field(holder, name) if holder.root() == Some(root) => Some(name.as_str()),
             _ => None,
         });
         names.collect()
@@ -99,7 +100,7 @@ impl Expression {
 
     /// Whether the inputs alone decide it.
     pub fn is_of_inputs(&self) -> bool {
-        self.tree.all().into_iter().filter_map(Tree::root).all(|root| root == "inputs")
+        self.tree.all().into_iter().filter_map(Term::root).all(|root| root == "inputs")
     }
 }
 
@@ -109,7 +110,7 @@ impl fmt::Display for Expression {
     }
 }
 
-impl Tree {
+impl Term {
     fn root(&self) -> Option<&str> {
         match self {
             Self::Field(holder, name) if matches!(**holder, Self::Scope) => Some(name),
@@ -203,7 +204,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn either(&mut self) -> Result<Tree, String> {
+    fn either(&mut self) -> Result<Term, String> {
         self.depth += 1;
         if self.depth > DEEPEST {
             return Err(format!("the expression is nested more than {DEEPEST} deep"));
@@ -216,46 +217,46 @@ impl<'a> Parser<'a> {
     fn chain(
         &mut self,
         sign: &'static str,
-        operand: fn(&mut Self) -> Result<Tree, String>,
-    ) -> Result<Tree, String> {
+        operand: fn(&mut Self) -> Result<Term, String>,
+    ) -> Result<Term, String> {
         let mut tree = operand(self)?;
         while self.take(&[sign]).is_some() {
-            tree = Tree::Pair(sign, [tree, operand(self)?].into());
+            tree = Term::Pair(sign, [tree, operand(self)?].into());
         }
         Ok(tree)
     }
 
-    fn negation(&mut self) -> Result<Tree, String> {
+    fn negation(&mut self) -> Result<Term, String> {
         let nots = std::iter::from_fn(|| self.take(&["!"])).count();
         let mut tree = self.path()?;
         if let Some(sign) = self.take(&["==", "!=", "<", "<=", ">", ">="]) {
-            tree = Tree::Pair(sign, [tree, self.path()?].into());
+            tree = Term::Pair(sign, [tree, self.path()?].into());
         }
-        Ok((0..nots).fold(tree, |tree, _| Tree::Not(tree.into())))
+        Ok((0..nots).fold(tree, |tree, _| Term::Not(tree.into())))
     }
 
-    fn path(&mut self) -> Result<Tree, String> {
+    fn path(&mut self) -> Result<Term, String> {
         let mut tree = self.atom()?;
         while let Some(sign) = self.take(&[".", "["]) {
             tree = if sign == "." {
                 let name = self.name().ok_or_else(|| self.expected("a name"))?;
-                Tree::Field(tree.into(), name.to_owned())
+                Term::Field(tree.into(), name.to_owned())
             } else {
                 let index = self.either()?;
                 self.need("]")?;
                 match index {
-                    Tree::Value(Value::String(name)) => Tree::Field(tree.into(), name),
-                    index => Tree::Index([tree, index].into()),
+                    Term::Value(Value::String(name)) => Term::Field(tree.into(), name),
+                    index => Term::Index([tree, index].into()),
                 }
             };
         }
         Ok(tree)
     }
 
-    fn atom(&mut self) -> Result<Tree, String> {
+    fn atom(&mut self) -> Result<Term, String> {
         if let [Token::Value(value), rest @ ..] = self.tokens {
             self.tokens = rest;
-            return Ok(Tree::Value(value.clone()));
+            return Ok(Term::Value(value.clone()));
         }
         match self.take(&["(", "."]) {
             Some("(") => return self.either().and_then(|tree| self.need(")").map(|()| tree)),
@@ -263,24 +264,24 @@ impl<'a> Parser<'a> {
                 return Err("`.` has a meaning only inside `any`, `all` or `filter`".to_owned());
             }
             Some(_) => {
-                let field = |name: &str| Tree::Field(Tree::Item.into(), name.to_owned());
-                return Ok(self.name().map_or(Tree::Item, field));
+                let field = |name: &str| Term::Field(Term::Item.into(), name.to_owned());
+                return Ok(self.name().map_or(Term::Item, field));
             }
             None => {}
         }
         match self.name().ok_or_else(|| self.expected("a value"))? {
-            "true" => Ok(Tree::Value(true.into())),
-            "false" => Ok(Tree::Value(false.into())),
-            "null" => Ok(Tree::Value(Value::Null)),
+            "true" => Ok(Term::Value(true.into())),
+            "false" => Ok(Term::Value(false.into())),
+            "null" => Ok(Term::Value(Value::Null)),
             "length" => {
                 self.need("(")?;
                 let of = self.either()?;
-                self.need(")").map(|()| Tree::Length(of.into()))
+                self.need(")").map(|()| Term::Length(of.into()))
             }
             "any" => self.over("any"),
             "all" => self.over("all"),
             "filter" => self.over("filter"),
-            root if ROOTS.contains(&root) => Ok(Tree::Field(Tree::Scope.into(), root.to_owned())),
+            root if ROOTS.contains(&root) => Ok(Term::Field(Term::Scope.into(), root.to_owned())),
             name => Err(format!(
                 "`{name}` is not known: a value starts with `inputs`, `steps`, `run` or `with`, and \
                  text stands in quotes"
@@ -289,12 +290,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Without a test, the items themselves are tested.
-    fn over(&mut self, function: &'static str) -> Result<Tree, String> {
+    fn over(&mut self, function: &'static str) -> Result<Term, String> {
         self.need("(")?;
         let list = self.either()?;
         let outside = std::mem::replace(&mut self.has_item, true);
-        let test = if self.take(&[","]).is_some() { self.either()? } else { Tree::Item };
+        let test = if self.take(&[","]).is_some() { self.either()? } else { Term::Item };
         self.has_item = outside;
-        self.need(")").map(|()| Tree::Over(function, [list, test].into()))
+        self.need(")").map(|()| Term::Over(function, [list, test].into()))
     }
 }

@@ -3,30 +3,30 @@
 
 use serde_json::Value;
 
-use super::expression::Tree;
+use super::expression::Term;
 use super::types::{Mistake, Type};
 use crate::{did_you_mean, listed};
 
 /// The type of an expression, given those of its scope and of `.`.
-pub(super) fn infer(tree: &Tree, scope: &Type, item: &Type) -> Result<Type, Mistake> {
+pub(super) fn infer(tree: &Term, scope: &Type, item: &Type) -> Result<Type, Mistake> {
     let of = |tree| infer(tree, scope, item);
     Ok(match tree {
-        Tree::Value(_) => Type::Any,
-        Tree::Scope => scope.clone(),
-        Tree::Item => item.clone(),
-        Tree::Field(holder, name) => field(&of(holder)?, name, &written(holder))?,
-        Tree::Index(pair) => match (of(&pair[0])?, of(&pair[1])?) {
+        Term::Value(_) => Type::Any,
+        Term::Scope => scope.clone(),
+        Term::Item => item.clone(),
+        Term::Field(holder, name) => field(&of(holder)?, name, &written(holder))?,
+        Term::Index(pair) => match (of(&pair[0])?, of(&pair[1])?) {
             (Type::List(item), _) => *item,
             _ => Type::Any,
         },
-        Tree::Not(tree) => of(tree).map(|_| Type::Boolean)?,
-        Tree::Length(tree) => of(tree).map(|_| Type::Number)?,
-        Tree::Pair("&&" | "||", pair) => of(&pair[0]).and(of(&pair[1])).map(|_| Type::Any)?,
-        Tree::Pair(_, pair) => {
+        Term::Not(tree) => of(tree).map(|_| Type::Boolean)?,
+        Term::Length(tree) => of(tree).map(|_| Type::Number)?,
+        Term::Pair("&&" | "||", pair) => of(&pair[0]).and(of(&pair[1])).map(|_| Type::Any)?,
+        Term::Pair(_, pair) => {
             for (one, other) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
                 let kind = of(one)?;
                 // Anything may be null, since its step may have been skipped.
-                if let Tree::Value(value @ (Value::String(_) | Value::Number(_) | Value::Bool(_))) =
+                if let Term::Value(value @ (Value::String(_) | Value::Number(_) | Value::Bool(_))) =
                     other
                     && kind.admit(value, "").is_err()
                 {
@@ -36,7 +36,7 @@ pub(super) fn infer(tree: &Tree, scope: &Type, item: &Type) -> Result<Type, Mist
             }
             Type::Boolean
         }
-        Tree::Over(function, pair) => {
+        Term::Over(function, pair) => {
             let list = of(&pair[0])?;
             let item = match &list {
                 Type::List(item) => &**item,
@@ -72,12 +72,12 @@ fn field(holder: &Type, name: &str, called: &str) -> Result<Type, Mistake> {
     Err((format!("{called} has no `{name}`"), help))
 }
 
-fn written(tree: &Tree) -> String {
-    fn path(tree: &Tree) -> Option<String> {
+fn written(tree: &Term) -> String {
+    fn path(tree: &Term) -> Option<String> {
         match tree {
-            Tree::Field(holder, name) if matches!(**holder, Tree::Scope) => Some(name.clone()),
-            Tree::Field(holder, name) => Some(format!("{}.{name}", path(holder)?)),
-            Tree::Item => Some(String::new()),
+            Term::Field(holder, name) if matches!(**holder, Term::Scope) => Some(name.clone()),
+            Term::Field(holder, name) => Some(format!("{}.{name}", path(holder)?)),
+            Term::Item => Some(String::new()),
             _ => None,
         }
     }

@@ -22,6 +22,7 @@ use crate::{Needs, Source};
 pub const DEFAULT_WORKFLOWS: [&str; 3] =
     ["teamai-finished-sessions", "teamai-session-to-task", "teamai-share-learnings"];
 
+/// A checked file of `workflows/`.
 #[derive(Clone, Debug)]
 pub struct Workflow {
     pub name: String,
@@ -48,6 +49,7 @@ pub struct Flow {
     pub outputs: Vec<(String, Template)>,
 }
 
+/// One step of a workflow.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub id: String,
@@ -68,6 +70,7 @@ pub struct Step {
     pub end: Option<String>,
 }
 
+/// The work that a step does.
 #[derive(Clone, Debug)]
 pub enum Action {
     /// It only asks, or ends the run.
@@ -78,6 +81,7 @@ pub enum Action {
     Inline(Box<Flow>),
 }
 
+/// A step's task for an agent.
 #[derive(Clone, Debug)]
 pub struct Prompt {
     pub text: Template,
@@ -100,6 +104,7 @@ pub enum Place {
     Team(Template),
 }
 
+/// A question that a person must answer with yes before a step runs.
 #[derive(Clone, Debug)]
 pub struct Approve {
     pub message: Template,
@@ -107,6 +112,7 @@ pub struct Approve {
     pub required: bool,
 }
 
+/// A question that a person answers by picking one option.
 #[derive(Clone, Debug)]
 pub struct Choose {
     pub message: Template,

@@ -8,6 +8,7 @@ use super::expression::{Expression, ROOTS, is_in_name};
 
 const FUNCTIONS: [&str; 4] = ["length", "any", "all", "filter"];
 
+/// A text or a YAML value with `{{ }}` expressions in it.
 #[derive(Clone, Debug)]
 pub struct Template(Vec<Piece>);
 

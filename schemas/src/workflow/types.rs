@@ -9,6 +9,7 @@ use crate::did_you_mean;
 /// What is wrong, and the fix.
 pub(crate) type Mistake = (String, String);
 
+/// The type of a workflow's input or of a step's output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     /// Known only once the workflow runs. It cannot be written.

@@ -97,7 +97,7 @@ fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error
 }
 
 fn settled(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Error> {
-    workflow.settle_inputs(given).map_err(|faults| {
+    workflow.resolve_inputs(given).map_err(|faults| {
         let takes =
             Vec::from_iter(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
         let help = match takes.is_empty() {

@@ -1,6 +1,6 @@
 //! JSON5 that is more than plain JSON is not edited. This words what the member should write.
 
-use crate::tree::Request;
+use crate::tree::Edits;
 use crate::{Edit, Entry, Error, Format, Select};
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 /// stops being plain JSON.
 pub(super) fn check(
     text: &str,
-    request: Request<'_>,
+    request: Edits<'_>,
     position: Option<(usize, usize)>,
 ) -> Result<(), Error> {
     let found = |entry: &Entry| Ok(super::read(Format::Json5, text, &[entry])?.pop().flatten());

@@ -1,7 +1,7 @@
 //! Turns parsed JSON into plain values: whole, or only the parts that an edit may touch.
 
 use crate::Marks;
-use crate::tree::Request;
+use crate::tree::Edits;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::{Map, Number, Value};
@@ -35,18 +35,18 @@ fn number(text: &str) -> Value {
 
 /// The paths that an edit may touch, as a tree of keys.
 #[derive(Default)]
-pub(super) struct Focus {
+pub(super) struct Touched {
     whole: bool,
-    keys: BTreeMap<String, Focus>,
+    keys: BTreeMap<String, Touched>,
 }
 
-impl Focus {
-    pub(super) fn new(request: Request<'_>, marks: &Marks) -> Self {
+impl Touched {
+    pub(super) fn new(request: Edits<'_>, marks: &Marks) -> Self {
         let entries = request.edits.iter().map(|edit| edit.entry.path());
         let required =
             request.required.keys().chain(marks.required.keys()).map(std::slice::from_ref);
         let containers = marks.containers.iter().map(Vec::as_slice).filter(|path| !path.is_empty());
-        let mut root = Focus::default();
+        let mut root = Touched::default();
         for path in entries.chain(required).chain(containers) {
             path.iter()
                 .fold(&mut root, |focus, key| focus.keys.entry(key.clone()).or_default())

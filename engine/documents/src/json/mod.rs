@@ -7,11 +7,11 @@ mod node;
 mod syntax;
 
 use crate::buffer::{Buffer, over_newline};
-use crate::tree::{self, Request, Tree};
+use crate::tree::{self, Edits, Tree};
 use crate::{Entry, Error, Format, Marks, verify};
 use editor::Editor;
 use jsonc_parser::common::Ranged;
-use meaning::Focus;
+use meaning::Touched;
 use serde_json::Value;
 use syntax::Source;
 
@@ -35,11 +35,11 @@ pub(crate) fn parse(format: Format, text: &str) -> Result<Value, Error> {
 pub(crate) fn edit(
     format: Format,
     text: &str,
-    request: Request<'_>,
+    request: Edits<'_>,
     marks: &mut Marks,
 ) -> Result<Vec<u8>, Error> {
     let old_marks = marks.clone();
-    let focus = Focus::new(request, marks);
+    let focus = Touched::new(request, marks);
     let source = Source::new(format, text)?;
     let root = source.parse()?;
     let before = focus.outline(root.as_ref(), text);
@@ -69,7 +69,7 @@ pub(crate) fn edit(
 /// Edits a JSON5 document that is plain JSON, and keeps it so.
 pub(crate) fn edit_if_plain(
     text: &str,
-    request: Request<'_>,
+    request: Edits<'_>,
     marks: &mut Marks,
 ) -> Result<Vec<u8>, Error> {
     match Source::new(Format::Json, text).and_then(|source| source.parse().map(drop)) {
@@ -78,7 +78,7 @@ pub(crate) fn edit_if_plain(
     }
 }
 
-fn outline(format: Format, bytes: &[u8], focus: &Focus) -> Option<Value> {
+fn outline(format: Format, bytes: &[u8], focus: &Touched) -> Option<Value> {
     let text = str::from_utf8(bytes).ok()?;
     let source = Source::new(format, text).ok()?;
     Some(focus.outline(source.parse().ok()?.as_ref(), text))

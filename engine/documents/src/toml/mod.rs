@@ -7,7 +7,7 @@ mod syntax;
 mod write;
 
 use crate::buffer::Buffer;
-use crate::tree::{self, Request};
+use crate::tree::{self, Edits};
 use crate::{Entry, Error, Marks, verify};
 use editor::Editor;
 use outline::Outline;
@@ -22,7 +22,7 @@ pub(crate) fn parse(text: &str) -> Result<Value, Error> {
     Ok(Outline::parse(text.as_bytes())?.value)
 }
 
-pub(crate) fn edit(text: &str, request: Request<'_>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
+pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
     let old_marks = marks.clone();
     let before = parse(text)?;
     let mut editor = Editor::new(Buffer::new(text.as_bytes(), marks))?;

@@ -5,7 +5,7 @@
 
 use super::meaning::{self, MERGE_KEY};
 use super::outline::{Kind, Node, Outline, Slot};
-use super::splices::Step;
+use super::splices::Splicer;
 use super::write::{Style, children, is_filled};
 use crate::buffer::{Buffer, Splice};
 use crate::tree::Tree;
@@ -171,14 +171,14 @@ impl Editor {
         &mut self,
         route: &[usize],
         marked: Option<(&[String], &mut Marks)>,
-        change: impl FnOnce(Step<'_>) -> Vec<Splice>,
+        change: impl FnOnce(Splicer<'_>) -> Vec<Splice>,
     ) -> Result<(), Error> {
         let Editor { document, style, buffer } = self;
         let mut unused = Marks::default();
         let (path, marks) = marked.unwrap_or((&[], &mut unused));
         let view = document.open(document.view(route)?)?;
         let failed = Error::unverified().at(&document.text, view.node.span.start);
-        buffer.splice(change(Step { document, style, view, path, marks }));
+        buffer.splice(change(Splicer { document, style, view, path, marks }));
         *document = Document::parse(buffer.bytes()).map_err(|_| failed)?;
         Ok(())
     }

@@ -13,7 +13,7 @@ pub use load::{Builder, LoadError, Parsed, Refusal, load};
 pub use outline::{Node, Outline, Slot};
 
 use crate::buffer::Buffer;
-use crate::tree::{self, Request, Tree};
+use crate::tree::{self, Edits, Tree};
 use crate::{Entry, Error, Marks, verify};
 use editor::{Document, Editor};
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ pub(crate) fn parse(text: &str) -> Result<Value, Error> {
     Ok(if value.is_null() { json!({}) } else { value })
 }
 
-pub(crate) fn edit(text: &str, request: Request<'_>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
+pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
     // YAML 1.1 ends a line at these and 1.2 does not, so readers would disagree on an edit's place.
     if let Some(at) = text.find(['\u{85}', '\u{2028}', '\u{2029}']) {
         let help = "replace it with a space or a plain line break; it may be invisible";

@@ -16,7 +16,7 @@ fn is_blank(text: &str) -> bool {
 }
 
 /// One collection, about to change. `path` names it in `marks`.
-pub(super) struct Step<'a> {
+pub(super) struct Splicer<'a> {
     pub(super) document: &'a Document,
     pub(super) style: &'a Style,
     pub(super) view: View<'a>,
@@ -24,7 +24,7 @@ pub(super) struct Step<'a> {
     pub(super) marks: &'a mut Marks,
 }
 
-impl<'a> Step<'a> {
+impl<'a> Splicer<'a> {
     /// Adds a child before the one at `index`, or after the last.
     pub(super) fn insert(mut self, index: usize, key: Option<&str>, value: &Value) -> Vec<Splice> {
         let View { node, value: old, .. } = self.view;

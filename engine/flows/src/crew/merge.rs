@@ -195,7 +195,7 @@ impl Draft {
         Ok(match theirs {
             theirs if ours == base => Some(theirs),
             Content::File(theirs) if ![&base, &ours, &theirs].iter().any(|it| it.contains(&0)) => {
-                diffy::merge_bytes(&base, &ours, &theirs).ok().map(Content::File)
+                teamai_plans::merge_lines(&base, &ours, &theirs).map(Content::File)
             }
             _ => None,
         })

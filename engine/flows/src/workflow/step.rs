@@ -197,7 +197,7 @@ impl<'a> Attempt<'a> {
                 let unknown =
                     || Error::failed(format!("the run has no `{name}`"), "Start it anew.");
                 let called = self.frame.run.header.files.called(name).ok_or_else(unknown)?;
-                let settled = called.settle_inputs(&self.own_with().into()).map_err(|faults| {
+                let settled = called.resolve_inputs(&self.own_with().into()).map_err(|faults| {
                     let message = format!("wrong inputs for `{name}`: {}", faults.join("; "));
                     Stop::failed("invalid_inputs", message, "Correct the step's `with`.")
                 });

@@ -25,7 +25,7 @@ pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<Tea
     let comparison = Comparison { base: base.clone(), head: Some(head), ..Comparison::default() };
     let versions = teamai_review::versions(&repo, &comparison)?;
     let in_team = mine.keys().filter_map(|path| path.strip_prefix(upstream.prefix));
-    if let Some(holder) = in_team.filter_map(|path| versions.base.holder_of(path)).next() {
+    if let Some(holder) = in_team.filter_map(|path| versions.base.other_repo_of(path)).next() {
         let message = format!("nothing was sent: this would change {holder}");
         return Err(Error::refused(message, "Make the change in that repo."));
     }

@@ -4,9 +4,9 @@ use std::io::ErrorKind;
 
 use teamai_secrets::Gate;
 
-use crate::read::encoding;
 use crate::read::page::Page;
 use crate::read::repo::Repo;
+use crate::read::size;
 use crate::{CheckName, FileMode, Problem, Source, TreeFile, hidden_characters};
 
 const LEAK_HELP: &str = "declare it in env/secrets.yaml and write `${NAME}` here; if it is real, replace it, since git history keeps it; if it is made up, put EXAMPLE in it";
@@ -36,7 +36,7 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
         };
         // A script in a legacy encoding can still hold a token.
         let (text, _) = teamai_secrets::decode(&bytes);
-        if text.contains('\0') || encoding::MARKDOWN.check(&file.path, bytes.len()).is_err() {
+        if text.contains('\0') || size::MARKDOWN.check(&file.path, bytes.len()).is_err() {
             continue;
         }
         let page = Page::new(&file.path, &text);

@@ -12,12 +12,12 @@ const LONGEST_NAME: usize = 64;
 const SHORTEST_DESCRIPTION: usize = 15;
 const LONGEST_COMPATIBILITY: usize = 500;
 
-pub(super) struct Tree<'a> {
+pub(super) struct RepoPaths<'a> {
     pub(super) repo: &'a Repo<'a>,
     pub(super) has_other: &'a dyn Fn(&str) -> bool,
 }
 
-impl Tree<'_> {
+impl RepoPaths<'_> {
     fn has(&self, path: &str) -> bool {
         self.repo.file(path).is_some()
             || self.repo.under(path).next().is_some()
@@ -25,7 +25,7 @@ impl Tree<'_> {
     }
 }
 
-pub(super) fn check(team: &Team, tree: &Tree<'_>, problems: &mut Vec<Problem>) {
+pub(super) fn check(team: &Team, tree: &RepoPaths<'_>, problems: &mut Vec<Problem>) {
     let repo = tree.repo;
     for resource in &team.resources {
         let kind = resource.address.kind();
@@ -72,7 +72,7 @@ fn standard(check: &mut Check<'_>, root: &Node, folder: &str) {
     }
 }
 
-fn links(markdown: &Markdown, folder: &str, tree: &Tree<'_>, problems: &mut Vec<Problem>) {
+fn links(markdown: &Markdown, folder: &str, tree: &RepoPaths<'_>, problems: &mut Vec<Problem>) {
     for link in crate::read::links::local(markdown.body()) {
         if link.from(folder).is_some_and(|path| tree.has(&path)) {
             continue;
@@ -86,7 +86,7 @@ fn links(markdown: &Markdown, folder: &str, tree: &Tree<'_>, problems: &mut Vec<
     }
 }
 
-fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree: &Tree<'_>) {
+fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree: &RepoPaths<'_>) {
     for entry in root.get("related").map_or(&[][..], Node::entries) {
         for node in entry.one_or_more() {
             let Ok(target) = related::target(node, &entry.key.to_uppercase(), own_path) else {

@@ -13,8 +13,8 @@ use teamai_secrets::Gate;
 pub(super) use self::content::leaks;
 use super::check::Check;
 use super::document::Document;
-use super::encoding::Total;
 use super::repo::Repo;
+use super::size::Total;
 use crate::{About, Blobs, Problem, Schema, Team, TreeFile};
 
 /// The problems of single files that `team`, as read from `files`, does not already list.
@@ -46,7 +46,7 @@ pub fn check_files(
     let known: BTreeSet<_> = team.problems.iter().map(|problem| &problem.source).collect();
     problems.retain(|problem| !known.contains(&problem.source));
 
-    markdown::check(team, &markdown::Tree { repo, has_other }, &mut problems);
+    markdown::check(team, &markdown::RepoPaths { repo, has_other }, &mut problems);
     content::check(files, repo, gate, &mut problems);
     problems
 }

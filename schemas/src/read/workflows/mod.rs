@@ -13,11 +13,11 @@ use serde_json::Map;
 use self::flow::Reader;
 use super::check::Check;
 use super::document::Document;
-use super::found::{Found, Name};
+use super::found::{Collector, Name};
 use super::node::Node;
 use super::page::Page;
 use super::repo::Repo;
-use super::{encoding, paths};
+use super::{paths, size};
 use crate::forms::{keys, workflow as form};
 use crate::workflow::Type;
 use crate::{About, Body, CheckName, FileMode, Kind, Problem, Severity, Workflow};
@@ -27,14 +27,14 @@ type Prompts<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 
 const NO_PROMPT: &str = "there is no such file";
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Found) {
+pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
     let (first_problem, first) = (found.problems.len(), found.resources.len());
     let prompts = |path: &str| {
         let file = repo.file(&format!("prompts/{path}")).ok_or(NO_PROMPT)?;
         if !matches!(file.mode, FileMode::Regular | FileMode::Executable) {
             return Err("it is not a regular file".to_owned());
         }
-        repo.page(file, encoding::MARKDOWN).map(|page| page.text).map_err(|it| it.message)
+        repo.page(file, size::MARKDOWN).map(|page| page.text).map_err(|it| it.message)
     };
     for (path, file) in repo.under("workflows") {
         let about = || About::list(Kind::Workflow, None);
@@ -72,7 +72,7 @@ pub fn read_workflow(
 ) -> Result<Workflow, Box<Problem>> {
     let document = Document::read(path, bytes)?;
     let prompts = |path: &str| {
-        let page = Page::decode(path, &prompts(path).ok_or(NO_PROMPT)?, encoding::MARKDOWN);
+        let page = Page::decode(path, &prompts(path).ok_or(NO_PROMPT)?, size::MARKDOWN);
         page.map(|page| page.text).map_err(|problem| problem.message)
     };
     let mut problems = Vec::new();

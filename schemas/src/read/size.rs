@@ -7,15 +7,15 @@ use crate::Problem;
 
 /// The most that is parsed of one sort of file.
 #[derive(Clone, Copy)]
-pub(super) struct Limit {
+pub(super) struct SizeLimit {
     megabytes: usize,
     sort: &'static str,
 }
 
-pub(super) const YAML: Limit = Limit { megabytes: 2, sort: "YAML" };
-pub(super) const MARKDOWN: Limit = Limit { megabytes: 8, sort: "Markdown" };
+pub(super) const YAML: SizeLimit = SizeLimit { megabytes: 2, sort: "YAML" };
+pub(super) const MARKDOWN: SizeLimit = SizeLimit { megabytes: 8, sort: "Markdown" };
 
-impl Limit {
+impl SizeLimit {
     pub(super) fn check(self, path: &str, length: usize) -> Result<(), Box<Problem>> {
         if length <= self.megabytes << 20 {
             return Ok(());

@@ -61,9 +61,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_trace_finds_each_place_of_its_value() {
-        let trace = SecretDigest::of("A", "pässword1", "salt");
-        assert_eq!(trace.find("pässword1 or pässword2, xpässword1", "salt"), [0..10, 27..37]);
-        assert!(trace.find("pässword1", "other").is_empty() && trace.find("", "salt").is_empty());
+    fn a_digest_finds_each_place_of_its_value() {
+        let digest = SecretDigest::of("A", "pässword1", "salt");
+        assert_eq!(digest.find("pässword1 or pässword2, xpässword1", "salt"), [0..10, 27..37]);
+        assert!(digest.find("pässword1", "other").is_empty() && digest.find("", "salt").is_empty());
     }
 }
