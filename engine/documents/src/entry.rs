@@ -1,11 +1,8 @@
 //! Names one entry of a document.
 
-use crate::Error;
+use crate::error::{Error, MAX_DEPTH};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-/// How deep a document may nest. It bounds every recursion in this crate.
-pub(crate) const MAX_DEPTH: usize = 128;
 
 /// The syntax that a document's reader accepts. Of related ones, the strictest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

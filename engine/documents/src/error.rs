@@ -1,6 +1,7 @@
 //! The one error type, and the messages that several formats share.
 
-use crate::entry::MAX_DEPTH;
+/// How deep a document may nest. It bounds every recursion in this crate.
+pub(crate) const MAX_DEPTH: usize = 128;
 
 /// Why a document is left alone. It never quotes the document, which may hold tokens.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

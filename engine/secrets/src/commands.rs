@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::find::Match;
+use crate::matched::Match;
 use crate::names::Naming;
 use crate::text::value_at;
 use crate::values::{is_literal, is_odd, is_prose};

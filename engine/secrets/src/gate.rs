@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::ops::{Deref, Range};
 
 use crate::files::{self, holds_only_credentials, may_hold_credentials};
-use crate::find::{Match, Sign, find, find_shapes};
+use crate::find::{find, find_shapes};
 use crate::known::{KnownValues, SHORTEST, replace};
+use crate::matched::{Match, Sign};
 use crate::named::label_of_field;
 use crate::shapes::key_lines;
 use crate::text::{behind, lines};

@@ -25,6 +25,7 @@ mod files;
 mod find;
 mod gate;
 mod known;
+mod matched;
 mod named;
 mod names;
 mod places;

@@ -1,6 +1,6 @@
 //! Finds a secret by the name that a shell, a config file or a program gives it.
 
-use crate::find::{Match, Sign};
+use crate::matched::{Match, Sign};
 use crate::names::Naming;
 use crate::text::{
     BLANKS, Value, behind, is_among, is_word, line_after, line_before, run, runs, value_at,

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::find::{Match, Sign};
+use crate::matched::{Match, Sign};
 use crate::names::Naming;
 use crate::text::{
     BLANKS, ahead, behind, is_among, is_word, line_after, lines, run, runs, value_at,

@@ -6,8 +6,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::find::{Sign, find};
+use crate::find::find;
 use crate::known::replace;
+use crate::matched::Sign;
 use crate::shapes::key_lines;
 
 /// What [`redact`] puts in the place of a secret.

@@ -9,8 +9,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::find::{Sign, find};
+use crate::find::find;
 use crate::known::{KnownValues, SHORTEST, replace, with_decodings};
+use crate::matched::Sign;
 use crate::named::label_of_field;
 use crate::text::lines;
 use crate::{Gate, SecretDigest, files, is_env_file, is_secret_name};

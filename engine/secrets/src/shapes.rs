@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex_lite::Regex;
 
-use crate::find::{Match, Sign};
+use crate::matched::{Match, Sign};
 use crate::text::{LONGEST, ahead, is_base64, is_word, run, runs};
 use crate::values::is_noise;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::find::{Match, Sign};
+use crate::matched::{Match, Sign};
 use crate::names::{Naming, words};
 use crate::text::{is_among, is_base64, is_word, line_before, lines, runs, value_at};
 use crate::values::{is_chosen, is_literal, is_mixed_noise, is_noise, is_odd, is_random};

@@ -3,7 +3,7 @@
 //! jsonc-parser differs from them both ways: it takes control characters in strings and exotic
 //! spaces, and refuses lone surrogates. One pass over the bytes settles those first.
 
-use crate::entry::MAX_DEPTH;
+use crate::error::MAX_DEPTH;
 use crate::list::comment_len;
 use crate::{Error, Format};
 use jsonc_parser::errors::{ParseError, ParseErrorKind};

@@ -1,7 +1,7 @@
 //! What toml_edit's spans do not tell: where comments are, and how deep a text nests.
 
 use crate::Error;
-use crate::entry::MAX_DEPTH;
+use crate::error::MAX_DEPTH;
 use crate::list::comment_len;
 
 /// Each comment, and each other byte outside strings, with its offset.

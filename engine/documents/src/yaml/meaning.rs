@@ -2,7 +2,7 @@
 
 use super::load::{Builder, LoadError, Parsed, Refusal, load};
 use crate::Error;
-use crate::entry::MAX_DEPTH;
+use crate::error::MAX_DEPTH;
 use serde_json::Value;
 
 pub(super) const MERGE_KEY: &str = "<<";

@@ -4,7 +4,7 @@
 //! collection's slots are in the order of its children in `meaning`.
 
 use crate::buffer::{line_end, line_start};
-use crate::entry::MAX_DEPTH;
+use crate::error::MAX_DEPTH;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 

@@ -233,8 +233,8 @@ fn in_tools(
         };
         // A skill of the team's own may still have a submodule inside it.
         let mut files = copies.iter().flat_map(|copy| &copy.files);
-        if let Some(holder) =
-            files.find_map(|file| team.other_repo_of(&format!("{}/{}", source.source.path, file.name)))
+        if let Some(holder) = files
+            .find_map(|file| team.other_repo_of(&format!("{}/{}", source.source.path, file.name)))
         {
             let why = format!("it comes from {holder}; change it in that repo");
             notices.push(Notice::skipping(&address, why));

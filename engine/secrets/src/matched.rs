@@ -1,0 +1,26 @@
+//! What each finder reports: where a secret is, and what gave it away.
+
+use std::ops::Range;
+
+/// What gave a secret away, the surest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sign {
+    Shape,
+    Place,
+    /// Enough to mask it in a session, and not to hide it from a reviewer or to refuse a file.
+    Hint,
+}
+
+/// A secret in a text.
+#[derive(Clone, Debug)]
+pub(crate) struct Match {
+    pub(crate) range: Range<usize>,
+    pub(crate) label: &'static str,
+    pub(crate) sign: Sign,
+}
+
+impl Match {
+    pub(crate) fn by_place(range: Range<usize>, label: &'static str) -> Self {
+        Self { range, label, sign: Sign::Place }
+    }
+}
