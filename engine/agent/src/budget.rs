@@ -41,6 +41,14 @@ impl Spent {
         }
     }
 
+    /// In the order of [`FLAGS`].
+    fn values(&self) -> [Option<f64>; 5] {
+        let tokens = self.input_tokens.saturating_add(self.output_tokens);
+        let [iterations, tool_calls, tokens] =
+            [self.iterations, self.tool_calls, tokens].map(|count| Some(count as f64));
+        [iterations, tool_calls, self.cost_cents, tokens, Some(self.seconds)]
+    }
+
     pub fn plus(self, more: Self) -> Self {
         Self {
             iterations: self.iterations.saturating_add(more.iterations),
@@ -55,9 +63,17 @@ impl Spent {
 
 /// What a run is about to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Next {
+pub enum NextCall {
     Model,
     Tool,
+}
+
+impl NextCall {
+    /// What the call counts as, before its tokens are known.
+    pub fn spent(self) -> Spent {
+        let (iterations, tool_calls) = ((self == Self::Model).into(), (self == Self::Tool).into());
+        Spent { iterations, tool_calls, ..Spent::default() }
+    }
 }
 
 /// Each limit, with the flag that sets it.
@@ -79,13 +95,19 @@ impl Budget {
     }
 
     fn values(self) -> [Option<u64>; 5] {
-        [
-            self.max_iterations,
-            self.max_tool_calls,
-            self.max_cost_cents,
-            self.max_tokens,
-            self.timeout,
-        ]
+        let Self { max_iterations, max_tool_calls, max_cost_cents, max_tokens, timeout } = self;
+        [max_iterations, max_tool_calls, max_cost_cents, max_tokens, timeout]
+    }
+
+    /// Changes each limit that is set.
+    pub fn map(self, change: impl Fn(u64) -> u64) -> Self {
+        Self::from(self.values().map(|limit| limit.map(&change)))
+    }
+
+    /// What remains of each limit.
+    pub fn left(self, spent: &Spent) -> Self {
+        let used = spent.values().map(|used| used.unwrap_or(0.0) as u64);
+        Self::from(std::array::from_fn(|at| Some(self.values()[at]?.saturating_sub(used[at]))))
     }
 
     pub(crate) fn or(self, other: Self) -> Self {
@@ -104,31 +126,18 @@ impl Budget {
         }))
     }
 
-    /// If the next step is over it: what is used up, and the way on.
-    pub(crate) fn exceeded(
+    /// The first limit that is used up, with its flag and its value. A limit on calls counts only
+    /// if one of that kind is `next`.
+    pub fn used_up(
         self,
         spent: &Spent,
-        next: Next,
-        policy: &Policy,
-    ) -> Option<(String, String)> {
-        let used = [
-            (next == Next::Model).then_some(spent.iterations as f64),
-            (next == Next::Tool).then_some(spent.tool_calls as f64),
-            spent.cost_cents,
-            Some(spent.input_tokens.saturating_add(spent.output_tokens) as f64),
-            Some(spent.seconds),
-        ];
-        (0..FLAGS.len()).find_map(|at| {
-            let (limit, flag) = FLAGS[at];
-            let most =
-                self.values()[at].filter(|most| used[at].is_some_and(|it| it >= *most as f64))?;
-            let hint = match policy.limit(limit) == Some(most) {
-                true => {
-                    format!("That is the team's cap, `agent.{}` in permissions.yaml.", limit.key())
-                }
-                false => format!("Resume the run with a higher {flag}."),
-            };
-            Some((format!("the budget is used up: {flag} {most}"), hint))
+        next: Option<NextCall>,
+    ) -> Option<(Limit, &'static str, u64)> {
+        let mut used = spent.values();
+        used[0].take_if(|_| next != Some(NextCall::Model));
+        used[1].take_if(|_| next != Some(NextCall::Tool));
+        FLAGS.into_iter().zip(self.values()).zip(used).find_map(|(((limit, flag), most), used)| {
+            (used? >= most? as f64).then_some((limit, flag, most?))
         })
     }
 }

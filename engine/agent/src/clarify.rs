@@ -61,47 +61,54 @@ pub struct Clarification {
     pub question: Option<String>,
 }
 
-pub(crate) fn score(task: &str) -> Clarification {
-    let words = words(task);
-    let says = |list: &str| {
-        let is_in =
-            |known: &str, word: &str| word == known || (!known.is_ascii() && word.contains(known));
-        list.split(' ').any(|known| words.iter().any(|word| is_in(known, word)))
-    };
-    let is_listed =
-        |word: &str| [FILLERS, ACTIONS, VAGUE, GENERAL].iter().any(|list| has(list, word));
-    let names_something = |word: &String| match word.starts_with(is_unspaced) {
-        true => unlisted_letters(word) >= 2,
-        false => !is_listed(word),
-    };
-    let opens_with_verb =
-        matches!(&words[..], [first, next, ..] if !is_listed(first) && has(ARTICLES, next));
-    // Our lists cannot find the verb of another language, so it is taken to have one.
-    let is_foreign = words.iter().any(|word| !word.is_ascii() && names_something(word));
-    let has_path = task.split(|it: char| !it.is_ascii_graphic()).any(is_path);
-    let present = [
-        says(ACTIONS) || opens_with_verb || is_foreign,
-        has_path || words.iter().skip(opens_with_verb.into()).any(names_something),
-        has_path || says(SCOPES),
-        says(CONSTRAINTS),
-        says(CHECKS),
-    ];
+impl Clarification {
+    /// Scores a task, as `--clarify` does.
+    pub fn of(task: &str) -> Self {
+        let words = words(task);
+        let says = |list: &str| {
+            let is_in = |known: &str, word: &str| {
+                word == known || (!known.is_ascii() && word.contains(known))
+            };
+            list.split(' ').any(|known| words.iter().any(|word| is_in(known, word)))
+        };
+        let is_listed =
+            |word: &str| [FILLERS, ACTIONS, VAGUE, GENERAL].iter().any(|list| has(list, word));
+        let names_something = |word: &String| match word.starts_with(is_unspaced) {
+            true => unlisted_letters(word) >= 2,
+            false => !is_listed(word),
+        };
+        let opens_with_verb =
+            matches!(&words[..], [first, next, ..] if !is_listed(first) && has(ARTICLES, next));
+        // Our lists cannot find the verb of another language, so it is taken to have one.
+        let is_foreign = words.iter().any(|word| !word.is_ascii() && names_something(word));
+        let has_path = task.split(|it: char| !it.is_ascii_graphic()).any(is_path);
+        let present = [
+            says(ACTIONS) || opens_with_verb || is_foreign,
+            has_path || words.iter().skip(opens_with_verb.into()).any(names_something),
+            has_path || says(SCOPES),
+            says(CONSTRAINTS),
+            says(CHECKS),
+        ];
 
-    let (penalty, mut clarity) = (if says(VAGUE) { VAGUENESS } else { 0.0 }, 0.0_f64);
-    let mut absent = Vec::new();
-    for (at, (name, weight, with, without, question)) in PARTS.into_iter().enumerate() {
-        let score = if present[at] { with } else { without };
-        clarity += weight * (score - if at < 2 { penalty } else { 0.0 });
-        absent.extend((!present[at]).then_some((name, question)));
-    }
-    // The sum has four decimals. Any more are rounding errors, which must not cross the threshold.
-    let ambiguity = ((1.0 - clarity) * 1e4).round() / 1e4;
-    let needs_clarification = ambiguity > THRESHOLD;
-    Clarification {
-        ambiguity,
-        needs_clarification,
-        missing: absent.iter().map(|(name, _)| *name).collect(),
-        question: absent.first().filter(|_| needs_clarification).map(|(_, it)| (*it).to_owned()),
+        let (penalty, mut clarity) = (if says(VAGUE) { VAGUENESS } else { 0.0 }, 0.0_f64);
+        let mut absent = Vec::new();
+        for (at, (name, weight, with, without, question)) in PARTS.into_iter().enumerate() {
+            let score = if present[at] { with } else { without };
+            clarity += weight * (score - if at < 2 { penalty } else { 0.0 });
+            absent.extend((!present[at]).then_some((name, question)));
+        }
+        // The sum has four decimals. Any more are rounding errors, which must not cross the threshold.
+        let ambiguity = ((1.0 - clarity) * 1e4).round() / 1e4;
+        let needs_clarification = ambiguity > THRESHOLD;
+        Self {
+            ambiguity,
+            needs_clarification,
+            missing: absent.iter().map(|(name, _)| *name).collect(),
+            question: absent
+                .first()
+                .filter(|_| needs_clarification)
+                .map(|(_, it)| (*it).to_owned()),
+        }
     }
 }
 

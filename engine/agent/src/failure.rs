@@ -27,6 +27,18 @@ impl Failure {
     pub fn new(category: Category, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { category, message: message.into(), hint: hint.into() }
     }
+
+    pub fn system(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Category::System, message, hint)
+    }
+
+    pub fn permission(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Category::Permission, message, hint)
+    }
+
+    pub fn model_logic(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Category::ModelLogic, message, hint)
+    }
 }
 
 impl From<Error> for Failure {

@@ -1,20 +1,20 @@
 //! The built-in agent: one more consumer of a team's resources, bound by its policy.
 //!
-//! A [`Setup`] is what a directory offers. A [`Run`] loops between the `model` and the `tools`;
-//! each call passes the `gate`, and all of it is recorded in the `store`, from which a run resumes.
+//! A [`Setup`] is what a directory offers. A [`Run`] loops between the `model` and the `tools`.
+//! `authorize` judges each call, and the `store` records everything, so that a run can resume.
 
+mod authorize;
 mod budget;
-mod cancel;
 mod clarify;
+mod constraints;
 mod conversation;
-mod errand;
 mod failure;
-mod gate;
-mod lend;
+mod gated;
 mod mcp;
 mod memory;
 mod mode;
 mod model;
+mod net;
 mod options;
 mod preflight;
 mod prompt;
@@ -22,30 +22,32 @@ mod redact;
 mod run;
 mod sandbox;
 mod schema;
+mod serve;
 mod settings;
 mod setup;
 mod skills;
+mod spec;
 mod store;
-mod ties;
 mod tools;
 mod trust;
 mod words;
 
-pub use budget::{Budget, Spent};
-pub use cancel::Cancel;
+pub use budget::{Budget, NextCall, Spent};
 pub use clarify::Clarification;
-pub use errand::GatedCommand;
+pub use constraints::RunConstraints;
 pub use failure::{Category, Failure};
-pub use mcp::{Http, serve};
+pub use gated::GatedCommand;
 pub use memory::{Memories, Memory, MemoryTier};
 pub use mode::Mode;
-pub use model::Access;
+pub use model::{Access, describe, list_price, quote};
 pub use options::{ContextProfile, Options};
 pub use preflight::{Preflight, Routing, TokenBudget};
-pub use run::{Ending, Question, Run, Watcher, person};
+pub use run::{Ending, Run, Watcher, person};
+pub use sandbox::{has_sandbox, private_paths, sandbox_warning};
+pub use serve::{Http, serve};
 pub use settings::Settings;
 pub use setup::Setup;
 pub use skills::{SkillCopy, SkillOrigin, SkillPlace, SkillStatus, SkillSurvey};
-pub use store::{Approval, Status, Store, Stored, Summary};
-pub use ties::RunConstraints;
+pub use store::{Approval, Status, Store, StoredRun, Summary};
+pub use teamai_base::Cancel;
 pub use trust::Untrusted;

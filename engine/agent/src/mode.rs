@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use teamai_schemas::{Effect, Mode as TeamMode};
 
-use crate::tools::Class;
+use crate::spec::Class;
 
 /// In the order of `maxMode`, the strictest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

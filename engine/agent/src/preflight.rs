@@ -4,20 +4,21 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use teamai_base::{Error, real_path};
-use teamai_schemas::{Limit, redact};
+use teamai_base::{Cancel, Error, real_path};
+use teamai_schemas::Limit;
 
+use crate::authorize::Authorizer;
 use crate::conversation::tokens;
-use crate::gate::Gate;
 use crate::model::{Endpoint, Usage};
 use crate::prompt::Prompt;
 use crate::run::{RED, YELLOW, own_tools};
 use crate::skills::Skills;
+use crate::spec::Spec;
 use crate::tools::{Shared, Workspace, has_changes};
 use crate::words::is_unspaced;
 use crate::{
-    Approval, Cancel, Category, Clarification, ContextProfile, Failure, Memories, Mode, Options,
-    Setup, Store, Stored, Summary, clarify, sandbox,
+    Approval, Clarification, ContextProfile, Failure, Memories, Mode, Options, Setup, Store,
+    StoredRun, Summary, sandbox,
 };
 
 const RECENT_RUNS: usize = 5;
@@ -83,8 +84,9 @@ pub struct TokenBudget {
 
 impl Preflight {
     pub fn of(setup: &Setup, asked: &Options, task: Option<&str>) -> Result<Self, Error> {
-        let (options, mut warnings) = setup.settle(asked)?;
+        let (options, mut warnings) = setup.resolve_options(asked)?;
         let (mode, text) = (options.mode.unwrap_or_default(), task.unwrap_or_default());
+        warnings.extend(sandbox::sandbox_warning(setup, mode));
         let resolved = Endpoint::resolve(setup, &options);
         let endpoint = resolved.as_ref().ok();
         let obstacle =
@@ -99,31 +101,26 @@ impl Preflight {
         let profile = options.context_profile.unwrap_or_default();
         let token_budget = TokenBudget::new(setup, profile, text, &prompt, &tools, endpoint);
 
-        let clarification = task.map(clarify::score);
+        let clarification = task.map(Clarification::of);
         match clarification.as_ref().and_then(|it| it.question.as_ref()) {
             Some(question) if options.clarify => {
-                blockers.push(Failure::new(
-                    Category::ModelLogic,
-                    "the task is too vague",
-                    question,
-                ));
+                blockers.push(Failure::model_logic("the task is too vague", question));
             }
             Some(question) => warnings.push(format!("The task is vague. {question}")),
             None => {}
         }
         let hint = "Shorten the task, name fewer files, or choose --context-profile lean or a larger --model.";
         match token_budget.zone {
-            "red" => blockers.push(Failure::new(
-                Category::ModelLogic,
-                "the context would start out full",
-                hint,
-            )),
+            "red" => blockers.push(Failure::model_logic("the context would start out full", hint)),
             "yellow" => warnings.push(format!("The context would start out nearly full. {hint}")),
             _ => {}
         }
         let sandbox = sandbox::available(setup);
-        if sandbox.is_none() && mode.is_confined() && setup.sandbox_warning(mode).is_none() {
-            let lack = match setup.outfit.policy.allows(Limit::Unsandboxed) {
+        if sandbox.is_none()
+            && mode.is_confined()
+            && sandbox::sandbox_warning(setup, mode).is_none()
+        {
+            let lack = match setup.resources.policy.allows(Limit::Unsandboxed) {
                 true => "and the team's policy lets commands run without one",
                 false => "so Bash cannot run unattended",
             };
@@ -135,7 +132,7 @@ impl Preflight {
                     .to_owned(),
             );
         }
-        warnings.extend(setup.outfit.warnings.iter().chain(&skills.warnings).cloned());
+        warnings.extend(setup.resources.warnings.iter().chain(&skills.warnings).cloned());
         warnings.extend(Memories::read(setup).warnings);
         let texts = blockers.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
         texts.chain(&mut warnings).for_each(|text| *text = setup.redactor.text(text));
@@ -156,7 +153,7 @@ impl Preflight {
             memories: prompt.memories,
             skill_count: skills.active.len(),
             tool_count: tools.len(),
-            mcp_servers: setup.outfit.servers.iter().map(|server| server.name.clone()).collect(),
+            mcp_servers: setup.resources.servers.iter().map(|server| server.name.clone()).collect(),
             recent_runs: runs.iter().take(RECENT_RUNS).map(|run| run.summary()).collect(),
             pending_approvals: runs.iter().flat_map(waiting).collect(),
             warnings,
@@ -166,23 +163,22 @@ impl Preflight {
 
     /// The words as a line for a shell. `None` if one holds a secret or cannot be quoted.
     pub fn command_line(setup: &Setup, words: &[String]) -> Option<String> {
-        let is_fit = |word: &String| {
-            redact(&setup.redactor.text(word)) == **word && !word.contains(char::is_control)
-        };
+        let is_fit =
+            |word: &String| setup.scrub(word) == **word && !word.contains(char::is_control);
         shlex::try_join(words.iter().map(String::as_str)).ok().filter(|_| words.iter().all(is_fit))
     }
 }
 
 impl Routing {
-    fn new(setup: &Setup, asked: &Options, settled: &Options) -> Self {
-        let agent = settled.agent.as_deref().and_then(|name| setup.agent(name).ok());
-        let source = match (&asked.model, &settled.model) {
+    fn new(setup: &Setup, asked: &Options, resolved: &Options) -> Self {
+        let agent = resolved.agent.as_deref().and_then(|name| setup.agent(name).ok());
+        let source = match (&asked.model, &resolved.model) {
             (Some(_), _) => "flag",
             (None, None) => "default",
             (None, model) if agent.is_some_and(|agent| agent.model == *model) => "agent",
             (None, Some(_)) => "settings",
         };
-        Self { source, requested: settled.model.clone(), agent: settled.agent.clone() }
+        Self { source, requested: resolved.model.clone(), agent: resolved.agent.clone() }
     }
 }
 
@@ -228,7 +224,7 @@ impl TokenBudget {
 }
 
 /// Under the id of the run that takes the decision, though a subagent may have asked.
-fn waiting(run: &Stored) -> Vec<Approval> {
+fn waiting(run: &StoredRun) -> Vec<Approval> {
     let mut pending = run.pending();
     pending.iter_mut().for_each(|it| it.run_id = run.id().to_owned());
     pending
@@ -240,10 +236,10 @@ fn tool_sizes(setup: &Setup, options: &Options) -> Result<Vec<u64>, Error> {
     let lists = Vec::from_iter(agent.and_then(|agent| agent.tools.as_deref()));
     let (mode, shared) = (options.mode.unwrap_or_default(), Shared::default());
     let workspace = Workspace { setup, mode, cancel: Cancel::default(), shared: &shared };
-    let gate = Gate { workspace: &workspace, tool_lists: &lists };
+    let authorizer = Authorizer { workspace: &workspace, tool_lists: &lists };
     let tools = own_tools(setup);
-    let specs = tools.iter().map(|tool| tool.spec()).filter(|spec| gate.offers(&spec.name));
-    Ok(specs.map(|spec| tokens(&spec.description) + tokens(&spec.input.to_string())).collect())
+    let specs = tools.iter().map(|tool| tool.spec()).filter(|spec| authorizer.offers(&spec.name));
+    Ok(specs.map(Spec::tokens).collect())
 }
 
 /// The tokens of the files in the root that the task names, which the agent is likely to read.
@@ -253,17 +249,13 @@ fn named_files(setup: &Setup, task: &str) -> u64 {
     let words: BTreeSet<&str> =
         words.map(|word| word.trim_start_matches('@').trim_end_matches('.')).collect();
     let file = |word: &str| {
-        [&setup.root, &setup.machine.cwd]
-            .map(|at| at.join(word))
-            .into_iter()
-            .find(|it| it.is_file())
+        let places = [&setup.root, &setup.machine.cwd].map(|at| at.join(word));
+        places.into_iter().find(|it| it.is_file())
     };
     let files: BTreeSet<_> =
         words.into_iter().filter_map(file).map(|path| real_path(&path)).collect();
-    let sizes = files
-        .iter()
-        .filter(|path| path.starts_with(&setup.root))
-        .filter_map(|path| path.metadata().ok());
+    let inside = files.iter().filter(|path| path.starts_with(&setup.root));
+    let sizes = inside.filter_map(|path| path.metadata().ok());
     sizes.map(|about| about.len().min(LONGEST_READ).div_ceil(4)).sum()
 }
 

@@ -30,28 +30,26 @@ pub(crate) struct Prompt {
 }
 
 impl Prompt {
-    /// `options` have been settled. It writes nothing.
+    /// `options` have been resolved. It writes nothing.
     pub(crate) fn new(
         setup: &Setup,
         options: &Options,
         skills: &Skills,
         task: &str,
     ) -> Result<Self, Error> {
-        let (outfit, profile) = (&setup.outfit, options.context_profile.unwrap_or_default());
+        let (resources, profile) = (&setup.resources, options.context_profile.unwrap_or_default());
         let mut parts = Vec::new();
         if let Some(name) = &options.agent {
-            parts.push(format!(
-                "## Your role: {name}\n\n{}",
-                setup.agent(name)?.instructions.trim()
-            ));
+            let instructions = setup.agent(name)?.instructions.trim();
+            parts.push(format!("## Your role: {name}\n\n{instructions}"));
         }
         let files = instruction_files(setup);
         // A pull may have put the team's text into those files already.
         let is_new = |text: &&str| !files.iter().any(|(_, file)| file.contains(text));
         parts.extend(
-            outfit.instructions.iter().map(|text| text.trim()).filter(is_new).map(str::to_owned),
+            resources.instructions.iter().map(|text| text.trim()).filter(is_new).map(str::to_owned),
         );
-        for (name, rule) in outfit.rules.iter().filter(|(_, rule)| is_new(&rule.body.trim())) {
+        for (name, rule) in resources.rules.iter().filter(|(_, rule)| is_new(&rule.body.trim())) {
             let scope = match rule.paths.join(", ") {
                 paths if paths.is_empty() => paths,
                 paths => format!(" (only for files matching {paths})"),
@@ -65,11 +63,8 @@ impl Prompt {
             let lines = skills.active.iter().map(|skill| {
                 let description =
                     skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
-                format!(
-                    "\n- {}: {description} ({})",
-                    skill.name,
-                    skill.folder.join("SKILL.md").display()
-                )
+                let file = skill.folder.join("SKILL.md");
+                format!("\n- {}: {description} ({})", skill.name, file.display())
             });
             let lead = "## Skills\n\nWhen one fits the task, Read its file first, and follow it.\n";
             parts.push(lead.to_owned() + &lines.collect::<String>());
@@ -121,16 +116,12 @@ fn instruction_files(setup: &Setup) -> Vec<(String, String)> {
         let Some(bytes) = is_fit.then(|| std::fs::read(&path).ok()).flatten() else { continue };
         let mut text = read_article("", &bytes).text.trim().to_owned();
         if text.len() > LONGEST_FILE {
-            text.replace_range(
-                text.floor_char_boundary(LONGEST_FILE)..,
-                "\n[truncated; Read the rest]",
-            );
+            text.truncate(text.floor_char_boundary(LONGEST_FILE));
+            text += "\n[truncated; Read the rest]";
         }
         if !text.is_empty() && files.iter().all(|(_, other)| *other != text) {
-            files.push((
-                path.strip_prefix(&setup.root).unwrap_or(&path).display().to_string(),
-                text,
-            ));
+            let name = path.strip_prefix(&setup.root).unwrap_or(&path);
+            files.push((name.display().to_string(), text));
         }
     }
     files
@@ -153,11 +144,8 @@ fn replay(setup: &Setup, most: usize) -> String {
     let short =
         |text: &str| text.chars().take(LONGEST_REPLAY).collect::<String>().replace('\n', " ");
     let lines = runs.take(most).map(|run| {
-        format!(
-            "\n- Task: {}\n  Outcome: {}",
-            short(&run.task),
-            short(&run.answer.unwrap_or_default())
-        )
+        let (task, answer) = (short(&run.task), short(&run.answer.unwrap_or_default()));
+        format!("\n- Task: {task}\n  Outcome: {answer}")
     });
     let lines: String = lines.collect();
     if lines.is_empty() { lines } else { format!("## Earlier runs here\n{lines}") }

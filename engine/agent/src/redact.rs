@@ -54,7 +54,7 @@ impl Redactor {
     }
 
     /// How much of a text that is still arriving can be shown: all but what may begin a secret.
-    pub(crate) fn settled(&self, text: &str) -> usize {
+    pub(crate) fn showable(&self, text: &str) -> usize {
         self.gate().maskable_length(text)
     }
 

@@ -11,7 +11,7 @@ use teamai_schemas::{listed, read_yaml};
 use crate::{Budget, ContextProfile, Mode, Options, Untrusted};
 
 const FILE: &str = "agent.yaml";
-const VERSION: u32 = 1;
+const VERSION: u64 = 1;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -88,19 +88,17 @@ impl Settings {
             project = tighter;
         }
         let options = project.options().or(&user.options());
-        Ok((
-            options,
-            Self {
-                context_window: project.context_window.or(user.context_window),
-                max_output_tokens: project.max_output_tokens.or(user.max_output_tokens),
-                price: project.price.or(user.price),
-                skill_source_profile: project.skill_source_profile.or(user.skill_source_profile),
-                skill_search_dirs: project.skill_search_dirs.or(user.skill_search_dirs),
-                project: root.to_owned(),
-                untrusted,
-                ..Self::default()
-            },
-        ))
+        let settings = Self {
+            context_window: project.context_window.or(user.context_window),
+            max_output_tokens: project.max_output_tokens.or(user.max_output_tokens),
+            price: project.price.or(user.price),
+            skill_source_profile: project.skill_source_profile.or(user.skill_source_profile),
+            skill_search_dirs: project.skill_search_dirs.or(user.skill_search_dirs),
+            project: root.to_owned(),
+            untrusted,
+            ..Self::default()
+        };
+        Ok((options, settings))
     }
 
     /// Only what is no looser than the member's `own`, and the keys that are left out.
@@ -171,6 +169,7 @@ impl Settings {
     /// With its bytes.
     fn read_file(path: &Path) -> Result<(Self, Vec<u8>), Error> {
         let name = path.to_string_lossy();
+        tracing::debug!(path = %name, "read the agent's settings");
         // A link to a device would be read for ever.
         if path.metadata().is_ok_and(|about| !about.is_file()) {
             return Err(Error::failed(format!("{name} is not a file"), "Remove it."));
@@ -184,9 +183,7 @@ impl Settings {
             read => read.map_err(Error::io("read", path))?,
         };
         let fields: serde_json::Value = read_yaml(&name, &bytes)?;
-        if fields["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
-            return Err(Error::failed(format!("{name} is from a newer teamai"), "Upgrade teamai."));
-        }
+        teamai_base::state::check_version(path, fields["version"].as_u64(), VERSION)?;
         Ok((read_yaml(&name, &bytes)?, bytes))
     }
 

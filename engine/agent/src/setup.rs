@@ -1,22 +1,37 @@
 //! All that a directory offers the agent. Loading it calls no model and writes nothing.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
 use teamai_base::{Error, Machine, real_path};
 use teamai_core::{AgentResources, Loaded};
 use teamai_schemas::{Agent, did_you_mean, listed};
 
 use crate::redact::Redactor;
-use crate::tools::Tool;
-use crate::{Mode, Options, Settings};
+use crate::spec::{Class, Spec};
+use crate::{
+    Budget, Failure, Mode, NextCall, Options, RunConstraints, Settings, Spent, Untrusted, trust,
+};
 
+/// Answers a lookup with a text, and the files that it names, which Read may then open.
+type Answer = fn(&Machine, &Value) -> Result<(String, Vec<PathBuf>), Error>;
+
+/// A read-only tool that the program around the agent adds.
+#[derive(Clone)]
+pub(crate) struct Lookup {
+    pub(crate) spec: Spec,
+    pub(crate) answer: Answer,
+}
+
+/// The team's resources, the member's settings and the folder that runs work in.
 #[derive(Clone)]
 pub struct Setup {
     /// Its working directory is inside the root, and its variables are as the member gave them.
     pub(crate) machine: Machine,
     pub(crate) root: PathBuf,
-    pub(crate) outfit: Arc<AgentResources>,
+    pub(crate) resources: Arc<AgentResources>,
     pub(crate) settings: Settings,
     pub(crate) chosen: Options,
     pub(crate) redactor: Arc<Redactor>,
@@ -25,8 +40,8 @@ pub struct Setup {
     /// Only these of the team's servers are started. `None` for all.
     pub(crate) servers: Option<Vec<String>>,
     /// Tools that the program around the agent adds.
-    pub(crate) extra_tools: Vec<Arc<dyn Tool>>,
-    pub(crate) ties: Option<Arc<dyn crate::RunConstraints>>,
+    pub(crate) lookups: Vec<Lookup>,
+    pub(crate) constraints: Option<Arc<dyn RunConstraints>>,
 }
 
 impl Setup {
@@ -50,21 +65,21 @@ impl Setup {
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
         let (chosen, settings) = Settings::read(&machine, &root)?;
-        let mut outfit = AgentResources::here(&machine)?;
-        outfit.warnings.extend(settings.untrusted.iter().map(crate::Untrusted::warning));
-        let outfit = Arc::new(outfit);
-        let redactor = Arc::new(Redactor::new(&machine, outfit.secrets.values()));
+        let mut resources = AgentResources::here(&machine)?;
+        resources.warnings.extend(settings.untrusted.iter().map(Untrusted::warning));
+        let resources = Arc::new(resources);
+        let redactor = Arc::new(Redactor::new(&machine, resources.secrets.values()));
         Ok(Self {
             machine,
             root,
-            outfit,
+            resources,
             settings,
             chosen,
             redactor,
             moved_from: None,
             servers: None,
-            extra_tools: Vec::new(),
-            ties: None,
+            lookups: Vec::new(),
+            constraints: None,
         })
     }
 
@@ -82,38 +97,158 @@ impl Setup {
         Options { provider, model, mode, ..Options::default() }
     }
 
-    /// The model and the mode that a run with these options would have.
-    pub fn describe(&self, asked: &Options) -> Result<String, Error> {
-        let (options, _) = self.settle(asked)?;
-        let endpoint = crate::model::Endpoint::resolve(self, &options);
-        let model = endpoint.map_or_else(
-            |failure| format!("No model ({})", failure.message),
-            |it| format!("{} at {}", it.model, it.provider),
-        );
-        let (mode, cap) = (options.mode.unwrap_or_default(), asked.mode > options.mode);
-        Ok(format!("{model}, mode {mode}{}", if cap { " (the team's highest)" } else { "" }))
-    }
-
     /// `asked`, completed from the agent that it names and the settings, and capped by the policy.
     /// Its mode is set. Also gives what the member should know.
-    pub fn settle(&self, asked: &Options) -> Result<(Options, Vec<String>), Error> {
+    pub fn resolve_options(&self, asked: &Options) -> Result<(Options, Vec<String>), Error> {
         let agent = asked.agent.as_deref().map(|name| self.agent(name)).transpose()?;
         let model =
             asked.model.clone().or_else(|| agent?.model.clone().filter(|it| it != "inherit"));
         let mut options = Options { model, ..asked.clone() }.or(&self.chosen);
-        let (policy, mut warnings) = (&self.outfit.policy, Vec::new());
-        let (mode, cap) = (options.mode.unwrap_or_default(), policy.max_mode.map(Mode::of_team));
-        if let Some(cap) = cap.filter(|cap| *cap < mode) {
-            warnings.push(format!("The team's policy caps the mode {mode} at {cap}."));
+        let (policy, mut warnings) = (&self.resources.policy, Vec::new());
+        let asked = options.mode.unwrap_or_default();
+        let mode = *options.mode.insert(self.capped_mode(asked));
+        if mode < asked {
+            warnings.push(format!("The team's policy caps the mode {asked} at {mode}."));
         }
-        options.mode = Some(mode.min(cap.unwrap_or(mode)));
-        warnings.extend(options.mode.and_then(|mode| self.sandbox_warning(mode)));
+
         options.budget = options.budget.capped(policy, &mut warnings);
         Ok((options, warnings))
     }
 
+    /// `mode`, or the highest that the team's policy allows.
+    pub fn capped_mode(&self, mode: Mode) -> Mode {
+        self.resources.policy.max_mode.map_or(mode, |cap| mode.min(Mode::of_team(cap)))
+    }
+
+    /// The same team, policy and settings, at work in a clone, a worktree or a scratch folder.
+    /// The agent may write there even if it is inside `~/.teamai`.
+    pub fn moved_to(&self, root: impl AsRef<Path>) -> Result<Self, Error> {
+        let root = real_path(&self.machine.cwd.join(root));
+        if !root.is_dir() {
+            let message = format!("the folder to work in, {}, does not exist", root.display());
+            return Err(Error::failed(message, "Start the work again."));
+        }
+        let mut machine = Machine { cwd: root.clone(), ..self.machine.clone() };
+        // Inside a git hook, these would point git at the member's own checkout.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+            machine.variables.remove(name);
+        }
+        Ok(Self {
+            machine,
+            root,
+            moved_from: self.moved_from.clone().or_else(|| Some(self.machine.cwd.clone())),
+            ..self.clone()
+        })
+    }
+
+    /// Whether teamai made the root, inside its own folder, for an agent to work in.
+    pub(crate) fn works_in_own_folder(&self) -> bool {
+        self.moved_from.is_some() && !self.work_folders().is_empty()
+    }
+
+    /// The same, with only these of the team's MCP servers.
+    pub fn with_servers(&self, names: &[String]) -> Self {
+        Self { servers: Some(names.to_vec()), ..self.clone() }
+    }
+
+    pub fn resources(&self) -> &AgentResources {
+        &self.resources
+    }
+
+    /// The whole environment for a command or a tool: the member's, with the team's variables and
+    /// secrets. Unlike that of the agent's own commands, it has the keys of model providers.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        self.with_team_variables().variables
+    }
+
+    /// Masks the team's secrets, the member's keys, and variables that are named like credentials.
+    pub fn mask(&self, text: &str) -> String {
+        self.redactor.text(text)
+    }
+
+    /// Whether a joined team governs the directory.
+    pub fn has_team(&self) -> bool {
+        self.resources.install.is_some()
+    }
+
+    /// If the root is in a worktree, a clone or a scratch folder that teamai made: that folder, and
+    /// after it a workflow's scratch folder.
+    pub(crate) fn work_folders(&self) -> Vec<PathBuf> {
+        let data = real_path(&self.machine.data());
+        let Ok(inside) = self.root.strip_prefix(&data) else { return Vec::new() };
+        let top = |depth| data.join(inside.iter().take(depth).collect::<PathBuf>());
+        match inside.iter().map(|name| name.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
+            ["worktrees", _, _, ..] => vec![top(3)],
+            ["workflows", "runs", _, "scratch", ..] => vec![top(4)],
+            ["workflows", "runs", _, "work", _, ..] => vec![top(5), top(3).join("scratch")],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The same as [`mask`](Self::mask), and also masks whatever looks like a credential.
+    pub fn scrub(&self, text: &str) -> String {
+        teamai_schemas::redact(&self.mask(text)).into_owned()
+    }
+
+    /// Why one more call is over the budget, if it is.
+    pub fn over_budget(&self, budget: Budget, spent: &Spent, next: NextCall) -> Option<Failure> {
+        let (limit, flag, most) = budget.used_up(spent, Some(next))?;
+        let hint = match self.resources.policy.limit(limit) == Some(most) {
+            true => format!("That is the team's cap, `agent.{}` in permissions.yaml.", limit.key()),
+            false => format!("Resume the run with a higher {flag}."),
+        };
+        Some(Failure::permission(format!("the budget is used up: {flag} {most}"), hint))
+    }
+
+    /// Adds a read-only tool. `answer` is given arguments that fit the JSON Schema `input`.
+    pub fn add_lookup(&mut self, name: &str, description: &str, input: Value, answer: Answer) {
+        self.lookups
+            .push(Lookup { spec: Spec::new(name, Class::Read, description, input), answer });
+    }
+
+    /// Binds every run that uses this set-up.
+    pub fn constrain(&mut self, constraints: Arc<dyn RunConstraints>) {
+        self.constraints = Some(constraints);
+    }
+
+    pub(crate) fn is_constraint_tool(&self, name: &str) -> bool {
+        self.constraints
+            .as_ref()
+            .is_some_and(|constraints| constraints.tools().iter().any(|tool| tool.0 == name))
+    }
+
+    /// A file in the project's `.teamai/memory`. It refuses a link on the way, with which a checkout
+    /// could have any file read out or appended to.
+    pub fn memory_file(&self, name: impl AsRef<Path>) -> Result<PathBuf, Error> {
+        let path = self.root.join(".teamai").join("memory").join(name);
+        let mut way = path.ancestors().take_while(|at| *at != self.root);
+        if let Some(link) = way.find(|at| at.is_symlink()) {
+            let message = format!("{} is a link", link.display());
+            return Err(Error::refused(message, "Replace it with a real file or folder."));
+        }
+        Ok(path)
+    }
+
+    /// All that waits for the member's agreement here.
+    pub fn untrusted(&self) -> Vec<Untrusted> {
+        let of_tools = trust::TOOLS.iter().filter_map(|(id, ..)| self.untrusted_for(id));
+        self.settings.untrusted.clone().into_iter().chain(of_tools).collect()
+    }
+
+    /// The project's `agent.yaml`, if a part of it is not applied.
+    pub fn untrusted_settings(&self) -> Option<&Untrusted> {
+        self.settings.untrusted.as_ref()
+    }
+
+    /// The project's files that would make this AI tool run or allow something.
+    pub fn untrusted_for(&self, tool: &str) -> Option<Untrusted> {
+        // A worktree has the agreement of the project that it was made from.
+        trust::files_of_tool(tool, &self.machine, &self.root, &self.settings.project)
+    }
+
+    /// One of the team's agents.
     pub(crate) fn agent(&self, name: &str) -> Result<&Agent, Error> {
-        let agents = &self.outfit.agents;
+        let agents = &self.resources.agents;
         agents.get(name).ok_or_else(|| {
             let help = match did_you_mean(name, agents.keys().map(String::as_str)) {
                 Some(near) => format!("Did you mean `{near}`?"),
@@ -137,7 +272,7 @@ impl Setup {
         machine
             .variables
             .retain(|key, _| key != Loaded::VARIABLE && !key.starts_with(Loaded::EARLIER));
-        let team = self.outfit.variables.iter().chain(&self.outfit.secrets);
+        let team = self.resources.variables.iter().chain(&self.resources.secrets);
         machine.variables.extend(team.map(|(key, value)| (key.clone(), value.clone())));
         machine
     }

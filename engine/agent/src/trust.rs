@@ -12,11 +12,9 @@ use teamai_base::{Error, Machine, real_path};
 use teamai_core::Git;
 use teamai_schemas::listed;
 
-use crate::Setup;
-
 /// What a tool takes from a project, and lets run a program or allow a call. Codex has a gate of its
 /// own for that, also when it is headless.
-const TOOLS: [(&str, &str, &[&str]); 2] = [
+pub(crate) const TOOLS: [(&str, &str, &[&str]); 2] = [
     ("claude", "Claude Code", &[".claude", ".mcp.json"]),
     ("opencode", "OpenCode", &[".opencode", "opencode.json", "opencode.jsonc"]),
 ];
@@ -78,41 +76,32 @@ impl Untrusted {
     }
 }
 
-impl Setup {
-    /// All that waits for the member's agreement here.
-    pub fn untrusted(&self) -> Vec<Untrusted> {
-        let of_tools = TOOLS.iter().filter_map(|(id, ..)| self.untrusted_for(id));
-        self.settings.untrusted.clone().into_iter().chain(of_tools).collect()
-    }
+/// The tracked files that would make this tool run or allow something. A tool asks about a new
+/// project when a person starts it, and not when it is headless.
+pub(crate) fn files_of_tool(
+    tool: &str,
+    machine: &Machine,
+    root: &Path,
+    project: &Path,
+) -> Option<Untrusted> {
+    let (_, name, places) = TOOLS.iter().find(|(id, ..)| *id == tool)?;
+    let top = root.ancestors().find(|at| at.join(".git").exists())?;
+    let tracked = tracked(top, places);
+    // Git lists a link or a submodule, and not what is in it.
+    let files = tracked.iter().flat_map(|name| {
+        let mut walk = ignore::WalkBuilder::new(top.join(name));
+        let is_near = top.join(name).is_file() || real_path(&top.join(name)).starts_with(top);
+        walk.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
+        walk.max_depth(Some(if is_near { 8 } else { 0 })).build().flatten()
+    });
+    let files = files.map(ignore::DirEntry::into_path).filter_map(|file| {
+        let bytes = if file.is_file() { fs::read(&file).ok()? } else { Vec::new() };
+        Some((file.strip_prefix(top).ok()?.to_string_lossy().into_owned(), bytes))
+    });
+    let files: Vec<_> = files.filter(|(name, bytes)| has_power(name, bytes)).collect();
+    let effect = format!("could have {name} run or allow more in a workflow or a crew");
 
-    /// The project's `agent.yaml`, if a part of it is not applied.
-    pub fn untrusted_settings(&self) -> Option<&Untrusted> {
-        self.settings.untrusted.as_ref()
-    }
-
-    /// The tracked files that would make this tool run or allow something. A tool asks about a new
-    /// project when a person starts it, and not when it is headless.
-    pub fn untrusted_for(&self, tool: &str) -> Option<Untrusted> {
-        let (_, name, places) = TOOLS.iter().find(|(id, ..)| *id == tool)?;
-        let top = self.root.ancestors().find(|at| at.join(".git").exists())?;
-        let tracked = tracked(top, places);
-        // Git lists a link or a submodule, and not what is in it.
-        let files = tracked.iter().flat_map(|name| {
-            let mut walk = ignore::WalkBuilder::new(top.join(name));
-            let is_near = top.join(name).is_file() || real_path(&top.join(name)).starts_with(top);
-            walk.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
-            walk.max_depth(Some(if is_near { 8 } else { 0 })).build().flatten()
-        });
-        let files = files.map(ignore::DirEntry::into_path).filter_map(|file| {
-            let bytes = if file.is_file() { fs::read(&file).ok()? } else { Vec::new() };
-            Some((file.strip_prefix(top).ok()?.to_string_lossy().into_owned(), bytes))
-        });
-        let files: Vec<_> = files.filter(|(name, bytes)| has_power(name, bytes)).collect();
-        let effect = format!("could have {name} run or allow more in a workflow or a crew");
-        // A worktree has the agreement of the project that it was made from.
-        let project = &self.settings.project;
-        (!files.is_empty()).then(|| Untrusted::of(&self.machine, project, files, effect))?
-    }
+    (!files.is_empty()).then(|| Untrusted::of(machine, project, files, effect))?
 }
 
 /// The files at or under one of these names, in any folder.

@@ -6,6 +6,7 @@ mod cancel;
 mod checkout;
 pub mod disk;
 mod error;
+pub mod json;
 pub mod jsonl;
 mod machine;
 mod paths;
@@ -13,6 +14,7 @@ pub mod process;
 pub mod runs;
 mod stat;
 pub mod state;
+pub mod threads;
 mod workspace;
 
 pub use cancel::{Cancel, TICK};

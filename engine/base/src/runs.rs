@@ -98,8 +98,8 @@ impl RunStore {
 
     /// The right to drive the run, until the file is dropped. `None` while another process has it.
     pub fn try_lock(&self, id: &str) -> Result<Option<File>, Error> {
-        // `is_live` holds the lock for a moment.
-        disk::lock_within(&self.folder.join(id).join(LOCK), Duration::from_millis(250))
+        // `is_live` holds the lock for a moment, and so does a child that is being started.
+        disk::lock_within(&self.folder.join(id).join(LOCK), Duration::from_secs(1))
     }
 
     /// The same, but fails while another process has it.

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
-use teamai_agent::{Ending, Question, Spent, Status, Watcher};
+use teamai_agent::{Approval, Ending, Spent, Status, Watcher};
 use teamai_base::Error;
 
 use crate::context::{Exit, Outcome};
@@ -183,8 +183,8 @@ impl Watcher for Screen<'_> {
         self.ui.warn(text);
     }
 
-    fn ask(&self, question: &Question<'_>) -> Option<bool> {
-        let approval = Some(question.approval).filter(|_| self.ui.interactive)?;
+    fn ask(&self, approval: &Approval) -> Option<bool> {
+        let approval = Some(approval).filter(|_| self.ui.interactive)?;
         self.end_line();
         self.ui.warn(format!(
             "{} needs your approval, since {}:",

@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let mut chat = Chat { setup: &setup, screen: &screen, context, options, run: None };
     ui.info(format!(
         "{} in {}. /help lists the commands.",
-        setup.describe(&chat.options)?,
+        teamai_agent::describe(&setup, &chat.options)?,
         ui.path(setup.root())
     ));
 
@@ -85,7 +85,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             Exit::Incomplete
         });
         if let Some(run) = &chat.run {
-            teamai_flows::sessions::note_turn(context.machine, run.stored(), began);
+            teamai_sessions::note_turn(context.machine, run.stored(), began);
         }
         if ui.interactive && editor.add_history_entry(&line).is_ok() {
             let _ = editor.append_history(&history);
@@ -172,7 +172,7 @@ impl<'a> Chat<'a> {
             }
         }
         let options = change.or(&self.options);
-        ui.info(self.setup.describe(&options)?);
+        ui.info(teamai_agent::describe(self.setup, &options)?);
         self.options = options;
         self.run.as_mut().map_or(Ok(()), |run| run.adjust(&change)).map(|()| Exit::Done)
     }

@@ -86,7 +86,7 @@ struct ModelNote {
 fn model_notes(machine: &Machine) -> Vec<ModelNote> {
     let notes = |setup: Setup| -> Result<Vec<ModelNote>, Error> {
         let saved = setup.saved_options();
-        let chosen = setup.provider(saved.provider.as_deref(), saved.model.as_deref())?;
+        let chosen = Access::of(&setup, saved.provider.as_deref(), saved.model.as_deref())?;
         let note = |access: Access| {
             let is_chosen = access.provider == chosen.provider;
             let Access { provider, key_variable, key_source, obstacle, .. } = access;
@@ -108,7 +108,7 @@ fn model_notes(machine: &Machine) -> Vec<ModelNote> {
                 fix: obstacle.map(|it| it.hint),
             }
         };
-        Ok(setup.providers()?.into_iter().map(note).collect())
+        Ok(Access::all(&setup)?.into_iter().map(note).collect())
     };
     Setup::load(machine, None).and_then(notes).unwrap_or_else(|error| {
         let message = format!("`teamai run` cannot start: {error}");

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use teamai_agent::{Run, Setup, Status, Store, Stored, Summary, Watcher, person};
+use teamai_agent::{Run, Setup, Status, Store, StoredRun, Summary, Watcher, person};
 use teamai_base::{Error, Machine};
 
 use crate::agent::{Flags, Showing, cost, interrupt, load};
@@ -92,7 +92,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 false => Run::resume(&setup, stored, &screen, interrupt())?,
             };
             run.adjust(&flags.options())?;
-            teamai_flows::sessions::note_run(context.machine, run.stored());
+            teamai_sessions::note_run(context.machine, run.stored());
             let ending = run.drive();
             run.close("other");
             screen.conclude(&ending, false)
@@ -101,7 +101,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 }
 
 /// A run goes on where it was started, under the policy that holds there now.
-fn setup_of(stored: &Stored, machine: &Machine) -> Result<Setup, Error> {
+fn setup_of(stored: &StoredRun, machine: &Machine) -> Result<Setup, Error> {
     if let Some(parent) = stored.parent() {
         let message = format!("run {} is a subagent's", stored.id());
         return Err(Error::failed(
@@ -142,7 +142,7 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
     Ok(Exit::Done)
 }
 
-fn show(stored: &Stored, verify: bool, context: &Context<'_>) -> Outcome {
+fn show(stored: &StoredRun, verify: bool, context: &Context<'_>) -> Outcome {
     let (ui, run, events) = (context.ui, stored.summary(), stored.events());
     let verdict = verify.then(|| stored.verify());
     if ui.json {
@@ -202,7 +202,7 @@ fn event_row(event: &Value) -> Vec<String> {
     vec![time, text(&event["event_type"]), details.collect::<Vec<_>>().join(" ")]
 }
 
-fn attach(stored: &Stored, follow: bool, json_stream: bool, context: &Context<'_>) -> Outcome {
+fn attach(stored: &StoredRun, follow: bool, json_stream: bool, context: &Context<'_>) -> Outcome {
     let (screen, mut offset) =
         (Showing::attached(json_stream || context.ui.json).screen(context.ui), 0);
     loop {
@@ -220,7 +220,7 @@ fn attach(stored: &Stored, follow: bool, json_stream: bool, context: &Context<'_
 }
 
 pub(super) fn approve(
-    stored: &Stored,
+    stored: &StoredRun,
     token: &str,
     approved: bool,
     context: &Context<'_>,

@@ -2,12 +2,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use teamai_agent::Access;
 use teamai_base::{Error, Machine};
 use teamai_core::Install;
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Due, Session, SessionPublisher};
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
 use teamai_knowledge::SessionNotes;
+use teamai_sessions::{Due, Session, SessionPublisher};
 
 use super::session::{self, DRAIN};
 use super::workflow::run_to_end;
@@ -245,7 +246,7 @@ impl Drain {
 fn has_model(machine: &Machine) -> bool {
     let access = crate::agent::load(machine, None).and_then(|setup| {
         let saved = setup.saved_options();
-        setup.provider(saved.provider.as_deref(), saved.model.as_deref())
+        Access::of(&setup, saved.provider.as_deref(), saved.model.as_deref())
     });
     access.is_ok_and(|access| access.obstacle.is_none())
 }

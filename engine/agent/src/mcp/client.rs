@@ -1,22 +1,24 @@
 //! The tools of the team's servers, as tools of the agent.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use teamai_base::Cancel;
+use teamai_base::threads::locked;
 use teamai_core::TeamServer;
 use teamai_schemas::Transport;
 use teamai_secrets::is_secret_name;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::capped;
-use super::link::{Fault, Link, limited};
-use crate::tools::{CAP, Class, Output, Spec, Tool, Workspace};
-use crate::{Cancel, Setup};
+use super::connection::{Connection, McpError, limited};
+use crate::Setup;
+use crate::spec::{CAP, Class, Spec, capped};
+use crate::tools::{Output, Tool, Workspace};
 
 /// The limits for a server that sets no `timeout`.
 const STARTING: Duration = Duration::from_secs(30);
@@ -33,7 +35,7 @@ pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Arc<dyn Tool>>, Ve
     let is_wanted =
         |it: &&TeamServer| setup.servers.as_ref().is_none_or(|only| only.contains(&it.name));
     let (old, declared): (Vec<_>, Vec<_>) =
-        setup.outfit.servers.iter().filter(is_wanted).partition(is_old);
+        setup.resources.servers.iter().filter(is_wanted).partition(is_old);
     let why = "the agent speaks stdio and http, not sse";
     let mut warnings: Vec<String> = old.into_iter().map(|it| left_out(it, why)).collect();
     if declared.is_empty() {
@@ -48,16 +50,15 @@ pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Arc<dyn Tool>>, Ve
     };
     let servers: Vec<_> = declared.into_iter().map(|it| Server::new(it, &driver, setup)).collect();
     let lists: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            servers.iter().map(|it| scope.spawn(move || it.list(setup, cancel))).collect();
-        threads
-            .into_iter()
-            .map(|it| it.join().unwrap_or_else(|_| Err("it cannot be started".into())))
-            .collect()
+        let threads =
+            Vec::from_iter(servers.iter().map(|it| scope.spawn(|| it.list(setup, cancel))));
+        let lists = threads.into_iter().map(|thread| thread.join());
+        lists.map(|list| list.unwrap_or_else(|_| Err("it cannot be started".into()))).collect()
     });
     let (mut tools, mut names) = (Vec::<Arc<dyn Tool>>::new(), BTreeSet::new());
     for (server, list) in servers.iter().zip(lists) {
         let mut seen = BTreeSet::new();
+        tracing::debug!(server = server.declared.name, answers = list.is_ok(), "list MCP tools");
         match list {
             Ok(list) => {
                 for tool in list {
@@ -90,7 +91,7 @@ impl Driver {
 
 struct Server {
     declared: TeamServer,
-    link: Mutex<Link>,
+    connection: Mutex<Connection>,
     driver: Arc<Driver>,
 }
 
@@ -101,11 +102,8 @@ impl Server {
         for (_, value) in pairs.iter().filter(|(name, _)| is_secret_name(name)) {
             setup.redactor.learn(value.strip_prefix("Bearer ").unwrap_or(value));
         }
-        Arc::new(Self {
-            declared: declared.clone(),
-            link: Mutex::default(),
-            driver: driver.clone(),
-        })
+        let (declared, driver) = (declared.clone(), driver.clone());
+        Arc::new(Self { declared, connection: Mutex::default(), driver })
     }
 
     fn limit(&self, usual: Duration) -> Duration {
@@ -113,12 +111,12 @@ impl Server {
     }
 
     fn list(&self, setup: &Setup, cancel: &Cancel) -> Result<Vec<rmcp::model::Tool>, String> {
-        let link = &mut *self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        let connection = &mut *locked(&self.connection);
         let listed = self.driver.handle.block_on(limited(self.limit(STARTING), cancel, async {
-            link.open(&self.declared.server.transport, setup).await?;
-            link.tools().await
+            connection.open(&self.declared.server.transport, setup).await?;
+            connection.tools().await
         }));
-        listed.map_err(|fault| self.give_up(link, fault, setup))
+        listed.map_err(|error| self.give_up(connection, error, setup))
     }
 
     /// Sends the call at most once. A server that is gone is started first.
@@ -128,43 +126,43 @@ impl Server {
         setup: &Setup,
         cancel: &Cancel,
     ) -> Result<Value, String> {
-        let link = &mut *self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        let connection = &mut *locked(&self.connection);
         let (name, handle) = (&self.declared.name, &self.driver.handle);
-        if !link.is_open() {
-            handle.block_on(link.close());
-            let opening = link.open(&self.declared.server.transport, setup);
-            if let Err(fault) = handle.block_on(limited(self.limit(STARTING), cancel, opening)) {
-                let why = self.give_up(link, fault, setup);
+        if !connection.is_open() {
+            handle.block_on(connection.close());
+            let opening = connection.open(&self.declared.server.transport, setup);
+            if let Err(error) = handle.block_on(limited(self.limit(STARTING), cancel, opening)) {
+                let why = self.give_up(connection, error, setup);
                 return Err(format!("The server {name} is gone, and the call was not made: {why}"));
             }
         }
         let unsure = "The call may or may not have taken effect";
-        match handle.block_on(limited(self.limit(CALLING), cancel, link.call(call))) {
+        match handle.block_on(limited(self.limit(CALLING), cancel, connection.call(call))) {
             Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
-            Err(fault @ Fault::Refused(_)) => Err(format!(
+            Err(error @ McpError::Refused(_)) => Err(format!(
                 "The server {name} answered with an error: {}",
-                self.words(fault, "", setup)
+                self.words(error, "", setup)
             )),
-            Err(fault @ Fault::Lost(_)) => Err(format!(
+            Err(error @ McpError::Lost(_)) => Err(format!(
                 "The server {name} stopped: {}. {unsure}. The next call starts the server again.",
-                self.give_up(link, fault, setup)
+                self.give_up(connection, error, setup)
             )),
-            Err(fault) => {
-                Err(format!("The server {name}: {}. {unsure}.", self.words(fault, "", setup)))
+            Err(error) => {
+                Err(format!("The server {name}: {}. {unsure}.", self.words(error, "", setup)))
             }
         }
     }
 
-    fn give_up(&self, link: &mut Link, fault: Fault, setup: &Setup) -> String {
-        self.words(fault, &self.driver.handle.block_on(link.close()), setup)
+    fn give_up(&self, connection: &mut Connection, error: McpError, setup: &Setup) -> String {
+        self.words(error, &self.driver.handle.block_on(connection.close()), setup)
     }
 
     /// Masked, and with the last lines of what the server `said`.
-    fn words(&self, fault: Fault, said: &str, setup: &Setup) -> String {
-        let mut text = match fault {
-            Fault::Refused(text) | Fault::Lost(text) => text,
-            Fault::Late(limit) => format!("no answer within {} ms", limit.as_millis()),
-            Fault::Cancelled => "cancelled".to_owned(),
+    fn words(&self, error: McpError, said: &str, setup: &Setup) -> String {
+        let mut text = match error {
+            McpError::Refused(text) | McpError::Lost(text) => text,
+            McpError::Late(limit) => format!("no answer within {} ms", limit.as_millis()),
+            McpError::Cancelled => "cancelled".to_owned(),
         };
         if let Transport::Remote { url, .. } = &self.declared.server.transport
             && let Ok(url) = url::Url::parse(url)
@@ -173,20 +171,21 @@ impl Server {
             let end = &url[url::Position::BeforePath..url::Position::AfterQuery];
             text = if end.len() > 1 { text.replace(end, "/…") } else { text };
         }
-        let mask = |text: &str| teamai_schemas::redact(&setup.redactor.text(text)).into_owned();
-        let said = mask(said);
+
+        let said = setup.scrub(said);
         let lines: Vec<&str> =
             said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let last: String =
             lines[lines.len().saturating_sub(4)..].join("; ").chars().take(600).collect();
-        if last.is_empty() { mask(&text) } else { format!("{} ({last})", mask(&text)) }
+        let text = setup.scrub(&text);
+        if last.is_empty() { text } else { format!("{text} ({last})") }
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let link = self.link.get_mut().unwrap_or_else(PoisonError::into_inner);
-        self.driver.handle.block_on(link.close());
+        let connection = &mut *locked(&self.connection);
+        self.driver.handle.block_on(connection.close());
     }
 }
 
@@ -218,14 +217,10 @@ impl Remote {
         input.entry("properties").or_insert_with(|| json!({}));
         let hints = tool.annotations.clone().unwrap_or_default();
         let reads = hints.read_only_hint == Some(true);
+        let description = tool.description.as_deref().or(tool.title.as_deref());
         let spec = Spec {
             name,
-            description: tool
-                .description
-                .as_deref()
-                .or(tool.title.as_deref())
-                .unwrap_or(&tool.name)
-                .to_owned(),
+            description: description.unwrap_or(&tool.name).to_owned(),
             input: Value::Object(input),
             output: tool.output_schema.as_deref().cloned().map(Value::Object),
             class: if reads { Class::Read } else { Class::Execute },

@@ -1,241 +1,173 @@
-//! Serves Streamable HTTP. rmcp keeps the sessions and checks `Host`; the other guards are here.
+//! Carries rmcp's Streamable HTTP transport over the agent's HTTP client.
 
-use std::convert::Infallible;
-use std::fs;
-use std::io::{self, Write};
-use std::net::{SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
 
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Bytes, Incoming};
-use hyper::header::{self, HeaderValue};
-use hyper::{Method, Request, StatusCode};
-use hyper_util::rt::TokioIo;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use sha2::{Digest, Sha256};
-use teamai_base::{Error, Machine};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::{
+    SseError, StreamableHttpClient, StreamableHttpClientTransport as Transport,
+    StreamableHttpClientTransportConfig as Config, StreamableHttpError,
+    StreamableHttpPostResponse as Reply,
+};
+use sse_stream::{Sse, SseStream};
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Request};
 use url::Url;
 
-use super::handler::Handler;
-use super::is_loopback;
-use crate::Setup;
-use crate::cancel::TICK;
+use crate::net::{self, Piece, header};
 
-/// Few clients start a session again by themselves, so an idle one lasts long.
-const IDLE: Duration = Duration::from_secs(24 * 60 * 60);
+const SESSION: &str = "mcp-session-id";
+const MOST_REDIRECTS: usize = 5;
+/// In bytes. A longer error page is not quoted.
+const LONGEST_QUOTE: usize = 4096;
 
-type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
+type Error = StreamableHttpError<io::Error>;
+type Headers = HashMap<HeaderName, HeaderValue>;
+type Events = Pin<Box<dyn Stream<Item = Result<Sse, SseError>> + Send>>;
 
-/// Where to listen, and whom to let in.
-#[derive(Clone, Default)]
-pub struct Http {
-    pub host: String,
-    /// 0 takes any that is free.
-    pub port: u16,
-    /// The Bearer token that every request must carry. Without one, it is that in [`Http::token_file`].
-    pub token: Option<String>,
-    /// The web origins that may make requests.
-    pub origins: Vec<String>,
-}
+#[derive(Clone)]
+pub(super) struct Client(ureq::Agent, Url);
 
-pub(super) struct Bound {
-    listener: TcpListener,
-    pub(super) address: SocketAddr,
-    token: String,
-    origins: Vec<String>,
-}
-
-impl Http {
-    /// Holds the token that teamai made, and only the member can read it.
-    pub fn token_file(machine: &Machine) -> PathBuf {
-        machine.data().join("mcp-token")
+pub(super) fn transport(
+    url: &str,
+    headers: &[(String, String)],
+) -> Result<Transport<Client>, String> {
+    let parsed = Url::parse(url).map_err(|error| format!("its url is not valid: {error}"))?;
+    let mut config = Config::with_uri(url);
+    for (name, value) in headers {
+        let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let (name, mut value) = pair.ok_or_else(|| format!("its header `{name}` is not valid"))?;
+        value.set_sensitive(true);
+        config.custom_headers.insert(name, value);
     }
-
-    pub(super) fn bind(&self, setup: &Setup) -> Result<Bound, Error> {
-        let (host, port) = (self.host.trim_matches(['[', ']']), self.port);
-        let token = match &self.token {
-            Some(token)
-                if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
-            {
-                let help =
-                    "Use ASCII letters, digits and punctuation, as `openssl rand -hex 32` gives.";
-                return Err(Error::refused(
-                    "the token is empty, or cannot be sent in a header",
-                    help,
-                ));
-            }
-            Some(token) => token.clone(),
-            None if is_loopback(host) => {
-                let file = Self::token_file(&setup.machine);
-                own_token(&file).map_err(Error::io("write", &file))?
-            }
-            None => {
-                let message =
-                    format!("{host} is not a loopback address, so serving there needs a token");
-                return Err(Error::refused(
-                    message,
-                    "Set TEAMAI_MCP_TOKEN or give --auth-token, or leave out --host.",
-                ));
-            }
-        };
-        setup.redactor.learn(&token);
-        let origins = self.origins.iter().map(|text| {
-            let help = "Give a scheme, a host and any port, as in http://localhost:6274.";
-            origin(text).ok_or_else(|| Error::refused(format!("`{text}` is not an origin"), help))
-        });
-        let origins = origins.collect::<Result<_, _>>()?;
-        let failed = |error: io::Error| {
-            let help = "Choose another with --port; 0 takes any that is free.";
-            Error::failed(format!("cannot listen on {host}, port {port}: {error}"), help)
-        };
-        let listener =
-            TcpListener::bind((if host == "localhost" { "127.0.0.1" } else { host }, port))
-                .map_err(failed)?;
-        let address = listener.local_addr().map_err(failed)?;
-        Ok(Bound { listener, address, token, origins })
-    }
+    // This resumes a cut stream, and sends no call again. Without a limit, a dead server would
+    // hold a call until its time is up.
+    let mut resuming = ExponentialBackoff::default();
+    resuming.max_times = Some(2);
+    config.retry_config = Arc::new(resuming);
+    let client = net::client(!parsed.host_str().is_some_and(net::is_loopback), None);
+    Ok(Transport::with_client(Client(client, parsed), config))
 }
 
-/// It lasts, so that a client is set up once. One that others could have read is replaced.
-fn own_token(file: &Path) -> io::Result<String> {
-    let kept = || {
-        #[cfg(unix)]
-        if std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o077 != 0 {
-            return None;
-        }
-        let token = fs::read_to_string(file).ok()?.trim().to_owned();
-        (token.len() >= 32 && token.bytes().all(|byte| byte.is_ascii_graphic())).then_some(token)
-    };
-    if let Some(token) = kept() {
-        return Ok(token);
-    }
-    let folder = file.parent().unwrap_or(file);
-    fs::create_dir_all(folder)?;
-    let token = [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string()).concat();
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{token}")?;
-    match draft.persist_noclobber(file) {
-        Ok(_) => Ok(token),
-        // Another server may have started at the same moment.
-        Err(taken) => kept().map_or_else(|| Ok(taken.file.persist(file).map(|_| token)?), Ok),
-    }
+struct Response {
+    status: u16,
+    headers: HeaderMap,
+    body: ReceiverStream<Piece>,
 }
 
-/// As a browser sends it.
-fn origin(text: &str) -> Option<String> {
-    let url = Url::parse(text).ok().filter(|url| url.has_host() && url.path().len() <= 1)?;
-    Some(format!(
-        "{}://{}",
-        url.scheme(),
-        &url[url::Position::BeforeHost..url::Position::AfterPort]
-    ))
-}
-
-impl Bound {
-    pub(super) async fn serve(self, handler: Handler) -> io::Result<()> {
-        let mut config = StreamableHttpServerConfig::default();
-        match self.address.ip().is_loopback() {
-            true => config.allowed_hosts.push(self.address.ip().to_string()),
-            // Its names cannot be known here, and the token stops a page that rebinds one.
-            false => config.allowed_hosts.clear(),
-        }
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = Some(IDLE);
-        // Clients of the older revisions stumble over the empty event that announces this.
-        (config.sse_retry, sessions.session_config.sse_retry) = (None, None);
-        let service =
-            StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(sessions), config);
-        let door = Arc::new(Door { service, token: self.token, origins: self.origins });
-
-        self.listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(self.listener)?;
-        loop {
-            // Such a fault passes: a client has hung up, or too many files are open.
-            let Ok((stream, _)) = listener.accept().await else {
-                tokio::time::sleep(TICK).await;
-                continue;
+impl Client {
+    /// Follows redirects within the server's origin only, since the headers hold secrets.
+    async fn send(
+        &self,
+        method: &str,
+        session: Option<Arc<str>>,
+        headers: Headers,
+        body: String,
+    ) -> Result<Response, Error> {
+        let mut url = self.1.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let request = Request::builder().method(method).uri(url.as_str());
+            let mut request = request.header("accept", "text/event-stream, application/json");
+            request = request.header("content-type", "application/json");
+            request = session.iter().fold(request, |request, id| request.header(SESSION, &**id));
+            request = headers.iter().fold(request, |request, (name, it)| request.header(name, it));
+            let request = request.body(body.clone()).map_err(io::Error::other)?;
+            let (sender, mut pieces) = tokio::sync::mpsc::channel(16);
+            net::send(self.0.clone(), request, move |piece| sender.blocking_send(piece).is_ok())?;
+            let (status, headers) = match pieces.recv().await {
+                Some(Piece::Head(status, headers)) => (status, headers),
+                Some(Piece::Broken(why)) => return Err(Error::Client(io::Error::other(why))),
+                _ => return Err(Error::UnexpectedEndOfStream),
             };
-            let _ = stream.set_nodelay(true);
-            let door = door.clone();
-            let answer = hyper::service::service_fn(move |request| door.clone().answer(request));
-            tokio::spawn(
-                hyper::server::conn::http1::Builder::new()
-                    .serve_connection(TokioIo::new(stream), answer),
-            );
+            let target = header(&headers, "location").and_then(|to| url.join(to).ok());
+            match (status, target) {
+                (307 | 308, Some(target)) if target.origin() == url.origin() => url = target,
+                (404, _) if session.is_some() => return Err(Error::SessionExpired),
+                _ => return Ok(Response { status, headers, body: pieces.into() }),
+            }
         }
+        Err(Error::UnexpectedServerResponse("too many redirects".into()))
     }
 }
 
-struct Door {
-    service: StreamableHttpService<Handler, LocalSessionManager>,
-    token: String,
-    origins: Vec<String>,
-}
-
-impl Door {
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let origin = request.headers().get(header::ORIGIN).cloned();
-        if origin
-            .as_ref()
-            .is_some_and(|origin| !self.origins.iter().any(|it| it.as_bytes() == origin.as_bytes()))
-        {
-            return Ok(plain(
-                StatusCode::FORBIDDEN,
-                "This origin is not listed with --allowed-origin.\n",
-            ));
-        }
-        let mut response = if request.uri().path() != "/mcp" {
-            plain(StatusCode::NOT_FOUND, "The server is at /mcp.\n")
-        } else if request.method() == Method::OPTIONS && origin.is_some() {
-            // A browser asks this first, and without the token.
-            plain(StatusCode::NO_CONTENT, "")
-        } else if !self.admits(request.headers().get(header::AUTHORIZATION)) {
-            let mut response = plain(
-                StatusCode::UNAUTHORIZED,
-                "Send the token as `Authorization: Bearer TOKEN`.\n",
-            );
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-            response
-        } else {
-            self.service.handle(request).await
-        };
-        if let Some(origin) = origin {
-            let sent =
-                "authorization, content-type, last-event-id, mcp-protocol-version, mcp-session-id";
-            response.headers_mut().extend([
-                (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-                (
-                    header::ACCESS_CONTROL_ALLOW_METHODS,
-                    HeaderValue::from_static("GET, POST, DELETE"),
-                ),
-                (header::ACCESS_CONTROL_ALLOW_HEADERS, HeaderValue::from_static(sent)),
-                (header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("mcp-session-id")),
-                (header::VARY, HeaderValue::from_static("origin")),
-            ]);
-        }
-        Ok(response)
+impl Response {
+    fn is_stream(&self) -> bool {
+        let kind = header(&self.headers, "content-type").unwrap_or_default().to_lowercase();
+        self.status < 300 && kind.starts_with("text/event-stream")
     }
 
-    fn admits(&self, header: Option<&HeaderValue>) -> bool {
-        let parts = header.and_then(|header| header.to_str().ok()?.split_once(' '));
-        let Some((_, given)) = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
-            return false;
-        };
-        // Digests, compared to the end: the time tells nothing of the token, not even its length.
-        let [given, own] = [given.trim(), self.token.as_str()].map(Sha256::digest);
-        given.iter().zip(own.iter()).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
+    fn chunks(self) -> impl Stream<Item = io::Result<hyper::body::Bytes>> {
+        self.body.filter_map(|piece| match piece {
+            Piece::Bytes(bytes) => Some(Ok(bytes.into())),
+            Piece::Broken(why) => Some(Err(io::Error::other(why))),
+            Piece::Head(..) | Piece::End => None,
+        })
+    }
+
+    fn events(self) -> Events {
+        Box::pin(SseStream::from_bytes_stream(self.chunks()))
     }
 }
 
-fn plain(status: StatusCode, text: &'static str) -> Response {
-    let mut response = Response::new(Full::new(Bytes::from_static(text.as_bytes())).boxed());
-    *response.status_mut() = status;
-    response
+impl StreamableHttpClient for Client {
+    type Error = io::Error;
+
+    async fn post_message(
+        &self,
+        _: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<Reply, Error> {
+        let response =
+            self.send("POST", session, headers, serde_json::to_string(&message)?).await?;
+        let (status, session) =
+            (response.status, header(&response.headers, SESSION).map(Into::into));
+        if response.is_stream() {
+            return Ok(Reply::Sse(response.events(), session));
+        }
+        let body = response.chunks().collect::<io::Result<Vec<_>>>().await?.concat();
+        match (status, serde_json::from_slice(&body)) {
+            (202 | 204, _) => Ok(Reply::Accepted),
+            (..300, Ok(answer)) => Ok(Reply::Json(answer, session)),
+            (..300, _) if !matches!(message, JsonRpcMessage::Request(_)) => Ok(Reply::Accepted),
+            (400 | 404.., Ok(error @ JsonRpcMessage::Error(_))) => Ok(Reply::Json(error, session)),
+            _ => {
+                let said = teamai_secrets::decode(&body).0;
+                let said = if said.len() <= LONGEST_QUOTE { &*said } else { "(a long page)" };
+                Err(Error::UnexpectedServerResponse(format!("HTTP {status}: {said}").into()))
+            }
+        }
+    }
+
+    async fn delete_session(
+        &self,
+        _: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Error> {
+        self.send("DELETE", Some(session), headers, String::new()).await.map(drop)
+    }
+
+    /// Only resumes an answer that was cut. The agent has no use for what a server says unasked.
+    async fn get_stream(
+        &self,
+        _: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        mut headers: Headers,
+    ) -> Result<Events, Error> {
+        let last =
+            last_event.and_then(|id| id.parse().ok()).ok_or(Error::ServerDoesNotSupportSse)?;
+        headers.insert(HeaderName::from_static("last-event-id"), last);
+        let response = self.send("GET", session, headers, String::new()).await?;
+        response.is_stream().then(|| response.events()).ok_or(Error::ServerDoesNotSupportSse)
+    }
 }

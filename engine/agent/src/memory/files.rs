@@ -1,12 +1,14 @@
 //! The files of the three tiers. They are only ever appended to.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use sha2::{Digest, Sha256};
-use teamai_base::Error;
+use teamai_base::access::create_file;
+use teamai_base::{Error, jsonl};
 
 use super::{Memory, MemoryTier};
 use crate::Setup;
@@ -15,7 +17,7 @@ const FORMAT_VERSION: u32 = 1;
 const HEADING: &str =
     "# The agent's notes\n\n<!-- format_version 1: one note to a line. Edit or delete any. -->\n\n";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Line {
     format_version: u32,
     id: String,
@@ -30,23 +32,12 @@ pub(super) fn id(tier: MemoryTier, text: &str, tags: &[String]) -> String {
     hex::encode(&Sha256::digest(format!("{tier}\0{text}\0{}", tags.join("\0")))[..5])
 }
 
-/// Fails on a link in the checkout, which could have any file read out or appended to.
 pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf, Error> {
-    let folder = setup.root.join(".teamai").join("memory");
-    let path = match tier {
-        MemoryTier::Personal => {
-            return Ok(setup.machine.data().join("memory").join("personal.jsonl"));
-        }
-        MemoryTier::Project => folder.join("project.jsonl"),
-        MemoryTier::Auto => folder.join("auto").join("MEMORY.md"),
-    };
-    if let Some(link) =
-        path.ancestors().take_while(|at| *at != setup.root).find(|at| at.is_symlink())
-    {
-        let message = format!("{} is a link", link.display());
-        return Err(Error::refused(message, "Replace it with a real file or folder."));
+    match tier {
+        MemoryTier::Personal => Ok(setup.machine.data().join("memory").join("personal.jsonl")),
+        MemoryTier::Project => setup.memory_file("project.jsonl"),
+        MemoryTier::Auto => setup.memory_file(Path::new("auto").join("MEMORY.md")),
     }
-    Ok(path)
 }
 
 pub(super) fn read(
@@ -61,7 +52,7 @@ pub(super) fn read(
 }
 
 fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Vec<Memory> {
-    let (text, mut seen) = (String::from_utf8_lossy(bytes), std::collections::HashSet::new());
+    let (text, mut seen) = (teamai_secrets::decode(bytes).0, std::collections::HashSet::new());
     let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
     let mut memories = Vec::new();
     for (number, line) in (1_usize..).zip(lines).filter(|(_, line)| !line.is_empty()) {
@@ -71,13 +62,7 @@ fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], warnings: &mut Vec<String>
                 let text =
                     line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line).to_owned();
                 let id = id(tier, &text, &[]);
-                Line {
-                    format_version: FORMAT_VERSION,
-                    id,
-                    created_at: None,
-                    text,
-                    tags: Vec::new(),
-                }
+                Line { id, text, ..Line::default() }
             }
             _ => match decode(line) {
                 Ok(line) => line,
@@ -109,52 +94,27 @@ pub(super) fn append(memory: &Memory) -> io::Result<bool> {
     let Memory { id, tier, text, tags, created_at, path } = memory.clone();
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
-    let mut options = OpenOptions::new();
-    match tier {
+    let beside = |name, text: &str| create_file(&folder.join(name), text.as_bytes(), 0o666);
+    let bits = match tier {
         // Two branches that each add a line then merge without a conflict.
         MemoryTier::Project => {
-            create(&folder.join(".gitattributes"), "project.jsonl merge=union\n")?
+            beside(".gitattributes", "project.jsonl merge=union\n").and(Ok(0o666))
         }
         // It ignores itself too, so no file of the member's has to change.
-        MemoryTier::Auto => create(&folder.join(".gitignore"), "*\n")?,
-        MemoryTier::Personal => {
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        }
-    }
-    let (mut file, mut before) =
-        (options.read(true).append(true).create(true).open(&path)?, Vec::new());
+        MemoryTier::Auto => beside(".gitignore", "*\n").and(Ok(0o666)),
+        MemoryTier::Personal => Ok(0o600),
+    };
+    let (mut file, mut before) = (jsonl::open_shared(&path, bits?)?, Vec::new());
     file.lock()?;
     file.read_to_end(&mut before)?;
-    if parse(tier, &path, &before, &mut Vec::new())
-        .iter()
-        .any(|it| it.text == text && it.tags == tags)
-    {
+    let known = parse(tier, &path, &before, &mut Vec::new());
+    if known.iter().any(|it| it.text == text && it.tags == tags) {
         return Ok(false);
     }
-    let start = match before.last() {
-        None if tier == MemoryTier::Auto => HEADING,
-        None | Some(b'\n') => "",
-        // A torn line is kept, and must not swallow this one.
-        Some(_) => "\n",
-    };
     let line = match tier {
+        MemoryTier::Auto if before.is_empty() => format!("{HEADING}- {text}"),
         MemoryTier::Auto => format!("- {text}"),
-        _ => serde_json::to_string(&Line {
-            format_version: FORMAT_VERSION,
-            id,
-            created_at,
-            text,
-            tags,
-        })?,
+        _ => json!(Line { format_version: FORMAT_VERSION, id, created_at, text, tags }).to_string(),
     };
-    file.write_all(format!("{start}{line}\n").as_bytes()).map(|()| true)
-}
-
-/// Leaves alone whatever is there.
-fn create(path: &Path, text: &str) -> io::Result<()> {
-    match fs::File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        file => file?.write_all(text.as_bytes()),
-    }
+    jsonl::append_lines(&file, &(line + "\n")).map(|()| true)
 }

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use teamai_base::Error;
-use teamai_schemas::redact;
 
 use crate::Setup;
 use crate::tools::Tool;
@@ -31,7 +30,7 @@ pub enum MemoryTier {
 
 impl fmt::Display for MemoryTier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(serde_json::json!(self).as_str().unwrap_or_default())
+        f.write_str(&teamai_base::json::name(self))
     }
 }
 
@@ -61,10 +60,8 @@ impl Memory {
             text.trim().replace("\r\n", "\n")
         };
         if text.is_empty() {
-            return Err(Error::failed(
-                "the memory is empty",
-                "Give one fact, in a sentence or two.",
-            ));
+            let help = "Give one fact, in a sentence or two.";
+            return Err(Error::failed("the memory is empty", help));
         }
         if text.chars().count() > LONGEST {
             let message = format!("the memory is over {LONGEST} characters");
@@ -74,7 +71,7 @@ impl Memory {
         let mut tags: Vec<String> = tags.filter(|tag| !tag.is_empty()).collect();
         tags.sort();
         tags.dedup();
-        if tags.iter().chain([&text]).any(|text| masked(setup, text) != *text) {
+        if tags.iter().chain([&text]).any(|text| setup.scrub(text) != *text) {
             let help = "Say where the value is kept, and leave the value out.";
             return Err(Error::refused("the memory holds what looks like a credential", help));
         }
@@ -113,7 +110,7 @@ impl Memories {
         }
         // Anyone may have edited the files.
         for memory in &mut all.memories {
-            memory.tags.iter_mut().chain([&mut memory.text]).for_each(|it| *it = masked(setup, it));
+            memory.tags.iter_mut().chain([&mut memory.text]).for_each(|it| *it = setup.scrub(it));
         }
         all
     }
@@ -125,19 +122,11 @@ impl Memories {
         let holds = |it: &&Memory| {
             it.tags.iter().chain([&it.text]).any(|it| it.to_lowercase().contains(&words))
         };
-        let more = self
-            .memories
-            .iter()
-            .filter(holds)
-            .filter(|it| found.iter().all(|other| other.id != it.id));
-        let more: Vec<&Memory> = more.collect();
+        let mut more: Vec<&Memory> = self.memories.iter().filter(holds).collect();
+        more.retain(|it| found.iter().all(|other| other.id != it.id));
         found.extend(more);
         found
     }
-}
-
-fn masked(setup: &Setup, text: &str) -> String {
-    redact(&setup.redactor.text(text)).into_owned()
 }
 
 fn one_line(text: &str) -> String {

@@ -3,39 +3,30 @@
 use serde_json::{Value, json};
 
 use super::{Memory, MemoryTier};
-use crate::Failure;
-use crate::tools::{Class, Output, Spec, Tool, Workspace};
+use crate::spec::{Class, Spec};
+use crate::tools::{Output, Tool, Workspace};
 
 pub(super) struct Remember(Spec);
 
 impl Remember {
     pub(super) fn new() -> Self {
-        Self(Spec {
-            name: "Remember".to_owned(),
-            description:
-                "Note one lasting fact about this project that took work to find. A later \
-                task with some of the same words is shown it, so name its subject. No secrets."
-                    .to_owned(),
-            input: json!({
-                "type": "object",
-                "properties": {"text": {"type": "string", "description": "A sentence or two"}},
-                "required": ["text"],
-                "additionalProperties": false,
-            }),
-            output: None,
-            class: Class::Write,
-            destructive: false,
-            idempotent: true,
-        })
+        let description = "Note one lasting fact about this project that took work to find. A later \
+            task with some of the same words is shown it, so name its subject. No secrets.";
+        let input = json!({
+            "type": "object",
+            "properties": {"text": {"type": "string", "description": "A sentence or two"}},
+            "required": ["text"],
+            "additionalProperties": false,
+        });
+        let spec = Spec::new("Remember", Class::Write, description, input);
+        Self(Spec { destructive: false, idempotent: true, ..spec })
     }
 }
 
 fn note(input: &Value, workspace: &Workspace<'_>) -> Result<Memory, String> {
     let text = input["text"].as_str().unwrap_or_default();
-    Memory::new(workspace.setup, MemoryTier::Auto, text, &[]).map_err(|error| {
-        let failure = Failure::from(error);
-        format!("{}. {}", failure.message, failure.hint)
-    })
+    let note = Memory::new(workspace.setup, MemoryTier::Auto, text, &[]);
+    note.map_err(|error| format!("{error}. {}", error.fix()))
 }
 
 impl Tool for Remember {

@@ -8,12 +8,12 @@ use teamai_core::{Loaded, SecretStorage, Secrets};
 use teamai_schemas::{Body, GatewayModel, Profile, Protocol, did_you_mean, read_member_profiles};
 use teamai_secrets::is_secret_name;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
-use url::{Host, Url};
+use url::Url;
 
-use super::http::Link;
+use super::http::Route;
 use super::presets::{FAMILIES, PRESETS, Preset};
 use super::{Format, anthropic};
-use crate::{Category, Failure, Setup};
+use crate::{Failure, Setup};
 
 const IDLE_VARIABLE: &str = "TEAMAI_MODEL_IDLE_SECS";
 const IDLE_SECONDS: u64 = 300;
@@ -34,24 +34,24 @@ pub struct Access {
     pub obstacle: Option<Failure>,
 }
 
-impl Setup {
+impl Access {
     /// Every preset, then every profile that the agent can use.
-    pub fn providers(&self) -> Result<Vec<Access>, Error> {
-        let values = Values::of(self)?;
+    pub fn all(setup: &Setup) -> Result<Vec<Self>, Error> {
+        let values = Values::of(setup)?;
         let targets =
             values.names().into_iter().filter_map(|name| values.target(Some(&name), None).ok());
         Ok(targets.map(|target| values.access(target)).collect())
     }
 
     /// Without a `name`, the first preset that has a key.
-    pub fn provider(&self, name: Option<&str>, model: Option<&str>) -> Result<Access, Error> {
-        let values = Values::of(self)?;
+    pub fn of(setup: &Setup, name: Option<&str>, model: Option<&str>) -> Result<Self, Error> {
+        let values = Values::of(setup)?;
         Ok(values.access(values.target(name, model)?))
     }
 
     /// Keeps a provider's key among the member's secrets, where it fills no team's.
-    pub fn store_key(&self, provider: &str, key: &str) -> Result<SecretStorage, Error> {
-        let mut values = Values::of(self)?;
+    pub fn store_key(setup: &Setup, provider: &str, key: &str) -> Result<SecretStorage, Error> {
+        let mut values = Values::of(setup)?;
         let name = values.target(Some(provider), None)?.key;
         values.global.set_for_agent(&name, key)
     }
@@ -75,7 +75,7 @@ enum Kind {
 impl Target {
     pub(super) fn needs_model(&self) -> Failure {
         let hint = "Give --model, or save one with `teamai run --setup`.";
-        wrong(format!("{} has no default model", self.name), hint)
+        Failure::system(format!("{} has no default model", self.name), hint)
     }
 }
 
@@ -90,15 +90,13 @@ pub(super) struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub(super) fn of(setup: &'a Setup) -> Result<Self, Error> {
-        let (machine, outfit) = (&setup.machine, &setup.outfit);
-        let (own, shared) = match &outfit.catalog {
+        let (machine, resources) = (&setup.machine, &setup.resources);
+        let (own, shared) = match &resources.catalog {
             Some(catalog) => (catalog.own.clone(), catalog.team.clone()),
             None => {
                 let bytes = std::fs::read(machine.data().join("models").join("models.yaml"));
-                (
-                    bytes.map(|bytes| read_member_profiles("", &bytes).0).unwrap_or_default(),
-                    Vec::new(),
-                )
+                let own = bytes.map(|bytes| read_member_profiles("", &bytes).0);
+                (own.unwrap_or_default(), Vec::new())
             }
         };
         let all = shared.iter().map(|it| (it, false)).chain(own.iter().map(|it| (it, true)));
@@ -108,8 +106,11 @@ impl<'a> Values<'a> {
             }
             _ => None,
         });
-        let team =
-            outfit.install.as_ref().map(|it| Secrets::of_team(machine, &it.remote)).transpose()?;
+        let team = resources
+            .install
+            .as_ref()
+            .map(|it| Secrets::of_team(machine, &it.remote))
+            .transpose()?;
         Ok(Self { setup, team, global: Secrets::global(machine)?, profiles: profiles.collect() })
     }
 
@@ -137,7 +138,7 @@ impl<'a> Values<'a> {
 
     /// A tool that was given the team's variables passes them on unmarked, so the value counts too.
     fn exported(&self, name: &str) -> Option<&str> {
-        let teams = self.setup.outfit.declared.get(name).map(String::as_str);
+        let teams = self.setup.resources.declared.get(name).map(String::as_str);
         Loaded::of(&self.setup.machine).own(name).filter(|value| teams != Some(*value))
     }
 
@@ -145,8 +146,7 @@ impl<'a> Values<'a> {
     /// is safe: the key may be meant for the one and reach the other.
     fn setting(&self, name: &str) -> Result<Option<String>, Failure> {
         match self.find(name) {
-            None if self.setup.outfit.declared.contains_key(name) => Err(Failure::new(
-                Category::Permission,
+            None if self.setup.resources.declared.contains_key(name) => Err(Failure::permission(
                 format!("{name} is set by the team, and only you decide where your key goes"),
                 format!(
                     "Store the value that you want with `teamai env set {name}`, or use a model profile."
@@ -179,18 +179,18 @@ impl<'a> Values<'a> {
             Some(near) => format!("Did you mean `{near}`?"),
             None => format!("Choose from {}.", names.join(", ")),
         };
-        Err(wrong(format!("there is no provider `{name}`"), hint))
+        Err(Failure::system(format!("there is no provider `{name}`"), hint))
     }
 
     fn is_alias(&self, name: &str) -> bool {
-        self.setup.outfit.aliases.contains_key(name)
+        self.setup.resources.aliases.contains_key(name)
             || ["strong", "fast", "inherit", "default", ""].contains(&name)
             || family(name).is_some()
     }
 
     /// What `name` stands for in a format. That may be one of Claude Code's names.
     fn expand<'b>(&'b self, name: &'b str, format: Format) -> Option<&'b str> {
-        match self.setup.outfit.aliases.get(name) {
+        match self.setup.resources.aliases.get(name) {
             Some(entries) => entries[format as usize].as_deref(),
             None => Some(name).filter(|name| !self.is_alias(name) || family(name).is_some()),
         }
@@ -212,13 +212,8 @@ impl<'a> Values<'a> {
         };
         let model = model.and_then(id).or_else(|| id(&self.saved_model(preset.name)?));
         let model = model.or_else(|| preset.model.map(str::to_owned));
-        Target {
-            name: preset.name.to_owned(),
-            model,
-            format,
-            key: preset.key(),
-            kind: Kind::Preset(preset),
-        }
+        let (name, key) = (preset.name.to_owned(), preset.key());
+        Target { name, model, format, key, kind: Kind::Preset(preset) }
     }
 
     fn profile(
@@ -247,34 +242,27 @@ impl<'a> Values<'a> {
         let Some(&first) = served.first() else {
             let message =
                 format!("the profile `{id}` speaks neither anthropic nor openai-chat-completions");
-            return Err(wrong(message, "Choose another with --provider."));
+            return Err(Failure::system(message, "Choose another with --provider."));
         };
         if let Some(asked) = asked.filter(|it| !self.is_alias(it) && pick(it).is_none()) {
             let mut ids: Vec<&str> = served.iter().map(|(id, _)| *id).collect();
             ids.dedup();
             let message =
                 format!("the profile `{id}` has no model `{asked}` that the agent can use");
-            return Err(wrong(message, format!("Choose from {}.", ids.join(", "))));
+            return Err(Failure::system(message, format!("Choose from {}.", ids.join(", "))));
         }
         let (model, format) =
             asked.and_then(pick).or_else(|| pick(&self.saved_model(&name)?)).unwrap_or(first);
         let url = &profile.base_url;
         let kind = Kind::Profile { id: id.to_owned(), url: format!("{url}/v1"), is_own };
-        Ok(Target {
-            name,
-            model: Some(model.to_owned()),
-            format,
-            key: teamai_core::Catalog::key_name(id, profile),
-            kind,
-        })
+        let key = teamai_core::Catalog::key_name(id, profile);
+        Ok(Target { name, model: Some(model.to_owned()), format, key, kind })
     }
 
     fn access(&self, target: Target) -> Access {
+        let no_model = || target.model.is_none().then(|| target.needs_model());
         Access {
-            obstacle: self
-                .link(&target)
-                .err()
-                .or_else(|| target.model.is_none().then(|| target.needs_model())),
+            obstacle: self.route(&target).err().or_else(no_model),
             key_source: self.find(&target.key).map(|(_, source)| source),
             key_variable: matches!(target.kind, Kind::Preset(_)).then_some(target.key),
             provider: target.name,
@@ -289,13 +277,12 @@ impl<'a> Values<'a> {
         let mut url = preset.url.to_owned();
         for name in preset.url.split(['{', '}']).skip(1).step_by(2) {
             let hint = format!("Set it, or give the whole address in {variable}.");
-            let value =
-                self.setting(name)?.ok_or_else(|| wrong(format!("{name} is not set"), &hint))?;
+            let value = self
+                .setting(name)?
+                .ok_or_else(|| Failure::system(format!("{name} is not set"), &hint))?;
             if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
-                return Err(wrong(
-                    format!("{name} holds more than letters, digits, `-` and `_`"),
-                    hint,
-                ));
+                let message = format!("{name} holds more than letters, digits, `-` and `_`");
+                return Err(Failure::system(message, hint));
             }
             url = url.replace(&format!("{{{name}}}"), &value);
         }
@@ -314,9 +301,7 @@ impl<'a> Values<'a> {
                 format!("Run `teamai models configure {id}`, or {store}."),
             ),
         };
-        let missing = |why: &str, hint: &str| {
-            Failure::new(Category::Permission, format!("{label} {why}"), hint)
-        };
+        let missing = |why: &str, hint: &str| Failure::permission(format!("{label} {why}"), hint);
         let Some((key, source)) = self.find(&target.key) else {
             let mut stores = self.team.iter().chain([&self.global]);
             return match stores.find_map(|it| it.kept(&target.key)) {
@@ -332,15 +317,13 @@ impl<'a> Values<'a> {
         };
         self.setup.redactor.learn(&key);
         if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(missing(
-                "holds a space or another character that no key has",
-                "Set it to the key alone.",
-            ));
+            let why = "holds a space or another character that no key has";
+            return Err(missing(why, "Set it to the key alone."));
         }
         Ok((Some(key), format!("{label}, which comes from {source}")))
     }
 
-    pub(super) fn link(&self, target: &Target) -> Result<Link, Failure> {
+    pub(super) fn route(&self, target: &Target) -> Result<Route, Failure> {
         let (base, url_advice, needs_key) = match &target.kind {
             Kind::Preset(preset) => {
                 let variable = format!("{}_BASE_URL", preset.prefix);
@@ -354,10 +337,8 @@ impl<'a> Values<'a> {
             }
         };
         let no_url = || {
-            wrong(
-                format!("{url_advice} is not an http or https address"),
-                "Write it as in https://example.com/v1.",
-            )
+            let message = format!("{url_advice} is not an http or https address");
+            Failure::system(message, "Write it as in https://example.com/v1.")
         };
         let url = endpoint_url(&base, target.format).ok_or_else(no_url)?;
         let (origin, is_local) = (url.origin().ascii_serialization(), is_loopback(&url));
@@ -366,11 +347,8 @@ impl<'a> Values<'a> {
             && !is_local
         {
             let hint = "Ask the team for an https address, or add a profile of your own with `teamai models add`.";
-            return Err(Failure::new(
-                Category::Permission,
-                format!("{origin} uses plain http, which would expose your key"),
-                hint,
-            ));
+            let message = format!("{origin} uses plain http, which would expose your key");
+            return Err(Failure::permission(message, hint));
         }
         let (key, key_advice) = self.key(target, needs_key)?;
 
@@ -390,11 +368,8 @@ impl<'a> Values<'a> {
         let mut secrets: Vec<String> =
             key.into_iter().chain(url.password().map(str::to_owned)).collect();
         if let Kind::Preset(preset) = target.kind {
-            self.add_headers(
-                &format!("{}_EXTRA_HEADERS", preset.prefix),
-                &mut headers,
-                &mut secrets,
-            )?;
+            let variable = format!("{}_EXTRA_HEADERS", preset.prefix);
+            self.add_headers(&variable, &mut headers, &mut secrets)?;
         }
         secrets.iter().for_each(|secret| self.setup.redactor.learn(secret));
         // A stand-in such as `x` would mask parts of words.
@@ -406,10 +381,10 @@ impl<'a> Values<'a> {
         };
         let idle = machine.variable(IDLE_VARIABLE).map_or(Ok(IDLE_SECONDS), |it| it.trim().parse());
         let idle = idle.map_err(|_| {
-            wrong(format!("{IDLE_VARIABLE} is not a number"), "Set it to whole seconds.")
+            Failure::system(format!("{IDLE_VARIABLE} is not a number"), "Set it to whole seconds.")
         })?;
         let uri = url.as_str().parse().map_err(|_| no_url())?;
-        Ok(Link {
+        Ok(Route {
             provider: target.name.clone(),
             uri,
             origin,
@@ -432,10 +407,8 @@ impl<'a> Values<'a> {
     ) -> Result<(), Failure> {
         let Some(text) = self.setting(variable)? else { return Ok(()) };
         let bad = || {
-            wrong(
-                format!("{variable} is not a JSON object of HTTP headers"),
-                r#"Write it as in {"X-Title": "ci"}."#,
-            )
+            let message = format!("{variable} is not a JSON object of HTTP headers");
+            Failure::system(message, r#"Write it as in {"X-Title": "ci"}."#)
         };
         let extra: BTreeMap<String, String> = serde_json::from_str(&text).map_err(|_| bad())?;
         for (name, text) in &extra {
@@ -450,10 +423,6 @@ impl<'a> Values<'a> {
         }
         Ok(())
     }
-}
-
-fn wrong(message: String, hint: impl Into<String>) -> Failure {
-    Failure::new(Category::System, message, hint)
 }
 
 fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
@@ -481,10 +450,5 @@ fn endpoint_url(base: &str, format: Format) -> Option<Url> {
 }
 
 fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    url.host_str().is_some_and(crate::net::is_loopback)
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::trouble::Trouble;
-use super::{Assembly, Endpoint, Fault, Reply, Request, Stop, Usage, append, call, items, text};
-use crate::conversation::{Message, Turn};
+use super::error::RequestError;
+use super::{
+    Endpoint, ModelError, Reply, ReplyBuilder, Request, Stop, Usage, append, call, items, text,
+};
+use crate::conversation::{CallResult, Message, Turn};
 
 pub(super) const VERSION: &str = "2023-06-01";
 
@@ -17,20 +19,7 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
         let (role, blocks) = match message {
             Message::User { text } => ("user", text_block(text).into_iter().collect()),
             Message::Assistant(turn) => ("assistant", blocks_of(endpoint, turn)),
-            Message::Result(result) => {
-                let content = if result.is_error && result.text.is_empty() {
-                    "Failed."
-                } else {
-                    &result.text
-                };
-                (
-                    "user",
-                    vec![json!({
-                        "type": "tool_result", "tool_use_id": safe_id(&result.call_id),
-                        "content": content, "is_error": result.is_error,
-                    })],
-                )
-            }
+            Message::Result(result) => ("user", vec![result_block(result)]),
         };
         match turns.last_mut() {
             Some((last, earlier)) if *last == role => earlier.extend(blocks),
@@ -65,7 +54,13 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     body
 }
 
-/// The API refuses a blank one.
+fn result_block(result: &CallResult) -> Value {
+    let (id, is_error) = (safe_id(&result.call_id), result.is_error);
+    let content = if is_error && result.text.is_empty() { "Failed." } else { &result.text };
+    json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error})
+}
+
+/// `None` for a blank text, which the API refuses.
 fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
 }
@@ -105,12 +100,8 @@ pub(super) struct Answer {
 impl Answer {
     /// Later counts include the earlier ones.
     fn count(&mut self, usage: &Value) {
-        let keys = [
-            "input_tokens",
-            "cache_creation_input_tokens",
-            "cache_read_input_tokens",
-            "output_tokens",
-        ];
+        let cache = ["cache_creation_input_tokens", "cache_read_input_tokens"];
+        let keys = ["input_tokens", cache[0], cache[1], "output_tokens"];
         for (count, key) in self.counts.iter_mut().zip(keys) {
             *count = usage[key].as_u64().filter(|it| *it > 0).unwrap_or(*count);
         }
@@ -151,7 +142,7 @@ impl Answer {
     }
 }
 
-impl Assembly for Answer {
+impl ReplyBuilder for Answer {
     fn event(&mut self, event: &Value, show: &mut dyn FnMut(&str)) -> bool {
         let index = event["index"].as_u64().unwrap_or_default();
         match text(&event["type"]) {
@@ -180,9 +171,9 @@ impl Assembly for Answer {
         body["content"].is_array()
     }
 
-    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, Trouble> {
+    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, RequestError> {
         let stop = match self.stop.as_deref() {
-            None if !ended => return Err(Trouble::cut()),
+            None if !ended => return Err(RequestError::cut()),
             Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
             Some("pause_turn") => Stop::Pause,
             Some("refusal") => Stop::Refusal,
@@ -203,12 +194,8 @@ impl Assembly for Answer {
                     let given =
                         Some(&fields["input"]).filter(|it| json.is_empty() && !it.is_null());
                     let arguments = given.map_or(json, Value::to_string);
-                    let call = call(
-                        &safe_id(text(&fields["id"])),
-                        text(&fields["name"]),
-                        &arguments,
-                        is_cut,
-                    );
+                    let id = safe_id(text(&fields["id"]));
+                    let call = call(&id, text(&fields["name"]), &arguments, is_cut);
                     (fields["id"], fields["name"]) = (json!(call.id), json!(call.name));
                     fields["input"] = call.input.clone();
                     turn.calls.push(call);
@@ -223,9 +210,8 @@ impl Assembly for Answer {
         }
         let is_empty = turn.text.trim().is_empty() && turn.calls.is_empty();
         if is_empty && self.stop.as_deref() == Some("model_context_window_exceeded") {
-            return Err(Trouble::Final(Fault::Overflow(
-                "no room is left for an answer".to_owned(),
-            )));
+            let why = "no room is left for an answer".to_owned();
+            return Err(RequestError::Final(ModelError::Overflow(why)));
         }
         turn.wire = Some((wire, blocks.into()));
         let [plain, written, cached, output] = self.counts;

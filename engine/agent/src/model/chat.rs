@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::trouble::Trouble;
-use super::{Assembly, Endpoint, Reply, Request, Stop, Usage, append, call, items, text};
+use super::error::RequestError;
+use super::{Endpoint, Reply, ReplyBuilder, Request, Stop, Usage, append, call, items, text};
 use crate::conversation::{Call, Message, Turn};
 
 pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
@@ -25,13 +25,7 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
                 messages.push(json!({"role": "user", "content": text}));
             }
             (Message::Assistant(turn), _) => {
-                messages.push(endpoint.wire(turn).cloned().unwrap_or_else(|| {
-                    let calls = turn
-                        .calls
-                        .iter()
-                        .map(|it| wire_call(it, &it.input.to_string(), Map::new()));
-                    assistant(&turn.text, calls.collect(), Map::new())
-                }))
+                messages.push(endpoint.wire(turn).cloned().unwrap_or_else(|| rebuilt(turn)));
             }
             (Message::Result(result), _) => {
                 messages.push(
@@ -56,6 +50,12 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     }
     body["messages"] = messages.into();
     body
+}
+
+/// A turn that another provider gave.
+fn rebuilt(turn: &Turn) -> Value {
+    let calls = turn.calls.iter().map(|it| wire_call(it, &it.input.to_string(), Map::new()));
+    assistant(&turn.text, calls.collect(), Map::new())
 }
 
 fn assistant(text: &str, calls: Vec<Value>, extras: Map<String, Value>) -> Value {
@@ -184,7 +184,7 @@ impl Answer {
     }
 }
 
-impl Assembly for Answer {
+impl ReplyBuilder for Answer {
     fn event(&mut self, event: &Value, show: &mut dyn FnMut(&str)) -> bool {
         self.take(event, "delta", show);
         false
@@ -195,11 +195,11 @@ impl Assembly for Answer {
         body["choices"][0]["message"].is_object()
     }
 
-    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, Trouble> {
+    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, RequestError> {
         let stop = match self.finish.as_deref() {
-            None if !ended => return Err(Trouble::cut()),
+            None if !ended => return Err(RequestError::cut()),
             Some("error" | "network_error" | "insufficient_system_resource") => {
-                return Err(Trouble::cut());
+                return Err(RequestError::cut());
             }
             Some("length" | "model_length") => Stop::Length,
             Some("content_filter") => Stop::Refusal,

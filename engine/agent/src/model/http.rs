@@ -1,20 +1,18 @@
-//! One request and its answer. A thread does the waiting, so that a cancellation need not.
+//! One request and its answer.
 
-use std::io::Read;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
 use serde_json::Value;
+use teamai_base::{Cancel, TICK};
 use ureq::http::{HeaderMap, Method, Request, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 
-use super::trouble::{Trouble, header};
-use super::{Assembly, Fault};
-use crate::cancel::TICK;
-use crate::{Cancel, Category};
+use super::error::RequestError;
+use super::{ModelError, ReplyBuilder};
+use crate::Failure;
+use crate::net::{self, Piece, header};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long the end of a response may follow its last event, for the connection to be used again.
 const LINGER: Duration = Duration::from_millis(100);
 /// In bytes. The longest answer that a model may give fits, at an event for each token.
@@ -22,7 +20,7 @@ const LARGEST_ANSWER: usize = 64 << 20;
 const LARGEST_REFUSAL: usize = 64 << 10;
 
 /// Where requests go, and what they carry.
-pub(super) struct Link {
+pub(super) struct Route {
     pub(super) provider: String,
     pub(super) uri: Uri,
     /// All of the address that is shown: the rest may hold a secret.
@@ -37,36 +35,23 @@ pub(super) struct Link {
     pub(super) url_advice: String,
 }
 
-enum Piece {
-    Head(u16, HeaderMap),
-    Bytes(Vec<u8>),
-    End,
-    Broken(String),
-}
-
-impl Link {
+impl Route {
     /// Gives the answer to `assembly`. False if it stopped with no word that it was over.
     pub(super) fn exchange(
         &self,
         body: &str,
-        assembly: &mut dyn Assembly,
+        builder: &mut dyn ReplyBuilder,
         show: &mut dyn FnMut(&str),
         cancel: &Cancel,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, RequestError> {
         let pieces = self.send(body, cancel)?;
         let (status, headers) = match self.next(&pieces, cancel)? {
             Piece::Head(status, headers) => (status, headers),
             Piece::Broken(why) => return Err(self.unreached(&why)),
-            _ => return Err(Trouble::cut()),
+            _ => return Err(RequestError::cut()),
         };
         if (300..400).contains(&status) {
-            let message =
-                format!("{} redirects the request, and no key follows a redirect", self.origin);
-            return Err(Trouble::failed(
-                Category::System,
-                message,
-                format!("Check {}.", self.url_advice),
-            ));
+            return Err(self.misdirected("redirects the request, and no key follows a redirect"));
         }
         if status >= 400 {
             let mut bytes = Vec::new();
@@ -76,7 +61,7 @@ impl Link {
             }
             let body = serde_json::from_slice(&bytes)
                 .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&bytes)));
-            return Err(Trouble::refusal(self, Some(status), &headers, &body));
+            return Err(RequestError::refusal(self, Some(status), &headers, &body));
         }
 
         let (mut events, mut size, mut has_events) = (Events::default(), 0, false);
@@ -91,20 +76,14 @@ impl Link {
             };
             size += bytes.len();
             if size > LARGEST_ANSWER {
-                let message = format!(
-                    "the answer of {} is larger than {} MiB",
-                    self.provider,
-                    LARGEST_ANSWER >> 20
-                );
-                return Err(Trouble::failed(
-                    Category::ModelLogic,
-                    message,
-                    "Set max_output_tokens in agent.yaml.",
-                ));
+                let (provider, most) = (&self.provider, LARGEST_ANSWER >> 20);
+                let message = format!("the answer of {provider} is larger than {most} MiB");
+                let hint = "Set max_output_tokens in agent.yaml.";
+                return Err(Failure::model_logic(message, hint).into());
             }
             for data in events.feed(bytes) {
                 has_events = true;
-                if self.take(&data, assembly, show)? {
+                if self.take(&data, builder, show)? {
                     if matches!(piece, Piece::Bytes(_)) {
                         let _ = pieces.recv_timeout(LINGER);
                     }
@@ -123,17 +102,10 @@ impl Link {
         let is_stream =
             header(&headers, "content-type").is_some_and(|it| it.contains("event-stream"));
         match serde_json::from_slice::<Value>(without_bom(&plain)) {
-            Ok(body) if is_error(&body) => Err(Trouble::refusal(self, None, &headers, &body)),
-            Ok(body) if assembly.whole(&body, show) => Ok(true),
+            Ok(body) if is_error(&body) => Err(RequestError::refusal(self, None, &headers, &body)),
+            Ok(body) if builder.whole(&body, show) => Ok(true),
             Err(error) if is_stream || error.is_eof() => Ok(false),
-            _ => {
-                let message = format!("{} does not answer as a model's API does", self.origin);
-                Err(Trouble::failed(
-                    Category::System,
-                    message,
-                    format!("Check {}.", self.url_advice),
-                ))
-            }
+            _ => Err(self.misdirected("does not answer as a model's API does")),
         }
     }
 
@@ -141,100 +113,76 @@ impl Link {
     fn take(
         &self,
         data: &[u8],
-        assembly: &mut dyn Assembly,
+        builder: &mut dyn ReplyBuilder,
         show: &mut dyn FnMut(&str),
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, RequestError> {
         match data.trim_ascii() {
             b"" => return Ok(false),
             b"[DONE]" => return Ok(true),
             _ => {}
         }
         // To skip what cannot be read might drop the middle of a call's arguments.
-        let event: Value = serde_json::from_slice(data).map_err(|_| Trouble::cut())?;
+        let event: Value = serde_json::from_slice(data).map_err(|_| RequestError::cut())?;
         if is_error(&event) {
-            return Err(Trouble::refusal(self, None, &HeaderMap::new(), &event));
+            return Err(RequestError::refusal(self, None, &HeaderMap::new(), &event));
         }
-        Ok(assembly.event(&event, show))
+        Ok(builder.event(&event, show))
     }
 
-    fn send(&self, body: &str, cancel: &Cancel) -> Result<Receiver<Piece>, Trouble> {
+    fn send(&self, body: &str, cancel: &Cancel) -> Result<Receiver<Piece>, RequestError> {
         if cancel.is_due() {
-            return Err(Trouble::Final(Fault::Cancelled));
+            return Err(RequestError::Final(ModelError::Cancelled));
         }
         let mut request = Request::new(body.to_owned());
         *request.method_mut() = Method::POST;
         *request.uri_mut() = self.uri.clone();
         *request.headers_mut() = self.headers.clone();
-        let (agent, (sender, pieces)) = (self.agent(), sync_channel(16));
-        let work = move || {
-            let last = pump(agent, request, &sender)
-                .map_or_else(|error| Piece::Broken(error.to_string()), |()| Piece::End);
-            let _ = sender.send(last);
-        };
-        std::thread::Builder::new()
-            .spawn(work)
-            .map_err(|error| self.unreached(&error.to_string()))?;
-        Ok(pieces)
+        let (sender, pieces) = sync_channel(16);
+        let sent = net::send(self.client(), request, move |piece| sender.send(piece).is_ok());
+        sent.map(|()| pieces).map_err(|error| self.unreached(&error.to_string()))
     }
 
     /// Shared by a run, its subagents and its later prompts, so that they share connections.
-    /// Certificates are loaded at the first handshake.
-    fn agent(&self) -> &'static ureq::Agent {
-        static AGENTS: [OnceLock<ureq::Agent>; 2] = [OnceLock::new(), OnceLock::new()];
-        AGENTS[usize::from(self.may_use_proxy)].get_or_init(|| {
-            #[allow(
-                deprecated,
-                reason = "ring has no post-quantum key exchange, but builds quickly"
-            )]
-            let tls = TlsConfig::builder()
-                .root_certs(RootCerts::PlatformVerifier)
-                .unversioned_rustls_crypto_provider(Arc::new(
-                    rustls::crypto::ring::default_provider(),
-                ));
-            // These only end a thread that no one waits for any more.
-            let abandoned = Some(self.idle + CONNECT_TIMEOUT);
-            let config = ureq::Agent::config_builder()
-                .tls_config(tls.build())
-                .user_agent(concat!("teamai/", env!("CARGO_PKG_VERSION")))
-                .http_status_as_error(false)
-                .max_redirects(0)
-                .max_idle_age(Duration::from_secs(60))
-                .timeout_connect(Some(CONNECT_TIMEOUT))
-                .timeout_per_read(abandoned)
-                .timeout_per_write(abandoned);
-            let config = if self.may_use_proxy { config } else { config.proxy(None) };
-            config.build().into()
-        })
+    fn client(&self) -> ureq::Agent {
+        static CLIENTS: [OnceLock<ureq::Agent>; 2] = [OnceLock::new(), OnceLock::new()];
+        let new = || net::client(self.may_use_proxy, Some(self.idle));
+        CLIENTS[usize::from(self.may_use_proxy)].get_or_init(new).clone()
     }
 
-    fn next(&self, pieces: &Receiver<Piece>, cancel: &Cancel) -> Result<Piece, Trouble> {
+    /// For an answer which suggests that the address is wrong.
+    fn misdirected(&self, what: &str) -> RequestError {
+        Failure::system(format!("{} {what}", self.origin), format!("Check {}.", self.url_advice))
+            .into()
+    }
+
+    fn next(&self, pieces: &Receiver<Piece>, cancel: &Cancel) -> Result<Piece, RequestError> {
         let patience = cancel.within(Some(self.idle));
         while !patience.is_due() {
             match pieces.recv_timeout(TICK) {
                 Ok(piece) => return Ok(piece),
-                Err(RecvTimeoutError::Disconnected) => return Err(Trouble::cut()),
+                Err(RecvTimeoutError::Disconnected) => return Err(RequestError::cut()),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
-        Err(match cancel.is_due() {
-            true => Trouble::Final(Fault::Cancelled),
-            false => Trouble::passing(format!(
-                "{} sent nothing for {} s",
-                self.provider,
-                self.idle.as_secs()
-            )),
-        })
+        if cancel.is_due() {
+            return Err(RequestError::Final(ModelError::Cancelled));
+        }
+        Err(RequestError::passing(format!(
+            "{} sent nothing for {} s",
+            self.provider,
+            self.idle.as_secs()
+        )))
     }
 
-    fn unreached(&self, why: &str) -> Trouble {
+    fn unreached(&self, why: &str) -> RequestError {
         let message = format!("cannot reach {}{}", self.origin, self.quote(why));
         // rustls's verdict arrives wrapped in an I/O error.
         if why.contains("certificate") {
             let hint =
                 "Add the server's CA to the system's store. On Linux, SSL_CERT_FILE may name it.";
-            return Trouble::failed(Category::System, message, hint);
+            return Failure::system(message, hint).into();
         }
-        Trouble::passing(message)
+        RequestError::passing(message)
     }
 
     /// Someone else's words, to end a message with. Some servers repeat a key that they refuse.
@@ -247,24 +195,6 @@ impl Link {
             text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect();
         if text.is_empty() { text } else { format!(": {text}") }
     }
-}
-
-/// Passes the response on until it ends, or no one listens.
-fn pump(
-    agent: &ureq::Agent,
-    request: Request<String>,
-    sender: &SyncSender<Piece>,
-) -> Result<(), ureq::Error> {
-    let (head, body) = agent.run(request)?.into_parts();
-    let (mut reader, mut buffer) = (body.into_reader(), [0; 16 << 10]);
-    let mut piece = Piece::Head(head.status.as_u16(), head.headers);
-    while sender.send(piece).is_ok() {
-        piece = match reader.read(&mut buffer)? {
-            0 => break,
-            count => Piece::Bytes(buffer[..count].to_vec()),
-        };
-    }
-    Ok(())
 }
 
 fn is_error(body: &Value) -> bool {

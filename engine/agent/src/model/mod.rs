@@ -6,21 +6,25 @@
 mod access;
 mod anthropic;
 mod chat;
+mod error;
 mod http;
 mod presets;
-mod trouble;
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use teamai_base::json::{items, text};
+use teamai_base::runs::random_hex;
+use teamai_base::{Cancel, Error};
+
+use self::error::RequestError;
+use self::http::Route;
+use self::presets::Rates;
+use crate::conversation::{Call, Message, Turn, tokens};
+use crate::spec::Spec;
+use crate::{Category, Failure, Options, Setup};
 
 pub use self::access::Access;
-use self::http::Link;
-use self::presets::Rates;
-use self::trouble::Trouble;
-use crate::conversation::{Call, Message, Turn, tokens};
-use crate::tools::Spec;
-use crate::{Cancel, Category, Failure, Options, Setup};
 
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -37,7 +41,7 @@ pub(crate) struct Endpoint {
     output: Option<u64>,
     rates: Option<Rates>,
     format: Format,
-    link: Result<Link, Failure>,
+    route: Result<Route, Failure>,
 }
 
 /// In the order of an alias's entries.
@@ -48,7 +52,7 @@ enum Format {
 }
 
 /// Puts one answer together.
-trait Assembly {
+trait ReplyBuilder {
     /// Takes one event of a stream. True if it is the last.
     fn event(&mut self, event: &Value, show: &mut dyn FnMut(&str)) -> bool;
 
@@ -56,7 +60,7 @@ trait Assembly {
     fn whole(&mut self, body: &Value, show: &mut dyn FnMut(&str)) -> bool;
 
     /// `ended` is whether the server said that it was done. `wire` names the turn's wire form.
-    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, Trouble>;
+    fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, RequestError>;
 }
 
 pub(crate) struct Request<'a> {
@@ -97,7 +101,7 @@ pub(crate) enum Progress<'a> {
     Retrying(&'a str),
 }
 
-pub(crate) enum Fault {
+pub(crate) enum ModelError {
     /// The request does not fit the model's window.
     Overflow(String),
     Cancelled,
@@ -120,7 +124,7 @@ impl Endpoint {
         let usual = usual.map(|most| most.min(window.map_or(most, |window| window.div_ceil(4))));
         let rates = settings.price.map(|price| Rates::flat(price.input, price.output));
         Ok(Self {
-            link: values.link(&target),
+            route: values.route(&target),
             provider: target.name,
             model,
             window,
@@ -132,7 +136,7 @@ impl Endpoint {
 
     /// What keeps a request from being sent, such as a missing key.
     pub(crate) fn obstacle(&self) -> Option<Failure> {
-        self.link.as_ref().err().cloned()
+        self.route.as_ref().err().cloned()
     }
 
     /// `None` if the price is unknown.
@@ -145,38 +149,37 @@ impl Endpoint {
         request: &Request<'_>,
         watch: &mut dyn FnMut(Progress<'_>),
         cancel: &Cancel,
-    ) -> Result<Reply, Fault> {
-        let link = self.link.as_ref().map_err(|failure| Fault::Failed(failure.clone()))?;
+    ) -> Result<Reply, ModelError> {
+        tracing::debug!(provider = self.provider, model = self.model, "call the model");
+        let route = self.route.as_ref().map_err(|failure| ModelError::Failed(failure.clone()))?;
         let body = match self.format {
             Format::Anthropic => anthropic::body(self, request),
             Format::Chat => chat::body(self, request),
         };
         let (body, mut retries) = (body.to_string(), 0);
         loop {
-            let (why, asked) = match self.attempt(link, &body, watch, cancel) {
+            let (why, asked) = match self.attempt(route, &body, watch, cancel) {
                 Ok(reply) => return Ok(with_usage(reply, &body)),
-                Err(Trouble::Final(fault)) => return Err(fault),
-                Err(Trouble::Passing { why, wait }) => (why, wait),
+                Err(RequestError::Final(fault)) => return Err(fault),
+                Err(RequestError::Passing { why, wait }) => (why, wait),
             };
             let give_up = |message, hint| {
-                Err(Fault::Failed(Failure::new(Category::Transient, message, hint)))
+                Err(ModelError::Failed(Failure::new(Category::Transient, message, hint)))
             };
             if let Some(wait) = asked.filter(|wait| *wait > LONGEST_WAIT) {
                 let seconds = wait.as_secs();
-                return give_up(
-                    why,
-                    format!("It asks for a wait of {seconds} s. Resume the run after that."),
-                );
+                let hint = format!("It asks for a wait of {seconds} s. Resume the run after that.");
+                return give_up(why, hint);
             }
             if retries == RETRIES {
-                let hint = format!("Check that {} is up, and resume the run.", link.origin);
+                let hint = format!("Check that {} is up, and resume the run.", route.origin);
                 return give_up(format!("{why} (tried {} times)", RETRIES + 1), hint);
             }
             let jitter = 1.0 - f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 1024.0;
             let wait = asked.unwrap_or_else(|| (FIRST_WAIT * 2_u32.pow(retries)).mul_f64(jitter));
             watch(Progress::Retrying(&format!("{why}; waiting {:.1} s", wait.as_secs_f64())));
             if !cancel.sleep(wait) {
-                return Err(Fault::Cancelled);
+                return Err(ModelError::Cancelled);
             }
             retries += 1;
         }
@@ -184,12 +187,12 @@ impl Endpoint {
 
     fn attempt(
         &self,
-        link: &Link,
+        route: &Route,
         body: &str,
         watch: &mut dyn FnMut(Progress<'_>),
         cancel: &Cancel,
-    ) -> Result<Reply, Trouble> {
-        let mut assembly: Box<dyn Assembly> = match self.format {
+    ) -> Result<Reply, RequestError> {
+        let mut builder: Box<dyn ReplyBuilder> = match self.format {
             Format::Anthropic => Box::<anthropic::Answer>::default(),
             Format::Chat => Box::<chat::Answer>::default(),
         };
@@ -198,8 +201,8 @@ impl Endpoint {
                 watch(Progress::Text(text));
             }
         };
-        let ended = link.exchange(body, &mut *assembly, &mut show, cancel)?;
-        assembly.finish(ended, self.wire_name())
+        let ended = route.exchange(body, &mut *builder, &mut show, cancel)?;
+        builder.finish(ended, self.wire_name())
     }
 
     /// With the provider, since one refuses another's signatures and extra fields.
@@ -213,9 +216,32 @@ impl Endpoint {
     }
 }
 
-/// What a model that teamai knows asks for this, in US cents.
-pub(crate) fn list_price(model: &str, usage: &Usage) -> Option<f64> {
-    presets::known(model).map(|known| known.rates.cents(usage))
+/// The model and the mode that a run with these options would have.
+pub fn describe(setup: &Setup, asked: &Options) -> Result<String, Error> {
+    let (options, _) = setup.resolve_options(asked)?;
+    let model = match Endpoint::resolve(setup, &options) {
+        Ok(endpoint) => format!("{} at {}", endpoint.model, endpoint.provider),
+        Err(failure) => format!("No model ({})", failure.message),
+    };
+    let (mode, cap) = (options.mode.unwrap_or_default(), asked.mode > options.mode);
+    Ok(format!("{model}, mode {mode}{}", if cap { " (the team's highest)" } else { "" }))
+}
+
+/// The model that a run with these options would call, and its price in US cents for one request.
+/// `tokens` are all that is sent, the cached part of that, and what is received.
+pub fn quote(setup: &Setup, asked: &Options, tokens: [u64; 3]) -> Option<(String, Option<f64>)> {
+    let endpoint = Endpoint::resolve(setup, &setup.resolve_options(asked).ok()?.0).ok()?;
+    let cents = endpoint.cost_cents(&usage(tokens));
+    Some((endpoint.model, cents))
+}
+
+/// The same price for a model by its id, if teamai knows it.
+pub fn list_price(model: &str, tokens: [u64; 3]) -> Option<f64> {
+    presets::known(model).map(|known| known.rates.cents(&usage(tokens)))
+}
+
+fn usage([input, cached, output]: [u64; 3]) -> Usage {
+    Usage { input, cached: cached.min(input), output }
 }
 
 /// Estimates what the server has not counted.
@@ -225,11 +251,8 @@ fn with_usage(mut reply: Reply, request: &str) -> Reply {
         usage.input = tokens(request);
     }
     if usage.output == 0 {
-        let calls = reply
-            .turn
-            .calls
-            .iter()
-            .map(|call| tokens(&call.name) + tokens(&call.input.to_string()));
+        let calls = reply.turn.calls.iter();
+        let calls = calls.map(|call| tokens(&call.name) + tokens(&call.input.to_string()));
         usage.output = tokens(&reply.turn.text) + calls.sum::<u64>();
     }
     usage.cached = usage.cached.min(usage.input);
@@ -249,24 +272,11 @@ fn call(id: &str, name: &str, arguments: &str, is_cut: bool) -> Call {
         Err(error) => Err(format!("its arguments are not valid JSON ({error}).")),
     };
     Call {
-        id: if id.is_empty() {
-            format!("call_{}", uuid::Uuid::new_v4().simple())
-        } else {
-            id.to_owned()
-        },
+        id: if id.is_empty() { format!("call_{}", random_hex()) } else { id.to_owned() },
         name: if name.is_empty() { "unnamed" } else { name }.to_owned(),
         fault: input.as_ref().err().cloned(),
         input: input.unwrap_or_else(|_| json!({})),
     }
-}
-
-/// Empty for anything but a string.
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn append(value: &mut Value, more: &str) {

@@ -7,13 +7,14 @@ use teamai_base::{Error, Machine};
 use teamai_schemas::{Event, did_you_mean};
 use teamai_secrets::MASK;
 
-use super::{Halt, Question, Run, subagent};
-use crate::budget::Next;
+use super::{Halt, Run, subagent};
+use crate::authorize::{Authorizer, Passed};
+use crate::budget::NextCall;
 use crate::conversation::{Call, Message, open_call};
-use crate::gate::{Gate, Passed};
+use crate::spec::Class;
 use crate::store::{Entry, Progress};
-use crate::tools::{Class, Output, Tool};
-use crate::{Approval, Category, Failure};
+use crate::tools::{Output, Tool};
+use crate::{Approval, Failure};
 
 const INTERRUPTED: &str = "This call was interrupted, and may have had some or all of its effect. \
     It was not run again. Check the state of things before you repeat it.";
@@ -27,19 +28,21 @@ pub fn person(machine: &Machine) -> &str {
 }
 
 impl Run<'_> {
-    fn with_gate<T>(&self, work: impl FnOnce(&Gate<'_>) -> T) -> T {
-        let own = self.options.agent.as_ref().and_then(|name| self.setup.outfit.agents.get(name));
+    fn with_authorizer<T>(&self, work: impl FnOnce(&Authorizer<'_>) -> T) -> T {
+        let own =
+            self.options.agent.as_ref().and_then(|name| self.setup.resources.agents.get(name));
         let own = own.and_then(|agent| agent.tools.as_deref());
         let tool_lists: Vec<&[String]> = own.into_iter().chain(self.outer_tools).collect();
-        work(&Gate { workspace: &self.workspace(), tool_lists: &tool_lists })
+        work(&Authorizer { workspace: &self.workspace(), tool_lists: &tool_lists })
     }
 
     /// Those that this run's model is offered.
     pub(super) fn tools(&self) -> Result<Vec<Arc<dyn Tool>>, Error> {
-        let mut tools = self.kit()?.1.clone();
-        self.with_gate(|gate| {
+        let mut tools = self.toolkit()?.1.clone();
+        self.with_authorizer(|authorizer| {
             tools.retain(|tool| {
-                gate.offers(&tool.spec().name) && (self.shown || tool.spec().name != subagent::NAME)
+                authorizer.offers(&tool.spec().name)
+                    && (self.shown || tool.spec().name != subagent::NAME)
             });
         });
         Ok(tools)
@@ -65,7 +68,7 @@ impl Run<'_> {
                 (self.refuse(call, format!("There is no tool {} here.{near}", call.name))?, None)
             }
             (progress, Some(tool), None) => {
-                self.may_go_on(Next::Tool)?;
+                self.may_go_on(NextCall::Tool)?;
                 match self.permit(call, tool, progress)? {
                     Ok(passed) => self.execute(call, tool, passed)?,
                     Err(refusal) => (refusal, None),
@@ -75,8 +78,7 @@ impl Run<'_> {
         self.push(Message::result(call, self.setup.redactor.mask(&output.text), output.is_error))?;
         halt.map_or(Ok(()), |why| {
             let message = format!("a team hook stopped the run: {why}");
-            Err(Failure::new(Category::Permission, message, "Resume the run once that is settled.")
-                .into())
+            Err(Failure::permission(message, "Resume the run once that is settled.").into())
         })
     }
 
@@ -101,7 +103,8 @@ impl Run<'_> {
             self.hooks(Event::PRE_TOOL_USE, fields)
         };
         self.keeps_secrets(call, tool)?;
-        let passed = self.with_gate(|gate| gate.pass(tool, &call.input, &mut hooks))?;
+        let passed =
+            self.with_authorizer(|authorizer| authorizer.pass(tool, &call.input, &mut hooks))?;
         self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
         Ok(passed)
     }
@@ -115,7 +118,7 @@ impl Run<'_> {
         // A file that has the mask itself, such as a log, may keep it.
         let file = call.input["file_path"].as_str().map(|it| self.setup.machine.cwd.join(it));
         let bytes = file.and_then(|it| teamai_core::read_credentials(&it)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+        let text = teamai_secrets::decode(&bytes).0;
         if text.contains(MASK) && self.setup.redactor.text(&text) == text {
             return Ok(());
         }
@@ -145,7 +148,8 @@ impl Run<'_> {
         let (approval, passed) = match waiting {
             Some((approval, passed)) => {
                 self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
-                match self.with_gate(|gate| gate.pass_again(tool, &passed.input)) {
+                match self.with_authorizer(|authorizer| authorizer.pass_again(tool, &passed.input))
+                {
                     Ok(()) => (approval, passed),
                     Err(why) => {
                         self.stored().spend(&approval.token)?;
@@ -156,7 +160,7 @@ impl Run<'_> {
             None => {
                 let screened = self.screen(call, tool);
                 // A guard that was cut short by the clock has not agreed.
-                self.may_go_on(Next::Tool)?;
+                self.may_go_on(NextCall::Tool)?;
                 let passed = match screened {
                     Ok(passed) if passed.ask.is_some() => passed,
                     Ok(passed) => return Ok(Ok(passed)),
@@ -170,7 +174,7 @@ impl Run<'_> {
             }
         };
         if self.stored().decision(&approval.token).is_none() {
-            let answer = self.watcher.ask(&Question { approval: &approval });
+            let answer = self.watcher.ask(&approval);
             if self.cancel.was_asked() {
                 return Err(Halt::Cancelled);
             }
@@ -216,11 +220,8 @@ impl Run<'_> {
     }
 
     pub(super) fn refuse(&self, call: &Call, why: String) -> Result<Output, Error> {
-        self.audit_call(
-            "tool_call_blocked",
-            call,
-            json!({"arguments": call.input, "reason": why}),
-        )?;
+        let fields = json!({"arguments": call.input, "reason": why});
+        self.audit_call("tool_call_blocked", call, fields)?;
         self.emit_call("tool_call_failed", call, json!({"error": first_line(&why)}));
         Ok(Output::error(why))
     }
@@ -232,7 +233,7 @@ impl Run<'_> {
         tool: &dyn Tool,
         passed: Passed,
     ) -> Result<(Output, Option<String>), Halt> {
-        self.admit(Next::Tool)?;
+        self.admit(NextCall::Tool)?;
         self.meter().0.tool_calls += 1;
         self.record(Entry::Spent { spent: self.spent() })?;
         let output = if call.name == subagent::NAME {
@@ -253,11 +254,8 @@ impl Run<'_> {
         let keys = ["command", "file_path", "pattern", "subagent_type", "query"];
         let about =
             keys.iter().find_map(|key| input[key].as_str()).map(|it| self.setup.redactor.text(it));
-        self.emit_call(
-            "tool_call_started",
-            call,
-            json!({"summary": about.as_deref().map(first_line)}),
-        );
+        let fields = json!({"summary": about.as_deref().map(first_line)});
+        self.emit_call("tool_call_started", call, fields);
         Ok(())
     }
 
@@ -282,15 +280,13 @@ impl Run<'_> {
         let kind = if output.is_error { "tool_call_failed" } else { "tool_call_completed" };
         self.audit_call(kind, call, json!({"output": output.text}))?;
         let error = output.is_error.then(|| self.setup.redactor.text(&output.text));
-        self.emit_call(
-            kind,
-            call,
-            error.map_or(json!({}), |text| json!({"error": first_line(&text)})),
-        );
+        let fields = error.map_or(json!({}), |text| json!({"error": first_line(&text)}));
+        self.emit_call(kind, call, fields);
         Ok(output)
     }
 
     fn audit_call(&self, kind: &str, call: &Call, fields: Value) -> Result<(), Error> {
+        tracing::debug!(tool = call.name, "{kind}");
         self.audit(kind, about(call, fields))
     }
 
@@ -307,10 +303,6 @@ fn about(call: &Call, mut fields: Value) -> Value {
 }
 
 fn first_line(text: &str) -> String {
-    text.lines()
-        .find(|line| !line.trim().is_empty())
-        .unwrap_or_default()
-        .chars()
-        .take(200)
-        .collect()
+    let line = text.lines().find(|line| !line.trim().is_empty());
+    line.unwrap_or_default().chars().take(200).collect()
 }

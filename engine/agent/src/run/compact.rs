@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::turn::Voice;
+use super::turn::ModelContext;
 use super::{Halt, Run, event};
 use crate::conversation::{Message, compactable, tokens};
 use crate::model::{Endpoint, Request};
+use crate::spec::Spec;
 use crate::store::Entry;
 use crate::{Category, Failure};
 
@@ -24,7 +25,7 @@ impl Run<'_> {
     pub fn compact(&mut self) -> Result<(u64, u64), Failure> {
         self.cancel = self.given_cancel.clone();
         let endpoint = Endpoint::resolve(self.setup, &self.options)?;
-        let sizes = self.voice(endpoint, "").and_then(|voice| self.compact_with(&voice, "manual"));
+        let sizes = self.model(endpoint, "").and_then(|model| self.compact_with(&model, "manual"));
         sizes.map_err(|halt| match halt {
             Halt::Failed(failure) | Halt::Budget(failure) => failure,
             _ => Failure::new(
@@ -36,24 +37,23 @@ impl Run<'_> {
     }
 
     /// The tokens of the next request: as the provider last counted, and an estimate of the rest.
-    fn size(&self, voice: &Voice) -> u64 {
-        let tools = voice
-            .tools
-            .iter()
-            .map(|tool| tokens(&tool.description) + tokens(&tool.input.to_string()));
+    fn size(&self, model: &ModelContext) -> u64 {
+        let tools = model.tools.iter().map(Spec::tokens);
         let (known, covered) =
-            self.measured.unwrap_or_else(|| (tokens(&voice.system) + tools.sum::<u64>(), 0));
-        known.saturating_add(
-            self.state.messages[covered..].iter().map(|it| tokens(&it.plain())).sum(),
-        )
+            self.measured.unwrap_or_else(|| (tokens(&model.system) + tools.sum::<u64>(), 0));
+        known.saturating_add(weight(&self.state.messages[covered..]))
     }
 
-    pub(super) fn make_room(&mut self, voice: &Voice, hinted: &mut bool) -> Result<(), Halt> {
-        let Some(window) = voice.endpoint.window else { return Ok(()) };
-        let share = self.size(voice) as f64 / window as f64;
+    pub(super) fn make_room(
+        &mut self,
+        model: &ModelContext,
+        hinted: &mut bool,
+    ) -> Result<(), Halt> {
+        let Some(window) = model.endpoint.window else { return Ok(()) };
+        let share = self.size(model) as f64 / window as f64;
         if share >= RED && !compactable(&self.state.messages).is_empty() {
-            self.compact_with(voice, "window")?;
-            return self.may_go_on(crate::budget::Next::Model);
+            self.compact_with(model, "window")?;
+            return self.may_go_on(crate::budget::NextCall::Model);
         }
         if share >= YELLOW && !std::mem::replace(hinted, true) {
             let (now, red) = (100.0 * share, 100.0 * RED);
@@ -64,15 +64,17 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn compact_with(&mut self, voice: &Voice, cause: &str) -> Result<(u64, u64), Halt> {
-        let (before, range) = (self.size(voice), compactable(&self.state.messages));
-        self.hooks(
-            event("PreCompact"),
-            json!({"trigger": if cause == "manual" { cause } else { "auto" }}),
-        );
+    pub(super) fn compact_with(
+        &mut self,
+        model: &ModelContext,
+        cause: &str,
+    ) -> Result<(u64, u64), Halt> {
+        let (before, range) = (self.size(model), compactable(&self.state.messages));
+        let trigger = if cause == "manual" { cause } else { "auto" };
+        self.hooks(event("PreCompact"), json!({"trigger": trigger}));
         let mut messages = self.state.messages.clone();
         if !range.is_empty() {
-            let summary = self.summarise(voice, &messages[range.clone()], before)?;
+            let summary = self.summarise(model, &messages[range.clone()], before)?;
             let summary = Message::user(format!("A summary of the work so far:\n\n{summary}"));
             // In a chat, the latest prompt is the task.
             let latest = messages.iter().rposition(
@@ -82,12 +84,8 @@ impl Run<'_> {
             messages.splice(range.clone(), [summary].into_iter().chain(latest));
         }
         // The last exchanges stay whole, unless they are themselves what does not fit.
-        let weight =
-            |messages: &[Message]| messages.iter().map(|it| tokens(&it.plain())).sum::<u64>();
-        let is_huge = voice
-            .endpoint
-            .window
-            .is_some_and(|window| weight(&messages) as f64 >= RED * window as f64);
+        let fills = |window: u64| weight(&messages) as f64 >= RED * window as f64;
+        let is_huge = model.endpoint.window.is_some_and(fills);
         if cause == "overflow" && (range.is_empty() || is_huge) {
             for message in &mut messages {
                 if let Message::Result(result) = message {
@@ -97,47 +95,48 @@ impl Run<'_> {
         }
         self.record(Entry::Compacted { messages, spent: self.spent() })?;
         self.measured = None;
-        let after = self.size(voice);
+        let after = self.size(model);
         let fields = json!({"cause": cause, "messages": range.len(), "tokens_before": before, "tokens_after": after});
         self.audit("context_compacted", fields.clone())?;
         self.emit("context_compacted", fields);
         Ok((before, after))
     }
 
-    fn summarise(&self, voice: &Voice, messages: &[Message], size: u64) -> Result<String, Halt> {
+    fn summarise(
+        &self,
+        model: &ModelContext,
+        messages: &[Message],
+        size: u64,
+    ) -> Result<String, Halt> {
         // Half of what did not fit, in bytes, and shared evenly so that no step is lost.
-        let room = 2 * voice.endpoint.window.unwrap_or(size).min(size) as usize;
+        let room = 2 * model.endpoint.window.unwrap_or(size).min(size) as usize;
         let parts =
             messages.iter().map(|it| shortened(&it.plain(), (room / messages.len()).max(200)));
         let messages = [Message::user(parts.collect::<Vec<_>>().join("\n\n"))];
         let request = Request { system: SUMMARISE, messages: &messages, tools: &[] };
-        let reply = voice.endpoint.complete(&request, &mut |_| {}, &self.cancel);
+        let reply = model.endpoint.complete(&request, &mut |_| {}, &self.cancel);
         let reply = reply.map_err(|fault| self.halt_for(fault))?;
-        self.charge(&voice.endpoint, &reply.usage);
+        self.charge(&model.endpoint, &reply.usage);
         if reply.turn.text.trim().is_empty() {
             let hint = "Resume the run; nothing of the conversation is lost.";
-            return Err(Failure::new(
-                Category::ModelLogic,
-                "the model gave an empty summary",
-                hint,
-            )
-            .into());
+            return Err(Failure::model_logic("the model gave an empty summary", hint).into());
         }
         Ok(reply.turn.text)
     }
 }
 
-/// Its start and its end.
+/// An estimate of their tokens.
+fn weight(messages: &[Message]) -> u64 {
+    messages.iter().map(|it| tokens(&it.plain())).sum()
+}
+
+/// The start and the end of a text that is longer than `room`.
 fn shortened(text: &str, room: usize) -> String {
     if text.len() <= room {
         return text.to_owned();
     }
     let (start, end) =
         (text.floor_char_boundary(room / 2), text.ceil_char_boundary(text.len() - room / 2));
-    format!(
-        "{}\n[{} bytes left out to fit the context]\n{}",
-        &text[..start],
-        end - start,
-        &text[end..]
-    )
+    let (head, left_out, tail) = (&text[..start], end - start, &text[end..]);
+    format!("{head}\n[{left_out} bytes left out to fit the context]\n{tail}")
 }

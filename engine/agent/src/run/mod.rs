@@ -2,33 +2,36 @@
 
 mod call;
 mod compact;
-mod desk;
+mod constrained;
 mod subagent;
-mod tied;
+mod tool_server;
 mod turn;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use teamai_base::Error;
+use teamai_base::json::merged;
+use teamai_base::threads::{locked, ticking};
+use teamai_base::{Cancel, Error};
 use teamai_runtime::{Verdict, run_hooks};
 use teamai_schemas::{Event, Hook};
 
-use crate::budget::Next;
+use crate::budget::NextCall;
 use crate::clarify::Clarification;
 use crate::conversation::Message;
+use crate::sandbox::sandbox_warning;
 use crate::skills::Skills;
 use crate::store::{Entry, Recorder, Replayed};
-use crate::tools::{Shared, Tool, Workspace};
-use crate::{Approval, Cancel, Category, Failure, Options, Setup, Spent, Status, Store, Stored};
+use crate::tools::{self, Shared, Tool, Workspace};
+use crate::{Approval, Failure, Options, Setup, Spent, Status, Store, StoredRun};
 
 pub use self::call::person;
 pub(crate) use self::compact::{RED, YELLOW};
-pub(crate) use self::desk::Desk;
+pub(crate) use self::tool_server::ToolServer;
 
-/// Whoever shows a run.
+/// Shows a run's events, and asks a person about its calls.
 pub trait Watcher: Sync {
     /// One line of the stream.
     fn event(&self, event: &Value);
@@ -36,11 +39,7 @@ pub trait Watcher: Sync {
     fn warn(&self, text: &str);
 
     /// Whether the call may run. `None` if no one is there to say.
-    fn ask(&self, question: &Question<'_>) -> Option<bool>;
-}
-
-pub struct Question<'a> {
-    pub approval: &'a Approval,
+    fn ask(&self, approval: &Approval) -> Option<bool>;
 }
 
 /// How a run stopped. Its texts are masked.
@@ -55,6 +54,22 @@ pub struct Ending {
     pub clarification: Option<Clarification>,
     #[serde(flatten)]
     pub spent: Spent,
+}
+
+impl Ending {
+    /// The type and the fields of the last line of a run's stream.
+    pub fn event(&self) -> (&'static str, Value) {
+        let kind = match self.status {
+            Status::Completed => "run_completed",
+            Status::Failed => "run_failed",
+            _ => "run_paused",
+        };
+        let mut fields = self.failure.as_ref().map_or_else(|| json!({}), |failure| json!(failure));
+        (fields["status"], fields["spent"]) = (json!(self.status), json!(self.spent));
+        self.answer.iter().for_each(|answer| fields["answer"] = json!(answer));
+        self.clarification.iter().for_each(|vague| fields["clarification"] = json!(vague));
+        (kind, fields)
+    }
 }
 
 /// Why a run stops short of an answer.
@@ -72,7 +87,7 @@ impl<E: Into<Failure>> From<E> for Halt {
     }
 }
 
-type Kit = (Skills, Vec<Arc<dyn Tool>>);
+type Toolkit = (Skills, Vec<Arc<dyn Tool>>);
 
 /// What a run shares with its subagents.
 #[derive(Default)]
@@ -81,9 +96,10 @@ struct Common {
     spent: Mutex<(Spent, Option<Instant>)>,
     shared: Shared,
     /// Made when first needed, since servers take time to start.
-    kit: OnceLock<Kit>,
+    toolkit: OnceLock<Toolkit>,
 }
 
+/// One task of the built-in agent, from its first prompt through all its resumptions.
 pub struct Run<'a> {
     setup: &'a Setup,
     watcher: &'a dyn Watcher,
@@ -91,7 +107,7 @@ pub struct Run<'a> {
     shown: bool,
     recorder: Arc<Recorder>,
     state: Replayed,
-    /// `state.options`, settled.
+    /// `state.options`, with the settings and the policy applied.
     options: Options,
     /// The `tools:` of the agent above this one.
     outer_tools: Option<&'a [String]>,
@@ -100,11 +116,11 @@ pub struct Run<'a> {
     /// The same, and due when the time is up.
     cancel: Cancel,
     /// Whether the SessionStart hooks have run in this process.
-    greeted: bool,
+    has_started_session: bool,
     /// The size of the last request and its answer, and how many messages that covered.
     measured: Option<(u64, usize)>,
     /// The context that the hooks gave at the start.
-    greeting: Option<String>,
+    start_context: Option<String>,
 }
 
 impl<'a> Run<'a> {
@@ -126,7 +142,7 @@ impl<'a> Run<'a> {
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
-        setup.settle(options)?;
+        setup.resolve_options(options)?;
         let (stored, lock) = Store::of(&setup.machine).create(setup, task, options, parent)?;
         let state = Replayed { options: options.clone(), ..Replayed::default() };
         Self::assemble(setup, Recorder::open(stored, lock)?, state, watcher, cancel)
@@ -135,16 +151,14 @@ impl<'a> Run<'a> {
     /// Takes up a run where it stopped. It approves nothing. `setup` is that of the run's root.
     pub fn resume(
         setup: &'a Setup,
-        stored: Stored,
+        stored: StoredRun,
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
-        if stored.header.task == desk::TASK {
+        if stored.header.task == tool_server::TASK {
             let message = format!("run {} is the log of an MCP server", stored.id());
-            return Err(Error::failed(
-                message,
-                "Its client makes an approved call again by itself.",
-            ));
+            let help = "Its client makes an approved call again by itself.";
+            return Err(Error::failed(message, help));
         }
         let lock = stored.lock()?;
         let state = stored.replay()?;
@@ -154,7 +168,7 @@ impl<'a> Run<'a> {
     /// A new run of another's task, with its options.
     pub fn restart(
         setup: &'a Setup,
-        stored: &Stored,
+        stored: &StoredRun,
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
@@ -174,7 +188,7 @@ impl<'a> Run<'a> {
             watcher,
             shown: true,
             recorder: Arc::new(recorder),
-            options: setup.settle(&state.options)?.0,
+            options: setup.resolve_options(&state.options)?.0,
             common: Arc::new(Common {
                 spent: Mutex::new((state.spent, None)),
                 ..Common::default()
@@ -183,20 +197,20 @@ impl<'a> Run<'a> {
             outer_tools: None,
             given_cancel: cancel.clone(),
             cancel: cancel.clone(),
-            greeted: false,
+            has_started_session: false,
             measured: None,
-            greeting: None,
+            start_context: None,
         })
     }
 
-    pub fn stored(&self) -> &Stored {
+    pub fn stored(&self) -> &StoredRun {
         &self.recorder.run
     }
 
     /// Changes what `options` sets, from here on and for any later resumption.
     pub fn adjust(&mut self, options: &Options) -> Result<(), Error> {
         let options = options.or(&self.state.options);
-        self.options = self.setup.settle(&options)?.0;
+        self.options = self.setup.resolve_options(&options)?.0;
         if options == self.state.options { Ok(()) } else { self.record(Entry::Options { options }) }
     }
 
@@ -222,7 +236,7 @@ impl<'a> Run<'a> {
 
     /// Tells the hooks that the session is over.
     pub fn close(self, reason: &str) {
-        if self.greeted {
+        if self.has_started_session {
             self.hooks(Event::SESSION_END, json!({"reason": reason}));
         }
     }
@@ -238,66 +252,34 @@ impl<'a> Run<'a> {
         };
         self.cancel = self.given_cancel.within(self.options.budget.timeout.map(left));
         let recorder = self.recorder.clone();
-        let (stop, stopped) = mpsc::channel::<()>();
-        let tick = self.options.heartbeat.map(Duration::from_secs).filter(|tick| !tick.is_zero());
-        let result = std::thread::scope(|scope| {
-            if let Some(tick) = tick {
-                scope.spawn(move || {
-                    while stopped.recv_timeout(tick) == Err(mpsc::RecvTimeoutError::Timeout) {
-                        recorder.heartbeat();
-                    }
-                });
-            }
-            let _stop = stop;
-            self.converse(prompt)
-        });
+        let result =
+            match self.options.heartbeat.filter(|seconds| *seconds > 0).map(Duration::from_secs) {
+                Some(period) => ticking(period, || recorder.heartbeat(), || self.converse(prompt)),
+                None => self.converse(prompt),
+            };
         self.end(result)
     }
 
     fn end(&mut self, result: Result<String, Halt>) -> Ending {
         let (redactor, spent) = (&self.setup.redactor, self.spent());
-        let mut ending = Ending {
-            run_id: self.stored().id().to_owned(),
-            status: Status::Completed,
-            answer: None,
-            failure: None,
-            approval: None,
-            clarification: None,
-            spent,
-        };
-        let masked = |failure: Failure| {
-            Some(Failure { message: redactor.text(&failure.message), ..failure })
-        };
+        let (mut answer, mut failure, mut approval, mut clarification) = (None, None, None, None);
+        let masked = |why: Failure| Some(Failure { message: redactor.text(&why.message), ..why });
+        let status;
         match result {
-            Ok(answer) => ending.answer = Some(redactor.text(&answer)),
-            Err(Halt::Failed(why)) => {
-                (ending.status, ending.failure) = (Status::Failed, masked(why))
-            }
-            Err(Halt::Budget(why)) => {
-                (ending.status, ending.failure) = (Status::BudgetExceeded, masked(why))
-            }
-            Err(Halt::Approval(it)) => {
-                (ending.status, ending.approval) = (Status::PendingApproval, Some(*it))
-            }
+            Ok(text) => (status, answer) = (Status::Completed, Some(redactor.text(&text))),
+            Err(Halt::Failed(why)) => (status, failure) = (Status::Failed, masked(why)),
+            Err(Halt::Budget(why)) => (status, failure) = (Status::BudgetExceeded, masked(why)),
+            Err(Halt::Approval(it)) => (status, approval) = (Status::PendingApproval, Some(*it)),
             Err(Halt::Vague(it)) => {
-                (ending.status, ending.clarification) = (Status::NeedsClarification, Some(it))
+                (status, clarification) = (Status::NeedsClarification, Some(it))
             }
-            Err(Halt::Cancelled) => ending.status = Status::Cancelled,
+            Err(Halt::Cancelled) => status = Status::Cancelled,
         }
-        let kind = match ending.status {
-            Status::Completed => "run_completed",
-            Status::Failed => "run_failed",
-            _ => "run_paused",
-        };
-        let mut fields =
-            ending.failure.as_ref().map_or_else(|| json!({}), |failure| json!(failure));
-        (fields["status"], fields["spent"]) = (json!(ending.status), json!(spent));
-        if let Some(answer) = &ending.answer {
-            fields["answer"] = json!(answer);
-        }
-        if let Some(clarification) = &ending.clarification {
-            fields["clarification"] = json!(clarification);
-        }
+        let run_id = self.stored().id().to_owned();
+        tracing::debug!(run_id, %status, "the run has stopped");
+        let ending = Ending { run_id, status, answer, failure, approval, clarification, spent };
+        let (kind, fields) = ending.event();
+
         if let Err(error) =
             self.record(Entry::Spent { spent }).and_then(|()| self.audit(kind, fields.clone()))
         {
@@ -314,7 +296,7 @@ impl<'a> Run<'a> {
     }
 
     fn meter(&self) -> MutexGuard<'_, (Spent, Option<Instant>)> {
-        self.common.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.common.spent)
     }
 
     /// On the present prompt, over all of its resumptions.
@@ -326,7 +308,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn may_go_on(&self, next: Next) -> Result<(), Halt> {
+    fn may_go_on(&self, next: NextCall) -> Result<(), Halt> {
         if self.cancel.was_asked() {
             return Err(Halt::Cancelled);
         }
@@ -334,9 +316,8 @@ impl<'a> Run<'a> {
         if self.cancel.is_due() {
             spent.seconds = f64::MAX;
         }
-        let over = self.options.budget.exceeded(&spent, next, &self.setup.outfit.policy);
-        match over {
-            Some((what, hint)) => Err(Halt::Budget(Failure::new(Category::Permission, what, hint))),
+        match self.setup.over_budget(self.options.budget, &spent, next) {
+            Some(failure) => Err(Halt::Budget(failure)),
             // The caller's own time is up.
             None if self.cancel.is_due() => Err(Halt::Cancelled),
             None => Ok(()),
@@ -345,12 +326,8 @@ impl<'a> Run<'a> {
 
     fn workspace(&self) -> Workspace<'_> {
         let mode = self.options.mode.unwrap_or_default();
-        Workspace {
-            setup: self.setup,
-            mode,
-            cancel: self.cancel.clone(),
-            shared: &self.common.shared,
-        }
+        let (setup, shared) = (self.setup, &self.common.shared);
+        Workspace { setup, mode, cancel: self.cancel.clone(), shared }
     }
 
     fn record(&mut self, entry: Entry) -> Result<(), Error> {
@@ -379,10 +356,18 @@ impl<'a> Run<'a> {
         self.watcher.warn(&self.setup.redactor.text(text));
     }
 
+    /// Says where the team's policy or this machine allows less than was asked for.
+    fn warn_of_options(&self) -> Result<(), Error> {
+        let (options, mut warnings) = self.setup.resolve_options(&self.state.options)?;
+        warnings.extend(sandbox_warning(self.setup, options.mode.unwrap_or_default()));
+        warnings.iter().for_each(|warning| self.warn(warning));
+        Ok(())
+    }
+
     /// Runs the team's hooks for an event, with Claude Code's payload.
     fn hooks(&self, event: Event, fields: Value) -> Verdict {
         let (setup, run) = (self.setup, self.stored());
-        if setup.outfit.hooks.iter().all(|(_, hook)| hook.event != event) {
+        if setup.resources.hooks.iter().all(|(_, hook)| hook.event != event) {
             return Verdict::default();
         }
         let common = json!({
@@ -391,40 +376,38 @@ impl<'a> Run<'a> {
             "cwd": setup.machine.cwd,
             "permission_mode": self.options.mode.unwrap_or_default().claude_name(),
         });
-        let fields = [common, fields].into_iter().filter_map(|part| match part {
-            Value::Object(fields) => Some(fields),
-            _ => None,
-        });
+        let fields = merged(common, fields).as_object().cloned().unwrap_or_default();
         // Out of time or not, the hooks that observe the end still run.
         let own = self.cancel.deadline().filter(|_| event != Event::SESSION_END);
         let deadline = own.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
-        let (machine, fields) = (setup.with_team_variables(), fields.flatten().collect());
+        let machine = setup.with_team_variables();
         let verdict =
-            run_hooks(&machine, &setup.root, &setup.outfit.hooks, event, fields, deadline);
+            run_hooks(&machine, &setup.root, &setup.resources.hooks, event, fields, deadline);
         verdict.warnings.iter().for_each(|warning| self.warn(warning));
         verdict
     }
 
     /// The skills and the tools. The first call starts the team's servers.
-    fn kit(&self) -> Result<&Kit, Error> {
-        if let Some(kit) = self.common.kit.get() {
-            return Ok(kit);
+    fn toolkit(&self) -> Result<&Toolkit, Error> {
+        if let Some(toolkit) = self.common.toolkit.get() {
+            return Ok(toolkit);
         }
         let (setup, skills) = (self.setup, Skills::find(self.setup)?);
         skills.unpack(setup)?;
         skills.grant(&self.common.shared);
         let (served, faults) = crate::mcp::connect(setup, &self.cancel);
-        let warnings = setup.outfit.warnings.iter().chain(&skills.warnings).chain(&faults);
+        let warnings = setup.resources.warnings.iter().chain(&skills.warnings).chain(&faults);
         warnings.for_each(|warning| self.warn(warning));
-        Ok(self.common.kit.get_or_init(|| (skills, [own_tools(setup), served].concat())))
+        Ok(self.common.toolkit.get_or_init(|| (skills, [own_tools(setup), served].concat())))
     }
 }
 
 /// Every tool of a run but those of MCP servers.
 pub(crate) fn own_tools(setup: &Setup) -> Vec<Arc<dyn Tool>> {
     // The checkout's notes are no teammate's file.
-    let notes = if setup.ties.is_some() { setup.tied_tools() } else { crate::memory::tools() };
-    let parts = [crate::tools::workspace_tools(), notes, setup.extra_tools.clone()];
+    let notes =
+        setup.constraints.as_ref().map_or_else(crate::memory::tools, tools::constraint_tools);
+    let parts = [tools::workspace_tools(), notes, tools::lookups(setup)];
     parts.into_iter().flatten().chain(subagent::tool(setup)).collect()
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Halt, Run};
+use crate::spec::{Class, Spec};
 use crate::store::{Entry, Progress};
-use crate::tools::{Class, Output, Spec, Tool, Workspace};
-use crate::{Category, Options, Setup, Status, Store};
+use crate::tools::{Output, Tool, Workspace};
+use crate::{Access, Category, Options, Setup, Status, Store};
 
 pub(super) const NAME: &str = "Task";
 
@@ -15,30 +16,23 @@ struct Task(Spec);
 
 /// `None` if the member receives no agents.
 pub(super) fn tool(setup: &Setup) -> Option<Arc<dyn Tool>> {
-    let agents = Some(&setup.outfit.agents).filter(|agents| !agents.is_empty())?;
+    let agents = Some(&setup.resources.agents).filter(|agents| !agents.is_empty())?;
     let list =
         agents.iter().map(|(name, agent)| format!("\n- {name}: {}", agent.description.trim()));
-    Some(Arc::new(Task(Spec {
-        name: NAME.to_owned(),
-        description:
-            "Give a task to one of the team's agents, and get its answer. It sees only your prompt."
-                .to_owned()
-                + &list.collect::<String>(),
-        input: json!({
-            "type": "object",
-            "properties": {
-                "subagent_type": {"type": "string", "enum": agents.keys().collect::<Vec<_>>()},
-                "prompt": {"type": "string", "description": "The whole task"},
-                "description": {"type": "string", "description": "A few words on it"},
-            },
-            "required": ["subagent_type", "prompt"],
-        }),
-        output: None,
-        // Each of its own calls passes the gate.
-        class: Class::Read,
-        destructive: false,
-        idempotent: false,
-    })))
+    let about =
+        "Give a task to one of the team's agents, and get its answer. It sees only your prompt.";
+    let input = json!({
+        "type": "object",
+        "properties": {
+            "subagent_type": {"type": "string", "enum": agents.keys().collect::<Vec<_>>()},
+            "prompt": {"type": "string", "description": "The whole task"},
+            "description": {"type": "string", "description": "A few words on it"},
+        },
+        "required": ["subagent_type", "prompt"],
+    });
+    // It counts as reading, since each of its own calls is judged.
+    let spec = Spec::new(NAME, Class::Read, &(about.to_owned() + &list.collect::<String>()), input);
+    Some(Arc::new(Task(Spec { idempotent: false, ..spec })))
 }
 
 impl Tool for Task {
@@ -67,7 +61,7 @@ impl Run<'_> {
             setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
         // An alias such as `sonnet` may name nothing at a provider that has no default model.
         let at_provider =
-            |model: &str| setup.provider(self.options.provider.as_deref(), Some(model));
+            |model: &str| Access::of(setup, self.options.provider.as_deref(), Some(model));
         let own_model = own_model.filter(|it| !at_provider(it).is_ok_and(|it| it.model.is_none()));
         let options = Options {
             agent: Some(text("subagent_type").to_owned()),
@@ -76,18 +70,10 @@ impl Run<'_> {
             clarify: false,
             ..self.options.clone()
         };
+        let (watcher, cancel, parent) = (self.watcher, &self.cancel, Some(self.stored().id()));
         let mut child = match earlier {
-            Some(id) => {
-                Run::resume(setup, Store::of(&setup.machine).open(id)?, self.watcher, &self.cancel)?
-            }
-            None => Run::create(
-                setup,
-                text("prompt"),
-                &options,
-                Some(self.stored().id()),
-                self.watcher,
-                &self.cancel,
-            )?,
+            Some(id) => Run::resume(setup, Store::of(&setup.machine).open(id)?, watcher, cancel)?,
+            None => Run::create(setup, text("prompt"), &options, parent, watcher, cancel)?,
         };
         // Its own log has what was spent after this run's last entry.
         if child.state.spent.iterations > self.spent().iterations {
@@ -96,7 +82,7 @@ impl Run<'_> {
         }
         let run = child.stored().id().to_owned();
         self.record(Entry::Call { progress: Progress::Delegated { run, input: input.clone() } })?;
-        let own = self.options.agent.as_ref().and_then(|name| setup.outfit.agents.get(name));
+        let own = self.options.agent.as_ref().and_then(|name| setup.resources.agents.get(name));
         child.outer_tools = own.and_then(|agent| agent.tools.as_deref());
         (child.shown, child.common) = (false, self.common.clone());
         child.adjust(&options)?;

@@ -4,15 +4,15 @@ use serde_json::json;
 use teamai_schemas::Event;
 
 use super::{Halt, Run, event};
-use crate::budget::Next;
+use crate::budget::NextCall;
 use crate::conversation::{Message, open_call};
-use crate::model::{Endpoint, Fault, Progress, Reply, Request, Stop, Usage};
+use crate::model::{Endpoint, ModelError, Progress, Reply, Request, Stop, Usage};
 use crate::prompt::Prompt;
-use crate::tools::Spec;
-use crate::{Category, Failure};
+use crate::spec::Spec;
+use crate::{Clarification, Failure, Spent};
 
 /// What stays the same from one request to the next.
-pub(super) struct Voice {
+pub(super) struct ModelContext {
     pub(super) endpoint: Endpoint,
     pub(super) system: String,
     pub(super) tools: Vec<Spec>,
@@ -27,22 +27,23 @@ impl Run<'_> {
         let endpoint = self.announce(prompt.unwrap_or(&task))?;
         let is_new = self.state.messages.is_empty();
         if is_new && self.options.clarify {
-            let score = crate::clarify::score(prompt.unwrap_or(&task));
+            let score = Clarification::of(prompt.unwrap_or(&task));
             if score.needs_clarification {
                 return Err(Halt::Vague(score));
             }
         }
         let endpoint = endpoint?;
         endpoint.obstacle().map_or(Ok(()), Err)?;
-        if self.shown && !std::mem::replace(&mut self.greeted, true) {
+        if self.shown && !std::mem::replace(&mut self.has_started_session, true) {
             let source = if is_new { "startup" } else { "resume" };
-            self.greeting = self.hooks(Event::SESSION_START, json!({"source": source})).context;
+            self.start_context =
+                self.hooks(Event::SESSION_START, json!({"source": source})).context;
         }
         if let Some(prompt) = prompt.or(is_new.then_some(&task)) {
             self.submit(prompt)?;
         }
-        let mut voice = self.voice(endpoint, prompt.unwrap_or(&task))?;
-        let mut voiced_mode = self.options.mode;
+        let mut model = self.model(endpoint, prompt.unwrap_or(&task))?;
+        let mut prompted_mode = self.options.mode;
 
         let (mut hook_is_active, mut hinted, mut start_of_answer) = (false, false, String::new());
         let mut is_paused = false;
@@ -61,32 +62,29 @@ impl Run<'_> {
                 };
                 hook_is_active = true;
                 let objection = self.setup.redactor.text(&objection);
-                self.push(Message::user(format!(
-                    "A team hook says that you are not done: {objection}"
-                )))?;
+                let text = format!("A team hook says that you are not done: {objection}");
+                self.push(Message::user(text))?;
             }
-            self.may_go_on(Next::Model)?;
-            self.admit(Next::Model)?;
+            self.may_go_on(NextCall::Model)?;
+            self.admit(NextCall::Model)?;
             if !is_paused {
                 self.take_mail()?;
             }
             self.follow_mode()?;
             // The system prompt says what the mode allows.
-            if std::mem::replace(&mut voiced_mode, self.options.mode) != self.options.mode {
-                voice = self.voice(voice.endpoint, prompt.unwrap_or(&task))?;
+            if std::mem::replace(&mut prompted_mode, self.options.mode) != self.options.mode {
+                model = self.model(model.endpoint, prompt.unwrap_or(&task))?;
             }
-            self.make_room(&voice, &mut hinted)?;
-            let reply = self.iterate(&voice)?;
+            self.make_room(&model, &mut hinted)?;
+            let reply = self.iterate(&model)?;
             is_paused = reply.stop == Stop::Pause;
             let was_cut = reply.stop == Stop::Length && reply.turn.calls.is_empty();
             if was_cut {
                 start_of_answer += &reply.turn.text;
             }
             self.push(Message::Assistant(reply.turn))?;
-            self.measured = Some((
-                reply.usage.input.saturating_add(reply.usage.output),
-                self.state.messages.len(),
-            ));
+            let tokens = reply.usage.input.saturating_add(reply.usage.output);
+            self.measured = Some((tokens, self.state.messages.len()));
             if was_cut {
                 self.push(Message::user(GO_ON))?;
             }
@@ -113,9 +111,9 @@ impl Run<'_> {
         self.audit("run_started", fields.clone())?;
         setup.redactor.value(&mut fields);
         self.emit("run_started", fields);
-        if self.shown && !self.greeted {
-            setup.settle(&self.state.options)?.1.iter().for_each(|warning| self.warn(warning));
-            let cap = setup.outfit.policy.limit(teamai_schemas::Limit::CostCents);
+        if self.shown && !self.has_started_session {
+            self.warn_of_options()?;
+            let cap = setup.resources.policy.limit(teamai_schemas::Limit::CostCents);
             let is_capped = cap.or(self.state.options.budget.max_cost_cents).is_some();
             if let Some(it) =
                 known.filter(|it| is_capped && it.cost_cents(&Usage::default()).is_none())
@@ -135,9 +133,7 @@ impl Run<'_> {
             let verdict = self.hooks(Event::PROMPT_SUBMIT, json!({"prompt": prompt}));
             if let Some(why) = verdict.block.or(verdict.halt) {
                 let message = format!("a team hook blocked the prompt: {why}");
-                return Err(
-                    Failure::new(Category::Permission, message, "Change the prompt.").into()
-                );
+                return Err(Failure::permission(message, "Change the prompt.").into());
             }
             let context = verdict.context.map(|more| self.setup.redactor.text(&more));
             text.extend(context.map(|more| format!("\n\nFrom the team's hooks:\n{more}")));
@@ -146,14 +142,16 @@ impl Run<'_> {
         Ok(self.push(Message::user(text))?)
     }
 
-    pub(super) fn voice(&self, endpoint: Endpoint, task: &str) -> Result<Voice, Halt> {
-        let (skills, _) = self.kit()?;
+    pub(super) fn model(&self, endpoint: Endpoint, task: &str) -> Result<ModelContext, Halt> {
+        let (skills, _) = self.toolkit()?;
         let mut system = Prompt::new(self.setup, &self.options, skills, task)?.text();
         system.extend(
-            self.greeting.as_ref().map(|text| format!("\n\n## From the team's hooks\n\n{text}")),
+            self.start_context
+                .as_ref()
+                .map(|text| format!("\n\n## From the team's hooks\n\n{text}")),
         );
         let tools = self.tools()?.iter().map(|tool| tool.spec().clone()).collect();
-        Ok(Voice { endpoint, system: self.setup.redactor.text(&system), tools })
+        Ok(ModelContext { endpoint, system: self.setup.redactor.text(&system), tools })
     }
 
     /// Why the hooks want the agent to keep working.
@@ -169,21 +167,20 @@ impl Run<'_> {
     }
 
     /// One answer of the model. If the request is too large, it is made smaller and sent once more.
-    fn iterate(&mut self, voice: &Voice) -> Result<Reply, Halt> {
+    fn iterate(&mut self, model: &ModelContext) -> Result<Reply, Halt> {
         self.meter().0.iterations += 1;
         let spent = self.spent();
         self.audit("iteration_started", json!({"iteration": spent.iterations, "spent": spent}))?;
         self.emit("iteration_started", json!({"iteration": spent.iterations}));
-        let reply = match self.request(voice) {
-            Err(Fault::Overflow(_)) => {
-                self.compact_with(voice, "overflow").map(|_| self.request(voice))?
+        let reply = match self.request(model) {
+            Err(ModelError::Overflow(_)) => {
+                self.compact_with(model, "overflow").map(|_| self.request(model))?
             }
             reply => reply,
         };
         let reply = reply.map_err(|fault| self.halt_for(fault))?;
-        let unusable = |message| {
-            Failure::new(Category::ModelLogic, message, "Resume the run, or reword the task.")
-        };
+        let unusable =
+            |message| Failure::model_logic(message, "Resume the run, or reword the task.");
         match reply.stop {
             Stop::Refusal => Err(unusable("the model refused to answer").into()),
             Stop::Done | Stop::Length
@@ -195,10 +192,10 @@ impl Run<'_> {
         }
     }
 
-    fn request(&self, voice: &Voice) -> Result<Reply, Fault> {
-        let tools: Vec<&Spec> = voice.tools.iter().collect();
+    fn request(&self, model: &ModelContext) -> Result<Reply, ModelError> {
+        let tools: Vec<&Spec> = model.tools.iter().collect();
         let request =
-            Request { system: &voice.system, messages: &self.state.messages, tools: &tools };
+            Request { system: &model.system, messages: &self.state.messages, tools: &tools };
         let (redactor, mut held) = (&self.setup.redactor, String::new());
         let show = |text: &str| {
             if !text.is_empty() {
@@ -208,36 +205,36 @@ impl Run<'_> {
         let mut watch = |progress: Progress<'_>| match progress {
             Progress::Text(more) => {
                 held += more;
-                show(held.drain(..redactor.settled(&held)).as_str());
+                show(held.drain(..redactor.showable(&held)).as_str());
             }
             Progress::Retrying(why) => {
                 held.clear();
                 self.emit("retrying", json!({"reason": redactor.text(why)}));
             }
         };
-        let reply = voice.endpoint.complete(&request, &mut watch, &self.cancel)?;
+        let reply = model.endpoint.complete(&request, &mut watch, &self.cancel)?;
         show(&held);
-        self.charge(&voice.endpoint, &reply.usage);
+        self.charge(&model.endpoint, &reply.usage);
         Ok(reply)
     }
 
     pub(super) fn charge(&self, endpoint: &Endpoint, usage: &Usage) {
-        self.share(usage, endpoint.cost_cents(usage));
+        let (input_tokens, output_tokens) = (usage.input, usage.output);
+        let cost_cents = endpoint.cost_cents(usage);
+        let more = Spent { input_tokens, output_tokens, cost_cents, ..Spent::default() };
+        self.setup.constraints.iter().for_each(|constraints| constraints.charge(&more));
         let spent = &mut self.meter().0;
-        spent.input_tokens = spent.input_tokens.saturating_add(usage.input);
-        spent.output_tokens = spent.output_tokens.saturating_add(usage.output);
-        if let Some(cents) = endpoint.cost_cents(usage) {
-            *spent.cost_cents.get_or_insert(0.0) += cents;
-        }
+        *spent = spent.plus(more);
     }
 
-    pub(super) fn halt_for(&self, fault: Fault) -> Halt {
+    pub(super) fn halt_for(&self, fault: ModelError) -> Halt {
         match fault {
-            Fault::Failed(failure) => Halt::Failed(failure),
+            ModelError::Failed(failure) => Halt::Failed(failure),
             // The time may be up, too.
-            Fault::Cancelled => self.may_go_on(Next::Tool).err().unwrap_or(Halt::Cancelled),
-            Fault::Overflow(said) => Halt::Failed(Failure::new(
-                Category::ModelLogic,
+            ModelError::Cancelled => {
+                self.may_go_on(NextCall::Tool).err().unwrap_or(Halt::Cancelled)
+            }
+            ModelError::Overflow(said) => Halt::Failed(Failure::model_logic(
                 format!("the conversation does not fit the model's context window: {said}"),
                 "Resume the run with a --model that has a larger window.",
             )),

@@ -6,10 +6,12 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::Duration;
 
+use teamai_base::Cancel;
+use teamai_base::process::ProcessGroup;
+
 use super::reach::Access;
 use super::seccomp::{self, Sockets};
-use super::{End, Finished, Job, Reach, on_own_thread, process};
-use crate::Cancel;
+use super::{Finished, Job, Reach, on_own_thread, process};
 
 const ALWAYS: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-user --unshare-pid \
     --unshare-ipc --cap-drop ALL --die-with-parent --new-session";
@@ -22,7 +24,7 @@ pub(super) fn works(program: &Path) -> bool {
         directory: "/".into(),
         cancel: Cancel::default().within(Some(Duration::from_secs(10))),
     };
-    run(program, &job, &Reach::default()).is_ok_and(|finished| finished.end == End::Exited(0))
+    run(program, &job, &Reach::default()).is_ok_and(|finished| finished.code == Some(0))
 }
 
 pub(super) fn run(program: &Path, job: &Job, reach: &Reach) -> io::Result<Finished> {
@@ -52,11 +54,6 @@ pub(super) fn run(program: &Path, job: &Job, reach: &Reach) -> io::Result<Finish
     on_own_thread(|| {
         seccomp::restrict(if reach.network { Sockets::Any } else { Sockets::Namespaced })?;
         let child = job.command(&words).process_group(0).spawn()?;
-        let group = child.id();
-        process::watch(child, &job.cancel, |is_running| {
-            if is_running {
-                process::kill_group(group);
-            }
-        })
+        process::watch(child, &ProcessGroup::default(), &job.cancel)
     })
 }

@@ -29,7 +29,7 @@ pub(crate) struct Denied<'a> {
 impl<'a> Denied<'a> {
     pub(crate) fn of(setup: &'a Setup) -> Self {
         let (root, machine) = (&*setup.root, &setup.machine);
-        let rules = setup.outfit.policy.rules.iter().filter_map(|rule| {
+        let rules = setup.resources.policy.rules.iter().filter_map(|rule| {
             let Subject::Read(pattern) = &rule.subject else { return None };
             let bases = match pattern.anchor {
                 Anchor::Root => vec![root.ancestors().last()?],

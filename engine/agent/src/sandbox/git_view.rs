@@ -128,17 +128,8 @@ impl<'a> GitView<'a> {
         let mut arguments = vec!["rev-list", "--all", "--reflog", "--full-history", "--"];
         arguments.extend(names.iter().map(String::as_str));
         let commits = self.git(&arguments, b"")?;
-        let mut arguments = vec![
-            "diff-tree",
-            "--stdin",
-            "-r",
-            "-m",
-            "-z",
-            "--root",
-            "--no-renames",
-            "--no-commit-id",
-            "--",
-        ];
+        let listing = "diff-tree --stdin -r -m -z --root --no-renames --no-commit-id --";
+        let mut arguments: Vec<&str> = listing.split(' ').collect();
         arguments.extend(names.iter().map(String::as_str));
         let listing = self.git(&arguments, &commits)?;
         let listing = String::from_utf8_lossy(&listing);

@@ -8,10 +8,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use ::landlock::{
+use landlock::{
     ABI, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
     RulesetError, Scope, path_beneath_rules,
 };
+use teamai_base::process::ProcessGroup;
 
 use super::reach::Access;
 use super::seccomp::{self, Sockets};
@@ -30,11 +31,9 @@ pub(super) fn works() -> bool {
 pub(super) fn run(job: &Job, reach: &Reach) -> io::Result<Finished> {
     let mut command = job.command(&LAUNCHER.map(OsString::from));
     command.stdin(Stdio::piped());
-    process::guarded(command, &job.cancel, |command| {
-        let mut child = on_own_thread(|| restrict(reach).and_then(|()| command.spawn()))?;
-        drop(child.stdin.take());
-        Ok(child)
-    })
+    let group = ProcessGroup::guarded(&mut command)?;
+    let child = on_own_thread(|| restrict(reach).and_then(|()| command.spawn()))?;
+    process::watch(child, &group, &job.cancel)
 }
 
 fn restrict(reach: &Reach) -> io::Result<()> {

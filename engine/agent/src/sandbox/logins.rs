@@ -98,7 +98,7 @@ fn holds_credential(file: &Path) -> bool {
 
 pub(super) fn text(file: &Path) -> Option<String> {
     let bytes = file.is_file().then(|| fs::read(file).ok())??;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(teamai_secrets::decode(&bytes).0.into_owned())
 }
 
 pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -28,17 +28,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use teamai_base::{is_program, real_path};
+use teamai_base::{Cancel, is_program, real_path};
 use teamai_schemas::Limit;
 
-use crate::{Cancel, Mode, Setup};
+use crate::{Mode, Setup};
 
 pub(crate) use denied::Denied;
 pub(crate) use git_view::{GitView, is_gits_place};
 pub(crate) use keys::variables;
 pub(crate) use places::{Places, folded};
-pub(crate) use private::{Private, work_folders};
-pub(crate) use process::{End, Finished};
+pub(crate) use private::Private;
+pub use private::private_paths;
+pub(crate) use process::Finished;
 pub(crate) use reach::Reach;
 pub(crate) use repos::Controls;
 
@@ -123,37 +124,32 @@ pub(crate) fn advice(setup: &Setup) -> &'static str {
     }
 }
 
-impl Setup {
-    /// Whether this machine can confine a command.
-    pub fn has_sandbox(&self) -> bool {
-        available(self).is_some()
-    }
+/// Whether this machine can confine a command.
+pub fn has_sandbox(setup: &Setup) -> bool {
+    available(setup).is_some()
+}
 
-    /// For the member, who may not see the refusals that the model gets.
-    pub fn sandbox_warning(&self, mode: Mode) -> Option<String> {
-        let is_needed = mode == Mode::Allow && !self.outfit.policy.allows(Limit::Unsandboxed);
-        (is_needed && !self.has_sandbox()).then(|| {
-            format!(
-                "There is no sandbox here, so Bash is refused in the mode allow. {}",
-                advice(self)
-            )
-        })
-    }
+/// Tells the member that Bash will be refused, since they may not see what the model is told.
+pub fn sandbox_warning(setup: &Setup, mode: Mode) -> Option<String> {
+    let is_needed = mode == Mode::Allow && !setup.resources.policy.allows(Limit::Unsandboxed);
+    let lack = "There is no sandbox here, so Bash is refused in the mode allow.";
+    (is_needed && !has_sandbox(setup)).then(|| format!("{lack} {}", advice(setup)))
 }
 
 /// Runs it to its end, or until `job.cancel` is due. With a `reach`, it is confined as far as this
 /// machine can.
 pub(crate) fn run(job: &Job, reach: Option<&Reach>, setup: &Setup) -> io::Result<Finished> {
     keys::conceal();
+    tracing::debug!(program = ?job.argv.first(), confined = reach.is_some(), "run a command");
     match reach.and_then(|reach| Some((kind(setup)?, reach))) {
         #[cfg(target_os = "linux")]
         Some((Kind::Bubblewrap(program), reach)) => bubblewrap::run(program, job, reach),
         #[cfg(target_os = "linux")]
         Some((Kind::Landlock, reach)) => landlock::run(job, reach),
         Some((Kind::Seatbelt, reach)) => {
-            process::guarded(job.command(&seatbelt::launcher(reach)), &job.cancel, Command::spawn)
+            process::guarded(job.command(&seatbelt::launcher(reach)), &job.cancel)
         }
-        None => process::guarded(job.command(&[]), &job.cancel, Command::spawn),
+        None => process::guarded(job.command(&[]), &job.cancel),
     }
 }
 

@@ -37,10 +37,10 @@ impl Private {
         let existing = stores.iter().filter(|(_, exists)| *exists);
         let mut linked: Vec<_> = existing.flat_map(|(it, _)| logins::linked_from(it)).collect();
 
-        let own = setup.outfit.install.iter().map(|install| &install.data).chain([&data]);
+        let own = setup.resources.install.iter().map(|install| &install.data).chain([&data]);
         let shown = own.flat_map(|folder| SHOWN.map(|name| folder.join(name)));
         let mut shown: Vec<PathBuf> = shown.map(|folder| follower.follow(&folder).0).collect();
-        shown.extend(work_folders(setup));
+        shown.extend(setup.work_folders());
         // A part of the state may have been moved to another disk.
         let moved = entries(&data).filter(|entry| entry.is_symlink()).map(|it| real_path(&it));
         linked.extend(moved.filter(|target| !shown.iter().any(|it| it.starts_with(target))));
@@ -82,23 +82,21 @@ impl Private {
     }
 }
 
-impl Setup {
-    /// The private files and folders that exist, for a tool that can only refuse to open them.
-    pub fn private_paths(&self) -> Vec<PathBuf> {
-        let Private { mut hidden, shown, configs, .. } = Private::of(self);
-        hidden.retain(|path| !configs.contains(path));
-        let mut paths = Vec::new();
-        while let Some(path) = hidden.pop() {
-            match shown.iter().filter(|it| it.starts_with(&path)).min() {
-                None => paths.push(path),
-                Some(folder) if *folder == path => {}
-                Some(_) => hidden.extend(entries(&path)),
-            }
+/// The private files and folders that exist, for a tool that can only refuse to open them.
+pub fn private_paths(setup: &Setup) -> Vec<PathBuf> {
+    let Private { mut hidden, shown, configs, .. } = Private::of(setup);
+    hidden.retain(|path| !configs.contains(path));
+    let mut paths = Vec::new();
+    while let Some(path) = hidden.pop() {
+        match shown.iter().filter(|it| it.starts_with(&path)).min() {
+            None => paths.push(path),
+            Some(folder) if *folder == path => {}
+            Some(_) => hidden.extend(entries(&path)),
         }
-        paths.sort();
-        paths.dedup();
-        paths
     }
+    paths.sort();
+    paths.dedup();
+    paths
 }
 
 /// The tools' configs into which teamai may have written a secret. Those of this project are part
@@ -120,18 +118,4 @@ fn server_files(setup: &Setup) -> Vec<PathBuf> {
         }));
     }
     files
-}
-
-/// If the root is in a worktree, a clone or a scratch folder that teamai made: that folder, and
-/// after it a workflow's scratch folder.
-pub(crate) fn work_folders(setup: &Setup) -> Vec<PathBuf> {
-    let data = real_path(&setup.machine.data());
-    let Ok(inside) = setup.root.strip_prefix(&data) else { return Vec::new() };
-    let top = |depth| data.join(inside.iter().take(depth).collect::<PathBuf>());
-    match inside.iter().map(|name| name.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
-        ["worktrees", _, _, ..] => vec![top(3)],
-        ["workflows", "runs", _, "scratch", ..] => vec![top(4)],
-        ["workflows", "runs", _, "work", _, ..] => vec![top(5), top(3).join("scratch")],
-        _ => Vec::new(),
-    }
 }

@@ -46,10 +46,10 @@ impl Reach {
         let (mut reach, private) = (Self::of(setup), Private::of(setup));
         let data = real_path(&setup.machine.data());
         // A command that runs with no sandbox has been allowed as such.
-        let watched = if setup.has_sandbox() { own } else { &[] };
+        let watched = if super::has_sandbox(setup) { own } else { &[] };
         let survey = Survey::of(watched, &private.hidden);
         let mut controls = Controls::of(setup, survey.tops.iter().map(PathBuf::as_path));
-        controls.folders.extend((!setup.has_lent_root()).then(|| data.clone()));
+        controls.folders.extend((!setup.works_in_own_folder()).then(|| data.clone()));
         let watch = Watch::start(setup, watched, &survey, &controls, &private);
 
         let fixed: Vec<PathBuf> =
@@ -71,7 +71,7 @@ impl Reach {
     }
 
     fn of(setup: &Setup) -> Self {
-        Self { network: setup.outfit.policy.allows(Limit::Network), ..Self::default() }
+        Self { network: setup.resources.policy.allows(Limit::Network), ..Self::default() }
     }
 
     fn hide(&mut self, setup: &Setup, private: &Private, denied: &BTreeSet<PathBuf>) {

@@ -3,13 +3,12 @@
 //! A version appears by one rename and never changes, so runs share it without a lock.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use sha2::{Digest, Sha256};
-use teamai_base::Error;
+use teamai_base::{Error, disk};
 use teamai_schemas::{Skill, SkillFile};
 
 use super::{MAIN, SkillCopy, SkillOrigin};
@@ -43,8 +42,11 @@ enum Content<'a> {
 
 impl<'a> Packed<'a> {
     pub(super) fn all(setup: &'a Setup) -> impl Iterator<Item = Self> {
-        let team =
-            setup.outfit.skills.iter().map(|(name, it)| Self { name, content: Content::Team(it) });
+        let team = setup
+            .resources
+            .skills
+            .iter()
+            .map(|(name, it)| Self { name, content: Content::Team(it) });
         team.chain(BUILT_IN.map(|(name, text)| Self { name, content: Content::BuiltIn(text) }))
     }
 
@@ -111,7 +113,7 @@ fn cache(setup: &Setup) -> PathBuf {
 fn bytes_of(setup: &Setup, skill: &Skill, file: &SkillFile) -> Result<Vec<u8>, Error> {
     match skill.repaired.as_deref().filter(|_| file.path == MAIN) {
         Some(text) => Ok(text.into()),
-        None => setup.outfit.read(&file.blob),
+        None => setup.resources.read(&file.blob),
     }
 }
 
@@ -120,12 +122,14 @@ fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
         return Err(io::Error::other("the path leaves the skill's folder"));
     }
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o755 } else { 0o644 });
-    #[cfg(not(unix))]
-    let _ = executable;
-    options.write(true).create(true).truncate(true).open(path)?.write_all(bytes)
+    // On a disk that ignores case, the later of two files wins.
+    _ = fs::remove_file(path);
+    disk::write_new(
+        path,
+        bytes,
+        disk::Mode::Returned(if executable { 0o755 } else { 0o644 }),
+        false,
+    )
 }
 
 /// Whether `folder` holds each file of the team's skill, as an apply writes it.

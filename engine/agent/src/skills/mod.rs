@@ -191,8 +191,11 @@ impl SkillSurvey {
         let (mut skills, mut of_team, mut taken) = (Vec::new(), HashSet::new(), HashSet::new());
         for mut copy in found {
             // What an apply has delivered to a tool is the team's skill, not a rival of it.
-            let team =
-                setup.outfit.skills.get(&copy.name).filter(|_| copy.origin != SkillOrigin::BuiltIn);
+            let team = setup
+                .resources
+                .skills
+                .get(&copy.name)
+                .filter(|_| copy.origin != SkillOrigin::BuiltIn);
             let may_be_read = copy.problem.as_deref() != Some(scan::LEADS_OUT);
             if team.is_some_and(|team| {
                 copy.origin == SkillOrigin::Team

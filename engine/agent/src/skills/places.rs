@@ -29,7 +29,7 @@ pub enum SkillOrigin {
 
 impl fmt::Display for SkillOrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(serde_json::json!(self).as_str().unwrap_or_default())
+        f.write_str(&teamai_base::json::name(self))
     }
 }
 
@@ -60,7 +60,7 @@ impl SkillPlace {
             Self { origin, exists: path.is_dir(), path: Some(path), fence }
         };
         let packed = |origin, exists| Self { origin, path: None, exists, fence: None };
-        let team = packed(SkillOrigin::Team, setup.outfit.install.is_some());
+        let team = packed(SkillOrigin::Team, setup.resources.install.is_some());
         let built_in = packed(SkillOrigin::BuiltIn, true);
 
         let listed = setup.settings.skill_search_dirs.iter().flatten().map(|entry| {
@@ -89,10 +89,9 @@ impl SkillPlace {
                     // The home is above most projects, and its folders still come after the team.
                     let names =
                         names.filter(|name| at != real_home || !user.contains(&home.join(name)));
-                    places
-                        .extend(names.map(|it| {
-                            folder(SkillOrigin::Project, at.join(it), Some(at.join(it)))
-                        }));
+                    let own =
+                        |path: PathBuf| folder(SkillOrigin::Project, path.clone(), Some(path));
+                    places.extend(names.map(|name| own(at.join(name))));
                 }
                 places.push(team);
                 places

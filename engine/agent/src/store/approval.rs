@@ -3,16 +3,18 @@
 //! Asking, deciding and using are each a file that can be created only once.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use teamai_base::Error;
+use teamai_base::access::create_file;
+use teamai_base::disk::private_folders;
+use teamai_base::runs::{now, random_hex};
 
+use super::StoredRun;
 use super::audit::{Audit, sha256};
-use super::{Stored, lines, now, random_hex};
 
 /// A call that someone is asked about.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +45,7 @@ fn digest(input: &Value) -> String {
 
 impl Approval {
     pub(crate) fn new(
-        run: &Stored,
+        run: &StoredRun,
         call_id: &str,
         tool: &str,
         input: &Value,
@@ -61,7 +63,7 @@ impl Approval {
         }
     }
 
-    pub(crate) fn is_for(&self, run: &Stored, tool: &str, input: &Value) -> bool {
+    pub(crate) fn is_for(&self, run: &StoredRun, tool: &str, input: &Value) -> bool {
         (&*self.run_id, &*self.tool_name, &self.arguments_sha256)
             == (run.id(), tool, &digest(input))
     }
@@ -72,7 +74,7 @@ impl Approval {
     }
 }
 
-impl Stored {
+impl StoredRun {
     /// A subagent's are kept with its parent's, so that either id serves to decide them.
     fn approvals(&self) -> PathBuf {
         self.folder.with_file_name(self.parent().unwrap_or(self.id())).join("approvals")
@@ -87,11 +89,9 @@ impl Stored {
     /// False if that step was taken before.
     fn take_step(&self, token: &str, step: &str, value: &impl Serialize) -> Result<bool, Error> {
         let (folder, name) = (self.approvals(), format!("{token}.{step}"));
-        match lines::create_folder(&folder).and_then(|()| lines::create(&folder.join(name), value))
-        {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            result => result.map(|()| true).map_err(Error::io("write", &folder)),
-        }
+        let create =
+            |()| create_file(&folder.join(name), json!(value).to_string().as_bytes(), 0o600);
+        private_folders(&folder).and_then(create).map_err(Error::io("write", &folder))
     }
 
     pub(crate) fn ask(&self, approval: &Approval) -> Result<(), Error> {
@@ -132,12 +132,10 @@ impl Stored {
             .ok_or_else(|| Error::failed(format!("run {} has no such token", self.id()), &help))?;
         let decision = Decision { approved, by: by.to_owned(), at: now() };
         if !self.take_step(token, "decided", &decision)? {
-            return Err(Error::failed(
-                "that token has been used: each decides one call, once",
-                help,
-            ));
+            let message = "that token has been used: each decides one call, once";
+            return Err(Error::failed(message, help));
         }
-        let asker = Stored::read(self.folder.with_file_name(&asked.run_id))?;
+        let asker = self.store.read(&asked.run_id)?;
         let mut payload = asked.payload();
         payload["decided_by"] = by.into();
         let event = if approved { "tool_call_approved" } else { "tool_call_denied" };

@@ -7,8 +7,10 @@ use std::io::{self, Seek, Write};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::lines::{self, Appender};
-use super::{Stored, now, random_hex};
+use super::StoredRun;
+use teamai_base::disk::touch_private;
+use teamai_base::jsonl::{self, Log};
+use teamai_base::runs::{now, random_hex};
 
 const FILE: &str = "audit.jsonl";
 /// The last hash. A chain alone cannot show that its end was cut off.
@@ -21,15 +23,15 @@ pub(super) fn sha256(bytes: &[u8]) -> String {
 
 pub(super) struct Audit {
     run: String,
-    log: Appender,
+    log: Log,
     head: File,
     last: String,
 }
 
 impl Audit {
-    pub(super) fn open(run: &Stored) -> io::Result<Self> {
+    pub(super) fn open(run: &StoredRun) -> io::Result<Self> {
         let (log, head) =
-            (Appender::open(&run.folder.join(FILE))?, lines::open(&run.folder.join(HEAD_FILE))?);
+            (Log::open(&run.folder.join(FILE))?, touch_private(&run.folder.join(HEAD_FILE))?);
         Ok(Self { run: run.id().to_owned(), log, head, last: FIRST.to_owned() })
     }
 
@@ -41,7 +43,7 @@ impl Audit {
     }
 
     fn append_locked(&mut self, event_type: &str, payload: Value) -> io::Result<()> {
-        if let Some((_, hash)) = lines::split(&self.log.catch_up()?).next_back().and_then(parts) {
+        if let Some((_, hash)) = jsonl::split(&self.log.catch_up()?).next_back().and_then(parts) {
             self.last = hash.to_owned();
         }
         let mut event = json!({
@@ -67,11 +69,10 @@ fn parts(line: &[u8]) -> Option<(String, &str)> {
     Some((format!("{rest}}}"), hash))
 }
 
-impl Stored {
+impl StoredRun {
     /// The events of its audit log, as far as they can be read.
     pub fn events(&self) -> Vec<Value> {
-        let text = lines::read_from(&self.folder.join(FILE), 0);
-        lines::split(&text).filter_map(|line| serde_json::from_slice(line).ok()).collect()
+        jsonl::read(&self.folder.join(FILE), &mut 0)
     }
 
     /// The number of events, or where the log is not as it was written.
@@ -79,9 +80,9 @@ impl Stored {
         // First, since a live run adds to the log and then moves the head.
         let head = std::fs::read_to_string(self.folder.join(HEAD_FILE));
         let head = head.map_err(|error| format!("{HEAD_FILE} cannot be read: {error}"))?;
-        let text = lines::read_from(&self.folder.join(FILE), 0);
+        let text = jsonl::read_lines(&self.folder.join(FILE), 0).unwrap_or_default();
         let (mut last, mut has_head, mut count) = (FIRST, head.is_empty(), 0);
-        for line in lines::split(&text) {
+        for line in jsonl::split(&text) {
             count += 1;
             let sound = parts(line).filter(|(rest, hash)| sha256(rest.as_bytes()) == *hash);
             let (rest, hash) = sound.ok_or(format!("line {count} of {FILE} was changed"))?;
@@ -92,10 +93,6 @@ impl Stored {
             }
             (last, has_head) = (hash, has_head || hash == head);
         }
-        if has_head {
-            Ok(count)
-        } else {
-            Err(format!("lines after line {count} of {FILE} are missing"))
-        }
+        has_head.then_some(count).ok_or(format!("lines after line {count} of {FILE} are missing"))
     }
 }

@@ -2,38 +2,40 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
+use teamai_base::json::merged;
+use teamai_base::jsonl::{self, Log};
+use teamai_base::threads::locked;
 
 use super::audit::Audit;
-use super::lines::{self, Appender};
-use super::{Entry, Stored, transcript};
+use super::{Entry, StoredRun, transcript};
 use crate::redact::Redactor;
 
 pub(super) const STREAM_FILE: &str = "stream.jsonl";
 
 pub(crate) struct Recorder {
-    pub(crate) run: Stored,
+    pub(crate) run: StoredRun,
     files: Mutex<Files>,
     _lock: File,
 }
 
 struct Files {
     audit: Audit,
-    transcript: Appender,
-    stream: Appender,
+    transcript: Log,
+    stream: Log,
     streamed: usize,
 }
 
 impl Recorder {
-    pub(crate) fn open(run: Stored, lock: File) -> Result<Self, Error> {
+    pub(crate) fn open(run: StoredRun, lock: File) -> Result<Self, Error> {
         let open = || {
-            let mut transcript = Appender::open(&run.folder.join(transcript::FILE))?;
-            let mut stream = Appender::open(&run.folder.join(STREAM_FILE))?;
+            let mut transcript = Log::open(&run.folder.join(transcript::FILE))?;
+            let mut stream = Log::open(&run.folder.join(STREAM_FILE))?;
             transcript.catch_up()?;
-            let streamed = lines::split(&stream.catch_up()?).count();
+            let streamed = jsonl::split(&stream.catch_up()?).count();
             Ok(Files { audit: Audit::open(&run)?, transcript, stream, streamed })
         };
         let files = open().map_err(Error::io("write", &run.folder))?;
@@ -41,9 +43,7 @@ impl Recorder {
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut Files) -> io::Result<T>) -> Result<T, Error> {
-        let mut files: MutexGuard<'_, Files> =
-            self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&mut files).map_err(Error::io("write", &self.run.folder))
+        work(&mut locked(&self.files)).map_err(Error::io("write", &self.run.folder))
     }
 
     pub(crate) fn audit(
@@ -65,16 +65,13 @@ impl Recorder {
     pub(crate) fn transcribe(&self, entry: &Entry, durable: bool) -> Result<(), Error> {
         self.write(|files| {
             files.transcript.append(entry)?;
-            if durable { files.transcript.file.sync_data() } else { Ok(()) }
+            if durable { files.transcript.sync() } else { Ok(()) }
         })
     }
 
     /// Gives the whole line, even if it could not be kept. `fields` have been masked.
     pub(crate) fn stream(&self, kind: &str, fields: Value) -> Value {
-        let mut line = json!({"type": kind, "run_id": self.run.id(), "seq": 0});
-        if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
-            line.extend(fields);
-        }
+        let mut line = merged(json!({"type": kind, "run_id": self.run.id(), "seq": 0}), fields);
         let _ = self.write(|files| {
             files.streamed += 1;
             line["seq"] = files.streamed.into();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, Stored};
+use super::{Approval, StoredRun};
 use crate::{Failure, Spent};
 
 /// After this many ticks without a sign of life, a run counts as stalled.
@@ -28,7 +28,7 @@ pub enum Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(serde_json::json!(self).as_str().unwrap_or_default())
+        f.write_str(&teamai_base::json::name(self))
     }
 }
 
@@ -51,7 +51,7 @@ pub struct Summary {
     pub pending_approvals: Vec<Approval>,
 }
 
-impl Stored {
+impl StoredRun {
     pub fn summary(&self) -> Summary {
         // Before the log: a run that ends in between must not seem to have died.
         let (is_live, events) = (self.is_live(), self.events());
@@ -68,6 +68,7 @@ impl Stored {
         let missed = quiet.zip(payload["heartbeat"].as_f64());
         let missed = missed.is_some_and(|(quiet, tick)| quiet > MISSED_TICKS as f64 * tick);
         let going = if is_live && !missed { Status::Running } else { Status::Stalled };
+        let spent = field("spent").and_then(|spent| Spent::deserialize(spent).ok());
         Summary {
             run_id: self.id().to_owned(),
             status: Status::deserialize(&payload["status"]).unwrap_or(going),
@@ -78,9 +79,7 @@ impl Stored {
             provider: text("provider"),
             model: text("model"),
             mode: text("mode"),
-            spent: field("spent")
-                .and_then(|spent| Spent::deserialize(spent).ok())
-                .unwrap_or_default(),
+            spent: spent.unwrap_or_default(),
             answer: payload["answer"].as_str().map(str::to_owned),
             failure: Failure::deserialize(payload).ok(),
             pending_approvals: self.pending(),

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_base::Error;
+use teamai_base::{Error, jsonl};
 
-use super::{Stored, lines};
+use super::StoredRun;
 use crate::conversation::Message;
 use crate::{Options, Spent};
 
@@ -77,13 +77,13 @@ impl Replayed {
     }
 }
 
-impl Stored {
+impl StoredRun {
     /// A torn last line never happened. Damage before it is an error: a call could be repeated.
     pub(crate) fn replay(&self) -> Result<Replayed, Error> {
         let path = self.folder.join(FILE);
         let mut state = Replayed { options: self.header.options.clone(), ..Replayed::default() };
-        std::fs::File::open(&path).map_err(Error::io("read", &path))?;
-        for (number, line) in (1..).zip(lines::split(&lines::read_from(&path, 0))) {
+        let text = jsonl::read_lines(&path, 0).map_err(Error::io("read", &path))?;
+        for (number, line) in (1..).zip(jsonl::split(&text)) {
             state.take(serde_json::from_slice(line).map_err(|_| {
                 let message = format!("line {number} of {} is damaged", path.display());
                 Error::failed(message, "Add --fresh-restart to start the task over.")

@@ -1,26 +1,25 @@
-//! What the nine workspace tools have in common.
+//! What the workspace tools have in common.
 
 use serde_json::{Value, json};
+use teamai_base::json::merged;
 
-use super::{CAP, Class, Output, Spec, Tool, Workspace, paths};
+use super::{Output, Tool, Workspace, paths};
+use crate::spec::{CAP, Class, Spec};
 
 type Step<T> = fn(&Value, &Workspace<'_>) -> Result<T, String>;
-
-type Translate = fn(&Value) -> Value;
 
 pub(super) struct Builtin {
     pub(super) spec: Spec,
     pub(super) check: Step<()>,
     pub(super) call: Step<Output>,
-    pub(super) preview: Option<Step<String>>,
-    /// The tool of Claude Code that does the same, and the arguments that it would take.
-    pub(super) claude: Option<(&'static str, Translate)>,
+    /// For a tool that runs a command: that command. Rules and hooks see a call of Bash.
+    pub(super) command: Option<fn(&Value) -> &str>,
     pub(super) needs_a_person: fn(&Workspace<'_>) -> bool,
 }
 
 impl Builtin {
     pub(super) fn new(spec: Spec, check: Step<()>, call: Step<Output>) -> Self {
-        Self { spec, check, call, preview: None, claude: None, needs_a_person: |_| false }
+        Self { spec, check, call, command: None, needs_a_person: |_| false }
     }
 }
 
@@ -30,16 +29,10 @@ impl Tool for Builtin {
     }
 
     fn as_claude(&self, input: &Value, workspace: &Workspace<'_>) -> (String, Value) {
-        let (name, mut input) = match self.claude {
-            Some((name, translate)) => (name, translate(input)),
-            None => (self.spec.name.as_str(), input.clone()),
+        let Some(command) = self.command else {
+            return (self.spec.name.clone(), with_absolute_paths(input.clone(), workspace));
         };
-        for key in ["file_path", "path"] {
-            if let Some(Value::String(path)) = input.get_mut(key) {
-                *path = paths::absolute(path, workspace).to_string_lossy().into_owned();
-            }
-        }
-        (name.to_owned(), input)
+        ("Bash".to_owned(), merged(input.clone(), json!({"command": command(input)})))
     }
 
     fn check(&self, input: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
@@ -50,14 +43,23 @@ impl Tool for Builtin {
         (self.needs_a_person)(workspace)
     }
 
-    fn preview(&self, input: &Value, workspace: &Workspace<'_>) -> String {
-        let own = self.preview.and_then(|preview| preview(input, workspace).ok());
-        own.unwrap_or_else(|| format!("{input:#}"))
+    fn preview(&self, input: &Value, _: &Workspace<'_>) -> String {
+        self.command.map_or_else(|| format!("{input:#}"), |command| command(input).to_owned())
     }
 
     fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
         (self.call)(input, workspace).unwrap_or_else(Output::error)
     }
+}
+
+/// The arguments as rules and hooks see them.
+pub(super) fn with_absolute_paths(mut input: Value, workspace: &Workspace<'_>) -> Value {
+    for key in ["file_path", "path"] {
+        if let Some(Value::String(path)) = input.get_mut(key) {
+            *path = paths::absolute(path, workspace).to_string_lossy().into_owned();
+        }
+    }
+    input
 }
 
 /// A name, a JSON type and a description. A name that ends in `?` is optional.
@@ -70,15 +72,7 @@ pub(super) fn spec(
     input: &[Field],
     output: &[Field],
 ) -> Spec {
-    Spec {
-        name: name.to_owned(),
-        description: description.to_owned(),
-        input: object(input),
-        output: Some(object(output)),
-        class,
-        destructive: class != Class::Read,
-        idempotent: class == Class::Read,
-    }
+    Spec { output: Some(object(output)), ..Spec::new(name, class, description, object(input)) }
 }
 
 fn object(fields: &[Field]) -> Value {

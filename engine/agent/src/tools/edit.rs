@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::builtin::{Builtin, Field, answer, number, spec, text};
+use super::builtin::{self, Field, answer, number, spec, text};
 use super::read::{BOM, FILE_PATH, hash, must_be_text};
-use super::{CAP, Class, Output, Workspace, paths};
+use super::{Output, Tool, Workspace, paths};
+use crate::spec::{CAP, Class, Spec};
 
 /// The largest file that is loaded to be changed.
 const LARGEST: u64 = 16 << 20;
@@ -18,7 +19,7 @@ const SAVED: [Field; 3] = [
     ("hash?", "string", "From EditAt, the new hash of the line"),
 ];
 
-pub(super) fn write() -> Builtin {
+pub(super) fn write() -> Editor {
     let mut spec = spec(
         "Write",
         Class::Write,
@@ -27,17 +28,10 @@ pub(super) fn write() -> Builtin {
         &SAVED,
     );
     spec.idempotent = true;
-    Builtin {
-        preview: Some(|input, it| Ok(whole(input, it)?.diff(it))),
-        ..Builtin::new(
-            spec,
-            |input, it| whole(input, it).map(drop),
-            |input, it| whole(input, it)?.save(it),
-        )
-    }
+    Editor { spec, change: whole }
 }
 
-pub(super) fn edit() -> Builtin {
+pub(super) fn edit() -> Editor {
     let spec = spec(
         "Edit",
         Class::Write,
@@ -49,17 +43,10 @@ pub(super) fn edit() -> Builtin {
         ],
         &SAVED,
     );
-    Builtin {
-        preview: Some(|input, it| Ok(span(input, it)?.diff(it))),
-        ..Builtin::new(
-            spec,
-            |input, it| span(input, it).map(drop),
-            |input, it| span(input, it)?.save(it),
-        )
-    }
+    Editor { spec, change: span }
 }
 
-pub(super) fn edit_at() -> Builtin {
+pub(super) fn edit_at() -> Editor {
     let spec = spec(
         "EditAt",
         Class::Write,
@@ -73,18 +60,48 @@ pub(super) fn edit_at() -> Builtin {
         ],
         &SAVED,
     );
-    let as_edit: fn(&Value) -> Value = |input| json!({"file_path": input["file_path"], "old_string": input["old"], "new_string": input["new"]});
-    Builtin {
-        preview: Some(|input, it| Ok(anchored(input, it)?.diff(it))),
-        claude: Some(("Edit", as_edit)),
-        ..Builtin::new(
-            spec,
-            |input, it| anchored(input, it).map(drop),
-            |input, it| anchored(input, it)?.save(it),
-        )
+    Editor { spec, change: anchored }
+}
+
+/// One of the three tools.
+pub(super) struct Editor {
+    spec: Spec,
+    change: fn(&Value, &Workspace<'_>) -> Result<Change, String>,
+}
+
+impl Tool for Editor {
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn as_claude(&self, input: &Value, workspace: &Workspace<'_>) -> (String, Value) {
+        let (name, input) = match self.spec.name.as_str() {
+            "EditAt" => (
+                "Edit",
+                json!({"file_path": input["file_path"], "old_string": input["old"], "new_string": input["new"]}),
+            ),
+            name => (name, input.clone()),
+        };
+        (name.to_owned(), builtin::with_absolute_paths(input, workspace))
+    }
+
+    fn check(&self, input: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
+        (self.change)(input, workspace).map(drop)
+    }
+
+    fn preview(&self, input: &Value, workspace: &Workspace<'_>) -> String {
+        (self.change)(input, workspace)
+            .map_or_else(|_| format!("{input:#}"), |it| it.diff(workspace))
+    }
+
+    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
+        (self.change)(input, workspace)
+            .and_then(|it| it.save(workspace))
+            .unwrap_or_else(Output::error)
     }
 }
 
+/// A file's content before and after an edit.
 struct Change {
     file: PathBuf,
     /// `None` for a new file.

@@ -1,5 +1,6 @@
 //! The tools: one registry, for the agent and for `teamai mcp serve`.
 
+mod added;
 mod builtin;
 mod edit;
 mod inspect;
@@ -9,40 +10,18 @@ mod search;
 mod shell;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::Value;
+use teamai_base::Cancel;
+use teamai_base::threads::locked;
 
+use crate::spec::Spec;
+use crate::{Mode, Setup};
+
+pub(crate) use self::added::{constraint_tools, lookups};
 pub(crate) use self::paths::Withheld;
 pub(crate) use self::shell::has_changes;
-use crate::{Cancel, Mode, Setup};
-
-/// The most bytes that one call reads, writes or prints.
-pub(crate) const CAP: usize = 200_000;
-
-/// The row of the mode table that a tool is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
-    Read,
-    /// Changes files in the root.
-    Write,
-    /// May do anything.
-    Execute,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Spec {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    /// JSON Schema. The gate checks every call against it.
-    pub(crate) input: Value,
-    /// The schema of [`Output::structured`].
-    pub(crate) output: Option<Value>,
-    /// [`Class::Read`] is also the read-only hint.
-    pub(crate) class: Class,
-    pub(crate) destructive: bool,
-    pub(crate) idempotent: bool,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Output {
@@ -109,19 +88,12 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn grant(&self, path: &Path) {
-        self.readable
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(teamai_base::real_path(path));
+        locked(&self.readable).push(teamai_base::real_path(path));
     }
 
     /// `real` has its links followed.
     pub(crate) fn is_granted(&self, real: &Path) -> bool {
-        self.readable
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .any(|it| real.starts_with(it))
+        locked(&self.readable).iter().any(|it| real.starts_with(it))
     }
 }
 
@@ -131,16 +103,9 @@ pub(crate) fn bash() -> Arc<dyn Tool> {
 
 /// Read, Glob, Grep, GitStatus, Inspect, Write, Edit, EditAt and Bash.
 pub(crate) fn workspace_tools() -> Vec<Arc<dyn Tool>> {
-    let tools = [
-        read::tool(),
-        search::glob(),
-        search::grep(),
-        shell::git_status(),
-        shell::inspect(),
-        edit::write(),
-        edit::edit(),
-        edit::edit_at(),
-        shell::bash(),
-    ];
-    tools.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>).collect()
+    let reading =
+        [read::tool(), search::glob(), search::grep(), shell::git_status(), shell::inspect()];
+    let reading = reading.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>);
+    let editing = [edit::write(), edit::edit(), edit::edit_at()].map(|tool| Arc::new(tool) as _);
+    reading.chain(editing).chain([bash()]).collect()
 }

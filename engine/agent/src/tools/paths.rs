@@ -58,7 +58,7 @@ pub(super) fn writable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf
     let (setup, real) = (workspace.setup, resolve(given, workspace)?);
     let controls = Controls::of(setup, real.ancestors().skip(1));
     let mut protected: Vec<PathBuf> = controls.all().cloned().collect();
-    if !(setup.has_lent_root() && real.starts_with(&setup.root)) {
+    if !(setup.works_in_own_folder() && real.starts_with(&setup.root)) {
         protected.push(setup.machine.data());
     }
     protected.extend(protected.iter().map(|path| real_path(path)).collect::<Vec<_>>());
@@ -76,7 +76,11 @@ pub(super) fn writable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf
         return Err(format!("{given} {why}."));
     }
     confine(given, &real, workspace)?;
-    setup.ties.as_ref().map_or(Ok(()), |ties| ties.before_write(&real)).map(|()| real)
+    setup
+        .constraints
+        .as_ref()
+        .map_or(Ok(()), |constraints| constraints.before_write(&real))
+        .map(|()| real)
 }
 
 fn confine(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), String> {

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use teamai_base::Cancel;
 
 use super::builtin::{Builtin, Field, Page, answer, number, spec, text};
-use super::{CAP, Class, Output, Workspace, paths};
-use crate::Cancel;
+use super::{Output, Workspace, paths};
+use crate::spec::{CAP, Class};
 
 pub(super) const FILE_PATH: Field =
     ("file_path", "string", "Absolute, or from the working directory");

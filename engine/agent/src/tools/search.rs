@@ -8,13 +8,13 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobMatcher};
 use regex_lite::RegexBuilder;
 use serde_json::{Value, json};
+use teamai_base::{Cancel, TICK};
 
 use super::builtin::{Builtin, Field, Page, answer, number, spec, text};
 use super::paths::{self, Withheld};
 use super::read::Lines;
-use super::{Class, Output, Workspace};
-use crate::Cancel;
-use crate::cancel::TICK;
+use super::{Output, Workspace};
+use crate::spec::Class;
 
 const TIME: Duration = Duration::from_secs(30);
 /// Of a matching line, in bytes. One line of a minified file would fill the answer.

@@ -9,9 +9,10 @@ use teamai_base::real_path;
 use teamai_schemas::{Limit, ToolCall};
 
 use super::builtin::{Builtin, Field, spec, text};
-use super::{Class, Output, Workspace};
+use super::{Output, Workspace};
 use crate::Mode;
-use crate::sandbox::{self, Denied, End, Finished, GitView, Job, Reach};
+use crate::sandbox::{self, Denied, Finished, GitView, Job, Reach};
+use crate::spec::Class;
 
 const INSPECT_TIME: Duration = Duration::from_secs(30);
 const BASH_TIME: Duration = Duration::from_secs(120);
@@ -29,10 +30,8 @@ const RAN: [Field; 4] = [
 pub(super) fn git_status() -> Builtin {
     let description = "Shows the branch, and the files that are changed or untracked.";
     let spec = spec("GitStatus", Class::Read, description, &[], &RAN);
-    let as_bash: fn(&Value) -> Value = |_| json!({"command": STATUS});
     Builtin {
-        preview: Some(|_, _| Ok(STATUS.to_owned())),
-        claude: Some(("Bash", as_bash)),
+        command: Some(|_| STATUS),
         ..Builtin::new(spec, |_, _| Ok(()), |_, it| look(STATUS, it))
     }
 }
@@ -47,10 +46,8 @@ pub(super) fn inspect() -> Builtin {
         &[("command", "string", "The command line, such as: git log --oneline -5")],
         &RAN,
     );
-    let as_bash: fn(&Value) -> Value = Value::clone;
     Builtin {
-        preview: Some(|input, _| Ok(text(input, "command").to_owned())),
-        claude: Some(("Bash", as_bash)),
+        command: Some(|input| text(input, "command")),
         ..Builtin::new(
             spec,
             |input, it| super::inspect::argv(text(input, "command"), it).map(drop),
@@ -75,7 +72,7 @@ pub(super) fn bash() -> Builtin {
     );
     spec.input["properties"]["timeout"]["maximum"] = 600_000.into();
     Builtin {
-        preview: Some(|input, _| Ok(text(input, "command").to_owned())),
+        command: Some(|input| text(input, "command")),
         needs_a_person: lacks_sandbox,
         ..Builtin::new(spec, may_run, run_shell)
     }
@@ -83,13 +80,17 @@ pub(super) fn bash() -> Builtin {
 
 fn lacks_sandbox(workspace: &Workspace<'_>) -> bool {
     workspace.mode.is_confined()
-        && !workspace.setup.outfit.policy.allows(Limit::Unsandboxed)
+        && !workspace.setup.resources.policy.allows(Limit::Unsandboxed)
         && sandbox::available(workspace.setup).is_none()
 }
 
 fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
-    let is_fenced = workspace.setup.ties.as_ref().is_some_and(|ties| ties.fences_commands());
-    if is_fenced && !(workspace.mode.is_confined() && workspace.setup.has_sandbox()) {
+    let is_fenced = workspace
+        .setup
+        .constraints
+        .as_ref()
+        .is_some_and(|constraints| constraints.fences_commands());
+    if is_fenced && !(workspace.mode.is_confined() && sandbox::has_sandbox(workspace.setup)) {
         return Err("No sandbox can keep a command to your own files here, so Bash does not run. \
             Use the file tools."
             .to_owned());
@@ -155,8 +156,9 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
         for name in CACHES {
             job.variables.insert(name.to_owned(), folder.join(name).to_string_lossy().into_owned());
         }
-        let fence = setup.ties.as_ref().filter(|ties| ties.fences_commands());
-        let own = fence.map_or_else(|| vec![setup.root.clone()], |ties| ties.before_command());
+        let fence = setup.constraints.as_ref().filter(|constraints| constraints.fences_commands());
+        let own = fence
+            .map_or_else(|| vec![setup.root.clone()], |constraints| constraints.before_command());
         // The member has approved what an ask covers and the command names.
         let (denied, machine) = (Denied::of(setup), &setup.machine);
         let call = ToolCall {
@@ -168,7 +170,7 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
             real: &real_path,
         };
         let hidden = denied.files(&call.reads());
-        if !hidden.is_empty() && setup.has_sandbox() {
+        if !hidden.is_empty() && sandbox::has_sandbox(setup) {
             view = GitView::open(setup, &denied).map_err(unviewed)?;
         }
         confinement = Some(Reach::writing(setup, &own, &folder, hidden));
@@ -179,7 +181,7 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
         .for_each(|reach| reach.stand_ins.extend(view.iter().flat_map(GitView::indexes)));
     let output = finish(&job, reach, workspace);
     let undone = watch.map(|watch| watch.end()).unwrap_or_default();
-    let note = setup.ties.as_ref().and_then(|ties| ties.after_command());
+    let note = setup.constraints.as_ref().and_then(|constraints| constraints.after_command());
     output.map(|mut output| {
         output.is_error |= !undone.is_empty();
         output.text.extend(undone.into_iter().chain(note).map(|note| format!("\n{note}")));
@@ -210,14 +212,14 @@ fn job(argv: Vec<OsString>, time: Duration, workspace: &Workspace<'_>) -> Job {
 
 fn finish(job: &Job, reach: Option<Reach>, workspace: &Workspace<'_>) -> Result<Output, String> {
     let finished = sandbox::run(job, reach.as_ref(), workspace.setup);
-    let Finished { end, stdout, stderr } =
+    let Finished { code, stdout, stderr } =
         finished.map_err(|error| format!("Cannot run the command: {error}."))?;
-    let note = match end {
-        End::Exited(0) if stdout.is_empty() && stderr.is_empty() => "[no output]".to_owned(),
-        End::Exited(0) => String::new(),
-        End::Exited(code) => format!("[exit code {code}]"),
-        End::Stopped if job.cancel.was_asked() => "[cancelled, and killed]".to_owned(),
-        End::Stopped => "[timed out, and killed]".to_owned(),
+    let note = match code {
+        Some(0) if stdout.is_empty() && stderr.is_empty() => "[no output]".to_owned(),
+        Some(0) => String::new(),
+        Some(code) => format!("[exit code {code}]"),
+        None if job.cancel.was_asked() => "[cancelled, and killed]".to_owned(),
+        None => "[timed out, and killed]".to_owned(),
     };
     let mut text = String::new();
     for part in [&stdout, &stderr, &note].into_iter().filter(|part| !part.is_empty()) {
@@ -226,10 +228,9 @@ fn finish(job: &Job, reach: Option<Reach>, workspace: &Workspace<'_>) -> Result<
         }
         text += part;
     }
-    let mut fields =
-        json!({"stdout": stdout, "stderr": stderr, "interrupted": end == End::Stopped});
-    if let End::Exited(code) = end {
+    let mut fields = json!({"stdout": stdout, "stderr": stderr, "interrupted": code.is_none()});
+    if let Some(code) = code {
         fields["exit_code"] = code.into();
     }
-    Ok(Output { text, structured: Some(fields), is_error: end != End::Exited(0) })
+    Ok(Output { text, structured: Some(fields), is_error: code != Some(0) })
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use teamai_agent::Status;
 use teamai_base::Error;
-use teamai_flows::crew::{Decision, PermissionMode, Request, Stored, TEAMMATE_VARIABLE, masked};
+use teamai_flows::crew::{Decision, PermissionMode, Request, StoredCrew, TEAMMATE_VARIABLE};
 
 use super::given;
 use super::start::setup_of;
@@ -38,7 +38,7 @@ fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Out
 }
 
 /// For a change that only a running crew acts on.
-fn way_on(stored: &Stored) -> String {
+fn way_on(stored: &StoredCrew) -> String {
     if stored.is_live() || stored.overview().status == Status::Completed {
         String::new()
     } else {
@@ -47,10 +47,10 @@ fn way_on(stored: &Stored) -> String {
 }
 
 pub(super) fn send(id: &str, to: &str, text: &str, context: &Context<'_>) -> Outcome {
-    let (machine, stored) = (context.machine, Stored::open(context.machine, id)?);
-    let text = masked(&setup_of(&stored, machine)?, &given(text)?);
+    let (machine, stored) = (context.machine, StoredCrew::open(context.machine, id)?);
+    let text = setup_of(&stored, machine)?.scrub(&given(text)?);
     let from = machine.variable(TEAMMATE_VARIABLE).unwrap_or("user");
-    let letter = stored.letter(from, to, &text)?;
+    let letter = stored.message(from, to, &text)?;
     if stored.overview().status == Status::Completed {
         let message = format!("crew {} is completed, so no one would read this", stored.id());
         return Err(Error::failed(message, "Start another crew, or use `teamai run`."));
@@ -63,7 +63,7 @@ pub(super) fn send(id: &str, to: &str, text: &str, context: &Context<'_>) -> Out
 }
 
 pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
-    let stored = Stored::open(context.machine, &args.crew)?;
+    let stored = StoredCrew::open(context.machine, &args.crew)?;
     let (id, mut waiting) = (stored.id(), stored.overview().approvals);
     let start = args.request.as_deref();
     waiting.retain(|it| start.is_none_or(|start| !start.is_empty() && it.id.starts_with(start)));
@@ -78,7 +78,7 @@ pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
         _ => {}
     }
     let setup = args.feedback.as_ref().map(|_| setup_of(&stored, context.machine)).transpose()?;
-    let feedback = setup.zip(args.feedback.as_ref()).map(|(setup, text)| masked(&setup, text));
+    let feedback = setup.zip(args.feedback.as_ref()).map(|(setup, text)| setup.scrub(text));
     let decision = Decision::new(!args.deny, feedback);
     for request in waiting.iter().filter(|_| !context.dry_run) {
         stored.decide(request, &decision)?;
@@ -90,7 +90,7 @@ pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
 }
 
 pub(super) fn mode(id: &str, name: &str, asked: PermissionMode, context: &Context<'_>) -> Outcome {
-    let stored = Stored::open(context.machine, id)?;
+    let stored = StoredCrew::open(context.machine, id)?;
     stored.has_teammate(name)?;
     let stance = asked.capped(&setup_of(&stored, context.machine)?);
     if stance != asked {
@@ -104,7 +104,7 @@ pub(super) fn mode(id: &str, name: &str, asked: PermissionMode, context: &Contex
 }
 
 pub(super) fn stop(id: &str, context: &Context<'_>) -> Outcome {
-    let stored = Stored::open(context.machine, id)?;
+    let stored = StoredCrew::open(context.machine, id)?;
     let id = stored.id();
     context.ui.working("Waiting for the crew to end");
     let was_running = if context.dry_run { stored.is_live() } else { stored.stop()? };

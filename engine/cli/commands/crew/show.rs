@@ -4,7 +4,7 @@ use serde_json::json;
 use teamai_agent::{Budget, Setup, Status};
 use teamai_base::Error;
 use teamai_flows::Engine;
-use teamai_flows::crew::{Overview, Plan, Roster, Stored, TaskStatus, masked};
+use teamai_flows::crew::{Overview, Plan, Roster, StoredCrew, TaskStatus};
 use teamai_schemas::{listed, printable};
 
 use crate::agent::cost;
@@ -26,7 +26,7 @@ fn passage(ui: &Ui, text: &str) {
 }
 
 pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
-    let shown = |text: &str| masked(setup, text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let shown = |text: &str| setup.scrub(text).split_whitespace().collect::<Vec<_>>().join(" ");
     plan.goal.iter().for_each(|goal| ui.line(format!("Goal: {}", shown(goal))));
     ui.line(format!("Pattern: {}", plan.pattern.as_deref().unwrap_or("none named")));
     let both = || plan.teammates.iter().zip(&roster.members);
@@ -71,7 +71,7 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
     // They are commands, so none is cut short.
     let checks = plan.tasks.iter().filter_map(|task| Some((&task.id, task.check.as_ref()?)));
     let row =
-        |(id, check): (&String, &String)| vec![id.clone(), masked(setup, check.trim()), "".into()];
+        |(id, check): (&String, &String)| vec![id.clone(), setup.scrub(check.trim()), "".into()];
     let checks: Vec<Vec<String>> = checks.map(row).collect();
     if !checks.is_empty() {
         heading(ui, "Checks");
@@ -191,8 +191,8 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
 pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     let (ui, machine) = (context.ui, context.machine);
     let stored = match id {
-        Some(id) => Stored::open(machine, id)?,
-        None => Stored::all(machine).next().unwrap_or_else(|| {
+        Some(id) => StoredCrew::open(machine, id)?,
+        None => StoredCrew::all(machine).next().unwrap_or_else(|| {
             Err(Error::failed("there are no crews", "Start one with `teamai crew \"TASK\"`."))
         })?,
     };
@@ -236,7 +236,7 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
 
 pub(super) fn list(context: &Context<'_>) -> Outcome {
     let (ui, mut crews, mut exit) = (context.ui, Vec::new(), Exit::Done);
-    for stored in Stored::all(context.machine) {
+    for stored in StoredCrew::all(context.machine) {
         match stored {
             Ok(stored) => crews.push(stored.overview()),
             Err(error) => {

@@ -6,7 +6,7 @@ use serde_json::json;
 use teamai_agent::{Setup, Status};
 use teamai_base::{Error, Machine};
 use teamai_flows::crew::design::{advice, design, estimate};
-use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, Stored, WRITTEN_BY_MODEL, masked};
+use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, StoredCrew, WRITTEN_BY_MODEL};
 use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
@@ -157,7 +157,7 @@ fn preview(
 
 fn mask(setup: &Setup, value: &mut serde_json::Value) {
     match value {
-        serde_json::Value::String(text) => *text = masked(setup, text),
+        serde_json::Value::String(text) => *text = setup.scrub(text),
         serde_json::Value::Array(items) => items.iter_mut().for_each(|it| mask(setup, it)),
         serde_json::Value::Object(fields) => fields.values_mut().for_each(|it| mask(setup, it)),
         _ => {}
@@ -165,7 +165,7 @@ fn mask(setup: &Setup, value: &mut serde_json::Value) {
 }
 
 /// As it was where the crew started.
-pub(super) fn setup_of(stored: &Stored, machine: &Machine) -> Result<Setup, Error> {
+pub(super) fn setup_of(stored: &StoredCrew, machine: &Machine) -> Result<Setup, Error> {
     if !stored.root().is_dir() {
         let message = format!("the crew's root, {}, is gone", stored.root().display());
         return Err(Error::failed(message, "Put it back, or start a new crew."));
@@ -174,7 +174,7 @@ pub(super) fn setup_of(stored: &Stored, machine: &Machine) -> Result<Setup, Erro
 }
 
 pub(super) fn resume(id: &str, flags: &Flags, showing: &Showing, context: &Context<'_>) -> Outcome {
-    let stored = Stored::open(context.machine, id)?;
+    let stored = StoredCrew::open(context.machine, id)?;
     if context.dry_run {
         return show::status(Some(stored.id()), context);
     }

@@ -1,5 +1,5 @@
 use serde_json::Value;
-use teamai_agent::{Http, Mode, Options, Question, Watcher};
+use teamai_agent::{Approval, Http, Mode, Options, Watcher};
 
 use crate::agent::{Root, interrupt, lookups};
 use crate::context::{Context, Exit, Outcome};
@@ -82,7 +82,7 @@ impl Watcher for Aside<'_> {
         self.0.warn(text);
     }
 
-    fn ask(&self, _: &Question<'_>) -> Option<bool> {
+    fn ask(&self, _: &Approval) -> Option<bool> {
         None
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let task = task.ok_or_else(|| Error::failed("there is no task", help))?;
     let screen = args.showing.screen(context.ui);
     let mut run = Run::new(&setup, task, &options, &screen, interrupt())?;
-    teamai_flows::sessions::note_run(context.machine, run.stored());
+    teamai_sessions::note_run(context.machine, run.stored());
     let ending = run.drive();
     run.close("other");
     screen.conclude(&ending, false)

@@ -64,14 +64,14 @@ pub(crate) fn run(
         ui.done(format!("Saved {what}"));
     }
     if let Some((key, source)) = key {
-        let place = if setup.store_key(provider, &key)? == SecretStorage::Keychain {
+        let place = if Access::store_key(setup, provider, &key)? == SecretStorage::Keychain {
             "your keychain"
         } else {
             "a private file"
         };
         ui.done(format!("Stored the key from {source} in {place}"));
     }
-    let now = setup.provider(Some(provider), model.as_deref())?;
+    let now = Access::of(setup, Some(provider), model.as_deref())?;
     if let Some(obstacle) = &now.obstacle {
         ui.warn(format!("{}. {}", obstacle.message, obstacle.hint));
     } else if !context.dry_run {
@@ -112,11 +112,12 @@ fn choose(
     let (saved_provider, mut provider) = (saved["provider"].as_str(), options.provider.clone());
     if provider.is_none() {
         let usual = saved_provider.map_or_else(
-            || setup.provider(None, None).map(|it| it.provider),
+            || Access::of(setup, None, None).map(|it| it.provider),
             |it| Ok(it.to_owned()),
         )?;
         if asks {
-            let names: Vec<String> = setup.providers()?.into_iter().map(|it| it.provider).collect();
+            let names: Vec<String> =
+                Access::all(setup)?.into_iter().map(|it| it.provider).collect();
             ui.info(format!("Providers: {}", names.join(", ")));
         }
         provider = ask("Provider", &usual)?.or(Some(usual));
@@ -126,10 +127,10 @@ fn choose(
     // A model goes with its provider.
     let kept =
         saved["model"].as_str().filter(|_| saved_provider.is_none() || saved_provider == provider);
-    let usual = setup.provider(provider, None)?.model.unwrap_or_default();
+    let usual = Access::of(setup, provider, None)?.model.unwrap_or_default();
     let model =
         options.model.clone().or(ask("Model", kept.unwrap_or(&usual))?).or(kept.map(str::to_owned));
-    let access = setup.provider(provider, model.as_deref())?;
+    let access = Access::of(setup, provider, model.as_deref())?;
     if access.model.is_none() {
         return Err(Error::failed(
             format!("{} has no default model", access.provider),

@@ -6,9 +6,9 @@ mod step;
 use serde_json::json;
 use teamai_base::Error;
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Fate, Package, Session, SessionPublisher};
 use teamai_knowledge::SetBy;
 use teamai_schemas::{Publish, printable};
+use teamai_sessions::{Fate, Package, Session, SessionPublisher};
 
 use crate::context::{Context, Exit, Outcome};
 

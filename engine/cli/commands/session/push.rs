@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::Install;
 use teamai_flows::Engine;
-use teamai_flows::sessions::{Package, Sent, Session, SessionPublisher};
 use teamai_schemas::printable;
+use teamai_sessions::{Package, Sent, Session, SessionPublisher};
 
 use super::{described, tool, when};
 use crate::context::{Context, Exit, Outcome};

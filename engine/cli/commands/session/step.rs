@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::json;
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_flows::sessions::{Due, Session, SessionPublisher};
 use teamai_knowledge::SessionPolicy;
 use teamai_schemas::Publish;
+use teamai_sessions::{Due, Session, SessionPublisher};
 
 use super::push;
 use crate::context::{Context, Exit, Outcome};
@@ -64,7 +64,7 @@ pub(super) fn run(
             }
             Ok(exit)
         }
-        Step::Unscored => ui.print_json(&archivist.docket(record)?).map(|()| Exit::Done),
+        Step::Unscored => ui.print_json(&archivist.scoring_batch(record)?).map(|()| Exit::Done),
         Step::Record => {
             let answer = std::io::read_to_string(std::io::stdin())
                 .map_err(Error::io("read", "stdin".as_ref()))?;

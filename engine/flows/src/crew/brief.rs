@@ -2,12 +2,12 @@
 
 use teamai_schemas::{CrewTask, Teammate};
 
-use super::engine::Shift;
-use super::mail::{MailMessage, render};
+use super::driver::Driver;
 use super::progress::Progress;
+use super::store::mail::{MailMessage, render};
 use super::{Overview, clipped};
+use crate::Engine;
 use crate::schedule::State;
-use crate::worker::Engine;
 
 /// In bytes, for one result or plan that another agent is shown.
 const LONGEST_RESULT: usize = 6_000;
@@ -36,20 +36,20 @@ fn owned(teammate: &Teammate) -> String {
 }
 
 /// Only by name and files: a role and a prompt stay in their own teammate's context.
-fn others(shift: &Shift<'_>, but: &str) -> Vec<String> {
-    let others = shift.plan().teammates.iter().filter(|it| it.name != but);
+fn others(driver: &Driver<'_>, but: &str) -> Vec<String> {
+    let others = driver.plan().teammates.iter().filter(|it| it.name != but);
     others.map(|it| format!("- `{}` owns {}.", it.name, owned(it))).collect()
 }
 
 /// For a new session. `letters` are all that the teammate was ever sent.
 pub(super) fn teammate(
-    shift: &Shift<'_>,
+    driver: &Driver<'_>,
     who: usize,
     task: &CrewTask,
     progress: &Progress,
-    letters: &[MailMessage],
+    messages: &[MailMessage],
 ) -> String {
-    let (plan, member) = (shift.plan(), &shift.roster.members[who]);
+    let (plan, member) = (driver.plan(), &driver.roster.members[who]);
     let (own, is_built_in) = (&plan.teammates[who], member.tool == Engine::BuiltIn);
     let mut text = format!("You are `{}`, a teammate in a crew of agents.", own.name);
     if !own.role.is_empty() && member.agent.as_ref() != Some(&own.role) {
@@ -62,16 +62,16 @@ pub(super) fn teammate(
     let prompt = [task.prompt.trim().to_owned()].into_iter().chain(deliverable).chain(check);
     text += &section(&format!("Your task: {}", task.id), prompt);
     text += &section("Your files", files(own, is_built_in, progress.base.is_some()));
-    text += &section("Results of earlier tasks", results(shift, own, task));
+    text += &section("Results of earlier tasks", results(driver, own, task));
 
     let later = plan.tasks.iter().filter(|it| it.id != task.id && it.owner.contains(&own.name));
     let later: Vec<String> = later.map(|it| it.id.clone()).take(MOST_IDS).collect();
     let later = (!later.is_empty())
         .then(|| format!("\nYour other tasks come one at a time, not now: {}.", quoted(&later)));
-    let rules = messaging(shift.orders.is_led, is_built_in, member.notes.is_some());
-    text += &section("The crew", others(shift, &own.name).into_iter().chain(later).chain([rules]));
+    let rules = messaging(driver.run_options.is_led, is_built_in, member.notes.is_some());
+    text += &section("The crew", others(driver, &own.name).into_iter().chain(later).chain([rules]));
     text += &section("Your notes from earlier crews", member.notes.iter().map(|it| it.read()));
-    text += &section("Mail", [render(&letters[letters.len().saturating_sub(MOST_LETTERS)..])]);
+    text += &section("Mail", [render(&messages[messages.len().saturating_sub(MOST_LETTERS)..])]);
     text += &section("The approved plan", progress.approved_plan.clone());
     let failed = progress.errors.last().map(|why| {
         let left = if progress.base.is_none() { " Its changes may still be there." } else { "" };
@@ -103,13 +103,13 @@ fn files(own: &Teammate, is_built_in: bool, in_worktree: bool) -> Vec<String> {
 }
 
 /// Of the tasks that it needs, and of the last few that the same teammate did.
-fn results(shift: &Shift<'_>, own: &Teammate, task: &CrewTask) -> Vec<String> {
+fn results(driver: &Driver<'_>, own: &Teammate, task: &CrewTask) -> Vec<String> {
     let done = |id: &String| {
-        let standing = shift.desk.journal.standing(id);
-        Progress::of(&standing).filter(|_| standing.state == State::Succeeded)
+        let record = driver.shared.journal.record(id);
+        Progress::of(&record).filter(|_| record.state == State::Succeeded)
     };
     let rest =
-        shift.plan().tasks.iter().rev().map(|it| &it.id).filter(|it| !task.needs.contains(it));
+        driver.plan().tasks.iter().rev().map(|it| &it.id).filter(|it| !task.needs.contains(it));
     let own = rest.filter_map(|id| Some((id, done(id).filter(|it| it.teammate == own.name)?)));
     let needed = task.needs.iter().filter_map(|id| Some((id, done(id)?)));
     let line = |(id, it): (&String, Progress)| {
@@ -138,9 +138,9 @@ fn messaging(is_led: bool, is_built_in: bool, has_notes: bool) -> String {
     )
 }
 
-pub(super) fn lead(shift: &Shift<'_>) -> String {
-    let plan = shift.plan();
-    let hands = match shift.orders.delegate {
+pub(super) fn lead(driver: &Driver<'_>) -> String {
+    let plan = driver.plan();
+    let hands = match driver.run_options.delegate {
         true => "You only coordinate, and have no tools for files or commands.",
         false => "You cannot change a file that a teammate owns.",
     };
@@ -150,7 +150,7 @@ pub(super) fn lead(shift: &Shift<'_>) -> String {
          TaskList shows where things stand, and a teammate hears only what you give SendMessage."
     );
     text.extend(plan.goal.iter().map(|goal| format!("\nThe crew's goal: {}", goal.trim())));
-    text += &section("Teammates", others(shift, ""));
+    text += &section("Teammates", others(driver, ""));
     let task =
         |it: &CrewTask| format!("- `{}`: {}", it.id, clipped(&it.prompt, 300).replace('\n', " "));
     text + &section("Tasks", plan.tasks.iter().map(task))
@@ -194,12 +194,12 @@ pub(super) fn task_list(overview: &Overview, longest: usize) -> String {
 }
 
 pub(super) fn synthesis(overview: &Overview) -> String {
-    let letters = &overview.messages[overview.messages.len().saturating_sub(MOST_LETTERS)..];
+    let messages = &overview.messages[overview.messages.len().saturating_sub(MOST_LETTERS)..];
     let line = |it: &MailMessage| format!("- {} to {}: {}", it.from, it.to, clipped(&it.text, 300));
     format!(
         "No task can go any further. Write the crew's report for the user: what was done or found, \
          where the teammates disagree, and what failed or is left.{}{}",
         section("Tasks", [task_list(overview, LONGEST_RESULT)]),
-        section("The crew's mail", letters.iter().map(line)),
+        section("The crew's mail", messages.iter().map(line)),
     )
 }

@@ -3,10 +3,8 @@
 use std::process::Command;
 use std::time::Duration;
 
-use teamai_agent::{Cancel, GatedCommand, Mode, Setup};
-
-use super::masked;
-use crate::worker::process;
+use teamai_agent::{GatedCommand, Mode, Setup};
+use teamai_base::{Cancel, process};
 
 const TIME: Duration = Duration::from_secs(600);
 /// In bytes. A build says what failed at the end.
@@ -23,7 +21,7 @@ pub(super) enum Checked {
 }
 
 fn ended(setup: &Setup, passed: bool, printed: &str) -> Checked {
-    let text = masked(setup, printed.trim());
+    let text = setup.scrub(printed.trim());
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(TAIL))..];
     if passed { Checked::Passed } else { Checked::Failed(tail.to_owned()) }
 }
@@ -32,7 +30,7 @@ fn ended(setup: &Setup, passed: bool, printed: &str) -> Checked {
 pub(super) fn written(setup: &Setup, text: &str, cancel: &Cancel) -> Checked {
     let (mut command, timed) = (Command::new("sh"), cancel.within(TIME));
     command.args(["-c", text]).env_clear().envs(setup.variables()).current_dir(setup.root());
-    let ran = match process::run(command, b"", &timed, &mut |_| {}) {
+    let ran = match process::run(command, b"", &timed) {
         Ok(ran) => ran,
         Err(error) => return Checked::Refused(format!("cannot start sh: {error}")),
     };
@@ -55,7 +53,7 @@ pub(super) fn designed(
     cancel: &Cancel,
 ) -> Checked {
     let mode = if mode < Mode::Allow { Mode::Prompt } else { Mode::Allow };
-    match setup.errand(text, mode, is_approved, cancel) {
+    match GatedCommand::run(setup, text, mode, is_approved, cancel) {
         GatedCommand::Ran(passed, printed) => ended(setup, passed, &printed),
         GatedCommand::Asks(why) => Checked::Asks(why),
         GatedCommand::Refused(why) => Checked::Refused(why),

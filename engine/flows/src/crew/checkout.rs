@@ -26,23 +26,9 @@ pub(super) const QUIET: [&str; 10] = [
 ];
 
 /// Where agents find a project's instructions, skills, rules and servers. Many projects ignore them.
-const AGENT_FILES: [&str; 15] = [
-    "AGENTS.md",
-    "CLAUDE.md",
-    "CLAUDE.local.md",
-    ".mcp.json",
-    "opencode.json",
-    "opencode.jsonc",
-    ".agents",
-    ".codex",
-    ".opencode",
-    ".claude/agents",
-    ".claude/commands",
-    ".claude/rules",
-    ".claude/skills",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-];
+const AGENT_FILES: &str = "AGENTS.md CLAUDE.md CLAUDE.local.md .mcp.json opencode.json \
+    opencode.jsonc .agents .codex .opencode .claude/agents .claude/commands .claude/rules \
+    .claude/skills .claude/settings.json .claude/settings.local.json";
 
 #[derive(Clone, Debug)]
 pub(super) struct Checkout {
@@ -50,7 +36,7 @@ pub(super) struct Checkout {
     /// From `top` to the crew's root.
     pub(super) prefix: PathBuf,
     /// Has a folder for each crew's worktrees.
-    yards: PathBuf,
+    worktrees: PathBuf,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,8 +66,8 @@ impl Checkout {
         let top = real_path(Path::new(&top));
         let prefix = root.strip_prefix(&top).ok()?.to_owned();
         let is_ignored = || run(Git::in_folder(root), &["check-ignore", "--quiet", "."]).is_ok();
-        let yards = real_path(&setup.machine().data()).join("worktrees");
-        (top != home && (top == root || !is_ignored())).then_some(Self { top, prefix, yards })
+        let worktrees = real_path(&setup.machine().data()).join("worktrees");
+        (top != home && (top == root || !is_ignored())).then_some(Self { top, prefix, worktrees })
     }
 
     pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
@@ -173,11 +159,10 @@ impl Checkout {
     }
 
     pub(super) fn add_worktree(&self, crew: &str, name: &str, at: &str) -> Result<Worktree, Error> {
-        let (yard, mut builder) = (self.yards.join(crew), fs::DirBuilder::new());
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&yard).map_err(Error::io("create", &yard))?;
-        let folder = yard.join(name);
+        let crew_folder = self.worktrees.join(crew);
+        teamai_base::disk::private_folders(&crew_folder)
+            .map_err(Error::io("create", &crew_folder))?;
+        let folder = crew_folder.join(name);
         // What a kill left of an earlier try.
         _ = fs::remove_dir_all(&folder);
         let path = folder.to_string_lossy().into_owned();
@@ -191,7 +176,8 @@ impl Checkout {
         let root = self.top.join(&self.prefix);
         let asked =
             ["ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
-        let paths = [&["--", ":(exclude,glob)**/node_modules/**"][..], &AGENT_FILES].concat();
+        let mut paths = vec!["--", ":(exclude,glob)**/node_modules/**"];
+        paths.extend(AGENT_FILES.split(' '));
         let listed = run(Git::in_folder(&root), &[&asked[..], &paths].concat())?;
         for name in String::from_utf8_lossy(&listed).split_terminator('\0') {
             let (from, to) = (self.top.join(name), worktree.folder.join(name));
@@ -206,14 +192,14 @@ impl Checkout {
     }
 
     pub(super) fn remove_worktree(&self, crew: &str, worktree: &Worktree) {
-        let (yard, path) = (self.yards.join(crew), worktree.folder.to_string_lossy());
+        let (crew_folder, path) = (self.worktrees.join(crew), worktree.folder.to_string_lossy());
         let remove = || self.git(&["worktree", "remove", "--force", "--force", &path]);
         // Git refuses one that was tampered with, and forgets one that is gone.
-        if remove().is_err() && worktree.folder.starts_with(&yard) {
+        if remove().is_err() && worktree.folder.starts_with(&crew_folder) {
             _ = fs::remove_dir_all(&worktree.folder);
             _ = remove();
         }
-        _ = fs::remove_dir(&yard).and_then(|()| fs::remove_dir(&self.yards));
+        _ = fs::remove_dir(&crew_folder).and_then(|()| fs::remove_dir(&self.worktrees));
     }
 }
 

@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use teamai_agent::{Mode, Setup, Status};
+use teamai_agent::{Mode, Setup};
 use teamai_base::{Error, real_path};
 use teamai_core::Git;
 use teamai_schemas::listed;
 
-use super::engine::Shift;
-use super::mail::LEAD;
-use super::store::{CREW, noted};
-use super::{Member, Plan, Request, Roster, RunOptions, masked};
+use super::store::mail::LEAD;
+use super::{Member, Plan, Request, Roster, RunOptions};
 
 /// The journal's note that holds the question.
 pub(super) const NOTE: &str = "consent";
@@ -24,11 +22,11 @@ impl Plan {
     pub fn question(
         &self,
         setup: &Setup,
-        orders: &RunOptions,
+        run_options: &RunOptions,
         file: Option<&Path>,
     ) -> Result<Option<Request>, Error> {
-        let chosen = orders.options.mode.or(setup.saved_options().mode);
-        let roster = Roster::of(setup, self, orders)?;
+        let chosen = run_options.options.mode.or(setup.saved_options().mode);
+        let roster = Roster::of(setup, self, run_options)?;
         let (mut powers, mut checks) = (Vec::new(), Vec::new());
         for (teammate, member) in self.teammates.iter().zip(&roster.members) {
             let Member { name, mode, .. } = member;
@@ -57,7 +55,7 @@ impl Plan {
             Some(_) => return Ok(None),
         };
         let name = file.and_then(Path::file_name).map_or(LEAD.into(), |it| it.to_string_lossy());
-        let text = masked(setup, &lines.join("\n"));
+        let text = setup.scrub(&lines.join("\n"));
         Ok((!lines.is_empty()).then(|| Request::new(&name, "", Request::PLAN, reason, &text)))
     }
 
@@ -77,20 +75,4 @@ fn is_tracked(file: &Path) -> bool {
         let asked = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "--", &name];
         Git::in_folder(folder).run(&asked).is_ok()
     })
-}
-
-impl Shift<'_> {
-    /// How the crew stands if it may not begin. A no is final.
-    pub(super) fn lack_of_consent(&self) -> Option<Result<Status, Error>> {
-        let question: Request = noted(&self.desk.journal.standing(CREW), NOTE)?;
-        match self.ask(&question) {
-            Some(decision) if decision.approved => None,
-            Some(_) => Some(Err(Error::refused(
-                "the plan was not approved, so nothing started",
-                "Start a crew with another task, or save a plan with --dry-run --out FILE and edit it.",
-            ))),
-            None if self.is_stopped() => Some(Ok(Status::Cancelled)),
-            None => Some(Ok(Status::PendingApproval)),
-        }
-    }
 }

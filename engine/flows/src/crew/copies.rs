@@ -12,9 +12,10 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 use teamai_base::Error;
+use teamai_base::threads::locked;
 
+use super::StoredCrew;
 use super::checkout::Checkout;
-use super::{Stored, locked};
 
 /// In bytes, for one start or resume.
 const ROOM: u64 = 1 << 30;
@@ -22,7 +23,7 @@ const ROOM: u64 = 1 << 30;
 const MOST_VISITS: usize = 200_000;
 
 /// A file's size and time.
-type Stamp = (u64, SystemTime);
+type SizeAndTime = (u64, SystemTime);
 
 pub(super) struct Copies {
     root: PathBuf,
@@ -35,7 +36,7 @@ pub(super) struct Copies {
 #[derive(Default)]
 struct State {
     /// The version of each file that git or a copy has.
-    safe: HashMap<PathBuf, Stamp>,
+    safe: HashMap<PathBuf, SizeAndTime>,
     /// The newest copy of each.
     newest: HashMap<PathBuf, PathBuf>,
     used: u64,
@@ -60,14 +61,8 @@ fn are_same(one: &Path, other: &Path) -> bool {
         && digest(one).is_some_and(|it| digest(other) == Some(it))
 }
 
-impl Stored {
-    pub(super) fn copies_folder(&self) -> PathBuf {
-        self.folder.join("before")
-    }
-}
-
 impl Copies {
-    pub(super) fn new(stored: &Stored, checkout: Option<Checkout>) -> Self {
+    pub(super) fn new(stored: &StoredCrew, checkout: Option<Checkout>) -> Self {
         let (root, folder) = (stored.root().to_owned(), stored.copies_folder());
         Self { root, folder, checkout, state: Mutex::default() }
     }
@@ -118,7 +113,7 @@ impl Copies {
     }
 
     /// Those with something in them. No link is followed.
-    fn files(&self, place: &Path) -> Result<Vec<(PathBuf, Stamp)>, String> {
+    fn files(&self, place: &Path) -> Result<Vec<(PathBuf, SizeAndTime)>, String> {
         let (mut open, mut files, mut visits) = (vec![place.to_owned()], Vec::new(), 0);
         while let Some(path) = open.pop() {
             visits += 1;
@@ -137,7 +132,7 @@ impl Copies {
         Ok(files)
     }
 
-    fn copy(&self, file: &Path, (size, time): Stamp, state: &mut State) -> io::Result<()> {
+    fn copy(&self, file: &Path, (size, time): SizeAndTime, state: &mut State) -> io::Result<()> {
         let path = file.strip_prefix(&self.root).map_err(io::Error::other)?;
         let mut version = 0;
         let copy = loop {

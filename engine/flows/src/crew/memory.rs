@@ -1,11 +1,11 @@
 //! The notes that a teammate keeps from one crew to the next, under its name.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use teamai_agent::Setup;
-use teamai_base::Error;
+use teamai_base::access::create_file;
+use teamai_base::{Error, jsonl};
 
 /// In bytes: of one note, and of the newest notes that a brief holds.
 const LONGEST: usize = 2_000;
@@ -27,21 +27,14 @@ impl Notes {
             let file = setup.machine().data().join("memory").join(own);
             return Ok(Self { file, untracked: None });
         }
-        let folder = setup.root().join(".teamai").join("memory");
-        let untracked = (tier == "local").then(|| folder.join("auto"));
-        let file = untracked.as_ref().unwrap_or(&folder).join(own);
-        // A link in a checkout could have any file read out or appended to.
-        let mut way = file.ancestors().take_while(|at| *at != setup.root());
-        if let Some(link) = way.find(|at| at.is_symlink()) {
-            let message = format!("{} is a link", link.display());
-            return Err(Error::refused(message, "Replace it with a real file or folder."));
-        }
+        let untracked = (tier == "local").then(|| setup.memory_file("auto")).transpose()?;
+        let file = setup.memory_file(untracked.as_ref().map_or(own.clone(), |it| it.join(own)))?;
         Ok(Self { file, untracked })
     }
 
     pub(super) fn read(&self) -> String {
         let bytes = fs::read(&self.file).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+        let text = teamai_secrets::decode(&bytes).0;
         let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
         let text: Vec<&str> =
             lines.filter(|it| !it.is_empty() && !it.starts_with("<!--")).collect();
@@ -58,18 +51,16 @@ impl Notes {
         }
         let append = || -> io::Result<()> {
             fs::create_dir_all(self.file.parent().unwrap_or(&self.file))?;
-            let ignore = self.untracked.as_ref().map(|folder| folder.join(".gitignore"));
-            if let Some(ignore) = ignore.filter(|it| it.symlink_metadata().is_err()) {
-                fs::write(ignore, "*\n")?;
+            if let Some(folder) = &self.untracked {
+                create_file(&folder.join(".gitignore"), b"*\n", 0o666)?;
             }
-            let mut file = File::options().append(true).create(true).open(&self.file)?;
+            let file = jsonl::open_shared(&self.file, 0o666)?;
             let before = fs::read(&self.file)?;
-            if String::from_utf8_lossy(&before).lines().any(|known| known == line) {
+            if teamai_secrets::decode(&before).0.lines().any(|known| known == line) {
                 return Ok(());
             }
-            let start =
-                before.last().map_or(HEADING, |last| if *last == b'\n' { "" } else { "\n" });
-            file.write_all(format!("{start}{line}\n").as_bytes())
+            let heading = if before.is_empty() { HEADING } else { "" };
+            jsonl::append_lines(&file, &format!("{heading}{line}\n"))
         };
         append().map_err(Error::io("write", &self.file))
     }

@@ -2,6 +2,10 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
+#[cfg(unix)]
+use std::os::unix::fs::symlink as link;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as link;
 use std::path::{Path, PathBuf};
 
 use teamai_base::Error;
@@ -9,7 +13,7 @@ use tempfile::TempPath;
 
 use super::checkout::{Checkout, Worktree};
 use super::copies::Copies;
-use super::fence::Fence;
+use super::scope::WriteScope;
 
 const ABSENT: &str = "000000";
 const LINK: &str = "120000";
@@ -17,7 +21,7 @@ const SUBMODULE: &str = "160000";
 
 /// One worktree, from the commit at which a task began.
 #[derive(Clone)]
-pub(super) struct Draft {
+pub(super) struct TaskWorktree {
     pub(super) checkout: Checkout,
     pub(super) worktree: Worktree,
     pub(super) base: String,
@@ -46,16 +50,16 @@ impl Change {
     }
 }
 
-impl Draft {
+impl TaskWorktree {
     /// Where the teammate works.
     pub(super) fn root(&self) -> PathBuf {
         self.worktree.folder.iter().chain(&self.checkout.prefix).collect()
     }
 
-    fn holds(&self, fence: &Fence, path: &[u8]) -> bool {
+    fn holds(&self, scope: &WriteScope, path: &[u8]) -> bool {
         let inside =
             str::from_utf8(path).map(|it| Path::new(it).strip_prefix(&self.checkout.prefix));
-        inside.is_ok_and(|path| path.is_ok_and(|path| fence.holds(path)))
+        inside.is_ok_and(|path| path.is_ok_and(|path| scope.holds(path)))
     }
 
     fn changes(&self, tree: &str) -> Result<Vec<Change>, Error> {
@@ -79,12 +83,12 @@ impl Draft {
     /// that is left. `refuse` is first given the tree with all changes, and those files.
     pub(super) fn sift(
         &self,
-        fence: &Fence,
+        scope: &WriteScope,
         refuse: impl FnOnce(&str, Vec<String>) -> Result<(), Error>,
     ) -> Result<String, Error> {
         let whole = self.worktree.capture()?;
         let mut strays = self.changes(&whole)?;
-        strays.retain(|it| !self.may_merge(fence, it));
+        strays.retain(|it| !self.may_merge(scope, it));
         if strays.is_empty() {
             return Ok(whole);
         }
@@ -99,19 +103,19 @@ impl Draft {
         self.worktree.capture()
     }
 
-    fn may_merge(&self, fence: &Fence, change: &Change) -> bool {
-        self.holds(fence, &change.path)
+    fn may_merge(&self, scope: &WriteScope, change: &Change) -> bool {
+        self.holds(scope, &change.path)
             && change.old_mode != SUBMODULE
             && change.new_mode != SUBMODULE
     }
 
     /// The teammate's own files that no tree holds, since git ignores them.
-    pub(super) fn ignored(&self, fence: &Fence) -> Result<Vec<String>, Error> {
+    pub(super) fn ignored(&self, scope: &WriteScope) -> Result<Vec<String>, Error> {
         let asked =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listed = self.worktree.git(&asked)?;
         let own =
-            listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(fence, it));
+            listed.split(|byte| *byte == 0).filter(|it| !it.is_empty() && self.holds(scope, it));
         Ok(own.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
@@ -119,13 +123,13 @@ impl Draft {
     /// Doing it twice is as doing it once, so a merge that was killed can be finished.
     pub(super) fn merge(
         &self,
-        fence: &Fence,
+        scope: &WriteScope,
         tree: &str,
         copies: &Copies,
     ) -> Result<Vec<String>, Error> {
         self.worktree.reset(tree)?;
         let (top, mut changes) = (&self.checkout.top, self.changes(tree)?);
-        changes.retain(|it| self.may_merge(fence, it));
+        changes.retain(|it| self.may_merge(scope, it));
         // Removals come first, for a file that becomes a folder or the other way round.
         changes.sort_by_key(|it| it.new_mode != ABSENT);
         let gone = changes.iter().take_while(|it| it.new_mode == ABSENT);
@@ -138,14 +142,10 @@ impl Draft {
             }
         }
         if !conflicts.is_empty() {
-            let message = format!(
-                "nothing is merged, since {} changed in your checkout too",
-                teamai_schemas::listed(&conflicts)
-            );
-            return Err(Error::failed(
-                message,
-                "Resume the crew to redo the task on your version.",
-            ));
+            let files = teamai_schemas::listed(&conflicts);
+            let message = format!("nothing is merged, since {files} changed in your checkout too");
+            let help = "Resume the crew to redo the task on your version.";
+            return Err(Error::failed(message, help));
         }
         // The task may have started from edits that are newer than the crew's backup.
         let files = changes.iter().map(|it| top.join(it.name())).filter(|it| it.is_file());
@@ -224,9 +224,8 @@ impl Draft {
                 })
             }
             Content::Link(target) => self.put(path, &|folder| {
-                Ok(tempfile::Builder::new()
-                    .make_in(folder, |at| link(target, at))?
-                    .into_temp_path())
+                let made = tempfile::Builder::new().make_in(folder, |at| link(target, at))?;
+                Ok(made.into_temp_path())
             }),
             Content::Absent if path.symlink_metadata().is_ok() => {
                 fs::remove_file(path)?;
@@ -247,16 +246,6 @@ impl Draft {
         let put_from = |folder| make(folder)?.persist(path).map_err(io::Error::from);
         put_from(&self.worktree.git_dir).or_else(|_| put_from(folder))
     }
-}
-
-#[cfg(unix)]
-fn link(target: &Path, at: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, at)
-}
-
-#[cfg(windows)]
-fn link(target: &Path, at: &Path) -> io::Result<()> {
-    std::os::windows::fs::symlink_file(target, at)
 }
 
 fn read(path: &Path) -> Result<Content, Error> {

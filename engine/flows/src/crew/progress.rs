@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::store::noted;
 use crate::schedule::StepRecord;
 
 pub(super) const NOTE: &str = "progress";
@@ -64,8 +63,8 @@ pub(super) struct Progress {
 
 impl Progress {
     /// `None` for a task that no one has claimed.
-    pub(super) fn of(standing: &StepRecord) -> Option<Self> {
-        noted(standing, NOTE)
+    pub(super) fn of(record: &StepRecord) -> Option<Self> {
+        record.note(NOTE)
     }
 }
 

@@ -5,15 +5,15 @@ use std::path::Path;
 use std::str::FromStr;
 
 use serde::Serialize;
-use teamai_agent::{Budget, ContextProfile, Failure, Mode, Options, Setup};
+use teamai_agent::{Access, Budget, ContextProfile, Mode, Options, Setup};
 use teamai_base::Error;
 use teamai_schemas::{Teammate, did_you_mean, listed};
 
 use super::checkout::Checkout;
-use super::fence::Fence;
 use super::memory::Notes;
+use super::scope::WriteScope;
 use super::{Plan, RunOptions};
-use crate::worker::{self, Engine};
+use crate::{Engine, worker};
 
 /// A limit that no flag sets is that of so many runs.
 const RUNS: u64 = 10;
@@ -47,21 +47,19 @@ impl fmt::Display for PermissionMode {
 }
 
 impl From<PermissionMode> for String {
-    fn from(stance: PermissionMode) -> Self {
-        stance.to_string()
+    fn from(permission: PermissionMode) -> Self {
+        permission.to_string()
     }
 }
 
 impl PermissionMode {
     /// No higher than the team's policy allows.
     pub fn capped(self, setup: &Setup) -> Self {
-        let mut asked = Options::default();
-        asked.mode = Some(self.mode);
-        let mode = setup.settle(&asked).ok().and_then(|(options, _)| options.mode);
-        Self { mode: mode.unwrap_or(Mode::ReadOnly), ..self }
+        Self { mode: setup.capped_mode(self.mode), ..self }
     }
 }
 
+/// One teammate, with its tool, model and mode decided.
 #[derive(Clone, Debug, Serialize)]
 pub struct Member {
     pub name: String,
@@ -75,13 +73,14 @@ pub struct Member {
     #[serde(skip)]
     pub(super) options: Options,
     #[serde(skip)]
-    pub(super) fence: Fence,
+    pub(super) scope: WriteScope,
     #[serde(skip)]
     pub(super) notes: Option<Notes>,
     #[serde(skip)]
     is_isolated: bool,
 }
 
+/// The teammates and the budget that a plan gets here.
 pub struct Roster {
     /// In the order of the plan.
     pub members: Vec<Member>,
@@ -100,7 +99,7 @@ impl Member {
     pub(super) fn needs_worktree(&self, mode: Mode, setup: &Setup) -> bool {
         let is_unconfined = match mode {
             Mode::ReadOnly | Mode::WorkspaceWrite => false,
-            Mode::Prompt | Mode::Allow => !setup.has_sandbox(),
+            Mode::Prompt | Mode::Allow => !teamai_agent::has_sandbox(setup),
             Mode::DangerFullAccess => true,
         };
         self.is_isolated || self.tool != Engine::BuiltIn || is_unconfined
@@ -108,31 +107,20 @@ impl Member {
 }
 
 fn budget(setup: &Setup, asked: &Options) -> Result<Budget, Error> {
-    let (run, mut crew) = (setup.settle(&Options::default())?.0.budget, Options::default());
-    for (limit, of_run) in [
-        (&mut crew.budget.max_iterations, run.max_iterations),
-        (&mut crew.budget.max_tool_calls, run.max_tool_calls),
-        (&mut crew.budget.max_cost_cents, run.max_cost_cents),
-        (&mut crew.budget.max_tokens, run.max_tokens),
-        (&mut crew.budget.timeout, run.timeout),
-    ] {
-        *limit = of_run.map(|most| most.saturating_mul(RUNS));
-    }
+    let budget =
+        setup.resolve_options(&Options::default())?.0.budget.map(|most| most.saturating_mul(RUNS));
     // The team's caps hold for the whole crew, or a crew would be a way around them.
-    Ok(setup.settle(&asked.or(&crew))?.0.budget)
+    Ok(setup.resolve_options(&asked.or(&Options { budget, ..Options::default() }))?.0.budget)
 }
 
 fn refusal(name: &str, error: Error) -> Error {
-    let failure = Failure::from(error);
-    Error::refused(format!("the teammate `{name}` cannot start: {}", failure.message), failure.hint)
+    Error::refused(format!("the teammate `{name}` cannot start: {error}"), error.fix())
 }
 
 /// The agent and the servers that it names must be the team's.
 fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
-    let mut options = Options::default();
-    options.agent = teammate.agent.clone();
-    setup.settle(&options)?;
-    let known: Vec<&str> = setup.outfit().servers.iter().map(|it| it.name.as_str()).collect();
+    setup.resolve_options(&Options { agent: teammate.agent.clone(), ..Options::default() })?;
+    let known: Vec<&str> = setup.resources().servers.iter().map(|it| it.name.as_str()).collect();
     let mut asked = teammate.mcp_servers.iter().flatten();
     let Some(server) = asked.find(|it| !known.contains(&it.as_str())) else { return Ok(()) };
     let help = match did_you_mean(server, known.iter().copied()) {
@@ -145,12 +133,13 @@ fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
 
 impl Roster {
     /// It calls no model, and writes nothing.
-    pub fn of(setup: &Setup, plan: &Plan, orders: &RunOptions) -> Result<Self, Error> {
-        let (settled, warnings) = setup.settle(&orders.options)?;
-        let mode = settled.mode.unwrap_or_default();
+    pub fn of(setup: &Setup, plan: &Plan, run_options: &RunOptions) -> Result<Self, Error> {
+        let (resolved, mut warnings) = setup.resolve_options(&run_options.options)?;
+        let mode = resolved.mode.unwrap_or_default();
+        warnings.extend(teamai_agent::sandbox_warning(setup, mode));
         let mut roster = Self {
             members: Vec::new(),
-            budget: budget(setup, &orders.options)?,
+            budget: budget(setup, &run_options.options)?,
             warnings,
             obstacles: Vec::new(),
             mode: mode.min(Mode::Allow),
@@ -162,7 +151,7 @@ impl Roster {
         }
         for teammate in &plan.teammates {
             check_names(setup, teammate).map_err(|error| refusal(&teammate.name, error))?;
-            let member = roster.enlist(setup, teammate, orders);
+            let member = roster.enlist(setup, teammate, run_options);
             roster.members.push(member);
         }
         Ok(roster)
@@ -172,25 +161,24 @@ impl Roster {
         self.obstacles.push(refusal(name, error));
     }
 
-    fn enlist(&mut self, setup: &Setup, teammate: &Teammate, orders: &RunOptions) -> Member {
-        let (name, outfit) = (&teammate.name, setup.outfit());
+    fn enlist(&mut self, setup: &Setup, teammate: &Teammate, run_options: &RunOptions) -> Member {
+        let (name, resources) = (&teammate.name, setup.resources());
         let tool = teammate.tool.as_deref().and_then(Engine::from_id).unwrap_or_default();
-        let role = outfit.agents.contains_key(&teammate.role).then(|| teammate.role.clone());
-        let mut options = Options::default();
-        options.agent = teammate.agent.clone().or(role);
-        let agent = options.agent.as_ref().and_then(|name| outfit.agents.get(name));
+        let role = resources.agents.contains_key(&teammate.role).then(|| teammate.role.clone());
+        let mut options = Options { agent: teammate.agent.clone().or(role), ..Options::default() };
+        let agent = options.agent.as_ref().and_then(|name| resources.agents.get(name));
         let model = teammate.model.clone().or_else(|| agent?.model.clone());
         options.model = model.filter(|model| model != "inherit");
         let mut model = options.model.clone();
         if tool == Engine::BuiltIn {
-            let given = &orders.options;
+            let given = &run_options.options;
             options.provider = given.provider.clone();
             options.model = options.model.or_else(|| given.model.clone());
             options.heartbeat = given.heartbeat;
             // A fuller profile recalls other runs in this root, which are other teammates'.
             options.context_profile = given.context_profile.or(Some(ContextProfile::Lean));
-            match setup.settle(&options).and_then(|(settled, _)| {
-                setup.provider(settled.provider.as_deref(), settled.model.as_deref())
+            match setup.resolve_options(&options).and_then(|(resolved, _)| {
+                Access::of(setup, resolved.provider.as_deref(), resolved.model.as_deref())
             }) {
                 Ok(access) => {
                     access.obstacle.into_iter().for_each(|it| self.refuse(name, it.into()));
@@ -207,10 +195,10 @@ impl Roster {
             tool,
             agent: options.agent.clone(),
             model,
-            mode: self.stance(setup, teammate, orders),
+            mode: self.permission(setup, teammate, run_options),
             worktree: false,
             options,
-            fence: Fence::of(teammate),
+            scope: WriteScope::of(teammate),
             notes: notes.map_err(|error| self.refuse(name, error)).unwrap_or_default(),
             is_isolated: teammate.isolation.is_some(),
         };
@@ -229,25 +217,26 @@ impl Roster {
         member
     }
 
-    fn stance(
+    fn permission(
         &mut self,
         setup: &Setup,
         teammate: &Teammate,
-        orders: &RunOptions,
+        run_options: &RunOptions,
     ) -> PermissionMode {
         let inherited = PermissionMode { mode: self.mode, never_asks: false };
         let mut asked =
             teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
-        if orders.is_led {
+        if run_options.is_led {
             asked.mode = asked.mode.min(Mode::Allow);
         }
-        let stance = asked.capped(setup);
-        if stance != asked {
+        let permission = asked.capped(setup);
+        if permission != asked {
             let name = &teammate.name;
-            self.warnings
-                .push(format!("The team's policy caps the mode {asked} of `{name}` at {stance}."));
+            self.warnings.push(format!(
+                "The team's policy caps the mode {asked} of `{name}` at {permission}."
+            ));
         }
-        stance
+        permission
     }
 
     fn place(&mut self, setup: &Setup, teammate: &Teammate, member: &mut Member) {

@@ -5,23 +5,24 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use teamai_agent::{Category, Failure, Mode, Status};
+use teamai_agent::{Category, Ending, Failure, Mode, NextCall, Status};
 use teamai_base::Error;
+use teamai_base::threads::locked;
 use teamai_schemas::{CrewTask, listed};
 
 use super::check::{self, Checked};
 use super::checkout::Worktree;
-use super::engine::Shift;
-use super::mail::{LEAD, addressed, mark_read, render};
-use super::merge::Draft;
+use super::driver::Driver;
+use super::exchange::Exchange;
+use super::merge::TaskWorktree;
 use super::progress::{NOTE, Progress, Stage, list};
-use super::purse::one_call;
-use super::seat::{RETRY, REVIEW, Seat};
-use super::store::{key_of, noted};
-use super::talk::Talk;
-use super::{Decision, Member, PermissionMode, Request, brief, clipped, locked, masked};
+use super::store::key_of;
+use super::store::mail::{LEAD, addressed, mark_read, render};
+use super::teammate::{RETRY, REVIEW, TeammateContext};
+use super::{Decision, Member, PermissionMode, Request, brief, clipped};
+use crate::Engine;
 use crate::schedule::State;
-use crate::worker::{Engine, Report, Session};
+use crate::worker::Session;
 
 const MOST_REJECTIONS: u32 = 3;
 /// Two teammates that answer each other must come to an end.
@@ -35,13 +36,13 @@ enum Next {
     /// Until a decision, or a resume.
     Wait,
     /// Why the attempt failed, and what to tell the session for another.
-    Setback(String, Option<String>),
+    Retry(String, Option<String>),
     /// Another attempt would end the same way.
     Fail(String),
 }
 
 pub(super) struct Task<'a> {
-    shift: &'a Shift<'a>,
+    driver: &'a Driver<'a>,
     task: &'a CrewTask,
     who: usize,
     member: &'a Member,
@@ -53,11 +54,11 @@ fn explained(failure: Failure) -> String {
 }
 
 impl<'a> Task<'a> {
-    pub(super) fn new(shift: &'a Shift<'a>, step: usize, who: usize) -> Self {
-        let (task, member) = (&shift.plan().tasks[step], &shift.roster.members[who]);
-        let progress = Progress::of(&shift.desk.journal.standing(&task.id));
+    pub(super) fn new(driver: &'a Driver<'a>, step: usize, who: usize) -> Self {
+        let (task, member) = (&driver.plan().tasks[step], &driver.roster.members[who]);
+        let progress = Progress::of(&driver.shared.journal.record(&task.id));
         let progress = Progress { teammate: member.name.clone(), ..progress.unwrap_or_default() };
-        Self { shift, task, who, member, progress: Mutex::new(progress) }
+        Self { driver, task, who, member, progress: Mutex::new(progress) }
     }
 
     /// Also gives the request that it waits for.
@@ -68,13 +69,13 @@ impl<'a> Task<'a> {
                 Next::Done => return (State::Succeeded, None),
                 Next::Wait => return (State::Pending, self.now().asked),
                 // A stop makes commands and git fail, which is no fault of the task's.
-                _ if self.shift.is_stopped() || self.cancel().was_asked() => {
+                _ if self.driver.is_stopped() || self.cancel().was_asked() => {
                     return (State::Pending, None);
                 }
                 Next::On => self.step(),
-                Next::Setback(why, say) => self.recover(why, say),
+                Next::Retry(why, say) => self.recover(why, say),
                 Next::Fail(why) => {
-                    self.shift.record(self.give_up(why));
+                    self.driver.record(self.give_up(why));
                     return (State::Failed, None);
                 }
             };
@@ -88,7 +89,7 @@ impl<'a> Task<'a> {
     fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<(), Error> {
         let progress = &mut *locked(&self.progress);
         change(progress);
-        self.shift.desk.journal.note(&self.task.id, NOTE, json!(progress))
+        self.driver.shared.journal.note(&self.task.id, NOTE, json!(progress))
     }
 
     fn advance(&self, change: impl FnOnce(&mut Progress)) -> Result<Next, Error> {
@@ -97,65 +98,70 @@ impl<'a> Task<'a> {
 
     fn emit(&self, kind: &str, mut fields: Value) {
         (fields["teammate"], fields["task"]) = (json!(self.member.name), json!(self.task.id));
-        self.shift.emit(kind, fields);
+        self.driver.emit(kind, fields);
     }
 
-    fn cancel(&self) -> &teamai_agent::Cancel {
-        &self.shift.cancels[self.who]
+    fn cancel(&self) -> &teamai_base::Cancel {
+        &self.driver.cancels[self.who]
     }
 
-    fn stance(&self) -> PermissionMode {
-        let changed = self.shift.desk.stored.changed_mode(&self.member.name);
-        changed.map_or(self.member.mode, |stance| stance.capped(self.shift.setup))
+    fn permission(&self) -> PermissionMode {
+        let changed = self.driver.shared.stored.changed_mode(&self.member.name);
+        changed.map_or(self.member.mode, |permission| permission.capped(self.driver.setup))
     }
 
     fn worktree(&self) -> Option<Worktree> {
-        let own = self.shift.desk.journal.standing(&key_of(&self.member.name));
-        noted(&own, "worktree").filter(Worktree::exists)
+        self.driver
+            .shared
+            .journal
+            .noted(&key_of(&self.member.name), "worktree")
+            .filter(Worktree::exists)
     }
 
-    fn draft(&self) -> Option<Draft> {
-        let (base, checkout) = (self.now().base?, self.shift.roster.checkout.clone()?);
-        Some(Draft { checkout, worktree: self.worktree()?, base })
+    fn task_tree(&self) -> Option<TaskWorktree> {
+        let (base, checkout) = (self.now().base?, self.driver.roster.checkout.clone()?);
+        Some(TaskWorktree { checkout, worktree: self.worktree()?, base })
     }
 
     fn step(&self) -> Result<Next, Error> {
-        let (progress, draft) = (self.now(), self.draft());
-        if progress.stage != Stage::Claimed && progress.base.is_some() && draft.is_none() {
+        let (progress, task_tree) = (self.now(), self.task_tree());
+        if progress.stage != Stage::Claimed && progress.base.is_some() && task_tree.is_none() {
             let (name, id) = (&self.member.name, &self.task.id);
-            self.shift.warn(&format!("The worktree of `{name}` is gone, so `{id}` starts anew."));
+            self.driver.warn(&format!("The worktree of `{name}` is gone, so `{id}` starts anew."));
             return self.advance(|it| it.stage = Stage::Claimed);
         }
         match progress.stage {
             Stage::Claimed => self.prepare(),
-            Stage::Planning | Stage::Working => self.talk(&progress, draft),
+            Stage::Planning | Stage::Working => self.exchange(&progress, task_tree),
             Stage::Review => self.review(&progress),
-            Stage::Answered => self.collect(&progress, draft),
-            Stage::Checking => self.check(&progress, draft),
-            Stage::Merging => self.merge(&progress, draft),
+            Stage::Answered => self.collect(&progress, task_tree),
+            Stage::Checking => self.check(&progress, task_tree),
+            Stage::Merging => self.merge(&progress, task_tree),
         }
     }
 
     /// Gives a new session its place. A worktree starts from the member's files as they are now,
     /// which hold the work of the tasks that this one needs.
     fn prepare(&self) -> Result<Next, Error> {
-        let (shift, name, mode) = (self.shift, &self.member.name, self.stance().mode);
-        let checkout = shift.roster.checkout.as_ref();
+        let (driver, name, mode) = (self.driver, &self.member.name, self.permission().mode);
+        let checkout = driver.roster.checkout.as_ref();
         let mut base = None;
-        if let Some(checkout) = checkout.filter(|_| self.member.needs_worktree(mode, shift.setup)) {
-            let _alone = locked(&shift.files);
-            let (commit, _) = checkout.snapshot(&|text| shift.warn(text))?;
+        if let Some(checkout) = checkout.filter(|_| self.member.needs_worktree(mode, driver.setup))
+        {
+            let _alone = locked(&driver.files);
+            let (commit, _) = checkout.snapshot(&|text| driver.warn(text))?;
             let worktree = match self.worktree() {
                 Some(worktree) => worktree.move_to(&commit).map(|()| worktree)?,
-                None => checkout.add_worktree(&shift.desk.stored.id, name, &commit)?,
+                None => checkout.add_worktree(&driver.shared.stored.id, name, &commit)?,
             };
-            shift.desk.journal.note(&key_of(name), "worktree", json!(worktree))?;
+            driver.shared.journal.note(&key_of(name), "worktree", json!(worktree))?;
             checkout.lend_agent_files(&worktree)?;
             base = Some(commit);
         }
         let may_change = mode > Mode::ReadOnly && (mode != Mode::WorkspaceWrite || self.owns_any());
         self.advance(|it| {
-            let must_plan = shift.orders.plan_approval && may_change && it.approved_plan.is_none();
+            let must_plan =
+                driver.run_options.plan_approval && may_change && it.approved_plan.is_none();
             it.stage = if must_plan { Stage::Planning } else { Stage::Working };
             (it.base, it.session, it.say, it.tree, it.asked) = (base, None, None, None, None);
             (it.answer, it.recalls) = (String::new(), 0);
@@ -163,34 +169,41 @@ impl<'a> Task<'a> {
     }
 
     fn owns_any(&self) -> bool {
-        !self.shift.plan().teammates[self.who].owns.is_empty()
+        !self.driver.plan().teammates[self.who].owns.is_empty()
     }
 
-    fn seat(&self, progress: &Progress, draft: Option<Draft>) -> Seat {
-        let mut seat = Seat::new(&self.shift.desk, &self.member.name, self.cancel());
-        (seat.fence, seat.notes) = (Some(self.member.fence.clone()), self.member.notes.clone());
-        (seat.draft, seat.follows_mode) = (draft, progress.stage == Stage::Working);
-        (seat.most_turns, seat.turns) = (self.most_turns(), progress.turns.into());
-        seat
+    fn context(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> TeammateContext {
+        let mut context =
+            TeammateContext::new(&self.driver.shared, &self.member.name, self.cancel());
+        (context.scope, context.notes) =
+            (Some(self.member.scope.clone()), self.member.notes.clone());
+        (context.task_tree, context.follows_mode) = (task_tree, progress.stage == Stage::Working);
+        (context.most_turns, context.turns) = (self.most_turns(), progress.turns.into());
+        context
     }
 
     fn most_turns(&self) -> Option<u64> {
-        self.shift.plan().teammates[self.who].max_turns
+        self.driver.plan().teammates[self.who].max_turns
     }
 
-    fn talk(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
-        let (shift, member, desk) = (self.shift, self.member, &self.shift.desk);
+    fn exchange(
+        &self,
+        progress: &Progress,
+        task_tree: Option<TaskWorktree>,
+    ) -> Result<Next, Error> {
+        let (driver, member, shared) = (self.driver, self.member, &self.driver.shared);
         let is_planning = progress.stage == Stage::Planning;
         // Nothing could hold a headless tool to its files in the member's own folder.
-        let only_reads = is_planning || (member.tool != Engine::BuiltIn && draft.is_none());
-        let seat = Arc::new(self.seat(progress, draft));
-        if seat.is_out_of_turns() && progress.asked.is_none() {
+        let only_reads = is_planning || (member.tool != Engine::BuiltIn && task_tree.is_none());
+        let context = Arc::new(self.context(progress, task_tree));
+        let next = if progress.asked.is_none() { NextCall::Model } else { NextCall::Tool };
+        if context.is_out_of_turns() && next == NextCall::Model {
             return Ok(self.out_of_turns());
-        } else if shift.is_halted() || !desk.purse.allows(&one_call(progress.asked.is_none())) {
+        } else if driver.is_halted() || !shared.budget.allows(next) {
             return Ok(Next::Wait);
         }
-        let (letters, end) = desk.stored.letters_for(&member.name, 0);
-        let mut brief = brief::teammate(shift, self.who, self.task, progress, &letters);
+        let (messages, end) = shared.stored.messages_for(&member.name, 0);
+        let mut brief = brief::teammate(driver, self.who, self.task, progress, &messages);
         if is_planning {
             brief += &format!("\n\n{}", brief::PLAN_FIRST);
         }
@@ -198,42 +211,42 @@ impl<'a> Task<'a> {
             (Some(id), Some(say)) => (say, Session::Continue(id)),
             (Some(id), None) => (&brief, Session::Resume(id)),
             (None, _) => {
-                mark_read(&desk.journal, &member.name, end)?;
+                mark_read(&shared.journal, &member.name, end)?;
                 (&brief, Session::New)
             }
         };
-        let talk = Talk {
-            shift,
-            seat: seat.clone(),
+        let exchange = Exchange {
+            driver,
+            context: context.clone(),
             engine: member.tool,
             task: &self.task.id,
             started: &|id| {
-                shift.record(self.update(|it| {
+                driver.record(self.update(|it| {
                     it.session = Some(id.to_owned());
                     list(&mut it.sessions, [id.to_owned()]);
                 }));
             },
             heard: &|| {
-                let turns = seat.turns.load(SeqCst);
-                shift.record(self.update(|it| (it.say, it.asked, it.turns) = (None, None, turns)));
+                let turns = context.turns.load(SeqCst);
+                driver.record(self.update(|it| (it.say, it.asked, it.turns) = (None, None, turns)));
             },
-            ask: &|request| match self.stance().never_asks {
+            ask: &|request| match self.permission().never_asks {
                 true => Some(false),
                 false => self.ask(request).ok().flatten().map(|decision| decision.approved),
             },
         };
         let mut options = member.options.clone();
-        options.mode = Some(if only_reads { Mode::ReadOnly } else { self.stance().mode });
-        let servers = shift.plan().teammates[self.who].mcp_servers.as_deref();
-        let report = talk.run(prompt, session, options, servers)?;
-        let refused = std::mem::take(&mut *locked(&seat.refused));
+        options.mode = Some(if only_reads { Mode::ReadOnly } else { self.permission().mode });
+        let servers = driver.plan().teammates[self.who].mcp_servers.as_deref();
+        let report = exchange.run(prompt, session, options, servers)?;
+        let refused = std::mem::take(&mut *locked(&context.refused));
         self.update(|it| {
-            it.turns = seat.turns.load(SeqCst);
+            it.turns = context.turns.load(SeqCst);
             list(&mut it.refused, refused);
             let waits = |call| Request::of_call(&member.name, &self.task.id, call);
             it.asked = report.approval.as_ref().map(waits);
         })?;
-        self.conclude(report, &seat, is_planning)
+        self.conclude(report, &context, is_planning)
     }
 
     fn out_of_turns(&self) -> Next {
@@ -241,12 +254,17 @@ impl<'a> Task<'a> {
         Next::Fail(format!("`{name}` did not finish within its maxTurns of {most}."))
     }
 
-    fn conclude(&self, report: Report, seat: &Seat, is_planning: bool) -> Result<Next, Error> {
-        let (shift, purse) = (self.shift, &self.shift.desk.purse);
-        let is_spent = || !purse.allows(&one_call(true)) || !purse.allows(&one_call(false));
+    fn conclude(
+        &self,
+        report: Ending,
+        context: &TeammateContext,
+        is_planning: bool,
+    ) -> Result<Next, Error> {
+        let (driver, budget) = (self.driver, &self.driver.shared.budget);
+        let is_spent = || !budget.allows(NextCall::Model) || !budget.allows(NextCall::Tool);
         Ok(match (report.status, report.failure) {
             (Status::Completed, _) => {
-                let answer = masked(shift.setup, &report.answer.unwrap_or_default());
+                let answer = driver.setup.scrub(&report.answer.unwrap_or_default());
                 if self.member.tool != Engine::BuiltIn {
                     self.post(&answer);
                 }
@@ -259,25 +277,25 @@ impl<'a> Task<'a> {
                 });
             }
             (Status::PendingApproval, _) => Next::Wait,
-            (Status::BudgetExceeded, _) if seat.is_out_of_turns() => self.out_of_turns(),
+            (Status::BudgetExceeded, _) if context.is_out_of_turns() => self.out_of_turns(),
             (Status::BudgetExceeded, _) if is_spent() => Next::Wait,
-            (Status::Cancelled, _) if shift.is_halted() => Next::Wait,
+            (Status::Cancelled, _) if driver.is_halted() => Next::Wait,
             // A key, a hook or a limit of the team's would say no again.
             (_, Some(why)) if why.category == Category::Permission => Next::Fail(explained(why)),
             (status, why) => {
-                Next::Setback(why.map_or(format!("it ended as {status}"), |it| it.message), None)
+                Next::Retry(why.map_or(format!("it ended as {status}"), |it| it.message), None)
             }
         })
     }
 
     /// The mail and the notes in a headless tool's answer.
     fn post(&self, answer: &str) {
-        let (stored, name) = (&self.shift.desk.stored, &self.member.name);
+        let (stored, name) = (&self.driver.shared.stored, &self.member.name);
         for (to, text) in addressed(answer) {
             match (to, &self.member.notes) {
-                ("memory", Some(notes)) => self.shift.record(notes.add(text)),
-                _ if stored.letter(name, to, text).is_ok() => {
-                    self.shift.record(stored.send(name, to, text));
+                ("memory", Some(notes)) => self.driver.record(notes.add(text)),
+                _ if stored.message(name, to, text).is_ok() => {
+                    self.driver.record(stored.send(name, to, text));
                 }
                 _ => {}
             }
@@ -289,16 +307,16 @@ impl<'a> Task<'a> {
         let is_same = |it: &Request| request.run_id.is_none() && it.subject == request.subject;
         let request = self.now().asked.filter(is_same).unwrap_or(request);
         self.update(|it| it.asked = Some(request.clone()))?;
-        Ok(self.shift.ask(&request))
+        Ok(self.driver.ask(&request))
     }
 
     fn review(&self, progress: &Progress) -> Result<Next, Error> {
-        let (shift, mut decision) = (self.shift, None);
-        if shift.orders.is_led && progress.asked.is_none() {
-            decision = shift.consult(&brief::review(self.task, progress), Some(REVIEW)).verdict;
+        let (driver, mut decision) = (self.driver, None);
+        if driver.run_options.is_led && progress.asked.is_none() {
+            decision = driver.consult(&brief::review(self.task, progress), Some(REVIEW)).verdict;
         }
-        if decision.is_none() && !shift.is_halted() {
-            let reason = match shift.orders.is_led {
+        if decision.is_none() && !driver.is_halted() {
+            let reason = match driver.run_options.is_led {
                 true => "the lead gave no verdict",
                 false => "the crew has --plan-approval",
             };
@@ -324,32 +342,38 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn collect(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
-        let (desk, name) = (&self.shift.desk, &self.member.name);
-        let (letters, end) = desk.stored.unread(&desk.journal, name);
+    fn collect(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Result<Next, Error> {
+        let (shared, name) = (&self.driver.shared, &self.member.name);
+        let (messages, end) = shared.stored.unread(&shared.journal, name);
         let has_turns = self.most_turns().is_none_or(|most| progress.turns < most);
         let may_go_on = has_turns && progress.recalls < MOST_RECALLS && progress.session.is_some();
-        if !letters.is_empty() && may_go_on {
+        if !messages.is_empty() && may_go_on {
             let ask =
                 "This came while you worked. Act on it if it bears on your task, then answer.";
-            let say = format!("{}\n\n{ask}", render(&letters));
+            let say = format!("{}\n\n{ask}", render(&messages));
             self.update(|it| {
                 (it.stage, it.say, it.recalls) = (Stage::Working, Some(say), it.recalls + 1);
             })?;
-            return mark_read(&desk.journal, name, end).map(|()| Next::On);
+            return mark_read(&shared.journal, name, end).map(|()| Next::On);
         }
-        let Some(draft) = draft else { return self.advance(|it| it.stage = Stage::Checking) };
-        let tree = draft.sift(&self.member.fence, |whole, files| {
-            self.keep(&draft, whole)?;
+        let Some(task_tree) = task_tree else {
+            return self.advance(|it| it.stage = Stage::Checking);
+        };
+        let tree = task_tree.sift(&self.member.scope, |whole, files| {
+            self.keep(&task_tree, whole)?;
             self.emit("changes_refused", json!({"files": files}));
-            if self.shift.orders.is_led {
+            if self.driver.run_options.is_led {
                 let (id, files) = (&self.task.id, listed(&files));
                 let text = format!("In `{id}`, `{name}` changed {files} without owning it.");
-                self.shift.record(desk.stored.send("crew", LEAD, &(text + " That is not merged.")));
+                self.driver.record(shared.stored.send(
+                    "crew",
+                    LEAD,
+                    &(text + " That is not merged."),
+                ));
             }
             self.update(|it| list(&mut it.refused, files))
         })?;
-        let ignored = draft.ignored(&self.member.fence)?;
+        let ignored = task_tree.ignored(&self.member.scope)?;
         self.advance(|it| {
             list(&mut it.ignored, ignored);
             (it.stage, it.tree) = (Stage::Checking, Some(tree));
@@ -357,27 +381,29 @@ impl<'a> Task<'a> {
     }
 
     /// Holds work that is not merged under a ref, since the worktree goes.
-    fn keep(&self, draft: &Draft, tree: &str) -> Result<(), Error> {
-        let (checkout, id) = (&draft.checkout, &self.task.id);
-        let commit = checkout.commit(tree, Some(&draft.base), &format!("Work on the task {id}"))?;
-        let kept = checkout.keep(&self.shift.desk.stored.id, id, &commit)?;
+    fn keep(&self, task_tree: &TaskWorktree, tree: &str) -> Result<(), Error> {
+        let (checkout, id) = (&task_tree.checkout, &self.task.id);
+        let commit =
+            checkout.commit(tree, Some(&task_tree.base), &format!("Work on the task {id}"))?;
+        let kept = checkout.keep(&self.driver.shared.stored.id, id, &commit)?;
         self.update(|it| it.kept = Some(kept))
     }
 
-    fn check(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
-        let shift = self.shift;
+    fn check(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Result<Next, Error> {
+        let driver = self.driver;
         let Some(command) = &self.task.check else {
             return self.advance(|it| it.stage = Stage::Merging);
         };
-        let root = draft.as_ref().map_or_else(|| shift.setup.root().to_owned(), Draft::root);
-        let (setup, shown) = (shift.setup.moved_to(root)?, masked(shift.setup, command));
+        let root =
+            task_tree.as_ref().map_or_else(|| driver.setup.root().to_owned(), TaskWorktree::root);
+        let (setup, shown) = (driver.setup.moved_to(root)?, driver.setup.scrub(command));
         let run = |is_approved| -> Result<Checked, Error> {
-            if !shift.orders.is_led {
+            if !driver.run_options.is_led {
                 return Ok(check::written(&setup, command, self.cancel()));
             }
-            let unkept = if draft.is_none() { shift.desk.copies.keep_all()? } else { None };
+            let unkept = if task_tree.is_none() { driver.shared.copies.keep_all()? } else { None };
             Ok(unkept.map(Checked::Refused).unwrap_or_else(|| {
-                check::designed(&setup, command, shift.roster.mode, is_approved, self.cancel())
+                check::designed(&setup, command, driver.roster.mode, is_approved, self.cancel())
             }))
         };
         self.emit("check_started", json!({"command": shown}));
@@ -394,12 +420,12 @@ impl<'a> Task<'a> {
             Checked::Passed => self.advance(|it| it.stage = Stage::Merging),
             Checked::Failed(printed) => {
                 // What the check wrote is not the teammate's work.
-                if let Some((draft, tree)) = draft.zip(progress.tree.as_ref()) {
-                    draft.worktree.reset(tree)?;
+                if let Some((task_tree, tree)) = task_tree.zip(progress.tree.as_ref()) {
+                    task_tree.worktree.reset(tree)?;
                 }
                 let why = format!("the check `{shown}` failed: {printed}");
                 let say = format!("You are not done: {why}\n\nMend that, then answer again.");
-                Ok(Next::Setback(why, Some(say)))
+                Ok(Next::Retry(why, Some(say)))
             }
             Checked::Asks(why) | Checked::Refused(why) => {
                 Ok(Next::Fail(format!("the check `{shown}` did not run: {why}")))
@@ -407,10 +433,10 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn merge(&self, progress: &Progress, draft: Option<Draft>) -> Result<Next, Error> {
-        if let Some((draft, tree)) = draft.zip(progress.tree.as_ref()) {
-            let _alone = locked(&self.shift.files);
-            let files = draft.merge(&self.member.fence, tree, &self.shift.desk.copies)?;
+    fn merge(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Result<Next, Error> {
+        if let Some((task_tree, tree)) = task_tree.zip(progress.tree.as_ref()) {
+            let _alone = locked(&self.driver.files);
+            let files = task_tree.merge(&self.member.scope, tree, &self.driver.shared.copies)?;
             self.update(|it| it.files = files)?;
         }
         Ok(Next::Done)
@@ -419,8 +445,8 @@ impl<'a> Task<'a> {
     /// First the same session tries again, then a new one with the same brief, and then, if the
     /// lead has guidance, one more.
     fn recover(&self, why: String, say: Option<String>) -> Result<Next, Error> {
-        let (shift, mut progress, mut guidance) = (self.shift, self.now(), None);
-        let why = masked(shift.setup, &why);
+        let (driver, mut progress, mut guidance) = (self.driver, self.now(), None);
+        let why = driver.setup.scrub(&why);
         progress.errors.push(why.clone());
         if self.most_turns().is_some_and(|most| progress.turns >= most) {
             return Ok(Next::Fail(why));
@@ -431,9 +457,9 @@ impl<'a> Task<'a> {
                 (it.say, it.errors, it.recalls) = (say.or(it.say.take()), progress.errors, 0);
             });
         } else if progress.errors.len() > 2 {
-            if shift.orders.is_led && progress.guidance.is_none() {
-                let counsel = shift.consult(&brief::rescue(self.task, &progress), Some(RETRY));
-                guidance = counsel.verdict.and_then(|verdict| verdict.feedback);
+            if driver.run_options.is_led && progress.guidance.is_none() {
+                let reply = driver.consult(&brief::rescue(self.task, &progress), Some(RETRY));
+                guidance = reply.verdict.and_then(|verdict| verdict.feedback);
             }
             if guidance.is_none() {
                 return Ok(Next::Fail(why));
@@ -446,12 +472,12 @@ impl<'a> Task<'a> {
     }
 
     fn give_up(&self, why: String) -> Result<(), Error> {
-        let why = masked(self.shift.setup, why.trim_end());
+        let why = self.driver.setup.scrub(why.trim_end());
         self.update(|it| it.errors.push(why))?;
-        if let Some(draft) = self.draft().filter(|_| self.now().stage != Stage::Claimed) {
-            let tree = draft.worktree.capture()?;
-            if draft.has_changes(&tree)? {
-                self.keep(&draft, &tree)?;
+        if let Some(task_tree) = self.task_tree().filter(|_| self.now().stage != Stage::Claimed) {
+            let tree = task_tree.worktree.capture()?;
+            if task_tree.has_changes(&tree)? {
+                self.keep(&task_tree, &tree)?;
             }
         }
         Ok(())

@@ -1,18 +1,21 @@
 //! What became of each step: `steps.jsonl`, which is only appended to. A line counts once it is whole.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{Seek, SeekFrom, Write};
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::Mutex;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use teamai_base::Error;
+use teamai_base::jsonl::{self, Log};
+use teamai_base::runs::{RunStore, now};
+use teamai_base::threads::locked;
 
 const FILE: &str = "steps.jsonl";
 
+/// How far a step is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -32,6 +35,7 @@ impl State {
     }
 }
 
+/// All that the journal has about one step.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct StepRecord {
     pub state: State,
@@ -42,6 +46,13 @@ pub struct StepRecord {
     /// Of the last start, and of the end that followed it.
     pub started_at: Option<String>,
     pub ended_at: Option<String>,
+}
+
+impl StepRecord {
+    /// A note, if it is there and of this type.
+    pub(crate) fn note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.notes.get(name)?).ok()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,56 +77,58 @@ pub(crate) struct Journal {
 }
 
 struct Inner {
-    file: File,
-    /// Where the last whole line ends.
-    end: u64,
+    log: Log,
     steps: BTreeMap<String, StepRecord>,
     _lock: File,
 }
 
 impl Journal {
-    /// `None` while another process holds it.
-    pub(crate) fn open(folder: &Path) -> Result<Option<Self>, Error> {
-        let open = |path: &Path| {
-            let mut options = File::options();
-            options.write(true).create(true).truncate(false);
-            options.open(path).map_err(Error::io("open", path))
-        };
-        let (lock, path) = (open(&folder.join("lock"))?, folder.join(FILE));
-        // A look at whether it is live holds the lock for a moment.
-        let mut tries = (0..10).inspect(|at| std::thread::sleep(Duration::from_millis(5 * at)));
-        if !tries.any(|_| lock.try_lock().is_ok()) {
-            return Ok(None);
-        }
-        let file = open(&path)?;
-        let (steps, end) = replay(&fs::read(&path).map_err(Error::io("read", &path))?);
-        Ok(Some(Self { path, inner: Mutex::new(Inner { file, end, steps, _lock: lock }) }))
+    /// `lock` is the run's, from its store.
+    pub(crate) fn open(folder: &Path, lock: File) -> Result<Self, Error> {
+        let path = folder.join(FILE);
+        let mut log = Log::open(&path).map_err(Error::io("open", &path))?;
+        let steps = replay(&log.catch_up().map_err(Error::io("read", &path))?);
+        Ok(Self { path, inner: Mutex::new(Inner { log, steps, _lock: lock }) })
+    }
+
+    /// Starts a run, and gives its id.
+    pub(crate) fn create(
+        store: &RunStore,
+        header: &impl Serialize,
+    ) -> Result<(String, Self), Error> {
+        let (id, lock) = store.create(header)?;
+        Self::open(&store.folder.join(&id), lock).map(|journal| (id, journal))
+    }
+
+    /// Fails while another process drives the run.
+    pub(crate) fn resume(store: &RunStore, id: &str) -> Result<Self, Error> {
+        Self::open(&store.folder.join(id), store.lock(id)?)
     }
 
     /// The steps as they stand, for one who only looks.
     pub(crate) fn peek(folder: &Path) -> BTreeMap<String, StepRecord> {
-        replay(&fs::read(folder.join(FILE)).unwrap_or_default()).0
-    }
-
-    pub(crate) fn is_held(folder: &Path) -> bool {
-        File::open(folder.join("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
+        replay(&jsonl::read_lines(&folder.join(FILE), 0).unwrap_or_default())
     }
 
     pub(crate) fn steps(&self) -> BTreeMap<String, StepRecord> {
-        self.inner().steps.clone()
+        locked(&self.inner).steps.clone()
     }
 
     /// A step that was never named is pending.
-    pub(crate) fn standing(&self, step: &str) -> StepRecord {
-        self.inner().steps.get(step).cloned().unwrap_or_default()
+    pub(crate) fn record(&self, step: &str) -> StepRecord {
+        locked(&self.inner).steps.get(step).cloned().unwrap_or_default()
     }
 
     pub(crate) fn state(&self, step: &str) -> State {
-        self.inner().steps.get(step).map(|standing| standing.state).unwrap_or_default()
+        locked(&self.inner).steps.get(step).map(|record| record.state).unwrap_or_default()
     }
 
     pub(crate) fn set(&self, step: &str, state: State, data: Value) -> Result<StepRecord, Error> {
-        self.append(step, Change::State { state, data }).map(|()| self.standing(step))
+        self.append(step, Change::State { state, data }).map(|()| self.record(step))
+    }
+
+    pub(crate) fn noted<T: DeserializeOwned>(&self, step: &str, note: &str) -> Option<T> {
+        locked(&self.inner).steps.get(step)?.note(note)
     }
 
     /// Null takes the note away.
@@ -124,47 +137,32 @@ impl Journal {
     }
 
     fn append(&self, step: &str, change: Change) -> Result<(), Error> {
-        let inner = &mut *self.inner();
-        let line = Line { at: super::shelf::now(), step: step.to_owned(), change };
-        let mut write = || {
-            let mut bytes = serde_json::to_vec(&line)?;
-            bytes.push(b'\n');
-            // Cuts off what a kill or a full disk left of a line.
-            inner.file.set_len(inner.end)?;
-            inner.file.seek(SeekFrom::Start(inner.end))?;
-            inner.file.write_all(&bytes)?;
-            inner.end += bytes.len() as u64;
-            inner.file.sync_data()
-        };
-        write().map_err(Error::io("write", &self.path))?;
+        let inner = &mut *locked(&self.inner);
+        let line = Line { at: now(), step: step.to_owned(), change };
+        let written = inner.log.append(&line).and_then(|()| inner.log.sync());
+        written.map_err(Error::io("write", &self.path))?;
         take(&mut inner.steps, line);
         Ok(())
     }
-
-    fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
-/// Also gives where the last whole line ends.
-fn replay(bytes: &[u8]) -> (BTreeMap<String, StepRecord>, u64) {
-    let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-    let (lines, mut steps) = (bytes[..end].split(|byte| *byte == b'\n'), BTreeMap::new());
-    lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|it| take(&mut steps, it));
-    (steps, end as u64)
+fn replay(bytes: &[u8]) -> BTreeMap<String, StepRecord> {
+    let mut steps = BTreeMap::new();
+    jsonl::parse(bytes).for_each(|line| take(&mut steps, line));
+    steps
 }
 
 fn take(steps: &mut BTreeMap<String, StepRecord>, line: Line) {
-    let standing = steps.entry(line.step).or_default();
+    let record = steps.entry(line.step).or_default();
     match line.change {
         Change::State { state, data } => {
             if state == State::Running {
-                standing.started_at = Some(line.at.clone());
+                record.started_at = Some(line.at.clone());
             }
-            standing.ended_at = state.has_ended().then_some(line.at);
-            (standing.state, standing.data) = (state, data);
+            record.ended_at = state.has_ended().then_some(line.at);
+            (record.state, record.data) = (state, data);
         }
-        Change::Note { note, value: Value::Null } => _ = standing.notes.shift_remove(&note),
-        Change::Note { note, value } => _ = standing.notes.insert(note, value),
+        Change::Note { note, value: Value::Null } => _ = record.notes.shift_remove(&note),
+        Change::Note { note, value } => _ = record.notes.insert(note, value),
     }
 }

@@ -2,20 +2,17 @@
 //! is in the `journal` before it is acted on, so a killed run resumes.
 
 mod journal;
-mod shelf;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
 use serde_json::Value;
-use teamai_agent::Cancel;
-use teamai_base::Error;
+use teamai_base::{Cancel, Error};
 use teamai_schemas::Needs;
 
 pub(crate) use self::journal::Journal;
 pub use self::journal::{State, StepRecord};
-pub(crate) use self::shelf::{Shelf, now};
 
 /// How often a scheduler that waits looks around.
 const TICK: Duration = Duration::from_millis(50);
@@ -56,7 +53,8 @@ pub(crate) fn drive(
     cancel: &Cancel,
 ) -> Result<(), Error> {
     let set = |step: usize, state, data| {
-        journal.set(&keys[step], state, data).map(|standing| work.changed(step, &standing))
+        tracing::debug!(step = keys[step], ?state, "a step changes state");
+        journal.set(&keys[step], state, data).map(|record| work.changed(step, &record))
     };
     let has_ended = |step: usize| journal.state(&keys[step]).has_ended();
     let mut open: Vec<usize> = (0..keys.len()).filter(|step| !has_ended(*step)).collect();

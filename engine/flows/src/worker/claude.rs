@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use teamai_agent::{Cancel, Category, Mode};
+use teamai_agent::{Category, Mode};
+use teamai_base::Cancel;
+use teamai_base::json::{items, text};
 use teamai_schemas::{Anchor, Effect, Limit, Permission, Subject, listed};
 
 use super::headless::{Launch, Tool};
-use super::stream::{Outcome, Stream, category, items, sum, text};
-use super::terms::Terms;
+use super::policy::JobPolicy;
+use super::stream::{Outcome, Stream, category, sum};
 
 /// Its modes would still run a command that a rule of the member's allows. A tool that is not
 /// there cannot run.
@@ -17,41 +19,39 @@ const READING: [&str; 4] = ["Read", "Glob", "Grep", "Skill"];
 pub(super) struct Claude;
 
 impl Tool for Claude {
-    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, _: &Cancel) {
+    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
         launch.add(&["--print", "--output-format=stream-json", "--verbose"]);
-        launch.flag(
-            "permission-mode",
-            match terms.mode {
-                Mode::ReadOnly | Mode::Prompt => "dontAsk",
-                // Its own `auto` needs a certain plan, and leaves the decision to a model.
-                Mode::WorkspaceWrite | Mode::Allow => "acceptEdits",
-                Mode::DangerFullAccess => "bypassPermissions",
-            },
-        );
-        launch.flag("settings", settings(terms));
-        if terms.untrusted.is_some() {
+        let mode = match policy.mode {
+            Mode::ReadOnly | Mode::Prompt => "dontAsk",
+            // Its own `auto` needs a certain plan, and leaves the decision to a model.
+            Mode::WorkspaceWrite | Mode::Allow => "acceptEdits",
+            Mode::DangerFullAccess => "bypassPermissions",
+        };
+        launch.flag("permission-mode", mode);
+        launch.flag("settings", settings(policy));
+        if policy.untrusted.is_some() {
             launch.flag("setting-sources", "user");
         }
-        if terms.mode == Mode::ReadOnly {
-            let tools: Vec<&str> = READING.into_iter().filter(|it| terms.lists(it)).collect();
+        if policy.mode == Mode::ReadOnly {
+            let tools: Vec<&str> = READING.into_iter().filter(|it| policy.lists(it)).collect();
             launch.flag("tools", tools.join(","));
-        } else if let Some(list) = terms.tools {
+        } else if let Some(list) = policy.tools {
             let names = list.iter().filter_map(|entry| entry.split('(').next());
             let names: Vec<&str> = names.filter(|name| !name.starts_with("mcp__")).collect();
             launch.flag("tools", names.join(","));
         }
-        if let Some(model) = &terms.model {
+        if let Some(model) = &policy.model {
             launch.flag("model", &model.id);
             model.effort.iter().for_each(|effort| launch.flag("effort", effort));
         }
-        if let Some(turns) = terms.budget.max_iterations {
+        if let Some(turns) = policy.budget.max_iterations {
             launch.flag("max-turns", turns);
         }
-        if let Some(cents) = terms.budget.max_cost_cents {
+        if let Some(cents) = policy.budget.max_cost_cents {
             launch.flag("max-budget-usd", format!("{}.{:02}", cents / 100, cents % 100));
         }
-        if terms.setup.root() != terms.setup.machine().cwd {
-            launch.flag("add-dir", terms.setup.root().display());
+        if policy.setup.root() != policy.setup.machine().cwd {
+            launch.flag("add-dir", policy.setup.root().display());
         }
     }
 
@@ -98,41 +98,41 @@ impl Tool for Claude {
 }
 
 /// They are laid over the member's, whose own denies stay.
-fn settings(terms: &Terms<'_>) -> Value {
-    let rules = |effect| terms.rules(effect).map(|rule| spelled(rule, terms)).collect::<Vec<_>>();
+fn settings(policy: &JobPolicy<'_>) -> Value {
+    let rules = |effect| policy.rules(effect).map(|rule| spelled(rule, policy)).collect::<Vec<_>>();
     let (mut allow, mut deny) = (rules(Effect::Allow), rules(Effect::Deny));
-    deny.extend(terms.withheld.iter().map(|name| format!("mcp__{name}")));
-    if terms.untrusted.is_some() {
-        deny.extend(project_refusals(terms));
+    deny.extend(policy.withheld.iter().map(|name| format!("mcp__{name}")));
+    if policy.untrusted.is_some() {
+        deny.extend(project_refusals(policy));
     }
-    if terms.mode != Mode::DangerFullAccess {
+    if policy.mode != Mode::DangerFullAccess {
         // These also bind the commands in its sandbox.
-        deny.extend(terms.setup.private_paths().iter().map(|path| {
+        deny.extend(teamai_agent::private_paths(policy.setup).iter().map(|path| {
             format!("Read(//{}{})", literal(path), if path.is_dir() { "/**" } else { "" })
         }));
     }
-    let commands = terms.narrowed("Bash");
+    let commands = policy.narrowed("Bash");
     let mut sandbox = json!({"autoAllowBashIfSandboxed": false});
-    if terms.mode == Mode::Allow {
+    if policy.mode == Mode::Allow {
         // Where its sandbox does not work, a command needs an allow rule, or the policy's consent.
         sandbox = json!({
             "enabled": true,
             "autoAllowBashIfSandboxed": commands.is_none(),
             "allowUnsandboxedCommands": false,
         });
-        if terms.allows(Limit::Unsandboxed) {
+        if policy.allows(Limit::Unsandboxed) {
             allow.extend(commands.is_none().then(|| "Bash".to_owned()));
             allow.extend(commands.iter().flatten().map(Permission::to_string));
         }
-        if terms.allows(Limit::Network) {
+        if policy.allows(Limit::Network) {
             allow.extend(["WebFetch", "WebSearch"].map(str::to_owned));
         }
-        match terms.tools {
+        match policy.tools {
             Some(list) => allow.extend(list.iter().filter(|it| it.starts_with("mcp__")).cloned()),
-            None => allow.extend(terms.servers.iter().map(|name| format!("mcp__{name}"))),
+            None => allow.extend(policy.servers.iter().map(|name| format!("mcp__{name}"))),
         }
     }
-    let denied: Vec<Value> = terms.withheld.iter().map(|it| json!({"serverName": it})).collect();
+    let denied: Vec<Value> = policy.withheld.iter().map(|it| json!({"serverName": it})).collect();
     json!({
         "permissions": {"allow": allow, "ask": rules(Effect::Ask), "deny": deny},
         "sandbox": sandbox,
@@ -141,10 +141,10 @@ fn settings(terms: &Terms<'_>) -> Value {
 }
 
 /// In settings that come from no file of the project, `/PATH` would not count from the project.
-fn spelled(rule: &Permission, terms: &Terms<'_>) -> String {
+fn spelled(rule: &Permission, policy: &JobPolicy<'_>) -> String {
     match &rule.subject {
         Subject::Read(path) | Subject::Edit(path) if path.anchor == Anchor::Project => {
-            format!("{}(//{}/{})", rule.tool(), literal(terms.setup.root()), path.glob)
+            format!("{}(//{}/{})", rule.tool(), literal(policy.setup.root()), path.glob)
         }
         _ => rule.to_string(),
     }
@@ -160,16 +160,15 @@ fn literal(path: &Path) -> String {
 }
 
 /// The denies and asks of the project's settings, which hold even while the rest of those does not.
-fn project_refusals(terms: &Terms<'_>) -> Vec<String> {
-    let (folder, mut rules) = (terms.setup.machine().cwd.join(".claude"), Vec::new());
+fn project_refusals(policy: &JobPolicy<'_>) -> Vec<String> {
+    let (folder, mut rules) = (policy.setup.machine().cwd.join(".claude"), Vec::new());
     let files = ["settings.json", "settings.local.json"].map(|name| folder.join(name));
     for file in files.iter().filter(|file| file.is_file()) {
-        let all = std::fs::read_to_string(file).unwrap_or_default();
-        let all: Value =
-            serde_json::from_str(all.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let all = teamai_base::state::read_text(file).ok().flatten().unwrap_or_default();
+        let all: Value = serde_json::from_str(&all).unwrap_or_default();
         let own = ["deny", "ask"].iter().flat_map(|key| items(&all["permissions"][key])).map(text);
         rules.extend(own.map(|rule| match Permission::parse(Effect::Deny, rule) {
-            Ok(rule) => spelled(&rule, terms),
+            Ok(rule) => spelled(&rule, policy),
             Err(_) => rule.to_owned(),
         }));
     }

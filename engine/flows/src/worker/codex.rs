@@ -1,21 +1,22 @@
 //! `codex exec`. It has a sandbox and no limits, and tells its usage only at the end.
 
 use serde_json::{Value, json};
-use teamai_agent::{Cancel, Mode, Setup};
+use teamai_agent::{Mode, list_price};
+use teamai_base::json::{items, text};
+use teamai_base::{Cancel, process};
 use teamai_schemas::Limit;
 
 use super::headless::{Launch, Tool};
-use super::process;
-use super::stream::{Outcome, Stream, category, items, sum, text};
-use super::terms::Terms;
+use super::policy::JobPolicy;
+use super::stream::{Outcome, Stream, category, sum};
 
 pub(super) struct Codex;
 
 impl Tool for Codex {
-    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, cancel: &Cancel) {
+    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
         launch.add(&["exec", "--json", "--skip-git-repo-check"]);
-        let may_write = terms.lists("Edit") || terms.lists("Write") || terms.lists("Bash");
-        let sandbox = match terms.mode {
+        let may_write = policy.lists("Edit") || policy.lists("Write") || policy.lists("Bash");
+        let sandbox = match policy.mode {
             Mode::WorkspaceWrite | Mode::Allow if may_write => "workspace-write",
             Mode::DangerFullAccess if may_write => "danger-full-access",
             _ => "read-only",
@@ -25,28 +26,27 @@ impl Tool for Codex {
         let mut set = |key: &str, value: Value| launch.flag("config", format!("{key}={value}"));
         set("approval_policy", json!("never"));
         if sandbox == "workspace-write" {
-            let network = terms.allows(Limit::Network);
+            let network = policy.allows(Limit::Network);
             set("sandbox_workspace_write.network_access", json!(network));
-            set(
-                "sandbox_workspace_write.writable_roots",
-                json!([terms.setup.root().to_string_lossy()]),
-            );
+            let roots = [policy.setup.root().to_string_lossy()];
+            set("sandbox_workspace_write.writable_roots", json!(roots));
         }
-        if let Some(model) = &terms.model {
+        if let Some(model) = &policy.model {
             model.effort.iter().for_each(|effort| set("model_reasoning_effort", json!(effort)));
             launch.flag("model", &model.id);
         }
-        servers(terms, launch, cancel);
+        servers(policy, launch, cancel);
 
-        if let (Some((name, _)), Some(_), true) = (terms.role, terms.tools, sandbox != "read-only")
+        if let (Some((name, _)), Some(_), true) =
+            (policy.role, policy.tools, sandbox != "read-only")
         {
-            terms.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
+            policy.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
         }
         let home = launch.folder("CODEX_HOME");
-        let home = home.unwrap_or_else(|| terms.setup.machine().home.join(".codex"));
+        let home = home.unwrap_or_else(|| policy.setup.machine().home.join(".codex"));
         let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
-        let rules: Vec<_> = terms.refusals().collect();
-        terms.rely_on_dispatcher(hooks.contains("hook-dispatch"), &rules);
+        let rules: Vec<_> = policy.refusals().collect();
+        policy.rely_on_dispatcher(hooks.contains("hook-dispatch"), &rules);
     }
 
     fn session(&self, id: Option<&str>) -> Vec<String> {
@@ -67,7 +67,7 @@ impl Tool for Codex {
                 // Priced as an average request, since a very long one costs more for each token.
                 let requests = stream.spent.iterations.max(1);
                 let each = tokens.map(|count| count.div_ceil(requests));
-                let each = stream.model.as_ref().and_then(|model| Setup::list_price(model, each));
+                let each = stream.model.as_ref().and_then(|model| list_price(model, each));
                 total.cost_cents = each.map(|cents| cents * requests as f64);
                 stream.outcome = Some(Outcome::Done);
             }
@@ -84,20 +84,21 @@ impl Tool for Codex {
 }
 
 /// Codex refuses a setting for a server that it does not have, so it is asked for its own first.
-fn servers(terms: &mut Terms<'_>, launch: &mut Launch, cancel: &Cancel) {
-    let approved = if terms.mode >= Mode::Allow { &terms.servers[..] } else { &[] };
-    if approved.is_empty() && terms.withheld.is_empty() {
+fn servers(policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
+    let approved = if policy.mode >= Mode::Allow { &policy.servers[..] } else { &[] };
+    if approved.is_empty() && policy.withheld.is_empty() {
         return;
     }
     let mut command = launch.command();
     command.args(["mcp", "list", "--json"]);
-    let ran = process::run(command, b"", cancel, &mut |_| {}).ok();
+    let ran = process::run(command, b"", cancel).ok();
     let known = ran.and_then(|ran| serde_json::from_str::<Value>(&ran.stdout).ok());
     // Without the list, a withheld server is better a failure than there.
     let is_known = |name: &str, otherwise: bool| {
         known.as_ref().map_or(otherwise, |all| items(all).iter().any(|it| it["name"] == name))
     };
-    let off = terms.withheld.iter().filter(|it| is_known(it, true)).map(|it| (it, "enabled=false"));
+    let off =
+        policy.withheld.iter().filter(|it| is_known(it, true)).map(|it| (it, "enabled=false"));
     let on = approved.iter().filter(|it| is_known(it, false));
     let on = on.map(|name| (name, r#"default_tools_approval_mode="approve""#));
     let entries: Vec<String> =

@@ -8,13 +8,13 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use teamai_agent::{Cancel, Category, Failure, Options, Setup, Status};
-use teamai_base::{Error, is_program};
-use teamai_schemas::{printable, redact};
+use teamai_agent::{Category, Ending, Failure, NextCall, Options, Setup, Status};
+use teamai_base::process::{self, Pipe, Ran};
+use teamai_base::{Cancel, Error, is_program};
+use teamai_schemas::{Model, printable};
 
-use super::process::{self, Pipe, Ran};
+use super::policy::JobPolicy;
 use super::stream::{Outcome, Stream, category, is_id};
-use super::terms::Terms;
 use super::{Engine, Job, Observer, Report, Session, totals};
 
 /// What a tool puts in the environment of its commands. A job that was started from inside a tool
@@ -35,7 +35,7 @@ const LONGEST_COMPLAINT: usize = 600;
 
 pub(super) trait Tool {
     /// Says in `terms.warnings` what the tool cannot do as asked.
-    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, cancel: &Cancel);
+    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel);
 
     /// The last arguments, for a new session or for the one with this id.
     fn session(&self, id: Option<&str>) -> Vec<String>;
@@ -104,7 +104,7 @@ pub(super) fn work(
     cancel: &Cancel,
 ) -> Result<Report, Error> {
     let (engine, setup, began) = (job.engine, job.setup, Instant::now());
-    let mut terms = Terms::settle(job, options)?;
+    let mut policy = JobPolicy::new(job, options)?;
     let mut launch = Launch {
         program: program(engine, setup)?,
         directory: setup.machine().cwd.clone(),
@@ -113,9 +113,9 @@ pub(super) fn work(
     };
     launch.variables.retain(|name, _| !OF_OUTER_SESSION.contains(&name.as_str()));
     launch.variables.extend(job.variables.clone());
-    let timed = cancel.within(terms.budget.timeout.map(Duration::from_secs));
-    tool.prepare(&mut terms, &mut launch, &timed);
-    terms.warnings.iter().for_each(|warning| observer.warn(&printable(&setup.mask(warning))));
+    let timed = cancel.within(policy.budget.timeout.map(Duration::from_secs));
+    tool.prepare(&mut policy, &mut launch, &timed);
+    policy.warnings.iter().for_each(|warning| observer.warn(&printable(&setup.mask(warning))));
 
     let mut session = match job.session {
         Session::Resume(id) if !is_id(id) => Session::New,
@@ -126,11 +126,11 @@ pub(super) fn work(
         session => session,
     };
     // A limit that is reached already must not cost a model call.
-    let stop = Cell::new(false);
-    let unaffordable = setup.over_budget(terms.budget, &Default::default(), false);
-    stop.set(unaffordable.is_some());
+
+    let unaffordable = setup.over_budget(policy.budget, &Default::default(), NextCall::Model);
+    let stop = Cell::new(unaffordable.is_some());
     loop {
-        let mut stream = Stream::new(&terms, observer, &stop, job.prompt, session);
+        let mut stream = Stream::new(&policy, observer, &stop, job.prompt, session);
         stream.over = unaffordable.clone();
         let mut command = launch.command();
         command.args(&launch.arguments).args(tool.session(match session {
@@ -138,15 +138,15 @@ pub(super) fn work(
             Session::Resume(id) | Session::Continue(id) => Some(id),
         }));
         let is_due = || stop.get() || timed.is_due();
-        let input = prompt(&terms, job.prompt, session);
+        let input = prompt(&policy, job.prompt, session);
         let ran = process::follow(command, input.as_bytes(), &is_due, &mut |pipe, line| {
             if let (Pipe::Out, Ok(line @ Value::Object(_))) = (pipe, serde_json::from_str(line)) {
                 tool.read(&line, &mut stream);
             }
         });
         let ran = ran.map_err(|error| {
-            let message = format!("cannot start {}: {error}", launch.program.display());
-            Error::failed(message, format!("Check that `{} --version` works.", engine.id()))
+            let help = format!("Check that `{} --version` works.", engine.id());
+            Error::caused(format!("cannot start {}", launch.program.display()), error, help)
         })?;
         if matches!(session, Session::Resume(_)) && stream.session.is_none() && !is_due() {
             observer
@@ -155,20 +155,24 @@ pub(super) fn work(
             continue;
         }
         stream.spent.seconds = began.elapsed().as_secs_f64();
-        settle_accounts(&mut stream, engine, setup);
+        reconcile_totals(&mut stream, engine, setup);
         if timed.is_due() && !cancel.is_due() {
-            stream.over =
-                stream.over.take().or(setup.over_budget(terms.budget, &stream.spent, true));
+            stream.over = stream.over.take().or(setup.over_budget(
+                policy.budget,
+                &stream.spent,
+                NextCall::Tool,
+            ));
         }
-        let report = report(&mut stream, &terms, &ran, timed.is_due());
-        stream.end(&report);
+        let report = report(&mut stream, &policy, &ran, timed.is_due());
+        let (kind, fields) = report.ending.event();
+        stream.emit(kind, fields);
         return Ok(report);
     }
 }
 
-fn prompt(terms: &Terms<'_>, task: &str, session: Session<'_>) -> String {
+fn prompt(policy: &JobPolicy<'_>, task: &str, session: Session<'_>) -> String {
     let mut text = String::new();
-    if let (Some((name, instructions)), Session::New) = (terms.role, session) {
+    if let (Some((name, instructions)), Session::New) = (policy.role, session) {
         text += &format!("## Your role: {name}\n\n{instructions}\n\n");
     }
     if matches!(session, Session::Resume(_)) {
@@ -183,7 +187,7 @@ fn prompt(terms: &Terms<'_>, task: &str, session: Session<'_>) -> String {
 }
 
 /// Where the tool gave a total for the session, that has what its single lines left out.
-fn settle_accounts(stream: &mut Stream<'_>, engine: Engine, setup: &Setup) {
+fn reconcile_totals(stream: &mut Stream<'_>, engine: Engine, setup: &Setup) {
     let Some(session) = &stream.session else { return };
     let earlier = totals::read(setup.machine(), engine, session);
     let (own, spent) = (stream.session_total.since(earlier), &mut stream.spent);
@@ -193,26 +197,23 @@ fn settle_accounts(stream: &mut Stream<'_>, engine: Engine, setup: &Setup) {
     totals::write(setup.machine(), engine, session, earlier.plus(*spent));
 }
 
-fn report(stream: &mut Stream<'_>, terms: &Terms<'_>, ran: &Ran, is_due: bool) -> Report {
-    let (setup, tool) = (terms.setup, terms.engine.name());
+fn report(stream: &mut Stream<'_>, policy: &JobPolicy<'_>, ran: &Ran, is_due: bool) -> Report {
+    let (setup, tool) = (policy.setup, policy.engine.name());
     let said = |text: &str| {
-        let text = redact(&setup.mask(text)).split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = setup.scrub(text).split_whitespace().collect::<Vec<_>>().join(" ");
         printable(&text.chars().take(LONGEST_COMPLAINT).collect::<String>()).to_string()
     };
     let failed = |category, message: String| {
-        let id = terms.engine.id();
+        let id = policy.engine.id();
         let hint = match category {
             Category::Transient => "Try again later.".to_owned(),
             Category::Permission => format!("Check that `{id}` is signed in and may do this here."),
             Category::ModelLogic => "Try again, or reword the task.".to_owned(),
             _ => {
                 // OpenCode does not say so when it has no such model.
-                let model =
-                    terms.model.as_ref().map(|it| format!(", with the model `{}`", said(&it.id)));
-                format!(
-                    "Check that `{id}` is up to date, and works by itself here{}.",
-                    model.unwrap_or_default()
-                )
+                let with = |it: &Model| format!(", with the model `{}`", said(&it.id));
+                let model = policy.model.as_ref().map(with).unwrap_or_default();
+                format!("Check that `{id}` is up to date, and works by itself here{model}.")
             }
         };
         (Status::Failed, Some(Failure::new(category, message, hint)))
@@ -224,10 +225,12 @@ fn report(stream: &mut Stream<'_>, terms: &Terms<'_>, ran: &Ran, is_due: bool) -
         }
         (_, Some(over)) => (Status::BudgetExceeded, Some(over)),
         (Some(Outcome::OverBudget(why)), _) => {
-            let own = setup.over_budget(terms.budget, &stream.spent, false).unwrap_or_else(|| {
-                let message = format!("the budget is used up: {}", said(&why));
-                Failure::new(Category::Permission, message, "Resume the run with a higher limit.")
-            });
+            let own = setup
+                .over_budget(policy.budget, &stream.spent, NextCall::Model)
+                .unwrap_or_else(|| {
+                    let message = format!("the budget is used up: {}", said(&why));
+                    Failure::permission(message, "Resume the run with a higher limit.")
+                });
             (Status::BudgetExceeded, Some(own))
         }
         _ if is_due => (Status::Cancelled, None),
@@ -245,14 +248,16 @@ fn report(stream: &mut Stream<'_>, terms: &Terms<'_>, ran: &Ran, is_due: bool) -
             failed(kind, format!("{tool} {how}{}{last}", if last.is_empty() { "" } else { ": " }))
         }
     };
-    Report {
-        session: stream.session.clone(),
+    let ending = Ending {
+        run_id: stream.session.clone().unwrap_or_default(),
         status,
         answer: (status == Status::Completed).then(|| setup.mask(stream.answer.trim())),
         failure,
         approval: None,
+        clarification: None,
         spent: stream.spent,
-    }
+    };
+    Report { session: stream.session.clone(), ending }
 }
 
 /// The end of what it wrote for people, without colours.

@@ -5,9 +5,9 @@ mod claude;
 mod codex;
 mod headless;
 mod opencode;
-pub(crate) mod process;
+
+mod policy;
 mod stream;
-mod terms;
 #[cfg(all(test, unix))]
 mod tests;
 mod totals;
@@ -15,42 +15,12 @@ mod totals;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use teamai_agent::{Approval, Budget, Cancel, Failure, Mode, Options, Setup, Spent, Status};
-use teamai_base::{Error, Machine};
+use teamai_agent::{Budget, Ending, Mode, Options, Setup, Watcher};
+use teamai_base::{Cancel, Error, Machine};
+use teamai_sessions::Engine;
 
 /// Loads the built-in agent's set-up for a root, with the tools that the program around it adds.
 pub type Load<'a> = &'a (dyn Fn(&Machine, Option<&Path>) -> Result<Setup, Error> + Sync);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Engine {
-    #[default]
-    #[serde(rename = "teamai")]
-    BuiltIn,
-    Claude,
-    Codex,
-    OpenCode,
-}
-
-impl Engine {
-    pub const ALL: [Self; 4] = [Self::BuiltIn, Self::Claude, Self::Codex, Self::OpenCode];
-
-    /// Its tool id.
-    pub fn id(self) -> &'static str {
-        ["teamai", "claude", "codex", "opencode"][self as usize]
-    }
-
-    /// As people call it.
-    pub fn name(self) -> &'static str {
-        ["the built-in agent", "Claude Code", "Codex", "OpenCode"][self as usize]
-    }
-
-    pub fn from_id(id: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|engine| engine.id() == id)
-    }
-}
 
 pub(crate) struct Job<'a> {
     pub(crate) engine: Engine,
@@ -76,32 +46,22 @@ pub(crate) enum Session<'a> {
     Continue(&'a str),
 }
 
-pub(crate) trait Observer: Sync {
+/// A watcher that is also told the session's id. Its events have the form of
+/// `teamai run --json-stream`, whatever the engine.
+pub(crate) trait Observer: Watcher {
     /// As soon as the session has an id.
     fn started(&self, session: &str);
-
-    /// A line in the form of `teamai run --json-stream`, whatever the engine.
-    fn event(&self, event: &Value);
-
-    fn warn(&self, text: &str);
-
-    /// Whether a call of the built-in agent may run. `None` pauses the job.
-    fn ask(&self, approval: &Approval) -> Option<bool>;
 }
 
-/// Its texts are masked.
+/// How a job ended.
 pub(crate) struct Report {
     pub(crate) session: Option<String>,
-    pub(crate) status: Status,
-    pub(crate) answer: Option<String>,
-    pub(crate) failure: Option<Failure>,
-    pub(crate) approval: Option<Approval>,
-    /// By this call of [`work`] alone, so that the reports of one session add up.
-    pub(crate) spent: Spent,
+    /// It counts the spending of this call of [`work`] alone, so that those of one session add up.
+    pub(crate) ending: Ending,
 }
 
 /// Fails if the agent cannot be started at all, as when its program is not installed. If `cancel`
-/// falls due, by request or by its clock, the status is [`Status::Cancelled`].
+/// falls due, by request or by its clock, the status is `Cancelled`.
 pub(crate) fn work(
     job: &Job<'_>,
     observer: &dyn Observer,
@@ -111,12 +71,13 @@ pub(crate) fn work(
     // A member may have saved full access for the runs that they watch. A job has to ask for it.
     let saved = job.setup.saved_options().mode.unwrap_or_default();
     options.mode = options.mode.or(Some(saved.min(Mode::Allow)));
-    let known = &job.setup.outfit().servers;
+    let known = &job.setup.resources().servers;
     for name in job.servers.into_iter().flatten() {
         if known.iter().all(|server| server.name != *name) {
             observer.warn(&format!("You receive no MCP server `{name}` from a team here."));
         }
     }
+    tracing::debug!(engine = job.engine.id(), mode = ?options.mode, "start a job");
     let mut report = match job.engine {
         Engine::BuiltIn => built_in::work(job, &options, observer, cancel),
         Engine::Claude => headless::work(&claude::Claude, job, &options, observer, cancel),
@@ -124,7 +85,8 @@ pub(crate) fn work(
         Engine::OpenCode => headless::work(&opencode::OpenCode, job, &options, observer, cancel),
     }?;
     // A caller that set no limit has no flag for one, as the agent's hint supposes.
-    if let Some(failure) = report.failure.as_mut().filter(|_| options.budget == Budget::default())
+    if let Some(failure) =
+        report.ending.failure.as_mut().filter(|_| options.budget == Budget::default())
         && let Some(flag) = failure.hint.strip_prefix("Resume the run with a higher --")
     {
         let key = flag.trim_end_matches('.').replace('-', "_");

@@ -2,12 +2,14 @@
 //! exists only in its environment, and whose permissions are the mode.
 
 use serde_json::{Map, Value, json};
-use teamai_agent::{Cancel, Category, Mode};
+use teamai_agent::{Category, Mode};
+use teamai_base::Cancel;
+use teamai_base::json::text;
 use teamai_schemas::{Effect, Limit, Permission, Subject};
 
 use super::headless::{Launch, Tool};
-use super::stream::{Outcome, Stream, category, sum, text};
-use super::terms::Terms;
+use super::policy::JobPolicy;
+use super::stream::{Outcome, Stream, category, sum};
 
 const AGENT: &str = "teamai-job";
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -31,18 +33,18 @@ const TOOLS: [(&str, &str); 12] = [
 pub(super) struct OpenCode;
 
 impl Tool for OpenCode {
-    fn prepare(&self, terms: &mut Terms<'_>, launch: &mut Launch, _: &Cancel) {
+    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
         // With a title it spends no model call on finding one.
         launch.add(&["run", "--format=json", "--title=teamai"]);
         launch.flag("agent", AGENT);
-        if terms.mode == Mode::DangerFullAccess {
+        if policy.mode == Mode::DangerFullAccess {
             launch.add(&["--auto"]);
         }
-        if let Some(model) = &terms.model {
+        if let Some(model) = &policy.model {
             launch.flag("model", &model.id);
             model.effort.iter().for_each(|effort| launch.flag("variant", effort));
         }
-        if terms.untrusted.is_some() {
+        if policy.untrusted.is_some() {
             launch.variables.insert("OPENCODE_DISABLE_PROJECT_CONFIG".to_owned(), "1".to_owned());
         }
         // The member may keep their whole configuration in that variable.
@@ -54,22 +56,23 @@ impl Tool for OpenCode {
             }
             config[key][name] = value;
         };
-        put("agent", AGENT, json!({"mode": "primary", "permission": permissions(terms)}));
-        terms.withheld.iter().for_each(|name| put("mcp", name, json!({"enabled": false})));
+        put("agent", AGENT, json!({"mode": "primary", "permission": permissions(policy)}));
+        policy.withheld.iter().for_each(|name| put("mcp", name, json!({"enabled": false})));
         launch.variables.insert(CONFIG.to_owned(), config.to_string());
 
-        if terms.mode == Mode::Allow && terms.lists("Bash") && !terms.allows(Limit::Unsandboxed) {
-            terms.warnings.push(
+        if policy.mode == Mode::Allow && policy.lists("Bash") && !policy.allows(Limit::Unsandboxed)
+        {
+            policy.warnings.push(
                 "OpenCode has no sandbox, so it runs only the commands that the team allows. \
                  `agent.unsandboxed: true` in permissions.yaml lifts that."
                     .to_owned(),
             );
         }
         let all = launch.folder("XDG_CONFIG_HOME");
-        let all = all.unwrap_or_else(|| terms.setup.machine().home.join(".config"));
+        let all = all.unwrap_or_else(|| policy.setup.machine().home.join(".config"));
         let home = launch.folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| all.join("opencode"));
-        let rest: Vec<_> = terms.refusals().filter(|it| place(it).is_none()).collect();
-        terms.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
+        let rest: Vec<_> = policy.refusals().filter(|it| place(it).is_none()).collect();
+        policy.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
     }
 
     fn session(&self, id: Option<&str>) -> Vec<String> {
@@ -126,31 +129,31 @@ impl Tool for OpenCode {
 
 /// The last match wins, and these come after the member's. So they allow only what the team names,
 /// in a tool that they have just denied. They never ask, since a question ends the run.
-fn permissions(terms: &Terms<'_>) -> Value {
-    let (mode, is_free) = (terms.mode, terms.mode == Mode::DangerFullAccess);
-    let commands = terms.narrowed("Bash");
-    let may_run = is_free || (mode == Mode::Allow && terms.allows(Limit::Unsandboxed));
-    let may_fetch = is_free || (mode == Mode::Allow && terms.allows(Limit::Network));
-    let may_edit = mode >= Mode::WorkspaceWrite && (terms.lists("Edit") || terms.lists("Write"));
+fn permissions(policy: &JobPolicy<'_>) -> Value {
+    let (mode, is_free) = (policy.mode, policy.mode == Mode::DangerFullAccess);
+    let commands = policy.narrowed("Bash");
+    let may_run = is_free || (mode == Mode::Allow && policy.allows(Limit::Unsandboxed));
+    let may_fetch = is_free || (mode == Mode::Allow && policy.allows(Limit::Network));
+    let may_edit = mode >= Mode::WorkspaceWrite && (policy.lists("Edit") || policy.lists("Write"));
     let open = [
         // Every tool of an MCP server is `server_tool`.
         ("*_*", mode >= Mode::Allow),
         ("external_directory", is_free),
         ("bash", may_run && commands.is_none()),
         ("edit", may_edit),
-        ("read", terms.lists("Read")),
-        ("grep", terms.lists("Grep")),
-        ("glob", terms.lists("Glob")),
-        ("skill", terms.lists("Skill")),
-        ("webfetch", may_fetch && terms.lists("WebFetch")),
-        ("websearch", may_fetch && terms.lists("WebSearch")),
+        ("read", policy.lists("Read")),
+        ("grep", policy.lists("Grep")),
+        ("glob", policy.lists("Glob")),
+        ("skill", policy.lists("Skill")),
+        ("webfetch", may_fetch && policy.lists("WebFetch")),
+        ("websearch", may_fetch && policy.lists("WebSearch")),
         ("question", false),
     ];
     let closed = open.into_iter().filter(|(_, is_open)| !is_open);
     let mut map: Map<String, Value> = closed.map(|(key, _)| (key.into(), "deny".into())).collect();
 
     let listed = commands.iter().flatten().filter(|_| may_run);
-    let allowed = terms.rules(Effect::Allow).filter(|rule| match rule.subject {
+    let allowed = policy.rules(Effect::Allow).filter(|rule| match rule.subject {
         Subject::Command(_) => map.contains_key("bash") && commands.is_none(),
         Subject::Mcp { .. } => map.contains_key("*_*"),
         _ => false,
@@ -172,8 +175,8 @@ fn permissions(terms: &Terms<'_>) -> Value {
         None => {}
     };
     listed.chain(allowed).for_each(|rule| put(rule, "allow"));
-    let mut refused = terms.refusals().peekable();
-    let is_bound = !is_free || terms.tools.is_some() || refused.peek().is_some();
+    let mut refused = policy.refusals().peekable();
+    let is_bound = !is_free || policy.tools.is_some() || refused.peek().is_some();
     refused.for_each(|rule| put(rule, "deny"));
     // A subagent would have its own permissions, and none of these.
     if is_bound {

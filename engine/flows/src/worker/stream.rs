@@ -5,10 +5,11 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use teamai_agent::{Category, Failure, Setup, Spent};
+use teamai_agent::{Category, Failure, NextCall, Spent, list_price};
+use teamai_base::json::merged;
 
-use super::terms::Terms;
-use super::{Observer, Report, Session};
+use super::policy::JobPolicy;
+use super::{Observer, Session};
 
 /// How the tool says that it ended.
 pub(super) enum Outcome {
@@ -20,7 +21,7 @@ pub(super) enum Outcome {
 
 /// Each tool's reader calls its methods. They take texts that are not masked yet.
 pub(super) struct Stream<'a> {
-    terms: &'a Terms<'a>,
+    policy: &'a JobPolicy<'a>,
     observer: &'a dyn Observer,
     /// Set when the program has to be stopped.
     stop: &'a Cell<bool>,
@@ -45,14 +46,14 @@ pub(super) struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub(super) fn new(
-        terms: &'a Terms<'a>,
+        policy: &'a JobPolicy<'a>,
         observer: &'a dyn Observer,
         stop: &'a Cell<bool>,
         task: &'a str,
         session: Session<'_>,
     ) -> Self {
         Self {
-            terms,
+            policy,
             observer,
             stop,
             task,
@@ -60,7 +61,7 @@ impl<'a> Stream<'a> {
             lines: 0,
             calls: BTreeMap::new(),
             session: None,
-            model: terms.model.as_ref().map(|model| model.id.clone()),
+            model: policy.model.as_ref().map(|model| model.id.clone()),
             turn: None,
             answer: String::new(),
             spent: Spent::default(),
@@ -77,22 +78,22 @@ impl<'a> Stream<'a> {
         }
         self.session = Some(session.to_owned());
         self.observer.started(session);
-        let terms = self.terms;
+        let policy = self.policy;
         let fields = json!({
             "task": self.mask(self.task),
-            "root": terms.setup.root(),
-            "provider": terms.engine.id(),
+            "root": policy.setup.root(),
+            "provider": policy.engine.id(),
             "model": self.model,
-            "mode": terms.mode,
-            "agent": terms.role.map(|(name, _)| name),
-            "budget": terms.budget,
+            "mode": policy.mode,
+            "agent": policy.role.map(|(name, _)| name),
+            "budget": policy.budget,
             "resumed": self.is_resumed,
         });
         self.emit("run_started", fields);
     }
 
     pub(super) fn iteration(&mut self) {
-        if self.may_go_on(false) {
+        if self.may_go_on(NextCall::Model) {
             self.spent.iterations += 1;
             self.emit("iteration_started", json!({"iteration": self.spent.iterations}));
         }
@@ -121,7 +122,7 @@ impl<'a> Stream<'a> {
     pub(super) fn call(&mut self, id: &str, tool: &str) {
         let tool = self.mask(tool);
         if self.calls.insert(id.to_owned(), tool.clone()).is_none() {
-            self.may_go_on(true);
+            self.may_go_on(NextCall::Tool);
             self.spent.tool_calls += 1;
             self.answer.clear();
             self.emit("tool_call_started", json!({"tool_name": tool, "call_id": id}));
@@ -144,44 +145,26 @@ impl<'a> Stream<'a> {
     pub(super) fn charge(&mut self, tokens: [u64; 3], cents: Option<f64>) {
         let mut more = Spent::default();
         (more.input_tokens, more.output_tokens) = (tokens[0], tokens[2]);
-        more.cost_cents = cents.or_else(|| Setup::list_price(self.model.as_ref()?, tokens));
+        more.cost_cents = cents.or_else(|| list_price(self.model.as_ref()?, tokens));
         self.spent = self.spent.plus(more);
     }
 
-    fn may_go_on(&mut self, is_tool: bool) -> bool {
+    fn may_go_on(&mut self, next: NextCall) -> bool {
         if self.over.is_none() {
-            self.over = self.terms.setup.over_budget(self.terms.budget, &self.spent, is_tool);
+            self.over = self.policy.setup.over_budget(self.policy.budget, &self.spent, next);
             self.stop.set(self.over.is_some());
         }
         self.over.is_none()
     }
 
-    /// The last line.
-    pub(super) fn end(&mut self, report: &Report) {
-        let mut fields = report.failure.as_ref().map_or_else(|| json!({}), |it| json!(it));
-        (fields["status"], fields["spent"]) = (json!(report.status), json!(report.spent));
-        if let Some(answer) = &report.answer {
-            fields["answer"] = json!(answer);
-        }
-        let kind = match report.status {
-            teamai_agent::Status::Completed => "run_completed",
-            teamai_agent::Status::Failed => "run_failed",
-            _ => "run_paused",
-        };
-        self.emit(kind, fields);
-    }
-
     fn mask(&self, text: &str) -> String {
-        self.terms.setup.mask(text)
+        self.policy.setup.mask(text)
     }
 
-    fn emit(&mut self, kind: &str, fields: Value) {
+    pub(super) fn emit(&mut self, kind: &str, fields: Value) {
         self.lines += 1;
-        let mut line = json!({"type": kind, "run_id": self.session, "seq": self.lines});
-        if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
-            line.extend(fields);
-        }
-        self.observer.event(&line);
+        let line = json!({"type": kind, "run_id": self.session, "seq": self.lines});
+        self.observer.event(&merged(line, fields));
     }
 }
 
@@ -190,15 +173,6 @@ pub(super) fn is_id(text: &str) -> bool {
     text.len() <= 128
         && text.starts_with(|it: char| it.is_ascii_alphanumeric())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-}
-
-/// Empty for anything but a string.
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The sum of those that are counts.

@@ -3,8 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Mutex;
 
-use serde_json::json;
-use teamai_agent::Category;
+use serde_json::{Value, json};
+use teamai_agent::{Approval, Category, Spent, Status};
+use teamai_base::process;
 
 use super::*;
 
@@ -46,7 +47,9 @@ struct Seen(Mutex<Vec<Value>>);
 
 impl Observer for Seen {
     fn started(&self, _: &str) {}
+}
 
+impl Watcher for Seen {
     fn event(&self, event: &Value) {
         self.0.lock().unwrap().push(event.clone());
     }
@@ -58,12 +61,12 @@ impl Observer for Seen {
     }
 }
 
-struct Bench {
+struct Fixture {
     home: tempfile::TempDir,
     setup: Setup,
 }
 
-impl Bench {
+impl Fixture {
     fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
         let path = format!("{}:/usr/bin:/bin", home.path().display());
@@ -80,14 +83,14 @@ impl Bench {
         lines: &str,
         last: &str,
         change: impl FnOnce(&mut Job<'_>),
-    ) -> (Report, Vec<Value>) {
+    ) -> (Ending, Vec<Value>) {
         // Written by another process: one of ours that forks meanwhile would keep the file busy.
         let program = self.home.path().join(engine.id());
         let script =
             format!("#!/bin/sh\necho \"$@\" > arguments\ncat <<'END'\n{lines}\nEND\n{last}\n");
         let mut write = std::process::Command::new("sh");
         write.args(["-c", "cat > \"$0\""]).arg(&program);
-        process::run(write, script.as_bytes(), &Cancel::default(), &mut |_| {}).unwrap();
+        process::run(write, script.as_bytes(), &Cancel::default()).unwrap();
         std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
         let mut job = Job {
             engine,
@@ -100,14 +103,14 @@ impl Bench {
         };
         change(&mut job);
         let seen = Seen::default();
-        (work(&job, &seen, &Cancel::default()).unwrap(), seen.0.into_inner().unwrap())
+        (work(&job, &seen, &Cancel::default()).unwrap().ending, seen.0.into_inner().unwrap())
     }
 }
 
 #[test]
 fn every_tool_gives_the_same_lines_and_the_same_report() {
     for (engine, lines) in ALL {
-        let (report, events) = Bench::new().run(engine, lines, "", |_| {});
+        let (report, events) = Fixture::new().run(engine, lines, "", |_| {});
         let kinds: Vec<&str> = events.iter().map(|it| it["type"].as_str().unwrap()).collect();
         let wanted = "run_started iteration_started text_delta tool_call_started tool_call_failed \
             iteration_started text_delta run_completed";
@@ -125,10 +128,10 @@ fn every_tool_gives_the_same_lines_and_the_same_report() {
 
 #[test]
 fn a_later_prompt_does_not_pay_for_an_earlier_one() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let again = |engine, lines: &str, later: String| {
-        bench.run(engine, lines, "", |_| {});
-        bench.run(engine, &later, "", |job| job.session = Session::Continue("s-1")).0.spent
+        fixture.run(engine, lines, "", |_| {});
+        fixture.run(engine, &later, "", |job| job.session = Session::Continue("s-1")).0.spent
     };
     assert_eq!(
         again(Engine::Claude, CLAUDE, CLAUDE.replace("0.25", "0.375")).cost_cents,
@@ -148,7 +151,7 @@ fn a_tool_that_passes_a_limit_is_stopped() {
             (|job| job.options.budget.timeout = Some(1), "--timeout 1"),
         ];
         for (limit, flag) in limits {
-            let (report, events) = Bench::new().run(engine, unfinished, "exec sleep 600", limit);
+            let (report, events) = Fixture::new().run(engine, unfinished, "exec sleep 600", limit);
             assert_eq!(report.status, Status::BudgetExceeded, "{engine:?} {flag}");
             assert!(report.failure.unwrap().message.ends_with(flag));
             assert_eq!(events.last().unwrap()["type"], "run_paused");
@@ -158,10 +161,10 @@ fn a_tool_that_passes_a_limit_is_stopped() {
 
 #[test]
 fn a_budget_of_nothing_starts_nothing() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let limit = |job: &mut Job<'_>| job.options.budget.max_iterations = Some(0);
-    assert_eq!(bench.run(Engine::Codex, CODEX, "", limit).0.status, Status::BudgetExceeded);
-    assert!(!bench.home.path().join("arguments").exists());
+    assert_eq!(fixture.run(Engine::Codex, CODEX, "", limit).0.status, Status::BudgetExceeded);
+    assert!(!fixture.home.path().join("arguments").exists());
 }
 
 #[test]
@@ -206,7 +209,7 @@ fn each_failure_has_its_cause_and_its_category() {
         (Engine::Codex, "[1]", "kill -9 $$", Category::Transient, "Codex was killed: [1]"),
         (Engine::Codex, CODEX, "exit 3", Category::System, "Codex failed with exit code 3"),
     ] {
-        let (report, _) = Bench::new().run(engine, lines, last, |_| {});
+        let (report, _) = Fixture::new().run(engine, lines, last, |_| {});
         let failure = report.failure.unwrap();
         assert_eq!(
             (report.status, failure.category, &*failure.message),
@@ -217,23 +220,23 @@ fn each_failure_has_its_cause_and_its_category() {
 
 #[test]
 fn a_session_id_that_could_be_a_flag_or_a_path_is_not_taken() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let lines = CODEX.replace("s-1", "../x");
     let (report, _) =
-        bench.run(Engine::Codex, &lines, "", |job| job.session = Session::Resume("--last"));
-    assert_eq!((report.status, report.session), (Status::Completed, None));
+        fixture.run(Engine::Codex, &lines, "", |job| job.session = Session::Resume("--last"));
+    assert_eq!((report.status, &*report.run_id), (Status::Completed, ""));
     assert!(
-        !std::fs::read_to_string(bench.home.path().join("arguments")).unwrap().contains("--last")
+        !std::fs::read_to_string(fixture.home.path().join("arguments")).unwrap().contains("--last")
     );
 }
 
 #[test]
 fn full_access_is_never_taken_from_the_members_settings() {
-    let mut bench = Bench::new();
-    std::fs::create_dir(bench.home.path().join(".teamai")).unwrap();
+    let mut fixture = Fixture::new();
+    std::fs::create_dir(fixture.home.path().join(".teamai")).unwrap();
     let settings = "permission_mode: danger-full-access\nmodel: of-the-built-in-agent\n";
-    std::fs::write(bench.home.path().join(".teamai/agent.yaml"), settings).unwrap();
-    bench.setup = Setup::load(bench.setup.machine(), None).unwrap();
-    let (_, events) = bench.run(Engine::Codex, CODEX, "", |_| {});
+    std::fs::write(fixture.home.path().join(".teamai/agent.yaml"), settings).unwrap();
+    fixture.setup = Setup::load(fixture.setup.machine(), None).unwrap();
+    let (_, events) = fixture.run(Engine::Codex, CODEX, "", |_| {});
     assert_eq!((&events[0]["mode"], &events[0]["model"]), (&json!("allow"), &Value::Null));
 }

@@ -42,5 +42,5 @@ pub(super) fn write(machine: &Machine, engine: Engine, session: &str, spent: Spe
     }
     let text = serde_json::json!(Total { format_version: FORMAT_VERSION, spent }).to_string();
     let file = folder.join(format!("{}-{session}.json", engine.id()));
-    _ = fs::create_dir_all(&folder).and_then(|()| fs::write(file, text));
+    _ = teamai_base::access::replace_file(&file, text.as_bytes(), 0o666);
 }

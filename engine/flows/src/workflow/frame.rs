@@ -1,8 +1,7 @@
 //! One list of steps on the scheduler: which of them run, what they can read, and how it ended.
 
 use serde_json::{Map, Value, json};
-use teamai_agent::Cancel;
-use teamai_base::Error;
+use teamai_base::{Cancel, Error};
 use teamai_schemas::Workflow;
 use teamai_schemas::workflow::Flow;
 
@@ -59,8 +58,8 @@ impl<'a> Frame<'a> {
                 journal.set(&keys[step], state, data).map(|it| self.changed(step, &it))
             })?,
             None if open.next().is_none() => {}
-            None if self.cancel.was_asked() => return Ok(Stop::Cancelled.standing()),
-            None => return Ok(Stop::Waiting(None).standing()),
+            None if self.cancel.was_asked() => return Ok(Stop::Cancelled.outcome()),
+            None => return Ok(Stop::Waiting(None).outcome()),
         }
 
         let failed = all.clone().filter(|step| self.state(*step) == State::Failed);
@@ -72,12 +71,12 @@ impl<'a> Frame<'a> {
             end => end.map(|end| ("ended", format!("it ended as `{end}`"))),
         };
         let (state, mut data) = why.map_or((State::Succeeded, json!({})), |(code, message)| {
-            Stop::failed(code, message, "").standing()
+            Stop::failed(code, message, "").outcome()
         });
         let scope = self.scope(all.clone());
         let outputs = self.flow.outputs.iter().map(|(name, it)| (name.clone(), it.value(&scope)));
         data["outputs"] = outputs.collect();
-        let pr = all.rev().find_map(|step| journal.standing(&keys[step]).data.get("pr").cloned());
+        let pr = all.rev().find_map(|step| journal.record(&keys[step]).data.get("pr").cloned());
         for (name, value) in [("end", end.map(Value::from)), ("pr", pr)] {
             value.into_iter().for_each(|value| data[name] = value);
         }
@@ -96,7 +95,7 @@ impl<'a> Frame<'a> {
     /// What expressions can read, given the steps that have ended for certain.
     pub(super) fn scope(&self, ended: impl IntoIterator<Item = usize>) -> Value {
         let steps = ended.into_iter().map(|step| {
-            let StepRecord { state, mut data, .. } = self.run.journal.standing(&self.key(step));
+            let StepRecord { state, mut data, .. } = self.run.journal.record(&self.key(step));
             let outcome = match state {
                 State::Succeeded => "success",
                 State::Failed => "failed",
@@ -136,7 +135,7 @@ impl Work for Frame<'_> {
         } else if let Some(condition) = unmet() {
             skipped(&format!("`{condition}` does not hold"))
         } else if self.cancel.is_due() && !self.cancel.was_asked() {
-            Stop::timeout().standing()
+            Stop::timeout().outcome()
         } else {
             return Turn::Start;
         };
@@ -148,7 +147,7 @@ impl Work for Frame<'_> {
         (state, self.run.masked(data))
     }
 
-    fn changed(&self, step: usize, standing: &StepRecord) {
-        self.host.changed(&self.key(step), standing);
+    fn changed(&self, step: usize, record: &StepRecord) {
+        self.host.changed(&self.key(step), record);
     }
 }

@@ -17,8 +17,10 @@ const DEFAULTS: [&str; DEFAULT_WORKFLOWS.len()] = [
     include_str!("defaults/teamai-share-learnings.yaml"),
 ];
 
+/// The workflows that can be started, by name.
 pub struct Library(BTreeMap<String, Entry>);
 
+/// Where a workflow comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {

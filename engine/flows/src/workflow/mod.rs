@@ -3,16 +3,13 @@
 //! The `library` finds one. A `run` records it with its inputs, and a `frame` gives one list of steps
 //! to the scheduler. A `step` asks, gets its workspace, acts, and delivers.
 
-mod checkout;
-mod command;
 mod frame;
 mod library;
-mod prompt;
+
 mod record;
 mod run;
 mod step;
 mod stop;
-mod worktree;
 
 use serde::{Deserialize, Serialize};
 use teamai_base::Error;
@@ -32,7 +29,7 @@ pub trait Host: Sync {
     fn network(&self) -> Network;
 
     /// A step, by its id from the top, has a new state.
-    fn changed(&self, step: &str, standing: &StepRecord);
+    fn changed(&self, step: &str, record: &StepRecord);
 
     /// What a step's agent does, as a line of `teamai run --json-stream`.
     fn event(&self, step: &str, event: &serde_json::Value);
@@ -46,6 +43,7 @@ pub trait Host: Sync {
     fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>, Error>;
 }
 
+/// What a step asks a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Question {
@@ -64,6 +62,7 @@ pub enum Question {
     },
 }
 
+/// A person's answer to a [`Question`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Yes,
@@ -71,6 +70,7 @@ pub enum Answer {
     Choice(String),
 }
 
+/// A pushed branch for which a step wants a pull request.
 pub struct PullRequest<'a> {
     /// The address of the repo.
     pub remote: &'a str,

@@ -5,10 +5,11 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use teamai_base::runs::{self, RunStore};
 use teamai_base::{Error, Machine};
 
 use super::Runnable;
-use crate::schedule::{Journal, Shelf};
+use crate::schedule::Journal;
 use crate::{State, StepRecord};
 
 /// The run itself, in its journal.
@@ -16,16 +17,12 @@ pub(super) const WHOLE: &str = "";
 /// How many ended runs of each workflow stay.
 const KEPT: usize = 50;
 
-pub(super) fn shelf(machine: &Machine) -> Shelf {
-    Shelf {
-        folder: machine.data().join("workflows").join("runs"),
-        noun: "workflow run",
-        list: "teamai workflow status",
-        letter: 'r',
-        format_version: 1,
-    }
+pub(super) fn run_store(machine: &Machine) -> RunStore {
+    let (folder, list) = (machine.data().join("workflows").join("runs"), "teamai workflow status");
+    RunStore { folder, noun: "workflow run", list, letter: 'r', format_version: 1 }
 }
 
+/// How far a run is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
@@ -39,6 +36,7 @@ pub enum Outcome {
     Interrupted,
 }
 
+/// A run as its folder shows it.
 pub struct Record {
     pub id: String,
     pub workflow: String,
@@ -59,19 +57,20 @@ struct Heading {
 impl Record {
     /// By its id, or an end of it.
     pub fn find(machine: &Machine, part: &str) -> Result<Self, Error> {
-        let shelf = shelf(machine);
-        Self::read(&shelf, &shelf.find(part)?)
+        let run_store = run_store(machine);
+        Self::read(&run_store, &run_store.find(part)?)
     }
 
     /// The newest first.
     pub fn all(machine: &Machine) -> impl Iterator<Item = Result<Self, Error>> {
-        let shelf = shelf(machine);
-        shelf.ids().into_iter().map(move |id| Self::read(&shelf, &id))
+        let run_store = run_store(machine);
+        run_store.ids().into_iter().map(move |id| Self::read(&run_store, &id))
     }
 
-    pub(super) fn read(shelf: &Shelf, id: &str) -> Result<Self, Error> {
-        let (Heading { workflow, created_at }, folder) = (shelf.header(id)?, shelf.folder.join(id));
-        let (is_held, mut steps) = (Journal::is_held(&folder), Journal::peek(&folder));
+    pub(super) fn read(run_store: &RunStore, id: &str) -> Result<Self, Error> {
+        let (Heading { workflow, created_at }, folder) =
+            (run_store.header(id)?, run_store.folder.join(id));
+        let (is_held, mut steps) = (runs::is_live(&folder), Journal::peek(&folder));
         let whole = steps.remove(WHOLE).unwrap_or_default();
         let outcome = match whole.state {
             State::Succeeded => Outcome::Succeeded,
@@ -86,7 +85,7 @@ impl Record {
 
     /// The workflow as it was when the run started.
     pub fn runnable(&self, machine: &Machine) -> Result<Runnable, Error> {
-        shelf(machine).header::<super::run::Header>(&self.id).map(|header| header.files)
+        run_store(machine).header::<super::run::Header>(&self.id).map(|header| header.files)
     }
 
     /// The pull requests of its steps, in the order in which those ended.
@@ -102,12 +101,12 @@ impl Record {
 }
 
 /// Removes the oldest ended runs of one workflow. One that waits or was killed stays.
-pub(super) fn prune(shelf: &Shelf, workflow: &str) {
-    let is_its = |id: &String| shelf.header(id).is_ok_and(|it: Heading| it.workflow == workflow);
-    for id in shelf.ids().into_iter().filter(is_its).skip(KEPT) {
-        let folder = shelf.folder.join(id);
-        let held = Journal::open(&folder).ok().flatten();
-        if held.as_ref().is_some_and(|journal| journal.state(WHOLE).has_ended()) {
+pub(super) fn prune(run_store: &RunStore, workflow: &str) {
+    let is_its =
+        |id: &String| run_store.header(id).is_ok_and(|it: Heading| it.workflow == workflow);
+    for id in run_store.ids().into_iter().filter(is_its).skip(KEPT) {
+        let (folder, held) = (run_store.folder.join(&id), Journal::resume(run_store, &id));
+        if held.as_ref().is_ok_and(|journal| journal.state(WHOLE).has_ended()) {
             let _ = fs::remove_dir_all(folder);
         }
     }
@@ -115,6 +114,6 @@ pub(super) fn prune(shelf: &Shelf, workflow: &str) {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(serde_json::json!(self).as_str().unwrap_or_default())
+        f.write_str(&teamai_base::json::name(self))
     }
 }

@@ -7,14 +7,15 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use teamai_agent::{Cancel, Options, Setup};
-use teamai_base::{Error, Machine};
+use teamai_agent::{Options, Setup};
+use teamai_base::runs::RunStore;
+use teamai_base::{Cancel, Error, Machine};
 use teamai_knowledge::Starter;
 
 use super::frame::Frame;
 use super::record::{self, WHOLE};
 use super::{Host, Record, Runnable};
-use crate::schedule::{Journal, Shelf};
+use crate::schedule::Journal;
 use crate::{Engine, Load, State};
 
 const JOBS: usize = 4;
@@ -52,11 +53,11 @@ pub struct Run {
     pub(super) header: Header,
     /// Git does not expect two worktrees of one repo to come or go at once.
     pub(super) git: Mutex<()>,
-    shelf: Shelf,
+    run_store: RunStore,
 }
 
 impl Run {
-    /// `inputs` are those that the workflow has settled.
+    /// `inputs` are those that the workflow has checked.
     pub fn start(
         machine: &Machine,
         files: Runnable,
@@ -64,14 +65,14 @@ impl Run {
         choices: Choices,
         load: Load<'_>,
     ) -> Result<Self, Error> {
-        let (setup, shelf) = (load(machine, None)?, record::shelf(machine));
+        let (setup, run_store) = (load(machine, None)?, record::run_store(machine));
         let (workflow, directory) = (files.workflow().name.clone(), machine.cwd.clone());
         let starter = Starter::of(machine);
         let header =
             Header { workflow, directory, inputs, choices: choices.clone(), files, starter };
-        let (id, journal) = shelf.create(&header)?;
-        record::prune(&shelf, &header.workflow);
-        Ok(Self { id, journal, setup, choices, header, git: Mutex::default(), shelf })
+        let (id, journal) = Journal::create(&run_store, &header)?;
+        record::prune(&run_store, &header.workflow);
+        Ok(Self { id, journal, setup, choices, header, git: Mutex::default(), run_store })
     }
 
     /// It goes on where it was started. After a failure, what failed or was skipped is tried again.
@@ -82,18 +83,19 @@ impl Run {
         mut choices: Choices,
         load: Load<'_>,
     ) -> Result<Self, Error> {
-        let shelf = record::shelf(machine);
-        let (header, journal): (Header, _) = (shelf.header(id)?, shelf.hold(id)?);
+        let run_store = record::run_store(machine);
+        let (header, journal): (Header, _) =
+            (run_store.header(id)?, Journal::resume(&run_store, id)?);
         if !header.directory.is_dir() {
             let message = format!("{}, where the run started, is gone", header.directory.display());
             return Err(Error::failed(message, "Put it back, or start the workflow anew."));
         }
         let setup = load(&Machine { cwd: header.directory.clone(), ..machine.clone() }, None)?;
         if journal.state(WHOLE) == State::Failed {
-            for (key, standing) in journal.steps().iter().filter(|(key, _)| *key != WHOLE) {
+            for (key, record) in journal.steps().iter().filter(|(key, _)| *key != WHOLE) {
                 // An end that stayed would have every other step skipped again.
-                let has_ended_it = standing.data.get("end").is_some();
-                if has_ended_it || matches!(standing.state, State::Failed | State::Skipped) {
+                let has_ended_it = record.data.get("end").is_some();
+                if has_ended_it || matches!(record.state, State::Failed | State::Skipped) {
                     journal.set(key, State::Pending, Value::Null)?;
                 }
             }
@@ -102,15 +104,8 @@ impl Run {
         choices.tools = earlier.tools.into_iter().chain(choices.tools).collect();
         (choices.agent, choices.jobs) =
             (choices.agent.or(&earlier.agent), choices.jobs.or(earlier.jobs));
-        Ok(Self {
-            id: id.to_owned(),
-            journal,
-            setup,
-            choices,
-            header,
-            git: Mutex::default(),
-            shelf,
-        })
+        let (id, git) = (id.to_owned(), Mutex::default());
+        Ok(Self { id, journal, setup, choices, header, git, run_store })
     }
 
     pub fn id(&self) -> &str {
@@ -130,7 +125,7 @@ impl Run {
         let frame = Frame::top(&self, host, self.header.files.workflow(), &inputs, cancel);
         let (state, data) = frame.drive()?;
         self.journal.set(WHOLE, state, self.masked(data))?;
-        Record::read(&self.shelf, &self.id)
+        Record::read(&self.run_store, &self.id)
     }
 
     pub(super) fn jobs(&self) -> usize {
@@ -139,7 +134,7 @@ impl Run {
 
     /// `scratch` is the steps' own, `work` holds their workspaces, and `bin` this program.
     pub(super) fn folder(&self, name: &str) -> PathBuf {
-        self.shelf.folder.join(&self.id).join(name)
+        self.run_store.folder.join(&self.id).join(name)
     }
 
     fn prepare_folders(&self) -> Result<(), Error> {

@@ -26,8 +26,7 @@ impl Stop {
     }
 
     pub(super) fn of(code: &'static str, error: Error) -> Self {
-        let failure = teamai_agent::Failure::from(error);
-        Self::Failed { code, message: failure.message, help: failure.hint }
+        Self::failed(code, error.to_string(), error.fix())
     }
 
     pub(super) fn timeout() -> Self {
@@ -35,12 +34,12 @@ impl Stop {
     }
 
     /// As the journal has it.
-    pub(super) fn standing(self) -> (State, Value) {
+    pub(super) fn outcome(self) -> (State, Value) {
         match self {
-            Self::Failed { code, message, help } => (
-                State::Failed,
-                json!({ "error": { "code": code, "message": message, "help": help } }),
-            ),
+            Self::Failed { code, message, help } => {
+                let error = json!({ "code": code, "message": message, "help": help });
+                (State::Failed, json!({ "error": error }))
+            }
             Self::Waiting(question) => (State::Waiting, json!({ "question": question })),
             Self::Declined => skipped("it was declined"),
             Self::Cancelled => (State::Pending, json!({})),
@@ -59,7 +58,7 @@ impl From<Error> for Stop {
 }
 
 impl From<CodedError> for Stop {
-    fn from(setback: CodedError) -> Self {
-        Self::of(setback.code, setback.error)
+    fn from(coded: CodedError) -> Self {
+        Self::of(coded.code, coded.error)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use teamai_agent::{Options, Setup};
+use teamai_agent::{Access, Options, Setup, list_price, quote};
 use teamai_schemas::{CrewTask, Teammate, listed};
 
 use crate::crew::Plan;
@@ -20,6 +20,7 @@ const OUTPUT: u64 = 500;
 /// The most that one file of `context` counts for.
 const LARGEST_FILE: u64 = 50_000;
 
+/// The calls, tokens and cost to expect of a plan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Estimate {
     pub model_calls: u64,
@@ -50,7 +51,7 @@ pub fn estimate(setup: &Setup, plan: &Plan, options: &Options, plan_approval: bo
             estimate.add([input, cached, OUTPUT], &price, &teammate.name);
         }
         if plan_approval && writes {
-            let lead = |tokens| setup.quote(options, tokens).ok()?.1;
+            let lead = |tokens| quote(setup, options, tokens)?.1;
             estimate.add([BASE + RESULT, 0, OUTPUT], &lead, "lead");
         }
     }
@@ -77,8 +78,8 @@ fn first_request(setup: &Setup, teammate: &Teammate, task: &CrewTask) -> u64 {
         about.map_or(0, |it| (it.len() / 4).min(LARGEST_FILE))
     };
     let files = teammate.context.iter().map(String::as_str).chain(["AGENTS.md", "CLAUDE.md"]);
-    let outfit = setup.outfit();
-    let rules = outfit.rules.values().map(|rule| &rule.body).chain(&outfit.instructions);
+    let resources = setup.resources();
+    let rules = resources.rules.values().map(|rule| &rule.body).chain(&resources.instructions);
     let text = rules.map(String::len).sum::<usize>() + task.prompt.len();
     let base = if tool(teammate).is_some() { BASE_OF_TOOL } else { BASE };
     base + files.map(size).sum::<u64>() + text as u64 / 4 + task.needs.len() as u64 * OUTPUT
@@ -94,22 +95,22 @@ fn pricer<'a>(
     teammate: &'a Teammate,
     options: &Options,
 ) -> impl Fn([u64; 3]) -> Option<f64> + 'a {
-    let outfit = setup.outfit();
-    let agent = outfit.agents.get(teammate.agent.as_ref().unwrap_or(&teammate.role));
+    let resources = setup.resources();
+    let agent = resources.agents.get(teammate.agent.as_ref().unwrap_or(&teammate.role));
     let own = teammate.model.clone().or_else(|| agent?.model.clone()).filter(|it| it != "inherit");
     let mut options = options.clone();
     (options.model, options.agent) = (own.clone().or(options.model), None);
     move |tokens| {
-        let Some(tool) = tool(teammate) else { return setup.quote(&options, tokens).ok()?.1 };
+        let Some(tool) = tool(teammate) else { return quote(setup, &options, tokens)?.1 };
         let name = own.as_ref()?;
-        let id = match outfit.tool_aliases.get(name) {
+        let id = match resources.tool_aliases.get(name) {
             Some(alias) => &alias.get(tool)?.as_ref()?.id,
             None => name,
         };
         // That turns `sonnet` into a model's id.
-        let family = || setup.provider(Some("claude"), Some(id)).ok()?.model;
+        let family = || Access::of(setup, Some("claude"), Some(id)).ok()?.model;
         let family = || family().filter(|model| tool == "claude" && model.contains(id.as_str()));
-        Setup::list_price(id, tokens).or_else(|| Setup::list_price(&family()?, tokens))
+        list_price(id, tokens).or_else(|| list_price(&family()?, tokens))
     }
 }
 

@@ -11,13 +11,12 @@ mod vet;
 
 use serde_json::Value;
 use teamai_agent::{
-    Budget, Cancel, Category, Clarification, Failure, Mode, Options, Question, Run, Setup, Spent,
-    Status, Watcher,
+    Approval, Clarification, Failure, Mode, NextCall, Options, Run, Setup, Spent, Status, Watcher,
 };
-use teamai_base::Error;
+use teamai_base::{Cancel, Error};
 use teamai_schemas::printable;
 
-use self::recon::Recon;
+use self::recon::ProjectSurvey;
 use super::Plan;
 
 pub use self::advice::advice;
@@ -28,6 +27,7 @@ pub const MOST_ROLES: usize = 5;
 /// How many plans the lead may offer.
 const ATTEMPTS: usize = 3;
 
+/// A plan that the lead wrote.
 #[derive(Clone, Debug)]
 pub struct Design {
     pub plan: Plan,
@@ -38,28 +38,28 @@ pub struct Design {
 
 /// Why there is no plan. Its texts are masked.
 #[derive(Clone, Debug)]
-pub struct Undesigned {
+pub struct DesignFailure {
     /// Failed, over its budget, cancelled, or in need of a clearer task.
     pub status: Status,
     pub failure: Box<Failure>,
     pub spent: Spent,
 }
 
-impl Undesigned {
+impl DesignFailure {
     fn new(status: Status, failure: Failure, spent: Spent) -> Self {
         Self { status, failure: Box::new(failure), spent }
     }
 }
 
-impl From<Error> for Undesigned {
+impl From<Error> for DesignFailure {
     fn from(error: Error) -> Self {
         Self::new(Status::Failed, error.into(), Spent::default())
     }
 }
 
-impl From<Undesigned> for Error {
-    fn from(undesigned: Undesigned) -> Self {
-        (*undesigned.failure).into()
+impl From<DesignFailure> for Error {
+    fn from(failure: DesignFailure) -> Self {
+        (*failure.failure).into()
     }
 }
 
@@ -74,13 +74,12 @@ pub fn design(
     roles: Option<usize>,
     watcher: &dyn Watcher,
     cancel: &Cancel,
-) -> Result<Design, Undesigned> {
+) -> Result<Design, DesignFailure> {
     let task = task.trim();
     check(task, options, roles)?;
-    let recon = Recon::of(setup, task, options)?;
-    let mut lead = options.clone();
-    (lead.mode, lead.clarify) = (Some(Mode::ReadOnly), false);
-    let budget = setup.settle(&lead)?.0.budget;
+    let recon = ProjectSurvey::of(setup, task, options);
+    let mut lead = Options { mode: Some(Mode::ReadOnly), clarify: false, ..options.clone() };
+    let budget = setup.resolve_options(&lead)?.0.budget;
     let watcher = Unattended(watcher);
     let mut run = Run::new(setup, &prompt::first(&recon, task, roles), &lead, &watcher, cancel)?;
 
@@ -88,16 +87,16 @@ pub fn design(
     let result = loop {
         spent = spent.plus(ending.spent);
         let Some(answer) = &ending.answer else {
-            let stopped =
-                || Failure::new(Category::System, "the planning was stopped", "Start again.");
+            let stopped = || Failure::system("the planning was stopped", "Start again.");
             // The limit that the run names is only what earlier attempts had left.
-            let whole =
-                [false, true].into_iter().find_map(|it| setup.over_budget(budget, &spent, it));
+            let whole = [NextCall::Model, NextCall::Tool]
+                .into_iter()
+                .find_map(|it| setup.over_budget(budget, &spent, it));
             let whole = whole.filter(|_| attempt > 1 && ending.status == Status::BudgetExceeded);
             let mut failure = whole.or(ending.failure).unwrap_or_else(stopped);
             failure.hint = failure.hint.replace("Resume the run", "Start the crew again");
             failure.hint = failure.hint.replace("resume the run", "start the crew again");
-            break Err(Undesigned::new(ending.status, failure, spent));
+            break Err(DesignFailure::new(ending.status, failure, spent));
         };
         let faults = match vet::plan(answer, setup, &recon, task, options, roles) {
             Ok((plan, notes)) => {
@@ -107,19 +106,19 @@ pub fn design(
             Err(faults) => faults,
         };
         let first = faults.first().map(|fault| printable(&fault.what)).unwrap_or_default();
-        let over = setup.over_budget(budget, &spent, false);
+        let over = setup.over_budget(budget, &spent, NextCall::Model);
         if let (Some(mut over), true) = (over, attempt < ATTEMPTS) {
             over.hint = over.hint.replace("Resume the run", "Start the crew again");
-            break Err(Undesigned::new(Status::BudgetExceeded, over, spent));
+            break Err(DesignFailure::new(Status::BudgetExceeded, over, spent));
         } else if attempt == ATTEMPTS {
             let message = format!("the lead gave no valid plan in {ATTEMPTS} attempts: {first}");
             let hint = "Reword the task, choose a stronger --model, or write a plan for --plan.";
-            let failure = Failure::new(Category::ModelLogic, message, hint);
-            break Err(Undesigned::new(Status::Failed, failure, spent));
+            let failure = Failure::model_logic(message, hint);
+            break Err(DesignFailure::new(Status::Failed, failure, spent));
         }
         watcher.warn(&format!("The lead's plan goes back to it: {first}"));
         // Each prompt of a run has a budget of its own.
-        lead.budget = left(budget, &spent);
+        lead.budget = budget.left(&spent);
         run.adjust(&lead)?;
         (ending, attempt) = (run.say(&prompt::again(&faults)), attempt + 1);
     };
@@ -127,7 +126,7 @@ pub fn design(
     result
 }
 
-fn check(task: &str, options: &Options, roles: Option<usize>) -> Result<(), Undesigned> {
+fn check(task: &str, options: &Options, roles: Option<usize>) -> Result<(), DesignFailure> {
     if task.is_empty() {
         let help = "Say what the crew is to do, as in `teamai crew \"Add a search page\"`.";
         return Err(Error::failed("the task is empty", help).into());
@@ -139,25 +138,11 @@ fn check(task: &str, options: &Options, roles: Option<usize>) -> Result<(), Unde
     match options.clarify.then(|| Clarification::of(task)).filter(|it| it.needs_clarification) {
         Some(vague) => {
             let question = vague.question.unwrap_or_default();
-            let failure =
-                Failure::new(Category::ModelLogic, "the task is too vague to plan", question);
-            Err(Undesigned::new(Status::NeedsClarification, failure, Spent::default()))
+            let failure = Failure::model_logic("the task is too vague to plan", question);
+            Err(DesignFailure::new(Status::NeedsClarification, failure, Spent::default()))
         }
         None => Ok(()),
     }
-}
-
-fn left(mut budget: Budget, spent: &Spent) -> Budget {
-    for (limit, used) in [
-        (&mut budget.max_iterations, spent.iterations),
-        (&mut budget.max_tool_calls, spent.tool_calls),
-        (&mut budget.max_cost_cents, spent.cost_cents.unwrap_or(0.0) as u64),
-        (&mut budget.max_tokens, spent.input_tokens.saturating_add(spent.output_tokens)),
-        (&mut budget.timeout, spent.seconds as u64),
-    ] {
-        *limit = limit.map(|most| most.saturating_sub(used));
-    }
-    budget
 }
 
 /// Planning cannot be resumed, so a question that no one is there to answer is a no.
@@ -172,7 +157,7 @@ impl Watcher for Unattended<'_> {
         self.0.warn(text);
     }
 
-    fn ask(&self, question: &Question<'_>) -> Option<bool> {
-        self.0.ask(question).or(Some(false))
+    fn ask(&self, approval: &Approval) -> Option<bool> {
+        self.0.ask(approval).or(Some(false))
     }
 }

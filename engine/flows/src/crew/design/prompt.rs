@@ -3,8 +3,8 @@
 use teamai_agent::Mode;
 
 use super::patterns::{PATTERNS, suggest};
-use super::recon::Recon;
-use super::vet::Fault;
+use super::recon::ProjectSurvey;
+use super::vet::PlanDefect;
 
 /// More would bury the first, and most follow from it.
 const MOST_FAULTS: usize = 12;
@@ -59,7 +59,7 @@ only reads, and its answer is its deliverable.
 - Use no keys but those named here. Leave the choice of models alone, unless the task names one \
 for a teammate's `model`.";
 
-pub(super) fn first(recon: &Recon, task: &str, roles: Option<usize>) -> String {
+pub(super) fn first(recon: &ProjectSurvey, task: &str, roles: Option<usize>) -> String {
     let size = match roles {
         Some(1) => "The crew has exactly 1 teammate.".to_owned(),
         Some(count) => format!("The crew has exactly {count} teammates."),
@@ -86,7 +86,7 @@ pub(super) fn first(recon: &Recon, task: &str, roles: Option<usize>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
-fn constraints(recon: &Recon) -> Vec<String> {
+fn constraints(recon: &ProjectSurvey) -> Vec<String> {
     let mode = match recon.mode {
         Mode::ReadOnly => "Teammates can only read, so give none of them `owns`.",
         Mode::Prompt => "A person approves each change and each command, so plan few of them.",
@@ -121,7 +121,7 @@ fn list(title: &str, items: &[String]) -> String {
     if lines.is_empty() { lines } else { format!("## {title}\n{lines}") }
 }
 
-pub(super) fn again(faults: &[Fault]) -> String {
+pub(super) fn again(faults: &[PlanDefect]) -> String {
     let lines =
         faults.iter().take(MOST_FAULTS).map(|it| format!("\n- {}. Fix: {}.", it.what, it.fix));
     format!(

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
 use teamai_agent::{Mode, Options, Setup};
-use teamai_base::Error;
 use teamai_core::Git;
 use teamai_schemas::Effect;
 
 use crate::crew::checkout::QUIET;
-use crate::worker::{self, Engine};
+use crate::{Engine, worker};
 
 /// Where a walk outside git stops.
 const MOST_FILES: usize = 50_000;
@@ -38,7 +37,7 @@ const BUILDS: [(&str, &str); 9] = [
 const COMMON: &str = "add and the for with from into that this all new src test tests file files \
     code make use fix index main";
 
-pub(super) struct Recon {
+pub(super) struct ProjectSurvey {
     pub(super) instructions: Vec<String>,
     pub(super) layout: Vec<String>,
     /// The files that the task names or hints at, the surest first.
@@ -57,9 +56,9 @@ pub(super) struct Recon {
     pub(super) mode: Mode,
 }
 
-impl Recon {
-    pub(super) fn of(setup: &Setup, task: &str, options: &Options) -> Result<Self, Error> {
-        let (root, outfit) = (setup.root(), setup.outfit());
+impl ProjectSurvey {
+    pub(super) fn of(setup: &Setup, task: &str, options: &Options) -> Self {
+        let (root, resources) = (setup.root(), setup.resources());
         let git = |words: &[&str]| Git::in_folder(root).run(&[&QUIET, words].concat()).ok();
         let names = |bytes: Vec<u8>| -> Vec<String> {
             let text = String::from_utf8_lossy(&bytes);
@@ -75,22 +74,19 @@ impl Recon {
         let changed = [git(&["ls-files", "-z", "--modified"]), staged.clone(), untracked];
 
         // Without a word from the member, teammates may edit their own files and no more.
-        let mut asked = options.clone();
-        let mode = asked.mode.or(setup.saved_options().mode).unwrap_or(Mode::WorkspaceWrite);
-        asked.mode = Some(mode.min(Mode::Allow));
-        let rules = outfit.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
-        let agents = outfit.agents.iter().map(|(name, agent)| {
-            format!(
-                "{name}: {}",
-                agent.description.split_whitespace().collect::<Vec<_>>().join(" ")
-            )
+        let mode = options.mode.or(setup.saved_options().mode).unwrap_or(Mode::WorkspaceWrite);
+
+        let rules = resources.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+        let agents = resources.agents.iter().map(|(name, agent)| {
+            let words: Vec<&str> = agent.description.split_whitespace().collect();
+            format!("{name}: {}", words.join(" "))
         });
         let mut instructions: Vec<&String> =
             files.iter().filter(|file| INSTRUCTIONS.contains(&file_name(file))).collect();
         instructions.sort_by_key(|file| file.matches('/').count());
         let builds = BUILDS.iter().filter(|(file, _)| files.iter().any(|it| it == file));
         let tools = Engine::ALL[1..].iter().filter(|it| worker::check(**it, setup).is_ok());
-        Ok(Self {
+        Self {
             instructions: capped(instructions.into_iter().cloned()),
             layout: layout(&files),
             touched: capped(touched(&files, task)),
@@ -98,11 +94,11 @@ impl Recon {
             builds: builds.map(|(file, check)| format!("{file} (as with `{check}`)")).collect(),
             rules: capped(rules.map(|rule| format!("{} {rule}", rule.effect.key()))),
             agents: capped(agents),
-            servers: outfit.servers.iter().map(|server| server.name.clone()).collect(),
+            servers: resources.servers.iter().map(|server| server.name.clone()).collect(),
             tools: tools.map(|engine| engine.id()).collect(),
             has_commit: staged.is_some(),
-            mode: setup.settle(&asked)?.0.mode.unwrap_or_default(),
-        })
+            mode: setup.capped_mode(mode.min(Mode::Allow)),
+        }
     }
 }
 

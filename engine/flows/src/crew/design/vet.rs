@@ -4,28 +4,29 @@
 use teamai_agent::{Mode, Options, Setup};
 use teamai_schemas::{CrewPlan, Teammate, listed};
 
-use super::recon::Recon;
+use super::recon::ProjectSurvey;
 use super::{MOST_ROLES, patterns};
 use crate::crew::Plan;
 
-pub(super) struct Fault {
+/// What is wrong with the lead's plan, and how to mend it.
+pub(super) struct PlanDefect {
     pub(super) what: String,
     pub(super) fix: String,
 }
 
-fn fault(what: impl Into<String>, fix: impl Into<String>) -> Fault {
-    Fault { what: what.into(), fix: fix.into() }
+fn fault(what: impl Into<String>, fix: impl Into<String>) -> PlanDefect {
+    PlanDefect { what: what.into(), fix: fix.into() }
 }
 
 /// The plan, and what was changed in it that the member should know.
 pub(super) fn plan(
     answer: &str,
     setup: &Setup,
-    recon: &Recon,
+    recon: &ProjectSurvey,
     task: &str,
     options: &Options,
     roles: Option<usize>,
-) -> Result<(Plan, Vec<String>), Vec<Fault>> {
+) -> Result<(Plan, Vec<String>), Vec<PlanDefect>> {
     let Some(text) = extract(answer) else {
         let start: String = answer.split_whitespace().take(40).collect::<Vec<_>>().join(" ");
         let start: String = start.chars().take(200).collect();
@@ -48,7 +49,7 @@ pub(super) fn plan(
     for teammate in &mut plan.teammates {
         limit_mode(teammate, recon.mode, &mut notes);
         let is_known =
-            |model: &str| setup.outfit().aliases.contains_key(model) || task.contains(model);
+            |model: &str| setup.resources().aliases.contains_key(model) || task.contains(model);
         if let Some(model) = teammate.model.take_if(|model| !is_known(model)) {
             let name = &teammate.name;
             notes.push(format!(
@@ -57,7 +58,7 @@ pub(super) fn plan(
         }
         let is_built_in = teammate.tool.as_deref().is_none_or(|tool| tool == "teamai");
         let has_agent =
-            teammate.agent.is_some() || setup.outfit().agents.contains_key(&teammate.role);
+            teammate.agent.is_some() || setup.resources().agents.contains_key(&teammate.role);
         if is_built_in && !has_agent && teammate.model.is_none() {
             teammate.model = cheaper.map(str::to_owned);
         }
@@ -70,14 +71,14 @@ fn extract(answer: &str) -> Option<String> {
     let (mut blocks, mut open) = (Vec::new(), None::<(&str, Vec<&str>)>);
     for line in answer.lines() {
         // A fence that is indented further is inside a task's prompt.
-        let fence = &line[..line.len() - line.trim_start().trim_start_matches(['`', '~']).len()];
-        let is_fence = fence.trim_start().len() >= 3;
+        let scope = &line[..line.len() - line.trim_start().trim_start_matches(['`', '~']).len()];
+        let is_fence = scope.trim_start().len() >= 3;
         match &mut open {
             Some((start, _)) if line.trim_end() == *start => {
                 blocks.extend(open.take().map(|it| it.1))
             }
             Some((_, lines)) => lines.push(line),
-            None if is_fence => open = Some((fence, Vec::new())),
+            None if is_fence => open = Some((scope, Vec::new())),
             None => {}
         }
     }
@@ -93,7 +94,7 @@ fn extract(answer: &str) -> Option<String> {
     texts.find(|text| text.contains("teammates"))
 }
 
-fn size(plan: &CrewPlan, roles: Option<usize>) -> Option<Fault> {
+fn size(plan: &CrewPlan, roles: Option<usize>) -> Option<PlanDefect> {
     let count = plan.teammates.len();
     let has = format!("it has {count} {}", if count == 1 { "teammate" } else { "teammates" });
     match roles {
@@ -107,7 +108,12 @@ fn size(plan: &CrewPlan, roles: Option<usize>) -> Option<Fault> {
 }
 
 /// What it names must exist here.
-fn references(teammate: &Teammate, setup: &Setup, recon: &Recon, faults: &mut Vec<Fault>) {
+fn references(
+    teammate: &Teammate,
+    setup: &Setup,
+    recon: &ProjectSurvey,
+    faults: &mut Vec<PlanDefect>,
+) {
     let mut check = |key: &str, value: &str, known: Vec<&str>| {
         if !known.contains(&value) {
             let others = format!("leave `{key}` out, or choose from {}", listed(&known));
@@ -117,7 +123,7 @@ fn references(teammate: &Teammate, setup: &Setup, recon: &Recon, faults: &mut Ve
         }
     };
     if let Some(agent) = &teammate.agent {
-        check("agent", agent, setup.outfit().agents.keys().map(String::as_str).collect());
+        check("agent", agent, setup.resources().agents.keys().map(String::as_str).collect());
     }
     if let Some(tool) = teammate.tool.as_deref().filter(|tool| *tool != "teamai") {
         check("tool", tool, recon.tools.clone());
@@ -150,13 +156,12 @@ fn limit_mode(teammate: &mut Teammate, highest: Mode, notes: &mut Vec<String>) {
 /// The team's `fast` alias, or Sonnet under a dearer Claude. A `--model` is meant for everyone.
 fn cheaper_model(setup: &Setup, options: &Options) -> Option<&'static str> {
     let quote = |model: Option<&str>| {
-        let mut asked = options.clone();
-        asked.model = model.map(str::to_owned);
-        setup.quote(&asked, [10_000, 0, 1_000]).ok()
+        let asked = Options { model: model.map(str::to_owned), ..options.clone() };
+        teamai_agent::quote(setup, &asked, [10_000, 0, 1_000])
     };
     let (lead, price) = quote(None).filter(|_| options.model.is_none())?;
     let has_fast =
-        setup.outfit().aliases.get("fast").is_some_and(|it| it.iter().any(Option::is_some));
+        setup.resources().aliases.get("fast").is_some_and(|it| it.iter().any(Option::is_some));
     ["fast", "sonnet"].into_iter().find(|name| {
         quote(Some(name)).is_some_and(|(model, own)| match own.zip(price) {
             _ if model == lead || (*name == "fast" && !has_fast) => false,

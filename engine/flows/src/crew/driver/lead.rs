@@ -1,0 +1,114 @@
+//! The model that leads a crew. The driver calls on it, one matter at a time, so it can neither
+//! end the crew early nor hold up tasks that do not need it.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use teamai_agent::{ContextProfile, NextCall};
+use teamai_base::Error;
+use teamai_base::threads::locked;
+
+use crate::Engine;
+use crate::crew::driver::Driver;
+use crate::crew::exchange::Exchange;
+use crate::crew::store::mail::{LEAD, mark_read, render};
+use crate::crew::store::{CREW, key_of};
+use crate::crew::teammate::TeammateContext;
+use crate::crew::{Decision, Request, brief};
+use crate::worker::Session;
+
+/// The most model calls for one matter, so that the lead cannot spend the teammates' budget.
+const TURNS: u64 = 25;
+
+const MAIL: &str = "Answer or act on this mail where it needs it, then end your turn.";
+
+/// What the lead answered and decided.
+#[derive(Default)]
+pub(in crate::crew) struct LeadReply {
+    pub(in crate::crew) answer: Option<String>,
+    pub(in crate::crew) verdict: Option<Decision>,
+}
+
+impl Driver<'_> {
+    /// `question` is the tool whose verdict is wanted. A lead that fails gives neither that nor an
+    /// answer, and the crew goes on without it.
+    pub(in crate::crew) fn consult(
+        &self,
+        matter: &str,
+        question: Option<&'static str>,
+    ) -> LeadReply {
+        let _turn = locked(&self.lead);
+        if self.is_halted() || !self.shared.budget.allows(NextCall::Model) {
+            return LeadReply::default();
+        }
+        let (messages, end) = self.shared.stored.unread(&self.shared.journal, LEAD);
+        if matter == MAIL && messages.is_empty() {
+            return LeadReply::default();
+        }
+        let prompt = format!("{}\n\n{matter}", render(&messages));
+        let reply = self.converse(prompt.trim_start(), question).unwrap_or_else(|error| {
+            self.warn(&format!("The lead failed: {error}."));
+            // Its successor starts from the brief.
+            _ = self.shared.journal.note(&key_of(LEAD), "session", json!(null));
+            LeadReply::default()
+        });
+        if reply.answer.is_some() || !self.is_halted() {
+            self.record(mark_read(&self.shared.journal, LEAD, end));
+        }
+        self.emit("lead_finished", json!({"teammate": LEAD}));
+        reply
+    }
+
+    fn converse(&self, matter: &str, question: Option<&'static str>) -> Result<LeadReply, Error> {
+        let (journal, key) = (&self.shared.journal, key_of(LEAD));
+        let mut context =
+            TeammateContext::new(&self.shared, LEAD, &self.cancels[self.roster.members.len()]);
+        (context.only_coordinates, context.most_turns) = (self.run_options.delegate, Some(TURNS));
+        context.question = question;
+        let exchange = Exchange {
+            driver: self,
+            context: Arc::new(context),
+            engine: Engine::BuiltIn,
+            task: "",
+            started: &|session| self.record(journal.note(&key, "session", session.into())),
+            heard: &|| {},
+            // Teammates wait for the lead, so with no one to ask it does without.
+            ask: &|request: Request| {
+                Some(self.ask(&request).is_some_and(|decision| decision.approved))
+            },
+        };
+        let mut options = self.run_options.options.clone();
+        (options.mode, options.clarify) = (Some(self.roster.mode), false);
+        options.context_profile.get_or_insert(ContextProfile::Lean);
+        let servers = self.run_options.delegate.then_some(&[][..]);
+        let report = match journal.noted::<String>(&key, "session") {
+            Some(session) => exchange.run(matter, Session::Continue(&session), options, servers)?,
+            None => {
+                let prompt = format!("{}\n\n## Now\n\n{matter}", brief::lead(self));
+                exchange.run(&prompt, Session::New, options, servers)?
+            }
+        };
+        let verdict = locked(&exchange.context.verdict).take();
+        match report.failure {
+            Some(why) if verdict.is_none() && !self.is_halted() => Err(why.into()),
+            _ => Ok(LeadReply { answer: report.answer.map(|it| self.setup.scrub(&it)), verdict }),
+        }
+    }
+
+    pub(in crate::crew) fn answer_mail(&self) {
+        if !self.shared.stored.unread(&self.shared.journal, LEAD).0.is_empty() {
+            self.consult(MAIL, None);
+        }
+    }
+
+    /// False if it was cut short.
+    pub(in crate::crew) fn synthesise(&self) -> Result<bool, Error> {
+        let overview = self.shared.stored.overview();
+        match self.consult(&brief::synthesis(&overview), None).answer {
+            Some(summary) => {
+                self.shared.journal.note(CREW, "summary", summary.into()).map(|()| true)
+            }
+            None => Ok(!self.is_halted()),
+        }
+    }
+}

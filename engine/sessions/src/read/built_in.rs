@@ -1,0 +1,61 @@
+//! The built-in agent: `transcript.jsonl` in each run's folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use teamai_agent::{Store, StoredRun};
+use teamai_base::Machine;
+
+use super::{Entry, each_line, items};
+use crate::message::{Block, Role, Transcript, string};
+
+pub(crate) fn transcript_of(run: &StoredRun) -> PathBuf {
+    run.folder().join("transcript.jsonl")
+}
+
+pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
+    let own = Store::of(machine).runs().filter(|run| run.parent().is_none());
+    let entry = |run: StoredRun| Entry {
+        cwd: Some(run.cwd().to_owned()),
+        ..Entry::of_file(run.id(), transcript_of(&run))
+    };
+    own.map(entry).collect()
+}
+
+pub(super) fn read(file: &Path) -> io::Result<Transcript> {
+    let header = std::fs::read(file.with_file_name("run.json"))?;
+    let header: Value = serde_json::from_slice(&header).unwrap_or_default();
+    let cwd = header["cwd"].as_str().map(PathBuf::from);
+    let mut transcript = Transcript { cwd, ..Transcript::default() };
+    // Only the start has a time.
+    let mut time = header["created_at"].as_str().map(str::to_owned);
+    transcript.skipped = each_line(file, |line| {
+        if let Some((role, blocks)) = message(&line["message"]) {
+            transcript.push(role, blocks, time.take(), &header["options"]["model"]);
+        }
+    })?;
+    Ok(transcript)
+}
+
+fn message(message: &Value) -> Option<(Role, Vec<Block>)> {
+    let text = message["text"].as_str()?;
+    Some(match message["role"].as_str()? {
+        "user" => (Role::User, Block::text(text).into_iter().collect()),
+        "result" => {
+            let failed = message["is_error"] == true;
+            (Role::User, vec![Block::result(&message["call_id"], text.to_owned(), failed)])
+        }
+        _ => {
+            // The turn as its provider gave it: a list of blocks, or one message.
+            let wire = &message["wire"][1];
+            let thoughts = items(wire).iter().map(|block| &block["thinking"]);
+            let thoughts = thoughts.chain([&wire["reasoning_content"]]);
+            let thoughts = thoughts.filter_map(|thought| Block::thinking(&string(thought)));
+            let calls = items(&message["calls"]).iter();
+            let calls =
+                calls.map(|call| Block::call(&call["id"], &call["name"], call["input"].clone()));
+            (Role::Assistant, thoughts.chain(Block::text(text)).chain(calls).collect())
+        }
+    })
+}

@@ -1,0 +1,238 @@
+//! Finds the sessions that each tool keeps, and reads them. A tool's own instructions and context
+//! are left out, and so are its subagents' conversations.
+
+mod built_in;
+mod claude;
+mod codex;
+mod opencode;
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde_json::Value;
+use teamai_base::json::items;
+use teamai_base::{Error, Machine};
+use teamai_knowledge::SessionNote;
+
+use super::message::Transcript;
+use crate::Engine;
+
+pub(crate) use self::built_in::transcript_of;
+
+/// A longer line is an image or a dump.
+const LONGEST_LINE: u64 = 64 << 20;
+
+/// One session on this machine.
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub tool: Engine,
+    pub id: String,
+    pub project: PathBuf,
+    /// What a hook noted, or else a note that is not stored yet. Its `transcript` is set.
+    pub(crate) note: SessionNote,
+    pub(crate) is_noted: bool,
+}
+
+/// A session as its tool lists it.
+pub(crate) struct Entry {
+    pub(crate) id: String,
+    file: PathBuf,
+    /// Unknown until the file is opened.
+    cwd: Option<PathBuf>,
+    /// In milliseconds, where the file's time does not say it.
+    active: u64,
+}
+
+impl Entry {
+    fn of_file(id: &str, file: PathBuf) -> Self {
+        Self { id: id.to_owned(), file, cwd: None, active: 0 }
+    }
+}
+
+/// It opens no transcript.
+pub(crate) fn entries(machine: &Machine, tool: Engine) -> Vec<Entry> {
+    match tool {
+        Engine::BuiltIn => built_in::entries(machine),
+        Engine::Claude => claude::entries(machine),
+        Engine::Codex => codex::entries(machine),
+        Engine::OpenCode => opencode::entries(machine),
+    }
+}
+
+impl Session {
+    /// `None` for one that is a subagent's, or does not say where it ran.
+    pub(crate) fn of_entry(machine: &Machine, tool: Engine, entry: &Entry) -> Option<Self> {
+        let cwd = entry.cwd.clone().or_else(|| match tool {
+            Engine::Codex => codex::folder(&entry.file),
+            _ => claude::folder(&entry.file),
+        })?;
+        let mut note = SessionNote::default();
+        (note.tool, note.id, note.attended) = (tool.id().to_owned(), entry.id.clone(), true);
+        (note.project, note.cwd) = (machine.project_of(&cwd), cwd);
+        (note.transcript, note.active) = (Some(entry.file.clone()), entry.active);
+        Some(Self { is_noted: false, ..Self::with(tool, note) })
+    }
+
+    /// `None` if the tool has no transcript of it. `entry` is what the tool lists under its id.
+    pub(crate) fn of_note(mut note: SessionNote, entry: Option<&Entry>) -> Option<Self> {
+        let noted = note.transcript.take().filter(|file| file.is_file());
+        note.transcript = Some(noted.or_else(|| Some(entry?.file.clone()))?);
+        note.active = note.active.max(entry.map_or(0, |entry| entry.active));
+        Some(Self::with(Engine::from_id(&note.tool)?, note))
+    }
+
+    fn with(tool: Engine, note: SessionNote) -> Self {
+        Self { tool, id: note.id.clone(), project: note.project.clone(), note, is_noted: true }
+    }
+
+    pub fn last_active(&self) -> SystemTime {
+        self.note.last_active()
+    }
+
+    /// `attended`, `unattended` or `step`.
+    pub fn mode(&self) -> &'static str {
+        match (&self.note.run, self.note.attended) {
+            (Some(_), _) => "step",
+            (None, true) => "attended",
+            (None, false) => "unattended",
+        }
+    }
+
+    /// Corrects the note if the session is older than that, as one is that was resumed or forked.
+    /// Tells whether it is.
+    pub(crate) fn date_by(&mut self, transcript: &Transcript) -> bool {
+        let is_older = transcript.began().is_some_and(|time| self.note.missed(time.into()));
+        if is_older {
+            self.note.began_unseen();
+        }
+        is_older
+    }
+
+    /// As far as it is whole.
+    pub(crate) fn read(&self) -> Result<Transcript, Error> {
+        let file = self.note.transcript.as_deref().unwrap_or(Path::new(""));
+        match self.tool {
+            Engine::BuiltIn => built_in::read(file),
+            Engine::Claude => claude::read(file),
+            Engine::Codex => codex::read(file),
+            Engine::OpenCode => opencode::read(file, &self.id),
+        }
+        .map_err(Error::io("read", file))
+    }
+}
+
+/// Gives `visit` each line that is a JSON object, and returns how many were not.
+fn each_line(path: &Path, mut visit: impl FnMut(&Value)) -> io::Result<usize> {
+    lines(path, |line| {
+        visit(line);
+        ControlFlow::Continue(())
+    })
+}
+
+/// The same, until `visit` breaks off.
+fn lines(path: &Path, mut visit: impl FnMut(&Value) -> ControlFlow<()>) -> io::Result<usize> {
+    // Opening a pipe would wait for its writer.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    let (mut reader, mut line, mut skipped) = (BufReader::new(File::open(path)?), Vec::new(), 0);
+    loop {
+        line.clear();
+        match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64 {
+            0 => return Ok(skipped),
+            LONGEST_LINE if !line.ends_with(b"\n") => _ = reader.skip_until(b'\n')?,
+            _ => {}
+        }
+        let text = String::from_utf8_lossy(&line);
+        let text = text.trim_start_matches('\u{feff}').trim();
+        match object(text) {
+            Some(entry) if visit(&entry).is_break() => return Ok(skipped),
+            None if !text.is_empty() => skipped += 1,
+            _ => {}
+        }
+    }
+}
+
+fn object(text: &str) -> Option<Value> {
+    let parsed =
+        serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_halves(text)));
+    parsed.ok().filter(Value::is_object)
+}
+
+/// JavaScript may cut a text inside a character, and writes the half as an escape that JSON
+/// parsers refuse.
+fn without_halves(text: &str) -> String {
+    let unit = |rest: &str| u16::from_str_radix(rest.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut whole, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find('\\') {
+        whole += &rest[..at];
+        rest = &rest[at..];
+        let is_paired = || matches!(unit(&rest[6..]), Some(0xdc00..=0xdfff));
+        let (length, written) = match unit(rest) {
+            Some(0xd800..=0xdbff) if is_paired() => (12, None),
+            Some(0xd800..=0xdfff) => (6, Some("\\ufffd")),
+            _ => (if rest.starts_with("\\\\") { 2 } else { 1 }, None),
+        };
+        whole += written.unwrap_or(&rest[..length]);
+        rest = &rest[length..];
+    }
+    whole + rest
+}
+
+/// A tool's home, which a variable may move.
+fn home(machine: &Machine, variable: &str, usual: &str) -> PathBuf {
+    let moved = machine.variable(variable).map(|path| match path.strip_prefix("~/") {
+        Some(inside) => machine.home.join(inside),
+        None => machine.cwd.join(path),
+    });
+    moved.unwrap_or_else(|| machine.home.join(usual))
+}
+
+/// The files at most `depth` folders below one.
+fn files(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let below = |path: PathBuf| match (path.is_dir(), depth) {
+        (false, _) => vec![path],
+        (true, 0) => Vec::new(),
+        (true, _) => files(&path, depth - 1),
+    };
+    entries.flat_map(|entry| below(entry.path())).collect()
+}
+
+fn jsonl_stem(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()?.strip_suffix(".jsonl")
+}
+
+/// Of a content that is a string or a list of parts.
+fn joined_text(content: &Value) -> String {
+    let part = |part: &'_ Value| match (part["text"].as_str(), part["type"].as_str()) {
+        (Some(text), _) => text.to_owned(),
+        (None, kind) => format!("[{}]", kind.unwrap_or("data")),
+    };
+    match content {
+        Value::String(text) => text.clone(),
+        parts => items(parts).iter().map(part).collect::<Vec<_>>().join("\n"),
+    }
+}
+
+fn time_of_millis(millis: u64) -> Option<String> {
+    let time = UNIX_EPOCH.checked_add(Duration::from_millis(millis))?;
+    jiff::Timestamp::try_from(time).ok().map(|time| time.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::object;
+
+    #[test]
+    fn half_a_character_costs_no_message() {
+        let read = |text: &str| object(text).map(|line| line["a"].as_str().unwrap().to_owned());
+        assert_eq!(read(r#"{"a":"\ud83d\ude00 \\ud83d \ud83d"}"#).unwrap(), "😀 \\ud83d \u{fffd}");
+        for torn in [r#"{"a":"\ud83"#, r#"{"a":"\ud83d"#, r#"{"a":"\"#, r#"{"a":"\é"#, "[]"] {
+            assert_eq!(read(torn), None);
+        }
+    }
+}
