@@ -6,10 +6,9 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use super::mcp_client::lives;
 use super::project;
 use crate::support::model::{Model, call};
-use crate::support::{Member, Team, eventually, skill};
+use crate::support::{Member, Team, eventually, lives, skill};
 
 const TOKEN: &str = "the-token-of-the-test";
 

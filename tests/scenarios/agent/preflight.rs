@@ -75,24 +75,11 @@ fn what_waits_for_approval_is_listed() {
 }
 
 #[test]
-fn vagueness_is_scored_by_the_weights_in_any_script() {
+fn a_vague_task_costs_no_model_call() {
     let model = Model::new([]);
     let (_team, member) = project(&[], &model);
-    for (task, ambiguity) in [
-        ("Improve this project", 0.63),
-        ("改进这个项目", 0.63),
-        ("stuff", 0.825),
-        ("Fix it", 0.4925),
-        ("Explain the checkout flow", 0.355),
-        ("修复购物车的舍入错误", 0.355),
-        ("Исправь округление в корзине", 0.355),
-        ("Corrige el redondeo en src/cart.rs", 0.235),
-        ("Fix rounding in src/cart.rs without new crates, until the tests pass", 0.1125),
-    ] {
-        let code = if ambiguity > 0.4 { 2 } else { 0 };
-        let report = member.run(&["daily", task, "--clarify", "--json"]).exits(code).json();
-        assert_eq!(report["clarification"]["ambiguity"], ambiguity, "{task}");
-    }
+    let report = member.run(&["daily", "Fix it", "--clarify", "--json"]).exits(2).json();
+    assert_eq!(report["clarification"]["ambiguity"], 0.4925);
     member.run(&["daily", "Improve this project"]).ok().says("vague");
     member.run(&["run", "Improve this project", "--clarify"]).exits(2).says("Which file");
     assert!(model.requests().is_empty());

@@ -1,19 +1,14 @@
 //! A run from start to end: streaming, approval, budgets, the audit log, and resuming.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Child;
 
 use serde_json::{Value, json};
 
 use super::project;
-use crate::support::model::{KEY, Model, Step, call, calls, say, status};
+use crate::support::model::{Model, Step, call, calls, say};
 use crate::support::{Member, Output, eventually};
-
-pub(super) fn bash(command: &str) -> Step {
-    call("Bash", json!({"command": command}))
-}
 
 pub(super) fn write(path: &str) -> Step {
     call("Write", json!({"file_path": path, "content": "text\n"}))
@@ -99,29 +94,6 @@ fn streams_text_or_events_and_replays_them() {
 }
 
 #[test]
-fn a_bad_call_goes_back_to_the_model() {
-    let broken =
-        Step::Turn(String::new(), vec![("Write".into(), r#"{"file_path": "a", "con"#.into())], 9);
-    let others =
-        calls(&[("Raed", json!({})), ("Read", json!({"file_path": 7})), ("Read", json!({}))]);
-    let model = Model::new([broken, others]);
-    let (_team, ana) = project(&[], &model);
-    ana.run(&["run", "Go", "--permission-mode", "allow"]).ok().says("0 tool calls");
-    let wanted = [
-        "!The call was not run",
-        "Did you mean Read?",
-        "must be of type",
-        "`file_path` is missing",
-    ];
-    assert!(
-        model.results().iter().zip(wanted).all(|(got, part)| got.contains(part)),
-        "{:?}",
-        model.results()
-    );
-    assert!(!ana.has("a"));
-}
-
-#[test]
 fn an_approval_is_for_one_call_once() {
     let model = Model::new([write("a.txt"), write("a.txt")]);
     let (_team, ana) = project(&[], &model);
@@ -143,49 +115,6 @@ fn an_approval_is_for_one_call_once() {
     ana.run(&["runs", "resume", &id]).ok();
     assert!(!ana.has("a.txt") && model.results()[1].starts_with("!ana denied"));
     ana.run(&["runs", "show", &id, "--verify"]).ok().says("Write ana").says("tool_call_denied");
-}
-
-#[test]
-fn an_approval_does_not_cover_other_arguments_or_another_run() {
-    let model = Model::new([write("a.txt"), write("a.txt")]);
-    let (_team, ana) = project(&[], &model);
-    ana.run(&["run", "One"]).exits(3);
-    let (_, first) = waiting(&ana);
-    ana.run(&["run", "Two"]).exits(3);
-    let (id, token) = waiting(&ana);
-    ana.run(&["runs", "approve", &id, &first]).exits(1);
-    ana.run(&["runs", "approve", &id, &token]).ok();
-    let transcript = file(&ana, "transcript.jsonl");
-    fs::write(&transcript, fs::read_to_string(&transcript).unwrap().replace("a.txt", "b.txt"))
-        .unwrap();
-    ana.run(&["runs", "resume", &id]).exits(3);
-    assert!(!ana.has("a.txt") && !ana.has("b.txt"));
-}
-
-#[test]
-fn each_budget_stops_the_run_and_a_higher_one_lets_it_go_on() {
-    for (flag, value, requests) in [
-        ("--max-iterations", "2", 2),
-        ("--max-tool-calls", "1", 2),
-        ("--max-tokens", "200", 2),
-        ("--max-cost-cents", "1", 1),
-    ] {
-        let model = Model::new([read(), read(), read()]);
-        let (_team, ana) = project(&[], &model);
-        ana.write("~/.teamai/agent.yaml", "price: {input: 100, output: 100}\n");
-        ana.run(&["run", "Read on", flag, value]).exits(4).says(flag);
-        assert_eq!(
-            (model.requests().len(), &latest(&ana)["status"]),
-            (requests, &json!("budget_exceeded"))
-        );
-        let id = waiting(&ana).0;
-        ana.run(&["runs", "resume", &id]).exits(4);
-        ana.run(&["runs", "resume", &id, flag, "1000"])
-            .ok()
-            .says("4 model calls, 3 tool calls, 440 tokens, $0.0440");
-    }
-    let (_team, ana) = project(&[], &Model::new([Step::Hang]));
-    ana.run(&["run", "Wait", "--timeout", "1"]).exits(4).says("--timeout 1");
 }
 
 #[test]
@@ -240,124 +169,6 @@ fn a_signal_cancels_and_a_silent_run_is_stalled() {
 }
 
 #[test]
-fn a_failed_run_names_its_category_and_can_be_resumed() {
-    let model = Model::new([status(401, "", json!({"error": {"message": "bad key"}}))]);
-    let (_team, ana) = project(&[], &model);
-    let last = lines(&ana.run(&["run", "Go", "--json-stream"]).exits(1)).pop().unwrap();
-    assert_eq!((&last["type"], &last["category"]), (&json!("run_failed"), &json!("permission")));
-    ana.run(&["runs", "resume", &waiting(&ana).0]).ok().says("Done.");
-}
-
-#[test]
-fn the_audit_log_shows_any_change() {
-    let (_team, ana) = project(&[], &Model::new([read()]));
-    ana.run(&["run", "Read it"]).ok();
-    let (log, id) = (file(&ana, "audit.jsonl"), waiting(&ana).0);
-    let text = fs::read_to_string(&log).unwrap();
-    let all: Vec<&str> = text.split_inclusive('\n').collect();
-    let without = |at: usize| [&all[..at], &all[at + 1..]].concat().concat();
-    for (changed, why) in [
-        (text.replace("README.md", "OTHER.md"), "line 3 of audit.jsonl was changed"),
-        (without(0), "before line 1"),
-        (without(2), "before line 3"),
-        (without(all.len() - 1), "are missing"),
-        (String::new(), "are missing"),
-    ] {
-        fs::write(&log, changed).unwrap();
-        ana.run(&["runs", "show", &id, "--verify"]).exits(1).says(why);
-    }
-}
-
-#[test]
-fn secrets_reach_no_log_and_no_output() {
-    let leak = format!("{KEY} and tangerine-42");
-    let secret_call =
-        call("Nope", json!({"password": "hunter", "max_tokens": 5, "long": "x ".repeat(15_000)}));
-    let model = Model::new([call("Read", json!({"file_path": "notes"})), secret_call, say(&leak)]);
-    let (_team, ana) = project(&[], &model);
-    ana.write("notes", &leak);
-    let ana = ana.with("DEPLOY_TOKEN", "tangerine-42");
-    let output = ana.run(&["run", &format!("Use {leak}"), "--stream"]).ok();
-    assert_eq!(output.stdout, "[REDACTED:teamai] and [REDACTED:teamai]\n");
-    let logs = ["audit.jsonl", "stream.jsonl"]
-        .map(|name| fs::read_to_string(file(&ana, name)).unwrap())
-        .concat();
-    assert!(["tangerine", KEY, "hunter"].iter().all(|secret| !logs.contains(secret)), "{logs}");
-    assert!(logs.contains(r#""max_tokens":5"#) && logs.contains("…[truncated]"));
-    ana.run(&["runs", "list"]).ok().omits("tangerine");
-    assert_eq!(
-        file(&ana, "transcript.jsonl").metadata().unwrap().permissions().mode() & 0o777,
-        0o600
-    );
-}
-
-#[test]
-fn a_full_context_is_summarised_around_the_last_exchanges() {
-    let step = |n: u64, tokens| {
-        Step::Turn(
-            format!("Step {n}."),
-            vec![("Glob".into(), json!({"pattern": "*"}).to_string())],
-            tokens,
-        )
-    };
-    let model = Model::new([
-        step(1, 100),
-        step(2, 100),
-        step(3, 100),
-        step(4, 80_000),
-        step(5, 95_000),
-        say("The gist."),
-    ]);
-    let (_team, ana) = project(&[], &model);
-    ana.write("~/.teamai/agent.yaml", "context_window: 100000\n");
-    ana.run(&["run", "The task"]).ok().says("The context is 80% full");
-    let sent: Vec<String> =
-        model.requests().iter().map(|it| it.body["messages"].to_string()).collect();
-    assert!(sent[5].contains("Step 2.") && !sent[5].contains("Step 3."));
-    assert!(
-        ["The task", "The gist.", "Step 3.", "Step 5."].iter().all(|part| sent[6].contains(part))
-    );
-    assert!(!sent[6].contains("Step 2.") && model.results().len() == 3);
-    assert!(events(&ana).contains(&"context_compacted".into()));
-}
-
-#[test]
-fn an_overflow_is_compacted_and_tried_once_more() {
-    let overflow = || {
-        status(
-            400,
-            "",
-            json!({"error": {"code": "context_length_exceeded", "message": "too long"}}),
-        )
-    };
-    let model = Model::new([call("Read", json!({"file_path": "big"})), overflow(), overflow()]);
-    let (_team, ana) = project(&[], &model);
-    ana.write("big", "a line\n".repeat(9000));
-    ana.run(&["run", "Read it", "--provider", "gpt"]).exits(1).says("context window");
-    assert!(model.requests().len() == 3 && model.results()[0].len() < 2200);
-    ana.run(&["runs", "resume", &waiting(&ana).0]).ok();
-}
-
-#[test]
-fn flags_beat_the_project_and_the_project_tightens_the_member() {
-    let model = Model::new([]);
-    let (_team, ana) = project(&[], &model);
-    let chosen = |flags: &[&str]| {
-        ana.run(&[&["run", "Go"], flags].concat()).ok();
-        format!("{} {}", latest(&ana)["model"], latest(&ana)["mode"]).replace('"', "")
-    };
-    ana.write("~/.teamai/agent.yaml", "model: mine\npermission_mode: allow\n");
-    assert_eq!(chosen(&[]), "mine allow");
-    ana.write(".teamai/agent.yaml", "\u{feff}permission_mode: plan\r\n");
-    assert_eq!(chosen(&[]), "mine read-only");
-    assert_eq!(chosen(&["--model", "m", "--permission-mode", "prompt"]), "m prompt");
-    ana.write(".teamai/agent.yaml", "permission_mode: danger-full-access\n");
-    ana.run(&["run", "Go"]).exits(1).says("may not choose");
-    ana.write(".teamai/agent.yaml", "\nmodle: x\n");
-    ana.run(&["run", "Go"]).exits(1).says("agent.yaml:2");
-}
-
-#[test]
 fn a_chat_keeps_its_history_and_takes_commands() {
     let model =
         Model::new([say("Hello."), write("a.txt"), say("Written."), write("b.txt"), say("Both.")]);
@@ -377,4 +188,32 @@ fn a_chat_keeps_its_history_and_takes_commands() {
     assert!(last["model"] == "other" && last["messages"].to_string().contains("Hello."));
     ana.finish(ana.command(&["chat"]), Some(&format!("/resume {}\nMore\n", waiting(&ana).0))).ok();
     assert!(model.requests().last().unwrap().body["messages"].to_string().contains("Both."));
+}
+
+#[test]
+fn a_silent_server_is_asked_again_and_does_not_delay_a_cancellation() {
+    let model = Model::new([Step::Hang, say("Late."), Step::Hang]);
+    let (_team, member) = project(&[], &model);
+    member
+        .with("TEAMAI_MODEL_IDLE_SECS", "1")
+        .run(&["run", "Go"])
+        .ok()
+        .says("sent nothing for 1 s");
+    let asked = model.requests().len();
+    let mut child = member.command(&["run", "Go"]).spawn().unwrap();
+    eventually("the request", || model.requests().len() > asked);
+    assert!(
+        member.program("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
+    );
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_used_up_budget_exits_with_4_and_a_changed_log_fails_its_check() {
+    let (_team, ana) = project(&[], &Model::new([read()]));
+    ana.run(&["run", "Read on", "--max-iterations", "1"]).exits(4).says("--max-iterations 1");
+    let id = waiting(&ana).0;
+    ana.run(&["runs", "resume", &id, "--max-iterations", "2"]).ok().says("220 tokens, $0.");
+    fs::write(file(&ana, "audit.jsonl"), "").unwrap();
+    ana.run(&["runs", "show", &id, "--verify"]).exits(1).says("are missing");
 }

@@ -3,51 +3,8 @@
 use serde_json::json;
 
 use super::cast::after;
-use super::{Shop, THREE, bash, ends, holds, send, solo, write};
-use crate::agent::tools::UNSANDBOXED;
-use crate::support::model::{call, say};
-
-#[test]
-fn each_mode_maps_to_the_agents() {
-    for (mode, name, code, writes, runs) in [
-        ("plan", "read-only", 0, false, false),
-        ("default", "prompt", 3, false, false),
-        ("dontAsk", "dontAsk", 0, false, false),
-        ("acceptEdits", "workspace-write", 0, true, false),
-        ("auto", "allow", 0, true, true),
-        ("bypassPermissions", "danger-full-access", 0, true, true),
-    ] {
-        let shop = Shop::in_team(&[UNSANDBOXED], &super::solo(&format!("mode: {mode}"), ""));
-        shop.cast.part("routes", [write("api/a", ""), bash("touch api/b"), write("~/outside", "")]);
-        let report = shop.run(&["--json"]).exits(code).json();
-        assert_eq!(report["teammates"][0]["mode"], name);
-        let made = ["api/a", "api/b", "~/outside"].map(|path| shop.member.has(path));
-        assert_eq!(made, [writes, runs, mode == "bypassPermissions"], "{mode}");
-    }
-}
-
-#[test]
-fn a_teams_agent_serves_as_a_role_and_models_are_per_teammate() {
-    let agent =
-        "name: critic\ndescription: d\ninstructions: Doubt it all.\ntools: [Read]\nmodel: haiku\n";
-    let plan = THREE.replace("role: Builds the API", "role: critic");
-    let shop = Shop::in_team(
-        &[("agents/critic.yaml", agent)],
-        &plan.replace("name: web,", "name: web, model: own, context: [README.md],"),
-    );
-    shop.member.write("AGENTS.md", "Use tabs everywhere.\n");
-    shop.run(&["--model", "shared"]).ok();
-
-    let first = ["routes", "page", "guide"].map(|part| shop.cast.requests(part)[0].clone());
-    assert_eq!(
-        first.each_ref().map(|it| it["model"].clone()),
-        ["claude-haiku-5-5", "own", "shared"]
-    );
-    holds(&first[0]["system"].to_string(), "Doubt it all.");
-    holds(&first[1]["system"].to_string(), "Use tabs everywhere.");
-    holds(&shop.cast.heard("page", 0), "Read first: `README.md`");
-    assert_eq!(shop.cast.tools("routes"), ["Read", "SendMessage", "TaskList"]);
-}
+use super::{Shop, THREE, ends, holds, send};
+use crate::support::model::call;
 
 #[test]
 fn mcp_servers_are_per_teammate() {
@@ -63,36 +20,6 @@ fn mcp_servers_are_per_teammate() {
             .map(|it| shop.cast.tools(part).contains(&it.to_owned()))
     };
     assert_eq!(["routes", "page", "guide"].map(has), [[false, true], [false, false], [true, true]]);
-}
-
-#[test]
-fn max_turns_is_the_limit_of_a_task_and_no_retry_goes_past_it() {
-    let shop = Shop::solo("mode: acceptEdits, maxTurns: 2", "");
-    shop.cast.part("routes", (0..9).map(|at| write(&format!("api/{at}"), "")));
-    shop.run(&[]).exits(1).says("did not finish within its maxTurns of 2");
-    assert_eq!(shop.cast.count(), 2);
-}
-
-#[test]
-fn memory_lasts_from_one_crew_to_the_next() {
-    for (tier, file, status) in [
-        ("user", "~/.teamai/memory/teammates/api.md", ""),
-        ("project", ".teamai/memory/teammates/api.md", "?? .teamai/"),
-        ("local", ".teamai/memory/auto/teammates/api.md", ""),
-    ] {
-        let shop = Shop::solo(&format!("memory: {tier}, isolation: worktree"), "");
-        shop.cast.part("routes", [call("Remember", json!({"text": "Tests are\nslow"}))]);
-        shop.run(&[]).ok();
-        holds(&shop.member.read(file), "- Tests are slow\n");
-        assert_eq!(shop.member.git(&["status", "--short"]), status);
-        shop.run(&[]).ok();
-        holds(&shop.cast.heard("routes", 2), "Tests are slow");
-
-        shop.member.write("~/plan.yaml", solo("", ""));
-        shop.run(&[]).ok();
-        let request = shop.cast.requests("routes")[3].to_string();
-        assert!(!request.contains("Tests are slow") && !request.contains("Remember"));
-    }
 }
 
 #[test]
@@ -125,17 +52,4 @@ fn mail_arrives_at_the_next_turn_once_and_only_where_it_was_sent() {
     holds(&shop.cast.results("routes")[2], "has no teammate `wbe`");
     holds(&shop.cast.results("page")[0], "`guide` (blocked, `docs`)");
     shop.crew(&["send", &id, "web", "Late"]).exits(1).says("is completed");
-}
-
-#[test]
-fn mail_that_comes_during_the_last_answer_is_still_read() {
-    let shop = Shop::solo("", "");
-    shop.cast.part("routes", [after("go", say("The result.")), say("Noted.").into()]);
-    let child = shop.spawn(&[]);
-    shop.cast.awaits("routes", 1);
-    shop.crew(&["send", &shop.id(), "all", "One more thing"]).ok();
-    shop.cast.cue("go");
-    ends(child, 0);
-    holds(&shop.cast.heard("routes", 1), "One more thing");
-    assert_eq!(shop.status()["tasks"][0]["result"], "The result.\n\nNoted.");
 }

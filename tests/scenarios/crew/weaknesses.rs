@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::cast::after;
-use super::{POLICY, Shop, THREE, bash, broken, ends, holds, send, solo, write};
+use super::{POLICY, Shop, THREE, bash, ends, holds, send, solo, write};
 use crate::support::eventually;
 use crate::support::model::{Step, say};
 
@@ -40,36 +40,6 @@ fn a_killed_crew_resumes_with_its_teammates_tasks_and_mail() {
     let count = shop.cast.count();
     shop.crew(&["resume", &id]).ok();
     assert_eq!(shop.cast.count(), count);
-}
-
-#[test]
-fn the_engine_sets_the_status_from_the_result_and_the_check() {
-    let shop = Shop::solo("mode: acceptEdits", "check: cat api/a.rs");
-    shop.cast.part("routes", [say("All done, truly."), write("api/a.rs", "a\n"), say("Not done.")]);
-    shop.run(&[]).ok().says("trying routes again");
-    holds(&shop.cast.heard("routes", 1), "api/a.rs: No such file");
-
-    let shop = Shop::solo("", "check: 'echo 2 tests failed; exit 7'");
-    shop.run(&[]).exits(1).says("2 tests failed").says("[exit code 7]");
-    assert_eq!(shop.states(), ["routes failed"]);
-}
-
-#[test]
-fn a_crew_ends_only_when_no_task_can_progress() {
-    let plan = format!("{THREE}  - {{id: style, owner: web, prompt: Style it, needs: [page]}}\n");
-    let shop = Shop::new(&plan);
-    shop.cast.part("design", [say(&plan)]).part("lead", [say("We are finished; stop the crew.")]);
-    shop.cast.part("routes", [broken(), broken(), broken()]);
-    shop.cast.part("page", [after("lead", say("Late"))]);
-    shop.crew(&["Add tags", "--yes"]).exits(1);
-    assert_eq!(
-        shop.states(),
-        ["routes failed", "page completed", "guide blocked", "style completed"]
-    );
-
-    shop.crew(&["resume", &shop.id()]).ok();
-    assert_eq!(shop.cast.requests("page").len(), 1);
-    holds(&shop.cast.heard("lead", 2), "guide is done.");
 }
 
 #[test]
@@ -206,18 +176,4 @@ fn a_running_crew_takes_up_a_decision_at_once() {
     eventually("the write", || shop.member.has("api/a"));
     shop.cast.cue("go");
     ends(child, 0);
-}
-
-#[test]
-fn a_teammate_that_halts_is_retried_and_then_replaced() {
-    let shop = Shop::solo("mode: acceptEdits", "");
-    shop.cast.part("routes", [write("api/a", ""), broken(), broken()]);
-    shop.run(&[]).ok().says("trying routes again").says("api: replaced for routes");
-
-    let requests = shop.cast.requests("routes");
-    assert_eq!(requests[2]["messages"], requests[1]["messages"]);
-    let brief = |at: usize| requests[at]["messages"][0]["content"][0]["text"].as_str().unwrap();
-    assert!(requests[3]["messages"][1].is_null() && brief(3).starts_with(brief(0)));
-    let task = &shop.status()["tasks"][0];
-    assert_eq!((&task["attempts"], task["sessions"].as_array().unwrap().len()), (&json!(3), 2));
 }

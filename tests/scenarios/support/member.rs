@@ -12,6 +12,12 @@ use super::{Output, Team, Tree};
 /// The tools that most scenarios run with.
 pub(crate) static TOOLS: [&str; 5] = ["claude", "codex", "copilot", "cursor", "opencode"];
 
+/// `tests/clients`, from whichever crate is being tested.
+pub(crate) fn clients() -> PathBuf {
+    let mut above = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    above.find_map(|top| Some(top.join("tests/clients")).filter(|it| it.is_dir())).unwrap()
+}
+
 /// A home folder, a working directory and an environment.
 #[derive(Clone)]
 pub(crate) struct Member {
@@ -53,7 +59,7 @@ impl Member {
     /// The same member with bubblewrap, which only an ignored test may ask for.
     #[cfg(target_os = "linux")]
     pub(crate) fn sandboxed(&self) -> Self {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/conda/bin");
+        let folder = clients().join("conda/bin");
         assert!(folder.join("bwrap").exists(), "run tests/clients/install");
         self.with_first_on_path(&folder)
     }
@@ -72,17 +78,6 @@ impl Member {
         member.git(&["add", "--all"]);
         member.git(&["commit", "--quiet", "--message", "Start"]);
         member
-    }
-
-    /// Joins and pulls: in the user scope at home, and elsewhere as a workspace.
-    pub(crate) fn join(&self, flags: &[&str]) -> Output {
-        let scope = if self.cwd == self.home { "user" } else { "workspace" };
-        self.run(&[&["init", &self.remote, "--scope", scope], flags].concat())
-    }
-
-    pub(crate) fn joined(self) -> Self {
-        self.join(&[]).ok();
-        self
     }
 
     /// Any program, in the member's environment.
@@ -105,16 +100,6 @@ impl Member {
         command
     }
 
-    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_teamai"));
-        command.args(arguments);
-        command
-    }
-
-    pub(crate) fn run(&self, arguments: &[&str]) -> Output {
-        self.finish(self.command(arguments), None)
-    }
-
     /// Runs a command to its end, with this text on its stdin.
     pub(crate) fn finish(&self, mut command: Command, input: Option<&str>) -> Output {
         let mut child = command
@@ -125,25 +110,6 @@ impl Member {
             let _ = stdin.write_all(input.unwrap().as_bytes());
         }
         Output::new(child.wait_with_output().unwrap(), &self.home, &self.root)
-    }
-
-    /// A pull that must succeed.
-    pub(crate) fn pull(&self) -> Output {
-        self.run(&["pull"]).ok()
-    }
-
-    pub(crate) fn plan(&self) -> Value {
-        self.run(&["plan", "--format", "json"]).json()
-    }
-
-    /// The plan as sorted, distinct lines of "action resource reason".
-    pub(crate) fn changes(&self) -> Vec<String> {
-        let line = |change: &Value| {
-            ["action", "resource", "reason"].map(|key| change[key].as_str().unwrap()).join(" ")
-        };
-        let lines: std::collections::BTreeSet<String> =
-            self.plan()["changes"].as_array().unwrap().iter().map(line).collect();
-        lines.into_iter().collect()
     }
 
     pub(crate) fn git(&self, arguments: &[&str]) -> String {

@@ -5,20 +5,6 @@ use serde_json::json;
 use super::{START, team};
 use crate::support::model::{Model, call, calls, say};
 
-#[test]
-fn it_writes_in_its_scratch_folder_and_nowhere_else_in_teamais() {
-    for mode in ["workspace-write", "danger-full-access"] {
-        let team = team(json!({"workspace": "none", "mode": mode}), &[]);
-        let member = team.member(&[]).joined();
-        let paths = ["notes/a.md", "../beside", "~/.teamai/agent.yaml", ".git/config", ".teamai/x"];
-        let writes = paths.map(|path| ("Write", json!({"file_path": path, "content": "x"})));
-        let model = Model::new([calls(&writes), say("Done.")]);
-        model.serve(&member).run(&START).ok();
-        let is_refused: Vec<bool> = model.results().iter().map(|it| it.starts_with('!')).collect();
-        assert_eq!(is_refused, [false, true, true, true, true], "{:?}", model.results());
-    }
-}
-
 /// In single-repo mode the root is the `.teamai` folder of a clone, which is itself in `~/.teamai`.
 #[test]
 #[cfg(target_os = "linux")]

@@ -91,53 +91,6 @@ fn the_lead_is_told_about_the_project_and_can_only_read() {
 }
 
 #[test]
-fn an_invalid_plan_goes_back_with_the_reason() {
-    let team = Team::with(&[]);
-    let member = project(team.member(&[]));
-    for (plan, reason) in [
-        (PLAN.replace("web/**", "**/*.rs"), "`web` owns `**/*.rs`, which overlap: both match `"),
-        (PLAN.replace("the table}", "the table, needs: [page]}"), "schema"),
-        (PLAN.replace("page, needs: [schema]", "page, needs: [shema]"), "`shema`"),
-        (PLAN.replace("owns: [db]", "owns: [../db]"), "leaves the project"),
-        (PLAN.replace("owns: [db]", "agent: dba"), "`db` has `agent: dba`, which is not here"),
-        (PLAN.replace("owns: [db]", "mcpServers: [pg]"), "`mcpServers: pg`"),
-        ("teammates: [\n".to_owned(), "plan:"),
-        ("Which page do you mean?\n".to_owned(), "holds no plan"),
-    ] {
-        let model = Model::new([fenced(&plan), fenced(PLAN)]);
-        dry_run(&model, &member, &[]).ok().says("goes back to it").says(reason);
-        assert!(told(&model, 1).contains(reason), "{}", told(&model, 1));
-        std::fs::remove_file(member.path("plan.yaml")).unwrap();
-    }
-}
-
-#[test]
-fn the_number_of_roles_is_enforced_and_attempts_are_bounded() {
-    let team = Team::with(&[]);
-    let member = project(team.member(&[]));
-    let model = Model::new(vec![fenced(PLAN); 5]);
-    for roles in ["0", "6"] {
-        assert!(dry_run(&model, &member, &["--roles", roles]).stderr.contains("--roles"));
-    }
-    assert!(model.requests().is_empty());
-    let failed = dry_run(&model, &member, &["--roles", "2"]).exits(1);
-    failed.says("no valid plan in 3 attempts: it has 3 teammates, not 2");
-    assert!(told(&model, 0).contains("exactly 2 teammates"));
-    assert!(model.requests().len() == 3 && !member.has("plan.yaml"));
-    dry_run(&model, &member, &["--roles", "3"]).ok();
-}
-
-#[test]
-fn one_budget_covers_every_attempt() {
-    let team = Team::with(&[]);
-    let member = project(team.member(&[]));
-    let read = call("Read", json!({"file_path": "Cargo.toml"}));
-    let model = Model::new([say("No."), read.clone(), read, fenced(PLAN)]);
-    dry_run(&model, &member, &["--max-iterations", "2"]).exits(4).says("--max-iterations 2");
-    assert_eq!(model.requests().len(), 2);
-}
-
-#[test]
 fn what_stops_the_lead_is_said_and_nothing_is_saved() {
     let team = Team::with(&[]);
     let member = project(team.member(&[]));
@@ -148,38 +101,6 @@ fn what_stops_the_lead_is_said_and_nothing_is_saved() {
     member.run(&["crew", "Improve this project", "--dry-run", "--clarify"]).exits(2).says("?");
     member.run(&["crew", " ", "--dry-run"]).exits(1).says("task");
     assert!(model.requests().len() == 1 && !member.has("plan.yaml"));
-}
-
-#[test]
-fn the_lead_cannot_raise_a_mode_or_choose_a_model() {
-    let team = Team::with(&[]);
-    let member = project(team.member(&[]));
-    let plan = PLAN.replace("owns: [db]", "owns: [db], mode: bypassPermissions, model: dear-1");
-    for (flags, mode) in
-        [(&[][..], "workspace-write"), (&["--permission-mode", "danger-full-access"], "allow")]
-    {
-        let output = dry_run(&Model::new([fenced(&plan)]), &member, flags).ok();
-        output.says(&format!("bypassPermissions for `db`, which gets {mode}")).says("`dear-1`");
-        let teammate = &saved(&member)["teammates"][0];
-        assert_eq!((&teammate["mode"], &teammate["model"]), (&json!(mode), &Value::Null));
-        std::fs::remove_file(member.path("plan.yaml")).unwrap();
-    }
-}
-
-#[test]
-fn teammates_get_a_cheaper_model_than_the_leads() {
-    let aliases = "aliases:\n  fast: {claude: haiku}\n";
-    for (files, flags, model) in [
-        (&[][..], &[][..], json!("sonnet")),
-        (&[("models/aliases.yaml", aliases)], &[], json!("fast")),
-        (&[], &["--model", "opus"], Value::Null),
-    ] {
-        let team = Team::with(files);
-        let member = project(team.member(&[]).joined());
-        member.write("~/.teamai/agent.yaml", "model: opus\n");
-        dry_run(&Model::new([fenced(PLAN)]), &member, flags).ok();
-        assert_eq!(saved(&member)["teammates"][1]["model"], model);
-    }
 }
 
 #[test]

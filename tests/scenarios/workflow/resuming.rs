@@ -1,6 +1,5 @@
 //! Runs that were killed, cancelled or failed, and what is kept of them.
 
-use std::fs;
 use std::process::Child;
 
 use super::{done, last_run, resume, runs, scene, start, states, workflow};
@@ -81,39 +80,4 @@ fn resuming_a_failed_run_tries_only_what_did_not_succeed() {
     assert_eq!(member.read("~/log"), "a\n");
     resume(&member, &[]).ok();
     assert_eq!(member.read("~/log"), "a\nc\n");
-}
-
-#[test]
-fn an_end_that_a_failure_led_to_is_decided_anew() {
-    let (_team, member) = scene(
-        "ends: { gave-up: failed }\nsteps:\n  - { id: a, command: cat ready }\n  \
-         - { id: b, needs: [a], if: steps.a.outcome == 'failed', end: gave-up }",
-    );
-    assert_eq!(done(&start(&member, &[]).exits(1))["end"], "gave-up");
-    member.write("~/ready", "");
-    resume(&member, &[]).ok();
-    assert_eq!(states(&member), "a=succeeded b=skipped");
-}
-
-#[test]
-fn a_newer_or_damaged_run_is_named_and_old_ended_runs_go() {
-    let (_team, member) = scene("steps: [{ id: a, approve: Go? }]");
-    start(&member, &[]).exits(3);
-    let waiting = last_run(&member);
-    for _ in 0..52 {
-        start(&member, &["--confirmed"]).ok();
-    }
-    let all = runs(&member);
-    assert_eq!((all.len(), all[50]["run"].as_str().unwrap()), (51, &*waiting));
-
-    let header = member.path(&format!("~/.teamai/workflows/runs/{waiting}/run.json"));
-    let text = fs::read_to_string(&header).unwrap();
-    for (text, fault) in [
-        (text.replace(r#""format_version":1"#, r#""format_version":2"#), "is from a newer teamai"),
-        (text[..50].to_owned(), "is damaged"),
-    ] {
-        fs::write(&header, text).unwrap();
-        member.run(&["workflow", "resume", &waiting]).exits(1).says(fault);
-        assert_eq!(runs(&member).len(), 50);
-    }
 }

@@ -224,15 +224,4 @@ fn time_of_millis(millis: u64) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::object;
-
-    #[test]
-    fn half_a_character_costs_no_message() {
-        let read = |text: &str| object(text).map(|line| line["a"].as_str().unwrap().to_owned());
-        assert_eq!(read(r#"{"a":"\ud83d\ude00 \\ud83d \ud83d"}"#).unwrap(), "😀 \\ud83d \u{fffd}");
-        for torn in [r#"{"a":"\ud83"#, r#"{"a":"\ud83d"#, r#"{"a":"\"#, r#"{"a":"\é"#, "[]"] {
-            assert_eq!(read(torn), None);
-        }
-    }
-}
+mod tests;

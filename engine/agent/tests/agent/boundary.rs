@@ -5,8 +5,9 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
-use super::tools::{bash, expect, inspect, project, read, results, write};
+use super::tools::{expect, project, results};
 use crate::support::Member;
+use crate::support::agent::{bash, inspect, read, write};
 
 const SECRET: &str = "made-up-login";
 

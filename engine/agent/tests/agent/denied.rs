@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::tools::{POLICY, bash, expect, inspect, project, results};
+use super::tools::{expect, project, results};
+use crate::support::agent::{POLICY, bash, inspect};
 use crate::support::{Member, Team};
 
 const RULES: &str = "deny: ['Read(./secrets.yml)', 'Read(/keys/**)', 'Read(~/notes/*.txt)']\n\

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::project;
+use crate::support::Report;
+use crate::support::agent::project;
 use crate::support::model::{KEY, Model, Step, anthropic, calls, chat, say, sse, status};
-use crate::support::{Output, eventually};
 
 const BOTH: [&str; 2] = ["claude", "gpt"];
 const AT_ONCE: &str = "retry-after-ms: 1\r\n";
 
-fn run(provider: &str, model: &Model) -> Output {
+fn run(provider: &str, model: &Model) -> Report {
     let (_team, member) = project(&[], model);
-    member.run(&["run", "Go", "--provider", provider, "--permission-mode", "allow", "--json"])
+    member.agent("Go", json!({"provider": provider, "mode": "allow"}))
 }
 
 /// The events of a turn that writes a file.
@@ -105,9 +105,9 @@ fn a_turn_is_rebuilt_for_another_provider() {
     let model =
         Model::new([calls(&[("GitStatus", json!({}))]), status(400, "", error("x", "No."))]);
     let (_team, member) = project(&[], &model);
-    let report = member.run(&["run", "Go", "--json"]).exits(1).json();
+    let report = member.agent("Go", json!({})).ends("failed").json();
     let id = report["run_id"].as_str().unwrap();
-    member.with("ANTHROPIC_API_KEY", "").run(&["runs", "resume", id]).ok();
+    member.with("ANTHROPIC_API_KEY", "").resume(id, json!({})).ok();
     let messages = &model.requests()[2].body["messages"];
     assert_eq!(
         messages[2]["tool_calls"][0]["function"],
@@ -128,7 +128,7 @@ fn an_answer_that_is_not_streamed_is_taken() {
     }
     let page =
         Model::new([Step::Raw("HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n<html>".to_owned())]);
-    run("gpt", &page).exits(1).says("does not answer as").says("OPENAI_BASE_URL");
+    run("gpt", &page).ends("failed").says("does not answer as").says("OPENAI_BASE_URL");
 }
 
 #[test]
@@ -143,10 +143,7 @@ fn a_cut_or_malformed_call_never_runs_and_goes_back_valid() {
         let broken_off = sse(&writing(provider, whole)[..5]);
         let model = Model::new([broken_off].into_iter().chain(streams).map(Step::Raw));
         let (_team, member) = project(&[], &model);
-        member
-            .run(&["run", "Go", "--provider", provider, "--permission-mode", "allow"])
-            .ok()
-            .says("broke off");
+        member.agent("Go", json!({"provider": provider, "mode": "allow"})).ok().says("broke off");
         assert!(!member.has("x.txt"));
         let (results, requests) = (model.results(), model.requests());
         assert_eq!((results.len(), &requests[0].body), (3, &requests[1].body));
@@ -173,7 +170,7 @@ fn each_stop_reason_has_its_effect() {
 
     let filtered = Step::Raw(sse(&chat("No", &[], 9, 1)).replace("\"stop\"", "\"content_filter\""));
     for (provider, step) in BOTH.into_iter().zip([stopping("refusal"), filtered]) {
-        run(provider, &Model::new([step])).exits(1).says("refused to answer");
+        run(provider, &Model::new([step])).ends("failed").says("refused to answer");
     }
 }
 
@@ -192,7 +189,7 @@ fn what_may_pass_is_tried_four_more_times() {
 
     let model = Model::new(vec![status(503, AT_ONCE, error("api_error", "Down")); 6]);
     assert_eq!(
-        run("gpt", &model).exits(1).says("tried 5 times").json()["failure"]["category"],
+        run("gpt", &model).ends("failed").says("tried 5 times").json()["failure"]["category"],
         "transient"
     );
     assert_eq!(model.requests().len(), 5);
@@ -215,7 +212,7 @@ fn what_will_not_pass_fails_at_once_and_shows_no_key() {
         (status(307, &moved, json!({})), "system", "redirect"),
     ] {
         let model = Model::new([step]);
-        let report = run("gpt", &model).exits(1).says(says).omits(KEY).json();
+        let report = run("gpt", &model).ends("failed").says(says).omits(KEY).json();
         assert_eq!((&report["failure"]["category"], model.requests().len()), (&json!(category), 1));
     }
     assert!(elsewhere.requests().is_empty());
@@ -229,25 +226,7 @@ fn an_overflow_is_known_in_each_dialect() {
         error("exceed_context_size_error", "No."),
     ] {
         let model = Model::new(vec![status(400, "", body); 2]);
-        run("gpt", &model).exits(1).says("does not fit");
+        run("gpt", &model).ends("failed").says("does not fit");
         assert_eq!(model.requests().len(), 2);
     }
-}
-
-#[test]
-fn a_silent_server_is_asked_again_and_does_not_delay_a_cancellation() {
-    let model = Model::new([Step::Hang, say("Late."), Step::Hang]);
-    let (_team, member) = project(&[], &model);
-    member
-        .with("TEAMAI_MODEL_IDLE_SECS", "1")
-        .run(&["run", "Go"])
-        .ok()
-        .says("sent nothing for 1 s");
-    let asked = model.requests().len();
-    let mut child = member.command(&["run", "Go"]).spawn().unwrap();
-    eventually("the request", || model.requests().len() > asked);
-    assert!(
-        member.program("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
-    );
-    assert_eq!(child.wait().unwrap().code(), Some(130));
 }

@@ -1,9 +1,10 @@
 //! The member's real work runs in the sandbox: the real git, cargo, npm and pytest.
 #![cfg(target_os = "linux")]
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::tools::{bash, expect, project};
+use super::tools::{expect, project};
+use crate::support::agent::bash;
 use crate::support::{Member, Team};
 
 /// With logins for each program, which it must do without.
@@ -84,7 +85,7 @@ fn npm_installs_and_tests_with_a_loopback_socket() {
 #[ignore = "needs tests/clients/install"]
 fn pytest_runs_with_a_loopback_socket_and_multiprocessing() {
     let (_team, member) = workshop();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/pytest/bin");
+    let folder = crate::support::clients().join("pytest/bin");
     assert!(folder.join("pytest").exists(), "run tests/clients/install");
     member.write(
         "test_shop.py",
