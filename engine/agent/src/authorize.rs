@@ -1,4 +1,4 @@
-//! What every call passes: its schema, the team's rules, the mode, and the PreToolUse hooks.
+//! Judges each tool call by its schema, the team's rules, the mode, and the PreToolUse hooks.
 
 use serde_json::{Value, json};
 use teamai_base::real_path;
@@ -9,6 +9,7 @@ use crate::sandbox::has_sandbox;
 use crate::schema;
 use crate::tools::{Tool, Workspace};
 
+/// Decides whether a tool call may run.
 pub(crate) struct Authorizer<'a> {
     pub(crate) workspace: &'a Workspace<'a>,
     /// The `tools:` of the agent that is running and of the one above it. A call must be in each.

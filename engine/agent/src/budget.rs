@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use teamai_core::Policy;
 use teamai_schemas::Limit;
 
+/// The limits of a run. `None` leaves one to the settings and the defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Budget {
@@ -15,7 +16,7 @@ pub struct Budget {
     pub timeout: Option<u64>,
 }
 
-/// By a run and its subagents, over all of its resumptions.
+/// What a run and its subagents have used, over all of its resumptions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spent {

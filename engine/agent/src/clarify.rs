@@ -53,6 +53,7 @@ const CHECKS: &str = "test tests pass passes passing verify until ensure expect 
 /// What follows a verb that opens an order, in the commonest languages of this alphabet.
 const ARTICLES: &str = "the a an all every this el la los las le les il o os der die das den";
 
+/// How vague a task is, and what to ask about it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Clarification {
     pub ambiguity: f64,

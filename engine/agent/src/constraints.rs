@@ -1,4 +1,4 @@
-//! What binds a run that is one of several: its files, its mail, its tools and a shared budget.
+//! Constraints on a run that is one of several: its files, its mail, its tools and a shared budget.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! What has been said, in a form that belongs to no provider.
+//! The messages of a run, in a form that belongs to no provider.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

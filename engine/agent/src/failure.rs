@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use teamai_base::Error;
 
+/// The kind of a [`Failure`], which tells whether to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Category {
@@ -15,6 +16,7 @@ pub enum Category {
     System,
 }
 
+/// Why a run stopped, in the form that is stored and streamed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub category: Category,

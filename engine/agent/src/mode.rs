@@ -8,7 +8,7 @@ use teamai_schemas::{Effect, Mode as TeamMode};
 
 use crate::spec::Class;
 
-/// In the order of `maxMode`, the strictest first.
+/// What a run may do without asking. They are in the order of `maxMode`, the strictest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "&'static str", try_from = "String")]
 pub enum Mode {

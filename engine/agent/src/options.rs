@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Budget, Mode};
 
+/// The model, mode and budget that are asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {

@@ -27,7 +27,7 @@ const SEARCHED_RUNS: usize = 500;
 /// In bytes: the most that one `Read` gives.
 const LONGEST_READ: u64 = 200_000;
 
-/// Its texts are masked.
+/// Whether a run could start, and what it would be given. Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
 pub struct Preflight {
     pub ready: bool,

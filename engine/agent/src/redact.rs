@@ -10,7 +10,7 @@ use teamai_secrets::{Cleared, Gate, MASK, Scrubber, is_secret_name};
 /// In characters.
 const LONGEST_TEXT: usize = 20_000;
 
-/// It learns as the run goes on: a model's key joins the values once it has been looked up.
+/// Masks a run's secrets. It learns as the run goes on, as when a model's key is looked up.
 pub(crate) struct Redactor(RwLock<Gate>);
 
 impl Redactor {

@@ -13,6 +13,7 @@ use crate::{Budget, ContextProfile, Mode, Options, Untrusted};
 const FILE: &str = "agent.yaml";
 const VERSION: u64 = 1;
 
+/// The keys of `agent.yaml`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {

@@ -1,4 +1,4 @@
-//! All that a directory offers the agent. Loading it calls no model and writes nothing.
+//! Loads what the agent works with in a directory. Loading it calls no model and writes nothing.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ use crate::conversation::tokens;
 /// The most bytes that one call reads, writes or prints.
 pub(crate) const CAP: usize = 200_000;
 
-/// The row of the mode table that a tool is in.
+/// What a tool can do, which decides whether a mode allows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
     Read,
@@ -22,7 +22,7 @@ pub(crate) enum Class {
 pub(crate) struct Spec {
     pub(crate) name: String,
     pub(crate) description: String,
-    /// JSON Schema. The gate checks every call against it.
+    /// JSON Schema. Every call is checked against it.
     pub(crate) input: Value,
     /// The schema of its structured output.
     pub(crate) output: Option<Value>,

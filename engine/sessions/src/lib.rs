@@ -13,6 +13,9 @@ mod package;
 mod publisher;
 mod read;
 mod scrub;
+#[cfg(all(test, unix))]
+#[path = "../../../tests/support/mod.rs"]
+mod support;
 
 pub use engine::Engine;
 pub use index::Listed;

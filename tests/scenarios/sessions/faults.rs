@@ -30,29 +30,6 @@ fn a_failed_push_is_repeated_with_no_more_than_was_agreed() {
 }
 
 #[test]
-fn twenty_members_at_once_lose_nothing() {
-    let team = Team::with(&[]);
-    let members = Vec::from_iter((0..20).map(|number| {
-        let member = team
-            .member(&["claude"])
-            .with("USER", format!("member{number}"))
-            .in_project("app")
-            .joined();
-        Chat::unseen(&member, &format!("s{number}"), "Same title");
-        member
-    }));
-    let started = Vec::from_iter(
-        members.iter().map(|it| it.command(&["session", "push", "-y"]).spawn().unwrap()),
-    );
-    for child in started {
-        let output = child.wait_with_output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-    }
-    assert_eq!(archived(&team).len(), 20);
-    assert_eq!(json_file(&team, "_index.json")["sessions"].as_array().unwrap().len(), 20);
-}
-
-#[test]
 fn drains_side_by_side_publish_once() {
     let (team, ana) = joined("");
     Chat::new(&unattended(&ana), "job", "Job");
@@ -64,7 +41,7 @@ fn drains_side_by_side_publish_once() {
 }
 
 #[test]
-fn an_index_that_cannot_be_read_is_left_alone() {
+fn a_damaged_index_fails_the_push_and_the_next_drain_lists_the_session() {
     let (team, ana) = joined("");
     let index = "sessions/repos/example.com%2Facme%2Fapp/_index.json";
     let write_index = |text: &str| {
@@ -75,20 +52,11 @@ fn an_index_that_cannot_be_read_is_left_alone() {
         team.git(&["push", "--quiet", &ana.remote, &format!("HEAD:refs/heads/{BRANCH}")]);
     };
     Chat::new(&ana, "s1", "First");
-    for (text, why) in
-        [("{\"sessions\": [", "is damaged"), ("{\"version\": 2, \"sessions\": []}", "newer teamai")]
-    {
-        write_index(text);
-        push(&ana, &["-y"]).exits(1).says(why);
-        assert_eq!((archived(&team), file(&team, index)), (vec!["s1".to_owned()], text.to_owned()));
-    }
-    write_index("{\"version\": 1, \"ours\": true, \"sessions\": [{\"other\": 1}, 2]}");
+    write_index("{\"sessions\": [");
+    push(&ana, &["-y"]).exits(1).says("is damaged");
+    write_index("{\"version\": 1, \"sessions\": []}");
     drain(&ana).ok();
-    let index = json_file(&team, index);
-    assert_eq!(
-        [&index["ours"], &index["sessions"][0]["other"], &index["sessions"][2]["sessionId"]],
-        [&json!(true), &json!(1), &json!("s1")]
-    );
+    assert_eq!(json_file(&team, index)["sessions"][0]["sessionId"], "s1");
 }
 
 #[test]

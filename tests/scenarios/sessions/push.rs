@@ -108,37 +108,6 @@ fn the_flags_choose_among_this_projects_sessions() {
 }
 
 #[test]
-fn another_teams_session_is_refused() {
-    let ((team, ana), other) = (joined(""), Team::with(&[]));
-    let elsewhere = ana.in_project("client");
-    elsewhere.run(&["init", other.remote.to_str().unwrap()]).ok();
-    Chat::new(&elsewhere, "theirs", "For the client");
-    push(&ana, &["-y", "--session", "theirs"]).exits(2).says("another team");
-    assert!(files(&team).is_empty());
-}
-
-#[test]
-fn pushing_again_updates_the_same_file_or_nothing() {
-    let (team, ana) = joined("");
-    let chat = Chat::new(&ana, "s1", "First");
-    push(&ana, &["-y"]).ok();
-    let (tip, paths) = (on_remote(&team, &["rev-parse", BRANCH]), files(&team));
-    push(&ana, &["-y"]).ok().says("The archive has");
-    assert_eq!(on_remote(&team, &["rev-parse", BRANCH]), tip);
-
-    chat.add("user", json!("Later"));
-    ana.append(&chat.file, "{\"type\":\"custom-title\",\"customTitle\":\"Renamed\"}\n");
-    push(&ana, &["-y"]).ok();
-    assert_eq!(files(&team), paths);
-    assert_eq!(json_file(&team, ".meta.json")["sync"]["version"], 2);
-    let sessions = &json_file(&team, "_index.json")["sessions"];
-    assert_eq!(
-        (&sessions[0]["title"], &sessions[0]["messages"], &sessions[1]),
-        (&json!("Renamed"), &json!(3), &Value::Null)
-    );
-}
-
-#[test]
 fn the_list_says_what_becomes_of_each() {
     let (_team, ana) = joined(&publish("attended", "auto"));
     Chat::new(&ana, "sent", "Sent").idle(1);

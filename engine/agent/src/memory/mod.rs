@@ -17,6 +17,7 @@ use crate::tools::Tool;
 /// In characters.
 const LONGEST: usize = 2_000;
 
+/// Where a memory is kept, and who shares it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MemoryTier {
@@ -34,7 +35,7 @@ impl fmt::Display for MemoryTier {
     }
 }
 
-/// Its texts are masked.
+/// One remembered fact. Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
 pub struct Memory {
     pub id: String,
@@ -87,6 +88,7 @@ impl Memory {
     }
 }
 
+/// All that is remembered for a project.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Memories {
     /// By tier, and in each the oldest first.

@@ -100,8 +100,12 @@ pub(super) struct Answer {
 impl Answer {
     /// Later counts include the earlier ones.
     fn count(&mut self, usage: &Value) {
-        let cache = ["cache_creation_input_tokens", "cache_read_input_tokens"];
-        let keys = ["input_tokens", cache[0], cache[1], "output_tokens"];
+        let keys = [
+            "input_tokens",
+            "cache_creation_input_tokens",
+            "cache_read_input_tokens",
+            "output_tokens",
+        ];
         for (count, key) in self.counts.iter_mut().zip(keys) {
             *count = usage[key].as_u64().filter(|it| *it > 0).unwrap_or(*count);
         }

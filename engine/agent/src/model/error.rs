@@ -1,4 +1,4 @@
-//! What a server's refusal means, and whether to ask again.
+//! Classifies a failed request to a model, and decides whether to retry it.
 
 use std::time::{Duration, SystemTime};
 

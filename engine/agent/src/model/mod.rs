@@ -101,6 +101,7 @@ pub(crate) enum Progress<'a> {
     Retrying(&'a str),
 }
 
+/// Why a model gave no reply.
 pub(crate) enum ModelError {
     /// The request does not fit the model's window.
     Overflow(String),
@@ -238,6 +239,11 @@ pub fn quote(setup: &Setup, asked: &Options, tokens: [u64; 3]) -> Option<(String
 /// The same price for a model by its id, if teamai knows it.
 pub fn list_price(model: &str, tokens: [u64; 3]) -> Option<f64> {
     presets::known(model).map(|known| known.rates.cents(&usage(tokens)))
+}
+
+/// The variables that hold the keys of the providers that need no profile.
+pub(crate) fn key_variables() -> impl Iterator<Item = String> {
+    presets::PRESETS.iter().map(presets::Preset::key)
 }
 
 fn usage([input, cached, output]: [u64; 3]) -> Usage {

@@ -1,4 +1,4 @@
-//! Takes one tool call through the gate, an approval and the tool, to its result.
+//! Takes one tool call through authorization, an approval and the tool, to its result.
 
 use std::sync::Arc;
 

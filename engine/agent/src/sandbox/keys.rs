@@ -3,27 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::Setup;
-
-const PROVIDERS: [&str; 10] = [
-    "ANTHROPIC",
-    "DEEPSEEK",
-    "GEMINI",
-    "MISTRAL",
-    "OLLAMA",
-    "OPENAI",
-    "OPENCODEZEN",
-    "OPENROUTER",
-    "VLLM",
-    "XAI",
-];
+use crate::model::key_variables;
 
 /// By the end of the name, so that a copy under a prefix counts too.
 fn is_key(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let others = ["ANTHROPIC_AUTH_TOKEN", "CLOUDFLARE_API_TOKEN", "_EXTRA_HEADERS"];
-    let provider = name.strip_suffix("_API_KEY");
-    provider.is_some_and(|provider| PROVIDERS.iter().any(|it| provider.ends_with(it)))
-        || others.iter().any(|it| name.ends_with(it))
+    let others = ["ANTHROPIC_AUTH_TOKEN", "_EXTRA_HEADERS"];
+    key_variables().any(|key| name.ends_with(&key)) || others.iter().any(|it| name.ends_with(it))
 }
 
 /// The environment of a command, in every mode.

@@ -1,4 +1,4 @@
-//! What neither a command nor a file tool may read: login stores, and teamai's own state.
+//! The paths that no command or file tool may read: login stores, and teamai's own state.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! How far a command may reach, in a form that every back end takes.
+//! The paths that a command may read and write, in a form that every back end takes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

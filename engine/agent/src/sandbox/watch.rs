@@ -1,4 +1,4 @@
-//! Protects what a mount cannot: a link, and a place where nothing is yet.
+//! Undoes what a command did to protected links and missing paths, which no mount can cover.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

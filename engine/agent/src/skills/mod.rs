@@ -65,6 +65,7 @@ impl Skills {
     }
 }
 
+/// Whether the agent is offered a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SkillStatus {

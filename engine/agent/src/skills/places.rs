@@ -16,6 +16,7 @@ const USER: &[&str] =
     &[".config/agent/skills", SHARED, ".claude/skills", ".config/opencode/skills"];
 const EXTENDED: &[&str] = &[".codex/skills", ".gemini/skills", ".hermes/skills"];
 
+/// Where a skill comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SkillOrigin {

@@ -1,4 +1,4 @@
-//! How a run stands, from its audit log and whether its process lives.
+//! A run's status, from its audit log and whether its process lives.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -12,6 +12,7 @@ use crate::{Failure, Spent};
 /// After this many ticks without a sign of life, a run counts as stalled.
 const MISSED_TICKS: i64 = 3;
 
+/// How far a run or a crew is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -32,7 +33,7 @@ impl fmt::Display for Status {
     }
 }
 
-/// Its texts are masked.
+/// A run as its audit log shows it. Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     pub run_id: String,

@@ -1,4 +1,4 @@
-//! What a run needs in order to go on. Each entry is written before the step that it allows.
+//! The transcript, from which a run resumes. Each entry is written before the step that it allows.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

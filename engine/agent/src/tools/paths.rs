@@ -91,7 +91,7 @@ fn confine(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), St
     Ok(())
 }
 
-/// The files that a search passes over, since it names none of them to the gate.
+/// The files that a search passes over, since no rule sees their names.
 pub(crate) struct Withheld<'a> {
     root: &'a Path,
     denied: Denied<'a>,

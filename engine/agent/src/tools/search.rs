@@ -170,7 +170,7 @@ fn walk(
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => break,
         };
-        // A file that the call names has passed the gate.
+        // A file that the call names has been authorized.
         let fits = || glob.is_match(file.strip_prefix(&base).unwrap_or(&file));
         if file == base || (fits() && !withheld.covers(&file)) {
             visit(&file, &paths::shown(&file, workspace), &mut page);

@@ -1,4 +1,4 @@
-//! What teammates and the lead are told. Each loads the project's instructions by itself.
+//! The prompts for teammates and the lead. Each loads the project's instructions by itself.
 
 use teamai_schemas::{CrewTask, Teammate};
 

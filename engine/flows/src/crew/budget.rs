@@ -7,6 +7,7 @@ use std::time::Instant;
 use teamai_agent::{Budget, NextCall, Spent};
 use teamai_base::threads::locked;
 
+/// The limits of a crew, and what all its agents have spent.
 pub(super) struct SharedBudget {
     pub(super) budget: Budget,
     /// Its seconds are those of earlier processes.

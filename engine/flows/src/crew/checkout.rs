@@ -26,9 +26,23 @@ pub(super) const QUIET: [&str; 10] = [
 ];
 
 /// Where agents find a project's instructions, skills, rules and servers. Many projects ignore them.
-const AGENT_FILES: &str = "AGENTS.md CLAUDE.md CLAUDE.local.md .mcp.json opencode.json \
-    opencode.jsonc .agents .codex .opencode .claude/agents .claude/commands .claude/rules \
-    .claude/skills .claude/settings.json .claude/settings.local.json";
+const AGENT_FILES: [&str; 15] = [
+    "AGENTS.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".mcp.json",
+    "opencode.json",
+    "opencode.jsonc",
+    ".agents",
+    ".codex",
+    ".opencode",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/rules",
+    ".claude/skills",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+];
 
 #[derive(Clone, Debug)]
 pub(super) struct Checkout {
@@ -176,8 +190,7 @@ impl Checkout {
         let root = self.top.join(&self.prefix);
         let asked =
             ["ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
-        let mut paths = vec!["--", ":(exclude,glob)**/node_modules/**"];
-        paths.extend(AGENT_FILES.split(' '));
+        let paths = [&["--", ":(exclude,glob)**/node_modules/**"][..], &AGENT_FILES].concat();
         let listed = run(Git::in_folder(&root), &[&asked[..], &paths].concat())?;
         for name in String::from_utf8_lossy(&listed).split_terminator('\0') {
             let (from, to) = (self.top.join(name), worktree.folder.join(name));

@@ -15,6 +15,7 @@ use super::teammate::TeammateContext;
 use crate::Engine;
 use crate::worker::{self, Job, Observer, Session};
 
+/// One prompt and its answer.
 pub(super) struct Exchange<'a> {
     pub(super) driver: &'a Driver<'a>,
     pub(super) context: Arc<TeammateContext>,

@@ -8,7 +8,7 @@ use teamai_schemas::{CrewPlan, Problem, read_crew_plan};
 
 use super::overlap::witness;
 
-/// Its fields are those of [`CrewPlan`].
+/// A crew's checked plan. Its fields are those of [`CrewPlan`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Plan(pub(super) CrewPlan);

@@ -15,6 +15,7 @@ use super::overlap::witness;
 const MOST_VISITS: usize = 50_000;
 const MOST_GRANTS: usize = 1_000;
 
+/// A teammate's `owns`, less its `excludes`.
 #[derive(Clone, Debug)]
 pub(super) struct WriteScope {
     owns: Vec<GlobMatcher>,

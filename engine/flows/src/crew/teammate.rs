@@ -25,6 +25,7 @@ const LONGEST_WAIT: u64 = 300;
 pub(super) const REVIEW: &str = "ReviewPlan";
 pub(super) const RETRY: &str = "RetryTask";
 
+/// The constraints of one teammate or of the lead, and what it did under them.
 pub(super) struct TeammateContext {
     pub(super) shared: Arc<SharedState>,
     pub(super) name: String,

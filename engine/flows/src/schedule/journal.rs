@@ -105,7 +105,7 @@ impl Journal {
         Self::open(&store.folder.join(id), store.lock(id)?)
     }
 
-    /// The steps as they stand, for one who only looks.
+    /// Reads the steps without taking the lock.
     pub(crate) fn peek(folder: &Path) -> BTreeMap<String, StepRecord> {
         replay(&jsonl::read_lines(&folder.join(FILE), 0).unwrap_or_default())
     }

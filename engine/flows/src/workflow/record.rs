@@ -1,4 +1,4 @@
-//! The runs on this machine, for one who only looks: `~/.teamai/workflows/runs/ID`.
+//! Reads the runs on this machine, without driving them: `~/.teamai/workflows/runs/ID`.
 
 use std::collections::BTreeMap;
 use std::{fmt, fs};

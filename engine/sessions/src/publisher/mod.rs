@@ -5,6 +5,8 @@ mod judge;
 mod prepare;
 mod publish;
 mod select;
+#[cfg(all(test, unix))]
+mod tests;
 
 use std::sync::OnceLock;
 

@@ -1,4 +1,4 @@
-//! How a crew stands, read from its folder alone.
+//! A crew's status, read from its folder alone.
 
 use std::fmt;
 use std::path::PathBuf;

@@ -66,7 +66,7 @@ pub(crate) fn start_with(
     let mut library = Library::here(&machine).unwrap();
     let name = library.add_file(&file).unwrap();
     let runnable = library.get(&name).unwrap();
-    let inputs = runnable.workflow().settle_inputs(&inputs).unwrap();
+    let inputs = runnable.workflow().resolve_inputs(&inputs).unwrap();
     Report::of(|seen| {
         Run::start(&machine, runnable, inputs, choices, &Setup::load)?
             .drive(seen, cancel)
