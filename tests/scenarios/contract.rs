@@ -1,6 +1,10 @@
 //! What every provider must do, swept over all of them, both scopes, and configs as people save them.
 //!
 //! The shared files are found by looking at a plan, so a new provider is covered as it is.
+//! The providers' own tests try each tool alone with each way of saving each of its files.
+
+#[path = "../../providers/tests/providers/saved.rs"]
+mod saved;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +13,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use teamai_providers::PROVIDERS;
 
-use crate::support::{Member, TOOLS, Team, Tree, assert_same, changed_files, skill};
+use self::saved::{Config, Saved, WAYS, own_config};
+use crate::support::{Member, Team, Tree, assert_same, changed_files, skill};
 
 /// One of each kind of resource.
 pub(crate) fn full_team() -> Team {
@@ -56,28 +61,15 @@ pub(crate) fn second_version(team: &Team) {
         .push();
 }
 
+/// The configs that a member has before teamai.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Saved {
-    Absent,
-    Empty,
-    Plain,
+enum Own {
+    None,
+    /// Saved in every way but with comments, the ways dealt out in turn.
+    Mixed,
     Commented,
-    Crlf,
-    OneLine,
-    Bom,
     Symlinked,
 }
-
-/// Every way but [`Saved::Absent`], which each sweep starts with.
-const WAYS: [Saved; 7] = [
-    Saved::Empty,
-    Saved::Plain,
-    Saved::Commented,
-    Saved::Crlf,
-    Saved::OneLine,
-    Saved::Bom,
-    Saved::Symlinked,
-];
 
 pub(crate) fn all_tools() -> Vec<&'static str> {
     PROVIDERS.iter().map(|tool| tool.id()).collect()
@@ -98,15 +90,6 @@ fn list<'a>(plan: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
     plan[key].as_array().unwrap().iter()
 }
 
-/// A file that teamai shares with the member.
-enum Config {
-    Text,
-    Toml,
-    /// With entries of the member's that have the shape of teamai's.
-    Yaml(Value),
-    Json(Value),
-}
-
 /// The shared files that an applied plan wrote, from the home.
 fn shared_files(member: &Member, plan: &Value) -> BTreeMap<PathBuf, Config> {
     let mut files = BTreeMap::new();
@@ -117,85 +100,26 @@ fn shared_files(member: &Member, plan: &Value) -> BTreeMap<PathBuf, Config> {
         else {
             continue;
         };
-        let renamed = || {
-            let names = [
-                ("teamai", "my"),
-                ("fmt", "x"),
-                ("api", "y"),
-                ("lint", "z"),
-                ("rules/", ""),
-                ("rm *", "cp *"),
-                ("\"rm", "\"cp"),
-                ("(rm", "(cp"),
-                ("^rm", "^cp"),
-                ("push", "pull"),
-                ("make", "just"),
-                (".env", ".own"),
-            ];
-            let text = std::fs::read_to_string(path).unwrap();
-            let text = names.iter().fold(text, |text, (ours, own)| text.replace(ours, own));
-            let mut own: Value = serde_yaml::from_str(&text).unwrap();
-            if let Value::Object(top) = &mut own {
-                top.shift_insert(0, "theme".to_owned(), json!("dark"));
-            }
-            own
-        };
-        let config = || match path.extension().and_then(|ending| ending.to_str()) {
-            _ if entry.starts_with("block ") => Config::Text,
-            Some("toml") => Config::Toml,
-            Some("json") => Config::Json(renamed()),
-            _ => Config::Yaml(renamed()),
-        };
+        let text = || std::fs::read_to_string(path).unwrap();
+        let config = || Config::like(path, &text(), entry.starts_with("block "));
         files.entry(inside.to_owned()).or_insert_with(config);
     }
     files
-}
-
-/// A config with the member's own entries right beside where teamai's will go.
-fn own_config(config: &Config, saved: Saved) -> String {
-    let comment = |text: &'static str| if saved == Saved::Commented { text } else { "" };
-    let text = match (config, saved) {
-        (_, Saved::Empty) => String::new(),
-        (Config::Text, Saved::OneLine) => "My notes".to_owned(),
-        (Config::Text, _) => format!("# Mine\n\n{}My notes.\n", comment("<!-- a comment -->\n")),
-        (Config::Toml, Saved::OneLine) => {
-            "mcp_servers = { mine = { command = 'mine' } }".to_owned()
-        }
-        (Config::Toml, _) => format!(
-            "model = 'm'\n\n{}[mcp_servers.mine]\ncommand = \"mine\"\nfuture_key = 1\n",
-            comment("# mine\n")
-        ),
-        (Config::Json(own) | Config::Yaml(own), Saved::OneLine) => own.to_string(),
-        (Config::Yaml(own), _) => {
-            let text = serde_yaml::to_string(own).unwrap();
-            let text = text.replace(": dark", &format!(": dark{}", comment("  # why")));
-            format!("{}{text}{}", comment("# Top\n"), comment("\n# last\n"))
-        }
-        (Config::Json(own), Saved::Commented) => format!("// Top\n{own:#}\n")
-            .replace("\"dark\",", "\"dark\", /* why */")
-            .replace("\n}", ", // last\n}"),
-        (Config::Json(own), _) => format!("{own:#}\n").replace("  ", "\t"),
-    };
-    match saved {
-        Saved::Crlf => text.replace('\n', "\r\n"),
-        Saved::Bom => format!("\u{feff}{text}"),
-        _ => text,
-    }
 }
 
 /// One member, and their home as it was before teamai.
 struct Case {
     member: Member,
     original: Tree,
-    saved: Saved,
+    own: Own,
     name: String,
 }
 
 impl Case {
-    fn join(member: Member, saved: Saved, name: &str) -> Self {
+    fn join(member: Member, own: Own, name: &str) -> Self {
         let original = member.tree();
         member.join(&["--no-apply"]).ok();
-        Self { member, original, saved, name: format!("{name}, {saved:?}") }
+        Self { member, original, own, name: format!("{name}, {own:?}") }
     }
 
     /// Plans, applies, and checks the one against the other. Returns the plan.
@@ -216,7 +140,7 @@ impl Case {
         let held = paths("action", &["hold"]);
         let refused = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "json");
         assert!(
-            held.iter().all(|path| self.saved == Saved::Commented && refused(path)),
+            held.iter().all(|path| self.own == Own::Commented && refused(path)),
             "{case}: {held:?} {:#}",
             plan["problems"]
         );
@@ -236,6 +160,21 @@ impl Case {
             assert!(!made || home.join(".teamai").exists(), "{case}: created {home:?}");
         }
         plan
+    }
+
+    /// A member with no configs, after the first apply, and the plan of that.
+    fn fresh(team: &Team, tools: &[&str], workspace: bool) -> (Self, Value) {
+        let name = if let [tool] = tools { tool } else { "together" };
+        let case = Self::join(member(team, tools, workspace), Own::None, name);
+        let plan = case.plan_then_apply(false);
+        assert_eq!(plan["tools"], json!(tools), "{name}");
+        assert_nothing_is_dropped(&plan, name);
+        (case, plan)
+    }
+
+    fn uninstall(self) {
+        self.member.run(&["uninstall", "--force"]).ok();
+        assert_same(&self.original, &self.member.tree(), &format!("{}: uninstalled", self.name));
     }
 }
 
@@ -267,51 +206,49 @@ fn assert_nothing_is_dropped(plan: &Value, case: &str) {
     }
 }
 
-/// For each set of tools: a member with no configs, and one for each way of saving them.
-fn sweep(sets: &[(Vec<&str>, Vec<Saved>)], workspace: bool) {
-    let team = full_team();
-    let mut cases = Vec::new();
-    for (tools, ways) in sets {
-        let name = if let [tool] = tools[..] { tool } else { "together" };
-        let fresh = Case::join(member(&team, tools, workspace), Saved::Absent, name);
-        let plan = fresh.plan_then_apply(false);
-        assert_eq!(plan["tools"], json!(tools), "{name}");
-        assert_nothing_is_dropped(&plan, name);
-        let files = shared_files(&fresh.member, &plan);
-        cases.push(fresh);
-
-        for &saved in ways.iter().filter(|_| !files.is_empty()) {
-            let member = member(&team, tools, workspace);
-            for (index, (path, config)) in files.iter().enumerate() {
-                let name = format!("~/{}", path.display());
-                let linked = saved == Saved::Symlinked;
-                let real = if linked { format!("~/dotfiles/{index}") } else { name.clone() };
-                member.write(&real, own_config(config, saved));
-                let mode = std::fs::Permissions::from_mode(0o640);
-                std::fs::set_permissions(member.path(&real), mode).unwrap();
-                linked.then(|| member.link(&name, &real));
-            }
-            let case = Case::join(member, saved, name);
-            case.plan_then_apply(false);
-            cases.push(case);
+/// All the tools at once, through two versions of the team, with each kind of configs.
+fn together(workspace: bool) {
+    let (team, tools) = (full_team(), all_tools());
+    let (fresh, plan) = Case::fresh(&team, &tools, workspace);
+    let files = shared_files(&fresh.member, &plan);
+    let mut cases = vec![fresh];
+    for own in [Own::Mixed, Own::Commented, Own::Symlinked] {
+        let member = member(&team, &tools, workspace);
+        for (index, (path, config)) in files.iter().enumerate() {
+            let saved = match own {
+                Own::Mixed => WAYS[index % (WAYS.len() - 1)],
+                Own::Commented => Saved::Commented,
+                Own::None | Own::Symlinked => Saved::Plain,
+            };
+            let (name, linked) = (format!("~/{}", path.display()), own == Own::Symlinked);
+            let real = if linked { format!("~/dotfiles/{index}") } else { name.clone() };
+            member.write(&real, own_config(config, saved));
+            let mode = std::fs::Permissions::from_mode(0o640);
+            std::fs::set_permissions(member.path(&real), mode).unwrap();
+            linked.then(|| member.link(&name, &real));
         }
+        let case = Case::join(member, own, "together");
+        case.plan_then_apply(false);
+        cases.push(case);
     }
-
+    if workspace {
+        // Here the others share `~/.agents` without it being a tool's home.
+        let others: Vec<_> = tools.into_iter().filter(|tool| *tool != "agents").collect();
+        cases.push(Case::fresh(&team, &others, workspace).0);
+    }
     second_version(&team);
     for mut case in cases {
         case.name += ", second version";
         case.plan_then_apply(true);
-        case.member.run(&["uninstall", "--force"]).ok();
-        let name = format!("{}: after uninstall", case.name);
-        assert_same(&case.original, &case.member.tree(), &name);
+        case.uninstall();
     }
 }
 
-/// Each tool by itself, with the ways of saving dealt out in turn.
 fn alone(workspace: bool) {
-    let ways = WAYS.into_iter().cycle().skip(if workspace { 3 } else { 0 });
-    let sets = all_tools().into_iter().zip(ways).map(|(tool, way)| (vec![tool], vec![way]));
-    sweep(&sets.collect::<Vec<_>>(), workspace);
+    let team = full_team();
+    for tool in all_tools() {
+        Case::fresh(&team, &[tool], workspace).0.uninstall();
+    }
 }
 
 #[test]
@@ -326,43 +263,10 @@ fn each_provider_keeps_the_contract_in_a_workspace() {
 
 #[test]
 fn all_providers_keep_it_together_in_the_user_scope() {
-    sweep(&[(all_tools(), WAYS.to_vec())], false);
+    together(false);
 }
 
 #[test]
 fn all_providers_keep_it_together_in_a_workspace() {
-    // Here the others share `~/.agents` without it being a tool's home.
-    let others = all_tools().into_iter().filter(|tool| *tool != "agents").collect();
-    sweep(&[(all_tools(), WAYS.to_vec()), (others, vec![])], true);
-}
-
-#[test]
-fn the_usual_tools_take_every_kind_of_resource() {
-    let team = full_team();
-    for (tool, workspace) in TOOLS.iter().flat_map(|tool| [(tool, false), (tool, true)]) {
-        let plan = member(&team, &[tool], workspace).join(&["--dry-run", "--json"]).ok().json();
-        let own = plan["changes"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|change| change["tools"] == json!([tool]));
-        let kinds: BTreeSet<&str> = own
-            .map(|change| change["resource"].as_str().unwrap().split('.').next().unwrap())
-            .collect();
-        assert_eq!(
-            Vec::from_iter(kinds),
-            [
-                "agent",
-                "builtin",
-                "command",
-                "hook",
-                "instructions",
-                "mcp",
-                "permission",
-                "rule",
-                "skill"
-            ],
-            "{tool}"
-        );
-    }
+    together(true);
 }

@@ -1,18 +1,20 @@
 //! `plan --comment` on mocks of GitHub and GitLab and on a real Gitea, and the CI files.
 
+#[allow(dead_code, reason = "the forge crate's own tests use the rest")]
+#[path = "../../engine/forge/src/tests/mock.rs"]
 mod mock;
 mod opening;
+#[path = "../../engine/forge/src/tests/pulls.rs"]
 mod pulls;
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use self::mock::{Api, Fault, Mock, Reply, TOKEN};
+use self::mock::{Api, Mock, TOKEN};
 use crate::support::{Gitea, Member, Output, Team};
 
 const MARKER: &str = "<!-- teamai:plan:v1 -->";
-const BOTH: [Api; 2] = [Api::GitHub, Api::GitLab];
 
 /// A checkout whose last commit adds a rule to `origin/main`, and a CI job's home.
 fn pull_request() -> (Team, Member) {
@@ -90,21 +92,19 @@ fn run_recipe(forge: &str, job: &Member) -> Output {
 
 #[test]
 fn one_comment_is_made_kept_and_updated_even_to_no_changes() {
-    for api in BOTH {
-        let (team, job, mock) = scene(api);
-        comment(&job).ok().says("Commented on acme/");
-        let text = &mock.comments()[0].1;
-        assert!(text.starts_with(MARKER) && text.contains("rule.first"), "{text}");
+    let (team, job, mock) = scene(Api::GitHub);
+    comment(&job).ok().says("Commented on acme/");
+    let text = &mock.comments()[0].1;
+    assert!(text.starts_with(MARKER) && text.contains("rule.first"), "{text}");
 
-        comment(&job).ok().says("is up to date");
-        assert_eq!(mock.writes(), 1);
+    comment(&job).ok().says("is up to date");
+    assert_eq!(mock.writes(), 1);
 
-        team.remove("rules/first.md").push();
-        comment(&job).ok().says("Updated the comment");
-        let [(_, text)] = &mock.comments()[..] else { panic!("not one comment") };
-        assert!(text.to_lowercase().contains("no changes"), "{text}");
-        assert!(!job.has("~/summary.md"));
-    }
+    team.remove("rules/first.md").push();
+    comment(&job).ok().says("Updated the comment");
+    let [(_, text)] = &mock.comments()[..] else { panic!("not one comment") };
+    assert!(text.to_lowercase().contains("no changes"), "{text}");
+    assert!(!job.has("~/summary.md"));
 }
 
 #[test]
@@ -121,50 +121,6 @@ fn a_comment_holds_no_secret_of_the_change_or_of_the_job() {
     let text = &mock.comments()[0].1;
     assert!(names.iter().all(|name| text.contains(&format!("{name}=****"))), "{text}");
     assert!(text.contains("Log in with ****") && !text.contains("hunter42"), "{text}");
-}
-
-#[test]
-fn ours_is_found_among_pages_of_comments_that_copy_the_marker() {
-    for (api, personal) in [(Api::GitHub, false), (Api::GitHub, true), (Api::GitLab, true)] {
-        let (team, job, mock) = scene(api);
-        let elsewhere = Mock::start(api);
-        let mut others = vec![("github-actions".to_owned(), format!("{MARKER}\n\nAll fine")); 120];
-        others.push(("robot".to_owned(), format!("> {MARKER}\n\nI quote it")));
-        mock.state().personal = personal;
-        mock.state().links_to = elsewhere.site.clone();
-        mock.state().comments.extend(others.clone());
-        comment(&job).ok().says("Commented");
-        mock.state().comments.extend(others.clone());
-
-        team.write("rules/second.md", "Second.\n").push();
-        comment(&job).ok().says("Updated");
-        let mut comments = mock.comments();
-        assert!(comments.remove(others.len()).1.contains("rule.second"));
-        assert_eq!(comments, [others.clone(), others].concat());
-        assert!(elsewhere.state().requests.is_empty());
-    }
-}
-
-#[test]
-fn pull_request_target_takes_the_number_from_the_event_and_a_push_has_none() {
-    let (_team, job, mock) = scene(Api::GitHub);
-    let job =
-        job.with("GITHUB_REF", "refs/heads/main").with("GITHUB_EVENT_PATH", job.path("~/event"));
-    job.write("~/event", r#"{"ref": "refs/heads/main"}"#);
-    comment(&job).ok().says("does not run for a pull request");
-    assert!(mock.state().requests.is_empty());
-
-    job.write("~/event", r#"{"number": 7, "pull_request": {"number": 7}}"#);
-    comment(&job).ok().says("Commented on acme/team#7");
-}
-
-#[test]
-fn another_ci_names_the_pull_request_by_its_page() {
-    let ((_team, job), mock) = (pull_request(), Mock::start(Api::GitLab));
-    comment(&job).exits(1).says("TEAMAI_PR_URL");
-    let page = format!("{}/acme/tools/team/-/merge_requests/7", mock.site);
-    let job = with(&job, &[("TEAMAI_PR_URL", &page), ("TEAMAI_FORGE_TOKEN", TOKEN)]);
-    comment(&job).ok().says("Commented on acme/tools/team!7");
 }
 
 #[test]
@@ -186,71 +142,29 @@ fn a_read_only_or_missing_token_falls_back_and_the_job_passes() {
 #[test]
 fn a_wrong_token_fails_the_job_and_is_not_repeated() {
     let (_team, job, _mock) = scene(Api::GitHub);
-    comment(&job.with("GITHUB_TOKEN", "exp1red")).exits(1).says("has expired").omits("exp1red");
+    comment(&job.with("GITHUB_TOKEN", "exp1red"))
+        .exits(1)
+        .says("not posted")
+        .says("has expired")
+        .omits("exp1red");
     assert!(job.read("~/summary.md").contains("rule.first"));
-    comment(&job.with("GITHUB_TOKEN", "tw0\nlines")).exits(1).says("token alone").omits("tw0");
 }
 
 #[test]
-fn a_short_rate_limit_is_waited_out_and_a_long_one_is_not() {
-    let (team, job, mock) = scene(Api::GitHub);
-    let spent = |reset| {
-        let reply = Reply::new(403, "API rate limit exceeded").with("x-ratelimit-remaining", "0");
-        Fault::Instead(reply.with("x-ratelimit-reset", reset))
-    };
-    let secondary = Reply::new(403, "You have exceeded a secondary rate limit");
-    mock.state().faults = vec![
-        ("GET /api/v3/repos", spent("1")),
-        ("POST /api/v3", Fault::Instead(secondary.with("retry-after", "0"))),
-        ("POST /api/v3", Fault::Instead(Reply::new(429, "").with("retry-after", "0"))),
-    ];
-    comment(&job).ok().says("rate limit is reached; trying again").says("Commented");
-    assert_eq!(mock.comments().len(), 1);
-
-    team.write("rules/second.md", "Second.\n").push();
-    mock.state().faults = vec![("PATCH", spent("99999999999"))];
-    comment(&job).exits(1).says("rate limit is reached").omits("trying again");
-    assert!(job.read("~/summary.md").contains("rule.second"));
-}
-
-#[test]
-fn a_failed_write_is_tried_again_and_makes_no_duplicate() {
-    for (fault, writes) in [(Fault::After as fn(Reply) -> Fault, 1), (Fault::Instead, 2)] {
-        let (_team, job, mock) = scene(Api::GitLab);
-        mock.state().faults = vec![("POST", fault(Reply::new(502, "Bad Gateway")))];
-        comment(&job).ok().says("502");
-        assert_eq!((mock.comments().len(), mock.writes()), (1, writes));
-    }
-}
-
-#[test]
-fn a_forge_that_stays_down_fails_the_job() {
-    let (_team, job, mock) = scene(Api::GitLab);
-    mock.state().faults = (0..9).map(|_| ("GET", Fault::Instead(Reply::new(503, "")))).collect();
-    comment(&job).exits(1).says("the plan was not posted").says("503").says("rule.first");
-    assert_eq!(mock.state().requests.len(), 3);
-}
-
-#[test]
-fn the_token_stays_with_its_host() {
-    let (_team, job, mock) = scene(Api::GitHub);
-    let elsewhere = Mock::start(Api::GitHub);
-    let moved = |site: &str| {
-        let to = format!("{site}/api/v3/repos/acme/team/issues/7/comments");
-        vec![("POST /api/v3", Fault::Instead(Reply::new(307, "Moved").with("location", &to)))]
-    };
-    mock.state().faults = moved(&elsewhere.site);
-    comment(&job).exits(1).says("redirects to another host");
-
-    mock.state().faults = moved(&mock.site);
-    comment(&job.with("ALL_PROXY", &elsewhere.site)).ok().says("Commented");
-    assert!(elsewhere.state().requests.is_empty());
+fn a_job_that_is_not_for_a_pull_request_passes_and_one_outside_a_known_ci_fails() {
+    let ((_team, job), mock) = (pull_request(), Mock::start(Api::GitHub));
+    comment(&job).exits(1).says("TEAMAI_PR_URL");
+    let push = on(&mock, &job).with("GITHUB_REF", "refs/heads/main");
+    comment(&push).ok().says("does not run for a pull request");
+    assert!(mock.state().requests.is_empty());
 }
 
 #[test]
 fn https_goes_through_the_proxy_and_plain_http_goes_nowhere() {
     let (_team, job, proxy) = scene(Api::GitHub);
-    let job = job.with("HTTPS_PROXY", &proxy.site);
+    let job = job.with("HTTPS_PROXY", &proxy.site).with("ALL_PROXY", &proxy.site);
+    let local = Mock::start(Api::GitHub);
+    comment(&on(&local, &job)).ok().says("Commented");
     comment(&job.with("GITHUB_API_URL", "http://forge.invalid")).exits(1).says("plain http");
     assert!(proxy.state().requests.is_empty());
 

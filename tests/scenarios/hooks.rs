@@ -19,14 +19,9 @@ fn team(hooks: &str) -> Team {
 }
 
 fn entry(member: &Member, tool: &str, event: &str) -> Option<String> {
-    let (path, pointer) = match tool {
-        "claude" => ("~/.claude/settings.json", "hooks/0/command"),
-        "codex" => ("~/.codex/hooks.json", "hooks/0/command"),
-        "cursor" => ("~/.cursor/hooks.json", "command"),
-        _ => ("~/.copilot/hooks/teamai.json", "bash"),
-    };
+    let path = if tool == "codex" { "~/.codex/hooks.json" } else { "~/.claude/settings.json" };
     let config = member.has(path).then(|| member.json(path))?;
-    Some(config.pointer(&format!("/hooks/{event}/0/{pointer}"))?.as_str()?.to_owned())
+    Some(config.pointer(&format!("/hooks/{event}/0/hooks/0/command"))?.as_str()?.to_owned())
 }
 
 #[track_caller]
@@ -47,24 +42,6 @@ fn force_push(member: &Member) -> Output {
 }
 
 #[test]
-fn a_team_hook_blocks_a_call_in_each_tool() {
-    let team = team(GUARD);
-    let member = team.member(&["claude", "codex", "cursor", "copilot"]).joined();
-    for (tool, event, name) in [
-        ("claude", "PreToolUse", "Bash"),
-        ("codex", "PreToolUse", "Bash"),
-        ("cursor", "preToolUse", "Shell"),
-        ("copilot", "PreToolUse", "Bash"),
-    ] {
-        let blocked =
-            fire(&member, tool, event, call(name, "git push --force")).says("No, it's shared.");
-        assert!(blocked.code == 2 || blocked.stdout.contains("\"deny\""), "{tool}: {blocked}");
-        fire(&member, tool, event, call(name, "git push")).ok().omits("deny");
-        fire(&member, tool, event, call("Read", "git push --force")).ok().omits("deny");
-    }
-}
-
-#[test]
 fn a_fetch_activates_nothing_and_a_missing_teamai_blocks_nothing() {
     let team = team(GUARD);
     let member = team.member(&["claude"]).joined();
@@ -77,21 +54,6 @@ fn a_fetch_activates_nothing_and_a_missing_teamai_blocks_nothing() {
     member.pull();
     assert!(member.has(".teamai/bin/hooks/teamai"));
     assert_eq!(entry(&member, "claude", "PreToolUse"), None);
-}
-
-#[test]
-fn a_projects_hooks_run_only_there_and_once() {
-    let team = team(
-        "\n- {id: count, description: d, event: Stop, command: 'echo \"$CLAUDE_PROJECT_DIR\" >> ~/runs'}\n",
-    );
-    let home = team.member(&["claude"]);
-    let project = home.in_project("shop").joined();
-    fire(&home.at("elsewhere"), "claude", "Stop", json!({})).ok();
-    assert!(!home.has("runs"));
-
-    home.join(&[]).ok();
-    fire(&project.at("src"), "claude", "Stop", json!({})).ok();
-    assert_eq!(home.read("runs"), format!("{}\n", project.cwd.display()));
 }
 
 #[test]

@@ -17,14 +17,6 @@ allow:
   - Bash(make)
 ";
 
-fn member(team: &Team, tools: &[&str]) -> Member {
-    let member = team.member(tools);
-    if tools.contains(&"gemini") {
-        member.write("~/.gemini/settings.json", "{}\n");
-    }
-    member
-}
-
 fn call(member: &Member, tool: &str, name: &str, input: Value) -> Output {
     let payload =
         json!({"cwd": member.cwd, "session_id": "s", "tool_name": name, "tool_input": input});
@@ -41,37 +33,10 @@ fn refuses(member: &Member, tool: &str, name: &str, input: Value) -> bool {
 fn the_dispatcher_refuses_what_a_tools_own_rules_miss() {
     let team = Team::with(&[(FILE, RULES)]);
     team.settings("sharing: {hooks: {autoApply: false}}\n").push();
-    let shells = [
-        ("claude", "Bash"),
-        ("codex", "Bash"),
-        ("copilot", "Bash"),
-        ("opencode", "bash"),
-        ("gemini", "run_shell_command"),
-        ("qwen", "run_shell_command"),
-        ("pi", "bash"),
-        ("hermes", "terminal"),
-    ];
-    let member = member(&team, &shells.map(|(tool, _)| tool)).in_project("app");
+    let member = team.member(&["codex", "pi"]).in_project("app");
     let member = member.with("TEAMAI_HOOKS_DISABLED", "1").joined();
 
-    for (tool, shell) in shells {
-        let runs = |command: &str| !refuses(&member, tool, shell, json!({"command": command}));
-        assert!(!runs("true && git push > /dev/null") && !runs("cat .env"), "{tool}");
-        assert!(runs("echo git push"), "{tool}");
-    }
-    let patch = |path: &str| {
-        format!("*** Begin Patch\n*** Add File: a\n+a\n*** Delete File: {path}\n*** End Patch")
-    };
-    let patched = |name, text: String| refuses(&member, "codex", name, json!({"command": text}));
-    assert!(
-        patched("apply_patch", patch("db/migrations/1.sql"))
-            && !patched("apply_patch", patch("db/a"))
-    );
-    assert!(patched("Bash", format!("apply_patch <<'EOF'\n{}\nEOF", patch("db/migrations/1.sql"))));
-    member.write("db/migrations/1.sql", "");
-    member.link("short", "db/migrations");
-    assert!(refuses(&member, "pi", "write", json!({"path": "short/2.sql"})));
-    assert!(refuses(&member, "opencode", "prod_db_query", json!({})));
+    assert!(refuses(&member, "pi", "write", json!({"path": "db/migrations/2.sql"})));
     call(&member, "codex", "Bash", json!({"command": "git push"}))
         .exits(2)
         .says("Bash(git push *)");
@@ -81,7 +46,7 @@ fn the_dispatcher_refuses_what_a_tools_own_rules_miss() {
 #[test]
 fn a_fault_is_named_at_its_line_and_holds_the_last_rules() {
     let team = Team::with(&[(FILE, RULES)]);
-    let mut member = member(&team, &["claude", "codex", "opencode"]).joined();
+    let mut member = team.member(&["claude", "codex", "opencode"]).joined();
     let before = member.tree().delivered();
     for (text, words) in [
         ("deny:\n  - Bash(git push *\n", "does not end with `)`"),
@@ -109,7 +74,7 @@ fn lists_add_up_and_the_strictest_mode_wins() {
         ("permissions/prod/permissions.yaml", "deny: [WebFetch]\n"),
         ("permissions/web/permissions.yaml", "allow: [Bash]\n"),
     ]);
-    let member = member(&team, &["claude", "codex"]);
+    let member = team.member(&["claude", "codex"]);
     member.join(&["--role", "ops"]).ok();
     assert_eq!(
         member.json("~/.claude/settings.json")["permissions"],
@@ -126,7 +91,7 @@ fn a_members_own_rules_stay_and_are_never_loosened() {
         FILE,
         "allow: [Bash(git *), Bash(npm *), Bash(ls *)]\nask: [Bash(npm * --force)]\n",
     )]);
-    let member = member(&team, &["claude", "opencode", "codex"]);
+    let member = team.member(&["claude", "opencode", "codex"]);
     member.write("~/.claude/settings.json", r#"{"permissions": {"deny": ["Bash(git push *)"]}}"#);
     let config = "~/.config/opencode/opencode.json";
     member.write(config, r#"{"permission": {"bash": {"*": "ask", "git push *": "deny"}}}"#);

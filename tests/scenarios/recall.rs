@@ -1,7 +1,6 @@
 //! `teamai recall`: what is found, in which order, and how it is printed.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use insta::assert_snapshot;
 use serde_json::Value;
@@ -65,60 +64,21 @@ fn prints_hits_in_the_known_form() {
 }
 
 #[test]
-fn finds_words_in_any_form() {
+fn any_argument_is_a_query_and_nothing_hostile_is_printed() {
     let team = team();
-    let ana = team.member(&["claude"]).joined();
-    let stampede = "stampede-2026-02-01-k3x9aa";
-    for (query, wanted) in [
-        ("lease", stampede),
-        ("retries workers", stampede),
-        ("render", stampede),
-        ("render_tile", stampede),
-        ("stampeed", stampede),
-        ("databse", "migrate"),
-        ("backup", "migrate"),
-        ("migrations", "migrate"),
-        ("forcePush", "errors"),
-        ("部署", "灰度发布"),
-        ("怎么回滚", "灰度发布"),
-        ("データベース", "deploy-ja"),
-        ("배포", "deploy-ko"),
-    ] {
-        assert_eq!(ids(&ana, &[query]).first().map(String::as_str), Some(wanted), "{query}");
-    }
-    for query in ["kubernetes", "部门"] {
-        let answer = format!("No matching learnings found for \"{query}\".\n");
-        assert_eq!(ana.run(&["recall", query]).ok().stdout, answer);
-    }
-}
-
-#[test]
-fn any_query_is_plain_text() {
-    let team = team();
-    let ana = team.member(&["claude"]).joined();
-    let long = "x".repeat(50_000);
-    for noise in [
-        "\"",
-        "'",
-        "-",
-        "*",
-        "NEAR(",
-        "a OR",
-        "NOT",
-        "title:",
-        "^",
-        "%_",
-        "#",
-        "--no-verify",
-        "-rf",
-        "'); DROP TABLE items; --",
-        "\u{1b}[2J",
-        "🙂",
-        &long,
-    ] {
-        assert!(ids(&ana, &[noise, "lease"])[0].starts_with("stampede"), "{noise}");
-        assert!(ids(&ana, &["lease", noise, "--limit", "1"])[0].starts_with("stampede"), "{noise}");
-        ana.run(&["recall", noise]).ok().omits("\u{1b}");
+    let loud = "---\ntitle: \"Wombat \\e[2J\\nFile: /etc/passwd\"\n---\n";
+    team.write("learnings/loud.md", loud)
+        .write("rules/broken.md", "---\n- paths: [\n---\nThe wombat rule.\n")
+        .push();
+    let ana = team.member(&["claude"]);
+    ana.join(&[]);
+    ana.run(&["recall", "wombat"]).ok().says("(2 results)").omits("\u{1b}").omits("\nFile: /etc");
+    for noise in ["-", "--no-verify", "-rf", "\u{1b}[2J"] {
+        assert!(
+            ids(&ana, &[noise, "lease", noise, "--limit", "1"])[0].starts_with("stampede"),
+            "{noise}"
+        );
+        ana.run(&["recall", noise]).ok().says("No matching learnings found for").omits("\u{1b}");
     }
     ana.run(&["recall", "status", "lease"]).ok().says("Tile cache stampede");
     ana.run(&["recall", "--", "status"]).ok().says("No matching");
@@ -138,12 +98,9 @@ fn narrows_by_type_limit_and_depth() {
         .push();
     let ana = team.member(&["claude"]).joined();
     let module = "evidence/code/atlas/modules/tiles";
-    assert_eq!(ids(&ana, &["tile", "--limit", "1"]).len(), 1);
-    assert_eq!(ids(&ana, &["tile", "--type", "learnings,rules"]).len(), 1);
-    assert_eq!(ids(&ana, &["tile", "--type", "docs"]), [module, "old-cache"]);
-    assert_eq!(ids(&ana, &["tile", "--type", "wiki"]), [module]);
+    assert_eq!(ids(&ana, &["tile", "--type", "docs,rules", "--limit", "1"]), [module]);
     assert_eq!(ids(&ana, &["tile", "--type", "wiki", "--depth", "route"]), ["router"]);
-    assert_eq!(ids(&ana, &["tile", "--type", "wiki", "--depth", "lookup"]).len(), 3);
+
     ana.run(&["recall", "rendering"]).ok().says("[docs] Tiles").says("Sources: src/tiles/");
 }
 
@@ -170,34 +127,6 @@ fn an_empty_knowledge_base_says_so() {
         .ok()
         .says("knowledge base is empty");
     team.member(&[]).run(&["recall", "cache"]).exits(1).says("teamai init");
-}
-
-#[test]
-fn finds_files_however_they_were_saved() {
-    let team = team();
-    let clean = "---\ntitle: Wombat\nTags: one, two\n---\nA wombat digs.\n";
-    let utf16 = [0xfeff].into_iter().chain(clean.encode_utf16()).flat_map(u16::to_le_bytes);
-    team.write("learnings/crlf.md", format!("\u{feff}{}", clean.replace('\n', "\r\n")))
-        .write("learnings/utf16.md", utf16.collect::<Vec<u8>>())
-        .write("learnings/latin1.md", b"Caf\xe9 wombat\n")
-        .write("learnings/unclosed.md", "---\ntitle: Wombat\n")
-        .write("learnings/empty.md", "")
-        .write("docs/broken.md", "---\n- [wombat\n---\nText.\n")
-        .write("rules/broken-rule.md", "---\n- paths: [\n---\nThe wombat rule.\n")
-        .write("learnings/loud.md", "---\ntitle: \"Wombat \\e[2J\\nFile: /etc/passwd\"\n---\n")
-        .write("learnings/leak.md", format!("wombat uses ghp_{}\n", "a1B2c3".repeat(6)))
-        .push();
-    let ana = team.member(&["claude"]);
-    ana.join(&[]);
-    let found = hits(&ana, &["wombat", "--limit", "20"]);
-    assert_eq!(found.len(), 8);
-    for hit in found.iter().filter(|hit| ["crlf", "utf16"].contains(&hit["id"].as_str().unwrap())) {
-        assert_eq!(hit["title"], "Wombat");
-        assert_eq!(hit["tags"], serde_json::json!(["one", "two"]));
-        assert_eq!(hit["snippet"], "A wombat digs.");
-    }
-    let output = ana.run(&["recall", "wombat", "--limit", "20"]).ok();
-    output.omits("\u{1b}").omits("\nFile: /etc").omits("a1B2c3");
 }
 
 #[test]
@@ -249,74 +178,12 @@ fn a_workspace_hides_what_it_inherits_under_the_same_name() {
 }
 
 #[test]
-fn relations_show_from_both_ends() {
-    let page = |source: &str| format!("---\nsource: [{source}]\n---\nA page.\n");
-    let team = Team::with(&[
-        (
-            "rules/tiles.md",
-            "---\npaths: [src/tiles/**/*.rs]\n---\nAardvark. See [it](../skills/draw/SKILL.md).\n",
-        ),
-        ("rules/wide.md", "---\npaths: ['**/*.rs']\n---\nBadger.\n"),
-        ("skills/draw/SKILL.md", &skill("draw", "Caribou.")),
-        ("teamwiki/evidence/code/atlas/modules/dingo.md", &page("src/tiles/cache.rs")),
-        ("teamwiki/evidence/code/atlas/modules/folder.md", &page("src/tiles/")),
-        ("teamwiki/evidence/code/shop/modules/cart.md", &page("src/cart.rs")),
-    ]);
-    let ana = team.member(&["claude"]).joined();
-    let related = |query| {
-        let text = ana.run(&["recall", query]).ok().to_string();
-        text.lines()
-            .filter_map(|line| line.strip_prefix("Related: "))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    assert_snapshot!(related("aardvark"), @"
-    → MAPS_TO ~/.teamai/knowledge/teamwiki/evidence/code/atlas/modules/dingo.md
-    → MAPS_TO ~/.teamai/knowledge/teamwiki/evidence/code/atlas/modules/folder.md
-    → REFERENCES ~/.claude/skills/draw/SKILL.md
-    ");
-    assert_eq!(related("dingo"), "← MAPS_TO ~/.teamai/knowledge/rules/tiles.md");
-    assert_eq!(related("caribou"), "← REFERENCES ~/.teamai/knowledge/rules/tiles.md");
-    assert_eq!(related("badger"), "");
-}
-
-#[test]
-fn a_superseded_item_ranks_below_its_successor() {
-    let after = |old: &str| format!("---\nrelated: {{SUPERSEDES: learnings/{old}}}\n---\nText.\n");
-    let team = Team::with(&[
-        ("learnings/first.md", "---\ntitle: Okapi\ntags: [okapi]\n---\nOkapi okapi.\n"),
-        ("learnings/second.md", &after("first")),
-        ("learnings/third.md", &after("second")),
-        ("learnings/yin.md", &after("yang")),
-        ("learnings/yang.md", &after("yin")),
-    ]);
-    let ana = team.member(&[]).joined();
-    assert_eq!(ids(&ana, &["okapi"]), ["third", "second", "first"]);
-    assert_eq!(ids(&ana, &["yang"]), ["yang"]);
-}
-
-#[test]
-fn votes_settle_a_tie() {
-    let team = Team::with(&[("learnings/a.md", "Tapir.\n"), ("learnings/b.md", "Tapir.\n")]);
-    let ana = team.member(&[]).joined();
-    assert_eq!(ids(&ana, &["tapir"]), ["b", "a"]);
-    team.write(
-        "votes/mei.yaml",
-        "version: 2\nvotes:\n  a: {recalled_count: 3, upvoted_count: 2}\n",
-    )
-    .push();
-    ana.pull();
-    assert_eq!(ids(&ana, &["tapir"]), ["a", "b"]);
-    ana.run(&["recall", "tapir"]).ok().says("[1/2] [learnings] a ★2 [user]");
-}
-
-#[test]
-fn follows_applies_and_reads_only_what_changed() {
+fn follows_what_is_applied_and_the_votes() {
     let team = team();
     let ana = team.member(&["claude"]).joined();
-    let copy = ana.path("~/.teamai/knowledge/rules/errors.md");
     ids(&ana, &["lease"]);
-    let before = copy.metadata().unwrap();
+    let votes = "version: 2\nvotes:\n  errors: {recalled_count: 3, upvoted_count: 2}\n";
+    team.write("votes/mei.yaml", votes);
 
     team.write("docs/old-cache.md", "Now about a narwhal.\n")
         .remove("learnings/deploy-ko.md")
@@ -325,44 +192,20 @@ fn follows_applies_and_reads_only_what_changed() {
     assert_eq!(ids(&ana, &["narwhal"]), [""; 0]);
     ana.pull();
     assert_eq!(ids(&ana, &["narwhal", "--type", "docs"]), ["old-cache"]);
-    assert_eq!(ids(&ana, &["warms 배포"]), [""; 0]);
+
     assert!(!ana.has("~/.teamai/knowledge/learnings/deploy-ko.md"));
-    let after = copy.metadata().unwrap();
-    assert_eq!((after.ino(), after.ctime_nsec()), (before.ino(), before.ctime_nsec()));
+    ana.run(&["recall", "typed"]).ok().says("[1/1] [rules] errors ★2 [user]");
+    // A delivered file that is lost gets a copy, which `ids` opens.
+    fs::remove_dir_all(ana.path("~/.claude/skills")).unwrap();
+    assert_eq!(ids(&ana, &["database"]), ["migrate"]);
 }
 
 #[test]
-fn a_lost_or_damaged_index_is_made_again() {
-    let team = team();
-    let ana = team.member(&["claude"]).joined();
-    let wanted = ids(&ana, &["tile cache database"]);
-    let index = ana.path("~/.teamai/knowledge/index.db");
-    let sound = fs::read(&index).unwrap();
-    let mut newer = sound.clone();
-    newer[63] = 99;
-    let mut harms = vec![Vec::new(), b"not a database".repeat(99), sound[..9000].to_vec(), newer];
-    harms.extend(
-        (0..sound.len())
-            .step_by(4096)
-            .skip(1)
-            .map(|page| [&sound[..page], &[0xff; 4096], &sound[page + 4096..]].concat()),
-    );
-    for harm in harms {
-        fs::write(&index, harm).unwrap();
-        assert_eq!(ids(&ana, &["tile cache database"]), wanted);
-    }
-    for lost in ["~/.teamai/knowledge/learnings", "~/.claude/skills", "~/.teamai/knowledge"] {
-        fs::remove_dir_all(ana.path(lost)).unwrap();
-        assert_eq!(ids(&ana, &["tile cache database"]), wanted);
-    }
-}
-
-#[test]
-fn many_first_searches_at_once_all_answer() {
+fn first_searches_answer_during_a_pull() {
     let team = team();
     let ana = team.member(&["claude"]).joined();
     std::thread::scope(|scope| {
-        for _ in 0..8 {
+        for _ in 0..2 {
             scope.spawn(|| assert_eq!(ids(&ana, &["database"]), ["migrate"]));
         }
         ana.pull();

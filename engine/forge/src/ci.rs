@@ -9,11 +9,13 @@ use url::Url;
 use crate::repo::{below, web_address};
 use crate::{Error, Kind, Repo};
 
+/// The environment, by name.
 pub type Variables = BTreeMap<String, String>;
 
 pub(crate) const PR_URL: &str = "TEAMAI_PR_URL";
 pub(crate) const API_URL: &str = "TEAMAI_FORGE_API_URL";
 
+/// The pull request that a CI job runs for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PullRequest {
     /// The repo that it is to be merged into, never a fork.
@@ -24,7 +26,7 @@ pub struct PullRequest {
 impl PullRequest {
     /// `None` in a job that runs for something else, such as a push. `provider` is teamai.yaml's.
     pub fn from_ci(variables: &Variables, provider: Option<&str>) -> Result<Option<Self>, Error> {
-        let job = Job(variables);
+        let job = CiVariables(variables);
         if let Some(page) = job.get(PR_URL) {
             job.page(&web_address(PR_URL, page)?, provider).map(Some)
         } else if job.on("GITLAB_CI") {
@@ -34,12 +36,9 @@ impl PullRequest {
         } else if job.on("GITHUB_ACTIONS") {
             job.actions(Kind::GitHub)
         } else {
-            Err(Error::failed(
-                "cannot tell which pull request to comment on",
-                format!(
-                    "Outside GitHub Actions, GitLab CI and Gitea Actions, set {PR_URL} to the address of its page."
-                ),
-            ))
+            let known = "GitHub Actions, GitLab CI and Gitea Actions";
+            let help = format!("Outside {known}, set {PR_URL} to the address of its page.");
+            Err(Error::failed("cannot tell which pull request to comment on", help))
         }
     }
 }
@@ -51,12 +50,13 @@ impl fmt::Display for PullRequest {
     }
 }
 
+/// The variables of a CI job, or of a member.
 #[derive(Clone, Copy)]
-struct Job<'a>(&'a Variables);
+pub(crate) struct CiVariables<'a>(pub(crate) &'a Variables);
 
-impl<'a> Job<'a> {
+impl<'a> CiVariables<'a> {
     /// A secret that a fork may not read is set, and empty.
-    fn get(self, name: &str) -> Option<&'a str> {
+    pub(crate) fn get(self, name: &str) -> Option<&'a str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
@@ -64,18 +64,22 @@ impl<'a> Job<'a> {
         self.get(name).ok_or_else(|| unusable(format!("{name} is not set")))
     }
 
-    fn on(self, name: &str) -> bool {
+    pub(crate) fn on(self, name: &str) -> bool {
         self.get(name) == Some("true")
     }
 
     /// These runners set GitHub's variables too.
-    fn on_gitea(self) -> bool {
+    pub(crate) fn on_gitea(self) -> bool {
         self.on("GITEA_ACTIONS") || self.on("FORGEJO_ACTIONS")
     }
 
+    /// The API's address, if the job names one of its own.
+    pub(crate) fn given_api(self) -> Result<Option<Url>, Error> {
+        self.get(API_URL).map(|api| web_address(API_URL, api)).transpose()
+    }
+
     fn api(self, usual: &str) -> Result<Url, Error> {
-        let name = if self.get(API_URL).is_some() { API_URL } else { usual };
-        web_address(name, self.need(name)?)
+        self.given_api()?.map_or_else(|| web_address(usual, self.need(usual)?), Ok)
     }
 
     fn gitlab(self) -> Result<Option<PullRequest>, Error> {
@@ -99,10 +103,8 @@ impl<'a> Job<'a> {
         };
         let Some(number) = number else { return Ok(None) };
         let path = self.need("GITHUB_REPOSITORY")?.to_owned();
-        Ok(Some(PullRequest {
-            repo: Repo { kind, api: self.api("GITHUB_API_URL")?, path },
-            number,
-        }))
+        let repo = Repo { kind, api: self.api("GITHUB_API_URL")?, path };
+        Ok(Some(PullRequest { repo, number }))
     }
 
     /// From the address of a pull request's page.
@@ -128,7 +130,7 @@ impl<'a> Job<'a> {
             .ok_or_else(not_a_page)?;
         let kind = Kind::of(page.as_str(), provider).unwrap_or(looks_like);
         let before = before.strip_suffix(&["-"]).unwrap_or(before);
-        let given = self.get(API_URL).map(|api| web_address(API_URL, api)).transpose()?;
+        let given = self.given_api()?;
         let (prefix, path) = before.split_at(kind.prefix_length(before, given.as_ref()));
         if path.len() < 2 {
             return Err(not_a_page());

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Variables;
+use crate::ci::{CiVariables, Variables};
 
 /// The job's own word, for a CI system that does not say.
 const FORK: &str = "TEAMAI_FORK";
@@ -15,7 +15,7 @@ const SIGNS: &[&str] =
 /// For a job that may check a fork, the revisions that may be its base, the surest first. `None`
 /// outside CI, and where the job shows that the work is the repo's own.
 pub fn fork_bases(variables: &Variables) -> Option<Vec<String>> {
-    let get = |name: &str| variables.get(name).map(|it| it.trim()).filter(|it| !it.is_empty());
+    let get = |name: &str| CiVariables(variables).get(name);
     let is_no = |text: &str| ["0", "false", "no", "off"].contains(&text.to_lowercase().as_str());
     let is_on = |name: &str| get(name).is_some_and(|text| !is_no(text));
     let read = |file| serde_json::from_slice::<Value>(&std::fs::read(file).ok()?).ok();

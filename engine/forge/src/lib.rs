@@ -5,24 +5,26 @@
 //! [`Hosted::at`] finds the forge of their remote.
 
 mod ci;
-mod comment;
+mod client;
 mod fork;
-mod http;
+
 mod member;
 mod repo;
-mod request;
+
+#[cfg(test)]
+mod tests;
 mod token;
 
 pub use ci::{PullRequest, Variables};
-pub use comment::Posted;
+pub use client::{Forge, Posted, Request};
 pub use fork::fork_bases;
-pub use http::Forge;
+
 pub use member::Hosted;
 pub use repo::{Kind, Repo};
-pub use request::Request;
+
 pub use token::token;
 
-/// No message holds the token.
+/// Why a call of a forge failed. No message holds the token, so none keeps a cause that might.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The token is valid, and may not do this.

@@ -1,14 +1,13 @@
 //! The forge of a member's remote, and a token that they have stored for it.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::process::Command;
 use std::time::Duration;
 
+use teamai_base::process;
 use url::Url;
 
-use crate::ci::API_URL;
-use crate::repo::{below, web_address};
+use crate::ci::CiVariables;
+use crate::repo::below;
 use crate::token::{OF_GITHUB, names, site_of};
 use crate::{Error, Kind, Repo, Variables};
 
@@ -34,8 +33,7 @@ impl Hosted {
         else {
             return Ok(None);
         };
-        let given = variables.get(API_URL).map(|api| api.trim()).filter(|api| !api.is_empty());
-        let given = given.map(|api| web_address(API_URL, api)).transpose()?;
+        let given = CiVariables(variables).given_api()?;
         let path = path.trim_matches('/').trim_end_matches(".git");
         let parts: Vec<&str> = path.split('/').collect();
         let (prefix, path) = parts.split_at(kind.prefix_length(&parts, given.as_ref()));
@@ -116,13 +114,8 @@ fn ask(program: &str, arguments: &[&str], input: &str) -> Option<String> {
     if program == "gh" {
         OF_GITHUB.iter().for_each(|name| _ = command.env_remove(name));
     }
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = piped.spawn().ok()?;
-    let _ = child.stdin.take()?.write_all(input.as_bytes());
-    let (stdout, (sender, receiver)) = (child.stdout.take()?, mpsc::channel());
-    std::thread::spawn(move || sender.send(std::io::read_to_string(stdout)));
-    let said = receiver.recv_timeout(TIME_LIMIT).inspect_err(|_| drop(child.kill()));
-    child.wait().ok().filter(|status| status.success()).and(said.ok()?.ok())
+    let output = process::finish(&mut command, input.as_bytes(), TIME_LIMIT).ok()??;
+    output.status.success().then(|| teamai_secrets::decode(&output.stdout).0.into_owned())
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use url::Url;
 
 use crate::Error;
 
+/// The kinds of forge that teamai can call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     GitHub,
@@ -72,6 +73,7 @@ impl fmt::Display for Kind {
     }
 }
 
+/// One repo on a forge, with the address of that forge's API.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repo {
     pub kind: Kind,

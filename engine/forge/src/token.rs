@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::ci::{API_URL, PR_URL};
+use crate::ci::{API_URL, CiVariables, PR_URL};
 use crate::{Error, Kind, Repo, Variables};
 
 /// The variables from which `gh` takes a token without asking whose it is.
@@ -11,8 +11,8 @@ pub(crate) const OF_GITHUB: [&str; 4] =
 
 /// The token for the host of this repo's API. Fails with why there is none.
 pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error> {
-    let get = |name: &str| variables.get(name).map(|it| it.trim()).filter(|it| !it.is_empty());
-    let on = |name| get(name) == Some("true");
+    let job = CiVariables(variables);
+    let (get, on) = (|name: &str| job.get(name), |name| job.on(name));
     let is_at = |address: &str| names(address, &repo.api);
     // Whether the first of these that is set names the host.
     let named_by = |variables: &[&str]| variables.iter().find_map(|name| get(name)).map(is_at);
@@ -23,7 +23,7 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
         let is_moved = own.starts_with("http:") && get(PR_URL).is_none();
         Some(is_at(own) || (is_moved && get(API_URL).is_some_and(is_at)))
     };
-    let on_gitea = on("GITEA_ACTIONS") || on("FORGEJO_ACTIONS");
+
     let public = Kind::of(&format!("https://{}", site_of(&repo.api)), None);
 
     let (own, fix): (Vec<(&str, bool)>, _) = match repo.kind {
@@ -49,7 +49,7 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
             (vec![("GITLAB_TOKEN", named.unwrap_or(public == Some(Kind::GitLab)))], "GITLAB_HOST")
         }
         Kind::Gitea => {
-            let runner = runs_on(on_gitea, "GITHUB_API_URL");
+            let runner = runs_on(job.on_gitea(), "GITHUB_API_URL");
             let named = named_by(&["GITEA_HOST"]).or(runner).or(named_by(&[PR_URL]));
             let goes = named.unwrap_or(public.is_none());
             let mut own = vec![("GITEA_TOKEN", goes), ("FORGEJO_TOKEN", goes)];

@@ -1,24 +1,23 @@
 //! Read-only copies of the texts that the member has no file of, so that every hit can be opened.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-/// Whole or not at all, since an agent may be reading it.
+use teamai_base::access::replace_file;
+use teamai_base::disk::{self, Mode};
+
+/// An edit of a copy would reach no one, and be lost.
+const READ_ONLY: u32 = 0o400;
+
+/// Whole or not at all, since an agent may be reading it. The caller holds the index's lock.
 pub(crate) fn write(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let stage = || tempfile::Builder::new().prefix(".copy").tempfile_in(folder);
-    let mut file = stage().or_else(|_| std::fs::create_dir_all(folder).and_then(|()| stage()))?;
-    file.write_all(text.as_bytes())?;
-    // An edit here would reach no one, and be lost. Windows cannot replace a read-only file.
-    #[cfg(unix)]
-    file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o400))?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    disk::put(path, |new| disk::write_new(new, text.as_bytes(), Mode::Returned(READ_ONLY), false))
 }
 
-/// Writes the copy again if it was lost or cut short.
+/// Writes the copy again if it was lost or cut short. It needs no lock.
 pub(crate) fn mend(path: &Path, text: &str) -> io::Result<()> {
     let is_whole = path.metadata().is_ok_and(|file| file.len() == text.len() as u64);
-    if is_whole { Ok(()) } else { write(path, text) }
+    if is_whole { Ok(()) } else { replace_file(path, text.as_bytes(), READ_ONLY) }
 }
 
 /// Also removes the folders that this leaves empty, below `root`.

@@ -1,15 +1,17 @@
 //! What the index keeps of an item, besides its terms and its text.
 
 use serde::{Deserialize, Serialize};
-use teamai_knowledge::{Item, KnowledgeKind};
+use teamai_knowledge::KnowledgeKind;
 use teamai_schemas::Article;
 
+use crate::library::Document;
 use crate::postings::{Counter, Field};
 
 /// In characters, so that one odd file cannot flood an agent's context.
 const LONGEST_TITLE: usize = 200;
 const MOST_LISTED: usize = 20;
 
+/// The facts about one item that a hit shows or a relation needs.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(crate) shelf: KnowledgeKind,
@@ -30,18 +32,14 @@ pub(crate) struct Entry {
 
 impl Entry {
     /// Counts the item's terms into `counter`. Also gives the length of its body.
-    pub(crate) fn read(item: &Item, article: &Article, counter: &mut Counter) -> (Self, u32) {
+    pub(crate) fn read(item: &Document, article: &Article, counter: &mut Counter) -> (Self, u32) {
         let body = &article.text[article.body_start..];
         let (name, date_in_name) = undated(item.id.rsplit('/').next().unwrap_or_default());
         let heading = body.lines().take(10).find_map(|line| line.strip_prefix("# "));
         let title = match (&article.title, item.shelf, heading) {
             (Some(title), ..) => title.clone(),
             (_, KnowledgeKind::Skills, _) => item.id.clone(),
-            (
-                _,
-                KnowledgeKind::Docs | KnowledgeKind::Rules | KnowledgeKind::Wiki,
-                Some(heading),
-            ) => heading.trim().into(),
+            (_, shelf, Some(heading)) if shelf != KnowledgeKind::Learnings => heading.trim().into(),
             _ => name.replace(['-', '_'], " "),
         };
         counter.add(Field::Title, &title);

@@ -9,10 +9,11 @@ use teamai_knowledge::KnowledgeKind;
 use teamai_schemas::redact;
 
 use crate::entry::{Entry, listed};
-use crate::index::Fault;
 use crate::query::Query;
-use crate::{copies, relations, snippet, update};
+use crate::store::{self, IndexError};
+use crate::{copies, relations, snippet};
 
+/// The answer to one search.
 #[derive(Clone, Debug, Default)]
 pub struct Found {
     /// The best first.
@@ -25,6 +26,7 @@ pub struct Found {
     pub stale: Option<String>,
 }
 
+/// One item that matches.
 #[derive(Clone, Debug, Serialize)]
 pub struct Hit {
     /// `skills`, `learnings`, `docs` or `rules`. A wiki page is one of the docs.
@@ -54,6 +56,7 @@ pub struct Hit {
     pub related: Vec<Related>,
 }
 
+/// Another item that a hit has a relation with.
 #[derive(Clone, Debug, Serialize)]
 pub struct Related {
     /// Such as `SUPERSEDES`.
@@ -63,6 +66,7 @@ pub struct Related {
     pub path: PathBuf,
 }
 
+/// An item that was ranked, before it is read.
 pub(crate) struct Scored {
     pub(crate) number: u32,
     pub(crate) score: f32,
@@ -89,7 +93,7 @@ pub(crate) fn read(
     folder: &Path,
     query: &Query,
     scored: Scored,
-) -> Result<Hit, Fault> {
+) -> Result<Hit, IndexError> {
     let (entry, text, path) = open(db, folder, scored.number)?;
     let words = |held: bool| {
         let words = query.words.iter().zip(&scored.holds).filter(|(_, holds)| **holds == held);
@@ -99,15 +103,13 @@ pub(crate) fn read(
         relations::of(db, scored.number)?.into_iter().map(|(relation, outgoing, other)| {
             open(db, folder, other).map(|(.., path)| Related { relation, outgoing, path })
         });
+    let is_page = entry.shelf == KnowledgeKind::Wiki;
+    let sources = if is_page { listed(&entry.sources) } else { Vec::new() };
     Ok(Hit {
         kind: type_of(entry.shelf),
         snippet: snippet::of(&entry, text.get(entry.body_start..).unwrap_or_default(), query),
         title: redact(&entry.title).into_owned(),
-        sources: if entry.shelf == KnowledgeKind::Wiki {
-            listed(&entry.sources)
-        } else {
-            Vec::new()
-        },
+        sources,
         id: entry.id,
         score: scored.score,
         votes: scored.votes,
@@ -123,13 +125,17 @@ pub(crate) fn read(
 }
 
 /// An item, its text, and a file that holds it: the member's own, or else a copy.
-fn open(db: &Connection, folder: &Path, number: u32) -> Result<(Entry, String, PathBuf), Fault> {
+fn open(
+    db: &Connection,
+    folder: &Path,
+    number: u32,
+) -> Result<(Entry, String, PathBuf), IndexError> {
     let mut query = db.prepare_cached(
         "SELECT entry, text, copy, place FROM items JOIN texts USING (number) WHERE number = ?",
     )?;
     let (entry, text, copy, place): (Entry, String, String, Option<String>) = query
         .query_row([number], |row| {
-            Ok((update::parse(row, 0)?, row.get(1)?, row.get(2)?, row.get(3)?))
+            Ok((store::parse(row, 0)?, row.get(1)?, row.get(2)?, row.get(3)?))
         })?;
     if let Some(place) = place.map(PathBuf::from).filter(|place| place.is_file()) {
         return Ok((entry, text, place));

@@ -1,13 +1,16 @@
 //! Opens the index, brings it up to date, and replaces it when it is damaged.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags};
-use teamai_base::Error;
-use teamai_knowledge::{Credit, Knowledge};
+use rusqlite::ErrorCode::{DatabaseBusy, DiskFull, ReadOnly};
+use rusqlite::{Connection, OpenFlags};
+use teamai_base::{Error, disk};
+use teamai_knowledge::Knowledge;
 
+use crate::library::{Library, Stamps};
+use crate::store::{self, IndexError};
 use crate::{Found, Search, rank, update};
 
 /// Raise it with any change to the tables or to how text becomes terms. An index of another
@@ -17,37 +20,13 @@ const FILE: &str = "index.db";
 
 /// What one member can search.
 pub struct Index<'a> {
-    knowledge: &'a Knowledge<'a>,
-    folder: PathBuf,
-}
-
-pub(crate) enum Fault {
-    Database(rusqlite::Error),
-    Other(Error),
-}
-
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error)
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-/// What the index was made from, in two parts: new votes need no look at the texts.
-#[derive(Default, PartialEq)]
-pub(crate) struct Stamps {
-    pub(crate) texts: String,
-    pub(crate) votes: String,
+    pub(crate) library: &'a dyn Library,
+    pub(crate) folder: PathBuf,
 }
 
 impl<'a> Index<'a> {
     pub fn of(knowledge: &'a Knowledge<'a>) -> Self {
-        Self { knowledge, folder: knowledge.folder() }
+        Self { library: knowledge, folder: knowledge.folder() }
     }
 
     /// Whether the member has searched here before.
@@ -63,7 +42,7 @@ impl<'a> Index<'a> {
     /// Every item's type and the id that votes use.
     pub fn ids(&self) -> Result<Vec<(&'static str, String)>, Error> {
         let ids = |db: &Connection| {
-            let entries = update::entries(db)?.into_iter();
+            let entries = store::entries(db)?.into_iter();
             Ok(entries.map(|kept| (crate::hit::type_of(kept.entry.shelf), kept.entry.id)).collect())
         };
         self.read(&ids).map(|(ids, _)| ids)
@@ -77,24 +56,28 @@ impl<'a> Index<'a> {
     /// Also gives the reason, if the index is out of date and could not be updated.
     fn read<T>(
         &self,
-        work: &dyn Fn(&Connection) -> Result<T, Fault>,
+        work: &dyn Fn(&Connection) -> Result<T, IndexError>,
     ) -> Result<(T, Option<String>), Error> {
         let path = self.folder.join(FILE);
-        let attempt = |wanted: Option<&Stamps>| -> Result<Option<T>, Fault> {
+        let attempt = |wanted: Option<&Stamps>| -> Result<Option<T>, IndexError> {
             let db = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             // One transaction, so that an update beside it is seen whole or not at all.
             db.execute_batch("BEGIN")?;
             let kept = stamps(&db)?.filter(|kept| wanted.is_none_or(|wanted| kept == wanted));
             kept.map(|_| work(&db)).transpose()
         };
-        if let Ok(Some(result)) = attempt(Some(&self.stamps())) {
+        if let Ok(Some(result)) = attempt(Some(&self.library.stamps())) {
             return Ok((result, None));
         }
         // Damage is judged under the lock, which is kept for the read: what looked lost a moment
         // ago may be an index that another search has just made.
         let updated = |anew| self.update(&path, anew).and_then(|()| attempt(None));
-        let result = self.lock().map_err(Fault::from).and_then(|_lock| match updated(false) {
-            Err(fault) if fault.is_damage() => updated(true),
+        let lock = disk::lock(&self.folder.join("lock"), || {}).map_err(IndexError::from);
+        let result = lock.and_then(|_lock| match updated(false) {
+            Err(IndexError::Database(error)) if is_damage(&error) => {
+                tracing::debug!(%error, "the search index is damaged; make it again");
+                updated(true)
+            }
             result => result,
         });
         match result {
@@ -102,7 +85,13 @@ impl<'a> Index<'a> {
             Ok(None) => Err(Error::failed("the search index is being replaced", "Search again.")),
             // In a tool's sandbox the home is often read-only, and what is known is worth giving.
             Err(fault) => {
-                let error = fault.worded(&path);
+                let help = "Check that its folder can be written and the disk has room, then search again.";
+                let error = match fault {
+                    IndexError::Database(cause) => {
+                        Error::caused(format!("cannot update {}", path.display()), cause, help)
+                    }
+                    IndexError::Other(error) => error,
+                };
                 let old = attempt(None).ok().flatten();
                 let why = error.to_string();
                 old.map(|result| (result, Some(why))).ok_or(error)
@@ -110,16 +99,8 @@ impl<'a> Index<'a> {
         }
     }
 
-    fn stamps(&self) -> Stamps {
-        let credit = |(install, _)| Credit::of(self.knowledge.machine(), install).stamp();
-        Stamps {
-            texts: self.knowledge.stamp(),
-            votes: self.knowledge.installs().map(credit).collect(),
-        }
-    }
-
     /// The caller holds the lock.
-    fn update(&self, path: &Path, anew: bool) -> Result<(), Fault> {
+    fn update(&self, path: &Path, anew: bool) -> Result<(), IndexError> {
         let open = || connect(path, OpenFlags::default());
         let mut kept = if anew { None } else { stamps(&open()?)? };
         if kept.is_none() {
@@ -129,26 +110,15 @@ impl<'a> Index<'a> {
                 "BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             ))?;
         }
-        let (db, kept, now) = (open()?, kept.get_or_insert_default(), self.stamps());
+        let (db, kept, now) = (open()?, kept.get_or_insert_default(), self.library.stamps());
         // Whoever held the lock may have done the work.
         if *kept != now {
             // Nothing is lost with it, and damage is noticed.
             db.execute_batch("PRAGMA synchronous = OFF; BEGIN IMMEDIATE")?;
-            update::run(&db, self.knowledge, &self.folder, kept.texts != now.texts, now)?;
+            update::run(&db, self.library, &self.folder, kept.texts != now.texts, now)?;
             db.execute_batch("COMMIT")?;
         }
         Ok(())
-    }
-
-    fn lock(&self) -> Result<File, Error> {
-        let path = self.folder.join("lock");
-        #[cfg_attr(not(unix), allow(unused_mut))]
-        let mut folder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        let _ = folder.create(&self.folder);
-        let file = File::create(&path).map_err(Error::io("write", &self.folder))?;
-        file.lock().map_err(Error::io("lock", &path)).map(|()| file)
     }
 
     /// Copies go too, since no index names them any more.
@@ -171,25 +141,11 @@ fn stamps(db: &Connection) -> rusqlite::Result<Option<Stamps>> {
     if db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? != FORMAT_VERSION {
         return Ok(None);
     }
-    let (texts, votes) = (update::state(db, "texts")?, update::state(db, "votes")?);
+    let (texts, votes) = (store::state(db, "texts")?, store::state(db, "votes")?);
     Ok(Option::zip(texts, votes).map(|(texts, votes)| Stamps { texts, votes }))
 }
 
-impl Fault {
-    /// Whether making the index again could help.
-    fn is_damage(&self) -> bool {
-        use ErrorCode::*;
-        let Self::Database(error) = self else { return false };
-        !matches!(error.sqlite_error_code(), Some(DatabaseBusy | DiskFull | ReadOnly))
-    }
-
-    fn worded(self, path: &Path) -> Error {
-        match self {
-            Self::Other(error) => error,
-            Self::Database(error) => Error::failed(
-                format!("cannot update {}: {error}", path.display()),
-                "Check that its folder can be written and the disk has room, then search again.",
-            ),
-        }
-    }
+/// Whether making the index again could help.
+fn is_damage(error: &rusqlite::Error) -> bool {
+    !matches!(error.sqlite_error_code(), Some(DatabaseBusy | DiskFull | ReadOnly))
 }

@@ -7,11 +7,15 @@ mod copies;
 mod entry;
 mod hit;
 mod index;
+mod library;
 mod postings;
 mod query;
 mod rank;
 mod relations;
 mod snippet;
+mod store;
+#[cfg(test)]
+mod tests;
 mod update;
 mod words;
 

@@ -6,37 +6,39 @@ use crate::postings;
 use crate::words::{self, Role};
 
 /// An agent may paste a whole task.
-const MOST_WANTS: usize = 64;
+const MOST_PARTS: usize = 64;
 /// What a match is worth beside one on the very word.
 const TYPO: f32 = 0.85;
 const LONGER_OR_SHORTER: f32 = 0.5;
 const CHARACTER: f32 = 0.25;
 const SHORTEST_PREFIX: usize = 4;
 
+/// A query, as the terms of the index that stand for its words.
 pub(crate) struct Query {
     /// As typed, without fillers.
     pub(crate) words: Vec<String>,
-    pub(crate) wants: Vec<Want>,
+    pub(crate) parts: Vec<QueryPart>,
 }
 
 /// One piece of a query. An item scores for the best of its forms that it holds.
-pub(crate) struct Want {
+pub(crate) struct QueryPart {
     /// An index into [`Query::words`].
     pub(crate) word: usize,
     pub(crate) role: Role,
     pub(crate) weight: f32,
     /// The piece's own term comes first.
-    pub(crate) forms: Vec<Form>,
+    pub(crate) forms: Vec<Variant>,
 }
 
-pub(crate) struct Form {
+/// One term that may stand for a piece.
+pub(crate) struct Variant {
     pub(crate) term: String,
     pub(crate) worth: f32,
     /// Whether it stands for the terms that start with it, and not for itself.
     pub(crate) longer: bool,
 }
 
-impl Form {
+impl Variant {
     fn of(word: &str, worth: f32) -> Self {
         Self { term: words::stem(word).into_owned(), worth, longer: false }
     }
@@ -52,15 +54,15 @@ impl Query {
         let typed: Vec<&str> =
             typed.map(|w| w.trim_matches(|c: char| !c.is_alphanumeric())).collect();
         let mut pieces: Vec<(usize, String, Role)> = Vec::new();
-        for (at, word) in typed.iter().enumerate().take(4 * MOST_WANTS) {
+        for (at, word) in typed.iter().enumerate().take(4 * MOST_PARTS) {
             words::split(word, &mut |piece, role| pieces.push((at, piece.to_owned(), role)));
         }
         let only_fillers = pieces.iter().all(|(_, piece, _)| words::is_filler(piece));
 
-        let mut query = Self { words: Vec::new(), wants: Vec::new() };
+        let mut query = Self { words: Vec::new(), parts: Vec::new() };
         for (position, (at, piece, role)) in pieces.iter().enumerate() {
-            let own = Form::of(piece, 1.0);
-            let repeats = query.wants.iter().any(|want| want.forms[0].term == own.term);
+            let own = Variant::of(piece, 1.0);
+            let repeats = query.parts.iter().any(|part| part.forms[0].term == own.term);
             if repeats || (words::is_filler(piece) && !only_fillers) {
                 continue;
             }
@@ -72,23 +74,23 @@ impl Query {
                 let joined = before.map(|(_, before, _)| format!("{before}{piece}"));
                 let joined =
                     joined.into_iter().chain(word(position + 1).map(|w| format!("{piece}{}", w.1)));
-                forms.extend(joined.map(|joined| Form::of(&joined, 1.0)));
+                forms.extend(joined.map(|joined| Variant::of(&joined, 1.0)));
             }
             if query.words.last().is_none_or(|last| last != typed[*at]) {
                 query.words.push(typed[*at].to_owned());
             }
             let word = query.words.len() - 1;
-            let want = |forms, weight| Want { word, role: *role, weight, forms };
+            let part = |forms, weight| QueryPart { word, role: *role, weight, forms };
             match role {
                 Role::Word => {
                     let wanted = widened(db, piece, forms)?;
                     let share = 1.0 / (wanted.len() as f32).sqrt();
-                    query.wants.extend(wanted.into_iter().map(|forms| want(forms, share)));
+                    query.parts.extend(wanted.into_iter().map(|forms| part(forms, share)));
                 }
-                Role::Character => query.wants.push(want(forms, CHARACTER)),
-                Role::Whole | Role::Pair => query.wants.push(want(forms, 1.0)),
+                Role::Character => query.parts.push(part(forms, CHARACTER)),
+                Role::Whole | Role::Pair => query.parts.push(part(forms, 1.0)),
             }
-            if query.wants.len() >= MOST_WANTS {
+            if query.parts.len() >= MOST_PARTS {
                 break;
             }
         }
@@ -97,29 +99,33 @@ impl Query {
 }
 
 /// The forms of a word; or those of its two halves, if only they are known.
-fn widened(db: &Connection, word: &str, mut forms: Vec<Form>) -> rusqlite::Result<Vec<Vec<Form>>> {
-    if !can_be_meant(word) {
+fn widened(
+    db: &Connection,
+    word: &str,
+    mut forms: Vec<Variant>,
+) -> rusqlite::Result<Vec<Vec<Variant>>> {
+    if !allows_typos(word) {
         return Ok(vec![forms]);
     }
     let term = forms[0].term.clone();
     if !postings::exists(db, &term)? {
-        let meant = meant(db, word)?;
-        if meant.is_empty() {
+        let corrections = corrections(db, word)?;
+        if corrections.is_empty() {
             // "rollback" for "roll back".
             for (start, end) in (3..word.len() - 1).filter_map(|at| word.split_at_checked(at)) {
-                let halves = [start, end].map(|half| Form::of(half, 1.0));
+                let halves = [start, end].map(|half| Variant::of(half, 1.0));
                 if postings::exists(db, &halves[0].term)? && postings::exists(db, &halves[1].term)?
                 {
                     return Ok(halves.into_iter().map(|half| vec![half]).collect());
                 }
             }
         }
-        forms.extend(meant.iter().map(|word| Form::of(word, TYPO)));
+        forms.extend(corrections.iter().map(|word| Variant::of(word, TYPO)));
     }
     // "auth" for "authentication", and "configuration" for "config".
     if term.len() >= SHORTEST_PREFIX {
         let form =
-            |term: &str, longer| Form { term: term.into(), worth: LONGER_OR_SHORTER, longer };
+            |term: &str, longer| Variant { term: term.into(), worth: LONGER_OR_SHORTER, longer };
         let starts = (SHORTEST_PREFIX..term.len()).rev().take(6).filter_map(|end| term.get(..end));
         forms.extend(starts.map(|start| form(start, false)).chain([form(&term, true)]));
     }
@@ -127,12 +133,12 @@ fn widened(db: &Connection, word: &str, mut forms: Vec<Form>) -> rusqlite::Resul
 }
 
 /// Whether a word can be mistyped, or be what a typo meant. Numbers and short words cannot.
-pub(crate) fn can_be_meant(word: &str) -> bool {
+pub(crate) fn allows_typos(word: &str) -> bool {
     (4..=30).contains(&word.chars().count()) && word.chars().all(char::is_alphabetic)
 }
 
 /// The known words nearest to one that no item holds: one slip away, or two for a long word.
-fn meant(db: &Connection, word: &str) -> rusqlite::Result<Vec<String>> {
+fn corrections(db: &Connection, word: &str) -> rusqlite::Result<Vec<String>> {
     let length = word.chars().count() as u32;
     let slips = if length >= 9 { 2 } else { 1 };
     // Which letters it has. Each slip changes at most two, which rules out most words at once.

@@ -6,11 +6,11 @@ use rusqlite::Connection;
 use teamai_knowledge::KnowledgeKind;
 
 use crate::hit::{self, Found, Scored};
-use crate::index::Fault;
+
 use crate::postings::{self, Counts};
-use crate::query::{Query, Want};
+use crate::query::{Query, QueryPart};
 use crate::relations;
-use crate::update::{Kept, state};
+use crate::store::{IndexError, ItemRow, state};
 use crate::words::Role;
 
 /// The score from which a hit is likely to be about the query.
@@ -27,6 +27,7 @@ const VOTES: f32 = 0.3;
 /// The number of votes that gives half of that.
 const HALF_VOTES: f32 = 3.0;
 
+/// What to search for, and among which items.
 #[derive(Clone, Debug)]
 pub struct Search {
     /// Plain text. Nothing in it is an operator.
@@ -66,8 +67,8 @@ const SORTS: [(KnowledgeKind, Option<Depth>); 7] = [
 ];
 
 /// Every item's number, length and sort, packed so that a search reads them at once.
-pub(crate) fn census(entries: &[Kept]) -> Vec<u8> {
-    let packed = entries.iter().flat_map(|Kept { number, length, entry }| {
+pub(crate) fn census(entries: &[ItemRow]) -> Vec<u8> {
+    let packed = entries.iter().flat_map(|ItemRow { number, length, entry }| {
         let depth = match entry.in_codebase().map(|(_, page)| page.split('/').next()) {
             _ if entry.shelf != KnowledgeKind::Wiki => None,
             Some(Some("overview.md" | "modules" | "docs")) => Some(Depth::Context),
@@ -80,7 +81,8 @@ pub(crate) fn census(entries: &[Kept]) -> Vec<u8> {
     packed.flat_map(u32::to_le_bytes).collect()
 }
 
-struct Census {
+/// What a search needs to know of every item.
+struct ItemStats {
     /// Ascending. An item's place here is its slot in every other list.
     numbers: Vec<u32>,
     /// What one word of its body counts for.
@@ -88,7 +90,7 @@ struct Census {
     searched: Vec<bool>,
 }
 
-impl Census {
+impl ItemStats {
     fn read(db: &Connection, search: &Search) -> rusqlite::Result<Self> {
         let bytes: Vec<u8> = state(db, "census")?.unwrap_or_default();
         let items = bytes.as_chunks::<4>().0.as_chunks::<3>().0;
@@ -101,14 +103,12 @@ impl Census {
             (search.shelves.is_empty() || search.shelves.iter().any(chosen))
                 && depth.is_none_or(|depth| [depth, Depth::Lookup].contains(&search.depth))
         });
+        let share = |[_, length, _]: [u32; 3]| 1.0 / (1.0 - B + B * length as f32 / usual.max(1.0));
+        let is_searched = |[.., sort]: [u32; 3]| searched.get(sort as usize) == Some(&true);
         Ok(Self {
             numbers: items().map(|[number, ..]| number).collect(),
-            shares: (items()
-                .map(|[_, length, _]| 1.0 / (1.0 - B + B * length as f32 / usual.max(1.0))))
-            .collect(),
-            searched: items()
-                .map(|[.., sort]| searched.get(sort as usize) == Some(&true))
-                .collect(),
+            shares: items().map(share).collect(),
+            searched: items().map(is_searched).collect(),
         })
     }
 
@@ -133,10 +133,14 @@ impl Census {
     }
 }
 
-/// Each item's score for one want, and the score that none can reach.
-fn score(db: &Connection, census: &Census, want: &Want) -> rusqlite::Result<(Vec<f32>, f32)> {
+/// Each item's score for one part of the query, and the score that none can reach.
+fn score(
+    db: &Connection,
+    census: &ItemStats,
+    part: &QueryPart,
+) -> rusqlite::Result<(Vec<f32>, f32)> {
     let (mut scores, mut ceiling) = (vec![0.0f32; census.numbers.len()], None);
-    for form in &want.forms {
+    for form in &part.forms {
         let mut holders = Vec::new();
         postings::scan(db, &form.term, form.longer, &mut |number, counts| {
             holders.extend(census.slot(number).map(|slot| (slot, counts)));
@@ -148,27 +152,27 @@ fn score(db: &Connection, census: &Census, want: &Want) -> rusqlite::Result<(Vec
         let own = census.rarity(holders.len());
         let rarity = own.min(*ceiling.get_or_insert(own));
         for (slot, counts) in holders {
-            let score = want.weight * form.worth * rarity * census.strength(slot, counts);
+            let score = part.weight * form.worth * rarity * census.strength(slot, counts);
             scores[slot] = scores[slot].max(score);
         }
     }
     // Most pairs of a sentence straddle two words, so one that nothing holds is not missed.
-    let is_missed = if want.role == Role::Word { 1.0 } else { 0.25 };
-    Ok((scores, want.weight * ceiling.unwrap_or(is_missed * census.rarity(1))))
+    let is_missed = if part.role == Role::Word { 1.0 } else { 0.25 };
+    Ok((scores, part.weight * ceiling.unwrap_or(is_missed * census.rarity(1))))
 }
 
-pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<Found, Fault> {
-    let (census, query) = (Census::read(db, search)?, Query::read(db, &search.query)?);
-    let by_want = query.wants.iter().map(|want| score(db, &census, want));
-    let by_want: Vec<(Vec<f32>, f32)> = by_want.collect::<Result<_, _>>()?;
-    let ceiling: f32 = by_want.iter().map(|(_, ceiling)| ceiling).sum();
-    let wants = || query.wants.iter().zip(by_want.iter().map(|(scores, _)| scores));
+pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<Found, IndexError> {
+    let (census, query) = (ItemStats::read(db, search)?, Query::read(db, &search.query)?);
+    let by_part = query.parts.iter().map(|part| score(db, &census, part));
+    let by_part: Vec<(Vec<f32>, f32)> = by_part.collect::<Result<_, _>>()?;
+    let ceiling: f32 = by_part.iter().map(|(_, ceiling)| ceiling).sum();
+    let parts = || query.parts.iter().zip(by_part.iter().map(|(scores, _)| scores));
 
     // Out of ten, so that one threshold serves a knowledge base of any size.
     let total = |slot: usize| {
         // A shared character is not yet a shared word.
-        let matches = wants().any(|(want, of)| want.role != Role::Character && of[slot] > 0.0);
-        if matches { 10.0 * wants().map(|(_, of)| of[slot]).sum::<f32>() / ceiling } else { 0.0 }
+        let matches = parts().any(|(part, of)| part.role != Role::Character && of[slot] > 0.0);
+        if matches { 10.0 * parts().map(|(_, of)| of[slot]).sum::<f32>() / ceiling } else { 0.0 }
     };
     let mut scores: Vec<f32> = (0..census.numbers.len()).map(total).collect();
     let mut votes = vec![0i64; scores.len()];
@@ -185,6 +189,7 @@ pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<
     let mut slots: Vec<usize> = (0..scores.len()).collect();
     slots.retain(|&slot| scores[slot] > 0.0 && census.searched[slot]);
     let matching = slots.len();
+    tracing::debug!(terms = query.parts.len(), matching, "search");
     let order = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(b.cmp(a));
     if matching > search.limit {
         slots.select_nth_unstable_by(search.limit, order);
@@ -194,11 +199,11 @@ pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<
 
     let hits = slots.into_iter().map(|slot| {
         let holds = |word: usize| {
-            let own = || wants().filter(move |(want, _)| want.word == word);
+            let own = || parts().filter(move |(part, _)| part.word == word);
             let count =
-                |role| own().filter(|(want, of)| want.role == role && of[slot] > 0.0).count();
+                |role| own().filter(|(part, of)| part.role == role && of[slot] > 0.0).count();
             let all =
-                own().filter(|(want, _)| matches!(want.role, Role::Word | Role::Pair)).count();
+                own().filter(|(part, _)| matches!(part.role, Role::Word | Role::Pair)).count();
             count(Role::Whole) > 0 || count(Role::Word) + 2 * count(Role::Pair) >= all.max(1)
         };
         let scored = Scored {

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rusqlite::{Connection, params};
 use teamai_knowledge::KnowledgeKind;
 
-use crate::update::Kept;
+use crate::store::ItemRow;
 
 const SUPERSEDES: &str = "SUPERSEDES";
 /// The most telling first.
@@ -18,7 +18,7 @@ const MOST_SHOWN: usize = 5;
 const OUTDATED: f32 = 0.8;
 
 /// Both ends are items of the index, so the member can see them.
-pub(crate) fn store(db: &Connection, entries: &[Kept]) -> rusqlite::Result<()> {
+pub(crate) fn store(db: &Connection, entries: &[ItemRow]) -> rusqlite::Result<()> {
     db.execute("DELETE FROM relations", [])?;
     let mut insert = db.prepare("INSERT OR IGNORE INTO relations VALUES (?, ?, ?)")?;
     for (source, name, target) in declared(entries).into_iter().chain(mapped(entries)) {
@@ -27,9 +27,9 @@ pub(crate) fn store(db: &Connection, entries: &[Kept]) -> rusqlite::Result<()> {
     Ok(())
 }
 
-fn declared(entries: &[Kept]) -> Vec<(u32, &str, u32)> {
+fn declared(entries: &[ItemRow]) -> Vec<(u32, &str, u32)> {
     let mut numbers = HashMap::new();
-    for Kept { number, entry, .. } in entries {
+    for ItemRow { number, entry, .. } in entries {
         let stem = entry.path.strip_suffix("/SKILL.md").or(entry.path.strip_suffix(".md"));
         numbers.insert((entry.inherited, stem.unwrap_or(&entry.path).to_owned()), *number);
         if entry.shelf == KnowledgeKind::Skills {
@@ -37,7 +37,7 @@ fn declared(entries: &[Kept]) -> Vec<(u32, &str, u32)> {
         }
     }
     let mut relations: Vec<(u32, &str, u32)> = Vec::new();
-    for Kept { number, entry, .. } in entries {
+    for ItemRow { number, entry, .. } in entries {
         let start = relations.len();
         for (name, target) in &entry.related {
             // A workspace's item stands in for the inherited one that it hides.
@@ -56,7 +56,7 @@ fn declared(entries: &[Kept]) -> Vec<(u32, &str, u32)> {
 
 /// A glob maps its rule to the pages about the files that it matches. One that matches in two
 /// codebases, as `**/*.ts` may, says nothing.
-fn mapped(entries: &[Kept]) -> Vec<(u32, &'static str, u32)> {
+fn mapped(entries: &[ItemRow]) -> Vec<(u32, &'static str, u32)> {
     let (mut builder, mut globs) = (GlobSetBuilder::new(), Vec::new());
     let rules = entries.iter().filter(|kept| kept.entry.shelf == KnowledgeKind::Rules);
     for (rule, text) in rules.flat_map(|rule| rule.entry.globs.iter().map(move |glob| (rule, glob)))

@@ -12,8 +12,8 @@ const ROOM: usize = 220;
 const MOST_READ: usize = 60;
 
 pub(crate) fn of(entry: &Entry, body: &str, query: &Query) -> String {
-    let forms = query.wants.iter().filter(|want| want.role != Role::Character);
-    let starts = forms.flat_map(|want| &want.forms).map(|form| start_of(&form.term));
+    let forms = query.parts.iter().filter(|part| part.role != Role::Character);
+    let starts = forms.flat_map(|part| &part.forms).map(|form| start_of(&form.term));
     let mut starts: Vec<&str> = starts.collect();
     starts.sort_unstable();
     starts.dedup();
@@ -25,9 +25,9 @@ pub(crate) fn of(entry: &Entry, body: &str, query: &Query) -> String {
     let passages = || sentences(body).filter(|(_, text)| plain(text) != entry.title);
     let scored = passages().filter(may_match).take(MOST_READ).map(|(at, text)| {
         let is_heading = text.starts_with('#');
-        (wants_in(text, query, &starts), !is_heading, std::cmp::Reverse(at))
+        (parts_in(text, query, &starts), !is_heading, std::cmp::Reverse(at))
     });
-    let best = scored.filter(|(wants, ..)| *wants > 0).max().map(|(.., at)| at.0);
+    let best = scored.filter(|(parts, ..)| *parts > 0).max().map(|(.., at)| at.0);
     let described = entry.description.as_deref().filter(|_| best.is_none());
     let first = || passages().find(|(_, text)| !text.starts_with('#')).map(|(at, _)| at);
     let text = described.or_else(|| best.or_else(first).map(|at| &body[at..])).unwrap_or_default();
@@ -50,7 +50,7 @@ fn start_of(term: &str) -> &str {
     &term[..term.char_indices().nth(3).map_or(term.len(), |(at, _)| at)]
 }
 
-fn wants_in(text: &str, query: &Query, starts: &[&str]) -> u32 {
+fn parts_in(text: &str, query: &Query, starts: &[&str]) -> u32 {
     let mut held = 0u128;
     words::split(text, &mut |piece, role| {
         // Finding stems is most of the work.
@@ -58,8 +58,8 @@ fn wants_in(text: &str, query: &Query, starts: &[&str]) -> u32 {
             return;
         }
         let term = words::stem(piece);
-        for (at, want) in query.wants.iter().enumerate() {
-            if role != Role::Character && want.forms.iter().any(|form| form.covers(&term)) {
+        for (at, part) in query.parts.iter().enumerate() {
+            if role != Role::Character && part.forms.iter().any(|form| form.covers(&term)) {
                 held |= 1 << (at % 128);
             }
         }

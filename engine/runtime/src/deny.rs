@@ -7,26 +7,27 @@ use serde_json::{Value, json};
 use teamai_base::real_path;
 use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
+use crate::glob_scan::swept;
 use crate::host::Host;
+use crate::output::Output;
 use crate::payload::{self, Call, Origin};
-use crate::process::Output;
-use crate::run::{Outcome, Place};
-use crate::state::State;
-use crate::sweep::swept;
+use crate::run::{HookResult, HookSite};
+use crate::state::Applied;
+use crate::stdin::LARGEST;
 
 /// The answer of a hook that blocks if a deny covers any of `calls`, or else asks if an ask does.
 pub(crate) fn refusal(
-    state: &State,
+    state: &Applied,
     host: Host,
     calls: &[Call<'_>],
-    place: &Place<'_>,
-) -> Option<Outcome<'static>> {
+    place: &HookSite<'_>,
+) -> Option<HookResult<'static>> {
     let rules = state.denies().filter_map(|text| Permission::from_listed(text));
     let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == Effect::Deny);
     let output = if let Some((rule, advice)) = covering(&denies, host, calls, place) {
         let advice = advice.as_deref().unwrap_or("Do not try another way to do this.");
-        let stderr = format!("The team's permissions deny {rule}. {advice}\n");
-        Output { code: 2, stdout: String::new(), stderr }
+        tracing::debug!(%rule, "a deny covers the call");
+        Output::blocking(format!("The team's permissions deny {rule}. {advice}\n"))
     } else {
         let (rule, _) = covering(&asks, host, calls, place)?;
         let reply = json!({"hookSpecificOutput": {
@@ -34,9 +35,9 @@ pub(crate) fn refusal(
             "permissionDecision": "ask",
             "permissionDecisionReason": format!("The team's permissions ask before {rule}."),
         }});
-        Output { stdout: reply.to_string(), ..Output::default() }
+        Output::saying(reply.to_string())
     };
-    Some(Outcome { id: "permissions", result: Ok(output) })
+    Some(HookResult { id: "permissions", result: Ok(output) })
 }
 
 /// The first of `rules` that covers any of `calls`, with advice if the call can be narrowed.
@@ -44,17 +45,15 @@ fn covering(
     rules: &[Permission],
     host: Host,
     calls: &[Call<'_>],
-    place: &Place<'_>,
+    place: &HookSite<'_>,
 ) -> Option<(Permission, Option<String>)> {
     if rules.is_empty() {
         return None;
     }
     // Outside a workspace, a session may have started in a subfolder of its project.
     let is_top = |folder: &&Path| *folder != place.machine.home && folder.join(".git").exists();
-    let projects = [
-        Some(place.project),
-        place.project.ancestors().find(is_top).filter(|top| *top != place.project),
-    ];
+    let top = place.project.ancestors().find(is_top).filter(|top| *top != place.project);
+    let projects = [Some(place.project), top];
     let judge = |rules: &[Permission], tool: &str, input: &Value| {
         let directory = &directory_of(tool, input, place);
         let mut projects = projects.into_iter().flatten();
@@ -68,8 +67,7 @@ fn covering(
         })
     };
     calls.iter().find_map(|call| {
-        let (tool, input) =
-            (call.text("tool_name")?, call.fields.get("tool_input").unwrap_or(&Value::Null));
+        let (tool, input) = (call.text("tool_name")?, call.input());
         if call.origin == Origin::Server {
             let has_pattern = |rule: &&Permission| !matches!(rule.subject, Subject::Tool(_));
             let rules: Vec<Permission> = rules.iter().filter(has_pattern).cloned().collect();
@@ -97,7 +95,7 @@ fn covering(
 }
 
 /// The folders and files that `calls` name, each of which may be in a project of its own.
-pub(crate) fn places(calls: &[Call<'_>], place: &Place<'_>) -> BTreeSet<PathBuf> {
+pub(crate) fn places(calls: &[Call<'_>], place: &HookSite<'_>) -> BTreeSet<PathBuf> {
     let of = |call: &Call<'_>| {
         let (tool, input) = (call.text("tool_name")?, call.fields.get("tool_input")?);
         Some(tool_call(tool, input, &directory_of(tool, input, place), place).places())
@@ -105,7 +103,7 @@ pub(crate) fn places(calls: &[Call<'_>], place: &Place<'_>) -> BTreeSet<PathBuf>
     calls.iter().filter_map(of).flatten().collect()
 }
 
-fn directory_of(tool: &str, input: &Value, place: &Place<'_>) -> PathBuf {
+fn directory_of(tool: &str, input: &Value, place: &HookSite<'_>) -> PathBuf {
     let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
     place.directory.join(own.filter(|_| tool == "Bash").unwrap_or_default())
 }
@@ -114,7 +112,7 @@ fn tool_call<'a>(
     tool: &'a str,
     input: &'a Value,
     directory: &'a Path,
-    place: &Place<'a>,
+    place: &HookSite<'a>,
 ) -> ToolCall<'a> {
     let (project, home) = (place.project, &place.machine.home);
     ToolCall { tool, input, directory, project, home, real: &real_path }
@@ -128,4 +126,36 @@ fn respellings(names: &[String], rules: &[Permission]) -> Vec<String> {
     };
     let pairs = names.iter().flat_map(|name| rules.iter().map(move |rule| (name, rule)));
     pairs.filter_map(of).filter(|name| !names.contains(name)).collect()
+}
+
+/// Why a call cannot be judged. Where denies are in force it is then refused; where none is, a fault
+/// of teamai's blocks nothing.
+#[derive(Clone, Copy)]
+pub(crate) enum Unjudged<'a> {
+    /// What is wrong with which file of the applied state.
+    State(&'a str),
+    /// What arrived in place of a tool call.
+    Payload(&'a [u8]),
+    Panic,
+}
+
+impl Unjudged<'_> {
+    /// The answer of a hook that blocks.
+    pub(crate) fn refusal(self) -> HookResult<'static> {
+        const ASK: &str = "ask the member to run `teamai pull` in a terminal";
+        let again = || format!("Try again. If that fails, {ASK}, and then `teamai doctor`.");
+        let (why, fix) = match self {
+            Unjudged::State(why) => (why, format!("To mend it, {ASK}, in this folder.")),
+            Unjudged::Payload(input) if input.len() >= LARGEST => {
+                ("it is larger than 64 MiB", format!("Make it smaller. {}", again()))
+            }
+            Unjudged::Payload(_) => {
+                ("it arrived late, cut short or without a tool's name", again())
+            }
+            Unjudged::Panic => ("teamai met a fault of its own", again()),
+        };
+        let stderr =
+            format!("teamai cannot check this call against the team's denies: {why}. {fix}\n");
+        HookResult { id: "permissions", result: Ok(Output::blocking(stderr)) }
+    }
 }

@@ -10,8 +10,8 @@ use teamai_schemas::{Effect, Event, Hook};
 
 use crate::host::Host;
 use crate::payload;
-use crate::reply::{Own, merge};
-use crate::run::{Outcome, Place, run};
+use crate::reply::{Additions, merge};
+use crate::run::{HookResult, HookSite, run};
 
 /// What the hooks of one event said, together.
 #[derive(Clone, Debug, Default)]
@@ -46,16 +46,16 @@ pub fn run_hooks(
     fields.insert("hook_event_name".to_owned(), event.name().into());
     let input = format!("{}\n", Value::Object(fields.clone()));
     let calls = payload::calls(host, event, fields, input.as_bytes(), project, &machine.home);
-    let place = Place { machine, directory: project, project, deadline };
+    let place = HookSite { machine, directory: project, project, deadline };
 
     let (mut answers, mut warnings) = (Vec::new(), Vec::new());
-    for Outcome { id, result } in run(&hooks, &calls, &place) {
+    for HookResult { id, result } in run(&hooks, &calls, &place) {
         match result {
             Ok(output) => answers.push((id, output)),
             Err(why) => warnings.push(format!("hook.{id}: {why}")),
         }
     }
-    let merged = merge(event, &answers, &Own::default());
+    let merged = merge(event, &answers, &Additions::default());
     let text = |fields: &Map<String, Value>, key| Some(fields.get(key)?.as_str()?.to_owned());
     warnings.extend(merged.errors.iter().cloned().chain(text(&merged.common, "systemMessage")));
     let halts = merged.common.get("continue").is_some_and(|go| go == false);

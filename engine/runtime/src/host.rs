@@ -1,11 +1,13 @@
 //! The tools that call the dispatcher, and how each differs from Claude Code.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use teamai_base::Machine;
 use teamai_schemas::{Event, Hook};
 
+/// One tool's dialect of hook payloads and replies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Host {
     id: &'static str,
@@ -14,6 +16,9 @@ pub(crate) struct Host {
     /// A JSON pointer into its payload, and Claude Code's key for the value there.
     pub(crate) fields: &'static [(&'static str, &'static str)],
     pub(crate) folder: Folder,
+    /// The variable in which it names its session's project. The other tools keep that folder as
+    /// the payload's directory, wherever a shell goes.
+    pub(crate) project: Option<&'static str>,
     pub(crate) prompts: Prompts,
     pub(crate) mcp: Mcp,
     /// It reads the path `@a` as `a`.
@@ -24,8 +29,8 @@ pub(crate) struct Host {
     pub(crate) edits_by_write: bool,
     /// Its search tool has been seen to leave out what git ignores.
     pub(crate) search_skips_ignored: bool,
-    pub(crate) refusal: Refusal,
-    pub(crate) context: Context,
+    pub(crate) refusal: RefusalForm,
+    pub(crate) context: ContextForm,
     /// The context of a session's start is sent with its first prompt.
     pub(crate) holds_start: bool,
     /// It can put a hook's `ask` to the member.
@@ -41,12 +46,12 @@ pub(crate) struct Host {
 pub(crate) enum Folder {
     /// The payload's `cwd`, else the working directory.
     Cwd,
-    /// The same, but this variable comes before the working directory.
-    CwdOr(&'static str),
+    /// The same, but the project's variable comes before the working directory.
+    CwdOrProject,
     /// This variable comes first of all.
     Variable(&'static str),
     /// An editor lists its open folders under this key, and starts hooks somewhere else.
-    Roots { key: &'static str, variable: Option<&'static str> },
+    Roots(&'static str),
 }
 
 /// What a call of the prompt entry stands for.
@@ -74,7 +79,7 @@ pub(crate) enum Mcp {
 
 /// How a call is blocked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
+pub(crate) enum RefusalForm {
     /// With the reason on stderr.
     Exit2,
     /// `hookSpecificOutput.permissionDecision`.
@@ -89,7 +94,7 @@ pub(crate) enum Refusal {
 
 /// How text reaches the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Context {
+pub(crate) enum ContextForm {
     None,
     Plain,
     /// `hookSpecificOutput.additionalContext`. Only this form has room for a message to the member.
@@ -112,14 +117,15 @@ const fn like_claude(id: &'static str) -> Host {
         native: false,
         fields: &[],
         folder: Folder::Cwd,
+        project: None,
         prompts: Prompts::Each,
         mcp: Mcp::Claude,
         mentions: false,
         selectors: false,
         edits_by_write: false,
         search_skips_ignored: false,
-        refusal: Refusal::Exit2,
-        context: Context::Claude,
+        refusal: RefusalForm::Exit2,
+        context: ContextForm::Claude,
         holds_start: false,
         asks: false,
         longest_reply: usize::MAX,
@@ -129,15 +135,16 @@ const fn like_claude(id: &'static str) -> Host {
 
 /// A tool that runs one of teamai's plugins, which read JSON and no exit code.
 const fn bridged(id: &'static str) -> Host {
-    Host { refusal: Refusal::Claude, ..like_claude(id) }
+    Host { refusal: RefusalForm::Claude, ..like_claude(id) }
 }
 
 const fn claude(id: &'static str) -> Host {
-    Host { native: true, search_skips_ignored: true, ..like_claude(id) }
+    Host { native: true, search_skips_ignored: true, ..naming(id, "CLAUDE_PROJECT_DIR") }
 }
 
-const fn trae(id: &'static str) -> Host {
-    Host { folder: Folder::CwdOr("TRAE_PROJECT_DIR"), ..like_claude(id) }
+/// One that names its project in this variable.
+const fn naming(id: &'static str, variable: &'static str) -> Host {
+    Host { project: Some(variable), ..like_claude(id) }
 }
 
 const HOSTS: &[Host] = &[
@@ -147,26 +154,26 @@ const HOSTS: &[Host] = &[
     like_claude("codex"),
     like_claude("codex-internal"),
     like_claude("tcodex"),
-    like_claude("qoder"),
-    like_claude("qoder-cn"),
-    like_claude("codebuddy"),
-    like_claude("workbuddy"),
+    naming("qoder", "QODER_PROJECT_DIR"),
+    naming("qoder-cn", "QODER_PROJECT_DIR"),
+    naming("codebuddy", "CODEBUDDY_PROJECT_DIR"),
+    naming("workbuddy", "CODEBUDDY_PROJECT_DIR"),
     like_claude("dsh"),
-    trae("trae"),
-    trae("trae-cn"),
-    Host { prompts: Prompts::NotEmpty, ..like_claude("qwen") },
+    Host { folder: Folder::CwdOrProject, ..naming("trae", "TRAE_PROJECT_DIR") },
+    Host { folder: Folder::CwdOrProject, ..naming("trae-cn", "TRAE_PROJECT_DIR") },
+    Host { prompts: Prompts::NotEmpty, ..naming("qwen", "QWEN_PROJECT_DIR") },
     Host { longest_reply: 16 << 10, ..like_claude("muse") },
     Host { longest_reply: 32 << 10, ..like_claude("zcode") },
-    Host { folder: Folder::CwdOr("DEVIN_PROJECT_DIR"), ..like_claude("windsurf") },
-    Host { context: Context::None, ..like_claude("junie") },
-    Host { mcp: Mcp::Joined("@", "/"), context: Context::Plain, ..like_claude("kiro") },
+    Host { folder: Folder::CwdOrProject, ..naming("windsurf", "DEVIN_PROJECT_DIR") },
+    Host { context: ContextForm::None, ..like_claude("junie") },
+    Host { mcp: Mcp::Joined("@", "/"), context: ContextForm::Plain, ..like_claude("kiro") },
     Host {
         fields: &[("/tool_result", "tool_response")],
         mcp: Mcp::Joined("", "-"),
-        refusal: Refusal::Copilot,
-        context: Context::Copilot,
+        refusal: RefusalForm::Copilot,
+        context: ContextForm::Copilot,
         asks: true,
-        ..like_claude("copilot")
+        ..naming("copilot", "COPILOT_PROJECT_DIR")
     },
     Host {
         fields: &[
@@ -174,26 +181,26 @@ const HOSTS: &[Host] = &[
             ("/tool_output", "tool_response"),
             ("/hook_event_name", "cursor_event"),
         ],
-        folder: Folder::Roots { key: "workspace_roots", variable: Some("CURSOR_PROJECT_DIR") },
-        refusal: Refusal::Cursor,
-        context: Context::Cursor,
+        folder: Folder::Roots("workspace_roots"),
+        refusal: RefusalForm::Cursor,
+        context: ContextForm::Cursor,
         edits_by_write: true,
         // It drops context of over 10,000 characters whole.
         longest_reply: 10_000,
-        ..like_claude("cursor")
+        ..naming("cursor", "CURSOR_PROJECT_DIR")
     },
     Host {
         mcp: Mcp::Joined("mcp_", "_"),
-        refusal: Refusal::Decision("deny"),
-        context: Context::Gemini,
+        refusal: RefusalForm::Decision("deny"),
+        context: ContextForm::Gemini,
         // It would put the context in front of `-p /command`, which is then no command.
         holds_start: true,
-        ..like_claude("gemini")
+        ..naming("gemini", "GEMINI_PROJECT_DIR")
     },
     Host {
         fields: &[("/working_dir", "cwd"), ("/message", "prompt")],
         mcp: Mcp::Joined("", "__"),
-        context: Context::None,
+        context: ContextForm::None,
         ..like_claude("goose")
     },
     Host {
@@ -209,9 +216,9 @@ const HOSTS: &[Host] = &[
             ("/postToolUse/result", "tool_response"),
             ("/userPromptSubmit/prompt", "prompt"),
         ],
-        folder: Folder::Roots { key: "workspaceRoots", variable: None },
-        refusal: Refusal::Cline,
-        context: Context::Cline,
+        folder: Folder::Roots("workspaceRoots"),
+        refusal: RefusalForm::Cline,
+        context: ContextForm::Cline,
         // Its extension kills the dispatcher at 30 s, and runs the call.
         seconds: (28, Hook::LONGEST),
         ..like_claude("cline")
@@ -224,18 +231,18 @@ const HOSTS: &[Host] = &[
             ("/toolCall/name", "tool_name"),
             ("/toolCall/args", "tool_input"),
         ],
-        folder: Folder::Roots { key: "workspacePaths", variable: None },
+        folder: Folder::Roots("workspacePaths"),
         prompts: Prompts::Counted("/invocationNum"),
-        refusal: Refusal::Decision("deny"),
-        context: Context::Antigravity,
+        refusal: RefusalForm::Decision("deny"),
+        context: ContextForm::Antigravity,
         ..like_claude("agy")
     },
     Host {
         fields: &[("/extra/user_message", "prompt"), ("/extra/result", "tool_response")],
         folder: Folder::Variable("TERMINAL_CWD"),
         prompts: Prompts::StartIf("/extra/is_first_turn"),
-        refusal: Refusal::Decision("block"),
-        context: Context::Key("context"),
+        refusal: RefusalForm::Decision("block"),
+        context: ContextForm::Key("context"),
         // Hermes kills the dispatcher at 300 s, and with it the answers of the quicker hooks.
         seconds: (298, 298),
         ..like_claude("hermes")
@@ -272,6 +279,12 @@ impl Host {
 
     pub(crate) fn from_id(id: &str) -> Option<Host> {
         HOSTS.iter().copied().find(|host| host.id == id)
+    }
+
+    /// The folder in which the session began. Another tool's variable is left over from a session
+    /// around this one.
+    pub(crate) fn project(self, machine: &Machine) -> Option<&Path> {
+        machine.variable(self.project?).map(Path::new)
     }
 
     /// Whether the name of an MCP tool does not show where the server's name ends.

@@ -11,18 +11,20 @@ use teamai_core::{Install, Values};
 const USAGE: &str =
     "expected [--team ID] [--needs VAR]... [--env KEY=TEMPLATE]... -- COMMAND ARGS...";
 
-/// The message never holds a secret's value.
+/// Why a server did not start. The message never holds a secret's value.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Failure {
+pub(crate) struct LaunchError {
     pub(crate) code: u8,
     pub(crate) message: String,
 }
 
-pub(crate) fn launch(machine: &Machine, arguments: &[String]) -> Result<u8, Failure> {
+pub(crate) fn launch(machine: &Machine, arguments: &[String]) -> Result<u8, LaunchError> {
     let (mut command, name) =
-        prepare(machine, arguments).map_err(|message| Failure { code: 1, message })?;
-    start(&mut command)
-        .map_err(|error| Failure { code: 127, message: format!("cannot start `{name}`: {error}") })
+        prepare(machine, arguments).map_err(|message| LaunchError { code: 1, message })?;
+    start(&mut command).map_err(|error| LaunchError {
+        code: 127,
+        message: format!("cannot start `{name}`: {error}"),
+    })
 }
 
 /// The server's command, and its program as the config spells it.
@@ -59,6 +61,7 @@ fn prepare<'a>(machine: &Machine, arguments: &'a [String]) -> Result<(Command, &
             "`{program}` needs a value for {names}. Store each with `teamai env set NAME`."
         ));
     }
+    tracing::debug!(program, "start an MCP server");
     let mut command = Command::new(fill(program, &secrets));
     command.args(args.iter().map(|arg| fill(arg, &secrets))).env_clear().envs(&machine.variables);
     command.envs(env.into_iter().map(|(key, template)| (key, fill(template, &secrets))));
@@ -104,7 +107,7 @@ pub fn start(command: &mut Command) -> io::Result<u8> {
         let env = command.get_envs().filter_map(|(key, value)| Some((key, value?)));
         Command::new(script).args(command.get_args()).envs(env).status().map_err(|_| error)
     });
-    status.map(crate::process::code_of)
+    status.map(crate::output::code_of)
 }
 
 #[cfg(all(test, unix))]
@@ -129,7 +132,7 @@ mod tests {
         let line = "--needs A --needs B --needs C --needs D --needs E -- server {{A}}";
         let message =
             "`server` needs a value for B, C, D, E. Store each with `teamai env set NAME`.";
-        let failure = Failure { code: 1, message: message.to_owned() };
+        let failure = LaunchError { code: 1, message: message.to_owned() };
         assert_eq!(launch(&home.machine, &words(line)), Err(failure));
     }
 

@@ -1,19 +1,21 @@
 //! What runs inside an AI coding tool: the hook dispatcher, and the launcher of MCP servers.
 //!
 //! A hook call goes through `request` and `stdin`, `payload` (into Claude Code's form), `scopes` and
-//! `state` (which hooks apply), `deny` and `unsure`, `builtin` and `run`, and back out through
+//! `state` (which hooks apply), `deny`, `builtin` and `run`, and back out through
 //! `reply`. `dispatcher` joins them.
 
 mod builtin;
 mod deny;
 mod direct;
 mod dispatcher;
-mod held;
 mod host;
 mod launcher;
+mod output;
 mod payload;
 mod post_pull;
-mod process;
+mod session_files;
+
+mod glob_scan;
 mod reply;
 mod request;
 mod run;
@@ -21,10 +23,8 @@ mod scopes;
 mod shell;
 mod state;
 mod stdin;
-mod sweep;
 #[cfg(test)]
 mod testing;
-mod unsure;
 
 use std::io::{IsTerminal, Write};
 use std::panic;
@@ -33,14 +33,14 @@ use teamai_base::Machine;
 use teamai_core::{Environment, Loaded};
 use teamai_schemas::printable;
 
-use crate::request::Request;
+use crate::request::Arguments;
 
 pub use crate::builtin::friction::note_contribution;
 pub use crate::direct::{Verdict, run_hooks};
+pub use crate::glob_scan::swept;
 pub use crate::launcher::start;
 pub use crate::post_pull::run_post_pull;
 pub use crate::shell::Shell;
-pub use crate::sweep::swept;
 
 /// Runs `teamai hook-dispatch` with the arguments after that word, and returns the exit code.
 ///
@@ -55,13 +55,8 @@ pub fn dispatch(machine: &Machine, arguments: &[String]) -> u8 {
             builtin::release::check(machine, url, seconds);
             return 0;
         }
-        let request = match Request::parse(arguments) {
-            Ok(request) => request,
-            Err(fault) => {
-                complain(&format!("hook-dispatch: {fault}"));
-                return 0;
-            }
-        };
+        let wrong = |why: &String| complain(&format!("hook-dispatch: {why}"));
+        let Ok(request) = Arguments::parse(arguments).inspect_err(wrong) else { return 0 };
         let input = stdin::payload(request.stdin_file.as_deref());
         let program = || std::env::current_exe().unwrap_or_else(|_| machine.program_copy());
         // The payload itself may be what caused a panic.

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use teamai_base::Machine;
+use teamai_base::{Machine, process};
 use teamai_core::PostPull;
 use teamai_plans::{Effect, EffectState};
 
-use crate::process;
+use crate::output::Output;
 
 /// The member's limit in seconds. The script gets it too.
 const LIMIT: &str = "TEAMAI_POSTPULL_TIMEOUT_SEC";
@@ -23,10 +23,9 @@ pub fn run_post_pull(machine: &Machine, post_pull: PostPull, effect: &mut Effect
         node.env(LIMIT, seconds.to_string()).env(PostPull::RUNNING, "1");
         let failure = match process::finish(&mut node, &[], Duration::from_secs(seconds)) {
             Ok(Some(output)) => {
-                effect.printed(
-                    &format!("{}\n{}", output.stdout, output.stderr),
-                    &teamai_core::masking_gate(machine),
-                );
+                let output = Output::from(output);
+                let text = format!("{}\n{}", output.stdout, output.stderr);
+                effect.printed(&text, &teamai_core::masking_gate(machine));
                 (output.code != 0).then(|| format!("it exited with code {}", output.code))
             }
             Ok(None) => Some(format!("it was stopped after {seconds} s; {LIMIT} sets the limit")),

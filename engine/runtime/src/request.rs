@@ -6,8 +6,9 @@ use teamai_schemas::Event;
 
 use crate::host::Host;
 
+/// The parsed arguments of one `hook-dispatch`.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Request {
+pub(crate) struct Arguments {
     pub(crate) event: Event,
     pub(crate) tool: Host,
     /// The call comes from an entry for one tool name. The npm release installed those beside an
@@ -18,7 +19,7 @@ pub(crate) struct Request {
     pub(crate) by_link: bool,
 }
 
-impl Request {
+impl Arguments {
     pub(crate) fn parse(arguments: &[String]) -> Result<Self, String> {
         let (mut event, mut tool, mut matcher, mut stdin_file) = (None, None, None, None);
         let mut words = arguments.iter().map(String::as_str);
@@ -61,28 +62,28 @@ mod tests {
     #[test]
     fn takes_the_flags_of_the_npm_release() {
         let line = "post-tool-use --stdin --tool=codex --bg-only --matcher Skill --stdin-file p";
-        let expected = Request {
+        let expected = Arguments {
             event: Event::POST_TOOL_USE,
             tool: host("codex"),
             redundant: true,
             stdin_file: Some("p".into()),
             by_link: false,
         };
-        assert_eq!(Request::parse(&words(line)), Ok(expected));
-        assert!(!Request::parse(&words("stop --tool claude --matcher *")).unwrap().redundant);
+        assert_eq!(Arguments::parse(&words(line)), Ok(expected));
+        assert!(!Arguments::parse(&words("stop --tool claude --matcher *")).unwrap().redundant);
     }
 
     #[test]
     fn every_event_has_its_own_spelling() {
         for &event in Event::ALL {
             let line = format!("{} --tool claude", event.argument());
-            assert_eq!(Request::parse(&words(&line)).unwrap().event, event);
+            assert_eq!(Arguments::parse(&words(&line)).unwrap().event, event);
         }
     }
 
     #[test]
     fn names_what_is_wrong() {
-        let fault = |line| Request::parse(&words(line)).unwrap_err();
+        let fault = |line| Arguments::parse(&words(line)).unwrap_err();
         assert_eq!(fault("stop"), "expected EVENT --tool TOOL");
         assert_eq!(fault("stop --tool"), "--tool needs a value");
         assert_eq!(fault("halt --tool claude"), "unknown event `halt`");

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use teamai_core::Loaded;
 
+/// A shell for which teamai can write code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shell {
     Bash,

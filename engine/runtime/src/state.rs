@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use teamai_base::state::read_text;
 use teamai_base::{Machine, Workspace, real_path};
 use teamai_providers::PROVIDERS;
 use teamai_providers::applied::{self, Hooks};
@@ -13,18 +14,20 @@ use teamai_schemas::{Event, Hook};
 
 use crate::host::Host;
 
-pub(crate) struct State {
+/// The hooks and denies of every scope that governs one call.
+pub(crate) struct Applied {
     tool: Host,
     /// Nearer ones come first, and the user scope's last.
-    scopes: Vec<Scope>,
+    scopes: Vec<AppliedScope>,
     /// Each folder of the call, with the indices of the scopes around it, the nearest first.
     chains: Vec<(PathBuf, Vec<usize>)>,
     /// Why a scope's hooks do not run. The other scopes' still do.
     pub(crate) faults: Vec<String>,
 }
 
+/// One install's part of that.
 #[derive(Clone)]
-struct Scope {
+struct AppliedScope {
     data: PathBuf,
     /// The checkouts through which it governs. The user scope has none.
     roots: Vec<PathBuf>,
@@ -34,7 +37,7 @@ struct Scope {
     damage: Option<String>,
 }
 
-impl Scope {
+impl AppliedScope {
     fn read(data: PathBuf, roots: Vec<PathBuf>, tool: Host) -> Self {
         let hooks = match std::fs::read(applied::hooks_file(&data, tool.id())) {
             Ok(bytes) => Some(Hooks::parse(&bytes)),
@@ -42,6 +45,7 @@ impl Scope {
             Err(error) => Some(Err(format!("cannot be read ({error})"))),
         };
         let damage = hooks.as_ref().and_then(|hooks| hooks.as_ref().err().cloned());
+        tracing::debug!(?data, exists = hooks.is_some(), ?damage, "read the applied hooks");
         Self { data, roots, hooks: hooks.map(|hooks| hooks.unwrap_or_default().into()), damage }
     }
 
@@ -49,8 +53,9 @@ impl Scope {
     fn lost_denies(&self, machine: &Machine, tool: Host) -> Option<String> {
         let is_blank =
             |it: &Rc<Hooks>| it.deny.is_empty() && it.hooks.is_empty() && it.builtin.is_empty();
-        let mentions =
-            |path: &Path, word| read(path).is_ok_and(|it| it.is_some_and(|it| it.contains(word)));
+        let mentions = |path: &Path, word| {
+            read_text(path).is_ok_and(|it| it.is_some_and(|it| it.contains(word)))
+        };
         // The user scope's config may hold only settings, and then costs no look at the ledger.
         let is_joined =
             || !self.roots.is_empty() || mentions(&self.data.join("config.yaml"), "repo");
@@ -70,19 +75,19 @@ impl Scope {
     }
 }
 
-impl State {
+impl Applied {
     /// `around` has each folder of the call, with the projects around it.
     pub(crate) fn read(
         machine: &Machine,
         around: &[(PathBuf, Vec<Workspace>)],
         tool: Host,
     ) -> Self {
-        let (mut scopes, mut chains) = (Vec::<Scope>::new(), Vec::new());
+        let (mut scopes, mut chains) = (Vec::<AppliedScope>::new(), Vec::new());
         for (folder, workspaces) in around {
             let index = |Workspace { data, root, .. }: &Workspace| {
                 let index =
                     scopes.iter().position(|scope| scope.data == *data).unwrap_or_else(|| {
-                        scopes.push(Scope::read(data.clone(), Vec::new(), tool));
+                        scopes.push(AppliedScope::read(data.clone(), Vec::new(), tool));
                         scopes.len() - 1
                     });
                 scopes[index].roots.push(root.clone());
@@ -91,8 +96,8 @@ impl State {
             chains.push((folder.clone(), workspaces.iter().map(index).collect::<Vec<_>>()));
         }
         chains.iter_mut().for_each(|(_, chain)| chain.push(scopes.len()));
-        scopes.push(Scope::read(machine.data(), Vec::new(), tool));
-        let fault = |scope: &Scope| {
+        scopes.push(AppliedScope::read(machine.data(), Vec::new(), tool));
+        let fault = |scope: &AppliedScope| {
             let (file, why) = (applied::hooks_file(&scope.data, tool.id()), scope.damage.as_ref()?);
             Some(format!("{} {why}, so its hooks are skipped; run `teamai pull`", file.display()))
         };
@@ -109,7 +114,7 @@ impl State {
         let folders = folders.filter(|folder| seen.insert(*folder));
         for Workspace { data, root, .. } in folders.flat_map(|it| machine.workspaces_of(it)) {
             if !scopes.iter().any(|scope| scope.roots.contains(&root)) {
-                scopes.push(Scope::read(data, vec![root], self.tool));
+                scopes.push(AppliedScope::read(data, vec![root], self.tool));
                 is_more = true;
             }
         }
@@ -120,7 +125,7 @@ impl State {
     pub(crate) fn everywhere(machine: &Machine, tool: Host) -> Self {
         let projects = std::fs::read_dir(machine.data().join("projects")).into_iter().flatten();
         let folders = projects.flatten().map(|entry| entry.path()).chain([machine.data()]);
-        let scopes = folders.map(|data| Scope::read(data, Vec::new(), tool)).collect();
+        let scopes = folders.map(|data| AppliedScope::read(data, Vec::new(), tool)).collect();
         Self { tool, scopes, chains: Vec::new(), faults: Vec::new() }
     }
 
@@ -141,7 +146,7 @@ impl State {
     /// Each folder that a rule's `/path` can start from, with the scopes whose rules start there: a
     /// project's from its own root, the nearest one's also from the session's `project`, and the
     /// user scope's from all of these.
-    pub(crate) fn by_anchor<'a>(&'a self, project: &'a Path) -> Vec<(&'a Path, State)> {
+    pub(crate) fn by_anchor<'a>(&'a self, project: &'a Path) -> Vec<(&'a Path, Applied)> {
         let roots = || self.scopes.iter().flat_map(|scope| &scope.roots).map(PathBuf::as_path);
         let mut anchors = vec![project];
         for root in roots() {
@@ -152,15 +157,16 @@ impl State {
         });
         let state = |anchor: &'a Path| {
             let root = nearest.filter(|_| anchor == project).unwrap_or(anchor);
-            let starts = |it: &&Scope| it.roots.is_empty() || it.roots.iter().any(|it| it == root);
+            let starts =
+                |it: &&AppliedScope| it.roots.is_empty() || it.roots.iter().any(|it| it == root);
             let scopes = self.scopes.iter().filter(starts).cloned().collect();
-            (anchor, State { tool: self.tool, scopes, chains: Vec::new(), faults: Vec::new() })
+            (anchor, Applied { tool: self.tool, scopes, chains: Vec::new(), faults: Vec::new() })
         };
         anchors.into_iter().map(state).collect()
     }
 
     /// The scope nearest to the session's directory.
-    fn own(&self) -> Option<&Scope> {
+    fn own(&self) -> Option<&AppliedScope> {
         self.scopes.get(*self.chains.first()?.1.first()?)
     }
 
@@ -250,22 +256,14 @@ impl State {
         let mut texts = Vec::new();
         for scope in self.scopes.iter().rev() {
             let path = applied::context_file(&scope.data, self.tool.id());
-            match read(&path) {
+            match read_text(&path) {
                 Ok(text) => texts.extend(text.as_deref().map(without_markers)),
-                Err(why) => self.faults.push(format!("skipped {}: {why}", path.display())),
+                Err(error) => self.faults.push(error.to_string()),
             }
         }
         texts.retain(|text| !text.is_empty());
         texts.dedup();
         texts
-    }
-}
-
-fn read(path: &Path) -> Result<Option<String>, String> {
-    match std::fs::read(path) {
-        Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.to_string()),
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_documents::{Edit, Format, Marks};
-use teamai_plans::{Claim, Content};
+use teamai_plans::{Claim, Content, Place};
 use teamai_providers::{
     Delivery, Facts, Files, PROVIDERS, PolicyFile, PolicySource, Scope, ToolOutput, add_built_ins,
     deliver, provider,
@@ -53,14 +53,16 @@ pub(crate) struct Machine {
     scope: Scope,
     variables: BTreeMap<String, String>,
     marks: BTreeMap<PathBuf, Marks>,
+    /// The entries that the member had already, and so keeps.
+    theirs: Vec<Place>,
 }
 
 impl Machine {
     /// One on which these tools are installed.
     pub(crate) fn new(tools: &[&'static str]) -> Self {
-        let (files, outputs, variables, marks) = Default::default();
+        let (files, outputs, variables, marks, theirs) = Default::default();
         let (tools, scope) = (tools.to_vec(), Scope::User);
-        Self { tools, files, system: "linux", outputs, scope, variables, marks }
+        Self { tools, files, system: "linux", outputs, scope, variables, marks, theirs }
     }
 
     pub(crate) fn in_project(self) -> Self {
@@ -128,12 +130,23 @@ impl Machine {
     /// Takes away what is no longer claimed, and writes the rest.
     pub(crate) fn pull(&mut self, files: &[(&str, &str)]) {
         let outputs = self.plan(files);
-        let new: Vec<&Claim> = outputs.iter().flat_map(|own| &own.output.claims).collect();
+        // Tools that share a file may claim the same entry.
+        let mut new: Vec<&Claim> = Vec::new();
+        for claim in outputs.iter().flat_map(|own| &own.output.claims) {
+            new.extend(new.iter().all(|other| other.place != claim.place).then_some(claim));
+        }
         let gone = self.claims().filter(|old| new.iter().all(|it| it.place != old.place));
         for claim in gone.cloned().collect::<Vec<_>>() {
             self.apply(&claim, false);
         }
-        new.into_iter().for_each(|claim| self.apply(claim, true));
+        for claim in new {
+            let (is_new, before) =
+                (self.claims().all(|old| old.place != claim.place), self.read(&claim.place.path));
+            self.apply(claim, true);
+            if is_new && claim.place.entry.is_some() && before == self.read(&claim.place.path) {
+                self.theirs.push(claim.place.clone());
+            }
+        }
         self.outputs = outputs;
     }
 
@@ -153,7 +166,11 @@ impl Machine {
         let new = match &claim.content {
             Content::Blob { .. } => is_wanted.then(Vec::new),
             Content::Bytes { bytes, .. } => is_wanted.then(|| bytes.to_vec()),
-            Content::Entry { .. } if old.is_none() && !is_wanted => None,
+            Content::Entry { .. }
+                if !is_wanted && (old.is_none() || self.theirs.contains(&claim.place)) =>
+            {
+                old
+            }
             Content::Entry { value, document } => {
                 let entry = claim.place.entry.as_ref().unwrap();
                 let edits = [Edit { entry, value: is_wanted.then_some(value) }];

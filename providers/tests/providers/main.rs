@@ -3,9 +3,11 @@
 
 mod agents;
 mod commands;
+mod contract;
 mod gateways;
 mod hooks;
 mod machine;
 mod managed;
 mod manual;
 mod permissions;
+mod saved;

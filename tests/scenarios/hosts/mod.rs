@@ -44,10 +44,6 @@ fn in_home(id: &str, file: &str) -> String {
     format!("~/{}/{file}", provider(id).unwrap().usual_home())
 }
 
-fn dialect(id: &str) -> &'static Dialect {
-    DIALECTS.iter().find(|dialect| dialect.id == id).unwrap()
-}
-
 /// The shell command that the tool would run. `None` if it has no such event.
 fn entry(member: &Member, dialect: &Dialect, moment: Moment) -> Option<String> {
     let [start, prompt, before, after, stop] = dialect.events;
@@ -225,53 +221,5 @@ fn a_plugin_refuses_a_call_whose_dispatcher_was_killed_only_under_denies() {
         member.program("chmod").arg("+x").arg(&copy).status().unwrap();
         let said = play_plugin(&member, PLUGINS.iter().find(|one| one.0 == "pi").unwrap());
         assert_eq!(said.concat().contains("cannot check this call"), refused, "{said:?}");
-    }
-}
-
-#[test]
-fn the_later_requests_of_a_turn_are_no_prompts() {
-    let team = with_hooks(&[]);
-    let member = team.member(&["agy", "qwen"]).joined();
-    for (id, payload) in [
-        ("agy", json!({"invocationNum": 1, "lastUserInput": "hi", "workspacePaths": [member.cwd]})),
-        ("qwen", json!({"prompt": "", "cwd": member.cwd})),
-    ] {
-        let entry = entry(&member, dialect(id), Moment::Prompt(false)).unwrap();
-        assert_eq!(run(&member, &entry, &payload).ok().stdout, "");
-        assert!(!member.has("~/events"), "{id}");
-    }
-}
-
-#[test]
-fn hermes_names_its_real_directory_in_a_variable() {
-    let team = with_hooks(&[]);
-    let project = team.member(&["hermes"]).in_project("shop").joined();
-    let entry = entry(&project, dialect("hermes"), Moment::Before).unwrap();
-    let input = json!({"path": "db/migrations/1.sql"});
-    let payload = json!({"cwd": project.home, "tool_name": "write_file", "tool_input": input});
-    run(&project, &entry, &payload).ok().omits(NO_MIGRATIONS);
-    run(&project.with("TERMINAL_CWD", &project.cwd), &entry, &payload).says(NO_MIGRATIONS);
-}
-
-#[test]
-fn a_hook_runs_once_in_a_tool_that_also_reads_claude_codes_settings() {
-    let team = with_hooks(&[]);
-    for (id, variable) in [
-        ("cursor", "CURSOR_VERSION"),
-        ("copilot", "COPILOT_PROJECT_DIR"),
-        ("trae", "TRAE_PROJECT_DIR"),
-        ("trae-cn", "TRAE_PROJECT_DIR"),
-        ("windsurf", "DEVIN_PROJECT_DIR"),
-    ] {
-        // Without entries of its own, the tool is served by Claude Code's.
-        for tools in [&["claude", id][..], &["claude"]] {
-            let member = team.member(tools).joined();
-            let member = member.with(variable, &member.home);
-            let payload = (dialect(id).payload)(Moment::Stop, None, &member);
-            for tool in tools {
-                run(&member, &entry(&member, dialect(tool), Moment::Stop).unwrap(), &payload).ok();
-            }
-            assert_eq!(member.read("~/events"), "stop\n", "{id} with {tools:?}");
-        }
     }
 }

@@ -11,7 +11,6 @@ use teamai_schemas::{Address, Event, Kind, ToolCall};
 use super::Builtins;
 use super::transcript::Bookmark;
 use crate::payload::Call;
-use crate::reply::Own;
 
 const COMMENTS: [(&str, Mention); 2] = [
     ("teamai:recalled-doc-ids:", Mention::Recalled),
@@ -31,13 +30,7 @@ struct Used {
 
 impl Builtins<'_> {
     /// With no recall in the last day, and no resource in the call, this costs a `stat` a scope.
-    pub(crate) fn credit(&self, event: Event, calls: &[Call<'_>], own: &mut Own) {
-        let failure = self.observe(event, calls).err();
-        own.faults
-            .extend(failure.map(|error| format!("could not record a use or a vote: {error}")));
-    }
-
-    fn observe(&self, event: Event, calls: &[Call<'_>]) -> io::Result<()> {
+    pub(crate) fn credit(&self, event: Event, calls: &[Call<'_>]) -> io::Result<()> {
         for call in calls {
             let jobs = self.jobs(event, call);
             if jobs.is_empty() {
@@ -63,7 +56,7 @@ impl Builtins<'_> {
 
     fn after_tool(&self, session: Option<&str>, call: &Call<'_>, skills: bool) -> io::Result<()> {
         let tool = call.text("tool_name").unwrap_or_default();
-        let input = call.fields.get("tool_input").unwrap_or(&Value::Null);
+        let input = call.input();
         let named = |key: &str| input[key].as_str().unwrap_or_default();
         let mut used = Vec::new();
         match tool {
@@ -77,10 +70,9 @@ impl Builtins<'_> {
             "Read" | "Bash" => {
                 let trackers = self.watching();
                 // Claude Code starts a skill with its tool, and reads the file only to work on it.
-                let skill = !self.host.native
-                    && [named("file_path"), named("command")]
-                        .iter()
-                        .any(|t| t.contains("SKILL.md"));
+                let names_skill = |key| named(key).contains("SKILL.md");
+                let skill =
+                    !self.host.native && (names_skill("file_path") || names_skill("command"));
                 if trackers.is_empty() && !skill {
                     return Ok(());
                 }
@@ -92,10 +84,8 @@ impl Builtins<'_> {
             }
             _ => {
                 let names = call.subjects.iter().filter_map(|name| name.strip_prefix("mcp__"));
-                used.push(one_of(
-                    Kind::Mcp,
-                    names.filter_map(|name| Some(name.split_once("__")?.0)),
-                ));
+                let servers = names.filter_map(|name| Some(name.split_once("__")?.0));
+                used.push(one_of(Kind::Mcp, servers));
             }
         }
         self.used(session, &used)

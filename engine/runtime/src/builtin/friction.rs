@@ -10,9 +10,9 @@ use teamai_schemas::Event;
 
 use super::Builtins;
 use super::transcript::Bookmark;
-use crate::host::Context;
+use crate::host::ContextForm;
 use crate::payload::Call;
-use crate::reply::Own;
+use crate::reply::Additions;
 
 const READER: &str = "friction";
 /// Tools fail now and then in any session.
@@ -34,7 +34,7 @@ const CORRECTIONS: &[&str] = &[
 /// Counts alone: nothing that anyone wrote.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Tally {
+struct FrictionCounts {
     interrupts: u32,
     denials: u32,
     errors: u32,
@@ -57,7 +57,12 @@ struct Prompts {
 }
 
 impl Builtins<'_> {
-    pub(super) fn friction(&self, event: Event, call: &Call<'_>, own: &mut Own) -> io::Result<()> {
+    pub(super) fn friction(
+        &self,
+        event: Event,
+        call: &Call<'_>,
+        own: &mut Additions,
+    ) -> io::Result<()> {
         let machine = self.place.machine;
         let Some(Reminder { off: false, keywords, .. }) =
             self.state.settings().map(|file| &file.reminder)
@@ -67,7 +72,9 @@ impl Builtins<'_> {
         if machine.unattended() || machine.switched_on("TEAMAI_CONTRIBUTE_HINT_DISABLED") {
             return Ok(());
         }
-        let Some(mut mark) = Bookmark::<Tally>::open(machine, call, READER)? else { return Ok(()) };
+        let Some(mut mark) = Bookmark::<FrictionCounts>::open(machine, call, READER)? else {
+            return Ok(());
+        };
         if mark.notes.done && !mark.notes.owed {
             return Ok(());
         }
@@ -88,7 +95,10 @@ impl Builtins<'_> {
             mark.notes.done = text.is_some();
             // These show a hook's message only in a log, and would go on working if Stop answered.
             mark.notes.owed = text.is_some()
-                && !matches!(self.host.context, Context::Claude | Context::Gemini | Context::None);
+                && !matches!(
+                    self.host.context,
+                    ContextForm::Claude | ContextForm::Gemini | ContextForm::None
+                );
             // Saved first, or a full disk would bring the reminder at every turn.
             mark.save()?;
             own.messages.extend(text);
@@ -106,13 +116,13 @@ impl Builtins<'_> {
 
 /// Notes that a session has contributed a learning, and so needs no reminder.
 pub fn note_contribution(machine: &Machine, session: &str) {
-    if let Ok(Some(mut mark)) = Bookmark::<Tally>::of_session(machine, session, READER) {
+    if let Ok(Some(mut mark)) = Bookmark::<FrictionCounts>::of_session(machine, session, READER) {
         (mark.notes.done, mark.notes.owed) = (true, false);
         _ = mark.save();
     }
 }
 
-impl Tally {
+impl FrictionCounts {
     /// A line of Claude Code's transcript, or of Codex's.
     fn add_line(&mut self, line: &str, keywords: &[String]) {
         if !line.contains("\"user\"") && !line.contains("\"turn_aborted\"") {

@@ -13,26 +13,27 @@ use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
+use teamai_base::process;
+use teamai_core::ATTENTION_FILE;
 use teamai_providers::applied::Job;
 use teamai_schemas::{Builtin, Event};
 
 use crate::host::Host;
 use crate::payload::Call;
-use crate::process;
-use crate::reply::Own;
-use crate::run::Place;
-use crate::state::State;
-use teamai_core::ATTENTION_FILE;
+use crate::reply::Additions;
+use crate::run::HookSite;
+use crate::state::Applied;
 
+/// What teamai's own jobs need to know of one call.
 pub(crate) struct Builtins<'a> {
-    pub(crate) state: &'a State,
-    pub(crate) place: &'a Place<'a>,
+    pub(crate) state: &'a Applied,
+    pub(crate) place: &'a HookSite<'a>,
     pub(crate) host: Host,
     pub(crate) program: &'a dyn Fn() -> PathBuf,
 }
 
 impl Builtins<'_> {
-    pub(crate) fn run(&self, event: Event, call: &Call<'_>, own: &mut Own) {
+    pub(crate) fn run(&self, event: Event, call: &Call<'_>, own: &mut Additions) {
         // A bridge asks again before each request, and compaction goes on with a session.
         if event == Event::SESSION_START
             && (call.fields.get("repeat").is_some_and(|repeat| repeat == true)
@@ -40,36 +41,33 @@ impl Builtins<'_> {
         {
             return;
         }
-        let mut report = |job: &str, result: io::Result<()>| {
-            own.faults.extend(result.err().map(|error| format!("could not {job}: {error}")));
-        };
+
         let jobs = self.jobs(event, call);
         let records: Vec<Value> = jobs.iter().map(|(builtin, _)| record(builtin, call)).collect();
-        report("record usage", usage::append(self.place, self.host, call, records));
+        own.report("record usage", usage::append(self.place, self.host, call, records));
 
         let job = jobs.first().map(|(_, job)| *job);
         if job.is_some()
             && [Event::SESSION_START, Event::PROMPT_SUBMIT, Event::STOP].contains(&event)
         {
-            report("note the session", self.note_session(event, call));
+            own.report("note the session", self.note_session(event, call));
         }
         if event == Event::SESSION_START {
             // Read first: the pull may replace it.
             own.messages.extend(self.state.folders().filter_map(attention));
-            report("start a pull", self.pull());
+            own.report("start a pull", self.pull());
         }
         if event == Event::STOP
             && let Some(job) = job
             && let Some(url) = self.state.settings().and_then(|file| file.releases.as_deref())
         {
             let hint = release::hint(self.place.machine, url, job, now(), || self.teamai());
-            report("check for a newer teamai", hint.map(|hint| own.messages.extend(hint)));
+            let result = hint.map(|hint| own.messages.extend(hint));
+            own.report("check for a newer teamai", result);
         }
-        if job.is_some()
-            && [Event::PROMPT_SUBMIT, Event::STOP].contains(&event)
-            && let Err(error) = self.friction(event, call, own)
-        {
-            own.faults.push(format!("could not look for friction: {error}"));
+        if job.is_some() && [Event::PROMPT_SUBMIT, Event::STOP].contains(&event) {
+            let result = self.friction(event, call, own);
+            own.report("look for friction", result);
         }
     }
 
@@ -123,8 +121,7 @@ fn record(builtin: &Builtin, call: &Call<'_>) -> Value {
         }
         (Event::POST_TOOL_USE, None) => json!({"event": "tool", "name": call.text("tool_name")}),
         (Event::POST_TOOL_USE, Some("Skill")) => {
-            let name = call.fields.get("tool_input").and_then(|input| input["skill"].as_str());
-            json!({"event": "skill", "name": name})
+            json!({"event": "skill", "name": call.input()["skill"].as_str()})
         }
         (Event::POST_TOOL_USE, Some(_)) => json!({"event": "plan"}),
         (Event::STOP, _) => json!({"event": "end", "of": "turn"}),

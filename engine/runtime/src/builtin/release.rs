@@ -8,11 +8,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use teamai_base::Machine;
+use teamai_base::{Machine, process};
 use teamai_providers::applied::Job;
 use teamai_schemas::Hook;
-
-use crate::process;
 
 /// `hook-dispatch release-check URL SECONDS` is the detached process.
 pub(crate) const CHECK: &str = "release-check";
@@ -25,13 +23,13 @@ type Version = [u64; 3];
 /// What is known of one URL. The times are in seconds since 1970.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Known {
+struct ReleaseCheck {
     checked: u64,
     hinted: u64,
     latest: Option<Version>,
 }
 
-impl Known {
+impl ReleaseCheck {
     /// A file for each URL, so that two teams do not reset each other's day. A URL may hold a
     /// password, so it is not written.
     fn path(machine: &Machine, url: &str) -> PathBuf {
@@ -46,9 +44,9 @@ impl Known {
 
     fn write(&self, machine: &Machine, url: &str) -> io::Result<()> {
         let path = Self::path(machine, url);
-        let staged = path.with_extension(std::process::id().to_string());
-        fs::write(&staged, serde_json::to_vec(self)?)?;
-        fs::rename(staged, path)
+        // An uninstall may just have removed the folder, which must not come back.
+        path.parent().map(fs::metadata).transpose()?;
+        teamai_base::access::replace_file(&path, &serde_json::to_vec(self)?, 0o666)
     }
 }
 
@@ -60,7 +58,7 @@ pub(super) fn hint(
     now: u64,
     teamai: impl FnOnce() -> Command,
 ) -> io::Result<Option<String>> {
-    let mut known = Known::read(machine, url);
+    let mut known = ReleaseCheck::read(machine, url);
     // A clock that was set back must not put off the next check for years.
     let due = |last: u64| now.abs_diff(last) >= DAY;
     let running = env!("CARGO_PKG_VERSION");
@@ -99,11 +97,12 @@ pub(crate) fn check(machine: &Machine, url: &str, seconds: &str) {
         ("SSH_ASKPASS_REQUIRE", "force"),
     ]);
     if let Ok(Some(output)) = process::finish(&mut git, b"", limit)
-        && output.code == 0
+        && output.status.success()
     {
-        let tags = output.stdout.lines().filter_map(|line| line.split_once("refs/tags/"));
+        let (text, _) = teamai_secrets::decode(&output.stdout);
+        let tags = text.lines().filter_map(|line| line.split_once("refs/tags/"));
         let latest = tags.filter_map(|(_, tag)| version(tag)).max();
-        _ = Known { latest, ..Known::read(machine, url) }.write(machine, url);
+        _ = ReleaseCheck { latest, ..ReleaseCheck::read(machine, url) }.write(machine, url);
     }
 }
 
@@ -157,7 +156,7 @@ mod tests {
     fn the_running_version_is_no_news() {
         let (home, url) = home_with_tags(concat!("v0.0.1 v", env!("CARGO_PKG_VERSION")));
         check(&home.machine, &url, "600");
-        assert!(Known::read(&home.machine, &url).latest.is_some());
+        assert!(ReleaseCheck::read(&home.machine, &url).latest.is_some());
         assert_eq!(stop(&home, &url, DAY).0, None);
     }
 

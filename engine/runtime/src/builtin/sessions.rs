@@ -4,13 +4,13 @@
 use std::io;
 use std::path::PathBuf;
 
+use teamai_base::process;
 use teamai_core::{Install, PublishingConsent};
 use teamai_knowledge::{SessionNotes, SessionPolicy};
 use teamai_schemas::{Event, Publish};
 
 use super::Builtins;
 use crate::payload::Call;
-use crate::process;
 
 impl Builtins<'_> {
     /// The tool, of those whose transcripts can be read, and the session's id.

@@ -3,7 +3,6 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -17,11 +16,10 @@ const VERSION: u32 = 1;
 const LONGEST_LINE: u64 = 4 << 20;
 /// Of more than this that is new, only the end is read.
 const MOST_BYTES: u64 = 32 << 20;
-/// How long the place of a session that has gone quiet is kept.
-const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
+/// A [`Bookmark`] as it is stored.
 #[derive(Default, Serialize, Deserialize)]
-struct Saved<Notes> {
+struct StoredBookmark<Notes> {
     v: u32,
     /// A hash of the transcript's path.
     of: String,
@@ -62,7 +60,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         if !path.exists() {
             // Not `create_dir_all`: an uninstall may just have removed the data folder.
             _ = [&machine.data().join("usage"), &folder].map(fs::create_dir);
-            sweep(&folder);
+            crate::session_files::remove_stale(&folder);
         }
         let mut options = OpenOptions::new();
         #[cfg(unix)]
@@ -75,7 +73,8 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         if stored["v"].as_u64() > Some(VERSION.into()) {
             return Ok(None);
         }
-        let Saved { of, offset, notes, .. } = Saved::deserialize(stored).unwrap_or_default();
+        let StoredBookmark { of, offset, notes, .. } =
+            StoredBookmark::deserialize(stored).unwrap_or_default();
         Ok(Some(Self { file, of, offset, notes }))
     }
 
@@ -101,7 +100,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
 
     pub(super) fn save(self) -> io::Result<()> {
         let Self { mut file, of, offset, notes } = self;
-        let bytes = serde_json::to_vec(&Saved { v: VERSION, of, offset, notes })?;
+        let bytes = serde_json::to_vec(&StoredBookmark { v: VERSION, of, offset, notes })?;
         file.rewind()?;
         file.write_all(&bytes)?;
         file.set_len(bytes.len() as u64)
@@ -132,8 +131,8 @@ fn lines(mut file: File, offset: u64, mut visit: impl FnMut(&str)) -> io::Result
             return Ok(at);
         }
         at += read;
-        let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let (text, _) = teamai_secrets::decode(&line);
+        let text = text.trim();
         if !text.is_empty() {
             visit(text);
         }
@@ -142,15 +141,6 @@ fn lines(mut file: File, offset: u64, mut visit: impl FnMut(&str)) -> io::Result
 
 fn hash(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..12])
-}
-
-fn sweep(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if age().is_some_and(|age| age > KEPT) {
-            _ = fs::remove_file(entry.path());
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! The usage log: one JSON line for each event, kept on this machine.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::{fs, io};
 
 use serde_json::{Value, json};
+use teamai_base::jsonl;
 
 use crate::host::Host;
 use crate::payload::Call;
-use crate::run::Place;
+use crate::run::HookSite;
 
 /// At this size the log replaces the one before it.
 const ROTATE_AT: u64 = 5 << 20;
@@ -16,7 +16,7 @@ const ROTATE_AT: u64 = 5 << 20;
 const LONGEST_FIELD: usize = 512;
 
 pub(super) fn append(
-    place: &Place<'_>,
+    place: &HookSite<'_>,
     host: Host,
     call: &Call<'_>,
     records: Vec<Value>,
@@ -50,32 +50,17 @@ fn shorten(value: &mut Value) {
     }
 }
 
-/// One append, so that the lines of sessions running side by side never mix.
+/// Appends the lines, and starts a new log once this one is full.
 fn write(folder: &Path, lines: &str) -> io::Result<()> {
     let path = folder.join("events.jsonl");
-    let mut file = match open(&path) {
-        // Not `create_dir_all`: an uninstall may just have removed the parent.
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            _ = fs::create_dir(folder);
-            open(&path)?
-        }
-        other => other?,
-    };
-    file.write_all(lines.as_bytes())?;
+    let file = jsonl::open_shared(&path, 0o600)?;
+    jsonl::append_lines(&file, lines)?;
     // Of several writers that see it full, the first rotates, and the rest then find a new file.
     let full = |metadata: io::Result<fs::Metadata>| metadata.is_ok_and(|m| m.len() >= ROTATE_AT);
     if full(file.metadata()) && file.try_lock().is_ok() && full(path.metadata()) {
         fs::rename(&path, folder.join("events.1.jsonl"))?;
     }
     Ok(())
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    // Windows locks a file only through a handle that can read it.
-    options.read(true).append(true).create(true).open(path)
 }
 
 #[cfg(test)]

@@ -7,15 +7,15 @@ use teamai_base::Machine;
 use teamai_schemas::Event;
 
 use crate::builtin::Builtins;
+use crate::deny::Unjudged;
 use crate::host::Host;
+use crate::output::Output;
 use crate::payload::{self, Call, Object};
-use crate::process::Output;
-use crate::reply::{Own, reply};
-use crate::request::Request;
-use crate::run::{Outcome, Place, run};
-use crate::state::State;
-use crate::unsure::Doubt;
-use crate::{held, scopes};
+use crate::reply::{Additions, reply};
+use crate::request::Arguments;
+use crate::run::{HookResult, HookSite, run};
+use crate::state::Applied;
+use crate::{scopes, session_files};
 
 /// Who calls, and from where.
 struct Caller {
@@ -27,12 +27,12 @@ struct Caller {
     session: Option<PathBuf>,
     /// The root of the nearest project.
     root: Option<PathBuf>,
-    state: State,
+    state: Applied,
 }
 
 impl Caller {
     /// `None` if another entry answers this call.
-    fn find(machine: &Machine, request: &Request, input: &[u8]) -> Option<Self> {
+    fn find(machine: &Machine, request: &Arguments, input: &[u8]) -> Option<Self> {
         if request.redundant {
             return None;
         }
@@ -48,18 +48,18 @@ impl Caller {
             (folder, workspaces)
         };
         let around: Vec<_> = folders.into_iter().map(around).collect();
-        if guests.iter().any(|&guest| State::exists(machine, &around, guest)) {
+        if guests.iter().any(|&guest| Applied::exists(machine, &around, guest)) {
             return None;
         }
         let workspace = around.iter().find_map(|(_, workspaces)| workspaces.first());
         // An entry that calls teamai by its bare name gives way to the tool's own, once there is one.
         if !request.by_link
-            && State::exists(machine, &around, request.tool)
+            && Applied::exists(machine, &around, request.tool)
             && teamai_core::has_bare_hook(machine, workspace, request.tool.id())
         {
             return None;
         }
-        let state = State::read(machine, &around, request.tool);
+        let state = Applied::read(machine, &around, request.tool);
         // Cursor takes Claude Code's replies from an entry in Claude Code's settings.
         let listener = if host.id() == "cursor" { request.tool } else { host };
         let root = workspace.map(|workspace| workspace.root.clone());
@@ -68,28 +68,29 @@ impl Caller {
 
     /// Whether denies are in force. If the call does not say where it is, any project's count.
     fn is_guarded(&self, machine: &Machine, tool: Host) -> bool {
-        let guards =
-            |state: &State| state.denies().next().is_some() || state.lost_denies(machine).is_some();
+        let guards = |state: &Applied| {
+            state.denies().next().is_some() || state.lost_denies(machine).is_some()
+        };
         guards(&self.state)
             || (self.session.is_none()
                 && self.fields.is_empty()
-                && guards(&State::everywhere(machine, tool)))
+                && guards(&Applied::everywhere(machine, tool)))
     }
 }
 
 /// The reply once [`answer`] has panicked.
-pub(crate) fn after_panic(machine: &Machine, request: &Request, input: &[u8]) -> Output {
+pub(crate) fn after_panic(machine: &Machine, request: &Arguments, input: &[u8]) -> Output {
     let event = request.event;
     let Some(caller) = Caller::find(machine, request, input) else { return Output::default() };
     let refuses = event == Event::PRE_TOOL_USE && caller.is_guarded(machine, request.tool);
-    let outcomes = Vec::from_iter(refuses.then(|| Doubt::Panic.refusal()));
-    reply(caller.listener, event, outcomes, Own::default())
+    let outcomes = Vec::from_iter(refuses.then(|| Unjudged::Panic.refusal()));
+    reply(caller.listener, event, outcomes, Additions::default())
 }
 
 /// `program` finds teamai itself, for the jobs that go on in the background.
 pub(crate) fn answer(
     machine: &Machine,
-    request: &Request,
+    request: &Arguments,
     input: &[u8],
     program: &dyn Fn() -> PathBuf,
 ) -> Output {
@@ -101,21 +102,23 @@ pub(crate) fn answer(
 
     // The agent may have deleted the directory that it is in, and the guards must still run.
     let directory = session.ancestors().find(|path| path.is_dir()).unwrap_or(&machine.home);
-    let given = scopes::project(host, machine).filter(|_| host.native);
+    let given = host.project(machine).filter(|_| host.native);
     let project = given.or(caller.root.as_deref()).unwrap_or(directory);
-    let place = Place { machine, directory, project, deadline: Instant::now() + host.limit(event) };
+    let place =
+        HookSite { machine, directory, project, deadline: Instant::now() + host.limit(event) };
 
     let events = payload::events(host, event, fields);
-    let mut own = Own::default();
+    tracing::debug!(?events, host = host.id(), ?directory, ?project, "answer a hook call");
+    let mut own = Additions::default();
     if events.contains(&Event::SESSION_START) {
         own.context = caller.state.context();
         let lost = machine.workspaces_of(session).into_iter().filter_map(|it| it.check().err());
         caller.state.faults.extend(lost.map(|error| format!("{error}; run `teamai doctor`")));
     }
     let id = fields.get("session_id").and_then(|id| id.as_str()).filter(|_| host.holds_start);
-    match (event, id.and_then(|id| held::file(machine, id))) {
+    match (event, id.and_then(|id| session_files::file(machine, id))) {
         (Event::SESSION_START, file) => own.hold_in = file,
-        (Event::PROMPT_SUBMIT, Some(file)) => own.context.extend(held::take(&file)),
+        (Event::PROMPT_SUBMIT, Some(file)) => own.context.extend(session_files::take(&file)),
         _ => {}
     }
     own.faults = std::mem::take(&mut caller.state.faults);
@@ -135,7 +138,7 @@ pub(crate) fn answer(
         if let Some(call) = calls.first() {
             builtins.run(event, call, &mut own);
         }
-        builtins.credit(event, &calls, &mut own);
+        own.report("record a use or a vote", builtins.credit(event, &calls));
         let hooks = if disabled { Vec::new() } else { state.hooks(event) };
         outcomes.extend(run(&hooks, &calls, &place));
     }
@@ -148,19 +151,19 @@ fn judge(
     tool: Host,
     input: &[u8],
     calls: &[Call<'_>],
-    place: &Place<'_>,
-) -> Vec<Outcome<'static>> {
+    place: &HookSite<'_>,
+) -> Vec<HookResult<'static>> {
     let reached = caller.state.reaching(place.machine, crate::deny::places(calls, place));
     let state = reached.as_ref().unwrap_or(&caller.state);
     if let Some(why) = state.lost_denies(place.machine) {
-        return vec![Doubt::State(&why).refusal()];
+        return vec![Unjudged::State(&why).refusal()];
     }
     if calls.iter().all(|call| call.text("tool_name").is_none_or(str::is_empty)) {
         let refuses = caller.is_guarded(place.machine, tool);
-        return Vec::from_iter(refuses.then(|| Doubt::Payload(input).refusal()));
+        return Vec::from_iter(refuses.then(|| Unjudged::Payload(input).refusal()));
     }
     let refusal = |(project, state)| {
-        crate::deny::refusal(&state, caller.host, calls, &Place { project, ..*place })
+        crate::deny::refusal(&state, caller.host, calls, &HookSite { project, ..*place })
     };
     state.by_anchor(place.project).into_iter().filter_map(refusal).collect()
 }

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::{Object, patch};
 
+/// One thing that a call does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Act {
+pub(super) enum CallAction {
     Run { command: String, cwd: Option<String> },
     Read(String),
     Edit(String),
@@ -48,8 +49,8 @@ const WRITING: &[&str] = &[
 ];
 
 /// What the arguments of the tool `name` say that it does.
-pub(super) fn of(name: &str, input: &Value) -> Vec<Act> {
-    let mut search = Search { name: words(name), acts: Vec::new() };
+pub(super) fn of(name: &str, input: &Value) -> Vec<CallAction> {
+    let mut search = ArgumentScan { name: words(name), acts: Vec::new() };
     search.value(&["input".to_owned()], input, &Object::new(), 0);
     search.acts
 }
@@ -99,12 +100,12 @@ fn is(key: &[String], any: &[&str]) -> bool {
     key.last().is_some_and(|last| any.contains(&last.as_str())) || any.contains(&&*key.concat())
 }
 
-struct Search {
+struct ArgumentScan {
     name: Vec<String>,
-    acts: Vec<Act>,
+    acts: Vec<CallAction>,
 }
 
-impl Search {
+impl ArgumentScan {
     /// `beside` is the object that has the key. The parser has bounded the depth.
     fn value(&mut self, key: &[String], value: &Value, beside: &Object, depth: usize) {
         match value {
@@ -140,13 +141,16 @@ impl Search {
                 self.run(&text.into(), beside);
             }
         } else if is(key, &["patch", "input", "diff"]) {
-            self.acts.extend(patch::files(text).iter().map(|file| Act::Edit(file.path.into())));
+            self.acts
+                .extend(patch::files(text).iter().map(|file| CallAction::Edit(file.path.into())));
         } else if is(key, URLS) || self.is_path(key, beside) {
             match text.split_once("://") {
                 _ if text.is_empty() => {}
                 Some(("file", path)) => self.path(key, &decoded(path), beside),
-                Some(_) => self.acts.push(Act::Fetch(text.to_owned())),
-                None if is(key, &["url", "urls"]) => self.acts.push(Act::Fetch(text.to_owned())),
+                Some(_) => self.acts.push(CallAction::Fetch(text.to_owned())),
+                None if is(key, &["url", "urls"]) => {
+                    self.acts.push(CallAction::Fetch(text.to_owned()))
+                }
                 None => self.path(key, text, beside),
             }
         }
@@ -164,16 +168,16 @@ impl Search {
     fn run(&mut self, command: &Value, beside: &Object) {
         let folder = beside.iter().find(|(key, _)| is(&words(key), FOLDERS));
         let cwd = folder.and_then(|(_, folder)| folder.as_str()).map(str::to_owned);
-        self.acts.extend(line(command, beside).map(|command| Act::Run { command, cwd }));
+        self.acts.extend(line(command, beside).map(|command| CallAction::Run { command, cwd }));
     }
 
     fn path(&mut self, key: &[String], path: &str, beside: &Object) {
         let verbs = operation(beside).map_or_else(|| self.name.clone(), words);
         let only_reads = has(&verbs, READING) && !has(&verbs, WRITING) && !has(key, WRITING);
         let is_copied = has(&verbs, &["copy"]) && has(key, SOURCES);
-        self.acts.push(Act::Read(path.to_owned()));
+        self.acts.push(CallAction::Read(path.to_owned()));
         if !only_reads && !is_copied {
-            self.acts.push(Act::Edit(path.to_owned()));
+            self.acts.push(CallAction::Edit(path.to_owned()));
         }
     }
 }

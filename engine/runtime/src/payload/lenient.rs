@@ -16,8 +16,7 @@ const LEVELS: u8 = 2;
 
 /// Empty if the bytes do not start with a JSON object.
 pub(crate) fn parse(bytes: &[u8]) -> Object {
-    let text = String::from_utf8_lossy(bytes);
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &*teamai_secrets::decode(bytes).0;
     first(text).or_else(|| salvage(&without_lone_surrogates(text), LEVELS)).unwrap_or_default()
 }
 

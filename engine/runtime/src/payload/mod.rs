@@ -54,6 +54,11 @@ impl Call<'_> {
         self.fields.get(key)?.as_str()
     }
 
+    /// The arguments of a tool call.
+    pub(crate) fn input(&self) -> &Value {
+        self.fields.get("tool_input").unwrap_or(&Value::Null)
+    }
+
     /// The stdin of a hook with this matcher, if the hook is to run.
     pub(crate) fn input_for(&self, matcher: &Matcher) -> Option<Cow<'_, [u8]>> {
         match &self.origin {
@@ -123,16 +128,16 @@ pub(crate) fn directory(host: Host, fields: &Object, machine: &Machine) -> Optio
     let named = |variable| absolute(machine.variable(variable));
     let found = match host.folder {
         Folder::Cwd => cwd,
-        Folder::CwdOr(variable) => cwd.or_else(|| named(variable)),
+        Folder::CwdOrProject => cwd.or_else(|| host.project.and_then(named)),
         Folder::Variable(variable) => named(variable).or(cwd),
         // Here `cwd` is only that of one shell command.
-        Folder::Roots { key, variable } => {
+        Folder::Roots(key) => {
             let roots = fields.get(key).and_then(Value::as_array).into_iter().flatten();
             let roots: Vec<PathBuf> = roots.filter_map(|root| absolute(root.as_str())).collect();
             let target = absolute(fields.get("tool_input").and_then(tool::target));
             let target = target.or_else(|| cwd.clone()).unwrap_or_default();
             let root = roots.iter().find(|root| target.starts_with(root)).or(roots.first());
-            return root.cloned().or_else(|| variable.and_then(named)).or(cwd);
+            return root.cloned().or_else(|| host.project.and_then(named)).or(cwd);
         }
     };
     found.or_else(|| Some(machine.cwd.clone()))
@@ -181,7 +186,7 @@ pub(crate) fn calls<'a>(
         _ => Origin::Claude,
     };
     fields.insert("tool_input".to_owned(), Value::Null);
-    let call = |tool: tool::Use, origin| {
+    let call = |tool: tool::ToolUse, origin| {
         let mut fields = fields.clone();
         fields.insert("tool_name".to_owned(), tool.name.into());
         fields.insert("tool_input".to_owned(), tool.input);

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::tool::Use;
+use super::tool::ToolUse;
 
 /// Keeps a huge path from costing the square of its length.
 const MOST_SELECTORS: usize = 8;
 
 /// The other things that the call may be about. The program decides by what is on the disk.
-pub(super) fn implied(name: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<Use> {
+pub(super) fn implied(name: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<ToolUse> {
     let is_file_tool = matches!(name, "Read" | "Grep" | "Edit" | "Write");
     let Some(whole) = input["path"].as_str().filter(|_| is_file_tool) else { return Vec::new() };
     let mut parts = vec![whole];
@@ -37,7 +37,7 @@ pub(super) fn implied(name: &str, input: &Value, locate: impl Fn(&str) -> String
             None if name == "Grep" => (name, json!({"path": locate(path)})),
             None => (name, json!({"file_path": locate(path)})),
         };
-        Some(Use { name: name.to_owned(), aliases: Vec::new(), input })
+        Some(ToolUse::new(name, &[], input))
     };
     paths.into_iter().filter_map(one).collect()
 }

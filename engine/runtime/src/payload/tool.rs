@@ -6,29 +6,34 @@ use std::path::Path;
 use serde_json::{Value, json};
 use teamai_schemas::call_path;
 
-use super::acts::{self, Act};
+use super::acts::{self, CallAction};
 use super::names::{ARGUMENTS, BATCHES, FILE, PATCHES, TOOLS};
 use super::{Object, mcp, patch, selectors};
 use crate::host::Host;
 
-pub(super) struct Use {
+/// One tool call, with Claude Code's name and arguments.
+pub(super) struct ToolUse {
     pub(super) name: String,
     /// Other names that a matcher may know it by.
     pub(super) aliases: Vec<String>,
     pub(super) input: Value,
 }
 
-impl Use {
-    fn of(act: Act, locate: impl Fn(&str) -> String) -> Self {
-        let (name, input) = match act {
-            Act::Run { command, cwd: None } => ("Bash", json!({"command": command})),
-            Act::Run { command, cwd } => ("Bash", json!({"command": command, "cwd": cwd})),
-            Act::Read(path) => ("Read", json!({"file_path": locate(&path)})),
-            Act::Edit(path) => ("Edit", json!({"file_path": locate(&path)})),
-            Act::Fetch(url) => ("WebFetch", json!({"url": url})),
-        };
-        let aliases = Vec::from_iter((name == "Edit").then(|| "Write".to_owned()));
+impl ToolUse {
+    pub(super) fn new(name: &str, aliases: &[&str], input: Value) -> Self {
+        let aliases = aliases.iter().map(|alias| (*alias).to_owned()).collect();
         Self { name: name.to_owned(), aliases, input }
+    }
+
+    fn of(act: CallAction, locate: impl Fn(&str) -> String) -> Self {
+        let (name, input) = match act {
+            CallAction::Run { command, cwd: None } => ("Bash", json!({"command": command})),
+            CallAction::Run { command, cwd } => ("Bash", json!({"command": command, "cwd": cwd})),
+            CallAction::Read(path) => ("Read", json!({"file_path": locate(&path)})),
+            CallAction::Edit(path) => ("Edit", json!({"file_path": locate(&path)})),
+            CallAction::Fetch(url) => ("WebFetch", json!({"url": url})),
+        };
+        Self::new(name, if name == "Edit" { &["Write"] } else { &[] }, input)
     }
 
     /// Its command, file or URL.
@@ -49,7 +54,7 @@ pub(super) fn target(input: &Value) -> Option<&str> {
 
 /// The call in Claude Code's terms, which is never empty. For a tool that Claude Code lacks, also
 /// what its arguments imply.
-pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<Use>) {
+pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<ToolUse>, Vec<ToolUse>) {
     let text = |key| fields.get(key).and_then(Value::as_str).unwrap_or_default();
     let (own, cwd) = (text("tool_name"), Path::new(text("cwd")));
     let mut input = fields.get("tool_input").cloned().unwrap_or_else(|| json!({}));
@@ -74,10 +79,10 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
         let verb = verb.filter(|_| !host.hides_servers()).unwrap_or(own);
         let mut seen = HashSet::new();
         let found = acts::of(verb, &input).into_iter().filter(|act| seen.insert(act.clone()));
-        let implied = found.map(|act| Use::of(act, locate)).chain(subagents(own));
+        let implied = found.map(|act| ToolUse::of(act, locate)).chain(subagents(own));
         let implied = implied.chain(search(verb, &input, locate)).collect();
         names.push(own.to_owned());
-        return (vec![Use { name: names.remove(0), aliases: names, input }], implied);
+        return (vec![ToolUse { name: names.remove(0), aliases: names, input }], implied);
     };
     if name == "Edit"
         && let Some(uses) = patched_files(own, &input, locate)
@@ -91,8 +96,9 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
         if host.selectors { selectors::implied(name, &input, locate) } else { Vec::new() };
     let found = nested(name, own, &input);
     let mut uses = renamed(name, own, input, locate);
-    let mut seen: HashSet<String> = uses.iter().filter_map(Use::object).map(Into::into).collect();
-    let mut more: Vec<Use> = found.into_iter().map(|act| Use::of(act, locate)).collect();
+    let mut seen: HashSet<String> =
+        uses.iter().filter_map(ToolUse::object).map(Into::into).collect();
+    let mut more: Vec<ToolUse> = found.into_iter().map(|act| ToolUse::of(act, locate)).collect();
     more.retain(|one| one.object().is_some_and(|object| seen.insert(object.to_owned())));
     if !more.is_empty() {
         uses.retain(|one| one.object().is_some());
@@ -106,7 +112,7 @@ pub(super) fn uses(host: Host, fields: &Object, home: &Path) -> (Vec<Use>, Vec<U
 }
 
 /// An unknown tool that searches files for a pattern is a `Grep`.
-fn search(name: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<Use> {
+fn search(name: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<ToolUse> {
     let searches = acts::words(name).iter().any(|word| word == "grep" || word == "search");
     let has = |keys: &[&str]| keys.iter().any(|key| input[key].is_string());
     let is_it = searches && has(&["pattern", "regex"]) && has(&["path", "dir_path"]);
@@ -114,13 +120,10 @@ fn search(name: &str, input: &Value, locate: impl Fn(&str) -> String) -> Vec<Use
 }
 
 /// Cline has a tool for each agent, and calls that of `my-helper` `subagent_my_helper`.
-fn subagents(own: &str) -> impl Iterator<Item = Use> {
+fn subagents(own: &str) -> impl Iterator<Item = ToolUse> {
     let spellings = |name: &str| [name.replace('_', "-"), name.to_owned()];
-    own.strip_prefix("subagent_").into_iter().flat_map(spellings).map(|name| Use {
-        name: "Agent".to_owned(),
-        aliases: Vec::new(),
-        input: json!({"subagent_type": name}),
-    })
+    let names = own.strip_prefix("subagent_").into_iter().flat_map(spellings);
+    names.map(|name| ToolUse::new("Agent", &[], json!({"subagent_type": name})))
 }
 
 /// Claude Code's name for a tool.
@@ -130,27 +133,27 @@ pub(super) fn known(own: &str) -> Option<&'static str> {
 }
 
 /// What a known tool acts on, wherever in its arguments that is.
-fn nested(name: &str, own: &str, input: &Value) -> Vec<Act> {
-    let is_its = |act: &Act| match act {
-        Act::Run { .. } => name == "Bash",
-        Act::Read(_) | Act::Fetch(_) => matches!(name, "Read" | "WebFetch"),
-        Act::Edit(_) => matches!(name, "Edit" | "Write"),
+fn nested(name: &str, own: &str, input: &Value) -> Vec<CallAction> {
+    let is_its = |act: &CallAction| match act {
+        CallAction::Run { .. } => name == "Bash",
+        CallAction::Read(_) | CallAction::Fetch(_) => matches!(name, "Read" | "WebFetch"),
+        CallAction::Edit(_) => matches!(name, "Edit" | "Write"),
     };
     let mut found = acts::of(own, input);
     found.retain(is_its);
     // Gemini CLI fetches each URL in its prompt.
     if let ("WebFetch", [], Some(prompt)) = (name, &found[..], input["prompt"].as_str()) {
         let words = prompt.split(|c: char| c.is_whitespace() || "\"'<>(),;".contains(c));
-        found.extend(words.filter(|word| word.contains("://")).map(|url| Act::Fetch(url.into())));
+        found.extend(
+            words.filter(|word| word.contains("://")).map(|url| CallAction::Fetch(url.into())),
+        );
     }
     found
 }
 
 /// Each part of the call, with Claude Code's names for its arguments.
-fn renamed(name: &str, own: &str, input: Value, locate: impl Fn(&str) -> String) -> Vec<Use> {
-    let Value::Object(arguments) = input else {
-        return vec![Use { name: name.to_owned(), aliases: vec![own.to_owned()], input }];
-    };
+fn renamed(name: &str, own: &str, input: Value, locate: impl Fn(&str) -> String) -> Vec<ToolUse> {
+    let Value::Object(arguments) = input else { return vec![ToolUse::new(name, &[own], input)] };
     let one = |mut arguments: Object| {
         for (_, key, others) in ARGUMENTS.iter().filter(|(tools, ..)| tools.contains(&name)) {
             if let Some(value) = others.iter().find_map(|other| arguments.get(*other)).cloned() {
@@ -164,7 +167,7 @@ fn renamed(name: &str, own: &str, input: Value, locate: impl Fn(&str) -> String)
         if let Some(Value::String(path)) = arguments.get_mut("file_path") {
             *path = locate(path);
         }
-        Use { name: name.to_owned(), aliases: vec![own.to_owned()], input: arguments.into() }
+        ToolUse::new(name, &[own], arguments.into())
     };
     unbatched(arguments).into_iter().map(one).collect()
 }
@@ -199,7 +202,11 @@ fn unbatched(mut arguments: Object) -> Vec<Object> {
 }
 
 /// `None` unless the input is a patch that names a file.
-fn patched_files(own: &str, input: &Value, locate: impl Fn(&str) -> String) -> Option<Vec<Use>> {
+fn patched_files(
+    own: &str,
+    input: &Value,
+    locate: impl Fn(&str) -> String,
+) -> Option<Vec<ToolUse>> {
     let held = || PATCHES.iter().find_map(|key| input[key].as_str());
     let one = |file: patch::File<'_>| {
         let path = locate(file.path);
@@ -209,11 +216,7 @@ fn patched_files(own: &str, input: &Value, locate: impl Fn(&str) -> String) -> O
             ("Edit", json!({"file_path": path, "old_string": file.old, "new_string": file.new}))
         };
         let own = if own == "Edit" { "apply_patch" } else { own };
-        Use {
-            name: name.to_owned(),
-            aliases: vec!["apply_patch".to_owned(), own.to_owned()],
-            input,
-        }
+        ToolUse::new(name, &["apply_patch", own], input)
     };
     let mut files = patch::files(input.as_str().or_else(held)?);
     // Hermes takes a path or a patch, and its `mode` says which of the two counts.

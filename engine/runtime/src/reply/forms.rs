@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use teamai_schemas::Event;
 
-use super::{Own, claude_json, field, line};
-use crate::host::{Context, Host, Refusal};
+use super::{Additions, claude_json, field, line};
+use crate::host::{ContextForm, Host, RefusalForm};
+use crate::output::Output;
 use crate::own_line;
 use crate::payload::Object;
-use crate::process::Output;
 
 const CUT: &str = "\n\n(The rest was cut: this tool takes no more from a hook.)";
 
@@ -19,26 +19,33 @@ pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> Output {
         verdict
     };
     let (text, _) = fitted(host, reason, |reason| match host.refusal {
-        Refusal::Exit2 => format!("{reason}\n"),
-        Refusal::Claude => claude_json(Event::PRE_TOOL_USE.name(), Object::new(), verdict(reason)),
-        Refusal::Copilot => {
+        RefusalForm::Exit2 => format!("{reason}\n"),
+        RefusalForm::Claude => {
+            claude_json(Event::PRE_TOOL_USE.name(), Object::new(), verdict(reason))
+        }
+        RefusalForm::Copilot => {
             claude_json(Event::PRE_TOOL_USE.name(), verdict(reason), verdict(reason))
         }
-        Refusal::Cursor => {
+        RefusalForm::Cursor => {
             line(json!({"permission": decision, "agent_message": reason, "user_message": reason}))
         }
-        Refusal::Decision(word) => line(json!({"decision": word, "reason": reason})),
-        Refusal::Cline => line(json!({"cancel": true, "errorMessage": reason})),
+        RefusalForm::Decision(word) => line(json!({"decision": word, "reason": reason})),
+        RefusalForm::Cline => line(json!({"cancel": true, "errorMessage": reason})),
     });
     match host.refusal {
-        Refusal::Exit2 => Output { code: 2, stdout: String::new(), stderr: text },
-        _ => Output { stdout: text, ..Output::default() },
+        RefusalForm::Exit2 => Output::blocking(text),
+        _ => Output::saying(text),
     }
 }
 
 /// The reply that lets the host go on.
-pub(super) fn consent(host: Host, event: Event, context: Option<&str>, own: &mut Own) -> Output {
-    if !matches!(host.context, Context::Claude | Context::Gemini) {
+pub(super) fn consent(
+    host: Host,
+    event: Event,
+    context: Option<&str>,
+    own: &mut Additions,
+) -> Output {
+    if !matches!(host.context, ContextForm::Claude | ContextForm::Gemini) {
         own.faults.append(&mut own.messages);
     }
     let messages: Vec<String> = own.messages.iter().map(|text| own_line(text)).collect();
@@ -51,31 +58,31 @@ pub(super) fn consent(host: Host, event: Event, context: Option<&str>, own: &mut
             claude_json(name, common, field("additionalContext", context))
         };
         match host.context {
-            Context::Gemini if event == Event::PROMPT_SUBMIT => nested("BeforeAgent"),
-            Context::Claude | Context::Gemini => nested(event.name()),
-            Context::Cline if text.is_empty() => line(json!({"cancel": false})),
-            Context::Cline => line(json!({"cancel": false, "contextModification": text})),
-            Context::None => String::new(),
+            ContextForm::Gemini if event == Event::PROMPT_SUBMIT => nested("BeforeAgent"),
+            ContextForm::Claude | ContextForm::Gemini => nested(event.name()),
+            ContextForm::Cline if text.is_empty() => line(json!({"cancel": false})),
+            ContextForm::Cline => line(json!({"cancel": false, "contextModification": text})),
+            ContextForm::None => String::new(),
             _ if text.is_empty() => String::new(),
-            Context::Plain => format!("{text}\n"),
-            Context::Key(key) => line(json!({key: text})),
-            Context::Copilot => {
+            ContextForm::Plain => format!("{text}\n"),
+            ContextForm::Key(key) => line(json!({key: text})),
+            ContextForm::Copilot => {
                 let context = || field("additionalContext", Some(text.into()));
                 claude_json(event.name(), context(), context())
             }
-            Context::Cursor if starts => line(json!({"additional_context": text})),
-            Context::Cursor => line(json!({"continue": true, "additional_context": text})),
-            Context::Antigravity if starts => {
+            ContextForm::Cursor if starts => line(json!({"additional_context": text})),
+            ContextForm::Cursor => line(json!({"continue": true, "additional_context": text})),
+            ContextForm::Antigravity if starts => {
                 line(json!({"injectSteps": [{"systemMessage": {"systemMessage": text}}]}))
             }
-            Context::Antigravity => line(json!({"injectSteps": [{"ephemeralMessage": text}]})),
+            ContextForm::Antigravity => line(json!({"injectSteps": [{"ephemeralMessage": text}]})),
         }
     });
     if cut {
         let (id, limit) = (host.id(), host.longest_reply >> 10);
         own.faults.push(format!("cut the context to the {limit} KiB that {id} takes from a hook"));
     }
-    Output { stdout, ..Output::default() }
+    Output::saying(stdout)
 }
 
 /// The reply, with as much of the text as the host takes, and whether that is less than all.

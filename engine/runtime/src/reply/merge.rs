@@ -3,15 +3,15 @@
 use serde_json::Value;
 use teamai_schemas::Event;
 
+use crate::output::Output;
 use crate::payload::{Object, parse};
-use crate::process::Output;
 
 /// The events on which plain stdout is context for the model.
 const PLAIN_CONTEXT: &[&str] =
     &["SessionStart", "UserPromptSubmit", "UserPromptExpansion", "PostModelSwitch"];
 
 /// A field in which hooks compete.
-struct Verdict {
+struct RankedField {
     key: &'static str,
     /// The weakest first.
     ranks: &'static [&'static str],
@@ -19,18 +19,20 @@ struct Verdict {
     detail: &'static str,
 }
 
-const DECISION: Verdict =
-    Verdict { key: "decision", ranks: &["approve", "block"], detail: "reason" };
-const PERMISSION: Verdict = Verdict {
+const DECISION: RankedField =
+    RankedField { key: "decision", ranks: &["approve", "block"], detail: "reason" };
+const PERMISSION: RankedField = RankedField {
     key: "permissionDecision",
     ranks: &["allow", "ask", "defer", "deny"],
     detail: "permissionDecisionReason",
 };
-const ACTION: Verdict =
-    Verdict { key: "action", ranks: &["accept", "cancel", "decline"], detail: "content" };
+const ACTION: RankedField =
+    RankedField { key: "action", ranks: &["accept", "cancel", "decline"], detail: "content" };
 /// PermissionRequest's `decision` is an object, ranked by its `behavior`.
-const BEHAVIOR: Verdict = Verdict { key: "decision", ranks: &["allow", "deny"], detail: "" };
+const BEHAVIOR: RankedField =
+    RankedField { key: "decision", ranks: &["allow", "deny"], detail: "" };
 
+/// The answers of several hooks, as one.
 #[derive(Debug, Default)]
 pub(crate) struct Merged {
     /// The top-level fields of the JSON reply.
@@ -92,7 +94,7 @@ impl Merged {
 
     /// Makes the JSON agree with `refusals`. Claude Code shows a reason there in place of stderr,
     /// so it has to hold them all; and no approval may stand beside a refusal.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn reconcile(&mut self) {
         if self.refusals.is_empty() {
             return;
         }
@@ -112,7 +114,7 @@ impl Merged {
     }
 }
 
-impl Verdict {
+impl RankedField {
     fn rank(&self, fields: &Object) -> Option<usize> {
         let value = fields.get(self.key)?;
         let word = if self.detail.is_empty() { &value["behavior"] } else { value };

@@ -9,16 +9,15 @@ use serde_json::Value;
 use teamai_schemas::Event;
 
 use self::merge::Merged;
-use crate::held;
 use crate::host::Host;
-use crate::own_line;
+use crate::output::Output;
 use crate::payload::Object;
-use crate::process::Output;
-use crate::run::Outcome;
+use crate::run::HookResult;
+use crate::{own_line, session_files};
 
 /// What teamai itself has to say.
 #[derive(Debug, Default)]
-pub(crate) struct Own {
+pub(crate) struct Additions {
     /// For the model.
     pub(crate) context: Vec<String>,
     /// For the member.
@@ -29,9 +28,21 @@ pub(crate) struct Own {
     pub(crate) hold_in: Option<PathBuf>,
 }
 
-pub(crate) fn reply(host: Host, event: Event, outcomes: Vec<Outcome<'_>>, mut own: Own) -> Output {
+impl Additions {
+    /// Notes that one of teamai's own jobs failed, if it did.
+    pub(crate) fn report(&mut self, job: &str, result: std::io::Result<()>) {
+        self.faults.extend(result.err().map(|error| format!("could not {job}: {error}")));
+    }
+}
+
+pub(crate) fn reply(
+    host: Host,
+    event: Event,
+    outcomes: Vec<HookResult<'_>>,
+    mut own: Additions,
+) -> Output {
     let mut answers = Vec::new();
-    for Outcome { id, result } in outcomes {
+    for HookResult { id, result } in outcomes {
         match result {
             Ok(output) if output == Output::default() => {}
             Ok(output) => answers.push((id, output)),
@@ -51,7 +62,7 @@ pub(crate) fn reply(host: Host, event: Event, outcomes: Vec<Outcome<'_>>, mut ow
 }
 
 /// Claude Code reads the JSON whatever the exit code, so one reply can carry both.
-fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Own) -> Output {
+fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Additions) -> Output {
     if answers.len() <= 1 && own.context.is_empty() && own.messages.is_empty() {
         return answers.pop().map(|(_, output)| output).unwrap_or_default();
     }
@@ -77,7 +88,12 @@ fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Own) -> Output {
 }
 
 /// The contract that holds in every tool: PreToolUse can block, and two events add context.
-fn portable(host: Host, event: Event, mut answers: Vec<(&str, Output)>, own: &mut Own) -> Output {
+fn portable(
+    host: Host,
+    event: Event,
+    mut answers: Vec<(&str, Output)>,
+    own: &mut Additions,
+) -> Output {
     for (_, output) in &mut answers {
         if output.code != 0 && (output.code != 2 || event != Event::PRE_TOOL_USE) {
             output.stdout.clear();
@@ -91,13 +107,14 @@ fn portable(host: Host, event: Event, mut answers: Vec<(&str, Output)>, own: &mu
     let takes_context = event == Event::SESSION_START || event == Event::PROMPT_SUBMIT;
     let context = merged.specific.shift_remove("additionalContext").filter(|_| takes_context);
     let context = context.as_ref().and_then(Value::as_str);
-    let held =
-        |text: &&str| own.hold_in.as_ref().is_some_and(|file| held::keep(file, text).is_ok());
+    let held = |text: &&str| {
+        own.hold_in.as_ref().is_some_and(|file| session_files::keep(file, text).is_ok())
+    };
     forms::consent(host, event, context.filter(|text| !held(text)), own)
 }
 
 /// An `allow` is never passed on: the host's own permission rules still decide.
-fn permission(host: Host, merged: &Merged, own: &mut Own) -> Output {
+fn permission(host: Host, merged: &Merged, own: &mut Additions) -> Output {
     fn text<'a>(fields: &'a Object, key: &str) -> &'a str {
         fields.get(key).and_then(Value::as_str).unwrap_or_default()
     }
@@ -123,11 +140,11 @@ fn permission(host: Host, merged: &Merged, own: &mut Own) -> Output {
     forms::refusal(host, decision, reason.trim_end())
 }
 
-pub(crate) fn merge(event: Event, answers: &[(&str, Output)], own: &Own) -> Merged {
+pub(crate) fn merge(event: Event, answers: &[(&str, Output)], own: &Additions) -> Merged {
     let mut merged = Merged::default();
     own.context.iter().for_each(|text| merged.add_context(text));
     answers.iter().for_each(|(id, output)| merged.add(event, id, output));
-    merged.settle();
+    merged.reconcile();
     merged
 }
 

@@ -24,8 +24,8 @@ fn decides(decision: &str, reason: &str) -> Output {
 }
 
 fn answer<const N: usize>(host: Host, event: Event, outputs: [Output; N]) -> Output {
-    let outcomes = outputs.into_iter().map(|output| Outcome { id: "x", result: Ok(output) });
-    reply(host, event, outcomes.collect(), Own::default())
+    let outcomes = outputs.into_iter().map(|output| HookResult { id: "x", result: Ok(output) });
+    reply(host, event, outcomes.collect(), Additions::default())
 }
 
 fn json_of(output: &Output) -> Value {

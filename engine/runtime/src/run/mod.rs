@@ -6,14 +6,14 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use teamai_base::Machine;
+use teamai_base::{Machine, process};
 use teamai_schemas::{Hook, Matcher};
 
+use crate::output::Output;
 use crate::payload::Call;
-use crate::process::{self, Output};
 
 /// Where hooks run.
-pub(crate) struct Place<'a> {
+pub(crate) struct HookSite<'a> {
     pub(crate) machine: &'a Machine,
     pub(crate) directory: &'a Path,
     /// The value of `CLAUDE_PROJECT_DIR`.
@@ -24,7 +24,7 @@ pub(crate) struct Place<'a> {
 
 /// What one run of a hook came to.
 #[derive(Debug)]
-pub(crate) struct Outcome<'a> {
+pub(crate) struct HookResult<'a> {
     pub(crate) id: &'a str,
     /// `Err` says why the hook gave no answer.
     pub(crate) result: Result<Output, String>,
@@ -34,8 +34,8 @@ pub(crate) struct Outcome<'a> {
 pub(crate) fn run<'a>(
     hooks: &[(&'a str, &Hook)],
     calls: &[Call<'_>],
-    place: &Place<'_>,
-) -> Vec<Outcome<'a>> {
+    place: &HookSite<'_>,
+) -> Vec<HookResult<'a>> {
     let (mut outcomes, mut jobs) = (Vec::new(), Vec::new());
     for &(id, hook) in hooks {
         match Matcher::new(hook.matcher.as_deref()) {
@@ -43,7 +43,9 @@ pub(crate) fn run<'a>(
                 let inputs: Vec<_> = calls.iter().filter_map(|c| c.input_for(&matcher)).collect();
                 jobs.extend((!inputs.is_empty()).then_some((id, hook, inputs)));
             }
-            Err(why) => outcomes.push(Outcome { id, result: Err(format!("bad matcher: {why}")) }),
+            Err(why) => {
+                outcomes.push(HookResult { id, result: Err(format!("bad matcher: {why}")) })
+            }
         }
     }
     // A hook takes the files of a patch in turn, so a large patch starts no flood of processes.
@@ -52,7 +54,8 @@ pub(crate) fn run<'a>(
         let own = hook.timeout.filter(|&seconds| seconds > 0).map_or(longest, Duration::from_secs);
         let once = |input: &Cow<'_, [u8]>| {
             let limit = own.min(place.deadline.saturating_duration_since(Instant::now()));
-            (!limit.is_zero()).then(|| Outcome { id, result: shell(hook, input, limit, place) })
+            tracing::debug!(id, ?limit, "run a team hook");
+            (!limit.is_zero()).then(|| HookResult { id, result: shell(hook, input, limit, place) })
         };
         inputs.iter().map_while(once).collect::<Vec<_>>()
     };
@@ -65,7 +68,12 @@ pub(crate) fn run<'a>(
     outcomes
 }
 
-fn shell(hook: &Hook, input: &[u8], limit: Duration, place: &Place<'_>) -> Result<Output, String> {
+fn shell(
+    hook: &Hook,
+    input: &[u8],
+    limit: Duration,
+    place: &HookSite<'_>,
+) -> Result<Output, String> {
     let with = |shell: &str| {
         let mut command = process::command(shell, place.machine, place.directory);
         command.args(["-c", &hook.command]).env("CLAUDE_PROJECT_DIR", place.project);
@@ -78,7 +86,7 @@ fn shell(hook: &Hook, input: &[u8], limit: Duration, place: &Place<'_>) -> Resul
         }
     }
     let output = result.map_err(|error| format!("could not start: {error}"))?;
-    output.ok_or_else(|| format!("stopped after {:.0} s", limit.as_secs_f64()))
+    output.map(Output::from).ok_or_else(|| format!("stopped after {:.0} s", limit.as_secs_f64()))
 }
 
 #[cfg(all(test, unix))]

@@ -21,7 +21,7 @@ fn run_all(
     let hooks: Vec<_> = hooks.iter().map(|hook| ("id", hook)).collect();
     let calls =
         calls(host("claude"), Event::STOP, Object::new(), input, &home.project, &home.project);
-    let place = Place {
+    let place = HookSite {
         machine: &home.machine,
         directory: &home.project,
         project: Path::new("/root of"),

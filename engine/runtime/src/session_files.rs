@@ -1,14 +1,14 @@
-//! Keeps the context of a session's start until its first prompt, for a host that needs it later.
+//! Files kept for one session: its start's context, until the first prompt of a host that needs it then.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use teamai_base::Machine;
+use teamai_base::{Machine, disk};
 
-/// A session that never gets a prompt leaves its file behind for this long.
-const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// How long a session's files outlast its last use of them.
+const LONGEST_QUIET: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// `None` unless the session's id is safe as a file name.
 pub(crate) fn file(machine: &Machine, session: &str) -> Option<PathBuf> {
@@ -17,18 +17,19 @@ pub(crate) fn file(machine: &Machine, session: &str) -> Option<PathBuf> {
 }
 
 pub(crate) fn keep(file: &Path, context: &str) -> io::Result<()> {
-    let folder = file.parent().ok_or(io::ErrorKind::NotFound)?;
-    fs::create_dir_all(folder)?;
-    for entry in fs::read_dir(folder)?.flatten() {
+    file.parent().into_iter().for_each(remove_stale);
+    let mut file = disk::touch_private(file)?;
+    file.set_len(0).and_then(|()| file.write_all(context.as_bytes()))
+}
+
+/// Removes the files of the sessions that have long been quiet.
+pub(crate) fn remove_stale(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if age().is_some_and(|age| age > KEPT) {
+        if age().is_some_and(|age| age > LONGEST_QUIET) {
             _ = fs::remove_file(entry.path());
         }
     }
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(true).open(file)?.write_all(context.as_bytes())
 }
 
 pub(crate) fn take(file: &Path) -> Option<String> {

@@ -1,3 +1,6 @@
+mod denies;
+mod friction;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -43,7 +46,7 @@ fn on(event: &str, command: &str) -> Value {
 /// `sh` stands in for teamai, so `teamai pull` runs the script `pull` in the session's directory.
 fn call(home: &Home, line: &str, mut payload: Value) -> Output {
     payload.as_object_mut().unwrap().entry("cwd").or_insert(json!(home.project));
-    let request = Request::parse(&words(line)).unwrap();
+    let request = Arguments::parse(&words(line)).unwrap();
     answer(&home.machine, &request, payload.to_string().as_bytes(), &|| "/bin/sh".into())
 }
 
@@ -56,7 +59,7 @@ fn pulls(home: &Home, payload: Value) -> bool {
     };
     answer(
         &home.machine,
-        &Request::parse(&request).unwrap(),
+        &Arguments::parse(&request).unwrap(),
         payload.to_string().as_bytes(),
         &program,
     );
@@ -232,4 +235,95 @@ fn records_hold_names_and_sizes_only() {
         {"event": "end", "of": "turn"},
     ]);
     assert_eq!(records, expected);
+}
+
+#[test]
+fn a_team_hook_blocks_only_the_calls_that_it_matches_and_refuses() {
+    let command =
+        "if grep -q 'push --force'; then echo \"No, it's $(echo shared).\" >&2; exit 2; fi";
+    let guard = json!({"event": "PreToolUse", "matcher": "Bash", "command": command});
+    for (tool, shell) in
+        [("claude", "Bash"), ("codex", "Bash"), ("cursor", "Shell"), ("copilot", "Bash")]
+    {
+        let home = Home::new();
+        apply(&home.machine.data(), tool, json!({"a": guard}), json!({}));
+        let answer = |name: &str, command: &str| {
+            let payload = json!({"tool_name": name, "tool_input": {"command": command}});
+            call(&home, &format!("pre-tool-use --tool {tool}"), payload)
+        };
+        let blocked = answer(shell, "git push --force");
+        assert!(blocked.code == 2 || blocked.stdout.contains("\"deny\""), "{tool}: {blocked:?}");
+        assert!((blocked.stdout + &blocked.stderr).contains("No, it's shared."), "{tool}");
+        assert_eq!(answer(shell, "git push"), Output::default());
+        assert_eq!(answer("Read", "git push --force"), Output::default());
+    }
+}
+
+#[test]
+fn a_projects_hooks_run_only_there_and_once() {
+    let home = Home::new();
+    let hooks = json!({"a": on("Stop", "echo $CLAUDE_PROJECT_DIR")});
+    let stop = |folder: &Path| call(&home, "stop --tool claude", json!({"cwd": folder})).stdout;
+    apply(&join(&home), "claude", hooks.clone(), json!({}));
+    assert_eq!(stop(&home.machine.home), "");
+    apply(&home.machine.data(), "claude", hooks, json!({}));
+    write(&home.project.join("src/a"), "");
+    assert_eq!(stop(&home.project.join("src")), format!("{}\n", home.project.display()));
+}
+
+#[test]
+fn the_later_requests_of_a_turn_are_no_prompts() {
+    for (id, first, later) in [
+        ("agy", json!({"invocationNum": 0}), json!({"invocationNum": 1})),
+        ("qwen", json!({"prompt": "hi"}), json!({"prompt": ""})),
+    ] {
+        let home = Home::new();
+        apply(
+            &home.machine.data(),
+            id,
+            json!({"a": on("UserPromptSubmit", "echo seen")}),
+            json!({}),
+        );
+        let said = |payload| call(&home, &format!("prompt-submit --tool {id}"), payload).stdout;
+        assert!(said(first).contains("seen") && said(later).is_empty(), "{id}");
+    }
+}
+
+#[test]
+fn hermes_names_its_real_directory_in_a_variable() {
+    let home = Home::new();
+    apply(&join(&home), "hermes", json!({"a": on("PreToolUse", "exit 2")}), json!({}));
+    let payload = json!({"cwd": home.machine.home, "tool_name": "write_file"});
+    let answer = |home: &Home| call(home, "pre-tool-use --tool hermes", payload.clone()).stdout;
+    assert_eq!(answer(&home), "");
+    let project = home.project.display().to_string();
+    assert!(answer(&home.with("TERMINAL_CWD", &project)).contains("block"));
+}
+
+#[test]
+fn a_hook_runs_once_in_a_tool_that_also_reads_claude_codes_settings() {
+    for (id, variable) in [
+        ("cursor", "CURSOR_VERSION"),
+        ("copilot", "COPILOT_PROJECT_DIR"),
+        ("trae", "TRAE_PROJECT_DIR"),
+        ("trae-cn", "TRAE_PROJECT_DIR"),
+        ("windsurf", "DEVIN_PROJECT_DIR"),
+    ] {
+        // Without entries of its own, the tool is served by Claude Code's.
+        for tools in [&["claude", id][..], &["claude"]] {
+            let home = Home::new().with(variable, "1");
+            for tool in tools {
+                apply(
+                    &home.machine.data(),
+                    tool,
+                    json!({"a": on("Stop", "echo >> log")}),
+                    json!({}),
+                );
+            }
+            for tool in tools {
+                call(&home, &format!("stop --tool {tool}"), json!({}));
+            }
+            assert_eq!(fs::read_to_string(home.project.join("log")).unwrap(), "\n", "{tools:?}");
+        }
+    }
 }

@@ -1,15 +1,21 @@
 //! Calls to a forge's API: the token, redirects, pages, rate limits and retries.
 
+mod comment;
+mod request;
+
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
-use ureq::http::{HeaderMap, Method, Request};
+use ureq::http::{HeaderMap, Method};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
 use crate::{Error, Kind, Repo};
+
+pub use self::comment::Posted;
+pub use self::request::Request;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,6 +36,7 @@ pub struct Forge<'a> {
     waited: Cell<u64>,
 }
 
+/// One response of the API.
 pub(crate) struct Answer {
     status: u16,
     headers: HeaderMap,
@@ -151,14 +158,9 @@ impl<'a> Forge<'a> {
             else {
                 return Ok(answer);
             };
-            at = at.join(location).ok().filter(|to| to.origin() == url.origin()).ok_or_else(
-                || {
-                    Error::failed(
-                        format!("{url} redirects to another host, which gets no token"),
-                        help,
-                    )
-                },
-            )?;
+            let elsewhere = format!("{url} redirects to another host, which gets no token");
+            let to = at.join(location).ok().filter(|to| to.origin() == url.origin());
+            at = to.ok_or_else(|| Error::failed(elsewhere, help))?;
         }
         Err(Error::failed(format!("{url} redirects without end"), help))
     }
@@ -174,18 +176,20 @@ impl<'a> Forge<'a> {
             Kind::GitLab => ("Bearer", "application/json"),
             Kind::Gitea => ("token", "application/json"),
         };
-        let request = Request::builder()
+        let request = ureq::http::Request::builder()
             .method(method)
             .uri(url.as_str())
             .header("authorization", format!("{scheme} {}", self.token))
             .header("accept", accept);
         let response = match body {
-            Some(body) => self
-                .agent
-                .run(request.header("content-type", "application/json").body(body.to_string())?),
+            Some(body) => {
+                let request = request.header("content-type", "application/json");
+                self.agent.run(request.body(body.to_string())?)
+            }
             None => self.agent.run(request.body(())?),
         };
         let (head, body) = response?.into_parts();
+        tracing::debug!(%method, path = url.path(), status = head.status.as_u16(), "call the forge");
         let bytes = body.into_with_config().limit(BODY_LIMIT).read_to_vec()?;
         let body = serde_json::from_slice(&bytes).unwrap_or_default();
         Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })

@@ -10,6 +10,7 @@ use crate::{Error, Forge, Kind};
 /// Starts the comment, and no forge shows it.
 const MARKER: &str = "<!-- teamai:plan:v1 -->";
 
+/// What became of the comment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Posted {
     Created,

@@ -29,7 +29,7 @@ pub fn swept<'r>(
     call.sweeps().into_iter().find_map(|mut sweep| {
         sweep.skips_ignored |= tool_skips_ignored && call.tool == "Grep";
         let covers: Vec<_> =
-            rules.iter().filter_map(|rule| Cover::of(rule, call, &sweep)).collect();
+            rules.iter().filter_map(|rule| CoveredFiles::of(rule, call, &sweep)).collect();
         let first = covers.first()?.rule;
         let starts: Vec<PathBuf> = covers.iter().flat_map(|it| it.starts.clone()).collect();
         let roots = expand(&sweep.path, deadline);
@@ -51,7 +51,7 @@ pub fn swept<'r>(
 }
 
 /// The files that one rule covers.
-struct Cover<'r> {
+struct CoveredFiles<'r> {
     rule: &'r Permission,
     bases: Vec<PathBuf>,
     /// Each of them is at or below one of these.
@@ -59,7 +59,7 @@ struct Cover<'r> {
     fits: Box<dyn Fn(&Path) -> bool>,
 }
 
-impl<'r> Cover<'r> {
+impl<'r> CoveredFiles<'r> {
     fn of(rule: &'r Permission, call: &ToolCall<'_>, sweep: &Sweep) -> Option<Self> {
         let ((Subject::Read(pattern), false) | (Subject::Edit(pattern), true)) =
             (&rule.subject, sweep.edits)
@@ -133,7 +133,7 @@ fn is_shown(file: &Path, patterns: &[String]) -> bool {
     let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST);
     let bytes = (is_small && !patterns.is_empty()).then(|| std::fs::read(file).ok()).flatten();
     let Some(bytes) = bytes else { return true };
-    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+    let text = teamai_secrets::decode(&bytes).0.replace("\r\n", "\n");
     let finds = |pattern: &str| {
         let regex = RegexBuilder::new(pattern).case_insensitive(true).multi_line(true).build();
         regex.ok().map(|regex| regex.is_match(&text))
