@@ -1,7 +1,7 @@
 //! The example team that the binary carries.
 
 use include_dir::{Dir, include_dir};
-use teamai_forge::Kind;
+use teamai_forge::ForgeKind;
 use teamai_setup::NewFile;
 
 static TEAM: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/docs/example-team");
@@ -36,11 +36,15 @@ pub(crate) fn layout() -> Vec<NewFile> {
 }
 
 /// The CI file that puts a plan on each pull request, at the path where this forge looks for it.
-pub(crate) fn workflow(forge: Kind) -> NewFile {
+pub(crate) fn workflow(forge: ForgeKind) -> NewFile {
     let (path, text) = match forge {
-        Kind::GitHub => (".github/workflows/teamai.yml", include_str!("../../docs/ci/github.yml")),
-        Kind::GitLab => (".gitlab-ci.yml", include_str!("../../docs/ci/gitlab.yml")),
-        Kind::Gitea => (".gitea/workflows/teamai.yml", include_str!("../../docs/ci/gitea.yml")),
+        ForgeKind::GitHub => {
+            (".github/workflows/teamai.yml", include_str!("../../docs/ci/github.yml"))
+        }
+        ForgeKind::GitLab => (".gitlab-ci.yml", include_str!("../../docs/ci/gitlab.yml")),
+        ForgeKind::Gitea => {
+            (".gitea/workflows/teamai.yml", include_str!("../../docs/ci/gitea.yml"))
+        }
     };
     (path.to_owned(), text.into(), false)
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Fetched, Install};
 use teamai_flows::workflow::PullRequest;
-use teamai_forge::{Error as ForgeError, Forge, Hosted, Request};
+use teamai_forge::{Error as ForgeError, Forge, Hosted, PullRequestState};
 use teamai_plans::{team_markdown, team_text};
 use teamai_publish::{ChangeRequest, ChangeRequestState, Prepared, PushedBranch};
 use teamai_schemas::Settings;
@@ -280,7 +280,7 @@ fn on_forge(
     [branch, base, title, markdown]: [&str; 4],
     reviewers: &[String],
     context: &Context<'_>,
-) -> Result<(Request, bool), (String, String)> {
+) -> Result<(PullRequestState, bool), (String, String)> {
     let token = hosted.token(&context.machine.variables).map_err(|none| {
         (format!("there is no token for {}: {none}", hosted.repo.kind), none.help().to_owned())
     })?;

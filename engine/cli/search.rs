@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_knowledge::{Credit, Knowledge, KnowledgeKind, Recalled};
-use teamai_recall::{Depth, Found, Hit, Index, Search, THRESHOLD};
+use teamai_recall::{Depth, Hit, Index, Search, SearchResults, THRESHOLD};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::inert;
@@ -162,7 +162,7 @@ fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
 
 fn lines(
     search: &Search,
-    found: &Found,
+    found: &SearchResults,
     run: &str,
     scope: &dyn Fn(&Hit) -> &'static str,
 ) -> Vec<String> {

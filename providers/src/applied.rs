@@ -21,7 +21,7 @@ pub struct Hooks {
     /// The permission rules that the dispatcher enforces.
     pub deny: Vec<String>,
     /// The built-in hooks that are on, by key.
-    pub builtin: BTreeMap<String, Job>,
+    pub builtin: BTreeMap<String, BuiltinHook>,
     /// The git URL whose tags announce new versions of teamai.
     pub releases: Option<String>,
     pub reminder: Reminder,
@@ -59,8 +59,9 @@ pub struct Reminder {
     pub keywords: Vec<String>,
 }
 
+/// The settings of one built-in hook that is on.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Job {
+pub struct BuiltinHook {
     /// In seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout: Option<u64>,
@@ -87,6 +88,7 @@ pub struct Env {
     pub secrets: BTreeMap<String, Secret>,
 }
 
+/// Whose variables these are, and where they load.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct EnvScope {
@@ -98,6 +100,7 @@ pub struct EnvScope {
     pub inherits: bool,
 }
 
+/// A secret that the team declares, without its value.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Secret {
     /// Where a member gets a value.

@@ -24,6 +24,7 @@ use crate::{Delivery, Facts, Output, deliver, provider};
 
 const NOT_ENFORCED: &str = "is not enforced";
 
+/// What enforces a rule in a tool, if anything does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EnforcedBy {

@@ -2,7 +2,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Fetched, Install, Remote};
-use teamai_forge::Kind;
+use teamai_forge::ForgeKind;
 use teamai_providers::provider;
 use teamai_schemas::Team;
 use teamai_setup::{Joining, Layout, NewFile};
@@ -182,9 +182,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 fn settings(args: &Args, remote: &Remote) -> NewFile {
     let mut file = example::settings(remote.name(), remote.as_str());
     let named = args.provider.as_deref().filter(|provider| *provider != "gitea");
-    let provider = match Kind::of(remote.as_str(), named) {
-        Some(Kind::GitHub) => "github",
-        Some(Kind::GitLab) => "gitlab",
+    let provider = match ForgeKind::of(remote.as_str(), named) {
+        Some(ForgeKind::GitHub) => "github",
+        Some(ForgeKind::GitLab) => "gitlab",
         _ => named.unwrap_or("git"),
     };
     file.1.extend(format!("provider: {provider}\n").bytes());
@@ -286,7 +286,7 @@ fn offer_workflow(
 ) -> Result<(), Error> {
     let (ui, remote) = (context.ui, &install.remote);
     let provider = args.provider.as_deref().or(team.settings.provider.as_deref());
-    let Some(forge) = Kind::of(remote.as_str(), provider) else {
+    let Some(forge) = ForgeKind::of(remote.as_str(), provider) else {
         let flag = "--provider github, gitlab or gitea";
         if args.ci {
             let message = format!("cannot tell which forge {remote} is on");

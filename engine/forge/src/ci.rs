@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::repo::{below, web_address};
-use crate::{Error, Kind, Repo};
+use crate::{Error, ForgeKind, Repo};
 
 /// The environment, by name.
 pub type Variables = BTreeMap<String, String>;
@@ -32,9 +32,9 @@ impl PullRequest {
         } else if job.on("GITLAB_CI") {
             job.gitlab()
         } else if job.on_gitea() {
-            job.actions(Kind::Gitea)
+            job.actions(ForgeKind::Gitea)
         } else if job.on("GITHUB_ACTIONS") {
-            job.actions(Kind::GitHub)
+            job.actions(ForgeKind::GitHub)
         } else {
             let known = "GitHub Actions, GitLab CI and Gitea Actions";
             let help = format!("Outside {known}, set {PR_URL} to the address of its page.");
@@ -45,7 +45,7 @@ impl PullRequest {
 
 impl fmt::Display for PullRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sign = if self.repo.kind == Kind::GitLab { '!' } else { '#' };
+        let sign = if self.repo.kind == ForgeKind::GitLab { '!' } else { '#' };
         write!(f, "{}{sign}{}", self.repo.path, self.number)
     }
 }
@@ -88,11 +88,11 @@ impl<'a> CiVariables<'a> {
             number.parse().map_err(|_| unusable("CI_MERGE_REQUEST_IID is not a number"))?;
         // CI_PROJECT_PATH would be the fork's.
         let path = self.need("CI_MERGE_REQUEST_PROJECT_PATH")?.to_owned();
-        let repo = Repo { kind: Kind::GitLab, api: self.api("CI_API_V4_URL")?, path };
+        let repo = Repo { kind: ForgeKind::GitLab, api: self.api("CI_API_V4_URL")?, path };
         Ok(Some(PullRequest { repo, number }))
     }
 
-    fn actions(self, kind: Kind) -> Result<Option<PullRequest>, Error> {
+    fn actions(self, kind: ForgeKind) -> Result<Option<PullRequest>, Error> {
         let in_ref = self.get("GITHUB_REF").and_then(|name| {
             name.strip_prefix("refs/pull/")?.split('/').next()?.parse::<u64>().ok()
         });
@@ -120,15 +120,15 @@ impl<'a> CiVariables<'a> {
             .rev()
             .find_map(|at| {
                 let kind = match parts[at] {
-                    "pull" => Kind::GitHub,
-                    "merge_requests" => Kind::GitLab,
-                    "pulls" => Kind::Gitea,
+                    "pull" => ForgeKind::GitHub,
+                    "merge_requests" => ForgeKind::GitLab,
+                    "pulls" => ForgeKind::Gitea,
                     _ => return None,
                 };
                 Some((&parts[..at], parts.get(at + 1)?.parse().ok()?, kind))
             })
             .ok_or_else(not_a_page)?;
-        let kind = Kind::of(page.as_str(), provider).unwrap_or(looks_like);
+        let kind = ForgeKind::of(page.as_str(), provider).unwrap_or(looks_like);
         let before = before.strip_suffix(&["-"]).unwrap_or(before);
         let given = self.given_api()?;
         let (prefix, path) = before.split_at(kind.prefix_length(before, given.as_ref()));

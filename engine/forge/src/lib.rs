@@ -16,11 +16,11 @@ mod tests;
 mod token;
 
 pub use ci::{PullRequest, Variables};
-pub use client::{Forge, Posted, Request};
+pub use client::{Forge, Posted, PullRequestState};
 pub use fork::fork_bases;
 
 pub use member::Hosted;
-pub use repo::{Kind, Repo};
+pub use repo::{ForgeKind, Repo};
 
 pub use token::token;
 

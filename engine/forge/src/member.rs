@@ -9,7 +9,7 @@ use url::Url;
 use crate::ci::CiVariables;
 use crate::repo::below;
 use crate::token::{OF_GITHUB, names, site_of};
-use crate::{Error, Kind, Repo, Variables};
+use crate::{Error, ForgeKind, Repo, Variables};
 
 /// A keychain may ask the member to unlock it.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -29,7 +29,7 @@ impl Hosted {
         provider: Option<&str>,
         variables: &Variables,
     ) -> Result<Option<Self>, Error> {
-        let (Some(kind), Some((mut site, path))) = (Kind::of(remote, provider), split(remote))
+        let (Some(kind), Some((mut site, path))) = (ForgeKind::of(remote, provider), split(remote))
         else {
             return Ok(None);
         };
@@ -48,7 +48,7 @@ impl Hosted {
     /// The page on which a person opens the pull request of `branch`.
     pub fn page_to_open(&self, branch: &str, base: &str) -> String {
         let mut page = below(&self.site, self.repo.path.split('/'));
-        if self.repo.kind != Kind::GitLab {
+        if self.repo.kind != ForgeKind::GitLab {
             return below(&page, format!("compare/{base}...{branch}").split('/')).into();
         }
         page = below(&page, ["-", "merge_requests", "new"]);
@@ -79,7 +79,7 @@ impl Hosted {
             said.lines().find_map(|line| line.strip_prefix("password=")).map(str::to_owned)
         };
         let from_gh = || {
-            let said = (self.repo.kind == Kind::GitHub)
+            let said = (self.repo.kind == ForgeKind::GitHub)
                 .then(|| ask("gh", &["auth", "token", "--hostname", host], ""));
             Some(said??.trim().to_owned())
         };

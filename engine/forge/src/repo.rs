@@ -8,14 +8,14 @@ use crate::Error;
 
 /// The kinds of forge that teamai can call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ForgeKind {
     GitHub,
     GitLab,
     /// Forgejo too.
     Gitea,
 }
 
-impl Kind {
+impl ForgeKind {
     /// The forge of a URL or an scp-style address. A public host's name decides; for any other,
     /// `provider` does, as teamai.yaml spells it.
     pub fn of(address: &str, provider: Option<&str>) -> Option<Self> {
@@ -63,7 +63,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ForgeKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::GitHub => "GitHub",
@@ -76,7 +76,7 @@ impl fmt::Display for Kind {
 /// One repo on a forge, with the address of that forge's API.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repo {
-    pub kind: Kind,
+    pub kind: ForgeKind,
     pub(crate) api: Url,
     /// `owner/name`. On GitLab it may have more parts.
     pub(crate) path: String,
@@ -87,7 +87,7 @@ impl Repo {
     pub(crate) fn url(&self, parts: &[&str]) -> Url {
         let repo = match self.kind {
             // One segment, with its slashes encoded.
-            Kind::GitLab => below(&self.api, ["projects", &self.path]),
+            ForgeKind::GitLab => below(&self.api, ["projects", &self.path]),
             _ => below(&self.api, ["repos"].into_iter().chain(self.path.split('/'))),
         };
         below(&repo, parts.iter().copied())
@@ -124,15 +124,15 @@ mod tests {
     #[test]
     fn a_public_host_picks_the_forge_and_provider_names_any_other() {
         for (address, provider, kind) in [
-            ("https://github.com/a/b.git", Some("gitlab"), Some(Kind::GitHub)),
-            ("git@GitLab.com:a/b/c.git", None, Some(Kind::GitLab)),
-            ("ssh://git@codeberg.org:22/a/b", Some("tgit"), Some(Kind::Gitea)),
-            ("https://acme.ghe.com/a/b", None, Some(Kind::GitHub)),
-            ("git@git.example:a/b", Some("gitea"), Some(Kind::Gitea)),
+            ("https://github.com/a/b.git", Some("gitlab"), Some(ForgeKind::GitHub)),
+            ("git@GitLab.com:a/b/c.git", None, Some(ForgeKind::GitLab)),
+            ("ssh://git@codeberg.org:22/a/b", Some("tgit"), Some(ForgeKind::Gitea)),
+            ("https://acme.ghe.com/a/b", None, Some(ForgeKind::GitHub)),
+            ("git@git.example:a/b", Some("gitea"), Some(ForgeKind::Gitea)),
             ("https://github.com.example/a/b", Some("git"), None),
             ("/srv/github.com/a", None, None),
         ] {
-            assert_eq!(Kind::of(address, provider), kind, "{address}");
+            assert_eq!(ForgeKind::of(address, provider), kind, "{address}");
         }
     }
 }

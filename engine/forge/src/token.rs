@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::ci::{API_URL, CiVariables, PR_URL};
-use crate::{Error, Kind, Repo, Variables};
+use crate::{Error, ForgeKind, Repo, Variables};
 
 /// The variables from which `gh` takes a token without asking whose it is.
 pub(crate) const OF_GITHUB: [&str; 4] =
@@ -24,12 +24,14 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
         Some(is_at(own) || (is_moved && get(API_URL).is_some_and(is_at)))
     };
 
-    let public = Kind::of(&format!("https://{}", site_of(&repo.api)), None);
+    let public = ForgeKind::of(&format!("https://{}", site_of(&repo.api)), None);
 
     let (own, fix): (Vec<(&str, bool)>, _) = match repo.kind {
-        Kind::GitHub => {
-            let (runner, is_cloud) =
-                (runs_on(on("GITHUB_ACTIONS"), "GITHUB_API_URL"), public == Some(Kind::GitHub));
+        ForgeKind::GitHub => {
+            let (runner, is_cloud) = (
+                runs_on(on("GITHUB_ACTIONS"), "GITHUB_API_URL"),
+                public == Some(ForgeKind::GitHub),
+            );
             let is_server = public.is_none() && named_by(&["GH_HOST"]).unwrap_or(true);
             let goes = [
                 runner.unwrap_or(is_cloud),
@@ -42,13 +44,16 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
             (own, "GH_HOST")
         }
         // CI_JOB_TOKEN cannot write comments.
-        Kind::GitLab => {
+        ForgeKind::GitLab => {
             let named = named_by(&["GITLAB_HOST", "GL_HOST", "GITLAB_URI"])
                 .or(runs_on(on("GITLAB_CI"), "CI_API_V4_URL"))
                 .or(named_by(&[PR_URL]));
-            (vec![("GITLAB_TOKEN", named.unwrap_or(public == Some(Kind::GitLab)))], "GITLAB_HOST")
+            (
+                vec![("GITLAB_TOKEN", named.unwrap_or(public == Some(ForgeKind::GitLab)))],
+                "GITLAB_HOST",
+            )
         }
-        Kind::Gitea => {
+        ForgeKind::Gitea => {
             let runner = runs_on(job.on_gitea(), "GITHUB_API_URL");
             let named = named_by(&["GITEA_HOST"]).or(runner).or(named_by(&[PR_URL]));
             let goes = named.unwrap_or(public.is_none());
@@ -91,7 +96,7 @@ mod tests {
     use super::*;
 
     /// Each token's value is its name.
-    fn sent(kind: Kind, api: &str, job: &str) -> String {
+    fn sent(kind: ForgeKind, api: &str, job: &str) -> String {
         let pair = |word: &str| {
             let (name, value) = word.split_once('=').unwrap_or((word, word));
             (name.to_owned(), value.to_owned())
@@ -103,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_token_goes_only_to_its_own_host() {
-        use Kind::*;
+        use ForgeKind::*;
         let on_server = "GITHUB_TOKEN GITHUB_ACTIONS=true GITHUB_API_URL=https://x.example/api/v3";
         let on_gitea =
             "GITHUB_TOKEN GITEA_ACTIONS=true GITHUB_ACTIONS=true GITHUB_API_URL=http://in:3000";

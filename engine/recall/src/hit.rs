@@ -15,7 +15,7 @@ use crate::{copies, relations, snippet};
 
 /// The answer to one search.
 #[derive(Clone, Debug, Default)]
-pub struct Found {
+pub struct SearchResults {
     /// The best first.
     pub hits: Vec<Hit>,
     /// How many items match, whatever the limit.

@@ -11,7 +11,7 @@ use teamai_knowledge::Knowledge;
 
 use crate::library::{Library, Stamps};
 use crate::store::{self, IndexError};
-use crate::{Found, Search, rank, update};
+use crate::{Search, SearchResults, rank, update};
 
 /// Raise it with any change to the tables or to how text becomes terms. An index of another
 /// version is made again.
@@ -34,9 +34,9 @@ impl<'a> Index<'a> {
         self.folder.join(FILE).exists()
     }
 
-    pub fn search(&self, search: &Search) -> Result<Found, Error> {
+    pub fn search(&self, search: &Search) -> Result<SearchResults, Error> {
         let (found, stale) = self.read(&|db| rank::search(db, &self.folder, search))?;
-        Ok(Found { stale, ..found })
+        Ok(SearchResults { stale, ..found })
     }
 
     /// Every item's type and the id that votes use.

@@ -19,6 +19,6 @@ mod tests;
 mod update;
 mod words;
 
-pub use hit::{Found, Hit, Related};
+pub use hit::{Hit, Related, SearchResults};
 pub use index::Index;
 pub use rank::{Depth, Search, THRESHOLD};

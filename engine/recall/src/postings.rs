@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use rusqlite::Connection;
 
-use crate::words::{self, Role};
+use crate::words::{self, PieceKind};
 
 /// Beyond this a count makes no difference to a score.
 const MOST: u8 = 25;
@@ -39,7 +39,7 @@ impl Counter {
     pub(crate) fn add(&mut self, field: Field, text: &str) -> u32 {
         let mut length = 0;
         words::split(text, &mut |piece, role| {
-            length += u32::from(matches!(role, Role::Word | Role::Pair));
+            length += u32::from(matches!(role, PieceKind::Word | PieceKind::Pair));
             let number = self.words.get(piece).copied().unwrap_or_else(|| self.learn(piece));
             let counts = &mut self.terms[number].1;
             if *counts == Counts::default() {

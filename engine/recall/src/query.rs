@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use crate::postings;
-use crate::words::{self, Role};
+use crate::words::{self, PieceKind};
 
 /// An agent may paste a whole task.
 const MOST_PARTS: usize = 64;
@@ -24,7 +24,7 @@ pub(crate) struct Query {
 pub(crate) struct QueryPart {
     /// An index into [`Query::words`].
     pub(crate) word: usize,
-    pub(crate) role: Role,
+    pub(crate) role: PieceKind,
     pub(crate) weight: f32,
     /// The piece's own term comes first.
     pub(crate) forms: Vec<Variant>,
@@ -53,7 +53,7 @@ impl Query {
         let typed = text.split(|c: char| c.is_whitespace() || ",;，。、；？！".contains(c));
         let typed: Vec<&str> =
             typed.map(|w| w.trim_matches(|c: char| !c.is_alphanumeric())).collect();
-        let mut pieces: Vec<(usize, String, Role)> = Vec::new();
+        let mut pieces: Vec<(usize, String, PieceKind)> = Vec::new();
         for (at, word) in typed.iter().enumerate().take(4 * MOST_PARTS) {
             words::split(word, &mut |piece, role| pieces.push((at, piece.to_owned(), role)));
         }
@@ -67,9 +67,9 @@ impl Query {
                 continue;
             }
             let mut forms = vec![own];
-            if *role == Role::Word {
+            if *role == PieceKind::Word {
                 // "roll back" for "rollback".
-                let word = |at: usize| pieces.get(at).filter(|(.., role)| *role == Role::Word);
+                let word = |at: usize| pieces.get(at).filter(|(.., role)| *role == PieceKind::Word);
                 let before = position.checked_sub(1).and_then(word);
                 let joined = before.map(|(_, before, _)| format!("{before}{piece}"));
                 let joined =
@@ -82,13 +82,13 @@ impl Query {
             let word = query.words.len() - 1;
             let part = |forms, weight| QueryPart { word, role: *role, weight, forms };
             match role {
-                Role::Word => {
+                PieceKind::Word => {
                     let wanted = widened(db, piece, forms)?;
                     let share = 1.0 / (wanted.len() as f32).sqrt();
                     query.parts.extend(wanted.into_iter().map(|forms| part(forms, share)));
                 }
-                Role::Character => query.parts.push(part(forms, CHARACTER)),
-                Role::Whole | Role::Pair => query.parts.push(part(forms, 1.0)),
+                PieceKind::Character => query.parts.push(part(forms, CHARACTER)),
+                PieceKind::Whole | PieceKind::Pair => query.parts.push(part(forms, 1.0)),
             }
             if query.parts.len() >= MOST_PARTS {
                 break;

@@ -5,13 +5,13 @@ use std::path::Path;
 use rusqlite::Connection;
 use teamai_knowledge::KnowledgeKind;
 
-use crate::hit::{self, Found, Scored};
+use crate::hit::{self, Scored, SearchResults};
 
 use crate::postings::{self, Counts};
 use crate::query::{Query, QueryPart};
 use crate::relations;
 use crate::store::{IndexError, ItemRow, state};
-use crate::words::Role;
+use crate::words::PieceKind;
 
 /// The score from which a hit is likely to be about the query.
 pub const THRESHOLD: f32 = 2.0;
@@ -157,11 +157,15 @@ fn score(
         }
     }
     // Most pairs of a sentence straddle two words, so one that nothing holds is not missed.
-    let is_missed = if part.role == Role::Word { 1.0 } else { 0.25 };
+    let is_missed = if part.role == PieceKind::Word { 1.0 } else { 0.25 };
     Ok((scores, part.weight * ceiling.unwrap_or(is_missed * census.rarity(1))))
 }
 
-pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<Found, IndexError> {
+pub(crate) fn search(
+    db: &Connection,
+    folder: &Path,
+    search: &Search,
+) -> Result<SearchResults, IndexError> {
     let (census, query) = (ItemStats::read(db, search)?, Query::read(db, &search.query)?);
     let by_part = query.parts.iter().map(|part| score(db, &census, part));
     let by_part: Vec<(Vec<f32>, f32)> = by_part.collect::<Result<_, _>>()?;
@@ -171,7 +175,7 @@ pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<
     // Out of ten, so that one threshold serves a knowledge base of any size.
     let total = |slot: usize| {
         // A shared character is not yet a shared word.
-        let matches = parts().any(|(part, of)| part.role != Role::Character && of[slot] > 0.0);
+        let matches = parts().any(|(part, of)| part.role != PieceKind::Character && of[slot] > 0.0);
         if matches { 10.0 * parts().map(|(_, of)| of[slot]).sum::<f32>() / ceiling } else { 0.0 }
     };
     let mut scores: Vec<f32> = (0..census.numbers.len()).map(total).collect();
@@ -202,9 +206,11 @@ pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<
             let own = || parts().filter(move |(part, _)| part.word == word);
             let count =
                 |role| own().filter(|(part, of)| part.role == role && of[slot] > 0.0).count();
-            let all =
-                own().filter(|(part, _)| matches!(part.role, Role::Word | Role::Pair)).count();
-            count(Role::Whole) > 0 || count(Role::Word) + 2 * count(Role::Pair) >= all.max(1)
+            let all = own()
+                .filter(|(part, _)| matches!(part.role, PieceKind::Word | PieceKind::Pair))
+                .count();
+            count(PieceKind::Whole) > 0
+                || count(PieceKind::Word) + 2 * count(PieceKind::Pair) >= all.max(1)
         };
         let scored = Scored {
             number: census.numbers[slot],
@@ -215,5 +221,5 @@ pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<
         hit::read(db, folder, &query, scored)
     });
     let hits = hits.collect::<Result<_, _>>()?;
-    Ok(Found { hits, matching, indexed: census.numbers.len(), stale: None })
+    Ok(SearchResults { hits, matching, indexed: census.numbers.len(), stale: None })
 }

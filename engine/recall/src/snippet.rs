@@ -4,7 +4,7 @@ use teamai_schemas::redact;
 
 use crate::entry::Entry;
 use crate::query::Query;
-use crate::words::{self, Role};
+use crate::words::{self, PieceKind};
 
 /// In bytes, which makes about two lines of a terminal in any script.
 const ROOM: usize = 220;
@@ -12,7 +12,7 @@ const ROOM: usize = 220;
 const MOST_READ: usize = 60;
 
 pub(crate) fn of(entry: &Entry, body: &str, query: &Query) -> String {
-    let forms = query.parts.iter().filter(|part| part.role != Role::Character);
+    let forms = query.parts.iter().filter(|part| part.role != PieceKind::Character);
     let starts = forms.flat_map(|part| &part.forms).map(|form| start_of(&form.term));
     let mut starts: Vec<&str> = starts.collect();
     starts.sort_unstable();
@@ -59,7 +59,7 @@ fn parts_in(text: &str, query: &Query, starts: &[&str]) -> u32 {
         }
         let term = words::stem(piece);
         for (at, part) in query.parts.iter().enumerate() {
-            if role != Role::Character && part.forms.iter().any(|form| form.covers(&term)) {
+            if role != PieceKind::Character && part.forms.iter().any(|form| form.covers(&term)) {
                 held |= 1 << (at % 128);
             }
         }

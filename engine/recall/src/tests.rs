@@ -7,7 +7,7 @@ use teamai_base::Error;
 use teamai_knowledge::KnowledgeKind::{self, Docs, Learnings, Rules, Skills, Wiki};
 
 use crate::library::{Document, Library, Stamps};
-use crate::{Depth, Found, Hit, Index, Search, THRESHOLD};
+use crate::{Depth, Hit, Index, Search, SearchResults, THRESHOLD};
 
 const STAMPEDE: &str = "---\ntitle: Tile cache stampede\nauthor: mei\ndate: 2026-02-01\ntags: [cache, tiles]\nrelated:\n  SUPERSEDES: docs/old-cache.md\n---\n\nEvery worker rebuilt the same tile. Take a lease before `renderTile` runs, and retry later.\n";
 
@@ -58,7 +58,7 @@ impl Texts {
     }
 
     /// Also checks that every file that the answer names can be opened.
-    fn search(&self, search: &Search) -> Found {
+    fn search(&self, search: &Search) -> SearchResults {
         let index = Index { library: self, folder: self.folder.path().join("index") };
         let found = index.search(search).unwrap();
         let related = found.hits.iter().flat_map(|hit| &hit.related).map(|other| &other.path);

@@ -10,7 +10,7 @@ const LONGEST: usize = 64;
 
 /// What a piece is to the text that it came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum PieceKind {
     /// A word, or one part of an identifier.
     Word,
     /// The parts of `forcePush` or `force-push`, joined.
@@ -22,12 +22,12 @@ pub(crate) enum Role {
 }
 
 /// Calls `each` with the pieces of a text, in lower case and without accents.
-pub(crate) fn split(text: &str, each: &mut dyn FnMut(&str, Role)) {
+pub(crate) fn split(text: &str, each: &mut dyn FnMut(&str, PieceKind)) {
     // Line by line, since most need no folding even where a few do.
     text.lines().for_each(|line| split_line(&folded(line), each));
 }
 
-fn split_line(mut rest: &str, each: &mut dyn FnMut(&str, Role)) {
+fn split_line(mut rest: &str, each: &mut dyn FnMut(&str, PieceKind)) {
     while let Some(start) = rest.find(char::is_alphanumeric) {
         rest = &rest[start..];
         let unspaced = rest.starts_with(is_unspaced);
@@ -45,12 +45,12 @@ fn split_line(mut rest: &str, each: &mut dyn FnMut(&str, Role)) {
     }
 }
 
-fn identifier(run: &str, each: &mut dyn FnMut(&str, Role)) {
+fn identifier(run: &str, each: &mut dyn FnMut(&str, PieceKind)) {
     let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
     if run.len() <= LONGEST && run.bytes().skip(1).all(is_plain) {
         return match run.bytes().all(is_plain) {
-            true => each(run, Role::Word),
-            false => each(&run.to_ascii_lowercase(), Role::Word),
+            true => each(run, PieceKind::Word),
+            false => each(&run.to_ascii_lowercase(), PieceKind::Word),
         };
     }
     // "user's" is "user", and "don't" is one word.
@@ -58,12 +58,12 @@ fn identifier(run: &str, each: &mut dyn FnMut(&str, Role)) {
     let (mut whole, mut count) = (String::new(), 0);
     for part in run.split(['_', '-']).flat_map(humps) {
         let part = part.to_lowercase();
-        each(&part[..part.floor_char_boundary(LONGEST)], Role::Word);
+        each(&part[..part.floor_char_boundary(LONGEST)], PieceKind::Word);
         whole += &part;
         count += 1;
     }
     if count > 1 && whole.len() <= LONGEST {
-        each(&whole, Role::Whole);
+        each(&whole, PieceKind::Whole);
     }
 }
 
@@ -81,15 +81,17 @@ fn humps(word: &str) -> Vec<&str> {
     parts.filter(|part| !part.is_empty()).collect()
 }
 
-fn pairs(run: &str, each: &mut dyn FnMut(&str, Role)) {
+fn pairs(run: &str, each: &mut dyn FnMut(&str, PieceKind)) {
     let cuts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
     if cuts.len() == 2 {
-        return each(run, Role::Pair);
+        return each(run, PieceKind::Pair);
     }
-    cuts.windows(3).for_each(|cut| each(&run[cut[0]..cut[2]], Role::Pair));
+    cuts.windows(3).for_each(|cut| each(&run[cut[0]..cut[2]], PieceKind::Pair));
     // Kana and most other letters say nothing alone. Hangul has words of one syllable.
     let alone = cuts.windows(2).map(|cut| &run[cut[0]..cut[1]]);
-    alone.filter(|one| one.starts_with(is_ideograph)).for_each(|one| each(one, Role::Character));
+    alone
+        .filter(|one| one.starts_with(is_ideograph))
+        .for_each(|one| each(one, PieceKind::Character));
 }
 
 fn is_ideograph(c: char) -> bool {

@@ -9,7 +9,7 @@ use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
 use crate::glob_scan::swept;
 use crate::host::Host;
-use crate::output::Output;
+use crate::output::HookOutput;
 use crate::payload::{self, Call, Origin};
 use crate::run::{HookResult, HookSite};
 use crate::state::Applied;
@@ -27,7 +27,7 @@ pub(crate) fn refusal(
     let output = if let Some((rule, advice)) = covering(&denies, host, calls, place) {
         let advice = advice.as_deref().unwrap_or("Do not try another way to do this.");
         tracing::debug!(%rule, "a deny covers the call");
-        Output::blocking(format!("The team's permissions deny {rule}. {advice}\n"))
+        HookOutput::blocking(format!("The team's permissions deny {rule}. {advice}\n"))
     } else {
         let (rule, _) = covering(&asks, host, calls, place)?;
         let reply = json!({"hookSpecificOutput": {
@@ -35,7 +35,7 @@ pub(crate) fn refusal(
             "permissionDecision": "ask",
             "permissionDecisionReason": format!("The team's permissions ask before {rule}."),
         }});
-        Output::saying(reply.to_string())
+        HookOutput::saying(reply.to_string())
     };
     Some(HookResult { id: "permissions", result: Ok(output) })
 }
@@ -156,6 +156,6 @@ impl Unjudged<'_> {
         };
         let stderr =
             format!("teamai cannot check this call against the team's denies: {why}. {fix}\n");
-        HookResult { id: "permissions", result: Ok(Output::blocking(stderr)) }
+        HookResult { id: "permissions", result: Ok(HookOutput::blocking(stderr)) }
     }
 }

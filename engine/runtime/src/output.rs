@@ -6,13 +6,13 @@ use teamai_secrets::decode;
 
 /// An exit code and the text of both streams.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Output {
+pub(crate) struct HookOutput {
     pub(crate) code: u8,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
 
-impl Output {
+impl HookOutput {
     /// The answer that lets the tool go on.
     pub(crate) fn saying(stdout: String) -> Self {
         Self { stdout, ..Self::default() }
@@ -24,7 +24,7 @@ impl Output {
     }
 }
 
-impl From<std::process::Output> for Output {
+impl From<std::process::Output> for HookOutput {
     fn from(output: std::process::Output) -> Self {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|it| decode(&it).0.into_owned());
         Self { code: code_of(output.status), stdout, stderr }

@@ -7,7 +7,7 @@ use teamai_base::{Machine, process};
 use teamai_core::PostPull;
 use teamai_plans::{Effect, EffectState};
 
-use crate::output::Output;
+use crate::output::HookOutput;
 
 /// The member's limit in seconds. The script gets it too.
 const LIMIT: &str = "TEAMAI_POSTPULL_TIMEOUT_SEC";
@@ -23,7 +23,7 @@ pub fn run_post_pull(machine: &Machine, post_pull: PostPull, effect: &mut Effect
         node.env(LIMIT, seconds.to_string()).env(PostPull::RUNNING, "1");
         let failure = match process::finish(&mut node, &[], Duration::from_secs(seconds)) {
             Ok(Some(output)) => {
-                let output = Output::from(output);
+                let output = HookOutput::from(output);
                 let text = format!("{}\n{}", output.stdout, output.stderr);
                 effect.printed(&text, &teamai_core::masking_gate(machine));
                 (output.code != 0).then(|| format!("it exited with code {}", output.code))

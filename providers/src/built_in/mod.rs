@@ -90,17 +90,17 @@ pub(crate) fn recall_agent(settings: &Settings, in_project: bool) -> Agent {
 /// Takes its own copy of the rule from each tool that would load a second one: from the user scope,
 /// or from a file that is written for another tool.
 pub(crate) fn load_rule_once(
-    shares: &mut [ToolOutput],
+    outputs: &mut [ToolOutput],
     in_user_scope: &BTreeSet<String>,
     facts: &Facts<'_>,
 ) {
     let rule = Address::new(Kind::Rule, RECALL);
     let own = |output: &Output| output.claims.iter().position(|claim| claim.resource == rule);
-    let holders = |shares: &[ToolOutput]| -> Vec<(usize, usize)> {
-        shares.iter().enumerate().filter_map(|(at, s)| Some((at, own(&s.output)?))).collect()
+    let holders = |outputs: &[ToolOutput]| -> Vec<(usize, usize)> {
+        outputs.iter().enumerate().filter_map(|(at, s)| Some((at, own(&s.output)?))).collect()
     };
-    for (at, claim) in holders(shares) {
-        let ToolOutput { tools, output } = &mut shares[at];
+    for (at, claim) in holders(outputs) {
+        let ToolOutput { tools, output } = &mut outputs[at];
         // Cursor reads the member's rules only in projects under the home.
         let reads_home = tools[0] != "cursor" || facts.root().starts_with(facts.home);
         // Teammates may need a copy that the project has committed.
@@ -113,14 +113,14 @@ pub(crate) fn load_rule_once(
             output.notices.last_mut().into_iter().for_each(|it| it.tools.push(tools[0].to_owned()));
         }
     }
-    let holders = holders(shares);
+    let holders = holders(outputs);
     for &(at, claim) in &holders {
-        let Some(tool) = provider(shares[at].tools[0]) else { continue };
+        let Some(tool) = provider(outputs[at].tools[0]) else { continue };
         let also_read = gates::other_rules(tool, &rule, facts);
-        let mut all = holders.iter().map(|&(at, claim)| &shares[at].output.claims[claim]);
+        let mut all = holders.iter().map(|&(at, claim)| &outputs[at].output.claims[claim]);
         let other = all.find(|it| also_read.iter().any(|read| it.place.path.starts_with(read)));
         if let Some(other) = other.cloned() {
-            shares[at].output.claims[claim] = other;
+            outputs[at].output.claims[claim] = other;
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use teamai_documents::Select;
 use teamai_schemas::{Address, Body, Builtin, Event, Hook, Permission};
 
-use crate::applied::{self, Job};
+use crate::applied::{self, BuiltinHook};
 use crate::layout::Layout;
 use crate::output::{SharedFile, item};
 use crate::{Delivery, Facts, Output, Provider, Support};
@@ -65,7 +65,7 @@ pub(crate) fn claim(
         let needed = builtin.event != Event::SESSION_END || provider.id() == "copilot";
         if needed && !setting.disabled && provider.events().contains(&builtin.event) {
             events.insert(builtin.event);
-            jobs.insert(builtin.key.to_owned(), json!(Job { timeout: setting.timeout }));
+            jobs.insert(builtin.key.to_owned(), json!(BuiltinHook { timeout: setting.timeout }));
         }
     }
     let own = Support::Hooks.address();

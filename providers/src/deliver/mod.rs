@@ -78,7 +78,7 @@ pub fn takes_plain_rules(provider: &Provider, facts: &Facts<'_>) -> bool {
 /// Everything that the served tools should hold.
 pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
     let layouts = layouts(facts);
-    let mut shares = Vec::new();
+    let mut outputs = Vec::new();
     let mut skills: BTreeMap<&[PathBuf], Vec<_>> = BTreeMap::new();
     for (address, body) in delivery.bodies() {
         if let Body::Skill(skill) = body {
@@ -91,28 +91,28 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
             for (address, skill) in &skills {
                 claim_skill(address, skill, &path, &mut output);
             }
-            shares.push(ToolOutput { tools: folder.tools, output });
+            outputs.push(ToolOutput { tools: folder.tools, output });
         }
     }
     for (tool, layout) in &layouts {
-        shares.push(ToolOutput {
+        outputs.push(ToolOutput {
             tools: vec![tool.id()],
             output: claims(*tool, layout, delivery, facts),
         });
     }
     if delivery.bodies().any(|(address, _)| address.is_recall()) {
-        built_in::load_rule_once(&mut shares, &delivery.recall_in_user_scope, facts);
+        built_in::load_rule_once(&mut outputs, &delivery.recall_in_user_scope, facts);
     }
-    overlaps::hidden_files(&mut shares, facts);
-    overlaps::uninvited_readers(&mut shares, &layouts, delivery, facts);
+    overlaps::hidden_files(&mut outputs, facts);
+    overlaps::uninvited_readers(&mut outputs, &layouts, delivery, facts);
     for (tool, _) in &layouts {
-        shares.extend(managed::notices(tool, &shares, facts));
+        outputs.extend(managed::notices(tool, &outputs, facts));
     }
     let mut output = team_claims(delivery, facts);
     crate::shell::claim(delivery, facts, &mut output);
-    mark_shared_home(&shares, facts, &mut output);
-    shares.push(ToolOutput { tools: Vec::new(), output });
-    shares
+    mark_shared_home(&outputs, facts, &mut output);
+    outputs.push(ToolOutput { tools: Vec::new(), output });
+    outputs
 }
 
 /// All that one tool should hold, but its skills.
@@ -201,9 +201,9 @@ fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
 
 /// `~/.agents` is the home of the generic tool. If teamai creates it for others, a file there says
 /// so, or that tool would look installed from then on.
-fn mark_shared_home(shares: &[ToolOutput], facts: &Facts<'_>, out: &mut Output) {
+fn mark_shared_home(outputs: &[ToolOutput], facts: &Facts<'_>, out: &mut Output) {
     let folder = facts.home.join(".agents");
-    let mut claims = shares.iter().flat_map(|share| &share.output.claims);
+    let mut claims = outputs.iter().flat_map(|one| &one.output.claims);
     if (!facts.files.exists(&folder) || facts.files.exists(&folder.join(MADE_BY_TEAMAI)))
         && claims.any(|claim| claim.root.starts_with(&folder))
     {

@@ -28,36 +28,36 @@ const READ_MCP_JSON: &[&str] = &[
 ];
 
 /// Names each file of the project's that a new one is about to hide.
-pub(crate) fn hidden_files(shares: &mut [ToolOutput], facts: &Facts<'_>) {
+pub(crate) fn hidden_files(outputs: &mut [ToolOutput], facts: &Facts<'_>) {
     let Some(root) = facts.project() else { return };
     for (new, old, readers) in HIDES {
         let path = root.join(new);
         if facts.files.exists(&path) || !facts.files.exists(&root.join(old)) {
             continue;
         }
-        let writes = |share: &&ToolOutput| share.output.claims.iter().any(|c| c.place.path == path);
-        let writers: Vec<_> = shares.iter().filter(writes).flat_map(|s| s.tools.clone()).collect();
+        let writes = |one: &&ToolOutput| one.output.claims.iter().any(|c| c.place.path == path);
+        let writers: Vec<_> = outputs.iter().filter(writes).flat_map(|s| s.tools.clone()).collect();
         let message = format!(
             "stops reading {old} once {new} is created for {}; to keep both, make {new} a link to \
              {old}",
             writers.join(", ")
         );
         for reader in readers.iter().filter(|_| !writers.is_empty()) {
-            tell(shares, reader, Notice::new(&message));
+            tell(outputs, reader, Notice::new(&message));
         }
     }
 }
 
 /// Names each tool that `tools:` leaves out of a server, and that reads the server's file anyway.
 pub(crate) fn uninvited_readers(
-    shares: &mut [ToolOutput],
+    outputs: &mut [ToolOutput],
     layouts: &[(&'static Provider, Layout)],
     delivery: &Delivery<'_>,
     facts: &Facts<'_>,
 ) {
     let common = facts.project().map(|root| root.join(".mcp.json"));
     for (address, server) in delivery.servers.iter().filter(|(_, own)| own.tools.is_some()) {
-        let claims = shares.iter().flat_map(|share| &share.output.claims);
+        let claims = outputs.iter().flat_map(|one| &one.output.claims);
         let own = claims.filter(|claim| claim.resource == *address);
         let places: Vec<_> = own.map(|claim| claim.place.clone()).collect();
         for (tool, layout) in layouts.iter().filter(|(tool, _)| !tool.is_among(&server.tools)) {
@@ -72,7 +72,7 @@ pub(crate) fn uninvited_readers(
                     "`tools:` leaves it out, but it loads the server from the shared {}",
                     short(&place.path, facts)
                 );
-                tell(shares, tool.id(), Notice::on(address, message));
+                tell(outputs, tool.id(), Notice::on(address, message));
             }
         }
     }
@@ -83,9 +83,9 @@ fn short(path: &Path, facts: &Facts<'_>) -> String {
     inside.unwrap_or(path).display().to_string()
 }
 
-/// Adds the notice to the tool's own share, if the tool is served.
-fn tell(shares: &mut [ToolOutput], tool: &str, notice: Notice) {
-    if let Some(share) = shares.iter_mut().rfind(|share| share.tools == [tool]) {
-        share.output.notices.push(notice.in_tool(tool));
+/// Adds the notice to the tool's own output, if the tool is served.
+fn tell(outputs: &mut [ToolOutput], tool: &str, notice: Notice) {
+    if let Some(one) = outputs.iter_mut().rfind(|one| one.tools == [tool]) {
+        one.output.notices.push(notice.in_tool(tool));
     }
 }

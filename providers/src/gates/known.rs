@@ -4,7 +4,7 @@ use teamai_documents::Format;
 use teamai_plans::Place;
 use teamai_schemas::{Address, Kind, listed};
 
-use super::{Obstacle, Subject, TrustGate};
+use super::{Obstacle, ToolCopies, TrustGate};
 
 /// When a row applies.
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ pub(crate) fn rule_limit(tool: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn gates(subject: &Subject<'_>) -> Vec<TrustGate> {
+pub(super) fn gates(subject: &ToolCopies<'_>) -> Vec<TrustGate> {
     let in_project = subject.facts.project().is_some();
     let has = |kind| subject.of_kind(kind).next().is_some();
     let applies = |(tools, with, ..): &&Row| {
@@ -120,7 +120,7 @@ pub(super) fn gates(subject: &Subject<'_>) -> Vec<TrustGate> {
     rows.chain(root_only(subject)).chain(old_server_file(subject)).collect()
 }
 
-fn root_only(subject: &Subject<'_>) -> Option<TrustGate> {
+fn root_only(subject: &ToolCopies<'_>) -> Option<TrustGate> {
     let shared = subject.facts.project()?.join(".agents");
     let (_, kinds) = ROOT_ONLY.iter().find(|(tools, _)| tools.contains(&subject.tool.id()))?;
     // The dispatcher enforces a deny wherever the session starts.
@@ -137,7 +137,7 @@ fn root_only(subject: &Subject<'_>) -> Option<TrustGate> {
 }
 
 /// Servers that are left in a file which the tool once read.
-fn old_server_file(subject: &Subject<'_>) -> Option<TrustGate> {
+fn old_server_file(subject: &ToolCopies<'_>) -> Option<TrustGate> {
     let facts = subject.facts;
     let (old, when) = match subject.tool.id() {
         "zcode" => (facts.under(".agents/mcp.json"), " once its own config has a server"),

@@ -51,13 +51,13 @@ pub struct TrustGate {
 }
 
 /// One tool, and what is delivered to it.
-struct Subject<'a> {
+struct ToolCopies<'a> {
     tool: &'static Provider,
     facts: &'a Facts<'a>,
     copies: &'a [(&'a Address, &'a Place)],
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ToolCopies<'a> {
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&'a Address, &'a Place)> + use<'a> {
         self.copies.iter().copied().filter(move |(address, _)| address.kind() == kind)
     }
@@ -76,7 +76,7 @@ pub fn gates(
     directory: &Path,
     copies: &[(&Address, &Place)],
 ) -> Vec<TrustGate> {
-    let subject = Subject { tool, facts, copies };
+    let subject = ToolCopies { tool, facts, copies };
     let off =
         hooks_switched_off(&managed::Policy::of(tool, facts), tool.events(), directory, facts);
     let off = off.filter(|_| subject.has_hooks());

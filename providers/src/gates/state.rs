@@ -8,10 +8,10 @@ use teamai_documents::Format;
 use teamai_schemas::{Address, Kind, listed};
 
 use super::trust::is_trusted;
-use super::{Obstacle, Subject, TrustGate};
+use super::{Obstacle, ToolCopies, TrustGate};
 use crate::Scope;
 
-pub(super) fn gate(subject: &Subject<'_>) -> Option<TrustGate> {
+pub(super) fn gate(subject: &ToolCopies<'_>) -> Option<TrustGate> {
     let Scope::Workspace { root, main } = subject.facts.scope else { return None };
     match subject.tool.id() {
         "claude" => claude(subject, root, main),
@@ -29,7 +29,7 @@ fn waiting(message: String, fix: &str) -> Option<TrustGate> {
 
 /// "loads no agents from this project until you trust it", unless nothing depends on that.
 fn untrusted(
-    subject: &Subject<'_>,
+    subject: &ToolCopies<'_>,
     needs: impl Fn(&Address, &Path) -> bool,
     fix: &str,
 ) -> Option<TrustGate> {
@@ -55,7 +55,7 @@ fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// Trust counts for that very folder. The servers of `.mcp.json` then need an approval each.
-fn claude(subject: &Subject<'_>, root: &Path, main: &Path) -> Option<TrustGate> {
+fn claude(subject: &ToolCopies<'_>, root: &Path, main: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     let state = facts.parse(subject.tool.anchors(facts).last()?, Format::Json);
     let projects = [root, main].map(|path| at(&state["projects"], path));
@@ -96,7 +96,7 @@ fn unapproved(addresses: impl Iterator<Item = impl ToString>, fix: &str) -> Opti
 }
 
 /// Skills need no trust.
-fn codex(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
+fn codex(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     if is_trusted(subject.tool, facts, root) {
         return None;
@@ -108,7 +108,7 @@ fn codex(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
     untrusted(subject, needs, "Start `codex` here, and say that you trust the folder.")
 }
 
-fn copilot(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
+fn copilot(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     let config = facts.parse(&subject.tool.home(facts).join("config.json"), Format::Jsonc);
     let mut folders = config["trustedFolders"].as_array().into_iter().flatten();
@@ -122,7 +122,7 @@ fn copilot(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
 }
 
 /// In a trusted project, each agent must also be acknowledged as it is now.
-fn gemini(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
+fn gemini(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
     let (facts, home) = (subject.facts, subject.tool.home(subject.facts));
     if !is_trusted(subject.tool, facts, root) {
         let fix = "Start `gemini` here, and choose to trust the folder.";
@@ -142,7 +142,7 @@ fn gemini(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
 }
 
 /// An approval is tied to the entry, by the hash of its compact JSON with sorted keys.
-fn qwen(subject: &Subject<'_>, root: &Path) -> Option<TrustGate> {
+fn qwen(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
     if !is_trusted(subject.tool, facts, root) {
         let fix = "Start `qwen` here, and choose to trust the folder.";

@@ -25,7 +25,7 @@ const VARIABLES: &[(&str, &str)] = &[
 ];
 
 /// One tool's switch. Each list of files has first the one that overrules.
-struct Switch {
+struct HookSwitch {
     keys: &'static [&'static str],
     /// The value that turns hooks off.
     off: bool,
@@ -38,14 +38,14 @@ struct Switch {
 
 /// Whose file a layer is.
 #[derive(Clone, Copy, PartialEq)]
-enum Owner {
+enum LayerOwner {
     Company,
     Member,
     /// A project that the tool does not load yet. Its file may turn hooks off, but never on.
     Untrusted,
 }
 
-impl Switch {
+impl HookSwitch {
     fn of(tool: &Provider) -> Option<Self> {
         let within = |folder: &str, names: &[&str]| -> Vec<PathBuf> {
             names.iter().map(|name| Path::new(folder).join(name)).collect()
@@ -81,28 +81,36 @@ impl Switch {
     }
 
     /// What a session reads that starts in the first of `folders`; the rest lead up to its repo.
-    fn layers(&self, policy: &Policy, folders: &[&Path], facts: &Facts<'_>) -> Vec<(Layer, Owner)> {
+    fn layers(
+        &self,
+        policy: &Policy,
+        folders: &[&Path],
+        facts: &Facts<'_>,
+    ) -> Vec<(Layer, LayerOwner)> {
         let tool = policy.tool;
         let read = |path: PathBuf, owner| (Layer::read(&path, self.format, facts), owner);
-        let company = |layer: &Layer| (layer.clone(), Owner::Company);
+        let company = |layer: &Layer| (layer.clone(), LayerOwner::Company);
         let mut layers: Vec<_> = policy.overrides.iter().map(company).collect();
         let looks_up = self.keys == CODEX_KEYS || tool.id() == "copilot";
         for folder in folders.iter().take(if looks_up { folders.len() } else { 1 }) {
-            let owner =
-                if is_trusted(tool, facts, folder) { Owner::Member } else { Owner::Untrusted };
+            let owner = if is_trusted(tool, facts, folder) {
+                LayerOwner::Member
+            } else {
+                LayerOwner::Untrusted
+            };
             layers.extend(self.project.iter().map(|name| read(folder.join(name), owner)));
         }
         let home = tool.home(facts);
-        layers.extend(self.user.iter().map(|name| read(home.join(name), Owner::Member)));
+        layers.extend(self.user.iter().map(|name| read(home.join(name), LayerOwner::Member)));
         layers.extend(policy.defaults.iter().map(company));
         layers
     }
 
-    fn turned_off(&self, layers: &[(Layer, Owner)]) -> Option<TrustGate> {
+    fn turned_off(&self, layers: &[(Layer, LayerOwner)]) -> Option<TrustGate> {
         let (key, (layer, owner)) = self.keys.iter().find_map(|key| {
-            let sets = |(layer, owner): &&(Layer, Owner)| {
+            let sets = |(layer, owner): &&(Layer, LayerOwner)| {
                 let value = layer.at(key).as_bool();
-                value.is_some_and(|value| value == self.off || *owner != Owner::Untrusted)
+                value.is_some_and(|value| value == self.off || *owner != LayerOwner::Untrusted)
             };
             Some((key, layers.iter().find(sets)?))
         })?;
@@ -111,14 +119,14 @@ impl Switch {
     }
 }
 
-fn gate(message: String, setting: &str, owner: Owner) -> TrustGate {
-    let verb = if owner == Owner::Company { "Ask IT to remove" } else { "Remove" };
+fn gate(message: String, setting: &str, owner: LayerOwner) -> TrustGate {
+    let verb = if owner == LayerOwner::Company { "Ask IT to remove" } else { "Remove" };
     let fix = Some(format!("{verb} {setting} from that file."));
     TrustGate { obstacle: Obstacle::HooksOff, message, fix }
 }
 
 /// Gemini CLI skips each hook whose command any layer lists.
-fn listed_as_disabled(layers: &[(Layer, Owner)], events: &[Event]) -> Option<TrustGate> {
+fn listed_as_disabled(layers: &[(Layer, LayerOwner)], events: &[Event]) -> Option<TrustGate> {
     const KEY: &str = "hooksConfig.disabled";
     let is_ours = |line: &Value| events.iter().any(|own| *line == hook::command(*own, "gemini"));
     let (layer, owner) = layers
@@ -168,7 +176,7 @@ pub(super) fn off(
     folders: &[&Path],
     facts: &Facts<'_>,
 ) -> Option<TrustGate> {
-    let switch = Switch::of(policy.tool)?;
+    let switch = HookSwitch::of(policy.tool)?;
     // `disableAllHooks` spares managed hooks.
     let is_managed = Event::PORTABLE.iter().all(|event| policy.hook_line(*event).is_some());
     if policy.requires_hooks() || (switch.off && is_managed) {
@@ -179,7 +187,7 @@ pub(super) fn off(
     let in_hook_file = || {
         let file = (policy.tool.id() == "copilot").then_some("hooks/teamai.json")?;
         let path = policy.tool.home(facts).join(file);
-        switch.turned_off(&[(Layer::read(&path, switch.format, facts), Owner::Member)])
+        switch.turned_off(&[(Layer::read(&path, switch.format, facts), LayerOwner::Member)])
     };
     switch.turned_off(&layers).or_else(|| listed_as_disabled(&layers, events)).or_else(in_hook_file)
 }
@@ -188,7 +196,7 @@ pub(super) fn off(
 /// turned off by a hash that it does not document.
 pub fn hooks_in_doubt(policy: &Policy, facts: &Facts<'_>) -> Option<String> {
     let is_own = policy.tool.id() == "copilot" && policy.hook_line(Event::PRE_TOOL_USE).is_none();
-    let layers = Switch::of(policy.tool).filter(|_| is_own)?.layers(policy, &[], facts);
+    let layers = HookSwitch::of(policy.tool).filter(|_| is_own)?.layers(policy, &[], facts);
     let (layer, _) = layers.iter().find(|(layer, _)| layer.at("disabledHooks").get(0).is_some())?;
     Some(format!("`disabledHooks` in {} may list teamai's hook", layer.name))
 }

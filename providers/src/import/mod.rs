@@ -1,6 +1,6 @@
 //! From what a tool holds to what a team would write, for `teamai import`.
 //!
-//! [`places`] says where to look, and [`Place::read`] turns one file found there into [`Item`]s.
+//! [`places`] says where to look, and [`ImportPlace::read`] turns one file found there into [`Item`]s.
 
 mod agent;
 mod command;
@@ -24,11 +24,11 @@ use crate::shapes::frontmatter::{ending_in_newline, one_line, with_fields};
 
 pub use self::hook::TOOL_NAMES;
 pub use self::places::{PEERS, peer_places, places};
-pub use self::secret::Secrets;
+pub use self::secret::ServerSecrets;
 
 /// A file, or a folder of files, that may hold resources.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct ImportPlace {
     pub path: PathBuf,
     /// A tool's id, or one of [`PEERS`].
     pub tool: &'static str,
@@ -77,13 +77,13 @@ pub enum Imported {
     Delivered,
 }
 
-impl Place {
+impl ImportPlace {
     pub fn holds_skills(&self) -> bool {
         self.shape == Shape::Skills
     }
 
     /// Whether both would find the same things in a file.
-    pub fn reads_like(&self, other: &Place) -> bool {
+    pub fn reads_like(&self, other: &ImportPlace) -> bool {
         self.shape == other.shape
     }
 
@@ -118,7 +118,7 @@ impl Place {
         file: &str,
         bytes: &[u8],
         facts: &Facts<'_>,
-        secrets: &mut Secrets,
+        secrets: &mut ServerSecrets,
     ) -> Result<Vec<Imported>, String> {
         let tool = self.tool;
         if decode(bytes).0.trim_ascii().is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Place, Shape};
+use super::{ImportPlace, Shape};
 use crate::layout::Rules;
 use crate::output::keys;
 use crate::shapes::command::CommandFile;
@@ -17,7 +17,7 @@ const IGNORES: Shape = Shape::Left("a team has no ignore file; write `Read(PATH)
 const CODE: Shape = Shape::Left("these hooks are programs for one tool; write them as team hooks");
 
 /// For one tool in one scope. Folders that it only borrows from other tools come last.
-pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<Place> {
+pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<ImportPlace> {
     let (tool, layout) = (provider.id(), (provider.layout)(provider, facts));
     let mut found: Vec<(PathBuf, Shape)> = Vec::new();
     let texts = match layout.rules {
@@ -64,7 +64,7 @@ pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<Place> {
     }
     // `.clinerules` may be one file in place of the folder.
     found.retain(|(path, shape)| *shape != Shape::Rules || facts.files.is_folder(path));
-    found.into_iter().map(|(path, shape)| Place { path, tool, shape }).collect()
+    found.into_iter().map(|(path, shape)| ImportPlace { path, tool, shape }).collect()
 }
 
 /// What a tool reads in its home, and teamai does not write.
@@ -160,7 +160,7 @@ fn in_project(tool: &str) -> Vec<(&'static str, Shape)> {
 }
 
 /// The folder of one of [`PEERS`] in this scope, and the places in it.
-pub fn peer_places(tool: &'static str, facts: &Facts<'_>) -> (PathBuf, Vec<Place>) {
+pub fn peer_places(tool: &'static str, facts: &Facts<'_>) -> (PathBuf, Vec<ImportPlace>) {
     let servers = |key| Shape::Servers(keys(&[key]));
     let mut inside = vec![("skills", Shape::Skills), ("mcp.json", servers("mcpServers"))];
     let folder = if tool == "ruler" {
@@ -187,10 +187,10 @@ pub fn peer_places(tool: &'static str, facts: &Facts<'_>) -> (PathBuf, Vec<Place
         ]);
         facts.under(".rulesync")
     };
-    let place = |(path, shape): (&str, Shape)| Place { path: folder.join(path), tool, shape };
-    let mut places: Vec<Place> = inside.into_iter().map(place).collect();
+    let place = |(path, shape): (&str, Shape)| ImportPlace { path: folder.join(path), tool, shape };
+    let mut places: Vec<ImportPlace> = inside.into_iter().map(place).collect();
     if tool == "rulesync" {
-        places.push(Place { path: facts.under(".rulesyncignore"), tool, shape: IGNORES });
+        places.push(ImportPlace { path: facts.under(".rulesyncignore"), tool, shape: IGNORES });
     }
     (folder, places)
 }

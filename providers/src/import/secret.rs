@@ -22,13 +22,13 @@ const GENERIC: &[&str] = &[
 
 /// The values that were taken out so far. They are never written or shown.
 #[derive(Default)]
-pub struct Secrets {
+pub struct ServerSecrets {
     by_name: BTreeMap<String, String>,
     /// Those that are surely credentials, and long enough to be looked for in other text.
     sure: Vec<String>,
 }
 
-impl Secrets {
+impl ServerSecrets {
     /// Whether some server's credential is in these bytes.
     pub fn are_in(&self, bytes: &[u8]) -> bool {
         let text = teamai_secrets::decode(bytes).0;

@@ -5,7 +5,7 @@ use teamai_documents::Entry;
 use teamai_schemas::{Kind, Segment, redact, segments};
 
 use super::hook::sections;
-use super::secret::{Secrets, references};
+use super::secret::{ServerSecrets, references};
 use super::{Imported, Item, label, slug};
 use crate::LAUNCH_COMMAND;
 
@@ -16,7 +16,7 @@ pub(super) fn read(
     document: &Value,
     keys: &[String],
     tool: &'static str,
-    secrets: &mut Secrets,
+    secrets: &mut ServerSecrets,
 ) -> Vec<Imported> {
     let mut map = keys.iter().fold(document, |value, key| &value[key]);
     // OpenCode 2 has one more level.
@@ -60,7 +60,7 @@ fn server(
     name: &str,
     entry: &Value,
     tool: &'static str,
-    secrets: &mut Secrets,
+    secrets: &mut ServerSecrets,
 ) -> Result<Item, &'static str> {
     if entry["enabled"] == false || entry["disabled"] == true {
         return Err("it is turned off");

@@ -1,7 +1,7 @@
 //! A company's managed policy: what it keeps from loading, and the lines that would let it load.
 
 use serde_json::{Value, json};
-use teamai_providers::gates::managed::{Block, Policy};
+use teamai_providers::gates::managed::{Policy, PolicyBlock};
 use teamai_providers::provider;
 use teamai_schemas::Event;
 
@@ -29,14 +29,14 @@ fn policy(member: &Machine) -> Policy {
 }
 
 /// What the policy shuts out after a pull.
-fn blocks(member: &mut Machine) -> Vec<Block> {
+fn blocks(member: &mut Machine) -> Vec<PolicyBlock> {
     member.pull(TEAM);
     let copies: Vec<_> = member.claims().map(|it| (&it.resource, &it.place, &it.content)).collect();
     member.ask(&Default::default(), |facts| policy(member).blocks(&copies, &|_| None, facts))
 }
 
 /// Does as IT is asked, in the file that the request names.
-fn grant(member: &mut Machine, Block { request, lines, .. }: Block) {
+fn grant(member: &mut Machine, PolicyBlock { request, lines, .. }: PolicyBlock) {
     let file = request.split([' ', ',', ':']).find(|word| word.starts_with("/etc/")).unwrap();
     if file.ends_with(".toml") {
         return member.write(file, member.text(file) + &lines);

@@ -5,7 +5,7 @@ use teamai_secrets::Cleared;
 use ureq::http::Method;
 
 use crate::repo::below;
-use crate::{Error, Forge, Kind};
+use crate::{Error, Forge, ForgeKind};
 
 /// Starts the comment, and no forge shows it.
 const MARKER: &str = "<!-- teamai:plan:v1 -->";
@@ -27,7 +27,9 @@ impl Forge<'_> {
         let text = format!("{MARKER}\n\n{}", **markdown);
         let body = json!({"body": text});
         let (comments, author) = match repo.kind {
-            Kind::GitLab => (repo.url(&["merge_requests", &number, "notes"]), "/author/username"),
+            ForgeKind::GitLab => {
+                (repo.url(&["merge_requests", &number, "notes"]), "/author/username")
+            }
             _ => (repo.url(&["issues", &number, "comments"]), "/user/login"),
         };
         let me = self.retrying(|| self.login())?;
@@ -42,7 +44,7 @@ impl Forge<'_> {
             Some((id, false)) => {
                 let id = id.to_string();
                 let (method, url) = match repo.kind {
-                    Kind::GitLab => (Method::PUT, below(&comments, [id.as_str()])),
+                    ForgeKind::GitLab => (Method::PUT, below(&comments, [id.as_str()])),
                     _ => (Method::PATCH, repo.url(&["issues", "comments", &id])),
                 };
                 self.call(method, &url, Some(&body)).map(|_| Posted::Updated)
@@ -54,12 +56,12 @@ impl Forge<'_> {
     pub(crate) fn login(&self) -> Result<String, Error> {
         let url = below(&self.repo.api, ["user"]);
         let user = match self.call(Method::GET, &url, None) {
-            Err(Error::Denied(why)) if self.repo.kind == Kind::GitHub => {
+            Err(Error::Denied(why)) if self.repo.kind == ForgeKind::GitHub => {
                 return self.app_login()?.ok_or(Error::Denied(why));
             }
             answer => answer?.body,
         };
-        let key = if self.repo.kind == Kind::GitLab { "username" } else { "login" };
+        let key = if self.repo.kind == ForgeKind::GitLab { "username" } else { "login" };
         user[key].as_str().map(str::to_owned).ok_or_else(|| self.unexpected(&url))
     }
 

@@ -12,10 +12,10 @@ use ureq::http::{HeaderMap, Method};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::{Host, Url};
 
-use crate::{Error, Kind, Repo};
+use crate::{Error, ForgeKind, Repo};
 
 pub use self::comment::Posted;
-pub use self::request::Request;
+pub use self::request::PullRequestState;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ pub struct Forge<'a> {
 }
 
 /// One response of the API.
-pub(crate) struct Answer {
+pub(crate) struct Response {
     status: u16,
     headers: HeaderMap,
     /// `Null` for anything but JSON.
@@ -120,7 +120,7 @@ impl<'a> Forge<'a> {
         method: Method,
         url: &Url,
         body: Option<&Value>,
-    ) -> Result<Answer, Error> {
+    ) -> Result<Response, Error> {
         let kind = self.repo.kind;
         let mut attempt = 1;
         let answer = loop {
@@ -148,7 +148,7 @@ impl<'a> Forge<'a> {
     }
 
     /// A renamed repo redirects. The token goes along only to the same scheme, host and port.
-    fn follow(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Answer, Error> {
+    fn follow(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Response, Error> {
         let help = "Set TEAMAI_FORGE_API_URL to the address at which the API answers.";
         let mut at = url.clone();
         for _ in 0..=REDIRECTS {
@@ -170,11 +170,11 @@ impl<'a> Forge<'a> {
         method: &Method,
         url: &Url,
         body: Option<&Value>,
-    ) -> Result<Answer, ureq::Error> {
+    ) -> Result<Response, ureq::Error> {
         let (scheme, accept) = match self.repo.kind {
-            Kind::GitHub => ("Bearer", "application/vnd.github+json"),
-            Kind::GitLab => ("Bearer", "application/json"),
-            Kind::Gitea => ("token", "application/json"),
+            ForgeKind::GitHub => ("Bearer", "application/vnd.github+json"),
+            ForgeKind::GitLab => ("Bearer", "application/json"),
+            ForgeKind::Gitea => ("token", "application/json"),
         };
         let request = ureq::http::Request::builder()
             .method(method)
@@ -192,7 +192,7 @@ impl<'a> Forge<'a> {
         tracing::debug!(%method, path = url.path(), status = head.status.as_u16(), "call the forge");
         let bytes = body.into_with_config().limit(BODY_LIMIT).read_to_vec()?;
         let body = serde_json::from_slice(&bytes).unwrap_or_default();
-        Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
+        Ok(Response { status: head.status.as_u16(), headers: head.headers, body })
     }
 
     /// False, at once, if that would be too long.
@@ -233,7 +233,7 @@ impl<'a> Forge<'a> {
     }
 }
 
-impl Answer {
+impl Response {
     fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -273,7 +273,7 @@ mod tests {
     fn wait(status: u16, headers: &[(&'static str, &str)], message: &str) -> Option<u64> {
         let header = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
         let headers = headers.iter().map(header).collect();
-        Answer { status, headers, body: json!({"message": message}) }.rate_limit()
+        Response { status, headers, body: json!({"message": message}) }.rate_limit()
     }
 
     #[test]
@@ -290,7 +290,8 @@ mod tests {
     #[test]
     fn plain_http_is_for_loopback_alone() {
         let accepted = |api: &str| {
-            let repo = Repo { kind: Kind::Gitea, api: api.parse().unwrap(), path: "a/b".into() };
+            let repo =
+                Repo { kind: ForgeKind::Gitea, api: api.parse().unwrap(), path: "a/b".into() };
             Forge::new(&repo, "token", &|_| {}).is_ok()
         };
         assert!(

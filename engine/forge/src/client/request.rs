@@ -6,7 +6,7 @@ use ureq::http::Method;
 use url::Url;
 
 use crate::repo::below;
-use crate::{Error, Forge, Kind};
+use crate::{Error, Forge, ForgeKind};
 
 /// What people write before and after these stays. No forge shows them.
 const START: &str = "<!-- teamai:offer:v1 -->";
@@ -14,7 +14,7 @@ const END: &str = "<!-- /teamai:offer -->";
 
 /// A pull request, as the forge has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Request {
+pub struct PullRequestState {
     pub number: u64,
     /// The address of its page.
     pub url: String,
@@ -24,7 +24,7 @@ pub struct Request {
 }
 
 impl Forge<'_> {
-    pub fn request(&self, number: u64) -> Result<Request, Error> {
+    pub fn request(&self, number: u64) -> Result<PullRequestState, Error> {
         let url = below(&self.requests(), [number.to_string().as_str()]);
         self.retrying(|| self.read(&url, &self.call(Method::GET, &url, None)?.body))
     }
@@ -37,9 +37,9 @@ impl Forge<'_> {
         base: &str,
         title: &Cleared<String>,
         markdown: &Cleared<String>,
-    ) -> Result<(Request, bool), Error> {
+    ) -> Result<(PullRequestState, bool), Error> {
         let title = title.as_str();
-        let (requests, gitlab) = (self.requests(), self.repo.kind == Kind::GitLab);
+        let (requests, gitlab) = (self.requests(), self.repo.kind == ForgeKind::GitLab);
         let ours = format!("{START}\n\n{}\n\n{END}", markdown.trim_end());
         let tried = std::cell::Cell::new(false);
         self.retrying(|| {
@@ -72,7 +72,7 @@ impl Forge<'_> {
         let mut ids = Vec::new();
         // One at a time, since a forge refuses a whole list for one wrong name.
         let mut ask = |name: &str| {
-            if self.repo.kind != Kind::GitLab {
+            if self.repo.kind != ForgeKind::GitLab {
                 let body = match name.split_once('/') {
                     Some((_, team)) => json!({"team_reviewers": [team]}),
                     None => json!({"reviewers": [name]}),
@@ -93,23 +93,29 @@ impl Forge<'_> {
     }
 
     fn requests(&self) -> Url {
-        self.repo.url(&[if self.repo.kind == Kind::GitLab { "merge_requests" } else { "pulls" }])
+        self.repo.url(&[if self.repo.kind == ForgeKind::GitLab {
+            "merge_requests"
+        } else {
+            "pulls"
+        }])
     }
 
-    fn open_on(&self, branch: &str) -> Result<Option<Request>, Error> {
+    fn open_on(&self, branch: &str) -> Result<Option<PullRequestState>, Error> {
         let mut url = self.requests();
         let owner = self.repo.path.split('/').next().unwrap_or_default();
         let head = format!("{owner}:{branch}");
         let (query, [name, from, to]): (&[_], _) = match self.repo.kind {
-            Kind::GitLab => (
+            ForgeKind::GitLab => (
                 &[("state", "opened"), ("source_branch", branch)],
                 ["/source_branch", "/source_project_id", "/target_project_id"],
             ),
-            Kind::GitHub => (
+            ForgeKind::GitHub => (
                 &[("state", "open"), ("head", &head)],
                 ["/head/ref", "/head/repo/id", "/base/repo/id"],
             ),
-            Kind::Gitea => (&[("state", "open")], ["/head/ref", "/head/repo_id", "/base/repo_id"]),
+            ForgeKind::Gitea => {
+                (&[("state", "open")], ["/head/ref", "/head/repo_id", "/base/repo_id"])
+            }
         };
         url.query_pairs_mut().extend_pairs(query);
         // A fork may have a branch of the same name.
@@ -120,9 +126,9 @@ impl Forge<'_> {
         found.map(|request| self.read(&url, &request)).transpose()
     }
 
-    fn read(&self, from: &Url, request: &Value) -> Result<Request, Error> {
+    fn read(&self, from: &Url, request: &Value) -> Result<PullRequestState, Error> {
         let [number, url, body] = match self.repo.kind {
-            Kind::GitLab => ["iid", "web_url", "description"],
+            ForgeKind::GitLab => ["iid", "web_url", "description"],
             _ => ["number", "html_url", "body"],
         }
         .map(|key| &request[key]);
@@ -131,7 +137,7 @@ impl Forge<'_> {
         else {
             return Err(self.unexpected(from));
         };
-        Ok(Request {
+        Ok(PullRequestState {
             number,
             url: url.to_owned(),
             open: !matches!(state, "closed" | "merged"),

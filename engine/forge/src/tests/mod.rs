@@ -8,7 +8,9 @@ use std::cell::RefCell;
 use teamai_secrets::Gate;
 
 use self::mock::{Api, Fault, Mock, Reply, TOKEN};
-use crate::{Error, Forge, Hosted, Kind, Posted, PullRequest, Repo, Request, Variables};
+use crate::{
+    Error, Forge, ForgeKind, Hosted, Posted, PullRequest, PullRequestState, Repo, Variables,
+};
 
 const MARKER: &str = "<!-- teamai:plan:v1 -->";
 const BOTH: [Api; 2] = [Api::GitHub, Api::GitLab];
@@ -23,8 +25,8 @@ struct Scene {
 impl Scene {
     fn new(api: Api) -> Self {
         let (kind, version, path) = match api {
-            Api::GitHub => (Kind::GitHub, 3, "acme/team"),
-            Api::GitLab => (Kind::GitLab, 4, "acme/tools/team"),
+            Api::GitHub => (ForgeKind::GitHub, 3, "acme/team"),
+            Api::GitLab => (ForgeKind::GitLab, 4, "acme/tools/team"),
         };
         let mock = Mock::start(api);
         let api = format!("{}/api/v{version}", mock.site).parse().unwrap();
@@ -43,7 +45,7 @@ impl Scene {
         self.call(TOKEN, |forge| forge.comment(7, &Gate::default().mask(text)))
     }
 
-    fn propose(&self, text: &str) -> (Request, bool) {
+    fn propose(&self, text: &str) -> (PullRequestState, bool) {
         let [title, text] = ["Title", text].map(|text| Gate::default().mask(text));
         self.call(TOKEN, |forge| forge.propose("work", "main", &title, &text)).unwrap()
     }

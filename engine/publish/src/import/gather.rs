@@ -9,7 +9,7 @@ use teamai_core::ledger::Ledger;
 use teamai_documents::Entry;
 use teamai_plans::Fingerprint;
 use teamai_providers::Facts;
-use teamai_providers::import::{Imported, Item, Place, Secrets};
+use teamai_providers::import::{ImportPlace, Imported, Item, ServerSecrets};
 use teamai_schemas::{Kind, redact};
 
 use super::files::{self, Content, below, is_hidden};
@@ -31,7 +31,7 @@ pub(super) struct Gathered {
     pub(super) copies: Vec<Copies>,
     pub(super) skipped: Vec<Skipped>,
     pub(super) delivered: usize,
-    pub(super) secrets: Secrets,
+    pub(super) secrets: ServerSecrets,
 }
 
 struct Reader<'a> {
@@ -46,12 +46,12 @@ struct Reader<'a> {
 
 pub(super) fn all(
     machine: &Machine,
-    places: &[(Place, &Facts<'_>)],
+    places: &[(ImportPlace, &Facts<'_>)],
     team: &Path,
 ) -> Result<Gathered, Error> {
     let (all, by_gist, scripts) = Default::default();
     let mut reader = Reader { team, all, recorded: recorded(machine)?, by_gist, scripts };
-    let mut seen: Vec<(PathBuf, &Place)> = Vec::new();
+    let mut seen: Vec<(PathBuf, &ImportPlace)> = Vec::new();
     // A skill may be one tool's copy of a command, so the commands are read first.
     let (skills, others): (Vec<_>, Vec<_>) = places.iter().partition(|(own, _)| own.holds_skills());
     for (place, facts) in others.into_iter().chain(skills).filter(|(own, _)| own.path.exists()) {
@@ -89,7 +89,7 @@ impl Reader<'_> {
         is_ours
     }
 
-    fn place(&mut self, place: &Place, facts: &Facts<'_>) -> std::io::Result<()> {
+    fn place(&mut self, place: &ImportPlace, facts: &Facts<'_>) -> std::io::Result<()> {
         if !place.path.is_dir() {
             self.file("", &place.path, place, facts);
             return Ok(());
@@ -111,7 +111,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn file(&mut self, name: &str, path: &Path, place: &Place, facts: &Facts<'_>) {
+    fn file(&mut self, name: &str, path: &Path, place: &ImportPlace, facts: &Facts<'_>) {
         if self.is_delivered(name, path) {
             return;
         }
@@ -152,7 +152,7 @@ impl Reader<'_> {
         &mut self,
         name: &str,
         folder: &Path,
-        place: &Place,
+        place: &ImportPlace,
         facts: &Facts<'_>,
     ) -> Result<(), String> {
         if self.is_delivered(name, &folder.join("SKILL.md")) {
@@ -198,7 +198,7 @@ impl Reader<'_> {
         mut item: Item,
         files: BTreeMap<String, Content>,
         path: &Path,
-        place: &Place,
+        place: &ImportPlace,
         facts: &Facts<'_>,
     ) {
         let names_home = |own: &Value| own.to_string().contains(&*facts.home.to_string_lossy());

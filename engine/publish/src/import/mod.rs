@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use teamai_base::{Error, Machine, real_path};
 use teamai_core::install::MachineFiles;
-use teamai_providers::import::{PEERS, Place, peer_places, places};
+use teamai_providers::import::{ImportPlace, PEERS, peer_places, places};
 use teamai_providers::{Facts, PROVIDERS, Scope, provider};
 use teamai_schemas::{Address, Settings, did_you_mean};
 
@@ -152,7 +152,7 @@ impl Skipped {
 fn chosen<'a>(
     from: Option<&str>,
     scopes: &'a [Facts<'a>],
-) -> Result<Vec<(Place, &'a Facts<'a>)>, Error> {
+) -> Result<Vec<(ImportPlace, &'a Facts<'a>)>, Error> {
     let with = |facts| move |place| (place, facts);
     if let Some(peer) = PEERS.into_iter().find(|peer| from == Some(*peer)) {
         let folders = || scopes.iter().map(|facts| peer_places(peer, facts).0);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 use teamai_documents::Select;
-use teamai_providers::import::{Item, Secrets};
+use teamai_providers::import::{Item, ServerSecrets};
 use teamai_providers::yaml_scalar;
 use teamai_review::USUAL_VARIABLES;
 use teamai_schemas::{
@@ -41,7 +41,7 @@ pub(super) struct Listed {
 
 pub(super) fn all(
     copies: Vec<Copies>,
-    secrets: &Secrets,
+    secrets: &ServerSecrets,
     skipped: &mut Vec<Skipped>,
 ) -> Vec<Piece> {
     // Some file systems do not tell upper from lower case.

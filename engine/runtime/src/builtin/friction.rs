@@ -41,8 +41,8 @@ struct FrictionCounts {
     streak: u32,
     longest_streak: u32,
     /// One prompt is often seen both ways, so the larger count holds.
-    by_hook: Prompts,
-    by_transcript: Prompts,
+    by_hook: PromptCounts,
+    by_transcript: PromptCounts,
     /// The member has been reminded, or has contributed.
     done: bool,
     /// The reminder waits for the next prompt.
@@ -51,7 +51,7 @@ struct FrictionCounts {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Prompts {
+struct PromptCounts {
     any: bool,
     corrections: u32,
 }
@@ -184,7 +184,7 @@ impl FrictionCounts {
     }
 }
 
-impl Prompts {
+impl PromptCounts {
     /// The first has nothing to correct.
     fn add(&mut self, prompt: &str, keywords: &[String]) {
         self.corrections += u32::from(self.any && corrects(prompt, keywords));

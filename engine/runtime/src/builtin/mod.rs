@@ -15,7 +15,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 use teamai_base::process;
 use teamai_core::ATTENTION_FILE;
-use teamai_providers::applied::Job;
+use teamai_providers::applied::BuiltinHook;
 use teamai_schemas::{Builtin, Event};
 
 use crate::host::Host;
@@ -72,7 +72,7 @@ impl Builtins<'_> {
     }
 
     /// The built-in hooks that are on, and meant for this call.
-    fn jobs(&self, event: Event, call: &Call<'_>) -> Vec<(&'static Builtin, Job)> {
+    fn jobs(&self, event: Event, call: &Call<'_>) -> Vec<(&'static Builtin, BuiltinHook)> {
         let meant = Builtin::ALL.iter().filter(|builtin| {
             builtin.event == event
                 && builtin.matcher.is_none_or(|name| call.text("tool_name") == Some(name))

@@ -9,7 +9,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use teamai_base::{Machine, process};
-use teamai_providers::applied::Job;
+use teamai_providers::applied::BuiltinHook;
 use teamai_schemas::Hook;
 
 /// `hook-dispatch release-check URL SECONDS` is the detached process.
@@ -54,7 +54,7 @@ impl ReleaseCheck {
 pub(super) fn hint(
     machine: &Machine,
     url: &str,
-    job: Job,
+    job: BuiltinHook,
     now: u64,
     teamai: impl FnOnce() -> Command,
 ) -> io::Result<Option<String>> {
@@ -138,7 +138,7 @@ mod tests {
             started = true;
             process::command("true", &home.machine, &home.project)
         };
-        (hint(&home.machine, url, Job::default(), now, teamai).unwrap(), started)
+        (hint(&home.machine, url, BuiltinHook::default(), now, teamai).unwrap(), started)
     }
 
     #[test]

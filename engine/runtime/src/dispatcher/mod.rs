@@ -9,7 +9,7 @@ use teamai_schemas::Event;
 use crate::builtin::Builtins;
 use crate::deny::Unjudged;
 use crate::host::Host;
-use crate::output::Output;
+use crate::output::HookOutput;
 use crate::payload::{self, Call, Object};
 use crate::reply::{Additions, reply};
 use crate::request::Arguments;
@@ -79,9 +79,9 @@ impl Caller {
 }
 
 /// The reply once [`answer`] has panicked.
-pub(crate) fn after_panic(machine: &Machine, request: &Arguments, input: &[u8]) -> Output {
+pub(crate) fn after_panic(machine: &Machine, request: &Arguments, input: &[u8]) -> HookOutput {
     let event = request.event;
-    let Some(caller) = Caller::find(machine, request, input) else { return Output::default() };
+    let Some(caller) = Caller::find(machine, request, input) else { return HookOutput::default() };
     let refuses = event == Event::PRE_TOOL_USE && caller.is_guarded(machine, request.tool);
     let outcomes = Vec::from_iter(refuses.then(|| Unjudged::Panic.refusal()));
     reply(caller.listener, event, outcomes, Additions::default())
@@ -93,8 +93,10 @@ pub(crate) fn answer(
     request: &Arguments,
     input: &[u8],
     program: &dyn Fn() -> PathBuf,
-) -> Output {
-    let Some(mut caller) = Caller::find(machine, request, input) else { return Output::default() };
+) -> HookOutput {
+    let Some(mut caller) = Caller::find(machine, request, input) else {
+        return HookOutput::default();
+    };
     // Release builds have no such switch.
     debug_assert!(machine.variable("TEAMAI_FAULT") != Some("panic"), "a test asked for this");
     let (event, host, fields) = (request.event, caller.host, &caller.fields);

@@ -1,7 +1,7 @@
 //! Reads the files out of an `apply_patch` text, the edit format of OpenAI's models.
 
 #[derive(Debug, Default)]
-pub(super) struct File<'a> {
+pub(super) struct PatchedFile<'a> {
     pub(super) path: &'a str,
     /// The patch adds it, or moves another file there.
     pub(super) created: bool,
@@ -10,15 +10,15 @@ pub(super) struct File<'a> {
     pub(super) new: String,
 }
 
-pub(super) fn files(patch: &str) -> Vec<File<'_>> {
-    let mut files: Vec<File<'_>> = Vec::new();
+pub(super) fn files(patch: &str) -> Vec<PatchedFile<'_>> {
+    let mut files: Vec<PatchedFile<'_>> = Vec::new();
     for line in patch.lines() {
         // Hosts accept an indented header. To report a file too many is the safer mistake.
         let header = line.trim().strip_prefix("***").and_then(|rest| rest.split_once(':'));
         let (verb, path) = header.unwrap_or_default();
         let verb: String = verb.split_whitespace().collect();
         let mut add = |path, created| {
-            files.push(File { path: str::trim(path), created, ..File::default() });
+            files.push(PatchedFile { path: str::trim(path), created, ..PatchedFile::default() });
         };
         if matches!(verb.as_str(), "AddFile" | "Moveto" | "UpdateFile" | "DeleteFile") {
             add(path, matches!(verb.as_str(), "AddFile" | "Moveto"));

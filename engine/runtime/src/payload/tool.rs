@@ -208,7 +208,7 @@ fn patched_files(
     locate: impl Fn(&str) -> String,
 ) -> Option<Vec<ToolUse>> {
     let held = || PATCHES.iter().find_map(|key| input[key].as_str());
-    let one = |file: patch::File<'_>| {
+    let one = |file: patch::PatchedFile<'_>| {
         let path = locate(file.path);
         let (name, input) = if file.created {
             ("Write", json!({"file_path": path, "content": file.new}))
@@ -223,7 +223,7 @@ fn patched_files(
     if let Some(path) = target(input).filter(|_| !files.is_empty())
         && files.iter().all(|file| locate(file.path) != locate(path))
     {
-        files.push(patch::File { path, ..patch::File::default() });
+        files.push(patch::PatchedFile { path, ..patch::PatchedFile::default() });
     }
     (!files.is_empty()).then(|| files.into_iter().map(one).collect())
 }

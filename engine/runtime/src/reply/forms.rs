@@ -5,14 +5,14 @@ use teamai_schemas::Event;
 
 use super::{Additions, claude_json, field, line};
 use crate::host::{ContextForm, Host, RefusalForm};
-use crate::output::Output;
+use crate::output::HookOutput;
 use crate::own_line;
 use crate::payload::Object;
 
 const CUT: &str = "\n\n(The rest was cut: this tool takes no more from a hook.)";
 
 /// `decision` is `deny`, or `ask` for a host that asks.
-pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> Output {
+pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> HookOutput {
     let verdict = |reason: &str| {
         let mut verdict = field("permissionDecision", Some(decision.into()));
         verdict.insert("permissionDecisionReason".to_owned(), reason.into());
@@ -33,8 +33,8 @@ pub(super) fn refusal(host: Host, decision: &str, reason: &str) -> Output {
         RefusalForm::Cline => line(json!({"cancel": true, "errorMessage": reason})),
     });
     match host.refusal {
-        RefusalForm::Exit2 => Output::blocking(text),
-        _ => Output::saying(text),
+        RefusalForm::Exit2 => HookOutput::blocking(text),
+        _ => HookOutput::saying(text),
     }
 }
 
@@ -44,7 +44,7 @@ pub(super) fn consent(
     event: Event,
     context: Option<&str>,
     own: &mut Additions,
-) -> Output {
+) -> HookOutput {
     if !matches!(host.context, ContextForm::Claude | ContextForm::Gemini) {
         own.faults.append(&mut own.messages);
     }
@@ -82,7 +82,7 @@ pub(super) fn consent(
         let (id, limit) = (host.id(), host.longest_reply >> 10);
         own.faults.push(format!("cut the context to the {limit} KiB that {id} takes from a hook"));
     }
-    Output::saying(stdout)
+    HookOutput::saying(stdout)
 }
 
 /// The reply, with as much of the text as the host takes, and whether that is less than all.

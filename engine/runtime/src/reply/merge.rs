@@ -3,7 +3,7 @@
 use serde_json::Value;
 use teamai_schemas::Event;
 
-use crate::output::Output;
+use crate::output::HookOutput;
 use crate::payload::{Object, parse};
 
 /// The events on which plain stdout is context for the model.
@@ -50,7 +50,7 @@ pub(crate) struct Merged {
 }
 
 impl Merged {
-    pub(super) fn add(&mut self, event: Event, id: &str, output: &Output) {
+    pub(super) fn add(&mut self, event: Event, id: &str, output: &HookOutput) {
         let (stdout, stderr) = (output.stdout.trim(), output.stderr.trim());
         let reply = reply_in(stdout);
         match (&reply, output.code) {

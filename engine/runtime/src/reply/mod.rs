@@ -10,7 +10,7 @@ use teamai_schemas::Event;
 
 use self::merge::Merged;
 use crate::host::Host;
-use crate::output::Output;
+use crate::output::HookOutput;
 use crate::payload::Object;
 use crate::run::HookResult;
 use crate::{own_line, session_files};
@@ -40,11 +40,11 @@ pub(crate) fn reply(
     event: Event,
     outcomes: Vec<HookResult<'_>>,
     mut own: Additions,
-) -> Output {
+) -> HookOutput {
     let mut answers = Vec::new();
     for HookResult { id, result } in outcomes {
         match result {
-            Ok(output) if output == Output::default() => {}
+            Ok(output) if output == HookOutput::default() => {}
             Ok(output) => answers.push((id, output)),
             Err(why) if host.native => own.messages.push(format!("hook.{id}: {why}")),
             Err(why) => own.faults.push(format!("hook.{id}: {why}")),
@@ -62,7 +62,7 @@ pub(crate) fn reply(
 }
 
 /// Claude Code reads the JSON whatever the exit code, so one reply can carry both.
-fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Additions) -> Output {
+fn claude(event: Event, mut answers: Vec<(&str, HookOutput)>, own: &Additions) -> HookOutput {
     if answers.len() <= 1 && own.context.is_empty() && own.messages.is_empty() {
         return answers.pop().map(|(_, output)| output).unwrap_or_default();
     }
@@ -72,7 +72,7 @@ fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Additions) -> Ou
     let silent = merged.common.is_empty() && merged.specific.is_empty() && merged.plain.is_empty();
     if !errors.is_empty() {
         if silent && !merged.exit_2 {
-            return Output { code: 1, stdout: String::new(), stderr: errors + "\n" };
+            return HookOutput { code: 1, stdout: String::new(), stderr: errors + "\n" };
         }
         // Beside an answer, exit code 1 would not be shown, or would void plain text.
         if merged.plain.is_empty() {
@@ -80,7 +80,7 @@ fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Additions) -> Ou
         }
     }
     let json = claude_json(event.name(), merged.common, merged.specific);
-    Output {
+    HookOutput {
         code: if merged.exit_2 { 2 } else { 0 },
         stdout: if json.is_empty() { merged.plain.join("\n") } else { json },
         stderr: if merged.exit_2 { merged.refusals.join("\n") + "\n" } else { errors },
@@ -91,9 +91,9 @@ fn claude(event: Event, mut answers: Vec<(&str, Output)>, own: &Additions) -> Ou
 fn portable(
     host: Host,
     event: Event,
-    mut answers: Vec<(&str, Output)>,
+    mut answers: Vec<(&str, HookOutput)>,
     own: &mut Additions,
-) -> Output {
+) -> HookOutput {
     for (_, output) in &mut answers {
         if output.code != 0 && (output.code != 2 || event != Event::PRE_TOOL_USE) {
             output.stdout.clear();
@@ -114,7 +114,7 @@ fn portable(
 }
 
 /// An `allow` is never passed on: the host's own permission rules still decide.
-fn permission(host: Host, merged: &Merged, own: &mut Additions) -> Output {
+fn permission(host: Host, merged: &Merged, own: &mut Additions) -> HookOutput {
     fn text<'a>(fields: &'a Object, key: &str) -> &'a str {
         fields.get(key).and_then(Value::as_str).unwrap_or_default()
     }
@@ -140,7 +140,7 @@ fn permission(host: Host, merged: &Merged, own: &mut Additions) -> Output {
     forms::refusal(host, decision, reason.trim_end())
 }
 
-pub(crate) fn merge(event: Event, answers: &[(&str, Output)], own: &Additions) -> Merged {
+pub(crate) fn merge(event: Event, answers: &[(&str, HookOutput)], own: &Additions) -> Merged {
     let mut merged = Merged::default();
     own.context.iter().for_each(|text| merged.add_context(text));
     answers.iter().for_each(|(id, output)| merged.add(event, id, output));

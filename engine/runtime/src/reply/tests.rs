@@ -7,15 +7,15 @@ const OTHERS: [&str; 9] =
     ["codex", "copilot", "cursor", "opencode", "gemini", "pi", "hermes", "agy", "kiro"];
 const PRE: Event = Event::PRE_TOOL_USE;
 
-fn exit(code: u8, stdout: &str, stderr: &str) -> Output {
-    Output { code, stdout: stdout.to_owned(), stderr: stderr.to_owned() }
+fn exit(code: u8, stdout: &str, stderr: &str) -> HookOutput {
+    HookOutput { code, stdout: stdout.to_owned(), stderr: stderr.to_owned() }
 }
 
-fn says(reply: Value) -> Output {
+fn says(reply: Value) -> HookOutput {
     exit(0, &reply.to_string(), "")
 }
 
-fn decides(decision: &str, reason: &str) -> Output {
+fn decides(decision: &str, reason: &str) -> HookOutput {
     says(json!({"hookSpecificOutput": {
         "hookEventName": "PreToolUse",
         "permissionDecision": decision,
@@ -23,12 +23,12 @@ fn decides(decision: &str, reason: &str) -> Output {
     }}))
 }
 
-fn answer<const N: usize>(host: Host, event: Event, outputs: [Output; N]) -> Output {
+fn answer<const N: usize>(host: Host, event: Event, outputs: [HookOutput; N]) -> HookOutput {
     let outcomes = outputs.into_iter().map(|output| HookResult { id: "x", result: Ok(output) });
     reply(host, event, outcomes.collect(), Additions::default())
 }
 
-fn json_of(output: &Output) -> Value {
+fn json_of(output: &HookOutput) -> Value {
     serde_json::from_str(&output.stdout).unwrap()
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use teamai_base::{Machine, process};
 use teamai_schemas::{Hook, Matcher};
 
-use crate::output::Output;
+use crate::output::HookOutput;
 use crate::payload::Call;
 
 /// Where hooks run.
@@ -27,7 +27,7 @@ pub(crate) struct HookSite<'a> {
 pub(crate) struct HookResult<'a> {
     pub(crate) id: &'a str,
     /// `Err` says why the hook gave no answer.
-    pub(crate) result: Result<Output, String>,
+    pub(crate) result: Result<HookOutput, String>,
 }
 
 /// The outcomes are in the order of `hooks`, whichever ends first.
@@ -73,7 +73,7 @@ fn shell(
     input: &[u8],
     limit: Duration,
     place: &HookSite<'_>,
-) -> Result<Output, String> {
+) -> Result<HookOutput, String> {
     let with = |shell: &str| {
         let mut command = process::command(shell, place.machine, place.directory);
         command.args(["-c", &hook.command]).env("CLAUDE_PROJECT_DIR", place.project);
@@ -86,7 +86,9 @@ fn shell(
         }
     }
     let output = result.map_err(|error| format!("could not start: {error}"))?;
-    output.map(Output::from).ok_or_else(|| format!("stopped after {:.0} s", limit.as_secs_f64()))
+    output
+        .map(HookOutput::from)
+        .ok_or_else(|| format!("stopped after {:.0} s", limit.as_secs_f64()))
 }
 
 #[cfg(all(test, unix))]

@@ -12,7 +12,7 @@ fn run_all(
     commands: &[&str],
     (timeout, patience): (u64, u64),
     input: &[u8],
-) -> Vec<Result<Output, String>> {
+) -> Vec<Result<HookOutput, String>> {
     let hook = |command| {
         let hook = serde_json::json!({"event": "Stop", "command": command, "timeout": timeout});
         serde_json::from_value::<Hook>(hook).unwrap()
@@ -30,7 +30,7 @@ fn run_all(
     run(&hooks, &calls, &place).into_iter().map(|outcome| outcome.result).collect()
 }
 
-fn run_one(home: &Home, command: &str, input: &[u8]) -> Output {
+fn run_one(home: &Home, command: &str, input: &[u8]) -> HookOutput {
     run_all(home, &[command], (60, 600), input).remove(0).unwrap()
 }
 
@@ -47,7 +47,7 @@ fn a_hook_gets_the_payload_the_directory_and_the_project() {
         b"{}",
     );
     let stdout = format!("{{}} {} /root of\n", home.project.display());
-    assert_eq!(output, Output { code: 3, stdout, stderr: "a  \"b\"\n".to_owned() });
+    assert_eq!(output, HookOutput { code: 3, stdout, stderr: "a  \"b\"\n".to_owned() });
 }
 
 #[test]

@@ -50,7 +50,7 @@ pub struct Policy {
 
 /// What one setting keeps from loading.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Block {
+pub struct PolicyBlock {
     pub resources: BTreeSet<Address>,
     /// Such as "`allowManagedHooksOnly` in FILE".
     pub cause: String,
@@ -192,8 +192,8 @@ impl Policy {
         copies: &[Delivered<'_>],
         url: &dyn Fn(&Address) -> Option<String>,
         facts: &Facts<'_>,
-    ) -> Vec<Block> {
-        let mut blocks: Vec<Block> = self.hooks(copies, facts).into_iter().collect();
+    ) -> Vec<PolicyBlock> {
+        let mut blocks: Vec<PolicyBlock> = self.hooks(copies, facts).into_iter().collect();
         blocks.extend(self.surfaces(copies));
         blocks.extend(self.rules(copies, facts));
         blocks.extend(servers::blocks(self, copies, url, facts));
@@ -221,7 +221,7 @@ impl Policy {
         }
     }
 
-    fn hooks(&self, copies: &[Delivered<'_>], facts: &Facts<'_>) -> Option<Block> {
+    fn hooks(&self, copies: &[Delivered<'_>], facts: &Facts<'_>) -> Option<PolicyBlock> {
         let (key, id, own) = (self.hook_lock()?, self.tool.id(), Support::Hooks.address());
         let entries = copies.iter().filter(|(address, ..)| **address == own);
         let wanted: Vec<&str> =
@@ -273,12 +273,12 @@ impl Policy {
             fields["hooks"] = handlers.into();
             json_lines(&fields)
         };
-        Some(Block { resources, cause: self.cause(key), request, lines })
+        Some(PolicyBlock { resources, cause: self.cause(key), request, lines })
     }
 
     /// Skills, agents and servers, where only a plugin may bring them. Its lists join, so no new
     /// file can lift it.
-    fn surfaces(&self, copies: &[Delivered<'_>]) -> Option<Block> {
+    fn surfaces(&self, copies: &[Delivered<'_>]) -> Option<PolicyBlock> {
         let surface = |address: &Address| match address.kind() {
             Kind::Skill | Kind::Command => Some("skills"),
             Kind::Agent => Some("agents"),
@@ -294,11 +294,11 @@ impl Policy {
         let sources = self.layers.iter().filter(|layer| layer.value.get(PLUGINS_ONLY).is_some());
         let sources = teamai_schemas::listed(sources.map(|layer| &layer.name));
         let request = format!("change that setting in {sources} to");
-        Some(Block { resources, cause: self.cause(PLUGINS_ONLY), request, lines })
+        Some(PolicyBlock { resources, cause: self.cause(PLUGINS_ONLY), request, lines })
     }
 
     /// The rules that the tool ignores, and that the dispatcher does not enforce in its place.
-    fn rules(&self, copies: &[Delivered<'_>], facts: &Facts<'_>) -> Option<Block> {
+    fn rules(&self, copies: &[Delivered<'_>], facts: &Facts<'_>) -> Option<PolicyBlock> {
         let (state, own): (Vec<&Delivered<'_>>, Vec<_>) =
             copies.iter().partition(|(_, place, _)| place.path.starts_with(facts.data));
         let (mut resources, mut lists) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
@@ -311,7 +311,7 @@ impl Policy {
                 lists.entry(as_written.effect.key()).or_default().push(text);
             }
         }
-        Some(Block {
+        Some(PolicyBlock {
             resources,
             cause: self.cause(RULES_ONLY),
             request: self.addition(RULES_ONLY, true),
@@ -323,7 +323,7 @@ impl Policy {
 /// A notice for each thing that the machine's policy keeps from loading in this tool.
 pub(crate) fn notices(
     tool: &'static Provider,
-    shares: &[ToolOutput],
+    outputs: &[ToolOutput],
     facts: &Facts<'_>,
 ) -> Option<ToolOutput> {
     let policy = Policy::of(tool, facts);
@@ -331,12 +331,12 @@ pub(crate) fn notices(
     if !policy.exists() && switched_off.is_none() {
         return None;
     }
-    let own = shares.iter().filter(|share| share.tools.contains(&tool.id()));
-    let claims = own.flat_map(|share| &share.output.claims);
+    let own = outputs.iter().filter(|one| one.tools.contains(&tool.id()));
+    let claims = own.flat_map(|one| &one.output.claims);
     let copies: Vec<Delivered<'_>> =
         claims.map(|claim| (&claim.resource, &claim.place, &claim.content)).collect();
     let mut output = Output::default();
-    for Block { resources, cause, .. } in policy.blocks(&copies, &|_| None, facts) {
+    for PolicyBlock { resources, cause, .. } in policy.blocks(&copies, &|_| None, facts) {
         for address in &resources {
             let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
             let is_written = |(own, place, _): &Delivered<'_>| {

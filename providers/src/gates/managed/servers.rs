@@ -5,14 +5,14 @@ use teamai_documents::Format;
 use teamai_plans::Content;
 use teamai_schemas::{Address, Kind, Segment, segments};
 
-use super::{Block, Delivered, Policy, json_lines};
+use super::{Delivered, Policy, PolicyBlock, json_lines};
 use crate::Facts;
 
 const ALLOWED: &str = "allowedMcpServers";
 const DENIED: &str = "deniedMcpServers";
 
 /// A server as the tool sees it.
-struct Server<'a> {
+struct ServerEntry<'a> {
     address: &'a Address,
     entry: &'a Value,
     /// The command and its arguments, of a stdio server.
@@ -26,7 +26,7 @@ pub(super) fn blocks(
     copies: &[Delivered<'_>],
     url: &dyn Fn(&Address) -> Option<String>,
     facts: &Facts<'_>,
-) -> Vec<Block> {
+) -> Vec<PolicyBlock> {
     let mut servers = Vec::new();
     for &(address, _, content) in copies.iter().filter(|(own, ..)| own.kind() == Kind::Mcp) {
         let Content::Entry { value: entry, document } = content else { continue };
@@ -36,18 +36,18 @@ pub(super) fn blocks(
             true => url(address).unwrap_or_default(),
             false => own.to_owned(),
         });
-        servers.push(Server { address, entry, words, shown });
+        servers.push(ServerEntry { address, entry, words, shown });
     }
     if policy.tool.id() == "codex" {
         return identities(policy, &servers).into_iter().collect();
     }
-    let mut blocks: Vec<Block> = shut_out(policy, &servers).into_iter().collect();
+    let mut blocks: Vec<PolicyBlock> = shut_out(policy, &servers).into_iter().collect();
     blocks.extend(denied(policy, &servers));
     blocks.extend(not_allowed(policy, &servers, facts));
     blocks
 }
 
-impl Server<'_> {
+impl ServerEntry<'_> {
     /// The key of the list entries that name such a server by what it is.
     fn key(&self) -> &'static str {
         if self.shown.is_some() { "serverUrl" } else { "serverCommand" }
@@ -76,17 +76,22 @@ fn fits(pattern: &str, text: &str) -> bool {
     inside.and_then(after).is_some()
 }
 
-fn block(servers: &[&Server<'_>], cause: String, request: String, lines: String) -> Block {
+fn block(
+    servers: &[&ServerEntry<'_>],
+    cause: String,
+    request: String,
+    lines: String,
+) -> PolicyBlock {
     let resources = servers.iter().map(|server| server.address.clone()).collect();
-    Block { resources, cause, request, lines }
+    PolicyBlock { resources, cause, request, lines }
 }
 
-fn shut_out(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
+fn shut_out(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock> {
     let file = policy.only_servers.as_ref()?;
     let lacks =
-        |server: &&Server<'_>| file.value["mcpServers"].get(server.address.name()).is_none();
-    let lost: Vec<&Server<'_>> = servers.iter().filter(lacks).collect();
-    let entry = |server: &&Server<'_>| {
+        |server: &&ServerEntry<'_>| file.value["mcpServers"].get(server.address.name()).is_none();
+    let lost: Vec<&ServerEntry<'_>> = servers.iter().filter(lacks).collect();
+    let entry = |server: &&ServerEntry<'_>| {
         let entry = match (&server.shown, server.words.split_first()) {
             (None, Some((command, args))) => json!({"command": command, "args": args}),
             (url, _) => json!({"type": server.entry["type"], "url": url}),
@@ -101,10 +106,10 @@ fn shut_out(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
     Some(block(&lost, file.name.clone(), request, json_lines(&json!({"mcpServers": entries}))))
 }
 
-fn denied(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
+fn denied(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock> {
     let list = policy.settings[DENIED].as_array()?;
-    let denies = |server: &Server<'_>, item: &Value| server.is(item) || server.is_named(item);
-    let lost: Vec<&Server<'_>> =
+    let denies = |server: &ServerEntry<'_>, item: &Value| server.is(item) || server.is_named(item);
+    let lost: Vec<&ServerEntry<'_>> =
         servers.iter().filter(|server| list.iter().any(|item| denies(server, item))).collect();
     let items = list.iter().filter(|item| lost.iter().any(|server| denies(server, item)));
     let request = format!("remove these entries from `{DENIED}`");
@@ -113,19 +118,23 @@ fn denied(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
 }
 
 /// Once a list has a command, a name no longer admits a stdio server; the same goes for URLs.
-fn not_allowed(policy: &Policy, servers: &[Server<'_>], facts: &Facts<'_>) -> Option<Block> {
+fn not_allowed(
+    policy: &Policy,
+    servers: &[ServerEntry<'_>],
+    facts: &Facts<'_>,
+) -> Option<PolicyBlock> {
     let mut list = policy.settings[ALLOWED].as_array()?.clone();
     if policy.tool.id() == "claude" && policy.settings["allowManagedMcpServersOnly"] != true {
         let own = facts.parse(&policy.tool.home(facts).join("settings.json"), Format::Json);
         list.extend(own[ALLOWED].as_array().into_iter().flatten().cloned());
     }
     let has = |key: &str| list.iter().any(|item| item.get(key).is_some());
-    let is_allowed = |server: &Server<'_>| {
+    let is_allowed = |server: &ServerEntry<'_>| {
         list.iter()
             .any(|item| if has(server.key()) { server.is(item) } else { server.is_named(item) })
     };
-    let lost: Vec<&Server<'_>> = servers.iter().filter(|server| !is_allowed(server)).collect();
-    let item = |server: &&Server<'_>| match &server.shown {
+    let lost: Vec<&ServerEntry<'_>> = servers.iter().filter(|server| !is_allowed(server)).collect();
+    let item = |server: &&ServerEntry<'_>| match &server.shown {
         // The first entry of another form would shut out the servers that are listed by name.
         _ if has("serverName") && !has(server.key()) => {
             json!({"serverName": server.address.name()})
@@ -142,7 +151,7 @@ fn not_allowed(policy: &Policy, servers: &[Server<'_>], facts: &Facts<'_>) -> Op
 }
 
 /// Codex starts a server only if both its name and its identity are listed.
-fn identities(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
+fn identities(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock> {
     let list = policy.settings["mcp_servers"].as_object()?;
     // A regular expression is taken to match.
     let matches = |wanted: &Value, own: &Value| match (wanted["match"].as_str(), own.as_str()) {
@@ -153,7 +162,7 @@ fn identities(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
         (Some("regex"), own) => own.is_some(),
         _ => wanted == own,
     };
-    let is_listed = |server: &Server<'_>| {
+    let is_listed = |server: &ServerEntry<'_>| {
         let Some(identity) = list.get(server.address.name()).map(|own| &own["identity"]) else {
             return false;
         };
@@ -167,8 +176,8 @@ fn identities(policy: &Policy, servers: &[Server<'_>]) -> Option<Block> {
             }
         }
     };
-    let lost: Vec<&Server<'_>> = servers.iter().filter(|server| !is_listed(server)).collect();
-    let table = |server: &&Server<'_>| {
+    let lost: Vec<&ServerEntry<'_>> = servers.iter().filter(|server| !is_listed(server)).collect();
+    let table = |server: &&ServerEntry<'_>| {
         let identity = match &server.shown {
             Some(url) => format!("url = {}", json!(url)),
             None => format!("command = {}", server.entry["command"]),

@@ -30,12 +30,12 @@ impl Layer {
     }
 }
 
-struct Reader<'a> {
+struct PolicyReader<'a> {
     facts: &'a Facts<'a>,
     unreadable: Vec<(String, String)>,
 }
 
-impl Reader<'_> {
+impl PolicyReader<'_> {
     /// The tool's folder on this system. On Windows it starts at a variable, or at its usual value.
     fn folder(&self, linux: &str, macos: &str, (variable, windows): (&str, &str)) -> PathBuf {
         match self.facts.files.system() {
@@ -95,7 +95,7 @@ impl Reader<'_> {
 }
 
 pub(super) fn read(policy: &mut Policy, facts: &Facts<'_>) {
-    let (tool, mut reader) = (policy.tool, Reader { facts, unreadable: Vec::new() });
+    let (tool, mut reader) = (policy.tool, PolicyReader { facts, unreadable: Vec::new() });
     match tool.id() {
         "claude" => claude(&mut reader, policy),
         "codex" => codex(&mut reader, policy),
@@ -123,7 +123,7 @@ pub(super) fn read(policy: &mut Policy, facts: &Facts<'_>) {
 }
 
 /// The first source with any key is the whole policy, unless it says to merge them.
-fn claude(reader: &mut Reader<'_>, policy: &mut Policy) {
+fn claude(reader: &mut PolicyReader<'_>, policy: &mut Policy) {
     let mac = "/Library/Application Support/ClaudeCode";
     let folder = reader.folder("/etc/claude-code", mac, ("ProgramFiles", "ClaudeCode"));
     let (facts, drop_ins) = (reader.facts, folder.join("managed-settings.d"));
@@ -155,7 +155,7 @@ fn claude(reader: &mut Reader<'_>, policy: &mut Policy) {
     policy.only_servers = reader.json(PolicySource::File(folder.join("managed-mcp.json"))).pop();
 }
 
-fn codex(reader: &mut Reader<'_>, policy: &mut Policy) {
+fn codex(reader: &mut PolicyReader<'_>, policy: &mut Policy) {
     let folder = reader.folder("/etc/codex", "/etc/codex", ("ProgramData", "OpenAI/Codex"));
     policy.layers = reader.read(PolicySource::File(folder.join("requirements.toml")), Format::Toml);
     policy.defaults = reader.read(PolicySource::File(folder.join("config.toml")), Format::Toml);
@@ -177,7 +177,7 @@ fn codex(reader: &mut Reader<'_>, policy: &mut Policy) {
 
 /// The two files of Gemini CLI and its forks. `prefix` starts the variables that move them.
 fn system_settings(
-    reader: &mut Reader<'_>,
+    reader: &mut PolicyReader<'_>,
     policy: &mut Policy,
     prefix: &str,
     name: &str,
@@ -192,7 +192,7 @@ fn system_settings(
     policy.defaults = reader.read(PolicySource::File(defaults), Format::Jsonc);
 }
 
-fn copilot(reader: &mut Reader<'_>, policy: &mut Policy) {
+fn copilot(reader: &mut PolicyReader<'_>, policy: &mut Policy) {
     let (linux, mac) = ("/etc/github-copilot", "/Library/Application Support/GitHubCopilot");
     let folder = reader.folder(linux, mac, ("ProgramFiles", "GitHubCopilot"));
     policy.layers = reader.json(PolicySource::File(folder.join("managed-settings.json")));

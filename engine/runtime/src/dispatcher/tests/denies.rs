@@ -21,14 +21,14 @@ fn joined(rules: &[&str], tools: &[&str]) -> Home {
     home
 }
 
-fn send(home: &Home, tool: &str, payload: &Value) -> Output {
+fn send(home: &Home, tool: &str, payload: &Value) -> HookOutput {
     let request = Arguments::parse(&words(&format!("pre-tool-use --tool {tool}"))).unwrap();
     // Kiro's calls count only if they come through teamai's own link.
     let request = Arguments { by_link: true, ..request };
     answer(&home.machine, &request, payload.to_string().as_bytes(), &|| "true".into())
 }
 
-fn call(home: &Home, tool: &str, name: &str, input: &Value) -> Output {
+fn call(home: &Home, tool: &str, name: &str, input: &Value) -> HookOutput {
     let root = &home.project;
     let payload = match tool {
         "agy" => json!({"workspacePaths": [root], "toolCall": {"name": name, "args": input}}),

@@ -10,7 +10,7 @@ fn joined(tools: &[&str]) -> Home {
     home
 }
 
-fn fire(home: &Home, tool: &str, event: &str, session: &str, prompt: &str) -> Output {
+fn fire(home: &Home, tool: &str, event: &str, session: &str, prompt: &str) -> HookOutput {
     let transcript = home.project.join(session);
     let payload = json!({"session_id": session, "transcript_path": transcript, "prompt": prompt});
     let output = call(home, &format!("{event} --tool {tool}"), payload);
@@ -74,7 +74,7 @@ fn a_smooth_session_gets_none() {
     for _ in 0..4 {
         assert_eq!(stop(&home, "s", &transcript.concat()), "");
     }
-    assert_eq!(fire(&home, "claude", "stop", "no transcript", ""), Output::default());
+    assert_eq!(fire(&home, "claude", "stop", "no transcript", ""), HookOutput::default());
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn on(event: &str, command: &str) -> Value {
 }
 
 /// `sh` stands in for teamai, so `teamai pull` runs the script `pull` in the session's directory.
-fn call(home: &Home, line: &str, mut payload: Value) -> Output {
+fn call(home: &Home, line: &str, mut payload: Value) -> HookOutput {
     payload.as_object_mut().unwrap().entry("cwd").or_insert(json!(home.project));
     let request = Arguments::parse(&words(line)).unwrap();
     answer(&home.machine, &request, payload.to_string().as_bytes(), &|| "/bin/sh".into())
@@ -66,7 +66,7 @@ fn pulls(home: &Home, payload: Value) -> bool {
     asked.get()
 }
 
-fn context(output: &Output) -> Value {
+fn context(output: &HookOutput) -> Value {
     serde_json::from_str::<Value>(&output.stdout).unwrap()["hookSpecificOutput"]["additionalContext"].take()
 }
 
@@ -75,7 +75,7 @@ fn with_no_install_nothing_is_said_or_made() {
     let home = Home::new();
     for event in Event::ALL {
         let line = format!("{} --tool claude", event.argument());
-        assert_eq!(call(&home, &line, json!({})), Output::default());
+        assert_eq!(call(&home, &line, json!({})), HookOutput::default());
     }
     assert!(!pulls(&home, json!({})));
     assert_eq!(fs::read_dir(&home.machine.home).unwrap().count(), 0);
@@ -161,9 +161,9 @@ fn claudes_entry_stands_back_for_a_host_with_its_own() {
         let guard = json!({"event": "PreToolUse", "matcher": "Bash", "command": "exit 2"});
         apply(&home.machine.data(), "claude", json!({"a": guard}), json!({}));
         let answer = || call(&home, "pre-tool-use --tool claude", json!({"tool_name": "Shell"}));
-        assert_ne!(answer(), Output::default());
+        assert_ne!(answer(), HookOutput::default());
         apply(&home.machine.data(), host, json!({}), json!({}));
-        assert_eq!(answer(), Output::default());
+        assert_eq!(answer(), HookOutput::default());
     }
 }
 
@@ -174,7 +174,7 @@ fn a_session_start_pulls_without_waiting() {
     let script = "for i in $(seq 600); do [ -e go ] && break; sleep 0.1; done\n\
                   [ -e go ] && echo $1 $TEAMAI_FETCH_TIMEOUT > pulled";
     write(&home.project.join("pull"), script);
-    assert_eq!(call(&home, "session-start --tool claude", json!({})), Output::default());
+    assert_eq!(call(&home, "session-start --tool claude", json!({})), HookOutput::default());
     write(&home.project.join("go"), "");
     let pulled = || fs::read_to_string(home.project.join("pulled")).unwrap_or_default();
     eventually("the pull", || pulled() == "--silent 7\n");
@@ -254,8 +254,8 @@ fn a_team_hook_blocks_only_the_calls_that_it_matches_and_refuses() {
         let blocked = answer(shell, "git push --force");
         assert!(blocked.code == 2 || blocked.stdout.contains("\"deny\""), "{tool}: {blocked:?}");
         assert!((blocked.stdout + &blocked.stderr).contains("No, it's shared."), "{tool}");
-        assert_eq!(answer(shell, "git push"), Output::default());
-        assert_eq!(answer("Read", "git push --force"), Output::default());
+        assert_eq!(answer(shell, "git push"), HookOutput::default());
+        assert_eq!(answer("Read", "git push --force"), HookOutput::default());
     }
 }
 
