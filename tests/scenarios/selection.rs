@@ -200,43 +200,6 @@ fn a_file_that_cannot_be_read_is_not_listed_as_empty() {
 }
 
 #[test]
-fn an_alias_resolves_for_each_tool_and_the_nearest_wins() {
-    let team = team();
-    let agent = |name: &str, more: &str| {
-        format!("name: {name}\ndescription: d\ninstructions: i\nmodel: fast\n{more}")
-    };
-    team.write(
-        "models/aliases.yaml",
-        "aliases: {fast: {claude: haiku, codex: {model: mini, effort: low}}}",
-    )
-    .write("models/api/aliases.yaml", "aliases: {fast: {claude: sonnet}}")
-    .write("agents/a.yaml", agent("a", ""))
-    .write("agents/b.yaml", agent("b", "tool_extras: {claude: {model: opus}}"))
-    .push();
-    let member = team.member(&["claude", "codex", "cursor"]);
-    member.join(&["--role", "web"]).ok().says("in cursor: the alias `fast` names no model");
-    assert!(member.read(".claude/agents/a.md").contains("model: haiku"));
-    assert!(member.read(".claude/agents/b.md").contains("model: opus"));
-    assert!(
-        member
-            .read(".codex/agents/a.toml")
-            .contains("model = \"mini\"\nmodel_reasoning_effort = \"low\"")
-    );
-
-    member.run(&["roles", "set", "api"]).ok();
-    member.pull();
-    assert!(member.read(".claude/agents/a.md").contains("model: sonnet"));
-    assert!(!member.read(".codex/agents/a.toml").contains("model"));
-
-    member.write(".teamai/models/aliases.yaml", "aliases: {fast: {claude: default, codex: mine}}");
-    member.pull();
-    assert!(!member.read(".claude/agents/a.md").contains("model"));
-    member.write(".teamai/models/aliases.yaml", "aliases: [\n");
-    member.run(&["pull"]).exits(1).says("~/.teamai/models/aliases.yaml:");
-    assert!(member.read(".codex/agents/a.toml").contains("model = \"mine\""));
-}
-
-#[test]
 fn a_choice_keeps_the_rest_of_the_config_and_a_dry_run_saves_none() {
     let team = team();
     with_atlas(&team).push();

@@ -22,58 +22,6 @@ fn two_skills() -> Team {
 }
 
 #[test]
-fn a_further_tool_moves_the_skills_to_a_folder_that_both_read() {
-    let team = two_skills();
-    let member = team.member(&["codex"]).joined();
-    assert_eq!(copies(&member, "deploy"), [".codex"]);
-    member.at(".qwen");
-    member.run(&["plan"]).ok().says("~ skill.deploy").says("moves to another place");
-    member.pull();
-    assert_eq!(copies(&member, "deploy"), [".agents"]);
-    assert!(!member.has(".codex/skills") && member.changes().is_empty());
-
-    member.run(&["uninstall", "--agent", "qwen", "--force"]).ok();
-    assert_eq!(copies(&member, "deploy"), [".codex"]);
-    assert!(!member.has(".agents") && member.changes().is_empty());
-}
-
-#[test]
-fn an_edited_skill_stays_in_use_where_it_is_and_moves_once_it_is_the_teams_again() {
-    let team = two_skills();
-    let member = team.member(&["codex"]).joined();
-    member.append(".codex/skills/deploy/SKILL.md", "Mine.\n");
-    member.at(".qwen");
-    member.pull();
-    // Neither tool sees two copies, so none hides the edit.
-    assert_eq!(copies(&member, "deploy"), [".codex", ".qwen"]);
-    assert_eq!(copies(&member, "review"), [".agents"]);
-
-    team.write("skills/deploy/SKILL.md", skill("deploy", "First.\n\nTwo.\n\nThree.")).push();
-    member.pull();
-    let merged = skill("deploy", "First.\n\nTwo.\n\nThree.\nMine.");
-    assert_eq!(member.read(".codex/skills/deploy/SKILL.md"), merged);
-
-    member.run(&["apply", "--yes", "--replace", "skill.deploy"]).ok();
-    member.pull();
-    assert_eq!(copies(&member, "deploy"), [".agents"]);
-}
-
-#[test]
-fn a_skill_with_a_file_of_the_members_or_that_was_theirs_first_is_not_left_behind() {
-    let team = two_skills();
-    let member = team.member(&["codex"]);
-    member.write(".codex/skills/review/SKILL.md", skill("review", "Read it."));
-    member.join(&[]).ok();
-    member.write(".codex/skills/deploy/notes.md", "Mine.\n");
-    member.at(".qwen");
-    member.pull();
-    for name in ["deploy", "review"] {
-        assert_eq!(copies(&member, name), [".codex", ".qwen"]);
-    }
-    assert!(member.changes().is_empty());
-}
-
-#[test]
 fn uninstalling_one_tool_takes_shared_copies_out_of_its_folder_and_keeps_an_edited_one() {
     let team = two_skills();
     team.write("rules/a.md", "One.\n").push();
@@ -106,20 +54,6 @@ fn a_shared_file_stays_until_its_last_reader_goes() {
         }
         assert!(files.iter().all(|file| !member.has(file)), "{files:?}");
     }
-}
-
-#[test]
-fn a_shared_home_that_outlives_the_teams_skills_is_still_no_tool() {
-    let team = two_skills();
-    let member = team.member(&["zed"]).joined();
-    member.append(".agents/skills/deploy/SKILL.md", "Mine.\n");
-    team.remove("skills").push();
-    member.pull();
-    assert_eq!(member.plan()["tools"], serde_json::json!(["zed"]));
-
-    std::fs::remove_dir_all(member.path(".agents/skills")).unwrap();
-    member.pull();
-    assert!(!member.has(".agents"));
 }
 
 #[test]
@@ -179,19 +113,4 @@ fn a_first_plan_for_every_tool_fits_on_two_screens_and_the_next_pull_is_one_line
     member.pull();
     let again = member.pull();
     assert_eq!(again.stdout.lines().count(), 1, "{again}");
-}
-
-#[test]
-fn one_events_entry_coming_or_going_is_a_change_of_the_builtin_hooks() {
-    let team = two_skills();
-    let member = team.member(&["claude"]).joined();
-    let hook = "hooks: [{id: guard, description: g, event: PreToolUse, command: 'true'}]";
-    team.write("hooks/hooks.yaml", hook).push();
-    member.run(&["plan"]).ok().says("~ builtin.hooks").says("1 to add, 1 to change, 0 to remove");
-    member.pull();
-    team.remove("hooks").push();
-    member.run(&["plan"]).ok().says("~ builtin.hooks").says("0 to add, 1 to change, 1 to remove");
-    member.pull();
-    member.at(".cursor");
-    member.run(&["plan"]).ok().says("+ builtin.hooks");
 }

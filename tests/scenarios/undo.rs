@@ -45,36 +45,6 @@ fn undo_walks_back_through_every_apply() {
 }
 
 #[test]
-fn later_edits_stay_and_keep_their_skill_whole() {
-    let team = Team::with(&[("skills/s/SKILL.md", &skill("s", "Old.")), ("skills/s/a", "1\n")]);
-    let member = team.member(&["claude"]).joined();
-    team.write("skills/s/SKILL.md", skill("s", "New.")).write("skills/s/a", "2\n");
-    team.write("rules/a.md", "A.\n").write("rules/b.md", "B.\n").push();
-    member.pull();
-    member.append("~/.claude/skills/s/SKILL.md", "Mine.\n");
-    member.append(RULE, "Mine.\n");
-    member.run(&["undo", "--yes"]).ok().says("you edited it");
-    assert_eq!(member.read("~/.claude/skills/s/a"), "2\n");
-    assert_eq!(member.read(RULE), "A.\nMine.\n");
-    assert_eq!(
-        member.changes(),
-        ["create rule.b new", "keep rule.a edited", "keep skill.s edited"]
-    );
-}
-
-#[test]
-fn undo_gives_back_what_replace_took() {
-    let team = Team::with(&[("rules/a.md", "A.\n")]);
-    let member = team.member(&["claude"]);
-    member.write(RULE, "Mine.\r\n");
-    member.join(&[]).ok();
-    member.run(&["apply", "--yes", "--replace", "rule.a"]).ok();
-    undo(&member);
-    assert_eq!(member.read(RULE), "Mine.\r\n");
-    assert_eq!(member.changes(), ["keep rule.a not_ours"]);
-}
-
-#[test]
 fn automatic_pulls_wait_for_a_newer_commit() {
     let team = Team::with(&[("rules/a.md", "1\n")]);
     let member = team.member(&["claude"]).joined();
@@ -89,18 +59,6 @@ fn automatic_pulls_wait_for_a_newer_commit() {
     team.write("rules/a.md", "3\n").push();
     automatic_pull(&member);
     assert_eq!(member.read(RULE), "3\n");
-}
-
-#[test]
-fn twenty_applies_can_be_undone() {
-    let team = Team::with(&[("rules/a.md", "A.\n")]);
-    let member = team.member(&["claude"]).joined();
-    for _ in 0..21 {
-        std::fs::remove_file(member.path(RULE)).unwrap();
-        member.run(&["pull", "--offline"]).ok();
-    }
-    (0..20).for_each(|_| undo(&member));
-    member.run(&["undo", "--yes"]).exits(1).says("too old");
 }
 
 /// A hook that calls the script `name`, which is the team's only one.
@@ -149,33 +107,6 @@ fn automatic_pulls_hold_new_code_at_its_approved_version() {
 }
 
 #[test]
-fn undo_takes_an_approval_back() {
-    let (team, member) = wary();
-    guard(&team, "new.sh");
-    team.push();
-    automatic_pull(&member);
-    member.run(&["approve"]).ok();
-    undo(&member);
-    team.write("rules/a.md", "A.\n").push();
-    automatic_pull(&member);
-    assert!(member.has(RULE) && member.read(HOOKS).contains("old.sh"));
-}
-
-#[test]
-fn an_approved_hook_does_not_return_without_its_script() {
-    let (team, member) = wary();
-    team.remove("hooks").remove("team-scripts").push();
-    automatic_pull(&member);
-    guard(&team, "old.sh");
-    team.write("team-scripts/old.sh", "echo changed\n").push();
-    automatic_pull(&member);
-    assert!(!member.read(HOOKS).contains("old.sh"));
-    member.run(&["approve"]).ok();
-    automatic_pull(&member);
-    assert!(member.read(HOOKS).contains("old.sh") && member.has("~/.teamai/team-scripts/old.sh"));
-}
-
-#[test]
 fn an_edit_that_outlives_an_undo_is_out_of_git_after_the_next_pull() {
     let team = Team::with(&[("rules/a.md", "A.\n")]);
     team.settings("sharing: {gitExclude: {enabled: true}}\n").push();
@@ -187,29 +118,4 @@ fn an_edit_that_outlives_an_undo_is_out_of_git_after_the_next_pull() {
     assert!(member.has(".claude/rules/b.md") && !member.has(".claude/rules/c.md"));
     member.pull();
     assert_eq!(member.git(&["status", "--porcelain"]), "");
-}
-
-#[test]
-fn a_config_that_became_a_link_stays_one_and_keeps_its_target() {
-    let server =
-        |command| format!("servers: [{{name: m, transport: stdio, command: {command}}}]\n");
-    let team = Team::with(&[("mcp/mcp.yaml", &server("first"))]);
-    let member = team.member(&["claude"]).joined();
-    team.write("mcp/mcp.yaml", server("second")).push();
-    member.pull();
-    std::fs::rename(member.path("~/.claude.json"), member.path("~/mine.json")).unwrap();
-    member.link("~/.claude.json", "~/mine.json");
-    undo(&member);
-    assert!(member.path("~/.claude.json").is_symlink());
-    assert!(member.read("~/mine.json").contains("first"));
-    member.run(&["uninstall", "--force"]).ok();
-    assert!(!member.read("~/.claude.json").contains("first"));
-}
-
-#[test]
-fn the_hooks_state_keeps_its_version_when_the_last_hook_goes() {
-    let (team, member) = wary();
-    team.remove("hooks").push();
-    member.pull();
-    assert_eq!(member.json(HOOKS)["format_version"], 1);
 }

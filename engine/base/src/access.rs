@@ -1,4 +1,4 @@
-//! Who may read a file. A write that goes by way of a new file and a rename must not change that.
+//! Keeps a file's owner, mode and ACL through a write that goes by a new file and a rename.
 
 use std::fs::{self, File};
 use std::io::{self, Write};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::real_path;
 
+/// The git folders of a checkout.
 pub struct Checkout {
     /// The main checkout. For a worktree of a bare repo, that repo.
     pub main: PathBuf,

@@ -1,4 +1,4 @@
-//! The one door to the disk. Every write to a member's tools passes through a [`Disk`].
+//! Atomic writes and locks. Every write to a member's tools passes through a [`Disk`].
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
@@ -13,6 +13,7 @@ use crate::{Error, Machine, real_path};
 /// Where one of teamai's own files is written, beside its target.
 pub const SAVING: &str = ".teamai-saving.tmp";
 
+/// The handle through which a plan's writes go.
 pub struct Disk(InjectedFault);
 
 /// Tests name a write at which to die or to fail. Release builds have no such switch.

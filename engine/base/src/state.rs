@@ -41,11 +41,12 @@ impl StateFile {
 
 /// Refuses a file whose version is above the `newest` that this teamai reads.
 pub fn check_version(path: &Path, found: Option<u64>, newest: u64) -> Result<(), Error> {
-    if found > Some(newest) {
-        let message = format!("{} is from a newer teamai", path.display());
-        return Err(Error::refused(message, "Upgrade teamai."));
-    }
-    Ok(())
+    if found > Some(newest) { Err(newer(path)) } else { Ok(()) }
+}
+
+/// The refusal of such a file.
+pub fn newer(path: &Path) -> Error {
+    Error::refused(format!("{} is from a newer teamai", path.display()), "Upgrade teamai.")
 }
 
 /// Replaces one of teamai's own files with this JSON, whole or not at all.

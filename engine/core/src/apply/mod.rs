@@ -17,7 +17,7 @@ use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
-use self::recover::Fate;
+use self::recover::StepOutcome;
 use self::write::{Job, Outcome, Writer, is_removal};
 use crate::install::{Approved, Install};
 use crate::ledger::{LedgerWriter, Run, State};
@@ -131,20 +131,19 @@ impl Applier<'_> {
             plan.problems.extend(outcome.problems);
         }
         self.ledger.atomically(|| {
-            let fates = jobs.iter().zip(&journal).map(|(job, logged)| {
+            let outcomes = jobs.iter().zip(&journal).map(|(job, logged)| {
                 let (step, written) = (job.step, outcome.written.get(&job.index));
                 let recorded = step.after.as_ref().map(|after| Found::Content(after.fingerprint));
                 let seen = step.sight.stamp.filter(|_| recorded == Some(step.sight.found));
                 let landed = !step.writes() || written.is_some();
-                Fate { step: logged, landed, stamp: written.copied().unwrap_or(seen) }
+                StepOutcome { step: logged, landed, stamp: written.copied().unwrap_or(seen) }
             });
-            let fates: Vec<Fate<'_>> = fates.collect();
-            recover::confirm(self.ledger, &fates)?;
+            let outcomes: Vec<StepOutcome<'_>> = outcomes.collect();
+            recover::confirm(self.ledger, &outcomes)?;
             // A file that the member has already deleted leaves its folder behind too.
-            let empties = jobs
-                .iter()
-                .zip(&fates)
-                .filter(|(job, fate)| !fate.landed || is_removal(job) || job.step.after.is_none());
+            let empties = jobs.iter().zip(&outcomes).filter(|(job, outcome_of_step)| {
+                !outcome_of_step.landed || is_removal(job) || job.step.after.is_none()
+            });
             let empties = empties.map(|(job, _)| job.step.place.path.as_path());
             recover::prune(self.ledger, &disk, empties)?;
             self.remember(parts, true)?;
@@ -295,7 +294,7 @@ fn write_receipt(part: &Part) -> Result<(), Error> {
     let old = Receipt::read(&path);
     let adopted = part.steps.iter().filter_map(Step::outcome).filter(|record| record.members_first);
     let mut members_first: BTreeSet<_> = adopted.map(|record| record.resource.clone()).collect();
-    // Names only gather: a partial plan does not see them all, and one too many only keeps a file.
+    // This set only grows, since a partial plan does not see all. A stale name merely prevents a delete.
     members_first.extend(old.iter().flat_map(|old| old.members_first.iter().cloned()));
     let earlier = old.iter().flat_map(|old| &old.unseen);
     let mut unseen: BTreeSet<_> = earlier.chain(&part.unseen).cloned().collect();

@@ -28,15 +28,15 @@ pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
         let (steps, probes): (Vec<_>, Vec<_>) = steps.into_iter().unzip();
         let sights = Observer::default().look(&probes);
         ledger.atomically(|| {
-            let fates = steps.into_iter().zip(sights).map(|(step, sight)| {
+            let outcomes = steps.into_iter().zip(sights).map(|(step, sight)| {
                 let landed = step.write.as_ref().is_none_or(|write| match write.now {
                     Some(now) => sight.found == Found::Content(now),
                     // A folder may have taken the place of the file.
                     None => matches!(sight.found, Found::Nothing | Found::Obstacle),
                 });
-                Fate { step, landed, stamp: None }
+                StepOutcome { step, landed, stamp: None }
             });
-            confirm(ledger, &fates.collect::<Vec<_>>())?;
+            confirm(ledger, &outcomes.collect::<Vec<_>>())?;
             ledger.set_state(run, State::Settled)
         })?;
     }
@@ -44,16 +44,16 @@ pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
 }
 
 /// What became of one step.
-pub(super) struct Fate<'a> {
+pub(super) struct StepOutcome<'a> {
     pub step: &'a Logged,
     pub(super) landed: bool,
     pub stamp: Option<FileStat>,
 }
 
 /// Records what became of a run's steps.
-pub(super) fn confirm(ledger: &LedgerWriter, fates: &[Fate<'_>]) -> Result<(), Error> {
+pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Result<(), Error> {
     let mut documents: BTreeMap<&Path, bool> = BTreeMap::new();
-    for &Fate { step, landed, stamp } in fates {
+    for &StepOutcome { step, landed, stamp } in outcomes {
         if landed {
             record(ledger, step, stamp)?;
         }
@@ -61,7 +61,7 @@ pub(super) fn confirm(ledger: &LedgerWriter, fates: &[Fate<'_>]) -> Result<(), E
             *documents.entry(&step.place.path).or_default() |= landed && step.write.is_some();
         }
     }
-    documents.into_iter().try_for_each(|(path, written)| ledger.settle_marks(path, written))
+    documents.into_iter().try_for_each(|(path, written)| ledger.confirm_marks(path, written))
 }
 
 fn record(ledger: &LedgerWriter, step: &Logged, stamp: Option<FileStat>) -> Result<(), Error> {

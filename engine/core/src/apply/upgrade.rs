@@ -1,4 +1,4 @@
-//! Earlier releases kept values in the ledger and in backups. This takes them out, once.
+//! Migrates a ledger and backups that hold the member's values, by taking those out.
 
 use std::collections::BTreeSet;
 

@@ -30,6 +30,7 @@ pub(super) struct Job<'a> {
     pub blobs: Option<&'a (dyn Blobs + Sync)>,
 }
 
+/// Carries out the file writes and document edits of one run.
 pub(super) struct Writer<'a> {
     pub disk: &'a Disk,
     pub run: i64,
@@ -39,6 +40,7 @@ pub(super) struct Writer<'a> {
     pub outcome: Mutex<Outcome>,
 }
 
+/// Which jobs were written, and why the others were not.
 #[derive(Default)]
 pub(super) struct Outcome {
     /// The jobs that were carried out, each with its place's stamp if that can be trusted.

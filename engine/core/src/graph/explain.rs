@@ -8,6 +8,7 @@ use teamai_schemas::{Address, Kind, Source};
 use super::select::{Audience, Selection, Verdict, is_enforced};
 use super::{Edge, Graph, Node, definitions};
 
+/// The answer of `teamai why` for one address.
 #[derive(Debug, Serialize)]
 pub struct Explanation {
     pub resource: Address,
@@ -19,6 +20,7 @@ pub struct Explanation {
     pub relations: Vec<String>,
 }
 
+/// One place where the team defines a resource, and what became of it.
 #[derive(Debug, Serialize)]
 pub struct Definition {
     pub source: Source,

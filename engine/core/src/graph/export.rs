@@ -9,14 +9,16 @@ use teamai_schemas::printable;
 use super::select::{Selection, Verdict};
 use super::{Edge, Graph, Node};
 
+/// The graph as `teamai graph` prints it.
 #[derive(Debug, Serialize)]
 pub struct Drawing {
-    pub nodes: Vec<Shape>,
-    pub edges: Vec<Line>,
+    pub nodes: Vec<DrawnNode>,
+    pub edges: Vec<DrawnEdge>,
 }
 
+/// A node of a [`Drawing`].
 #[derive(Debug, Serialize)]
-pub struct Shape {
+pub struct DrawnNode {
     pub id: usize,
     /// `root`, `role`, `project`, `tag`, `namespace`, or a resource's kind.
     pub kind: &'static str,
@@ -25,8 +27,9 @@ pub struct Shape {
     pub active: bool,
 }
 
+/// An edge of a [`Drawing`], between two nodes' ids.
 #[derive(Debug, Serialize)]
-pub struct Line {
+pub struct DrawnEdge {
     pub from: usize,
     pub to: usize,
     pub kind: String,
@@ -59,7 +62,7 @@ impl<'a> Graph<'a> {
                     selection.verdicts[index] == Verdict::Delivered,
                 ),
             };
-            Shape { id, kind, label: self.name(node), active }
+            DrawnNode { id, kind, label: self.name(node), active }
         });
         let edges = self.graph.edge_references().filter_map(|edge| {
             let kind = match edge.weight() {
@@ -70,7 +73,7 @@ impl<'a> Graph<'a> {
                 Edge::Relates(name) => name,
             };
             let [from, to] = [edge.source(), edge.target()].map(|at| drawn.binary_search(&at).ok());
-            Some(Line { from: from?, to: to?, kind: kind.to_owned() })
+            Some(DrawnEdge { from: from?, to: to?, kind: kind.to_owned() })
         });
         Drawing { nodes: nodes.collect(), edges: edges.collect() }
     }

@@ -25,7 +25,7 @@ pub(crate) fn hold<'a>(
     team: &Team,
     applied: Option<&str>,
     delivered: impl Iterator<Item = &'a Address>,
-    desire: &mut DesiredState<'_>,
+    desired: &mut DesiredState<'_>,
 ) {
     if team.gaps.is_empty() {
         return;
@@ -42,18 +42,18 @@ pub(crate) fn hold<'a>(
         // The root's rule of that name must not arrive beside the one that overrode it.
         if let (Kind::Rule, Some((_, name))) = (address.kind(), address.name().split_once('/')) {
             let root = Address::new(Kind::Rule, name);
-            desire.holds.resources.entry(root).or_insert(Reason::Unavailable);
+            desired.holds.resources.entry(root).or_insert(Reason::Unavailable);
         }
-        desire.holds.resources.entry(address).or_insert(Reason::Unavailable);
+        desired.holds.resources.entry(address).or_insert(Reason::Unavailable);
     }
     let joined: Vec<Kind> = match kinds.contains(&Kind::Builtin) {
         true => kinds,
         false => kinds.into_iter().filter(|kind| !SEPARATE.contains(kind)).collect(),
     };
     for kind in joined {
-        desire.holds.kinds.entry(kind).or_insert(Reason::Unavailable);
+        desired.holds.kinds.entry(kind).or_insert(Reason::Unavailable);
     }
-    desire.notices.extend(team.gaps.iter().map(|gap| {
+    desired.notices.extend(team.gaps.iter().map(|gap| {
         Notice::new(format!("{} is not available, so what it delivered stays as it is", gap.name))
     }));
 }

@@ -10,9 +10,10 @@ mod recall_switch;
 mod select;
 pub(crate) mod tighten;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
 use teamai_schemas::{Address, Axis, Body, Kind, Resource, Team};
 
 pub(crate) use self::desire::code::grants;
@@ -49,6 +50,7 @@ enum Edge<'a> {
     Relates(&'a str),
 }
 
+/// A team's resources, namespaces, roles, projects and tags, with the edges between them.
 pub struct Graph<'a> {
     team: &'a Team,
     graph: DiGraph<Node<'a>, Edge<'a>>,
@@ -105,6 +107,20 @@ impl<'a> Graph<'a> {
         self.graph.add_edge(from, to, edge);
     }
 
+    fn find(&self, node: Node<'_>) -> Option<petgraph::graph::NodeIndex> {
+        let nodes: &std::collections::HashMap<Node<'_>, _> = &self.nodes;
+        nodes.get(&node).copied()
+    }
+
+    /// Where the edges of one kind lead from a node, in the order in which the team lists them.
+    fn targets(&self, from: Node<'_>, kind: Edge<'a>) -> Vec<Node<'a>> {
+        let edges = self.find(from).into_iter().flat_map(|node| self.graph.edges(node));
+        let edges = edges.filter(|edge| *edge.weight() == kind);
+        let mut targets: Vec<_> = edges.map(|edge| self.graph[edge.target()]).collect();
+        targets.reverse();
+        targets
+    }
+
     fn tags_of(&self, address: &Address) -> &'a [String] {
         let tags = match address.kind() {
             Kind::Skill => self.team.tags.skills.get(address.name()),
@@ -116,23 +132,13 @@ impl<'a> Graph<'a> {
 
     /// What a resource cannot work without, such as a hook's script.
     pub fn required_by(&self, address: &Address) -> Vec<Address> {
-        let edges = definitions(self.team, address)
-            .flat_map(|index| self.graph.edges(self.nodes[&Node::Resource(index)]));
-        let required = edges.filter(|edge| *edge.weight() == Edge::Requires);
-        let mut addresses: Vec<Address> = required
-            .filter_map(|edge| self.address_at(petgraph::visit::EdgeRef::target(&edge)))
-            .cloned()
-            .collect();
-        addresses.sort();
-        addresses.dedup();
-        addresses
-    }
-
-    fn address_at(&self, node: NodeIndex) -> Option<&'a Address> {
-        match self.graph[node] {
-            Node::Resource(index) => Some(&self.team.resources[index].address),
+        let own = definitions(self.team, address).map(Node::Resource);
+        let required = own.flat_map(|node| self.targets(node, Edge::Requires));
+        let addresses = required.filter_map(|node| match node {
+            Node::Resource(index) => Some(self.team.resources[index].address.clone()),
             _ => None,
-        }
+        });
+        Vec::from_iter(BTreeSet::from_iter(addresses))
     }
 
     /// A node as output names it.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use teamai_schemas::Settings;
 
+/// Whether recall is on, and which setting says so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecallSwitch {
     pub enabled: bool,

@@ -191,7 +191,7 @@ impl<'a> Graph<'a> {
             }
         }
         for ((kind, _), rivals) in rivals.into_iter().filter(|(_, rivals)| rivals.len() > 1) {
-            settle(kind, rivals, &mut selection);
+            resolve_rivals(self, kind, rivals, &mut selection);
         }
         // Narrowing comes last, so that a dropped override does not bring the root rule back.
         for (index, resource) in team.resources.iter().enumerate() {
@@ -212,6 +212,7 @@ impl<'a> Graph<'a> {
         let concerning: Vec<Problem> =
             team.problems.iter().filter_map(|problem| concern(problem, &selection)).collect();
         selection.problems.splice(0..0, concerning);
+        tracing::debug!(audience = ?selection.audience, namespaces = ?selection.namespaces, "selected");
         selection
     }
 
@@ -233,16 +234,15 @@ impl<'a> Graph<'a> {
             open.sort();
             return open;
         }
-        let roles =
-            audience.roles.iter().flat_map(|id| self.team.roles.iter().find(|role| role.id == *id));
-        let projects =
-            audience.projects.iter().flat_map(|id| self.team.projects.iter().find(|p| p.id == *id));
+        let roles = audience.roles.iter().map(|id| Node::Role(id));
+        let groups = roles.chain(audience.projects.iter().map(|id| Node::Project(id)));
         let mut seen = HashSet::new();
-        let named = roles.chain(projects).flat_map(|group| &group.namespaces);
-        named
-            .map(|(axis, name)| (*axis, name.as_str()))
-            .filter(|namespace| seen.insert(*namespace))
-            .collect()
+        let activated = groups.flat_map(|group| self.targets(group, Edge::Activates));
+        let namespaces = activated.filter_map(|node| match node {
+            Node::Namespace(axis, name) => Some((axis, name)),
+            _ => None,
+        });
+        namespaces.filter(|namespace| seen.insert(*namespace)).collect()
     }
 
     /// The resources that the root, the active namespaces and the subscribed tags lead to.
@@ -278,11 +278,6 @@ impl<'a> Graph<'a> {
         reached
     }
 
-    fn find(&self, node: Node<'_>) -> Option<petgraph::graph::NodeIndex> {
-        let nodes: &std::collections::HashMap<Node<'_>, _> = &self.nodes;
-        nodes.get(&node).copied()
-    }
-
     fn admit(&self, resource: &Resource, selection: &Selection<'_>) -> Verdict {
         let audience = &selection.audience;
         let roles = match &resource.body {
@@ -310,14 +305,19 @@ impl<'a> Graph<'a> {
 }
 
 /// Decides between definitions of one name. They come sorted by path, never in reading order.
-fn settle(kind: Kind, mut rivals: Vec<usize>, selection: &mut Selection<'_>) {
+fn resolve_rivals(
+    graph: &Graph<'_>,
+    kind: Kind,
+    mut rivals: Vec<usize>,
+    selection: &mut Selection<'_>,
+) {
     let resources = &selection.team.resources;
     // The built-in agent gives way to any of the team's, and is no party to a clash between them.
     let built_in = rivals.iter().position(|&index| resources[index].is_built_in());
     if let (Kind::Agent, Some(at)) = (kind, built_in) {
         let built_in = rivals.remove(at);
         if rivals.len() > 1 {
-            settle(kind, rivals.clone(), selection);
+            resolve_rivals(graph, kind, rivals.clone(), selection);
         }
         let winner = rivals.iter().find(|&&i| selection.verdicts[i] == Verdict::Delivered);
         selection.verdicts[built_in] = Verdict::Replaced(*winner.unwrap_or(&rivals[0]));
@@ -349,8 +349,9 @@ fn settle(kind: Kind, mut rivals: Vec<usize>, selection: &mut Selection<'_>) {
     let clashing = match (kind, &active[..]) {
         (Kind::Rule | Kind::Instructions | Kind::Doc, []) => return,
         (Kind::Rule | Kind::Instructions | Kind::Doc, &[winner, ..]) => {
-            if namespace(first).is_none() {
-                selection.verdicts[first] = Verdict::Replaced(winner);
+            let overridden = graph.targets(Node::Resource(winner), Edge::Overrides);
+            for root in rivals.iter().filter(|it| overridden.contains(&Node::Resource(**it))) {
+                selection.verdicts[*root] = Verdict::Replaced(winner);
             }
             return;
         }

@@ -3,15 +3,16 @@
 //! It lies beside the ledger, so that it outlives the ledger's loss and can be read without the lock.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::state::{check_version, read_bytes};
 use teamai_base::{Error, disk};
 use teamai_schemas::Address;
 
 const FORMAT_VERSION: u32 = 1;
 
+/// The member's answers, by resource and topic.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Approved {
@@ -32,15 +33,9 @@ impl Approved {
     /// `None` if there is no file. A damaged one approves nothing.
     pub(crate) fn read(data: &Path) -> Result<Option<Self>, Error> {
         let path = path(data);
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(Error::io("read", &path))?,
-        };
+        let Some(bytes) = read_bytes(&path)? else { return Ok(None) };
         let file: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if file["format_version"].as_u64() > Some(FORMAT_VERSION.into()) {
-            let message = format!("{} is from a newer teamai", path.display());
-            return Err(Error::refused(message, "Upgrade teamai."));
-        }
+        check_version(&path, file["format_version"].as_u64(), FORMAT_VERSION.into())?;
         Ok(Some(serde_json::from_value(file).unwrap_or_default()))
     }
 

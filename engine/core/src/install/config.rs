@@ -1,12 +1,13 @@
 //! The member's `config.yaml`: which team, and which part of it.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
+use teamai_base::state::{check_version, read_bytes};
 use teamai_base::{Error, disk};
+use teamai_documents::{Edit, Entry, Format, Marks};
 use teamai_schemas::{
     About, Problem, Severity, Slip, read_member_slips, read_yaml, tool_meant, yes_or_no,
 };
@@ -64,6 +65,7 @@ pub struct Config {
     pub slips: Vec<Slip>,
 }
 
+/// The `repo` section of the config.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Repo {
@@ -73,6 +75,7 @@ pub struct Repo {
     pub kind: Option<String>,
 }
 
+/// The `approvals` setting: what waits for the member in an automatic pull.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Value")]
 pub enum Approvals {
@@ -101,13 +104,6 @@ fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Er
 /// Top-level keys and their new values. Null removes a key.
 pub type ConfigEdit<'a> = [(&'a str, Value)];
 
-fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
-    match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).map_err(Error::io("read", path)),
-    }
-}
-
 impl Config {
     pub fn is_single_repo(&self) -> bool {
         self.repo.as_ref().is_some_and(|repo| repo.kind.as_deref() == Some("self"))
@@ -128,12 +124,7 @@ impl Config {
 
     fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
         let mut config: Self = read_yaml(&path.to_string_lossy(), bytes)?;
-        if config.format_version > FORMAT_VERSION {
-            return Err(Error::refused(
-                format!("{} is from a newer teamai", path.display()),
-                "Upgrade teamai.",
-            ));
-        }
+        check_version(path, Some(config.format_version.into()), FORMAT_VERSION.into())?;
         config.slips = read_member_slips(&path.to_string_lossy(), bytes);
         for slip in &config.slips {
             match slip.setting {
@@ -168,40 +159,41 @@ impl Config {
     }
 
     /// The config as `edit` would leave it, and its text.
-    pub fn edited(path: &Path, edit: &ConfigEdit<'_>) -> Result<(Self, String), Error> {
+    pub fn edited(path: &Path, edit: &ConfigEdit<'_>) -> Result<(Self, Vec<u8>), Error> {
         let bytes = read_bytes(path)?.unwrap_or_default();
         let name = path.to_string_lossy();
-        let mut wanted: serde_json::Map<String, Value> = read_yaml(&name, &bytes)?;
-        let mut text = String::from_utf8_lossy(&bytes).into_owned();
+        let mut now: Map<String, Value> = read_yaml(&name, &bytes)?;
+        let mut text = bytes;
         for (key, value) in edit {
-            if wanted.get(*key).unwrap_or(&Value::Null) == value {
+            if now.insert((*key).into(), value.clone()).unwrap_or_default() == *value {
                 continue;
             }
-            text = set_key(&text, key, value);
-            match value {
-                Value::Null => wanted.shift_remove(*key),
-                value => wanted.insert((*key).to_owned(), value.clone()),
+            let (entry, value) =
+                (&Entry::Key(vec![(*key).into()]), Some(value).filter(|it| !it.is_null()));
+            let edited = teamai_documents::edit(
+                Format::Yaml,
+                Some(&text),
+                &[Edit { entry, value }],
+                &Map::new(),
+                &mut Marks::default(),
+            );
+            let failed = |error| {
+                let help =
+                    format!("Write it as UTF-8 with one key a line, or set `{key}` by hand.");
+                Error::caused(format_args!("cannot edit {name}"), error, help)
             };
+            text = edited.map_err(failed)?.unwrap_or_default();
         }
-        if read_yaml(&name, text.as_bytes()).ok().as_ref() != Some(&wanted) {
-            let keys: Vec<String> =
-                edit.iter().map(|(key, value)| format!("{key}: {value}")).collect();
-            let message = format!("cannot edit {name} without changing other settings");
-            return Err(Error::failed(
-                message,
-                format!("Write it as UTF-8 with one key a line, or set {}.", keys.join(", ")),
-            ));
-        }
-        Ok((Self::parse(path, text.as_bytes())?, text))
+        Ok((Self::parse(path, &text)?, text))
     }
 
     /// A config with nothing left in it is removed.
     pub fn write(path: &Path, edit: &ConfigEdit<'_>) -> Result<Self, Error> {
         let (config, text) = Self::edited(path, edit)?;
-        let written = if text.trim().is_empty() {
+        let written = if text.trim_ascii().is_empty() {
             fs::remove_file(path)
         } else {
-            disk::save(path, text.as_bytes())
+            disk::save(path, &text)
         };
         written.map(|()| config).map_err(Error::io("write", path))
     }
@@ -234,47 +226,6 @@ impl Config {
     }
 }
 
-/// Replaces the lines of one top-level key, keeping every comment. JSON is YAML, and it quotes the
-/// words that some readers would take for booleans.
-fn set_key(text: &str, key: &str, value: &Value) -> String {
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let is_key = |line: &&str| {
-        line.trim_start_matches('\u{feff}').split(':').next().map(str::trim_end) == Some(key)
-    };
-    let start = lines.iter().position(is_key).unwrap_or(lines.len());
-    let inside = |line: &&&str| line.starts_with([' ', '\t', '-', '#', ']', '}', '\r', '\n']);
-    let end =
-        (start + 1 + lines.iter().skip(start + 1).take_while(inside).count()).min(lines.len());
-
-    let mut new = match value {
-        Value::Null => String::new(),
-        Value::Object(map) => map.iter().fold(format!("{key}:{newline}"), |text, (key, value)| {
-            format!("{text}  {key}: {value}{newline}")
-        }),
-        value => format!("{key}: {value}{newline}"),
-    };
-    for line in &lines[start..end] {
-        let comment = yaml_edit::lex(line)
-            .into_iter()
-            .find(|(kind, _)| *kind == yaml_edit::SyntaxKind::COMMENT);
-        match comment {
-            _ if line.trim().is_empty() || line.trim_start().starts_with('#') => new += line,
-            Some((_, comment)) if new.ends_with(newline) => {
-                new.insert_str(new.len() - newline.len(), &format!(" {}", comment.trim_end()));
-            }
-            Some((_, comment)) => new += &format!("{}{newline}", comment.trim_end()),
-            None => {}
-        }
-    }
-    if start == lines.len() && !text.is_empty() && !text.ends_with('\n') {
-        lines.push(newline);
-        return lines.concat() + &new;
-    }
-    lines.splice(start..end, [new.as_str()]);
-    lines.concat()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -283,12 +234,19 @@ mod tests {
 
     #[test]
     fn setting_a_key_keeps_comments_and_other_keys() {
-        let text = "# mine\r\nprojects: # active\r\n- a\r\n- b\r\n\r\n# next\r\nai: {x: 1}";
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.yaml");
+        let edited = |text: &str, key, value| {
+            fs::write(&path, text).unwrap();
+            String::from_utf8(Config::edited(&path, &[(key, value)]).unwrap().1).unwrap()
+        };
+        let text = "\u{feff}# mine\r\nprojects: # active\r\n- a\r\n- b\r\n\r\n# next\r\nai: {x: 1}";
         assert_eq!(
-            set_key(text, "projects", &json!(["no"])),
-            "# mine\r\nprojects: [\"no\"] # active\r\n\r\n# next\r\nai: {x: 1}"
+            edited(text, "projects", json!(["no"])),
+            "\u{feff}# mine\r\nprojects: # active\r\n- \"no\"\r\n\r\n# next\r\nai: {x: 1}"
         );
-        assert_eq!(set_key("a: 1", "b", &json!(true)), "a: 1\nb: true\n");
-        assert_eq!(set_key("a:\n  x: 1\nb: 2\n", "a", &Value::Null), "b: 2\n");
+        assert_eq!(edited("a: 1\n", "b", json!(true)), "a: 1\nb: true\n");
+        assert_eq!(edited("a:\n  x: 1\nb: 2\n", "a", Value::Null), "b: 2\n");
+        assert_eq!(edited("b: 2\n", "b", Value::Null).trim(), "");
     }
 }

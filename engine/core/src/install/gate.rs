@@ -1,4 +1,4 @@
-//! Teaches the secret gate the values that this machine has.
+//! Builds the secret gate from the values that this machine has.
 
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};

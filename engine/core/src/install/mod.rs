@@ -6,11 +6,11 @@ mod config;
 mod env;
 mod files;
 mod gate;
-mod nested;
 mod npm;
 mod opt_out;
 mod publisher;
 mod remote;
+mod select;
 mod single_repo;
 mod sources;
 
@@ -42,6 +42,7 @@ pub use self::opt_out::PublishingConsent;
 pub use self::publisher::Publisher;
 pub use self::single_repo::{FOUND_FILE, fresh_clone};
 
+/// A team joined in one scope: the member's home, or one project.
 #[derive(Clone, Debug)]
 pub struct Install {
     /// `None` in the user scope.

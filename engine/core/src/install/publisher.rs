@@ -31,6 +31,7 @@ const LOST_RACE: &[&str] = &[
     "incorrect old value",
 ];
 
+/// Commits to a branch of an install's remote, and retries after a lost race.
 pub struct Publisher<'a> {
     pub install: &'a Install,
     pub clone: &'a Path,

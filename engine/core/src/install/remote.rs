@@ -54,7 +54,10 @@ impl Install {
             None => git.within(BRIEFLY),
         };
         let fetched = crate::repo::run(git, &self.remote, &wanted.refspecs);
-        wanted.settle(&self.clone, &fetched.map_or_else(Fetched::Failed, |()| Fetched::Current));
+        wanted.note_outcome(
+            &self.clone,
+            &fetched.map_or_else(Fetched::Failed, |()| Fetched::Current),
+        );
     }
 
     /// Commits what `edit` gives on a data branch, which is created if need be, and moves the

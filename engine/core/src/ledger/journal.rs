@@ -18,6 +18,7 @@ const UNDOABLE: u32 = 20;
 /// Before-images of all runs but the newest are dropped, oldest first, beyond this many bytes.
 const IMAGE_BYTES: i64 = 128 << 20;
 
+/// One past apply, as `teamai history` lists it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
@@ -33,6 +34,7 @@ pub struct Run {
     pub interrupted: bool,
 }
 
+/// How far a run has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum State {
     /// Writes are under way, or were when the process died.
@@ -79,6 +81,7 @@ pub(crate) struct Intent {
     pub shared: bool,
 }
 
+/// What a place held before a write, which an undo puts back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Image {
     pub fingerprint: Fingerprint,

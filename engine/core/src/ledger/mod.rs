@@ -252,6 +252,7 @@ impl Ledger {
     }
 }
 
+/// A path at which a tool has had its home or its config.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Anchor {
     pub tool: String,
@@ -285,7 +286,7 @@ impl LedgerWriter {
 
     /// Makes the expected marks the real ones if the document was `written`, and drops them if not.
     /// Marks go with the last record: from then on, all of the file is the member's.
-    pub(crate) fn settle_marks(&self, path: &Path, written: bool) -> Result<(), Error> {
+    pub(crate) fn confirm_marks(&self, path: &Path, written: bool) -> Result<(), Error> {
         let sql = "UPDATE documents SET marks = iif(?2, next, marks), next = NULL WHERE path = ?1 AND next IS NOT NULL";
         self.run(sql, params![text(path), written])?;
         let sql = "DELETE FROM documents WHERE path = ?1 AND (coalesce(marks, ?2) = ?2 OR NOT EXISTS (
@@ -402,10 +403,7 @@ impl LedgerWriter {
             }
             opened => (opened.map_err(failure)?, None),
         };
-        let newer = || {
-            Error::refused(format!("{} is from a newer teamai", path.display()), "Upgrade teamai.")
-        };
-        Ok((Self(ledger.ok_or_else(newer)?), aside))
+        Ok((Self(ledger.ok_or_else(|| teamai_base::state::newer(path))?), aside))
     }
 
     /// For a dry run in a home that has no ledger yet.

@@ -14,6 +14,7 @@ use teamai_schemas::{Address, BlobId};
 
 use super::{Ledger, LedgerWriter, failure, from_json, text, to_json};
 
+/// The key of an [`Owner`] in the ledger.
 pub(crate) type OwnerId = i64;
 
 /// An owner of places: an install, or one checkout of a workspace install.
@@ -52,6 +53,7 @@ pub enum Source {
     Content(Fingerprint),
 }
 
+/// What one owner last delivered at one place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub holder: OwnerId,
@@ -200,6 +202,7 @@ pub(crate) struct Displaced {
     pub mode: Option<u32>,
 }
 
+/// The member's own entry, with its spelling.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Earlier {
     pub value: Value,

@@ -6,10 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Machine, real_path};
 use teamai_plans::{Claim, Content, Fingerprint, Notice, Place};
-use teamai_providers::{Delivery, Facts, Files, PROVIDERS, Provider, Scope, deliver};
-use teamai_providers::{PolicyFile, PolicySource};
+use teamai_providers::{
+    Delivery, Facts, Files, PROVIDERS, PolicyFile, PolicySource, Provider, Scope, deliver,
+};
 use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, read_member_aliases};
 
 use super::observe::{value_bytes, value_fingerprint};
@@ -29,6 +30,7 @@ pub struct DesiredEntry {
     pub contested: bool,
 }
 
+/// All that the providers claim for one delivery.
 #[derive(Default)]
 pub struct Wants {
     pub wants: Vec<DesiredEntry>,
@@ -40,13 +42,14 @@ pub struct Wants {
 
 /// What stands in places where teamai no longer delivers.
 #[derive(Default)]
-pub struct Retired {
+pub(crate) struct Retired {
     /// Each resource that has a namesake there, with its file.
     pub found: Vec<(Address, PathBuf)>,
     /// What teamai would have written. A place may have several.
     pub forms: Vec<DesiredEntry>,
 }
 
+/// One install on this machine. Providers read the disk through it.
 pub struct PlanContext<'a> {
     pub machine: &'a Machine,
     pub install: &'a Install,
@@ -234,45 +237,37 @@ impl<'a> PlanContext<'a> {
             has_copy,
             aliases,
         };
-        let mut desire = desire(selection, host);
+        let mut desired = desire(selection, host);
         let (config, settings) = (&self.install.config, &selection.team.settings);
         self.excludes.set(self.git_exclude(settings));
-        self.add_values(&mut desire);
+        self.add_values(&mut desired);
         let checks = config
             .update_policy
             .as_deref()
             .map_or(settings.auto_update != Some(false), |policy| policy != "skip");
-        desire.delivery.releases =
+        desired.delivery.releases =
             config.releases.clone().or_else(|| settings.releases.clone()).filter(|_| checks);
-        desire.delivery.sessions = settings.publish;
-        let reminder = &mut desire.delivery.reminder;
+        desired.delivery.sessions = settings.publish;
+        let reminder = &mut desired.delivery.reminder;
         reminder.off = !config.contribute_hint_enabled.unwrap_or(settings.contribute_hint);
         reminder.keywords.clone_from(&settings.correction_keywords);
-        desire
+        desired
     }
 
     pub fn values(&self) -> Option<&Values> {
         let read = || {
-            Values::of(self.machine, &self.install.remote).map_err(|error| match error {
-                Error::Unreadable(problem) => problem,
-                other => {
-                    let source = teamai_schemas::Source::file(
-                        self.machine.data().join("secrets").to_string_lossy(),
-                    );
-                    Box::new(Problem::error(
-                        source,
-                        other.to_string(),
-                        "Give yourself access to it.",
-                    ))
-                }
+            Values::of(self.machine, &self.install.remote).map_err(|error| {
+                let folder = self.machine.data().join("secrets");
+                let source = teamai_schemas::Source::file(folder.to_string_lossy());
+                Box::new(Problem::error(source, error.to_string(), error.fix()))
             })
         };
         self.values.get_or_init(read).as_ref().ok()
     }
 
     /// Tells the providers which secrets the member has stored.
-    fn add_values(&self, desire: &mut DesiredState<'_>) {
-        let delivery = &mut desire.delivery;
+    fn add_values(&self, desired: &mut DesiredState<'_>) {
+        let delivery = &mut desired.delivery;
         delivery.env.team = self.install.remote.team_id();
         delivery.env.inherits = self.install.workspace.is_some()
             && self.install.config.inherit_user_scope == Some(true);
@@ -296,13 +291,13 @@ impl<'a> PlanContext<'a> {
         }
         for (address, name) in locked {
             delivery.servers.retain(|(own, _)| *own != address);
-            desire.notices.push(Notice::skipping(
+            desired.notices.push(Notice::skipping(
                 &address,
                 format!("the keychain did not give {name}; unlock it"),
             ));
-            desire.holds.resources.insert(address, teamai_plans::Reason::Unavailable);
+            desired.holds.resources.insert(address, teamai_plans::Reason::Unavailable);
         }
-        desire.problems.extend(
+        desired.problems.extend(
             self.values.get().and_then(|values| values.as_ref().err().map(Box::as_ref)).cloned(),
         );
     }

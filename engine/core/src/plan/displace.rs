@@ -1,4 +1,4 @@
-//! A gateway's entries stand in for the member's own, which the decision table would keep.
+//! Lets a model gateway's entries replace the member's own, which the decision table would keep.
 //!
 //! The record of such an entry holds what it displaced. It is journalled with the write and lasts
 //! as long as the entry, so the way back survives a kill and any number of later runs.

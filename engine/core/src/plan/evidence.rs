@@ -19,7 +19,7 @@ use super::step::{Step, observe};
 use crate::ledger::Owner;
 use crate::repo::{Revision, Store};
 
-/// A few words beside the ledger, which outlive its loss.
+/// A sidecar file for rebuilding a lost ledger.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Receipt {
@@ -45,6 +45,7 @@ impl Receipt {
     }
 }
 
+/// What shows that a copy with no record was put there by teamai.
 #[derive(Default)]
 pub(crate) struct Evidence {
     /// Set when teamai has applied here before and the ledger knows nothing of it.
@@ -65,7 +66,7 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// Also adds a step for each earlier file that is no longer delivered, so that it can go.
     pub(crate) fn gather(
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         store: &Store,
         revision: &Revision,
         judge: &Judge<'_>,
@@ -73,7 +74,7 @@ impl Evidence {
         keep: &dyn Fn(&Address) -> bool,
     ) -> Result<Self, Error> {
         let mut evidence = Self {
-            state: teamai_base::real_path(&site.install.data.join("applied")),
+            state: teamai_base::real_path(&context.install.data.join("applied")),
             ..Self::default()
         };
         let leaving = steps.iter().filter(|step| step.want.is_none()).map(Step::subject);
@@ -98,8 +99,8 @@ impl Evidence {
                 }
             }
         }
-        let receipt = Receipt::read(&Receipt::path(&site.install.data, &site.local));
-        if site.local.applied.is_none() {
+        let receipt = Receipt::read(&Receipt::path(&context.install.data, &context.local));
+        if context.local.applied.is_none() {
             evidence.lost = receipt.or_else(|| orphaned_dispatcher.then(Receipt::default));
         } else if let Some(receipt) = receipt {
             evidence.unseen = &receipt.unseen - &receipt.members_first;
@@ -109,7 +110,7 @@ impl Evidence {
         let mut searches: BTreeMap<Option<String>, BTreeSet<Address>> = BTreeMap::new();
         for (resource, files) in strangers {
             let files = Fingerprint::of_bytes(&files);
-            let seen = judge.texts.ledger.searched(site.local.id, &resource, files)?;
+            let seen = judge.texts.ledger.searched(context.local.id, &resource, files)?;
             if seen.as_ref() != Some(&revision.commit) {
                 evidence.searched.push((resource.clone(), files));
                 searches.entry(seen).or_default().insert(resource);
@@ -139,7 +140,7 @@ impl Evidence {
         for (seen, resources) in searches.into_iter().filter(|(_, resources)| !resources.is_empty())
         {
             evidence.compare(
-                earlier_wants(site, store, &resources, &revision.commit, seen.as_deref())?.wants,
+                earlier_wants(context, store, &resources, &revision.commit, seen.as_deref())?.wants,
                 steps,
             );
         }

@@ -19,7 +19,7 @@ use crate::ledger::{Ledger, Owner, Record};
 /// The steps that bring the block in line with `steps`, or remove it if it is not `wanted`. With
 /// them come those of the guards, which no setting turns off.
 pub(crate) fn plan(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     judge: &Judge<'_>,
     steps: &[Step],
     records: Vec<(Place, Record, Option<FileStat>)>,
@@ -30,11 +30,12 @@ pub(crate) fn plan(
     let (guards, records): (Vec<_>, Vec<_>) =
         records.into_iter().partition(|(place, ..)| guard::is_guard(place));
     let standing = Vec::from_iter(guards.iter().map(|(place, ..)| place));
-    let wants = guard::wants(site, (ledger, judge.own), steps, &standing)?;
+    let wants = guard::wants(context, (ledger, judge.own), steps, &standing)?;
     let mut own = judged(judge, pair(wants, guards), observer)?;
     let all = || Vec::from_iter(steps.iter().chain(&own));
-    let claim = if wanted { claim(site, ledger, judge.holders, &all())? } else { None };
-    let want = claim.and_then(|claim| site.want(claim, &site.shared, &Arc::from([]), None).ok());
+    let claim = if wanted { claim(context, ledger, judge.holders, &all())? } else { None };
+    let want =
+        claim.and_then(|claim| context.want(claim, &context.shared, &Arc::from([]), None).ok());
     own.extend(judged(judge, pair(want.into_iter().collect(), records), observer)?);
     Ok(own)
 }
@@ -52,31 +53,31 @@ fn judged(
             observer,
         )?;
     }
-    together::settle(&mut own, judge.texts.ledger, observer)?;
+    together::constrain(&mut own, judge.texts.ledger, observer)?;
     Ok(own)
 }
 
 /// The block for what this plan leaves delivered, here and in the install's other checkouts, which
 /// share the file. A file that the member had first is theirs to commit, and is not listed.
 fn claim(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     ledger: &Ledger,
     holders: &[Owner],
     steps: &[&Step],
 ) -> Result<Option<Claim>, Error> {
-    let Some(git_dir) = site.install.workspace.as_ref().and_then(|w| w.git_dir.as_ref()) else {
+    let Some(git_dir) = context.install.workspace.as_ref().and_then(|w| w.git_dir.as_ref()) else {
         return Ok(None);
     };
     let checkouts: Vec<&Owner> = holders
         .iter()
-        .filter(|h| h.install == site.local.install && h.id != site.local.id)
+        .filter(|h| h.install == context.local.install && h.id != context.local.id)
         // A worktree that was removed has no files left to hide.
         .filter(|h| {
             h.checkout.as_ref().is_none_or(|root| {
                 root.exists() || root.parent().is_none_or(|parent| !parent.exists())
             })
         })
-        .chain([&site.local])
+        .chain([&context.local])
         .collect();
     let ids: Vec<_> = checkouts
         .iter()
@@ -103,7 +104,7 @@ fn claim(
             patterns.insert(pattern(inside));
         }
     }
-    let root: Arc<Path> = site.real_root(&git_dir.join("info").join("exclude").into());
+    let root: Arc<Path> = context.real_root(&git_dir.join("info").join("exclude").into());
     Ok((!patterns.is_empty()).then(|| Claim {
         resource: Support::GitExclude.address(),
         place: Place {

@@ -77,7 +77,7 @@ fn unplanned(
 
 /// A guard for each file that holds a value after `steps`. One that is `standing` keeps its place.
 pub(crate) fn wants(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     (ledger, own): (&Ledger, &[OwnerId]),
     steps: &[Step],
     standing: &[&Place],
@@ -111,7 +111,7 @@ pub(crate) fn wants(
         // A run that is killed may leave the file's next version beside it.
         let staged = pattern(listed.parent().unwrap_or(listed));
         let mut lines = format!("{}{}/.teamai-*.tmp\n", pattern(listed), staged.trim_end());
-        let is_in_project = site.local.checkout.as_ref().zip(folder.parent());
+        let is_in_project = context.local.checkout.as_ref().zip(folder.parent());
         if is_in_project.is_some_and(|(root, above)| above.starts_with(root))
             && place.path.ends_with(IGNORE)
             && (!place.path.exists() || ledger.marks(&place.path)?.created_file())
@@ -125,8 +125,8 @@ pub(crate) fn wants(
             content: Content::Entry { value: lines.into(), document },
             place,
         };
-        let holder = Owner { id: *holder, ..site.local.clone() };
-        wants.extend(site.want(claim, &holder, &Arc::from([]), None));
+        let holder = Owner { id: *holder, ..context.local.clone() };
+        wants.extend(context.want(claim, &holder, &Arc::from([]), None));
     }
     Ok(wants)
 }

@@ -15,7 +15,7 @@ const MOST_COMMITS: usize = 5_000;
 
 /// What this member would have been given of `resources`, in each commit after `seen` up to `tip`.
 pub fn earlier_wants(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     store: &Store,
     resources: &BTreeSet<Address>,
     tip: &str,
@@ -49,11 +49,11 @@ pub fn earlier_wants(
         let mut team = read_team(&files, &blobs);
         teamai_providers::add_built_ins(&mut team);
         // No history says when the member had recall on.
-        let audience = site.install.audience(&team);
+        let audience = context.install.audience(&team);
         let selection = Graph::new(&team).select_with(&audience, false, RecallSwitch::ON);
-        let desire = site.desire(&selection, &|_| false);
+        let desired = context.desire(&selection, &|_| false);
         let asked = |address: &Address| resources.contains(address);
-        let found = site.wants(&desire.delivery, &team.settings, &blobs, &asked);
+        let found = context.wants(&desired.delivery, &team.settings, &blobs, &asked);
         let mut new =
             |want: &DesiredEntry| versions.insert((want.place.clone(), want.record.fingerprint));
         wants.wants.extend(found.wants.into_iter().filter(&mut new));

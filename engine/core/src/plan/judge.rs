@@ -36,6 +36,7 @@ impl Texts<'_> {
     }
 }
 
+/// Decides the action for one step at a time.
 pub(crate) struct Judge<'a> {
     pub texts: Texts<'a>,
     /// The holders that this plan speaks for, and all that the ledger knows.

@@ -49,4 +49,6 @@ pub use self::step::Step;
 pub(crate) use self::step::{observe, observe_unstamped, pair, without_stale_stamps};
 pub(crate) use self::together::edited;
 pub use self::together::unit;
-pub(crate) use self::withdraw::{delivered, found, is_as_delivered, rewrite, settle, take_out};
+pub(crate) use self::withdraw::{
+    delivered, found, is_as_delivered, rewrite, take_out, take_out_values,
+};

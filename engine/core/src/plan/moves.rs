@@ -1,4 +1,4 @@
-//! Follows a member who rearranges their home.
+//! Notices folders that the member has moved and linked, and tools whose home has changed.
 
 use std::path::Path;
 
@@ -13,29 +13,29 @@ use crate::ledger::{Anchor, Ledger, Logged, OwnerId, Record};
 /// The records of these holders. Notes each folder or document that has moved and left a link, so
 /// that its records are moved too and the plan is made again.
 pub(crate) fn records(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     ledger: &Ledger,
     holders: &[OwnerId],
 ) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
     let records = ledger.records(holders)?;
     let mut roots: Vec<_> = records.iter().map(|(_, record, _)| &record.root).collect();
     roots.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
-    let moved = roots.into_iter().map(|root| (root.clone(), site.real_root(root)));
+    let moved = roots.into_iter().map(|root| (root.clone(), context.real_root(root)));
     ledger.moved.borrow_mut().extend(moved.filter(|(root, real)| root != real));
     Ok(records)
 }
 
 /// Moves the steps of an earlier run to where their places are now, so that no link is written over.
 pub(crate) fn follow(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     ledger: &Ledger,
     steps: &mut [Logged],
 ) -> Result<(), Error> {
-    records(site, ledger, &site.holder_ids())?;
+    records(context, ledger, &context.holder_ids())?;
     for step in steps {
         let place = step.place.clone();
         for record in step.before.iter_mut().chain(&mut step.after) {
-            let real = site.real_root(&record.root);
+            let real = context.real_root(&record.root);
             step.place = place.clone();
             rebase(&mut step.place, &mut record.root, &real);
         }
@@ -59,12 +59,12 @@ pub(crate) struct Homes {
 
 impl Homes {
     pub(crate) fn new(
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         ledger: &Ledger,
         settings: &Settings,
     ) -> Result<Self, Error> {
-        let facts = site.facts(settings, &[]);
-        let known = ledger.anchors(&site.shared.install)?;
+        let facts = context.facts(settings, &[]);
+        let known = ledger.anchors(&context.shared.install)?;
         let mut homes = Self {
             current: vec![],
             earlier: vec![],

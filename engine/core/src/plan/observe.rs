@@ -41,6 +41,7 @@ pub(crate) struct Probe<'a> {
     pub known: Option<(FileStat, Fingerprint)>,
 }
 
+/// Reads places, and collects the problems of those that it cannot read.
 #[derive(Default)]
 pub(crate) struct Observer {
     /// What stands at each folder between a root and its files. `None` is a real folder.

@@ -33,13 +33,13 @@ pub struct Part {
 }
 
 impl Part {
-    pub(crate) fn new(site: &super::context::PlanContext<'_>, steps: Vec<Step>) -> Self {
-        let mut holders = vec![site.shared.clone(), site.local.clone()];
+    pub(crate) fn new(context: &super::context::PlanContext<'_>, steps: Vec<Step>) -> Self {
+        let mut holders = vec![context.shared.clone(), context.local.clone()];
         holders.dedup();
         Self {
             steps,
-            clone: site.install.clone.clone(),
-            data: site.install.data.clone(),
+            clone: context.install.clone.clone(),
+            data: context.install.data.clone(),
             holders,
             anchors: Vec::new(),
             approvals: Vec::new(),

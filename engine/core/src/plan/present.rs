@@ -14,11 +14,12 @@ use super::part::change;
 use super::step::Step;
 use crate::graph::{DesiredState, Graph, Selection, host_of};
 
+/// Words the steps of one install's plan as changes and notices.
 pub(crate) struct Presenter<'a> {
-    pub site: &'a PlanContext<'a>,
+    pub context: &'a PlanContext<'a>,
     pub graph: &'a Graph<'a>,
     pub selection: &'a Selection<'a>,
-    pub desire: &'a DesiredState<'a>,
+    pub desired: &'a DesiredState<'a>,
     pub texts: Texts<'a>,
     pub tools: &'a [String],
 }
@@ -27,7 +28,7 @@ impl Presenter<'_> {
     pub(crate) fn changes(&self, steps: &[Step], with_diffs: bool) -> (Vec<Change>, Vec<Code>) {
         // Copies in several tools mostly share one diff, and one reason for leaving.
         let mut diffs: HashMap<[Option<Fingerprint>; 2], Option<Arc<str>>> = HashMap::new();
-        let mut farewells: HashMap<&Address, Option<String>> = HashMap::new();
+        let mut reasons: HashMap<&Address, Option<String>> = HashMap::new();
         let mut changes = Vec::new();
         for step in steps {
             let Some(mut change) = change(step) else { continue };
@@ -41,9 +42,10 @@ impl Presenter<'_> {
                 {
                     Some("the tool is no longer served here".to_owned())
                 }
-                Reason::NotDelivered => {
-                    farewells.entry(resource).or_insert_with(|| self.farewell(resource)).clone()
-                }
+                Reason::NotDelivered => reasons
+                    .entry(resource)
+                    .or_insert_with(|| self.reason_for_leaving(resource))
+                    .clone(),
                 Reason::TeamChanged if comes_or_goes => {
                     Some("follows the team's resources".to_owned())
                 }
@@ -78,7 +80,7 @@ impl Presenter<'_> {
             .map(|change| &change.resource)
             .collect();
         let code = running.into_iter().filter_map(|resource| {
-            let runs = self.desire.runs.get(resource)?;
+            let runs = self.desired.runs.get(resource)?;
             Some(Code {
                 resource: resource.clone(),
                 when: runs.when.clone(),
@@ -94,14 +96,14 @@ impl Presenter<'_> {
         if Support::of(&step.subject().resource) == Some(Support::Hooks) {
             return arrives;
         }
-        let runs = self.desire.runs.get(&step.subject().resource).filter(|_| arrives);
+        let runs = self.desired.runs.get(&step.subject().resource).filter(|_| arrives);
         runs.is_some_and(|runs| {
             runs.files.is_empty() || runs.files.iter().any(|file| step.place.path.ends_with(file))
         })
     }
 
     /// Why a resource that was delivered is not any more.
-    fn farewell(&self, resource: &Address) -> Option<String> {
+    fn reason_for_leaving(&self, resource: &Address) -> Option<String> {
         match self.graph.explain(self.selection, resource) {
             _ if resource.kind() == Kind::Builtin => Some("no longer needed".to_owned()),
             None => Some("the team removed it".to_owned()),
@@ -115,7 +117,7 @@ impl Presenter<'_> {
     /// Where a new remote server sends what it is told.
     fn destination(&self, resource: &Address) -> Option<String> {
         let mut servers =
-            self.desire.delivery.servers.iter().filter(|_| resource.kind() == Kind::Mcp);
+            self.desired.delivery.servers.iter().filter(|_| resource.kind() == Kind::Mcp);
         match &servers.find(|(address, _)| address == resource)?.1.transport {
             Transport::Remote { url, .. } => Some(format!("connects to {}", host_of(url)?)),
             Transport::Stdio { .. } => None,
@@ -157,9 +159,9 @@ impl Presenter<'_> {
     /// What the member should know of the machine as a whole.
     pub(crate) fn notices(&self, steps: &[Step]) -> Vec<Notice> {
         let mut notices = Vec::new();
-        let chosen = self.site.chosen_tools();
+        let chosen = self.context.chosen_tools();
         if chosen.is_empty() {
-            let facts = self.site.facts(&self.selection.team.settings, &[]);
+            let facts = self.context.facts(&self.selection.team.settings, &[]);
             let homes = PROVIDERS.iter().take(2).map(|tool| tool.home(&facts));
             let homes: Vec<String> = homes.map(|home| home.display().to_string()).collect();
             notices.push(Notice::new(format!(
@@ -172,18 +174,20 @@ impl Presenter<'_> {
         notices.extend(unlisted.map(|tool| {
             Notice::new("gets nothing: toolPaths in teamai.yaml leaves it out").in_tool(tool.id())
         }));
-        if self.site.git_exclude(&self.selection.team.settings) {
+        if self.context.git_exclude(&self.selection.team.settings) {
             let paths: BTreeSet<_> = steps
                 .iter()
                 .filter(|s| s.writes() && s.place.entry.is_some())
                 .map(|s| &s.place.path)
                 .collect();
-            notices.extend(paths.into_iter().filter(|path| self.site.tracked(path)).map(|path| {
-                Notice::new(format!(
-                    "git tracks {}, so gitExclude cannot hide teamai's entries in it",
-                    path.display()
-                ))
-            }));
+            notices.extend(paths.into_iter().filter(|path| self.context.tracked(path)).map(
+                |path| {
+                    Notice::new(format!(
+                        "git tracks {}, so gitExclude cannot hide teamai's entries in it",
+                        path.display()
+                    ))
+                },
+            ));
         }
         notices
     }

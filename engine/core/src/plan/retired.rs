@@ -17,7 +17,7 @@ use crate::repo::Store;
 /// Adds a step for each retired copy that is teamai's. Returns what to remember of a search of the
 /// history that found nothing, so that the next plan need not repeat it.
 pub(crate) fn gather(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     (store, commit): (&Store, &str),
     ledger: &Ledger,
     retired: Retired,
@@ -35,12 +35,12 @@ pub(crate) fn gather(
         listing.extend(Fingerprint::of_bytes(&std::fs::read(path).unwrap_or_default()).0);
     }
     let search = (Address::new(Kind::Builtin, "retired"), Fingerprint::of_bytes(&listing));
-    let seen = ledger.searched(site.local.id, &search.0, search.1)?;
+    let seen = ledger.searched(context.local.id, &search.0, search.1)?;
     if seen.as_deref() == Some(commit) {
         return Ok(None);
     }
     let resources = found.into_iter().map(|(resource, _)| resource).collect();
-    let earlier = earlier_wants(site, store, &resources, commit, seen.as_deref())?;
+    let earlier = earlier_wants(context, store, &resources, commit, seen.as_deref())?;
     Ok(add_matches(earlier.retired.forms, steps).is_empty().then_some(search))
 }
 

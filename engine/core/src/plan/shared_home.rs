@@ -1,3 +1,5 @@
+//! Recognises a `~/.agents` that an interrupted run left half made.
+//!
 //! A `~/.agents` without teamai's mark passes for an installed tool. The mark is written first and
 //! removed last, but a run can still end between it and the folder.
 

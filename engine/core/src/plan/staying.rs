@@ -23,20 +23,21 @@ type Recorded<'a> = HashMap<&'a Path, (&'a Place, &'a Record)>;
 
 /// For each skill with such a copy, the folders that hold one.
 pub(crate) fn skills(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     ledger: &Ledger,
     settings: &Settings,
     delivery: &Delivery<'_>,
     records: &[(Place, Record, Option<FileStat>)],
 ) -> BTreeMap<Address, Vec<PathBuf>> {
-    let tools = site.served_tools(settings);
+    let tools = context.served_tools(settings);
     let ids: Vec<&'static str> = tools.iter().map(|tool| tool.id()).collect();
-    let facts = site.facts(settings, &ids);
+    let facts = context.facts(settings, &ids);
     let chosen: BTreeSet<Arc<Path>> =
-        skill_folders(&facts).into_iter().map(|f| site.real_root(&f.path.into())).collect();
+        skill_folders(&facts).into_iter().map(|f| context.real_root(&f.path.into())).collect();
     let read = tools.into_iter().flat_map(|tool| folders(tool, &facts));
     let read = read.filter(|(kind, _)| *kind == Kind::Skill);
-    let mut spare: BTreeSet<Arc<Path>> = read.map(|(_, folder)| site.real_root(&folder)).collect();
+    let mut spare: BTreeSet<Arc<Path>> =
+        read.map(|(_, folder)| context.real_root(&folder)).collect();
     spare.retain(|folder| !chosen.contains(folder) && folder.is_dir());
 
     let copies = OnceCell::new();
@@ -50,7 +51,7 @@ pub(crate) fn skills(
         };
         let bound = |(place, record): &(&Place, &Record)| {
             record.members_first
-                || site.tracked(&place.path)
+                || context.tracked(&place.path)
                 || ledger.owners(place).is_ok_and(|owners| owners.len() > 1)
         };
         recorded.values().any(bound) || !is_untouched(&path, recorded)

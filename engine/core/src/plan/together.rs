@@ -23,7 +23,7 @@ pub fn unit(step: &Step) -> (OsString, Address) {
 }
 
 /// Applies all the rules to steps that have been judged one by one.
-pub(crate) fn settle(
+pub(crate) fn constrain(
     steps: &mut [Step],
     ledger: &Ledger,
     observer: &mut Observer,
@@ -41,7 +41,7 @@ pub(crate) fn settle(
 }
 
 /// The rules for a delivery, which knows what stays of each resource as well as what goes.
-pub(crate) fn settle_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
+pub(crate) fn constrain_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
     name_moves(steps);
     keep_shared_home_marked(steps, ledger)
 }

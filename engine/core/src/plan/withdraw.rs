@@ -14,12 +14,12 @@ use crate::repo::would_commit;
 
 /// Amends the steps that would leave a value behind: in an entry that teamai stops tracking, in a
 /// file that git would take, or after the member has taken it back.
-pub(crate) fn settle(
-    site: &PlanContext<'_>,
+pub(crate) fn take_out_values(
+    context: &PlanContext<'_>,
     ledger: &Ledger,
     steps: &mut [Step],
 ) -> Result<(), Error> {
-    let stored = LazyCell::new(|| Stored::read(site.machine));
+    let stored = LazyCell::new(|| Stored::read(context.machine));
     for step in steps {
         let stays = step.before.as_ref().is_some_and(Record::holds_secret)
             && matches!(step.sight.found, Found::Content(_))

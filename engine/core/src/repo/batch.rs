@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdin, ChildStdout};
 use super::clone::check_size;
 use super::program::Git;
 
+/// A running `git cat-file --batch`.
 pub(super) struct Batch {
     child: Child,
     requests: Option<ChildStdin>,

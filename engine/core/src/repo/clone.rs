@@ -17,6 +17,7 @@ const DEEPEST: usize = 40;
 /// Nothing is delivered from these, and they are often the largest folders by far.
 const UNREAD: &[&str] = &["learnings", "teamwiki", "sessions", "members", "stats", "votes"];
 
+/// teamai's own bare clone of a team repo, opened with git2.
 pub struct Store {
     pub repo: Repository,
     /// Stands for the last fetched commit, in single-repo mode.
@@ -64,6 +65,22 @@ impl Store {
         head.map(|id| id.to_string()).map_err(damaged)
     }
 
+    fn tree_of(&self, commit: &str) -> Result<git2::Tree<'_>, Error> {
+        Oid::from_str(commit).and_then(|id| self.repo.find_commit(id)?.tree()).map_err(damaged)
+    }
+
+    /// The files of a tree that `keep` accepts, with `prefix` before each path.
+    fn walk(
+        &self,
+        tree: Oid,
+        prefix: &str,
+        keep: &dyn Fn(&str) -> bool,
+        memo: Option<&mut TreeMemo>,
+    ) -> Result<Vec<TreeFile>, Error> {
+        let mut walk = Walk { repo: &self.repo, keep, memo, files: Vec::new(), visited: 0 };
+        walk.tree(tree, prefix, 0).map(|()| walk.files)
+    }
+
     /// The commit whose id starts with `short`.
     pub(crate) fn commit_named(&self, short: &str) -> Option<String> {
         self.repo.find_commit_by_prefix(short).ok().map(|commit| commit.id().to_string())
@@ -94,11 +111,7 @@ impl Store {
 
     /// The files of another repo's commit, as if they stood in `folder`.
     pub(crate) fn files_below(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
-        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
-        let mut walk =
-            Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
-        walk.tree(commit.map_err(damaged)?.tree_id(), &format!("{folder}/"), 0)?;
-        Ok(walk.files)
+        self.walk(self.tree_of(commit)?.id(), &format!("{folder}/"), &|_| true, None)
     }
 
     /// The names in one folder of a commit. None if it has no such folder.
@@ -112,23 +125,18 @@ impl Store {
 
     /// The files under a top folder, even one that nothing is delivered from, by their paths in it.
     pub fn files_in(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
-        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
-        let tree = commit.and_then(|commit| commit.tree()).map_err(damaged)?;
-        let mut walk =
-            Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
-        if let Some(entry) = tree.get_name(folder).filter(|e| e.kind() == Some(ObjectType::Tree)) {
-            // Under this prefix no folder is a top one.
-            walk.tree(entry.id(), "/", 0)?;
-        }
-        walk.files.iter_mut().for_each(|file| _ = file.path.remove(0));
-        Ok(walk.files)
+        let tree = self.tree_of(commit)?;
+        let entry = tree.get_name(folder).filter(|it| it.kind() == Some(ObjectType::Tree));
+        // Under this prefix no folder is a top one.
+        let mut files =
+            entry.map_or(Ok(Vec::new()), |it| self.walk(it.id(), "/", &|_| true, None))?;
+        files.iter_mut().for_each(|file| _ = file.path.remove(0));
+        Ok(files)
     }
 
     /// The content of one file, in any folder.
     pub fn file(&self, commit: &str, path: &str) -> Result<Option<(Vec<u8>, FileMode)>, Error> {
-        let commit = Oid::from_str(commit).and_then(|id| self.repo.find_commit(id));
-        let tree = commit.and_then(|commit| commit.tree()).map_err(damaged)?;
-        let entry = tree.get_path(Path::new(path)).ok();
+        let entry = self.tree_of(commit)?.get_path(Path::new(path)).ok();
         let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
             return Ok(None);
         };
@@ -146,13 +154,7 @@ impl Store {
         keep: &dyn Fn(&str) -> bool,
         memo: Option<&mut TreeMemo>,
     ) -> Result<Vec<TreeFile>, Error> {
-        let tree = Oid::from_str(commit)
-            .and_then(|id| self.repo.find_commit(id))
-            .map_err(damaged)?
-            .tree_id();
-        let mut walk = Walk { repo: &self.repo, keep, memo, files: Vec::new(), visited: 0 };
-        walk.tree(tree, "", 0)?;
-        Ok(walk.files)
+        self.walk(self.tree_of(commit)?.id(), "", keep, memo)
     }
 
     /// The commits that lead to `tip`, newest first, leaving out `seen` and what leads to it.
@@ -174,6 +176,7 @@ impl Store {
     }
 }
 
+/// The file contents of a [`Store`].
 pub struct Objects<'a> {
     odb: git2::Odb<'a>,
     /// The first failure, so that a damaged clone is not mistaken for a broken team file.

@@ -15,12 +15,12 @@ pub struct Commits {
     written: Written,
     messages: Vec<u8>,
     /// Each version in each commit, since a push also sends what a later commit took out.
-    files: Vec<File>,
+    files: Vec<SentFile>,
     /// The files that they delete, whose lines may have moved to another.
     deleted: Vec<Vec<u8>>,
 }
 
-struct File {
+struct SentFile {
     path: String,
     bytes: Vec<u8>,
     /// As each parent has it.
@@ -93,9 +93,11 @@ impl Push<'_> {
                     modes.iter().zip(ids).map(version).collect::<Result<Vec<_>, _>>()?;
                 let (new, earlier) = (versions.pop().flatten(), versions.into_iter().flatten());
                 match new {
-                    Some(bytes) => {
-                        files.push(File { path: path.into(), bytes, earlier: earlier.collect() })
-                    }
+                    Some(bytes) => files.push(SentFile {
+                        path: path.into(),
+                        bytes,
+                        earlier: earlier.collect(),
+                    }),
                     None => deleted.extend(earlier),
                 }
             }
@@ -115,7 +117,7 @@ impl Outgoing for Commits {
                 ..name("the commit message", self.messages.trim_ascii())
             },
         ];
-        for File { path, bytes, earlier } in &self.files {
+        for SentFile { path, bytes, earlier } in &self.files {
             parts.extend(earlier.is_empty().then(|| name(path, path.as_bytes())));
             let earlier = earlier.iter().chain(&self.deleted).map(Vec::as_slice).collect();
             parts.push(Part { path, bytes, earlier, written: self.written });

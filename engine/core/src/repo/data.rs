@@ -35,6 +35,7 @@ pub(crate) const LONG_OFFLINE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const ARCHIVES_FILE: &str = "teamai-archives-fetched";
 const ARCHIVES_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// `teamai-learnings` or `teamai-reports`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DataBranch {
     Learnings,
@@ -79,7 +80,7 @@ impl DataRefs {
     }
 
     /// Notes how the fetch went.
-    pub(crate) fn settle(&self, clone: &Path, fetched: &Fetched) {
+    pub(crate) fn note_outcome(&self, clone: &Path, fetched: &Fetched) {
         if let Fetched::Failed(why) = fetched {
             return note_unreached(clone, why);
         }

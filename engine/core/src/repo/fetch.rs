@@ -11,6 +11,7 @@ use super::data::{DataRefs, note_unreached};
 use super::program::{Git, Network, time_limit};
 use super::remote::Remote;
 
+/// How a fetch went.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fetched {
     Current,
@@ -142,7 +143,7 @@ fn fetch_into(remote: &Remote, clone: &Path, machine: &Machine, network: Network
     let wanted = DataRefs::by(clone);
     let git = || Git::towards(remote, clone, machine, network);
     let fetched = fetch_with(&git, remote, "HEAD", HEAD_REF, &wanted.refspecs);
-    wanted.settle(clone, &fetched);
+    wanted.note_outcome(clone, &fetched);
     fetched
 }
 

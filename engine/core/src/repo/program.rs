@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use teamai_base::Machine;
+use teamai_base::process::{output_within, own_group};
 use teamai_schemas::redact;
 
 use super::remote::Remote;
@@ -62,8 +62,7 @@ impl Git {
                 git.command.env("GIT_SSH_COMMAND", ssh);
             }
             // In a group of its own, git can be stopped together with its helpers.
-            #[cfg(unix)]
-            std::os::unix::process::CommandExt::process_group(&mut git.command, 0);
+            own_group(&mut git.command);
         }
         git
     }
@@ -84,12 +83,6 @@ impl Git {
         self
     }
 
-    /// Looks for git on this `PATH`.
-    pub(crate) fn with_path(mut self, path: &str) -> Self {
-        self.command.env("PATH", path);
-        self
-    }
-
     /// Keeps a partial clone from fetching what it lacks.
     pub fn offline(mut self) -> Self {
         self.command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "file");
@@ -98,12 +91,13 @@ impl Git {
 
     /// Git's output, or what it said went wrong.
     pub fn run(mut self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+        tracing::debug!(folder = %self.folder.display(), ?arguments, "git");
         let child =
             self.command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let child = child.map_err(|error| format!("cannot run the git program: {error}"))?;
         let output = match self.limit {
             None => child.wait_with_output(),
-            Some(limit) => wait_at_most(child, limit)
+            Some(limit) => output_within(child, limit)
                 .ok_or_else(|| format!("no answer within {} s", limit.as_secs()))?,
         };
         let output = output.map_err(|error| error.to_string())?;
@@ -142,16 +136,6 @@ pub(crate) fn time_limit(machine: &Machine, network: Network) -> Option<Duration
     seconds.map(Duration::from_secs).or((network == Network::Unattended).then_some(TIME_LIMIT))
 }
 
-/// The child's output. `None` if it took too long, and was stopped.
-pub fn wait_at_most(
-    child: Child,
-    limit: Duration,
-) -> Option<std::io::Result<std::process::Output>> {
-    let (id, (sender, receiver)) = (child.id(), mpsc::channel());
-    std::thread::spawn(move || sender.send(child.wait_with_output()));
-    receiver.recv_timeout(limit).inspect_err(|_| stop(id)).ok()
-}
-
 /// The member's ssh command with its prompts turned off. `None` for a wrapper of their own, whose
 /// options we do not know.
 fn silent_ssh(clone: &Path, machine: &Machine) -> Option<String> {
@@ -162,20 +146,6 @@ fn silent_ssh(clone: &Path, machine: &Machine) -> Option<String> {
         command.or_else(|| machine.variable("GIT_SSH").is_none().then(|| "ssh".to_owned()))?;
     let program = Path::new(command.split_whitespace().next()?).file_stem()?;
     (program == "ssh").then(|| format!("{command} -o BatchMode=yes"))
-}
-
-#[cfg(unix)]
-fn stop(id: u32) {
-    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-    if let Some(pid) = Pid::from_raw(id as i32) {
-        // TERM, so that git removes its lock files.
-        let _ = kill_process_group(pid, Signal::TERM).or_else(|_| kill_process(pid, Signal::TERM));
-    }
-}
-
-#[cfg(not(unix))]
-fn stop(id: u32) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &id.to_string()]).output();
 }
 
 /// Every file that the checkout's index holds.

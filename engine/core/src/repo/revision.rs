@@ -15,6 +15,7 @@ pub struct Revision {
 
 impl Revision {
     pub fn read(store: &Store, commit: String) -> Result<Self, Error> {
+        tracing::debug!(commit, clone = %store.path().display(), "reading the team");
         let blobs = store.blobs()?;
         let mut team = read_team(
             &super::sources::graft::files(store, &commit)?,

@@ -15,6 +15,7 @@ use super::program::Git;
 use super::sources::supply::{Supplied, Supply};
 use super::worktree;
 
+/// A checkout, a bare repo or a plain folder that holds a team.
 pub struct TeamRepo {
     /// The top of the checkout, the bare repo, or the plain folder.
     pub top: PathBuf,
@@ -28,6 +29,7 @@ pub struct TeamRepo {
     pub(super) supply: Supply,
 }
 
+/// Which of those three a [`TeamRepo`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Checkout,

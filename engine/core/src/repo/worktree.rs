@@ -12,6 +12,7 @@ use super::clone::{check_extent, check_size, is_read};
 use super::program::Git;
 use super::team_repo::{Keep, SETTINGS, check_files, listed_file};
 
+/// The files of a working tree.
 pub(crate) struct Listing {
     pub files: Vec<TreeFile>,
     /// The files that are new or edited, by the id that their content would get.

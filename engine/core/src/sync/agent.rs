@@ -51,6 +51,7 @@ pub struct AgentResources {
     clones: Vec<PathBuf>,
 }
 
+/// One of the team's MCP servers, ready for the built-in agent to start.
 #[derive(Clone)]
 pub struct TeamServer {
     pub name: String,
@@ -125,29 +126,32 @@ impl AgentResources {
             Err(Error::NotJoined) => return Ok(Self::default()),
             found => found?,
         };
-        let mut outfit = Self::default();
-        outfit.add(machine, &install, true, true)?;
+        let mut resources = Self::default();
+        resources.add(machine, &install, true, true)?;
         // The agent's own root may be a checkout or a folder below the project's.
         let here = teamai_base::real_path(&machine.cwd);
         if let Some(workspace) = install.workspace.as_ref().filter(|it| it.root != here) {
-            let limits = outfit.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+            let limits = resources.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
             let mut rooted: Vec<_> =
                 limits.flat_map(|it| from_root(it.clone(), &workspace.root)).collect();
-            rooted.retain(|rule| !outfit.policy.rules.contains(rule));
-            outfit.policy.rules.extend(rooted);
+            rooted.retain(|rule| !resources.policy.rules.contains(rule));
+            resources.policy.rules.extend(rooted);
         }
         // As in every other tool, the guards of the scopes around a project hold in it too.
         for outer in Install::enclosing(machine).into_iter().rev() {
-            let (outer, known) = (outer?, outfit.policy.rules.len());
+            let (outer, known) = (outer?, resources.policy.rules.len());
             let inherits =
                 outer.workspace.is_none() && install.config.inherit_user_scope == Some(true);
-            outfit.add(machine, &outer, false, inherits)?;
+            resources.add(machine, &outer, false, inherits)?;
             if let Some(workspace) = &outer.workspace {
-                let rules = outfit.policy.rules.split_off(known).into_iter();
-                outfit.policy.rules.extend(rules.flat_map(|rule| from_root(rule, &workspace.root)));
+                let rules = resources.policy.rules.split_off(known).into_iter();
+                resources
+                    .policy
+                    .rules
+                    .extend(rules.flat_map(|rule| from_root(rule, &workspace.root)));
             }
         }
-        Ok(Self { install: Some(install), ..outfit })
+        Ok(Self { install: Some(install), ..resources })
     }
 
     /// A file of one of the skills.
@@ -169,21 +173,21 @@ impl AgentResources {
     ) -> Result<(), Error> {
         let store = install.store()?;
         let mut revision = Revision::read(&store, store.head()?)?;
-        let site = PlanContext::new(machine, install, &[]);
-        let mut consent = Consent::open(&site, &store, None)?;
+        let context = PlanContext::new(machine, install, &[]);
+        let mut consent = Consent::open(&context, &store, None)?;
         let baseline = consent.baseline(&store);
         consent.restrain_settings(&baseline, &mut revision.team);
         let graph = Graph::new(&revision.team);
         let mut selection = install.select(machine, &graph, &revision.team);
         consent.restrain(&baseline, &revision.commit, &graph, &mut selection);
-        let mut desire = site.desire(&selection, &|_| false);
-        if let Some(problem) = desire.problems.iter().find(|problem| is_about_guards(problem)) {
+        let mut desired = context.desire(&selection, &|_| false);
+        if let Some(problem) = desired.problems.iter().find(|problem| is_about_guards(problem)) {
             return Err(Box::new(problem.clone()).into());
         }
-        super::single_repo::withhold(install, &mut desire);
-        let errors = desire.problems.iter().filter(|problem| problem.is_error());
+        super::single_repo::withhold(install, &mut desired);
+        let errors = desired.problems.iter().filter(|problem| problem.is_error());
         self.warnings.extend(errors.map(ToString::to_string));
-        self.warnings.extend(desire.notices.iter().filter_map(|notice| {
+        self.warnings.extend(desired.notices.iter().filter_map(|notice| {
             let resource = notice
                 .resource
                 .as_ref()
@@ -191,12 +195,12 @@ impl AgentResources {
             Some(format!("{resource} is left out: {}", notice.message))
         }));
         if own {
-            let variables = desire.delivery.env.variables.iter();
+            let variables = desired.delivery.env.variables.iter();
             self.declared =
                 variables.map(|(it, value)| (it.name().into(), (*value).into())).collect();
         }
-        consent.hold_foreign(&mut desire);
-        consent.bind_values(&site, &selection, &mut desire);
+        consent.hold_foreign(&mut desired);
+        consent.bind_values(&context, &selection, &mut desired);
         self.warnings.extend(
             consent
                 .approvals
@@ -204,17 +208,17 @@ impl AgentResources {
                 .filter(|_| own)
                 .map(|it| format!("{} waits for `teamai approve` ({})", it.resource, it.what)),
         );
-        self.withhold_code(machine, install, &selection, &mut desire);
+        self.withhold_code(machine, install, &selection, &mut desired);
         self.clones.push(install.clone.clone());
 
         // Whatever else a clone is not yet trusted with, it may restrict the agent.
         for it in selection.delivered() {
-            let waits = desire.holds.of(&it.address) == Some(Reason::NeedsApproval);
+            let waits = desired.holds.of(&it.address) == Some(Reason::NeedsApproval);
             self.policy.add(&it.body, own && install.agreed() && !waits);
         }
         self.policy.messages.extend(revision.team.rule_messages.clone());
         let hooks_are_on = !machine.switched_on("TEAMAI_HOOKS_DISABLED");
-        for resource in desire.delivery.resources.iter().filter(|it| !it.is_built_in()) {
+        for resource in desired.delivery.resources.iter().filter(|it| !it.is_built_in()) {
             let name = resource.address.name().to_owned();
             let is_new = |hooks: &[(String, Hook)]| hooks.iter().all(|(id, _)| *id != name);
             match &resource.body {
@@ -231,11 +235,11 @@ impl AgentResources {
             }
         }
         if own {
-            self.add_settings(machine, install, &desire)?;
+            self.add_settings(machine, install, &desired)?;
             let mut catalog = Catalog::new(machine, &selection);
             // A profile on loopback needs no key, so that alone would not keep prompts from it.
             catalog.team.retain(|it| {
-                install.agreed() && desire.holds.of(&it.address) != Some(Reason::NeedsApproval)
+                install.agreed() && desired.holds.of(&it.address) != Some(Reason::NeedsApproval)
             });
             self.catalog = Some(catalog);
             let servers = selection.delivered().filter(|it| it.address.kind() == Kind::Mcp);
@@ -253,9 +257,9 @@ impl AgentResources {
         &mut self,
         machine: &Machine,
         install: &Install,
-        desire: &DesiredState<'_>,
+        desired: &DesiredState<'_>,
     ) -> Result<(), Error> {
-        let (delivery, values) = (&desire.delivery, Values::of(machine, &install.remote)?);
+        let (delivery, values) = (&desired.delivery, Values::of(machine, &install.remote)?);
         self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
         let models = &delivery.models;
         for name in models
@@ -317,7 +321,7 @@ impl AgentResources {
         machine: &Machine,
         install: &Install,
         selection: &Selection<'_>,
-        desire: &mut DesiredState<'_>,
+        desired: &mut DesiredState<'_>,
     ) {
         let (settings, unpinned) = (&selection.team.settings, unpinned(selection));
         let waits = |address: &Address| {
@@ -326,14 +330,14 @@ impl AgentResources {
                 || (address.kind() == Kind::Hook && !settings.hooks_auto_apply)
                 || (address.kind() == Kind::Mcp && !settings.mcp_auto_apply)
         };
-        let mut waiting: Vec<&Address> = desire.runs.keys().filter(|it| waits(it)).collect();
+        let mut waiting: Vec<&Address> = desired.runs.keys().filter(|it| waits(it)).collect();
         if !waiting.is_empty() {
             let lock = teamai_base::disk::lock(&machine.data().join("lock"), || {});
             let ledger =
                 lock.as_ref().ok().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
             let approved =
                 ledger.and_then(|it| it.approvals(&install.id()).ok()).unwrap_or_default();
-            waiting.retain(|it| approved.get(&it.to_string()) != Some(&desire.runs[*it].version));
+            waiting.retain(|it| approved.get(&it.to_string()) != Some(&desired.runs[*it].version));
         }
         self.warnings.extend(waiting.iter().map(|address| {
             let command = match address.kind() {
@@ -344,11 +348,11 @@ impl AgentResources {
             format!("{address} waits until you run `teamai {command}` yourself")
         }));
         let is_free =
-            |address: &Address| !waiting.contains(&address) && desire.holds.of(address).is_none();
-        desire.delivery.resources.retain(|resource| is_free(&resource.address));
-        desire.delivery.servers.retain(|(address, _)| is_free(address));
-        desire.delivery.env.variables.retain(|(address, _)| is_free(address));
-        desire.delivery.env.secrets.retain(|(address, _)| is_free(address));
+            |address: &Address| !waiting.contains(&address) && desired.holds.of(address).is_none();
+        desired.delivery.resources.retain(|resource| is_free(&resource.address));
+        desired.delivery.servers.retain(|(address, _)| is_free(address));
+        desired.delivery.env.variables.retain(|(address, _)| is_free(address));
+        desired.delivery.env.secrets.retain(|(address, _)| is_free(address));
     }
 }
 

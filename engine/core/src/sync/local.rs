@@ -15,6 +15,7 @@ use crate::plan::PlanContext;
 const ENDINGS: &[&str] = &[".instructions.md", ".agent.md", ".toml", ".mdc", ".md"];
 const DEEPEST: usize = 8;
 
+/// A skill, rule or agent that one tool holds.
 #[derive(Clone, Debug, Serialize)]
 pub struct Local {
     pub resource: Address,
@@ -27,19 +28,19 @@ pub struct Local {
 impl Planner<'_> {
     pub(crate) fn local(&self, settings: &Settings) -> Result<Vec<Local>, Error> {
         let holders = self.ledger.holders()?;
-        let site = PlanContext::new(self.machine, self.install, &holders);
+        let context = PlanContext::new(self.machine, self.install, &holders);
         let recorded: HashSet<PathBuf> = self
             .ledger
-            .records(&site.holder_ids())?
+            .records(&context.holder_ids())?
             .into_iter()
             .map(|(place, ..)| place.path)
             .collect();
-        let providers = site.served_tools(settings);
+        let providers = context.served_tools(settings);
         let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
         let mut found = Vec::new();
         for provider in providers {
-            for (kind, folder) in folders(provider, &site.facts(settings, &ids)) {
-                for (name, path, file) in entries(kind, &site.real_root(&folder), "", 0) {
+            for (kind, folder) in folders(provider, &context.facts(settings, &ids)) {
+                for (name, path, file) in entries(kind, &context.real_root(&folder), "", 0) {
                     let resource = Address::new(kind, &name);
                     found.push(Local {
                         resource,

@@ -177,8 +177,8 @@ impl<'a> LockedState<'a> {
     }
 
     /// Whether the plan met applied state that has been touched since a pull last saw it.
-    pub fn may_need_mending(&self, proposal: &PreparedPlan) -> bool {
-        let steps = proposal.parts.iter().take(1).flat_map(|part| &part.steps);
+    pub fn may_need_mending(&self, prepared: &PreparedPlan) -> bool {
+        let steps = prepared.parts.iter().take(1).flat_map(|part| &part.steps);
         let mut touched = steps
             .filter(|step| step.place.entry.is_some())
             .filter(|step| step.stamp.is_none() || step.stamp != step.sight.stamp)
@@ -197,10 +197,10 @@ impl<'a> LockedState<'a> {
     pub fn bind_value(&self, name: &str) -> Result<Vec<teamai_plans::Approval>, Error> {
         let request =
             Request { automatic: true, given: Some(name.to_owned()), ..Request::default() };
-        let mut proposal = self.plan(&request)?;
-        proposal.parts.iter().take(1).try_for_each(crate::plan::Part::save_approved)?;
-        proposal.plan.approvals.retain(|it| !it.held && it.resource.kind() != Kind::Secret);
-        Ok(proposal.plan.approvals)
+        let mut prepared = self.plan(&request)?;
+        prepared.parts.iter().take(1).try_for_each(crate::plan::Part::save_approved)?;
+        prepared.plan.approvals.retain(|it| !it.held && it.resource.kind() != Kind::Secret);
+        Ok(prepared.plan.approvals)
     }
 
     /// Takes the install out of the ledger and closes that. The lock lasts until its file is dropped.
@@ -209,12 +209,12 @@ impl<'a> LockedState<'a> {
         Ok(self.lock)
     }
 
-    fn site(&self) -> Result<PlanContext<'_>, Error> {
+    fn context(&self) -> Result<PlanContext<'_>, Error> {
         Ok(PlanContext::new(self.machine, &self.install, &self.ledger.holders()?))
     }
 
     pub fn standing(&self) -> Result<InstallStatus, Error> {
-        let holder = self.site()?.local;
+        let holder = self.context()?.local;
         Ok(InstallStatus { applied: holder.applied, undone: holder.undone })
     }
 
@@ -234,12 +234,12 @@ impl<'a> LockedState<'a> {
 
     /// Past applies in this checkout, the newest first.
     pub fn history(&self) -> Result<Vec<Run>, Error> {
-        self.ledger.runs(self.site()?.local.id)
+        self.ledger.runs(self.context()?.local.id)
     }
 
     /// The ids of the tools that are installed and turned on.
     pub fn tools(&self) -> Result<Vec<&'static str>, Error> {
-        Ok(self.site()?.chosen_tools().iter().map(|tool| tool.id()).collect())
+        Ok(self.context()?.chosen_tools().iter().map(|tool| tool.id()).collect())
     }
 
     /// Stops serving these tools.

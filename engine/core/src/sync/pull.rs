@@ -60,11 +60,11 @@ impl Planner<'_> {
             }
         }
         own.notices.extend(self.notices.iter().cloned());
-        let mut proposal =
+        let mut prepared =
             PreparedPlan::new(own.target, parts, own.changes, own.notices, own.problems);
-        (proposal.plan.code, proposal.revision) = (own.code, Some(own.revision));
-        proposal.ask(own.approvals);
-        self.add_effects(proposal, request)
+        (prepared.plan.code, prepared.revision) = (own.code, Some(own.revision));
+        prepared.ask(own.approvals);
+        self.add_effects(prepared, request)
     }
 
     /// The steps that leave `resources` where the other tools should have them, once `leaving` are
@@ -89,29 +89,29 @@ impl Planner<'_> {
     }
 }
 
-pub(super) fn target(site: &PlanContext<'_>, team: Option<String>) -> Target {
+pub(super) fn target(context: &PlanContext<'_>, team: Option<String>) -> Target {
     Target {
-        team: team.unwrap_or_else(|| site.install.remote.name().to_owned()),
-        scope: site.install.scope_name().to_owned(),
-        root: site.root().to_owned(),
-        tools: site.chosen_tools().iter().map(|tool| tool.id().to_owned()).collect(),
+        team: team.unwrap_or_else(|| context.install.remote.name().to_owned()),
+        scope: context.install.scope_name().to_owned(),
+        root: context.root().to_owned(),
+        tools: context.chosen_tools().iter().map(|tool| tool.id().to_owned()).collect(),
         ..Target::default()
     }
 }
 
 /// A command about MCP servers reports a broken config even where it has nothing to change.
 pub(super) fn check_server_files(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     settings: &Settings,
     observer: &mut Observer,
 ) {
-    let providers = site.served_tools(settings);
+    let providers = context.served_tools(settings);
     let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
     for provider in providers {
-        let Some((path, format)) = provider.server_file(&site.facts(settings, &ids)) else {
+        let Some((path, format)) = provider.server_file(&context.facts(settings, &ids)) else {
             continue;
         };
-        let path = site.real_root(&path.into());
+        let path = context.real_root(&path.into());
         if let Err(problem) =
             Snapshot::take(&path).and_then(|snapshot| snapshot.values(&path, format, &[]))
         {

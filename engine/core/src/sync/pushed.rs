@@ -27,7 +27,7 @@ pub struct Given {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Push {
+struct PushRecord {
     /// The team's commit that it was made against.
     base: String,
     /// The git id of each file as it was proposed. `None` was a deletion.
@@ -39,7 +39,7 @@ struct Push {
 struct Pushes {
     format_version: u32,
     /// The latest of each resource.
-    pushes: BTreeMap<Address, Push>,
+    pushes: BTreeMap<Address, PushRecord>,
 }
 
 /// By path, the bytes and whether they are executable. `None` is a deletion.
@@ -73,7 +73,8 @@ pub fn remember_copies<'a>(
         let files = files
             .iter()
             .map(|(path, file)| (path.clone(), file.as_ref().and_then(|(bytes, _)| id(bytes))));
-        let push = Push { base: commit.to_owned(), files: files.collect(), copies: copies.clone() };
+        let push =
+            PushRecord { base: commit.to_owned(), files: files.collect(), copies: copies.clone() };
         all.pushes.insert(resource.clone(), push);
     }
     let path = path(install);
@@ -81,7 +82,7 @@ pub fn remember_copies<'a>(
         .map_err(Error::io("write", &path))
 }
 
-impl Push {
+impl PushRecord {
     /// Whether some commit since has every file as it was proposed.
     fn was_taken(&self, store: &Store, head: &str) -> bool {
         let holds = |commit: &String| {

@@ -20,6 +20,7 @@ use crate::plan::{
 };
 use crate::repo::tracked_files;
 
+/// What a removal takes out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Removal {
     /// All that the install delivered, in every worktree.
@@ -64,16 +65,17 @@ fn is_for_another_event(place: &Place) -> bool {
 impl Planner<'_> {
     pub(crate) fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan, Error> {
         let holders = self.ledger.holders()?;
-        let site = PlanContext::new(self.machine, self.install, &holders);
+        let context = PlanContext::new(self.machine, self.install, &holders);
         let everywhere = matches!(removal, Removal::Everything | Removal::Tools(_));
-        let of_install = || holders.iter().filter(|holder| holder.install == site.shared.install);
+        let of_install =
+            || holders.iter().filter(|holder| holder.install == context.shared.install);
         let own: Vec<_> = of_install()
             .map(|holder| holder.id)
-            .filter(|id| everywhere || site.holder_ids().contains(id))
+            .filter(|id| everywhere || context.holder_ids().contains(id))
             .collect();
 
         let excluded = Support::GitExclude.address();
-        let records = moves::records(&site, self.ledger, &own)?;
+        let records = moves::records(&context, self.ledger, &own)?;
         let (exclusions, mut records): (Vec<_>, Vec<_>) =
             records.into_iter().partition(|(_, r, _)| r.resource == excluded);
         let mut notices = self.notices.to_vec();
@@ -99,7 +101,7 @@ impl Planner<'_> {
         };
         records.retain(|(_, record, _)| removal.takes(record));
         let mut steps = pair(Vec::new(), records);
-        steps.extend(self.unrecorded(&site, removal, &steps));
+        steps.extend(self.unrecorded(&context, removal, &steps));
         steps.retain(|step| !stays(&step.place, step.subject()));
         let mut observer = Observer::default();
         observe(&mut steps, &mut observer);
@@ -119,7 +121,7 @@ impl Planner<'_> {
             texts,
             own: &own,
             holders: &holders,
-            team: &site.shared.team,
+            team: &context.shared.team,
             tracked: &tracked,
         };
         for step in &mut steps {
@@ -135,18 +137,18 @@ impl Planner<'_> {
             judge.judge(step, ResourceFlags::default(), &mut observer)?;
             crate::plan::give_back(step);
         }
-        together::settle(&mut steps, self.ledger, &mut observer)?;
+        together::constrain(&mut steps, self.ledger, &mut observer)?;
         let moves = match removal {
-            Removal::Tools(leaving) => self.moves(&site, leaving, &steps),
+            Removal::Tools(leaving) => self.moves(&context, leaving, &steps),
             _ => Vec::new(),
         };
-        let commit = site.local.applied.clone().filter(|_| !moves.is_empty());
+        let commit = context.local.applied.clone().filter(|_| !moves.is_empty());
         let moving: HashSet<_> = moves.iter().map(|step| &step.place).collect();
         steps.retain(|step| !moving.contains(&step.place));
         steps.extend(moves);
-        withdraw::settle(&site, self.ledger, &mut steps)?;
+        withdraw::take_out_values(&context, self.ledger, &mut steps)?;
         let listed = exclusions.iter().any(|(place, ..)| !guard::is_guard(place));
-        steps.extend(exclude::plan(&site, &judge, &steps, exclusions, listed, &mut observer)?);
+        steps.extend(exclude::plan(&context, &judge, &steps, exclusions, listed, &mut observer)?);
         for step in &mut steps {
             if matches!(step.decision, Some((Action::Delete, reason)) if reason != Reason::Moved) {
                 step.decision = Some((Action::Delete, Reason::Requested));
@@ -156,13 +158,13 @@ impl Planner<'_> {
         let settings =
             self.install.team().map(|revision| revision.team.settings).unwrap_or_default();
         if *removal == Removal::Servers {
-            check_server_files(&site, &settings, &mut observer);
+            check_server_files(&context, &settings, &mut observer);
         }
         let changes = steps.iter().filter_map(change).collect();
-        let target = target(&site, Some(settings.name).filter(|name| !name.is_empty()));
+        let target = target(&context, Some(settings.name).filter(|name| !name.is_empty()));
         let problems = observer.problems.into_values().collect();
         notices.extend(observer.notices);
-        let part = Part { commit, ..Part::new(&site, steps) };
+        let part = Part { commit, ..Part::new(&context, steps) };
         Ok(PreparedPlan::new(target, vec![part], changes, notices, problems))
     }
 
@@ -170,7 +172,7 @@ impl Planner<'_> {
     /// the team at hand, it stays until the next pull.
     fn moves(
         &self,
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         leaving: &[String],
         steps: &[crate::plan::Step],
     ) -> Vec<crate::plan::Step> {
@@ -180,7 +182,7 @@ impl Planner<'_> {
         });
         let mut resources: BTreeSet<_> = shared.map(|record| record.resource.clone()).collect();
         resources.insert(Support::SharedHome.address());
-        let applied = site.local.applied.as_deref().filter(|_| !site.local.undone);
+        let applied = context.local.applied.as_deref().filter(|_| !context.local.undone);
         applied
             .and_then(|commit| self.without_tools(leaving, &resources, commit))
             .unwrap_or_default()
@@ -189,19 +191,19 @@ impl Planner<'_> {
     /// After the ledger was lost, what a delivery would recognise as teamai's.
     pub(crate) fn unrecorded(
         &self,
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         removal: &Removal,
         known: &[crate::plan::Step],
     ) -> Vec<crate::plan::Step> {
-        let lost = site.local.applied.is_none();
-        let Some(proposal) =
+        let lost = context.local.applied.is_none();
+        let Some(prepared) =
             lost.then(|| self.plan(&crate::plan::Request::default()).ok()).flatten()
         else {
             return Vec::new();
         };
         let known: HashSet<_> = known.iter().map(|step| &step.place).collect();
-        let rebuilds = proposal.parts.first().is_some_and(|part| part.rebuilds);
-        let steps = proposal.parts.into_iter().take(1).flat_map(|part| part.steps);
+        let rebuilds = prepared.parts.first().is_some_and(|part| part.rebuilds);
+        let steps = prepared.parts.into_iter().take(1).flat_map(|part| part.steps);
         let recognised = steps.filter_map(|step| {
             let record = match (step.decision, step.sight.found) {
                 (

@@ -41,7 +41,7 @@ type Records = Vec<(Place, Record, Option<FileStat>)>;
 /// What all stages read.
 struct Inputs<'a> {
     ledger: &'a Ledger,
-    site: &'a PlanContext<'a>,
+    context: &'a PlanContext<'a>,
     store: &'a Store,
     blobs: &'a dyn Blobs,
     revision: &'a Revision,
@@ -64,16 +64,16 @@ impl Planner<'_> {
         let commit = commit_of(request, &store)?;
         tracing::debug!(scope = install.scope_name(), commit, filter = ?request.share, "planning");
         let holders = ledger.holders()?;
-        let mut site = PlanContext::new(self.machine, install, &holders);
-        site.unfinished = crate::plan::unfinished(self.machine, ledger)?;
-        let (site, own) = (&site, site.holder_ids());
+        let mut context = PlanContext::new(self.machine, install, &holders);
+        context.unfinished = crate::plan::unfinished(self.machine, ledger)?;
+        let (context, own) = (&context, context.holder_ids());
         let (read, records) = read_beside(&mut store, &commit, || {
-            moves::records(site, ledger, &own).map(without_stale_stamps)
+            moves::records(context, ledger, &own).map(without_stale_stamps)
         });
         let (mut read, mut records, store) = (read?, records?, &store);
 
         // Select what this member receives, less what waits for their say.
-        let mut consent = Consent::open(site, store, Some(request))?;
+        let mut consent = Consent::open(context, store, Some(request))?;
         let baseline = consent.baseline(store);
         consent.restrain_settings(&baseline, &mut read.team);
         let (revision, blobs) = (&read, &store.blobs()?);
@@ -82,62 +82,64 @@ impl Planner<'_> {
         consent.restrain(&baseline, &commit, &graph, &mut selection);
 
         // Desire: what each tool should hold.
-        let mut desire = desired_state(site, store, &selection, &records);
+        let mut desired = desired_state(context, store, &selection, &records);
         if install.workspace.is_some() && selection.recall.enabled {
-            desire.delivery.recall_in_user_scope = self.recall_in_user_scope(inherited)?;
+            desired.delivery.recall_in_user_scope = self.recall_in_user_scope(inherited)?;
         }
         let Unapproved { code: unapproved, only } =
-            hold_unapproved(ledger, site, &selection, request, &mut consent, &mut desire)?;
+            hold_unapproved(ledger, context, &selection, request, &mut consent, &mut desired)?;
         let texts = Texts { ledger, blobs: Some(blobs) };
-        let tracked = &|path: &Path| site.tracked(path);
-        let judge = Judge { texts, own: &own, holders: &holders, team: &site.shared.team, tracked };
-        let inputs = Inputs { ledger, site, store, blobs, revision, request, judge, only };
+        let tracked = &|path: &Path| context.tracked(path);
+        let judge =
+            Judge { texts, own: &own, holders: &holders, team: &context.shared.team, tracked };
+        let inputs = Inputs { ledger, context, store, blobs, revision, request, judge, only };
         let covered = |address: &Address| inputs.covers(address);
         let mut takeover =
-            Takeover::survey(site, store, revision, &records, &covered, &desire.holds)?;
-        let (mut wants, gateways) = inputs.claims(&selection, &records, &mut desire)?;
+            Takeover::survey(context, store, revision, &records, &covered, &desired.holds)?;
+        let (mut wants, gateways) = inputs.claims(&selection, &records, &mut desired)?;
 
-        let homes = Homes::new(site, ledger, settings)?;
+        let homes = Homes::new(context, ledger, settings)?;
         let excluded = Support::GitExclude.address();
         let exclusions = records.extract_if(.., |(_, r, _)| r.resource == excluded).collect();
         let mut observer = Observer::default();
         let mut steps = inputs.observe(take(&mut wants.wants), records, &homes, &mut observer);
-        takeover.claim(site, ledger, &desire.holds, &mut steps, &mut observer)?;
+        takeover.claim(context, ledger, &desired.holds, &mut steps, &mut observer)?;
         let evidence = inputs.adopt(take(&mut wants.retired), &mut steps)?;
-        inputs.decide(&mut steps, &evidence, &takeover, &desire.holds, &mut observer)?;
-        gateways.settle(&mut steps, evidence.ledger_was_lost(), &mut desire.notices);
-        inputs.constrain(&mut steps, &takeover, exclusions, &desire.holds, &mut observer)?;
+        inputs.decide(&mut steps, &evidence, &takeover, &desired.holds, &mut observer)?;
+        gateways.displace(&mut steps, evidence.ledger_was_lost(), &mut desired.notices);
+        inputs.constrain(&mut steps, &takeover, exclusions, &desired.holds, &mut observer)?;
 
         // Present it.
-        let tools = Vec::from_iter(site.served_tools(settings).iter().map(|it| it.id().to_owned()));
+        let tools =
+            Vec::from_iter(context.served_tools(settings).iter().map(|it| it.id().to_owned()));
         let presenter = Presenter {
-            site,
+            context,
             graph: &graph,
             selection: &selection,
-            desire: &desire,
+            desired: &desired,
             texts,
             tools: &tools,
         };
         let (changes, code) = presenter.changes(&steps, request.diffs);
         let mut notices = presenter.notices(&steps);
         let is_covered = |notice: &&Notice| notice.resource.as_ref().is_none_or(covered);
-        notices.extend(desire.notices.iter().filter(is_covered).cloned());
+        notices.extend(desired.notices.iter().filter(is_covered).cloned());
         notices.extend(wants.notices.into_iter().chain(homes.notices).chain(observer.notices));
         notices.append(&mut takeover.notices);
-        let problems = desire.problems.iter().filter(|it| problem_is_covered(it, &request.share));
+        let problems = desired.problems.iter().filter(|it| problem_is_covered(it, &request.share));
         let problems = problems.cloned().chain(observer.problems.into_values()).collect();
 
-        let mut part = inputs.part(steps, evidence, &selection, &desire, &mut notices);
+        let mut part = inputs.part(steps, evidence, &selection, &desired, &mut notices);
         part.approvals = (unapproved.iter())
-            .filter(|address| covered(address) && desire.holds.of(address).is_none())
-            .filter_map(|address| Some((address.clone(), desire.runs.get(address)?.version)))
+            .filter(|address| covered(address) && desired.holds.of(address).is_none())
+            .filter_map(|address| Some((address.clone(), desired.runs.get(address)?.version)))
             .collect();
         (part.approved, part.anchors) = (consent.news(), homes.news);
         part.takeover_mark =
-            takeover.mark(site).filter(|_| request.share == PlanFilter::Everything);
+            takeover.mark(context).filter(|_| request.share == PlanFilter::Everything);
         let name = Some(settings.name.clone()).filter(|name| !name.is_empty());
         let (commit, replace) = (part.commit.clone(), request.replace.clone());
-        let target = Target { commit, tools, replace, ..target(site, name) };
+        let target = Target { commit, tools, replace, ..target(context, name) };
         let approvals = consent.approvals;
         Ok(ScopePlan { part, revision: read, target, changes, code, approvals, notices, problems })
     }
@@ -163,24 +165,24 @@ fn commit_of(request: &Request, store: &Store) -> Result<String, Error> {
 }
 
 fn desired_state<'t>(
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     store: &Store,
     selection: &Selection<'t>,
     records: &Records,
 ) -> DesiredState<'t> {
     let delivered = || records.iter().map(|(_, record, _)| &record.resource);
-    let mut desire = site.desire(selection, &|address| delivered().any(|it| it == address));
-    desire.delivery.earlier_permissions = delivered().filter_map(Permission::at).collect();
-    desire.delivery.earlier_permissions.dedup();
-    super::single_repo::withhold(site.install, &mut desire);
+    let mut desired = context.desire(selection, &|address| delivered().any(|it| it == address));
+    desired.delivery.earlier_permissions = delivered().filter_map(Permission::at).collect();
+    desired.delivery.earlier_permissions.dedup();
+    super::single_repo::withhold(context.install, &mut desired);
     crate::graph::hold(
         store,
         selection.team,
-        site.local.applied.as_deref(),
+        context.local.applied.as_deref(),
         delivered(),
-        &mut desire,
+        &mut desired,
     );
-    desire
+    desired
 }
 
 impl Inputs<'_> {
@@ -196,33 +198,34 @@ impl Inputs<'_> {
         &self,
         selection: &Selection<'_>,
         records: &Records,
-        desire: &mut DesiredState<'_>,
+        desired: &mut DesiredState<'_>,
     ) -> Result<(Wants, Gateways), Error> {
-        let (site, settings) = (self.site, &self.revision.team.settings);
+        let (context, settings) = (self.context, &self.revision.team.settings);
         let known = records.iter().filter_map(|(_, record, _)| match record.source {
             crate::ledger::Source::Blob(id) => Some((id, record.fingerprint)),
             crate::ledger::Source::Content(_) => None,
         });
-        site.blob_prints.borrow_mut().extend(known);
-        _ = site.staying.set(staying::skills(
-            site,
+        context.blob_prints.borrow_mut().extend(known);
+        _ = context.staying.set(staying::skills(
+            context,
             self.ledger,
             settings,
-            &desire.delivery,
+            &desired.delivery,
             records,
         ));
-        let mut gateways = Gateways::new(site, selection, &self.request.share, desire)?;
-        let mut wants = site.wants(&desire.delivery, settings, self.blobs, &|it| self.covers(it));
+        let mut gateways = Gateways::new(context, selection, &self.request.share, desired)?;
+        let mut wants =
+            context.wants(&desired.delivery, settings, self.blobs, &|it| self.covers(it));
         wants.wants.append(&mut gateways.wants);
         for (resource, error) in take(&mut wants.unreadable) {
             if error.kind() != std::io::ErrorKind::FileTooLarge {
                 return Err(Error::damaged_clone(error));
             }
-            if desire.holds.resources.insert(resource.clone(), Reason::Broken).is_none() {
+            if desired.holds.resources.insert(resource.clone(), Reason::Broken).is_none() {
                 let own = selection.delivered().find(|other| other.address == resource);
                 let source = own.map_or(Source::file(""), |own| own.source.clone());
                 let message = format!("a file of {resource} is too large: {error}");
-                desire.problems.push(Problem::error(
+                desired.problems.push(Problem::error(
                     source,
                     message,
                     "Take it out of the team repo.",
@@ -244,17 +247,22 @@ impl Inputs<'_> {
         let mut steps = pair(wants, records);
         steps.retain(|it| it.want.is_some() || !homes.is_dormant(&it.place.path, it.subject()));
         observe_unstamped(&mut steps, observer);
-        super::pushed::recognise(self.site.install, self.store, &self.revision.commit, &mut steps);
+        super::pushed::recognise(
+            self.context.install,
+            self.store,
+            &self.revision.commit,
+            &mut steps,
+        );
         steps
     }
 
     /// Works out which of the copies that the ledger does not know are teamai's.
     fn adopt(&self, retired: Retired, steps: &mut Vec<Step>) -> Result<Evidence, Error> {
-        let Self { site, store, revision, .. } = *self;
+        let Self { context, store, revision, .. } = *self;
         let mut evidence =
-            Evidence::gather(site, store, revision, &self.judge, steps, &|it| self.covers(it))?;
+            Evidence::gather(context, store, revision, &self.judge, steps, &|it| self.covers(it))?;
         let tip = (store, revision.commit.as_str());
-        evidence.searched.extend(retired::gather(site, tip, self.ledger, retired, steps)?);
+        evidence.searched.extend(retired::gather(context, tip, self.ledger, retired, steps)?);
         Ok(evidence)
     }
 
@@ -282,7 +290,7 @@ impl Inputs<'_> {
             let (resource, path) = (&step.subject().resource, step.place.path.display());
             tracing::debug!(%resource, %path, decision = ?step.decision, "decided");
         }
-        super::single_repo::confine(self.site, steps);
+        super::single_repo::confine(self.context, steps);
         Ok(())
     }
 
@@ -295,17 +303,17 @@ impl Inputs<'_> {
         holds: &Blocked,
         observer: &mut Observer,
     ) -> Result<(), Error> {
-        let (site, settings) = (self.site, &self.revision.team.settings);
-        together::settle(steps, self.ledger, observer)?;
-        takeover.settle(steps);
-        together::settle_delivery(steps, self.ledger)?;
-        crate::plan::settle(site, self.ledger, steps)?;
+        let (context, settings) = (self.context, &self.revision.team.settings);
+        together::constrain(steps, self.ledger, observer)?;
+        takeover.constrain(steps);
+        together::constrain_delivery(steps, self.ledger)?;
+        crate::plan::take_out_values(context, self.ledger, steps)?;
         if !holds.kinds.contains_key(&Kind::Builtin) {
-            let wanted = site.git_exclude(settings);
-            steps.extend(exclude::plan(site, &self.judge, steps, exclusions, wanted, observer)?);
+            let wanted = context.git_exclude(settings);
+            steps.extend(exclude::plan(context, &self.judge, steps, exclusions, wanted, observer)?);
         }
         if matches!(self.request.share, PlanFilter::Servers { .. }) {
-            check_server_files(site, settings, observer);
+            check_server_files(context, settings, observer);
         }
         Ok(())
     }
@@ -316,17 +324,17 @@ impl Inputs<'_> {
         steps: Vec<Step>,
         evidence: Evidence,
         selection: &Selection<'_>,
-        desire: &DesiredState<'_>,
+        desired: &DesiredState<'_>,
         notices: &mut [Notice],
     ) -> Part {
-        let (mut part, filter) = (Part::new(self.site, steps), &self.request.share);
+        let (mut part, filter) = (Part::new(self.context, steps), &self.request.share);
         if matches!(filter, PlanFilter::Everything | PlanFilter::Inherited) {
             part.told =
                 Some(evidence.mark_repeated(notices)).filter(|_| *filter == PlanFilter::Everything);
         }
         if evidence.ledger_was_lost() {
             let held = selection.delivered().map(|resource| &resource.address);
-            part.unseen = held.filter(|held| desire.holds.of(held).is_some()).cloned().collect();
+            part.unseen = held.filter(|held| desired.holds.of(held).is_some()).cloned().collect();
             part.rebuilds = true;
         }
         (part.searched, part.commit) = (evidence.searched, Some(self.revision.commit.clone()));

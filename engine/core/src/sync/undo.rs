@@ -23,8 +23,8 @@ type Lazy<'a> = LazyCell<Stored, &'a dyn Fn() -> Stored>;
 impl Planner<'_> {
     pub(crate) fn plan_undo(&self) -> Result<PreparedPlan, Error> {
         let holders = self.ledger.holders()?;
-        let site = PlanContext::new(self.machine, self.install, &holders);
-        let runs = self.ledger.runs(site.local.id)?;
+        let context = PlanContext::new(self.machine, self.install, &holders);
+        let runs = self.ledger.runs(context.local.id)?;
         let run = runs.iter().find(|run| !run.undone && run.reverts.is_none());
         let run = run.ok_or_else(|| {
             Error::failed("there is nothing to undo here", "`teamai history` lists past applies.")
@@ -36,7 +36,7 @@ impl Planner<'_> {
             )
         };
         let mut logged = self.ledger.steps(run.id)?.ok_or_else(too_old)?;
-        moves::follow(&site, self.ledger, &mut logged)?;
+        moves::follow(&context, self.ledger, &mut logged)?;
 
         let read = || Stored::read(self.machine);
         let stored: Lazy<'_> = LazyCell::new(&read);
@@ -49,9 +49,9 @@ impl Planner<'_> {
             .ok_or_else(too_old)?;
         let mut observer = Observer::default();
         observe(&mut steps, &mut observer);
-        super::takeover::free_the_link(&site, self.ledger, &mut steps);
+        super::takeover::free_the_link(&context, self.ledger, &mut steps);
         crate::plan::overlook_choices(&mut steps);
-        let mut own = site.holder_ids();
+        let mut own = context.holder_ids();
         own.extend(steps.iter().map(|step| step.subject().holder));
         own.sort_unstable();
         own.dedup();
@@ -60,8 +60,8 @@ impl Planner<'_> {
             texts,
             own: &own,
             holders: &holders,
-            team: &site.shared.team,
-            tracked: &|path| site.tracked(path),
+            team: &context.shared.team,
+            tracked: &|path| context.tracked(path),
         };
         for (step, _) in steps.iter_mut().zip(&logged).filter(|(_, logged)| logged.write.is_some())
         {
@@ -72,7 +72,7 @@ impl Planner<'_> {
                 step.stay(Some((Action::Keep, Reason::Conflict)));
             }
         }
-        together::settle(&mut steps, self.ledger, &mut observer)?;
+        together::constrain(&mut steps, self.ledger, &mut observer)?;
 
         for (step, logged) in steps.iter_mut().zip(&logged) {
             let restored = step
@@ -127,15 +127,15 @@ impl Planner<'_> {
             change
         });
         let changes = changes.collect();
-        let mut part = Part::new(&site, steps);
+        let mut part = Part::new(&context, steps);
         if let Some(local) = part.holders.last_mut() {
             local.undone = true;
         }
         let problems = observer.problems.into_values().collect();
         notices.extend(observer.notices);
-        let proposal =
-            PreparedPlan::new(target(&site, name), vec![part], changes, notices, problems);
-        Ok(PreparedPlan { reverts: Some(run.id), ..proposal })
+        let prepared =
+            PreparedPlan::new(target(&context, name), vec![part], changes, notices, problems);
+        Ok(PreparedPlan { reverts: Some(run.id), ..prepared })
     }
 
     /// A before-image, with the member's values in it. `None` once one of those has changed.

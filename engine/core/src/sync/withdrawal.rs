@@ -84,8 +84,8 @@ impl Withdrawal {
             clean_earlier_release(machine, &session.ledger, || self.before.clone())?;
             // Records move first, since this plan cannot be made twice.
             session.planning(|it| it.all_records().map(drop))?;
-            let proposal = session.planner().plan_withdrawal(&mut self, new.as_deref())?;
-            plan = Some(session.apply(proposal, "env unset")?.plan);
+            let prepared = session.planner().plan_withdrawal(&mut self, new.as_deref())?;
+            plan = Some(session.apply(prepared, "env unset")?.plan);
             session.ledger.drop_images(&|bytes| clean(bytes).is_some())?;
             session.ledger.compact()?;
         }
@@ -101,8 +101,8 @@ impl Withdrawal {
 impl Planner<'_> {
     /// After the ledger was lost, the entries with values that a delivery would recognise.
     pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>, Error> {
-        let site = PlanContext::new(self.machine, self.install, &self.ledger.holders()?);
-        let mut steps = self.unrecorded(&site, &Removal::Everything, &[]);
+        let context = PlanContext::new(self.machine, self.install, &self.ledger.holders()?);
+        let mut steps = self.unrecorded(&context, &Removal::Everything, &[]);
         steps.retain(|step| step.subject().holds_secret());
         Ok(steps)
     }
@@ -111,8 +111,8 @@ impl Planner<'_> {
         &self,
     ) -> Result<Vec<(teamai_plans::Place, Record, Option<teamai_base::FileStat>)>, Error> {
         let holders = self.ledger.holders()?;
-        let site = PlanContext::new(self.machine, self.install, &holders);
-        moves::records(&site, self.ledger, &Vec::from_iter(holders.iter().map(|it| it.id)))
+        let context = PlanContext::new(self.machine, self.install, &holders);
+        moves::records(&context, self.ledger, &Vec::from_iter(holders.iter().map(|it| it.id)))
     }
 
     /// Covers every install. It is no run of any one's, so no undo reverts it.
@@ -122,7 +122,7 @@ impl Planner<'_> {
         new: Option<&str>,
     ) -> Result<PreparedPlan, Error> {
         let holders = self.ledger.holders()?;
-        let site = PlanContext::new(self.machine, self.install, &holders);
+        let context = PlanContext::new(self.machine, self.install, &holders);
         let mut records = self.all_records()?;
         records.retain(|(_, record, _)| record.holds_secret());
         let mut steps = pair(Vec::new(), records);
@@ -161,10 +161,16 @@ impl Planner<'_> {
         }
         observer.problems.retain(|path, _| unreadable.contains(path));
         steps.retain(Step::writes);
-        together::settle(&mut steps, self.ledger, &mut observer)?;
+        together::constrain(&mut steps, self.ledger, &mut observer)?;
         let changes = steps.iter().filter_map(change).collect();
-        let part = Part { holders: Vec::new(), ..Part::new(&site, steps) };
+        let part = Part { holders: Vec::new(), ..Part::new(&context, steps) };
         let problems = observer.problems.into_values().collect();
-        Ok(PreparedPlan::new(target(&site, None), vec![part], changes, observer.notices, problems))
+        Ok(PreparedPlan::new(
+            target(&context, None),
+            vec![part],
+            changes,
+            observer.notices,
+            problems,
+        ))
     }
 }

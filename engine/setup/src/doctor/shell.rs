@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use teamai_base::process::output_within;
 use teamai_base::{CheckFailure, Error, Machine};
-use teamai_core::repo::wait_at_most;
 use teamai_core::{Environment, Loaded};
 use teamai_providers::{Support, profiles};
 use teamai_schemas::{Kind, listed};
@@ -121,7 +121,7 @@ fn login_environment(shell: &str, machine: &Machine) -> Result<String, String> {
     Loaded::of(machine).unload(&mut command);
     command.env_remove("BASH_ENV").stdin(Stdio::null()).stderr(Stdio::null());
     let child = command.stdout(output.try_clone().map_err(failed)?).spawn().map_err(failed)?;
-    wait_at_most(child, PATIENCE)
+    output_within(child, PATIENCE)
         .ok_or(format!("did not start within {} s", PATIENCE.as_secs()))?
         .map_err(failed)?;
     let mut bytes = Vec::new();

@@ -72,6 +72,7 @@ const STEERING: &[&str] = &[
     "KILO_CONFIG*",
 ];
 
+/// The code that a resource runs, when, and its version for approval.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Runs {
     pub when: String,

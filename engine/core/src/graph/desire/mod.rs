@@ -53,6 +53,7 @@ impl Blocked {
     }
 }
 
+/// What the providers are to deliver to one member, and what is held back.
 pub struct DesiredState<'a> {
     pub delivery: Delivery<'a>,
     pub holds: Blocked,
@@ -64,36 +65,36 @@ pub struct DesiredState<'a> {
 
 pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a> {
     let team = selection.team;
-    let mut desire = DesiredState {
+    let mut desired = DesiredState {
         delivery: Delivery::default(),
         holds: holds(selection, &host),
         runs: BTreeMap::new(),
         notices: Vec::new(),
         problems: [&selection.problems[..], &host.aliases.1].concat(),
     };
-    if !desire.holds.kinds.contains_key(&Kind::Builtin) {
+    if !desired.holds.kinds.contains_key(&Kind::Builtin) {
         let unknown = selection
             .unknown
             .iter()
             .map(|(noun, id)| format!("the team has no {noun} `{id}`, so it is ignored"));
-        desire.notices.extend(unknown.map(Notice::new));
+        desired.notices.extend(unknown.map(Notice::new));
     }
-    desire.delivery.builtins = team.builtins.clone();
-    desire.delivery.models.member = host.aliases.0.clone();
+    desired.delivery.builtins = team.builtins.clone();
+    desired.delivery.models.member = host.aliases.0.clone();
     let aliases = team.resources.iter().filter(|resource| resource.address.kind() == Kind::Alias);
-    desire.delivery.models.known = aliases.map(|alias| alias.address.name()).collect();
+    desired.delivery.models.known = aliases.map(|alias| alias.address.name()).collect();
 
-    desire.notices.extend(selection.remarks.iter().map(Notice::new));
+    desired.notices.extend(selection.remarks.iter().map(Notice::new));
     for (address, between) in &selection.contested {
-        desire.holds.resources.insert(address.clone(), Reason::Contested);
-        desire.notices.push(Notice::skipping(
+        desired.holds.resources.insert(address.clone(), Reason::Contested);
+        desired.notices.push(Notice::skipping(
             address,
             format!("{between} set it differently, so it stays as it is"),
         ));
     }
     let mut off = selection.with(|verdict| verdict == Verdict::RecallOff);
     if let Some(own) = off.find(|resource| !resource.is_built_in()) {
-        desire.notices.push(Notice::skipping(&own.address, selection.recall.why_off()));
+        desired.notices.push(Notice::skipping(&own.address, selection.recall.why_off()));
     }
     let declared =
         selection.with(|verdict| matches!(verdict, Verdict::Delivered | Verdict::Unusable));
@@ -105,35 +106,35 @@ pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a>
     for resource in selection.delivered() {
         let address = &resource.address;
         match &resource.body {
-            Body::Agent(agent) if agent.model.is_some() && desire.holds.touch(Kind::Alias) => {
-                desire.hold(address)
+            Body::Agent(agent) if agent.model.is_some() && desired.holds.touch(Kind::Alias) => {
+                desired.hold(address)
             }
             // Some tools would put it where the held skill is.
             Body::Command(_)
-                if desire.holds.of(&Address::new(Kind::Skill, address.name())).is_some()
+                if desired.holds.of(&Address::new(Kind::Skill, address.name())).is_some()
                     && !super::definitions(team, &Address::new(Kind::Skill, address.name()))
                         .is_empty() =>
             {
-                desire.hold(address)
+                desired.hold(address)
             }
-            _ if desire.holds.of(address).is_some() => {}
-            Body::Alias(alias) => _ = desire.delivery.models.team.insert(address.name(), alias),
+            _ if desired.holds.of(address).is_some() => {}
+            Body::Alias(alias) => _ = desired.delivery.models.team.insert(address.name(), alias),
             Body::Server(server) => {
                 let only_ours = "`allowed_tools` and `blocked_tools` bind only teamai's own agent; a deny in permissions.yaml binds every tool";
-                desire
+                desired
                     .notices
                     .extend(team.tool_filter(resource).map(|_| Notice::on(address, only_ours)));
-                desire.add_server(address, server, selection, &host);
+                desired.add_server(address, server, selection, &host);
             }
             Body::Hook(hook)
                 if team.settings.require_team_scripts
                     && !policy::runs_a_team_script(&hook.command) =>
             {
                 let why = "requireTeamScripts allows only one plain call of a script in ~/.teamai/team-scripts/";
-                desire.notices.push(Notice::skipping(address, why));
+                desired.notices.push(Notice::skipping(address, why));
             }
             Body::Variable(_) | Body::Secret(_) if is_reserved_variable(address.name()) => {
-                desire.notices.push(Notice::skipping(
+                desired.notices.push(Notice::skipping(
                     address,
                     "the name is reserved, since it controls the shell",
                 ));
@@ -141,19 +142,19 @@ pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a>
             // A key in both files is a secret, and its value in the repo is ignored.
             Body::Variable(_) if secrets.contains(address.name()) => {}
             Body::Variable(value) => {
-                desire.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
-                desire.delivery.env.variables.push((address, value));
+                desired.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
+                desired.delivery.env.variables.push((address, value));
             }
-            Body::Secret(secret) => desire.delivery.env.secrets.push((address, secret)),
+            Body::Secret(secret) => desired.delivery.env.secrets.push((address, secret)),
             Body::Instructions(_) => {}
             _ => {
-                desire.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
-                desire.delivery.resources.push(resource);
+                desired.runs.extend(Runs::of(resource).map(|runs| (address.clone(), runs)));
+                desired.delivery.resources.push(resource);
             }
         }
     }
-    desire.add_instructions(selection);
-    desire
+    desired.add_instructions(selection);
+    desired
 }
 
 /// What the team's files may define, and cannot be read for.

@@ -1,9 +1,9 @@
 //! The variables of the current directory. They come from applied state, so a fetch changes none.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::Path;
 
+use teamai_base::state::StateFile;
 use teamai_base::{Checkout, Error, Machine, real_path};
 use teamai_providers::applied;
 use teamai_schemas::is_reserved_variable;
@@ -19,6 +19,7 @@ pub struct Setting {
     pub private: bool,
 }
 
+/// The variables that a command or a shell gets in one directory.
 #[derive(Default)]
 pub struct Environment {
     pub settings: BTreeMap<String, Setting>,
@@ -79,17 +80,8 @@ impl Environment {
 }
 
 fn read(data: &Path) -> Result<Option<applied::Env>, Error> {
-    let path = applied::env_file(data);
-    let bytes = match std::fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(Error::io("read", &path))?,
-    };
-    let failed = |what: &str, help| Error::failed(format!("{} {what}", path.display()), help);
-    match serde_json::from_slice::<applied::Env>(&bytes) {
-        Ok(env) if env.format_version <= applied::FORMAT_VERSION => Ok(Some(env)),
-        Ok(_) => Err(failed("is from a newer teamai", "Upgrade teamai.")),
-        Err(_) => Err(failed("is damaged", "Delete it, then run `teamai pull`.")),
-    }
+    let (version, help) = (applied::FORMAT_VERSION.into(), "Delete it, then run `teamai pull`.");
+    StateFile { version, holds: "the applied variables", help }.read(&applied::env_file(data))
 }
 
 /// Whether the directory is outside any repo, or in one that git can read and that is no team's
@@ -109,7 +101,7 @@ fn is_certain(machine: &Machine) -> bool {
     // Only git knows its `safe.directory`, and only another's repo makes that worth a process.
     let trusted = || {
         is_own(&entry) && root.metadata().is_ok_and(|folder| is_own(&folder))
-            || Git::in_folder(root).with_path(path).run(&["rev-parse", "--git-dir"]).is_ok()
+            || Git::in_folder(root).env("PATH", path).run(&["rev-parse", "--git-dir"]).is_ok()
     };
     readable && has_git && !waiting && trusted()
 }

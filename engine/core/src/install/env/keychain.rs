@@ -74,7 +74,7 @@ impl Keychain {
         );
         let mut child = command.spawn().ok()?;
         child.stdin.take()?.write_all(input.as_bytes()).ok()?;
-        let output = crate::repo::wait_at_most(child, PATIENCE)?.ok()?;
+        let output = teamai_base::process::output_within(child, PATIENCE)?.ok()?;
         output.status.success().then_some(output.stdout)
     }
 }

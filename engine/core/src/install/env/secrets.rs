@@ -2,18 +2,21 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use teamai_base::state::{StateFile, read_text};
 use teamai_base::{Error, Machine, disk};
-use teamai_schemas::{Problem, Source};
 
 use super::keychain::Keychain;
 use super::loaded::Loaded;
 use crate::repo::Remote;
 
-const FORMAT_VERSION: u32 = 1;
+const STORE: StateFile = StateFile {
+    version: 1,
+    holds: "your stored values",
+    help: "Mend it, or move it away and run `teamai env set` for each value.",
+};
 
 /// The names under which earlier releases stored the built-in agent's keys, with no mark.
 const EARLIER_AGENT_KEYS: &str = "ANTHROPIC_API_KEY CLOUDFLARE_API_TOKEN \
@@ -31,17 +34,17 @@ pub enum SecretStorage {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Stored {
+enum StoredValue {
     Value(String),
     FromEnv(String),
     Keychain(Keychain),
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct File {
-    format_version: u32,
+struct SecretsFile {
+    format_version: u64,
     #[serde(default)]
-    values: BTreeMap<String, Stored>,
+    values: BTreeMap<String, StoredValue>,
     /// Only in the file for all teams.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     for_agent: Option<BTreeSet<String>>,
@@ -53,7 +56,7 @@ pub struct Secrets {
     /// The team's id, or `machine`.
     name: String,
     path: PathBuf,
-    values: BTreeMap<String, Stored>,
+    values: BTreeMap<String, StoredValue>,
     /// The keys that were stored for the built-in agent. They fill no team's secret.
     for_agent: BTreeSet<String>,
     /// Each answer of the keychain takes a process.
@@ -111,27 +114,12 @@ impl Secrets {
     }
 
     fn read(&mut self) -> Result<(), Error> {
-        let bytes = match std::fs::read(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(Error::io("read", &self.path))?,
-        };
-        let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes).trim_ascii_end();
-        if text.is_empty() {
+        let is_empty = read_text(&self.path)?.is_none_or(|text| text.trim().is_empty());
+        let Some(file) = (if is_empty { None } else { STORE.read::<SecretsFile>(&self.path)? })
+        else {
             self.values.clear();
             return Ok(());
-        }
-        let problem = |line, message: &str, help: &str| {
-            let source = Source { line, ..Source::file(self.path.to_string_lossy()) };
-            Error::from(Box::new(Problem::error(source, message, help)))
         };
-        let version = serde_json::from_slice::<serde_json::Value>(text).ok();
-        if version.and_then(|file| file["format_version"].as_u64()) > Some(FORMAT_VERSION.into()) {
-            return Err(problem(None, "it is from a newer teamai", "Upgrade teamai."));
-        }
-        let file: File = serde_json::from_slice(text).map_err(|error| {
-            let help = "Mend it, or move it away and run `teamai env set` for each value.";
-            problem(Some(error.line()), "your stored values cannot be read", help)
-        })?;
         self.values = file.values;
         self.for_agent = file.for_agent.unwrap_or_else(|| self.earlier_agent_keys());
         Ok(())
@@ -157,9 +145,9 @@ impl Secrets {
 
     pub fn kept(&self, key: &str) -> Option<SecretStorage> {
         Some(match self.values.get(key)? {
-            Stored::Value(_) => SecretStorage::File,
-            Stored::FromEnv(name) => SecretStorage::Variable(name.clone()),
-            Stored::Keychain(_) => SecretStorage::Keychain,
+            StoredValue::Value(_) => SecretStorage::File,
+            StoredValue::FromEnv(name) => SecretStorage::Variable(name.clone()),
+            StoredValue::Keychain(_) => SecretStorage::Keychain,
         })
     }
 
@@ -173,9 +161,9 @@ impl Secrets {
     /// Never an empty value.
     pub fn get(&self, key: &str) -> Option<String> {
         let value = match self.values.get(key)? {
-            Stored::Value(value) => Some(value.clone()),
-            Stored::FromEnv(name) => Loaded::of(&self.machine).own(name).map(str::to_owned),
-            Stored::Keychain(keychain) => (self.answers.borrow_mut().entry(key.to_owned()))
+            StoredValue::Value(value) => Some(value.clone()),
+            StoredValue::FromEnv(name) => Loaded::of(&self.machine).own(name).map(str::to_owned),
+            StoredValue::Keychain(keychain) => (self.answers.borrow_mut().entry(key.to_owned()))
                 .or_insert_with(|| keychain.get(&self.account(key)))
                 .clone(),
         };
@@ -196,13 +184,14 @@ impl Secrets {
         let keychain =
             Keychain::find(&self.machine).filter(|own| own.put(&self.account(key), value));
         let kept = if keychain.is_some() { SecretStorage::Keychain } else { SecretStorage::File };
-        let stored = keychain.map_or_else(|| Stored::Value(value.to_owned()), Stored::Keychain);
+        let stored =
+            keychain.map_or_else(|| StoredValue::Value(value.to_owned()), StoredValue::Keychain);
         self.replace(key, Some(stored), for_agent).map(|_| kept)
     }
 
     /// Stores no value, only the name of the variable that has it.
     pub fn refer(&mut self, key: &str, variable: &str) -> Result<(), Error> {
-        self.replace(key, Some(Stored::FromEnv(variable.to_owned())), false).map(drop)
+        self.replace(key, Some(StoredValue::FromEnv(variable.to_owned())), false).map(drop)
     }
 
     /// Whether there was a value.
@@ -215,12 +204,17 @@ impl Secrets {
         format!("{}/{key}", self.name)
     }
 
-    fn replace(&mut self, key: &str, new: Option<Stored>, for_agent: bool) -> Result<bool, Error> {
+    fn replace(
+        &mut self,
+        key: &str,
+        new: Option<StoredValue>,
+        for_agent: bool,
+    ) -> Result<bool, Error> {
         // Not the home's lock, which a caller may hold.
         let _lock = disk::lock(&self.machine.data().join("secrets").join("lock"), || {})?;
         Self::hide_from_git(&self.machine)?;
         self.read()?;
-        let in_keychain = matches!(new, Some(Stored::Keychain(_)));
+        let in_keychain = matches!(new, Some(StoredValue::Keychain(_)));
         let old = match new {
             Some(new) => self.values.insert(key.to_owned(), new),
             None => self.values.remove(key),
@@ -228,11 +222,12 @@ impl Secrets {
         self.for_agent.remove(key);
         self.for_agent.extend(for_agent.then(|| key.to_owned()));
         let for_agent = self.is_global().then(|| self.for_agent.clone());
-        let file = File { format_version: FORMAT_VERSION, values: self.values.clone(), for_agent };
+        let file =
+            SecretsFile { format_version: STORE.version, values: self.values.clone(), for_agent };
         let text = serde_json::to_vec_pretty(&file).unwrap_or_default();
         disk::save_private(&self.path, &text).map_err(Error::io("write", &self.path))?;
         self.answers.get_mut().remove(key);
-        if let (Some(Stored::Keychain(keychain)), false) = (&old, in_keychain) {
+        if let (Some(StoredValue::Keychain(keychain)), false) = (&old, in_keychain) {
             keychain.clear(&self.account(key));
         }
         Ok(old.is_some())

@@ -1,4 +1,4 @@
-//! In single-repo mode, what a checkout has and origin's default branch has not may only tighten.
+//! Holds a branch's changes in single-repo mode: without approval they may only tighten.
 //!
 //! Until the member agrees, the default branch's version stands in, and what that lacks is held.
 //! The default branch is read only when the checkout differs from what was last let through.

@@ -16,6 +16,7 @@ use crate::plan::evidence::Receipt;
 use crate::plan::request::{PlanFilter, Request};
 use crate::repo::{Revision, Store};
 
+/// Tracks what the member has agreed to, and what this run asks of them.
 pub(crate) struct Consent<'a> {
     pub machine: &'a Machine,
     pub install: &'a Install,
@@ -40,11 +41,11 @@ pub(crate) struct Consent<'a> {
 
 impl<'a> Consent<'a> {
     pub(crate) fn open(
-        site: &PlanContext<'a>,
+        context: &PlanContext<'a>,
         store: &Store,
         request: Option<&'a Request>,
     ) -> Result<Self, Error> {
-        let (machine, install) = (site.machine, site.install);
+        let (machine, install) = (context.machine, context.install);
         let on_disk = Approved::read(&install.data)?;
         let named = match request.map(|request| &request.share) {
             Some(PlanFilter::Waiting(Some(address))) => Some(BTreeSet::from([address.clone()])),
@@ -65,26 +66,26 @@ impl<'a> Consent<'a> {
         };
         // A clone that set itself up has receipts too, of deliveries that nobody agreed to.
         let was_joined = install.agreed() && !request.is_some_and(|request| request.joining);
-        if consent.on_disk.is_none() && was_joined && !site.local.undone {
-            consent.adopt_delivered(site, store);
+        if consent.on_disk.is_none() && was_joined && !context.local.undone {
+            consent.adopt_delivered(context, store);
         }
         Ok(consent)
     }
 
     /// Earlier releases kept no such answers. What they last delivered counts as agreed.
-    fn adopt_delivered(&mut self, site: &PlanContext<'_>, store: &Store) {
+    fn adopt_delivered(&mut self, context: &PlanContext<'_>, store: &Store) {
         let files = self.install.data.join("applied").read_dir().into_iter().flatten().flatten();
         let receipts =
             files.filter(|file| file.file_name().to_string_lossy().starts_with("receipt-"));
         let mut paths: Vec<_> = receipts.map(|file| file.path()).collect();
         // This checkout's has the last word.
-        let own = Receipt::path(&self.install.data, &site.local);
+        let own = Receipt::path(&self.install.data, &context.local);
         paths.sort_by_key(|path| *path == own);
         let commits = paths.iter().filter_map(|path| Receipt::read(path)?.commit);
         for commit in commits.filter(|commit| store.has_commit(commit)) {
             let Ok(Revision { commit, team }) = Revision::read(store, commit) else { continue };
             let selection = self.install.select(self.machine, &Graph::new(&team), &team);
-            self.adopt_uses(site, &selection);
+            self.adopt_uses(context, &selection);
             self.adopt_state(commit, &selection);
         }
     }
@@ -109,8 +110,8 @@ impl<'a> Consent<'a> {
     }
 
     /// Holds what only a branch has.
-    pub(crate) fn hold_foreign(&self, desire: &mut DesiredState<'_>) {
-        self.foreign.iter().for_each(|address| hold(desire, address));
+    pub(crate) fn hold_foreign(&self, desired: &mut DesiredState<'_>) {
+        self.foreign.iter().for_each(|address| hold(desired, address));
     }
 
     /// What an apply is to store, if that is news.
@@ -122,8 +123,8 @@ impl<'a> Consent<'a> {
 }
 
 /// Unless it is held already.
-pub(crate) fn hold(desire: &mut DesiredState<'_>, address: &Address) {
-    if desire.holds.of(address).is_none() {
-        desire.holds.resources.insert(address.clone(), Reason::NeedsApproval);
+pub(crate) fn hold(desired: &mut DesiredState<'_>, address: &Address) {
+    if desired.holds.of(address).is_none() {
+        desired.holds.resources.insert(address.clone(), Reason::NeedsApproval);
     }
 }

@@ -30,11 +30,11 @@ pub(crate) struct Unapproved {
 /// Adds the holds that come from `autoApply`, `TEAMAI_HOOKS_DISABLED` and the member's approvals.
 pub(crate) fn hold_unapproved(
     ledger: &Ledger,
-    site: &PlanContext<'_>,
+    context: &PlanContext<'_>,
     selection: &Selection<'_>,
     request: &Request,
     consent: &mut Consent<'_>,
-    desire: &mut DesiredState<'_>,
+    desired: &mut DesiredState<'_>,
 ) -> Result<Unapproved, Error> {
     let settings = &selection.team.settings;
     let injecting = matches!(request.share, PlanFilter::Hooks | PlanFilter::Servers { .. });
@@ -42,37 +42,37 @@ pub(crate) fn hold_unapproved(
         [(Kind::Hook, settings.hooks_auto_apply), (Kind::Mcp, settings.mcp_auto_apply)]
     {
         if !automatic && !injecting {
-            desire.holds.kinds.entry(kind).or_insert(Reason::AutoApplyOff);
+            desired.holds.kinds.entry(kind).or_insert(Reason::AutoApplyOff);
         }
     }
     // The dispatcher obeys the variable by itself. A pull that one such session starts must not
     // take the hooks from all others.
-    if site.machine.switched_on("TEAMAI_HOOKS_DISABLED") && !request.automatic {
-        let hooks = desire
+    if context.machine.switched_on("TEAMAI_HOOKS_DISABLED") && !request.automatic {
+        let hooks = desired
             .delivery
             .resources
             .extract_if(.., |resource| resource.address.kind() == Kind::Hook);
-        desire.notices.extend(
+        desired.notices.extend(
             hooks.map(|hook| Notice::skipping(&hook.address, "TEAMAI_HOOKS_DISABLED is set")),
         );
-        desire.runs.retain(|address, _| address.kind() != Kind::Hook);
+        desired.runs.retain(|address, _| address.kind() != Kind::Hook);
     }
 
-    consent.hold_foreign(desire);
-    consent.bind_values(site, selection, desire);
+    consent.hold_foreign(desired);
+    consent.bind_values(context, selection, desired);
 
-    let approved = ledger.approvals(&site.shared.install)?;
-    let unapproved = desire
+    let approved = ledger.approvals(&context.shared.install)?;
+    let unapproved = desired
         .runs
         .iter()
         .filter(|(address, runs)| approved.get(&address.to_string()) != Some(&runs.version));
     let unapproved: BTreeSet<Address> = unapproved.map(|(address, _)| address.clone()).collect();
-    let asks = site.install.config.approvals == Some(Approvals::Executables);
+    let asks = context.install.config.approvals == Some(Approvals::Executables);
     let (approving, unpinned) =
         (matches!(request.share, PlanFilter::Waiting(_)), unpinned(selection));
     let mut only = BTreeSet::new();
     for address in &unapproved {
-        let source = unpinned.get(address).filter(|_| desire.holds.of(address).is_none());
+        let source = unpinned.get(address).filter(|_| desired.holds.of(address).is_none());
         let agrees = match asks {
             true => !request.automatic && (!approving || consent.request_for(address).is_some()),
             false if source.is_some() => consent.agrees(address),
@@ -84,17 +84,21 @@ pub(crate) fn hold_unapproved(
         }
         match agrees {
             true => _ = only.insert(address.clone()),
-            false => consent::hold(desire, address),
+            false => consent::hold(desired, address),
         }
     }
     only.extend(consent.approvals.iter().filter(|it| !it.held).map(|it| it.resource.clone()));
     let only = (approving && !consent.takes_branch).then_some(only);
     // What is not applied now needs no dispatcher entry yet.
     for address in only.iter().flat_map(|only| unapproved.difference(only)) {
-        consent::hold(desire, address);
+        consent::hold(desired, address);
     }
-    desire.delivery.waiting =
-        desire.runs.keys().filter(|address| desire.holds.of(address).is_some()).cloned().collect();
+    desired.delivery.waiting = desired
+        .runs
+        .keys()
+        .filter(|address| desired.holds.of(address).is_some())
+        .cloned()
+        .collect();
     Ok(Unapproved { code: unapproved, only })
 }
 

@@ -9,13 +9,13 @@ use crate::install::Origin;
 use crate::plan::context::PlanContext;
 use crate::plan::request::{PlanFilter, Request};
 
-fn uses_at(site: &PlanContext<'_>, selection: &Selection<'_>) -> Vec<Use> {
-    uses(selection, &|name| site.values().is_none_or(|values| values.own(name).is_some()))
+fn uses_at(context: &PlanContext<'_>, selection: &Selection<'_>) -> Vec<Use> {
+    uses(selection, &|name| context.values().is_none_or(|values| values.own(name).is_some()))
 }
 
 impl Consent<'_> {
-    pub(crate) fn adopt_uses(&mut self, site: &PlanContext<'_>, selection: &Selection<'_>) {
-        for it in uses_at(site, selection) {
+    pub(crate) fn adopt_uses(&mut self, context: &PlanContext<'_>, selection: &Selection<'_>) {
+        for it in uses_at(context, selection) {
             self.approved.set(&it.resource, &it.topic, &it.place);
         }
     }
@@ -23,12 +23,12 @@ impl Consent<'_> {
     /// Holds each resource that would take a value where the member has not agreed to.
     pub(crate) fn bind_values(
         &mut self,
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         selection: &Selection<'_>,
-        desire: &mut DesiredState<'_>,
+        desired: &mut DesiredState<'_>,
     ) {
         let mut waiting = Vec::new();
-        for it in uses_at(site, selection) {
+        for it in uses_at(context, selection) {
             let (address, before) = (&it.resource, self.approved.get(&it.resource, &it.topic));
             if before == Some(&it.place) {
                 continue;
@@ -40,9 +40,9 @@ impl Consent<'_> {
             };
             let agrees = self.agrees(address) || is_given;
             // Whether a value would move as things are.
-            let (agrees, moves) = match desire.holds.of(address) {
-                None => (agrees, is_at_stake(site, desire, &it)),
-                Some(Reason::NeedsApproval) => (false, is_at_stake(site, desire, &it)),
+            let (agrees, moves) = match desired.holds.of(address) {
+                None => (agrees, is_at_stake(context, desired, &it)),
+                Some(Reason::NeedsApproval) => (false, is_at_stake(context, desired, &it)),
                 Some(Reason::Unavailable) => (agrees, false),
                 Some(Reason::AutoApplyOff) => {
                     (agrees && self.request.is_some_and(is_approving), false)
@@ -63,15 +63,15 @@ impl Consent<'_> {
                 waiting.push(it.resource);
             }
         }
-        waiting.iter().for_each(|address| hold(desire, address));
+        waiting.iter().for_each(|address| hold(desired, address));
     }
 }
 
-fn is_at_stake(site: &PlanContext<'_>, desire: &DesiredState<'_>, it: &Use) -> bool {
+fn is_at_stake(context: &PlanContext<'_>, desired: &DesiredState<'_>, it: &Use) -> bool {
     match it.resource.kind() {
-        Kind::Mcp => desire.delivery.servers.iter().any(|(address, _)| *address == it.resource),
+        Kind::Mcp => desired.delivery.servers.iter().any(|(address, _)| *address == it.resource),
         // A value that was stored for this team is meant for its commands.
-        Kind::Secret => site.values().is_none_or(|values| {
+        Kind::Secret => context.values().is_none_or(|values| {
             matches!(values.origin(&it.topic), Some(Origin::Global(_) | Origin::Environment))
         }),
         _ => true,

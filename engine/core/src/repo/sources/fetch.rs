@@ -25,6 +25,7 @@ const NOT_BY_ID: &[&str] = &["not our ref", "unadvertised object", "couldn't fin
 const FOR_FORKS: &str = "a fork's pull request gets a login only for what the base takes, and \
     TEAMAI_FORK=false says that a job is no fork's";
 
+/// Fetches sources and submodules, with the network and logins of one run.
 pub struct Fetcher {
     machine: Machine,
     network: Network,

@@ -22,6 +22,7 @@ pub struct Wanted {
 /// What fetches, what reads the repo's `.gitmodules`, and the team's folder in that repo.
 pub(crate) type Online<'a> = (&'a Fetcher, &'a dyn Fn() -> Option<Vec<u8>>, &'a str);
 
+/// A source or a submodule that could not be fetched, and why.
 pub(crate) struct Failure {
     pub folder: String,
     pub name: String,

@@ -16,6 +16,7 @@ use crate::repo::program::{Git, Network};
 use crate::repo::remote::Remote;
 use crate::repo::team_repo::{Snapshot, TeamRepo};
 
+/// Where a [`TeamRepo`] gets the files of its sources and submodules.
 #[derive(Default)]
 pub(crate) struct Supply {
     fetcher: Option<Fetcher>,

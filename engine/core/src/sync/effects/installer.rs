@@ -10,7 +10,7 @@ use teamai_plans::{Effect, EffectKind, Fingerprint};
 use teamai_schemas::{Address, Package};
 
 use super::fingerprint;
-use super::lock::{Lock, Record};
+use super::lock::{InstalledPackage, PackageLock};
 use crate::install::Install;
 
 const MANIFEST: &str = "package.json";
@@ -107,7 +107,7 @@ impl Job {
     }
 
     /// Its record, if it was installed as it is now declared and is still there.
-    pub(super) fn installed<'a>(&self, lock: &'a Lock) -> Option<&'a Record> {
+    pub(super) fn installed<'a>(&self, lock: &'a PackageLock) -> Option<&'a InstalledPackage> {
         lock.installed.iter().find(|record| {
             (&record.package, &record.project) == (&self.address, &self.project)
                 && record.declared == self.declared()
@@ -149,7 +149,7 @@ impl Job {
     }
 
     /// The record for a run that succeeded.
-    pub(super) fn record(&self, machine: &Machine) -> Record {
+    pub(super) fn record(&self, machine: &Machine) -> InstalledPackage {
         let witness = match (&self.package, &self.project) {
             (Package::Npm { name, .. }, Some(project)) => {
                 Some(project.join("node_modules").join(name).join(MANIFEST))
@@ -165,7 +165,7 @@ impl Job {
             (Package::Plugin { .. }, _) => Some(claude_file(machine, PLUGINS)),
         };
         let entry = witness.as_ref().and_then(|file| self.entry_in(file));
-        Record {
+        InstalledPackage {
             package: self.address.clone(),
             project: self.project.clone(),
             declared: self.declared(),

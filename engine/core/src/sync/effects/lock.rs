@@ -10,15 +10,17 @@ use teamai_schemas::Address;
 pub const LOCK_FILE: &str = "teamai.lock";
 const FORMAT_VERSION: u64 = 1;
 
+/// The contents of `teamai.lock`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Lock {
+pub(super) struct PackageLock {
     format_version: u64,
-    pub installed: Vec<Record>,
+    pub installed: Vec<InstalledPackage>,
 }
 
+/// One package that was installed.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
+pub(crate) struct InstalledPackage {
     pub package: Address,
     /// The project, for a package that is not for the whole machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -32,21 +34,18 @@ pub(crate) struct Record {
     pub(super) witness: Option<PathBuf>,
 }
 
-impl Lock {
+impl PackageLock {
     /// A damaged file, or one of the npm release, records nothing: installing again does no harm.
     pub(super) fn read(file: &Path) -> Result<Self, Error> {
         let bytes = std::fs::read(file).unwrap_or_default();
         let value: serde_yaml::Value = teamai_schemas::read_yaml("", &bytes).unwrap_or_default();
-        if value["formatVersion"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
-            let message = format!("{} is from a newer teamai", file.display());
-            return Err(Error::refused(message, "Upgrade teamai."));
-        }
+        teamai_base::state::check_version(file, value["formatVersion"].as_u64(), FORMAT_VERSION)?;
         let empty = Self { format_version: FORMAT_VERSION, installed: Vec::new() };
         Ok(serde_yaml::from_value(value).unwrap_or(empty))
     }
 
     /// The caller holds the home's lock.
-    pub(super) fn add(file: &Path, record: Record) -> Result<(), Error> {
+    pub(super) fn add(file: &Path, record: InstalledPackage) -> Result<(), Error> {
         let mut lock = Self::read(file)?;
         lock.installed
             .retain(|old| (&old.package, &old.project) != (&record.package, &record.project));

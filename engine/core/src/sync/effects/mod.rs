@@ -19,15 +19,15 @@ impl Planner<'_> {
     /// Adds the effects to the plan of a delivery.
     pub(crate) fn add_effects(
         &self,
-        mut proposal: PreparedPlan,
+        mut prepared: PreparedPlan,
         request: &Request,
     ) -> Result<PreparedPlan, Error> {
         if !self.install.agreed() {
-            return Ok(proposal);
+            return Ok(prepared);
         }
-        self.add_post_pull(&mut proposal, request)?;
-        if let (PlanFilter::Everything, Some(revision)) = (&request.share, &proposal.revision) {
-            let plan = &mut proposal.plan;
+        self.add_post_pull(&mut prepared, request)?;
+        if let (PlanFilter::Everything, Some(revision)) = (&request.share, &prepared.revision) {
+            let plan = &mut prepared.plan;
             let claude = plan.target.tools.iter().any(|tool| tool == "claude");
             let missing = Packages::of(self.machine, self.install).missing(&revision.team, claude);
             plan.effects.extend(missing.into_iter().map(|mut effect| {
@@ -35,7 +35,7 @@ impl Planner<'_> {
                 effect
             }));
         }
-        Ok(proposal)
+        Ok(prepared)
     }
 }
 

@@ -9,12 +9,13 @@ use teamai_schemas::{About, Address, Body, Kind, Package, Problem, Team};
 
 use super::fingerprint;
 use super::installer::{Job, MARKETPLACES, claude_file, read_json};
-use super::lock::{LOCK_FILE, Lock};
+use super::lock::{LOCK_FILE, PackageLock};
 use crate::install::Install;
 
 /// The marketplace that needs no introduction, and its repo.
 const OFFICIAL: (&str, &str) = ("claude-plugins-official", "anthropics/claude-plugins-official");
 
+/// Finds and installs the packages that one install's team declares.
 pub struct Packages<'a> {
     machine: &'a Machine,
     install: &'a Install,
@@ -55,7 +56,7 @@ impl<'a> Packages<'a> {
     }
 
     pub fn list(&self, team: &Team) -> Result<Vec<Declared>, Error> {
-        let lock = Lock::read(&self.lock_file())?;
+        let lock = PackageLock::read(&self.lock_file())?;
         let declared = |job: Job| {
             let record = job.installed(&lock);
             let (installed, version) = (record.is_some(), record.and_then(|it| it.version.clone()));
@@ -79,7 +80,7 @@ impl<'a> Packages<'a> {
                 "Run `teamai init .` first.",
             ));
         }
-        let (lock, config) = (Lock::read(&self.lock_file())?, &self.install.config);
+        let (lock, config) = (PackageLock::read(&self.lock_file())?, &self.install.config);
         let lists_claude = |ids: &[String]| ids.iter().any(|id| id == "claude");
         let wants_claude = config.enabled_agents.as_deref().is_none_or(lists_claude)
             && !lists_claude(&config.disabled_agents);
@@ -157,7 +158,7 @@ impl<'a> Packages<'a> {
         let mut jobs = self.jobs(team);
         jobs.retain(|job| (has_claude || !job.is_for_claude()) && !job.lacks_manifest());
         if !jobs.is_empty()
-            && let Ok(lock) = Lock::read(&self.lock_file())
+            && let Ok(lock) = PackageLock::read(&self.lock_file())
         {
             jobs.retain(|job| job.installed(&lock).is_none());
         }
@@ -192,7 +193,7 @@ impl<'a> Packages<'a> {
         };
         effect.set(EffectState::Done, detail);
         let _lock = disk::lock(&self.machine.data().join("lock"), || {})?;
-        Lock::add(&self.lock_file(), record)
+        PackageLock::add(&self.lock_file(), record)
     }
 
     /// npm's first, and each marketplace before the plugins.

@@ -55,10 +55,10 @@ impl Attempt {
 impl Planner<'_> {
     pub(super) fn add_post_pull(
         &self,
-        proposal: &mut PreparedPlan,
+        prepared: &mut PreparedPlan,
         request: &Request,
     ) -> Result<(), Error> {
-        let PreparedPlan { plan, revision: Some(revision), parts, post_pull, .. } = proposal else {
+        let PreparedPlan { plan, revision: Some(revision), parts, post_pull, .. } = prepared else {
             return Ok(());
         };
         let (Some(script), Some(part)) = (&revision.team.settings.post_pull, parts.first_mut())

@@ -17,6 +17,7 @@ use crate::graph::{Selection, origin_of};
 use crate::install::{SecretStorage, Secrets};
 use crate::plan::document_problem;
 
+/// The model profiles that a member can use.
 pub struct Catalog {
     /// The member's own, from `~/.teamai/models/models.yaml`. One hides the team's of that id.
     pub own: Vec<Resource>,

@@ -1,10 +1,10 @@
 //! The file that says a tool is switched: `~/.teamai/applied/TOOL.model.json`.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use teamai_base::state::StateFile;
 use teamai_base::{Error, Machine};
 use teamai_providers::gateways::{self, Launch};
 use teamai_schemas::{Address, Kind, Problem, Profile, Source};
@@ -34,19 +34,11 @@ impl Switched {
     /// `None` if the tool is not switched.
     pub fn of(machine: &Machine, tool: &str) -> Result<Option<Self>, Box<Problem>> {
         let path = Self::path(machine, tool);
-        let problem = |message: &str, help: &str| {
-            Box::new(Problem::error(Source::file(path.to_string_lossy()), message, help))
-        };
-        let damaged = || problem("cannot be read", "Delete it, then switch or restore again.");
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(|_| damaged())?,
-        };
-        let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
-        if value["format_version"].as_u64() > Some(FORMAT_VERSION.into()) {
-            return Err(problem("is from a newer teamai", "Upgrade teamai."));
-        }
-        serde_json::from_value(value).map(Some).map_err(|_| damaged())
+        let help = "Delete it, then switch or restore again.";
+        let read =
+            StateFile { version: FORMAT_VERSION.into(), holds: "the switch", help }.read(&path);
+        let source = Source::file(path.to_string_lossy());
+        read.map_err(|error| Box::new(Problem::error(source, error.to_string(), error.fix())))
     }
 
     pub fn address(&self) -> Address {

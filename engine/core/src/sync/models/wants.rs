@@ -33,7 +33,7 @@ pub(crate) struct Gateways {
 }
 
 struct Asker<'a, F> {
-    site: &'a PlanContext<'a>,
+    context: &'a PlanContext<'a>,
     facts: Facts<'a>,
     catalog: Catalog,
     holds: Blocked,
@@ -52,18 +52,18 @@ enum Answer {
 impl Gateways {
     /// Also tells `desire` which tools are switched, for the sake of their agents.
     pub(crate) fn new(
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         selection: &Selection<'_>,
         share: &PlanFilter,
-        desire: &mut DesiredState<'_>,
+        desired: &mut DesiredState<'_>,
     ) -> Result<Self, Error> {
-        let (machine, settings) = (site.machine, &selection.team.settings);
+        let (machine, settings) = (context.machine, &selection.team.settings);
         let switch = if let PlanFilter::Models(switch) = share { Some(switch) } else { None };
-        let plans = site.install.workspace.is_none()
+        let plans = context.install.workspace.is_none()
             && (switch.is_some() || *share == PlanFilter::Everything);
         let (mut gateways, mut now) = (Self::default(), BTreeMap::new());
-        let facts = site.facts(settings, &[]);
-        let served = site.served_tools(settings);
+        let facts = context.facts(settings, &[]);
+        let served = context.served_tools(settings);
         let named = |tools: &[String], id: &str| tools.is_empty() || tools.iter().any(|t| t == id);
         for tool in gateways::TOOLS.iter().filter_map(|id| teamai_providers::provider(id)) {
             let id = tool.id();
@@ -80,7 +80,7 @@ impl Gateways {
                 Ok(Some(_)) => _ = gateways.held.insert(id.to_owned(), None),
                 Err(problem) => {
                     gateways.held.insert(id.to_owned(), Some(Reason::Unreadable));
-                    desire.problems.extend(plans.then_some(*problem));
+                    desired.problems.extend(plans.then_some(*problem));
                 }
             }
         }
@@ -89,20 +89,20 @@ impl Gateways {
         }
         // Holds go by tool here, and a broken profile must not keep anyone from leaving it.
         let holds = Blocked {
-            kinds: desire.holds.kinds.extract_if(.., |kind, _| *kind == Kind::Model).collect(),
-            resources: (desire.holds.resources)
+            kinds: desired.holds.kinds.extract_if(.., |kind, _| *kind == Kind::Model).collect(),
+            resources: (desired.holds.resources)
                 .extract_if(.., |address, _| address.kind() == Kind::Model)
                 .collect(),
         };
         if !plans || (now.is_empty() && !matches!(switch, Some(Switch::To { .. }))) {
-            desire.delivery.models.switched.extend(now.into_keys());
+            desired.delivery.models.switched.extend(now.into_keys());
             return Ok(gateways);
         }
 
         let catalog = Catalog::new(machine, selection);
-        desire.problems.extend(catalog.problems.iter().cloned());
+        desired.problems.extend(catalog.problems.iter().cloned());
         let secrets = LazyCell::new(|| Secrets::global(machine));
-        let asker = Asker { site, facts, catalog, holds, secrets };
+        let asker = Asker { context, facts, catalog, holds, secrets };
         let mut refusals = Vec::new();
         for tool in served {
             let (id, state) = (tool.id(), now.remove(tool.id()));
@@ -123,7 +123,7 @@ impl Gateways {
                 if answer.is_none() {
                     refusals.push(format!("{id}: {why}"));
                     let address = Address::new(Kind::Model, profile);
-                    desire.notices.push(Notice::skipping(&address, why).in_tool(id));
+                    desired.notices.push(Notice::skipping(&address, why).in_tool(id));
                 }
             }
             let again = |state: &Switched| asker.ask(tool, &state.id, state.model.as_deref());
@@ -131,23 +131,23 @@ impl Gateways {
                 (Some(Answer::Wants(wants, notices)), _) => {
                     gateways.wants.extend(wants);
                     // How to start a tool is news at a switch, and noise at every pull after it.
-                    desire.notices.extend(notices.into_iter().filter(|_| switch.is_some()));
+                    desired.notices.extend(notices.into_iter().filter(|_| switch.is_some()));
                     None
                 }
                 (Some(Answer::Broken), _) => Some(Reason::Broken),
                 (Some(Answer::Unable(why)), Some(state)) => {
                     let notice =
                         Notice::skipping(&state.address(), format!("stays as it is: {why}"));
-                    desire.notices.push(notice.in_tool(id));
+                    desired.notices.push(notice.in_tool(id));
                     Some(Reason::NoGateway)
                 }
                 _ => continue,
             };
             gateways.held.extend(hold.map(|reason| (id.to_owned(), Some(reason))));
-            desire.delivery.models.switched.insert(id);
+            desired.delivery.models.switched.insert(id);
         }
         if let Err(error) = &*asker.secrets {
-            desire.problems.push(match error {
+            desired.problems.push(match error {
                 Error::Unreadable(problem) => (**problem).clone(),
                 other => {
                     let source = Source::file(machine.data().join("secrets").to_string_lossy());
@@ -169,7 +169,7 @@ impl Gateways {
     }
 
     /// Amends the judged steps. `lost` says that the ledger is being rebuilt.
-    pub(crate) fn settle(&self, steps: &mut [Step], lost: bool, notices: &mut Vec<Notice>) {
+    pub(crate) fn displace(&self, steps: &mut [Step], lost: bool, notices: &mut Vec<Notice>) {
         let wanted: BTreeSet<String> = (steps.iter())
             .filter(|step| is_gateway(step) && step.want.is_some())
             .map(|step| tool_of(step).to_owned())
@@ -233,12 +233,12 @@ impl<F: FnOnce() -> Result<Secrets, Error>> Asker<'_, F> {
     }
 
     fn wants(&self, tool: &Provider, state: &Switched) -> Result<Answer, String> {
-        let (site, address) = (self.site, state.address());
+        let (context, address) = (self.context, state.address());
         let secrets = self.secrets.as_ref().map_err(|_| "needs your stored keys".to_owned())?;
         let key = Key::of(secrets, &state.id, &state.profile)?;
         let mut output = gateways::claims(tool, &key.gateway(&address, state), &self.facts)?;
 
-        let path = Switched::path(site.machine, tool.id());
+        let path = Switched::path(context.machine, tool.id());
         let text = serde_json::to_string_pretty(state).map_err(|error| error.to_string())?;
         output.claims.push(Claim {
             resource: address,
@@ -248,9 +248,9 @@ impl<F: FnOnce() -> Result<Secrets, Error>> Asker<'_, F> {
         });
         let tools: Arc<[String]> = Arc::new([tool.id().to_owned()]);
         let wants = output.claims.into_iter().map(|mut claim| {
-            let real = site.real_root(&claim.root);
+            let real = context.real_root(&claim.root);
             rebase(&mut claim.place, &mut claim.root, &real);
-            site.want(claim, &site.shared, &tools, None).map_err(|error| error.to_string())
+            context.want(claim, &context.shared, &tools, None).map_err(|error| error.to_string())
         });
         let notices = output.notices.into_iter().map(|notice| notice.in_tool(tool.id()));
         Ok(Answer::Wants(wants.collect::<Result<_, _>>()?, notices.collect()))

@@ -61,7 +61,7 @@ impl Survey<'_> {
         // That release's own agent and rule are known by their text alone, with recall on or off.
         let is_teams = |resource: &&Resource| !resource.is_built_in();
         let delivered = |team: &Team| -> HashSet<Address> {
-            let audience = self.site.install.audience(team);
+            let audience = self.context.install.audience(team);
             let selection = Graph::new(team).select_with(&audience, false, RecallSwitch::ON);
             selection
                 .delivered()
@@ -107,8 +107,8 @@ impl Survey<'_> {
 
     /// Every file in the folders that the npm release writes to.
     fn candidates(&self, team: &Team) -> Vec<Copy> {
-        let (site, mut roots) = (self.site, BTreeMap::new());
-        let facts = site.facts(&team.settings, &[]);
+        let (context, mut roots) = (self.context, BTreeMap::new());
+        let facts = context.facts(&team.settings, &[]);
         for tool in &self.tools {
             let folder = tool.folder(self.base);
             let mut all = vec![
@@ -122,15 +122,15 @@ impl Survey<'_> {
                 all.extend(
                     own.into_iter().flatten().map(|(kind, path)| (kind, path.to_path_buf())),
                 );
-                all.retain(|(_, path)| path.starts_with(site.root()));
+                all.retain(|(_, path)| path.starts_with(context.root()));
             }
             for (kind, path) in all {
-                roots.entry((kind, site.real_root(&path.into()))).or_insert(Some(tool.id));
+                roots.entry((kind, context.real_root(&path.into()))).or_insert(Some(tool.id));
             }
         }
-        let docs: PathBuf = site.root().join(&team.settings.docs_dir).components().collect();
+        let docs: PathBuf = context.root().join(&team.settings.docs_dir).components().collect();
         // A folder of docs may be anywhere, even the whole home, so it is not searched.
-        let docs = site.real_root(&docs.into());
+        let docs = context.real_root(&docs.into());
         let named = team.resources.iter().filter_map(|resource| match &resource.body {
             teamai_schemas::Body::Doc(doc) => {
                 Some((Kind::Doc, docs.clone(), None, doc.path.clone()))
@@ -142,7 +142,7 @@ impl Survey<'_> {
         });
         let copy = |(kind, root, tool, name): (Kind, Arc<Path>, _, String)| {
             let path: PathBuf = root.iter().chain(name.split('/').map(AsRef::as_ref)).collect();
-            let key = key_of(kind, &name).filter(|_| !site.install.is_source(&path))?;
+            let key = key_of(kind, &name).filter(|_| !context.install.is_source(&path))?;
             let (sight, (bytes, _)) = read_file(&path).ok()?;
             let Found::Content(found) = sight.found else { return None };
             let recognised = renderings::is_built_in(&key.0, &bytes);

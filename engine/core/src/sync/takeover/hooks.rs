@@ -91,7 +91,7 @@ fn handlers<'a>(tool: &Tool, file: &'a Value) -> Vec<Handler<'a>> {
 
 impl Survey<'_> {
     pub(super) fn hooks(&mut self) {
-        let machine = self.site.machine;
+        let machine = self.context.machine;
         for tool in self.tools.clone() {
             self.hook_file(tool, Base::Home(machine));
             if let Base::Project(_) = self.base {
@@ -173,7 +173,7 @@ impl Survey<'_> {
 
 /// Shows the tools their hook files without the entries that are about to go. Codex trusts a hook
 /// by its position, which teamai's own entry will only have after that.
-pub(super) fn foresee<'a>(site: &PlanContext<'_>, leaving: impl Iterator<Item = &'a Place>) {
+pub(super) fn foresee<'a>(context: &PlanContext<'_>, leaving: impl Iterator<Item = &'a Place>) {
     let mut files: BTreeMap<&Path, Vec<Edit<'_>>> = BTreeMap::new();
     for place in leaving.filter(|place| place.path.ends_with("hooks.json")) {
         let edit = place.entry.as_ref().map(|entry| Edit { entry, value: None });
@@ -183,20 +183,23 @@ pub(super) fn foresee<'a>(site: &PlanContext<'_>, leaving: impl Iterator<Item = 
         let (bytes, marks) = (fs::read(path).ok(), &mut Marks::default());
         let left =
             teamai_documents::edit(Format::Jsonc, bytes.as_deref(), &edits, &Map::new(), marks);
-        site.foreseen.borrow_mut().extend(left.ok().flatten().map(|left| (path.to_owned(), left)));
+        context
+            .foreseen
+            .borrow_mut()
+            .extend(left.ok().flatten().map(|left| (path.to_owned(), left)));
     }
 }
 
 /// In single-repo mode the npm release puts team hooks in the repo's own settings, and a teammate
 /// may commit them. The tool runs those itself, so the dispatcher must not.
-pub(super) fn leave_to_the_repo(site: &PlanContext<'_>, steps: &mut Vec<Step>) -> Vec<Notice> {
+pub(super) fn leave_to_the_repo(context: &PlanContext<'_>, steps: &mut Vec<Step>) -> Vec<Notice> {
     let mut notices = Vec::new();
     let is_hook = |step: &Step| step.subject().resource.kind() == Kind::Hook;
-    if site.install.team_folder().is_none() || !steps.iter().any(is_hook) {
+    if context.install.team_folder().is_none() || !steps.iter().any(is_hook) {
         return notices;
     }
     for tool in TOOLS {
-        let Some(path) = tool.hooks(Base::Project(site.root())).filter(|path| path.is_file())
+        let Some(path) = tool.hooks(Base::Project(context.root())).filter(|path| path.is_file())
         else {
             continue;
         };
@@ -207,7 +210,7 @@ pub(super) fn leave_to_the_repo(site: &PlanContext<'_>, steps: &mut Vec<Step>) -
             let entry = Some(&handler.entry);
             !steps.iter().any(|step| step.place.path == path && step.place.entry.as_ref() == entry)
         });
-        let state = teamai_base::real_path(&applied::hooks_file(&site.install.data, tool.id));
+        let state = teamai_base::real_path(&applied::hooks_file(&context.install.data, tool.id));
         steps.retain_mut(|step| {
             let Some((record, Content::Entry { value, .. })) = &step.want else { return true };
             let same = |handler: &Handler<'_>| {
@@ -219,7 +222,7 @@ pub(super) fn leave_to_the_repo(site: &PlanContext<'_>, steps: &mut Vec<Step>) -
             if step.place.path != state || !staying.iter().any(same) {
                 return true;
             }
-            let file = path.strip_prefix(site.root()).unwrap_or(&path).display();
+            let file = path.strip_prefix(context.root()).unwrap_or(&path).display();
             let message = format!("{file} runs it already, so teamai does not");
             notices.push(Notice::skipping(&record.resource, message).in_tool(tool.id));
             step.want = None;

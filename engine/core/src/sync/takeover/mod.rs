@@ -68,7 +68,7 @@ enum State {
 
 /// The search for leftovers.
 struct Survey<'a> {
-    site: &'a PlanContext<'a>,
+    context: &'a PlanContext<'a>,
     base: Base<'a>,
     /// The npm release's data folder.
     data: PathBuf,
@@ -124,7 +124,7 @@ impl Survey<'_> {
             self.unreadable.push((path, format));
             return None;
         }
-        let committed = committed(self.site, &path);
+        let committed = committed(self.context, &path);
         Some(Opened { path, format, bytes, value: value.unwrap_or_default(), committed })
     }
 
@@ -160,10 +160,10 @@ struct Opened {
     committed: Option<Vec<u8>>,
 }
 
-fn committed(site: &PlanContext<'_>, path: &Path) -> Option<Vec<u8>> {
-    site.install.workspace.as_ref()?.git_dir.as_ref()?;
-    let inside = path.strip_prefix(site.root()).ok()?.to_str()?.replace('\\', "/");
-    Git::in_folder(site.root()).offline().run(&["cat-file", "blob", &format!(":{inside}")]).ok()
+fn committed(context: &PlanContext<'_>, path: &Path) -> Option<Vec<u8>> {
+    context.install.workspace.as_ref()?.git_dir.as_ref()?;
+    let inside = path.strip_prefix(context.root()).ok()?.to_str()?.replace('\\', "/");
+    Git::in_folder(context.root()).offline().run(&["cat-file", "blob", &format!(":{inside}")]).ok()
 }
 
 /// The take-over's part in one plan. With none due, it is empty and does next to nothing.
@@ -183,7 +183,7 @@ impl Takeover {
     /// Comes before the tools are asked for their claims. `leaves` says whether a resource's old
     /// entries go in this plan.
     pub(crate) fn survey(
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         store: &Store,
         revision: &Revision,
         records: &[(Place, Record, Option<FileStat>)],
@@ -191,17 +191,18 @@ impl Takeover {
         holds: &Blocked,
     ) -> Result<Self, Error> {
         let mut takeover = Self::default();
-        if let Some(data) = needs_takeover(site.install).then(|| site.install.npm_data()).flatten()
+        if let Some(data) =
+            needs_takeover(context.install).then(|| context.install.npm_data()).flatten()
         {
-            let config = &site.install.config;
+            let config = &context.install.config;
             let listed = |ids: &[String], tool: &Tool| ids.iter().any(|id| id == tool.id);
             let chosen = |tool: &&Tool| {
                 config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, tool))
                     && !listed(&config.disabled_agents, tool)
             };
             let mut survey = Survey {
-                site,
-                base: Base::of(site.machine, site.install),
+                context,
+                base: Base::of(context.machine, context.install),
                 data,
                 tools: TOOLS.iter().filter(chosen).collect(),
                 found: BTreeMap::new(),
@@ -221,14 +222,14 @@ impl Takeover {
         let old = (recorded.map(|(place, record, _)| (place, &record.resource)))
             .chain(takeover.leftovers.iter().map(|old| (&old.place, &old.resource)));
         let leaving = old.filter(|(_, resource)| covered(resource) && holds.of(resource).is_none());
-        hooks::foresee(site, leaving.map(|(place, _)| place));
+        hooks::foresee(context, leaving.map(|(place, _)| place));
         Ok(takeover)
     }
 
     /// Gives each leftover a step, with the record that the npm release never kept.
     pub(super) fn claim(
         &mut self,
-        site: &PlanContext<'_>,
+        context: &PlanContext<'_>,
         ledger: &Ledger,
         holds: &Blocked,
         steps: &mut Vec<Step>,
@@ -252,7 +253,7 @@ impl Takeover {
                     }
                     None if shared
                         && matches!(old.resource.kind(), Kind::Instructions | Kind::Mcp) => {}
-                    None => steps.push(old.into_step(site)),
+                    None => steps.push(old.into_step(context)),
                 }
             }
             if replaces || before != (steps.len(), self.in_place.len()) {
@@ -261,7 +262,7 @@ impl Takeover {
                 ));
             }
             self.notices.extend(self.committed.iter().map(|path| {
-                let path = path.strip_prefix(site.root()).unwrap_or(path).display();
+                let path = path.strip_prefix(context.root()).unwrap_or(path).display();
                 Notice::new(format!("the entries that git has in {path} stay, for your teammates"))
             }));
             for (path, format) in &self.unreadable {
@@ -269,7 +270,7 @@ impl Takeover {
                 observer.problems.extend(read.err().map(|problem| (path.clone(), *problem)));
             }
         }
-        self.notices.extend(hooks::leave_to_the_repo(site, steps));
+        self.notices.extend(hooks::leave_to_the_repo(context, steps));
         Ok(())
     }
 
@@ -324,7 +325,7 @@ impl Takeover {
     }
 
     /// Comes after all decisions.
-    pub(crate) fn settle(&self, steps: &mut [Step]) {
+    pub(crate) fn constrain(&self, steps: &mut [Step]) {
         for step in steps.iter_mut().filter(|step| step.before.as_ref().is_some_and(is_old)) {
             match step.decision {
                 Some((action, Reason::TeamChanged | Reason::NotDelivered)) => {
@@ -342,8 +343,8 @@ impl Takeover {
     }
 
     /// The file to write once the plan has been applied whole.
-    pub(super) fn mark(&self, site: &PlanContext<'_>) -> Option<PathBuf> {
-        self.due.then(|| takeover_mark(site.install))
+    pub(super) fn mark(&self, context: &PlanContext<'_>) -> Option<PathBuf> {
+        self.due.then(|| takeover_mark(context.install))
     }
 }
 
@@ -359,8 +360,9 @@ impl Leftover {
     }
 
     /// For a place that is not wanted any more.
-    fn into_step(self, site: &PlanContext<'_>) -> Step {
-        let holder = if self.root.starts_with(site.root()) { &site.local } else { &site.shared };
+    fn into_step(self, context: &PlanContext<'_>) -> Step {
+        let holder =
+            if self.root.starts_with(context.root()) { &context.local } else { &context.shared };
         let mut record = Record {
             holder: holder.id,
             root: self.root.clone(),
@@ -388,10 +390,10 @@ impl Leftover {
 
 /// Lets an undo put the npm release's script back in place of teamai's link, unless another
 /// install's entries call that.
-pub(crate) fn free_the_link(site: &PlanContext<'_>, ledger: &Ledger, steps: &mut [Step]) {
-    let link = real_path(&site.machine.data().join("bin")).join("teamai");
+pub(crate) fn free_the_link(context: &PlanContext<'_>, ledger: &Ledger, steps: &mut [Step]) {
+    let link = real_path(&context.machine.data().join("bin")).join("teamai");
     let alone = |all: Vec<crate::ledger::Owner>| {
-        all.iter().all(|holder| holder.install == site.shared.install)
+        all.iter().all(|holder| holder.install == context.shared.install)
     };
     for step in steps.iter_mut().filter(|step| step.place.path == link) {
         if (step.sight.found == Found::Link || crate::apply::is_relay(&link))

@@ -44,9 +44,8 @@ pub(super) fn is_rendering(
     copy: &[u8],
     team: &[u8],
 ) -> bool {
-    let [copy, team] = [copy, team].map(|bytes| {
-        String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n")
-    });
+    let [copy, team] =
+        [copy, team].map(|bytes| teamai_secrets::decode(bytes).0.replace("\r\n", "\n"));
     let name = path.to_string_lossy();
     match resource.kind() {
         Kind::Skill if file == "SKILL.md" => skill(resource.name(), &copy, &team),

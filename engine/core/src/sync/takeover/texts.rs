@@ -26,7 +26,7 @@ impl Opened {
 
 impl Survey<'_> {
     pub(super) fn texts(&mut self, settings: &Settings) {
-        let home = Base::Home(self.site.machine);
+        let home = Base::Home(self.context.machine);
         self.instructions(&self.base.path().join("AGENTS.md"), None);
         for tool in self.tools.clone() {
             let soul = (tool.id == "hermes").then(|| tool.folder(home).join("SOUL.md"));
@@ -40,7 +40,7 @@ impl Survey<'_> {
 
         // The block loads one scope in every shell, so it goes with the first that is taken over.
         let zsh =
-            self.site.machine.variable("ZDOTDIR").map(|folder| Path::new(folder).join(".zshrc"));
+            self.context.machine.variable("ZDOTDIR").map(|folder| Path::new(folder).join(".zshrc"));
         let names = PROFILES.iter().copied().chain(settings.shell_profile.as_deref());
         for path in names.map(|name| home.path().join(name)).chain(zsh) {
             let Some(file) = self.document(&path, Format::Lines) else { continue };

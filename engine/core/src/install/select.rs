@@ -1,5 +1,5 @@
-//! A workspace with repos set up inside it. A session there works on all of them, so it receives
-//! what they receive.
+//! Selects what an install receives. A workspace also receives what the repos set up inside it do,
+//! since a session there works on all of them.
 
 use std::path::Path;
 
