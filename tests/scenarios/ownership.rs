@@ -20,7 +20,6 @@ fn team() -> Team {
     ])
 }
 
-
 /// The text of each backup that an apply with these flags makes.
 fn backups(member: &Member, flags: &[&str]) -> Vec<String> {
     let applied = member.run(&[&["apply", "--yes", "--json"], flags].concat()).ok().json();

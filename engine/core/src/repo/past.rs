@@ -15,6 +15,12 @@ const MOST_COMMITS: usize = 1000;
 /// How many changes of the file are looked at, where git lists those alone.
 const MOST_CHANGES: &str = "--max-count=50";
 
+/// In the clone, the folder of cached versions.
+const CACHE: &str = "teamai-versions";
+
+/// A file's content at some commit, and whether the path that it may have moved to existed.
+type Version = (Option<BlobId>, bool);
+
 /// What [`Blobs::had`] asks.
 #[derive(Clone, Copy)]
 pub(crate) struct Question<'a> {
@@ -64,20 +70,45 @@ impl Question<'_> {
         if let Some(root) = &store.checkout {
             return self.in_repo(root, "HEAD", &format!("{FOLDER}/"));
         }
-        let repo = &store.repo;
-        let Ok(start) = Oid::from_str(commit) else { return false };
-        let file = |commit: &git2::Commit<'_>, path: &str| {
-            let entry = commit.tree().ok()?.get_path(Path::new(path)).ok()?;
-            Some(repo.find_blob(entry.id()).ok()?.content().to_vec())
+        let file = |(own, has_other): &Version, path: &str| match path == self.path {
+            true => store.blobs().ok()?.read(own.as_ref()?).ok(),
+            false => has_other.then(Vec::new),
         };
-        let line = std::iter::successors(repo.find_commit(start).ok(), |it| it.parent(0).ok());
-        self.answer(line.take(MOST_COMMITS), file)
-            // After a force push, only the clone's own log leads to what was fetched before.
-            || repo.reflog(HEAD_REF).is_ok_and(|log| {
-                let before = log.iter().skip_while(|entry| entry.id_new() != start);
-                let before = before.filter_map(|entry| repo.find_commit(entry.id_old()).ok());
-                self.answer(before.take(MOST_COMMITS), file)
-            })
+        self.versions(store, commit).into_iter().any(|line| self.answer(line.into_iter(), file))
+    }
+
+    /// The versions along the commit's history, and along what was fetched before it, to which only
+    /// the clone's own log leads after a force push. They are cached, since every pull asks again.
+    fn versions(self, store: &Store, commit: &str) -> [Vec<Version>; 2] {
+        let key = blake3::hash(format!("{}\0{:?}", self.path, self.moved_to).as_bytes());
+        let cache = store.path().join(CACHE).join(&key.to_hex()[..16]);
+        let cached = std::fs::read(&cache).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        if let Some((_, lines)) = cached.filter(|(tip, _): &(String, _)| tip == commit) {
+            return lines;
+        }
+        let (repo, start) = (&store.repo, Oid::from_str(commit).ok());
+        let versions = |commits: &mut dyn Iterator<Item = git2::Commit<'_>>| {
+            let version = |commit: git2::Commit<'_>| {
+                let id = |path| {
+                    BlobId::new(commit.tree().ok()?.get_path(Path::new(path)).ok()?.id().as_bytes())
+                };
+                (id(self.path), self.moved_to.and_then(id).is_some())
+            };
+            let mut versions: Vec<Version> = commits.take(MOST_COMMITS).map(version).collect();
+            versions.dedup();
+            versions
+        };
+        let (tip, log) = (start.and_then(|id| repo.find_commit(id).ok()), repo.reflog(HEAD_REF));
+        let fetched =
+            log.iter().flat_map(|log| log.iter()).skip_while(|it| Some(it.id_new()) != start);
+        let lines = [
+            versions(&mut std::iter::successors(tip, |it| it.parent(0).ok())),
+            versions(&mut fetched.filter_map(|entry| repo.find_commit(entry.id_old()).ok())),
+        ];
+        // A torn or missing cache only costs another walk.
+        _ = std::fs::create_dir_all(store.path().join(CACHE));
+        _ = std::fs::write(cache, serde_json::to_vec(&(commit, &lines)).unwrap_or_default());
+        lines
     }
 }
 

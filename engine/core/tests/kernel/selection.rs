@@ -65,3 +65,19 @@ fn an_alias_resolves_for_each_tool_and_the_nearest_wins() {
     member.try_pull().fails().says("~/.teamai/models/aliases.yaml:");
     assert!(member.read(".codex/agents/a.toml").contains("model = \"mine\""));
 }
+
+#[test]
+fn a_placeholder_is_fine_until_a_commit_has_had_content_in_it() {
+    let file = "permissions/permissions.yaml";
+    let team = Team::with(&[(file, "# None yet.\n")]);
+    let member = team.member(&["claude"]).joined();
+    member.pull();
+    team.write(file, "deny: [Bash(rm *)]\n").push();
+    member.pull();
+    team.write(file, "# None yet.\n").push();
+    // The second pull has the history from the cache.
+    for _ in 0..2 {
+        member.try_pull().fails().says("an earlier commit");
+        assert!(member.read(".claude/settings.json").contains("Bash(rm *)"));
+    }
+}
