@@ -7,6 +7,7 @@ use serde::Serialize;
 use teamai_base::{Error, Machine};
 use teamai_core::{Install, LockedState, Request};
 use teamai_plans::Plan;
+use teamai_schemas::Problem;
 
 use crate::ui::Ui;
 
@@ -78,6 +79,36 @@ impl Context<'_> {
     /// The ids of the tools that this scope serves.
     pub(crate) fn tools(&self, install: &Install) -> Result<Vec<&'static str>, Error> {
         self.locked(install, |state| state.tools())
+    }
+
+    /// Prints each error, and gives the rest.
+    pub(crate) fn readable<T>(
+        &self,
+        all: impl IntoIterator<Item = Result<T, Error>>,
+        most: usize,
+    ) -> (Vec<T>, Exit) {
+        let mut exit = Exit::Done;
+        let mut report = |error: &Error| {
+            self.ui.error(error);
+            exit = Exit::Incomplete;
+        };
+        let readable = all.into_iter().filter_map(|it| it.inspect_err(&mut report).ok());
+        (readable.take(most).collect(), exit)
+    }
+
+    /// Prints the errors among these, so that a file that cannot be read never passes for an empty one.
+    pub(crate) fn errors<'p>(&self, problems: impl IntoIterator<Item = &'p Problem>) -> Exit {
+        let errors = Vec::from_iter(problems.into_iter().filter(|problem| problem.is_error()));
+        self.ui.problems(errors.iter().copied());
+        Exit::done_if(errors.is_empty())
+    }
+
+    /// Says that a choice was saved, or would be.
+    pub(crate) fn saved(&self, words: &str) {
+        match self.dry_run {
+            true => self.ui.info(format!("{words} (dry run: not saved)")),
+            false => self.ui.done(words),
+        }
     }
 
     /// Ends a command that went well. Under `--json` it prints these fields.

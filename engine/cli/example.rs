@@ -12,11 +12,8 @@ pub(crate) fn files() -> Vec<NewFile> {
         folders.extend(folder.dirs());
         // Embedding loses file modes.
         files.extend(folder.files().map(|file| {
-            (
-                file.path().to_string_lossy().replace('\\', "/"),
-                file.contents().to_vec(),
-                file.contents().starts_with(b"#!"),
-            )
+            let (path, bytes) = (file.path().to_string_lossy().replace('\\', "/"), file.contents());
+            (path, bytes.to_vec(), bytes.starts_with(b"#!"))
         }));
     }
     files

@@ -1,8 +1,9 @@
 //! Carries out a plan for a command: plan, show, ask, plan again, apply and report.
 
 use teamai_base::Error;
-use teamai_core::{Applied, Install, LockedState, PreparedPlan, Removal, Request};
+use teamai_core::{Applied, Install, LockedState, PlanFilter, PreparedPlan, Removal, Request};
 use teamai_plans::EffectKind;
+use teamai_schemas::Address;
 
 use crate::context::{Context, Exit, Outcome};
 use crate::report;
@@ -19,6 +20,39 @@ pub(crate) enum Consent {
     Given,
     /// Go ahead, and give only a short summary.
     Brief,
+}
+
+impl Consent {
+    /// Given by `flag` if it `is_set`, and otherwise asked for.
+    pub(crate) fn by(flag: &'static str, is_set: bool) -> Self {
+        if is_set { Self::Given } else { Self::Ask(flag) }
+    }
+}
+
+/// Gets a yes from the person, or refuses with `otherwise`, which says what did not happen.
+pub(crate) fn ask(
+    context: &Context<'_>,
+    question: &str,
+    flag: &str,
+    otherwise: &str,
+) -> Result<(), Error> {
+    if !context.ui.interactive {
+        let message = format!("{otherwise}: there is no terminal to ask on");
+        return Err(Error::refused(message, format!("Add {flag} to go ahead.")));
+    }
+    let declined = || Error::refused(otherwise, "Run the command again when you are ready.");
+    context.ui.confirm(question).then_some(()).ok_or_else(declined)
+}
+
+/// The request for the whole delivery, with diffs, which a person will read.
+pub(crate) fn everything(context: &Context<'_>, replace: &[Address]) -> Request {
+    let (replace, automatic) = (replace.to_vec(), context.machine.unattended());
+    Request { replace, automatic, diffs: true, shown: true, ..Request::default() }
+}
+
+/// The request for one part of the delivery, with diffs.
+pub(crate) fn only(share: PlanFilter) -> Request {
+    Request { share, diffs: true, ..Request::default() }
 }
 
 /// Carries out the plan for a request.
@@ -71,18 +105,7 @@ pub(crate) fn plan_then(
         }
         if let (Consent::Ask(flag), true) = (consent, plan.pending()) {
             report::plan(context, &plan)?;
-            if !context.ui.interactive {
-                return Err(Error::refused(
-                    "nothing was changed: there is no terminal to ask on",
-                    format!("Add {flag} to go ahead."),
-                ));
-            }
-            if !context.ui.confirm("Apply this plan?") {
-                return Err(Error::refused(
-                    "nothing was changed",
-                    format!("Run `teamai {command}` again when you are ready."),
-                ));
-            }
+            ask(context, "Apply this plan?", flag, "nothing was changed")?;
         }
         agreed = Some(plan);
     }
@@ -115,7 +138,7 @@ pub(crate) fn mend(context: &Context<'_>, state: &LockedState<'_>) -> Result<boo
     Ok(!mended.is_empty())
 }
 
-/// Runs the team's script if it is due. That ends the session, since the script may call teamai.
+/// Runs the team's script if it is due. That releases the lock, since the script may call teamai.
 pub(crate) fn post_pull<'s>(
     context: &Context<'_>,
     state: LockedState<'s>,

@@ -34,13 +34,7 @@ pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
             );
             entry["description"] = json!(description(address));
             entry["places"] = json!(survey.places(address));
-            entry["notices"] = survey
-                .plan
-                .notices
-                .iter()
-                .filter(|n| n.resource.as_ref() == Some(address))
-                .map(|n| json!(n))
-                .collect();
+            entry["notices"] = survey.notices(address).map(|notice| json!(notice)).collect();
             entry
         };
         return context.finish(
@@ -67,19 +61,13 @@ pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
                     }
                     (false, _) => "does not reach you",
                 };
-                ui.title(format!(
-                    "{address} {verdict}{}",
-                    if explanation.enforced { ", and the team enforces it" } else { "" }
-                ));
+                let enforced = if explanation.enforced { ", and the team enforces it" } else { "" };
+                ui.title(format!("{address} {verdict}{enforced}"));
                 let about = description(address).filter(|text| !text.is_empty());
-                about.into_iter().for_each(|text| ui.table(&[vec![text]]));
+                about.into_iter().for_each(|text| ui.table([vec![text]]));
                 for definition in &explanation.definitions {
-                    ui.line(format!(
-                        "  {} {}: {}",
-                        if definition.delivered { '✔' } else { '✖' },
-                        definition.source,
-                        definition.because
-                    ));
+                    let mark = if definition.delivered { '✔' } else { '✖' };
+                    ui.line(format!("  {mark} {}: {}", definition.source, definition.because));
                 }
                 explanation.relations.iter().for_each(|relation| ui.line(format!("  {relation}")));
             }
@@ -134,20 +122,14 @@ fn subjects(text: &str, survey: &Survey, context: &Context<'_>) -> Result<Subjec
         return Ok((exact, None));
     }
     let machine = context.machine;
-    let path = real_path(
-        &text
-            .strip_prefix("~/")
-            .map_or_else(|| machine.cwd.join(text), |rest| machine.home.join(rest)),
-    );
+    let in_home = text.strip_prefix("~/").map(|rest| machine.home.join(rest));
+    let path = real_path(&in_home.unwrap_or_else(|| machine.cwd.join(text)));
     let placed = matching(&|address| {
         survey.places(address).iter().any(|place| place.path.starts_with(&path))
     });
     let named = matching(&|address| {
-        address.name() == text
-            || team
-                .resources
-                .iter()
-                .any(|r| r.address == *address && Path::new(text).starts_with(&r.source.path))
+        let mut own = team.resources.iter().filter(|it| it.address == *address);
+        address.name() == text || own.any(|it| Path::new(text).starts_with(&it.source.path))
     });
     match (placed.is_empty(), named.is_empty()) {
         (true, false) => Ok((named, None)),
@@ -168,17 +150,12 @@ fn print_places(address: &Address, survey: &Survey, context: &Context<'_>) {
     let mut copies: BTreeMap<&Path, Vec<&Placement>> = BTreeMap::new();
     for place in survey.places(address) {
         let mut folders = place.path.ancestors().skip(1).filter(|_| address.kind() == Kind::Skill);
-        copies
-            .entry(folders.find(|folder| folder.ends_with(address.name())).unwrap_or(&place.path))
-            .or_default()
-            .push(place);
+        let folder = folders.find(|folder| folder.ends_with(address.name()));
+        copies.entry(folder.unwrap_or(&place.path)).or_default().push(place);
     }
     let row = |(path, places): (&&Path, &Vec<&Placement>)| {
-        let state = match places
-            .iter()
-            .filter_map(|place| place.action.zip(place.reason))
-            .max_by_key(|(action, _)| *action)
-        {
+        let changes = places.iter().filter_map(|place| place.action.zip(place.reason));
+        let state = match changes.max_by_key(|(action, _)| *action) {
             None => "up to date".to_owned(),
             Some((Action::Create, Reason::New)) => "comes with the next pull".to_owned(),
             Some((Action::Delete, Reason::NotDelivered)) => "goes with the next pull".to_owned(),
@@ -190,17 +167,12 @@ fn print_places(address: &Address, survey: &Survey, context: &Context<'_>) {
     };
     let mut rows: Vec<_> = copies.iter().map(row).collect();
     rows.sort();
-    context.ui.table(&rows);
-    for notice in
-        survey.plan.notices.iter().filter(|notice| notice.resource.as_ref() == Some(address))
-    {
+    context.ui.table(rows);
+    for notice in survey.notices(address) {
         let tools = notice.tools.iter().map(|tool| format!(" in {tool}")).collect::<String>();
-        context.ui.line(format!(
-            "  {}{tools}: {}",
-            if notice.skipped { "skipped" } else { "note" },
-            notice.message
-        ));
+        let label = if notice.skipped { "skipped" } else { "note" };
+        context.ui.line(format!("  {label}{tools}: {}", notice.message));
     }
     let about = |problem: &&teamai_schemas::Problem| matches!(&problem.about, teamai_schemas::About::Resource { address: a, .. } if a == address);
-    context.ui.problems(&survey.plan.problems.iter().filter(about).cloned().collect::<Vec<_>>());
+    context.ui.problems(survey.plan.problems.iter().filter(about));
 }

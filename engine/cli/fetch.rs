@@ -56,6 +56,7 @@ pub(crate) fn attempt(
     install: &Install,
     anew: bool,
 ) -> Result<Fetched, Error> {
+    tracing::debug!(remote = %install.remote, anew, "fetch the team");
     context.ui.working(&format!("Fetching {}", install.remote));
     let fetched = if anew { Install::fetch_anew } else { Install::fetch }(
         install,

@@ -6,6 +6,7 @@
 //! change the team through `propose`. All output passes through `ui`.
 
 mod agent;
+mod args;
 mod attention;
 mod commands;
 mod comment;
@@ -27,6 +28,7 @@ mod survey;
 mod ui;
 mod withdraw;
 mod words;
+mod yaml;
 
 use std::process::ExitCode;
 

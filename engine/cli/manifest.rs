@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_documents::{Entry, Select};
+use teamai_documents::Entry;
 use teamai_publish::ChangeRequest;
 use teamai_schemas::{Axis, Kind};
 
+use crate::propose;
 use crate::context::{Context, Outcome};
 use crate::execute::Consent;
-use crate::propose;
 use crate::selection::unknown;
+use crate::words::distinct;
+use crate::yaml::{self, spells};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -132,11 +134,7 @@ impl<'a> Manifest<'a> {
             let usual = |key: &str| self.axes().iter().any(|axis| axis.key() == key);
             let has_usual = axes.keys().any(|key| usual(key));
             for (key, value) in axes {
-                let old = match &*value {
-                    Value::Array(items) => items.clone(),
-                    Value::Null => Vec::new(),
-                    one => vec![one.clone()],
-                };
+                let old = yaml::items(value);
                 let has = |list: &[Value], name: &str| list.iter().any(|item| spells(item, name));
                 unheard_of.retain(|name| !has(&old, name));
                 let gains =
@@ -198,31 +196,21 @@ impl<'a> Manifest<'a> {
     }
 
     fn set(&self, verb: &str, id: &str, group: Option<Value>) -> Outcome {
-        let select = Select::Field { key: "id".to_owned(), value: id.to_owned() };
-        let entry = Entry::Item { array: self.list(), group: None, select, front: false };
+        let entry = yaml::item(&[&self.list()[0]], "id", id);
         self.propose(&format!("{verb} {} {id}", self.noun), vec![(entry, group)], Consent::Given)
     }
 
     fn propose(&self, what: &str, edits: Vec<(Entry, Option<Value>)>, consent: Consent) -> Outcome {
         let old = self.bytes.as_deref().unwrap_or(b"version: 1\n");
         let new = teamai_publish::edit_yaml(&self.path, old, &edits)?;
-        let mut offer = ChangeRequest::default();
-        offer.title = format!("[teamai] {what}");
+        let mut offer = ChangeRequest { title: format!("[teamai] {what}"), ..Default::default() };
         offer.subjects.insert(self.path.clone());
         offer.files.insert(self.path.clone(), Some((new, false)));
         propose::send(self.install, &offer, consent, self.context)
     }
 }
 
-/// Whether a YAML value is this name, which may have been written as a number.
-pub(crate) fn spells(value: &Value, name: &str) -> bool {
-    let plain = (value.is_number() || value.is_boolean()).then(|| value.to_string());
-    value.as_str().or(plain.as_deref()) == Some(name)
-}
-
 /// Each once, in the order given.
 fn names(given: &[String]) -> Vec<String> {
-    let mut seen = BTreeSet::new();
-    let names = given.iter().map(|name| name.trim());
-    names.filter(|name| !name.is_empty() && seen.insert(*name)).map(str::to_owned).collect()
+    distinct(given.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()))
 }

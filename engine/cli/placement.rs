@@ -9,6 +9,7 @@ use teamai_schemas::{About, Axis, Group, Kind, Team};
 
 use crate::context::Context;
 use crate::selection::{check_ids, unknown};
+use crate::words::distinct;
 
 #[derive(clap::Args)]
 #[group(id = "placement", multiple = false)]
@@ -26,14 +27,9 @@ pub(crate) struct Args {
 }
 
 /// The namespaces that these groups have on an axis, each once.
-fn namespaces<'a>(groups: impl Iterator<Item = &'a Group>, axis: Axis) -> Vec<&'a str> {
-    let mut names = Vec::new();
-    for (own, name) in groups.flat_map(|group| &group.namespaces) {
-        if *own == axis && !names.contains(&name.as_str()) {
-            names.push(name);
-        }
-    }
-    names
+pub(crate) fn namespaces<'a>(groups: impl Iterator<Item = &'a Group>, axis: Axis) -> Vec<&'a str> {
+    let all = groups.flat_map(|group| &group.namespaces);
+    distinct(all.filter(|(own, _)| *own == axis).map(|(_, name)| name.as_str()))
 }
 
 pub(crate) fn place(
@@ -51,7 +47,7 @@ pub(crate) fn place(
             team.problems.iter().find(|own| own.is_error() && own.about == About::Team)
         {
             let help =
-                "Nothing was pushed. Ask for it to be mended, or push only your edits by name.";
+                "Nothing was pushed. Ask for it to be fixed, or push only your edits by name.";
             return Err(Error::refused(format!("new resources cannot be placed: {problem}"), help));
         }
         // A rule in a folder that is a namespace is already where it belongs.
@@ -119,39 +115,15 @@ fn namespace(
         return Ok(candidates.first().map(|name| (*name).to_owned()));
     }
     let undecided = || {
-        let message = format!(
-            "nothing was pushed: new {} could go to {}",
-            kind.plural(),
-            candidates.join(", ")
-        );
+        let (kinds, places) = (kind.plural(), candidates.join(", "));
+        let message = format!("nothing was pushed: new {kinds} could go to {places}");
         Error::refused(message, "Choose with --role NAMESPACE, or --shared for the root.")
     };
     if !context.ui.interactive || context.ui.json {
         return Err(undecided());
     }
     context.ui.title(format!("Where do your new {} go?", kind.plural()));
-    let choices: Vec<String> =
-        candidates.iter().chain(&["the shared root"]).map(|name| (*name).to_owned()).collect();
-    let index = choose("Namespace:", &choices, context).ok_or_else(undecided)?;
+    let choices = Vec::from_iter(candidates.iter().chain(&["the shared root"]).map(|it| (*it, "")));
+    let index = context.ui.choose("Namespace:", &choices).ok_or_else(undecided)?;
     Ok(candidates.get(index).map(|name| (*name).to_owned()))
-}
-
-/// Lists the choices and asks for one, by number or by name. `None` for no answer.
-pub(crate) fn choose(question: &str, choices: &[String], context: &Context<'_>) -> Option<usize> {
-    let row = |(index, choice): (usize, &String)| {
-        vec![(index + 1).to_string(), choice.clone(), String::new()]
-    };
-    context.ui.table(&choices.iter().enumerate().map(row).collect::<Vec<_>>());
-    loop {
-        let answer = context.ui.ask(question).filter(|answer| !answer.is_empty())?;
-        let numbered = answer.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-        if let Some(index) = choices
-            .iter()
-            .position(|own| *own == answer)
-            .or(numbered)
-            .filter(|at| *at < choices.len())
-        {
-            return Some(index);
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! Shows an offer, asks, pushes its branch and opens its pull request.
+//! Proposes a change to the team: shows it, asks, pushes its branch and opens its pull request.
 
 use serde_json::{Value, json};
 use teamai_base::Error;
@@ -10,7 +10,7 @@ use teamai_publish::{ChangeRequest, ChangeRequestState, Prepared, PushedBranch};
 use teamai_schemas::Settings;
 
 use crate::context::{Context, Exit, Outcome};
-use crate::execute::Consent;
+use crate::execute::{self, Consent};
 use crate::fetch::unreachable_remote;
 use crate::words::short;
 
@@ -46,13 +46,17 @@ pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Erro
     let mut open = teamai_publish::offers(install, machine)?;
     open.retain(|sent| sent.state == ChangeRequestState::Open && sent.number.is_some());
     if !open.is_empty() {
-        settle(install, &open, context)?;
+        refresh_states(install, &open, context)?;
     }
     Ok(())
 }
 
 /// Asks the forge what became of these. One that cannot be asked stays open.
-fn settle(install: &Install, open: &[PushedBranch], context: &Context<'_>) -> Result<(), Error> {
+fn refresh_states(
+    install: &Install,
+    open: &[PushedBranch],
+    context: &Context<'_>,
+) -> Result<(), Error> {
     let Ok(Some(hosted)) = hosted(install, &settings(install, context)?, context) else {
         return Ok(());
     };
@@ -142,17 +146,10 @@ pub(crate) fn propose(
     }
     // An unchanged offer was agreed to when it was pushed.
     if let (Consent::Ask(flag), false) = (consent, prepared.unchanged && !more) {
-        if !ui.interactive {
-            if ui.json {
-                ui.print_report(report(Some(&prepared), earlier, false))?;
-            }
-            let message = "nothing was sent: there is no terminal to ask on";
-            return Err(Error::refused(message, format!("Add {flag} to go ahead.")));
+        if !ui.interactive && ui.json {
+            ui.print_report(report(Some(&prepared), earlier, false))?;
         }
-        if !ui.confirm("Propose this to the team?") {
-            let help = "Run the command again when you are ready.";
-            return Err(Error::refused("nothing was sent", help));
-        }
+        execute::ask(context, "Propose this to the team?", flag, "nothing was sent")?;
     }
     teamai_publish::push_offer(install, machine, ui.network(), &prepared)?;
     if !prepared.unchanged {
@@ -174,7 +171,7 @@ pub(crate) fn propose(
                 prepared.branch,
                 prepared.base.as_deref().unwrap_or_default()
             ));
-            if prepared.unchanged { Exit::Done } else { Exit::Incomplete }
+            Exit::done_if(prepared.unchanged)
         }
         Err(error) => {
             ui.error(&error);
@@ -188,8 +185,7 @@ fn preview(prepared: &Prepared, context: &Context<'_>) {
     let ui = context.ui;
     ui.problems(&prepared.plan.problems);
     ui.print(&team_text(&prepared.plan, &ui.style));
-    ui.line("");
-    ui.title(match &prepared.earlier {
+    ui.heading(match &prepared.earlier {
         Some(sent) => format!("Files, to update {}", sent.url.as_ref().unwrap_or(&sent.branch)),
         None => format!("Files, for {}", prepared.branch),
     });

@@ -45,23 +45,16 @@ pub(crate) fn applied_or_json(
     let worth_telling = |problem: &&teamai_schemas::Problem| {
         problem.is_error() || plan.summary.pending() || context.ui.style.verbose
     };
-    context.ui.problems(&unseen.filter(worth_telling).cloned().collect::<Vec<_>>());
+    context.ui.problems(unseen.filter(worth_telling));
     if context.ui.json {
-        let backups: Vec<_> = applied
-            .backups
-            .iter()
-            .map(|(path, backup)| json!({"path": path, "backup": backup}))
-            .collect();
+        let backup = |(path, backup): &(_, _)| json!({"path": path, "backup": backup});
         let mut value = json!(plan);
-        value["backups"] = json!(backups);
+        value["backups"] = applied.backups.iter().map(backup).collect();
         return Some(value);
     }
     for (path, backup) in &applied.backups {
-        context.ui.line(format!(
-            "ℹ Your version of {} is saved as {}",
-            context.ui.path(path),
-            context.ui.path(backup)
-        ));
+        let [path, backup] = [path, backup].map(|it| context.ui.path(it));
+        context.ui.line(format!("ℹ Your version of {path} is saved as {backup}"));
     }
     context.ui.print(&teamai_plans::outcome(plan, &context.ui.style, shown.is_none()));
     context.ui.print(&teamai_plans::effects_outcome(plan, &context.ui.style));

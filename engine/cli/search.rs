@@ -10,6 +10,7 @@ use teamai_recall::{Depth, Hit, Index, Search, SearchResults, THRESHOLD};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::inert;
+use crate::words::counted;
 
 const LIMIT: u16 = 5;
 
@@ -176,8 +177,7 @@ fn lines(
         }));
         return lines;
     }
-    let plural = if count == 1 { "" } else { "s" };
-    let start = format!("--- [teamai:recall:start] --- ({count} result{plural}) run={run}");
+    let start = format!("--- [teamai:recall:start] --- ({}) run={run}", counted(count, "result"));
     let mut lines = vec![start, String::new()];
     for (at, hit) in (1..).zip(&found.hits) {
         let votes = if hit.votes > 0 { format!(" ★{}", hit.votes) } else { String::new() };

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Config, Graph, Install, Selection};
-use teamai_providers::provider;
-use teamai_schemas::{About, Address, Group, Problem, Source, TOOL_IDS, Team, did_you_mean};
+use teamai_providers::{PROVIDERS, provider};
+use teamai_schemas::{About, Address, Group, Problem, Source, TOOL_IDS, Team};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::fetch;
+use crate::words::{commas, suggestion};
 
 pub(crate) fn unknown<'a>(
     noun: &str,
@@ -18,8 +19,8 @@ pub(crate) fn unknown<'a>(
 ) -> Error {
     let mut all: Vec<&str> = known.clone().into_iter().collect();
     all.dedup();
-    let help = match did_you_mean(name, known) {
-        Some(near) => format!("Did you mean `{near}`?"),
+    let help = match suggestion(name, known) {
+        Some(help) => help,
         None if all.is_empty() => format!("The team has no {noun}s."),
         None if all.len() > 20 => "`teamai list` shows what there is.".to_owned(),
         None => format!("Choose from: {}.", all.join(", ")),
@@ -49,11 +50,7 @@ pub(crate) fn unreadable(team: &Team, about: About) -> Option<Error> {
 pub(crate) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<(), Error> {
     for id in ids.iter().filter(|id| provider(id).is_none()) {
         if !TOOL_IDS.contains(&id.as_str()) {
-            return Err(unknown(
-                "tool",
-                id,
-                teamai_providers::PROVIDERS.iter().map(|tool| tool.id()),
-            ));
+            return Err(unknown("tool", id, PROVIDERS.iter().map(|tool| tool.id())));
         }
         context.ui.warn(format!("This version delivers nothing to {id}."));
     }
@@ -70,18 +67,6 @@ pub(crate) fn checked_team(
     let attempt =
         || install.team().and_then(|revision| check(&revision.team).map(|()| revision.team));
     attempt().or_else(|_| fetch::online(context, install, false, attempt))
-}
-
-/// Prints the errors that `matter`, so that a file that cannot be read never passes for an empty one.
-pub(crate) fn broken(
-    problems: &[Problem],
-    context: &Context<'_>,
-    matter: fn(&Problem) -> bool,
-) -> Exit {
-    let errors: Vec<Problem> =
-        problems.iter().filter(|problem| problem.is_error() && matter(problem)).cloned().collect();
-    context.ui.problems(&errors);
-    if errors.is_empty() { Exit::Done } else { Exit::Incomplete }
 }
 
 /// Saves a choice, and says what it will change.
@@ -115,11 +100,7 @@ pub(crate) fn choose(
     let lost: Vec<&Address> =
         had.keys().copied().filter(|a| !has.contains_key(a) && !clashes(a)).collect();
 
-    if context.dry_run {
-        ui.info(format!("{words} (dry run: not saved)"))
-    } else {
-        ui.done(words)
-    }
+    context.saved(words);
     ui.problems(&problems);
     if ui.json {
         let saved = !context.dry_run;
@@ -127,11 +108,11 @@ pub(crate) fn choose(
     }
     let groups = [("gain", gained), ("swap", changed), ("lose", lost)];
     let row = |(verb, addresses): &(&str, Vec<&Address>)| {
-        let names: Vec<String> = addresses.iter().map(|address| address.to_string()).collect();
-        (!names.is_empty()).then(|| vec![format!("You {verb} {}:", names.len()), names.join(", ")])
+        let count = addresses.len();
+        (count > 0).then(|| vec![format!("You {verb} {count}:"), commas(addresses)])
     };
     let rows: Vec<Vec<String>> = groups.iter().filter_map(row).collect();
-    ui.table(&rows);
+    ui.table(rows.clone());
     if !problems.is_empty() {
         ui.warn("With this choice, pulls are incomplete until that is put right.");
     } else if rows.is_empty() {
@@ -165,9 +146,10 @@ pub(crate) fn list_groups(
     team: &Team,
     context: &Context<'_>,
 ) -> Outcome {
+    let ui = context.ui;
     let exit =
-        broken(&team.problems, context, |problem| problem.source.path.starts_with("manifest/"));
-    if context.ui.json {
+        context.errors(team.problems.iter().filter(|it| it.source.path.starts_with("manifest/")));
+    if ui.json {
         let entry = |group: &Group| {
             let mut resources = serde_json::Map::new();
             for (axis, name) in &group.namespaces {
@@ -177,27 +159,19 @@ pub(crate) fn list_groups(
             }
             json!({"id": group.id, "name": group.name, "description": group.description, "active": own.contains(&group.id), "resources": resources})
         };
-        context.ui.print_report(
-            json!({format!("{noun}s"): groups.iter().map(entry).collect::<Vec<_>>()}),
-        )?;
+        ui.print_report(json!({format!("{noun}s"): groups.iter().map(entry).collect::<Vec<_>>()}))?;
     } else if groups.is_empty() && exit == Exit::Done {
-        context
-            .ui
-            .line(format!("The team has no {noun}s. They are declared in manifest/{noun}s.yaml."));
+        ui.line(format!("The team has no {noun}s. They are declared in manifest/{noun}s.yaml."));
     } else if !groups.is_empty() {
         let row = |group: &Group| {
             let namespaces: BTreeSet<&str> =
                 group.namespaces.iter().map(|(_, name)| name.as_str()).collect();
             let about = if group.description.is_empty() { &group.name } else { &group.description };
             let mark = if own.contains(&group.id) { "*" } else { " " };
-            vec![
-                format!("{mark} {}", group.id),
-                namespaces.into_iter().collect::<Vec<_>>().join(", "),
-                about.clone(),
-            ]
+            vec![format!("{mark} {}", group.id), commas(namespaces), about.clone()]
         };
         context.ui.title(format!("The team's {noun}s and their namespaces (* yours)"));
-        context.ui.table(&groups.iter().map(row).collect::<Vec<_>>());
+        context.ui.table(groups.iter().map(row));
     }
     Ok(exit)
 }

@@ -3,13 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Install, InstallStatus, Local, Placement, Request, Revision, Run};
-use teamai_plans::{Action, Plan};
+use teamai_core::{Graph, Install, InstallStatus, Local, Placement, Request, Revision, Run};
+use teamai_plans::{Action, Notice, Plan};
 use teamai_schemas::{Address, Body, Kind, Resource, redact};
 
 use crate::context::Context;
+use crate::words::commas;
 
+/// An install, its team and its plan, with the places of each resource.
 pub(crate) struct Survey {
     pub(crate) install: Install,
     pub(crate) revision: Revision,
@@ -47,10 +50,7 @@ impl Survey {
     /// What the member's roles, projects and tags select.
     pub(crate) fn selected(&self) -> Vec<&Resource> {
         let team = &self.revision.team;
-        self.install
-            .select(&self.machine, &teamai_core::Graph::new(team), team)
-            .delivered()
-            .collect()
+        self.install.select(&self.machine, &Graph::new(team), team).delivered().collect()
     }
 
     /// The same, and what stays in the tools although it is broken or clashes now.
@@ -72,26 +72,21 @@ impl Survey {
 
     /// The tools that hold the resource, or will after the next pull.
     pub(crate) fn tools(&self, address: &Address) -> Vec<&str> {
-        let staying = self
-            .places(address)
-            .iter()
-            .filter(|place| !matches!(place.action, Some(Action::Delete | Action::Forget)));
-        staying
-            .flat_map(|place| place.tools.iter())
-            .map(String::as_str)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        let leaves =
+            |place: &&Placement| matches!(place.action, Some(Action::Delete | Action::Forget));
+        let tools =
+            self.places(address).iter().filter(|it| !leaves(it)).flat_map(|it| it.tools.iter());
+        Vec::from_iter(BTreeSet::from_iter(tools.map(String::as_str)))
+    }
+
+    /// What the plan notes about the resource.
+    pub(crate) fn notices(&self, address: &Address) -> impl Iterator<Item = &Notice> {
+        self.plan.notices.iter().filter(move |notice| notice.resource.as_ref() == Some(address))
     }
 
     /// Each tool that is served here and does not get the resource, with the reason.
     pub(crate) fn left_out(&self, address: &Address) -> Vec<(&str, &str)> {
-        let skips = || {
-            self.plan
-                .notices
-                .iter()
-                .filter(|notice| notice.skipped && notice.resource.as_ref() == Some(address))
-        };
+        let skips = || self.notices(address).filter(|notice| notice.skipped);
         let reached = self.tools(address);
         let missing =
             self.plan.target.tools.iter().filter(|tool| !reached.contains(&tool.as_str()));
@@ -149,17 +144,11 @@ impl Survey {
     }
 
     /// The same for JSON, added to `entry`.
-    pub(crate) fn with_reach(
-        &self,
-        address: &Address,
-        mut entry: serde_json::Value,
-    ) -> serde_json::Value {
-        let left_out = self
-            .left_out(address)
-            .into_iter()
-            .map(|(tool, why)| serde_json::json!({"tool": tool, "reason": why}));
+    pub(crate) fn with_reach(&self, address: &Address, mut entry: Value) -> Value {
+        let left_out = self.left_out(address).into_iter();
         entry["tools"] = self.tools(address).into();
-        entry["not_in"] = left_out.collect();
+        entry["not_in"] =
+            left_out.map(|(tool, why)| json!({"tool": tool, "reason": why})).collect();
         entry["state"] = self.state(address).into();
         entry
     }
@@ -182,19 +171,13 @@ pub(crate) fn about(resource: &Resource, reveal: bool) -> String {
         Body::Hook(hook) => hook.description.clone(),
         Body::Server(server) => server.description.clone().unwrap_or_default(),
         Body::Rule(rule) => rule.description.clone().unwrap_or_else(|| {
-            let first = rule
-                .body
-                .lines()
-                .map(|line| line.trim_matches(['#', ' ']))
-                .find(|line| !line.is_empty());
+            let mut lines = rule.body.lines().map(|line| line.trim_matches(['#', ' ']));
+            let first = lines.find(|line| !line.is_empty());
             redact(first.unwrap_or_default()).into_owned()
         }),
-        Body::Alias(alias) => {
-            let models = alias
-                .iter()
-                .filter_map(|(tool, model)| Some(format!("{tool}: {}", model.as_ref()?.id)));
-            models.collect::<Vec<_>>().join(", ")
-        }
+        Body::Alias(alias) => commas(
+            alias.iter().filter_map(|(tool, it)| Some(format!("{tool}: {}", it.as_ref()?.id))),
+        ),
         Body::Profile(profile) => format!("{}; {}", profile.name, redact(&profile.base_url)),
         Body::Secret(secret) => {
             secret.description.iter().chain(&secret.url).cloned().collect::<Vec<_>>().join("; ")

@@ -13,6 +13,8 @@ use teamai_plans::Style;
 use teamai_schemas::{Problem, printable};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::words::one_line;
+
 pub(crate) const BOLD: Paint = Paint::new().bold();
 pub(crate) const HEADING: Paint = BOLD.underline();
 pub(crate) const DIM: Paint = Paint::new().dimmed();
@@ -26,6 +28,7 @@ const REDRAW: Duration = Duration::from_millis(100);
 const SHOWN_IN_FULL: usize = 5;
 const REPORT_VERSION: u32 = 1;
 
+/// The terminal, or a buffer that stands in for it.
 pub(crate) struct Ui {
     pub(crate) json: bool,
     pub(crate) style: Style,
@@ -35,7 +38,7 @@ pub(crate) struct Ui {
     /// When the progress line was last drawn or the work began, and whether it is on the screen.
     progress: Mutex<(Instant, bool)>,
     /// Where results and status go in place of the terminal.
-    kept: Option<Mutex<String>>,
+    captured: Option<Mutex<String>>,
 }
 
 impl Ui {
@@ -57,36 +60,34 @@ impl Ui {
             interactive: asks && std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
             shows_progress,
             progress: Mutex::new((Instant::now(), false)),
-            kept: None,
+            captured: None,
         }
     }
 
     /// For a command that runs as a tool: it prints nothing and asks nothing.
-    pub(crate) fn keeping(machine: &Machine) -> Self {
-        Self {
-            json: false,
-            style: Style { verbose: true, width: 100, home: machine.home.clone() },
-            interactive: false,
-            shows_progress: false,
-            progress: Mutex::new((Instant::now(), false)),
-            kept: Some(Mutex::default()),
-        }
+    pub(crate) fn capturing(machine: &Machine) -> Self {
+        let style = Style { verbose: true, width: 100, home: machine.home.clone() };
+        Self { style, captured: Some(Mutex::default()), ..Self::new(false, true, None) }
     }
 
     /// What it would have printed, without colours.
-    pub(crate) fn into_kept(self) -> String {
-        let text = self.kept.and_then(|kept| kept.into_inner().ok()).unwrap_or_default();
+    pub(crate) fn into_captured(self) -> String {
+        let text =
+            self.captured.and_then(|captured| captured.into_inner().ok()).unwrap_or_default();
         anstream::adapter::strip_str(&text).to_string()
     }
 
-    fn keeps(&self, text: &str) -> bool {
-        self.kept.as_ref().map(|kept| kept.lock().map(|mut kept| kept.push_str(text))).is_some()
+    fn captures(&self, text: &str) -> bool {
+        self.captured
+            .as_ref()
+            .map(|captured| captured.lock().map(|mut captured| captured.push_str(text)))
+            .is_some()
     }
 
     /// The same, for output about another home.
     pub(crate) fn in_home(&self, home: &std::path::Path) -> Self {
         let style = Style { home: home.to_owned(), ..self.style.clone() };
-        Self { style, progress: Mutex::new((Instant::now(), false)), kept: None, ..*self }
+        Self { style, progress: Mutex::new((Instant::now(), false)), captured: None, ..*self }
     }
 
     pub(crate) fn network(&self) -> Network {
@@ -96,7 +97,7 @@ impl Ui {
     /// Text that is already safe for a terminal. A closed pipe is no error: the work goes on.
     pub(crate) fn print(&self, text: &str) {
         self.clear_progress();
-        if !self.keeps(text) {
+        if !self.captures(text) {
             let _ = anstream::stdout().write_all(text.as_bytes());
         }
     }
@@ -117,8 +118,41 @@ impl Ui {
         self.print(&format!("{BOLD}{}{BOLD:#}\n", inert(text.as_ref())));
     }
 
+    /// A title after a blank line.
+    pub(crate) fn heading(&self, text: impl AsRef<str>) {
+        self.line("");
+        self.title(text);
+    }
+
+    /// A heading and its indented lines, if there are any.
+    pub(crate) fn section(&self, heading: &str, lines: impl IntoIterator<Item = String>) {
+        let lines = Vec::from_iter(lines);
+        if !lines.is_empty() {
+            self.heading(heading);
+            lines.iter().for_each(|line| self.line(format!("  {line}")));
+        }
+    }
+
+    /// Text of many lines, which may be the team's or a model's.
+    pub(crate) fn passage(&self, text: &str) {
+        self.print(&format!("{}\n", printable(text)));
+    }
+
+    /// A title and its table, if there are any rows.
+    pub(crate) fn titled_table(&self, title: &str, rows: impl IntoIterator<Item = Vec<String>>) {
+        let rows = Vec::from_iter(rows);
+        if !rows.is_empty() {
+            self.title(title);
+            self.table(rows);
+        }
+    }
+
     /// Rows in aligned columns. The last column is dimmed, and cut to fit unless `-v` is given.
-    pub(crate) fn table(&self, rows: &[Vec<String>]) {
+    pub(crate) fn table(&self, rows: impl IntoIterator<Item = Vec<String>>) {
+        self.align(&Vec::from_iter(rows));
+    }
+
+    fn align(&self, rows: &[Vec<String>]) {
         let width = |column: usize| {
             rows.iter().filter_map(|row| Some(inert(row.get(column)?).width())).max().unwrap_or(0)
         };
@@ -135,7 +169,7 @@ impl Ui {
             } else {
                 self.style.width.saturating_sub(start.width() + 2).max(30)
             };
-            let last = cut(&inert(&last.split_whitespace().collect::<Vec<_>>().join(" ")), room);
+            let last = cut(&inert(&one_line(last)), room);
             self.print(&if last.is_empty() {
                 format!("{}\n", start.trim_end())
             } else {
@@ -180,7 +214,7 @@ impl Ui {
     /// Text for stderr that is already safe for a terminal.
     pub(crate) fn status(&self, text: &str) {
         self.clear_progress();
-        if !self.keeps(text) {
+        if !self.captures(text) {
             let _ = anstream::stderr().write_all(text.as_bytes());
         }
     }
@@ -201,7 +235,7 @@ impl Ui {
 
     pub(crate) fn error(&self, error: &Error) {
         let help = match error {
-            Error::Unreadable(problem) => return self.problems(std::slice::from_ref(problem)),
+            Error::Unreadable(problem) => return self.problems([&**problem]),
             Error::NotJoined if self.style.home.join(".teamai").join("projects").is_dir() => {
                 "Join one with `teamai init REPO`. `teamai status --all` lists the projects that have."
             }
@@ -223,27 +257,18 @@ impl Ui {
         self.status(&format!("{}\n", text.trim()));
     }
 
-    /// For a command that only reports: warnings are for the plan.
-    pub(crate) fn errors(&self, problems: &[Problem]) {
-        self.problems(
-            &problems.iter().filter(|problem| problem.is_error()).cloned().collect::<Vec<_>>(),
-        );
-    }
-
     /// Each with its source line. Errors come first.
-    pub(crate) fn problems(&self, problems: &[Problem]) {
+    pub(crate) fn problems<'a>(&self, problems: impl IntoIterator<Item = &'a Problem>) {
         let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) =
-            problems.iter().partition(|problem| problem.is_error());
+            problems.into_iter().partition(|problem| problem.is_error());
         let in_full = if self.style.verbose { usize::MAX } else { SHOWN_IN_FULL };
         for problem in errors.iter().take(in_full).chain(warnings.iter().take(in_full)) {
             self.diagnostic(*problem);
             self.status("\n");
         }
         for problem in errors.iter().skip(in_full) {
-            self.status(&format!(
-                "{RED}✖{RED:#} {}\n",
-                inert(&format!("{problem}. {}", problem.help))
-            ));
+            let line = inert(&format!("{problem}. {}", problem.help));
+            self.status(&format!("{RED}✖{RED:#} {line}\n"));
         }
         if let Some(more @ 1..) = warnings.len().checked_sub(in_full) {
             self.warn(format!("{more} more warnings; add -v to see them"));
@@ -253,12 +278,7 @@ impl Ui {
     /// The answer, trimmed. `None` at the end of input.
     pub(crate) fn ask(&self, question: &str) -> Option<String> {
         self.status(&format!("\n{BOLD}{}{BOLD:#} ", inert(question)));
-        let mut answer = String::new();
-        std::io::stdin()
-            .read_line(&mut answer)
-            .ok()
-            .filter(|read| *read > 0)
-            .map(|_| answer.trim().to_owned())
+        read_answer()
     }
 
     /// The same, without showing what is typed, and without trimming it.
@@ -285,14 +305,28 @@ impl Ui {
                 break;
             }
         }
-        let mut answer = String::new();
-        (!is_over() && std::io::stdin().read_line(&mut answer).ok()? > 0)
-            .then(|| answer.trim().to_owned())
+        (!is_over()).then(read_answer)?
     }
 
+    /// Whether the person says yes. With no terminal, nobody does.
     pub(crate) fn confirm(&self, question: &str) -> bool {
-        self.ask(&format!("{question} [y/N]"))
-            .is_some_and(|answer| ["y", "yes"].contains(&answer.to_lowercase().as_str()))
+        self.interactive && self.ask(&format!("{question} [y/N]")).is_some_and(|it| is_yes(&it))
+    }
+
+    /// Lists choices with what is said about each, and asks for one by number or name. `None` for no answer.
+    pub(crate) fn choose(&self, question: &str, choices: &[(&str, &str)]) -> Option<usize> {
+        let row = |(number, (name, about)): (u32, &(&str, &str))| {
+            vec![number.to_string(), name.to_string(), about.to_string()]
+        };
+        self.table((1..).zip(choices).map(row));
+        loop {
+            let answer = self.ask(question).filter(|answer| !answer.is_empty())?;
+            let numbered = answer.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+            match choices.iter().position(|(name, _)| *name == answer).or(numbered) {
+                Some(index) if index < choices.len() => return Some(index),
+                _ => self.warn(format!("`{answer}` is not one of them.")),
+            }
+        }
     }
 
     pub(crate) fn progress(&self, progress: Progress) {
@@ -324,6 +358,14 @@ impl Ui {
     }
 }
 
+fn read_answer() -> Option<String> {
+    Some(std::io::stdin().lines().next()?.ok()?.trim().to_owned())
+}
+
+pub(crate) fn is_yes(answer: &str) -> bool {
+    ["y", "yes"].contains(&answer.to_lowercase().as_str())
+}
+
 /// At most `room` columns of a terminal.
 fn cut(text: &str, room: usize) -> String {
     if text.width() <= room {
@@ -343,9 +385,7 @@ pub(crate) fn inert(text: &str) -> String {
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
-    let failed = |error: serde_json::Error| {
-        Error::failed(format!("cannot write JSON: {error}"), "Use paths in UTF-8.")
-    };
+    let failed = |error| Error::caused("cannot write JSON", error, "Use paths in UTF-8.");
     serde_json::to_string_pretty(value).map(|text| with_escapes(text) + "\n").map_err(failed)
 }
 

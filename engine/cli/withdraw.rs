@@ -1,4 +1,4 @@
-//! What follows when a member forgets or replaces a stored value.
+//! Takes a stored value out of the tools' configs when the member forgets or replaces it.
 
 use teamai_core::{Secrets, Withdrawal};
 use teamai_plans::Action;

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use teamai_agent::Setup;
 use teamai_base::{Error, Machine};
 
 use crate::context::Context;
 use crate::ui::Ui;
+use crate::words::text_of;
 use crate::{explain, search};
 
 pub(crate) fn add(setup: &mut Setup) {
@@ -45,22 +46,15 @@ pub(crate) fn add(setup: &mut Setup) {
             "required": ["subject"],
             "additionalProperties": false,
         }),
-        why,
-    );
-}
-
-type Answer = Result<(String, Vec<PathBuf>), Error>;
-
-fn why(machine: &Machine, input: &Value) -> Answer {
-    let subject = input["subject"].as_str().unwrap_or_default();
-    quietly(machine, |context| explain::explain(subject, context).map(|_| Vec::new()))
+        |machine, input| quietly(machine, |context| explain::explain(text_of(&input["subject"]), context).map(|_| Vec::new())),
+);
 }
 
 fn quietly(
     machine: &Machine,
     command: impl FnOnce(&Context<'_>) -> Result<Vec<PathBuf>, Error>,
-) -> Answer {
-    let ui = Ui::keeping(machine);
+) -> Result<(String, Vec<PathBuf>), Error> {
+    let ui = Ui::capturing(machine);
     let paths = command(&Context { machine, ui: &ui, dry_run: false })?;
-    Ok((ui.into_kept(), paths))
+    Ok((ui.into_captured(), paths))
 }

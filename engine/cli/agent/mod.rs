@@ -9,9 +9,17 @@ use std::sync::OnceLock;
 use teamai_agent::{Cancel, ContextProfile, Mode, Options, Setup};
 use teamai_base::{Error, Machine};
 
-pub(crate) use self::screen::{Screen, Showing, cost, exit};
+use crate::args::one_of;
 
-/// How a run is to work.
+pub(crate) use self::screen::{Screen, Showing, cost, exit, totals};
+
+const PROFILES: &[(&str, ContextProfile)] = &[
+    ("lean", ContextProfile::Lean),
+    ("balanced", ContextProfile::Balanced),
+    ("deep", ContextProfile::Deep),
+];
+
+/// The flags that set a run's model, mode and budget.
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct Flags {
     /// A preset such as claude, gpt or ollama, or one of the team's model profiles
@@ -42,8 +50,8 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "SECS", help_heading = "Budget")]
     timeout: Option<u64>,
     /// How many memories and earlier runs the model is given [default: balanced]
-    #[arg(long, value_name = "PROFILE")]
-    context_profile: Option<Profile>,
+    #[arg(long, value_name = "PROFILE", value_parser = one_of(PROFILES))]
+    context_profile: Option<ContextProfile>,
     /// Log a tick this often, so that a run which hangs shows as stalled
     #[arg(long, value_name = "SECS")]
     heartbeat: Option<u64>,
@@ -52,13 +60,7 @@ pub(crate) struct Flags {
     clarify: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Profile {
-    Lean,
-    Balanced,
-    Deep,
-}
-
+/// The `--root` flag.
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct Root {
     /// The folder to work in [default: the checkout around the current directory]
@@ -91,11 +93,7 @@ impl Flags {
         (options.provider, options.model) = (self.provider.clone(), self.model.clone());
         (options.agent, options.mode) = (self.agent.clone(), self.permission_mode);
         (options.heartbeat, options.clarify) = (self.heartbeat, self.clarify);
-        options.context_profile = self.context_profile.map(|profile| match profile {
-            Profile::Lean => ContextProfile::Lean,
-            Profile::Balanced => ContextProfile::Balanced,
-            Profile::Deep => ContextProfile::Deep,
-        });
+        options.context_profile = self.context_profile;
         let budget = &mut options.budget;
         (budget.max_iterations, budget.max_tool_calls) = (self.max_iterations, self.max_tool_calls);
         (budget.max_cost_cents, budget.max_tokens) = (self.max_cost_cents, self.max_tokens);

@@ -9,8 +9,10 @@ use teamai_agent::{Approval, Ending, Spent, Status, Watcher};
 use teamai_base::Error;
 
 use crate::context::{Exit, Outcome};
-use crate::ui::{DIM, Ui, inert};
+use crate::ui::{DIM, Ui, inert, is_yes};
+use crate::words::{counted, text_of};
 
+/// The flags that say how a run is shown.
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(crate) struct Showing {
@@ -25,6 +27,7 @@ pub(crate) struct Showing {
     json_stream: bool,
 }
 
+/// Prints a run's events, and asks its questions.
 pub(crate) struct Screen<'a> {
     ui: &'a Ui,
     pub(crate) progress: AtomicBool,
@@ -64,6 +67,13 @@ pub(crate) fn cost(spent: &Spent) -> String {
     }
 }
 
+/// Such as "2 model calls, 1 tool call, 900 tokens, $0.0031".
+pub(crate) fn totals(spent: &Spent) -> String {
+    let tokens = counted(spent.input_tokens.saturating_add(spent.output_tokens), "token");
+    let calls = [counted(spent.iterations, "model call"), counted(spent.tool_calls, "tool call")];
+    format!("{}, {tokens}, {}", calls.join(", "), cost(spent))
+}
+
 impl Screen<'_> {
     pub(crate) fn end_line(&self) {
         if self.mid_line.swap(false, Relaxed) {
@@ -71,9 +81,12 @@ impl Screen<'_> {
         }
     }
 
-    /// Says how the run stopped, and the way on. In a chat, that is the chat's to say.
+    /// Says how the run stopped, and the next step. In a chat, that is the chat's to say.
     pub(crate) fn conclude(&self, ending: &Ending, in_chat: bool) -> Outcome {
         let (ui, id, spent) = (self.ui, &ending.run_id, &ending.spent);
+        // Where stdout is for a program, what the person must do goes to stderr.
+        let say =
+            |line: &str| if ui.json || self.json_stream { ui.info(line) } else { ui.line(line) };
         self.end_line();
         if ui.json {
             ui.print_report(ending)?;
@@ -91,42 +104,25 @@ impl Screen<'_> {
                 vague.ambiguity,
                 vague.missing.join(", ").replace('_', " ")
             ));
-            let question = vague.question.as_deref().unwrap_or_default();
-            if ui.json || self.json_stream { ui.info(question) } else { ui.line(question) }
+            say(vague.question.as_deref().unwrap_or_default());
         }
         if let Some(approval) = &ending.approval {
-            ui.warn(format!(
-                "{} waits for approval, since {}:",
-                approval.tool_name, approval.reason
-            ));
+            let (tool_name, reason, token) =
+                (&approval.tool_name, &approval.reason, &approval.token);
+            ui.warn(format!("{tool_name} waits for approval, since {reason}:"));
             ui.quote(&approval.preview);
-            let lines = [
-                format!("teamai runs approve {id} {}", approval.token),
-                format!("teamai runs resume {id}"),
-            ];
-            for line in lines {
-                if ui.json || self.json_stream { ui.info(line) } else { ui.line(line) }
-            }
+            say(&format!("teamai runs approve {id} {token}"));
+            say(&format!("teamai runs resume {id}"));
         }
         let can_resume =
             matches!(ending.status, Status::Failed | Status::BudgetExceeded | Status::Cancelled);
-        let way_on = if can_resume && !in_chat {
+        let next_step = if can_resume && !in_chat {
             format!(" `teamai runs resume {id}` goes on.")
         } else {
             String::new()
         };
         if !in_chat || ending.status != Status::Completed || self.progress.load(Relaxed) {
-            let counted = |count: u64, noun: &str| {
-                format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-            };
-            ui.info(format!(
-                "Run {id}: {}; {}, {}, {}, {}.{way_on}",
-                ending.status,
-                counted(spent.iterations, "model call"),
-                counted(spent.tool_calls, "tool call"),
-                counted(spent.input_tokens.saturating_add(spent.output_tokens), "token"),
-                cost(spent),
-            ));
+            ui.info(format!("Run {id}: {}; {}.{next_step}", ending.status, totals(spent)));
         }
         Ok(exit(ending.status))
     }
@@ -146,7 +142,7 @@ pub(crate) fn exit(status: Status) -> Exit {
 
 impl Watcher for Screen<'_> {
     fn event(&self, event: &Value) {
-        let text = |key: &str| event[key].as_str().unwrap_or_default();
+        let text = |key: &str| text_of(&event[key]);
         let mut stdout = std::io::stdout();
         if self.json_stream {
             let _ = writeln!(stdout, "{event}");
@@ -193,6 +189,6 @@ impl Watcher for Screen<'_> {
         self.ui.quote(&approval.preview);
         // Ctrl-C must not wait for a line to be typed.
         let answer = self.ui.ask_until("Allow it? [y/N]", &|| super::interrupt().was_asked())?;
-        Some(["y", "yes"].contains(&answer.to_lowercase().as_str()))
+        Some(is_yes(&answer))
     }
 }

@@ -1,23 +1,27 @@
+//! `teamai apply`: shows the plan, asks, and writes it.
+
 use std::path::{Path, PathBuf};
 
 use teamai_base::Error;
+use teamai_base::state::check_version;
 use teamai_core::Install;
 use teamai_plans::{Action, Plan};
 use teamai_schemas::Address;
 
-use super::plan;
+use crate::args::Yes;
 use crate::context::{Context, Outcome};
 use crate::execute::{self, Consent};
 use crate::{fetch, outbox};
 
-/// Show the plan, ask, and write it. With no terminal it needs --yes or a saved plan
+/// Show the plan, ask, and write it
+///
+/// With no terminal it needs --yes or a saved plan.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A plan saved by `teamai plan --out`. It is refused if this machine has changed since
     file: Option<PathBuf>,
-    /// Do not ask
-    #[arg(short, long)]
-    yes: bool,
+    #[command(flatten)]
+    consent: Yes,
     /// Do not fetch: use the last fetched commit
     #[arg(long)]
     offline: bool,
@@ -31,8 +35,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(file) = &args.file {
         return apply_saved(&read_saved(&context.machine.cwd.join(file))?, &install, context);
     }
-    let request = plan::request(context, &args.replace);
-    let consent = if args.yes { Consent::Given } else { Consent::Ask("--yes") };
+    let request = execute::everything(context, &args.replace);
+    let consent = Consent::by("--yes", args.consent.yes);
     let exit = fetch::online(context, &install, args.offline, || {
         execute::request(context, &install, "apply", consent, &request)
     })?;
@@ -42,7 +46,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
 /// The file holds no content to write. The plan is made again from its commit, and must come out the same.
 fn apply_saved(saved: &Plan, install: &Install, context: &Context<'_>) -> Outcome {
-    let mut request = plan::request(context, &saved.target.replace);
+    let mut request = execute::everything(context, &saved.target.replace);
     (request.commit, request.inherited_commit) =
         (saved.target.commit.clone(), saved.target.inherited_commit.clone());
     let stale = |why: &str| {
@@ -63,7 +67,7 @@ fn apply_saved(saved: &Plan, install: &Install, context: &Context<'_>) -> Outcom
         if (&plan.target.root, &plan.target.scope) != (&saved.target.root, &saved.target.scope) {
             return Err(stale(&format!("it was made for {}", saved.target.root.display())));
         }
-        if plan.digest != saved.digest || !doings(plan).eq(doings(saved)) {
+        if plan.digest != saved.digest || !actions(plan).eq(actions(saved)) {
             return Err(stale(
                 "the files that it changes, or your selection, are not as they were",
             ));
@@ -72,7 +76,7 @@ fn apply_saved(saved: &Plan, install: &Install, context: &Context<'_>) -> Outcom
     })
 }
 
-fn doings(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
+fn actions(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
     let acting =
         plan.changes.iter().filter(|change| !matches!(change.action, Action::Keep | Action::Hold));
     acting.map(|change| {
@@ -87,15 +91,8 @@ fn read_saved(path: &Path) -> Result<Plan, Error> {
             format!("{}:{}: this is not a saved plan", path.display(), error.line().max(1));
         Error::failed(message, "Save one with `teamai plan --out FILE`.")
     };
-    let value: serde_json::Value =
-        serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
-            .map_err(invalid)?;
-    if value["format_version"].as_u64().is_some_and(|version| version > Plan::FORMAT_VERSION.into())
-    {
-        return Err(Error::refused(
-            format!("{} is from a newer teamai", path.display()),
-            "Upgrade teamai, or plan again.",
-        ));
-    }
+    let text = teamai_secrets::decode(&bytes).0;
+    let value: serde_json::Value = serde_json::from_str(&text).map_err(invalid)?;
+    check_version(path, value["format_version"].as_u64(), Plan::FORMAT_VERSION.into())?;
     serde_json::from_value(value).map_err(invalid)
 }

@@ -1,14 +1,16 @@
+//! `teamai approve`: applies what automatic pulls hold back for approval.
+
 use teamai_base::Error;
-use teamai_core::{PlanFilter, Request};
+use teamai_core::PlanFilter;
 use teamai_schemas::Address;
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 
-/// Apply what automatic pulls are holding for your say
+/// Apply the changes that automatic pulls hold back for your approval
 ///
-/// They hold a new host or a new use for a value of yours, new code from a source that is not
-/// pinned, and in single-repo mode what a branch would run, loosen or redirect. With
+/// They hold back a secret of yours that would go to a new host or be put to a new use, new code from
+/// a source that is not pinned, and in single-repo mode what a branch would run, loosen or redirect. With
 /// `approvals: executables` in your config they hold all new code. This does not fetch, so it
 /// approves exactly what `--dry-run` shows.
 #[derive(clap::Args)]
@@ -19,8 +21,7 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let mut request = Request::default();
-    (request.share, request.diffs) = (PlanFilter::Waiting(args.address.clone()), true);
+    let request = execute::only(PlanFilter::Waiting(args.address.clone()));
     let plan = context.plan(&install, &request)?;
     let waits = !plan.code.is_empty()
         || !plan.effects.is_empty()

@@ -1,3 +1,5 @@
+//! `teamai chat`: a conversation with the built-in agent, and its slash commands.
+
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +13,7 @@ use super::{daily, run, runs};
 use crate::agent::{Flags, Root, Screen, Showing, interrupt};
 use crate::context::{Context, Exit, Outcome};
 
-/// Talk with the built-in agent. `/help` lists what else can be typed
+/// Talk with the built-in agent. `/help` lists its commands
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -62,9 +64,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ui.path(setup.root())
     ));
 
-    let failed = |error: ReadlineError| {
-        Error::failed(format!("cannot read a line: {error}"), "Use `teamai run`.")
-    };
+    let failed = |error| Error::caused("cannot read a line", error, "Use `teamai run`.");
     let mut editor = DefaultEditor::new().map_err(failed)?;
     let history = context.machine.data().join("chat-history");
     let _ = editor.load_history(&history);
@@ -114,18 +114,14 @@ impl<'a> Chat<'a> {
         let mut change = Options::default();
         match (command, &words[..]) {
             ("/setup", []) => {
-                run::setup::run(self.setup, &self.options, false, context)?;
+                run::setup::run(self.setup, &self.options, false, false, context)?;
                 // What it saved holds from now on.
                 change =
                     crate::agent::load(context.machine, Some(self.setup.root()))?.saved_options();
             }
             ("/daily" | "/preflight", _) => {
-                return daily::report(
-                    self.setup,
-                    &self.options,
-                    Some(rest).filter(|it| !it.is_empty()),
-                    context,
-                );
+                let task = Some(rest).filter(|it| !it.is_empty());
+                return daily::report(self.setup, &self.options, task, context);
             }
             ("/runs", []) => return runs::list(runs::LISTED, context),
             ("/resume", []) => return self.go_on(),
@@ -155,10 +151,10 @@ impl<'a> Chat<'a> {
                 return Ok(Exit::Done);
             }
             ("/help", _) => {
-                let rows = COMMANDS
-                    .iter()
-                    .map(|(name, words, job)| vec![format!("{name} {words}"), (*job).into()]);
-                ui.table(&rows.collect::<Vec<_>>());
+                let row = |(name, words, job): &(_, _, &str)| {
+                    vec![format!("{name} {words}"), job.to_string()]
+                };
+                ui.table(COMMANDS.iter().map(row));
                 return Ok(Exit::Done);
             }
             _ => {

@@ -1,10 +1,12 @@
+//! `teamai completions`: prints a shell's completion script.
+
 use clap_complete::Shell;
 use teamai_base::Error;
 
 use super::public_tree;
 use crate::context::{Context, Exit, Outcome};
 
-/// Print the script that completes teamai's commands and options in a shell
+/// Print a shell's completion script
 ///
 /// To try it in bash, run `source <(teamai completions bash)`.
 #[derive(clap::Args)]
@@ -21,6 +23,6 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     // The generator panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut public_tree(), "teamai", &mut script);
-    context.ui.print_exactly(&String::from_utf8_lossy(&script));
+    context.ui.print_exactly(&teamai_secrets::decode(&script).0);
     Ok(Exit::Done)
 }

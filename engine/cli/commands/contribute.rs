@@ -1,3 +1,5 @@
+//! `teamai contribute`: publishes a learning, or queues it while offline.
+
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -7,7 +9,8 @@ use teamai_base::Error;
 use teamai_core::Install;
 use teamai_knowledge::{Contribution, Learning, Queue};
 
-use crate::context::{Context, Exit, Outcome};
+use crate::args::Scope;
+use crate::context::{Context, Outcome};
 use crate::outbox;
 
 /// Every member fetches every learning, for ever.
@@ -16,7 +19,9 @@ const LARGEST: u64 = 1 << 20;
 const SESSION_VARIABLES: &[&str] =
     &["CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID", "CODEX_THREAD_ID"];
 
-/// Publish a learning to the team, with no review. Offline, it waits for the next pull
+/// Publish a learning to the team, with no review
+///
+/// Offline, it waits for the next pull.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The learning, as Markdown. `-` reads standard input
@@ -39,13 +44,6 @@ pub(crate) struct Args {
     scope: Option<Scope>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Scope {
-    User,
-    #[value(alias = "project")]
-    Workspace,
-}
-
 fn relation(text: &str) -> Result<(String, String), &'static str> {
     let (name, target) = text.split_once('=').unwrap_or_default();
     if name.trim().is_empty() || target.trim().is_empty() {
@@ -57,16 +55,15 @@ fn relation(text: &str) -> Result<(String, String), &'static str> {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (machine, ui) = (context.machine, context.ui);
     let install = install(args.scope, context)?;
-    let mut contribution = Contribution::default();
     let piped = args.file == Path::new("-");
-    contribution.origin =
-        if piped { "standard input".to_owned() } else { args.file.display().to_string() };
-    contribution.title = args.title.clone();
-    contribution.namespace = args.namespace.clone();
-    contribution.related = args.related.clone();
-    contribution.session = args.session_id.clone().filter(|id| !id.is_empty());
-    contribution.date = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
-
+    let contribution = Contribution {
+        origin: if piped { "standard input".to_owned() } else { args.file.display().to_string() },
+        title: args.title.clone(),
+        namespace: args.namespace.clone(),
+        related: args.related.clone(),
+        session: args.session_id.clone().filter(|id| !id.is_empty()),
+        date: jiff::Timestamp::now().strftime("%Y-%m-%d").to_string(),
+    };
     let bytes = read((!piped).then_some(&args.file), &contribution.origin, context)?;
     let learning = contribution.prepare(machine, &install, &bytes)?;
     ui.problems(&learning.problems);
@@ -151,11 +148,8 @@ fn read(file: Option<&PathBuf>, name: &str, context: &Context<'_>) -> Result<Vec
 }
 
 fn report(learning: &Learning, mut fields: serde_json::Value, context: &Context<'_>) -> Outcome {
-    if context.ui.json {
-        fields["id"] = json!(learning.name.strip_suffix(".md"));
-        fields["path"] = json!(format!("learnings/{}", learning.name));
-        fields["problems"] = json!(learning.problems);
-        context.ui.print_report(fields)?;
-    }
-    Ok(Exit::Done)
+    fields["id"] = json!(learning.name.strip_suffix(".md"));
+    fields["path"] = json!(format!("learnings/{}", learning.name));
+    fields["problems"] = json!(learning.problems);
+    context.finish(fields)
 }

@@ -1,3 +1,5 @@
+//! `teamai daily`: says whether the built-in agent is ready, and what a task would cost.
+
 use serde_json::json;
 use teamai_agent::{Options, Preflight, Setup, Status, TokenBudget};
 use teamai_base::real_path;
@@ -5,12 +7,15 @@ use teamai_base::real_path;
 use crate::agent::{Flags, Root};
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
+use crate::words::one_line;
 
 const NOT_READY: u8 = 2;
 /// In bytes. A longer task is not repeated in a command.
 const LONGEST_TASK: usize = 200;
 
-/// Say whether the built-in agent is ready, what waits for you, and what a task would cost
+/// Say whether the built-in agent is ready, and what a task would cost
+///
+/// It also lists recent runs, and the calls that wait for your approval.
 #[derive(clap::Args)]
 #[command(after_help = "It calls no model and writes nothing. Exit codes: 0 ready, 2 not ready.")]
 pub(crate) struct Args {
@@ -53,13 +58,6 @@ pub(super) fn report(
 }
 
 fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
-    let section = |title: &str, lines: Vec<String>| {
-        if !lines.is_empty() {
-            ui.line("");
-            ui.title(title);
-            lines.iter().for_each(|line| ui.line(format!("  {line}")));
-        }
-    };
     ui.title(if report.ready { "Ready to run" } else { "Not ready to run" });
     for blocker in &report.blockers {
         ui.line(format!("  ✖ {}", ui.prose(&blocker.message)));
@@ -75,10 +73,8 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
         _ => "its default",
     };
     let model = report.model.as_ref().zip(report.provider.as_ref());
-    fact(
-        "Model",
-        model.map_or("none".to_owned(), |(model, at)| format!("{model} at {at} ({source})")),
-    );
+    let model = model.map(|(model, at)| format!("{model} at {at} ({source})"));
+    fact("Model", model.unwrap_or("none".to_owned()));
     fact("Mode", report.mode.to_string());
     fact("Sandbox", report.sandbox.unwrap_or("none").to_owned());
     let servers = match report.mcp_servers.join(", ") {
@@ -88,39 +84,27 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
     fact("Tools", format!("{}{servers}", report.tool_count));
     fact("Skills", report.skill_count.to_string());
     if let Some(score) = &report.clarification {
-        fact(
-            "Task",
-            match score.needs_clarification {
-                true => {
-                    format!("vague (missing: {})", score.missing.join(", ").replace('_', " "))
-                }
-                false => "clear enough".to_owned(),
-            },
-        );
+        let vague = format!("vague (missing: {})", score.missing.join(", ").replace('_', " "));
+        fact("Task", if score.needs_clarification { vague } else { "clear enough".to_owned() });
     }
     let (title, parts) = budget(&report.token_budget);
-    section(&title, parts);
-    section("Memories for this task", report.memories.iter().map(|it| short(it)).collect());
+    ui.section(&title, parts);
+    ui.section("Memories for this task", report.memories.iter().map(|it| short(it)));
     let runs = report.recent_runs.iter();
-    section(
-        "Recent runs",
-        runs.map(|it| format!("{}  {}  {}", it.run_id, it.status, short(&it.task))).collect(),
-    );
+    let runs = runs.map(|it| format!("{}  {}  {}", it.run_id, it.status, short(&it.task)));
+    ui.section("Recent runs", runs);
     let waiting = report.pending_approvals.iter();
     let waiting =
         waiting.map(|it| format!("{}  {}  {}", it.run_id, it.tool_name, short(&it.preview)));
-    section("Waiting for approval", waiting.collect());
-    section("Warnings", report.warnings.iter().map(|it| ui.prose(it)).collect());
-    section("Next", next.to_vec());
+    ui.section("Waiting for approval", waiting);
+    ui.section("Warnings", report.warnings.iter().map(|it| ui.prose(it)));
+    ui.section("Next", next.to_vec());
 }
 
 fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
     let share = budget.window.map_or("the model's window is unknown".to_owned(), |window| {
-        format!(
-            "{:.1}% of the window ({})",
-            100.0 * budget.total as f64 / window as f64,
-            budget.zone
-        )
+        let percent = 100.0 * budget.total as f64 / window as f64;
+        format!("{percent:.1}% of the window ({})", budget.zone)
     });
     let cost =
         budget.cost_cents.map_or("cost unknown".to_owned(), |it| format!("${:.4}", it / 100.0));
@@ -138,7 +122,7 @@ fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
 }
 
 fn short(text: &str) -> String {
-    let mut text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut text = one_line(text);
     if let Some((end, _)) = text.char_indices().nth(70) {
         text.replace_range(end.., "…");
     }
@@ -195,10 +179,8 @@ fn flags(setup: &Setup, options: &Options, context: &Context<'_>) -> Vec<String>
         (json!(options.context_profile), json!(options.heartbeat));
     let given = values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     let words = given.flat_map(|(name, value)| {
-        [
-            format!("--{}", name.replace('_', "-")),
-            value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-        ]
+        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        [format!("--{}", name.replace('_', "-")), value]
     });
     words.chain(options.clarify.then(|| "--clarify".to_owned())).collect()
 }

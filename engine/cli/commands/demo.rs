@@ -1,20 +1,24 @@
+//! `teamai demo`: runs a member's first steps on the example team, in a scratch home.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, real_path, Cause};
 use teamai_core::{Install, Remote};
 use teamai_providers::provider;
 use teamai_setup::Joining;
 
-use super::plan;
+use crate::{example, fetch};
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::ui::Ui;
-use crate::{example, fetch};
+use super::plan;
 
-/// Show a plan, an apply and a pull-request plan on an example team, without touching your home
+/// Try teamai on an example team, without touching your home
+///
+/// It shows a plan, an apply and a pull-request plan.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A new or empty folder to work in, which is kept. The default is a temporary one
@@ -46,12 +50,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             "It writes only to its scratch folder.",
         ));
     }
-    let temporary = args
-        .dir
-        .is_none()
-        .then(tempfile::tempdir)
-        .transpose()
-        .map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
+    let temporary = args.dir.is_none().then(tempfile::tempdir).transpose();
+    let temporary = temporary.map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
     let chosen = args.dir.as_deref().or(temporary.as_ref().map(|folder| folder.path()));
     let root = real_path(&context.machine.cwd.join(chosen.unwrap_or(Path::new(""))));
     if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -83,6 +83,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Machine { home: home.clone(), cwd: home.clone(), variables: path.into_iter().collect() };
     let ui = context.ui.in_home(&home);
     let context = &Context { machine: &machine, ui: &ui, dry_run: false };
+    let edit = |file, old, new| replace(context, &team.join(file), old, new);
     let mut joining =
         Joining::start(&machine, &Remote::parse(&team.to_string_lossy(), &machine)?, false, false)?;
     joining.set(&machine, &[("primaryRole", json!("backend"))])?;
@@ -104,18 +105,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         "# API errors\n",
         "# API errors\n\nMine: check the staging logs first.\n",
     )?;
-    replace(
-        context,
-        &team.join(RULE),
-        "Never return a stack trace.",
-        "Never return a stack trace or an SQL statement.",
-    )?;
-    replace(
-        context,
-        &team.join("team-scripts/no-force-push.sh"),
-        "(--force|-f)",
-        "(--force|--mirror|-f)",
-    )?;
+    edit(RULE, "Never return a stack trace.", "Never return a stack trace or an SQL statement.")?;
+    edit("team-scripts/no-force-push.sh", "(--force|-f)", "(--force|--mirror|-f)")?;
     fs::remove_dir_all(team.join("skills/common/release-notes"))
         .map_err(Error::io("remove", &team))?;
     commit(&team, "Tighten the rules")?;
@@ -132,16 +123,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
 
     step(&ui, "4. Someone proposes a change. CI runs `teamai plan --base main` for its reviewers");
-    replace(
-        context,
-        &team.join("manifest/roles.yaml"),
-        "[common, frontend]",
-        "[common, frontend, backend]",
-    )?;
-    replace(context, &team.join("agents/reviewer.yaml"), "Glob]", "Glob, Bash]")?;
-    replace(context, &team.join("mcp/mcp.yaml"), "servers:\n", NEW_SERVER)?;
+    edit("manifest/roles.yaml", "[common, frontend]", "[common, frontend, backend]")?;
+    edit("agents/reviewer.yaml", "Glob]", "Glob, Bash]")?;
+    edit("mcp/mcp.yaml", "servers:\n", NEW_SERVER)?;
     context.write(&team.join("env/secrets.yaml"), NEW_SECRET)?;
-    let (plan, _) = plan::team::make(&plan::team::Args::since("main", team), context)?;
+    let (plan, _) = plan::team::make(&plan::team::Args::since("main", team.clone()), context)?;
     ui.print(&teamai_plans::team_text(&plan, &ui.style));
 
     ui.line("");
@@ -153,13 +139,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 }
 
 fn step(ui: &Ui, words: &str) {
-    ui.line("");
-    ui.title(format!("── {words}"));
+    ui.heading(format!("── {words}"));
     ui.line("");
 }
 
 fn apply(install: &Install, context: &Context<'_>) -> Outcome {
-    let request = plan::request(context, &[]);
+    let request = execute::everything(context, &[]);
     fetch::online(context, install, false, || {
         execute::request(context, install, "apply", Consent::Given, &request)
     })
@@ -173,10 +158,8 @@ fn make_executable(path: &Path) -> std::io::Result<()> {
 }
 
 fn replace(context: &Context<'_>, path: &Path, old: &str, new: &str) -> Result<(), Error> {
-    context.write(
-        path,
-        fs::read_to_string(path).map_err(Error::io("read", path))?.replacen(old, new, 1),
-    )
+    let text = fs::read_to_string(path).map_err(Error::io("read", path))?;
+    context.write(path, text.replacen(old, new, 1))
 }
 
 /// Commits the folder, whatever the member's git set-up says about signing, hooks or line endings.
@@ -194,16 +177,11 @@ fn commit(team: &Path, message: &str) -> Result<(), Error> {
         git.current_dir(team)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_GLOBAL", team.join(".git/none"));
-        let failed = |why: String| {
-            Error::failed(format!("cannot run git: {why}"), "Install git 2.32 or later.")
-        };
-        let output = git
-            .args(identity)
-            .args(arguments)
-            .output()
-            .map_err(|error| failed(error.to_string()))?;
+        let failed =
+            |why: Cause| Error::caused("cannot run git", why, "Install git 2.32 or later.");
+        let output = git.args(identity).args(arguments).output().map_err(|it| failed(it.into()))?;
         if !output.status.success() {
-            return Err(failed(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
+            return Err(failed(teamai_secrets::decode(&output.stderr).0.trim().into()));
         }
     }
     Ok(())

@@ -1,3 +1,5 @@
+//! `teamai doctor`: prints the engine's checks, and what fixes each.
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -10,11 +12,12 @@ use teamai_setup::{Check, Diagnosis, Guard, Hold, Note, Weight};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::{DIM, GREEN, RED, Ui, YELLOW, inert};
+use crate::words::distinct;
 
 /// Without `-v`, more than this many lines of one sort are summed up.
 const FEW: usize = 3;
 
-/// Check that what the team shares reaches each tool, and say how to fix what does not
+/// Check that the team's resources reach each tool, and say what to fix
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Do not check that the team repo can be reached
@@ -27,7 +30,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     ui.working("Checking");
     let mut found = Diagnosis::of(context.machine, args.offline, &|progress| ui.progress(progress));
     found.notes.sort_by_key(|note| note.kind);
-    let exit = if found.ok() { Exit::Done } else { Exit::Incomplete };
+    let exit = Exit::done_if(found.ok());
     let models = model_notes(context.machine);
     if ui.json {
         let Diagnosis { scope, checks, notes, guards, .. } = &found;
@@ -64,8 +67,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         1 => format!("{verdict} 1 rule is not enforced in every tool."),
         count => format!("{verdict} {count} rules are not enforced in every tool."),
     };
-    ui.line("");
-    ui.title(match steps {
+    ui.heading(match steps {
         0 => verdict,
         1 => format!("{verdict} 1 step is left for you."),
         _ => format!("{verdict} {steps} steps are left for you."),
@@ -116,17 +118,23 @@ fn model_notes(machine: &Machine) -> Vec<ModelNote> {
     })
 }
 
+fn print_note(ui: &Ui, mark: &str, text: &str, fix: Option<&String>) {
+    ui.print(&format!("{mark} {}\n", ui.prose(text)));
+    fix.iter().for_each(|fix| ui.print(&format!("  {DIM}{}{DIM:#}\n", ui.prose(fix))));
+}
+
 fn print_models(ui: &Ui, notes: &[ModelNote]) {
     let shown = notes.iter().filter(|note| ui.style.verbose || note.kind != Weight::Detail);
     for (at, note) in shown.enumerate() {
         if at == 0 {
-            ui.line("");
-            ui.title("The built-in agent");
+            ui.heading("The built-in agent");
         }
-        ui.print(&format!("ℹ {}\n", ui.prose(&note.message)));
-        if let Some(fix) = note.fix.as_ref().filter(|_| note.kind != Weight::Detail) {
-            ui.print(&format!("  {DIM}{}{DIM:#}\n", ui.prose(fix)));
-        }
+        print_note(
+            ui,
+            "ℹ",
+            &note.message,
+            note.fix.as_ref().filter(|_| note.kind != Weight::Detail),
+        );
     }
 }
 
@@ -163,8 +171,7 @@ fn print_guards(ui: &Ui, guards: &[Guard]) {
         rows.entry((!hold.seen, hold, names)).or_default().push(tool);
     }
     if !rows.is_empty() {
-        ui.line("");
-        ui.title("Denies and asks");
+        ui.heading("Denies and asks");
     }
     for ((_, hold, names), tools) in rows {
         let (mark, standing) = match (hold.standing, hold.seen) {
@@ -194,18 +201,14 @@ fn print_notes(ui: &Ui, notes: &[&Note]) {
         Weight::Note => ("Notes", "ℹ".to_owned()),
         _ => ("Not delivered", "ℹ".to_owned()),
     };
-    ui.line("");
-    ui.title(title);
+    ui.heading(title);
     for note in notes {
         let text = match note.tools[..] {
             [] => note.message.clone(),
             [tool] => format!("{tool} {}", note.message),
             _ => format!("{}: each {}", note.tools.join(", "), note.message),
         };
-        ui.print(&format!("{mark} {}\n", ui.prose(&text)));
-        if let Some(fix) = &note.fix {
-            ui.print(&format!("  {DIM}{}{DIM:#}\n", ui.prose(fix)));
-        }
+        print_note(ui, &mark, &text, note.fix.as_ref());
     }
 }
 
@@ -241,14 +244,4 @@ fn print_failed(ui: &Ui, failed: &[&Check]) {
             ui.line(format!("  and {} more; add -v to see them", faults.len() - shown));
         }
     }
-}
-
-/// Each once, in the order given.
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.fold(Vec::new(), |mut seen, item| {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
-        seen
-    })
 }

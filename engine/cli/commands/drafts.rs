@@ -1,21 +1,16 @@
+//! `teamai drafts`: lists and discards drafts. Commands that edit a draft report through here.
+
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_documents::{Entry, Select};
 use teamai_publish::{Draft, Drafts, Edited};
 use teamai_schemas::printable;
 
 use crate::context::{Context, Exit, Outcome};
 
 /// Show or discard your edits of team files that the team does not have yet
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// Show each draft as a diff
     List,
     /// Drop drafts, and the edits in them
@@ -29,10 +24,10 @@ enum Command {
     },
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
     let mut drafts = Drafts::of(&install).list()?;
-    if let Some(Command::Discard { paths, all }) = &args.command {
+    if let Some(Command::Discard { paths, all }) = command {
         let drafted = |path: &&String| drafts.iter().any(|draft| draft.path == **path);
         if let Some(path) = paths.iter().find(|path| !drafted(path)) {
             let message = format!("you have no draft of {path}");
@@ -56,7 +51,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ui.title(label(draft));
         ui.print(&printable(&diff(&draft.base, &draft.content)));
     }
-    match args.command {
+    match command {
         _ if drafts.is_empty() => ui.done("You have no drafts"),
         Some(Command::Discard { .. }) if context.dry_run => {
             ui.info("Dry run: nothing was dropped.")
@@ -101,13 +96,6 @@ pub(super) fn warn_on_leaving(install: &Install, context: &Context<'_>) {
             context.ui.path(&Drafts::of(install).file())
         ));
     }
-}
-
-/// The item of the list at `keys` whose `field` is `name`.
-pub(super) fn item(keys: &[&str], field: &str, name: &str) -> Entry {
-    let select = Select::Field { key: field.to_owned(), value: name.to_owned() };
-    let array = keys.iter().map(|key| (*key).to_owned()).collect();
-    Entry::Item { array, group: None, select, front: false }
 }
 
 pub(super) fn edit_as_json(edited: &Edited) -> Value {

@@ -1,8 +1,9 @@
+//! `teamai graph`: prints the team's graph.
+
 use clap::ValueEnum;
 use teamai_core::Graph;
 
 use crate::context::{Context, Outcome};
-use crate::selection::broken;
 
 /// Print the team's graph. What you do not receive is dashed
 #[derive(clap::Args)]
@@ -28,5 +29,5 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Format::Dot => context.ui.print(&drawing.dot()),
         Format::Mermaid => context.ui.print(&drawing.mermaid()),
     }
-    Ok(broken(&team.problems, context, |_| true))
+    Ok(context.errors(&team.problems))
 }

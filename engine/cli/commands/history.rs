@@ -1,3 +1,5 @@
+//! `teamai history`: lists past applies.
+
 use serde_json::json;
 use teamai_core::Run;
 
@@ -25,7 +27,7 @@ pub(super) fn run(context: &Context<'_>) -> Outcome {
     match (ui.json, runs.is_empty()) {
         (true, _) => ui.print_json(&json!({"runs": runs}))?,
         (false, true) => ui.line("Nothing has been applied here yet."),
-        (false, false) => ui.table(&runs.iter().map(row).collect::<Vec<_>>()),
+        (false, false) => ui.table(runs.iter().map(row)),
     }
     Ok(Exit::Done)
 }

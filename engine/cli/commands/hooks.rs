@@ -1,20 +1,16 @@
+//! `teamai hooks`: lists, applies and removes hooks.
+
 use serde_json::json;
-use teamai_core::{PlanFilter, Removal, Request};
+use teamai_core::{PlanFilter, Removal};
 use teamai_schemas::{Body, Builtin, redact};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::survey::Survey;
 
-/// List the team's hooks and teamai's own, apply them, or take them out of your tools
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// List, apply or remove the team's hooks and teamai's own
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the built-in and team hooks, and where each runs
     List,
     /// Apply the hooks and team scripts of the last fetched commit, whatever autoApply says
@@ -27,12 +23,11 @@ enum Command {
     Remove,
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    match args.command {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
+    match command {
         Some(Command::Inject { silent }) => {
-            let mut request = Request::default();
-            (request.share, request.diffs) = (PlanFilter::Hooks, true);
-            let consent = if silent { Consent::Brief } else { Consent::Given };
+            let request = execute::only(PlanFilter::Hooks);
+            let consent = if *silent { Consent::Brief } else { Consent::Given };
             execute::request(context, &context.install()?, "hooks inject", consent, &request)
         }
         Some(Command::Remove) => execute::removal(context, "hooks remove", &Removal::Hooks),
@@ -49,7 +44,7 @@ fn list(context: &Context<'_>) -> Outcome {
     let setting = |builtin: &Builtin| {
         survey.revision.team.builtins.get(builtin.key).copied().unwrap_or_default()
     };
-    ui.errors(&survey.plan.problems);
+    context.errors(&survey.plan.problems);
     if ui.json {
         let builtins = Builtin::ALL.iter().map(|builtin| {
             let (key, event, setting) = (builtin.key, builtin.event, setting(builtin));
@@ -77,10 +72,9 @@ fn list(context: &Context<'_>) -> Outcome {
         };
         vec![builtin.key.to_owned(), builtin.event.to_string(), remark, builtin.job.to_owned()]
     };
-    ui.table(&Builtin::ALL.iter().map(row).collect::<Vec<_>>());
+    ui.table(Builtin::ALL.iter().map(row));
     survey.print_reach(&own, "run in", context);
-    ui.line("");
-    ui.title(if hooks.clone().next().is_some() || survey.plan.incomplete() {
+    ui.heading(if hooks.clone().next().is_some() || survey.plan.incomplete() {
         "Team hooks"
     } else {
         "No team hooks reach you."

@@ -1,3 +1,5 @@
+//! `teamai import`: reports what was imported from the member's tools.
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -5,9 +7,10 @@ use serde::Serialize;
 use teamai_publish::{Import, Imported, Sources, Status};
 use teamai_schemas::{Kind, listed};
 
-use super::init::Scope;
+use crate::args::Scope;
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
+use crate::words::commas;
 
 /// Turn what your tools already hold into the files of a team repo
 #[derive(clap::Args)]
@@ -47,8 +50,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         show(&import, ui);
         conclude(&import, dry_run, ui);
     }
-    let is_whole = import.skipped.iter().all(|skipped| !skipped.unreadable);
-    Ok(if is_whole { Exit::Done } else { Exit::Incomplete })
+    Ok(Exit::done_if(import.skipped.iter().all(|skipped| !skipped.unreadable)))
 }
 
 fn with(import: &Import, status: Status) -> impl Iterator<Item = &Imported> {
@@ -72,7 +74,7 @@ fn show(import: &Import, ui: &Ui) {
         .map(|own| vec![format!("+ {}", name(own)), from(own)])
         .collect();
     if !rows.is_empty() {
-        ui.table(&rows);
+        ui.table(rows);
         ui.print("\n");
     }
     let notes = with(import, Status::Added)
@@ -125,14 +127,10 @@ fn conclude(import: &Import, dry_run: bool, ui: &Ui) {
         "Each member joins with `teamai init REPO`.".to_owned(),
     ];
     if !import.secrets.is_empty() {
-        let names = import.secrets.iter().cloned().collect::<Vec<_>>().join(", ");
+        let names = commas(&import.secrets);
         steps.push(format!(
             "Each member stores their own secrets with `teamai env set NAME`: {names}."
         ));
     }
-    ui.print("\n");
-    ui.title("Next");
-    for (index, step) in steps.iter().enumerate() {
-        ui.line(format!("  {}. {step}", index + 1));
-    }
+    ui.section("Next", (1..).zip(steps).map(|(number, step)| format!("{number}. {step}")));
 }

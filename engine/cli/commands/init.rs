@@ -1,20 +1,25 @@
-use clap::ValueEnum;
+//! `teamai init`: joins a team, and sets up its repo if that is new.
+
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Fetched, Install, Remote};
+use teamai_core::{Fetched, Install, Remote, Request};
 use teamai_forge::ForgeKind;
 use teamai_providers::provider;
 use teamai_schemas::Team;
 use teamai_setup::{Joining, Layout, NewFile};
 
-use super::{plan, pull};
-use crate::context::{Context, Exit, Outcome};
 use crate::example;
+use crate::args::Scope;
+use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::fetch::{self, unreachable_remote};
 use crate::selection::{check_ids, check_tools};
+use crate::words::timestamp;
+use super::pull;
 
-/// Join a team, then show the plan and ask. With no terminal, pull
+/// Join a team, then show the plan and ask
+///
+/// With no terminal, it applies the plan without asking.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The team repo: an https or ssh URL, owner/name on GitHub, a local path, or `.` for --self
@@ -52,18 +57,11 @@ pub(crate) struct Args {
     #[arg(long)]
     ci: bool,
     /// Do not ask, even to replace another team that this scope has joined
-    #[arg(long)]
+    #[arg(long, short = 'y', visible_alias = "yes")]
     force: bool,
     /// Only join; deliver nothing yet
     #[arg(long)]
     no_apply: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Scope {
-    User,
-    #[value(alias = "project")]
-    Workspace,
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
@@ -86,7 +84,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let remote = joining.install.remote.clone();
     if let Some(earlier) = joining.earlier.as_ref().filter(|_| !args.force && !context.dry_run) {
         let situation = format!("this scope has already joined {earlier}");
-        if !(ui.interactive && ui.confirm(&format!("Replace the team? {situation}."))) {
+        if !ui.confirm(&format!("Replace the team? {situation}.")) {
             return Err(Error::refused(
                 situation,
                 "Add --force to replace it. Its resources go at the next apply.",
@@ -117,27 +115,19 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(user) = joining.install.inherited(machine)?.filter(|user| user.remote != remote) {
         fetch::team(context, &user, false)?;
     }
-    let mut request = plan::request(context, &[]);
-    request.joining = true;
+    let request = Request { joining: true, ..execute::everything(context, &[]) };
     if context.dry_run {
         return execute::request(context, &joining.install, "init", Consent::Given, &request);
     }
 
     let install = joining.save(machine)?;
     let name = if team.settings.name.is_empty() { remote.as_str() } else { &team.settings.name };
-    let place = install
-        .workspace
-        .as_ref()
-        .map_or_else(|| "your home".to_owned(), |workspace| ui.path(&workspace.root));
-    let role = install
-        .audience(&team)
-        .roles
-        .first()
-        .map(|role| format!(", as {role}"))
-        .unwrap_or_default();
-    ui.done(format!("Joined {name} in {place} ({} scope){role}", install.scope_name()));
+    let place = install.workspace.as_ref().map_or("your home".to_owned(), |it| ui.path(&it.root));
+    let (scope, roles) = (install.scope_name(), install.audience(&team).roles);
+    let role = roles.first().map(|role| format!(", as {role}")).unwrap_or_default();
+    ui.done(format!("Joined {name} in {place} ({scope} scope){role}"));
     ui.working("Adding you to the team's roster");
-    if let Err(why) = teamai_setup::register(&install, machine, ui.network(), iso_time) {
+    if let Err(why) = teamai_setup::register(&install, machine, ui.network(), |it| timestamp(it).to_string()) {
         ui.info(format!("You are not on the team's roster, which changes nothing here: {why}"));
     }
 
@@ -155,14 +145,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
 
     if args.no_apply {
-        if ui.json {
-            let (scope, roles) = (install.scope_name(), install.audience(&team).roles);
-            ui.print_report(
-                json!({"team": name, "remote": remote.as_str(), "scope": scope, "roles": roles}),
-            )?;
-        }
         ui.info("Nothing is delivered yet. `teamai plan` shows what would be, and `teamai apply` writes it.");
-        return Ok(Exit::Done);
+        return context.finish(
+            json!({"team": name, "remote": remote.as_str(), "scope": scope, "roles": roles}),
+        );
     }
     if !ui.interactive || args.force {
         return pull::first(&install, context);
@@ -261,10 +247,8 @@ fn first_fetch(
         }
         Fetched::Current => {
             let wanted = !install.has_settings()? && !context.dry_run;
-            if !wanted
-                || (ui.interactive
-                    && !ui.confirm(&format!("{remote} has no teamai.yaml. Push one to it?")))
-            {
+            let question = format!("{remote} has no teamai.yaml. Push one to it?");
+            if !wanted || (ui.interactive && !args.force && !ui.confirm(&question)) {
                 return install.team().map(|revision| Some((revision.team, was_empty)));
             }
             match teamai_setup::seed(install, context.machine, ui.network(), &files) {
@@ -298,7 +282,7 @@ fn offer_workflow(
     let file = example::workflow(forge);
     let path = file.0.clone();
     let question = format!("Push {path}, which comments the plan on each pull request?");
-    if !(args.ci || (ui.interactive && !args.force && ui.confirm(&question))) {
+    if !(args.ci || (!args.force && ui.confirm(&question))) {
         ui.info(format!(
             "For a plan on each pull request, run this again with --ci. It pushes {path}."
         ));
@@ -346,7 +330,10 @@ fn choices(
         );
     }
     let open = config.primary_role.is_none() && team.members.is_none();
-    let role = args.role.clone().or_else(|| open.then(|| choose_role(team, context)).flatten());
+    let role = args
+        .role
+        .clone()
+        .or_else(|| open.then(|| choose_role(team, args.force, context)).flatten());
     edit.extend(role.map(|role| ("primaryRole", json!(role))));
 
     if args.project == ["all"] {
@@ -361,10 +348,7 @@ fn choices(
         edit.push(("enabledAgents", json!(enabled)));
         let disabled: Vec<&String> =
             config.disabled_agents.iter().filter(|tool| !args.agent.contains(tool)).collect();
-        edit.push((
-            "disabledAgents",
-            if disabled.is_empty() { Value::Null } else { json!(disabled) },
-        ));
+        edit.push(("disabledAgents", json!(Some(disabled).filter(|it| !it.is_empty()))));
     }
     if args.inherit_user_scope || args.no_inherit_user_scope {
         edit.push(("inheritUserScope", json!(args.inherit_user_scope)));
@@ -373,13 +357,13 @@ fn choices(
     Ok(edit)
 }
 
-fn choose_role(team: &Team, context: &Context<'_>) -> Option<String> {
+fn choose_role(team: &Team, yes: bool, context: &Context<'_>) -> Option<String> {
     let ui = context.ui;
     let ids: Vec<&str> = team.roles.iter().map(|role| role.id.as_str()).collect();
     match ids[..] {
         [] => return None,
         [only] => return Some(only.to_owned()),
-        _ if !ui.interactive || ui.json => {
+        _ if yes || !ui.interactive || ui.json => {
             ui.info(format!(
                 "You have no role yet. Choose one of {} with `teamai roles set ROLE`.",
                 ids.join(", ")
@@ -389,23 +373,7 @@ fn choose_role(team: &Team, context: &Context<'_>) -> Option<String> {
         _ => {}
     }
     ui.title("Roles in this team");
-    let row = |(index, role): (usize, &teamai_schemas::Group)| {
-        vec![(index + 1).to_string(), role.id.clone(), role.description.clone()]
-    };
-    ui.table(&team.roles.iter().enumerate().map(row).collect::<Vec<_>>());
-    loop {
-        let answer = ui
-            .ask("Your role (number or name; Enter for none):")
-            .filter(|answer| !answer.is_empty())?;
-        let numbered =
-            answer.parse::<usize>().ok().and_then(|number| ids.get(number.checked_sub(1)?));
-        if let Some(id) = ids.iter().find(|id| **id == answer).or(numbered) {
-            return Some((*id).to_owned());
-        }
-        ui.warn(format!("There is no role `{answer}`."));
-    }
-}
-
-fn iso_time(seconds: u64) -> String {
-    jiff::Timestamp::from_second(seconds as i64).unwrap_or_default().to_string()
+    let roles = Vec::from_iter(team.roles.iter().map(|role| (&*role.id, &*role.description)));
+    let index = ui.choose("Your role (number or name; Enter for none):", &roles)?;
+    Some(ids[index].to_owned())
 }

@@ -1,9 +1,12 @@
+//! `teamai list`: what the member receives, and what is only theirs.
+
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 use serde_json::json;
 use teamai_schemas::{Address, Kind, Resource};
 
+use crate::args::one_of;
 use crate::context::{Context, Exit, Outcome};
 use crate::selection::check_tools;
 use crate::survey::{Survey, about, is_placed};
@@ -12,8 +15,8 @@ use crate::survey::{Survey, about, is_placed};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only this kind of resource
-    #[arg(value_enum)]
-    kind: Option<Listed>,
+    #[arg(value_parser = one_of(KINDS))]
+    kind: Option<&'static [Kind]>,
     /// `repo`: what the team gives you. `local`: the skills, rules and agents in your tools
     #[arg(long, value_enum, default_value = "all")]
     source: Origin,
@@ -25,20 +28,19 @@ pub(crate) struct Args {
     reveal: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Listed {
-    Skills,
-    Rules,
-    Docs,
-    Env,
-    Agents,
-    Commands,
-    Permissions,
-    Hooks,
-    Mcp,
-    Models,
-    Workflows,
-}
+const KINDS: &[(&str, &[Kind])] = &[
+    ("skills", &[Kind::Skill]),
+    ("rules", &[Kind::Rule]),
+    ("docs", &[Kind::Doc]),
+    ("env", &[Kind::Env, Kind::Secret]),
+    ("agents", &[Kind::Agent]),
+    ("commands", &[Kind::Command]),
+    ("permissions", &[Kind::Permission]),
+    ("hooks", &[Kind::Hook]),
+    ("mcp", &[Kind::Mcp]),
+    ("models", &[Kind::Alias, Kind::Model]),
+    ("workflows", &[Kind::Workflow]),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Origin {
@@ -49,25 +51,11 @@ enum Origin {
 
 impl Args {
     pub(super) fn skills() -> Self {
-        Self { kind: Some(Listed::Skills), source: Origin::All, agent: None, reveal: false }
+        Self { kind: Some(&[Kind::Skill]), source: Origin::All, agent: None, reveal: false }
     }
 
     fn lists(&self, address: &Address) -> bool {
-        let kinds: &[Kind] = match self.kind {
-            None => Kind::ALL,
-            Some(Listed::Skills) => &[Kind::Skill],
-            Some(Listed::Rules) => &[Kind::Rule],
-            Some(Listed::Docs) => &[Kind::Doc],
-            Some(Listed::Env) => &[Kind::Env, Kind::Secret],
-            Some(Listed::Agents) => &[Kind::Agent],
-            Some(Listed::Commands) => &[Kind::Command],
-            Some(Listed::Permissions) => &[Kind::Permission],
-            Some(Listed::Hooks) => &[Kind::Hook],
-            Some(Listed::Mcp) => &[Kind::Mcp],
-            Some(Listed::Models) => &[Kind::Alias, Kind::Model],
-            Some(Listed::Workflows) => &[Kind::Workflow],
-        };
-        kinds.contains(&address.kind())
+        self.kind.is_none_or(|kinds| kinds.contains(&address.kind()))
     }
 }
 
@@ -76,11 +64,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, Survey::take(context)?);
     let in_tool = |tools: &[&str]| args.agent.as_deref().is_none_or(|tool| tools.contains(&tool));
     let mut team = survey.listed();
-    let secrets: Vec<String> = team
-        .iter()
-        .filter(|r| r.address.kind() == Kind::Secret)
-        .map(|r| r.identity.clone())
-        .collect();
+    let secrets = team.iter().filter(|it| it.address.kind() == Kind::Secret);
+    let secrets = Vec::from_iter(secrets.map(|it| it.identity.clone()));
     team.retain(|resource| {
         let address = &resource.address;
         let hidden = address.kind() == Kind::Env && secrets.contains(&resource.identity);
@@ -95,7 +80,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         shown && args.lists(&copy.resource) && in_tool(&[copy.tool])
     });
 
-    ui.errors(&survey.plan.problems);
+    context.errors(&survey.plan.problems);
     if ui.json {
         let entry = |resource: &&Resource| {
             let (address, about) = (&resource.address, about(resource, args.reveal));
@@ -119,15 +104,16 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 state => state,
             };
             let namespace = resource.namespace.as_ref().map(|name| format!("[{name}]"));
+            let about = about(resource, args.reveal);
             vec![
                 resource.address.to_string(),
                 namespace.unwrap_or_default(),
                 state.to_owned(),
-                about(resource, args.reveal),
+                about,
             ]
         };
         ui.title(resources[0].address.kind().counted(resources.len()));
-        ui.table(&resources.iter().map(row).collect::<Vec<_>>());
+        ui.table(resources.iter().map(row));
     }
     let mut copies: BTreeMap<(bool, &Address), Vec<&str>> = BTreeMap::new();
     local.iter().for_each(|copy| {
@@ -135,12 +121,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     });
     for (own, title) in [(false, "Delivered to your tools"), (true, "Your own")] {
         let rows = copies.iter().filter(|((is_own, _), _)| *is_own == own);
-        let rows: Vec<_> =
-            rows.map(|((_, address), tools)| vec![address.to_string(), tools.join(", ")]).collect();
-        if !rows.is_empty() {
-            ui.title(title);
-            ui.table(&rows);
-        }
+        let rows = rows.map(|((_, address), tools)| vec![address.to_string(), tools.join(", ")]);
+        ui.titled_table(title, rows);
     }
     if team.is_empty() && local.is_empty() && !survey.plan.incomplete() {
         ui.line("Nothing here. `teamai why ADDRESS` says why a resource does not reach you.");

@@ -1,3 +1,5 @@
+//! `teamai man`: generates the man pages.
+
 use std::path::PathBuf;
 
 use clap_mangen::Man;
@@ -40,5 +42,5 @@ fn page(command: &clap::Command) -> (String, String) {
     let mut roff = Vec::new();
     // Writing to memory cannot fail.
     let _ = page.render(&mut roff);
-    (page.get_filename(), String::from_utf8_lossy(&roff).into_owned())
+    (page.get_filename(), teamai_secrets::decode(&roff).0.into_owned())
 }

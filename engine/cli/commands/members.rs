@@ -1,19 +1,15 @@
+//! `teamai members`: lists the team's roster.
+
 use serde_json::json;
 use teamai_publish::Registered;
 
 use crate::context::{Context, Outcome};
 use crate::propose;
-use crate::selection::{broken, check_ids};
+use crate::selection::check_ids;
 
 /// List who has joined the team
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List who has joined the team
     List,
 }
@@ -37,7 +33,7 @@ pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
                 assigned.roles.get(&member.username).unwrap_or(&assigned.default).clone();
         }
     }
-    let exit = broken(&problems, context, |_| true);
+    let exit = context.errors(&problems);
     if ui.json {
         ui.print_report(json!({"members": members}))?;
     } else if members.is_empty() {
@@ -55,7 +51,7 @@ pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
             ]
         };
         ui.title("Members, with their roles and projects (* you)");
-        ui.table(&members.iter().map(row).collect::<Vec<_>>());
+        ui.table(members.iter().map(row));
     }
     Ok(exit)
 }

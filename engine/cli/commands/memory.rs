@@ -1,20 +1,15 @@
+//! `teamai memory`: adds, lists and searches the built-in agent's memories.
+
 use serde_json::json;
 use teamai_agent::{Memories, Memory, MemoryTier, Setup};
 use teamai_base::Error;
-use teamai_schemas::printable;
 
 use crate::agent::Root;
 use crate::context::{Context, Exit, Outcome};
 
-/// Keep facts that the built-in agent is given when a task is about them
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// Save facts for the built-in agent to use in related tasks
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// Add a memory to the project, to be committed
     Add {
         /// One fact, in a sentence or two
@@ -48,9 +43,9 @@ enum Command {
     },
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let machine = context.machine;
-    match &args.command {
+    match command {
         Some(Command::Add { text, tag, personal, root }) => {
             let tier = if *personal { MemoryTier::Personal } else { MemoryTier::Project };
             add(&root.load(machine)?, tier, &text.join(" "), tag, context)
@@ -117,7 +112,7 @@ fn list(setup: &Setup, words: Option<&str>, context: &Context<'_>) -> Outcome {
         _ if ui.json => ui.print_report(json!({"memories": found, "warnings": all.warnings}))?,
         (true, _) => ui.line("No memories yet. Add one with `teamai memory add \"TEXT\"`."),
         (_, true) => ui.line("No memory matches. `teamai memory list` shows them all."),
-        _ => ui.table(&found.iter().map(row).collect::<Vec<_>>()),
+        _ => ui.table(found.iter().map(row)),
     }
     Ok(Exit::Done)
 }
@@ -140,6 +135,6 @@ fn show(setup: &Setup, id: &str, context: &Context<'_>) -> Outcome {
     if !memory.tags.is_empty() {
         ui.line(format!("Tags: {}", memory.tags.join(", ")));
     }
-    ui.print(&format!("\n{}\n", printable(&memory.text)));
+    ui.passage(&format!("\n{}", memory.text));
     Ok(Exit::Done)
 }

@@ -1,5 +1,6 @@
+//! `teamai models`: manages gateway profiles and keys, and switches tools between them.
+
 use std::ffi::OsString;
-use std::io::Read;
 
 use serde_json::json;
 use teamai_base::Error;
@@ -8,22 +9,19 @@ use teamai_core::{
     Switch, Switched, Withdrawal,
 };
 use teamai_providers::gateways;
-use teamai_schemas::{Address, Kind, Problem, Protocol, redact};
+use teamai_schemas::{Address, Kind, Protocol, redact};
 
+use crate::args::{api_key, is_variable_name, text_or_stdin};
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::selection::check_tools;
 use crate::withdraw;
 
-/// Point your tools at a model gateway, and back. Your key stays on this machine
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// Point your tools at a model gateway, and back
+///
+/// Your key stays on this machine.
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the profiles, their keys, and which tools use each
     List,
     /// Set your key for a profile. Without an option, it asks for the key
@@ -93,7 +91,7 @@ enum Command {
 
 #[derive(clap::Args, Default)]
 #[group(multiple = false)]
-struct KeySource {
+pub(crate) struct KeySource {
     /// Read the key from this variable whenever it is needed
     #[arg(long, value_name = "VAR")]
     from_env: Option<String>,
@@ -102,9 +100,9 @@ struct KeySource {
     api_key_stdin: bool,
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let (ui, machine) = (context.ui, context.machine);
-    match args.command.as_ref().unwrap_or(&Command::List) {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
+    let machine = context.machine;
+    match command.unwrap_or(&Command::List) {
         Command::List => list(context),
         Command::Configure { id, key } => {
             let (install, catalog, _) = catalog(context)?;
@@ -148,7 +146,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             let new = NewProfile { id, name, base_url, protocols: protocol, models: model };
             let key = key.given()?;
             catalog.add(machine, &new, context.dry_run)?;
-            said(context, "add", "Added", id);
+            report_edit(context, "add", "Added", id);
             key.map_or(Ok(()), |key| store(id, &key, &catalog, context)).map(|()| Exit::Done)
         }
         Command::Remove { id } => {
@@ -159,8 +157,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             }
             let formers = former_keys(id, context)?;
             catalog.remove(machine, id, context.dry_run)?;
-            ui.errors(&catalog.problems);
-            said(context, "remove", "Removed", id);
+            context.errors(&catalog.problems);
+            report_edit(context, "remove", "Removed", id);
             withdraw(formers, Ok(Exit::Done), context)
         }
     }
@@ -178,12 +176,12 @@ fn withdraw(formers: Vec<Withdrawal>, mut exit: Outcome, context: &Context<'_>) 
     for former in formers {
         let withdrawn =
             withdraw::finish(context, Some(former), &Secrets::global(context.machine)?)?;
-        exit = exit.map(|exit| if exit == Exit::Done { withdrawn } else { exit });
+        exit = exit.map(|exit| exit.and(withdrawn));
     }
     exit
 }
 
-fn said(context: &Context<'_>, future: &str, past: &str, id: &str) {
+fn report_edit(context: &Context<'_>, future: &str, past: &str, id: &str) {
     match context.dry_run {
         true => context.ui.info(format!("Would {future} the profile {id}")),
         false => context.ui.done(format!("{past} the profile {id}")),
@@ -200,16 +198,15 @@ fn user_install(context: &Context<'_>) -> Result<Install, Error> {
     })
 }
 
-/// Prints the faults of the files that profiles come from, and says whether there are any.
-fn catalog(context: &Context<'_>) -> Result<(Install, Catalog, bool), Error> {
+/// Also prints the errors in the files that profiles come from.
+fn catalog(context: &Context<'_>) -> Result<(Install, Catalog, Exit), Error> {
     let install = user_install(context)?;
     let team = install.team()?.team;
     let graph = Graph::new(&team);
     let catalog = Catalog::new(context.machine, &graph.select(&install.audience(&team)));
     let teams = team.problems.iter().filter(|problem| problem.source.path.ends_with("models.yaml"));
-    let problems: Vec<Problem> = teams.chain(&catalog.problems).cloned().collect();
-    context.ui.errors(&problems);
-    Ok((install, catalog, problems.iter().any(Problem::is_error)))
+    let exit = context.errors(teams.chain(&catalog.problems));
+    Ok((install, catalog, exit))
 }
 
 /// The tools that are switched to a profile.
@@ -227,32 +224,29 @@ fn carry_out(
     replace: Option<&String>,
     context: &Context<'_>,
 ) -> Outcome {
-    let mut request = Request::default();
-    // Agents change with a switch, which is no approval of their new code.
-    (request.share, request.automatic) = (PlanFilter::Models(switch), true);
-    request.replace.extend(replace.map(|id| Address::new(Kind::Model, id)));
-    request.diffs = context.ui.style.verbose;
+    let request = Request {
+        share: PlanFilter::Models(switch),
+        // Agents change with a switch, which is no approval of their new code.
+        automatic: true,
+        replace: Vec::from_iter(replace.map(|id| Address::new(Kind::Model, id))),
+        diffs: context.ui.style.verbose,
+        ..Request::default()
+    };
     execute::request(context, install, command, Consent::Given, &request)
 }
 
 impl KeySource {
     fn given(&self) -> Result<Option<NewKey>, Error> {
         if let Some(name) = &self.from_env {
-            let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
             // What was given may be the key itself, so it is not repeated.
             let help = "Write it without `$`, as in `--from-env GATEWAY_KEY`.";
-            return match is_name {
+            return match is_variable_name(name) {
                 true => Ok(Some(NewKey::Variable(name.clone()))),
                 false => Err(Error::failed("--from-env takes the name of a variable", help)),
             };
         }
-        if !self.api_key_stdin {
-            return Ok(None);
-        }
-        let mut text = String::new();
-        let read = std::io::stdin().take(1 << 16).read_to_string(&mut text);
-        as_key(read.map_or("", |_| &text)).map(Some)
+        let key = self.api_key_stdin.then(|| api_key(&text_or_stdin("-").unwrap_or_default()));
+        Ok(key.transpose()?.map(NewKey::Value))
     }
 
     fn read(&self, id: &str, catalog: &Catalog, context: &Context<'_>) -> Result<NewKey, Error> {
@@ -260,7 +254,8 @@ impl KeySource {
         match self.given()? {
             Some(key) => Ok(key),
             None if context.ui.interactive && !context.dry_run => {
-                as_key(&context.ui.ask_hidden(&format!("Your key for {url}:")).unwrap_or_default())
+                let typed = context.ui.ask_hidden(&format!("Your key for {url}:"));
+                api_key(&typed.unwrap_or_default()).map(NewKey::Value)
             }
             None => Err(Error::refused(
                 format!("`{id}` needs your key for {url}"),
@@ -270,16 +265,6 @@ impl KeySource {
             )),
         }
     }
-}
-
-/// A key travels in an HTTP header.
-fn as_key(text: &str) -> Result<NewKey, Error> {
-    let key = text.trim_start_matches('\u{feff}').trim();
-    if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-        let help = "Give the key alone: one word of ASCII letters, digits and signs.";
-        return Err(Error::failed("that is not a key, so nothing was stored", help));
-    }
-    Ok(NewKey::Value(key.to_owned()))
 }
 
 fn store(id: &str, key: &NewKey, catalog: &Catalog, context: &Context<'_>) -> Result<(), Error> {
@@ -306,7 +291,7 @@ fn key_words(kept: Option<&SecretStorage>) -> String {
 }
 
 fn list(context: &Context<'_>) -> Outcome {
-    let (ui, (_, catalog, broken)) = (context.ui, catalog(context)?);
+    let (ui, (_, catalog, exit)) = (context.ui, catalog(context)?);
     let secrets = Secrets::global(context.machine)?;
     let mut entries = Vec::new();
     for (id, profile) in catalog.profiles() {
@@ -333,10 +318,10 @@ fn list(context: &Context<'_>) -> Outcome {
     }
     if ui.json {
         ui.print_report(json!({"profiles": entries}))?;
-    } else if entries.is_empty() && !broken {
+    } else if entries.is_empty() && exit == Exit::Done {
         ui.line("No model profiles reach you. `teamai models add` makes one of your own.");
     }
-    Ok(if broken { Exit::Incomplete } else { Exit::Done })
+    Ok(exit)
 }
 
 fn exec(agent: Option<&str>, words: &[OsString], context: &Context<'_>) -> Outcome {
@@ -362,8 +347,7 @@ fn exec(agent: Option<&str>, words: &[OsString], context: &Context<'_>) -> Outco
             None => command.env_remove(name),
         };
     }
-    let code = teamai_runtime::start(&mut command).map_err(|error| {
-        Error::failed(format!("cannot start {}: {error}", program.display()), "Check your PATH.")
-    })?;
-    std::process::exit(code.into())
+    teamai_runtime::start(&mut command).map(Exit::Code).map_err(|error| {
+        Error::caused(format!("cannot start {}", program.display()), error, "Check your PATH.")
+    })
 }

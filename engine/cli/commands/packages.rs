@@ -1,3 +1,5 @@
+//! `teamai packages`: installs and declares npm packages and plugins.
+
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Declared, Install, Installation, Packages};
@@ -9,6 +11,7 @@ use teamai_schemas::{Address, Kind, Package};
 use super::drafts;
 use crate::attention::{PACKAGES_NOTE, drop_note};
 use crate::context::{Context, Exit, Outcome};
+use crate::execute;
 
 const SETTINGS: &str = "teamai.yaml";
 
@@ -28,13 +31,13 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Install one package, and draft its addition to teamai.yaml
-    Install(Wish),
+    Install(NewPackage),
     /// List the team's packages, and which of them are installed
     List,
 }
 
 #[derive(clap::Args)]
-struct Wish {
+struct NewPackage {
     /// An npm NAME or NAME@VERSION, or PLUGIN@MARKETPLACE. Without it, all that is declared
     name: Option<String>,
     /// Install the npm package for the whole machine, not into this project
@@ -55,8 +58,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
     match &args.command {
         Some(Command::List) => list(&install, context),
-        Some(Command::Install(wish @ Wish { name: Some(name), .. })) => {
-            add(name, wish, &install, context)
+        Some(Command::Install(new @ NewPackage { name: Some(name), .. })) => {
+            add(name, new, &install, context)
         }
         _ => install_all(args.yes, &install, context),
     }
@@ -99,11 +102,8 @@ fn carry_out(
     if context.dry_run {
         return Ok(installation.plan);
     }
-    if asks && !ui.confirm("Install?") {
-        return Err(Error::refused(
-            "nothing was installed",
-            "Run `teamai packages` again when you are ready.",
-        ));
+    if asks {
+        execute::ask(context, "Install?", "--yes", "nothing was installed")?;
     }
     let plan = packages.install(installation, |effect| {
         ui.working(&format!("Installing {}", effect.resource.name()))
@@ -117,7 +117,7 @@ fn carry_out(
 fn exit_of(plan: &Plan) -> Exit {
     let well = |state| matches!(state, EffectState::Planned | EffectState::Done);
     let whole = !plan.incomplete() && plan.effects.iter().all(|effect| well(effect.state));
-    if whole { Exit::Done } else { Exit::Incomplete }
+    Exit::done_if(whole)
 }
 
 /// One item of a list under `packages:`.
@@ -128,12 +128,12 @@ struct Item {
 }
 
 /// Installs first, so that only a package that exists is proposed to the team.
-fn add(name: &str, wish: &Wish, install: &Install, context: &Context<'_>) -> Outcome {
+fn add(name: &str, new: &NewPackage, install: &Install, context: &Context<'_>) -> Outcome {
     let (packages, drafts) = (Packages::of(context.machine, install), Drafts::of(install));
     let declare = |dry_run| {
         let mut addresses = Vec::new();
         let edited = drafts.edit_yaml(SETTINGS, dry_run, |settings| {
-            let items = items(name, wish, &settings["packages"], &packages)?;
+            let items = items(name, new, &settings["packages"], &packages)?;
             addresses.extend(items.iter().map(|item| item.address.clone()));
             Ok(items.into_iter().rev().map(entry).collect())
         });
@@ -170,13 +170,13 @@ fn add(name: &str, wish: &Wish, install: &Install, context: &Context<'_>) -> Out
 
 fn entry(item: Item) -> (Entry, Option<Value>) {
     let name = item.value["name"].as_str().unwrap_or_default();
-    (drafts::item(&[&["packages"], item.list].concat(), "name", name), Some(item.value))
+    (crate::yaml::item(&[&["packages"], item.list].concat(), "name", name), Some(item.value))
 }
 
 /// The package, and after a plugin its marketplace. What is `declared` of them already stays.
 fn items(
     text: &str,
-    wish: &Wish,
+    new: &NewPackage,
     declared: &Value,
     packages: &Packages<'_>,
 ) -> Result<Vec<Item>, Error> {
@@ -189,8 +189,8 @@ fn items(
     // The `@` of a scope is no separator.
     let at = text.match_indices('@').map(|(at, _)| at).find(|at| *at > 0);
     let (name, suffix) = at.map_or((text, ""), |at| (&text[..at], &text[at + 1..]));
-    let says_npm = wish.npm || wish.global || wish.registry.is_some();
-    if wish.claude || !(says_npm || suffix.is_empty() || name.starts_with('@')) {
+    let says_npm = new.npm || new.global || new.registry.is_some();
+    if new.claude || !(says_npm || suffix.is_empty() || name.starts_with('@')) {
         let mut market = item(&["claude", "marketplaces"], "marketplace/", suffix);
         if let (true, Some((repo, git_ref))) =
             (market.value["repo"].is_null(), packages.marketplace(suffix))
@@ -201,8 +201,8 @@ fn items(
         if !market.value["repo"].is_null() {
             return Ok(vec![item(&["claude", "plugins"], "", text), market]);
         }
-        if wish.claude || !is_version(suffix) {
-            return Err(unknown_marketplace(text, suffix, wish.claude));
+        if new.claude || !is_version(suffix) {
+            return Err(unknown_marketplace(text, suffix, new.claude));
         }
     }
     // A path or a URL would mean something else on a teammate's machine, or nothing.
@@ -220,8 +220,8 @@ fn items(
     let mut package = item(&["npm"], "", name);
     let fields = [
         ("version", (!suffix.is_empty()).then(|| json!(suffix))),
-        ("global", wish.global.then(|| json!(true))),
-        ("registry", wish.registry.as_ref().map(|url| json!(url))),
+        ("global", new.global.then(|| json!(true))),
+        ("registry", new.registry.as_ref().map(|url| json!(url))),
     ];
     for (key, value) in fields {
         value.into_iter().for_each(|value| package.value[key] = value);
@@ -258,7 +258,7 @@ fn list(install: &Install, context: &Context<'_>) -> Outcome {
     let (ui, team) = (context.ui, install.team()?.team);
     let declared = Packages::of(context.machine, install).list(&team)?;
     let problems = Packages::problems(&team);
-    ui.errors(&problems);
+    let exit = context.errors(&problems);
     if ui.json {
         let entry = |declared: &Declared| {
             let (mut entry, (kind, wanted)) = (json!(declared), describe(&declared.package));
@@ -276,21 +276,12 @@ fn list(install: &Install, context: &Context<'_>) -> Outcome {
                 (None, installed) => if installed { "installed" } else { "missing" }.to_owned(),
             };
             let place = declared.directory.as_ref().map(|folder| format!("in {}", ui.path(folder)));
-            vec![
-                declared.resource.to_string(),
-                kind.to_owned(),
-                wanted.unwrap_or_default(),
-                state,
-                place.unwrap_or_default(),
-            ]
+            let [wanted, place] = [wanted, place].map(Option::unwrap_or_default);
+            vec![declared.resource.to_string(), kind.to_owned(), wanted, state, place]
         };
-        ui.table(&declared.iter().map(row).collect::<Vec<_>>());
+        ui.table(declared.iter().map(row));
     }
-    Ok(if problems.iter().any(|problem| problem.is_error()) {
-        Exit::Incomplete
-    } else {
-        Exit::Done
-    })
+    Ok(exit)
 }
 
 /// Its kind, and the version that the team asks for.

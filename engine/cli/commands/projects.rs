@@ -1,3 +1,5 @@
+//! `teamai projects`: lists, chooses and edits projects.
+
 use serde_json::json;
 use teamai_core::Install;
 
@@ -5,15 +7,9 @@ use crate::context::{Context, Outcome};
 use crate::manifest::{Add, Manifest, Update};
 use crate::selection::{check_ids, checked_team, choose, list_groups};
 
-/// List the team's projects, choose those that you work on here, or propose a change to them
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// List the team's projects, choose yours here, or propose a change to them
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the team's projects
     List,
     /// Choose your projects. With none, clear them
@@ -50,10 +46,10 @@ enum Command {
     },
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
     let manifest = || Manifest::fetch("project", &install, context);
-    match &args.command {
+    match command {
         Some(Command::List) | None => {
             let team = install.team()?.team;
             list_groups("project", &team.projects, &install.config.projects, &team, context)
@@ -69,9 +65,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 fn set(install: Install, ids: &[String], context: &Context<'_>) -> Outcome {
     let team =
         checked_team(&install, context, |team| check_ids("project", ids, &team.projects, team))?;
-    let words = format!(
-        "Your projects: {}",
-        if ids.is_empty() { "none".to_owned() } else { ids.join(", ") }
-    );
+    let names = if ids.is_empty() { "none".to_owned() } else { ids.join(", ") };
+    let words = format!("Your projects: {names}");
     choose(install, &team, context, &words, |_| vec![("projects", json!(ids))])
 }

@@ -1,3 +1,5 @@
+//! `teamai pull`: fetches and applies each scope that governs this directory.
+
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
@@ -10,7 +12,7 @@ use crate::context::{Context, Exit, Outcome};
 use crate::fetch::{self, despite_damage};
 use crate::{execute, outbox, report};
 
-/// Fetch and apply without asking, with a short summary
+/// Fetch the team's changes and apply them, without asking
 #[derive(clap::Args, Default)]
 pub(crate) struct Args {
     /// Print no summary, and count as an automatic pull. Hooks use this
@@ -140,10 +142,13 @@ pub(super) fn first(install: &Install, context: &Context<'_>) -> Outcome {
 }
 
 fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: &Notes) -> Outcome {
-    let mut request = Request::default();
-    request.automatic = args.silent || context.machine.unattended();
-    request.joining = args.joining;
-    request.diffs = context.dry_run || context.ui.json;
+    let request = Request {
+        automatic: args.silent || context.machine.unattended(),
+        joining: args.joining,
+        diffs: context.dry_run || context.ui.json,
+        ..Request::default()
+    };
+    tracing::debug!(scope = install.scope_name(), request.automatic, "plan and apply");
     if context.dry_run {
         let plan = context.plan(install, &request)?;
         if context.ui.json {
@@ -172,7 +177,7 @@ fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: 
             let inherited = install.inherited(context.machine).ok().flatten();
             let cut_off = [install].into_iter().chain(&inherited).any(Install::is_cut_off);
             leave_note(install, after_pull(&applied.plan, !applied.backups.is_empty(), cut_off));
-            context.ui.errors(&applied.plan.problems);
+            context.errors(&applied.plan.problems);
         } else {
             notes.report.replace(report::applied_or_json(context, install, &applied, None));
         }

@@ -1,3 +1,5 @@
+//! `teamai push`: chooses which of the member's edits to propose.
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -9,9 +11,10 @@ use teamai_schemas::{Address, Kind};
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::Consent;
 use crate::selection::{check_tools, unknown};
+use crate::words::commas;
 use crate::{placement, propose};
 
-/// Propose your new and edited skills, rules and agents, and your drafts, as a pull request
+/// Propose your skills, rules, agents and drafts as a pull request
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Only these, such as skill.deploy. The default is all that is new or edited
@@ -29,7 +32,7 @@ pub(crate) struct Args {
     /// The branch to push to
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// In single-repo mode: your root copy has taken in this version of a placed file
+    /// In single-repo mode: confirm that your copy at the root includes this version of the team's file
     #[arg(long, value_name = "PATH@BLOB")]
     carried: Vec<String>,
     #[command(flatten)]
@@ -41,33 +44,24 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     check_tools(args.from.as_slice(), context)?;
     propose::fetch(&install, context)?;
     let mut outgoing = gather(args, &install, &BTreeMap::new(), context)?;
-    let chosen = settle_rivals(args, &outgoing, context);
+    let chosen = choose_copies(args, &outgoing, context);
     if !chosen.is_empty() {
         outgoing = gather(args, &install, &chosen, context)?;
     }
     let Outgoing { revision, mut items, drafts, stuck, notices, .. } = outgoing;
     for notice in &notices {
-        ui.info(format!(
-            "{}: {}",
-            notice.resource.as_ref().map(Address::to_string).unwrap_or_default(),
-            notice.message
-        ));
+        let resource = notice.resource.as_ref().map(Address::to_string).unwrap_or_default();
+        ui.info(format!("{resource}: {}", notice.message));
     }
     for own in &stuck {
-        let tools: Vec<&str> = own.rivals.iter().map(|(_, tool)| tool.as_str()).collect();
-        let help = match tools[..] {
-            [] => String::new(),
-            _ => format!(
-                ". Choose with `teamai push {} --from TOOL`, of {}",
-                own.resource,
-                tools.join(", ")
-            ),
-        };
-        ui.warn(format!("{} is not pushed: {}{help}.", own.resource, own.why));
+        let (resource, tools) = (&own.resource, commas(own.rivals.iter().map(|(_, tool)| tool)));
+        let choice = format!(". Choose with `teamai push {resource} --from TOOL`, of {tools}");
+        let help = if tools.is_empty() { "" } else { &choice };
+        ui.warn(format!("{resource} is not pushed: {}{help}.", own.why));
     }
 
     if stuck.iter().any(|own| own.stops) {
-        return Err(unsettled());
+        return Err(blocked());
     }
 
     let everything = args.resources.is_empty() && args.skill.is_none();
@@ -90,33 +84,26 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     if items.is_empty() && drafts.is_empty() {
         if incomplete {
-            return Err(unsettled());
+            return Err(blocked());
         }
         ui.done("Nothing to push");
-        return if ui.json {
-            context.finish(serde_json::json!({"files": []}))
-        } else {
-            Ok(Exit::Done)
-        };
+        return context.finish(serde_json::json!({"files": []}));
     }
     placement::place(&args.placement, &mut items, &install, &revision.team, context)?;
 
-    let mut proposal = ChangeRequest::default();
-    proposal.branch = args.branch.clone();
     let count = items.len() + drafts.len();
-    proposal.title = format!("[teamai] Push {count} resource(s) from {}", install.username());
+    let title = format!("[teamai] Push {count} resource(s) from {}", install.username());
+    let mut proposal = ChangeRequest { title, branch: args.branch.clone(), ..Default::default() };
     for item in &items {
         proposal.subjects.insert(item.resource.to_string());
         proposal.files.extend(item.files.clone());
     }
     for draft in drafts {
         proposal.subjects.insert(draft.path.clone());
-        proposal
-            .files
-            .entry(draft.path)
-            .or_insert(draft.content.map(|bytes| (bytes, draft.executable)));
+        let file = draft.content.map(|bytes| (bytes, draft.executable));
+        proposal.files.entry(draft.path).or_insert(file);
     }
-    let consent = if args.all { Consent::Given } else { Consent::Ask("--all") };
+    let consent = Consent::by("--all", args.all);
     let sent = propose::send(&install, &proposal, consent, context);
     // The branch may be out even if no pull request is. A note of one that is not never applies.
     if !context.dry_run && !matches!(sent, Err(Error::Refused { .. })) {
@@ -125,8 +112,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     sent.map(|exit| if incomplete { Exit::Incomplete } else { exit })
 }
 
-fn unsettled() -> Error {
-    Error::refused("nothing was pushed", "Settle what is named above, then push again.")
+fn blocked() -> Error {
+    Error::refused("nothing was pushed", "Resolve what is named above, then push again.")
 }
 
 /// What the arguments select. `chosen` names a tool for resources whose copies disagree.
@@ -180,7 +167,7 @@ fn gather(
 }
 
 /// Asks which copy counts, wherever a member's copies disagree.
-fn settle_rivals(
+fn choose_copies(
     args: &Args,
     outgoing: &Outgoing,
     context: &Context<'_>,
@@ -193,7 +180,8 @@ fn settle_rivals(
     let ask = |own: &teamai_publish::Stuck| {
         ui.title(format!("{}: {}", own.resource, own.why));
         let paths: Vec<String> = own.rivals.iter().map(|(path, _)| ui.path(path)).collect();
-        let index = placement::choose("Push which? (Enter for none)", &paths, context)?;
+        let choices = Vec::from_iter(paths.iter().map(|path| (path.as_str(), "")));
+        let index = ui.choose("Push which? (Enter for none)", &choices)?;
         Some((own.resource.clone(), own.rivals[index].1.clone()))
     };
     asked.filter_map(ask).collect()
@@ -208,7 +196,7 @@ fn pick(items: Vec<Pushable>, context: &Context<'_>) -> Vec<Pushable> {
         vec![(index + 1).to_string(), item.resource.to_string(), state.to_owned(), from]
     };
     ui.title("Yours, and not the team's yet");
-    ui.table(&items.iter().enumerate().map(row).collect::<Vec<_>>());
+    ui.table(items.iter().enumerate().map(row));
     loop {
         let Some(answer) = ui.ask("Push which? (numbers, `all`, or Enter for the edited ones)")
         else {

@@ -1,23 +1,29 @@
+//! `teamai remove`: proposes deleting resources, and removes the member's copies.
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Graph, Install, LockedState, Removal, Snapshot};
-use teamai_documents::{Entry, Select};
+use teamai_documents::Entry;
 use teamai_publish::{ChangeRequest, ChangeRequestState};
-use teamai_schemas::{About, Address, Axis, Kind, Team, did_you_mean};
+use teamai_schemas::{About, Address, Axis, Kind, Team};
 
+use crate::{propose, report, yaml};
+use crate::args::one_of;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::Consent;
 use crate::selection::{unknown, unreadable};
-use crate::{propose, report};
+use crate::words::suggestion;
 
-/// Propose deleting resources from the team, and remove your copies. A copy that you edited stays
+/// Propose deleting resources from the team, and remove your copies
+///
+/// A copy that you edited stays.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The kind of resource
-    #[arg(value_enum, value_name = "TYPE")]
-    kind: Type,
+    #[arg(value_name = "TYPE", value_parser = one_of(KINDS))]
+    kind: Kind,
     /// Each as NAME or NAMESPACE/NAME
     #[arg(required = true)]
     names: Vec<String>,
@@ -31,18 +37,18 @@ pub(crate) struct Args {
     #[arg(long, group = "place")]
     shared: bool,
     /// Do not ask
-    #[arg(long, short_alias = 'y', alias = "yes")]
+    #[arg(long, short = 'y', visible_alias = "yes")]
     force: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Type {
-    Skills,
-    Rules,
-    Agents,
-    Commands,
-    Mcp,
-}
+/// Each kind that can be removed, under the name of its folder.
+const KINDS: &[(&str, Kind)] = &[
+    ("skills", Kind::Skill),
+    ("rules", Kind::Rule),
+    ("agents", Kind::Agent),
+    ("commands", Kind::Command),
+    ("mcp", Kind::Mcp),
+];
 
 /// One definition in the team repo. It may be one that cannot be read.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,13 +96,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let team = snapshot.team();
     // Without teamai.yaml, no rule would seem enforced.
     unreadable(&team, About::Team).map_or(Ok(()), Err)?;
-    let (kind, folder) = match args.kind {
-        Type::Skills => (Kind::Skill, "skills"),
-        Type::Rules => (Kind::Rule, "rules"),
-        Type::Agents => (Kind::Agent, "agents"),
-        Type::Commands => (Kind::Command, "commands"),
-        Type::Mcp => (Kind::Mcp, "mcp"),
-    };
+    let kind = args.kind;
+    let folder = KINDS.iter().find(|it| it.1 == kind).map_or("", |it| it.0);
     let all = targets(&team, kind);
     let chosen = choose(args, kind, &all, &team, context)?;
     for it in team.resources.iter().filter(|it| it.origin().is_some()) {
@@ -128,7 +129,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ui.line("");
     }
 
-    let consent = if args.force { Consent::Given } else { Consent::Ask("--force") };
+    let consent = Consent::by("--force", args.force);
     let (exit, mut report) =
         propose::propose(&install, &offer, consent, local.summary.pending(), context)?;
     let mut done = local;
@@ -153,7 +154,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         report["local"] = json!(done);
         ui.print_report(report)?;
     }
-    Ok(if exit == Exit::Done { Exit::of(&done) } else { exit })
+    Ok(exit.and(Exit::of(&done)))
 }
 
 fn targets(team: &Team, kind: Kind) -> BTreeSet<Target> {
@@ -194,8 +195,8 @@ fn choose<'a>(
         let named = |it: &&Target| it.full_name() == name || it.bare_name() == name;
         match all.iter().filter(in_place).filter(named).collect::<Vec<_>>()[..] {
             [] => {
-                let near = did_you_mean(name, all.iter().filter(in_place).map(Target::bare_name));
-                let hint = near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
+                let hint = suggestion(name, all.iter().filter(in_place).map(Target::bare_name));
+                let hint = hint.map(|hint| format!(" {hint}")).unwrap_or_default();
                 let place = if places.is_some() { " there" } else { "" };
                 let address = Address::new(kind, name);
                 context.ui.warn(format!("Skipped: the team has no {address}{place}.{hint}"));
@@ -279,9 +280,7 @@ fn deletion(
         let (kind, name) = (target.address.kind(), target.address.name());
         offer.subjects.insert(target.address.to_string());
         if kind == Kind::Mcp {
-            let select = Select::Field { key: "name".to_owned(), value: name.to_owned() };
-            let array = vec!["servers".to_owned()];
-            let entry = Entry::Item { array, group: None, select, front: false };
+            let entry = yaml::item(&["servers"], "name", name);
             let old = current(&offer, &target.path)?.unwrap_or_default();
             let new = teamai_publish::edit_yaml(&target.path, &old, &[(entry, None)])?;
             put(&mut offer, &target.path, new);
@@ -324,8 +323,8 @@ const TAGS: &str = "tags.yaml";
 
 /// A tombstone file: sorted, with a final newline.
 fn with_line(old: &[u8], line: &str) -> Vec<u8> {
-    let old = String::from_utf8_lossy(old);
-    let lines = old.trim_start_matches('\u{feff}').lines().map(str::trim).chain([line]);
+    let old = teamai_secrets::decode(old).0;
+    let lines = old.lines().map(str::trim).chain([line]);
     let lines: BTreeSet<&str> = lines.filter(|line| !line.is_empty()).collect();
     lines.into_iter().flat_map(|line| [line, "\n"]).collect::<String>().into_bytes()
 }

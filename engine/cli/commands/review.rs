@@ -1,3 +1,5 @@
+//! `teamai review`: validates a branch.
+
 use super::validate;
 use crate::context::{Context, Outcome};
 
@@ -8,7 +10,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     branch: String,
     #[command(flatten)]
-    shared: validate::Options,
+    shared: validate::Args,
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {

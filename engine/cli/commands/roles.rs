@@ -1,21 +1,18 @@
+//! `teamai roles`: lists, chooses and edits roles.
+
 use serde_json::json;
 use teamai_base::Error;
 use teamai_core::Install;
 
+use crate::args::Yes;
 use crate::context::{Context, Outcome};
 use crate::execute::Consent;
 use crate::manifest::{Add, Manifest, Update};
 use crate::selection::{check_ids, checked_team, choose, list_groups};
 
 /// List the team's roles, choose yours, or propose a change to them
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the team's roles
     List,
     /// Choose your roles
@@ -27,11 +24,7 @@ enum Command {
         add: Vec<String>,
     },
     /// Propose a first manifest, with a role for each namespace that the team has
-    Init {
-        /// Do not ask
-        #[arg(short, long)]
-        yes: bool,
-    },
+    Init(Yes),
     /// Propose a new role
     Add(Add),
     /// Propose a change to a role
@@ -43,18 +36,16 @@ enum Command {
     },
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
     let manifest = || Manifest::fetch("role", &install, context);
-    match &args.command {
+    match command {
         Some(Command::List) | None => {
             let team = install.team()?.team;
             list_groups("role", &team.roles, &install.audience(&team).roles, &team, context)
         }
         Some(Command::Set { primary, add }) => set(install, primary, add, context),
-        Some(Command::Init { yes }) => {
-            manifest()?.init(if *yes { Consent::Given } else { Consent::Ask("--yes") })
-        }
+        Some(Command::Init(Yes { yes })) => manifest()?.init(Consent::by("--yes", *yes)),
         Some(Command::Add(add)) => manifest()?.add(add, None),
         Some(Command::Update(update)) => manifest()?.update(update, None),
         Some(Command::Remove { id }) => manifest()?.remove(id),

@@ -1,21 +1,20 @@
+//! `teamai runs`: lists, shows, approves and resumes runs of the built-in agent.
+
 use std::time::Duration;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use teamai_agent::{Run, Setup, Status, Store, StoredRun, Summary, Watcher, person};
 use teamai_base::{Error, Machine};
 
 use crate::agent::{Flags, Showing, cost, interrupt, load};
 use crate::context::{Context, Exit, Outcome};
+use crate::words::local_time_of;
 
 /// List, inspect, approve and resume runs of the built-in agent
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List runs, the newest first
     List {
         /// The most to list
@@ -24,7 +23,7 @@ enum Command {
     },
     /// Show a run's status, cost and events
     Show {
-        /// Its id, or an end of it
+        /// The run's id, or its start or end
         run: String,
         /// Check the audit log's hash chain, and exit 1 if it was changed
         #[arg(long)]
@@ -32,18 +31,18 @@ enum Command {
     },
     /// Replay what a run has shown
     Attach {
-        /// Its id, or an end of it
+        /// The run's id, or its start or end
         run: String,
-        /// Go on until the run stops
+        /// Keep printing until the run stops
         #[arg(short, long)]
         follow: bool,
         /// Print only events, one JSON object on each line
         #[arg(long)]
         json_stream: bool,
     },
-    /// Decide on a call that waits. It runs when the run is resumed
+    /// Approve or deny a call that waits. It runs when the run is resumed
     Approve {
-        /// The run's id, or an end of it
+        /// The run's id, or its start or end
         run: String,
         /// As the run printed it
         token: String,
@@ -51,9 +50,9 @@ enum Command {
         #[arg(long)]
         deny: bool,
     },
-    /// Go on with a run that stopped or was killed. It approves nothing
+    /// Continue a run that stopped or was killed. It approves nothing
     Resume {
-        /// Its id, or an end of it
+        /// The run's id, or its start or end
         run: String,
         /// Start the task over, as a new run
         #[arg(long)]
@@ -67,9 +66,9 @@ enum Command {
 
 pub(super) const LISTED: usize = 20;
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let store = Store::of(context.machine);
-    match args.command.as_ref().unwrap_or(&Command::List { limit: LISTED }) {
+    match command.unwrap_or(&Command::List { limit: LISTED }) {
         Command::List { limit } => list(*limit, context),
         Command::Show { run, verify } => show(&store.open(run)?, *verify, context),
         Command::Attach { run, follow, json_stream } => {
@@ -112,21 +111,10 @@ fn setup_of(stored: &StoredRun, machine: &Machine) -> Result<Setup, Error> {
     load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
 }
 
-fn local_time(text: &str, form: &str) -> String {
-    let time = text.parse::<jiff::Timestamp>().map(|it| it.to_zoned(jiff::tz::TimeZone::system()));
-    time.map_or_else(|_| text.to_owned(), |time| time.strftime(form).to_string())
-}
-
 pub(super) fn row(run: &Summary) -> Vec<String> {
     let under = run.parent_run_id.as_ref().map(|_| "↳ ").unwrap_or_default();
-    let started = local_time(&run.created_at, "%Y-%m-%d %H:%M");
-    vec![
-        run.run_id.clone(),
-        started,
-        run.status.to_string(),
-        cost(&run.spent),
-        format!("{under}{}", run.task),
-    ]
+    let (started, task) = (local_time_of(&run.created_at), format!("{under}{}", run.task));
+    vec![run.run_id.clone(), started, run.status.to_string(), cost(&run.spent), task]
 }
 
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
@@ -137,7 +125,7 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
         false if runs.is_empty() => {
             context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one.")
         }
-        false => context.ui.table(&runs.iter().map(row).collect::<Vec<_>>()),
+        false => context.ui.table(runs.iter().map(row)),
     }
     Ok(Exit::Done)
 }
@@ -172,11 +160,9 @@ fn show(stored: &StoredRun, verify: bool, context: &Context<'_>) -> Outcome {
         facts.extend(
             run.failure.as_ref().map(|it| ("Stopped", format!("{}. {}", it.message, it.hint))),
         );
-        ui.table(
-            &facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]).collect::<Vec<_>>(),
-        );
+        ui.table(facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]));
         ui.title("Events");
-        ui.table(&events.iter().map(event_row).collect::<Vec<_>>());
+        ui.table(events.iter().map(event_row));
         for approval in &run.pending_approvals {
             ui.title(format!(
                 "{} waits for approval, since {}",
@@ -198,7 +184,9 @@ fn event_row(event: &Value) -> Vec<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let keys = ["tool_name", "decided_by", "reason", "arguments", "iteration", "status"];
     let details = keys.iter().filter_map(|key| event["payload"].get(key)).map(text);
-    let time = local_time(&text(&event["created_at"]), "%H:%M:%S");
+    let time = text(&event["created_at"]);
+    let local = |it: Timestamp| it.to_zoned(TimeZone::system()).strftime("%H:%M:%S").to_string();
+    let time = time.parse().map(local).unwrap_or(time);
     vec![time, text(&event["event_type"]), details.collect::<Vec<_>>().join(" ")]
 }
 

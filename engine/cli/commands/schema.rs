@@ -1,12 +1,15 @@
+//! `teamai schema`: prints or writes the JSON Schemas.
+
 use std::path::PathBuf;
 
 use serde_json::json;
 use teamai_base::Error;
 use teamai_plans::{Plan, TeamPlan};
-use teamai_schemas::{Schema, did_you_mean};
+use teamai_schemas::Schema;
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::to_json;
+use crate::words::suggestion;
 
 const OUTPUTS: &[Schema] =
     &[Schema::of::<Plan>("plan", &[]), Schema::of::<TeamPlan>("pull-request-plan", &[])];
@@ -29,10 +32,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         all.filter(|schema| args.name.as_ref().is_none_or(|name| name == schema.name)).collect();
     match (&args.name, &args.out, &chosen[..]) {
         (Some(name), _, []) => {
-            let help = match did_you_mean(name.trim_end_matches(".yaml"), names.iter().copied()) {
-                Some(meant) => format!("Did you mean `{meant}`?"),
-                None => format!("Use one of {}.", names.join(", ")),
-            };
+            let help = suggestion(name.trim_end_matches(".yaml"), names.iter().copied());
+            let help = help.unwrap_or_else(|| format!("Use one of {}.", names.join(", ")));
             return Err(Error::failed(format!("there is no schema `{name}`"), help));
         }
         (_, Some(out), _) => {
@@ -40,20 +41,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             for schema in chosen {
                 let path = folder.join(format!("{}.schema.json", schema.name));
                 context.write(&path, to_json(&schema.to_json())?)?;
-                ui.done(format!(
-                    "{} {}",
-                    if context.dry_run { "Would write" } else { "Wrote" },
-                    ui.path(&path)
-                ));
+                let verb = if context.dry_run { "Would write" } else { "Wrote" };
+                ui.done(format!("{verb} {}", ui.path(&path)));
             }
         }
         (Some(_), None, [schema, ..]) => ui.print_json(&schema.to_json())?,
         (None, None, _) if ui.json => {
-            let schemas: Vec<_> = chosen
-                .iter()
-                .map(|schema| json!({ "name": schema.name, "files": schema.files }))
-                .collect();
-            ui.print_json(&json!({ "format_version": 1, "schemas": schemas }))?;
+            let entry = |schema: &&Schema| json!({ "name": schema.name, "files": schema.files });
+            ui.print_report(json!({ "schemas": Vec::from_iter(chosen.iter().map(entry)) }))?;
         }
         (None, None, _) => {
             let row = |schema: &&Schema| {
@@ -64,7 +59,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 };
                 vec![schema.name.to_owned(), files]
             };
-            ui.table(&chosen.iter().map(row).collect::<Vec<_>>());
+            ui.table(chosen.iter().map(row));
         }
     }
     Ok(Exit::Done)

@@ -1,3 +1,5 @@
+//! `teamai score`: reports the scores of archived sessions, or archives and scores those that are due.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -98,12 +100,19 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     Ok(exit)
 }
 
-/// Archives and judges what an unattended run has left. What fails waits for the next drain.
-pub(super) fn drain(context: &Context<'_>) -> Outcome {
-    let install = match context.install() {
-        Err(Error::NotJoined) => return Ok(Exit::Done),
-        install => install?,
-    };
+/// Archives and judges what an unattended run has left, unless that run is part of another. What
+/// fails waits for the next drain, so the run's own result stands.
+pub(super) fn drain_if_unattended(context: &Context<'_>) {
+    if context.machine.unattended()
+        && context.machine.variable("TEAMAI_RUN_ID").is_none()
+        && let Err(error) = drain(context)
+    {
+        context.ui.warn(format!("No sessions were published: {error}"));
+    }
+}
+
+fn drain(context: &Context<'_>) -> Outcome {
+    let Some(install) = context.install_if_any()? else { return Ok(Exit::Done) };
     // What the team's own version does is unknown, so it runs even if nothing is due.
     let is_teams =
         Library::here(context.machine)?.names().any(|it| it == (FINISHED_SESSIONS, Origin::Team));
@@ -115,10 +124,7 @@ impl Drain {
     /// Each install's sessions go to its own team, by that team's workflow.
     fn machine(&mut self, context: &Context<'_>) -> Outcome {
         let (machine, ui, mut exit) = (context.machine, context.ui, Exit::Done);
-        let here = match Install::find(machine) {
-            Err(Error::NotJoined) => None,
-            install => Some(install?),
-        };
+        let here = context.install_if_any()?;
         let mut others: Vec<Install> = Install::all(machine).into_iter().flatten().collect();
         if here.is_none() && others.is_empty() {
             ui.info("No team is set up on this machine, so there is nothing to drain.");
@@ -147,9 +153,9 @@ impl Drain {
 
     /// Drains one install, and tells of what no drain will mend.
     fn install(&mut self, install: &Install, always: bool, context: &Context<'_>) -> Outcome {
-        let (ui, archivist) = (context.ui, SessionPublisher::open(context.machine, install)?);
-        let ended = self.work(&archivist, install, always, context);
-        let given_up = archivist.given_up();
+        let (ui, publisher) = (context.ui, SessionPublisher::open(context.machine, install)?);
+        let ended = self.work(&publisher, install, always, context);
+        let given_up = publisher.given_up();
         self.given_up += given_up.len();
         if !given_up.is_empty() {
             ui.warn(format!(
@@ -158,9 +164,9 @@ impl Drain {
             ));
         }
         if !matches!(ended, Ok(Exit::Done)) {
-            let due = archivist.due(self.project.as_deref(), false);
-            self.is_unfinished |= archivist.unscored() > 0
-                || archivist.has_unsent_scores()
+            let due = publisher.due(self.project.as_deref(), false);
+            self.is_unfinished |= publisher.unscored() > 0
+                || publisher.has_unsent_scores()
                 || due.is_ok_and(|due| !due.sessions.is_empty());
         }
         let is_held = std::mem::take(&mut self.is_held);
@@ -170,12 +176,12 @@ impl Drain {
     /// Tells of the sessions that stay, and returns those that go.
     fn tell(
         &mut self,
-        archivist: &SessionPublisher<'_>,
+        publisher: &SessionPublisher<'_>,
         install: &Install,
         due: Due,
         context: &Context<'_>,
     ) -> Vec<Session> {
-        self.is_held = session::tell_of_doubts(archivist, install, &due, &mut self.told, context);
+        self.is_held = session::tell_of_doubts(publisher, install, &due, &mut self.told, context);
         self.counts[2] += due.private.len() + due.closed.len();
         let way = "To archive a folder's sessions, list it under `sessions.folders` in ~/.teamai/config.yaml.";
         tell_of_kept(&due.private, way, context);
@@ -187,7 +193,7 @@ impl Drain {
     /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
     fn work(
         &mut self,
-        archivist: &SessionPublisher<'_>,
+        publisher: &SessionPublisher<'_>,
         install: &Install,
         always: bool,
         context: &Context<'_>,
@@ -195,22 +201,22 @@ impl Drain {
         let (ui, project) = (context.ui, self.project.clone());
         let project = project.as_deref();
         if context.dry_run {
-            let due = self.tell(archivist, install, archivist.due(project, false)?, context);
+            let due = self.tell(publisher, install, publisher.due(project, false)?, context);
             if due.is_empty() && !ui.json {
                 ui.line(format!("No session is due for {}.", install.remote));
             }
-            let unscored = archivist.unscored() + due.len();
-            if archivist.judges() && unscored > 0 {
+            let unscored = publisher.unscored() + due.len();
+            if publisher.judges() && unscored > 0 {
                 ui.info(format!("An agent would score {}.", counted(unscored, "session")));
             }
-            return session::archive(archivist, due, install, context);
+            return session::archive(publisher, due, install, context);
         }
         // Session starts are frequent, and do not queue up.
-        let Some(_lock) = archivist.notes().hold(project.is_some())? else { return Ok(Exit::Done) };
-        let due = self.tell(archivist, install, archivist.due(project, true)?, context);
-        archivist.update_owing();
-        let mut left = archivist.unscored() + due.len();
-        if !always && left == 0 && !archivist.has_unsent_scores() {
+        let Some(_lock) = publisher.notes().hold(project.is_some())? else { return Ok(Exit::Done) };
+        let due = self.tell(publisher, install, publisher.due(project, true)?, context);
+        publisher.update_owing();
+        let mut left = publisher.unscored() + due.len();
+        if !always && left == 0 && !publisher.has_unsent_scores() {
             return Ok(Exit::Done);
         }
 
@@ -219,26 +225,22 @@ impl Drain {
             .variables
             .insert(DRAIN.to_owned(), project.unwrap_or(Path::new("")).display().to_string());
         // Many members have a subscription to a tool, and no key for the built-in agent.
-        let own = due.last().map(|session| session.tool).or_else(|| archivist.last_unscored_tool());
+        let own = due.last().map(|session| session.tool).or_else(|| publisher.last_unscored_tool());
         let judge =
-            self.judge.or_else(|| own.filter(|_| archivist.judges() && !has_model(&machine)));
-        let (before, mut ended) = (archivist.progress(), Ok(Exit::Done));
+            self.judge.or_else(|| own.filter(|_| publisher.judges() && !has_model(&machine)));
+        let context = &Context { machine: &machine, ..*context };
+        let (before, mut ended) = (publisher.progress(), Ok(Exit::Done));
         for _ in 0..MOST_RUNS {
-            ended = run_to_end(
-                FINISHED_SESSIONS,
-                json!({}),
-                judge,
-                &Context { machine: &machine, ..*context },
-            );
-            let earlier = std::mem::replace(&mut left, archivist.unscored());
+            ended = run_to_end(FINISHED_SESSIONS, judge, context);
+            let earlier = std::mem::replace(&mut left, publisher.unscored());
             if !matches!(ended, Ok(Exit::Done)) || left == 0 || left >= earlier {
                 break;
             }
         }
-        archivist.update_owing();
-        let [archived, scored] = archivist.progress().since(&before);
+        publisher.update_owing();
+        let [archived, scored] = publisher.progress().since(&before);
         (self.counts[0], self.counts[1]) = (self.counts[0] + archived, self.counts[1] + scored);
-        ended.map(|exit| if exit == Exit::Done { exit } else { Exit::Incomplete })
+        ended.map(|exit| Exit::done_if(exit == Exit::Done))
     }
 }
 
@@ -264,14 +266,14 @@ fn tell_of_kept(kept: &[Session], way: &str, context: &Context<'_>) {
 
 fn report(offline: bool, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
-    let archivist = SessionPublisher::open(context.machine, &install)?;
-    if !offline && archivist.archive().exists() {
+    let publisher = SessionPublisher::open(context.machine, &install)?;
+    if !offline && publisher.archive().exists() {
         ui.working(&format!("Fetching {}", install.remote));
-        if let Err(why) = archivist.archive().fetch(ui.network()) {
+        if let Err(why) = publisher.archive().fetch(ui.network()) {
             ui.warn(format!("Cannot fetch the archive ({why}). This is what was last fetched."));
         }
     }
-    let listed = archivist.listed();
+    let listed = publisher.listed();
     let mut scores = BTreeMap::<&str, Vec<u8>>::new();
     for (name, score) in listed.iter().flat_map(|(_, session)| &session.scores) {
         scores.entry(name).or_default().push(*score);
@@ -292,20 +294,14 @@ fn report(offline: bool, context: &Context<'_>) -> Outcome {
             json!({"scorers": Vec::from_iter(scorers), "sessions": Vec::from_iter(sessions)}),
         );
     }
-    let mut scored: Vec<_> = listed
-        .iter()
-        .filter_map(|(repo, it)| {
-            let (name, score) = it.scores.iter().min_by_key(|(_, score)| **score)?;
-            Some((score, name, repo, it))
-        })
-        .collect();
-    ui.line(format!(
-        "The archive has {}, {} of them scored.",
-        counted(listed.len(), "session"),
-        scored.len()
-    ));
+    let lowest = listed.iter().filter_map(|(repo, it)| {
+        let (name, score) = it.scores.iter().min_by_key(|(_, score)| **score)?;
+        Some((score, name, repo, it))
+    });
+    let (mut scored, all) = (Vec::from_iter(lowest), counted(listed.len(), "session"));
+    ui.line(format!("The archive has {all}, {} of them scored.", scored.len()));
     if scored.is_empty() {
-        if !archivist.judges() {
+        if !publisher.judges() {
             ui.info("To have sessions scored, add scorers/<name>.md to the team repo, and `sessions: true` to scorers/scoring.yaml.");
         }
         return Ok(Exit::Done);
@@ -313,19 +309,11 @@ fn report(offline: bool, context: &Context<'_>) -> Outcome {
     let row = |(name, all): (&&str, &Vec<u8>)| {
         vec![(*name).to_owned(), format!("{:.1} of 10", mean(all)), counted(all.len(), "session")]
     };
-    ui.title("Mean");
-    ui.table(&scores.iter().map(row).collect::<Vec<_>>());
+    ui.titled_table("Mean", scores.iter().map(row));
     scored.sort_by_key(|(score, .., session)| (**score, std::cmp::Reverse(&session.created_at)));
     let rows = scored.iter().take(LOWEST).map(|(score, name, repo, it)| {
-        vec![
-            (*name).clone(),
-            score.to_string(),
-            it.author.clone(),
-            (*repo).clone(),
-            it.title.clone(),
-        ]
+        [*name, &score.to_string(), &it.author, *repo, &it.title].map(String::clone).to_vec()
     });
-    ui.title("Lowest");
-    ui.table(&rows.collect::<Vec<_>>());
+    ui.titled_table("Lowest", rows);
     Ok(Exit::Done)
 }

@@ -1,3 +1,5 @@
+//! `teamai skill`: the arguments that it shares with `skills`, and excluding skills.
+
 use serde_json::json;
 use teamai_schemas::Kind;
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 use teamai_agent::{Setup, SkillCopy, SkillPlace, SkillStatus, SkillSurvey};
 use teamai_base::Error;
-use teamai_schemas::{Kind, printable};
+use teamai_schemas::Kind;
 
 use crate::context::{Context, Exit, Outcome};
 use crate::selection::unknown;
@@ -38,12 +38,7 @@ pub(super) fn list(setup: &Setup, context: &Context<'_>) -> Outcome {
         let row = |copy: &SkillCopy| {
             vec![copy.name.clone(), copy.origin.to_string(), path(copy, context), String::new()]
         };
-        let rows: Vec<_> =
-            survey.skills.iter().filter(|copy| copy.status == status).map(row).collect();
-        if !rows.is_empty() {
-            ui.title(title);
-            ui.table(&rows);
-        }
+        ui.titled_table(title, survey.skills.iter().filter(|copy| copy.status == status).map(row));
     }
     if survey.skills.is_empty() {
         ui.line("No skills. `teamai skills paths` shows where they are looked for.");
@@ -79,12 +74,9 @@ pub(super) fn show(setup: &Setup, name: &str, context: &Context<'_>) -> Outcome 
     for other in others.iter().filter(|other| other.status == SkillStatus::Shadowed) {
         ui.line(format!("Shadows {} ({})", path(other, context), other.origin));
     }
-    ui.print(&format!("\n{}\n", printable(body.trim())));
-    active
-        .iter()
-        .chain(&others)
-        .flat_map(|copy| copy.remarks())
-        .for_each(|it| ui.warn(ui.prose(&it)));
+    ui.passage(&format!("\n{}", body.trim()));
+    let remarks = active.iter().chain(&others).flat_map(|copy| copy.remarks());
+    remarks.for_each(|it| ui.warn(ui.prose(&it)));
     Ok(Exit::Done)
 }
 
@@ -94,14 +86,12 @@ pub(super) fn paths(setup: &Setup, context: &Context<'_>) -> Outcome {
         return context.finish(json!({"paths": places}));
     }
     let row = |place: &SkillPlace| {
-        let path = place
-            .path
-            .as_deref()
-            .map_or_else(|| format!("the {} skills", place.origin), |it| ui.path(it));
+        let path = place.path.as_deref().map(|it| ui.path(it));
+        let path = path.unwrap_or_else(|| format!("the {} skills", place.origin));
         vec![place.origin.to_string(), path, if place.exists { "" } else { "absent" }.to_owned()]
     };
     ui.title("The first skill of a name wins");
-    ui.table(&places.iter().map(row).collect::<Vec<_>>());
+    ui.table(places.iter().map(row));
     Ok(Exit::Done)
 }
 
@@ -119,5 +109,5 @@ pub(super) fn check(setup: &Setup, context: &Context<'_>) -> Outcome {
             _ => ui.line(format!("{all}, {invalid} invalid.")),
         }
     }
-    Ok(if invalid == 0 { Exit::Done } else { Exit::Incomplete })
+    Ok(Exit::done_if(invalid == 0))
 }

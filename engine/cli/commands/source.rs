@@ -1,22 +1,20 @@
+//! `teamai source`: lists and browses sources of skills, and proposes changes to them.
+
 use serde_json::{Value, json};
 use teamai_core::Install;
 use teamai_publish::{NewSource, SourceChange};
-use teamai_schemas::{Body, Pin, Resource, Subscription, Team, redact};
+use teamai_schemas::{Pin, Resource, Subscription, Team, redact};
 
+use crate::propose;
+use crate::args::Yes;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::Consent;
-use crate::propose;
+use crate::survey::about;
 use crate::words::short;
 
 /// Take skills from other repos, each pinned at a reviewed commit
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the team's sources, their pins and their skills
     List,
     /// List the skills that a source, or any repo, offers at its newest commit
@@ -39,30 +37,27 @@ enum Command {
         /// Take only these skills
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         skill: Vec<String>,
-        /// Do not ask
-        #[arg(short, long)]
-        yes: bool,
+        #[command(flatten)]
+        consent: Yes,
     },
     /// Propose dropping a source and its skills
     Remove {
         /// The source's name
         name: String,
-        /// Do not ask
-        #[arg(short, long)]
-        yes: bool,
+        #[command(flatten)]
+        consent: Yes,
     },
     /// Propose pinning a source, or all of them, at the newest commit
     Update {
         /// Only this source
         name: Option<String>,
-        /// Do not ask
-        #[arg(short, long)]
-        yes: bool,
+        #[command(flatten)]
+        consent: Yes,
     },
 }
 
 #[derive(clap::Args)]
-struct Place {
+pub(crate) struct Place {
     /// Look for skills only in this folder of the repo
     #[arg(long, value_name = "DIR")]
     path: Option<String>,
@@ -73,37 +68,30 @@ struct Place {
 
 impl Place {
     fn in_repo(&self, repo: &str) -> NewSource {
-        let mut source = NewSource::default();
-        source.repo = repo.trim().to_owned();
-        (source.path, source.reference) = (self.path.clone(), self.reference.clone());
-        source
+        let (path, reference) = (self.path.clone(), self.reference.clone());
+        NewSource { repo: repo.trim().to_owned(), path, reference, ..NewSource::default() }
     }
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let (change, yes) = match &args.command {
+    let (change, consent) = match command {
         Some(Command::List) | None => return list(&install.team()?.team, context),
         Some(Command::Browse { source, place }) => return browse(&install, source, place, context),
-        Some(Command::Add { repo, name, place, skill, yes }) => {
+        Some(Command::Add { repo, name, place, skill, consent }) => {
             let mut source = place.in_repo(repo);
             (source.name, source.skills) = (name.clone(), skill.clone());
-            (SourceChange::Add(source), yes)
+            (SourceChange::Add(source), consent)
         }
-        Some(Command::Remove { name, yes }) => (SourceChange::Remove(name.clone()), yes),
-        Some(Command::Update { name, yes }) => (SourceChange::Update(name.clone()), yes),
+        Some(Command::Remove { name, consent }) => (SourceChange::Remove(name.clone()), consent),
+        Some(Command::Update { name, consent }) => (SourceChange::Update(name.clone()), consent),
     };
     propose::fetch(&install, context)?;
     let offer =
         teamai_publish::change_sources(&install, context.machine, context.ui.network(), &change)?;
     // A scheduled job may propose: nothing reaches members before the team has reviewed it.
-    let ask = context.ui.interactive && !yes;
-    propose::send(
-        &install,
-        &offer,
-        if ask { Consent::Ask("--yes") } else { Consent::Given },
-        context,
-    )
+    let consent = Consent::by("--yes", consent.yes || !context.ui.interactive);
+    propose::send(&install, &offer, consent, context)
 }
 
 fn commit(source: &Subscription) -> Option<&str> {
@@ -146,7 +134,7 @@ fn list(team: &Team, context: &Context<'_>) -> Outcome {
     } else if rows.is_empty() {
         ui.line("The team has no sources. `teamai source add REPO` proposes one.");
     } else {
-        ui.table(&rows);
+        ui.table(rows);
     }
     Ok(Exit::Done)
 }
@@ -172,11 +160,7 @@ fn browse(install: &Install, named: &str, place: &Place, context: &Context<'_>) 
         }
     };
     let row = |skill: &Resource| {
-        let description = match &skill.body {
-            Body::Skill(skill) => skill.description.clone(),
-            _ => String::new(),
-        };
-        vec![skill.address.name().to_owned(), here(skill).to_owned(), description]
+        vec![skill.address.name().to_owned(), here(skill).to_owned(), about(skill, false)]
     };
     let rows: Vec<Vec<String>> = offered.resources.iter().map(row).collect();
     if ui.json {
@@ -185,9 +169,8 @@ fn browse(install: &Install, named: &str, place: &Place, context: &Context<'_>) 
         ui.print_report(
             json!({"commit": commit, "skills": Value::from_iter(rows.iter().map(entry))}),
         )?;
-    } else if !rows.is_empty() {
-        ui.table(&rows);
+    } else {
+        ui.table(rows);
     }
-    let broken = offered.problems.iter().any(|problem| problem.is_error());
-    Ok(if broken { Exit::Incomplete } else { Exit::Done })
+    Ok(Exit::done_if(!offered.problems.iter().any(|problem| problem.is_error())))
 }

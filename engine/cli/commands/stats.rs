@@ -1,3 +1,5 @@
+//! `teamai stats`: shows which resources and documents are used.
+
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -31,7 +33,7 @@ struct Report {
     #[serde(flatten)]
     usage: Usage,
     never_recalled: Vec<Document>,
-    not_observed: Blind,
+    not_observed: NotObserved,
 }
 
 #[derive(Serialize)]
@@ -42,7 +44,7 @@ struct Document {
 
 /// Where a count of zero proves nothing.
 #[derive(Serialize)]
-struct Blind {
+struct NotObserved {
     /// The team has resources of these kinds, and no call shows their use.
     kinds: Vec<Kind>,
     /// The member's tools that have no hook after a tool call.
@@ -55,20 +57,18 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
     let team = fetch::online(context, &install, args.offline, || install.team())?.team;
     let usage = Credit::of(context.machine, &install).usage(&team);
-    let blind = Blind::of(&team, context.tools(&install)?);
+    let unseen = NotObserved::of(&team, context.tools(&install)?);
     let never_recalled = never_recalled(&usage, &install, context).unwrap_or_else(|error| {
         ui.warn(format!("Cannot tell which documents were never recalled: {error}"));
         Vec::new()
     });
     usage.unreadable.iter().for_each(|why| ui.warn(format!("Not counted: {why}")));
     if ui.json {
-        return context.finish(Report { usage, never_recalled, not_observed: blind });
+        return context.finish(Report { usage, never_recalled, not_observed: unseen });
     }
     resources(ui, &usage);
     documents(ui, &usage.documents, &never_recalled);
-    ui.line("");
-    ui.title("What this cannot see");
-    limits(&usage, &blind).iter().for_each(|line| ui.line(format!("  {line}")));
+    ui.section("What this cannot see", limits(&usage, &unseen));
     Ok(Exit::Done)
 }
 
@@ -86,18 +86,16 @@ fn never_recalled(
     Ok(all.into_iter().map(|(r#type, id)| Document { r#type, id }).collect())
 }
 
-impl Blind {
+impl NotObserved {
     fn of(team: &Team, mut tools: Vec<&'static str>) -> Self {
         tools.retain(|id| {
             provider(id).is_some_and(|tool| !tool.events().contains(&Event::POST_TOOL_USE))
         });
         let hidden = |kind: &Kind| {
+            let mut own = team.resources.iter().filter(|one| !one.is_built_in());
             !OBSERVED.contains(kind)
                 && *kind != Kind::Doc
-                && team
-                    .resources
-                    .iter()
-                    .any(|one| one.address.kind() == *kind && !one.is_built_in())
+                && own.any(|it| it.address.kind() == *kind)
         };
         let off = |builtin: &&Builtin| {
             [Event::POST_TOOL_USE, Event::PROMPT_SUBMIT].contains(&builtin.event)
@@ -134,11 +132,8 @@ fn resources(ui: &Ui, usage: &Usage) {
         vec![one.resource.to_string(), uses, members, aged(one.last_used.as_deref()), mine]
     };
     table(ui, ["RESOURCE", "USES", "MEMBERS", "LAST USED", "YOU"], used.iter().map(row));
-    if !unused.is_empty() {
-        ui.line("");
-        ui.title(format!("Never used, as far as reported: {}", unused.len()));
-        unused.iter().for_each(|one| ui.line(format!("  {}", one.resource)));
-    }
+    let heading = format!("Never used, as far as reported: {}", unused.len());
+    ui.section(&heading, unused.iter().map(|one| one.resource.to_string()));
 }
 
 fn documents(ui: &Ui, all: &[DocumentUse], never: &[Document]) {
@@ -146,8 +141,7 @@ fn documents(ui: &Ui, all: &[DocumentUse], never: &[Document]) {
         return;
     }
     let shown = if ui.style.verbose { all.len() } else { all.len().min(MOST_DOCUMENTS) };
-    ui.line("");
-    ui.title(match shown < all.len() {
+    ui.heading(match shown < all.len() {
         true => format!("Found by recall: {}, of which the top {shown} (-v lists all)", all.len()),
         false => format!("Found by recall: {}", all.len()),
     });
@@ -156,34 +150,25 @@ fn documents(ui: &Ui, all: &[DocumentUse], never: &[Document]) {
             (0, 0) => "-".to_owned(),
             (recalls, votes) => format!("{recalls}, votes {votes}"),
         };
-        let numbers = [one.recalls.to_string(), one.votes.to_string(), one.members.to_string()];
-        [one.id.clone()]
-            .into_iter()
-            .chain(numbers)
-            .chain([aged(one.last_recalled.as_deref()), mine])
-            .collect()
+        let [recalls, votes, members] =
+            [one.recalls.to_string(), one.votes.to_string(), one.members.to_string()];
+        vec![one.id.clone(), recalls, votes, members, aged(one.last_recalled.as_deref()), mine]
     };
     let heads = ["DOCUMENT", "RECALLS", "VOTES", "MEMBERS", "LAST RECALLED", "YOU"];
     table(ui, heads, all[..shown].iter().map(row));
-    if never.is_empty() {
-        return;
-    }
-    ui.line("");
-    ui.title(format!(
-        "Never recalled, of the docs and learnings that you receive: {}",
-        never.len()
-    ));
     let shown = if ui.style.verbose { never.len() } else { never.len().min(MOST_DOCUMENTS) };
-    never[..shown].iter().for_each(|one| ui.line(format!("  {}/{}", one.r#type, one.id)));
-    if shown < never.len() {
-        ui.line(format!("  and {} more (-v lists all)", never.len() - shown));
-    }
+    let more =
+        (shown < never.len()).then(|| format!("and {} more (-v lists all)", never.len() - shown));
+    let heading =
+        format!("Never recalled, of the docs and learnings that you receive: {}", never.len());
+    let names = never[..shown].iter().map(|one| format!("{}/{}", one.r#type, one.id));
+    ui.section(&heading, names.chain(more));
 }
 
 fn table<const N: usize>(ui: &Ui, heads: [&str; N], rows: impl Iterator<Item = Vec<String>>) {
     let rows: Vec<_> = [heads.map(str::to_owned).to_vec()].into_iter().chain(rows).collect();
     if rows.len() > 1 {
-        ui.table(&rows);
+        ui.table(rows);
     }
 }
 
@@ -200,7 +185,7 @@ fn aged(time: Option<&str>) -> String {
     }
 }
 
-fn limits(usage: &Usage, blind: &Blind) -> Vec<String> {
+fn limits(usage: &Usage, unseen: &NotObserved) -> Vec<String> {
     let mut lines = Vec::new();
     match usage.reporting {
         Reporting::OffByTeam => lines.push(
@@ -222,21 +207,21 @@ fn limits(usage: &Usage, blind: &Blind) -> Vec<String> {
             "{who} reported nothing: no use yet, no pull since, or reporting is off."
         ));
     }
-    if !blind.kinds.is_empty() {
-        let kinds = listed(blind.kinds.iter().map(|kind| kind.plural()));
+    if !unseen.kinds.is_empty() {
+        let kinds = listed(unseen.kinds.iter().map(|kind| kind.plural()));
         lines.push(format!("The effect of {kinds}, which apply without being called."));
     }
-    lines.push(match blind.tools.as_slice() {
+    lines.push(match unseen.tools.as_slice() {
         [] => "Use in a tool that runs no hooks, and docs that are opened without a recall.".to_owned(),
         tools => format!(
             "Use in a tool that runs no hooks, such as your {}, and docs that are opened without a recall.",
             listed(tools)
         ),
     });
-    if !blind.hooks_off.is_empty() {
+    if !unseen.hooks_off.is_empty() {
         lines.push(format!(
             "What the hooks that the team turned off would record: {}.",
-            listed(&blind.hooks_off)
+            listed(&unseen.hooks_off)
         ));
     }
     lines

@@ -1,3 +1,5 @@
+//! `teamai status`: what is fetched, applied and pending here.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
@@ -7,9 +9,9 @@ use teamai_schemas::{Address, Kind};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::survey::Survey;
-use crate::words::{local_time, short, timestamp};
+use crate::words::{commas, local_time, short, timestamp};
 
-/// Show where this machine stands, without fetching
+/// Show what is applied and what is pending here, without fetching
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// List every install on this machine, and flag those whose project is gone
@@ -37,7 +39,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let last = survey.history.first();
     let drafts = super::drafts::listed(install, context);
 
-    ui.errors(&plan.problems);
+    context.errors(&plan.problems);
     if ui.json {
         ui.print_report(json!({
             "team": plan.target.team,
@@ -73,9 +75,6 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         Some(commit) => short(commit).to_owned(),
     };
-    let names = |addresses: &mut dyn Iterator<Item = &Address>| {
-        addresses.map(Address::to_string).collect::<Vec<_>>().join(", ")
-    };
     let team = &survey.revision.team;
     let roles = match (audience.roles.join(", "), team.members.is_some()) {
         (roles, true) if roles.is_empty() => "none in manifest/members.yaml".to_owned(),
@@ -85,46 +84,32 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         (roles, false) => roles,
     };
+    let pending = if plan.summary.pending() || plan.summary.hold > 0 {
+        format!("{}; see `teamai plan`", plan.summary.words(false))
+    } else if plan.pending() {
+        "a script to run; see `teamai plan`".to_owned()
+    } else {
+        "nothing".to_owned()
+    };
+    let last = last.map(|run| format!("{}, by {}", local_time(timestamp(run.time)), run.command));
+    let tools = &plan.target.tools;
     let lines = [
         ("Team", format!("{} ({})", plan.target.team, install.remote)),
         ("Member", install.config.username.clone().unwrap_or_default()),
         ("Scope", format!("{}, in {}", install.scope_name(), ui.path(&plan.target.root))),
         ("Data", ui.path(&install.data)),
         ("Applied", applied),
-        (
-            "Last change",
-            last.map(|run| format!("{}, by {}", local_time(timestamp(run.time)), run.command))
-                .unwrap_or_default(),
-        ),
+        ("Last change", last.unwrap_or_default()),
         ("Roles", roles),
         ("Projects", audience.projects.join(", ")),
         ("Tags", audience.tags.join(", ")),
         ("Excluded", audience.excluded_skills.join(", ")),
-        (
-            "Tools",
-            if plan.target.tools.is_empty() {
-                "none".to_owned()
-            } else {
-                plan.target.tools.join(", ")
-            },
-        ),
-        (
-            "Resources",
-            counts.iter().map(|(kind, count)| kind.counted(*count)).collect::<Vec<_>>().join(", "),
-        ),
-        (
-            "Pending",
-            if plan.summary.pending() || plan.summary.hold > 0 {
-                format!("{}; see `teamai plan`", plan.summary.words(false))
-            } else if plan.pending() {
-                "a script to run; see `teamai plan`".to_owned()
-            } else {
-                "nothing".to_owned()
-            },
-        ),
-        ("Your versions", names(&mut edited.into_iter())),
+        ("Tools", if tools.is_empty() { "none".to_owned() } else { tools.join(", ") }),
+        ("Resources", commas(counts.iter().map(|(kind, count)| kind.counted(*count)))),
+        ("Pending", pending),
+        ("Your versions", commas(edited)),
         ("Drafts", super::drafts::in_words(&drafts)),
-        ("Only yours", names(&mut own.into_iter())),
+        ("Only yours", commas(own)),
     ];
     for (label, text) in lines.into_iter().filter(|(_, text)| !text.is_empty()) {
         ui.line(format!("{:15}{text}", format!("{label}:")));
@@ -133,24 +118,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 }
 
 fn all(context: &Context<'_>) -> Outcome {
-    let ui = context.ui;
-    let (mut installs, mut exit) = (Vec::new(), Exit::Done);
-    for install in Install::all(context.machine) {
-        match install {
-            Ok(install) => installs.push(install),
-            Err(error) => {
-                ui.error(&error);
-                exit = Exit::Incomplete;
-            }
-        }
-    }
-    let root = |install: &Install| {
-        install
-            .workspace
-            .as_ref()
-            .map_or(&context.machine.home, |workspace| &workspace.main)
-            .clone()
-    };
+    let (ui, home) = (context.ui, &context.machine.home);
+    let (installs, exit) = context.readable(Install::all(context.machine), usize::MAX);
+    let root = |install: &Install| install.workspace.as_ref().map_or(home, |it| &it.main).clone();
     if ui.json {
         let entry = |install: &Install| {
             let (scope, remote) = (install.scope_name(), install.remote.as_str());
@@ -167,7 +137,7 @@ fn all(context: &Context<'_>) -> Outcome {
         let remark = if root(install).exists() { "" } else { "orphan" };
         vec![scope, place, install.remote.to_string(), remark.to_owned()]
     };
-    ui.table(&installs.iter().map(row).collect::<Vec<_>>());
+    ui.table(installs.iter().map(row));
     if installs.iter().any(|install| !root(install).exists()) {
         ui.line("An orphan's project is gone. Clear it with `teamai -C PROJECT uninstall`.");
     }

@@ -1,6 +1,8 @@
+//! `teamai tags`: lists tags, subscribes to them, and drafts edits of tags.yaml.
+
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use teamai_base::Error;
 use teamai_core::Install;
 use teamai_documents::Entry;
@@ -8,20 +10,15 @@ use teamai_publish::Drafts;
 use teamai_schemas::{About, Address, Kind, Team};
 
 use crate::context::{Context, Exit, Outcome};
-use crate::manifest::spells;
-use crate::selection::{broken, checked_team, choose, toggled, unknown, unreadable};
+use crate::selection::{checked_team, choose, toggled, unknown, unreadable};
+use crate::words::commas;
+use crate::yaml::{self, spells};
 
 /// List the team's tags, subscribe to some, or tag a resource
 ///
 /// A subscription adds every skill with that tag, and drops tagged rules that have none of yours.
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the team's tags
     List,
     /// Subscribe to tags
@@ -43,7 +40,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Tagging {
+pub(crate) struct Tagging {
     /// The kind of resource
     #[arg(value_name = "TYPE", value_parser = ["skills", "rules"])]
     section: String,
@@ -54,9 +51,9 @@ struct Tagging {
     tags: Vec<String>,
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let (tags, on) = match &args.command {
+    let (tags, on) = match command {
         Some(Command::Subscribe { tags }) => (tags, true),
         Some(Command::Unsubscribe { tags }) => (tags, false),
         Some(Command::Add(tagging)) => return draft(&install, tagging, true, context),
@@ -101,11 +98,7 @@ fn draft(install: &Install, tagging: &Tagging, on: bool, context: &Context<'_>) 
             let written = format!("{name}.md");
             let has_ending = kind == Kind::Rule && file[section].get(&written).is_some();
             let key = if has_ending { written } else { name.to_owned() };
-            let old = match &file[section][&key] {
-                Value::Array(old) => old.clone(),
-                Value::Null => Vec::new(),
-                one => vec![one.clone()],
-            };
+            let old = yaml::items(&file[section][&key]);
             let mut new = old.clone();
             for tag in &tags {
                 if !on {
@@ -136,7 +129,7 @@ fn tagged(team: &Team) -> BTreeMap<&str, Vec<Address>> {
 
 fn list(install: &Install, context: &Context<'_>) -> Outcome {
     let (ui, team) = (context.ui, install.team()?.team);
-    let exit = broken(&team.problems, context, |problem| problem.about == About::Tags);
+    let exit = context.errors(team.problems.iter().filter(|problem| problem.about == About::Tags));
     let tagged = tagged(&team);
     let subscribed = |tag: &str| install.config.subscribed_tags.iter().any(|own| own == tag);
     if ui.json {
@@ -144,13 +137,11 @@ fn list(install: &Install, context: &Context<'_>) -> Outcome {
         ui.print_report(json!({"tags": tags.collect::<Vec<_>>()}))?;
     } else if tagged.is_empty() && exit == Exit::Done {
         ui.line("The team has no tags. They are declared in tags.yaml.");
-    } else if !tagged.is_empty() {
+    } else {
         let row = |(tag, resources): (&&str, &Vec<Address>)| {
-            let names: Vec<String> = resources.iter().map(Address::to_string).collect();
-            vec![format!("{} {tag}", if subscribed(tag) { "*" } else { " " }), names.join(", ")]
+            vec![format!("{} {tag}", if subscribed(tag) { "*" } else { " " }), commas(resources)]
         };
-        ui.title("The team's tags (* subscribed)");
-        ui.table(&tagged.iter().map(row).collect::<Vec<_>>());
+        ui.titled_table("The team's tags (* subscribed)", tagged.iter().map(row));
     }
     Ok(exit)
 }

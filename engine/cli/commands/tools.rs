@@ -1,14 +1,17 @@
+//! `teamai tools`: shows each AI tool, and what it receives.
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_providers::Route;
-use teamai_schemas::{Kind, did_you_mean, listed};
+use teamai_schemas::{Kind, listed};
 use teamai_setup::{Tool, ToolState};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::survey::Survey;
 use crate::ui::Ui;
+use crate::words::suggestion;
 
 /// Show each AI tool, whether it is active here, and what it receives
 #[derive(clap::Args)]
@@ -23,18 +26,12 @@ type Counts = BTreeMap<Kind, usize>;
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let install = match context.install() {
-        Err(Error::NotJoined) => None,
-        found => Some(found?),
-    };
-    let survey = install.map(|_| Survey::take(context)).transpose()?;
+    let survey = context.install_if_any()?.map(|_| Survey::take(context)).transpose()?;
     let joined = survey.as_ref().map(|survey| (&survey.install, &survey.revision.team.settings));
     let mut tools = Tool::all(context.machine, joined);
     if let Some(id) = &args.id {
-        let help = did_you_mean(id, tools.iter().map(|tool| tool.id)).map_or_else(
-            || "`teamai tools` lists the ids.".to_owned(),
-            |other| format!("Did you mean `{other}`?"),
-        );
+        let help = suggestion(id, tools.iter().map(|tool| tool.id));
+        let help = help.unwrap_or("`teamai tools` lists the ids.".to_owned());
         tools.retain(|tool| tool.id == id);
         if tools.is_empty() {
             return Err(Error::failed(format!("there is no tool `{id}`"), help));
@@ -44,7 +41,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
     let mut counts: BTreeMap<&str, Counts> = BTreeMap::new();
     if let Some(survey) = &survey {
-        ui.errors(&survey.plan.problems);
+        context.errors(&survey.plan.problems);
         for address in survey.placements.keys() {
             for tool in survey.tools(address) {
                 *counts.entry(tool).or_default().entry(address.kind()).or_default() += 1;
@@ -70,7 +67,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             if tools[0].state == ToolState::NotInstalled {
                 print_ids(ui, tools);
             } else {
-                ui.table(&tools.iter().map(|tool| row(ui, tool, counts(tool))).collect::<Vec<_>>());
+                ui.table(tools.iter().map(|tool| row(ui, tool, counts(tool))));
             }
             ui.line("");
         }

@@ -1,3 +1,5 @@
+//! `teamai uninstall`: removes what teamai delivered, and leaves the team.
+
 use teamai_base::Error;
 use teamai_core::Removal;
 use teamai_knowledge::{Credit, Queue};
@@ -8,13 +10,15 @@ use crate::fetch::despite_damage;
 use crate::outbox;
 use crate::selection::check_tools;
 
-/// Remove all that teamai put in this scope, and leave the team. Your own files and edits stay
+/// Remove all that teamai put in this scope, and leave the team
+///
+/// Your own files and edits stay.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Do not ask
-    #[arg(long, short_alias = 'y', alias = "yes")]
+    #[arg(long, short = 'y', visible_alias = "yes")]
     force: bool,
-    /// Remove only this tool's share, and stop serving it. With the last tool, all the rest goes too
+    /// Remove only what this tool received, and stop delivering to it. With the last tool, all the rest goes too
     #[arg(long, value_name = "TOOL", value_delimiter = ',')]
     agent: Vec<String>,
 }
@@ -42,10 +46,10 @@ fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
     let unasked = !args.force
         && !context.dry_run
         && !context.locked(&install, |state| planner(&state))?.plan.summary.pending();
-    if unasked && !(ui.interactive && ui.confirm("No files need removing. Uninstall?")) {
+    if unasked && !ui.confirm("No files need removing. Uninstall?") {
         return Err(Error::refused("nothing was changed", "Add --force to go ahead."));
     }
-    let consent = if args.force { Consent::Given } else { Consent::Ask("--force") };
+    let consent = Consent::by("--force", args.force);
     let exit =
         execute::plan_then(context, &install, "uninstall", consent, &planner, |mut state| {
             if !whole {

@@ -1,7 +1,9 @@
+//! `teamai why`: its arguments. `explain` does the work.
+
 use crate::context::{Context, Outcome};
 use crate::explain::explain;
 
-/// Say why you have a resource, or do not
+/// Explain why you have a resource, or why you do not
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// An address such as skill.deploy, a bare name, or the path of a file in one of your tools

@@ -12,12 +12,13 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::agent::cost;
 use crate::context::Context;
-use crate::ui::{BOLD, DIM, GREEN, RED, Ui, YELLOW, inert};
-use crate::words::counted;
+use crate::ui::{BOLD, DIM, GREEN, RED, Ui, YELLOW, inert, is_yes};
+use crate::words::{counted, text_of};
 
 /// In characters, of a result or a reason in one line.
 const GIST: usize = 200;
 
+/// The flags that say how a crew is shown.
 #[derive(Clone, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Showing {
@@ -35,6 +36,7 @@ impl Showing {
     }
 }
 
+/// Prints a crew's events, and asks its questions.
 pub(super) struct Board<'a> {
     ui: &'a Ui,
     showing: &'a Showing,
@@ -135,8 +137,8 @@ impl<'a> Board<'a> {
 
     /// Takes in an event, and gives its line, or an empty one. `None` if nothing has changed.
     fn take(&self, state: &mut State, event: &Value) -> Option<String> {
-        let text = |key: &str| event[key].as_str().unwrap_or_default();
-        let (name, task) = (text("teammate"), text("task"));
+        let text = |key: &str| text_of(&event[key]);
+        let (name, task, reason) = (text("teammate"), text("task"), gist(text("reason")));
         let warning = |what: String| format!("{YELLOW}⚠{YELLOW:#} {name}: {what}");
         let (task_now, doing, line) = match text("type") {
             "crew_started" => {
@@ -161,12 +163,8 @@ impl<'a> Board<'a> {
                 return Some(format!("ℹ A copy of your uncommitted work is at {}.", text("ref")));
             }
             "message" => {
-                return Some(format!(
-                    "✉ {} → {}: {}",
-                    inert(text("from")),
-                    text("to"),
-                    gist(text("text"))
-                ));
+                let (from, to) = (inert(text("from")), text("to"));
+                return Some(format!("✉ {from} → {to}: {}", gist(text("text"))));
             }
             "spent" => {
                 state.spent = serde_json::from_value(event.clone()).ok()?;
@@ -183,40 +181,31 @@ impl<'a> Board<'a> {
             }
             "task_failed" => ("", "idle", format!("{RED}✖{RED:#} {name} failed {task}")),
             "task_paused" => (task, "waiting", String::new()),
-            "task_retried" => (
-                task,
-                "starting",
-                warning(format!("trying {task} again, since {}", gist(text("reason")))),
-            ),
-            "teammate_replaced" => (
-                task,
-                "starting",
-                warning(format!("replaced for {task}, since {}", gist(text("reason")))),
-            ),
+            "task_retried" => {
+                (task, "starting", warning(format!("trying {task} again, since {reason}")))
+            }
+            "teammate_replaced" => {
+                (task, "starting", warning(format!("replaced for {task}, since {reason}")))
+            }
             "changes_refused" => (task, "merging", String::new()),
             "check_started" => (task, "running the check", String::new()),
             "approval_required" => {
-                let line = format!(
-                    "{} waits for approval: teamai crew approve {} {}",
-                    inert(text("subject")),
-                    text("crew_id"),
-                    text("id").get(..8)?
-                );
+                let (subject, id) = (inert(text("subject")), text("id").get(..8)?);
+                let command = format!("teamai crew approve {} {id}", text("crew_id"));
+                let line = warning(format!("{subject} waits for approval: {command}"));
                 (
                     task,
                     "waiting for approval",
-                    if self.ui.interactive { String::new() } else { warning(line) },
+                    if self.ui.interactive { String::new() } else { line },
                 )
             }
             "plan_reviewed" => {
                 let verdict = if event["approved"] == true { "approved" } else { "rejected" };
+                let feedback = gist(text("feedback"));
                 (
                     task,
                     "starting",
-                    format!(
-                        "ℹ The plan of {name} for {task} is {verdict}. {}",
-                        gist(text("feedback"))
-                    ),
+                    format!("ℹ The plan of {name} for {task} is {verdict}. {feedback}"),
                 )
             }
             "lead_finished" => ("", "idle", String::new()),
@@ -233,7 +222,7 @@ impl<'a> Board<'a> {
         task: &str,
         event: &Value,
     ) -> Option<String> {
-        let text = |key: &str| event[key].as_str().unwrap_or_default();
+        let text = |key: &str| text_of(&event[key]);
         let (doing, is_logged) = match text("type") {
             "iteration_started" => ("thinking".to_owned(), false),
             "retrying" => (format!("trying again: {}", text("reason")), true),
@@ -258,10 +247,8 @@ impl Watcher for Board<'_> {
             event["seq"] = state.events.into();
             _ = writeln!(std::io::stdout(), "{event}");
         } else if let Some(line) = self.take(state, event) {
-            self.show(
-                state,
-                &if line.is_empty() { line } else { format!("{}\n", line.trim_end()) },
-            );
+            let line = if line.is_empty() { line } else { format!("{}\n", line.trim_end()) };
+            self.show(state, &line);
         }
     }
 
@@ -284,7 +271,7 @@ impl Watcher for Board<'_> {
         let held = state.held.take().unwrap_or_default();
         self.show(state, &format!("{}{held}", if answer.is_none() { "\n" } else { "" }));
         Some(match answer.as_ref()?.to_lowercase().as_str() {
-            "y" | "yes" => Decision::new(true, None),
+            yes if is_yes(yes) => Decision::new(true, None),
             "n" | "no" => Decision::new(false, None),
             _ => Decision::new(false, answer),
         })

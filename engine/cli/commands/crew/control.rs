@@ -5,9 +5,9 @@ use teamai_agent::Status;
 use teamai_base::Error;
 use teamai_flows::crew::{Decision, PermissionMode, Request, StoredCrew, TEAMMATE_VARIABLE};
 
-use super::given;
+use crate::args::text_or_stdin;
+use crate::context::{Context, Outcome};
 use super::start::setup_of;
-use crate::context::{Context, Exit, Outcome};
 
 #[derive(clap::Args)]
 pub(super) struct Approve {
@@ -18,7 +18,7 @@ pub(super) struct Approve {
     /// Decide every request that waits now
     #[arg(long, conflicts_with = "request")]
     all: bool,
-    /// Say no
+    /// Deny it
     #[arg(long)]
     deny: bool,
     /// What the teammate should know, or do differently
@@ -31,14 +31,11 @@ fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Out
         true => context.ui.info(format!("Dry run, so this was not done: {text}")),
         false => context.ui.done(text),
     }
-    if context.ui.json {
-        context.ui.print_report(fields)?;
-    }
-    Ok(Exit::Done)
+    context.finish(fields)
 }
 
 /// For a change that only a running crew acts on.
-fn way_on(stored: &StoredCrew) -> String {
+fn next_step(stored: &StoredCrew) -> String {
     if stored.is_live() || stored.overview().status == Status::Completed {
         String::new()
     } else {
@@ -48,7 +45,7 @@ fn way_on(stored: &StoredCrew) -> String {
 
 pub(super) fn send(id: &str, to: &str, text: &str, context: &Context<'_>) -> Outcome {
     let (machine, stored) = (context.machine, StoredCrew::open(context.machine, id)?);
-    let text = setup_of(&stored, machine)?.scrub(&given(text)?);
+    let text = setup_of(&stored, machine)?.scrub(&text_or_stdin(text)?);
     let from = machine.variable(TEAMMATE_VARIABLE).unwrap_or("user");
     let letter = stored.message(from, to, &text)?;
     if stored.overview().status == Status::Completed {
@@ -58,7 +55,7 @@ pub(super) fn send(id: &str, to: &str, text: &str, context: &Context<'_>) -> Out
     if !context.dry_run {
         stored.send(from, to, &text)?;
     }
-    let text = format!("Sent to {}.{}", letter.to, way_on(&stored));
+    let text = format!("Sent to {}.{}", letter.to, next_step(&stored));
     report(json!({"crew_id": stored.id(), "message": letter}), text, context)
 }
 
@@ -85,22 +82,22 @@ pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
     }
     let named = |it: &Request| format!("{} of {}", it.subject, it.teammate);
     let (verb, what) = (if args.deny { "Denied" } else { "Approved" }, waiting.iter().map(named));
-    let text = format!("{verb} the {}.{}", teamai_schemas::listed(what), way_on(&stored));
+    let text = format!("{verb} the {}.{}", teamai_schemas::listed(what), next_step(&stored));
     report(json!({"crew_id": id, "approved": !args.deny, "requests": waiting}), text, context)
 }
 
 pub(super) fn mode(id: &str, name: &str, asked: PermissionMode, context: &Context<'_>) -> Outcome {
     let stored = StoredCrew::open(context.machine, id)?;
     stored.has_teammate(name)?;
-    let stance = asked.capped(&setup_of(&stored, context.machine)?);
-    if stance != asked {
-        context.ui.warn(format!("The team's policy caps the mode {asked} at {stance}."));
+    let mode = asked.capped(&setup_of(&stored, context.machine)?);
+    if mode != asked {
+        context.ui.warn(format!("The team's policy caps the mode {asked} at {mode}."));
     }
     if !context.dry_run {
-        stored.set_mode(name, stance)?;
+        stored.set_mode(name, mode)?;
     }
-    let text = format!("The mode of {name} is {stance}.{}", way_on(&stored));
-    report(json!({"crew_id": stored.id(), "teammate": name, "mode": stance}), text, context)
+    let text = format!("The mode of {name} is {mode}.{}", next_step(&stored));
+    report(json!({"crew_id": stored.id(), "teammate": name, "mode": mode}), text, context)
 }
 
 pub(super) fn stop(id: &str, context: &Context<'_>) -> Outcome {

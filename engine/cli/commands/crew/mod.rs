@@ -70,7 +70,7 @@ enum Command {
         /// The message, or `-` to read it from stdin
         text: String,
     },
-    /// Decide what waits for approval
+    /// Approve or deny what waits
     Approve(control::Approve),
     /// Change a teammate's mode, up to the team's highest
     Mode {
@@ -86,7 +86,7 @@ enum Command {
         /// A crew's id, or its start or end
         crew: String,
     },
-    /// Go on with a crew. Completed tasks are not done again, and failed ones are
+    /// Continue a crew. Completed tasks are not done again, and failed ones are
     #[command(mut_args = for_a_crew)]
     Resume {
         /// A crew's id, or its start or end
@@ -151,15 +151,5 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Command::Resume { crew, flags, showing }) => {
             start::resume(crew, flags, showing, context)
         }
-    }
-}
-
-/// The text itself, or stdin for `-`.
-fn given(text: &str) -> Result<String, Error> {
-    match text {
-        "-" => {
-            std::io::read_to_string(std::io::stdin()).map_err(Error::io("read", "stdin".as_ref()))
-        }
-        text => Ok(text.to_owned()),
     }
 }

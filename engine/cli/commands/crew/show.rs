@@ -5,33 +5,23 @@ use teamai_agent::{Budget, Setup, Status};
 use teamai_base::Error;
 use teamai_flows::Engine;
 use teamai_flows::crew::{Overview, Plan, Roster, StoredCrew, TaskStatus};
-use teamai_schemas::{listed, printable};
+use teamai_schemas::listed;
 
-use crate::agent::cost;
+use crate::agent::{cost, totals};
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
-use crate::words::counted;
+use crate::words::{counted, one_line};
 
 /// Without `-v`.
 const LAST_MESSAGES: usize = 5;
 
-fn heading(ui: &Ui, text: &str) {
-    ui.print("\n");
-    ui.title(text);
-}
-
-/// A model's text, whole.
-fn passage(ui: &Ui, text: &str) {
-    ui.print(&format!("{}\n", printable(text.trim_end())));
-}
-
 pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
-    let shown = |text: &str| setup.scrub(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let shown = |text: &str| one_line(&setup.scrub(text));
     plan.goal.iter().for_each(|goal| ui.line(format!("Goal: {}", shown(goal))));
     ui.line(format!("Pattern: {}", plan.pattern.as_deref().unwrap_or("none named")));
     let both = || plan.teammates.iter().zip(&roster.members);
 
-    heading(ui, "Teammates");
+    ui.heading("Teammates");
     let rows = both().map(|(teammate, member)| {
         let tool = (member.tool != Engine::BuiltIn).then(|| member.tool.id().to_owned());
         let engine: Vec<String> = tool.into_iter().chain(member.model.clone()).collect();
@@ -42,9 +32,9 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
         };
         vec![member.name.clone(), engine.join(" "), member.mode.to_string(), shown(&role)]
     });
-    ui.table(&rows.collect::<Vec<_>>());
+    ui.table(rows);
 
-    heading(ui, "Ownership");
+    ui.heading("Ownership");
     let rows = both().map(|(teammate, member)| {
         let mut owns = teammate.owns.join(", ");
         if owns.is_empty() {
@@ -54,9 +44,9 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
         }
         vec![member.name.clone(), owns, if member.worktree { "in a worktree" } else { "" }.into()]
     });
-    ui.table(&rows.collect::<Vec<_>>());
+    ui.table(rows);
 
-    heading(ui, "Tasks");
+    ui.heading("Tasks");
     let rows = plan.tasks.iter().map(|task| {
         let owner = if task.owner.is_empty() { "anyone".into() } else { task.owner.join(" or ") };
         let needs = if task.needs.is_empty() {
@@ -66,7 +56,7 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
         };
         vec![task.id.clone(), owner, needs, shown(&task.prompt)]
     });
-    ui.table(&rows.collect::<Vec<_>>());
+    ui.table(rows);
 
     // They are commands, so none is cut short.
     let checks = plan.tasks.iter().filter_map(|task| Some((&task.id, task.check.as_ref()?)));
@@ -74,8 +64,8 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
         |(id, check): (&String, &String)| vec![id.clone(), setup.scrub(check.trim()), "".into()];
     let checks: Vec<Vec<String>> = checks.map(row).collect();
     if !checks.is_empty() {
-        heading(ui, "Checks");
-        ui.table(&checks);
+        ui.heading("Checks");
+        ui.table(checks);
     }
     ui.print("\n");
 }
@@ -97,14 +87,10 @@ fn completed(overview: &Overview) -> usize {
 
 fn tasks(overview: &Overview, ui: &Ui) {
     let rows = overview.tasks.iter().map(|task| {
-        vec![
-            task.id.clone(),
-            task.status.to_string(),
-            task.owner.clone().unwrap_or_default(),
-            task.detail(),
-        ]
+        let owner = task.owner.clone().unwrap_or_default();
+        vec![task.id.clone(), task.status.to_string(), owner, task.detail()]
     });
-    ui.table(&rows.collect::<Vec<_>>());
+    ui.table(rows);
 }
 
 /// The lead's report, or else the results that no other task took up.
@@ -116,17 +102,17 @@ pub(super) fn results(overview: &Overview, plan: &Plan, ui: &Ui) {
         let is_long = |text: &&String| text.contains('\n') || text.chars().count() > 30;
         let is_wanted = ui.style.verbose || (overview.summary.is_none() && is_last(&task.id));
         if let Some(result) = task.result.as_ref().filter(is_long).filter(|_| is_wanted) {
-            heading(ui, &task.id);
-            passage(ui, result);
+            ui.heading(&task.id);
+            ui.passage(result.trim_end());
         }
     }
     if let Some(summary) = &overview.summary {
-        heading(ui, "The lead's report");
-        passage(ui, summary);
+        ui.heading("The lead's report");
+        ui.passage(summary.trim_end());
     }
 }
 
-/// On stderr: all that needs the member's attention, and the way on.
+/// On stderr: all that needs the member's attention, and the next step.
 pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
     let (id, spent) = (&overview.crew_id, &overview.spent);
     for task in &overview.tasks {
@@ -167,7 +153,7 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
         ui.quote(&request.preview);
         ui.info(format!("teamai crew approve {id} {}", request.short_id()));
     }
-    let way_on = match overview.status {
+    let next_step = match overview.status {
         Status::Completed | Status::Running => String::new(),
         Status::BudgetExceeded => {
             format!(" `teamai crew resume {id}` with a higher limit goes on.")
@@ -177,14 +163,11 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
     };
     overview.reason.iter().for_each(|reason| ui.warn(format!("It stopped, since {reason}.")));
     ui.info(format!(
-        "Crew {id}: {}; {} of {}, {}, {}, {}, {}.{way_on}",
+        "Crew {id}: {}; {} of {}, {}.{next_step}",
         overview.status,
         completed(overview),
         counted(overview.tasks.len(), "task"),
-        counted(spent.iterations, "model call"),
-        counted(spent.tool_calls, "tool call"),
-        counted(spent.input_tokens.saturating_add(spent.output_tokens), "token"),
-        cost(spent),
+        totals(spent),
     ));
 }
 
@@ -200,23 +183,19 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     if ui.json {
         return context.finish(&overview);
     }
-    ui.title(format!(
-        "Crew {}: {}, in {}",
-        overview.crew_id,
-        overview.status,
-        ui.path(&overview.root)
-    ));
+    let Overview { crew_id, status, root, .. } = &overview;
+    ui.title(format!("Crew {crew_id}: {status}, in {}", ui.path(root)));
     overview.goal.iter().for_each(|goal| ui.line(format!("Goal: {goal}")));
     ui.line(format!("Budget: {}", budget(&overview.budget)));
     overview.backups.iter().for_each(|name| ui.line(format!("Your uncommitted work: {name}")));
-    heading(ui, "Teammates");
+    ui.heading("Teammates");
     let rows = overview.teammates.iter().map(|it| {
         let task = it.task.as_ref().map_or("idle".to_owned(), |task| format!("on {task}"));
         let unread = if it.unread > 0 { format!("{} unread", it.unread) } else { String::new() };
         let mode = it.mode.clone().unwrap_or_default();
         vec![it.name.clone(), it.tool.clone(), mode, task, unread, it.owns.join(", ")]
     });
-    ui.table(&rows.collect::<Vec<_>>());
+    ui.table(rows);
     let shown = if ui.style.verbose { usize::MAX } else { LAST_MESSAGES };
     let letters = overview.messages.iter().skip(overview.messages.len().saturating_sub(shown));
     let rows: Vec<_> =
@@ -224,10 +203,10 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     if !rows.is_empty() {
         let count = overview.messages.len();
         let part = if count > shown { format!(", the last {shown} of {count}") } else { "".into() };
-        heading(ui, &format!("Mail{part}"));
-        ui.table(&rows);
+        ui.heading(format!("Mail{part}"));
+        ui.table(rows);
     }
-    heading(ui, "Tasks");
+    ui.heading("Tasks");
     results(&overview, stored.plan(), ui);
     ui.print("\n");
     conclusion(&overview, ui);
@@ -235,16 +214,8 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
 }
 
 pub(super) fn list(context: &Context<'_>) -> Outcome {
-    let (ui, mut crews, mut exit) = (context.ui, Vec::new(), Exit::Done);
-    for stored in StoredCrew::all(context.machine) {
-        match stored {
-            Ok(stored) => crews.push(stored.overview()),
-            Err(error) => {
-                ui.error(&error);
-                exit = Exit::Incomplete;
-            }
-        }
-    }
+    let overviews = StoredCrew::all(context.machine).map(|it| it.map(|stored| stored.overview()));
+    let (ui, (crews, exit)) = (context.ui, context.readable(overviews, usize::MAX));
     if ui.json {
         let entry = |it: &Overview| {
             json!({
@@ -260,16 +231,10 @@ pub(super) fn list(context: &Context<'_>) -> Outcome {
         let row = |it: &Overview| {
             let done = format!("{} of {}", completed(it), counted(it.tasks.len(), "task"));
             let about = it.goal.clone().unwrap_or_else(|| listed(it.tasks.iter().map(|it| &it.id)));
-            vec![
-                it.crew_id.clone(),
-                it.status.to_string(),
-                done,
-                cost(&it.spent),
-                ui.path(&it.root),
-                about,
-            ]
+            let (status, root) = (it.status.to_string(), ui.path(&it.root));
+            vec![it.crew_id.clone(), status, done, cost(&it.spent), root, about]
         };
-        ui.table(&crews.iter().map(row).collect::<Vec<_>>());
+        ui.table(crews.iter().map(row));
     }
     Ok(exit)
 }

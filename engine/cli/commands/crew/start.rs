@@ -10,8 +10,9 @@ use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, StoredCrew, WRITTEN_BY_
 use teamai_schemas::{did_you_mean, listed};
 
 use super::board::{Board, Showing};
-use super::{Args, given, show};
+use super::{Args, show};
 use crate::agent::{self, Flags, exit, interrupt};
+use crate::args::text_or_stdin;
 use crate::context::{Context, Exit, Outcome};
 
 const COMMANDS: [&str; 7] = ["list", "status", "send", "approve", "mode", "stop", "resume"];
@@ -29,27 +30,27 @@ pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
         let message = format!("{} exists, and --out does not overwrite it", file.display());
         return Err(Error::failed(message, "Name another file, or remove that one."));
     }
-    let (setup, mut orders) = (args.root.load(context.machine)?, RunOptions::default());
-    (orders.options, orders.is_led) = (args.flags.options(), args.plan.is_none());
-    (orders.plan_approval, orders.delegate) = (args.plan_approval, args.delegate);
+    let (setup, mut run_options) = (args.root.load(context.machine)?, RunOptions::default());
+    (run_options.options, run_options.is_led) = (args.flags.options(), args.plan.is_none());
+    (run_options.plan_approval, run_options.delegate) = (args.plan_approval, args.delegate);
     let plan = match &args.plan {
         Some(file) => read(file, &setup, context)?,
-        None => designed(args, &setup, &mut orders, context)?,
+        None => designed(args, &setup, &mut run_options, context)?,
     };
     let plan = match plan {
         Ok(plan) => plan,
         Err(exit) => return Ok(exit),
     };
     if context.dry_run {
-        return preview(args, &setup, &plan, &orders, context);
+        return preview(args, &setup, &plan, &run_options, context);
     }
-    if orders.is_led && !context.ui.json && !args.showing.is_json() {
-        show::plan(&setup, &plan, &Roster::of(&setup, &plan, &orders)?, context.ui);
+    if run_options.is_led && !context.ui.json && !args.showing.is_json() {
+        show::plan(&setup, &plan, &Roster::of(&setup, &plan, &run_options)?, context.ui);
         advice(&plan).into_iter().for_each(|text| context.ui.info(text));
     }
     let file = args.plan.as_ref().map(|file| context.machine.cwd.join(file));
-    let question = plan.question(&setup, &orders, file.as_deref())?.filter(|_| !args.yes);
-    let crew = Crew::start(&setup, &plan, &orders)?;
+    let question = plan.question(&setup, &run_options, file.as_deref())?.filter(|_| !args.yes);
+    let crew = Crew::start(&setup, &plan, &run_options)?;
     question.iter().try_for_each(|question| crew.ask_first(question))?;
     drive(crew, &plan, &args.showing, context)
 }
@@ -69,11 +70,11 @@ fn read(file: &Path, setup: &Setup, context: &Context<'_>) -> Result<Result<Plan
 fn designed(
     args: &Args,
     setup: &Setup,
-    orders: &mut RunOptions,
+    run_options: &mut RunOptions,
     context: &Context<'_>,
 ) -> Result<Result<Plan, Exit>, Error> {
-    let (ui, task) = (context.ui, given(args.task.as_deref().unwrap_or_default())?);
-    let task = task.trim_start_matches('\u{feff}').trim();
+    let (ui, task) = (context.ui, text_or_stdin(args.task.as_deref().unwrap_or_default())?);
+    let task = task.trim();
     if task.is_empty() {
         let help =
             "Give one, as in `teamai crew \"Add a search page\"`, or a plan with --plan FILE.";
@@ -95,9 +96,9 @@ fn designed(
     }
     ui.info("The lead is looking around, to plan the work.");
     let (screen, roles) = (agent::Showing::default().screen(ui), args.roles.map(usize::from));
-    match design(setup, task, &orders.options, roles, &screen, interrupt()) {
+    match design(setup, task, &run_options.options, roles, &screen, interrupt()) {
         Ok(design) => {
-            orders.spent = design.spent;
+            run_options.spent = design.spent;
             Ok(Ok(design.plan))
         }
         Err(why) => {
@@ -111,11 +112,11 @@ fn preview(
     args: &Args,
     setup: &Setup,
     plan: &Plan,
-    orders: &RunOptions,
+    run_options: &RunOptions,
     context: &Context<'_>,
 ) -> Outcome {
-    let (ui, roster) = (context.ui, Roster::of(setup, plan, orders)?);
-    let estimate = estimate(setup, plan, &orders.options, orders.plan_approval);
+    let (ui, roster) = (context.ui, Roster::of(setup, plan, run_options)?);
+    let estimate = estimate(setup, plan, &run_options.options, run_options.plan_approval);
     let obstacles: Vec<String> = roster.obstacles.iter().map(ToString::to_string).collect();
     if ui.json || args.showing.is_json() {
         let mut shown = json!(plan);
@@ -125,7 +126,7 @@ fn preview(
             "roster": roster.members,
             "budget": roster.budget,
             "estimate": estimate,
-            "spent": orders.spent,
+            "spent": run_options.spent,
             "advice": advice(plan),
             "ready": obstacles.is_empty(),
             "obstacles": obstacles,
@@ -148,7 +149,7 @@ fn preview(
             .concat();
         context.write(file, text)?;
         next += &format!(" `teamai crew --plan {}` runs the saved plan.", file.display());
-    } else if orders.is_led {
+    } else if run_options.is_led {
         next += " Add --out FILE to save the plan.";
     }
     ui.info(next);
@@ -183,7 +184,7 @@ pub(super) fn resume(id: &str, flags: &Flags, showing: &Showing, context: &Conte
 }
 
 fn drive(crew: Crew<'_>, plan: &Plan, showing: &Showing, context: &Context<'_>) -> Outcome {
-    let (ui, machine) = (context.ui, context.machine);
+    let ui = context.ui;
     let overview = crew.drive(&Board::new(showing, context), interrupt())?;
     if ui.json {
         ui.print_report(&overview)?;
@@ -191,12 +192,8 @@ fn drive(crew: Crew<'_>, plan: &Plan, showing: &Showing, context: &Context<'_>) 
         show::results(&overview, plan, ui);
     }
     show::conclusion(&overview, ui);
-    let has_ended = matches!(overview.status, Status::Completed | Status::Failed);
-    if has_ended && machine.unattended() && machine.variable("TEAMAI_RUN_ID").is_none() {
-        // What is not published now goes out with the next drain, so the crew's result stands.
-        if let Err(error) = super::super::score::drain(context) {
-            ui.warn(format!("No sessions were published: {error}"));
-        }
+    if matches!(overview.status, Status::Completed | Status::Failed) {
+        crate::commands::score::drain_if_unattended(context);
     }
     Ok(exit(overview.status))
 }

@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_documents::Entry;
 use teamai_publish::Drafts;
-use teamai_schemas::{
-    About, Address, Axis, Group, Kind, Problem, Resource, Team, is_reserved_variable,
-};
+use teamai_schemas::{About, Address, Axis, Kind, Problem, Resource, Team, is_reserved_variable};
 
+use crate::yaml;
+use crate::args::is_variable_name;
 use crate::commands::drafts;
 use crate::context::{Context, Exit, Outcome};
+use crate::placement::namespaces;
 use crate::selection::{check_ids, unknown};
 
 /// Draft a variable for the team, or with --secret declare one that each member sets
@@ -96,7 +97,7 @@ pub(super) fn add(args: &Add, context: &Context<'_>) -> Outcome {
             for (field, text) in fields {
                 text.iter().for_each(|text| item[field] = Value::from(text.as_str()));
             }
-            Ok(vec![(entry(list, key), Some(item))])
+            Ok(vec![(yaml::item(&[list], "key", key), Some(item))])
         })
     };
     let mut edited = edit(true)?;
@@ -142,7 +143,7 @@ pub(super) fn remove(args: &Remove, context: &Context<'_>) -> Outcome {
     };
     let (path, list) = file_of(found.address.kind(), namespace.as_deref());
     let edited = drafts.edit_yaml(&path, context.dry_run, |file| {
-        let mut edits = vec![(entry(list, key), None)];
+        let mut edits = vec![(yaml::item(&[list], "key", key), None)];
         // The npm release rejects a key with nothing after it.
         if file[list].as_array().is_some_and(|items| items.len() == 1) {
             edits = vec![(Entry::Key(vec![list.to_owned()]), Some(json!([])))];
@@ -173,16 +174,11 @@ fn not_there(team: &Team, key: &str, namespace: Option<&str>) -> Error {
 impl Place {
     /// `None` is the root, which reaches everyone.
     fn namespace(&self, team: &Team) -> Result<Option<String>, Error> {
-        let of = |group: &Group| -> Vec<String> {
-            let own = group.namespaces.iter().filter(|(axis, _)| *axis == Axis::Env);
-            own.map(|(_, name)| name.clone()).collect()
-        };
         if let Some(id) = &self.project {
             check_ids("project", std::slice::from_ref(id), &team.projects, team)?;
-            let own: Vec<String> =
-                team.projects.iter().filter(|it| it.id == *id).flat_map(of).collect();
+            let own = namespaces(team.projects.iter().filter(|it| it.id == *id), Axis::Env);
             return match &own[..] {
-                [only] => Ok(Some(only.clone())),
+                [only] => Ok(Some(only.to_string())),
                 [] => Err(Error::refused(
                     format!("the project `{id}` has no env namespace"),
                     format!("Give it `env: [{id}]` under `resources:` in manifest/projects.yaml."),
@@ -194,11 +190,9 @@ impl Place {
             };
         }
         let Some(name) = &self.role else { return Ok(None) };
-        let mut declared: Vec<String> =
-            team.roles.iter().chain(&team.projects).flat_map(of).collect();
+        let mut declared = namespaces(team.roles.iter().chain(&team.projects), Axis::Env);
         declared.sort();
-        declared.dedup();
-        if declared.contains(name) {
+        if declared.contains(&name.as_str()) {
             return Ok(Some(name.clone()));
         }
         let choice = if declared.is_empty() {
@@ -216,9 +210,8 @@ impl Place {
 }
 
 fn check_key(key: &str) -> Result<(), Error> {
-    let letter = |c: char| c.is_ascii_alphabetic() || c == '_';
     // It is not repeated, since it may be `KEY=secret`.
-    if !key.starts_with(letter) || key.contains(|c: char| !letter(c) && !c.is_ascii_digit()) {
+    if !is_variable_name(key) {
         return Err(Error::refused(
             "a key has only letters, digits and `_`, with no digit first",
             "Write the key and the value as two words: `teamai env add KEY VALUE`.",
@@ -247,8 +240,4 @@ fn file_of(kind: Kind, namespace: Option<&str>) -> (String, &'static str) {
         if kind == Kind::Secret { ("secrets", "secrets") } else { ("env", "variables") };
     let folder = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
     (format!("env/{folder}{name}.yaml"), list)
-}
-
-fn entry(list: &str, key: &str) -> Entry {
-    drafts::item(&[list], "key", key)
 }

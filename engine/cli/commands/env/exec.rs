@@ -1,10 +1,13 @@
+//! `teamai env exec`: runs a program with this directory's variables and secrets.
+
 use std::ffi::OsString;
 use std::process::Command;
 
 use teamai_base::Error;
-use teamai_core::{Environment, Install, Loaded};
+use teamai_core::{Environment, Loaded};
 
 use crate::context::{Context, Exit, Outcome};
+use crate::words::commas;
 
 /// Run a command with this directory's variables and secrets
 #[derive(clap::Args)]
@@ -40,24 +43,18 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 ));
             }
             if context.dry_run {
-                ui.info(format!(
-                    "Would set: {}",
-                    Vec::from_iter(found.values().into_keys()).join(", ")
-                ));
+                ui.info(format!("Would set: {}", commas(found.values().keys())));
             }
         }
         // A workspace whose config is broken must not pass for one that has no variables.
-        None => match Install::find(machine) {
-            Ok(_) | Err(Error::NotJoined) => {}
-            Err(error) => return Err(error),
-        },
+        None => _ = context.install_if_any()?,
     }
     if context.dry_run {
         return Ok(Exit::Done);
     }
     Ok(Exit::Code(teamai_runtime::start(&mut command).unwrap_or_else(|error| {
-        let message = format!("cannot start `{}`: {error}", program.display());
-        ui.error(&Error::failed(message, "Check its name, and that it is on your PATH."));
+        let what = format!("cannot start `{}`", program.display());
+        ui.error(&Error::caused(what, error, "Check its name, and that it is on your PATH."));
         127
     })))
 }

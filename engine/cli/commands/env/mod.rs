@@ -1,9 +1,9 @@
+//! `teamai env`: lists the team's variables, and stores the member's own values.
+
 mod edit;
 mod exec;
 
-use std::io::{IsTerminal, Read};
-
-use clap::{Subcommand, ValueEnum};
+use clap::Subcommand;
 use serde_json::json;
 use teamai_base::Error;
 use teamai_core::{
@@ -12,12 +12,13 @@ use teamai_core::{
 use teamai_runtime::Shell;
 use teamai_schemas::{Address, Body, Kind, Resource, did_you_mean, is_reserved_variable};
 
+use crate::args::{is_variable_name, one_of, read_secret};
 use crate::context::{Context, Exit, Outcome};
-use crate::selection::broken;
 use crate::survey::about;
 use crate::withdraw;
+use crate::words::commas;
 
-/// List or draft the team's variables and secrets, and set your own values for them
+/// List or edit the team's variables and secrets, or set your own values
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -37,7 +38,7 @@ enum Action {
     Set {
         /// The name of a team's secret or variable
         key: String,
-        /// Taken only to say why it is not.
+        /// Accepted only to explain that a value is never an argument.
         #[arg(hide = true)]
         value: Option<String>,
         /// Read the value from standard input
@@ -62,19 +63,20 @@ enum Action {
     /// Print this directory's variables for a shell to evaluate, without any secret
     Export {
         /// The syntax to print
-        #[arg(long, value_enum, default_value = "bash")]
+        #[arg(long, default_value = "bash", value_parser = one_of(FORMS))]
         shell: Form,
     },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Form {
-    Bash,
-    Zsh,
-    Fish,
-    Pwsh,
-    Json,
-}
+/// The syntax of a shell, or with `None`, JSON.
+type Form = Option<Shell>;
+const FORMS: &[(&str, Form)] = &[
+    ("bash", Some(Shell::Bash)),
+    ("zsh", Some(Shell::Zsh)),
+    ("fish", Some(Shell::Fish)),
+    ("pwsh", Some(Shell::PowerShell)),
+    ("json", None),
+];
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     match &args.action {
@@ -141,13 +143,7 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
     } else {
         for (title, secret) in [("Variables", false), ("Secrets", true)] {
             let own = rows.iter().filter(|row| row.1 == secret);
-            let own: Vec<_> = own
-                .map(|(key, _, _, words)| vec![key.clone(), words.clone(), String::new()])
-                .collect();
-            if !own.is_empty() {
-                ui.title(title);
-                ui.table(&own);
-            }
+            ui.titled_table(title, own.map(|it| vec![it.0.clone(), it.3.clone(), String::new()]));
         }
         match rows.iter().find(|row| row.2 == "unset") {
             Some((key, ..)) => ui.info(format!("Store a value with `teamai env set {key}`.")),
@@ -157,7 +153,7 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
             None => {}
         }
     }
-    Ok(broken(&selection.problems, context, |problem| problem.source.path.starts_with("env/")))
+    Ok(context.errors(selection.problems.iter().filter(|it| it.source.path.starts_with("env/"))))
 }
 
 fn store(global: bool, context: &Context<'_>) -> Result<Secrets, Error> {
@@ -169,45 +165,9 @@ fn store(global: bool, context: &Context<'_>) -> Result<Secrets, Error> {
 
 /// Says nothing of the text itself: it may be `KEY=value`, typed by habit.
 fn check_name(name: &str) -> Result<(), Error> {
-    let valid = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && name.starts_with(|c: char| !c.is_ascii_digit());
+    let valid = is_variable_name(name);
     let help = "Give the name alone: letters, digits and `_`, with no digit first.";
     valid.then_some(()).ok_or_else(|| Error::failed("that is not the name of a variable", help))
-}
-
-/// A value from a pipe, or from a person without showing it.
-pub(super) fn read_secret(
-    name: &str,
-    stdin: bool,
-    flags: &str,
-    context: &Context<'_>,
-) -> Result<String, Error> {
-    let failed = |why: &str| {
-        Error::failed(
-            format!("nothing was stored: {why}"),
-            format!("Type it when asked, or use {flags}."),
-        )
-    };
-    let mut text = String::new();
-    if stdin && !std::io::stdin().is_terminal() {
-        std::io::stdin()
-            .read_to_string(&mut text)
-            .map_err(|_| failed("the input is not UTF-8 text"))?;
-    } else if context.ui.interactive {
-        text = context.ui.ask_hidden(&format!("Value of {name} (not shown):")).unwrap_or_default();
-    } else {
-        return Err(Error::refused(
-            "there is no terminal to ask for the value on",
-            format!("Use {flags}."),
-        ));
-    }
-    let line =
-        text.strip_suffix('\n').map_or(&*text, |line| line.strip_suffix('\r').unwrap_or(line));
-    match line.trim_start_matches('\u{feff}') {
-        value if value.trim().is_empty() => Err(failed("the value is empty")),
-        value if value.contains('\0') => Err(failed("a variable cannot hold a NUL character")),
-        value => Ok(value.to_owned()),
-    }
 }
 
 fn set(
@@ -313,8 +273,7 @@ fn unset(key: &str, global: bool, context: &Context<'_>) -> Outcome {
         let former = former_value(secrets, key, context);
         secrets.unset(key)?;
         context.ui.done(format!("Forgot your value of {key}"));
-        let withdrawn = withdraw::finish(context, former, secrets)?;
-        exit = if exit == Exit::Done { withdrawn } else { exit };
+        exit = exit.and(withdraw::finish(context, former, secrets)?);
     }
     Ok(exit)
 }
@@ -332,31 +291,16 @@ fn export(form: Form, context: &Context<'_>) -> Outcome {
     let (ui, found) = (context.ui, Environment::for_command(context.machine)?.unwrap_or_default());
     let (private, public): (Vec<_>, Vec<_>) =
         found.settings.iter().partition(|(_, own)| own.private);
-    let shell = match form {
-        _ if ui.json => None,
-        Form::Bash => Some(Shell::Bash),
-        Form::Zsh => Some(Shell::Zsh),
-        Form::Fish => Some(Shell::Fish),
-        Form::Pwsh => Some(Shell::PowerShell),
-        Form::Json => None,
-    };
-    match shell {
-        Some(shell) => ui.print_exactly(
-            &public.iter().map(|(key, own)| shell.export(key, &own.value)).collect::<String>(),
-        ),
-        None => ui.print_json(
-            &public
-                .iter()
-                .map(|(key, own)| (key.as_str(), own.value.as_str()))
-                .collect::<serde_json::Value>(),
-        )?,
+    let public = public.iter().map(|(key, own)| (key.as_str(), own.value.as_str()));
+    match form.filter(|_| !ui.json) {
+        Some(shell) => {
+            ui.print_exactly(&String::from_iter(public.map(|(key, it)| shell.export(key, it))))
+        }
+        None => ui.print_json(&serde_json::Value::from_iter(public))?,
     }
     if !private.is_empty() {
-        let keys: Vec<&str> = private.iter().map(|(key, _)| key.as_str()).collect();
-        ui.info(format!(
-            "Not printed: {}. `teamai env exec -- COMMAND` passes them on.",
-            keys.join(", ")
-        ));
+        let keys = commas(private.iter().map(|(key, _)| key));
+        ui.info(format!("Not printed: {keys}. `teamai env exec -- COMMAND` passes them on."));
     }
     Ok(Exit::Done)
 }

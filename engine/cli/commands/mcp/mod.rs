@@ -1,22 +1,18 @@
+//! `teamai mcp`: lists, applies and removes the team's MCP servers.
+
 mod serve;
 
 use serde_json::json;
-use teamai_core::{PlanFilter, Removal, Request};
+use teamai_core::{PlanFilter, Removal};
 use teamai_schemas::{Body, Transport, redact};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::survey::Survey;
 
-/// List the team's MCP servers, apply them, take them out of your tools, or be one
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// Manage the team's MCP servers, or run teamai as one
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the servers, and which tools get each
     List,
     /// Apply the servers of the last fetched commit, whatever autoApply says
@@ -31,12 +27,11 @@ enum Command {
     Serve(serve::Args),
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    match &args.command {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
+    match command {
         Some(Command::Serve(args)) => serve::run(args, context),
-        &Some(Command::Inject { force }) => {
-            let mut request = Request::default();
-            (request.share, request.diffs) = (PlanFilter::Servers { force }, true);
+        Some(&Command::Inject { force }) => {
+            let request = execute::only(PlanFilter::Servers { force });
             execute::request(context, &context.install()?, "mcp inject", Consent::Given, &request)
         }
         Some(Command::Remove) => execute::removal(context, "mcp remove", &Removal::Servers),
@@ -46,7 +41,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
 fn list(context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, Survey::take(context)?);
-    ui.errors(&survey.plan.problems);
+    context.errors(&survey.plan.problems);
     let mut entries = Vec::new();
     for resource in survey.listed() {
         let Body::Server(server) = &resource.body else { continue };

@@ -1,3 +1,7 @@
+//! `teamai mcp serve`: runs teamai as an MCP server.
+
+use std::net::SocketAddr;
+
 use serde_json::Value;
 use teamai_agent::{Approval, Http, Mode, Options, Watcher};
 
@@ -6,7 +10,7 @@ use crate::context::{Context, Exit, Outcome};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     root: Root,
     /// read-only, prompt (the default), workspace-write, allow or danger-full-access
@@ -41,41 +45,39 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ui.info(format!("Would serve {root}."));
         return Ok(Exit::Done);
     }
-    let mut options = Options::default();
-    options.mode = args.permission_mode;
-    let http = args.http.then(|| {
-        let mut http = Http::default();
-        (http.host, http.port) = (args.host.clone(), args.port);
-        let variable = context.machine.variables.get("TEAMAI_MCP_TOKEN");
-        http.token = args.auth_token.as_ref().or(variable).cloned();
-        http.origins.clone_from(&args.allowed_origin);
-        http
+    let options = Options { mode: args.permission_mode, ..Options::default() };
+    let variable = context.machine.variables.get("TEAMAI_MCP_TOKEN");
+    let http = args.http.then(|| Http {
+        host: args.host.clone(),
+        port: args.port,
+        token: args.auth_token.as_ref().or(variable).cloned(),
+        origins: args.allowed_origin.clone(),
     });
+    let announce = |run: &str, address: Option<SocketAddr>| {
+        if http.as_ref().is_some_and(|http| http.token.is_none()) {
+            let file = ui.path(&Http::token_file(context.machine));
+            ui.info(format!(
+                "Clients must send `Authorization: Bearer TOKEN`, with the token in {file}."
+            ));
+        }
+        let place = address.map_or("on stdio".to_owned(), |it| format!("at http://{it}/mcp"));
+        ui.info(format!("Serving {root} as run {run} {place}"));
+    };
     teamai_agent::serve(
         &setup,
         &options,
         http.as_ref(),
-        &Aside(ui),
+        &StderrWatcher(ui),
         interrupt(),
-        &|run, address| {
-            let place =
-                address.map_or_else(|| "on stdio".to_owned(), |it| format!("at http://{it}/mcp"));
-            if http.as_ref().is_some_and(|http| http.token.is_none()) {
-                ui.info(format!(
-                    "Clients must send `Authorization: Bearer TOKEN`, with the token in {}.",
-                    ui.path(&Http::token_file(context.machine))
-                ));
-            }
-            ui.info(format!("Serving {root} as run {run} {place}"));
-        },
+        &announce,
     )?;
     Ok(Exit::Done)
 }
 
-/// Stdin and stdout are the client's.
-struct Aside<'a>(&'a Ui);
+/// Prints only warnings, since stdin and stdout are the client's.
+struct StderrWatcher<'a>(&'a Ui);
 
-impl Watcher for Aside<'_> {
+impl Watcher for StderrWatcher<'_> {
     fn event(&self, _: &Value) {}
 
     fn warn(&self, text: &str) {

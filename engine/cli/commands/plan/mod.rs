@@ -1,18 +1,17 @@
+//! `teamai plan`: shows what an apply would do on this machine.
+
 pub(super) mod team;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
-use serde::Serialize;
-use teamai_base::Error;
-use teamai_core::Request;
 use teamai_schemas::Address;
 
+use crate::{fetch, report, execute};
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::to_json;
-use crate::{fetch, report};
 
-/// Show what `apply` would do here, or with --base, what a change does to the whole team
+/// Show what `apply` would do here, or what a change does to the team (--base)
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The form of the plan
@@ -34,20 +33,6 @@ pub(crate) struct Args {
     pub(super) team: team::Args,
 }
 
-impl Args {
-    /// Writes `--out`, and says which file that was.
-    pub(super) fn save(
-        &self,
-        plan: &impl Serialize,
-        context: &Context<'_>,
-    ) -> Result<Option<&Path>, Error> {
-        let Some(file) = self.out.as_deref().filter(|_| !context.dry_run) else { return Ok(None) };
-        let path = context.machine.cwd.join(file);
-        std::fs::write(&path, to_json(plan)?).map_err(Error::io("write", &path))?;
-        Ok(Some(file))
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
     Text,
@@ -55,25 +40,13 @@ pub(super) enum Format {
     Json,
 }
 
-/// The whole delivery, with diffs.
-pub(super) fn request(context: &Context<'_>, replace: &[Address]) -> Request {
-    let mut request = Request::default();
-    (request.replace, request.diffs, request.automatic) =
-        (replace.to_vec(), true, context.machine.unattended());
-    request.shown = true;
-    request
-}
-
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if args.team.base.is_some() {
         return team::run(args, context);
     }
     let (ui, install) = (context.ui, teamai_setup::find_or_set_up(context.machine)?);
-    let request = request(context, &args.replace);
-    let plan = fetch::online(context, &install, args.offline, || {
-        context.locked(&install, |state| state.plan(&request))
-    })?
-    .plan;
+    let request = execute::everything(context, &args.replace);
+    let plan = fetch::online(context, &install, args.offline, || context.plan(&install, &request))?;
     match args.format {
         Format::Json if !ui.json => {
             ui.problems(&plan.problems);
@@ -85,7 +58,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         _ => report::plan(context, &plan)?,
     }
-    if let Some(file) = args.save(&plan, context)? {
+    if let Some(file) = args.out.as_ref().filter(|_| !context.dry_run) {
+        context.write(file, to_json(&plan)?)?;
         ui.info(format!("Saved. Apply exactly this plan with `teamai apply {}`.", file.display()));
     }
     Ok(match Exit::of(&plan) {

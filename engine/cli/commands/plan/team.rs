@@ -7,10 +7,11 @@ use teamai_plans::{Deny, TeamPlan, team_markdown, team_text};
 use teamai_review::Comparison;
 
 use super::Format;
-use crate::commands::init::Scope;
+use crate::args::Scope;
 use crate::comment;
 use crate::context::{Context, Exit, Outcome};
 use crate::selection::{check_tools, unknown};
+use crate::ui::to_json;
 
 #[derive(clap::Args, Default)]
 #[group(skip)]
@@ -64,7 +65,7 @@ pub(super) fn run(args: &super::Args, context: &Context<'_>) -> Outcome {
         Format::Markdown => ui.print(&team_markdown(&plan)),
         Format::Text => ui.print(&team_text(&plan, &ui.style)),
     }
-    args.save(&plan, context)?;
+    args.out.iter().try_for_each(|file| context.write(file, to_json(&plan)?))?;
     // The text form ends with them, but other forms are seldom on the screen.
     for denial in plan.denied.iter().filter(|_| ui.json || args.format != Format::Text) {
         ui.warn(format!("Denied by --deny {}: {}", denial.rule, denial.matches.join(", ")));

@@ -1,3 +1,5 @@
+//! `teamai recall feedback`: records a vote on a document.
+
 use std::collections::BTreeSet;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! `teamai recall`: searches the team's knowledge, or runs one of its subcommands.
+
 mod feedback;
 mod switch;
 
@@ -8,7 +10,6 @@ use teamai_core::Install;
 use teamai_knowledge::Knowledge;
 use teamai_recall::Index;
 
-use self::switch::Switch;
 use crate::context::{Context, Outcome};
 use crate::search;
 
@@ -45,9 +46,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Some(Command::Feedback(vote)) => feedback::run(vote, context),
         // An agent that searches for "disable" must not turn recall off.
         Some(_) if args.search.has_options() => search::run(&args.search.for_word(word), context),
-        Some(Command::Enable) => switch::run(Switch::Enable, context),
-        Some(Command::Disable) => switch::run(Switch::Disable, context),
-        Some(Command::Status) => switch::run(Switch::Status, context),
+        Some(Command::Enable) => switch::set(true, context),
+        Some(Command::Disable) => switch::set(false, context),
+        Some(Command::Status) => switch::status(context),
     }
 }
 

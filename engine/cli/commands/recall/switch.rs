@@ -1,56 +1,34 @@
 //! `recall enable`, `recall disable` and `recall status`.
 
 use serde_json::json;
-use teamai_core::{DecidedBy, PlanFilter, Request};
+use teamai_core::{DecidedBy, PlanFilter};
 use teamai_schemas::{About, Address, Kind, RECALL};
 
 use crate::context::{Context, Outcome};
 use crate::execute::{self, Consent};
-use crate::selection::broken;
 use crate::survey::Survey;
 
-#[derive(Clone, Copy)]
-pub(super) enum Switch {
-    Enable,
-    Disable,
-    Status,
-}
-
-pub(super) fn run(switch: Switch, context: &Context<'_>) -> Outcome {
-    match switch {
-        Switch::Enable => set(true, context),
-        Switch::Disable => set(false, context),
-        Switch::Status => status(context),
-    }
-}
-
-fn set(on: bool, context: &Context<'_>) -> Outcome {
+pub(super) fn set(on: bool, context: &Context<'_>) -> Outcome {
     let (ui, mut install) = (context.ui, context.install()?);
     install.configure(context.machine, context.dry_run, |_| vec![("recallEnabled", json!(on))])?;
-    let words = if on { "Turned recall on" } else { "Turned recall off" };
-    if context.dry_run {
-        ui.info(format!("{words} (dry run: not saved)"))
-    } else {
-        ui.done(words)
-    }
+    context.saved(if on { "Turned recall on" } else { "Turned recall off" });
     if on && !install.recall_switch(context.machine, &Default::default()).enabled {
         ui.warn("It stays off for as long as TEAMAI_RECALL_DISABLED is set.");
     }
-    let mut request = Request::default();
-    (request.share, request.diffs) = (PlanFilter::Recall { enabled: on }, true);
+    let request = execute::only(PlanFilter::Recall { enabled: on });
     let command = if on { "recall enable" } else { "recall disable" };
     execute::request(context, &install, command, Consent::Given, &request)
 }
 
-fn status(context: &Context<'_>) -> Outcome {
+pub(super) fn status(context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, Survey::take(context)?);
     let switch = survey.install.recall_switch(context.machine, &survey.revision.team.settings);
     let [agent, rule] = [Kind::Agent, Kind::Rule].map(|kind| Address::new(kind, RECALL));
-    let exit = broken(&survey.plan.problems, context, |problem| match &problem.about {
+    let exit = context.errors(survey.plan.problems.iter().filter(|problem| match &problem.about {
         About::Resource { address, .. } => address.is_recall(),
         About::List { kind, .. } => matches!(kind, Kind::Agent | Kind::Rule),
         about => *about == About::Team,
-    });
+    }));
     let held = survey.state(&agent) == "held";
     // While it is held, the tools may have another definition than the one that is selected.
     let used = survey.selected().into_iter().find(|own| own.address == agent && !held);

@@ -1,3 +1,5 @@
+//! `teamai run`: gives one task to the built-in agent.
+
 pub(super) mod setup;
 
 use serde_json::json;
@@ -5,9 +7,10 @@ use teamai_agent::{Run, Setup};
 use teamai_base::Error;
 
 use crate::agent::{Flags, Root, Showing, interrupt};
-use crate::context::{Context, Exit, Outcome};
+use crate::args::text_or_stdin;
+use crate::context::{Context, Outcome};
 
-/// Give a task to the built-in agent, with the team's resources and under its policy
+/// Give a task to the built-in agent, under the team's policy
 #[derive(clap::Args)]
 #[command(after_help = "With --dry-run it says whether the run is ready, and calls no model.\n\
     Exit codes: 0 completed, 1 failed, 2 needs clarification, 3 waits for approval, \
@@ -16,16 +19,16 @@ pub(crate) struct Args {
     /// What to do, or `-` to read that from stdin
     task: Option<String>,
     /// Save a provider and a mode for later runs
-    #[arg(long, conflicts_with = "task")]
+    #[arg(long, conflicts_with = "task", group = "asks")]
     setup: bool,
     /// With --setup, also keep the provider's key in teamai's secret store
     #[arg(long, requires = "setup")]
     write_env: bool,
     /// Agree to what this project's files would loosen or change for agents, as they are now
-    #[arg(long, conflicts_with_all = ["task", "setup"])]
+    #[arg(long, conflicts_with = "task", group = "asks")]
     trust_project: bool,
-    /// With --trust-project, agree without being asked
-    #[arg(long, short, requires = "trust_project", conflicts_with_all = ["task", "setup"])]
+    /// Do not ask: agree to --trust-project, or take what --setup would offer
+    #[arg(long, short, requires = "asks", conflicts_with = "task")]
     yes: bool,
     /// With --dry-run, print text. That is the default
     #[arg(long, conflicts_with = "json")]
@@ -41,15 +44,11 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (setup, options) = (args.root.load(context.machine)?, args.flags.options());
     if args.setup {
-        return setup::run(&setup, &options, args.write_env, context);
+        return setup::run(&setup, &options, args.write_env, args.yes, context);
     } else if args.trust_project {
         return trust(&setup, args.yes, context);
     }
-    let task = match args.task.as_deref() {
-        Some("-") => std::io::read_to_string(std::io::stdin())
-            .map_err(Error::io("read", "stdin".as_ref()))?,
-        task => task.unwrap_or_default().to_owned(),
-    };
+    let task = text_or_stdin(args.task.as_deref().unwrap_or_default())?;
     let task = Some(task.trim()).filter(|task| !task.is_empty());
     if context.dry_run {
         return super::daily::report(&setup, &options, task, context);
@@ -71,7 +70,7 @@ fn trust(setup: &Setup, yes: bool, context: &Context<'_>) -> Outcome {
         it.quoted.iter().for_each(|text| ui.quote(&setup.mask(text)));
     }
     let agrees = !waiting.is_empty() && !context.dry_run;
-    if agrees && !(yes || (ui.interactive && ui.confirm("Agree to these files as they are now?"))) {
+    if agrees && !(yes || ui.confirm("Agree to these files as they are now?")) {
         return Err(Error::refused("you have not agreed", "Read the files, then add --yes."));
     } else if agrees {
         waiting.iter().try_for_each(|it| it.agree())?;
@@ -79,9 +78,6 @@ fn trust(setup: &Setup, yes: bool, context: &Context<'_>) -> Outcome {
     } else if waiting.is_empty() {
         ui.info("Nothing in this project waits for your agreement.");
     }
-    if ui.json {
-        let files: Vec<&String> = waiting.iter().flat_map(|it| &it.files).collect();
-        ui.print_report(json!({"root": setup.root(), "files": files, "agreed": agrees}))?;
-    }
-    Ok(Exit::Done)
+    let files: Vec<&String> = waiting.iter().flat_map(|it| &it.files).collect();
+    context.finish(json!({"root": setup.root(), "files": files, "agreed": agrees}))
 }

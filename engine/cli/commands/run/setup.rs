@@ -1,32 +1,29 @@
 //! `teamai run --setup`: saves what later runs use.
 
-use std::io::{ErrorKind, IsTerminal};
+use std::io::IsTerminal;
 
 use serde_json::{Map, Value, json};
 use teamai_agent::{Access, Mode, Options, Settings, Setup};
-use teamai_base::access::replace_file;
 use teamai_base::{Error, real_path};
+use teamai_base::access::replace_file;
 use teamai_core::{Loaded, SecretStorage};
 use teamai_documents::{Edit, Entry, Format, Marks};
 
-use crate::context::{Context, Exit, Outcome};
+use crate::args::{api_key, read_secret};
+use crate::context::{Context, Outcome};
 
 pub(crate) fn run(
     setup: &Setup,
     options: &Options,
     write_env: bool,
+    yes: bool,
     context: &Context<'_>,
 ) -> Outcome {
     let (ui, path) = (context.ui, Settings::user_file(context.machine));
-    let old = match std::fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        read => Some(read.map_err(Error::io("read", &path))?),
-    };
-    let saved = old
-        .as_deref()
-        .and_then(|bytes| teamai_documents::parse(Format::Yaml, bytes))
-        .unwrap_or_default();
-    let (access, model, mode) = choose(setup, options, &saved, context)?;
+    let old = teamai_base::state::read_bytes(&path)?;
+    let saved = old.as_deref().and_then(|bytes| teamai_documents::parse(Format::Yaml, bytes));
+    let saved = saved.unwrap_or_default();
+    let (access, model, mode) = choose(setup, options, &saved, yes, context)?;
     let provider = access.provider.as_str();
     // Before anything is written, so that a bad key leaves all as it was.
     let key = (write_env && !context.dry_run).then(|| read_key(&access, context)).transpose()?;
@@ -34,28 +31,16 @@ pub(crate) fn run(
     let values = [Some(json!(provider)), model.as_ref().map(|it| json!(it)), Some(json!(mode))];
     let entries =
         ["provider", "model", "permission_mode"].map(|key| Entry::Key(vec![key.to_owned()]));
-    let edits: Vec<Edit<'_>> = entries
-        .iter()
-        .zip(&values)
-        .map(|(entry, value)| Edit { entry, value: value.as_ref() })
-        .collect();
+    let edits = entries.iter().zip(&values).map(|(entry, it)| Edit { entry, value: it.as_ref() });
+    let (edits, marks) = (Vec::from_iter(edits), &mut Marks::default());
     let version = Map::from_iter([("version".to_owned(), json!(1))]);
-    let new = teamai_documents::edit(
-        Format::Yaml,
-        old.as_deref(),
-        &edits,
-        &version,
-        &mut Marks::default(),
-    );
-    let new = new.map_err(|error| {
-        Error::failed(format!("cannot edit {}: {error}", path.display()), "Edit it by hand.")
-    })?;
+    let failed =
+        |error| Error::caused(format!("cannot edit {}", path.display()), error, "Edit it by hand.");
+    let new = teamai_documents::edit(Format::Yaml, old.as_deref(), &edits, &version, marks)
+        .map_err(failed)?;
 
-    let what = format!(
-        "{} at {provider}, mode {mode}, in {}",
-        access.model.unwrap_or_default(),
-        ui.path(&path)
-    );
+    let shown = access.model.unwrap_or_default();
+    let what = format!("{shown} at {provider}, mode {mode}, in {}", ui.path(&path));
     if context.dry_run {
         ui.info(format!("Would save {what}{}", if write_env { ", and store the key" } else { "" }));
     } else {
@@ -64,12 +49,9 @@ pub(crate) fn run(
         ui.done(format!("Saved {what}"));
     }
     if let Some((key, source)) = key {
-        let place = if Access::store_key(setup, provider, &key)? == SecretStorage::Keychain {
-            "your keychain"
-        } else {
-            "a private file"
-        };
-        ui.done(format!("Stored the key from {source} in {place}"));
+        let in_keychain = Access::store_key(setup, provider, &key)? == SecretStorage::Keychain;
+        let place = if in_keychain { "your keychain" } else { "a private file" };
+        ui.done(format!("StoredCrew the key from {source} in {place}"));
     }
     let now = Access::of(setup, Some(provider), model.as_deref())?;
     if let Some(obstacle) = &now.obstacle {
@@ -77,13 +59,10 @@ pub(crate) fn run(
     } else if !context.dry_run {
         ui.info("Try `teamai daily`, then `teamai run --permission-mode read-only \"Describe this project\"`.");
     }
-    if ui.json {
-        ui.print_report(json!({
+    context.finish(json!({
             "file": path, "saved": !context.dry_run, "provider": provider, "model": now.model,
             "mode": mode, "key_source": now.key_source,
-        }))?;
-    }
-    Ok(Exit::Done)
+    }))
 }
 
 /// The provider, the model if it is not to follow the default, and the mode. Given no flag, it asks.
@@ -91,13 +70,12 @@ fn choose(
     setup: &Setup,
     options: &Options,
     saved: &Value,
+    yes: bool,
     context: &Context<'_>,
 ) -> Result<(Access, Option<String>, Mode), Error> {
     let ui = context.ui;
-    let asks = ui.interactive
-        && options.provider.is_none()
-        && options.model.is_none()
-        && options.mode.is_none();
+    let is_given = options.provider.is_some() || options.model.is_some() || options.mode.is_some();
+    let asks = ui.interactive && !yes && !is_given;
     // `None` takes what is offered.
     let ask = |what: &str, offered: &str| {
         if !asks {
@@ -156,15 +134,8 @@ fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String), 
             let is_piped = !std::io::stdin().is_terminal();
             let ways = variable
                 .map_or_else(|| "a pipe".to_owned(), |it| format!("a pipe or the variable {it}"));
-            (
-                crate::commands::env::read_secret(&name, is_piped, &ways, context)?,
-                "your input".to_owned(),
-            )
+            (read_secret(&name, is_piped, &ways, context)?, "your input".to_owned())
         }
     };
-    if !key.trim().bytes().all(|byte| byte.is_ascii_graphic()) || key.trim().is_empty() {
-        let help = "Give the key alone: one word of ASCII letters, digits and signs.";
-        return Err(Error::failed("that is not a key, so nothing was stored", help));
-    }
-    Ok((key.trim().to_owned(), source))
+    Ok((api_key(&key)?, source))
 }

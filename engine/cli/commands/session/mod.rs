@@ -7,24 +7,19 @@ use serde_json::json;
 use teamai_base::Error;
 use teamai_flows::Engine;
 use teamai_knowledge::SetBy;
-use teamai_schemas::{Publish, printable};
+use teamai_schemas::Publish;
 use teamai_sessions::{Fate, Package, Session, SessionPublisher};
 
 use crate::context::{Context, Exit, Outcome};
+use crate::words::local_time;
 
 pub(super) use self::step::{DRAIN, archive, tell_of_doubts};
 
 const LISTED: usize = 20;
 
-/// List this project's agent sessions, and publish them to the team's archive, scrubbed
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// List this project's agent sessions, or publish scrubbed copies to the team
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List this project's sessions, the latest first, and what becomes of each
     List {
         /// Only one tool's: claude, codex, opencode or teamai
@@ -50,47 +45,47 @@ pub(super) fn tool(name: &str) -> Result<Engine, &'static str> {
     Engine::from_id(id).ok_or("write claude, codex, opencode or teamai")
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let archivist = SessionPublisher::open(context.machine, &install)?;
-    match args.command.as_ref().unwrap_or(&Command::List { source: None, limit: LISTED }) {
-        Command::List { source, limit } => list(&archivist, *source, *limit, context),
+    let publisher = SessionPublisher::open(context.machine, &install)?;
+    match command.unwrap_or(&Command::List { source: None, limit: LISTED }) {
+        Command::List { source, limit } => list(&publisher, *source, *limit, context),
         Command::Show { session } => {
-            let package = only(&archivist, archivist.meant(session.as_deref())?)?;
+            let package = only(&publisher, publisher.meant(session.as_deref())?)?;
             match context.ui.json {
                 true => context.ui.print_report(
                     json!({"session": described(&package), "text": package.digest()}),
                 )?,
-                false => context.ui.print(&format!("{}\n", printable(&package.digest()))),
+                false => context.ui.passage(&package.digest()),
             }
             Ok(Exit::Done)
         }
-        Command::Push(args) => push::run(args, &archivist, &install, context),
-        Command::Step(step) => step::run(step, &archivist, &install, context),
+        Command::Push(args) => push::run(args, &publisher, &install, context),
+        Command::Step(step) => step::run(step, &publisher, &install, context),
     }
 }
 
-fn only(archivist: &SessionPublisher<'_>, session: Session) -> Result<Package, Error> {
+fn only(publisher: &SessionPublisher<'_>, session: Session) -> Result<Package, Error> {
     let message = format!("the session {} has no messages", session.id);
-    let package = archivist.packages(vec![session], false)?.next().transpose()?.flatten();
+    let package = publisher.packages(vec![session], false)?.next().transpose()?.flatten();
     package.ok_or_else(|| Error::failed(message, "`teamai session list` shows the others."))
 }
 
 fn list(
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     source: Option<Engine>,
     limit: usize,
     context: &Context<'_>,
 ) -> Outcome {
-    let (ui, policy) = (context.ui, archivist.policy());
+    let (ui, policy) = (context.ui, publisher.policy());
     let project = context.machine.project_of(&context.machine.cwd);
-    let (packages, exit) = push::prepared(archivist, archivist.here(source), limit, context)?;
-    let is_closed = std::cell::LazyCell::new(|| archivist.is_more_public(&project) != Ok(false));
+    let (packages, exit) = push::prepared(publisher, publisher.here(source), limit, context)?;
+    let is_closed = std::cell::LazyCell::new(|| publisher.is_more_public(&project) != Ok(false));
     // A drain that starts here takes this project's.
-    let fate = |package: &Package| match archivist.fate(&package.session, Some(&project)) {
+    let fate = |package: &Package| match publisher.fate(&package.session, Some(&project)) {
         Fate::AwaitsIdle | Fate::Due if package.holds_another() => Fate::ByHand,
-        Fate::Due if archivist.goes_by_default(&package.session) && *is_closed => Fate::ByHand,
-        Fate::Due if archivist.fate(&package.session, None) != Fate::Due => Fate::AwaitsDrain,
+        Fate::Due if publisher.goes_by_default(&package.session) && *is_closed => Fate::ByHand,
+        Fate::Due if publisher.fate(&package.session, None) != Fate::Due => Fate::AwaitsDrain,
         fate => fate,
     };
     if ui.json {
@@ -116,14 +111,20 @@ fn list(
             _ => "stays",
         };
         let session = &package.session;
-        let cells =
-            [session.tool.id(), &session.id, &when(session), session.mode(), words, &package.title];
+        let cells = [
+            session.tool.id(),
+            &session.id,
+            &local_time(active(session)),
+            session.mode(),
+            words,
+            &package.title,
+        ];
         cells.map(str::to_owned).to_vec()
     };
     if packages.is_empty() {
         ui.line(format!("{} has no sessions.", ui.path(&project)));
     }
-    ui.table(&packages.iter().map(row).collect::<Vec<_>>());
+    ui.table(packages.iter().map(row));
     let mode = |(value, set_by): (Publish, SetBy)| {
         let by = match set_by {
             SetBy::Member => "your config",
@@ -133,20 +134,13 @@ fn list(
         };
         format!("{} ({by})", value.name())
     };
-    ui.info(format!(
-        "sessions.publish: attended {}, unattended {}",
-        mode(policy.attended),
-        mode(policy.unattended)
-    ));
+    let [attended, unattended] = [policy.attended, policy.unattended].map(mode);
+    ui.info(format!("sessions.publish: attended {attended}, unattended {unattended}"));
     Ok(exit)
 }
 
 fn active(session: &Session) -> jiff::Timestamp {
     session.last_active().try_into().unwrap_or_default()
-}
-
-fn when(session: &Session) -> String {
-    active(session).to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// For `--json`.

@@ -1,20 +1,22 @@
+//! `teamai session push`: publishes sessions to the team's archive.
+
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::Install;
 use teamai_flows::Engine;
-use teamai_schemas::printable;
+use teamai_secrets::decode;
 use teamai_sessions::{Package, Sent, Session, SessionPublisher};
 
-use super::{described, tool, when};
 use crate::context::{Context, Exit, Outcome};
-use crate::words::counted;
+use crate::words::{counted, local_time};
+use super::{described, tool};
 
 const PUSHED: usize = 5;
 
 /// Publish this project's latest sessions to the team's archive, with secrets and local paths taken out
 #[derive(clap::Args)]
 #[command(after_help = "With --dry-run it prints every byte that would leave this machine.")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Only one tool's: claude, codex, opencode or teamai
     #[arg(long, value_name = "TOOL", value_parser = tool)]
     source: Option<Engine>,
@@ -40,24 +42,24 @@ pub(super) struct Args {
 
 pub(super) fn run(
     args: &Args,
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     install: &Install,
     context: &Context<'_>,
 ) -> Outcome {
     let ui = context.ui;
-    if !archivist.archive().exists() {
+    if !publisher.archive().exists() {
         return Err(Error::refused(
             "nothing was published: this repo has no origin to hold an archive",
             "Give it one, then run `teamai init .` again.",
         ));
     }
     let (packages, exit) = match &args.session {
-        Some(id) => (vec![super::only(archivist, archivist.named(id, args.source)?)?], Exit::Done),
+        Some(id) => (vec![super::only(publisher, publisher.named(id, args.source)?)?], Exit::Done),
         None => {
             let limit =
                 if args.all { usize::MAX } else { args.limit.map_or(PUSHED, |it| it as usize) };
             let (mut packages, exit) =
-                prepared(archivist, archivist.here(args.source), limit, context)?;
+                prepared(publisher, publisher.here(args.source), limit, context)?;
             // What such a session holds may be from any folder.
             for held in packages.extract_if(.., |package| package.holds_another()) {
                 ui.info(format!(
@@ -74,35 +76,23 @@ pub(super) fn run(
         return report(&[], &Sent::default(), "published", context).map(|()| exit);
     }
     if context.dry_run {
-        return preview(archivist, &packages, install, context).map(|()| exit);
+        return preview(publisher, &packages, install, context).map(|()| exit);
     }
     if !args.yes && !args.confirmed {
         agree(&packages, install, context)?;
     }
-    Ok(if send(archivist, &packages, true, context)? == Exit::Done {
-        exit
-    } else {
-        Exit::Incomplete
-    })
+    Ok(send(publisher, &packages, true, context)?.and(exit))
 }
 
 /// The first `limit` that are not empty. One that cannot be read is named, and the rest go on.
 pub(super) fn prepared(
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     sessions: Vec<Session>,
     limit: usize,
     context: &Context<'_>,
 ) -> Result<(Vec<Package>, Exit), Error> {
-    let mut exit = Exit::Done;
-    let readable = |package: Result<Option<Package>, Error>| {
-        package.unwrap_or_else(|error| {
-            context.ui.error(&error);
-            exit = Exit::Incomplete;
-            None
-        })
-    };
-    let packages = archivist.packages(sessions, false)?.filter_map(readable).take(limit).collect();
-    Ok((packages, exit))
+    let packages = publisher.packages(sessions, false)?.filter_map(Result::transpose);
+    Ok(context.readable(packages, limit))
 }
 
 fn facts(package: &Package) -> String {
@@ -121,12 +111,8 @@ fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Resu
     for package in packages {
         let session = &package.session;
         let (tool, folder) = (session.tool.id(), ui.path(&session.project));
-        ui.info(format!(
-            "{} ({tool} in {folder}, {}; {})",
-            package.title,
-            when(session),
-            facts(package)
-        ));
+        let (when, facts) = (local_time(super::active(session)), facts(package));
+        ui.info(format!("{} ({tool} in {folder}, {when}; {facts})", package.title));
     }
     let what = counted(packages.len(), "session");
     if !ui.interactive {
@@ -135,23 +121,19 @@ fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Resu
             format!("--dry-run shows what would leave this machine, and --yes publishes {what}."),
         ));
     }
-    match ui.confirm(&format!("Publish {what} to {}? Git keeps them for good.", install.remote)) {
-        true => Ok(()),
-        false => Err(Error::refused(
-            "nothing was published",
-            "--dry-run shows what would leave this machine.",
-        )),
-    }
+    let question = format!("Publish {what} to {}? Git keeps them for good.", install.remote);
+    let help = "--dry-run shows what would leave this machine.";
+    ui.confirm(&question).then_some(()).ok_or_else(|| Error::refused("nothing was published", help))
 }
 
 /// Prints the files of the commit.
 pub(super) fn preview(
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     packages: &[Package],
     install: &Install,
     context: &Context<'_>,
 ) -> Result<(), Error> {
-    let (ui, sent) = (context.ui, archivist.preview(packages));
+    let (ui, sent) = (context.ui, publisher.preview(packages));
     if ui.json {
         return report(packages, &sent, "planned", context);
     }
@@ -160,7 +142,7 @@ pub(super) fn preview(
     }
     for (path, bytes) in &sent.files {
         ui.title(format!("==> {path}"));
-        ui.print(&format!("{}\n", printable(&String::from_utf8_lossy(bytes))));
+        ui.passage(&decode(bytes).0);
     }
     for (package, placed) in packages.iter().zip(&sent.placed) {
         let verb = if placed.changed { "Would publish" } else { "The archive has" };
@@ -174,14 +156,14 @@ pub(super) fn preview(
 }
 
 pub(super) fn send(
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     packages: &[Package],
     by_hand: bool,
     context: &Context<'_>,
 ) -> Outcome {
     let (ui, mut exit) = (context.ui, Exit::Done);
     ui.working("Publishing");
-    let sent = archivist.publish(packages, by_hand, ui.network())?;
+    let sent = publisher.publish(packages, by_hand, ui.network())?;
     for (package, placed) in packages.iter().zip(&sent.placed) {
         let verb = if placed.changed { "Published" } else { "The archive has" };
         ui.done(format!("{verb} {} ({})", placed.path, facts(package)));
@@ -209,7 +191,7 @@ fn report(
         fields
     });
     let files = sent.files.iter().map(|(path, bytes)| match context.dry_run {
-        true => json!({"path": path, "content": String::from_utf8_lossy(bytes)}),
+        true => json!({"path": path, "content": decode(bytes).0}),
         false => json!({"path": path}),
     });
     let (sessions, files): (Value, Value) = (sessions.collect(), files.collect());

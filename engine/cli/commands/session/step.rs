@@ -10,9 +10,10 @@ use teamai_knowledge::SessionPolicy;
 use teamai_schemas::Publish;
 use teamai_sessions::{Due, Session, SessionPublisher};
 
-use super::push;
+use crate::args::text_or_stdin;
 use crate::context::{Context, Exit, Outcome};
 use crate::words::counted;
+use super::push;
 
 /// Set while `teamai score` runs the workflow: to the project in which a drain was started, and to
 /// nothing after a session start. No input could say so, since a team's version need not declare it.
@@ -21,7 +22,7 @@ pub(in crate::commands) const DRAIN: &str = "TEAMAI_DRAIN";
 const AT_ONCE: usize = 20;
 
 #[derive(clap::Subcommand)]
-pub(super) enum Step {
+pub(crate) enum Step {
     /// Archive the sessions that are due
     Archive,
     /// Print the scorers and the next sessions to judge, as JSON
@@ -47,42 +48,40 @@ pub(super) enum Step {
 
 pub(super) fn run(
     step: &Step,
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     install: &Install,
     context: &Context<'_>,
 ) -> Outcome {
     let (ui, record) = (context.ui, !context.dry_run);
     match step {
         Step::Archive => {
-            let due = archivist.due(context.machine.variable(DRAIN).map(Path::new), record)?;
+            let due = publisher.due(context.machine.variable(DRAIN).map(Path::new), record)?;
             let is_held = !context.machine.variables.contains_key(DRAIN)
-                && tell_of_doubts(archivist, install, &due, &mut BTreeSet::new(), context);
-            let exit = archive(archivist, due.sessions, install, context)?;
+                && tell_of_doubts(publisher, install, &due, &mut BTreeSet::new(), context);
+            let exit = archive(publisher, due.sessions, install, context)?;
             let exit = if is_held { Exit::Incomplete } else { exit };
-            if record && let sent @ 1.. = archivist.send_scores(ui.network())? {
+            if record && let sent @ 1.. = publisher.send_scores(ui.network())? {
                 ui.done(format!("Published the waiting scores of {}", counted(sent, "session")));
             }
             Ok(exit)
         }
-        Step::Unscored => ui.print_json(&archivist.scoring_batch(record)?).map(|()| Exit::Done),
+        Step::Unscored => ui.print_json(&publisher.scoring_batch(record)?).map(|()| Exit::Done),
         Step::Record => {
-            let answer = std::io::read_to_string(std::io::stdin())
-                .map_err(Error::io("read", "stdin".as_ref()))?;
-            let recorded = archivist.take_scores(&answer, record)?;
+            let recorded = publisher.take_scores(&text_or_stdin("-")?, record)?;
             recorded.faults.iter().for_each(|fault| ui.warn(format!("Not recorded: {fault}.")));
             if record {
-                archivist.send_scores(ui.network())?;
+                publisher.send_scores(ui.network())?;
             }
             if recorded.scored > 0 {
                 let verb = if record { "Scored" } else { "Would score" };
                 ui.done(format!("{verb} {}", counted(recorded.scored, "session")));
             }
-            Ok(if recorded.faults.is_empty() { Exit::Done } else { Exit::Incomplete })
+            Ok(Exit::done_if(recorded.faults.is_empty()))
         }
         Step::Read { session } => {
-            let package = super::only(archivist, archivist.meant(session.as_deref())?)?;
+            let package = super::only(publisher, publisher.meant(session.as_deref())?)?;
             let session = &package.session;
-            let publishes = goes_with_learning(archivist, session);
+            let publishes = goes_with_learning(publisher, session);
             let terms = match publishes {
                 true => format!(
                     "Share this learning with the team, together with a scrubbed copy of the session \
@@ -99,40 +98,40 @@ pub(super) fn run(
             .map(|()| Exit::Done)
         }
         Step::Share { session, messages } => {
-            let Some(package) = archivist.start_of(archivist.named(session, None)?, *messages)?
+            let Some(package) = publisher.start_of(publisher.named(session, None)?, *messages)?
             else {
                 ui.info("The archive lacks none of those messages.");
                 return Ok(Exit::Done);
             };
-            if !goes_with_learning(archivist, &package.session) {
+            if !goes_with_learning(publisher, &package.session) {
                 ui.warn("The session stays here: only an attended one goes with a learning, and only under `sessions.publish.attended: ask`.");
                 return Ok(Exit::Done);
             }
             match record {
-                true => push::send(archivist, &[package], true, context),
+                true => push::send(publisher, &[package], true, context),
                 false => {
-                    push::preview(archivist, &[package], install, context).map(|()| Exit::Done)
+                    push::preview(publisher, &[package], install, context).map(|()| Exit::Done)
                 }
             }
         }
     }
 }
 
-fn goes_with_learning(archivist: &SessionPublisher<'_>, session: &Session) -> bool {
-    let policy = archivist.policy();
+fn goes_with_learning(publisher: &SessionPublisher<'_>, session: &Session) -> bool {
+    let policy = publisher.policy();
     let is_sure = policy.doubts.is_empty() && policy.team_unknown.is_none();
     is_sure && session.mode() == "attended" && policy.attended.0 == Publish::Ask
 }
 
 /// Names what holds sessions back, apart from what it has `told` of. Returns whether anything does.
 pub(in crate::commands) fn tell_of_doubts(
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     install: &Install,
     due: &Due,
     told: &mut BTreeSet<String>,
     context: &Context<'_>,
 ) -> bool {
-    let doubts = Vec::from_iter(archivist.policy().doubts.iter().chain(&due.held));
+    let doubts = Vec::from_iter(publisher.policy().doubts.iter().chain(&due.held));
     for doubt in doubts.iter().filter(|doubt| told.insert(doubt.message.clone())) {
         let message =
             format!("no session is published automatically: {}", context.ui.prose(&doubt.message));
@@ -146,13 +145,13 @@ pub(in crate::commands) fn tell_of_doubts(
 
 /// Publishes sessions that are due, or with `--dry-run` shows them.
 pub(in crate::commands) fn archive(
-    archivist: &SessionPublisher<'_>,
+    publisher: &SessionPublisher<'_>,
     due: Vec<Session>,
     install: &Install,
     context: &Context<'_>,
 ) -> Outcome {
     let (mut exit, mut batch) = (Exit::Done, Vec::new());
-    let mut packages = archivist.packages(due, true)?.peekable();
+    let mut packages = publisher.packages(due, true)?.peekable();
     while let Some(package) = packages.next() {
         match package {
             Ok(package) => batch.extend(package),
@@ -164,12 +163,12 @@ pub(in crate::commands) fn archive(
         // A report in JSON is one object.
         let is_full = batch.len() >= AT_ONCE && !context.dry_run && !context.ui.json;
         if !context.dry_run && !batch.is_empty() && (is_full || packages.peek().is_none()) {
-            let sent = push::send(archivist, &std::mem::take(&mut batch), false, context)?;
-            exit = if sent == Exit::Done { exit } else { sent };
+            let sent = push::send(publisher, &std::mem::take(&mut batch), false, context)?;
+            exit = sent.and(exit);
         }
     }
     if context.dry_run {
-        push::preview(archivist, &batch, install, context)?;
+        push::preview(publisher, &batch, install, context)?;
     }
     Ok(exit)
 }

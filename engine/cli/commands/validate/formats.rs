@@ -10,6 +10,7 @@ use teamai_review::{Finding, Level};
 use teamai_schemas::{printable, redact};
 
 use crate::ui::{BOLD, DIM, inert};
+use crate::words::counted;
 
 const FORMAT_VERSION: u32 = 1;
 const NOT_IN_A_URI_PATH: &AsciiSet =
@@ -38,11 +39,7 @@ impl Report<'_> {
                 format!("[review] branch {}: {fail} fail, {warn} warn, {info} info", safe(branch))
             }
             None if fail + warn == 0 => "The team repo is valid.".to_owned(),
-            None => {
-                let counted =
-                    |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-                format!("{}, {}.", counted(fail, "error"), counted(warn, "warning"))
-            }
+            None => format!("{}, {}.", counted(fail, "error"), counted(warn, "warning")),
         }
     }
 

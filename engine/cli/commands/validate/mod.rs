@@ -1,25 +1,21 @@
+//! `teamai validate`: finds the repo to check, and prints the findings.
+
 mod formats;
 
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use teamai_base::Error;
-use teamai_core::{Install, TeamRepo};
+use teamai_core::TeamRepo;
 use teamai_review::Level;
 
-use self::formats::Report;
 use crate::context::{Context, Exit, Outcome};
+use self::formats::Report;
 
 /// Check a team repo's working tree, and list every finding
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Args {
-    #[command(flatten)]
-    options: Options,
-}
-
-// Shared with `review`.
-#[derive(clap::Args)]
-pub(super) struct Options {
     /// The team repo [default: the one around this directory, or else the team you joined]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
@@ -36,12 +32,8 @@ enum Format {
     Sarif,
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    check(&args.options, None, context)
-}
-
 /// Checks a branch, or with none the working tree.
-pub(super) fn check(args: &Options, branch: Option<&str>, context: &Context<'_>) -> Outcome {
+pub(super) fn check(args: &Args, branch: Option<&str>, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let (repo, revision) = find(args, branch, context)?;
     let mut repo = repo.fetching(context.machine, ui.network(), false);
@@ -63,42 +55,33 @@ pub(super) fn check(args: &Options, branch: Option<&str>, context: &Context<'_>)
         Format::Github => ui.print(&report.github()),
         Format::Text => ui.print(&report.text()),
     }
-    Ok(if report.passes() { Exit::Done } else { Exit::Incomplete })
+    Ok(Exit::done_if(report.passes()))
 }
 
 /// The repo, and the revision in it.
 fn find(
-    args: &Options,
+    args: &Args,
     branch: Option<&str>,
     context: &Context<'_>,
 ) -> Result<(TeamRepo, Option<String>), Error> {
     let Context { machine, ui, .. } = context;
     let repo = TeamRepo::open(&machine.cwd.join(args.repo.as_deref().unwrap_or(Path::new("."))))?;
-    let holds_team = |folder: &Path| {
-        ["teamai.yaml", "teamai.yml", ".teamai/teamai.yaml"]
-            .iter()
-            .any(|file| folder.join(file).is_file())
-    };
+    let files = ["teamai.yaml", "teamai.yml", ".teamai/teamai.yaml"];
+    let mut around = machine.cwd.ancestors().take_while(|folder| folder.starts_with(repo.top()));
     if args.repo.is_some()
-        || machine
-            .cwd
-            .ancestors()
-            .take_while(|folder| folder.starts_with(repo.top()))
-            .any(holds_team)
+        || around.any(|folder| files.iter().any(|file| folder.join(file).is_file()))
         || branch.is_some_and(|branch| repo.at(branch).is_ok_and(|snapshot| snapshot.is_team()))
         || repo.had_settings()
     {
         return Ok((repo, branch.map(str::to_owned)));
     }
-    let install = Install::find(machine).map_err(|error| match error {
-        Error::NotJoined => Error::failed(
-            format!(
-                "there is no teamai.yaml in {}, and no team is set up here",
-                ui.path(&machine.cwd)
-            ),
-            "Run this in a checkout of the team repo, or name one with --repo DIR.",
-        ),
-        error => error,
+    let install = context.install_if_any()?.ok_or_else(|| {
+        let here = ui.path(&machine.cwd);
+        let help = "Run this in a checkout of the team repo, or name one with --repo DIR.";
+        Error::failed(
+            format!("there is no teamai.yaml in {here}, and no team is set up here"),
+            help,
+        )
     })?;
     let (repo, commit) = teamai_review::repo_at(&install, branch, machine, ui.network())?;
     if branch.is_none() {

@@ -11,6 +11,8 @@ use teamai_flows::{State, StepRecord};
 use super::{Flags, status};
 use crate::agent::interrupt;
 use crate::context::Context;
+use crate::ui::is_yes;
+use crate::words::text_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum When {
@@ -23,16 +25,16 @@ pub(super) struct Terminal<'a> {
     flags: &'a Flags,
     when: When,
     /// Steps ask one at a time.
-    floor: Mutex<()>,
+    question_lock: Mutex<()>,
 }
 
 impl<'a> Terminal<'a> {
     pub(super) fn new(context: &'a Context<'a>, flags: &'a Flags, when: When) -> Self {
-        Self { context, flags, when, floor: Mutex::default() }
+        Self { context, flags, when, question_lock: Mutex::default() }
     }
 
-    fn floor(&self) -> MutexGuard<'_, ()> {
-        self.floor.lock().unwrap_or_else(PoisonError::into_inner)
+    fn question_lock(&self) -> MutexGuard<'_, ()> {
+        self.question_lock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// At a resume, a yes is about what the person was shown, and not about what comes after it.
@@ -50,13 +52,12 @@ impl<'a> Terminal<'a> {
     }
 
     fn by_person(&self, step: &str, question: &Question) -> Option<Answer> {
-        let (ui, _floor) = (self.context.ui, self.floor());
+        let (ui, _floor) = (self.context.ui, self.question_lock());
         let ask = |words: &str| ui.ask_until(words, &|| interrupt().was_asked());
         ui.warn(format!("{step} asks:"));
         ui.quote(&status::words(question));
         let Question::Choose { options, .. } = question else {
-            let is_yes = ["y", "yes"].contains(&ask("Go ahead? [y/N]")?.to_lowercase().as_str());
-            return Some(if is_yes { Answer::Yes } else { Answer::No });
+            return Some(if is_yes(&ask("Go ahead? [y/N]")?) { Answer::Yes } else { Answer::No });
         };
         loop {
             let typed = ask("Which one? Leave it empty to skip the step:")?;
@@ -83,16 +84,13 @@ impl Host for Terminal<'_> {
     }
 
     fn event(&self, step: &str, event: &Value) {
-        let text = |key: &str| event[key].as_str().unwrap_or_default();
+        let text = |key: &str| text_of(&event[key]);
         match text("type") {
             "retrying" => self.warn(&format!("{step}: trying again: {}", text("reason"))),
             // It would write over a question.
-            "tool_call_started" if self.floor.try_lock().is_ok() => {
-                self.context.ui.working(&format!(
-                    "{step}: {} {}",
-                    text("tool_name"),
-                    text("summary")
-                ));
+            "tool_call_started" if self.question_lock.try_lock().is_ok() => {
+                let (tool, summary) = (text("tool_name"), text("summary"));
+                self.context.ui.working(&format!("{step}: {tool} {summary}"));
             }
             _ => {}
         }

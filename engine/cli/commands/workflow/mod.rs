@@ -16,15 +16,11 @@ use crate::context::{Context, Outcome};
 
 pub(crate) use self::start::run_to_end;
 
-/// Run the team's workflows: steps of commands and prompts, which may end in a pull request
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
+/// Run the team's workflows of commands and prompts
+///
+/// A workflow may end in a pull request.
 #[derive(clap::Subcommand)]
-enum Command {
+pub(crate) enum Command {
     /// List the workflows that can be started here
     List,
     /// Show a workflow's inputs and steps
@@ -36,15 +32,15 @@ enum Command {
     Start(Start),
     /// List runs, the newest first, or show the steps of one
     Status {
-        /// Its id, or an end of it
+        /// The run's id, or its start or end
         run: Option<String>,
         /// The most to list
         #[arg(long, value_name = "N", default_value_t = super::runs::LISTED)]
         limit: usize,
     },
-    /// Go on with a run that waits or was stopped, or try its failed steps again
+    /// Continue a run that waits or was stopped, or try its failed steps again
     Resume {
-        /// Its id, or an end of it
+        /// The run's id, or its start or end
         run: String,
         /// Say no to what the run waits for
         #[arg(long, conflicts_with_all = ["confirmed", "auto_approve"], help_heading = "Answers")]
@@ -55,7 +51,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Start {
+pub(crate) struct Start {
     /// Its name, or the path of a .yaml file that you are writing
     workflow: String,
     /// The inputs, as a JSON object
@@ -72,7 +68,7 @@ struct Start {
 }
 
 #[derive(Default, clap::Args)]
-struct Flags {
+pub(crate) struct Flags {
     /// Where the steps run. For other machines, start the workflow in CI
     #[arg(long, value_parser = ["local"], default_value = "local")]
     driver: String,
@@ -96,7 +92,7 @@ struct Flags {
     #[arg(long, help_heading = "Answers")]
     confirmed: bool,
     /// Pass each `approve` that is not `required`
-    #[arg(long, help_heading = "Answers")]
+    #[arg(long, short = 'y', visible_alias = "yes", help_heading = "Answers")]
     auto_approve: bool,
     /// The answer to a step's `choose`
     #[arg(long, value_name = "STEP=OPTION", value_parser = pair, help_heading = "Answers")]
@@ -144,8 +140,8 @@ impl Flags {
     }
 }
 
-pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    match args.command.as_ref().unwrap_or(&Command::List) {
+pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
+    match command.unwrap_or(&Command::List) {
         Command::List => outline::list(context),
         Command::Describe { workflow } | Command::Start(Start { workflow, describe: true, .. }) => {
             outline::show(&find(workflow, context)?, None, context)

@@ -8,6 +8,7 @@ use teamai_schemas::redact;
 use teamai_schemas::workflow::{Action, Expression, Flow, Place, Step, Template};
 
 use crate::context::{Context, Exit, Outcome};
+use crate::words::commas;
 
 /// Of a prompt, without `-v`.
 const FIRST_LINES: usize = 3;
@@ -29,7 +30,7 @@ pub(super) fn list(context: &Context<'_>) -> Outcome {
             ["name", "origin", "description"].map(|key| Template::show(&it[key]));
         vec![name, origin, about.unwrap_or(description)]
     };
-    ui.table(&Vec::from_iter(all.map(row)));
+    ui.table(all.map(row));
     Ok(Exit::Done)
 }
 
@@ -78,22 +79,17 @@ pub(super) fn show(
         ui.title(&workflow.name);
         workflow.description.lines().for_each(|line| ui.line(line));
         if !workflow.inputs.is_empty() {
-            ui.line("");
-            ui.title("Inputs");
+            ui.heading("Inputs");
             let row = |(name, kind): &(String, _)| {
                 let default = workflow.defaults.get(name).map(|value| format!("default {value}"));
                 let value = given.and_then(|it| it.get(name)).map(Value::to_string).or(default);
-                vec![
-                    name.clone(),
-                    format!("{kind}"),
-                    redact(&value.unwrap_or("required".into())).into_owned(),
-                ]
+                let value = redact(value.as_deref().unwrap_or("required")).into_owned();
+                vec![name.clone(), format!("{kind}"), value]
             };
-            ui.table(&Vec::from_iter(workflow.inputs.iter().map(row)));
+            ui.table(workflow.inputs.iter().map(row));
         }
         for step in &outline.steps {
-            ui.line("");
-            ui.title(format!("Step {}", step.id));
+            ui.heading(format!("Step {}", step.id));
             for (label, text) in &step.facts {
                 let most =
                     if *label == "prompt" && !ui.style.verbose { FIRST_LINES } else { usize::MAX };
@@ -110,7 +106,7 @@ pub(super) fn show(
     if given.is_some() {
         ui.info("Dry run: nothing ran, and no run was made.");
     }
-    Ok(if outline.faults.is_empty() { Exit::Done } else { Exit::Incomplete })
+    Ok(Exit::done_if(outline.faults.is_empty()))
 }
 
 impl Outline<'_> {
@@ -162,20 +158,13 @@ impl Outline<'_> {
             Place::Team(branch) => Some(format!("a clone of the team repo, on {}", filled(branch))),
             Place::Worktree => Some("a new worktree and branch".to_owned()),
             Place::Scratch => Some("the run's scratch folder".to_owned()),
-            _ => action
-                .1
-                .as_ref()
-                .filter(|_| action.0 != "workflow")
-                .map(|_| "this checkout, read-only".to_owned()),
+            _ if action.1.is_none() || action.0 == "workflow" => None,
+            _ => Some("this checkout, read-only".to_owned()),
         };
         let verdict = verdict
             .map_or("", |holds| if holds { " (holds)" } else { " (does not hold: skipped)" });
         let choice = |it: &teamai_schemas::workflow::Choose| {
-            format!(
-                "{} ({})",
-                filled(&it.message),
-                Vec::from_iter(it.options.iter().map(filled)).join(", ")
-            )
+            format!("{} ({})", filled(&it.message), commas(it.options.iter().map(filled)))
         };
         let outcome =
             |end: &String| if flow.ends.get(end) == Some(&true) { "succeeded" } else { "failed" };

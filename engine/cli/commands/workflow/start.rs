@@ -4,58 +4,52 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use teamai_base::Error;
-use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
 use teamai_flows::{Engine, State};
+use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
 use teamai_schemas::Workflow;
 
-use super::host::{Terminal, When};
-use super::{Flags, Start, find, outline, status};
 use crate::agent::{interrupt, load};
 use crate::commands::score;
 use crate::context::{Context, Exit, Outcome};
+use super::{Flags, Start, find, outline, status};
+use super::host::{Terminal, When};
 
 /// As for a run of the built-in agent.
 const WAITING: u8 = 3;
 
 pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
-    let runnable = find(&args.workflow, context).map_err(said("invalid_workflow", context))?;
+    let runnable =
+        find(&args.workflow, context).map_err(reported_as("invalid_workflow", context))?;
     let inputs = args.flags.check(&runnable).and_then(|()| inputs(args, runnable.workflow()));
-    let inputs = inputs.map_err(said("invalid_inputs", context))?;
+    let inputs = inputs.map_err(reported_as("invalid_inputs", context))?;
     if context.dry_run {
         return outline::show(&runnable, Some(&inputs), context);
     }
     let run = Run::start(context.machine, runnable, inputs, args.flags.choices(), &load);
     run.and_then(|run| conclude(run, &args.flags, When::Start, context))
-        .map_err(said("system", context))
+        .map_err(reported_as("system", context))
 }
 
 pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<'_>) -> Outcome {
-    let record = Record::find(context.machine, run).map_err(said("invalid_run", context))?;
+    let record = Record::find(context.machine, run).map_err(reported_as("invalid_run", context))?;
     if record.outcome == Ended::Succeeded {
         context.ui.info("That run has succeeded, so nothing is left to do.");
         return Ok(report(&record, context));
     }
-    let runnable = record.runnable(context.machine).map_err(said("invalid_run", context))?;
-    flags.check(&runnable).map_err(said("invalid_inputs", context))?;
+    let runnable = record.runnable(context.machine).map_err(reported_as("invalid_run", context))?;
+    flags.check(&runnable).map_err(reported_as("invalid_inputs", context))?;
     let run = Run::resume(context.machine, &record.id, flags.choices(), &load);
     run.and_then(|run| conclude(run, flags, When::Resume { decline }, context))
-        .map_err(said("system", context))
+        .map_err(reported_as("system", context))
 }
 
-/// For the commands that are a workflow at heart. It prints nothing on stdout. `tool` runs the
-/// prompt steps that name none.
-pub(crate) fn run_to_end(
-    name: &str,
-    inputs: Value,
-    tool: Option<Engine>,
-    context: &Context<'_>,
-) -> Outcome {
-    let flags = Flags {
-        tools: Vec::from_iter(tool.map(|it| ("default".to_owned(), it))),
-        ..Flags::default()
-    };
+/// Runs a workflow for another command, and prints nothing on stdout. `tool` runs the prompt steps
+/// that name none.
+pub(crate) fn run_to_end(name: &str, tool: Option<Engine>, context: &Context<'_>) -> Outcome {
+    let tools = Vec::from_iter(tool.map(|it| ("default".to_owned(), it)));
+    let flags = Flags { tools, ..Flags::default() };
     let runnable = Library::here(context.machine)?.get(name)?;
-    let inputs = settled(runnable.workflow(), &inputs)?;
+    let inputs = checked_inputs(runnable.workflow(), &json!({}))?;
     if context.dry_run {
         return outline::show(&runnable, Some(&inputs), context);
     }
@@ -64,7 +58,7 @@ pub(crate) fn run_to_end(
 }
 
 /// For `map_err`: tells a program on stdout, before the person is told on stderr.
-fn said<'a>(code: &'static str, context: &'a Context<'_>) -> impl Fn(Error) -> Error + 'a {
+fn reported_as<'a>(code: &'static str, context: &'a Context<'_>) -> impl Fn(Error) -> Error + 'a {
     move |error| {
         print(&json!({ "error": { "code": code, "message": error.to_string() } }), context);
         error
@@ -80,23 +74,21 @@ fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error
     let text = args.inputs.as_deref().map(|it| it.trim_start_matches('\u{feff}').trim());
     let mut given: Value = serde_json::from_str(text.filter(|it| !it.is_empty()).unwrap_or("{}")).map_err(|error| {
         let help = "Write an object in single quotes, as in --inputs '{\"name\": \"x\"}', or use --input NAME=VALUE.";
-        Error::failed(format!("--inputs is not JSON: {error}"), help)
+        Error::caused("--inputs is not JSON", error, help)
     })?;
     if let Some(given) = given.as_object_mut() {
         for (name, text) in &args.input {
             let value = Value::from(text.as_str());
             let takes_text =
                 workflow.input(name).is_none_or(|kind| kind.admit(&value, name).is_ok());
-            given.insert(
-                name.clone(),
-                serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or(value),
-            );
+            let parsed = serde_json::from_str(text).ok().filter(|_| !takes_text);
+            given.insert(name.clone(), parsed.unwrap_or(value));
         }
     }
-    settled(workflow, &given)
+    checked_inputs(workflow, &given)
 }
 
-fn settled(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Error> {
+fn checked_inputs(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Error> {
     workflow.resolve_inputs(given).map_err(|faults| {
         let takes =
             Vec::from_iter(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
@@ -112,7 +104,7 @@ fn drive(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Result<R
     context.ui.info(format!("Run {}", run.id()));
     let cancel = interrupt().within(flags.timeout.map(Duration::from_secs));
     let record = run.drive(&Terminal::new(context, flags, when), &cancel)?;
-    status::way_on(&record, context.ui);
+    status::next_step(&record, context.ui);
     Ok(record)
 }
 
@@ -122,12 +114,8 @@ fn conclude(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Outco
     let context = &Context { machine, ..*context };
     let record = drive(run, flags, when, context)?;
     let exit = report(&record, context);
-    let is_own =
-        record.workflow != FINISHED_SESSIONS && machine.variable("TEAMAI_RUN_ID").is_none();
-    if machine.unattended() && is_own && record.whole.state.has_ended() {
-        // What is not published now goes out with the next drain, so the run's result stands.
-        let _ = score::drain(context)
-            .map_err(|error| context.ui.warn(format!("No sessions were published: {error}")));
+    if record.workflow != FINISHED_SESSIONS && record.whole.state.has_ended() {
+        score::drain_if_unattended(context);
     }
     Ok(exit)
 }

@@ -8,18 +8,15 @@ use teamai_schemas::workflow::{Action, Flow};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::{DIM, GREEN, RED, Ui, inert};
+use crate::words::{local_time_of, text_of};
 
 /// Of a step's log, without `-v`.
 const LAST_LINES: usize = 20;
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn state(standing: &StepRecord, run: Ended) -> String {
     match standing.state {
         State::Running if run == Ended::Interrupted => run.to_string(),
-        state => text(&json!(state)).to_owned(),
+        state => text_of(&json!(state)).to_owned(),
     }
 }
 
@@ -35,15 +32,13 @@ fn took(standing: &StepRecord) -> String {
 /// What came of a step, in one line.
 fn result(standing: &StepRecord) -> String {
     let data = &standing.data;
-    let branch = data.get("branch").map(|branch| format!("on the branch {}", text(branch)));
+    let branch = data.get("branch").map(|branch| format!("on the branch {}", text_of(branch)));
     match data.get("error") {
-        Some(error) => format!("{} ({})", text(&error["message"]), text(&error["code"])),
-        None => data
-            .get("pr")
-            .or(data.get("reason"))
-            .map(|it| text(it).to_owned())
-            .or(branch)
-            .unwrap_or_default(),
+        Some(error) => format!("{} ({})", text_of(&error["message"]), text_of(&error["code"])),
+        None => {
+            let said = data.get("pr").or(data.get("reason"));
+            said.map(|it| text_of(it).to_owned()).or(branch).unwrap_or_default()
+        }
     }
 }
 
@@ -59,16 +54,18 @@ pub(super) fn tell(step: &str, standing: &StepRecord, ui: &Ui) {
         _ => (DIM, '-', " was stopped".to_owned()),
     };
     ui.status(&format!("{paint}{sign}{paint:#} {}\n", inert(&format!("{step}{words}"))));
-    let lines = Vec::from_iter(text(&data["log"]).lines());
+    let lines = Vec::from_iter(text_of(&data["log"]).lines());
     let hidden = if ui.style.verbose { 0 } else { lines.len().saturating_sub(LAST_LINES) };
     if hidden > 0 {
         ui.quote(&format!("({hidden} lines before these; -v shows them)"));
     }
     ui.quote(&lines[hidden..].join("\n"));
     if standing.state == State::Failed {
-        let folder =
-            data.get("folder").map(|it| format!("Its clone is in {}.", ui.path(text(it).as_ref())));
-        let help = [text(&data["error"]["help"]), folder.as_deref().unwrap_or_default()].join(" ");
+        let folder = data
+            .get("folder")
+            .map(|it| format!("Its clone is in {}.", ui.path(text_of(it).as_ref())));
+        let help =
+            [text_of(&data["error"]["help"]), folder.as_deref().unwrap_or_default()].join(" ");
         if !help.trim().is_empty() {
             ui.status(&format!("  help: {}\n", inert(help.trim())));
         }
@@ -86,21 +83,19 @@ pub(super) fn words(question: &Question) -> String {
 }
 
 /// Says what the person can do about a run that has not succeeded.
-pub(super) fn way_on(record: &Record, ui: &Ui) {
+pub(super) fn next_step(record: &Record, ui: &Ui) {
     let resume = format!("teamai workflow resume {}", record.id);
     let error = &record.whole.data["error"];
     match record.outcome {
         Ended::Failed => {
-            let help = match text(&error["code"]) {
+            let help = match text_of(&error["code"]) {
                 "ended" => {
                     "The workflow chose that end. Start it anew once its cause is gone.".into()
                 }
                 _ => format!("`{resume}` tries again what did not succeed."),
             };
-            ui.error(&Error::failed(
-                format!("{}: {}", record.workflow, text(&error["message"])),
-                help,
-            ));
+            let message = format!("{}: {}", record.workflow, text_of(&error["message"]));
+            ui.error(&Error::failed(message, help));
         }
         Ended::Cancelled | Ended::Interrupted => {
             ui.warn(format!("The run was {}. `{resume}` goes on with it.", record.outcome));
@@ -130,12 +125,6 @@ fn heading(record: &Record) -> Value {
     })
 }
 
-fn started(record: &Record) -> String {
-    let time = record.created_at.parse::<jiff::Timestamp>();
-    let local = time.map(|time| time.to_zoned(jiff::tz::TimeZone::system()));
-    local.map(|time| time.strftime("%Y-%m-%d %H:%M").to_string()).unwrap_or_default()
-}
-
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let readable = Record::all(context.machine)
@@ -147,15 +136,10 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
         ui.line("No workflow has run here. `teamai workflow list` shows those that can.");
     } else {
         let row = |it: &Record| {
-            vec![
-                it.id.clone(),
-                started(it),
-                it.workflow.clone(),
-                it.outcome.to_string(),
-                it.pull_requests().join(" "),
-            ]
+            let (started, prs) = (local_time_of(&it.created_at), it.pull_requests().join(" "));
+            vec![it.id.clone(), started, it.workflow.clone(), it.outcome.to_string(), prs]
         };
-        ui.table(&Vec::from_iter(records.iter().map(row)));
+        ui.table(records.iter().map(row));
     }
     Ok(Exit::Done)
 }
@@ -202,22 +186,17 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
         report["steps"] = each.collect();
         return context.finish(report);
     }
-    ui.title(format!(
-        "{} {}: {}, started {}",
-        record.workflow,
-        record.id,
-        record.outcome,
-        started(&record)
-    ));
+    let Record { workflow, id, outcome, created_at, .. } = &record;
+    ui.title(format!("{workflow} {id}: {outcome}, started {}", local_time_of(created_at)));
     let row = |(id, it): &(String, StepRecord)| {
         vec![id.clone(), state(it, record.outcome), took(it), result(it)]
     };
-    ui.table(&Vec::from_iter(steps.iter().map(row)));
+    ui.table(steps.iter().map(row));
     for (id, standing) in steps.iter().filter(|(_, it)| it.data.get("log").is_some()) {
         if ui.style.verbose || standing.state == State::Failed {
             tell(id, standing, ui);
         }
     }
-    way_on(&record, ui);
+    next_step(&record, ui);
     Ok(Exit::Done)
 }
