@@ -99,3 +99,22 @@ pub(crate) fn read_secret(
         value => Ok(value.to_owned()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variables_name_has_no_value_sign_or_first_digit() {
+        assert!(["A", "_a1", "API_URL"].into_iter().all(is_variable_name));
+        assert!(!["", "1A", "A=b", "$A", "A B", "É"].into_iter().any(is_variable_name));
+    }
+
+    #[test]
+    fn a_key_is_one_word_and_is_never_repeated() {
+        assert_eq!(api_key(" sk-1\r\n").unwrap(), "sk-1");
+        for text in ["", " \n", "hush hush", "hush\nhush", "hushé"] {
+            assert!(!format!("{:?}", api_key(text).unwrap_err()).contains("hush"));
+        }
+    }
+}

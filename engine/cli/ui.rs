@@ -106,7 +106,9 @@ impl Ui {
     pub(crate) fn print_exactly(&self, text: &str) {
         let mut stdout = std::io::stdout();
         let text = if stdout.is_terminal() { printable(text) } else { text.into() };
-        let _ = stdout.write_all(text.as_bytes());
+        if !self.captures(&text) {
+            let _ = stdout.write_all(text.as_bytes());
+        }
     }
 
     /// One line of results, which may hold the team's text.
@@ -406,4 +408,45 @@ fn with_escapes(json: String) -> String {
         }
     }
     escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What it prints, with teamai's own colours taken out.
+    fn printed(print: impl FnOnce(&Ui)) -> String {
+        let machine =
+            Machine { home: "/home/ana".into(), cwd: "/".into(), variables: Default::default() };
+        let ui = Ui::capturing(&machine);
+        print(&ui);
+        ui.into_captured()
+    }
+
+    #[test]
+    fn an_error_is_one_inert_line_with_its_cause_once_and_its_fix() {
+        let long = "word ".repeat(60);
+        let error =
+            Error::caused("cannot read a\x1b[2Jb\nc", "no such file", format!("{long}\x07"));
+        let lines = printed(|ui| ui.error(&error));
+        let [message, help] = Vec::from_iter(lines.lines()).try_into().unwrap();
+        assert_eq!(message, format!("✖ cannot read a{}[2Jb\\nc: no such file", printable("\x1b")));
+        assert_eq!(help, format!("  help: {long}{}", printable("\x07")));
+    }
+
+    #[test]
+    fn wide_characters_keep_the_columns() {
+        let rows =
+            [["abcd", "First."], ["规范", "Second."]].map(|row| row.map(str::to_owned).to_vec());
+        assert_eq!(printed(|ui| ui.table(rows)), "  abcd  First.\n  规范  Second.\n");
+        assert_eq!(cut("规范规范", 6), "规范…");
+    }
+
+    #[test]
+    fn json_escapes_what_a_terminal_would_obey() {
+        let text = "a\u{9b}b\u{202e}c";
+        let json = to_json(&text).unwrap();
+        assert!(json.is_ascii());
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+    }
 }

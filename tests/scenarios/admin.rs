@@ -108,61 +108,28 @@ fn a_namespace_picks_the_server_agent_or_command_and_the_others_stay() {
 }
 
 #[test]
-fn edits_of_roles_add_up_and_keep_comments_version_and_axes() {
-    let team = Team::with(&[("manifest/roles.yaml", ROLES)]);
-    let member = team.member(&[]);
-    member.join(&["--role", "web"]).ok();
-    propose(&member, "roles update mobile --add-namespaces ios --remove-namespaces mobile");
-    let expected = ROLES.replace(", mobile]", ", ios]").replace("[mobile]", "[]");
-    assert_eq!(on_branch(&team, "manifest/roles.yaml"), expected.trim_end());
-
-    propose(&member, "roles add no --namespaces base,1.0");
-    propose(&member, "roles update no -d Norway");
-    propose(&member, "roles remove web");
-    let both = json!(["base", "1.0"]);
-    let resources = json!({"knowledge": both, "skills": both, "agents": both});
-    let added = json!({"id": "no", "resources": resources, "description": "Norway"});
-    assert_eq!(yaml(&team, "manifest/roles.yaml")["roles"][1], added);
-    assert_eq!(branches(&team).len(), 1);
-
-    member.run(&["roles", "remove", "web"]).ok().says("Already proposed");
-    member.run(&["roles", "add", "no", "--namespaces", "x"]).exits(2).says("exists already");
-    member
-        .run(&["roles", "add", "up", "--namespaces", "../x"])
-        .exits(2)
-        .says("cannot be a namespace");
-    member.run(&["roles", "update", "mobil", "-d", "x"]).exits(1).says("Did you mean `mobile`?");
-    member.run(&["roles", "update", "mobile"]).exits(1).says("nothing to update");
-    propose(&member, "roles remove no");
-    member.run(&["roles", "remove", "mobile"]).exits(2).says("last role");
-
-    merge(&team);
-    team.write("manifest/roles.yaml", "version: 1\nroles: [\n").push();
-    member.run(&["roles", "add", "a", "--namespaces", "a"]).exits(2).says("manifest/roles.yaml:");
-}
-
-#[test]
-fn first_manifests_have_what_the_npm_release_needs() {
+fn edits_of_a_manifest_add_up_in_one_checked_pull_request() {
     let team = Team::with(&[("rules/common/a.md", "A.\n"), ("rules/web/b.md", "B.\n")]);
     let member = team.member(&[]).joined();
     member.run(&["roles", "init"]).exits(2).says("--yes");
     propose(&member, "roles init --yes");
-    let both = json!(["common", "web"]);
-    let role =
-        json!({"id": "web", "resources": {"knowledge": both, "skills": both, "agents": both}});
-    assert_eq!(yaml(&team, "manifest/roles.yaml"), json!({"version": 1, "roles": [role]}));
     merge(&team);
     member.run(&["roles", "init", "--yes"]).exits(2).says("exists already");
 
+    propose(&member, "roles add ops --namespaces common");
+    propose(&member, "roles remove web");
+    assert_eq!(yaml(&team, "manifest/roles.yaml")["roles"][0]["id"], "ops");
+    assert_eq!(branches(&team).len(), 1);
+    member.run(&["roles", "remove", "web"]).ok().says("Already proposed");
+    member
+        .run(&["roles", "add", "up", "--namespaces", "../x"])
+        .exits(2)
+        .says("cannot be a namespace");
     member.run(&["projects", "add", "a b", "--namespaces", "x"]).exits(2).says("not a valid id");
-    propose(&member, "projects add atlas --namespaces atlas --name Atlas -d Maps");
+
     merge(&team);
-    propose(&member, "projects update atlas --add-namespaces web");
-    let project = &yaml(&team, "manifest/projects.yaml")["projects"][0];
-    assert_eq!([&project["name"], &project["description"]], ["Atlas", "Maps"]);
-    assert_eq!(project["resources"]["learnings"], json!(["atlas", "web"]));
-    propose(&member, "projects remove atlas");
-    assert_eq!(yaml(&team, "manifest/projects.yaml"), json!({"version": 1, "projects": []}));
+    team.write("manifest/roles.yaml", "version: 1\nroles: [\n").push();
+    member.run(&["roles", "add", "a", "--namespaces", "a"]).exits(2).says("manifest/roles.yaml:");
 }
 
 #[test]

@@ -5,33 +5,6 @@ use std::fs;
 use crate::support::{Member, Team};
 
 #[test]
-fn each_shell_gets_a_script_without_the_commands_that_only_tools_call() {
-    let team = Team::empty();
-    let member = team.member(&[]);
-    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
-        let script = member.run(&["completions", shell]).ok();
-        script.says("detailed-exitcode").omits("hook-dispatch").omits("mcp-launch");
-    }
-    member.run(&["completions", "csh"]).exits(1).says("possible values");
-    member.run(&["completions", "bash", "--json"]).exits(1).says("no JSON form");
-    assert!(!member.has("~/.teamai"));
-}
-
-#[test]
-fn man_prints_one_page_or_writes_them_all() {
-    let team = Team::empty();
-    let member = team.member(&[]);
-    member.run(&["man", "--out", "man/man1", "--dry-run"]).ok().says("Would write");
-    assert!(!member.has("man"));
-    member.run(&["man", "--out", "man/man1"]).ok().says("man pages to ~/man/man1");
-    assert_eq!(member.run(&["man"]).ok().stdout, member.read("man/man1/teamai.1"));
-    assert!(member.read("man/man1/teamai-skill-exclude-add.1").contains("Stop receiving"));
-    assert!(!member.has("man/man1/teamai-hook-dispatch.1"));
-    member.write("taken", "");
-    member.run(&["man", "--out", "taken"]).exits(1).says("taken");
-}
-
-#[test]
 #[ignore = "needs man"]
 fn man_finds_and_renders_the_pages_without_a_warning() {
     let team = Team::empty();

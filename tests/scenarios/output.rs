@@ -1,4 +1,4 @@
-//! How a plan reads.
+//! How a plan and the debug log read.
 
 use crate::contract::{full_team, second_version};
 use crate::support::{TOOLS, Team, skill};
@@ -77,4 +77,24 @@ fn wide_characters_keep_the_columns_and_control_characters_are_shown() {
     let member = member.with("NO_COLOR", "1");
     member.run(&["list"]).ok().says("rule.abcd  pending  Second.\n  rule.规范  pending  First.");
     member.run(&["plan"]).ok().says("+ rule.abcd      (claude)\n  + rule.规范      (claude)");
+}
+
+#[test]
+fn the_debug_log_shows_a_pull_and_a_hook_call_with_secrets_masked() {
+    const SECRET: &str = "plum-orchard-4471";
+    let team = Team::with(&[("rules/a.md", "One.\n")]);
+    // Events name the directory, so this one puts the secret into the log.
+    let member = team.member(&["claude"]).joined().at(SECRET).with("DEPLOY_TOKEN", SECRET);
+    assert_eq!(member.pull().stderr, "");
+
+    let logging = member.with("TEAMAI_LOG", "debug");
+    let pull = logging.pull().says("teamai::fetch: fetch the team").says("plan and apply");
+    assert!(pull.stderr.lines().all(|line| line.starts_with("debug ")), "{pull}");
+    assert_eq!(pull.stdout, member.pull().stdout);
+    let hook =
+        logging.finish(logging.command(&["hook-dispatch", "stop", "--tool", "claude"]), Some("{}"));
+    for output in [pull, hook.ok()] {
+        output.says("cwd=~/").omits(SECRET);
+    }
+    member.with("DEPLOY_TOKEN", "").with("TEAMAI_LOG", "debug").pull().says(SECRET);
 }

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use teamai_base::{Error, Machine, real_path, Cause};
+use teamai_base::{Cause, Error, Machine, real_path};
 use teamai_core::{Install, Remote};
 use teamai_providers::provider;
 use teamai_setup::Joining;
 
-use crate::{example, fetch};
+use super::plan;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::ui::Ui;
-use super::plan;
+use crate::{example, fetch};
 
 /// Try teamai on an example team, without touching your home
 ///

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use teamai_base::Error;
-use teamai_core::{Fetched, Install, Remote, Request};
+use teamai_core::{Fetched, Install, Remote};
 use teamai_forge::ForgeKind;
 use teamai_providers::provider;
 use teamai_schemas::Team;
@@ -115,7 +115,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(user) = joining.install.inherited(machine)?.filter(|user| user.remote != remote) {
         fetch::team(context, &user, false)?;
     }
-    let request = Request { joining: true, ..execute::everything(context, &[]) };
+    let mut request = execute::everything(context, &[]);
+    request.joining = true;
     if context.dry_run {
         return execute::request(context, &joining.install, "init", Consent::Given, &request);
     }
@@ -127,7 +128,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let role = roles.first().map(|role| format!(", as {role}")).unwrap_or_default();
     ui.done(format!("Joined {name} in {place} ({scope} scope){role}"));
     ui.working("Adding you to the team's roster");
-    if let Err(why) = teamai_setup::register(&install, machine, ui.network(), |it| timestamp(it).to_string()) {
+    if let Err(why) =
+        teamai_setup::register(&install, machine, ui.network(), |it| timestamp(it).to_string())
+    {
         ui.info(format!("You are not on the team's roster, which changes nothing here: {why}"));
     }
 

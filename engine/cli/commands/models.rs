@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use serde_json::json;
 use teamai_base::Error;
 use teamai_core::{
-    Catalog, Graph, Install, NewKey, NewProfile, PlanFilter, Request, SecretStorage, Secrets,
-    Switch, Switched, Withdrawal,
+    Catalog, Graph, Install, NewKey, NewProfile, PlanFilter, SecretStorage, Secrets, Switch,
+    Switched, Withdrawal,
 };
 use teamai_providers::gateways;
 use teamai_schemas::{Address, Kind, Protocol, redact};
@@ -224,14 +224,10 @@ fn carry_out(
     replace: Option<&String>,
     context: &Context<'_>,
 ) -> Outcome {
-    let request = Request {
-        share: PlanFilter::Models(switch),
-        // Agents change with a switch, which is no approval of their new code.
-        automatic: true,
-        replace: Vec::from_iter(replace.map(|id| Address::new(Kind::Model, id))),
-        diffs: context.ui.style.verbose,
-        ..Request::default()
-    };
+    let mut request = execute::only(PlanFilter::Models(switch));
+    // Agents change with a switch, which is no approval of their new code.
+    (request.automatic, request.diffs) = (true, context.ui.style.verbose);
+    request.replace.extend(replace.map(|id| Address::new(Kind::Model, id)));
     execute::request(context, install, command, Consent::Given, &request)
 }
 

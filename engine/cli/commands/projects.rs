@@ -4,7 +4,8 @@ use serde_json::json;
 use teamai_core::Install;
 
 use crate::context::{Context, Outcome};
-use crate::manifest::{Add, Manifest, Update};
+use crate::execute::Consent;
+use crate::manifest::{self, Add, Manifest, Update};
 use crate::selection::{check_ids, checked_team, choose, list_groups};
 
 /// List the team's projects, choose yours here, or propose a change to them
@@ -48,7 +49,8 @@ pub(crate) enum Command {
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let manifest = || Manifest::fetch("project", &install, context);
+    let propose =
+        |edit: &dyn Fn(&Manifest) -> _| manifest::propose("project", Consent::Given, context, edit);
     match command {
         Some(Command::List) | None => {
             let team = install.team()?.team;
@@ -56,9 +58,11 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
         }
         Some(Command::Set { ids }) => set(install, ids, context),
         Some(Command::Members { id }) => super::members::run(Some(id), context),
-        Some(Command::Add { add, name }) => manifest()?.add(add, name.as_ref()),
-        Some(Command::Update { update, name }) => manifest()?.update(update, name.as_ref()),
-        Some(Command::Remove { id }) => manifest()?.remove(id),
+        Some(Command::Add { add, name }) => propose(&|it| it.add(add, name.as_ref())),
+        Some(Command::Update { update, name }) => {
+            propose(&|it| it.update(update, name.as_ref(), context.ui))
+        }
+        Some(Command::Remove { id }) => propose(&|it| it.remove(id)),
     }
 }
 

@@ -9,12 +9,12 @@ use teamai_documents::Entry;
 use teamai_publish::{ChangeRequest, ChangeRequestState};
 use teamai_schemas::{About, Address, Axis, Kind, Team};
 
-use crate::{propose, report, yaml};
 use crate::args::one_of;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::Consent;
 use crate::selection::{unknown, unreadable};
 use crate::words::suggestion;
+use crate::{propose, report, yaml};
 
 /// Propose deleting resources from the team, and remove your copies
 ///

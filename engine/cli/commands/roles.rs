@@ -7,7 +7,7 @@ use teamai_core::Install;
 use crate::args::Yes;
 use crate::context::{Context, Outcome};
 use crate::execute::Consent;
-use crate::manifest::{Add, Manifest, Update};
+use crate::manifest::{self, Add, Manifest, Update};
 use crate::selection::{check_ids, checked_team, choose, list_groups};
 
 /// List the team's roles, choose yours, or propose a change to them
@@ -38,17 +38,20 @@ pub(crate) enum Command {
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let manifest = || Manifest::fetch("role", &install, context);
+    let propose =
+        |edit: &dyn Fn(&Manifest) -> _| manifest::propose("role", Consent::Given, context, edit);
     match command {
         Some(Command::List) | None => {
             let team = install.team()?.team;
             list_groups("role", &team.roles, &install.audience(&team).roles, &team, context)
         }
         Some(Command::Set { primary, add }) => set(install, primary, add, context),
-        Some(Command::Init(Yes { yes })) => manifest()?.init(Consent::by("--yes", *yes)),
-        Some(Command::Add(add)) => manifest()?.add(add, None),
-        Some(Command::Update(update)) => manifest()?.update(update, None),
-        Some(Command::Remove { id }) => manifest()?.remove(id),
+        Some(Command::Init(Yes { yes })) => {
+            manifest::propose("role", Consent::by("--yes", *yes), context, Manifest::init)
+        }
+        Some(Command::Add(add)) => propose(&|it| it.add(add, None)),
+        Some(Command::Update(update)) => propose(&|it| it.update(update, None, context.ui)),
+        Some(Command::Remove { id }) => propose(&|it| it.remove(id)),
     }
 }
 

@@ -5,10 +5,10 @@ use teamai_core::Install;
 use teamai_publish::{NewSource, SourceChange};
 use teamai_schemas::{Pin, Resource, Subscription, Team, redact};
 
-use crate::propose;
 use crate::args::Yes;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::Consent;
+use crate::propose;
 use crate::survey::about;
 use crate::words::short;
 

@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -31,6 +32,8 @@ pub(super) fn git(folder: &Path, arguments: &[&str]) -> String {
             "user.email=test@example.invalid",
             "-c",
             "init.defaultBranch=main",
+            "-c",
+            "maintenance.auto=false",
         ])
         .args(arguments)
         .output()
@@ -48,13 +51,37 @@ pub(super) fn write(path: &Path, content: &[u8]) {
     fs::write(path, content).unwrap();
 }
 
+/// What `git init` makes, without its process and its sample hooks. Nothing in it starts a `gc`.
+fn init(git_dir: &Path, bare: bool) {
+    for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags", "hooks"] {
+        fs::create_dir_all(git_dir.join(folder)).unwrap();
+    }
+    let config = format!(
+        "[core]\n\trepositoryformatversion = 0\n\tbare = {bare}\n\tcompression = 1\n[receive]\n\tautogc = false\n"
+    );
+    write(&git_dir.join("config"), config.as_bytes());
+    write(&git_dir.join("HEAD"), b"ref: refs/heads/main\n");
+}
+
+/// Links the objects that `to` lacks. Git never changes the file of an object.
+fn share_objects(from: &Path, to: &Path) {
+    for folder in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(folder.file_name());
+        fs::create_dir_all(&target).unwrap();
+        for file in fs::read_dir(folder.path()).unwrap().map(Result::unwrap) {
+            let linked = fs::hard_link(file.path(), target.join(file.file_name()));
+            assert!(linked.err().is_none_or(|error| error.kind() == ErrorKind::AlreadyExists));
+        }
+    }
+}
+
 impl Team {
     /// A remote with no commits.
     pub(crate) fn empty() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        git(&root, &["init", "--quiet", "--bare", "team.git"]);
-        git(&root, &["init", "--quiet", "work"]);
+        init(&root.join("team.git"), true);
+        init(&root.join("work/.git"), false);
         Self { work: root.join("work"), remote: root.join("team.git"), root, _folder: folder }
     }
 
@@ -92,17 +119,19 @@ impl Team {
         git(&self.work, arguments)
     }
 
-    /// Commits all changes and pushes them to `main`.
+    /// Commits all changes, and makes them the remote's `main`. `git push` would start eight
+    /// processes for that, in nearly every test.
     pub(crate) fn push(&self) {
         self.git(&["add", "--all", "--force"]);
         self.git(&["commit", "--quiet", "--allow-empty", "--message", "Change"]);
-        self.git(&[
-            "push",
-            "--quiet",
-            "--force",
-            self.remote.to_str().unwrap(),
-            "HEAD:refs/heads/main",
-        ]);
+        let own = self.work.join(".git");
+        let head = fs::read_to_string(own.join("HEAD")).unwrap();
+        let branch = head.strip_prefix("ref: ").map(|name| own.join(name.trim_end()));
+        let commit = branch.map_or(head, |file| fs::read_to_string(file).unwrap());
+        share_objects(&own.join("objects"), &self.remote.join("objects"));
+        // By a rename, since a fetch may be reading it.
+        write(&self.remote.join("main.new"), commit.as_bytes());
+        fs::rename(self.remote.join("main.new"), self.remote.join("refs/heads/main")).unwrap();
     }
 
     /// Someone who has these tools installed and has not joined yet.

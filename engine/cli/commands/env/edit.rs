@@ -6,12 +6,12 @@ use teamai_documents::Entry;
 use teamai_publish::Drafts;
 use teamai_schemas::{About, Address, Axis, Kind, Problem, Resource, Team, is_reserved_variable};
 
-use crate::yaml;
 use crate::args::is_variable_name;
 use crate::commands::drafts;
 use crate::context::{Context, Exit, Outcome};
 use crate::placement::namespaces;
 use crate::selection::{check_ids, unknown};
+use crate::yaml;
 
 /// Draft a variable for the team, or with --secret declare one that each member sets
 #[derive(clap::Args)]

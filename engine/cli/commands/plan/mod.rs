@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use teamai_schemas::Address;
 
-use crate::{fetch, report, execute};
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::to_json;
+use crate::{execute, fetch, report};
 
 /// Show what `apply` would do here, or what a change does to the team (--base)
 #[derive(clap::Args)]

@@ -9,8 +9,8 @@ use teamai_base::Error;
 use teamai_core::TeamRepo;
 use teamai_review::Level;
 
-use crate::context::{Context, Exit, Outcome};
 use self::formats::Report;
+use crate::context::{Context, Exit, Outcome};
 
 /// Check a team repo's working tree, and list every finding
 #[derive(clap::Args)]
