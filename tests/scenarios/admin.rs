@@ -119,7 +119,7 @@ fn edits_of_a_manifest_add_up_in_one_checked_pull_request() {
     propose(&member, "roles add ops --namespaces common");
     propose(&member, "roles remove web");
     assert_eq!(yaml(&team, "manifest/roles.yaml")["roles"][0]["id"], "ops");
-    assert_eq!(branches(&team).len(), 1);
+    assert_eq!(branches(&team).len(), 2, "the merged one, and one for both edits");
     member.run(&["roles", "remove", "web"]).ok().says("Already proposed");
     member
         .run(&["roles", "add", "up", "--namespaces", "../x"])
