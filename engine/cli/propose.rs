@@ -3,11 +3,8 @@
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Fetched, Install};
-use teamai_flows::workflow::PullRequest;
-use teamai_forge::{Error as ForgeError, Forge, Hosted, PullRequestState};
-use teamai_plans::{team_markdown, team_text};
-use teamai_publish::{ChangeRequest, ChangeRequestState, Prepared, PushedBranch};
-use teamai_schemas::Settings;
+use teamai_plans::team_text;
+use teamai_publish::{ChangeRequest, Prepared, PullRequests};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
@@ -35,7 +32,7 @@ pub(crate) fn fetch_default_branch(
     }
 }
 
-/// Brings `Install::upstream` and `Install::offers` up to date. Call it before making an offer.
+/// Fetches the default branch, and what became of the member's pull requests. Call it before `send`.
 pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Error> {
     let (ui, machine) = (context.ui, context.machine);
     if !fetch_default_branch(install, context)? {
@@ -43,58 +40,13 @@ pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Erro
     }
     // These record only what happened on the remote, so a dry run does too.
     teamai_publish::review_offers(install, machine, ui.network())?;
-    let mut open = teamai_publish::offers(install, machine)?;
-    open.retain(|sent| sent.state == ChangeRequestState::Open && sent.number.is_some());
-    if !open.is_empty() {
-        refresh_states(install, &open, context)?;
-    }
-    Ok(())
+    on_forge(context, |forge| forge.refresh(install))
 }
 
-/// Asks the forge what became of these. One that cannot be asked stays open.
-fn refresh_states(
-    install: &Install,
-    open: &[PushedBranch],
-    context: &Context<'_>,
-) -> Result<(), Error> {
-    let Ok(Some(hosted)) = hosted(install, &settings(install, context)?, context) else {
-        return Ok(());
-    };
-    let Ok(token) = hosted.token(&context.machine.variables) else { return Ok(()) };
-    let on_wait = |text: &str| context.ui.info(text);
-    let Ok(forge) = Forge::new(&hosted.repo, &token, &on_wait) else { return Ok(()) };
-    for sent in open {
-        match sent.number.map(|number| forge.request(number)) {
-            Some(Ok(request)) if !request.open => {
-                let state = if request.merged {
-                    ChangeRequestState::Merged
-                } else {
-                    ChangeRequestState::Closed
-                };
-                teamai_publish::settle_offer(install, &sent.branch, state)?;
-            }
-            Some(Err(ForgeError::Unavailable(_))) => break,
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-/// The default branch's word, since an offer must not choose where the token is sent.
-fn settings(install: &Install, context: &Context<'_>) -> Result<Settings, Error> {
-    let (repo, commit) = teamai_publish::upstream(install, context.machine)?;
-    let mut snapshot = repo.at(&commit)?;
-    snapshot.files.retain(|file| file.path == "teamai.yaml");
-    Ok(snapshot.team().settings)
-}
-
-fn hosted(
-    install: &Install,
-    settings: &Settings,
-    context: &Context<'_>,
-) -> Result<Option<Hosted>, ForgeError> {
-    let provider = install.config.provider.as_deref().or(settings.provider.as_deref());
-    Hosted::at(install.remote.as_str(), provider, &context.machine.variables)
+/// Does `work` with the member's access to forges.
+pub(crate) fn on_forge<T>(context: &Context<'_>, work: impl FnOnce(PullRequests<'_>) -> T) -> T {
+    let Context { machine, ui, .. } = context;
+    work(PullRequests { machine, info: &|text| ui.info(text), warn: &|text| ui.warn(text) })
 }
 
 /// Previews, asks, pushes, and opens or updates the pull request. Under `--json` it prints the report.
@@ -158,7 +110,13 @@ pub(crate) fn propose(
 
     let opened = match earlier.filter(|_| prepared.described) {
         Some(url) => Ok(Some(url.to_owned())),
-        None => open(install, &offer.title, &prepared, context),
+        None => {
+            on_forge(context, |forge| forge.open(install, &offer.title, &prepared)).map(|opened| {
+                let (url, is_new) = opened?;
+                ui.done(format!("{} {url}", if is_new { "Opened" } else { "Updated" }));
+                Some(url)
+            })
+        }
     };
     let url = opened.as_ref().ok().and_then(Option::as_deref).or(earlier);
     let report = report(Some(&prepared), url, !prepared.unchanged);
@@ -197,101 +155,6 @@ fn preview(prepared: &Prepared, context: &Context<'_>) {
         };
         ui.line(format!("  {sign} {path}"));
     }
-}
-
-/// The address of the pull request. `None` on a host that is no known forge.
-fn open(
-    install: &Install,
-    title: &str,
-    prepared: &Prepared,
-    context: &Context<'_>,
-) -> Result<Option<String>, Error> {
-    let (ui, branch) = (context.ui, &prepared.branch);
-    let (base, settings) =
-        (prepared.base.as_deref().unwrap_or_default(), settings(install, context)?);
-    let found = hosted(install, &settings, context);
-    let Some(hosted) = found.map_err(|error| Error::failed(error.to_string(), error.help()))?
-    else {
-        return Ok(None);
-    };
-    let failed =
-        |why: String, help: &str| match prepared.earlier.iter().find_map(|s| s.url.as_ref()) {
-            Some(url) => Error::failed(
-                format!("{url} has the new commit, and still shows the old plan: {why}"),
-                format!("{help} Then run the command again."),
-            ),
-            None => Error::failed(
-                format!("the branch is pushed, but no pull request was opened: {why}"),
-                format!(
-                    "{help} Then run the command again, or open it at {}",
-                    hosted.page_to_open(branch, base)
-                ),
-            ),
-        };
-    let words = [branch.as_str(), base, title, &team_markdown(&prepared.plan)];
-    let opened = on_forge(&hosted, words, &settings.reviewers, context);
-    let (request, is_new) = opened.map_err(|(why, help)| failed(why, &help))?;
-    teamai_publish::link_offer(install, branch, request.number, &request.url)?;
-    ui.done(format!("{} {}", if is_new { "Opened" } else { "Updated" }, request.url));
-    Ok(Some(request.url))
-}
-
-/// The same for a branch that a step has pushed, to the team's repo or to the checkout's own.
-pub(crate) fn open_for_workflow(
-    request: &PullRequest<'_>,
-    context: &Context<'_>,
-) -> Result<Option<String>, Error> {
-    let (variables, found) = (&context.machine.variables, context.install().ok());
-    let (mut reviewers, mut team) = (Vec::new(), None);
-    if let Some(install) = request.team.or(found.as_ref()) {
-        let settings = settings(install, context)?;
-        team = Some(hosted(install, &settings, context));
-        reviewers.extend(settings.reviewers.into_iter().filter(|_| request.team.is_some()));
-    }
-    let found = match team {
-        Some(team) if request.team.is_some() => team,
-        // The team's `provider` speaks for its own host alone, or its token would go elsewhere.
-        Some(Ok(Some(team))) if team.also_serves(request.remote) => {
-            Hosted::at(request.remote, Some(&team.repo.kind.to_string().to_lowercase()), variables)
-        }
-        _ => Hosted::at(request.remote, None, variables),
-    };
-    let Some(hosted) = found.map_err(|error| Error::failed(error.to_string(), error.help()))?
-    else {
-        return Ok(None);
-    };
-    let &PullRequest { branch, base, title, markdown, .. } = request;
-    let opened = on_forge(&hosted, [branch, base, title, markdown], &reviewers, context);
-    opened.map(|(request, _)| Some(request.url)).map_err(|(why, help)| {
-        Error::failed(
-            format!("{branch} is pushed, but its pull request was not opened or updated: {why}"),
-            format!("{help} Then resume the run, or open {}", hosted.page_to_open(branch, base)),
-        )
-    })
-}
-
-/// The pull request, and whether it is new. Fails with the reason and the fix.
-fn on_forge(
-    hosted: &Hosted,
-    [branch, base, title, markdown]: [&str; 4],
-    reviewers: &[String],
-    context: &Context<'_>,
-) -> Result<(PullRequestState, bool), (String, String)> {
-    let token = hosted.token(&context.machine.variables).map_err(|none| {
-        (format!("there is no token for {}: {none}", hosted.repo.kind), none.help().to_owned())
-    })?;
-    let refused = |error: ForgeError| (error.to_string(), error.help().to_owned());
-    let on_wait = |text: &str| context.ui.info(text);
-    let forge = Forge::new(&hosted.repo, &token, &on_wait).map_err(refused)?;
-    let gate = teamai_core::masking_gate(context.machine);
-    let (title, markdown) = (gate.mask_page(title), gate.mask_page(markdown));
-    let (request, is_new) = forge.propose(branch, base, &title, &markdown).map_err(refused)?;
-    if is_new && !reviewers.is_empty() {
-        for (name, why) in forge.ask_reviews(request.number, reviewers) {
-            context.ui.warn(format!("{name} was not asked to review: {why}"));
-        }
-    }
-    Ok((request, is_new))
 }
 
 fn report(prepared: Option<&Prepared>, url: Option<&str>, pushed: bool) -> Value {

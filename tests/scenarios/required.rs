@@ -1,8 +1,9 @@
-//! What single tools need, one test for each fact.
+//! What single tools need, where that takes detection, the ledger or git. The rest is tested in the
+//! providers crate.
 
 use serde_json::{Value, json};
 
-use crate::formats::{agent, head};
+use crate::formats::agent;
 use crate::support::{Member, Team, assert_same, skill};
 
 const SERVERS: &str = "servers:
@@ -41,44 +42,11 @@ fn local_scope(member: &Member, file: &str) -> Value {
 }
 
 #[test]
-fn antigravity_gives_every_rule_a_trigger_in_both_scopes() {
-    let team = team();
-    let user = team.member(&["agy"]).joined();
-    let project = team.member(&["agy"]).in_project("app").joined();
-    for (member, folder) in [(user, ".gemini/config"), (project, ".agents")] {
-        let rule = |name| head(&member, &format!("{folder}/rules/{name}.md"));
-        assert_eq!(rule("plain"), json!({"trigger": "always_on"}));
-        let description = "Applies when reading or editing files matching src/*.{ts,js}, lib/**";
-        assert_eq!(
-            rule("web/ts"),
-            json!({"trigger": "model_decision", "description": description})
-        );
-        assert!(member.has(&format!("{folder}/skills/deploy/SKILL.md")));
-        assert!(!member.has("~/.gemini/settings.json"), "Gemini CLI is not installed");
-    }
-}
-
-#[test]
-fn antigravity_gets_its_own_tool_names_and_only_a_model_that_an_alias_maps_for_it() {
-    let team = team();
-    team.write("models/aliases.yaml", "aliases: {fast: {agy: flash}, strong: {agy: big}}")
-        .write("agents/quick.yaml", agent("quick", "model: fast\ntools: [Read, Odd]"))
-        .write("agents/deep.yaml", agent("deep", "model: strong"))
-        .push();
-    let member = team.member(&["agy"]);
-    member.join(&[]).ok().says("`sonnet` is dropped").says("has nothing like `Odd`");
-    let copy = |name| head(&member, &format!(".gemini/config/agents/{name}.md"));
-    assert_eq!(copy("lint")["tools"], json!(["run_command", "view_file", "read_file"]));
-    assert_eq!(copy("quick")["tools"], json!(["view_file", "read_file"]));
-    let models = ["lint", "quick", "deep"].map(|name| copy(name)["model"].clone());
-    assert_eq!(json!(models), json!([null, "flash", null]));
-}
-
-#[test]
 fn antigravity_gets_a_projects_servers_as_a_plugin_that_goes_with_the_last() {
     let team = team();
     team.write("mcp/mcp.yaml", [SERVERS, SSE].concat()).push();
     let user = team.member(&["agy"]).joined();
+    assert!(!user.has("~/.gemini/settings.json"), "Gemini CLI is not installed");
     let member = team.member(&["agy"]).in_project("app");
     member.join(&[]).ok().says("mcp.old in agy: has no sse transport");
     assert_eq!(member.json(".agents/plugins/teamai/plugin.json"), json!({"name": "teamai"}));
@@ -90,31 +58,6 @@ fn antigravity_gets_a_projects_servers_as_a_plugin_that_goes_with_the_last() {
     team.remove("mcp").push();
     member.pull();
     assert!(!member.has(".agents/plugins"));
-}
-
-#[test]
-fn a_projects_agents_folder_is_antigravitys_and_muse_gets_no_copy() {
-    let team = team();
-    let member = team.member(&["muse"]).in_project("app").joined();
-    assert_eq!(head(&member, ".agents/agents/lint.md")["tools"], json!(["bash", "read_file"]));
-    member.at("~/.gemini/config");
-    member.pull().says("agent.lint in muse: the project's `.agents/agents` is Antigravity's");
-    assert_eq!(head(&member, ".agents/agents/lint.md")["tools"][0], "run_command");
-}
-
-#[test]
-fn an_agents_file_name_follows_its_tool() {
-    let team = team();
-    let member = team.member(&["codex", "tcodex", "copilot", "kiro", "qoder"]).joined();
-    for file in [
-        ".codex/agents/lint.toml",
-        ".tcodex/agents/lint.toml",
-        ".copilot/agents/lint.agent.md",
-        ".kiro/agents/lint.json",
-        ".qoder/agents/lint.md",
-    ] {
-        assert!(member.has(file), "{file}");
-    }
 }
 
 #[test]
@@ -131,39 +74,6 @@ fn a_trae_edition_is_told_by_its_home_and_not_by_the_project() {
     let project = team.member(&["claude"]).in_project("app");
     project.at(".trae");
     assert_eq!(project.join(&["--json"]).ok().json()["tools"], json!(["claude"]));
-}
-
-#[test]
-fn trae_cn_takes_a_users_model_only_from_an_alias_or_its_extras() {
-    let team = team();
-    team.write("models/aliases.yaml", "aliases: {fast: {trae-cn: small}}")
-        .write("agents/quick.yaml", agent("quick", "model: fast"))
-        .write("agents/own.yaml", agent("own", "model: x\ntool_extras: {trae-cn: {model: big}}"))
-        .push();
-    let member = team.member(&["trae", "trae-cn"]);
-    member.join(&[]).ok().says("3 agents in trae: it is not known where");
-    let model = |name| head(&member, &format!(".trae-cn/agents/{name}.md"))["model"].clone();
-    assert_eq!(json!(["lint", "quick", "own"].map(model)), json!([null, "small", "big"]));
-}
-
-#[test]
-fn a_projects_trae_agent_serves_both_editions_or_is_skipped_by_key() {
-    let team = team();
-    let both =
-        "model: fast\ntool_extras: {trae: {a: 1, model: x}, trae-cn: {a: 1, b: 2, model: z}}";
-    team.write("models/aliases.yaml", "aliases: {fast: {trae: one, trae-cn: two}}")
-        .write("agents/both.yaml", agent("both", both))
-        .write("agents/odds.yaml", agent("odds", "tool_extras: {trae: {a: 1}, trae-cn: {a: 2}}"))
-        .push();
-    for editions in [&["trae"][..], &["trae-cn"], &["trae", "trae-cn"]] {
-        let member = team.member(editions).in_project("app");
-        member.join(&[]).ok().says("give `a` different values").says("Enable Subagents Directory");
-        let expected = json!({"name": "both", "description": "Helps", "a": 1, "b": 2});
-        assert_eq!(head(&member, ".trae/agents/both.md"), expected);
-        let lint = head(&member, ".trae/agents/lint.md");
-        assert_eq!((&lint["tools"], lint.get("model")), (&json!("Bash, Read"), None));
-        assert!(!member.has(".trae/agents/odds.md"));
-    }
 }
 
 #[test]
@@ -256,32 +166,6 @@ fn workbuddys_international_folder_takes_the_skills_and_the_rest_needs_the_usual
 }
 
 #[test]
-fn codebuddy_and_workbuddy_get_servers_in_the_first_file_that_exists() {
-    let team = team();
-    for tool in ["codebuddy", "workbuddy"] {
-        let files =
-            [&format!("~/.{tool}/.mcp.json"), &format!("~/.{tool}/mcp.json"), "~/.codebuddy.json"];
-        for first in 0..files.len() {
-            let member = team.member(&[tool]);
-            files[first..].iter().for_each(|file| member.write(file, "{}"));
-            member.join(&[]).ok();
-            assert_eq!(member.json(files[first])["mcpServers"]["fmt"], fmt());
-            assert!(files[..first].iter().all(|file| !member.has(file)));
-            assert!(files[first + 1..].iter().all(|file| member.read(file) == "{}"));
-        }
-    }
-    let project = team.member(&["codebuddy", "copilot"]).in_project("app");
-    project.write("mcp.json", "{}");
-    project.join(&[]).ok();
-    assert!(project.json("mcp.json")["mcpServers"]["fmt"] == fmt() && !project.has(".mcp.json"));
-
-    let moved = team.member(&["workbuddy"]).with("CODEBUDDY_CONFIG_DIR", "~/work");
-    moved.write("work/.codebuddy.json", "{}");
-    moved.join(&["--agent", "workbuddy"]).ok();
-    assert_eq!(moved.json("work/.codebuddy.json")["mcpServers"]["fmt"], fmt());
-}
-
-#[test]
 fn muses_rewrites_of_its_settings_are_no_edit_and_are_not_undone() {
     let team = team();
     team.write("mcp/mcp.yaml", [SERVERS, SSE].concat()).push();
@@ -302,15 +186,6 @@ fn muses_rewrites_of_its_settings_are_no_edit_and_are_not_undone() {
     member.write(file, settings.to_string());
     member.run(&["mcp", "remove"]).ok();
     assert_eq!(names(&member.json(file)["mcpServers"]), ["api"]);
-}
-
-#[test]
-fn openclaw_gets_its_rules_in_the_workspace_that_its_config_names() {
-    let team = team();
-    let member = team.member(&["openclaw"]);
-    member.write(".openclaw/openclaw.json", "{agents: {defaults: {workspace: '~/desk'}}} // Mine");
-    member.join(&[]).ok();
-    assert!(member.read("desk/AGENTS.md").contains("Be brief."));
 }
 
 #[test]
@@ -494,35 +369,4 @@ fn a_moved_home_is_named_once_and_its_copies_stay_for_every_variable() {
         after.0.retain(|path, _| before.0.contains_key(path));
         assert_same(&before, &after, variable);
     }
-}
-
-#[test]
-fn a_remote_server_and_its_timeout_take_each_vendors_form() {
-    let team = team();
-    let url = "https://example.com/mcp";
-    let server =
-        format!("servers: [{{name: api, transport: http, url: '{url}', timeout: 7200000}}]");
-    team.write("mcp/mcp.yaml", server).push();
-    let member = team.member(&["cline", "goose", "roo", "trae-cn"]);
-    let roo = ".config/Code/User/globalStorage/rooveterinaryinc.roo-cline";
-    _ = [roo, ".config/Trae CN/User", ".codeium/windsurf"].map(|folder| member.at(folder));
-    member.join(&[]).ok();
-    for (file, expected) in [
-        (
-            ".cline/data/settings/cline_mcp_settings.json",
-            json!({"type": "streamableHttp", "url": url, "timeout": 7200}),
-        ),
-        (
-            &format!("{roo}/settings/mcp_settings.json"),
-            json!({"type": "streamable-http", "url": url, "timeout": 3600}),
-        ),
-        (
-            ".config/Trae CN/User/mcp.json",
-            json!({"url": url, "headers": {"RUN_MCP_TIMEOUT_MS": "7200000"}}),
-        ),
-        (".codeium/windsurf/mcp_config.json", json!({"serverUrl": url})),
-    ] {
-        assert_eq!(member.json(file)["mcpServers"]["api"], expected, "{file}");
-    }
-    assert!(member.read(".config/goose/config.yaml").contains("timeout: 7200\n"));
 }

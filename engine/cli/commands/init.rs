@@ -8,14 +8,14 @@ use teamai_providers::provider;
 use teamai_schemas::Team;
 use teamai_setup::{Joining, Layout, NewFile};
 
-use crate::example;
+use super::pull;
 use crate::args::Scope;
 use crate::context::{Context, Exit, Outcome};
+use crate::example;
 use crate::execute::{self, Consent};
 use crate::fetch::{self, unreachable_remote};
 use crate::selection::{check_ids, check_tools};
 use crate::words::timestamp;
-use super::pull;
 
 /// Join a team, then show the plan and ask
 ///

@@ -3,6 +3,7 @@
 mod change_request;
 mod drafts;
 mod import;
+mod pull_request;
 mod push;
 mod sources;
 mod team_yaml;
@@ -14,6 +15,7 @@ pub use self::change_request::{
 };
 pub use self::drafts::{Draft, Drafts, Edited, write_in_checkout};
 pub use self::import::{Import, Imported, Sources, Status};
+pub use self::pull_request::{PullRequestText, PullRequests};
 pub use self::push::{Outgoing, Pushable, Stuck, outgoing, remember_pushed};
 pub use self::sources::{NewSource, SourceChange, browse_source, change_sources};
 pub use self::team_yaml::{edit_yaml, read_yaml};

@@ -11,3 +11,4 @@ mod managed;
 mod manual;
 mod permissions;
 mod saved;
+mod vendors;

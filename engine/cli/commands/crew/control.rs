@@ -5,9 +5,9 @@ use teamai_agent::Status;
 use teamai_base::Error;
 use teamai_flows::crew::{Decision, PermissionMode, Request, StoredCrew, TEAMMATE_VARIABLE};
 
+use super::start::setup_of;
 use crate::args::text_or_stdin;
 use crate::context::{Context, Outcome};
-use super::start::setup_of;
 
 #[derive(clap::Args)]
 pub(super) struct Approve {

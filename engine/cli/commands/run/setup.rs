@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 
 use serde_json::{Map, Value, json};
 use teamai_agent::{Access, Mode, Options, Settings, Setup};
-use teamai_base::{Error, real_path};
 use teamai_base::access::replace_file;
+use teamai_base::{Error, real_path};
 use teamai_core::{Loaded, SecretStorage};
 use teamai_documents::{Edit, Entry, Format, Marks};
 

@@ -7,9 +7,9 @@ use teamai_flows::Engine;
 use teamai_secrets::decode;
 use teamai_sessions::{Package, Sent, Session, SessionPublisher};
 
+use super::{described, tool};
 use crate::context::{Context, Exit, Outcome};
 use crate::words::{counted, local_time};
-use super::{described, tool};
 
 const PUSHED: usize = 5;
 

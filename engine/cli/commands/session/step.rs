@@ -10,10 +10,10 @@ use teamai_knowledge::SessionPolicy;
 use teamai_schemas::Publish;
 use teamai_sessions::{Due, Session, SessionPublisher};
 
+use super::push;
 use crate::args::text_or_stdin;
 use crate::context::{Context, Exit, Outcome};
 use crate::words::counted;
-use super::push;
 
 /// Set while `teamai score` runs the workflow: to the project in which a drain was started, and to
 /// nothing after a session start. No input could say so, since a team's version need not declare it.

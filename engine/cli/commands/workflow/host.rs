@@ -7,10 +7,12 @@ use teamai_base::Error;
 use teamai_core::Network;
 use teamai_flows::workflow::{Answer, Host, PullRequest, Question};
 use teamai_flows::{State, StepRecord};
+use teamai_publish::PullRequestText;
 
 use super::{Flags, status};
 use crate::agent::interrupt;
 use crate::context::Context;
+use crate::propose::on_forge;
 use crate::ui::is_yes;
 use crate::words::text_of;
 
@@ -106,6 +108,8 @@ impl Host for Terminal<'_> {
     }
 
     fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>, Error> {
-        crate::propose::open_for_workflow(request, self.context)
+        let &PullRequest { team, remote, branch, base, title, markdown, .. } = request;
+        let text = PullRequestText { branch, base, title, markdown };
+        on_forge(self.context, |forge| forge.open_for_workflow(team, remote, &text))
     }
 }

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use teamai_base::Error;
-use teamai_flows::{Engine, State};
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
+use teamai_flows::{Engine, State};
 use teamai_schemas::Workflow;
 
+use super::host::{Terminal, When};
+use super::{Flags, Start, find, outline, status};
 use crate::agent::{interrupt, load};
 use crate::commands::score;
 use crate::context::{Context, Exit, Outcome};
-use super::{Flags, Start, find, outline, status};
-use super::host::{Terminal, When};
 
 /// As for a run of the built-in agent.
 const WAITING: u8 = 3;
