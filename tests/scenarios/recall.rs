@@ -73,7 +73,7 @@ fn any_argument_is_a_query_and_nothing_hostile_is_printed() {
     let ana = team.member(&["claude"]);
     ana.join(&[]);
     ana.run(&["recall", "wombat"]).ok().says("(2 results)").omits("\u{1b}").omits("\nFile: /etc");
-    for noise in ["-", "--no-verify", "-rf", "\u{1b}[2J"] {
+    for noise in ["-", "--no-verify", "-rf", "\u{1b}[3K"] {
         assert!(
             ids(&ana, &[noise, "lease", noise, "--limit", "1"])[0].starts_with("stampede"),
             "{noise}"

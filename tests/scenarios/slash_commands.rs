@@ -10,7 +10,7 @@ const FIX: &str = "---\ndescription: Fix an issue\nargument-hint: [issue] [area]
 fn a_command_arrives_in_each_form_and_goes_again() {
     let team = Team::with(&[("commands/fix.md", FIX)]);
     let member = team.member(&["codex", "gemini"]);
-    member.join(&["--dry-run"]).ok().says("has no place for `allowed-tools`");
+    member.join(&["--dry-run"]).ok().says("has no place for `argument-hint`, `allowed-tools`");
     member.join(&[]).ok();
     assert!(member.has("~/.codex/skills/fix") && member.has("~/.gemini/commands/fix.toml"));
     member.run(&["list", "commands"]).ok().says("command.fix").says("Fix an issue");
