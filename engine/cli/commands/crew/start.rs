@@ -147,7 +147,9 @@ fn preview(
         let is_by_model = source.is_none_or(|file| Plan::is_by_model(&file));
         let text = [if has_checks && is_by_model { WRITTEN_BY_MODEL } else { "" }, &plan.to_yaml()]
             .concat();
-        context.write(file, text)?;
+        // `Context::write` skips a dry run, and this flag goes only with one.
+        let path = context.machine.cwd.join(file);
+        std::fs::write(&path, text).map_err(Error::io("write", &path))?;
         next += &format!(" `teamai crew --plan {}` runs the saved plan.", file.display());
     } else if run_options.is_led {
         next += " Add --out FILE to save the plan.";
