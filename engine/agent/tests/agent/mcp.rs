@@ -1,10 +1,20 @@
 //! The agent as a client of the team's MCP servers.
 
 use serde_json::{Value, json};
+use teamai_core::{Install, LockedState};
 
-use crate::support::agent::{SECRET, each, with_server};
-use crate::support::model::{KEY, Model};
-use crate::support::{eventually, lives};
+use crate::support::agent::{SECRET, each, project};
+use crate::support::model::{KEY, Model, Step, sse, status};
+use crate::support::{Member, Team, eventually, lives};
+
+/// The member has agreed that the server gets their token.
+fn with_server(more: &str, model: &Model) -> (Team, Member) {
+    let (team, member) = crate::support::agent::with_server(more, model);
+    let machine = member.machine();
+    let state = LockedState::open(&machine, &Install::find(&machine).unwrap(), &|_| {});
+    state.unwrap().bind_value("SH_TOKEN").unwrap();
+    (team, member)
+}
 
 fn offered(model: &Model) -> Vec<String> {
     let tools = model.requests()[0].body["tools"].as_array().unwrap().clone();
@@ -105,4 +115,33 @@ fn a_server_that_dies_is_started_again_and_the_call_is_not_repeated() {
     assert_eq!((sent.matches("\"die\"").count(), member.read("starts").lines().count()), (1, 2));
     assert!(sent.contains("notifications/cancelled"), "{sent}");
     eventually("the end of the server's child", || !lives(&member, &member.read("sleeper")));
+}
+
+#[test]
+fn over_http_an_answer_is_json_or_a_stream_and_no_header_follows_a_redirect_elsewhere() {
+    let answer = |id: u8, result: Value| json!({"jsonrpc": "2.0", "id": id, "result": result});
+    let about = json!({"name": "sh", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": about});
+    let tools = json!({"tools": [{"name": "look", "inputSchema": {"type": "object"}}]});
+    let said = json!({"content": [{"type": "text", "text": "Seen."}]});
+    // The mock gives these responses to whatever is posted.
+    let (elsewhere, model) = (Model::new([]), Model::new([each(&["look"])]));
+    let server = Model::new([
+        status(307, "location: /mcp/\r\n", json!({})),
+        status(200, "", answer(0, hello)),
+        status(202, "", json!({})),
+        status(200, "", answer(1, tools)),
+        Step::Raw(sse(&[answer(2, said)])),
+        status(307, &format!("location: {}\r\n", elsewhere.url), json!({})),
+    ]);
+    let entry = json!({"name": "sh", "transport": "http", "url": server.url, "headers": {"X-Team": "shop"}});
+    let (_team, member) =
+        project(&[("mcp/mcp.yaml", &json!({"servers": [entry]}).to_string())], &model);
+    member.agent("Look", json!({"mode": "allow"})).ok().omits("left out");
+    assert_eq!(model.results(), ["Seen."]);
+    let head = &server.requests()[1].head;
+    assert!(head.starts_with("post /mcp/ ") && head.contains("x-team: shop"), "{head}");
+
+    member.agent("Look", json!({})).ok().says("mcp.sh is left out").says("HTTP 307");
+    assert!(elsewhere.requests().is_empty());
 }
