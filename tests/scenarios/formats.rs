@@ -1,6 +1,6 @@
 //! Files as people write them, and the form in which each tool gets them.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{Member, TOOLS, Team, skill};
 
@@ -39,99 +39,6 @@ fn loose_skill_frontmatter_is_delivered_strict() {
     assert_eq!(member.read(".codex/skills/kept/SKILL.md"), exact);
     assert!(member.has(".codex/skills/pg/vacuum/SKILL.md") && !member.has(".codex/skills/vacuum"));
     member.pull().omits("pg-tuning");
-}
-
-#[test]
-fn a_rule_keeps_its_scope_in_each_tools_form() {
-    let team = Team::with(&[
-        (
-            "rules/c.md",
-            "---\ndescription: |\n  Two\n  lines\npaths: src/**, lib/*.{c,h}\n---\nFree it.\n",
-        ),
-        ("rules/ts.md", "---\r\nglobs: *.ts\r\n---\r\nNo any.\r\n"),
-        ("rules/plain.md", "Be brief.\n\n---\n\nVery.\n"),
-    ]);
-    let member = team.member(&TOOLS);
-    member.join(&[]).ok().says("codex, opencode: ignores `paths:`");
-
-    assert_eq!(head(&member, ".claude/rules/c.md")["paths"], json!(["src/**", "lib/*.{c,h}"]));
-    assert_eq!(head(&member, ".claude/rules/ts.md")["paths"], json!(["*.ts"]));
-    assert_eq!(member.read(".claude/rules/plain.md"), "Be brief.\n\n---\n\nVery.\n");
-    assert_eq!(
-        member.read(".cursor/rules/c.mdc"),
-        "---\ndescription: Two lines\nglobs: src/**,lib/*.c,lib/*.h\nalwaysApply: false\n---\n\nFree it.\n"
-    );
-    assert!(member.read(".cursor/rules/ts.mdc").contains("\nglobs: *.ts\n"));
-    assert_eq!(head(&member, ".cursor/rules/plain.mdc"), json!({"alwaysApply": true}));
-    assert_eq!(
-        head(&member, ".copilot/instructions/c.instructions.md")["applyTo"],
-        "src/**,lib/*.{c,h}"
-    );
-    assert_eq!(head(&member, ".copilot/instructions/plain.instructions.md")["applyTo"], "**");
-    assert!(
-        member.read(".codex/AGENTS.md").contains("matching `src/**`, `lib/*.{c,h}`.\n\nFree it.")
-    );
-    let listed = &member.json(".config/opencode/opencode.json")["instructions"];
-    assert_eq!(*listed, json!([member.path(".config/opencode/rules/*.md")]));
-}
-
-#[test]
-fn an_agents_tool_limit_is_translated_or_made_stricter() {
-    let team = Team::with(&[
-        ("agents/list.yaml", &agent("list", "tools: [Read, Grep]")),
-        ("agents/text.yaml", &agent("text", "tools: Read, Grep")),
-        ("agents/none.yaml", &agent("none", "tools: []")),
-        ("agents/free.yaml", &agent("free", "targets: [claude, opencode]")),
-    ]);
-    let member = team.member(&TOOLS);
-    member.join(&[]).ok().says("3 agents in codex, cursor: has no list of tools");
-
-    for name in ["list", "text"] {
-        assert_eq!(head(&member, &format!(".claude/agents/{name}.md"))["tools"], "Read, Grep");
-        assert_eq!(
-            head(&member, &format!(".copilot/agents/{name}.agent.md"))["tools"],
-            json!(["read", "search"])
-        );
-        assert_eq!(head(&member, &format!(".cursor/agents/{name}.md"))["readonly"], true);
-        let opencode = head(&member, &format!(".config/opencode/agents/{name}.md"));
-        assert_eq!(
-            opencode["permission"].to_string(),
-            r#"{"*":"deny","read":"allow","grep":"allow"}"#
-        );
-    }
-    assert_eq!(head(&member, ".claude/agents/none.md")["tools"], json!([]));
-    assert_eq!(
-        head(&member, ".config/opencode/agents/none.md")["permission"],
-        json!({"*": "deny"})
-    );
-    assert_eq!(head(&member, ".claude/agents/free.md").get("tools"), None);
-    assert!(!member.has(".codex/agents/free.toml"));
-}
-
-#[test]
-fn an_agents_text_survives_toml_and_yaml() {
-    let text = "Match \\d+ in \"\"\" and ''' with ${HOME} and {{ x }}.\n---\nEnd \\\n";
-    let source =
-        json!({"name": "odd", "description": "Use when: it # breaks", "instructions": text});
-    let team = Team::with(&[("agents/odd.yaml", &source.to_string())]);
-    let member = team.member(&["claude", "codex"]).joined();
-
-    let toml: toml_edit::DocumentMut = member.read(".codex/agents/odd.toml").parse().unwrap();
-    assert_eq!(toml["developer_instructions"].as_str(), Some(text));
-    assert_eq!(head(&member, ".claude/agents/odd.md")["description"], "Use when: it # breaks");
-    assert!(member.read(".claude/agents/odd.md").ends_with(text));
-}
-
-#[test]
-fn a_markdown_agent_is_named_after_its_file() {
-    let source = "---\nname: DB Review Expert\ndescription: Reviews\nmodel: [Big Model, small]\n---\nLook.\n";
-    let team = Team::with(&[("agents/db-review.agent.md", source)]);
-    let member = team.member(&["claude", "codex"]);
-    member
-        .join(&[])
-        .ok()
-        .says("agent.db-review in codex: a .md agent is in Claude Code's own form");
-    assert_eq!(member.read(".claude/agents/db-review.md"), source);
 }
 
 #[test]

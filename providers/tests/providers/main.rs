@@ -4,6 +4,7 @@
 mod agents;
 mod commands;
 mod contract;
+mod forms;
 mod gateways;
 mod hooks;
 mod machine;

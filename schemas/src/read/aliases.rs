@@ -11,12 +11,8 @@ use super::repo::Repo;
 use crate::forms::{keys, models};
 use crate::{About, Alias, Body, Kind, Model, Problem, Resource, Severity, TOOL_IDS};
 
-pub(super) const FILE: ListFile = ListFile {
-    kind: Kind::Alias,
-    folder: "models",
-    file_name: "aliases.yaml",
-    keys: keys::<models::Aliases>,
-};
+pub(super) const FILE: ListFile =
+    ListFile::of::<models::Aliases>(Kind::Alias, "models", "aliases.yaml");
 
 /// Tools give these names a meaning of their own.
 const RESERVED: &[&str] =

@@ -8,18 +8,10 @@ use super::repo::Repo;
 use crate::forms::{keys, lists};
 use crate::{Body, Kind, Secret, Severity};
 
-pub(super) const VARIABLES: ListFile = ListFile {
-    kind: Kind::Env,
-    folder: "env",
-    file_name: "env.yaml",
-    keys: keys::<lists::Variables>,
-};
-pub(super) const SECRETS: ListFile = ListFile {
-    kind: Kind::Secret,
-    folder: "env",
-    file_name: "secrets.yaml",
-    keys: keys::<lists::Secrets>,
-};
+pub(super) const VARIABLES: ListFile =
+    ListFile::of::<lists::Variables>(Kind::Env, "env", "env.yaml");
+pub(super) const SECRETS: ListFile =
+    ListFile::of::<lists::Secrets>(Kind::Secret, "env", "secrets.yaml");
 
 const NAMING: NameRule = NameRule {
     key: "key",

@@ -15,12 +15,7 @@ use crate::{
     Body, Builtin, BuiltinSetting, CheckName, Event, Group, Hook, Kind, Matcher, Severity,
 };
 
-pub(super) const FILE: ListFile = ListFile {
-    kind: Kind::Hook,
-    folder: "hooks",
-    file_name: "hooks.yaml",
-    keys: keys::<lists::Hooks>,
-};
+pub(super) const FILE: ListFile = ListFile::of::<lists::Hooks>(Kind::Hook, "hooks", "hooks.yaml");
 
 const NAMING: NameRule = NameRule {
     key: "id",

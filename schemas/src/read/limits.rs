@@ -1,5 +1,6 @@
 //! The limits that are watched for slips, in each kind of file, and what a slip in each holds.
 
+use self::Held::{Env, Everything, Hooks, Nothing, Rules, Section, Servers};
 use super::check::{Check, meant};
 use super::document::Document;
 use super::found::Collector;
@@ -31,7 +32,10 @@ const TEAM_KEYS: &[&str] = &[
 
 /// What a slip in `teamai.yaml` holds back.
 enum Held {
-    Kind(Kind),
+    Env,
+    Hooks,
+    Rules,
+    Servers,
     /// Hooks or servers, by where it stands, and else everything.
     Section,
     Everything,
@@ -44,9 +48,12 @@ impl Held {
     fn about(&self, key: &str) -> About {
         let is_under = |section| key.split('.').any(|part| part == section);
         match self {
-            Self::Kind(kind) => About::list(*kind, None),
-            Self::Section if is_under("hooks") => About::list(Kind::Hook, None),
-            Self::Section if is_under("mcp") => About::list(Kind::Mcp, None),
+            Self::Env => About::list(Kind::Env, None),
+            Self::Hooks => About::list(Kind::Hook, None),
+            Self::Rules => About::list(Kind::Rule, None),
+            Self::Servers => About::list(Kind::Mcp, None),
+            Self::Section if is_under("hooks") => Self::Hooks.about(key),
+            Self::Section if is_under("mcp") => Self::Servers.about(key),
             Self::Section | Self::Everything => About::Team,
             Self::Nothing => About::nothing_held(),
         }
@@ -76,44 +83,20 @@ const fn team(holds: Held, words: &'static [&'static str], example: &'static str
 }
 
 const TEAMS: [TeamLimit; 10] = [
+    team(Env, &["injectshellprofile"], "sharing: {env: {injectShellProfile: false}}"),
+    team(Servers, &["allowedcommands", "allowlist"], "sharing: {mcp: {allowedCommands: [...]}}"),
     team(
-        Held::Kind(Kind::Env),
-        &["injectshellprofile"],
-        "sharing: {env: {injectShellProfile: false}}",
-    ),
-    team(
-        Held::Kind(Kind::Mcp),
-        &["allowedcommands", "allowlist"],
-        "sharing: {mcp: {allowedCommands: [...]}}",
-    ),
-    team(
-        Held::Kind(Kind::Mcp),
+        Servers,
         &["allowedhosts", "alloweddomains", "allowedurls"],
         "sharing: {mcp: {allowedHosts: [...]}}",
     ),
-    team(
-        Held::Kind(Kind::Hook),
-        &["requireteamscripts"],
-        "sharing: {hooks: {requireTeamScripts: true}}",
-    ),
-    team(
-        Held::Section,
-        &["autoapply"],
-        "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}",
-    ),
-    team(
-        Held::Kind(Kind::Rule),
-        &["enforced", "enforcedrules"],
-        "sharing: {rules: {enforced: [...]}}",
-    ),
-    team(Held::Everything, &["toolpaths"], "toolPaths: {...}"),
-    team(Held::Everything, &["submodules"], "submodules: true"),
-    team(
-        Held::Nothing,
-        &["gitexclude", "gitexcludeenabled"],
-        "sharing: {gitExclude: {enabled: true}}",
-    ),
-    team(Held::Nothing, &["autoupdate"], "autoUpdate: false"),
+    team(Hooks, &["requireteamscripts"], "sharing: {hooks: {requireTeamScripts: true}}"),
+    team(Section, &["autoapply"], "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}"),
+    team(Rules, &["enforced", "enforcedrules"], "sharing: {rules: {enforced: [...]}}"),
+    team(Everything, &["toolpaths"], "toolPaths: {...}"),
+    team(Everything, &["submodules"], "submodules: true"),
+    team(Nothing, &["gitexclude", "gitexcludeenabled"], "sharing: {gitExclude: {enabled: true}}"),
+    team(Nothing, &["autoupdate"], "autoUpdate: false"),
 ];
 
 const MEMBER_KEYS: &[&str] = &[

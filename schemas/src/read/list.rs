@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 
+use serde::de::DeserializeOwned;
+
 use super::check::{Check, error_if, meant, owned, suggestion_or};
 use super::document::Document;
 use super::found::{Collector, Name};
@@ -33,6 +35,14 @@ pub(super) struct NameRule {
 }
 
 impl ListFile {
+    /// `T` is the form of its top level.
+    pub(super) const fn of<T: DeserializeOwned>(
+        kind: Kind,
+        folder: &'static str,
+        file_name: &'static str,
+    ) -> Self {
+        Self { kind, folder, file_name, keys: crate::forms::keys::<T> }
+    }
     /// Calls `read` with the root and namespace of each such file that has a sound top level.
     pub(super) fn each(
         &self,

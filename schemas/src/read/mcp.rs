@@ -9,15 +9,10 @@ use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::values::TRANSPORTS;
-use crate::forms::{keys, lists};
+use crate::forms::lists;
 use crate::{Body, CheckName, Group, Kind, Server, Severity, ToolFilter, Transport};
 
-pub(super) const FILE: ListFile = ListFile {
-    kind: Kind::Mcp,
-    folder: "mcp",
-    file_name: "mcp.yaml",
-    keys: keys::<lists::Servers>,
-};
+pub(super) const FILE: ListFile = ListFile::of::<lists::Servers>(Kind::Mcp, "mcp", "mcp.yaml");
 
 const NAMING: NameRule = NameRule {
     key: "name",

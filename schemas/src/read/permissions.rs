@@ -11,16 +11,12 @@ use super::list::ListFile;
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use crate::forms::{keys, lists};
+use crate::forms::lists;
 use crate::tool::CLAUDE_TOOLS;
 use crate::{Address, Body, Effect, Kind, Limit, Mode, Permission, Severity, Subject, redact};
 
-pub(super) const FILE: ListFile = ListFile {
-    kind: Kind::Permission,
-    folder: "permissions",
-    file_name: "permissions.yaml",
-    keys: keys::<lists::Permissions>,
-};
+pub(super) const FILE: ListFile =
+    ListFile::of::<lists::Permissions>(Kind::Permission, "permissions", "permissions.yaml");
 
 /// Gives the rules' messages.
 pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> BTreeMap<Address, String> {

@@ -8,18 +8,14 @@ use super::found::Collector;
 use super::list::{ListFile, NameRule, listed_twice, top_level};
 use super::node::Node;
 use super::repo::Repo;
-use crate::forms::{keys, models};
+use crate::forms::models;
 use crate::{
     About, Body, GatewayModel, Kind, Problem, Profile, Protocol, Resource, Segment, Severity,
     segments,
 };
 
-pub(super) const FILE: ListFile = ListFile {
-    kind: Kind::Model,
-    folder: "models",
-    file_name: "models.yaml",
-    keys: keys::<models::Profiles>,
-};
+pub(super) const FILE: ListFile =
+    ListFile::of::<models::Profiles>(Kind::Model, "models", "models.yaml");
 
 const NAMING: NameRule = NameRule {
     key: "id",

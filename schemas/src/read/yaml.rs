@@ -173,11 +173,8 @@ fn syntax_fault(text: &str, error: &serde_yaml::Error) -> YamlError {
     }
     if reason.contains("more than one document") {
         let offset = text.rfind("\n---").map_or(0, |at| at + 1);
-        return YamlError::new(
-            offset,
-            "the file holds more than one YAML document",
-            "remove `---`",
-        );
+        let message = "the file holds more than one YAML document";
+        return YamlError::new(offset, message, "remove `---`");
     }
     if reason.contains("repetition limit") {
         let message = "the YAML's aliases expand past the limit";

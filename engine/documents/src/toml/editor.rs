@@ -11,17 +11,13 @@ use crate::{Edit, Entry, Error, Marks};
 use serde_json::{Map, Value};
 
 pub(super) struct Editor {
-    buffer: Buffer,
+    pub(super) buffer: Buffer,
     outline: Outline,
 }
 
 impl Editor {
     pub(super) fn new(buffer: Buffer) -> Result<Self, Error> {
         Ok(Editor { outline: Outline::parse(buffer.bytes())?, buffer })
-    }
-
-    pub(super) fn into_buffer(self) -> Buffer {
-        self.buffer
     }
 
     fn splice(&mut self, splices: impl IntoIterator<Item = Splice>) -> Result<(), Error> {

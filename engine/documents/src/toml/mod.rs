@@ -27,7 +27,7 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
     let before = parse(text)?;
     let mut editor = Editor::new(Buffer::new(text.as_bytes(), marks))?;
     tree::edit(&mut editor, request, marks)?;
-    let edited = editor.into_buffer().finish(marks);
+    let edited = editor.buffer.finish(marks);
     let after = Outline::parse(&edited).map_err(|_| Error::unverified())?.value;
     verify::check(before, after, request, &old_marks)?;
     Ok(edited)

@@ -150,7 +150,7 @@ fn below(route: &[usize], more: &[usize]) -> Route {
 }
 
 pub(super) struct Editor {
-    buffer: Buffer,
+    pub(super) buffer: Buffer,
     document: Document,
     style: Style,
 }
@@ -160,10 +160,6 @@ impl Editor {
         let document = Document::parse(buffer.bytes())?;
         let style = Style::of(&document.text, &document.outline.root, buffer.newline);
         Ok(Editor { buffer, document, style })
-    }
-
-    pub(super) fn into_buffer(self) -> Buffer {
-        self.buffer
     }
 
     /// Changes the collection at `route`. One inside an entry has no path and leaves no marks.

@@ -41,7 +41,7 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
     // A line break after a last `|` or `>` scalar becomes a part of it.
     let ends_in_scalar = editor.value() != before;
     tree::edit(&mut editor, request, marks)?;
-    let edited = editor.into_buffer().finish(marks);
+    let edited = editor.buffer.finish(marks);
     let mut after = Document::parse(&edited).map_err(|_| Error::unverified())?.value;
 
     let parents = request.edits.iter().map(|edit| edit.entry.container());
