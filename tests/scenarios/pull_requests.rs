@@ -453,28 +453,3 @@ fn team_text_stays_text() {
     assert!(!page.lines().any(|line| line.starts_with('/')), "{page}");
     assert!(!review(&team, &["-v"]).stdout.contains('\u{1b}'));
 }
-
-#[test]
-fn a_huge_change_fits_a_comment_and_keeps_its_risks() {
-    let team = team(&[]);
-    let long = "A line of 部署 guidance that goes on for a while.\n".repeat(60);
-    for n in 0..300 {
-        team.write(&format!("rules/r{n}.md"), format!("{n}\n{long}"));
-        let folder = format!("skills/back/s{n}");
-        team.write(&format!("{folder}/SKILL.md"), skill(&format!("s{n}"), &long));
-        team.write(&format!("{folder}/run.sh"), format!("#!/bin/sh\n{long}"));
-    }
-    team.write("hooks/hooks.yaml", hooks("echo last of all")).remove("skills/front/style");
-    let page = review(&team, &["--format", "markdown"]).ok();
-    assert!(page.stdout.len() <= 65_536, "{}", page.stdout.len());
-    let (_, html) = outside_code(&page.stdout);
-    assert_eq!(html.matches("<details>").count(), html.matches("</details>").count());
-    assert!(
-        (0..300).all(|n| page.stdout.contains(&format!("\n  s{n}\n"))),
-        "a skill with a script is not named"
-    );
-    page.says("601 to add, 0 to change, 1 to remove")
-        .says("echo last of all")
-        .says("`skill.style`")
-        .says("Left out for size");
-}

@@ -8,8 +8,8 @@ use super::list::{ListFile, NameRule, role_limit};
 use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use crate::forms::values::TRANSPORTS;
 use crate::forms::lists;
+use crate::forms::values::TRANSPORTS;
 use crate::{Body, CheckName, Group, Kind, Server, Severity, ToolFilter, Transport};
 
 pub(super) const FILE: ListFile = ListFile::of::<lists::Servers>(Kind::Mcp, "mcp", "mcp.yaml");
