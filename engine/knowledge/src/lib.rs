@@ -4,6 +4,7 @@ mod archive;
 mod contribute;
 mod corpus;
 mod credit;
+mod folder;
 
 pub use self::archive::{
     Archive, NOTES_FOLDER, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter,

@@ -1,19 +1,15 @@
-//! Looks into a source, and writes the offers that add, remove and pin one.
+//! Looks into a source, and writes the change requests that add, remove and pin one.
 
-use std::collections::HashMap;
-use std::io;
-
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use teamai_base::{Error, Machine};
-use teamai_core::repo::Wanted;
-use teamai_core::repo::{Fetcher, SETTINGS, Store, temporary_store};
+use teamai_core::repo::{Fetcher, SETTINGS, Store, Wanted, temporary_store};
 use teamai_core::{Install, Network};
-use teamai_documents::{Edit, Entry, Format, Marks, Select};
-use teamai_schemas::{
-    BlobId, Blobs, FileMode, LOCK_FILE, Pin, Subscription, Team, TreeFile, did_you_mean, read_team,
-};
+use teamai_documents::{Entry, Select};
+use teamai_schemas::{LOCK_FILE, Pin, Subscription, Team, did_you_mean, read_team};
 
-use crate::change_request::ChangeRequest;
+use crate::change_request::{ChangeRequest, as_offered, upstream};
+use crate::overlay::Overlay;
+use crate::team_yaml::set_entries;
 
 const NEW_LOCK: &str =
     "# The commit of each source. `teamai source update` proposes newer ones.\nversion: 1\n";
@@ -30,6 +26,7 @@ pub struct NewSource {
     pub reference: Option<String>,
 }
 
+/// A change of the team's list of sources.
 #[derive(Clone, Debug)]
 pub enum SourceChange {
     Add(NewSource),
@@ -44,45 +41,31 @@ struct Files {
     lock: Option<Vec<u8>>,
 }
 
-/// Files that no repo has yet, in front of those of a store.
-struct Unstored<'a>(HashMap<BlobId, &'a [u8]>, &'a dyn Blobs);
-
-impl Blobs for Unstored<'_> {
-    fn read(&self, id: &BlobId) -> io::Result<Vec<u8>> {
-        self.0.get(id).map_or_else(|| self.1.read(id), |bytes| Ok(bytes.to_vec()))
-    }
-}
-
 impl Files {
     /// A team of these two files alone, with the skills of the sources that `store` has.
     fn team(&self, store: &Store) -> Result<Team, Error> {
         let stored = store.blobs()?;
-        let (mut files, mut blobs) = (Vec::new(), Unstored(HashMap::new(), &stored));
-        for (path, bytes) in [(SETTINGS, Some(&self.settings)), (LOCK_FILE, self.lock.as_ref())] {
-            if let Some((bytes, id)) =
-                bytes.zip(BlobId::new(blake3::hash(path.as_bytes()).as_bytes()))
-            {
-                files.push(TreeFile { path: path.to_owned(), id, mode: FileMode::Regular });
-                blobs.0.insert(id, bytes);
-            }
-        }
-        if let Some(wanted) = Wanted::of(&files, &blobs) {
+        let mut overlay = Overlay::over(Vec::new(), &stored);
+        overlay.add(SETTINGS, &self.settings, false);
+        self.lock.iter().for_each(|lock| overlay.add(LOCK_FILE, lock, false));
+        let mut files = overlay.files.clone();
+        if let Some(wanted) = Wanted::of(&files, &overlay) {
             wanted.add_to(&mut files, store);
         }
-        Ok(read_team(&files, &blobs))
+        Ok(read_team(&files, &overlay))
     }
 
-    fn list(&mut self, name: &str, value: Option<&Value>) -> Result<(), Error> {
+    fn list(&mut self, name: &str, value: Option<Value>) -> Result<(), Error> {
         let select = Select::Field { key: "name".to_owned(), value: name.to_owned() };
         let entry =
             Entry::Item { array: vec!["sources".into()], group: None, select, front: false };
-        edited(SETTINGS, &self.settings, &entry, value).map(|bytes| self.settings = bytes)
+        edited(SETTINGS, &self.settings, entry, value).map(|bytes| self.settings = bytes)
     }
 
-    fn pin(&mut self, name: &str, value: Option<&Value>) -> Result<(), Error> {
+    fn pin(&mut self, name: &str, value: Option<Value>) -> Result<(), Error> {
         let entry = Entry::Key(vec!["sources".into(), name.into()]);
         let old = self.lock.as_deref().unwrap_or(NEW_LOCK.as_bytes());
-        edited(LOCK_FILE, old, &entry, value).map(|bytes| self.lock = Some(bytes))
+        edited(LOCK_FILE, old, entry, value).map(|bytes| self.lock = Some(bytes))
     }
 
     /// Lists the source, and pins it at its newest commit.
@@ -102,21 +85,14 @@ impl Files {
         }
         let commit = fetcher.newest(store, &new.repo, new.reference.as_deref());
         let commit = commit.map_err(|why| unreachable_source(name, &why))?;
-        self.list(name, Some(&entry))?;
-        self.pin(name, Some(&json!({"repo": new.repo, "commit": commit})))
+        self.list(name, Some(entry))?;
+        self.pin(name, Some(json!({"repo": new.repo, "commit": commit})))
     }
 }
 
-fn edited(
-    path: &str,
-    bytes: &[u8],
-    entry: &Entry,
-    value: Option<&Value>,
-) -> Result<Vec<u8>, Error> {
-    let edits = [Edit { entry, value }];
-    teamai_documents::edit(Format::Yaml, Some(bytes), &edits, &Map::new(), &mut Marks::default())
-        .map(Option::unwrap_or_default)
-        .map_err(|error| Error::failed(format!("cannot edit {path}: {error}"), "Edit it by hand."))
+fn edited(path: &str, old: &[u8], entry: Entry, value: Option<Value>) -> Result<Vec<u8>, Error> {
+    let failed = |error| Error::caused(format!("cannot edit {path}"), error, "Edit it by hand.");
+    set_entries(Some(old), &[(entry, value)]).map(Option::unwrap_or_default).map_err(failed)
 }
 
 fn unreachable_source(name: &str, why: &str) -> Error {
@@ -161,21 +137,19 @@ pub fn browse_source(
     files.team(&store)
 }
 
-/// The offer that makes this change. It builds on an open one that edits the same files.
+/// The change request that makes this change. It builds on an open one that edits the same files.
 pub fn change_sources(
     install: &Install,
     machine: &Machine,
     network: Network,
     change: &SourceChange,
 ) -> Result<ChangeRequest, Error> {
-    let store = Store::open(crate::change_request::upstream(install, machine)?.0.top())?;
+    let store = Store::open(upstream(install, machine)?.0.top())?;
     let fetcher = Fetcher::new(machine, network, install.origin(machine));
-    let settings =
-        crate::change_request::as_offered(install, machine, SETTINGS)?.ok_or_else(|| {
-            Error::failed("the team repo has no teamai.yaml", "`teamai init` offers to add one.")
-        })?;
-    let mut files =
-        Files { settings, lock: crate::change_request::as_offered(install, machine, LOCK_FILE)? };
+    let settings = as_offered(install, machine, SETTINGS)?.ok_or_else(|| {
+        Error::failed("the team repo has no teamai.yaml", "`teamai init` offers to add one.")
+    })?;
+    let mut files = Files { settings, lock: as_offered(install, machine, LOCK_FILE)? };
     let team = files.team(&store)?;
     let sources = &team.settings.sources;
     let unread = |problem: &&teamai_schemas::Problem| {
@@ -189,7 +163,7 @@ pub fn change_sources(
     let title = match change {
         SourceChange::Add(new) => {
             let name = name_of(install, new, machine)?;
-            // The same command again finishes an offer whose pull request did not open.
+            // The same command again finishes a change request whose pull request did not open.
             if sources.iter().any(|old| old.name == name && old.repo != new.repo) {
                 let message = format!("the team has another source named `{name}`");
                 return Err(Error::refused(message, "Choose a name with --name."));
@@ -198,7 +172,7 @@ pub fn change_sources(
             format!("Add source {name}")
         }
         SourceChange::Remove(name) => {
-            let (repo, commit) = crate::change_request::upstream(install, machine)?;
+            let (repo, commit) = upstream(install, machine)?;
             let merged = repo.at(&commit)?.team().settings.sources;
             find(sources, name).or_else(|_| find(&merged, name))?;
             files.list(name, None)?;
@@ -214,16 +188,16 @@ pub fn change_sources(
             for source in one.map_or(&sources[..], std::slice::from_ref) {
                 let commit = fetcher.newest(&store, &source.repo, source.reference.as_deref());
                 let commit = commit.map_err(|why| unreachable_source(&source.name, &why))?;
-                files.pin(&source.name, Some(&json!({"repo": source.repo, "commit": commit})))?;
+                files.pin(&source.name, Some(json!({"repo": source.repo, "commit": commit})))?;
             }
             name.as_ref().map_or("Update sources".into(), |name| format!("Update source {name}"))
         }
     };
-    let mut offer = ChangeRequest { title, ..ChangeRequest::default() };
-    offer.files.insert(LOCK_FILE.to_owned(), files.lock.map(|bytes| (bytes, false)));
+    let mut request = ChangeRequest { title, ..ChangeRequest::default() };
+    request.files.insert(LOCK_FILE.to_owned(), files.lock.map(|bytes| (bytes, false)));
     if !matches!(change, SourceChange::Update(_)) {
-        offer.files.insert(SETTINGS.to_owned(), Some((files.settings, false)));
+        request.files.insert(SETTINGS.to_owned(), Some((files.settings, false)));
     }
-    offer.subjects = offer.files.keys().cloned().collect();
-    Ok(offer)
+    request.subjects = request.files.keys().cloned().collect();
+    Ok(request)
 }

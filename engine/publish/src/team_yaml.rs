@@ -1,4 +1,4 @@
-//! Reads and edits a team's YAML files for drafts and offers, and keeps comments and layout.
+//! Reads and edits a team's YAML files, and keeps their comments and layout.
 
 use serde_json::{Map, Value};
 use teamai_base::Error;

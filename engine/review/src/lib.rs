@@ -4,4 +4,6 @@ mod impact;
 mod validate;
 
 pub use self::impact::{Comparison, versions};
-pub use self::validate::{Finding, Level, USUAL_VARIABLES, check, findings, repo_at, validate};
+pub use self::validate::{
+    Finding, Level, USUAL_VARIABLES, check_needs, findings, repo_at, validate,
+};

@@ -1,7 +1,7 @@
 //! Joins a team: everything that `init` does before the first plan.
 
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use teamai_base::{Error, Machine, dashed, disk};
@@ -84,10 +84,8 @@ impl Joining {
         let earlier = earlier.filter(|earlier| !same(earlier) && old.agreed != Some(false));
         // Another team's roles and tags mean nothing in this one.
         if earlier.is_some() {
-            edit.extend(
-                ["primaryRole", "additionalRoles", "projects", "subscribedTags"]
-                    .map(|key| (key, Value::Null)),
-            );
+            let keys = ["primaryRole", "additionalRoles", "projects", "subscribedTags"];
+            edit.extend(keys.map(|key| (key, Value::Null)));
         }
         edit.push(("username", json!(old.username.unwrap_or_else(|| username(machine)))));
         // The npm release knows a workspace only by its older name.
@@ -96,10 +94,8 @@ impl Joining {
         }
         edit.extend(workspace.as_ref().map(|workspace| ("projectRoot", json!(workspace.main))));
 
-        let scratch = dry_run
-            .then(tempfile::tempdir)
-            .transpose()
-            .map_err(Error::io("create a folder in", Path::new("TMPDIR")))?;
+        let scratch = dry_run.then(tempfile::tempdir).transpose();
+        let scratch = scratch.map_err(Error::io("create a folder in", Path::new("TMPDIR")))?;
         let config = Config::edited(&data.join("config.yaml"), &edit)?.0;
         let install = Install::with_config(machine, workspace, config)?.ok_or(Error::NotJoined)?;
         if !dry_run {
@@ -135,6 +131,7 @@ impl Joining {
             teamai_knowledge::Credit::of(machine, &self.install).leave(earlier)?;
         }
         self.install.write_config(machine, &self.edit)?;
+        tracing::debug!(data = %self.install.data.display(), "joined");
         if self.install.config.is_single_repo() {
             let found = self.install.data.join(teamai_core::install::FOUND_FILE);
             disk::touch_private(&found).map_err(Error::io("write", &found))?;
@@ -145,19 +142,13 @@ impl Joining {
     /// Removes what a join that failed had fetched, unless another install uses it.
     pub fn abandon(self, machine: &Machine) {
         let clone = &self.install.clone;
-        if Install::all(machine)
-            .iter()
-            .all(|other| other.as_ref().is_ok_and(|other| other.clone != *clone))
-        {
+        let others = Install::all(machine);
+        if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != *clone)) {
             let _ = std::fs::remove_dir_all(clone);
             let _ = std::fs::remove_file(clone.with_extension("lock"));
             let _ = [machine.data().join("repos"), machine.data()].map(std::fs::remove_dir);
         }
     }
-}
-
-fn publisher<'a>(install: &'a Install, machine: &'a Machine, network: Network) -> Publisher<'a> {
-    Publisher { install: install, clone: &install.clone, machine, network }
 }
 
 /// Pushes those of `files` that the default branch lacks. Fails with git's reason.
@@ -167,7 +158,7 @@ pub fn seed(
     network: Network,
     files: &[NewFile],
 ) -> Result<(), String> {
-    let publisher = publisher(install, machine, network);
+    let publisher = Publisher { install, clone: &install.clone, machine, network };
     publisher.commit(&publisher.default_branch()?, "Set up the team repo\n", &|read| {
         files.iter().filter(|(path, ..)| read(path).is_none()).cloned().collect()
     })
@@ -183,9 +174,7 @@ pub fn register(
 ) -> Result<(), String> {
     let name = install.username();
     let path = format!("members/{}.yaml", dashed(name));
-    let now = format_time(
-        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs()),
-    );
+    let now = format_time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
     let message = format!("[teamai] Register member {name}\n");
     install.publish(machine, network, DataBranch::Reports, &message, &|read| {
         let old = read(&path).map(|bytes| {
@@ -197,9 +186,7 @@ pub fn register(
         for (key, value) in [("username", name), ("displayName", name), ("registeredAt", &now)] {
             member.entry(key).or_insert(json!(value));
         }
-        member.extend(
-            install.config.primary_role.as_ref().map(|role| ("role".to_owned(), json!(role))),
-        );
+        member.extend(install.config.primary_role.iter().map(|id| ("role".to_owned(), json!(id))));
         for project in install.config.projects.iter().map(|id| json!(id)) {
             match member.entry("projects").or_insert(json!([])) {
                 Value::Array(projects) if !projects.contains(&project) => projects.push(project),
@@ -214,12 +201,9 @@ pub fn register(
 /// git's `user.name`, or else the login name, as one path segment.
 fn username(machine: &Machine) -> String {
     let configured = Git::in_folder(&machine.cwd).text(&["config", "user.name"]).ok();
-    let names = configured
-        .as_deref()
-        .into_iter()
-        .chain(machine.variable("USER"))
-        .chain(machine.variable("USERNAME"));
-    names.map(dashed).find(|name| !name.is_empty()).unwrap_or_else(|| "member".to_owned())
+    let names = [configured.as_deref(), machine.variable("USER"), machine.variable("USERNAME")];
+    let mut names = names.into_iter().flatten().map(dashed);
+    names.find(|name| !name.is_empty()).unwrap_or_else(|| "member".to_owned())
 }
 
 /// As [`Install::find`], but a fresh clone that holds a team is first set up, without the

@@ -8,6 +8,7 @@ use teamai_base::Error;
 use teamai_core::repo::FOLDER;
 use teamai_core::{Git, Install};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
+use teamai_publish::write_in_checkout;
 
 const FOLDERS: &[&str] = &["skills", "rules", "docs", "learnings", "env", "agents", "hooks", "mcp"];
 
@@ -67,10 +68,8 @@ impl Layout {
     }
 
     pub fn write(&self) -> Result<(), Error> {
-        self.files.iter().try_for_each(|(path, bytes)| {
-            let path = self.root.join(path);
-            teamai_publish::write_in_checkout(&path, Some(bytes)).map_err(Error::io("write", &path))
-        })
+        let mut files = self.files.iter();
+        files.try_for_each(|(path, bytes)| write_in_checkout(&self.root.join(path), Some(bytes)))
     }
 
     /// Commits these files alone: whatever else is staged stays staged. Fails with git's reason.

@@ -47,6 +47,7 @@ pub(crate) fn read_old_clone(install: &Install, dry_run: bool) -> Result<(), Err
     let is_due =
         |old: &&Path| needs_takeover(install) && old.join(".git").exists() && !read.exists();
     let Some(old) = old.filter(is_due) else { return Ok(()) };
+    tracing::debug!(old = %old.display(), "reading the npm release's clone");
     seed(old, &install.clone)?;
     if !dry_run {
         draft_edits(install, old)?;

@@ -25,13 +25,13 @@ const INSTALL_KEYS: &[&str] = &[
 
 /// Forgets the install, once all that it delivered is gone. Only teamai's own files are removed,
 /// by name: the data folder may also hold backups, edited docs and the member's settings.
-pub fn leave(session: LockedState<'_>) -> Result<(), Error> {
-    let (machine, install) = (session.machine, session.install.clone());
+pub fn leave(state: LockedState<'_>) -> Result<(), Error> {
+    let (machine, install) = (state.machine, state.install.clone());
     // Drafts stay, but not those that the team has taken in.
     let _ = teamai_publish::Drafts::of(&install).discard(&[]);
     teamai_knowledge::Credit::of(machine, &install).leave(&install.remote)?;
     teamai_knowledge::Queue::of(&install).tidy();
-    let lock = session.forget()?;
+    let lock = state.forget()?;
 
     let (data, mut others) = (machine.data(), Install::all(machine));
     others.retain(|other| !other.as_ref().is_ok_and(|other| other.data == install.data));
@@ -48,20 +48,9 @@ pub fn leave(session: LockedState<'_>) -> Result<(), Error> {
         own.extend(endings.map(|ending| install.clone.with_extension(ending)));
     }
     if others.is_empty() {
-        own.extend(
-            [
-                "ledger.db",
-                "ledger.db-wal",
-                "ledger.damaged",
-                "ledger.suspect",
-                "repos",
-                "usage",
-                "held",
-                "locations",
-                "cache",
-            ]
-            .map(|name| data.join(name)),
-        );
+        let ledger = ["ledger.db", "ledger.db-wal", "ledger.damaged", "ledger.suspect"];
+        let folders = ["repos", "usage", "held", "locations", "cache"];
+        own.extend(ledger.iter().chain(&folders).map(|name| data.join(name)));
         own.extend([machine.program_link(), data.join("bin").join("hooks")]);
     }
     for path in own {
@@ -73,10 +62,8 @@ pub fn leave(session: LockedState<'_>) -> Result<(), Error> {
     if install.workspace.is_some() {
         fs::remove_file(&config).map_err(Error::io("remove", &config))?;
     } else {
-        Config::write(
-            &config,
-            &INSTALL_KEYS.iter().map(|key| (*key, Value::Null)).collect::<Vec<_>>(),
-        )?;
+        let unset = Vec::from_iter(INSTALL_KEYS.iter().map(|key| (*key, Value::Null)));
+        Config::write(&config, &unset)?;
     }
     let _ = fs::remove_file(install.data.join("anchor"));
     if others.is_empty() {

@@ -1,6 +1,6 @@
 //! The team's archive of sessions, and what this machine knows of its own.
 //!
-//! Hooks write `notes`, `policy` says what may leave, and `teamai-flows` reads, scrubs and sends.
+//! Hooks write `notes`, `policy` says what may leave, and `teamai-sessions` reads, scrubs and sends.
 
 mod notes;
 mod policy;

@@ -20,8 +20,9 @@ const OWED: &str = "owed";
 const IDLE: Duration = Duration::from_secs(6 * 60 * 60);
 /// A tool may write its first message before it runs its first hook.
 const HEAD_START: Duration = Duration::from_secs(60);
-const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const RETENTION: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
+/// What this machine knows about one session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SessionNote {
@@ -123,9 +124,9 @@ impl SessionNote {
         self.run.take_if(|(_, process)| !machine.unattended() && !is_alive(*process));
         for (name, value) in &machine.variables {
             for secret in Gate::secrets_in_variable(name, value) {
-                let trace = SecretDigest::of(name, secret, &self.id);
-                if !self.secrets.contains(&trace) {
-                    self.secrets.push(trace);
+                let digest = SecretDigest::of(name, secret, &self.id);
+                if !self.secrets.contains(&digest) {
+                    self.secrets.push(digest);
                 }
             }
         }
@@ -171,6 +172,7 @@ fn is_alive(_: u32) -> bool {
     true
 }
 
+/// The folder of one install's session notes.
 pub struct SessionNotes<'a> {
     machine: &'a Machine,
     folder: PathBuf,
@@ -268,13 +270,13 @@ impl<'a> SessionNotes<'a> {
     pub fn sweep_daily(&self) {
         let clock = self.folder.join("swept");
         let age = clock.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age < KEPT / 30) || fs::write(clock, "\n").is_err() {
+        if age.is_some_and(|age| age < RETENTION / 30) || fs::write(clock, "\n").is_err() {
             return;
         }
         for path in self.files() {
             let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
             let unsent = |note: SessionNote| note.failure.is_some() || note.scores.is_some();
-            if age().is_some_and(|age| age > KEPT) && !read(&path).is_some_and(unsent) {
+            if age().is_some_and(|age| age > RETENTION) && !read(&path).is_some_and(unsent) {
                 _ = fs::remove_file(&path);
             }
         }

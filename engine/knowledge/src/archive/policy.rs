@@ -8,6 +8,7 @@ use teamai_base::{CheckFailure, Machine, real_path};
 use teamai_core::{Install, PublishingConsent};
 use teamai_schemas::{Publish, Publishing, Slip, Team, redact, yes_or_no};
 
+/// Who chose a publishing mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SetBy {
@@ -18,6 +19,7 @@ pub enum SetBy {
     NoArchive,
 }
 
+/// Which sessions of an install may be published.
 #[derive(Clone, Debug)]
 pub struct SessionPolicy {
     pub attended: (Publish, SetBy),
@@ -35,8 +37,8 @@ pub struct SessionPolicy {
 impl SessionPolicy {
     pub fn of(machine: &Machine, install: &Install, team: &Team) -> Self {
         let mut policy = Self::at_a_glance(machine, install, team.settings.publish);
-        let say = PublishingConsent::of(machine, install, team);
-        for slip in say.slips(Slip::SESSIONS) {
+        let consent = PublishingConsent::of(machine, install, team);
+        for slip in consent.slips(Slip::SESSIONS) {
             policy.doubts.push(CheckFailure::new(slip.message(), &slip.fix));
             if slip.is_of_key {
                 let is_own = Path::new(&slip.source.path).is_absolute();
@@ -45,8 +47,8 @@ impl SessionPolicy {
                 policy.scores &= !is_own;
             }
         }
-        policy.doubts.extend(say.member_unknown.as_ref().map(CheckFailure::from));
-        policy.team_unknown = say.team_unknown.as_ref().map(CheckFailure::from);
+        policy.doubts.extend(consent.member_unknown.as_ref().map(CheckFailure::from));
+        policy.team_unknown = consent.team_unknown.as_ref().map(CheckFailure::from);
         policy
     }
 

@@ -96,8 +96,6 @@ fn edited(yaml: &str, wanted: &Fields, written: &Fields) -> Option<String> {
     let edits: Vec<Edit<'_>> =
         changes.iter().map(|(entry, value)| Edit { entry, value: Some(value) }).collect();
     let (bytes, marks) = (Some(yaml.as_bytes()), &mut Marks::default());
-    String::from_utf8(
-        teamai_documents::edit(Format::Yaml, bytes, &edits, &Map::new(), marks).ok()??,
-    )
-    .ok()
+    let edited = teamai_documents::edit(Format::Yaml, bytes, &edits, &Map::new(), marks);
+    String::from_utf8(edited.ok()??).ok()
 }

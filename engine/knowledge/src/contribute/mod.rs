@@ -95,11 +95,8 @@ impl Contribution {
             let new = if problem.is_error() { Problem::error } else { Problem::warning };
             new(Source::file("the command line"), problem.message, problem.help)
         };
-        Ok(check_learning("the command line", text.as_bytes(), gate)?
-            .1
-            .into_iter()
-            .map(moved)
-            .collect())
+        let (_, problems) = check_learning("the command line", text.as_bytes(), gate)?;
+        Ok(problems.into_iter().map(moved).collect())
     }
 
     /// Empty, or a namespace and a `/`.
@@ -134,14 +131,13 @@ impl Contribution {
         if declared.contains(&named) {
             return Ok(format!("{named}/"));
         }
+        let help = match did_you_mean(named, declared) {
+            Some(near) => format!("Did you mean `{near}`?"),
+            None => "See `teamai projects`, or share it with everyone: --namespace \"\".".into(),
+        };
         Err(Error::failed(
             format!("no project has the learnings namespace `{}`", redact(named)),
-            match did_you_mean(named, declared) {
-                Some(near) => format!("Did you mean `{near}`?"),
-                None => {
-                    "See `teamai projects`, or share it with everyone: --namespace \"\".".into()
-                }
-            },
+            help,
         ))
     }
 }

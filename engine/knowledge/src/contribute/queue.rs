@@ -3,16 +3,17 @@
 
 use std::cell::{LazyCell, RefCell};
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, disk, state};
 use teamai_core::repo::DataBranch;
 use teamai_core::{Install, Network};
 use teamai_schemas::{Problem, Source, check_learning};
 use teamai_secrets::Gate;
 
 use super::{Learning, suffix};
+use crate::folder::files_on_disk;
 
 /// The npm release's queue.
 const OLD_FOLDER: &str = "pending-learnings";
@@ -76,17 +77,10 @@ impl<'a> Queue<'a> {
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<PathBuf, Error> {
-        let path =
-            self.folder.join(free_name(name, bytes, &|name| fs::read(self.folder.join(name)).ok()));
-        let write = || {
-            let folder = path.parent().unwrap_or(&self.folder);
-            disk::private_folders(folder)?;
-            let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-            staged.write_all(bytes)?;
-            staged.as_file().sync_all()?;
-            staged.persist(&path).map(drop).map_err(|failure| failure.error)
-        };
-        write().map_err(Error::io("write", &path))?;
+        let _lock = disk::lock(&self.folder.with_added_extension("lock"), || {})?;
+        let name = free_name(name, bytes, &|name| fs::read(self.folder.join(name)).ok());
+        let path = self.folder.join(name);
+        disk::save_private(&path, bytes).map_err(Error::io("write", &path))?;
         Ok(path)
     }
 
@@ -102,11 +96,9 @@ impl<'a> Queue<'a> {
     /// Moves in what the npm release has not sent. Each is copied before it is removed.
     pub fn take_over(&self) -> Result<(), Error> {
         for (name, path) in self.old_folders().iter().flat_map(|folder| files(folder)) {
-            match fs::read(&path) {
-                // Another run was quicker.
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                read => self.put(&name, &read.map_err(Error::io("read", &path))?)?,
-            };
+            // Another run may have been quicker.
+            let Some(bytes) = state::read_bytes(&path)? else { continue };
+            self.put(&name, &bytes)?;
             let _ = fs::remove_file(&path);
         }
         Ok(())
@@ -143,6 +135,7 @@ impl<'a> Queue<'a> {
                     .map(|(name, bytes)| (format!("learnings/{name}"), bytes.clone(), false))
                     .collect()
             });
+        tracing::debug!(learnings = ready.len(), ok = sent.is_ok(), "sent the queue");
         if let Err(why) = sent {
             return Posted { failed: Some(why), ..posted };
         }
@@ -160,6 +153,7 @@ impl<'a> Queue<'a> {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let _ = fs::remove_dir(entry.path());
         }
+        let _ = fs::remove_file(self.folder.with_added_extension("lock"));
         self.folder.ancestors().take(2).for_each(|folder| _ = fs::remove_dir(folder));
     }
 }
@@ -191,24 +185,11 @@ fn sendable(path: &Path, gate: &Gate) -> Result<Option<Vec<u8>>, Vec<Problem>> {
 
 /// The `[<ns>/]<id>.md` files of a queue, by that name. No link is followed.
 fn files(folder: &Path) -> Vec<(String, PathBuf)> {
-    fn list(folder: &Path, prefix: &str, found: &mut Vec<(String, PathBuf)>) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
-                continue;
-            };
-            if name.starts_with('.') {
-                continue;
-            } else if kind.is_file() && name.ends_with(".md") {
-                found.push((format!("{prefix}{name}"), entry.path()));
-            } else if kind.is_dir() && prefix.is_empty() {
-                list(&entry.path(), &format!("{name}/"), found);
-            }
-        }
-    }
-    let mut found = Vec::new();
-    if folder.symlink_metadata().is_ok_and(|folder| folder.is_dir()) {
-        list(folder, "", &mut found);
-    }
-    found.sort();
-    found
+    let mut files = files_on_disk(folder);
+    files.retain(|(name, path)| {
+        let is_hidden = name.split('/').any(|part| part.starts_with('.'));
+        // A name that is not UTF-8 is no longer the end of its path.
+        !is_hidden && name.ends_with(".md") && name.matches('/').count() < 2 && path.ends_with(name)
+    });
+    files
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use teamai_base::{Error, FileStat, Machine, disk};
@@ -19,8 +19,9 @@ use super::{Knowledge, files_on_disk, published};
 
 const TEXT_ENDINGS: &[&str] = &[".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc"];
 /// How long a search waits for a pull to let go of the ledger.
-const PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_WAIT: Duration = Duration::from_secs(1);
 
+/// The kinds of document that can be searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum KnowledgeKind {
@@ -31,10 +32,11 @@ pub enum KnowledgeKind {
     Wiki,
 }
 
+/// One document that can be searched.
 #[derive(Clone, Debug)]
 pub struct Item {
     pub shelf: KnowledgeKind,
-    /// What votes call it: its path on its shelf without `.md`, or a skill's name.
+    /// What votes call it: its path in its folder without `.md`, or a skill's name.
     pub id: String,
     /// From the team's root.
     pub path: String,
@@ -54,6 +56,7 @@ enum Content {
     Text(Arc<str>),
 }
 
+/// All the documents that one member may search.
 pub struct Corpus {
     pub items: Vec<Item>,
     /// False if a pull held the ledger, so that the list may soon be another.
@@ -72,13 +75,13 @@ struct Delivered {
 impl Corpus {
     pub(super) fn gather(knowledge: &Knowledge<'_>) -> Result<Self, Error> {
         let machine = knowledge.machine;
-        let lock = lock_soon(machine);
+        let lock = disk::lock_within(&machine.data().join("lock"), LOCK_WAIT).ok().flatten();
         let ledger = lock.as_ref().and_then(|_| Ledger::peek(&machine.data().join("ledger.db")));
         let of = |install| delivered(machine, install, ledger.as_ref()?);
         let installs: Vec<_> = (knowledge.installs())
             .map(|(install, inherited)| (install, inherited, of(install).unwrap_or_default()))
             .collect();
-        let mut holdings = Self { items: Vec::new(), settled: lock.is_some(), stores: Vec::new() };
+        let mut corpus = Self { items: Vec::new(), settled: lock.is_some(), stores: Vec::new() };
         drop((ledger, lock));
 
         for (install, inherited, delivered) in installs {
@@ -90,17 +93,17 @@ impl Corpus {
             let mut items = resources(&store, &revision.commit, &selection, &delivered.places)?;
             items.extend(undelivered(install, &store, &revision.commit, &selection)?);
             let checkout = install.team_folder();
-            holdings.items.extend(items.into_iter().map(|item| {
+            corpus.items.extend(items.into_iter().map(|item| {
                 let original = checkout.as_ref().map(|folder| folder.join(&item.path));
                 let original = original.filter(|path| path.is_file() && !path.is_symlink());
                 Item { inherited, place: original.or(item.place), ..item }
             }));
-            holdings.stores.push(store);
+            corpus.stores.push(store);
         }
         // The first of a name hides the others.
         let mut seen = HashSet::new();
-        holdings.items.retain(|item| seen.insert((item.shelf, item.id.clone())));
-        Ok(holdings)
+        corpus.items.retain(|item| seen.insert((item.shelf, item.id.clone())));
+        Ok(corpus)
     }
 
     pub fn read(&self, item: &Item) -> Result<Vec<u8>, Error> {
@@ -117,14 +120,6 @@ impl Corpus {
             bytes => bytes.map_err(Error::damaged_clone),
         }
     }
-}
-
-fn lock_soon(machine: &Machine) -> Option<std::fs::File> {
-    let (file, start) = (disk::touch_private(&machine.data().join("lock")).ok()?, Instant::now());
-    while file.try_lock().is_err() {
-        (start.elapsed() < PATIENCE).then(|| std::thread::sleep(Duration::from_millis(5)))?;
-    }
-    Some(file)
 }
 
 fn delivered(machine: &Machine, install: &Install, ledger: &Ledger) -> Option<Delivered> {
@@ -219,9 +214,8 @@ fn undelivered(
         Some(Item::new(shelf, id, format!("{folder}/{path}"), content))
     };
     let learnings = learnings.filter_map(|file| item(KnowledgeKind::Learnings, "learnings", file));
-    Ok(learnings
-        .chain(pages.filter_map(|file| item(KnowledgeKind::Wiki, "teamwiki", file)))
-        .collect())
+    let pages = pages.filter_map(|file| item(KnowledgeKind::Wiki, "teamwiki", file));
+    Ok(learnings.chain(pages).collect())
 }
 
 impl Item {

@@ -5,19 +5,20 @@
 
 mod documents;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use teamai_base::{Error, FileStat, Machine};
 use teamai_core::Install;
 use teamai_core::repo::{LEARNINGS_REF, Store};
 
+use crate::folder::files_on_disk;
+
 pub use self::documents::{Corpus, Item, KnowledgeKind};
 
 /// In an install's data folder. All that is in it can be made again.
 pub const INDEX_FOLDER: &str = "knowledge";
-const DEEPEST: usize = 12;
 
+/// The installs whose documents a member may search.
 pub struct Knowledge<'a> {
     machine: &'a Machine,
     install: &'a Install,
@@ -48,7 +49,7 @@ impl<'a> Knowledge<'a> {
         self.machine
     }
 
-    /// Differs whenever [`Knowledge::holdings`] might. It opens no repo and no database.
+    /// Differs whenever [`Knowledge::corpus`] might. It opens no repo and no database.
     pub fn stamp(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         // Worktrees share an install, and each has delivered files of its own.
@@ -79,28 +80,6 @@ impl<'a> Knowledge<'a> {
     pub fn holdings(&self) -> Result<Corpus, Error> {
         Corpus::gather(self)
     }
-}
-
-/// The regular files under a folder, each with its path from there. Links are not followed.
-fn files_on_disk(folder: &Path) -> Vec<(String, PathBuf)> {
-    let (mut files, mut folders) = (Vec::new(), vec![(String::new(), folder.to_owned())]);
-    while let Some((prefix, folder)) = folders.pop() {
-        if folder.is_symlink() {
-            continue;
-        }
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            match entry.file_type() {
-                Ok(kind) if kind.is_file() => files.push((name, entry.path())),
-                Ok(kind) if kind.is_dir() && name.matches('/').count() < DEEPEST => {
-                    folders.push((name + "/", entry.path()));
-                }
-                _ => {}
-            }
-        }
-    }
-    files.sort();
-    files
 }
 
 /// The learnings branch as last fetched.

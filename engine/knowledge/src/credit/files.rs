@@ -105,7 +105,7 @@ pub(super) fn receipts_path(stem: &str) -> String {
 }
 
 pub(super) fn receipts(bytes: Option<Vec<u8>>) -> Vec<String> {
-    let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
+    let text = teamai_secrets::decode(&bytes.unwrap_or_default()).0.into_owned();
     text.lines().filter(|line| !line.starts_with('#')).map(|line| line.trim().into()).collect()
 }
 

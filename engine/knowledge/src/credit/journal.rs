@@ -3,20 +3,21 @@
 //! A log becomes a batch by a rename, which gives it an id for good. The team's branch records the
 //! ids that it has taken, so a batch can be offered any number of times and counts once.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use teamai_base::disk;
+use teamai_base::jsonl;
 
 const FOLDER: &str = "credit";
 /// Starts every line. One of another version is passed over.
 const START: &str = r#"{"v":1,"#;
 
+/// What a log or a batch records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stream {
     Recalls,
@@ -40,6 +41,7 @@ impl Stream {
     }
 }
 
+/// One file of records.
 #[derive(Clone, Debug)]
 pub(super) struct Batch {
     pub(super) stream: Stream,
@@ -62,6 +64,7 @@ impl Batch {
     }
 }
 
+/// The folder of logs and batches.
 #[derive(Clone, Debug)]
 pub(super) struct Journal {
     pub(super) folder: PathBuf,
@@ -83,12 +86,7 @@ impl Journal {
     }
 
     pub(super) fn writer(&self) -> io::Result<Writer<'_>> {
-        let path = self.folder.join("lock");
-        let lock = open(&path).or_else(|_| {
-            // Not `create_dir_all`: an uninstall may just have removed the parent.
-            _ = fs::create_dir(&self.folder);
-            open(&path)
-        })?;
+        let lock = jsonl::open_shared(&self.folder.join("lock"), 0o600)?;
         lock.lock()?;
         Ok(Writer { journal: self, _lock: lock })
     }
@@ -115,14 +113,10 @@ impl Journal {
 impl Writer<'_> {
     pub(super) fn append(&self, path: &Path, record: &impl Serialize) -> io::Result<()> {
         let fields = serde_json::to_string(record)?;
-        let mut file = open(path)?;
-        // A full disk may have cut the last line short, which must not spoil this one.
-        let mut last = [b'\n'];
-        if file.seek(SeekFrom::End(-1)).is_ok() {
-            file.read_exact(&mut last)?;
-        }
-        let gap = if last == [b'\n'] { "" } else { "\n" };
-        file.write_all(format!("{gap}{START}{}\n", &fields[1..]).as_bytes())
+        jsonl::append_lines(
+            &jsonl::open_shared(path, 0o600)?,
+            &format!("{START}{}\n", &fields[1..]),
+        )
     }
 
     /// Makes a batch of the file at `from`, if there is one.
@@ -134,24 +128,11 @@ impl Writer<'_> {
             result => result,
         }
     }
-
-    pub(super) fn replace(&self, path: &Path, text: &str) -> io::Result<()> {
-        disk::save_private(path, text.as_bytes())
-    }
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).append(true).create(true).open(path)
 }
 
 /// Empty if there is no such file.
 pub(super) fn text_of(path: &Path) -> String {
-    // Hooks call this, and the lossy decoder is many times slower.
-    String::from_utf8(fs::read(path).unwrap_or_default())
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    teamai_base::state::read_text(path).ok().flatten().unwrap_or_default()
 }
 
 pub(super) fn parse<T: DeserializeOwned>(line: &str) -> Option<T> {
@@ -160,15 +141,12 @@ pub(super) fn parse<T: DeserializeOwned>(line: &str) -> Option<T> {
 
 /// In seconds since 1970.
 pub(super) fn now() -> i64 {
-    seconds(SystemTime::now())
-}
-
-fn seconds(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs().cast_signed())
+    jiff::Timestamp::now().as_second()
 }
 
 /// Whether a file was written in the last `span` seconds.
 pub(super) fn is_fresh(path: &Path, span: i64) -> bool {
-    let written = path.metadata().and_then(|metadata| metadata.modified());
-    written.is_ok_and(|time| (now() - seconds(time)).abs() < span)
+    let written = path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let written = written.and_then(|time| jiff::Timestamp::try_from(time).ok());
+    written.is_some_and(|time| (now() - time.as_second()).abs() < span)
 }

@@ -19,7 +19,7 @@ use teamai_core::Install;
 use teamai_core::repo::{HEAD_REF, REPORTS_REF, Store};
 
 use self::journal::{Batch, Journal, Stream, now};
-use self::private::Private;
+use self::private::PrivateCounts;
 use self::votes::{Tallies, Vote, VoteFile};
 
 pub(crate) use self::files::stem;
@@ -91,7 +91,7 @@ impl<'a> Credit<'a> {
         }
         let batches = self.journal().batches(VOTES);
         let (packed, private) =
-            (self.install.clone.join("packed-refs"), Private::file(self.journal()));
+            (self.install.clone.join("packed-refs"), PrivateCounts::file(self.journal()));
         let others = [packed, private, self.old_votes(), self.parked().folder];
         for path in batches.iter().map(|batch| &batch.path).chain(&others) {
             let state = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
@@ -129,14 +129,12 @@ impl<'a> Credit<'a> {
                 Err(why) => broken.push(why),
             }
         }
-        let private = Private::of(self.journal());
+        let private = PrivateCounts::of(self.journal());
         let taken = [published.receipts(&self.stem), private.taken()].concat();
         let unsent = self.unsent_votes();
         let unsent = votes::sum(unsent.iter().filter(|batch| !batch.is_among(&taken)));
-        votes::merge(
-            members.entry(self.stem.clone()).or_default(),
-            unsent.into_iter().chain(private.votes()),
-        );
+        let own = members.entry(self.stem.clone()).or_default();
+        votes::merge(own, unsent.into_iter().chain(private.votes()));
         members
     }
 

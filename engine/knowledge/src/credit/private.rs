@@ -12,9 +12,9 @@ use super::send::{new_uses, note};
 use super::uses::{Counts, StatsFile};
 use super::votes::{self, Tallies, VoteFile};
 
-pub(super) struct Private(Map<String, Value>);
+pub(super) struct PrivateCounts(Map<String, Value>);
 
-impl Private {
+impl PrivateCounts {
     pub(super) fn file(journal: &Journal) -> PathBuf {
         journal.folder.join("private.yaml")
     }
@@ -44,7 +44,7 @@ impl Private {
         (votes, uses): (&[Batch], &[(Batch, Counts)]),
         published: &[String],
     ) -> io::Result<()> {
-        let (writer, mut file) = (journal.writer()?, Self::of(journal));
+        let (_writer, mut file) = (journal.writer()?, Self::of(journal));
         let mut taken = file.taken();
         let counted = [&taken, published].concat();
         let batches = || votes.iter().chain(uses.iter().map(|(batch, _)| batch));
@@ -55,7 +55,7 @@ impl Private {
         file.0.extend([("version".to_owned(), json!(1)), ("batches".to_owned(), json!(taken))]);
         let bytes = StatsFile(file.0).with(username, &new_uses(uses, &counted));
         let bytes = bytes.map_err(io::Error::other)?;
-        writer.replace(&Self::file(journal), &String::from_utf8_lossy(&bytes))?;
+        teamai_base::disk::save_private(&Self::file(journal), &bytes)?;
         batches().try_for_each(|batch| fs::remove_file(&batch.path).or(Ok(())))
     }
 }

@@ -10,7 +10,7 @@ use teamai_core::{Install, Network, PublishingConsent, Remote};
 use teamai_schemas::Slip;
 
 use super::journal::{Batch, Journal, Stream, is_fresh};
-use super::private::Private;
+use super::private::PrivateCounts;
 use super::uses::{self, Counts, StatsFile};
 use super::votes::{self, VoteFile};
 use super::{Credit, VOTES, files};
@@ -32,14 +32,16 @@ pub enum Reporting {
 }
 
 impl Reporting {
-    pub(super) fn of(say: &PublishingConsent) -> Self {
-        let own = say.member.iter().find_map(|file| file.usage);
+    pub(super) fn of(consent: &PublishingConsent) -> Self {
+        let own = consent.member.iter().find_map(|file| file.usage);
         match () {
-            () if say.team.usage == Some(false) => Self::OffByTeam,
-            () if own == Some(false) || say.slips(Slip::USAGE).next().is_some() => {
+            () if consent.team.usage == Some(false) => Self::OffByTeam,
+            () if own == Some(false) || consent.slips(Slip::USAGE).next().is_some() => {
                 Self::OffByMember
             }
-            () if say.team_unknown.is_some() || say.member_unknown.is_some() => Self::Unknown,
+            () if consent.team_unknown.is_some() || consent.member_unknown.is_some() => {
+                Self::Unknown
+            }
             () => Self::On,
         }
     }
@@ -48,7 +50,7 @@ impl Reporting {
 type Read<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
 
 /// The batches that may be published.
-struct Outgoing {
+struct Sendable {
     votes: Vec<Batch>,
     uses: Vec<(Batch, Counts)>,
     /// Whether the team may learn when a vote was cast.
@@ -81,24 +83,26 @@ impl Credit<'_> {
         }
         let unwritable = Error::io("write in", &journal.folder);
         self.seal(any_uses).map_err(&unwritable)?;
-        let Outgoing { votes, uses, has_times } = self.outgoing()?;
+        let sendable = self.sendable()?;
+        let Sendable { votes, uses, .. } = &sendable;
         let mut last = RefCell::new(Commit::default());
         if !votes.is_empty() || !uses.is_empty() {
             let what = if votes.is_empty() { "usage stats" } else { "votes" };
             let message = format!("[teamai] Update {what} for {}\n", self.stem);
             let edit = |read: Read<'_>| {
-                last.replace(self.commit(read, &votes, &uses, has_times));
+                last.replace(self.commit(read, &sendable));
                 last.borrow().files.clone()
             };
             let branch = DataBranch::Reports;
-            self.install.publish(self.machine, network, branch, &message, &edit).map_err(
-                |why| {
-                    Error::failed(
-                        format!("Cannot publish your {what}: {why}"),
-                        "The next pull tries again.",
-                    )
-                },
-            )?;
+            let sent = self.install.publish(self.machine, network, branch, &message, &edit);
+            tracing::debug!(
+                votes = votes.len(),
+                uses = uses.len(),
+                ok = sent.is_ok(),
+                "sent batches"
+            );
+            let help = "The next pull tries again.";
+            sent.map_err(|why| Error::caused(format!("Cannot publish your {what}"), why, help))?;
         }
         let Commit { done, broken, .. } = last.get_mut();
         done.iter().for_each(|batch| _ = fs::remove_file(&batch.path));
@@ -126,39 +130,31 @@ impl Credit<'_> {
         self.old_deltas().map_or(Ok(()), |old| writer.seal(Stream::OldVotes, &old.path))
     }
 
-    /// Settles on this machine the batches that are not for the team, and returns the rest.
-    fn outgoing(&self) -> Result<Outgoing, Error> {
+    /// Counts on this machine alone the batches that are not for the team, and returns the rest.
+    fn sendable(&self) -> Result<Sendable, Error> {
         let (journal, team) = (self.journal(), self.install.team()?.team);
         let reporting = Reporting::of(&PublishingConsent::of(self.machine, self.install, &team));
         let mut batches = journal.batches(&[Stream::Uses]);
         batches.retain(Batch::is_sealed);
         let mut uses = uses::of_the_team(self.machine, self.install, &team, batches);
-        for (batch, _) in
-            uses.extract_if(.., |(_, counts)| counts.is_empty() && reporting == Reporting::On)
-        {
-            _ = fs::remove_file(&batch.path);
-        }
+        let is_void = |it: &mut (Batch, Counts)| it.1.is_empty() && reporting == Reporting::On;
+        uses.extract_if(.., is_void).for_each(|(batch, _)| _ = fs::remove_file(batch.path));
         let mut votes: Vec<Batch> =
             self.unsent_votes().into_iter().filter(Batch::is_sealed).collect();
         if reporting == Reporting::On {
-            return Ok(Outgoing { votes, uses, has_times: true });
+            return Ok(Sendable { votes, uses, has_times: true });
         }
         let by_hand = votes.extract_if(.., |batch| batch.stream == Stream::ByHand).collect();
         if reporting != Reporting::Unknown {
             let published = self.published().receipts(&self.stem);
-            Private::take(journal, self.install.username(), (&votes, &uses), &published)
-                .map_err(Error::io("write", &Private::file(journal)))?;
+            PrivateCounts::take(journal, self.install.username(), (&votes, &uses), &published)
+                .map_err(Error::io("write", &PrivateCounts::file(journal)))?;
         }
-        Ok(Outgoing { votes: by_hand, uses: Vec::new(), has_times: false })
+        Ok(Sendable { votes: by_hand, uses: Vec::new(), has_times: false })
     }
 
-    fn commit(
-        &self,
-        read: Read<'_>,
-        votes: &[Batch],
-        uses: &[(Batch, Counts)],
-        has_times: bool,
-    ) -> Commit {
+    fn commit(&self, read: Read<'_>, sendable: &Sendable) -> Commit {
+        let Sendable { votes, uses, has_times } = sendable;
         let receipts = files::receipts_path(&self.stem);
         let mut taken = files::receipts(read(&receipts));
         let mut commit = Commit::default();
@@ -175,7 +171,7 @@ impl Credit<'_> {
         };
         let mut more = votes::sum(votes.iter().filter(|batch| !batch.is_among(&taken)));
         more.values_mut()
-            .for_each(|tally| tally.last_upvoted = tally.last_upvoted.filter(|_| has_times));
+            .for_each(|tally| tally.last_upvoted = tally.last_upvoted.filter(|_| *has_times));
         update("votes", votes.to_vec(), !more.is_empty(), &|path, bytes| {
             VoteFile::parse(path, bytes)?.with(&more)
         });
@@ -211,10 +207,10 @@ impl Credit<'_> {
             // While another team is being joined, the config on disk still names the earlier one.
             let install =
                 Install::load(self.machine, self.install.workspace.clone()).ok().flatten();
-            let say = install.and_then(|it| {
+            let consent = install.and_then(|it| {
                 Some(PublishingConsent::of(self.machine, &it, &it.team().ok()?.team))
             });
-            let is_off = say.is_some_and(|say| Reporting::of(&say) != Reporting::On);
+            let is_off = consent.is_some_and(|consent| Reporting::of(&consent) != Reporting::On);
             let streams = if is_off { &[Stream::ByHand] } else { VOTES };
             streams.iter().try_for_each(|stream| writer.seal(*stream, &journal.log(*stream)))?;
             for batch in journal.batches(streams) {

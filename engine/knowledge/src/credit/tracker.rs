@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_base::real_path;
+use teamai_base::{disk, real_path};
 use teamai_schemas::Address;
 
 use super::journal::{Journal, Stream, Writer, is_fresh, now, parse, text_of};
@@ -89,12 +89,8 @@ impl Tracker {
         is_fresh(&self.file(), WINDOW)
     }
 
-    pub(super) fn recalled(
-        &self,
-        run: &str,
-        caller: Option<&str>,
-        hits: &[Recalled],
-    ) -> io::Result<()> {
+    /// Counts the hits that a recall printed, and watches for them to be opened.
+    pub fn recalled(&self, run: &str, caller: Option<&str>, hits: &[Recalled]) -> io::Result<()> {
         if hits.is_empty() {
             return Ok(());
         }
@@ -108,7 +104,7 @@ impl Tracker {
     }
 
     /// Keeps the newest lines that still matter, up to half of the limit.
-    fn prune(&self, writer: &Writer<'_>) -> io::Result<()> {
+    fn prune(&self, _locked: &Writer<'_>) -> io::Result<()> {
         if self.file().metadata()?.len() < PRUNE_AT {
             return Ok(());
         }
@@ -125,7 +121,7 @@ impl Tracker {
         let lines = text.split_inclusive('\n').rev().filter(matters).take_while(fits);
         let mut lines: Vec<&str> = lines.collect();
         lines.reverse();
-        writer.replace(&self.file(), &lines.concat())
+        disk::save_private(&self.file(), lines.concat().as_bytes())
     }
 
     /// The lines that hold `word`, the newest first. Most calls match none, and parse nothing.
@@ -204,7 +200,7 @@ impl Tracker {
     }
 
     /// Something was used that goes by one of these addresses, the likeliest first. Whether it is
-    /// the team's is settled later. With `once`, it counts only if the session has not used it yet.
+    /// the team's is decided later. With `once`, it counts only if the session has not used it yet.
     /// `nearer` is the data folder of a workspace whose own resource of that name comes first.
     pub fn used(
         &self,
@@ -213,13 +209,8 @@ impl Tracker {
         once: bool,
         nearer: Option<&Path>,
     ) -> io::Result<()> {
-        let line = Use {
-            at: now(),
-            any_of: any_of.to_vec(),
-            session: session.map(str::to_owned),
-            once,
-            nearer: nearer.map(Path::to_owned),
-        };
+        let (session, nearer) = (session.map(str::to_owned), nearer.map(Path::to_owned));
+        let line = Use { at: now(), any_of: any_of.to_vec(), session, once, nearer };
         self.journal.writer()?.append(&self.journal.log(Stream::Uses), &line)
     }
 }

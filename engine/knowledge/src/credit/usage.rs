@@ -7,13 +7,13 @@ use teamai_core::PublishingConsent;
 use teamai_schemas::{Address, Team};
 
 use super::journal::Stream;
-use super::private::Private;
+use super::private::PrivateCounts;
 use super::send::{Reporting, new_uses};
 use super::uses::{self, Count, Counts, KINDS, StatsFile};
 use super::votes::Tally;
 use super::{Credit, files};
 
-/// Times are in RFC 3339, in UTC.
+/// What the team uses and recalls. Times are in RFC 3339, in UTC.
 #[derive(Debug, Serialize)]
 pub struct Usage {
     pub reporting: Reporting,
@@ -29,6 +29,7 @@ pub struct Usage {
     pub unreadable: Vec<String>,
 }
 
+/// How often one resource was used.
 #[derive(Debug, Serialize)]
 pub struct ResourceUse {
     pub resource: Address,
@@ -39,6 +40,7 @@ pub struct ResourceUse {
     pub my_last_used: Option<String>,
 }
 
+/// How often one document was recalled and voted on.
 #[derive(Debug, Serialize)]
 pub struct DocumentUse {
     pub id: String,
@@ -62,7 +64,7 @@ impl Credit<'_> {
                 Err(why) => unreadable.push(why),
             }
         }
-        let private = Private::of(self.journal());
+        let private = PrivateCounts::of(self.journal());
         let taken = [private.taken(), published.receipts(&self.stem)].concat();
         let unsent = self.journal().batches(&[Stream::Uses]);
         let mut own =

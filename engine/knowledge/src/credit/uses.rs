@@ -89,9 +89,9 @@ impl StatsFile {
 }
 
 /// The resources that one install delivers.
-struct Delivered(BTreeSet<Address>);
+struct DeliveredNames(BTreeSet<Address>);
 
-impl Delivered {
+impl DeliveredNames {
     fn by(install: &Install, team: &Team) -> Self {
         let selection = Graph::new(team).select(&install.audience(team));
         Self(selection.delivered().map(|resource| resource.address.clone()).collect())
@@ -116,10 +116,10 @@ pub(super) fn of_the_team(
     team: &Team,
     batches: Vec<Batch>,
 ) -> Vec<(Batch, Counts)> {
-    let own = Delivered::by(install, team);
+    let own = DeliveredNames::by(install, team);
     let workspace = |data: &Path| {
         let install = Install::all(machine).into_iter().flatten().find(|one| one.data == data)?;
-        Some(Delivered::by(&install, &install.team().ok()?.team))
+        Some(DeliveredNames::by(&install, &install.team().ok()?.team))
     };
     let (mut workspaces, mut seen) = (BTreeMap::new(), BTreeSet::new());
     let counted = |batch: Batch| {

@@ -4,23 +4,22 @@ use git2::Oid;
 use teamai_base::Error;
 use teamai_core::TeamRepo;
 use teamai_plans::TeamPlan;
-use teamai_review::{Comparison, Finding, Level};
+use teamai_review::{Comparison, Level};
 use teamai_schemas::{CheckName, Problem};
 use teamai_secrets::Gate;
 
 use super::Upstream;
-use super::files::Files;
+use super::upstream::Files;
 
 /// The plan of `commit`, if it may be sent. `mine` are the member's own files in it.
-pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<TeamPlan, Error> {
+pub(super) fn plan(upstream: &Upstream<'_>, commit: Oid, mine: &Files) -> Result<TeamPlan, Error> {
     let repo = TeamRepo::open(&upstream.clone)?;
     let (base, head) = (upstream.head.to_string(), commit.to_string());
-    let findings = teamai_review::findings(
-        &repo,
-        &repo.at_commit(head.clone())?,
-        &Gate::default(),
-        Vec::new(),
-    );
+    let findings = |commit: &String| {
+        let snapshot = repo.at_commit(commit.clone());
+        snapshot.map(|it| teamai_review::findings(&repo, &it, &Gate::default(), Vec::new()))
+    };
+    let mut clashes = findings(&head)?;
 
     let comparison = Comparison { base: base.clone(), head: Some(head), ..Comparison::default() };
     let versions = teamai_review::versions(&repo, &comparison)?;
@@ -37,15 +36,10 @@ pub(super) fn plan(upstream: &Upstream, commit: Oid, mine: &Files) -> Result<Tea
         return Err(unpullable(&format!("{}{new}", upstream.prefix), &new.help));
     }
     // A name that one member would get twice holds its whole type.
-    let is_clash =
-        |found: &&Finding| found.check == CheckName::Duplicates && found.level == Level::Fail;
-    if findings.iter().any(|found| is_clash(&found)) {
-        let old =
-            teamai_review::findings(&repo, &repo.at_commit(base)?, &Gate::default(), Vec::new());
-        let is_new = |new: &&Finding| old.iter().all(|old| old.message != new.message);
-        if let Some(new) = findings.iter().filter(is_clash).find(is_new) {
-            return Err(unpullable(&format!("{}: {}", new.source, new.message), &new.help));
-        }
+    clashes.retain(|found| found.check == CheckName::Duplicates && found.level == Level::Fail);
+    let old = if clashes.is_empty() { Vec::new() } else { findings(&base)? };
+    if let Some(new) = clashes.iter().find(|new| old.iter().all(|old| old.message != new.message)) {
+        return Err(unpullable(&format!("{}: {}", new.source, new.message), &new.help));
     }
     Ok(versions.plan(&comparison))
 }

@@ -1,25 +1,26 @@
-//! The road from changed team files to a branch of the remote.
+//! Commits changed team files, and pushes them to a branch for a pull request.
 //!
 //! Commits are built in teamai's own bare clone, so no checkout is ever touched. A branch is only
 //! added to, and what others put on it stays.
 
 mod checks;
-mod files;
+
 mod prepare;
 mod records;
 mod roster;
 mod scratch;
+mod upstream;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use git2::{Oid, Repository};
 use teamai_base::{Error, Machine};
-use teamai_core::repo::{Store, fetch};
+use teamai_core::repo::fetch;
 use teamai_core::{Fetched, Install, Network, TeamRepo};
 use teamai_schemas::BlobId;
 
-use self::records::{Record, Records};
+use self::records::Records;
+use self::upstream::{Upstream, damaged};
 
 pub use self::prepare::{Prepared, prepare_offer, push_offer};
 pub use self::roster::{Registered, roster};
@@ -32,13 +33,13 @@ pub struct ChangeRequest {
     /// delete. Each is made against the last fetched default branch.
     pub files: BTreeMap<String, Option<(Vec<u8>, bool)>>,
     pub title: String,
-    /// Addresses or paths. An open offer that shares one is updated. If this offer has all of its
+    /// Addresses or paths. An open request that shares one is updated. If this request has all of its
     /// subjects, it replaces its files; otherwise those that it does not name stay.
     pub subjects: BTreeSet<String>,
     pub branch: Option<String>,
 }
 
-/// An offer that was pushed.
+/// A change request that was pushed.
 #[derive(Clone, Debug)]
 pub struct PushedBranch {
     pub branch: String,
@@ -52,6 +53,7 @@ pub struct PushedBranch {
     pub state: ChangeRequestState,
 }
 
+/// What has become of a pushed branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeRequestState {
@@ -72,7 +74,7 @@ fn product(install: &Install) -> Option<&Path> {
     install.workspace.as_ref().filter(|_| install.config.is_single_repo()).map(|own| &*own.main)
 }
 
-/// Fetches the default branch that offers are made against, in single-repo mode too.
+/// Fetches the default branch that requests are made against, in single-repo mode too.
 pub fn fetch_upstream(
     install: &Install,
     machine: &Machine,
@@ -86,17 +88,13 @@ pub fn fetch_upstream(
     }
     let fetched =
         fetch(&install.remote, &upstream_clone(install, machine), machine, network, false)?;
-    if fetched == Fetched::Current {
-        fetch_upstream_sources(install, machine, network);
-    }
-    Ok(fetched)
-}
-
-/// Fetches the sources of the commit that offers are made against. Their plans name what is missing.
-fn fetch_upstream_sources(install: &Install, machine: &Machine, network: Network) {
-    if let Ok((repo, commit)) = upstream(install, machine) {
+    // The plan names any source that cannot be fetched.
+    if fetched == Fetched::Current
+        && let Ok((repo, commit)) = upstream(install, machine)
+    {
         let _ = repo.fetching_for(install.origin(machine), machine, network).at_commit(commit);
     }
+    Ok(fetched)
 }
 
 /// The last fetched default branch: a repo, and the commit to give to [`TeamRepo::at`].
@@ -105,7 +103,7 @@ pub fn upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, Strin
     Ok((TeamRepo::open(&clone)?, head.to_string()))
 }
 
-/// The member's earlier offers, oldest first, judged by what was last fetched.
+/// The member's earlier requests, oldest first, judged by what was last fetched.
 pub fn offers(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>, Error> {
     let records = Records::of(install).read()?;
     if records.is_empty() {
@@ -115,7 +113,7 @@ pub fn offers(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>,
     Ok(records.iter().filter_map(|record| record.sent(upstream.state(record))).collect())
 }
 
-/// A file of the default branch as the member's newest open offer of it would leave it, so that
+/// A file of the default branch as the member's newest open request of it would leave it, so that
 /// a second edit can build on the first.
 pub fn as_offered(
     install: &Install,
@@ -128,7 +126,7 @@ pub fn as_offered(
         records.iter().rev().filter(|record| upstream.state(record) == ChangeRequestState::Open);
     let full = upstream.path(path);
     let mut file = upstream.file(upstream.head, &full);
-    if let Some(version) = open.filter_map(Record::pushed).find(|v| v.files.contains_key(path)) {
+    if let Some(version) = open.flat_map(|it| &it.pushed).find(|it| it.files.contains_key(path)) {
         let changes = upstream.changes_of(version);
         file = upstream.moved(&full, &changes[&full], upstream.head).ok_or_else(|| {
             Error::refused(
@@ -140,23 +138,24 @@ pub fn as_offered(
     file.map(|file| upstream.bytes(file)).transpose()
 }
 
-/// Looks at the branch of each open offer, and records which are merged or gone.
+/// Looks at the branch of each open request, and records which are merged or gone.
 pub fn review_offers(install: &Install, machine: &Machine, network: Network) -> Result<(), Error> {
     let records = Records::of(install);
     for mut record in records.read()?.into_iter().filter(|r| r.state == ChangeRequestState::Open) {
         let upstream = Upstream::of(install, machine)?;
         if upstream.state(&record) == ChangeRequestState::Open
-            && let Ok(tip) = upstream.fetch_branch(install, machine, network, &record.branch)
+            && let Ok(tip) = upstream.fetch_branch(network, &record.branch)
         {
             record.saw(&upstream, tip);
         }
         record.state = upstream.state(&record);
+        tracing::debug!(branch = record.branch, state = ?record.state, "change request");
         records.put(record)?;
     }
     Ok(())
 }
 
-/// Records what the forge says became of an offer.
+/// Records what the forge says became of a change request.
 pub fn settle_offer(
     install: &Install,
     branch: &str,
@@ -165,49 +164,10 @@ pub fn settle_offer(
     Records::of(install).change(branch, |record| record.state = state)
 }
 
-/// Records the pull request of an offer, which now describes what was pushed.
+/// Records the pull request of a change request, which now describes what was pushed.
 pub fn link_offer(install: &Install, branch: &str, number: u64, url: &str) -> Result<(), Error> {
     Records::of(install).change(branch, |record| {
         (record.number, record.url) = (Some(number), Some(url.to_owned()));
         record.described = true;
     })
-}
-
-/// The clone of the remote, at its last fetched default branch.
-struct Upstream {
-    repo: Repository,
-    clone: PathBuf,
-    head: Oid,
-    /// The team's folder in the repo.
-    prefix: &'static str,
-}
-
-impl Upstream {
-    fn of(install: &Install, machine: &Machine) -> Result<Self, Error> {
-        let clone = upstream_clone(install, machine);
-        if !clone.exists() {
-            let message = format!("{} has not been fetched yet", install.remote);
-            return Err(Error::failed(message, "Try again while the remote can be reached."));
-        }
-        let head = Oid::from_str(&Store::open(&clone)?.head()?).map_err(damaged)?;
-        let repo = Repository::open_bare(&clone).map_err(damaged)?;
-        let prefix = if product(install).is_some() { ".teamai/" } else { "" };
-        let upstream = Self { repo, clone, head, prefix };
-        if !prefix.is_empty() && upstream.file(head, &upstream.path("teamai.yaml")).is_none() {
-            return Err(Error::failed(
-                format!("the default branch of {} has no {prefix}teamai.yaml", install.remote),
-                "Push the commit that added it, and merge that first.",
-            ));
-        }
-        Ok(upstream)
-    }
-
-    /// From the top of the repo.
-    fn path(&self, in_team: &str) -> String {
-        format!("{}{in_team}", self.prefix)
-    }
-}
-
-fn damaged(error: git2::Error) -> Error {
-    Error::damaged_clone(error.message())
 }

@@ -1,19 +1,18 @@
-//! Builds the commit of an offer, and pushes it.
+//! Builds the commit of a change request, and pushes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use git2::{Oid, Signature};
-use teamai_base::{Error, Machine, disk};
-use teamai_core::install::Publisher;
-use teamai_core::{Commits, Install, Network, Push};
+use git2::Oid;
+use teamai_base::{Error, Machine};
+use teamai_core::{Commits, Install, Network};
 use teamai_plans::TeamPlan;
-use teamai_secrets::{Cleared, Written};
+use teamai_secrets::Cleared;
 
-use super::files::{Change, Changes, Files};
 use super::records::{File, Record, Records, Version};
-use super::{ChangeRequest, ChangeRequestState, PushedBranch, Upstream, checks, damaged};
+use super::upstream::{Change, Changes, Files};
+use super::{ChangeRequest, ChangeRequestState, PushedBranch, Upstream, checks};
 
-/// An offer as a commit that has not left this machine.
+/// A change request as a commit that has not left this machine.
 pub struct Prepared {
     pub branch: String,
     /// The default branch's name. `None` in a dry run that could not reach the remote.
@@ -22,7 +21,7 @@ pub struct Prepared {
     pub plan: TeamPlan,
     /// The files that the branch changes, from the top of the repo: `add`, `change` or `delete`.
     pub files: BTreeMap<String, &'static str>,
-    /// The open offer that this one updates.
+    /// The open request that this one updates.
     pub earlier: Option<PushedBranch>,
     /// Whether the branch already has all of it.
     pub unchanged: bool,
@@ -39,18 +38,18 @@ pub fn prepare_offer(
     install: &Install,
     machine: &Machine,
     network: Network,
-    offer: &ChangeRequest,
+    request: &ChangeRequest,
     stamp: &str,
     dry_run: bool,
 ) -> Result<Option<Prepared>, Error> {
     let upstream = Upstream::of(install, machine)?;
-    let (mut mine, mut subjects) = (upstream.files_of(offer)?, offer.subjects.clone());
+    let (mut mine, mut subjects) = (files_of(&upstream, request)?, request.subjects.clone());
     let records = Records::of(install).read()?;
     let mut open: Vec<Record> = (records.iter())
         .filter(|record| upstream.state(record) == ChangeRequestState::Open)
-        .filter(|record| match &offer.branch {
+        .filter(|record| match &request.branch {
             Some(branch) => record.branch == *branch,
-            None => record.shares(&offer.subjects),
+            None => record.shares(&request.subjects),
         })
         .cloned()
         .collect();
@@ -60,14 +59,14 @@ pub fn prepare_offer(
         return Ok(None);
     }
 
-    let reached = upstream.publisher(install, machine, network).default_branch();
+    let reached = upstream.publisher(network).default_branch();
     let base = match reached {
         Err(why) if !dry_run => return Err(unsent(install, &why)),
         reached => reached.ok().map(|name| name.trim_start_matches("refs/heads/").to_owned()),
     };
     let look = |record: &mut Record| {
         if base.is_some() {
-            let tip = upstream.fetch_branch(install, machine, network, &record.branch);
+            let tip = upstream.fetch_branch(network, &record.branch);
             record.saw(&upstream, tip.map_err(|why| unsent(install, &why))?);
         }
         Ok::<(), Error>(())
@@ -82,15 +81,15 @@ pub fn prepare_offer(
     open.retain(|record| record.state == ChangeRequestState::Open);
 
     // Of several, those that need no update keep their files to themselves.
-    open.sort_by_key(|record| !upstream.holds(record, &mine));
+    open.sort_by_key(|record| !holds(&upstream, record, &mine));
     let target = open.pop();
-    open.retain(|other| upstream.holds(other, &mine));
-    for version in open.iter().filter_map(Record::pushed) {
+    open.retain(|other| holds(&upstream, other, &mine));
+    for version in open.iter().flat_map(|record| &record.pushed) {
         let held = upstream.changes_of(version);
         mine.retain(|path, _| !held.contains_key(path));
         subjects.retain(|subject| !version.subjects.contains(subject));
     }
-    let record = match (target, &offer.branch) {
+    let record = match (target, &request.branch) {
         (Some(record), _) => record,
         (None, _) if !mine.iter().any(is_new) => return Ok(None),
         (None, Some(branch)) => {
@@ -103,8 +102,8 @@ pub fn prepare_offer(
         }
     };
 
-    let old = record.pushed().map(|old| upstream.changes_of(old)).unwrap_or_default();
-    let extends = record.pushed().is_some_and(|old| !old.subjects.is_subset(&subjects));
+    let old = record.pushed.as_ref().map(|old| upstream.changes_of(old)).unwrap_or_default();
+    let extends = record.pushed.as_ref().is_some_and(|old| !old.subjects.is_subset(&subjects));
     if extends {
         subjects.extend(record.pushed.iter().flat_map(|old| old.subjects.clone()));
         for (path, change) in &old {
@@ -118,14 +117,16 @@ pub fn prepare_offer(
 
     let tip = record.seen.as_deref().and_then(|tip| Oid::from_str(tip).ok());
     let (mut all, unchanged) = match tip {
-        Some(tip) => upstream.beside_reviewers(&record, tip, &old, &mine)?,
+        Some(tip) => beside_reviewers(&upstream, &record, tip, &old, &mine)?,
         None => (mine.clone(), false),
     };
     all.retain(|path, file| is_new((path, file)));
-    let commit = upstream.commit(install, &offer.title, &all, tip)?;
-    let (id, branch) = (commit.to_string(), format!("refs/heads/{}", record.branch));
-    let publisher = upstream.publisher(install, machine, network);
-    let commits = publisher.clear(&upstream.push(&id, &branch, tip))?;
+    // The default branch is merged in, if the branch lacks it.
+    let behind = tip.is_none_or(|tip| !upstream.leads_to(&upstream.head.to_string(), tip));
+    let parents = tip.into_iter().chain(behind.then_some(upstream.head));
+    let commit =
+        upstream.commit(&request.title, upstream.tree_on(upstream.head, &all)?, parents)?;
+    let commits = upstream.clear(commit, &record.branch, tip, network)?;
     let mut plan = checks::plan(&upstream, commit, &mine)?;
     plan.base.name = base.clone().or(Some("HEAD".to_owned()));
     plan.head.name = Some(record.branch.clone());
@@ -158,7 +159,7 @@ pub fn prepare_offer(
     }))
 }
 
-/// Pushes the branch, never by force. After a failure the same offer goes to the same branch.
+/// Pushes the branch, never by force. After a failure the same request goes to the same branch.
 pub fn push_offer(
     install: &Install,
     machine: &Machine,
@@ -170,8 +171,8 @@ pub fn push_offer(
     if !prepared.unchanged {
         records.put(Record { sending: version.clone(), ..record.clone() })?;
         let (upstream, commit) = (Upstream::of(install, machine)?, &prepared.version.commit);
-        let publisher = upstream.publisher(install, machine, network);
-        publisher.push(&prepared.commits).map_err(|why| unsent(install, &why))?;
+        upstream.publisher(network).push(&prepared.commits).map_err(|why| unsent(install, &why))?;
+        tracing::debug!(branch = record.branch, commit, "pushed");
         (record.seen, record.described) = (Some(commit.clone()), false);
     }
     records.put(Record { pushed: version, sending: None, ..record })
@@ -187,125 +188,60 @@ fn new_branch(install: &Install, stamp: &str, records: &[Record]) -> String {
     names.find(|name| records.iter().all(|old| old.branch != *name)).unwrap_or_default()
 }
 
-impl Upstream {
-    pub(super) fn publisher<'a>(
-        &'a self,
-        install: &'a Install,
-        machine: &'a Machine,
-        network: Network,
-    ) -> Publisher<'a> {
-        Publisher { install, clone: &self.clone, machine, network }
+fn files_of(upstream: &Upstream<'_>, request: &ChangeRequest) -> Result<Files, Error> {
+    let mut files = Files::new();
+    for (path, content) in &request.files {
+        crate::drafts::check_path(path)?;
+        let stored = content.as_ref().map(|(bytes, executable)| {
+            upstream.store(bytes, if *executable { 0o100755 } else { 0o100644 })
+        });
+        files.insert(upstream.path(path), stored.transpose()?.flatten());
     }
+    Ok(files)
+}
 
-    /// What it takes to put `commit` on a branch, whose tip on the remote is `tip`.
-    pub(super) fn push<'a>(&self, commit: &'a str, branch: &'a str, tip: Option<Oid>) -> Push<'a> {
-        let known = tip.into_iter().chain([self.head]).map(|id| id.to_string()).collect();
-        Push { tip: commit, branch, known, written: Written::ByPeople }
-    }
-
-    /// The branch's tip, or `None` if the remote lacks it. Fails with git's reason.
-    pub(super) fn fetch_branch(
-        &self,
-        install: &Install,
-        machine: &Machine,
-        network: Network,
-        branch: &str,
-    ) -> Result<Option<Oid>, String> {
-        let lock = disk::lock(&self.clone.with_extension("lock"), || {});
-        let _lock = lock.map_err(|error| error.to_string())?;
-        self.publisher(install, machine, network).fetch(&format!("refs/heads/{branch}"))
-    }
-
-    fn files_of(&self, offer: &ChangeRequest) -> Result<Files, Error> {
-        let mut files = Files::new();
-        for (path, content) in &offer.files {
-            crate::drafts::check_path(path)?;
-            let stored = content.as_ref().map(|(bytes, executable)| {
-                self.store(bytes, if *executable { 0o100755 } else { 0o100644 })
-            });
-            files.insert(self.path(path), stored.transpose()?.flatten());
-        }
-        Ok(files)
-    }
-
-    /// Whether the record's offer already has each of `mine` that it has at all.
-    fn holds(&self, record: &Record, mine: &Files) -> bool {
-        record.pushed().is_some_and(|version| {
-            self.changes_of(version).iter().all(|(path, change)| {
-                mine.get(path).is_none_or(|file| self.moved(path, change, self.head) == Some(*file))
-            })
+/// Whether the record's request already has each of `mine` that it has at all.
+fn holds(upstream: &Upstream<'_>, record: &Record, mine: &Files) -> bool {
+    record.pushed.as_ref().is_some_and(|version| {
+        upstream.changes_of(version).iter().all(|(path, change)| {
+            mine.get(path)
+                .is_none_or(|file| upstream.moved(path, change, upstream.head) == Some(*file))
         })
-    }
+    })
+}
 
-    /// `mine` with what others changed on the branch since the member sent `old`, and whether the
-    /// branch already says just that.
-    fn beside_reviewers(
-        &self,
-        record: &Record,
-        tip: Oid,
-        old: &Changes,
-        mine: &Files,
-    ) -> Result<(Files, bool), Error> {
-        let on_branch = self.changes_on(tip).ok_or_else(|| {
-            let message = format!("{} did not start from the default branch", record.branch);
-            Error::refused(message, "Name another with --branch.")
-        })?;
-        let paths: BTreeSet<&String> =
-            on_branch.keys().chain(old.keys()).chain(mine.keys()).collect();
-        let (mut files, mut unchanged) = (Files::new(), true);
-        for path in paths {
-            let team = self.file(self.head, path);
-            let caught_up = |change: Option<&Change>| {
-                change.map_or(Some(team), |change| self.merged(path, change, team))
-            };
-            let (new, there) = (mine.get(path).copied().unwrap_or(team), self.file(tip, path));
-            let (sent, theirs) = (old.get(path), caught_up(on_branch.get(path)));
-            let file =
-                if sent.is_some_and(|sent| sent.new == there) || new == there && sent.is_some() {
-                    Some(new)
-                } else {
-                    let base = caught_up(sent).unwrap_or_else(|| sent.and_then(|sent| sent.new));
-                    theirs.and_then(|theirs| self.merged(path, &Change { base, new }, theirs))
-                };
-            files.insert(path.clone(), file.ok_or_else(|| conflict(record, path))?);
-            unchanged &= file == theirs;
-        }
-        Ok((files, unchanged))
-    }
-
-    /// After the branch's tip, with the default branch merged in.
-    fn commit(
-        &self,
-        install: &Install,
-        title: &str,
-        files: &Files,
-        tip: Option<Oid>,
-    ) -> Result<Oid, Error> {
-        let tree = self.tree_on(self.head, files)?;
-        let behind = tip.is_none_or(|tip| !self.leads_to(&self.head.to_string(), tip));
-        self.commit_tree(install, title, tree, tip.into_iter().chain(behind.then_some(self.head)))
-    }
-
-    pub(super) fn commit_tree(
-        &self,
-        install: &Install,
-        title: &str,
-        tree: Oid,
-        parents: impl IntoIterator<Item = Oid>,
-    ) -> Result<Oid, Error> {
-        let write = || {
-            let parents: Vec<_> = parents
-                .into_iter()
-                .map(|id| self.repo.find_commit(id))
-                .collect::<Result<_, _>>()?;
-            let unnamed = |_| Signature::now(install.username(), "teamai@localhost");
-            let (author, tree) =
-                (self.repo.signature().or_else(unnamed)?, self.repo.find_tree(tree)?);
-            let message = format!("{}\n", title.trim());
-            self.repo.commit(None, &author, &author, &message, &tree, &Vec::from_iter(&parents))
+/// `mine` with what others changed on the branch since the member sent `old`, and whether the
+/// branch already says just that.
+fn beside_reviewers(
+    upstream: &Upstream<'_>,
+    record: &Record,
+    tip: Oid,
+    old: &Changes,
+    mine: &Files,
+) -> Result<(Files, bool), Error> {
+    let on_branch = upstream.changes_on(tip).ok_or_else(|| {
+        let message = format!("{} did not start from the default branch", record.branch);
+        Error::refused(message, "Name another with --branch.")
+    })?;
+    let paths: BTreeSet<&String> = on_branch.keys().chain(old.keys()).chain(mine.keys()).collect();
+    let (mut files, mut unchanged) = (Files::new(), true);
+    for path in paths {
+        let team = upstream.file(upstream.head, path);
+        let caught_up = |change: Option<&Change>| {
+            change.map_or(Some(team), |change| upstream.merged(path, change, team))
         };
-        write().map_err(damaged)
+        let (new, there) = (mine.get(path).copied().unwrap_or(team), upstream.file(tip, path));
+        let (sent, theirs) = (old.get(path), caught_up(on_branch.get(path)));
+        let file = if sent.is_some_and(|sent| sent.new == there) || new == there && sent.is_some() {
+            Some(new)
+        } else {
+            let base = caught_up(sent).unwrap_or_else(|| sent.and_then(|sent| sent.new));
+            theirs.and_then(|theirs| upstream.merged(path, &Change { base, new }, theirs))
+        };
+        files.insert(path.clone(), file.ok_or_else(|| conflict(record, path))?);
+        unchanged &= file == theirs;
     }
+    Ok((files, unchanged))
 }
 
 fn check_branch(branch: &str, default: Option<&str>) -> Result<(), Error> {

@@ -1,21 +1,30 @@
-//! The file that remembers an install's offers.
+//! The file that remembers an install's change requests.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
+use teamai_base::state::{self, StateFile};
 use teamai_base::{Error, disk};
 use teamai_core::Install;
 use teamai_schemas::BlobId;
 
-use super::{ChangeRequestState, PushedBranch, Upstream};
+use super::{ChangeRequestState, PushedBranch, Upstream, damaged};
 
-const FORMAT_VERSION: u64 = 1;
+const FILE: StateFile = StateFile {
+    version: 1,
+    holds: "your offers",
+    help: "Repair the file or delete it. Without it, the next offer opens a new pull request.",
+};
 
+#[derive(Deserialize)]
+struct Stored {
+    offers: Vec<Record>,
+}
+
+/// One change request, by its branch.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) branch: String,
@@ -31,6 +40,7 @@ pub(super) struct Record {
     pub(super) seen: Option<String>,
 }
 
+/// What the member sent in one push.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Version {
     pub(super) commit: String,
@@ -48,18 +58,24 @@ pub(super) struct File {
     pub(super) mode: u32,
 }
 
-impl Record {
-    pub(super) fn pushed(&self) -> Option<&Version> {
-        self.pushed.as_ref()
+impl File {
+    pub(super) fn new(id: Oid, mode: u32) -> Option<Self> {
+        BlobId::new(id.as_bytes()).map(|blob| Self { blob, mode })
     }
 
+    pub(super) fn id(self) -> Result<Oid, Error> {
+        Oid::from_bytes(self.blob.as_bytes()).map_err(damaged)
+    }
+}
+
+impl Record {
     pub(super) fn shares(&self, subjects: &BTreeSet<String>) -> bool {
         let mut versions = self.pushed.iter().chain(&self.sending);
         versions.any(|version| !version.subjects.is_disjoint(subjects))
     }
 
     pub(super) fn sent(&self, state: ChangeRequestState) -> Option<PushedBranch> {
-        let version = self.pushed()?;
+        let version = self.pushed.as_ref()?;
         let files = version.files.iter().map(|(path, file)| (path.clone(), file.map(|f| f.blob)));
         Some(PushedBranch {
             branch: self.branch.clone(),
@@ -72,7 +88,7 @@ impl Record {
     }
 
     /// Takes in where the remote has the branch. `None` is nowhere.
-    pub(super) fn saw(&mut self, upstream: &Upstream, tip: Option<Oid>) {
+    pub(super) fn saw(&mut self, upstream: &Upstream<'_>, tip: Option<Oid>) {
         let arrived = |version: &mut Version| {
             upstream.leads_to(&version.commit, tip.unwrap_or(upstream.head))
         };
@@ -96,26 +112,10 @@ impl Records {
     }
 
     pub(super) fn read(&self) -> Result<Vec<Record>, Error> {
-        let file = &self.0;
-        let bytes = match fs::read(file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            read => read.map_err(Error::io("read", file))?,
-        };
-        let damaged = |error: serde_json::Error| {
-            Error::failed(
-                format!("{}:{}: your offers cannot be read", file.display(), error.line().max(1)),
-                "Repair the file or delete it. Without it, the next offer opens a new pull request.",
-            )
-        };
-        let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if value["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
-            let message = format!("{} is from a newer teamai", file.display());
-            return Err(Error::refused(message, "Upgrade teamai."));
-        }
-        Vec::deserialize(&value["offers"]).map_err(damaged)
+        Ok(FILE.read(&self.0)?.map_or_else(Vec::new, |stored: Stored| stored.offers))
     }
 
-    /// In place of the open offer on its branch, if there is one.
+    /// In place of the open request on its branch, if there is one.
     pub(super) fn put(&self, record: Record) -> Result<(), Error> {
         self.update(|records| match open_on(records, &record.branch) {
             Some(old) => *old = record,
@@ -131,8 +131,7 @@ impl Records {
         let _lock = disk::lock(&self.0.with_extension("lock"), || {})?;
         let mut records = self.read()?;
         edit(&mut records);
-        let text = format!("{:#}\n", json!({"format_version": FORMAT_VERSION, "offers": records}));
-        disk::save(&self.0, text.as_bytes()).map_err(Error::io("write", &self.0))
+        state::save_json(&self.0, &json!({"format_version": FILE.version, "offers": records}))
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Registered {
     pub projects: Vec<String>,
 }
 
-/// Fetches the roster, after [`Install::fetch_upstream`]. A file that cannot be read is a
+/// Fetches the roster, after [`fetch_upstream`](super::fetch_upstream). A file that cannot be read is a
 /// problem, and still names its member.
 pub fn roster(
     install: &Install,
@@ -30,7 +30,7 @@ pub fn roster(
     network: Network,
 ) -> Result<(Vec<Registered>, Vec<Problem>), Error> {
     let upstream = Upstream::of(install, machine)?;
-    let tip = upstream.fetch_branch(install, machine, network, BRANCH).map_err(|why| {
+    let tip = upstream.fetch_branch(network, BRANCH).map_err(|why| {
         let message = format!("cannot fetch {BRANCH} from {}: {why}", install.remote);
         Error::failed(message, "Try again while the remote can be reached.")
     })?;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use teamai_base::Error;
-use teamai_schemas::{CheckName, FileMode, Problem, Team, check_files, read_team};
+use teamai_schemas::{CheckName, Problem, Team};
 use teamai_secrets::Gate;
 
-use super::Overlay;
+use crate::overlay::Overlay;
 
 /// What one edit did, or in a dry run would do.
 #[derive(Clone, Debug)]
@@ -44,13 +44,10 @@ impl Edited {
     }
 
     fn read(&self, bytes: Option<&[u8]>) -> (Team, Vec<Problem>) {
-        let mut blobs = Overlay::default();
-        let file = bytes.and_then(|bytes| blobs.add(&self.path, bytes.to_vec(), FileMode::Regular));
-        let files = Vec::from_iter(file);
-        let team = read_team(&files, &blobs);
-        let mut problems = check_files(&team, &files, &blobs, &|_| true, &Gate::default());
-        problems.extend(team.problems.iter().cloned());
-        problems.retain(|problem| problem.fails_validation() && problem.source.path == self.path);
+        let mut overlay = Overlay::default();
+        bytes.into_iter().for_each(|bytes| overlay.add(&self.path, bytes, false));
+        let (team, mut problems) = overlay.validate(&Gate::default());
+        problems.retain(|problem| problem.source.path == self.path);
         (team, problems)
     }
 }

@@ -37,7 +37,7 @@ pub(crate) fn merge(
     };
 
     // Lines alone would clash over two new entries at the end of a list, and miss one added twice.
-    let mut found = Found::default();
+    let mut found = EntryMerge::default();
     found.compare(&[], [Some(old), Some(new), Some(theirs)]);
     if !found.clashes.is_empty() {
         return Err(found.clashes.join(", "));
@@ -78,12 +78,12 @@ fn comments(bytes: &[u8]) -> HashSet<&[u8]> {
 }
 
 #[derive(Default)]
-struct Found {
+struct EntryMerge {
     edits: Vec<(Entry, Option<Value>)>,
     clashes: Vec<String>,
 }
 
-impl Found {
+impl EntryMerge {
     fn compare(&mut self, path: &[String], values: Three<'_, Value>) {
         let [base, mine, team] = values;
         if base == mine || mine == team {

@@ -4,20 +4,20 @@ mod edited;
 mod merge;
 mod stored;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::fs;
+use std::path::PathBuf;
 
-use git2::{ObjectType, Oid};
 use serde_json::Value;
-use teamai_base::{Error, disk, is_inside};
+use teamai_base::{Error, disk, is_inside, state};
 use teamai_core::repo::Store;
 use teamai_core::{Install, TeamRepo};
 use teamai_documents::Entry;
-use teamai_schemas::{BlobId, Blobs, FileMode, Problem, Team, TreeFile, read_team};
+use teamai_schemas::{FileMode, Problem, Team, read_team};
 
 use self::stored::{Bytes, Saved, Stored};
+use crate::overlay::Overlay;
 use crate::team_yaml;
+use crate::working_tree::write_in_checkout;
 
 pub use self::edited::Edited;
 pub(crate) use self::merge::merge;
@@ -25,14 +25,14 @@ pub(crate) use self::merge::merge;
 /// How many team commits are searched for one that took a draft in.
 const MOST_COMMITS: usize = 2000;
 
-/// The drafts of one install. It takes no lock that a [`LockedState`](crate::Session) holds.
+/// The drafts of one install. It takes no lock that a pull holds.
 ///
 /// In single-repo mode there are none: edits go to `.teamai/` in the checkout, where git shows them.
 pub struct Drafts<'a> {
     install: &'a Install,
 }
 
-/// One file. `None`, as its content, is a file that does not exist.
+/// A member's unpublished edit of one team file. `None` is a file that does not exist.
 #[derive(Clone, Debug)]
 pub struct Draft {
     /// From the team's root, with `/` between parts.
@@ -75,17 +75,15 @@ impl<'a> Drafts<'a> {
             return Ok(TeamRepo::open(&folder)?.working_tree()?.team());
         }
         let store = self.install.store()?;
-        let mut files = teamai_core::repo::files(&store, &store.head()?)?;
-        let stored = store.blobs()?;
-        let mut blobs = Overlay { stored: Some(&stored), ..Overlay::default() };
+        let (files, stored) = (teamai_core::repo::files(&store, &store.head()?)?, store.blobs()?);
+        let mut overlay = Overlay::over(files, &stored);
         for draft in self.list()?.into_iter().filter(|draft| draft.conflict.is_none()) {
-            let old = files.extract_if(.., |file| file.path == draft.path).last();
+            let old = overlay.files.extract_if(.., |file| file.path == draft.path).last();
             let executable =
                 draft.executable || old.is_some_and(|old| old.mode == FileMode::Executable);
-            let mode = if executable { FileMode::Executable } else { FileMode::Regular };
-            files.extend(draft.content.and_then(|bytes| blobs.add(&draft.path, bytes, mode)));
+            draft.content.iter().for_each(|bytes| overlay.add(&draft.path, bytes, executable));
         }
-        Ok(read_team(&files, &blobs))
+        Ok(read_team(&overlay.files, &overlay))
     }
 
     /// Changes one file. `change` gets it as the drafts leave it, and must not change a draft itself.
@@ -99,10 +97,10 @@ impl<'a> Drafts<'a> {
         let in_checkout = self.install.team_folder().map(|folder| folder.join(path));
         let _lock = (!dry_run).then(|| self.lock()).transpose()?;
         if let Some(file) = &in_checkout {
-            let before = read_if_there(file)?;
+            let before = state::read_bytes(file)?;
             let after = change(before.as_deref())?;
             if !dry_run && after != before {
-                write_in_checkout(file, after.as_deref()).map_err(Error::io("write", file))?;
+                write_in_checkout(file, after.as_deref())?;
             }
             return Ok(Edited { path: path.to_owned(), before, after, in_checkout });
         }
@@ -136,8 +134,8 @@ impl<'a> Drafts<'a> {
         let after = change(before.as_deref())?;
         if !dry_run && after != before {
             saved.content = after.clone().map(Bytes);
-            let base = saved.base.as_ref().map(|bytes| &bytes.0[..]);
-            let differs = saved.executable || !merge::says_the_same(path, base, after.as_deref());
+            let [base, content] = saved.sides();
+            let differs = saved.executable || !merge::says_the_same(path, base, content);
             drafts.extend(differs.then(|| (path.to_owned(), saved, None)));
             self.save(drafts)?;
         }
@@ -233,8 +231,7 @@ fn catch_up(
     let mut conflict = None;
     for commit in commits {
         let (team, mode) = store.file(&commit, &path)?.unzip();
-        let [base, content] =
-            [&saved.base, &saved.content].map(|bytes| bytes.as_ref().map(|bytes| &bytes.0[..]));
+        let [base, content] = saved.sides();
         match merge::merge(&path, base, content, team.as_deref()) {
             Ok(merged) => {
                 let executable =
@@ -258,42 +255,4 @@ pub(crate) fn check_path(path: &str) -> Result<(), Error> {
         return Err(Error::refused(message, "Write it from the repo's root, as in env/env.yaml."));
     }
     Ok(())
-}
-
-fn read_if_there(file: &Path) -> Result<Option<Vec<u8>>, Error> {
-    match fs::read(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).map_err(Error::io("read", file)),
-    }
-}
-
-pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> io::Result<()> {
-    let Some(bytes) = bytes else { return fs::remove_file(file) };
-    if file.exists() {
-        return disk::save(file, bytes);
-    }
-    // A new file in a checkout is not private, as teamai's own are.
-    file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, bytes))
-}
-
-/// Contents that git does not have yet, over those that it has.
-#[derive(Default)]
-struct Overlay<'a> {
-    drafted: HashMap<BlobId, Vec<u8>>,
-    stored: Option<&'a dyn Blobs>,
-}
-
-impl Overlay<'_> {
-    fn add(&mut self, path: &str, bytes: Vec<u8>, mode: FileMode) -> Option<TreeFile> {
-        let id = BlobId::new(Oid::hash_object(ObjectType::Blob, &bytes).ok()?.as_bytes())?;
-        self.drafted.insert(id, bytes);
-        Some(TreeFile { path: path.to_owned(), id, mode })
-    }
-}
-
-impl Blobs for Overlay<'_> {
-    fn read(&self, id: &BlobId) -> io::Result<Vec<u8>> {
-        let stored = || self.stored.ok_or(io::ErrorKind::NotFound)?.read(id);
-        self.drafted.get(id).cloned().map_or_else(stored, Ok)
-    }
 }

@@ -5,12 +5,14 @@ use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use teamai_base::{Error, disk};
+use teamai_base::Error;
+use teamai_base::state::{self, StateFile};
 
-use super::read_if_there;
-
-const FORMAT_VERSION: u64 = 1;
+const FILE: StateFile = StateFile {
+    version: 1,
+    holds: "your drafts",
+    help: "Repair the file, or copy what you need from it and delete it.",
+};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
@@ -27,6 +29,13 @@ pub(super) struct Saved {
     pub(super) content: Option<Bytes>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) executable: bool,
+}
+
+impl Saved {
+    /// The base and the content.
+    pub(super) fn sides(&self) -> [Option<&[u8]>; 2] {
+        [&self.base, &self.content].map(|bytes| bytes.as_ref().map(|bytes| &bytes.0[..]))
+    }
 }
 
 /// Text is stored as text, so that a person can rescue it.
@@ -62,23 +71,11 @@ impl TryFrom<Spelling> for Bytes {
 
 impl Stored {
     pub(super) fn new(files: impl IntoIterator<Item = (String, Saved)>) -> Self {
-        Self { format_version: FORMAT_VERSION, files: files.into_iter().collect() }
+        Self { format_version: FILE.version, files: files.into_iter().collect() }
     }
 
     pub(super) fn read(file: &Path) -> Result<Self, Error> {
-        let Some(bytes) = read_if_there(file)? else { return Ok(Self::new([])) };
-        let damaged = |error: serde_json::Error| {
-            Error::failed(
-                format!("{}:{}: your drafts cannot be read", file.display(), error.line().max(1)),
-                "Repair the file, or copy what you need from it and delete it.",
-            )
-        };
-        let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if value["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
-            let message = format!("{} is from a newer teamai", file.display());
-            return Err(Error::refused(message, "Upgrade teamai."));
-        }
-        let stored: Self = serde_json::from_value(value).map_err(damaged)?;
+        let stored = FILE.read(file)?.unwrap_or_else(|| Self::new([]));
         stored.files.keys().try_for_each(|path| super::check_path(path)).map(|()| stored)
     }
 
@@ -91,8 +88,6 @@ impl Stored {
             let _ = file.parent().map(fs::remove_dir);
             return Ok(());
         }
-        let text = serde_json::to_string_pretty(self).map_err(std::io::Error::from);
-        text.and_then(|text| disk::save(file, (text + "\n").as_bytes()))
-            .map_err(Error::io("write", file))
+        state::save_json(file, self)
     }
 }

@@ -16,7 +16,7 @@ pub(super) type Content = (Vec<u8>, bool);
 
 pub(super) fn read(path: &Path) -> io::Result<Content> {
     match read_file(&real_path(path))? {
-        (sight, content) if matches!(sight.found, Found::Content(_)) => Ok(content),
+        (observed, content) if matches!(observed.found, Found::Content(_)) => Ok(content),
         _ => Err(io::Error::other("it is no plain file, or too large")),
     }
 }

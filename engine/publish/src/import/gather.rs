@@ -14,7 +14,7 @@ use teamai_schemas::{Kind, redact};
 
 use super::files::{self, Content, below, is_hidden};
 use super::{Skipped, script};
-use crate::push::{Private, private};
+use crate::private_files::{self, PrivateFiles};
 
 /// A resource, and where its equal copies are.
 pub(super) struct Copies {
@@ -32,6 +32,12 @@ pub(super) struct Gathered {
     pub(super) skipped: Vec<Skipped>,
     pub(super) delivered: usize,
     pub(super) secrets: ServerSecrets,
+}
+
+impl Gathered {
+    fn skip(&mut self, path: &Path, name: String, why: String) {
+        self.skipped.push(Skipped::new(path, name, why));
+    }
 }
 
 struct Reader<'a> {
@@ -82,9 +88,8 @@ fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>, Erro
 impl Reader<'_> {
     /// Counts it if so. teamai's own names prove it even without a ledger.
     fn is_delivered(&mut self, name: &str, file: &Path) -> bool {
-        let is_ours = ["teamai", "team-wiki-codebase"].contains(&name)
-            || name.starts_with("teamai-")
-            || self.recorded.contains(&(real_path(file), None));
+        let is_ours =
+            crate::push::is_teamai_name(name) || self.recorded.contains(&(real_path(file), None));
         self.all.delivered += usize::from(is_ours);
         is_ours
     }
@@ -131,16 +136,11 @@ impl Reader<'_> {
                     self.all.delivered += 1;
                 }
                 Imported::Delivered => self.all.delivered += 1,
-                Imported::Left(name, why, _) => {
-                    self.all.skipped.push(Skipped::new(path, name, why))
-                }
+                Imported::Left(name, why, _) => self.all.skip(path, name, why),
                 Imported::Item(mut item, _) if item.kind == Kind::Hook => {
                     match script::bring(&mut item, path, facts, &mut self.scripts) {
                         Ok(files) => self.add(item, files, path, place, facts),
-                        Err(why) => {
-                            let name = format!("hook.{}", item.name);
-                            self.all.skipped.push(Skipped::new(path, name, why));
-                        }
+                        Err(why) => self.all.skip(path, format!("hook.{}", item.name), why),
                     }
                 }
                 Imported::Item(item, _) => self.add(item, BTreeMap::new(), path, place, facts),
@@ -169,7 +169,7 @@ impl Reader<'_> {
         };
         let in_team = |path: &str| std::fs::read(self.team.join(path)).ok();
         let (private, mut staying) =
-            (Private::of(folder, &format!("skills/{name}"), &in_team), BTreeSet::new());
+            (PrivateFiles::of(folder, &format!("skills/{name}"), &in_team), BTreeSet::new());
         let stays = |path: &Path| {
             let name = path.strip_prefix(folder).ok()?.to_string_lossy().replace('\\', "/");
             private.stays(&(name + if path.is_dir() { "/" } else { "" })).map(str::to_owned)
@@ -185,7 +185,7 @@ impl Reader<'_> {
                 kept.insert(file, content);
             }
         }
-        notes.extend(private::staying(&staying));
+        notes.extend(private_files::staying(&staying));
         let (main, _) = kept.get("SKILL.md").ok_or("its file must be named SKILL.md")?;
         let mut item = place.skill(name, main)?;
         item.notes.extend(notes.iter().map(|note| redact(note).into_owned()));

@@ -19,7 +19,7 @@ use teamai_schemas::{Address, Settings, did_you_mean};
 use self::gather::Gathered;
 use self::target::Target;
 
-/// What to read.
+/// Which tools and scopes an import reads.
 #[derive(Clone, Copy, Debug)]
 pub struct Sources<'a> {
     /// A tool's id, `rulesync` or `ruler`. `None` is every tool.
@@ -28,6 +28,7 @@ pub struct Sources<'a> {
     pub workspace: bool,
 }
 
+/// What an import adds to a team repo, and what it leaves out.
 #[derive(Debug, Serialize)]
 pub struct Import {
     pub into: PathBuf,
@@ -41,6 +42,7 @@ pub struct Import {
     target: Target,
 }
 
+/// One resource that was found in the tools.
 #[derive(Debug, Serialize)]
 pub struct Imported {
     pub resource: Address,
@@ -51,6 +53,7 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
+/// How an imported resource compares with the team repo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {

@@ -1,27 +1,24 @@
 //! The team repo that is imported into. Nothing in it is replaced, and lists only grow.
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Write};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Oid};
-use serde_json::Map;
-use teamai_base::{Error, Machine, disk, real_path};
+use teamai_base::{Error, Machine, real_path};
 use teamai_core::TeamRepo;
-use teamai_documents::{Edit, Entry, Format, Marks};
+use teamai_core::repo::SETTINGS;
+use teamai_documents::{Entry, Format};
 use teamai_plans::Fingerprint;
 use teamai_review::Level;
-use teamai_schemas::{
-    BlobId, Blobs, Body, CheckName, FileMode, Kind, Resource, Team, TreeFile, check_files,
-    read_team,
-};
+use teamai_schemas::{Body, CheckName, Kind, Resource, Team};
 use teamai_secrets::Gate;
 
 use super::Status;
 use super::files::{self, Content};
 use super::piece::{Listed, Piece, SECRETS_FILE};
+use crate::overlay::Overlay;
+use crate::team_yaml::set_entries;
+use crate::working_tree::{create, write_in_checkout};
 
-const SETTINGS: &str = "teamai.yaml";
 const NEW_SETTINGS: &str = "team: my-team\nsharing:\n  gitExclude:\n    enabled: true\n";
 /// Those that a tool could be reading under the same name.
 pub(super) const FOLDERS: &[&str] = &["skills", "rules", "agents", "commands", "hooks"];
@@ -148,19 +145,10 @@ impl Target {
                 *bytes = more;
             }
         }
-        let (mut files, mut blobs) = (Vec::new(), InMemory(HashMap::new()));
-        for (path, (bytes, executable)) in all {
-            let id = Oid::hash_object(ObjectType::Blob, &bytes).map_err(|e| e.to_string())?;
-            let id = BlobId::new(id.as_bytes()).ok_or("git gives it no id")?;
-            let mode = if executable { FileMode::Executable } else { FileMode::Regular };
-            files.push(TreeFile { path, id, mode });
-            blobs.0.insert(id, bytes);
-        }
-        let team = read_team(&files, &blobs);
-        let strict = check_files(&team, &files, &blobs, &|_| true, gate);
-        let mut faults = (team.problems.iter().chain(&strict))
-            .filter(|problem| problem.fails_validation() && problem.source.path != SETTINGS);
-        if let Some(fault) = faults.next() {
+        let mut overlay = Overlay::default();
+        all.iter().for_each(|(path, (bytes, executable))| overlay.add(path, bytes, *executable));
+        let (team, problems) = overlay.validate(gate);
+        if let Some(fault) = problems.iter().find(|problem| problem.source.path != SETTINGS) {
             return Err(match fault.check {
                 CheckName::Leaks => {
                     format!("{} would hold a credential; take it out", fault.source)
@@ -168,9 +156,9 @@ impl Target {
                 _ => format!("{}; {}", fault.message, fault.help),
             });
         }
-        let mut findings = Vec::new();
-        teamai_review::check(&team, &mut findings);
-        if let Some(fault) = findings.iter().find(|finding| finding.level == Level::Fail) {
+        if let Some(fault) =
+            teamai_review::check_needs(&team).iter().find(|it| it.level == Level::Fail)
+        {
             return Err(format!("{}; {}", fault.message, fault.help));
         }
         let own = team.resources.into_iter().find(|own| own.address.kind() == piece.address.kind());
@@ -181,28 +169,17 @@ impl Target {
         if self.files.is_empty() && self.lists.is_empty() {
             return Ok(());
         }
-        let create = |name: &str, bytes: &[u8], executable| {
-            let path = self.root.join(name);
-            create(&path, bytes, executable).map_err(Error::io("write", &path))
-        };
         if self.settings.is_none() {
-            create(SETTINGS, NEW_SETTINGS.as_bytes(), false)?;
+            create(&self.root.join(SETTINGS), NEW_SETTINGS.as_bytes(), false)?;
         }
         let (main, rest): (Vec<_>, Vec<_>) =
             self.files.iter().partition(|(name, _)| name.ends_with("/SKILL.md"));
         for (name, (bytes, executable)) in rest.into_iter().chain(main) {
-            create(name, bytes, *executable)?;
+            create(&self.root.join(name), bytes, *executable)?;
         }
         // By name, the secrets come before the servers that need them.
-        for (name, bytes) in &self.lists {
-            match self.root.join(name) {
-                path if path.exists() => {
-                    disk::save(&path, bytes).map_err(Error::io("write", &path))?
-                }
-                _ => create(name, bytes, false)?,
-            }
-        }
-        Ok(())
+        let mut lists = self.lists.iter();
+        lists.try_for_each(|(name, bytes)| write_in_checkout(&self.root.join(name), Some(bytes)))
     }
 }
 
@@ -223,14 +200,7 @@ fn with_entry(yaml: &[u8], new: &Listed) -> Result<Result<Vec<u8>, serde_json::V
     if let Some(own) = present.into_iter().flatten().next() {
         return Ok(Err(own));
     }
-    let edits = [Edit { entry: &entry, value: Some(&new.value) }];
-    let edited = teamai_documents::edit(
-        Format::Yaml,
-        Some(yaml),
-        &edits,
-        &Map::new(),
-        &mut Marks::default(),
-    );
+    let edited = set_entries(Some(yaml), &[(entry, Some(new.value.clone()))]);
     Ok(Ok(edited.map_err(fault)?.unwrap_or_default()))
 }
 
@@ -247,29 +217,5 @@ fn is_same(a: &Body, b: &Body, has_its_name: bool) -> bool {
         }
         (Body::Server(a), Body::Server(b)) => has_its_name && a.transport == b.transport,
         _ => has_its_name && a == b,
-    }
-}
-
-fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(match executable {
-        true => 0o777,
-        false => 0o666,
-    }));
-    #[cfg(not(unix))]
-    let _ = (&mut builder, executable);
-    let mut staged = builder.tempfile_in(folder)?;
-    staged.write_all(bytes)?;
-    staged.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
-}
-
-struct InMemory(HashMap<BlobId, Vec<u8>>);
-
-impl Blobs for InMemory {
-    fn read(&self, id: &BlobId) -> io::Result<Vec<u8>> {
-        self.0.get(id).cloned().ok_or(io::ErrorKind::NotFound.into())
     }
 }

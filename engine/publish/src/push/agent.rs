@@ -1,13 +1,14 @@
 //! Carries an edit of any tool's copy of an agent over to the team's YAML, whose comments stay.
 
-use serde_json::{Map, Value};
-use teamai_documents::{Edit, Entry, Format, Marks};
+use serde_json::Value;
+use teamai_documents::{Entry, Format};
 use teamai_providers::{AgentForm, AgentForms, Facts, agent_edit, new_agent};
 use teamai_schemas::Agent;
 
 use super::copies::{EditedCopy, EditedFile};
 use super::text::merged;
 use super::{Patch, Refusal};
+use crate::team_yaml::set_entries;
 
 /// A path of keys, and its new value.
 pub(super) type Field = (Vec<String>, Option<Value>);
@@ -32,11 +33,8 @@ pub(super) fn edit(
     let newest = AgentForm::read(&file.name, file.newest.as_ref().unwrap_or(base))?;
     let forms = AgentForms { delivered: &delivered, edited: &edited, newest: &newest };
     let edit = agent_edit(agent, &forms, &copy.tools, facts)?;
-    if edit
-        .set
-        .iter()
-        .any(|(keys, value)| earlier.iter().any(|(other, set)| other == keys && set != value))
-    {
+    let clashes = |new: &Field| earlier.iter().any(|old| old.0 == new.0 && old.1 != new.1);
+    if edit.set.iter().any(clashes) {
         return Err(Refusal::Conflict);
     }
     yaml = set(&yaml, &edit.set)?;
@@ -44,22 +42,14 @@ pub(super) fn edit(
 
     let current = teamai_documents::parse(Format::Yaml, &yaml).unwrap_or_default();
     let current = format!("{}\n", current["instructions"].as_str().unwrap_or_default().trim());
-    let text = merged(
-        delivered.instructions.as_bytes(),
-        edited.instructions.as_bytes(),
-        current.as_bytes(),
-    )?;
+    let [base, mine] = [&delivered, &edited].map(|form| form.instructions.as_bytes());
+    let text = merged(base, mine, current.as_bytes())?;
     if text != current.as_bytes() {
         yaml = with_instructions(&yaml, &String::from_utf8_lossy(&text))?;
     }
     patch.set(path, Some((yaml, executable)))?;
-    Ok(edit
-        .lost
-        .iter()
-        .map(|key| {
-            format!("your change of `{key}` is not pushed: the team's file has no place for it")
-        })
-        .collect())
+    let why = "is not pushed: the team's file has no place for it";
+    Ok(edit.lost.iter().map(|key| format!("your change of `{key}` {why}")).collect())
 }
 
 /// The team's file for an agent that the member wrote in `tool`.
@@ -80,22 +70,10 @@ pub(super) fn create(
 }
 
 fn set(yaml: &[u8], fields: &[Field]) -> Result<Vec<u8>, Refusal> {
-    let entries: Vec<Entry> = fields.iter().map(|(keys, _)| Entry::Key(keys.clone())).collect();
-    let edits: Vec<Edit<'_>> = entries
-        .iter()
-        .zip(fields)
-        .map(|(entry, (_, value))| Edit { entry, value: value.as_ref() })
-        .collect();
-    let edited = teamai_documents::edit(
-        Format::Yaml,
-        Some(yaml),
-        &edits,
-        &Map::new(),
-        &mut Marks::default(),
-    );
-    Ok(edited
-        .map_err(|error| format!("the team's file cannot be edited: {}", error.message))?
-        .unwrap_or_default())
+    let entry = |(keys, value): &Field| (Entry::Key(keys.clone()), value.clone());
+    let edited = set_entries(Some(yaml), &Vec::from_iter(fields.iter().map(entry)));
+    let failed = |why| format!("the team's file cannot be edited: {why}");
+    Ok(edited.map_err(|error| failed(error.message))?.unwrap_or_default())
 }
 
 /// Writes the text as a `|` block, which a reviewer can read, wherever that says the same.
@@ -104,25 +82,19 @@ fn with_instructions(yaml: &[u8], text: &str) -> Result<Vec<u8>, Refusal> {
     let old = String::from_utf8_lossy(yaml);
     let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let mut lines: Vec<&str> = old.split_inclusive('\n').collect();
-    let start =
-        lines.iter().position(|line| line.starts_with("instructions:")).unwrap_or(lines.len());
-    let inside =
-        lines.iter().skip(start + 1).take_while(|line| line.starts_with([' ', '\r', '\n']));
-    let inside: Vec<&str> = inside.copied().collect();
+    let start = lines.iter().position(|line| line.starts_with("instructions:"));
+    let start = start.unwrap_or(lines.len());
+    let rest = lines.iter().copied().skip(start + 1);
+    let inside = Vec::from_iter(rest.take_while(|line| line.starts_with([' ', '\r', '\n'])));
     let length = inside.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);
-    let indent = inside
-        .iter()
-        .find(|line| !line.trim().is_empty())
-        .map_or(2, |line| line.len() - line.trim_start().len());
+    let first = inside.iter().find(|line| !line.trim().is_empty());
+    let indent = first.map_or(2, |line| line.len() - line.trim_start().len());
 
     let is_block = |line: &&str| {
         line["instructions:".len()..].split('#').next().is_some_and(|mark| mark.trim() == "|")
     };
-    let header = lines
-        .get(start)
-        .copied()
-        .filter(is_block)
-        .map_or(format!("instructions: |{newline}"), str::to_owned);
+    let header = lines.get(start).copied().filter(is_block);
+    let header = header.map_or(format!("instructions: |{newline}"), str::to_owned);
     let body = text.lines().map(|line| {
         format!("{:width$}{line}{newline}", "", width = if line.is_empty() { 0 } else { indent })
     });

@@ -7,21 +7,21 @@ use std::path::Path;
 use teamai_base::{Error, Machine};
 use teamai_core::repo::Store;
 use teamai_core::{Git, Install};
-use teamai_plans::Notice;
 use teamai_schemas::{Kind, Team};
 
 use super::placed::{Placement, Placements};
-use super::private::Private;
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
 use super::{Outgoing, Pushable, Stuck, skill};
-use crate::change_request::{ChangeRequestState, PushedBranch};
+use crate::change_request::{self, ChangeRequestState, PushedBranch};
 use crate::drafts::Draft;
+use crate::overlay::blob_id;
+use crate::private_files::PrivateFiles;
 
 const PREFIX: &str = ".teamai/";
 const MOST_COMMITS: &str = "--max-count=5000";
 
 /// What becomes of one resource.
-enum Verdict {
+enum RebaseResult {
     Nothing,
     /// Its files are to be these, at this stem.
     Send(String, Version),
@@ -31,7 +31,8 @@ enum Verdict {
     Stop(String),
 }
 
-struct Judge<'a> {
+/// Carries each resource from the checkout's base over to the default branch.
+struct Rebase<'a> {
     upstream: &'a Store,
     clone: &'a Path,
     head: &'a str,
@@ -54,13 +55,12 @@ pub(super) fn onto_default_branch(
     mut outgoing: Outgoing,
     carried: &[String],
 ) -> Result<Outgoing, Error> {
-    let (repo, head) = crate::change_request::upstream(install, machine)?;
-    let (team, clone) =
-        (repo.at(&head)?.team(), crate::change_request::upstream_clone(install, machine));
+    let (repo, head) = change_request::upstream(install, machine)?;
+    let (team, clone) = (repo.at(&head)?.team(), change_request::upstream_clone(install, machine));
     let (mirror, upstream) = (install.store()?, Store::open(&clone)?);
     let fork = fork_point(folder, &clone, &head)?;
     let mut working = Tree::at(&mirror, &outgoing.revision.commit, "", "")?;
-    let mut judge = Judge {
+    let mut rebase = Rebase {
         upstream: &upstream,
         clone: &clone,
         head: &head,
@@ -68,46 +68,46 @@ pub(super) fn onto_default_branch(
         base: Tree::at(&upstream, &fork, PREFIX, "")?,
         theirs: Tree::at(&upstream, &head, PREFIX, "")?,
         team: &team,
-        offers: crate::change_request::offers(install, machine)?,
+        offers: change_request::offers(install, machine)?,
         carried: carried.iter().map(|value| (value.as_str(), false)).collect(),
     };
-    let placements = Placements::read(install, &judge.offers)?;
+    let placements = Placements::read(install, &rebase.offers)?;
 
-    leave_private(&mut outgoing, &mut working, &judge, folder);
-    for mut item in candidates(&mut outgoing, &working, &judge.base, folder) {
+    leave_private(&mut outgoing, &mut working, &rebase, folder);
+    for mut item in candidates(&mut outgoing, &working, &rebase.base, folder) {
         let (kind, root) = (item.resource.kind(), item.stem.clone());
         let mine = version_of(&item, &working)?;
-        let is_own = judge.base.ids(kind, &root).is_empty();
+        let is_own = rebase.base.ids(kind, &root).is_empty();
         let placed = placements.of(&root).filter(|_| is_own);
-        let verdict = match placed.map(|at| judge.placed(&item, at, &mine)).transpose()? {
+        let verdict = match placed.map(|at| rebase.placed(&item, at, &mine)).transpose()? {
             Some(Some(verdict)) => verdict,
-            _ if is_own => judge.first(&item, mine),
-            _ => judge.direct(kind, &root, mine)?,
+            _ if is_own => rebase.first(&item, mine),
+            _ => rebase.direct(kind, &root, mine)?,
         };
         let stuck =
             |why, stops| Stuck { resource: item.resource.clone(), why, rivals: Vec::new(), stops };
         match verdict {
-            Verdict::Nothing => {}
-            Verdict::Skip(why) => outgoing.notices.push(Notice::skipping(&item.resource, why)),
-            Verdict::Stuck(why) => outgoing.stuck.push(stuck(why, false)),
-            Verdict::Stop(why) => outgoing.stuck.push(stuck(why, true)),
-            Verdict::Send(stem, _) if outgoing.items.iter().any(|own| own.stem == stem) => {
+            RebaseResult::Nothing => {}
+            RebaseResult::Skip(why) => outgoing.skip(&item.resource, why),
+            RebaseResult::Stuck(why) => outgoing.stuck.push(stuck(why, false)),
+            RebaseResult::Stop(why) => outgoing.stuck.push(stuck(why, true)),
+            RebaseResult::Send(stem, _) if outgoing.items.iter().any(|own| own.stem == stem) => {
                 let why = format!("you have edited both {PREFIX}{stem} and its root copy");
                 outgoing.stuck.push(stuck(format!("{why}; keep one of the edits"), true));
             }
-            Verdict::Send(stem, version) => {
+            RebaseResult::Send(stem, version) => {
                 let (base, ids) = (Some(head.clone()), Some(unit::ids(&version)));
                 let placement = Placement { stem: stem.clone(), base, ids };
                 item.root_copy = is_own.then_some((root, placement));
-                item.is_new = judge.theirs.ids(kind, &stem).is_empty();
-                item.files = judge.files(kind, &stem, version, install.username())?;
+                item.is_new = rebase.theirs.ids(kind, &stem).is_empty();
+                item.files = rebase.files(kind, &stem, version, install.username())?;
                 item.stem = stem;
                 outgoing.items.push(item);
             }
         }
     }
-    outgoing.drafts = judge.settings(&working)?;
-    if let Some((value, _)) = judge.carried.iter().find(|(_, asked)| !**asked)
+    outgoing.drafts = rebase.settings(&working)?;
+    if let Some((value, _)) = rebase.carried.iter().find(|(_, asked)| !**asked)
         && outgoing.stuck.iter().all(|own| !own.stops)
     {
         return Err(not_asked_for(value));
@@ -141,29 +141,26 @@ fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String, Error> 
 fn leave_private(
     outgoing: &mut Outgoing,
     working: &mut Tree<'_>,
-    judge: &Judge<'_>,
+    rebase: &Rebase<'_>,
     folder: &Path,
 ) {
     for resource in &outgoing.revision.team.resources {
         let stem = skill::folder(resource);
         let is_new = |name: &String| {
             let path = format!("{stem}{name}");
-            !judge.base.files.contains_key(&path) && !judge.theirs.files.contains_key(&path)
+            !rebase.base.files.contains_key(&path) && !rebase.theirs.files.contains_key(&path)
         };
         let new = Vec::from_iter(working.ids(Kind::Skill, &stem).into_keys().filter(is_new));
         if new.is_empty() {
             continue;
         }
         let own = folder.join(&stem);
-        let private = Private::of(&own, &stem, &|_| None);
+        let private = PrivateFiles::of(&own, &stem, &|_| None);
         for name in &new {
             if let Some(staying) = private.stays(&name[1..]) {
                 working.files.remove(&format!("{stem}{name}"));
-                outgoing
-                    .staying
-                    .entry(resource.address.clone())
-                    .or_default()
-                    .insert(staying.into());
+                let names = outgoing.staying.entry(resource.address.clone()).or_default();
+                names.insert(staying.into());
             }
         }
     }
@@ -214,31 +211,33 @@ fn version_of(item: &Pushable, working: &Tree<'_>) -> Result<Version, Error> {
     Ok(version)
 }
 
-impl Judge<'_> {
+impl Rebase<'_> {
     /// A resource that is the member's own so far.
-    fn first(&self, item: &Pushable, mine: Version) -> Verdict {
+    fn first(&self, item: &Pushable, mine: Version) -> RebaseResult {
         let address = &item.resource;
         if self.theirs.ids(address.kind(), &item.stem) == unit::ids(&mine) {
-            return Verdict::Nothing;
+            return RebaseResult::Nothing;
         }
         if self.team.tombstones.iter().any(|gone| gone.address == *address) {
-            return Verdict::Skip("the team has removed it; rename yours to offer it".to_owned());
+            return RebaseResult::Skip(
+                "the team has removed it; rename yours to offer it".to_owned(),
+            );
         }
         // A namespace may override a name, where the member has put it there themselves.
         let clashes = |stem: &str| stem == item.stem || item.is_at_root();
         let taken = (self.team.resources.iter().filter(|theirs| theirs.address == *address))
             .find(|theirs| clashes(unit::stem(address.kind(), &theirs.source.path)));
         match taken {
-            Some(theirs) => Verdict::Skip(format!(
+            Some(theirs) => RebaseResult::Skip(format!(
                 "yours is not pushed, since the team has {PREFIX}{}; rename yours to offer it",
                 theirs.source.path
             )),
-            None => Verdict::Send(item.stem.clone(), mine),
+            None => RebaseResult::Send(item.stem.clone(), mine),
         }
     }
 
     /// A resource that the checkout got from the default branch.
-    fn direct(&self, kind: Kind, stem: &str, mine: Version) -> Result<Verdict, Error> {
+    fn direct(&self, kind: Kind, stem: &str, mine: Version) -> Result<RebaseResult, Error> {
         let (base, theirs) = (self.base.version(kind, stem)?, self.theirs.version(kind, stem)?);
         let mut merged = Version::new();
         for name in base.keys().chain(mine.keys()).chain(theirs.keys()).collect::<BTreeSet<_>>() {
@@ -257,28 +256,32 @@ impl Judge<'_> {
                 file if kind == Kind::Skill
                     && file.as_ref().map(Option::as_ref) != Ok(files[1]) =>
                 {
-                    return Ok(Verdict::Stop(format!(
+                    return Ok(RebaseResult::Stop(format!(
                         "it would undo the team's change of {PREFIX}{path}. Merge the default \
                          branch into your checkout, reconcile, and push again"
                     )));
                 }
                 Ok(file) => merged.extend(file.map(|file| (name.clone(), file))),
                 Err(_) if theirs.is_empty() => {
-                    return Ok(Verdict::Stuck("the team has removed it".to_owned()));
+                    return Ok(RebaseResult::Stuck("the team has removed it".to_owned()));
                 }
                 Err(what) => {
-                    return Ok(Verdict::Stuck(format!(
+                    return Ok(RebaseResult::Stuck(format!(
                         "the team changed {what} too. Merge the default branch into your checkout"
                     )));
                 }
             }
         }
-        Ok(if merged == theirs { Verdict::Nothing } else { Verdict::Send(stem.to_owned(), merged) })
+        Ok(if merged == theirs {
+            RebaseResult::Nothing
+        } else {
+            RebaseResult::Send(stem.to_owned(), merged)
+        })
     }
 
     fn is_own_push(&self, path: &str, bytes: Option<&[u8]>) -> bool {
         let mut merged = self.offers.iter().filter(|sent| sent.state == ChangeRequestState::Merged);
-        merged.any(|sent| sent.files.get(path) == Some(&bytes.and_then(unit::blob_id)))
+        merged.any(|sent| sent.files.get(path) == Some(&bytes.and_then(blob_id)))
     }
 
     /// The root copy of a resource that was pushed before. `None` if the team never had it.
@@ -287,7 +290,7 @@ impl Judge<'_> {
         item: &Pushable,
         placement: &Placement,
         mine: &Version,
-    ) -> Result<Option<Verdict>, Error> {
+    ) -> Result<Option<RebaseResult>, Error> {
         let (kind, stem, ids) = (item.resource.kind(), &placement.stem, unit::ids(mine));
         let history = self.history(kind, stem, placement.base.as_deref())?;
         let theirs = self.theirs.ids(kind, stem);
@@ -295,22 +298,22 @@ impl Judge<'_> {
             return Ok(None);
         }
         if placement.ids.as_ref() == Some(&ids) || ids == theirs {
-            return Ok(Some(Verdict::Nothing));
+            return Ok(Some(RebaseResult::Nothing));
         }
         if theirs.is_empty() || history.iter().any(Ids::is_empty) {
             let why = "the team removed it, so your copy is only a backup; rename it to offer it";
-            return Ok(Some(Verdict::Skip(why.to_owned())));
+            return Ok(Some(RebaseResult::Skip(why.to_owned())));
         }
         // Only a tool has it, in that tool's form.
         if item.is_new {
-            return Ok(Some(Verdict::Skip(format!(
+            return Ok(Some(RebaseResult::Skip(format!(
                 "the team has it now; merge the default branch, and edit {PREFIX}{stem}"
             ))));
         }
         let Some(pushed) = &placement.ids else {
             return Ok(Some(match self.history(kind, stem, Some(self.fork))?.len() {
-                0 | 1 => Verdict::Send(stem.clone(), mine.clone()),
-                _ => Verdict::Stop(format!(
+                0 | 1 => RebaseResult::Send(stem.clone(), mine.clone()),
+                _ => RebaseResult::Stop(format!(
                     "the team has changed {PREFIX}{stem}. Merge the default branch, carry that \
                      change into your root copy, and push again"
                 )),
@@ -332,7 +335,7 @@ impl Judge<'_> {
             }
         }
         if all_carried {
-            return Ok(Some(Verdict::Send(stem.clone(), mine.clone())));
+            return Ok(Some(RebaseResult::Send(stem.clone(), mine.clone())));
         }
         // Unquoted, `@` and `/` are plain in every shell.
         let is_plain = |c: char| c.is_alphanumeric() || "@/._-".contains(c);
@@ -340,7 +343,7 @@ impl Judge<'_> {
             true => format!(" --carried {value}"),
             false => format!(" --carried {}", shlex::try_quote(value).unwrap_or_default()),
         };
-        Ok(Some(Verdict::Stop(format!(
+        Ok(Some(RebaseResult::Stop(format!(
             "the team has changed {PREFIX}{stem} since your last push. Carry that change into \
              your root copy, then run `teamai push{}`",
             values.iter().map(word).collect::<String>()

@@ -6,17 +6,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use teamai_base::Error;
-use teamai_core::Revision;
 use teamai_core::ledger::Ledger;
-use teamai_core::plan::{PlanContext, Step, Texts, current_bytes, earlier_wants, unit};
-use teamai_core::repo::Store;
+use teamai_core::plan::{Step, Texts, current_bytes, earlier_wants, unit};
 use teamai_core::sync::Given;
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Blobs, Kind};
 
-use super::private::Private;
-use super::{Staying, skill};
+use super::{Scan, Staying, skill};
+use crate::private_files::PrivateFiles;
 
 /// One tool's copy of one resource.
 pub(super) struct EditedCopy {
@@ -38,22 +36,20 @@ pub(super) struct EditedFile {
     pub(super) found: Option<Fingerprint>,
 }
 
-impl EditedCopy {
-    pub(super) fn given(&self) -> impl Iterator<Item = Given> + '_ {
-        self.files
-            .iter()
-            .filter_map(|file| Some(Given { place: file.place.clone(), fingerprint: file.found? }))
+impl EditedFile {
+    pub(super) fn given(&self) -> Option<Given> {
+        Some(Given { place: self.place.clone(), fingerprint: self.found? })
     }
 }
 
+/// Each edited copy, by its resource. `staying` gets the files of skills that stay on this machine.
 pub(super) fn edited(
-    site: &PlanContext<'_>,
-    store: &Store,
+    scan: &Scan<'_>,
     ledger: &Ledger,
-    revision: &Revision,
     steps: &[Step],
     staying: &mut Staying,
 ) -> Result<BTreeMap<Address, Vec<EditedCopy>>, Error> {
+    let Scan { site, store, revision, .. } = *scan;
     let (blobs, commit) = (store.blobs()?, &revision.commit);
     let texts = Texts { ledger, blobs: Some(&blobs as &dyn Blobs) };
     let mut units: BTreeMap<_, Vec<&Step>> = BTreeMap::new();
@@ -98,14 +94,8 @@ pub(super) fn edited(
                 None => None,
             };
             let edited = found.and_then(|_| current_bytes(&step.place, step.subject()));
-            Some(EditedFile {
-                place: step.place.clone(),
-                name,
-                delivered,
-                edited,
-                newest: texts.desired(step),
-                found,
-            })
+            let (place, newest) = (step.place.clone(), texts.desired(step));
+            Some(EditedFile { place, name, delivered, edited, newest, found })
         };
         let mut files: Vec<EditedFile> = steps.iter().filter_map(file).collect();
         if let Some(folder) = &folder {
@@ -114,23 +104,18 @@ pub(super) fn edited(
             let mut sources = revision.team.resources.iter().filter(|own| own.address == address);
             let in_team = sources.next().map(skill::folder).unwrap_or_default();
             let private = LazyCell::new(|| {
-                Private::of(folder, &in_team, &|path| Some(store.file(commit, path).ok()??.0))
+                PrivateFiles::of(folder, &in_team, &|path| Some(store.file(commit, path).ok()??.0))
             });
-            let (added, names) =
-                skill::files_in(folder, &|name| private.stays(name).map(str::to_owned), &|path| {
-                    !known.contains(path)
-                });
+            let stays = |name: &str| private.stays(name).map(str::to_owned);
+            let (added, names) = skill::files_in(folder, &stays, &|path| !known.contains(path));
             files.extend(added);
             staying.entry(address.clone()).or_default().extend(names);
             files.retain(|file| file.name != skill::CONTRIBUTORS);
         }
         if !files.is_empty() {
             let path = folder.unwrap_or_else(|| main.place.path.clone());
-            all.entry(address).or_default().push(EditedCopy {
-                path,
-                tools: main.subject().tools.clone(),
-                files,
-            });
+            let tools = main.subject().tools.clone();
+            all.entry(address).or_default().push(EditedCopy { path, tools, files });
         }
     }
 
@@ -141,10 +126,10 @@ pub(super) fn edited(
         let earlier: HashSet<_> =
             earlier.wants.iter().map(|want| (&want.place, Some(want.record.fingerprint))).collect();
         for copies in all.values_mut() {
-            copies.iter_mut().for_each(|copy| {
-                copy.files.retain(|file| !earlier.contains(&(&file.place, file.found)))
+            copies.retain_mut(|copy| {
+                copy.files.retain(|file| !earlier.contains(&(&file.place, file.found)));
+                !copy.files.is_empty()
             });
-            copies.retain(|copy| !copy.files.is_empty());
         }
     }
     all.retain(|_, copies| !copies.is_empty());

@@ -8,7 +8,7 @@ mod checkout;
 mod copies;
 mod fresh;
 mod placed;
-pub(crate) mod private;
+
 mod skill;
 mod text;
 mod unit;
@@ -25,12 +25,15 @@ use teamai_plans::Notice;
 use teamai_providers::Facts;
 use teamai_schemas::{Address, Body, FileMode, Kind, Resource, Team};
 
-use self::copies::EditedCopy;
+use self::copies::{EditedCopy, EditedFile};
 use self::placed::{Placement, Placements};
 use crate::drafts::{Draft, Drafts};
+use crate::private_files;
 
-pub(crate) use self::private::{Private, is_litter};
+pub(crate) use self::fresh::is_teamai_name;
 pub(crate) use self::skill::filled_in;
+
+const BUILT_IN_AGENT: &str = "it is built in, so your edit stays yours; the team can commit its own as agents/teamai-recall.yaml";
 
 /// The content of each changed file and whether it is executable. `None` deletes it.
 type Files = BTreeMap<String, Option<(Vec<u8>, bool)>>;
@@ -39,6 +42,7 @@ type Files = BTreeMap<String, Option<(Vec<u8>, bool)>>;
 type Staying = BTreeMap<Address, BTreeSet<String>>;
 
 /// All that a member could push.
+#[derive(Default)]
 pub struct Outgoing {
     pub revision: Revision,
     pub items: Vec<Pushable>,
@@ -49,6 +53,40 @@ pub struct Outgoing {
     staying: Staying,
 }
 
+impl Outgoing {
+    fn skip(&mut self, resource: &Address, why: impl Into<String>) {
+        self.notices.push(Notice::skipping(resource, why));
+    }
+
+    fn refuse(&mut self, resource: &Address, why: &str, rivals: Vec<(PathBuf, String)>) {
+        self.stuck.push(Stuck {
+            resource: resource.clone(),
+            why: why.into(),
+            rivals,
+            stops: false,
+        });
+    }
+}
+
+/// What the search for edits reads from.
+struct Scan<'a> {
+    site: &'a PlanContext<'a>,
+    facts: &'a Facts<'a>,
+    store: &'a Store,
+    revision: &'a Revision,
+    prefers: Prefers<'a>,
+}
+
+/// Whether the copy of a resource that these tools read counts.
+type Prefers<'a> = &'a dyn Fn(&Address, &[String]) -> bool;
+
+impl Scan<'_> {
+    fn patch(&self) -> Patch<'_> {
+        Patch { store: self.store, commit: &self.revision.commit, files: Files::new() }
+    }
+}
+
+/// One new or edited resource, as changes of the team's files.
 pub struct Pushable {
     pub resource: Address,
     pub is_new: bool,
@@ -63,6 +101,7 @@ pub struct Pushable {
     root_copy: Option<(String, Placement)>,
 }
 
+/// An edit that cannot be pushed as it is.
 pub struct Stuck {
     pub resource: Address,
     pub why: String,
@@ -166,146 +205,107 @@ pub fn remember_pushed(
 /// `prefers` is asked whether a tool's copy of a resource counts, so that the member can choose
 /// between copies that disagree. `carried` holds the values of `--carried`.
 pub fn outgoing(
-    session: &LockedState<'_>,
-    prefers: &dyn Fn(&Address, &[String]) -> bool,
+    state: &LockedState<'_>,
+    prefers: Prefers<'_>,
     carried: &[String],
 ) -> Result<Outgoing, Error> {
-    let outgoing = in_tools(session, prefers)?;
-    let mut outgoing = match (session.install.team_folder(), carried) {
-        (Some(folder), _) => self::checkout::onto_default_branch(
-            &session.install,
-            session.machine,
-            &folder,
-            outgoing,
-            carried,
-        )?,
+    let (install, outgoing) = (&state.install, in_tools(state, prefers)?);
+    let mut outgoing = match (install.team_folder(), carried) {
+        (Some(folder), _) => {
+            checkout::onto_default_branch(install, state.machine, &folder, outgoing, carried)?
+        }
         (None, []) => outgoing,
         (None, [value, ..]) => return Err(checkout::not_asked_for(value)),
     };
     for (skill, names) in &outgoing.staying {
-        outgoing.notices.extend(private::staying(names).map(|text| Notice::on(skill, text)));
+        outgoing.notices.extend(private_files::staying(names).map(|text| Notice::on(skill, text)));
     }
+    tracing::debug!(items = outgoing.items.len(), stuck = outgoing.stuck.len(), "found to push");
     Ok(outgoing)
 }
 
-fn in_tools(
-    session: &LockedState<'_>,
-    prefers: &dyn Fn(&Address, &[String]) -> bool,
-) -> Result<Outgoing, Error> {
-    let proposal = session.plan(&Request::default())?;
-    let revision = proposal.revision.map_or_else(|| session.install.team(), Ok)?;
-    let (store, team) = (session.install.store()?, &revision.team);
-    let site = PlanContext::new(session.machine, &session.install, &session.ledger().holders()?);
+fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, Error> {
+    let prepared = state.plan(&Request::default())?;
+    let revision = prepared.revision.map_or_else(|| state.install.team(), Ok)?;
+    let (store, team) = (state.install.store()?, &revision.team);
+    let site = PlanContext::new(state.machine, &state.install, &state.ledger().holders()?);
     let ids: Vec<&'static str> =
         site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
     let facts = site.facts(&team.settings, &ids);
-    let steps = proposal.parts.first().map_or(&[][..], |part| &part.steps);
-    let mut staying = Staying::new();
-    let edited = copies::edited(&site, &store, session.ledger(), &revision, steps, &mut staying)?;
-    let applied = site
-        .local
-        .applied
-        .clone()
-        .filter(|commit| !edited.is_empty() && *commit != revision.commit);
+    let steps = prepared.parts.first().map_or(&[][..], |part| &part.steps);
+    let scan = Scan { site: &site, facts: &facts, store: &store, revision: &revision, prefers };
+    let mut found = Outgoing { drafts: Drafts::of(&state.install).list()?, ..Outgoing::default() };
+    let edited = copies::edited(&scan, state.ledger(), steps, &mut found.staying)?;
+    let applied = site.local.applied.clone();
+    let applied = applied.filter(|commit| !edited.is_empty() && *commit != revision.commit);
     let applied = applied.and_then(|commit| Revision::read(&store, commit).ok());
-
-    let (mut items, mut stuck, mut notices) = (Vec::new(), Vec::new(), Vec::new());
     for (address, mut copies) in edited {
         copies.retain(|copy| prefers(&address, &copy.tools));
-        let mut refuse = |why: String, rivals| {
-            stuck.push(Stuck { resource: address.clone(), why, rivals, stops: false })
-        };
-        let source = source_of(session, &address, applied.as_ref().map(|then| &then.team), team);
-        if source.map_or(address.is_recall(), Resource::is_built_in) {
-            let why = match (source, address.kind()) {
-                (Some(_), Kind::Agent) => {
-                    "it is built in, so your edit stays yours; the team can commit its own as agents/teamai-recall.yaml"
-                }
-                (Some(_), _) => "it is built in, so your edit stays yours",
-                (None, _) => "it is not delivered to you now, so your edit stays yours",
-            };
-            notices.push(Notice::skipping(&address, why));
-            continue;
-        }
-        let Some(source) = source else {
-            refuse("the team has removed it, or cannot read it".to_owned(), Vec::new());
-            continue;
-        };
-        // A skill of the team's own may still have a submodule inside it.
-        let mut files = copies.iter().flat_map(|copy| &copy.files);
-        if let Some(holder) = files
-            .find_map(|file| team.other_repo_of(&format!("{}/{}", source.source.path, file.name)))
-        {
-            let why = format!("it comes from {holder}; change it in that repo");
-            notices.push(Notice::skipping(&address, why));
-            continue;
-        }
-        let patched = |copies: &[EditedCopy], lost: &mut Vec<String>| {
-            let mut patch = Patch { store: &store, commit: &revision.commit, files: Files::new() };
-            let mut earlier = Vec::new();
-            for copy in copies {
-                apply(source, copy, &mut patch, &facts, &mut earlier, lost)?;
+        match source_of(state, &address, applied.as_ref().map(|then| &then.team), team) {
+            Some(source) if !source.is_built_in() => add_edit(&scan, source, &copies, &mut found),
+            Some(_) if address.kind() == Kind::Agent => found.skip(&address, BUILT_IN_AGENT),
+            Some(_) => found.skip(&address, "it is built in, so your edit stays yours"),
+            None if address.is_recall() => {
+                found.skip(&address, "it is not delivered to you now, so your edit stays yours")
             }
-            if !patch.files.is_empty() && address.kind() == Kind::Skill {
-                skill::complete(&skill::folder(source), session.install.username(), &mut patch)?;
+            None => {
+                found.refuse(&address, "the team has removed it, or cannot read it", Vec::new())
             }
-            Ok::<_, Refusal>(patch.files)
-        };
-        let mut lost = Vec::new();
-        match patched(&copies, &mut lost) {
-            Ok(files) => {
-                // A copy with an edit that stays behind is still the member's.
-                let given =
-                    copies.iter().filter(|_| lost.is_empty()).flat_map(EditedCopy::given).collect();
-                let from = copies.iter().map(|copy| copy.path.clone()).collect();
-                notices.extend(lost.into_iter().map(|what| Notice::on(&address, what)));
-                if !files.is_empty() {
-                    let item = Pushable::of(&address, &source.source.path, from);
-                    items.push(Pushable { files, given, ..item });
-                }
-            }
-            Err(Refusal::Other(why)) => refuse(why, Vec::new()),
-            Err(Refusal::Conflict)
-                if copies.chunks(1).all(|one| patched(one, &mut lost).is_ok()) =>
-            {
-                let rivals = copies.iter().map(|copy| (copy.path.clone(), copy.tools[0].clone()));
-                refuse(
-                    "your copies have different edits of the same part".to_owned(),
-                    rivals.collect(),
-                );
-            }
-            Err(Refusal::Conflict) => refuse(
-                format!(
-                    "you and the team both changed the same part. Take the team's version with \
-                         `teamai apply --replace {address}`, and make your edit again from the backup"
-                ),
-                Vec::new(),
-            ),
         }
     }
-    let mut finder = fresh::Finder {
-        staying: &mut staying,
-        site: &site,
-        facts: &facts,
-        team,
-        store: &store,
-        commit: &revision.commit,
-    };
-    finder.find(session.local(&team.settings)?, prefers, &mut items, &mut stuck, &mut notices);
-    items.sort_by(|a, b| a.resource.cmp(&b.resource));
-    let drafts = Drafts::of(&session.install).list()?;
-    Ok(Outgoing { revision, items, drafts, stuck, notices, staying })
+    fresh::find(&scan, &state.local(&team.settings)?, &mut found);
+    found.items.sort_by(|a, b| a.resource.cmp(&b.resource));
+    Ok(Outgoing { revision, ..found })
+}
+
+/// Adds the edits in all copies of one resource to `found`, or says why they cannot be pushed.
+fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &mut Outgoing) {
+    let (address, path) = (&source.address, &source.source.path);
+    let files = || copies.iter().flat_map(|copy| &copy.files);
+    // A skill of the team's own may still have a submodule inside it.
+    let holder =
+        |file: &EditedFile| scan.revision.team.other_repo_of(&format!("{path}/{}", file.name));
+    if let Some(holder) = files().find_map(holder) {
+        return found.skip(address, format!("it comes from {holder}; change it in that repo"));
+    }
+    match patched(scan, source, copies) {
+        Ok((changed, lost)) => {
+            // A copy with an edit that stays behind is still the member's.
+            let given = files().filter(|_| lost.is_empty()).filter_map(EditedFile::given).collect();
+            let from = copies.iter().map(|copy| copy.path.clone()).collect();
+            found.notices.extend(lost.into_iter().map(|what| Notice::on(address, what)));
+            if !changed.is_empty() {
+                let item = Pushable::of(address, path, from);
+                found.items.push(Pushable { files: changed, given, ..item });
+            }
+        }
+        Err(Refusal::Other(why)) => found.refuse(address, &why, Vec::new()),
+        Err(Refusal::Conflict)
+            if copies.chunks(1).all(|one| patched(scan, source, one).is_ok()) =>
+        {
+            let rivals = copies.iter().map(|copy| (copy.path.clone(), copy.tools[0].clone()));
+            let why = "your copies have different edits of the same part";
+            found.refuse(address, why, rivals.collect());
+        }
+        Err(Refusal::Conflict) => {
+            let why = format!(
+                "you and the team both changed the same part. Take the team's version with \
+                 `teamai apply --replace {address}`, and make your edit again from the backup"
+            );
+            found.refuse(address, &why, Vec::new());
+        }
+    }
 }
 
 /// The definition that an edit goes back to: the one it was delivered from, or where that moved.
 fn source_of<'a>(
-    session: &LockedState<'_>,
+    state: &LockedState<'_>,
     address: &Address,
     then: Option<&Team>,
     now: &'a Team,
 ) -> Option<&'a Resource> {
     let delivered = |team: &Team| {
-        let selection = session.install.select(session.machine, &Graph::new(team), team);
+        let selection = state.install.select(state.machine, &Graph::new(team), team);
         let found = selection.delivered().find(|own| own.address == *address);
         found.map(|own| own.source.path.clone())
     };
@@ -316,28 +316,27 @@ fn source_of<'a>(
     then.and_then(delivered).and_then(at).or_else(|| at(delivered(now)?))
 }
 
-/// `earlier` holds the agent fields that other copies have set, and `lost` what cannot travel.
-fn apply(
+/// The team's files with these copies' edits, and a sentence for each change that is left out.
+fn patched(
+    scan: &Scan<'_>,
     source: &Resource,
-    copy: &EditedCopy,
-    patch: &mut Patch<'_>,
-    facts: &Facts<'_>,
-    earlier: &mut Vec<agent::Field>,
-    lost: &mut Vec<String>,
-) -> Result<(), Refusal> {
-    let path = &source.source.path;
-    for file in &copy.files {
+    copies: &[EditedCopy],
+) -> Result<(Files, Vec<String>), Refusal> {
+    let (path, folder, patch) = (&source.source.path, skill::folder(source), &mut scan.patch());
+    let (mut fields, mut lost) = (Vec::new(), Vec::new());
+    for (copy, file) in copies.iter().flat_map(|copy| copy.files.iter().map(move |it| (copy, it))) {
         match &source.body {
-            Body::Skill(_) => {
-                text::whole(&format!("{}/{}", skill::folder(source), file.name), file, patch)?
-            }
+            Body::Skill(_) => text::whole(&format!("{folder}/{}", file.name), file, patch)?,
             Body::Rule(_) => lost.extend(text::rule(path, file, patch)?),
             Body::Agent(own) if own.legacy.is_some() => text::whole(path, file, patch)?,
             Body::Agent(own) => {
-                lost.extend(agent::edit(path, own, copy, file, patch, facts, earlier)?)
+                lost.extend(agent::edit(path, own, copy, file, patch, scan.facts, &mut fields)?)
             }
             _ => {}
         }
     }
-    Ok(())
+    if !patch.files.is_empty() && source.address.kind() == Kind::Skill {
+        skill::complete(&folder, scan.site.install.username(), patch)?;
+    }
+    Ok((std::mem::take(&mut patch.files), lost))
 }

@@ -2,20 +2,30 @@
 //! stays in the checkout, and later edits of it go to the placed files.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_base::{Error, disk};
+use teamai_base::Error;
+use teamai_base::state::{self, StateFile};
 use teamai_core::Install;
 use teamai_schemas::{BlobId, Kind};
 
 use super::Pushable;
 use super::unit::{self, Ids};
 use crate::change_request::{ChangeRequestState, PushedBranch};
+use crate::overlay::blob_id;
 
-const FORMAT_VERSION: u64 = 1;
+const FILE: StateFile = StateFile {
+    version: 1,
+    holds: "your placements",
+    help: "Repair it. Or delete it, and the root copies under .teamai/ that you have pushed.",
+};
+
+#[derive(Default, Deserialize)]
+struct Stored {
+    placed: BTreeMap<String, Record>,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Placement {
@@ -43,16 +53,13 @@ fn path(install: &Install) -> PathBuf {
 
 impl Placements {
     pub(super) fn read(install: &Install, offers: &[PushedBranch]) -> Result<Self, Error> {
-        let mut records = stored(install)?;
+        let mut records = FILE.read::<Stored>(&path(install))?.unwrap_or_default().placed;
         for record in records.values_mut() {
             let merged = record.offered.take_if(|(_, files)| {
-                let has = |sent: &&PushedBranch| {
-                    files.iter().all(|(at, id)| sent.files.get(at) == Some(id))
-                };
-                offers
+                let sent = offers
                     .iter()
-                    .rfind(has)
-                    .is_some_and(|sent| sent.state == ChangeRequestState::Merged)
+                    .rfind(|sent| files.iter().all(|(at, id)| sent.files.get(at) == Some(id)));
+                sent.is_some_and(|sent| sent.state == ChangeRequestState::Merged)
             });
             record.merged = merged.map(|(placement, _)| placement).or(record.merged.take());
         }
@@ -69,34 +76,14 @@ impl Placements {
     pub(super) fn remember(mut self, install: &Install, items: &[Pushable]) -> Result<(), Error> {
         for item in items {
             let Some((root, placement)) = &item.root_copy else { continue };
-            let id = |file: &Option<(Vec<u8>, bool)>| unit::blob_id(&file.as_ref()?.0);
+            let id = |file: &Option<(Vec<u8>, bool)>| blob_id(&file.as_ref()?.0);
             let files = item.files.iter().map(|(path, file)| (path.clone(), id(file))).collect();
             let placement = Placement { stem: item.stem.clone(), ..placement.clone() };
             self.0.entry(root.clone()).or_default().offered = Some((placement, files));
         }
-        let text = format!("{:#}\n", json!({"format_version": FORMAT_VERSION, "placed": self.0}));
-        disk::save(&path(install), text.as_bytes()).map_err(Error::io("write", &path(install)))
+        let file = json!({"format_version": FILE.version, "placed": self.0});
+        state::save_json(&path(install), &file)
     }
-}
-
-fn stored(install: &Install) -> Result<BTreeMap<String, Record>, Error> {
-    let file = path(install);
-    let bytes = match std::fs::read(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
-        read => read.map_err(Error::io("read", &file))?,
-    };
-    let damaged = |error: serde_json::Error| {
-        Error::failed(
-            format!("{}:{}: your placements cannot be read", file.display(), error.line().max(1)),
-            "Repair it. Or delete it, and the root copies under .teamai/ that you have pushed.",
-        )
-    };
-    let value: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-    if value["format_version"].as_u64().is_some_and(|version| version > FORMAT_VERSION) {
-        let message = format!("{} is from a newer teamai", file.display());
-        return Err(Error::refused(message, "Upgrade teamai."));
-    }
-    BTreeMap::deserialize(&value["placed"]).map_err(damaged)
 }
 
 /// The agents that it pushed into a namespace, merged or not.

@@ -39,18 +39,19 @@ pub(super) fn files_in(
                 staying.insert(own);
             } else if is_folder {
                 open.push((path, name));
-            } else if let Some((sight, content)) =
+            } else if let Some((observed, content)) =
                 wanted(&path).then(|| read_file(&path).ok()).flatten()
-                && let Found::Content(found) = sight.found
+                && let Found::Content(found) = observed.found
             {
-                let place = Place { path, entry: None };
+                let (place, edited, found) =
+                    (Place { path, entry: None }, Some(content), Some(found));
                 files.push(EditedFile {
                     place,
                     name,
                     delivered: None,
-                    edited: Some(content),
+                    edited,
                     newest: None,
-                    found: Some(found),
+                    found,
                 });
             }
         }
@@ -83,7 +84,7 @@ pub(super) fn with_contributor(list: &[u8], username: &str) -> Option<Vec<u8>> {
 /// `SKILL.md` with a name and a description. `None` if it has both, or cannot be read.
 pub(crate) fn filled_in(name: &str, bytes: &[u8]) -> Option<String> {
     let (fields, body) = read_markdown("SKILL.md", bytes).ok()?;
-    let text = std::str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}');
+    let (text, false) = teamai_secrets::decode(bytes) else { return None };
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let telling = |line: &&str| line.starts_with('#') || line.chars().count() > 10;
     let first =
@@ -104,7 +105,7 @@ pub(crate) fn filled_in(name: &str, bytes: &[u8]) -> Option<String> {
     if lines.is_empty() {
         return None;
     }
-    Some(match split_frontmatter(text).0.rfind("---") {
+    Some(match split_frontmatter(&text).0.rfind("---") {
         Some(fence) => [&text[..fence], &lines, &text[fence..]].concat(),
         None => format!("---{newline}{lines}---{newline}{newline}{text}"),
     })

@@ -35,8 +35,10 @@ pub(super) fn whole(path: &str, file: &EditedFile, patch: &mut Patch<'_>) -> Res
 
 /// With LF line endings and no byte order mark.
 pub(super) fn plain(bytes: &[u8]) -> Result<String, Refusal> {
-    let text = std::str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned())?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    match teamai_secrets::decode(bytes) {
+        (text, false) => Ok(text.replace("\r\n", "\n")),
+        (_, true) => Err("it is not UTF-8 text".to_owned().into()),
+    }
 }
 
 /// Only the body travels. Says so if the member changed more.

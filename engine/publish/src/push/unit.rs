@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use git2::{ObjectType, Oid};
 use teamai_base::Error;
 use teamai_core::repo::Store;
 use teamai_schemas::{BlobId, FileMode, Kind};
+
+use crate::overlay::blob_id;
 
 /// By what follows the stem in a file's path: its bytes, and whether it is executable.
 pub(super) type Version = BTreeMap<String, (Vec<u8>, bool)>;
@@ -27,10 +28,6 @@ fn endings(kind: Kind) -> &'static [&'static str] {
 /// A skill's folder, or else the file without its ending.
 pub(super) fn stem(kind: Kind, main: &str) -> &str {
     endings(kind).iter().find_map(|ending| main.strip_suffix(ending)).unwrap_or(main)
-}
-
-pub(super) fn blob_id(bytes: &[u8]) -> Option<BlobId> {
-    BlobId::new(Oid::hash_object(ObjectType::Blob, bytes).ok()?.as_bytes())
 }
 
 pub(super) fn ids(version: &Version) -> Ids {

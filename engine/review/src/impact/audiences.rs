@@ -1,4 +1,4 @@
-//! The audiences that stand for a whole team, and the way back from some of them to "who".
+//! The audience cases that stand for a whole team, and the reach that some of them add up to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,6 +6,7 @@ use teamai_core::{Audience, Graph, Selection};
 use teamai_plans::{Combination, Reach};
 use teamai_schemas::{About, Group, Problem, Team};
 
+/// The members that a case stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Who {
     NoRole,
@@ -20,13 +21,14 @@ pub(super) enum Who {
     Asked,
 }
 
+/// One audience for which the graph is walked, in the base and in the head.
 pub(super) struct AudienceCase {
     pub(super) who: Who,
     /// In the base and in the head.
     pub(super) audiences: [Audience; 2],
     /// Whether namespaces are closed even where the team would leave them open.
     closed: [bool; 2],
-    /// Whether members surely sit here, so that an error for them fails the plan. Perhaps no one
+    /// Whether members surely are in this case, so that an error for them fails the plan. Perhaps no one
     /// combines a given role and project, and in a team with roles no one need go without.
     pub(super) is_taken: bool,
 }
@@ -53,7 +55,7 @@ fn ids<'a>(base: &'a [Group], head: &'a [Group]) -> Vec<&'a String> {
 }
 
 pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<AudienceCase> {
-    let mut seats = match asked {
+    let mut cases = match asked {
         Some(audience) => vec![AudienceCase::new(Who::Asked, audience.clone(), true)],
         None => whole_team(base, head),
     };
@@ -61,14 +63,14 @@ pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<Aud
     // cannot be read may well have had roles.
     let unread = |problem: &Problem| problem.is_error() && problem.about == About::Team;
     if base.roles.is_empty() && !base.problems.iter().any(unread) {
-        seats.iter_mut().for_each(|seat| seat.audiences[0].roles.clear());
+        cases.iter_mut().for_each(|case| case.audiences[0].roles.clear());
     }
     // A first project closes every namespace. That is told of members with no role, and must not
     // hide what the project itself brings.
-    for seat in seats.iter_mut().filter(|seat| !seat.audiences[0].projects.is_empty()) {
-        seat.closed[0] = true;
+    for case in cases.iter_mut().filter(|case| !case.audiences[0].projects.is_empty()) {
+        case.closed[0] = true;
     }
-    seats
+    cases
 }
 
 fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
@@ -81,32 +83,32 @@ fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
     let closed = [!roles.is_empty(); 2];
     let gets_everything =
         !head.roles.is_empty() && head.projects.is_empty() && head.members.is_none();
-    let mut seats = vec![
+    let mut cases = vec![
         AudienceCase::new(Who::NoRole, Audience::default(), !gets_everything),
         AudienceCase { closed, ..AudienceCase::new(Who::Bare, Audience::default(), false) },
     ];
     for &id in &roles {
         let stays = head.roles.iter().any(|role| role.id == *id);
-        seats.push(AudienceCase::new(Who::Role(id.clone()), audience(Some(id), None), stays));
+        cases.push(AudienceCase::new(Who::Role(id.clone()), audience(Some(id), None), stays));
     }
     for &id in &projects {
         let stays = head.projects.iter().any(|project| project.id == *id);
-        seats.push(AudienceCase::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
+        cases.push(AudienceCase::new(Who::Project(id.clone()), audience(None, Some(id)), stays));
     }
     let lists = [base, head].map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
     for tag in lists.into_iter().flatten().flatten().collect::<BTreeSet<_>>() {
         let subscriber = Audience { tags: vec![tag.clone()], ..Audience::default() };
-        seats.push(AudienceCase {
+        cases.push(AudienceCase {
             closed,
             ..AudienceCase::new(Who::Tag(tag.clone()), subscriber, false)
         });
     }
     for (&role, &project) in roles.iter().flat_map(|r| projects.iter().map(move |p| (r, p))) {
         let both = Who::Both(Combination { role: role.clone(), project: project.clone() });
-        seats.push(AudienceCase::new(both, audience(Some(role), Some(project)), false));
+        cases.push(AudienceCase::new(both, audience(Some(role), Some(project)), false));
     }
-    seats.extend(assigned(base, head));
-    seats
+    cases.extend(assigned(base, head));
+    cases
 }
 
 /// Members whom `manifest/members.yaml` gives other roles than before, or several at once.
@@ -121,33 +123,33 @@ fn assigned(base: &Team, head: &Team) -> Vec<AudienceCase> {
             moves.entry(roles).or_default().push(name.to_owned());
         }
     }
-    let seat = |(roles, names): ([&Vec<String>; 2], Vec<String>)| AudienceCase {
+    let case = |(roles, names): ([&Vec<String>; 2], Vec<String>)| AudienceCase {
         who: Who::Members(names),
         audiences: roles.map(|roles| Audience { roles: roles.clone(), ..Audience::default() }),
         closed: [false; 2],
         is_taken: true,
     };
-    moves.into_iter().map(seat).collect()
+    moves.into_iter().map(case).collect()
 }
 
-/// Whom these seats stand for. A seat that only inherits an effect from another is left out.
-pub(super) fn reach(seats: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
-    let sitting = || having.iter().map(|&index| &seats[index]);
-    let count = |seats: &mut dyn Iterator<Item = &AudienceCase>| {
-        seats.fold((0, 0), |(roles, projects), seat| match seat.who {
+/// Whom these cases stand for. A case that only inherits an effect from another is left out.
+pub(super) fn reach(cases: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
+    let affected = || having.iter().map(|&index| &cases[index]);
+    let count = |cases: &mut dyn Iterator<Item = &AudienceCase>| {
+        cases.fold((0, 0), |(roles, projects), case| match case.who {
             Who::Role(_) => (roles + 1, projects),
             Who::Project(_) => (roles, projects + 1),
             _ => (roles, projects),
         })
     };
-    let (all, had) = (count(&mut seats.iter()), count(&mut sitting()));
-    let bare = sitting().any(|seat| seat.who == Who::Bare);
+    let (all, had) = (count(&mut cases.iter()), count(&mut affected()));
+    let bare = affected().any(|case| case.who == Who::Bare);
     let mut reach = Reach::default();
-    // Roles and projects come before the seats that combine them.
-    for seat in sitting() {
-        let moved = seat.audiences[0] != seat.audiences[1];
-        let by_role = seat.audiences[1].roles.iter().any(|id| reach.roles.contains(id));
-        match &seat.who {
+    // Roles and projects come before the cases that combine them.
+    for case in affected() {
+        let moved = case.audiences[0] != case.audiences[1];
+        let by_role = case.audiences[1].roles.iter().any(|id| reach.roles.contains(id));
+        match &case.who {
             Who::NoRole => reach.no_role = true,
             Who::Role(id) => reach.roles.push(id.clone()),
             // What is meant for a few roles also goes to those with none, whatever their project.
@@ -160,7 +162,7 @@ pub(super) fn reach(seats: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
             }
             Who::Members(names) if moved || !by_role => reach.members.extend(names.iter().cloned()),
             Who::Asked => {
-                let Audience { roles, projects, tags, .. } = seat.audiences[1].clone();
+                let Audience { roles, projects, tags, .. } = case.audiences[1].clone();
                 reach.no_role = roles.is_empty() && projects.is_empty() && tags.is_empty();
                 (reach.roles, reach.projects, reach.tags) = (roles, projects, tags);
                 return reach;

@@ -6,7 +6,7 @@ use teamai_schemas::{Axis, Body, Kind, Resource};
 use super::received::{Item, Received};
 
 /// What became of `resource`'s file in another version. `Err` has the path that it moved to, if any.
-fn fate<'a>(resource: &Resource, other: &Received<'a>) -> Result<Verdict, Option<&'a str>> {
+fn verdict_in<'a>(resource: &Resource, other: &Received<'a>) -> Result<Verdict, Option<&'a str>> {
     let resources = &other.side.team.resources;
     let mut own = definitions(other.side.team, &resource.address);
     match own.clone().find(|&index| resources[index].source.path == resource.source.path) {
@@ -24,7 +24,7 @@ fn active_namespace<'a>(resource: &'a Resource, received: &Received<'_>) -> Opti
 
 pub(super) fn gained(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) -> Option<String> {
     let resource = item.resource;
-    let verdict = match fate(resource, base) {
+    let verdict = match verdict_in(resource, base) {
         Ok(verdict) => verdict,
         Err(moved) => return moved.map(|path| format!("moved from `{path}`")),
     };
@@ -46,7 +46,7 @@ pub(super) fn gained(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) 
 
 pub(super) fn lost(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) -> Option<String> {
     let resource = item.resource;
-    let verdict = match fate(resource, head) {
+    let verdict = match verdict_in(resource, head) {
         Ok(verdict) => verdict,
         Err(moved) => return moved.map(|path| format!("moved to `{path}`")),
     };
@@ -76,7 +76,7 @@ pub(super) fn changed(old: &Item<'_>, new: &Item<'_>, head: &Received<'_>) -> Op
         body if *body != old.resource.body && new.resource.is_built_in() => {
             "`teamai.yaml` changes its text".to_owned()
         }
-        _ if was != is => match fate(old.resource, head) {
+        _ if was != is => match verdict_in(old.resource, head) {
             Ok(Verdict::Replaced(_)) => format!("`{is}` now overrides `{was}`"),
             _ if new.resource.namespace.is_none() => format!("`{was}` no longer overrides `{is}`"),
             _ => format!("`{is}` takes the place of `{was}`"),

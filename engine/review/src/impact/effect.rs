@@ -1,4 +1,4 @@
-//! What the step from one form of a resource to another amounts to, whoever takes it.
+//! What happens in each tool when one form of a resource becomes another, for any audience.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -9,9 +9,9 @@ use teamai_schemas::Kind;
 
 use super::context::tokens;
 use super::focus::is_unchanged;
-use super::received::{Item, Side};
+use super::received::{Filled, Item, Side};
 use super::risks;
-use super::texts::{self, Pair, pairs};
+use super::texts::{Pair, pairs};
 use super::tools::{Copies, NO_TOOL};
 
 /// A longer diff is cut. The pull request itself has the whole of it.
@@ -102,7 +102,7 @@ pub(super) fn held<'a>(copies: Rc<Copies<'a>>) -> Effect<'a> {
 fn was_in(base: &Side<'_>, item: &Item<'_>) -> bool {
     let resources = &base.team.resources[definitions(base.team, &item.resource.address)];
     let same = |old| is_unchanged(old, item.resource) || old.body == item.resource.body;
-    texts::is_whole(item) && resources.iter().any(same)
+    !matches!(item.filled, Filled::Texts(..)) && resources.iter().any(same)
 }
 
 pub(super) fn diffs(files: &[Pair<'_>]) -> Vec<FileDiff> {

@@ -1,10 +1,11 @@
 //! Sets aside the resources that a change cannot affect, so that the work for each audience grows
 //! with the change and not with the team.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use teamai_core::graph::identity;
-use teamai_schemas::{Axis, Group, Kind, Problem, Resource, Source, Team};
+use teamai_core::{Audience, Graph};
+use teamai_schemas::{Group, Kind, Problem, Resource, Source, Team};
 
 /// The names that may fare differently in the head. `None` is all of them.
 pub(super) struct Focus<'a>(Option<HashSet<(Kind, &'a str)>>);
@@ -23,33 +24,26 @@ impl<'a> Focus<'a> {
         {
             return Self::everything();
         }
-        let groups = |team: &'a Team| team.roles.iter().chain(&team.projects);
-        let namespaces = |group: &'a Group| group.namespaces.iter().collect::<BTreeSet<_>>();
-        let switched: HashSet<(Axis, &str)> = (groups(base).zip(groups(head)))
-            .flat_map(|(old, new)| &namespaces(old) ^ &namespaces(new))
-            .map(|(axis, name)| (*axis, name.as_str()))
-            .collect();
-
-        let mut definitions: HashMap<(Kind, &str), [Vec<&Resource>; 2]> = HashMap::new();
+        // Each definition, with the roles, projects and tags from which the graph leads to it.
+        let mut definitions: HashMap<(Kind, &str), [Vec<(&Resource, Audience)>; 2]> =
+            HashMap::new();
         for (at, team) in [base, head].into_iter().enumerate() {
-            for resource in &team.resources {
-                definitions.entry(identity(resource)).or_default()[at].push(resource);
+            let graph = Graph::new(team);
+            for (index, resource) in team.resources.iter().enumerate() {
+                let own = definitions.entry(identity(resource)).or_default();
+                own[at].push((resource, graph.reached_by(index)));
             }
         }
-        let affected = |kind: Kind, [old, new]: &[Vec<&Resource>; 2]| {
-            let is_switched = |resource: &&Resource| {
-                Axis::of(kind)
-                    .zip(resource.namespace.as_deref())
-                    .is_some_and(|n| switched.contains(&n))
-            };
+        let affected = |[old, new]: &[Vec<(&Resource, Audience)>; 2]| {
             old.len() != new.len()
-                || !old.iter().zip(new).all(|(old, new)| is_unchanged(old, new))
-                || new.iter().any(is_switched)
+                || !old
+                    .iter()
+                    .zip(new)
+                    .all(|(old, new)| is_unchanged(old.0, new.0) && old.1 == new.1)
         };
-        let aliases =
-            definitions.iter().any(|(&(k, _), both)| k == Kind::Alias && affected(k, both));
+        let aliases = definitions.iter().any(|(&(k, _), both)| k == Kind::Alias && affected(both));
         let kept = definitions.iter().filter(|&(&(kind, _), both)| match kind {
-            _ if affected(kind, both) => true,
+            _ if affected(both) => true,
             Kind::Rule | Kind::Doc | Kind::Script | Kind::Workflow => false,
             // Two of one name may clash, and a clash holds all of their type.
             Kind::Skill => both[1].len() > 1,

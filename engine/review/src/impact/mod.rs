@@ -1,8 +1,10 @@
-//! What a change of the team repo does to the whole team, with no install and no machine.
+//! The pull-request plan: what a change of the team repo does to everyone. It needs no install.
 //!
-//! Each `seat` stands for an audience. For each, the base and the head take the road that a member's
-//! plan takes (`received`), what differs goes through the providers (`tools`), and equal effects
-//! are joined (`tally`). `focus` first sets aside all that the change cannot touch.
+//! 1. `focus` sets aside each resource that is unchanged and has the same paths to it in the graph.
+//! 2. `audiences` lists the cases: each role, project and tag, and their combinations.
+//! 3. `received` walks the base's graph and the head's for each case, as a member's plan would.
+//! 4. `tools` puts what differs through the providers.
+//! 5. `tally` joins equal effects. The cases whose walks led to an effect are its reach.
 
 mod audiences;
 mod cause;
@@ -81,12 +83,12 @@ pub fn versions<'a>(repo: &'a TeamRepo, comparison: &Comparison) -> Result<Versi
     }
     let unseen = teamai_core::graph::compare(&snapshots, &mut base, &head);
     [&mut base, &mut head].into_iter().for_each(add_built_ins);
-    Ok(Versions { repo: repo, snapshots, unseen, base, head })
+    Ok(Versions { repo, snapshots, unseen, base, head })
 }
 
 impl Versions<'_> {
     pub fn plan(&self, comparison: &Comparison) -> TeamPlan {
-        let seats = self::audiences::all(&self.base, &self.head, comparison.audience.as_ref());
+        let cases = self::audiences::all(&self.base, &self.head, comparison.audience.as_ref());
         let opt_in = self.recall_is_opt_in();
         let narrow = |focus: Focus<'_>| {
             focus.narrow(&self.base, &self.head).map(|mut team| {
@@ -97,19 +99,20 @@ impl Versions<'_> {
             })
         };
         let mut teams = narrow(Focus::between(&self.base, &self.head));
-        let [was, is] = [0, 1].map(|at| breakage(&self.snapshots[at], &teams[at], &seats, at));
+        let [was, is] = [0, 1].map(|at| broken_parts(&self.snapshots[at], &teams[at], &cases, at));
         // A hold stops a whole type, whether or not the change touches it.
         if was != is {
             teams = narrow(Focus::everything());
         }
         let repaired: Vec<&About> = was.iter().filter(|about| !is.contains(about)).collect();
-        let sound = (!repaired.is_empty()).then(|| self.last_sound(&repaired, &seats)).flatten();
+        let sound = (!repaired.is_empty()).then(|| self.last_sound(&repaired, &cases)).flatten();
 
         let [base, head] = [0, 1].map(|at| Side::new(&self.snapshots[at], &teams[at]));
         let fallback = sound.as_ref().map(|(snapshot, team)| Side::new(snapshot, team));
         let tools = Tools::new(comparison, &[&base, &head]);
-        let mut tally = Tally::new(&seats, &tools);
-        for index in 0..seats.len() {
+        let ids = tools.ids().into_iter().map(str::to_owned).collect();
+        let mut tally = Tally::new(&cases, tools);
+        for index in 0..cases.len() {
             tally.add(index, &base, fallback.as_ref(), &head);
         }
 
@@ -127,18 +130,16 @@ impl Versions<'_> {
         };
         plan.base = revision(Some(&comparison.base), 0);
         plan.head = revision(comparison.head.as_ref(), 1);
-        let all = self::audiences::reach(&seats, &(0..seats.len()).collect());
+        let all = self::audiences::reach(&cases, &(0..cases.len()).collect());
         (plan.roles, plan.projects) = (all.roles.clone(), all.projects.clone());
-        plan.tools = tools.ids().iter().map(|id| (*id).to_owned()).collect();
+        plan.tools = ids;
         plan.problems = self.problems();
-        tally.finish(&base, &head, &self.head, &mut plan);
+        tally.finish([&base, &head], &self.head, &mut plan);
 
         let whole_was_held = was.contains(&About::Team);
         let before = fallback.as_ref().filter(|_| whole_was_held).unwrap_or(&base);
         if !is.contains(&About::Team) {
             settings::compare(before, &head, &all, &mut plan);
-        }
-        if !is.contains(&About::Team) {
             plan.notices.extend(lost_groups(&self.base, &self.head));
         }
         if !repaired.is_empty() {
@@ -151,6 +152,7 @@ impl Versions<'_> {
         let place = |kind: RiskKind| (kind != RiskKind::HiddenText && !kind.runs(), kind);
         plan.risks.sort_by(|a, b| (place(a.kind), &a.resource).cmp(&(place(b.kind), &b.resource)));
         plan.summary = TeamSummary::of(&plan.changes);
+        tracing::debug!(cases = cases.len(), summary = ?plan.summary, "compared");
         plan
     }
 
@@ -175,7 +177,7 @@ impl Versions<'_> {
     fn last_sound(
         &self,
         repaired: &[&About],
-        seats: &[AudienceCase],
+        cases: &[AudienceCase],
     ) -> Option<(Snapshot<'_>, Team)> {
         let base = &self.snapshots[0];
         let earlier = self.repo.earlier(base.commit.as_ref()?, &base.prefix, LOOK_BACK);
@@ -183,18 +185,23 @@ impl Versions<'_> {
             let snapshot = self.repo.at_commit(commit).ok()?;
             let [mut team, _] = Focus::everything().narrow(&snapshot.team(), &self.head);
             add_built_ins(&mut team);
-            let broken = breakage(&snapshot, &team, seats, 0);
+            let broken = broken_parts(&snapshot, &team, cases, 0);
             repaired.iter().all(|about| !broken.contains(about)).then_some((snapshot, team))
         })
     }
 }
 
 /// What the errors that real members would meet are about. `at` is 0 for the base, 1 for the head.
-fn breakage(snapshot: &Snapshot<'_>, team: &Team, seats: &[AudienceCase], at: usize) -> Vec<About> {
+fn broken_parts(
+    snapshot: &Snapshot<'_>,
+    team: &Team,
+    cases: &[AudienceCase],
+    at: usize,
+) -> Vec<About> {
     let side = Side::new(snapshot, team);
     let mut broken = Vec::new();
-    for seat in seats.iter().filter(|seat| seat.is_taken) {
-        let selection = seat.select(&side.graph, at);
+    for case in cases.iter().filter(|case| case.is_taken) {
+        let selection = case.select(&side.graph, at);
         // A lost role holds its own members alone.
         let is_of_team = |it: &Problem| {
             it.about != About::Team || team.problems.iter().any(|own| own.message == it.message)

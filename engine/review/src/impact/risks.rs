@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use teamai_core::graph::{ROUTING, host_of, is_listed, origin_of};
 use teamai_plans::{Risk, RiskKind, diff};
 use teamai_schemas::{Agent, Body, Effect, Kind, Transport, hidden_characters, redact};
+use teamai_secrets::decode;
 
 use super::effect::cut;
 use super::received::{Filled, Item};
@@ -51,20 +52,14 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
         (Body::Workflow(_), _) => risks.extend(command(RiskKind::Workflow, old, new)),
         (Body::Skill(_), _) => risks.extend(skill(new, files)),
         (Body::Agent(agent), _) => {
-            let runs = |item: &Item<'_>| item.runs.as_ref().map(|runs| runs.version);
-            if old.and_then(runs) != runs(new) {
-                risks.extend(command(RiskKind::Script, old, new));
-            }
+            risks.extend(changed_code(old, new));
             if let Some(Body::Agent(before)) = old.map(|old| &old.resource.body) {
                 risks.extend(widened(before, agent));
             }
             risks.extend(powers(old, agent));
         }
         (Body::Command(_), _) => {
-            let runs = |item: &Item<'_>| item.runs.as_ref().map(|runs| runs.version);
-            if old.and_then(runs) != runs(new) {
-                risks.extend(command(RiskKind::Script, old, new));
-            }
+            risks.extend(changed_code(old, new));
             risks.extend(files.first().and_then(unasked));
         }
         (Body::Permission(rule), _) if rule.effect == Effect::Allow && old.is_none() => {
@@ -77,10 +72,8 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
             };
             risks.extend(was.filter(|was| *was < value).map(|was| {
                 let (was, now) = (limit.show(was), limit.show(value));
-                Risk::new(
-                    RiskKind::Policy,
-                    format!("loosens teamai's own agent from `{was}` to `{now}`"),
-                )
+                let message = format!("loosens teamai's own agent from `{was}` to `{now}`");
+                Risk::new(RiskKind::Policy, message)
             }));
         }
         (Body::MaxMode(mode), _) => {
@@ -140,6 +133,12 @@ fn command(kind: RiskKind, old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Ris
         }
         None => risk.showing(&runs.what),
     })
+}
+
+/// What an agent or a slash command runs, if that has changed.
+fn changed_code(old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Risk> {
+    let version = |item: &Item<'_>| item.runs.as_ref().map(|runs| runs.version);
+    command(RiskKind::Script, old, new).filter(|_| old.and_then(version) != version(new))
 }
 
 fn host(old: Option<&Item<'_>>, new: &Transport) -> Option<Risk> {
@@ -265,13 +264,13 @@ fn hidden_text(item: &Item<'_>, files: &[Pair<'_>]) -> Option<Risk> {
     }
     lines.extend((count > 0).then(|| format!("its name: {name}")));
     for file in files {
-        let Ok(text) = std::str::from_utf8(file.bytes(1)) else { continue };
+        let (text, false) = decode(file.bytes(1)) else { continue };
         if text.is_ascii() || text.contains('\0') {
             continue;
         }
-        let before = String::from_utf8_lossy(file.bytes(0));
-        let known: HashSet<&str> = before.trim_start_matches('\u{feff}').lines().collect();
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        let before = decode(file.bytes(0)).0;
+        let known: HashSet<&str> = before.lines().collect();
+        for (index, line) in text.lines().enumerate() {
             // The space keeps a mark at the start of a line from passing as a byte order mark.
             let found = hidden_characters(&format!(" {line}"));
             let Some(&(first, _)) = found.first().filter(|_| !known.contains(line)) else {

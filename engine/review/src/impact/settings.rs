@@ -9,11 +9,11 @@ use super::received::Side;
 
 pub(super) fn compare(base: &Side<'_>, head: &Side<'_>, all: &Reach, plan: &mut TeamPlan) {
     let (old, new) = (&base.team.settings, &head.team.settings);
-    let policy = loosened(old, new).into_iter().map(|words| Risk::new(RiskKind::Policy, words));
-    let judges = head.team.scoring.is_on() && !base.team.scoring.is_on();
-    let judges =
-        judges.then(|| "members' machines now call a model to score archived sessions".to_owned());
-    let policy = policy.chain(judges.map(|words| Risk::new(RiskKind::Policy, words)));
+    let mut policy = loosened(old, new);
+    if head.team.scoring.is_on() && !base.team.scoring.is_on() {
+        policy.push("members' machines now call a model to score archived sessions".to_owned());
+    }
+    let policy = policy.into_iter().map(|words| Risk::new(RiskKind::Policy, words));
     for mut risk in policy.chain(post_pull(base, head)) {
         risk.reach = all.clone();
         plan.risks.push(risk);
@@ -52,38 +52,26 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
         (_, []) => Some(format!("`{key}` no longer limits MCP servers")),
         _ => added(old, new).map(|more| format!("`{key}` now allows {more}")),
     };
-    let when = |changed: bool, words: &str| changed.then(|| words.to_owned());
+    let on = |is: fn(&Settings) -> bool, words: &str| (is(new) && !is(old)).then(|| words.into());
+    let archives_attended = |it: &Settings| it.publish.attended == Some(Publish::Auto);
+    let archives_unattended =
+        |it: &Settings| it.publish.unattended.is_none_or(|it| it == Publish::Auto);
     [
-        when(
-            old.require_team_scripts && !new.require_team_scripts,
+        on(
+            |it| !it.require_team_scripts,
             "`requireTeamScripts` is off, so a hook may run any command",
         ),
         allowed("allowedCommands", &old.allowed_commands, &new.allowed_commands),
         allowed("allowedHosts", &old.allowed_hosts, &new.allowed_hosts),
-        when(
-            new.hooks_auto_apply && !old.hooks_auto_apply,
-            "`autoApply` is on, so every pull now applies hooks",
-        ),
-        when(
-            new.mcp_auto_apply && !old.mcp_auto_apply,
-            "`autoApply` is on, so every pull now applies MCP servers",
-        ),
+        on(|it| it.hooks_auto_apply, "`autoApply` is on, so every pull now applies hooks"),
+        on(|it| it.mcp_auto_apply, "`autoApply` is on, so every pull now applies MCP servers"),
         added(&old.enforced_rules, &new.enforced_rules)
             .map(|more| format!("now enforces {more}, so a member's edit of it is undone")),
-        when(
-            new.publish.attended == Some(Publish::Auto)
-                && old.publish.attended != new.publish.attended,
-            "members' attended sessions are now archived without a question",
-        ),
-        when(
-            archives_unattended(new) && !archives_unattended(old),
-            "unattended sessions are now archived",
-        ),
-        when(old.tool_paths != new.tool_paths, "`toolPaths` changes where files are written"),
-        when(
-            new.inject_shell_profile && !old.inject_shell_profile,
-            "members' shells now load the team's variables",
-        ),
+        on(archives_attended, "members' attended sessions are now archived without a question"),
+        on(archives_unattended, "unattended sessions are now archived"),
+        (old.tool_paths != new.tool_paths)
+            .then(|| "`toolPaths` changes where files are written".into()),
+        on(|it| it.inject_shell_profile, "members' shells now load the team's variables"),
         (new.shell_profile.as_ref().filter(|_| old.shell_profile != new.shell_profile))
             .map(|path| format!("the shell block is written to `{path}`")),
         (old.docs_dir != new.docs_dir).then(|| format!("docs are written to `{}`", new.docs_dir)),
@@ -103,10 +91,6 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
         }
     }))
     .collect()
-}
-
-fn archives_unattended(settings: &Settings) -> bool {
-    settings.publish.unattended.is_none_or(|value| value == Publish::Auto)
 }
 
 fn post_pull(base: &Side<'_>, head: &Side<'_>) -> Option<Risk> {

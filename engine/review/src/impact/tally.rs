@@ -18,20 +18,24 @@ use super::received::{Filled, Item, Received, Side};
 use super::tools::{Copies, Tools};
 use super::{cause, renames};
 
-type Seats = BTreeSet<usize>;
+/// By a secret's name: where to get it, and the servers that need it.
+type Needed = BTreeMap<String, (Option<String>, Vec<Address>)>;
+type CaseSet = BTreeSet<usize>;
 type Step<'a> = [Option<Rc<Copies<'a>>>; 2];
 
+/// Collects the effects on all audience cases.
+#[derive(Default)]
 pub(super) struct Tally<'a, 't> {
-    seats: &'t [AudienceCase],
-    tools: &'t Tools<'a>,
-    effects: Vec<(Effect<'a>, Seats)>,
+    cases: &'t [AudienceCase],
+    tools: Tools<'a>,
+    effects: Vec<(Effect<'a>, CaseSet)>,
     by_address: HashMap<Address, Vec<usize>>,
     /// The effects of each step that some audience took, by its two forms and whether it is held.
     steps: HashMap<([Option<*const Copies<'a>>; 2], bool), Vec<usize>>,
     notices: Vec<Notice>,
-    secrets: BTreeMap<String, (Option<String>, BTreeSet<Address>, Seats)>,
+    secrets: BTreeMap<String, (Option<String>, BTreeSet<Address>, CaseSet)>,
     /// Clashes of the head, by their message, with the audiences that newly meet them.
-    clashes: BTreeMap<String, (Problem, Address, Seats)>,
+    clashes: BTreeMap<String, (Problem, Address, CaseSet)>,
     errors: Vec<Problem>,
     /// The definitions of the base and of the head that someone receives.
     reached: [HashSet<*const Resource>; 2],
@@ -39,20 +43,8 @@ pub(super) struct Tally<'a, 't> {
 }
 
 impl<'a, 't> Tally<'a, 't> {
-    pub(super) fn new(seats: &'t [AudienceCase], tools: &'t Tools<'a>) -> Self {
-        Self {
-            seats,
-            tools,
-            effects: Vec::new(),
-            by_address: HashMap::new(),
-            steps: HashMap::new(),
-            notices: Vec::new(),
-            secrets: BTreeMap::new(),
-            clashes: BTreeMap::new(),
-            errors: Vec::new(),
-            reached: Default::default(),
-            refusals: HashMap::new(),
-        }
+    pub(super) fn new(cases: &'t [AudienceCase], tools: Tools<'a>) -> Self {
+        Self { cases, tools, ..Self::default() }
     }
 
     /// `sound` is the last version before a broken base that members could apply.
@@ -63,27 +55,27 @@ impl<'a, 't> Tally<'a, 't> {
         sound: Option<&'a Side<'a>>,
         head: &'a Side<'a>,
     ) {
-        let seat = &self.seats[index];
+        let case = &self.cases[index];
         let earlier =
-            |side: &'a Side<'a>| Received::new(side, seat.select(&side.graph, 0), &|_| true);
+            |side: &'a Side<'a>| Received::new(side, case.select(&side.graph, 0), &|_| true);
         let (mut old, mut older) = (earlier(base), sound.map(earlier));
         let had = |address: &Address| old.items.contains_key(address) || old.holds(address);
-        let mut new = Received::new(head, seat.select(&head.graph, 1), &had);
+        let mut new = Received::new(head, case.select(&head.graph, 1), &had);
         if let Some(older) = &mut older {
             older.items.retain(|address, _| old.holds(address));
         }
         let mut before: BTreeMap<Address, Item<'a>> = old.items.clone();
         before.extend(older.iter().flat_map(|older| older.items.clone()));
-        self.note_secrets(index, &before, &new);
+        self.note_secrets(index, secrets(&before), &new);
         let clashes = self.note_clashes(index, &old, &new);
         self.note_reached([&old, &new]);
 
         // Any text of a role or a project shows in its own plan, and joined they only repeat it.
-        let joined = matches!(seat.who, Who::Both(_));
+        let joined = matches!(case.who, Who::Both(_));
         let differs = |address: &&Address| match (before.get(address), new.items.get(address)) {
             _ if address.kind() == Kind::Instructions && joined => false,
             // For members who may not exist, naming the clash is enough.
-            _ if clashes && !seat.is_taken && (old.holds(address) || new.holds(address)) => false,
+            _ if clashes && !case.is_taken && (old.holds(address) || new.holds(address)) => false,
             _ if new.holds(address) => !old.holds(address),
             (Some(was), Some(is)) => !was.is_like(is),
             _ => true,
@@ -142,22 +134,17 @@ impl<'a, 't> Tally<'a, 't> {
             return index;
         }
         indices.push(self.effects.len());
-        self.effects.push((effect, Seats::new()));
+        self.effects.push((effect, CaseSet::new()));
         self.effects.len() - 1
     }
 
-    fn note_secrets(
-        &mut self,
-        seat: usize,
-        before: &BTreeMap<Address, Item<'a>>,
-        new: &Received<'a>,
-    ) {
-        let had = secrets(before);
+    fn note_secrets(&mut self, case: usize, had: Needed, new: &Received<'a>) {
         for (key, (url, servers)) in secrets(&new.items) {
             if !had.contains_key(&key) {
-                let entry = self.secrets.entry(key).or_insert((url, BTreeSet::new(), Seats::new()));
+                let entry =
+                    self.secrets.entry(key).or_insert((url, BTreeSet::new(), CaseSet::new()));
                 entry.1.extend(servers);
-                entry.2.insert(seat);
+                entry.2.insert(case);
             }
         }
     }
@@ -174,11 +161,11 @@ impl<'a, 't> Tally<'a, 't> {
             let mut problems = new.selection.problems.iter();
             let Some(problem) = problems.find(|p| p.message.starts_with(&said)) else { continue };
             let known = self.errors.iter().any(|error| error.message == problem.message);
-            if self.seats[index].is_taken && !known {
+            if self.cases[index].is_taken && !known {
                 self.errors.push(problem.clone());
             }
             if !before.contains(address) {
-                let clash = (problem.clone(), address.clone(), Seats::new());
+                let clash = (problem.clone(), address.clone(), CaseSet::new());
                 self.clashes.entry(problem.message.clone()).or_insert(clash).2.insert(index);
             }
         }
@@ -212,19 +199,13 @@ impl<'a, 't> Tally<'a, 't> {
     }
 
     /// `whole` is the head with all its resources.
-    pub(super) fn finish(
-        self,
-        base: &Side<'a>,
-        head: &Side<'a>,
-        whole: &Team,
-        plan: &mut TeamPlan,
-    ) {
+    pub(super) fn finish(self, [base, head]: [&Side<'a>; 2], whole: &Team, plan: &mut TeamPlan) {
         plan.problems.extend(self.errors.iter().cloned());
         if !plan.incomplete() {
             plan.context = self.context(whole);
             plan.unreached = self.unreached(base, head);
         }
-        for (problem, address, seats) in self.clashes.into_values() {
+        for (problem, address, cases) in self.clashes.into_values() {
             let others = problem.message.split_once(" at ").map_or("", |(_, rest)| rest);
             let others = others.trim_end_matches(", and both are active");
             let message = format!(
@@ -234,17 +215,17 @@ impl<'a, 't> Tally<'a, 't> {
             );
             let mut risk = Risk::new(RiskKind::Clash, message);
             (risk.resource, risk.action) = (Some(address), Action::Hold);
-            risk.reach = reach(self.seats, &seats);
+            risk.reach = reach(self.cases, &cases);
             plan.risks.push(risk);
         }
-        for (key, (url, servers, seats)) in self.secrets {
-            let (needed_by, reach) = (servers.into_iter().collect(), reach(self.seats, &seats));
+        for (key, (url, servers, cases)) in self.secrets {
+            let (needed_by, reach) = (servers.into_iter().collect(), reach(self.cases, &cases));
             plan.secrets.push(NeededSecret { key, url, needed_by, reach });
         }
 
         let mut effects: Vec<Effect<'a>> = Vec::new();
-        for (mut effect, seats) in self.effects {
-            effect.change.reach = reach(self.seats, &seats);
+        for (mut effect, cases) in self.effects {
+            effect.change.reach = reach(self.cases, &cases);
             if effect.change.reach != Default::default() {
                 effects.push(effect);
             }
@@ -254,13 +235,9 @@ impl<'a, 't> Tally<'a, 't> {
         for Effect { change, risks, .. } in effects {
             for mut risk in risks {
                 risk.reach = change.reach.clone();
-                if !plan
-                    .risks
-                    .iter()
-                    .rev()
-                    .take_while(|r| r.resource == risk.resource)
-                    .any(|r| *r == risk)
-                {
+                let mut known =
+                    plan.risks.iter().rev().take_while(|it| it.resource == risk.resource);
+                if !known.any(|it| *it == risk) {
                     plan.risks.push(risk);
                 }
             }
@@ -273,35 +250,35 @@ impl<'a, 't> Tally<'a, 't> {
     }
 
     fn context(&self, whole: &Team) -> Vec<ContextSize> {
-        let mut changes = vec![0; self.seats.len()];
-        for (effect, seats) in &self.effects {
-            seats.iter().for_each(|&seat| changes[seat] += effect.change.context_tokens);
+        let mut changes = vec![0; self.cases.len()];
+        for (effect, cases) in &self.effects {
+            cases.iter().for_each(|&case| changes[case] += effect.change.context_tokens);
         }
-        let of = |wanted: fn(&Who) -> bool| self.seats.iter().position(|seat| wanted(&seat.who));
-        let bare = of(|who| *who == Who::Bare).map_or(0, |seat| changes[seat]);
+        let of = |wanted: fn(&Who) -> bool| self.cases.iter().position(|case| wanted(&case.who));
+        let bare = of(|who| *who == Who::Bare).map_or(0, |case| changes[case]);
         let has_roles = of(|who| matches!(who, Who::Role(_))).is_some();
         let graph = std::cell::LazyCell::new(|| Graph::new(whole));
-        let size = |(seat, change): (&AudienceCase, i64)| {
-            let shown = match seat.who {
+        let size = |(case, change): (&AudienceCase, i64)| {
+            let shown = match case.who {
                 Who::Role(_) | Who::Asked => true,
                 Who::NoRole => !has_roles,
                 Who::Project(_) => change != bare,
                 _ => false,
             };
             (shown && change != 0).then(|| {
-                let after: i64 = seat.select(&graph, 1).delivered().map(always_on).sum();
-                let audience = &seat.audiences[1];
+                let after: i64 = case.select(&graph, 1).delivered().map(always_on).sum();
+                let audience = &case.audiences[1];
                 let [role, project] =
                     [&audience.roles, &audience.projects].map(|ids| ids.first().cloned());
                 ContextSize { role, project, before: after - change, after }
             })
         };
-        self.seats.iter().zip(changes).filter_map(size).collect()
+        self.cases.iter().zip(changes).filter_map(size).collect()
     }
 
     /// What the change adds, edits or cuts off, and no one receives.
     fn unreached(&self, base: &Side<'a>, head: &Side<'a>) -> Vec<Unreached> {
-        if self.seats.iter().any(|seat| seat.who == Who::Asked) {
+        if self.cases.iter().any(|case| case.who == Who::Asked) {
             return Vec::new();
         }
         let is_news = |resource: &&Resource| {
@@ -331,10 +308,8 @@ impl<'a, 't> Tally<'a, 't> {
 }
 
 /// Each value that a member must supply, with where to get it and the servers that need it.
-fn secrets(
-    items: &BTreeMap<Address, Item<'_>>,
-) -> BTreeMap<String, (Option<String>, Vec<Address>)> {
-    let mut needed: BTreeMap<String, (Option<String>, Vec<Address>)> = BTreeMap::new();
+fn secrets(items: &BTreeMap<Address, Item<'_>>) -> Needed {
+    let mut needed = Needed::new();
     for (address, item) in items {
         match (&item.resource.body, &item.filled) {
             (Body::Secret(secret), _) => {

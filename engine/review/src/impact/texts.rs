@@ -189,8 +189,3 @@ fn package(package: &Package) -> String {
         ]),
     }
 }
-
-/// Whether the item comes from one definition, and is not joined from several.
-pub(super) fn is_whole(item: &Item<'_>) -> bool {
-    !matches!(item.filled, Filled::Texts(..))
-}

@@ -23,6 +23,8 @@ pub(super) struct Copies<'a> {
     pub(super) notices: Vec<Notice>,
 }
 
+/// The tools and scopes that the plan is for.
+#[derive(Default)]
 pub(super) struct Tools<'a> {
     providers: Vec<&'static Provider>,
     scopes: Vec<Scope>,
@@ -95,13 +97,12 @@ impl<'a> Tools<'a> {
     /// Renders those of `addresses` that no earlier audience received in the same form.
     pub(super) fn render(&self, received: &mut Received<'a>, addresses: &BTreeSet<Address>) {
         let items = addresses.iter().filter_map(|address| received.items.get(address));
-        let mut fresh: HashMap<&Address, Copies<'a>> = (items.filter(|i| self.copies(i).is_none()))
-            .map(|item| {
-                let copies =
-                    Copies { item: item.clone(), by_tool: BTreeMap::new(), notices: Vec::new() };
-                (&item.resource.address, copies)
-            })
-            .collect();
+        let mut fresh: HashMap<&Address, Copies<'a>> = HashMap::new();
+        for item in items.filter(|item| self.copies(item).is_none()) {
+            let copies =
+                Copies { item: item.clone(), by_tool: BTreeMap::new(), notices: Vec::new() };
+            fresh.insert(&item.resource.address, copies);
+        }
         if fresh.is_empty() {
             return;
         }

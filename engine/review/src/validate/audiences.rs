@@ -8,114 +8,65 @@ use teamai_schemas::{Address, Axis, Body, CheckName, Group, Kind, Resource, Sour
 
 use super::{Finding, Level, hint};
 
-pub fn check(team: &Team, findings: &mut Vec<Finding>) {
-    clashes(team, findings);
+pub(super) fn check(team: &Team, findings: &mut Vec<Finding>) {
+    let graph = Graph::new(team);
+    clashes(team, &graph, findings);
     role_limits(team, findings);
     shadowed_commands(team, findings);
-    if groups(team).next().is_some() || team.members.is_some() {
-        namespaces(team, findings);
-        root_skills(team, findings);
+    if !team.roles.is_empty() || !team.projects.is_empty() || team.members.is_some() {
+        reach(team, &graph, findings);
     }
 }
 
-fn groups(team: &Team) -> impl Iterator<Item = &Group> {
-    team.roles.iter().chain(&team.projects)
-}
-
-/// A subscription adds a skill from any namespace.
-fn is_tagged_skill(resource: &Resource, team: &Team) -> bool {
-    resource.address.kind() == Kind::Skill
-        && team.tags.skills.get(resource.address.name()).is_some_and(|tags| !tags.is_empty())
-}
-
-fn namespaces(team: &Team, findings: &mut Vec<Finding>) {
-    let declared: BTreeSet<(Axis, &str)> = groups(team)
-        .flat_map(|group| &group.namespaces)
-        .map(|(axis, name)| (*axis, name.as_str()))
-        .collect();
+/// Walks back from each resource, and reports those that nothing leads to or that reach everyone.
+fn reach(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
+    let declared = team.roles.iter().chain(&team.projects).flat_map(|group| &group.namespaces);
+    let declared: BTreeSet<(Axis, &str)> = declared.map(|(axis, name)| (*axis, &**name)).collect();
     let on = |axis: Axis| declared.iter().filter(move |other| other.0 == axis).map(|other| other.1);
-    let used: HashSet<(Axis, &str)> = team
-        .resources
-        .iter()
-        .filter_map(|r| Axis::of(r.address.kind()).zip(r.namespace.as_deref()))
-        .collect();
+    let used =
+        team.resources.iter().map(|it| Axis::of(it.address.kind()).zip(it.namespace.as_deref()));
+    let used: HashSet<(Axis, &str)> = used.flatten().collect();
+    let everyone_has_a_role = !team.projects.is_empty() || team.members.is_some();
+    let whom = if everyone_has_a_role { "nobody" } else { "no member who has a role" };
     let mut seen = HashSet::new();
-    for resource in team.resources.iter().filter(|resource| !is_tagged_skill(resource, team)) {
-        let Some(axis) = Axis::of(resource.address.kind()) else { continue };
-        let (key, source) = (axis.key(), &resource.source);
-        match resource.namespace.as_deref() {
-            Some(name) if !declared.contains(&(axis, name)) && seen.insert((axis, Some(name))) => {
-                let help = hint(name, on(axis).filter(|other| !used.contains(&(axis, other))))
-                    .unwrap_or_else(|| {
-                        format!("list it under `resources.{key}` of a role or a project")
-                    });
-                let message = format!("no role or project has the {key} namespace `{name}`");
-                findings.push(Finding::new(
-                    Level::Fail,
-                    CheckName::Structure,
-                    source,
-                    message,
-                    help,
-                ));
-            }
-            None if axis != Axis::Skills
-                && on(axis).next().is_some()
-                && seen.insert((axis, None)) =>
-            {
-                let message =
-                    format!("`{key}` has namespaces, and what is at its root reaches everyone");
-                let help = "move what only some need into a namespace";
-                findings.push(Finding::new(
-                    Level::Info,
-                    CheckName::Structure,
-                    source,
-                    message,
-                    help,
-                ));
-            }
-            _ => {}
-        }
-    }
+    for (index, resource) in team.resources.iter().enumerate() {
+        let unreached = graph.reached_by(index) == Audience::default();
+        let Some(axis) = Axis::of(resource.address.kind()).filter(|_| unreached) else { continue };
+        let (key, source, namespace) =
+            (axis.key(), &resource.source, resource.namespace.as_deref());
+        findings.push(match namespace {
+None if matches!(resource.body, Body::Skill(_)) => {
+let message = format!("{} reaches {whom}: a root skill needs a tag", resource.address);
+let help = "move it to skills/<namespace>/ for a role or a project, or tag it in tags.yaml";
+Finding::fail(CheckName::Reach, source, message, help).at(Level::Warn)
 }
-
-fn root_skills(team: &Team, findings: &mut Vec<Finding>) {
-    let whom = if team.projects.is_empty() && team.members.is_none() {
-        "no member who has a role"
-    } else {
-        "nobody"
-    };
-    for skill in team.resources.iter().filter(|resource| matches!(resource.body, Body::Skill(_))) {
-        if skill.namespace.is_none() && !is_tagged_skill(skill, team) {
-            let message = format!("{} reaches {whom}: a root skill needs a tag", skill.address);
-            let help =
-                "move it to skills/<namespace>/ for a role or a project, or tag it in tags.yaml";
-            findings.push(Finding::new(
-                Level::Warn,
-                CheckName::Reach,
-                &skill.source,
-                message,
-                help,
-            ));
-        }
+_ if !seen.insert((axis, namespace)) => continue,
+Some(name) => {
+let near = hint(name, on(axis).filter(|other| !used.contains(&(axis, other))));
+let help = format!("list it under `resources.{key}` of a role or a project");
+let message = format!("no role or project has the {key} namespace `{name}`");
+Finding::fail(CheckName::Structure, source, message, &near.unwrap_or(help))
+}
+None if axis != Axis::Skills && on(axis).next().is_some() => {
+let message = format!("`{key}` has namespaces, and what is at its root reaches everyone");
+let help = "move what only some need into a namespace";
+Finding::fail(CheckName::Structure, source, message, help).at(Level::Info)
+}
+None => continue,
+});
     }
 }
 
 /// In several tools a skill is a slash command too, and takes the name.
 fn shadowed_commands(team: &Team, findings: &mut Vec<Finding>) {
-    for command in team.resources.iter().filter(|own| own.address.kind() == Kind::Command) {
-        let skill = Address::new(Kind::Skill, command.address.name());
-        if !definitions(team, &skill).is_empty() {
-            let message = format!(
-                "{skill} has the same name, and in several tools hides {}",
-                command.address
-            );
-            findings.push(Finding::new(
-                Level::Warn,
-                CheckName::Duplicates,
-                &command.source,
-                message,
-                "rename one of the two",
-            ));
+    for Resource { address, source, .. } in &team.resources {
+        let skill = || Address::new(Kind::Skill, address.name());
+        if address.kind() == Kind::Command && !definitions(team, &skill()).is_empty() {
+            let message =
+                format!("{} has the same name, and in several tools hides {address}", skill());
+            let found =
+                Finding::fail(CheckName::Duplicates, source, message, "rename one of the two");
+            findings.push(found.at(Level::Warn));
         }
     }
 }
@@ -127,13 +78,8 @@ fn role_limits(team: &Team, findings: &mut Vec<Finding>) {
     }
     let mut report = |source: &Source, id: &String| {
         let message = format!("unknown role `{id}`: the team has no roles");
-        findings.push(Finding::new(
-            Level::Fail,
-            CheckName::Spelling,
-            source,
-            message,
-            "add it to manifest/roles.yaml",
-        ));
+        let help = "add it to manifest/roles.yaml";
+        findings.push(Finding::fail(CheckName::Spelling, source, message, help));
     };
     for resource in &team.resources {
         let ids = match &resource.body {
@@ -143,51 +89,51 @@ fn role_limits(team: &Team, findings: &mut Vec<Finding>) {
         };
         ids.iter().flatten().for_each(|id| report(&resource.source, id));
     }
-    let assigned =
-        team.members.iter().flat_map(|members| members.roles.values().chain([&members.default]));
-    assigned.flatten().for_each(|id| report(&Source::file("manifest/members.yaml"), id));
+    assigned(team).flatten().for_each(|id| report(&Source::file("manifest/members.yaml"), id));
+}
+
+/// The roles that `manifest/members.yaml` gives each member, and anyone else.
+fn assigned(team: &Team) -> impl Iterator<Item = &Vec<String>> {
+    team.members.iter().flat_map(|members| members.roles.values().chain([&members.default]))
 }
 
 /// Selects for each audience, as a pull would. A clash that only some mix of a role and a project
 /// brings out is a warning, since nobody may have that mix.
-fn clashes(team: &Team, findings: &mut Vec<Finding>) {
-    let contested = contested(team);
-    if contested.is_empty() {
+fn clashes(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
+    let mut rivals: BTreeMap<(Kind, &str), Vec<usize>> = BTreeMap::new();
+    for (index, resource) in team.resources.iter().enumerate() {
+        rivals.entry((resource.address.kind(), &resource.identity)).or_default().push(index);
+    }
+    // Only the roles and projects that lead to a name with several definitions can meet a clash.
+    let contested = rivals.into_values().filter(|rivals| rivals.len() > 1).flatten();
+    let contested = contested.filter(|&index| team.resources[index].namespace.is_some());
+    let involved: Vec<Audience> = contested.map(|index| graph.reached_by(index)).collect();
+    if involved.is_empty() {
         return;
     }
-    let involved = |group: &&Group| {
-        group.namespaces.iter().any(|(axis, name)| contested.contains(&(*axis, name.as_str())))
+    let ids = |groups: &[Group], of: fn(&Audience) -> &Vec<String>| -> Vec<Vec<String>> {
+        let is_involved = |group: &&Group| involved.iter().any(|it| of(it).contains(&group.id));
+        groups.iter().filter(is_involved).map(|group| vec![group.id.clone()]).collect()
     };
-    let ids = |groups: &[Group]| -> Vec<Vec<String>> {
-        groups.iter().filter(involved).map(|group| vec![group.id.clone()]).collect()
-    };
-    let (roles, projects) = (ids(&team.roles), ids(&team.projects));
-    let assigned =
-        team.members.iter().flat_map(|members| members.roles.values().chain([&members.default]));
-    let assigned: BTreeSet<&Vec<String>> = assigned.filter(|roles| roles.len() > 1).collect();
+    let (roles, projects) =
+        (ids(&team.roles, |it| &it.roles), ids(&team.projects, |it| &it.projects));
+    let assigned: BTreeSet<_> = assigned(team).filter(|roles| roles.len() > 1).collect();
 
     let none = Vec::new();
     let mut audiences = Vec::new();
     audiences.extend(roles.iter().chain(assigned).map(|roles| (Level::Fail, roles, &none)));
     audiences.extend(projects.iter().map(|projects| (Level::Fail, &none, projects)));
     audiences.push((if team.roles.is_empty() { Level::Fail } else { Level::Warn }, &none, &none));
-    audiences.extend(
-        roles
-            .iter()
-            .flat_map(|roles| projects.iter().map(move |projects| (Level::Warn, roles, projects))),
-    );
+    for roles in &roles {
+        audiences.extend(projects.iter().map(|projects| (Level::Warn, roles, projects)));
+    }
 
-    let graph = Graph::new(team);
     let mut seen = HashSet::new();
     for (level, roles, projects) in audiences {
         let audience =
             Audience { roles: roles.clone(), projects: projects.clone(), ..Audience::default() };
-        for (index, verdict) in graph
-            .select_with(&audience, false, teamai_core::RecallSwitch::ON)
-            .verdicts
-            .iter()
-            .enumerate()
-        {
+        let selection = graph.select_with(&audience, false, teamai_core::RecallSwitch::ON);
+        for (index, verdict) in selection.verdicts.iter().enumerate() {
             let &Verdict::Clash(other) = verdict else { continue };
             let (resource, rival) = (&team.resources[index], &team.resources[other]);
             // An active namespace would replace the root's, so that one is no party to the clash.
@@ -195,38 +141,17 @@ fn clashes(team: &Team, findings: &mut Vec<Finding>) {
             if is_bystander || !seen.insert((index.min(other), index.max(other))) {
                 continue;
             }
-            let named = roles
-                .iter()
-                .map(|id| format!("role `{id}`"))
-                .chain(projects.iter().map(|id| format!("project `{id}`")));
-            let whom =
-                Some(named.collect::<Vec<_>>().join(" and ")).filter(|whom| !whom.is_empty());
+            let named = roles.iter().map(|id| format!("role `{id}`"));
+            let named =
+                Vec::from_iter(named.chain(projects.iter().map(|id| format!("project `{id}`"))));
+            let whom = if named.is_empty() { "no role".to_owned() } else { named.join(" and ") };
             let message = format!(
-                "{} is also defined at {}, and a member with {} gets both",
-                resource.address,
-                rival.source,
-                whom.as_deref().unwrap_or("no role")
+                "{} is also defined at {}, and a member with {whom} gets both",
+                resource.address, rival.source
             );
             let help = "rename one, or keep the two namespaces apart in the manifests";
-            findings.push(Finding::new(
-                level,
-                CheckName::Duplicates,
-                &resource.source,
-                message,
-                help,
-            ));
+            let found = Finding::fail(CheckName::Duplicates, &resource.source, message, help);
+            findings.push(found.at(level));
         }
     }
-}
-
-/// The namespaces that hold a name which is defined more than once.
-fn contested(team: &Team) -> HashSet<(Axis, &str)> {
-    let mut rivals: BTreeMap<(Kind, &str), Vec<&Resource>> = BTreeMap::new();
-    for resource in &team.resources {
-        rivals.entry((resource.address.kind(), &resource.identity)).or_default().push(resource);
-    }
-    let rivals = rivals.into_values().filter(|rivals| rivals.len() > 1).flatten();
-    rivals
-        .filter_map(|resource| Axis::of(resource.address.kind()).zip(resource.namespace.as_deref()))
-        .collect()
 }

@@ -1,9 +1,8 @@
 //! The joined team's repo, for a member who has no checkout of it.
 
 use teamai_base::{Error, Machine, disk};
-use teamai_core::{Git, Install, Network, TeamRepo};
-
-const REVIEWED: &str = "refs/teamai/review";
+use teamai_core::install::Publisher;
+use teamai_core::{Install, Network, TeamRepo};
 
 /// teamai's clone and a commit in it: the last one fetched, or that of `branch`. The clone
 /// follows the default branch alone, so any other is fetched now. Nothing is delivered from it.
@@ -20,29 +19,16 @@ pub fn repo_at(
 
     let unknown = || {
         let message = format!("{} has no branch `{branch}`", install.remote);
-        Error::failed(
-            message,
-            "Check the name and push the branch, or name a checkout with --repo DIR.",
-        )
+        let help = "Check the name and push the branch, or name a checkout with --repo DIR.";
+        Error::failed(message, help)
     };
     let name = format!("refs/heads/{}", branch.strip_prefix("origin/").unwrap_or(branch));
     if !git2::Reference::is_valid_name(&name) {
         return Err(unknown());
     }
     let _lock = disk::lock(&install.clone.with_extension("lock"), || {})?;
-    let wanted = format!("+{name}:{REVIEWED}");
-    let fetch = [
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--no-recurse-submodules",
-        "--",
-        install.remote.as_str(),
-        &wanted,
-    ];
-    match Git::towards(&install.remote, &install.clone, machine, network).run(&fetch) {
-        Ok(_) => repo.resolve(REVIEWED).map(|commit| (repo, commit)),
-        Err(why) if why.contains("couldn't find remote ref") => Err(unknown()),
+    match (Publisher { install, clone: &install.clone, machine, network }).fetch(&name) {
+        Ok(tip) => tip.map(|tip| (repo, tip.to_string())).ok_or_else(unknown),
         Err(why) => Err(Error::failed(
             format!("cannot fetch `{branch}` from {}: {why}", install.remote),
             "Try again while the remote can be reached, or name a checkout with --repo DIR.",

@@ -13,8 +13,9 @@ use teamai_schemas::{About, CheckName, Kind, Problem, Source, Team, check_files,
 use teamai_secrets::Gate;
 
 pub use self::branch::repo_at;
-pub use self::needs::{USUAL_VARIABLES, check};
+pub use self::needs::{USUAL_VARIABLES, check_needs};
 
+/// How serious a finding is. Only `Fail` makes `validate` exit 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Fail,
@@ -22,6 +23,7 @@ pub enum Level {
     Info,
 }
 
+/// One thing that `validate` reports.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {
     /// With a path from the top of the repo.
@@ -33,14 +35,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(
-        level: Level,
-        check: CheckName,
-        source: &Source,
-        message: String,
-        help: impl Into<String>,
-    ) -> Self {
-        Self { source: source.clone(), level, check, message, help: help.into() }
+    fn fail(check: CheckName, source: &Source, message: String, help: &str) -> Self {
+        Self { source: source.clone(), level: Level::Fail, check, message, help: help.to_owned() }
+    }
+
+    fn at(self, level: Level) -> Self {
+        Self { level, ..self }
     }
 
     fn of(problem: &Problem) -> Self {
@@ -48,7 +48,7 @@ impl Finding {
         let is_about_models =
             problem.source.path.starts_with("models/") && problem.check == CheckName::Format;
         let check = if is_about_models { CheckName::Models } else { problem.check };
-        Self::new(level, check, &problem.source, problem.message.clone(), &problem.help)
+        Self::fail(check, &problem.source, problem.message.clone(), &problem.help).at(level)
     }
 }
 
@@ -82,14 +82,11 @@ pub fn findings(
     let mut findings: Vec<Finding> =
         team.problems.iter().chain(&in_files).map(Finding::of).collect();
     // With a manifest unread, every namespace would seem undeclared.
-    if !team
-        .problems
-        .iter()
-        .any(|problem| problem.is_error() && problem.source.path.starts_with("manifest"))
-    {
+    let in_manifest = |it: &Problem| it.is_error() && it.source.path.starts_with("manifest");
+    if !team.problems.iter().any(in_manifest) {
         audiences::check(&team, &mut findings);
     }
-    needs::check(&team, &mut findings);
+    findings.extend(check_needs(&team));
 
     let files: HashSet<&str> = snapshot.files.iter().map(|file| file.path.as_str()).collect();
     for Finding { source, .. } in &mut findings {
@@ -102,6 +99,7 @@ pub fn findings(
     }
     findings.sort();
     findings.dedup();
+    tracing::debug!(files = own.len(), findings = findings.len(), "validated");
     findings
 }
 

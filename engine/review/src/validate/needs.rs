@@ -1,12 +1,10 @@
-//! What hooks, servers, agents and workflows need from the rest of the team, and whether its policy allows them.
+//! Checks what hooks, servers, agents and workflows need from the rest of the team.
 
 use std::collections::BTreeSet;
 
-use teamai_core::graph::{filled, refusal, runs_a_team_script};
+use teamai_core::graph::{definitions, filled, refusal, runs_a_team_script};
 use teamai_schemas::workflow::{Action, Place, Prompt, Step};
-use teamai_schemas::{
-    Agent, Body, CheckName, Hook, Kind, RECALL, Resource, Server, Team, did_you_mean,
-};
+use teamai_schemas::{Address, Agent, Body, CheckName, Hook, Kind, RECALL, Resource, Server, Team};
 
 use super::{Finding, Level, hint, is_unread};
 
@@ -28,24 +26,26 @@ pub const USUAL_VARIABLES: &[&str] = &[
     "LOCALAPPDATA",
 ];
 
-pub fn check(team: &Team, findings: &mut Vec<Finding>) {
-    let mut needs = Needs { team, findings };
+/// Checks that what each resource names exists, and that the team's policy allows it.
+pub fn check_needs(team: &Team) -> Vec<Finding> {
+    let mut needs = Needs { team, findings: Vec::new() };
     for resource in &team.resources {
         match &resource.body {
             Body::Hook(hook) => needs.hook(resource, hook),
             Body::Server(server) => needs.server(resource, server),
             Body::Agent(agent) => needs.agent(resource, agent),
-            Body::Workflow(workflow) => {
-                workflow.all_steps().into_iter().for_each(|(_, step)| needs.step(step));
+            Body::Workflow(own) => {
+                own.all_steps().into_iter().for_each(|(_, step)| needs.step(step))
             }
             _ => {}
         }
     }
+    needs.findings
 }
 
 struct Needs<'a> {
     team: &'a Team,
-    findings: &'a mut Vec<Finding>,
+    findings: Vec<Finding>,
 }
 
 impl<'a> Needs<'a> {
@@ -56,42 +56,30 @@ impl<'a> Needs<'a> {
             ..all.partition_point(|r| r.address.kind() <= kind)]
     }
 
-    fn report(
-        &mut self,
-        level: Level,
-        check: CheckName,
-        resource: &Resource,
-        fault: String,
-        help: impl Into<String>,
-    ) {
-        let message = format!("{} {fault}", resource.address);
-        self.findings.push(Finding::new(level, check, &resource.source, message, help));
+    /// Adds a failure whose message starts with the resource's address.
+    fn fail(&mut self, check: CheckName, of: &Resource, what: &str, help: &str) -> &mut Finding {
+        let message = format!("{} {what}", of.address);
+        self.findings.push_mut(Finding::fail(check, &of.source, message, help))
     }
 
     fn step(&mut self, step: &Step) {
-        let mut faults = Vec::new();
+        let fail = |what, help: &str| Finding::fail(CheckName::Workflows, &step.source, what, help);
         if let Place::Team(branch) = &step.place
             && branch.expressions().is_empty()
             && let Some((_, why)) = teamai_core::repo::branch_fault(&branch.to_string())
         {
-            faults.push((format!("`{branch}` {why}"), "name another branch".to_owned()));
+            self.findings.push(fail(format!("`{branch}` {why}"), "name another branch"));
         }
         if let Action::Prompt(Prompt { agent: Some(name), .. }) = &step.action {
             let agents = self.of_kind(Kind::Agent).iter().map(|agent| agent.address.name());
             let known =
                 Vec::from_iter(agents.chain(["teamai", "claude", "codex", "opencode", RECALL]));
             if !known.contains(&name.as_str()) {
-                let near = did_you_mean(name, known).map(|near| format!("did you mean `{near}`?"));
-                let help = near.unwrap_or(
-                    "name one of the team's agents, or `claude`, `codex` or `opencode`".to_owned(),
-                );
-                faults.push((format!("there is no agent `{name}`"), help));
+                let usual = "name one of the team's agents, or `claude`, `codex` or `opencode`";
+                let (what, near) = (format!("there is no agent `{name}`"), hint(name, known));
+                self.findings.push(fail(what, near.as_deref().unwrap_or(usual)));
             }
         }
-        let finding = |(message, help): (String, String)| {
-            Finding::new(Level::Fail, CheckName::Workflows, &step.source, message, help)
-        };
-        self.findings.extend(faults.into_iter().map(finding));
     }
 
     fn hook(&mut self, resource: &Resource, hook: &Hook) {
@@ -99,7 +87,7 @@ impl<'a> Needs<'a> {
             let fault = "is skipped for everyone: sharing.hooks.requireTeamScripts allows only one plain call of a team script";
             let help =
                 format!("move the command into team-scripts/, and write `sh ~/{SCRIPTS}<name>`");
-            self.report(Level::Fail, CheckName::Policy, resource, fault.to_owned(), help);
+            self.fail(CheckName::Policy, resource, fault, &help);
         }
         for (at, _) in hook.command.match_indices(SCRIPTS) {
             let is_program = !hook.command[..at].trim_start().contains(char::is_whitespace);
@@ -119,13 +107,8 @@ impl<'a> Needs<'a> {
         if let Some(script) = scripts.iter().find(is_named) {
             if is_program && matches!(script.body, Body::Script { executable: false, .. }) {
                 let fault = format!("runs {}, which is not executable", script.source);
-                self.report(
-                    Level::Warn,
-                    CheckName::References,
-                    resource,
-                    fault,
-                    "`chmod +x` it, or call it through `sh`",
-                );
+                let help = "`chmod +x` it, or call it through `sh`";
+                self.fail(CheckName::References, resource, &fault, help).level = Level::Warn;
             }
             return;
         }
@@ -142,13 +125,8 @@ impl<'a> Needs<'a> {
         let level = if self.team.settings.post_pull.is_some() { Level::Warn } else { Level::Fail };
         let help =
             hint(name, names).unwrap_or_else(|| "add the script, or correct its name".to_owned());
-        self.report(
-            level,
-            CheckName::References,
-            resource,
-            format!("names team-scripts/{name}, which the repo lacks"),
-            help,
-        );
+        let fault = format!("names team-scripts/{name}, which the repo lacks");
+        self.fail(CheckName::References, resource, &fault, &help).level = level;
     }
 
     fn server(&mut self, resource: &Resource, server: &Server) {
@@ -162,13 +140,8 @@ impl<'a> Needs<'a> {
                 let help = hint(&name, declared.clone()).unwrap_or_else(|| {
                     "add it to env/secrets.yaml, or to env/env.yaml if it is no secret".to_owned()
                 });
-                self.report(
-                    Level::Fail,
-                    CheckName::References,
-                    resource,
-                    format!("uses `${{{name}}}`, which nothing declares"),
-                    help,
-                );
+                let fault = format!("uses `${{{name}}}`, which nothing declares");
+                self.fail(CheckName::References, resource, &fault, &help);
             }
         }
 
@@ -189,13 +162,8 @@ impl<'a> Needs<'a> {
         if let Some(reasons) = namespaces.into_iter().map(refused).collect::<Option<Vec<String>>>()
         {
             let fault = format!("is skipped for everyone: {}", reasons[0]);
-            self.report(
-                Level::Fail,
-                CheckName::Policy,
-                resource,
-                fault,
-                "allow it in teamai.yaml, or change the server",
-            );
+            let help = "allow it in teamai.yaml, or change the server";
+            self.fail(CheckName::Policy, resource, &fault, help);
         }
     }
 
@@ -204,25 +172,17 @@ impl<'a> Needs<'a> {
         else {
             return;
         };
-        let mut aliases = self
-            .of_kind(Kind::Alias)
-            .iter()
-            .filter(|alias| alias.address.name() == model)
-            .peekable();
-        let is_alias = matches!(model, "strong" | "fast") || aliases.peek().is_some();
-        if is_alias
-            && aliases.all(|alias| matches!(&alias.body, Body::Alias(tools) if tools.is_empty()))
+        let aliases =
+            &self.team.resources[definitions(self.team, &Address::new(Kind::Alias, model))];
+        let is_empty = |it: &Resource| matches!(&it.body, Body::Alias(tools) if tools.is_empty());
+        if (matches!(model, "strong" | "fast") || !aliases.is_empty())
+            && aliases.iter().all(is_empty)
         {
             let help = format!(
                 "give it a model for each tool under `aliases.{model}` in models/aliases.yaml"
             );
-            self.report(
-                Level::Fail,
-                CheckName::Models,
-                resource,
-                format!("uses the alias `{model}`, which maps no tool"),
-                help,
-            );
+            let fault = format!("uses the alias `{model}`, which maps no tool");
+            self.fail(CheckName::Models, resource, &fault, &help);
         }
     }
 }

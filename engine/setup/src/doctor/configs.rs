@@ -12,28 +12,32 @@ use super::report::{Diagnosis, Weight};
 
 const NAME: &str = "the tools' configs can be read";
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
     let own =
         |problem: &&Problem| problem.is_error() && Path::new(&problem.source.path).is_absolute();
-    let mut problems: Vec<Problem> = exam.plan.problems.iter().filter(own).cloned().collect();
+    let mut problems: Vec<Problem> = context.plan.problems.iter().filter(own).cloned().collect();
     // The plan reads only the files that it has something for.
-    for (path, format) in exam.tools.iter().filter_map(|tool| tool.server_file(exam.facts)) {
-        let path = exam.real(path);
+    for (path, format) in context.tools.iter().filter_map(|tool| tool.server_file(context.facts)) {
+        let path = context.real(path);
         if !problems.iter().any(|problem| Path::new(&problem.source.path) == path) {
             let read = Snapshot::take(&path).and_then(|file| file.values(&path, format, &[]));
             problems.extend(read.err().map(|problem| *problem));
         }
     }
-    report.check(NAME, problems.iter().map(CheckFailure::from).collect());
-    exam.tools.iter().for_each(|tool| _ = mapping(exam, *tool, report));
-    moved(exam, report)
+    report.check(NAME, problems.iter().map(CheckFailure::from));
+    context.tools.iter().for_each(|tool| _ = mapping(context, *tool, report));
+    moved(context, report)
 }
 
 /// An MCP path in the team's `toolPaths` that the tool does not read.
-fn mapping(exam: &CheckContext<'_>, tool: &'static Provider, report: &mut Diagnosis) -> Option<()> {
-    let (id, facts) = (tool.id(), exam.facts);
+fn mapping(
+    context: &CheckContext<'_>,
+    tool: &'static Provider,
+    report: &mut Diagnosis,
+) -> Option<()> {
+    let (id, facts) = (tool.id(), context.facts);
     let paths = facts.settings.tool_paths.as_ref()?.get(id)?;
-    let (key, named) = match &exam.site.install.workspace {
+    let (key, named) = match &context.install.workspace {
         Some(_) => ("mcpProject", paths.mcp_project.as_ref()?),
         None => {
             let user = paths.user_scope.as_ref().and_then(|user| user.mcp.as_ref());
@@ -47,7 +51,7 @@ fn mapping(exam: &CheckContext<'_>, tool: &'static Provider, report: &mut Diagno
         let variables = &Default::default();
         tool.server_file(&Facts { settings: &settings, git_exclude, variables, ..*facts })
     };
-    let path = exam.site.root().join(named);
+    let path = context.site.root().join(named);
     if [false, true].into_iter().filter_map(own).any(|(own, _)| own == path) {
         return None;
     }
@@ -56,8 +60,8 @@ fn mapping(exam: &CheckContext<'_>, tool: &'static Provider, report: &mut Diagno
         format!("toolPaths.{id}.{key} in teamai.yaml names {named}, which {id} {verdict} read");
     let fix =
         format!("Remove `{key}` there; teamai then uses the tool's own file, if one is known.");
-    let path = exam.real(path);
-    let mut written = exam.steps_of(id).filter(|step| step.want.is_some());
+    let path = context.real(path);
+    let mut written = context.steps_of(id).filter(|step| step.want.is_some());
     if written.any(|step| step.place.path == path && step.subject().resource.kind() == Kind::Mcp) {
         report.receives(id, Kind::Mcp.plural(), vec![CheckFailure::new(message, fix)]);
     } else {
@@ -67,11 +71,11 @@ fn mapping(exam: &CheckContext<'_>, tool: &'static Provider, report: &mut Diagno
 }
 
 /// Homes and configs that were served before a variable moved them, and that still exist.
-fn moved(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let known = exam.session.ledger().anchors(&exam.site.shared.install)?;
+fn moved(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    let known = context.state.ledger().anchors(&context.site.shared.install)?;
     for tool in PROVIDERS {
         let now: Vec<PathBuf> =
-            tool.anchors(exam.facts).iter().map(|path| real_path(path)).collect();
+            tool.anchors(context.facts).iter().map(|path| real_path(path)).collect();
         let earlier = known.iter().filter(|old| {
             old.tool == tool.id() && old.path.exists() && !now.contains(&real_path(&old.path))
         });
@@ -79,7 +83,7 @@ fn moved(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
         if earlier.is_empty() {
             continue;
         }
-        let variables = listed(moved_by(*tool, exam.facts));
+        let variables = listed(moved_by(*tool, context.facts));
         let cause = if variables.is_empty() { variables } else { format!(" (set by {variables})") };
         let message = format!(
             "has moved, and now reads {}{cause}; the copies in {earlier} stay there, and get no updates",

@@ -2,28 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use teamai_base::{CheckFailure, Error};
+use teamai_base::CheckFailure;
 use teamai_core::plan::Step;
 use teamai_plans::{Action, Reason};
 use teamai_providers::gates::{remedy, without_consent};
 use teamai_providers::{Route, Support, routes};
 use teamai_schemas::{Address, Kind, listed};
 
-use super::CheckContext;
 use super::report::{Diagnosis, Weight};
+use super::{CheckContext, PULL};
 
-const PULL: &str = "Run `teamai pull`.";
-
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let routes = routes(exam.facts);
-    for tool in exam.tools.iter().map(|tool| tool.id()) {
-        for (kind, steps) in by_kind(exam.steps_of(tool)) {
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
+    let routes = routes(context.facts);
+    for tool in context.tools.iter().map(|tool| tool.id()) {
+        for (kind, steps) in by_kind(context.steps_of(tool)) {
             let faults = faults(&steps, Some(tool), report);
             report.receives(tool, kind.plural(), faults);
         }
-        left_out(exam, tool, routes.get(tool).map_or(&[], Vec::as_slice), report);
+        left_out(context, tool, routes.get(tool).map_or(&[], Vec::as_slice), report);
     }
-    let teams = exam.steps.iter().filter(|step| {
+    let teams = context.steps.iter().filter(|step| {
         step.subject().tools.is_empty() && step.subject().resource.kind() != Kind::Builtin
     });
     for (kind, steps) in by_kind(teams) {
@@ -33,12 +31,11 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         report.check(&format!("the {what} are in place"), faults);
     }
     for tool in
-        exam.site.chosen_tools().iter().filter(|tool| !exam.facts.tools.contains(&tool.id()))
+        context.site.chosen_tools().iter().filter(|tool| !context.facts.tools.contains(&tool.id()))
     {
         let message = "gets nothing: toolPaths in teamai.yaml leaves it out";
         report.note(Weight::Note, Some(tool.id()), message, None);
     }
-    Ok(())
 }
 
 /// What teamai adds so that a kind works counts as that kind.
@@ -122,10 +119,16 @@ fn faults(
 }
 
 /// What the tool does not get, and why.
-fn left_out(exam: &CheckContext<'_>, tool: &'static str, routes: &[Route], report: &mut Diagnosis) {
+fn left_out(
+    context: &CheckContext<'_>,
+    tool: &'static str,
+    routes: &[Route],
+    report: &mut Diagnosis,
+) {
     let mut skipped: BTreeMap<&str, BTreeSet<&Address>> = BTreeMap::new();
     let own = |ids: &[String]| ids.iter().any(|id| id == tool);
-    for notice in exam.plan.notices.iter().filter(|notice| notice.skipped && own(&notice.tools)) {
+    for notice in context.plan.notices.iter().filter(|notice| notice.skipped && own(&notice.tools))
+    {
         skipped.entry(&notice.message).or_default().extend(&notice.resource);
     }
     let mut lacking: BTreeMap<&str, Vec<Kind>> = BTreeMap::new();
@@ -146,10 +149,10 @@ fn left_out(exam: &CheckContext<'_>, tool: &'static str, routes: &[Route], repor
     let hooks = Support::Hooks.address();
     for (why, addresses) in skipped {
         if addresses.contains(&hooks) {
-            let entries = exam.steps_of(tool).filter(|step| step.subject().resource == hooks);
+            let entries = context.steps_of(tool).filter(|step| step.subject().resource == hooks);
             let mut paths =
                 entries.filter(|s| s.place.entry.is_some()).map(|step| &step.place.path);
-            let config = paths.find(|path| !path.starts_with(exam.facts.data));
+            let config = paths.find(|path| !path.starts_with(context.facts.data));
             let config = config.map_or("its config".to_owned(), |path| path.display().to_string());
             let fault = CheckFailure::new(format!("it {why}"), format!("Change that in {config}."));
             report.receives(tool, Kind::Hook.plural(), vec![fault]);

@@ -1,11 +1,10 @@
 //! Whether tools can call teamai. A hook entry hides its own failure, so as never to block a tool.
 
-use std::io::{Read, Seek};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use serde_json::Value;
-use teamai_base::{CheckFailure, Error, Machine};
+use teamai_base::{CheckFailure, Error, Machine, process};
 use teamai_core::ATTENTION_FILE;
 use teamai_core::plan::Step;
 use teamai_plans::Content;
@@ -18,21 +17,19 @@ use super::report::{Diagnosis, Weight};
 /// The dispatcher names an argument that it does not know and stops, before it runs or records
 /// anything. That shows that the entry reached it.
 const PROBE: &str = "--doctor-probe";
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIME_LIMIT: Duration = Duration::from_secs(10);
 const RELINK: &str = "Run `teamai pull`; it copies the program again.";
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let machine = exam.site.machine;
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    let machine = context.machine;
     let link = machine.program_copy();
     let own = |step: &&Step| Support::of(&step.subject().resource) == Some(Support::Hooks);
-    if exam.steps.iter().any(|step| own(&step)) {
-        let gone = (!link.is_file())
-            .then(|| CheckFailure::new(format!("{} leads to no program", link.display()), RELINK));
-        let linked = gone.is_none();
-        report.check("tools can find teamai", gone.into_iter().collect());
-        if linked {
+    if context.steps.iter().any(|step| own(&step)) {
+        let gone = || CheckFailure::new(format!("{} leads to no program", link.display()), RELINK);
+        report.check("tools can find teamai", (!link.is_file()).then(gone));
+        if link.is_file() {
             // Only an entry that is as teamai wrote it: one that the member changed could do anything.
-            let installed = exam.steps.iter().filter(own).filter(|step| step.decision.is_none());
+            let installed = context.steps.iter().filter(own).filter(|step| step.decision.is_none());
             let is_call = |text: &&str| text.contains(" hook-dispatch ") && text.starts_with('[');
             let line = installed.flat_map(texts).find(is_call).filter(|_| cfg!(unix));
             let mut command =
@@ -42,14 +39,11 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
                 None => command.args(["hook-dispatch", PROBE]),
             };
             let fault = |why| CheckFailure::new(format!("{} {why}", link.display()), RELINK);
-            report.check(
-                "a hook entry runs",
-                probe(command, machine).err().map(fault).into_iter().collect(),
-            );
+            report.check("a hook entry runs", probe(command, machine).err().map(fault));
         }
     }
 
-    let by_name = exam.steps.iter().filter(|step| {
+    let by_name = context.steps.iter().filter(|step| {
         step.subject().resource.kind() == Kind::Mcp
             && ["teamai", LAUNCH_COMMAND].iter().all(|word| texts(step).contains(word))
     });
@@ -60,17 +54,12 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         let fix = format!("Add {} to your PATH.", machine.data().join("bin").display());
         report.note(Weight::Step, None, message, Some(&fix));
     }
-    if exam.session.paused()? {
+    if context.state.paused()? {
         let message = "the last apply was undone, so automatic pulls wait for a newer team commit";
-        report.note(Weight::Note, None, message, None);
+        report.remark(message);
     }
-    if let Ok(text) = std::fs::read_to_string(exam.site.install.data.join(ATTENTION_FILE)) {
-        report.note(
-            Weight::Note,
-            None,
-            format!("the last automatic pull said: {}", text.trim()),
-            None,
-        );
+    if let Ok(text) = std::fs::read_to_string(context.install.data.join(ATTENTION_FILE)) {
+        report.remark(format!("the last automatic pull said: {}", text.trim()));
     }
     Ok(())
 }
@@ -91,22 +80,10 @@ fn texts(step: &Step) -> Vec<&str> {
 }
 
 fn probe(mut command: Command, machine: &Machine) -> Result<(), String> {
-    let failed = |error: std::io::Error| format!("cannot be run: {error}");
-    // A file, unlike a pipe, cannot be held open by something that the program leaves behind.
-    let mut said = tempfile::tempfile_in(machine.data()).map_err(failed)?;
-    command.current_dir(&machine.home).stdin(Stdio::null()).stdout(Stdio::null());
-    let mut child = command.stderr(said.try_clone().map_err(failed)?).spawn().map_err(failed)?;
-    let deadline = Instant::now() + PATIENCE;
-    while child.try_wait().map_err(failed)?.is_none() {
-        if Instant::now() > deadline {
-            _ = child.kill().and_then(|()| child.wait());
-            return Err(format!("gave no answer within {} s", PATIENCE.as_secs()));
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let mut bytes = Vec::new();
-    said.rewind().and_then(|()| said.take(4096).read_to_end(&mut bytes)).map_err(failed)?;
-    let said = String::from_utf8_lossy(&bytes);
+    let output = process::finish(command.current_dir(&machine.home), b"", TIME_LIMIT);
+    let output = output.map_err(|error| format!("cannot be run: {error}"))?;
+    let output = output.ok_or(format!("gave no answer within {} s", TIME_LIMIT.as_secs()))?;
+    let said = teamai_secrets::decode(&output.stderr).0;
     if said.contains("teamai: hook-dispatch") && said.contains(PROBE) {
         return Ok(());
     }

@@ -1,7 +1,7 @@
 //! The trust and approval steps between a file and its tool. They are the member's to take, so
 //! only a setting that turns hooks off is a failure.
 
-use teamai_base::{CheckFailure, Error};
+use teamai_base::CheckFailure;
 use teamai_plans::Found;
 use teamai_providers::gates::{Obstacle, gates};
 use teamai_schemas::Kind;
@@ -9,18 +9,16 @@ use teamai_schemas::Kind;
 use super::CheckContext;
 use super::report::{Diagnosis, Weight};
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    for tool in exam.tools {
-        let present = exam.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
+    for tool in context.tools {
+        let present = context.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
         let wanted = present.filter(|step| step.want.is_some());
         let copies: Vec<_> = wanted.map(|step| (&step.subject().resource, &step.place)).collect();
-        for gate in gates(*tool, exam.facts, &exam.site.machine.cwd, &copies) {
+        for gate in gates(*tool, context.facts, &context.machine.cwd, &copies) {
             let weight = match gate.obstacle {
                 Obstacle::HooksOff => {
-                    let fault = CheckFailure::new(
-                        format!("it {}", gate.message),
-                        gate.fix.unwrap_or_default(),
-                    );
+                    let (message, fix) = (format!("it {}", gate.message), gate.fix);
+                    let fault = CheckFailure::new(message, fix.unwrap_or_default());
                     report.receives(tool.id(), Kind::Hook.plural(), vec![fault]);
                     continue;
                 }
@@ -31,5 +29,4 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
             report.note(weight, Some(tool.id()), gate.message, gate.fix.as_deref());
         }
     }
-    Ok(())
 }

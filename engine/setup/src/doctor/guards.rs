@@ -17,11 +17,9 @@ use teamai_schemas::{
     Address, Anchor, Body, Effect, Permission, Resource, Source, Subject, listed,
 };
 
-use super::CheckContext;
 use super::report::{Diagnosis, Guard, Hold, Weight};
 use super::trial::{Answer, Trial};
-
-const PULL: &str = "Run `teamai pull`.";
+use super::{CheckContext, PULL};
 
 /// The rules of one scope.
 struct Rules {
@@ -48,30 +46,25 @@ impl Rules {
     }
 
     /// With the rules that a broken file holds in force.
-    fn here(exam: &CheckContext<'_>) -> Self {
-        let mut resources: Vec<&Resource> = exam.selection.delivered().collect();
-        let held = exam.steps.iter().filter(|step| step.action() == Some(Action::Hold));
+    fn here(context: &CheckContext<'_>) -> Self {
+        let mut resources: Vec<&Resource> = context.selection.delivered().collect();
+        let held = context.steps.iter().filter(|step| step.action() == Some(Action::Hold));
         let held: BTreeSet<&Address> =
             held.filter_map(|step| Some(&step.before.as_ref()?.resource)).collect();
         let resource = |address: &Address| {
             let body = Body::Permission(Permission::at(address)?);
             let (identity, source) = (address.name().to_owned(), Source::file(""));
             let is_new = resources.iter().all(|own| own.address != *address);
-            is_new.then(|| Resource {
-                address: address.clone(),
-                identity,
-                namespace: None,
-                source,
-                body,
-            })
+            let address = address.clone();
+            is_new.then_some(Resource { address, identity, namespace: None, source, body })
         };
         let held: Vec<Resource> = held.into_iter().filter_map(resource).collect();
         resources.extend(&held);
-        Self::new(exam.site, &resources, exam.facts)
+        Self::new(context.site, &resources, context.facts)
     }
 
-    fn around(exam: &CheckContext<'_>, install: &Install) -> Result<Self, Error> {
-        let (machine, team) = (exam.site.machine, &install.team()?.team);
+    fn around(context: &CheckContext<'_>, install: &Install) -> Result<Self, Error> {
+        let (machine, team) = (context.machine, &install.team()?.team);
         let (site, graph) = (PlanContext::new(machine, install, &[]), Graph::new(team));
         let ids: Vec<_> = site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
         let resources: Vec<&Resource> = install.select(machine, &graph, team).delivered().collect();
@@ -80,25 +73,23 @@ impl Rules {
 }
 
 /// The scope of this directory, then each one around it.
-fn scopes(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Vec<Rules> {
-    let (mut scopes, mut faults) = (vec![Rules::here(exam)], Vec::new());
-    for install in Install::enclosing(exam.site.machine) {
-        let is_outer = |install: &Install| install.data != exam.site.install.data;
-        let rules = |own: Install| is_outer(&own).then(|| Rules::around(exam, &own)).transpose();
+fn scopes(context: &CheckContext<'_>, report: &mut Diagnosis) -> Vec<Rules> {
+    let (mut scopes, mut faults) = (vec![Rules::here(context)], Vec::new());
+    for install in Install::enclosing(context.machine) {
+        let is_outer = |install: &Install| install.data != context.install.data;
+        let rules = |own: Install| is_outer(&own).then(|| Rules::around(context, &own)).transpose();
         match install.and_then(rules) {
             Ok(rules) => scopes.extend(rules),
             Err(error) => faults.push(CheckFailure::new(error.to_string(), PULL)),
         }
     }
-    if !faults.is_empty() {
-        report.check("the scopes around this project can be read", faults);
-    }
+    report.check_quietly("the scopes around this project can be read", faults);
     scopes
 }
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let (machine, scopes) = (exam.site.machine, scopes(exam, report));
-    let directory = exam.site.install.workspace.as_ref().map_or(&machine.cwd, |own| &own.root);
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
+    let (machine, scopes) = (context.machine, scopes(context, report));
+    let directory = context.install.workspace.as_ref().map_or(&machine.cwd, |own| &own.root);
     let trial = Trial { machine, directory };
     let mut guards: Vec<Guard> = Vec::new();
     for scope in &scopes {
@@ -111,18 +102,18 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         }));
     }
     if guards.is_empty() {
-        return Ok(());
+        return;
     }
     let ids: BTreeSet<&'static str> =
         scopes.iter().flat_map(|own| own.tools.keys().copied()).collect();
     let tools = ids.into_iter().filter_map(teamai_providers::provider).map(|tool| {
-        let policy = Policy::of(tool, exam.facts);
-        let runner = probe::runner(tool, &policy, &machine.cwd, exam.facts);
-        let untrusted = hooks_await_trust(tool, exam.facts, &machine.cwd);
-        let doubt = hooks_in_doubt(&policy, exam.facts);
-        Tool { id: tool.id(), policy, runner, untrusted, doubt }
+        let policy = Policy::of(tool, context.facts);
+        let runner = probe::runner(tool, &policy, &machine.cwd, context.facts);
+        let untrusted = hooks_await_trust(tool, context.facts, &machine.cwd);
+        let doubt = hooks_in_doubt(&policy, context.facts);
+        ToolProbe { id: tool.id(), policy, runner, untrusted, doubt }
     });
-    let tools: Vec<Tool> = tools.collect();
+    let tools: Vec<ToolProbe> = tools.collect();
     let columns: Vec<_> = std::thread::scope(|threads| {
         let scopes = &scopes;
         let all: Vec<_> =
@@ -130,8 +121,8 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         all.into_iter().map(|thread| thread.join().unwrap_or_default()).collect()
     });
     for (tool, column) in tools.iter().zip(columns) {
-        let mut lapses: BTreeMap<Off, Vec<String>> = BTreeMap::new();
-        for (guard, (hold, lapse)) in guards.iter_mut().zip(column) {
+        let mut gaps: BTreeMap<Off, Vec<String>> = BTreeMap::new();
+        for (guard, (hold, gap)) in guards.iter_mut().zip(column) {
             // The check of managed policy knows only this scope's rules.
             let is_outer = guard.project != scopes[0].root;
             let barred = hold.why.as_ref().filter(|why| is_outer && why.starts_with("under `"));
@@ -139,8 +130,8 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
                 "For the lines to send to IT, run `teamai doctor` in the scope that has the rule.";
             let barred = barred
                 .map(|why| (format!("enforces no rule of an outer scope {why}"), fix.to_owned()));
-            if let Some(lapse) = lapse.or(barred) {
-                lapses.entry(lapse).or_default().push(format!("`{}`", guard.rule));
+            if let Some(gap) = gap.or(barred) {
+                gaps.entry(gap).or_default().push(format!("`{}`", guard.rule));
             }
             guard.tools.insert(tool.id, hold);
         }
@@ -148,17 +139,14 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
             CheckFailure::new(format!("it {why}; that concerns {}", listed(rules)), fix)
         };
         // What passes is in the table, which says how much of it was seen.
-        if !lapses.is_empty() {
-            let name = format!("{} enforces the team's rules", tool.id);
-            report.check(&name, lapses.into_iter().map(fault).collect());
-        }
+        let name = format!("{} enforces the team's rules", tool.id);
+        report.check_quietly(&name, gaps.into_iter().map(fault));
     }
     in_git(&scopes, trial, &mut guards, report);
     report.guards = guards;
-    Ok(())
 }
 
-struct Tool {
+struct ToolProbe {
     id: &'static str,
     policy: Policy,
     runner: Result<Runner, Off>,
@@ -169,13 +157,13 @@ struct Tool {
 }
 
 /// What came of trying one rule.
-enum Tried {
+enum ProbeResult {
     Seen,
     Unseen(String),
     Off(Off),
 }
 
-impl Tool {
+impl ToolProbe {
     /// How each rule of each scope holds, with what is amiss if it should hold better.
     fn holds(&self, scopes: &[Rules], trial: Trial<'_>) -> Vec<(Hold, Option<Off>)> {
         let mut rows = Vec::new();
@@ -195,25 +183,28 @@ impl Tool {
             scopes.iter().flat_map(|own| &own.all).map(|(_, rule)| rule.to_string()).collect();
         let hold = |((row, _), payload): (&(Option<&Enforcement>, &Path), &Option<_>)| {
             let Some(row) = row else {
-                let why = "is not served by the scope that has this rule".to_owned();
-                return (
-                    Hold { standing: EnforcedBy::NotEnforced, seen: false, why: Some(why) },
-                    None,
-                );
+                let why = Some("is not served by the scope that has this rule".to_owned());
+                return (Hold { standing: EnforcedBy::NotEnforced, seen: false, why }, None);
             };
             let tried = match (&mut answers, payload) {
-                (Err(Tried::Off(off)), _) => Tried::Off(off.clone()),
-                (Err(Tried::Unseen(why)), _) => Tried::Unseen(why.clone()),
+                (Err(ProbeResult::Off(off)), _) => ProbeResult::Off(off.clone()),
+                (Err(ProbeResult::Unseen(why)), _) => ProbeResult::Unseen(why.clone()),
                 (Ok(answers), Some(_)) => judge(row.rule.effect, answers.next().flatten(), &rules),
-                _ => Tried::Unseen("teamai has no example of such a call in this tool".to_owned()),
+                _ => ProbeResult::Unseen(
+                    "teamai has no example of such a call in this tool".to_owned(),
+                ),
             };
             self.hold(row, tried)
         };
         rows.iter().zip(&payloads).map(hold).collect()
     }
 
-    fn ask(&self, payloads: &[serde_json::Value], trial: Trial<'_>) -> Result<Vec<Answer>, Tried> {
-        let runner = self.runner.as_ref().map_err(|off| Tried::Off(off.clone()))?;
+    fn ask(
+        &self,
+        payloads: &[serde_json::Value],
+        trial: Trial<'_>,
+    ) -> Result<Vec<Answer>, ProbeResult> {
+        let runner = self.runner.as_ref().map_err(|off| ProbeResult::Off(off.clone()))?;
         let unseen = match trial.lacks(runner) {
             _ if payloads.is_empty() => return Ok(Vec::new()),
             _ if *runner == Runner::Wrapped => {
@@ -224,15 +215,16 @@ impl Tool {
                 format!("trying its hook takes `{program}`, which is not on your PATH")
             }
             None => {
-                let failed =
-                    |error| Tried::Off((format!("cannot run its hook: {error}"), PULL.to_owned()));
+                let failed = |error| {
+                    ProbeResult::Off((format!("cannot run its hook: {error}"), PULL.to_owned()))
+                };
                 return trial.run(self.id, runner, payloads).map_err(failed);
             }
         };
-        Err(Tried::Unseen(unseen))
+        Err(ProbeResult::Unseen(unseen))
     }
 
-    fn hold(&self, row: &Enforcement, tried: Tried) -> (Hold, Option<Off>) {
+    fn hold(&self, row: &Enforcement, tried: ProbeResult) -> (Hold, Option<Off>) {
         let notes = (!row.notes.is_empty()).then(|| row.notes.join("; "));
         let hold = |standing, seen, why| Hold { standing, seen, why };
         let is_native = self.policy.has_rule(&row.rule)
@@ -245,16 +237,18 @@ impl Tool {
             false => hold(EnforcedBy::NotEnforced, false, Some(why.to_owned())),
         };
         let tried = match (tried, &self.doubt) {
-            (Tried::Seen, Some(why)) => Tried::Unseen(why.clone()),
+            (ProbeResult::Seen, Some(why)) => ProbeResult::Unseen(why.clone()),
             (tried, _) => tried,
         };
         match (row.standing, tried, &row.file) {
-            (EnforcedBy::Dispatcher, Tried::Off(off), _) => (without_hook(&off.0), Some(off)),
+            (EnforcedBy::Dispatcher, ProbeResult::Off(off), _) => (without_hook(&off.0), Some(off)),
             (EnforcedBy::Dispatcher, ..) if let Some(why) = &self.untrusted => {
                 (without_hook(why), None)
             }
-            (EnforcedBy::Dispatcher, Tried::Seen, _) => (hold(row.standing, true, notes), None),
-            (EnforcedBy::Dispatcher, Tried::Unseen(why), _) => {
+            (EnforcedBy::Dispatcher, ProbeResult::Seen, _) => {
+                (hold(row.standing, true, notes), None)
+            }
+            (EnforcedBy::Dispatcher, ProbeResult::Unseen(why), _) => {
                 let why = notes.into_iter().chain([why]).collect::<Vec<_>>().join("; ");
                 (hold(row.standing, false, Some(why)), None)
             }
@@ -268,15 +262,15 @@ impl Tool {
 }
 
 /// A refusal counts only if it names a rule. Any other would come whatever the call.
-fn judge(effect: Effect, answer: Answer, rules: &[String]) -> Tried {
+fn judge(effect: Effect, answer: Answer, rules: &[String]) -> ProbeResult {
     let why = match answer {
         Some((_, reason)) if !rules.iter().any(|rule| reason.contains(rule)) => {
             format!("gets a refusal that names no rule ({})", reason.trim())
         }
-        Some((given, _)) if given >= effect => return Tried::Seen,
+        Some((given, _)) if given >= effect => return ProbeResult::Seen,
         _ => "has a hook that let a forbidden call through".to_owned(),
     };
-    Tried::Off((why, PULL.to_owned()))
+    ProbeResult::Off((why, PULL.to_owned()))
 }
 
 /// Names the files under a `Read` deny that a shell could still get from git's objects.
@@ -290,12 +284,9 @@ fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut
         let Some(top) = directory.ancestors().find(|folder| folder.join(".git").exists()) else {
             return;
         };
-        let (base, start) = match pattern.anchor {
-            Anchor::Root => (directory.ancestors().last().unwrap_or(directory), "/"),
-            Anchor::Home => (&*trial.machine.home, "/"),
-            Anchor::Project => (scope.root.as_deref().unwrap_or(top), "/"),
-            Anchor::Directory => (directory, if pattern.glob.contains('/') { "/" } else { "**/" }),
-        };
+        let base = trial.base(pattern, scope.root.as_deref().unwrap_or(top));
+        let floats = matches!(pattern.anchor, Anchor::Directory) && !pattern.glob.contains('/');
+        let start = if floats { "**/" } else { "/" };
         let mut builder = GitignoreBuilder::new("");
         _ = builder.add_line(None, &format!("{start}{}", pattern.glob));
         let Ok(matcher) = builder.build() else { continue };

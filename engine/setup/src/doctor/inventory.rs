@@ -1,4 +1,4 @@
-//! Every tool that teamai knows, and how it stands on this machine.
+//! Every tool that teamai knows, and its state on this machine.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use teamai_core::plan::PlanContext;
 use teamai_providers::{Facts, PROVIDERS, Provider, Route, Scope, moved_by, routes};
 use teamai_schemas::Settings;
 
+/// One AI tool, as `teamai tools` lists it.
 #[derive(Debug, Serialize)]
 pub struct Tool {
     pub id: &'static str,
@@ -28,6 +29,7 @@ pub struct Tool {
     pub routes: Vec<Route>,
 }
 
+/// Whether a tool is served on this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolState {

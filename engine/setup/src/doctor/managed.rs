@@ -1,25 +1,25 @@
 //! Whether the machine's managed policy lets each tool load what the team shares.
 
-use teamai_base::{CheckFailure, Error};
+use teamai_base::CheckFailure;
 use teamai_providers::gates::managed::{Delivered, Policy};
 use teamai_schemas::{Address, Body, Transport, listed};
 
 use super::CheckContext;
 use super::report::{Diagnosis, Weight};
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let url = |address: &Address| {
-        let resource = exam.selection.delivered().find(|own| own.address == *address)?;
+        let resource = context.selection.delivered().find(|own| own.address == *address)?;
         let Body::Server(server) = &resource.body else { return None };
         let Transport::Remote { url, .. } = &server.transport else { return None };
         Some(url.clone())
     };
-    for &tool in exam.tools {
-        let (id, policy) = (tool.id(), Policy::of(tool, exam.facts));
+    for &tool in context.tools {
+        let (id, policy) = (tool.id(), Policy::of(tool, context.facts));
         if !policy.exists() {
             continue;
         }
-        let copies = exam.steps_of(id).filter_map(|step| {
+        let copies = context.steps_of(id).filter_map(|step| {
             let (record, content) = step.want.as_ref()?;
             Some((&record.resource, &step.place, content))
         });
@@ -29,7 +29,7 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
             let fix = "Ask IT to correct it, and to let all users read it.";
             faults.push(CheckFailure::new(format!("{name} cannot be read: {why}"), fix));
         }
-        for block in policy.blocks(&copies, &url, exam.facts) {
+        for block in policy.blocks(&copies, &url, context.facts) {
             let message = format!("{} shuts out {}", block.cause, listed(&block.resources));
             let fault = CheckFailure::new(message, format!("Ask IT to {}:", block.request));
             faults.push(CheckFailure { lines: Some(block.lines), ..fault });
@@ -47,5 +47,4 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         }
         report.check(&format!("the managed policy of {id} lets the team's setup load"), faults);
     }
-    Ok(())
 }

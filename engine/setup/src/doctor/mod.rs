@@ -1,6 +1,6 @@
 //! Finds out why something that the team shares does not reach a tool. It writes to no tool.
 //!
-//! Each family of checks is one file, and one line of [`FAMILIES`].
+//! Each family of checks is one file. [`examine`] runs them in the order of the report.
 
 mod configs;
 mod delivery;
@@ -30,30 +30,16 @@ use teamai_providers::{Facts, Provider};
 pub use self::inventory::{Tool, ToolState};
 pub use self::report::{Check, Diagnosis, Guard, Hold, Note, Weight};
 
-type Family = fn(&CheckContext<'_>, &mut Diagnosis) -> Result<(), Error>;
-
-/// In the order of the report.
-const FAMILIES: &[Family] = &[
-    team::check,
-    configs::check,
-    dispatcher::check,
-    delivery::check,
-    shell::check,
-    gates::check,
-    managed::check,
-    guards::check,
-    twice::check,
-    effects::check,
-    sessions::check,
-];
-
+const PULL: &str = "Run `teamai pull`.";
 const CONFIG: &str = "a team is set up here";
 const CLONE: &str = "the copy of the team repo can be read";
 const STATE: &str = "teamai's own records can be read";
 
 /// What the families look at: a plan that is never applied, and what it was made from.
 struct CheckContext<'a> {
-    session: &'a LockedState<'a>,
+    machine: &'a Machine,
+    install: &'a Install,
+    state: &'a LockedState<'a>,
     site: &'a PlanContext<'a>,
     selection: &'a Selection<'a>,
     facts: &'a Facts<'a>,
@@ -74,59 +60,73 @@ impl CheckContext<'_> {
     }
 }
 
-impl Diagnosis {
-    /// Checks the install that governs the current directory. What cannot be read is a failed check.
-    pub fn of(machine: &Machine, offline: bool, progress: &(dyn Fn(Progress) + Sync)) -> Self {
-        let mut report = Self::default();
-        let install = match Install::find(machine) {
-            Ok(install) => install,
-            Err(error) => {
-                report.stopped(CONFIG, &error);
-                return report;
-            }
-        };
-        report.scope = Some(install.scope_name());
-        report.check(CONFIG, Vec::new());
-        if !offline {
-            remote::check(machine, &install, &mut report);
-        }
-        learnings::check(machine, &install, &mut report);
-        if let Err(error) = install.team() {
-            report.stopped(CLONE, &error);
-            return report;
-        }
-        report.check(CLONE, Vec::new());
-        let session = LockedState::open(machine, &install, progress);
-        if let Err(error) = session.and_then(|session| examine(&session, &mut report)) {
-            report.stopped(
-                if matches!(error, Error::DamagedClone(_)) { CLONE } else { STATE },
-                &error,
-            );
-        }
-        report
+/// Checks the install that governs the current directory. What cannot be read is a failed check.
+pub fn diagnose(
+    machine: &Machine,
+    offline: bool,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Diagnosis {
+    let mut report = Diagnosis::default();
+    if let Err((name, error)) = run_checks(machine, offline, progress, &mut report) {
+        report.stopped(name, &error);
     }
+    report
 }
 
-fn examine(session: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let (machine, install) = (session.machine, &session.install);
+/// Fails with the check after which nothing more can be checked.
+fn run_checks(
+    machine: &Machine,
+    offline: bool,
+    progress: &(dyn Fn(Progress) + Sync),
+    report: &mut Diagnosis,
+) -> Result<(), (&'static str, Error)> {
+    let install = Install::find(machine).map_err(|error| (CONFIG, error))?;
+    report.scope = Some(install.scope_name());
+    report.check(CONFIG, []);
+    if !offline {
+        remote::check(machine, &install, report);
+    }
+    learnings::check(machine, &install, report);
+    install.team().map_err(|error| (CLONE, error))?;
+    report.check(CLONE, []);
+    let checked =
+        LockedState::open(machine, &install, progress).and_then(|it| examine(&it, report));
+    checked.map_err(|it| (if matches!(it, Error::DamagedClone(_)) { CLONE } else { STATE }, it))
+}
+
+fn examine(state: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error> {
+    let (machine, install) = (state.machine, &state.install);
     // As a session start would pull, so that code which awaits approval is seen as that. With hooks
     // turned off, as the member's own pull would, which leaves them out.
     let automatic = !machine.switched_on("TEAMAI_HOOKS_DISABLED");
-    let proposal = session.plan(&Request { automatic, ..Request::default() })?;
-    let revision = proposal.revision.map_or_else(|| install.team(), Ok)?;
+    let prepared = state.plan(&Request { automatic, ..Request::default() })?;
+    let revision = prepared.revision.map_or_else(|| install.team(), Ok)?;
     let team = &revision.team;
-    let site = PlanContext::new(machine, install, &session.ledger().holders()?);
+    let site = PlanContext::new(machine, install, &state.ledger().holders()?);
     let tools = site.served_tools(&team.settings);
     let ids: Vec<&'static str> = tools.iter().map(|tool| tool.id()).collect();
     let graph = Graph::new(team);
-    let exam = CheckContext {
-        session,
+    let context = CheckContext {
+        machine,
+        install,
+        state,
         site: &site,
         selection: &install.select(machine, &graph, team),
         facts: &site.facts(&team.settings, &ids),
         tools: &tools,
-        plan: &proposal.plan,
-        steps: proposal.parts.first().map_or(&[], |part| &part.steps),
+        plan: &prepared.plan,
+        steps: prepared.parts.first().map_or(&[], |part| &part.steps),
     };
-    FAMILIES.iter().try_for_each(|family| family(&exam, report))
+    team::check(&context, report);
+    configs::check(&context, report)?;
+    dispatcher::check(&context, report)?;
+    delivery::check(&context, report);
+    shell::check(&context, report);
+    gates::check(&context, report);
+    managed::check(&context, report);
+    guards::check(&context, report);
+    twice::check(&context, report);
+    effects::check(&context, report);
+    sessions::check(&context, report);
+    Ok(())
 }

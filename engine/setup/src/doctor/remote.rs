@@ -3,7 +3,7 @@
 use teamai_base::{CheckFailure, Machine};
 use teamai_core::{Git, Install, Network};
 
-use super::report::{Diagnosis, Weight};
+use super::report::Diagnosis;
 
 const TIMEOUT: (&str, &str) = ("TEAMAI_FETCH_TIMEOUT", "20");
 
@@ -26,12 +26,11 @@ pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis
         );
         CheckFailure::new(format!("pulls at session start cannot fetch: {why}"), fix)
     };
-    let faults = answer.as_ref().err().map(fault).into_iter().collect();
-    report.check("the team repo answers without a prompt", faults);
+    report.check("the team repo answers without a prompt", answer.as_ref().err().map(fault));
 
     let head = answer.as_deref().ok().and_then(|text| text.split_whitespace().next());
     if head.zip(install.last_fetched()).is_some_and(|(head, fetched)| head != fetched) {
         let message = "the team has moved on since the last fetch; `teamai plan` shows how";
-        report.note(Weight::Note, None, message, None);
+        report.remark(message);
     }
 }

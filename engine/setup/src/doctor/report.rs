@@ -7,6 +7,7 @@ use serde::Serialize;
 use teamai_base::{CheckFailure, Error};
 use teamai_providers::EnforcedBy;
 
+/// The checks and notes of one run of `doctor`.
 #[derive(Debug, Default)]
 pub struct Diagnosis {
     /// `None` where no team is set up.
@@ -29,6 +30,7 @@ pub struct Guard {
     pub tracked: Vec<PathBuf>,
 }
 
+/// How one tool enforces one deny or ask.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Hold {
     pub standing: EnforcedBy,
@@ -38,6 +40,7 @@ pub struct Hold {
     pub why: Option<String>,
 }
 
+/// One check, with what it found wrong.
 #[derive(Debug, Serialize)]
 pub struct Check {
     /// What is true when it passes.
@@ -51,7 +54,7 @@ pub struct Check {
     pub faults: Vec<CheckFailure>,
 }
 
-/// Worth knowing, and no failure.
+/// Something worth knowing that fails no check.
 #[derive(Debug, Serialize)]
 pub struct Note {
     pub kind: Weight,
@@ -62,6 +65,7 @@ pub struct Note {
     pub fix: Option<String>,
 }
 
+/// What a note asks of the member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Weight {
@@ -79,10 +83,29 @@ impl Diagnosis {
         self.checks.iter().all(|check| check.ok)
     }
 
-    /// It passes if there are no faults.
-    pub(super) fn check(&mut self, name: &str, faults: Vec<CheckFailure>) {
-        let (name, ok) = (name.to_owned(), faults.is_empty());
+    /// Adds a check, which passes if there are no faults.
+    pub(super) fn check(&mut self, name: &str, faults: impl IntoIterator<Item = CheckFailure>) {
+        let (name, faults) = (name.to_owned(), Vec::from_iter(faults));
+        let ok = faults.is_empty();
+        tracing::debug!(name, ok, "checked");
         self.checks.push(Check { name, ok, tool: None, receives: String::new(), faults });
+    }
+
+    /// Adds a check that is listed only if it fails.
+    pub(super) fn check_quietly(
+        &mut self,
+        name: &str,
+        faults: impl IntoIterator<Item = CheckFailure>,
+    ) {
+        let mut faults = faults.into_iter().peekable();
+        if faults.peek().is_some() {
+            self.check(name, faults);
+        }
+    }
+
+    /// Adds a note that is about no tool and has no fix.
+    pub(super) fn remark(&mut self, message: impl Into<String>) {
+        self.note(Weight::Note, None, message, None);
     }
 
     /// Adds to the check of this name, if there is one already.
@@ -109,7 +132,7 @@ impl Diagnosis {
             _ => CheckFailure::new(error.to_string(), error.fix()),
         };
         self.checks.retain(|check| check.name != name);
-        self.check(name, vec![fault]);
+        self.check(name, [fault]);
     }
 
     /// What is said of several tools is said once.

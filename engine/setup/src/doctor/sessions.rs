@@ -1,14 +1,14 @@
 //! What becomes of this member's sessions.
 
-use teamai_base::{CheckFailure, Error};
+use teamai_base::CheckFailure;
 use teamai_knowledge::{SessionNote, SessionNotes, SessionPolicy, SetBy};
 use teamai_schemas::{Publish, Scoring};
 
 use super::CheckContext;
 use super::report::{Diagnosis, Weight};
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let (machine, install, team) = (exam.site.machine, exam.site.install, exam.selection.team);
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
+    let (machine, install, team) = (context.machine, context.install, context.selection.team);
     let policy = SessionPolicy::of(machine, install, team);
 
     let broken = team.problems.iter().filter(|it| it.source.path.starts_with(Scoring::FOLDER));
@@ -22,22 +22,15 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
     let waiting = notes.all().filter_map(|note| {
         let message =
             format!("the {} session {} is unpublished: {}", note.tool, note.id, note.failure?);
-        Some(CheckFailure::new(
-            message,
-            "Run `teamai score --drain`; it sends it, or says why not.",
-        ))
+        let fix = "Run `teamai score --drain`; it sends it, or says why not.";
+        Some(CheckFailure::new(message, fix))
     });
-    let waiting: Vec<CheckFailure> = waiting.collect();
-    if !waiting.is_empty() {
-        report.check("no session waits to be published", waiting);
-    }
+    report.check_quietly("no session waits to be published", waiting);
 
     let is_judged = team.scoring.is_on() && policy.scores;
     let unscored = notes.all().filter(|note| is_judged && note.lacks_scores());
-    let stuck: Vec<CheckFailure> = unscored.filter_map(|note| stuck(&note)).collect();
-    if !stuck.is_empty() {
-        report.check("archived sessions get their scores", stuck);
-    }
+    let stuck = unscored.filter_map(|note| stuck(&note));
+    report.check_quietly("archived sessions get their scores", stuck);
 
     let mut say = |message: &str, fix| report.note(Weight::Note, None, message, fix);
     match policy.attended {
@@ -62,7 +55,6 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         ),
         _ => {}
     }
-    Ok(())
 }
 
 /// Why a session that lacks scores will not get them by itself.

@@ -1,41 +1,36 @@
 //! Whether a shell in this directory has the team's variables. It starts one and looks.
 
-use std::io::{Read, Seek};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
-use teamai_base::process::output_within;
-use teamai_base::{CheckFailure, Error, Machine};
+use teamai_base::{CheckFailure, Machine, process};
 use teamai_core::{Environment, Loaded};
 use teamai_providers::{Support, profiles};
 use teamai_schemas::{Kind, listed};
 
-use super::CheckContext;
 use super::report::{Diagnosis, Weight};
+use super::{CheckContext, PULL};
 
 const NAME: &str = "a shell here loads the team's variables";
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIME_LIMIT: Duration = Duration::from_secs(15);
 const PROFILES: &[&str] =
     &[".zshrc", ".zshenv", ".zprofile", ".bashrc", ".bash_profile", ".bash_login", ".profile"];
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let machine = exam.site.machine;
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
+    let machine = context.machine;
     let concerns = |step: &&teamai_core::plan::Step| {
         let resource = &step.subject().resource;
         matches!(resource.kind(), Kind::Env | Kind::Secret)
             || Support::of(resource) == Some(Support::Shell)
     };
-    let steps: Vec<_> = exam.steps.iter().filter(concerns).collect();
+    let steps: Vec<_> = context.steps.iter().filter(concerns).collect();
     if steps.is_empty() {
-        return Ok(());
+        return;
     }
     let wanted = match Environment::for_command(machine) {
         Ok(found) => found.unwrap_or_default(),
-        Err(error) => {
-            report.stopped(NAME, &error);
-            return Ok(());
-        }
+        Err(error) => return report.stopped(NAME, &error),
     };
     for (key, url) in &wanted.missing {
         let url = url.as_ref().map(|url| format!("Get one at {url}. ")).unwrap_or_default();
@@ -43,10 +38,9 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         report.note(Weight::Note, None, format!("the secret {key} is not set"), Some(&fix));
     }
     let shell = machine.variable("SHELL").unwrap_or("bash");
-    let known = Path::new(shell)
-        .file_stem()
-        .is_some_and(|name| ["bash", "zsh", "fish"].iter().any(|own| name == *own));
-    if !exam.facts.settings.inject_shell_profile || !known {
+    let name = Path::new(shell).file_stem().and_then(|name| name.to_str());
+    let known = matches!(name, Some("bash" | "zsh" | "fish"));
+    if !context.facts.settings.inject_shell_profile || !known {
         let why = if known {
             "the team turned injectShellProfile off"
         } else {
@@ -54,19 +48,17 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
         };
         let fix = "Start commands with `teamai env exec -- COMMAND`.";
         report.note(Weight::Note, None, format!("shells load no variables: {why}"), Some(fix));
-        return Ok(());
+        return;
     }
 
-    let mut faults = old_blocks(exam);
+    let mut faults = old_blocks(context);
     if steps.iter().any(|step| step.writes()) {
-        faults.push(CheckFailure::new(
-            "the variables or the profile block are not up to date",
-            "Run `teamai pull`.",
-        ));
+        faults
+            .push(CheckFailure::new("the variables or the profile block are not up to date", PULL));
     }
     let block = format!(
         "Make sure that {} reaches teamai's block, and sets none of them after it.",
-        listed(profiles(exam.facts).iter().map(|path| path.display()))
+        listed(profiles(context.facts).iter().map(|path| path.display()))
     );
     let withheld = Environment::for_shell(machine).is_ok_and(|found| found.settings.is_empty());
     match login_environment(shell, machine) {
@@ -83,48 +75,37 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
             let keys: Vec<&str> =
                 wanted.values().into_iter().filter(differs).map(|(key, _)| key).collect();
             if !keys.is_empty() {
-                faults.push(CheckFailure::new(
-                    format!("a new {shell} here lacks the right value of {}", listed(keys)),
-                    block,
-                ));
+                let message =
+                    format!("a new {shell} here lacks the right value of {}", listed(keys));
+                faults.push(CheckFailure::new(message, block));
             }
         }
     }
     report.check(NAME, faults);
-    Ok(())
 }
 
 /// Blocks of the npm release, which load one scope everywhere.
-fn old_blocks(exam: &CheckContext<'_>) -> Vec<CheckFailure> {
+fn old_blocks(context: &CheckContext<'_>) -> Vec<CheckFailure> {
     let stale = |path: &std::path::PathBuf| {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         text.split("# [teamai:env:start]").skip(1).any(|block| !block.contains("env-loader"))
     };
-    let paths = PROFILES.iter().map(|name| exam.site.machine.home.join(name));
+    let paths = PROFILES.iter().map(|name| context.machine.home.join(name));
     let fault = |path: std::path::PathBuf| {
-        CheckFailure::new(
-            format!("{} has an old teamai block", path.display()),
-            "Run `teamai pull`, or delete the block.",
-        )
+        let message = format!("{} has an old teamai block", path.display());
+        CheckFailure::new(message, "Run `teamai pull`, or delete the block.")
     };
     paths.filter(stale).map(fault).collect()
 }
 
 /// The variables of a new login shell, between NULs. They include secrets, and are never shown.
 fn login_environment(shell: &str, machine: &Machine) -> Result<String, String> {
-    let failed = |error: std::io::Error| format!("cannot be started: {error}");
-    // Not a pipe, which a program that the profile leaves running would hold open.
-    let mut output = tempfile::tempfile().map_err(failed)?;
     let mut command = Command::new(shell);
     command.args(["-l", "-c", "printf '\\0'; exec /usr/bin/env -0"]).current_dir(&machine.cwd);
     // What this shell has loaded must not pass for the new one's doing.
     Loaded::of(machine).unload(&mut command);
-    command.env_remove("BASH_ENV").stdin(Stdio::null()).stderr(Stdio::null());
-    let child = command.stdout(output.try_clone().map_err(failed)?).spawn().map_err(failed)?;
-    output_within(child, PATIENCE)
-        .ok_or(format!("did not start within {} s", PATIENCE.as_secs()))?
-        .map_err(failed)?;
-    let mut bytes = Vec::new();
-    output.rewind().and_then(|()| output.read_to_end(&mut bytes)).map_err(failed)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    let output = process::finish(command.env_remove("BASH_ENV"), b"", TIME_LIMIT);
+    let output = output.map_err(|error| format!("cannot be started: {error}"))?;
+    let output = output.ok_or(format!("did not start within {} s", TIME_LIMIT.as_secs()))?;
+    Ok(teamai_secrets::decode(&output.stdout).0.into_owned())
 }

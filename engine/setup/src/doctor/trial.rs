@@ -1,17 +1,17 @@
 //! Sends a tool's installed hook a call that a rule forbids. The call itself is never made.
 
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use teamai_base::{Machine, real_path};
+use teamai_base::{Machine, process, real_path};
 use teamai_providers::probe::{self, Act, PLUGIN_HOST, Runner};
 use teamai_schemas::{Anchor, Effect, PathPattern, Permission, Subject, ToolCall};
 
 /// For one call.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// Left over from a session around `doctor`, these would make the call seem another tool's.
 const SESSION_VARIABLES: [&str; 7] = [
@@ -39,15 +39,8 @@ impl Trial<'_> {
     pub(super) fn example(&self, rule: &Permission, project: &Path) -> Option<Act> {
         let (directory, home) = (self.directory, &*self.machine.home);
         let any = |pattern: &str| pattern.replace('*', "x");
-        let path = |pattern: &PathPattern| {
-            let base = match pattern.anchor {
-                Anchor::Root => directory.ancestors().last().unwrap_or(directory),
-                Anchor::Home => home,
-                Anchor::Project => project,
-                Anchor::Directory => directory,
-            };
-            base.join(instance(&pattern.glob))
-        };
+        let path =
+            |pattern: &PathPattern| self.base(pattern, project).join(instance(&pattern.glob));
         let act = match &rule.subject {
             Subject::Command(pattern) => Act::Run(any(pattern)),
             Subject::Read(pattern) => Act::Read(path(pattern)),
@@ -70,6 +63,16 @@ impl Trial<'_> {
         let (tool, input) = (call["tool_name"].as_str()?, &call["tool_input"]);
         let call = ToolCall { tool, input, directory, project, home, real: &real_path };
         call.judge(std::slice::from_ref(rule)).map(|_| act)
+    }
+
+    /// The folder where a pattern starts.
+    pub(super) fn base<'p>(&'p self, pattern: &PathPattern, project: &'p Path) -> &'p Path {
+        match pattern.anchor {
+            Anchor::Root => self.directory.ancestors().last().unwrap_or(self.directory),
+            Anchor::Home => &self.machine.home,
+            Anchor::Project => project,
+            Anchor::Directory => self.directory,
+        }
     }
 
     /// The program that this runner needs, if the machine lacks it.
@@ -110,49 +113,30 @@ impl Trial<'_> {
         // Rules hold all the same, and a call that gets past them starts no hook of the team's.
         command.env("TEAMAI_HOOKS_DISABLED", "1").current_dir(self.directory);
         if let Runner::Plugin(_) = runner {
-            let patience = PATIENCE + Duration::from_secs(payloads.len() as u64);
-            let (_, stdout, _) = self.exchange(&mut command, &json!(payloads), patience)?;
+            let limit = TIME_LIMIT + Duration::from_secs(payloads.len() as u64);
+            let (_, stdout, _) = exchange(&mut command, &json!(payloads), limit)?;
             let reasons: Vec<Option<String>> = serde_json::from_str(&stdout)
                 .map_err(|_| io::Error::other("node could not load the plugin"))?;
             return Ok(reasons.into_iter().map(|reason| Some(Effect::Deny).zip(reason)).collect());
         }
         let answer = |payload: &Value| {
-            let (code, stdout, stderr) = self.exchange(&mut command, payload, PATIENCE)?;
+            let (code, stdout, stderr) = exchange(&mut command, payload, TIME_LIMIT)?;
             Ok(probe::answer(id, code, &stdout, &stderr))
         };
         payloads.iter().map(answer).collect()
     }
+}
 
-    /// The exit code, stdout and stderr.
-    fn exchange(
-        &self,
-        command: &mut Command,
-        input: &Value,
-        patience: Duration,
-    ) -> io::Result<(Option<i32>, String, String)> {
-        // A file, unlike a pipe, cannot be held open by something that the program leaves behind.
-        let file = || tempfile::tempfile_in(self.machine.data());
-        let (mut stdin, stdout, stderr) = (file()?, file()?, file()?);
-        stdin.write_all(format!("{input}\n").as_bytes()).and_then(|()| stdin.rewind())?;
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let (mut child, deadline) = (command.spawn()?, Instant::now() + patience);
-        let status = loop {
-            match child.try_wait()? {
-                Some(status) => break status,
-                None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(1)),
-                None => {
-                    _ = child.kill().and_then(|()| child.wait());
-                    return Err(io::Error::other(format!("no answer in {} s", patience.as_secs())));
-                }
-            }
-        };
-        let text = |mut file: std::fs::File| {
-            let mut bytes = Vec::new();
-            file.rewind().and_then(|()| file.take(1 << 24).read_to_end(&mut bytes))?;
-            io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        Ok((status.code(), text(stdout)?, text(stderr)?))
-    }
+/// Gives the command one line of JSON, and returns its exit code, stdout and stderr.
+fn exchange(
+    command: &mut Command,
+    input: &Value,
+    limit: Duration,
+) -> io::Result<(Option<i32>, String, String)> {
+    let output = process::finish(command, format!("{input}\n").as_bytes(), limit)?;
+    let output = output.ok_or(io::Error::other(format!("no answer in {} s", limit.as_secs())))?;
+    let text = |bytes| teamai_secrets::decode(bytes).0.into_owned();
+    Ok((output.status.code(), text(&output.stdout), text(&output.stderr)))
 }
 
 /// A path that the glob is likely to match.

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use teamai_base::Error;
 use teamai_providers::gates::{other_rules, skill_winner};
 use teamai_providers::{Facts, Provider, Scope, SkillFolder, folders, skill_folders};
 use teamai_schemas::{Address, Kind, listed};
@@ -11,9 +10,9 @@ use teamai_schemas::{Address, Kind, listed};
 use super::CheckContext;
 use super::report::{Diagnosis, Weight};
 
-pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error> {
-    let written = skill_folders(exam.facts);
-    let wanted = || exam.steps.iter().filter(|step| step.want.is_some());
+pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
+    let written = skill_folders(context.facts);
+    let wanted = || context.steps.iter().filter(|step| step.want.is_some());
     let addresses = wanted().map(|step| &step.subject().resource);
     let skills: BTreeSet<&Address> = addresses.filter(|own| own.kind() == Kind::Skill).collect();
     let mut texts: BTreeMap<&Address, Vec<(&Path, &[String])>> = BTreeMap::new();
@@ -23,15 +22,15 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
             texts.entry(&record.resource).or_default().push((&step.place.path, &record.tools));
         }
     }
-    for &tool in exam.tools {
+    for &tool in context.tools {
         if !skills.is_empty() {
-            same_skills(exam, tool, &written, &skills, report);
+            same_skills(context, tool, &written, &skills, report);
         }
         let is_own = |tools: &[String]| tools.iter().any(|id| id == tool.id());
         let mut again: BTreeMap<PathBuf, Vec<&Address>> = BTreeMap::new();
         for (address, copies) in texts.iter().filter(|(_, all)| all.iter().any(|c| is_own(c.1))) {
-            for other in other_rules(tool, address, exam.facts) {
-                let other = exam.real(other);
+            for other in other_rules(tool, address, context.facts) {
+                let other = context.real(other);
                 if copies.iter().any(|(path, tools)| path.starts_with(&other) && !is_own(tools)) {
                     again.entry(other).or_default().push(address);
                 }
@@ -43,11 +42,10 @@ pub(super) fn check(exam: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(
             report.note(Weight::Note, Some(tool.id()), message, None);
         }
     }
-    Ok(())
 }
 
 fn same_skills(
-    exam: &CheckContext<'_>,
+    context: &CheckContext<'_>,
     tool: &'static Provider,
     written: &[SkillFolder],
     skills: &BTreeSet<&Address>,
@@ -66,15 +64,15 @@ fn same_skills(
         report.note(Weight::Note, Some(id), message, None);
     }
 
-    let mut seen: Vec<PathBuf> = twins.chain([own]).map(|f| exam.real(f.path.clone())).collect();
-    let in_project = *exam.facts.scope != Scope::User;
-    for scope in scopes(exam) {
+    let mut seen: Vec<PathBuf> = twins.chain([own]).map(|f| context.real(f.path.clone())).collect();
+    let in_project = *context.facts.scope != Scope::User;
+    for scope in scopes(context) {
         // The team's toolPaths say where teamai writes, and not what else the tool reads.
-        let facts = Facts { scope: &scope, settings: &Default::default(), ..*exam.facts };
+        let facts = Facts { scope: &scope, settings: &Default::default(), ..*context.facts };
         for (_, folder) in
             folders(tool, &facts).into_iter().filter(|(kind, _)| *kind == Kind::Skill)
         {
-            let real = exam.real(folder.to_path_buf());
+            let real = context.real(folder.to_path_buf());
             if seen.contains(&real) {
                 continue;
             }
@@ -84,10 +82,8 @@ fn same_skills(
             if names.is_empty() {
                 continue;
             }
-            let outcome = match skill_winner(
-                tool,
-                [(&own.path, in_project), (&folder, scope != Scope::User)],
-            ) {
+            let rivals = [(&*own.path, in_project), (&*folder, scope != Scope::User)];
+            let outcome = match skill_winner(tool, rivals) {
                 Ok(winner) if winner == own.path => "the team's wins",
                 Ok(_) => "that one wins over the team's",
                 Err(otherwise) => otherwise,
@@ -100,10 +96,10 @@ fn same_skills(
 
 /// The scopes that a session started here would load: the user's, and a project's even if it has
 /// joined no team.
-fn scopes(exam: &CheckContext<'_>) -> Vec<Scope> {
-    let machine = exam.site.machine;
+fn scopes(context: &CheckContext<'_>) -> Vec<Scope> {
+    let machine = context.machine;
     let here =
-        exam.site.install.workspace.clone().unwrap_or_else(|| machine.new_workspace(&machine.cwd));
+        context.install.workspace.clone().unwrap_or_else(|| machine.new_workspace(&machine.cwd));
     let project = (here.root != machine.home)
         .then_some(Scope::Workspace { root: here.root, main: here.main });
     [Scope::User].into_iter().chain(project).collect()

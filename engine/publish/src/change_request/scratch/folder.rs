@@ -5,12 +5,12 @@ use std::{fs, io};
 
 use git2::build::CheckoutBuilder;
 use git2::{DiffOptions, Oid, Repository};
-use teamai_base::{Error, disk};
+use teamai_base::{Error, disk, is_executable};
 use teamai_schemas::listed;
 
 use super::ScratchClone;
 use crate::change_request::Upstream;
-use crate::change_request::files::Files;
+use crate::change_request::upstream::Files;
 
 /// What a step may change. `teamai.yaml` and the manifests decide who gets what, so they are not here.
 const RESOURCES: &[&str] = &[
@@ -36,10 +36,13 @@ const RESOURCES: &[&str] = &[
 /// Outranks `.gitattributes` and `core.autocrlf`.
 const AS_THEY_ARE: &str = "* -text -filter -ident -working-tree-encoding\n";
 
-pub(super) fn make(upstream: &Upstream, bench: &ScratchClone, remote: &str) -> Result<(), Error> {
-    let (folder, git) = (&bench.folder, bench.folder.join(".git"));
-    let failed =
-        |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error.message()));
+pub(super) fn make(
+    upstream: &Upstream<'_>,
+    scratch: &ScratchClone,
+    remote: &str,
+) -> Result<(), Error> {
+    let (folder, git) = (&scratch.folder, scratch.folder.join(".git"));
+    let failed = |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error));
     Repository::init(folder).map_err(failed)?;
     let lock = disk::lock(&upstream.clone.with_extension("lock"), || {})?;
     link_all(&upstream.clone.join("objects"), &git.join("objects"))
@@ -48,13 +51,13 @@ pub(super) fn make(upstream: &Upstream, bench: &ScratchClone, remote: &str) -> R
         .map_err(Error::io("clone into", folder))?;
     drop(lock);
     let check_out = || {
-        let (repo, branch) = (Repository::open(folder)?, format!("refs/heads/{}", bench.branch));
+        let (repo, branch) = (Repository::open(folder)?, format!("refs/heads/{}", scratch.branch));
         repo.remote("origin", remote)?;
         // The member's own list is for their projects, and often has `env/` in it.
         repo.config()?
             .set_str("core.excludesFile", &git.join("info").join("none").to_string_lossy())?;
-        repo.reference(&format!("refs/remotes/origin/{}", bench.base), upstream.head, true, "")?;
-        repo.reference(&branch, Oid::from_str(&bench.start)?, true, "")?;
+        repo.reference(&format!("refs/remotes/origin/{}", scratch.base), upstream.head, true, "")?;
+        repo.reference(&branch, Oid::from_str(&scratch.start)?, true, "")?;
         repo.set_head(&branch)?;
         repo.checkout_head(Some(CheckoutBuilder::new().force().disable_filters(true)))
     };
@@ -79,24 +82,24 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
 
 /// The files that differ from `start`, stored in teamai's clone. Litter, and what the repo ignores, stay out.
 pub(super) fn changes(
-    upstream: &Upstream,
-    bench: &ScratchClone,
+    upstream: &Upstream<'_>,
+    scratch: &ScratchClone,
     start: Oid,
 ) -> Result<Files, Error> {
     let (mut files, mut outside) = (Files::new(), Vec::new());
-    for path in touched(&bench.folder, start).map_err(|error| {
+    for path in touched(&scratch.folder, start).map_err(|error| {
         let message = format!("the step's clone cannot be read: {}", error.message());
         Error::failed(message, "A step must leave its `.git` in place.")
     })? {
         let path = String::from_utf8(path).map_err(|bad| {
             refusal(&String::from_utf8_lossy(bad.as_bytes()), "has a name that is not UTF-8")
         })?;
-        let (full, old) = (bench.folder.join(&path), upstream.file(start, &path));
-        if old.is_none() && crate::push::is_litter(&path) {
+        let (full, old) = (scratch.folder.join(&path), upstream.file(start, &path));
+        if old.is_none() && crate::private_files::is_litter(&path) {
             continue;
         }
         // Behind a folder that became a link, a file is gone, whatever the link leads to.
-        let mut above = full.ancestors().skip(1).take_while(|it| *it != bench.folder);
+        let mut above = full.ancestors().skip(1).take_while(|it| *it != scratch.folder);
         let found = fs::symlink_metadata(&full).ok().filter(|_| !above.any(Path::is_symlink));
         let new = match found {
             Some(found) if found.is_symlink() => return Err(refusal(&path, "is a symlink")),
@@ -105,8 +108,10 @@ pub(super) fn changes(
                 teamai_core::repo::check_size(found.len())
                     .map_err(|why| refusal(&path, &format!("is too large: {why}")))?;
                 let bytes = fs::read(&full).map_err(Error::io("read", &full))?;
-                upstream
-                    .store(&bytes, mode(&found).or(old.map(|old| old.mode)).unwrap_or(0o100644))?
+                // Other systems have no executable bit, so there a file keeps the mode that it had.
+                let kept = old.filter(|_| !cfg!(unix)).map(|old| old.mode);
+                let mode = if is_executable(&found) { 0o100755 } else { 0o100644 };
+                upstream.store(&bytes, kept.unwrap_or(mode))?
             }
             _ => None,
         };
@@ -121,11 +126,9 @@ pub(super) fn changes(
     if outside.is_empty() {
         return Ok(files);
     }
+    let outside = listed(outside);
     Err(Error::refused(
-        format!(
-            "nothing was sent: the step changed {}, outside the resource folders",
-            listed(outside)
-        ),
+        format!("nothing was sent: the step changed {outside}, outside the resource folders"),
         "Keep it to folders such as docs/ and skills/, and its own files to $TEAMAI_RUN_DIR.",
     ))
 }
@@ -138,17 +141,6 @@ fn touched(folder: &Path, start: Oid) -> Result<Vec<Vec<u8>>, git2::Error> {
     let tree = repo.find_commit(start)?.tree()?;
     let diff = repo.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options))?;
     Ok(diff.deltas().filter_map(|delta| delta.new_file().path_bytes().map(Vec::from)).collect())
-}
-
-#[cfg(unix)]
-fn mode(found: &fs::Metadata) -> Option<u32> {
-    let is_executable = std::os::unix::fs::MetadataExt::mode(found) & 0o100 != 0;
-    Some(if is_executable { 0o100755 } else { 0o100644 })
-}
-
-#[cfg(not(unix))]
-fn mode(_: &fs::Metadata) -> Option<u32> {
-    None
 }
 
 fn refusal(path: &str, why: &str) -> Error {

@@ -1,7 +1,7 @@
-//! A clone of the team repo for one step of a workflow, and the way from its files to a branch.
+//! A scratch clone of the team repo for one step of a workflow, whose files then go to a branch.
 //!
-//! Only files are taken from the clone. The commit is built in teamai's own, as an offer's is, so
-//! nothing that the step did to its `.git` has a say.
+//! Only files are taken from the clone. The commit is built in teamai's own clone, so nothing that the
+//! step did to its `.git` counts.
 
 mod folder;
 
@@ -14,9 +14,10 @@ use teamai_core::repo::branch_fault;
 use teamai_core::{Fetched, Install, Network};
 use teamai_plans::TeamPlan;
 
-use super::files::Files;
+use super::upstream::Files;
 use super::{Upstream, checks, damaged};
 
+/// A throwaway clone of the team repo, in which one step of a workflow works.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScratchClone {
     /// The top of the clone.
@@ -33,7 +34,7 @@ pub struct ScratchClone {
 }
 
 /// A branch that holds what the default branch lacks.
-pub struct Delivered {
+pub struct PushedStep {
     pub title: String,
     pub plan: TeamPlan,
 }
@@ -51,7 +52,7 @@ impl From<Error> for CodedError {
     }
 }
 
-fn setback(code: &'static str, message: String, help: &str) -> CodedError {
+fn coded(code: &'static str, message: String, help: &str) -> CodedError {
     CodedError { code, error: Error::failed(message, help) }
 }
 
@@ -68,7 +69,7 @@ impl ScratchClone {
     /// Refuses what can be refused without the remote.
     pub fn check_branch(branch: &str) -> Result<(), CodedError> {
         let Some((code, why)) = branch_fault(branch) else { return Ok(()) };
-        Err(setback(code, format!("`{branch}` {why}"), "Change what the name is made from."))
+        Err(coded(code, format!("`{branch}` {why}"), "Change what the name is made from."))
     }
 }
 
@@ -88,19 +89,19 @@ pub fn open_bench(
         Fetched::Failed(why) => return Err(unreached(install, &why)),
     }
     let upstream = Upstream::of(install, machine)?;
-    let base = upstream.publisher(install, machine, network).default_branch();
+    let base = upstream.publisher(network).default_branch();
     let base = base.map_err(|why| unreached(install, &why))?.replacen("refs/heads/", "", 1);
     if base == branch {
         let message = format!("`{branch}` is the default branch, which a step never writes to");
-        return Err(setback("workspace_base", message, "Name a branch for review."));
+        return Err(coded("workspace_base", message, "Name a branch for review."));
     }
-    let tip = upstream.fetch_branch(install, machine, network, branch);
+    let tip = upstream.fetch_branch(network, branch);
     let tip = tip.map_err(|why| unreached(install, &why))?;
-    let start = upstream.caught_up(install, tip)?.map_err(|why| {
+    let start = caught_up(&upstream, tip)?.map_err(|why| {
         let message = format!("{base} cannot be merged into {branch}: {why}");
-        setback("merge_conflict", message, "Merge it by hand, or delete the branch.")
+        coded("merge_conflict", message, "Merge it by hand, or delete the branch.")
     })?;
-    let bench = ScratchClone {
+    let scratch = ScratchClone {
         root: folder.join(upstream.prefix),
         folder: folder.to_owned(),
         branch: branch.to_owned(),
@@ -109,8 +110,8 @@ pub fn open_bench(
         tip: tip.map(|tip| tip.to_string()),
         start: start.to_string(),
     };
-    folder::make(&upstream, &bench, install.remote.as_str())?;
-    Ok(bench)
+    folder::make(&upstream, &scratch, install.remote.as_str())?;
+    Ok(scratch)
 }
 
 /// Pushes the clone's changes, never by force. `None` if the default branch has all of it.
@@ -118,102 +119,95 @@ pub fn deliver_bench(
     install: &Install,
     machine: &Machine,
     network: Network,
-    bench: &ScratchClone,
+    scratch: &ScratchClone,
     [workflow, step]: [&str; 2],
-) -> Result<Option<Delivered>, CodedError> {
+) -> Result<Option<PushedStep>, CodedError> {
     let id = |text: &str| Oid::from_str(text).map_err(damaged);
-    let (start, tip) = (id(&bench.start)?, bench.tip.as_deref().map(id).transpose()?);
-    let upstream = Upstream { head: id(&bench.head)?, ..Upstream::of(install, machine)? };
-    let mine: Files = folder::changes(&upstream, bench, start).map_err(unpushed)?;
+    let (start, tip) = (id(&scratch.start)?, scratch.tip.as_deref().map(id).transpose()?);
+    let mut upstream = Upstream::of(install, machine)?;
+    upstream.head = id(&scratch.head)?;
+    let mine: Files = folder::changes(&upstream, scratch, start).map_err(unpushed)?;
     let tree = upstream.tree_on(start, &mine).map_err(unpushed)?;
     if Some(tree) == upstream.tree_of(upstream.head) {
         return Ok(None);
     }
-    let title = match &upstream.differences(tree)?[..] {
+    let title = match &differences(&upstream, tree)?[..] {
         [path] => format!("{workflow}: {}", path.strip_prefix(upstream.prefix).unwrap_or(path)),
         _ => format!("{workflow}: {step}"),
     };
-    let commit = upstream.commit_tree(install, &title, tree, [start])?;
-    let (new, full) = (commit.to_string(), format!("refs/heads/{}", bench.branch));
-    let publisher = upstream.publisher(install, machine, network);
-    let commits = publisher.clear(&upstream.push(&new, &full, tip)).map_err(unpushed)?;
+    let commit = upstream.commit(&title, tree, [start])?;
+    let commits = upstream.clear(commit, &scratch.branch, tip, network).map_err(unpushed)?;
     let mut plan = checks::plan(&upstream, commit, &mine).map_err(unpushed)?;
 
-    let now = upstream.fetch_branch(install, machine, network, &bench.branch);
+    let now = upstream.fetch_branch(network, &scratch.branch);
     let now = now.map_err(|why| unreached(install, &why))?;
     // An earlier try may have pushed, and been killed before it could say so.
     let is_there = now.is_some_and(|now| upstream.tree_of(now) == Some(tree));
     let is_idle = mine.is_empty() && now == tip;
     let pushed = !is_there && !is_idle;
-    let unsent = |why: &str| format!("nothing was pushed to {}: {why}", bench.branch);
+    let unsent = |why: &str| format!("nothing was pushed to {}: {why}", scratch.branch);
     if pushed && now != tip {
         let help = "Resume the run: the step starts from the branch as it is.";
-        return Err(setback("push_failed", unsent("it changed while the step ran"), help));
+        return Err(coded("push_failed", unsent("it changed while the step ran"), help));
     }
     if pushed {
         let help = "The work is kept. Mend that, then resume the run.";
-        publisher.push(&commits).map_err(|why| setback("remote_failed", unsent(&why), help))?;
+        let sent = upstream.publisher(network).push(&commits);
+        sent.map_err(|why| coded("remote_failed", unsent(&why), help))?;
     }
-    (plan.base.name, plan.head.name) = (Some(bench.base.clone()), Some(bench.branch.clone()));
+    (plan.base.name, plan.head.name) = (Some(scratch.base.clone()), Some(scratch.branch.clone()));
     plan.head.commit = now.filter(|_| !pushed).or(Some(commit)).map(|id| id.to_string());
-    Ok(Some(Delivered { title, plan }))
+    Ok(Some(PushedStep { title, plan }))
 }
 
 fn unreached(install: &Install, why: &str) -> CodedError {
     let message = format!("cannot fetch {}: {why}", install.remote);
-    setback("remote_failed", message, "Check your network and your access, then resume the run.")
+    coded("remote_failed", message, "Check your network and your access, then resume the run.")
 }
 
-impl Upstream {
-    fn tree_of(&self, commit: Oid) -> Option<Oid> {
-        self.repo.find_commit(commit).ok().map(|commit| commit.tree_id())
-    }
+/// The paths at which a tree is not the default branch's.
+fn differences(upstream: &Upstream<'_>, tree: Oid) -> Result<Vec<String>, Error> {
+    let list = || {
+        let (old, new) =
+            (upstream.repo.find_commit(upstream.head)?.tree()?, upstream.repo.find_tree(tree)?);
+        let diff = upstream.repo.diff_tree_to_tree(Some(&old), Some(&new), None)?;
+        let paths = diff.deltas().filter_map(|delta| delta.new_file().path_bytes());
+        Ok(paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+    };
+    list().map_err(damaged)
+}
 
-    /// The paths at which a tree is not the default branch's.
-    fn differences(&self, tree: Oid) -> Result<Vec<String>, Error> {
-        let list = || {
-            let (old, new) =
-                (self.repo.find_commit(self.head)?.tree()?, self.repo.find_tree(tree)?);
-            let diff = self.repo.diff_tree_to_tree(Some(&old), Some(&new), None)?;
-            let paths = diff.deltas().filter_map(|delta| delta.new_file().path_bytes());
-            Ok(paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
-        };
-        list().map_err(damaged)
+/// A commit that has both `tip` and the default branch, or why there is none.
+fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, String>, Error> {
+    let Some(tip) = tip.filter(|tip| !upstream.leads_to(&tip.to_string(), upstream.head)) else {
+        return Ok(Ok(upstream.head));
+    };
+    if upstream.leads_to(&upstream.head.to_string(), tip) {
+        return Ok(Ok(tip));
     }
-
-    /// A commit that has both `tip` and the default branch, or why there is none.
-    fn caught_up(&self, install: &Install, tip: Option<Oid>) -> Result<Result<Oid, String>, Error> {
-        let Some(tip) = tip.filter(|tip| !self.leads_to(&tip.to_string(), self.head)) else {
-            return Ok(Ok(self.head));
-        };
-        if self.leads_to(&self.head.to_string(), tip) {
-            return Ok(Ok(tip));
+    let (Ok(fork), Some(changes)) =
+        (upstream.repo.merge_base(tip, upstream.head), upstream.changes_on(tip))
+    else {
+        return Ok(Err("they share no history".to_owned()));
+    };
+    let merge = || {
+        let (ours, theirs) =
+            (upstream.repo.find_commit(tip)?, upstream.repo.find_commit(upstream.head)?);
+        // After a squash, the branch's old commits would conflict with every later edit.
+        if upstream.took_in(&changes, &fork.to_string()) {
+            return Ok(Ok(theirs.tree_id()));
         }
-        let (Ok(fork), Some(changes)) =
-            (self.repo.merge_base(tip, self.head), self.changes_on(tip))
-        else {
-            return Ok(Err("they share no history".to_owned()));
-        };
-        let merge = || {
-            let (ours, theirs) = (self.repo.find_commit(tip)?, self.repo.find_commit(self.head)?);
-            // After a squash, the branch's old commits would conflict with every later edit.
-            if self.took_in(&changes, &fork.to_string()) {
-                return Ok(Ok(theirs.tree_id()));
-            }
-            let mut index = self.repo.merge_commits(&ours, &theirs, None)?;
-            let conflicts = index.conflicts()?.flatten().filter_map(|it| it.our.or(it.their));
-            let paths =
-                Vec::from_iter(conflicts.map(|it| String::from_utf8_lossy(&it.path).into_owned()));
-            if !paths.is_empty() {
-                return Ok(Err(format!("both changed {}", teamai_schemas::listed(paths))));
-            }
-            index.write_tree_to(&self.repo).map(Ok)
-        };
-        match merge().map_err(damaged)? {
-            Ok(tree) => self
-                .commit_tree(install, "Merge the default branch", tree, [tip, self.head])
-                .map(Ok),
-            Err(why) => Ok(Err(why)),
+        let mut index = upstream.repo.merge_commits(&ours, &theirs, None)?;
+        let conflicts = index.conflicts()?.flatten().filter_map(|it| it.our.or(it.their));
+        let paths =
+            Vec::from_iter(conflicts.map(|it| String::from_utf8_lossy(&it.path).into_owned()));
+        if !paths.is_empty() {
+            return Ok(Err(format!("both changed {}", teamai_schemas::listed(paths))));
         }
+        index.write_tree_to(&upstream.repo).map(Ok)
+    };
+    match merge().map_err(damaged)? {
+        Ok(tree) => upstream.commit("Merge the default branch", tree, [tip, upstream.head]).map(Ok),
+        Err(why) => Ok(Err(why)),
     }
 }

@@ -34,14 +34,14 @@ pub(crate) fn is_litter(path: &str) -> bool {
     })
 }
 
-/// Judges the files of one skill.
-pub(crate) struct Private<'a> {
+/// Decides which files of one skill stay on this machine.
+pub(crate) struct PrivateFiles<'a> {
     folder: &'a Path,
     /// The lists above the skill, nearest first, each with the skill's path from it.
     outer: Vec<(Gitignore, String)>,
 }
 
-impl<'a> Private<'a> {
+impl<'a> PrivateFiles<'a> {
     /// `in_team` is the skill's folder in the team repo, whose files `read_team` gives.
     pub(crate) fn of(
         folder: &'a Path,
@@ -103,7 +103,7 @@ pub(crate) fn staying(names: &std::collections::BTreeSet<String>) -> Option<Stri
 fn parse(bytes: &[u8]) -> Gitignore {
     let mut builder = GitignoreBuilder::new("");
     // As in git, a line that is no pattern matches nothing.
-    encoding_rs::UTF_8.decode(bytes).0.lines().for_each(|line| _ = builder.add_line(None, line));
+    teamai_secrets::decode(bytes).0.lines().for_each(|line| _ = builder.add_line(None, line));
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
@@ -128,7 +128,7 @@ mod tests {
             std::fs::write(path, text).unwrap();
         }
         let team = |path: &str| (path == LIST).then(|| b"*.log\n/skills/a/notes.txt\n".to_vec());
-        let private = Private::of(&folder, "skills/a", &team);
+        let private = PrivateFiles::of(&folder, "skills/a", &team);
         for name in [
             ".env",
             "local.json",

@@ -1,16 +1,20 @@
-//! Single files across commits: reading, merging, and telling whether the team took them in.
+//! teamai's clone of the remote: reads and merges single files, builds commits, and tells whether
+//! the team has merged a change.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntry, IndexTime, ObjectType, Oid};
-use teamai_base::Error;
-use teamai_schemas::BlobId;
+use git2::{Index, IndexEntry, IndexTime, ObjectType, Oid, Repository, Signature};
+use teamai_base::{Error, Machine, disk};
+use teamai_core::install::Publisher;
+use teamai_core::repo::Store;
+use teamai_core::{Commits, Install, Network, Push};
+use teamai_secrets::{Cleared, Written};
 
 use super::records::{File, Record, Version};
-use super::{ChangeRequestState, Upstream, damaged};
+use super::{ChangeRequestState, product, upstream_clone};
 
-/// How many of the team's commits are searched for one that took an offer in.
+/// How many of the team's commits are searched for one that took a change request in.
 const MOST_COMMITS: usize = 5000;
 
 /// One file before and after. `None` does not exist.
@@ -24,17 +28,89 @@ pub(super) struct Change {
 pub(super) type Changes = BTreeMap<String, Change>;
 pub(super) type Files = BTreeMap<String, Option<File>>;
 
-impl File {
-    fn new(id: Oid, mode: u32) -> Option<Self> {
-        BlobId::new(id.as_bytes()).map(|blob| Self { blob, mode })
-    }
-
-    fn id(self) -> Result<Oid, Error> {
-        Oid::from_bytes(self.blob.as_bytes()).map_err(damaged)
-    }
+/// The clone of the remote, at its last fetched default branch.
+pub(super) struct Upstream<'a> {
+    install: &'a Install,
+    machine: &'a Machine,
+    pub(super) repo: Repository,
+    pub(super) clone: PathBuf,
+    pub(super) head: Oid,
+    /// The team's folder in the repo.
+    pub(super) prefix: &'static str,
 }
 
-impl Upstream {
+impl<'a> Upstream<'a> {
+    pub(super) fn of(install: &'a Install, machine: &'a Machine) -> Result<Self, Error> {
+        let clone = upstream_clone(install, machine);
+        if !clone.exists() {
+            let message = format!("{} has not been fetched yet", install.remote);
+            return Err(Error::failed(message, "Try again while the remote can be reached."));
+        }
+        let head = Oid::from_str(&Store::open(&clone)?.head()?).map_err(damaged)?;
+        let repo = Repository::open_bare(&clone).map_err(damaged)?;
+        let prefix = if product(install).is_some() { ".teamai/" } else { "" };
+        let upstream = Self { install, machine, repo, clone, head, prefix };
+        if !prefix.is_empty() && upstream.file(head, &upstream.path("teamai.yaml")).is_none() {
+            return Err(Error::failed(
+                format!("the default branch of {} has no {prefix}teamai.yaml", install.remote),
+                "Push the commit that added it, and merge that first.",
+            ));
+        }
+        Ok(upstream)
+    }
+
+    /// From the top of the repo.
+    pub(super) fn path(&self, in_team: &str) -> String {
+        format!("{}{in_team}", self.prefix)
+    }
+
+    pub(super) fn publisher(&self, network: Network) -> Publisher<'_> {
+        Publisher { install: self.install, clone: &self.clone, machine: self.machine, network }
+    }
+
+    /// The branch's tip, or `None` if the remote lacks it. Fails with git's reason.
+    pub(super) fn fetch_branch(&self, network: Network, name: &str) -> Result<Option<Oid>, String> {
+        let lock = disk::lock(&self.clone.with_extension("lock"), || {});
+        let _lock = lock.map_err(|error| error.to_string())?;
+        self.publisher(network).fetch(&format!("refs/heads/{name}"))
+    }
+
+    /// Takes `commit` through the secret gate, for a branch whose tip on the remote is `tip`.
+    pub(super) fn clear(
+        &self,
+        commit: Oid,
+        branch: &str,
+        tip: Option<Oid>,
+        network: Network,
+    ) -> Result<Cleared<Commits>, Error> {
+        let known = tip.into_iter().chain([self.head]).map(|id| id.to_string()).collect();
+        let (tip, branch) = (&commit.to_string(), &format!("refs/heads/{branch}"));
+        self.publisher(network).clear(&Push { tip, branch, known, written: Written::ByPeople })
+    }
+
+    pub(super) fn commit(
+        &self,
+
+        title: &str,
+        tree: Oid,
+        parents: impl IntoIterator<Item = Oid>,
+    ) -> Result<Oid, Error> {
+        let write = || {
+            let parents = parents.into_iter().map(|id| self.repo.find_commit(id));
+            let parents: Vec<_> = parents.collect::<Result<_, _>>()?;
+            let unnamed = |_| Signature::now(self.install.username(), "teamai@localhost");
+            let (author, tree) =
+                (self.repo.signature().or_else(unnamed)?, self.repo.find_tree(tree)?);
+            let message = format!("{}\n", title.trim());
+            self.repo.commit(None, &author, &author, &message, &tree, &Vec::from_iter(&parents))
+        };
+        write().map_err(damaged)
+    }
+
+    pub(super) fn tree_of(&self, commit: Oid) -> Option<Oid> {
+        self.repo.find_commit(commit).ok().map(|commit| commit.tree_id())
+    }
+
     pub(super) fn file(&self, commit: Oid, path: &str) -> Option<File> {
         let tree = self.repo.find_commit(commit).ok()?.tree().ok()?;
         let entry = tree.get_path(Path::new(path)).ok()?;
@@ -152,7 +228,8 @@ impl Upstream {
 
     /// A squash or a rebase leaves no trace of the branch's commits, so contents decide.
     pub(super) fn state(&self, record: &Record) -> ChangeRequestState {
-        let Some(version) = record.pushed().filter(|_| record.state != ChangeRequestState::Merged)
+        let Some(version) =
+            record.pushed.as_ref().filter(|_| record.state != ChangeRequestState::Merged)
         else {
             return record.state;
         };
@@ -183,13 +260,16 @@ impl Upstream {
     }
 }
 
+pub(super) fn damaged(error: git2::Error) -> Error {
+    Error::damaged_clone(error.message())
+}
+
 /// Tombstones are a set of lines, so two additions never conflict.
 fn merge_names(texts: [&[u8]; 3]) -> Vec<u8> {
-    let texts = texts.map(String::from_utf8_lossy);
-    let [base, new, other] = texts.each_ref().map(|text| {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        lines.filter(|line| !line.is_empty()).collect::<BTreeSet<_>>()
-    });
+    let texts = texts.map(|bytes| teamai_secrets::decode(bytes).0);
+    let [base, new, other]: [BTreeSet<&str>; 3] = texts
+        .each_ref()
+        .map(|text| text.lines().map(str::trim).filter(|it| !it.is_empty()).collect());
     let kept =
         |name: &&&str| !base.contains(*name) || (new.contains(*name) && other.contains(*name));
     new.union(&other).filter(kept).flat_map(|name| [*name, "\n"]).collect::<String>().into_bytes()

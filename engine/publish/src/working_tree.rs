@@ -1,0 +1,26 @@
+//! Writes files of a team repo's working tree, each whole or not at all.
+
+use std::path::Path;
+use std::{fs, io};
+
+use teamai_base::Error;
+use teamai_base::disk::{self, Mode};
+
+/// Replaces or creates a file in a checkout. `None` removes it.
+pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> Result<(), Error> {
+    match bytes {
+        None => fs::remove_file(file).map_err(Error::io("remove", file)),
+        Some(bytes) if file.exists() => disk::save(file, bytes).map_err(Error::io("write", file)),
+        Some(bytes) => create(&teamai_base::real_path(file), bytes, false),
+    }
+}
+
+/// Fails if the file exists. Unlike teamai's own files, it gets the usual permissions.
+pub(crate) fn create(file: &Path, bytes: &[u8], executable: bool) -> Result<(), Error> {
+    let stage = |staged: &Path| {
+        disk::write_new(staged, bytes, Mode::New { executable }, false)?;
+        file.symlink_metadata().map_or(Ok(()), |_| Err(io::ErrorKind::AlreadyExists.into()))
+    };
+    let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| disk::put(file, stage)).map_err(Error::io("write", file))
+}
