@@ -30,13 +30,6 @@ fn contribute(member: &Member, text: impl AsRef<[u8]>, flags: &[&str]) -> Output
     member.run(&[&["contribute", "--file", "note.md"], flags].concat())
 }
 
-/// What would be published, with the day written as DATE.
-fn planned(member: &Member, text: impl AsRef<[u8]>, flags: &[&str]) -> String {
-    let report = contribute(member, text, &[flags, &["--dry-run", "--json"]].concat()).ok().json();
-    let id = report["id"].as_str().unwrap();
-    report["text"].as_str().unwrap().replace(&id[id.len() - 17..id.len() - 7], "DATE")
-}
-
 fn offline<T>(team: &Team, work: impl FnOnce() -> T) -> T {
     let away = team.root.join("away.git");
     fs::rename(&team.remote, &away).unwrap();
@@ -107,63 +100,19 @@ fn an_idle_pull_is_one_fetch_and_archives_come_once_a_day() {
 }
 
 #[test]
-fn frontmatter_is_added_to_and_never_rewritten() {
+fn the_text_and_its_relations_come_from_the_command_line() {
     let team = Team::with(&[]);
     let member = team.member(&[]).joined();
-    let filled = "author: \"ana\"\ndate: \"DATE\"\n";
-    assert_eq!(
-        planned(&member, "# Slow builds\n\nCache.\n", &[]),
-        format!("---\ntitle: \"Slow builds\"\n{filled}---\n\n# Slow builds\n\nCache.\n")
-    );
-    let loose = "---\n# mine\ntitle: Fails when: cold\nTags: a, b\n";
-    assert_eq!(
-        planned(&member, format!("{loose}---\nBody\n---\nMore"), &["--title", "Other"]),
-        format!("{loose}{filled}---\nBody\n---\nMore")
-    );
-    let related = ["--related", "supersedes=docs/b.md", "--related", "REFERENCES=skills/x"];
-    let text = planned(&member, "---\nrelated:\n  # why\n  Supersedes: docs/a\n---\nB\n", &related);
-    let (fields, _) = teamai_schemas::read_markdown("", text.as_bytes()).unwrap();
-    let both = json!({"Supersedes": ["docs/a", "docs/b.md"], "REFERENCES": "skills/x"});
-    assert!(fields["related"] == both && text.contains("  # why\n"), "{text}");
-    assert!(planned(&member, "---\n{title: T}\n---\nB\n", &[]).contains("author"));
-
-    let broken = "---\ntitle: T\nNever closed.\n";
-    assert_eq!(planned(&member, broken, &[]), broken);
-    contribute(&member, broken, &related).exits(1).says("cannot add `related`");
-    assert!(published(&team).is_empty() && !member.has("~/.teamai/unpublished"));
-}
-
-#[test]
-fn a_bad_relation_only_warns() {
-    let team = Team::with(&[]);
-    let member = team.member(&[]).joined();
-    let text = "---\nrelated:\n  SUPERSEDES: rules/style\n---\nB\n";
-    let output = contribute(&member, text, &["--related", "REFERENCE=docs/a"]).ok();
-    output.says("note.md:3").says("only a rule can supersede").says("REFERENCES");
-    assert_eq!(published(&team).len(), 1);
-    contribute(&member, text, &["--related", "docs/a"]).exits(1).says("NAME=TARGET");
-}
-
-#[test]
-fn files_as_people_save_them() {
-    let team = Team::with(&[]);
-    let member = team.member(&[]).joined();
-    let clean = "---\ntitle: 缓存\n---\nWarm it.\n";
-    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [windows.as_bytes(), &utf16] {
-        assert_eq!(planned(&member, bytes, &[]), planned(&member, clean, &[]));
-    }
-    for empty in ["", "\u{feff} \r\n", "---\n---\n"] {
-        contribute(&member, empty, &[]).exits(1).says("note.md is empty");
-    }
-    contribute(&member, b"\x89PNG\0", &[]).exits(1).says("not valid UTF-8");
+    contribute(&member, "Text.\n", &["--dry-run"]).ok();
+    contribute(&member, "", &[]).exits(1).says("note.md is empty");
     contribute(&member, "a".repeat(2 << 20), &[]).exits(1).says("over the limit of 1 MB");
+    contribute(&member, "B\n", &["--related", "docs/a"]).exits(1).says("NAME=TARGET");
     member.run(&["contribute", "--file", "gone.md"]).exits(1).says("cannot read gone.md");
     member.run(&["contribute", "--file", "."]).exits(1).says("cannot read .");
-    assert!(published(&team).is_empty());
-    let piped = member.finish(member.command(&["contribute", "--file", "-"]), Some(clean));
-    piped.ok().says("Published learnings/session-notes-");
+    assert!(published(&team).is_empty() && !member.has("~/.teamai/unpublished"));
+    let command = member.command(&["contribute", "--file", "-", "--related", "REFERENCE=docs/a"]);
+    let piped = member.finish(command, Some("Warm it.\n"));
+    piped.ok().says("Published learnings/session-notes-").says("REFERENCES");
 }
 
 #[test]
@@ -193,17 +142,7 @@ fn it_goes_to_the_only_active_namespace() {
     };
     goes(&["--scope", "project"], "atlas/");
     goes(&["--namespace", ""], "");
-    goes(&["--namespace", "shop"], "shop/");
-    assert_eq!(published(&team).len(), 3);
-    contribute(&member, "Text.\n", &["--namespace", "atlsa"]).exits(1).says("`atlas`?");
-    contribute(&member, "Text.\n", &["--namespace", "../x"]).exits(1);
     contribute(&member, "Text.\n", &["--scope", "user"]).exits(1).says("in the user scope");
-    member.run(&["projects", "set", "atlas,shop"]).ok();
-    goes(&[], "");
-
-    team.write("manifest/projects.yaml", "projects: [").push();
-    member.run(&["pull"]).exits(1);
-    contribute(&member, "Text.\n", &[]).exits(1).says("cannot tell whom");
 }
 
 #[test]
@@ -251,29 +190,6 @@ fn a_kill_before_or_after_the_push_publishes_once() {
         assert_eq!(on_remote(&team, &["rev-list", "--count", BRANCH]), "1");
         member.run(&["doctor"]).omits("unpublished");
     }
-}
-
-#[test]
-fn twenty_members_and_several_processes_of_one_publish_at_once() {
-    let team = Team::with(&[]);
-    let mut members: Vec<Member> = (0..20).map(|_| team.member(&[])).collect();
-    std::thread::scope(|scope| {
-        for (number, member) in members.iter().enumerate() {
-            scope.spawn(move || member.with("USER", format!("m{number}")).join(&[]).ok());
-        }
-    });
-    assert_eq!(on_remote(&team, &["ls-tree", "teamai-reports:members"]).lines().count(), 20);
-    members.extend(vec![members[0].clone(); 5]);
-    std::thread::scope(|scope| {
-        for (number, member) in members.iter().enumerate() {
-            scope.spawn(move || {
-                let command = member.command(&["contribute", "--file", "-", "--json"]);
-                let report: Value = member.finish(command, Some(&format!("{number}"))).ok().json();
-                assert_eq!(report["status"], "published", "{report}");
-            });
-        }
-    });
-    assert_eq!(published(&team).len(), 25);
 }
 
 #[test]

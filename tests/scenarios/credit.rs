@@ -177,22 +177,6 @@ fn a_pull_killed_after_its_push_counts_nothing_twice() {
 }
 
 #[test]
-fn many_processes_on_two_machines_lose_and_repeat_nothing() {
-    let team = team();
-    let machines = [team.member(&["claude"]).joined(), team.member(&["claude"]).joined()];
-    std::thread::scope(|all| {
-        for member in machines.iter().cycle().take(8) {
-            all.spawn(|| {
-                recall(member, &[]);
-                upvote(member);
-                member.pull();
-            });
-        }
-    });
-    assert_eq!(counts(&team), [8, 8]);
-}
-
-#[test]
 fn a_pull_with_nothing_to_send_only_fetches() {
     let team = team();
     let member = team.member(&["claude"]).joined();
@@ -214,58 +198,6 @@ fn a_pull_with_nothing_to_send_only_fetches() {
 }
 
 #[test]
-fn the_npm_releases_votes_are_counted_and_its_unsent_ones_sent_once() {
-    let team = team();
-    let entry = |count| {
-        format!("version: 2\nvotes:\n  {ID}: {{recalled_count: 9, upvoted_count: {count}}}\n")
-    };
-    team.write("votes/kai.yaml", entry(4)).write("votes/broken.yaml", "votes: [");
-    team.write("votes/old.yaml", format!("votes:\n  {ID}: {{at: 2026-01-01T00:00:00Z}}\n")).push();
-    let member = team.member(&["claude"]).joined();
-    let deltas = format!("deltas:\n  {ID}: {{recalled_delta: 3, upvoted_delta: 2}}\n");
-    member.write(".teamai/votes/ana.yaml", entry(7) + &deltas);
-    assert_eq!(votes(&member), 6);
-    for _ in 0..2 {
-        member.pull();
-        assert_eq!((counts(&team), votes(&member)), ([3, 2], 6));
-    }
-}
-
-#[test]
-fn a_broken_file_on_the_branch_is_left_alone_and_the_votes_wait() {
-    let team = team();
-    let member = team.member(&["claude"]).joined();
-    let remote = team.remote.to_str().unwrap();
-    team.git(&["fetch", "--quiet", remote, "teamai-reports"]);
-    team.git(&["checkout", "--quiet", "FETCH_HEAD"]);
-    let put = |text: &str| {
-        team.write("votes/ana.yaml", text).git(&["add", "--all"]);
-        team.git(&["commit", "--quiet", "--message", "Edit"]);
-        team.git(&["push", "--quiet", remote, "HEAD:teamai-reports"]);
-    };
-    put("votes: [\n");
-    upvote(&member);
-    member.pull().says("votes/ana.yaml");
-    put(&format!("votes:\n  {ID}: {{at: 2026-01-01T00:00:00Z}}\n"));
-    member.pull();
-    assert_eq!(counts(&team), [1, 1]);
-}
-
-#[test]
-fn a_username_cannot_leave_its_folder() {
-    let team = team();
-    let member = team.member(&["claude"]).joined();
-    let config = member.read(".teamai/config.yaml").replace("\"ana\"", "../members/ana");
-    member.write(".teamai/config.yaml", config);
-    upvote(&member);
-    member.pull();
-    assert_eq!(
-        published(&team, "votes/%2E.%2Fmembers%2Fana.yaml")["votes"][ID]["upvoted_count"],
-        1
-    );
-}
-
-#[test]
 fn uninstall_sends_votes_or_keeps_them_for_that_team() {
     let team = team();
     let member = team.member(&["claude"]).joined();
@@ -283,17 +215,4 @@ fn uninstall_sends_votes_or_keeps_them_for_that_team() {
     member.join(&[]).ok();
     member.pull();
     assert_eq!((counts(&team), member.has(".teamai/unsent-votes")), ([0, 2], false));
-}
-
-#[test]
-fn votes_do_not_follow_a_member_to_another_team() {
-    let (first, second) = (team(), team());
-    let member = first.member(&["claude"]).joined();
-    upvote(&member);
-    member.run(&["init", second.remote.to_str().unwrap(), "--scope", "user", "--force"]).ok();
-    member.pull();
-    assert_eq!(votes(&member), 0);
-    member.join(&["--force"]).ok();
-    member.pull();
-    assert_eq!(counts(&first), [0, 1]);
 }

@@ -100,32 +100,6 @@ fn any_value_arrives_exactly() {
 }
 
 #[test]
-fn a_draft_follows_the_team_and_goes_once_it_is_taken_in() {
-    let (team, member) = joined(&[("env/env.yaml", ENV)]);
-    let with = |more: &[(&str, &str)]| {
-        let lines = more.iter().map(|(key, value)| format!("  - key: {key}\n    value: {value}\n"));
-        team.write("env/env.yaml", ENV.to_owned() + &lines.collect::<String>()).push();
-    };
-    member.run(&["env", "add", "MINE", "a"]).ok();
-    member.run(&["env", "add", "LATER", "b"]).ok();
-    with(&[("THEIRS", "t")]);
-    member.pull();
-    member.run(&["drafts"]).ok().says("+  - key: MINE").says("   - key: THEIRS").omits("conflict");
-
-    // Taken in and changed again, both between two pulls.
-    with(&[("THEIRS", "t"), ("MINE", "a")]);
-    with(&[("THEIRS", "t"), ("MINE", "changed")]);
-    member.pull();
-    member.run(&["drafts"]).ok().says("+  - key: LATER").omits("+  - key: MINE").omits("conflict");
-
-    with(&[("LATER", "'b'"), ("THEIRS", "t")]);
-    member.pull();
-    assert_eq!(listed(&member), json!([]));
-    member.run(&["uninstall", "--force"]).ok().omits("drafts");
-    assert!(!member.has("~/.teamai/drafts"));
-}
-
-#[test]
 fn a_conflict_is_named_and_the_edit_stays() {
     let (team, member) = joined(&[("env/env.yaml", ENV)]);
     member.run(&["env", "add", "API", "mine"]).ok();
@@ -135,6 +109,13 @@ fn a_conflict_is_named_and_the_edit_stays() {
     member.run(&["env", "add", "X", "1"]).exits(2).says("teamai drafts discard env/env.yaml");
     member.run(&["env", "add", "TOKEN", "--secret"]).ok();
     member.run(&["drafts"]).ok().says("the team changed API too").says("+    value: mine");
+
+    // Once the team has them, an uninstall leaves no drafts behind.
+    team.write("env/env.yaml", ENV.replace("'old'", "mine"));
+    team.write("env/secrets.yaml", drafted(&member, "env/secrets.yaml")).push();
+    member.pull();
+    member.run(&["uninstall", "--force"]).ok().omits("drafts");
+    assert!(!member.has("~/.teamai/drafts"));
 }
 
 #[test]

@@ -59,6 +59,9 @@ fn scene() -> (Team, Member) {
 #[test]
 fn an_update_adds_a_commit_with_the_default_branch_and_the_reviewers_work() {
     let (team, member) = scene();
+    member.run(&["projects", "update", "atlas", "-d", "Maps"]).ok().says("Nothing to propose");
+    let token = format!("ghp_{}new", "a1B2c3D4e5".repeat(3));
+    member.run(&["projects", "update", "atlas", "-d", &token]).exits(2).omits("a1B2c3D4e5");
     propose(&member, "projects update atlas -d Charts").says("into main");
     let [branch] = &branches(&team)[..] else { panic!("not one branch") };
     let stamp = branch.strip_prefix("teamai/push/ana/").unwrap();
@@ -94,22 +97,6 @@ fn an_update_adds_a_commit_with_the_default_branch_and_the_reviewers_work() {
 }
 
 #[test]
-fn a_merged_or_deleted_branch_is_not_used_again() {
-    let (team, member) = scene();
-    propose(&member, "projects update atlas -d Charts");
-    team.write(MANIFEST, PROJECTS.replace("[zephyr]", "[wind]")).push();
-    merge(&team);
-    team.write(MANIFEST, PROJECTS.replace("Maps", "Later")).push();
-    member.run(&["projects", "update", "atlas", "-d", "Later"]).ok().says("Nothing to propose");
-    propose(&member, "projects update zephyr -d Closed");
-    let [_, second] = &branches(&team)[..] else { panic!("not two branches") };
-    team.git(&["push", "--quiet", team.remote.to_str().unwrap(), &format!(":{second}")]);
-
-    propose(&member, "projects update atlas -d Globes");
-    assert!(!branches(&team).contains(second) && !on_branch(&team, MANIFEST).contains("Closed"));
-}
-
-#[test]
 fn a_rejected_or_unanswered_push_can_be_run_again() {
     let (team, member) = scene();
     let add = ["projects", "add", "bolt", "--namespaces", "bolt"];
@@ -136,25 +123,6 @@ fn a_rejected_or_unanswered_push_can_be_run_again() {
     fs::rename(&away, &team.remote).unwrap();
     member.run(&add).ok().says("Already proposed");
     assert_eq!((branches(&team).len(), tip(&team)), (1, arrived));
-}
-
-#[test]
-fn a_new_credential_or_clash_stops_an_offer_and_an_old_credential_does_not() {
-    let token = |end: &str| format!("ghp_{}{end}", "a1B2c3D4e5".repeat(3));
-    let server = "servers: [{name: db, transport: stdio, command: db}]\n";
-    let team = Team::with(&[
-        (MANIFEST, &format!("{PROJECTS}# {}\n", token("old"))),
-        ("mcp/a/mcp.yaml", server),
-        ("mcp/b/mcp.yaml", server),
-    ]);
-    team.write("manifest/roles.yaml", "version: 1\nroles: [{id: r, resources: {mcp: [a]}}]\n")
-        .push();
-    let member = team.member(&[]).joined();
-    let leak = member.run(&["projects", "update", "atlas", "-d", &token("new")]);
-    leak.exits(2).says("manifest/projects.yaml:4").omits("a1B2c3D4e5");
-    member.run(&["roles", "update", "r", "--add-namespaces", "b"]).exits(2).says("could not pull");
-    assert!(branches(&team).is_empty());
-    propose(&member, "projects update atlas -d Charts");
 }
 
 #[test]

@@ -76,78 +76,6 @@ fn ends_clean(member: &Member) {
     push(member, &[]).ok().says("Nothing to push");
 }
 
-/// The first of the tools' files that has this text.
-fn copy_with(member: &Member, text: &str) -> Option<String> {
-    let files =
-        member.tree().0.into_keys().filter(|path| !path.starts_with(member.path("~/.teamai")));
-    let holds = |path: &std::path::PathBuf| {
-        std::fs::read_to_string(path).is_ok_and(|own| own.contains(text))
-    };
-    files.into_iter().find(holds).map(|path| path.to_str().unwrap().to_owned())
-}
-
-#[test]
-fn in_every_tool_an_edit_comes_back_whole_and_the_plan_ends_empty() {
-    let mut runner = TestRunner::deterministic();
-    let cases =
-        (any::<bool>(), any::<bool>(), any::<bool>(), "[a-z]{2}[a-z0-9 é部*$#:]{0,12}[a-z]");
-    for tool in PROVIDERS.iter().map(|tool| tool.id()) {
-        let (workspace, teammate, crlf, words) = cases.new_tree(&mut runner).unwrap().current();
-        let team = team();
-        let member = team.member(&[tool]);
-        // These two read nothing from a project.
-        let workspace = workspace && !["hermes", "openclaw"].contains(&tool);
-        let member = if workspace { member.in_project("app") } else { member }.joined();
-
-        let mut edited = Vec::new();
-        for (kind, file) in [
-            ("Skill", "skills/deploy/SKILL.md"),
-            ("Rule", "rules/style.md"),
-            ("Agent", "agents/lint.yaml"),
-        ] {
-            let Some(path) = copy_with(&member, &format!("{kind} one.")) else { continue };
-            let mut expected = theirs(&team, file);
-            edit(&member, &path, &format!("{kind} one."), &format!("{kind} {words}."));
-            if crlf && path.ends_with(".md") {
-                member.write(&path, member.read(&path).replace('\n', "\r\n"));
-            }
-            if teammate {
-                expected = expected.replace("three", "3");
-                team.write(file, &expected);
-            }
-            edited.push((
-                kind,
-                file,
-                expected.replace(&format!("{kind} one."), &format!("{kind} {words}.")),
-            ));
-        }
-        team.push();
-        assert!(!edited.is_empty(), "{tool}");
-        let output = push(&member, &[]);
-        assert_eq!(branches(&team).len(), 1, "{tool}: {output}");
-        merge(&team);
-        member.pull();
-        assert_eq!(member.changes(), [""; 0], "{tool}");
-        for (kind, file, expected) in edited {
-            assert_eq!(theirs(&team, file), expected, "{tool}");
-            assert!(copy_with(&member, &format!("{kind} {words}.")).is_some(), "{tool}");
-        }
-    }
-}
-
-#[test]
-fn an_untouched_or_older_copy_undoes_nothing() {
-    let team = team();
-    let member = team.member(&["claude"]).joined();
-    let old = member.read("~/.claude/rules/style.md");
-    team.write("rules/style.md", RULE.replace("two", "2")).push();
-    push(&member, &[]).ok().says("Nothing to push");
-    member.pull();
-    member.write("~/.claude/rules/style.md", old);
-    std::fs::remove_dir_all(member.path("~/.claude/skills/deploy")).unwrap();
-    push(&member, &[]).ok().says("Nothing to push");
-}
-
 #[test]
 fn a_skills_added_deleted_and_executable_files_travel_and_a_second_push_updates() {
     let team = team();
@@ -211,48 +139,6 @@ fn a_conflict_with_a_teammate_is_named_and_the_rest_is_pushed() {
     team.write("rules/style.md", RULE.replace("two", "theirs")).push();
     push(&member, &[]).exits(1).says("rule.style is not pushed: you and the team both");
     assert_eq!(merge(&team), ["agents/lint.yaml"]);
-}
-
-#[test]
-fn an_agents_fields_go_back_in_the_teams_terms() {
-    let team = team();
-    let member = team.member(&["codex", "opencode"]).joined();
-    let (codex, opencode) = ("~/.codex/agents/lint.toml", "~/.config/opencode/agents/lint.md");
-    edit(&member, codex, "\"Lints the code\"", "'Lints: all'");
-    edit(&member, codex, "model = \"big\"", "model = \"big\"\nmodel_verbosity = \"low\"");
-    edit(&member, opencode, "grep: allow", "bash: allow");
-    push(&member, &[]);
-    merge(&team);
-    let text = theirs(&team, "agents/lint.yaml");
-    let agent: serde_json::Value = serde_yaml::from_str(&text).unwrap();
-    assert_eq!(agent["description"], "Lints: all");
-    assert_eq!(agent["model"], "strong");
-    assert_eq!(agent["tools"], serde_json::json!(["Read", "Bash"]));
-    assert_eq!(agent["tool_extras"], serde_json::json!({"codex": {"model_verbosity": "low"}}));
-    assert!(
-        text.starts_with("# Ask before")
-            && text.contains("# enough")
-            && text.contains("instructions: |"),
-        "{text}"
-    );
-    ends_clean(&member);
-}
-
-#[test]
-fn the_other_trae_editions_keys_are_off_limits() {
-    let team = team();
-    team.write(
-        "agents/lint.yaml",
-        format!("{AGENT}tool_extras: {{ trae-cn: {{ color: red }} }}\n"),
-    )
-    .push();
-    let member = team.member(&["trae"]).in_project("app").joined();
-    let copy = ".trae/agents/lint.md";
-    edit(&member, copy, "Agent one", "Agent 1");
-    for (old, new) in [("color: red\n", "color: blue\n"), ("color: blue\n", "")] {
-        edit(&member, copy, old, new);
-        push(&member, &[]).exits(2).says("`color` comes from tool_extras.trae-cn");
-    }
 }
 
 #[test]

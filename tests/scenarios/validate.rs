@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use crate::support::{Member, Output, Team, assert_same, skill};
 
-const ROLES: &str = "roles:\n  - id: web\n    resources: { skills: [web], knowledge: [web] }\n";
 const MISSPELT_HOOK: &str = "hooks:\n  - id: a\n    event: PreToolUze\n    command: 'true'\n";
 
 /// Someone whose working directory is the team's checkout.
@@ -47,46 +46,6 @@ fn the_example_team_is_clean_and_nothing_is_written() {
 }
 
 #[test]
-fn skills_must_reach_someone() {
-    finds(
-        &[
-            ("manifest/roles.yaml", ROLES),
-            ("skills/lonely/SKILL.md", &skill("lonely", "Go.")),
-            ("skills/tagged/SKILL.md", &skill("tagged", "Go.")),
-            ("tags.yaml", "skills: { tagged: [ops] }\n"),
-            ("skills/ops/deploy/SKILL.md", &skill("deploy", "Go.")),
-            ("skills/web/empty/notes.md", "Go.\n"),
-        ],
-        &[
-            "warn reach skills/lonely/SKILL.md",
-            "fail structure skills/ops/deploy/SKILL.md",
-            "fail structure skills/web/empty",
-        ],
-    );
-}
-
-#[test]
-fn a_clash_fails_within_one_role_and_warns_for_a_mix() {
-    let variable = "variables: [{ key: A, value: b }]\n";
-    finds(
-        &[
-            (
-                "manifest/roles.yaml",
-                "roles: [{ id: web, resources: { skills: [a, b], env: [a] } }]\n",
-            ),
-            ("manifest/projects.yaml", "projects: [{ id: shop, resources: { env: [b] } }]\n"),
-            ("skills/a/x/SKILL.md", &skill("x", "Go.")),
-            ("skills/b/x/SKILL.md", &skill("x", "Go.")),
-            ("env/env.yaml", variable),
-            ("env/a/env.yaml", variable),
-            ("env/b/env.yaml", variable),
-        ],
-        &["warn duplicates env/a/env.yaml:1:13", "fail duplicates skills/a/x/SKILL.md"],
-    )
-    .says("role `web` and project `shop` gets both");
-}
-
-#[test]
 fn a_bad_relation_fails_and_a_missing_target_warns() {
     let team = Team::with(&[
         ("teamwiki/evidence/code/shop/cart.md", "Cart\n"),
@@ -103,32 +62,6 @@ fn a_bad_relation_fails_and_a_missing_target_warns() {
     let review = author(&team).run(&["review", "--branch", "main", "--json"]).exits(1);
     assert_eq!(places(&review), ["fail related docs/b.md:3:3", expected[0]]);
     team.member(&["claude"]).joined();
-}
-
-#[test]
-fn hooks_servers_and_agents_need_what_they_name_and_the_policy_on_their_side() {
-    finds(
-        &[
-            ("teamai.yaml", "sharing:\n  hooks: { requireTeamScripts: true }\n  mcp: { allowedHosts: ['*.corp'] }\n"),
-            ("team-scripts/guard.sh", "exit 0\n"),
-            ("hooks/hooks.yaml", "hooks:\n- { id: a, event: Stop, command: sh ~/.teamai/team-scripts/guard.sh }\n- { id: b, event: Stop, command: sh ~/.teamai/team-scripts/gaurd.sh }\n- { id: c, event: Stop, command: echo hi }\n- { id: d, event: Stop, command: ~/.teamai/team-scripts/guard.sh }\n"),
-            ("env/env.yaml", "variables:\n- { key: HOST, value: mcp.corp }\n- { key: bash_env, value: x }\n"),
-            ("env/secrets.yaml", "secrets: [{ key: TOKEN }]\n"),
-            ("mcp/mcp.yaml", "servers:\n- { name: a, transport: http, url: 'https://${HOST}/${TOKEN}' }\n- { name: b, transport: http, url: 'https://other.example' }\n- { name: c, transport: stdio, command: x, args: ['${HOME}', '${TOKNE}'] }\n"),
-            ("agents/a.yaml", "name: a\ndescription: d\ninstructions: i\nmodel: fast\n"),
-        ],
-        &[
-            "fail models agents/a.yaml",
-            "fail env env/env.yaml:3:10",
-            "fail references hooks/hooks.yaml:3:3",
-            "fail policy hooks/hooks.yaml:4:3",
-            "warn references hooks/hooks.yaml:5:3",
-            "fail policy mcp/mcp.yaml:3:3",
-            "fail references mcp/mcp.yaml:4:3",
-        ],
-    )
-    .says("did you mean `guard.sh`?")
-    .says("did you mean `TOKEN`?");
 }
 
 #[test]

@@ -24,3 +24,18 @@ pub(crate) fn create(file: &Path, bytes: &[u8], executable: bool) -> Result<(), 
     let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
     folder.and_then(|()| disk::put(file, stage)).map_err(Error::io("write", file))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn creating_replaces_nothing_and_leaves_no_litter() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("new/a.md");
+        create(&file, b"one", false).unwrap();
+        assert!(create(&file, b"two", false).is_err());
+        assert_eq!(fs::read(&file).unwrap(), b"one");
+        assert_eq!(folder.path().join("new").read_dir().unwrap().count(), 1);
+    }
+}

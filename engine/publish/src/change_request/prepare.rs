@@ -45,14 +45,12 @@ pub fn prepare_offer(
     let upstream = Upstream::of(install, machine)?;
     let (mut mine, mut subjects) = (files_of(&upstream, request)?, request.subjects.clone());
     let records = Records::of(install).read()?;
-    let mut open: Vec<Record> = (records.iter())
-        .filter(|record| upstream.state(record) == ChangeRequestState::Open)
-        .filter(|record| match &request.branch {
-            Some(branch) => record.branch == *branch,
-            None => record.shares(&request.subjects),
-        })
-        .cloned()
-        .collect();
+    let mut open = records.clone();
+    open.retain(|record| upstream.state(record) == ChangeRequestState::Open);
+    open.retain(|record| match &request.branch {
+        Some(branch) => record.branch == *branch,
+        None => record.shares(&request.subjects),
+    });
     let is_new =
         |(path, file): (&String, &Option<File>)| *file != upstream.file(upstream.head, path);
     if open.is_empty() && !mine.iter().any(is_new) {
@@ -78,17 +76,8 @@ pub fn prepare_offer(
             Records::of(install).put(record.clone())?;
         }
     }
-    open.retain(|record| record.state == ChangeRequestState::Open);
 
-    // Of several, those that need no update keep their files to themselves.
-    open.sort_by_key(|record| !holds(&upstream, record, &mine));
-    let target = open.pop();
-    open.retain(|other| holds(&upstream, other, &mine));
-    for version in open.iter().flat_map(|record| &record.pushed) {
-        let held = upstream.changes_of(version);
-        mine.retain(|path, _| !held.contains_key(path));
-        subjects.retain(|subject| !version.subjects.contains(subject));
-    }
+    let target = choose(&upstream, open, &mut mine, &mut subjects);
     let record = match (target, &request.branch) {
         (Some(record), _) => record,
         (None, _) if !mine.iter().any(is_new) => return Ok(None),
@@ -176,6 +165,26 @@ pub fn push_offer(
         (record.seen, record.described) = (Some(commit.clone()), false);
     }
     records.put(Record { pushed: version, sending: None, ..record })
+}
+
+/// The open request to update. The others that need no update keep their files and subjects, which
+/// are taken out of `mine` and `subjects`.
+fn choose(
+    upstream: &Upstream<'_>,
+    mut open: Vec<Record>,
+    mine: &mut Files,
+    subjects: &mut BTreeSet<String>,
+) -> Option<Record> {
+    open.retain(|record| record.state == ChangeRequestState::Open);
+    open.sort_by_key(|record| !holds(upstream, record, mine));
+    let target = open.pop();
+    open.retain(|other| holds(upstream, other, mine));
+    for version in open.iter().flat_map(|record| &record.pushed) {
+        let held = upstream.changes_of(version);
+        mine.retain(|path, _| !held.contains_key(path));
+        subjects.retain(|subject| !version.subjects.contains(subject));
+    }
+    target
 }
 
 fn new_branch(install: &Install, stamp: &str, records: &[Record]) -> String {

@@ -274,3 +274,16 @@ fn merge_names(texts: [&[u8]; 3]) -> Vec<u8> {
         |name: &&&str| !base.contains(*name) || (new.contains(*name) && other.contains(*name));
     new.union(&other).filter(kept).flat_map(|name| [*name, "\n"]).collect::<String>().into_bytes()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tombstones_merge_as_a_set_however_they_were_saved() {
+        assert_eq!(
+            merge_names([b"a\nb\n", "\u{feff}b\r\nc\r\n".as_bytes(), b"a\nb\nd"]),
+            b"b\nc\nd\n"
+        );
+    }
+}

@@ -147,3 +147,34 @@ fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> V
     let mut seen = HashSet::new();
     items.filter(|item| seen.insert(*item)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged(path: &str, texts: [&str; 3]) -> Result<String, String> {
+        let [base, mine, team] = texts.map(|text| Some(text.as_bytes()));
+        merge(path, base, mine, team).map(|bytes| String::from_utf8(bytes.unwrap()).unwrap())
+    }
+
+    #[test]
+    fn entries_added_at_the_end_of_one_list_do_not_conflict() {
+        let all =
+            merged("a.yaml", ["a:\n  - x\n", "a:\n  - x\n  - mine\n", "a:\n  - x\n  - theirs\n"]);
+        assert_eq!(all.unwrap(), "a:\n  - x\n  - theirs\n  - mine\n");
+    }
+
+    #[test]
+    fn a_conflict_names_the_key_or_the_lines() {
+        let texts = ["a: {b: 1}\n", "a: {b: 2}\n", "a: {b: 3}\n"];
+        assert_eq!(merged("a.yaml", texts).unwrap_err(), "a.b");
+        assert_eq!(merged("a.md", texts).unwrap_err(), "the same lines");
+        assert_eq!(merge("a.md", Some(b"a"), None, Some(b"b")).unwrap_err(), "the file");
+    }
+
+    #[test]
+    fn an_empty_list_says_nothing_new_but_a_comment_does() {
+        assert!(says_the_same("a.yaml", None, Some(b"variables: []\n")));
+        assert!(!says_the_same("a.yaml", None, Some(b"# Why.\nvariables: []\n")));
+    }
+}

@@ -133,3 +133,16 @@ fn locate(word: &str, home: &Path, project: Option<&Path>, folder: &Path) -> Opt
     };
     paths.iter().find(|path| path.is_file()).map(|path| real_path(path))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_script_is_the_first_word_that_is_no_interpreter() {
+        let word = |command| script_word(command).map(|(_, word)| word);
+        assert_eq!(word("A=1 /bin/sh -u \"$HOME\"/'my x.sh' --all").unwrap(), "$HOME/my x.sh");
+        assert_eq!(word("uv run a.py|tee log").unwrap(), "a.py");
+        assert_eq!(word("bash -c 'a.sh'"), None);
+    }
+}

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::Value;
-use teamai_base::{CheckFailure, Error, Machine, process};
+use teamai_base::{CheckFailure, Error, process};
 use teamai_core::ATTENTION_FILE;
 use teamai_core::plan::Step;
 use teamai_plans::Content;
@@ -32,14 +32,14 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
             let installed = context.steps.iter().filter(own).filter(|step| step.decision.is_none());
             let is_call = |text: &&str| text.contains(" hook-dispatch ") && text.starts_with('[');
             let line = installed.flat_map(texts).find(is_call).filter(|_| cfg!(unix));
-            let mut command =
-                Command::new(if line.is_some() { "/bin/sh".as_ref() } else { &*link });
+            let program = if line.is_some() { "/bin/sh".as_ref() } else { &*link };
+            let mut command = process::command(program, machine, &machine.home);
             match line {
                 Some(line) => command.args(["-c", &format!("{line} {PROBE}")]),
                 None => command.args(["hook-dispatch", PROBE]),
             };
             let fault = |why| CheckFailure::new(format!("{} {why}", link.display()), RELINK);
-            report.check("a hook entry runs", probe(command, machine).err().map(fault));
+            report.check("a hook entry runs", probe(command).err().map(fault));
         }
     }
 
@@ -79,8 +79,8 @@ fn texts(step: &Step) -> Vec<&str> {
     texts
 }
 
-fn probe(mut command: Command, machine: &Machine) -> Result<(), String> {
-    let output = process::finish(command.current_dir(&machine.home), b"", TIME_LIMIT);
+fn probe(mut command: Command) -> Result<(), String> {
+    let output = process::finish(&mut command, b"", TIME_LIMIT);
     let output = output.map_err(|error| format!("cannot be run: {error}"))?;
     let output = output.ok_or(format!("gave no answer within {} s", TIME_LIMIT.as_secs()))?;
     let said = teamai_secrets::decode(&output.stderr).0;

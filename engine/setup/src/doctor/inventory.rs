@@ -74,10 +74,9 @@ impl Tool {
                 files: &MachineFiles { machine, assumed: None },
             },
         };
-        let states: Vec<_> = PROVIDERS
-            .iter()
-            .map(|&tool| (tool, state(tool, &facts, site.as_ref().map(|s| &s.0))))
-            .collect();
+        let site = site.as_ref().map(|(site, _)| site);
+        let states =
+            Vec::from_iter(PROVIDERS.iter().map(|&tool| (tool, state(tool, &facts, site))));
         let served = states.iter().filter(|(_, (state, _))| *state <= ToolState::Installed);
         let served: Vec<&'static str> = served.map(|(tool, _)| tool.id()).collect();
         let mut known = routes(&Facts { tools: &served, ..facts });

@@ -154,3 +154,14 @@ fn instance(glob: &str) -> String {
     }
     path
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_gives_a_path_that_it_matches() {
+        assert_eq!(instance("**/[ab]?.{pem,key}"), "xx/ax.pem");
+        assert_eq!(instance("[!a]\\*"), "_*");
+    }
+}
