@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use serde_json::json;
-use sha2::{Digest, Sha256};
 use teamai_providers::PROVIDERS;
 
 use crate::support::{Member, Output, Team, assert_same, skill};

@@ -2,11 +2,6 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
-use teamai_providers::PROVIDERS;
-
 use crate::support::{Member, Output, Team, skill};
 
 const RULE: &str = "---\n# Only code.\npaths: [\"src/**\"]\nowner: web\n---\n\nRule one.\n\nRule two.\n\nRule three.\n";

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Member, Output, Team, assert_same, skill};
+use crate::support::{Member, Output, Team, assert_same};
 
 const MISSPELT_HOOK: &str = "hooks:\n  - id: a\n    event: PreToolUze\n    command: 'true'\n";
 

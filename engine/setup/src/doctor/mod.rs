@@ -130,3 +130,9 @@ fn examine(state: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error>
     sessions::check(&context, report);
     Ok(())
 }
+
+impl Diagnosis {
+    pub fn of(machine: &Machine, offline: bool, progress: &(dyn Fn(Progress) + Sync)) -> Self {
+        diagnose(machine, offline, progress)
+    }
+}
