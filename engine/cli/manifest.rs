@@ -74,8 +74,8 @@ pub(crate) fn propose(
     let (install, path) = (context.install()?, format!("manifest/{noun}s.yaml"));
     propose::fetch(&install, context)?;
     let mut manifest =
-        Manifest::parse(noun, teamai_publish::as_offered(&install, context.machine, &path)?)?;
-    let (repo, commit) = teamai_publish::upstream(&install, context.machine)?;
+        Manifest::parse(noun, teamai_publish::read_as_proposed(&install, context.machine, &path)?)?;
+    let (repo, commit) = teamai_publish::open_upstream(&install, context.machine)?;
     let snapshot = repo.at(&commit)?;
     let mut team = snapshot.team();
     let ids = if noun == "role" { team.roles } else { team.projects }.into_iter().map(|it| it.id);

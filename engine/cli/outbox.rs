@@ -2,7 +2,7 @@
 
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_knowledge::{Credit, Posted, Queue};
+use teamai_knowledge::{Credit, LearningQueue, SendOutcome};
 
 use crate::context::Context;
 
@@ -13,7 +13,7 @@ pub(crate) fn send_waiting(context: &Context<'_>, install: &Install, offline: bo
     }
     let inherited = install.inherited(context.machine).ok().flatten();
     for install in [install].into_iter().chain(&inherited) {
-        if let Err(error) = Queue::of(install).take_over() {
+        if let Err(error) = LearningQueue::of(install).take_over() {
             context.ui.warn(format!("An unpublished learning stays where it is: {error}"));
         }
         if !offline && install.reached_remote() {
@@ -33,7 +33,7 @@ fn send_credit(context: &Context<'_>, install: &Install) {
 }
 
 fn send_learnings(context: &Context<'_>, install: &Install) {
-    let queue = Queue::of(install);
+    let queue = LearningQueue::of(install);
     let posted = queue.send(context.machine, context.ui.network());
     report_queue(context, &posted, None);
     if let Some(why) = &posted.failed {
@@ -45,7 +45,7 @@ fn send_learnings(context: &Context<'_>, install: &Install) {
 }
 
 /// Names what was sent or held, apart from the learning `known`.
-pub(crate) fn report_queue(context: &Context<'_>, posted: &Posted, known: Option<&str>) {
+pub(crate) fn report_queue(context: &Context<'_>, posted: &SendOutcome, known: Option<&str>) {
     for name in posted.published.iter().filter(|name| Some(name.as_str()) != known) {
         context.ui.info(format!("Published learnings/{name}, which was waiting"));
     }
@@ -56,7 +56,7 @@ pub(crate) fn report_queue(context: &Context<'_>, posted: &Posted, known: Option
 }
 
 pub(crate) fn warn_of_unpublished(context: &Context<'_>, install: &Install) {
-    let waiting = Queue::of(install).waiting();
+    let waiting = LearningQueue::of(install).waiting();
     for path in &waiting {
         context.ui.warn(format!("The team does not have your learning {}", context.ui.path(path)));
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::{Fetched, Install};
 use teamai_plans::team_text;
-use teamai_publish::{ChangeRequest, Prepared, PullRequests};
+use teamai_publish::{ChangeRequest, PreparedChangeRequest, PullRequests};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
@@ -24,7 +24,8 @@ pub(crate) fn fetch_default_branch(
         Fetched::Current => Ok(true),
         Fetched::Empty => Err(unreachable_remote(install, "it has no commits")),
         Fetched::Failed(why) => {
-            let last = teamai_publish::upstream(install, machine).ok().filter(|_| context.dry_run);
+            let last =
+                teamai_publish::open_upstream(install, machine).ok().filter(|_| context.dry_run);
             let (_, commit) = last.ok_or_else(|| unreachable_remote(install, &why))?;
             ui.warn(format!("Cannot fetch ({why}). Comparing with commit {}.", short(&commit)));
             Ok(false)
@@ -39,7 +40,7 @@ pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Erro
         return Ok(());
     }
     // These record only what happened on the remote, so a dry run does too.
-    teamai_publish::review_offers(install, machine, ui.network())?;
+    teamai_publish::refresh_change_requests(install, machine, ui.network())?;
     on_forge(context, |forge| forge.refresh(install))
 }
 
@@ -74,7 +75,7 @@ pub(crate) fn propose(
 ) -> Result<(Exit, Value), Error> {
     let (ui, machine) = (context.ui, context.machine);
     let stamp = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
-    let prepared = teamai_publish::prepare_offer(
+    let prepared = teamai_publish::prepare_change_request(
         install,
         machine,
         ui.network(),
@@ -103,7 +104,7 @@ pub(crate) fn propose(
         }
         execute::ask(context, "Propose this to the team?", flag, "nothing was sent")?;
     }
-    teamai_publish::push_offer(install, machine, ui.network(), &prepared)?;
+    teamai_publish::push_change_request(install, machine, ui.network(), &prepared)?;
     if !prepared.unchanged {
         ui.done(format!("Pushed {}", prepared.branch));
     }
@@ -139,7 +140,7 @@ pub(crate) fn propose(
     Ok((exit, report))
 }
 
-fn preview(prepared: &Prepared, context: &Context<'_>) {
+fn preview(prepared: &PreparedChangeRequest, context: &Context<'_>) {
     let ui = context.ui;
     ui.problems(&prepared.plan.problems);
     ui.print(&team_text(&prepared.plan, &ui.style));
@@ -157,7 +158,7 @@ fn preview(prepared: &Prepared, context: &Context<'_>) {
     }
 }
 
-fn report(prepared: Option<&Prepared>, url: Option<&str>, pushed: bool) -> Value {
+fn report(prepared: Option<&PreparedChangeRequest>, url: Option<&str>, pushed: bool) -> Value {
     let files = prepared.iter().flat_map(|prepared| &prepared.files);
     let files: Vec<_> =
         files.map(|(path, action)| json!({"path": path, "action": action})).collect();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_knowledge::{Contribution, Learning, Queue};
+use teamai_knowledge::{Contribution, Learning, LearningQueue};
 
 use crate::args::Scope;
 use crate::context::{Context, Outcome};
@@ -82,7 +82,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return report(&learning, json!({"status": "planned", "text": learning.text}), context);
     }
 
-    let queue = Queue::of(&install);
+    let queue = LearningQueue::of(&install);
     let file = queue.add(&learning)?;
     let ambient = || SESSION_VARIABLES.iter().find_map(|name| machine.variable(name));
     if let Some(session) = contribution.session.as_deref().or_else(ambient) {

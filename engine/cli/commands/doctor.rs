@@ -8,7 +8,7 @@ use teamai_agent::{Access, Setup};
 use teamai_base::{CheckFailure, Error, Machine};
 use teamai_providers::EnforcedBy;
 use teamai_schemas::listed;
-use teamai_setup::{Check, Diagnosis, Guard, Hold, Note, Weight};
+use teamai_setup::{Check, Diagnosis, Guard, GuardStatus, Note, NoteKind};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::ui::{DIM, GREEN, RED, Ui, YELLOW, inert};
@@ -28,7 +28,8 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     ui.working("Checking");
-    let mut found = Diagnosis::of(context.machine, args.offline, &|progress| ui.progress(progress));
+    let mut found =
+        teamai_setup::diagnose(context.machine, args.offline, &|progress| ui.progress(progress));
     found.notes.sort_by_key(|note| note.kind);
     let exit = Exit::done_if(found.ok());
     let models = model_notes(context.machine);
@@ -46,7 +47,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     print_passed(ui, &passed, &failed);
     print_guards(ui, &found.guards);
     print_models(ui, &models);
-    let shown = |note: &&Note| ui.style.verbose || note.kind != Weight::Detail;
+    let shown = |note: &&Note| ui.style.verbose || note.kind != NoteKind::Detail;
     let notes: Vec<&Note> = found.notes.iter().filter(shown).collect();
     // What needs the member most comes last, where it stays on the screen.
     for notes in notes.chunk_by(|a, b| a.kind == b.kind).rev() {
@@ -54,14 +55,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     print_failed(ui, &failed);
 
-    let steps = notes.iter().filter(|note| note.kind == Weight::Step).count();
+    let steps = notes.iter().filter(|note| note.kind == NoteKind::Step).count();
     let verdict = match (failed.len(), found.checks.len()) {
         (0, all) => format!("All {all} checks pass."),
         (_, 1) => return Ok(exit),
         (1, all) => format!("1 of {all} checks fails."),
         (count, all) => format!("{count} of {all} checks fail."),
     };
-    let is_lost = |hold: &Hold| hold.standing == EnforcedBy::NotEnforced;
+    let is_lost = |hold: &GuardStatus| hold.standing == EnforcedBy::NotEnforced;
     let verdict = match found.guards.iter().filter(|own| own.tools.values().any(is_lost)).count() {
         0 => verdict,
         1 => format!("{verdict} 1 rule is not enforced in every tool."),
@@ -78,7 +79,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 /// A [`Note`] about the built-in agent. No one has to use that, so nothing of it is a failure.
 #[derive(Serialize)]
 struct ModelNote {
-    kind: Weight,
+    kind: NoteKind,
     tools: [&'static str; 0],
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,7 +102,7 @@ fn model_notes(machine: &Machine) -> Vec<ModelNote> {
             let facts =
                 if facts.is_empty() { "needs no key".to_owned() } else { facts.join(", but ") };
             ModelNote {
-                kind: if is_used { Weight::Note } else { Weight::Detail },
+                kind: if is_used { NoteKind::Note } else { NoteKind::Detail },
                 tools: [],
                 message: format!(
                     "provider {provider}{}: {facts}",
@@ -114,7 +115,7 @@ fn model_notes(machine: &Machine) -> Vec<ModelNote> {
     };
     Setup::load(machine, None).and_then(notes).unwrap_or_else(|error| {
         let message = format!("`teamai run` cannot start: {error}");
-        vec![ModelNote { kind: Weight::Note, tools: [], message, fix: None }]
+        vec![ModelNote { kind: NoteKind::Note, tools: [], message, fix: None }]
     })
 }
 
@@ -124,7 +125,7 @@ fn print_note(ui: &Ui, mark: &str, text: &str, fix: Option<&String>) {
 }
 
 fn print_models(ui: &Ui, notes: &[ModelNote]) {
-    let shown = notes.iter().filter(|note| ui.style.verbose || note.kind != Weight::Detail);
+    let shown = notes.iter().filter(|note| ui.style.verbose || note.kind != NoteKind::Detail);
     for (at, note) in shown.enumerate() {
         if at == 0 {
             ui.heading("The built-in agent");
@@ -133,7 +134,7 @@ fn print_models(ui: &Ui, notes: &[ModelNote]) {
             ui,
             "ℹ",
             &note.message,
-            note.fix.as_ref().filter(|_| note.kind != Weight::Detail),
+            note.fix.as_ref().filter(|_| note.kind != NoteKind::Detail),
         );
     }
 }
@@ -158,7 +159,7 @@ fn print_passed(ui: &Ui, passed: &[&Check], failed: &[&Check]) {
 
 /// One line for all the rules that hold alike in the same tools.
 fn print_guards(ui: &Ui, guards: &[Guard]) {
-    let mut rules: BTreeMap<(&Hold, &str), Vec<String>> = BTreeMap::new();
+    let mut rules: BTreeMap<(&GuardStatus, &str), Vec<String>> = BTreeMap::new();
     for guard in guards {
         let name =
             if guard.effect == "ask" { format!("ask {}", guard.rule) } else { guard.rule.clone() };
@@ -166,7 +167,7 @@ fn print_guards(ui: &Ui, guards: &[Guard]) {
             rules.entry((hold, tool)).or_default().push(name.clone());
         }
     }
-    let mut rows: BTreeMap<(bool, &Hold, Vec<String>), Vec<&str>> = BTreeMap::new();
+    let mut rows: BTreeMap<(bool, &GuardStatus, Vec<String>), Vec<&str>> = BTreeMap::new();
     for ((hold, tool), names) in rules {
         rows.entry((!hold.seen, hold, names)).or_default().push(tool);
     }
@@ -196,9 +197,9 @@ fn print_guards(ui: &Ui, guards: &[Guard]) {
 /// All of one weight.
 fn print_notes(ui: &Ui, notes: &[&Note]) {
     let (title, mark) = match notes[0].kind {
-        Weight::Step => ("Left for you to do", format!("{YELLOW}⚠{YELLOW:#}")),
-        Weight::UnseenStep => ("Steps that teamai cannot see", "?".to_owned()),
-        Weight::Note => ("Notes", "ℹ".to_owned()),
+        NoteKind::Step => ("Left for you to do", format!("{YELLOW}⚠{YELLOW:#}")),
+        NoteKind::UnseenStep => ("Steps that teamai cannot see", "?".to_owned()),
+        NoteKind::Note => ("Notes", "ℹ".to_owned()),
         _ => ("Not delivered", "ℹ".to_owned()),
     };
     ui.heading(title);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_publish::{Draft, Drafts, Edited};
+use teamai_publish::{Draft, Drafts, FileEdit};
 use teamai_schemas::printable;
 
 use crate::context::{Context, Exit, Outcome};
@@ -98,7 +98,7 @@ pub(super) fn warn_on_leaving(install: &Install, context: &Context<'_>) {
     }
 }
 
-pub(super) fn edit_as_json(edited: &Edited) -> Value {
+pub(super) fn edit_as_json(edited: &FileEdit) -> Value {
     json!({
         "path": edited.path,
         "changed": edited.before != edited.after,
@@ -108,7 +108,7 @@ pub(super) fn edit_as_json(edited: &Edited) -> Value {
 }
 
 /// Says what an edit did. `what` is such as "Added env.API_URL".
-pub(super) fn report(edited: &Edited, what: &str, context: &Context<'_>) -> Result<(), Error> {
+pub(super) fn report(edited: &FileEdit, what: &str, context: &Context<'_>) -> Result<(), Error> {
     let (ui, path) = (context.ui, &edited.path);
     if ui.json {
         return ui.print_report(edit_as_json(edited));

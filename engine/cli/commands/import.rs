@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_publish::{Import, Imported, Sources, Status};
+use teamai_publish::{Import, ImportSources, ImportStatus, Imported};
 use teamai_schemas::{Kind, listed};
 
 use crate::args::Scope;
@@ -35,7 +35,7 @@ struct Report<'a> {
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let &Context { machine, ui, dry_run } = context;
-    let sources = Sources {
+    let sources = ImportSources {
         from: args.from.as_deref(),
         user: args.scope != Some(Scope::Workspace),
         workspace: args.scope != Some(Scope::User),
@@ -53,7 +53,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     Ok(Exit::done_if(import.skipped.iter().all(|skipped| !skipped.unreadable)))
 }
 
-fn with(import: &Import, status: Status) -> impl Iterator<Item = &Imported> {
+fn with(import: &Import, status: ImportStatus) -> impl Iterator<Item = &Imported> {
     import.resources.iter().filter(move |own| own.status == status)
 }
 
@@ -70,17 +70,17 @@ fn show(import: &Import, ui: &Ui) {
             ui.print("\n");
         }
     };
-    let rows: Vec<_> = with(import, Status::Added)
+    let rows: Vec<_> = with(import, ImportStatus::Added)
         .map(|own| vec![format!("+ {}", name(own)), from(own)])
         .collect();
     if !rows.is_empty() {
         ui.table(rows);
         ui.print("\n");
     }
-    let notes = with(import, Status::Added)
+    let notes = with(import, ImportStatus::Added)
         .flat_map(|own| own.notes.iter().map(move |note| format!("{}: {note}", name(own))));
     section("To check", notes.collect());
-    let rivals = with(import, Status::Differs)
+    let rivals = with(import, ImportStatus::Differs)
         .map(|own| format!("{}: {} differs from {}", name(own), own.path, from(own)));
     section("Left as the team repo has it", rivals.collect());
     let skipped = import.skipped.iter().map(|own| match &own.name {
@@ -92,9 +92,9 @@ fn show(import: &Import, ui: &Ui) {
 
 fn conclude(import: &Import, dry_run: bool, ui: &Ui) {
     let mut counts: BTreeMap<Kind, usize> = BTreeMap::new();
-    with(import, Status::Added)
+    with(import, ImportStatus::Added)
         .for_each(|own| *counts.entry(own.resource.kind()).or_default() += 1);
-    let (into, present) = (ui.path(&import.into), with(import, Status::Present).count());
+    let (into, present) = (ui.path(&import.into), with(import, ImportStatus::Present).count());
     let added = listed(counts.iter().map(|(kind, count)| kind.counted(*count)));
     ui.title(match (counts.is_empty(), dry_run) {
         (true, _) => "Nothing new to import.".to_owned(),

@@ -6,7 +6,7 @@ use teamai_core::{Fetched, Install, Remote};
 use teamai_forge::ForgeKind;
 use teamai_providers::provider;
 use teamai_schemas::Team;
-use teamai_setup::{Joining, Layout, NewFile};
+use teamai_setup::{Joining, NewFile, SingleRepoLayout};
 
 use super::pull;
 use crate::args::Scope;
@@ -128,9 +128,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let role = roles.first().map(|role| format!(", as {role}")).unwrap_or_default();
     ui.done(format!("Joined {name} in {place} ({scope} scope){role}"));
     ui.working("Adding you to the team's roster");
-    if let Err(why) =
-        teamai_setup::register(&install, machine, ui.network(), |it| timestamp(it).to_string())
-    {
+    if let Err(why) = teamai_setup::register_member(&install, machine, ui.network(), |it| {
+        timestamp(it).to_string()
+    }) {
         ui.info(format!("You are not on the team's roster, which changes nothing here: {why}"));
     }
 
@@ -192,7 +192,7 @@ fn lay_out(
         [] => context.tools(install)?,
         named => named.iter().map(String::as_str).collect(),
     };
-    if let Some(layout) = Layout::missing(install, &text, &tools) {
+    if let Some(layout) = SingleRepoLayout::missing(install, &text, &tools) {
         let paths = layout.paths().filter(|path| !path.starts_with(".teamai/"));
         let paths = [".teamai/"].into_iter().chain(paths).collect::<Vec<_>>().join(", ");
         if context.dry_run {
@@ -245,7 +245,8 @@ fn first_fetch(
                     "Ask someone who may push to run `teamai init`.",
                 )
             };
-            teamai_setup::seed(install, context.machine, ui.network(), &files).map_err(failed)?;
+            teamai_setup::seed_team_repo(install, context.machine, ui.network(), &files)
+                .map_err(failed)?;
             ui.done("The repo was empty, so it now has teamai.yaml and the usual folders");
         }
         Fetched::Current => {
@@ -254,7 +255,7 @@ fn first_fetch(
             if !wanted || (ui.interactive && !args.force && !ui.confirm(&question)) {
                 return install.team().map(|revision| Some((revision.team, was_empty)));
             }
-            match teamai_setup::seed(install, context.machine, ui.network(), &files) {
+            match teamai_setup::seed_team_repo(install, context.machine, ui.network(), &files) {
                 Ok(()) => ui.done("Pushed a teamai.yaml to the repo, which had none"),
                 Err(why) => ui.warn(format!("The repo has no teamai.yaml and none can be pushed ({why}); the defaults apply.")),
             }
@@ -296,7 +297,8 @@ fn offer_workflow(
         return Ok(());
     }
     let before = install.team()?.commit;
-    if let Err(why) = teamai_setup::seed(install, context.machine, ui.network(), &[file]) {
+    if let Err(why) = teamai_setup::seed_team_repo(install, context.machine, ui.network(), &[file])
+    {
         let message = format!("cannot push {path}: {why}");
         if args.ci {
             let help =

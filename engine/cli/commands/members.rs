@@ -1,7 +1,7 @@
 //! `teamai members`: lists the team's roster.
 
 use serde_json::json;
-use teamai_publish::Registered;
+use teamai_publish::RosterEntry;
 
 use crate::context::{Context, Outcome};
 use crate::propose;
@@ -18,9 +18,10 @@ pub(crate) enum Command {
 pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
     propose::fetch_default_branch(&install, context)?;
-    let (repo, commit) = teamai_publish::upstream(&install, context.machine)?;
+    let (repo, commit) = teamai_publish::open_upstream(&install, context.machine)?;
     let team = repo.at(&commit)?.team();
-    let (mut members, problems) = teamai_publish::roster(&install, context.machine, ui.network())?;
+    let (mut members, problems) =
+        teamai_publish::fetch_roster(&install, context.machine, ui.network())?;
     if let Some(id) = project {
         members.retain(|member| member.projects.contains(id));
         if members.is_empty() {
@@ -40,7 +41,7 @@ pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
         let place = project.map(|id| format!(" for {id}")).unwrap_or_default();
         ui.line(format!("No one is registered{place}. `teamai init` registers a member."));
     } else {
-        let row = |member: &Registered| {
+        let row = |member: &RosterEntry| {
             let own = install.config.username.as_ref() == Some(&member.username);
             let since = member.registered_at.as_deref().and_then(|time| time.get(..10));
             vec![

@@ -127,7 +127,7 @@ fn gather(
         chosen.get(address).or(args.from.as_ref()).is_none_or(|tool| tools.contains(tool))
     };
     let mut outgoing = context
-        .locked(install, |state| teamai_publish::outgoing(&state, &prefers, &args.carried))?;
+        .locked(install, |state| teamai_publish::find_outgoing(&state, &prefers, &args.carried))?;
     let mut named = args.resources.clone();
     if let Some(path) = &args.skill {
         let folder = real_path(&context.machine.cwd.join(path));
@@ -177,7 +177,7 @@ fn choose_copies(
         .stuck
         .iter()
         .filter(|own| !own.rivals.is_empty() && ui.interactive && !ui.json && !args.all);
-    let ask = |own: &teamai_publish::Stuck| {
+    let ask = |own: &teamai_publish::Unpushable| {
         ui.title(format!("{}: {}", own.resource, own.why));
         let paths: Vec<String> = own.rivals.iter().map(|(path, _)| ui.path(path)).collect();
         let choices = Vec::from_iter(paths.iter().map(|path| (path.as_str(), "")));

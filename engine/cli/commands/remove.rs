@@ -91,7 +91,7 @@ impl Target {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, context.install()?);
     propose::fetch(&install, context)?;
-    let (repo, commit) = teamai_publish::upstream(&install, context.machine)?;
+    let (repo, commit) = teamai_publish::open_upstream(&install, context.machine)?;
     let snapshot = repo.at(&commit)?;
     let team = snapshot.team();
     // Without teamai.yaml, no rule would seem enforced.
@@ -263,14 +263,14 @@ fn deletion(
     context: &Context<'_>,
 ) -> Result<ChangeRequest, Error> {
     let mut offer = ChangeRequest::default();
-    let mut open = teamai_publish::offers(install, context.machine)?;
+    let mut open = teamai_publish::pushed_branches(install, context.machine)?;
     open.retain(|sent| sent.state == ChangeRequestState::Open);
     let proposed = open.iter().flat_map(|sent| sent.files.keys());
     let paths: Vec<&String> =
         snapshot.files.iter().map(|file| &file.path).chain(proposed).collect();
     let current = |offer: &ChangeRequest, path: &str| match offer.files.get(path) {
         Some(file) => Ok(file.clone().map(|(bytes, _)| bytes)),
-        None => teamai_publish::as_offered(install, context.machine, path),
+        None => teamai_publish::read_as_proposed(install, context.machine, path),
     };
     let put = |offer: &mut ChangeRequest, path: &str, bytes: Vec<u8>| {
         offer.files.insert(path.to_owned(), Some((bytes, false)));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use teamai_base::Error;
 use teamai_providers::Route;
 use teamai_schemas::{Kind, listed};
-use teamai_setup::{Tool, ToolState};
+use teamai_setup::{ToolInfo, ToolState};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::survey::Survey;
@@ -28,7 +28,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let survey = context.install_if_any()?.map(|_| Survey::take(context)).transpose()?;
     let joined = survey.as_ref().map(|survey| (&survey.install, &survey.revision.team.settings));
-    let mut tools = Tool::all(context.machine, joined);
+    let mut tools = ToolInfo::all(context.machine, joined);
     if let Some(id) = &args.id {
         let help = suggestion(id, tools.iter().map(|tool| tool.id));
         let help = help.unwrap_or("`teamai tools` lists the ids.".to_owned());
@@ -49,7 +49,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
     }
     let none = Counts::new();
-    let counts = |tool: &Tool| {
+    let counts = |tool: &ToolInfo| {
         (tool.state == ToolState::Active).then(|| counts.get(tool.id).unwrap_or(&none))
     };
     let scope = joined.map(|(install, _)| install.scope_name());
@@ -95,7 +95,7 @@ fn count(counts: &Counts, route: &Route) -> usize {
     counts.get(&route.kind).copied().unwrap_or(0)
 }
 
-fn as_json(tool: &Tool, counts: Option<&Counts>) -> Value {
+fn as_json(tool: &ToolInfo, counts: Option<&Counts>) -> Value {
     let route = |route: &Route| {
         let mut entry = json!(route);
         entry["count"] = counts.map_or(0, |counts| count(counts, route)).into();
@@ -107,14 +107,14 @@ fn as_json(tool: &Tool, counts: Option<&Counts>) -> Value {
     entry
 }
 
-fn home(ui: &Ui, tool: &Tool) -> String {
+fn home(ui: &Ui, tool: &ToolInfo) -> String {
     match listed(&tool.moved_by) {
         none if none.is_empty() => ui.path(&tool.home),
         variables => format!("{} (from {variables})", ui.path(&tool.home)),
     }
 }
 
-fn row(ui: &Ui, tool: &Tool, counts: Option<&Counts>) -> Vec<String> {
+fn row(ui: &Ui, tool: &ToolInfo, counts: Option<&Counts>) -> Vec<String> {
     // Instruction text comes with the rules, and the line is long enough.
     let routes = tool.routes.iter().filter(|route| route.kind != Kind::Instructions);
     let words: Vec<String> = match counts {
@@ -131,8 +131,8 @@ fn row(ui: &Ui, tool: &Tool, counts: Option<&Counts>) -> Vec<String> {
 }
 
 /// As many on a line as fit. One that a variable sends to a missing folder gets a line of its own.
-fn print_ids(ui: &Ui, tools: &[Tool]) {
-    let (usual, moved): (Vec<&Tool>, Vec<&Tool>) =
+fn print_ids(ui: &Ui, tools: &[ToolInfo]) {
+    let (usual, moved): (Vec<&ToolInfo>, Vec<&ToolInfo>) =
         tools.iter().partition(|tool| tool.moved_by.is_empty());
     moved.iter().for_each(|tool| ui.line(format!("  {}: no {}", tool.id, home(ui, tool))));
     let mut line = String::from(" ");
@@ -147,7 +147,7 @@ fn print_ids(ui: &Ui, tools: &[Tool]) {
     }
 }
 
-fn print_tool(ui: &Ui, tool: &Tool, counts: Option<&Counts>) {
+fn print_tool(ui: &Ui, tool: &ToolInfo, counts: Option<&Counts>) {
     ui.title(format!("{} ({})", tool.name, tool.id));
     let mut rows = vec![
         (title(tool.state).to_owned(), ui.prose(&tool.reason)),

@@ -2,7 +2,7 @@
 
 use teamai_base::Error;
 use teamai_core::Removal;
-use teamai_knowledge::{Credit, Queue};
+use teamai_knowledge::{Credit, LearningQueue};
 
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
@@ -64,9 +64,9 @@ fn uninstall(args: &Args, context: &Context<'_>) -> Outcome {
             // A failure is no reason to stay, and votes are kept.
             _ = credit.send(ui.network());
             // Without its config, nothing would lead to the npm release's queue again.
-            Queue::of(&install).take_over()?;
+            LearningQueue::of(&install).take_over()?;
             outbox::warn_of_unpublished(context, &install);
-            teamai_setup::leave(state)?;
+            teamai_setup::forget_install(state)?;
             if let Some(folder) = credit.left_behind() {
                 ui.warn(format!(
                     "Your unsent votes stay in {}, and are sent if you join this team again.",

@@ -9,8 +9,8 @@ mod folder;
 pub use self::archive::{
     Archive, NOTES_FOLDER, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter,
 };
-pub use self::contribute::{Contribution, Learning, Posted, Queue};
-pub use self::corpus::{Corpus, INDEX_FOLDER, Item, Knowledge, KnowledgeKind};
+pub use self::contribute::{Contribution, Learning, LearningQueue, SendOutcome};
+pub use self::corpus::{Corpus, CorpusItem, INDEX_FOLDER, Knowledge, KnowledgeKind};
 pub use self::credit::{
     Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage,
 };

@@ -12,14 +12,16 @@ mod team_yaml;
 mod working_tree;
 
 pub use self::change_request::{
-    ChangeRequest, ChangeRequestState, CodedError, Prepared, PushedBranch, Registered,
-    ScratchClone, as_offered, deliver_bench, fetch_upstream, link_offer, offers, open_bench,
-    prepare_offer, push_offer, review_offers, roster, settle_offer, upstream,
+    ChangeRequest, ChangeRequestState, CodedError, PreparedChangeRequest, PushedBranch,
+    RosterEntry, ScratchClone, create_scratch_clone, fetch_roster, fetch_upstream,
+    link_pull_request, open_upstream, prepare_change_request, push_change_request,
+    push_scratch_clone, pushed_branches, read_as_proposed, refresh_change_requests,
+    set_change_request_state,
 };
-pub use self::drafts::{Draft, Drafts, Edited};
-pub use self::import::{Import, Imported, Sources, Status};
+pub use self::drafts::{Draft, Drafts, FileEdit};
+pub use self::import::{Import, ImportSources, ImportStatus, Imported};
 pub use self::pull_request::{PullRequestText, PullRequests};
-pub use self::push::{Outgoing, Pushable, Stuck, outgoing, remember_pushed};
+pub use self::push::{Outgoing, Pushable, Unpushable, find_outgoing, remember_pushed};
 pub use self::sources::{NewSource, SourceChange, browse_source, change_sources};
 pub use self::team_yaml::{edit_yaml, read_yaml};
 pub use self::working_tree::write_in_checkout;

@@ -6,7 +6,10 @@ use teamai_forge::{Error as ForgeError, Forge, Hosted, PullRequestState};
 use teamai_plans::team_markdown;
 use teamai_schemas::Settings;
 
-use crate::{ChangeRequestState, Prepared, link_offer, offers, settle_offer, upstream};
+use crate::{
+    ChangeRequestState, PreparedChangeRequest, link_pull_request, open_upstream, pushed_branches,
+    set_change_request_state,
+};
 
 /// The member's access to forges, and where its messages go.
 pub struct PullRequests<'a> {
@@ -27,7 +30,7 @@ pub struct PullRequestText<'a> {
 impl PullRequests<'_> {
     /// Records which of the member's were merged or closed. One that cannot be asked about stays open.
     pub fn refresh(&self, install: &Install) -> Result<(), Error> {
-        let mut open = offers(install, self.machine)?;
+        let mut open = pushed_branches(install, self.machine)?;
         open.retain(|sent| sent.state == ChangeRequestState::Open && sent.number.is_some());
         if open.is_empty() {
             return Ok(());
@@ -44,7 +47,7 @@ impl PullRequests<'_> {
                 Some(Err(ForgeError::Unavailable(_))) => break,
                 _ => continue,
             };
-            settle_offer(install, &sent.branch, state)?;
+            set_change_request_state(install, &sent.branch, state)?;
         }
         Ok(())
     }
@@ -55,7 +58,7 @@ impl PullRequests<'_> {
         &self,
         install: &Install,
         title: &str,
-        prepared: &Prepared,
+        prepared: &PreparedChangeRequest,
     ) -> Result<Option<(String, bool)>, Error> {
         let settings = self.settings(install)?;
         let Some(hosted) = self.hosted(install, &settings).map_err(failed)? else {
@@ -80,7 +83,7 @@ impl PullRequests<'_> {
                 };
                 Error::caused(what, error, help)
             })?;
-        link_offer(install, branch, request.number, &request.url)?;
+        link_pull_request(install, branch, request.number, &request.url)?;
         Ok(Some((request.url, is_new)))
     }
 
@@ -120,7 +123,7 @@ impl PullRequests<'_> {
 
     /// Those of the default branch, since a proposed change must not choose where the token is sent.
     fn settings(&self, install: &Install) -> Result<Settings, Error> {
-        let (repo, commit) = upstream(install, self.machine)?;
+        let (repo, commit) = open_upstream(install, self.machine)?;
         let mut snapshot = repo.at(&commit)?;
         snapshot.files.retain(|file| file.path == "teamai.yaml");
         Ok(snapshot.team().settings)

@@ -7,7 +7,7 @@ use teamai_core::{Install, Network};
 use teamai_documents::{Entry, Select};
 use teamai_schemas::{LOCK_FILE, Pin, Subscription, Team, did_you_mean, read_team};
 
-use crate::change_request::{ChangeRequest, as_offered, upstream};
+use crate::change_request::{ChangeRequest, open_upstream, read_as_proposed};
 use crate::overlay::Overlay;
 use crate::team_yaml::set_entries;
 
@@ -144,12 +144,12 @@ pub fn change_sources(
     network: Network,
     change: &SourceChange,
 ) -> Result<ChangeRequest, Error> {
-    let store = Store::open(upstream(install, machine)?.0.top())?;
+    let store = Store::open(open_upstream(install, machine)?.0.top())?;
     let fetcher = Fetcher::new(machine, network, install.origin(machine));
-    let settings = as_offered(install, machine, SETTINGS)?.ok_or_else(|| {
+    let settings = read_as_proposed(install, machine, SETTINGS)?.ok_or_else(|| {
         Error::failed("the team repo has no teamai.yaml", "`teamai init` offers to add one.")
     })?;
-    let mut files = Files { settings, lock: as_offered(install, machine, LOCK_FILE)? };
+    let mut files = Files { settings, lock: read_as_proposed(install, machine, LOCK_FILE)? };
     let team = files.team(&store)?;
     let sources = &team.settings.sources;
     let unread = |problem: &&teamai_schemas::Problem| {
@@ -172,7 +172,7 @@ pub fn change_sources(
             format!("Add source {name}")
         }
         SourceChange::Remove(name) => {
-            let (repo, commit) = upstream(install, machine)?;
+            let (repo, commit) = open_upstream(install, machine)?;
             let merged = repo.at(&commit)?.team().settings.sources;
             find(sources, name).or_else(|_| find(&merged, name))?;
             files.list(name, None)?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use teamai_base::Error;
-use teamai_knowledge::{Credit, Item, Knowledge, KnowledgeKind};
+use teamai_knowledge::{CorpusItem, Credit, Knowledge, KnowledgeKind};
 
 /// The source of an index.
 pub(crate) trait Library {
@@ -25,7 +25,7 @@ pub(crate) struct Stamps {
     pub(crate) votes: String,
 }
 
-/// One text to index. The fields are those of an [`Item`].
+/// One text to index. The fields are those of a [`CorpusItem`].
 pub(crate) struct Document {
     pub(crate) shelf: KnowledgeKind,
     pub(crate) id: String,
@@ -43,9 +43,9 @@ impl Library for Knowledge<'_> {
     }
 
     fn documents(&self) -> Result<(Vec<Document>, bool), Error> {
-        let corpus = Rc::new(self.holdings()?);
-        let document = |(at, item): (usize, &Item)| {
-            let (Item { shelf, id, path, inherited, version, place, .. }, all) =
+        let corpus = Rc::new(self.corpus()?);
+        let document = |(at, item): (usize, &CorpusItem)| {
+            let (CorpusItem { kind: shelf, id, path, inherited, version, place, .. }, all) =
                 (item.clone(), corpus.clone());
             let place = place.map(|path| path.to_string_lossy().into_owned());
             let read = Box::new(move || all.read(&all.items[at]));

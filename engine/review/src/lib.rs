@@ -3,7 +3,7 @@
 mod impact;
 mod validate;
 
-pub use self::impact::{Comparison, versions};
+pub use self::impact::{Comparison, read_versions};
 pub use self::validate::{
-    Finding, Level, USUAL_VARIABLES, check_needs, findings, repo_at, validate,
+    Finding, Level, USUAL_VARIABLES, check_needs, fetch_for_review, validate, validate_resources,
 };

@@ -152,7 +152,7 @@ impl Joining {
 }
 
 /// Pushes those of `files` that the default branch lacks. Fails with git's reason.
-pub fn seed(
+pub fn seed_team_repo(
     install: &Install,
     machine: &Machine,
     network: Network,
@@ -166,7 +166,7 @@ pub fn seed(
 
 /// Adds the member to the roster on `teamai-reports`, which grants nothing. `format_time` takes
 /// seconds since 1970. Fails with git's reason.
-pub fn register(
+pub fn register_member(
     install: &Install,
     machine: &Machine,
     network: Network,

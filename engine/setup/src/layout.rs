@@ -29,13 +29,13 @@ const HOOK_FILES: &[(&str, &str, bool)] = &[
 ];
 
 /// The files that a checkout lacks to hold a team.
-pub struct Layout {
+pub struct SingleRepoLayout {
     root: PathBuf,
     /// From the top of the checkout.
     files: Vec<(String, Vec<u8>)>,
 }
 
-impl Layout {
+impl SingleRepoLayout {
     /// `settings` is the new `teamai.yaml`. Each of `tools` that reads a project's hooks gets one
     /// that sets a fresh clone up. `None` if the checkout has its team already.
     pub fn missing(install: &Install, settings: &[u8], tools: &[&str]) -> Option<Self> {

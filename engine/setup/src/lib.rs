@@ -6,8 +6,10 @@ mod layout;
 mod migrate;
 mod uninstall;
 
-pub use self::doctor::{Check, Diagnosis, Guard, Hold, Note, Tool, ToolState, Weight, diagnose};
-pub use self::join::{Joining, NewFile, find_or_set_up, register, seed};
-pub use self::layout::Layout;
+pub use self::doctor::{
+    Check, Diagnosis, Guard, GuardStatus, Note, NoteKind, ToolInfo, ToolState, diagnose,
+};
+pub use self::join::{Joining, NewFile, find_or_set_up, register_member, seed_team_repo};
+pub use self::layout::SingleRepoLayout;
 pub use self::migrate::migrate;
-pub use self::uninstall::leave;
+pub use self::uninstall::forget_install;

@@ -25,12 +25,12 @@ const INSTALL_KEYS: &[&str] = &[
 
 /// Forgets the install, once all that it delivered is gone. Only teamai's own files are removed,
 /// by name: the data folder may also hold backups, edited docs and the member's settings.
-pub fn leave(state: LockedState<'_>) -> Result<(), Error> {
+pub fn forget_install(state: LockedState<'_>) -> Result<(), Error> {
     let (machine, install) = (state.machine, state.install.clone());
     // Drafts stay, but not those that the team has taken in.
     let _ = teamai_publish::Drafts::of(&install).discard(&[]);
     teamai_knowledge::Credit::of(machine, &install).leave(&install.remote)?;
-    teamai_knowledge::Queue::of(&install).tidy();
+    teamai_knowledge::LearningQueue::of(&install).tidy();
     let lock = state.forget()?;
 
     let (data, mut others) = (machine.data(), Install::all(machine));

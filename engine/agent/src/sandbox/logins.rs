@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use teamai_base::{Machine, is_program, real_path};
-use teamai_setup::Tool;
+use teamai_setup::ToolInfo;
 
 /// Each line is of one kind. A place starts in the home, or at `$VARIABLE`, or at the root, and a
 /// `*` at its end stands for any ending.
@@ -81,7 +81,7 @@ const IN_TOOL: &str = "credentials identity backups data settings sessions proje
 /// As they are named, with no link followed. Many do not exist.
 pub(super) fn stores(machine: &Machine) -> Vec<PathBuf> {
     let mut stores: Vec<PathBuf> = STORES.iter().flat_map(|list| places(list, machine)).collect();
-    for home in Tool::homes(machine).iter().filter(|home| **home != machine.home) {
+    for home in ToolInfo::homes(machine).iter().filter(|home| **home != machine.home) {
         stores.extend(entries(home).filter(|entry| is_private_to_tool(entry)));
     }
     stores

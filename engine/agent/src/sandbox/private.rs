@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use teamai_base::real_path;
-use teamai_setup::Tool;
+use teamai_setup::ToolInfo;
 
 use super::logins::{self, entries};
 use super::places::{Follower, Places};
@@ -105,9 +105,9 @@ fn server_files(setup: &Setup) -> Vec<PathBuf> {
     let (machine, root) = (&setup.machine, &setup.root);
     let projects = entries(&machine.data().join("projects"));
     let projects = projects.filter_map(|data| logins::text(&data.join("anchor")));
-    let mut files = Tool::server_files(machine, None);
+    let mut files = ToolInfo::server_files(machine, None);
     // Asking every tool takes time, and every project has them under the same names.
-    let own = Tool::server_files(machine, Some(root));
+    let own = ToolInfo::server_files(machine, Some(root));
     let own = own.iter().filter_map(|file| file.strip_prefix(root).ok());
     let names: Vec<_> = own.flat_map(|name| [name.into(), name.with_extension("jsonc")]).collect();
     for project in projects.map(|anchor| PathBuf::from(anchor.trim_end())).chain([root.clone()]) {

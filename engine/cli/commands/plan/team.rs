@@ -103,7 +103,7 @@ pub(crate) fn make(
     if teamai_forge::fork_bases(&context.machine.variables).is_some() {
         repo = repo.for_fork(std::slice::from_ref(&comparison.base));
     }
-    let versions = teamai_review::versions(&repo, &comparison)?;
+    let versions = teamai_review::read_versions(&repo, &comparison)?;
     let teams = [&versions.head, &versions.base];
     let tags = teams.map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
     for (noun, ids, mut known) in [

@@ -83,7 +83,7 @@ fn find(
             help,
         )
     })?;
-    let (repo, commit) = teamai_review::repo_at(&install, branch, machine, ui.network())?;
+    let (repo, commit) = teamai_review::fetch_for_review(&install, branch, machine, ui.network())?;
     if branch.is_none() {
         ui.info(format!(
             "This is no team repo, so {} is checked, as last fetched.",

@@ -9,7 +9,7 @@ use teamai_core::{Graph, Install};
 use teamai_schemas::{About, Axis, Problem, Source, check_learning, did_you_mean, redact};
 use teamai_secrets::Gate;
 
-pub use self::queue::{Posted, Queue};
+pub use self::queue::{LearningQueue, SendOutcome};
 
 const LONGEST_SLUG: usize = 50;
 

@@ -20,14 +20,14 @@ const OLD_FOLDER: &str = "pending-learnings";
 
 /// One team's unpublished learnings on this machine.
 #[derive(Debug)]
-pub struct Queue<'a> {
+pub struct LearningQueue<'a> {
     install: &'a Install,
     folder: PathBuf,
 }
 
 /// What became of the queue.
 #[derive(Debug, Default)]
-pub struct Posted {
+pub struct SendOutcome {
     /// The names of those that were added to the branch.
     pub published: Vec<String>,
     /// Why some may not be sent as they are.
@@ -36,7 +36,7 @@ pub struct Posted {
     pub failed: Option<String>,
 }
 
-impl<'a> Queue<'a> {
+impl<'a> LearningQueue<'a> {
     pub fn of(install: &'a Install) -> Self {
         Self { install, folder: install.learning_queue() }
     }
@@ -105,13 +105,13 @@ impl<'a> Queue<'a> {
     }
 
     /// Publishes all that may be, as one commit. With nothing queued it starts no process.
-    pub fn send(&self, machine: &Machine, network: Network) -> Posted {
-        let (mut posted, mut ready) = (Posted::default(), Vec::new());
+    pub fn send(&self, machine: &Machine, network: Network) -> SendOutcome {
+        let (mut posted, mut ready) = (SendOutcome::default(), Vec::new());
         let gate = LazyCell::new(|| teamai_core::sending_gate(machine, Some(self.install)));
         for (name, path) in files(&self.folder) {
             let gate = match &*gate {
                 Ok(gate) => gate,
-                Err(error) => return Posted { failed: Some(error.to_string()), ..posted },
+                Err(error) => return SendOutcome { failed: Some(error.to_string()), ..posted },
             };
             match sendable(&path, gate) {
                 Ok(bytes) => ready.extend(bytes.map(|bytes| (name, path, bytes))),
@@ -137,7 +137,7 @@ impl<'a> Queue<'a> {
             });
         tracing::debug!(learnings = ready.len(), ok = sent.is_ok(), "sent the queue");
         if let Err(why) = sent {
-            return Posted { failed: Some(why), ..posted };
+            return SendOutcome { failed: Some(why), ..posted };
         }
         for (_, path, bytes) in ready {
             // One that the member edited meanwhile goes with the next pull.
@@ -145,7 +145,7 @@ impl<'a> Queue<'a> {
                 let _ = fs::remove_file(&path);
             }
         }
-        Posted { published: added.into_inner(), ..posted }
+        SendOutcome { published: added.into_inner(), ..posted }
     }
 
     /// Removes the folders that are empty.

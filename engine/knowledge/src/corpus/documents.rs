@@ -34,8 +34,8 @@ pub enum KnowledgeKind {
 
 /// One document that can be searched.
 #[derive(Clone, Debug)]
-pub struct Item {
-    pub shelf: KnowledgeKind,
+pub struct CorpusItem {
+    pub kind: KnowledgeKind,
     /// What votes call it: its path in its folder without `.md`, or a skill's name.
     pub id: String,
     /// From the team's root.
@@ -58,7 +58,7 @@ enum Content {
 
 /// All the documents that one member may search.
 pub struct Corpus {
-    pub items: Vec<Item>,
+    pub items: Vec<CorpusItem>,
     /// False if a pull held the ledger, so that the list may soon be another.
     pub settled: bool,
     /// The install's, then the inherited one's.
@@ -96,17 +96,17 @@ impl Corpus {
             corpus.items.extend(items.into_iter().map(|item| {
                 let original = checkout.as_ref().map(|folder| folder.join(&item.path));
                 let original = original.filter(|path| path.is_file() && !path.is_symlink());
-                Item { inherited, place: original.or(item.place), ..item }
+                CorpusItem { inherited, place: original.or(item.place), ..item }
             }));
             corpus.stores.push(store);
         }
         // The first of a name hides the others.
         let mut seen = HashSet::new();
-        corpus.items.retain(|item| seen.insert((item.shelf, item.id.clone())));
+        corpus.items.retain(|item| seen.insert((item.kind, item.id.clone())));
         Ok(corpus)
     }
 
-    pub fn read(&self, item: &Item) -> Result<Vec<u8>, Error> {
+    pub fn read(&self, item: &CorpusItem) -> Result<Vec<u8>, Error> {
         let bytes = match &item.content {
             // It may have been sent, or deleted, since it was listed.
             Content::File(path) => {
@@ -143,13 +143,13 @@ fn resources(
     commit: &str,
     selection: &Selection<'_>,
     places: &HashMap<Address, PathBuf>,
-) -> Result<Vec<Item>, Error> {
+) -> Result<Vec<CorpusItem>, Error> {
     let files = teamai_core::repo::files(store, commit)?;
     let files = files.iter().filter(|file| is_plain(file));
     let blobs: HashMap<&str, BlobId> = files.map(|file| (file.path.as_str(), file.id)).collect();
     let item = |resource: &Resource| {
         let (name, source) = (resource.address.name(), &resource.source.path);
-        let (shelf, path) = match resource.address.kind() {
+        let (kind, path) = match resource.address.kind() {
             Kind::Skill if !resource.is_built_in() => {
                 (KnowledgeKind::Skills, format!("{source}/SKILL.md"))
             }
@@ -167,7 +167,7 @@ fn resources(
             _ => Content::Blob(*blobs.get(path.as_str())?),
         };
         let place = places.get(&resource.address).cloned();
-        Some(Item { place, ..Item::new(shelf, name, path, content) })
+        Some(CorpusItem { place, ..CorpusItem::new(kind, name, path, content) })
     };
     let broken = selection.with(|verdict| verdict == Verdict::Unusable);
     let items = selection.delivered().chain(broken).filter_map(item);
@@ -180,7 +180,7 @@ fn undelivered(
     store: &Store,
     commit: &str,
     selection: &Selection<'_>,
-) -> Result<Vec<Item>, Error> {
+) -> Result<Vec<CorpusItem>, Error> {
     let in_git = |files: Vec<TreeFile>| -> Vec<(String, Content)> {
         files.into_iter().filter(is_plain).map(|file| (file.path, Content::Blob(file.id))).collect()
     };
@@ -209,17 +209,17 @@ fn undelivered(
         let visible = |slug| !selection.filtered || !declared(slug) || active(Axis::Wiki, slug);
         slug.is_none_or(|(slug, _)| visible(slug))
     });
-    let item = |shelf, folder: &str, (path, content): (String, Content)| {
+    let item = |kind, folder: &str, (path, content): (String, Content)| {
         let id = path.strip_suffix(".md").filter(|_| is_safe(&path))?;
-        Some(Item::new(shelf, id, format!("{folder}/{path}"), content))
+        Some(CorpusItem::new(kind, id, format!("{folder}/{path}"), content))
     };
     let learnings = learnings.filter_map(|file| item(KnowledgeKind::Learnings, "learnings", file));
     let pages = pages.filter_map(|file| item(KnowledgeKind::Wiki, "teamwiki", file));
     Ok(learnings.chain(pages).collect())
 }
 
-impl Item {
-    fn new(shelf: KnowledgeKind, id: &str, path: String, content: Content) -> Self {
+impl CorpusItem {
+    fn new(kind: KnowledgeKind, id: &str, path: String, content: Content) -> Self {
         let version = match &content {
             Content::Blob(id) => String::from(*id),
             Content::Text(text) => blake3::hash(text.as_bytes()).to_hex().to_string(),
@@ -227,7 +227,7 @@ impl Item {
                 path.metadata().map(|file| hex::encode(FileStat::of(&file).0)).unwrap_or_default()
             }
         };
-        Self { shelf, id: id.to_owned(), path, inherited: false, version, place: None, content }
+        Self { kind, id: id.to_owned(), path, inherited: false, version, place: None, content }
     }
 }
 

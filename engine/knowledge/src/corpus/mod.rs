@@ -13,7 +13,7 @@ use teamai_core::repo::{LEARNINGS_REF, Store};
 
 use crate::folder::files_on_disk;
 
-pub use self::documents::{Corpus, Item, KnowledgeKind};
+pub use self::documents::{Corpus, CorpusItem, KnowledgeKind};
 
 /// In an install's data folder. All that is in it can be made again.
 pub const INDEX_FOLDER: &str = "knowledge";
@@ -77,7 +77,7 @@ impl<'a> Knowledge<'a> {
         hasher.finalize().to_hex().to_string()
     }
 
-    pub fn holdings(&self) -> Result<Corpus, Error> {
+    pub fn corpus(&self) -> Result<Corpus, Error> {
         Corpus::gather(self)
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use teamai_base::Error;
 use teamai_core::Network;
-use teamai_knowledge::{Contribution, Learning, Queue};
+use teamai_knowledge::{Contribution, Learning, LearningQueue};
 
 use crate::support::{Member, Says, Team, isolated};
 
@@ -146,11 +146,11 @@ fn learnings_that_are_queued_at_once_under_one_name_are_all_sent() {
                     text: format!("{number}\n"),
                     problems: Vec::new(),
                 };
-                let queue = Queue::of(&install);
+                let queue = LearningQueue::of(&install);
                 all.spawn(move || queue.add(&learning).unwrap());
             }
         });
-        let queue = Queue::of(&install);
+        let queue = LearningQueue::of(&install);
         assert_eq!(queue.send(&member.machine, Network::Unattended).published.len(), 8);
         assert_eq!(published(&team).len(), 8);
         queue.tidy();

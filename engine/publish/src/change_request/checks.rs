@@ -17,12 +17,13 @@ pub(super) fn plan(upstream: &Upstream<'_>, commit: Oid, mine: &Files) -> Result
     let (base, head) = (upstream.head.to_string(), commit.to_string());
     let findings = |commit: &String| {
         let snapshot = repo.at_commit(commit.clone());
-        snapshot.map(|it| teamai_review::findings(&repo, &it, &Gate::default(), Vec::new()))
+        snapshot
+            .map(|it| teamai_review::validate_resources(&repo, &it, &Gate::default(), Vec::new()))
     };
     let mut clashes = findings(&head)?;
 
     let comparison = Comparison { base: base.clone(), head: Some(head), ..Comparison::default() };
-    let versions = teamai_review::versions(&repo, &comparison)?;
+    let versions = teamai_review::read_versions(&repo, &comparison)?;
     let in_team = mine.keys().filter_map(|path| path.strip_prefix(upstream.prefix));
     if let Some(holder) = in_team.filter_map(|path| versions.base.other_repo_of(path)).next() {
         let message = format!("nothing was sent: this would change {holder}");

@@ -22,9 +22,9 @@ use teamai_schemas::BlobId;
 use self::records::Records;
 use self::upstream::{Upstream, damaged};
 
-pub use self::prepare::{Prepared, prepare_offer, push_offer};
-pub use self::roster::{Registered, roster};
-pub use self::scratch::{CodedError, ScratchClone, deliver_bench, open_bench};
+pub use self::prepare::{PreparedChangeRequest, prepare_change_request, push_change_request};
+pub use self::roster::{RosterEntry, fetch_roster};
+pub use self::scratch::{CodedError, ScratchClone, create_scratch_clone, push_scratch_clone};
 
 /// A change that a member proposes to the team.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +90,7 @@ pub fn fetch_upstream(
         fetch(&install.remote, &upstream_clone(install, machine), machine, network, false)?;
     // The plan names any source that cannot be fetched.
     if fetched == Fetched::Current
-        && let Ok((repo, commit)) = upstream(install, machine)
+        && let Ok((repo, commit)) = open_upstream(install, machine)
     {
         let _ = repo.fetching_for(install.origin(machine), machine, network).at_commit(commit);
     }
@@ -98,13 +98,13 @@ pub fn fetch_upstream(
 }
 
 /// The last fetched default branch: a repo, and the commit to give to [`TeamRepo::at`].
-pub fn upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, String), Error> {
+pub fn open_upstream(install: &Install, machine: &Machine) -> Result<(TeamRepo, String), Error> {
     let Upstream { head, clone, .. } = Upstream::of(install, machine)?;
     Ok((TeamRepo::open(&clone)?, head.to_string()))
 }
 
 /// The member's earlier requests, oldest first, judged by what was last fetched.
-pub fn offers(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>, Error> {
+pub fn pushed_branches(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>, Error> {
     let records = Records::of(install).read()?;
     if records.is_empty() {
         return Ok(Vec::new());
@@ -115,7 +115,7 @@ pub fn offers(install: &Install, machine: &Machine) -> Result<Vec<PushedBranch>,
 
 /// A file of the default branch as the member's newest open request of it would leave it, so that
 /// a second edit can build on the first.
-pub fn as_offered(
+pub fn read_as_proposed(
     install: &Install,
     machine: &Machine,
     path: &str,
@@ -139,7 +139,11 @@ pub fn as_offered(
 }
 
 /// Looks at the branch of each open request, and records which are merged or gone.
-pub fn review_offers(install: &Install, machine: &Machine, network: Network) -> Result<(), Error> {
+pub fn refresh_change_requests(
+    install: &Install,
+    machine: &Machine,
+    network: Network,
+) -> Result<(), Error> {
     let records = Records::of(install);
     for mut record in records.read()?.into_iter().filter(|r| r.state == ChangeRequestState::Open) {
         let upstream = Upstream::of(install, machine)?;
@@ -156,7 +160,7 @@ pub fn review_offers(install: &Install, machine: &Machine, network: Network) -> 
 }
 
 /// Records what the forge says became of a change request.
-pub fn settle_offer(
+pub fn set_change_request_state(
     install: &Install,
     branch: &str,
     state: ChangeRequestState,
@@ -165,7 +169,12 @@ pub fn settle_offer(
 }
 
 /// Records the pull request of a change request, which now describes what was pushed.
-pub fn link_offer(install: &Install, branch: &str, number: u64, url: &str) -> Result<(), Error> {
+pub fn link_pull_request(
+    install: &Install,
+    branch: &str,
+    number: u64,
+    url: &str,
+) -> Result<(), Error> {
     Records::of(install).change(branch, |record| {
         (record.number, record.url) = (Some(number), Some(url.to_owned()));
         record.described = true;

@@ -13,7 +13,7 @@ use super::upstream::{Change, Changes, Files};
 use super::{ChangeRequest, ChangeRequestState, PushedBranch, Upstream, checks};
 
 /// A change request as a commit that has not left this machine.
-pub struct Prepared {
+pub struct PreparedChangeRequest {
     pub branch: String,
     /// The default branch's name. `None` in a dry run that could not reach the remote.
     pub base: Option<String>,
@@ -34,14 +34,14 @@ pub struct Prepared {
 
 /// `None` if the team has it all. `stamp` ends the name of a new branch. It reads the remote, and
 /// refuses credentials and anything that members could not pull.
-pub fn prepare_offer(
+pub fn prepare_change_request(
     install: &Install,
     machine: &Machine,
     network: Network,
     request: &ChangeRequest,
     stamp: &str,
     dry_run: bool,
-) -> Result<Option<Prepared>, Error> {
+) -> Result<Option<PreparedChangeRequest>, Error> {
     let upstream = Upstream::of(install, machine)?;
     let (mut mine, mut subjects) = (files_of(&upstream, request)?, request.subjects.clone());
     let records = Records::of(install).read()?;
@@ -129,7 +129,7 @@ pub fn prepare_offer(
         _ => "change",
     };
     let in_team = |(path, file): (String, _)| (path[upstream.prefix.len()..].to_owned(), file);
-    Ok(Some(Prepared {
+    Ok(Some(PreparedChangeRequest {
         branch: record.branch.clone(),
         base,
         plan,
@@ -149,11 +149,11 @@ pub fn prepare_offer(
 }
 
 /// Pushes the branch, never by force. After a failure the same request goes to the same branch.
-pub fn push_offer(
+pub fn push_change_request(
     install: &Install,
     machine: &Machine,
     network: Network,
-    prepared: &Prepared,
+    prepared: &PreparedChangeRequest,
 ) -> Result<(), Error> {
     let (records, version) = (Records::of(install), Some(prepared.version.clone()));
     let mut record = prepared.record.clone();

@@ -14,7 +14,7 @@ const BRANCH: &str = "teamai-reports";
 
 /// What a member said of themselves when they joined. It grants nothing.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Registered {
+pub struct RosterEntry {
     pub username: String,
     pub display_name: Option<String>,
     pub registered_at: Option<String>,
@@ -24,11 +24,11 @@ pub struct Registered {
 
 /// Fetches the roster, after [`fetch_upstream`](super::fetch_upstream). A file that cannot be read is a
 /// problem, and still names its member.
-pub fn roster(
+pub fn fetch_roster(
     install: &Install,
     machine: &Machine,
     network: Network,
-) -> Result<(Vec<Registered>, Vec<Problem>), Error> {
+) -> Result<(Vec<RosterEntry>, Vec<Problem>), Error> {
     let upstream = Upstream::of(install, machine)?;
     let tip = upstream.fetch_branch(network, BRANCH).map_err(|why| {
         let message = format!("cannot fetch {BRANCH} from {}: {why}", install.remote);
@@ -50,7 +50,7 @@ pub fn roster(
             Some(Value::Array(items)) => items.iter().filter_map(text).collect(),
             one => Vec::from_iter(one.and_then(text)),
         };
-        members.push(Registered {
+        members.push(RosterEntry {
             username: texts("username").pop().unwrap_or_else(|| stem.to_owned()),
             display_name: texts("displayName").pop(),
             registered_at: texts("registeredAt").pop(),

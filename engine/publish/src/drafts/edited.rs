@@ -10,7 +10,7 @@ use crate::overlay::Overlay;
 
 /// What one edit did, or in a dry run would do.
 #[derive(Clone, Debug)]
-pub struct Edited {
+pub struct FileEdit {
     pub path: String,
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
@@ -18,7 +18,7 @@ pub struct Edited {
     pub in_checkout: Option<PathBuf>,
 }
 
-impl Edited {
+impl FileEdit {
     /// The team that the edited file alone describes.
     pub fn team(&self) -> Team {
         self.read(self.after.as_deref()).0

@@ -19,7 +19,7 @@ use crate::overlay::Overlay;
 use crate::team_yaml;
 use crate::working_tree::write_in_checkout;
 
-pub use self::edited::Edited;
+pub use self::edited::FileEdit;
 pub(crate) use self::merge::merge;
 
 /// How many team commits are searched for one that took a draft in.
@@ -92,7 +92,7 @@ impl<'a> Drafts<'a> {
         path: &str,
         dry_run: bool,
         change: impl FnOnce(Option<&[u8]>) -> Result<Option<Vec<u8>>, Error>,
-    ) -> Result<Edited, Error> {
+    ) -> Result<FileEdit, Error> {
         check_path(path)?;
         let in_checkout = self.install.team_folder().map(|folder| folder.join(path));
         let _lock = (!dry_run).then(|| self.lock()).transpose()?;
@@ -102,7 +102,7 @@ impl<'a> Drafts<'a> {
             if !dry_run && after != before {
                 write_in_checkout(file, after.as_deref())?;
             }
-            return Ok(Edited { path: path.to_owned(), before, after, in_checkout });
+            return Ok(FileEdit { path: path.to_owned(), before, after, in_checkout });
         }
 
         let store = self.install.store()?;
@@ -139,7 +139,7 @@ impl<'a> Drafts<'a> {
             drafts.extend(differs.then(|| (path.to_owned(), saved, None)));
             self.save(drafts)?;
         }
-        Ok(Edited { path: path.to_owned(), before, after, in_checkout })
+        Ok(FileEdit { path: path.to_owned(), before, after, in_checkout })
     }
 
     /// Sets or removes entries of a YAML file, and keeps its comments and layout. `entries` gets
@@ -149,7 +149,7 @@ impl<'a> Drafts<'a> {
         path: &str,
         dry_run: bool,
         entries: impl FnOnce(&Value) -> Result<Vec<(Entry, Option<Value>)>, Error>,
-    ) -> Result<Edited, Error> {
+    ) -> Result<FileEdit, Error> {
         let malformed = |error: teamai_documents::Error| {
             let source = team_yaml::place(path, &error);
             Error::from(Box::new(Problem::error(source, error.message, error.help)))

@@ -21,7 +21,7 @@ use self::target::Target;
 
 /// Which tools and scopes an import reads.
 #[derive(Clone, Copy, Debug)]
-pub struct Sources<'a> {
+pub struct ImportSources<'a> {
     /// A tool's id, `rulesync` or `ruler`. `None` is every tool.
     pub from: Option<&'a str>,
     pub user: bool,
@@ -46,7 +46,7 @@ pub struct Import {
 #[derive(Debug, Serialize)]
 pub struct Imported {
     pub resource: Address,
-    pub status: Status,
+    pub status: ImportStatus,
     /// In the team repo.
     pub path: String,
     pub from: Vec<PathBuf>,
@@ -56,7 +56,7 @@ pub struct Imported {
 /// How an imported resource compares with the team repo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum ImportStatus {
     Added,
     /// The team repo has it already.
     Present,
@@ -77,7 +77,11 @@ pub struct Skipped {
 
 impl Import {
     /// Reads everything, and writes nothing.
-    pub fn prepare(machine: &Machine, sources: Sources<'_>, into: &Path) -> Result<Self, Error> {
+    pub fn prepare(
+        machine: &Machine,
+        sources: ImportSources<'_>,
+        into: &Path,
+    ) -> Result<Self, Error> {
         let project = machine.new_workspace(&machine.cwd);
         let in_project = Scope::Workspace { root: project.root.clone(), main: project.main };
         if project.root == machine.home && !sources.user {
@@ -114,7 +118,7 @@ impl Import {
         for piece in piece::all(copies, &secrets, &mut skipped) {
             match target.add(&piece, &gate) {
                 Ok((status, path)) => {
-                    if status == Status::Added {
+                    if status == ImportStatus::Added {
                         needed.extend(piece.secrets);
                     }
                     let (resource, from, notes) = (piece.address, piece.from, piece.notes);

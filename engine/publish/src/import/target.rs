@@ -12,7 +12,7 @@ use teamai_review::Level;
 use teamai_schemas::{Body, CheckName, Kind, Resource, Team};
 use teamai_secrets::Gate;
 
-use super::Status;
+use super::ImportStatus;
 use super::files::{self, Content};
 use super::piece::{Listed, Piece, SECRETS_FILE};
 use crate::overlay::Overlay;
@@ -61,7 +61,11 @@ impl Target {
     }
 
     /// Takes the piece whole or not at all, and says where the team has it. Fails with the reason.
-    pub(super) fn add(&mut self, piece: &Piece, gate: &Gate) -> Result<(Status, String), String> {
+    pub(super) fn add(
+        &mut self,
+        piece: &Piece,
+        gate: &Gate,
+    ) -> Result<(ImportStatus, String), String> {
         let new = self.checked(piece, gate)?;
         let is_own = |other: &&Resource| match piece.address.kind() {
             Kind::Instructions => other.source.path == piece.path,
@@ -73,14 +77,14 @@ impl Target {
             let mut scripts = piece.files.iter().filter(|_| piece.address.kind() == Kind::Hook);
             if let Some((name, _)) = scripts.find(|(name, own)| !holds(&self.root.join(name), own))
             {
-                return Ok((Status::Differs, name.clone()));
+                return Ok((ImportStatus::Differs, name.clone()));
             }
-            return Ok((Status::Present, equal.source.path.clone()));
+            return Ok((ImportStatus::Present, equal.source.path.clone()));
         }
         if let Some(rival) = known.iter().find(is_own) {
             // An interrupted run may have left a part of a skill.
             if rival.address.kind() != Kind::Skill || rival.source.path != piece.path {
-                return Ok((Status::Differs, rival.source.path.clone()));
+                return Ok((ImportStatus::Differs, rival.source.path.clone()));
             }
         }
         if self.team.tombstones.iter().any(|gone| gone.address == piece.address) {
@@ -92,13 +96,13 @@ impl Target {
             if path.symlink_metadata().is_err() {
                 missing.insert(name.clone(), content.clone());
             } else if !holds(&path, content) {
-                return Ok((Status::Differs, name.clone()));
+                return Ok((ImportStatus::Differs, name.clone()));
             }
         }
         // `SKILL.md` is written last, so a skill that has one is whole, and the team's.
         let main = format!("{}/SKILL.md", piece.path);
         if piece.files.contains_key(&main) && !missing.contains_key(&main) && !missing.is_empty() {
-            return Ok((Status::Differs, piece.path.clone()));
+            return Ok((ImportStatus::Differs, piece.path.clone()));
         }
         let mut lists = BTreeMap::new();
         for entry in &piece.entries {
@@ -119,11 +123,14 @@ impl Target {
             match with_entry(&old, entry)? {
                 Ok(bytes) => _ = lists.insert(entry.file, bytes),
                 Err(own) if own == entry.value || entry.file == SECRETS_FILE => {}
-                Err(_) => return Ok((Status::Differs, piece.path.clone())),
+                Err(_) => return Ok((ImportStatus::Differs, piece.path.clone())),
             }
         }
-        let status =
-            if missing.is_empty() && lists.is_empty() { Status::Present } else { Status::Added };
+        let status = if missing.is_empty() && lists.is_empty() {
+            ImportStatus::Present
+        } else {
+            ImportStatus::Added
+        };
         self.files.extend(missing);
         self.lists.extend(lists);
         Ok((status, piece.path.clone()))

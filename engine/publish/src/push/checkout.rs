@@ -11,7 +11,7 @@ use teamai_schemas::{Kind, Team};
 
 use super::placed::{Placement, Placements};
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
-use super::{Outgoing, Pushable, Stuck, skill};
+use super::{Outgoing, Pushable, Unpushable, skill};
 use crate::change_request::{self, ChangeRequestState, PushedBranch};
 use crate::drafts::Draft;
 use crate::overlay::blob_id;
@@ -55,7 +55,7 @@ pub(super) fn onto_default_branch(
     mut outgoing: Outgoing,
     carried: &[String],
 ) -> Result<Outgoing, Error> {
-    let (repo, head) = change_request::upstream(install, machine)?;
+    let (repo, head) = change_request::open_upstream(install, machine)?;
     let (team, clone) = (repo.at(&head)?.team(), change_request::upstream_clone(install, machine));
     let (mirror, upstream) = (install.store()?, Store::open(&clone)?);
     let fork = fork_point(folder, &clone, &head)?;
@@ -68,7 +68,7 @@ pub(super) fn onto_default_branch(
         base: Tree::at(&upstream, &fork, PREFIX, "")?,
         theirs: Tree::at(&upstream, &head, PREFIX, "")?,
         team: &team,
-        offers: change_request::offers(install, machine)?,
+        offers: change_request::pushed_branches(install, machine)?,
         carried: carried.iter().map(|value| (value.as_str(), false)).collect(),
     };
     let placements = Placements::read(install, &rebase.offers)?;
@@ -84,8 +84,12 @@ pub(super) fn onto_default_branch(
             _ if is_own => rebase.first(&item, mine),
             _ => rebase.direct(kind, &root, mine)?,
         };
-        let stuck =
-            |why, stops| Stuck { resource: item.resource.clone(), why, rivals: Vec::new(), stops };
+        let stuck = |why, stops| Unpushable {
+            resource: item.resource.clone(),
+            why,
+            rivals: Vec::new(),
+            stops,
+        };
         match verdict {
             RebaseResult::Nothing => {}
             RebaseResult::Skip(why) => outgoing.skip(&item.resource, why),

@@ -48,7 +48,7 @@ pub struct Outgoing {
     pub items: Vec<Pushable>,
     pub drafts: Vec<Draft>,
     /// Edits that cannot travel as they are.
-    pub stuck: Vec<Stuck>,
+    pub stuck: Vec<Unpushable>,
     pub notices: Vec<Notice>,
     staying: Staying,
 }
@@ -59,7 +59,7 @@ impl Outgoing {
     }
 
     fn refuse(&mut self, resource: &Address, why: &str, rivals: Vec<(PathBuf, String)>) {
-        self.stuck.push(Stuck {
+        self.stuck.push(Unpushable {
             resource: resource.clone(),
             why: why.into(),
             rivals,
@@ -102,7 +102,7 @@ pub struct Pushable {
 }
 
 /// An edit that cannot be pushed as it is.
-pub struct Stuck {
+pub struct Unpushable {
     pub resource: Address,
     pub why: String,
     /// If copies disagree with each other: each one's path, and a tool that reads it.
@@ -195,7 +195,7 @@ pub fn remember_pushed(
     items: &[Pushable],
 ) -> Result<(), Error> {
     if items.iter().any(|item| item.root_copy.is_some()) {
-        Placements::read(install, &crate::change_request::offers(install, machine)?)?
+        Placements::read(install, &crate::change_request::pushed_branches(install, machine)?)?
             .remember(install, items)?;
     }
     let items = items.iter().map(|item| (&item.resource, &item.files, &item.given));
@@ -204,7 +204,7 @@ pub fn remember_pushed(
 
 /// `prefers` is asked whether a tool's copy of a resource counts, so that the member can choose
 /// between copies that disagree. `carried` holds the values of `--carried`.
-pub fn outgoing(
+pub fn find_outgoing(
     state: &LockedState<'_>,
     prefers: Prefers<'_>,
     carried: &[String],

@@ -43,15 +43,16 @@ fn scene() -> (Team, Member) {
 fn propose(member: &Member, path: &str, old: &str, new: &str) -> Result<bool, Error> {
     let (install, machine, network) = (&member.install(), &member.machine, Network::Unattended);
     teamai_publish::fetch_upstream(install, machine, network)?;
-    teamai_publish::review_offers(install, machine, network)?;
-    let text = String::from_utf8(teamai_publish::as_offered(install, machine, path)?.unwrap());
+    teamai_publish::refresh_change_requests(install, machine, network)?;
+    let text =
+        String::from_utf8(teamai_publish::read_as_proposed(install, machine, path)?.unwrap());
     let file = Some((text.unwrap().replace(old, new).into_bytes(), false));
     let (files, subjects) = ([(path.to_owned(), file)].into(), [path.to_owned()].into());
     let request = ChangeRequest { files, subjects, title: "Change".into(), branch: None };
     let prepared =
-        teamai_publish::prepare_offer(install, machine, network, &request, "now", false)?;
+        teamai_publish::prepare_change_request(install, machine, network, &request, "now", false)?;
     let Some(prepared) = prepared else { return Ok(false) };
-    teamai_publish::push_offer(install, machine, network, &prepared).map(|()| true)
+    teamai_publish::push_change_request(install, machine, network, &prepared).map(|()| true)
 }
 
 #[test]

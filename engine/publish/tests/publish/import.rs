@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 use teamai_core::TeamRepo;
-use teamai_publish::{Import, Sources};
+use teamai_publish::{Import, ImportSources};
 use teamai_review::Level;
 use teamai_secrets::Gate;
 
 use crate::support::{Member, Team, isolated};
 
-const ALL: Sources<'_> = Sources { from: None, user: true, workspace: true };
+const ALL: ImportSources<'_> = ImportSources { from: None, user: true, workspace: true };
 
 /// Imports into `~/team`, and checks that the result is valid.
-fn import(member: &Member, sources: Sources<'_>) -> Value {
+fn import(member: &Member, sources: ImportSources<'_>) -> Value {
     let import = Import::prepare(&member.machine, sources, &member.path("~/team")).unwrap();
     import.write().unwrap();
     assert!(import.skipped.iter().all(|it| !it.unreadable), "{:?}", import.skipped);
@@ -78,7 +78,10 @@ fn each_tools_rule_header_keeps_its_meaning() {
         }
         assert_eq!(member.read("~/team/claudemd/project.md"), "Ours.\n");
         assert_skipped(&report, "only includes other files");
-        assert_eq!(import(&member, Sources { workspace: false, ..ALL })["resources"], json!([]));
+        assert_eq!(
+            import(&member, ImportSources { workspace: false, ..ALL })["resources"],
+            json!([])
+        );
     });
 }
 
@@ -165,7 +168,7 @@ fn the_folders_of_rulesync_and_ruler_are_read() {
             (".ruler/ruler.toml", "[mcp_servers.git]\ncommand = 'git-mcp'\n"),
         ];
         files.iter().for_each(|(path, text)| member.write(path, text));
-        let report = import(&member, Sources { from: Some("rulesync"), ..ALL });
+        let report = import(&member, ImportSources { from: Some("rulesync"), ..ALL });
         let wanted = [
             "hook.session-start-hi",
             "mcp.fmt",
@@ -179,7 +182,7 @@ fn the_folders_of_rulesync_and_ruler_are_read() {
         assert_skipped(&report, "its section `cursor`");
         let agent = yaml(&member, "agents/plan.yaml");
         assert_eq!((&agent["model"], &agent["tools"]), (&json!("opus"), &json!(["Read"])));
-        let report = import(&member, Sources { from: Some("ruler"), ..ALL });
+        let report = import(&member, ImportSources { from: Some("ruler"), ..ALL });
         assert_eq!(named(&report, "added"), ["mcp.git", "skill.ui", "rule.instructions"]);
     });
 }

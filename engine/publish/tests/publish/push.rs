@@ -49,7 +49,7 @@ fn edit(member: &Member, path: &str, old: &str, new: &str) {
 
 fn to_push(member: &Member) -> Outgoing {
     member.fetch();
-    teamai_publish::outgoing(&member.locked(), &|_, _| true, &[]).unwrap()
+    teamai_publish::find_outgoing(&member.locked(), &|_, _| true, &[]).unwrap()
 }
 
 #[track_caller]

@@ -59,7 +59,10 @@ pub struct Versions<'a> {
 }
 
 /// Reads the head, and the commit at which it left the base.
-pub fn versions<'a>(repo: &'a TeamRepo, comparison: &Comparison) -> Result<Versions<'a>, Error> {
+pub fn read_versions<'a>(
+    repo: &'a TeamRepo,
+    comparison: &Comparison,
+) -> Result<Versions<'a>, Error> {
     let head = comparison.head.as_deref();
     let fork = repo.merge_base(&comparison.base, head.unwrap_or("HEAD"))?;
     // Whichever has a teamai.yaml tells the other where the team's folder is.

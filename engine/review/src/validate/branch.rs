@@ -6,7 +6,7 @@ use teamai_core::{Install, Network, TeamRepo};
 
 /// teamai's clone and a commit in it: the last one fetched, or that of `branch`. The clone
 /// follows the default branch alone, so any other is fetched now. Nothing is delivered from it.
-pub fn repo_at(
+pub fn fetch_for_review(
     install: &Install,
     branch: Option<&str>,
     machine: &Machine,

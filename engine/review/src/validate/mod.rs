@@ -12,7 +12,7 @@ use teamai_core::{Git, Snapshot, TeamRepo};
 use teamai_schemas::{About, CheckName, Kind, Problem, Source, Team, check_files, check_knowledge};
 use teamai_secrets::Gate;
 
-pub use self::branch::repo_at;
+pub use self::branch::fetch_for_review;
 pub use self::needs::{USUAL_VARIABLES, check_needs};
 
 /// How serious a finding is. Only `Fail` makes `validate` exit 1.
@@ -62,11 +62,11 @@ pub fn validate(repo: &TeamRepo, snapshot: &Snapshot<'_>, gate: &Gate) -> Vec<Fi
             vec![Problem::warning(Source::file("teamai.yaml"), message, help)]
         }
     };
-    findings(repo, snapshot, gate, in_knowledge)
+    validate_resources(repo, snapshot, gate, in_knowledge)
 }
 
 /// Those of the files that are delivered from, and `more`.
-pub fn findings(
+pub fn validate_resources(
     repo: &TeamRepo,
     snapshot: &Snapshot<'_>,
     gate: &Gate,

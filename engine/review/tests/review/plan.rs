@@ -77,7 +77,7 @@ fn for_member(role: &str, project: Option<&str>) -> Comparison {
 
 fn compare(folder: &Path, comparison: &Comparison) -> TeamPlan {
     let repo = TeamRepo::open(folder).unwrap();
-    teamai_review::versions(&repo, comparison).unwrap().plan(comparison)
+    teamai_review::read_versions(&repo, comparison).unwrap().plan(comparison)
 }
 
 /// The working tree against `main`.

@@ -8,7 +8,7 @@ use teamai_providers::{Facts, PROVIDERS, Provider, moved_by};
 use teamai_schemas::{Kind, Problem, listed};
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 const NAME: &str = "the tools' configs can be read";
 
@@ -65,7 +65,7 @@ fn mapping(
     if written.any(|step| step.place.path == path && step.subject().resource.kind() == Kind::Mcp) {
         report.receives(id, Kind::Mcp.plural(), vec![CheckFailure::new(message, fix)]);
     } else {
-        report.note(Weight::Note, None, message, Some(&fix));
+        report.note(NoteKind::Note, None, message, Some(&fix));
     }
     Some(())
 }
@@ -89,7 +89,7 @@ fn moved(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error
             "has moved, and now reads {}{cause}; the copies in {earlier} stay there, and get no updates",
             listed(now.iter().map(|path| path.display())),
         );
-        report.note(Weight::Note, Some(tool.id()), message, None);
+        report.note(NoteKind::Note, Some(tool.id()), message, None);
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use teamai_providers::gates::{remedy, without_consent};
 use teamai_providers::{Route, Support, routes};
 use teamai_schemas::{Address, Kind, listed};
 
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 use super::{CheckContext, PULL};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
@@ -34,7 +34,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
         context.site.chosen_tools().iter().filter(|tool| !context.facts.tools.contains(&tool.id()))
     {
         let message = "gets nothing: toolPaths in teamai.yaml leaves it out";
-        report.note(Weight::Note, Some(tool.id()), message, None);
+        report.note(NoteKind::Note, Some(tool.id()), message, None);
     }
 }
 
@@ -87,17 +87,17 @@ fn faults(
             (Action::Keep, Reason::RestOfSkill, _) => {}
             (Action::Keep, ..) => {
                 let fix = "`teamai apply --replace ADDRESS` takes the team's, with a backup.";
-                note(Weight::Note, format!("has your version of {names} ({why})"), Some(fix));
+                note(NoteKind::Note, format!("has your version of {names} ({why})"), Some(fix));
             }
             (Action::Hold, Reason::NeedsApproval, _) => {
                 let fix = "See it with `teamai approve --dry-run`, then run `teamai approve`.";
-                note(Weight::Step, format!("gets {names} once you approve"), Some(fix));
+                note(NoteKind::Step, format!("gets {names} once you approve"), Some(fix));
             }
             (Action::Hold, Reason::AutoApplyOff, _) => {
                 let servers = addresses.iter().any(|address| address.kind() == Kind::Mcp);
                 let fix =
                     if servers { "Run `teamai mcp inject`." } else { "Run `teamai hooks inject`." };
-                note(Weight::Step, format!("waits for {names}, since {why}"), Some(fix));
+                note(NoteKind::Step, format!("waits for {names}, since {why}"), Some(fix));
             }
             // The plan has a notice that says which.
             (Action::Hold, Reason::Unavailable, _) => {}
@@ -142,7 +142,8 @@ fn left_out(
             let message = format!("{why}{}", held.unwrap_or_default());
             report.receives(tool, names, vec![CheckFailure::new(message, fix)]);
         } else if why.contains("not known") {
-            let weight = if skipped.remove(why).is_some() { Weight::Note } else { Weight::Detail };
+            let weight =
+                if skipped.remove(why).is_some() { NoteKind::Note } else { NoteKind::Detail };
             report.note(weight, Some(tool), format!("gets no {names}: {why}"), None);
         }
     }
@@ -158,7 +159,7 @@ fn left_out(
             report.receives(tool, Kind::Hook.plural(), vec![fault]);
         } else {
             let message = format!("is without {}: {why}", listed(&addresses));
-            report.note(Weight::Detail, Some(tool), message, None);
+            report.note(NoteKind::Detail, Some(tool), message, None);
         }
     }
 }

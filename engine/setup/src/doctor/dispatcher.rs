@@ -12,7 +12,7 @@ use teamai_providers::{LAUNCH_COMMAND, Support};
 use teamai_schemas::{Kind, listed};
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 /// The dispatcher names an argument that it does not know and stops, before it runs or records
 /// anything. That shows that the entry reached it.
@@ -52,7 +52,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
         let message =
             format!("`teamai` is not on your PATH, and is needed to start {}", listed(by_name));
         let fix = format!("Add {} to your PATH.", machine.data().join("bin").display());
-        report.note(Weight::Step, None, message, Some(&fix));
+        report.note(NoteKind::Step, None, message, Some(&fix));
     }
     if context.state.paused()? {
         let message = "the last apply was undone, so automatic pulls wait for a newer team commit";

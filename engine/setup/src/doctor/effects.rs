@@ -6,7 +6,7 @@ use teamai_plans::{EffectState, Reason};
 use teamai_schemas::Address;
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let steps = [
@@ -17,7 +17,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
         let names: Vec<String> =
             context.plan.effects_that(state).map(|it| it.resource.to_string()).collect();
         if !names.is_empty() {
-            report.note(Weight::Step, None, format!("{words}: {}", names.join(", ")), Some(fix));
+            report.note(NoteKind::Step, None, format!("{words}: {}", names.join(", ")), Some(fix));
         }
     }
     // What a tool is kept waiting for is named with that tool.
@@ -27,6 +27,6 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let names: BTreeSet<String> = held.map(|it| it.resource.to_string()).collect();
     if !names.is_empty() {
         let message = format!("not approved: {}", Vec::from_iter(names).join(", "));
-        report.note(Weight::Step, None, message, Some("See `teamai approve --dry-run`."));
+        report.note(NoteKind::Step, None, message, Some("See `teamai approve --dry-run`."));
     }
 }

@@ -7,7 +7,7 @@ use teamai_providers::gates::{Obstacle, gates};
 use teamai_schemas::Kind;
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     for tool in context.tools {
@@ -22,9 +22,9 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
                     report.receives(tool.id(), Kind::Hook.plural(), vec![fault]);
                     continue;
                 }
-                Obstacle::Waiting => Weight::Step,
-                Obstacle::Unseen => Weight::UnseenStep,
-                _ => Weight::Note,
+                Obstacle::Waiting => NoteKind::Step,
+                Obstacle::Unseen => NoteKind::UnseenStep,
+                _ => NoteKind::Note,
             };
             report.note(weight, Some(tool.id()), gate.message, gate.fix.as_deref());
         }

@@ -17,7 +17,7 @@ use teamai_schemas::{
     Address, Anchor, Body, Effect, Permission, Resource, Source, Subject, listed,
 };
 
-use super::report::{Diagnosis, Guard, Hold, Weight};
+use super::report::{Diagnosis, Guard, GuardStatus, NoteKind};
 use super::trial::{Answer, Trial};
 use super::{CheckContext, PULL};
 
@@ -165,7 +165,7 @@ enum ProbeResult {
 
 impl ToolProbe {
     /// How each rule of each scope holds, with what is amiss if it should hold better.
-    fn holds(&self, scopes: &[Rules], trial: Trial<'_>) -> Vec<(Hold, Option<Off>)> {
+    fn holds(&self, scopes: &[Rules], trial: Trial<'_>) -> Vec<(GuardStatus, Option<Off>)> {
         let mut rows = Vec::new();
         for scope in scopes {
             let (own, project) =
@@ -184,7 +184,7 @@ impl ToolProbe {
         let hold = |((row, _), payload): (&(Option<&Enforcement>, &Path), &Option<_>)| {
             let Some(row) = row else {
                 let why = Some("is not served by the scope that has this rule".to_owned());
-                return (Hold { standing: EnforcedBy::NotEnforced, seen: false, why }, None);
+                return (GuardStatus { standing: EnforcedBy::NotEnforced, seen: false, why }, None);
             };
             let tried = match (&mut answers, payload) {
                 (Err(ProbeResult::Off(off)), _) => ProbeResult::Off(off.clone()),
@@ -224,9 +224,9 @@ impl ToolProbe {
         Err(ProbeResult::Unseen(unseen))
     }
 
-    fn hold(&self, row: &Enforcement, tried: ProbeResult) -> (Hold, Option<Off>) {
+    fn hold(&self, row: &Enforcement, tried: ProbeResult) -> (GuardStatus, Option<Off>) {
         let notes = (!row.notes.is_empty()).then(|| row.notes.join("; "));
-        let hold = |standing, seen, why| Hold { standing, seen, why };
+        let hold = |standing, seen, why| GuardStatus { standing, seen, why };
         let is_native = self.policy.has_rule(&row.rule)
             || (row.in_place && self.policy.ignores(&row.rule).is_none());
         let without_hook = |why: &str| match is_native && row.file.is_some() {
@@ -305,6 +305,6 @@ fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut
             listed(found)
         );
         let fix = "Keep secrets out of git, and replace any that its history holds.";
-        report.note(Weight::Note, None, message, Some(fix));
+        report.note(NoteKind::Note, None, message, Some(fix));
     }
 }

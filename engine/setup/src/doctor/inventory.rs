@@ -13,7 +13,7 @@ use teamai_schemas::Settings;
 
 /// One AI tool, as `teamai tools` lists it.
 #[derive(Debug, Serialize)]
-pub struct Tool {
+pub struct ToolInfo {
     pub id: &'static str,
     pub name: &'static str,
     pub state: ToolState,
@@ -41,7 +41,7 @@ pub enum ToolState {
     NotInstalled,
 }
 
-impl Tool {
+impl ToolInfo {
     /// The home of every tool: the usual one, and where a variable moves it.
     pub fn homes(machine: &Machine) -> Vec<PathBuf> {
         of_each(machine, &Scope::User, |tool, facts| Some(tool.home(facts)))

@@ -2,12 +2,12 @@
 
 use teamai_base::{CheckFailure, Machine};
 use teamai_core::Install;
-use teamai_knowledge::Queue;
+use teamai_knowledge::LearningQueue;
 
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis) {
-    let queue = Queue::of(install);
+    let queue = LearningQueue::of(install);
     let held = queue.held(machine);
     let mut waiting = queue.waiting();
     waiting.retain(|path| held.iter().all(|problem| *path != *problem.source.path));
@@ -23,6 +23,6 @@ pub(super) fn check(machine: &Machine, install: &Install, report: &mut Diagnosis
         let message =
             format!("{} holds unpublished learnings for a team that you left", folder.display());
         let fix = "Join it again and pull, or send each with `teamai contribute --file`.";
-        report.note(Weight::Note, None, message, Some(fix));
+        report.note(NoteKind::Note, None, message, Some(fix));
     }
 }

@@ -5,7 +5,7 @@ use teamai_providers::gates::managed::{Delivered, Policy};
 use teamai_schemas::{Address, Body, Transport, listed};
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let url = |address: &Address| {
@@ -40,7 +40,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
                  which teamai does not run"
             );
             let fix = "Ask IT whether that policy allows teamai's hooks and the team's servers.";
-            report.note(Weight::UnseenStep, Some(id), message, Some(fix));
+            report.note(NoteKind::UnseenStep, Some(id), message, Some(fix));
             if faults.is_empty() {
                 continue;
             }

@@ -27,8 +27,8 @@ use teamai_core::{Graph, Install, LockedState, Progress, Request, Selection};
 use teamai_plans::Plan;
 use teamai_providers::{Facts, Provider};
 
-pub use self::inventory::{Tool, ToolState};
-pub use self::report::{Check, Diagnosis, Guard, Hold, Note, Weight};
+pub use self::inventory::{ToolInfo, ToolState};
+pub use self::report::{Check, Diagnosis, Guard, GuardStatus, Note, NoteKind};
 
 const PULL: &str = "Run `teamai pull`.";
 const CONFIG: &str = "a team is set up here";
@@ -129,10 +129,4 @@ fn examine(state: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error>
     effects::check(&context, report);
     sessions::check(&context, report);
     Ok(())
-}
-
-impl Diagnosis {
-    pub fn of(machine: &Machine, offline: bool, progress: &(dyn Fn(Progress) + Sync)) -> Self {
-        diagnose(machine, offline, progress)
-    }
 }

@@ -25,14 +25,14 @@ pub struct Guard {
     pub rule: String,
     /// The project that it comes from. `None` for the user scope.
     pub project: Option<PathBuf>,
-    pub tools: BTreeMap<&'static str, Hold>,
+    pub tools: BTreeMap<&'static str, GuardStatus>,
     /// The files under a `Read` deny that git tracks.
     pub tracked: Vec<PathBuf>,
 }
 
 /// How one tool enforces one deny or ask.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Hold {
+pub struct GuardStatus {
     pub standing: EnforcedBy,
     /// Whether the tool's installed hook stopped such a call just now.
     pub seen: bool,
@@ -57,7 +57,7 @@ pub struct Check {
 /// Something worth knowing that fails no check.
 #[derive(Debug, Serialize)]
 pub struct Note {
-    pub kind: Weight,
+    pub kind: NoteKind,
     /// With tools, the message follows a tool's name in a sentence.
     pub tools: Vec<&'static str>,
     pub message: String,
@@ -68,7 +68,7 @@ pub struct Note {
 /// What a note asks of the member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Weight {
+pub enum NoteKind {
     /// Something that only the member can do, and has not done.
     Step,
     /// The same, but teamai cannot tell whether it is done.
@@ -105,7 +105,7 @@ impl Diagnosis {
 
     /// Adds a note that is about no tool and has no fix.
     pub(super) fn remark(&mut self, message: impl Into<String>) {
-        self.note(Weight::Note, None, message, None);
+        self.note(NoteKind::Note, None, message, None);
     }
 
     /// Adds to the check of this name, if there is one already.
@@ -138,7 +138,7 @@ impl Diagnosis {
     /// What is said of several tools is said once.
     pub(super) fn note(
         &mut self,
-        kind: Weight,
+        kind: NoteKind,
         tool: Option<&'static str>,
         message: impl Into<String>,
         fix: Option<&str>,

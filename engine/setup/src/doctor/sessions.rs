@@ -5,7 +5,7 @@ use teamai_knowledge::{SessionNote, SessionNotes, SessionPolicy, SetBy};
 use teamai_schemas::{Publish, Scoring};
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let (machine, install, team) = (context.machine, context.install, context.selection.team);
@@ -32,7 +32,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let stuck = unscored.filter_map(|note| stuck(&note));
     report.check_quietly("archived sessions get their scores", stuck);
 
-    let mut say = |message: &str, fix| report.note(Weight::Note, None, message, fix);
+    let mut say = |message: &str, fix| report.note(NoteKind::Note, None, message, fix);
     match policy.attended {
         _ if install.lacks_origin() => {
             say("this repo has no origin to hold an archive, so no session is published", None);

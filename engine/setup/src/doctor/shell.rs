@@ -9,7 +9,7 @@ use teamai_core::{Environment, Loaded};
 use teamai_providers::{Support, profiles};
 use teamai_schemas::{Kind, listed};
 
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 use super::{CheckContext, PULL};
 
 const NAME: &str = "a shell here loads the team's variables";
@@ -35,7 +35,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     for (key, url) in &wanted.missing {
         let url = url.as_ref().map(|url| format!("Get one at {url}. ")).unwrap_or_default();
         let fix = format!("{url}Store it with `teamai env set {key}`.");
-        report.note(Weight::Note, None, format!("the secret {key} is not set"), Some(&fix));
+        report.note(NoteKind::Note, None, format!("the secret {key} is not set"), Some(&fix));
     }
     let shell = machine.variable("SHELL").unwrap_or("bash");
     let name = Path::new(shell).file_stem().and_then(|name| name.to_str());
@@ -47,7 +47,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
             "your shell is not bash, zsh or fish"
         };
         let fix = "Start commands with `teamai env exec -- COMMAND`.";
-        report.note(Weight::Note, None, format!("shells load no variables: {why}"), Some(fix));
+        report.note(NoteKind::Note, None, format!("shells load no variables: {why}"), Some(fix));
         return;
     }
 

@@ -10,7 +10,7 @@ use teamai_knowledge::SessionPolicy;
 use teamai_schemas::{Body, Problem, Slip, listed};
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     // The member's files are named by absolute paths, and the team's from its root.
@@ -96,7 +96,7 @@ fn notes(context: &CheckContext<'_>, report: &mut Diagnosis) {
             let url = secret.url.as_ref().map(|url| format!("; get one at {url}"));
             let message = format!("the secret {name} is not set{}", url.unwrap_or_default());
             let fix = format!("Run `teamai env set {name}`.");
-            report.note(Weight::Note, None, message, Some(&fix));
+            report.note(NoteKind::Note, None, message, Some(&fix));
         }
     }
 }

@@ -8,7 +8,7 @@ use teamai_providers::{Facts, Provider, Scope, SkillFolder, folders, skill_folde
 use teamai_schemas::{Address, Kind, listed};
 
 use super::CheckContext;
-use super::report::{Diagnosis, Weight};
+use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let written = skill_folders(context.facts);
@@ -39,7 +39,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
         for (path, rules) in again {
             let (rules, path) = (listed(rules), path.display());
             let message = format!("reads {rules} twice: also in {path}, which another tool needs");
-            report.note(Weight::Note, Some(tool.id()), message, None);
+            report.note(NoteKind::Note, Some(tool.id()), message, None);
         }
     }
 }
@@ -61,7 +61,7 @@ fn same_skills(
             listed(skills),
             listed(seen.map(|folder| folder.path.display()))
         );
-        report.note(Weight::Note, Some(id), message, None);
+        report.note(NoteKind::Note, Some(id), message, None);
     }
 
     let mut seen: Vec<PathBuf> = twins.chain([own]).map(|f| context.real(f.path.clone())).collect();
@@ -89,7 +89,7 @@ fn same_skills(
                 Err(otherwise) => otherwise,
             };
             let message = format!("also finds {names} in {}; {outcome}", folder.display());
-            report.note(Weight::Note, Some(id), message, None);
+            report.note(NoteKind::Note, Some(id), message, None);
         }
     }
 }

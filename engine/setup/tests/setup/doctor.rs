@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use teamai_core::Request;
-use teamai_setup::{Diagnosis, Weight};
+use teamai_setup::{Diagnosis, NoteKind};
 
 use crate::support::{Member, Says, Team, isolated, skill};
 
@@ -56,7 +56,7 @@ fn words(member: &Member, report: &Diagnosis) -> String {
         text.extend(check.faults.iter().map(|it| format!("{}: {}\n", it.message, it.fix)));
     }
     text.extend(report.notes.iter().map(|it| format!("{} {}\n", it.tools.join(", "), it.message)));
-    let steps = report.notes.iter().filter(|note| note.kind == Weight::Step);
+    let steps = report.notes.iter().filter(|note| note.kind == NoteKind::Step);
     text += &format!("{} steps are left", steps.map(|it| it.tools.len().max(1)).sum::<usize>());
     text.replace(member.machine.home.to_str().unwrap(), "~")
 }

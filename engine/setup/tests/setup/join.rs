@@ -1,7 +1,7 @@
 //! Joining, and what members send once they have joined.
 
 use teamai_core::{Install, Network, Remote};
-use teamai_knowledge::{Contribution, Credit, Queue, Recalled};
+use teamai_knowledge::{Contribution, Credit, LearningQueue, Recalled};
 use teamai_setup::Joining;
 
 use crate::support::{Member, Says, Team, isolated};
@@ -37,8 +37,10 @@ fn twenty_members_and_several_runs_of_one_publish_at_once() {
             Vec::from_iter((0..20).map(|n| team.member(&[]).with("USER", format!("m{n}"))));
         at_once(&members, |_, member| {
             let install = join(member, &team);
-            teamai_setup::register(&install, &member.machine, NETWORK, |now| now.to_string())
-                .unwrap();
+            teamai_setup::register_member(&install, &member.machine, NETWORK, |now| {
+                now.to_string()
+            })
+            .unwrap();
         });
         assert_eq!(on_remote(&team, &["ls-tree", "teamai-reports:members"]).lines().count(), 20);
         members.extend(vec![members[0].clone(); 5]);
@@ -46,8 +48,8 @@ fn twenty_members_and_several_runs_of_one_publish_at_once() {
             let (machine, install, text) = (&member.machine, member.install(), number.to_string());
             let learning =
                 Contribution::default().prepare(machine, &install, text.as_bytes()).unwrap();
-            let file = Queue::of(&install).add(&learning).unwrap();
-            assert_eq!(Queue::of(&install).send(machine, NETWORK).failed, None);
+            let file = LearningQueue::of(&install).add(&learning).unwrap();
+            assert_eq!(LearningQueue::of(&install).send(machine, NETWORK).failed, None);
             assert!(!file.exists());
         });
         assert_eq!(

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use teamai_base::{Cancel, Error};
 use teamai_core::Install;
-use teamai_publish::{ScratchClone, deliver_bench, open_bench};
+use teamai_publish::{ScratchClone, create_scratch_clone, push_scratch_clone};
 use teamai_schemas::listed;
 use teamai_schemas::workflow::{Action, Place, Step, Template};
 
@@ -253,7 +253,8 @@ impl<'a> Attempt<'a> {
             Error::NotJoined => Stop::failed("workspace_failed", error.to_string(), help),
             error => error.into(),
         })?;
-        let open = |folder: &Path| Ok(open_bench(&install, machine, network, branch, folder)?);
+        let open =
+            |folder: &Path| Ok(create_scratch_clone(&install, machine, network, branch, folder)?);
         let clone = self.workspace(|clone: &ScratchClone| clone.folder.exists(), open)?;
         let done = self.act(Some(&clone.root)).and_then(|()| self.deliver(&install, &clone));
         match done {
@@ -270,7 +271,7 @@ impl<'a> Attempt<'a> {
         }
         let (machine, network) = (self.frame.run.machine(), self.frame.host.network());
         let names = [&*self.frame.workflow.name, &self.step.id];
-        let Some(delivered) = deliver_bench(install, machine, network, clone, names)? else {
+        let Some(delivered) = push_scratch_clone(install, machine, network, clone, names)? else {
             let left =
                 clone.continues().then(|| format!(", so {} is left as it was", clone.branch));
             let reason = format!("nothing differs from {}{}", clone.base, left.unwrap_or_default());

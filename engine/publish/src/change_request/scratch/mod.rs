@@ -75,7 +75,7 @@ impl ScratchClone {
 
 /// Makes a clone in `folder`, which must not exist: the remote's `branch` with the default branch
 /// merged in, or else the default branch.
-pub fn open_bench(
+pub fn create_scratch_clone(
     install: &Install,
     machine: &Machine,
     network: Network,
@@ -115,7 +115,7 @@ pub fn open_bench(
 }
 
 /// Pushes the clone's changes, never by force. `None` if the default branch has all of it.
-pub fn deliver_bench(
+pub fn push_scratch_clone(
     install: &Install,
     machine: &Machine,
     network: Network,
