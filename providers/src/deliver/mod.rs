@@ -97,7 +97,7 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
     for (tool, layout) in &layouts {
         outputs.push(ToolOutput {
             tools: vec![tool.id()],
-            output: claims(*tool, layout, delivery, facts),
+            output: claims(tool, layout, delivery, facts),
         });
     }
     if delivery.bodies().any(|(address, _)| address.is_recall()) {
