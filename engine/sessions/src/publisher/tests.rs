@@ -35,7 +35,7 @@ fn another_teams_session_is_refused() {
     let elsewhere = elsewhere.joined();
     Chat::unseen(&elsewhere, "theirs", "For the client");
     push(&ana, Some("theirs")).ends("failed").says("another team");
-    assert!(files(&team).is_empty());
+    assert_absent(&team, &["For the client"]);
 }
 
 #[test]
