@@ -9,7 +9,6 @@ use crate::change::{Item, Section, group};
 use crate::{EffectKind, Plan};
 
 /// A plan as Markdown that fits in a forge's comment.
-
 pub fn markdown(plan: &Plan, style: &Style) -> String {
     let items = group(&plan.changes);
     let title = if plan.pending() { plan.summary.words(false) } else { "no changes".to_owned() };
