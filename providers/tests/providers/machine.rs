@@ -119,6 +119,10 @@ impl Machine {
             match &resource.body {
                 Body::Server(server) => delivery.servers.push((address, server.clone())),
                 Body::Instructions(text) => delivery.instructions.push((address, text.clone())),
+                Body::Alias(alias) => {
+                    delivery.models.known.insert(resource.address.name());
+                    delivery.models.team.insert(resource.address.name(), alias);
+                }
                 _ => delivery.resources.push(resource),
             }
         }
@@ -205,7 +209,9 @@ impl Files for Machine {
 
     fn is_folder(&self, path: &Path) -> bool {
         let is_home = |id: &&str| path.ends_with(provider(id).unwrap().usual_home());
-        (!path.starts_with("/home/app") && self.tools.iter().any(is_home))
+        // Windsurf's old home counts only where the new one is missing.
+        let is_replaced = path.ends_with(".config/devin") && self.has("~/.codeium/windsurf");
+        (!path.starts_with("/home/app") && !is_replaced && self.tools.iter().any(is_home))
             || self.files.keys().any(|file| file != path && file.starts_with(path))
     }
 
