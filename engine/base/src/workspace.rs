@@ -25,12 +25,12 @@ impl Workspace {
     pub fn check(&self) -> Result<(), Error> {
         let config = self.data.join("config.yaml");
         let cause = match &self.moved_from {
-            Some(old) => format!("this project was moved from {}", old.display()),
+            Some(old) => format!("this folder was moved from {}", old.display()),
             None if config.symlink_metadata().is_err() => format!("{} is lost", config.display()),
             None => return Ok(()),
         };
         Err(Error::failed(
-            format!("{cause}, so it keeps what it last received and gets nothing new"),
+            format!("{cause}, so the project keeps what it last received and gets nothing new"),
             format!("Run `teamai init REPO` in {}.", self.root.display()),
         ))
     }
