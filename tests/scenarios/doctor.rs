@@ -110,3 +110,13 @@ fn steps_that_no_file_shows_are_named_as_such() {
     well(&team.member(&["claude", "qwen"]).in_project("app").joined())
         .says("2 steps are left for you");
 }
+
+#[test]
+fn an_unset_secret_is_a_note_until_it_is_stored() {
+    let team = Team::with(&[("env/secrets.yaml", "secrets: [{key: API_KEY}]\n")]);
+    let member = team.member(&["claude"]).joined();
+    well(&member).says("API_KEY is not set");
+    member.finish(member.command(&["env", "set", "API_KEY", "--stdin"]), Some("value")).ok();
+    member.pull();
+    well(&member).omits("API_KEY");
+}

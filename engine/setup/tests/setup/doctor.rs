@@ -130,12 +130,6 @@ fn a_missing_copy_fails_while_edits_overrides_and_unset_secrets_are_notes() {
             .says("claude has your version of rule.web/style")
             .says("overrides rule.style (by web)")
             .says("API_KEY is not set; get one at https://keys.example");
-        let in_file = member.with("TEAMAI_SECRET_STORE", "file");
-        let mut secrets =
-            teamai_core::Secrets::of_team(&in_file.machine, &member.install().remote).unwrap();
-        secrets.set("API_KEY", "value").unwrap();
-        member.pull();
-        well(&member).omits("API_KEY");
         fs::remove_file(member.path("~/.claude/agents/helper.md")).unwrap();
         fails(&member, &["claude receives agents"]).says("missing: agent.helper");
     });
@@ -255,7 +249,7 @@ fn each_trust_step_is_named_until_the_member_takes_it() {
             .says("copilot loads this project's MCP servers only once")
             .says("gemini loads this project's MCP servers, skills and agents only once")
             .says("qwen waits for your approval of mcp.fmt")
-            .says("5  steps are left");
+            .says("5 steps are left");
 
         let trusted = json!({"projects": {root: {"hasTrustDialogAccepted": true}}});
         member.write("~/.claude.json", trusted.to_string());
@@ -276,7 +270,7 @@ fn each_trust_step_is_named_until_the_member_takes_it() {
         well(&member)
             .says("claude waits for your approval of mcp.fmt")
             .says("gemini waits for your approval of agent.helper")
-            .says("3  steps are left");
+            .says("3 steps are left");
 
         member.write(".claude/settings.local.json", r#"{"enabledMcpjsonServers": ["fmt"]}"#);
         let known = json!({root: {"helper": hash(&member.read(".gemini/agents/helper.md"))}});
