@@ -131,7 +131,7 @@ pub(crate) fn plan_then(
     })
 }
 
-/// Mends the applied state, and says whether any of it was damaged.
+/// Repairs the applied state, and says whether any of it was damaged.
 pub(crate) fn mend(context: &Context<'_>, state: &LockedState<'_>) -> Result<bool, Error> {
     let mended = state.mend()?;
     for path in &mended {

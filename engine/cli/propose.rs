@@ -11,7 +11,7 @@ use crate::execute::{self, Consent};
 use crate::fetch::unreachable_remote;
 use crate::words::short;
 
-/// False in a dry run that has only an earlier fetch to go by.
+/// Fetches the default branch. False in a dry run that has only an earlier fetch to go by.
 pub(crate) fn fetch_default_branch(
     install: &Install,
     context: &Context<'_>,

@@ -5,7 +5,7 @@ use teamai_plans::Action;
 
 use crate::context::{Context, Exit, Outcome};
 
-/// Call it before the value changes.
+/// Notes the value that is about to change, so that `finish` can find its copies.
 pub(crate) fn begin(context: &Context<'_>, secrets: &Secrets, key: &str) -> Option<Withdrawal> {
     let progress = |progress| context.ui.progress(progress);
     (!context.dry_run).then(|| Withdrawal::begin(context.machine, secrets, key, &progress))?
@@ -32,7 +32,7 @@ pub(crate) fn finish(
     ui.problems(&plan.problems);
     if plan.incomplete() {
         ui.warn(
-            "The old value is still in a config. Mend that file; `teamai pull` then takes it out.",
+            "The old value is still in a config. Fix that file; `teamai pull` then takes it out.",
         );
     }
     Ok(Exit::of(&plan))

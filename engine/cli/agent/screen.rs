@@ -117,7 +117,7 @@ impl Screen<'_> {
         let can_resume =
             matches!(ending.status, Status::Failed | Status::BudgetExceeded | Status::Cancelled);
         let next_step = if can_resume && !in_chat {
-            format!(" `teamai runs resume {id}` goes on.")
+            format!(" Continue with `teamai runs resume {id}`.")
         } else {
             String::new()
         };

@@ -29,8 +29,8 @@ const COMMANDS: &[(&str, &str, &str)] = &[
     ("/daily", "", "Whether the agent is ready, and what waits"),
     ("/preflight", "TASK", "The same for a task, with its estimated cost"),
     ("/runs", "", "List runs"),
-    ("/resume", "[RUN]", "Go on with this run, or take up another of this root"),
-    ("/approve", "[TOKEN] [--deny]", "Decide on the call that waits, and go on"),
+    ("/resume", "[RUN]", "Continue this run, or another in this folder"),
+    ("/approve", "[TOKEN] [--deny]", "Approve or deny the call that waits, and continue"),
     ("/permission", "[MODE]", "Show or change the mode"),
     ("/model", "[[PROVIDER] MODEL]", "Show or change the model"),
     ("/memory", "[add TEXT | WORDS]", "List, add or search memories"),
@@ -164,7 +164,7 @@ impl<'a> Chat<'a> {
                     format!("Type `{}`.", format!("{name} {words}").trim_end())
                 });
                 let help = help.unwrap_or("/help lists the commands.".to_owned());
-                return Err(Error::failed(format!("`{line}` is no command"), help));
+                return Err(Error::failed(format!("`{line}` is not a command"), help));
             }
         }
         let options = change.or(&self.options);
@@ -188,7 +188,10 @@ impl<'a> Chat<'a> {
         if self.run.as_ref().is_none_or(|run| run.stored().id() != stored.id()) {
             if stored.root() != self.setup.root() || stored.parent().is_some() {
                 let help = format!("Use `teamai runs resume {}`.", stored.parent().unwrap_or(id));
-                return Err(Error::failed(format!("run {id} is not one of this root's own"), help));
+                return Err(Error::failed(
+                    format!("run {id} is a subagent's, or belongs to another folder"),
+                    help,
+                ));
             }
             let mut run = Run::resume(self.setup, stored, self.screen, interrupt())?;
             run.adjust(&self.options)?;

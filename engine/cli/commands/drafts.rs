@@ -74,7 +74,7 @@ fn label(draft: &Draft) -> String {
     }
 }
 
-/// For a command that can do without them.
+/// The member's drafts, or none after printing why they cannot be read.
 pub(super) fn listed(install: &Install, context: &Context<'_>) -> Vec<Draft> {
     Drafts::of(install).list().inspect_err(|error| context.ui.error(error)).unwrap_or_default()
 }

@@ -171,7 +171,7 @@ fn former_keys(id: &str, context: &Context<'_>) -> Result<Vec<Withdrawal>, Error
     Ok(keys.filter_map(|key| withdraw::begin(context, &secrets, key)).collect())
 }
 
-/// Also after a command that has failed, as `exit` says.
+/// Takes former keys out of the tools' configs, even after a command that has failed.
 fn withdraw(formers: Vec<Withdrawal>, mut exit: Outcome, context: &Context<'_>) -> Outcome {
     for former in formers {
         let withdrawn =

@@ -32,7 +32,7 @@ pub(crate) struct Args {
     joining: bool,
 }
 
-/// What the pull of one scope learns besides its outcome.
+/// What the pull of one scope leaves for its caller, besides its outcome.
 #[derive(Default)]
 struct Notes {
     recall_is_on: Cell<bool>,

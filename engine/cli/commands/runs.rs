@@ -99,13 +99,13 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     }
 }
 
-/// A run goes on where it was started, under the policy that holds there now.
+/// A run continues where it was started, under the policy that holds there now.
 fn setup_of(stored: &StoredRun, machine: &Machine) -> Result<Setup, Error> {
     if let Some(parent) = stored.parent() {
         let message = format!("run {} is a subagent's", stored.id());
         return Err(Error::failed(
             message,
-            format!("`teamai runs resume {parent}` takes it up too."),
+            format!("`teamai runs resume {parent}` resumes it too."),
         ));
     }
     load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
@@ -226,7 +226,7 @@ pub(super) fn approve(
     ui.quote(&approval.preview);
     if !stored.is_live() {
         ui.info(format!(
-            "`teamai runs resume {}` goes on.",
+            "Continue with `teamai runs resume {}`.",
             stored.parent().unwrap_or(stored.id())
         ));
     }

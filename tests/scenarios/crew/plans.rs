@@ -113,7 +113,7 @@ fn a_dry_run_shows_the_plan_and_saves_one_that_runs() {
 fn a_slip_costs_no_model_call_and_no_file() {
     let shop = Shop::solo("", "");
     shop.crew(&["../plan.yaml"]).exits(1).says("`teamai crew --plan ../plan.yaml` runs a plan");
-    shop.crew(&["ls"]).exits(1).says("`ls` is no command");
+    shop.crew(&["ls"]).exits(1).says("`ls` is not a command");
     shop.crew(&["Add tags", "--dry-run", "--out", "../plan.yaml"]).exits(1).says("exists");
     assert_eq!((shop.cast.count(), shop.member.read("~/plan.yaml")), (0, super::solo("", "")));
 

@@ -25,7 +25,7 @@ fn a_killed_crew_resumes_with_its_teammates_tasks_and_mail() {
     shop.member.append(&format!("~/.teamai/crews/{id}/steps.jsonl"), "{\"at\":\"20");
     shop.member.append(&format!("~/.teamai/crews/{id}/mail.jsonl"), "{\"at\":\"20");
     shop.crew(&["send", &id, "web", "Use tabs"]).ok();
-    shop.member.at("~/elsewhere").run(&["crew", "resume", &id]).ok().says("web goes on with page");
+    shop.member.at("~/elsewhere").run(&["crew", "resume", &id]).ok().says("web continues page");
 
     assert_eq!(shop.cast.requests("routes").len(), 2, "a finished task is not done again");
     holds(&shop.cast.heard("page", 2), "Use tabs");

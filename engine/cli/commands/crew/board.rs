@@ -172,7 +172,7 @@ impl<'a> Board<'a> {
             }
             "agent" => return self.take_call(state, name, task, &event["event"]),
             "task_started" => {
-                let verb = if event["resumed"] == true { "goes on with" } else { "starts" };
+                let verb = if event["resumed"] == true { "continues" } else { "starts" };
                 (task, "starting", format!("→ {name} {verb} {task}"))
             }
             "task_completed" => {

@@ -34,12 +34,12 @@ fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Out
     context.finish(fields)
 }
 
-/// For a change that only a running crew acts on.
+/// How to continue, after a change that only a running crew acts on.
 fn next_step(stored: &StoredCrew) -> String {
     if stored.is_live() || stored.overview().status == Status::Completed {
         String::new()
     } else {
-        format!(" `teamai crew resume {}` goes on.", stored.id())
+        format!(" Continue with `teamai crew resume {}`.", stored.id())
     }
 }
 
@@ -106,7 +106,7 @@ pub(super) fn stop(id: &str, context: &Context<'_>) -> Outcome {
     context.ui.working("Waiting for the crew to end");
     let was_running = if context.dry_run { stored.is_live() } else { stored.stop()? };
     let text = match was_running {
-        true => format!("Stopped crew {id}. `teamai crew resume {id}` goes on."),
+        true => format!("Stopped crew {id}. Continue with `teamai crew resume {id}`."),
         false => format!("Crew {id} is not running."),
     };
     let status = stored.overview().status;

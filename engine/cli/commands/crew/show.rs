@@ -156,10 +156,10 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
     let next_step = match overview.status {
         Status::Completed | Status::Running => String::new(),
         Status::BudgetExceeded => {
-            format!(" `teamai crew resume {id}` with a higher limit goes on.")
+            format!(" Continue with `teamai crew resume {id}` and a higher limit.")
         }
         Status::Failed => format!(" `teamai crew resume {id}` tries again."),
-        _ => format!(" `teamai crew resume {id}` goes on."),
+        _ => format!(" Continue with `teamai crew resume {id}`."),
     };
     overview.reason.iter().for_each(|reason| ui.warn(format!("It stopped, since {reason}.")));
     ui.info(format!(

@@ -55,7 +55,7 @@ pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
     drive(crew, &plan, &args.showing, context)
 }
 
-/// The inner error has been reported.
+/// Reads a plan file. An inner `Err` has been printed already.
 fn read(file: &Path, setup: &Setup, context: &Context<'_>) -> Result<Result<Plan, Exit>, Error> {
     let bytes = std::fs::read(context.machine.cwd.join(file)).map_err(|error| {
         let help = "Give --plan a YAML file. `teamai crew TASK --dry-run --out FILE` writes one.";
@@ -80,7 +80,7 @@ fn designed(
             "Give one, as in `teamai crew \"Add a search page\"`, or a plan with --plan FILE.";
         return Err(Error::failed("there is no task", help));
     }
-    // A slip of the finger must not cost a crew.
+    // A typo must not start a crew.
     if context.machine.cwd.join(task).is_file() {
         let help = format!(
             "`teamai crew --plan {task}` runs a plan, and `teamai crew - < {task}` reads a task."
@@ -92,7 +92,7 @@ fn designed(
             None => format!("The commands are {}.", listed(COMMANDS)),
         };
         let help = help + " A task takes more than one word.";
-        return Err(Error::failed(format!("`{task}` is no command of `crew`"), help));
+        return Err(Error::failed(format!("`{task}` is not a command of `crew`"), help));
     }
     ui.info("The lead is looking around, to plan the work.");
     let (screen, roles) = (agent::Showing::default().screen(ui), args.roles.map(usize::from));
@@ -167,7 +167,7 @@ fn mask(setup: &Setup, value: &mut serde_json::Value) {
     }
 }
 
-/// As it was where the crew started.
+/// The agent's setup, in the folder where the crew started.
 pub(super) fn setup_of(stored: &StoredCrew, machine: &Machine) -> Result<Setup, Error> {
     if !stored.root().is_dir() {
         let message = format!("the crew's root, {}, is gone", stored.root().display());

@@ -163,7 +163,7 @@ fn store(global: bool, context: &Context<'_>) -> Result<Secrets, Error> {
     }
 }
 
-/// Says nothing of the text itself: it may be `KEY=value`, typed by habit.
+/// Checks a variable's name. The error does not repeat it: it may be `KEY=value`, typed by habit.
 fn check_name(name: &str) -> Result<(), Error> {
     let valid = is_variable_name(name);
     let help = "Give the name alone: letters, digits and `_`, with no digit first.";

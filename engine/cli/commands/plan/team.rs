@@ -122,6 +122,6 @@ pub(crate) fn make(
     }
     let mut plan = versions.plan(&comparison);
     plan.denied = args.deny.iter().filter_map(|deny| deny.check(&plan)).collect();
-    // The base's word, since a pull request must not choose where the job's token is sent.
+    // The base's setting, since a pull request must not choose where the job's token is sent.
     Ok((plan, versions.base.settings.provider.clone()))
 }

@@ -52,7 +52,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
 }
 
-/// After a pull that no one waits for. An agent's search may run in a sandbox, where it cannot
+/// Refreshes the index after a pull that no one waits for. An agent's search may run in a sandbox, where it cannot
 /// write the index. A search reports whatever goes wrong here.
 pub(super) fn prepare(machine: &Machine, install: &Install, is_on: bool) {
     if let Ok(knowledge) = Knowledge::of(machine, install) {

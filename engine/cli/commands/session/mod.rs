@@ -143,7 +143,7 @@ fn active(session: &Session) -> jiff::Timestamp {
     session.last_active().try_into().unwrap_or_default()
 }
 
-/// For `--json`.
+/// A session's fields under `--json`.
 fn described(package: &Package) -> serde_json::Value {
     let session = &package.session;
     json!({

@@ -86,7 +86,7 @@ fn find(
     let (repo, commit) = teamai_review::fetch_for_review(&install, branch, machine, ui.network())?;
     if branch.is_none() {
         ui.info(format!(
-            "This is no team repo, so {} is checked, as last fetched.",
+            "This is not a team repo, so {} is checked, as last fetched.",
             install.remote
         ));
     }

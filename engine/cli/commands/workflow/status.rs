@@ -98,7 +98,7 @@ pub(super) fn next_step(record: &Record, ui: &Ui) {
             ui.error(&Error::failed(message, help));
         }
         Ended::Cancelled | Ended::Interrupted => {
-            ui.warn(format!("The run was {}. `{resume}` goes on with it.", record.outcome));
+            ui.warn(format!("The run was {}. Continue with `{resume}`.", record.outcome));
         }
         Ended::Waiting => {
             for (step, standing) in &record.steps {
