@@ -25,7 +25,7 @@ jobs:
           - { target: aarch64-apple-darwin, runner: macos-15 }
           - { target: x86_64-pc-windows-msvc, runner: windows-2025 }
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     env:
       RUSTUP_TOOLCHAIN: 1.95.0-${{ matrix.target }}
       NAME: teamai-${{ github.ref_name }}-${{ matrix.target }}
@@ -36,10 +36,10 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
-          cargo build --release --locked --package teamai
+          cargo build --profile dist --locked --package teamai
       - name: Check the version, and run the demo
         run: |
-          teamai=$PWD/target/release/teamai
+          teamai=$PWD/target/dist/teamai
           cd "$RUNNER_TEMP"
           if [ "$("$teamai" --version)" != "teamai ${GITHUB_REF_NAME#v}" ]; then
             echo "::error::The tag $GITHUB_REF_NAME is not the version in Cargo.toml"
@@ -48,7 +48,7 @@ jobs:
           "$teamai" demo
       - name: Pack
         run: |
-          teamai=$PWD/target/release/teamai
+          teamai=$PWD/target/dist/teamai
           if [ "$RUNNER_OS" = Windows ]; then teamai=$teamai.exe; fi
           mkdir -p dist "$NAME/completions"
           cp -R "$teamai" README.md docs "$NAME"
