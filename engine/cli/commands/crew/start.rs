@@ -148,8 +148,7 @@ fn preview(
         let text = [if has_checks && is_by_model { WRITTEN_BY_MODEL } else { "" }, &plan.to_yaml()]
             .concat();
         // `Context::write` skips a dry run, and this flag goes only with one.
-        let path = context.machine.cwd.join(file);
-        std::fs::write(&path, text).map_err(Error::io("write", &path))?;
+        Context { dry_run: false, ..*context }.write(file, text)?;
         next += &format!(" `teamai crew --plan {}` runs the saved plan.", file.display());
     } else if run_options.is_led {
         next += " Add --out FILE to save the plan.";
