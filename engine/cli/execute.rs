@@ -46,17 +46,13 @@ pub(crate) fn ask(
 
 /// The request for the whole delivery, with diffs, which a person will read.
 pub(crate) fn everything(context: &Context<'_>, replace: &[Address]) -> Request {
-    let mut request = Request::default();
-    (request.replace, request.automatic) = (replace.to_vec(), context.machine.unattended());
-    (request.diffs, request.shown) = (true, true);
-    request
+    let (replace, automatic) = (replace.to_vec(), context.machine.unattended());
+    Request { replace, automatic, diffs: true, shown: true, ..Request::default() }
 }
 
 /// The request for one part of the delivery, with diffs.
 pub(crate) fn only(share: PlanFilter) -> Request {
-    let mut request = Request::default();
-    (request.share, request.diffs) = (share, true);
-    request
+    Request { share, diffs: true, ..Request::default() }
 }
 
 /// Carries out the plan for a request.

@@ -142,10 +142,12 @@ pub(super) fn first(install: &Install, context: &Context<'_>) -> Outcome {
 }
 
 fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: &Notes) -> Outcome {
-    let mut request = Request::default();
-    request.automatic = args.silent || context.machine.unattended();
-    request.joining = args.joining;
-    request.diffs = context.dry_run || context.ui.json;
+    let request = Request {
+        automatic: args.silent || context.machine.unattended(),
+        joining: args.joining,
+        diffs: context.dry_run || context.ui.json,
+        ..Request::default()
+    };
     tracing::debug!(scope = install.scope_name(), request.automatic, "plan and apply");
     if context.dry_run {
         let plan = context.plan(install, &request)?;

@@ -86,17 +86,20 @@ pub(crate) fn make(
     context: &Context<'_>,
 ) -> Result<(TeamPlan, Option<String>), teamai_base::Error> {
     check_tools(&args.agent, context)?;
-    let mut comparison = Comparison::default();
-    comparison.base = args.base.clone().unwrap_or_default();
-    (comparison.head, comparison.tools) = (args.head.clone(), args.agent.clone());
-    comparison.workspace = args.scope.map(|scope| scope == Scope::Workspace);
+
     let audience = Audience {
         roles: args.role.clone(),
         projects: args.project.clone(),
         tags: args.tag.clone(),
         ..Audience::default()
     };
-    comparison.audience = Some(audience).filter(|audience| *audience != Audience::default());
+    let comparison = Comparison {
+        base: args.base.clone().unwrap_or_default(),
+        head: args.head.clone(),
+        tools: args.agent.clone(),
+        workspace: args.scope.map(|scope| scope == Scope::Workspace),
+        audience: Some(audience).filter(|audience| *audience != Audience::default()),
+    };
 
     let repo = TeamRepo::open(&context.machine.cwd.join(args.repo.clone().unwrap_or_default()))?;
     let mut repo = repo.fetching(context.machine, context.ui.network(), true);
