@@ -202,7 +202,7 @@ fn events_stream_as_json_and_a_newer_crew_is_refused() {
         &path,
         shop.member.read(&path).replace("\"format_version\":1", "\"format_version\":2"),
     );
-    shop.crew(&["resume", &id]).exits(1).says("is from a newer teamai");
+    shop.crew(&["resume", &id]).exits(2).says("is from a newer teamai");
     shop.crew(&["list"]).exits(1).says("is from a newer teamai");
 }
 
