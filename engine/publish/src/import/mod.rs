@@ -186,7 +186,7 @@ fn chosen<'a>(
             from.map_or(installed || *facts.scope != Scope::User, |from| from == id)
         };
         let tools = PROVIDERS.iter().filter(|tool| is_read(tool.id(), tool.is_installed(facts)));
-        all.extend(tools.flat_map(|tool| places(*tool, facts)).map(with(facts)));
+        all.extend(tools.flat_map(|tool| places(tool, facts)).map(with(facts)));
     }
     Ok(all)
 }
@@ -195,7 +195,7 @@ fn chosen<'a>(
 fn keep_apart(root: &Path, user: &Facts<'_>, scopes: &[Facts<'_>]) -> Result<(), Error> {
     let homes = PROVIDERS.iter().map(|tool| tool.home(user)).chain([user.data.to_owned()]);
     let in_scope = |facts: &Facts<'_>| {
-        let own = PROVIDERS.iter().flat_map(|tool| places(*tool, facts));
+        let own = PROVIDERS.iter().flat_map(|tool| places(tool, facts));
         let peers = PEERS.into_iter().flat_map(|peer| peer_places(peer, facts).1);
         own.chain(peers).map(|place| place.path).collect::<Vec<_>>()
     };

@@ -7,6 +7,9 @@ use teamai_core::graph::identity;
 use teamai_core::{Audience, Graph};
 use teamai_schemas::{Group, Kind, Problem, Resource, Source, Team};
 
+/// In the base and in the head: each definition of one name, and the audience that reaches it.
+type Definitions<'a> = [Vec<(&'a Resource, Audience)>; 2];
+
 /// The names that may fare differently in the head. `None` is all of them.
 pub(super) struct Focus<'a>(Option<HashSet<(Kind, &'a str)>>);
 
@@ -24,9 +27,8 @@ impl<'a> Focus<'a> {
         {
             return Self::everything();
         }
-        // Each definition, with the roles, projects and tags from which the graph leads to it.
-        let mut definitions: HashMap<(Kind, &str), [Vec<(&Resource, Audience)>; 2]> =
-            HashMap::new();
+
+        let mut definitions: HashMap<(Kind, &str), Definitions<'_>> = HashMap::new();
         for (at, team) in [base, head].into_iter().enumerate() {
             let graph = Graph::new(team);
             for (index, resource) in team.resources.iter().enumerate() {
@@ -34,7 +36,7 @@ impl<'a> Focus<'a> {
                 own[at].push((resource, graph.reached_by(index)));
             }
         }
-        let affected = |[old, new]: &[Vec<(&Resource, Audience)>; 2]| {
+        let affected = |[old, new]: &Definitions<'_>| {
             old.len() != new.len()
                 || !old
                     .iter()

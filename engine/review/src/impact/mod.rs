@@ -123,8 +123,7 @@ impl Versions<'_> {
             tally.mark_recall_as_opt_in();
         }
 
-        let mut plan = TeamPlan::default();
-        plan.format_version = TeamPlan::FORMAT_VERSION;
+        let mut plan = TeamPlan { format_version: TeamPlan::FORMAT_VERSION, ..TeamPlan::default() };
         let names = [&self.head, &self.base].map(|team| &team.settings.name);
         plan.team = names.into_iter().find(|name| !name.is_empty()).cloned().unwrap_or_default();
         let revision = |name: Option<&String>, at: usize| Revision {

@@ -69,7 +69,7 @@ impl<'a> Tools<'a> {
     pub(super) fn new(comparison: &Comparison, sides: &[&Side<'_>]) -> Self {
         let wanted = |tool: &&Provider| {
             (comparison.tools.is_empty() || comparison.tools.iter().any(|id| id == tool.id()))
-                && sides.iter().any(|side| serves(&side.team.settings, *tool))
+                && sides.iter().any(|side| serves(&side.team.settings, tool))
         };
         let project = PathBuf::from("PROJECT");
         let scopes = [Scope::User, Scope::Workspace { root: project.clone(), main: project }];
@@ -117,7 +117,7 @@ impl<'a> Tools<'a> {
         delivery.instructions.retain(|(address, _)| fresh.contains_key(address));
 
         let settings = &received.side.team.settings;
-        let served = || self.providers.iter().filter(|tool| serves(settings, **tool));
+        let served = || self.providers.iter().filter(|tool| serves(settings, tool));
         let ids: Vec<&'static str> = served().map(|tool| tool.id()).collect();
         let mut said: BTreeMap<_, Vec<&Scope>> = BTreeMap::new();
         for scope in &self.scopes {

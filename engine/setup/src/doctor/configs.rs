@@ -25,7 +25,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
         }
     }
     report.check(NAME, problems.iter().map(CheckFailure::from));
-    context.tools.iter().for_each(|tool| _ = mapping(context, *tool, report));
+    context.tools.iter().for_each(|tool| _ = mapping(context, tool, report));
     moved(context, report)
 }
 
@@ -83,7 +83,7 @@ fn moved(context: &CheckContext<'_>, report: &mut Diagnosis) -> Result<(), Error
         if earlier.is_empty() {
             continue;
         }
-        let variables = listed(moved_by(*tool, context.facts));
+        let variables = listed(moved_by(tool, context.facts));
         let cause = if variables.is_empty() { variables } else { format!(" (set by {variables})") };
         let message = format!(
             "has moved, and now reads {}{cause}; the copies in {earlier} stay there, and get no updates",

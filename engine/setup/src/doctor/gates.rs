@@ -14,7 +14,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
         let present = context.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
         let wanted = present.filter(|step| step.want.is_some());
         let copies: Vec<_> = wanted.map(|step| (&step.subject().resource, &step.place)).collect();
-        for gate in gates(*tool, context.facts, &context.machine.cwd, &copies) {
+        for gate in gates(tool, context.facts, &context.machine.cwd, &copies) {
             let weight = match gate.obstacle {
                 Obstacle::HooksOff => {
                     let (message, fix) = (format!("it {}", gate.message), gate.fix);
