@@ -51,8 +51,8 @@ pub(crate) fn everything(context: &Context<'_>, replace: &[Address]) -> Request 
 }
 
 /// The request for one part of the delivery, with diffs.
-pub(crate) fn only(share: PlanFilter) -> Request {
-    Request { share, diffs: true, ..Request::default() }
+pub(crate) fn only(filter: PlanFilter) -> Request {
+    Request { filter, diffs: true, ..Request::default() }
 }
 
 /// Carries out the plan for a request.

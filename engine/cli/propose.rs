@@ -74,7 +74,7 @@ pub(crate) fn propose(
     context: &Context<'_>,
 ) -> Result<(Exit, Value), Error> {
     let (ui, machine) = (context.ui, context.machine);
-    let stamp = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S").to_string();
+    let stamp = jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string();
     let prepared = teamai_publish::prepare_change_request(
         install,
         machine,

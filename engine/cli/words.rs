@@ -18,7 +18,7 @@ pub(crate) fn short(commit: &str) -> &str {
 
 /// A time in the member's zone, to the minute.
 pub(crate) fn local_time(time: Timestamp) -> String {
-    time.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// A time that is stored as seconds since 1970.

@@ -1,8 +1,5 @@
 //! Whose a file is, and what becomes of the member's edits.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::{Member, Team, assert_same, skill};
 
 const SKILL: &str = "~/.claude/skills/deploy/SKILL.md";

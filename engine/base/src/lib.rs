@@ -1,5 +1,5 @@
-//! What every crate that does I/O builds on: the error, the machine, and one way each to write a
-//! file and to keep state.
+//! What every crate that does I/O builds on: the error, the machine, and one each of an atomic
+//! write, a versioned state file, a JSON-lines log, a run folder and process supervision.
 
 pub mod access;
 mod cancel;

@@ -125,7 +125,7 @@ impl Machine {
         let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
         #[cfg(unix)]
         let born = format!("{born}-{}", std::os::unix::fs::MetadataExt::ino(&about));
-        Some(self.data().join("locations").join(born.to_string()))
+        Some(self.data().join("locations").join(&born))
     }
 
     /// The project that `init` would set up here: the checkout around `dir`, or else `dir` itself.

@@ -185,7 +185,8 @@ fn event_row(event: &Value) -> Vec<String> {
     let keys = ["tool_name", "decided_by", "reason", "arguments", "iteration", "status"];
     let details = keys.iter().filter_map(|key| event["payload"].get(key)).map(text);
     let time = text(&event["created_at"]);
-    let local = |it: Timestamp| it.to_zoned(TimeZone::system()).strftime("%H:%M:%S").to_string();
+    let local =
+        |it: Timestamp| it.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
     let time = time.parse().map(local).unwrap_or(time);
     vec![time, text(&event["event_type"]), details.collect::<Vec<_>>().join(" ")]
 }

@@ -60,9 +60,9 @@ impl Keeper<'_> {
     /// `None`, and nothing is stored, if the entry has no value in it.
     fn keep_masked(&self, step: &Step, entry: &[u8]) -> Result<Option<Fingerprint>, Error> {
         let (ledger, hash) = (self.applier.ledger, Fingerprint::of_bytes(entry));
-        let holder = ledger.holders()?.into_iter().find(|it| it.id == step.subject().holder);
+        let owner = ledger.owners()?.into_iter().find(|it| it.id == step.subject().owner);
         let stored = self.stored.get_or_init(|| Stored::read(self.applier.machine));
-        let masked = stored.mask(entry, holder.as_ref().map_or("", |it| &it.team));
+        let masked = stored.mask(entry, owner.as_ref().map_or("", |it| &it.team));
         masked.has_values().then(|| ledger.keep_masked(hash, &masked).map(|()| hash)).transpose()
     }
 
@@ -71,14 +71,15 @@ impl Keeper<'_> {
         let mut owners = Vec::from_iter(step.before.clone());
         owners.extend(
             step.shared
-                .then(|| ledger.owners(&step.place))
+                .then(|| ledger.records_at(&step.place))
                 .transpose()?
                 .into_iter()
                 .flat_map(HashMap::into_values),
         );
         owners.retain(Record::holds_secret);
         // Its value may be gone by now, so only the mask of its delivery is sure to cover it.
-        let delivered = owners.iter().find(|it| step.sight.found == Found::Content(it.fingerprint));
+        let delivered =
+            owners.iter().find(|it| step.observed.found == Found::Content(it.fingerprint));
         if let Some(Source::Content(hash)) = delivered.map(|record| record.source) {
             return Ok(hash);
         }
@@ -95,7 +96,7 @@ impl Keeper<'_> {
 fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize, Image>, Error> {
     let mut files: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
     for job in jobs.iter().filter(|job| job.step.writes()) {
-        if let Found::Content(fingerprint) = job.step.sight.found {
+        if let Found::Content(fingerprint) = job.step.observed.found {
             files.entry(&job.step.place.path).or_default().push((job, fingerprint));
         }
     }

@@ -67,7 +67,7 @@ impl Applier<'_> {
         // A rebuild that cannot see everything must be taken up again, or what it missed would
         // later pass for the member's own.
         for part in parts.iter_mut().filter(|part| part.rebuilds && plan.incomplete()) {
-            part.holders.last_mut().into_iter().for_each(|holder| holder.applied = None);
+            part.owners.last_mut().into_iter().for_each(|owner| owner.applied = None);
         }
         let reads_blobs =
             |part: &Part| part.commit.is_some() && part.steps.iter().any(Step::writes);
@@ -90,8 +90,7 @@ impl Applier<'_> {
             }
         }
 
-        let owner =
-            parts.first().and_then(|part| part.holders.last()).map_or(0, |holder| holder.id);
+        let owner = parts.first().and_then(|part| part.owners.last()).map_or(0, |owner| owner.id);
         // First, or a kill could leave a receipt alone, which would pass for an earlier release's.
         parts.iter().try_for_each(Part::save_approved)?;
         let (run, journal) = self.ledger.atomically(|| {
@@ -134,9 +133,9 @@ impl Applier<'_> {
             let outcomes = jobs.iter().zip(&journal).map(|(job, logged)| {
                 let (step, written) = (job.step, outcome.written.get(&job.index));
                 let recorded = step.after.as_ref().map(|after| Found::Content(after.fingerprint));
-                let seen = step.sight.stamp.filter(|_| recorded == Some(step.sight.found));
+                let seen = step.observed.stat.filter(|_| recorded == Some(step.observed.found));
                 let landed = !step.writes() || written.is_some();
-                StepOutcome { step: logged, landed, stamp: written.copied().unwrap_or(seen) }
+                StepOutcome { step: logged, landed, stat: written.copied().unwrap_or(seen) }
             });
             let outcomes: Vec<StepOutcome<'_>> = outcomes.collect();
             recover::confirm(self.ledger, &outcomes)?;
@@ -239,20 +238,20 @@ impl Applier<'_> {
     }
 
     /// Stores what the plan learnt besides its records. Before the writes are `done`, that is only
-    /// who the holders are, which recovery needs, and that automatic pulls are to wait.
+    /// who the owners are, which recovery needs, and that automatic pulls are to wait.
     fn remember(&self, parts: &[Part], done: bool) -> Result<(), Error> {
-        let known = self.ledger.holders()?;
+        let known = self.ledger.owners()?;
         for part in parts {
-            for holder in part.holders.iter().filter(|holder| !known.contains(holder)) {
-                match known.iter().any(|other| other.id == holder.id) {
-                    _ if done || holder.undone => self.ledger.put_holder(holder)?,
+            for owner in part.owners.iter().filter(|owner| !known.contains(owner)) {
+                match known.iter().any(|other| other.id == owner.id) {
+                    _ if done || owner.undone => self.ledger.put_owner(owner)?,
                     false => self
                         .ledger
-                        .put_holder(&crate::ledger::Owner { applied: None, ..holder.clone() })?,
+                        .put_owner(&crate::ledger::Owner { applied: None, ..owner.clone() })?,
                     true => {}
                 }
             }
-            let Some(local) = part.holders.last().filter(|_| done) else { continue };
+            let Some(local) = part.owners.last().filter(|_| done) else { continue };
             part.anchors
                 .iter()
                 .try_for_each(|anchor| self.ledger.put_anchor(&local.install, anchor))?;
@@ -267,11 +266,13 @@ impl Applier<'_> {
                     part.commit.as_deref().unwrap_or_default(),
                 )?;
             }
-            for step in
-                part.steps.iter().filter(|step| step.sight.stamp != step.stamp && step.is_settled())
+            for step in part
+                .steps
+                .iter()
+                .filter(|step| step.observed.stat != step.stat && step.is_settled())
             {
-                step.sight.stamp.map_or(Ok(()), |stamp| {
-                    self.ledger.restamp(&step.place, step.subject().holder, stamp)
+                step.observed.stat.map_or(Ok(()), |stat| {
+                    self.ledger.update_stat(&step.place, step.subject().owner, stat)
                 })?;
             }
         }
@@ -279,18 +280,18 @@ impl Applier<'_> {
         let gone =
             |root: &PathBuf| !root.exists() && root.parent().is_some_and(|parent| parent.exists());
         let deleted =
-            known.iter().filter(|holder| done && holder.checkout.as_ref().is_some_and(gone));
-        deleted.into_iter().try_for_each(|holder| self.ledger.drop_holder(holder.id))
+            known.iter().filter(|owner| done && owner.checkout.as_ref().is_some_and(gone));
+        deleted.into_iter().try_for_each(|owner| self.ledger.drop_owner(owner.id))
     }
 }
 
 fn write_receipt(part: &Part) -> Result<(), Error> {
-    let Some(holder) =
-        part.holders.last().filter(|holder| part.commit.is_some() && holder.applied == part.commit)
+    let Some(owner) =
+        part.owners.last().filter(|owner| part.commit.is_some() && owner.applied == part.commit)
     else {
         return Ok(());
     };
-    let path = Receipt::path(&part.data, holder);
+    let path = Receipt::path(&part.data, owner);
     let old = Receipt::read(&path);
     let adopted = part.steps.iter().filter_map(Step::outcome).filter(|record| record.members_first);
     let mut members_first: BTreeSet<_> = adopted.map(|record| record.resource.clone()).collect();

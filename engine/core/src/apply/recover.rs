@@ -26,15 +26,15 @@ pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
             })
             .collect();
         let (steps, probes): (Vec<_>, Vec<_>) = steps.into_iter().unzip();
-        let sights = Observer::default().look(&probes);
+        let observations = Observer::default().look(&probes);
         ledger.atomically(|| {
-            let outcomes = steps.into_iter().zip(sights).map(|(step, sight)| {
+            let outcomes = steps.into_iter().zip(observations).map(|(step, observed)| {
                 let landed = step.write.as_ref().is_none_or(|write| match write.now {
-                    Some(now) => sight.found == Found::Content(now),
+                    Some(now) => observed.found == Found::Content(now),
                     // A folder may have taken the place of the file.
-                    None => matches!(sight.found, Found::Nothing | Found::Obstacle),
+                    None => matches!(observed.found, Found::Nothing | Found::Obstacle),
                 });
-                StepOutcome { step, landed, stamp: None }
+                StepOutcome { step, landed, stat: None }
             });
             confirm(ledger, &outcomes.collect::<Vec<_>>())?;
             ledger.set_state(run, State::Settled)
@@ -47,15 +47,15 @@ pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
 pub(super) struct StepOutcome<'a> {
     pub step: &'a Logged,
     pub(super) landed: bool,
-    pub stamp: Option<FileStat>,
+    pub stat: Option<FileStat>,
 }
 
 /// Records what became of a run's steps.
 pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Result<(), Error> {
     let mut documents: BTreeMap<&Path, bool> = BTreeMap::new();
-    for &StepOutcome { step, landed, stamp } in outcomes {
+    for &StepOutcome { step, landed, stat } in outcomes {
         if landed {
-            record(ledger, step, stamp)?;
+            record(ledger, step, stat)?;
         }
         if step.place.entry.is_some() {
             *documents.entry(&step.place.path).or_default() |= landed && step.write.is_some();
@@ -64,8 +64,8 @@ pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Re
     documents.into_iter().try_for_each(|(path, written)| ledger.confirm_marks(path, written))
 }
 
-fn record(ledger: &LedgerWriter, step: &Logged, stamp: Option<FileStat>) -> Result<(), Error> {
-    // A stamp vouches for the recorded content, which a merged file does not hold.
+fn record(ledger: &LedgerWriter, step: &Logged, stat: Option<FileStat>) -> Result<(), Error> {
+    // A stat vouches for the recorded content, which a merged file does not hold.
     let as_recorded = step
         .write
         .as_ref()
@@ -74,7 +74,7 @@ fn record(ledger: &LedgerWriter, step: &Logged, stamp: Option<FileStat>) -> Resu
         &step.place,
         step.before.as_ref(),
         step.after.as_ref(),
-        stamp.filter(|_| as_recorded),
+        stat.filter(|_| as_recorded),
     )?;
     match (&step.after, &step.write) {
         (Some(record), Some(write)) if write.shared => ledger.share_record(&step.place, record),
@@ -156,7 +156,7 @@ pub(crate) fn follow_moves(ledger: &LedgerWriter) -> Result<bool, Error> {
     if moved.is_empty() {
         return Ok(false);
     }
-    let owners = Vec::from_iter(ledger.holders()?.iter().map(|owner| owner.id));
+    let owners = Vec::from_iter(ledger.owners()?.iter().map(|owner| owner.id));
     ledger.atomically(|| {
         for (place, record, _) in ledger.records(&owners)? {
             let Some(real) = moved.get(&record.root) else { continue };

@@ -17,13 +17,13 @@ pub(crate) fn clean_earlier_release(
     if ledger.is_masked()? {
         return Ok(());
     }
-    let (mut stored, holders) = (stored(), ledger.holders()?);
-    let team = |holder| holders.iter().find(|it| it.id == holder).map_or("", |it| &it.team);
+    let (mut stored, owners) = (stored(), ledger.owners()?);
+    let team = |owner| owners.iter().find(|it| it.id == owner).map_or("", |it| &it.team);
     let (mut given, mut images) = (ledger.records_with_values()?, Vec::new());
     for step in ledger.all_steps()? {
         let image = step.write.and_then(|write| write.was);
         for record in step.before.into_iter().chain(step.after).filter(|it| it.holds_secret()) {
-            images.extend(image.as_ref().map(|image| (image.content, record.holder)));
+            images.extend(image.as_ref().map(|image| (image.content, record.owner)));
             given.push((step.place.clone(), record));
         }
     }
@@ -34,7 +34,7 @@ pub(crate) fn clean_earlier_release(
         for (_, record) in &given {
             let Source::Content(hash) = record.source else { continue };
             let Some(bytes) = ledger.content(hash)? else { continue };
-            let masked = stored.mask(&bytes, team(record.holder));
+            let masked = stored.mask(&bytes, team(record.owner));
             let texts = if masked.has_values() { &mut current } else { &mut former };
             add_texts(&serde_json::from_slice(&bytes).unwrap_or_default(), texts);
             match masked {
@@ -45,8 +45,8 @@ pub(crate) fn clean_earlier_release(
         }
         // One of these holds a value that is gone, and none is the member's own writing.
         stored.add_former(former.difference(&current).cloned());
-        for (hash, holder) in images {
-            let masked = ledger.content(hash)?.map(|bytes| stored.mask(&bytes, team(holder)));
+        for (hash, owner) in images {
+            let masked = ledger.content(hash)?.map(|bytes| stored.mask(&bytes, team(owner)));
             masked.filter(Masked::has_values).map_or(Ok(()), |it| ledger.keep_masked(hash, &it))?;
         }
         let paths = BTreeSet::from_iter(given.iter().map(|(place, _)| &place.path));

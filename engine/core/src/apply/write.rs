@@ -43,7 +43,7 @@ pub(super) struct Writer<'a> {
 /// Which jobs were written, and why the others were not.
 #[derive(Default)]
 pub(super) struct Outcome {
-    /// The jobs that were carried out, each with its place's stamp if that can be trusted.
+    /// The jobs that were carried out, each with its place's stat if that can be trusted.
     pub written: HashMap<usize, Option<FileStat>>,
     pub problems: Vec<Problem>,
 }
@@ -136,7 +136,7 @@ impl Writer<'_> {
             for (job, staged) in files.iter().zip(&staged) {
                 let path = &job.step.place.path;
                 let folder = path.parent().filter(|folder| {
-                    job.step.sight.found == Found::Nothing && folders.insert(*folder)
+                    job.step.observed.found == Found::Nothing && folders.insert(*folder)
                 });
                 let made = folder.map_or(Ok(()), |folder| self.disk.create_folders(folder));
                 made.and_then(|()| self.stage(job, staged, blobs))
@@ -177,7 +177,7 @@ impl Writer<'_> {
             Some(Content::Bytes { bytes, executable }) => (bytes, *executable),
             Some(Content::Entry { .. }) | None => return Err(io::ErrorKind::InvalidInput.into()),
         };
-        let mode = match step.sight.found {
+        let mode = match step.observed.found {
             Found::Nothing => step.earlier_mode.map_or(Mode::New { executable }, Mode::Returned),
             _ => Mode::Like(&step.place.path, Some(executable)),
         };
@@ -262,7 +262,7 @@ impl Writer<'_> {
                 &entries,
             )?;
             if !steps.iter().zip(&values).all(|(step, value)| {
-                found_value(value.as_ref(), step.subject()) == step.sight.found
+                found_value(value.as_ref(), step.subject()) == step.observed.found
             }) {
                 return Err(changed_problem(path));
             }
@@ -318,10 +318,13 @@ impl Writer<'_> {
 /// The last look before a whole file is replaced or removed.
 fn still_as_planned(step: &Step) -> Result<(), Box<Problem>> {
     let path = &step.place.path;
-    let same_stamp = step.sight.stamp.is_some_and(|stamp| {
-        path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stamp)
-    });
-    if same_stamp || read_file(path).is_ok_and(|(sight, _)| sight.found == step.sight.found) {
+    let same_stamp = step
+        .observed
+        .stat
+        .is_some_and(|stat| path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stat));
+    if same_stamp
+        || read_file(path).is_ok_and(|(observed, _)| observed.found == step.observed.found)
+    {
         Ok(())
     } else {
         Err(changed_problem(path))

@@ -114,10 +114,10 @@ impl Ledger {
     }
 
     /// The newest first.
-    pub fn runs(&self, holder: OwnerId) -> Result<Vec<Run>, Error> {
+    pub fn runs(&self, owner: OwnerId) -> Result<Vec<Run>, Error> {
         self.rows(
             "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC",
-            [holder],
+            [owner],
             |row| {
                 let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
                 let interrupted = row.get_ref(1)?.as_str()? != State::Done.name();
@@ -146,12 +146,12 @@ impl Ledger {
 impl LedgerWriter {
     pub(crate) fn start_run(
         &self,
-        holder: OwnerId,
+        owner: OwnerId,
         mut run: Run,
         steps: &[Logged],
     ) -> Result<i64, Error> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        let values = params![holder, State::Started.name(), to_json(&run)?];
+        let values = params![owner, State::Started.name(), to_json(&run)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;
         let id = self.db.last_insert_rowid();
         self.run("INSERT INTO journals VALUES (?, ?)", params![id, to_json(&steps)?])?;

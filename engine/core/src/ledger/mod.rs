@@ -243,12 +243,12 @@ impl Ledger {
     /// The commit up to which history is known not to hold the member's files of this name.
     pub fn searched(
         &self,
-        holder: OwnerId,
+        owner: OwnerId,
         resource: &Address,
         files: Fingerprint,
     ) -> Result<Option<String>, Error> {
         let sql = "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?";
-        self.value(sql, params![holder, resource.to_string(), files.0])
+        self.value(sql, params![owner, resource.to_string(), files.0])
     }
 }
 
@@ -359,21 +359,21 @@ impl LedgerWriter {
 
     pub(crate) fn put_search(
         &self,
-        holder: OwnerId,
+        owner: OwnerId,
         resource: &Address,
         files: Fingerprint,
         tip: &str,
     ) -> Result<(), Error> {
         self.run(
             "INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)",
-            params![holder, resource.to_string(), files.0, tip],
+            params![owner, resource.to_string(), files.0, tip],
         )
     }
 
     /// Drops all that is known of an install.
     pub(crate) fn drop_install(&self, install: &str) -> Result<(), Error> {
-        for holder in self.holders()?.iter().filter(|holder| holder.install == install) {
-            self.drop_holder(holder.id)?;
+        for owner in self.owners()?.iter().filter(|owner| owner.install == install) {
+            self.drop_owner(owner.id)?;
         }
         self.run("DELETE FROM anchors WHERE install = ?", [install])?;
         self.run("DELETE FROM approvals WHERE install = ?", [install])?;

@@ -56,7 +56,8 @@ pub enum Source {
 /// What one owner last delivered at one place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    pub holder: OwnerId,
+    #[serde(rename = "holder")]
+    pub owner: OwnerId,
     pub root: Arc<Path>,
     pub resource: Address,
     pub tools: Arc<[String]>,
@@ -91,7 +92,7 @@ fn read(
         resource.split_once('.') == Some((r.resource.kind().prefix(), r.resource.name()))
     };
     let record = Record {
-        holder: row.get(0)?,
+        owner: row.get(0)?,
         root: last
             .filter(|r| r.root.as_os_str() == root)
             .map_or_else(|| Path::new(root).into(), |r| r.root.clone()),
@@ -129,7 +130,7 @@ fn source_columns(source: &Source) -> (Option<&[u8]>, Option<&[u8]>) {
 }
 
 impl Ledger {
-    pub fn holders(&self) -> Result<Vec<Owner>, Error> {
+    pub fn owners(&self) -> Result<Vec<Owner>, Error> {
         self.rows("SELECT id, install, checkout, team, applied, undone FROM holders", [], |row| {
             let checkout =
                 Some(row.get::<_, String>(2)?).filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -138,18 +139,18 @@ impl Ledger {
         })
     }
 
-    /// What these holders own, each with the stamp that the place had when it last matched.
+    /// What these owners own, each with the stat that the place had when it last matched.
     pub fn records(
         &self,
-        holders: &[OwnerId],
+        owners: &[OwnerId],
     ) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
         let mut records: Vec<(Place, Record, Option<FileStat>)> = Vec::new();
         let mut query = self
             .db
             .prepare_cached(&format!("SELECT {COLUMNS} FROM records WHERE holder = ?"))
             .map_err(failure)?;
-        for holder in holders {
-            let mut rows = query.query([holder]).map_err(failure)?;
+        for owner in owners {
+            let mut rows = query.query([owner]).map_err(failure)?;
             while let Some(row) = rows.next().map_err(failure)? {
                 records
                     .push(read(row, records.last().map(|(_, record, _)| record)).map_err(failure)?);
@@ -158,13 +159,13 @@ impl Ledger {
         Ok(records)
     }
 
-    /// Each entry, of any holder, that was given one of the member's values.
+    /// Each entry, of any owner, that was given one of the member's values.
     pub(crate) fn records_with_values(&self) -> Result<Vec<(Place, Record)>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM records WHERE document ->> 'secret'");
         self.rows(&sql, [], |row| read(row, None).map(|(place, record, _)| (place, record)))
     }
 
-    /// Each entry, of any holder, in the documents below a folder.
+    /// Each entry, of any owner, in the documents below a folder.
     pub(crate) fn entries_in(&self, folder: &Path) -> Result<Vec<(Place, Record)>, Error> {
         let sql = format!(
             "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders)
@@ -175,12 +176,12 @@ impl Ledger {
     }
 
     /// Every owner of one place.
-    pub(crate) fn owners(&self, place: &Place) -> Result<HashMap<OwnerId, Record>, Error> {
+    pub(crate) fn records_at(&self, place: &Place) -> Result<HashMap<OwnerId, Record>, Error> {
         let sql = format!(
             "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders) AND path = ? AND entry = ?"
         );
         self.rows(&sql, params![text(&place.path), entry_key(place)?], |row| {
-            read(row, None).map(|(_, record, _)| (record.holder, record))
+            read(row, None).map(|(_, record, _)| (record.owner, record))
         })
     }
 }
@@ -217,24 +218,18 @@ impl std::fmt::Debug for Displaced {
 }
 
 impl LedgerWriter {
-    pub(crate) fn put_holder(&self, holder: &Owner) -> Result<(), Error> {
-        let checkout = holder.checkout.as_deref().map(text).unwrap_or_default();
-        let values = params![
-            holder.id,
-            holder.install,
-            checkout,
-            holder.team,
-            holder.applied,
-            holder.undone
-        ];
+    pub(crate) fn put_owner(&self, owner: &Owner) -> Result<(), Error> {
+        let checkout = owner.checkout.as_deref().map(text).unwrap_or_default();
+        let values =
+            params![owner.id, owner.install, checkout, owner.team, owner.applied, owner.undone];
         self.run("INSERT OR REPLACE INTO holders VALUES (?, ?, ?, ?, ?, ?)", values)
     }
 
-    pub(crate) fn drop_holder(&self, holder: OwnerId) -> Result<(), Error> {
+    pub(crate) fn drop_owner(&self, owner: OwnerId) -> Result<(), Error> {
         for table in ["records", "runs", "searches"] {
-            self.run(&format!("DELETE FROM {table} WHERE holder = ?"), [holder])?;
+            self.run(&format!("DELETE FROM {table} WHERE holder = ?"), [owner])?;
         }
-        self.run("DELETE FROM holders WHERE id = ?", [holder])
+        self.run("DELETE FROM holders WHERE id = ?", [owner])
     }
 
     /// Replaces `before` with `after`.
@@ -243,21 +238,21 @@ impl LedgerWriter {
         place: &Place,
         before: Option<&Record>,
         after: Option<&Record>,
-        stamp: Option<FileStat>,
+        stat: Option<FileStat>,
     ) -> Result<(), Error> {
         let (path, entry) = (text(&place.path), entry_key(place)?);
         if let Some(before) =
-            before.filter(|before| after.is_none_or(|after| after.holder != before.holder))
+            before.filter(|before| after.is_none_or(|after| after.owner != before.owner))
         {
             let sql = "DELETE FROM records WHERE holder = ? AND path = ? AND entry = ?";
-            self.run(sql, params![before.holder, path, entry])?;
+            self.run(sql, params![before.owner, path, entry])?;
         }
         let Some(record) = after else { return Ok(()) };
         let (blob, content) = source_columns(&record.source);
         self.run(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                record.holder,
+                record.owner,
                 path,
                 entry,
                 text(&record.root).len() as u32,
@@ -269,7 +264,7 @@ impl LedgerWriter {
                 record.members_first,
                 record.wants.map(|wants| wants.0),
                 record.document.as_ref().map(to_json).transpose()?,
-                stamp.map(|stamp| stamp.0),
+                stat.map(|stat| stat.0),
                 record.displaced.as_ref().map(to_json).transpose()?,
             ],
         )
@@ -281,17 +276,17 @@ impl LedgerWriter {
         self.run(
             "UPDATE records SET fingerprint = ?1, blob = ?2, content = ?3, wants = NULL, stamp = NULL
              WHERE holder IN (SELECT id FROM holders) AND path = ?4 AND entry = ?5 AND holder != ?6",
-            params![record.fingerprint.0, blob, content, text(&place.path), entry_key(place)?, record.holder],
+            params![record.fingerprint.0, blob, content, text(&place.path), entry_key(place)?, record.owner],
         )
     }
 
-    pub(crate) fn restamp(
+    pub(crate) fn update_stat(
         &self,
         place: &Place,
-        holder: OwnerId,
-        stamp: FileStat,
+        owner: OwnerId,
+        stat: FileStat,
     ) -> Result<(), Error> {
         let sql = "UPDATE records SET stamp = ? WHERE holder = ? AND path = ? AND entry = ?";
-        self.run(sql, params![stamp.0, holder, text(&place.path), entry_key(place)?])
+        self.run(sql, params![stat.0, owner, text(&place.path), entry_key(place)?])
     }
 }

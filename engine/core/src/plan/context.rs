@@ -137,13 +137,13 @@ impl Files for PlanContext<'_> {
 }
 
 impl<'a> PlanContext<'a> {
-    /// `known` are the ledger's holders.
+    /// `known` are the ledger's owners.
     pub fn new(machine: &'a Machine, install: &'a Install, known: &[Owner]) -> Self {
-        let holder = |checkout: Option<PathBuf>| {
+        let owner = |checkout: Option<PathBuf>| {
             let new = Owner::new(install.id(), checkout, install.remote.team_id());
             known
                 .iter()
-                .find(|holder| holder.id == new.id)
+                .find(|owner| owner.id == new.id)
                 .map_or(new.clone(), |old| Owner { team: new.team, ..old.clone() })
         };
         Self {
@@ -151,8 +151,8 @@ impl<'a> PlanContext<'a> {
             install,
             staying: OnceCell::new(),
             unfinished: None,
-            shared: holder(None),
-            local: holder(install.workspace.as_ref().map(|workspace| workspace.root.clone())),
+            shared: owner(None),
+            local: owner(install.workspace.as_ref().map(|workspace| workspace.root.clone())),
             scope: install.scope(),
             tracked: OnceCell::new(),
             values: OnceCell::new(),
@@ -164,7 +164,7 @@ impl<'a> PlanContext<'a> {
         }
     }
 
-    pub fn holder_ids(&self) -> Vec<i64> {
+    pub fn owner_ids(&self) -> Vec<i64> {
         let mut ids = vec![self.shared.id, self.local.id];
         ids.dedup();
         ids
@@ -199,8 +199,8 @@ impl<'a> PlanContext<'a> {
         let facts = self.facts(&settings, &[]);
         let listed = |ids: &[String], tool: &Provider| ids.iter().any(|id| id == tool.id());
         let wanted = |tool: &&Provider| {
-            config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, *tool))
-                && !listed(&config.disabled_agents, *tool)
+            config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, tool))
+                && !listed(&config.disabled_agents, tool)
         };
         PROVIDERS.iter().copied().filter(wanted).filter(|tool| tool.is_installed(&facts)).collect()
     }
@@ -326,16 +326,16 @@ impl<'a> PlanContext<'a> {
             );
             for old in output.retired.into_iter().filter(|old| keep(&old.resource)) {
                 for mut claim in old.forms {
-                    let (holder, real) = (self.holder_of(&claim), self.real_root(&claim.root));
+                    let (owner, real) = (self.owner_of(&claim), self.real_root(&claim.root));
                     rebase(&mut claim.place, &mut claim.root, &real);
-                    all.retired.forms.extend(self.want(claim, holder, &tools, Some(blobs)));
+                    all.retired.forms.extend(self.want(claim, owner, &tools, Some(blobs)));
                 }
                 all.retired.found.push((old.resource, old.path));
             }
             all.wants.reserve(output.claims.len());
             let mut last: Option<(Arc<Path>, Arc<Path>)> = None;
             for mut claim in output.claims.into_iter().filter(|claim| keep(&claim.resource)) {
-                let holder = self.holder_of(&claim);
+                let owner = self.owner_of(&claim);
                 // A run of claims shares one root.
                 let same = last.take().filter(|(root, _)| Arc::ptr_eq(root, &claim.root));
                 let (_, real) = last.insert(
@@ -343,7 +343,7 @@ impl<'a> PlanContext<'a> {
                 );
                 rebase(&mut claim.place, &mut claim.root, real);
                 let resource = claim.resource.clone();
-                match self.want(claim, holder, &tools, Some(blobs)) {
+                match self.want(claim, owner, &tools, Some(blobs)) {
                     Ok(want) => all.wants.push(want),
                     Err(error) => all.unreadable.push((resource, error)),
                 }
@@ -354,7 +354,7 @@ impl<'a> PlanContext<'a> {
         all
     }
 
-    fn holder_of(&self, claim: &Claim) -> &Owner {
+    fn owner_of(&self, claim: &Claim) -> &Owner {
         if claim.root.starts_with(self.root()) { &self.local } else { &self.shared }
     }
 
@@ -370,7 +370,7 @@ impl<'a> PlanContext<'a> {
     pub fn want(
         &self,
         claim: Claim,
-        holder: &Owner,
+        owner: &Owner,
         tools: &Arc<[String]>,
         blobs: Option<&dyn Blobs>,
     ) -> std::io::Result<DesiredEntry> {
@@ -399,9 +399,9 @@ impl<'a> PlanContext<'a> {
                 (fingerprint, rendered(&value_bytes(&place, value)), Some(document.clone()))
             }
         };
-        let (holder, tools) = (holder.id, tools.clone());
+        let (owner, tools) = (owner.id, tools.clone());
         let record = Record {
-            holder,
+            owner,
             root,
             resource,
             tools,

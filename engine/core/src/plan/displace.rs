@@ -41,7 +41,7 @@ fn present(step: &Step) -> Option<Earlier> {
     let (entry, format) = (step.place.entry.as_ref()?, strictest([step.subject()]));
     let bytes = Snapshot::take(&step.place.path).ok()?.bytes?;
     let value = teamai_documents::read(format, &bytes, &[entry]).ok()?.pop()??;
-    (found_value(Some(&value), step.subject()) == step.sight.found)
+    (found_value(Some(&value), step.subject()) == step.observed.found)
         .then(|| Earlier { spelling: Spelling::of(format, &bytes, entry), value })
 }
 
@@ -102,7 +102,7 @@ pub(crate) fn give_back(step: &mut Step) {
     let (value, subject) = (earlier.value.clone(), step.subject());
     if let Found::Content(fingerprint) = found_value(Some(&value), subject) {
         let action =
-            if step.sight.found == Found::Nothing { Action::Create } else { Action::Update };
+            if step.observed.found == Found::Nothing { Action::Create } else { Action::Update };
         (step.decision, step.now) = (Some((action, Reason::Restored)), Some(fingerprint));
         step.merged = Some(Content::Entry { value, document });
     }
@@ -111,7 +111,7 @@ pub(crate) fn give_back(step: &mut Step) {
 /// For an undo: the member's pick of a model is no edit, so it goes back with the rest.
 pub(crate) fn overlook_choices(steps: &mut [Step]) {
     for step in steps.iter_mut().filter(|step| is_choice(step)) {
-        if let (Found::Content(found), Some(written)) = (step.sight.found, &mut step.before) {
+        if let (Found::Content(found), Some(written)) = (step.observed.found, &mut step.before) {
             written.fingerprint = found;
         }
     }
@@ -168,8 +168,8 @@ pub(crate) fn earlier_mode(steps: &[&Step], ledger: &Ledger) -> Result<Option<u3
     let Some(mode) = ending.filter_map(|step| mode_of(step.before.as_ref()?)).next() else {
         return Ok(None);
     };
-    let holders: Vec<_> = ledger.holders()?.iter().map(|holder| holder.id).collect();
-    let records = ledger.records(&holders)?;
+    let owners: Vec<_> = ledger.owners()?.iter().map(|owner| owner.id).collect();
+    let records = ledger.records(&owners)?;
     let untouched = records.iter().filter(|(place, ..)| {
         place.path == steps[0].place.path && steps.iter().all(|step| step.place != *place)
     });

@@ -36,8 +36,8 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    pub(crate) fn path(data: &std::path::Path, holder: &Owner) -> PathBuf {
-        data.join("applied").join(format!("receipt-{:012x}.json", holder.id))
+    pub(crate) fn path(data: &std::path::Path, owner: &Owner) -> PathBuf {
+        data.join("applied").join(format!("receipt-{:012x}.json", owner.id))
     }
 
     pub(crate) fn read(path: &std::path::Path) -> Option<Self> {
@@ -84,7 +84,7 @@ impl Evidence {
         let mut strangers: BTreeMap<Address, Vec<u8>> = BTreeMap::new();
         let mut orphaned_dispatcher = false;
         for step in steps.iter().filter(|step| step.before.is_none()) {
-            let (Found::Content(found), want) = (step.sight.found, step.subject()) else {
+            let (Found::Content(found), want) = (step.observed.found, step.subject()) else {
                 continue;
             };
             if judge.others(step)?.is_empty() {
@@ -149,7 +149,7 @@ impl Evidence {
 
     fn compare(&mut self, earlier: Vec<super::context::DesiredEntry>, steps: &mut Vec<Step>) {
         let found: HashMap<&Place, Found> =
-            steps.iter().map(|step| (&step.place, step.sight.found)).collect();
+            steps.iter().map(|step| (&step.place, step.observed.found)).collect();
         let mut leftovers = Vec::new();
         for want in earlier {
             match found.get(&want.place) {
@@ -164,7 +164,7 @@ impl Evidence {
         leftovers
             .retain(|step| self.is_ours(step) || step.subject().resource.kind() == Kind::Skill);
         observe(&mut leftovers, &mut Observer::default());
-        leftovers.retain(|step| step.sight.found == Found::Content(step.subject().fingerprint));
+        leftovers.retain(|step| step.observed.found == Found::Content(step.subject().fingerprint));
         for mut step in leftovers {
             let members_first = !self.is_ours(&step);
             step.before.iter_mut().for_each(|record| record.members_first = members_first);
@@ -190,7 +190,7 @@ impl Evidence {
             .as_ref()
             .is_some_and(|lost| !lost.members_first.contains(&step.subject().resource));
         // A link that is replaced by a copy of its target takes teamai's content to a new place.
-        let moved = matches!(step.sight.found, Found::Content(found)
+        let moved = matches!(step.observed.found, Found::Content(found)
             if self.leaving.contains(&(step.subject().resource.clone(), found)));
         let unseen = self.unseen.contains(&step.subject().resource);
         // The member adds these by hand where teamai cannot, and they must go when their bridge does.

@@ -33,7 +33,7 @@ pub(crate) fn plan(
     let wants = guard::wants(context, (ledger, judge.own), steps, &standing)?;
     let mut own = judged(judge, pair(wants, guards), observer)?;
     let all = || Vec::from_iter(steps.iter().chain(&own));
-    let claim = if wanted { claim(context, ledger, judge.holders, &all())? } else { None };
+    let claim = if wanted { claim(context, ledger, judge.owners, &all())? } else { None };
     let want =
         claim.and_then(|claim| context.want(claim, &context.shared, &Arc::from([]), None).ok());
     own.extend(judged(judge, pair(want.into_iter().collect(), records), observer)?);
@@ -62,13 +62,13 @@ fn judged(
 fn claim(
     context: &PlanContext<'_>,
     ledger: &Ledger,
-    holders: &[Owner],
+    owners: &[Owner],
     steps: &[&Step],
 ) -> Result<Option<Claim>, Error> {
     let Some(git_dir) = context.install.workspace.as_ref().and_then(|w| w.git_dir.as_ref()) else {
         return Ok(None);
     };
-    let checkouts: Vec<&Owner> = holders
+    let checkouts: Vec<&Owner> = owners
         .iter()
         .filter(|h| h.install == context.local.install && h.id != context.local.id)
         // A worktree that was removed has no files left to hide.
@@ -79,11 +79,8 @@ fn claim(
         })
         .chain([&context.local])
         .collect();
-    let ids: Vec<_> = checkouts
-        .iter()
-        .filter(|holder| holder.checkout.is_some())
-        .map(|holder| holder.id)
-        .collect();
+    let ids: Vec<_> =
+        checkouts.iter().filter(|owner| owner.checkout.is_some()).map(|owner| owner.id).collect();
     let planned: std::collections::HashSet<&Place> = steps.iter().map(|step| &step.place).collect();
     let stored = ledger.records(&ids)?;
     let unplanned = stored
@@ -96,8 +93,8 @@ fn claim(
     for (place, record) in unplanned.chain(outcomes) {
         let root = checkouts
             .iter()
-            .find(|holder| holder.id == record.holder)
-            .and_then(|holder| holder.checkout.as_ref());
+            .find(|owner| owner.id == record.owner)
+            .and_then(|owner| owner.checkout.as_ref());
         if let Some(inside) = root.and_then(|root| place.path.strip_prefix(root).ok())
             && is_wholly_ours(place, record, ledger)?
         {

@@ -57,12 +57,12 @@ fn places(file: &Path) -> impl Iterator<Item = (Place, &Path)> {
 fn planned(steps: &[Step]) -> BTreeMap<PathBuf, OwnerId> {
     let holding = steps.iter().filter_map(|step| {
         let record = step.outcome().filter(|record| record.holds_secret())?;
-        Some((step.place.path.clone(), record.holder))
+        Some((step.place.path.clone(), record.owner))
     });
     holding.collect()
 }
 
-/// The same, for the entries of these holders that `steps` are not about.
+/// The same, for the entries of these owners that `steps` are not about.
 fn unplanned(
     ledger: &Ledger,
     own: &[OwnerId],
@@ -70,9 +70,9 @@ fn unplanned(
 ) -> Result<Vec<(PathBuf, OwnerId)>, Error> {
     let mut records = ledger.records_with_values()?;
     records.retain(|(place, record)| {
-        own.contains(&record.holder) && steps.iter().all(|step| step.place != *place)
+        own.contains(&record.owner) && steps.iter().all(|step| step.place != *place)
     });
-    Ok(records.into_iter().map(|(place, record)| (place.path, record.holder)).collect())
+    Ok(records.into_iter().map(|(place, record)| (place.path, record.owner)).collect())
 }
 
 /// A guard for each file that holds a value after `steps`. One that is `standing` keeps its place.
@@ -89,7 +89,7 @@ pub(crate) fn wants(
         files.extend(more);
     }
     let mut wants = Vec::new();
-    for (file, holder) in &files {
+    for (file, owner) in &files {
         let folder = file.parent().unwrap_or(file);
         // A repo's own `.gitignore` is not teamai's to write.
         let is_the_repos = || {
@@ -125,8 +125,8 @@ pub(crate) fn wants(
             content: Content::Entry { value: lines.into(), document },
             place,
         };
-        let holder = Owner { id: *holder, ..context.local.clone() };
-        wants.extend(context.want(claim, &holder, &Arc::from([]), None));
+        let owner = Owner { id: *owner, ..context.local.clone() };
+        wants.extend(context.want(claim, &owner, &Arc::from([]), None));
     }
     Ok(wants)
 }

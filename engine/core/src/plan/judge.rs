@@ -39,9 +39,9 @@ impl Texts<'_> {
 /// Decides the action for one step at a time.
 pub(crate) struct Judge<'a> {
     pub texts: Texts<'a>,
-    /// The holders that this plan speaks for, and all that the ledger knows.
+    /// The owners that this plan speaks for, and all that the ledger knows.
     pub own: &'a [OwnerId],
-    pub holders: &'a [Owner],
+    pub owners: &'a [Owner],
     pub team: &'a str,
     pub tracked: &'a dyn Fn(&Path) -> bool,
 }
@@ -57,14 +57,14 @@ pub(crate) struct ResourceFlags {
 }
 
 impl Judge<'_> {
-    /// The records that other holders have of the step's place.
+    /// The records that other owners have of the step's place.
     pub(crate) fn others(&self, step: &Step) -> Result<Vec<(&Owner, Record)>, Error> {
-        let others = || self.holders.iter().filter(|holder| !self.own.contains(&holder.id));
+        let others = || self.owners.iter().filter(|owner| !self.own.contains(&owner.id));
         if others().next().is_none() {
             return Ok(Vec::new());
         }
-        let mut owners = self.texts.ledger.owners(&step.place)?;
-        Ok(others().filter_map(|holder| Some((holder, owners.remove(&holder.id)?))).collect())
+        let mut owners = self.texts.ledger.records_at(&step.place)?;
+        Ok(others().filter_map(|owner| Some((owner, owners.remove(&owner.id)?))).collect())
     }
 
     /// Sets the step's decision and the record that follows from it.
@@ -78,10 +78,10 @@ impl Judge<'_> {
         let desired = step.desired().cloned();
         let recorded =
             step.before.clone().or_else(|| others.first().map(|(_, record)| record.clone()));
-        let at_odds = |(holder, other): &(&Owner, Record)| {
+        let at_odds = |(owner, other): &(&Owner, Record)| {
             let wanted = Some(other.wants.unwrap_or(other.fingerprint));
             // Installs of one team follow the same commits, and teamai's own parts have one version.
-            holder.team != self.team
+            owner.team != self.team
                 && other.resource.kind() != Kind::Builtin
                 && wanted != desired.as_ref().map(|d| d.fingerprint)
         };
@@ -90,11 +90,11 @@ impl Judge<'_> {
             step.hold(Reason::Contested);
             return Ok(());
         }
-        // A matching stamp says nothing of the folders above, where a link may stand by now.
+        // A matching stat says nothing of the folders above, where a link may stand by now.
         if step.place.entry.is_none()
             && observer.way_to(&step.place.path, &step.subject().root) == Some(Found::Link)
         {
-            step.sight = Found::Link.into();
+            step.observed = Found::Link.into();
         }
 
         let mut also = DecisionInputs {
@@ -108,7 +108,7 @@ impl Judge<'_> {
         };
         let mut prints =
             [&desired, &recorded].map(|record| record.as_ref().map(|record| record.fingerprint));
-        let found = step.sight.found;
+        let found = step.observed.found;
         let emptied = super::power_cut::lost_its_text(self.texts.ledger, self.own, step)?;
         if let (true, Found::Content(empty)) = (emptied, found) {
             prints[1] = Some(empty);

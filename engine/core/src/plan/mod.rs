@@ -46,7 +46,7 @@ pub(crate) use self::request::problem_is_covered;
 pub use self::request::{PlanFilter, Request, Switch};
 pub(crate) use self::shared_home::unfinished;
 pub use self::step::Step;
-pub(crate) use self::step::{observe, observe_unstamped, pair, without_stale_stamps};
+pub(crate) use self::step::{observe, observe_changed, pair, without_stale_stats};
 pub(crate) use self::together::edited;
 pub use self::together::unit;
 pub(crate) use self::withdraw::{

@@ -10,14 +10,14 @@ use teamai_schemas::Settings;
 use super::context::{PlanContext, rebase};
 use crate::ledger::{Anchor, Ledger, Logged, OwnerId, Record};
 
-/// The records of these holders. Notes each folder or document that has moved and left a link, so
+/// The records of these owners. Notes each folder or document that has moved and left a link, so
 /// that its records are moved too and the plan is made again.
 pub(crate) fn records(
     context: &PlanContext<'_>,
     ledger: &Ledger,
-    holders: &[OwnerId],
+    owners: &[OwnerId],
 ) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
-    let records = ledger.records(holders)?;
+    let records = ledger.records(owners)?;
     let mut roots: Vec<_> = records.iter().map(|(_, record, _)| &record.root).collect();
     roots.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
     let moved = roots.into_iter().map(|root| (root.clone(), context.real_root(root)));
@@ -31,7 +31,7 @@ pub(crate) fn follow(
     ledger: &Ledger,
     steps: &mut [Logged],
 ) -> Result<(), Error> {
-    records(context, ledger, &context.holder_ids())?;
+    records(context, ledger, &context.owner_ids())?;
     for step in steps {
         let place = step.place.clone();
         for record in step.before.iter_mut().chain(&mut step.after) {

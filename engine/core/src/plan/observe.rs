@@ -1,4 +1,4 @@
-//! Looks at the disk. A place whose stamp is unchanged costs one `stat`.
+//! Looks at the disk. A place whose stat is unchanged costs one `stat`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, Metadata};
@@ -22,13 +22,13 @@ const LARGEST: u64 = 256 << 20;
 #[derive(Clone, Copy, Debug)]
 pub struct Observed {
     pub found: Found,
-    /// While the file has this stamp, `found` is still true.
-    pub stamp: Option<FileStat>,
+    /// While the file has this stat, `found` is still true.
+    pub stat: Option<FileStat>,
 }
 
 impl From<Found> for Observed {
     fn from(found: Found) -> Self {
-        Self { found, stamp: None }
+        Self { found, stat: None }
     }
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Probe<'a> {
     pub place: &'a Place,
     /// Names the place's root, document and tools.
     pub subject: &'a Record,
-    /// What the place held when it had this stamp.
+    /// What the place held when it had this stat.
     pub known: Option<(FileStat, Fingerprint)>,
 }
 
@@ -53,15 +53,15 @@ pub(crate) struct Observer {
 }
 
 impl Observer {
-    /// One sight for each probe. A document is parsed once for all its entries.
+    /// One observation for each probe. A document is parsed once for all its entries.
     pub(crate) fn look(&mut self, probes: &[Probe<'_>]) -> Vec<Observed> {
-        let mut sights = vec![Observed::from(Found::Nothing); probes.len()];
+        let mut observations = vec![Observed::from(Found::Nothing); probes.len()];
         let mut documents: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
         for (index, probe) in probes.iter().enumerate() {
             match probe.place.entry {
                 Some(_) => documents.entry(&probe.place.path).or_default().push(index),
                 None => {
-                    sights[index] = self
+                    observations[index] = self
                         .file(probe)
                         .unwrap_or_else(|e| self.failed(io_problem(&probe.place.path, &e)))
                 }
@@ -71,9 +71,12 @@ impl Observer {
             let inside: Vec<&Probe<'_>> = indices.iter().map(|&index| &probes[index]).collect();
             let seen = entries(&inside)
                 .unwrap_or_else(|problem| vec![self.failed(*problem); indices.len()]);
-            indices.into_iter().zip(seen).for_each(|(index, sight)| sights[index] = sight);
+            indices
+                .into_iter()
+                .zip(seen)
+                .for_each(|(index, observed)| observations[index] = observed);
         }
-        sights
+        observations
     }
 
     fn failed(&mut self, problem: Problem) -> Observed {
@@ -83,14 +86,14 @@ impl Observer {
 
     fn file(&mut self, probe: &Probe<'_>) -> io::Result<Observed> {
         let path = &probe.place.path;
-        if let Some((stamp, fingerprint)) = probe.known
-            && path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stamp)
+        if let Some((stat, fingerprint)) = probe.known
+            && path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stat)
         {
-            return Ok(Observed { found: Found::Content(fingerprint), stamp: Some(stamp) });
+            return Ok(Observed { found: Found::Content(fingerprint), stat: Some(stat) });
         }
         match self.way_to(path, &probe.subject.root) {
             Some(found) => Ok(found.into()),
-            None => read_file(path).map(|(sight, _)| sight),
+            None => read_file(path).map(|(observed, _)| observed),
         }
     }
 
@@ -127,10 +130,10 @@ pub fn read_file(path: &Path) -> io::Result<(Observed, (Vec<u8>, bool))> {
         Ok(file) if file.is_symlink() => Found::Link,
         Ok(file) if !file.is_file() || file.len() > LARGEST => Found::Obstacle,
         Ok(file) => {
-            let (stamp, bytes, executable) =
+            let (stat, bytes, executable) =
                 (FileStat::before_reading(&file), fs::read(path)?, is_executable(&file));
             let found = Found::Content(Fingerprint::of_file(&bytes).executable(executable));
-            return Ok((Observed { found, stamp }, (bytes, executable)));
+            return Ok((Observed { found, stat }, (bytes, executable)));
         }
     };
     Ok((found.into(), Default::default()))
@@ -198,11 +201,11 @@ fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Observed>, Box<Problem>> {
     let (current, lasting) =
         (file.as_ref().map(FileStat::of), file.as_ref().and_then(FileStat::before_reading));
     let cached = |probe: &&Probe<'_>| {
-        let (stamp, fingerprint) = probe.known.filter(|(stamp, _)| Some(*stamp) == current)?;
-        Some(Observed { found: Found::Content(fingerprint), stamp: Some(stamp) })
+        let (stat, fingerprint) = probe.known.filter(|(stat, _)| Some(*stat) == current)?;
+        Some(Observed { found: Found::Content(fingerprint), stat: Some(stat) })
     };
-    if let Some(sights) = probes.iter().map(cached).collect() {
-        return Ok(sights);
+    if let Some(observations) = probes.iter().map(cached).collect() {
+        return Ok(observations);
     }
     let wanted: Vec<&Entry> =
         probes.iter().filter_map(|probe| probe.place.entry.as_ref()).collect();
@@ -211,11 +214,11 @@ fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Observed>, Box<Problem>> {
         strictest(probes.iter().map(|probe| probe.subject)),
         &wanted,
     )?;
-    let sight = |(probe, value): (&&Probe<'_>, &Option<Value>)| Observed {
+    let observed = |(probe, value): (&&Probe<'_>, &Option<Value>)| Observed {
         found: found_value(value.as_ref(), probe.subject),
-        stamp: lasting,
+        stat: lasting,
     };
-    Ok(probes.iter().zip(&values).map(sight).collect())
+    Ok(probes.iter().zip(&values).map(observed).collect())
 }
 
 pub(crate) fn found_value(value: Option<&Value>, subject: &Record) -> Found {
@@ -256,7 +259,7 @@ pub fn current_bytes(place: &Place, subject: &Record) -> Option<(Vec<u8>, bool)>
     let Some(entry) = &place.entry else {
         return read_file(&place.path)
             .ok()
-            .filter(|(sight, _)| matches!(sight.found, Found::Content(_)))
+            .filter(|(observed, _)| matches!(observed.found, Found::Content(_)))
             .map(|read| read.1);
     };
     let value = Snapshot::take(&place.path)

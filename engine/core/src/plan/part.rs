@@ -14,7 +14,7 @@ pub struct Part {
     pub clone: PathBuf,
     pub data: PathBuf,
     /// As they stand once it is applied; the last one owns the run.
-    pub holders: Vec<Owner>,
+    pub owners: Vec<Owner>,
     pub anchors: Vec<Anchor>,
     pub approvals: Vec<(Address, Fingerprint)>,
     /// All that the member has agreed to besides, if this adds to it.
@@ -34,13 +34,13 @@ pub struct Part {
 
 impl Part {
     pub(crate) fn new(context: &super::context::PlanContext<'_>, steps: Vec<Step>) -> Self {
-        let mut holders = vec![context.shared.clone(), context.local.clone()];
-        holders.dedup();
+        let mut owners = vec![context.shared.clone(), context.local.clone()];
+        owners.dedup();
         Self {
             steps,
             clone: context.install.clone.clone(),
             data: context.install.data.clone(),
-            holders,
+            owners,
             anchors: Vec::new(),
             approvals: Vec::new(),
             approved: None,

@@ -14,7 +14,7 @@ const A_WHILE: Duration = Duration::from_secs(60);
 /// Whether the step's file is empty because a power cut came before its text reached the disk:
 /// a run wrote text there, and nothing has touched the file since that run.
 pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Result<bool, Error> {
-    let (Found::Content(found), None) = (step.sight.found, &step.place.entry) else {
+    let (Found::Content(found), None) = (step.observed.found, &step.place.entry) else {
         return Ok(false);
     };
     let empty = Fingerprint::of_file(b"");
@@ -30,8 +30,8 @@ pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Re
         let now = logged.write.as_ref().and_then(|write| write.now);
         logged.place == step.place && now.is_some_and(|now| now != found)
     };
-    for holder in own {
-        for run in ledger.runs(*holder)? {
+    for owner in own {
+        for run in ledger.runs(*owner)? {
             if modified.as_secs().abs_diff(run.time) <= A_WHILE.as_secs()
                 && ledger.steps(run.id)?.iter().flatten().any(wrote_text)
             {

@@ -6,7 +6,7 @@ use teamai_schemas::{Address, Kind, Problem};
 /// What to plan.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    pub share: PlanFilter,
+    pub filter: PlanFilter,
     /// Resources of which the member wants the team's version, whatever they have.
     pub replace: Vec<Address>,
     /// Whether no one is there to approve new code.
@@ -69,13 +69,13 @@ impl PlanFilter {
 }
 
 /// A broken skill is no reason for `mcp inject` to fail.
-pub(crate) fn problem_is_covered(problem: &Problem, share: &PlanFilter) -> bool {
+pub(crate) fn problem_is_covered(problem: &Problem, filter: &PlanFilter) -> bool {
     use teamai_schemas::About;
     let kind = match &problem.about {
         About::Team => return true,
-        About::Resource { address, .. } if address.is_recall() => return share.covers(address),
+        About::Resource { address, .. } if address.is_recall() => return filter.covers(address),
         About::List { kind: Kind::Agent | Kind::Rule, .. }
-            if matches!(share, PlanFilter::Recall { .. }) =>
+            if matches!(filter, PlanFilter::Recall { .. }) =>
         {
             return true;
         }
@@ -88,7 +88,7 @@ pub(crate) fn problem_is_covered(problem: &Problem, share: &PlanFilter) -> bool 
         Kind::Alias => Kind::Agent,
         kind => kind,
     };
-    share.covers(&Address::new(served, ""))
+    filter.covers(&Address::new(served, ""))
 }
 
 /// What a `models` command asks for.

@@ -52,7 +52,7 @@ fn add_matches(forms: Vec<DesiredEntry>, steps: &mut Vec<Step>) -> BTreeSet<Addr
     let mut old: Vec<Step> =
         forms.into_iter().map(|form| Step::recorded(form.place, form.record, None)).collect();
     observe(&mut old, &mut Observer::default());
-    old.retain(|step| step.sight.found == Found::Content(step.subject().fingerprint));
+    old.retain(|step| step.observed.found == Found::Content(step.subject().fingerprint));
     let ours = old.iter().map(|step| step.subject().resource.clone()).collect();
     let mut places: HashSet<_> = steps.iter().map(|step| step.place.clone()).collect();
     old.retain(|step| places.insert(step.place.clone()));

@@ -52,7 +52,7 @@ pub(crate) fn skills(
         let bound = |(place, record): &(&Place, &Record)| {
             record.members_first
                 || context.tracked(&place.path)
-                || ledger.owners(place).is_ok_and(|owners| owners.len() > 1)
+                || ledger.records_at(place).is_ok_and(|owners| owners.len() > 1)
         };
         recorded.values().any(bound) || !is_untouched(&path, recorded)
     };
@@ -88,6 +88,7 @@ fn is_untouched(path: &Path, recorded: &Recorded<'_>) -> bool {
         return inside.is_ok_and(|mut paths| paths.all(|path| is_untouched(&path, recorded)));
     }
     recorded.get(path).is_some_and(|(_, record)| {
-        read_file(path).is_ok_and(|(sight, _)| sight.found == Found::Content(record.fingerprint))
+        read_file(path)
+            .is_ok_and(|(observed, _)| observed.found == Found::Content(record.fingerprint))
     })
 }

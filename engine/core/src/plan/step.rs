@@ -19,9 +19,9 @@ pub struct Step {
     pub before: Option<Record>,
     /// Whether `before` is not in the ledger, but follows from the team's history.
     pub(crate) inferred: bool,
-    /// The stamp stored with `before`.
-    pub stamp: Option<FileStat>,
-    pub sight: Observed,
+    /// The stat stored with `before`.
+    pub stat: Option<FileStat>,
+    pub observed: Observed,
 
     pub decision: Option<Decision>,
     pub after: Option<Record>,
@@ -29,7 +29,7 @@ pub struct Step {
     pub merged: Option<Content>,
     /// The fingerprint of what is written, which differs from `after` for a merge or an undo.
     pub now: Option<Fingerprint>,
-    /// Whether other holders own the place too.
+    /// Whether other owners own the place too.
     pub shared: bool,
     /// Whether a removal in the same plan must first make room.
     pub late: bool,
@@ -45,8 +45,8 @@ impl Step {
             contested: false,
             before: None,
             inferred: false,
-            stamp: None,
-            sight: Found::Nothing.into(),
+            stat: None,
+            observed: Found::Nothing.into(),
             decision: None,
             after: None,
             merged: None,
@@ -65,8 +65,8 @@ impl Step {
         }
     }
 
-    pub fn recorded(place: Place, record: Record, stamp: Option<FileStat>) -> Self {
-        Self { before: Some(record), stamp, ..Self::new(place) }
+    pub fn recorded(place: Place, record: Record, stat: Option<FileStat>) -> Self {
+        Self { before: Some(record), stat, ..Self::new(place) }
     }
 
     pub fn desired(&self) -> Option<&Record> {
@@ -102,9 +102,9 @@ impl Step {
     /// Whether all three states agree, which is so for nearly every place in nearly every run.
     pub(crate) fn is_settled(&self) -> bool {
         let (Some(want), Some(before)) = (self.desired(), &self.before) else { return false };
-        self.sight.found == Found::Content(want.fingerprint)
-            && (want.fingerprint, want.source, want.holder, None)
-                == (before.fingerprint, before.source, before.holder, before.wants)
+        self.observed.found == Found::Content(want.fingerprint)
+            && (want.fingerprint, want.source, want.owner, None)
+                == (before.fingerprint, before.source, before.owner, before.wants)
             && (&want.resource, &want.tools, &want.document)
                 == (&before.resource, &before.tools, &before.document)
             && !self.contested
@@ -140,34 +140,34 @@ pub(crate) fn pair(
     let partners: Vec<Option<usize>> =
         records.iter().map(|(place, ..)| wanted.get(&key(place)).copied()).collect();
     let mut steps: Vec<Step> = wants.into_iter().map(Step::wanted).collect();
-    for ((place, record, stamp), partner) in records.into_iter().zip(partners) {
+    for ((place, record, stat), partner) in records.into_iter().zip(partners) {
         match partner {
-            Some(index) => (steps[index].before, steps[index].stamp) = (Some(record), stamp),
-            None => steps.push(Step::recorded(place, record, stamp)),
+            Some(index) => (steps[index].before, steps[index].stat) = (Some(record), stat),
+            None => steps.push(Step::recorded(place, record, stat)),
         }
     }
     steps
 }
 
-/// Takes the stamp from each record of a whole file that no longer has it.
-pub(crate) fn without_stale_stamps(
+/// Takes the stat from each record of a whole file that no longer has it.
+pub(crate) fn without_stale_stats(
     mut records: Vec<(Place, Record, Option<FileStat>)>,
 ) -> Vec<(Place, Record, Option<FileStat>)> {
-    for (place, _, stamp) in records.iter_mut().filter(|(place, ..)| place.entry.is_none()) {
-        stamp.take_if(|old| {
+    for (place, _, stat) in records.iter_mut().filter(|(place, ..)| place.entry.is_none()) {
+        stat.take_if(|old| {
             !place.path.symlink_metadata().is_ok_and(|now| FileStat::of(&now) == *old)
         });
     }
     records
 }
 
-/// [`observe`] after [`without_stale_stamps`]: a file that kept its stamp needs no second look.
-pub(crate) fn observe_unstamped(steps: &mut [Step], observer: &mut Observer) {
+/// [`observe`] after [`without_stale_stats`]: a file that kept its stat needs no second look.
+pub(crate) fn observe_changed(steps: &mut [Step], observer: &mut Observer) {
     let mut unseen = Vec::new();
     for step in steps {
-        match (&step.before, step.stamp, &step.place.entry) {
-            (Some(before), stamp @ Some(_), None) => {
-                step.sight = Observed { found: Found::Content(before.fingerprint), stamp };
+        match (&step.before, step.stat, &step.place.entry) {
+            (Some(before), stat @ Some(_), None) => {
+                step.observed = Observed { found: Found::Content(before.fingerprint), stat };
             }
             _ => unseen.push(step),
         }
@@ -180,10 +180,10 @@ pub(crate) fn observe<'a>(steps: impl IntoIterator<Item = &'a mut Step>, observe
     let mut steps: Vec<&mut Step> = steps.into_iter().collect();
     let probes: Vec<Probe<'_>> = (steps.iter())
         .map(|step| {
-            let known = step.stamp.zip(step.before.as_ref().map(|record| record.fingerprint));
+            let known = step.stat.zip(step.before.as_ref().map(|record| record.fingerprint));
             Probe { place: &step.place, subject: step.subject(), known }
         })
         .collect();
-    let sights = observer.look(&probes);
-    steps.iter_mut().zip(sights).for_each(|(step, sight)| step.sight = sight);
+    let observations = observer.look(&probes);
+    steps.iter_mut().zip(observations).for_each(|(step, observed)| step.observed = observed);
 }

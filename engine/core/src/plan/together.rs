@@ -114,7 +114,7 @@ fn keep_scripts(steps: &mut [Step]) {
     let is = |step: &Step, kind| step.subject().resource.kind() == kind;
     let held = |kind, exists: bool| {
         steps.iter().filter(|step| is(step, kind)).find_map(|step| match step.decision? {
-            (Action::Hold, reason) if exists == (step.sight.found != Found::Nothing) => {
+            (Action::Hold, reason) if exists == (step.observed.found != Found::Nothing) => {
                 Some(reason)
             }
             _ => None,
@@ -178,7 +178,7 @@ fn delivered(mut files: Vec<&mut Step>) {
             .filter(|step| !blocks(step) && (step.writes() || step.after != step.before));
         return moving.filter(|step| step.decision.is_some()).for_each(|step| step.stay(None));
     }
-    let existed = files.iter().any(|step| step.sight.found != Found::Nothing);
+    let existed = files.iter().any(|step| step.observed.found != Found::Nothing);
     let members_first = was_the_members(&files);
     for step in files {
         match step.decision {
@@ -239,7 +239,7 @@ fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
     for step in steps.iter_mut().filter(|step| step.before.is_none() && step.place.entry.is_none())
     {
         let path = &step.place.path;
-        let freed = match step.sight.found {
+        let freed = match step.observed.found {
             Found::Obstacle => {
                 path.ancestors().any(|above| deleted.contains(above))
                     || empties(path, &deleted, ledger)?
@@ -252,7 +252,7 @@ fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
         if freed {
             step.after = step.desired().cloned();
             step.now = step.after.as_ref().map(|record| record.fingerprint);
-            (step.decision, step.sight, step.late) =
+            (step.decision, step.observed, step.late) =
                 (Some((Action::Create, Reason::New)), Found::Nothing.into(), true);
         }
     }
@@ -278,7 +278,7 @@ fn empties(folder: &Path, files: &HashSet<PathBuf>, ledger: &Ledger) -> Result<b
 fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Result<(), Error> {
     let mut files: BTreeMap<PathBuf, Vec<&mut Step>> = BTreeMap::new();
     for step in steps.iter_mut().filter(|step| {
-        step.writes() && (step.place.entry.is_some() || step.sight.found != Found::Nothing)
+        step.writes() && (step.place.entry.is_some() || step.observed.found != Found::Nothing)
     }) {
         files.entry(step.place.path.clone()).or_default().push(step);
     }

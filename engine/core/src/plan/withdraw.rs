@@ -22,7 +22,7 @@ pub(crate) fn take_out_values(
     let stored = LazyCell::new(|| Stored::read(context.machine));
     for step in steps {
         let stays = step.before.as_ref().is_some_and(Record::holds_secret)
-            && matches!(step.sight.found, Found::Content(_))
+            && matches!(step.observed.found, Found::Content(_))
             && !step.writes()
             && !step.is_settled()
             && step.place.path.metadata().is_ok_and(|file| !file.permissions().readonly());
@@ -52,14 +52,14 @@ pub(crate) fn delivered(ledger: &Ledger, step: &Step) -> Result<Option<Masked>, 
     }
 }
 
-pub(crate) fn found(step: &Step, stored: &Stored, holders: &[Owner]) -> Option<Masked> {
-    let holder = holders.iter().find(|holder| holder.id == step.subject().holder);
+pub(crate) fn found(step: &Step, stored: &Stored, owners: &[Owner]) -> Option<Masked> {
+    let owner = owners.iter().find(|owner| owner.id == step.subject().owner);
     let (bytes, _) = current_bytes(&step.place, step.subject())?;
-    Some(stored.mask(&bytes, holder.map_or("", |holder| &holder.team)))
+    Some(stored.mask(&bytes, owner.map_or("", |owner| &owner.team)))
 }
 
 pub(crate) fn is_as_delivered(step: &Step) -> bool {
-    step.before.as_ref().is_some_and(|it| step.sight.found == Found::Content(it.fingerprint))
+    step.before.as_ref().is_some_and(|it| step.observed.found == Found::Content(it.fingerprint))
 }
 
 /// Removes a server that is all teamai's, and gives any other entry the text `blanked`. A gateway
@@ -86,7 +86,7 @@ fn entry(step: &Step, bytes: Option<Vec<u8>>) -> Option<(Record, Content)> {
 /// An entry that the member has edited stays one.
 pub(crate) fn rewrite(step: &mut Step, bytes: Option<Vec<u8>>) {
     let Some((record, content)) = entry(step, bytes) else { return };
-    if step.sight.found != Found::Content(record.fingerprint) {
+    if step.observed.found != Found::Content(record.fingerprint) {
         (step.want, step.merged, step.now) = (None, Some(content), Some(record.fingerprint));
         step.after = if is_as_delivered(step) { Some(record) } else { step.before.clone() };
         step.decision = Some((Action::Update, Reason::Withdrawn));

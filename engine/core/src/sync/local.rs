@@ -27,11 +27,11 @@ pub struct Local {
 
 impl Planner<'_> {
     pub(crate) fn local(&self, settings: &Settings) -> Result<Vec<Local>, Error> {
-        let holders = self.ledger.holders()?;
-        let context = PlanContext::new(self.machine, self.install, &holders);
+        let owners = self.ledger.owners()?;
+        let context = PlanContext::new(self.machine, self.install, &owners);
         let recorded: HashSet<PathBuf> = self
             .ledger
-            .records(&context.holder_ids())?
+            .records(&context.owner_ids())?
             .into_iter()
             .map(|(place, ..)| place.path)
             .collect();

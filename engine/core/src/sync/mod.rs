@@ -181,7 +181,7 @@ impl<'a> LockedState<'a> {
         let steps = prepared.parts.iter().take(1).flat_map(|part| &part.steps);
         let mut touched = steps
             .filter(|step| step.place.entry.is_some())
-            .filter(|step| step.stamp.is_none() || step.stamp != step.sight.stamp)
+            .filter(|step| step.stat.is_none() || step.stat != step.observed.stat)
             .peekable();
         let folder = touched.peek().map(|_| real_path(&self.install.data.join("applied")));
         touched.any(|step| step.place.path.parent() == folder.as_deref())
@@ -210,12 +210,12 @@ impl<'a> LockedState<'a> {
     }
 
     fn context(&self) -> Result<PlanContext<'_>, Error> {
-        Ok(PlanContext::new(self.machine, &self.install, &self.ledger.holders()?))
+        Ok(PlanContext::new(self.machine, &self.install, &self.ledger.owners()?))
     }
 
     pub fn standing(&self) -> Result<InstallStatus, Error> {
-        let holder = self.context()?.local;
-        Ok(InstallStatus { applied: holder.applied, undone: holder.undone })
+        let owner = self.context()?.local;
+        Ok(InstallStatus { applied: owner.applied, undone: owner.undone })
     }
 
     /// Whether automatic pulls must wait: the member undid an apply, and the team has not moved since.

@@ -84,7 +84,8 @@ fn digest(parts: &[Part]) -> Fingerprint {
     let mut hasher = blake3::Hasher::new();
     let acting = |step: &&Step| !matches!(step.action(), None | Some(Action::Keep | Action::Hold));
     for step in parts.iter().flat_map(|part| &part.steps).filter(acting) {
-        let found = if let Found::Content(found) = step.sight.found { Some(found) } else { None };
+        let found =
+            if let Found::Content(found) = step.observed.found { Some(found) } else { None };
         hasher.update(step.place.path.as_os_str().as_encoded_bytes());
         hasher.update(step.place.entry_name().unwrap_or_default().as_bytes());
         hasher.update(&[0, step.action().map_or(0, |action| action as u8)]);

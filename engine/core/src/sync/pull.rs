@@ -14,9 +14,9 @@ impl Planner<'_> {
     /// What it would take to bring this machine to the team's commit.
     pub(crate) fn plan(&self, request: &Request) -> Result<PreparedPlan, Error> {
         let user = self.install.inherited(self.machine)?;
-        let inherited = user.filter(|_| request.share == PlanFilter::Everything).map(|user| {
+        let inherited = user.filter(|_| request.filter == PlanFilter::Everything).map(|user| {
             let request = Request {
-                share: PlanFilter::Inherited,
+                filter: PlanFilter::Inherited,
                 commit: request.inherited_commit.clone(),
                 ..request.clone()
             };
@@ -24,7 +24,7 @@ impl Planner<'_> {
         });
         let inherited = inherited.transpose()?;
         let mut install = self.install.clone();
-        if let PlanFilter::Recall { enabled } = request.share {
+        if let PlanFilter::Recall { enabled } = request.filter {
             install.config.recall_enabled = Some(enabled);
         }
         let mut own = self.plan_scope(&install, request, inherited.as_ref())?;

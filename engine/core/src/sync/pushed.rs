@@ -102,7 +102,7 @@ pub(crate) fn recognise(install: &Install, store: &Store, head: &str, steps: &mu
     });
     let mut taken: BTreeMap<Address, bool> = BTreeMap::new();
     for step in steps {
-        let (Found::Content(found), Some(want)) = (step.sight.found, step.desired()) else {
+        let (Found::Content(found), Some(want)) = (step.observed.found, step.desired()) else {
             continue;
         };
         if found == want.fingerprint

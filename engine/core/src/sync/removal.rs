@@ -64,14 +64,13 @@ fn is_for_another_event(place: &Place) -> bool {
 
 impl Planner<'_> {
     pub(crate) fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan, Error> {
-        let holders = self.ledger.holders()?;
-        let context = PlanContext::new(self.machine, self.install, &holders);
+        let owners = self.ledger.owners()?;
+        let context = PlanContext::new(self.machine, self.install, &owners);
         let everywhere = matches!(removal, Removal::Everything | Removal::Tools(_));
-        let of_install =
-            || holders.iter().filter(|holder| holder.install == context.shared.install);
+        let of_install = || owners.iter().filter(|owner| owner.install == context.shared.install);
         let own: Vec<_> = of_install()
-            .map(|holder| holder.id)
-            .filter(|id| everywhere || context.holder_ids().contains(id))
+            .map(|owner| owner.id)
+            .filter(|id| everywhere || context.owner_ids().contains(id))
             .collect();
 
         let excluded = Support::GitExclude.address();
@@ -107,7 +106,7 @@ impl Planner<'_> {
         observe(&mut steps, &mut observer);
 
         let checkouts = of_install()
-            .filter_map(|holder| holder.checkout.as_deref())
+            .filter_map(|owner| owner.checkout.as_deref())
             .filter(|root| root.join(".git").exists());
         let listed: Vec<(&Path, Option<HashSet<PathBuf>>)> =
             checkouts.map(|root| (root, tracked_files(root).ok())).collect();
@@ -120,7 +119,7 @@ impl Planner<'_> {
         let judge = Judge {
             texts,
             own: &own,
-            holders: &holders,
+            owners: &owners,
             team: &context.shared.team,
             tracked: &tracked,
         };
@@ -205,7 +204,7 @@ impl Planner<'_> {
         let rebuilds = prepared.parts.first().is_some_and(|part| part.rebuilds);
         let steps = prepared.parts.into_iter().take(1).flat_map(|part| part.steps);
         let recognised = steps.filter_map(|step| {
-            let record = match (step.decision, step.sight.found) {
+            let record = match (step.decision, step.observed.found) {
                 (
                     Some((_, Reason::AlreadyThere | Reason::EarlierVersion)),
                     Found::Content(found),

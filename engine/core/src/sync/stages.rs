@@ -19,8 +19,8 @@ use crate::ledger::{Ledger, Record};
 use crate::plan::{
     Consent, DesiredEntry, Evidence, Homes, Judge, Observer, Part, PlanContext, PlanFilter,
     Presenter, Request, ResourceFlags, Retired, Step, Texts, Unapproved, Wants, apply_holds,
-    exclude, hold_unapproved, moves, observe_unstamped, pair, problem_is_covered, retired, staying,
-    together, without_stale_stamps,
+    exclude, hold_unapproved, moves, observe_changed, pair, problem_is_covered, retired, staying,
+    together, without_stale_stats,
 };
 use crate::repo::{Revision, Store};
 
@@ -62,13 +62,13 @@ impl Planner<'_> {
         // Read the team and the ledger. Most of a pull is these two, and neither needs the other.
         let (ledger, mut store) = (self.ledger, install.store()?);
         let commit = commit_of(request, &store)?;
-        tracing::debug!(scope = install.scope_name(), commit, filter = ?request.share, "planning");
-        let holders = ledger.holders()?;
-        let mut context = PlanContext::new(self.machine, install, &holders);
+        tracing::debug!(scope = install.scope_name(), commit, filter = ?request.filter, "planning");
+        let owners = ledger.owners()?;
+        let mut context = PlanContext::new(self.machine, install, &owners);
         context.unfinished = crate::plan::unfinished(self.machine, ledger)?;
-        let (context, own) = (&context, context.holder_ids());
+        let (context, own) = (&context, context.owner_ids());
         let (read, records) = read_beside(&mut store, &commit, || {
-            moves::records(context, ledger, &own).map(without_stale_stamps)
+            moves::records(context, ledger, &own).map(without_stale_stats)
         });
         let (mut read, mut records, store) = (read?, records?, &store);
 
@@ -91,7 +91,7 @@ impl Planner<'_> {
         let texts = Texts { ledger, blobs: Some(blobs) };
         let tracked = &|path: &Path| context.tracked(path);
         let judge =
-            Judge { texts, own: &own, holders: &holders, team: &context.shared.team, tracked };
+            Judge { texts, own: &own, owners: &owners, team: &context.shared.team, tracked };
         let inputs = Inputs { ledger, context, store, blobs, revision, request, judge, only };
         let covered = |address: &Address| inputs.covers(address);
         let mut takeover =
@@ -126,7 +126,7 @@ impl Planner<'_> {
         notices.extend(desired.notices.iter().filter(is_covered).cloned());
         notices.extend(wants.notices.into_iter().chain(homes.notices).chain(observer.notices));
         notices.append(&mut takeover.notices);
-        let problems = desired.problems.iter().filter(|it| problem_is_covered(it, &request.share));
+        let problems = desired.problems.iter().filter(|it| problem_is_covered(it, &request.filter));
         let problems = problems.cloned().chain(observer.problems.into_values()).collect();
 
         let mut part = inputs.part(steps, evidence, &selection, &desired, &mut notices);
@@ -136,7 +136,7 @@ impl Planner<'_> {
             .collect();
         (part.approved, part.anchors) = (consent.news(), homes.news);
         part.takeover_mark =
-            takeover.mark(context).filter(|_| request.share == PlanFilter::Everything);
+            takeover.mark(context).filter(|_| request.filter == PlanFilter::Everything);
         let name = Some(settings.name.clone()).filter(|name| !name.is_empty());
         let (commit, replace) = (part.commit.clone(), request.replace.clone());
         let target = Target { commit, tools, replace, ..target(context, name) };
@@ -190,7 +190,7 @@ impl Inputs<'_> {
         let chosen = |only: &BTreeSet<Address>| {
             only.contains(address) || Support::of(address) == Some(Support::Hooks)
         };
-        self.request.share.covers(address) && self.only.as_ref().is_none_or(chosen)
+        self.request.filter.covers(address) && self.only.as_ref().is_none_or(chosen)
     }
 
     /// Asks the providers what should be at each place.
@@ -213,7 +213,7 @@ impl Inputs<'_> {
             &desired.delivery,
             records,
         ));
-        let mut gateways = Gateways::new(context, selection, &self.request.share, desired)?;
+        let mut gateways = Gateways::new(context, selection, &self.request.filter, desired)?;
         let mut wants =
             context.wants(&desired.delivery, settings, self.blobs, &|it| self.covers(it));
         wants.wants.append(&mut gateways.wants);
@@ -246,7 +246,7 @@ impl Inputs<'_> {
         records.retain(|(_, record, _)| self.covers(&record.resource));
         let mut steps = pair(wants, records);
         steps.retain(|it| it.want.is_some() || !homes.is_dormant(&it.place.path, it.subject()));
-        observe_unstamped(&mut steps, observer);
+        observe_changed(&mut steps, observer);
         super::pushed::recognise(
             self.context.install,
             self.store,
@@ -280,9 +280,9 @@ impl Inputs<'_> {
             let flags = ResourceFlags {
                 enforced: is_enforced(resource, &self.revision.team.settings),
                 replace: self.request.replace.contains(resource)
-                    || self.request.share == PlanFilter::Servers { force: true },
+                    || self.request.filter == PlanFilter::Servers { force: true },
                 earlier_version: step.before.is_none() && evidence.is_earlier_version(step),
-                ours: step.sight.found != Found::Nothing
+                ours: step.observed.found != Found::Nothing
                     && (evidence.is_ours(step) || takeover.placed(step)),
             };
             self.judge.judge(step, flags, observer)?;
@@ -312,7 +312,7 @@ impl Inputs<'_> {
             let wanted = context.git_exclude(settings);
             steps.extend(exclude::plan(context, &self.judge, steps, exclusions, wanted, observer)?);
         }
-        if matches!(self.request.share, PlanFilter::Servers { .. }) {
+        if matches!(self.request.filter, PlanFilter::Servers { .. }) {
             check_server_files(context, settings, observer);
         }
         Ok(())
@@ -327,7 +327,7 @@ impl Inputs<'_> {
         desired: &DesiredState<'_>,
         notices: &mut [Notice],
     ) -> Part {
-        let (mut part, filter) = (Part::new(self.context, steps), &self.request.share);
+        let (mut part, filter) = (Part::new(self.context, steps), &self.request.filter);
         if matches!(filter, PlanFilter::Everything | PlanFilter::Inherited) {
             part.told =
                 Some(evidence.mark_repeated(notices)).filter(|_| *filter == PlanFilter::Everything);
@@ -338,7 +338,7 @@ impl Inputs<'_> {
             part.rebuilds = true;
         }
         (part.searched, part.commit) = (evidence.searched, Some(self.revision.commit.clone()));
-        if let (PlanFilter::Everything, Some(local)) = (filter, part.holders.last_mut()) {
+        if let (PlanFilter::Everything, Some(local)) = (filter, part.owners.last_mut()) {
             (local.applied, local.undone) = (part.commit.clone(), false);
         }
         part

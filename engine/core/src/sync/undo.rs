@@ -22,8 +22,8 @@ type Lazy<'a> = LazyCell<Stored, &'a dyn Fn() -> Stored>;
 
 impl Planner<'_> {
     pub(crate) fn plan_undo(&self) -> Result<PreparedPlan, Error> {
-        let holders = self.ledger.holders()?;
-        let context = PlanContext::new(self.machine, self.install, &holders);
+        let owners = self.ledger.owners()?;
+        let context = PlanContext::new(self.machine, self.install, &owners);
         let runs = self.ledger.runs(context.local.id)?;
         let run = runs.iter().find(|run| !run.undone && run.reverts.is_none());
         let run = run.ok_or_else(|| {
@@ -51,15 +51,15 @@ impl Planner<'_> {
         observe(&mut steps, &mut observer);
         super::takeover::free_the_link(&context, self.ledger, &mut steps);
         crate::plan::overlook_choices(&mut steps);
-        let mut own = context.holder_ids();
-        own.extend(steps.iter().map(|step| step.subject().holder));
+        let mut own = context.owner_ids();
+        own.extend(steps.iter().map(|step| step.subject().owner));
         own.sort_unstable();
         own.dedup();
         let texts = Texts { ledger: self.ledger, blobs: None };
         let judge = Judge {
             texts,
             own: &own,
-            holders: &holders,
+            owners: &owners,
             team: &context.shared.team,
             tracked: &|path| context.tracked(path),
         };
@@ -93,17 +93,17 @@ impl Planner<'_> {
                 other => other,
             };
             // An undo that was cut short may have put a folder where the run had put a file.
-            let gone = restored == Found::Nothing && step.sight.found == Found::Obstacle;
+            let gone = restored == Found::Nothing && step.observed.found == Found::Obstacle;
             if gone {
                 step.decision = None;
             }
             let reverted = match logged.write {
-                Some(_) => step.writes() || step.sight.found == restored || gone,
+                Some(_) => step.writes() || step.observed.found == restored || gone,
                 // Adopting changed no file, and what it learnt of who came first cannot be learnt again.
                 None => logged.before.is_some(),
             };
             // The judge saw what the run meant to write; the journal needs the record as it stands.
-            let standing = self.ledger.owners(&step.place)?.remove(&step.subject().holder);
+            let standing = self.ledger.records_at(&step.place)?.remove(&step.subject().owner);
             step.after = match step.action() {
                 _ if reverted => logged.before.clone(),
                 Some(Action::Forget) => None,
@@ -128,7 +128,7 @@ impl Planner<'_> {
         });
         let changes = changes.collect();
         let mut part = Part::new(&context, steps);
-        if let Some(local) = part.holders.last_mut() {
+        if let Some(local) = part.owners.last_mut() {
             local.undone = true;
         }
         let problems = observer.problems.into_values().collect();
@@ -161,7 +161,7 @@ impl Planner<'_> {
             };
             // A new value in its place is no edit of the member's.
             if subject.holds_secret() && write.now.is_some() {
-                let standing = self.ledger.owners(&step.place)?.remove(&subject.holder);
+                let standing = self.ledger.records_at(&step.place)?.remove(&subject.owner);
                 let is_swapped = matches!(subject.source, Source::Content(hash)
                     if self.image(hash, stored).is_none());
                 write.now = standing.filter(|_| is_swapped).map(|it| it.fingerprint).or(write.now);

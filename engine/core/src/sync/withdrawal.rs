@@ -101,7 +101,7 @@ impl Withdrawal {
 impl Planner<'_> {
     /// After the ledger was lost, the entries with values that a delivery would recognise.
     pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>, Error> {
-        let context = PlanContext::new(self.machine, self.install, &self.ledger.holders()?);
+        let context = PlanContext::new(self.machine, self.install, &self.ledger.owners()?);
         let mut steps = self.unrecorded(&context, &Removal::Everything, &[]);
         steps.retain(|step| step.subject().holds_secret());
         Ok(steps)
@@ -110,9 +110,9 @@ impl Planner<'_> {
     fn all_records(
         &self,
     ) -> Result<Vec<(teamai_plans::Place, Record, Option<teamai_base::FileStat>)>, Error> {
-        let holders = self.ledger.holders()?;
-        let context = PlanContext::new(self.machine, self.install, &holders);
-        moves::records(&context, self.ledger, &Vec::from_iter(holders.iter().map(|it| it.id)))
+        let owners = self.ledger.owners()?;
+        let context = PlanContext::new(self.machine, self.install, &owners);
+        moves::records(&context, self.ledger, &Vec::from_iter(owners.iter().map(|it| it.id)))
     }
 
     /// Covers every install. It is no run of any one's, so no undo reverts it.
@@ -121,8 +121,8 @@ impl Planner<'_> {
         withdrawal: &mut Withdrawal,
         new: Option<&str>,
     ) -> Result<PreparedPlan, Error> {
-        let holders = self.ledger.holders()?;
-        let context = PlanContext::new(self.machine, self.install, &holders);
+        let owners = self.ledger.owners()?;
+        let context = PlanContext::new(self.machine, self.install, &owners);
         let mut records = self.all_records()?;
         records.retain(|(_, record, _)| record.holds_secret());
         let mut steps = pair(Vec::new(), records);
@@ -146,7 +146,7 @@ impl Planner<'_> {
             let with = |masked: &Masked, value: &str| {
                 masked.fill(|it| if it == name { Some(value.to_owned()) } else { before.get(it) })
             };
-            match (found(step, before, &holders).filter(has_it), new) {
+            match (found(step, before, &owners).filter(has_it), new) {
                 (Some(masked), Some(new)) if guard::is_guarded(&step.place.path) => {
                     rewrite(step, with(&masked, new));
                     rebase(step, delivered.and_then(|it| with(&it, new)));
@@ -163,7 +163,7 @@ impl Planner<'_> {
         steps.retain(Step::writes);
         together::constrain(&mut steps, self.ledger, &mut observer)?;
         let changes = steps.iter().filter_map(change).collect();
-        let part = Part { holders: Vec::new(), ..Part::new(&context, steps) };
+        let part = Part { owners: Vec::new(), ..Part::new(&context, steps) };
         let problems = observer.problems.into_values().collect();
         Ok(PreparedPlan::new(
             target(&context, None),

@@ -230,7 +230,7 @@ impl Member {
     }
 
     pub(crate) fn approve(&self) {
-        self.request(Request { share: PlanFilter::Waiting(None), ..Request::default() }).ok();
+        self.request(Request { filter: PlanFilter::Waiting(None), ..Request::default() }).ok();
     }
 
     pub(crate) fn undo(&self) -> Outcome {

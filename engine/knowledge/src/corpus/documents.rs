@@ -123,9 +123,9 @@ impl Corpus {
 }
 
 fn delivered(machine: &Machine, install: &Install, ledger: &Ledger) -> Option<Delivered> {
-    let site = PlanContext::new(machine, install, &ledger.holders().ok()?);
+    let site = PlanContext::new(machine, install, &ledger.owners().ok()?);
     let mut places = HashMap::new();
-    for (place, record, _) in ledger.records(&site.holder_ids()).ok()? {
+    for (place, record, _) in ledger.records(&site.owner_ids()).ok()? {
         let is_the_text = match record.resource.kind() {
             Kind::Skill => place.path.ends_with(format!("{}/SKILL.md", record.resource.name())),
             kind => kind == Kind::Doc,

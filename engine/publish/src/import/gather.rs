@@ -80,7 +80,7 @@ fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>, Erro
     }
     let _lock = disk::lock(&machine.data().join("lock"), || {})?;
     let ledger = Ledger::open(&path)?;
-    let holders: Vec<_> = ledger.holders()?.iter().map(|holder| holder.id).collect();
+    let holders: Vec<_> = ledger.owners()?.iter().map(|holder| holder.id).collect();
     let records = ledger.records(&holders)?.into_iter().filter(|(_, own, _)| !own.members_first);
     Ok(records.map(|(place, ..)| (place.path, place.entry)).collect())
 }

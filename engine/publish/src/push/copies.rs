@@ -65,13 +65,14 @@ pub(super) fn edited(
             address.kind() != Kind::Skill
                 || step.place.path.ends_with(format!("{}/SKILL.md", address.name()))
         };
-        let present =
-            |step: &&Step| step.before.is_some() && matches!(step.sight.found, Found::Content(_));
+        let present = |step: &&Step| {
+            step.before.is_some() && matches!(step.observed.found, Found::Content(_))
+        };
         let Some(main) = steps.iter().filter(is_main).copied().find(present) else { continue };
         let folder =
             (address.kind() == Kind::Skill).then(|| PathBuf::from(&root).join(address.name()));
         let file = |step: &&Step| {
-            let found = match step.sight.found {
+            let found = match step.observed.found {
                 Found::Content(found) => Some(found),
                 Found::Nothing => None,
                 _ => return None,

@@ -228,7 +228,7 @@ fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, E
     let prepared = state.plan(&Request::default())?;
     let revision = prepared.revision.map_or_else(|| state.install.team(), Ok)?;
     let (store, team) = (state.install.store()?, &revision.team);
-    let site = PlanContext::new(state.machine, &state.install, &state.ledger().holders()?);
+    let site = PlanContext::new(state.machine, &state.install, &state.ledger().owners()?);
     let ids: Vec<&'static str> =
         site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
     let facts = site.facts(&team.settings, &ids);

@@ -104,7 +104,10 @@ impl Session {
     /// Corrects the note if the session is older than that, as one is that was resumed or forked.
     /// Tells whether it is.
     pub(crate) fn date_by(&mut self, transcript: &Transcript) -> bool {
-        let is_older = transcript.began().is_some_and(|time| self.note.missed(time.into()));
+        let is_older = transcript
+            .began()
+            .and_then(|time| time.try_into().ok())
+            .is_some_and(|time| self.note.missed(time));
         if is_older {
             self.note.began_unseen();
         }

@@ -11,7 +11,8 @@ use super::report::{Diagnosis, NoteKind};
 
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     for tool in context.tools {
-        let present = context.steps_of(tool.id()).filter(|step| step.sight.found != Found::Nothing);
+        let present =
+            context.steps_of(tool.id()).filter(|step| step.observed.found != Found::Nothing);
         let wanted = present.filter(|step| step.want.is_some());
         let copies: Vec<_> = wanted.map(|step| (&step.subject().resource, &step.place)).collect();
         for gate in gates(tool, context.facts, &context.machine.cwd, &copies) {

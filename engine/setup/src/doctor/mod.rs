@@ -102,7 +102,7 @@ fn examine(state: &LockedState<'_>, report: &mut Diagnosis) -> Result<(), Error>
     let prepared = state.plan(&Request { automatic, ..Request::default() })?;
     let revision = prepared.revision.map_or_else(|| install.team(), Ok)?;
     let team = &revision.team;
-    let site = PlanContext::new(machine, install, &state.ledger().holders()?);
+    let site = PlanContext::new(machine, install, &state.ledger().owners()?);
     let tools = site.served_tools(&team.settings);
     let ids: Vec<&'static str> = tools.iter().map(|tool| tool.id()).collect();
     let graph = Graph::new(team);

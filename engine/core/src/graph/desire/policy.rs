@@ -136,8 +136,8 @@ mod tests {
 
     #[test]
     fn a_wildcard_host_covers_its_base_and_nothing_that_only_looks_like_it() {
-        let mut settings = Settings::default();
-        settings.allowed_hosts = vec!["*.a.example".to_owned()];
+        let settings =
+            Settings { allowed_hosts: vec!["*.a.example".to_owned()], ..Settings::default() };
         let refused = |url: &str| {
             refusal(&Transport::Remote { sse: false, url: url.into(), headers: vec![] }, &settings)
                 .is_some()

@@ -47,7 +47,7 @@ impl<'a> Consent<'a> {
     ) -> Result<Self, Error> {
         let (machine, install) = (context.machine, context.install);
         let on_disk = Approved::read(&install.data)?;
-        let named = match request.map(|request| &request.share) {
+        let named = match request.map(|request| &request.filter) {
             Some(PlanFilter::Waiting(Some(address))) => Some(BTreeSet::from([address.clone()])),
             _ => None,
         };
@@ -93,7 +93,7 @@ impl<'a> Consent<'a> {
     /// The request, if it is about this resource.
     pub(crate) fn request_for(&self, address: &Address) -> Option<&'a Request> {
         let is_named = self.named.as_ref().is_none_or(|named| named.contains(address));
-        let is_about = |request: &&Request| is_named && request.share.covers(address);
+        let is_about = |request: &&Request| is_named && request.filter.covers(address);
         self.request.filter(is_about).filter(|_| self.install.agreed())
     }
 
@@ -104,7 +104,7 @@ impl<'a> Consent<'a> {
 
     /// Lists it in a plan that is about the resource.
     pub(crate) fn list(&mut self, address: &Address, what: String, held: bool) {
-        if self.install.agreed() && self.request.is_none_or(|it| it.share.covers(address)) {
+        if self.install.agreed() && self.request.is_none_or(|it| it.filter.covers(address)) {
             self.approvals.push(Approval { resource: address.clone(), what, held });
         }
     }

@@ -37,7 +37,7 @@ pub(crate) fn hold_unapproved(
     desired: &mut DesiredState<'_>,
 ) -> Result<Unapproved, Error> {
     let settings = &selection.team.settings;
-    let injecting = matches!(request.share, PlanFilter::Hooks | PlanFilter::Servers { .. });
+    let injecting = matches!(request.filter, PlanFilter::Hooks | PlanFilter::Servers { .. });
     for (kind, automatic) in
         [(Kind::Hook, settings.hooks_auto_apply), (Kind::Mcp, settings.mcp_auto_apply)]
     {
@@ -69,7 +69,7 @@ pub(crate) fn hold_unapproved(
     let unapproved: BTreeSet<Address> = unapproved.map(|(address, _)| address.clone()).collect();
     let asks = context.install.config.approvals == Some(Approvals::Executables);
     let (approving, unpinned) =
-        (matches!(request.share, PlanFilter::Waiting(_)), unpinned(selection));
+        (matches!(request.filter, PlanFilter::Waiting(_)), unpinned(selection));
     let mut only = BTreeSet::new();
     for address in &unapproved {
         let source = unpinned.get(address).filter(|_| desired.holds.of(address).is_none());
@@ -124,7 +124,7 @@ pub(crate) fn apply_holds(step: &mut Step, holds: &Blocked) {
         };
         if step.want.is_none()
             || (holds.kinds.get(&kind) == Some(&Reason::Broken)
-                && step.sight.found != Found::Nothing)
+                && step.observed.found != Found::Nothing)
         {
             step.stay(step.decision.filter(|(action, _)| *action == Action::Hold));
         }

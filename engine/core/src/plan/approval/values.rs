@@ -36,7 +36,7 @@ impl Consent<'_> {
             let is_given = before.is_none()
                 && self.request.is_some_and(|r| r.given.as_ref() == Some(&it.topic));
             let is_approving = |request: &Request| {
-                request.joining || matches!(request.share, PlanFilter::Waiting(_))
+                request.joining || matches!(request.filter, PlanFilter::Waiting(_))
             };
             let agrees = self.agrees(address) || is_given;
             // Whether a value would move as things are.

@@ -26,7 +26,7 @@ impl Planner<'_> {
             return Ok(prepared);
         }
         self.add_post_pull(&mut prepared, request)?;
-        if let (PlanFilter::Everything, Some(revision)) = (&request.share, &prepared.revision) {
+        if let (PlanFilter::Everything, Some(revision)) = (&request.filter, &prepared.revision) {
             let plan = &mut prepared.plan;
             let claude = plan.target.tools.iter().any(|tool| tool == "claude");
             let missing = Packages::of(self.machine, self.install).missing(&revision.team, claude);

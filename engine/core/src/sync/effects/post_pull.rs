@@ -68,7 +68,7 @@ impl Planner<'_> {
         let address = Address::new(Kind::Script, "postPull");
         let asks = self.install.config.approvals == Some(Approvals::Executables);
         let is_checkout = self.install.config.is_single_repo();
-        let approving = match &request.share {
+        let approving = match &request.filter {
             PlanFilter::Everything => false,
             PlanFilter::Waiting(only)
                 if (asks || is_checkout) && only.as_ref().is_none_or(|only| *only == address) =>
@@ -77,12 +77,12 @@ impl Planner<'_> {
             }
             _ => return Ok(()),
         };
-        let Some(holder) =
-            part.holders.last().filter(|_| !self.machine.switched_on(PostPull::RUNNING))
+        let Some(owner) =
+            part.owners.last().filter(|_| !self.machine.switched_on(PostPull::RUNNING))
         else {
             return Ok(());
         };
-        let folder = self.install.data.join("applied").join(format!("post-pull-{:x}", holder.id));
+        let folder = self.install.data.join("applied").join(format!("post-pull-{:x}", owner.id));
         let (commit, last) = (&revision.commit, Attempt::read(&folder));
         let settled = last.as_ref().filter(|last| last.is_final(request.automatic));
         if settled.is_some_and(|last| last.commit == *commit) {
@@ -96,7 +96,7 @@ impl Planner<'_> {
         }
         let code = code_version(&files, script);
         let approved =
-            self.ledger.approvals(&holder.install)?.get(&address.to_string()) == Some(&code);
+            self.ledger.approvals(&owner.install)?.get(&address.to_string()) == Some(&code);
         let baseline = Baseline::new(self.install, &store, None);
         let is_teams = || {
             baseline.revision().is_some_and(|base| {
@@ -120,7 +120,7 @@ impl Planner<'_> {
             effect.set(EffectState::NeedsApproval, "");
         } else if plan.incomplete() {
             effect.set(EffectState::Held, PostPull::INCOMPLETE);
-        } else if holder.applied.as_ref() != Some(commit) {
+        } else if owner.applied.as_ref() != Some(commit) {
             effect.set(EffectState::Held, "it runs after the next pull");
         } else {
             if last.is_some_and(|last| last.files == all) {

@@ -54,13 +54,13 @@ impl Gateways {
     pub(crate) fn new(
         context: &PlanContext<'_>,
         selection: &Selection<'_>,
-        share: &PlanFilter,
+        filter: &PlanFilter,
         desired: &mut DesiredState<'_>,
     ) -> Result<Self, Error> {
         let (machine, settings) = (context.machine, &selection.team.settings);
-        let switch = if let PlanFilter::Models(switch) = share { Some(switch) } else { None };
+        let switch = if let PlanFilter::Models(switch) = filter { Some(switch) } else { None };
         let plans = context.install.workspace.is_none()
-            && (switch.is_some() || *share == PlanFilter::Everything);
+            && (switch.is_some() || *filter == PlanFilter::Everything);
         let (mut gateways, mut now) = (Self::default(), BTreeMap::new());
         let facts = context.facts(settings, &[]);
         let served = context.served_tools(settings);

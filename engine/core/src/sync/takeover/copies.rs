@@ -143,8 +143,8 @@ impl Survey<'_> {
         let copy = |(kind, root, tool, name): (Kind, Arc<Path>, _, String)| {
             let path: PathBuf = root.iter().chain(name.split('/').map(AsRef::as_ref)).collect();
             let key = key_of(kind, &name).filter(|_| !context.install.is_source(&path))?;
-            let (sight, (bytes, _)) = read_file(&path).ok()?;
-            let Found::Content(found) = sight.found else { return None };
+            let (observed, (bytes, _)) = read_file(&path).ok()?;
+            let Found::Content(found) = observed.found else { return None };
             let recognised = renderings::is_built_in(&key.0, &bytes);
             Some(Copy { key, path, root, tool, found, bytes, recognised })
         };

@@ -101,8 +101,8 @@ impl Survey<'_> {
     ) {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return };
         let path = real_path(folder).join(name);
-        let Ok((sight, (bytes, _))) = read_file(&path) else { return };
-        if let Found::Content(found) = sight.found
+        let Ok((observed, (bytes, _))) = read_file(&path) else { return };
+        if let Found::Content(found) = observed.found
             && is_its(&String::from_utf8_lossy(&bytes))
         {
             // From one folder up, so that a folder made for the file alone goes with it.
@@ -244,7 +244,7 @@ impl Takeover {
             let before = (steps.len(), self.in_place.len());
             let mut replaces = false;
             for old in std::mem::take(&mut self.leftovers) {
-                let recorded = !ledger.owners(&old.place)?.is_empty();
+                let recorded = !ledger.records_at(&old.place)?.is_empty();
                 let unit = || (old.root.as_os_str().to_owned(), old.resource.clone());
                 let shared = old.place.entry.is_some() && self.committed.contains(&old.place.path);
                 match index.get(&old.place) {
@@ -282,7 +282,7 @@ impl Takeover {
             let needed = steps.iter().any(|step| step.place.path == *path)
                 || inside().any(|old| holds.of(&old.resource).is_some())
                 || inside().all(|old| old.resource.kind() == Kind::Hook);
-            let found = read_file(path).map(|(sight, _)| sight.found);
+            let found = read_file(path).map(|(observed, _)| observed.found);
             let (Ok(Found::Content(found)), false) = (found, needed) else { continue };
             let whole = Leftover {
                 place: Place { path: path.clone(), entry: None },
@@ -333,7 +333,7 @@ impl Takeover {
                 }
                 // What must wait is recorded, so that a later plan replaces it with no new search.
                 None | Some((Action::Hold, _))
-                    if step.inferred && step.sight.found != Found::Nothing =>
+                    if step.inferred && step.observed.found != Found::Nothing =>
                 {
                     step.after = step.before.clone();
                 }
@@ -361,10 +361,10 @@ impl Leftover {
 
     /// For a place that is not wanted any more.
     fn into_step(self, context: &PlanContext<'_>) -> Step {
-        let holder =
+        let owner =
             if self.root.starts_with(context.root()) { &context.local } else { &context.shared };
         let mut record = Record {
-            holder: holder.id,
+            owner: owner.id,
             root: self.root.clone(),
             resource: self.resource.clone(),
             tools: self.tool.iter().map(|&id| id.to_owned()).collect(),
@@ -383,7 +383,7 @@ impl Leftover {
             record.fingerprint = found;
         }
         let mut step = Step::recorded(self.place, record, None);
-        (step.inferred, step.sight) = (true, Found::Content(found).into());
+        (step.inferred, step.observed) = (true, Found::Content(found).into());
         step
     }
 }
@@ -393,13 +393,13 @@ impl Leftover {
 pub(crate) fn free_the_link(context: &PlanContext<'_>, ledger: &Ledger, steps: &mut [Step]) {
     let link = real_path(&context.machine.data().join("bin")).join("teamai");
     let alone = |all: Vec<crate::ledger::Owner>| {
-        all.iter().all(|holder| holder.install == context.shared.install)
+        all.iter().all(|owner| owner.install == context.shared.install)
     };
     for step in steps.iter_mut().filter(|step| step.place.path == link) {
-        if (step.sight.found == Found::Link || crate::apply::is_relay(&link))
-            && ledger.holders().is_ok_and(alone)
+        if (step.observed.found == Found::Link || crate::apply::is_relay(&link))
+            && ledger.owners().is_ok_and(alone)
         {
-            step.sight = Found::Nothing.into();
+            step.observed = Found::Nothing.into();
         }
     }
 }
@@ -407,8 +407,8 @@ pub(crate) fn free_the_link(context: &PlanContext<'_>, ledger: &Ledger, steps: &
 /// Exists once this checkout has been taken over.
 fn takeover_mark(install: &Install) -> PathBuf {
     let checkout = install.workspace.as_ref().map(|workspace| workspace.root.clone());
-    let holder = Owner::new(install.id(), checkout, String::new());
-    install.data.join("applied").join(format!("taken-over-{:012x}", holder.id))
+    let owner = Owner::new(install.id(), checkout, String::new());
+    install.data.join("applied").join(format!("taken-over-{:012x}", owner.id))
 }
 
 /// Whether the npm release has pulled here since the last take-over. It costs two `stat`s,
