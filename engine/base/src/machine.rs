@@ -122,10 +122,11 @@ impl Machine {
     /// is not that of a later one. `None` on a disk that keeps no time of birth.
     pub fn location_file(&self, folder: &Path) -> Option<PathBuf> {
         let about = folder.metadata().ok()?;
-        let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
+        let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+        let born = born.as_nanos().to_string();
         #[cfg(unix)]
         let born = format!("{born}-{}", std::os::unix::fs::MetadataExt::ino(&about));
-        Some(self.data().join("locations").join(&born))
+        Some(self.data().join("locations").join(born))
     }
 
     /// The project that `init` would set up here: the checkout around `dir`, or else `dir` itself.
