@@ -97,7 +97,7 @@ impl CrewPlan {
 
 impl Teammate {
     pub const TOOLS: &[&str] = &["teamai", "claude", "codex", "opencode"];
-    pub const MEMORIES: &[&str] = &["user", "project", "local"];
+    pub(crate) const MEMORIES: &[&str] = &["user", "project", "local"];
     /// Claude Code's names, then the built-in agent's.
     pub const MODES: &[&str] = &[
         "default",

@@ -111,7 +111,7 @@ impl Step {
     }
 
     /// Leaves the place, and its record, exactly as they are.
-    pub fn stay(&mut self, decision: Option<Decision>) {
+    pub(crate) fn stay(&mut self, decision: Option<Decision>) {
         (self.decision, self.after, self.now) =
             (decision, self.before.clone().filter(|_| !self.inferred), None);
     }

@@ -71,7 +71,7 @@ pub struct SessionNote {
 
 impl SessionNote {
     /// A session that no judge can score must not cost money for ever.
-    pub const MOST_JUDGINGS: u32 = 3;
+    pub(crate) const MOST_JUDGINGS: u32 = 3;
     /// For `judgings`: the archive no longer has the file, so there is nothing to judge.
     pub const WITHDRAWN: u32 = u32::MAX;
 

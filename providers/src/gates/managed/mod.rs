@@ -148,7 +148,7 @@ impl Policy {
     }
 
     /// The managed hook that calls the dispatcher on every such event.
-    pub fn hook_line(&self, event: Event) -> Option<&str> {
+    pub(crate) fn hook_line(&self, event: Event) -> Option<&str> {
         let files = self.hook_files.iter().map(|file| &file.value).chain([&self.settings]);
         let lists = files.filter_map(|file| file["hooks"].as_object()).flatten();
         let own = lists.filter(|(name, _)| name.eq_ignore_ascii_case(event.name()));
