@@ -75,7 +75,7 @@ fn no_search_tool_shows_a_denied_file() {
         };
         let command = client.command.replace("--allowedTools", "--allowedTools Grep").leak();
         let calls = ["harmless", "IGNORED", "tracked"].map(search);
-        let turn = Turn::run(&member, &Client { command, ..*client }, "hi", &calls);
+        let turn = Turn::run(&member, &Client { command, ..*client }, "search it", &calls);
         let ran = if id == "hermes" { "total_count" } else { "plain-plain" };
         assert!(turn.count(ran) > 0, "{id}: {}", turn.results());
         assert_eq!(turn.count("hush-hush"), 0, "{id}: {}", turn.results());
