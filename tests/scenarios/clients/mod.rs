@@ -138,7 +138,7 @@ fn prove(client: &Client, member: &Member, scope: &str) -> (Turn, Option<String>
     if kinds.contains(&"mcp") {
         if client.id == "omp" {
             // It starts a turn without waiting for its servers.
-            calls.push((client.shell)("until [ -e ~/listed ]; do sleep 1; done; sleep 3"));
+            calls.push((client.shell)("until [ -e ~/listed ]; do sleep 1; done; sleep 8"));
         }
         // The denied one is last: a program may not offer it, and then no later call is made.
         calls.extend(["probe", "purge"].map(client.mcp));
