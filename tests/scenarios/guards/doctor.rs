@@ -339,3 +339,15 @@ mod managed {
         restores_the_deny("codex", CODEX, "allow_managed_hooks_only = true\n");
     }
 }
+
+#[test]
+fn doctor_says_that_a_projects_own_rule_may_not_load_in_a_checkout_inside_it() {
+    let team = Team::with(&[("permissions/permissions.yaml", "ask: [Bash(npm publish *)]\n")]);
+    let area = team.member(&["opencode"]).in_project("area").joined();
+    let status = |member: &Member| {
+        member.run(&["doctor", "--json"]).json()["guards"][0]["tools"]["opencode"].clone()
+    };
+    assert!(status(&area)["why"].is_null(), "{}", status(&area));
+    let inside = status(&area.in_project("area/app"));
+    assert!(inside["why"].as_str().unwrap().contains("may not load here"), "{inside}");
+}

@@ -120,9 +120,13 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
             tools.iter().map(|tool| threads.spawn(move || tool.holds(scopes, trial))).collect();
         all.into_iter().map(|thread| thread.join().unwrap_or_default()).collect()
     });
+    // Tools look for a project's settings no further up than the top of the checkout.
+    let top = machine.checkout_of(&machine.cwd);
+    let is_around =
+        |root: &Path| top.as_ref().is_some_and(|top| top != root && top.starts_with(root));
     for (tool, column) in tools.iter().zip(columns) {
         let mut gaps: BTreeMap<Off, Vec<String>> = BTreeMap::new();
-        for (guard, (hold, gap)) in guards.iter_mut().zip(column) {
+        for (guard, (mut hold, gap)) in guards.iter_mut().zip(column) {
             // The check of managed policy knows only this scope's rules.
             let is_outer = guard.project != scopes[0].root;
             let barred = hold.why.as_ref().filter(|why| is_outer && why.starts_with("under `"));
@@ -132,6 +136,13 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
                 .map(|why| (format!("enforces no rule of an outer scope {why}"), fix.to_owned()));
             if let Some(gap) = gap.or(barred) {
                 gaps.entry(gap).or_default().push(format!("`{}`", guard.rule));
+            }
+            if hold.standing == EnforcedBy::Enforced
+                && guard.project.as_deref().is_some_and(is_around)
+            {
+                let why =
+                    "its own rule is in the project around this checkout, and may not load here";
+                hold.why = Some(why.to_owned());
             }
             guard.tools.insert(tool.id, hold);
         }
