@@ -56,7 +56,7 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
         ForgeKind::Gitea => {
             let runner = runs_on(job.on_gitea(), "GITHUB_API_URL");
             let named = named_by(&["GITEA_HOST"]).or(runner).or(named_by(&[PR_URL]));
-            let goes = named.unwrap_or(public.is_none());
+            let goes = named.unwrap_or(false);
             let mut own = vec![("GITEA_TOKEN", goes), ("FORGEJO_TOKEN", goes)];
             // Anywhere else it is GitHub's.
             own.extend((runner == Some(true)).then_some(("GITHUB_TOKEN", true)));
@@ -137,7 +137,8 @@ mod tests {
             (GitLab, "x.example", on_gitlab, "GITLAB_TOKEN"),
             (GitLab, "gitlab.com", on_gitlab, ""),
             (Gitea, "x.example", "GITHUB_TOKEN", ""),
-            (Gitea, "x.example", "FORGEJO_TOKEN", "FORGEJO_TOKEN"),
+            (Gitea, "x.example", "GITEA_TOKEN FORGEJO_TOKEN", ""),
+            (Gitea, "x.example", "FORGEJO_TOKEN GITEA_HOST=x.example", "FORGEJO_TOKEN"),
             (Gitea, "x.example", "GITEA_TOKEN GITEA_HOST=codeberg.org", ""),
             (Gitea, "codeberg.org", "GITEA_TOKEN", ""),
             (Gitea, "x.example", on_gitea, ""),
