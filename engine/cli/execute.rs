@@ -16,6 +16,8 @@ pub(crate) type Planner<'a> = &'a dyn Fn(&LockedState<'_>) -> Result<PreparedPla
 pub(crate) enum Consent {
     /// Show the plan and ask. Without a terminal, refuse and name this flag.
     Ask(&'static str),
+    /// As `Ask` if the plan approves anything, and otherwise as `Given`.
+    AskToApprove,
     /// Show the plan and go ahead.
     Given,
     /// Go ahead, and give only a short summary.
@@ -55,6 +57,18 @@ pub(crate) fn only(filter: PlanFilter) -> Request {
     Request { filter, diffs: true, ..Request::default() }
 }
 
+/// Applies a kind that `autoApply` may hold, and asks first if that needs the member's approval.
+pub(crate) fn inject(
+    context: &Context<'_>,
+    command: &str,
+    filter: PlanFilter,
+    yes: bool,
+) -> Outcome {
+    let consent = if yes { Consent::Given } else { Consent::AskToApprove };
+    let shown = Request { shown: true, ..only(filter) };
+    request(context, &context.install()?, command, consent, &shown)
+}
+
 /// Carries out the plan for a request.
 pub(crate) fn request(
     context: &Context<'_>,
@@ -89,7 +103,7 @@ pub(crate) fn plan_then(
     context: &Context<'_>,
     install: &Install,
     command: &str,
-    consent: Consent,
+    mut consent: Consent,
     planner: Planner<'_>,
     then: impl FnOnce(LockedState<'_>) -> Result<(), Error>,
 ) -> Outcome {
@@ -98,10 +112,13 @@ pub(crate) fn plan_then(
     }
     let mut agreed = None;
     // The lock is not held while a person reads: every session start would queue behind them.
-    if context.dry_run || matches!(consent, Consent::Ask(_)) {
+    if context.dry_run || matches!(consent, Consent::Ask(_) | Consent::AskToApprove) {
         let plan = context.locked(install, |state| planner(&state))?.plan;
         if context.dry_run {
             return report::plan(context, &plan).map(|()| Exit::of(&plan));
+        }
+        if consent == Consent::AskToApprove {
+            consent = Consent::by("--yes", plan.approvals.iter().all(|it| it.held));
         }
         if let (Consent::Ask(flag), true) = (consent, plan.pending()) {
             report::plan(context, &plan)?;

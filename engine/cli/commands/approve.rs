@@ -7,11 +7,11 @@ use teamai_schemas::Address;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 
-/// Apply the changes that automatic pulls hold back for your approval
+/// Apply the changes that a pull holds back for your approval
 ///
-/// They hold back a secret of yours that would go to a new host or be put to a new use, new code from
+/// It holds back a secret of yours that would go to a new host or be put to a new use, new code from
 /// a source that is not pinned, and in single-repo mode what a branch would run, loosen or redirect. With
-/// `approvals: executables` in your config they hold all new code. This does not fetch, so it
+/// `approvals: executables` in your config, an automatic pull holds all new code. This does not fetch, so it
 /// approves exactly what `--dry-run` shows.
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -1,9 +1,10 @@
 //! `teamai hooks`: lists, applies and removes hooks.
 
 use serde_json::json;
-use teamai_core::{PlanFilter, Removal};
+use teamai_core::{PlanFilter, Removal, Request};
 use teamai_schemas::{Body, Builtin, redact};
 
+use crate::args::Yes;
 use crate::context::{Context, Exit, Outcome};
 use crate::execute::{self, Consent};
 use crate::survey::Survey;
@@ -18,6 +19,8 @@ pub(crate) enum Command {
         /// Print only a short summary
         #[arg(long)]
         silent: bool,
+        #[command(flatten)]
+        consent: Yes,
     },
     /// Take this scope's built-in and team hooks out of your tools, until the next pull. Denies stay
     Remove,
@@ -25,10 +28,12 @@ pub(crate) enum Command {
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     match command {
-        Some(Command::Inject { silent }) => {
-            let request = execute::only(PlanFilter::Hooks);
-            let consent = if *silent { Consent::Brief } else { Consent::Given };
-            execute::request(context, &context.install()?, "hooks inject", consent, &request)
+        Some(Command::Inject { silent: true, consent }) => {
+            let request = Request { shown: consent.yes, ..execute::only(PlanFilter::Hooks) };
+            execute::request(context, &context.install()?, "hooks inject", Consent::Brief, &request)
+        }
+        Some(Command::Inject { consent, .. }) => {
+            execute::inject(context, "hooks inject", PlanFilter::Hooks, consent.yes)
         }
         Some(Command::Remove) => execute::removal(context, "hooks remove", &Removal::Hooks),
         Some(Command::List) | None => list(context),

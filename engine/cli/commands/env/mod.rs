@@ -190,7 +190,7 @@ fn set(
         ui.done(format!("Would store your value of {key} for {whom}"));
         return Ok(Exit::Done);
     }
-    let is_first = secrets.kept(key).is_none();
+    let is_first = secrets.usable(key).is_none();
     let value =
         from_env.is_none().then(|| read_secret(key, stdin, "--stdin or --from-env VAR", context));
     let (value, former) = (value.transpose()?, former_value(&secrets, key, context));
@@ -204,7 +204,7 @@ fn set(
     if let Some(variable) = from_env.filter(|_| secrets.get(key).is_none()) {
         ui.warn(format!("{variable} is not set in this shell."));
     }
-    // Where that cannot be planned, the uses wait for the next pull that the member types.
+    // Where that cannot be planned, the uses wait for `teamai approve`.
     let bind = |install| context.locked(&install, |state| state.bind_value(key));
     let bound = is_first.then(|| context.install().and_then(bind).ok()).flatten();
     for it in bound.into_iter().flatten() {

@@ -6,8 +6,9 @@ use serde_json::json;
 use teamai_core::{PlanFilter, Removal};
 use teamai_schemas::{Body, Transport, redact};
 
+use crate::args::Yes;
 use crate::context::{Context, Exit, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute;
 use crate::survey::Survey;
 
 /// Manage the team's MCP servers, or run teamai as one
@@ -20,6 +21,8 @@ pub(crate) enum Command {
         /// Also replace servers of yours that have the same name. Their file is backed up
         #[arg(long)]
         force: bool,
+        #[command(flatten)]
+        consent: Yes,
     },
     /// Take the team's servers out of your tools, until the next pull
     Remove,
@@ -30,9 +33,9 @@ pub(crate) enum Command {
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     match command {
         Some(Command::Serve(args)) => serve::run(args, context),
-        Some(&Command::Inject { force }) => {
-            let request = execute::only(PlanFilter::Servers { force });
-            execute::request(context, &context.install()?, "mcp inject", Consent::Given, &request)
+        Some(Command::Inject { force, consent }) => {
+            let filter = PlanFilter::Servers { force: *force };
+            execute::inject(context, "mcp inject", filter, consent.yes)
         }
         Some(Command::Remove) => execute::removal(context, "mcp remove", &Removal::Servers),
         Some(Command::List) | None => list(context),

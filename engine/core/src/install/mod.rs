@@ -206,6 +206,14 @@ impl Install {
         teamai_providers::applied::workflows(&self.data)
     }
 
+    /// The receipt of each checkout that has had an apply.
+    pub(crate) fn receipts(&self) -> Vec<PathBuf> {
+        let files = self.data.join("applied").read_dir().into_iter().flatten().flatten();
+        let is_receipt =
+            |file: &fs::DirEntry| file.file_name().to_string_lossy().starts_with("receipt-");
+        files.filter(is_receipt).map(|file| file.path()).collect()
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.data.join("config.yaml")
     }

@@ -11,10 +11,9 @@ pub struct Request {
     pub replace: Vec<Address>,
     /// Whether no one is there to approve new code.
     pub automatic: bool,
-    /// Whether the plan is shown and confirmed, if only by a flag. That agrees to new uses of the
-    /// member's values and to a source's new code, even where no one is there.
+    /// Whether the plan is shown and confirmed before it is applied, if only by a flag.
     pub shown: bool,
-    /// Whether the member is joining the team, which agrees to the same.
+    /// Whether the member is joining the team.
     pub joining: bool,
     /// The name of a value that the member has just given.
     pub given: Option<String>,
@@ -103,9 +102,19 @@ pub enum Switch {
 }
 
 impl Request {
+    /// Whether it approves new uses of the member's values, and a source's new code. A pull does
+    /// not, even a typed one: it shows nothing beforehand, and scripts and agents run it too.
+    pub(crate) fn approves(&self) -> bool {
+        self.shown || self.joining || matches!(self.filter, PlanFilter::Waiting(_))
+    }
+
     /// Whether the member agrees, with this request, to what only their checkout has. Joining is a
     /// yes to the team, and so to the checkout only where nothing else is known of the team.
     pub(crate) fn overrules(&self, baseline: &crate::install::Baseline<'_>) -> bool {
-        if self.joining { !baseline.is_default_branch() } else { !self.automatic }
+        if self.joining {
+            !baseline.is_default_branch()
+        } else {
+            self.approves() && !self.automatic
+        }
     }
 }

@@ -17,6 +17,7 @@ impl Planner<'_> {
         let inherited = user.filter(|_| request.filter == PlanFilter::Everything).map(|user| {
             let request = Request {
                 filter: PlanFilter::Inherited,
+                joining: false,
                 commit: request.inherited_commit.clone(),
                 ..request.clone()
             };

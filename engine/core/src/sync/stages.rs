@@ -64,6 +64,11 @@ impl Planner<'_> {
         let commit = commit_of(request, &store)?;
         tracing::debug!(scope = install.scope_name(), commit, filter = ?request.filter, "planning");
         let owners = ledger.owners()?;
+        // A first pull completes the join of `init --no-apply`, or one that the npm release made.
+        let is_first = owners.iter().all(|it| it.install != install.id())
+            && !(request.automatic || request.approves())
+            && install.receipts().is_empty();
+        let request = &Request { joining: request.joining || is_first, ..request.clone() };
         let mut context = PlanContext::new(self.machine, install, &owners);
         context.unfinished = crate::plan::unfinished(self.machine, ledger)?;
         let (context, own) = (&context, context.owner_ids());

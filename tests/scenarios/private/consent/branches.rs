@@ -193,7 +193,11 @@ fn with_no_default_branch_a_checkout_is_compared_with_what_was_last_approved() {
     check_out(&member, &[(HOOKS, &hooks(&["extra"]))]);
     assert_eq!(waiting(&member), ["hook.extra", "hook.guard"]);
     assert_eq!(ran(&member), ["guard"; 2]);
-    member.pull().says("You approved");
+    member.pull().says("Waits for you");
+    member.run(&["hooks", "inject", "--silent"]).ok();
+    member.run(&["hooks", "inject"]).exits(2);
+    assert_eq!(ran(&member), ["guard"; 2]);
+    member.run(&["apply", "--yes"]).ok().says("You approve");
     assert_eq!(ran(&member), ["extra"; 2]);
 }
 

@@ -73,8 +73,27 @@ fn a_token_follows_its_server_to_a_new_host_only_with_a_say() {
     team.write("rules/a.md", "A newer commit.\n").push();
     assert_eq!(waiting(&member), ["mcp.wiki"]);
     assert!(!member.has("~/.claude.json"));
-    member.pull().says("You approved").says("sends your WIKI_TOKEN");
+    member.run(&["apply", "--yes"]).ok().says("You approve").says("sends your WIKI_TOKEN");
     assert_eq!(url_of(&member), new.url);
+}
+
+#[test]
+fn a_command_that_shows_nothing_first_approves_nothing() {
+    let (home, far) = ("https://wiki.invalid/mcp", "https://far.invalid/mcp");
+    let (team, member) = joined(home);
+    publish(&team, &[remote("wiki", far, "${WIKI_TOKEN}")]);
+    member.pull().says("Waits for you").says("teamai approve");
+    for command in ["pull --force", "recall enable", "hooks inject", "skill exclude none"] {
+        member.run(&Vec::from_iter(command.split(' ')));
+        assert_eq!(url_of(&member), home, "{command}");
+    }
+    std::fs::remove_dir_all(member.path("~/.teamai/applied")).unwrap();
+    member.pull().says("Waits for you");
+    member.run(&["mcp", "inject"]).exits(2).says("sends your WIKI_TOKEN").says("--yes");
+    assert_eq!(url_of(&member), home);
+    member.run(&["mcp", "inject", "--yes"]).ok();
+    assert_eq!(url_of(&member), far);
+    member.run(&["mcp", "inject"]).ok();
 }
 
 #[test]

@@ -74,10 +74,7 @@ impl<'a> Consent<'a> {
 
     /// Earlier releases kept no such answers. What they last delivered counts as agreed.
     fn adopt_delivered(&mut self, context: &PlanContext<'_>, store: &Store) {
-        let files = self.install.data.join("applied").read_dir().into_iter().flatten().flatten();
-        let receipts =
-            files.filter(|file| file.file_name().to_string_lossy().starts_with("receipt-"));
-        let mut paths: Vec<_> = receipts.map(|file| file.path()).collect();
+        let mut paths = self.install.receipts();
         // This checkout's has the last word.
         let own = Receipt::path(&self.install.data, &context.local);
         paths.sort_by_key(|path| *path == own);
@@ -99,7 +96,7 @@ impl<'a> Consent<'a> {
 
     /// Whether the member agrees now to what the team itself wants of this resource.
     pub(crate) fn agrees(&self, address: &Address) -> bool {
-        self.request_for(address).is_some_and(|it| !it.automatic || it.shown || it.joining)
+        self.request_for(address).is_some_and(Request::approves)
     }
 
     /// Lists it in a plan that is about the resource.
