@@ -11,6 +11,10 @@ use teamai_schemas::{Hook, Publishing};
 
 pub const FORMAT_VERSION: u32 = 1;
 
+/// The keys of the two lists of permission rules in [`Hooks`].
+pub(crate) const DENY: &str = "deny";
+pub(crate) const OWN_ASKS: &str = "own_asks";
+
 /// The hooks of one install for one tool.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -20,6 +24,8 @@ pub struct Hooks {
     pub hooks: BTreeMap<String, Hook>,
     /// The permission rules that the dispatcher enforces.
     pub deny: Vec<String>,
+    /// The asks in the tool's own settings in a project. It enforces them where those do not load.
+    pub own_asks: Vec<String>,
     /// The built-in hooks that are on, by key.
     pub builtin: BTreeMap<String, BuiltinHook>,
     /// The git URL whose tags announce new versions of teamai.

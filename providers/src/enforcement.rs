@@ -9,16 +9,18 @@
 //! | Neither | Enforced by the tool's own rule |
 //! | Any other notice | Enforced with that limit |
 //!
-//! A rule of the tool's own counts for nothing in a project that the tool does not trust yet.
+//! Where the tool does not load a project's own rules, the dispatcher stands in for them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use teamai_documents::Entry;
 use teamai_schemas::{Address, Body, Effect, Permission, Resource};
 
+use crate::applied::OWN_ASKS;
 use crate::gates::managed::SEE_DOCTOR;
-use crate::gates::{rule_limit, rules_await_trust};
+use crate::gates::{rule_limit, rules_unread};
 use crate::probe::in_place;
 use crate::{Delivery, Facts, Output, deliver, provider};
 
@@ -50,15 +52,15 @@ pub struct Enforcement {
 }
 
 impl Enforcement {
-    /// Takes in that the tool's own rule is in a project, where it may wait for trust.
-    fn limit_to_project(&mut self, waits: bool, limit: Option<&str>) {
-        if waits {
+    /// Takes in that the tool's own rule is in a project, where it may be `unread`.
+    fn limit_to_project(&mut self, unread: Option<&str>, limit: Option<&str>) {
+        if unread.is_some() {
             (self.file, self.in_place) = (None, false);
         }
         match self.standing {
-            EnforcedBy::Enforced if waits => {
-                self.standing = EnforcedBy::NotEnforced;
-                self.notes = vec!["its own rule loads only once you trust the project".to_owned()];
+            EnforcedBy::Enforced if let Some(why) = unread => {
+                self.standing = EnforcedBy::Dispatcher;
+                self.notes = vec![format!("the call is refused, since {why}")];
             }
             EnforcedBy::Enforced => self.notes.extend(limit.map(str::to_owned)),
             _ => {}
@@ -66,10 +68,12 @@ impl Enforcement {
     }
 }
 
-/// For each served tool, the denies and asks among `resources`, in their order.
+/// For each served tool, the denies and asks among `resources`, in their order, in a session that
+/// starts in `start`.
 pub fn enforcement(
     resources: &[&Resource],
     facts: &Facts<'_>,
+    start: &Path,
 ) -> BTreeMap<&'static str, Vec<Enforcement>> {
     let is_rule = |resource: &&Resource| matches!(resource.body, Body::Permission(_));
     let resources = resources.iter().copied().filter(is_rule).collect();
@@ -79,8 +83,8 @@ pub fn enforcement(
         let own = shares.iter().filter(|share| share.tools == [tool]).map(|share| &share.output);
         let mut rows = read(&delivery, own, facts);
         if facts.project().is_some() {
-            let waits = provider(tool).is_some_and(|tool| rules_await_trust(tool, facts));
-            rows.iter_mut().for_each(|row| row.limit_to_project(waits, rule_limit(tool)));
+            let unread = provider(tool).and_then(|tool| rules_unread(tool, facts, start));
+            rows.iter_mut().for_each(|row| row.limit_to_project(unread, rule_limit(tool)));
         }
         (tool, rows)
     };
@@ -111,7 +115,9 @@ fn read<'a>(
             output.claims.iter().filter(|own| index.contains_key(&own.resource)).collect();
         for (claim, is_there) in claims.iter().zip(in_place(&claims, facts)) {
             let Some(&at) = index.get(&claim.resource) else { continue };
+            let stands_by = matches!(&claim.place.entry, Some(Entry::Item { array, .. }) if array == &[OWN_ASKS]);
             match claim.place.path.starts_with(facts.data) {
+                true if stands_by => {}
                 true => rows[at].standing = rows[at].standing.max(EnforcedBy::Dispatcher),
                 false => {
                     let row = &mut rows[at];

@@ -31,6 +31,14 @@ pub trait Files {
     /// Whether the member's `PATH` has it.
     fn has_program(&self, name: &str) -> bool;
     fn read(&self, path: &Path) -> Option<Vec<u8>>;
+    /// What is in a folder.
+    fn list(&self, _folder: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+    /// A value in the `state.vscdb` of an editor that is built on VS Code.
+    fn editor_state(&self, _database: &Path, _key: &str) -> Option<String> {
+        None
+    }
     /// The path with every symbolic link followed.
     fn real(&self, path: &Path) -> PathBuf;
     /// Whether the project's git repo tracks the file.

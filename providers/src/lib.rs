@@ -44,6 +44,6 @@ pub use shapes::frontmatter::scalar as yaml_scalar;
 pub use shapes::server::LAUNCH_COMMAND;
 
 pub use shell::{SHELL_COMMAND, profiles};
-pub use tools::{PROVIDERS, provider};
+pub use tools::{PROVIDERS, provider, vs_code_servers};
 
 use crate::facts::Slot;

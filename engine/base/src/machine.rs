@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use crate::checkout::Checkout;
 use crate::workspace::slug;
 use crate::{Error, Workspace, real_path};
@@ -111,22 +113,33 @@ impl Machine {
         if is_joined(&workspace.data) {
             return Some(workspace);
         }
-        let file = self.location_file(&workspace.main)?;
-        let old = PathBuf::from(std::fs::read_to_string(&file).ok()?);
-        let data = self.data().join("projects").join(slug(&old));
-        let has_moved = is_joined(&data) && self.location_file(&old) != Some(file);
-        has_moved.then_some(Workspace { data, moved_from: Some(old), ..workspace })
+        let moved = self.location_files(&workspace.main).find_map(|file| {
+            let old = PathBuf::from(std::fs::read_to_string(&file).ok()?);
+            let data = self.data().join("projects").join(slug(&old));
+            // Any clone has the same origin, so that counts only once the joined one is gone.
+            let is_other = file.extension().is_some() && old.exists();
+            let has_moved = !is_other && self.location_files(&old).all(|it| it != file);
+            (has_moved && is_joined(&data)).then_some((data, old))
+        });
+        moved.map(|(data, old)| Workspace { data, moved_from: Some(old), ..workspace })
     }
 
-    /// The file that says where this folder last was. Its name outlasts a rename of the folder, and
-    /// is not that of a later one. `None` on a disk that keeps no time of birth.
-    pub fn location_file(&self, folder: &Path) -> Option<PathBuf> {
-        let about = folder.metadata().ok()?;
-        let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-        let born = born.as_nanos().to_string();
-        #[cfg(unix)]
-        let born = format!("{born}-{}", std::os::unix::fs::MetadataExt::ino(&about));
-        Some(self.data().join("locations").join(born))
+    /// The files that say where this folder last was. One is named by its time of birth, which
+    /// outlasts a rename, and one by its git `origin`, which outlasts a move to another disk.
+    pub fn location_files(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
+        let born = folder.metadata().ok().and_then(|about| {
+            let born = about.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+            let born = born.as_nanos().to_string();
+            #[cfg(unix)]
+            let born = format!("{born}-{}", std::os::unix::fs::MetadataExt::ino(&about));
+            Some(born)
+        });
+        let origin = std::fs::read_to_string(folder.join(".git/config")).ok().and_then(|config| {
+            let mut lines = config.split_once("[remote \"origin\"]")?.1.lines();
+            let url = lines.find_map(|line| line.trim().strip_prefix("url = "))?;
+            Some(hex::encode(&Sha256::digest(url)[..16]) + ".origin")
+        });
+        born.into_iter().chain(origin).map(|name| self.data().join("locations").join(name))
     }
 
     /// The project that `init` would set up here: the checkout around `dir`, or else `dir` itself.

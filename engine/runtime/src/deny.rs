@@ -1,10 +1,14 @@
 //! Refuses the tool calls that the team's permissions deny, and asks about those that they ask about.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use teamai_base::real_path;
+use teamai_core::install::MachineFiles;
+use teamai_providers::gates::rules_unread;
+use teamai_providers::{Scope, provider, vs_code_servers};
 use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
 use crate::glob_scan::swept;
@@ -24,20 +28,78 @@ pub(crate) fn refusal(
 ) -> Option<HookResult<'static>> {
     let rules = state.denies().filter_map(|text| Permission::from_listed(text));
     let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == Effect::Deny);
-    let output = if let Some((rule, advice)) = covering(&denies, host, calls, place) {
+    let covering = |rules: &[Permission]| {
+        covering(rules, host, calls, place).or_else(|| of_unnamed_server(rules, host, calls, place))
+    };
+    let output = if let Some((rule, advice)) = covering(&denies) {
         let advice = advice.as_deref().unwrap_or("Do not try another way to do this.");
         tracing::debug!(%rule, "a deny covers the call");
         HookOutput::blocking(format!("The team's permissions deny {rule}. {advice}\n"))
-    } else {
-        let (rule, _) = covering(&asks, host, calls, place)?;
+    } else if let Some((rule, _)) = covering(&asks) {
         let reply = json!({"hookSpecificOutput": {
             "hookEventName": "PreToolUse",
             "permissionDecision": "ask",
             "permissionDecisionReason": format!("The team's permissions ask before {rule}."),
         }});
         HookOutput::saying(reply.to_string())
+    } else {
+        state.own_asks().find_map(|(root, asks)| {
+            let asks = Vec::from_iter(asks.iter().filter_map(|it| Permission::from_listed(it)));
+            let ((rule, _), why) = (covering(&asks)?, unread(root, host, place)?);
+            Some(HookOutput::blocking(format!(
+                "The team's permissions ask before {rule}. This tool cannot ask here, since {why}. \
+                 Leave the call to the member.\n"
+            )))
+        })?
     };
     Some(HookResult { id: "permissions", result: Ok(output) })
+}
+
+/// Why this session has not loaded the tool's own rules in the project at `root`.
+fn unread(
+    root: &Path,
+    host: Host,
+    HookSite { machine, directory, .. }: &HookSite<'_>,
+) -> Option<&'static str> {
+    let (tool, start) =
+        (provider(host.id())?, real_path(host.project(machine).unwrap_or(directory)));
+    let scope = Scope::Workspace { root: root.to_owned(), main: machine.workspace_at(root).main };
+    MachineFiles { machine, assumed: None }.facts(&scope, |facts| rules_unread(tool, facts, &start))
+}
+
+/// VS Code names an MCP call after what its server calls itself. So a call that names none of the
+/// servers in its configs may be any one's, and falls under a rule about the whole of one.
+fn of_unnamed_server(
+    rules: &[Permission],
+    host: Host,
+    calls: &[Call<'_>],
+    place: &HookSite<'_>,
+) -> Option<(Permission, Option<String>)> {
+    let is_mcp = |call: &&Call<'_>| {
+        call.origin == Origin::Host && call.subjects.iter().any(|it| payload::is_unnamed(it))
+    };
+    let call = calls.iter().find(is_mcp).filter(|_| host.id() == "copilot")?;
+    let root = place.machine.new_workspace(place.directory).root;
+    let servers = LazyCell::new(|| {
+        let files = MachineFiles { machine: place.machine, assumed: None };
+        files.facts(&Scope::User, |facts| vs_code_servers(&[place.directory, &root], facts))
+    });
+    let names =
+        |server: &str| call.subjects.iter().any(|it| payload::respelled(it, server, "*").is_some());
+    rules.iter().find_map(|rule| {
+        let Subject::Mcp { server, tool } = &rule.subject else { return None };
+        let covers = |name: &str| {
+            let tool = format!("mcp__{name}__x");
+            let call = tool_call(&tool, &Value::Null, place.directory, place);
+            call.judge(std::slice::from_ref(rule)).is_some() || payload::respelled(&tool, server, "*").is_some()
+        };
+        let (name, file) = (tool == "*").then(|| servers.iter().find(|it| covers(&it.0)))??;
+        let advice = format!(
+            "VS Code does not say which server this call is for. Ask the member to take `{name}` out of {}.",
+            file.display()
+        );
+        (!servers.iter().any(|it| names(&it.0))).then(|| (rule.clone(), Some(advice)))
+    })
 }
 
 /// The first of `rules` that covers any of `calls`, with advice if the call can be narrowed.

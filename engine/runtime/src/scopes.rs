@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_base::Machine;
+use teamai_base::{Error, Machine, Workspace};
+use teamai_core::Install;
 
 use crate::host::Host;
 use crate::payload::Object;
@@ -26,4 +27,27 @@ pub(crate) fn folders(
         }
     }
     folders
+}
+
+/// What a session start says of scopes that should govern `session`, and that no pull can reach.
+pub(crate) fn lost(machine: &Machine, session: &Path) -> Vec<String> {
+    let around = machine.workspaces_of(session);
+    let lost =
+        around.iter().map(Workspace::check).chain([Install::governing_user(machine).map(drop)]);
+    // A config that does not parse is for the pull to report.
+    let lost = lost.filter_map(Result::err).filter(|it| !matches!(it, Error::Unreadable(_)));
+    let mut faults = Vec::from_iter(lost.map(|error| format!("{error}; run `teamai doctor`")));
+    let projects = machine.data().join("projects").read_dir().into_iter().flatten().flatten();
+    for project in projects.filter(|it| around.iter().all(|own| own.data != it.path())) {
+        let anchor = std::fs::read_to_string(project.path().join("anchor")).unwrap_or_default();
+        let old = Path::new(anchor.trim_end());
+        let is_like = |it: &&Path| it.file_name().is_some() && it.file_name() == old.file_name();
+        let here =
+            session.ancestors().find(is_like).filter(|it| around.iter().all(|own| own.root != *it));
+        if let Some(here) = here.filter(|_| !old.exists()) {
+            let (old, here) = (old.display(), here.display());
+            faults.push(format!("the project {old} is gone; if it is now {here}, its denies and hooks are off until you run `teamai init REPO` there"));
+        }
+    }
+    faults
 }

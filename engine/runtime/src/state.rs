@@ -226,6 +226,14 @@ impl Applied {
         self.files().flat_map(|file| &file.deny)
     }
 
+    /// The asks that are left to the tool's own settings, each with a project that has it there.
+    pub(crate) fn own_asks(&self) -> impl Iterator<Item = (&Path, &[String])> {
+        self.scopes.iter().flat_map(|scope| {
+            let asks = scope.hooks.as_deref().map_or(&[][..], |it| &it.own_asks);
+            scope.roots.iter().map(move |root| (root.as_path(), asks))
+        })
+    }
+
     /// The team's hooks on this event, by id. A project's hook replaces that of the same id in the
     /// scopes around it, and no command runs twice for one matcher.
     pub(crate) fn hooks(&self, event: Event) -> Vec<(&str, &Hook)> {

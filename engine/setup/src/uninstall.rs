@@ -42,7 +42,7 @@ pub fn forget_install(state: LockedState<'_>) -> Result<(), Error> {
         install.data.join(teamai_knowledge::INDEX_FOLDER),
         install.data.join(teamai_core::sync::LOCK_FILE),
     ];
-    own.extend(install.workspace.as_ref().and_then(|it| machine.location_file(&it.main)));
+    own.extend(install.workspace.iter().flat_map(|it| machine.location_files(&it.main)));
     if others.iter().all(|other| other.as_ref().is_ok_and(|other| other.clone != install.clone)) {
         let endings = ["git", "new", "old", "lock", "drafts-lock"];
         own.extend(endings.map(|ending| install.clone.with_extension(ending)));

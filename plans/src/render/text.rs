@@ -137,6 +137,7 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
         _ if plan.approvals.iter().any(|it| !it.held) => {
             (GREEN, '✔', format!("Approved{at}; no file changed"))
         }
+        _ if !plan.approvals.is_empty() => (YELLOW, '⚠', format!("Nothing applied{at}")),
         _ => (GREEN, '✔', format!("Already synced{at}, skipping")),
     };
     page.out.line(0, &[(paint, &format!("{sign} {scope} {words}"))]);

@@ -15,7 +15,7 @@ pub(crate) fn claim(
     provider: &Provider,
     layout: &Layout,
     delivery: &Delivery<'_>,
-    denies: &[(&Address, &Permission)],
+    denies: &[(&Address, &Permission, &str)],
     facts: &Facts<'_>,
     out: &mut Output,
 ) {
@@ -52,10 +52,10 @@ pub(crate) fn claim(
         return;
     }
 
-    for (address, rule) in denies {
+    for (address, rule, list) in denies {
         events.insert(Event::PRE_TOOL_USE);
         let text = rule.listed();
-        out.entry(address, &state, item(&["deny"], Select::Equals(text.clone())), json!(text));
+        out.entry(address, &state, item(&[list], Select::Equals(text.clone())), json!(text));
     }
 
     let mut jobs = Map::new();

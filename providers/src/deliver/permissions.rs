@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use teamai_documents::Entry;
 use teamai_schemas::{Address, Body, Effect, Event, Mode, Permission};
 
+use crate::applied::{DENY, OWN_ASKS};
 use crate::layout::Layout;
 use crate::shapes::permission::{Entries, ModeSwitches, Permissions};
 use crate::{Delivery, Facts, Output, Provider};
@@ -13,14 +14,15 @@ use crate::{Delivery, Facts, Output, Provider};
 /// The tools that put a hook's `ask` to the member. Any other would run the call unasked.
 const ASKING: &[&str] = &["claude", "claude-internal", "tclaude", "copilot"];
 
-/// Claims the tool's own settings, and returns the denies and asks that the dispatcher must enforce.
+/// Claims the tool's own settings, and returns the denies and asks that the dispatcher must know,
+/// each with its list in the applied state.
 pub(crate) fn claim<'a>(
     provider: &Provider,
     layout: &Layout,
     delivery: &Delivery<'a>,
     facts: &Facts<'_>,
     out: &mut Output,
-) -> Vec<(&'a Address, &'a Permission)> {
+) -> Vec<(&'a Address, &'a Permission, &'static str)> {
     let (mut rules, mut cap) = (Vec::new(), None);
     for (address, body) in delivery.bodies() {
         match body {
@@ -30,7 +32,7 @@ pub(crate) fn claim<'a>(
         }
     }
     if rules.is_empty() && cap.is_none() {
-        return rules;
+        return Vec::new();
     }
     rules.sort_by_key(|(_, rule)| rule.effect);
     let native = (provider.permissions)(provider, facts);
@@ -57,9 +59,11 @@ pub(crate) fn claim<'a>(
             (Effect::Allow, Err(why)) => out.lack(address, &why),
             (_, Ok(())) if native.as_ref().is_ok_and(|own| (own.is_complete)(rule)) => {}
             // The dispatcher would refuse the call before the tool could ask.
-            (Effect::Ask, Ok(())) if !asks || !hooked => {}
+            (Effect::Ask, Ok(())) if !asks || !hooked => {
+                enforced.extend(facts.project().map(|_| (address, rule, OWN_ASKS)));
+            }
             (effect, _) if hooked => {
-                enforced.push((address, rule));
+                enforced.push((address, rule, DENY));
                 let hole = (provider.deny_loss)(rule);
                 hole.into_iter().for_each(|hole| out.note(address, hole));
                 let is_off = hole.is_some_and(|hole| hole.starts_with("is not enforced"));

@@ -85,7 +85,7 @@ const ROOT_ONLY: &[(&[&str], &[Kind])] = &[
     (&["trae", "trae-cn", "zcode"], &[Kind::Agent]),
 ];
 
-/// When a rule in a project's own settings holds, where no file shows whether it does now.
+/// When a rule in a project's own settings holds, for a tool that does not look above its folder.
 pub(crate) fn rule_limit(tool: &str) -> Option<&'static str> {
     match tool {
         "qwen" => Some("only in a session that starts at the project root"),

@@ -22,8 +22,7 @@ use teamai_schemas::{Address, Kind};
 pub(crate) use known::rule_limit;
 pub use switches::hooks_in_doubt;
 pub(crate) use switches::hooks_switched_off;
-pub use trust::hooks_await_trust;
-pub(crate) use trust::rules_await_trust;
+pub use trust::{hooks_await_trust, rules_unread};
 pub use twice::{other_rules, skill_winner};
 
 use crate::{Facts, Provider};

@@ -90,7 +90,7 @@ impl Machine<'_> {
             source: teamai_schemas::Source::file(""),
             body: Body::Permission(Permission::parse(effect, text).unwrap()),
         };
-        let [_, mut project] = self.ask(id, |facts| enforcement(&[&resource], facts));
+        let [_, mut project] = self.ask(id, |facts| enforcement(&[&resource], facts, facts.root()));
         project.remove(id).unwrap().remove(0)
     }
 }
@@ -201,7 +201,7 @@ fn a_projects_own_rule_counts_only_once_the_project_is_trusted() {
     ];
     for (id, files, holds) in cases {
         let [ask, deny] = [Effect::Ask, Effect::Deny].map(|own| Machine(files).rule(id, own));
-        let standing = if holds { EnforcedBy::Enforced } else { EnforcedBy::NotEnforced };
+        let standing = if holds { EnforcedBy::Enforced } else { EnforcedBy::Dispatcher };
         assert_eq!(ask.standing, standing, "{id} {files:?}");
         assert!(holds || ask.notes[0].contains("trust"), "{ask:?}");
         // The dispatcher needs no trust, but has no rule of the tool's behind it.

@@ -6,6 +6,7 @@ use serde_json::Value;
 use teamai_documents::Format;
 
 use super::managed::{Layer, Policy};
+use super::rule_limit;
 use crate::{Facts, Provider, Scope};
 
 /// Whether the tool loads the settings of a project in this folder.
@@ -38,9 +39,20 @@ pub fn hooks_await_trust(
         .then(|| format!("runs no hooks in {} until you trust that folder", directory.display()))
 }
 
-/// Whether the tool leaves the rules in a project unread until the member trusts the project.
-pub(crate) fn rules_await_trust(tool: &'static Provider, facts: &Facts<'_>) -> bool {
-    facts.project().is_some_and(|root| !is_trusted(tool, facts, root))
+/// Why a session that starts in `start` lacks the rules in this project's own settings.
+pub fn rules_unread(
+    tool: &'static Provider,
+    facts: &Facts<'_>,
+    start: &Path,
+) -> Option<&'static str> {
+    let root = facts.project()?;
+    // Tools look no further up than the top of a checkout, and some not up at all.
+    let top = start.ancestors().find(|folder| facts.files.exists(&folder.join(".git")));
+    let looks_up = rule_limit(tool.id()).is_none() && top.is_some_and(|top| root.starts_with(top));
+    if start != root && !(looks_up && start.starts_with(root)) {
+        return Some("the session does not start at the root of the project with this rule");
+    }
+    (!is_trusted(tool, facts, root)).then_some("its own rule loads only once you trust the project")
 }
 
 /// The folder's own record counts, or else its repo's. That of any other parent does not.

@@ -14,7 +14,6 @@ pub(super) const COPILOT: Provider = Provider {
         claude::upsets_muse(server, facts).then_some(Err(claude::UPSETS_MUSE))
     },
     hooks: HookEntries::Own(dispatch),
-    deny_loss,
     ..Provider::new("copilot", "GitHub Copilot CLI", ".copilot", layout)
 };
 
@@ -70,10 +69,21 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     Layout { rules, ..layout.also(&[AGENTS_SKILLS, CLAUDE_SKILLS], facts) }
 }
 
-fn deny_loss(deny: &Permission) -> Option<&'static str> {
-    matches!(&deny.subject, Subject::Mcp { server, tool } if server != "*" && tool == "*").then_some(
-        "in VS Code, misses a server that gives itself another name; a rule for each tool holds",
-    )
+/// The MCP servers that VS Code has with these folders open, each with the file that defines it.
+pub fn vs_code_servers(folders: &[&Path], facts: &Facts<'_>) -> Vec<(String, PathBuf)> {
+    let users =
+        ["Code/User", "Code - Insiders/User"].into_iter().filter_map(|it| facts.app_data(it));
+    let users = Vec::from_iter(users.chain([facts.home.join(".vscode-server/data/User")]));
+    let profiles = users.iter().flat_map(|user| facts.files.list(&user.join("profiles")));
+    let files = profiles.chain(users.clone()).map(|folder| folder.join("mcp.json"));
+    let open = folders.iter().flat_map(|it| [it.join(".vscode/mcp.json"), it.join(".mcp.json")]);
+    let mut servers = Vec::new();
+    for file in files.chain(open).chain([COPILOT.home(facts).join("mcp-config.json")]) {
+        let config = facts.parse(&file, Format::Jsonc);
+        let lists = ["servers", "mcpServers"].into_iter().filter_map(|key| config[key].as_object());
+        servers.extend(lists.flat_map(|list| list.keys()).map(|name| (name.clone(), file.clone())));
+    }
+    servers
 }
 
 fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {

@@ -25,8 +25,15 @@ const EVENTS: &[(Event, &str)] = &[
 fn layout(_: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = facts.under(".cursor");
     let servers = Servers::usual(folder.join("mcp.json"), Format::Jsonc, facts);
-    Layout::usual(&folder, RuleFile::Cursor, servers)
-        .also(&[AGENTS_SKILLS, CLAUDE_SKILLS, CODEX_SKILLS], facts)
+    // It reads other tools' folders unless its switch for third-party configs is off.
+    let switch = facts.app_data("Cursor/User/globalStorage").and_then(|it| {
+        facts.files.editor_state(&it.join("state.vscdb"), "cursor/thirdPartyExtensibilityEnabled")
+    });
+    let also: &[&str] = match switch.as_deref() {
+        Some("false") => &[AGENTS_SKILLS],
+        _ => &[AGENTS_SKILLS, CLAUDE_SKILLS, CODEX_SKILLS],
+    };
+    Layout::usual(&folder, RuleFile::Cursor, servers).also(also, facts)
 }
 
 fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {

@@ -32,6 +32,7 @@ mod windsurf;
 mod zcode;
 mod zed;
 
+pub use copilot::vs_code_servers;
 pub(crate) use generic::MADE_BY_TEAMAI;
 
 use crate::Provider;

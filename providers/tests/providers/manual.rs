@@ -103,7 +103,9 @@ fn guards() -> String {
         word
     };
     for tool in PROVIDERS {
-        let rows = |facts: &Facts<'_>| enforcement(&resources.each_ref(), facts).remove(tool.id());
+        let rows = |facts: &Facts<'_>| {
+            enforcement(&resources.each_ref(), facts, root(facts)).remove(tool.id())
+        };
         let [user, project] = in_each_scope(tool, rows).map(Option::unwrap);
         let both = user.iter().zip(&project).map(|(user, project)| {
             let mut cells = vec![cell(user), cell(project)];
@@ -206,4 +208,8 @@ fn every_listed_variable_moves_its_tool() {
             assert!(in_each_scope(tool, moves)[0], "{} with {name}", tool.id());
         }
     }
+}
+
+fn root<'a>(facts: &Facts<'a>) -> &'a Path {
+    if let Scope::Workspace { root, .. } = facts.scope { root } else { facts.home }
 }

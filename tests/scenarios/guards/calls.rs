@@ -34,6 +34,8 @@ fn an_ask_is_asked_or_else_refused() {
     let team = Team::with(&[(FILE, rules), ("hooks/hooks.yaml", hooks)]);
     let tools = ["claude", "copilot", "pi", "codex"];
     let member = team.member(&tools).in_project("app").joined();
+    let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", member.cwd);
+    member.append("~/.codex/config.toml", &trust);
     let decision = |tool: &str, command: &str| {
         let output = call(&member, tool, "Bash", &json!({"command": command}));
         let reply: Value = serde_json::from_str(&output.stdout).unwrap_or_default();

@@ -141,13 +141,15 @@ fn a_repos_switch_fails_a_team_in_the_user_scope() {
 }
 
 #[test]
-fn what_waits_for_trust_is_not_enforced_and_fails_no_check() {
+fn what_waits_for_trust_says_so_and_fails_no_check() {
     let team = team();
     let member = team.member(&["codex", "gemini"]).in_project("app").joined();
     let found = report(&member, 0);
-    for (rule, tool) in [("Bash(npm publish *)", "codex"), (DESTROY, "gemini")] {
+    for (rule, tool, expected) in
+        [("Bash(npm publish *)", "codex", "dispatcher"), (DESTROY, "gemini", "not_enforced")]
+    {
         let (standing, _, why) = hold(&found, rule, tool);
-        assert!(standing == "not_enforced" && why.contains("you trust"), "{tool}: {why}");
+        assert!(standing == expected && why.contains("you trust"), "{tool}: {why}");
     }
 }
 
@@ -341,13 +343,33 @@ mod managed {
 }
 
 #[test]
-fn doctor_says_that_a_projects_own_rule_may_not_load_in_a_checkout_inside_it() {
+fn an_ask_is_refused_wherever_the_tool_does_not_load_its_own_rule() {
     let team = Team::with(&[("permissions/permissions.yaml", "ask: [Bash(npm publish *)]\n")]);
-    let area = team.member(&["opencode"]).in_project("area").joined();
-    let status = |member: &Member| {
-        member.run(&["doctor", "--json"]).json()["guards"][0]["tools"]["opencode"].clone()
+    let area = team.member(&["codex", "opencode", "qwen"]).in_project("area").joined();
+    let check = |member: &Member, tool: &str, command: &str, refused: bool| {
+        let call =
+            json!({"cwd": member.cwd, "tool_name": "Bash", "tool_input": {"command": command}});
+        let hook = member.command(&["hook-dispatch", "pre-tool-use", "--tool", tool]);
+        let answer = member.finish(hook, Some(&call.to_string()));
+        let said = answer.stdout + &answer.stderr;
+        assert_eq!(said.contains("cannot ask here"), refused, "{tool} in {:?}: {said}", member.cwd);
     };
-    assert!(status(&area)["why"].is_null(), "{}", status(&area));
-    let inside = status(&area.in_project("area/app"));
-    assert!(inside["why"].as_str().unwrap().contains("may not load here"), "{inside}");
+    let check_with_doctor = |member: &Member, tool: &str, refused: bool| {
+        check(member, tool, "npm publish", refused);
+        check(member, tool, "npm test", false);
+        let status = &member.run(&["doctor", "--json"]).json()["guards"][0]["tools"][tool];
+        assert_eq!(status["standing"], if refused { "dispatcher" } else { "enforced" }, "{status}");
+        assert_eq!(status["seen"], refused, "{status}");
+    };
+    check_with_doctor(&area, "qwen", false);
+    check_with_doctor(&area.at("src"), "qwen", true);
+    check_with_doctor(&area, "codex", true);
+    let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", area.cwd);
+    area.append("~/.codex/config.toml", &trust);
+    check_with_doctor(&area.at("src"), "codex", false);
+    let inside = area.in_project("area/app");
+    check_with_doctor(&inside, "codex", true);
+    check(&area.at("src"), "opencode", "npm publish", false);
+    check(&inside, "opencode", "npm publish", true);
+    check(&area.at("~/elsewhere"), "opencode", "cd ../area && npm publish", true);
 }

@@ -387,4 +387,25 @@ fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() 
         check(&member.at("~/shop"), "was moved from");
         bash(&member.in_project("other"), "codex", "terraform destroy").ok();
     }
+
+    // A move to another disk is a copy and a removal.
+    let moved = |member: &Member, to: &str| {
+        let mut copy = member.at("~/disk").program("cp");
+        copy.arg("-r").arg(&member.cwd).arg(to);
+        member.finish(copy, None).ok();
+        let new = member.at(&format!("~/disk/{to}"));
+        bash(&new, "codex", "terraform destroy").ok();
+        fs::remove_dir_all(&member.cwd).unwrap();
+        new
+    };
+    let member = team.member(&["codex"]).in_project("app");
+    member.git(&["remote", "add", "origin", "https://git.invalid/app.git"]);
+    check(&moved(&member.joined(), "shop"), "was moved from");
+    let folder = moved(&team.member(&["codex"]).at("~/notes").joined(), "notes");
+    start(&folder.at("2026"), "codex").says("~/notes is gone").says("teamai init");
+    start(&folder.at("~/other"), "codex").omits("is gone");
+
+    let member = team.member(&["codex"]).joined();
+    member.write("~/.teamai/config.yaml", "");
+    check(&member, "config.yaml names no team");
 }

@@ -155,12 +155,12 @@ fn is_teamai(program: &Path) -> bool {
         && version().is_ok_and(|it| it.status.success() && it.stdout.starts_with(b"teamai "))
 }
 
-/// Notes where the project is, so that its denies follow it through a rename.
+/// Notes where the project is, so that its denies follow it through a move.
 pub(super) fn note_location(machine: &Machine, install: &Install) {
     let Some(Workspace { main, .. }) = &install.workspace else { return };
     let here = main.to_string_lossy();
     let is_stale = |file: &PathBuf| fs::read_to_string(file).ok().as_deref() != Some(&here);
-    if let Some(file) = machine.location_file(main).filter(is_stale) {
+    for file in machine.location_files(main).filter(is_stale) {
         // The next pull tries again.
         let _ = disk::save(&file, here.as_bytes());
     }

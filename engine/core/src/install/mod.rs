@@ -56,6 +56,13 @@ pub struct Install {
     pub saved: bool,
 }
 
+/// The receipt of each checkout that has had an apply, in an install's data folder.
+pub(crate) fn receipts(data: &Path) -> Vec<PathBuf> {
+    let files = data.join("applied").read_dir().into_iter().flatten().flatten();
+    let is_receipt = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with("receipt-");
+    files.filter(is_receipt).map(|file| file.path()).collect()
+}
+
 /// The user scope's name in the ledger.
 pub(crate) const USER_ID: &str = "user";
 
@@ -77,7 +84,7 @@ impl Install {
             return Ok(Self { saved: false, ..install });
         }
         let Some(workspace) = workspace else {
-            return Self::load(machine, None)?.ok_or(Error::NotJoined);
+            return Self::governing_user(machine)?.ok_or(Error::NotJoined);
         };
         // Falling back to the user scope would deliver the wrong team.
         workspace.check()?;
@@ -93,6 +100,23 @@ impl Install {
     /// The user scope's install, whichever governs the current directory.
     pub fn user(machine: &Machine) -> Result<Option<Self>, Error> {
         Self::load(machine, None)
+    }
+
+    /// The same, but it fails if the config is lost while the last apply still governs.
+    pub fn governing_user(machine: &Machine) -> Result<Option<Self>, Error> {
+        let install = Self::load(machine, None)?;
+        if install.is_none() && !receipts(&machine.data()).is_empty() {
+            let config = machine.data().join("config.yaml");
+            let message = format!(
+                "{} names no team, so your home keeps what it last received and gets nothing new",
+                config.display()
+            );
+            return Err(Error::failed(
+                message,
+                "Restore it, or run `teamai init REPO --scope user`.",
+            ));
+        }
+        Ok(install)
     }
 
     /// Every install on the machine, the user scope's first.
@@ -113,9 +137,9 @@ impl Install {
         }
         around.dedup_by(|outer, inner| outer.data == inner.data);
         let scopes = [None].into_iter().chain(around.into_iter().skip(1).rev().map(Some));
-        let load = |scope: Option<Workspace>| {
-            scope.as_ref().map_or(Ok(()), Workspace::check)?;
-            Install::load(machine, scope)
+        let load = |scope: Option<Workspace>| match scope {
+            Some(project) => project.check().and_then(|()| Self::load(machine, Some(project))),
+            None => Self::governing_user(machine),
         };
         scopes.filter_map(|scope| load(scope).transpose()).collect()
     }
@@ -204,14 +228,6 @@ impl Install {
     /// Where a pull puts the team's workflows.
     pub fn workflows(&self) -> PathBuf {
         teamai_providers::applied::workflows(&self.data)
-    }
-
-    /// The receipt of each checkout that has had an apply.
-    pub(crate) fn receipts(&self) -> Vec<PathBuf> {
-        let files = self.data.join("applied").read_dir().into_iter().flatten().flatten();
-        let is_receipt =
-            |file: &fs::DirEntry| file.file_name().to_string_lossy().starts_with("receipt-");
-        files.filter(is_receipt).map(|file| file.path()).collect()
     }
 
     pub fn config_file(&self) -> PathBuf {

@@ -128,11 +128,7 @@ impl Ledger {
     /// The ledger as the last run that ended left it, for a reader that holds no lock. While a run
     /// ends, a query may fail.
     pub(crate) fn glance(path: &Path) -> Option<Self> {
-        use rusqlite::OpenFlags as Flags;
-        let name = text(path).replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        let flags = Flags::SQLITE_OPEN_READ_ONLY | Flags::SQLITE_OPEN_URI;
-        let db = Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).ok()?;
-        Some(Self { db, moved: RefCell::default() })
+        Some(Self { db: glance(path)?, moved: RefCell::default() })
     }
 
     /// Whether a permission rule is recorded in this file. A failure is no sign of damage.
@@ -413,6 +409,14 @@ impl LedgerWriter {
         let ledger = Self(Ledger { db, moved: RefCell::default() });
         ledger.set_masked().map(|()| ledger)
     }
+}
+
+/// Opens a database as it is on the disk, with no lock and no write.
+pub(crate) fn glance(path: &Path) -> Option<Connection> {
+    use rusqlite::OpenFlags as Flags;
+    let name = text(path).replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    let flags = Flags::SQLITE_OPEN_READ_ONLY | Flags::SQLITE_OPEN_URI;
+    Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).ok()
 }
 
 #[cfg(test)]

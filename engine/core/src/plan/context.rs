@@ -94,6 +94,11 @@ impl Files for PlanContext<'_> {
         known.flatten().or_else(|| path.is_file().then(|| fs::read(path).ok()).flatten())
     }
 
+    fn editor_state(&self, database: &Path, key: &str) -> Option<String> {
+        let sql = "SELECT CAST(value AS TEXT) FROM ItemTable WHERE key = ?";
+        crate::ledger::glance(database)?.query_row(sql, [key], |row| row.get(0)).ok()
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         real_path(path)
     }

@@ -67,7 +67,7 @@ impl Planner<'_> {
         // A first pull completes the join of `init --no-apply`, or one that the npm release made.
         let is_first = owners.iter().all(|it| it.install != install.id())
             && !(request.automatic || request.approves())
-            && install.receipts().is_empty();
+            && crate::install::receipts(&install.data).is_empty();
         let request = &Request { joining: request.joining || is_first, ..request.clone() };
         let mut context = PlanContext::new(self.machine, install, &owners);
         context.unfinished = crate::plan::unfinished(self.machine, ledger)?;

@@ -99,3 +99,17 @@ fn one_events_entry_coming_or_going_is_a_change_of_the_builtin_hooks() {
     member.install(".cursor");
     member.shown().ok().says("+ builtin.hooks");
 }
+
+#[test]
+fn cursor_counts_on_claudes_skills_only_while_it_reads_other_tools_folders() {
+    let team = two_skills();
+    let member = team.member(&["claude", "cursor"]).joined();
+    assert_eq!(copies(&member, "deploy"), [".claude"]);
+    member.install(".config/Cursor/User/globalStorage");
+    let state = member.path(".config/Cursor/User/globalStorage/state.vscdb");
+    let sql = "CREATE TABLE ItemTable (key TEXT UNIQUE, value BLOB);
+               INSERT INTO ItemTable VALUES ('cursor/thirdPartyExtensibilityEnabled', 'false')";
+    rusqlite::Connection::open(state).unwrap().execute_batch(sql).unwrap();
+    member.pull();
+    assert_eq!(copies(&member, "deploy"), [".claude", ".cursor"]);
+}

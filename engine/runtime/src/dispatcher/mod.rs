@@ -114,8 +114,7 @@ pub(crate) fn answer(
     let mut own = Additions::default();
     if events.contains(&Event::SESSION_START) {
         own.context = caller.state.context();
-        let lost = machine.workspaces_of(session).into_iter().filter_map(|it| it.check().err());
-        caller.state.faults.extend(lost.map(|error| format!("{error}; run `teamai doctor`")));
+        caller.state.faults.extend(scopes::lost(machine, session));
     }
     let id = fields.get("session_id").and_then(|id| id.as_str()).filter(|_| host.holds_start);
     match (event, id.and_then(|id| session_files::file(machine, id))) {

@@ -63,6 +63,11 @@ pub(super) fn names(host: Host, own: &str, input: &Value, fields: &Object) -> Ve
     given.into_iter().chain(forms.into_iter().flat_map(split)).chain(unnamed).collect()
 }
 
+/// Whether this reading of a call leaves its server open.
+pub(crate) fn is_unnamed(name: &str) -> bool {
+    name.strip_prefix("mcp__").is_some_and(|rest| rest.starts_with(UNNAMED))
+}
+
 /// Whether this is the event that Cursor has for MCP calls, whose tools may have any name.
 pub(super) fn is_of_server(fields: &Object) -> bool {
     fields.contains_key("mcp_server_name")

@@ -18,7 +18,7 @@ use teamai_schemas::{Event, Matcher};
 use crate::host::{Folder, Host, Prompts};
 
 pub(crate) use lenient::parse;
-pub(crate) use mcp::respelled;
+pub(crate) use mcp::{is_unnamed, respelled};
 
 pub(crate) type Object = Map<String, Value>;
 

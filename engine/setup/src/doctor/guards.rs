@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
-use teamai_base::{CheckFailure, Error};
+use teamai_base::{CheckFailure, Error, real_path};
 use teamai_core::plan::PlanContext;
 use teamai_core::repo::tracked_files;
 use teamai_core::{Graph, Install};
@@ -41,7 +41,7 @@ impl Rules {
         Self {
             root: site.install.workspace.as_ref().map(|workspace| workspace.root.clone()),
             all: resources.iter().filter_map(rule).collect(),
-            tools: enforcement(resources, facts),
+            tools: enforcement(resources, facts, &real_path(&site.machine.cwd)),
         }
     }
 
@@ -90,7 +90,7 @@ fn scopes(context: &CheckContext<'_>, report: &mut Diagnosis) -> Vec<Rules> {
 pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
     let (machine, scopes) = (context.machine, scopes(context, report));
     let directory = context.install.workspace.as_ref().map_or(&machine.cwd, |own| &own.root);
-    let trial = Trial { machine, directory };
+    let trial = Trial { machine, directory: &real_path(&machine.cwd) };
     let mut guards: Vec<Guard> = Vec::new();
     for scope in &scopes {
         guards.extend(scope.all.iter().map(|(_, rule)| Guard {
@@ -120,13 +120,9 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
             tools.iter().map(|tool| threads.spawn(move || tool.holds(scopes, trial))).collect();
         all.into_iter().map(|thread| thread.join().unwrap_or_default()).collect()
     });
-    // Tools look for a project's settings no further up than the top of the checkout.
-    let top = machine.checkout_of(&machine.cwd);
-    let is_around =
-        |root: &Path| top.as_ref().is_some_and(|top| top != root && top.starts_with(root));
     for (tool, column) in tools.iter().zip(columns) {
         let mut gaps: BTreeMap<Off, Vec<String>> = BTreeMap::new();
-        for (guard, (mut hold, gap)) in guards.iter_mut().zip(column) {
+        for (guard, (hold, gap)) in guards.iter_mut().zip(column) {
             // The check of managed policy knows only this scope's rules.
             let is_outer = guard.project != scopes[0].root;
             let barred = hold.why.as_ref().filter(|why| is_outer && why.starts_with("under `"));
@@ -137,13 +133,6 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
             if let Some(gap) = gap.or(barred) {
                 gaps.entry(gap).or_default().push(format!("`{}`", guard.rule));
             }
-            if hold.standing == EnforcedBy::Enforced
-                && guard.project.as_deref().is_some_and(is_around)
-            {
-                let why =
-                    "its own rule is in the project around this checkout, and may not load here";
-                hold.why = Some(why.to_owned());
-            }
             guard.tools.insert(tool.id, hold);
         }
         let fault = |((why, fix), rules): (Off, Vec<String>)| {
@@ -153,7 +142,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) {
         let name = format!("{} enforces the team's rules", tool.id);
         report.check_quietly(&name, gaps.into_iter().map(fault));
     }
-    in_git(&scopes, trial, &mut guards, report);
+    in_git(&scopes, Trial { machine, directory }, &mut guards, report);
     report.guards = guards;
 }
 

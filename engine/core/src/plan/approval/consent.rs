@@ -74,7 +74,7 @@ impl<'a> Consent<'a> {
 
     /// Earlier releases kept no such answers. What they last delivered counts as agreed.
     fn adopt_delivered(&mut self, context: &PlanContext<'_>, store: &Store) {
-        let mut paths = self.install.receipts();
+        let mut paths = crate::install::receipts(&self.install.data);
         // This checkout's has the last word.
         let own = Receipt::path(&self.install.data, &context.local);
         paths.sort_by_key(|path| *path == own);

@@ -250,3 +250,21 @@ fn a_patch_a_link_and_a_joined_name_hide_nothing() {
         ]),
     );
 }
+
+#[test]
+fn in_vs_code_a_call_that_names_no_known_server_may_be_a_denied_ones() {
+    let home = joined(RULES, &["copilot"]);
+    let renamed = |rule: Value| json!([["copilot", "mcp_postgres-mcp_query", {}, rule]]);
+    write(&home.project.join(".mcp.json"), json!({"mcpServers": {"wiki": {}}}));
+    check(&home, renamed(Value::Null));
+    let profile = home.machine.home.join(".config/Code/User/profiles/1a/mcp.json");
+    for file in [home.project.join(".vscode/mcp.json"), profile] {
+        write(&file, "// Mine\n{\"servers\": {\"Prod-Database-Main\": {}}}");
+        check(&home, renamed(json!(format!("`Prod-Database-Main` out of {}", file.display()))));
+        check(
+            &home,
+            json!([["copilot", "mcp_wiki_search", {}], ["copilot", "postgres-query", {}]]),
+        );
+        std::fs::remove_file(file).unwrap();
+    }
+}
