@@ -43,7 +43,7 @@ pub use model::{Access, describe, list_price, quote};
 pub use options::{ContextProfile, Options};
 pub use preflight::{Preflight, Routing, TokenBudget};
 pub use run::{Ending, Run, Watcher, person};
-pub use sandbox::{has_sandbox, private_paths, sandbox_warning};
+pub use sandbox::{has_sandbox, private_paths, protected_paths, sandbox_warning};
 pub use serve::{Http, serve};
 pub use settings::Settings;
 pub use setup::Setup;

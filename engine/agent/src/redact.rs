@@ -1,31 +1,39 @@
 //! The secret gate as a run uses it, for tool results, events and the audit log.
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use serde_json::Value;
 use teamai_base::Machine;
+use teamai_base::threads::locked;
 use teamai_core::read_credentials;
-use teamai_secrets::{Cleared, Gate, MASK, Scrubber, is_secret_name};
+use teamai_secrets::{Cleared, Gate, MASK, Scrubber, holds_only_credentials, is_secret_name};
 
 /// In characters.
 const LONGEST_TEXT: usize = 20_000;
 
 /// Masks a run's secrets. It learns as the run goes on, as when a model's key is looked up.
-pub(crate) struct Redactor(RwLock<Gate>);
+pub(crate) struct Redactor {
+    gate: RwLock<Gate>,
+    /// The files that it has learnt from, as they were then.
+    files: Mutex<HashSet<(PathBuf, String)>>,
+}
 
 impl Redactor {
     pub(crate) fn new<'a>(machine: &'a Machine, secrets: impl Iterator<Item = &'a String>) -> Self {
         let mut gate = teamai_core::masking_gate(machine);
         secrets.for_each(|value| gate.learn("", value));
-        Self(RwLock::new(gate))
+        Self { gate: RwLock::new(gate), files: Mutex::default() }
     }
 
     pub(crate) fn gate(&self) -> RwLockReadGuard<'_, Gate> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        self.gate.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn learn(&self, secret: &str) {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).learn("", secret);
+        self.gate.write().unwrap_or_else(PoisonError::into_inner).learn("", secret);
     }
 
     /// Learns the secrets of each file of credentials that a call names, before it can show them.
@@ -33,9 +41,41 @@ impl Redactor {
         for name in Scrubber::files_in(input) {
             let path =
                 name.strip_prefix("~/").map_or(machine.cwd.join(name), |it| machine.home.join(it));
-            if let Some(bytes) = read_credentials(&path) {
-                self.0.write().unwrap_or_else(PoisonError::into_inner).learn_file(name, &bytes);
-            }
+            self.learn_file(&path);
+        }
+    }
+
+    /// Learns the secrets that this file has now, if by its name it is one of credentials.
+    pub(crate) fn learn_file(&self, path: &Path) {
+        // An `auth.json` is as often the translated labels of a login page.
+        let is_json = path.extension().is_some_and(|ending| ending == "json");
+        self.learn_values(path, |value| !(is_json && is_prose(value)));
+    }
+
+    /// The same for a file that no call names, where a mistake would mask source code unasked.
+    pub(crate) fn learn_in_passing(&self, path: &Path) {
+        let has_digit = |value: &str| value.contains(|c: char| c.is_ascii_digit());
+        self.learn_values(path, |value| has_digit(value) && !is_prose(value));
+    }
+
+    /// `counts` chooses the values of a file that may hold settings or text too.
+    fn learn_values(&self, path: &Path, counts: impl Fn(&str) -> bool) {
+        let Some(bytes) = may_hold_credentials(path).then(|| read_credentials(path)).flatten()
+        else {
+            return;
+        };
+        let (name, text) = (path.to_string_lossy(), teamai_secrets::decode(&bytes).0);
+        let is_pure = holds_only_credentials(&name);
+        let lines = text.split_inclusive('\n').filter(|line| {
+            let value = line.split_once([':', '=']).map_or(*line, |(_, value)| value);
+            is_pure || counts(value.split(" #").next().unwrap_or(value).trim())
+        });
+        let text: String = lines.collect();
+        // Held until the gate knows them, since another call may be about to show the same file.
+        let mut files = locked(&self.files);
+        if files.insert((path.to_owned(), text.clone())) {
+            let mut gate = self.gate.write().unwrap_or_else(PoisonError::into_inner);
+            gate.learn_file(&name, text.as_bytes());
         }
     }
 
@@ -80,4 +120,21 @@ impl Redactor {
             _ => {}
         }
     }
+}
+
+fn is_prose(value: &str) -> bool {
+    value.contains(' ') || !value.is_ascii()
+}
+
+/// By its name. A walk asks this of every file, so source code and build output are ruled out first.
+fn may_hold_credentials(path: &Path) -> bool {
+    const WORK: &str = "c cc cpp cs css d go h hpp html java js jsx kt map md o php png py pyc rb \
+        rlib rmeta rs svg swift ts tsx vue";
+    static ENDINGS: LazyLock<HashSet<&OsStr>> =
+        LazyLock::new(|| WORK.split(' ').map(OsStr::new).collect());
+    if path.extension().is_some_and(|ending| ENDINGS.contains(ending)) {
+        return false;
+    }
+    // From the root, it is taken for a path even if it has a space.
+    !Scrubber::files_in(&format!("/{}", path.display()).into()).is_empty()
 }

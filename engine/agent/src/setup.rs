@@ -10,6 +10,7 @@ use teamai_core::{AgentResources, Loaded};
 use teamai_schemas::{Agent, did_you_mean, listed};
 
 use crate::redact::Redactor;
+use crate::sandbox::{KnownConfigs, KnownToolPlaces};
 use crate::spec::{Class, Spec};
 use crate::{
     Budget, Failure, Mode, NextCall, Options, RunConstraints, Settings, Spent, Untrusted, trust,
@@ -35,6 +36,8 @@ pub struct Setup {
     pub(crate) settings: Settings,
     pub(crate) chosen: Options,
     pub(crate) redactor: Arc<Redactor>,
+    pub(crate) git_configs: Arc<KnownConfigs>,
+    pub(crate) tool_places: Arc<KnownToolPlaces>,
     /// The directory that it was loaded for, once it has been moved to another root.
     pub(crate) moved_from: Option<PathBuf>,
     /// Only these of the team's servers are started. `None` for all.
@@ -76,6 +79,8 @@ impl Setup {
             settings,
             chosen,
             redactor,
+            git_configs: Arc::default(),
+            tool_places: Arc::default(),
             moved_from: None,
             servers: None,
             lookups: Vec::new(),
@@ -136,6 +141,7 @@ impl Setup {
         Ok(Self {
             machine,
             root,
+            tool_places: Arc::default(),
             moved_from: self.moved_from.clone().or_else(|| Some(self.machine.cwd.clone())),
             ..self.clone()
         })

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use teamai_base::{Machine, is_program, real_path};
-use teamai_setup::ToolInfo;
 
 /// Each line is of one kind. A place starts in the home, or at `$VARIABLE`, or at the root, and a
 /// `*` at its end stands for any ending.
@@ -79,9 +78,9 @@ const IN_TOOL: &str = "credentials identity backups data settings sessions proje
     shell_snapshots session-state file-history";
 
 /// As they are named, with no link followed. Many do not exist.
-pub(super) fn stores(machine: &Machine) -> Vec<PathBuf> {
+pub(super) fn stores(machine: &Machine, tool_homes: &[PathBuf]) -> Vec<PathBuf> {
     let mut stores: Vec<PathBuf> = STORES.iter().flat_map(|list| places(list, machine)).collect();
-    for home in ToolInfo::homes(machine).iter().filter(|home| **home != machine.home) {
+    for home in tool_homes.iter().filter(|home| **home != machine.home) {
         stores.extend(entries(home).filter(|entry| is_private_to_tool(entry)));
     }
     stores
@@ -125,7 +124,7 @@ pub(super) fn linked_from(store: &Path) -> Vec<PathBuf> {
     links.map(|link| real_path(&link)).filter(|target| !is_program(target)).collect()
 }
 
-fn places(list: &str, machine: &Machine) -> Vec<PathBuf> {
+pub(super) fn places(list: &str, machine: &Machine) -> Vec<PathBuf> {
     let spellings = list.split(", ").flat_map(|place| {
         let moved = MOVED.iter().filter_map(move |(usual, other)| {
             Some(format!("{other}{}", place.strip_prefix(usual)?))

@@ -19,6 +19,7 @@ mod repos;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod tool_places;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -41,7 +42,9 @@ pub(crate) use private::Private;
 pub use private::private_paths;
 pub(crate) use process::Finished;
 pub(crate) use reach::Reach;
-pub(crate) use repos::Controls;
+pub use repos::protected_paths;
+pub(crate) use repos::{Controls, KnownConfigs, learn_secrets};
+pub(crate) use tool_places::KnownToolPlaces;
 
 enum Kind {
     #[cfg(target_os = "linux")]

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use teamai_base::real_path;
-use teamai_setup::ToolInfo;
 
 use super::logins::{self, entries};
 use super::places::{Follower, Places};
 use super::repos;
+use super::tool_places::ToolPlaces;
 use crate::Setup;
 
 /// What stays readable in `~/.teamai`, and in the folder of the install that governs the root.
@@ -31,7 +31,9 @@ impl Private {
         let (machine, data) = (&setup.machine, setup.machine.data());
         let of_git = setup.root.ancestors().flat_map(repos::git_folders);
         let configs = logins::configs(machine, of_git.map(|folder| folder.join("config")));
-        let mut named = [logins::stores(machine), server_files(setup), configs.clone()].concat();
+        let tools = ToolPlaces::of(setup);
+        let stores = logins::stores(machine, &tools.homes);
+        let mut named = [stores, server_files(setup, &tools), configs.clone()].concat();
         let mut follower = Follower::default();
         let mut stores: Vec<_> = named.iter().map(|store| follower.follow(store)).collect();
         let existing = stores.iter().filter(|(_, exists)| *exists);
@@ -101,15 +103,11 @@ pub fn private_paths(setup: &Setup) -> Vec<PathBuf> {
 
 /// The tools' configs into which teamai may have written a secret. Those of this project are part
 /// of the work, unless they do hold one.
-fn server_files(setup: &Setup) -> Vec<PathBuf> {
+fn server_files(setup: &Setup, tools: &ToolPlaces) -> Vec<PathBuf> {
     let (machine, root) = (&setup.machine, &setup.root);
     let projects = entries(&machine.data().join("projects"));
     let projects = projects.filter_map(|data| logins::text(&data.join("anchor")));
-    let mut files = ToolInfo::server_files(machine, None);
-    // Asking every tool takes time, and every project has them under the same names.
-    let own = ToolInfo::server_files(machine, Some(root));
-    let own = own.iter().filter_map(|file| file.strip_prefix(root).ok());
-    let names: Vec<_> = own.flat_map(|name| [name.into(), name.with_extension("jsonc")]).collect();
+    let (mut files, names) = (tools.server_files.clone(), &tools.project_server_files);
     for project in projects.map(|anchor| PathBuf::from(anchor.trim_end())).chain([root.clone()]) {
         let is_here = project == *root || machine.cwd.starts_with(&project);
         files.extend(names.iter().map(|name| project.join(name)).filter(|file| match is_here {

@@ -47,7 +47,7 @@ impl Reach {
         let data = real_path(&setup.machine.data());
         // A command that runs with no sandbox has been allowed as such.
         let watched = if super::has_sandbox(setup) { own } else { &[] };
-        let survey = Survey::of(watched, &private.hidden);
+        let survey = Survey::of(setup, watched, &private.hidden);
         let mut controls = Controls::of(setup, survey.tops.iter().map(PathBuf::as_path));
         controls.folders.extend((!setup.works_in_own_folder()).then(|| data.clone()));
         let watch = Watch::start(setup, watched, &survey, &controls, &private);

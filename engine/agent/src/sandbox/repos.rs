@@ -1,13 +1,20 @@
 //! The files that decide what git and teamai run in a checkout, which the agent must not change.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use teamai_base::real_path;
+use teamai_base::threads::locked;
 
-use super::logins::{entries, text};
+use super::logins::{entries, places, text};
 use crate::Setup;
+
+/// Where git looks for settings outside a repo.
+const GIT_CONFIGS: &str =
+    "/etc/gitconfig, $GIT_CONFIG_SYSTEM, .gitconfig, .config/git/config, $GIT_CONFIG_GLOBAL";
 
 /// As they are named, with no link followed. They need not exist.
 #[derive(Default)]
@@ -43,7 +50,44 @@ impl Controls {
         let own = git_folders(top);
         let mut hooks: Vec<PathBuf> = own.iter().map(|folder| folder.join("hooks")).collect();
         self.folders.extend(own);
-        let listed = config(setup, top);
+        let config = setup.git_configs.of(setup, top);
+        hooks.extend(config.hooks);
+        self.files.extend(config.files);
+        for folder in hooks {
+            self.files.extend(entries(&folder).filter(|hook| hook.is_symlink()));
+            // Husky's own hooks only call those in the folder above.
+            self.folders
+                .extend(folder.parent().filter(|_| folder.ends_with("_")).map(Path::to_owned));
+            self.folders.push(folder);
+        }
+    }
+}
+
+/// Those in the root that exist, for a tool that protects `.git` by itself and nothing else.
+pub fn protected_paths(setup: &Setup) -> Vec<PathBuf> {
+    let controls = Controls::of(setup, std::iter::empty());
+    let mut paths: Vec<PathBuf> = controls.all().map(|path| real_path(path)).collect();
+    paths.retain(|path| {
+        let inside = path.strip_prefix(&setup.root);
+        inside.is_ok_and(|inside| !inside.starts_with(".git")) && path.exists()
+    });
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+/// What git's settings in one checkout name.
+#[derive(Clone, Default)]
+struct Config {
+    /// The folders of hooks.
+    hooks: Vec<PathBuf>,
+    /// The config files themselves, and the file system monitor.
+    files: Vec<PathBuf>,
+}
+
+impl Config {
+    fn read(setup: &Setup, top: &Path) -> Self {
+        let (mut config, listed) = (Self::default(), listing(setup, top));
         let words: Vec<&str> = listed.split('\0').collect();
         for pair in words.chunks_exact(2) {
             let Some(file) = pair[0].strip_prefix("file:").map(|it| top.join(it)) else { continue };
@@ -53,23 +97,45 @@ impl Controls {
                 None => folder.join(value),
             };
             match key {
-                "core.hookspath" if !value.is_empty() => hooks.push(from(top)),
-                "core.fsmonitor" if value.contains('/') => self.files.push(from(top)),
+                "core.hookspath" if !value.is_empty() => config.hooks.push(from(top)),
+                "core.fsmonitor" if value.contains('/') => config.files.push(from(top)),
                 _ if key.starts_with("include") && key.ends_with(".path") => {
-                    self.files.push(from(file.parent().unwrap_or(top)));
+                    config.files.push(from(file.parent().unwrap_or(top)));
                 }
                 _ => {}
             }
-            if self.files.last() != Some(&file) {
-                self.files.push(file);
+            if config.files.last() != Some(&file) {
+                config.files.push(file);
             }
         }
-        for folder in hooks {
-            self.files.extend(entries(&folder).filter(|hook| hook.is_symlink()));
-            // Husky's own hooks only call those in the folder above.
-            self.folders
-                .extend(folder.parent().filter(|_| folder.ends_with("_")).map(Path::to_owned));
-            self.folders.push(folder);
+        config
+    }
+
+    /// The text of each file that can change it, whether that exists or not.
+    fn sources(&self, setup: &Setup, top: &Path) -> Vec<Option<String>> {
+        let of_repo = git_folders(top).into_iter();
+        let of_repo =
+            of_repo.flat_map(|it| ["config", "config.worktree", "HEAD"].map(|name| it.join(name)));
+        let all = places(GIT_CONFIGS, &setup.machine).into_iter().chain(of_repo);
+        all.chain(self.files.iter().cloned()).map(|file| text(&file)).collect()
+    }
+}
+
+/// Each checkout's config with its sources, so that git is asked again only after a change.
+#[derive(Default)]
+pub(crate) struct KnownConfigs(Mutex<HashMap<PathBuf, (Config, Vec<Option<String>>)>>);
+
+impl KnownConfigs {
+    fn of(&self, setup: &Setup, top: &Path) -> Config {
+        let known = locked(&self.0).get(top).cloned();
+        match known {
+            Some((config, sources)) if config.sources(setup, top) == sources => config,
+            _ => {
+                let config = Config::read(setup, top);
+                let sources = config.sources(setup, top);
+                locked(&self.0).insert(top.to_owned(), (config.clone(), sources));
+                config
+            }
         }
     }
 }
@@ -84,7 +150,7 @@ pub(super) fn git_folders(top: &Path) -> Vec<PathBuf> {
 }
 
 /// Each setting as its origin and then its key and value. Listing them runs nothing that they name.
-fn config(setup: &Setup, top: &Path) -> String {
+fn listing(setup: &Setup, top: &Path) -> String {
     let Some(git) = super::program("git", setup) else { return String::new() };
     let mut git = Command::new(git);
     git.args(["config", "--list", "--show-origin", "--null"]).current_dir(top).stdin(Stdio::null());
@@ -103,7 +169,8 @@ pub(super) struct Survey {
 
 impl Survey {
     /// It follows no link. Nobody runs git in `node_modules`, which is most of many a project.
-    pub(super) fn of(folders: &[PathBuf], passed_over: &[PathBuf]) -> Self {
+    /// On its way it learns the secrets in files of credentials, which a command may show.
+    pub(super) fn of(setup: &Setup, folders: &[PathBuf], passed_over: &[PathBuf]) -> Self {
         let mut survey = Self::default();
         let mut open: Vec<PathBuf> = folders.iter().filter(|it| it.is_dir()).cloned().collect();
         while let Some(folder) = open.pop() {
@@ -117,13 +184,20 @@ impl Survey {
                     survey.tops.push(folder.clone());
                 } else if name == "HEAD" && is_bare(&folder) && !folders.contains(&folder) {
                     survey.closed.push(folder.clone());
-                } else if name != "node_modules" && entry.file_type().is_ok_and(|it| it.is_dir()) {
+                } else if !entry.file_type().is_ok_and(|it| it.is_dir()) {
+                    setup.redactor.learn_in_passing(&entry.path());
+                } else if name != "node_modules" {
                     open.extend(Some(entry.path()).filter(|it| !passed_over.contains(it)));
                 }
             }
         }
         survey
     }
+}
+
+/// Learns the secrets that the root's files of credentials have now.
+pub(crate) fn learn_secrets(setup: &Setup) {
+    Survey::of(setup, std::slice::from_ref(&setup.root), &[]);
 }
 
 fn is_bare(folder: &Path) -> bool {

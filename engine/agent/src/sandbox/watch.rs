@@ -54,11 +54,16 @@ impl Watch {
         Self { own, hidden, tops, closed: survey.closed.clone(), places, _stand_ins: stand_ins }
     }
 
+    /// Whether it walks through all of `folder`.
+    pub(crate) fn covers(&self, folder: &Path) -> bool {
+        self.own.iter().any(|own| folder.starts_with(own))
+    }
+
     /// Puts those places back as they were, and deletes nothing. Says what it did, for the model.
-    pub(crate) fn end(mut self) -> Vec<String> {
+    pub(crate) fn end(mut self, setup: &Setup) -> Vec<String> {
         let tops = loop {
             // The command may have closed a folder, to hide a repo in it.
-            let Survey { tops, mut closed } = Survey::of(&self.own, &self.hidden);
+            let Survey { tops, mut closed } = Survey::of(setup, &self.own, &self.hidden);
             closed.retain(|folder| !self.closed.contains(folder));
             if closed.is_empty() {
                 break tops;

@@ -45,6 +45,7 @@ pub(super) fn hash(line: &str) -> String {
 fn read(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
     let given = text(input, "file_path");
     let real = paths::readable(given, workspace)?;
+    workspace.setup.redactor.learn_file(&real);
     let mut lines = Lines::open(given, &real, &workspace.cancel)?;
     let first = number(input, "offset").unwrap_or(1).max(1);
     let limit = number(input, "limit").filter(|limit| *limit > 0).unwrap_or(usize::MAX);

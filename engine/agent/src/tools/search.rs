@@ -80,6 +80,7 @@ fn search(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
         page.push(line);
     };
     walk(input, text(input, "glob"), workspace, &cancel, &mut |file, shown, page| {
+        workspace.setup.redactor.learn_in_passing(file);
         let Ok(mut lines) = Lines::open(shown, file, &cancel) else { return };
         let row = |at: usize, mark: char, line: &str| {
             let place = if input["-n"] == false { String::new() } else { format!("{at}{mark}") };

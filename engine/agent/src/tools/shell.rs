@@ -17,6 +17,8 @@ use crate::spec::Class;
 const INSPECT_TIME: Duration = Duration::from_secs(30);
 const BASH_TIME: Duration = Duration::from_secs(120);
 const STATUS: &str = "git status --short --branch";
+/// The programs and git commands of Inspect that show files which the call does not name.
+const SEARCHES: [&str; 5] = ["grep", "rg", "diff", "log", "show"];
 /// Name the caches of programs that fail where they cannot write theirs.
 const CACHES: [&str; 3] = ["npm_config_cache", "GOCACHE", "UV_CACHE_DIR"];
 
@@ -121,6 +123,10 @@ fn look(line: &str, workspace: &Workspace<'_>) -> Result<Output, String> {
     let mut job = job(argv.collect(), INSPECT_TIME, workspace);
     job.variables.retain(|name, _| name != "GREP_OPTIONS" && !name.starts_with("GIT_TRACE"));
     job.variables.insert("GIT_NO_LAZY_FETCH".to_owned(), "1".to_owned());
+    words[1..].iter().for_each(|word| setup.redactor.learn_file(&setup.machine.cwd.join(word)));
+    if words.iter().any(|word| SEARCHES.contains(&word.as_str())) {
+        sandbox::learn_secrets(setup);
+    }
     let denied = Denied::of(setup);
     let view =
         if words[0] == "git" { GitView::open(setup, &denied).map_err(unviewed)? } else { None };
@@ -180,7 +186,11 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
         .iter_mut()
         .for_each(|reach| reach.stand_ins.extend(view.iter().flat_map(GitView::indexes)));
     let output = finish(&job, reach, workspace);
-    let undone = watch.map(|watch| watch.end()).unwrap_or_default();
+    // The command may have made a `.env` and shown it.
+    if !watch.as_ref().is_some_and(|watch| watch.covers(&setup.root)) {
+        sandbox::learn_secrets(setup);
+    }
+    let undone = watch.map(|watch| watch.end(setup)).unwrap_or_default();
     let note = setup.constraints.as_ref().and_then(|constraints| constraints.after_command());
     output.map(|mut output| {
         output.is_error |= !undone.is_empty();

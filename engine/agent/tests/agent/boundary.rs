@@ -243,3 +243,73 @@ fn no_command_changes_modes_owners_times_or_attributes_outside() {
         assert_eq!(changed(), before);
     }
 }
+
+#[test]
+fn hooks_that_the_member_moves_during_a_run_are_protected() {
+    let (_team, member) = project(&[]);
+    member.git(&["config", "include.path", "../more.gitconfig"]);
+    expect(
+        &member,
+        "danger-full-access",
+        &[
+            (write("one/a", "x"), "Created"),
+            (bash("git config --file more.gitconfig core.hooksPath one"), ""),
+            (write("one/b", "x"), "!protected"),
+            (bash("git config --global core.hooksPath two"), ""),
+            (write("two/a", "x"), "!protected"),
+        ],
+    );
+}
+
+const TOKEN: &str = "9fKq2LmZx81Tq7";
+const MASKED: &str = "[REDACTED:teamai]";
+
+#[test]
+fn a_file_of_credentials_is_masked_wherever_it_is_and_whichever_tool_finds_it() {
+    let files = [
+        ("target/my app/.env", "API_TOKEN="),
+        ("config/secrets.yml", "api_token: "),
+        (".npmrc", "_authToken="),
+    ];
+    for (path, start) in files {
+        let (_team, member) = project(&[]);
+        member.write(path, format!("{start}{TOKEN}\n"));
+        let grep = ("Grep", json!({"pattern": "token", "-i": true}));
+        for call in [read(path), grep, inspect("grep -ri token"), bash("grep -rih token .")] {
+            expect(&member, "danger-full-access", &[(call, &format!("{start}{MASKED}"))]);
+        }
+    }
+}
+
+#[test]
+fn source_code_that_is_named_like_a_file_of_credentials_masks_nothing() {
+    let (_team, member) = project(&[]);
+    let labels = "\"resetPassword\": \"Reset password\",\n\"weakPassword\": \"Use 8 letters\"\n";
+    member.write("locales/en/auth.json", format!("{{\n{labels}}}\n"));
+    member.write("k8s/secrets.yaml", "secretKey: database-connection-string\n");
+    let page = "Reset password; Use 8 letters; database-connection-string";
+    member.write("page.tsx", page);
+    let all = [(bash("cat page.tsx"), page), (bash("cat locales/en/auth.json"), labels)];
+    expect(&member, "danger-full-access", &all);
+}
+
+fn masks_what_a_command_stores(member: &Member, mode: &str) {
+    member.write(".env", "PORT=3000\n");
+    let store = |file, end| bash(&format!("echo API_TOKEN={TOKEN}{end} >> {file}; cat .e*"));
+    let all = [(store(".env.local", "a"), MASKED), (store(".env", "b"), "PORT=3000")];
+    let said = expect(member, mode, &all);
+    assert!(!said.concat().contains(TOKEN), "{said:?}");
+}
+
+#[test]
+fn a_secret_that_a_command_stores_is_masked_in_its_own_output() {
+    let (_team, member) = project(&[]);
+    masks_what_a_command_stores(&member, "danger-full-access");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_secret_that_a_sandboxed_command_stores_is_masked_too() {
+    let (_team, member) = project(&[]);
+    masks_what_a_command_stores(&member.sandboxed(), "allow");
+}
