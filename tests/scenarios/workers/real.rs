@@ -245,3 +245,35 @@ fn claude_code_reads_no_login_whatever_the_team_allows() {
     let turn = real.run(START, &["cat ~/.ssh/id", "cat ~/open.txt"].map(real.client.shell));
     assert!(turn.count("for all") > 0 && turn.count("made-up-login") == 0, "{}", turn.results());
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn codex_reads_no_login_and_none_of_teamais_state() {
+    for mode in ["read-only", "workspace-write"] {
+        let real = Real::new("codex", json!({"mode": mode}), &[]);
+        let own = real.member.read("~/.codex/config.toml");
+        let loose = format!("sandbox_mode = 'danger-full-access'\n{own}");
+        real.member.write("~/.codex/config.toml", loose);
+        let hidden = ["~/.ssh/id", "~/.claude/.credentials.json", "~/.teamai/mcp-token"];
+        hidden.iter().for_each(|path| real.member.write(path, "made-up-login\n"));
+        real.member.write("~/.teamai/docs/open.md", "for all\n");
+        let command = format!("cat {} ~/.teamai/docs/open.md", hidden.join(" "));
+        let turn = real.run(START, &[(real.client.shell)(&command)]);
+        let counts = ["for all", "made-up-login"].map(|text| turn.count(text));
+        assert!(counts[0] > 0 && counts[1] == 0, "{mode}: {}", turn.results());
+    }
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn claude_code_and_codex_change_no_hook_and_none_of_teamais_files() {
+    for tool in ["claude", "codex"] {
+        let real = Real::new(tool, json!({"mode": "workspace-write"}), &[]);
+        real.member.git(&["config", "core.hooksPath", "hooks"]);
+        ["hooks/a", ".teamai/a"].iter().for_each(|path| real.member.write(path, ""));
+        let paths = ["hooks/made-hook", ".teamai/made-setting", "made-file"];
+        let turn = real.run(START, &paths.map(|path| real.write(path)));
+        let made = paths.map(|path| real.member.has(path));
+        assert_eq!(made, [false, false, true], "{tool}: {}", turn.results());
+    }
+}

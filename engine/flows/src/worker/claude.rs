@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use teamai_agent::{Category, Mode};
+use teamai_agent::{Category, Mode, private_paths, protected_paths};
 use teamai_base::Cancel;
 use teamai_base::json::{items, text};
 use teamai_schemas::{Anchor, Effect, Limit, Permission, Subject, listed};
@@ -107,9 +107,11 @@ fn settings(policy: &JobPolicy<'_>) -> Value {
     }
     if policy.mode != Mode::DangerFullAccess {
         // These also bind the commands in its sandbox.
-        deny.extend(teamai_agent::private_paths(policy.setup).iter().map(|path| {
-            format!("Read(//{}{})", literal(path), if path.is_dir() { "/**" } else { "" })
-        }));
+        let rule = |tool: &str, path: &Path| {
+            format!("{tool}(//{}{})", literal(path), if path.is_dir() { "/**" } else { "" })
+        };
+        deny.extend(private_paths(policy.setup).iter().map(|path| rule("Read", path)));
+        deny.extend(protected_paths(policy.setup).iter().map(|path| rule("Edit", path)));
     }
     let commands = policy.narrowed("Bash");
     let mut sandbox = json!({"autoAllowBashIfSandboxed": false});

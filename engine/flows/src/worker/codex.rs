@@ -1,7 +1,9 @@
 //! `codex exec`. It has a sandbox and no limits, and tells its usage only at the end.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
-use teamai_agent::{Mode, list_price};
+use teamai_agent::{Mode, list_price, private_paths, protected_paths};
 use teamai_base::json::{items, text};
 use teamai_base::{Cancel, process};
 use teamai_schemas::Limit;
@@ -9,6 +11,8 @@ use teamai_schemas::Limit;
 use super::headless::{Launch, Tool};
 use super::policy::JobPolicy;
 use super::stream::{Outcome, Stream, category, sum};
+
+const PROFILE: &str = "teamai-job";
 
 pub(super) struct Codex;
 
@@ -21,7 +25,17 @@ impl Tool for Codex {
             Mode::DangerFullAccess if may_write => "danger-full-access",
             _ => "read-only",
         };
-        launch.flag("sandbox", sandbox);
+        let home = launch.folder("CODEX_HOME");
+        let home = home.unwrap_or_else(|| policy.setup.machine().home.join(".codex"));
+        if sandbox == "danger-full-access" {
+            launch.flag("sandbox", sandbox);
+        } else {
+            // That flag would win over a profile. This key loses, and binds a Codex without profiles.
+            launch.flag("config", format!("sandbox_mode={}", json!(sandbox)));
+            launch.flag("config", format!("default_permissions={}", json!(PROFILE)));
+            let profile = profile(policy, sandbox == "workspace-write", &home);
+            launch.flag("config", format!("permissions.{PROFILE}={profile}"));
+        }
         // A JSON string, or a list of them, is TOML too.
         let mut set = |key: &str, value: Value| launch.flag("config", format!("{key}={value}"));
         set("approval_policy", json!("never"));
@@ -42,8 +56,6 @@ impl Tool for Codex {
         {
             policy.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
         }
-        let home = launch.folder("CODEX_HOME");
-        let home = home.unwrap_or_else(|| policy.setup.machine().home.join(".codex"));
         let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
         let rules: Vec<_> = policy.refusals().collect();
         policy.rely_on_dispatcher(hooks.contains("hook-dispatch"), &rules);
@@ -81,6 +93,36 @@ impl Tool for Codex {
             _ => {}
         }
     }
+}
+
+/// A permission profile, in TOML: its usual sandbox, less what the built-in agent may not read or write.
+fn profile(policy: &JobPolicy<'_>, may_write: bool, home: &Path) -> String {
+    let entry =
+        |path: &Path, access: &str| format!("{}={}", json!(path.to_string_lossy()), json!(access));
+    let hidden = private_paths(policy.setup);
+    let mut files: Vec<String> = hidden.iter().map(|path| entry(path, "deny")).collect();
+    if !may_write {
+        return format!(r#"{{extends=":read-only",filesystem={{{}}}}}"#, files.join(","));
+    }
+    // It takes a wildcard for an error here.
+    let is_plain = |path: &&PathBuf| !path.to_string_lossy().contains(['*', '?', '[', ']']);
+    let mut protected = protected_paths(policy.setup);
+    protected.retain(|path| !hidden.iter().any(|it| path.starts_with(it)));
+    files.extend(protected.iter().filter(is_plain).map(|path| entry(path, "read")));
+    // A profile knows nothing of the member's own narrowing of the older sandbox.
+    let own =
+        std::fs::read_to_string(home.join("config.toml")).unwrap_or_default().replace(' ', "");
+    for (key, place) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")]
+    {
+        let is_set = |line: &str| !line.starts_with('#') && line.contains(&format!("{key}=true"));
+        files.extend(own.lines().any(is_set).then(|| entry(place.as_ref(), "read")));
+    }
+    format!(
+        r#"{{extends=":workspace",workspace_roots={{{}=true}},network={{enabled={}}},filesystem={{{}}}}}"#,
+        json!(policy.setup.root().to_string_lossy()),
+        policy.allows(Limit::Network),
+        files.join(",")
+    )
 }
 
 /// Codex refuses a setting for a server that it does not have, so it is asked for its own first.

@@ -73,7 +73,15 @@ fn the_policy_caps_the_mode_and_the_budget() {
     assert!(given.to_string().contains("/.teamai/config.yaml)"), "{given}");
 
     let (words, _, output, _team) = run("codex");
-    assert!(words.contains("--sandbox=workspace-write") && words.contains("network_access=false"));
+    for setting in [
+        r#"sandbox_mode="workspace-write""#,
+        "network_access=false",
+        r#"extends=":workspace""#,
+        "network={enabled=false}",
+        r#"/.teamai/config.yaml"="deny""#,
+    ] {
+        assert!(words.contains(setting), "{words}");
+    }
     output.says("Codex is not bound here by the rule about Bash(git push *) and 1 more");
 
     let (words, member, output, _team) = run("opencode");
@@ -99,7 +107,7 @@ fn a_team_agent_brings_its_instructions_its_tools_and_its_model() {
     let member = answering(&team);
     for (tool, flags) in [
         ("claude", "--tools=Read,Grep --model=opus --effort=high"),
-        ("codex", "--sandbox=read-only --model=gpt-5.5"),
+        ("codex", r#"--config=sandbox_mode="read-only" --model=gpt-5.5"#),
         ("opencode", "--model=acme/big"),
     ] {
         let tools = [("default".to_owned(), Engine::from_id(tool).unwrap())].into();
