@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::matched::Match;
+use crate::matched::{Match, Sign};
 use crate::names::Naming;
-use crate::text::value_at;
-use crate::values::{is_literal, is_odd, is_prose};
+use crate::text::{is_among, value_at};
+use crate::values::{is_in_prose, is_literal, is_odd, is_prose};
 
 /// Where a program takes its password.
 #[derive(Clone, Copy)]
@@ -96,10 +96,27 @@ fn in_line(text: &str, words: &[Range<usize>], found: &mut Vec<Match>) {
         };
         let is_value = |range: &Range<usize>| {
             let value = &text[range.clone()];
-            is_literal(value) && !value.starts_with('-') && (is_odd(value) || !is_prose(value))
+            // As in `docker run --name mongo -p 27018:27017`.
+            let is_ports = value.contains(':') && !value.contains(char::is_alphabetic);
+            is_literal(value)
+                && !value.starts_with('-')
+                && !is_ports
+                && (is_odd(value) || !is_prose(value))
         };
-        found
-            .extend(range.filter(is_value).map(|it| Match::by_place(it, Naming::Password.label())));
+        let Some(range) = range.filter(is_value) else { continue };
+        let has = |flags: &str| arguments.iter().any(|it| is_among(word(it), flags));
+        let is_sure = match takes {
+            Some(Takes::Joined(_) | Takes::Login(_)) => true,
+            // Joined to the flag, a word is the rest of a longer one, as in `-keyout`.
+            Some(Takes::After(_)) if text[..range.start].ends_with(char::is_alphabetic) => false,
+            // The `-p` of other logins is a profile or a protocol.
+            Some(Takes::After(_)) if program == "login" => has("-u --user --username"),
+            Some(Takes::After(_)) => !is_among(program, "secret secrets put-parameter"),
+            Some(Takes::Last(_)) | None => false,
+        };
+        let sign =
+            if is_sure && !is_in_prose(text, &range) { Sign::SurePlace } else { Sign::Place };
+        found.push(Match { range, label: Naming::Password.label(), sign });
     }
 }
 

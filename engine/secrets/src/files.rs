@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use crate::names::is_sure_name;
 use crate::text::{BLANKS, is_among, is_word, lines, run, value_at, without_margin};
-use crate::values::is_reference;
+use crate::values::{is_literal, is_reference};
 
 const NAMES: &str = ".netrc _netrc .pgpass pgpass.conf .my.cnf .mylogin.cnf .pypirc .htpasswd \
     .git-credentials .vault-token .s3cfg .boto .dockercfg .authinfo credentials credentials.json \
     .credentials.json credentials.toml credentials.tfrc.json application_default_credentials.json \
-    kubeconfig id_rsa id_dsa id_ecdsa id_ed25519";
+    kubeconfig cookies.txt token.pickle storage_state.json storagestate.json";
+const SSH_KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const ENDINGS: &str = "p12 pfx jks keystore ppk key kdbx tfstate";
 const PATHS: [&str; 3] = [".docker/config.json", ".kube/config", "gh/hosts.yml"];
 /// As often they hold settings alone.
@@ -18,6 +20,21 @@ const SAMPLES: &str = "example examples sample template tmpl tpl dist defaults s
 /// The programs that print a file, or write their arguments to one.
 const PRINTERS: &str = "awk bat cat cut diff echo egrep get-content git grep head jq less more nl \
     printf rg sed sort strings tac tail tee type yq";
+/// The commands that print a secret out of a store, each by the words that it has in this order.
+const STORES: [&str; 12] = [
+    "az keyvault secret show",
+    "bw get",
+    "doppler secrets",
+    "gcloud secrets versions access",
+    "get-parameter --with-decryption",
+    "kubectl get secret base64",
+    "op read",
+    "pass show",
+    "secret-tool lookup",
+    "secretsmanager get-secret-value",
+    "security -w",
+    "vault kv get",
+];
 
 fn name(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase()
@@ -28,8 +45,8 @@ pub fn is_env_file(path: &str) -> bool {
     let name = name(path);
     let name = name.trim_end_matches('~');
     let is_named = name.ends_with(".env")
-        || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
-        || is_among(name, ".envrc .flaskenv .dev.vars");
+        || [".env.", ".env-", ".env_", ".env "].iter().any(|start| name.starts_with(start))
+        || is_among(name, ".envrc .flaskenv .dev.vars .secrets env.local");
     is_named && !name.split(['.', '-', '_']).any(|part| is_among(part, SAMPLES))
 }
 
@@ -39,10 +56,11 @@ pub fn holds_only_credentials(path: &str) -> bool {
     let is_google = ["client_secret", "service-account", "service_account"]
         .iter()
         .any(|start| name.starts_with(start) && name.ends_with(".json"));
+    let is_ssh = !name.contains('.') && SSH_KEYS.iter().any(|start| name.starts_with(start));
     let has_ending = name.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, ENDINGS));
     let is_sample = name.split(['.', '-', '_']).any(|part| is_among(part, SAMPLES));
     is_env_file(&name)
-        || !is_sample && (is_among(&name, NAMES) || has_ending || is_google)
+        || !is_sample && (is_among(&name, NAMES) || has_ending || is_google || is_ssh)
         || PATHS.iter().any(|end| path.ends_with(end))
 }
 
@@ -50,7 +68,41 @@ pub fn holds_only_credentials(path: &str) -> bool {
 pub(crate) fn may_hold_credentials(path: &str) -> bool {
     // A team's own `env/secrets.yaml` declares secrets, and holds none.
     let declares = path.split('/').any(|part| part == "env") && path.ends_with("/secrets.yaml");
-    holds_only_credentials(path) || (is_among(&name(path), MIXED_NAMES) && !declares)
+    // A bare `api_key` among a command's words is mostly something to search for.
+    let is_surely_file =
+        path.ends_with(".txt") || name(path).starts_with('.') || path.contains("secrets/");
+    holds_only_credentials(path)
+        || (is_among(&name(path), MIXED_NAMES) && !declares)
+        || (is_surely_file && is_named_as_secret(path))
+}
+
+/// Such as `api_key.txt`, `.token` and `/run/secrets/db`.
+fn is_named_as_secret(path: &str) -> bool {
+    let name = name(path);
+    let stem = name.strip_suffix(".txt").unwrap_or(&name).trim_start_matches('.');
+    !stem.contains('.') && (is_sure_name(stem) || path.starts_with("/run/secrets/"))
+}
+
+/// The one word in a file that is named like a secret.
+pub(crate) fn lone_value(path: &str, text: &str) -> Option<Range<usize>> {
+    let (start, value) = (text.len() - text.trim_start().len(), text.trim());
+    (is_named_as_secret(path)
+        && value.len() >= 6
+        && !value.contains(char::is_whitespace)
+        && is_literal(value))
+    .then_some(start..start + value.len())
+}
+
+/// Whether a command prints what a password manager or a cloud keeps.
+pub(crate) fn prints_from_store(command: &str) -> bool {
+    command.split(['\n', ';', '&']).any(|command| {
+        // What `$(…)` prints is not shown.
+        let words = command.split("$(").next().unwrap_or_default().split([' ', '"', '\'']);
+        STORES.iter().any(|store| {
+            let (mut words, mut own) = (words.clone(), store.split(' '));
+            own.all(|own| words.any(|word| word == own))
+        })
+    })
 }
 
 /// The files of credentials that a tool's argument is, or that it prints or writes as a command.
@@ -122,9 +174,16 @@ mod tests {
 
     #[test]
     fn a_file_counts_by_its_name() {
-        for path in
-            [".env", "a/.ENV.local", "prod.env", "C:\\a\\.netrc", "k/server.key", "/a/.kube/config"]
-        {
+        for path in [
+            ".env",
+            ".env copy",
+            "id_rsa_work",
+            "a/.ENV.local",
+            "prod.env",
+            "C:\\a\\.netrc",
+            "k/server.key",
+            "/a/.kube/config",
+        ] {
             assert!(holds_only_credentials(path), "{path}");
         }
         for path in

@@ -11,7 +11,8 @@ use crate::named::label_of_field;
 use crate::shapes::key_lines;
 use crate::text::{behind, lines};
 use crate::values::{
-    is_blanked, is_chosen, is_default, is_example, is_mixed_noise, is_noise, is_odd, is_random,
+    is_blanked, is_chosen, is_default, is_example, is_mixed_noise, is_noise, is_odd,
+    is_plain_password, is_random, password_of_login,
 };
 use crate::{decode, is_secret_name, redact};
 
@@ -93,7 +94,8 @@ impl Gate {
     /// Learns a value that the member stored, or the team declared, as a secret.
     pub fn learn(&mut self, name: &str, value: &str) {
         self.known.add(name, value);
-        // A tool may show the password of an address by itself.
+        // A tool may show the password of a login or an address by itself.
+        password_of_login(value.trim()).into_iter().for_each(|it| self.known.add(name, it));
         self.learn_parts(name, value);
     }
 
@@ -116,6 +118,7 @@ impl Gate {
         let whole = (is_whole && value.len() >= SHORTEST).then_some(value);
         whole
             .into_iter()
+            .chain(whole.and_then(password_of_login).filter(|it| is_distinct(it)))
             .chain(parts(value).map(|range| &value[range]).filter(|it| is_distinct(it)))
     }
 
@@ -203,13 +206,10 @@ impl Gate {
 
     fn new_leaks(&self, part: &Part<'_>) -> Vec<Leak> {
         let text = decode(part.bytes).0;
-        let is_binary = text.contains('\0');
-        if is_binary && holds_only_credentials(part.path) && !part.earlier.contains(&part.bytes) {
-            return vec![Leak { path: part.path.to_owned(), line: 1, range: 0..0, name: None }];
-        }
-        let written = if is_binary { Written::ByTeamai } else { part.written };
-        let mut leaks = self.search(part.path, &text, written);
-        if !leaks.is_empty() {
+        let mut leaks = self.search(part.path, &text, part.written);
+        if part.earlier.contains(&part.bytes) {
+            leaks.clear();
+        } else if leaks.iter().any(|leak| !leak.range.is_empty()) {
             let earlier: Vec<_> = part.earlier.iter().map(|bytes| decode(bytes).0).collect();
             let old: HashSet<&str> = earlier.iter().flat_map(|text| text.lines()).collect();
             let all: Vec<&str> = text.lines().collect();
@@ -228,8 +228,12 @@ impl Gate {
     }
 
     fn search(&self, path: &str, text: &str, written: Written) -> Vec<Leak> {
+        let is_binary = text.contains('\0');
+        if is_binary && holds_only_credentials(path) {
+            return vec![Leak { path: path.to_owned(), line: 1, range: 0..0, name: None }];
+        }
         let known = self.known.find(text).into_iter().map(|(at, name)| (at, Some(name.to_owned())));
-        let is_by_people = written == Written::ByPeople;
+        let is_by_people = written == Written::ByPeople && !is_binary;
         let found = if is_by_people { find(text) } else { find_shapes(text) };
         let found = found.into_iter().filter(|found| is_real(path, text, found));
         // A key is where its body is, since its markers are the same for all keys.
@@ -247,6 +251,8 @@ impl Gate {
             let values = files::values(path, text).into_iter().filter(is_secret);
             spans.extend(values.map(|(_, range)| (range, None)));
         }
+        let alone = files::lone_value(path, text).filter(|_| is_by_people);
+        spans.extend(alone.filter(|it| !is_example(&text[it.clone()])).map(|range| (range, None)));
         spans.sort_by_key(|(range, _)| range.start);
         let (mut starts, mut line) = (lines(text).map(|(start, _)| start).peekable(), 0);
         let mut leaks: Vec<Leak> = Vec::new();
@@ -304,10 +310,11 @@ fn is_real(path: &str, text: &str, found: &Match) -> bool {
             .any(|line| is_noise(&text[line.clone()]) && !text[line.end..].starts_with("..")),
         // The payload of the token that manuals use starts with `{"sub":"1234567890"`.
         Sign::Shape => !is_blanked(value) && !is_cut && !value.contains("eyJzdWIiOiIxMjM0NTY3ODkw"),
-        Sign::Place if is_cut || is_blanked(value) => false,
-        Sign::Place if may_hold_credentials(path) => !is_example(value),
-        Sign::Place if is_settings(path) => is_chosen(value),
-        Sign::Place => {
+        _ if is_cut || is_blanked(value) => false,
+        Sign::SurePlace if is_word_password(path, text, found) => true,
+        _ if may_hold_credentials(path) => !is_example(value),
+        _ if is_settings(path) => is_chosen(value),
+        Sign::SurePlace | Sign::Place => {
             // After `token` or `secret`, a few words and digits are as often the name of one.
             let is_like_name = !found.label.ends_with("password")
                 && !is_noise(value)
@@ -318,6 +325,25 @@ fn is_real(path: &str, text: &str, found: &Match) -> bool {
                 && !is_example(value)
         }
     }
+}
+
+/// Whether what stands in a sure place is a password, though it may be an ordinary word.
+fn is_word_password(path: &str, text: &str, Match { range, label, .. }: &Match) -> bool {
+    let whole = &text[range.clone()];
+    let value = password_of_login(whole).unwrap_or(whole);
+    // A key is often given by its file.
+    let is_file = !label.ends_with("password") && value.contains(['.', '/']);
+    let is_in_use = is_settings(path) && value.len() >= 4 && !is_default(value) && !is_file;
+    // One that repeats its user's name, as `shop:shop`, is that of a database for development.
+    let before = behind(text, range.end - value.len(), 200);
+    let near =
+        &text[range.end - value.len() - before.len()..text.floor_char_boundary(range.end + 200)];
+    let is_users_name = before.strip_suffix(':').is_some_and(|it| it.ends_with(value))
+        || near.match_indices(value).any(|(at, _)| {
+            let name = near[..at].trim_end_matches(['=', ':', ' ', '"', '\'']).to_ascii_lowercase();
+            ["user", "username", " -u"].iter().any(|end| name.ends_with(end))
+        });
+    (is_in_use || is_plain_password(value)) && !is_users_name
 }
 
 /// A team's own configuration, in which nothing is an example.

@@ -6,6 +6,8 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sign {
     Shape,
+    /// Only the secret itself can stand there, as after `DB_PASS=`, so an ordinary word counts too.
+    SurePlace,
     Place,
     /// Enough to mask it in a session, and not to hide it from a reviewer or to refuse a file.
     Hint,
@@ -22,5 +24,9 @@ pub(crate) struct Match {
 impl Match {
     pub(crate) fn by_place(range: Range<usize>, label: &'static str) -> Self {
         Self { range, label, sign: Sign::Place }
+    }
+
+    pub(crate) fn by_sure_place(range: Range<usize>, label: &'static str) -> Self {
+        Self { range, label, sign: Sign::SurePlace }
     }
 }

@@ -1,13 +1,16 @@
 //! Finds a secret by the name that a shell, a config file or a program gives it.
 
+use std::ops::Range;
+
 use crate::matched::{Match, Sign};
-use crate::names::Naming;
+use crate::names::{Naming, is_secret_name, is_sure_name, words};
 use crate::text::{
     BLANKS, Value, behind, is_among, is_word, line_after, line_before, run, runs, value_at,
     without_margin,
 };
 use crate::values::{
-    decoded, is_call, is_chosen, is_literal, is_mixed_noise, is_noise, is_odd, is_prose, is_random,
+    decoded, is_call, is_chosen, is_default, is_in_prose, is_literal, is_mixed_noise, is_noise,
+    is_odd, is_prose, is_random, password_of_login,
 };
 
 /// What joins a name to its value.
@@ -102,6 +105,10 @@ fn link(text: &str, lead: &str, name: &str, end: usize) -> Option<(Joiner, usize
     } else if let Some(rest) = rest.strip_prefix(',').filter(|_| closed.is_some()) {
         let rest = Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'', '\\']))?;
         at(if is_flag { Joiner::Field } else { Joiner::Loose }, rest)
+    } else if let Some(rest) = after.strip_prefix(", ").filter(|_| is_flag && lead.contains(": ["))
+    {
+        // A list of arguments in YAML needs no quotes.
+        spaced(Joiner::Field, rest)
     } else if let Some(rest) = after.strip_prefix('(') {
         at(Joiner::Loose, Some(rest.trim_start()).filter(|it| it.starts_with(['"', '\'']))?)
     } else if is_flag && after.starts_with(['\n', '\r']) {
@@ -135,10 +142,18 @@ fn paired_value<'t>(lead: &str, after: &'t str) -> Option<&'t str> {
     (key.ends_with("name") || key.ends_with("key")).then_some(())?;
     // A line's number, or a diff's sign, may be in between.
     let next = after.trim_start_matches("\\n").trim_start_matches(|c: char| !c.is_alphabetic());
+    let next = after_description(next).unwrap_or(next);
     let (own, rest) = next.split_at(run(next, is_word));
     let rest = rest.trim_start_matches(['"', '\'', '\\']).trim_start_matches(BLANKS);
     let value = rest.strip_prefix([':', '=']).filter(|_| is_among(own, "value parametervalue"));
     value.or(after.strip_prefix('>'))
+}
+
+/// The next key of the same entry, if `entry` starts with its description.
+fn after_description(entry: &str) -> Option<&str> {
+    let rest = entry.strip_prefix("description")?;
+    let (_, next) = rest.split_once('\n').or_else(|| rest.split_once(", "))?;
+    Some(next.trim_start_matches([' ', '\t', '"']))
 }
 
 /// The text of the element that the name opens.
@@ -168,7 +183,7 @@ impl NamedValue<'_> {
         let rest = line_after(self.text, range.end);
         if let Some(length) = self.passphrase(value, rest).filter(|_| !is_quoted) {
             let range = range.start..range.end + length;
-            return Some(Match::by_place(range, self.naming.label()));
+            return Some(Match::by_sure_place(range, self.naming.label()));
         }
         let is_secret = match self.link {
             _ if self.naming == Naming::Doubtful => is_random(value) || is_login(value),
@@ -203,8 +218,40 @@ impl NamedValue<'_> {
         let is_spoken = is_in_sentence
             && !is_noise(value)
             && (self.naming != Naming::Password || is_among(self.name, "pass"));
-        let sign = if is_sure && !is_spoken { Sign::Place } else { Sign::Hint };
+        let sign = match is_sure && !is_spoken {
+            true if self.is_sure_place(&range, is_quoted) || has_scheme => Sign::SurePlace,
+            true => Sign::Place,
+            false => Sign::Hint,
+        };
         is_secret.then_some(Match { range, label: self.naming.label(), sign })
+    }
+
+    /// Whether the value is the secret itself, and no variable, type or name of one.
+    fn is_sure_place(&self, range: &Range<usize>, is_quoted: bool) -> bool {
+        let (value, is_flag) = (&self.text[range.clone()], self.name.starts_with('-'));
+        // A program's `token` or `secret` is as often a word of a text, or the name of a secret.
+        let is_of_api = words(self.name).any(|word| is_among(word, "api apikey"));
+        let is_named = is_sure_name(self.name)
+            && (self.is_variable() || is_flag || is_of_api || self.naming == Naming::Password);
+        let is_written_out = match self.link {
+            Joiner::Field if is_flag && !is_quoted => !is_in_prose(self.text, range),
+            Joiner::Assignment | Joiner::Field => true,
+            // A form's label or message, as in `password: "Too brief"`.
+            _ if !self.is_variable() && value.starts_with(char::is_uppercase) => false,
+            Joiner::Label => is_quoted || !is_in_prose(self.text, range),
+            // A message lists names, as in "give 'api_key' or 'settings'".
+            Joiner::Operator => {
+                let before = &self.text[..range.start];
+                is_quoted && !["`", "' or '", "\" or \""].iter().any(|it| before.ends_with(it))
+            }
+            Joiner::Loose => false,
+        };
+        let has_login = is_secret_name(self.name) && password_of_login(value).is_some();
+        is_written_out && (is_named || has_login)
+    }
+
+    fn is_variable(&self) -> bool {
+        !self.name.contains(char::is_lowercase)
     }
 
     /// Also whether `Bearer` or the like came before it.
@@ -266,11 +313,19 @@ impl NamedValue<'_> {
     /// Whether a plain word that stands alone is a config's value, and no variable or type.
     fn is_setting(&self, value: &str, rest: &str) -> bool {
         let rest = rest.trim_start();
-        let is_lower =
-            value.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+        let value = password_of_login(value).unwrap_or(value);
+        // After a variable's name a capital opens no type, and the map may be on one line.
+        let is_of_variable = self.is_variable() && self.link == Joiner::Label;
+        let is_in_map = is_of_variable
+            && self.lead.trim_end().ends_with(['{', ','])
+            && rest.starts_with([',', '}']);
+        let tail = value.strip_prefix(|c: char| is_of_variable && c.is_ascii_uppercase());
+        let is_lower = tail
+            .unwrap_or(value)
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
         // A test runner's report has `PASS: name`.
-        self.opens_line()
-            && (rest.is_empty() || rest.starts_with('#'))
+        (is_in_map || self.opens_line() && (rest.is_empty() || rest.starts_with('#')))
             && !self.name.eq_ignore_ascii_case("pass")
             && is_lower
             && !is_prose(value)
@@ -291,6 +346,7 @@ impl NamedValue<'_> {
             && self.opens_line()
             && !is_heading
             && !is_odd(first)
+            && !is_default(first)
             && is_plain(first)
             && words.clone().count() >= 2
             && words.all(is_plain)

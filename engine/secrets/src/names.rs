@@ -55,6 +55,13 @@ pub fn may_name_secret(name: &str) -> bool {
     Naming::of(name).is_some()
 }
 
+/// Whether its value is a secret whatever it looks like. `BOARD_KEY` and `TOKEN_ISSUER` may hold a
+/// plain word for another reason.
+pub(crate) fn is_sure_name(name: &str) -> bool {
+    let is_variable = !name.contains(char::is_lowercase);
+    is_secret_name(name) && (!is_variable || is_secret_name(&name.to_ascii_lowercase()))
+}
+
 impl Naming {
     pub(crate) fn of(name: &str) -> Option<Self> {
         if name.len() > 100 || !words(name).any(is_telling) {

@@ -49,7 +49,7 @@ fn in_address(text: &str, start: usize) -> Option<Match> {
         None => return None,
     };
     (!is_reference(secret) && secret.contains(char::is_alphanumeric))
-        .then(|| Match::by_place(end - secret.len()..end, "url-password"))
+        .then(|| Match::by_sure_place(end - secret.len()..end, "url-password"))
 }
 
 /// `app:pa/ss` of `app:pa/ss@db`, and nothing of `host:8080/a@b` or `host:$PORT/@scope`.
@@ -87,7 +87,7 @@ fn after_keyword(text: &str, word: &Range<usize>) -> Option<Match> {
         let value = value_at(text, start + by + " by ".len(), &[]);
         let own = &text[value.range.clone()];
         (is_literal(own) && (value.is_quoted || (keyword == "IDENTIFIED" && is_odd(own))))
-            .then(|| Match::by_place(value.range, "password"))
+            .then(|| Match::by_sure_place(value.range, "password"))
     } else if is_among(keyword, "values") {
         let columns =
             behind(text, word.start, 400).trim_end().strip_suffix(')')?.rsplit_once('(')?.1;
@@ -113,7 +113,7 @@ fn in_login(line: &str) -> Option<Match> {
     let (_, password) =
         login.split_once(if line[at..].starts_with("@tcp(") { ':' } else { '/' })?;
     (is_literal(password) && !password.starts_with('%'))
-        .then(|| Match::by_place(at - password.len()..at, "url-password"))
+        .then(|| Match::by_sure_place(at - password.len()..at, "url-password"))
 }
 
 /// `host:port:database:user:password`
@@ -129,7 +129,7 @@ fn in_pgpass(line: &str) -> Option<Match> {
         |it: Option<&str>| it.is_some_and(|it| it.contains(|c: char| c == '*' || c > 'f'));
     let password = password.filter(|it| is_literal(it))?;
     (is_port && [host, database, user].into_iter().all(is_name) && is_named(user))
-        .then(|| Match::by_place(line.len() - password.len()..line.len(), "password"))
+        .then(|| Match::by_sure_place(line.len() - password.len()..line.len(), "password"))
 }
 
 /// Each value under the `data` or `stringData` of a manifest whose `kind` is `Secret`.

@@ -14,6 +14,7 @@ use crate::known::{KnownValues, SHORTEST, replace, with_decodings};
 use crate::matched::Sign;
 use crate::named::label_of_field;
 use crate::text::lines;
+use crate::values::{is_odd, is_plain_password, password_of_login};
 use crate::{Gate, SecretDigest, files, is_env_file, is_secret_name};
 
 /// Of what a shape found. A longer value is found by its shape again.
@@ -45,15 +46,23 @@ impl<'a> Scrubber<'a> {
     }
 
     /// The one of them by whose form the tool's output is read. That of a `.env` is the narrowest.
+    /// What a command takes out of a store of secrets is read as such a file too.
     pub fn file_in(arguments: &Value) -> Option<String> {
-        Self::files_in(arguments).into_iter().min_by_key(|it| is_env_file(it)).map(str::to_owned)
+        let mut from_store = false;
+        let command = ["command", "cmd"].into_iter().find_map(|key| arguments.get(key));
+        each_text(&mut command.cloned().unwrap_or_default(), "", &mut |text, _| {
+            from_store |= files::prints_from_store(text);
+        });
+        let files =
+            Self::files_in(arguments).into_iter().chain(from_store.then_some("credentials"));
+        files.min_by_key(|it| is_env_file(it)).map(str::to_owned)
     }
 
     /// `file` is the file of credentials that the text came out of.
     pub fn learn(&mut self, text: &str, file: Option<&str>) {
         let text = without_escapes(text);
         for found in find(&text).into_iter().filter(|found| found.sign != Sign::Hint) {
-            self.learn_found(found.label, &text[found.range]);
+            self.learn_found(found.label, &text[found.range], found.sign == Sign::SurePlace);
         }
         for (key, range) in from_files(&text, file) {
             self.learn_value(key, &text[range]);
@@ -77,12 +86,18 @@ impl<'a> Scrubber<'a> {
     pub fn learn_arguments(&mut self, arguments: &Value, file: Option<&str>) {
         each_text(&mut arguments.clone(), "", &mut |text, name| {
             self.learn(text, file.filter(|_| is_content(text)));
-            label_of_field(name, text).into_iter().for_each(|label| self.learn_found(label, text));
+            if let Some(label) = label_of_field(name, text) {
+                self.learn_found(label, text, label == "password");
+            }
         });
     }
 
-    /// Unless it may be a word or a piece of a program.
-    fn learn_found(&mut self, label: &str, value: &str) {
+    /// Unless it may be a piece of a program. A word counts if its place `is_sure`.
+    fn learn_found(&mut self, label: &str, value: &str, is_sure: bool) {
+        let password = password_of_login(value).unwrap_or(value);
+        if is_sure && (is_plain_password(password) || password != value && is_odd(password)) {
+            self.known.add(label, password);
+        }
         let is_name = value.chars().all(|c| c.is_alphabetic() || "_.:&' <>()[]{},".contains(c));
         if (SHORTEST..=LONGEST_FOUND).contains(&value.len())
             && (!is_name || label == "url-password")

@@ -1,10 +1,12 @@
 //! What a value looks like: a reference, a piece of a program, an example, or a secret.
 
+use std::ops::Range;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::names::{Naming, words};
-use crate::text::is_among;
+use crate::text::{is_among, line_after, line_before};
 
 const SETTINGS: &str = "true false yes no on off null nil none undefined string str number \
     boolean bool object any unknown required optional enabled disabled include omit same-origin \
@@ -16,8 +18,12 @@ const BLANKED: &str = "xxxx example placeholder redacted changeme dummy abc123 .
 /// People write these in a made-up password.
 const MADE_UP: &str = "*** 000000 123 12345 abcdef p@ss passw qwerty secret";
 /// The same, at the start of a word. The names of algorithms and encodings count too.
-const MADE_UP_WORDS: &str = "argon base change demo fake foo here hmac insert mock pbkdf replace \
-    sample test todo value xxx xyz";
+const MADE_UP_WORDS: &str = "argon change demo fake foobar hmac insert mock pbkdf replace sample \
+    test todo value xxx xyz";
+/// Whole words that stand where a password would, or say what is wrong with it.
+const STAND_INS: &str = "anything app bad correct dev empty expired hardcoded hidden hunter2 \
+    incorrect invalid long masked missing new old other plaintext short some something strong \
+    valid weak whatever wrong";
 /// Passwords that software comes with. They are words of any program, and guard nothing.
 const DEFAULTS: &str = "admin changeit changeme default development example guest local \
     localhost minioadmin mongo mysql password postgres production redis root secret test testing";
@@ -69,6 +75,16 @@ pub(crate) fn is_prose(value: &str) -> bool {
             && Naming::of(word) >= Some(Naming::Secret)
     };
     words.any(|word| is_among(word, LITTLE_WORDS) || is_about(word))
+}
+
+/// Whether a little word near it shows that it is a word of a sentence, and not of a command.
+pub(crate) fn is_in_prose(text: &str, range: &Range<usize>) -> bool {
+    // Code in Markdown ends at its backticks.
+    let before = line_before(text, range.start).rsplit('`').next().unwrap_or_default();
+    let after = line_after(text, range.end).split(['`', '#']).next().unwrap_or_default();
+    let mut near = before.rsplit(' ').take(4).chain(after.split(' ').take(4));
+    near.any(|word| is_among(word, LITTLE_WORDS) || is_among(word, "use pass"))
+        || after.starts_with(' ') && after.contains(": ")
 }
 
 /// `read(x)` and `env[x]` are, and `Summer(2026)x` is not.
@@ -125,6 +141,34 @@ pub(crate) fn is_chosen(value: &str) -> bool {
     is_odd(value) && !value.contains(['|', '/', '{', '['])
         || is_noise(value)
         || words.clone().count() >= 3 && words.all(is_word)
+}
+
+/// The second half of `user:password`.
+pub(crate) fn password_of_login(value: &str) -> Option<&str> {
+    let (user, password) = value.split_once(':')?;
+    let is_user = user.contains(char::is_alphabetic)
+        && user.chars().all(|c| c.is_alphanumeric() || "_-.@".contains(c));
+    (is_user && !password.contains([':', ' ', '/']) && is_literal(password)).then_some(password)
+}
+
+/// Whether it is a word, a few words or a long number that says nothing of its purpose, as
+/// `sunshine`. A stand-in does say that, as `mypass`, and a file or a variable has a `.` or a `_`.
+pub(crate) fn is_plain_password(value: &str) -> bool {
+    let stands_in = |word: &str| {
+        let lower = word.to_ascii_lowercase();
+        let own = lower.strip_prefix("my").unwrap_or(&lower);
+        own.is_empty()
+            || own.ends_with("pass")
+            || ["admin", "auth", "root", "user"].iter().any(|start| own.starts_with(start))
+            || Naming::of(own).is_some()
+            || is_default(own)
+            || is_among(own, STAND_INS)
+    };
+    let is_number = value.len() >= 6 && value.bytes().all(|it| it.is_ascii_digit());
+    (is_number || value.chars().count() >= 5 && value.contains(char::is_lowercase))
+        && value.chars().all(|c| c.is_alphanumeric() || "- !".contains(c))
+        && !is_example(value)
+        && !words(value).chain([value]).any(stands_in)
 }
 
 /// Whether it is noise of all three kinds of character, as a hash or an id in hex is not.
@@ -187,7 +231,8 @@ fn reads_as_example(value: &str) -> bool {
     is_blanked(value)
         || is_default(value)
         || MADE_UP.split(' ').any(|it| (is_short_noise || it.len() > 4) && lower.contains(it))
-        || (is_short_noise && words(value).any(|word| opens(word) || is_among(word, "key token")))
+        || (is_short_noise
+            && words(value).any(|word| opens(word) || is_among(word, "base foo here key token")))
 }
 
 pub(crate) fn is_default(value: &str) -> bool {

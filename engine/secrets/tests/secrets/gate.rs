@@ -143,3 +143,84 @@ fn a_name_passes_and_a_credential_does_not() {
         assert!(is_refused(text), "{text}");
     }
 }
+
+#[test]
+fn an_ordinary_word_is_a_password_where_nothing_else_can_stand() {
+    for form in [
+        "DB_PASSWORD=§ deploy",
+        "DB_CREDENTIALS=bob:§ deploy",
+        "export SIGNING_KEY='§'",
+        "Run it with SESSION_COOKIE=§ in the shell.",
+        "PROXY_AUTH=bob:§",
+        "env: {REGION: south, DB_PASS: §}",
+        "  MYSQL_PWD: §",
+        "  credentials: bob:§",
+        "- key: API_TOKEN\n  value: §",
+        "- key: DB_PASS\n  description: For the shop\n  value: §",
+        "{\"password\": \"§\"}",
+        "db.password=§",
+        "  args: [--password, §, --user, bob]",
+        "  url: https://a.internal/mcp?api_key=§",
+        "    X-Api-Key: §",
+        "Server=db;User Id=sa;Password=§;",
+        "deploy --password § --fast",
+        "Log in with `deploy --token=§`.",
+        "postgres://bob:§@db.internal/shop",
+        "curl -u bob:§ https://ci.internal",
+        "mysql -u bob -p§ shop",
+        "docker login -u bob -p § registry.internal",
+        "CREATE USER bob IDENTIFIED BY '§';",
+    ] {
+        for word in ["sunshine", "football", "tiger", "blue-heron", "tiger7", "48392017"] {
+            let text = form.replace('§', word);
+            for path in ["hooks/hooks.yaml", "skills/a/SKILL.md", "learnings/a.md"] {
+                assert_eq!(Gate::default().leaks(path, &text).len(), 1, "{path}: {text}");
+            }
+            assert!(!teamai_secrets::redact(&text).contains(word), "{text}");
+        }
+    }
+    // A manual may make these up, and a hook really uses them.
+    for text in ["DB_PASSWORD=supersecret", "DB_PASS=sun.shine", "API_TOKEN=test_run"] {
+        let refuses = |path| !Gate::default().leaks(path, text).is_empty();
+        assert!(refuses("hooks/hooks.yaml") && !refuses("skills/a/SKILL.md"), "{text}");
+    }
+}
+
+#[test]
+fn a_word_that_guards_nothing_passes() {
+    for text in [
+        "PGPASSWORD=postgres npm start",
+        "POSTGRES_USER=temporal\nPOSTGRES_PASSWORD=temporal",
+        "postgres://grafana:grafana@localhost/grafana",
+        "JIRA_KEY=platform TOKEN_ISSUER=keycloak PASSWORD_HASHER=bcrypt DB_AUTH=kerberos",
+        "SIGNING_KEY=release.pem GOOGLE_APPLICATION_CREDENTIALS=keys/shop.json",
+        "GITHUB_TOKEN=dummy DB_PASSWORD=$FROM_VAULT",
+        "The --token takes precedence, and --password prompts for one.",
+        "openssl req -keyout server.key; gh auth login -p https",
+        "docker run --name mongo -p 27018:27017 mongo",
+        "secret: ingress\ntoken: 'comma'",
+        "errors.password = 'Too brief'",
+        "raise ValueError(\"Give 'api_key' or 'settings'\")",
+    ] {
+        for path in ["hooks/hooks.yaml", "skills/a/SKILL.md"] {
+            assert_eq!(Gate::default().leaks(path, text), [], "{path}: {text}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_named_like_a_secret_may_not_hold_just_one() {
+    let gate = Gate::default();
+    for path in ["a/api_key.txt", "a/.token", "a/db-password"] {
+        assert_eq!(lines(&gate, File(path, b"\n9f3c1e77b2d04a68\r\n", b"")), [2], "{path}");
+        for text in ["your-key-here\n", "Ask Ana for it.\n", "${TOKEN}", ""] {
+            assert_eq!(lines(&gate, File(path, text.as_bytes(), b"")), [0; 0], "{text}");
+        }
+    }
+    assert_eq!(lines(&gate, File("a/commit.txt", b"9f3c1e77b2d04a68\n", b"")), [0; 0]);
+}
+
+#[test]
+fn the_password_of_a_stored_login_is_known_by_itself() {
+    assert_eq!(*knowing("DB", "bob:sunshine").mask("bob, sunshine"), "bob, [REDACTED:teamai]");
+}

@@ -288,3 +288,39 @@ fn what_came_out_of_a_file_of_credentials_goes_wherever_it_is() {
         "{clean}"
     );
 }
+
+#[test]
+fn a_word_that_was_given_as_a_password_goes_elsewhere_too() {
+    for said in ["DB_PASSWORD=sunshine run", "DB_CREDENTIALS=bob:sunshine", "mysql -psunshine"] {
+        let clean = scrubber(&[], said).text("bob was denied with sunshine", None);
+        assert!(clean.starts_with("bob was denied with <REDACTED:"), "{said}: {clean}");
+    }
+    let mut scrubber = scrubber(&[], "PGPASSWORD=postgres psql");
+    scrubber.learn_arguments(&json!({"password": "marmalade", "token": "semicolon"}), None);
+    let clean = scrubber.text("postgres marmalade semicolon", None);
+    assert_eq!(clean, "postgres <REDACTED:password> semicolon");
+}
+
+#[test]
+fn what_a_store_of_secrets_printed_goes() {
+    let shown = |command: &str| {
+        let file = Scrubber::file_in(&json!({"command": command}));
+        let mut scrubber = scrubber(&[], "");
+        scrubber.learn("9f3c1e77b2d04a68\n", file.as_deref());
+        scrubber.text("It is 9f3c1e77b2d04a68.", None)
+    };
+    for command in [
+        "cat /run/secrets/db",
+        "cat ~/.token",
+        "head -1 keys/api_key.txt",
+        "op read op://shop/db/password",
+        "cd a && aws --region x secretsmanager get-secret-value --secret-id db --output text",
+        "kubectl -n a get secret db -o jsonpath='{.data.pw}' | base64 -d",
+        "vault kv get -field=pw secret/db",
+    ] {
+        assert_eq!(shown(command), "It is <REDACTED:secret>.", "{command}");
+    }
+    for command in ["grep -r api_key src", "A=$(op read op://a/b/c) make", "git rev-parse HEAD"] {
+        assert_eq!(shown(command), "It is 9f3c1e77b2d04a68.", "{command}");
+    }
+}
