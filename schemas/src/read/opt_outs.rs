@@ -7,12 +7,32 @@ use crate::{OptOuts, Problem, Publish, Publishing, Slip, yes_or_no};
 
 const YES_OR_NO: &str = "Write `true` or `false`.";
 
+/// The names that people give the setting. A team's file has no list of folders, so the first two
+/// are a member's alone.
+const OF_SESSIONS: &[&str] = &[
+    "folders",
+    "sessionfolders",
+    "session",
+    "sessions",
+    "publish",
+    "publishing",
+    "attended",
+    "unattended",
+    "transcripts",
+    "publishsessions",
+    "sessionpublish",
+    "sessionpublishing",
+    "sharesessions",
+    "sessionsharing",
+    "uploadsessions",
+];
+
 const TEAMS: [Watched; 2] = [
     Watched {
         setting: Slip::SESSIONS,
         // The npm release's webhooks name events of sessions.
         known: &["sessions.publish.attended", "sessions.publish.unattended", "sharing.webhooks"],
-        words: &["session", "sessions", "publish", "publishing", "attended", "unattended"],
+        words: OF_SESSIONS.split_at(2).1,
         example: "sessions: {publish: {attended: off, unattended: off}}",
     },
     Watched {
@@ -22,6 +42,10 @@ const TEAMS: [Watched; 2] = [
             "usage",
             "usagereport",
             "usagereportenabled",
+            "reportusage",
+            "shareusage",
+            "usagestats",
+            "usagetracking",
             "reporting",
             "telemetry",
             "analytics",
@@ -38,15 +62,7 @@ const MEMBERS: [Watched; 2] = [
             "sessions.folders",
             "sessions.score",
         ],
-        words: &[
-            "session",
-            "sessions",
-            "publish",
-            "publishing",
-            "attended",
-            "unattended",
-            "folders",
-        ],
+        words: OF_SESSIONS,
         ..TEAMS[0]
     },
     Watched { known: &["usageReportEnabled"], example: "usageReportEnabled: false", ..TEAMS[1] },
@@ -138,6 +154,11 @@ mod tests {
             "publishSessions: false",
             "repo: {remote: a, sessions: {publish: {unattended: off}}}",
             "folders: [~/work]",
+            "sessionFolders: [~/work]",
+            "shareSessions: never",
+            "sessionPublishing: disabled",
+            "sessionsPublish: none",
+            "transcripts: off",
         ];
         let usage = [
             "usageReport: false",
@@ -150,6 +171,9 @@ mod tests {
             "disableUsageReport: true",
             "repo: {usageReportEnabled: false}",
             "telemetry: off",
+            "reportUsage: never",
+            "usageStats: disabled",
+            "usageTracking: 0",
         ];
         for (setting, texts) in [(Slip::SESSIONS, &sessions[..]), (Slip::USAGE, &usage)] {
             for text in texts {
