@@ -1,4 +1,4 @@
-//! Looks through every text file for credentials and for characters that a reviewer cannot see.
+//! Looks through every file for credentials, and every text for characters that a reviewer cannot see.
 
 use std::io::ErrorKind;
 
@@ -10,6 +10,8 @@ use crate::read::size;
 use crate::{CheckName, FileMode, Problem, Source, TreeFile, hidden_characters};
 
 const LEAK_HELP: &str = "declare it in env/secrets.yaml and write `${NAME}` here; if it is real, replace it, since git history keeps it; if it is made up, put EXAMPLE in it";
+/// How PNG, JPEG, GIF, zip and gzip files start. They are often large, and show no text.
+const COMPRESSED: [&[u8]; 5] = [b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b"];
 /// For each file and check. The rest are counted.
 const MOST_SHOWN: usize = 20;
 
@@ -34,13 +36,16 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
                 continue;
             }
         };
+        if COMPRESSED.iter().any(|start| bytes.starts_with(start)) {
+            continue;
+        }
         // A script in a legacy encoding can still hold a token.
         let (text, _) = teamai_secrets::decode(&bytes);
+        let page = Page::new(&file.path, &text);
+        add_some(leaks(&page, &file.path, gate, LEAK_HELP), problems);
         if text.contains('\0') || size::MARKDOWN.check(&file.path, bytes.len()).is_err() {
             continue;
         }
-        let page = Page::new(&file.path, &text);
-        add_some(leaks(&page, &file.path, gate, LEAK_HELP), problems);
 
         let hidden: Vec<_> =
             hidden_characters(&page.text).into_iter().map(|(at, c)| (page.source(at), c)).collect();
