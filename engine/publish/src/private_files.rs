@@ -8,6 +8,18 @@ use teamai_schemas::listed;
 use teamai_secrets::holds_only_credentials;
 
 const LIST: &str = ".gitignore";
+/// A repo's own list, which is not committed.
+const EXCLUDE: &str = ".git/info/exclude";
+/// A member's logins, histories and personal settings, as a script that ran there leaves them.
+const PERSONAL_NAMES: &[&str] = &[
+    ".aws",
+    ".bash_history",
+    ".gnupg",
+    ".ssh",
+    ".zsh_history",
+    "claude.local.md",
+    "settings.local.json",
+];
 /// What editors, merges, file managers and language tools leave behind.
 const LITTER_NAMES: &[&str] = &[
     ".direnv",
@@ -20,6 +32,7 @@ const LITTER_NAMES: &[&str] = &[
     ".tox",
     ".venv",
     "desktop.ini",
+    "nohup.out",
     "thumbs.db",
 ];
 const LITTER_STARTS: &[&str] = &[".#", "._", "~$", ".~lock."];
@@ -28,6 +41,7 @@ const LITTER_ENDS: &[&str] = &["~", ".swp", ".swo", ".swn", ".orig", ".rej", ".b
 pub(crate) fn is_litter(path: &str) -> bool {
     path.to_lowercase().split('/').any(|name| {
         LITTER_NAMES.contains(&name)
+            || PERSONAL_NAMES.contains(&name)
             || LITTER_STARTS.iter().any(|start| name.starts_with(start))
             || LITTER_ENDS.iter().any(|end| name.ends_with(end))
             || (name.len() > 2 && name.starts_with('#') && name.ends_with('#'))
@@ -54,10 +68,11 @@ impl<'a> PrivateFiles<'a> {
             outer.extend(bytes.map(|bytes| (parse(&bytes), in_team[at..].to_owned())));
         }
         let top = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(folder);
-        for above in folder.ancestors().skip(1).take_while(|it| it.starts_with(top)) {
-            let path = folder.strip_prefix(above).unwrap_or(folder).to_string_lossy();
-            let bytes = std::fs::read(above.join(LIST)).ok();
-            outer.extend(bytes.map(|bytes| (parse(&bytes), path.replace('\\', "/") + "/")));
+        let around = folder.ancestors().skip(1).take_while(|it| it.starts_with(top));
+        for (above, list) in around.map(|it| (it, LIST)).chain([(top, EXCLUDE)]) {
+            let inside = folder.strip_prefix(above).unwrap_or(folder).iter();
+            let path = inside.map(|name| format!("{}/", name.to_string_lossy())).collect();
+            outer.extend(std::fs::read(above.join(list)).ok().map(|bytes| (parse(&bytes), path)));
         }
         outer.push((GitignoreBuilder::new("").build_global().0, String::new()));
         // A list that has the whole skill, as that of a repo of dotfiles does, says nothing of its files.
@@ -116,7 +131,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let folder = home.path().join(".claude/skills/a");
         for (path, text) in [
-            (".git/HEAD", ""),
+            (".git/info/exclude", "/.claude/skills/a/mine.txt\n"),
             (".gitignore", "*\n"),
             (".claude/.gitignore", "local.json\n"),
             (".claude/skills/a/.gitignore", "\u{feff}out/\r\n!keep.log\r\n!.env\r\n"),
@@ -132,6 +147,8 @@ mod tests {
         for name in [
             ".env",
             "local.json",
+            "mine.txt",
+            "CLAUDE.local.md",
             "x/run.log",
             "notes.txt",
             "data/raw.csv",
@@ -141,9 +158,12 @@ mod tests {
         ] {
             assert_eq!(private.stays(name), Some(name));
         }
-        for (name, folder) in
-            [("out/a/b", "out/"), ("py/bin/python", "py/"), ("x/.venv/", "x/.venv/")]
-        {
+        for (name, folder) in [
+            ("out/a/b", "out/"),
+            (".ssh/config", ".ssh/"),
+            ("py/bin/python", "py/"),
+            ("x/.venv/", "x/.venv/"),
+        ] {
             assert_eq!(private.stays(name), Some(folder));
         }
         for name in

@@ -95,12 +95,36 @@ fn they_stay_out_of_an_import_and_so_does_a_stored_value() {
     ana.write("~/.claude/skills/fresh/.gitignore", "out/\n");
     ana.write("~/.claude/skills/fresh/SKILL.md", skill("fresh", "New."));
     ana.write("~/.claude/skills/login/SKILL.md", skill("login", &format!("Type {STORED}.")));
+    ana.write("~/.claude/skills/cache/SKILL.md", skill("cache", "New."));
+    ana.write("~/.claude/skills/cache/logins.db", format!("SQLite format 3\0\x01{STORED}\0"));
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(".env", ana.path("~/.claude/skills/fresh/settings.txt")).unwrap();
     ana.run(&["import", "--into", "team"])
+        .says("cache/logins.db:1")
         .says("stay on this machine")
         .says("login/SKILL.md:6")
         .omits(STORED);
     assert!(ana.has("~/team/skills/fresh/SKILL.md") && !ana.has("~/team/skills/login"));
     assert!(PRIVATE.iter().all(|name| !ana.has(&format!("~/team/skills/fresh/{name}"))));
+    assert!(!ana.has("~/team/skills/fresh/settings.txt") && !ana.has("~/team/skills/cache"));
+}
+
+#[test]
+fn an_ordinary_word_as_a_password_stops_a_push_a_learning_and_a_review() {
+    let team = team();
+    let ana = team.member(&["claude"]).joined();
+    let command = "DB_CREDENTIALS=bob:sunshine deploy";
+    edit(&ana, "~/.claude/skills/deploy/SKILL.md", "One.", command);
+    push(&ana, &[]).exits(2).says("skills/deploy/SKILL.md:6").omits("sunshine");
+    ana.write("note.md", format!("# Deploy\n\nRun `{command}`.\n"));
+    ana.run(&["contribute", "--file", "note.md"]).exits(2).says("note.md:3").omits("sunshine");
+    assert!(branches(&team).is_empty() && published(&team).is_empty());
+    team.write(
+        "hooks/hooks.yaml",
+        format!("hooks:\n- id: a\n  event: Stop\n  command: {command}\n"),
+    );
+    let checked = ana.run(&["validate", "--repo", team.work.to_str().unwrap()]);
+    checked.exits(1).says("[leaks] hooks/hooks.yaml:4").omits("sunshine");
 }
 
 #[test]

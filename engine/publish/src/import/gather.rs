@@ -170,9 +170,13 @@ impl Reader<'_> {
         let in_team = |path: &str| std::fs::read(self.team.join(path)).ok();
         let (private, mut staying) =
             (PrivateFiles::of(folder, &format!("skills/{name}"), &in_team), BTreeSet::new());
-        let stays = |path: &Path| {
+        let stays_from = |folder: &Path, path: &Path| {
             let name = path.strip_prefix(folder).ok()?.to_string_lossy().replace('\\', "/");
             private.stays(&(name + if path.is_dir() { "/" } else { "" })).map(str::to_owned)
+        };
+        // A link is copied as the file that it leads to.
+        let stays = |path: &Path| {
+            stays_from(folder, path).or_else(|| stays_from(&real_path(folder), &real_path(path)))
         };
         let opened = |path: &Path| is_inside(path) && stays(path).is_none();
         for (file, path) in below(folder, &opened).map_err(|error| error.to_string())? {
