@@ -85,6 +85,9 @@ struct Config {
     files: Vec<PathBuf>,
 }
 
+/// The text of each file that can change a [`Config`], whether that file exists or not.
+type Sources = Vec<Option<String>>;
+
 impl Config {
     fn read(setup: &Setup, top: &Path) -> Self {
         let (mut config, listed) = (Self::default(), listing(setup, top));
@@ -111,8 +114,7 @@ impl Config {
         config
     }
 
-    /// The text of each file that can change it, whether that exists or not.
-    fn sources(&self, setup: &Setup, top: &Path) -> Vec<Option<String>> {
+    fn sources(&self, setup: &Setup, top: &Path) -> Sources {
         let of_repo = git_folders(top).into_iter();
         let of_repo =
             of_repo.flat_map(|it| ["config", "config.worktree", "HEAD"].map(|name| it.join(name)));
@@ -123,7 +125,7 @@ impl Config {
 
 /// Each checkout's config with its sources, so that git is asked again only after a change.
 #[derive(Default)]
-pub(crate) struct KnownConfigs(Mutex<HashMap<PathBuf, (Config, Vec<Option<String>>)>>);
+pub(crate) struct KnownConfigs(Mutex<HashMap<PathBuf, (Config, Sources)>>);
 
 impl KnownConfigs {
     fn of(&self, setup: &Setup, top: &Path) -> Config {
