@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
-use crate::names::is_sure_name;
-use crate::text::{BLANKS, is_among, is_word, lines, run, value_at, without_margin};
+use serde_json::Value;
+
+use crate::names::{is_secret_name, is_sure_name};
+use crate::text::{BLANKS, is_among, is_word, line_after, lines, run, value_at, without_margin};
 use crate::values::{is_literal, is_reference};
 
+/// In bytes. A chain of certificates fits.
+const LONGEST_VALUE: usize = 1 << 15;
 const NAMES: &str = ".netrc _netrc .pgpass pgpass.conf .my.cnf .mylogin.cnf .pypirc .htpasswd \
     .git-credentials .vault-token .s3cfg .boto .dockercfg .authinfo credentials credentials.json \
     .credentials.json credentials.toml credentials.tfrc.json application_default_credentials.json \
@@ -129,9 +133,13 @@ pub(crate) fn values<'t>(path: &str, text: &'t str) -> Vec<(&'t str, Range<usize
         let own = own.strip_prefix("export ").unwrap_or(own).trim_start_matches('"');
         let (at, key) = (start + line.len() - own.len(), &own[..run(own, is_word)]);
         let rest = own[key.len()..].trim_start_matches('"').trim_start_matches(BLANKS);
-        let value = rest
-            .strip_prefix('=')
-            .or(rest.strip_prefix(':').filter(|it| !is_env && it.starts_with([' ', '"'])));
+        let is_comment = text[start..at].contains('#');
+        let after_colon = rest.strip_prefix(':').filter(|value| match is_env {
+            // Not a sentence in a comment, or a line that a tool has added.
+            true => is_env_key(key) && !(is_comment && value.trim().contains(' ')),
+            false => value.starts_with([' ', '"']),
+        });
+        let value = rest.strip_prefix('=').or(after_colon);
         if at < done || own.is_empty() {
             continue;
         }
@@ -139,7 +147,9 @@ pub(crate) fn values<'t>(path: &str, text: &'t str) -> Vec<(&'t str, Range<usize
         let value =
             value.filter(|it| !key.is_empty() && (is_env || it.trim_matches('=').len() > 1));
         let (key, range) = match value.map(|it| it.trim_start_matches(BLANKS)) {
-            Some(value) => (key, whole_value(text, start + line.len() - value.len(), value)),
+            Some(value) => {
+                (key, whole_value(text, start + line.len() - value.len(), value, is_env))
+            }
             None if !is_env
                 && own.len() >= 8
                 && !own.contains([' ', '[', '{', '}'])
@@ -151,21 +161,55 @@ pub(crate) fn values<'t>(path: &str, text: &'t str) -> Vec<(&'t str, Range<usize
         };
         done = range.end;
         let value = &text[range.clone()];
-        if value.contains(char::is_alphanumeric) && !is_reference(value) {
+        // Between single quotes, a `$` is a letter like any other.
+        let is_verbatim = text[..range.start].ends_with('\'')
+            && value.strip_prefix('$').is_some_and(|it| it.starts_with(char::is_lowercase));
+        let is_object = value.starts_with('{') && value.contains("\":");
+        if value.contains(char::is_alphanumeric)
+            && (is_verbatim || is_object || !is_reference(value))
+        {
             found.push((key, range));
         }
     }
     found
 }
 
-/// Up to its closing quote, which may be lines below, or else up to the line's comment.
-fn whole_value(text: &str, start: usize, line: &str) -> Range<usize> {
-    let Some(quote) = line.chars().next().filter(|c| "\"'".contains(*c)) else {
-        return start..start + line.split(" #").next().unwrap_or(line).trim_end().len();
+fn is_env_key(key: &str) -> bool {
+    let is_variable = key.contains('_') && !key.contains(char::is_lowercase);
+    is_variable || is_secret_name(key) && !key.contains('.')
+}
+
+/// The JSON object that a value is, as a cloud's credentials are.
+pub(crate) fn json_object(value: &str) -> Option<Value> {
+    serde_json::from_str(value).ok().map(Value::Object)
+}
+
+/// The value that starts with `line`: up to its closing quote, brace or marker, which may be lines
+/// below, or else up to the line's comment.
+fn whole_value(text: &str, start: usize, line: &str, is_env: bool) -> Range<usize> {
+    let rest = &text[start..text.floor_char_boundary(start + LONGEST_VALUE)];
+    let quote = line.chars().next().filter(|c| "\"'`".contains(*c));
+    let opening = usize::from(quote.is_some());
+    let inside = &rest[opening..];
+    if is_env && inside.starts_with('{') {
+        let mut objects = serde_json::Deserializer::from_str(inside).into_iter::<Value>();
+        if let Some(Ok(_)) = objects.next() {
+            return start + opening..start + opening + objects.byte_offset();
+        }
+    }
+    let Some(quote) = quote else {
+        let end = line.starts_with("-----BEGIN").then(|| rest.find("\n-----END")).flatten();
+        let end = end.map(|end| end + 1 + line_after(rest, end + 1).len());
+        return start
+            ..start + end.unwrap_or(line.split(" #").next().unwrap_or(line).trim_end().len());
     };
     let value = value_at(text, start, &[]);
-    let below = || Some(start + 1..start + 1 + crate::text::ahead(text, start + 1).find(quote)?);
-    if value.is_quoted { value.range } else { below().unwrap_or(start..start + line.len()) }
+    if value.is_quoted {
+        return value.range;
+    }
+    let mut ends = inside.match_indices(quote).map(|(at, _)| at);
+    let end = ends.find(|at| quote == '\'' || !inside[..*at].ends_with('\\'));
+    end.map_or(start..start + line.len(), |end| start + 1..start + 1 + end)
 }
 
 #[cfg(test)]

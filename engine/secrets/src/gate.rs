@@ -8,13 +8,14 @@ use crate::find::{find, find_shapes};
 use crate::known::{KnownValues, SHORTEST, replace};
 use crate::matched::{Match, Sign};
 use crate::named::label_of_field;
+use crate::names::{Naming, is_sure_name};
 use crate::shapes::key_lines;
-use crate::text::{behind, lines};
+use crate::text::{behind, is_among, lines};
 use crate::values::{
     is_blanked, is_chosen, is_default, is_example, is_mixed_noise, is_noise, is_odd,
     is_plain_password, is_random, password_of_login,
 };
-use crate::{decode, is_secret_name, redact};
+use crate::{decode, each_text, is_secret_name, redact};
 
 /// What [`Gate::mask`] puts in the place of a secret. Other programs write `[REDACTED]` too, and this
 /// one must be told from theirs when a model writes it back.
@@ -135,19 +136,44 @@ impl Gate {
     /// Learns the secrets in a file of credentials. Its settings and examples stay unknown, since
     /// source code has those too.
     pub fn learn_file(&mut self, path: &str, bytes: &[u8]) {
-        let text = decode(bytes).0.replace('\r', "\n");
+        let text = decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
         for (key, range) in files::values(path, &text) {
-            let value = &text[range];
-            let is_named = label_of_field(key, value).is_some();
-            if is_named
-                && (value.len() < SHORTEST || is_word(value) || is_blanked(value) && !is_odd(value))
-            {
-                self.known.add_after_name(key, value);
-            } else if is_named || is_unnamed_secret(key, value) {
-                self.known.add(key, value);
+            let value = &text[range.clone()];
+            self.learn_entry(key, value);
+            // A program prints it without the file's escapes.
+            if value.contains('\\') {
+                self.learn_entry(key, &value.replace("\\n", "\n").replace("\\\"", "\""));
             }
-            self.learn_parts(key, value);
+            // A default counts only in `NAME=value`, and as this file writes it.
+            if is_default(value) && label_of_field(key, value).is_some() {
+                let start = text[..range.start].rfind(key).unwrap_or(range.start);
+                self.known.add_after(key, &text[start..range.start], value);
+            }
         }
+    }
+
+    /// Learns one value of a file of credentials, or the parts of it that are secret.
+    fn learn_entry(&mut self, key: &str, value: &str) {
+        let is_named = label_of_field(key, value).is_some();
+        if let Some(mut object) = files::json_object(value) {
+            let holds_secret = is_secret_name(key);
+            if holds_secret {
+                self.known.add_whole(key, value);
+            }
+            each_text(&mut object, "", &mut |text, field| match holds_secret && is_random(text) {
+                true => self.known.add(key, text),
+                false => self.learn_entry(field, text),
+            });
+        } else if is_named
+            && (value.len() < SHORTEST || is_word(value) || is_blanked(value) && !is_odd(value))
+        {
+            self.known.add_word(key, value);
+        } else if is_named || is_unnamed_secret(key, value) {
+            self.known.add(key, value);
+        } else if is_unusual_secret(key, value) {
+            self.known.add_word(key, value);
+        }
+        self.learn_parts(key, value);
     }
 
     /// Forgets a value that the receiver knows anyway, such as the member's name.
@@ -192,10 +218,7 @@ impl Gate {
 
     /// How much of a text that is still arriving can be masked: all but what may begin a secret.
     pub fn maskable_length(&self, text: &str) -> usize {
-        let end = self.known.unfinished(text);
-        let cut =
-            self.known.find(text).into_iter().filter(|(it, _)| it.start < end && end < it.end);
-        cut.map(|(range, _)| range.start).min().unwrap_or(end)
+        self.known.maskable_length(text)
     }
 
     /// Lets it out, or names each line that brings a secret.
@@ -296,6 +319,16 @@ fn is_unnamed_secret(name: &str, value: &str) -> bool {
     let is_id = ["ID", "SHA", "COMMIT", "ARN"].iter().any(|end| name.ends_with(end));
     let is_long = is_mixed_noise(value) || value.split(['-', '_', '.', '/']).any(is_random);
     is_long && !(is_id || name.contains("PUBLI") || value.contains("://"))
+}
+
+/// Whether a value in a file of credentials is a secret by its name, though it is very short, or
+/// is a password that looks like a path or a flag.
+fn is_unusual_secret(name: &str, value: &str) -> bool {
+    let is_switch = is_default(value) || is_among(value, "0 1 y n");
+    let is_password = is_sure_name(name) && Naming::of(name) == Some(Naming::Password);
+    // `TOKEN_RETRIES=3` is a setting.
+    let is_named = is_sure_name(name) || is_secret_name(name) && value.parse::<f32>().is_err();
+    !is_switch && (is_password || is_named && value.len() < 4)
 }
 
 /// Tells a credential from an example of one. A mask may err towards too much; a refusal may not.

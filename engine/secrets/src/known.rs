@@ -9,6 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use crate::pairs::Pair;
 use crate::values::is_default;
 
 /// A shorter value is in every text, so it is looked for only after its name.
@@ -21,6 +22,8 @@ const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.
 #[derive(Clone, Default)]
 pub(crate) struct KnownValues {
     spellings: BTreeMap<String, Spelling>,
+    /// With the name of its secret.
+    pairs: BTreeMap<Pair, String>,
     /// With one spelling for each pattern. `None` if there are too many for it.
     searcher: OnceLock<Option<(AhoCorasick, Vec<Spelling>)>>,
 }
@@ -38,8 +41,20 @@ impl KnownValues {
     pub(crate) fn add(&mut self, name: &str, value: &str) {
         let value = value.trim();
         if value.len() < SHORTEST_ALONE || is_default(value) {
-            return self.add_after_name(name, value);
+            if value.len() >= 3 {
+                self.add_word(name, value);
+            }
+            return;
         }
+        self.add_whole(name, value);
+        // A file is often shown with a number before each line.
+        for line in value.lines().map(str::trim).filter(|line| stands_alone(line)) {
+            self.insert(name, line.to_owned(), 0);
+        }
+    }
+
+    /// For a value whose single lines may be ordinary, as those of JSON are.
+    pub(crate) fn add_whole(&mut self, name: &str, value: &str) {
         let quoted = serde_json::Value::from(value).to_string();
         let mut spellings = vec![
             value.to_owned(),
@@ -47,16 +62,33 @@ impl KnownValues {
             utf8_percent_encode(value, IN_URL).to_string(),
             value.replace('\'', r"'\''"),
         ];
-        // A file is often shown with a number before each line.
-        let lines = value.lines().map(str::trim).filter(|line| line.len() >= 2 * SHORTEST);
-        spellings.extend(lines.filter(|line| !line.starts_with("-----")).map(str::to_owned));
         if value.len() >= SHORTEST {
             spellings.extend(in_base64(value));
         }
         spellings.into_iter().for_each(|spelling| self.insert(name, spelling, 0));
+        let lines = value.lines().map(str::trim);
+        let lines = Vec::from_iter(lines.filter(|line| line.contains(char::is_alphanumeric)));
+        for two in lines.windows(2) {
+            let pair = Pair { first: two[0].into(), second: two[1].into(), are_lines: true };
+            self.pairs.insert(pair, name.into());
+        }
     }
 
-    /// For a value that is an ordinary word anywhere else.
+    /// For a secret that is an ordinary word anywhere but after its name, whatever joins the two.
+    pub(crate) fn add_word(&mut self, name: &str, value: &str) {
+        self.add_after_name(name, value);
+        // Source code has a default beside its name too, as in `getenv("DB_PASS", "postgres")`.
+        if name.is_empty() || is_default(value) {
+            return;
+        }
+        // A program may print its settings in lower case.
+        let lower = name.contains('_').then(|| name.to_ascii_lowercase());
+        for first in lower.into_iter().chain([name.to_owned()]) {
+            self.pairs.insert(Pair { first, second: value.into(), are_lines: false }, name.into());
+        }
+    }
+
+    /// For a value that may be a mere setting, and counts only in `NAME=value`.
     pub(crate) fn add_after_name(&mut self, name: &str, value: &str) {
         for link in ["=", "=\"", "='"].into_iter().filter(|_| !name.is_empty()) {
             self.add_after(name, &format!("{name}{link}"), value);
@@ -89,12 +121,13 @@ impl KnownValues {
 
     pub(crate) fn forget(&mut self, value: &str) {
         self.spellings.remove(value);
+        self.pairs.retain(|pair, _| pair.second != value);
         self.searcher.take();
     }
 
     /// Each place with the name of its secret. They may overlap.
     pub(crate) fn find(&self, text: &str) -> Vec<(Range<usize>, &str)> {
-        if self.spellings.is_empty() {
+        if self.spellings.is_empty() && self.pairs.is_empty() {
             return Vec::new();
         }
         let build = || {
@@ -113,7 +146,10 @@ impl KnownValues {
             let range = found.start() + spelling.lead..found.end();
             (!(spelling.is_word && is_glued)).then_some((range, spelling.name.as_str()))
         });
-        found.collect()
+        let paired = self.pairs.iter().flat_map(|(pair, name)| {
+            pair.places(text).flat_map(|place| pair.secrets(place)).map(|it| (it, name.as_str()))
+        });
+        found.chain(paired).collect()
     }
 
     /// The start of a secret right before `cut`, and the end of one right after it.
@@ -127,8 +163,18 @@ impl KnownValues {
         ends.chain([start]).filter(|half| half.len() >= 4).collect()
     }
 
+    /// How much of a text that is still arriving can be masked without the rest.
+    pub(crate) fn maskable_length(&self, text: &str) -> usize {
+        let open = self.pairs.keys().filter_map(|pair| pair.unfinished(text));
+        let end = open.fold(self.unfinished(text), usize::min);
+        let mut places = Vec::from_iter(self.pairs.keys().flat_map(|pair| pair.places(text)));
+        places.extend(self.find(text).into_iter().map(|(range, _)| range));
+        places.sort_by_key(|place| place.start);
+        places.iter().rfold(end, |end, place| if place.contains(&end) { place.start } else { end })
+    }
+
     /// Where the end of `text` may be the start of a secret, or else its length.
-    pub(crate) fn unfinished(&self, text: &str) -> usize {
+    fn unfinished(&self, text: &str) -> usize {
         let longest = self.spellings.keys().map(String::len).max().unwrap_or(0);
         let opens_one = |at: &usize| {
             let mut later = self.spellings.range(text[*at..].to_owned()..);
@@ -138,6 +184,11 @@ impl KnownValues {
             .filter(|at| text.is_char_boundary(*at));
         starts.find(opens_one).unwrap_or(text.len())
     }
+}
+
+/// Whether a line of a secret is one wherever it stands.
+fn stands_alone(line: &str) -> bool {
+    line.len() >= 2 * SHORTEST && !line.starts_with("-----")
 }
 
 /// The letters that the value alone decides, for each of the three places at which it can start.

@@ -4,7 +4,7 @@
 //!
 //! | By | Module | Example |
 //! |---|---|---|
-//! | Its value | `known`, `digest` | What `teamai env set` stored |
+//! | Its value | `known`, `pairs`, `digest` | What `teamai env set` stored |
 //! | Its shape | `shapes` | `ghp_…`, a private key |
 //! | Its name or place | `names`, `named`, `places`, `commands`, `unnamed` | `DB_PASS=…`, `mysql -p…` |
 //! | The file that it came from | `files` | `.env`, `.netrc` |
@@ -28,6 +28,7 @@ mod known;
 mod matched;
 mod named;
 mod names;
+mod pairs;
 mod places;
 mod redact;
 mod scrub;

@@ -3,7 +3,6 @@
 //! A session is read twice. The first time the scrubber learns what a shape, a name or a file gives
 //! away, so that the second time it masks those values wherever else the session has them.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -13,7 +12,7 @@ use crate::find::find;
 use crate::known::{KnownValues, SHORTEST, replace, with_decodings};
 use crate::matched::Sign;
 use crate::named::label_of_field;
-use crate::text::lines;
+use crate::text::{lines, without_escapes};
 use crate::values::{is_odd, is_plain_password, password_of_login};
 use crate::{Gate, SecretDigest, files, is_env_file, is_secret_name};
 
@@ -221,17 +220,4 @@ pub fn each_text(value: &mut Value, name: &str, change: &mut dyn FnMut(&mut Stri
         }
         Value::Bool(_) | Value::Null => {}
     }
-}
-
-/// Colours, as from `grep`, would split a secret in two.
-fn without_escapes(text: &str) -> Cow<'_, str> {
-    let mut pieces = text.split("\x1b[");
-    let Some(first) = pieces.next().filter(|first| first.len() < text.len()) else {
-        return text.into();
-    };
-    let rest = pieces.map(|piece| {
-        let end = piece.trim_start_matches(|c: char| matches!(c, ' '..='?'));
-        end.strip_prefix(|c: char| matches!(c, '@'..='~')).unwrap_or(piece)
-    });
-    [first].into_iter().chain(rest).collect::<String>().into()
 }

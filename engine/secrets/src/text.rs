@@ -1,5 +1,6 @@
 //! Helpers that read a limited stretch of text around an offset. The bounds keep every scan linear.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// In bytes. How far a value is followed.
@@ -113,4 +114,17 @@ fn word_at(text: &str, start: usize, stops: &[char]) -> Range<usize> {
     }
     let word = ["\\n", "</"].iter().fold(word, |word, end| word.split(end).next().unwrap_or(word));
     start..start + word.trim_end_matches(['.', ',', ';', ')', '}', ']', '\\']).len()
+}
+
+/// Colours, as from `grep`, would split a secret in two.
+pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
+    let mut pieces = text.split("\x1b[");
+    let Some(first) = pieces.next().filter(|first| first.len() < text.len()) else {
+        return text.into();
+    };
+    let rest = pieces.map(|piece| {
+        let end = piece.trim_start_matches(|c: char| matches!(c, ' '..='?'));
+        end.strip_prefix(|c: char| matches!(c, '@'..='~')).unwrap_or(piece)
+    });
+    [first].into_iter().chain(rest).collect::<String>().into()
 }

@@ -1,6 +1,6 @@
 //! What the gate lets out, masks and refuses.
 
-use teamai_secrets::{Gate, Outgoing, Part, Written};
+use teamai_secrets::{Gate, MASK, Outgoing, Part, Written};
 
 struct File<'a>(&'a str, &'a [u8], &'a [u8]);
 
@@ -114,7 +114,7 @@ fn half_a_secret_goes_where_a_text_was_cut() {
     let text = "a plum-j[cut]m-toast b, pl[cut]t";
     let cuts = text.match_indices("[cut]").map(|(at, cut)| at..at + cut.len());
     let masked = knowing("A", "plum-jam-toast").mask_cut(text, cuts);
-    assert_eq!(masked.replace(teamai_secrets::MASK, "*"), "a *[cut]* b, pl[cut]t");
+    assert_eq!(masked.replace(MASK, "*"), "a *[cut]* b, pl[cut]t");
 }
 
 #[test]
@@ -223,4 +223,94 @@ fn a_file_that_is_named_like_a_secret_may_not_hold_just_one() {
 #[test]
 fn the_password_of_a_stored_login_is_known_by_itself() {
     assert_eq!(*knowing("DB", "bob:sunshine").mask("bob, sunshine"), "bob, [REDACTED:teamai]");
+}
+
+fn with_dotenv(dotenv: &str) -> Gate {
+    let mut gate = Gate::default();
+    gate.learn_file(".env", dotenv.as_bytes());
+    gate
+}
+
+/// The text with `before` and a number in front of each line, as a tool shows it.
+fn numbered(text: &str, before: &str, after: &str) -> String {
+    text.lines().zip(1..).map(|(line, number)| format!("{before}{number}{after}{line}\n")).collect()
+}
+
+#[test]
+fn a_dotenv_shows_no_secret_however_it_is_written_or_read() {
+    let key =
+        |body: &str| format!("-----BEGIN PRIVATE {0}\n{body}\n-----END PRIVATE {0}", "KEY-----");
+    let key = key("aB3dE5gH7jK9mN1pQ2rS4tU6zY8xW6vU4tS2rQ1p\n+Zq9w==");
+    let object = r#"{"private_key_id":"9f8e","uri":"https://a.internal/o"}"#;
+    for (entry, secrets) in [
+        ("B_PASSWORD = moonlight", "moonlight"),
+        ("export B_PASSWORD\t= 'moonlight' # why", "moonlight"),
+        ("B_PASSWORD = postgres", "postgres"),
+        ("K_PASSWORD: colonword", "colonword"),
+        ("K_PASSWORD:colonword", "colonword"),
+        ("E_PW=ab", "ab"),
+        ("E_PW=`backtick`", "backtick"),
+        ("E_PW='$uperman'", "uperman"),
+        ("E_PW=/slashed", "slashed"),
+        (&format!("GCP_CREDS={object}"), "9f8e internal"),
+        (&format!("GCP_CREDS='{object}'"), "9f8e internal"),
+        (&format!("GCP_CREDS=\"{object}\""), "9f8e internal"),
+        (&format!("GCP_CREDS={object:?}"), "9f8e internal"),
+        ("GCP_CREDS={\n  \"id\": \"9f8e\",\n  \"user\": \"robot\"\n}", "9f8e robot"),
+        (r#"DATABASE={"host":"db","password":"sunshine"}"#, "sunshine"),
+        (&format!("TLS_KEY=\"{key}\""), "aB3d Zq9w"),
+        (&format!("TLS_KEY={key}"), "aB3d Zq9w"),
+        ("A_SECRET=\"plum\n\nsaid \\\"hi\\\"\nfig\"", "plum said hi fig"),
+    ] {
+        let dotenv = format!("PORT=3000\n{entry}\nHOST=there\n");
+        for saved in [dotenv.clone(), dotenv.replace('\n', "\r\n")] {
+            let gate = with_dotenv(&saved);
+            for text in [numbered(&saved, "   ", "\t"), numbered(&saved, ".env:", ":"), saved] {
+                let shown = gate.mask(&text);
+                assert!(!secrets.split(' ').any(|it| shown.contains(it)), "{shown:?}");
+                assert!(shown.contains("PORT=3000") && shown.contains("HOST=there"), "{shown:?}");
+            }
+        }
+    }
+    let printed = with_dotenv(&format!("TLS_KEY={key:?}")).mask(&numbered(&key, "", "\t"));
+    assert!(!printed.contains("aB3d") && !printed.contains("Zq9w"), "{printed:?}");
+}
+
+#[test]
+fn a_word_is_masked_after_its_name_whatever_joins_them() {
+    for gate in [with_dotenv("A_PASSWORD=tiger"), knowing("A_PASSWORD", "tiger")] {
+        for form in [
+            "A_PASSWORD: §",
+            "{\"A_PASSWORD\": \"§\"}",
+            r#"{\"A_PASSWORD\":\"§\"}"#,
+            "'A_PASSWORD' => '§',",
+            "| A_PASSWORD      | § |",
+            "<A_PASSWORD>§</A_PASSWORD>",
+            "A_PASSWORD is §.",
+            "Settings(a_password=b'§')",
+            "A_PASSWORD: \x1b[32m'§'\x1b[39m",
+            "- name: A_PASSWORD\n  value: §",
+        ] {
+            let (text, masked) = (form.replace('§', "tiger"), form.replace('§', MASK));
+            assert_eq!(*gate.mask(&text), masked);
+            for end in 0..text.len() {
+                let (shown, held) = text.split_at(gate.maskable_length(&text[..end]));
+                assert_eq!(gate.mask(shown).into_inner() + &gate.mask(held), masked, "{end}");
+            }
+        }
+    }
+}
+
+#[test]
+fn source_code_beside_the_name_of_a_secret_is_unchanged() {
+    let gate = with_dotenv(
+        "A_PASSWORD=tiger\nE_PW=ab\nDB_PASS=postgres\nTOKEN_RETRIES=3\nSKIP_AUTH=1\n\
+         # API_TOKEN: ask the lead for one\nA_SECRET=\"begin\nend\"\n\
+         GCP_CREDS='{\n\"type\": \"service_account\",\n\"id\": \"9f8e\"\n}'",
+    );
+    let source = "import A_PASSWORD\ntiger = 1\nA_PASSWORD = tiger_of(x)\nA_PASSWORD = tiger.value\n\
+        E_PW = abs(ab)\ngetenv(\"DB_PASS\", \"postgres\")\nDB_PASS: postgres\nTOKEN_RETRIES = 3\n\
+        SKIP_AUTH=1 make\n# API_TOKEN: ask the lead for one\nbegin\n  run\nend\n\
+        {\n\"type\": \"service_account\",\n}";
+    assert_eq!(*gate.mask(source), source);
 }
