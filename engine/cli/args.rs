@@ -3,9 +3,8 @@
 use std::io::{IsTerminal, Read};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use teamai_base::Error;
 
-use crate::context::Context;
+use crate::prelude::*;
 
 // A command that only has subcommands, and runs without one too. Its help is the doc comment of
 // `C`, which one here would replace.
@@ -46,7 +45,7 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
 }
 
 /// The text itself, or all of standard input for `-`.
-pub(crate) fn text_or_stdin(text: &str) -> Result<String, Error> {
+pub(crate) fn text_or_stdin(text: &str) -> Result<String> {
     if text != "-" {
         return Ok(text.to_owned());
     }
@@ -59,7 +58,7 @@ pub(crate) fn text_or_stdin(text: &str) -> Result<String, Error> {
 }
 
 /// A key without the space around it. It must fit in an HTTP header.
-pub(crate) fn api_key(text: &str) -> Result<String, Error> {
+pub(crate) fn api_key(text: &str) -> Result<String> {
     let key = text.trim();
     if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         let help = "Give the key alone: one word of ASCII letters, digits and signs.";
@@ -69,12 +68,7 @@ pub(crate) fn api_key(text: &str) -> Result<String, Error> {
 }
 
 /// A value from a pipe, or from a person without showing it.
-pub(crate) fn read_secret(
-    name: &str,
-    stdin: bool,
-    flags: &str,
-    context: &Context<'_>,
-) -> Result<String, Error> {
+pub(crate) fn read_secret(name: &str, stdin: bool, flags: &str, ui: &Ui) -> Result<String> {
     let failed = |why: &str| {
         Error::failed(
             format!("nothing was stored: {why}"),
@@ -83,8 +77,8 @@ pub(crate) fn read_secret(
     };
     let text = if stdin && !std::io::stdin().is_terminal() {
         text_or_stdin("-").map_err(|error| failed(&error.to_string()))?
-    } else if context.ui.interactive {
-        context.ui.ask_hidden(&format!("Value of {name} (not shown):")).unwrap_or_default()
+    } else if ui.interactive {
+        ui.ask_hidden(&format!("Value of {name} (not shown):")).unwrap_or_default()
     } else {
         return Err(Error::refused(
             "there is no terminal to ask for the value on",

@@ -2,22 +2,17 @@
 
 use std::io::Write;
 
-use teamai_base::Error;
 use teamai_forge::{Error as ForgeError, Forge, Posted, PullRequest};
 use teamai_secrets::Cleared;
 
-use crate::context::Context;
+use crate::prelude::*;
 
 /// Keeps one comment on the job's pull request. `provider` is teamai.yaml's. The caller prints the
 /// plan, so the log has it whatever happens here.
 ///
 /// A job that may not comment, as a fork's may not, is no failure. One that should have been able
 /// to is: an older plan may still stand on the pull request.
-pub(crate) fn post(
-    context: &Context<'_>,
-    provider: Option<&str>,
-    markdown: &str,
-) -> Result<(), Error> {
+pub(crate) fn post(context: &Context<'_>, provider: Option<&str>, markdown: &str) -> Result<()> {
     let (ui, variables) = (context.ui, &context.machine.variables);
     let markdown = &teamai_core::masking_gate(context.machine).mask_page(markdown);
     let instead = |why: &str| {

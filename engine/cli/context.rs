@@ -113,10 +113,12 @@ impl Context<'_> {
 
     /// Ends a command that went well. Under `--json` it prints these fields.
     pub(crate) fn finish(&self, fields: impl Serialize) -> Outcome {
-        if self.ui.json {
-            self.ui.print_report(fields)?;
-        }
-        Ok(Exit::Done)
+        self.finish_as(Exit::Done, fields)
+    }
+
+    /// The same, however the command went.
+    pub(crate) fn finish_as(&self, exit: Exit, fields: impl Serialize) -> Outcome {
+        if self.ui.json { self.ui.print_report(fields).map(|()| exit) } else { Ok(exit) }
     }
 
     /// Writes a file that the user asked for, and that no tool reads. A dry run does not.

@@ -1,19 +1,14 @@
 //! Carries out a plan for a command: plan, show, ask, plan again, apply and report.
 
-use teamai_base::Error;
-use teamai_core::{Applied, Install, LockedState, PlanFilter, PreparedPlan, Removal, Request};
+use teamai_core::{Applied, LockedState, PlanFilter, PreparedPlan, Removal, Request};
 use teamai_plans::EffectKind;
-use teamai_schemas::Address;
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::report;
-
-/// Makes a plan. It is called again after a question, since the machine may have changed meanwhile.
-pub(crate) type Planner<'a> = &'a dyn Fn(&LockedState<'_>) -> Result<PreparedPlan, Error>;
 
 /// Who says yes to a plan.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Consent {
+pub(crate) enum Confirm {
     /// Show the plan and ask. Without a terminal, refuse and name this flag.
     Ask(&'static str),
     /// As `Ask` if the plan approves anything, and otherwise as `Given`.
@@ -24,7 +19,7 @@ pub(crate) enum Consent {
     Brief,
 }
 
-impl Consent {
+impl Confirm {
     /// Given by `flag` if it `is_set`, and otherwise asked for.
     pub(crate) fn by(flag: &'static str, is_set: bool) -> Self {
         if is_set { Self::Given } else { Self::Ask(flag) }
@@ -32,18 +27,13 @@ impl Consent {
 }
 
 /// Gets a yes from the person, or refuses with `otherwise`, which says what did not happen.
-pub(crate) fn ask(
-    context: &Context<'_>,
-    question: &str,
-    flag: &str,
-    otherwise: &str,
-) -> Result<(), Error> {
-    if !context.ui.interactive {
+pub(crate) fn ask(ui: &Ui, question: &str, flag: &str, otherwise: &str) -> Result<()> {
+    if !ui.interactive {
         let message = format!("{otherwise}: there is no terminal to ask on");
         return Err(Error::refused(message, format!("Add {flag} to go ahead.")));
     }
     let declined = || Error::refused(otherwise, "Run the command again when you are ready.");
-    context.ui.confirm(question).then_some(()).ok_or_else(declined)
+    ui.confirm(question).then_some(()).ok_or_else(declined)
 }
 
 /// The request for the whole delivery, with diffs, which a person will read.
@@ -64,7 +54,7 @@ pub(crate) fn inject(
     filter: PlanFilter,
     yes: bool,
 ) -> Outcome {
-    let consent = if yes { Consent::Given } else { Consent::AskToApprove };
+    let consent = if yes { Confirm::Given } else { Confirm::AskToApprove };
     let shown = Request { shown: true, ..only(filter) };
     request(context, &context.install()?, command, consent, &shown)
 }
@@ -74,55 +64,44 @@ pub(crate) fn request(
     context: &Context<'_>,
     install: &Install,
     command: &str,
-    consent: Consent,
+    consent: Confirm,
     request: &Request,
 ) -> Outcome {
-    plan(context, install, command, consent, &|state| state.plan(request))
+    plan(context, install, command, consent, &|state| state.plan(request), |_| Ok(()))
 }
 
 /// Carries out the plan for a removal, without asking.
 pub(crate) fn removal(context: &Context<'_>, command: &str, removal: &Removal) -> Outcome {
-    plan(context, &context.install()?, command, Consent::Given, &|state| {
-        state.plan_removal(removal)
-    })
+    let planner = |state: &LockedState<'_>| state.plan_removal(removal);
+    plan(context, &context.install()?, command, Confirm::Given, &planner, |_| Ok(()))
 }
 
-/// Plans and applies, or with `--dry-run` only plans.
+/// Plans and applies, or with `--dry-run` only plans. `planner` is called again after a question,
+/// since the machine may have changed meanwhile. `then` runs under the same lock, if all went well.
 pub(crate) fn plan(
     context: &Context<'_>,
     install: &Install,
     command: &str,
-    consent: Consent,
-    planner: Planner<'_>,
-) -> Outcome {
-    plan_then(context, install, command, consent, planner, |_| Ok(()))
-}
-
-/// `then` runs under the same lock, if all went well.
-pub(crate) fn plan_then(
-    context: &Context<'_>,
-    install: &Install,
-    command: &str,
-    mut consent: Consent,
-    planner: Planner<'_>,
-    then: impl FnOnce(LockedState<'_>) -> Result<(), Error>,
+    mut consent: Confirm,
+    planner: &dyn Fn(&LockedState<'_>) -> Result<PreparedPlan>,
+    then: impl FnOnce(LockedState<'_>) -> Result<()>,
 ) -> Outcome {
     if !context.dry_run {
         context.locked(install, |state| mend(context, &state))?;
     }
     let mut agreed = None;
     // The lock is not held while a person reads: every session start would queue behind them.
-    if context.dry_run || matches!(consent, Consent::Ask(_) | Consent::AskToApprove) {
+    if context.dry_run || matches!(consent, Confirm::Ask(_) | Confirm::AskToApprove) {
         let plan = context.locked(install, |state| planner(&state))?.plan;
         if context.dry_run {
             return report::plan(context, &plan).map(|()| Exit::of(&plan));
         }
-        if consent == Consent::AskToApprove {
-            consent = Consent::by("--yes", plan.approvals.iter().all(|it| it.held));
+        if consent == Confirm::AskToApprove {
+            consent = Confirm::by("--yes", plan.approvals.iter().all(|it| it.held));
         }
-        if let (Consent::Ask(flag), true) = (consent, plan.pending()) {
+        if let (Confirm::Ask(flag), true) = (consent, plan.pending()) {
             report::plan(context, &plan)?;
-            ask(context, "Apply this plan?", flag, "nothing was changed")?;
+            ask(context.ui, "Apply this plan?", flag, "nothing was changed")?;
         }
         agreed = Some(plan);
     }
@@ -132,25 +111,24 @@ pub(crate) fn plan_then(
             let message = "nothing was changed: the team or this machine changed while you were reading the plan";
             return Err(Error::refused(message, format!("Run `teamai {command}` again for the current plan.")));
         }
-        if consent == Consent::Given && proposal.plan.pending() && !context.ui.json {
+        if consent == Confirm::Given && proposal.plan.pending() && !context.ui.json {
             report::plan(context, &proposal.plan)?;
             agreed = Some(proposal.plan.clone());
         }
         let mut applied = state.apply(proposal, command)?;
         let state = post_pull(context, state, &mut applied);
-        report::applied(context, install, &applied, agreed.as_ref().filter(|shown| shown.pending()))?;
+        let json = report::applied(context, install, &applied, agreed.as_ref().filter(|shown| shown.pending()));
+        json.map_or(Ok(()), |json| context.ui.print_json(&json))?;
         state.filter(|_| !applied.plan.incomplete()).map_or(Ok(()), then)?;
         Ok(Exit::of(&applied.plan))
     })
 }
 
 /// Repairs the applied state, and says whether any of it was damaged.
-pub(crate) fn mend(context: &Context<'_>, state: &LockedState<'_>) -> Result<bool, Error> {
+pub(crate) fn mend(context: &Context<'_>, state: &LockedState<'_>) -> Result<bool> {
     let mended = state.mend()?;
-    for path in &mended {
-        context
-            .ui
-            .warn(format!("{} was damaged or missing, and is mended.", context.ui.path(path)));
+    for path in mended.iter().map(|path| context.ui.path(path)) {
+        context.ui.warn(format!("{path} was damaged or missing, and is mended."));
     }
     Ok(!mended.is_empty())
 }

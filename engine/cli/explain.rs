@@ -1,16 +1,14 @@
 //! Explains why the member has a resource or does not, for `why`, `skill show` and the agent's tool.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::real_path;
 use teamai_core::{Graph, Placement};
 use teamai_plans::{Action, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Address, Kind};
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::selection::unknown;
 use crate::survey::{Survey, about, is_placed};
 
@@ -27,19 +25,16 @@ pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
     };
     if ui.json {
         let entry = |address: &Address| {
-            let explained =
-                graph.explain(&selection, address).map(|explanation| json!(explanation));
-            let mut entry = explained.unwrap_or_else(
-                || json!({"resource": address, "delivered": address.kind() == Kind::Builtin}),
-            );
-            entry["description"] = json!(description(address));
-            entry["places"] = json!(survey.places(address));
-            entry["notices"] = survey.notices(address).map(|notice| json!(notice)).collect();
-            entry
+            let explained = graph.explain(&selection, address).map(|it| json!(it));
+            let bare = json!({"resource": address, "delivered": address.kind() == Kind::Builtin});
+            let (places, notices) =
+                (survey.places(address), Vec::from_iter(survey.notices(address)));
+            let more =
+                json!({"description": description(address), "places": places, "notices": notices});
+            extended(explained.unwrap_or(bare), more)
         };
-        return context.finish(
-            json!({"resources": addresses.iter().map(entry).collect::<Vec<_>>(), "path": path}),
-        );
+        let resources = Value::from_iter(addresses.iter().map(entry));
+        return context.finish(json!({"resources": resources, "path": path}));
     }
     if let (Some(path), true) = (&path, addresses.is_empty()) {
         ui.line(format!("{} is yours: teamai delivers nothing there.", ui.path(path)));
@@ -47,18 +42,16 @@ pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
     for address in &addresses {
         match graph.explain(&selection, address) {
             Some(explanation) => {
-                let nowhere = is_placed(address) && survey.places(address).is_empty();
-                let verdict = match (explanation.delivered, nowhere) {
-                    (true, _)
-                        if address.kind() == Kind::Model && survey.places(address).is_empty() =>
-                    {
+                let clashes = explanation.definitions.iter().any(|definition| definition.clashes);
+                let verdict = match (explanation.delivered, survey.places(address).is_empty()) {
+                    (true, true) if address.kind() == Kind::Model => {
                         "is offered to you; `teamai models switch` points your tools at it"
                     }
-                    (true, false) => "is selected for you",
-                    (true, true) => "is selected for you, but none of your tools gets it",
-                    _ if explanation.definitions.iter().any(|definition| definition.clashes) => {
-                        "is held by a clash"
+                    (true, true) if is_placed(address) => {
+                        "is selected for you, but none of your tools gets it"
                     }
+                    (true, _) => "is selected for you",
+                    (false, _) if clashes => "is held by a clash",
                     (false, _) => "does not reach you",
                 };
                 let enforced = if explanation.enforced { ", and the team enforces it" } else { "" };
@@ -85,35 +78,30 @@ pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
 type Subjects = (BTreeSet<Address>, Option<PathBuf>);
 
 /// A tool in a project also loads what the user scope delivered, so that is asked next.
-fn find(subject: &str, context: &Context<'_>) -> Result<(Survey, Subjects), Error> {
+fn find(subject: &str, context: &Context<'_>) -> Result<(Survey, Subjects)> {
     let survey = Survey::take(context)?;
     let found = subjects(subject, &survey, context);
-    if survey.install.workspace.is_some() && !found.as_ref().is_ok_and(|found| !found.0.is_empty())
-    {
+    let names_any = |found: &Result<Subjects, _>| found.as_ref().is_ok_and(|it| !it.0.is_empty());
+    if survey.install.workspace.is_some() && !names_any(&found) {
         let machine = &Machine { cwd: context.machine.home.clone(), ..context.machine.clone() };
-        match Survey::take(&Context { machine, ..*context }) {
-            Ok(user) => {
-                if let Some(found) =
-                    subjects(subject, &user, context).ok().filter(|f| !f.0.is_empty())
-                {
-                    context.ui.info("This comes from the user scope, not from this project.");
-                    return Ok((user, found));
-                }
-            }
-            Err(Error::NotJoined) => {}
-            Err(error) => return Err(error),
+        let user = match Survey::take(&Context { machine, ..*context }) {
+            Err(Error::NotJoined) => return Ok((survey, found?)),
+            user => user?,
+        };
+        let inherited = subjects(subject, &user, context);
+        if names_any(&inherited) {
+            context.ui.info("This comes from the user scope, not from this project.");
+            return Ok((user, inherited?));
         }
     }
     Ok((survey, found?))
 }
 
-fn subjects(text: &str, survey: &Survey, context: &Context<'_>) -> Result<Subjects, Error> {
+fn subjects(text: &str, survey: &Survey, context: &Context<'_>) -> Result<Subjects> {
     let team = &survey.revision.team;
     let defined = team.resources.iter().map(|resource| &resource.address);
-    let known: BTreeSet<&Address> = defined
-        .chain(team.tombstones.iter().map(|t| &t.address))
-        .chain(survey.placements.keys())
-        .collect();
+    let removed = team.tombstones.iter().map(|tombstone| &tombstone.address);
+    let known = BTreeSet::from_iter(defined.chain(removed).chain(survey.placements.keys()));
     let matching = |fits: &dyn Fn(&Address) -> bool| -> BTreeSet<Address> {
         known.iter().copied().filter(|a| fits(a)).cloned().collect()
     };
@@ -135,11 +123,8 @@ fn subjects(text: &str, survey: &Survey, context: &Context<'_>) -> Result<Subjec
         (true, false) => Ok((named, None)),
         (true, true) if !path.exists() => {
             let is_named = |own: &Address| own.name() == text || own.to_string() == text;
-            if let Some(own) = survey.local.iter().find(|local| is_named(&local.resource)) {
-                return Ok((placed, Some(own.path.clone())));
-            }
-            let names: Vec<String> = known.iter().map(|address| address.to_string()).collect();
-            Err(unknown("resource", text, names.iter().map(String::as_str)))
+            let own = survey.local.iter().find(|local| is_named(&local.resource));
+            Ok((placed, Some(own.ok_or_else(|| unknown("resource", text, &known))?.path.clone())))
         }
         _ => Ok((placed, Some(path))),
     }
@@ -147,12 +132,10 @@ fn subjects(text: &str, survey: &Survey, context: &Context<'_>) -> Result<Subjec
 
 fn print_places(address: &Address, survey: &Survey, context: &Context<'_>) {
     // A skill is shown as its folder, and a document once for all its entries.
-    let mut copies: BTreeMap<&Path, Vec<&Placement>> = BTreeMap::new();
-    for place in survey.places(address) {
+    let copies = grouped(survey.places(address).iter().map(|place| {
         let mut folders = place.path.ancestors().skip(1).filter(|_| address.kind() == Kind::Skill);
-        let folder = folders.find(|folder| folder.ends_with(address.name()));
-        copies.entry(folder.unwrap_or(&place.path)).or_default().push(place);
-    }
+        (folders.find(|folder| folder.ends_with(address.name())).unwrap_or(&place.path), place)
+    }));
     let row = |(path, places): (&&Path, &Vec<&Placement>)| {
         let changes = places.iter().filter_map(|place| place.action.zip(place.reason));
         let state = match changes.max_by_key(|(action, _)| *action) {

@@ -1,10 +1,8 @@
 //! Fetches the team before a command reads it, and says so when the remote is out of reach.
 
-use teamai_base::Error;
-use teamai_core::{Fetched, Install};
+use teamai_core::Fetched;
 
-use crate::context::Context;
-use crate::words::short;
+use crate::prelude::*;
 
 /// Fetches the team, and an inherited one, then does `work`. An unreachable remote is only a
 /// warning while an earlier commit is at hand, and a damaged clone is replaced.
@@ -12,8 +10,8 @@ pub(crate) fn online<T>(
     context: &Context<'_>,
     install: &Install,
     offline: bool,
-    work: impl Fn() -> Result<T, Error>,
-) -> Result<T, Error> {
+    work: impl Fn() -> Result<T>,
+) -> Result<T> {
     let work = || despite_damage(&work);
     if offline {
         context.ui.info("Offline: using the last fetched commit.");
@@ -34,7 +32,7 @@ pub(crate) fn online<T>(
     }
 }
 
-pub(crate) fn team(context: &Context<'_>, install: &Install, anew: bool) -> Result<(), Error> {
+pub(crate) fn team(context: &Context<'_>, install: &Install, anew: bool) -> Result<()> {
     let why = match attempt(context, install, anew)? {
         Fetched::Current => return Ok(()),
         Fetched::Empty => "it has no commits".to_owned(),
@@ -51,18 +49,11 @@ pub(crate) fn team(context: &Context<'_>, install: &Install, anew: bool) -> Resu
     Ok(())
 }
 
-pub(crate) fn attempt(
-    context: &Context<'_>,
-    install: &Install,
-    anew: bool,
-) -> Result<Fetched, Error> {
+pub(crate) fn attempt(context: &Context<'_>, install: &Install, anew: bool) -> Result<Fetched> {
     tracing::debug!(remote = %install.remote, anew, "fetch the team");
     context.ui.working(&format!("Fetching {}", install.remote));
-    let fetched = if anew { Install::fetch_anew } else { Install::fetch }(
-        install,
-        context.machine,
-        context.ui.network(),
-    );
+    let fetch = if anew { Install::fetch_anew } else { Install::fetch };
+    let fetched = fetch(install, context.machine, context.ui.network());
     if matches!(fetched, Ok(Fetched::Current)) {
         sources(context, install);
     }
@@ -78,7 +69,7 @@ pub(crate) fn sources(context: &Context<'_>, install: &Install) {
 }
 
 /// Does `work` once more if it meets damage in the ledger, which has been set aside by then.
-pub(crate) fn despite_damage<T>(work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+pub(crate) fn despite_damage<T>(work: impl Fn() -> Result<T>) -> Result<T> {
     match work() {
         Err(Error::DamagedLedger(_)) => work(),
         result => result,

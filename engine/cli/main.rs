@@ -20,6 +20,7 @@ mod log;
 mod manifest;
 mod outbox;
 mod placement;
+mod prelude;
 mod propose;
 mod report;
 mod search;

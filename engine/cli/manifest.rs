@@ -2,18 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_documents::Entry;
 use teamai_publish::ChangeRequest;
-use teamai_schemas::{Axis, Kind};
+use teamai_schemas::Axis;
 
-use crate::context::{Context, Outcome};
-use crate::execute::Consent;
+use crate::execute::Confirm;
+use crate::prelude::*;
 use crate::propose;
-use crate::selection::unknown;
-use crate::ui::Ui;
-use crate::words::distinct;
+use crate::selection::{groups, unknown};
 use crate::yaml::{self, spells};
 
 #[derive(clap::Args)]
@@ -62,12 +58,12 @@ pub(crate) struct Manifest {
     namespaces: BTreeSet<String>,
 }
 
-type Edit = Result<ChangeRequest, Error>;
+type Edit = Result<ChangeRequest>;
 
 /// Fetches a manifest, and proposes what `edit` makes of it.
 pub(crate) fn propose(
     noun: &'static str,
-    consent: Consent,
+    consent: Confirm,
     context: &Context<'_>,
     edit: impl FnOnce(&Manifest) -> Edit,
 ) -> Outcome {
@@ -78,7 +74,7 @@ pub(crate) fn propose(
     let (repo, commit) = teamai_publish::open_upstream(&install, context.machine)?;
     let snapshot = repo.at(&commit)?;
     let mut team = snapshot.team();
-    let ids = if noun == "role" { team.roles } else { team.projects }.into_iter().map(|it| it.id);
+    let ids = groups(noun, &team).iter().map(|it| it.id.clone());
     manifest.merged = snapshot.files.iter().any(|file| file.path == path).then(|| ids.collect());
     team.resources.retain(|it| matches!(it.address.kind(), Kind::Skill | Kind::Rule | Kind::Agent));
     manifest.namespaces = team.resources.into_iter().filter_map(|it| it.namespace).collect();
@@ -86,7 +82,7 @@ pub(crate) fn propose(
 }
 
 impl Manifest {
-    fn parse(noun: &'static str, bytes: Option<Vec<u8>>) -> Result<Self, Error> {
+    fn parse(noun: &'static str, bytes: Option<Vec<u8>>) -> Result<Self> {
         let path = format!("manifest/{noun}s.yaml");
         let value = teamai_publish::read_yaml(&path, bytes.as_deref())?;
         let groups = value[format!("{noun}s")].as_array().cloned().unwrap_or_default();
@@ -129,8 +125,7 @@ impl Manifest {
     }
 
     pub(crate) fn update(&self, update: &Update, name: Option<&String>, ui: &Ui) -> Edit {
-        let [added, removed] =
-            [&update.add_namespaces, &update.remove_namespaces].map(|l| names(l));
+        let (added, removed) = (names(&update.add_namespaces), names(&update.remove_namespaces));
         let texts = [("name", name), ("description", update.description.as_ref())];
         if added.is_empty() && removed.is_empty() && texts.iter().all(|(_, text)| text.is_none()) {
             let help = "Give --add-namespaces, --remove-namespaces or --description.";
@@ -200,26 +195,22 @@ impl Manifest {
         format!("{}s", self.noun)
     }
 
-    fn find(&self, id: &str) -> Result<&Value, Error> {
+    fn find(&self, id: &str) -> Result<&Value> {
         let known = self.groups.iter().filter_map(|group| group["id"].as_str());
         let found = self.groups.iter().find(|group| spells(&group["id"], id));
         found.ok_or_else(|| unknown(self.noun, id, known))
     }
 
     fn set(&self, verb: &str, id: &str, group: Option<Value>) -> Edit {
-        self.edit(
-            &format!("{verb} {} {id}", self.noun),
-            yaml::item(&[&self.list()], "id", id),
-            group,
-        )
+        let entry = yaml::item(&[&self.list()], "id", id);
+        self.edit(&format!("{verb} {} {id}", self.noun), entry, group)
     }
 
     fn edit(&self, what: &str, entry: Entry, value: Option<Value>) -> Edit {
         let old = self.bytes.as_deref().unwrap_or(b"version: 1\n");
         let new = teamai_publish::edit_yaml(&self.path, old, &[(entry, value)])?;
         let mut offer = ChangeRequest { title: format!("[teamai] {what}"), ..Default::default() };
-        offer.subjects.insert(self.path.clone());
-        offer.files.insert(self.path.clone(), Some((new, false)));
+        propose::put(&mut offer, &self.path, new);
         Ok(offer)
     }
 }

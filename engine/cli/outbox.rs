@@ -1,10 +1,8 @@
 //! Sends what has waited on this machine for the remote to be in reach.
 
-use teamai_base::Error;
-use teamai_core::Install;
 use teamai_knowledge::{Credit, LearningQueue, SendOutcome};
 
-use crate::context::Context;
+use crate::prelude::*;
 
 /// The last step of a pull or an apply. Nothing here fails the command: what is not sent waits.
 pub(crate) fn send_waiting(context: &Context<'_>, install: &Install, offline: bool) {

@@ -1,21 +1,15 @@
 //! Proposes a change to the team: shows it, asks, pushes its branch and opens its pull request.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Fetched, Install};
+use teamai_core::Fetched;
 use teamai_plans::team_text;
-use teamai_publish::{ChangeRequest, PreparedChangeRequest, PullRequests};
+use teamai_publish::{ChangeRequest, PreparedChangeRequest, PullRequests, prepare_change_request};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
 use crate::fetch::unreachable_remote;
-use crate::words::short;
+use crate::prelude::*;
 
 /// Fetches the default branch. False in a dry run that has only an earlier fetch to go by.
-pub(crate) fn fetch_default_branch(
-    install: &Install,
-    context: &Context<'_>,
-) -> Result<bool, Error> {
+pub(crate) fn fetch_default_branch(install: &Install, context: &Context<'_>) -> Result<bool> {
     let (ui, machine) = (context.ui, context.machine);
     ui.working(&format!("Fetching {}", install.remote));
     let fetched = teamai_publish::fetch_upstream(install, machine, ui.network());
@@ -34,7 +28,7 @@ pub(crate) fn fetch_default_branch(
 }
 
 /// Fetches the default branch, and what became of the member's pull requests. Call it before `send`.
-pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<(), Error> {
+pub(crate) fn fetch(install: &Install, context: &Context<'_>) -> Result<()> {
     let (ui, machine) = (context.ui, context.machine);
     if !fetch_default_branch(install, context)? {
         return Ok(());
@@ -50,18 +44,21 @@ pub(crate) fn on_forge<T>(context: &Context<'_>, work: impl FnOnce(PullRequests<
     work(PullRequests { machine, info: &|text| ui.info(text), warn: &|text| ui.warn(text) })
 }
 
+/// Adds a plain file to a change request.
+pub(crate) fn put(offer: &mut ChangeRequest, path: &str, bytes: Vec<u8>) {
+    offer.files.insert(path.to_owned(), Some((bytes, false)));
+    offer.subjects.insert(path.to_owned());
+}
+
 /// Previews, asks, pushes, and opens or updates the pull request. Under `--json` it prints the report.
 pub(crate) fn send(
     install: &Install,
     offer: &ChangeRequest,
-    consent: Consent,
+    consent: Confirm,
     context: &Context<'_>,
 ) -> Outcome {
     let (exit, report) = propose(install, offer, consent, false, context)?;
-    if context.ui.json {
-        context.ui.print_report(report)?;
-    }
-    Ok(exit)
+    context.finish_as(exit, report)
 }
 
 /// The same, returning the report. With `more`, the yes covers more than the offer, so it is asked
@@ -69,20 +66,13 @@ pub(crate) fn send(
 pub(crate) fn propose(
     install: &Install,
     offer: &ChangeRequest,
-    consent: Consent,
+    consent: Confirm,
     more: bool,
     context: &Context<'_>,
-) -> Result<(Exit, Value), Error> {
-    let (ui, machine) = (context.ui, context.machine);
+) -> Result<(Exit, Value)> {
+    let &Context { machine, ui, dry_run } = context;
     let stamp = jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string();
-    let prepared = teamai_publish::prepare_change_request(
-        install,
-        machine,
-        ui.network(),
-        offer,
-        &stamp,
-        context.dry_run,
-    )?;
+    let prepared = prepare_change_request(install, machine, ui.network(), offer, &stamp, dry_run)?;
     let Some(prepared) = prepared else {
         ui.done("Nothing to propose: the team has all of it");
         return Ok((Exit::Done, report(None, None, false)));
@@ -90,7 +80,7 @@ pub(crate) fn propose(
     let earlier = prepared.earlier.as_ref().and_then(|sent| sent.url.as_deref());
     if prepared.unchanged {
         ui.done(format!("Already proposed: {}", earlier.unwrap_or(&prepared.branch)));
-    } else if !ui.json && (consent != Consent::Brief || context.dry_run) {
+    } else if !ui.json && (consent != Confirm::Brief || context.dry_run) {
         preview(&prepared, context);
     }
     if context.dry_run {
@@ -98,25 +88,26 @@ pub(crate) fn propose(
         return Ok((Exit::Done, report(Some(&prepared), earlier, false)));
     }
     // An unchanged offer was agreed to when it was pushed.
-    if let (Consent::Ask(flag), false) = (consent, prepared.unchanged && !more) {
+    if let (Confirm::Ask(flag), false) = (consent, prepared.unchanged && !more) {
         if !ui.interactive && ui.json {
             ui.print_report(report(Some(&prepared), earlier, false))?;
         }
-        execute::ask(context, "Propose this to the team?", flag, "nothing was sent")?;
+        execute::ask(ui, "Propose this to the team?", flag, "nothing was sent")?;
     }
     teamai_publish::push_change_request(install, machine, ui.network(), &prepared)?;
     if !prepared.unchanged {
         ui.done(format!("Pushed {}", prepared.branch));
     }
 
+    let announce = |opened: Option<(String, bool)>| {
+        let (url, is_new) = opened?;
+        ui.done(format!("{} {url}", if is_new { "Opened" } else { "Updated" }));
+        Some(url)
+    };
     let opened = match earlier.filter(|_| prepared.described) {
         Some(url) => Ok(Some(url.to_owned())),
         None => {
-            on_forge(context, |forge| forge.open(install, &offer.title, &prepared)).map(|opened| {
-                let (url, is_new) = opened?;
-                ui.done(format!("{} {url}", if is_new { "Opened" } else { "Updated" }));
-                Some(url)
-            })
+            on_forge(context, |forge| forge.open(install, &offer.title, &prepared)).map(announce)
         }
     };
     let url = opened.as_ref().ok().and_then(Option::as_deref).or(earlier);
@@ -160,13 +151,12 @@ fn preview(prepared: &PreparedChangeRequest, context: &Context<'_>) {
 
 fn report(prepared: Option<&PreparedChangeRequest>, url: Option<&str>, pushed: bool) -> Value {
     let files = prepared.iter().flat_map(|prepared| &prepared.files);
-    let files: Vec<_> =
-        files.map(|(path, action)| json!({"path": path, "action": action})).collect();
+    let files = files.map(|(path, action)| json!({"path": path, "action": action}));
     json!({
         "branch": prepared.map(|prepared| &prepared.branch),
         "url": url,
         "pushed": pushed,
-        "files": files,
+        "files": Value::from_iter(files),
         "plan": prepared.map(|prepared| &prepared.plan),
     })
 }

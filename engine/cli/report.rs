@@ -1,15 +1,13 @@
 //! Prints a plan, and what applying it did.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Applied, Install};
+use teamai_core::Applied;
 use teamai_plans::{EffectState, Plan};
 
 use crate::attention::{PACKAGES_NOTE, leave_note, note_of};
-use crate::context::Context;
+use crate::prelude::*;
 
 /// Prints a plan that is not applied, or not yet.
-pub(crate) fn plan(context: &Context<'_>, plan: &Plan) -> Result<(), Error> {
+pub(crate) fn plan(context: &Context<'_>, plan: &Plan) -> Result<()> {
     context.ui.problems(&plan.problems);
     if context.ui.json {
         return context.ui.print_json(plan);
@@ -18,19 +16,8 @@ pub(crate) fn plan(context: &Context<'_>, plan: &Plan) -> Result<(), Error> {
     Ok(())
 }
 
-/// Says what an apply did, without repeating the plan that was `shown`.
+/// Says what an apply did, without repeating the plan that was `shown`. JSON is returned, not printed.
 pub(crate) fn applied(
-    context: &Context<'_>,
-    install: &Install,
-    applied: &Applied,
-    shown: Option<&Plan>,
-) -> Result<(), Error> {
-    applied_or_json(context, install, applied, shown)
-        .map_or(Ok(()), |value| context.ui.print_json(&value))
-}
-
-/// The same, but JSON is returned and not printed.
-pub(crate) fn applied_or_json(
     context: &Context<'_>,
     install: &Install,
     applied: &Applied,
@@ -42,15 +29,11 @@ pub(crate) fn applied_or_json(
     leave_note(install, note_of(missing.map(|_| PACKAGES_NOTE)));
     let unseen = plan.problems.iter().skip(shown.map_or(0, |shown| shown.problems.len()));
     // A warning about the team's files is news when something arrives, not at every pull after.
-    let worth_telling = |problem: &&teamai_schemas::Problem| {
-        problem.is_error() || plan.summary.pending() || context.ui.style.verbose
-    };
-    context.ui.problems(unseen.filter(worth_telling));
+    let is_news = plan.summary.pending() || context.ui.style.verbose;
+    context.ui.problems(unseen.filter(|problem| problem.is_error() || is_news));
     if context.ui.json {
-        let backup = |(path, backup): &(_, _)| json!({"path": path, "backup": backup});
-        let mut value = json!(plan);
-        value["backups"] = applied.backups.iter().map(backup).collect();
-        return Some(value);
+        let backups = applied.backups.iter().map(|(path, to)| json!({"path": path, "backup": to}));
+        return Some(extended(plan, json!({"backups": Value::from_iter(backups)})));
     }
     for (path, backup) in &applied.backups {
         let [path, backup] = [path, backup].map(|it| context.ui.path(it));

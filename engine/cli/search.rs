@@ -3,19 +3,15 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_knowledge::{Credit, Knowledge, KnowledgeKind, Recalled};
 use teamai_recall::{Depth, Hit, Index, Search, SearchResults, THRESHOLD};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::inert;
-use crate::words::counted;
+use crate::prelude::*;
 
 const LIMIT: u16 = 5;
 
 #[derive(Clone, clap::Args)]
-pub(crate) struct Query {
+pub(crate) struct SearchArgs {
     /// Keywords or a phrase, in any language. Nothing in it is an operator
     query: Vec<String>,
     /// Print one line that says whether anything is relevant, and record nothing
@@ -60,7 +56,7 @@ enum Level {
     Lookup,
 }
 
-impl Query {
+impl SearchArgs {
     pub(crate) fn has_options(&self) -> bool {
         self.check || self.caller.is_some() || !self.types.is_empty()
     }
@@ -70,33 +66,31 @@ impl Query {
     }
 
     fn search(&self) -> Search {
-        let words: Vec<&str> = self.query.iter().flat_map(|part| part.split_whitespace()).collect();
-        let mut search = Search::new(words.join(" "));
-        search.limit = if self.check { 1 } else { self.limit.into() };
-        search.shelves = Vec::from_iter(self.types.iter().map(|kind| match kind {
+        let kinds = self.types.iter().map(|kind| match kind {
             Type::Skills => KnowledgeKind::Skills,
             Type::Learnings => KnowledgeKind::Learnings,
             Type::Docs => KnowledgeKind::Docs,
             Type::Rules => KnowledgeKind::Rules,
             Type::Wiki => KnowledgeKind::Wiki,
-        }));
-        search.depth = match self.depth {
+        });
+        let depth = match self.depth {
             Level::Route => Depth::Route,
             Level::Context => Depth::Context,
             Level::Lookup => Depth::Lookup,
         };
-        search
+        let limit = if self.check { 1 } else { self.limit.into() };
+        Search { query: one_line(&self.query.join(" ")), limit, kinds: kinds.collect(), depth }
     }
 }
 
-pub(crate) fn run(args: &Query, context: &Context<'_>) -> Outcome {
+pub(crate) fn run(args: &SearchArgs, context: &Context<'_>) -> Outcome {
     show(args, context).map(|_| Exit::Done)
 }
 
 /// For the `recall` tool, with its arguments. Gives the files that the hits name.
-pub(crate) fn look_up(input: &Value, context: &Context<'_>) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn look_up(input: &Value, context: &Context<'_>) -> Result<Vec<PathBuf>> {
     let types = input["types"].as_array().into_iter().flatten();
-    let query = Query {
+    let query = SearchArgs {
         query: input["query"].as_str().map(str::to_owned).into_iter().collect(),
         check: false,
         limit: input["limit"].as_u64().and_then(|it| it.try_into().ok()).unwrap_or(LIMIT),
@@ -104,15 +98,12 @@ pub(crate) fn look_up(input: &Value, context: &Context<'_>) -> Result<Vec<PathBu
         depth: Level::Context,
         caller: None,
     };
-    let mut paths = Vec::new();
-    for hit in show(&query, context)? {
-        paths.extend(hit.related.into_iter().map(|related| related.path).chain([hit.path]));
-    }
-    Ok(paths)
+    let paths = |hit: Hit| hit.related.into_iter().map(|related| related.path).chain([hit.path]);
+    Ok(show(&query, context)?.into_iter().flat_map(paths).collect())
 }
 
 /// Gives the hits that it has listed.
-fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
+fn show(args: &SearchArgs, context: &Context<'_>) -> Result<Vec<Hit>> {
     let (ui, search) = (context.ui, args.search());
     if search.query.is_empty() && !args.check {
         let help = "Give it some keywords, as in `teamai recall \"api timeout\"`.";
@@ -120,7 +111,7 @@ fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
     }
     let install = match context.install() {
         Err(Error::NotJoined) if args.check => {
-            return check(&search, None, context).map(|_| Vec::new());
+            return check(&search, None, context).map(|_| vec![]);
         }
         found => found?,
     };
@@ -134,13 +125,9 @@ fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
     }
 
     let run = uuid::Uuid::new_v4().to_string();
-    let scope = |hit: &Hit| knowledge.install(hit.inherited).scope_name();
+    let scope = |hit: &Hit| knowledge.install(hit.inherited).scope_name().to_owned();
     if ui.json {
-        let hits = found.hits.iter().map(|hit| {
-            let mut fields = json!(hit);
-            fields["scope"] = scope(hit).into();
-            fields
-        });
+        let hits = found.hits.iter().map(|hit| extended(hit, json!({"scope": scope(hit)})));
         ui.print_report(json!({
             "query": search.query,
             "run": run,
@@ -149,8 +136,7 @@ fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
             "hits": hits.collect::<Vec<_>>(),
         }))?;
     } else {
-        let lines = lines(&search, &found, &run, &scope);
-        ui.print(&lines.iter().map(|line| inert(line) + "\n").collect::<String>());
+        print(&search.query, &found, &run, &scope, ui);
     }
     for (install, inherited) in knowledge.installs().filter(|_| !context.dry_run) {
         let hits = found.hits.iter().filter(|hit| hit.inherited == inherited);
@@ -161,47 +147,38 @@ fn show(args: &Query, context: &Context<'_>) -> Result<Vec<Hit>, Error> {
     Ok(found.hits)
 }
 
-fn lines(
-    search: &Search,
-    found: &SearchResults,
-    run: &str,
-    scope: &dyn Fn(&Hit) -> &'static str,
-) -> Vec<String> {
+fn print(query: &str, found: &SearchResults, run: &str, scope: &dyn Fn(&Hit) -> String, ui: &Ui) {
     let count = found.hits.len();
     if count == 0 {
-        let mut lines = vec![format!("No matching learnings found for \"{}\".", search.query)];
-        lines.extend((found.indexed == 0).then(|| {
-            "The knowledge base is empty: you receive no skills, learnings, docs, rules or wiki \
-             pages. `teamai contribute` adds a learning."
-                .to_owned()
-        }));
-        return lines;
-    }
-    let start = format!("--- [teamai:recall:start] --- ({}) run={run}", counted(count, "result"));
-    let mut lines = vec![start, String::new()];
-    for (at, hit) in (1..).zip(&found.hits) {
-        let votes = if hit.votes > 0 { format!(" ★{}", hit.votes) } else { String::new() };
-        lines.push(format!("[{at}/{count}] [{}] {}{votes} [{}]", hit.kind, hit.title, scope(hit)));
-        let [author, date] = [&hit.author, &hit.date].map(|it| it.as_deref().unwrap_or("unknown"));
-        lines.push(format!("Author: {author} | Date: {date} | Score: {:.1}", hit.score));
-        let labelled = |label, text: String| (!text.is_empty()).then(|| format!("{label}: {text}"));
-        lines.extend(labelled("Tags", hit.tags.join(", ")));
-        if !hit.missing.is_empty() {
-            let matched =
-                if hit.matched.is_empty() { "none".into() } else { hit.matched.join(", ") };
-            lines.push(format!("Matched: {matched} | Missing: {}", hit.missing.join(", ")));
+        ui.line(format!("No matching learnings found for \"{query}\"."));
+        if found.indexed == 0 {
+            ui.line("The knowledge base is empty: you receive no skills, learnings, docs, rules or wiki \
+                     pages. `teamai contribute` adds a learning.");
         }
-        lines.push(format!("File: {}", hit.path.display()));
-        lines.extend(labelled("Sources", hit.sources.join(", ")));
-        lines.extend(labelled("Snippet", hit.snippet.clone()));
-        lines.extend(hit.related.iter().map(|related| {
-            let arrow = if related.outgoing { '→' } else { '←' };
-            format!("Related: {arrow} {} {}", related.relation, related.path.display())
-        }));
-        lines.push(String::new());
+        return;
     }
-    lines.push("--- [teamai:recall:end] ---".to_owned());
-    lines
+    ui.line(format!("--- [teamai:recall:start] --- ({}) run={run}", counted(count, "result")));
+    ui.line("");
+    for (at, hit) in (1..).zip(&found.hits) {
+        let votes = clause(" ★", (hit.votes > 0).then_some(hit.votes), "");
+        ui.line(format!("[{at}/{count}] [{}] {}{votes} [{}]", hit.kind, hit.title, scope(hit)));
+        let [author, date] = [&hit.author, &hit.date].map(|it| it.as_deref().unwrap_or("unknown"));
+        ui.line(format!("Author: {author} | Date: {date} | Score: {:.1}", hit.score));
+        ui.labelled("Tags: ", hit.tags.join(", "));
+        if !hit.missing.is_empty() {
+            let matched = if hit.matched.is_empty() { "none" } else { &hit.matched.join(", ") };
+            ui.line(format!("Matched: {matched} | Missing: {}", hit.missing.join(", ")));
+        }
+        ui.line(format!("File: {}", hit.path.display()));
+        ui.labelled("Sources: ", hit.sources.join(", "));
+        ui.labelled("Snippet: ", &hit.snippet);
+        for related in &hit.related {
+            let arrow = if related.outgoing { '→' } else { '←' };
+            ui.line(format!("Related: {arrow} {} {}", related.relation, related.path.display()));
+        }
+        ui.line("");
+    }
+    ui.line("--- [teamai:recall:end] ---");
 }
 
 fn check(search: &Search, best: Option<&Hit>, context: &Context<'_>) -> Outcome {
@@ -209,14 +186,13 @@ fn check(search: &Search, best: Option<&Hit>, context: &Context<'_>) -> Outcome 
     let score = best.map_or(0.0, |hit| (f64::from(hit.score) * 10.0).round() / 10.0);
     let best = best.filter(|_| score >= f64::from(THRESHOLD));
     if context.ui.json {
-        let report = json!({
+        return context.finish(json!({
             "query": search.query,
             "relevant": best.is_some(),
             "score": score,
             "threshold": THRESHOLD,
             "title": best.map(|hit| &hit.title),
-        });
-        return context.finish(report);
+        }));
     }
     let verdict = if best.is_some() { "RELEVANT" } else { "NOT_RELEVANT" };
     let mut line = format!("{verdict} score={score:.1} threshold={THRESHOLD:.1}");

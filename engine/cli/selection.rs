@@ -1,25 +1,19 @@
 //! What `roles`, `projects`, `tags`, `skill exclude` and `init` share: checking a choice and saving it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Config, Graph, Install, Selection};
+use teamai_core::{Config, Graph};
 use teamai_providers::{PROVIDERS, provider};
-use teamai_schemas::{About, Address, Group, Problem, Source, TOOL_IDS, Team};
+use teamai_schemas::{About, Group, Problem, TOOL_IDS};
 
-use crate::context::{Context, Exit, Outcome};
 use crate::fetch;
-use crate::words::{commas, suggestion};
+use crate::prelude::*;
 
-pub(crate) fn unknown<'a>(
-    noun: &str,
-    name: &str,
-    known: impl IntoIterator<Item = &'a str> + Clone,
-) -> Error {
-    let mut all: Vec<&str> = known.clone().into_iter().collect();
+/// The error for a name that is not among the `known` ones.
+pub(crate) fn unknown(noun: &str, name: &str, known: impl IntoIterator<Item: ToString>) -> Error {
+    let mut all = Vec::from_iter(known.into_iter().map(|it| it.to_string()));
     all.dedup();
-    let help = match suggestion(name, known) {
+    let help = match suggestion(name, all.iter().map(String::as_str)) {
         Some(help) => help,
         None if all.is_empty() => format!("The team has no {noun}s."),
         None if all.len() > 20 => "`teamai list` shows what there is.".to_owned(),
@@ -28,26 +22,32 @@ pub(crate) fn unknown<'a>(
     Error::failed(format!("there is no {noun} `{name}`"), help)
 }
 
-pub(crate) fn check_ids(
-    noun: &str,
-    ids: &[String],
-    groups: &[Group],
-    team: &Team,
-) -> Result<(), Error> {
-    let Some(id) = ids.iter().find(|id| !groups.iter().any(|group| group.id == **id)) else {
-        return Ok(());
-    };
-    let known = groups.iter().map(|group| group.id.as_str());
-    Err(unreadable(team, About::Team).unwrap_or_else(|| unknown(noun, id, known)))
+/// Fails on the first of `names` that is not known.
+pub(crate) fn check_known(noun: &str, names: &[String], known: &[&str]) -> Result<()> {
+    let stranger = names.iter().find(|name| !known.contains(&name.as_str()));
+    stranger.map_or(Ok(()), |name| Err(unknown(noun, name, known)))
 }
 
-/// A name that seems unknown may well be in a file that cannot be read.
-pub(crate) fn unreadable(team: &Team, about: About) -> Option<Error> {
-    let problem = team.problems.iter().find(|problem| problem.is_error() && problem.about == about);
-    problem.map(|problem| Box::new(problem.clone()).into())
+/// The team's roles if `noun` is `role`, and otherwise its projects.
+pub(crate) fn groups<'a>(noun: &str, team: &'a Team) -> &'a [Group] {
+    if noun == "role" { &team.roles } else { &team.projects }
 }
 
-pub(crate) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<(), Error> {
+/// Fails unless the team has these roles, or these projects.
+pub(crate) fn check_ids(noun: &str, ids: &[String], team: &Team) -> Result<()> {
+    let known = Vec::from_iter(groups(noun, team).iter().map(|group| group.id.as_str()));
+    check_known(noun, ids, &known)
+        .or_else(|error| readable(team, |it| it.about == About::Team).and(Err(error)))
+}
+
+/// Fails with the first of the team's errors that `matters`. A name that seems unknown may well be
+/// in a file that cannot be read.
+pub(crate) fn readable(team: &Team, matters: impl Fn(&Problem) -> bool) -> Result<()> {
+    let problem = team.problems.iter().find(|problem| problem.is_error() && matters(problem));
+    problem.map_or(Ok(()), |problem| Err(Box::new(problem.clone()).into()))
+}
+
+pub(crate) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<()> {
     for id in ids.iter().filter(|id| provider(id).is_none()) {
         if !TOOL_IDS.contains(&id.as_str()) {
             return Err(unknown("tool", id, PROVIDERS.iter().map(|tool| tool.id())));
@@ -57,48 +57,39 @@ pub(crate) fn check_tools(ids: &[String], context: &Context<'_>) -> Result<(), E
     Ok(())
 }
 
-/// The team, once `check` accepts it. A choice that fails may be newer than the last fetch, so the
-/// team is then fetched and checked again.
-pub(crate) fn checked_team(
-    install: &Install,
-    context: &Context<'_>,
-    check: impl Fn(&Team) -> Result<(), Error>,
-) -> Result<Team, Error> {
-    let attempt =
-        || install.team().and_then(|revision| check(&revision.team).map(|()| revision.team));
-    attempt().or_else(|_| fetch::online(context, install, false, attempt))
-}
+/// A key of the member's config, and its new value.
+pub(crate) type Setting = (&'static str, Value);
 
-/// Saves a choice, and says what it will change.
+/// Saves a choice that `check` accepts, and says what it will change.
 pub(crate) fn choose(
-    mut install: Install,
-    team: &Team,
     context: &Context<'_>,
     words: &str,
-    edit: impl FnOnce(&Config) -> Vec<(&'static str, Value)>,
+    check: impl Fn(&Team, &Config) -> Result<()>,
+    edit: impl FnOnce(&Config) -> Vec<Setting>,
 ) -> Outcome {
+    let mut install = context.install()?;
+    let checked =
+        || install.team().and_then(|it| check(&it.team, &install.config).map(|()| it.team));
+    // A choice that fails may be newer than the last fetch.
+    let team = &checked().or_else(|_| fetch::online(context, &install, false, checked))?;
     let (ui, graph) = (context.ui, Graph::new(team));
     let before = install.select(context.machine, &graph, team);
     install.configure(context.machine, context.dry_run, edit)?;
     let after = install.select(context.machine, &graph, team);
 
-    let is_new = |problem: &&Problem| {
-        problem.is_error()
-            && !before.problems.iter().any(|old| old.to_string() == problem.to_string())
-    };
+    let old = BTreeSet::from_iter(before.problems.iter().map(Problem::to_string));
+    let is_new = |problem: &&Problem| problem.is_error() && !old.contains(&problem.to_string());
     let problems: Vec<Problem> = after.problems.iter().filter(is_new).cloned().collect();
-    let [had, has] = [&before, &after].map(sources);
-    let gained: Vec<&Address> = has.keys().copied().filter(|a| !had.contains_key(a)).collect();
-    let changed: Vec<&Address> =
-        has.keys().copied().filter(|a| had.get(a).is_some_and(|old| *old != has[a])).collect();
+    // Where each resource is defined. The files of `claudemd/` share one address.
+    let [had, has] =
+        [&before, &after].map(|all| grouped(all.delivered().map(|it| (&it.address, &it.source))));
+    let differs = |address: &&&Address| had.get(*address) != has.get(*address);
+    let (changed, gained): (Vec<&Address>, Vec<_>) =
+        has.keys().filter(differs).partition(|it| had.contains_key(*it));
     // What clashes is held, not removed.
-    let clashes = |address: &Address| {
-        let mut definitions =
-            graph.explain(&after, address).into_iter().flat_map(|e| e.definitions);
-        definitions.any(|definition| definition.clashes)
-    };
-    let lost: Vec<&Address> =
-        had.keys().copied().filter(|a| !has.contains_key(a) && !clashes(a)).collect();
+    let definitions = |it| graph.explain(&after, it).into_iter().flat_map(|it| it.definitions);
+    let is_lost = |it: &_| !has.contains_key(it) && !definitions(*it).any(|it| it.clashes);
+    let lost = Vec::from_iter(had.keys().copied().filter(is_lost));
 
     context.saved(words);
     ui.problems(&problems);
@@ -106,13 +97,10 @@ pub(crate) fn choose(
         let saved = !context.dry_run;
         return context.finish(json!({"saved": saved, "gained": gained, "changed": changed, "lost": lost, "problems": problems}));
     }
-    let groups = [("gain", gained), ("swap", changed), ("lose", lost)];
-    let row = |(verb, addresses): &(&str, Vec<&Address>)| {
-        let count = addresses.len();
-        (count > 0).then(|| vec![format!("You {verb} {count}:"), commas(addresses)])
-    };
-    let rows: Vec<Vec<String>> = groups.iter().filter_map(row).collect();
-    ui.table(rows.clone());
+    let mut rows = vec![("gain", gained), ("swap", changed), ("lose", lost)];
+    rows.retain(|(_, addresses)| !addresses.is_empty());
+    let row = |(verb, all): &(_, Vec<_>)| vec![format!("You {verb} {}:", all.len()), commas(all)];
+    ui.table(rows.iter().map(row));
     if !problems.is_empty() {
         ui.warn("With this choice, pulls are incomplete until that is put right.");
     } else if rows.is_empty() {
@@ -123,30 +111,18 @@ pub(crate) fn choose(
     Ok(Exit::Done)
 }
 
-/// Where each selected resource is defined. The files of `claudemd/` share one address.
-fn sources<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, Vec<&'a Source>> {
-    let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for resource in selection.delivered() {
-        sources.entry(&resource.address).or_default().push(&resource.source);
-    }
-    sources
-}
-
 /// `list` with `names` added or taken out, in a steady order.
 pub(crate) fn toggled(list: &[String], names: &[String], on: bool) -> Value {
     let others = list.iter().filter(|name| !names.contains(name));
     json!(others.chain(names.iter().filter(|_| on)).collect::<BTreeSet<_>>())
 }
 
-/// Prints roles or projects, marking those in `own`.
-pub(crate) fn list_groups(
-    noun: &str,
-    groups: &[Group],
-    own: &[String],
-    team: &Team,
-    context: &Context<'_>,
-) -> Outcome {
-    let ui = context.ui;
+/// Prints roles or projects, marking the member's.
+pub(crate) fn list_groups(noun: &str, context: &Context<'_>) -> Outcome {
+    let install = context.install()?;
+    let team = &install.team()?.team;
+    let own = if noun == "role" { install.audience(team).roles } else { install.config.projects };
+    let (ui, groups) = (context.ui, groups(noun, team));
     let exit =
         context.errors(team.problems.iter().filter(|it| it.source.path.starts_with("manifest/")));
     if ui.json {
@@ -162,16 +138,15 @@ pub(crate) fn list_groups(
         ui.print_report(json!({format!("{noun}s"): groups.iter().map(entry).collect::<Vec<_>>()}))?;
     } else if groups.is_empty() && exit == Exit::Done {
         ui.line(format!("The team has no {noun}s. They are declared in manifest/{noun}s.yaml."));
-    } else if !groups.is_empty() {
+    } else {
         let row = |group: &Group| {
-            let namespaces: BTreeSet<&str> =
-                group.namespaces.iter().map(|(_, name)| name.as_str()).collect();
+            let namespaces = BTreeSet::from_iter(group.namespaces.iter().map(|(_, name)| name));
             let about = if group.description.is_empty() { &group.name } else { &group.description };
             let mark = if own.contains(&group.id) { "*" } else { " " };
             vec![format!("{mark} {}", group.id), commas(namespaces), about.clone()]
         };
-        context.ui.title(format!("The team's {noun}s and their namespaces (* yours)"));
-        context.ui.table(groups.iter().map(row));
+        let title = format!("The team's {noun}s and their namespaces (* yours)");
+        ui.titled_table(&title, groups.iter().map(row));
     }
     Ok(exit)
 }

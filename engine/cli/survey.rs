@@ -3,14 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Graph, Install, InstallStatus, Local, Placement, Request, Revision, Run};
+use teamai_core::{Graph, InstallStatus, Local, Placement, Request, Revision, Run};
 use teamai_plans::{Action, Notice, Plan};
-use teamai_schemas::{Address, Body, Kind, Resource, redact};
+use teamai_schemas::{Body, redact};
 
-use crate::context::Context;
-use crate::words::commas;
+use crate::prelude::*;
 
 /// An install, its team and its plan, with the places of each resource.
 pub(crate) struct Survey {
@@ -25,14 +22,12 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub(crate) fn take(context: &Context<'_>) -> Result<Self, Error> {
+    pub(crate) fn take(context: &Context<'_>) -> Result<Self> {
         let install = context.install()?;
         context.locked(&install, |state| {
             let proposal = state.plan(&Request::default())?;
-            let mut placements: BTreeMap<Address, Vec<Placement>> = BTreeMap::new();
-            for placement in proposal.placements() {
-                placements.entry(placement.resource.clone()).or_default().push(placement);
-            }
+            let placements = proposal.placements().into_iter().map(|it| (it.resource.clone(), it));
+            let placements = grouped(placements);
             let revision = proposal.revision.map_or_else(|| install.team(), Ok)?;
             Ok(Self {
                 install: state.install().clone(),
@@ -56,12 +51,10 @@ impl Survey {
     /// The same, and what stays in the tools although it is broken or clashes now.
     pub(crate) fn listed(&self) -> Vec<&Resource> {
         let mut listed = self.selected();
-        let mut seen: BTreeSet<&Address> =
-            listed.iter().map(|resource| &resource.address).collect();
+        let mut seen = BTreeSet::from_iter(listed.iter().map(|resource| &resource.address));
         let held = |resource: &&Resource| self.state(&resource.address) == "held";
-        listed.extend(
-            self.revision.team.resources.iter().filter(|r| seen.insert(&r.address)).filter(held),
-        );
+        let others = self.revision.team.resources.iter().filter(|it| seen.insert(&it.address));
+        listed.extend(others.filter(held));
         listed.sort_by_key(|resource| &resource.address);
         listed
     }
@@ -85,23 +78,17 @@ impl Survey {
     }
 
     /// Each tool that is served here and does not get the resource, with the reason.
-    pub(crate) fn left_out(&self, address: &Address) -> Vec<(&str, &str)> {
-        let skips = || self.notices(address).filter(|notice| notice.skipped);
+    fn left_out(&self, address: &Address) -> Vec<(&str, &str)> {
         let reached = self.tools(address);
-        let missing =
-            self.plan.target.tools.iter().filter(|tool| !reached.contains(&tool.as_str()));
-        let otherwise = if self.plan.incomplete() && reached.is_empty() {
-            "held by an error"
-        } else {
-            "not among its tools"
+        let is_held = self.plan.incomplete() && reached.is_empty();
+        let otherwise = if is_held { "held by an error" } else { "not among its tools" };
+        let why = |tool| {
+            let mut skips = self.notices(address).filter(|notice| notice.skipped);
+            let skip = skips.find(|notice| notice.tools.is_empty() || notice.tools.contains(tool));
+            skip.map_or(otherwise, |notice| notice.message.as_str())
         };
-        missing
-            .map(|tool| {
-                let skip =
-                    skips().find(|notice| notice.tools.is_empty() || notice.tools.contains(tool));
-                (tool.as_str(), skip.map_or(otherwise, |notice| notice.message.as_str()))
-            })
-            .collect()
+        let missing = self.plan.target.tools.iter().filter(|it| !reached.contains(&it.as_str()));
+        missing.map(|tool| (tool.as_str(), why(tool))).collect()
     }
 
     /// `kept`, `held`, `pending`, `undelivered` or `current`.
@@ -119,38 +106,33 @@ impl Survey {
     /// Prints "`label`: claude, codex" and "not in: cursor (why)", as `hooks list` and `mcp list` do.
     /// A tool counts under `label` only if it has the team's entry now.
     pub(crate) fn print_reach(&self, address: &Address, label: &str, context: &Context<'_>) {
-        let mut lines: BTreeMap<(u8, &str, &str), Vec<&str>> = BTreeMap::new();
-        for tool in self.tools(address) {
-            let changes = self.plan.changes.iter().filter(|change| {
-                change.resource == *address && change.tools.iter().any(|own| own == tool)
-            });
-            let line = match changes.max_by_key(|change| change.action).map(|c| (c.action, c.why()))
-            {
+        let line = |tool: &str| {
+            let changes = self.plan.changes.iter().filter(|change| change.resource == *address);
+            let changes = changes.filter(|change| change.tools.iter().any(|own| own == tool));
+            match changes.max_by_key(|change| change.action).map(|it| (it.action, it.why())) {
                 None | Some((Action::Adopt, _)) => (0, label, ""),
                 Some((Action::Create, _)) => (1, "not yet in", "comes with the next pull"),
                 Some((Action::Keep, why)) => (2, "kept in", why),
                 Some((Action::Hold, why)) => (2, "held in", why),
                 Some(_) => (0, label, "changes at the next pull"),
-            };
-            lines.entry(line).or_default().push(tool);
-        }
-        for (tool, why) in self.left_out(address) {
-            lines.entry((3, "not in", why)).or_default().push(tool);
-        }
-        for ((_, label, why), tools) in lines {
-            let why = if why.is_empty() { String::new() } else { format!(" ({why})") };
+            }
+        };
+        let reached = self.tools(address).into_iter().map(|tool| (line(tool), tool));
+        let others =
+            self.left_out(address).into_iter().map(|(tool, why)| ((3, "not in", why), tool));
+        for ((_, label, why), tools) in grouped(reached.chain(others)) {
+            let why = clause(" (", Some(why).filter(|why| !why.is_empty()), ")");
             context.ui.line(format!("      {label}: {}{why}", tools.join(", ")));
         }
     }
 
     /// The same for JSON, added to `entry`.
-    pub(crate) fn with_reach(&self, address: &Address, mut entry: Value) -> Value {
+    pub(crate) fn with_reach(&self, address: &Address, entry: Value) -> Value {
         let left_out = self.left_out(address).into_iter();
-        entry["tools"] = self.tools(address).into();
-        entry["not_in"] =
+        let not_in: Value =
             left_out.map(|(tool, why)| json!({"tool": tool, "reason": why})).collect();
-        entry["state"] = self.state(address).into();
-        entry
+        let (tools, state) = (self.tools(address), self.state(address));
+        extended(entry, json!({"tools": tools, "not_in": not_in, "state": state}))
     }
 }
 
@@ -183,10 +165,8 @@ pub(crate) fn about(resource: &Resource, reveal: bool) -> String {
             secret.description.iter().chain(&secret.url).cloned().collect::<Vec<_>>().join("; ")
         }
         Body::Variable(value) if reveal => redact(value).into_owned(),
-        Body::Variable(value) => {
-            value.chars().take(if value.chars().count() < 4 { 0 } else { 2 }).collect::<String>()
-                + "****"
-        }
+        Body::Variable(value) if value.chars().count() < 4 => "****".to_owned(),
+        Body::Variable(value) => format!("{value:.2}****"),
         Body::Instructions(_) => resource.source.path.clone(),
         _ => String::new(),
     }

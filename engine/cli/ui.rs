@@ -1,6 +1,7 @@
 //! All output and all questions. Results go to stdout, and status to stderr.
 
 use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -13,7 +14,7 @@ use teamai_plans::Style;
 use teamai_schemas::{Problem, printable};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::words::one_line;
+use crate::words::{cells, distinct, one_line};
 
 pub(crate) const BOLD: Paint = Paint::new().bold();
 pub(crate) const HEADING: Paint = BOLD.underline();
@@ -34,7 +35,8 @@ pub(crate) struct Ui {
     pub(crate) style: Style,
     /// Whether a person is there to answer questions.
     pub(crate) interactive: bool,
-    shows_progress: bool,
+    /// Whether stderr is a terminal on which lines can be redrawn.
+    pub(crate) shows_progress: bool,
     /// When the progress line was last drawn or the work began, and whether it is on the screen.
     progress: Mutex<(Instant, bool)>,
     /// Where results and status go in place of the terminal.
@@ -48,15 +50,12 @@ impl Ui {
         let asks = machine.is_some_and(|machine| {
             !machine.switched_on("CI") && !machine.switched_on("TEAMAI_NONINTERACTIVE")
         });
-        let width = terminal_size::terminal_size_of(std::io::stdout())
-            .map_or(100, |(width, _)| usize::from(width.0));
+        let size = terminal_size::terminal_size_of(std::io::stdout());
+        let width = size.map_or(100, |(width, _)| usize::from(width.0)).max(60);
+        let home = machine.map(|machine| machine.home.clone()).unwrap_or_default();
         Self {
             json,
-            style: Style {
-                verbose,
-                width: width.max(60),
-                home: machine.map(|m| m.home.clone()).unwrap_or_default(),
-            },
+            style: Style { verbose, width, home },
             interactive: asks && std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
             shows_progress,
             progress: Mutex::new((Instant::now(), false)),
@@ -72,20 +71,20 @@ impl Ui {
 
     /// What it would have printed, without colours.
     pub(crate) fn into_captured(self) -> String {
-        let text =
-            self.captured.and_then(|captured| captured.into_inner().ok()).unwrap_or_default();
-        anstream::adapter::strip_str(&text).to_string()
+        let text = self.captured.and_then(|captured| captured.into_inner().ok());
+        anstream::adapter::strip_str(&text.unwrap_or_default()).to_string()
     }
 
-    fn captures(&self, text: &str) -> bool {
-        self.captured
-            .as_ref()
-            .map(|captured| captured.lock().map(|mut captured| captured.push_str(text)))
-            .is_some()
+    /// Writes to the stream, or to the buffer that stands in for it.
+    fn write(&self, mut stream: impl Write, text: &str) {
+        match &self.captured {
+            Some(captured) => _ = captured.lock().map(|mut captured| captured.push_str(text)),
+            None => _ = stream.write_all(text.as_bytes()),
+        }
     }
 
     /// The same, for output about another home.
-    pub(crate) fn in_home(&self, home: &std::path::Path) -> Self {
+    pub(crate) fn in_home(&self, home: &Path) -> Self {
         let style = Style { home: home.to_owned(), ..self.style.clone() };
         Self { style, progress: Mutex::new((Instant::now(), false)), captured: None, ..*self }
     }
@@ -97,23 +96,25 @@ impl Ui {
     /// Text that is already safe for a terminal. A closed pipe is no error: the work goes on.
     pub(crate) fn print(&self, text: &str) {
         self.clear_progress();
-        if !self.captures(text) {
-            let _ = anstream::stdout().write_all(text.as_bytes());
-        }
+        self.write(anstream::stdout(), text);
     }
 
     /// Text for a program to read. Only a terminal gets it escaped.
     pub(crate) fn print_exactly(&self, text: &str) {
-        let mut stdout = std::io::stdout();
-        let text = if stdout.is_terminal() { printable(text) } else { text.into() };
-        if !self.captures(&text) {
-            let _ = stdout.write_all(text.as_bytes());
-        }
+        let text = if std::io::stdout().is_terminal() { printable(text) } else { text.into() };
+        self.write(std::io::stdout(), &text);
     }
 
     /// One line of results, which may hold the team's text.
     pub(crate) fn line(&self, text: impl AsRef<str>) {
         self.print(&format!("{}\n", inert(text.as_ref())));
+    }
+
+    /// A line that starts with `label`, unless the text is empty.
+    pub(crate) fn labelled(&self, label: &str, text: impl AsRef<str>) {
+        if !text.as_ref().is_empty() {
+            self.line(format!("{label}{}", text.as_ref()));
+        }
     }
 
     pub(crate) fn title(&self, text: impl AsRef<str>) {
@@ -149,12 +150,21 @@ impl Ui {
         }
     }
 
-    /// Rows in aligned columns. The last column is dimmed, and cut to fit unless `-v` is given.
-    pub(crate) fn table(&self, rows: impl IntoIterator<Item = Vec<String>>) {
-        self.align(&Vec::from_iter(rows));
+    /// A heading and its table.
+    pub(crate) fn headed_table(&self, heading: &str, rows: impl IntoIterator<Item = Vec<String>>) {
+        self.heading(heading);
+        self.table(rows);
     }
 
-    fn align(&self, rows: &[Vec<String>]) {
+    /// A table, or the line `none` if it has no rows.
+    pub(crate) fn table_or(&self, rows: impl IntoIterator<Item = Vec<String>>, none: &str) {
+        let rows = Vec::from_iter(rows);
+        if rows.is_empty() { self.line(none) } else { self.table(rows) }
+    }
+
+    /// Rows in aligned columns. The last column is dimmed, and cut to fit unless `-v` is given.
+    pub(crate) fn table(&self, rows: impl IntoIterator<Item = Vec<String>>) {
+        let rows = Vec::from_iter(rows);
         let width = |column: usize| {
             rows.iter().filter_map(|row| Some(inert(row.get(column)?).width())).max().unwrap_or(0)
         };
@@ -166,12 +176,8 @@ impl Ui {
         for (last, cells) in rows.iter().filter_map(|row| row.split_last()) {
             let start: String =
                 cells.iter().zip(&widths).filter(|(_, width)| **width > 0).map(padded).collect();
-            let room = if self.style.verbose {
-                usize::MAX
-            } else {
-                self.style.width.saturating_sub(start.width() + 2).max(30)
-            };
-            let last = cut(&inert(&one_line(last)), room);
+            let room = self.style.width.saturating_sub(start.width() + 2).max(30);
+            let last = cut(&inert(&one_line(last)), self.at_most(room));
             self.print(&if last.is_empty() {
                 format!("{}\n", start.trim_end())
             } else {
@@ -198,11 +204,15 @@ impl Ui {
         self.print_json(&Report { format_version: REPORT_VERSION, fields })
     }
 
+    /// How many of something to show: `usual`, or with `-v` all.
+    pub(crate) fn at_most(&self, usual: usize) -> usize {
+        if self.style.verbose { usize::MAX } else { usual }
+    }
+
     /// A path as a person would write it.
-    pub(crate) fn path(&self, path: &std::path::Path) -> String {
-        let short = path.strip_prefix(&self.style.home).map(|inside| {
-            std::path::Path::new("~").iter().chain(inside).collect::<std::path::PathBuf>()
-        });
+    pub(crate) fn path(&self, path: &Path) -> String {
+        let inside = path.strip_prefix(&self.style.home);
+        let short = inside.map(|inside| PathBuf::from_iter(Path::new("~").iter().chain(inside)));
         short.as_deref().unwrap_or(path).display().to_string()
     }
 
@@ -216,9 +226,7 @@ impl Ui {
     /// Text for stderr that is already safe for a terminal.
     pub(crate) fn status(&self, text: &str) {
         self.clear_progress();
-        if !self.captures(text) {
-            let _ = anstream::stderr().write_all(text.as_bytes());
-        }
+        self.write(anstream::stderr(), text);
     }
 
     /// The result of a command that reports nothing else. Under `--json`, stdout is not for prose.
@@ -263,7 +271,7 @@ impl Ui {
     pub(crate) fn problems<'a>(&self, problems: impl IntoIterator<Item = &'a Problem>) {
         let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) =
             problems.into_iter().partition(|problem| problem.is_error());
-        let in_full = if self.style.verbose { usize::MAX } else { SHOWN_IN_FULL };
+        let in_full = self.at_most(SHOWN_IN_FULL);
         for problem in errors.iter().take(in_full).chain(warnings.iter().take(in_full)) {
             self.diagnostic(*problem);
             self.status("\n");
@@ -317,10 +325,7 @@ impl Ui {
 
     /// Lists choices with what is said about each, and asks for one by number or name. `None` for no answer.
     pub(crate) fn choose(&self, question: &str, choices: &[(&str, &str)]) -> Option<usize> {
-        let row = |(number, (name, about)): (u32, &(&str, &str))| {
-            vec![number.to_string(), name.to_string(), about.to_string()]
-        };
-        self.table((1..).zip(choices).map(row));
+        self.table((1..).zip(choices).map(|(at, (name, about))| cells(&[&at, name, about])));
         loop {
             let answer = self.ask(question).filter(|answer| !answer.is_empty())?;
             let numbered = answer.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
@@ -394,20 +399,10 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
 /// JSON need only escape the controls below a space. A terminal obeys others too, and the marks that
 /// reorder text. They can stand only inside strings, so escaping them changes no value.
 fn with_escapes(json: String) -> String {
-    let is_obeyed =
-        |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !json.contains(is_obeyed) {
-        return json;
-    }
-    let mut escaped = String::with_capacity(json.len());
-    for c in json.chars() {
-        if is_obeyed(c) {
-            escaped += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
+    let obeyed = ['\u{7f}'..='\u{9f}', '\u{202a}'..='\u{202e}', '\u{2066}'..='\u{2069}'];
+    let is_obeyed = |c: &char| obeyed.iter().any(|range| range.contains(c));
+    let found = distinct(json.chars().filter(|c| *c > '~' && is_obeyed(c)));
+    found.into_iter().fold(json, |json, c| json.replace(c, &format!("\\u{:04x}", u32::from(c))))
 }
 
 #[cfg(test)]

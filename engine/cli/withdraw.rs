@@ -3,7 +3,7 @@
 use teamai_core::{Secrets, Withdrawal};
 use teamai_plans::Action;
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// Notes the value that is about to change, so that `finish` can find its copies.
 pub(crate) fn begin(context: &Context<'_>, secrets: &Secrets, key: &str) -> Option<Withdrawal> {
@@ -12,20 +12,14 @@ pub(crate) fn begin(context: &Context<'_>, secrets: &Secrets, key: &str) -> Opti
 }
 
 /// Leaves no copy of that value, and names the files that had one.
-pub(crate) fn finish(
-    context: &Context<'_>,
-    former: Option<Withdrawal>,
-    secrets: &Secrets,
-) -> Outcome {
-    let (ui, progress) = (context.ui, |progress| context.ui.progress(progress));
-    let finished = former.map(|former| former.finish(context.machine, secrets, &progress));
-    let Some(plan) = finished.transpose()?.flatten() else { return Ok(Exit::Done) };
+pub(crate) fn finish(context: &Context<'_>, former: Withdrawal, secrets: &Secrets) -> Outcome {
+    let ui = context.ui;
+    let plan = former.finish(context.machine, secrets, &|progress| ui.progress(progress))?;
+    let Some(plan) = plan else { return Ok(Exit::Done) };
     for change in plan.changes.iter().filter(|change| change.action.writes()) {
         let file = change.path.as_ref().map(|path| ui.path(path)).unwrap_or_default();
         ui.info(match change.action {
-            Action::Delete => {
-                format!("Removed {}, which held it, from {file}", change.resource)
-            }
+            Action::Delete => format!("Removed {}, which held it, from {file}", change.resource),
             _ => format!("Replaced it in {file}, for {}", change.resource),
         });
     }

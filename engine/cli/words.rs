@@ -1,8 +1,11 @@
-//! Counts, lists, commits and times, as people read them.
+//! Small helpers for what commands print: counts, lists, commits, times, rows and JSON fields.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::Value;
+use serde_json::{Value, json};
 use teamai_schemas::did_you_mean;
 
 /// Such as "1 task" or "2 tasks".
@@ -46,6 +49,11 @@ pub(crate) fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// The text of a JSON string, and any other value as JSON.
+pub(crate) fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// "Did you mean …?", if one of `known` is close to `word`.
 pub(crate) fn suggestion<'a>(
     word: &str,
@@ -57,9 +65,36 @@ pub(crate) fn suggestion<'a>(
 /// Each once, in the order given.
 pub(crate) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut seen, item| {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
+        seen.extend((!seen.contains(&item)).then_some(item));
         seen
     })
+}
+
+/// The values of each key, in the order given.
+pub(crate) fn grouped<K: Ord, V>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
+    let mut groups: BTreeMap<K, Vec<V>> = BTreeMap::new();
+    pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
+    groups
+}
+
+/// How often each occurs.
+pub(crate) fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
+    grouped(keys.map(|key| (key, ()))).into_iter().map(|(key, all)| (key, all.len())).collect()
+}
+
+/// A part of a sentence: the value between two texts, or nothing if there is no value.
+pub(crate) fn clause(before: &str, value: Option<impl Display>, after: &str) -> String {
+    value.map(|value| format!("{before}{value}{after}")).unwrap_or_default()
+}
+
+/// One row of a table.
+pub(crate) fn cells(values: &[&dyn Display]) -> Vec<String> {
+    values.iter().map(ToString::to_string).collect()
+}
+
+/// A JSON object, followed by the fields of `more`.
+pub(crate) fn extended(object: impl serde::Serialize, more: Value) -> Value {
+    let mut object = json!(object);
+    more.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
+    object
 }

@@ -2,13 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
 use teamai_agent::Setup;
-use teamai_base::{Error, Machine};
 
-use crate::context::Context;
-use crate::ui::Ui;
-use crate::words::text_of;
+use crate::prelude::*;
 use crate::{explain, search};
 
 pub(crate) fn add(setup: &mut Setup) {
@@ -47,13 +43,13 @@ pub(crate) fn add(setup: &mut Setup) {
             "additionalProperties": false,
         }),
         |machine, input| quietly(machine, |context| explain::explain(text_of(&input["subject"]), context).map(|_| Vec::new())),
-);
+    );
 }
 
 fn quietly(
     machine: &Machine,
-    command: impl FnOnce(&Context<'_>) -> Result<Vec<PathBuf>, Error>,
-) -> Result<(String, Vec<PathBuf>), Error> {
+    command: impl FnOnce(&Context<'_>) -> Result<Vec<PathBuf>>,
+) -> Result<(String, Vec<PathBuf>)> {
     let ui = Ui::capturing(machine);
     let paths = command(&Context { machine, ui: &ui, dry_run: false })?;
     Ok((ui.into_captured(), paths))

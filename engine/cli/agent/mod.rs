@@ -6,10 +6,10 @@ mod screen;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use teamai_agent::{Cancel, ContextProfile, Mode, Options, Setup};
-use teamai_base::{Error, Machine};
+use teamai_agent::{Budget, Cancel, ContextProfile, Mode, Options, Setup};
 
 use crate::args::one_of;
+use crate::prelude::*;
 
 pub(crate) use self::screen::{Screen, Showing, cost, exit, totals};
 
@@ -20,7 +20,7 @@ const PROFILES: &[(&str, ContextProfile)] = &[
 ];
 
 /// The flags that set a run's model, mode and budget.
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub(crate) struct Flags {
     /// A preset such as claude, gpt or ollama, or one of the team's model profiles
     #[arg(long, value_name = "NAME")]
@@ -61,7 +61,7 @@ pub(crate) struct Flags {
 }
 
 /// The `--root` flag.
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub(crate) struct Root {
     /// The folder to work in [default: the checkout around the current directory]
     #[arg(long, value_name = "DIR")]
@@ -73,13 +73,13 @@ impl Root {
         self.root.is_some()
     }
 
-    pub(crate) fn load(&self, machine: &Machine) -> Result<Setup, Error> {
+    pub(crate) fn load(&self, machine: &Machine) -> Result<Setup> {
         load(machine, self.root.as_deref())
     }
 }
 
 /// Every command gets its [`Setup`] here.
-pub(crate) fn load(machine: &Machine, root: Option<&Path>) -> Result<Setup, Error> {
+pub(crate) fn load(machine: &Machine, root: Option<&Path>) -> Result<Setup> {
     let mut setup = Setup::load(machine, root)?;
     if setup.has_team() {
         lookups::add(&mut setup);
@@ -89,16 +89,11 @@ pub(crate) fn load(machine: &Machine, root: Option<&Path>) -> Result<Setup, Erro
 
 impl Flags {
     pub(crate) fn options(&self) -> Options {
-        let mut options = Options::default();
-        (options.provider, options.model) = (self.provider.clone(), self.model.clone());
-        (options.agent, options.mode) = (self.agent.clone(), self.permission_mode);
-        (options.heartbeat, options.clarify) = (self.heartbeat, self.clarify);
-        options.context_profile = self.context_profile;
-        let budget = &mut options.budget;
-        (budget.max_iterations, budget.max_tool_calls) = (self.max_iterations, self.max_tool_calls);
-        (budget.max_cost_cents, budget.max_tokens) = (self.max_cost_cents, self.max_tokens);
-        budget.timeout = self.timeout;
-        options
+        let Self { provider, model, agent, permission_mode: mode, .. } = self.clone();
+        let &Self { context_profile, heartbeat, clarify, timeout, .. } = self;
+        let &Self { max_iterations, max_tool_calls, max_cost_cents, max_tokens, .. } = self;
+        let budget = Budget { max_iterations, max_tool_calls, max_cost_cents, max_tokens, timeout };
+        Options { provider, model, agent, mode, budget, context_profile, heartbeat, clarify }
     }
 }
 

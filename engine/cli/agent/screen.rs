@@ -4,13 +4,10 @@ use std::io::{IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use serde_json::Value;
 use teamai_agent::{Approval, Ending, Spent, Status, Watcher};
-use teamai_base::Error;
 
-use crate::context::{Exit, Outcome};
-use crate::ui::{DIM, Ui, inert, is_yes};
-use crate::words::{counted, text_of};
+use crate::prelude::*;
+use crate::ui::{DIM, inert, is_yes};
 
 /// The flags that say how a run is shown.
 #[derive(Clone, Default, clap::Args)]
@@ -24,7 +21,7 @@ pub(crate) struct Showing {
     stream: bool,
     /// Print only events, one JSON object on each line
     #[arg(long, conflicts_with = "json")]
-    json_stream: bool,
+    pub(crate) json_stream: bool,
 }
 
 /// Prints a run's events, and asks its questions.
@@ -41,10 +38,6 @@ impl Showing {
     /// For a run that is watched from elsewhere.
     pub(crate) fn attached(json_stream: bool) -> Self {
         Self { progress: !json_stream, stream: !json_stream, json_stream }
-    }
-
-    pub(crate) fn is_json(&self) -> bool {
-        self.json_stream
     }
 
     pub(crate) fn screen<'a>(&self, ui: &'a Ui) -> Screen<'a> {
@@ -106,21 +99,16 @@ impl Screen<'_> {
             ));
             say(vague.question.as_deref().unwrap_or_default());
         }
-        if let Some(approval) = &ending.approval {
-            let (tool_name, reason, token) =
-                (&approval.tool_name, &approval.reason, &approval.token);
+        if let Some(Approval { tool_name, reason, token, preview, .. }) = &ending.approval {
             ui.warn(format!("{tool_name} waits for approval, since {reason}:"));
-            ui.quote(&approval.preview);
+            ui.quote(preview);
             say(&format!("teamai runs approve {id} {token}"));
             say(&format!("teamai runs resume {id}"));
         }
         let can_resume =
             matches!(ending.status, Status::Failed | Status::BudgetExceeded | Status::Cancelled);
-        let next_step = if can_resume && !in_chat {
-            format!(" Continue with `teamai runs resume {id}`.")
-        } else {
-            String::new()
-        };
+        let resumable = (can_resume && !in_chat).then_some(id);
+        let next_step = clause(" Continue with `teamai runs resume ", resumable, "`.");
         if !in_chat || ending.status != Status::Completed || self.progress.load(Relaxed) {
             ui.info(format!("Run {id}: {}; {}.{next_step}", ending.status, totals(spent)));
         }
@@ -162,10 +150,8 @@ impl Watcher for Screen<'_> {
             "tool_call_started" => format!("  → {} {}", text("tool_name"), text("summary")),
             "tool_call_failed" => format!("  ✖ {}: {}", text("tool_name"), text("error")),
             "context_compacted" => {
-                format!(
-                    "  compacted from {} to {} tokens",
-                    event["tokens_before"], event["tokens_after"]
-                )
+                let (before, after) = (&event["tokens_before"], &event["tokens_after"]);
+                format!("  compacted from {before} to {after} tokens")
             }
             _ => return,
         };
@@ -180,13 +166,10 @@ impl Watcher for Screen<'_> {
     }
 
     fn ask(&self, approval: &Approval) -> Option<bool> {
-        let approval = Some(approval).filter(|_| self.ui.interactive)?;
-        self.end_line();
-        self.ui.warn(format!(
-            "{} needs your approval, since {}:",
-            approval.tool_name, approval.reason
-        ));
-        self.ui.quote(&approval.preview);
+        let Approval { tool_name, reason, preview, .. } =
+            self.ui.interactive.then_some(approval)?;
+        self.warn(&format!("{tool_name} needs your approval, since {reason}:"));
+        self.ui.quote(preview);
         // Ctrl-C must not wait for a line to be typed.
         let answer = self.ui.ask_until("Allow it? [y/N]", &|| super::interrupt().was_asked())?;
         Some(is_yes(&answer))

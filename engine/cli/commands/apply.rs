@@ -2,15 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use teamai_base::Error;
 use teamai_base::state::check_version;
-use teamai_core::Install;
+use teamai_core::LockedState;
 use teamai_plans::{Action, Plan};
-use teamai_schemas::Address;
 
 use crate::args::Yes;
-use crate::context::{Context, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
+use crate::prelude::*;
 use crate::{fetch, outbox};
 
 /// Show the plan, ask, and write it
@@ -35,11 +33,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(file) = &args.file {
         return apply_saved(&read_saved(&context.machine.cwd.join(file))?, &install, context);
     }
+    let consent = Confirm::by("--yes", args.consent.yes);
     let request = execute::everything(context, &args.replace);
-    let consent = Consent::by("--yes", args.consent.yes);
-    let exit = fetch::online(context, &install, args.offline, || {
-        execute::request(context, &install, "apply", consent, &request)
-    })?;
+    let apply = || execute::request(context, &install, "apply", consent, &request);
+    let exit = fetch::online(context, &install, args.offline, apply)?;
     outbox::send_waiting(context, &install, args.offline);
     Ok(exit)
 }
@@ -49,17 +46,11 @@ fn apply_saved(saved: &Plan, install: &Install, context: &Context<'_>) -> Outcom
     let mut request = execute::everything(context, &saved.target.replace);
     (request.commit, request.inherited_commit) =
         (saved.target.commit.clone(), saved.target.inherited_commit.clone());
-    let stale = |why: &str| {
-        Error::refused(
-            format!("the saved plan is stale: {why}"),
-            "Nothing was changed. Run `teamai plan` again.",
-        )
-    };
-    execute::plan(context, install, "apply", Consent::Given, &|state| {
-        let standing = state.standing()?;
-        let newest = install.last_fetched();
-        if standing.applied.is_some() && standing.applied == newest && newest != saved.target.commit
-        {
+    let help = "Nothing was changed. Run `teamai plan` again.";
+    let stale = |why: &str| Error::refused(format!("the saved plan is stale: {why}"), help);
+    let planner = |state: &LockedState<'_>| {
+        let (applied, newest) = (state.standing()?.applied, install.last_fetched());
+        if applied.is_some() && applied == newest && newest != saved.target.commit {
             return Err(stale("a newer commit has been applied since"));
         }
         let proposal = state.plan(&request)?;
@@ -73,18 +64,17 @@ fn apply_saved(saved: &Plan, install: &Install, context: &Context<'_>) -> Outcom
             ));
         }
         Ok(proposal)
-    })
+    };
+    execute::plan(context, install, "apply", Confirm::Given, &planner, |_| Ok(()))
 }
 
 fn actions(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
     let acting =
         plan.changes.iter().filter(|change| !matches!(change.action, Action::Keep | Action::Hold));
-    acting.map(|change| {
-        (change.resource.clone(), change.action, change.path.clone(), change.entry.clone())
-    })
+    acting.map(|change| (&change.resource, change.action, &change.path, &change.entry))
 }
 
-fn read_saved(path: &Path) -> Result<Plan, Error> {
+fn read_saved(path: &Path) -> Result<Plan> {
     let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
     let invalid = |error: serde_json::Error| {
         let message =
@@ -92,7 +82,7 @@ fn read_saved(path: &Path) -> Result<Plan, Error> {
         Error::failed(message, "Save one with `teamai plan --out FILE`.")
     };
     let text = teamai_secrets::decode(&bytes).0;
-    let value: serde_json::Value = serde_json::from_str(&text).map_err(invalid)?;
+    let value: Value = serde_json::from_str(&text).map_err(invalid)?;
     check_version(path, value["format_version"].as_u64(), Plan::FORMAT_VERSION.into())?;
     serde_json::from_value(value).map_err(invalid)
 }

@@ -1,11 +1,9 @@
 //! `teamai approve`: applies what automatic pulls hold back for approval.
 
-use teamai_base::Error;
 use teamai_core::PlanFilter;
-use teamai_schemas::Address;
 
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
+use crate::prelude::*;
 
 /// Apply the changes that a pull holds back for your approval
 ///
@@ -35,6 +33,6 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             context.ui.done("Nothing waits for approval");
             Ok(Exit::Done)
         }
-        _ => execute::request(context, &install, "approve", Consent::Given, &request),
+        _ => execute::request(context, &install, "approve", Confirm::Given, &request),
     }
 }

@@ -1,17 +1,16 @@
 //! `teamai chat`: a conversation with the built-in agent, and its slash commands.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use teamai_agent::{Options, Run, Setup, Store};
-use teamai_base::Error;
 use teamai_schemas::did_you_mean;
 
 use super::{daily, run, runs};
 use crate::agent::{Flags, Root, Screen, Showing, interrupt};
-use crate::context::{Context, Exit, Outcome};
+use crate::help::command_of;
+use crate::prelude::*;
 
 /// Talk with the built-in agent. `/help` lists its commands
 #[derive(clap::Args)]
@@ -24,21 +23,22 @@ pub(crate) struct Args {
     showing: Showing,
 }
 
-const COMMANDS: &[(&str, &str, &str)] = &[
-    ("/setup", "", "Save a provider and a mode"),
-    ("/daily", "", "Whether the agent is ready, and what waits"),
-    ("/preflight", "TASK", "The same for a task, with its estimated cost"),
-    ("/runs", "", "List runs"),
-    ("/resume", "[RUN]", "Continue this run, or another in this folder"),
-    ("/approve", "[TOKEN] [--deny]", "Approve or deny the call that waits, and continue"),
-    ("/permission", "[MODE]", "Show or change the mode"),
-    ("/model", "[[PROVIDER] MODEL]", "Show or change the model"),
-    ("/memory", "[add TEXT | WORDS]", "List, add or search memories"),
-    ("/progress", "[on|off]", "Show model calls and tool calls"),
-    ("/stream", "[on|off]", "Print text as it arrives"),
-    ("/compact", "", "Summarise the conversation so far"),
-    ("/help", "", "This list"),
-    ("/exit", "", "Leave. So does Ctrl-D"),
+/// Each slash command's usage, and what it does.
+const COMMANDS: &[(&str, &str)] = &[
+    ("/setup", "Save a provider and a mode"),
+    ("/daily", "Whether the agent is ready, and what waits"),
+    ("/preflight TASK", "The same for a task, with its estimated cost"),
+    ("/runs", "List runs"),
+    ("/resume [RUN]", "Continue this run, or another in this folder"),
+    ("/approve [TOKEN] [--deny]", "Approve or deny the call that waits, and continue"),
+    ("/permission [MODE]", "Show or change the mode"),
+    ("/model [[PROVIDER] MODEL]", "Show or change the model"),
+    ("/memory [add TEXT | WORDS]", "List, add or search memories"),
+    ("/progress [on|off]", "Show model calls and tool calls"),
+    ("/stream [on|off]", "Print text as it arrives"),
+    ("/compact", "Summarise the conversation so far"),
+    ("/help", "This list"),
+    ("/exit", "Leave. So does Ctrl-D"),
 ];
 
 struct Chat<'a> {
@@ -56,13 +56,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return daily::report(&setup, &options, None, context);
     }
     let screen = args.showing.screen(ui);
-    screen.stream.fetch_or(ui.interactive && !ui.json && !args.showing.is_json(), Relaxed);
+    screen.stream.fetch_or(ui.interactive && !ui.json && !args.showing.json_stream, Relaxed);
     let mut chat = Chat { setup: &setup, screen: &screen, context, options, run: None };
-    ui.info(format!(
-        "{} in {}. /help lists the commands.",
-        teamai_agent::describe(&setup, &chat.options)?,
-        ui.path(setup.root())
-    ));
+    let (model, root) = (teamai_agent::describe(&setup, &chat.options)?, ui.path(setup.root()));
+    ui.info(format!("{model} in {root}. /help lists the commands."));
 
     let failed = |error| Error::caused("cannot read a line", error, "Use `teamai run`.");
     let mut editor = DefaultEditor::new().map_err(failed)?;
@@ -131,18 +128,12 @@ impl<'a> Chat<'a> {
             ("/permission", [mode]) => {
                 change.mode = Some(mode.parse().map_err(|why| Error::failed(why, "Try again."))?)
             }
-            ("/model", [model]) => change.model = Some((*model).to_owned()),
-            ("/model", [provider, model]) => {
-                (change.provider, change.model) =
-                    (Some((*provider).to_owned()), Some((*model).to_owned()));
+            ("/model", [provider @ .., model]) if provider.len() < 2 => {
+                change.provider = provider.first().map(|it| it.to_string());
+                change.model = Some(model.to_string());
             }
             ("/memory", _) => return super::memory::in_chat(self.setup, rest, context),
-            ("/progress", [] | ["on" | "off"]) => {
-                return self.switch("Progress", &self.screen.progress, rest);
-            }
-            ("/stream", [] | ["on" | "off"]) => {
-                return self.switch("Streaming", &self.screen.stream, rest);
-            }
+            ("/progress" | "/stream", [] | ["on" | "off"]) => return self.switch(command, rest),
             ("/compact", []) => {
                 let (before, after) = self.current()?.compact()?;
                 ui.info(format!(
@@ -151,18 +142,14 @@ impl<'a> Chat<'a> {
                 return Ok(Exit::Done);
             }
             ("/help", _) => {
-                let row = |(name, words, job): &(_, _, &str)| {
-                    vec![format!("{name} {words}"), job.to_string()]
-                };
-                ui.table(COMMANDS.iter().map(row));
+                ui.table(COMMANDS.iter().map(|(usage, job)| cells(&[usage, job])));
                 return Ok(Exit::Done);
             }
             _ => {
-                let near = did_you_mean(command, COMMANDS.iter().map(|(name, ..)| *name));
-                let usage = COMMANDS.iter().find(|(name, ..)| Some(*name) == near);
-                let help = usage.map(|(name, words, _)| {
-                    format!("Type `{}`.", format!("{name} {words}").trim_end())
-                });
+                let usages = || COMMANDS.iter().map(|(usage, _)| *usage);
+                let near = did_you_mean(command, usages().map(command_of));
+                let usage = usages().find(|usage| Some(command_of(usage)) == near);
+                let help = usage.map(|usage| format!("Type `{usage}`."));
                 let help = help.unwrap_or("/help lists the commands.".to_owned());
                 return Err(Error::failed(format!("`{line}` is not a command"), help));
             }
@@ -173,7 +160,7 @@ impl<'a> Chat<'a> {
         self.run.as_mut().map_or(Ok(()), |run| run.adjust(&change)).map(|()| Exit::Done)
     }
 
-    fn current(&mut self) -> Result<&mut Run<'a>, Error> {
+    fn current(&mut self) -> Result<&mut Run<'a>> {
         let help = "Type a prompt, or `/resume RUN`.";
         self.run.as_mut().ok_or_else(|| Error::failed("this chat has no run yet", help))
     }
@@ -210,7 +197,10 @@ impl<'a> Chat<'a> {
         self.go_on()
     }
 
-    fn switch(&self, name: &str, switch: &AtomicBool, word: &str) -> Outcome {
+    fn switch(&self, command: &str, word: &str) -> Outcome {
+        let Screen { progress, stream, .. } = self.screen;
+        let (name, switch) =
+            if command == "/stream" { ("Streaming", stream) } else { ("Progress", progress) };
         let is_on = if word.is_empty() { !switch.load(Relaxed) } else { word == "on" };
         switch.store(is_on, Relaxed);
         self.context.ui.info(format!("{name} is {}.", if is_on { "on" } else { "off" }));

@@ -1,10 +1,9 @@
 //! `teamai completions`: prints a shell's completion script.
 
 use clap_complete::Shell;
-use teamai_base::Error;
 
 use super::public_tree;
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// Print a shell's completion script
 ///

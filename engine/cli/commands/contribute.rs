@@ -4,14 +4,11 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-use teamai_base::Error;
-use teamai_core::Install;
-use teamai_knowledge::{Contribution, Learning, LearningQueue};
+use teamai_knowledge::{Contribution, LearningQueue};
 
 use crate::args::Scope;
-use crate::context::{Context, Outcome};
 use crate::outbox;
+use crate::prelude::*;
 
 /// Every member fetches every learning, for ever.
 const LARGEST: u64 = 1 << 20;
@@ -73,13 +70,15 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             "Take the credential out, then run the command again.",
         ));
     }
-    let path = format!("learnings/{}", learning.name);
+    let (path, id) = (format!("learnings/{}", learning.name), learning.name.strip_suffix(".md"));
+    let about = json!({"id": id, "path": path, "problems": learning.problems});
+    let report = |fields: Value| context.finish(extended(fields, about));
     if context.dry_run {
         if !ui.json {
             ui.line(format!("Would publish {path} to {}:", install.remote));
-            ui.print(&format!("\n{}\n", teamai_schemas::printable(learning.text.trim_end())));
+            ui.passage(&format!("\n{}", learning.text.trim_end()));
         }
-        return report(&learning, json!({"status": "planned", "text": learning.text}), context);
+        return report(json!({"status": "planned", "text": learning.text}));
     }
 
     let queue = LearningQueue::of(&install);
@@ -99,15 +98,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             ui.warn(format!("Cannot publish to {} ({why}).", install.remote));
         }
         ui.done(format!("Queued {path}. Recall finds it here, and the next pull sends it"));
-        let fields = json!({"status": "queued", "file": file, "reason": posted.failed});
-        return report(&learning, fields, context);
+        return report(json!({"status": "queued", "file": file, "reason": posted.failed}));
     }
     let new = posted.published.contains(&learning.name);
     ui.done(if new { format!("Published {path}") } else { format!("The team has {path}") });
-    report(&learning, json!({"status": "published"}), context)
+    report(json!({"status": "published"}))
 }
 
-fn install(scope: Option<Scope>, context: &Context<'_>) -> Result<Install, Error> {
+fn install(scope: Option<Scope>, context: &Context<'_>) -> Result<Install> {
     let absent = |place: &str, flag: &str| {
         Error::failed(
             format!("no team is set up {place}"),
@@ -125,7 +123,7 @@ fn install(scope: Option<Scope>, context: &Context<'_>) -> Result<Install, Error
     }
 }
 
-fn read(file: Option<&PathBuf>, name: &str, context: &Context<'_>) -> Result<Vec<u8>, Error> {
+fn read(file: Option<&PathBuf>, name: &str, context: &Context<'_>) -> Result<Vec<u8>> {
     let failed = Error::io("read", Path::new(name));
     let source: Box<dyn Read> = match file {
         Some(file) => Box::new(File::open(context.machine.cwd.join(file)).map_err(&failed)?),
@@ -145,11 +143,4 @@ fn read(file: Option<&PathBuf>, name: &str, context: &Context<'_>) -> Result<Vec
         ));
     }
     Ok(bytes)
-}
-
-fn report(learning: &Learning, mut fields: serde_json::Value, context: &Context<'_>) -> Outcome {
-    fields["id"] = json!(learning.name.strip_suffix(".md"));
-    fields["path"] = json!(format!("learnings/{}", learning.name));
-    fields["problems"] = json!(learning.problems);
-    context.finish(fields)
 }

@@ -1,13 +1,12 @@
 //! `teamai daily`: says whether the built-in agent is ready, and what a task would cost.
 
-use serde_json::json;
+use std::path::Path;
+
 use teamai_agent::{Options, Preflight, Setup, Status, TokenBudget};
 use teamai_base::real_path;
 
 use crate::agent::{Flags, Root};
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::Ui;
-use crate::words::one_line;
+use crate::prelude::*;
 
 const NOT_READY: u8 = 2;
 /// In bytes. A longer task is not repeated in a command.
@@ -42,15 +41,14 @@ pub(super) fn report(
     context: &Context<'_>,
 ) -> Outcome {
     let (ui, report) = (context.ui, Preflight::of(setup, options, task)?);
-    let next = next_commands(setup, &report, options, task, context);
+    let next = next_commands(setup, &report, options, task, &context.machine.cwd);
     if ui.json {
-        let mut fields = json!(report);
         // A program that reads only the warnings must learn of a missing key too.
         let blockers =
             report.blockers.iter().map(|it| format!("Not ready: {}. {}", it.message, it.hint));
-        fields["warnings"] = blockers.chain(report.warnings.iter().cloned()).collect();
-        (fields["root"], fields["next_commands"]) = (json!(setup.root()), json!(next));
-        ui.print_report(fields)?;
+        let warnings = Vec::from_iter(blockers.chain(report.warnings.iter().cloned()));
+        let more = json!({"warnings": warnings, "root": setup.root(), "next_commands": next});
+        ui.print_report(extended(&report, more))?;
     } else {
         print(setup, &report, &next, ui);
     }
@@ -77,10 +75,9 @@ fn print(setup: &Setup, report: &Preflight, next: &[String], ui: &Ui) {
     fact("Model", model.unwrap_or("none".to_owned()));
     fact("Mode", report.mode.to_string());
     fact("Sandbox", report.sandbox.unwrap_or("none").to_owned());
-    let servers = match report.mcp_servers.join(", ") {
-        names if names.is_empty() => names,
-        names => format!(", and those of the MCP servers {names} (not started, so not counted)"),
-    };
+    let names = Some(report.mcp_servers.join(", ")).filter(|names| !names.is_empty());
+    let servers =
+        clause(", and those of the MCP servers ", names, " (not started, so not counted)");
     fact("Tools", format!("{}{servers}", report.tool_count));
     fact("Skills", report.skill_count.to_string());
     if let Some(score) = &report.clarification {
@@ -122,11 +119,8 @@ fn budget(budget: &TokenBudget) -> (String, Vec<String>) {
 }
 
 fn short(text: &str) -> String {
-    let mut text = one_line(text);
-    if let Some((end, _)) = text.char_indices().nth(70) {
-        text.replace_range(end.., "…");
-    }
-    text
+    let text = one_line(text);
+    if text.chars().count() > 70 { format!("{text:.70}…") } else { text }
 }
 
 fn next_commands(
@@ -134,7 +128,7 @@ fn next_commands(
     report: &Preflight,
     options: &Options,
     task: Option<&str>,
-    context: &Context<'_>,
+    cwd: &Path,
 ) -> Vec<String> {
     let mut next = Vec::new();
     // `show` comes first, since a call should be read whole before it is approved.
@@ -160,7 +154,7 @@ fn next_commands(
     let task = task
         .filter(|it| report.ready && !is_vague && it.len() <= LONGEST_TASK && !it.starts_with('-'));
     let task = task.and_then(|task| Preflight::command_line(setup, &[task.to_owned()]));
-    let flags = Preflight::command_line(setup, &flags(setup, options, context));
+    let flags = Preflight::command_line(setup, &flags(setup, options, cwd));
     let (verb, task) =
         (if report.ready { "run" } else { "daily" }, task.unwrap_or("\"TASK\"".to_owned()));
     next.extend(flags.map(|flags| format!("teamai {verb} {task} {flags}").trim_end().to_owned()));
@@ -168,19 +162,19 @@ fn next_commands(
 }
 
 /// What makes a run the one that was checked.
-fn flags(setup: &Setup, options: &Options, context: &Context<'_>) -> Vec<String> {
-    let here = real_path(&context.machine.cwd);
+fn flags(setup: &Setup, options: &Options, cwd: &Path) -> Vec<String> {
+    let here = real_path(cwd);
     let usual_root = here.ancestors().find(|at| at.join(".git").exists()).unwrap_or(&here);
-    let mut values = json!(options.budget);
-    values["root"] = json!((usual_root != setup.root()).then(|| setup.root().to_string_lossy()));
-    (values["provider"], values["model"]) = (json!(options.provider), json!(options.model));
-    (values["agent"], values["permission_mode"]) = (json!(options.agent), json!(options.mode));
-    (values["context_profile"], values["heartbeat"]) =
-        (json!(options.context_profile), json!(options.heartbeat));
+    let root = (usual_root != setup.root()).then(|| setup.root().to_string_lossy());
+    let values = extended(
+        options.budget,
+        json!({
+            "root": root, "provider": options.provider, "model": options.model, "agent": options.agent,
+            "permission_mode": options.mode, "context_profile": options.context_profile, "heartbeat": options.heartbeat,
+        }),
+    );
     let given = values.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    let words = given.flat_map(|(name, value)| {
-        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        [format!("--{}", name.replace('_', "-")), value]
-    });
+    let words =
+        given.flat_map(|(name, value)| [format!("--{}", name.replace('_', "-")), plain(value)]);
     words.chain(options.clarify.then(|| "--clarify".to_owned())).collect()
 }

@@ -4,16 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::json;
-use teamai_base::{Cause, Error, Machine, real_path};
-use teamai_core::{Install, Remote};
+use teamai_base::access::replace_file;
+use teamai_base::{Cause, real_path};
+use teamai_core::Remote;
 use teamai_providers::provider;
 use teamai_setup::Joining;
 
 use super::plan;
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::{self, Consent};
-use crate::ui::Ui;
+use crate::execute::{self, Confirm};
+use crate::prelude::*;
 use crate::{example, fetch};
 
 /// Try teamai on an example team, without touching your home
@@ -41,6 +40,7 @@ const NEW_SERVER: &str = "servers:
 const NEW_SECRET: &str = "secrets:
   - { key: TICKETS_TOKEN, url: https://tickets.example.com/tokens }
 ";
+const TOOLS: [&str; 5] = ["claude", "codex", "copilot", "cursor", "opencode"];
 const RULE: &str = "rules/api-errors.md";
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
@@ -63,16 +63,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 
     let (home, team) = (root.join("home"), root.join("team"));
     for (path, bytes, executable) in example::files() {
-        let path = team.join(path);
-        context.write(&path, &bytes)?;
-        if executable {
-            make_executable(&path).map_err(Error::io("write", &path))?;
-        }
+        let (path, bits) = (team.join(path), if executable { 0o755 } else { 0o666 });
+        replace_file(&path, &bytes, bits).map_err(Error::io("write", &path))?;
     }
     commit(&team, "Add the team's resources")?;
-    for tool in
-        ["claude", "codex", "copilot", "cursor", "opencode"].into_iter().filter_map(provider)
-    {
+    for tool in TOOLS.into_iter().filter_map(provider) {
         fs::create_dir_all(home.join(tool.usual_home())).map_err(Error::io("create", &home))?;
     }
     context.write(&home.join(".cursor/mcp.json"), OWN_SERVERS)?;
@@ -83,46 +78,43 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Machine { home: home.clone(), cwd: home.clone(), variables: path.into_iter().collect() };
     let ui = context.ui.in_home(&home);
     let context = &Context { machine: &machine, ui: &ui, dry_run: false };
-    let edit = |file, old, new| replace(context, &team.join(file), old, new);
+    let (rule, servers) = (home.join(".claude").join(RULE), home.join(".cursor/mcp.json"));
+    let read = |path: &Path| fs::read_to_string(path).map_err(Error::io("read", path));
+    let replace = |path: &Path, old, new| context.write(path, read(path)?.replacen(old, new, 1));
+    let edit = |file, old, new| replace(&team.join(file), old, new);
     let mut joining =
         Joining::start(&machine, &Remote::parse(&team.to_string_lossy(), &machine)?, false, false)?;
     joining.set(&machine, &[("primaryRole", json!("backend"))])?;
     let install = joining.save(&machine)?;
+    let request = execute::everything(context, &[]);
+    let apply = || execute::request(context, &install, "apply", Confirm::Given, &request);
+    let step = |words: &str| {
+        ui.heading(format!("── {words}"));
+        ui.line("");
+    };
+
+    step("1. A backend developer with five tools joins the example team, and runs `teamai apply`");
+    fetch::online(context, &install, false, apply)?;
 
     step(
-        &ui,
-        "1. A backend developer with five tools joins the example team, and runs `teamai apply`",
-    );
-    apply(&install, context)?;
-
-    step(
-        &ui,
         "2. They add a line to a rule. The team changes that rule too, tightens a hook and drops a skill",
     );
-    replace(
-        context,
-        &home.join(".claude").join(RULE),
-        "# API errors\n",
-        "# API errors\n\nMine: check the staging logs first.\n",
-    )?;
+    replace(&rule, "# API errors\n", "# API errors\n\nMine: check the staging logs first.\n")?;
     edit(RULE, "Never return a stack trace.", "Never return a stack trace or an SQL statement.")?;
     edit("team-scripts/no-force-push.sh", "(--force|-f)", "(--force|--mirror|-f)")?;
     fs::remove_dir_all(team.join("skills/common/release-notes"))
         .map_err(Error::io("remove", &team))?;
     commit(&team, "Tighten the rules")?;
-    apply(&install, context)?;
+    fetch::online(context, &install, false, apply)?;
 
-    step(&ui, "3. Their own line and their own commented config are still there");
-    for (file, own) in
-        [(home.join(".claude").join(RULE), "Mine:"), (home.join(".cursor/mcp.json"), "// My")]
-    {
-        let text = fs::read_to_string(&file).map_err(Error::io("read", &file))?;
-        text.lines()
-            .filter(|line| line.contains(own))
-            .for_each(|line| ui.line(format!("{}: {}", ui.path(&file), line.trim())));
+    step("3. Their own line and their own commented config are still there");
+    for (file, own) in [(rule, "Mine:"), (servers, "// My")] {
+        for line in read(&file)?.lines().filter(|line| line.contains(own)) {
+            ui.line(format!("{}: {}", ui.path(&file), line.trim()));
+        }
     }
 
-    step(&ui, "4. Someone proposes a change. CI runs `teamai plan --base main` for its reviewers");
+    step("4. Someone proposes a change. CI runs `teamai plan --base main` for its reviewers");
     edit("manifest/roles.yaml", "[common, frontend]", "[common, frontend, backend]")?;
     edit("agents/reviewer.yaml", "Glob]", "Glob, Bash]")?;
     edit("mcp/mcp.yaml", "servers:\n", NEW_SERVER)?;
@@ -138,42 +130,15 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     Ok(Exit::Done)
 }
 
-fn step(ui: &Ui, words: &str) {
-    ui.heading(format!("── {words}"));
-    ui.line("");
-}
-
-fn apply(install: &Install, context: &Context<'_>) -> Outcome {
-    let request = execute::everything(context, &[]);
-    fetch::online(context, install, false, || {
-        execute::request(context, install, "apply", Consent::Given, &request)
-    })
-}
-
-fn make_executable(path: &Path) -> std::io::Result<()> {
-    #[cfg(unix)]
-    return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755));
-    #[cfg(not(unix))]
-    return path.metadata().map(drop);
-}
-
-fn replace(context: &Context<'_>, path: &Path, old: &str, new: &str) -> Result<(), Error> {
-    let text = fs::read_to_string(path).map_err(Error::io("read", path))?;
-    context.write(path, text.replacen(old, new, 1))
-}
-
 /// Commits the folder, whatever the member's git set-up says about signing, hooks or line endings.
-fn commit(team: &Path, message: &str) -> Result<(), Error> {
+fn commit(team: &Path, message: &str) -> Result<()> {
     let identity = ["-c", "user.name=Example team", "-c", "user.email=team@example.invalid"];
-    for arguments in [
-        &["init", "--quiet", "--initial-branch=main"][..],
-        &["add", "--all"],
-        &["commit", "--quiet", "-m", message],
-    ] {
+    let init = ["init", "--quiet", "--initial-branch=main"];
+    for arguments in [&init[..], &["add", "--all"], &["commit", "--quiet", "-m", message]] {
         let mut git = Command::new("git");
-        std::env::vars_os()
-            .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_"))
-            .for_each(|(name, _)| _ = git.env_remove(name));
+        let mut names = Vec::from_iter(std::env::vars_os().map(|(name, _)| name));
+        names.retain(|name| name.as_encoded_bytes().starts_with(b"GIT_"));
+        names.iter().for_each(|name| _ = git.env_remove(name));
         git.current_dir(team)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_GLOBAL", team.join(".git/none"));

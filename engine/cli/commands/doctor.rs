@@ -1,18 +1,12 @@
 //! `teamai doctor`: prints the engine's checks, and what fixes each.
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-use serde_json::json;
 use teamai_agent::{Access, Setup};
-use teamai_base::{CheckFailure, Error, Machine};
+use teamai_base::CheckFailure;
 use teamai_providers::EnforcedBy;
-use teamai_schemas::listed;
 use teamai_setup::{Check, Diagnosis, Guard, GuardStatus, Note, NoteKind};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::{DIM, GREEN, RED, Ui, YELLOW, inert};
-use crate::words::distinct;
+use crate::prelude::*;
+use crate::ui::{DIM, GREEN, RED, YELLOW, inert};
 
 /// Without `-v`, more than this many lines of one sort are summed up.
 const FEW: usize = 3;
@@ -32,26 +26,33 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         teamai_setup::diagnose(context.machine, args.offline, &|progress| ui.progress(progress));
     found.notes.sort_by_key(|note| note.kind);
     let exit = Exit::done_if(found.ok());
-    let models = model_notes(context.machine);
+    let mut models = model_notes(context.machine);
     if ui.json {
         let Diagnosis { scope, checks, notes, guards, .. } = &found;
-        let notes = notes.iter().map(|it| json!(it)).chain(models.iter().map(|it| json!(it)));
-        let notes: Vec<_> = notes.collect();
-        ui.print_report(
-            json!({"ok": found.ok(), "scope": scope, "checks": checks, "notes": notes, "guards": guards}),
-        )?;
-        return Ok(exit);
+        let notes = Vec::from_iter(notes.iter().chain(&models));
+        let ok = found.ok();
+        let report =
+            json!({"ok": ok, "scope": scope, "checks": checks, "notes": notes, "guards": guards});
+        return context.finish_as(exit, report);
     }
 
     let (passed, failed): (Vec<&Check>, Vec<&Check>) = found.checks.iter().partition(|c| c.ok);
     print_passed(ui, &passed, &failed);
     print_guards(ui, &found.guards);
-    print_models(ui, &models);
     let shown = |note: &&Note| ui.style.verbose || note.kind != NoteKind::Detail;
+    // The fix for a provider that the member does not use is only in the JSON.
+    models.iter_mut().filter(|note| note.kind == NoteKind::Detail).for_each(|note| note.fix = None);
+    print_notes(ui, "The built-in agent", "ℹ", &Vec::from_iter(models.iter().filter(shown)));
     let notes: Vec<&Note> = found.notes.iter().filter(shown).collect();
     // What needs the member most comes last, where it stays on the screen.
     for notes in notes.chunk_by(|a, b| a.kind == b.kind).rev() {
-        print_notes(ui, notes);
+        let (title, mark) = match notes[0].kind {
+            NoteKind::Step => ("Left for you to do", &*format!("{YELLOW}⚠{YELLOW:#}")),
+            NoteKind::UnseenStep => ("Steps that teamai cannot see", "?"),
+            NoteKind::Note => ("Notes", "ℹ"),
+            _ => ("Not delivered", "ℹ"),
+        };
+        print_notes(ui, title, mark, notes);
     }
     print_failed(ui, &failed);
 
@@ -63,80 +64,40 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         (count, all) => format!("{count} of {all} checks fail."),
     };
     let is_lost = |hold: &GuardStatus| hold.standing == EnforcedBy::NotEnforced;
-    let verdict = match found.guards.iter().filter(|own| own.tools.values().any(is_lost)).count() {
-        0 => verdict,
-        1 => format!("{verdict} 1 rule is not enforced in every tool."),
-        count => format!("{verdict} {count} rules are not enforced in every tool."),
+    let lost = found.guards.iter().filter(|own| own.tools.values().any(is_lost)).count();
+    let are = |count, noun| {
+        (count > 0).then(|| counted(count, noun) + if count == 1 { " is" } else { " are" })
     };
-    ui.heading(match steps {
-        0 => verdict,
-        1 => format!("{verdict} 1 step is left for you."),
-        _ => format!("{verdict} {steps} steps are left for you."),
-    });
+    let lost = clause(" ", are(lost, "rule"), " not enforced in every tool.");
+    ui.heading(verdict + &lost + &clause(" ", are(steps, "step"), " left for you."));
     Ok(exit)
 }
 
-/// A [`Note`] about the built-in agent. No one has to use that, so nothing of it is a failure.
-#[derive(Serialize)]
-struct ModelNote {
-    kind: NoteKind,
-    tools: [&'static str; 0],
-    message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fix: Option<String>,
-}
-
-fn model_notes(machine: &Machine) -> Vec<ModelNote> {
-    let notes = |setup: Setup| -> Result<Vec<ModelNote>, Error> {
-        let saved = setup.saved_options();
-        let chosen = Access::of(&setup, saved.provider.as_deref(), saved.model.as_deref())?;
-        let note = |access: Access| {
-            let is_chosen = access.provider == chosen.provider;
-            let Access { provider, key_variable, key_source, obstacle, .. } = access;
-            // A provider that the member has not touched is shown only with -v.
-            let is_used = key_source.is_some() || (is_chosen && saved.provider.is_some());
-            let key = key_variable.unwrap_or_else(|| "its key".to_owned());
-            let source = key_source.map(|source| format!("{key} comes from {source}"));
-            let facts: Vec<String> =
-                source.into_iter().chain(obstacle.as_ref().map(|it| it.message.clone())).collect();
-            let facts =
-                if facts.is_empty() { "needs no key".to_owned() } else { facts.join(", but ") };
-            ModelNote {
-                kind: if is_used { NoteKind::Note } else { NoteKind::Detail },
-                tools: [],
-                message: format!(
-                    "provider {provider}{}: {facts}",
-                    if is_chosen { " (the default)" } else { "" }
-                ),
-                fix: obstacle.map(|it| it.hint),
-            }
-        };
-        Ok(Access::all(&setup)?.into_iter().map(note).collect())
-    };
-    Setup::load(machine, None).and_then(notes).unwrap_or_else(|error| {
+/// Notes about the built-in agent. No one has to use that, so nothing of it is a failure.
+fn model_notes(machine: &Machine) -> Vec<Note> {
+    Setup::load(machine, None).and_then(|setup| provider_notes(&setup)).unwrap_or_else(|error| {
         let message = format!("`teamai run` cannot start: {error}");
-        vec![ModelNote { kind: NoteKind::Note, tools: [], message, fix: None }]
+        vec![Note { kind: NoteKind::Note, tools: Vec::new(), message, fix: None }]
     })
 }
 
-fn print_note(ui: &Ui, mark: &str, text: &str, fix: Option<&String>) {
-    ui.print(&format!("{mark} {}\n", ui.prose(text)));
-    fix.iter().for_each(|fix| ui.print(&format!("  {DIM}{}{DIM:#}\n", ui.prose(fix))));
-}
-
-fn print_models(ui: &Ui, notes: &[ModelNote]) {
-    let shown = notes.iter().filter(|note| ui.style.verbose || note.kind != NoteKind::Detail);
-    for (at, note) in shown.enumerate() {
-        if at == 0 {
-            ui.heading("The built-in agent");
-        }
-        print_note(
-            ui,
-            "ℹ",
-            &note.message,
-            note.fix.as_ref().filter(|_| note.kind != NoteKind::Detail),
-        );
-    }
+fn provider_notes(setup: &Setup) -> Result<Vec<Note>> {
+    let saved = setup.saved_options();
+    let chosen = Access::of(setup, saved.provider.as_deref(), saved.model.as_deref())?;
+    let note = |Access { provider, key_variable, key_source, obstacle, .. }| {
+        let is_chosen = provider == chosen.provider;
+        // A provider that the member has not touched is shown only with -v.
+        let is_used = key_source.is_some() || (is_chosen && saved.provider.is_some());
+        let kind = if is_used { NoteKind::Note } else { NoteKind::Detail };
+        let key = key_variable.as_deref().unwrap_or("its key");
+        let source = key_source.map(|source| format!("{key} comes from {source}"));
+        let (problem, fix) = obstacle.map(|it| (it.message, it.hint)).unzip();
+        let facts = Vec::from_iter(source.into_iter().chain(problem));
+        let facts = if facts.is_empty() { "needs no key" } else { &facts.join(", but ") };
+        let remark = if is_chosen { " (the default)" } else { "" };
+        Note { kind, tools: vec![], message: format!("provider {provider}{remark}: {facts}"), fix }
+    };
+    Ok(Access::all(setup)?.into_iter().map(note).collect())
 }
 
 fn print_passed(ui: &Ui, passed: &[&Check], failed: &[&Check]) {
@@ -159,57 +120,48 @@ fn print_passed(ui: &Ui, passed: &[&Check], failed: &[&Check]) {
 
 /// One line for all the rules that hold alike in the same tools.
 fn print_guards(ui: &Ui, guards: &[Guard]) {
-    let mut rules: BTreeMap<(&GuardStatus, &str), Vec<String>> = BTreeMap::new();
-    for guard in guards {
-        let name =
-            if guard.effect == "ask" { format!("ask {}", guard.rule) } else { guard.rule.clone() };
-        for (tool, hold) in &guard.tools {
-            rules.entry((hold, tool)).or_default().push(name.clone());
-        }
-    }
-    let mut rows: BTreeMap<(bool, &GuardStatus, Vec<String>), Vec<&str>> = BTreeMap::new();
-    for ((hold, tool), names) in rules {
-        rows.entry((!hold.seen, hold, names)).or_default().push(tool);
-    }
+    let rules = grouped(guards.iter().flat_map(|guard| {
+        let name = format!("{}{}", if guard.effect == "ask" { "ask " } else { "" }, guard.rule);
+        guard.tools.iter().map(move |(tool, hold)| ((hold, &**tool), name.clone()))
+    }));
+    let rows =
+        grouped(rules.into_iter().map(|((hold, tool), names)| ((!hold.seen, hold, names), tool)));
     if !rows.is_empty() {
         ui.heading("Denies and asks");
     }
     for ((_, hold, names), tools) in rows {
         let (mark, standing) = match (hold.standing, hold.seen) {
-            (EnforcedBy::NotEnforced, _) => (format!("{YELLOW}⚠{YELLOW:#}"), "not enforced"),
+            (EnforcedBy::NotEnforced, _) => (&*format!("{YELLOW}⚠{YELLOW:#}"), "not enforced"),
             (EnforcedBy::Enforced, _) => {
-                ("?".to_owned(), "enforced by the tool's own rule, which doctor cannot try")
+                ("?", "enforced by the tool's own rule, which doctor cannot try")
             }
-            (_, true) => (format!("{GREEN}✔{GREEN:#}"), "enforced through the dispatcher"),
-            (_, false) => ("?".to_owned(), "enforced through the dispatcher, but not seen to work"),
+            (_, true) => (&*format!("{GREEN}✔{GREEN:#}"), "enforced through the dispatcher"),
+            (_, false) => ("?", "enforced through the dispatcher, but not seen to work"),
         };
         let names = match names.len() {
             _ if ui.style.verbose => names.join("\n"),
             count if count == guards.len() && count > FEW => format!("all {count} rules"),
             _ => listed(names),
         };
-        let why = hold.why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+        let why = clause(" (", hold.why.as_ref(), ")");
         ui.print(&format!("{mark} {}: {standing}{}\n", tools.join(", "), ui.prose(&why)));
         names.lines().for_each(|line| ui.print(&format!("    {}\n", inert(line))));
     }
 }
 
-/// All of one weight.
-fn print_notes(ui: &Ui, notes: &[&Note]) {
-    let (title, mark) = match notes[0].kind {
-        NoteKind::Step => ("Left for you to do", format!("{YELLOW}⚠{YELLOW:#}")),
-        NoteKind::UnseenStep => ("Steps that teamai cannot see", "?".to_owned()),
-        NoteKind::Note => ("Notes", "ℹ".to_owned()),
-        _ => ("Not delivered", "ℹ".to_owned()),
-    };
-    ui.heading(title);
+/// A heading and its notes, if there are any.
+fn print_notes(ui: &Ui, title: &str, mark: &str, notes: &[&Note]) {
+    if !notes.is_empty() {
+        ui.heading(title);
+    }
     for note in notes {
         let text = match note.tools[..] {
             [] => note.message.clone(),
             [tool] => format!("{tool} {}", note.message),
             _ => format!("{}: each {}", note.tools.join(", "), note.message),
         };
-        print_note(ui, &mark, &text, note.fix.as_ref());
+        ui.print(&format!("{mark} {}\n", ui.prose(&text)));
+        note.fix.iter().for_each(|fix| ui.print(&format!("  {DIM}{}{DIM:#}\n", ui.prose(fix))));
     }
 }
 
@@ -233,13 +185,12 @@ fn print_failed(ui: &Ui, failed: &[&Check]) {
         };
         ui.print(&format!("\n{RED}✖ {}: no{RED:#}\n", inert(&name)));
         let faults: Vec<&CheckFailure> = distinct(group.iter().flat_map(|check| &check.faults));
-        let shown = if ui.style.verbose { faults.len() } else { faults.len().min(2 * FEW) };
+        let shown = faults.len().min(ui.at_most(2 * FEW));
         for faults in faults[..shown].chunk_by(|a, b| a.fix == b.fix && a.lines == b.lines) {
             faults.iter().for_each(|fault| ui.print(&format!("  {}\n", ui.prose(&fault.message))));
             ui.print(&format!("  help: {}\n", ui.prose(&faults[0].fix)));
-            for line in faults[0].lines.iter().flat_map(|lines| lines.lines()) {
-                ui.print(&format!("    {}\n", inert(line)));
-            }
+            let lines = faults[0].lines.iter().flat_map(|lines| lines.lines());
+            lines.for_each(|line| ui.line(format!("    {line}")));
         }
         if shown < faults.len() {
             ui.line(format!("  and {} more; add -v to see them", faults.len() - shown));

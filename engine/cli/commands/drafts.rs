@@ -1,12 +1,9 @@
 //! `teamai drafts`: lists and discards drafts. Commands that edit a draft report through here.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::Install;
 use teamai_publish::{Draft, Drafts, FileEdit};
 use teamai_schemas::printable;
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// Show or discard your edits of team files that the team does not have yet
 #[derive(clap::Subcommand)]
@@ -40,23 +37,18 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
         }
     }
     if ui.json {
-        let entry = |draft: &Draft| {
-            let mut entry = as_json(draft);
-            entry["diff"] = json!(diff(&draft.base, &draft.content));
-            entry
-        };
+        let entry =
+            |it: &Draft| extended(as_json(it), json!({"diff": diff(&it.base, &it.content)}));
         return context.finish(json!({"drafts": drafts.iter().map(entry).collect::<Vec<_>>()}));
     }
     for draft in &drafts {
         ui.title(label(draft));
         ui.print(&printable(&diff(&draft.base, &draft.content)));
     }
-    match command {
+    match (command, context.dry_run) {
         _ if drafts.is_empty() => ui.done("You have no drafts"),
-        Some(Command::Discard { .. }) if context.dry_run => {
-            ui.info("Dry run: nothing was dropped.")
-        }
-        Some(Command::Discard { .. }) => ui.done("Discarded"),
+        (Some(Command::Discard { .. }), true) => ui.info("Dry run: nothing was dropped."),
+        (Some(Command::Discard { .. }), false) => ui.done("Discarded"),
         _ => ui.info("`teamai push` proposes them. `teamai drafts discard PATH` drops one."),
     }
     Ok(Exit::Done)
@@ -108,10 +100,10 @@ pub(super) fn edit_as_json(edited: &FileEdit) -> Value {
 }
 
 /// Says what an edit did. `what` is such as "Added env.API_URL".
-pub(super) fn report(edited: &FileEdit, what: &str, context: &Context<'_>) -> Result<(), Error> {
+pub(super) fn report(edited: &FileEdit, what: &str, context: &Context<'_>) -> Outcome {
     let (ui, path) = (context.ui, &edited.path);
     if ui.json {
-        return ui.print_report(edit_as_json(edited));
+        return context.finish(edit_as_json(edited));
     }
     if edited.before == edited.after {
         ui.done(format!("{path} already says so"));
@@ -126,5 +118,5 @@ pub(super) fn report(edited: &FileEdit, what: &str, context: &Context<'_>) -> Re
         ui.done(format!("{what} in your draft of {path}"));
         ui.info("`teamai push` proposes it. It takes effect once the team has merged it.");
     }
-    Ok(())
+    Ok(Exit::Done)
 }

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use teamai_core::Graph;
 
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 
 /// Print the team's graph. What you do not receive is dashed
 #[derive(clap::Args)]

@@ -1,10 +1,8 @@
 //! `teamai history`: lists past applies.
 
-use serde_json::json;
 use teamai_core::Run;
 
-use crate::context::{Context, Exit, Outcome};
-use crate::words::{local_time, short, timestamp};
+use crate::prelude::*;
 
 pub(super) fn run(context: &Context<'_>) -> Outcome {
     let ui = context.ui;
@@ -15,19 +13,14 @@ pub(super) fn run(context: &Context<'_>) -> Outcome {
             run.undone.then(|| "undone".into()),
             run.interrupted.then(|| "interrupted".into()),
         ];
-        vec![
-            format!("#{}", run.id),
-            local_time(timestamp(run.time)),
-            run.command.clone(),
-            run.commit.as_deref().map(short).unwrap_or_default().to_owned(),
-            run.summary.words(true),
-            remarks.into_iter().flatten().collect::<Vec<_>>().join(", "),
-        ]
+        let (id, time) = (format!("#{}", run.id), local_time(timestamp(run.time)));
+        let commit = short(run.commit.as_deref().unwrap_or_default());
+        let remarks = commas(remarks.into_iter().flatten());
+        cells(&[&id, &time, &run.command, &commit, &run.summary.words(true), &remarks])
     };
-    match (ui.json, runs.is_empty()) {
-        (true, _) => ui.print_json(&json!({"runs": runs}))?,
-        (false, true) => ui.line("Nothing has been applied here yet."),
-        (false, false) => ui.table(runs.iter().map(row)),
+    match ui.json {
+        true => ui.print_json(&json!({"runs": runs}))?,
+        false => ui.table_or(runs.iter().map(row), "Nothing has been applied here yet."),
     }
     Ok(Exit::Done)
 }

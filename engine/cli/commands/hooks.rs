@@ -1,12 +1,11 @@
 //! `teamai hooks`: lists, applies and removes hooks.
 
-use serde_json::json;
 use teamai_core::{PlanFilter, Removal, Request};
 use teamai_schemas::{Body, Builtin, redact};
 
 use crate::args::Yes;
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
+use crate::prelude::*;
 use crate::survey::Survey;
 
 /// List, apply or remove the team's hooks and teamai's own
@@ -30,7 +29,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     match command {
         Some(Command::Inject { silent: true, consent }) => {
             let request = Request { shown: consent.yes, ..execute::only(PlanFilter::Hooks) };
-            execute::request(context, &context.install()?, "hooks inject", Consent::Brief, &request)
+            execute::request(context, &context.install()?, "hooks inject", Confirm::Brief, &request)
         }
         Some(Command::Inject { consent, .. }) => {
             execute::inject(context, "hooks inject", PlanFilter::Hooks, consent.yes)
@@ -62,31 +61,24 @@ fn list(context: &Context<'_>) -> Outcome {
             });
             survey.with_reach(&resource.address, entry)
         });
-        ui.print_report(
-            json!({"builtin": builtins.collect::<Vec<_>>(), "hooks": hooks.collect::<Vec<_>>()}),
-        )?;
-        return Ok(Exit::of(&survey.plan));
+        let report =
+            json!({"builtin": Value::from_iter(builtins), "hooks": Value::from_iter(hooks)});
+        return context.finish_as(Exit::of(&survey.plan), report);
     }
 
     let own = teamai_providers::Support::Hooks.address();
     ui.title("Built-in hooks");
     let row = |builtin: &Builtin| {
-        let remark = match setting(builtin) {
-            setting if setting.disabled => "off".to_owned(),
-            setting => setting.timeout.map(|seconds| format!("{seconds} s")).unwrap_or_default(),
-        };
-        vec![builtin.key.to_owned(), builtin.event.to_string(), remark, builtin.job.to_owned()]
+        let setting = setting(builtin);
+        let remark = if setting.disabled { "off" } else { &clause("", setting.timeout, " s") };
+        cells(&[&builtin.key, &builtin.event, &remark, &builtin.job])
     };
     ui.table(Builtin::ALL.iter().map(row));
     survey.print_reach(&own, "run in", context);
-    ui.heading(if hooks.clone().next().is_some() || survey.plan.incomplete() {
-        "Team hooks"
-    } else {
-        "No team hooks reach you."
-    });
+    let has_any = hooks.clone().next().is_some() || survey.plan.incomplete();
+    ui.heading(if has_any { "Team hooks" } else { "No team hooks reach you." });
     for (resource, hook) in hooks {
-        let matcher =
-            hook.matcher.as_ref().map(|matcher| format!(" [{matcher}]")).unwrap_or_default();
+        let matcher = clause(" [", hook.matcher.as_ref(), "]");
         let tools = hook.tools.as_ref().map_or_else(|| "all".to_owned(), |tools| tools.join(", "));
         let (command, from) =
             (redact(hook.command.trim()), resource.namespace.as_deref().unwrap_or("root"));

@@ -1,16 +1,12 @@
 //! `teamai import`: reports what was imported from the member's tools.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
 use teamai_publish::{Import, ImportSources, ImportStatus, Imported};
-use teamai_schemas::{Kind, listed};
 
 use crate::args::Scope;
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::Ui;
-use crate::words::commas;
+use crate::prelude::*;
 
 /// Turn what your tools already hold into the files of a team repo
 #[derive(clap::Args)]
@@ -70,30 +66,23 @@ fn show(import: &Import, ui: &Ui) {
             ui.print("\n");
         }
     };
-    let rows: Vec<_> = with(import, ImportStatus::Added)
-        .map(|own| vec![format!("+ {}", name(own)), from(own)])
-        .collect();
-    if !rows.is_empty() {
-        ui.table(rows);
-        ui.print("\n");
-    }
-    let notes = with(import, ImportStatus::Added)
-        .flat_map(|own| own.notes.iter().map(move |note| format!("{}: {note}", name(own))));
+    let added = || with(import, ImportStatus::Added);
+    ui.table(added().map(|own| vec![format!("+ {}", name(own)), from(own)]));
+    ui.print(if added().next().is_some() { "\n" } else { "" });
+    let notes =
+        added().flat_map(|own| own.notes.iter().map(move |note| format!("{}: {note}", name(own))));
     section("To check", notes.collect());
     let rivals = with(import, ImportStatus::Differs)
         .map(|own| format!("{}: {} differs from {}", name(own), own.path, from(own)));
     section("Left as the team repo has it", rivals.collect());
-    let skipped = import.skipped.iter().map(|own| match &own.name {
-        Some(name) => format!("{name} in {}: {}", ui.path(&own.path), own.reason),
-        None => format!("{}: {}", ui.path(&own.path), own.reason),
+    let skipped = import.skipped.iter().map(|own| {
+        format!("{}{}: {}", clause("", own.name.as_ref(), " in "), ui.path(&own.path), own.reason)
     });
     section("Not carried over", skipped.collect());
 }
 
 fn conclude(import: &Import, dry_run: bool, ui: &Ui) {
-    let mut counts: BTreeMap<Kind, usize> = BTreeMap::new();
-    with(import, ImportStatus::Added)
-        .for_each(|own| *counts.entry(own.resource.kind()).or_default() += 1);
+    let counts = tally(with(import, ImportStatus::Added).map(|own| own.resource.kind()));
     let (into, present) = (ui.path(&import.into), with(import, ImportStatus::Present).count());
     let added = listed(counts.iter().map(|(kind, count)| kind.counted(*count)));
     ui.title(match (counts.is_empty(), dry_run) {
@@ -109,14 +98,12 @@ fn conclude(import: &Import, dry_run: bool, ui: &Ui) {
     }
     if import.skipped.iter().any(|skipped| skipped.unreadable) {
         ui.line("Some files could not be read. Repair them, and run this again to add them.");
-        if counts.is_empty() {
-            return;
-        }
+    } else if counts.is_empty() {
+        ui.line("Next: try another project, or `--from rulesync` or `--from ruler`.");
     }
     if counts.is_empty() {
-        return ui.line("Next: try another project, or `--from rulesync` or `--from ruler`.");
-    }
-    if dry_run {
+        return;
+    } else if dry_run {
         return ui.line("Next: run it again without --dry-run.");
     }
     let mut steps = vec![

@@ -1,21 +1,17 @@
 //! `teamai init`: joins a team, and sets up its repo if that is new.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Fetched, Install, Remote};
+use teamai_core::{Config, Fetched, Remote, Request};
 use teamai_forge::ForgeKind;
 use teamai_providers::provider;
-use teamai_schemas::Team;
-use teamai_setup::{Joining, NewFile, SingleRepoLayout};
+use teamai_setup::{Joining, NewFile, SingleRepoLayout, seed_team_repo};
 
 use super::pull;
 use crate::args::Scope;
-use crate::context::{Context, Exit, Outcome};
 use crate::example;
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
 use crate::fetch::{self, unreachable_remote};
-use crate::selection::{check_ids, check_tools};
-use crate::words::timestamp;
+use crate::prelude::*;
+use crate::selection::{Setting, check_ids, check_tools, toggled};
 
 /// Join a team, then show the plan and ask
 ///
@@ -92,16 +88,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
     }
 
-    let team = if here { lay_out } else { first_fetch }(args, &joining.install, context);
-    let prepared = team.and_then(|team| {
-        let Some((team, was_empty)) = team else { return Ok(None) };
-        joining.set(machine, &choices(args, &joining.install, &team, context)?)?;
-        if was_empty || args.ci {
-            offer_workflow(args, &joining.install, &team, context)?;
-        }
-        Ok(Some(team))
-    });
-    let team = match prepared {
+    let team = match prepare(args, here, &mut joining, context) {
         Ok(Some(team)) => team,
         Ok(None) => return Ok(Exit::Done),
         Err(error) => {
@@ -115,22 +102,20 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if let Some(user) = joining.install.inherited(machine)?.filter(|user| user.remote != remote) {
         fetch::team(context, &user, false)?;
     }
-    let mut request = execute::everything(context, &[]);
-    request.joining = true;
+    let request = Request { joining: true, ..execute::everything(context, &[]) };
     if context.dry_run {
-        return execute::request(context, &joining.install, "init", Consent::Given, &request);
+        return execute::request(context, &joining.install, "init", Confirm::Given, &request);
     }
 
     let install = joining.save(machine)?;
     let name = if team.settings.name.is_empty() { remote.as_str() } else { &team.settings.name };
     let place = install.workspace.as_ref().map_or("your home".to_owned(), |it| ui.path(&it.root));
     let (scope, roles) = (install.scope_name(), install.audience(&team).roles);
-    let role = roles.first().map(|role| format!(", as {role}")).unwrap_or_default();
+    let role = clause(", as ", roles.first(), "");
     ui.done(format!("Joined {name} in {place} ({scope} scope){role}"));
     ui.working("Adding you to the team's roster");
-    if let Err(why) = teamai_setup::register_member(&install, machine, ui.network(), |it| {
-        timestamp(it).to_string()
-    }) {
+    let as_text = |seconds| timestamp(seconds).to_string();
+    if let Err(why) = teamai_setup::register_member(&install, machine, ui.network(), as_text) {
         ui.info(format!("You are not on the team's roster, which changes nothing here: {why}"));
     }
 
@@ -157,7 +142,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         return pull::first(&install, context);
     }
     ui.line("");
-    match execute::request(context, &install, "apply", Consent::Ask("--force"), &request) {
+    match execute::request(context, &install, "apply", Confirm::Ask("--force"), &request) {
         // The join stands, so "nothing was changed" would be untrue.
         Err(Error::Refused { message, .. }) if message == "nothing was changed" => {
             ui.info("You have joined, and nothing is delivered yet. `teamai apply` writes it.");
@@ -165,6 +150,34 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         outcome => outcome,
     }
+}
+
+/// What the team's repo or checkout was like, before `init` gave it what it lacked.
+#[derive(PartialEq)]
+enum Found {
+    Team,
+    Empty,
+    /// It has no team, and a dry run gives it none.
+    Nothing,
+}
+
+/// Reads the team, and notes the member's choices. `None` for a dry run that has no team to read.
+fn prepare(
+    args: &Args,
+    here: bool,
+    joining: &mut Joining,
+    context: &Context<'_>,
+) -> Result<Option<Team>> {
+    let found = if here { lay_out } else { first_fetch }(args, &joining.install, context)?;
+    if found == Found::Nothing {
+        return Ok(None);
+    }
+    let team = joining.install.team()?.team;
+    joining.set(context.machine, &choices(args, &joining.install.config, &team, context.ui)?)?;
+    if found == Found::Empty || args.ci {
+        offer_workflow(args, &joining.install, &team, context)?;
+    }
+    Ok(Some(team))
 }
 
 /// A new team's teamai.yaml. It names the forge, or the npm release would take it for Tencent's.
@@ -180,12 +193,8 @@ fn settings(args: &Args, remote: &Remote) -> NewFile {
     file
 }
 
-/// Reads the checkout's team, after giving it one if it has none. `None` for a dry run of that.
-fn lay_out(
-    args: &Args,
-    install: &Install,
-    context: &Context<'_>,
-) -> Result<Option<(Team, bool)>, Error> {
+/// Gives the checkout a team if it has none.
+fn lay_out(args: &Args, install: &Install, context: &Context<'_>) -> Result<Found> {
     let ui = context.ui;
     let text = [&settings(args, &install.remote).1[..], b"mode: self\n"].concat();
     let tools = match &args.agent[..] {
@@ -197,7 +206,7 @@ fn lay_out(
         let paths = [".teamai/"].into_iter().chain(paths).collect::<Vec<_>>().join(", ");
         if context.dry_run {
             ui.info(format!("This repo has no team yet. `init` would write and commit {paths}."));
-            return Ok(None);
+            return Ok(Found::Nothing);
         }
         let question = format!("This repo has no team yet. Write and commit {paths}?");
         if ui.interactive && !args.force && !ui.confirm(&question) {
@@ -209,60 +218,48 @@ fn lay_out(
             Err(why) => ui.warn(format!("Wrote {paths}. Commit them yourself, as git said: {why}")),
         }
     }
-    install.team().map(|revision| Some((revision.team, false)))
+    Ok(Found::Team)
 }
 
-/// Fetches the team, and sets its repo up if that is new, which it also returns. `None` for a dry
-/// run on an empty repo.
-fn first_fetch(
-    args: &Args,
-    install: &Install,
-    context: &Context<'_>,
-) -> Result<Option<(Team, bool)>, Error> {
+/// Fetches the team, and sets its repo up if that is new.
+fn first_fetch(args: &Args, install: &Install, context: &Context<'_>) -> Result<Found> {
     let (ui, remote) = (context.ui, &install.remote);
-    let mut files = vec![settings(args, remote)];
-    let fetched = fetch::attempt(context, install, false)?;
-    let was_empty = matches!(fetched, Fetched::Empty);
-    match fetched {
-        Fetched::Failed(why) if why.contains("terminal prompts disabled") => {
-            return Err(Error::failed(
-                format!("cannot fetch the team repo: {why}"),
-                "It needs a login. Set up a git credential helper, or use its ssh address: pulls at session start cannot ask.",
-            ));
-        }
-        Fetched::Failed(why) => return Err(unreachable_remote(install, &why)),
+    let seed = |mut files: Vec<NewFile>| {
+        files.insert(0, settings(args, remote));
+        seed_team_repo(install, context.machine, ui.network(), &files)
+    };
+    match fetch::attempt(context, install, false)? {
+        Fetched::Failed(why) if why.contains("terminal prompts disabled") => Err(Error::failed(
+            format!("cannot fetch the team repo: {why}"),
+            "It needs a login. Set up a git credential helper, or use its ssh address: pulls at session start cannot ask.",
+        )),
+        Fetched::Failed(why) => Err(unreachable_remote(install, &why)),
         Fetched::Empty if context.dry_run => {
             ui.info(format!(
                 "{remote} is empty. `init` would push teamai.yaml and the usual folders to it."
             ));
-            return Ok(None);
+            Ok(Found::Nothing)
         }
         Fetched::Empty => {
-            files.extend(example::layout());
-            let failed = |why| {
-                Error::failed(
-                    format!("{remote} is empty and cannot be set up: {why}"),
-                    "Ask someone who may push to run `teamai init`.",
-                )
-            };
-            teamai_setup::seed_team_repo(install, context.machine, ui.network(), &files)
-                .map_err(failed)?;
+            let help = "Ask someone who may push to run `teamai init`.";
+            let failed = |why| format!("{remote} is empty and cannot be set up: {why}");
+            seed(example::layout()).map_err(|why| Error::failed(failed(why), help))?;
             ui.done("The repo was empty, so it now has teamai.yaml and the usual folders");
+            fetch::team(context, install, false).map(|()| Found::Empty)
         }
         Fetched::Current => {
             let wanted = !install.has_settings()? && !context.dry_run;
             let question = format!("{remote} has no teamai.yaml. Push one to it?");
             if !wanted || (ui.interactive && !args.force && !ui.confirm(&question)) {
-                return install.team().map(|revision| Some((revision.team, was_empty)));
+                return Ok(Found::Team);
             }
-            match teamai_setup::seed_team_repo(install, context.machine, ui.network(), &files) {
+            match seed(Vec::new()) {
                 Ok(()) => ui.done("Pushed a teamai.yaml to the repo, which had none"),
                 Err(why) => ui.warn(format!("The repo has no teamai.yaml and none can be pushed ({why}); the defaults apply.")),
             }
+            fetch::team(context, install, false).map(|()| Found::Team)
         }
     }
-    fetch::team(context, install, false)?;
-    install.team().map(|revision| Some((revision.team, was_empty)))
 }
 
 /// Offers the forge's CI file. It is a push of its own, since a token may be barred from those.
@@ -271,7 +268,7 @@ fn offer_workflow(
     install: &Install,
     team: &Team,
     context: &Context<'_>,
-) -> Result<(), Error> {
+) -> Result<()> {
     let (ui, remote) = (context.ui, &install.remote);
     let provider = args.provider.as_deref().or(team.settings.provider.as_deref());
     let Some(forge) = ForgeKind::of(remote.as_str(), provider) else {
@@ -297,8 +294,7 @@ fn offer_workflow(
         return Ok(());
     }
     let before = install.team()?.commit;
-    if let Err(why) = teamai_setup::seed_team_repo(install, context.machine, ui.network(), &[file])
-    {
+    if let Err(why) = seed_team_repo(install, context.machine, ui.network(), &[file]) {
         let message = format!("cannot push {path}: {why}");
         if args.ci {
             let help =
@@ -318,39 +314,26 @@ fn offer_workflow(
 }
 
 /// The member's choices, checked against the team, as config keys.
-fn choices(
-    args: &Args,
-    install: &Install,
-    team: &Team,
-    context: &Context<'_>,
-) -> Result<Vec<(&'static str, Value)>, Error> {
-    let config = &install.config;
-    let mut edit = Vec::new();
-    if args.role.is_some() {
-        check_ids("role", args.role.as_slice(), &team.roles, team)?;
-    }
+fn choices(args: &Args, config: &Config, team: &Team, ui: &Ui) -> Result<Vec<Setting>> {
+    check_ids("role", args.role.as_slice(), team)?;
     if team.members.is_some() && args.role.is_some() {
-        context.ui.warn(
+        ui.warn(
             "manifest/members.yaml decides roles in this team, so --role has no effect for now.",
         );
     }
     let open = config.primary_role.is_none() && team.members.is_none();
-    let role = args
-        .role
-        .clone()
-        .or_else(|| open.then(|| choose_role(team, args.force, context)).flatten());
-    edit.extend(role.map(|role| ("primaryRole", json!(role))));
+    let role = args.role.clone().or_else(|| open.then(|| choose_role(team, args.force, ui))?);
+    let mut edit = Vec::from_iter(role.map(|role| ("primaryRole", json!(role))));
 
     if args.project == ["all"] {
         edit.push(("projects", team.projects.iter().map(|project| project.id.as_str()).collect()));
     } else if !args.project.is_empty() {
-        check_ids("project", &args.project, &team.projects, team)?;
+        check_ids("project", &args.project, team)?;
         edit.push(("projects", json!(args.project)));
     }
     if !args.agent.is_empty() {
-        let enabled: std::collections::BTreeSet<&String> =
-            config.enabled_agents.iter().flatten().chain(&args.agent).collect();
-        edit.push(("enabledAgents", json!(enabled)));
+        let enabled = config.enabled_agents.as_deref().unwrap_or_default();
+        edit.push(("enabledAgents", toggled(enabled, &args.agent, true)));
         let disabled: Vec<&String> =
             config.disabled_agents.iter().filter(|tool| !args.agent.contains(tool)).collect();
         edit.push(("disabledAgents", json!(Some(disabled).filter(|it| !it.is_empty()))));
@@ -362,23 +345,16 @@ fn choices(
     Ok(edit)
 }
 
-fn choose_role(team: &Team, yes: bool, context: &Context<'_>) -> Option<String> {
-    let ui = context.ui;
-    let ids: Vec<&str> = team.roles.iter().map(|role| role.id.as_str()).collect();
-    match ids[..] {
-        [] => return None,
-        [only] => return Some(only.to_owned()),
-        _ if yes || !ui.interactive || ui.json => {
-            ui.info(format!(
-                "You have no role yet. Choose one of {} with `teamai roles set ROLE`.",
-                ids.join(", ")
-            ));
-            return None;
-        }
-        _ => {}
+fn choose_role(team: &Team, yes: bool, ui: &Ui) -> Option<String> {
+    let roles = Vec::from_iter(team.roles.iter().map(|role| (&*role.id, &*role.description)));
+    if roles.len() < 2 {
+        return roles.first().map(|(id, _)| id.to_string());
+    } else if yes || !ui.interactive || ui.json {
+        let ids = commas(roles.iter().map(|(id, _)| id));
+        ui.info(format!("You have no role yet. Choose one of {ids} with `teamai roles set ROLE`."));
+        return None;
     }
     ui.title("Roles in this team");
-    let roles = Vec::from_iter(team.roles.iter().map(|role| (&*role.id, &*role.description)));
     let index = ui.choose("Your role (number or name; Enter for none):", &roles)?;
-    Some(ids[index].to_owned())
+    Some(roles[index].0.to_owned())
 }

@@ -1,13 +1,9 @@
 //! `teamai list`: what the member receives, and what is only theirs.
 
-use std::collections::BTreeMap;
-
 use clap::ValueEnum;
-use serde_json::json;
-use teamai_schemas::{Address, Kind, Resource};
 
 use crate::args::one_of;
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::selection::check_tools;
 use crate::survey::{Survey, about, is_placed};
 
@@ -66,13 +62,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let mut team = survey.listed();
     let secrets = team.iter().filter(|it| it.address.kind() == Kind::Secret);
     let secrets = Vec::from_iter(secrets.map(|it| it.identity.clone()));
-    team.retain(|resource| {
-        let address = &resource.address;
-        let hidden = address.kind() == Kind::Env && secrets.contains(&resource.identity);
-        args.source != Origin::Local
-            && !hidden
-            && args.lists(address)
-            && in_tool(&survey.tools(address))
+    team.retain(|Resource { address, identity, .. }| {
+        let hidden = args.source == Origin::Local
+            || (address.kind() == Kind::Env && secrets.contains(identity));
+        !hidden && args.lists(address) && in_tool(&survey.tools(address))
     });
     let mut local = survey.local.clone();
     local.retain(|copy| {
@@ -87,10 +80,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             let entry = json!({"resource": address, "namespace": resource.namespace, "source": resource.source, "description": about});
             if is_placed(address) { survey.with_reach(address, entry) } else { entry }
         };
-        ui.print_report(
-            json!({"resources": team.iter().map(entry).collect::<Vec<_>>(), "local": local}),
-        )?;
-        return Ok(Exit::of(&survey.plan));
+        let report = json!({"resources": Value::from_iter(team.iter().map(entry)), "local": local});
+        return context.finish_as(Exit::of(&survey.plan), report);
     }
 
     for resources in team.chunk_by(|a, b| a.address.kind() == b.address.kind()) {
@@ -103,26 +94,16 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
                 "undelivered" => "not delivered",
                 state => state,
             };
-            let namespace = resource.namespace.as_ref().map(|name| format!("[{name}]"));
-            let about = about(resource, args.reveal);
-            vec![
-                resource.address.to_string(),
-                namespace.unwrap_or_default(),
-                state.to_owned(),
-                about,
-            ]
+            let namespace = clause("[", resource.namespace.as_ref(), "]");
+            cells(&[&resource.address, &namespace, &state, &about(resource, args.reveal)])
         };
         ui.title(resources[0].address.kind().counted(resources.len()));
         ui.table(resources.iter().map(row));
     }
-    let mut copies: BTreeMap<(bool, &Address), Vec<&str>> = BTreeMap::new();
-    local.iter().for_each(|copy| {
-        copies.entry((!copy.delivered, &copy.resource)).or_default().push(copy.tool)
-    });
-    for (own, title) in [(false, "Delivered to your tools"), (true, "Your own")] {
-        let rows = copies.iter().filter(|((is_own, _), _)| *is_own == own);
-        let rows = rows.map(|((_, address), tools)| vec![address.to_string(), tools.join(", ")]);
-        ui.titled_table(title, rows);
+    for (delivered, title) in [(true, "Delivered to your tools"), (false, "Your own")] {
+        let copies = local.iter().filter(|copy| copy.delivered == delivered);
+        let tools = grouped(copies.map(|copy| (&copy.resource, copy.tool)));
+        ui.titled_table(title, tools.iter().map(|(address, all)| cells(&[address, &commas(all)])));
     }
     if team.is_empty() && local.is_empty() && !survey.plan.incomplete() {
         ui.line("Nothing here. `teamai why ADDRESS` says why a resource does not reach you.");

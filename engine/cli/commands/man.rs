@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use clap_mangen::Man;
-use teamai_base::Error;
 
 use super::{descendants, public_tree};
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// Print the man page teamai(1), or write a page for each command into a folder
 #[derive(clap::Args)]

@@ -1,9 +1,8 @@
 //! `teamai members`: lists the team's roster.
 
-use serde_json::json;
 use teamai_publish::RosterEntry;
 
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 use crate::propose;
 use crate::selection::check_ids;
 
@@ -25,7 +24,7 @@ pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
     if let Some(id) = project {
         members.retain(|member| member.projects.contains(id));
         if members.is_empty() {
-            check_ids("project", std::slice::from_ref(id), &team.projects, &team)?;
+            check_ids("project", std::slice::from_ref(id), &team)?;
         }
     }
     if let Some(assigned) = &team.members {
@@ -38,21 +37,16 @@ pub(super) fn run(project: Option<&String>, context: &Context<'_>) -> Outcome {
     if ui.json {
         ui.print_report(json!({"members": members}))?;
     } else if members.is_empty() {
-        let place = project.map(|id| format!(" for {id}")).unwrap_or_default();
+        let place = clause(" for ", project, "");
         ui.line(format!("No one is registered{place}. `teamai init` registers a member."));
     } else {
         let row = |member: &RosterEntry| {
             let own = install.config.username.as_ref() == Some(&member.username);
             let since = member.registered_at.as_deref().and_then(|time| time.get(..10));
-            vec![
-                format!("{} {}", if own { "*" } else { " " }, member.username),
-                member.roles.join(", "),
-                member.projects.join(", "),
-                since.map(|day| format!("since {day}")).unwrap_or_default(),
-            ]
+            let name = format!("{} {}", if own { "*" } else { " " }, member.username);
+            vec![name, commas(&member.roles), commas(&member.projects), clause("since ", since, "")]
         };
-        ui.title("Members, with their roles and projects (* you)");
-        ui.table(members.iter().map(row));
+        ui.titled_table("Members, with their roles and projects (* you)", members.iter().map(row));
     }
     Ok(exit)
 }

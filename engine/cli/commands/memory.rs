@@ -1,11 +1,9 @@
 //! `teamai memory`: adds, lists and searches the built-in agent's memories.
 
-use serde_json::json;
 use teamai_agent::{Memories, Memory, MemoryTier, Setup};
-use teamai_base::Error;
 
 use crate::agent::Root;
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// Save facts for the built-in agent to use in related tasks
 #[derive(clap::Subcommand)]
@@ -44,18 +42,15 @@ pub(crate) enum Command {
 }
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
-    let machine = context.machine;
-    match command {
-        Some(Command::Add { text, tag, personal, root }) => {
+    let load = |root: &Root| root.load(context.machine);
+    match command.unwrap_or(&Command::List(Root::default())) {
+        Command::Add { text, tag, personal, root } => {
             let tier = if *personal { MemoryTier::Personal } else { MemoryTier::Project };
-            add(&root.load(machine)?, tier, &text.join(" "), tag, context)
+            add(&load(root)?, tier, &text.join(" "), tag, context)
         }
-        Some(Command::Search { words, root }) => {
-            list(&root.load(machine)?, Some(&words.join(" ")), context)
-        }
-        Some(Command::Show { id, root }) => show(&root.load(machine)?, id, context),
-        Some(Command::List(root)) => list(&root.load(machine)?, None, context),
-        None => list(&Root::default().load(machine)?, None, context),
+        Command::Search { words, root } => list(&load(root)?, Some(&words.join(" ")), context),
+        Command::Show { id, root } => show(&load(root)?, id, context),
+        Command::List(root) => list(&load(root)?, None, context),
     }
 }
 
@@ -82,17 +77,16 @@ fn add(
         true => Memories::read(setup).memories.iter().all(|other| other.id != memory.id),
         false => memory.save()?,
     };
+    if ui.json {
+        return context
+            .finish(json!({"memory": memory, "new": is_new, "dry_run": context.dry_run}));
+    }
     let (id, path) = (&memory.id, ui.path(&memory.path));
+    let to_share = if tier == MemoryTier::Project { " Commit its folder to share it." } else { "" };
     match (is_new, context.dry_run) {
-        _ if ui.json => {
-            ui.print_report(json!({"memory": memory, "new": is_new, "dry_run": context.dry_run}))?
-        }
         (false, _) => ui.line(format!("That is in {path} already.")),
         (true, true) => ui.line(format!("Would add {id} to {path}.")),
-        (true, false) if tier == MemoryTier::Project => {
-            ui.done(format!("Added {id} to {path}. Commit its folder to share it."))
-        }
-        (true, false) => ui.done(format!("Added {id} to {path}.")),
+        (true, false) => ui.done(format!("Added {id} to {path}.{to_share}")),
     }
     Ok(Exit::Done)
 }
@@ -106,8 +100,7 @@ fn read(setup: &Setup, context: &Context<'_>) -> Memories {
 fn list(setup: &Setup, words: Option<&str>, context: &Context<'_>) -> Outcome {
     let (ui, all) = (context.ui, read(setup, context));
     let found = words.map_or_else(|| all.memories.iter().collect(), |words| all.search(words));
-    let row =
-        |it: &&Memory| vec![it.id.clone(), it.tier.to_string(), it.tags.join(","), it.text.clone()];
+    let row = |it: &&Memory| cells(&[&it.id, &it.tier, &it.tags.join(","), &it.text]);
     match (all.memories.is_empty(), found.is_empty()) {
         _ if ui.json => ui.print_report(json!({"memories": found, "warnings": all.warnings}))?,
         (true, _) => ui.line("No memories yet. Add one with `teamai memory add \"TEXT\"`."),
@@ -132,9 +125,7 @@ fn show(setup: &Setup, id: &str, context: &Context<'_>) -> Outcome {
     ui.title(format!("{} ({})", memory.id, memory.tier));
     ui.line(format!("In {}", ui.path(&memory.path)));
     memory.created_at.iter().for_each(|time| ui.line(format!("Added {time}")));
-    if !memory.tags.is_empty() {
-        ui.line(format!("Tags: {}", memory.tags.join(", ")));
-    }
+    ui.labelled("Tags: ", memory.tags.join(", "));
     ui.passage(&format!("\n{}", memory.text));
     Ok(Exit::Done)
 }

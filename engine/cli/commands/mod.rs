@@ -29,7 +29,6 @@ mod pull;
 mod push;
 mod recall;
 mod remove;
-mod review;
 mod roles;
 mod run;
 mod runs;
@@ -48,18 +47,16 @@ mod tools;
 mod undo;
 mod uninstall;
 mod validate;
-mod why;
 mod workflow;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use teamai_base::Error;
 
 use crate::args::{Nested, Yes};
-use crate::context::{Context, Outcome};
-use crate::help;
+use crate::prelude::*;
+use crate::{explain, help};
 
 /// Keeps a team's skills, rules, agents, hooks and MCP servers in step across AI coding tools.
 /// A plan shows every change before it is written.
@@ -108,7 +105,12 @@ pub(crate) enum Command {
     Doctor(doctor::Args),
     List(list::Args),
     Recall(recall::Args),
-    Why(why::Args),
+    /// Explain why you have a resource, or why you do not
+    Why {
+        /// An address such as skill.deploy, a bare name, or the path of a file in one of your tools
+        #[arg(value_name = "ADDRESS|PATH")]
+        subject: String,
+    },
     Graph(graph::Args),
     /// List past applies on this machine
     History,
@@ -133,7 +135,7 @@ pub(crate) enum Command {
     Env(env::Args),
     Import(import::Args),
     Validate(validate::Args),
-    Review(review::Args),
+    Review(validate::Review),
     Schema(schema::Args),
     Run(run::Args),
     Chat(chat::Args),
@@ -187,7 +189,7 @@ impl Command {
             Command::Doctor(args) => doctor::run(args, context),
             Command::List(args) => list::run(args, context),
             Command::Recall(args) => recall::run(args, context),
-            Command::Why(args) => why::run(args, context),
+            Command::Why { subject } => explain::explain(subject, context),
             Command::Graph(args) => graph::run(args, context),
             Command::History => history::run(context),
             Command::Undo(args) => undo::run(args, context),
@@ -208,7 +210,7 @@ impl Command {
             Command::Drafts(args) => drafts::run(args.command.as_ref(), context),
             Command::Import(args) => import::run(args, context),
             Command::Validate(args) => validate::check(args, None, context),
-            Command::Review(args) => review::run(args, context),
+            Command::Review(args) => validate::check(&args.shared, Some(&args.branch), context),
             Command::Schema(args) => schema::run(args, context),
             Command::Run(args) => run::run(args, context),
             Command::Chat(args) => chat::run(args, context),

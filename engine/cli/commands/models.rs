@@ -2,18 +2,16 @@
 
 use std::ffi::OsString;
 
-use serde_json::json;
-use teamai_base::Error;
 use teamai_core::{
-    Catalog, Graph, Install, NewKey, NewProfile, PlanFilter, SecretStorage, Secrets, Switch,
-    Switched, Withdrawal,
+    Catalog, Graph, NewKey, NewProfile, PlanFilter, SecretStorage, Secrets, Switch, Switched,
+    Withdrawal,
 };
 use teamai_providers::gateways;
-use teamai_schemas::{Address, Kind, Protocol, redact};
+use teamai_schemas::{Protocol, redact};
 
 use crate::args::{api_key, is_variable_name, text_or_stdin};
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
+use crate::prelude::*;
 use crate::selection::check_tools;
 use crate::withdraw;
 
@@ -111,7 +109,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
             store(id, &key, &catalog, context)?;
             let exit = match context.dry_run || users(id, context).is_empty() {
                 true => Ok(Exit::Done),
-                false => carry_out(&install, "models configure", Switch::Again, None, context),
+                false => carry_out(&install, Switch::Again, false, context),
             };
             withdraw(formers, exit, context)
         }
@@ -132,12 +130,12 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
                 store(id, &KeySource::default().read(id, &catalog, context)?, &catalog, context)?;
             }
             let to = Switch::To { profile: id.clone(), model: model.clone(), tools: agent.clone() };
-            carry_out(&install, "models switch", to, force.then_some(id), context)
+            carry_out(&install, to, *force, context)
         }
         Command::Restore { agent, force } => {
             check_tools(agent, context)?;
             let back = Switch::Back { tools: agent.clone(), force: *force };
-            carry_out(&user_install(context)?, "models restore", back, None, context)
+            carry_out(&user_install(context)?, back, false, context)
         }
         Command::Exec { agent, command } => exec(agent.as_deref(), command, context),
         Command::Add { id, base_url, protocol, model, name, key } => {
@@ -165,7 +163,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
 }
 
 /// A profile has one key for each address that it has had.
-fn former_keys(id: &str, context: &Context<'_>) -> Result<Vec<Withdrawal>, Error> {
+fn former_keys(id: &str, context: &Context<'_>) -> Result<Vec<Withdrawal>> {
     let (secrets, start) = (Secrets::global(context.machine)?, format!("model:{id}:"));
     let keys = secrets.keys().filter(|key| key.starts_with(&start));
     Ok(keys.filter_map(|key| withdraw::begin(context, &secrets, key)).collect())
@@ -174,8 +172,7 @@ fn former_keys(id: &str, context: &Context<'_>) -> Result<Vec<Withdrawal>, Error
 /// Takes former keys out of the tools' configs, even after a command that has failed.
 fn withdraw(formers: Vec<Withdrawal>, mut exit: Outcome, context: &Context<'_>) -> Outcome {
     for former in formers {
-        let withdrawn =
-            withdraw::finish(context, Some(former), &Secrets::global(context.machine)?)?;
+        let withdrawn = withdraw::finish(context, former, &Secrets::global(context.machine)?)?;
         exit = exit.map(|exit| exit.and(withdrawn));
     }
     exit
@@ -189,17 +186,14 @@ fn report_edit(context: &Context<'_>, future: &str, past: &str, id: &str) {
 }
 
 /// A gateway is set in a tool's own config, so it is the user scope's, wherever the command runs.
-fn user_install(context: &Context<'_>) -> Result<Install, Error> {
-    Install::user(context.machine)?.ok_or_else(|| {
-        Error::refused(
-            "model gateways belong to the user scope, which has no team",
-            "Run `teamai init REPO --scope user`.",
-        )
-    })
+fn user_install(context: &Context<'_>) -> Result<Install> {
+    let message = "model gateways belong to the user scope, which has no team";
+    let help = "Run `teamai init REPO --scope user`.";
+    Install::user(context.machine)?.ok_or_else(|| Error::refused(message, help))
 }
 
 /// Also prints the errors in the files that profiles come from.
-fn catalog(context: &Context<'_>) -> Result<(Install, Catalog, Exit), Error> {
+fn catalog(context: &Context<'_>) -> Result<(Install, Catalog, Exit)> {
     let install = user_install(context)?;
     let team = install.team()?.team;
     let graph = Graph::new(&team);
@@ -217,22 +211,22 @@ fn users(id: &str, context: &Context<'_>) -> Vec<&'static str> {
     gateways::TOOLS.iter().copied().filter(uses).collect()
 }
 
-fn carry_out(
-    install: &Install,
-    command: &str,
-    switch: Switch,
-    replace: Option<&String>,
-    context: &Context<'_>,
-) -> Outcome {
+/// With `force`, a switch to a profile overwrites fields that the member has changed.
+fn carry_out(install: &Install, switch: Switch, force: bool, context: &Context<'_>) -> Outcome {
+    let (command, profile) = match &switch {
+        Switch::To { profile, .. } => ("models switch", Some(Address::new(Kind::Model, profile))),
+        Switch::Back { .. } => ("models restore", None),
+        _ => ("models configure", None),
+    };
     let mut request = execute::only(PlanFilter::Models(switch));
     // Agents change with a switch, which is no approval of their new code.
     (request.automatic, request.diffs) = (true, context.ui.style.verbose);
-    request.replace.extend(replace.map(|id| Address::new(Kind::Model, id)));
-    execute::request(context, install, command, Consent::Given, &request)
+    request.replace.extend(profile.filter(|_| force));
+    execute::request(context, install, command, Confirm::Given, &request)
 }
 
 impl KeySource {
-    fn given(&self) -> Result<Option<NewKey>, Error> {
+    fn given(&self) -> Result<Option<NewKey>> {
         if let Some(name) = &self.from_env {
             // What was given may be the key itself, so it is not repeated.
             let help = "Write it without `$`, as in `--from-env GATEWAY_KEY`.";
@@ -245,7 +239,7 @@ impl KeySource {
         Ok(key.transpose()?.map(NewKey::Value))
     }
 
-    fn read(&self, id: &str, catalog: &Catalog, context: &Context<'_>) -> Result<NewKey, Error> {
+    fn read(&self, id: &str, catalog: &Catalog, context: &Context<'_>) -> Result<NewKey> {
         let url = &catalog.get(id)?.base_url;
         match self.given()? {
             Some(key) => Ok(key),
@@ -263,7 +257,7 @@ impl KeySource {
     }
 }
 
-fn store(id: &str, key: &NewKey, catalog: &Catalog, context: &Context<'_>) -> Result<(), Error> {
+fn store(id: &str, key: &NewKey, catalog: &Catalog, context: &Context<'_>) -> Result<()> {
     let (ui, url) = (context.ui, &catalog.get(id)?.base_url);
     if context.dry_run {
         ui.info(format!("Would set the key of {id}, for {url}"));
@@ -305,19 +299,17 @@ fn list(context: &Context<'_>) -> Outcome {
         let from = if teams.is_some() { namespace.unwrap_or("root") } else { "your own file" };
         ui.line(format!("  [{id}] {}  →  {}  from {from}", profile.name, profile.base_url));
         for group in profile.models.chunk_by(|a, b| a.protocols == b.protocols) {
-            let ids: Vec<&str> = group.iter().map(|model| &*model.id).collect();
-            let protocols: Vec<&str> = group[0].protocols.iter().map(|own| own.name()).collect();
-            ui.line(format!("      models: {} ({})", ids.join(", "), protocols.join(", ")));
+            let ids = commas(group.iter().map(|model| &model.id));
+            let protocols = commas(group[0].protocols.iter().map(|own| own.name()));
+            ui.line(format!("      models: {ids} ({protocols})"));
         }
         ui.line(format!("      key: {}", key_words(key.as_ref())));
-        (!tools.is_empty()).then(|| ui.line(format!("      used by: {}", tools.join(", "))));
+        ui.labelled("      used by: ", tools.join(", "));
     }
-    if ui.json {
-        ui.print_report(json!({"profiles": entries}))?;
-    } else if entries.is_empty() && exit == Exit::Done {
+    if !ui.json && entries.is_empty() && exit == Exit::Done {
         ui.line("No model profiles reach you. `teamai models add` makes one of your own.");
     }
-    Ok(exit)
+    context.finish_as(exit, json!({"profiles": entries}))
 }
 
 fn exec(agent: Option<&str>, words: &[OsString], context: &Context<'_>) -> Outcome {

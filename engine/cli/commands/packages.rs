@@ -1,17 +1,15 @@
 //! `teamai packages`: installs and declares npm packages and plugins.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Declared, Install, Installation, Packages};
+use teamai_core::{Declared, Installation, Packages};
 use teamai_documents::Entry;
 use teamai_plans::{EffectState, Plan};
 use teamai_publish::Drafts;
-use teamai_schemas::{Address, Kind, Package};
+use teamai_schemas::Package;
 
 use super::drafts;
 use crate::attention::{PACKAGES_NOTE, drop_note};
-use crate::context::{Context, Exit, Outcome};
 use crate::execute;
+use crate::prelude::*;
 
 const SETTINGS: &str = "teamai.yaml";
 
@@ -92,7 +90,7 @@ fn carry_out(
     installation: Installation,
     ask: bool,
     context: &Context<'_>,
-) -> Result<Plan, Error> {
+) -> Result<Plan> {
     let ui = context.ui;
     let asks = ask && !context.dry_run && installation.plan.pending();
     ui.problems(&installation.plan.problems);
@@ -103,7 +101,7 @@ fn carry_out(
         return Ok(installation.plan);
     }
     if asks {
-        execute::ask(context, "Install?", "--yes", "nothing was installed")?;
+        execute::ask(ui, "Install?", "--yes", "nothing was installed")?;
     }
     let plan = packages.install(installation, |effect| {
         ui.working(&format!("Installing {}", effect.resource.name()))
@@ -156,10 +154,8 @@ fn add(name: &str, new: &NewPackage, install: &Install, context: &Context<'_>) -
         (edited, _) = declare(false)?;
     }
     if context.ui.json {
-        let mut value = json!(plan);
-        value["draft"] =
-            if exit == Exit::Done { drafts::edit_as_json(&edited) } else { Value::Null };
-        context.ui.print_json(&value)?;
+        let draft = (exit == Exit::Done).then(|| drafts::edit_as_json(&edited));
+        context.ui.print_json(&extended(plan, json!({"draft": draft})))?;
     } else if exit == Exit::Done {
         drafts::report(&edited, &format!("Declared {name}"), context)?;
     } else {
@@ -179,7 +175,7 @@ fn items(
     new: &NewPackage,
     declared: &Value,
     packages: &Packages<'_>,
-) -> Result<Vec<Item>, Error> {
+) -> Result<Vec<Item>> {
     let item = |list: &'static [&'static str], prefix: &str, name: &str| {
         let known = list.iter().fold(declared, |value, key| &value[key]).as_array();
         let known = known.into_iter().flatten().find(|item| item["name"] == name).cloned();
@@ -192,8 +188,8 @@ fn items(
     let says_npm = new.npm || new.global || new.registry.is_some();
     if new.claude || !(says_npm || suffix.is_empty() || name.starts_with('@')) {
         let mut market = item(&["claude", "marketplaces"], "marketplace/", suffix);
-        if let (true, Some((repo, git_ref))) =
-            (market.value["repo"].is_null(), packages.marketplace(suffix))
+        if market.value["repo"].is_null()
+            && let Some((repo, git_ref)) = packages.marketplace(suffix)
         {
             market.value["repo"] = json!(repo);
             git_ref.into_iter().for_each(|name| market.value["ref"] = json!(name));
@@ -206,26 +202,22 @@ fn items(
         }
     }
     // A path or a URL would mean something else on a teammate's machine, or nothing.
-    let plain =
-        name.strip_prefix('@').map_or(name.to_owned(), |scoped| scoped.replacen('/', "", 1));
-    if plain.is_empty()
-        || plain.starts_with(['.', '-'])
-        || plain.contains(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c))
-    {
+    let plain = name.strip_prefix('@').map_or(name.to_owned(), |it| it.replacen('/', "", 1));
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    if plain.is_empty() || plain.starts_with(['.', '-']) || !plain.chars().all(is_allowed) {
         return Err(Error::refused(
             "that is not the name of an npm package",
             "Write NAME, @SCOPE/NAME or NAME@VERSION.",
         ));
     }
     let mut package = item(&["npm"], "", name);
-    let fields = [
-        ("version", (!suffix.is_empty()).then(|| json!(suffix))),
-        ("global", new.global.then(|| json!(true))),
-        ("registry", new.registry.as_ref().map(|url| json!(url))),
-    ];
-    for (key, value) in fields {
-        value.into_iter().for_each(|value| package.value[key] = value);
+    if !suffix.is_empty() {
+        package.value["version"] = json!(suffix);
     }
+    if new.global {
+        package.value["global"] = json!(true);
+    }
+    new.registry.iter().for_each(|url| package.value["registry"] = json!(url));
     Ok(vec![package])
 }
 
@@ -261,9 +253,8 @@ fn list(install: &Install, context: &Context<'_>) -> Outcome {
     let exit = context.errors(&problems);
     if ui.json {
         let entry = |declared: &Declared| {
-            let (mut entry, (kind, wanted)) = (json!(declared), describe(&declared.package));
-            (entry["kind"], entry["wanted"]) = (json!(kind), json!(wanted));
-            entry
+            let (kind, wanted) = describe(&declared.package);
+            extended(declared, json!({"kind": kind, "wanted": wanted}))
         };
         ui.print_report(json!({"packages": declared.iter().map(entry).collect::<Vec<_>>()}))?;
     } else if declared.is_empty() && problems.is_empty() {
@@ -275,9 +266,8 @@ fn list(install: &Install, context: &Context<'_>) -> Outcome {
                 (Some(version), _) => format!("installed {version}"),
                 (None, installed) => if installed { "installed" } else { "missing" }.to_owned(),
             };
-            let place = declared.directory.as_ref().map(|folder| format!("in {}", ui.path(folder)));
-            let [wanted, place] = [wanted, place].map(Option::unwrap_or_default);
-            vec![declared.resource.to_string(), kind.to_owned(), wanted, state, place]
+            let place = clause("in ", declared.directory.as_ref().map(|it| ui.path(it)), "");
+            cells(&[&declared.resource, &kind, &wanted.unwrap_or_default(), &state, &place])
         };
         ui.table(declared.iter().map(row));
     }

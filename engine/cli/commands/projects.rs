@@ -1,12 +1,9 @@
 //! `teamai projects`: lists, chooses and edits projects.
 
-use serde_json::json;
-use teamai_core::Install;
-
-use crate::context::{Context, Outcome};
-use crate::execute::Consent;
+use crate::execute::Confirm;
 use crate::manifest::{self, Add, Manifest, Update};
-use crate::selection::{check_ids, checked_team, choose, list_groups};
+use crate::prelude::*;
+use crate::selection::{check_ids, choose, list_groups};
 
 /// List the team's projects, choose yours here, or propose a change to them
 #[derive(clap::Subcommand)]
@@ -48,28 +45,27 @@ pub(crate) enum Command {
 }
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
-    let install = context.install()?;
     let propose =
-        |edit: &dyn Fn(&Manifest) -> _| manifest::propose("project", Consent::Given, context, edit);
-    match command {
-        Some(Command::List) | None => {
-            let team = install.team()?.team;
-            list_groups("project", &team.projects, &install.config.projects, &team, context)
-        }
-        Some(Command::Set { ids }) => set(install, ids, context),
-        Some(Command::Members { id }) => super::members::run(Some(id), context),
-        Some(Command::Add { add, name }) => propose(&|it| it.add(add, name.as_ref())),
-        Some(Command::Update { update, name }) => {
+        |edit: &dyn Fn(&Manifest) -> _| manifest::propose("project", Confirm::Given, context, edit);
+    match command.unwrap_or(&Command::List) {
+        Command::List => list_groups("project", context),
+        Command::Set { ids } => set(ids, context),
+        Command::Members { id } => super::members::run(Some(id), context),
+        Command::Add { add, name } => propose(&|it| it.add(add, name.as_ref())),
+        Command::Update { update, name } => {
             propose(&|it| it.update(update, name.as_ref(), context.ui))
         }
-        Some(Command::Remove { id }) => propose(&|it| it.remove(id)),
+        Command::Remove { id } => propose(&|it| it.remove(id)),
     }
 }
 
-fn set(install: Install, ids: &[String], context: &Context<'_>) -> Outcome {
-    let team =
-        checked_team(&install, context, |team| check_ids("project", ids, &team.projects, team))?;
-    let names = if ids.is_empty() { "none".to_owned() } else { ids.join(", ") };
-    let words = format!("Your projects: {names}");
-    choose(install, &team, context, &words, |_| vec![("projects", json!(ids))])
+fn set(ids: &[String], context: &Context<'_>) -> Outcome {
+    let names = if ids.is_empty() { "none" } else { &ids.join(", ") };
+    let edit = |_: &_| vec![("projects", json!(ids))];
+    choose(
+        context,
+        &format!("Your projects: {names}"),
+        |team, _| check_ids("project", ids, team),
+        edit,
+    )
 }

@@ -1,15 +1,12 @@
 //! `teamai pull`: fetches and applies each scope that governs this directory.
 
-use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
-use teamai_base::{Error, Machine};
-use teamai_core::{Install, Remote, Request};
+use teamai_core::{Remote, Request};
 
 use crate::attention::{after_pull, leave_note};
-use crate::context::{Context, Exit, Outcome};
 use crate::fetch::{self, despite_damage};
+use crate::prelude::*;
 use crate::{execute, outbox, report};
 
 /// Fetch the team's changes and apply them, without asking
@@ -32,12 +29,13 @@ pub(crate) struct Args {
     joining: bool,
 }
 
-/// What the pull of one scope leaves for its caller, besides its outcome.
+/// What the pull of one scope came to.
 #[derive(Default)]
-struct Notes {
-    recall_is_on: Cell<bool>,
+struct Pulled {
+    is_incomplete: bool,
+    recall_is_on: bool,
     /// Under `--json`.
-    report: RefCell<Option<Value>>,
+    report: Option<Value>,
 }
 
 /// Pulls every scope that governs the current directory. One that fails stops none of the others.
@@ -52,44 +50,42 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         }
         found => found,
     };
-    let is_due =
-        |it: &Result<Install, Error>| !it.as_ref().is_ok_and(|it| args.except.contains(&it.data));
+    let is_due = |it: &Result<Install>| !it.as_ref().is_ok_and(|it| args.except.contains(&it.data));
     let mut around = Install::enclosing(context.machine);
     around.retain(is_due);
     // A project that inherits plans a share of the user scope itself, so the rest of that follows.
     let inherited = nearest.as_ref().ok().and_then(|it| it.inherited(context.machine).ok()?);
-    let is_inherited = |it: &Result<Install, Error>| {
+    let is_inherited = |it: &Result<Install>| {
         inherited.is_some() && it.as_ref().is_ok_and(|it| it.workspace.is_none())
     };
     let (after, before): (Vec<_>, Vec<_>) = around.into_iter().partition(is_inherited);
 
     let (mut fetched, mut reports, mut complete) = (Vec::new(), Vec::new(), true);
-    let mut pull_around = |installs: Vec<Result<Install, Error>>, fetched: &mut Vec<Remote>| {
+    let mut pull_around = |installs: Vec<Result<Install>>, fetched: &mut Vec<Remote>| {
         for install in installs {
-            let notes = Notes::default();
-            let outcome = install.and_then(|install| {
+            let pulled = install.and_then(|install| {
                 let root = install.workspace.as_ref().map_or(&context.machine.home, |it| &it.root);
                 let machine = &Machine { cwd: root.clone(), ..context.machine.clone() };
-                pull(args, &install, &Context { machine, ..*context }, fetched, &notes)
+                pull(args, &install, &Context { machine, ..*context }, fetched)
             });
-            complete &= matches!(outcome.inspect_err(|it| context.ui.error(it)), Ok(Exit::Done));
-            reports.extend(notes.report.take());
+            let pulled = pulled.inspect_err(|error| context.ui.error(error)).ok();
+            complete &= pulled.as_ref().is_some_and(|it| !it.is_incomplete);
+            reports.extend(pulled.and_then(|it| it.report));
         }
     };
     pull_around(before, &mut fetched);
-    let notes = Notes::default();
-    let outcome = match is_due(&nearest) {
-        true => nearest.and_then(|install| pull(args, &install, context, &mut fetched, &notes)),
-        false => Ok(Exit::Done),
-    };
+    let pulled = is_due(&nearest).then(|| pull(args, &nearest?, context, &mut fetched));
     pull_around(after, &mut fetched);
-    if let Some(mut report) = notes.report.take() {
-        if !reports.is_empty() {
-            report["enclosing"] = reports.into();
-        }
-        context.ui.print_json(&report)?;
+    let mut pulled = pulled.transpose()?.unwrap_or_default();
+    if let Some(report) = pulled.report.as_mut().filter(|_| !reports.is_empty()) {
+        report["enclosing"] = reports.into();
     }
-    outcome.map(|exit| if complete { exit } else { Exit::Incomplete })
+    Ok(conclude(pulled, context)?.and(Exit::done_if(complete)))
+}
+
+fn conclude(pulled: Pulled, context: &Context<'_>) -> Outcome {
+    pulled.report.map_or(Ok(()), |report| context.ui.print_json(&report))?;
+    Ok(Exit::done_if(!pulled.is_incomplete))
 }
 
 /// `fetched` has the teams that this run has asked already.
@@ -98,9 +94,8 @@ fn pull(
     install: &Install,
     context: &Context<'_>,
     fetched: &mut Vec<Remote>,
-    notes: &Notes,
-) -> Outcome {
-    let work = || plan_and_apply(args, install, context, notes);
+) -> Result<Pulled> {
+    let work = || plan_and_apply(args, install, context);
     let inherited = install.inherited(context.machine).ok().flatten();
     // A repo that is its own team has a clone apart from those who join it by address.
     let teams = [install].into_iter().chain(&inherited).filter(|it| it.team_folder().is_none());
@@ -127,21 +122,18 @@ fn pull(
         leave_note(install, Some(format!("teamai could not pull: {error}. Run `teamai pull`.")));
     }
     outbox::send_waiting(context, install, args.offline);
-    if args.silent && outcome.is_ok() && !context.dry_run {
-        super::recall::prepare(context.machine, install, notes.recall_is_on.get());
+    if let (Ok(pulled), true) = (&outcome, args.silent && !context.dry_run) {
+        super::recall::prepare(context.machine, install, pulled.recall_is_on);
     }
     outcome
 }
 
 /// The pull with which a member joins. The team has been fetched already.
 pub(super) fn first(install: &Install, context: &Context<'_>) -> Outcome {
-    let notes = Notes::default();
-    let exit =
-        plan_and_apply(&Args { joining: true, ..Args::default() }, install, context, &notes)?;
-    notes.report.take().map_or(Ok(()), |report| context.ui.print_json(&report)).map(|()| exit)
+    conclude(plan_and_apply(&Args { joining: true, ..Args::default() }, install, context)?, context)
 }
 
-fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: &Notes) -> Outcome {
+fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>) -> Result<Pulled> {
     let request = Request {
         automatic: args.silent || context.machine.unattended(),
         joining: args.joining,
@@ -151,26 +143,25 @@ fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: 
     tracing::debug!(scope = install.scope_name(), request.automatic, "plan and apply");
     if context.dry_run {
         let plan = context.plan(install, &request)?;
-        if context.ui.json {
-            context.ui.problems(&plan.problems);
-            notes.report.replace(Some(json!(plan)));
-        } else {
-            report::plan(context, &plan)?;
+        match context.ui.json {
+            true => context.ui.problems(&plan.problems),
+            false => report::plan(context, &plan)?,
         }
-        return Ok(Exit::of(&plan));
+        let report = context.ui.json.then(|| json!(plan));
+        return Ok(Pulled { is_incomplete: plan.incomplete(), recall_is_on: false, report });
     }
     context.locked(install, |state| {
         if request.automatic && state.paused()? {
             execute::mend(context, &state)?;
             context.ui.info("The last apply was undone, so automatic pulls wait for a newer team commit. `teamai apply` goes ahead now.");
-            return Ok(Exit::Done);
+            return Ok(Pulled::default());
         }
         let mut proposal = state.plan(&request)?;
         if state.may_need_mending(&proposal) && execute::mend(context, &state)? {
             proposal = state.plan(&request)?;
         }
         let settings = proposal.revision.as_ref().map(|revision| &revision.team.settings);
-        notes.recall_is_on.set(settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled));
+        let recall_is_on = settings.is_some_and(|it| install.recall_switch(context.machine, it).enabled);
         let mut applied = state.apply(proposal, if request.automatic { "automatic pull" } else { "pull" })?;
         execute::post_pull(context, state, &mut applied);
         if args.silent {
@@ -178,9 +169,8 @@ fn plan_and_apply(args: &Args, install: &Install, context: &Context<'_>, notes: 
             let cut_off = [install].into_iter().chain(&inherited).any(Install::is_cut_off);
             leave_note(install, after_pull(&applied.plan, !applied.backups.is_empty(), cut_off));
             context.errors(&applied.plan.problems);
-        } else {
-            notes.report.replace(report::applied_or_json(context, install, &applied, None));
         }
-        Ok(Exit::of(&applied.plan))
+        let report = (!args.silent).then(|| report::applied(context, install, &applied, None)).flatten();
+        Ok(Pulled { is_incomplete: applied.plan.incomplete(), recall_is_on, report })
     })
 }

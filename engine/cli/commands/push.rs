@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use teamai_base::{Error, real_path};
-use teamai_core::Install;
-use teamai_publish::{ChangeRequest, Outgoing, Pushable};
-use teamai_schemas::{Address, Kind};
+use teamai_base::real_path;
+use teamai_publish::{ChangeRequest, Draft, Outgoing, Pushable};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::Consent;
+use crate::execute::Confirm;
+use crate::prelude::*;
 use crate::selection::{check_tools, unknown};
-use crate::words::commas;
 use crate::{placement, propose};
 
 /// Propose your skills, rules, agents and drafts as a pull request
@@ -44,14 +41,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     check_tools(args.from.as_slice(), context)?;
     propose::fetch(&install, context)?;
     let mut outgoing = gather(args, &install, &BTreeMap::new(), context)?;
-    let chosen = choose_copies(args, &outgoing, context);
+    let asks = ui.interactive && !ui.json && !args.all;
+    let chosen = if asks { choose_copies(&outgoing, ui) } else { BTreeMap::new() };
     if !chosen.is_empty() {
         outgoing = gather(args, &install, &chosen, context)?;
     }
     let Outgoing { revision, mut items, drafts, stuck, notices, .. } = outgoing;
     for notice in &notices {
-        let resource = notice.resource.as_ref().map(Address::to_string).unwrap_or_default();
-        ui.info(format!("{resource}: {}", notice.message));
+        ui.info(format!("{}: {}", clause("", notice.resource.as_ref(), ""), notice.message));
     }
     for own in &stuck {
         let (resource, tools) = (&own.resource, commas(own.rivals.iter().map(|(_, tool)| tool)));
@@ -67,29 +64,25 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let everything = args.resources.is_empty() && args.skill.is_none();
     let (drafts, conflicts): (Vec<_>, Vec<_>) =
         (drafts.into_iter()).filter(|_| everything).partition(|draft| draft.conflict.is_none());
-    for draft in &conflicts {
+    for Draft { path, .. } in &conflicts {
         let help = match install.team_folder() {
             Some(_) => "Merge the default branch into your checkout",
             None => "See `teamai drafts`",
         };
-        ui.warn(format!(
-            "Your edit of {} is not pushed: the team changed it too. {help}.",
-            draft.path
-        ));
+        ui.warn(format!("Your edit of {path} is not pushed: the team changed it too. {help}."));
     }
     let incomplete = !stuck.is_empty() || !conflicts.is_empty();
-    if everything && !args.all && ui.interactive && !ui.json && items.iter().any(|item| item.is_new)
-    {
-        items = pick(items, context);
+    if everything && asks && items.iter().any(|item| item.is_new) {
+        items = pick(items, ui);
     }
     if items.is_empty() && drafts.is_empty() {
         if incomplete {
             return Err(blocked());
         }
         ui.done("Nothing to push");
-        return context.finish(serde_json::json!({"files": []}));
+        return context.finish(json!({"files": []}));
     }
-    placement::place(&args.placement, &mut items, &install, &revision.team, context)?;
+    placement::place(&args.placement, &mut items, &install, &revision.team, ui)?;
 
     let count = items.len() + drafts.len();
     let title = format!("[teamai] Push {count} resource(s) from {}", install.username());
@@ -103,7 +96,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         let file = draft.content.map(|bytes| (bytes, draft.executable));
         proposal.files.entry(draft.path).or_insert(file);
     }
-    let consent = Consent::by("--all", args.all);
+    let consent = Confirm::by("--all", args.all);
     let sent = propose::send(&install, &proposal, consent, context);
     // The branch may be out even if no pull request is. A note of one that is not never applies.
     if !context.dry_run && !matches!(sent, Err(Error::Refused { .. })) {
@@ -122,7 +115,7 @@ fn gather(
     install: &Install,
     chosen: &BTreeMap<Address, String>,
     context: &Context<'_>,
-) -> Result<Outgoing, Error> {
+) -> Result<Outgoing> {
     let prefers = |address: &Address, tools: &[String]| {
         chosen.get(address).or(args.from.as_ref()).is_none_or(|tool| tools.contains(tool))
     };
@@ -139,44 +132,29 @@ fn gather(
                 "Give a skill's folder in one of your tools.",
             ));
         }
-        named.push(Address::new(
-            Kind::Skill,
-            &folder.file_name().unwrap_or_default().to_string_lossy(),
-        ));
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        named.push(Address::new(Kind::Skill, &name));
     }
     if named.is_empty() {
         return Ok(outgoing);
     }
-    let known: Vec<String> = (outgoing.items.iter().map(|item| &item.resource))
-        .chain(outgoing.stuck.iter().map(|own| &own.resource))
-        .chain(outgoing.revision.team.resources.iter().map(|own| &own.address))
-        .chain(outgoing.notices.iter().filter_map(|notice| notice.resource.as_ref()))
-        .map(Address::to_string)
+    let Outgoing { items, stuck, revision, notices, .. } = &mut outgoing;
+    let known: Vec<&Address> = (items.iter().map(|item| &item.resource))
+        .chain(stuck.iter().map(|own| &own.resource))
+        .chain(revision.team.resources.iter().map(|own| &own.address))
+        .chain(notices.iter().filter_map(|notice| notice.resource.as_ref()))
         .collect();
-    if let Some(address) =
-        named.iter().map(Address::to_string).find(|address| !known.contains(address))
-    {
-        return Err(unknown("resource", &address, known.iter().map(String::as_str)));
+    if let Some(address) = named.iter().find(|address| !known.contains(address)) {
+        return Err(unknown("resource", &address.to_string(), known));
     }
-    outgoing.items.retain(|item| named.contains(&item.resource));
-    outgoing.stuck.retain(|own| named.contains(&own.resource));
-    outgoing
-        .notices
-        .retain(|notice| notice.resource.as_ref().is_some_and(|own| named.contains(own)));
+    items.retain(|item| named.contains(&item.resource));
+    stuck.retain(|own| named.contains(&own.resource));
+    notices.retain(|notice| notice.resource.as_ref().is_some_and(|own| named.contains(own)));
     Ok(outgoing)
 }
 
 /// Asks which copy counts, wherever a member's copies disagree.
-fn choose_copies(
-    args: &Args,
-    outgoing: &Outgoing,
-    context: &Context<'_>,
-) -> BTreeMap<Address, String> {
-    let ui = context.ui;
-    let asked = outgoing
-        .stuck
-        .iter()
-        .filter(|own| !own.rivals.is_empty() && ui.interactive && !ui.json && !args.all);
+fn choose_copies(outgoing: &Outgoing, ui: &Ui) -> BTreeMap<Address, String> {
     let ask = |own: &teamai_publish::Unpushable| {
         ui.title(format!("{}: {}", own.resource, own.why));
         let paths: Vec<String> = own.rivals.iter().map(|(path, _)| ui.path(path)).collect();
@@ -184,24 +162,19 @@ fn choose_copies(
         let index = ui.choose("Push which? (Enter for none)", &choices)?;
         Some((own.resource.clone(), own.rivals[index].1.clone()))
     };
-    asked.filter_map(ask).collect()
+    outgoing.stuck.iter().filter(|own| !own.rivals.is_empty()).filter_map(ask).collect()
 }
 
 /// What a member wrote for themselves may not be meant for the team, so they choose.
-fn pick(items: Vec<Pushable>, context: &Context<'_>) -> Vec<Pushable> {
-    let ui = context.ui;
+fn pick(items: Vec<Pushable>, ui: &Ui) -> Vec<Pushable> {
     let row = |(index, item): (usize, &Pushable)| {
         let from = item.from.first().map(|path| ui.path(path)).unwrap_or_default();
         let state = if item.is_new { "new" } else { "edited" };
-        vec![(index + 1).to_string(), item.resource.to_string(), state.to_owned(), from]
+        cells(&[&(index + 1), &item.resource, &state, &from])
     };
     ui.title("Yours, and not the team's yet");
     ui.table(items.iter().enumerate().map(row));
-    loop {
-        let Some(answer) = ui.ask("Push which? (numbers, `all`, or Enter for the edited ones)")
-        else {
-            return Vec::new();
-        };
+    while let Some(answer) = ui.ask("Push which? (numbers, `all`, or Enter for the edited ones)") {
         let words = answer.split([' ', ',']).filter(|word| !word.is_empty());
         let numbers: Option<Vec<usize>> = words
             .map(|word| word.parse().ok().filter(|number| (1..=items.len()).contains(number)))
@@ -215,4 +188,5 @@ fn pick(items: Vec<Pushable>, context: &Context<'_>) -> Vec<Pushable> {
             return items.into_iter().enumerate().filter(wanted).map(|(_, item)| item).collect();
         }
     }
+    Vec::new()
 }

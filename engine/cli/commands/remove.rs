@@ -2,19 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::{Graph, Install, LockedState, Removal, Snapshot};
+use teamai_core::{Graph, Removal, Snapshot};
 use teamai_documents::Entry;
 use teamai_publish::{ChangeRequest, ChangeRequestState};
-use teamai_schemas::{About, Address, Axis, Kind, Team};
+use teamai_schemas::{About, Axis};
 
 use crate::args::one_of;
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::Consent;
-use crate::selection::{unknown, unreadable};
-use crate::words::suggestion;
-use crate::{propose, report, yaml};
+use crate::execute::Confirm;
+use crate::prelude::*;
+use crate::propose::{self, put};
+use crate::selection::{groups, readable, unknown};
+use crate::{report, yaml};
 
 /// Propose deleting resources from the team, and remove your copies
 ///
@@ -75,14 +73,12 @@ impl Target {
 
     /// An agent may have a file in each format.
     fn covers(&self, path: &str) -> bool {
-        fn split(path: &str) -> Option<&str> {
+        fn stem(path: &str) -> Option<&str> {
             [".yaml", ".yml", ".md"].iter().find_map(|ending| path.strip_suffix(ending))
         }
         match self.address.kind() {
             Kind::Skill => path.strip_prefix(&self.path).is_some_and(|rest| rest.starts_with('/')),
-            Kind::Agent => {
-                path == self.path || split(path).is_some_and(|stem| Some(stem) == split(&self.path))
-            }
+            Kind::Agent if stem(path).is_some() => stem(path) == stem(&self.path),
             _ => path == self.path,
         }
     }
@@ -95,42 +91,38 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let snapshot = repo.at(&commit)?;
     let team = snapshot.team();
     // Without teamai.yaml, no rule would seem enforced.
-    unreadable(&team, About::Team).map_or(Ok(()), Err)?;
-    let kind = args.kind;
-    let folder = KINDS.iter().find(|it| it.1 == kind).map_or("", |it| it.0);
-    let all = targets(&team, kind);
-    let chosen = choose(args, kind, &all, &team, context)?;
-    for it in team.resources.iter().filter(|it| it.origin().is_some()) {
-        if chosen.iter().any(|target| target.address == it.address) {
-            let source = it.origin().unwrap_or_default();
+    readable(&team, |problem| problem.about == About::Team)?;
+    let all = targets(&team, args.kind);
+    let chosen = choose(args, &all, &team, ui)?;
+    for it in team.resources.iter().filter(|it| chosen.iter().any(|own| own.address == it.address))
+    {
+        if let Some(source) = it.origin() {
             return Err(Error::refused(
                 format!("nothing was removed: {} comes from source `{source}`", it.address),
                 "List the others under its `skills:` in teamai.yaml, or run `teamai source remove`.",
             ));
         }
     }
-    let offer = deletion(&install, &snapshot, folder, &all, &chosen, context)?;
+    let offer = deletion(&install, &snapshot, &all, &chosen, context)?;
 
     // The member may have one of the same name from another namespace.
     let graph = Graph::new(&team);
     let selection = graph.select(&install.audience(&team));
-    let other = |address: &Address| {
-        let mut delivered = selection.delivered().filter(|it| it.address == *address);
-        delivered.any(|it| {
-            chosen.iter().all(|gone| gone.address != *address || gone.namespace != it.namespace)
-        })
+    let goes = |it: &Resource| {
+        chosen.iter().any(|own| own.address == it.address && own.namespace == it.namespace)
     };
+    let other =
+        |address: &Address| selection.delivered().any(|it| it.address == *address && !goes(it));
     let addresses = chosen.iter().map(|target| target.address.clone());
     let removal = Removal::Resources(addresses.filter(|address| !other(address)).collect());
-    let planner = |state: LockedState<'_>| state.plan_removal(&removal);
-    let local = context.locked(&install, planner)?.plan;
+    let local = context.locked(&install, |state| state.plan_removal(&removal))?.plan;
     if !ui.json && !local.changes.is_empty() {
         report::plan(context, &local)?;
         ui.line("");
     }
 
-    let consent = Consent::by("--force", args.force);
-    let (exit, mut report) =
+    let consent = Confirm::by("--force", args.force);
+    let (exit, report) =
         propose::propose(&install, &offer, consent, local.summary.pending(), context)?;
     let mut done = local;
     if !context.dry_run && !done.changes.is_empty() {
@@ -142,7 +134,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             }
             let applied = state.apply(proposal, "remove")?;
             if !ui.json {
-                report::applied(context, &install, &applied, Some(&done))?;
+                report::applied(context, &install, &applied, Some(&done));
             }
             Ok(applied.plan)
         })?;
@@ -150,11 +142,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             ui.info("Until the team merges the removal, a pull brings your copies back.");
         }
     }
+    let exit = exit.and(Exit::of(&done));
     if ui.json {
-        report["local"] = json!(done);
-        ui.print_report(report)?;
+        context.finish_as(exit, extended(report, json!({"local": done})))
+    } else {
+        Ok(exit)
     }
-    Ok(exit.and(Exit::of(&done)))
 }
 
 fn targets(team: &Team, kind: Kind) -> BTreeSet<Target> {
@@ -177,14 +170,8 @@ fn targets(team: &Team, kind: Kind) -> BTreeSet<Target> {
     targets
 }
 
-fn choose<'a>(
-    args: &Args,
-    kind: Kind,
-    all: &'a BTreeSet<Target>,
-    team: &Team,
-    context: &Context<'_>,
-) -> Result<BTreeSet<&'a Target>, Error> {
-    let places = places(args, kind, all, team)?;
+fn choose(args: &Args, all: &BTreeSet<Target>, team: &Team, ui: &Ui) -> Result<BTreeSet<Target>> {
+    let (kind, places) = (args.kind, places(args, all, team)?);
     let in_place = |it: &&Target| places.as_ref().is_none_or(|list| list.contains(&it.namespace));
     let graph = Graph::new(team);
     let selection = graph.select(&Default::default());
@@ -196,10 +183,10 @@ fn choose<'a>(
         match all.iter().filter(in_place).filter(named).collect::<Vec<_>>()[..] {
             [] => {
                 let hint = suggestion(name, all.iter().filter(in_place).map(Target::bare_name));
-                let hint = hint.map(|hint| format!(" {hint}")).unwrap_or_default();
+                let hint = clause(" ", hint, "");
                 let place = if places.is_some() { " there" } else { "" };
                 let address = Address::new(kind, name);
-                context.ui.warn(format!("Skipped: the team has no {address}{place}.{hint}"));
+                ui.warn(format!("Skipped: the team has no {address}{place}.{hint}"));
             }
             [one] if graph.explain(&selection, &one.address).is_some_and(|it| it.enforced) => {
                 return Err(Error::refused(
@@ -207,48 +194,44 @@ fn choose<'a>(
                     "First take it out of `sharing.rules.enforced` in teamai.yaml.",
                 ));
             }
-            [one] => _ = chosen.insert(one),
+            [one] => _ = chosen.insert(one.clone()),
             ref several => {
                 let spelling = |it: &&Target| match it.namespace {
                     Some(_) => it.full_name(),
                     None => format!("{name} --shared"),
                 };
-                let spellings: Vec<String> = several.iter().map(spelling).collect();
                 return Err(Error::refused(
                     format!("nothing was removed: several {} are named `{name}`", kind.plural()),
-                    format!("Choose from: {}.", spellings.join(", ")),
+                    format!("Choose from: {}.", commas(several.iter().map(spelling))),
                 ));
             }
         }
     }
     if chosen.is_empty() {
         // The name may be in a list that cannot be read.
-        let mut errors = team.problems.iter().filter(|problem| problem.is_error());
-        let list = errors.find(|it| matches!(it.about, About::List { kind: of, .. } if of == kind));
-        let none = || Error::failed("nothing was removed", "`teamai list` shows what there is.");
-        return Err(list.map_or_else(none, |problem| Box::new(problem.clone()).into()));
+        readable(team, |it| matches!(it.about, About::List { kind: of, .. } if of == kind))?;
+        return Err(Error::failed("nothing was removed", "`teamai list` shows what there is."));
     }
     Ok(chosen)
 }
 
-/// The namespaces that the flags allow, in which `None` is the root.
-fn places(
-    args: &Args,
-    kind: Kind,
-    all: &BTreeSet<Target>,
-    team: &Team,
-) -> Result<Option<Vec<Option<String>>>, Error> {
-    let (noun, id, groups) = match (&args.role, &args.project) {
-        (Some(id), _) => ("role", id, &team.roles),
-        (_, Some(id)) => ("project", id, &team.projects),
+/// Namespaces, in which `None` is the root.
+type Places = Vec<Option<String>>;
+
+/// Those that the flags allow. `None` for all.
+fn places(args: &Args, all: &BTreeSet<Target>, team: &Team) -> Result<Option<Places>> {
+    let (noun, id) = match (&args.role, &args.project) {
+        (Some(id), _) => ("role", id),
+        (_, Some(id)) => ("project", id),
         _ => return Ok(args.shared.then(|| vec![None])),
     };
     if noun == "role" && all.iter().any(|target| target.namespace.as_ref() == Some(id)) {
         return Ok(Some(vec![Some(id.clone())]));
     }
-    let group = groups.iter().find(|group| group.id == *id);
-    let group = group.ok_or_else(|| unknown(noun, id, groups.iter().map(|it| it.id.as_str())))?;
-    let own = group.namespaces.iter().filter(|(axis, _)| Some(*axis) == Axis::of(kind));
+    let group = groups(noun, team).iter().find(|group| group.id == *id);
+    let group =
+        group.ok_or_else(|| unknown(noun, id, groups(noun, team).iter().map(|it| &it.id)))?;
+    let own = group.namespaces.iter().filter(|(axis, _)| Some(*axis) == Axis::of(args.kind));
     Ok(Some(own.map(|(_, name)| Some(name.clone())).collect()))
 }
 
@@ -257,27 +240,22 @@ fn places(
 fn deletion(
     install: &Install,
     snapshot: &Snapshot<'_>,
-    folder: &str,
     all: &BTreeSet<Target>,
-    chosen: &BTreeSet<&Target>,
+    chosen: &BTreeSet<Target>,
     context: &Context<'_>,
-) -> Result<ChangeRequest, Error> {
+) -> Result<ChangeRequest> {
     let mut offer = ChangeRequest::default();
     let mut open = teamai_publish::pushed_branches(install, context.machine)?;
     open.retain(|sent| sent.state == ChangeRequestState::Open);
     let proposed = open.iter().flat_map(|sent| sent.files.keys());
-    let paths: Vec<&String> =
-        snapshot.files.iter().map(|file| &file.path).chain(proposed).collect();
+    let paths = Vec::from_iter(snapshot.files.iter().map(|file| &file.path).chain(proposed));
     let current = |offer: &ChangeRequest, path: &str| match offer.files.get(path) {
         Some(file) => Ok(file.clone().map(|(bytes, _)| bytes)),
         None => teamai_publish::read_as_proposed(install, context.machine, path),
     };
-    let put = |offer: &mut ChangeRequest, path: &str, bytes: Vec<u8>| {
-        offer.files.insert(path.to_owned(), Some((bytes, false)));
-        offer.subjects.insert(path.to_owned());
-    };
     for target in chosen {
         let (kind, name) = (target.address.kind(), target.address.name());
+        let folder = KINDS.iter().find(|it| it.1 == kind).map_or("", |it| it.0);
         offer.subjects.insert(target.address.to_string());
         if kind == Kind::Mcp {
             let entry = yaml::item(&["servers"], "name", name);
@@ -295,8 +273,7 @@ fn deletion(
         let tagged = teamai_publish::read_yaml(TAGS, tags.as_deref()).unwrap_or_default();
         let keys = [name.to_owned(), format!("{name}.md")];
         let keys = keys.into_iter().filter(|key| tagged[folder].get(key).is_some());
-        let edits: Vec<(Entry, Option<Value>)> =
-            keys.map(|key| (Entry::Key(vec![folder.to_owned(), key]), None)).collect();
+        let edits = Vec::from_iter(keys.map(|key| (Entry::Key(vec![folder.into(), key]), None)));
         if let Some(old) = tags.filter(|_| !edits.is_empty()) {
             put(&mut offer, TAGS, teamai_publish::edit_yaml(TAGS, &old, &edits)?);
         }

@@ -1,14 +1,10 @@
 //! `teamai roles`: lists, chooses and edits roles.
 
-use serde_json::json;
-use teamai_base::Error;
-use teamai_core::Install;
-
 use crate::args::Yes;
-use crate::context::{Context, Outcome};
-use crate::execute::Consent;
+use crate::execute::Confirm;
 use crate::manifest::{self, Add, Manifest, Update};
-use crate::selection::{check_ids, checked_team, choose, list_groups};
+use crate::prelude::*;
+use crate::selection::{check_ids, choose, list_groups};
 
 /// List the team's roles, choose yours, or propose a change to them
 #[derive(clap::Subcommand)]
@@ -37,17 +33,13 @@ pub(crate) enum Command {
 }
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
-    let install = context.install()?;
     let propose =
-        |edit: &dyn Fn(&Manifest) -> _| manifest::propose("role", Consent::Given, context, edit);
+        |edit: &dyn Fn(&Manifest) -> _| manifest::propose("role", Confirm::Given, context, edit);
     match command {
-        Some(Command::List) | None => {
-            let team = install.team()?.team;
-            list_groups("role", &team.roles, &install.audience(&team).roles, &team, context)
-        }
-        Some(Command::Set { primary, add }) => set(install, primary, add, context),
+        Some(Command::List) | None => list_groups("role", context),
+        Some(Command::Set { primary, add }) => set(primary, add, context),
         Some(Command::Init(Yes { yes })) => {
-            manifest::propose("role", Consent::by("--yes", *yes), context, Manifest::init)
+            manifest::propose("role", Confirm::by("--yes", *yes), context, Manifest::init)
         }
         Some(Command::Add(add)) => propose(&|it| it.add(add, None)),
         Some(Command::Update(update)) => propose(&|it| it.update(update, None, context.ui)),
@@ -55,20 +47,18 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     }
 }
 
-fn set(install: Install, primary: &String, add: &[String], context: &Context<'_>) -> Outcome {
+fn set(primary: &String, add: &[String], context: &Context<'_>) -> Outcome {
     let add: Vec<String> = add.iter().filter(|role| *role != primary).cloned().collect();
     let roles = [std::slice::from_ref(primary), &add].concat();
-    let team = checked_team(&install, context, |team| {
+    let check = |team: &Team, _: &_| {
         if team.members.is_some() {
             return Err(Error::refused(
                 "manifest/members.yaml decides roles in this team",
                 "Change your entry there, in a pull request.",
             ));
         }
-        check_ids("role", &roles, &team.roles, team)
-    })?;
-    let words = format!("Your roles: {}", roles.join(", "));
-    choose(install, &team, context, &words, |_| {
-        vec![("primaryRole", json!(primary)), ("additionalRoles", json!(add))]
-    })
+        check_ids("role", &roles, team)
+    };
+    let edit = |_: &_| vec![("primaryRole", json!(primary)), ("additionalRoles", json!(add))];
+    choose(context, &format!("Your roles: {}", roles.join(", ")), check, edit)
 }

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
-use teamai_agent::{Run, Setup, Status, Store, StoredRun, Summary, Watcher, person};
-use teamai_base::{Error, Machine};
+use teamai_agent::{
+    Approval, Run, Setup, Spent, Status, Store, StoredRun, Summary, Watcher, person,
+};
 
 use crate::agent::{Flags, Showing, cost, interrupt, load};
-use crate::context::{Context, Exit, Outcome};
-use crate::words::local_time_of;
+use crate::prelude::*;
 
 /// List, inspect, approve and resume runs of the built-in agent
 #[derive(clap::Subcommand)]
@@ -78,40 +77,34 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
         Command::Resume { run, fresh_restart, flags, showing } => {
             let stored = store.open(run)?;
             let setup = setup_of(&stored, context.machine)?;
+            let is_over = || stored.summary().status == Status::Completed && !stored.is_live();
             if context.dry_run {
                 return show(&stored, false, context);
-            }
-            let (screen, summary) = (showing.screen(context.ui), stored.summary());
-            if summary.status == Status::Completed && !fresh_restart && !stored.is_live() {
+            } else if !fresh_restart && is_over() {
                 context.ui.info("That run is complete. --fresh-restart starts it over.");
                 return show(&stored, false, context);
             }
+            let screen = showing.screen(context.ui);
             let mut run = match fresh_restart {
                 true => Run::restart(&setup, &stored, &screen, interrupt())?,
                 false => Run::resume(&setup, stored, &screen, interrupt())?,
             };
             run.adjust(&flags.options())?;
-            teamai_sessions::note_run(context.machine, run.stored());
-            let ending = run.drive();
-            run.close("other");
-            screen.conclude(&ending, false)
+            super::run::drive(run, &screen, context)
         }
     }
 }
 
 /// A run continues where it was started, under the policy that holds there now.
-fn setup_of(stored: &StoredRun, machine: &Machine) -> Result<Setup, Error> {
+fn setup_of(stored: &StoredRun, machine: &Machine) -> Result<Setup> {
     if let Some(parent) = stored.parent() {
-        let message = format!("run {} is a subagent's", stored.id());
-        return Err(Error::failed(
-            message,
-            format!("`teamai runs resume {parent}` resumes it too."),
-        ));
+        let help = format!("`teamai runs resume {parent}` resumes it too.");
+        return Err(Error::failed(format!("run {} is a subagent's", stored.id()), help));
     }
     load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
 }
 
-pub(super) fn row(run: &Summary) -> Vec<String> {
+fn row(run: &Summary) -> Vec<String> {
     let under = run.parent_run_id.as_ref().map(|_| "↳ ").unwrap_or_default();
     let (started, task) = (local_time_of(&run.created_at), format!("{under}{}", run.task));
     vec![run.run_id.clone(), started, run.status.to_string(), cost(&run.spent), task]
@@ -120,12 +113,10 @@ pub(super) fn row(run: &Summary) -> Vec<String> {
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
     let runs: Vec<Summary> =
         Store::of(context.machine).runs().take(limit).map(|run| run.summary()).collect();
-    match context.ui.json {
-        true => context.ui.print_report(json!({"runs": runs}))?,
-        false if runs.is_empty() => {
-            context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one.")
-        }
-        false => context.ui.table(runs.iter().map(row)),
+    match (context.ui.json, runs.is_empty()) {
+        (true, _) => context.ui.print_report(json!({"runs": runs}))?,
+        (_, true) => context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one."),
+        _ => context.ui.table(runs.iter().map(row)),
     }
     Ok(Exit::Done)
 }
@@ -133,43 +124,35 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
 fn show(stored: &StoredRun, verify: bool, context: &Context<'_>) -> Outcome {
     let (ui, run, events) = (context.ui, stored.summary(), stored.events());
     let verdict = verify.then(|| stored.verify());
+    let log = stored.folder().join("audit.jsonl");
     if ui.json {
-        let mut fields = json!(run);
-        fields["audit_log"] = json!(stored.folder().join("audit.jsonl"));
-        fields["verified"] = json!(verdict.as_ref().map(Result::is_ok));
-        fields["events"] = events.into();
-        ui.print_report(fields)?;
+        let verified = verdict.as_ref().map(Result::is_ok);
+        let more = json!({"audit_log": log, "verified": verified, "events": events});
+        ui.print_report(extended(run, more))?;
     } else {
-        let (spent, known) =
-            (&run.spent, |text: &Option<String>| text.clone().unwrap_or("unknown".into()));
+        let Spent { iterations, tool_calls, input_tokens, output_tokens, .. } = run.spent;
+        let [model, provider, mode] =
+            [&run.model, &run.provider, &run.mode].map(|it| it.as_deref().unwrap_or("unknown"));
         ui.title(format!("Run {}: {}", run.run_id, run.status));
         let mut facts = vec![
             ("Task", run.task.clone()),
             ("Root", ui.path(&run.root)),
-            ("Model", format!("{} at {}", known(&run.model), known(&run.provider))),
-            ("Mode", known(&run.mode)),
-            ("Calls", format!("{} to the model, {} to tools", spent.iterations, spent.tool_calls)),
-            (
-                "Tokens",
-                format!("{} in, {} out; {}", spent.input_tokens, spent.output_tokens, cost(spent)),
-            ),
-            ("Log", ui.path(&stored.folder().join("audit.jsonl"))),
+            ("Model", format!("{model} at {provider}")),
+            ("Mode", mode.to_owned()),
+            ("Calls", format!("{iterations} to the model, {tool_calls} to tools")),
+            ("Tokens", format!("{input_tokens} in, {output_tokens} out; {}", cost(&run.spent))),
+            ("Log", ui.path(&log)),
         ];
-        facts.extend(run.parent_run_id.clone().map(|id| ("Parent", id)));
-        facts.extend(run.answer.clone().map(|answer| ("Answer", answer)));
-        facts.extend(
-            run.failure.as_ref().map(|it| ("Stopped", format!("{}. {}", it.message, it.hint))),
-        );
+        facts.extend(run.parent_run_id.map(|id| ("Parent", id)));
+        facts.extend(run.answer.map(|answer| ("Answer", answer)));
+        facts.extend(run.failure.map(|it| ("Stopped", format!("{}. {}", it.message, it.hint))));
         ui.table(facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]));
         ui.title("Events");
         ui.table(events.iter().map(event_row));
-        for approval in &run.pending_approvals {
-            ui.title(format!(
-                "{} waits for approval, since {}",
-                approval.tool_name, approval.reason
-            ));
-            approval.preview.lines().for_each(|line| ui.line(format!("    {line}")));
-            ui.line(format!("teamai runs approve {} {}", run.run_id, approval.token));
+        for Approval { tool_name, reason, preview, token, .. } in &run.pending_approvals {
+            ui.title(format!("{tool_name} waits for approval, since {reason}"));
+            preview.lines().for_each(|line| ui.line(format!("    {line}")));
+            ui.line(format!("teamai runs approve {} {token}", run.run_id));
         }
     }
     match verdict {
@@ -181,19 +164,18 @@ fn show(stored: &StoredRun, verify: bool, context: &Context<'_>) -> Outcome {
 }
 
 fn event_row(event: &Value) -> Vec<String> {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let keys = ["tool_name", "decided_by", "reason", "arguments", "iteration", "status"];
-    let details = keys.iter().filter_map(|key| event["payload"].get(key)).map(text);
-    let time = text(&event["created_at"]);
+    let details = keys.iter().filter_map(|key| event["payload"].get(key)).map(plain);
+    let time = plain(&event["created_at"]);
     let local =
         |it: Timestamp| it.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
     let time = time.parse().map(local).unwrap_or(time);
-    vec![time, text(&event["event_type"]), details.collect::<Vec<_>>().join(" ")]
+    vec![time, plain(&event["event_type"]), details.collect::<Vec<_>>().join(" ")]
 }
 
 fn attach(stored: &StoredRun, follow: bool, json_stream: bool, context: &Context<'_>) -> Outcome {
-    let (screen, mut offset) =
-        (Showing::attached(json_stream || context.ui.json).screen(context.ui), 0);
+    let screen = Showing::attached(json_stream || context.ui.json).screen(context.ui);
+    let mut offset = 0;
     loop {
         // Asked first, so that what it wrote last is still read.
         let goes_on = follow && stored.is_live();
@@ -226,10 +208,8 @@ pub(super) fn approve(
     ui.done(format!("{verb} this call of {}, as {by}", approval.tool_name));
     ui.quote(&approval.preview);
     if !stored.is_live() {
-        ui.info(format!(
-            "Continue with `teamai runs resume {}`.",
-            stored.parent().unwrap_or(stored.id())
-        ));
+        let id = stored.parent().unwrap_or(stored.id());
+        ui.info(format!("Continue with `teamai runs resume {id}`."));
     }
     Ok(Exit::Done)
 }

@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
-use teamai_base::Error;
 use teamai_plans::{Plan, TeamPlan};
 use teamai_schemas::Schema;
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::ui::to_json;
-use crate::words::suggestion;
 
 const OUTPUTS: &[Schema] =
     &[Schema::of::<Plan>("plan", &[]), Schema::of::<TeamPlan>("pull-request-plan", &[])];
@@ -51,13 +48,9 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             ui.print_report(json!({ "schemas": Vec::from_iter(chosen.iter().map(entry)) }))?;
         }
         (None, None, _) => {
-            let row = |schema: &&Schema| {
-                let files = if schema.files.is_empty() {
-                    "teamai's JSON output".to_owned()
-                } else {
-                    schema.files.join(" ")
-                };
-                vec![schema.name.to_owned(), files]
+            let row = |schema: &&Schema| match schema.files {
+                [] => cells(&[&schema.name, &"teamai's JSON output"]),
+                files => cells(&[&schema.name, &files.join(" ")]),
             };
             ui.table(chosen.iter().map(row));
         }

@@ -1,21 +1,17 @@
 //! `teamai score`: reports the scores of archived sessions, or archives and scores those that are due.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use serde_json::json;
 use teamai_agent::Access;
-use teamai_base::{Error, Machine};
-use teamai_core::Install;
 use teamai_flows::Engine;
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
 use teamai_knowledge::SessionNotes;
-use teamai_sessions::{Due, Session, SessionPublisher};
+use teamai_sessions::{Session, SessionPublisher};
 
-use super::session::{self, DRAIN};
+use super::session::{self, DRAIN, Sessions};
 use super::workflow::run_to_end;
-use crate::context::{Context, Exit, Outcome};
-use crate::words::counted;
+use crate::prelude::*;
 
 /// Each run judges a few sessions. What is left waits for the next drain.
 const MOST_RUNS: usize = 20;
@@ -80,24 +76,21 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     let exit = drain.machine(context)?;
     let [archived, scored, kept] = drain.counts;
-    match (context.dry_run, ui.json) {
-        (true, _) => {}
-        (_, true) => ui.print_report(json!({
+    let summary = format!("Archived {}, and scored {scored}", counted(archived, "session"));
+    match exit {
+        _ if context.dry_run => return Ok(exit),
+        _ if ui.json => {}
+        Exit::Done => ui.done(summary),
+        _ if drain.is_unfinished => ui.warn(summary + ". The next drain tries the rest again."),
+        _ => ui.warn(summary),
+    }
+    context.finish_as(
+        exit,
+        json!({
             "ok": exit == Exit::Done, "archived": archived, "scored": scored, "kept": kept,
             "given_up": drain.given_up,
-        }))?,
-        _ => {
-            let summary = format!("Archived {}, and scored {scored}", counted(archived, "session"));
-            match exit {
-                Exit::Done => ui.done(summary),
-                _ if drain.is_unfinished => {
-                    ui.warn(summary + ". The next drain tries the rest again.")
-                }
-                _ => ui.warn(summary),
-            }
-        }
-    }
-    Ok(exit)
+        }),
+    )
 }
 
 /// Archives and judges what an unattended run has left, unless that run is part of another. What
@@ -123,7 +116,7 @@ fn drain(context: &Context<'_>) -> Outcome {
 impl Drain {
     /// Each install's sessions go to its own team, by that team's workflow.
     fn machine(&mut self, context: &Context<'_>) -> Outcome {
-        let (machine, ui, mut exit) = (context.machine, context.ui, Exit::Done);
+        let (machine, ui, mut complete) = (context.machine, context.ui, true);
         let here = context.install_if_any()?;
         let mut others: Vec<Install> = Install::all(machine).into_iter().flatten().collect();
         if here.is_none() && others.is_empty() {
@@ -144,23 +137,22 @@ impl Drain {
         {
             let machine = &Machine { cwd, ..machine.clone() };
             let ended = self.install(&install, is_here, &Context { machine, ..*context });
-            if !matches!(ended.inspect_err(|error| ui.error(error)), Ok(Exit::Done)) {
-                exit = Exit::Incomplete;
-            }
+            complete &= matches!(ended.inspect_err(|error| ui.error(error)), Ok(Exit::Done));
         }
-        Ok(exit)
+        Ok(Exit::done_if(complete))
     }
 
     /// Drains one install, and tells of what no drain will mend.
     fn install(&mut self, install: &Install, always: bool, context: &Context<'_>) -> Outcome {
-        let (ui, publisher) = (context.ui, SessionPublisher::open(context.machine, install)?);
-        let ended = self.work(&publisher, install, always, context);
+        let sessions = Sessions::open(install, context)?;
+        let (ui, publisher) = (context.ui, &sessions.publisher);
+        let ended = self.work(&sessions, always);
         let given_up = publisher.given_up();
         self.given_up += given_up.len();
         if !given_up.is_empty() {
             ui.warn(format!(
                 "Left unscored, since their judgments kept failing: {}. `teamai session push --session ID` has one judged again.",
-                teamai_schemas::listed(given_up)
+                listed(given_up)
             ));
         }
         if !matches!(ended, Ok(Exit::Done)) {
@@ -174,34 +166,24 @@ impl Drain {
     }
 
     /// Tells of the sessions that stay, and returns those that go.
-    fn tell(
-        &mut self,
-        publisher: &SessionPublisher<'_>,
-        install: &Install,
-        due: Due,
-        context: &Context<'_>,
-    ) -> Vec<Session> {
-        self.is_held = session::tell_of_doubts(publisher, install, &due, &mut self.told, context);
+    fn tell(&mut self, sessions: &Sessions<'_>) -> Result<Vec<Session>> {
+        let context = sessions.context;
+        let due = sessions.publisher.due(self.project.as_deref(), !context.dry_run)?;
+        self.is_held = session::tell_of_doubts(sessions, &due, &mut self.told);
         self.counts[2] += due.private.len() + due.closed.len();
         let way = "To archive a folder's sessions, list it under `sessions.folders` in ~/.teamai/config.yaml.";
         tell_of_kept(&due.private, way, context);
         let way = "Anyone can read the team repo, and not the project. To publish them all the same, write `sessions: {publish: {unattended: auto}}` in teamai.yaml or your config.yaml.";
         tell_of_kept(&due.closed, way, context);
-        due.sessions
+        Ok(due.sessions)
     }
 
     /// Runs the workflow if anything is due, or `always`, and again while that gets sessions scored.
-    fn work(
-        &mut self,
-        publisher: &SessionPublisher<'_>,
-        install: &Install,
-        always: bool,
-        context: &Context<'_>,
-    ) -> Outcome {
-        let (ui, project) = (context.ui, self.project.clone());
-        let project = project.as_deref();
+    fn work(&mut self, sessions: &Sessions<'_>, always: bool) -> Outcome {
+        let &Sessions { context, install, ref publisher } = sessions;
+        let ui = context.ui;
         if context.dry_run {
-            let due = self.tell(publisher, install, publisher.due(project, false)?, context);
+            let due = self.tell(sessions)?;
             if due.is_empty() && !ui.json {
                 ui.line(format!("No session is due for {}.", install.remote));
             }
@@ -209,11 +191,13 @@ impl Drain {
             if publisher.judges() && unscored > 0 {
                 ui.info(format!("An agent would score {}.", counted(unscored, "session")));
             }
-            return session::archive(publisher, due, install, context);
+            return session::archive(sessions, due);
         }
         // Session starts are frequent, and do not queue up.
-        let Some(_lock) = publisher.notes().hold(project.is_some())? else { return Ok(Exit::Done) };
-        let due = self.tell(publisher, install, publisher.due(project, true)?, context);
+        let Some(_lock) = publisher.notes().hold(self.project.is_some())? else {
+            return Ok(Exit::Done);
+        };
+        let due = self.tell(sessions)?;
         publisher.update_owing();
         let mut left = publisher.unscored() + due.len();
         if !always && left == 0 && !publisher.has_unsent_scores() {
@@ -221,9 +205,8 @@ impl Drain {
         }
 
         let mut machine = context.machine.clone();
-        machine
-            .variables
-            .insert(DRAIN.to_owned(), project.unwrap_or(Path::new("")).display().to_string());
+        let project = self.project.clone().unwrap_or_default();
+        machine.variables.insert(DRAIN.to_owned(), project.display().to_string());
         // Many members have a subscription to a tool, and no key for the built-in agent.
         let own = due.last().map(|session| session.tool).or_else(|| publisher.last_unscored_tool());
         let judge =
@@ -256,11 +239,8 @@ fn has_model(machine: &Machine) -> bool {
 fn tell_of_kept(kept: &[Session], way: &str, context: &Context<'_>) {
     let folders: BTreeSet<String> = kept.iter().map(|it| context.ui.path(&it.project)).collect();
     if !folders.is_empty() {
-        context.ui.info(format!(
-            "Kept on this machine: {} from {}. {way}",
-            counted(kept.len(), "session"),
-            teamai_schemas::listed(folders),
-        ));
+        let (sessions, folders) = (counted(kept.len(), "session"), listed(folders));
+        context.ui.info(format!("Kept on this machine: {sessions} from {folders}. {way}"));
     }
 }
 
@@ -274,10 +254,7 @@ fn report(offline: bool, context: &Context<'_>) -> Outcome {
         }
     }
     let listed = publisher.listed();
-    let mut scores = BTreeMap::<&str, Vec<u8>>::new();
-    for (name, score) in listed.iter().flat_map(|(_, session)| &session.scores) {
-        scores.entry(name).or_default().push(*score);
-    }
+    let scores = grouped(listed.iter().flat_map(|(_, session)| session.scores.clone()));
     let mean =
         |all: &[u8]| all.iter().map(|score| f64::from(*score)).sum::<f64>() / all.len() as f64;
     if ui.json {
@@ -290,9 +267,8 @@ fn report(offline: bool, context: &Context<'_>) -> Outcome {
                 "title": it.title, "created_at": it.created_at, "scores": it.scores,
             })
         });
-        return context.finish(
-            json!({"scorers": Vec::from_iter(scorers), "sessions": Vec::from_iter(sessions)}),
-        );
+        let (scorers, sessions) = (Value::from_iter(scorers), Value::from_iter(sessions));
+        return context.finish(json!({"scorers": scorers, "sessions": sessions}));
     }
     let lowest = listed.iter().filter_map(|(repo, it)| {
         let (name, score) = it.scores.iter().min_by_key(|(_, score)| **score)?;
@@ -306,14 +282,14 @@ fn report(offline: bool, context: &Context<'_>) -> Outcome {
         }
         return Ok(Exit::Done);
     }
-    let row = |(name, all): (&&str, &Vec<u8>)| {
-        vec![(*name).to_owned(), format!("{:.1} of 10", mean(all)), counted(all.len(), "session")]
+    let row = |(name, all): (&String, &Vec<u8>)| {
+        vec![name.clone(), format!("{:.1} of 10", mean(all)), counted(all.len(), "session")]
     };
     ui.titled_table("Mean", scores.iter().map(row));
     scored.sort_by_key(|(score, .., session)| (**score, std::cmp::Reverse(&session.created_at)));
-    let rows = scored.iter().take(LOWEST).map(|(score, name, repo, it)| {
-        [*name, &score.to_string(), &it.author, *repo, &it.title].map(String::clone).to_vec()
-    });
+    let lowest = scored.into_iter().take(LOWEST);
+    let rows =
+        lowest.map(|(score, name, repo, it)| cells(&[name, score, &it.author, repo, &it.title]));
     ui.titled_table("Lowest", rows);
     Ok(Exit::Done)
 }

@@ -1,13 +1,12 @@
 //! `teamai skill`: the arguments that it shares with `skills`, and excluding skills.
 
-use serde_json::json;
-use teamai_schemas::Kind;
+use teamai_core::Config;
 
 use super::{list, skills};
 use crate::agent::Root;
-use crate::context::{Context, Exit, Outcome};
-use crate::explain;
-use crate::selection::{checked_team, choose, toggled, unknown};
+use crate::explain::explain;
+use crate::prelude::*;
+use crate::selection::{check_known, choose, toggled};
 
 /// Whose skills `list` and `show` are about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,51 +70,45 @@ enum Exclude {
 pub(super) fn run(args: &Args, view: View, context: &Context<'_>) -> Outcome {
     let load = |root: &Root| root.load(context.machine);
     let is_agents = |root: &Root| view == View::Agent || root.is_given();
-    let command = match &args.command {
-        Some(Command::Exclude { command }) => command,
-        Some(Command::Paths(root)) => return skills::paths(&load(root)?, context),
-        Some(Command::Check(root)) => return skills::check(&load(root)?, context),
-        Some(Command::List(root)) if is_agents(root) => return skills::list(&load(root)?, context),
-        None if view == View::Agent => return skills::list(&load(&Root::default())?, context),
+    match &args.command {
+        Some(Command::Exclude { command }) => match command {
+            Some(Exclude::Add { names }) => exclude(names, true, context),
+            Some(Exclude::Remove { names }) => exclude(names, false, context),
+            Some(Exclude::List) | None => list_excluded(context),
+        },
+        Some(Command::Paths(root)) => skills::paths(&load(root)?, context),
+        Some(Command::Check(root)) => skills::check(&load(root)?, context),
+        Some(Command::List(root)) if is_agents(root) => skills::list(&load(root)?, context),
+        None if view == View::Agent => skills::list(&load(&Root::default())?, context),
         Some(Command::Show { name, root }) if is_agents(root) => {
-            return skills::show(&load(root)?, bare(name), context);
+            skills::show(&load(root)?, bare(name), context)
         }
-        Some(Command::Show { name, .. }) => {
-            return explain::explain(&format!("skill.{}", bare(name)), context);
-        }
-        Some(Command::List(_)) | None => return list::run(&list::Args::skills(), context),
+        Some(Command::Show { name, .. }) => explain(&format!("skill.{}", bare(name)), context),
+        Some(Command::List(_)) | None => list::run(&list::Args::skills(), context),
+    }
+}
+
+fn list_excluded(context: &Context<'_>) -> Outcome {
+    let excluded = context.install()?.config.excluded_skills;
+    match (context.ui.json, excluded.is_empty()) {
+        (true, _) => context.ui.print_report(json!({"excluded": excluded}))?,
+        (false, true) => context.ui.line("You exclude no skills."),
+        (false, false) => excluded.iter().for_each(|name| context.ui.line(name)),
+    }
+    Ok(Exit::Done)
+}
+
+fn exclude(names: &[String], on: bool, context: &Context<'_>) -> Outcome {
+    let names = &Vec::from_iter(names.iter().map(|name| bare(name).to_owned()));
+    let check = |team: &Team, config: &Config| {
+        let skills = team.resources.iter().filter(|it| it.address.kind() == Kind::Skill);
+        let known = Vec::from_iter(skills.map(|skill| skill.address.name()));
+        let new = names.iter().filter(|name| !config.excluded_skills.contains(name)).cloned();
+        check_known("skill", &Vec::from_iter(new), &known)
     };
-    let install = context.install()?;
-    let excluded = &install.config.excluded_skills;
-    let (names, on) = match command {
-        Some(Exclude::Add { names }) => (names, true),
-        Some(Exclude::Remove { names }) => (names, false),
-        Some(Exclude::List) | None => {
-            match (context.ui.json, excluded.is_empty()) {
-                (true, _) => context.ui.print_report(json!({"excluded": excluded}))?,
-                (false, true) => context.ui.line("You exclude no skills."),
-                (false, false) => excluded.iter().for_each(|name| context.ui.line(name)),
-            }
-            return Ok(Exit::Done);
-        }
-    };
-    let names = &names.iter().map(|name| bare(name).to_owned()).collect::<Vec<_>>();
-    let team = checked_team(&install, context, |team| {
-        let skills =
-            team.resources.iter().filter(|resource| resource.address.kind() == Kind::Skill);
-        let known = skills.map(|skill| skill.address.name());
-        let unheard_of =
-            |name: &&String| !excluded.contains(name) && !known.clone().any(|known| known == *name);
-        names
-            .iter()
-            .find(unheard_of)
-            .map_or(Ok(()), |name| Err(unknown("skill", name, known.clone())))
-    })?;
-    let words =
-        format!("{} {}", if on { "Excluded:" } else { "No longer excluded:" }, names.join(", "));
-    choose(install, &team, context, &words, |config| {
-        vec![("excludedSkills", toggled(&config.excluded_skills, names, on))]
-    })
+    let edit = |it: &Config| vec![("excludedSkills", toggled(&it.excluded_skills, names, on))];
+    let verb = if on { "Excluded" } else { "No longer excluded" };
+    choose(context, &format!("{verb}: {}", commas(names)), check, edit)
 }
 
 /// Output names a skill by its address, so that is what people paste.

@@ -1,15 +1,12 @@
 //! The skills as the built-in agent finds them. `skill` holds the command line of both spellings.
 
-use serde_json::json;
 use teamai_agent::{Setup, SkillCopy, SkillPlace, SkillStatus, SkillSurvey};
-use teamai_base::Error;
-use teamai_schemas::Kind;
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::selection::unknown;
 
 /// With a path for each skill, unless nothing may be written.
-fn survey(setup: &Setup, context: &Context<'_>) -> Result<SkillSurvey, Error> {
+fn survey(setup: &Setup, context: &Context<'_>) -> Result<SkillSurvey> {
     let mut survey = SkillSurvey::take(setup)?;
     if !context.dry_run
         && let Err(error) = survey.unpack(setup)
@@ -35,9 +32,7 @@ pub(super) fn list(setup: &Setup, context: &Context<'_>) -> Outcome {
         (SkillStatus::Skipped, "Skipped"),
     ] {
         // The last column is cut to fit, which a path must not be.
-        let row = |copy: &SkillCopy| {
-            vec![copy.name.clone(), copy.origin.to_string(), path(copy, context), String::new()]
-        };
+        let row = |copy: &SkillCopy| cells(&[&copy.name, &copy.origin, &path(copy, context), &""]);
         ui.titled_table(title, survey.skills.iter().filter(|copy| copy.status == status).map(row));
     }
     if survey.skills.is_empty() {

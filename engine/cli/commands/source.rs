@@ -1,16 +1,13 @@
 //! `teamai source`: lists and browses sources of skills, and proposes changes to them.
 
-use serde_json::{Value, json};
-use teamai_core::Install;
 use teamai_publish::{NewSource, SourceChange};
-use teamai_schemas::{Pin, Resource, Subscription, Team, redact};
+use teamai_schemas::{Pin, Subscription, redact};
 
 use crate::args::Yes;
-use crate::context::{Context, Exit, Outcome};
-use crate::execute::Consent;
+use crate::execute::Confirm;
+use crate::prelude::*;
 use crate::propose;
 use crate::survey::about;
-use crate::words::short;
 
 /// Take skills from other repos, each pinned at a reviewed commit
 #[derive(clap::Subcommand)]
@@ -23,7 +20,7 @@ pub(crate) enum Command {
         #[arg(value_name = "NAME|REPO")]
         source: String,
         #[command(flatten)]
-        place: Place,
+        place: Location,
     },
     /// Propose a new source, pinned at its newest commit
     Add {
@@ -33,7 +30,7 @@ pub(crate) enum Command {
         #[arg(long)]
         name: Option<String>,
         #[command(flatten)]
-        place: Place,
+        place: Location,
         /// Take only these skills
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         skill: Vec<String>,
@@ -57,7 +54,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Place {
+pub(crate) struct Location {
     /// Look for skills only in this folder of the repo
     #[arg(long, value_name = "DIR")]
     path: Option<String>,
@@ -66,7 +63,7 @@ pub(crate) struct Place {
     reference: Option<String>,
 }
 
-impl Place {
+impl Location {
     fn in_repo(&self, repo: &str) -> NewSource {
         let (path, reference) = (self.path.clone(), self.reference.clone());
         NewSource { repo: repo.trim().to_owned(), path, reference, ..NewSource::default() }
@@ -90,15 +87,12 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let offer =
         teamai_publish::change_sources(&install, context.machine, context.ui.network(), &change)?;
     // A scheduled job may propose: nothing reaches members before the team has reviewed it.
-    let consent = Consent::by("--yes", consent.yes || !context.ui.interactive);
+    let consent = Confirm::by("--yes", consent.yes || !context.ui.interactive);
     propose::send(&install, &offer, consent, context)
 }
 
 fn commit(source: &Subscription) -> Option<&str> {
-    match &source.pin {
-        Pin::Commit(commit) => Some(commit),
-        Pin::None | Pin::Broken => None,
-    }
+    if let Pin::Commit(commit) = &source.pin { Some(commit) } else { None }
 }
 
 fn list(team: &Team, context: &Context<'_>) -> Outcome {
@@ -129,17 +123,13 @@ fn list(team: &Team, context: &Context<'_>) -> Outcome {
         }));
         rows.push(vec![source.name.clone(), repo, pin.to_owned(), words]);
     }
-    if ui.json {
-        ui.print_report(json!({"sources": report}))?;
-    } else if rows.is_empty() {
-        ui.line("The team has no sources. `teamai source add REPO` proposes one.");
-    } else {
-        ui.table(rows);
+    if !ui.json {
+        ui.table_or(rows, "The team has no sources. `teamai source add REPO` proposes one.");
     }
-    Ok(Exit::Done)
+    context.finish(json!({"sources": report}))
 }
 
-fn browse(install: &Install, named: &str, place: &Place, context: &Context<'_>) -> Outcome {
+fn browse(install: &Install, named: &str, place: &Location, context: &Context<'_>) -> Outcome {
     let (ui, team) = (context.ui, install.team()?.team);
     let known = team.settings.sources.iter().find(|source| source.name == named);
     let mut source = place.in_repo(known.map_or(named, |known| &known.repo));
@@ -159,18 +149,14 @@ fn browse(install: &Install, named: &str, place: &Place, context: &Context<'_>) 
             Some(Some(_)) => "other source",
         }
     };
-    let row = |skill: &Resource| {
-        vec![skill.address.name().to_owned(), here(skill).to_owned(), about(skill, false)]
-    };
-    let rows: Vec<Vec<String>> = offered.resources.iter().map(row).collect();
-    if ui.json {
-        let entry = |row: &Vec<String>| json!({"name": row[0], "taken": row[1] == "taken", "description": row[2]});
-        let commit = offered.settings.sources.first().and_then(commit);
-        ui.print_report(
-            json!({"commit": commit, "skills": Value::from_iter(rows.iter().map(entry))}),
-        )?;
-    } else {
-        ui.table(rows);
+    let skills = offered.resources.iter().map(|it| (it.address.name(), here(it), about(it, false)));
+    if !ui.json {
+        ui.table(skills.clone().map(|(name, here, about)| cells(&[&name, &here, &about])));
     }
-    Ok(Exit::done_if(!offered.problems.iter().any(|problem| problem.is_error())))
+    let entry =
+        |(name, here, about)| json!({"name": name, "taken": here == "taken", "description": about});
+    let commit = offered.settings.sources.first().and_then(commit);
+    let exit = Exit::done_if(!offered.problems.iter().any(|problem| problem.is_error()));
+    context
+        .finish_as(exit, json!({"commit": commit, "skills": Value::from_iter(skills.map(entry))}))
 }

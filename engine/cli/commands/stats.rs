@@ -3,16 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use teamai_base::Error;
-use teamai_core::Install;
 use teamai_knowledge::{Credit, DocumentUse, Knowledge, Reporting, ResourceUse, Usage};
 use teamai_providers::provider;
 use teamai_recall::Index;
-use teamai_schemas::{Builtin, Event, Kind, Team, listed};
+use teamai_schemas::{Builtin, Event};
 
-use crate::context::{Context, Exit, Outcome};
 use crate::fetch;
-use crate::ui::Ui;
+use crate::prelude::*;
 
 /// How many documents are listed without `-v`.
 const MOST_DOCUMENTS: usize = 10;
@@ -26,14 +23,6 @@ pub(crate) struct Args {
     /// Use the reports that were last fetched
     #[arg(long)]
     offline: bool,
-}
-
-#[derive(Serialize)]
-struct Report {
-    #[serde(flatten)]
-    usage: Usage,
-    never_recalled: Vec<Document>,
-    not_observed: NotObserved,
 }
 
 #[derive(Serialize)]
@@ -58,13 +47,14 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let team = fetch::online(context, &install, args.offline, || install.team())?.team;
     let usage = Credit::of(context.machine, &install).usage(&team);
     let unseen = NotObserved::of(&team, context.tools(&install)?);
-    let never_recalled = never_recalled(&usage, &install, context).unwrap_or_else(|error| {
+    let never_recalled = unrecalled(&usage, &install, context.machine).unwrap_or_else(|error| {
         ui.warn(format!("Cannot tell which documents were never recalled: {error}"));
         Vec::new()
     });
     usage.unreadable.iter().for_each(|why| ui.warn(format!("Not counted: {why}")));
     if ui.json {
-        return context.finish(Report { usage, never_recalled, not_observed: unseen });
+        let more = json!({"never_recalled": never_recalled, "not_observed": unseen});
+        return context.finish(extended(usage, more));
     }
     resources(ui, &usage);
     documents(ui, &usage.documents, &never_recalled);
@@ -73,14 +63,10 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
 }
 
 /// Skills and rules are left out: they do their work without a recall.
-fn never_recalled(
-    usage: &Usage,
-    install: &Install,
-    context: &Context<'_>,
-) -> Result<Vec<Document>, Error> {
+fn unrecalled(usage: &Usage, install: &Install, machine: &Machine) -> Result<Vec<Document>> {
     let recalled = usage.documents.iter().filter(|one| one.recalls > 0);
     let recalled: BTreeSet<&String> = recalled.map(|one| &one.id).collect();
-    let mut all = Index::of(&Knowledge::of(context.machine, install)?).ids()?;
+    let mut all = Index::of(&Knowledge::of(machine, install)?).ids()?;
     all.retain(|(kind, id)| ["docs", "learnings"].contains(kind) && !recalled.contains(id));
     all.sort();
     Ok(all.into_iter().map(|(r#type, id)| Document { r#type, id }).collect())
@@ -128,8 +114,7 @@ fn resources(ui: &Ui, usage: &Usage) {
             0 => "-".to_owned(),
             uses => format!("{uses}, last {}", day(one.my_last_used.as_deref())),
         };
-        let (uses, members) = (one.uses.to_string(), one.members.to_string());
-        vec![one.resource.to_string(), uses, members, aged(one.last_used.as_deref()), mine]
+        cells(&[&one.resource, &one.uses, &one.members, &aged(one.last_used.as_deref()), &mine])
     };
     table(ui, ["RESOURCE", "USES", "MEMBERS", "LAST USED", "YOU"], used.iter().map(row));
     let heading = format!("Never used, as far as reported: {}", unused.len());
@@ -140,23 +125,21 @@ fn documents(ui: &Ui, all: &[DocumentUse], never: &[Document]) {
     if all.is_empty() {
         return;
     }
-    let shown = if ui.style.verbose { all.len() } else { all.len().min(MOST_DOCUMENTS) };
-    ui.heading(match shown < all.len() {
-        true => format!("Found by recall: {}, of which the top {shown} (-v lists all)", all.len()),
-        false => format!("Found by recall: {}", all.len()),
-    });
+    let shown = all.len().min(ui.at_most(MOST_DOCUMENTS));
+    let top =
+        clause(", of which the top ", (shown < all.len()).then_some(shown), " (-v lists all)");
+    ui.heading(format!("Found by recall: {}{top}", all.len()));
     let row = |one: &DocumentUse| {
         let mine = match (one.my_recalls, one.my_votes) {
             (0, 0) => "-".to_owned(),
             (recalls, votes) => format!("{recalls}, votes {votes}"),
         };
-        let [recalls, votes, members] =
-            [one.recalls.to_string(), one.votes.to_string(), one.members.to_string()];
-        vec![one.id.clone(), recalls, votes, members, aged(one.last_recalled.as_deref()), mine]
+        let last = aged(one.last_recalled.as_deref());
+        cells(&[&one.id, &one.recalls, &one.votes, &one.members, &last, &mine])
     };
     let heads = ["DOCUMENT", "RECALLS", "VOTES", "MEMBERS", "LAST RECALLED", "YOU"];
     table(ui, heads, all[..shown].iter().map(row));
-    let shown = if ui.style.verbose { never.len() } else { never.len().min(MOST_DOCUMENTS) };
+    let shown = never.len().min(ui.at_most(MOST_DOCUMENTS));
     let more =
         (shown < never.len()).then(|| format!("and {} more (-v lists all)", never.len() - shown));
     let heading =
@@ -186,43 +169,35 @@ fn aged(time: Option<&str>) -> String {
 }
 
 fn limits(usage: &Usage, unseen: &NotObserved) -> Vec<String> {
-    let mut lines = Vec::new();
-    match usage.reporting {
-        Reporting::OffByTeam => lines.push(
-            "Others' use since the team set `usageReport: false`. Your own counts stay on this machine.".to_owned(),
+    let reporting = match usage.reporting {
+        Reporting::OffByTeam => {
+            "Others' use since the team set `usageReport: false`. Your own counts stay on this machine."
+        }
+        Reporting::OffByMember => {
+            "The team does not see your counts, since you set `usageReportEnabled: false`."
+        }
+        Reporting::Unknown => {
+            "Your counts wait, since a file that may turn reporting off cannot be read. `teamai doctor` names it."
+        }
+        _ => "",
+    };
+    let silent = match usage.members.saturating_sub(usage.members_reporting) {
+        count if count == 0 || usage.reporting == Reporting::OffByTeam => None,
+        1 => Some("1 member has".to_owned()),
+        count => Some(format!("{count} members have")),
+    };
+    let kinds = listed(unseen.kinds.iter().map(|kind| kind.plural()));
+    let [kinds, tools, hooks] = [kinds, listed(&unseen.tools), listed(&unseen.hooks_off)]
+        .map(|list| Some(list).filter(|it| !it.is_empty()));
+    let tools = clause(" such as your ", tools, ",");
+    let lines = [
+        reporting.to_owned(),
+        clause("", silent, " reported nothing: no use yet, no pull since, or reporting is off."),
+        clause("The effect of ", kinds, ", which apply without being called."),
+        format!(
+            "Use in a tool that runs no hooks,{tools} and docs that are opened without a recall."
         ),
-        Reporting::OffByMember => lines.push(
-            "The team does not see your counts, since you set `usageReportEnabled: false`.".to_owned(),
-        ),
-        Reporting::Unknown => lines.push(
-            "Your counts wait, since a file that may turn reporting off cannot be read. `teamai doctor` names it.".to_owned(),
-        ),
-        _ => {}
-    }
-    let silent = usage.members.saturating_sub(usage.members_reporting);
-    if silent > 0 && usage.reporting != Reporting::OffByTeam {
-        let who =
-            if silent == 1 { "1 member has".to_owned() } else { format!("{silent} members have") };
-        lines.push(format!(
-            "{who} reported nothing: no use yet, no pull since, or reporting is off."
-        ));
-    }
-    if !unseen.kinds.is_empty() {
-        let kinds = listed(unseen.kinds.iter().map(|kind| kind.plural()));
-        lines.push(format!("The effect of {kinds}, which apply without being called."));
-    }
-    lines.push(match unseen.tools.as_slice() {
-        [] => "Use in a tool that runs no hooks, and docs that are opened without a recall.".to_owned(),
-        tools => format!(
-            "Use in a tool that runs no hooks, such as your {}, and docs that are opened without a recall.",
-            listed(tools)
-        ),
-    });
-    if !unseen.hooks_off.is_empty() {
-        lines.push(format!(
-            "What the hooks that the team turned off would record: {}.",
-            listed(&unseen.hooks_off)
-        ));
-    }
-    lines
+        clause("What the hooks that the team turned off would record: ", hooks, "."),
+    ];
+    lines.into_iter().filter(|line| !line.is_empty()).collect()
 }

@@ -1,15 +1,11 @@
 //! `teamai status`: what is fetched, applied and pending here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::json;
-use teamai_core::Install;
 use teamai_plans::Action;
-use teamai_schemas::{Address, Kind};
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::survey::Survey;
-use crate::words::{commas, local_time, short, timestamp};
 
 /// Show what is applied and what is pending here, without fetching
 #[derive(clap::Args)]
@@ -26,16 +22,12 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, Survey::take(context)?);
     let Survey { install, plan, standing, .. } = &survey;
     let audience = install.audience(&survey.revision.team);
-    let mut counts: BTreeMap<Kind, usize> = BTreeMap::new();
-    let selected: BTreeSet<&Address> =
-        survey.selected().into_iter().map(|resource| &resource.address).collect();
-    selected.into_iter().for_each(|address| *counts.entry(address.kind()).or_default() += 1);
+    let selected = BTreeSet::from_iter(survey.selected().into_iter().map(|it| &it.address));
+    let counts = tally(selected.into_iter().map(Address::kind));
     let edited: BTreeSet<&Address> =
         plan.changes.iter().filter(|c| c.action == Action::Keep).map(|c| &c.resource).collect();
-    let own: BTreeSet<&Address> =
-        survey.local.iter().filter(|local| !local.delivered).map(|local| &local.resource).collect();
-    let own: Vec<&Address> =
-        own.into_iter().filter(|address| survey.places(address).is_empty()).collect();
+    let own = survey.local.iter().filter(|local| !local.delivered).map(|local| &local.resource);
+    let own = BTreeSet::from_iter(own.filter(|address| survey.places(address).is_empty()));
     let last = survey.history.first();
     let drafts = super::drafts::listed(install, context);
 
@@ -111,8 +103,8 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         ("Drafts", super::drafts::in_words(&drafts)),
         ("Only yours", commas(own)),
     ];
-    for (label, text) in lines.into_iter().filter(|(_, text)| !text.is_empty()) {
-        ui.line(format!("{:15}{text}", format!("{label}:")));
+    for (label, text) in lines {
+        ui.labelled(&format!("{:15}", format!("{label}:")), text);
     }
     Ok(Exit::of(plan))
 }
@@ -126,16 +118,15 @@ fn all(context: &Context<'_>) -> Outcome {
             let (scope, remote) = (install.scope_name(), install.remote.as_str());
             json!({"scope": scope, "root": root(install), "data": install.data, "remote": remote, "orphan": !root(install).exists()})
         };
-        ui.print_report(json!({"installs": installs.iter().map(entry).collect::<Vec<_>>()}))?;
-        return Ok(exit);
+        let installs = Value::from_iter(installs.iter().map(entry));
+        return context.finish_as(exit, json!({"installs": installs}));
     }
     if installs.is_empty() && exit == Exit::Done {
-        return Err(teamai_base::Error::NotJoined);
+        return Err(Error::NotJoined);
     }
     let row = |install: &Install| {
-        let (scope, place) = (install.scope_name().to_owned(), ui.path(&root(install)));
         let remark = if root(install).exists() { "" } else { "orphan" };
-        vec![scope, place, install.remote.to_string(), remark.to_owned()]
+        cells(&[&install.scope_name(), &ui.path(&root(install)), &install.remote, &remark])
     };
     ui.table(installs.iter().map(row));
     if installs.iter().any(|install| !root(install).exists()) {

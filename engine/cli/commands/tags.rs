@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-use teamai_base::Error;
-use teamai_core::Install;
+use teamai_core::Config;
 use teamai_documents::Entry;
 use teamai_publish::Drafts;
-use teamai_schemas::{About, Address, Kind, Team};
+use teamai_schemas::About;
 
-use crate::context::{Context, Exit, Outcome};
-use crate::selection::{checked_team, choose, toggled, unknown, unreadable};
-use crate::words::commas;
+use crate::prelude::*;
+use crate::selection::{check_known, choose, readable, toggled, unknown};
 use crate::yaml::{self, spells};
 
 /// List the team's tags, subscribe to some, or tag a resource
@@ -52,28 +49,24 @@ pub(crate) struct Tagging {
 }
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
-    let install = context.install()?;
-    let (tags, on) = match command {
-        Some(Command::Subscribe { tags }) => (tags, true),
-        Some(Command::Unsubscribe { tags }) => (tags, false),
-        Some(Command::Add(tagging)) => return draft(&install, tagging, true, context),
-        Some(Command::Remove(tagging)) => return draft(&install, tagging, false, context),
-        Some(Command::List) | None => return list(&install, context),
+    match command.unwrap_or(&Command::List) {
+        Command::Subscribe { tags } => subscribe(tags, true, context),
+        Command::Unsubscribe { tags } => subscribe(tags, false, context),
+        Command::Add(tagging) => draft(&context.install()?, tagging, true, context),
+        Command::Remove(tagging) => draft(&context.install()?, tagging, false, context),
+        Command::List => list(&context.install()?, context),
+    }
+}
+
+fn subscribe(tags: &[String], on: bool, context: &Context<'_>) -> Outcome {
+    let check = |team: &Team, config: &Config| {
+        let new = tags.iter().filter(|tag| !config.subscribed_tags.contains(tag)).cloned();
+        check_known("tag", &Vec::from_iter(new), &Vec::from_iter(tagged(team).into_keys()))
+            .or_else(|error| readable(team, |it| it.about == About::Tags).and(Err(error)))
     };
-    let team = checked_team(&install, context, |team| {
-        let known = tagged(team);
-        let unheard_of = |tag: &&String| {
-            !known.contains_key(tag.as_str()) && !install.config.subscribed_tags.contains(tag)
-        };
-        let Some(tag) = tags.iter().find(unheard_of) else { return Ok(()) };
-        Err(unreadable(team, About::Tags)
-            .unwrap_or_else(|| unknown("tag", tag, known.keys().copied())))
-    })?;
-    let words =
-        format!("{} {}", if on { "Subscribed to" } else { "Unsubscribed from" }, tags.join(", "));
-    choose(install, &team, context, &words, |config| {
-        vec![("subscribedTags", toggled(&config.subscribed_tags, tags, on))]
-    })
+    let edit = |it: &Config| vec![("subscribedTags", toggled(&it.subscribed_tags, tags, on))];
+    let verb = if on { "Subscribed to" } else { "Unsubscribed from" };
+    choose(context, &format!("{verb} {}", commas(tags)), check, edit)
 }
 
 fn draft(install: &Install, tagging: &Tagging, on: bool, context: &Context<'_>) -> Outcome {
@@ -87,44 +80,39 @@ fn draft(install: &Install, tagging: &Tagging, on: bool, context: &Context<'_>) 
         return Err(Error::failed("a tag cannot be empty", "Write them as in web,testing."));
     }
     let (drafts, address) = (Drafts::of(install), Address::new(kind, name));
-    let edited = {
-        let team = drafts.team()?;
-        let addresses = team.resources.iter().map(|it| &it.address).filter(|it| it.kind() == kind);
-        let listed = tagged(&team).values().flatten().any(|tagged| *tagged == address);
-        if !addresses.clone().any(|known| *known == address) && (on || !listed) {
-            return Err(unknown(kind.prefix(), name, addresses.map(Address::name)));
-        }
-        drafts.edit_yaml("tags.yaml", context.dry_run, |file| {
-            let written = format!("{name}.md");
-            let has_ending = kind == Kind::Rule && file[section].get(&written).is_some();
-            let key = if has_ending { written } else { name.to_owned() };
-            let old = yaml::items(&file[section][&key]);
-            let mut new = old.clone();
-            for tag in &tags {
-                if !on {
-                    new.retain(|item| !spells(item, tag));
-                } else if !new.iter().any(|item| spells(item, tag)) {
-                    new.push(json!(tag));
-                }
+    let team = drafts.team()?;
+    let addresses = team.resources.iter().map(|it| &it.address).filter(|it| it.kind() == kind);
+    let listed = tagged(&team).values().flatten().any(|tagged| *tagged == address);
+    if !addresses.clone().any(|known| *known == address) && (on || !listed) {
+        return Err(unknown(kind.prefix(), name, addresses.map(Address::name)));
+    }
+    let edited = drafts.edit_yaml("tags.yaml", context.dry_run, |file| {
+        let written = format!("{name}.md");
+        let has_ending = kind == Kind::Rule && file[section].get(&written).is_some();
+        let key = if has_ending { written } else { name.to_owned() };
+        let old = yaml::items(&file[section][&key]);
+        let mut new = old.clone();
+        for tag in &tags {
+            if !on {
+                new.retain(|item| !spells(item, tag));
+            } else if !new.iter().any(|item| spells(item, tag)) {
+                new.push(json!(tag));
             }
-            let entry = Entry::Key(vec![section.clone(), key]);
-            let value = (!new.is_empty()).then(|| json!(new));
-            Ok(Vec::from_iter((new != old).then_some((entry, value))))
-        })?
-    };
+        }
+        let entry = Entry::Key(vec![section.clone(), key]);
+        let value = (!new.is_empty()).then(|| json!(new));
+        Ok(Vec::from_iter((new != old).then_some((entry, value))))
+    })?;
     let what = format!("{} {address}", if on { "Tagged" } else { "Untagged" });
-    super::drafts::report(&edited, &what, context).map(|()| Exit::Done)
+    super::drafts::report(&edited, &what, context)
 }
 
 fn tagged(team: &Team) -> BTreeMap<&str, Vec<Address>> {
-    let mut tagged: BTreeMap<&str, Vec<Address>> = BTreeMap::new();
-    for (kind, names) in [(Kind::Skill, &team.tags.skills), (Kind::Rule, &team.tags.rules)] {
-        for (name, tags) in names {
-            tags.iter()
-                .for_each(|tag| tagged.entry(tag).or_default().push(Address::new(kind, name)));
-        }
-    }
-    tagged
+    let skills = team.tags.skills.iter().map(|(name, tags)| (Kind::Skill, name, tags));
+    let rules = team.tags.rules.iter().map(|(name, tags)| (Kind::Rule, name, tags));
+    grouped(skills.chain(rules).flat_map(|(kind, name, tags)| {
+        tags.iter().map(move |tag| (tag.as_str(), Address::new(kind, name)))
+    }))
 }
 
 fn list(install: &Install, context: &Context<'_>) -> Outcome {

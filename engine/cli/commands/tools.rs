@@ -2,16 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_providers::Route;
-use teamai_schemas::{Kind, listed};
 use teamai_setup::{ToolInfo, ToolState};
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::survey::Survey;
-use crate::ui::Ui;
-use crate::words::suggestion;
 
 /// Show each AI tool, whether it is active here, and what it receives
 #[derive(clap::Args)]
@@ -39,18 +34,16 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     }
     tools.sort_by_key(|tool| tool.state);
 
-    let mut counts: BTreeMap<&str, Counts> = BTreeMap::new();
+    context.errors(survey.iter().flat_map(|survey| &survey.plan.problems));
+    let mut kinds = Vec::new();
     if let Some(survey) = &survey {
-        context.errors(&survey.plan.problems);
         for address in survey.placements.keys() {
-            for tool in survey.tools(address) {
-                *counts.entry(tool).or_default().entry(address.kind()).or_default() += 1;
-            }
+            kinds.extend(survey.tools(address).into_iter().map(|tool| (tool, address.kind())));
         }
     }
-    let none = Counts::new();
     let counts = |tool: &ToolInfo| {
-        (tool.state == ToolState::Active).then(|| counts.get(tool.id).unwrap_or(&none))
+        let own = kinds.iter().filter(|(id, _)| *id == tool.id).map(|(_, kind)| *kind);
+        (tool.state == ToolState::Active).then(|| tally(own))
     };
     let scope = joined.map(|(install, _)| install.scope_name());
     if ui.json {
@@ -95,16 +88,10 @@ fn count(counts: &Counts, route: &Route) -> usize {
     counts.get(&route.kind).copied().unwrap_or(0)
 }
 
-fn as_json(tool: &ToolInfo, counts: Option<&Counts>) -> Value {
-    let route = |route: &Route| {
-        let mut entry = json!(route);
-        entry["count"] = counts.map_or(0, |counts| count(counts, route)).into();
-        entry
-    };
-    let mut entry = json!(tool);
-    entry["active"] = counts.is_some().into();
-    entry["receives"] = tool.routes.iter().map(route).collect();
-    entry
+fn as_json(tool: &ToolInfo, counts: Option<Counts>) -> Value {
+    let count = |route| counts.as_ref().map_or(0, |counts| count(counts, route));
+    let routes = tool.routes.iter().map(|route| extended(route, json!({"count": count(route)})));
+    extended(tool, json!({"active": counts.is_some(), "receives": Value::from_iter(routes)}))
 }
 
 fn home(ui: &Ui, tool: &ToolInfo) -> String {
@@ -114,20 +101,19 @@ fn home(ui: &Ui, tool: &ToolInfo) -> String {
     }
 }
 
-fn row(ui: &Ui, tool: &ToolInfo, counts: Option<&Counts>) -> Vec<String> {
+fn row(ui: &Ui, tool: &ToolInfo, counts: Option<Counts>) -> Vec<String> {
     // Instruction text comes with the rules, and the line is long enough.
     let routes = tool.routes.iter().filter(|route| route.kind != Kind::Instructions);
-    let words: Vec<String> = match counts {
-        Some(counts) => (routes.filter(|route| count(counts, route) > 0))
-            .map(|route| route.kind.counted(count(counts, route)))
-            .collect(),
-        None if tool.state == ToolState::Installed => routes
-            .filter(|route| route.why_not.is_none())
-            .map(|route| route.kind.plural())
-            .collect(),
-        None => vec![ui.prose(&tool.reason)],
+    let words = match counts {
+        Some(counts) => {
+            commas(routes.filter_map(|it| Some(it.kind.counted(*counts.get(&it.kind)?))))
+        }
+        None if tool.state == ToolState::Installed => {
+            commas(routes.filter(|it| it.why_not.is_none()).map(|it| it.kind.plural()))
+        }
+        None => ui.prose(&tool.reason),
     };
-    vec![tool.id.to_owned(), home(ui, tool), words.join(", ")]
+    vec![tool.id.to_owned(), home(ui, tool), words]
 }
 
 /// As many on a line as fit. One that a variable sends to a missing folder gets a line of its own.
@@ -147,33 +133,26 @@ fn print_ids(ui: &Ui, tools: &[ToolInfo]) {
     }
 }
 
-fn print_tool(ui: &Ui, tool: &ToolInfo, counts: Option<&Counts>) {
+fn print_tool(ui: &Ui, tool: &ToolInfo, counts: Option<Counts>) {
     ui.title(format!("{} ({})", tool.name, tool.id));
-    let mut rows = vec![
-        (title(tool.state).to_owned(), ui.prose(&tool.reason)),
-        ("Home".to_owned(), home(ui, tool)),
-        ("Moves with".to_owned(), tool.variables.join(", ")),
-    ];
+    let fact = |label: &str, text: &str| ui.labelled(&format!("  {label:22}"), text);
+    fact(title(tool.state), &ui.prose(&tool.reason));
+    fact("Home", &home(ui, tool));
+    fact("Moves with", &tool.variables.join(", "));
     for route in &tool.routes {
-        let label = counts.map_or(route.kind.plural(), |all| route.kind.counted(count(all, route)));
-        let paths: Vec<String> = route.paths.iter().map(|path| ui.path(path)).collect();
-        let place = match &route.why_not {
-            Some(why) => format!("none: {why}"),
-            None if route.by_hook && route.kind == Kind::Permission => {
-                "only denies, through teamai's hook".to_owned()
-            }
-            None if route.by_hook => "through teamai's hook".to_owned(),
-            None => paths.join(", "),
+        let label = counts.as_ref().map(|all| route.kind.counted(count(all, route)));
+        let place = match (&route.why_not, route.by_hook, route.kind) {
+            (Some(why), ..) => &format!("none: {why}"),
+            (_, true, Kind::Permission) => "only denies, through teamai's hook",
+            (_, true, _) => "through teamai's hook",
+            _ => &commas(route.paths.iter().map(|path| ui.path(path))),
         };
-        rows.push((label, place));
+        fact(&label.unwrap_or(route.kind.plural()), place);
     }
     let proven = tool.routes.iter().filter(|route| route.proven.is_some());
     let kinds = listed(proven.map(|route| route.kind.plural()));
-    rows.push(match tool.routes.iter().find_map(|route| route.proven) {
-        Some(version) => ("Proven".to_owned(), format!("{kinds}, on version {version}")),
-        None => ("Not proven".to_owned(), "these places are taken from docs".to_owned()),
-    });
-    for (label, text) in rows.into_iter().filter(|(_, text)| !text.is_empty()) {
-        ui.line(format!("  {label:22}{text}"));
+    match tool.routes.iter().find_map(|route| route.proven) {
+        Some(version) => fact("Proven", &format!("{kinds}, on version {version}")),
+        None => fact("Not proven", "these places are taken from docs"),
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use teamai_knowledge::KnowledgeKind;
 use teamai_schemas::Article;
 
-use crate::library::Document;
+use crate::library::SourceText;
 use crate::postings::{Counter, Field};
 
 /// In characters, so that one odd file cannot flood an agent's context.
@@ -13,7 +13,7 @@ const MOST_LISTED: usize = 20;
 
 /// The facts about one item that a hit shows or a relation needs.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct Metadata {
     pub(crate) shelf: KnowledgeKind,
     pub(crate) id: String,
     pub(crate) path: String,
@@ -30,9 +30,9 @@ pub(crate) struct Entry {
     pub(crate) body_start: usize,
 }
 
-impl Entry {
+impl Metadata {
     /// Counts the item's terms into `counter`. Also gives the length of its body.
-    pub(crate) fn read(item: &Document, article: &Article, counter: &mut Counter) -> (Self, u32) {
+    pub(crate) fn read(item: &SourceText, article: &Article, counter: &mut Counter) -> (Self, u32) {
         let body = &article.text[article.body_start..];
         let (name, date_in_name) = undated(item.id.rsplit('/').next().unwrap_or_default());
         let heading = body.lines().take(10).find_map(|line| line.strip_prefix("# "));

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 use serde::Serialize;
 use teamai_base::Error;
 use teamai_knowledge::KnowledgeKind;
 use teamai_schemas::redact;
 
-use crate::entry::{Entry, listed};
+use crate::entry::{Metadata, listed};
 use crate::query::Query;
-use crate::store::{self, IndexError};
+use crate::store::{self, Result};
 use crate::{copies, relations, snippet};
 
 /// The answer to one search.
@@ -71,8 +71,6 @@ pub(crate) struct Scored {
     pub(crate) number: u32,
     pub(crate) score: f32,
     pub(crate) votes: i64,
-    /// For each word of the query.
-    pub(crate) holds: Vec<bool>,
 }
 
 pub(crate) fn type_of(shelf: KnowledgeKind) -> &'static str {
@@ -88,28 +86,28 @@ fn two_places<S: serde::Serializer>(score: &f32, serializer: S) -> Result<S::Ok,
     serializer.serialize_f64((f64::from(*score) * 100.0).round() / 100.0)
 }
 
+/// `holds` says whether the item holds the query's word of this index.
 pub(crate) fn read(
     db: &Connection,
     folder: &Path,
     query: &Query,
     scored: Scored,
-) -> Result<Hit, IndexError> {
+    holds: &dyn Fn(usize) -> bool,
+) -> Result<Hit> {
     let (entry, text, path) = open(db, folder, scored.number)?;
     let words = |held: bool| {
-        let words = query.words.iter().zip(&scored.holds).filter(|(_, holds)| **holds == held);
-        words.map(|(word, _)| word.clone()).collect()
+        let words = query.words.iter().enumerate().filter(|(at, _)| holds(*at) == held);
+        words.map(|(_, word)| word.clone()).collect()
     };
-    let related =
-        relations::of(db, scored.number)?.into_iter().map(|(relation, outgoing, other)| {
-            open(db, folder, other).map(|(.., path)| Related { relation, outgoing, path })
-        });
-    let is_page = entry.shelf == KnowledgeKind::Wiki;
-    let sources = if is_page { listed(&entry.sources) } else { Vec::new() };
+    let mut related = Vec::new();
+    for (relation, outgoing, other) in relations::of(db, scored.number)? {
+        related.push(Related { relation, outgoing, path: open(db, folder, other)?.2 });
+    }
     Ok(Hit {
         kind: type_of(entry.shelf),
         snippet: snippet::of(&entry, text.get(entry.body_start..).unwrap_or_default(), query),
         title: redact(&entry.title).into_owned(),
-        sources,
+        sources: if entry.shelf == KnowledgeKind::Wiki { listed(&entry.sources) } else { vec![] },
         id: entry.id,
         score: scored.score,
         votes: scored.votes,
@@ -120,23 +118,19 @@ pub(crate) fn read(
         matched: words(true),
         missing: words(false),
         path,
-        related: related.collect::<Result<_, _>>()?,
+        related,
     })
 }
 
 /// An item, its text, and a file that holds it: the member's own, or else a copy.
-fn open(
-    db: &Connection,
-    folder: &Path,
-    number: u32,
-) -> Result<(Entry, String, PathBuf), IndexError> {
+fn open(db: &Connection, folder: &Path, number: u32) -> Result<(Metadata, String, PathBuf)> {
     let mut query = db.prepare_cached(
         "SELECT entry, text, copy, place FROM items JOIN texts USING (number) WHERE number = ?",
     )?;
-    let (entry, text, copy, place): (Entry, String, String, Option<String>) = query
-        .query_row([number], |row| {
-            Ok((store::parse(row, 0)?, row.get(1)?, row.get(2)?, row.get(3)?))
-        })?;
+    let columns =
+        |row: &Row<'_>| Ok((store::parse(row, 0)?, row.get(1)?, row.get(2)?, row.get(3)?));
+    let (entry, text, copy, place): (_, String, String, Option<String>) =
+        query.query_row([number], columns)?;
     if let Some(place) = place.map(PathBuf::from).filter(|place| place.is_file()) {
         return Ok((entry, text, place));
     }

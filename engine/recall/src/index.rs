@@ -9,8 +9,8 @@ use rusqlite::{Connection, OpenFlags};
 use teamai_base::{Error, disk};
 use teamai_knowledge::Knowledge;
 
-use crate::library::{Library, Stamps};
-use crate::store::{self, IndexError};
+use crate::library::{IndexSource, Stamps};
+use crate::store::{self, IndexError, Result};
 use crate::{Search, SearchResults, rank, update};
 
 /// Raise it with any change to the tables or to how text becomes terms. An index of another
@@ -20,7 +20,7 @@ const FILE: &str = "index.db";
 
 /// What one member can search.
 pub struct Index<'a> {
-    pub(crate) library: &'a dyn Library,
+    pub(crate) library: &'a dyn IndexSource,
     pub(crate) folder: PathBuf,
 }
 
@@ -56,10 +56,10 @@ impl<'a> Index<'a> {
     /// Also gives the reason, if the index is out of date and could not be updated.
     fn read<T>(
         &self,
-        work: &dyn Fn(&Connection) -> Result<T, IndexError>,
+        work: &dyn Fn(&Connection) -> Result<T>,
     ) -> Result<(T, Option<String>), Error> {
         let path = self.folder.join(FILE);
-        let attempt = |wanted: Option<&Stamps>| -> Result<Option<T>, IndexError> {
+        let attempt = |wanted: Option<&Stamps>| -> Result<Option<T>> {
             let db = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             // One transaction, so that an update beside it is seen whole or not at all.
             db.execute_batch("BEGIN")?;
@@ -100,7 +100,7 @@ impl<'a> Index<'a> {
     }
 
     /// The caller holds the lock.
-    fn update(&self, path: &Path, anew: bool) -> Result<(), IndexError> {
+    fn update(&self, path: &Path, anew: bool) -> Result<()> {
         let open = || connect(path, OpenFlags::default());
         let mut kept = if anew { None } else { stamps(&open()?)? };
         if kept.is_none() {

@@ -7,12 +7,12 @@ use teamai_base::Error;
 use teamai_knowledge::{CorpusItem, Credit, Knowledge, KnowledgeKind};
 
 /// The source of an index.
-pub(crate) trait Library {
+pub(crate) trait IndexSource {
     /// Cheap, and different whenever the other answers might be.
     fn stamps(&self) -> Stamps;
 
     /// Every text, and whether the list is final: during a pull it may soon be another.
-    fn documents(&self) -> Result<(Vec<Document>, bool), Error>;
+    fn documents(&self) -> Result<(Vec<SourceText>, bool), Error>;
 
     /// The votes by id, each beside whether its document is inherited.
     fn votes(&self) -> HashMap<(bool, String), i64>;
@@ -26,7 +26,7 @@ pub(crate) struct Stamps {
 }
 
 /// One text to index. The fields are those of a [`CorpusItem`].
-pub(crate) struct Document {
+pub(crate) struct SourceText {
     pub(crate) shelf: KnowledgeKind,
     pub(crate) id: String,
     pub(crate) path: String,
@@ -36,20 +36,20 @@ pub(crate) struct Document {
     pub(crate) read: Box<dyn Fn() -> Result<Vec<u8>, Error>>,
 }
 
-impl Library for Knowledge<'_> {
+impl IndexSource for Knowledge<'_> {
     fn stamps(&self) -> Stamps {
         let credit = |(install, _)| Credit::of(self.machine(), install).stamp();
         Stamps { texts: self.stamp(), votes: self.installs().map(credit).collect() }
     }
 
-    fn documents(&self) -> Result<(Vec<Document>, bool), Error> {
+    fn documents(&self) -> Result<(Vec<SourceText>, bool), Error> {
         let corpus = Rc::new(self.corpus()?);
         let document = |(at, item): (usize, &CorpusItem)| {
             let (CorpusItem { kind: shelf, id, path, inherited, version, place, .. }, all) =
                 (item.clone(), corpus.clone());
             let place = place.map(|path| path.to_string_lossy().into_owned());
             let read = Box::new(move || all.read(&all.items[at]));
-            Document { shelf, id, path, inherited, version, place, read }
+            SourceText { shelf, id, path, inherited, version, place, read }
         };
         Ok((corpus.items.iter().enumerate().map(document).collect(), corpus.settled))
     }

@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 
 use crate::postings;
+use crate::store::Result;
 use crate::words::{self, PieceKind};
 
 /// An agent may paste a whole task.
@@ -49,7 +50,7 @@ impl Variant {
 }
 
 impl Query {
-    pub(crate) fn read(db: &Connection, text: &str) -> rusqlite::Result<Self> {
+    pub(crate) fn read(db: &Connection, text: &str) -> Result<Self> {
         let typed = text.split(|c: char| c.is_whitespace() || ",;，。、；？！".contains(c));
         let typed: Vec<&str> =
             typed.map(|w| w.trim_matches(|c: char| !c.is_alphanumeric())).collect();
@@ -70,11 +71,10 @@ impl Query {
             if *role == PieceKind::Word {
                 // "roll back" for "rollback".
                 let word = |at: usize| pieces.get(at).filter(|(.., role)| *role == PieceKind::Word);
-                let before = position.checked_sub(1).and_then(word);
-                let joined = before.map(|(_, before, _)| format!("{before}{piece}"));
-                let joined =
-                    joined.into_iter().chain(word(position + 1).map(|w| format!("{piece}{}", w.1)));
-                forms.extend(joined.map(|joined| Variant::of(&joined, 1.0)));
+                let before =
+                    position.checked_sub(1).and_then(word).map(|it| format!("{}{piece}", it.1));
+                let after = word(position + 1).map(|it| format!("{piece}{}", it.1));
+                forms.extend(before.iter().chain(&after).map(|joined| Variant::of(joined, 1.0)));
             }
             if query.words.last().is_none_or(|last| last != typed[*at]) {
                 query.words.push(typed[*at].to_owned());
@@ -99,11 +99,7 @@ impl Query {
 }
 
 /// The forms of a word; or those of its two halves, if only they are known.
-fn widened(
-    db: &Connection,
-    word: &str,
-    mut forms: Vec<Variant>,
-) -> rusqlite::Result<Vec<Vec<Variant>>> {
+fn widened(db: &Connection, word: &str, mut forms: Vec<Variant>) -> Result<Vec<Vec<Variant>>> {
     if !allows_typos(word) {
         return Ok(vec![forms]);
     }

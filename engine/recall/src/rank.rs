@@ -6,12 +6,11 @@ use rusqlite::Connection;
 use teamai_knowledge::KnowledgeKind;
 
 use crate::hit::{self, Scored, SearchResults};
-
 use crate::postings::{self, Counts};
 use crate::query::{Query, QueryPart};
 use crate::relations;
-use crate::store::{IndexError, ItemRow, state};
-use crate::words::PieceKind;
+use crate::store::{ItemRow, Result, state};
+use crate::words::PieceKind::{Character, Pair, Whole, Word};
 
 /// The score from which a hit is likely to be about the query.
 pub const THRESHOLD: f32 = 2.0;
@@ -34,23 +33,16 @@ pub struct Search {
     pub query: String,
     pub limit: usize,
     /// Empty for all of them. [`KnowledgeKind::Docs`] includes the wiki.
-    pub shelves: Vec<KnowledgeKind>,
+    pub kinds: Vec<KnowledgeKind>,
     pub depth: Depth,
 }
 
-impl Search {
-    pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), limit: 5, shelves: Vec::new(), depth: Depth::default() }
-    }
-}
-
 /// Which wiki pages are searched.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     /// Only `router.md`.
     Route,
     /// Each codebase's overview, modules and docs.
-    #[default]
     Context,
     Lookup,
 }
@@ -100,7 +92,7 @@ impl ItemStats {
             let chosen = |one: &KnowledgeKind| {
                 *one == shelf || (*one, shelf) == (KnowledgeKind::Docs, KnowledgeKind::Wiki)
             };
-            (search.shelves.is_empty() || search.shelves.iter().any(chosen))
+            (search.kinds.is_empty() || search.kinds.iter().any(chosen))
                 && depth.is_none_or(|depth| [depth, Depth::Lookup].contains(&search.depth))
         });
         let share = |[_, length, _]: [u32; 3]| 1.0 / (1.0 - B + B * length as f32 / usual.max(1.0));
@@ -134,11 +126,7 @@ impl ItemStats {
 }
 
 /// Each item's score for one part of the query, and the score that none can reach.
-fn score(
-    db: &Connection,
-    census: &ItemStats,
-    part: &QueryPart,
-) -> rusqlite::Result<(Vec<f32>, f32)> {
+fn score(db: &Connection, census: &ItemStats, part: &QueryPart) -> Result<(Vec<f32>, f32)> {
     let (mut scores, mut ceiling) = (vec![0.0f32; census.numbers.len()], None);
     for form in &part.forms {
         let mut holders = Vec::new();
@@ -157,15 +145,11 @@ fn score(
         }
     }
     // Most pairs of a sentence straddle two words, so one that nothing holds is not missed.
-    let is_missed = if part.role == PieceKind::Word { 1.0 } else { 0.25 };
+    let is_missed = if part.role == Word { 1.0 } else { 0.25 };
     Ok((scores, part.weight * ceiling.unwrap_or(is_missed * census.rarity(1))))
 }
 
-pub(crate) fn search(
-    db: &Connection,
-    folder: &Path,
-    search: &Search,
-) -> Result<SearchResults, IndexError> {
+pub(crate) fn search(db: &Connection, folder: &Path, search: &Search) -> Result<SearchResults> {
     let (census, query) = (ItemStats::read(db, search)?, Query::read(db, &search.query)?);
     let by_part = query.parts.iter().map(|part| score(db, &census, part));
     let by_part: Vec<(Vec<f32>, f32)> = by_part.collect::<Result<_, _>>()?;
@@ -175,7 +159,7 @@ pub(crate) fn search(
     // Out of ten, so that one threshold serves a knowledge base of any size.
     let total = |slot: usize| {
         // A shared character is not yet a shared word.
-        let matches = parts().any(|(part, of)| part.role != PieceKind::Character && of[slot] > 0.0);
+        let matches = parts().any(|(part, of)| part.role != Character && of[slot] > 0.0);
         if matches { 10.0 * parts().map(|(_, of)| of[slot]).sum::<f32>() / ceiling } else { 0.0 }
     };
     let mut scores: Vec<f32> = (0..census.numbers.len()).map(total).collect();
@@ -203,22 +187,15 @@ pub(crate) fn search(
 
     let hits = slots.into_iter().map(|slot| {
         let holds = |word: usize| {
-            let own = || parts().filter(move |(part, _)| part.word == word);
-            let count =
-                |role| own().filter(|(part, of)| part.role == role && of[slot] > 0.0).count();
-            let all = own()
-                .filter(|(part, _)| matches!(part.role, PieceKind::Word | PieceKind::Pair))
-                .count();
-            count(PieceKind::Whole) > 0
-                || count(PieceKind::Word) + 2 * count(PieceKind::Pair) >= all.max(1)
+            let own = parts().filter(|(part, _)| part.word == word);
+            let roles = Vec::from_iter(own.map(|(part, of)| (part.role, of[slot] > 0.0)));
+            let held = |role| roles.iter().filter(|it| **it == (role, true)).count();
+            let all = roles.iter().filter(|it| matches!(it.0, Word | Pair)).count();
+            held(Whole) > 0 || held(Word) + 2 * held(Pair) >= all.max(1)
         };
-        let scored = Scored {
-            number: census.numbers[slot],
-            score: scores[slot],
-            votes: votes[slot],
-            holds: (0..query.words.len()).map(holds).collect(),
-        };
-        hit::read(db, folder, &query, scored)
+        let scored =
+            Scored { number: census.numbers[slot], score: scores[slot], votes: votes[slot] };
+        hit::read(db, folder, &query, scored, &holds)
     });
     let hits = hits.collect::<Result<_, _>>()?;
     Ok(SearchResults { hits, matching, indexed: census.numbers.len(), stale: None })

@@ -2,7 +2,7 @@
 
 use teamai_schemas::redact;
 
-use crate::entry::Entry;
+use crate::entry::Metadata;
 use crate::query::Query;
 use crate::words::{self, PieceKind};
 
@@ -11,7 +11,7 @@ const ROOM: usize = 220;
 /// Of a huge text, only this many sentences that may match are looked at closely.
 const MOST_READ: usize = 60;
 
-pub(crate) fn of(entry: &Entry, body: &str, query: &Query) -> String {
+pub(crate) fn of(entry: &Metadata, body: &str, query: &Query) -> String {
     let forms = query.parts.iter().filter(|part| part.role != PieceKind::Character);
     let starts = forms.flat_map(|part| &part.forms).map(|form| start_of(&form.term));
     let mut starts: Vec<&str> = starts.collect();

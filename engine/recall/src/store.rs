@@ -4,7 +4,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, ToSql, params};
 use teamai_base::Error;
 
-use crate::entry::Entry;
+use crate::entry::Metadata;
 
 /// Why the index could not be read or updated.
 #[derive(Debug, thiserror::Error)]
@@ -14,11 +14,13 @@ pub(crate) enum IndexError {
     Other(#[from] Error),
 }
 
+pub(crate) type Result<T, E = IndexError> = std::result::Result<T, E>;
+
 /// A row of `items`.
 pub(crate) struct ItemRow {
     pub(crate) number: u32,
     pub(crate) length: u32,
-    pub(crate) entry: Entry,
+    pub(crate) entry: Metadata,
 }
 
 /// In order of their numbers.
@@ -30,7 +32,7 @@ pub(crate) fn entries(db: &Connection) -> rusqlite::Result<Vec<ItemRow>> {
     rows?.collect()
 }
 
-pub(crate) fn parse(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Entry> {
+pub(crate) fn parse(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Metadata> {
     serde_json::from_slice(row.get_ref(column)?.as_bytes()?)
         .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }

@@ -6,10 +6,16 @@ use std::fs;
 use teamai_base::Error;
 use teamai_knowledge::KnowledgeKind::{self, Docs, Learnings, Rules, Skills, Wiki};
 
-use crate::library::{Document, Library, Stamps};
+use crate::library::{IndexSource, SourceText, Stamps};
 use crate::{Depth, Hit, Index, Search, SearchResults, THRESHOLD};
 
 const STAMPEDE: &str = "---\ntitle: Tile cache stampede\nauthor: mei\ndate: 2026-02-01\ntags: [cache, tiles]\nrelated:\n  SUPERSEDES: docs/old-cache.md\n---\n\nEvery worker rebuilt the same tile. Take a lease before `renderTile` runs, and retry later.\n";
+
+impl Search {
+    fn new(query: &str) -> Self {
+        Self { query: query.into(), limit: 5, kinds: Vec::new(), depth: Depth::Context }
+    }
+}
 
 /// A team's files by path, and the folder of their index.
 struct Texts {
@@ -18,12 +24,12 @@ struct Texts {
     folder: tempfile::TempDir,
 }
 
-impl Library for Texts {
+impl IndexSource for Texts {
     fn stamps(&self) -> Stamps {
         Stamps { texts: format!("{:?}", self.files), votes: format!("{:?}", self.votes) }
     }
 
-    fn documents(&self) -> Result<(Vec<Document>, bool), Error> {
+    fn documents(&self) -> Result<(Vec<SourceText>, bool), Error> {
         let document = |(path, bytes): (&String, &Vec<u8>)| {
             let (folder, name) = path.split_once('/').unwrap();
             let shelf = match folder {
@@ -36,7 +42,7 @@ impl Library for Texts {
             let id = name.trim_end_matches("/SKILL.md").trim_end_matches(".md").to_owned();
             let (path, version, bytes) = (path.clone(), format!("{bytes:?}"), bytes.clone());
             let read = Box::new(move || Ok(bytes.clone()));
-            Document { shelf, id, path, inherited: false, version, place: None, read }
+            SourceText { shelf, id, path, inherited: false, version, place: None, read }
         };
         Ok((self.files.iter().map(document).collect(), true))
     }
@@ -249,7 +255,7 @@ fn narrows_by_type_limit_and_depth() {
         .write("teamwiki/evidence/code/atlas/raw/tile-facts.md", "A tile.\n")
         .write("teamwiki/router.md", "For a tile see atlas.\n");
     let ids = |shelves: &[KnowledgeKind], depth| -> Vec<String> {
-        let search = Search { shelves: shelves.to_vec(), depth, ..Search::new("tile") };
+        let search = Search { kinds: shelves.to_vec(), depth, ..Search::new("tile") };
         team.search(&search).hits.into_iter().map(|hit| hit.id).collect()
     };
     let module = "evidence/code/atlas/modules/tiles";

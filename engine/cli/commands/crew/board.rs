@@ -1,19 +1,16 @@
 //! Shows a crew as it works: a line for each thing that happens and, on a terminal, a live row for
 //! each teammate below those.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
 use teamai_agent::Spent;
 use teamai_flows::crew::{Decision, Request, Watcher};
-use teamai_schemas::listed;
 use unicode_width::UnicodeWidthStr;
 
 use crate::agent::cost;
-use crate::context::Context;
-use crate::ui::{BOLD, DIM, GREEN, RED, Ui, YELLOW, inert, is_yes};
-use crate::words::{counted, text_of};
+use crate::prelude::*;
+use crate::ui::{BOLD, DIM, GREEN, RED, YELLOW, inert, is_yes};
 
 /// In characters, of a result or a reason in one line.
 const GIST: usize = 200;
@@ -27,20 +24,13 @@ pub(super) struct Showing {
     progress: bool,
     /// Print only events, one JSON object on each line
     #[arg(long, conflicts_with = "json")]
-    json_stream: bool,
-}
-
-impl Showing {
-    pub(super) fn is_json(&self) -> bool {
-        self.json_stream
-    }
+    pub(super) json_stream: bool,
 }
 
 /// Prints a crew's events, and asks its questions.
 pub(super) struct Board<'a> {
     ui: &'a Ui,
     showing: &'a Showing,
-    is_live: bool,
     state: Mutex<State>,
 }
 
@@ -85,20 +75,14 @@ impl State {
         let padded =
             |text: &str, column| format!("{text}{}", " ".repeat(width(column) - text.width()));
         let row = |[name, task, doing]: &[String; 3]| {
-            format!(
-                "  {BOLD}{}{BOLD:#}  {}  {DIM}{doing}{DIM:#}\n",
-                padded(name, 0),
-                padded(task, 1)
-            )
+            let (name, task) = (padded(name, 0), padded(task, 1));
+            format!("  {BOLD}{name}{BOLD:#}  {task}  {DIM}{doing}{DIM:#}\n")
         };
         let mut text: String = self.rows.iter().take(room).map(row).collect();
         let (tasks, calls) =
             (counted(self.tasks, "task"), counted(self.spent.iterations, "model call"));
-        text += &format!(
-            "  {DIM}{} of {tasks}, {calls}, {}{DIM:#}\n",
-            self.completed,
-            cost(&self.spent)
-        );
+        let (completed, cost) = (self.completed, cost(&self.spent));
+        text += &format!("  {DIM}{completed} of {tasks}, {calls}, {cost}{DIM:#}\n");
         // A row that wrapped could not be erased, so the terminal cuts it.
         _ = write!(std::io::stderr(), "\x1b[?7l");
         _ = anstream::stderr().write_all(text.as_bytes());
@@ -108,15 +92,8 @@ impl State {
 }
 
 impl<'a> Board<'a> {
-    pub(super) fn new(showing: &'a Showing, context: &Context<'a>) -> Self {
-        let can_draw =
-            std::io::stderr().is_terminal() && context.machine.variable("TERM") != Some("dumb");
-        Self {
-            ui: context.ui,
-            showing,
-            is_live: can_draw && !showing.json_stream,
-            state: Mutex::default(),
-        }
+    pub(super) fn new(showing: &'a Showing, ui: &'a Ui) -> Self {
+        Self { ui, showing, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -130,111 +107,93 @@ impl<'a> Board<'a> {
         }
         state.erase();
         _ = anstream::stderr().write_all(lines.as_bytes());
-        if self.is_live && !state.rows.is_empty() {
+        if self.ui.shows_progress && !self.showing.json_stream && !state.rows.is_empty() {
             state.draw();
         }
     }
 
-    /// Takes in an event, and gives its line, or an empty one. `None` if nothing has changed.
+    /// Takes in an event about the whole crew or one teammate, and gives its line, or an empty one.
+    /// `None` if nothing has changed.
     fn take(&self, state: &mut State, event: &Value) -> Option<String> {
         let text = |key: &str| text_of(&event[key]);
         let (name, task, reason) = (text("teammate"), text("task"), gist(text("reason")));
         let warning = |what: String| format!("{YELLOW}⚠{YELLOW:#} {name}: {what}");
-        let (task_now, doing, line) = match text("type") {
+        let mut line = String::new();
+        match text("type") {
             "crew_started" => {
                 let all =
                     event["teammates"].as_array()?.iter().filter_map(|it| it["name"].as_str());
-                let lead = (event["led"] == true).then_some("lead");
-                state.rows = all
-                    .clone()
-                    .chain(lead)
-                    .map(|it| [it.into(), "".into(), "idle".into()])
-                    .collect();
+                let names = all.clone().chain((event["led"] == true).then_some("lead"));
+                state.rows = names.map(|it| [it, "", "idle"].map(str::to_owned)).collect();
                 (state.tasks, state.completed) =
                     (event["tasks"].as_u64()?, event["completed"].as_u64()?);
                 let left = counted(state.tasks - state.completed, "task");
-                return Some(format!("ℹ Crew {}: {left} for {}.", text("crew_id"), listed(all)));
+                line = format!("ℹ Crew {}: {left} for {}.", text("crew_id"), listed(all));
             }
-            "crew_ended" => {
-                state.rows.clear();
-                return Some(String::new());
-            }
+            "crew_ended" => state.rows.clear(),
             "backup_made" => {
-                return Some(format!("ℹ A copy of your uncommitted work is at {}.", text("ref")));
+                line = format!("ℹ A copy of your uncommitted work is at {}.", text("ref"))
             }
             "message" => {
                 let (from, to) = (inert(text("from")), text("to"));
-                return Some(format!("✉ {from} → {to}: {}", gist(text("text"))));
+                line = format!("✉ {from} → {to}: {}", gist(text("text")));
             }
-            "spent" => {
-                state.spent = serde_json::from_value(event.clone()).ok()?;
-                return Some(String::new());
-            }
-            "agent" => return self.take_call(state, name, task, &event["event"]),
+            "spent" => state.spent = serde_json::from_value(event.clone()).ok()?,
+            "agent" => return self.take_call(state, event),
             "task_started" => {
                 let verb = if event["resumed"] == true { "continues" } else { "starts" };
-                (task, "starting", format!("→ {name} {verb} {task}"))
+                line = format!("→ {name} {verb} {task}");
             }
             "task_completed" => {
                 state.completed += 1;
-                ("", "idle", format!("{GREEN}✔{GREEN:#} {name} completed {task}"))
+                line = format!("{GREEN}✔{GREEN:#} {name} completed {task}");
             }
-            "task_failed" => ("", "idle", format!("{RED}✖{RED:#} {name} failed {task}")),
-            "task_paused" => (task, "waiting", String::new()),
-            "task_retried" => {
-                (task, "starting", warning(format!("trying {task} again, since {reason}")))
-            }
-            "teammate_replaced" => {
-                (task, "starting", warning(format!("replaced for {task}, since {reason}")))
-            }
-            "changes_refused" => (task, "merging", String::new()),
-            "check_started" => (task, "running the check", String::new()),
+            "task_failed" => line = format!("{RED}✖{RED:#} {name} failed {task}"),
+            "task_retried" => line = warning(format!("trying {task} again, since {reason}")),
+            "teammate_replaced" => line = warning(format!("replaced for {task}, since {reason}")),
             "approval_required" => {
                 let (subject, id) = (inert(text("subject")), text("id").get(..8)?);
                 let command = format!("teamai crew approve {} {id}", text("crew_id"));
-                let line = warning(format!("{subject} waits for approval: {command}"));
-                (
-                    task,
-                    "waiting for approval",
-                    if self.ui.interactive { String::new() } else { line },
-                )
+                if !self.ui.interactive {
+                    line = warning(format!("{subject} waits for approval: {command}"));
+                }
             }
             "plan_reviewed" => {
                 let verdict = if event["approved"] == true { "approved" } else { "rejected" };
                 let feedback = gist(text("feedback"));
-                (
-                    task,
-                    "starting",
-                    format!("ℹ The plan of {name} for {task} is {verdict}. {feedback}"),
-                )
+                line = format!("ℹ The plan of {name} for {task} is {verdict}. {feedback}");
             }
-            "lead_finished" => ("", "idle", String::new()),
+            "task_paused" | "changes_refused" | "check_started" | "lead_finished" => {}
             _ => return None,
-        };
-        state.set(name, task_now, doing);
+        }
+        match text("type") {
+            "task_started" | "task_retried" | "teammate_replaced" | "plan_reviewed" => {
+                state.set(name, task, "starting")
+            }
+            "task_completed" | "task_failed" | "lead_finished" => state.set(name, "", "idle"),
+            "task_paused" => state.set(name, task, "waiting"),
+            "changes_refused" => state.set(name, task, "merging"),
+            "check_started" => state.set(name, task, "running the check"),
+            "approval_required" => state.set(name, task, "waiting for approval"),
+            _ => {}
+        }
         Some(line)
     }
 
-    fn take_call(
-        &self,
-        state: &mut State,
-        name: &str,
-        task: &str,
-        event: &Value,
-    ) -> Option<String> {
-        let text = |key: &str| text_of(&event[key]);
-        let (doing, is_logged) = match text("type") {
-            "iteration_started" => ("thinking".to_owned(), false),
-            "retrying" => (format!("trying again: {}", text("reason")), true),
-            "tool_call_started" => (format!("{} {}", text("tool_name"), text("summary")), true),
-            "tool_call_failed" => {
-                (format!("{} failed. {}", text("tool_name"), text("error")), true)
-            }
+    fn take_call(&self, state: &mut State, event: &Value) -> Option<String> {
+        let (name, task) = (text_of(&event["teammate"]), text_of(&event["task"]));
+        let text = |key: &str| text_of(&event["event"][key]);
+        let doing = match text("type") {
+            "iteration_started" => "thinking".to_owned(),
+            "retrying" => format!("trying again: {}", text("reason")),
+            "tool_call_started" => format!("{} {}", text("tool_name"), text("summary")),
+            "tool_call_failed" => format!("{} failed. {}", text("tool_name"), text("error")),
             _ => return None,
         };
         state.set(name, task, &doing);
         let line = format!("{DIM}  {name}: {}{DIM:#}", gist(&doing));
-        Some(if is_logged && self.showing.progress { line } else { String::new() })
+        let is_logged = self.showing.progress && text("type") != "iteration_started";
+        Some(if is_logged { line } else { String::new() })
     }
 }
 
@@ -243,9 +202,7 @@ impl Watcher for Board<'_> {
         let state = &mut *self.state();
         if self.showing.json_stream {
             state.events += 1;
-            let mut event = event.clone();
-            event["seq"] = state.events.into();
-            _ = writeln!(std::io::stdout(), "{event}");
+            _ = writeln!(std::io::stdout(), "{}", extended(event, json!({"seq": state.events})));
         } else if let Some(line) = self.take(state, event) {
             let line = if line.is_empty() { line } else { format!("{}\n", line.trim_end()) };
             self.show(state, &line);

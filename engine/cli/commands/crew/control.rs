@@ -1,13 +1,11 @@
 //! What another terminal can do to a crew: write to it, decide for it, and stop it.
 
-use serde_json::json;
 use teamai_agent::Status;
-use teamai_base::Error;
 use teamai_flows::crew::{Decision, PermissionMode, Request, StoredCrew, TEAMMATE_VARIABLE};
 
 use super::start::setup_of;
 use crate::args::text_or_stdin;
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 
 #[derive(clap::Args)]
 pub(super) struct Approve {
@@ -26,7 +24,7 @@ pub(super) struct Approve {
     feedback: Option<String>,
 }
 
-fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Outcome {
+fn report(fields: Value, text: String, context: &Context<'_>) -> Outcome {
     match context.dry_run {
         true => context.ui.info(format!("Dry run, so this was not done: {text}")),
         false => context.ui.done(text),
@@ -36,11 +34,8 @@ fn report(fields: serde_json::Value, text: String, context: &Context<'_>) -> Out
 
 /// How to continue, after a change that only a running crew acts on.
 fn next_step(stored: &StoredCrew) -> String {
-    if stored.is_live() || stored.overview().status == Status::Completed {
-        String::new()
-    } else {
-        format!(" Continue with `teamai crew resume {}`.", stored.id())
-    }
+    let is_paused = !stored.is_live() && stored.overview().status != Status::Completed;
+    clause(" Continue with `teamai crew resume ", is_paused.then(|| stored.id()), "`.")
 }
 
 pub(super) fn send(id: &str, to: &str, text: &str, context: &Context<'_>) -> Outcome {
@@ -82,7 +77,7 @@ pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
     }
     let named = |it: &Request| format!("{} of {}", it.subject, it.teammate);
     let (verb, what) = (if args.deny { "Denied" } else { "Approved" }, waiting.iter().map(named));
-    let text = format!("{verb} the {}.{}", teamai_schemas::listed(what), next_step(&stored));
+    let text = format!("{verb} the {}.{}", listed(what), next_step(&stored));
     report(json!({"crew_id": id, "approved": !args.deny, "requests": waiting}), text, context)
 }
 

@@ -7,11 +7,10 @@ mod start;
 
 use std::path::PathBuf;
 
-use teamai_base::Error;
 use teamai_flows::crew::{PermissionMode, TEAMMATE_VARIABLE};
 
 use crate::agent::{Flags, Root};
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 
 /// Put several agents on one task, each with files of its own
 #[derive(clap::Args)]
@@ -24,6 +23,13 @@ use crate::context::{Context, Outcome};
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    start: Start,
+}
+
+/// The task and the flags of a new crew.
+#[derive(Default, PartialEq, clap::Args)]
+struct Start {
     /// What the crew is to do, or `-` to read that from stdin. A model plans it, and leads
     task: Option<String>,
     /// Run this plan as written, with no model as lead
@@ -123,33 +129,19 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         let message = format!("`{name}` is a teammate, and may not start or steer a crew");
         return Err(Error::refused(message, "Send the lead or the user a message instead."));
     }
-    let has_own = args.task.is_some()
-        || args.plan.is_some()
-        || args.out.is_some()
-        || args.roles.is_some()
-        || args.plan_approval
-        || args.delegate
-        || args.yes
-        || args.root.is_given()
-        || args.flags.options() != Default::default()
-        || args.showing != Default::default();
-    if args.command.is_some() && has_own {
+    if args.command.is_some() && args.start != Start::default() {
         // Otherwise a limit or --plan-approval that stands before `resume` would silently not hold.
         let help = "Put flags after the command, and a task in quotes.";
         return Err(Error::failed("a task or a flag stands before a command of `crew`", help));
     }
-    match &args.command {
-        None => start::start(args, context),
-        Some(Command::List) => show::list(context),
-        Some(Command::Status { crew }) => show::status(crew.as_deref(), context),
-        Some(Command::Send { crew, to, text }) => control::send(crew, to, text, context),
-        Some(Command::Approve(args)) => control::approve(args, context),
-        Some(Command::Mode { crew, teammate, mode }) => {
-            control::mode(crew, teammate, *mode, context)
-        }
-        Some(Command::Stop { crew }) => control::stop(crew, context),
-        Some(Command::Resume { crew, flags, showing }) => {
-            start::resume(crew, flags, showing, context)
-        }
+    let Some(command) = &args.command else { return start::start(&args.start, context) };
+    match command {
+        Command::List => show::list(context),
+        Command::Status { crew } => show::status(crew.as_deref(), context),
+        Command::Send { crew, to, text } => control::send(crew, to, text, context),
+        Command::Approve(args) => control::approve(args, context),
+        Command::Mode { crew, teammate, mode } => control::mode(crew, teammate, *mode, context),
+        Command::Stop { crew } => control::stop(crew, context),
+        Command::Resume { crew, flags, showing } => start::resume(crew, flags, showing, context),
     }
 }

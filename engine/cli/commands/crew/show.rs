@@ -1,16 +1,11 @@
 //! A plan, a crew and the list of crews, for people.
 
-use serde_json::json;
 use teamai_agent::{Budget, Setup, Status};
-use teamai_base::Error;
 use teamai_flows::Engine;
 use teamai_flows::crew::{Overview, Plan, Roster, StoredCrew, TaskStatus};
-use teamai_schemas::listed;
 
 use crate::agent::{cost, totals};
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::Ui;
-use crate::words::{counted, one_line};
+use crate::prelude::*;
 
 /// Without `-v`.
 const LAST_MESSAGES: usize = 5;
@@ -21,7 +16,6 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
     ui.line(format!("Pattern: {}", plan.pattern.as_deref().unwrap_or("none named")));
     let both = || plan.teammates.iter().zip(&roster.members);
 
-    ui.heading("Teammates");
     let rows = both().map(|(teammate, member)| {
         let tool = (member.tool != Engine::BuiltIn).then(|| member.tool.id().to_owned());
         let engine: Vec<String> = tool.into_iter().chain(member.model.clone()).collect();
@@ -32,9 +26,7 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
         };
         vec![member.name.clone(), engine.join(" "), member.mode.to_string(), shown(&role)]
     });
-    ui.table(rows);
-
-    ui.heading("Ownership");
+    ui.headed_table("Teammates", rows);
     let rows = both().map(|(teammate, member)| {
         let mut owns = teammate.owns.join(", ");
         if owns.is_empty() {
@@ -44,28 +36,19 @@ pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
         }
         vec![member.name.clone(), owns, if member.worktree { "in a worktree" } else { "" }.into()]
     });
-    ui.table(rows);
-
-    ui.heading("Tasks");
+    ui.headed_table("Ownership", rows);
     let rows = plan.tasks.iter().map(|task| {
         let owner = if task.owner.is_empty() { "anyone".into() } else { task.owner.join(" or ") };
-        let needs = if task.needs.is_empty() {
-            "".into()
-        } else {
-            format!("needs {}", listed(&task.needs))
-        };
+        let needs = clause("needs ", (!task.needs.is_empty()).then(|| listed(&task.needs)), "");
         vec![task.id.clone(), owner, needs, shown(&task.prompt)]
     });
-    ui.table(rows);
+    ui.headed_table("Tasks", rows);
 
     // They are commands, so none is cut short.
     let checks = plan.tasks.iter().filter_map(|task| Some((&task.id, task.check.as_ref()?)));
-    let row =
-        |(id, check): (&String, &String)| vec![id.clone(), setup.scrub(check.trim()), "".into()];
-    let checks: Vec<Vec<String>> = checks.map(row).collect();
-    if !checks.is_empty() {
-        ui.heading("Checks");
-        ui.table(checks);
+    let rows = checks.map(|(id, check)| cells(&[id, &setup.scrub(check.trim()), &""]));
+    if rows.clone().next().is_some() {
+        ui.headed_table("Checks", rows);
     }
     ui.print("\n");
 }
@@ -85,17 +68,16 @@ fn completed(overview: &Overview) -> usize {
     overview.tasks.iter().filter(|task| task.status == TaskStatus::Completed).count()
 }
 
-fn tasks(overview: &Overview, ui: &Ui) {
-    let rows = overview.tasks.iter().map(|task| {
-        let owner = task.owner.clone().unwrap_or_default();
-        vec![task.id.clone(), task.status.to_string(), owner, task.detail()]
-    });
-    ui.table(rows);
+/// Such as "1 of 2 tasks".
+fn progress(overview: &Overview) -> String {
+    format!("{} of {}", completed(overview), counted(overview.tasks.len(), "task"))
 }
 
 /// The lead's report, or else the results that no other task took up.
 pub(super) fn results(overview: &Overview, plan: &Plan, ui: &Ui) {
-    tasks(overview, ui);
+    ui.table(overview.tasks.iter().map(|task| {
+        cells(&[&task.id, &task.status, &task.owner.as_deref().unwrap_or_default(), &task.detail()])
+    }));
     let is_last = |id: &String| plan.tasks.iter().all(|task| !task.needs.contains(id));
     for task in &overview.tasks {
         // The table has a short one in full.
@@ -114,7 +96,7 @@ pub(super) fn results(overview: &Overview, plan: &Plan, ui: &Ui) {
 
 /// On stderr: all that needs the member's attention, and the next step.
 pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
-    let (id, spent) = (&overview.crew_id, &overview.spent);
+    let id = &overview.crew_id;
     for task in &overview.tasks {
         let (name, owner) = (&task.id, task.owner.as_deref().unwrap_or_default());
         if let Some(error) = &task.error {
@@ -127,25 +109,20 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
             ui.warn(format!("{name}: {owner} does not own {files}, so that change was refused."));
         }
         if !task.ignored.is_empty() {
-            ui.warn(format!(
-                "{name}: git ignores {}, so that was not merged.",
-                listed(&task.ignored)
-            ));
+            let files = listed(&task.ignored);
+            ui.warn(format!("{name}: git ignores {files}, so that was not merged."));
         }
-        task.kept.iter().for_each(|kept| {
-            ui.info(format!("{name}: `git show {kept}` has its work, merged or not."))
-        });
+        for kept in task.kept.iter() {
+            ui.info(format!("{name}: `git show {kept}` has its work, merged or not."));
+        }
     }
     let has_ended = matches!(overview.status, Status::Completed | Status::Failed);
     for teammate in overview.teammates.iter().filter(|it| has_ended && it.unread > 0) {
         let (name, mail) = (&teammate.name, counted(teammate.unread, "message"));
         ui.info(format!("{name} had no turn left in which to read {mail}."));
     }
-    if let Some(folder) = &overview.copies {
-        ui.info(format!(
-            "Uncommitted versions of files that it changed are in {}.",
-            ui.path(folder)
-        ));
+    if let Some(folder) = overview.copies.as_ref().map(|folder| ui.path(folder)) {
+        ui.info(format!("Uncommitted versions of files that it changed are in {folder}."));
     }
     for request in &overview.approvals {
         let (who, what) = (&request.teammate, &request.subject);
@@ -153,22 +130,16 @@ pub(super) fn conclusion(overview: &Overview, ui: &Ui) {
         ui.quote(&request.preview);
         ui.info(format!("teamai crew approve {id} {}", request.short_id()));
     }
+    let resume = format!("`teamai crew resume {id}`");
     let next_step = match overview.status {
         Status::Completed | Status::Running => String::new(),
-        Status::BudgetExceeded => {
-            format!(" Continue with `teamai crew resume {id}` and a higher limit.")
-        }
-        Status::Failed => format!(" `teamai crew resume {id}` tries again."),
-        _ => format!(" Continue with `teamai crew resume {id}`."),
+        Status::BudgetExceeded => format!(" Continue with {resume} and a higher limit."),
+        Status::Failed => format!(" {resume} tries again."),
+        _ => format!(" Continue with {resume}."),
     };
     overview.reason.iter().for_each(|reason| ui.warn(format!("It stopped, since {reason}.")));
-    ui.info(format!(
-        "Crew {id}: {}; {} of {}, {}.{next_step}",
-        overview.status,
-        completed(overview),
-        counted(overview.tasks.len(), "task"),
-        totals(spent),
-    ));
+    let (status, totals) = (overview.status, totals(&overview.spent));
+    ui.info(format!("Crew {id}: {status}; {}, {totals}.{next_step}", progress(overview)));
 }
 
 pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
@@ -188,23 +159,19 @@ pub(super) fn status(id: Option<&str>, context: &Context<'_>) -> Outcome {
     overview.goal.iter().for_each(|goal| ui.line(format!("Goal: {goal}")));
     ui.line(format!("Budget: {}", budget(&overview.budget)));
     overview.backups.iter().for_each(|name| ui.line(format!("Your uncommitted work: {name}")));
-    ui.heading("Teammates");
     let rows = overview.teammates.iter().map(|it| {
         let task = it.task.as_ref().map_or("idle".to_owned(), |task| format!("on {task}"));
         let unread = if it.unread > 0 { format!("{} unread", it.unread) } else { String::new() };
         let mode = it.mode.clone().unwrap_or_default();
         vec![it.name.clone(), it.tool.clone(), mode, task, unread, it.owns.join(", ")]
     });
-    ui.table(rows);
-    let shown = if ui.style.verbose { usize::MAX } else { LAST_MESSAGES };
-    let letters = overview.messages.iter().skip(overview.messages.len().saturating_sub(shown));
-    let rows: Vec<_> =
-        letters.map(|it| vec![format!("{} → {}", it.from, it.to), it.text.clone()]).collect();
-    if !rows.is_empty() {
-        let count = overview.messages.len();
+    ui.headed_table("Teammates", rows);
+    let (count, shown) = (overview.messages.len(), ui.at_most(LAST_MESSAGES));
+    let letters = overview.messages.iter().skip(count.saturating_sub(shown));
+    let rows = letters.map(|it| vec![format!("{} → {}", it.from, it.to), it.text.clone()]);
+    if count > 0 {
         let part = if count > shown { format!(", the last {shown} of {count}") } else { "".into() };
-        ui.heading(format!("Mail{part}"));
-        ui.table(rows);
+        ui.headed_table(&format!("Mail{part}"), rows);
     }
     ui.heading("Tasks");
     results(&overview, stored.plan(), ui);
@@ -229,10 +196,9 @@ pub(super) fn list(context: &Context<'_>) -> Outcome {
         ui.info("There are no crews. `teamai crew \"TASK\"` starts one.");
     } else {
         let row = |it: &Overview| {
-            let done = format!("{} of {}", completed(it), counted(it.tasks.len(), "task"));
             let about = it.goal.clone().unwrap_or_else(|| listed(it.tasks.iter().map(|it| &it.id)));
-            let (status, root) = (it.status.to_string(), ui.path(&it.root));
-            vec![it.crew_id.clone(), status, done, cost(&it.spent), root, about]
+            let root = ui.path(&it.root);
+            cells(&[&it.crew_id, &it.status, &progress(it), &cost(&it.spent), &root, &about])
         };
         ui.table(crews.iter().map(row));
     }

@@ -2,23 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
 use teamai_agent::{Setup, Status};
-use teamai_base::{Error, Machine};
 use teamai_flows::crew::design::{advice, design, estimate};
 use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, StoredCrew, WRITTEN_BY_MODEL};
-use teamai_schemas::{did_you_mean, listed};
+use teamai_schemas::did_you_mean;
 
 use super::board::{Board, Showing};
-use super::{Args, show};
+use super::{Start, show};
 use crate::agent::{self, Flags, exit, interrupt};
 use crate::args::text_or_stdin;
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 const COMMANDS: [&str; 7] = ["list", "status", "send", "approve", "mode", "stop", "resume"];
 const REFUSED: Exit = Exit::Code(2);
 
-pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
+pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
     if args.out.is_some() && !context.dry_run {
         return Err(Error::failed("--out saves a plan that is not run", "Add --dry-run."));
     }
@@ -30,21 +28,36 @@ pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
         let message = format!("{} exists, and --out does not overwrite it", file.display());
         return Err(Error::failed(message, "Name another file, or remove that one."));
     }
-    let (setup, mut run_options) = (args.root.load(context.machine)?, RunOptions::default());
-    (run_options.options, run_options.is_led) = (args.flags.options(), args.plan.is_none());
-    (run_options.plan_approval, run_options.delegate) = (args.plan_approval, args.delegate);
-    let plan = match &args.plan {
-        Some(file) => read(file, &setup, context)?,
-        None => designed(args, &setup, &mut run_options, context)?,
-    };
-    let plan = match plan {
-        Ok(plan) => plan,
-        Err(exit) => return Ok(exit),
+    let (ui, setup) = (context.ui, args.root.load(context.machine)?);
+    let (options, is_led) = (args.flags.options(), args.plan.is_none());
+    let &Start { plan_approval, delegate, .. } = args;
+    let mut run_options =
+        RunOptions { options, is_led, plan_approval, delegate, ..Default::default() };
+    let plan = if let Some(file) = &args.plan {
+        let plan = Plan::read_in(setup.root(), &file.to_string_lossy(), &read(file, context)?);
+        let Ok(plan) = plan.inspect_err(|problems| ui.problems(problems)) else {
+            return Ok(REFUSED);
+        };
+        plan
+    } else {
+        let task = task(args, context)?;
+        ui.info("The lead is looking around, to plan the work.");
+        let (screen, roles) = (agent::Showing::default().screen(ui), args.roles.map(usize::from));
+        match design(&setup, &task, &run_options.options, roles, &screen, interrupt()) {
+            Ok(design) => {
+                run_options.spent = design.spent;
+                design.plan
+            }
+            Err(why) => {
+                ui.error(&Error::failed(&why.failure.message, &why.failure.hint));
+                return Ok(exit(why.status));
+            }
+        }
     };
     if context.dry_run {
         return preview(args, &setup, &plan, &run_options, context);
     }
-    if run_options.is_led && !context.ui.json && !args.showing.is_json() {
+    if is_led && !ui.json && !args.showing.json_stream {
         show::plan(&setup, &plan, &Roster::of(&setup, &plan, &run_options)?, context.ui);
         advice(&plan).into_iter().for_each(|text| context.ui.info(text));
     }
@@ -55,25 +68,16 @@ pub(super) fn start(args: &Args, context: &Context<'_>) -> Outcome {
     drive(crew, &plan, &args.showing, context)
 }
 
-/// Reads a plan file. An inner `Err` has been printed already.
-fn read(file: &Path, setup: &Setup, context: &Context<'_>) -> Result<Result<Plan, Exit>, Error> {
-    let bytes = std::fs::read(context.machine.cwd.join(file)).map_err(|error| {
+fn read(file: &Path, context: &Context<'_>) -> Result<Vec<u8>> {
+    std::fs::read(context.machine.cwd.join(file)).map_err(|error| {
         let help = "Give --plan a YAML file. `teamai crew TASK --dry-run --out FILE` writes one.";
         Error::refused(format!("cannot read {}: {error}", file.display()), help)
-    })?;
-    Ok(Plan::read_in(setup.root(), &file.to_string_lossy(), &bytes).map_err(|problems| {
-        context.ui.problems(&problems);
-        REFUSED
-    }))
+    })
 }
 
-fn designed(
-    args: &Args,
-    setup: &Setup,
-    run_options: &mut RunOptions,
-    context: &Context<'_>,
-) -> Result<Result<Plan, Exit>, Error> {
-    let (ui, task) = (context.ui, text_or_stdin(args.task.as_deref().unwrap_or_default())?);
+/// The task for the lead to plan.
+fn task(args: &Start, context: &Context<'_>) -> Result<String> {
+    let task = text_or_stdin(args.task.as_deref().unwrap_or_default())?;
     let task = task.trim();
     if task.is_empty() {
         let help =
@@ -94,22 +98,11 @@ fn designed(
         let help = help + " A task takes more than one word.";
         return Err(Error::failed(format!("`{task}` is not a command of `crew`"), help));
     }
-    ui.info("The lead is looking around, to plan the work.");
-    let (screen, roles) = (agent::Showing::default().screen(ui), args.roles.map(usize::from));
-    match design(setup, task, &run_options.options, roles, &screen, interrupt()) {
-        Ok(design) => {
-            run_options.spent = design.spent;
-            Ok(Ok(design.plan))
-        }
-        Err(why) => {
-            ui.error(&Error::failed(&why.failure.message, &why.failure.hint));
-            Ok(Err(exit(why.status)))
-        }
-    }
+    Ok(task.to_owned())
 }
 
 fn preview(
-    args: &Args,
+    args: &Start,
     setup: &Setup,
     plan: &Plan,
     run_options: &RunOptions,
@@ -118,7 +111,7 @@ fn preview(
     let (ui, roster) = (context.ui, Roster::of(setup, plan, run_options)?);
     let estimate = estimate(setup, plan, &run_options.options, run_options.plan_approval);
     let obstacles: Vec<String> = roster.obstacles.iter().map(ToString::to_string).collect();
-    if ui.json || args.showing.is_json() {
+    if ui.json || args.showing.json_stream {
         let mut shown = json!(plan);
         mask(setup, &mut shown);
         ui.print_report(json!({
@@ -157,17 +150,17 @@ fn preview(
     Ok(Exit::Done)
 }
 
-fn mask(setup: &Setup, value: &mut serde_json::Value) {
+fn mask(setup: &Setup, value: &mut Value) {
     match value {
-        serde_json::Value::String(text) => *text = setup.scrub(text),
-        serde_json::Value::Array(items) => items.iter_mut().for_each(|it| mask(setup, it)),
-        serde_json::Value::Object(fields) => fields.values_mut().for_each(|it| mask(setup, it)),
+        Value::String(text) => *text = setup.scrub(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| mask(setup, it)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| mask(setup, it)),
         _ => {}
     }
 }
 
 /// The agent's setup, in the folder where the crew started.
-pub(super) fn setup_of(stored: &StoredCrew, machine: &Machine) -> Result<Setup, Error> {
+pub(super) fn setup_of(stored: &StoredCrew, machine: &Machine) -> Result<Setup> {
     if !stored.root().is_dir() {
         let message = format!("the crew's root, {}, is gone", stored.root().display());
         return Err(Error::failed(message, "Put it back, or start a new crew."));
@@ -186,10 +179,10 @@ pub(super) fn resume(id: &str, flags: &Flags, showing: &Showing, context: &Conte
 
 fn drive(crew: Crew<'_>, plan: &Plan, showing: &Showing, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let overview = crew.drive(&Board::new(showing, context), interrupt())?;
+    let overview = crew.drive(&Board::new(showing, ui), interrupt())?;
     if ui.json {
         ui.print_report(&overview)?;
-    } else if !showing.is_json() {
+    } else if !showing.json_stream {
         show::results(&overview, plan, ui);
     }
     show::conclusion(&overview, ui);

@@ -1,16 +1,14 @@
 //! `env add` and `env remove`, which draft edits of the team's files.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_documents::Entry;
 use teamai_publish::Drafts;
-use teamai_schemas::{About, Address, Axis, Kind, Problem, Resource, Team, is_reserved_variable};
+use teamai_schemas::{About, Axis, is_reserved_variable};
 
 use crate::args::is_variable_name;
 use crate::commands::drafts;
-use crate::context::{Context, Exit, Outcome};
-use crate::placement::namespaces;
-use crate::selection::{check_ids, unknown};
+use crate::placement;
+use crate::prelude::*;
+use crate::selection::{readable, unknown};
 use crate::yaml;
 
 /// Draft a variable for the team, or with --secret declare one that each member sets
@@ -31,7 +29,7 @@ pub(super) struct Add {
     #[arg(long, requires = "secret")]
     url: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: Destination,
 }
 
 /// Draft the removal of a variable or a secret from the team
@@ -40,11 +38,11 @@ pub(super) struct Remove {
     /// The name of the variable or secret
     key: String,
     #[command(flatten)]
-    place: Place,
+    place: Destination,
 }
 
 #[derive(clap::Args)]
-struct Place {
+struct Destination {
     /// In this project's namespace, not for everyone
     #[arg(long, value_name = "ID")]
     project: Option<String>,
@@ -81,12 +79,7 @@ pub(super) fn add(args: &Add, context: &Context<'_>) -> Outcome {
     let kind = if args.secret { Kind::Secret } else { Kind::Env };
     let (path, list) = file_of(kind, namespace.as_deref());
     // With `variable:` for `variables:`, a new list would make the broken file pass for a sound one.
-    let breaks = |it: &&Problem| {
-        it.is_error() && it.source.path == path && matches!(it.about, About::List { .. })
-    };
-    if let Some(problem) = team.problems.iter().find(breaks) {
-        return Err(Box::new(problem.clone()).into());
-    }
+    readable(&team, |it| it.source.path == path && matches!(it.about, About::List { .. }))?;
     let edit = |dry_run| {
         drafts.edit_yaml(&path, dry_run, |file| {
             let known =
@@ -139,27 +132,22 @@ pub(super) fn remove(args: &Remove, context: &Context<'_>) -> Outcome {
     };
     let here = named(&team, key).filter(|found| found.namespace == namespace);
     let Some(found) = here.min_by_key(|found| found.address.kind() == Kind::Secret) else {
-        return Err(not_there(&team, key, namespace.as_deref()));
+        let paths = [Kind::Env, Kind::Secret].map(|kind| file_of(kind, namespace.as_deref()).0);
+        readable(&team, |problem| paths.contains(&problem.source.path))?;
+        return Err(not_there(&team, key, &paths[0]));
     };
     let (path, list) = file_of(found.address.kind(), namespace.as_deref());
     let edited = drafts.edit_yaml(&path, context.dry_run, |file| {
-        let mut edits = vec![(yaml::item(&[list], "key", key), None)];
-        // The npm release rejects a key with nothing after it.
-        if file[list].as_array().is_some_and(|items| items.len() == 1) {
-            edits = vec![(Entry::Key(vec![list.to_owned()]), Some(json!([])))];
-        }
-        Ok(edits)
+        Ok(vec![match file[list].as_array().map(Vec::len) {
+            // The npm release rejects a key with nothing after it.
+            Some(1) => (Entry::Key(vec![list.to_owned()]), Some(json!([]))),
+            _ => (yaml::item(&[list], "key", key), None),
+        }])
     })?;
-    drafts::report(&edited, &format!("Removed {}", found.address), context)?;
-    Ok(Exit::Done)
+    drafts::report(&edited, &format!("Removed {}", found.address), context)
 }
 
-fn not_there(team: &Team, key: &str, namespace: Option<&str>) -> Error {
-    let paths = [Kind::Env, Kind::Secret].map(|kind| file_of(kind, namespace).0);
-    let mut problems = team.problems.iter();
-    if let Some(problem) = problems.find(|it| it.is_error() && paths.contains(&it.source.path)) {
-        return Box::new(problem.clone()).into();
-    }
+fn not_there(team: &Team, key: &str, path: &str) -> Error {
     let Some(other) = named(team, key).next() else {
         let known = team.resources.iter().filter(|resource| is_variable(resource));
         return unknown("variable", key, known.map(|resource| resource.address.name()));
@@ -168,16 +156,14 @@ fn not_there(team: &Team, key: &str, namespace: Option<&str>) -> Error {
         Some(namespace) => format!("Add `--role {namespace}`."),
         None => "Leave out --role and --project.".to_owned(),
     };
-    Error::failed(format!("{key} is not in {}, but in {}", paths[0], other.source.path), help)
+    Error::failed(format!("{key} is not in {path}, but in {}", other.source.path), help)
 }
 
-impl Place {
+impl Destination {
     /// `None` is the root, which reaches everyone.
-    fn namespace(&self, team: &Team) -> Result<Option<String>, Error> {
+    fn namespace(&self, team: &Team) -> Result<Option<String>> {
         if let Some(id) = &self.project {
-            check_ids("project", std::slice::from_ref(id), &team.projects, team)?;
-            let own = namespaces(team.projects.iter().filter(|it| it.id == *id), Axis::Env);
-            return match &own[..] {
+            return match &placement::of_project(id, team, Axis::Env)?[..] {
                 [only] => Ok(Some(only.to_string())),
                 [] => Err(Error::refused(
                     format!("the project `{id}` has no env namespace"),
@@ -190,16 +176,13 @@ impl Place {
             };
         }
         let Some(name) = &self.role else { return Ok(None) };
-        let mut declared = namespaces(team.roles.iter().chain(&team.projects), Axis::Env);
+        let mut declared = placement::declared(team, Axis::Env);
         declared.sort();
         if declared.contains(&name.as_str()) {
             return Ok(Some(name.clone()));
         }
-        let choice = if declared.is_empty() {
-            String::new()
-        } else {
-            format!(", or choose from: {}", declared.join(", "))
-        };
+        let choice =
+            clause(", or choose from: ", (!declared.is_empty()).then(|| commas(declared)), "");
         Err(Error::refused(
             format!(
                 "no role or project declares the env namespace `{name}`, so it would reach nobody"
@@ -209,7 +192,7 @@ impl Place {
     }
 }
 
-fn check_key(key: &str) -> Result<(), Error> {
+fn check_key(key: &str) -> Result<()> {
     // It is not repeated, since it may be `KEY=secret`.
     if !is_variable_name(key) {
         return Err(Error::refused(
@@ -238,6 +221,5 @@ fn named<'a>(team: &'a Team, key: &'a str) -> impl Iterator<Item = &'a Resource>
 fn file_of(kind: Kind, namespace: Option<&str>) -> (String, &'static str) {
     let (name, list) =
         if kind == Kind::Secret { ("secrets", "secrets") } else { ("env", "variables") };
-    let folder = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
-    (format!("env/{folder}{name}.yaml"), list)
+    (format!("env/{}{name}.yaml", clause("", namespace, "/")), list)
 }

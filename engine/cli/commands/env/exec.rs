@@ -3,11 +3,9 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use teamai_base::Error;
 use teamai_core::{Environment, Loaded};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::words::commas;
+use crate::prelude::*;
 
 /// Run a command with this directory's variables and secrets
 #[derive(clap::Args)]
@@ -37,7 +35,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
             Loaded::of(machine).unload(&mut command);
             command.envs(found.values());
             for (key, url) in &found.missing {
-                let url = url.as_ref().map(|url| format!(" Get one at {url}")).unwrap_or_default();
+                let url = clause(" Get one at ", url.as_ref(), "");
                 ui.warn(format!(
                     "The secret {key} is not set; `teamai env set {key}` stores it.{url}"
                 ));

@@ -4,19 +4,14 @@ mod edit;
 mod exec;
 
 use clap::Subcommand;
-use serde_json::json;
-use teamai_base::Error;
-use teamai_core::{
-    Environment, Graph, Install, Origin, SecretStorage, Secrets, Values, Withdrawal,
-};
+use teamai_core::{Environment, Graph, Origin, SecretStorage, Secrets, Values, Withdrawal};
 use teamai_runtime::Shell;
-use teamai_schemas::{Address, Body, Kind, Resource, did_you_mean, is_reserved_variable};
+use teamai_schemas::{Body, did_you_mean, is_reserved_variable};
 
 use crate::args::{is_variable_name, one_of, read_secret};
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::survey::about;
 use crate::withdraw;
-use crate::words::commas;
 
 /// List or edit the team's variables and secrets, or set your own values
 #[derive(clap::Args)]
@@ -35,22 +30,7 @@ enum Action {
     Add(edit::Add),
     Remove(edit::Remove),
     /// Store your value on this machine. It is asked for, and is never an argument
-    Set {
-        /// The name of a team's secret or variable
-        key: String,
-        /// Accepted only to explain that a value is never an argument.
-        #[arg(hide = true)]
-        value: Option<String>,
-        /// Read the value from standard input
-        #[arg(long)]
-        stdin: bool,
-        /// Store no value, and read this variable of yours whenever it is needed
-        #[arg(long, value_name = "VAR", conflicts_with = "stdin")]
-        from_env: Option<String>,
-        /// For the secret of this name in every team
-        #[arg(long)]
-        global: bool,
-    },
+    Set(Set),
     /// Forget your value
     Unset {
         /// The name of the secret or variable
@@ -68,6 +48,24 @@ enum Action {
     },
 }
 
+#[derive(clap::Args)]
+struct Set {
+    /// The name of a team's secret or variable
+    key: String,
+    /// Accepted only to explain that a value is never an argument.
+    #[arg(hide = true)]
+    value: Option<String>,
+    /// Read the value from standard input
+    #[arg(long)]
+    stdin: bool,
+    /// Store no value, and read this variable of yours whenever it is needed
+    #[arg(long, value_name = "VAR", conflicts_with = "stdin")]
+    from_env: Option<String>,
+    /// For the secret of this name in every team
+    #[arg(long)]
+    global: bool,
+}
+
 /// The syntax of a shell, or with `None`, JSON.
 type Form = Option<Shell>;
 const FORMS: &[(&str, Form)] = &[
@@ -81,13 +79,11 @@ const FORMS: &[(&str, Form)] = &[
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     match &args.action {
         None | Some(Action::List) => list(args.reveal, context),
-        Some(Action::Set { value: Some(_), .. }) => Err(Error::failed(
+        Some(Action::Set(Set { value: Some(_), .. })) => Err(Error::failed(
             "a value is never an argument, where other users and your shell's history can see it",
             "Leave it out to be asked, or use --stdin or --from-env VAR.",
         )),
-        Some(Action::Set { key, stdin, from_env, global, .. }) => {
-            set(key, *stdin, from_env.as_deref(), *global, context)
-        }
+        Some(Action::Set(args)) => set(args, context),
         Some(Action::Add(args)) => edit::add(args, context),
         Some(Action::Remove(args)) => edit::remove(args, context),
         Some(Action::Unset { key, global }) => unset(key, *global, context),
@@ -129,8 +125,7 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
             }
             (Some(_), _) => ("environment", "from your environment".to_owned()),
             (None, Body::Secret(secret)) => {
-                let url = secret.url.as_ref().map(|url| format!("; get one at {url}"));
-                ("unset", format!("not set{}", url.unwrap_or_default()))
+                ("unset", format!("not set{}", clause("; get one at ", secret.url.as_ref(), "")))
             }
             (None, _) => ("team", about(resource, reveal)),
         };
@@ -145,18 +140,16 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
             let own = rows.iter().filter(|row| row.1 == secret);
             ui.titled_table(title, own.map(|it| vec![it.0.clone(), it.3.clone(), String::new()]));
         }
-        match rows.iter().find(|row| row.2 == "unset") {
-            Some((key, ..)) => ui.info(format!("Store a value with `teamai env set {key}`.")),
-            None if rows.is_empty() => {
-                ui.line("The team has no variables or secrets for you here.")
-            }
-            None => {}
+        if let Some((key, ..)) = rows.iter().find(|row| row.2 == "unset") {
+            ui.info(format!("Store a value with `teamai env set {key}`."));
+        } else if rows.is_empty() {
+            ui.line("The team has no variables or secrets for you here.");
         }
     }
     Ok(context.errors(selection.problems.iter().filter(|it| it.source.path.starts_with("env/"))))
 }
 
-fn store(global: bool, context: &Context<'_>) -> Result<Secrets, Error> {
+fn store(global: bool, context: &Context<'_>) -> Result<Secrets> {
     match global {
         true => Secrets::global(context.machine),
         false => Secrets::of_team(context.machine, &context.install()?.remote),
@@ -164,19 +157,14 @@ fn store(global: bool, context: &Context<'_>) -> Result<Secrets, Error> {
 }
 
 /// Checks a variable's name. The error does not repeat it: it may be `KEY=value`, typed by habit.
-fn check_name(name: &str) -> Result<(), Error> {
+fn check_name(name: &str) -> Result<()> {
     let valid = is_variable_name(name);
     let help = "Give the name alone: letters, digits and `_`, with no digit first.";
     valid.then_some(()).ok_or_else(|| Error::failed("that is not the name of a variable", help))
 }
 
-fn set(
-    key: &str,
-    stdin: bool,
-    from_env: Option<&str>,
-    global: bool,
-    context: &Context<'_>,
-) -> Outcome {
+fn set(args: &Set, context: &Context<'_>) -> Outcome {
+    let (key, from_env, global) = (args.key.as_str(), args.from_env.as_deref(), args.global);
     [key].into_iter().chain(from_env).try_for_each(check_name)?;
     if is_reserved_variable(key) {
         return Err(Error::failed(
@@ -191,14 +179,12 @@ fn set(
         return Ok(Exit::Done);
     }
     let is_first = secrets.usable(key).is_none();
-    let value =
-        from_env.is_none().then(|| read_secret(key, stdin, "--stdin or --from-env VAR", context));
-    let (value, former) = (value.transpose()?, former_value(&secrets, key, context));
+    let read = || read_secret(key, args.stdin, "--stdin or --from-env VAR", ui);
+    let value = if from_env.is_none() { read()? } else { String::new() };
+    let former = former_value(&secrets, key, context);
     let kept = match from_env {
-        Some(variable) => {
-            secrets.refer(key, variable).map(|()| SecretStorage::Variable(variable.to_owned()))?
-        }
-        None => secrets.set(key, &value.unwrap_or_default())?,
+        Some(name) => secrets.refer(key, name).map(|()| SecretStorage::Variable(name.into()))?,
+        None => secrets.set(key, &value)?,
     };
     ui.done(format!("Your value of {key} for {whom} is {}", kept_words(&kept)));
     if let Some(variable) = from_env.filter(|_| secrets.get(key).is_none()) {
@@ -210,7 +196,7 @@ fn set(
     for it in bound.into_iter().flatten() {
         ui.info(format!("{} {}.", it.resource, it.what));
     }
-    let exit = withdraw::finish(context, former, &secrets)?;
+    let exit = former.map_or(Ok(Exit::Done), |it| withdraw::finish(context, it, &secrets))?;
     advise(key, global, context);
     Ok(exit)
 }
@@ -228,9 +214,7 @@ fn former_value(secrets: &Secrets, key: &str, context: &Context<'_>) -> Option<W
 
 /// Says what the new value will do here, if anything.
 fn advise(key: &str, global: bool, context: &Context<'_>) {
-    let Ok(revision) = context.install().and_then(|install| install.team()) else {
-        return;
-    };
+    let Ok(revision) = context.install().and_then(|install| install.team()) else { return };
     let resources = &revision.team.resources;
     let declares = |own: &&Resource| {
         own.address.kind() == Kind::Secret || (!global && own.address.kind() == Kind::Env)
@@ -240,12 +224,9 @@ fn advise(key: &str, global: bool, context: &Context<'_>) {
     if resources.iter().any(used) {
         context.ui.info("Run `teamai pull` to pass it on to the MCP servers that need it.");
     } else if !declared.clone().any(|name| name == key) {
-        let meant = did_you_mean(key, declared).map(|name| format!(" Did you mean {name}?"));
+        let meant = clause(" Did you mean ", did_you_mean(key, declared), "?");
         let what = if global { "secret" } else { "variable or secret" };
-        context.ui.warn(format!(
-            "This team has no {what} {key}, so nothing here uses it.{}",
-            meant.unwrap_or_default()
-        ));
+        context.ui.warn(format!("This team has no {what} {key}, so nothing here uses it.{meant}"));
     }
 }
 
@@ -273,13 +254,14 @@ fn unset(key: &str, global: bool, context: &Context<'_>) -> Outcome {
         let former = former_value(secrets, key, context);
         secrets.unset(key)?;
         context.ui.done(format!("Forgot your value of {key}"));
-        exit = exit.and(withdraw::finish(context, former, secrets)?);
+        exit =
+            exit.and(former.map_or(Ok(Exit::Done), |it| withdraw::finish(context, it, secrets))?);
     }
     Ok(exit)
 }
 
 /// The stores of the teams that the member has left, which an uninstall keeps.
-fn left_behind(context: &Context<'_>) -> Result<Vec<Secrets>, Error> {
+fn left_behind(context: &Context<'_>) -> Result<Vec<Secrets>> {
     let installs = Install::all(context.machine).into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut stores = Secrets::all(context.machine).into_iter().collect::<Result<Vec<_>, _>>()?;
     stores
@@ -296,7 +278,7 @@ fn export(form: Form, context: &Context<'_>) -> Outcome {
         Some(shell) => {
             ui.print_exactly(&String::from_iter(public.map(|(key, it)| shell.export(key, it))))
         }
-        None => ui.print_json(&serde_json::Value::from_iter(public))?,
+        None => ui.print_json(&Value::from_iter(public))?,
     }
     if !private.is_empty() {
         let keys = commas(private.iter().map(|(key, _)| key));

@@ -2,13 +2,12 @@
 
 mod serve;
 
-use serde_json::json;
 use teamai_core::{PlanFilter, Removal};
 use teamai_schemas::{Body, Transport, redact};
 
 use crate::args::Yes;
-use crate::context::{Context, Exit, Outcome};
 use crate::execute;
+use crate::prelude::*;
 use crate::survey::Survey;
 
 /// Manage the team's MCP servers, or run teamai as one
@@ -62,19 +61,14 @@ fn list(context: &Context<'_>) -> Outcome {
         });
         entries.push(survey.with_reach(&resource.address, entry));
         if !ui.json {
-            ui.line(format!(
-                "  [{name}] {transport}  →  {target}  from {}",
-                resource.namespace.as_deref().unwrap_or("root")
-            ));
-            (!variables.is_empty())
-                .then(|| ui.line(format!("      uses: {}", variables.join(", "))));
+            let from = resource.namespace.as_deref().unwrap_or("root");
+            ui.line(format!("  [{name}] {transport}  →  {target}  from {from}"));
+            ui.labelled("      uses: ", variables.join(", "));
             survey.print_reach(&resource.address, "in", context);
         }
     }
-    if ui.json {
-        ui.print_report(json!({"servers": entries}))?;
-    } else if entries.is_empty() && !survey.plan.incomplete() {
+    if !ui.json && entries.is_empty() && !survey.plan.incomplete() {
         ui.line("No team MCP servers reach you.");
     }
-    Ok(Exit::of(&survey.plan))
+    context.finish_as(Exit::of(&survey.plan), json!({"servers": entries}))
 }

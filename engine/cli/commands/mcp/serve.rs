@@ -2,12 +2,10 @@
 
 use std::net::SocketAddr;
 
-use serde_json::Value;
-use teamai_agent::{Approval, Http, Mode, Options, Watcher};
+use teamai_agent::{Approval, Http, Mode, Options, Watcher, serve};
 
 use crate::agent::{Root, interrupt, lookups};
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::Ui;
+use crate::prelude::*;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -63,14 +61,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         let place = address.map_or("on stdio".to_owned(), |it| format!("at http://{it}/mcp"));
         ui.info(format!("Serving {root} as run {run} {place}"));
     };
-    teamai_agent::serve(
-        &setup,
-        &options,
-        http.as_ref(),
-        &StderrWatcher(ui),
-        interrupt(),
-        &announce,
-    )?;
+    serve(&setup, &options, http.as_ref(), &StderrWatcher(ui), interrupt(), &announce)?;
     Ok(Exit::Done)
 }
 

@@ -5,11 +5,10 @@ pub(super) mod team;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use teamai_schemas::Address;
 
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 use crate::ui::to_json;
-use crate::{execute, fetch, report};
+use crate::{execute, fetch};
 
 /// Show what `apply` would do here, or what a change does to the team (--base)
 #[derive(clap::Args)]
@@ -47,16 +46,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, teamai_setup::find_or_set_up(context.machine)?);
     let request = execute::everything(context, &args.replace);
     let plan = fetch::online(context, &install, args.offline, || context.plan(&install, &request))?;
-    match args.format {
-        Format::Json if !ui.json => {
-            ui.problems(&plan.problems);
-            ui.print_json(&plan)?;
-        }
-        Format::Markdown if !ui.json => {
-            ui.problems(&plan.problems);
-            ui.print(&teamai_plans::markdown(&plan, &ui.style));
-        }
-        _ => report::plan(context, &plan)?,
+    ui.problems(&plan.problems);
+    match if ui.json { Format::Json } else { args.format } {
+        Format::Json => ui.print_json(&plan)?,
+        Format::Markdown => ui.print(&teamai_plans::markdown(&plan, &ui.style)),
+        Format::Text => ui.print(&teamai_plans::text(&plan, &ui.style)),
     }
     if let Some(file) = args.out.as_ref().filter(|_| !context.dry_run) {
         context.write(file, to_json(&plan)?)?;

@@ -1,5 +1,6 @@
 //! `plan --base`: what a change does to the whole team.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use teamai_core::{Audience, TeamRepo};
@@ -9,8 +10,8 @@ use teamai_review::Comparison;
 use super::Format;
 use crate::args::Scope;
 use crate::comment;
-use crate::context::{Context, Exit, Outcome};
-use crate::selection::{check_tools, unknown};
+use crate::prelude::*;
+use crate::selection::{check_known, check_tools, groups};
 use crate::ui::to_json;
 
 #[derive(clap::Args, Default)]
@@ -59,15 +60,15 @@ impl Args {
 pub(super) fn run(args: &super::Args, context: &Context<'_>) -> Outcome {
     let (ui, (plan, provider)) = (context.ui, make(&args.team, context)?);
     ui.problems(&plan.problems);
-    match args.format {
-        _ if ui.json => ui.print_json(&plan)?,
+    let format = if ui.json { Format::Json } else { args.format };
+    match format {
         Format::Json => ui.print_json(&plan)?,
         Format::Markdown => ui.print(&team_markdown(&plan)),
         Format::Text => ui.print(&team_text(&plan, &ui.style)),
     }
     args.out.iter().try_for_each(|file| context.write(file, to_json(&plan)?))?;
     // The text form ends with them, but other forms are seldom on the screen.
-    for denial in plan.denied.iter().filter(|_| ui.json || args.format != Format::Text) {
+    for denial in plan.denied.iter().filter(|_| format != Format::Text) {
         ui.warn(format!("Denied by --deny {}: {}", denial.rule, denial.matches.join(", ")));
     }
     if args.team.comment {
@@ -81,10 +82,7 @@ pub(super) fn run(args: &super::Args, context: &Context<'_>) -> Outcome {
 }
 
 /// The plan, and the kind of forge that the team names.
-pub(crate) fn make(
-    args: &Args,
-    context: &Context<'_>,
-) -> Result<(TeamPlan, Option<String>), teamai_base::Error> {
+pub(crate) fn make(args: &Args, context: &Context<'_>) -> Result<(TeamPlan, Option<String>)> {
     check_tools(&args.agent, context)?;
 
     let audience = Audience {
@@ -108,21 +106,12 @@ pub(crate) fn make(
     }
     let versions = teamai_review::read_versions(&repo, &comparison)?;
     let teams = [&versions.head, &versions.base];
-    let tags = teams.map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
-    for (noun, ids, mut known) in [
-        ("role", &args.role, Vec::from_iter(teams.iter().flat_map(|t| &t.roles).map(|g| &*g.id))),
-        (
-            "project",
-            &args.project,
-            teams.iter().flat_map(|t| &t.projects).map(|g| &*g.id).collect(),
-        ),
-        ("tag", &args.tag, tags.into_iter().flatten().flatten().map(String::as_str).collect()),
-    ] {
-        known.sort_unstable();
-        if let Some(id) = ids.iter().find(|id| !known.contains(&id.as_str())) {
-            return Err(unknown(noun, id, known));
-        }
-    }
+    let ids = |noun| teams.iter().flat_map(move |team| groups(noun, team)).map(|it| it.id.as_str());
+    let tags = teams.iter().flat_map(|it| it.tags.skills.values().chain(it.tags.rules.values()));
+    let sorted = |names| Vec::from_iter::<BTreeSet<&str>>(names);
+    check_known("role", &args.role, &sorted(ids("role").collect()))?;
+    check_known("project", &args.project, &sorted(ids("project").collect()))?;
+    check_known("tag", &args.tag, &sorted(tags.flatten().map(String::as_str).collect()))?;
     let mut plan = versions.plan(&comparison);
     plan.denied = args.deny.iter().filter_map(|deny| deny.check(&plan)).collect();
     // The base's setting, since a pull request must not choose where the job's token is sent.

@@ -5,12 +5,10 @@ mod switch;
 
 use std::ffi::OsString;
 
-use teamai_base::Machine;
-use teamai_core::Install;
 use teamai_knowledge::Knowledge;
 use teamai_recall::Index;
 
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 use crate::search;
 
 /// Search the team's skills, learnings, docs, rules and wiki
@@ -20,7 +18,7 @@ pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    search: search::Query,
+    search: search::SearchArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -36,16 +34,15 @@ enum Command {
 }
 
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
-    let word = match args.command {
-        Some(Command::Enable) => "enable",
-        Some(Command::Disable) => "disable",
-        _ => "status",
-    };
+    let has_options = args.search.has_options();
+    let search_for = |word| search::run(&args.search.for_word(word), context);
     match &args.command {
         None => search::run(&args.search, context),
         Some(Command::Feedback(vote)) => feedback::run(vote, context),
         // An agent that searches for "disable" must not turn recall off.
-        Some(_) if args.search.has_options() => search::run(&args.search.for_word(word), context),
+        Some(Command::Enable) if has_options => search_for("enable"),
+        Some(Command::Disable) if has_options => search_for("disable"),
+        Some(Command::Status) if has_options => search_for("status"),
         Some(Command::Enable) => switch::set(true, context),
         Some(Command::Disable) => switch::set(false, context),
         Some(Command::Status) => switch::status(context),

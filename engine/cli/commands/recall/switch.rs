@@ -1,11 +1,10 @@
 //! `recall enable`, `recall disable` and `recall status`.
 
-use serde_json::json;
 use teamai_core::{DecidedBy, PlanFilter};
-use teamai_schemas::{About, Address, Kind, RECALL};
+use teamai_schemas::{About, RECALL};
 
-use crate::context::{Context, Outcome};
-use crate::execute::{self, Consent};
+use crate::execute::{self, Confirm};
+use crate::prelude::*;
 use crate::survey::Survey;
 
 pub(super) fn set(on: bool, context: &Context<'_>) -> Outcome {
@@ -17,7 +16,7 @@ pub(super) fn set(on: bool, context: &Context<'_>) -> Outcome {
     }
     let request = execute::only(PlanFilter::Recall { enabled: on });
     let command = if on { "recall enable" } else { "recall disable" };
-    execute::request(context, &install, command, Consent::Given, &request)
+    execute::request(context, &install, command, Confirm::Given, &request)
 }
 
 pub(super) fn status(context: &Context<'_>) -> Outcome {

@@ -2,13 +2,11 @@
 
 pub(super) mod setup;
 
-use serde_json::json;
 use teamai_agent::{Run, Setup};
-use teamai_base::Error;
 
-use crate::agent::{Flags, Root, Showing, interrupt};
+use crate::agent::{Flags, Root, Screen, Showing, interrupt};
 use crate::args::text_or_stdin;
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 
 /// Give a task to the built-in agent, under the team's policy
 #[derive(clap::Args)]
@@ -56,7 +54,11 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let help = "Give one, as in `teamai run \"Explain src/main.rs\"`, or use `teamai chat`.";
     let task = task.ok_or_else(|| Error::failed("there is no task", help))?;
     let screen = args.showing.screen(context.ui);
-    let mut run = Run::new(&setup, task, &options, &screen, interrupt())?;
+    drive(Run::new(&setup, task, &options, &screen, interrupt())?, &screen, context)
+}
+
+/// Works until the run stops, and says how that went.
+pub(super) fn drive(mut run: Run<'_>, screen: &Screen<'_>, context: &Context<'_>) -> Outcome {
     teamai_sessions::note_run(context.machine, run.stored());
     let ending = run.drive();
     run.close("other");

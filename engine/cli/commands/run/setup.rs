@@ -2,15 +2,15 @@
 
 use std::io::IsTerminal;
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 use teamai_agent::{Access, Mode, Options, Settings, Setup};
 use teamai_base::access::replace_file;
-use teamai_base::{Error, real_path};
+use teamai_base::real_path;
 use teamai_core::{Loaded, SecretStorage};
 use teamai_documents::{Edit, Entry, Format, Marks};
 
 use crate::args::{api_key, read_secret};
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 
 pub(crate) fn run(
     setup: &Setup,
@@ -23,7 +23,7 @@ pub(crate) fn run(
     let old = teamai_base::state::read_bytes(&path)?;
     let saved = old.as_deref().and_then(|bytes| teamai_documents::parse(Format::Yaml, bytes));
     let saved = saved.unwrap_or_default();
-    let (access, model, mode) = choose(setup, options, &saved, yes, context)?;
+    let (access, model, mode) = choose(setup, options, &saved, yes, ui)?;
     let provider = access.provider.as_str();
     // Before anything is written, so that a bad key leaves all as it was.
     let key = (write_env && !context.dry_run).then(|| read_key(&access, context)).transpose()?;
@@ -51,7 +51,7 @@ pub(crate) fn run(
     if let Some((key, source)) = key {
         let in_keychain = Access::store_key(setup, provider, &key)? == SecretStorage::Keychain;
         let place = if in_keychain { "your keychain" } else { "a private file" };
-        ui.done(format!("StoredCrew the key from {source} in {place}"));
+        ui.done(format!("Stored the key from {source} in {place}"));
     }
     let now = Access::of(setup, Some(provider), model.as_deref())?;
     if let Some(obstacle) = &now.obstacle {
@@ -71,9 +71,8 @@ fn choose(
     options: &Options,
     saved: &Value,
     yes: bool,
-    context: &Context<'_>,
-) -> Result<(Access, Option<String>, Mode), Error> {
-    let ui = context.ui;
+    ui: &Ui,
+) -> Result<(Access, Option<String>, Mode)> {
     let is_given = options.provider.is_some() || options.model.is_some() || options.mode.is_some();
     let asks = ui.interactive && !yes && !is_given;
     // `None` takes what is offered.
@@ -81,22 +80,20 @@ fn choose(
         if !asks {
             return Ok(None);
         }
-        let answer = ui.ask(&format!("{what} [{offered}]:"));
-        let answer = answer.ok_or_else(|| {
-            Error::failed("nothing was saved", "Answer each question, or give flags.")
-        });
-        answer.map(|answer| Some(answer).filter(|it| !it.is_empty()))
+        match ui.ask(&format!("{what} [{offered}]:")) {
+            Some(answer) => Ok(Some(answer).filter(|it| !it.is_empty())),
+            None => Err(Error::failed("nothing was saved", "Answer each question, or give flags.")),
+        }
     };
     let (saved_provider, mut provider) = (saved["provider"].as_str(), options.provider.clone());
     if provider.is_none() {
-        let usual = saved_provider.map_or_else(
-            || Access::of(setup, None, None).map(|it| it.provider),
-            |it| Ok(it.to_owned()),
-        )?;
+        let usual = match saved_provider {
+            Some(saved) => saved.to_owned(),
+            None => Access::of(setup, None, None)?.provider,
+        };
         if asks {
-            let names: Vec<String> =
-                Access::all(setup)?.into_iter().map(|it| it.provider).collect();
-            ui.info(format!("Providers: {}", names.join(", ")));
+            let names = commas(Access::all(setup)?.iter().map(|it| &it.provider));
+            ui.info(format!("Providers: {names}"));
         }
         provider = ask("Provider", &usual)?.or(Some(usual));
     }
@@ -125,16 +122,15 @@ fn choose(
 }
 
 /// From the member's own variable, or else from a pipe or a hidden prompt. Also says which.
-fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String), Error> {
+fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String)> {
     let variable = access.key_variable.as_deref();
     let name = variable.map_or_else(|| format!("the key of {}", access.provider), str::to_owned);
     let (key, source) = match variable.and_then(|it| Loaded::of(context.machine).own(it)) {
         Some(key) => (key.to_owned(), name),
         None => {
             let is_piped = !std::io::stdin().is_terminal();
-            let ways = variable
-                .map_or_else(|| "a pipe".to_owned(), |it| format!("a pipe or the variable {it}"));
-            (read_secret(&name, is_piped, &ways, context)?, "your input".to_owned())
+            let ways = format!("a pipe{}", clause(" or the variable ", variable, ""));
+            (read_secret(&name, is_piped, &ways, context.ui)?, "your input".to_owned())
         }
     };
     Ok((api_key(&key)?, source))

@@ -3,15 +3,12 @@
 mod push;
 mod step;
 
-use serde_json::json;
-use teamai_base::Error;
 use teamai_flows::Engine;
 use teamai_knowledge::SetBy;
 use teamai_schemas::Publish;
 use teamai_sessions::{Fate, Package, Session, SessionPublisher};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::words::local_time;
+use crate::prelude::*;
 
 pub(super) use self::step::{DRAIN, archive, tell_of_doubts};
 
@@ -37,7 +34,33 @@ pub(crate) enum Command {
     Push(push::Args),
     /// What the default workflows run
     #[command(hide = true, subcommand)]
-    Step(step::Step),
+    Step(step::Command),
+}
+
+/// One install's sessions, for the command at hand.
+pub(super) struct Sessions<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) install: &'a Install,
+    pub(super) publisher: SessionPublisher<'a>,
+}
+
+impl<'a> Sessions<'a> {
+    pub(super) fn open(install: &'a Install, context: &'a Context<'a>) -> Result<Self> {
+        Ok(Self { context, install, publisher: SessionPublisher::open(context.machine, install)? })
+    }
+
+    /// The package of one session, which must have messages.
+    fn only(&self, session: Session) -> Result<Package> {
+        let message = format!("the session {} has no messages", session.id);
+        let package = self.publisher.packages(vec![session], false)?.next().transpose()?.flatten();
+        package.ok_or_else(|| Error::failed(message, "`teamai session list` shows the others."))
+    }
+
+    /// This project's latest that are not empty. One that cannot be read is named, and the rest go on.
+    fn latest(&self, tool: Option<Engine>, limit: usize) -> Result<(Vec<Package>, Exit)> {
+        let packages = self.publisher.packages(self.publisher.here(tool), false)?;
+        Ok(self.context.readable(packages.filter_map(Result::transpose), limit))
+    }
 }
 
 pub(super) fn tool(name: &str) -> Result<Engine, &'static str> {
@@ -47,39 +70,26 @@ pub(super) fn tool(name: &str) -> Result<Engine, &'static str> {
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     let install = context.install()?;
-    let publisher = SessionPublisher::open(context.machine, &install)?;
+    let sessions = &Sessions::open(&install, context)?;
     match command.unwrap_or(&Command::List { source: None, limit: LISTED }) {
-        Command::List { source, limit } => list(&publisher, *source, *limit, context),
+        Command::List { source, limit } => list(sessions, *source, *limit),
         Command::Show { session } => {
-            let package = only(&publisher, publisher.meant(session.as_deref())?)?;
-            match context.ui.json {
-                true => context.ui.print_report(
-                    json!({"session": described(&package), "text": package.digest()}),
-                )?,
-                false => context.ui.passage(&package.digest()),
+            let package = sessions.only(sessions.publisher.meant(session.as_deref())?)?;
+            if !context.ui.json {
+                context.ui.passage(&package.digest());
             }
-            Ok(Exit::Done)
+            context.finish(json!({"session": described(&package), "text": package.digest()}))
         }
-        Command::Push(args) => push::run(args, &publisher, &install, context),
-        Command::Step(step) => step::run(step, &publisher, &install, context),
+        Command::Push(args) => push::run(args, sessions),
+        Command::Step(step) => step::run(step, sessions),
     }
 }
 
-fn only(publisher: &SessionPublisher<'_>, session: Session) -> Result<Package, Error> {
-    let message = format!("the session {} has no messages", session.id);
-    let package = publisher.packages(vec![session], false)?.next().transpose()?.flatten();
-    package.ok_or_else(|| Error::failed(message, "`teamai session list` shows the others."))
-}
-
-fn list(
-    publisher: &SessionPublisher<'_>,
-    source: Option<Engine>,
-    limit: usize,
-    context: &Context<'_>,
-) -> Outcome {
+fn list(sessions: &Sessions<'_>, source: Option<Engine>, limit: usize) -> Outcome {
+    let Sessions { context, publisher, .. } = sessions;
     let (ui, policy) = (context.ui, publisher.policy());
     let project = context.machine.project_of(&context.machine.cwd);
-    let (packages, exit) = push::prepared(publisher, publisher.here(source), limit, context)?;
+    let (packages, exit) = sessions.latest(source, limit)?;
     let is_closed = std::cell::LazyCell::new(|| publisher.is_more_public(&project) != Ok(false));
     // A drain that starts here takes this project's.
     let fate = |package: &Package| match publisher.fate(&package.session, Some(&project)) {
@@ -89,16 +99,12 @@ fn list(
         fate => fate,
     };
     if ui.json {
-        let sessions = packages.iter().map(|package| {
-            let mut fields = described(package);
-            fields["fate"] = json!(fate(package));
-            fields
-        });
+        let sessions = packages.iter().map(|it| extended(described(it), json!({"fate": fate(it)})));
         let mode = |(value, set_by): (Publish, SetBy)| json!({"value": value, "set_by": set_by});
         let publish =
             json!({"attended": mode(policy.attended), "unattended": mode(policy.unattended)});
-        ui.print_report(json!({"publish": publish, "sessions": sessions.collect::<Vec<_>>()}))?;
-        return Ok(exit);
+        let report = json!({"publish": publish, "sessions": Value::from_iter(sessions)});
+        return context.finish_as(exit, report);
     }
     let row = |package: &Package| {
         let words = match fate(package) {
@@ -110,21 +116,10 @@ fn list(
             Fate::Held => "held: see `teamai doctor`",
             _ => "stays",
         };
-        let session = &package.session;
-        let cells = [
-            session.tool.id(),
-            &session.id,
-            &local_time(active(session)),
-            session.mode(),
-            words,
-            &package.title,
-        ];
-        cells.map(str::to_owned).to_vec()
+        let (session, time) = (&package.session, local_time(active(&package.session)));
+        cells(&[&session.tool.id(), &session.id, &time, &session.mode(), &words, &package.title])
     };
-    if packages.is_empty() {
-        ui.line(format!("{} has no sessions.", ui.path(&project)));
-    }
-    ui.table(packages.iter().map(row));
+    ui.table_or(packages.iter().map(row), &format!("{} has no sessions.", ui.path(&project)));
     let mode = |(value, set_by): (Publish, SetBy)| {
         let by = match set_by {
             SetBy::Member => "your config",
@@ -144,7 +139,7 @@ fn active(session: &Session) -> jiff::Timestamp {
 }
 
 /// A session's fields under `--json`.
-fn described(package: &Package) -> serde_json::Value {
+fn described(package: &Package) -> Value {
     let session = &package.session;
     json!({
         "id": session.id, "tool": session.tool, "mode": session.mode(), "title": package.title,

@@ -1,15 +1,11 @@
 //! `teamai session push`: publishes sessions to the team's archive.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
-use teamai_core::Install;
 use teamai_flows::Engine;
 use teamai_secrets::decode;
-use teamai_sessions::{Package, Sent, Session, SessionPublisher};
+use teamai_sessions::{Package, Sent};
 
-use super::{described, tool};
-use crate::context::{Context, Exit, Outcome};
-use crate::words::{counted, local_time};
+use super::{Sessions, described, tool};
+use crate::prelude::*;
 
 const PUSHED: usize = 5;
 
@@ -40,12 +36,8 @@ pub(crate) struct Args {
     confirmed: bool,
 }
 
-pub(super) fn run(
-    args: &Args,
-    publisher: &SessionPublisher<'_>,
-    install: &Install,
-    context: &Context<'_>,
-) -> Outcome {
+pub(super) fn run(args: &Args, sessions: &Sessions<'_>) -> Outcome {
+    let Sessions { context, install, publisher } = sessions;
     let ui = context.ui;
     if !publisher.archive().exists() {
         return Err(Error::refused(
@@ -54,17 +46,16 @@ pub(super) fn run(
         ));
     }
     let (packages, exit) = match &args.session {
-        Some(id) => (vec![super::only(publisher, publisher.named(id, args.source)?)?], Exit::Done),
+        Some(id) => (vec![sessions.only(publisher.named(id, args.source)?)?], Exit::Done),
         None => {
             let limit =
                 if args.all { usize::MAX } else { args.limit.map_or(PUSHED, |it| it as usize) };
-            let (mut packages, exit) =
-                prepared(publisher, publisher.here(args.source), limit, context)?;
+            let (mut packages, exit) = sessions.latest(args.source, limit)?;
             // What such a session holds may be from any folder.
             for held in packages.extract_if(.., |package| package.holds_another()) {
+                let id = held.session.id;
                 ui.info(format!(
-                    "Left out {}, which quotes another session. --session publishes it.",
-                    held.session.id
+                    "Left out {id}, which quotes another session. --session publishes it."
                 ));
             }
             (packages, exit)
@@ -73,40 +64,22 @@ pub(super) fn run(
     if packages.is_empty() {
         let project = context.machine.project_of(&context.machine.cwd);
         ui.done(format!("{} has no sessions to publish", ui.path(&project)));
-        return report(&[], &Sent::default(), "published", context).map(|()| exit);
+        return context.finish_as(exit, report(&[], &Sent::default(), "published"));
     }
-    if context.dry_run {
-        return preview(publisher, &packages, install, context).map(|()| exit);
-    }
-    if !args.yes && !args.confirmed {
+    if !args.yes && !args.confirmed && !context.dry_run {
         agree(&packages, install, context)?;
     }
-    Ok(send(publisher, &packages, true, context)?.and(exit))
-}
-
-/// The first `limit` that are not empty. One that cannot be read is named, and the rest go on.
-pub(super) fn prepared(
-    publisher: &SessionPublisher<'_>,
-    sessions: Vec<Session>,
-    limit: usize,
-    context: &Context<'_>,
-) -> Result<(Vec<Package>, Exit), Error> {
-    let packages = publisher.packages(sessions, false)?.filter_map(Result::transpose);
-    Ok(context.readable(packages, limit))
+    Ok(send(sessions, &packages, true)?.and(exit))
 }
 
 fn facts(package: &Package) -> String {
-    let masked: usize = package.masked.values().sum();
-    let mut facts = vec![counted(package.message_count(), "message")];
-    facts.extend((masked > 0).then(|| format!("{} masked", counted(masked, "secret"))));
-    facts.extend(
-        (package.skipped > 0)
-            .then(|| format!("{} left out", counted(package.skipped, "torn line"))),
-    );
-    facts.join(", ")
+    let some = |count: usize, noun| (count > 0).then(|| counted(count, noun));
+    let masked = clause(", ", some(package.masked.values().sum(), "secret"), " masked");
+    let torn = clause(", ", some(package.skipped, "torn line"), " left out");
+    format!("{}{masked}{torn}", counted(package.message_count(), "message"))
 }
 
-fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Result<(), Error> {
+fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Result<()> {
     let ui = context.ui;
     for package in packages {
         let session = &package.session;
@@ -127,15 +100,11 @@ fn agree(packages: &[Package], install: &Install, context: &Context<'_>) -> Resu
 }
 
 /// Prints the files of the commit.
-pub(super) fn preview(
-    publisher: &SessionPublisher<'_>,
-    packages: &[Package],
-    install: &Install,
-    context: &Context<'_>,
-) -> Result<(), Error> {
+fn preview(sessions: &Sessions<'_>, packages: &[Package]) -> Outcome {
+    let Sessions { context, install, publisher } = sessions;
     let (ui, sent) = (context.ui, publisher.preview(packages));
     if ui.json {
-        return report(packages, &sent, "planned", context);
+        return context.finish(report(packages, &sent, "planned"));
     }
     if !sent.files.is_empty() {
         ui.line(format!("{} keeps an agent's session that reads this private.", Package::MARKER));
@@ -152,15 +121,15 @@ pub(super) fn preview(
     if !sent.files.is_empty() {
         ui.info(format!("That is all that would go to teamai-reports of {}.", install.remote));
     }
-    Ok(())
+    Ok(Exit::Done)
 }
 
-pub(super) fn send(
-    publisher: &SessionPublisher<'_>,
-    packages: &[Package],
-    by_hand: bool,
-    context: &Context<'_>,
-) -> Outcome {
+/// Publishes the packages, or with `--dry-run` shows them.
+pub(super) fn send(sessions: &Sessions<'_>, packages: &[Package], by_hand: bool) -> Outcome {
+    let Sessions { context, publisher, .. } = sessions;
+    if context.dry_run {
+        return preview(sessions, packages);
+    }
     let (ui, mut exit) = (context.ui, Exit::Done);
     ui.working("Publishing");
     let sent = publisher.publish(packages, by_hand, ui.network())?;
@@ -172,33 +141,24 @@ pub(super) fn send(
             exit = Exit::Incomplete;
         }
     }
-    report(packages, &sent, "published", context).map(|()| exit)
+    context.finish_as(exit, report(packages, &sent, "published"))
 }
 
-fn report(
-    packages: &[Package],
-    sent: &Sent,
-    status: &str,
-    context: &Context<'_>,
-) -> Result<(), Error> {
-    if !context.ui.json {
-        return Ok(());
-    }
-    let sessions = packages.iter().zip(&sent.placed).map(|(package, placed)| {
-        let mut fields = described(package);
-        (fields["path"], fields["changed"]) = (json!(placed.path), json!(placed.changed));
-        fields["unlisted"] = json!(placed.unlisted);
-        fields
+/// The fields of `--json`. Only a dry run has files with the status `planned`, and shows their content.
+fn report(packages: &[Package], sent: &Sent, status: &str) -> Value {
+    let is_preview = status == "planned";
+    let sessions = packages.iter().zip(&sent.placed).map(|(package, it)| {
+        let place = json!({"path": it.path, "changed": it.changed, "unlisted": it.unlisted});
+        extended(described(package), place)
     });
-    let files = sent.files.iter().map(|(path, bytes)| match context.dry_run {
+    let files = sent.files.iter().map(|(path, bytes)| match is_preview {
         true => json!({"path": path, "content": decode(bytes).0}),
         false => json!({"path": path}),
     });
-    let (sessions, files): (Value, Value) = (sessions.collect(), files.collect());
     let mut fields = json!({"status": status});
-    if context.dry_run && !sent.files.is_empty() {
+    if is_preview && !sent.files.is_empty() {
         fields["marker"] = json!(Package::MARKER);
     }
-    (fields["sessions"], fields["files"]) = (sessions, files);
-    context.ui.print_report(fields)
+    (fields["sessions"], fields["files"]) = (sessions.collect(), files.collect());
+    fields
 }

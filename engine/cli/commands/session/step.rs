@@ -3,17 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use serde_json::json;
-use teamai_base::Error;
-use teamai_core::Install;
 use teamai_knowledge::SessionPolicy;
 use teamai_schemas::Publish;
 use teamai_sessions::{Due, Session, SessionPublisher};
 
-use super::push;
+use super::{Sessions, push};
 use crate::args::text_or_stdin;
-use crate::context::{Context, Exit, Outcome};
-use crate::words::counted;
+use crate::prelude::*;
 
 /// Set while `teamai score` runs the workflow: to the project in which a drain was started, and to
 /// nothing after a session start. No input could say so, since a team's version need not declare it.
@@ -22,7 +18,7 @@ pub(in crate::commands) const DRAIN: &str = "TEAMAI_DRAIN";
 const AT_ONCE: usize = 20;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Step {
+pub(crate) enum Command {
     /// Archive the sessions that are due
     Archive,
     /// Print the scorers and the next sessions to judge, as JSON
@@ -46,27 +42,22 @@ pub(crate) enum Step {
     },
 }
 
-pub(super) fn run(
-    step: &Step,
-    publisher: &SessionPublisher<'_>,
-    install: &Install,
-    context: &Context<'_>,
-) -> Outcome {
+pub(super) fn run(step: &Command, sessions: &Sessions<'_>) -> Outcome {
+    let Sessions { context, publisher, .. } = sessions;
     let (ui, record) = (context.ui, !context.dry_run);
     match step {
-        Step::Archive => {
+        Command::Archive => {
             let due = publisher.due(context.machine.variable(DRAIN).map(Path::new), record)?;
             let is_held = !context.machine.variables.contains_key(DRAIN)
-                && tell_of_doubts(publisher, install, &due, &mut BTreeSet::new(), context);
-            let exit = archive(publisher, due.sessions, install, context)?;
-            let exit = if is_held { Exit::Incomplete } else { exit };
+                && tell_of_doubts(sessions, &due, &mut BTreeSet::new());
+            let exit = archive(sessions, due.sessions)?;
             if record && let sent @ 1.. = publisher.send_scores(ui.network())? {
                 ui.done(format!("Published the waiting scores of {}", counted(sent, "session")));
             }
-            Ok(exit)
+            Ok(exit.and(Exit::done_if(!is_held)))
         }
-        Step::Unscored => ui.print_json(&publisher.scoring_batch(record)?).map(|()| Exit::Done),
-        Step::Record => {
+        Command::Unscored => ui.print_json(&publisher.scoring_batch(record)?).map(|()| Exit::Done),
+        Command::Record => {
             let recorded = publisher.take_scores(&text_or_stdin("-")?, record)?;
             recorded.faults.iter().for_each(|fault| ui.warn(format!("Not recorded: {fault}.")));
             if record {
@@ -78,8 +69,8 @@ pub(super) fn run(
             }
             Ok(Exit::done_if(recorded.faults.is_empty()))
         }
-        Step::Read { session } => {
-            let package = super::only(publisher, publisher.meant(session.as_deref())?)?;
+        Command::Read { session } => {
+            let package = sessions.only(publisher.meant(session.as_deref())?)?;
             let session = &package.session;
             let publishes = goes_with_learning(publisher, session);
             let terms = match publishes {
@@ -97,22 +88,15 @@ pub(super) fn run(
             }))
             .map(|()| Exit::Done)
         }
-        Step::Share { session, messages } => {
-            let Some(package) = publisher.start_of(publisher.named(session, None)?, *messages)?
-            else {
-                ui.info("The archive lacks none of those messages.");
-                return Ok(Exit::Done);
-            };
-            if !goes_with_learning(publisher, &package.session) {
-                ui.warn("The session stays here: only an attended one goes with a learning, and only under `sessions.publish.attended: ask`.");
-                return Ok(Exit::Done);
-            }
-            match record {
-                true => push::send(publisher, &[package], true, context),
-                false => {
-                    push::preview(publisher, &[package], install, context).map(|()| Exit::Done)
+        Command::Share { session, messages } => {
+            match publisher.start_of(publisher.named(session, None)?, *messages)? {
+                None => ui.info("The archive lacks none of those messages."),
+                Some(package) if goes_with_learning(publisher, &package.session) => {
+                    return push::send(sessions, &[package], true);
                 }
+                Some(_) => ui.warn("The session stays here: only an attended one goes with a learning, and only under `sessions.publish.attended: ask`."),
             }
+            Ok(Exit::Done)
         }
     }
 }
@@ -124,13 +108,12 @@ fn goes_with_learning(publisher: &SessionPublisher<'_>, session: &Session) -> bo
 }
 
 /// Names what holds sessions back, apart from what it has `told` of. Returns whether anything does.
-pub(in crate::commands) fn tell_of_doubts(
-    publisher: &SessionPublisher<'_>,
-    install: &Install,
+pub(crate) fn tell_of_doubts(
+    sessions: &Sessions<'_>,
     due: &Due,
     told: &mut BTreeSet<String>,
-    context: &Context<'_>,
 ) -> bool {
+    let Sessions { context, install, publisher } = sessions;
     let doubts = Vec::from_iter(publisher.policy().doubts.iter().chain(&due.held));
     for doubt in doubts.iter().filter(|doubt| told.insert(doubt.message.clone())) {
         let message =
@@ -144,31 +127,20 @@ pub(in crate::commands) fn tell_of_doubts(
 }
 
 /// Publishes sessions that are due, or with `--dry-run` shows them.
-pub(in crate::commands) fn archive(
-    publisher: &SessionPublisher<'_>,
-    due: Vec<Session>,
-    install: &Install,
-    context: &Context<'_>,
-) -> Outcome {
+pub(crate) fn archive(sessions: &Sessions<'_>, due: Vec<Session>) -> Outcome {
+    let Sessions { context, publisher, .. } = sessions;
     let (mut exit, mut batch) = (Exit::Done, Vec::new());
-    let mut packages = publisher.packages(due, true)?.peekable();
-    while let Some(package) = packages.next() {
-        match package {
-            Ok(package) => batch.extend(package),
-            Err(error) => {
-                context.ui.error(&error);
-                exit = Exit::Incomplete;
-            }
-        }
+    for package in publisher.packages(due, true)? {
+        let (package, read) = context.readable([package], 1);
+        batch.extend(package.into_iter().flatten());
+        exit = exit.and(read);
         // A report in JSON is one object.
-        let is_full = batch.len() >= AT_ONCE && !context.dry_run && !context.ui.json;
-        if !context.dry_run && !batch.is_empty() && (is_full || packages.peek().is_none()) {
-            let sent = push::send(publisher, &std::mem::take(&mut batch), false, context)?;
-            exit = sent.and(exit);
+        if batch.len() >= AT_ONCE && !context.dry_run && !context.ui.json {
+            exit = exit.and(push::send(sessions, &std::mem::take(&mut batch), false)?);
         }
     }
-    if context.dry_run {
-        push::preview(publisher, &batch, install, context)?;
+    if context.dry_run || !batch.is_empty() {
+        exit = exit.and(push::send(sessions, &batch, false)?);
     }
     Ok(exit)
 }

@@ -114,7 +114,7 @@ fn every_command_that_asks_takes_yes() {
     while let Some(path) = paths.pop() {
         paths.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
         let source = fs::read_to_string(&path).unwrap_or_default();
-        if [".confirm(", ".ask(", "::ask(", ".ask_until(", "Consent::by(", "Consent::Ask("]
+        if [".confirm(", ".ask(", "::ask(", ".ask_until(", "Confirm::by(", "Confirm::Ask("]
             .iter()
             .any(|it| source.contains(it))
         {

@@ -1,16 +1,13 @@
 //! The findings as text, JSON, GitHub annotations and SARIF.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
-use anstyle::AnsiColor;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
 use teamai_review::{Finding, Level};
 use teamai_schemas::{printable, redact};
 
-use crate::ui::{BOLD, DIM, inert};
-use crate::words::counted;
+use crate::prelude::*;
+use crate::ui::{BOLD, DIM, RED, YELLOW, inert};
 
 const FORMAT_VERSION: u32 = 1;
 const NOT_IN_A_URI_PATH: &AsciiSet =
@@ -44,22 +41,13 @@ impl Report<'_> {
     }
 
     pub(super) fn text(&self) -> String {
-        let mut lines = String::new();
-        for finding in &self.findings {
-            let (mark, color) = match finding.level {
-                Level::Fail => ('✖', AnsiColor::Red.on_default()),
-                Level::Warn => ('!', AnsiColor::Yellow.on_default()),
-                Level::Info => ('i', DIM),
-            };
-            let _ = writeln!(
-                lines,
-                "{color}{mark}{color:#} [{}] {BOLD}{}{BOLD:#}: {}\n  {DIM}help:{DIM:#} {}",
-                finding.check.name(),
-                inert(&finding.source.to_string()),
-                safe(&finding.message),
-                safe(&finding.help),
-            );
-        }
+        let line = |Finding { source, level, check, message, help, .. }: &Finding| {
+            let (mark, color) = by_level(*level, [('✖', RED), ('!', YELLOW), ('i', DIM)]);
+            let (check, place) = (check.name(), inert(&source.to_string()));
+            let start = format!("{color}{mark}{color:#} [{check}] {BOLD}{place}{BOLD:#}");
+            format!("{start}: {}\n  {DIM}help:{DIM:#} {}\n", safe(message), safe(help))
+        };
+        let lines: String = self.findings.iter().map(line).collect();
         let summary = format!("{BOLD}{}{BOLD:#}\n", self.summary());
         match self.branch {
             None if !lines.is_empty() => format!("{lines}\n{summary}"),
@@ -70,7 +58,7 @@ impl Report<'_> {
     pub(super) fn json(&self) -> Value {
         let finding = |finding: &Finding| {
             json!({
-                "level": word(finding.level, ["fail", "warn", "info"]),
+                "level": by_level(finding.level, ["fail", "warn", "info"]),
                 "check": finding.check.name(),
                 "message": safe(&finding.message),
                 "help": safe(&finding.help),
@@ -96,24 +84,17 @@ impl Report<'_> {
         let property = |text: &str| printable(&data(text)).replace(':', "%3A").replace(',', "%2C");
         let mut findings: Vec<&Finding> = self.findings.iter().collect();
         findings.sort_by_key(|finding| finding.level);
-        let mut text = String::new();
-        for Finding { source, level, check, message, help, .. } in findings {
-            let place = [("line", source.line), ("col", source.column)].into_iter();
-            let place: String =
-                place.filter_map(|(key, number)| Some(format!(",{key}={}", number?))).collect();
+        let line = |Finding { source, level, check, message, help, .. }: &Finding| {
+            let (level, file) =
+                (by_level(*level, ["error", "warning", "notice"]), property(&source.path));
+            let place = clause(",line=", source.line, "") + &clause(",col=", source.column, "");
             // The log shows the message alone, so it repeats the place.
             let message =
                 format!("{}: {}\nhelp: {}", inert(&source.to_string()), safe(message), safe(help));
-            let _ = writeln!(
-                text,
-                "::{} file={}{place},title=teamai {}::{}",
-                word(*level, ["error", "warning", "notice"]),
-                property(&source.path),
-                check.name(),
-                data(&message),
-            );
-        }
-        text + &self.summary() + "\n"
+            let (title, message) = (check.name(), data(&message));
+            format!("::{level} file={file}{place},title=teamai {title}::{message}\n")
+        };
+        String::from_iter(findings.into_iter().map(line)) + &self.summary() + "\n"
     }
 
     pub(super) fn sarif(&self) -> Value {
@@ -129,7 +110,7 @@ impl Report<'_> {
                 text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
             json!({
                 "ruleId": finding.check.name(),
-                "level": word(finding.level, ["error", "warning", "note"]),
+                "level": by_level(finding.level, ["error", "warning", "note"]),
                 "message": { "text": text },
                 "locations": [{ "physicalLocation": {
                     "artifactLocation": { "uri": utf8_percent_encode(&source.path, NOT_IN_A_URI_PATH).to_string() },
@@ -149,7 +130,7 @@ impl Report<'_> {
     }
 }
 
-fn word(level: Level, [fail, warn, info]: [&'static str; 3]) -> &'static str {
+fn by_level<T>(level: Level, [fail, warn, info]: [T; 3]) -> T {
     match level {
         Level::Fail => fail,
         Level::Warn => warn,

@@ -1,16 +1,15 @@
-//! `teamai validate`: finds the repo to check, and prints the findings.
+//! `teamai validate` and `teamai review`: finds the repo to check, and prints the findings.
 
 mod formats;
 
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use teamai_base::Error;
 use teamai_core::TeamRepo;
 use teamai_review::Level;
 
 use self::formats::Report;
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// Check a team repo's working tree, and list every finding
 #[derive(clap::Args)]
@@ -22,6 +21,16 @@ pub(crate) struct Args {
     /// `github` prints annotations for GitHub Actions, and `sarif` is for code scanning
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+}
+
+/// Check a branch of the team repo, as `validate` checks a working tree
+#[derive(clap::Args)]
+pub(crate) struct Review {
+    /// The branch. In a checkout, `origin/NAME`, a tag or a commit will do
+    #[arg(long, value_name = "NAME")]
+    pub(super) branch: String,
+    #[command(flatten)]
+    pub(super) shared: Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,10 +49,7 @@ pub(super) fn check(args: &Args, branch: Option<&str>, context: &Context<'_>) ->
     if let Some(bases) = teamai_forge::fork_bases(&context.machine.variables) {
         repo = repo.for_fork(&bases);
     }
-    let snapshot = match &revision {
-        Some(revision) => repo.at(revision)?,
-        None => repo.working_tree()?,
-    };
+    let snapshot = revision.map_or_else(|| repo.working_tree(), |it| repo.at(&it))?;
     let mut findings =
         teamai_review::validate(&repo, &snapshot, &teamai_core::masking_gate(context.machine));
     findings.retain(|finding| finding.level != Level::Info || branch.is_some() || ui.style.verbose);
@@ -63,7 +69,7 @@ fn find(
     args: &Args,
     branch: Option<&str>,
     context: &Context<'_>,
-) -> Result<(TeamRepo, Option<String>), Error> {
+) -> Result<(TeamRepo, Option<String>)> {
     let Context { machine, ui, .. } = context;
     let repo = TeamRepo::open(&machine.cwd.join(args.repo.as_deref().unwrap_or(Path::new("."))))?;
     let files = ["teamai.yaml", "teamai.yml", ".teamai/teamai.yaml"];
@@ -78,10 +84,8 @@ fn find(
     let install = context.install_if_any()?.ok_or_else(|| {
         let here = ui.path(&machine.cwd);
         let help = "Run this in a checkout of the team repo, or name one with --repo DIR.";
-        Error::failed(
-            format!("there is no teamai.yaml in {here}, and no team is set up here"),
-            help,
-        )
+        let message = format!("there is no teamai.yaml in {here}, and no team is set up here");
+        Error::failed(message, help)
     })?;
     let (repo, commit) = teamai_review::fetch_for_review(&install, branch, machine, ui.network())?;
     if branch.is_none() {

@@ -1,20 +1,17 @@
 //! What a run needs from the program: a screen, answers, and the forge.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use serde_json::Value;
-use teamai_base::Error;
 use teamai_core::Network;
 use teamai_flows::workflow::{Answer, Host, PullRequest, Question};
 use teamai_flows::{State, StepRecord};
 use teamai_publish::PullRequestText;
 
-use super::{Flags, status};
+use super::{RunFlags, status};
 use crate::agent::interrupt;
-use crate::context::Context;
+use crate::prelude::*;
 use crate::propose::on_forge;
 use crate::ui::is_yes;
-use crate::words::text_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum When {
@@ -24,24 +21,20 @@ pub(super) enum When {
 
 pub(super) struct Terminal<'a> {
     context: &'a Context<'a>,
-    flags: &'a Flags,
+    flags: &'a RunFlags,
     when: When,
     /// Steps ask one at a time.
     question_lock: Mutex<()>,
 }
 
 impl<'a> Terminal<'a> {
-    pub(super) fn new(context: &'a Context<'a>, flags: &'a Flags, when: When) -> Self {
+    pub(super) fn new(context: &'a Context<'a>, flags: &'a RunFlags, when: When) -> Self {
         Self { context, flags, when, question_lock: Mutex::default() }
-    }
-
-    fn question_lock(&self) -> MutexGuard<'_, ()> {
-        self.question_lock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// At a resume, a yes is about what the person was shown, and not about what comes after it.
     fn by_flag(&self, step: &str, question: &Question, again: bool) -> Option<Answer> {
-        let Flags { confirmed, auto_approve, choose, .. } = self.flags;
+        let RunFlags { confirmed, auto_approve, choose, .. } = self.flags;
         match question {
             _ if again && self.when == (When::Resume { decline: true }) => Some(Answer::No),
             Question::Choose { .. } => {
@@ -54,7 +47,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn by_person(&self, step: &str, question: &Question) -> Option<Answer> {
-        let (ui, _floor) = (self.context.ui, self.question_lock());
+        let (ui, _floor) = (self.context.ui, self.question_lock.lock());
         let ask = |words: &str| ui.ask_until(words, &|| interrupt().was_asked());
         ui.warn(format!("{step} asks:"));
         ui.quote(&status::words(question));
@@ -64,10 +57,9 @@ impl<'a> Terminal<'a> {
         loop {
             let typed = ask("Which one? Leave it empty to skip the step:")?;
             let by_number = || options.get(typed.parse::<usize>().ok()?.checked_sub(1)?);
-            match by_number().or(options.iter().find(|option| **option == typed)) {
-                Some(option) => return Some(Answer::Choice(option.clone())),
-                None if typed.is_empty() => return Some(Answer::No),
-                None => {}
+            let option = by_number().or(options.iter().find(|option| **option == typed));
+            if option.is_some() || typed.is_empty() {
+                return Some(option.cloned().map_or(Answer::No, Answer::Choice));
             }
         }
     }
@@ -107,7 +99,7 @@ impl Host for Terminal<'_> {
         self.by_flag(step, question, again).or_else(by_person)
     }
 
-    fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>, Error> {
+    fn propose(&self, request: &PullRequest<'_>) -> Result<Option<String>> {
         let &PullRequest { team, remote, branch, base, title, markdown, .. } = request;
         let text = PullRequestText { branch, base, title, markdown };
         on_forge(self.context, |forge| forge.open_for_workflow(team, remote, &text))

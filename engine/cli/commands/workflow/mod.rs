@@ -7,12 +7,12 @@ mod status;
 
 use std::path::Path;
 
-use teamai_base::Error;
+use teamai_agent::Options;
 use teamai_flows::Engine;
 use teamai_flows::workflow::{Choices, Library, Runnable};
 use teamai_schemas::workflow::{Action, Step};
 
-use crate::context::{Context, Outcome};
+use crate::prelude::*;
 
 pub(crate) use self::start::run_to_end;
 
@@ -46,7 +46,7 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with_all = ["confirmed", "auto_approve"], help_heading = "Answers")]
         decline: bool,
         #[command(flatten)]
-        flags: Flags,
+        flags: RunFlags,
     },
 }
 
@@ -64,11 +64,11 @@ pub(crate) struct Start {
     #[arg(long)]
     describe: bool,
     #[command(flatten)]
-    flags: Flags,
+    flags: RunFlags,
 }
 
 #[derive(Default, clap::Args)]
-pub(crate) struct Flags {
+pub(crate) struct RunFlags {
     /// Where the steps run. For other machines, start the workflow in CI
     #[arg(long, value_parser = ["local"], default_value = "local")]
     driver: String,
@@ -110,18 +110,15 @@ fn tool(text: &str) -> Result<(String, Engine), String> {
     Ok((agent.to_owned(), Engine::from_id(tool).ok_or_else(unknown)?))
 }
 
-impl Flags {
+impl RunFlags {
     /// A misspelt name would otherwise leave a step with an agent or a question that was not meant.
-    fn check(&self, runnable: &Runnable) -> Result<(), Error> {
+    fn check(&self, runnable: &Runnable) -> Result<()> {
         let has_agent = |name: &str| {
             let is_it = |step: &Step| matches!(&step.action, Action::Prompt(it) if it.agent.as_deref() == Some(name));
             name == "default" || runnable.steps().any(is_it)
         };
-        let asks = |id: &str| {
-            runnable
-                .steps()
-                .any(|step| step.choose.is_some() && id.rsplit('.').next() == Some(&step.id))
-        };
+        let choosing = || runnable.steps().filter(|step| step.choose.is_some());
+        let asks = |id: &str| choosing().any(|step| id.rsplit('.').next() == Some(&step.id));
         let tools = self.tools.iter().filter(|(name, _)| !has_agent(name));
         let tools = tools.map(|(name, _)| format!("--tools: no step has `agent: {name}`"));
         let choices = self.choose.iter().filter(|(id, _)| !asks(id));
@@ -132,11 +129,13 @@ impl Flags {
     }
 
     fn choices(&self) -> Choices {
-        let mut choices = Choices::default();
-        (choices.tools, choices.jobs) =
-            (self.tools.iter().cloned().collect(), self.jobs.map(usize::from));
-        (choices.agent.provider, choices.agent.model) = (self.provider.clone(), self.model.clone());
-        choices
+        let (provider, model) = (self.provider.clone(), self.model.clone());
+        let agent = Options { provider, model, ..Options::default() };
+        Choices {
+            tools: self.tools.iter().cloned().collect(),
+            agent,
+            jobs: self.jobs.map(usize::from),
+        }
     }
 }
 
@@ -144,7 +143,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     match command.unwrap_or(&Command::List) {
         Command::List => outline::list(context),
         Command::Describe { workflow } | Command::Start(Start { workflow, describe: true, .. }) => {
-            outline::show(&find(workflow, context)?, None, context)
+            outline::show(&find(workflow, context)?, None, context.ui)
         }
         Command::Start(args) => start::start(args, context),
         Command::Status { run: None, limit } => status::list(*limit, context),
@@ -154,12 +153,11 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
     }
 }
 
-fn find(workflow: &str, context: &Context<'_>) -> Result<Runnable, Error> {
+fn find(workflow: &str, context: &Context<'_>) -> Result<Runnable> {
     let mut library = Library::here(context.machine)?;
-    match Path::new(workflow).extension().is_some_and(|it| it == "yaml" || it == "yml") {
-        true => {
-            library.add_file(&context.machine.cwd.join(workflow)).and_then(|it| library.get(&it))
-        }
-        false => library.get(workflow),
+    if Path::new(workflow).extension().is_some_and(|it| it == "yaml" || it == "yml") {
+        let name = library.add_file(&context.machine.cwd.join(workflow))?;
+        return library.get(&name);
     }
+    library.get(workflow)
 }

@@ -1,14 +1,12 @@
 //! Shows workflows that have not run: the list, one's steps, and a dry run, which fills the inputs in.
 
-use serde_json::{Map, Value, json};
-use teamai_base::Error;
+use serde_json::Map;
 use teamai_flows::workflow::{Library, Origin, Runnable};
 use teamai_publish::ScratchClone;
 use teamai_schemas::redact;
 use teamai_schemas::workflow::{Action, Expression, Flow, Place, Step, Template};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::words::commas;
+use crate::prelude::*;
 
 /// Of a prompt, without `-v`.
 const FIRST_LINES: usize = 3;
@@ -44,33 +42,26 @@ fn inputs(runnable: &Runnable) -> Vec<Value> {
 }
 
 /// A step as labelled texts, so that the screen and the JSON say the same.
-struct Shown {
-    id: String,
-    facts: Vec<(&'static str, String)>,
-}
+type Facts = Vec<(&'static str, String)>;
 
 struct Outline<'a> {
     /// Holds the inputs, in a dry run.
     scope: Option<&'a Value>,
-    steps: Vec<Shown>,
+    /// Each with its id.
+    steps: Vec<(String, Facts)>,
     /// What a run would fail on for certain.
     faults: Vec<Error>,
 }
 
-pub(super) fn show(
-    runnable: &Runnable,
-    given: Option<&Map<String, Value>>,
-    context: &Context<'_>,
-) -> Outcome {
-    let (ui, workflow, scope) =
-        (context.ui, runnable.workflow(), given.map(|it| json!({ "inputs": it })));
+pub(super) fn show(runnable: &Runnable, given: Option<&Map<String, Value>>, ui: &Ui) -> Outcome {
+    let (workflow, scope) = (runnable.workflow(), given.map(|it| json!({ "inputs": it })));
     let mut outline = Outline { scope: scope.as_ref(), steps: Vec::new(), faults: Vec::new() };
     outline.add(&workflow.flow, "");
     if ui.json {
-        let steps = outline.steps.iter().map(|step| {
-            let facts = step.facts.iter().map(|(label, text)| (*label, text.as_str()));
-            Value::from_iter([("id", step.id.as_str())].into_iter().chain(facts))
-        });
+        let steps = outline
+            .steps
+            .into_iter()
+            .map(|(id, facts)| Value::from_iter([("id", id)].into_iter().chain(facts)));
         ui.print_report(json!({
             "name": workflow.name, "description": workflow.description, "inputs": inputs(runnable),
             "steps": Value::from_iter(steps),
@@ -79,27 +70,17 @@ pub(super) fn show(
         ui.title(&workflow.name);
         workflow.description.lines().for_each(|line| ui.line(line));
         if !workflow.inputs.is_empty() {
-            ui.heading("Inputs");
             let row = |(name, kind): &(String, _)| {
                 let default = workflow.defaults.get(name).map(|value| format!("default {value}"));
                 let value = given.and_then(|it| it.get(name)).map(Value::to_string).or(default);
                 let value = redact(value.as_deref().unwrap_or("required")).into_owned();
                 vec![name.clone(), format!("{kind}"), value]
             };
-            ui.table(workflow.inputs.iter().map(row));
+            ui.headed_table("Inputs", workflow.inputs.iter().map(row));
         }
-        for step in &outline.steps {
-            ui.heading(format!("Step {}", step.id));
-            for (label, text) in &step.facts {
-                let most =
-                    if *label == "prompt" && !ui.style.verbose { FIRST_LINES } else { usize::MAX };
-                let more = (text.lines().count() > most).then_some("… (-v shows all of it)");
-                for (at, line) in text.lines().take(most).chain(more).enumerate() {
-                    ui.line(
-                        format!("  {:<11}{line}", if at == 0 { *label } else { "" }).trim_end(),
-                    );
-                }
-            }
+        for (id, facts) in &outline.steps {
+            ui.heading(format!("Step {id}"));
+            facts.iter().for_each(|(label, text)| print_fact(label, text, ui));
         }
     }
     outline.faults.iter().for_each(|fault| ui.error(fault));
@@ -107,6 +88,14 @@ pub(super) fn show(
         ui.info("Dry run: nothing ran, and no run was made.");
     }
     Ok(Exit::done_if(outline.faults.is_empty()))
+}
+
+fn print_fact(label: &str, text: &str, ui: &Ui) {
+    let most = if label == "prompt" { ui.at_most(FIRST_LINES) } else { usize::MAX };
+    let more = (text.lines().count() > most).then_some("… (-v shows all of it)");
+    for (at, line) in text.lines().take(most).chain(more).enumerate() {
+        ui.line(format!("  {:<11}{line}", if at == 0 { label } else { "" }).trim_end());
+    }
 }
 
 impl Outline<'_> {
@@ -121,13 +110,7 @@ impl Outline<'_> {
             {
                 self.faults.push(setback.error);
             }
-            let facts = self.facts(step, flow, verdict).into_iter();
-            let facts =
-                facts.filter_map(|(label, text)| Some((label, redact(text?.trim()).into_owned())));
-            self.steps.push(Shown {
-                id: id.clone(),
-                facts: facts.filter(|it| !it.1.is_empty()).collect(),
-            });
+            self.steps.push((id.clone(), self.facts(step, flow, verdict)));
             if let (Action::Inline(inner), true) = (&step.action, verdict != Some(false)) {
                 self.add(inner, &format!("{id}."));
             }
@@ -138,12 +121,7 @@ impl Outline<'_> {
         self.scope.filter(|_| condition.is_of_inputs()).map(|scope| condition.holds(scope))
     }
 
-    fn facts(
-        &self,
-        step: &Step,
-        flow: &Flow,
-        verdict: Option<bool>,
-    ) -> Vec<(&'static str, Option<String>)> {
+    fn facts(&self, step: &Step, flow: &Flow, verdict: Option<bool>) -> Facts {
         let filled = |template: &Template| template.preview(self.scope);
         let pairs = |pairs: &[(String, Template)]| {
             Some(pairs.iter().map(|(name, it)| format!("{name}={}\n", filled(it))).collect())
@@ -168,7 +146,7 @@ impl Outline<'_> {
         };
         let outcome =
             |end: &String| if flow.ends.get(end) == Some(&true) { "succeeded" } else { "failed" };
-        vec![
+        let facts = [
             ("about", step.description.clone()),
             ("needs", Some(step.needs.join(", "))),
             ("if", step.condition.as_ref().map(|it| format!("{it}{verdict}"))),
@@ -185,6 +163,9 @@ impl Outline<'_> {
             ("timeout", step.timeout.map(|time| format!("{} s", time.as_secs()))),
             ("deliver", step.delivers.then(|| "a pull request".to_owned())),
             ("end", step.end.as_ref().map(|end| format!("{end} ({})", outcome(end)))),
-        ]
+        ];
+        let facts = facts
+            .map(|(label, text)| (label, redact(text.unwrap_or_default().trim()).into_owned()));
+        facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }
 }

@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
-use teamai_base::Error;
+use serde_json::Map;
 use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
 use teamai_flows::{Engine, State};
 use teamai_schemas::Workflow;
 
 use super::host::{Terminal, When};
-use super::{Flags, Start, find, outline, status};
+use super::{RunFlags, Start, find, outline, status};
 use crate::agent::{interrupt, load};
 use crate::commands::score;
-use crate::context::{Context, Exit, Outcome};
+use crate::prelude::*;
 
 /// As for a run of the built-in agent.
 const WAITING: u8 = 3;
@@ -23,14 +22,13 @@ pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
     let inputs = args.flags.check(&runnable).and_then(|()| inputs(args, runnable.workflow()));
     let inputs = inputs.map_err(reported_as("invalid_inputs", context))?;
     if context.dry_run {
-        return outline::show(&runnable, Some(&inputs), context);
+        return outline::show(&runnable, Some(&inputs), context.ui);
     }
     let run = Run::start(context.machine, runnable, inputs, args.flags.choices(), &load);
-    run.and_then(|run| conclude(run, &args.flags, When::Start, context))
-        .map_err(reported_as("system", context))
+    conclude(run, &args.flags, When::Start, context)
 }
 
-pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<'_>) -> Outcome {
+pub(super) fn resume(run: &str, flags: &RunFlags, decline: bool, context: &Context<'_>) -> Outcome {
     let record = Record::find(context.machine, run).map_err(reported_as("invalid_run", context))?;
     if record.outcome == Ended::Succeeded {
         context.ui.info("That run has succeeded, so nothing is left to do.");
@@ -39,20 +37,16 @@ pub(super) fn resume(run: &str, flags: &Flags, decline: bool, context: &Context<
     let runnable = record.runnable(context.machine).map_err(reported_as("invalid_run", context))?;
     flags.check(&runnable).map_err(reported_as("invalid_inputs", context))?;
     let run = Run::resume(context.machine, &record.id, flags.choices(), &load);
-    run.and_then(|run| conclude(run, flags, When::Resume { decline }, context))
-        .map_err(reported_as("system", context))
+    conclude(run, flags, When::Resume { decline }, context)
 }
 
 /// Runs a workflow for another command, and prints nothing on stdout. `tool` runs the prompt steps
-/// that name none.
+/// that name none. It has no dry run: the caller must not get this far in one.
 pub(crate) fn run_to_end(name: &str, tool: Option<Engine>, context: &Context<'_>) -> Outcome {
     let tools = Vec::from_iter(tool.map(|it| ("default".to_owned(), it)));
-    let flags = Flags { tools, ..Flags::default() };
+    let flags = RunFlags { tools, ..RunFlags::default() };
     let runnable = Library::here(context.machine)?.get(name)?;
     let inputs = checked_inputs(runnable.workflow(), &json!({}))?;
-    if context.dry_run {
-        return outline::show(&runnable, Some(&inputs), context);
-    }
     let run = Run::start(context.machine, runnable, inputs, flags.choices(), &load)?;
     Ok(exit(drive(run, &flags, When::Start, context)?.outcome))
 }
@@ -70,7 +64,7 @@ fn print(line: &Value, context: &Context<'_>) {
     context.ui.print_exactly(&format!("{line}\n"));
 }
 
-fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error> {
+fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>> {
     let text = args.inputs.as_deref().map(|it| it.trim_start_matches('\u{feff}').trim());
     let mut given: Value = serde_json::from_str(text.filter(|it| !it.is_empty()).unwrap_or("{}")).map_err(|error| {
         let help = "Write an object in single quotes, as in --inputs '{\"name\": \"x\"}', or use --input NAME=VALUE.";
@@ -88,19 +82,19 @@ fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>, Error
     checked_inputs(workflow, &given)
 }
 
-fn checked_inputs(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>, Error> {
+fn checked_inputs(workflow: &Workflow, given: &Value) -> Result<Map<String, Value>> {
     workflow.resolve_inputs(given).map_err(|faults| {
-        let takes =
-            Vec::from_iter(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
-        let help = match takes.is_empty() {
-            true => "It takes no inputs.".to_owned(),
-            false => format!("It takes {{ {} }}.", takes.join(", ")),
+        let takes = commas(workflow.inputs.iter().map(|(name, kind)| format!("{name}: {kind}")));
+        let help = if takes.is_empty() {
+            "It takes no inputs."
+        } else {
+            &format!("It takes {{ {takes} }}.")
         };
         Error::failed(format!("wrong inputs for {}: {}", workflow.name, faults.join("; ")), help)
     })
 }
 
-fn drive(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Result<Record, Error> {
+fn drive(run: Run, flags: &RunFlags, when: When, context: &Context<'_>) -> Result<Record> {
     context.ui.info(format!("Run {}", run.id()));
     let cancel = interrupt().within(flags.timeout.map(Duration::from_secs));
     let record = run.drive(&Terminal::new(context, flags, when), &cancel)?;
@@ -109,10 +103,11 @@ fn drive(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Result<R
 }
 
 /// Drives it and reports, all in the directory where it was started.
-fn conclude(run: Run, flags: &Flags, when: When, context: &Context<'_>) -> Outcome {
+fn conclude(run: Result<Run>, flags: &RunFlags, when: When, context: &Context<'_>) -> Outcome {
+    let run = run.map_err(reported_as("system", context))?;
     let machine = &run.machine().clone();
     let context = &Context { machine, ..*context };
-    let record = drive(run, flags, when, context)?;
+    let record = drive(run, flags, when, context).map_err(reported_as("system", context))?;
     let exit = report(&record, context);
     if record.workflow != FINISHED_SESSIONS && record.whole.state.has_ended() {
         score::drain_if_unattended(context);

@@ -1,14 +1,11 @@
 //! Shows runs and their steps, as they go and afterwards.
 
-use serde_json::{Value, json};
-use teamai_base::Error;
 use teamai_flows::workflow::{Outcome as Ended, Question, Record, Runnable};
 use teamai_flows::{State, StepRecord};
 use teamai_schemas::workflow::{Action, Flow};
 
-use crate::context::{Context, Exit, Outcome};
-use crate::ui::{DIM, GREEN, RED, Ui, inert};
-use crate::words::{local_time_of, text_of};
+use crate::prelude::*;
+use crate::ui::{DIM, GREEN, RED, inert};
 
 /// Of a step's log, without `-v`.
 const LAST_LINES: usize = 20;
@@ -24,21 +21,17 @@ fn took(standing: &StepRecord) -> String {
     let time = |at: &Option<String>| at.as_ref()?.parse::<jiff::Timestamp>().ok();
     let times = time(&standing.ended_at).zip(time(&standing.started_at));
     let times = times.filter(|_| standing.state != State::Skipped);
-    times.map_or(String::new(), |(end, start)| {
-        format!("{:.1} s", end.duration_since(start).as_secs_f64())
-    })
+    let seconds = times.map(|(end, start)| end.duration_since(start).as_secs_f64());
+    seconds.map_or(String::new(), |seconds| format!("{seconds:.1} s"))
 }
 
 /// What came of a step, in one line.
 fn result(standing: &StepRecord) -> String {
     let data = &standing.data;
-    let branch = data.get("branch").map(|branch| format!("on the branch {}", text_of(branch)));
-    match data.get("error") {
-        Some(error) => format!("{} ({})", text_of(&error["message"]), text_of(&error["code"])),
-        None => {
-            let said = data.get("pr").or(data.get("reason"));
-            said.map(|it| text_of(it).to_owned()).or(branch).unwrap_or_default()
-        }
+    match (data.get("error"), data.get("pr").or(data.get("reason"))) {
+        (Some(error), _) => format!("{} ({})", text_of(&error["message"]), text_of(&error["code"])),
+        (_, Some(said)) => text_of(said).to_owned(),
+        _ => clause("on the branch ", data.get("branch").map(text_of), ""),
     }
 }
 
@@ -55,20 +48,16 @@ pub(super) fn tell(step: &str, standing: &StepRecord, ui: &Ui) {
     };
     ui.status(&format!("{paint}{sign}{paint:#} {}\n", inert(&format!("{step}{words}"))));
     let lines = Vec::from_iter(text_of(&data["log"]).lines());
-    let hidden = if ui.style.verbose { 0 } else { lines.len().saturating_sub(LAST_LINES) };
+    let hidden = lines.len().saturating_sub(ui.at_most(LAST_LINES));
     if hidden > 0 {
         ui.quote(&format!("({hidden} lines before these; -v shows them)"));
     }
     ui.quote(&lines[hidden..].join("\n"));
-    if standing.state == State::Failed {
-        let folder = data
-            .get("folder")
-            .map(|it| format!("Its clone is in {}.", ui.path(text_of(it).as_ref())));
-        let help =
-            [text_of(&data["error"]["help"]), folder.as_deref().unwrap_or_default()].join(" ");
-        if !help.trim().is_empty() {
-            ui.status(&format!("  help: {}\n", inert(help.trim())));
-        }
+    let folder = data.get("folder").map(|it| ui.path(text_of(it).as_ref()));
+    let help =
+        text_of(&data["error"]["help"]).to_owned() + &clause(" Its clone is in ", folder, ".");
+    if standing.state == State::Failed && !help.trim().is_empty() {
+        ui.status(&format!("  help: {}\n", inert(help.trim())));
     }
 }
 
@@ -131,26 +120,22 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
         .filter_map(|it| it.map_err(|error| ui.warn(error.to_string())).ok());
     let records = Vec::from_iter(readable.take(limit));
     if ui.json {
-        ui.print_report(json!({ "runs": Value::from_iter(records.iter().map(heading)) }))?;
-    } else if records.is_empty() {
-        ui.line("No workflow has run here. `teamai workflow list` shows those that can.");
-    } else {
-        let row = |it: &Record| {
-            let (started, prs) = (local_time_of(&it.created_at), it.pull_requests().join(" "));
-            vec![it.id.clone(), started, it.workflow.clone(), it.outcome.to_string(), prs]
-        };
-        ui.table(records.iter().map(row));
+        return context.finish(json!({ "runs": Value::from_iter(records.iter().map(heading)) }));
     }
+    let row = |it: &Record| {
+        let (started, prs) = (local_time_of(&it.created_at), it.pull_requests().join(" "));
+        cells(&[&it.id, &started, &it.workflow, &it.outcome, &prs])
+    };
+    let none = "No workflow has run here. `teamai workflow list` shows those that can.";
+    ui.table_or(records.iter().map(row), none);
     Ok(Exit::Done)
 }
 
+/// A step's id, and how far it is.
+type NamedStep = (String, StepRecord);
+
 /// In the order of the file. Steps inside one that has not started are left out.
-fn steps(
-    record: &Record,
-    runnable: &Runnable,
-    flow: &Flow,
-    prefix: &str,
-) -> Vec<(String, StepRecord)> {
+fn steps(record: &Record, runnable: &Runnable, flow: &Flow, prefix: &str) -> Vec<NamedStep> {
     let mut all = Vec::new();
     for step in &flow.steps {
         let id = format!("{prefix}{}", step.id);
@@ -173,24 +158,18 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
     let runnable = record.runnable(context.machine)?;
     let steps = steps(&record, &runnable, &runnable.workflow().flow, "");
     if ui.json {
-        let with_data = |mut fields: Value, standing: &StepRecord| {
-            let data = standing.data.as_object().into_iter().flatten();
-            data.for_each(|(name, value)| fields[name] = value.clone());
-            fields
-        };
         let each = steps.iter().map(|(id, it)| {
             let state = state(it, record.outcome);
-            with_data(json!({ "id": id, "state": state, "started_at": it.started_at, "ended_at": it.ended_at }), it)
+            let step = json!({ "id": id, "state": state, "started_at": it.started_at, "ended_at": it.ended_at });
+            extended(step, it.data.clone())
         });
-        let mut report = with_data(heading(&record), &record.whole);
+        let mut report = extended(heading(&record), record.whole.data.clone());
         report["steps"] = each.collect();
         return context.finish(report);
     }
     let Record { workflow, id, outcome, created_at, .. } = &record;
     ui.title(format!("{workflow} {id}: {outcome}, started {}", local_time_of(created_at)));
-    let row = |(id, it): &(String, StepRecord)| {
-        vec![id.clone(), state(it, record.outcome), took(it), result(it)]
-    };
+    let row = |(id, it): &NamedStep| vec![id.clone(), state(it, *outcome), took(it), result(it)];
     ui.table(steps.iter().map(row));
     for (id, standing) in steps.iter().filter(|(_, it)| it.data.get("log").is_some()) {
         if ui.style.verbose || standing.state == State::Failed {
