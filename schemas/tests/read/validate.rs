@@ -137,6 +137,7 @@ fn model_profiles_are_checked() {
         &[("models/models.yaml", profiles)],
         &[
             "fail format models/models.yaml:3:13",
+            "fail leaks models/models.yaml:4:12",
             "fail format models/models.yaml:4:12",
             "fail spelling models/models.yaml:5:3",
             "fail spelling models/models.yaml:7:19",
