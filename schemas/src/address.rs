@@ -15,6 +15,8 @@ pub const RECALL: &str = "teamai-recall";
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[derive(strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Kind {
     Hook,
     Script,
@@ -40,60 +42,33 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: &[Kind] = &[
-        Kind::Hook,
-        Kind::Script,
-        Kind::Mcp,
-        Kind::Package,
-        Kind::Permission,
-        Kind::Skill,
-        Kind::Command,
-        Kind::Agent,
-        Kind::Rule,
-        Kind::Instructions,
-        Kind::Doc,
-        Kind::Env,
-        Kind::Secret,
-        Kind::Alias,
-        Kind::Model,
-        Kind::Builtin,
-        Kind::Workflow,
-    ];
+    pub const ALL: &[Kind] = strum::VariantArray::VARIANTS;
 
     /// The part of an address before the dot.
     pub fn prefix(self) -> &'static str {
-        self.words().0
+        self.into()
     }
 
     /// The kind in a sentence about `count` resources: "1 skill", "3 MCP servers".
     pub fn counted(self, count: usize) -> String {
-        format!("{count} {}{}", self.words().1, if count == 1 { "" } else { "s" })
+        format!("{count} {}{}", self.noun(), if count == 1 { "" } else { "s" })
     }
 
     /// The kind as a plural noun.
     pub fn plural(self) -> String {
-        format!("{}s", self.words().1)
+        format!("{}s", self.noun())
     }
 
-    fn words(self) -> (&'static str, &'static str) {
+    fn noun(self) -> &'static str {
         match self {
-            Kind::Hook => ("hook", "hook"),
-            Kind::Script => ("script", "team script"),
-            Kind::Mcp => ("mcp", "MCP server"),
-            Kind::Package => ("package", "package"),
-            Kind::Skill => ("skill", "skill"),
-            Kind::Permission => ("permission", "permission"),
-            Kind::Command => ("command", "command"),
-            Kind::Agent => ("agent", "agent"),
-            Kind::Rule => ("rule", "rule"),
-            Kind::Instructions => ("instructions", "instruction text"),
-            Kind::Doc => ("doc", "doc"),
-            Kind::Env => ("env", "variable"),
-            Kind::Secret => ("secret", "secret"),
-            Kind::Alias => ("alias", "model alias name"),
-            Kind::Model => ("model", "model profile"),
-            Kind::Builtin => ("builtin", "built-in"),
-            Kind::Workflow => ("workflow", "workflow"),
+            Kind::Script => "team script",
+            Kind::Mcp => "MCP server",
+            Kind::Instructions => "instruction text",
+            Kind::Env => "variable",
+            Kind::Alias => "model alias name",
+            Kind::Model => "model profile",
+            Kind::Builtin => "built-in",
+            kind => kind.prefix(),
         }
     }
 }

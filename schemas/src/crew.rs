@@ -1,7 +1,8 @@
 //! A crew's plan: who works on which files, and the tasks in the order that they need each other.
 
 use globset::{Glob, GlobBuilder};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Value, json};
 
 use crate::{Needs, NeedsError};
 
@@ -66,7 +67,8 @@ pub struct Teammate {
 pub struct CrewTask {
     pub id: String,
     /// Who may claim it. With no one, any teammate.
-    #[serde(skip_serializing_if = "Vec::is_empty", with = "one_or_more")]
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "bare_if_single")]
+    #[serde(deserialize_with = "one_or_more")]
     pub owner: Vec<String>,
     pub prompt: String,
     /// What exists once it is done.
@@ -122,24 +124,12 @@ impl Teammate {
 }
 
 /// A single name is written without a list around it.
-mod one_or_more {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+fn bare_if_single<S: Serializer>(names: &[String], to: S) -> Result<S::Ok, S::Error> {
+    if let [one] = names { one.serialize(to) } else { names.serialize(to) }
+}
 
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Names {
-        One(String),
-        More(Vec<String>),
-    }
-
-    pub(super) fn serialize<S: Serializer>(names: &[String], to: S) -> Result<S::Ok, S::Error> {
-        if let [one] = names { one.serialize(to) } else { names.serialize(to) }
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-        Ok(match Names::deserialize(from)? {
-            Names::One(name) => vec![name],
-            Names::More(names) => names,
-        })
-    }
+fn one_or_more<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let names = Value::deserialize(from)?;
+    Vec::deserialize(if names.is_string() { json!([names]) } else { names })
+        .map_err(de::Error::custom)
 }

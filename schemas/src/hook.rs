@@ -156,10 +156,7 @@ impl<'de> Deserialize<'de> for Event {
 
 /// A hook's `matcher`, with Claude Code's meaning: everything, a list of names, or a regex.
 #[derive(Debug)]
-pub struct Matcher(Pattern);
-
-#[derive(Debug)]
-enum Pattern {
+pub enum Matcher {
     Any,
     Names(Vec<String>),
     Regex(regex_lite::Regex),
@@ -169,20 +166,20 @@ impl Matcher {
     /// Fails with the reason when `text` is meant as a regex and is not one.
     pub fn new(text: Option<&str>) -> Result<Self, String> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "_-|, ".contains(c);
-        Ok(Self(match text.map(str::trim) {
-            None | Some("" | "*") => Pattern::Any,
+        Ok(match text.map(str::trim) {
+            None | Some("" | "*") => Self::Any,
             Some(text) if text.chars().all(plain) => {
-                Pattern::Names(text.split(['|', ',']).map(|name| name.trim().to_owned()).collect())
+                Self::Names(text.split(['|', ',']).map(|name| name.trim().to_owned()).collect())
             }
-            Some(text) => Pattern::Regex(regex_lite::Regex::new(text).map_err(|e| e.to_string())?),
-        }))
+            Some(text) => Self::Regex(regex_lite::Regex::new(text).map_err(|e| e.to_string())?),
+        })
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        match &self.0 {
-            Pattern::Any => true,
-            Pattern::Names(names) => names.iter().any(|known| known == name),
-            Pattern::Regex(regex) => regex.is_match(name),
+        match self {
+            Self::Any => true,
+            Self::Names(names) => names.iter().any(|known| known == name),
+            Self::Regex(regex) => regex.is_match(name),
         }
     }
 }

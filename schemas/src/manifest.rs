@@ -2,10 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use strum::{EnumString, IntoStaticStr, VariantNames};
+
 use crate::{Kind, Source};
 
 /// A key under `resources:` in a manifest. Each has its own set of namespaces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Axis {
     Skills,
     Knowledge,
@@ -22,36 +37,10 @@ pub enum Axis {
 }
 
 impl Axis {
-    pub const ALL: &[Axis] = &[
-        Axis::Skills,
-        Axis::Knowledge,
-        Axis::Agents,
-        Axis::Commands,
-        Axis::Permissions,
-        Axis::Env,
-        Axis::Hooks,
-        Axis::Mcp,
-        Axis::Models,
-        Axis::Docs,
-        Axis::Learnings,
-        Axis::Wiki,
-    ];
+    pub(crate) const KEYS: &[&str] = Self::VARIANTS;
 
     pub fn key(self) -> &'static str {
-        match self {
-            Axis::Skills => "skills",
-            Axis::Knowledge => "knowledge",
-            Axis::Agents => "agents",
-            Axis::Commands => "commands",
-            Axis::Permissions => "permissions",
-            Axis::Env => "env",
-            Axis::Hooks => "hooks",
-            Axis::Mcp => "mcp",
-            Axis::Models => "models",
-            Axis::Docs => "docs",
-            Axis::Learnings => "learnings",
-            Axis::Wiki => "wiki",
-        }
+        self.into()
     }
 
     /// The axis whose namespaces select this kind, if it has namespaces.

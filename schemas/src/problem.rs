@@ -7,6 +7,7 @@ use std::sync::Arc;
 use miette::{Diagnostic, LabeledSpan, SourceCode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr};
 
 use crate::excerpt::Excerpt;
 use crate::{Address, Kind};
@@ -69,64 +70,59 @@ impl About {
         Self::List { kind, namespace: namespace.map(str::to_owned) }
     }
 
-    pub(crate) fn resource(address: &Address, namespace: Option<&str>) -> Self {
-        Self::Resource { address: address.clone(), namespace: namespace.map(str::to_owned) }
-    }
     /// For an error in a setting whose cautious value stands in, so that nothing need be held.
     pub fn nothing_held() -> Self {
         Self::Resource { address: Address::new(Kind::Builtin, "settings"), namespace: None }
     }
 }
 
-/// The check that `validate` lists a problem under.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// The check that `validate` lists a problem under. Each doc comment is shown as its purpose.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumMessage, IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum CheckName {
+    /// Each file parses, and its values have the right type
     #[default]
     Format,
+    /// Keys, events, tools and roles are known ones
     Spelling,
+    /// Each file is where it is read from
     Structure,
+    /// Names are safe, and agree with their file or folder
     Naming,
+    /// No member gets two resources of one name
     Duplicates,
+    /// What a file names exists
     References,
+    /// Each `related:` block is sound
     Related,
+    /// `sessions.publish` and the scorers can be used
     Sessions,
+    /// No variable is one that controls the shell
     Env,
+    /// Model aliases and profiles are usable
     Models,
+    /// The team's own policy allows each hook and server
     Policy,
+    /// Each skill reaches someone
     Reach,
+    /// No file holds a credential
     Leaks,
+    /// No file holds invisible characters
     Hidden,
+    /// Each workflow can run
     Workflows,
 }
 
 impl CheckName {
     pub fn name(self) -> &'static str {
-        self.words().0
+        self.into()
     }
 
     /// What a repo that passes it is like.
     pub fn purpose(self) -> &'static str {
-        self.words().1
-    }
-
-    fn words(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Format => ("format", "Each file parses, and its values have the right type"),
-            Self::Spelling => ("spelling", "Keys, events, tools and roles are known ones"),
-            Self::Structure => ("structure", "Each file is where it is read from"),
-            Self::Naming => ("naming", "Names are safe, and agree with their file or folder"),
-            Self::Duplicates => ("duplicates", "No member gets two resources of one name"),
-            Self::References => ("references", "What a file names exists"),
-            Self::Related => ("related", "Each `related:` block is sound"),
-            Self::Sessions => ("sessions", "`sessions.publish` and the scorers can be used"),
-            Self::Env => ("env", "No variable is one that controls the shell"),
-            Self::Models => ("models", "Model aliases and profiles are usable"),
-            Self::Policy => ("policy", "The team's own policy allows each hook and server"),
-            Self::Reach => ("reach", "Each skill reaches someone"),
-            Self::Leaks => ("leaks", "No file holds a credential"),
-            Self::Hidden => ("hidden", "No file holds invisible characters"),
-            Self::Workflows => ("workflows", "Each workflow can run"),
-        }
+        self.get_documentation().unwrap_or_default()
     }
 }
 
@@ -234,5 +230,14 @@ impl Diagnostic for Problem {
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         let excerpt = self.excerpt.as_ref()?;
         Some(Box::new(std::iter::once(LabeledSpan::underline(excerpt.span))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_check_has_a_name_and_a_purpose() {
+        let check = super::CheckName::Related;
+        assert_eq!((check.name(), check.purpose()), ("related", "Each `related:` block is sound"));
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::{Address, BlobId, Command, Hook, Mode, Package, Permission, Profile, Server, Source};
+use crate::{
+    About, Address, BlobId, Command, Hook, Kind, Mode, Package, Permission, Profile, Server, Source,
+};
 
 /// Stands for the path of a resource that no repo holds.
 pub const BUILT_IN_SOURCE: &str = "(built in)";
@@ -27,6 +29,20 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// What is known of a resource before its content is read.
+    pub(crate) fn unread(kind: Kind, name: &str, namespace: Option<&str>, source: Source) -> Self {
+        // Such a name is refused, but is still shown.
+        let is_plain = !name.contains(char::is_control);
+        let identity = if is_plain { name.to_owned() } else { name.escape_debug().to_string() };
+        let (address, namespace) = (Address::new(kind, &identity), namespace.map(str::to_owned));
+        Self { address, identity, namespace, source, body: Body::Unusable }
+    }
+
+    /// What its problems are about.
+    pub(crate) fn about(&self) -> About {
+        About::Resource { address: self.address.clone(), namespace: self.namespace.clone() }
+    }
+
     /// The name of the source that it comes from.
     pub fn origin(&self) -> Option<&str> {
         self.source.path.strip_prefix(SOURCES_FOLDER)?.split('/').next()

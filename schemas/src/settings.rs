@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use crate::{BlobId, Subscription};
 
 /// What `teamai.yaml` says, with defaults for the rest.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, smart_default::SmartDefault)]
 pub struct Settings {
     /// For display only: many teams leave the placeholder.
     pub name: String,
     pub description: String,
     /// `sharing.rules.enforced`, each without `.md`.
     pub enforced_rules: Vec<String>,
+    #[default = true]
     pub hooks_auto_apply: bool,
     pub require_team_scripts: bool,
+    #[default = true]
     pub mcp_auto_apply: bool,
     /// Empty allows any.
     pub allowed_commands: Vec<String>,
@@ -21,14 +23,17 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     pub git_exclude: bool,
     /// Whether a session with friction ends with a reminder to contribute.
+    #[default = true]
     pub contribute_hint: bool,
     /// Further words that mark a prompt as a correction.
     pub correction_keywords: Vec<String>,
     /// Whether shells load this team's variables.
+    #[default = true]
     pub inject_shell_profile: bool,
     /// The one profile that gets the block, relative to the home.
     pub shell_profile: Option<String>,
     /// `sharing.docs.localDir`, relative to the home or the project, and never leaving it.
+    #[default = ".teamai/docs"]
     pub docs_dir: String,
     /// When present, only these tools are served.
     pub tool_paths: Option<BTreeMap<String, ToolPaths>>,
@@ -67,42 +72,6 @@ pub struct TeamScript {
     /// From the team root.
     pub path: String,
     pub blob: BlobId,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            name: String::new(),
-            description: String::new(),
-            enforced_rules: Vec::new(),
-            hooks_auto_apply: true,
-            require_team_scripts: false,
-            mcp_auto_apply: true,
-            allowed_commands: Vec::new(),
-            allowed_hosts: Vec::new(),
-            git_exclude: false,
-            contribute_hint: true,
-            correction_keywords: Vec::new(),
-            inject_shell_profile: true,
-            shell_profile: None,
-            docs_dir: ".teamai/docs".to_owned(),
-            tool_paths: None,
-            releases: None,
-            auto_update: None,
-            opt_outs: None,
-            post_pull: None,
-            provider: None,
-            reviewers: Vec::new(),
-            single_repo: false,
-            sources: Vec::new(),
-            public_skills: Vec::new(),
-            submodules: false,
-            recall: None,
-            crews: false,
-            english_only: false,
-            publish: crate::Publishing::default(),
-        }
-    }
 }
 
 /// Where a team wants one tool's files. Each path is relative and stays inside its root.

@@ -4,16 +4,12 @@
 //! value that looks like a marker is written as `[teamai\:...]`, and reading takes the backslash out.
 
 use crate::buffer::{Buffer, newline_of, over_blank_above, over_newline};
-use crate::{Edit, Entry, Error, Format, Marks};
+use crate::{Edit, Entry, Error, Format, Marks, Result};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::ops::Range;
 
-pub(crate) fn read(
-    format: Format,
-    text: &[u8],
-    entries: &[&Entry],
-) -> Result<Vec<Option<Value>>, Error> {
+pub(crate) fn read(format: Format, text: &[u8], entries: &[&Entry]) -> Result<Vec<Option<Value>>> {
     let blocks = Blocks::scan(format, text);
     let value = |entry| Ok(blocks.find(name_of(entry))?.map(|block| blocks.value(&block).into()));
     entries.iter().copied().map(value).collect()
@@ -24,7 +20,7 @@ pub(crate) fn edit(
     text: &[u8],
     edits: &[Edit<'_>],
     marks: &mut Marks,
-) -> Result<Vec<u8>, Error> {
+) -> Result<Vec<u8>> {
     let wanted = last_values(edits);
     let syntax = Syntax::of(format);
     let mut buffer = Buffer::new(text, marks);
@@ -205,7 +201,7 @@ impl<'a> Blocks<'a> {
         Blocks { syntax, text, markers, by_name }
     }
 
-    fn find(&self, name: &str) -> Result<Option<Block>, Error> {
+    fn find(&self, name: &str) -> Result<Option<Block>> {
         let Some(indices) = self.by_name.get(name.as_bytes()) else { return Ok(None) };
         let markers = &self.markers;
         let put_back = |marker| format!("put the {marker} marker back, or delete this line");

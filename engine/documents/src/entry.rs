@@ -1,8 +1,8 @@
 //! Names one entry of a document.
 
-use crate::error::{Error, MAX_DEPTH};
+use crate::error::{Error, MAX_DEPTH, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The syntax that a document's reader accepts. Of related ones, the strictest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -56,12 +56,6 @@ pub enum Select {
     Field { key: String, value: String },
 }
 
-impl Format {
-    fn is_text(self) -> bool {
-        matches!(self, Format::Markdown | Format::Lines)
-    }
-}
-
 impl Entry {
     /// What to set in place of removing this item of a group, so that no later item moves. `None`
     /// if none would.
@@ -77,7 +71,7 @@ impl Entry {
         }
         let select = Select::exactly(&groups[index]);
         let whole = Entry::Item { array: array.clone(), group: None, select, front: false };
-        (index + 1 < groups.len()).then(|| (whole, serde_json::json!({name: []})))
+        (index + 1 < groups.len()).then(|| (whole, json!({name: []})))
     }
 
     /// The keys that lead to the value or to its array. A block has none.
@@ -96,16 +90,31 @@ impl Entry {
         }
     }
 
+    /// What adding it with `value` puts in its container: a key, if that is a map, and the child.
+    pub(crate) fn child(&self, value: &Value) -> (Option<&str>, Value) {
+        match self {
+            Entry::Item { group: Some(group), .. } => (None, json!({ group: [value] })),
+            Entry::Item { .. } => (None, value.clone()),
+            _ => (self.path().last().map(String::as_str), value.clone()),
+        }
+    }
+
+    /// Whether it is added before all others.
+    pub(crate) fn goes_first(&self) -> bool {
+        matches!(self, Entry::Item { front: true, .. })
+    }
+
     /// Refuses an entry, or a value for it, that could not be found again in this format.
-    pub(crate) fn check(&self, format: Format, value: Option<&Value>) -> Result<(), Error> {
-        let fault = match (self, format) {
-            (Entry::Key(path), _) if !format.is_text() => {
+    pub(crate) fn check(&self, format: Format, value: Option<&Value>) -> Result<()> {
+        let is_text = matches!(format, Format::Markdown | Format::Lines);
+        let fault = match self {
+            Entry::Key(path) if !is_text => {
                 path.is_empty().then_some("an entry needs at least one key")
             }
-            (Entry::Item { select, .. }, _) if !format.is_text() && format != Format::Toml => value
+            Entry::Item { select, .. } if !is_text && format != Format::Toml => value
                 .is_some_and(|value| !select.matches(value))
                 .then_some("the new element lacks the text by which it is recognised"),
-            (Entry::Block(name), Format::Markdown | Format::Lines) => {
+            Entry::Block(name) if is_text => {
                 if name.is_empty() || name.contains(char::is_control) || name.contains("-->") {
                     Some("a block's name must be one line, without `-->`")
                 } else {
@@ -116,10 +125,8 @@ impl Entry {
         };
         let room = MAX_DEPTH.checked_sub(self.path().len());
         let fits = room.is_some_and(|room| value.is_none_or(|value| fits(value, room)));
-        match fault.or((!fits).then_some("the entry is nested too deeply")) {
-            Some(message) => Err(Error::unwritable(message)),
-            None => Ok(()),
-        }
+        let fault = fault.or((!fits).then_some("the entry is nested too deeply"));
+        fault.map_or(Ok(()), |message| Err(Error::unwritable(message)))
     }
 }
 

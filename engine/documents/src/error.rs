@@ -3,6 +3,8 @@
 /// How deep a document may nest. It bounds every recursion in this crate.
 pub(crate) const MAX_DEPTH: usize = 128;
 
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a document is left alone. It never quotes the document, which may hold tokens.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -57,8 +59,8 @@ impl Error {
 
     /// `path` comes from the caller, so naming it quotes nothing of the member's.
     pub(crate) fn wrong_type(path: &[String], wanted: &str) -> Self {
-        let message = format!("{} is not {wanted}", describe(path));
-        Error::new(message, format!("make it {wanted}, or remove it"))
+        let name = if path.is_empty() { "the top level" } else { &format!("`{}`", path.join(".")) };
+        Error::new(format!("{name} is not {wanted}"), format!("make it {wanted}, or remove it"))
     }
 
     pub(crate) fn duplicate(key: &str) -> Self {
@@ -76,8 +78,4 @@ impl Error {
             "make the change by hand, and report the file's layout as a bug in teamai",
         )
     }
-}
-
-fn describe(path: &[String]) -> String {
-    if path.is_empty() { "the top level".into() } else { format!("`{}`", path.join(".")) }
 }

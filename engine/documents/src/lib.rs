@@ -21,6 +21,7 @@ pub use error::Error;
 pub use marks::Marks;
 pub use spelling::Spelling;
 
+use error::Result;
 use serde_json::{Map, Value};
 use tree::Edits;
 
@@ -32,7 +33,7 @@ pub struct Edit<'a> {
 }
 
 /// The value of each entry, or `None` where the document lacks it.
-pub fn read(format: Format, bytes: &[u8], entries: &[&Entry]) -> Result<Vec<Option<Value>>, Error> {
+pub fn read(format: Format, bytes: &[u8], entries: &[&Entry]) -> Result<Vec<Option<Value>>> {
     entries.iter().try_for_each(|entry| entry.check(format, None))?;
     let (_, body) = encoding::split_bom(bytes)?;
     let text = || encoding::text(format, body);
@@ -66,7 +67,7 @@ pub fn edit(
     edits: &[Edit<'_>],
     required: &Map<String, Value>,
     marks: &mut Marks,
-) -> Result<Option<Vec<u8>>, Error> {
+) -> Result<Option<Vec<u8>>> {
     edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
     apply(format, bytes, Edits { edits, required }, marks)
 }
@@ -80,7 +81,7 @@ pub fn edit_in_place(
     required: &Map<String, Value>,
     marks: &mut Marks,
     filler: &Value,
-) -> Result<Option<Vec<u8>>, Error> {
+) -> Result<Option<Vec<u8>>> {
     edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
     // Sets come first, so that an item whose selector has changed is replaced where it stands.
     let (sets, removals): (Vec<Edit<'_>>, Vec<_>) = edits.iter().partition(|it| it.value.is_some());
@@ -104,9 +105,10 @@ fn apply(
     bytes: Option<&[u8]>,
     request: Edits<'_>,
     marks: &mut Marks,
-) -> Result<Option<Vec<u8>>, Error> {
+) -> Result<Option<Vec<u8>>> {
     let (bom, body) = encoding::split_bom(bytes.unwrap_or_default())?;
-    let mut next = if bytes.is_some() { marks.clone() } else { Marks::for_new_file() };
+    let new_file = Marks { file: true, ..Marks::default() };
+    let mut next = if bytes.is_some() { marks.clone() } else { new_file };
     let text = || encoding::text(format, body);
     let edited = match format {
         Format::Json5 => json::edit_if_plain(text()?, request, &mut next)?,

@@ -4,6 +4,7 @@
 //! and `insert`, in any order. "Trivia" is whitespace and comments.
 
 use crate::Marks;
+use std::fmt::{self, Display};
 use std::ops::Range;
 
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
@@ -82,20 +83,6 @@ impl<T> List<T> {
             slots.push(Slot { lead, head, value, comma });
         }
         List { slots, tail: text[at..range.end - 1].into() }
-    }
-
-    /// Writes all but the brackets.
-    pub(crate) fn join(&self, out: &mut String, write: impl Fn(&T, &mut String)) {
-        for slot in &self.slots {
-            out.push_str(&slot.lead);
-            out.push_str(&slot.head);
-            write(&slot.value, out);
-            if let Some(gap) = &slot.comma {
-                out.push_str(gap);
-                out.push(',');
-            }
-        }
-        out.push_str(&self.tail);
     }
 
     /// This list's habits. What it does not show is taken from the list around it.
@@ -226,6 +213,17 @@ impl<T> List<T> {
         {
             self.tail.insert_str(0, &gap);
         }
+    }
+}
+
+/// All but the brackets.
+impl<T: Display> Display for List<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Slot { lead, head, value, comma } in &self.slots {
+            write!(f, "{lead}{head}{value}")?;
+            comma.iter().try_for_each(|gap| write!(f, "{gap},"))?;
+        }
+        f.write_str(&self.tail)
     }
 }
 

@@ -66,10 +66,6 @@ impl Marks {
         self.file
     }
 
-    pub(crate) fn for_new_file() -> Self {
-        Marks { file: true, ..Marks::default() }
-    }
-
     pub(crate) fn set_padding(&mut self, path: &[String], space: Option<&str>) {
         self.take_padding(path);
         self.padding

@@ -1,8 +1,9 @@
 //! The steps of an edit that JSON, TOML and YAML share: required keys, the entries, then tidying up.
 
-use crate::{Edit, Entry, Error, Marks};
+use crate::{Edit, Entry, Marks, Result};
 use serde_json::{Map, Value};
 
+/// The edits of one call, and the top-level keys without which the tool ignores the file.
 #[derive(Clone, Copy)]
 pub(crate) struct Edits<'a> {
     pub(crate) edits: &'a [Edit<'a>],
@@ -17,22 +18,22 @@ impl Edits<'_> {
 
 /// A document of nested keys, open for editing.
 pub(crate) trait Tree {
-    fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error>;
+    fn get(&mut self, entry: &Entry) -> Result<Option<Value>>;
 
     /// Sets the entry, or removes it if there is no value.
-    fn change(&mut self, edit: Edit<'_>, marks: &mut Marks) -> Result<(), Error>;
+    fn change(&mut self, edit: Edit<'_>, marks: &mut Marks) -> Result<()>;
 
     /// Removes the empty containers that we created, and drops marks that no longer apply.
-    fn prune(&mut self, marks: &mut Marks) -> Result<(), Error>;
+    fn prune(&mut self, marks: &mut Marks) -> Result<()>;
 
     fn value(&self) -> Value;
+
+    fn remove_key(&mut self, path: &[String], marks: &mut Marks) -> Result<()> {
+        self.change(Edit { entry: &Entry::Key(path.to_vec()), value: None }, marks)
+    }
 }
 
-pub(crate) fn edit(
-    tree: &mut impl Tree,
-    request: Edits<'_>,
-    marks: &mut Marks,
-) -> Result<(), Error> {
+pub(crate) fn edit(tree: &mut impl Tree, request: Edits<'_>, marks: &mut Marks) -> Result<()> {
     // A required key that the member has changed or deleted is no longer ours.
     marks
         .required
@@ -66,7 +67,7 @@ pub(crate) fn edit(
         && (left || is_unused(&tree.value(), marks))
     {
         for key in std::mem::take(&mut marks.required).keys() {
-            tree.change(Edit { entry: &top(key), value: None }, marks)?;
+            tree.remove_key(std::slice::from_ref(key), marks)?;
         }
         tree.prune(marks)?;
     }

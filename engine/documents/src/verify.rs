@@ -3,7 +3,7 @@
 //! It shares no code with the editors, so that a fault in a splice cannot hide itself.
 
 use crate::tree::Edits;
-use crate::{Edit, Entry, Error, Marks, Select};
+use crate::{Edit, Entry, Error, Marks, Result, Select};
 use serde_json::{Map, Value, json};
 
 /// `before` and `after` are the document's meaning; `marks` are those from before the edit.
@@ -12,7 +12,7 @@ pub(crate) fn check(
     mut after: Value,
     request: Edits<'_>,
     marks: &Marks,
-) -> Result<(), Error> {
+) -> Result<()> {
     let mut expected = before;
     if let Some(map) = expected.as_object_mut() {
         if request.sets_something() {

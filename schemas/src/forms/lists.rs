@@ -95,10 +95,9 @@ pub(crate) struct Server {
     #[serde(default)]
     roles: Names,
     /// The only tools of this server that teamai's own agent may use. `*` is a wildcard.
-    #[serde(default, rename = "allowed_tools")]
+    #[serde(default)]
     allowed_tools: Names,
     /// Tools that it may not use, even if they are allowed.
-    #[serde(rename = "blocked_tools")]
     blocked_tools: Option<Names>,
 }
 

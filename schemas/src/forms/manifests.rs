@@ -51,17 +51,17 @@ impl JsonSchema for Resources {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let property = |axis: &Axis| {
-            let folder = match axis {
-                Axis::Knowledge => "rules/` and `claudemd",
-                Axis::Wiki => "teamwiki/evidence/code",
-                axis => axis.key(),
+        let property = |&key: &&str| {
+            let folder = match key {
+                "knowledge" => "rules/` and `claudemd",
+                "wiki" => "teamwiki/evidence/code",
+                key => key,
             };
             let mut schema = generator.subschema_for::<Option<Vec<Namespace>>>();
             schema.insert("description".to_owned(), format!("Folders of `{folder}/`.").into());
-            (axis.key().to_owned(), schema.to_value())
+            (key.to_owned(), schema.to_value())
         };
-        let properties: serde_json::Map<_, _> = Axis::ALL.iter().map(property).collect();
+        let properties: serde_json::Map<_, _> = Axis::KEYS.iter().map(property).collect();
         json_schema!({ "type": "object", "properties": properties })
     }
 }

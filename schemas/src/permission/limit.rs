@@ -3,7 +3,7 @@
 use super::wildcard::matches;
 
 /// A key under `agent:` in `permissions.yaml`. Of two values the lower is the stricter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::EnumIter)]
 pub enum Limit {
     Iterations,
     ToolCalls,
@@ -17,16 +17,6 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Iterations,
-        Self::ToolCalls,
-        Self::CostCents,
-        Self::Tokens,
-        Self::Seconds,
-        Self::Network,
-        Self::Unsandboxed,
-    ];
-
     pub fn key(self) -> &'static str {
         match self {
             Self::Iterations => "maxIterations",

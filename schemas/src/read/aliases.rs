@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::check::Check;
-use super::found::{Collector, Name};
+use super::check::Field;
 use super::list::{ListFile, top_level};
-use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
-use crate::forms::{keys, models};
-use crate::{About, Alias, Body, Kind, Model, Problem, Resource, Severity, TOOL_IDS};
+use crate::forms::models;
+use crate::{About, Alias, Body, Kind, Model, Problem, Resource, Severity};
 
 pub(super) const FILE: ListFile =
     ListFile::of::<models::Aliases>(Kind::Alias, "models", "aliases.yaml");
@@ -25,15 +23,16 @@ enum Author {
     Member,
 }
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
-    FILE.each(repo, found, |check, root, namespace| aliases(check, root, namespace, Author::Team));
+pub(super) fn read(repo: &Repo<'_>) {
+    FILE.each(repo, |root, namespace| aliases(root, namespace, Author::Team));
 }
 
 /// Reads the member's own `aliases.yaml`, where `~` or `default` means "no model".
 pub fn read_member_aliases(path: &str, bytes: &[u8]) -> (BTreeMap<String, Alias>, Vec<Problem>) {
-    super::read_alone(path, bytes, About::list(Kind::Alias, None), |check, root| {
-        top_level(check, root, (FILE.keys)());
-        let resources = aliases(check, root, None, Author::Member).into_iter();
+    super::read_alone(path, bytes, About::list(Kind::Alias, None), |root| {
+        top_level(root, (FILE.keys)());
+        aliases(root, None, Author::Member);
+        let resources = root.found().resources.take().into_iter();
         let usable = resources.filter_map(|resource| match resource.body {
             Body::Alias(alias) => Some((resource.identity, alias)),
             _ => None,
@@ -42,54 +41,36 @@ pub fn read_member_aliases(path: &str, bytes: &[u8]) -> (BTreeMap<String, Alias>
     })
 }
 
-fn aliases(
-    check: &mut Check<'_>,
-    root: &Node,
-    namespace: Option<&str>,
-    author: Author,
-) -> Vec<Resource> {
-    let mut resources = Vec::new();
-    for entry in check.entries(root, "aliases") {
-        let key = entry.key.as_str();
+fn aliases(root: Field<'_>, namespace: Option<&str>, author: Author) {
+    for entry in root.mapping("aliases") {
+        let key = entry.key;
         let is_valid = key.starts_with(|c: char| c.is_ascii_lowercase())
             && key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         if !is_valid {
             let help = "use lowercase letters, digits and `-`, with a letter first";
-            check.error(entry.at_key(), format!("{} is not a valid alias name", quoted(key)), help);
+            entry.at_key().error(format!("{} is not a valid alias name", quoted(key)), help);
         } else if RESERVED.contains(&key) {
             let message =
                 format!("the alias `{key}` is ignored: tools have their own model of that name");
-            check.warn(entry.at_key(), message, "rename it");
+            entry.at_key().warn(message, "rename it");
         } else {
-            let name = Name::new(Kind::Alias, key, namespace);
-            let mut part = check.part(name.about());
-            let alias = alias(&mut part, entry, author);
-            let body = if part.failed() { Body::Unusable } else { Body::Alias(alias) };
-            resources.push(name.resource(check.source(entry.at_key()), body));
+            let resource = Resource::unread(Kind::Alias, key, namespace, entry.at_key().source());
+            root.found().add(resource, || Ok(Body::Alias(alias(entry, author))));
         }
     }
-    resources
 }
 
-fn alias(check: &mut Check<'_>, node: &Node, author: Author) -> Alias {
-    check.is_map(node, "give a model for each tool, as in `claude: haiku`");
-    let mut alias = Alias::new();
-    for entry in node.entries() {
-        if TOOL_IDS.contains(&entry.key.as_str()) {
-            let first = entry.items().and_then(<[Node]>::first).unwrap_or(entry);
-            alias.insert(entry.key.clone(), model(check, first, author));
-        } else {
-            check.unknown_tool(Severity::Warning, entry.at_key(), &entry.key);
-        }
-    }
-    alias
+fn alias(node: Field<'_>, author: Author) -> Alias {
+    node.must_be_map("give a model for each tool, as in `claude: haiku`");
+    let tools = node.entries().filter(|it| it.at_key().must_be_tool(Severity::Warning, it.key));
+    tools.map(|it| (it.key.to_owned(), model(it.items().next().unwrap_or(it), author))).collect()
 }
 
-fn model(check: &mut Check<'_>, node: &Node, author: Author) -> Option<Model> {
+fn model(node: Field<'_>, author: Author) -> Option<Model> {
     let (id, effort) = if node.is_map() {
-        check.unknown_keys(Severity::Warning, node, keys::<models::Model>());
-        let effort = check.optional(node, "effort");
-        (check.present(node, "model")?, effort)
+        node.only_keys_of::<models::Model>(Severity::Warning);
+        let effort = node.optional("effort");
+        (node.present("model")?, effort)
     } else {
         (node, None)
     };
@@ -99,7 +80,7 @@ fn model(check: &mut Check<'_>, node: &Node, author: Author) -> Option<Model> {
     let text = id.text().map(str::trim).filter(|text| !text.is_empty());
     if text.is_none() {
         let help = "write a model id, or `{ model: <id>, effort: high }`";
-        check.error(id, "this names no model", help);
+        id.error("this names no model", help);
     }
     Some(Model { id: text?.to_owned(), effort })
 }

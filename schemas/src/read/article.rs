@@ -1,12 +1,11 @@
 //! Reads any text of a team for search. It never fails: what cannot be parsed is plain text.
 
-use super::check::{Check, split_commas};
+use super::check::{Field, split_commas};
 use super::frontmatter::Markdown;
-use super::node::Node;
 use super::page::Page;
 use super::rules::{LONGEST_GLOB, MOST_GLOBS};
 use super::{links, related, size};
-use crate::{About, Relation};
+use crate::Relation;
 
 /// A skill, rule, doc, learning or wiki page, as search sees it.
 #[derive(Clone, Debug, Default)]
@@ -36,14 +35,11 @@ pub fn read_article(path: &str, bytes: &[u8]) -> Article {
     let page = Page::new(path, &text.replace('\0', ""));
     let mut article = Article { text: page.text.clone(), ..Article::default() };
     if let Ok(markdown) = Markdown::parse(page) {
-        let root = &markdown.document.root;
-        let field =
-            |name: &str| root.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(name));
-        let text = |name| field(name).and_then(Node::text).and_then(filled);
+        let root = markdown.root();
+        let field = |name: &str| root.entries().find(|entry| entry.key.eq_ignore_ascii_case(name));
+        let text = |name| field(name).and_then(Field::text).and_then(filled);
         let list = |name| field(name).map_or_else(Vec::new, texts);
         let globs = list("paths").into_iter().chain(list("globs"));
-        let mut unheard = Vec::new();
-        let mut check = Check::new(&markdown.document, About::Team, &mut unheard);
         article = Article {
             body_start: article.text.len() - markdown.body().len(),
             title: text("title"),
@@ -53,7 +49,7 @@ pub fn read_article(path: &str, bytes: &[u8]) -> Article {
             tags: list("tags"),
             paths: globs.filter(|glob| glob.len() <= LONGEST_GLOB).take(MOST_GLOBS).collect(),
             sources: list("source"),
-            related: related::read(&mut check, root, path),
+            related: related::read(root, path),
             text: article.text,
         };
     }
@@ -73,10 +69,10 @@ fn filled(text: &str) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
 
-fn texts(node: &Node) -> Vec<String> {
-    let texts = match node.items() {
-        Some(items) => items.iter().filter_map(Node::text).collect(),
-        None => split_commas(node.text().unwrap_or_default()),
+fn texts(node: Field<'_>) -> Vec<String> {
+    let texts = match node.text() {
+        Some(text) => split_commas(text),
+        None => node.items().filter_map(Field::text).collect(),
     };
     texts.into_iter().filter_map(filled).collect()
 }

@@ -1,58 +1,57 @@
 //! Reads `commands/[<ns>/]<name>.md`.
 
-use super::check::Check;
-use super::found::{Collector, Name};
-use super::frontmatter::Markdown;
-use super::node::Spot;
 use super::paths;
 use super::repo::Repo;
 use crate::forms::{keys, texts};
-use crate::{About, Body, CheckName, Command, Kind, Part, Problem, Severity, redact};
+use crate::{
+    About, Body, CheckName, Command, Kind, Part, Problem, Resource, Severity, Source, TreeFile,
+    redact,
+};
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
+pub(super) fn read(repo: &Repo<'_>) {
     for (path, file) in repo.under("commands") {
         let (namespace, name) = paths::split_namespace(path);
         let about = || About::list(Kind::Command, namespace);
         let is_ignored = paths::is_ignored(path) || paths::file_name(name) == "README.md";
         match name.strip_suffix(".md").filter(|_| !is_ignored) {
-            None => found.pass_over(repo, file, about()),
+            None => repo.pass_over(file, about()),
             Some(stem) if stem.contains('/') => {
                 let help = "move it to commands/ or commands/<namespace>/";
-                found.misplaced(about(), &file.path, "a command this deep is not read", help);
+                repo.found.misplaced(about(), &file.path, "a command this deep is not read", help);
             }
-            Some(_) if found.skips_folder(repo, file, about()) => {}
+            Some(_) if repo.skips_folder(file, about()) => {}
             Some(stem) => {
-                let name = Name::new(Kind::Command, stem, namespace);
-                if stem.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
-                    found.add_markdown(name, repo, file, command);
-                    continue;
-                }
-                let message = "the name cannot be typed as a slash command";
-                let help = "use only letters, digits, `-`, `_` and `.`";
-                let problem = Problem::in_file(&file.path, message, help).under(CheckName::Naming);
-                found.add(name, &file.path, |_, _| Err(problem.into()));
+                let source = Source::file(&file.path);
+                let resource = Resource::unread(Kind::Command, stem, namespace, source);
+                repo.found.add(resource, || command(repo, file, stem));
             }
         }
     }
 }
 
-fn command(check: &mut Check<'_>, markdown: &Markdown) -> Body {
+fn command(repo: &Repo<'_>, file: &TreeFile, stem: &str) -> Result<Body, Box<Problem>> {
+    if !stem.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+        let message = "the name cannot be typed as a slash command";
+        let help = "use only letters, digits, `-`, `_` and `.`";
+        return Err(Problem::in_file(&file.path, message, help).under(CheckName::Naming).into());
+    }
+    let markdown = repo.markdown(file)?;
     // Claude Code's own examples write `argument-hint: [file]`.
-    markdown.warn_of_repairs(check, &["argument-hint"]);
-    let (root, body) = (&markdown.document.root, markdown.body());
+    markdown.warn_of_repairs(&["argument-hint"]);
+    let (root, body) = (markdown.root(), markdown.body());
     let known = keys::<texts::Command>();
     // `mode` is another tool's key, and no slip for `model`.
-    check.near_misses(Severity::Error, root, &[known, &["mode"]].concat());
+    root.near_misses(Severity::Error, &[known, &["mode"]].concat());
     let mut fields = root.to_object();
     for key in ["description", "argument-hint", "model"] {
-        match check.trimmed(root, key) {
+        match root.trimmed(key) {
             Some(text) => fields.insert(key.to_owned(), text.into()),
             None => fields.shift_remove(key),
         };
     }
-    check.names_of(root, "allowed-tools");
+    root.names_of("allowed-tools");
     if body.is_empty() {
-        check.error(root, "the command has no prompt", "write it below the frontmatter");
+        root.error("the command has no prompt", "write it below the frontmatter");
     }
     let description = fields.get("description").and_then(|text| text.as_str());
     let first = body.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
@@ -67,7 +66,7 @@ fn command(check: &mut Check<'_>, markdown: &Markdown) -> Body {
     if numbers.min() == Some((1, "$1")) {
         let at = markdown.in_file(body.find("$1").unwrap_or_default());
         let help = "write `$0` for the first, or `$ARGUMENTS[1]` if the second is meant";
-        check.warn(Spot::Bytes(at, at + 2), "`$1` is the second argument", help);
+        markdown.warn(at..at + 2, "`$1` is the second argument", help);
     }
-    Body::Command(command)
+    Ok(Body::Command(command))
 }

@@ -1,148 +1,136 @@
 //! Reads a crew's plan. It is run as written, so whatever is unclear in it is an error.
 
-use super::check::{Check, choices, owned};
-use super::node::Node;
+use super::check::{Field, choices, owned};
 use super::page::quoted;
 use crate::forms::crew as form;
-use crate::{About, CrewPlan, CrewTask, Problem, Teammate};
+use crate::{About, CrewPlan, CrewTask, Problem, Severity, Teammate};
 
 const MOST_TEAMMATES: usize = 50;
 const MOST_TASKS: usize = 2000;
 /// Each is compared with every other.
 const MOST_GLOBS: usize = 1000;
 
-/// `is_folder` says whether a path without wildcards stands for all that is under it, and
-/// `witness` gives a path that two globs both match.
+/// Says whether a path without wildcards stands for all that is under it.
+type IsFolder<'a> = &'a dyn Fn(&str) -> bool;
+/// Gives a path that two globs both match.
+type Witness<'a> = &'a dyn Fn(&str, &str) -> Option<String>;
+
 pub fn read_crew_plan(
     path: &str,
     bytes: &[u8],
-    is_folder: &dyn Fn(&str) -> bool,
-    witness: &dyn Fn(&str, &str) -> Option<String>,
+    is_folder: IsFolder<'_>,
+    witness: Witness<'_>,
 ) -> Result<CrewPlan, Vec<Problem>> {
-    let read = |check: &mut Check<'_>, root: &Node| plan(check, root, is_folder, witness);
+    let read = |root: Field<'_>| plan(root, is_folder, witness);
     let (plan, problems) = super::read_alone(path, bytes, About::Team, read);
     plan.filter(|_| problems.is_empty()).ok_or(problems)
 }
 
-fn plan(
-    check: &mut Check<'_>,
-    root: &Node,
-    is_folder: &dyn Fn(&str) -> bool,
-    witness: &dyn Fn(&str, &str) -> Option<String>,
-) -> Option<CrewPlan> {
-    if !check.is_map(root, "start the plan with `teammates:`, then give `tasks:`") {
+fn plan(root: Field<'_>, is_folder: IsFolder<'_>, witness: Witness<'_>) -> Option<CrewPlan> {
+    if !root.must_be_map("start the plan with `teammates:`, then give `tasks:`") {
         return None;
     }
     if let Some(node) = root.get("version").filter(|it| it.text() != Some("1")) {
         let message = format!("this teamai reads only version {} of a plan", CrewPlan::VERSION);
-        check.error(node, message, "upgrade teamai, or write `version: 1`");
+        node.error(message, "upgrade teamai, or write `version: 1`");
         return None;
     }
-    check.only_keys_of::<form::Plan>(root);
-    let people = entries(check, root, "teammates", MOST_TEAMMATES);
+    root.only_keys_of::<form::Plan>(Severity::Error);
+    let people = entries(root, "teammates", MOST_TEAMMATES);
     let (teammates, globs): (Vec<_>, Vec<_>) =
-        people.iter().map(|node| teammate(check, node, is_folder)).unzip();
+        people.iter().map(|&node| teammate(node, is_folder)).unzip();
     let names: Vec<&str> = teammates.iter().map(|it| it.name.as_str()).collect();
     for (at, name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         // Each gets a folder, and some file systems ignore case.
         if names[..at].iter().any(|other| other.eq_ignore_ascii_case(name)) {
-            check.error(people[at], format!("two teammates are called `{name}`"), "rename one");
+            people[at].error(format!("two teammates are called `{name}`"), "rename one");
         }
     }
     if globs.iter().map(Vec::len).sum::<usize>() > MOST_GLOBS {
         let message = format!("the teammates own more than {MOST_GLOBS} globs");
-        check.error(people[0], message, "own folders, as in `api/**`");
+        people[0].error(message, "own folders, as in `api/**`");
     } else {
-        overlaps(check, &teammates, &globs, witness);
+        overlaps(&teammates, &globs, witness);
     }
-    let work = entries(check, root, "tasks", MOST_TASKS);
-    let tasks = work.iter().map(|node| task(check, node, &names)).collect();
+    let work = entries(root, "tasks", MOST_TASKS);
+    let tasks = work.iter().map(|&node| task(node, &names)).collect();
     let plan = CrewPlan {
-        goal: filled(check, root, "goal"),
-        pattern: check.one_of(root, "pattern", CrewPlan::PATTERNS),
+        goal: filled(root, "goal"),
+        pattern: root.one_of("pattern", CrewPlan::PATTERNS),
         teammates,
         tasks,
     };
     if let (true, Err(fault)) = (plan.tasks.iter().all(|it| !it.id.is_empty()), plan.needs()) {
         let node = work[fault.step];
-        check.error(node.get("needs").unwrap_or(node), fault.message, fault.help);
+        node.get("needs").unwrap_or(node).error(fault.message, fault.help);
     }
     Some(plan)
 }
 
 /// The mappings of a list that must have some.
-fn entries<'n>(check: &mut Check<'_>, root: &'n Node, key: &str, most: usize) -> Vec<&'n Node> {
-    let items = check.filled_list(root, key);
+fn entries<'n>(root: Field<'n>, key: &str, most: usize) -> Vec<Field<'n>> {
+    let items: Vec<_> = root.filled_list(key).collect();
     if let Some(list) = root.get(key).filter(|_| items.len() > most) {
-        check.error(list.at_key(), format!("there are more than {most} {key}"), "split the plan");
+        list.at_key().error(format!("there are more than {most} {key}"), "split the plan");
         return Vec::new();
     }
-    check.maps(items, "write it as `key: value` lines")
+    items.into_iter().filter(|it| it.must_be_map("write it as `key: value` lines")).collect()
 }
 
-fn filled(check: &mut Check<'_>, map: &Node, key: &str) -> Option<String> {
-    check.optional(map, key).filter(|text| !text.trim().is_empty())
+fn filled(map: Field<'_>, key: &str) -> Option<String> {
+    map.optional(key).filter(|text| !text.trim().is_empty())
 }
 
 /// Empty if it is missing.
-fn name(check: &mut Check<'_>, map: &Node, key: &str) -> String {
-    let Some((text, node)) = check.located(map, key) else { return String::new() };
+fn name(map: Field<'_>, key: &str) -> String {
+    let Some((text, node)) = map.located(key) else { return String::new() };
     let is_plain = text.starts_with(char::is_alphanumeric)
         && text.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
     if !is_plain || text.chars().count() > 64 {
         let help = "use up to 64 letters, digits, `_`, `.` and `-`, with a letter or digit first";
-        check.error(node, format!("`{key}` cannot be {}", quoted(text)), help);
+        node.error(format!("`{key}` cannot be {}", quoted(text)), help);
     }
     text.to_owned()
 }
 
 /// Also gives where each glob of `owns` is written.
-fn teammate<'n>(
-    check: &mut Check<'_>,
-    map: &'n Node,
-    is_folder: &dyn Fn(&str) -> bool,
-) -> (Teammate, Vec<&'n Node>) {
-    check.only_keys_of::<form::Teammate>(map);
-    let name = name(check, map, "name");
+fn teammate<'n>(map: Field<'n>, is_folder: IsFolder<'_>) -> (Teammate, Vec<Field<'n>>) {
+    map.only_keys_of::<form::Teammate>(Severity::Error);
+    let name = name(map, "name");
     if Teammate::RESERVED.contains(&name.to_lowercase().as_str()) {
         let message = format!("no teammate can be called `{name}`, which messages use");
-        check.error(map.get("name").unwrap_or(map), message, "rename it");
+        map.get("name").unwrap_or(map).error(message, "rename it");
     }
-    let agent = filled(check, map, "agent");
+    let agent = filled(map, "agent");
     let role = match agent {
-        Some(_) => filled(check, map, "role"),
-        None => check.required(map, "role").map(str::to_owned),
+        Some(_) => filled(map, "role"),
+        None => map.required("role").map(str::to_owned),
     };
-    let mut globs = |key| -> (Vec<String>, Vec<&Node>) {
-        let written = check.names_of(map, key).into_iter();
-        written.filter_map(|(text, at)| Some((glob(check, text, at, is_folder)?, at))).unzip()
+    let globs = |key| -> (Vec<String>, Vec<Field<'_>>) {
+        let written = map.names_of(key).into_iter();
+        written.filter_map(|(text, at)| Some((glob(text, at, is_folder)?, at))).unzip()
     };
     let ((owns, places), (excludes, _)) = (globs("owns"), globs("excludes"));
     let teammate = Teammate {
         name,
         role: role.unwrap_or_default(),
-        tool: check.one_of(map, "tool", Teammate::TOOLS),
+        tool: map.one_of("tool", Teammate::TOOLS),
         agent,
-        model: filled(check, map, "model"),
+        model: filled(map, "model"),
         owns,
         excludes,
-        context: owned(check.names_of(map, "context")),
-        isolation: check.one_of(map, "isolation", &["worktree"]),
-        max_turns: check.positive(map, "maxTurns", "write one, such as 20"),
-        memory: check.one_of(map, "memory", Teammate::MEMORIES),
-        mcp_servers: check.limit(map, "mcpServers").map(owned),
-        mode: check.one_of(map, "mode", Teammate::MODES),
+        context: owned(map.names_of("context")),
+        isolation: map.one_of("isolation", &["worktree"]),
+        max_turns: map.positive("maxTurns", "write one, such as 20"),
+        memory: map.one_of("memory", Teammate::MEMORIES),
+        mcp_servers: map.limit("mcpServers").map(owned),
+        mode: map.one_of("mode", Teammate::MODES),
     };
     (teammate, places)
 }
 
 /// In the one spelling that is matched: no `./`, no doubled `/`, and a folder with `/**`.
-fn glob(
-    check: &mut Check<'_>,
-    text: &str,
-    node: &Node,
-    is_folder: &dyn Fn(&str) -> bool,
-) -> Option<String> {
+fn glob(text: &str, node: Field<'_>, is_folder: IsFolder<'_>) -> Option<String> {
     let mut parts: Vec<&str> = text.split('/').filter(|it| !["", "."].contains(it)).collect();
     let (fault, help) = if text.starts_with(['/', '~']) || parts.contains(&"..") {
         ("leaves the project".to_owned(), "write it from the project's root, as in `api/**`")
@@ -168,17 +156,12 @@ fn glob(
             Err(error) => (format!("is no glob: {}", error.kind()), "write it as in `api/**/*.rs`"),
         }
     };
-    check.error(node, format!("{} {fault}", quoted(text)), help);
+    node.error(format!("{} {fault}", quoted(text)), help);
     None
 }
 
 /// Reports the first overlap of each pair of teammates.
-fn overlaps(
-    check: &mut Check<'_>,
-    teammates: &[Teammate],
-    places: &[Vec<&Node>],
-    witness: &dyn Fn(&str, &str) -> Option<String>,
-) {
+fn overlaps(teammates: &[Teammate], places: &[Vec<Field<'_>>], witness: Witness<'_>) {
     for (at, second) in teammates.iter().enumerate() {
         for first in &teammates[..at] {
             let own = second.owns.iter().zip(&places[at]);
@@ -192,26 +175,26 @@ fn overlaps(
                 "`{one}` owns `{a}` and `{other}` owns `{b}`, which overlap: both match `{path}`"
             );
             let help = "narrow one of them, or list the narrower under the other's `excludes`";
-            check.error(node, message, help);
+            node.error(message, help);
         }
     }
 }
 
-fn task(check: &mut Check<'_>, map: &Node, teammates: &[&str]) -> CrewTask {
-    check.only_keys_of::<form::Task>(map);
-    let (id, owner) = (name(check, map, "id"), check.names_of(map, "owner"));
+fn task(map: Field<'_>, teammates: &[&str]) -> CrewTask {
+    map.only_keys_of::<form::Task>(Severity::Error);
+    let (id, owner) = (name(map, "id"), map.names_of("owner"));
     // With no teammates at all, that is the one thing to say.
     let is_unknown = |name| !teammates.contains(name) && !teammates.is_empty();
     for (name, node) in owner.iter().filter(|(name, _)| is_unknown(name)) {
         let message = format!("the task `{id}` is for {}, who is no teammate", quoted(name));
-        check.error(*node, message, choices(name, teammates));
+        node.error(message, choices(name, teammates));
     }
     CrewTask {
         id,
         owner: owned(owner),
-        prompt: check.required(map, "prompt").unwrap_or_default().to_owned(),
-        deliverable: filled(check, map, "deliverable"),
-        needs: owned(check.names_of(map, "needs")),
-        check: filled(check, map, "check"),
+        prompt: map.required("prompt").unwrap_or_default().to_owned(),
+        deliverable: filled(map, "deliverable"),
+        needs: owned(map.names_of("needs")),
+        check: filled(map, "check"),
     }
 }

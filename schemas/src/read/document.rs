@@ -1,18 +1,23 @@
 //! A file together with its parsed YAML, which is the whole file or its frontmatter.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
-use super::node::{Node, Spot};
+use teamai_documents::yaml::Parsed;
+
+use super::check::Field;
 use super::page::{Page, line_starts};
 use super::size::YAML;
 use super::spans::Spans;
 use super::yaml;
-use crate::{Problem, Source};
+use crate::Problem;
 
+/// A page and its YAML. [`Self::root`] is the way in.
 pub(super) struct Document {
     pub(super) page: Page,
-    pub(super) root: Node,
+    root: Parsed,
+    /// Whether an error has been reported in it.
+    pub(super) failed: Cell<bool>,
     /// What was parsed, if not the whole page. It has the page's lines, some perhaps respelled.
     head: Option<String>,
     head_lines: OnceCell<Vec<usize>>,
@@ -30,12 +35,15 @@ impl Document {
         Ok(Self::new(page, root, None))
     }
 
-    pub(super) fn new(page: Page, root: Node, head: Option<String>) -> Self {
+    pub(super) fn new(page: Page, root: Parsed, head: Option<String>) -> Self {
         // Aliases make it larger than its text, which is counted already.
-        if let Some(total) = &page.total {
-            total.add(root.weight().saturating_sub(page.text.len()));
-        }
-        Self { page, root, head, head_lines: OnceCell::new(), spans: OnceCell::new() }
+        page.found.total.add(weight(&root).saturating_sub(page.text.len()));
+        let (failed, head_lines, spans) = Default::default();
+        Self { page, root, failed, head, head_lines, spans }
+    }
+
+    pub(super) fn root(&self) -> Field<'_> {
+        Field::new(self, &self.root)
     }
 
     /// The text that `root` was parsed from.
@@ -43,18 +51,10 @@ impl Document {
         self.head.as_ref().unwrap_or(&self.page.text)
     }
 
-    pub(super) fn source(&self, spot: Spot) -> Source {
-        self.page.source(self.range(spot).start)
-    }
-
-    /// Where a node is in the page.
-    pub(super) fn range(&self, spot: Spot) -> Range<usize> {
-        let spans = || self.spans.get_or_init(|| Spans::find(self.yaml(), &self.root));
-        let range = match spot {
-            Spot::Key(id) => spans().of(id).key,
-            Spot::Value(id) => spans().of(id).value,
-            Spot::Bytes(start, end) => return start..end,
-        };
+    /// Where a value, or its key, is in the page.
+    pub(super) fn range(&self, parsed: &Parsed, is_of_key: bool) -> Range<usize> {
+        let span = self.spans.get_or_init(|| Spans::find(self.yaml(), &self.root)).of(parsed.id);
+        let range = if is_of_key { span.key } else { span.value };
         let Some(head) = &self.head else { return range };
         let starts = self.head_lines.get_or_init(|| line_starts(head));
         let number = starts.partition_point(|&start| start <= range.start) - 1;
@@ -63,4 +63,10 @@ impl Document {
         let start = (line.start + range.start - starts[number]).min(line.end);
         start..(start + range.len()).min(line.end)
     }
+}
+
+/// About the bytes that a value would take to write out.
+fn weight(parsed: &Parsed) -> usize {
+    let below: usize = parsed.children().iter().map(weight).sum();
+    parsed.key.len() + parsed.text().map_or(0, str::len) + below + 2
 }

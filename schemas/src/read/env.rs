@@ -1,9 +1,7 @@
 //! Reads `env/[<ns>/]env.yaml` and `secrets.yaml`. No problem in them quotes a value.
 
-use super::check::Check;
-use super::found::Collector;
+use super::check::Field;
 use super::list::{ListFile, NameRule};
-use super::node::Node;
 use super::repo::Repo;
 use crate::forms::{keys, lists};
 use crate::{Body, Kind, Secret, Severity};
@@ -19,33 +17,29 @@ const NAMING: NameRule = NameRule {
     alphabet: "letters, digits and `_`, with no digit first",
 };
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
-    VARIABLES.each(repo, found, |check, root, namespace| {
-        VARIABLES.entries(check, root, namespace, &NAMING, variable)
-    });
-    SECRETS.each(repo, found, |check, root, namespace| {
-        SECRETS.entries(check, root, namespace, &NAMING, secret)
-    });
+pub(super) fn read(repo: &Repo<'_>) {
+    VARIABLES.each(repo, |root, namespace| VARIABLES.entries(root, namespace, &NAMING, variable));
+    SECRETS.each(repo, |root, namespace| SECRETS.entries(root, namespace, &NAMING, secret));
 }
 
-fn variable(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
-    check.only_keys_of::<lists::Variable>(entry);
-    check.optional(entry, "description");
-    let value = check.present(entry, "value")?;
-    Some(Body::Variable(check.text(value)?.to_owned()))
+fn variable(entry: Field<'_>) -> Option<Body> {
+    entry.only_keys_of::<lists::Variable>(Severity::Error);
+    entry.optional("description");
+    let value = entry.present("value")?;
+    Some(Body::Variable(value.expect_text()?.to_owned()))
 }
 
-fn secret(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
+fn secret(entry: Field<'_>) -> Option<Body> {
     let known = keys::<lists::Secret>();
     for node in entry.others(known) {
         if node.key == "value" {
             let help = "remove `value` and replace the secret, since git history keeps it";
             let message = "a secret has no `value` in the team repo: each member sets their own";
-            check.error(node.at_key(), message, help);
+            node.at_key().error(message, help);
         } else {
-            check.unknown_key(Severity::Error, node, known);
+            node.unknown_key(Severity::Error, known);
         }
     }
-    let description = check.optional(entry, "description");
-    Some(Body::Secret(Secret { description, url: check.optional(entry, "url") }))
+    let description = entry.optional("description");
+    Some(Body::Secret(Secret { description, url: entry.optional("url") }))
 }

@@ -1,121 +1,100 @@
-//! Collects what the readers find, and gives each resource and its problems one name.
+//! Collects what the readers find, and notes what each problem is about.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
-use super::check::Check;
-use super::frontmatter::Markdown;
 use super::page::quoted;
-use super::paths;
-use super::repo::Repo;
+use super::size::Total;
 use crate::CheckName::{Duplicates, Structure};
-use crate::{About, Address, Body, FileMode, Kind, Problem, Resource, Source, TreeFile};
+use crate::{About, Body, Gap, Kind, Problem, Resource, Severity, Source};
 
-/// The resources, problems and gaps that have been read so far.
+/// The resources, problems and gaps that have been read so far. A repo and its pages share one.
 #[derive(Default)]
 pub(super) struct Collector {
-    pub(super) resources: Vec<Resource>,
-    pub(super) problems: Vec<Problem>,
-    pub(super) gaps: Vec<crate::Gap>,
-}
-
-/// What is known of a resource before its content is read.
-pub(super) struct Name {
-    address: Address,
-    identity: String,
-    namespace: Option<String>,
-}
-
-impl Name {
-    pub(super) fn new(kind: Kind, name: &str, namespace: Option<&str>) -> Self {
-        // Such a name is refused, but is still shown.
-        let is_plain = !name.contains(char::is_control);
-        let identity = if is_plain { name.to_owned() } else { name.escape_debug().to_string() };
-        let namespace = namespace.map(str::to_owned);
-        Self { address: Address::new(kind, &identity), identity, namespace }
-    }
-
-    pub(super) fn with_identity(self, identity: &str) -> Self {
-        Self { identity: identity.to_owned(), ..self }
-    }
-
-    pub(super) fn about(&self) -> About {
-        About::Resource { address: self.address.clone(), namespace: self.namespace.clone() }
-    }
-
-    pub(super) fn resource(self, source: Source, body: Body) -> Resource {
-        let Self { address, identity, namespace } = self;
-        Resource { address, identity, namespace, source, body }
-    }
+    pub(super) resources: RefCell<Vec<Resource>>,
+    pub(super) problems: RefCell<Vec<Problem>>,
+    pub(super) gaps: RefCell<Vec<Gap>>,
+    pub(super) total: Total,
 }
 
 impl Collector {
-    /// Adds a resource that has a file or folder to itself. It is unusable if `read` fails or
-    /// reports an error.
-    pub(super) fn add(
-        &mut self,
-        name: Name,
-        path: &str,
-        read: impl FnOnce(&About, &mut Vec<Problem>) -> Result<Body, Box<Problem>>,
-    ) {
-        let (about, before) = (name.about(), self.problems.len());
-        let body = match read(&about, &mut self.problems) {
-            Ok(_) if self.problems[before..].iter().any(Problem::is_error) => Body::Unusable,
-            Ok(body) => body,
-            Err(problem) => {
-                self.problems.push(problem.about(about));
-                Body::Unusable
-            }
-        };
-        self.resources.push(name.resource(Source::file(path), body));
+    pub(super) fn report(&self, problem: Problem) {
+        self.problems.borrow_mut().push(problem);
     }
 
-    /// The same for a Markdown file.
-    pub(super) fn add_markdown(
-        &mut self,
-        name: Name,
-        repo: &Repo<'_>,
-        file: &TreeFile,
-        read: impl FnOnce(&mut Check<'_>, &Markdown) -> Body,
+    /// Reports the error, if it is one.
+    pub(super) fn ok<T>(&self, result: Result<T, Box<Problem>>) -> Option<T> {
+        result.map_err(|problem| self.report(*problem)).ok()
+    }
+
+    /// Runs `read`, and then `visit` on each problem that it has reported.
+    pub(super) fn watching<T>(
+        &self,
+        read: impl FnOnce() -> T,
+        visit: impl FnMut(&mut Problem),
+    ) -> T {
+        let before = self.problems.borrow().len();
+        let value = read();
+        self.problems.borrow_mut().iter_mut().skip(before).for_each(visit);
+        value
+    }
+
+    /// Runs `read`. Its problems are `about` this, unless they name less than the whole team.
+    pub(super) fn concerning<T>(&self, about: About, read: impl FnOnce() -> T) -> T {
+        self.watching(read, |problem| {
+            if problem.about == About::Team {
+                problem.about = about.clone();
+            }
+        })
+    }
+
+    /// What `read` gives, unless it reports an error.
+    pub(super) fn if_sound<T>(&self, read: impl FnOnce() -> Option<T>) -> Option<T> {
+        let mut failed = false;
+        self.watching(read, |problem| failed |= problem.is_error()).filter(|_| !failed)
+    }
+
+    /// Reads what no delivery depends on, so that a fault in it holds nothing back.
+    pub(super) fn leniently<T>(&self, read: impl FnOnce() -> T) -> T {
+        self.watching(read, |problem| {
+            problem.strict |= problem.is_error();
+            problem.severity = Severity::Warning;
+        })
+    }
+
+    /// Gives a resource its body. It stays unusable if `read` gives none, or reports an error.
+    pub(super) fn fill(&self, resource: Resource, read: impl FnOnce() -> Option<Body>) -> Resource {
+        let body = self.concerning(resource.about(), || self.if_sound(read));
+        Resource { body: body.unwrap_or(Body::Unusable), ..resource }
+    }
+
+    /// The same, and adds it.
+    pub(super) fn add(
+        &self,
+        resource: Resource,
+        read: impl FnOnce() -> Result<Body, Box<Problem>>,
     ) {
-        self.add(name, &file.path, |about, problems| {
-            let markdown = repo.markdown(file)?;
-            Ok(read(&mut Check::new(&markdown.document, about.clone(), problems), &markdown))
-        });
+        let resource = self.fill(resource, || self.ok(read()));
+        self.resources.borrow_mut().push(resource);
     }
 
     /// Warns of a file that is not read.
-    pub(super) fn warn(&mut self, about: About, path: &str, message: &str, help: &str) {
+    pub(super) fn warn(&self, about: About, path: &str, message: &str, help: &str) {
         let problem = Problem::warning(Source::file(path), message, help);
-        self.problems.push(problem.under(Structure).about(about));
+        self.report(problem.under(Structure).about(about));
     }
 
     /// The same for one that is plainly meant to be read. It fails `validate`.
-    pub(super) fn misplaced(&mut self, about: About, path: &str, message: &str, help: &str) {
+    pub(super) fn misplaced(&self, about: About, path: &str, message: &str, help: &str) {
         let problem = Problem::warning(Source::file(path), message, help);
-        self.problems.push(problem.failing(Structure).about(about));
-    }
-
-    /// Says so if `file` stands for a folder, whose content is then missed. True if it does.
-    pub(super) fn skips_folder(&mut self, repo: &Repo<'_>, file: &TreeFile, about: About) -> bool {
-        let skipped = repo.resolve(file).err().filter(|problem| !problem.is_error());
-        skipped.map(|problem| self.problems.push(problem.about(about))).is_some()
-    }
-
-    /// Passes over a file that is no resource. A link that gives no file may have been meant as a
-    /// folder of them, so it is named.
-    pub(super) fn pass_over(&mut self, repo: &Repo<'_>, file: &TreeFile, about: About) {
-        if matches!(file.mode, FileMode::Symlink | FileMode::Submodule)
-            && !paths::is_hidden(&file.path)
-            && let Err(problem) = repo.resolve(file)
-        {
-            self.problems.push(problem.into_warning().about(about));
-        }
+        self.report(problem.failing(Structure).about(about));
     }
 
     /// Refuses the resources that would land on one path where case does not count.
-    pub(super) fn refuse_collisions(&mut self) {
+    pub(super) fn refuse_collisions(&self) {
+        let mut resources = self.resources.borrow_mut();
         let mut places: HashMap<_, Vec<usize>> = HashMap::new();
-        for (index, resource) in self.resources.iter().enumerate() {
+        for (index, resource) in resources.iter().enumerate() {
             let kind = resource.address.kind();
             let namespace = match kind {
                 Kind::Skill | Kind::Agent | Kind::Command => resource.namespace.clone(),
@@ -128,8 +107,8 @@ impl Collector {
         }
         for group in places.values().filter(|group| group.len() > 1) {
             for &index in group {
-                let other = &self.resources[if index == group[0] { group[1] } else { group[0] }];
-                let Resource { address, namespace, source, .. } = &self.resources[index];
+                let other = &resources[if index == group[0] { group[1] } else { group[0] }];
+                let Resource { address, source, .. } = &resources[index];
                 let problem = if other.address == *address {
                     let message =
                         format!("{} is also named `{address}`", quoted(&other.source.path));
@@ -137,9 +116,8 @@ impl Collector {
                 } else {
                     case_collision(&source.path, &other.source.path)
                 };
-                let about = About::resource(address, namespace.as_deref());
-                self.problems.push(problem.under(Duplicates).about(about));
-                self.resources[index].body = Body::Unusable;
+                self.report(problem.under(Duplicates).about(resources[index].about()));
+                resources[index].body = Body::Unusable;
             }
         }
     }

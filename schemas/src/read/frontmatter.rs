@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::check::Check;
+use teamai_documents::yaml::{Content, Parsed};
+
+use super::check::Field;
 use super::document::Document;
 use super::loose::{self, GLOB_KEYS, Statement};
-use super::node::{Node, Spot};
 use super::page::{Page, quoted};
 use super::size;
 use super::yaml::{self, YamlCause, YamlError};
@@ -17,6 +18,7 @@ const TEXT_KEYS: &[&str] = &["description", "argument-hint"];
 /// Each repair costs a parse, so their number shrinks as the frontmatter grows.
 const REPAIR_BUDGET: usize = 2 << 20;
 
+/// A Markdown file, as its frontmatter and its body.
 pub(super) struct Markdown {
     /// Its root is null or a mapping. Its YAML starts with the opening `---`, or is empty.
     pub(super) document: Document,
@@ -58,11 +60,11 @@ impl Markdown {
             page.fault(YamlError { offset, ..failure.fault })
         })?;
         let document = Document::new(page, root, Some(head));
-        let root = &document.root;
+        let root = document.root();
         if !root.is_null() && !root.is_map() {
             let message = format!("the frontmatter must be a mapping, but is {}", root.sort());
             let help = "write `key: value` lines between the two `---`, or remove the first `---`";
-            return Err(document.page.error(document.range(root.into()), message, help).into());
+            return Err(root.problem(&message, help).into());
         }
         Ok(Self { document, body_start: fence.end, loose })
     }
@@ -74,8 +76,19 @@ impl Markdown {
             let message = "the frontmatter is never closed";
             return Err(Box::new(page.error(0..3, message, "add a `---` line after its last key")));
         }
-        let document = Document::new(page, Node::default(), Some(String::new()));
+        let document = Document::new(page, Parsed::default(), Some(String::new()));
         Ok(Self { document, body_start: 0, loose: Vec::new() })
+    }
+
+    /// The frontmatter.
+    pub(super) fn root(&self) -> Field<'_> {
+        self.document.root()
+    }
+
+    /// Warns of some bytes of the file.
+    pub(super) fn warn(&self, range: Range<usize>, message: &str, help: &str) {
+        let page = &self.document.page;
+        page.found.report(page.error(range, message, help).into_warning());
     }
 
     /// Where a byte of [`Self::body`] is in the file.
@@ -109,14 +122,14 @@ impl Markdown {
 
     /// Warns of each value that had to be quoted, but for the keys that are `let_off`. Globs always
     /// are: Cursor wants them bare.
-    pub(super) fn warn_of_repairs(&self, check: &mut Check<'_>, let_off: &[&str]) {
+    pub(super) fn warn_of_repairs(&self, let_off: &[&str]) {
         let is_let_off = |key: &str| GLOB_KEYS.contains(&key) || let_off.contains(&key);
         for loose in self.loose.iter().filter(|loose| !is_let_off(&loose.key)) {
             let (line, key) = (self.document.page.line(loose.lines.start), quoted(&loose.key));
             let message =
                 format!("the value of {key} is not YAML text, and some tools would skip the file");
             let help = "put the value in quotes; until then it is delivered in quotes";
-            check.warn(Spot::Bytes(line.start + loose.column, line.end), message, help);
+            self.warn(line.start + loose.column..line.end, &message, help);
         }
     }
 }
@@ -145,7 +158,7 @@ impl Failure {
 }
 
 /// Quotes the statement that the parser stops at, until it parses.
-fn parse_leniently(mut head: String) -> Result<(Node, String, Vec<Statement>), Failure> {
+fn parse_leniently(mut head: String) -> Result<(Parsed, String, Vec<Statement>), Failure> {
     let mut parsed = match yaml::parse(&head) {
         Ok(root) if misread_text(&root).next().is_none() => return Ok((root, head, Vec::new())),
         parsed => parsed,
@@ -183,6 +196,8 @@ fn parse_leniently(mut head: String) -> Result<(Node, String, Vec<Statement>), F
 }
 
 /// The keys that should hold text, and were parsed as something else.
-fn misread_text(root: &Node) -> impl Iterator<Item = &'static str> {
-    TEXT_KEYS.iter().copied().filter(|key| root.get(key).is_some_and(|node| node.text().is_none()))
+fn misread_text(root: &Parsed) -> impl Iterator<Item = &str> {
+    let is_nested = |it: &&Parsed| matches!(it.content, Content::List(_) | Content::Map(_));
+    let keys = root.children().iter().filter(is_nested).map(|entry| entry.key.as_str());
+    keys.filter(|key| TEXT_KEYS.contains(key))
 }

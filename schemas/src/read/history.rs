@@ -3,9 +3,8 @@
 
 use std::cell::RefCell;
 
-use super::check::Check;
+use super::check::Field;
 use super::document::Document;
-use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
 use crate::{CheckName, Problem, TreeFile};
@@ -14,12 +13,12 @@ use crate::{CheckName, Problem, TreeFile};
 const MOST_SEARCHES: usize = 64;
 
 /// A value, with the keys that lead to it. An entry of a list is known by its `id` or `name`.
-pub(super) type Keyed<'n> = (Vec<&'n str>, &'n Node);
+pub(super) type Keyed<'n> = (Vec<&'n str>, Field<'n>);
 
 /// Whether an earlier commit had a version of this YAML file that `counts`.
-pub(super) fn had(repo: &Repo<'_>, path: &str, counts: impl Fn(&Node) -> bool) -> bool {
+pub(super) fn had(repo: &Repo<'_>, path: &str, counts: impl Fn(Field<'_>) -> bool) -> bool {
     repo.blobs
-        .had(path, None, &|bytes| Document::read(path, bytes).is_ok_and(|it| counts(&it.root)))
+        .had(path, None, &|bytes| Document::read(path, bytes).is_ok_and(|it| counts(it.root())))
 }
 
 pub(super) fn was_moved(repo: &Repo<'_>, from: &str, to: &TreeFile) -> bool {
@@ -28,13 +27,15 @@ pub(super) fn was_moved(repo: &Repo<'_>, from: &str, to: &TreeFile) -> bool {
     repo.searches.get() <= MOST_SEARCHES && repo.blobs.had(from, Some(&to.path), &counts)
 }
 
-/// The error for a file that says nothing now, if an earlier commit's did.
-pub(super) fn lost(repo: &Repo<'_>, path: &str, state: &str, key: &str) -> Option<Problem> {
-    repo.blobs.had(path, None, &|bytes| has_content(path, bytes)).then(|| {
+/// Whether an earlier commit had content in a file that says nothing now, which is then reported.
+pub(super) fn is_lost(repo: &Repo<'_>, path: &str, state: &str, key: &str) -> bool {
+    let had_content = repo.blobs.had(path, None, &|bytes| has_content(path, bytes));
+    if had_content {
         let message = format!("the file is {state}, and an earlier commit's had content");
         let help = format!("restore it from git, or write `{key}` in it if you meant that");
-        Problem::in_file(path, message, help).under(CheckName::Structure)
-    })
+        repo.found.report(Problem::in_file(path, message, help).under(CheckName::Structure));
+    }
+    had_content
 }
 
 /// Those of the `empty` keys of a file that had a value in an earlier commit.
@@ -53,33 +54,28 @@ pub(super) fn emptied<'n>(repo: &Repo<'_>, path: &str, empty: Vec<Keyed<'n>>) ->
 }
 
 /// Reports each key that `matters`, has nothing after it, and had a value in an earlier commit.
-pub(super) fn bare_keys(
-    repo: &Repo<'_>,
-    check: &mut Check<'_>,
-    root: &Node,
-    matters: impl Fn(&[&str]) -> bool,
-) {
+pub(super) fn bare_keys(repo: &Repo<'_>, root: Field<'_>, matters: impl Fn(&[&str]) -> bool) {
     let mut bare = keyed(root);
     bare.retain(|(keys, node)| node.is_null() && matters(keys));
-    for (_, node) in emptied(repo, check.path(), bare) {
+    for (_, node) in emptied(repo, root.path(), bare) {
         let help = "restore the value from git, or remove the key if you meant that";
-        report_emptied(check, node, help);
+        report_emptied(node, help);
     }
 }
 
-pub(super) fn report_emptied(check: &mut Check<'_>, node: &Node, help: &str) {
-    let message = format!("{} is empty, and had a value in an earlier commit", quoted(&node.key));
-    check.error(node.at_key(), message, help).under(CheckName::Structure);
+pub(super) fn report_emptied(node: Field<'_>, help: &str) {
+    let message = format!("{} is empty, and had a value in an earlier commit", quoted(node.key));
+    node.at_key().error(message, help).under(CheckName::Structure);
 }
 
 /// Every value below `root`.
-pub(super) fn keyed(root: &Node) -> Vec<Keyed<'_>> {
+pub(super) fn keyed(root: Field<'_>) -> Vec<Keyed<'_>> {
     let mut all = Vec::new();
     let mut ahead = vec![(Vec::new(), root)];
     while let Some((keys, node)) = ahead.pop() {
-        let entries = node.entries().iter().map(|entry| (entry.key.as_str(), entry));
-        let items = node.items().unwrap_or_default().iter();
-        let items = items.filter_map(|it| Some((it.get("id").or(it.get("name"))?.text()?, it)));
+        let entries = node.entries().map(|entry| (entry.key, entry));
+        let items =
+            node.items().filter_map(|it| Some((it.get("id").or(it.get("name"))?.text()?, it)));
         ahead.extend(entries.chain(items).map(|(key, it)| ([&keys[..], &[key]].concat(), it)));
         all.push((keys, node));
     }
@@ -87,5 +83,5 @@ pub(super) fn keyed(root: &Node) -> Vec<Keyed<'_>> {
 }
 
 fn has_content(path: &str, bytes: &[u8]) -> bool {
-    Document::read(path, bytes).ok().is_none_or(|it| it.root.has_value())
+    Document::read(path, bytes).ok().is_none_or(|it| it.root().has_value())
 }

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::check::{Check, choices, meant};
-use super::found::Collector;
+use super::check::{Field, choices, meant};
 use super::history;
-use super::list::{ListFile, NameRule, role_limit};
-use super::node::{Node, Spot};
+use super::list::{ListFile, NameRule, role_ids};
 use super::page::quoted;
 use super::repo::Repo;
-use crate::forms::{keys, lists};
+use crate::forms::lists;
 use crate::tool::CLAUDE_TOOLS;
 use crate::{
     Body, Builtin, BuiltinSetting, CheckName, Event, Group, Hook, Kind, Matcher, Severity,
@@ -25,74 +23,71 @@ const NAMING: NameRule = NameRule {
 
 type Builtins = BTreeMap<&'static str, BuiltinSetting>;
 
-pub(super) fn read(repo: &Repo<'_>, roles: &[Group], found: &mut Collector) -> Builtins {
+pub(super) fn read(repo: &Repo<'_>, roles: &[Group]) -> Builtins {
     let mut settings = Builtins::new();
-    FILE.each(repo, found, |check, root, namespace| {
+    FILE.each(repo, |root, namespace| {
         match (root.get("builtin"), namespace) {
-            (Some(node), None) => settings = builtins(check, node),
+            (Some(node), None) => settings = builtins(node),
             (Some(node), Some(_)) => {
                 let message = "`builtin` is ignored in a namespace";
-                check.warn(node.at_key(), message, "move it to hooks/hooks.yaml");
+                node.at_key().warn(message, "move it to hooks/hooks.yaml");
             }
             (None, _) => {}
         }
-        FILE.entries(check, root, namespace, &NAMING, |check, entry| {
-            hook(repo, check, entry, roles)
-        })
+        FILE.entries(root, namespace, &NAMING, |entry| hook(repo, entry, roles));
     });
     settings
 }
 
-fn hook(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
-    check.only_keys_of::<lists::Hook>(entry);
-    let description = check.optional(entry, "description").unwrap_or_default();
-    let event = event(check, entry);
-    let matcher = entry.get("matcher").and_then(|node| matcher(check, node));
+fn hook(repo: &Repo<'_>, entry: Field<'_>, roles: &[Group]) -> Option<Body> {
+    entry.only_keys_of::<lists::Hook>(Severity::Error);
+    let description = entry.optional("description").unwrap_or_default();
+    let event = event(entry);
+    let matcher = entry.get("matcher").and_then(matcher);
     if event.is_some_and(|event| event.matched_fields() == ["tool_name"]) {
-        missed_tools(repo, check, entry);
+        missed_tools(repo, entry);
     }
-    let command = check.required(entry, "command");
-    let timeout = timeout(check, entry);
-    let tools = check.tool_ids(entry, "tools");
+    let command = entry.required("command");
+    let timeout = timeout(entry);
+    let tools = entry.tool_ids("tools");
     // The role that was meant would go without this guard.
-    let roles = role_limit(check, entry, roles, Severity::Error);
+    let roles = entry.limit("roles").map(|ids| role_ids(Severity::Error, ids, roles));
     let (event, command) = (event?, command?.to_owned());
     Some(Body::Hook(Hook { description, event, matcher, command, timeout, tools, roles }))
 }
 
-fn event(check: &mut Check<'_>, entry: &Node) -> Option<Event> {
-    let (name, node) = check.located(entry, "event")?;
+fn event(entry: Field<'_>) -> Option<Event> {
+    let (name, node) = entry.located("event")?;
     let event = Event::from_name(name);
     if event.is_none() {
         let known: Vec<&str> = Event::ALL.iter().map(|event| event.name()).collect();
-        let message = format!("unknown event {}", quoted(name));
-        check.error(node, message, choices(name, &known)).under(CheckName::Spelling);
+        node.unknown(Severity::Error, "event", name, &choices(name, &known));
     }
     event
 }
 
-fn matcher(check: &mut Check<'_>, node: &Node) -> Option<String> {
+fn matcher(node: Field<'_>) -> Option<String> {
     let help = "write tool names, as in `matcher: Edit|Write`, or a regex";
     let Some(text) = node.text() else {
-        check.mismatch(node, "text", help);
+        node.mismatch("text", help);
         return None;
     };
     if let Err(reason) = Matcher::new(Some(text)) {
-        check.error(node, format!("`matcher` is not a valid regex: {reason}"), help);
+        node.error(format!("`matcher` is not a valid regex: {reason}"), help);
     }
     Some(text.to_owned())
 }
 
 /// Reports a matcher that misses a tool which it was meant for. A name that is only close to a known
 /// one, as `Ask` is to `Task`, may be a real tool's, so it counts only if the hook had the known one.
-fn missed_tools(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node) {
+fn missed_tools(repo: &Repo<'_>, entry: Field<'_>) {
     let Some(node) = entry.get("matcher") else { return };
     let text = node.text().unwrap_or_default();
     let misses = |tool: &str| Matcher::new(Some(text)).is_ok_and(|it| !it.matches(tool));
     let ran_for = |tool: &str| {
-        history::had(repo, check.path(), |root| {
-            let own = |old: &&Node| old.text_of("id") == entry.text_of("id");
-            let old = root.items_of("hooks").iter().filter(own);
+        history::had(repo, entry.path(), |root| {
+            let own = |old: &Field<'_>| old.text_of("id") == entry.text_of("id");
+            let old = root.items_of("hooks").filter(own);
             old.filter_map(|hook| hook.text_of("matcher")).flat_map(names).any(|name| name == tool)
         })
     };
@@ -118,7 +113,7 @@ fn missed_tools(repo: &Repo<'_>, check: &mut Check<'_>, entry: &Node) {
         })
     });
     if let Some((message, help)) = misspelt.or(malformed) {
-        check.error(node, message, help).under(CheckName::Spelling);
+        node.error(message, help).under(CheckName::Spelling);
     }
 }
 
@@ -127,41 +122,38 @@ fn names(matcher: &str) -> impl Iterator<Item = &str> {
     matcher.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
 }
 
-fn timeout(check: &mut Check<'_>, map: &Node) -> Option<u64> {
-    let seconds = check.timeout(map, "seconds")?;
+fn timeout(map: Field<'_>) -> Option<u64> {
+    let seconds = map.timeout("seconds")?;
     if seconds > Hook::LONGEST {
         let message = format!("no tool waits for a hook longer than {} seconds", Hook::LONGEST);
-        check.warn(map.entry("timeout")?, message, "lower it: `timeout` is in seconds");
+        map.entry("timeout")?.warn(message, "lower it: `timeout` is in seconds");
     }
     Some(seconds)
 }
 
-fn builtins(check: &mut Check<'_>, node: &Node) -> Builtins {
+fn builtins(node: Field<'_>) -> Builtins {
     let mut settings = Builtins::new();
-    check.map(node);
-    check.unknown_keys(Severity::Warning, node, keys::<lists::Builtins>());
-    for item in check.list(node, "disabled") {
-        if let Some(key) = check.text(item).and_then(|name| builtin(check, item.into(), name)) {
+    node.only_keys_of::<lists::Builtins>(Severity::Warning);
+    for item in node.list("disabled") {
+        if let Some(key) = item.expect_text().and_then(|name| builtin(item, name)) {
             settings.entry(key).or_default().disabled = true;
         }
     }
-    for entry in check.entries(node, "overrides") {
-        let Some(key) = builtin(check, entry.at_key(), &entry.key) else { continue };
-        check.map(entry);
-        check.unknown_keys(Severity::Warning, entry, keys::<lists::Override>());
-        if let Some(seconds) = timeout(check, entry) {
+    for entry in node.mapping("overrides") {
+        let Some(key) = builtin(entry.at_key(), entry.key) else { continue };
+        entry.only_keys_of::<lists::Override>(Severity::Warning);
+        if let Some(seconds) = timeout(entry) {
             settings.entry(key).or_default().timeout = Some(seconds);
         }
     }
     settings
 }
 
-fn builtin(check: &mut Check<'_>, spot: Spot, name: &str) -> Option<&'static str> {
+fn builtin(node: Field<'_>, name: &str) -> Option<&'static str> {
     let known: Vec<&'static str> = Builtin::ALL.iter().map(|builtin| builtin.key).collect();
     let key = known.iter().copied().find(|&key| key == name);
     if key.is_none() {
-        let message = format!("unknown built-in hook {}", quoted(name));
-        check.warn(spot, message, choices(name, &known)).failing(CheckName::Spelling);
+        node.unknown(Severity::Warning, "built-in hook", name, &choices(name, &known));
     }
     key
 }

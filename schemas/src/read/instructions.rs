@@ -1,30 +1,30 @@
 //! Reads `culture.md` and `claudemd/`. Each text ends in one newline.
 
-use super::check::Check;
-use super::found::{Collector, Name};
+use super::check::Field;
 use super::frontmatter::{Markdown, without_blank_lines};
-use super::node::Node;
 use super::repo::Repo;
 use super::{paths, size};
-use crate::{About, Body, Kind, Severity};
+use crate::{About, Body, Kind, Resource, Severity, Source, TreeFile};
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
+pub(super) fn read(repo: &Repo<'_>) {
+    let unread = |name, namespace, file: &TreeFile| {
+        Resource::unread(Kind::Instructions, name, namespace, Source::file(&file.path))
+    };
     if let Some(file) = repo.file("culture.md") {
-        found.add_markdown(Name::new(Kind::Instructions, "culture", None), repo, file, culture);
+        repo.found.add(unread("culture", None, file), || Ok(culture(&repo.markdown(file)?)));
     }
     for (path, file) in repo.under("claudemd") {
         let (namespace, name) = paths::split_namespace(path);
         let about = || About::list(Kind::Instructions, namespace);
         if !name.ends_with(".md") || paths::is_ignored(path) {
-            found.pass_over(repo, file, about());
+            repo.pass_over(file, about());
         } else if name.contains('/') {
             let help = "move it to claudemd/ or claudemd/<namespace>/";
-            found.warn(about(), &file.path, "a file this deep is not read", help);
-        } else if !found.skips_folder(repo, file, about()) {
-            let name = Name::new(Kind::Instructions, "claudemd", namespace).with_identity(name);
-            found.add(name, &file.path, |_, _| {
-                Ok(instructions(&repo.page(file, size::MARKDOWN)?.text))
-            });
+            repo.found.warn(about(), &file.path, "a file this deep is not read", help);
+        } else if !repo.skips_folder(file, about()) {
+            let resource =
+                Resource { identity: name.into(), ..unread("claudemd", namespace, file) };
+            repo.found.add(resource, || Ok(instructions(&repo.page(file, size::MARKDOWN)?.text)));
         }
     }
 }
@@ -35,21 +35,20 @@ fn instructions(text: &str) -> Body {
     Body::Instructions(if text.is_empty() { String::new() } else { format!("{text}\n") })
 }
 
-fn culture(check: &mut Check<'_>, markdown: &Markdown) -> Body {
-    let root = &markdown.document.root;
-    check.near_misses(Severity::Warning, root, &["company", "team"]);
+fn culture(markdown: &Markdown) -> Body {
+    let root = markdown.root();
+    root.near_misses(Severity::Warning, &["company", "team"]);
     let mut parts = Vec::new();
     if let Some(company) = root.get("company") {
-        let mut lines =
-            section(check, company, "Company", &["name", "mission", "vision", "values"]);
-        lines.extend(line(check, company, "vision", "Vision"));
-        let values = check.texts(company, "values");
+        let mut lines = section(company, "Company", &["name", "mission", "vision", "values"]);
+        lines.extend(line(company, "vision", "Vision"));
+        let values = company.texts("values");
         lines.extend((!values.is_empty()).then(|| format!("**Values:** {}", values.join(", "))));
         parts.push(lines.join("\n"));
     }
     if let Some(team) = root.get("team") {
-        let mut lines = section(check, team, "Team", &["name", "mission", "goals"]);
-        let goals = check.texts(team, "goals");
+        let mut lines = section(team, "Team", &["name", "mission", "goals"]);
+        let goals = team.texts("goals");
         lines.extend((!goals.is_empty()).then(|| "**Goals:**".to_owned()));
         lines.extend(goals.iter().map(|goal| format!("- {}", goal.trim())));
         parts.push(lines.join("\n"));
@@ -60,16 +59,16 @@ fn culture(check: &mut Check<'_>, markdown: &Markdown) -> Body {
 }
 
 /// The heading and the mission, which both sections start with.
-fn section(check: &mut Check<'_>, node: &Node, title: &str, known: &[&str]) -> Vec<String> {
-    if !check.is_map(node, "put `name:` and `mission:` under it") {
+fn section(node: Field<'_>, title: &str, known: &[&str]) -> Vec<String> {
+    if !node.must_be_map("put `name:` and `mission:` under it") {
         return Vec::new();
     }
-    let name = check.required(node, "name").unwrap_or_default();
-    check.near_misses(Severity::Warning, node, known);
+    let name = node.required("name").unwrap_or_default();
+    node.near_misses(Severity::Warning, known);
     let heading = format!("## {title}: {}", name.trim());
-    [heading].into_iter().chain(line(check, node, "mission", "Mission")).collect()
+    [heading].into_iter().chain(line(node, "mission", "Mission")).collect()
 }
 
-fn line(check: &mut Check<'_>, node: &Node, key: &str, label: &str) -> Option<String> {
-    check.trimmed(node, key).map(|text| format!("**{label}:** {text}"))
+fn line(node: Field<'_>, key: &str, label: &str) -> Option<String> {
+    node.trimmed(key).map(|text| format!("**{label}:** {text}"))
 }

@@ -1,13 +1,11 @@
 //! The limits that are watched for slips, in each kind of file, and what a slip in each holds.
 
-use self::Held::{Env, Everything, Hooks, Nothing, Rules, Section, Servers};
-use super::check::{Check, meant};
-use super::document::Document;
-use super::found::Collector;
+use self::Held::{Everything, List, Nothing, Section};
+use super::check::{Field, meant};
 use super::history;
-use super::node::Node;
 use super::repo::Repo;
 use super::slips::{Watched, is_near};
+use crate::Kind::{Env, Hook, Mcp, Rule};
 use crate::{About, CheckName, Kind, Settings, Slip, TOOL_IDS, redact};
 
 /// The keys of `teamai.yaml` that are read as limits, and those below which anything may stand.
@@ -32,10 +30,7 @@ const TEAM_KEYS: &[&str] = &[
 
 /// What a slip in `teamai.yaml` holds back.
 enum Held {
-    Env,
-    Hooks,
-    Rules,
-    Servers,
+    List(Kind),
     /// Hooks or servers, by where it stands, and else everything.
     Section,
     Everything,
@@ -48,12 +43,9 @@ impl Held {
     fn about(&self, key: &str) -> About {
         let is_under = |section| key.split('.').any(|part| part == section);
         match self {
-            Self::Env => About::list(Kind::Env, None),
-            Self::Hooks => About::list(Kind::Hook, None),
-            Self::Rules => About::list(Kind::Rule, None),
-            Self::Servers => About::list(Kind::Mcp, None),
-            Self::Section if is_under("hooks") => Self::Hooks.about(key),
-            Self::Section if is_under("mcp") => Self::Servers.about(key),
+            Self::List(kind) => About::list(*kind, None),
+            Self::Section if is_under("hooks") => About::list(Hook, None),
+            Self::Section if is_under("mcp") => About::list(Mcp, None),
             Self::Section | Self::Everything => About::Team,
             Self::Nothing => About::nothing_held(),
         }
@@ -83,16 +75,16 @@ const fn team(holds: Held, words: &'static [&'static str], example: &'static str
 }
 
 const TEAMS: [TeamLimit; 10] = [
-    team(Env, &["injectshellprofile"], "sharing: {env: {injectShellProfile: false}}"),
-    team(Servers, &["allowedcommands", "allowlist"], "sharing: {mcp: {allowedCommands: [...]}}"),
+    team(List(Env), &["injectshellprofile"], "sharing: {env: {injectShellProfile: false}}"),
+    team(List(Mcp), &["allowedcommands", "allowlist"], "sharing: {mcp: {allowedCommands: [...]}}"),
     team(
-        Servers,
+        List(Mcp),
         &["allowedhosts", "alloweddomains", "allowedurls"],
         "sharing: {mcp: {allowedHosts: [...]}}",
     ),
-    team(Hooks, &["requireteamscripts"], "sharing: {hooks: {requireTeamScripts: true}}"),
+    team(List(Hook), &["requireteamscripts"], "sharing: {hooks: {requireTeamScripts: true}}"),
     team(Section, &["autoapply"], "sharing: {hooks: {autoApply: false}, mcp: {autoApply: false}}"),
-    team(Rules, &["enforced", "enforcedrules"], "sharing: {rules: {enforced: [...]}}"),
+    team(List(Rule), &["enforced", "enforcedrules"], "sharing: {rules: {enforced: [...]}}"),
     team(Everything, &["toolpaths"], "toolPaths: {...}"),
     team(Everything, &["submodules"], "submodules: true"),
     team(Nothing, &["gitexclude", "gitexcludeenabled"], "sharing: {gitExclude: {enabled: true}}"),
@@ -149,32 +141,29 @@ const ELSEWHERE: [(&[&str], &str); 3] = [
 ];
 
 /// Reports the slips of `teamai.yaml`, and gives each setting its cautious value.
-pub(super) fn of_team(document: &Document, settings: &mut Settings, found: &mut Collector) {
+pub(super) fn of_team(root: Field<'_>, settings: &mut Settings) {
     let mut slips = Vec::new();
     for limit in &TEAMS {
-        for slip in limit.watched.strays(document) {
+        for slip in limit.watched.strays(root) {
             limit.make_cautious(settings);
             slips.push(slip.problem().about(limit.holds.about(&slip.key)));
         }
     }
+    let problems = &root.found().problems;
     // The reader has warned of some of them as unknown keys.
-    found.problems.retain(|old| old.is_error() || slips.iter().all(|it| it.source != old.source));
-    found.problems.extend(slips);
-
-    let mut check = Check::new(document, About::list(Kind::Permission, None), &mut found.problems);
-    for map in [Some(&document.root), document.root.get("sharing")].into_iter().flatten() {
-        refuse(&mut check, map, &ELSEWHERE[..1]);
+    problems
+        .borrow_mut()
+        .retain(|old| old.is_error() || slips.iter().all(|it| it.source != old.source));
+    problems.borrow_mut().extend(slips);
+    for map in [root].into_iter().chain(root.get("sharing")) {
+        root.found()
+            .concerning(About::list(Kind::Permission, None), || refuse(map, &ELSEWHERE[..1]));
     }
 }
 
 /// Reports the limits of `teamai.yaml` that have lost their value, or their whole section.
-pub(super) fn emptied(
-    repo: &Repo<'_>,
-    document: &Document,
-    settings: &mut Settings,
-    found: &mut Collector,
-) {
-    let values = history::keyed(&document.root);
+pub(super) fn emptied(repo: &Repo<'_>, root: Field<'_>, settings: &mut Settings) {
+    let values = history::keyed(root);
     let mut empty = Vec::new();
     for limit in TEAM_KEYS.iter().filter(|limit| row_of(limit).is_some()) {
         let keys: Vec<&str> = limit.split('.').collect();
@@ -183,10 +172,8 @@ pub(super) fn emptied(
         for &(ref at, node) in values.iter().filter(|(at, _)| keys.starts_with(at)) {
             let is_own = *at == keys;
             if is_own && is_allow_list && node.is_null() {
-                let mut check =
-                    Check::new(document, About::list(Kind::Mcp, None), &mut found.problems);
                 let help = "list what is allowed, or remove the key to allow any";
-                check.mismatch(node, "a list", help);
+                repo.found.concerning(About::list(Mcp, None), || node.mismatch("a list", help));
             } else if node.is_null()
                 || is_own && is_allow_list && !node.has_value()
                 || is_own && *limit == "sharing.gitExclude" && node.is_map() && node.is_bare()
@@ -195,15 +182,14 @@ pub(super) fn emptied(
             }
         }
     }
-    for (keys, node) in history::emptied(repo, &document.page.path, empty) {
+    for (keys, node) in history::emptied(repo, root.path(), empty) {
         let limit = keys.join(".");
         let Some(row) = row_of(&limit) else { continue };
         row.make_cautious(settings);
-        let key = &node.key;
+        let key = node.key;
         let help =
             format!("restore `{limit}` from git, or remove `{key}` if you meant to lift the limit");
-        let mut check = Check::new(document, row.holds.about(&limit), &mut found.problems);
-        history::report_emptied(&mut check, node, &help);
+        repo.found.concerning(row.holds.about(&limit), || history::report_emptied(node, &help));
     }
 }
 
@@ -214,32 +200,30 @@ fn row_of(limit: &str) -> Option<&'static TeamLimit> {
 }
 
 /// Reports the limits at the top of a list file, where they limit nothing.
-pub(super) fn of_list(check: &mut Check<'_>, root: &Node) {
-    refuse(check, root, &ELSEWHERE);
+pub(super) fn of_list(root: Field<'_>) {
+    refuse(root, &ELSEWHERE);
 }
 
 /// An agent's limits under another name. With `passed_on`, Claude Code gets the other keys.
-pub(super) fn of_agent(check: &mut Check<'_>, root: &Node, passed_on: bool) {
+pub(super) fn of_agent(root: Field<'_>, passed_on: bool) {
     let tools = "list what the agent may use under `tools:`";
     if root.entry("tools").is_none() {
-        refuse(check, root, &[(&["allowedTools"], tools)]);
+        refuse(root, &[(&["allowedTools"], tools)]);
     }
-    refuse(check, root, &[(&["roles"], "put the agent in a namespace that only those roles have")]);
+    refuse(root, &[(&["roles"], "put the agent in a namespace that only those roles have")]);
     if !passed_on {
         let of_one_tool: &[&str] = &["permissionMode", "readonly", "sandbox_mode", "permission"];
-        refuse(check, root, &[(&["disallowedTools", "blocked_tools", "deny"], tools)]);
-        refuse(check, root, &[(of_one_tool, "move it under `tool_extras.<tool>`")]);
+        refuse(root, &[(&["disallowedTools", "blocked_tools", "deny"], tools)]);
+        refuse(root, &[(of_one_tool, "move it under `tool_extras.<tool>`")]);
     }
 }
 
 /// A rule goes to every tool and, outside a namespace, to every role.
-pub(super) fn of_rule(check: &mut Check<'_>, root: &Node) {
+pub(super) fn of_rule(root: Field<'_>) {
     for entry in root.entries() {
-        let names =
-            || entry.one_or_more().iter().filter_map(Node::text).flat_map(super::split_commas);
-        let is_key =
-            |keys: &[&str]| keys.contains(&&*entry.key) || meant(&entry.key, keys).is_some();
-        let help = match entry.key.as_str() {
+        let names = || entry.one_or_more().filter_map(Field::text).flat_map(super::split_commas);
+        let is_key = |keys: &[&str]| keys.contains(&entry.key) || meant(entry.key, keys).is_some();
+        let help = match entry.key {
             // As rulesync writes it, for all tools.
             _ if names().eq(["*"]) => continue,
             "roles" => "remove it, and put the rule in a namespace that only those roles have",
@@ -251,11 +235,11 @@ pub(super) fn of_rule(check: &mut Check<'_>, root: &Node) {
             }
             _ => continue,
         };
-        no_effect(check, entry, help);
+        no_effect(entry, help);
     }
 }
 
-fn refuse(check: &mut Check<'_>, map: &Node, limits: &[(&[&str], &str)]) {
+fn refuse(map: Field<'_>, limits: &[(&[&str], &str)]) {
     for entry in map.entries() {
         // One slip makes `rules` of `roles`, and three make `disallowedTools` of `allowedTools`.
         let is_it = |key: &&str| {
@@ -263,12 +247,12 @@ fn refuse(check: &mut Check<'_>, map: &Node, limits: &[(&[&str], &str)]) {
             written == key || key.len() > 6 && written.len() <= 100 && is_near(&written, &key)
         };
         if let Some((_, help)) = limits.iter().find(|(keys, _)| keys.iter().any(is_it)) {
-            no_effect(check, entry, help);
+            no_effect(entry, help);
         }
     }
 }
 
-fn no_effect(check: &mut Check<'_>, entry: &Node, help: &str) {
-    let message = format!("`{}` limits nothing here", redact(&entry.key));
-    check.error(entry.at_key(), message, help).under(CheckName::Spelling);
+fn no_effect(entry: Field<'_>, help: &str) {
+    let message = format!("`{}` limits nothing here", redact(entry.key));
+    entry.at_key().error(message, help).under(CheckName::Spelling);
 }

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::check::{Check, choices, owned};
-use super::found::Collector;
-use super::list::{ListFile, NameRule, role_limit};
-use super::node::Node;
-use super::page::quoted;
+use super::check::{Field, choices, owned};
+use super::list::{ListFile, NameRule, role_ids};
 use super::repo::Repo;
 use crate::forms::lists;
 use crate::forms::values::TRANSPORTS;
-use crate::{Body, CheckName, Group, Kind, Server, Severity, ToolFilter, Transport};
+use crate::{Body, Group, Kind, Server, Severity, ToolFilter, Transport};
 
 pub(super) const FILE: ListFile = ListFile::of::<lists::Servers>(Kind::Mcp, "mcp", "mcp.yaml");
 
@@ -23,78 +20,76 @@ const NAMING: NameRule = NameRule {
 pub(super) fn read(
     repo: &Repo<'_>,
     roles: &[Group],
-    found: &mut Collector,
 ) -> BTreeMap<(Option<String>, String), ToolFilter> {
     let mut filters = BTreeMap::new();
-    FILE.each(repo, found, |check, root, namespace| {
-        FILE.entries(check, root, namespace, &NAMING, |check, entry| {
+    FILE.each(repo, |root, namespace| {
+        FILE.entries(root, namespace, &NAMING, |entry| {
             let name = entry.text_of("name").unwrap_or_default();
             let key = (namespace.map(str::to_owned), name.to_owned());
-            filters.extend(filter(check, entry).map(|filter| (key, filter)));
-            server(check, entry, roles)
+            filters.extend(filter(entry).map(|filter| (key, filter)));
+            server(entry, roles)
         })
     });
     filters
 }
 
-fn filter(check: &mut Check<'_>, entry: &Node) -> Option<ToolFilter> {
-    let allowed = check.limit(entry, "allowed_tools").map(owned);
-    let blocked = owned(check.names_of(entry, "blocked_tools"));
+fn filter(entry: Field<'_>) -> Option<ToolFilter> {
+    let allowed = entry.limit("allowed_tools").map(owned);
+    let blocked = owned(entry.names_of("blocked_tools"));
     Some(ToolFilter { allowed, blocked }).filter(|filter| *filter != ToolFilter::default())
 }
 
-fn server(check: &mut Check<'_>, entry: &Node, roles: &[Group]) -> Option<Body> {
-    check.only_keys_of::<lists::Server>(entry);
-    let description = check.optional(entry, "description");
-    let transport = transport(check, entry);
-    let timeout = check.timeout(entry, "milliseconds");
-    let requires = owned(check.names_of(entry, "requires"));
-    let tools = check.tool_ids(entry, "tools");
-    let roles = role_limit(check, entry, roles, Severity::Warning);
+fn server(entry: Field<'_>, roles: &[Group]) -> Option<Body> {
+    entry.only_keys_of::<lists::Server>(Severity::Error);
+    let description = entry.optional("description");
+    let transport = transport(entry);
+    let timeout = entry.timeout("milliseconds");
+    let requires = owned(entry.names_of("requires"));
+    let tools = entry.tool_ids("tools");
+    let roles = entry.limit("roles").map(|ids| role_ids(Severity::Warning, ids, roles));
     let transport = transport?;
     Some(Body::Server(Server { description, transport, timeout, requires, tools, roles }))
 }
 
-fn transport(check: &mut Check<'_>, entry: &Node) -> Option<Transport> {
-    let args = check.texts(entry, "args");
-    let env = pairs(check, entry, "env");
-    let headers = pairs(check, entry, "headers");
-    match check.required(entry, "transport")? {
+fn transport(entry: Field<'_>) -> Option<Transport> {
+    let args = entry.texts("args");
+    let env = pairs(entry, "env");
+    let headers = pairs(entry, "headers");
+    match entry.required("transport")? {
         "stdio" => {
-            warn_of_unused(check, entry, "stdio", &["url", "headers"]);
-            let command = check.required(entry, "command")?.to_owned();
+            warn_of_unused(entry, "stdio", &["url", "headers"]);
+            let command = entry.required("command")?.to_owned();
             Some(Transport::Stdio { command, args, env })
         }
         name @ ("http" | "sse") => {
-            warn_of_unused(check, entry, name, &["command", "args", "env"]);
-            Some(Transport::Remote { sse: name == "sse", url: url(check, entry)?, headers })
+            warn_of_unused(entry, name, &["command", "args", "env"]);
+            Some(Transport::Remote { sse: name == "sse", url: url(entry)?, headers })
         }
         other => {
-            let message = format!("unknown transport {}", quoted(other));
             let help = choices(other, TRANSPORTS);
-            check.error(entry.entry("transport")?, message, help).under(CheckName::Spelling);
+            entry.entry("transport")?.unknown(Severity::Error, "transport", other, &help);
             None
         }
     }
 }
 
-fn warn_of_unused(check: &mut Check<'_>, entry: &Node, transport: &str, keys: &[&str]) {
+fn warn_of_unused(entry: Field<'_>, transport: &str, keys: &[&str]) {
     for node in keys.iter().filter_map(|key| entry.get(key)) {
         let message = format!("`{}` is ignored with `transport: {transport}`", node.key);
-        check.warn(node.at_key(), message, "remove it, or change `transport`");
+        node.at_key().warn(message, "remove it, or change `transport`");
     }
 }
 
-fn url(check: &mut Check<'_>, entry: &Node) -> Option<String> {
-    let (url, node) = check.located(entry, "url")?;
+fn url(entry: Field<'_>) -> Option<String> {
+    let (url, node) = entry.located("url")?;
     let lower = url.to_ascii_lowercase();
     if !["http://", "https://", "${"].iter().any(|start| lower.starts_with(start)) {
-        check.error(node, "`url` is not an HTTP address", "start it with `https://`");
+        node.error("`url` is not an HTTP address", "start it with `https://`");
     }
     Some(url.to_owned())
 }
 
-fn pairs(check: &mut Check<'_>, entry: &Node, key: &str) -> Vec<(String, String)> {
-    let entries = check.entries(entry, key).iter();
-    entries.filter_map(|pair| Some((pair.key.clone(), check.text(pair)?.to_owned()))).collect()
+fn pairs(entry: Field<'_>, key: &str) -> Vec<(String, String)> {
+    let pair = |it: Field<'_>| Some((it.key.to_owned(), it.expect_text()?.to_owned()));
+    entry.mapping(key).filter_map(pair).collect()
 }

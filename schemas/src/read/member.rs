@@ -7,28 +7,28 @@ use super::opt_outs;
 use super::page::quoted;
 use crate::{Slip, TOOL_IDS};
 
+const NO_TOOL_FIX: &str = "Use an id such as `claude` or `codex`.";
+
 /// None for a file that does not parse, which is an error of its own.
 pub fn read_member_slips(path: &str, bytes: &[u8]) -> Vec<Slip> {
     let Ok(document) = Document::read(path, bytes) else { return Vec::new() };
-    let mut slips: Vec<Slip> = MEMBERS.iter().flat_map(|it| it.strays(&document)).collect();
+    let mut slips: Vec<Slip> = MEMBERS.iter().flat_map(|it| it.strays(document.root())).collect();
     // `enabledAgent` is near both lists of tools.
     slips.dedup_by(|a, b| a.source == b.source);
-    slips.extend(opt_outs::of_member(&document).slips);
+    slips.extend(opt_outs::of_member(document.root()).slips);
     for key in ["enabledAgents", "disabledAgents"] {
-        for node in document.root.items_of(key) {
+        for node in document.root().items_of(key) {
             let Some(name) = node.text().filter(|name| !TOOL_IDS.contains(name)) else { continue };
             let id = tool_meant(name);
             // The tool that was meant would be turned off, and lose its denies and hooks.
             let is_limit = id.is_none() && key == "enabledAgents";
             let (fault, fix) = match id {
                 Some(id) => (format!("which is taken as `{id}`"), format!("Write `{id}`.")),
-                None => {
-                    ("which is no tool".into(), "Use an id such as `claude` or `codex`.".into())
-                }
+                None => ("which is no tool".into(), NO_TOOL_FIX.into()),
             };
             slips.push(Slip {
                 setting: if is_limit { Slip::LIMIT } else { Slip::TOOL },
-                source: document.source(node.into()),
+                source: node.source(),
                 key: key.to_owned(),
                 is_of_key: false,
                 fault: format!("has {}, {fault}", quoted(name)),

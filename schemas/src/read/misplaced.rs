@@ -7,11 +7,9 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use super::check::meant;
-use super::found::Collector;
+use super::check::{Field, meant};
 use super::history::was_moved;
 use super::list::ListFile;
-use super::node::Node;
 use super::repo::Repo;
 use super::{FOLDERS, agents, aliases, env, hooks, mcp, paths, permissions, profiles};
 use crate::{About, CheckName, Kind, Problem, SOURCES_FOLDER, TreeFile};
@@ -68,7 +66,7 @@ fn places() -> Vec<Place> {
     lists.into_iter().chain(others).map(place).collect()
 }
 
-pub(super) fn check(repo: &Repo<'_>, found: &mut Collector) {
+pub(super) fn check(repo: &Repo<'_>) {
     let places = places();
     let mut folders_told = BTreeSet::new();
     for file in repo.all() {
@@ -85,8 +83,8 @@ pub(super) fn check(repo: &Repo<'_>, found: &mut Collector) {
             .or_else(|| of_list(repo, &places, file))
             .or_else(|| of_ending(file, top, rest))
             .or_else(|| of_agent(repo, file, top, rest))
-            .or_else(|| of_folder(repo, file, (top, rest), &mut folders_told));
-        found.problems.extend(problem);
+            .or_else(|| of_folder(repo, file, &mut folders_told));
+        repo.found.problems.borrow_mut().extend(problem);
     }
 }
 
@@ -155,8 +153,8 @@ fn of_list(repo: &Repo<'_>, places: &[Place], file: &TreeFile) -> Option<Problem
         if !is_candidate {
             return None;
         }
-        let root = &document.get_or_init(|| repo.yaml(file).ok()).as_ref()?.root;
-        let keys = || root.entries().iter().map(|entry| entry.key.as_str());
+        let root = document.get_or_init(|| repo.yaml(file).ok()).as_ref()?.root();
+        let keys = || root.entries().map(|entry| entry.key);
         keys().find(|key| place.keys.contains(key))?;
 
         let error =
@@ -221,14 +219,15 @@ fn of_agent(repo: &Repo<'_>, file: &TreeFile, top: &str, rest: &str) -> Option<P
     Some(not_read(&file.path, wanted, About::list(Kind::Agent, namespace)))
 }
 
-/// An override whose file was renamed while its `name` stayed. The root's agent would take its place.
+/// Reports an override whose file was renamed while its `name` stayed. The root's agent would
+/// take its place.
 pub(super) fn of_override(
     repo: &Repo<'_>,
     file: &TreeFile,
     namespace: Option<&str>,
-    root: &Node,
-) -> Option<Problem> {
-    let name = root.get("name")?.text()?;
+    root: Field<'_>,
+) -> Option<()> {
+    let name = root.text_of("name")?;
     let paths = agents::paths_of(Some(namespace?), name);
     let has_any = |paths: &[String]| paths.iter().any(|path| repo.file(path).is_some());
     if has_any(&paths) || !has_any(&agents::paths_of(None, name)) {
@@ -239,16 +238,16 @@ pub(super) fn of_override(
         format!("this no longer overrides the root's agent, since its path is not `{wanted}`");
     let help = format!("move it to `{wanted}`, or change its `name` too");
     let problem = Problem::in_file(&file.path, message, help);
-    Some(problem.under(CheckName::Naming).about(About::list(Kind::Agent, namespace)))
+    repo.found.report(problem.under(CheckName::Naming).about(About::list(Kind::Agent, namespace)));
+    Some(())
 }
 
+/// The top folders that have been dealt with.
+type Seen<'a> = BTreeSet<&'a str>;
+
 /// A top folder such as `Skills/` or `agent/`. One file of each is looked at.
-fn of_folder<'a>(
-    repo: &Repo<'_>,
-    file: &TreeFile,
-    (top, rest): (&'a str, &str),
-    seen: &mut BTreeSet<&'a str>,
-) -> Option<Problem> {
+fn of_folder<'a>(repo: &Repo<'_>, file: &'a TreeFile, seen: &mut Seen<'a>) -> Option<Problem> {
+    let (top, rest) = file.path.split_once('/')?;
     if top.is_empty() || seen.contains(top) || FOLDERS.iter().any(|(folder, _)| *folder == top) {
         return None;
     }

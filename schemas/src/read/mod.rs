@@ -1,8 +1,8 @@
 //! Reads a team repo's files.
 //!
 //! There is one module for each kind of file. They share these stages: `repo` gives a file's bytes,
-//! `page` its text, `yaml` or `frontmatter` its nodes, and `check` the typed values in those. What
-//! they read and what they find wrong both end in `found`.
+//! `page` its text, `yaml` or `frontmatter` its document, and `check` the typed values in that.
+//! What they read and what they find wrong both end in the repo's collector: see `found`.
 
 mod agents;
 mod aliases;
@@ -27,7 +27,6 @@ mod mcp;
 mod member;
 mod misplaced;
 mod namespaces;
-mod node;
 mod opt_outs;
 mod packages;
 mod page;
@@ -54,13 +53,11 @@ mod yaml;
 
 pub use self::aliases::read_member_aliases;
 pub use self::article::{Article, read_article};
-use self::check::Check;
+use self::check::Field;
 pub use self::check::split_commas;
 pub use self::crew::read_crew_plan;
 use self::document::Document;
-use self::found::Collector;
 pub use self::member::{read_member_slips, tool_meant};
-use self::node::Node;
 pub use self::opt_outs::read_member_opt_outs;
 use self::page::Page;
 pub use self::paths::is_left_out;
@@ -90,55 +87,56 @@ const FOLDERS: &[(&str, Kind)] = &[
 /// Reads a whole team. The order of `files` does not matter.
 pub fn read_team(files: &[TreeFile], blobs: &dyn Blobs) -> Team {
     let repo = &Repo::new(files, blobs);
-    let mut found = Collector::default();
-    check_folders(repo, &mut found);
+    let found = &repo.found;
+    check_folders(repo);
 
-    let settings = settings::read(repo, &mut found);
-    let (roles, projects) = manifests::groups(repo, &mut found);
+    let settings = settings::read(repo);
+    let (roles, projects) = manifests::groups(repo);
     let mut team = Team { settings, roles, projects, ..Team::default() };
-    team.members = manifests::members(repo, &team.roles, &mut found);
-    team.tags = manifests::tags(repo, &mut found);
+    team.members = manifests::members(repo, &team.roles);
+    team.tags = found.concerning(About::Tags, || manifests::tags(repo)).unwrap_or_default();
     let declared = |wanted: Axis| -> Vec<&str> {
         let namespaces = team.roles.iter().chain(&team.projects).flat_map(|it| &it.namespaces);
         namespaces.filter(|(axis, _)| *axis == wanted).map(|(_, name)| name.as_str()).collect()
     };
 
-    misplaced::check(repo, &mut found);
-    namespaces::check(repo, &team.roles, &team.projects, &mut found);
-    skills::read(repo, &declared(Axis::Skills), &mut found);
-    sources::read(repo, &team.settings.sources, &mut found);
-    rules::read(repo, &mut found);
-    instructions::read(repo, &mut found);
-    agents::read(repo, &mut found);
-    commands::read(repo, &mut found);
-    team.rule_messages = permissions::read(repo, &mut found);
-    aliases::read(repo, &mut found);
-    profiles::read(repo, &mut found);
-    env::read(repo, &mut found);
-    team.scoring = scorers::read(repo, &mut found);
-    team.builtins = hooks::read(repo, &team.roles, &mut found);
-    scripts::read(repo, &mut found);
-    team.tool_filters = mcp::read(repo, &team.roles, &mut found);
-    docs::read(repo, &declared(Axis::Docs), &mut found);
-    workflows::read(repo, &mut found);
-    team.tombstones = tombstones::read(repo, &mut found);
+    misplaced::check(repo);
+    namespaces::check(repo, &team.roles, &team.projects);
+    skills::read(repo, &declared(Axis::Skills));
+    sources::read(repo, &team.settings.sources);
+    rules::read(repo);
+    instructions::read(repo);
+    agents::read(repo);
+    commands::read(repo);
+    team.rule_messages = permissions::read(repo);
+    aliases::read(repo);
+    profiles::read(repo);
+    env::read(repo);
+    team.scoring = scorers::read(repo);
+    team.builtins = hooks::read(repo, &team.roles);
+    scripts::read(repo);
+    team.tool_filters = mcp::read(repo, &team.roles);
+    docs::read(repo, &declared(Axis::Docs));
+    workflows::read(repo);
+    team.tombstones = tombstones::read(repo);
 
     // Which files were read before the limit is chance, so none of them counts.
-    if let Err(problem) = repo.total.check("teamai.yaml") {
-        found = Collector { problems: vec![*problem], ..Collector::default() };
+    if let Err(problem) = found.total.check("teamai.yaml") {
+        found.resources.take();
+        found.gaps.take();
+        found.problems.replace(vec![*problem]);
     }
     found.refuse_collisions();
     if team.settings.submodules {
-        submodules::gaps(repo, &mut found);
+        submodules::gaps(repo);
     }
     let mounted = repo.mounted.iter().filter(|folder| !folder.starts_with(crate::SOURCES_FOLDER));
     let submodules = mounted.map(|folder| (*folder).to_owned()).collect();
 
-    let Collector { mut resources, mut problems, gaps } = found;
+    let (mut resources, problems) = (found.resources.take(), tidy(found.problems.take()));
     resources.sort_by(|a, b| (&a.address, &a.source).cmp(&(&b.address, &b.source)));
-    tidy(&mut problems);
     tracing::debug!(files = files.len(), problems = problems.len(), "read the team's files");
-    Team { resources, submodules, gaps, problems, ..team }
+    Team { resources, submodules, gaps: found.gaps.take(), problems, ..team }
 }
 
 /// Reads a YAML file that is no part of a team. The value is the default if it does not parse.
@@ -146,16 +144,14 @@ fn read_alone<T: Default>(
     path: &str,
     bytes: &[u8],
     about: About,
-    read: impl FnOnce(&mut Check<'_>, &Node) -> T,
+    read: impl FnOnce(Field<'_>) -> T,
 ) -> (T, Vec<Problem>) {
     let document = match Document::read(path, bytes) {
         Ok(document) => document,
         Err(problem) => return (T::default(), vec![problem.about(about)]),
     };
-    let mut problems = Vec::new();
-    let value = read(&mut Check::new(&document, about, &mut problems), &document.root);
-    tidy(&mut problems);
-    (value, problems)
+    let found = &document.page.found;
+    (found.concerning(about, || read(document.root())), tidy(found.problems.take()))
 }
 
 /// Reads any YAML file into a type. An empty file is an empty mapping.
@@ -168,26 +164,27 @@ pub fn read_yaml<T: serde::de::DeserializeOwned>(
 }
 
 /// Names each top-level folder that is a symlink or a submodule, whose files are not seen.
-fn check_folders(repo: &Repo<'_>, found: &mut Collector) {
+fn check_folders(repo: &Repo<'_>) {
     for &(folder, kind) in FOLDERS {
         if let Some(file) = repo.file(folder) {
-            found.pass_over(repo, file, About::list(kind, None));
+            repo.pass_over(file, About::list(kind, None));
         }
     }
     // With its manifests unseen, a team would give everything to everyone.
     if let Some(Err(mut problem)) = repo.file("manifest").map(|file| repo.resolve(file)) {
         problem.severity = crate::Severity::Error;
-        found.problems.push(problem.about(About::Team));
+        repo.found.report(*problem);
     }
 }
 
-fn tidy(problems: &mut Vec<Problem>) {
+fn tidy(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by(|a, b| {
         (&a.source, a.severity, &a.message).cmp(&(&b.source, b.severity, &b.message))
     });
     // A misspelt key is found twice: as unknown, and in the search for the key that is missing.
     problems
         .dedup_by(|a, b| (&a.source, &a.message, &a.about) == (&b.source, &b.message, &b.about));
+    problems
 }
 
 /// Reads any Markdown file as its frontmatter, leniently, and its body.
@@ -196,7 +193,7 @@ pub fn read_markdown(
     bytes: &[u8],
 ) -> Result<(serde_json::Map<String, serde_json::Value>, String), Box<Problem>> {
     let markdown = frontmatter::Markdown::parse(Page::decode(path, bytes, size::MARKDOWN)?)?;
-    Ok((markdown.document.root.to_object(), markdown.body().to_owned()))
+    Ok((markdown.root().to_object(), markdown.body().to_owned()))
 }
 
 /// A Markdown text as all that comes before its body, byte for byte, and that body.

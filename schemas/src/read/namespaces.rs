@@ -6,7 +6,6 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use super::check::meant;
-use super::found::Collector;
 use super::history::{had, keyed, was_moved};
 use super::page::quoted;
 use super::paths;
@@ -21,7 +20,7 @@ pub(super) const LIMITS: [(Axis, Kind); 4] = [
     (Axis::Mcp, Kind::Mcp),
 ];
 
-pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group], found: &mut Collector) {
+pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group]) {
     let groups = || roles.iter().chain(projects);
     let past = &Past::default();
     for (axis, kind) in LIMITS {
@@ -51,7 +50,7 @@ pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group], found:
                         continue;
                     };
                     told.insert(name);
-                    found.problems.push(problem.about(About::list(kind, Some(name))));
+                    repo.found.report(problem.about(About::list(kind, Some(name))));
                 }
             }
         }
@@ -83,8 +82,7 @@ fn earlier_lists(repo: &Repo<'_>, manifest: &str) -> BTreeSet<Listed> {
     had(repo, manifest, |root| {
         for (keys, node) in keyed(root) {
             let [_, group, "resources", axis] = keys[..] else { continue };
-            let items = node.items().unwrap_or_default().iter();
-            let names = items.filter_map(|it| it.text().map(str::to_owned)).collect();
+            let names = node.items().filter_map(|it| it.text().map(str::to_owned)).collect();
             lists.borrow_mut().insert(Listed { group: group.into(), axis: axis.into(), names });
         }
         false

@@ -1,6 +1,6 @@
 //! Reads the opt-outs of `teamai.yaml` and of a member's `config.yaml`.
 
-use super::check::meant;
+use super::check::{Field, meant};
 use super::document::Document;
 use super::slips::Watched;
 use crate::{OptOuts, Problem, Publish, Publishing, Slip, yes_or_no};
@@ -71,26 +71,25 @@ const MEMBERS: [Watched; 2] = [
 /// `None` for a file with nothing in it.
 pub fn read_member_opt_outs(path: &str, bytes: &[u8]) -> Result<Option<OptOuts>, Box<Problem>> {
     let document = Document::read(path, bytes)?;
-    Ok((!document.root.is_null()).then(|| of_member(&document)))
+    Ok((!document.root().is_null()).then(|| of_member(document.root())))
 }
 
-pub(super) fn of_member(document: &Document) -> OptOuts {
-    let mut opt_outs = read(document, &MEMBERS);
-    let score = document.root.get("sessions").and_then(|sessions| sessions.get("score"));
+pub(super) fn of_member(root: Field<'_>) -> OptOuts {
+    let mut opt_outs = read(root, &MEMBERS);
+    let score = root.get("sessions").and_then(|sessions| sessions.get("score"));
     if let Some(node) = score.filter(|node| yes_or_no(&node.to_json()).is_none()) {
-        opt_outs.slips.push(MEMBERS[0].invalid(document, "sessions.score", node, YES_OR_NO));
+        opt_outs.slips.push(MEMBERS[0].invalid("sessions.score", node, YES_OR_NO));
     }
     opt_outs
 }
 
-pub(super) fn of_team(document: &Document) -> OptOuts {
-    read(document, &TEAMS)
+pub(super) fn of_team(root: Field<'_>) -> OptOuts {
+    read(root, &TEAMS)
 }
 
-fn read(document: &Document, [sessions, usage]: &[Watched; 2]) -> OptOuts {
-    let root = &document.root;
+fn read(root: Field<'_>, [sessions, usage]: &[Watched; 2]) -> OptOuts {
     let publish = root.get("sessions").and_then(|sessions| sessions.entry("publish"));
-    let mut slips = sessions.strays(document);
+    let mut slips = sessions.strays(root);
     for mode in ["attended", "unattended"] {
         let node = publish.and_then(|publish| publish.get(mode));
         slips.extend(node.filter(|node| Publish::read(&node.to_json()).is_none()).map(|node| {
@@ -98,15 +97,15 @@ fn read(document: &Document, [sessions, usage]: &[Watched; 2]) -> OptOuts {
             let near = meant(node.text().unwrap_or_default(), &["off", "ask", "auto"]);
             let near = near.map(|near| format!("Did you mean `{near}`?"));
             let fix = near.as_deref().unwrap_or("Write `off`, `ask` or `auto`.");
-            sessions.invalid(document, &key, node, fix)
+            sessions.invalid(&key, node, fix)
         }));
     }
 
     let (key, before) = (usage.known[0], slips.len());
-    slips.extend(usage.strays(document));
+    slips.extend(usage.strays(root));
     let reports = root.get(key).and_then(|node| {
         let said = yes_or_no(&node.to_json());
-        slips.extend(said.is_none().then(|| usage.invalid(document, key, node, YES_OR_NO)));
+        slips.extend(said.is_none().then(|| usage.invalid(key, node, YES_OR_NO)));
         said
     });
     OptOuts {

@@ -1,119 +1,102 @@
 //! Reads the `packages:` block of `teamai.yaml`.
 
-use super::check::{Check, suggestion_or};
-use super::found::Name;
-use super::list::listed_twice;
-use super::node::Node;
+use std::collections::HashMap;
+
+use super::check::{Field, suggestion_or};
+use super::list::add_once;
 use super::page::quoted;
 use crate::forms::settings;
 use crate::forms::values::PLUGIN_SCOPES;
-use crate::{Body, Kind, Package, Resource};
+use crate::{Body, Kind, Package, Resource, Severity};
 
-pub(super) fn read(check: &mut Check<'_>, node: &Node) -> Vec<Resource> {
-    let mut resources = Vec::new();
-    check.only_keys_of::<settings::Packages>(node);
-    entries(check, node, "npm", "", &mut resources, npm);
-    if let Some(claude) = node.get("claude") {
-        check.only_keys_of::<settings::Claude>(claude);
-        entries(check, claude, "marketplaces", "marketplace/", &mut resources, marketplace);
-        let markets = claude.items_of("marketplaces");
-        let markets: Vec<&str> = markets.iter().filter_map(|m| m.get("name")?.text()).collect();
-        entries(check, claude, "plugins", "", &mut resources, |check, entry, name| {
-            plugin(check, entry, name, &markets)
-        });
-    }
-    resources
-}
-
-fn entries(
-    check: &mut Check<'_>,
-    map: &Node,
-    key: &str,
-    prefix: &str,
-    resources: &mut Vec<Resource>,
-    read: impl Fn(&mut Check<'_>, &Node, String) -> Option<Package>,
-) {
-    let items = check.list(map, key);
-    for entry in check.maps(items, "start it with `- name: `") {
-        let text = check.required(entry, "name").and_then(|_| word(check, entry, "name"));
-        let Some(text) = text else { continue };
-        let name = Name::new(Kind::Package, &format!("{prefix}{text}"), None);
-        let mut part = check.part(name.about());
-        let package = read(&mut part, entry, text.clone()).filter(|_| !part.failed());
-        let resource =
-            name.resource(check.source(entry), package.map_or(Body::Unusable, Body::Package));
-        match resources.iter_mut().find(|first| first.address == resource.address) {
-            Some(first) => {
-                listed_twice(check, entry.entry("name").unwrap_or(entry), &text, first.source.line);
-                first.body = Body::Unusable;
-            }
-            None => resources.push(resource),
+pub(super) fn read(node: Field<'_>) {
+    let mut seen = HashMap::new();
+    let mut entries = |map: Field<'_>,
+                       key,
+                       prefix,
+                       read: &dyn Fn(Field<'_>, String) -> Option<Package>| {
+        for entry in map.list(key).filter(|entry| entry.must_be_map("start it with `- name: `")) {
+            let Some((_, at)) = entry.located("name") else { continue };
+            let Some(name) = word(entry, "name") else { continue };
+            let resource =
+                Resource::unread(Kind::Package, &format!("{prefix}{name}"), None, entry.source());
+            let resource =
+                map.found().fill(resource, || read(entry, name.clone()).map(Body::Package));
+            add_once(&mut seen, resource, (&name, at));
         }
-    }
+    };
+    node.only_keys_of::<settings::Packages>(Severity::Error);
+    entries(node, "npm", "", &npm);
+    let Some(claude) = node.get("claude") else { return };
+    claude.only_keys_of::<settings::Claude>(Severity::Error);
+    entries(claude, "marketplaces", "marketplace/", &marketplace);
+    let markets =
+        Vec::from_iter(claude.items_of("marketplaces").filter_map(|it| it.text_of("name")));
+    entries(claude, "plugins", "", &|entry, name| plugin(entry, name, &markets));
 }
 
-fn npm(check: &mut Check<'_>, entry: &Node, name: String) -> Option<Package> {
-    check.only_keys_of::<settings::Npm>(entry);
+fn npm(entry: Field<'_>, name: String) -> Option<Package> {
+    entry.only_keys_of::<settings::Npm>(Severity::Error);
     Some(Package::Npm {
         name,
-        version: argument(check, entry, "version").unwrap_or_else(|| "*".to_owned()),
-        global: check.flag(entry, "global").unwrap_or(false),
-        registry: registry(check, entry),
+        version: argument(entry, "version").unwrap_or_else(|| "*".to_owned()),
+        global: entry.flag("global").unwrap_or(false),
+        registry: registry(entry),
     })
 }
 
-fn registry(check: &mut Check<'_>, entry: &Node) -> Option<String> {
-    let url = word(check, entry, "registry")?;
+fn registry(entry: Field<'_>) -> Option<String> {
+    let url = word(entry, "registry")?;
     let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
     let node = entry.get("registry")?;
     let host = rest.and_then(|rest| rest.split('/').next()).unwrap_or_default();
     if host.is_empty() {
-        check.error(node, "`registry` is not an HTTP address", "start it with `https://`");
+        node.error("`registry` is not an HTTP address", "start it with `https://`");
     } else if host.contains('@') {
         let help = "remove them: each member's `.npmrc` has their own";
-        check.error(node, "`registry` holds credentials", help);
+        node.error("`registry` holds credentials", help);
     }
     Some(url)
 }
 
-fn marketplace(check: &mut Check<'_>, entry: &Node, name: String) -> Option<Package> {
-    check.only_keys_of::<settings::Marketplace>(entry);
-    let git_ref = word(check, entry, "ref");
-    check.required(entry, "repo")?;
-    Some(Package::Marketplace { name, repo: argument(check, entry, "repo")?, git_ref })
+fn marketplace(entry: Field<'_>, name: String) -> Option<Package> {
+    entry.only_keys_of::<settings::Marketplace>(Severity::Error);
+    let git_ref = word(entry, "ref");
+    entry.required("repo")?;
+    Some(Package::Marketplace { name, repo: argument(entry, "repo")?, git_ref })
 }
 
-fn plugin(check: &mut Check<'_>, entry: &Node, name: String, markets: &[&str]) -> Option<Package> {
-    check.only_keys_of::<settings::Plugin>(entry);
+fn plugin(entry: Field<'_>, name: String, markets: &[&str]) -> Option<Package> {
+    entry.only_keys_of::<settings::Plugin>(Severity::Error);
     let node = entry.get("name")?;
     let (plugin, market) = name.split_once('@').unwrap_or_default();
     if plugin.is_empty() || market.is_empty() {
         let message = format!("{} names no marketplace", quoted(&name));
-        check.error(node, message, "write `<plugin>@<marketplace>`");
+        node.error(message, "write `<plugin>@<marketplace>`");
     } else if !markets.contains(&market) {
         let help = suggestion_or(market, markets, "add it under `marketplaces:`");
-        check.error(node, format!("unknown marketplace {}", quoted(market)), help);
+        node.error(format!("unknown marketplace {}", quoted(market)), help);
     }
-    let scope = check.one_of(entry, "scope", PLUGIN_SCOPES);
-    Some(Package::Plugin { name, version: argument(check, entry, "version"), scope })
+    let scope = entry.one_of("scope", PLUGIN_SCOPES);
+    Some(Package::Plugin { name, version: argument(entry, "version"), scope })
 }
 
 /// Text that an installer gets as an argument.
-fn argument(check: &mut Check<'_>, entry: &Node, key: &str) -> Option<String> {
-    let text = check.optional(entry, key)?;
+fn argument(entry: Field<'_>, key: &str) -> Option<String> {
+    let text = entry.optional(key)?;
     if text.starts_with('-') || text.contains(char::is_control) {
         let message = format!("`{key}` starts with `-` or holds a control character");
         let help = "an installer would misread it: remove that character";
-        check.error(entry.get(key)?, message, help);
+        entry.get(key)?.error(message, help);
         return None;
     }
     Some(text)
 }
 
-fn word(check: &mut Check<'_>, entry: &Node, key: &str) -> Option<String> {
-    let text = argument(check, entry, key)?;
+fn word(entry: Field<'_>, key: &str) -> Option<String> {
+    let text = argument(entry, key)?;
     if text.contains(char::is_whitespace) {
-        check.error(entry.get(key)?, format!("`{key}` holds a space"), "write one word");
+        entry.get(key)?.error(format!("`{key}` holds a space"), "write one word");
         return None;
     }
     Some(text)

@@ -2,8 +2,10 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::size::{SizeLimit, Total};
+use super::found::Collector;
+use super::size::SizeLimit;
 use super::yaml::{YamlCause, YamlError};
 use crate::{Problem, Source, redact};
 
@@ -18,8 +20,8 @@ pub(super) struct Page {
     /// Whether the bytes would hide frontmatter from a tool: they began with a byte order mark, as
     /// UTF-16 always does here, or their first line ended in a lone CR.
     pub(super) was_odd: bool,
-    /// That of the team which it is read with.
-    pub(super) total: Option<Total>,
+    /// Where its problems go: to the team that it is read with, or else to a collector of its own.
+    pub(super) found: Rc<Collector>,
     index: OnceCell<Index>,
 }
 
@@ -96,12 +98,7 @@ impl Page {
     }
 
     /// An error that underlines `range`, as far as its first line goes.
-    pub(super) fn error(
-        &self,
-        range: Range<usize>,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) -> Problem {
+    pub(super) fn error(&self, range: Range<usize>, message: &str, help: &str) -> Problem {
         let help = self.odd_space_near(range.start).unwrap_or_else(|| help.into());
         let problem = Problem::error(self.source(range.start), message, help);
         if self.is_private() {
@@ -141,7 +138,7 @@ impl Page {
         };
         let start = self.text.floor_char_boundary(fault.offset);
         let word = self.text[start..].split([' ', '\n']).next().unwrap_or_default();
-        Box::new(self.error(start..start + word.len(), message, fault.help))
+        Box::new(self.error(start..start + word.len(), &message, &fault.help))
     }
 }
 

@@ -5,80 +5,80 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::check::{Check, error_if, meant, split_commas};
-use super::found::{Collector, Name};
+use strum::IntoEnumIterator;
+
+use super::check::{Field, error_if, meant, split_commas};
 use super::list::ListFile;
-use super::node::Node;
 use super::page::quoted;
 use super::repo::Repo;
 use crate::forms::lists;
 use crate::tool::CLAUDE_TOOLS;
-use crate::{Address, Body, Effect, Kind, Limit, Mode, Permission, Severity, Subject, redact};
+use crate::{
+    Address, Body, Effect, Kind, Limit, Mode, Permission, Resource, Severity, Subject, redact,
+};
 
 pub(super) const FILE: ListFile =
     ListFile::of::<lists::Permissions>(Kind::Permission, "permissions", "permissions.yaml");
 
 /// Gives the rules' messages.
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> BTreeMap<Address, String> {
+pub(super) fn read(repo: &Repo<'_>) -> BTreeMap<Address, String> {
     let mut messages = BTreeMap::new();
-    FILE.each(repo, found, |check, root, namespace| {
+    FILE.each(repo, |root, namespace| {
         // Rules under any other key would protect nobody. Slips were reported with the top level.
         let known = (FILE.keys)();
-        for entry in root.others(known).filter(|entry| meant(&entry.key, known).is_none()) {
-            check.unknown_key(Severity::Error, entry, known);
-        }
-        let mut bodies = Vec::new();
-        for effect in Effect::ALL {
-            for node in check.list(root, effect.key()) {
-                let explained = node.get("rule").is_some() && effect != Effect::Allow;
-                if explained {
-                    check.only_keys_of::<lists::RuleWithMessage>(node);
-                }
-                let written = if explained { node.get("rule") } else { Some(node) };
-                let rule = written.and_then(|written| rule(check, effect, written));
-                if let Some((rule, message)) = rule.as_ref().zip(check.optional(node, "message")) {
-                    messages.insert(Address::new(Kind::Permission, &rule.name()), message);
-                }
-                bodies.extend(rule.map(|rule| (rule.name(), node, Body::Permission(rule))));
-            }
-        }
-        if let Some(node) = root.get("maxMode") {
-            let name = check.choice(Severity::Error, node, &Mode::NAMES);
-            let mode = name.and_then(Mode::from_name);
-            bodies.extend(mode.map(|mode| ("maxMode".to_owned(), node, Body::MaxMode(mode))));
-        }
-        if let Some(agent) = root.get("agent") {
-            check.only_keys_of::<lists::Limits>(agent);
-            for limit in Limit::ALL {
-                let Some(node) = agent.get(limit.key()) else { continue };
-                let value = value_of(check, agent, limit).map(|value| Body::Limit(limit, value));
-                bodies.extend(value.map(|body| (format!("agent.{}", limit.key()), node, body)));
-            }
+        for entry in root.others(known).filter(|entry| meant(entry.key, known).is_none()) {
+            entry.unknown_key(Severity::Error, known);
         }
         let mut seen = HashSet::new();
-        let once = bodies.into_iter().filter(|(name, ..)| seen.insert(name.clone()));
-        once.map(|(name, node, body)| {
-            Name::new(Kind::Permission, &name, namespace).resource(check.source(node), body)
-        })
-        .collect()
+        let mut add = |name: &str, node: Field<'_>, body| {
+            if seen.insert(name.to_owned()) {
+                let resource = Resource::unread(Kind::Permission, name, namespace, node.source());
+                repo.found.add(resource, || Ok(body));
+            }
+        };
+        for effect in Effect::ALL {
+            for node in root.list(effect.key()) {
+                let explained = node.get("rule").filter(|_| effect != Effect::Allow);
+                if explained.is_some() {
+                    node.only_keys_of::<lists::RuleWithMessage>(Severity::Error);
+                }
+                let message = node.optional("message");
+                let Some(rule) = rule(effect, explained.unwrap_or(node)) else { continue };
+                messages
+                    .extend(message.map(|it| (Address::new(Kind::Permission, &rule.name()), it)));
+                add(&rule.name(), node, Body::Permission(rule));
+            }
+        }
+        if let Some(node) = root.get("maxMode")
+            && let Some(mode) = node.choice(Severity::Error, &Mode::NAMES).and_then(Mode::from_name)
+        {
+            add("maxMode", node, Body::MaxMode(mode));
+        }
+        let Some(agent) = root.get("agent") else { return };
+        agent.only_keys_of::<lists::Limits>(Severity::Error);
+        for limit in Limit::iter() {
+            if let Some((node, value)) = agent.get(limit.key()).zip(value_of(agent, limit)) {
+                add(&format!("agent.{}", limit.key()), node, Body::Limit(limit, value));
+            }
+        }
     });
     messages
 }
 
-fn value_of(check: &mut Check<'_>, agent: &Node, limit: Limit) -> Option<u64> {
+fn value_of(agent: Field<'_>, limit: Limit) -> Option<u64> {
     if limit.is_switch() {
-        return check.flag(agent, limit.key()).map(u64::from);
+        return agent.flag(limit.key()).map(u64::from);
     }
     let node = agent.get(limit.key())?;
     let number = node.text().and_then(|text| text.parse().ok());
     if number.is_none() {
-        check.mismatch(node, "a whole number", "write digits only, with no unit");
+        node.mismatch("a whole number", "write digits only, with no unit");
     }
     number
 }
 
-fn rule(check: &mut Check<'_>, effect: Effect, node: &Node) -> Option<Permission> {
-    let text = check.text(node)?;
+fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
+    let text = node.expect_text()?;
     let tool = text.split('(').next().unwrap_or_default().trim();
     let (reason, help) = match (Permission::parse(effect, text), meant(tool, CLAUDE_TOOLS)) {
         (_, Some(meant)) => ("its tool is unknown", format!("did you mean `{meant}`?")),
@@ -93,16 +93,16 @@ fn rule(check: &mut Check<'_>, effect: Effect, node: &Node) -> Option<Permission
             if let Some((reason, help)) = never_matches(&rule, text) {
                 // An allow that matches nothing loosens nothing.
                 let message = format!("{} would match nothing: {reason}", quoted(text));
-                check.report(error_if(effect != Effect::Allow), node, message, help);
+                node.report(error_if(effect != Effect::Allow), &message, help);
             }
             if !CLAUDE_TOOLS.contains(&tool) && !tool.starts_with("mcp__") {
                 let help = "use Claude Code's name for the tool, such as `Bash` or `Edit`";
-                check.warn(node, format!("the tool {} is unknown", quoted(tool)), help);
+                node.warn(format!("the tool {} is unknown", quoted(tool)), help);
             }
             return Some(rule);
         }
     };
-    check.error(node, format!("{} is not a valid rule: {reason}", quoted(text)), help);
+    node.error(format!("{} is not a valid rule: {reason}", quoted(text)), help);
     None
 }
 

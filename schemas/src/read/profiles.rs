@@ -3,10 +3,8 @@
 
 use std::collections::HashMap;
 
-use super::check::Check;
-use super::found::Collector;
+use super::check::Field;
 use super::list::{ListFile, NameRule, listed_twice, top_level};
-use super::node::Node;
 use super::repo::Repo;
 use crate::forms::models;
 use crate::{
@@ -29,59 +27,61 @@ const NAMING: NameRule = NameRule {
 /// Tools expand `${NAME}` and `{file:PATH}` in their configs, and would send the result to the gateway.
 const EXPANDED: [char; 3] = ['$', '{', '}'];
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
-    FILE.each(repo, found, profiles);
+pub(super) fn read(repo: &Repo<'_>) {
+    FILE.each(repo, profiles);
 }
 
 /// Reads the member's own `models.yaml`.
 pub fn read_member_profiles(path: &str, bytes: &[u8]) -> (Vec<Resource>, Vec<Problem>) {
-    super::read_alone(path, bytes, About::list(Kind::Model, None), |check, root| {
-        if top_level(check, root, (FILE.keys)()) { profiles(check, root, None) } else { Vec::new() }
+    super::read_alone(path, bytes, About::list(Kind::Model, None), |root| {
+        if top_level(root, (FILE.keys)()) {
+            profiles(root, None);
+        }
+        root.found().resources.take()
     })
 }
 
-fn profiles(check: &mut Check<'_>, root: &Node, namespace: Option<&str>) -> Vec<Resource> {
-    check.one_of(root, "version", &["1"]);
-    FILE.entries(check, root, namespace, &NAMING, profile)
+fn profiles(root: Field<'_>, namespace: Option<&str>) {
+    root.one_of("version", &["1"]);
+    FILE.entries(root, namespace, &NAMING, profile);
 }
 
-fn profile(check: &mut Check<'_>, entry: &Node) -> Option<Body> {
-    check.only_keys_of::<models::Profile>(entry);
-    let name = check.optional(entry, "name");
-    let name = name.or_else(|| Some(entry.get("id")?.text()?.to_owned())).unwrap_or_default();
-    let url = check.required(entry, "base_url");
+fn profile(entry: Field<'_>) -> Option<Body> {
+    entry.only_keys_of::<models::Profile>(Severity::Error);
+    let name = entry.optional("name").unwrap_or(entry.text_of("id").unwrap_or_default().into());
+    let url = entry.required("base_url");
     if let Some((node, (fault, help))) = entry.get("base_url").zip(url.and_then(url_fault)) {
-        check.error(node, format!("`base_url` {fault}"), help);
+        node.error(format!("`base_url` {fault}"), help);
     }
     let is_placeholder = |key| matches!(segments(key)[..], [Segment::Variable(_)]);
     if let Some(node) = entry.get("api_key").filter(|node| !node.text().is_some_and(is_placeholder))
     {
         let help =
             "write `${API_KEY}`; if this was a real key, replace it, since git history keeps it";
-        check.error(node, "`api_key` must be a placeholder", help);
+        node.error("`api_key` must be a placeholder", help);
     }
-    let models = served(check, entry);
+    let models = served(entry);
     let base_url = url?.trim_end_matches('/').to_owned();
     Some(Body::Profile(Profile { name: name.replace(EXPANDED, ""), base_url, models }))
 }
 
-fn served(check: &mut Check<'_>, entry: &Node) -> Vec<GatewayModel> {
+fn served(entry: Field<'_>) -> Vec<GatewayModel> {
     let (mut served, mut lines) = (Vec::new(), HashMap::new());
-    let groups = check.filled_list(entry, "model_groups");
-    for group in check.maps(groups, "give it `protocols` and `models`") {
-        check.only_keys_of::<models::ModelGroup>(group);
-        let nodes = check.filled_list(group, "protocols").iter();
-        let names = nodes.filter_map(|node| check.choice(Severity::Error, node, Protocol::NAMES));
+    let groups = entry.filled_list("model_groups");
+    for group in groups.filter(|group| group.must_be_map("give it `protocols` and `models`")) {
+        group.only_keys_of::<models::ModelGroup>(Severity::Error);
+        let nodes = group.filled_list("protocols");
+        let names = nodes.filter_map(|node| node.choice(Severity::Error, Protocol::NAMES));
         let protocols: Vec<Protocol> = names.filter_map(Protocol::named).collect();
-        for node in check.filled_list(group, "models") {
-            let Some(id) = check.text(node) else { continue };
+        for node in group.filled_list("models") {
+            let Some(id) = node.expect_text() else { continue };
             if id.trim().is_empty() || id.contains(EXPANDED) || id.contains(char::is_control) {
                 let help = "write it on one line, without `$`, `{` or `}`";
-                check.error(node, "this is not a model id", help);
+                node.error("this is not a model id", help);
             } else if let Some(&first) = lines.get(id) {
-                listed_twice(check, node, id, first);
+                listed_twice(node, id, first);
             } else {
-                lines.insert(id, check.source(node).line);
+                lines.insert(id, node.source().line);
                 served.push(GatewayModel { id: id.to_owned(), protocols: protocols.clone() });
             }
         }

@@ -1,8 +1,7 @@
 //! Reads the `related:` block of a rule or a doc. It only helps search, so what is wrong in it is
 //! left out with a warning and holds nothing back. It does fail `validate`.
 
-use super::check::{Check, choices};
-use super::node::Node;
+use super::check::{Field, choices};
 use super::page::quoted;
 use super::paths;
 use crate::CheckName::Related;
@@ -11,31 +10,31 @@ use crate::Relation;
 const NAMES: &[&str] = &["MAPS_TO", "REFERENCES", "SUPERSEDES", "CONFLICTS_WITH"];
 
 /// `own_path` is the path of the file that holds `root`.
-pub(super) fn read(check: &mut Check<'_>, root: &Node, own_path: &str) -> Vec<Relation> {
+pub(super) fn read(root: Field<'_>, own_path: &str) -> Vec<Relation> {
     let mut relations = Vec::new();
     let Some(block) = root.get("related") else { return relations };
     if !block.is_map() {
         let help = "put each target under a relation, as in `REFERENCES: docs/setup.md`";
         let message = format!("`related` must be a mapping, but is {}", block.sort());
-        check.warn(block, message, help).failing(Related);
+        block.warn(message, help).failing(Related);
     }
     for entry in block.entries() {
         let name = entry.key.to_uppercase();
         if !NAMES.contains(&name.as_str()) {
-            let message = format!("`related` has the unknown relation {}", quoted(&entry.key));
-            check.warn(entry.at_key(), message, choices(&name, NAMES)).failing(Related);
+            let message = format!("`related` has the unknown relation {}", quoted(entry.key));
+            entry.at_key().warn(message, choices(&name, NAMES)).failing(Related);
             continue;
         }
         for node in entry.one_or_more() {
             match target(node, &name, own_path) {
                 Ok(target) if own_path.strip_suffix(".md") == Some(&target) => {
                     let message = "`related` has a target that is this file itself";
-                    check.warn(node, message, "remove it").under(Related);
+                    node.warn(message, "remove it").under(Related);
                 }
                 Ok(target) => relations.push(Relation { name: name.clone(), target }),
-                Err((fault, help)) => check
-                    .warn(node, format!("`related` has a target that {fault}"), help)
-                    .failing(Related),
+                Err((fault, help)) => {
+                    node.warn(format!("`related` has a target that {fault}"), help).failing(Related)
+                }
             }
         }
     }
@@ -49,7 +48,7 @@ pub(super) fn stem(path: &str) -> &str {
 
 /// Fails with the fault and its fix.
 pub(super) fn target(
-    node: &Node,
+    node: Field<'_>,
     relation: &str,
     own_path: &str,
 ) -> Result<String, (&'static str, String)> {

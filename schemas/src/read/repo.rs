@@ -1,25 +1,28 @@
 //! The files of a team repo, in order, with symlinks followed but never out of the repo.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use super::document::Document;
+use super::found::Collector;
 use super::frontmatter::Markdown;
 use super::page::Page;
 use super::paths;
-use super::size::{self, SizeLimit, Total};
+use super::size::{self, SizeLimit};
 use crate::CheckName::Naming;
-use crate::{Blobs, FileMode, Problem, Source, TreeFile};
+use crate::{About, Blobs, FileMode, Problem, Source, TreeFile};
 
 const MOST_LINKS: usize = 16;
 const LONGEST_TARGET: usize = 4096;
 pub(super) const SKIPPED_SUBMODULE: &str = "a submodule is skipped";
 
+/// A team's files, and what has been found in them so far.
 pub(super) struct Repo<'a> {
     files: Vec<&'a TreeFile>,
     pub(super) blobs: &'a dyn Blobs,
     /// The submodules and sources whose files were supplied. They are folders like any other.
     pub(super) mounted: Vec<&'a str>,
-    pub(super) total: Total,
+    pub(super) found: Rc<Collector>,
     /// How often its history has been searched for a moved file.
     pub(super) searches: Cell<usize>,
 }
@@ -57,22 +60,20 @@ impl<'a> Repo<'a> {
         let mut files: Vec<_> = files.iter().collect();
         files.sort_by_key(|file| (&file.path, file.id, file.mode as u8));
         files.dedup_by_key(|file| &file.path);
-        let mut repo = Self::of(files, blobs, Total::default());
+        let mut repo = Self::of(files, blobs, Rc::default());
         let links = repo.submodules().map(|file| file.path.as_str());
         let mounted: Vec<_> = links.filter(|path| repo.under(path).next().is_some()).collect();
-        if !mounted.is_empty() {
-            repo.files.retain(|file| mounted.binary_search(&file.path.as_str()).is_err());
-        }
+        repo.files.retain(|file| mounted.binary_search(&file.path.as_str()).is_err());
         Self { mounted, ..repo }
     }
 
     /// The files below `folder` alone, under the same paths.
     pub(super) fn only(&self, folder: &str) -> Self {
-        Self::of(self.under(folder).map(|(_, file)| file).collect(), self.blobs, self.total.clone())
+        Self::of(self.under(folder).map(|(_, file)| file).collect(), self.blobs, self.found.clone())
     }
 
-    fn of(files: Vec<&'a TreeFile>, blobs: &'a dyn Blobs, total: Total) -> Self {
-        Self { files, blobs, mounted: Vec::new(), total, searches: Cell::new(0) }
+    fn of(files: Vec<&'a TreeFile>, blobs: &'a dyn Blobs, found: Rc<Collector>) -> Self {
+        Self { files, blobs, mounted: Vec::new(), found, searches: Cell::new(0) }
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &'a TreeFile> {
@@ -109,6 +110,23 @@ impl<'a> Repo<'a> {
             FileMode::Symlink => self.follow(&file.path),
         };
         found.map_err(|reason| reason.problem(&file.path).into())
+    }
+
+    /// Says so if `file` stands for a folder, whose content is then missed. True if it does.
+    pub(super) fn skips_folder(&self, file: &TreeFile, about: About) -> bool {
+        let skipped = self.resolve(file).err().filter(|problem| !problem.is_error());
+        skipped.map(|problem| self.found.report(problem.about(about))).is_some()
+    }
+
+    /// Passes over a file that is no resource. A link that gives no file may have been meant as a
+    /// folder of them, so it is named.
+    pub(super) fn pass_over(&self, file: &TreeFile, about: About) {
+        if matches!(file.mode, FileMode::Symlink | FileMode::Submodule)
+            && !paths::is_hidden(&file.path)
+            && let Err(problem) = self.resolve(file)
+        {
+            self.found.report(problem.into_warning().about(about));
+        }
     }
 
     /// Goes part by part, as a file system does, since a folder on the way may be a link too.
@@ -167,11 +185,11 @@ impl<'a> Repo<'a> {
     }
 
     pub(super) fn page(&self, file: &TreeFile, limit: SizeLimit) -> Result<Page, Box<Problem>> {
-        self.total.check(&file.path)?;
+        self.found.total.check(&file.path)?;
         let bytes = self.bytes(file)?;
-        self.total.add(bytes.len());
+        self.found.total.add(bytes.len());
         let mut page = Page::decode(&file.path, &bytes, limit)?;
-        page.total = Some(self.total.clone());
+        page.found = self.found.clone();
         Ok(page)
     }
 
@@ -181,5 +199,10 @@ impl<'a> Repo<'a> {
 
     pub(super) fn yaml(&self, file: &TreeFile) -> Result<Document, Box<Problem>> {
         Document::parse(self.page(file, size::YAML)?)
+    }
+
+    /// The YAML file at `path`, if there is one. It is reported if it does not parse.
+    pub(super) fn open(&self, path: &str) -> Option<Document> {
+        self.found.ok(self.yaml(self.file(path)?))
     }
 }

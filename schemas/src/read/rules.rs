@@ -2,21 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::check::{Check, owned};
-use super::found::{Collector, Name};
+use super::check::{Field, owned};
+use super::document::Document;
 use super::frontmatter::Markdown;
 use super::loose::{in_quotes, split_key};
-use super::node::Node;
+use super::page::Page;
 use super::repo::Repo;
-use super::{limits, paths, related, yaml};
+use super::{limits, paths, related};
 use crate::forms::{keys, texts};
-use crate::{About, Body, Kind, Rule, Severity};
+use crate::{About, Body, Kind, Resource, Rule, Severity, Source};
 
 /// Tools and search spell out or compile each glob, at a cost that grows faster than its length.
 pub(super) const LONGEST_GLOB: usize = 1000;
 pub(super) const MOST_GLOBS: usize = 1000;
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
+pub(super) fn read(repo: &Repo<'_>) {
     // Each is one rule with its attachments, in a form that is not supported. It is no namespace.
     let folder_rules: HashSet<&str> =
         repo.under("rules").filter_map(|(path, _)| path.strip_suffix("/RULE.md")).collect();
@@ -28,7 +28,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
             if &path[folder.len()..] == "/RULE.md" {
                 let message = "a rule in a folder of its own is not read";
                 let help = format!("move it to rules/{folder}.md");
-                found.warn(About::list(Kind::Rule, None), &file.path, message, &help);
+                repo.found.warn(About::list(Kind::Rule, None), &file.path, message, &help);
             }
             continue;
         }
@@ -38,30 +38,32 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) {
         let Some(name) = path.strip_suffix(".md") else {
             if path.ends_with(".mdc") {
                 let help = "rename it to end in `.md`";
-                found.warn(about(), &file.path, "an `.mdc` file is not read", help);
+                repo.found.warn(about(), &file.path, "an `.mdc` file is not read", help);
             }
-            found.pass_over(repo, file, about());
+            repo.pass_over(file, about());
             continue;
         };
         let lower = name.to_ascii_lowercase();
         if lower == crate::RECALL || lower.starts_with("teamai-context") {
             let message = "the rule is not delivered: its name is reserved for teamai";
-            found.warn(about(), &file.path, message, "rename it");
-        } else if !found.skips_folder(repo, file, about()) {
+            repo.found.warn(about(), &file.path, message, "rename it");
+        } else if !repo.skips_folder(file, about()) {
             let stem = inside.strip_suffix(".md").filter(|stem| !stem.contains('/'));
-            let name = Name::new(Kind::Rule, name, namespace).with_identity(stem.unwrap_or(name));
-            found.add_markdown(name, repo, file, rule);
+            let mut resource =
+                Resource::unread(Kind::Rule, name, namespace, Source::file(&file.path));
+            resource.identity = stem.unwrap_or(name).to_owned();
+            repo.found.add(resource, || Ok(rule(&repo.markdown(file)?)));
         }
     }
 }
 
-fn rule(check: &mut Check<'_>, markdown: &Markdown) -> Body {
-    markdown.warn_of_repairs(check, &[]);
-    let root = &markdown.document.root;
+fn rule(markdown: &Markdown) -> Body {
+    markdown.warn_of_repairs(&[]);
+    let root = markdown.root();
     // With `path:` for `paths:`, the rule would apply everywhere.
-    check.near_misses(Severity::Error, root, keys::<texts::Rule>());
-    limits::of_rule(check, root);
-    let paths = globs(check, root);
+    root.near_misses(Severity::Error, keys::<texts::Rule>());
+    limits::of_rule(root);
+    let paths = globs(root);
     let text = match root.entry("paths") {
         Some(node) if lists(node, &paths) => markdown.strict(),
         None if paths.is_empty() => markdown.strict(),
@@ -70,44 +72,42 @@ fn rule(check: &mut Check<'_>, markdown: &Markdown) -> Body {
     Body::Rule(Rule {
         text: text.into(),
         body: markdown.body().to_owned(),
-        description: check.trimmed(root, "description"),
+        description: root.trimmed("description"),
         paths,
-        related: related::read(check, root, &markdown.document.page.path),
+        related: related::read(root, root.path()),
     })
 }
 
 /// The globs of `paths:` or, if it has none, of Cursor's or Copilot's key for the same thing.
-fn globs(check: &mut Check<'_>, root: &Node) -> Vec<String> {
+fn globs(root: Field<'_>) -> Vec<String> {
     let mut globs = Vec::new();
     for node in ["paths", "globs", "applyTo"].into_iter().filter_map(|key| root.get(key)) {
-        if globs.is_empty()
-            && (node.key == "paths" || check.flag(root, "alwaysApply") != Some(true))
-        {
-            globs = check.names(node);
+        if globs.is_empty() && (node.key == "paths" || root.flag("alwaysApply") != Some(true)) {
+            globs = node.names();
         }
     }
     for &(_, node) in globs.iter().filter(|(glob, _)| glob.contains(char::is_control)) {
         let message = "the glob holds a line break or a control character";
-        check.error(node, message, "write one glob in each item");
+        node.error(message, "write one glob in each item");
     }
     if let Some(&(_, node)) = globs.iter().find(|(glob, _)| glob.len() > LONGEST_GLOB) {
         let message = format!("the glob is longer than the limit of {LONGEST_GLOB} bytes");
-        check.error(node, message, "write several shorter ones");
+        node.error(message, "write several shorter ones");
     }
     if let Some(&(_, node)) = globs.get(MOST_GLOBS) {
         let message = format!("the rule has more than the limit of {MOST_GLOBS} globs");
-        check.error(node, message, "cover them with `*`, or split the rule");
+        node.error(message, "cover them with `*`, or split the rule");
     }
     owned(globs)
 }
 
-fn lists(node: &Node, globs: &[String]) -> bool {
+fn lists(node: Field<'_>, globs: &[String]) -> bool {
     let wanted = globs.iter().map(|glob| Some(glob.as_str()));
-    node.items().is_some_and(|items| items.iter().map(Node::text).eq(wanted))
+    node.is_list() && node.items().map(Field::text).eq(wanted)
 }
 
 /// The frontmatter with `paths:` as a list, or without it if there are no globs. Other lines stay.
-fn with_paths(head: &str, root: &Node, globs: &[String]) -> String {
+fn with_paths(head: &str, root: Field<'_>, globs: &[String]) -> String {
     let items: String = globs.iter().map(|glob| format!("  - {}\n", in_quotes(glob))).collect();
     let block = if globs.is_empty() { items } else { format!("paths:\n{items}") };
     let mut lines: Vec<&str> = head.split_inclusive('\n').collect();
@@ -118,13 +118,13 @@ fn with_paths(head: &str, root: &Node, globs: &[String]) -> String {
     lines.splice(start..lines.len().min(start + length), [block.as_str()]);
     let edited = lines.concat();
     let others = other_entries(root);
-    let is_faithful = |new: Node| {
+    let is_faithful = |new: Field<'_>| {
         (new.is_map() || new.is_null())
             && new.entry("paths").map_or(globs.is_empty(), |node| lists(node, globs))
-            && other_entries(&new) == others
+            && other_entries(new) == others
     };
     // Braces, anchors or quoted keys defeat an edit by lines.
-    if yaml::parse(&edited).is_ok_and(is_faithful) {
+    if Document::parse(Page::new("", &edited)).is_ok_and(|new| is_faithful(new.root())) {
         edited
     } else {
         format!("---\n{others}{block}")
@@ -132,7 +132,7 @@ fn with_paths(head: &str, root: &Node, globs: &[String]) -> String {
 }
 
 /// Every entry but `paths`, with its value as JSON, which is YAML too.
-fn other_entries(root: &Node) -> String {
-    let others = root.entries().iter().filter(|entry| entry.key != "paths");
-    others.map(|entry| format!("{}: {}\n", in_quotes(&entry.key), entry.to_json())).collect()
+fn other_entries(root: Field<'_>) -> String {
+    let others = root.entries().filter(|entry| entry.key != "paths");
+    others.map(|entry| format!("{}: {}\n", in_quotes(entry.key), entry.to_json())).collect()
 }

@@ -1,58 +1,54 @@
 //! Reads `scorers/scoring.yaml` and `scorers/<name>.md`. No delivery depends on them, so a fault
 //! fails `validate` and holds nothing back.
 
-use super::check::Check;
-use super::found::Collector;
 use super::paths;
 use super::repo::Repo;
 use crate::forms::{keys, settings as form};
-use crate::{About, CheckName, Problem, Scoring, Severity, Source, TreeFile};
+use crate::{About, CheckName, Problem, Scoring, Severity, TreeFile};
 
 const SETTINGS: &str = "scorers/scoring.yaml";
 /// In characters. Every scorer is part of every request to the judge.
 const LONGEST: usize = 20_000;
 
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> Scoring {
-    let (mut scoring, mut problems) = (Scoring::default(), Vec::new());
+pub(super) fn read(repo: &Repo<'_>) -> Scoring {
+    repo.found.watching(
+        || scoring(repo),
+        |problem| {
+            if problem.is_error() {
+                *problem = problem.clone().into_warning().failing(CheckName::Sessions);
+            }
+        },
+    )
+}
+
+fn scoring(repo: &Repo<'_>) -> Scoring {
+    let mut scoring = Scoring::default();
     for (path, file) in repo.under("scorers") {
-        let unread = |message: &str, help: &str| {
-            Problem::warning(Source::file(&file.path), message, help).under(CheckName::Structure)
-        };
+        let warn = |message, help| repo.found.warn(About::Team, &file.path, message, help);
         match path.strip_suffix(".md") {
             _ if paths::is_hidden(path) || paths::is_readme(paths::file_name(path)) => {}
             None if path == "scoring.yml" => {
-                problems.push(unread("this file is not read", "rename it to scoring.yaml"));
+                warn("this file is not read", "rename it to scoring.yaml")
             }
             None => {}
             Some(name) if name.contains('/') => {
-                problems.push(unread("a scorer in a folder is not read", "move it to scorers/"));
+                warn("a scorer in a folder is not read", "move it to scorers/")
             }
-            Some(name) => match scorer(repo, file, name) {
-                Ok(text) => _ = scoring.scorers.insert(name.to_owned(), text),
-                Err(problem) => problems.push(*problem),
-            },
-        }
-    }
-    match repo.file(SETTINGS).map(|file| repo.yaml(file)) {
-        None => {}
-        Some(Err(problem)) => problems.push(*problem),
-        Some(Ok(document)) => {
-            let root = &document.root;
-            let mut check = Check::new(&document, About::Team, &mut problems);
-            check.map(root);
-            check.near_misses(Severity::Error, root, keys::<form::Scoring>());
-            scoring.sessions = check.flag(root, "sessions").unwrap_or(false);
-            let is_idle = scoring.sessions && !scoring.is_on();
-            if let Some(node) = root.get("sessions").filter(|_| is_idle) {
-                let help = "add scorers/<name>.md, which says what a good session does";
-                check.warn(node, "there is no scorer to judge by", help).under(CheckName::Sessions);
+            Some(name) => {
+                let text = repo.found.ok(scorer(repo, file, name));
+                scoring.scorers.extend(text.map(|text| (name.to_owned(), text)));
             }
         }
     }
-    found.problems.extend(problems.into_iter().map(|problem| match problem.is_error() {
-        true => problem.into_warning().failing(CheckName::Sessions),
-        false => problem,
-    }));
+    let Some(document) = repo.open(SETTINGS) else { return scoring };
+    let root = document.root();
+    _ = root.expect_map();
+    root.near_misses(Severity::Error, keys::<form::Scoring>());
+    scoring.sessions = root.flag("sessions").unwrap_or(false);
+    if let Some(node) = root.get("sessions").filter(|_| scoring.sessions && !scoring.is_on()) {
+        let help = "add scorers/<name>.md, which says what a good session does";
+        node.warn("there is no scorer to judge by", help).under(CheckName::Sessions);
+    }
     scoring
 }
 

@@ -1,7 +1,6 @@
 //! Limits on how much text is read: of one file, and of a whole team.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::cell::Cell;
 
 use crate::Problem;
 
@@ -29,8 +28,8 @@ impl SizeLimit {
 
 /// How much of a team has been parsed. Git stores equal files once, so a small repo can stand for
 /// more than any memory holds.
-#[derive(Clone, Default)]
-pub(super) struct Total(Arc<AtomicUsize>);
+#[derive(Default)]
+pub(super) struct Total(Cell<usize>);
 
 impl Total {
     const MEGABYTES: usize = 128;
@@ -41,12 +40,12 @@ impl Total {
     }
 
     pub(super) fn add(&self, bytes: usize) {
-        self.0.fetch_add(bytes, Ordering::Relaxed);
+        self.0.update(|total| total + bytes);
     }
 
     /// Fails once the limit has been passed.
     pub(super) fn check(&self, path: &str) -> Result<(), Box<Problem>> {
-        if self.0.load(Ordering::Relaxed) <= Self::MEGABYTES << 20 {
+        if self.0.get() <= Self::MEGABYTES << 20 {
             return Ok(());
         }
         let message = format!("{} of {} MB in all", Self::REFUSAL, Self::MEGABYTES);

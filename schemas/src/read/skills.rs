@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::check::Check;
-use super::found::{Collector, Name, case_collision};
+use super::check::Field;
+use super::found::case_collision;
 use super::frontmatter::{self, Markdown};
 use super::page::quoted;
 use super::paths;
 use super::repo::Repo;
-use crate::{About, Body, CheckName, FileMode, Kind, Problem, Skill, SkillFile, Source, TreeFile};
+use crate::{
+    About, Body, CheckName, FileMode, Kind, Problem, Resource, Skill, SkillFile, Source, TreeFile,
+};
 
 const MAIN: &str = "SKILL.md";
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -38,27 +40,27 @@ const SCRIPT_EXTENSIONS: &[&str] = &[
 /// Files with their paths from one folder, in order.
 type Files<'a> = Vec<(&'a str, &'a TreeFile)>;
 
-pub(super) fn read<'a>(repo: &Repo<'a>, declared: &[&str], found: &mut Collector) {
+pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
     let (strays, folders) =
         split(repo.under("skills").filter(|(path, _)| !paths::is_left_out(path)));
-    pass_over(repo, &strays, None, found);
+    pass_over(repo, &strays, None);
     for (name, files) in folders {
         if !is_namespace(name, &files, declared) {
-            folder(repo, name, None, &format!("skills/{name}"), &files, found);
+            folder(repo, name, None, &format!("skills/{name}"), &files);
             continue;
         }
         let (strays, folders) = split(files);
-        pass_over(repo, &strays, Some(name), found);
+        pass_over(repo, &strays, Some(name));
         for (skill, files) in folders {
-            folder(repo, skill, Some(name), &format!("skills/{name}/{skill}"), &files, found);
+            folder(repo, skill, Some(name), &format!("skills/{name}/{skill}"), &files);
         }
     }
 }
 
 /// One skill of a source.
-pub(super) fn read_folder(repo: &Repo<'_>, name: &str, path: &str, found: &mut Collector) {
+pub(super) fn read_folder(repo: &Repo<'_>, name: &str, path: &str) {
     let files = repo.under(path).filter(|(path, _)| !paths::is_left_out(path)).collect();
-    folder(repo, name, None, path, &files, found);
+    folder(repo, name, None, path, &files);
 }
 
 /// The files directly in a folder, and those of each folder in it.
@@ -89,37 +91,25 @@ fn is_namespace(name: &str, files: &Files<'_>, declared: &[&str]) -> bool {
             || !files.iter().any(is_content))
 }
 
-fn pass_over<'a>(
-    repo: &Repo<'a>,
-    strays: &Files<'a>,
-    namespace: Option<&str>,
-    found: &mut Collector,
-) {
+fn pass_over(repo: &Repo<'_>, strays: &Files<'_>, namespace: Option<&str>) {
     let about = || About::list(Kind::Skill, namespace);
     for &(name, file) in strays {
         if name == MAIN {
             let help = "move it to skills/<name>/SKILL.md";
-            found.misplaced(about(), &file.path, "a skill needs a folder of its own", help);
+            repo.found.misplaced(about(), &file.path, "a skill needs a folder of its own", help);
         } else {
-            found.pass_over(repo, file, about());
+            repo.pass_over(file, about());
         }
     }
 }
 
-fn folder<'a>(
-    repo: &Repo<'a>,
-    name: &str,
-    namespace: Option<&str>,
-    path: &str,
-    files: &Files<'a>,
-    found: &mut Collector,
-) {
+fn folder(repo: &Repo<'_>, name: &str, namespace: Option<&str>, path: &str, files: &Files<'_>) {
     let main = files.iter().find(|(path, _)| *path == MAIN);
     let is_placeholder = || files.iter().all(|(path, _)| paths::file_name(path) == ".gitkeep");
     if main.is_none() && (name.starts_with('.') || is_placeholder()) {
         return;
     }
-    found.add(Name::new(Kind::Skill, name, namespace), path, |about, problems| {
+    repo.found.add(Resource::unread(Kind::Skill, name, namespace, Source::file(path)), || {
         let Some(&(_, main)) = main else {
             let help = match files.iter().find(|(path, _)| path.eq_ignore_ascii_case(MAIN)) {
                 Some((near, _)) => format!("rename `{near}` to `{MAIN}`"),
@@ -129,31 +119,24 @@ fn folder<'a>(
             let problem = Problem::warning(Source::file(path), message, help);
             return Err(problem.failing(CheckName::Structure).into());
         };
-        let mut files = skill_files(repo, files, about, problems);
+        let mut files = skill_files(repo, files);
         let markdown = repo.markdown(main)?;
         if let Some(file) = files.iter_mut().find(|file| file.path == MAIN) {
-            file.runs_code |= markdown.document.root.get("hooks").is_some()
-                || has_inline_command(markdown.body());
+            file.runs_code |=
+                markdown.root().get("hooks").is_some() || has_inline_command(markdown.body());
         }
-        let mut check = Check::new(&markdown.document, about.clone(), problems);
-        markdown.warn_of_repairs(&mut check, &[]);
-        let description = describe(&mut check, &markdown, name);
+        markdown.warn_of_repairs(&[]);
+        let description = describe(&markdown, name);
         let needs_repair = markdown.document.page.was_odd || markdown.was_loose();
         let repaired = needs_repair.then(|| markdown.strict().into());
-        let allowed_tools = markdown.document.root.get("allowed-tools").map(|node| node.to_json());
+        let allowed_tools = markdown.root().get("allowed-tools").map(Field::to_json);
         Ok(Body::Skill(Skill { description, files, repaired, allowed_tools }))
     });
 }
 
-fn skill_files<'a>(
-    repo: &Repo<'a>,
-    files: &Files<'a>,
-    about: &About,
-    problems: &mut Vec<Problem>,
-) -> Vec<SkillFile> {
+fn skill_files(repo: &Repo<'_>, files: &Files<'_>) -> Vec<SkillFile> {
     let mut kept = Vec::with_capacity(files.len());
     let mut places: HashMap<String, &str> = HashMap::with_capacity(files.len());
-    let mut collisions = Vec::new();
     for &(path, file) in files {
         match repo.resolve(file) {
             Ok(target) => {
@@ -162,21 +145,20 @@ fn skill_files<'a>(
                 let blob = target.id;
                 kept.push(SkillFile { path: path.to_owned(), blob, executable, runs_code });
                 if let Some(other) = places.insert(path.to_lowercase(), &file.path) {
-                    collisions.push(case_collision(&file.path, other));
+                    repo.found.report(case_collision(&file.path, other));
                 }
             }
             // Reading it will fail, and say why.
             Err(_) if path == MAIN => {}
-            Err(problem) => problems.push(problem.into_warning().about(about.clone())),
+            Err(problem) => repo.found.report(problem.into_warning()),
         }
     }
     // A file `notes` collides with a folder `Notes` too.
     for (place, path) in &places {
         let mut folders = place.match_indices('/').map(|(at, _)| &place[..at]);
         let other = folders.find_map(|folder| places.get(folder));
-        collisions.extend(other.map(|other| case_collision(path, other)));
+        repo.found.problems.borrow_mut().extend(other.map(|other| case_collision(path, other)));
     }
-    problems.extend(collisions.into_iter().map(|problem| problem.about(about.clone())));
     kept
 }
 
@@ -202,11 +184,11 @@ fn has_inline_command(body: &str) -> bool {
 }
 
 /// Gives the description, and warns of what some tools would skip the skill for.
-fn describe(check: &mut Check<'_>, markdown: &Markdown, folder: &str) -> String {
-    let root = &markdown.document.root;
+fn describe(markdown: &Markdown, folder: &str) -> String {
+    let root = markdown.root();
     if !markdown.has_frontmatter() {
         let message = "the skill has no frontmatter, so no name or description";
-        check.warn(root, message, frontmatter::help_to_add(folder)).failing(CheckName::Format);
+        root.warn(message, frontmatter::help_to_add(folder)).failing(CheckName::Format);
         return String::new();
     }
     let text = |key: &str| {
@@ -216,7 +198,7 @@ fn describe(check: &mut Check<'_>, markdown: &Markdown, folder: &str) -> String 
     let place = |key: &str| root.entry(key).unwrap_or(root).at_key();
     match text("name") {
         None => {
-            check.warn(place("name"), "the skill has no `name`", format!("write `name: {folder}`"));
+            place("name").warn("the skill has no `name`", format!("write `name: {folder}`"));
         }
         Some((name, node)) if name != folder => {
             let help = format!("write `name: {folder}`, or rename the folder");
@@ -224,20 +206,20 @@ fn describe(check: &mut Check<'_>, markdown: &Markdown, folder: &str) -> String 
             let message = format!(
                 "the skill is named {name}, but is delivered as {folder}, after its folder"
             );
-            check.warn(node, message, help).failing(CheckName::Naming);
+            node.warn(message, help).failing(CheckName::Naming);
         }
         Some(_) => {}
     }
     let Some((description, node)) = text("description") else {
         let help = "say in `description:` what it does and when to use it";
-        check.warn(place("description"), "the skill has no `description`", help);
+        place("description").warn("the skill has no `description`", help);
         return String::new();
     };
     if description.chars().count() > LONGEST_DESCRIPTION {
         let message = format!(
             "`description` is over {LONGEST_DESCRIPTION} characters, which some tools refuse"
         );
-        check.warn(node, message, "move the detail into the body");
+        node.warn(message, "move the detail into the body");
     }
     description.to_owned()
 }

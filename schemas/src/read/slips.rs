@@ -1,9 +1,7 @@
 //! Finds slips: keys and values that were probably meant as a limit or an opt-out, but are
 //! misspelt, misplaced, dotted or invalid, and so are not read as one.
 
-use super::check::meant;
-use super::document::Document;
-use super::node::Node;
+use super::check::{Field, meant};
 use crate::{Slip, redact, yes_or_no};
 
 /// One limit or opt-out, as one kind of file has it.
@@ -20,17 +18,17 @@ pub(super) struct Watched {
 
 impl Watched {
     /// The slips among the document's keys.
-    pub(super) fn strays(&self, document: &Document) -> Vec<Slip> {
+    pub(super) fn strays(&self, root: Field<'_>) -> Vec<Slip> {
         let mut slips = Vec::new();
-        self.search(document, &document.root, "", &mut slips);
+        self.search(root, "", &mut slips);
         slips
     }
 
     /// The slip of a known key whose value cannot be used.
-    pub(super) fn invalid(&self, document: &Document, key: &str, node: &Node, fix: &str) -> Slip {
+    pub(super) fn invalid(&self, key: &str, node: Field<'_>, fix: &str) -> Slip {
         Slip {
             setting: self.setting,
-            source: document.source(node.into()),
+            source: node.source(),
             key: key.to_owned(),
             is_of_key: false,
             fault: format!("is {}, which is not valid", redact(&node.to_json().to_string())),
@@ -39,9 +37,9 @@ impl Watched {
     }
 
     /// `above` is the path of `node`, with a dot at its end.
-    fn search(&self, document: &Document, node: &Node, above: &str, slips: &mut Vec<Slip>) {
-        for item in node.items().unwrap_or_default() {
-            self.search(document, item, &format!("{above}[]."), slips);
+    fn search(&self, node: Field<'_>, above: &str, slips: &mut Vec<Slip>) {
+        for item in node.items() {
+            self.search(item, &format!("{above}[]."), slips);
         }
         let here = self.known.iter().filter_map(|key| key.strip_prefix(above)?.split('.').next());
         let here: Vec<&str> = here.collect();
@@ -49,20 +47,20 @@ impl Watched {
             let key = format!("{above}{}", entry.key);
             let is_inside = key.split('.').next() == Some(self.setting);
             let example = || format!("Write it as `{}`, at the top level.", self.example);
-            if here.contains(&entry.key.as_str()) {
+            if here.contains(&entry.key) {
                 if self.known.contains(&key.as_str()) {
                     continue;
                 }
                 if is_inside && !entry.is_map() && !entry.is_null() {
-                    let slip = self.invalid(document, &key, entry, &example());
+                    let slip = self.invalid(&key, entry, &example());
                     slips.push(Slip { is_of_key: true, ..slip });
                     continue;
                 }
             } else if is_inside || self.is_close(entry) {
-                let near = meant(&entry.key, &here).map(|near| format!("Did you mean `{near}`?"));
+                let near = meant(entry.key, &here).map(|near| format!("Did you mean `{near}`?"));
                 slips.push(Slip {
                     setting: self.setting,
-                    source: document.source(entry.at_key()),
+                    source: entry.at_key().source(),
                     key: redact(&key).into_owned(),
                     is_of_key: true,
                     fault: "is unknown".to_owned(),
@@ -70,11 +68,11 @@ impl Watched {
                 });
                 continue;
             }
-            self.search(document, entry, &format!("{key}."), slips);
+            self.search(entry, &format!("{key}."), slips);
         }
     }
 
-    fn is_close(&self, entry: &Node) -> bool {
+    fn is_close(&self, entry: Field<'_>) -> bool {
         let is_word = |text: &str| self.words.iter().any(|word| is_near(text, word));
         // One word of a longer name tells only beside a yes, a no, or further keys.
         let is_switch = || entry.is_map() || yes_or_no(&entry.to_json()).is_some();

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use teamai_documents::yaml::{Node as Written, Outline, Slot};
-
-use super::node::Node;
+use teamai_documents::yaml::{Content, Node as Written, Outline, Parsed, Slot};
 
 /// The places of a document's nodes, by id.
 #[derive(Default)]
@@ -19,7 +17,7 @@ pub(super) struct Span {
 }
 
 impl Spans {
-    pub(super) fn find(text: &str, root: &Node) -> Self {
+    pub(super) fn find(text: &str, root: &Parsed) -> Self {
         let (mut spans, outline) = (Self::default(), Outline::scan(text).ok());
         spans.walk(text, root, None, outline.as_ref().map(|it| &it.root), &(0..0));
         spans
@@ -33,7 +31,7 @@ impl Spans {
     fn walk(
         &mut self,
         text: &str,
-        node: &Node,
+        node: &Parsed,
         key: Option<Range<usize>>,
         written: Option<&Written>,
         around: &Range<usize>,
@@ -42,12 +40,15 @@ impl Spans {
         let value = own.or(key.clone()).unwrap_or(around.clone());
         self.0.insert(node.id, Span { key: key.unwrap_or(value.clone()), value: value.clone() });
         let slots = written.map_or(&[][..], |it| &it.slots);
-        for (at, item) in node.items().unwrap_or_default().iter().enumerate() {
-            self.walk(text, item, None, slots.get(at).map(|slot| &slot.node), &value);
+        if let Content::List(items) = &node.content {
+            for (at, item) in items.iter().enumerate() {
+                self.walk(text, item, None, slots.get(at).map(|slot| &slot.node), &value);
+            }
+            return;
         }
         let mut keyed: HashMap<_, _> = slots.iter().filter_map(|it| keyed(text, it)).collect();
         let merged = keyed.get("<<").map_or(value, |(key, _)| key.clone());
-        for entry in node.entries() {
+        for entry in node.children() {
             let (key, written) = keyed.remove(&entry.key).unzip();
             self.walk(text, entry, key, written, &merged);
         }

@@ -1,13 +1,12 @@
 //! Names the submodules that a team wants read, and whose files were not supplied.
 
-use super::found::Collector;
 use super::repo::{Repo, SKIPPED_SUBMODULE};
 use crate::{About, Gap, Kind, SOURCES_FOLDER, Source};
 
-pub(super) fn gaps(repo: &Repo<'_>, found: &mut Collector) {
+pub(super) fn gaps(repo: &Repo<'_>) {
     // The gap says it better. A resource is named when it has a submodule, or links into one.
     let mut within = Vec::new();
-    found.problems.retain(|problem| {
+    repo.found.problems.borrow_mut().retain(|problem| {
         let skipped = problem.message == SKIPPED_SUBMODULE
             && !problem.source.path.starts_with(SOURCES_FOLDER);
         if let (About::Resource { address, .. }, true) = (&problem.about, skipped) {
@@ -23,7 +22,7 @@ pub(super) fn gaps(repo: &Repo<'_>, found: &mut Collector) {
             top => (super::FOLDERS.iter().find(|(folder, _)| *folder == top))
                 .map_or(&[], |(_, kind)| std::slice::from_ref(kind)),
         };
-        found.gaps.push(Gap {
+        repo.found.gaps.borrow_mut().push(Gap {
             folder: file.path.clone(),
             name: format!("submodule `{}`", file.path),
             version: file.id.into(),

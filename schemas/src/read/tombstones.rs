@@ -1,6 +1,5 @@
 //! Reads the `.removed` files.
 
-use super::found::Collector;
 use super::page::quoted;
 use super::repo::Repo;
 use super::{paths, size};
@@ -14,11 +13,11 @@ const FILES: &[(Kind, &str)] = &[
 ];
 
 /// A tombstone that cannot be read only leaves a file in place, so each problem is a warning.
-pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> Vec<Tombstone> {
+pub(super) fn read(repo: &Repo<'_>) -> Vec<Tombstone> {
     let mut tombstones = Vec::new();
     for &(kind, path) in FILES {
-        let mut warn =
-            |it: Problem| found.problems.push(it.into_warning().about(About::list(kind, None)));
+        let warn =
+            |it: Problem| repo.found.report(it.into_warning().about(About::list(kind, None)));
         let Some(file) = repo.file(path) else { continue };
         let Ok(page) = repo.page(file, size::MARKDOWN).map_err(|problem| warn(*problem)) else {
             continue;
@@ -35,7 +34,7 @@ pub(super) fn read(repo: &Repo<'_>, found: &mut Collector) -> Vec<Tombstone> {
             let range = page.line(number);
             if paths::refusal(written).or_else(|| paths::refusal(name)).is_some() {
                 let message = format!("{} is ignored: it is not a safe name", quoted(written));
-                warn(page.error(range, message, "correct or remove the line"));
+                warn(page.error(range, &message, "correct or remove the line"));
             } else {
                 let source = page.source(range.start);
                 tombstones.push(Tombstone { address: Address::new(kind, name), source });

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
     Visitor,
 };
-use teamai_documents::yaml::{Builder, LoadError, Outline, Parsed, Refusal, load};
+use teamai_documents::yaml::{Content, Limits, LoadError, Outline, Parsed, Refusal, load};
 
-use super::node::{Node, Value};
 use crate::did_you_mean;
 
 const MOST_ALIASES: usize = 1000;
@@ -18,6 +18,16 @@ const DEEPEST: usize = 64;
 /// These two bound a document with its aliases expanded, which no count of aliases can.
 const MOST_VALUES: usize = 200_000;
 const MOST_BYTES: usize = 8 << 20;
+
+const MISFIT: &str = "a key is not text, or a value does not fit its `!!` tag";
+/// The fix for a syntax error, by the words in its reason.
+const HINTS: [(&[&str], &str); 5] = [
+    (&["mapping values"], "put a value that holds `: ` in quotes, and line up the keys"),
+    (&["anchor", "alphabetic"], "put a value that starts with `*` or `&` in quotes"),
+    (&["escape", "hexdecimal"], "put a value that holds a backslash in single quotes"),
+    (&["cannot start", MISFIT], "put the value in quotes"),
+    (&["',' or", "end of stream"], "close the bracket or quote that is open here or above"),
+];
 
 /// Why a text cannot be read. Only with [`YamlCause::Type`] may the words quote it.
 #[derive(Debug)]
@@ -76,28 +86,25 @@ impl YamlError {
 }
 
 /// Parses one document, with its `<<` keys merged.
-pub(super) fn parse(text: &str) -> Result<Node, YamlError> {
-    let mut state = State::default();
-    let mut root = build(text, &mut state)?;
-    if state.has_typed {
+pub(super) fn parse(text: &str) -> Result<Parsed, YamlError> {
+    // Dropping a tag would turn `! grep x` into `grep x`.
+    let mut root = build(text, false)?;
+    if has_any(&root, |it| matches!(it.content, Content::Typed(..))) {
         // The parser gives a scalar's type or its spelling, never both at once.
         Spell(&mut root)
             .deserialize(serde_yaml::Deserializer::from_str(text))
             .map_err(|error| syntax_fault(text, &error))?;
     }
-    if state.has_merges {
-        merge(&mut root);
-    }
+    merge(&mut root);
     Ok(root)
 }
 
 /// Parses into a type, within the same limits.
 pub(super) fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> {
-    let mut state = State { allow_tags: true, ..State::default() };
-    let root = build(text, &mut state)?;
-    let typed = if root.is_null() {
+    let root = build(text, true)?;
+    let typed = if matches!(root.content, Content::Null) {
         serde_yaml::from_str("{}")
-    } else if state.has_merges {
+    } else if has_any(&root, |it| it.key == "<<") {
         serde_yaml::from_str(text).and_then(|mut value: serde_yaml::Value| {
             value.apply_merge()?;
             serde_yaml::from_value(value)
@@ -119,7 +126,13 @@ pub(super) fn parse_as<T: DeserializeOwned>(text: &str) -> Result<T, YamlError> 
     })
 }
 
-fn build(text: &str, state: &mut State) -> Result<Node, YamlError> {
+fn has_any(parsed: &Parsed, test: fn(&Parsed) -> bool) -> bool {
+    test(parsed) || parsed.children().iter().any(|child| has_any(child, test))
+}
+
+fn build(text: &str, drops_tags: bool) -> Result<Parsed, YamlError> {
+    let has_room = &|values, bytes| values <= MOST_VALUES && bytes <= MOST_BYTES;
+    let limits = &Limits { deepest: DEEPEST, drops_tags, checks_merges: true, has_room };
     let fault = |error| match error {
         LoadError::Refused(offset, refusal) => YamlError::refused(offset, refusal),
         LoadError::Syntax(error) => syntax_fault(text, &error),
@@ -134,10 +147,10 @@ fn build(text: &str, state: &mut State) -> Result<Node, YamlError> {
             return Err(YamlError::over_limit(at, message, "write the values out"));
         }
         if let Some(start) = outline.before_stray_brackets(text) {
-            load(start, state).map_err(fault)?;
+            load(start, limits).map_err(fault)?;
         }
     }
-    load(text, state).map_err(fault)
+    load(text, limits).map_err(fault)
 }
 
 fn offset_of(error: &serde_yaml::Error) -> usize {
@@ -180,99 +193,47 @@ fn syntax_fault(text: &str, error: &serde_yaml::Error) -> YamlError {
         let message = "the YAML's aliases expand past the limit";
         return YamlError::over_limit(offset, message, "write the values out");
     }
-    let quote = "put the value in quotes";
-    let (reason, help) = if reason.contains("invalid type") || reason.contains("invalid value") {
-        // The parser's own words would quote the value.
-        ("a key is not text, or a value does not fit its `!!` tag", quote)
-    } else if reason.contains("mapping values") {
-        (reason.as_str(), "put a value that holds `: ` in quotes, and line up the keys")
-    } else if reason.contains("anchor") || reason.contains("alphabetic") {
-        (reason.as_str(), "put a value that starts with `*` or `&` in quotes")
-    } else if reason.contains("escape") || reason.contains("hexdecimal") {
-        (reason.as_str(), "put a value that holds a backslash in single quotes")
-    } else if reason.contains("cannot start") {
-        (reason.as_str(), quote)
-    } else if reason.contains("',' or") || reason.contains("end of stream") {
-        (reason.as_str(), "close the bracket or quote that is open here or above")
-    } else {
-        (reason.as_str(), "check the indentation and the quotes, here and on the line above")
-    };
+    // The parser's own words would quote the value.
+    let is_misfit = reason.contains("invalid type") || reason.contains("invalid value");
+    let reason = if is_misfit { MISFIT } else { &reason };
+    let hint = HINTS.iter().find(|(words, _)| words.iter().any(|word| reason.contains(word)));
+    let help =
+        hint.map_or("check the indentation and the quotes, here and on the line above", |it| it.1);
     // An open bracket or quote is noticed at the very end, where there is no line to show.
     let last = text.trim_end().char_indices().next_back().map_or(0, |(at, _)| at);
     YamlError::new(offset.min(last), format!("invalid YAML: {reason}"), help)
 }
 
 /// A mapping's own keys win, then those of the earlier sources.
-fn merge(node: &mut Node) {
-    let (Value::List(children) | Value::Map(children)) = &mut node.value else { return };
+fn merge(node: &mut Parsed) {
+    let (Content::List(children) | Content::Map(children)) = &mut node.content else { return };
     children.iter_mut().for_each(merge);
     let Some(at) = children.iter().position(|child| child.key == "<<") else { return };
     let mut keys: HashSet<String> = children.iter().map(|child| child.key.clone()).collect();
     let sources = match children.remove(at) {
-        Node { value: Value::List(sources), .. } => sources,
+        Parsed { content: Content::List(sources), .. } => sources,
         source => vec![source],
     };
-    let merged = sources.into_iter().flat_map(|source| match source.value {
-        Value::Map(entries) => entries,
+    let merged = sources.into_iter().flat_map(|source| match source.content {
+        Content::Map(entries) => entries,
         _ => Vec::new(),
     });
     children.splice(at..at, merged.filter(|entry| keys.insert(entry.key.clone())));
 }
 
-/// Builds nodes, and notes which further passes the document needs.
-#[derive(Default)]
-struct State {
-    allow_tags: bool,
-    last_id: usize,
-    has_typed: bool,
-    has_merges: bool,
-}
-
-impl Builder for State {
-    type Value = Node;
-    const DEEPEST: usize = DEEPEST;
-
-    /// Dropping a tag would turn `! grep x` into `grep x`.
-    fn drops_tags(&self) -> bool {
-        self.allow_tags
-    }
-
-    fn has_room(&self, values: usize, bytes: usize) -> bool {
-        values <= MOST_VALUES && bytes <= MOST_BYTES
-    }
-
-    fn build(&mut self, key: &str, parsed: Parsed<'_, Node>) -> Result<Node, Refusal> {
-        let typed = |meaning| Value::Typed { written: String::new(), meaning };
-        let value = match parsed {
-            Parsed::Text(text) => Value::Text(text.to_owned()),
-            Parsed::Scalar(serde_json::Value::Null) => Value::Null,
-            Parsed::Scalar(meaning) => typed(meaning),
-            Parsed::Huge(_) => typed(serde_json::Value::Null),
-            Parsed::List(items) => Value::List(items),
-            Parsed::Map(entries) => {
-                Value::Map(entries.into_iter().map(|(key, node)| Node { key, ..node }).collect())
-            }
-        };
-        self.has_typed |= matches!(value, Value::Typed { .. });
-        self.has_merges |= key == "<<";
-        self.last_id += 1;
-        let node = Node { id: self.last_id, key: String::new(), value };
-        let is_sound = key != "<<" || node.one_or_more().iter().all(Node::is_map);
-        if is_sound { Ok(node) } else { Err(Refusal::BadMerge) }
-    }
-}
-
 /// Walks the document a second time, to fill in how each number and boolean was written.
-struct Spell<'a>(&'a mut Node);
+struct Spell<'a>(&'a mut Parsed);
 
 impl<'de> DeserializeSeed<'de> for Spell<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        match &mut self.0.value {
-            Value::Typed { written, .. } => *written = de::Deserialize::deserialize(deserializer)?,
-            Value::List(_) | Value::Map(_) => deserializer.deserialize_any(self)?,
-            Value::Null | Value::Text(_) => _ = deserializer.deserialize_ignored_any(IgnoredAny)?,
+        match &mut self.0.content {
+            Content::Typed(written, _) => *written = de::Deserialize::deserialize(deserializer)?,
+            Content::List(_) | Content::Map(_) => deserializer.deserialize_any(self)?,
+            Content::Null | Content::Text(_) => {
+                _ = deserializer.deserialize_ignored_any(IgnoredAny)?
+            }
         }
         Ok(())
     }
@@ -286,21 +247,14 @@ impl<'de> Visitor<'de> for Spell<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        if let Value::List(items) = &mut self.0.value {
-            for item in items {
-                list.next_element_seed(Spell(item))?;
-            }
-        }
-        Ok(())
+        let Content::List(items) = &mut self.0.content else { return Ok(()) };
+        items.iter_mut().try_for_each(|item| list.next_element_seed(Spell(item)).map(drop))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        if let Value::Map(entries) = &mut self.0.value {
-            for entry in entries {
-                map.next_key::<IgnoredAny>()?;
-                map.next_value_seed(Spell(entry))?;
-            }
-        }
-        Ok(())
+        let Content::Map(entries) = &mut self.0.content else { return Ok(()) };
+        entries
+            .iter_mut()
+            .try_for_each(|it| map.next_entry_seed(PhantomData::<IgnoredAny>, Spell(it)).map(drop))
     }
 }

@@ -1,7 +1,7 @@
 //! JSON5 that is more than plain JSON is not edited. This words what the member should write.
 
 use crate::tree::Edits;
-use crate::{Edit, Entry, Error, Format, Select};
+use crate::{Edit, Entry, Error, Format, Result, Select};
 use serde_json::{Value, json};
 
 /// Passes only if the document already is as `request` wants it. `position` is where the document
@@ -10,7 +10,7 @@ pub(super) fn check(
     text: &str,
     request: Edits<'_>,
     position: Option<(usize, usize)>,
-) -> Result<(), Error> {
+) -> Result<()> {
     let found = |entry: &Entry| Ok(super::read(Format::Json5, text, &[entry])?.pop().flatten());
     let mut steps = Vec::new();
     for (key, value) in request.required.iter().filter(|_| request.sets_something()) {
@@ -34,29 +34,24 @@ pub(super) fn check(
 
 fn step(edit: &Edit<'_>, exists: bool) -> String {
     let name = edit.entry.path().join(".");
-    let Entry::Item { group, select, front, .. } = edit.entry else {
-        return match edit.value {
-            Some(value) if exists => format!("set `{name}` to:\n{value:#}"),
-            Some(value) => format!("merge this into the file:\n{:#}", nested(edit.entry, value)),
-            None => format!("remove `{name}`"),
-        };
+    let name = match edit.entry {
+        Entry::Item { select, .. } => match select {
+            Select::Equals(text) => format!("the item `{text}` of `{name}`"),
+            Select::Mentions(text) => format!("the item of `{name}` that mentions `{text}`"),
+            Select::Field { key, value } => {
+                format!("the item of `{name}` whose `{key}` is `{value}`")
+            }
+        },
+        _ => format!("`{name}`"),
     };
-    let item = match select {
-        Select::Equals(text) => format!("the item `{text}` of `{name}`"),
-        Select::Mentions(text) => format!("the item of `{name}` that mentions `{text}`"),
-        Select::Field { key, value } => format!("the item of `{name}` whose `{key}` is `{value}`"),
+    let Some(value) = edit.value else { return format!("remove {name}") };
+    let new = match edit.entry.child(value) {
+        (Some(_), _) if exists => return format!("set {name} to:\n{value:#}"),
+        (None, _) if exists => return format!("replace {name} with:\n{value:#}"),
+        (Some(_), child) => child,
+        (None, child) => json!([child]),
     };
-    match edit.value {
-        Some(value) if exists => format!("replace {item} with:\n{value:#}"),
-        Some(value) => {
-            let new = group.as_ref().map_or_else(|| json!([value]), |it| json!([{ it: [value] }]));
-            let place = if *front { ", as the first item of its list" } else { "" };
-            format!("merge this into the file{place}:\n{:#}", nested(edit.entry, &new))
-        }
-        None => format!("remove {item}"),
-    }
-}
-
-fn nested(entry: &Entry, value: &Value) -> Value {
-    entry.path().iter().rev().fold(value.clone(), |inner, key| json!({ key: inner }))
+    let nested = edit.entry.path().iter().rev().fold(new, |inner, key| json!({ key: inner }));
+    let place = if edit.entry.goes_first() { ", as the first item of its list" } else { "" };
+    format!("merge this into the file{place}:\n{nested:#}")
 }

@@ -1,27 +1,24 @@
 //! Finds, sets and removes entries in a JSON document.
 
-use super::node::{Kind, Node, append, delete, find, prepend, replace};
+use super::node::{Kind, Node, append, delete, find, replace};
 use crate::buffer::newline_of;
 use crate::list::{Layout, List};
 use crate::tree::Tree;
-use crate::{Edit, Entry, Error, Marks, Select};
+use crate::{Edit, Entry, Error, Marks, Result};
 use jsonc_parser::ast;
 use serde_json::{Value, json};
 
 pub(super) struct Editor<'a> {
     text: &'a str,
     newline: &'static str,
-    root: Option<Node<'a>>,
+    pub(super) root: Option<Node<'a>>,
 }
 
 /// A container that a path led to, and the layout of the list around it.
-struct Place<'e, 'a> {
-    list: &'e mut List<Node<'a>>,
-    outer: Layout,
-}
+type Container<'e, 'a> = (&'e mut List<Node<'a>>, Layout);
 
-/// Where an element is: its index in the array, or its group's index and its own in that group.
-type Position = (usize, Option<usize>);
+/// Which child to take at each level: one index, or three for an element of a group.
+type Route = Vec<usize>;
 
 impl<'a> Editor<'a> {
     pub(super) fn new(text: &'a str, root: Option<&'a ast::Value<'a>>) -> Self {
@@ -29,19 +26,14 @@ impl<'a> Editor<'a> {
         Editor { text, newline: newline_of(text.as_bytes()), root }
     }
 
-    /// The text of the root value, if there is one.
-    pub(super) fn into_text(self) -> Option<String> {
-        self.root.map(|root| root.text())
-    }
-
-    /// The container at `path`. Given marks, it creates what is missing on the way.
+    /// The container of an entry. Given marks, it creates what is missing on the way.
     fn reach(
         &mut self,
-        path: &[String],
-        kind: Kind,
+        entry: &Entry,
         mut create: Option<&mut Marks>,
-    ) -> Result<Option<Place<'_, 'a>>, Error> {
-        let text = self.text;
+    ) -> Result<Option<Container<'_, 'a>>> {
+        let (text, path) = (self.text, entry.container());
+        let kind = if matches!(entry, Entry::Item { .. }) { Kind::Array } else { Kind::Object };
         let kind_at = |depth| if depth == path.len() { kind } else { Kind::Object };
         let empty_at = |depth| if kind_at(depth) == Kind::Object { json!({}) } else { json!([]) };
         let mut outer = Layout::new(self.newline, true);
@@ -57,7 +49,7 @@ impl<'a> Editor<'a> {
                 let wanted = if kind_at(depth) == Kind::Object { "an object" } else { "an array" };
                 Error::wrong_type(&path[..depth], wanted).at(text, offset)
             })?;
-            let Some(key) = path.get(depth) else { return Ok(Some(Place { list, outer })) };
+            let Some(key) = path.get(depth) else { return Ok(Some((list, outer))) };
             let index = match (find(list, key, text)?, &mut create) {
                 (Some(index), _) => index,
                 (None, None) => return Ok(None),
@@ -85,83 +77,43 @@ impl<'a> Editor<'a> {
         }
         node.children()
     }
-
-    fn change_key(
-        &mut self,
-        path: &[String],
-        value: Option<&Value>,
-        marks: &mut Marks,
-    ) -> Result<(), Error> {
-        let text = self.text;
-        let Some((key, parent)) = path.split_last() else { return Ok(()) };
-        let place = self.reach(parent, Kind::Object, value.and(Some(&mut *marks)))?;
-        let Some(Place { list, outer }) = place else { return Ok(()) };
-        match (find(list, key, text)?, value) {
-            (Some(index), Some(value)) => replace(list, index, value, &outer),
-            (Some(index), None) => {
-                delete(list, index, &outer);
-                list.restore_padding(parent, marks);
-            }
-            (None, Some(value)) => {
-                list.mark_padding(parent, marks);
-                append(list, Some(key), value, &outer);
-            }
-            (None, None) => {}
-        }
-        Ok(())
-    }
 }
 
 impl Tree for Editor<'_> {
-    fn change(&mut self, Edit { entry, value }: Edit<'_>, marks: &mut Marks) -> Result<(), Error> {
-        let Entry::Item { array, group, select, front } = entry else {
-            return self.change_key(entry.path(), value, marks);
-        };
-        let (text, group) = (self.text, group.as_deref());
-        let place = self.reach(array, Kind::Array, value.and(Some(&mut *marks)))?;
-        let Some(Place { list, outer }) = place else { return Ok(()) };
-        let found = matches(list, group, select, text)?;
-        let Some((_, first)) = found.first() else {
-            if let Some(value) = value {
-                let element =
-                    group.map_or_else(|| value.clone(), |group| json!({ group: [value] }));
-                list.mark_padding(array, marks);
-                if *front {
-                    prepend(list, &element, &outer);
-                } else {
-                    append(list, None, &element, &outer);
-                }
+    fn change(&mut self, Edit { entry, value }: Edit<'_>, marks: &mut Marks) -> Result<()> {
+        let text = self.text;
+        let container = self.reach(entry, value.and(Some(&mut *marks)))?;
+        let Some((list, outer)) = container else { return Ok(()) };
+        let found = matches(list, entry, text)?;
+        if let Some((_, first)) = found.first() {
+            // Backwards, so that a removal moves nothing that is still to come.
+            for (route, _) in found.iter().rev().filter(|(_, element)| element == first) {
+                change_child(list, route, value, &outer);
             }
-            return Ok(());
-        };
-        // Backwards, so that a removal moves no position that is still to come.
-        for (position, _) in found.iter().rev().filter(|(_, element)| element == first) {
-            change_element(Place { list, outer: outer.clone() }, *position, group, value, text)?;
+            list.restore_padding(entry.container(), marks);
+        } else if let Some((key, child)) = value.map(|value| entry.child(value)) {
+            list.mark_padding(entry.container(), marks);
+            if entry.goes_first() {
+                list.insert(0, String::new(), Node::new("", &child, &list.layout(&outer)), &outer);
+            } else {
+                append(list, key, &child, &outer);
+            }
         }
-        list.restore_padding(array, marks);
         Ok(())
     }
 
-    fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error> {
+    fn get(&mut self, entry: &Entry) -> Result<Option<Value>> {
         let text = self.text;
-        if let Entry::Item { array, group, select, .. } = entry {
-            let Some(place) = self.reach(array, Kind::Array, None)? else { return Ok(None) };
-            let found = matches(place.list, group.as_deref(), select, text)?;
-            return Ok(found.into_iter().next().map(|(_, element)| element));
-        }
-        let Some((key, parent)) = entry.path().split_last() else { return Ok(None) };
-        let Some(Place { list, .. }) = self.reach(parent, Kind::Object, None)? else {
-            return Ok(None);
-        };
-        Ok(find(list, key, text)?.map(|index| list.slots[index].value.value()))
+        let Some((list, _)) = self.reach(entry, None)? else { return Ok(None) };
+        Ok(matches(list, entry, text)?.into_iter().next().map(|(_, value)| value))
     }
 
-    fn prune(&mut self, marks: &mut Marks) -> Result<(), Error> {
+    fn prune(&mut self, marks: &mut Marks) -> Result<()> {
         // In reverse order, children come before their parents.
         for path in marks.containers.clone().iter().rev() {
             match self.marked(path) {
                 Some(list) if !list.slots.is_empty() => continue,
-                Some(_) if !path.is_empty() => self.change_key(path, None, marks)?,
+                Some(_) if !path.is_empty() => self.remove_key(path, marks)?,
                 Some(root) if root.tail.trim_ascii().is_empty() => self.root = None,
                 _ => {}
             }
@@ -176,62 +128,44 @@ impl Tree for Editor<'_> {
     }
 }
 
-fn matches(
-    list: &mut List<Node<'_>>,
-    group: Option<&str>,
-    select: &Select,
-    text: &str,
-) -> Result<Vec<(Position, Value)>, Error> {
+/// Each place in its container at which the entry is, with its value there.
+fn matches(list: &mut List<Node<'_>>, entry: &Entry, text: &str) -> Result<Vec<(Route, Value)>> {
+    let Entry::Item { group, select, .. } = entry else {
+        let index = entry.path().last().map_or(Ok(None), |key| find(list, key, text))?;
+        return Ok(Vec::from_iter(index.map(|at| (vec![at], list.slots[at].value.value()))));
+    };
     let mut found = Vec::new();
-    // Only values are read here, so any layout will do.
-    let layout = Layout::new("\n", false);
     for (index, slot) in list.slots.iter_mut().enumerate() {
         let Some(group) = group else {
-            found.push(((index, None), slot.value.value()));
+            found.push((vec![index], slot.value.value()));
             continue;
         };
-        if let Some(place) = members(&mut slot.value, group, &layout, text)? {
-            let slots = place.list.slots.iter().enumerate();
-            found.extend(slots.map(|(inner, slot)| ((index, Some(inner)), slot.value.value())));
+        // A group of another shape is the member's business, and holds nothing of ours.
+        if let Some(object) = slot.value.open(Kind::Object)
+            && let Some(at) = find(object, group, text)?
+            && let Value::Array(items) = object.slots[at].value.value()
+        {
+            let items = items.into_iter().enumerate();
+            found.extend(items.map(|(inner, item)| (vec![index, at, inner], item)));
         }
     }
     found.retain(|(_, element)| select.matches(element));
     Ok(found)
 }
 
-/// A group's array. A group of another shape is the member's business, and holds nothing of ours.
-fn members<'e, 'a>(
-    group: &'e mut Node<'a>,
-    name: &str,
-    outer: &Layout,
-    text: &str,
-) -> Result<Option<Place<'e, 'a>>, Error> {
-    let Some(object) = group.open(Kind::Object) else { return Ok(None) };
-    let Some(index) = find(object, name, text)? else { return Ok(None) };
-    let outer = object.layout(outer);
-    Ok(object.slots[index].value.open(Kind::Array).map(|list| Place { list, outer }))
-}
-
-fn change_element(
-    Place { list, outer }: Place<'_, '_>,
-    (index, inner): Position,
-    group: Option<&str>,
-    value: Option<&Value>,
-    text: &str,
-) -> Result<(), Error> {
-    if let (Some(inner), Some(group)) = (inner, group) {
-        let layout = list.layout(&outer);
-        let Some(place) = members(&mut list.slots[index].value, group, &layout, text)? else {
-            return Ok(());
-        };
+fn change_child(list: &mut List<Node<'_>>, route: &[usize], value: Option<&Value>, outer: &Layout) {
+    let layout = list.layout(outer);
+    if let [index, at, inner] = *route
+        && let Some(group) = list.slots[index].value.children()
+        && let layout = group.layout(&layout)
+        && let Some(items) = group.slots[at].value.children()
         // The last element of a group takes the group with it.
-        if value.is_some() || place.list.slots.len() > 1 {
-            return change_element(place, (inner, None), None, value, text);
-        }
+        && (value.is_some() || items.slots.len() > 1)
+    {
+        return change_child(items, &[inner], value, &layout);
     }
     match value {
-        Some(value) => replace(list, index, value, &outer),
-        None => delete(list, index, &outer),
+        Some(value) => replace(list, route[0], value, outer),
+        None => delete(list, route[0], outer),
     }
-    Ok(())
 }

@@ -48,9 +48,9 @@ impl Touched {
         let containers = marks.containers.iter().map(Vec::as_slice).filter(|path| !path.is_empty());
         let mut root = Touched::default();
         for path in entries.chain(required).chain(containers) {
-            path.iter()
-                .fold(&mut root, |focus, key| focus.keys.entry(key.clone()).or_default())
-                .whole = true;
+            let last =
+                path.iter().fold(&mut root, |at, key| at.keys.entry(key.clone()).or_default());
+            last.whole = true;
         }
         root
     }

@@ -8,25 +8,21 @@ mod syntax;
 
 use crate::buffer::{Buffer, over_newline};
 use crate::tree::{self, Edits, Tree};
-use crate::{Entry, Error, Format, Marks, verify};
+use crate::{Entry, Error, Format, Marks, Result, verify};
 use editor::Editor;
 use jsonc_parser::common::Ranged;
 use meaning::Touched;
 use serde_json::Value;
 use syntax::Source;
 
-pub(crate) fn read(
-    format: Format,
-    text: &str,
-    entries: &[&Entry],
-) -> Result<Vec<Option<Value>>, Error> {
+pub(crate) fn read(format: Format, text: &str, entries: &[&Entry]) -> Result<Vec<Option<Value>>> {
     let source = Source::new(format, text)?;
     let root = source.parse()?;
     let mut editor = Editor::new(text, root.as_ref());
     entries.iter().map(|entry| editor.get(entry)).collect()
 }
 
-pub(crate) fn parse(format: Format, text: &str) -> Result<Value, Error> {
+pub(crate) fn parse(format: Format, text: &str) -> Result<Value> {
     let source = Source::new(format, text)?;
     let root = source.parse()?;
     Ok(Editor::new(text, root.as_ref()).value())
@@ -37,7 +33,7 @@ pub(crate) fn edit(
     text: &str,
     request: Edits<'_>,
     marks: &mut Marks,
-) -> Result<Vec<u8>, Error> {
+) -> Result<Vec<u8>> {
     let old_marks = marks.clone();
     let focus = Touched::new(request, marks);
     let source = Source::new(format, text)?;
@@ -48,7 +44,8 @@ pub(crate) fn edit(
     tree::edit(&mut editor, request, marks)?;
     let mut buffer = Buffer::new(text.as_bytes(), marks);
     let end = buffer.bytes().len();
-    let splice = match (root.as_ref().map(|root| root.start()..root.end()), editor.into_text()) {
+    let new = editor.root.map(|root| root.to_string());
+    let splice = match (root.as_ref().map(|root| root.start()..root.end()), new) {
         (Some(old), Some(new)) => Some((old, new)),
         (Some(old), None) => {
             Some((old.start..over_newline(buffer.bytes(), old.end), String::new()))
@@ -67,11 +64,7 @@ pub(crate) fn edit(
 }
 
 /// Edits a JSON5 document that is plain JSON, and keeps it so.
-pub(crate) fn edit_if_plain(
-    text: &str,
-    request: Edits<'_>,
-    marks: &mut Marks,
-) -> Result<Vec<u8>, Error> {
+pub(crate) fn edit_if_plain(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>> {
     match Source::new(Format::Json, text).and_then(|source| source.parse().map(drop)) {
         Ok(()) => edit(Format::Json, text, request, marks),
         Err(error) => by_hand::check(text, request, error.position).map(|()| text.into()),

@@ -2,11 +2,12 @@
 //! it, and then only its outer level is cut up.
 
 use super::{meaning, syntax};
-use crate::Error;
 use crate::list::{Layout, List};
+use crate::{Error, Result};
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
+use std::fmt;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -14,6 +15,7 @@ pub(super) enum Kind {
     Array,
 }
 
+/// A value, with its key and its place.
 pub(super) struct Node<'a> {
     /// Its key in the object around it, or empty.
     key: String,
@@ -95,30 +97,21 @@ impl<'a> Node<'a> {
             }
         }
     }
+}
 
-    pub(super) fn text(&self) -> String {
-        let mut text = String::new();
-        self.write(&mut text);
-        text
-    }
-
-    fn write(&self, out: &mut String) {
+impl fmt::Display for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.body {
-            Body::Untouched(parsed, text) => out.push_str(&text[parsed.start()..parsed.end()]),
-            Body::Scalar(value) => out.push_str(&value.to_string()),
-            Body::Open(kind, list) => {
-                let (open, close) = if *kind == Kind::Object { ('{', '}') } else { ('[', ']') };
-                out.push(open);
-                list.join(out, Node::write);
-                out.push(close);
-            }
+            Body::Untouched(parsed, text) => f.write_str(&text[parsed.start()..parsed.end()]),
+            Body::Scalar(value) => write!(f, "{value}"),
+            Body::Open(Kind::Object, list) => write!(f, "{{{list}}}"),
+            Body::Open(Kind::Array, list) => write!(f, "[{list}]"),
         }
     }
 }
 
-// In each of these, `outer` is the layout of the list around this one.
 /// The index of a key. Readers disagree on which of two equal keys counts, so that is refused.
-pub(super) fn find(list: &List<Node<'_>>, key: &str, text: &str) -> Result<Option<usize>, Error> {
+pub(super) fn find(list: &List<Node<'_>>, key: &str, text: &str) -> Result<Option<usize>> {
     let mut found = list.slots.iter().enumerate().filter(|(_, slot)| slot.value.key == key);
     match (found.next(), found.next()) {
         (_, Some((_, second))) => {
@@ -129,15 +122,12 @@ pub(super) fn find(list: &List<Node<'_>>, key: &str, text: &str) -> Result<Optio
     }
 }
 
+/// Here and below, `outer` is the layout of the list around this one.
 pub(super) fn append(list: &mut List<Node<'_>>, key: Option<&str>, value: &Value, outer: &Layout) {
     let layout = list.layout(outer);
     let colon = if layout.space_after_key { ": " } else { ":" };
     let head = key.map(|key| format!("{}{colon}", Value::from(key))).unwrap_or_default();
     list.push(head, Node::new(key.unwrap_or_default(), value, &layout), outer);
-}
-
-pub(super) fn prepend(list: &mut List<Node<'_>>, value: &Value, outer: &Layout) {
-    list.insert(0, String::new(), Node::new("", value, &list.layout(outer)), outer);
 }
 
 pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, outer: &Layout) {
@@ -146,7 +136,7 @@ pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, ou
     if old.value() == *value {
         return;
     }
-    let text = old.text();
+    let text = old.to_string();
     if !text.contains('\n') && old.children().is_some_and(|it| !it.slots.is_empty()) {
         layout.multiline = false;
     }
@@ -156,6 +146,6 @@ pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, ou
 
 pub(super) fn delete(list: &mut List<Node<'_>>, index: usize, outer: &Layout) {
     let slot = &list.slots[index];
-    let text = format!("{}{}", slot.head, slot.value.text());
+    let text = format!("{}{}", slot.head, slot.value);
     list.remove(index, &syntax::comments(&text), outer.newline);
 }

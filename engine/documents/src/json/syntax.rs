@@ -5,7 +5,7 @@
 
 use crate::error::MAX_DEPTH;
 use crate::list::comment_len;
-use crate::{Error, Format};
+use crate::{Error, Format, Result};
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use std::borrow::Cow;
@@ -21,7 +21,7 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(format: Format, text: &'a str) -> Result<Self, Error> {
+    pub(super) fn new(format: Format, text: &'a str) -> Result<Self> {
         let mut source = Source { format, text: Cow::Borrowed(text) };
         let bytes = text.as_bytes();
         let (mut at, mut depth, mut values) = (0, 0_usize, 0);
@@ -69,7 +69,7 @@ impl<'a> Source<'a> {
     }
 
     /// The offset of the quote that closes the string at `start`.
-    fn string_end(&mut self, text: &str, start: usize) -> Result<usize, Error> {
+    fn string_end(&mut self, text: &str, start: usize) -> Result<usize> {
         let bytes = text.as_bytes();
         let json5 = self.format == Format::Json5;
         let mut at = start + 1;
@@ -104,7 +104,7 @@ impl<'a> Source<'a> {
     }
 
     /// The root value, or `None` if there are only spaces and comments.
-    pub(super) fn parse(&self) -> Result<Option<ast::Value<'_>>, Error> {
+    pub(super) fn parse(&self) -> Result<Option<ast::Value<'_>>> {
         let json5 = self.format == Format::Json5;
         let options = ParseOptions {
             allow_comments: self.format != Format::Json,

@@ -7,7 +7,7 @@ use super::outline::{Outline, Statement};
 use super::{inline, syntax, write};
 use crate::buffer::{Buffer, Splice, line_start, over_blank_above, over_newline};
 use crate::tree::Tree;
-use crate::{Edit, Entry, Error, Marks};
+use crate::{Edit, Entry, Error, Marks, Result};
 use serde_json::{Map, Value};
 
 pub(super) struct Editor {
@@ -16,16 +16,16 @@ pub(super) struct Editor {
 }
 
 impl Editor {
-    pub(super) fn new(buffer: Buffer) -> Result<Self, Error> {
+    pub(super) fn new(buffer: Buffer) -> Result<Self> {
         Ok(Editor { outline: Outline::parse(buffer.bytes())?, buffer })
     }
 
-    fn splice(&mut self, splices: impl IntoIterator<Item = Splice>) -> Result<(), Error> {
+    fn splice(&mut self, splices: impl IntoIterator<Item = Splice>) -> Result<()> {
         self.buffer.splice(splices);
         self.reparse()
     }
 
-    fn reparse(&mut self) -> Result<(), Error> {
+    fn reparse(&mut self) -> Result<()> {
         self.outline = Outline::parse(self.buffer.bytes()).map_err(|_| Error::unverified())?;
         Ok(())
     }
@@ -37,7 +37,7 @@ impl Editor {
         value: Option<&Value>,
         nested: bool,
         marks: &mut Marks,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let old = self.outline.get(path)?.cloned();
         if old.as_ref() == value {
             return Ok(());
@@ -58,27 +58,17 @@ impl Editor {
             (Some(Value::Object(old)), Value::Object(new))
                 if !new.is_empty() || self.outline.header(path).is_some() =>
             {
-                return self.update_table(path, old, new, marks);
+                // Key by key, so that the table keeps its place, its spelling and its comments.
+                for key in new.keys().chain(old.keys().filter(|key| !new.contains_key(*key))) {
+                    let path = [path, std::slice::from_ref(key)].concat();
+                    self.change_path(&path, new.get(key), true, marks)?;
+                }
+                return Ok(());
             }
             (Some(_), _) => self.delete(|it| it.path.starts_with(path))?,
             (None, _) => {}
         }
         self.insert(path, value, nested, marks)
-    }
-
-    /// Key by key, so that the table keeps its place, its spelling and its comments.
-    fn update_table(
-        &mut self,
-        path: &[String],
-        old: &Map<String, Value>,
-        new: &Map<String, Value>,
-        marks: &mut Marks,
-    ) -> Result<(), Error> {
-        for key in new.keys().chain(old.keys().filter(|key| !new.contains_key(*key))) {
-            let path = [path, std::slice::from_ref(key)].concat();
-            self.change_path(&path, new.get(key), true, marks)?;
-        }
-        Ok(())
     }
 
     fn insert(
@@ -87,7 +77,7 @@ impl Editor {
         value: &Value,
         nested: bool,
         marks: &mut Marks,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let Some((key, parent)) = path.split_last() else { return Ok(()) };
         let outline = &self.outline;
         let exists = |&len: &usize| matches!(outline.get(&path[..len]), Ok(Some(_)));
@@ -96,7 +86,7 @@ impl Editor {
         let mut statements = outline.statements.iter();
         let dotted = statements.rfind(|it| it.base < depth && it.path.starts_with(&path[..depth]));
         if let (None, Value::Object(map), false) = (dotted, value, nested) {
-            return self.append_table(path, map.iter());
+            return self.append_table(path, map);
         }
         let (offset, indent, base) = match dotted.or_else(|| outline.section_end(parent)) {
             Some(above) => {
@@ -106,7 +96,7 @@ impl Editor {
             None if parent.is_empty() => (self.above_first_header(), "", 0),
             None => {
                 marks.containers.insert(parent.to_vec());
-                return self.append_table(parent, [(key, value)].into_iter());
+                return self.append_table(parent, &Map::from_iter([(key.clone(), value.clone())]));
             }
         };
         let (keys, value) = (write::path(&path[base..]), write::value(value)?);
@@ -114,11 +104,7 @@ impl Editor {
         self.splice([(offset..offset, line)])
     }
 
-    fn append_table<'v>(
-        &mut self,
-        path: &[String],
-        pairs: impl Iterator<Item = (&'v String, &'v Value)>,
-    ) -> Result<(), Error> {
+    fn append_table(&mut self, path: &[String], pairs: &Map<String, Value>) -> Result<()> {
         let newline = self.buffer.newline;
         let mut lines = format!("[{}]{newline}", write::path(path));
         for (key, value) in pairs {
@@ -146,7 +132,7 @@ impl Editor {
     }
 
     /// Takes out the lines of the chosen statements, and leaves their comments.
-    fn delete(&mut self, chosen: impl Fn(&Statement) -> bool) -> Result<(), Error> {
+    fn delete(&mut self, chosen: impl Fn(&Statement) -> bool) -> Result<()> {
         let text = &self.outline.text;
         let mut splices: Vec<Splice> = Vec::new();
         for statement in self.outline.statements.iter().filter(|it| chosen(it)) {
@@ -187,15 +173,15 @@ impl Editor {
 }
 
 impl Tree for Editor {
-    fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error> {
+    fn get(&mut self, entry: &Entry) -> Result<Option<Value>> {
         Ok(self.outline.get(entry.path())?.cloned())
     }
 
-    fn change(&mut self, edit: Edit<'_>, marks: &mut Marks) -> Result<(), Error> {
+    fn change(&mut self, edit: Edit<'_>, marks: &mut Marks) -> Result<()> {
         self.change_path(edit.entry.path(), edit.value, false, marks)
     }
 
-    fn prune(&mut self, marks: &mut Marks) -> Result<(), Error> {
+    fn prune(&mut self, marks: &mut Marks) -> Result<()> {
         for path in marks.containers.clone().iter().rev() {
             match self.outline.section_end(path) {
                 Some(last) if !last.is_header() => continue,

@@ -4,7 +4,7 @@ use super::outline::Statement;
 use super::{syntax, write};
 use crate::buffer::Splice;
 use crate::list::{Layout, List};
-use crate::{Error, Marks};
+use crate::{Marks, Result};
 use serde_json::Value;
 
 /// Sets or removes `path`, which leads into `table`.
@@ -15,7 +15,7 @@ pub(super) fn change(
     path: &[String],
     value: Option<&Value>,
     marks: &mut Marks,
-) -> Result<Splice, Error> {
+) -> Result<Splice> {
     let pairs = table.inline.as_deref().unwrap_or_default();
     let values = pairs.iter().map(|pair| (pair.span.clone(), text[pair.span.clone()].to_owned()));
     let mut list = List::split(text, table.span.clone(), values);
@@ -44,7 +44,5 @@ pub(super) fn change(
         list.remove(index, &syntax::comments(&text[pairs[index].span.clone()]), newline);
         list.restore_padding(&table.path, marks);
     }
-    let mut out = String::from("{");
-    list.join(&mut out, |value, out| out.push_str(value));
-    Ok((table.span.clone(), out + "}"))
+    Ok((table.span.clone(), format!("{{{list}}}")))
 }

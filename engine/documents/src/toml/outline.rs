@@ -4,7 +4,7 @@
 
 use super::syntax;
 use crate::buffer::{line_end, line_start};
-use crate::{Error, encoding};
+use crate::{Error, Result, encoding};
 use serde_json::{Number, Value};
 use std::ops::Range;
 use toml_edit::{Document, Item, Table, TableLike};
@@ -33,7 +33,7 @@ impl Statement {
 }
 
 impl Outline {
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let text = encoding::utf8(bytes)?;
         syntax::check_depth(text)?;
         // Only the message: the error's `Display` prints the line, which may hold a token.
@@ -46,7 +46,7 @@ impl Outline {
         Ok(Outline { text: text.into(), value: table_value(document.as_table()), statements })
     }
 
-    pub(super) fn get(&self, path: &[String]) -> Result<Option<&Value>, Error> {
+    pub(super) fn get(&self, path: &[String]) -> Result<Option<&Value>> {
         let mut value = &self.value;
         for (depth, key) in path.iter().enumerate() {
             let Value::Object(table) = value else {

@@ -1,8 +1,8 @@
 //! What toml_edit's spans do not tell: where comments are, and how deep a text nests.
 
-use crate::Error;
 use crate::error::MAX_DEPTH;
 use crate::list::comment_len;
+use crate::{Error, Result};
 
 /// Each comment, and each other byte outside strings, with its offset.
 fn tokens(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
@@ -43,7 +43,7 @@ pub(super) fn comments(text: &str) -> Vec<&str> {
 }
 
 /// toml_edit limits brackets and dotted keys apart, and their product can exhaust the stack.
-pub(super) fn check_depth(text: &str) -> Result<(), Error> {
+pub(super) fn check_depth(text: &str) -> Result<()> {
     let mut open = Vec::new();
     let mut depth = 0;
     for (at, token) in tokens(text) {

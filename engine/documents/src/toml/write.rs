@@ -1,7 +1,7 @@
 //! Spells new keys and values in TOML 1.0. Each takes one line, so a file's line endings cannot
 //! change a string.
 
-use crate::Error;
+use crate::{Error, Result};
 use serde_json::Value;
 
 pub(super) fn path(keys: &[String]) -> String {
@@ -13,11 +13,11 @@ pub(super) fn key(key: &str) -> String {
     if !key.is_empty() && key.bytes().all(bare) { key.into() } else { string(key) }
 }
 
-pub(super) fn pair(name: &str, item: &Value) -> Result<String, Error> {
+pub(super) fn pair(name: &str, item: &Value) -> Result<String> {
     Ok(format!("{} = {}", key(name), value(item)?))
 }
 
-pub(super) fn value(item: &Value) -> Result<String, Error> {
+pub(super) fn value(item: &Value) -> Result<String> {
     Ok(match item {
         Value::Null => return Err(Error::unwritable("TOML has no null value")),
         Value::Number(number) if number.is_u64() && !number.is_i64() => {

@@ -6,15 +6,19 @@
 use super::meaning::{self, MERGE_KEY};
 use super::outline::{Kind, Node, Outline, Slot};
 use super::splices::Splicer;
-use super::write::{Style, children, is_filled};
+use super::write::{Style, children, holding, is_filled};
 use crate::buffer::{Buffer, Splice};
 use crate::tree::Tree;
-use crate::{Edit, Entry, Error, Marks, encoding};
-use serde_json::{Map, Value, json};
+use crate::{Edit, Entry, Error, Marks, Result, encoding};
+use serde_json::{Map, Value};
 
 /// The way to a value: which child to take at each level.
 type Route = Vec<usize>;
 
+/// The path of a collection, and the marks to note it in. One inside an entry leaves no marks.
+type Marked<'a> = Option<(&'a [String], &'a mut Marks)>;
+
+/// A YAML text, with what it means and where each part is written.
 pub(super) struct Document {
     pub(super) text: String,
     pub(super) outline: Outline,
@@ -31,7 +35,7 @@ pub(super) struct View<'a> {
 }
 
 impl Document {
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let text = encoding::utf8(bytes)?;
         let mut returns = text.match_indices('\r').map(|(at, _)| at);
         if let Some(at) = returns.find(|at| bytes.get(at + 1) != Some(&b'\n')) {
@@ -44,12 +48,12 @@ impl Document {
         Ok(Document { value: meaning::value(text)?, text: text.into(), outline })
     }
 
-    pub(super) fn get(&self, entry: &Entry) -> Result<Option<Value>, Error> {
+    pub(super) fn get(&self, entry: &Entry) -> Result<Option<Value>> {
         let first = self.find(entry)?.into_iter().next();
         first.map(|route| Ok(self.view(&route)?.value.clone())).transpose()
     }
 
-    fn view(&self, route: &[usize]) -> Result<View<'_>, Error> {
+    fn view(&self, route: &[usize]) -> Result<View<'_>> {
         let mut view = View { node: &self.outline.root, value: &self.value, holder: None };
         for &index in route {
             let node = self.open(view)?.node;
@@ -61,7 +65,7 @@ impl Document {
     }
 
     /// Refuses a collection whose children are not all written in it, or count elsewhere too.
-    fn open<'a>(&self, view: View<'a>) -> Result<View<'a>, Error> {
+    fn open<'a>(&self, view: View<'a>) -> Result<View<'a>> {
         let merge = position(view.value, MERGE_KEY).and_then(|index| view.node.slots.get(index));
         if let Some(at) = view.node.link.or(merge.map(|slot| slot.start)) {
             return Err(self.linked(at));
@@ -74,7 +78,7 @@ impl Document {
     }
 
     /// Refuses to take away an anchor, an alias or a tag with the value at `route`.
-    fn check_unlinked(&self, route: &[usize]) -> Result<(), Error> {
+    fn check_unlinked(&self, route: &[usize]) -> Result<()> {
         let View { node, holder, .. } = self.view(route)?;
         let start = holder.map_or(0, |(_, slot)| slot.start);
         let link = self.outline.links.range(start..node.span.end).next();
@@ -90,7 +94,7 @@ impl Document {
     }
 
     /// As much of the way to an entry's container as exists.
-    fn reach(&self, entry: &Entry) -> Result<Route, Error> {
+    fn reach(&self, entry: &Entry) -> Result<Route> {
         let path = entry.container();
         let mut route = Route::new();
         loop {
@@ -109,7 +113,7 @@ impl Document {
     }
 
     /// Where the entry is. Exact copies of an item count as the item.
-    fn find(&self, entry: &Entry) -> Result<Vec<Route>, Error> {
+    fn find(&self, entry: &Entry) -> Result<Vec<Route>> {
         let route = self.reach(entry)?;
         if route.len() < entry.container().len() {
             return Ok(Vec::new());
@@ -156,19 +160,19 @@ pub(super) struct Editor {
 }
 
 impl Editor {
-    pub(super) fn new(buffer: Buffer) -> Result<Self, Error> {
+    pub(super) fn new(buffer: Buffer) -> Result<Self> {
         let document = Document::parse(buffer.bytes())?;
         let style = Style::of(&document.text, &document.outline.root, buffer.newline);
         Ok(Editor { buffer, document, style })
     }
 
-    /// Changes the collection at `route`. One inside an entry has no path and leaves no marks.
+    /// Changes the collection at `route`.
     fn step(
         &mut self,
         route: &[usize],
-        marked: Option<(&[String], &mut Marks)>,
+        marked: Marked<'_>,
         change: impl FnOnce(Splicer<'_>) -> Vec<Splice>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let Editor { document, style, buffer } = self;
         let mut unused = Marks::default();
         let (path, marks) = marked.unwrap_or((&[], &mut unused));
@@ -179,17 +183,13 @@ impl Editor {
         Ok(())
     }
 
-    fn delete(
-        &mut self,
-        route: &[usize],
-        marked: Option<(&[String], &mut Marks)>,
-    ) -> Result<(), Error> {
+    fn delete(&mut self, route: &[usize], marked: Marked<'_>) -> Result<()> {
         let Some((&index, outer)) = route.split_last() else { return Ok(()) };
         self.document.check_unlinked(route)?;
         self.step(outer, marked, |step| step.delete(index))
     }
 
-    fn update(&mut self, route: &[usize], new: &Value) -> Result<(), Error> {
+    fn update(&mut self, route: &[usize], new: &Value) -> Result<()> {
         let Some((&index, outer)) = route.split_last() else { return Ok(()) };
         let view = self.document.view(route)?;
         if view.value == new {
@@ -198,7 +198,14 @@ impl Editor {
         let by_parts = is_filled(new) && is_filled(view.value) && view.node.kind != Kind::Scalar;
         match (view.value.clone(), new) {
             (Value::Object(old), Value::Object(new)) if by_parts => {
-                self.update_map(route, &old, new)
+                // New keys go in first, so that the map is never empty.
+                for (key, value) in new.iter().filter(|(key, _)| !old.contains_key(*key)) {
+                    self.step(route, None, |step| step.insert(usize::MAX, Some(key), value))?;
+                }
+                old.keys().enumerate().rev().try_for_each(|(index, key)| match new.get(key) {
+                    Some(value) => self.update(&below(route, &[index]), value),
+                    None => self.delete(&below(route, &[index]), None),
+                })
             }
             (Value::Array(old), Value::Array(new)) if by_parts => {
                 self.update_list(route, &old, new)
@@ -210,31 +217,7 @@ impl Editor {
         }
     }
 
-    fn update_map(
-        &mut self,
-        route: &[usize],
-        old: &Map<String, Value>,
-        new: &Map<String, Value>,
-    ) -> Result<(), Error> {
-        // New keys go in first, so that the map is never empty.
-        for (key, value) in new.iter().filter(|(key, _)| !old.contains_key(*key)) {
-            self.step(route, None, |step| step.insert(usize::MAX, Some(key), value))?;
-        }
-        for (index, key) in old.keys().enumerate().rev() {
-            match new.get(key) {
-                Some(value) => self.update(&below(route, &[index]), value)?,
-                None => self.delete(&below(route, &[index]), None)?,
-            }
-        }
-        Ok(())
-    }
-
-    fn update_list(
-        &mut self,
-        route: &[usize],
-        mut old: &[Value],
-        new: &[Value],
-    ) -> Result<(), Error> {
+    fn update_list(&mut self, route: &[usize], mut old: &[Value], new: &[Value]) -> Result<()> {
         for (index, value) in new.iter().enumerate() {
             let here = below(route, &[index]);
             let stays = |item: &Value| new[index..].contains(item);
@@ -253,35 +236,21 @@ impl Editor {
     }
 
     /// Adds an entry, with the containers that are missing on the way to it.
-    fn add(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<(), Error> {
+    fn add(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<()> {
         let route = self.document.reach(entry)?;
         let path = entry.container();
-        let (mut key, mut value, front) = match entry {
-            Entry::Item { group: Some(group), front, .. } => {
-                (None, json!({ group: [value] }), *front)
-            }
-            Entry::Item { front, .. } => (None, value.clone(), *front),
-            _ => (entry.path().last(), value.clone(), false),
-        };
+        let (mut key, mut value) = entry.child(value);
         for depth in (route.len()..path.len()).rev() {
-            value = key.map_or_else(|| json!([value]), |key| json!({ key: value }));
+            value = holding(key, &value);
             key = Some(&path[depth]);
             marks.containers.insert(path[..=depth].to_vec());
         }
-        let index = if front && key.is_none() { 0 } else { usize::MAX };
+        let index = if entry.goes_first() && key.is_none() { 0 } else { usize::MAX };
         let marked = Some((&path[..route.len()], marks));
-        self.step(&route, marked, |step| step.insert(index, key.map(String::as_str), &value))
+        self.step(&route, marked, |step| step.insert(index, key, &value))
     }
 
-    fn set(&mut self, entry: &Entry, value: &Value, marks: &mut Marks) -> Result<(), Error> {
-        let found = self.document.find(entry)?;
-        if found.is_empty() {
-            return self.add(entry, value, marks);
-        }
-        found.iter().try_for_each(|route| self.update(route, value))
-    }
-
-    fn remove(&mut self, entry: &Entry, marks: &mut Marks) -> Result<(), Error> {
+    fn remove(&mut self, entry: &Entry, marks: &mut Marks) -> Result<()> {
         let path = entry.container();
         let depth = path.len() + 1;
         // Backwards, so that a removal moves nothing that is still to come.
@@ -299,24 +268,25 @@ impl Editor {
 }
 
 impl Tree for Editor {
-    fn get(&mut self, entry: &Entry) -> Result<Option<Value>, Error> {
+    fn get(&mut self, entry: &Entry) -> Result<Option<Value>> {
         self.document.get(entry)
     }
 
-    fn change(&mut self, Edit { entry, value }: Edit<'_>, marks: &mut Marks) -> Result<(), Error> {
-        match value {
-            Some(value) => self.set(entry, value, marks),
-            None => self.remove(entry, marks),
+    fn change(&mut self, Edit { entry, value }: Edit<'_>, marks: &mut Marks) -> Result<()> {
+        let Some(value) = value else { return self.remove(entry, marks) };
+        match self.document.find(entry)?.as_slice() {
+            [] => self.add(entry, value, marks),
+            found => found.iter().try_for_each(|route| self.update(route, value)),
         }
     }
 
-    fn prune(&mut self, marks: &mut Marks) -> Result<(), Error> {
+    fn prune(&mut self, marks: &mut Marks) -> Result<()> {
         // In reverse order, children come before their parents.
         for path in marks.containers.clone().iter().rev() {
             match self.document.marked(path) {
                 Some(value) if is_filled(value) => continue,
                 Some(Value::Null | Value::Object(_) | Value::Array(_)) if !path.is_empty() => {
-                    self.remove(&Entry::Key(path.clone()), marks)?;
+                    self.remove_key(path, marks)?;
                 }
                 _ => {}
             }

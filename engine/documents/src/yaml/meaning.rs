@@ -1,8 +1,8 @@
 //! Turns a member's YAML into plain values, and words what is wrong without quoting any of it.
 
-use super::load::{Builder, LoadError, Parsed, Refusal, load};
-use crate::Error;
+use super::load::{Limits, LoadError, Refusal, load};
 use crate::error::MAX_DEPTH;
+use crate::{Error, Result};
 use serde_json::Value;
 
 pub(super) const MERGE_KEY: &str = "<<";
@@ -12,10 +12,11 @@ const MOST_EXPANSION: usize = 8 << 20;
 const VALUE_COST: usize = 64;
 
 /// Keys keep their order, and `<<` stays a key, so that children line up with the outline's.
-pub(super) fn value(text: &str) -> Result<Value, Error> {
+pub(super) fn value(text: &str) -> Result<Value> {
     let room = MOST_EXPANSION.saturating_add(text.len().saturating_mul(VALUE_COST));
-    let mut plain = Plain { room: room.min(32 * MOST_EXPANSION) };
-    load(text, &mut plain).map_err(|error| match error {
+    let has_room = &|values, bytes| values * VALUE_COST + bytes <= room.min(32 * MOST_EXPANSION);
+    let limits = Limits { deepest: MAX_DEPTH, drops_tags: true, checks_merges: false, has_room };
+    load(text, &limits).map(|root| root.to_json()).map_err(|error| match error {
         LoadError::Refused(at, Refusal::TooDeep) => Error::too_deep().at(text, at),
         LoadError::Refused(at, Refusal::RepeatedKey(_)) => {
             Error::new("a key appears twice", "merge the two into one").at(text, at)
@@ -72,31 +73,4 @@ fn reword(reason: &str, text: &str, offset: usize) -> Error {
 
 fn too_large() -> Error {
     Error::new("the file is too large once its aliases are expanded", "use fewer aliases")
-}
-
-struct Plain {
-    room: usize,
-}
-
-impl Builder for Plain {
-    type Value = Value;
-    const DEEPEST: usize = MAX_DEPTH;
-
-    fn drops_tags(&self) -> bool {
-        true
-    }
-
-    fn has_room(&self, values: usize, bytes: usize) -> bool {
-        values * VALUE_COST + bytes <= self.room
-    }
-
-    fn build(&mut self, _: &str, parsed: Parsed<'_, Value>) -> Result<Value, Refusal> {
-        Ok(match parsed {
-            Parsed::Text(text) => text.into(),
-            Parsed::Scalar(value) => value,
-            Parsed::Huge(number) => number.into(),
-            Parsed::List(items) => Value::Array(items),
-            Parsed::Map(entries) => entries.into_iter().collect(),
-        })
-    }
 }

@@ -7,29 +7,31 @@ mod load;
 mod meaning;
 mod outline;
 mod splices;
+mod tree;
 mod write;
 
-pub use load::{Builder, LoadError, Parsed, Refusal, load};
+pub use load::{Limits, LoadError, Refusal, load};
 pub use outline::{Node, Outline, Slot};
+pub use tree::{Content, Parsed};
 
 use crate::buffer::Buffer;
-use crate::tree::{self, Edits, Tree};
-use crate::{Entry, Error, Marks, verify};
+use crate::tree::{Edits, Tree};
+use crate::{Entry, Error, Marks, Result, verify};
 use editor::{Document, Editor};
 use serde_json::{Value, json};
 
-pub(crate) fn read(text: &str, entries: &[&Entry]) -> Result<Vec<Option<Value>>, Error> {
+pub(crate) fn read(text: &str, entries: &[&Entry]) -> Result<Vec<Option<Value>>> {
     let document = Document::parse(text.as_bytes())?;
     entries.iter().map(|entry| document.get(entry)).collect()
 }
 
-pub(crate) fn parse(text: &str) -> Result<Value, Error> {
+pub(crate) fn parse(text: &str) -> Result<Value> {
     let mut value = Document::parse(text.as_bytes())?.value;
     meaning::merge(&mut value);
     Ok(if value.is_null() { json!({}) } else { value })
 }
 
-pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>, Error> {
+pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>> {
     // YAML 1.1 ends a line at these and 1.2 does not, so readers would disagree on an edit's place.
     if let Some(at) = text.find(['\u{85}', '\u{2028}', '\u{2029}']) {
         let help = "replace it with a space or a plain line break; it may be invisible";
@@ -40,7 +42,7 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
     let mut editor = Editor::new(Buffer::new(text.as_bytes(), marks))?;
     // A line break after a last `|` or `>` scalar becomes a part of it.
     let ends_in_scalar = editor.value() != before;
-    tree::edit(&mut editor, request, marks)?;
+    crate::tree::edit(&mut editor, request, marks)?;
     let edited = editor.buffer.finish(marks);
     let mut after = Document::parse(&edited).map_err(|_| Error::unverified())?.value;
 

@@ -29,10 +29,7 @@ impl<'a> Splicer<'a> {
     pub(super) fn insert(mut self, index: usize, key: Option<&str>, value: &Value) -> Vec<Splice> {
         let View { node, value: old, .. } = self.view;
         if node.slots.is_empty() {
-            let whole = match key {
-                Some(key) => Value::from_iter([(key, value.clone())]),
-                None => Value::from_iter([value.clone()]),
-            };
+            let whole = write::holding(key, value);
             if let Some(splices) = self.fill_with_lines(&whole) {
                 return splices;
             }
@@ -207,9 +204,7 @@ impl<'a> Splicer<'a> {
     }
 
     fn joined(&self, list: &List<String>) -> Splice {
-        let mut inner = String::new();
-        list.join(&mut inner, |value, out| out.push_str(value));
         let span = &self.view.node.span;
-        (span.start + 1..span.end - 1, inner)
+        (span.start + 1..span.end - 1, list.to_string())
     }
 }

@@ -1,7 +1,7 @@
 //! Spells new values, so that YAML 1.1 and 1.2 read them alike.
 
 use super::outline::{Kind, Node, column};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Words that some reader takes for a boolean, a null or a number.
 const RESERVED: [&str; 12] =
@@ -71,6 +71,11 @@ pub(super) fn children(value: &Value) -> impl Iterator<Item = (Option<&str>, &Va
     let pairs = value.as_object().into_iter().flatten();
     let items = value.as_array().into_iter().flatten();
     pairs.map(|(key, child)| (Some(key.as_str()), child)).chain(items.map(|item| (None, item)))
+}
+
+/// A map with this one key, or without a key a list with this one item.
+pub(super) fn holding(key: Option<&str>, value: &Value) -> Value {
+    key.map_or_else(|| json!([value]), |key| json!({ key: value }))
 }
 
 /// Whether it is a collection with something in it.

@@ -15,12 +15,12 @@ const COMPRESSED: [&[u8]; 5] = [b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x
 /// For each file and check. The rest are counted.
 const MOST_SHOWN: usize = 20;
 
-pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: &mut Vec<Problem>) {
+pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate) {
     for file in files {
         if let Some(&(_, c)) = hidden_characters(&file.path).first() {
             let message = format!("the file's name holds the invisible character {}", code(c));
             let problem = Problem::warning(Source::file(&file.path), message, "rename it");
-            problems.push(problem.under(CheckName::Hidden));
+            repo.found.report(problem.under(CheckName::Hidden));
         }
         if !matches!(file.mode, FileMode::Regular | FileMode::Executable) {
             continue;
@@ -31,7 +31,7 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
                 if error.kind() == ErrorKind::FileTooLarge {
                     let message = format!("the file is too large for teamai to read: {error}");
                     let help = "make it smaller, or take it out of the team repo";
-                    problems.push(Problem::warning(Source::file(&file.path), message, help));
+                    repo.found.report(Problem::warning(Source::file(&file.path), message, help));
                 }
                 continue;
             }
@@ -42,7 +42,7 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
         // A script in a legacy encoding can still hold a token.
         let (text, _) = teamai_secrets::decode(&bytes);
         let page = Page::new(&file.path, &text);
-        add_some(leaks(&page, &file.path, gate, LEAK_HELP), problems);
+        add_some(leaks(&page, &file.path, gate, LEAK_HELP), &mut repo.found.problems.borrow_mut());
         if text.contains('\0') || size::MARKDOWN.check(&file.path, bytes.len()).is_err() {
             continue;
         }
@@ -58,7 +58,7 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate, problems: 
             let help = "remove what is not meant: a model reads it, and a reviewer does not see it";
             Problem::warning(source, message, help).under(CheckName::Hidden)
         });
-        add_some(lines, problems);
+        add_some(lines, &mut repo.found.problems.borrow_mut());
     }
 }
 

@@ -1,12 +1,11 @@
 //! Skills against the Agent Skills standard, and what links and `related:` blocks point at.
 
-use crate::read::check::{Check, suggestion_or};
+use crate::read::check::{Field, suggestion_or};
 use crate::read::frontmatter::Markdown;
-use crate::read::node::Node;
 use crate::read::page::quoted;
 use crate::read::related;
 use crate::read::repo::Repo;
-use crate::{About, Address, Body, CheckName, Kind, Problem, Team};
+use crate::{Address, Body, CheckName, Kind, Problem, Team};
 
 const LONGEST_NAME: usize = 64;
 const SHORTEST_DESCRIPTION: usize = 15;
@@ -25,7 +24,7 @@ impl RepoPaths<'_> {
     }
 }
 
-pub(super) fn check(team: &Team, tree: &RepoPaths<'_>, problems: &mut Vec<Problem>) {
+pub(super) fn check(team: &Team, tree: &RepoPaths<'_>) {
     let repo = tree.repo;
     for resource in &team.resources {
         let kind = resource.address.kind();
@@ -38,24 +37,23 @@ pub(super) fn check(team: &Team, tree: &RepoPaths<'_>, problems: &mut Vec<Proble
         };
         // The reader has reported a file that does not parse.
         let Some(Ok(markdown)) = repo.file(&path).map(|file| repo.markdown(file)) else { continue };
-        let check = &mut Check::new(&markdown.document, About::Team, problems);
         if kind == Kind::Skill {
-            standard(check, &markdown.document.root, resource.address.name());
-            links(&markdown, &resource.source.path, tree, problems);
+            standard(markdown.root(), resource.address.name());
+            links(&markdown, &resource.source.path, tree);
         } else {
-            targets(check, &markdown.document.root, &path, team, tree);
+            targets(markdown.root(), &path, team, tree);
         }
     }
 }
 
-fn standard(check: &mut Check<'_>, root: &Node, folder: &str) {
+fn standard(root: Field<'_>, folder: &str) {
     let fits = |part: &str| {
         !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase())
     };
     if folder.chars().count() > LONGEST_NAME || !folder.split('-').all(fits) {
         let message = format!("some tools refuse a skill named {}", quoted(folder));
         let help = format!("use up to {LONGEST_NAME} lowercase letters, digits and single hyphens");
-        check.warn(root.get("name").unwrap_or(root), message, help);
+        root.get("name").unwrap_or(root).warn(message, help);
     }
     let length =
         |key| root.get(key).and_then(|node| Some((node, node.text()?.trim().chars().count())));
@@ -63,16 +61,16 @@ fn standard(check: &mut Check<'_>, root: &Node, folder: &str) {
         let message = format!(
             "`description` is under {SHORTEST_DESCRIPTION} characters, too few to choose a skill by"
         );
-        check.warn(node, message, "say what it does and when to use it");
+        node.warn(message, "say what it does and when to use it");
     }
     let compatibility = length("compatibility");
     if let Some((node, _)) = compatibility.filter(|it| it.1 > LONGEST_COMPATIBILITY) {
         let message = format!("`compatibility` is over {LONGEST_COMPATIBILITY} characters");
-        check.warn(node, message, "move the detail into the body");
+        node.warn(message, "move the detail into the body");
     }
 }
 
-fn links(markdown: &Markdown, folder: &str, tree: &RepoPaths<'_>, problems: &mut Vec<Problem>) {
+fn links(markdown: &Markdown, folder: &str, tree: &RepoPaths<'_>) {
     for link in crate::read::links::local(markdown.body()) {
         if link.from(folder).is_some_and(|path| tree.has(&path)) {
             continue;
@@ -82,12 +80,12 @@ fn links(markdown: &Markdown, folder: &str, tree: &RepoPaths<'_>, problems: &mut
         let help = suggestion_or(path, &files, "add the file, or correct the link");
         let message = format!("the link {} leads to no file", quoted(&link.written));
         let source = markdown.document.page.source(markdown.in_file(link.offset));
-        problems.push(Problem::warning(source, message, help));
+        tree.repo.found.report(Problem::warning(source, message, help));
     }
 }
 
-fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree: &RepoPaths<'_>) {
-    for entry in root.get("related").map_or(&[][..], Node::entries) {
+fn targets(root: Field<'_>, own_path: &str, team: &Team, tree: &RepoPaths<'_>) {
+    for entry in root.get("related").into_iter().flat_map(Field::entries) {
         for node in entry.one_or_more() {
             let Ok(target) = related::target(node, &entry.key.to_uppercase(), own_path) else {
                 continue;
@@ -104,12 +102,10 @@ fn targets(check: &mut Check<'_>, root: &Node, own_path: &str, team: &Team, tree
                 continue;
             }
             let files = tree.repo.under(folder).map(|(_, file)| file.path.as_str());
-            let known: Vec<&str> = files
-                .filter_map(|path| path.strip_suffix("/SKILL.md").or(path.strip_suffix(".md")))
-                .collect();
+            let known = Vec::from_iter(files.filter(|it| it.ends_with(".md")).map(related::stem));
             let help = suggestion_or(&target, &known, "add it, or correct the path");
             let message = format!("`related` names {}, which the repo lacks", quoted(&target));
-            check.warn(node, message, help).under(CheckName::Related);
+            node.warn(message, help).under(CheckName::Related);
         }
     }
 }

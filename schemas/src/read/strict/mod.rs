@@ -11,11 +11,10 @@ use std::collections::BTreeSet;
 use teamai_secrets::Gate;
 
 pub(super) use self::content::leaks;
-use super::check::Check;
-use super::document::Document;
+use super::check::Field;
 use super::repo::Repo;
 use super::size::Total;
-use crate::{About, Blobs, Problem, Schema, Team, TreeFile};
+use crate::{Blobs, Problem, Schema, Team, TreeFile};
 
 /// The problems of single files that `team`, as read from `files`, does not already list.
 ///
@@ -28,57 +27,46 @@ pub fn check_files(
     gate: &Gate,
 ) -> Vec<Problem> {
     let repo = &Repo::new(files, blobs);
-    let mut problems = Vec::new();
     if team.problems.iter().any(Total::is_refusal) {
-        return problems;
+        return Vec::new();
     }
     for schema in Schema::TEAM_FILES {
         let mut described = described_by(schema, repo).peekable();
         let form = described.peek().map(|_| schema.to_json()).unwrap_or_default();
-        for file in described {
-            match repo.yaml(file) {
-                Ok(document) => yaml_file(schema.name, &form, &document, team, &mut problems),
-                Err(problem) => problems.push(*problem),
-            }
+        for document in described.filter_map(|file| repo.open(&file.path)) {
+            yaml_file(schema.name, &form, document.root(), team);
         }
     }
     // The reader has the better words for a fault that both find.
     let known: BTreeSet<_> = team.problems.iter().map(|problem| &problem.source).collect();
-    problems.retain(|problem| !known.contains(&problem.source));
+    repo.found.problems.borrow_mut().retain(|problem| !known.contains(&problem.source));
 
-    markdown::check(team, &markdown::RepoPaths { repo, has_other }, &mut problems);
-    content::check(files, repo, gate, &mut problems);
-    problems
+    markdown::check(team, &markdown::RepoPaths { repo, has_other });
+    content::check(files, repo, gate);
+    repo.found.problems.take()
 }
 
 /// Credentials and hidden characters in learnings and wiki pages.
 pub fn check_knowledge(files: &[TreeFile], blobs: &dyn Blobs, gate: &Gate) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    content::check(files, &Repo::new(files, blobs), gate, &mut problems);
-    problems
+    let repo = &Repo::new(files, blobs);
+    content::check(files, repo, gate);
+    repo.found.problems.take()
 }
 
-fn yaml_file(
-    name: &str,
-    form: &serde_json::Value,
-    document: &Document,
-    team: &Team,
-    problems: &mut Vec<Problem>,
-) {
-    let (check, root) = (&mut Check::new(document, About::Team, problems), &document.root);
+fn yaml_file(name: &str, form: &serde_json::Value, root: Field<'_>, team: &Team) {
     let depth = match name {
         "models" => form::Depth::Closed,
         "teamai" => form::Depth::Values,
         _ => form::Depth::Keys,
     };
-    form::check(check, root, form, depth);
+    form::check(root, form, depth);
     match name {
-        "teamai" => names::settings(check, root, team),
-        "tags" => names::tags(check, root, team),
-        "hooks" => names::matchers(check, root),
-        "agent" => names::agent_tools(check, root),
-        "env" => names::variables(check, root, "variables"),
-        "secrets" => names::variables(check, root, "secrets"),
+        "teamai" => names::settings(root, team),
+        "tags" => names::tags(root, team),
+        "hooks" => names::matchers(root),
+        "agent" => names::agent_tools(root),
+        "env" => names::variables(root, "variables"),
+        "secrets" => names::variables(root, "secrets"),
         _ => {}
     }
 }

@@ -1,36 +1,31 @@
 //! Names that must name something: enforced rules, tag targets, Claude Code's tools, variables.
 
-use crate::read::check::{Check, split_commas, suggestion};
-use crate::read::node::{Node, Spot};
+use crate::read::check::{Field, split_commas, suggestion};
 use crate::read::page::quoted;
 use crate::tool::CLAUDE_TOOLS;
 use crate::{CheckName, Event, Kind, Team, is_reserved_variable};
 
-pub(super) fn settings(check: &mut Check<'_>, root: &Node, team: &Team) {
+pub(super) fn settings(root: Field<'_>, team: &Team) {
     let mut rules = names_of(team, Kind::Rule);
     rules.extend(rules.clone().into_iter().filter_map(|name| Some(name.rsplit_once('/')?.1)));
     let sharing = root.get("sharing").and_then(|sharing| sharing.get("rules"));
-    for node in sharing.map_or(&[][..], |rules| rules.items_of("enforced")) {
-        if let Some(name) = node.text() {
-            let name = name.strip_suffix(".md").unwrap_or(name);
-            must_exist(check, node.into(), "rule", name, &rules);
-        }
+    for node in sharing.into_iter().flat_map(|rules| rules.items_of("enforced")) {
+        let Some(name) = node.text() else { continue };
+        must_exist(node, "rule", name.strip_suffix(".md").unwrap_or(name), &rules);
     }
     let skills = names_of(team, Kind::Skill);
     for node in root.items_of("publicSkills") {
-        if let Some(name) = node.text() {
-            must_exist(check, node.into(), "skill", name, &skills);
-        }
+        let Some(name) = node.text() else { continue };
+        must_exist(node, "skill", name, &skills);
     }
 }
 
-pub(super) fn tags(check: &mut Check<'_>, root: &Node, team: &Team) {
+pub(super) fn tags(root: Field<'_>, team: &Team) {
     for (key, kind) in [("skills", Kind::Skill), ("rules", Kind::Rule)] {
         let known = names_of(team, kind);
-        for entry in root.get(key).map_or(&[][..], Node::entries) {
-            let name =
-                entry.key.strip_suffix(".md").filter(|_| kind == Kind::Rule).unwrap_or(&entry.key);
-            must_exist(check, entry.at_key(), kind.prefix(), name, &known);
+        for entry in root.get(key).into_iter().flat_map(Field::entries) {
+            let stem = entry.key.strip_suffix(".md").filter(|_| kind == Kind::Rule);
+            must_exist(entry.at_key(), kind.prefix(), stem.unwrap_or(entry.key), &known);
         }
     }
 }
@@ -40,7 +35,7 @@ fn names_of(team: &Team, kind: Kind) -> Vec<&str> {
     addresses.filter(|address| address.kind() == kind).map(|address| address.name()).collect()
 }
 
-fn must_exist(check: &mut Check<'_>, spot: Spot, noun: &str, name: &str, known: &[&str]) {
+fn must_exist(node: Field<'_>, noun: &str, name: &str, known: &[&str]) {
     if known.contains(&name) {
         return;
     }
@@ -51,47 +46,47 @@ fn must_exist(check: &mut Check<'_>, spot: Spot, noun: &str, name: &str, known: 
         .or_else(|| suggestion(name, known))
         .unwrap_or_else(|| format!("add the {noun}, or remove this name"));
     let message = format!("the team has no {noun} {}", quoted(name));
-    check.warn(spot, message, help).failing(CheckName::References);
+    node.warn(message, help).failing(CheckName::References);
 }
 
 /// A hook whose matcher has a slip never runs, and nothing else would say so.
-pub(super) fn matchers(check: &mut Check<'_>, root: &Node) {
+pub(super) fn matchers(root: Field<'_>) {
     for hook in root.items_of("hooks") {
         let event = hook.text_of("event").and_then(Event::from_name);
         if let Some(node) = hook.get("matcher")
             && event.is_some_and(|event| event.matched_fields() == ["tool_name"])
         {
             for name in node.text().unwrap_or_default().split(['|', ',']) {
-                tool_name(check, node, name.trim());
+                tool_name(node, name.trim());
             }
         }
     }
 }
 
-pub(super) fn agent_tools(check: &mut Check<'_>, root: &Node) {
+pub(super) fn agent_tools(root: Field<'_>) {
     let Some(tools) = root.get("tools") else { return };
     for node in tools.one_or_more() {
         for name in split_commas(node.text().unwrap_or_default()) {
-            tool_name(check, node, name.split('(').next().unwrap_or(name));
+            tool_name(node, name.split('(').next().unwrap_or(name));
         }
     }
 }
 
-fn tool_name(check: &mut Check<'_>, node: &Node, name: &str) {
+fn tool_name(node: Field<'_>, name: &str) {
     let is_word = name.chars().all(|c| c.is_ascii_alphanumeric());
     if let Some(help) = suggestion(name, CLAUDE_TOOLS).filter(|_| is_word) {
         let message = format!("Claude Code has no tool {}", quoted(name));
-        check.warn(node, message, help).failing(CheckName::Spelling);
+        node.warn(message, help).failing(CheckName::Spelling);
     }
 }
 
-pub(super) fn variables(check: &mut Check<'_>, root: &Node, list: &str) {
-    for node in root.items_of(list).iter().filter_map(|entry| entry.get("key")) {
+pub(super) fn variables(root: Field<'_>, list: &str) {
+    for node in root.items_of(list).filter_map(|entry| entry.get("key")) {
         let key = node.text().unwrap_or_default();
         if is_reserved_variable(key) {
             let message =
                 format!("{} is reserved: it controls the shell, or teamai's loader", quoted(key));
-            check.warn(node, message, "choose another name").failing(CheckName::Env);
+            node.warn(message, "choose another name").failing(CheckName::Env);
         }
     }
 }

@@ -5,21 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::read::check::suggestion;
+use crate::read::found::Collector;
 use crate::workflow::{DEFAULT_WORKFLOWS, Step};
-use crate::{About, Body, Problem, Resource, Workflow};
+use crate::{Body, Problem, Resource, Workflow};
 
 /// `None` for one that exists, but whose content is not known here.
 type Known<'a> = BTreeMap<&'a str, Option<&'a Workflow>>;
 
-pub(super) fn check(workflows: &mut [Resource], problems: &mut Vec<Problem>) {
+pub(super) fn check(workflows: &mut [Resource], found: &Collector) {
     let mut known: Known<'_> = DEFAULT_WORKFLOWS.into_iter().map(|name| (name, None)).collect();
     known.extend(workflows.iter().map(|resource| (resource.address.name(), body(resource))));
     let mut broken = BTreeSet::new();
     for (at, resource) in workflows.iter().enumerate() {
         for (name, step) in body(resource).iter().flat_map(|workflow| workflow.calls()) {
             if let Some((message, help)) = fault(resource.address.name(), name, step, &known) {
-                let about = About::Resource { address: resource.address.clone(), namespace: None };
-                problems.push(Problem::error(step.source.clone(), message, help).about(about));
+                found.report(
+                    Problem::error(step.source.clone(), message, help).about(resource.about()),
+                );
                 broken.insert(at);
             }
         }

@@ -1,55 +1,51 @@
 //! Reads a list of steps as a graph, each after those that it needs.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use super::Prompts;
 use super::values::{self, Scope};
 use crate::forms::workflow as form;
-use crate::read::check::{Check, choices, owned};
-use crate::read::node::Node;
+use crate::read::check::{Field, choices, owned};
 use crate::workflow::{Flow, Step, Type};
 use crate::{Needs, Severity};
 
 /// In one file, with those inside others.
 const MOST_STEPS: usize = 200;
 
+/// What all the steps of one workflow share while they are read.
 pub(super) struct Reader<'a> {
     pub(super) prompts: Prompts<'a>,
     /// The prompt files that were read.
-    pub(super) files: BTreeMap<String, String>,
+    pub(super) files: RefCell<BTreeMap<String, String>>,
     pub(super) inputs: &'a [(String, Type)],
-    pub(super) steps: usize,
+    pub(super) steps: Cell<usize>,
 }
 
 impl Reader<'_> {
     /// `with` are the names that the steps around these give.
-    pub(super) fn flow(
-        &mut self,
-        check: &mut Check<'_>,
-        map: &Node,
-        with: &[String],
-    ) -> Option<Flow> {
-        let list = check.present(map, "steps")?;
-        let nodes = check.items(list);
-        self.steps += nodes.len();
-        if self.steps > MOST_STEPS {
+    pub(super) fn flow(&self, map: Field<'_>, with: &[String]) -> Option<Flow> {
+        let list = map.present("steps")?;
+        let nodes: Vec<_> = list.expect_list().collect();
+        self.steps.update(|steps| steps + nodes.len());
+        if self.steps.get() > MOST_STEPS {
             let message = format!("the workflow has more than {MOST_STEPS} steps");
-            check.error(list.at_key(), message, "move some into a workflow of their own");
+            list.at_key().error(message, "move some into a workflow of their own");
             return None;
         }
-        if nodes.is_empty() && (list.is_null() || list.items().is_some()) {
-            check.error(list, "there are no steps", "add one, with an `id` and a `command`");
+        if nodes.is_empty() && (list.is_null() || list.is_list()) {
+            list.error("there are no steps", "add one, with an `id` and a `command`");
         }
-        let heads = nodes.iter().enumerate().map(|(at, node)| head(check, node, at == 0));
+        let heads = nodes.iter().enumerate().map(|(at, &node)| head(node, at == 0));
         let heads: Vec<_> = Vec::from_iter(heads).into_iter().collect::<Option<_>>()?;
         let edges = Vec::from_iter(heads.iter().map(|(id, needs)| (*id, &needs[..])));
         let needs = Needs::new("step", &edges).map_err(|fault| {
-            let node = &nodes[fault.step];
+            let node = nodes[fault.step];
             let is_about_id = heads[..fault.step].iter().any(|(id, _)| *id == heads[fault.step].0);
             let spot = node.entry(if is_about_id { "id" } else { "needs" }).unwrap_or(node);
-            check.error(spot, fault.message, fault.help);
+            spot.error(fault.message, fault.help);
         });
-        let (needs, ends) = (needs.ok()?, ends(check, map));
+        let (needs, ends) = (needs.ok()?, ends(map));
 
         let ids: Vec<&str> = heads.iter().map(|(id, _)| *id).collect();
         let mut steps: Vec<Option<Step>> = vec![None; nodes.len()];
@@ -58,9 +54,8 @@ impl Reader<'_> {
         order.sort_by_key(|(all, _)| all.len());
         for (all, at) in order {
             let ended = Vec::from_iter(all.iter().map(|at| (ids[*at], steps[*at].as_ref())));
-            let scope = Scope { inputs: self.inputs, with, ids: &ids, ended: &ended };
-            let step = super::step::read(self, check, &nodes[at], &heads[at], scope);
-            steps[at] = step;
+            let scope = Scope { reader: self, with, ids: &ids, ended: &ended };
+            steps[at] = super::step::read(nodes[at], ids[at], &heads[at].1, scope);
         }
         for node in nodes.iter().filter_map(|node| node.get("end")) {
             if let Some(end) = node.text().filter(|end| !ends.contains_key(*end)) {
@@ -69,42 +64,38 @@ impl Reader<'_> {
                     [] => format!("add `ends: {{ {end}: succeeded }}` beside `steps`"),
                     _ => choices(end, &known),
                 };
-                check.error(node, format!("`{end}` is not in `ends`"), help);
+                node.error(format!("`{end}` is not in `ends`"), help);
             }
         }
         let ended = Vec::from_iter(ids.iter().copied().zip(steps.iter().map(Option::as_ref)));
-        let scope = Scope { inputs: self.inputs, with, ids: &ids, ended: &ended };
-        let outputs = scope.values(check, map.get("outputs"));
+        let scope = Scope { reader: self, with, ids: &ids, ended: &ended };
+        let outputs = scope.values(map.get("outputs"));
         Some(Flow { steps: steps.into_iter().collect::<Option<_>>()?, needs, ends, outputs })
     }
 }
 
 /// A step's id and its needs.
-fn head<'n>(
-    check: &mut Check<'_>,
-    node: &'n Node,
-    is_first: bool,
-) -> Option<(&'n str, Vec<String>)> {
-    if !check.is_map(node, "give the step an `id` and a `command`") {
+fn head<'n>(node: Field<'n>, is_first: bool) -> Option<(&'n str, Vec<String>)> {
+    if !node.must_be_map("give the step an `id` and a `command`") {
         return None;
     }
-    let id = check.required(node, "id")?;
+    let id = node.required("id")?;
     if !values::is_name(id) {
-        check.error(node.get("id")?, format!("`{id}` cannot be an id"), values::NAME_HELP);
+        node.get("id")?.error(format!("`{id}` cannot be an id"), values::NAME_HELP);
     }
-    let is_misspelt = |entry: &Node| crate::read::check::meant(&entry.key, &["needs"]).is_some();
-    if !is_first && node.get("needs").is_none() && !node.entries().iter().any(is_misspelt) {
+    let is_misspelt = |entry: Field<'_>| crate::read::check::meant(entry.key, &["needs"]).is_some();
+    if !is_first && node.get("needs").is_none() && !node.entries().any(is_misspelt) {
         let help = "list the steps that must end first, or write `needs: []`";
-        check.error(node.get("id")?, format!("the step `{id}` does not say what it needs"), help);
+        node.get("id")?.error(format!("the step `{id}` does not say what it needs"), help);
     }
-    Some((id, owned(check.names_of(node, "needs"))))
+    Some((id, owned(node.names_of("needs"))))
 }
 
-fn ends(check: &mut Check<'_>, map: &Node) -> BTreeMap<String, bool> {
-    let entries = check.entries(map, "ends");
-    let end = |entry: &Node| {
-        let outcome = check.choice(Severity::Error, entry, form::OUTCOMES);
-        (entry.key.clone(), outcome == Some("succeeded"))
+fn ends(map: Field<'_>) -> BTreeMap<String, bool> {
+    let entries = map.mapping("ends");
+    let end = |entry: Field<'_>| {
+        let outcome = entry.choice(Severity::Error, form::OUTCOMES);
+        (entry.key.to_owned(), outcome == Some("succeeded"))
     };
-    entries.iter().map(end).collect()
+    entries.map(end).collect()
 }

@@ -6,8 +6,7 @@ use super::flow::Reader;
 use super::values::{self, Scope, known_keys};
 use crate::forms::{keys, workflow as form};
 use crate::is_reserved_variable;
-use crate::read::check::{Check, meant};
-use crate::read::node::Node;
+use crate::read::check::{Field, meant};
 use crate::read::paths;
 use crate::workflow::{Action, Approve, Choose, Place, Prompt, Step, Template};
 
@@ -27,40 +26,34 @@ const COMPANIONS: &[(&str, &[&str])] = &[
     ("deliver", WORK),
 ];
 
-pub(super) fn read(
-    reader: &mut Reader<'_>,
-    check: &mut Check<'_>,
-    node: &Node,
-    (id, needs): &(&str, Vec<String>),
-    scope: Scope<'_>,
-) -> Option<Step> {
-    known_keys(check, node, keys::<form::Step>());
-    let action = only_action(check, node, id);
-    let with = scope.values(check, node.get("with"));
-    let own = node.get("with").map_or(&[][..], Node::entries).iter().map(|it| it.key.clone());
+pub(super) fn read(node: Field<'_>, id: &str, needs: &[String], scope: Scope<'_>) -> Option<Step> {
+    known_keys(node, keys::<form::Step>());
+    let action = only_action(node, id);
+    let with = scope.values(node.get("with"));
+    let own = node.get("with").into_iter().flat_map(Field::entries).map(|it| it.key.to_owned());
     let names = Vec::from_iter(scope.with.iter().cloned().chain(own));
     let action = match action {
-        Some(action) => read_action(reader, check, node, action, Scope { with: &names, ..scope }),
+        Some(action) => read_action(node, action, Scope { with: &names, ..scope }),
         None => Some(Action::None),
     };
-    let place = node.get("workspace").map_or(Some(Place::Checkout), |it| place(check, it, scope));
-    let delivers = check.one_of(node, "deliver", &["pr"]).is_some();
+    let place = node.get("workspace").map_or(Some(Place::Checkout), |it| place(it, scope));
+    let delivers = node.one_of("deliver", &["pr"]).is_some();
     if delivers && matches!(place, Some(Place::Checkout | Place::Scratch)) {
         let help = "add `workspace: new`, or `workspace: { team: { branch: NAME } }`";
-        check.error(node.get("deliver")?, "a step with no workspace has nothing to deliver", help);
+        node.get("deliver")?.error("a step with no workspace has nothing to deliver", help);
     }
     Some(Step {
-        id: id.to_string(),
-        source: check.source(node.get("id")?),
-        description: check.optional(node, "description"),
-        needs: needs.clone(),
-        condition: node.get("if").and_then(|node| scope.condition(check, node)),
-        approve: node.get("approve").and_then(|node| approve(check, node, scope)),
-        choose: node.get("choose").and_then(|node| choose(check, node, scope)),
-        env: node.get("env").map(|node| env(check, node, scope)).unwrap_or_default(),
-        output: node.get("output").map(|node| values::kind(check, node)),
-        timeout: check.timeout(node, "seconds").map(Duration::from_secs),
-        end: check.optional(node, "end"),
+        id: id.to_owned(),
+        source: node.get("id")?.source(),
+        description: node.optional("description"),
+        needs: needs.to_vec(),
+        condition: node.get("if").and_then(|node| scope.condition(node)),
+        approve: node.get("approve").and_then(|node| approve(node, scope)),
+        choose: node.get("choose").and_then(|node| choose(node, scope)),
+        env: node.get("env").map(|node| env(node, scope)).unwrap_or_default(),
+        output: node.get("output").map(values::kind),
+        timeout: node.timeout("seconds").map(Duration::from_secs),
+        end: node.optional("end"),
         with,
         delivers,
         place: place?,
@@ -68,86 +61,81 @@ pub(super) fn read(
     })
 }
 
-fn read_action(
-    reader: &mut Reader<'_>,
-    check: &mut Check<'_>,
-    step: &Node,
-    node: &Node,
-    scope: Scope<'_>,
-) -> Option<Action> {
+fn read_action(step: Field<'_>, node: Field<'_>, scope: Scope<'_>) -> Option<Action> {
     if node.key == "workflow" && node.is_map() {
-        known_keys(check, node, &["steps", "ends", "outputs"]);
-        return Some(Action::Inline(reader.flow(check, node, scope.with)?.into()));
+        known_keys(node, &["steps", "ends", "outputs"]);
+        return Some(Action::Inline(scope.reader.flow(node, scope.with)?.into()));
     }
-    let written = check.required(step, &node.key)?;
-    let text = match node.key.as_str() {
+    let written = step.required(node.key)?;
+    let text = match node.key {
         "workflow" => return Some(Action::Named(written.to_owned())),
-        "command" => return command(check, node, written),
-        "prompt" => scope.template(check, node, written),
+        "command" => return command(node, written),
+        "prompt" => scope.template(node, written),
         _ => {
-            let text = prompt_file(reader, written).map_err(|why| {
+            let text = prompt_file(scope.reader, written).map_err(|why| {
                 let help = "name a file under prompts/, at the root of the team repo";
-                check.error(node, format!("the prompt `{written}` cannot be used: {why}"), help);
+                node.error(format!("the prompt `{written}` cannot be used: {why}"), help);
             });
-            scope.template(check, node, &text.ok()?)
+            scope.template(node, &text.ok()?)
         }
     };
     Some(Action::Prompt(Prompt {
-        agent: check.optional(step, "agent"),
-        model: check.optional(step, "model"),
-        mode: check.one_of(step, "mode", form::MODES),
+        agent: step.optional("agent"),
+        model: step.optional("model"),
+        mode: step.one_of("mode", form::MODES),
         text: text?,
     }))
 }
 
-fn prompt_file(reader: &mut Reader<'_>, written: &str) -> Result<String, String> {
+fn prompt_file(reader: &Reader<'_>, written: &str) -> Result<String, String> {
     let path = written.strip_prefix("prompts/").unwrap_or(written);
     if let Some(why) = paths::refusal(path) {
         return Err(why);
     }
-    let text = reader.files.get(path).cloned().map_or_else(|| (reader.prompts)(path), Ok)?;
+    let text =
+        reader.files.borrow().get(path).cloned().map_or_else(|| (reader.prompts)(path), Ok)?;
     if text.trim().is_empty() {
         return Err("it is empty".to_owned());
     }
-    reader.files.insert(path.to_owned(), text.clone());
+    reader.files.borrow_mut().insert(path.to_owned(), text.clone());
     Ok(text)
 }
 
 /// The step's action, if it has one. Reports a second one, and the keys that do not go with it.
-fn only_action<'n>(check: &mut Check<'_>, step: &'n Node, id: &str) -> Option<&'n Node> {
+fn only_action<'n>(step: Field<'n>, id: &str) -> Option<Field<'n>> {
     // A value that is left out would otherwise switch a guard off.
     for key in ["if", "approve", "choose", "workspace", "deliver"] {
         if let Some(blank) = step.entry(key).filter(|entry| entry.is_null()) {
-            check.error(blank, format!("`{key}` is blank"), "give it a value, or remove it");
+            blank.error(format!("`{key}` is blank"), "give it a value, or remove it");
         }
     }
-    let mut actions = step.entries().iter().filter(|entry| ACTIONS.contains(&entry.key.as_str()));
+    let mut actions = step.entries().filter(|entry| ACTIONS.contains(&entry.key));
     let action = actions.next();
-    let name = action.map_or("", |action| &action.key);
+    let name = action.map_or("", |action| action.key);
     if let Some(second) = actions.next() {
         let message = format!("the step `{id}` has both `{name}` and `{}`", second.key);
-        check.error(second.at_key(), message, "split it into two steps");
+        second.at_key().error(message, "split it into two steps");
         return action;
     }
-    if action.is_none() && step.entries().iter().any(|entry| meant(&entry.key, ACTIONS).is_some()) {
+    if action.is_none() && step.entries().any(|entry| meant(entry.key, ACTIONS).is_some()) {
         return None;
     }
     if action.is_none() && ["end", "approve", "choose"].iter().all(|key| step.entry(key).is_none())
     {
         let help = "give it a `command`, a `prompt`, a `prompt_file` or a `workflow`";
-        check.error(step.get("id")?, format!("the step `{id}` does nothing"), help);
+        step.get("id")?.error(format!("the step `{id}` does nothing"), help);
         return None;
     }
     for (key, actions) in COMPANIONS.iter().filter(|(_, actions)| !actions.contains(&name)) {
         if let Some(entry) = step.entry(key) {
             let message = format!("`{key}` goes only with `{}`", actions.join("` or `"));
-            check.error(entry.at_key(), message, "remove it");
+            entry.at_key().error(message, "remove it");
         }
     }
     action
 }
 
-fn command(check: &mut Check<'_>, node: &Node, text: &str) -> Option<Action> {
+fn command(node: Field<'_>, text: &str) -> Option<Action> {
     match Template::parse(text) {
         Ok(template) if template.expressions().is_empty() => {
             Some(Action::Command(template.to_string()))
@@ -156,74 +144,73 @@ fn command(check: &mut Check<'_>, node: &Node, text: &str) -> Option<Action> {
             let help = "pass the value through `env`, as in `env: { NAME: \"{{ inputs.name }}\" }`, \
                         and write \"$NAME\"";
             let message = "a command cannot hold `{{ }}`: the value would be run as shell";
-            check.error(node, message, help);
+            node.error(message, help);
             None
         }
     }
 }
 
-fn env(check: &mut Check<'_>, map: &Node, scope: Scope<'_>) -> Vec<(String, Template)> {
+fn env(map: Field<'_>, scope: Scope<'_>) -> Vec<(String, Template)> {
     let mut variables = Vec::new();
-    for entry in check.map(map) {
-        let name = &entry.key;
+    for entry in map.expect_map() {
+        let name = entry.key;
         if !crate::variable::is_variable_name(name) {
             let help = "use letters, digits and `_`, and start with no digit";
-            check.error(entry.at_key(), format!("`{name}` cannot name a variable"), help);
+            entry.at_key().error(format!("`{name}` cannot name a variable"), help);
         }
-        let Some(value) = scope.text(check, entry) else { continue };
+        let Some(value) = scope.text(entry) else { continue };
         // The shell runs or expands what these hold.
         if !value.expressions().is_empty() && (is_reserved_variable(name) || name == "PS4") {
             let message = format!("`{name}` controls the shell, so it cannot take `{{{{ }}}}`");
-            check.error(entry.at_key(), message, "give the variable another name");
+            entry.at_key().error(message, "give the variable another name");
         }
-        variables.push((name.clone(), value));
+        variables.push((name.to_owned(), value));
     }
     variables
 }
 
-fn place(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Place> {
+fn place(node: Field<'_>, scope: Scope<'_>) -> Option<Place> {
     match (node.text(), node.get("team").filter(|team| team.is_map())) {
         (Some("new"), _) => Some(Place::Worktree),
         (Some("none"), _) => Some(Place::Scratch),
         (_, Some(team)) => {
-            known_keys(check, node, &["team"]);
-            known_keys(check, team, &["branch"]);
-            let branch = check.present(team, "branch")?;
-            scope.text(check, branch).map(Place::Team)
+            known_keys(node, &["team"]);
+            known_keys(team, &["branch"]);
+            let branch = team.present("branch")?;
+            scope.text(branch).map(Place::Team)
         }
         _ => {
             let help = "write `new`, `none`, or `{ team: { branch: NAME } }`";
-            check.error(node, "this is no workspace", help);
+            node.error("this is no workspace", help);
             None
         }
     }
 }
 
-fn approve(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Approve> {
+fn approve(node: Field<'_>, scope: Scope<'_>) -> Option<Approve> {
     let (message, required) = match node.to_json().as_bool() {
         Some(true) => {
             return Some(Approve { message: Template::of_value("Go on?".into()), required: false });
         }
         Some(false) => return None,
         None if node.is_map() => {
-            known_keys(check, node, &["message", "required"]);
-            (check.present(node, "message")?, check.flag(node, "required") == Some(true))
+            known_keys(node, &["message", "required"]);
+            (node.present("message")?, node.flag("required") == Some(true))
         }
         None => (node, false),
     };
-    Some(Approve { message: scope.text(check, message)?, required })
+    Some(Approve { message: scope.text(message)?, required })
 }
 
-fn choose(check: &mut Check<'_>, node: &Node, scope: Scope<'_>) -> Option<Choose> {
-    if !check.is_map(node, "give it a `message` and `options`") {
+fn choose(node: Field<'_>, scope: Scope<'_>) -> Option<Choose> {
+    if !node.must_be_map("give it a `message` and `options`") {
         return None;
     }
-    known_keys(check, node, &["message", "options"]);
-    let (message, list) = (check.present(node, "message")?, check.present(node, "options")?);
-    let nodes = list.one_or_more();
-    if nodes.is_empty() {
-        check.error(list, "there is nothing to choose from", "list the options");
+    known_keys(node, &["message", "options"]);
+    let (message, list) = (node.present("message")?, node.present("options")?);
+    if list.one_or_more().next().is_none() {
+        list.error("there is nothing to choose from", "list the options");
     }
-    let options = nodes.iter().filter_map(|node| scope.text(check, node)).collect();
-    Some(Choose { message: scope.text(check, message)?, options })
+    let options = list.one_or_more().filter_map(|node| scope.text(node)).collect();
+    Some(Choose { message: scope.text(message)?, options })
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::read::check::{Check, error_if, meant, suggestion_or};
-use crate::read::node::{Node, Value};
+use teamai_documents::yaml::Content;
+
+use super::flow::Reader;
+use crate::read::check::{Field, error_if, meant, suggestion_or};
 use crate::workflow::{Expression, Step, Template, Type};
 
 pub(super) const NAME_HELP: &str = "use at most 100 letters, digits, `-` and `_`";
@@ -16,34 +18,34 @@ pub(super) fn is_name(name: &str) -> bool {
 
 /// A slip holds the last good version. Another key may be a newer teamai's, so it does not fail
 /// the pull, although the workflow cannot run with it.
-pub(super) fn known_keys(check: &mut Check<'_>, map: &Node, known: &[&str]) {
+pub(super) fn known_keys(map: Field<'_>, known: &[&str]) {
     for entry in map.others(known) {
-        check.unknown_key(error_if(meant(&entry.key, known).is_some()), entry, known);
+        entry.unknown_key(error_if(meant(entry.key, known).is_some()), known);
     }
 }
 
-pub(super) fn fields(check: &mut Check<'_>, map: &Node) -> Vec<(String, Type)> {
-    check.map(map).iter().map(|entry| (entry.key.clone(), kind(check, entry))).collect()
+pub(super) fn fields(map: Field<'_>) -> Vec<(String, Type)> {
+    map.expect_map().map(|entry| (entry.key.to_owned(), kind(entry))).collect()
 }
 
-pub(super) fn kind(check: &mut Check<'_>, node: &Node) -> Type {
-    let parsed = match (node.text(), node.items()) {
+pub(super) fn kind(node: Field<'_>) -> Type {
+    let parsed = match (node.text(), &Vec::from_iter(node.items())[..]) {
         (Some(text), _) => Type::parse(text),
-        (_, Some([item])) => Ok(Type::List(kind(check, item).into())),
-        _ if node.is_map() => Ok(Type::Object(fields(check, node))),
-        (_, Some(_)) => Err((
+        (_, &[item]) => Ok(Type::List(kind(item).into())),
+        _ if node.is_map() => Ok(Type::Object(fields(node))),
+        _ if node.is_list() => Err((
             "a list type has one item".to_owned(),
             "write `[string]` for a list, or `a | b` for a choice".to_owned(),
         )),
         _ => Err(("a type is missing".to_owned(), "write one, such as `string`".to_owned())),
     };
-    parsed.map_err(|(message, help)| _ = check.error(node, message, help)).unwrap_or(Type::Any)
+    parsed.map_err(|(message, help)| _ = node.error(message, help)).unwrap_or(Type::Any)
 }
 
 /// What the expressions in one place may read.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
-    pub(super) inputs: &'a [(String, Type)],
+    pub(super) reader: &'a Reader<'a>,
     pub(super) with: &'a [String],
     /// The ids of all the steps beside it.
     pub(super) ids: &'a [&'a str],
@@ -52,61 +54,51 @@ pub(super) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub(super) fn condition(&self, check: &mut Check<'_>, node: &Node) -> Option<Expression> {
-        let text = check.text(node)?.trim();
+    pub(super) fn condition(&self, node: Field<'_>) -> Option<Expression> {
+        let text = node.expect_text()?.trim();
         let inside = text.trim_start_matches('$').strip_prefix("{{");
         let parsed = Expression::parse(inside.and_then(|it| it.strip_suffix("}}")).unwrap_or(text));
         let help = "write an expression, such as `steps.test.outcome == 'failed'`";
-        let expression = parsed.map_err(|fault| _ = check.error(node, fault, help)).ok()?;
-        self.check(check, node, &expression);
+        let expression = parsed.map_err(|fault| _ = node.error(fault, help)).ok()?;
+        self.check(node, &expression);
         Some(expression)
     }
 
-    pub(super) fn text(&self, check: &mut Check<'_>, node: &Node) -> Option<Template> {
-        if node.entries().first().is_some_and(|first| first.key.starts_with('{')) {
-            check.error(node, "YAML reads this as a mapping", "put quotes around the `{{ }}`");
+    pub(super) fn text(&self, node: Field<'_>) -> Option<Template> {
+        if node.entries().next().is_some_and(|first| first.key.starts_with('{')) {
+            node.error("YAML reads this as a mapping", "put quotes around the `{{ }}`");
             return None;
         }
-        let text = check.text(node)?;
-        self.template(check, node, text)
+        let text = node.expect_text()?;
+        self.template(node, text)
     }
 
     /// `text` is the node's own, or that of the file which it names.
-    pub(super) fn template(
-        &self,
-        check: &mut Check<'_>,
-        node: &Node,
-        text: &str,
-    ) -> Option<Template> {
+    pub(super) fn template(&self, node: Field<'_>, text: &str) -> Option<Template> {
         let help = "correct what is inside `{{ }}`, or write `\\{{` to keep it as text";
-        let template = Template::parse(text).map_err(|it| _ = check.error(node, it, help)).ok()?;
-        template.expressions().into_iter().for_each(|it| self.check(check, node, it));
+        let template = Template::parse(text).map_err(|it| _ = node.error(it, help)).ok()?;
+        template.expressions().into_iter().for_each(|it| self.check(node, it));
         Some(template)
     }
 
     /// Any YAML value, with templates in its texts.
-    pub(super) fn value(&self, check: &mut Check<'_>, node: &Node) -> Option<Template> {
-        match &node.value {
-            Value::Text(_) => self.text(check, node),
-            Value::List(items) => {
-                let items = items.iter().filter_map(|item| self.value(check, item));
-                Some(Template::of_list(items.collect()))
+    pub(super) fn value(&self, node: Field<'_>) -> Option<Template> {
+        Some(match node.content() {
+            Content::Text(_) => self.text(node)?,
+            Content::List(_) => {
+                Template::of_list(node.items().filter_map(|it| self.value(it)).collect())
             }
-            Value::Map(_) => Some(Template::of_object(self.values(check, Some(node)))),
-            Value::Null | Value::Typed { .. } => Some(Template::of_value(node.to_json())),
-        }
+            Content::Map(_) => Template::of_object(self.values(Some(node))),
+            Content::Null | Content::Typed(..) => Template::of_value(node.to_json()),
+        })
     }
 
-    pub(super) fn values(
-        &self,
-        check: &mut Check<'_>,
-        map: Option<&Node>,
-    ) -> Vec<(String, Template)> {
-        let entries = map.map_or(&[][..], |map| check.map(map));
-        entries.iter().filter_map(|it| Some((it.key.clone(), self.value(check, it)?))).collect()
+    pub(super) fn values(&self, map: Option<Field<'_>>) -> Vec<(String, Template)> {
+        let entries = map.into_iter().flat_map(Field::expect_map);
+        entries.filter_map(|it| Some((it.key.to_owned(), self.value(it)?))).collect()
     }
 
-    fn check(&self, check: &mut Check<'_>, node: &Node, expression: &Expression) {
+    fn check(&self, node: Field<'_>, expression: &Expression) {
         let read = expression.reads("steps");
         let has_ended = |id: &str| self.ended.iter().any(|(own, _)| *own == id);
         let checked = match read.iter().find(|id| !has_ended(id)) {
@@ -121,7 +113,7 @@ impl Scope<'_> {
             None => expression.check(&self.kind(&read)),
         };
         if let Err((message, help)) = checked {
-            check.error(node, message, help);
+            node.error(message, help);
         }
     }
 
@@ -140,7 +132,7 @@ impl Scope<'_> {
             (id.to_string(), object(&fields))
         });
         object(&[
-            ("inputs", Type::Object(self.inputs.to_vec())),
+            ("inputs", Type::Object(self.reader.inputs.to_vec())),
             ("run", object(&[("id", Type::String)])),
             ("steps", Type::Object(steps.collect())),
             ("with", Type::Object(self.with.iter().map(|it| (it.clone(), Type::Any)).collect())),
