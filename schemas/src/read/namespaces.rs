@@ -53,8 +53,33 @@ pub(super) fn check(repo: &Repo<'_>, roles: &[Group], projects: &[Group]) {
                     repo.found.report(problem.about(About::list(kind, Some(name))));
                 }
             }
+            if !is_claimed && matches!(kind, Kind::Permission | Kind::Hook) {
+                let declared = groups().flat_map(|group| &group.namespaces);
+                let untold = declared.filter(|it| it.0 == axis && !told.contains(&it.1));
+                let places: BTreeSet<_> = untold.map(|it| Some(&*it.1)).chain([None]).collect();
+                places.into_iter().find_map(|from| stranded(repo, (axis, kind), from, other));
+            }
         }
     }
+}
+
+/// Reports a list of limits that was moved `from` the root or a namespace `to` one that nobody has.
+fn stranded(
+    repo: &Repo<'_>,
+    (axis, kind): (Axis, Kind),
+    from: Option<&str>,
+    to: &str,
+) -> Option<()> {
+    let folder = axis.key();
+    let file = repo.file(&format!("{folder}/{to}/{folder}.yaml"))?;
+    let old =
+        format!("{folder}/{}{folder}.yaml", from.map(|it| format!("{it}/")).unwrap_or_default());
+    (repo.file(&old).is_none() && was_moved(repo, &old, file)).then(|| {
+        let message = format!("this was `{old}`, and no role or project gets it here");
+        let help = format!("move it back, or add `{folder}: [{to}]` to the `resources` of a role or a project in manifest/");
+        let problem = Problem::in_file(&file.path, message, help).under(CheckName::Structure);
+        repo.found.report(problem.about(About::list(kind, from)));
+    })
 }
 
 fn has(group: &Group, axis: Axis, name: &str) -> bool {

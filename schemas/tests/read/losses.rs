@@ -192,3 +192,20 @@ fn a_list_that_is_moved_or_emptied_holds() {
     holds(before().file(path, "# none\n"), path, denies());
     assert_clean(&before().remove(path).read());
 }
+
+#[test]
+fn limits_that_are_moved_to_a_namespace_of_nobodys_hold() {
+    let (root, moved) = ("permissions/permissions.yaml", "permissions/prod/permissions.yaml");
+    let with_root = |repo: Repo| repo.file(root, "deny: [Bash]").commit();
+    for repo in [Repo::new(), team()] {
+        holds(with_root(repo).rename(root, moved), moved, list(Kind::Permission, None));
+    }
+    let hooks = "hooks/prod/hooks.yaml";
+    holds(team().rename(HOOKS, hooks), hooks, list(Kind::Hook, None));
+    let folder_stays = team().file("permissions/intern/README.md", "x").commit();
+    holds(folder_stays.rename(POLICY, moved), moved, list(Kind::Permission, Some("intern")));
+
+    let declared = roles("permissions: [intern, prod], agents: [intern]");
+    assert_clean(&with_root(team()).rename(root, moved).file(MANIFEST, declared).read());
+    assert_clean(&with_root(team()).file(moved, "deny: [Edit]").read());
+}
