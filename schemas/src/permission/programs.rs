@@ -1,5 +1,7 @@
 //! What common programs do with the files in their arguments.
 
+use std::path::PathBuf;
+
 use super::sweep::Sweep;
 
 /// Programs that read the files in their arguments.
@@ -9,6 +11,9 @@ const READERS: &[&str] = &[
 ];
 /// Programs that change the files in their arguments.
 const WRITERS: &[&str] = &["tee", "touch", "truncate"];
+/// The options with which `git diff` and `git show` print no content.
+const SUMMARIES: &[&str] =
+    &["s", "stat", "numstat", "shortstat", "name-only", "name-status", "no-patch", "quiet"];
 /// The long options of these programs that take a value.
 const VALUED: &[&str] = &[
     "after-context",
@@ -38,11 +43,19 @@ const VALUED: &[&str] = &[
 /// Paths as they were written, and how the program takes them. The sweep's own path is unset.
 pub(super) type Operands = (Sweep, Vec<String>);
 
+fn taking(edits: bool, recursive: bool, paths: Vec<String>) -> Operands {
+    (Sweep { edits, recursive, ..Sweep::default() }, paths)
+}
+
 pub(super) fn files(program: &str, arguments: &[String]) -> Vec<Operands> {
-    let taking = |edits, recursive, paths| (Sweep { edits, recursive, ..Sweep::default() }, paths);
     match (program, arguments) {
-        ("git", [verb, rest @ ..]) if verb == "rm" || verb == "mv" => files(verb, rest),
-        ("git", [verb, rest @ ..]) if verb == "grep" => search(program, rest),
+        ("git", _) => git(arguments),
+        ("find", _) if arguments.iter().any(|word| word == "-delete") => vec![deleted(arguments)],
+        ("dd", _) => {
+            let named = |key| arguments.iter().filter_map(move |it| it.strip_prefix(key));
+            let paths = |key| named(key).map(str::to_owned).collect();
+            vec![taking(true, false, paths("of=")), taking(false, false, paths("if="))]
+        }
         ("rg" | "grep" | "egrep" | "fgrep", _) => search(program, arguments),
         ("cp" | "mv", _) => {
             let Arguments { options, operands: mut sources } = Arguments::split(arguments, "tS");
@@ -62,9 +75,10 @@ pub(super) fn files(program: &str, arguments: &[String]) -> Vec<Operands> {
             let given = Arguments::split(arguments, "");
             vec![taking(true, given.has(&["r", "R", "recursive"]), given.operands)]
         }
-        ("sed", _) => {
-            let given = Arguments::split(arguments, "ef");
-            let script = usize::from(!given.has(&["e", "f", "expression", "file"]));
+        ("sed" | "perl", _) => {
+            let (valued, scripts) = if program == "sed" { ("ef", "f") } else { ("eEIMm", "E") };
+            let given = Arguments::split(arguments, valued);
+            let script = usize::from(!given.has(&["e", scripts, "expression", "file"]));
             let paths: Vec<String> = given.operands.iter().skip(script).cloned().collect();
             let edited = given.has(&["i", "in-place"]).then(|| taking(true, false, paths.clone()));
             edited.into_iter().chain([taking(false, false, paths)]).collect()
@@ -79,6 +93,85 @@ pub(super) fn files(program: &str, arguments: &[String]) -> Vec<Operands> {
         }
         _ => Vec::new(),
     }
+}
+
+fn git(arguments: &[String]) -> Vec<Operands> {
+    let (mut words, mut folder) = (arguments.iter(), PathBuf::new());
+    let verb = loop {
+        match words.next().map_or("", String::as_str) {
+            "-C" => folder.extend(words.next()),
+            "-c" | "--git-dir" | "--work-tree" | "--namespace" => _ = words.next(),
+            option if option.starts_with('-') => {}
+            verb => break verb,
+        }
+    };
+    let rest = words.as_slice();
+    let mut all = match verb {
+        "rm" | "mv" => files(verb, rest),
+        "grep" => search("git", rest),
+        "checkout" | "restore" => {
+            let (sweep, paths) = taking(true, true, restored(verb, rest));
+            vec![(Sweep { skips_ignored: true, ..sweep }, paths)]
+        }
+        _ => vec![taking(false, false, shown(verb, rest))],
+    };
+    // The shell makes a path that starts with `~` or `$HOME` absolute.
+    for path in all.iter_mut().flat_map(|it| &mut it.1).filter(|it| !it.starts_with(['~', '$'])) {
+        *path = folder.join(&path).to_string_lossy().into_owned();
+    }
+    all
+}
+
+/// The paths that `git checkout` or `git restore` overwrites.
+fn restored(verb: &str, arguments: &[String]) -> Vec<String> {
+    let given = Arguments::split(arguments, "bBs");
+    match (verb, arguments.iter().position(|word| word == "--")) {
+        ("restore", _) if given.has(&["S", "staged"]) && !given.has(&["W", "worktree"]) => {
+            Vec::new()
+        }
+        ("restore", _) => given.operands,
+        (_, Some(dashes)) => arguments[dashes + 1..].to_vec(),
+        // Without `--`, the first is taken for a branch.
+        (_, None) => given.operands.into_iter().skip(1).collect(),
+    }
+}
+
+/// The paths whose content a git command prints.
+fn shown(verb: &str, arguments: &[String]) -> Vec<String> {
+    let given = Arguments::split(arguments, "GLS");
+    let is_patch = given.has(&["p", "u", "U", "L", "patch", "unified", "patch-with-stat"]);
+    let shows = match verb {
+        "blame" | "annotate" => true,
+        "cat-file" => !given.has(&["e", "s", "t"]),
+        "diff" | "show" => is_patch || !given.has(SUMMARIES),
+        "log" => is_patch,
+        _ => false,
+    };
+    // As in `REV:PATH`, which `show` prints whatever its options, and in `-L 1,5:PATH`.
+    let ranges = given.options.iter().filter(|(name, _)| name == "L").map(|(_, range)| range);
+    let named = given.operands.iter().chain(ranges).filter(|_| shows || verb == "show");
+    let after_colon =
+        named.filter_map(|it| Some(it.rsplit_once(':')?.1.trim_start_matches('/').into()));
+    after_colon.chain(given.operands.iter().filter(|_| shows).cloned()).collect()
+}
+
+/// What `find ... -delete` removes.
+fn deleted(arguments: &[String]) -> Operands {
+    let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let starts = words.iter().skip_while(|word| ["-H", "-L", "-P"].contains(word));
+    let starts = starts.take_while(|word| !word.starts_with(['-', '(', '!']));
+    let starts: Vec<String> = starts.map(|start| start.to_string()).collect();
+    let name = |tests: &[&str]| {
+        let before = tests.split(|word| *word == "-delete").next()?;
+        Some(format!("**/{}", before.windows(2).find(|pair| pair[0] == "-name")?[1]))
+    };
+    // Names narrow it only if each alternative has one, and none is negated.
+    let names: Option<_> =
+        words.split(|word| ["-o", "-or", ","].contains(word)).map(name).collect();
+    let filters = names.filter(|_| !words.contains(&"!") && !words.contains(&"-not"));
+    let (sweep, paths) =
+        taking(true, true, if starts.is_empty() { vec![".".into()] } else { starts });
+    (Sweep { filters: filters.unwrap_or_default(), ..sweep }, paths)
 }
 
 /// The search of `grep`, `rg` or `git grep`.

@@ -122,6 +122,78 @@ fn a_path_is_found_through_changes_of_folder_and_options() {
 }
 
 #[test]
+fn git_reads_the_files_whose_content_it_prints() {
+    for command in [
+        "git diff keys/a",
+        "git diff --no-index /dev/null keys/a",
+        "git diff --stat -p main -- keys/a",
+        "git --no-pager -c a=b blame -n keys/a",
+        "git -C keys annotate a",
+        "git show --stat HEAD:keys/a",
+        "git log -p -- keys/a",
+        "git log -L1,5:keys/a",
+        "git cat-file -p :0:keys/a",
+        "git -C keys grep x a",
+        "dd if=keys/a",
+    ] {
+        assert!(denies("Read(./keys/**)", command), "{command}");
+    }
+    for command in [
+        "git log -- keys/a",
+        "git diff --stat keys/a",
+        "git diff --name-only -- keys/a",
+        "git diff -- . ':!keys/a'",
+        "git cat-file -s HEAD:keys/a",
+        "git -C other diff keys/a",
+        "git add keys/a",
+        "git",
+    ] {
+        assert!(!denies("Read(./keys/**)", command), "{command}");
+    }
+}
+
+#[test]
+fn programs_that_overwrite_or_delete_a_file_edit_it() {
+    for command in [
+        "git checkout -- db/a",
+        "git checkout main db/a",
+        "git restore -s main db/a",
+        "git -C db rm a",
+        "perl -pi -e s/a/b/ db/a",
+        "dd if=x of=db/a",
+        "find -L db -type f -delete",
+    ] {
+        assert!(denies("Edit(./db/**)", command), "{command}");
+    }
+    for command in [
+        "git checkout db/topic",
+        "git checkout -b db/topic main",
+        "git restore --staged db/a",
+        "perl -Mstrict -ne print db/a",
+        "dd if=db/a of=x",
+        "find db -name a",
+    ] {
+        assert!(!denies("Edit(./db/**)", command), "{command}");
+    }
+}
+
+#[test]
+fn a_deleting_find_is_narrowed_only_by_names_that_bind_it() {
+    for (tests, filters) in [
+        ("-name a -delete", &["**/a"][..]),
+        ("( -name a -o -name b ) -delete", &["**/a", "**/b"]),
+        ("-name a -o -delete", &[]),
+        ("! -name a -delete", &[]),
+        ("-delete -name a", &[]),
+    ] {
+        let words: Vec<String> = tests.split(' ').map(Into::into).collect();
+        let (sweep, paths) = programs::files("find", &words).remove(0);
+        assert!(sweep.edits && sweep.recursive && paths == ["."], "{tests}");
+        assert_eq!(sweep.filters, filters, "{tests}");
+    }
+}
+
+#[test]
 fn paths_count_from_their_anchor_and_through_links() {
     let denied = |text: &str, tool: &str, path: &str| {
         effect(&[rule(Effect::Deny, text)], tool, &json!({"file_path": path})).is_some()
