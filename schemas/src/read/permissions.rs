@@ -80,6 +80,11 @@ fn value_of(agent: Field<'_>, limit: Limit) -> Option<u64> {
 fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
     let text = node.expect_text()?;
     let tool = text.split('(').next().unwrap_or_default().trim();
+    let rename = match tool {
+        "Shell" | "Run" | "Terminal" => Some("write `Bash`, which is Claude Code's name for it"),
+        "Fetch" => Some("write `WebFetch`, which is Claude Code's name for it"),
+        _ => None,
+    };
     let (reason, help) = match (Permission::parse(effect, text), meant(tool, CLAUDE_TOOLS)) {
         (_, Some(meant)) => ("its tool is unknown", format!("did you mean `{meant}`?")),
         // Its address would show the credential in every plan.
@@ -88,6 +93,7 @@ fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
             "it holds more than one rule",
             "give each rule a line of its own that starts with `- `, all indented alike".to_owned(),
         ),
+        (Err(_), _) if let Some(help) = rename => ("its tool is unknown", help.to_owned()),
         (Err((reason, help)), _) => (reason, help.to_owned()),
         (Ok(rule), _) => {
             if let Some((reason, help)) = never_matches(&rule, text) {
@@ -97,7 +103,7 @@ fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
             }
             if !CLAUDE_TOOLS.contains(&tool) && !tool.starts_with("mcp__") {
                 let help = "use Claude Code's name for the tool, such as `Bash` or `Edit`";
-                node.warn(format!("the tool {} is unknown", quoted(tool)), help);
+                node.warn(format!("the tool {} is unknown", quoted(tool)), rename.unwrap_or(help));
             }
             return Some(rule);
         }

@@ -226,3 +226,15 @@ fn only_a_member_may_name_no_model() {
     );
     assert!(read_member_aliases("aliases.yaml", b"fast: {}").1[0].is_error());
 }
+
+#[test]
+fn another_products_name_for_a_tool_is_told_the_right_one() {
+    for (rule, severity, name) in [
+        ("Shell(terraform destroy*)", "error", "`Bash`"),
+        ("Fetch(domain:a.example)", "error", "`WebFetch`"),
+        ("Terminal", "warning", "`Bash`"),
+    ] {
+        let team = one("permissions/permissions.yaml", format!("deny:\n- {rule}\n"));
+        assert!(only(&team, severity).help.contains(name), "{rule}");
+    }
+}
