@@ -91,7 +91,7 @@ fn read(root: Field<'_>, [sessions, usage]: &[Watched; 2]) -> OptOuts {
     let publish = root.get("sessions").and_then(|sessions| sessions.entry("publish"));
     let mut slips = sessions.strays(root);
     for mode in ["attended", "unattended"] {
-        let node = publish.and_then(|publish| publish.get(mode));
+        let node = publish.and_then(|publish| publish.entry(mode));
         slips.extend(node.filter(|node| Publish::read(&node.to_json()).is_none()).map(|node| {
             let key = format!("sessions.publish.{mode}");
             let near = meant(node.text().unwrap_or_default(), &["off", "ask", "auto"]);
@@ -158,6 +158,10 @@ mod tests {
             "sessionPublishing: disabled",
             "sessionsPublish: none",
             "transcripts: off",
+            "sessions：{publish: off}",
+            "sessions:\n  publish:\n    unattended:",
+            "autoPublish: never",
+            "keepTranscripts: None",
         ];
         let usage = [
             "usageReport: false",
@@ -173,6 +177,9 @@ mod tests {
             "reportUsage: never",
             "usageStats: disabled",
             "usageTracking: 0",
+            "sendTelemetry: disabled",
+            "collectUsage: 0",
+            "stats: false",
         ];
         for (setting, texts) in [(Slip::SESSIONS, &sessions[..]), (Slip::USAGE, &usage)] {
             for text in texts {
@@ -187,7 +194,7 @@ mod tests {
     #[test]
     fn other_keys_are_left_alone() {
         let text = "versions: 1\nextended: true\npublicSkills: []\nusername: usage\nimage: off\n\
-                    sessionTimeout: 5\nsessions: {publish: , folders: [~/a], score: No}\n";
+                    stats: true\nsessionTimeout: 5\nsessions: {publish: , folders: [~/a], score: No}\n";
         assert_eq!(member(text).slips, []);
     }
 }

@@ -75,12 +75,24 @@ impl Watched {
     fn is_close(&self, entry: Field<'_>) -> bool {
         let is_word = |text: &str| self.words.iter().any(|word| is_near(text, word));
         // One word of a longer name tells only beside a yes, a no, or further keys.
-        let is_switch = || entry.is_map() || yes_or_no(&entry.to_json()).is_some();
+        let is_switch = || entry.is_map() || said(entry).is_some();
+        // Too common a word to tell, but beside a no.
+        let is_stats = self.setting == Slip::USAGE && entry.key.eq_ignore_ascii_case("stats");
+        if is_stats && said(entry) == Some(false) {
+            return true;
+        }
         entry.key.len() <= 100
-            && entry.key.split(['.', '/', ':', '=']).map(words).any(|words| {
+            && entry.key.split(['.', '/', ':', '：', '=']).map(words).any(|words| {
                 is_word(&words.concat()) || (words.iter().any(|it| is_word(it)) && is_switch())
             })
     }
+}
+
+/// The yes or the no that a value seems to mean, even in a word that is not read as one.
+fn said(entry: Field<'_>) -> Option<bool> {
+    let text = entry.text()?.trim().to_lowercase();
+    let is_no = ["never", "none", "disabled", "0"].contains(&text.as_str());
+    if is_no { Some(false) } else { yes_or_no(&entry.to_json()) }
 }
 
 /// The words of `usageReport`, `usage_report` or `USAGE-REPORT`, in lower case.
