@@ -255,3 +255,11 @@ fn a_place_is_found_behind_quotes_anchors_and_merges() {
         only(&team, &format!("error hooks/hooks.yaml:{place}: unknown event"));
     }
 }
+
+#[test]
+fn a_secret_variable_is_found_once_whatever_the_order_of_its_keys() {
+    let text = "variables:\n- {value: redheron, key: SMTP_PASS}\n- {key: DB_PASS, value: redheron}\n\
+                - {value: redheron, key: MASCOT}\n";
+    let expected = ["fail leaks env/env.yaml:2:11", "fail leaks env/env.yaml:3:25"];
+    finds(&[("env/env.yaml", text)], &expected).omits("redheron");
+}

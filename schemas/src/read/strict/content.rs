@@ -4,9 +4,11 @@ use std::io::ErrorKind;
 
 use teamai_secrets::Gate;
 
+use crate::read::check::Field;
+use crate::read::document::Document;
 use crate::read::page::Page;
 use crate::read::repo::Repo;
-use crate::read::size;
+use crate::read::{env, paths, size};
 use crate::{CheckName, FileMode, Problem, Source, TreeFile, hidden_characters};
 
 const LEAK_HELP: &str = "declare it in env/secrets.yaml and write `${NAME}` here; if it is real, replace it, since git history keeps it; if it is made up, put EXAMPLE in it";
@@ -42,7 +44,15 @@ pub(super) fn check(files: &[TreeFile], repo: &Repo<'_>, gate: &Gate) {
         // A script in a legacy encoding can still hold a token.
         let (text, _) = teamai_secrets::decode(&bytes);
         let page = Page::new(&file.path, &text);
-        add_some(leaks(&page, &file.path, gate, LEAK_HELP), &mut repo.found.problems.borrow_mut());
+        let mut found: Vec<_> = leaks(&page, &file.path, gate, LEAK_HELP).collect();
+        if paths::file_name(&file.path) == env::VARIABLES.file_name
+            && let Ok(document) = Document::read(&file.path, &bytes)
+        {
+            for entry in document.root().items_of("variables") {
+                found.extend(leaking_variable(entry, gate, &found));
+            }
+        }
+        add_some(found.into_iter(), &mut repo.found.problems.borrow_mut());
         if text.contains('\0') || size::MARKDOWN.check(&file.path, bytes.len()).is_err() {
             continue;
         }
@@ -72,6 +82,16 @@ pub(in crate::read) fn leaks(
     gate.leaks(path, &page.text).into_iter().map(move |leak| {
         Problem::error(page.source(leak.range.start), leak.what(), help).under(CheckName::Leaks)
     })
+}
+
+/// The gate knows a value by the key before it, and an entry may have its key anywhere.
+fn leaking_variable(entry: Field<'_>, gate: &Gate, known: &[Problem]) -> Option<Problem> {
+    let (key, value) = (entry.text_of("key")?, entry.text_of("value")?);
+    let leak = gate.leaks(entry.path(), &format!("- key: {key}\n  value: {value}\n")).pop()?;
+    let source = entry.get("value")?.source();
+    let lines = source.line?..=source.line? + value.matches('\n').count();
+    let is_new = !known.iter().filter_map(|it| it.source.line).any(|line| lines.contains(&line));
+    is_new.then(|| Problem::error(source, leak.what(), LEAK_HELP).under(CheckName::Leaks))
 }
 
 fn add_some(mut found: impl Iterator<Item = Problem>, problems: &mut Vec<Problem>) {
