@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use teamai_base::real_path;
 use teamai_core::install::MachineFiles;
-use teamai_providers::gates::rules_unread;
-use teamai_providers::{Scope, provider, vs_code_servers};
+use teamai_providers::{Scope, vs_code_servers};
 use teamai_schemas::{Effect, Permission, Subject, ToolCall};
 
 use crate::glob_scan::swept;
 use crate::host::Host;
 use crate::output::HookOutput;
+use crate::own_asks::unasked;
 use crate::payload::{self, Call, Origin};
 use crate::run::{HookResult, HookSite};
 use crate::state::Applied;
@@ -43,62 +42,44 @@ pub(crate) fn refusal(
         }});
         HookOutput::saying(reply.to_string())
     } else {
-        state.own_asks().find_map(|(root, asks)| {
-            let asks = Vec::from_iter(asks.iter().filter_map(|it| Permission::from_listed(it)));
-            let ((rule, _), why) = (covering(&asks)?, unread(root, host, place)?);
-            Some(HookOutput::blocking(format!(
-                "The team's permissions ask before {rule}. This tool cannot ask here, since {why}. \
-                 Leave the call to the member.\n"
-            )))
-        })?
+        let listed = state.own_asks().flat_map(|(.., asks)| asks);
+        let asks = Vec::from_iter(listed.filter_map(|it| Permission::from_listed(it)));
+        covering(&asks)?;
+        let mut covered = asks.iter().filter(|it| covering(std::slice::from_ref(it)).is_some());
+        let (rule, why) = covered.find_map(|it| Some((it, unasked(it, calls, place)?)))?;
+        HookOutput::blocking(format!(
+            "The team's permissions ask before {rule}. This tool cannot ask here, since {why}.\n"
+        ))
     };
     Some(HookResult { id: "permissions", result: Ok(output) })
 }
 
-/// Why this session has not loaded the tool's own rules in the project at `root`.
-fn unread(
-    root: &Path,
-    host: Host,
-    HookSite { machine, directory, .. }: &HookSite<'_>,
-) -> Option<&'static str> {
-    let (tool, start) =
-        (provider(host.id())?, real_path(host.project(machine).unwrap_or(directory)));
-    let scope = Scope::Workspace { root: root.to_owned(), main: machine.workspace_at(root).main };
-    MachineFiles { machine, assumed: None }.facts(&scope, |facts| rules_unread(tool, facts, &start))
-}
-
-/// VS Code names an MCP call after what its server calls itself. So a call that names none of the
-/// servers in its configs may be any one's, and falls under a rule about the whole of one.
+/// VS Code names an MCP call after what its server calls itself. So any such call may be for a
+/// server in its configs, and falls under a rule about the whole of one.
 fn of_unnamed_server(
     rules: &[Permission],
     host: Host,
     calls: &[Call<'_>],
     place: &HookSite<'_>,
 ) -> Option<(Permission, Option<String>)> {
-    let is_mcp = |call: &&Call<'_>| {
-        call.origin == Origin::Host && call.subjects.iter().any(|it| payload::is_unnamed(it))
-    };
-    let call = calls.iter().find(is_mcp).filter(|_| host.id() == "copilot")?;
-    let root = place.machine.new_workspace(place.directory).root;
+    let mut names = calls.iter().flat_map(|call| &call.subjects);
+    names.find(|name| host.id() == "copilot" && payload::is_unnamed(name))?;
     let servers = LazyCell::new(|| {
-        let files = MachineFiles { machine: place.machine, assumed: None };
+        let (machine, root) = (place.machine, place.machine.new_workspace(place.directory).root);
+        let files = MachineFiles { machine, assumed: None };
         files.facts(&Scope::User, |facts| vs_code_servers(&[place.directory, &root], facts))
     });
-    let names =
-        |server: &str| call.subjects.iter().any(|it| payload::respelled(it, server, "*").is_some());
     rules.iter().find_map(|rule| {
         let Subject::Mcp { server, tool } = &rule.subject else { return None };
         let covers = |name: &str| {
-            let tool = format!("mcp__{name}__x");
-            let call = tool_call(&tool, &Value::Null, place.directory, place);
-            call.judge(std::slice::from_ref(rule)).is_some() || payload::respelled(&tool, server, "*").is_some()
+            let name = format!("mcp__{name}__x");
+            let call = place.call(&name, &Value::Null, place.directory);
+            call.judge(std::slice::from_ref(rule)).is_some()
+                || payload::respelled(&name, server, "*").is_some()
         };
         let (name, file) = (tool == "*").then(|| servers.iter().find(|it| covers(&it.0)))??;
-        let advice = format!(
-            "VS Code does not say which server this call is for. Ask the member to take `{name}` out of {}.",
-            file.display()
-        );
-        (!servers.iter().any(|it| names(&it.0))).then(|| (rule.clone(), Some(advice)))
+        let (why, file) = ("VS Code does not say which server a call is for", file.display());
+        Some((rule.clone(), Some(format!("{why}. Ask the member to take `{name}` out of {file}."))))
     })
 }
 
@@ -117,10 +98,10 @@ fn covering(
     let top = place.project.ancestors().find(is_top).filter(|top| *top != place.project);
     let projects = [Some(place.project), top];
     let judge = |rules: &[Permission], tool: &str, input: &Value| {
-        let directory = &directory_of(tool, input, place);
+        let directory = &place.directory_of(tool, input);
         let mut projects = projects.into_iter().flatten();
         projects.find_map(|project| {
-            let call = ToolCall { project, ..tool_call(tool, input, directory, place) };
+            let call = ToolCall { project, ..place.call(tool, input, directory) };
             let named = call.judge(rules).map(|rule| (rule.clone(), None));
             named.or_else(|| {
                 let (rule, advice) = swept(&call, rules, host.search_skips_ignored)?;
@@ -146,8 +127,8 @@ fn covering(
             let patch = input["command"]
                 .as_str()
                 .filter(|text| tool == "Bash" && text.contains("apply_patch"))?;
-            let directory = directory_of(tool, input, place);
-            let mut folders = tool_call(tool, input, &directory, place).folders();
+            let directory = place.directory_of(tool, input);
+            let mut folders = place.call(tool, input, &directory).folders();
             folders.push(directory);
             let files = payload::patched(patch);
             let mut paths = files.flat_map(|file| folders.iter().map(move |it| it.join(file)));
@@ -160,24 +141,9 @@ fn covering(
 pub(crate) fn places(calls: &[Call<'_>], place: &HookSite<'_>) -> BTreeSet<PathBuf> {
     let of = |call: &Call<'_>| {
         let (tool, input) = (call.text("tool_name")?, call.fields.get("tool_input")?);
-        Some(tool_call(tool, input, &directory_of(tool, input, place), place).places())
+        Some(place.call(tool, input, &place.directory_of(tool, input)).places())
     };
     calls.iter().filter_map(of).flatten().collect()
-}
-
-fn directory_of(tool: &str, input: &Value, place: &HookSite<'_>) -> PathBuf {
-    let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
-    place.directory.join(own.filter(|_| tool == "Bash").unwrap_or_default())
-}
-
-fn tool_call<'a>(
-    tool: &'a str,
-    input: &'a Value,
-    directory: &'a Path,
-    place: &HookSite<'a>,
-) -> ToolCall<'a> {
-    let (project, home) = (place.project, &place.machine.home);
-    ToolCall { tool, input, directory, project, home, real: &real_path }
 }
 
 /// These names of an MCP tool, as the rules about its server spell them.

@@ -4,6 +4,7 @@
 //! `state` (which hooks apply), `deny`, `builtin` and `run`, and back out through
 //! `reply`. `dispatcher` joins them.
 
+mod bookmark;
 mod builtin;
 mod deny;
 mod direct;
@@ -11,6 +12,7 @@ mod dispatcher;
 mod host;
 mod launcher;
 mod output;
+mod own_asks;
 mod payload;
 mod post_pull;
 mod session_files;

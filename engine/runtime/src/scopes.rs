@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, Workspace};
+use teamai_base::{Error, Machine};
 use teamai_core::Install;
 
 use crate::host::Host;
@@ -31,22 +31,25 @@ pub(crate) fn folders(
 
 /// What a session start says of scopes that should govern `session`, and that no pull can reach.
 pub(crate) fn lost(machine: &Machine, session: &Path) -> Vec<String> {
-    let around = machine.workspaces_of(session);
-    let lost =
-        around.iter().map(Workspace::check).chain([Install::governing_user(machine).map(drop)]);
-    // A config that does not parse is for the pull to report.
-    let lost = lost.filter_map(Result::err).filter(|it| !matches!(it, Error::Unreadable(_)));
-    let mut faults = Vec::from_iter(lost.map(|error| format!("{error}; run `teamai doctor`")));
-    let projects = machine.data().join("projects").read_dir().into_iter().flatten().flatten();
-    for project in projects.filter(|it| around.iter().all(|own| own.data != it.path())) {
+    let here = &Machine { cwd: session.to_owned(), ..machine.clone() };
+    let errors =
+        [Install::find(here)].into_iter().chain(Install::enclosing(here)).filter_map(Result::err);
+    let errors = errors.filter(|error| !matches!(error, Error::NotJoined));
+    let mut faults = Vec::from_iter(errors.map(|error| format!("{error}; run `teamai doctor`")));
+    // A folder that is no clone is known only by its name, once it has moved to another disk.
+    let (top, around) = (machine.checkout_of(session), machine.workspaces_of(session));
+    let folders = top.as_deref().unwrap_or(session).ancestors();
+    let folders = Vec::from_iter(folders.filter(|it| around.iter().all(|own| own.root != *it)));
+    for project in machine.data().join("projects").read_dir().into_iter().flatten().flatten() {
         let anchor = std::fs::read_to_string(project.path().join("anchor")).unwrap_or_default();
         let old = Path::new(anchor.trim_end());
-        let is_like = |it: &&Path| it.file_name().is_some() && it.file_name() == old.file_name();
-        let here =
-            session.ancestors().find(is_like).filter(|it| around.iter().all(|own| own.root != *it));
-        if let Some(here) = here.filter(|_| !old.exists()) {
-            let (old, here) = (old.display(), here.display());
-            faults.push(format!("the project {old} is gone; if it is now {here}, its denies and hooks are off until you run `teamai init REPO` there"));
+        let is_like = |it: &&&Path| old.file_name().is_some_and(|name| it.ends_with(name));
+        if let Some(new) = folders.iter().find(is_like).filter(|_| !old.exists()) {
+            let (old, new) = (old.display(), new.display());
+            faults.push(format!(
+                "the project {old} is gone. If it is now {new}, its denies and hooks are off until \
+                 you run `teamai init REPO` there. If not, run `teamai -C {old} uninstall`"
+            ));
         }
     }
     faults

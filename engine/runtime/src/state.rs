@@ -226,11 +226,11 @@ impl Applied {
         self.files().flat_map(|file| &file.deny)
     }
 
-    /// The asks that are left to the tool's own settings, each with a project that has it there.
-    pub(crate) fn own_asks(&self) -> impl Iterator<Item = (&Path, &[String])> {
-        self.scopes.iter().flat_map(|scope| {
-            let asks = scope.hooks.as_deref().map_or(&[][..], |it| &it.own_asks);
-            scope.roots.iter().map(move |root| (root.as_path(), asks))
+    /// The asks that are left to the tool's own settings, with their scope's data folder and project.
+    pub(crate) fn own_asks(&self) -> impl Iterator<Item = (&Path, Option<&Path>, &[String])> {
+        self.scopes.iter().filter_map(|scope| {
+            let asks = Some(&*scope.hooks.as_ref()?.own_asks).filter(|it| !it.is_empty())?;
+            Some((&*scope.data, scope.roots.first().map(PathBuf::as_path), asks))
         })
     }
 

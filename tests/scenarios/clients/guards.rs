@@ -51,6 +51,23 @@ fn an_ask_never_runs_unasked_in_pi_or_copilot() {
     }
 }
 
+/// These have rules of their own for asking, and here run with nobody to ask or approve everything.
+#[test]
+#[ignore = "needs tests/clients/install"]
+fn an_ask_never_runs_unasked_in_any_form_or_mode() {
+    let team = Team::with(&[(FILE, "ask: ['Bash(mkdir *)']\n")]);
+    for client in ["codex", "gemini", "qwen", "opencode"].map(client) {
+        let home = team.member(&[client.id]);
+        let member = home.in_project("app");
+        (client.configure)(&member);
+        home.join(&[]).ok();
+        let commands = ["touch allowed", "CI=1 mkdir a", "mkdir b 2>/dev/null", "mkdir c"];
+        let turn = run(&member, client, &commands);
+        let made = ["allowed", "a", "b", "c"].map(|it| member.has(it));
+        assert_eq!(made, [true, false, false, false], "{}: {}", client.id, turn.results());
+    }
+}
+
 #[test]
 #[ignore = "needs tests/clients/install"]
 fn no_search_tool_shows_a_denied_file() {

@@ -34,20 +34,18 @@ fn an_ask_is_asked_or_else_refused() {
     let team = Team::with(&[(FILE, rules), ("hooks/hooks.yaml", hooks)]);
     let tools = ["claude", "copilot", "pi", "codex"];
     let member = team.member(&tools).in_project("app").joined();
-    let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", member.cwd);
-    member.append("~/.codex/config.toml", &trust);
     let decision = |tool: &str, command: &str| {
         let output = call(&member, tool, "Bash", &json!({"command": command}));
         let reply: Value = serde_json::from_str(&output.stdout).unwrap_or_default();
         let word = reply["hookSpecificOutput"]["permissionDecision"].as_str().unwrap_or("pass");
         if output.code == 2 { "deny" } else { word }.to_owned()
     };
-    // Codex has a rule of its own for the command, and none for the path.
+    // Codex has a rule of its own for the command, which it loads once it trusts the project.
     for (tool, command, path) in [
         ("claude", "ask", "ask"),
         ("copilot", "ask", "ask"),
         ("pi", "deny", "deny"),
-        ("codex", "pass", "deny"),
+        ("codex", "deny", "deny"),
     ] {
         let all = ["npm publish", "rm db/a", "npm test", "npm publish --tag next"];
         assert_eq!(all.map(|line| decision(tool, line)), [command, path, "pass", "deny"], "{tool}");

@@ -173,7 +173,11 @@ fn the_table_has_the_rules_of_scopes_around_and_those_that_are_held() {
     member.git(&["add", "secrets.yml"]);
     let found = report(&member, 0);
     assert!(hold(&found, DESTROY, "copilot").1 && hold(&found, "Bash(rm *)", "copilot").1);
-    member.run(&["doctor"]).ok().says("git tracks secrets.yml, so").says("git show");
+    member.run(&["doctor"]).ok().says("git tracks secrets.yml, or").says("git show");
+    member.git(&["commit", "--quiet", "--message", "Add"]);
+    member.git(&["rm", "--quiet", "--cached", "secrets.yml"]);
+    member.git(&["commit", "--quiet", "--message", "Clean up"]);
+    member.run(&["doctor"]).ok().says("git tracks secrets.yml, or once did");
     squad.write("permissions/permissions.yaml", "deny: [\n").push();
     member.run(&["pull"]).exits(1);
     assert!(hold(&report(&member, 1), "Bash(rm *)", "copilot").1);
@@ -340,36 +344,4 @@ mod managed {
     fn doctors_lines_restore_the_deny_in_codex() {
         restores_the_deny("codex", CODEX, "allow_managed_hooks_only = true\n");
     }
-}
-
-#[test]
-fn an_ask_is_refused_wherever_the_tool_does_not_load_its_own_rule() {
-    let team = Team::with(&[("permissions/permissions.yaml", "ask: [Bash(npm publish *)]\n")]);
-    let area = team.member(&["codex", "opencode", "qwen"]).in_project("area").joined();
-    let check = |member: &Member, tool: &str, command: &str, refused: bool| {
-        let call =
-            json!({"cwd": member.cwd, "tool_name": "Bash", "tool_input": {"command": command}});
-        let hook = member.command(&["hook-dispatch", "pre-tool-use", "--tool", tool]);
-        let answer = member.finish(hook, Some(&call.to_string()));
-        let said = answer.stdout + &answer.stderr;
-        assert_eq!(said.contains("cannot ask here"), refused, "{tool} in {:?}: {said}", member.cwd);
-    };
-    let check_with_doctor = |member: &Member, tool: &str, refused: bool| {
-        check(member, tool, "npm publish", refused);
-        check(member, tool, "npm test", false);
-        let status = &member.run(&["doctor", "--json"]).json()["guards"][0]["tools"][tool];
-        assert_eq!(status["standing"], if refused { "dispatcher" } else { "enforced" }, "{status}");
-        assert_eq!(status["seen"], refused, "{status}");
-    };
-    check_with_doctor(&area, "qwen", false);
-    check_with_doctor(&area.at("src"), "qwen", true);
-    check_with_doctor(&area, "codex", true);
-    let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", area.cwd);
-    area.append("~/.codex/config.toml", &trust);
-    check_with_doctor(&area.at("src"), "codex", false);
-    let inside = area.in_project("area/app");
-    check_with_doctor(&inside, "codex", true);
-    check(&area.at("src"), "opencode", "npm publish", false);
-    check(&inside, "opencode", "npm publish", true);
-    check(&area.at("~/elsewhere"), "opencode", "cd ../area && npm publish", true);
 }

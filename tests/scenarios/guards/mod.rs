@@ -1,5 +1,6 @@
 //! Guards hold, or say that they do not.
 
+mod asks;
 mod calls;
 mod doctor;
 mod scopes;

@@ -403,9 +403,15 @@ fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() 
     check(&moved(&member.joined(), "shop"), "was moved from");
     let folder = moved(&team.member(&["codex"]).at("~/notes").joined(), "notes");
     start(&folder.at("2026"), "codex").says("~/notes is gone").says("teamai init");
-    start(&folder.at("~/other"), "codex").omits("is gone");
+    start(&folder.in_project("blog").at("src/notes"), "codex").omits("is gone");
 
     let member = team.member(&["codex"]).joined();
+    member.write("~/.teamai/config.yaml", "repo: [\n");
+    start(&member, "codex").says("config.yaml:");
     member.write("~/.teamai/config.yaml", "");
+    check(&member, "config.yaml names no team");
+    let member = team.member(&["codex"]).in_project("app").joined();
+    let projects = fs::read_dir(member.path("~/.teamai/projects")).unwrap();
+    projects.for_each(|it| fs::write(it.unwrap().path().join("config.yaml"), "").unwrap());
     check(&member, "config.yaml names no team");
 }

@@ -102,7 +102,7 @@ fn a_worktrees_branch_becomes_a_pull_request_and_a_refused_token_loses_no_work()
     gitea.api(&owner, "/user/repos", Some(json!({"name": "app", "auto_init": true})));
     member.git(&["clone", "--quiet", &format!("{}/acme/app.git", gitea.url)]);
     let member = member.at("~/app");
-    start(&member.with("GITEA_TOKEN", "expired"), &[])
+    start(&member.with("TEAMAI_FORGE_TOKEN", "expired"), &[])
         .exits(1)
         .says("its pull request was not opened");
     resume(&member, &[]).ok().says("/acme/app/pulls/1");

@@ -1,15 +1,14 @@
 //! Notices which recalled documents a session opens or cites, and which resources it uses.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
-use teamai_base::real_path;
 use teamai_knowledge::{Mention, Tracker};
-use teamai_schemas::{Address, Event, Kind, ToolCall};
+use teamai_schemas::{Address, Event, Kind};
 
 use super::Builtins;
-use super::transcript::Bookmark;
+use crate::bookmark::Bookmark;
 use crate::payload::Call;
 
 const COMMENTS: [(&str, Mention); 2] = [
@@ -76,7 +75,8 @@ impl Builtins<'_> {
                 if trackers.is_empty() && !skill {
                     return Ok(());
                 }
-                for path in self.files_read(tool, input).iter().take(MOST) {
+                let directory = self.place.directory_of(tool, input);
+                for path in self.place.call(tool, input, &directory).reads().iter().take(MOST) {
                     first_of(&trackers, |tracker| tracker.opened(session, path))?;
                     let name = delivered_skill(path).filter(|_| skill);
                     used.extend(name.map(|name| Used { once: true, ..started(name) }));
@@ -89,13 +89,6 @@ impl Builtins<'_> {
             }
         }
         self.used(session, &used)
-    }
-
-    fn files_read(&self, tool: &str, input: &Value) -> Vec<PathBuf> {
-        let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
-        let directory = &self.place.directory.join(own.unwrap_or_default());
-        let (project, home) = (self.place.project, &self.place.machine.home);
-        ToolCall { tool, input, directory, project, home, real: &real_path }.reads()
     }
 
     /// What a prompt starts by name: `/name` at its start, or in Codex `$name` anywhere.

@@ -9,7 +9,7 @@ use teamai_providers::applied::Reminder;
 use teamai_schemas::Event;
 
 use super::Builtins;
-use super::transcript::Bookmark;
+use crate::bookmark::Bookmark;
 use crate::host::ContextForm;
 use crate::payload::Call;
 use crate::reply::Additions;

@@ -4,7 +4,6 @@ mod credit;
 pub(crate) mod friction;
 pub(crate) mod release;
 mod sessions;
-mod transcript;
 mod usage;
 
 use std::io;

@@ -15,7 +15,7 @@ use crate::reply::{Additions, reply};
 use crate::request::Arguments;
 use crate::run::{HookResult, HookSite, run};
 use crate::state::Applied;
-use crate::{scopes, session_files};
+use crate::{own_asks, scopes, session_files};
 
 /// Who calls, and from where.
 struct Caller {
@@ -137,6 +137,12 @@ pub(crate) fn answer(
         }
         let builtins = Builtins { state, place: &place, host, program };
         if let Some(call) = calls.first() {
+            if event == Event::SESSION_START {
+                own.report(
+                    "note the tool's asks",
+                    own_asks::note_loaded(state, host, call, &place),
+                );
+            }
             builtins.run(event, call, &mut own);
         }
         own.report("record a use or a vote", builtins.credit(event, &calls));

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use teamai_base::{Machine, process};
-use teamai_schemas::{Hook, Matcher};
+use serde_json::Value;
+use teamai_base::{Machine, process, real_path};
+use teamai_schemas::{Hook, Matcher, ToolCall};
 
 use crate::output::HookOutput;
 use crate::payload::Call;
@@ -20,6 +21,25 @@ pub(crate) struct HookSite<'a> {
     pub(crate) project: &'a Path,
     /// When the host stops waiting.
     pub(crate) deadline: Instant,
+}
+
+impl<'a> HookSite<'a> {
+    /// The folder in which a call works, which a shell command may name itself.
+    pub(crate) fn directory_of(&self, tool: &str, input: &Value) -> PathBuf {
+        let own = ["workdir", "dir_path", "cwd"].into_iter().find_map(|key| input[key].as_str());
+        self.directory.join(own.filter(|_| tool == "Bash").unwrap_or_default())
+    }
+
+    /// A call in `directory`, for rules to judge.
+    pub(crate) fn call(
+        &self,
+        tool: &'a str,
+        input: &'a Value,
+        directory: &'a Path,
+    ) -> ToolCall<'a> {
+        let (project, home) = (self.project, &self.machine.home);
+        ToolCall { tool, input, directory, project, home, real: &real_path }
+    }
 }
 
 /// What one run of a hook came to.

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ignore::gitignore::GitignoreBuilder;
-use teamai_base::{CheckFailure, Error, real_path};
+use teamai_base::{CheckFailure, Error, Machine, process, real_path};
 use teamai_core::plan::PlanContext;
 use teamai_core::repo::tracked_files;
 use teamai_core::{Graph, Install};
@@ -20,6 +21,9 @@ use teamai_schemas::{
 use super::report::{Diagnosis, Guard, GuardStatus, NoteKind};
 use super::trial::{Answer, Trial};
 use super::{CheckContext, PULL};
+
+/// How long git may search a repo's history.
+const HISTORY_LIMIT: Duration = Duration::from_secs(20);
 
 /// The rules of one scope.
 struct Rules {
@@ -273,6 +277,20 @@ fn judge(effect: Effect, answer: Answer, rules: &[String]) -> ProbeResult {
     ProbeResult::Off((why, PULL.to_owned()))
 }
 
+/// The files that the repo tracks, or that any commit has deleted.
+fn ever_tracked(top: &Path, machine: &Machine) -> BTreeSet<PathBuf> {
+    let mut git = process::command("git", machine, top);
+    git.args(["log", "--all", "--no-renames", "--diff-filter=D", "--name-only", "--format=", "-z"]);
+    let listed = process::finish(&mut git, b"", HISTORY_LIMIT)
+        .ok()
+        .flatten()
+        .map(|it| it.stdout)
+        .unwrap_or_default();
+    let listed = teamai_secrets::decode(&listed).0;
+    let deleted = listed.split_terminator('\0').map(|path| top.join(path));
+    deleted.chain(tracked_files(top).unwrap_or_default()).collect()
+}
+
 /// Names the files under a `Read` deny that a shell could still get from git's objects.
 fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut Diagnosis) {
     let (directory, mut files) = (trial.directory, None);
@@ -291,16 +309,15 @@ fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut
         _ = builder.add_line(None, &format!("{start}{}", pattern.glob));
         let Ok(matcher) = builder.build() else { continue };
         let covers = |inside: &Path| matcher.matched_path_or_any_parents(inside, false).is_ignore();
-        let files = files.get_or_insert_with(|| tracked_files(top).unwrap_or_default());
+        let files = files.get_or_insert_with(|| ever_tracked(top, trial.machine));
         let covered = files.iter().filter(|file| file.strip_prefix(base).is_ok_and(covers));
         guard.tracked =
             covered.filter_map(|file| Some(file.strip_prefix(top).ok()?.to_owned())).collect();
-        guard.tracked.sort();
         found.extend(guard.tracked.iter().map(|file| file.display().to_string()));
     }
     if !found.is_empty() {
         let message = format!(
-            "git tracks {}, so in spite of the `Read` deny, a shell command such as `git show` can \
+            "git tracks {}, or once did, so in spite of the `Read` deny, a shell command such as `git show` can \
              get the content from git's objects",
             listed(found)
         );

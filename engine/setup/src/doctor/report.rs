@@ -26,7 +26,7 @@ pub struct Guard {
     /// The project that it comes from. `None` for the user scope.
     pub project: Option<PathBuf>,
     pub tools: BTreeMap<&'static str, GuardStatus>,
-    /// The files under a `Read` deny that git tracks.
+    /// The files under a `Read` deny that git tracks, or has in its history.
     pub tracked: Vec<PathBuf>,
 }
 

@@ -252,7 +252,7 @@ fn a_patch_a_link_and_a_joined_name_hide_nothing() {
 }
 
 #[test]
-fn in_vs_code_a_call_that_names_no_known_server_may_be_a_denied_ones() {
+fn in_vs_code_any_mcp_call_may_be_for_a_denied_server_of_its_configs() {
     let home = joined(RULES, &["copilot"]);
     let renamed = |rule: Value| json!([["copilot", "mcp_postgres-mcp_query", {}, rule]]);
     write(&home.project.join(".mcp.json"), json!({"mcpServers": {"wiki": {}}}));
@@ -261,9 +261,13 @@ fn in_vs_code_a_call_that_names_no_known_server_may_be_a_denied_ones() {
     for file in [home.project.join(".vscode/mcp.json"), profile] {
         write(&file, "// Mine\n{\"servers\": {\"Prod-Database-Main\": {}}}");
         check(&home, renamed(json!(format!("`Prod-Database-Main` out of {}", file.display()))));
+        // It may call itself `wiki` too. Copilot CLI always gives the configured name.
         check(
             &home,
-            json!([["copilot", "mcp_wiki_search", {}], ["copilot", "postgres-query", {}]]),
+            json!([
+                ["copilot", "mcp_wiki_search", {}, "mcp__prod"],
+                ["copilot", "wiki-search", {}]
+            ]),
         );
         std::fs::remove_file(file).unwrap();
     }

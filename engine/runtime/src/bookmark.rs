@@ -1,4 +1,4 @@
-//! Follows a session's transcript: each reader gets every line once, however many turns there are.
+//! What a job remembers of one session, and its place in the transcript: it gets every line once.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -28,17 +28,17 @@ struct StoredBookmark<Notes> {
 }
 
 /// One reader's place in one session. It is locked until dropped, and stored only by `save`.
-pub(super) struct Bookmark<Notes = ()> {
+pub(crate) struct Bookmark<Notes = ()> {
     file: File,
     of: String,
     offset: u64,
     /// What the reader remembers between calls. Never anything that the member wrote.
-    pub(super) notes: Notes,
+    pub(crate) notes: Notes,
 }
 
 impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
     /// `reader` is a plain word. `None` if the call names no session, or a newer teamai follows it.
-    pub(super) fn open(
+    pub(crate) fn open(
         machine: &Machine,
         call: &Call<'_>,
         reader: &str,
@@ -50,7 +50,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         Self::of_session(machine, session, reader)
     }
 
-    pub(super) fn of_session(
+    pub(crate) fn of_session(
         machine: &Machine,
         session: &str,
         reader: &str,
@@ -80,7 +80,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
 
     /// Gives `visit` each line that is new since the last `save`. A line that is still being
     /// written waits for the next call; at `Stop` that may be the model's last answer.
-    pub(super) fn read_new(
+    pub(crate) fn read_new(
         &mut self,
         call: &Call<'_>,
         mut visit: impl FnMut(&mut Notes, &str),
@@ -98,7 +98,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         Ok(())
     }
 
-    pub(super) fn save(self) -> io::Result<()> {
+    pub(crate) fn save(self) -> io::Result<()> {
         let Self { mut file, of, offset, notes } = self;
         let bytes = serde_json::to_vec(&StoredBookmark { v: VERSION, of, offset, notes })?;
         file.rewind()?;
