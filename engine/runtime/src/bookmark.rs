@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -55,8 +55,7 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         session: &str,
         reader: &str,
     ) -> io::Result<Option<Self>> {
-        let folder = machine.data().join("usage").join("sessions");
-        let path = folder.join(format!("{}.{reader}.json", hash(session)));
+        let (folder, path) = place(machine, session, reader);
         if !path.exists() {
             // Not `create_dir_all`: an uninstall may just have removed the data folder.
             _ = [&machine.data().join("usage"), &folder].map(fs::create_dir);
@@ -76,6 +75,12 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         let StoredBookmark { of, offset, notes, .. } =
             StoredBookmark::deserialize(stored).unwrap_or_default();
         Ok(Some(Self { file, of, offset, notes }))
+    }
+
+    /// What was saved for the call's session. It creates nothing.
+    pub(crate) fn peek(machine: &Machine, call: &Call<'_>, reader: &str) -> Option<Notes> {
+        let session = call.text("session_id").filter(|id| place(machine, id, reader).1.exists())?;
+        Some(Self::of_session(machine, session, reader).ok()??.notes)
     }
 
     /// Gives `visit` each line that is new since the last `save`. A line that is still being
@@ -105,6 +110,13 @@ impl<Notes: Default + Serialize + DeserializeOwned> Bookmark<Notes> {
         file.write_all(&bytes)?;
         file.set_len(bytes.len() as u64)
     }
+}
+
+/// The folder of all bookmarks, and the file of one.
+fn place(machine: &Machine, session: &str, reader: &str) -> (PathBuf, PathBuf) {
+    let folder = machine.data().join("usage").join("sessions");
+    let file = folder.join(format!("{}.{reader}.json", hash(session)));
+    (folder, file)
 }
 
 /// Visits the whole lines after `offset`, and returns where the next one starts.

@@ -96,7 +96,7 @@ pub(crate) fn unasked(
     place: &HookSite<'_>,
 ) -> Option<&'static str> {
     let first = calls.first()?;
-    let loaded = Loaded::open(place.machine, first, READER).ok().flatten().and_then(|it| it.notes);
+    let loaded = Loaded::peek(place.machine, first, READER).flatten();
     let is_shell = first.text("tool_name") == Some("Bash");
     let mode_asks = match first.text("permission_mode") {
         None | Some("default" | "plan") => true,
