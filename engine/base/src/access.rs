@@ -26,14 +26,10 @@ fn stage(path: &Path, bytes: &[u8], bits: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
     let (mut builder, exists) = (tempfile::Builder::new(), path.exists());
+    #[cfg_attr(not(unix), allow(unused))]
+    let bits = if exists { 0o600 } else { bits };
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if exists {
-        0o600
-    } else {
-        bits
-    }));
-    #[cfg(not(unix))]
-    let _ = bits;
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(bits));
     let mut new = builder.prefix(".teamai-").suffix(".tmp").tempfile_in(folder)?;
     if exists {
         keep_access(path, &new)?;
@@ -79,16 +75,17 @@ pub(crate) fn copy_access(
     new.set_permissions(old.metadata()?.permissions())
 }
 
-/// The mode under which a file with no ACL is open to no one to whom this one is closed.
-#[cfg(unix)]
-pub fn plain_mode(path: &Path) -> Option<u32> {
-    let bits = std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?);
-    Some(bits & if has_acl(path) { 0o700 } else { 0o777 })
+/// A file's permission bits, on a system that has them.
+pub fn mode(#[cfg_attr(not(unix), allow(unused))] path: &Path) -> Option<u32> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?) & 0o7777);
+    #[cfg(not(unix))]
+    return None;
 }
 
-#[cfg(not(unix))]
-pub fn plain_mode(_: &Path) -> Option<u32> {
-    None
+/// The mode under which a file with no ACL is open to no one to whom this one is closed.
+pub fn plain_mode(path: &Path) -> Option<u32> {
+    Some(mode(path)? & if has_acl(path) { 0o700 } else { 0o777 })
 }
 
 #[cfg(target_os = "linux")]
@@ -146,7 +143,7 @@ fn limit_acl(acl: &mut [u8], bits: u32) {
     }
 }
 
-#[cfg(all(unix, not(target_os = "linux")))]
+#[cfg(not(target_os = "linux"))]
 fn has_acl(_: &Path) -> bool {
     false
 }

@@ -25,10 +25,8 @@ struct InjectedFault {
 impl InjectedFault {
     fn new(asked: Option<&str>) -> Self {
         let asked = asked.filter(|_| cfg!(debug_assertions)).and_then(|text| text.split_once(':'));
-        Self {
-            at: asked.and_then(|(how, at)| Some((how == "kill", at.parse().ok()?))),
-            writes: AtomicUsize::new(0),
-        }
+        let at = asked.and_then(|(how, at)| Some((how == "kill", at.parse().ok()?)));
+        Self { at, writes: AtomicUsize::new(0) }
     }
 
     fn enter(&self) -> io::Result<()> {
@@ -70,12 +68,8 @@ impl Disk {
         Self(InjectedFault::new(machine.variable("TEAMAI_FAULT")))
     }
 
-    fn enter(&self) -> io::Result<()> {
-        self.0.enter()
-    }
-
     pub fn create_folders(&self, path: &Path) -> io::Result<()> {
-        self.enter()?;
+        self.0.enter()?;
         fs::create_dir_all(path)
     }
 
@@ -87,7 +81,7 @@ impl Disk {
         mode: Mode<'_>,
         durable: bool,
     ) -> io::Result<()> {
-        self.enter()?;
+        self.0.enter()?;
         let write = || write_new(path, bytes, mode, durable);
         let staged = write().or_else(|error| match error.kind() {
             // Left by an interrupted run of a ledger that has been lost since.
@@ -101,24 +95,25 @@ impl Disk {
     }
 
     pub fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.enter()?;
+        self.0.enter()?;
         fs::rename(from, to)
     }
 
     pub fn remove_file(&self, path: &Path) -> io::Result<()> {
-        self.enter()?;
+        self.0.enter()?;
         fs::remove_file(path)
     }
 
     /// Fails for a folder with anything in it.
     pub fn remove_folder(&self, path: &Path) -> io::Result<()> {
         // Nothing reports a folder that stays, so a test may only die here.
-        let _ = self.enter();
+        let _ = self.0.enter();
         fs::remove_dir(path)
     }
 }
 
-fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
+/// Options for writing a file. A new one gets the mode `bits`, less the umask.
+pub(crate) fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, bits);
@@ -209,9 +204,24 @@ pub fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>, Erro
     }
 }
 
+/// What is in a folder. One that cannot be read is empty.
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// The bytes of a plain file. Anything else is not opened, since a pipe would block.
+pub fn read_plain(path: &Path) -> Option<Vec<u8>> {
+    path.is_file().then(|| fs::read(path).ok())?
+}
+
+/// How long ago the file was last written.
+pub fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
 /// Removes the files below one of teamai's own folders that `is_litter` picks by name.
 pub fn remove_litter(folder: &Path, is_litter: &dyn Fn(&str) -> bool) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in entries(folder) {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             remove_litter(&entry.path(), is_litter);
         } else if entry.file_name().to_str().is_some_and(is_litter) {

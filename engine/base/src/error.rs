@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use serde::Serialize;
-use teamai_schemas::Problem;
+use teamai_schemas::{Problem, Source};
 
 /// The error of another library, or of the system.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -63,6 +63,11 @@ impl Error {
         }
     }
 
+    /// The same as a problem of the file at `path`, for a command that can go on without that.
+    pub fn in_file(&self, path: &Path) -> Box<Problem> {
+        file_problem(path, self.to_string(), self.fix())
+    }
+
     /// What to do about it.
     pub fn fix(&self) -> &str {
         match self {
@@ -91,6 +96,11 @@ impl From<Box<Problem>> for Error {
     fn from(problem: Box<Problem>) -> Self {
         Self::Unreadable(problem)
     }
+}
+
+/// An error in a file on this machine, which holds back only what depends on that file.
+pub fn file_problem(path: &Path, message: impl Into<String>, help: &str) -> Box<Problem> {
+    Box::new(Problem::error(Source::file(path.to_string_lossy()), message, help))
 }
 
 /// The fix for an error of the file system.

@@ -3,12 +3,14 @@
 //! A [`Log`] has one writer at a time. A log that any process may add to is opened with
 //! [`open_shared`] and written with [`append_lines`].
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::disk::options;
 
 /// A log for its owner's eyes only. The caller holds the lock that makes it the only writer.
 pub struct Log {
@@ -20,7 +22,9 @@ pub struct Log {
 impl Log {
     /// Creates the file if need be.
     pub fn open(path: &Path) -> io::Result<Self> {
-        options(0o600).write(true).truncate(false).open(path).map(|file| Self { file, end: 0 })
+        // Windows locks a file only through a handle that can read it.
+        let file = options(0o600).read(true).create(true).truncate(false).open(path)?;
+        Ok(Self { file, end: 0 })
     }
 
     /// The lines that this handle has not seen. What a kill or a full disk left of one is cut off.
@@ -52,7 +56,7 @@ impl Log {
 ///
 /// Its folder is created, but none above that, which an uninstall may just have removed.
 pub fn open_shared(path: &Path, bits: u32) -> io::Result<File> {
-    let open = || options(bits).append(true).open(path);
+    let open = || options(bits).read(true).create(true).append(true).open(path);
     match (open(), path.parent()) {
         (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
             _ = fs::create_dir(folder);
@@ -102,15 +106,6 @@ fn whole_lines(file: &mut File, offset: u64) -> io::Result<Vec<u8>> {
     file.read_to_end(&mut bytes)?;
     bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
     Ok(bytes)
-}
-
-fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOptions {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, bits);
-    // Windows locks a file only through a handle that can read it.
-    options.read(true).create(true);
-    options
 }
 
 #[cfg(test)]

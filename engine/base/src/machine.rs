@@ -24,19 +24,13 @@ impl Machine {
         };
         let home =
             std::env::home_dir().filter(|home| home.is_absolute() && home.to_str().is_some());
-        let home = home.ok_or_else(|| {
-            Error::failed(
-                "cannot tell where your home folder is",
-                "Set HOME to an absolute path in UTF-8.",
-            )
-        })?;
+        let help = "Set HOME to an absolute path in UTF-8.";
+        let home =
+            home.ok_or_else(|| Error::failed("cannot tell where your home folder is", help))?;
         // A deleted working directory belongs to no project.
         let cwd = std::env::current_dir().unwrap_or_else(|_| home.clone());
-        Ok(Self {
-            home: real_path(&home),
-            cwd,
-            variables: std::env::vars_os().filter_map(text).collect(),
-        })
+        let variables = std::env::vars_os().filter_map(text).collect();
+        Ok(Self { home: real_path(&home), cwd, variables })
     }
 
     /// `~/.teamai`, which is also the data folder of the user scope.
@@ -104,11 +98,9 @@ impl Machine {
     }
 
     fn joined_at(&self, root: &Path) -> Option<Workspace> {
-        let is_joined = |data: &Path| {
-            data.is_dir()
-                && (data.join("config.yaml").symlink_metadata().is_ok()
-                    || data.join("applied").is_dir())
-        };
+        let has_config = |data: &Path| data.join("config.yaml").symlink_metadata().is_ok();
+        let is_joined =
+            |data: &Path| data.is_dir() && (has_config(data) || data.join("applied").is_dir());
         let workspace = self.workspace_at(root);
         if is_joined(&workspace.data) {
             return Some(workspace);
@@ -156,13 +148,8 @@ impl Machine {
         let checkout = Checkout::at(root);
         let main = checkout.as_ref().map_or(root, |checkout| &checkout.main).to_owned();
         let data = self.data().join("projects").join(slug(&main));
-        Workspace {
-            root: root.to_owned(),
-            main,
-            git_dir: checkout.map(|checkout| checkout.common),
-            data,
-            moved_from: None,
-        }
+        let git_dir = checkout.map(|checkout| checkout.common);
+        Workspace { root: root.to_owned(), main, git_dir, data, moved_from: None }
     }
 
     /// The project that a folder is part of: the main checkout around it, or else the folder.

@@ -12,12 +12,7 @@ pub fn dashed(text: &str) -> String {
 
 /// Whether a search of `PATH` would stop at this file.
 pub fn is_program(file: &Path) -> bool {
-    let Ok(about) = file.metadata() else { return false };
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::mode(&about) & 0o111 == 0 {
-        return false;
-    }
-    about.is_file()
+    file.is_file() && crate::access::mode(file).is_none_or(|bits| bits & 0o111 != 0)
 }
 
 /// The path with every symbolic link followed, even one whose target does not exist yet.

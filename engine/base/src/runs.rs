@@ -3,7 +3,7 @@
 //! Each run has a folder that only its owner can read. `run.json` says what it was started with,
 //! and the process that drives it holds `lock`, which the system releases when that process dies.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -70,8 +70,7 @@ impl RunStore {
 
     /// The newest first.
     pub fn ids(&self) -> Vec<String> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let runs = entries.filter(|entry| entry.path().join(HEADER).exists());
+        let runs = disk::entries(&self.folder).filter(|entry| entry.path().join(HEADER).exists());
         let mut ids: Vec<_> = runs.filter_map(|run| run.file_name().into_string().ok()).collect();
         ids.sort_by(|a, b| b.cmp(a));
         ids

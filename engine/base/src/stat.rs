@@ -21,14 +21,8 @@ impl FileStat {
     pub fn before_reading(file: &Metadata) -> Option<Self> {
         let [_, modified, changed, _] = fields(file);
         let latest = modified.max(changed);
-        let tick = if latest % 1_000_000_000 == 0 {
-            Duration::from_secs(2)
-        } else {
-            Duration::from_millis(50)
-        };
-        let age = SystemTime::now()
-            .duration_since(SystemTime::UNIX_EPOCH + Duration::from_nanos(latest))
-            .ok()?;
+        let tick = Duration::from_millis(if latest % 1_000_000_000 == 0 { 2000 } else { 50 });
+        let age = (SystemTime::UNIX_EPOCH + Duration::from_nanos(latest)).elapsed().ok()?;
         (age > tick).then(|| Self::of(file))
     }
 
@@ -46,12 +40,8 @@ fn fields(file: &Metadata) -> [u64; 4] {
     let nanos = |seconds: i64, nanos: i64| {
         seconds.saturating_mul(1_000_000_000).saturating_add(nanos).max(0) as u64
     };
-    [
-        file.size(),
-        nanos(file.mtime(), file.mtime_nsec()),
-        nanos(file.ctime(), file.ctime_nsec()),
-        file.ino(),
-    ]
+    let modified = nanos(file.mtime(), file.mtime_nsec());
+    [file.size(), modified, nanos(file.ctime(), file.ctime_nsec()), file.ino()]
 }
 
 #[cfg(not(unix))]

@@ -25,14 +25,10 @@ impl StateFile {
         let Some(text) = read_text(path)? else { return Ok(None) };
         let value: Value = serde_json::from_str(&text).unwrap_or_default();
         check_version(path, value["format_version"].as_u64(), self.version)?;
+        let (name, holds) = (path.display(), self.holds);
         // The parser's own message may quote a secret.
         serde_json::from_str(&text).map(Some).map_err(|error| Error::Failed {
-            message: format!(
-                "{}:{}: {} cannot be read",
-                path.display(),
-                error.line().max(1),
-                self.holds
-            ),
+            message: format!("{name}:{}: {holds} cannot be read", error.line().max(1)),
             help: self.help.to_owned(),
             cause: Some(io::Error::from(ErrorKind::InvalidData).into()),
         })
@@ -54,6 +50,11 @@ pub fn save_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
     let text = serde_json::to_string_pretty(value).map_err(io::Error::from);
     text.and_then(|text| disk::save(path, (text + "\n").as_bytes()))
         .map_err(Error::io("write", path))
+}
+
+/// A JSON file that teamai can do without. `None` if it is missing or damaged.
+pub fn read_optional<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&disk::read_plain(path)?).ok()
 }
 
 /// The file's bytes, or `None` if there is no such file.

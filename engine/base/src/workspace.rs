@@ -57,11 +57,8 @@ pub fn older_slug(main: &Path) -> String {
 
 fn slug_with(main: &Path, words: fn(&str) -> String) -> String {
     let path = main.to_string_lossy();
-    let path = if cfg!(any(target_os = "macos", windows)) {
-        path.to_lowercase()
-    } else {
-        path.into_owned()
-    };
+    let ignores_case = cfg!(any(target_os = "macos", windows));
+    let path = if ignores_case { path.to_lowercase() } else { path.into_owned() };
     let words = Some(words(&path)).filter(|words| !words.is_empty());
     let hash = hex::encode(&Sha256::digest(&path)[..8]);
     format!("{}-{hash}", words.as_deref().unwrap_or("project"))

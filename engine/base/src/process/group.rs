@@ -30,12 +30,10 @@ pub fn own_group(command: &mut Command) {
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
     {
+        use std::os::windows::process::CommandExt;
         const NEW_PROCESS_GROUP: u32 = 0x200;
         const NO_WINDOW: u32 = 0x800_0000;
-        std::os::windows::process::CommandExt::creation_flags(
-            command,
-            NEW_PROCESS_GROUP | NO_WINDOW,
-        );
+        command.creation_flags(NEW_PROCESS_GROUP | NO_WINDOW);
     }
 }
 
@@ -154,7 +152,7 @@ impl Guard {
 
     /// None on a system without `/proc`.
     fn marked(&self) -> Vec<Pid> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let entries = crate::disk::entries("/proc".as_ref());
         let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
         let has_mark = |id: &u32| {
             let variables = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();

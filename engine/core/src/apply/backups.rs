@@ -4,10 +4,11 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use teamai_base::access::replace_file;
-use teamai_base::{Error, Machine};
-use teamai_documents::{Edit, Marks};
+use teamai_base::{Error, Machine, disk};
+use teamai_documents::Edit;
 use teamai_plans::{Found, Place};
 
+use crate::install::edit_unmarked;
 use crate::ledger::{Record, Stored, TELLING, blank, escaped};
 use crate::plan::{bytes_value, found_value, strictest, value_bytes};
 
@@ -33,14 +34,14 @@ pub(crate) fn without_values(
                 return Ok(None);
             };
             let masked = stored.mask(&value_bytes(place, &value), "");
-            let value =
-                match found_value(Some(&value), record) == Found::Content(record.fingerprint) {
-                    true => None,
-                    false if masked.has_values() => bytes_value(place, &masked.blanked()),
-                    false => return Ok(None),
-                };
-            let (edits, marks) = ([Edit { entry, value: value.as_ref() }], &mut Marks::default());
-            teamai_documents::edit(format, Some(&bytes), &edits, &Default::default(), marks)
+            let is_delivered =
+                found_value(Some(&value), record) == Found::Content(record.fingerprint);
+            let value = match is_delivered {
+                true => None,
+                false if masked.has_values() => bytes_value(place, &masked.blanked()),
+                false => return Ok(None),
+            };
+            edit_unmarked(format, Some(&bytes), &[Edit { entry, value: value.as_ref() }])
         };
         bytes = match edit() {
             Ok(edited) => edited.unwrap_or(bytes),
@@ -55,15 +56,12 @@ pub(crate) fn without(bytes: &[u8], (name, value): (&str, &str)) -> Option<Vec<u
     let forms = [escaped(value), value.to_owned()];
     let (mut rest, mut clean, mut is_found) = (bytes, Vec::new(), false);
     while let Some((first, tail)) = rest.split_first().filter(|_| value.len() >= TELLING) {
-        match forms.iter().find_map(|form| rest.strip_prefix(form.as_bytes())) {
-            Some(after) => {
-                clean.extend(blank(name).bytes());
-                (rest, is_found) = (after, true);
-            }
-            None => {
-                clean.push(*first);
-                rest = tail;
-            }
+        if let Some(after) = forms.iter().find_map(|form| rest.strip_prefix(form.as_bytes())) {
+            clean.extend(blank(name).bytes());
+            (rest, is_found) = (after, true);
+        } else {
+            clean.push(*first);
+            rest = tail;
         }
     }
     is_found.then_some(clean)
@@ -73,15 +71,11 @@ pub(crate) fn without(bytes: &[u8], (name, value): (&str, &str)) -> Option<Vec<u
 pub(crate) fn rewrite(path: &Path, clean: &dyn Fn(&[u8]) -> Option<Vec<u8>>) -> Result<(), Error> {
     let Ok(about) = path.symlink_metadata() else { return Ok(()) };
     if about.is_dir() {
-        return inside(path).try_for_each(|entry| rewrite(&entry, clean));
+        return disk::entries(path).try_for_each(|entry| rewrite(&entry.path(), clean));
     }
     let work = || -> io::Result<()> {
         let cleaned = if about.is_file() { clean(&fs::read(path)?) } else { None };
         cleaned.map_or(Ok(()), |bytes| replace_file(path, &bytes, 0o600))
     };
     work().map_err(Error::io("take your value out of", path))
-}
-
-pub(crate) fn inside(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

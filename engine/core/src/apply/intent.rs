@@ -11,8 +11,8 @@ use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 use super::Applier;
 use super::backups::{backup_of, without_values};
 use super::write::Job;
-use crate::ledger::{Image, Intent, LedgerWriter, Logged, Record, Source, Stored};
-use crate::plan::{Snapshot, Step, read_file, strictest, value_bytes};
+use crate::ledger::{Image, Intent, LedgerWriter, Logged, Record, Stored};
+use crate::plan::{Snapshot, Step, read_file, value_bytes};
 
 /// One entry for each job. The contents that the entries refer to are stored on the way.
 pub(super) fn journal(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
@@ -35,17 +35,10 @@ pub(super) fn journal(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<Log
             }
             Some((_, Content::Blob { .. })) | None => {}
         }
-        let write = step.writes().then(|| Intent {
-            was: images.remove(&index),
-            now: step.now,
-            shared: step.shared,
-        });
-        journal.push(Logged {
-            place: step.place.clone(),
-            before: step.before.clone(),
-            after: step.after.clone(),
-            write,
-        });
+        let Step { now, shared, .. } = *step;
+        let write = step.writes().then(|| Intent { was: images.remove(&index), now, shared });
+        let (before, after) = (step.before.clone(), step.after.clone());
+        journal.push(Logged { place: step.place.clone(), before, after, write });
     }
     Ok(journal)
 }
@@ -69,18 +62,12 @@ impl Keeper<'_> {
     fn keep_image(&self, step: &Step, bytes: &[u8]) -> Result<Fingerprint, Error> {
         let ledger = self.applier.ledger;
         let mut owners = Vec::from_iter(step.before.clone());
-        owners.extend(
-            step.shared
-                .then(|| ledger.records_at(&step.place))
-                .transpose()?
-                .into_iter()
-                .flat_map(HashMap::into_values),
-        );
+        if step.shared {
+            owners.extend(ledger.records_at(&step.place)?.into_values());
+        }
         owners.retain(Record::holds_secret);
         // Its value may be gone by now, so only the mask of its delivery is sure to cover it.
-        let delivered =
-            owners.iter().find(|it| step.observed.found == Found::Content(it.fingerprint));
-        if let Some(Source::Content(hash)) = delivered.map(|record| record.source) {
+        if let Some(hash) = owners.iter().find(|it| step.finds(it)).and_then(Record::content) {
             return Ok(hash);
         }
         if step.decision.is_some_and(|(_, reason)| reason == Reason::Withdrawn) {
@@ -103,33 +90,20 @@ fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize,
     let mut images = HashMap::new();
     // A place that cannot be read now fails the last look before its write, and is left alone.
     for (path, jobs) in files {
-        let entries: Vec<_> =
-            jobs.iter().filter_map(|(job, _)| job.step.place.entry.as_ref()).collect();
-        let contents: Vec<Option<(Vec<u8>, bool)>> = if entries.is_empty() {
+        let places = Vec::from_iter(jobs.iter().map(|(it, _)| (&it.step.place, it.step.subject())));
+        let contents: Vec<Option<(Vec<u8>, bool)>> = if places.iter().all(|it| it.0.entry.is_none())
+        {
             vec![read_file(path).ok().map(|(_, content)| content)]
         } else {
-            let format = strictest(jobs.iter().map(|(job, _)| job.step.subject()));
-            let values = Snapshot::take(path)
-                .and_then(|snapshot| snapshot.values(path, format, &entries))
-                .unwrap_or_default();
-            jobs.iter()
-                .zip(values)
-                .map(|((job, _), value)| Some((value_bytes(&job.step.place, &value?), false)))
-                .collect()
+            let values = Snapshot::take(path).and_then(|snapshot| snapshot.values_at(&places));
+            let found = places.iter().zip(values.unwrap_or_default());
+            found.map(|((place, _), value)| Some((value_bytes(place, &value?), false))).collect()
         };
         let mode = teamai_base::access::plain_mode(path);
         for ((job, fingerprint), content) in jobs.into_iter().zip(contents) {
-            if let Some((bytes, executable)) = content {
-                images.insert(
-                    job.index,
-                    Image {
-                        fingerprint,
-                        content: keeper.keep_image(job.step, &bytes)?,
-                        executable,
-                        mode,
-                    },
-                );
-            }
+            let Some((bytes, executable)) = content else { continue };
+            let content = keeper.keep_image(job.step, &bytes)?;
+            images.insert(job.index, Image { fingerprint, content, executable, mode });
         }
     }
     Ok(images)
@@ -145,10 +119,8 @@ pub(super) fn note_folders(ledger: &LedgerWriter, jobs: &[Job<'_>]) -> Result<()
             folders.take_while(|folder| !missing.contains_key(folder.as_os_str())).collect();
         if step.action() == Some(Action::Create) {
             for folder in new.into_iter().rev() {
-                let above = folder
-                    .parent()
-                    .is_some_and(|parent| missing.get(parent.as_os_str()) == Some(&true));
-                let absent = above || !folder.is_dir();
+                let above = folder.parent().and_then(|parent| missing.get(parent.as_os_str()));
+                let absent = above == Some(&true) || !folder.is_dir();
                 missing.insert(folder.as_os_str(), absent);
                 absent.then(|| ledger.add_folder(folder)).transpose()?;
             }
@@ -169,7 +141,7 @@ pub(super) fn folders_in_the_way(jobs: &[Job<'_>]) -> BTreeSet<PathBuf> {
     let mut folders = BTreeSet::new();
     while let Some(path) = open.pop() {
         if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
-            open.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            open.extend(disk::entries(&path).map(|entry| entry.path()));
             folders.insert(path);
         }
     }
@@ -188,12 +160,9 @@ pub(super) fn back_up(
     applier: &Applier<'_>,
     jobs: &[Job<'_>],
 ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
-    let overwritten = jobs.iter().filter(|job| {
-        matches!(
-            job.step.decision,
-            Some((_, Reason::Enforced | Reason::Replaced | Reason::Displaced))
-        )
-    });
+    let forced = [Reason::Enforced, Reason::Replaced, Reason::Displaced];
+    let overwritten =
+        jobs.iter().filter(|job| job.step.decision.is_some_and(|it| forced.contains(&it.1)));
     let files: BTreeSet<&PathBuf> = overwritten.map(|job| &job.step.place.path).collect();
     if files.is_empty() {
         return Ok(Vec::new());

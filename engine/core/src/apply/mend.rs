@@ -15,16 +15,12 @@ use crate::ledger::{Ledger, Record};
 use crate::plan::{Texts, bytes_value, found_value, strictest};
 
 impl Applier<'_> {
-    fn applied_folder(&self) -> PathBuf {
-        real_path(&self.install.data.join("applied"))
-    }
-
     /// Returns the files that it had to mend.
     pub(crate) fn mend(&self) -> Result<Vec<PathBuf>, Error> {
-        let folder = self.applied_folder();
+        let folder = self.install.applied_folder();
         let mut files: BTreeMap<PathBuf, BTreeMap<Place, Record>> = BTreeMap::new();
         // The ledger may have been lost too.
-        let found = fs::read_dir(&folder).into_iter().flatten().flatten().map(|it| it.path());
+        let found = disk::entries(&folder).map(|it| it.path());
         files.extend(found.filter(|path| holds_hooks(path)).map(|path| (path, BTreeMap::new())));
         for (place, record) in self.ledger.entries_in(&folder)? {
             files.entry(place.path.clone()).or_default().insert(place, record);
@@ -49,14 +45,13 @@ impl Applier<'_> {
         let (bytes, found) = sound.unzip();
         let found = found.unwrap_or_else(|| vec![None; entries.len()]);
         let texts = Texts { ledger: self.ledger, blobs: None };
-        let lost: Vec<_> = (records.iter().zip(&found))
-            .filter(|((_, it), value)| {
-                found_value(value.as_ref(), it) != Found::Content(it.fingerprint)
-            })
-            .filter_map(|((place, it), _)| {
-                Some((place.entry.as_ref()?, bytes_value(place, &texts.delivered(it)?)?))
-            })
-            .collect();
+        let mut lost = Vec::new();
+        for ((place, record), value) in records.iter().zip(&found) {
+            if found_value(value.as_ref(), record) != Found::Content(record.fingerprint) {
+                let delivered = texts.delivered(record).and_then(|it| bytes_value(place, &it));
+                lost.extend(place.entry.as_ref().zip(delivered));
+            }
+        }
         if lost.is_empty() && (bytes.is_some() || path.symlink_metadata().is_err()) {
             return Ok(false);
         }

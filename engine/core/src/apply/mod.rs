@@ -12,19 +12,21 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use teamai_base::disk::{self, Disk};
+use teamai_base::state::read_optional;
+use teamai_base::threads::locked;
 use teamai_base::{Error, Machine};
 use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
 use self::recover::StepOutcome;
-use self::write::{Job, Outcome, Writer, is_removal};
+use self::write::{Job, Writer, Writes};
 use crate::install::{Approved, Install};
-use crate::ledger::{LedgerWriter, Run, State};
+use crate::ledger::{LedgerWriter, Owner, Run, RunState};
 use crate::plan::{Part, Receipt, Step, unit};
 use crate::repo::Store;
 
-pub(crate) use self::backups::{inside, rewrite, without};
+pub(crate) use self::backups::{rewrite, without};
 pub(crate) use self::link::is_relay;
 pub use self::link::renew_program_copy;
 pub use self::mend::applied_permissions_to;
@@ -71,22 +73,16 @@ impl Applier<'_> {
         }
         let reads_blobs =
             |part: &Part| part.commit.is_some() && part.steps.iter().any(Step::writes);
-        let stores = parts
-            .iter()
-            .map(|part| reads_blobs(part).then(|| Store::open(&part.clone)).transpose());
+        let stores =
+            parts.iter().map(|it| reads_blobs(it).then(|| Store::open(&it.clone)).transpose());
         let stores = stores.collect::<Result<Vec<_>, _>>()?;
-        let blobs = stores
-            .iter()
-            .map(|store| store.as_ref().map(Store::blobs).transpose())
-            .collect::<Result<Vec<_>, _>>()?;
+        let blobs = stores.iter().map(|store| store.as_ref().map(Store::blobs).transpose());
+        let blobs = blobs.collect::<Result<Vec<_>, _>>()?;
         let mut jobs: Vec<Job<'_>> = Vec::new();
         for (part, blobs) in parts.iter().zip(&blobs) {
+            let blobs = blobs.as_ref().map(|blobs| blobs as &(dyn Blobs + Sync));
             for step in part.steps.iter().filter(changed) {
-                jobs.push(Job {
-                    index: jobs.len(),
-                    step,
-                    blobs: blobs.as_ref().map(|blobs| blobs as &(dyn Blobs + Sync)),
-                });
+                jobs.push(Job { index: jobs.len(), step, blobs });
             }
         }
 
@@ -99,18 +95,11 @@ impl Applier<'_> {
                 self.revoke(&jobs)?;
             }
             let journal = intent::journal(self, &jobs)?;
-            let about = Run {
-                command: command.to_owned(),
-                commit: plan.target.commit.clone(),
-                summary: plan.summary,
-                reverts,
-                ..Run::default()
-            };
+            let (command, commit) = (command.to_owned(), plan.target.commit.clone());
+            let about = Run { command, commit, summary: plan.summary, reverts, ..Run::default() };
             let worth_listing = plan.summary.pending() || reverts.is_some();
-            Ok((
-                worth_listing.then(|| self.ledger.start_run(owner, about, &journal)).transpose()?,
-                journal,
-            ))
+            let run = worth_listing.then(|| self.ledger.start_run(owner, about, &journal));
+            Ok((run.transpose()?, journal))
         })?;
         let backups = intent::back_up(self, &jobs)?;
         let writing: Vec<Job<'_>> = jobs.iter().copied().filter(|job| job.step.writes()).collect();
@@ -141,7 +130,7 @@ impl Applier<'_> {
             recover::confirm(self.ledger, &outcomes)?;
             // A file that the member has already deleted leaves its folder behind too.
             let empties = jobs.iter().zip(&outcomes).filter(|(job, outcome_of_step)| {
-                !outcome_of_step.landed || is_removal(job) || job.step.after.is_none()
+                !outcome_of_step.landed || job.step.deletes() || job.step.after.is_none()
             });
             let empties = empties.map(|(job, _)| job.step.place.path.as_path());
             recover::prune(self.ledger, &disk, empties)?;
@@ -157,7 +146,7 @@ impl Applier<'_> {
                 None if !plan.summary.pending() => self.ledger.drop_run(run)?,
                 _ => {}
             }
-            self.ledger.set_state(run, State::Done)?;
+            self.ledger.set_state(run, RunState::Done)?;
             self.ledger.sweep()
         })?;
         parts.iter().take(1).try_for_each(write_receipt)?;
@@ -174,20 +163,18 @@ impl Applier<'_> {
     }
 
     /// A script is written before the hook that calls it, and removed after it.
-    fn write(&self, disk: &Disk, run: i64, jobs: &[Job<'_>]) -> Result<Outcome, Error> {
-        let (done, outcome) = Default::default();
-        let writer =
-            Writer { disk, run, progress: self.progress, total: jobs.len(), done, outcome };
-        let only = |wanted: &dyn Fn(&Job<'_>) -> bool| {
-            jobs.iter().copied().filter(wanted).collect::<Vec<_>>()
-        };
-        let is = |job: &Job<'_>, kind| job.step.subject().resource.kind() == kind;
+    fn write(&self, disk: &Disk, run: i64, jobs: &[Job<'_>]) -> Result<Writes, Error> {
+        let (total, outcome) = (jobs.len(), Default::default());
+        let writer = Writer { disk, run, progress: self.progress, total, outcome };
+        let only =
+            |wanted: &dyn Fn(&Job<'_>) -> bool| Vec::from_iter(jobs.iter().copied().filter(wanted));
+        let is = |job: &Job<'_>, kind| job.step.kind() == kind;
         let is_file = |job: &Job<'_>| job.step.place.entry.is_none();
 
         let shim = |job: &Job<'_>| job.step.is_at_program_path();
         if let Some(job) = jobs.iter().find(|job| shim(job)) {
             let link = self.machine.program_link();
-            if is_removal(job) {
+            if job.step.deletes() {
                 writer.remove_files(&[*job]);
                 link::relay_program(self.machine)?;
             } else if link.is_symlink() || link::is_relay(&link) {
@@ -195,10 +182,9 @@ impl Applier<'_> {
             }
         }
         // `~/.agents` never holds a file without its mark, or it would pass for an installed tool.
-        let shared_home = Support::SharedHome.address();
-        let is_mark = |job: &Job<'_>| job.step.subject().resource == shared_home;
+        let is_mark = |job: &Job<'_>| job.step.is_for(Support::SharedHome);
         let (marks, files): (Vec<_>, Vec<_>) = (jobs.iter())
-            .filter(|job| is_file(job) && !is_removal(job) && !job.step.late)
+            .filter(|job| is_file(job) && !job.step.deletes() && !job.step.late)
             .partition(|job| is_mark(job));
         writer.files(&marks);
         let under = |marks: &[Job<'_>], job: &Job<'_>| {
@@ -215,7 +201,7 @@ impl Applier<'_> {
         let stuck = writer.missed_units(&files);
         let free =
             |job: &Job<'_>| !shim(job) && (stuck.is_empty() || !stuck.contains(&unit(job.step)));
-        let goes = |job: &Job<'_>| is_file(job) && is_removal(job) && free(job);
+        let goes = |job: &Job<'_>| is_file(job) && job.step.deletes() && free(job);
         writer.remove_files(&only(&|job| {
             goes(job) && !is_mark(job) && !(keep_scripts && is(job, Kind::Script))
         }));
@@ -226,7 +212,7 @@ impl Applier<'_> {
 
         let late = only(&|job| job.step.late && free(job));
         if !late.is_empty() {
-            let removed = jobs.iter().filter(|job| is_removal(job));
+            let removed = jobs.iter().filter(|job| job.step.deletes());
             let mut folders = intent::folders_in_the_way(&late);
             folders
                 .extend(removed.filter_map(|job| Some(job.step.place.path.parent()?.to_owned())));
@@ -234,65 +220,47 @@ impl Applier<'_> {
             intent::note_folders(self.ledger, &late)?;
             writer.files(&late);
         }
-        Ok(writer.outcome.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner))
+        Ok(std::mem::take(&mut locked(&writer.outcome)))
     }
 
     /// Stores what the plan learnt besides its records. Before the writes are `done`, that is only
     /// who the owners are, which recovery needs, and that automatic pulls are to wait.
     fn remember(&self, parts: &[Part], done: bool) -> Result<(), Error> {
-        let known = self.ledger.owners()?;
+        let (ledger, known) = (self.ledger, self.ledger.owners()?);
         for part in parts {
             for owner in part.owners.iter().filter(|owner| !known.contains(owner)) {
-                match known.iter().any(|other| other.id == owner.id) {
-                    _ if done || owner.undone => self.ledger.put_owner(owner)?,
-                    false => self
-                        .ledger
-                        .put_owner(&crate::ledger::Owner { applied: None, ..owner.clone() })?,
-                    true => {}
+                if done || owner.undone {
+                    ledger.put_owner(owner)?;
+                } else if known.iter().all(|other| other.id != owner.id) {
+                    ledger.put_owner(&Owner { applied: None, ..owner.clone() })?;
                 }
             }
             let Some(local) = part.owners.last().filter(|_| done) else { continue };
-            part.anchors
-                .iter()
-                .try_for_each(|anchor| self.ledger.put_anchor(&local.install, anchor))?;
+            part.anchors.iter().try_for_each(|anchor| ledger.put_anchor(&local.install, anchor))?;
             for (resource, version) in &part.approvals {
-                self.ledger.approve(&local.install, resource, *version)?;
+                ledger.approve(&local.install, resource, *version)?;
             }
+            let tip = part.commit.as_deref().unwrap_or_default();
             for (resource, files) in &part.searched {
-                self.ledger.put_search(
-                    local.id,
-                    resource,
-                    *files,
-                    part.commit.as_deref().unwrap_or_default(),
-                )?;
+                ledger.put_search(local.id, resource, *files, tip)?;
             }
-            for step in part
-                .steps
-                .iter()
-                .filter(|step| step.observed.stat != step.stat && step.is_settled())
+            for step in
+                part.steps.iter().filter(|it| it.observed.stat != it.stat && it.is_settled())
             {
-                step.observed.stat.map_or(Ok(()), |stat| {
-                    self.ledger.update_stat(&step.place, step.subject().owner, stat)
-                })?;
+                if let Some(stat) = step.observed.stat {
+                    ledger.update_stat(&step.place, step.subject().owner, stat)?;
+                }
             }
         }
-        // A missing parent folder may only be a disk that is not mounted.
-        let gone =
-            |root: &PathBuf| !root.exists() && root.parent().is_some_and(|parent| parent.exists());
-        let deleted =
-            known.iter().filter(|owner| done && owner.checkout.as_ref().is_some_and(gone));
-        deleted.into_iter().try_for_each(|owner| self.ledger.drop_owner(owner.id))
+        known.iter().filter(|it| done && it.is_gone()).try_for_each(|it| ledger.drop_owner(it.id))
     }
 }
 
 fn write_receipt(part: &Part) -> Result<(), Error> {
-    let Some(owner) =
-        part.owners.last().filter(|owner| part.commit.is_some() && owner.applied == part.commit)
-    else {
-        return Ok(());
-    };
+    let is_whole = |owner: &&Owner| part.commit.is_some() && owner.applied == part.commit;
+    let Some(owner) = part.owners.last().filter(is_whole) else { return Ok(()) };
     let path = Receipt::path(&part.data, owner);
-    let old = Receipt::read(&path);
+    let old: Option<Receipt> = read_optional(&path);
     let adopted = part.steps.iter().filter_map(Step::outcome).filter(|record| record.members_first);
     let mut members_first: BTreeSet<_> = adopted.map(|record| record.resource.clone()).collect();
     // This set only grows, since a partial plan does not see all. A stale name merely prevents a delete.

@@ -6,26 +6,23 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use teamai_base::disk::{Disk, SAVING, remove_litter};
+use teamai_base::disk::{Disk, SAVING, entries, remove_litter};
 use teamai_base::{Error, FileStat};
 use teamai_plans::Found;
 
 use super::Applier;
 use super::upgrade::clean_earlier_release;
-use crate::ledger::{LedgerWriter, Logged, State, Stored};
+use crate::ledger::{LedgerWriter, Logged, RunState, Stored};
 use crate::plan::{Observer, Probe, rebase};
 
 /// Brings the ledger in line with the disk. It writes nothing else, so a plan may do it.
 pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
-    for run in ledger.runs_in(State::Started)? {
+    for run in ledger.runs_in(RunState::Started)? {
         let steps = ledger.steps(run)?.unwrap_or_default();
-        let steps: Vec<(&Logged, Probe<'_>)> = steps
-            .iter()
-            .filter_map(|step| {
-                Some((step, Probe { place: &step.place, subject: step.subject()?, known: None }))
-            })
-            .collect();
-        let (steps, probes): (Vec<_>, Vec<_>) = steps.into_iter().unzip();
+        let probes = steps.iter().filter_map(|step| {
+            Some((step, Probe { place: &step.place, subject: step.subject()?, known: None }))
+        });
+        let (steps, probes): (Vec<_>, Vec<_>) = probes.unzip();
         let observations = Observer::default().look(&probes);
         ledger.atomically(|| {
             let outcomes = steps.into_iter().zip(observations).map(|(step, observed)| {
@@ -37,7 +34,7 @@ pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
                 StepOutcome { step, landed, stat: None }
             });
             confirm(ledger, &outcomes.collect::<Vec<_>>())?;
-            ledger.set_state(run, State::Settled)
+            ledger.set_state(run, RunState::Settled)
         })?;
     }
     Ok(())
@@ -66,16 +63,9 @@ pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Re
 
 fn record(ledger: &LedgerWriter, step: &Logged, stat: Option<FileStat>) -> Result<(), Error> {
     // A stat vouches for the recorded content, which a merged file does not hold.
-    let as_recorded = step
-        .write
-        .as_ref()
-        .is_none_or(|write| write.now == step.after.as_ref().map(|record| record.fingerprint));
-    ledger.put_record(
-        &step.place,
-        step.before.as_ref(),
-        step.after.as_ref(),
-        stat.filter(|_| as_recorded),
-    )?;
+    let recorded = step.after.as_ref().map(|record| record.fingerprint);
+    let stat = stat.filter(|_| step.write.as_ref().is_none_or(|write| write.now == recorded));
+    ledger.put_record(&step.place, step.before.as_ref(), step.after.as_ref(), stat)?;
     match (&step.after, &step.write) {
         (Some(record), Some(write)) if write.shared => ledger.share_record(&step.place, record),
         _ => Ok(()),
@@ -92,7 +82,7 @@ pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<(), Error> {
         let _ = fs::remove_file(folder.join(SAVING));
     }
     prune_folders(ledger, disk, ledger.take_stuck_folders()?)?;
-    for run in ledger.runs_in(State::Settled)? {
+    for run in ledger.runs_in(RunState::Settled)? {
         remove_litter(&data.join("backups"), &|name| name == SAVING);
         remove_empty_folders(&data.join("backups"));
         let steps = ledger.steps(run)?.unwrap_or_default();
@@ -104,15 +94,14 @@ pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<(), Error> {
         }
         ledger.atomically(|| {
             prune(ledger, disk, writing().map(|(_, step)| step.place.path.as_path()))?;
-            ledger.set_state(run, State::Swept)
+            ledger.set_state(run, RunState::Swept)
         })?;
     }
     Ok(())
 }
 
 fn remove_empty_folders(folder: &Path) {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let below = entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     below.for_each(|entry| remove_empty_folders(&entry.path()));
     let _ = fs::remove_dir(folder);
 }
@@ -156,9 +145,8 @@ pub(crate) fn follow_moves(ledger: &LedgerWriter) -> Result<bool, Error> {
     if moved.is_empty() {
         return Ok(false);
     }
-    let owners = Vec::from_iter(ledger.owners()?.iter().map(|owner| owner.id));
     ledger.atomically(|| {
-        for (place, record, _) in ledger.records(&owners)? {
+        for (place, record, _) in ledger.all_records()? {
             let Some(real) = moved.get(&record.root) else { continue };
             let (mut new_place, mut new_record) = (place.clone(), record.clone());
             rebase(&mut new_place, &mut new_record.root, real);

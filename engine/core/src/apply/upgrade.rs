@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, disk};
 
-use super::backups::{backup_of, inside, rewrite, without_values};
+use super::backups::{backup_of, rewrite, without_values};
 use crate::install::Secrets;
 use crate::ledger::{LedgerWriter, Masked, Source, Stored};
 
@@ -50,9 +50,9 @@ pub(crate) fn clean_earlier_release(
             masked.filter(Masked::has_values).map_or(Ok(()), |it| ledger.keep_masked(hash, &it))?;
         }
         let paths = BTreeSet::from_iter(given.iter().map(|(place, _)| &place.path));
-        for folder in inside(&machine.data().join("backups")) {
+        for folder in disk::entries(&machine.data().join("backups")) {
             for path in &paths {
-                rewrite(&backup_of(path, &folder, machine), &|bytes| {
+                rewrite(&backup_of(path, &folder.path(), machine), &|bytes| {
                     Some(without_values(bytes.to_vec(), path, &given, &stored))
                         .filter(|it| it != bytes)
                 })?;

@@ -3,24 +3,27 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use teamai_base::disk::{Disk, Mode};
-use teamai_base::{Error, FileStat, io_help};
-use teamai_plans::{Action, Content, Found};
-use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem, Source};
+use teamai_base::threads::locked;
+use teamai_base::{Error, FileStat, file_problem, io_help};
+use teamai_plans::{Content, Found};
+use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem};
 
 use super::Progress;
 use crate::ledger::{LedgerWriter, Logged, Record};
-use crate::plan::{
-    Snapshot, Step, edited, found_value, is_guard, is_guarded, read_file, strictest, unit,
-};
+use crate::plan::guard::{is_guard, is_guarded};
+use crate::plan::together::edited;
+use crate::plan::{Snapshot, Step, displace, document_problem, found_value, read_file, unit};
 
 /// How often a document is edited again because its tool saved it in the meantime.
 const ATTEMPTS: usize = 5;
 const THREADS: usize = 4;
+
+/// The blobs that were read for one resource.
+type BlobCache = HashMap<BlobId, Vec<u8>>;
 
 /// One step of a run, by its index in the run's journal.
 #[derive(Clone, Copy)]
@@ -36,59 +39,47 @@ pub(super) struct Writer<'a> {
     pub run: i64,
     pub progress: &'a (dyn Fn(Progress) + Sync),
     pub(super) total: usize,
-    pub done: AtomicUsize,
-    pub outcome: Mutex<Outcome>,
+    pub outcome: Mutex<Writes>,
 }
 
 /// Which jobs were written, and why the others were not.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct Writes {
     /// The jobs that were carried out, each with its place's stat if that can be trusted.
     pub written: HashMap<usize, Option<FileStat>>,
     pub problems: Vec<Problem>,
 }
 
 fn write_problem(path: &Path, error: &io::Error) -> Box<Problem> {
-    Box::new(Problem::error(
-        Source::file(path.to_string_lossy()),
-        format!("cannot be written: {error}"),
-        io_help(error),
-    ))
+    file_problem(path, format!("cannot be written: {error}"), io_help(error))
 }
 
 fn changed_problem(path: &Path) -> Box<Problem> {
     let message = "changed while teamai was applying, so it is left alone";
-    Box::new(Problem::error(
-        Source::file(path.to_string_lossy()),
-        message,
-        "Run the command again.",
-    ))
+    file_problem(path, message, "Run the command again.")
 }
 
 impl Writer<'_> {
-    fn outcome(&self) -> std::sync::MutexGuard<'_, Outcome> {
-        self.outcome.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
     fn report(&self, written: Vec<(usize, Option<FileStat>)>, result: Result<(), Box<Problem>>) {
-        let done = self.done.fetch_add(written.len(), Ordering::Relaxed) + written.len();
-        let mut outcome = self.outcome();
+        let mut outcome = locked(&self.outcome);
         outcome.written.extend(written);
         outcome.problems.extend(result.err().map(|problem| *problem));
-        (self.progress)(Progress::Writing { done, total: self.total });
+        (self.progress)(Progress::Writing { done: outcome.written.len(), total: self.total });
+    }
+
+    fn staging_path(&self, job: &Job<'_>) -> PathBuf {
+        Logged::staging_path(&job.step.place, self.run, job.index)
     }
 
     /// Whether any of these jobs, of this kind, was not carried out.
     pub(super) fn missed(&self, jobs: &[Job<'_>], kind: Kind) -> bool {
-        let outcome = self.outcome();
-        jobs.iter().any(|job| {
-            job.step.subject().resource.kind() == kind && !outcome.written.contains_key(&job.index)
-        })
+        let outcome = locked(&self.outcome);
+        jobs.iter().any(|job| job.step.kind() == kind && !outcome.written.contains_key(&job.index))
     }
 
     /// The copies of resources in which one of these jobs was not carried out.
     pub(super) fn missed_units(&self, jobs: &[Job<'_>]) -> HashSet<(OsString, Address)> {
-        let outcome = self.outcome();
+        let outcome = locked(&self.outcome);
         let missed = jobs.iter().filter(|job| !outcome.written.contains_key(&job.index));
         missed.map(|job| unit(job.step)).collect()
     }
@@ -98,17 +89,11 @@ impl Writer<'_> {
     pub(super) fn files(&self, jobs: &[Job<'_>]) {
         let mut resources: BTreeMap<&Address, BTreeMap<_, Vec<Job<'_>>>> = BTreeMap::new();
         for job in jobs {
-            resources
-                .entry(&job.step.subject().resource)
-                .or_default()
-                .entry(unit(job.step))
-                .or_default()
-                .push(*job);
+            let copies = resources.entry(job.step.resource()).or_default();
+            copies.entry(unit(job.step)).or_default().push(*job);
         }
-        let threads = std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(THREADS)
-            .min(jobs.len() / 50);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = cores.min(THREADS).min(jobs.len() / 50);
         let queue = Mutex::new(resources.into_values());
         let work = || {
             while let Some(copies) = queue.lock().ok().and_then(|mut queue| queue.next()) {
@@ -122,15 +107,12 @@ impl Writer<'_> {
         });
     }
 
-    /// One copy of one resource. All its files are staged before any is renamed, so that a full
+    /// Writes one copy of one resource. All its files are staged before any is renamed, so that a full
     /// disk leaves the old version whole.
-    fn copy(&self, mut files: Vec<Job<'_>>, blobs: &mut HashMap<BlobId, Vec<u8>>) {
+    fn copy(&self, mut files: Vec<Job<'_>>, blobs: &mut BlobCache) {
         // A tool sees a skill once its SKILL.md is there.
         files.sort_by_key(|job| job.step.place.path.ends_with("SKILL.md"));
-        let staged: Vec<_> = files
-            .iter()
-            .map(|job| Logged::staging_path(&job.step.place, self.run, job.index))
-            .collect();
+        let staged = Vec::from_iter(files.iter().map(|job| self.staging_path(job)));
         let (mut folders, mut written) = (HashSet::new(), Vec::new());
         let mut work = || {
             for (job, staged) in files.iter().zip(&staged) {
@@ -146,10 +128,8 @@ impl Writer<'_> {
                 let path = &job.step.place.path;
                 still_as_planned(job.step)?;
                 self.disk.rename(staged, path).map_err(|error| write_problem(path, &error))?;
-                written.push((
-                    job.index,
-                    path.symlink_metadata().ok().as_ref().and_then(FileStat::after_renaming),
-                ));
+                let file = path.symlink_metadata().ok();
+                written.push((job.index, file.as_ref().and_then(FileStat::after_renaming)));
             }
             Ok(())
         };
@@ -160,12 +140,7 @@ impl Writer<'_> {
         self.report(written, result);
     }
 
-    fn stage(
-        &self,
-        job: &Job<'_>,
-        staged: &Path,
-        blobs: &mut HashMap<BlobId, Vec<u8>>,
-    ) -> io::Result<()> {
+    fn stage(&self, job: &Job<'_>, staged: &Path, blobs: &mut BlobCache) -> io::Result<()> {
         let step = job.step;
         let (bytes, executable): (&[u8], bool) = match step.content() {
             Some(Content::Blob { id, executable }) => {
@@ -205,7 +180,7 @@ impl Writer<'_> {
         }
         // A file is hidden from git before it gets a value, and until it has lost that.
         let guards = |jobs: &[Job<'_>], removed: bool| {
-            jobs.iter().any(|job| is_guard(&job.step.place) && is_removal(job) == removed)
+            jobs.iter().any(|job| is_guard(&job.step.place) && job.step.deletes() == removed)
         };
         let mut documents = Vec::from_iter(documents);
         documents.sort_by_key(|(_, jobs)| (!guards(jobs, false), guards(jobs, true)));
@@ -222,14 +197,10 @@ impl Writer<'_> {
                 }
                 break;
             }
-            is_value_left |= result.is_err()
-                && jobs
-                    .iter()
-                    .any(|job| job.step.before.as_ref().is_some_and(Record::holds_secret));
-            self.report(
-                jobs.iter().filter(|_| result.is_ok()).map(|job| (job.index, None)).collect(),
-                result,
-            );
+            let mut before = jobs.iter().filter_map(|job| job.step.before.as_ref());
+            is_value_left |= result.is_err() && before.any(Record::holds_secret);
+            let written = jobs.iter().filter(|_| result.is_ok()).map(|job| (job.index, None));
+            self.report(written.collect(), result);
         }
         Ok(())
     }
@@ -246,36 +217,27 @@ impl Writer<'_> {
         if secret && !is_guarded(path) {
             let message = "git could take this file, so it gets no value of yours";
             let help = "Have git ignore it, and run `teamai pull`.";
-            return Ok(Err(Box::new(Problem::error(
-                Source::file(path.to_string_lossy()),
-                message,
-                help,
-            ))));
+            return Ok(Err(file_problem(path, message, help)));
         }
         let mut marks = ledger.marks(path)?;
         let read = Snapshot::take(path).and_then(|snapshot| {
-            let entries: Vec<_> =
-                steps.iter().filter_map(|step| step.place.entry.as_ref()).collect();
-            let values = snapshot.values(
-                path,
-                strictest(steps.iter().map(|step| step.subject())),
-                &entries,
-            )?;
-            if !steps.iter().zip(&values).all(|(step, value)| {
-                found_value(value.as_ref(), step.subject()) == step.observed.found
-            }) {
-                return Err(changed_problem(path));
+            let places = Vec::from_iter(steps.iter().map(|step| (&step.place, step.subject())));
+            for (step, value) in steps.iter().zip(snapshot.values_at(&places)?) {
+                if found_value(value.as_ref(), step.subject()) != step.observed.found {
+                    return Err(changed_problem(path));
+                }
             }
-            Ok((edited(&snapshot, &steps, &mut marks)?, snapshot))
+            let bytes = edited(&snapshot, &steps, &mut marks);
+            Ok((bytes.map_err(|error| document_problem(path, error))?, snapshot))
         });
         let (bytes, snapshot) = match read {
             Ok(read) => read,
             Err(problem) => return Ok(Err(problem)),
         };
         ledger.expect_marks(path, &marks)?;
-        let earlier_mode = crate::plan::earlier_mode(&steps, ledger)?;
+        let earlier_mode = displace::earlier_mode(&steps, ledger)?;
 
-        let staged = Logged::staging_path(&jobs[0].step.place, self.run, jobs[0].index);
+        let staged = self.staging_path(&jobs[0]);
         let untouched = || {
             path.metadata().ok().map(|file| FileStat::of(&file))
                 == snapshot.file.as_ref().map(FileStat::of)
@@ -284,9 +246,8 @@ impl Writer<'_> {
             let Some(bytes) = &bytes else {
                 return Ok(untouched() && self.disk.remove_file(path).map(|()| true)?);
             };
-            let private = steps.iter().any(|step| {
-                step.subject().document.as_ref().is_some_and(|document| document.private)
-            });
+            let mut documents = steps.iter().filter_map(|step| step.subject().document.as_ref());
+            let private = documents.any(|document| document.private);
             let new = if private { Mode::Private } else { Mode::New { executable: false } };
             let earlier = steps.iter().find_map(|step| step.earlier_mode).filter(|_| !private);
             let new = earlier.map_or(new, Mode::Returned);
@@ -299,12 +260,8 @@ impl Writer<'_> {
                 None if secret => Mode::Closed(path),
                 None => Mode::Like(path, None),
             };
-            self.disk.stage(
-                &staged,
-                bytes,
-                mode,
-                !marks.created_file() || snapshot.file.is_some(),
-            )?;
+            let durable = !marks.created_file() || snapshot.file.is_some();
+            self.disk.stage(&staged, bytes, mode, durable)?;
             Ok(untouched() && self.disk.rename(&staged, path).map(|()| true)?)
         };
         let result = write().map_err(|error| write_problem(path, &error));
@@ -318,19 +275,8 @@ impl Writer<'_> {
 /// The last look before a whole file is replaced or removed.
 fn still_as_planned(step: &Step) -> Result<(), Box<Problem>> {
     let path = &step.place.path;
-    let same_stamp = step
-        .observed
-        .stat
-        .is_some_and(|stat| path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stat));
-    if same_stamp
-        || read_file(path).is_ok_and(|(observed, _)| observed.found == step.observed.found)
-    {
-        Ok(())
-    } else {
-        Err(changed_problem(path))
-    }
-}
-
-pub(super) fn is_removal(job: &Job<'_>) -> bool {
-    job.step.action() == Some(Action::Delete)
+    let has_stat = |stat| path.symlink_metadata().is_ok_and(|file| FileStat::of(&file) == stat);
+    let is_same = step.observed.stat.is_some_and(has_stat)
+        || read_file(path).is_ok_and(|(observed, _)| observed.found == step.observed.found);
+    if is_same { Ok(()) } else { Err(changed_problem(path)) }
 }

@@ -7,23 +7,21 @@ use teamai_schemas::{Address, Kind};
 use super::select::{Selection, Verdict};
 
 impl<'a> Selection<'a> {
+    fn delivered_indices(&self) -> impl Iterator<Item = usize> {
+        (0..self.verdicts.len()).filter(|&at| self.verdicts[at] == Verdict::Delivered)
+    }
+
     /// Equal content arrives once. What two of them define differently is contested.
     pub fn absorb(&mut self, others: Vec<(String, Selection<'a>)>) {
         if others.is_empty() {
             return;
         }
         let resources = &self.team.resources;
-        let delivered = |selection: &Selection<'a>| -> Vec<usize> {
-            (0..resources.len())
-                .filter(|&at| selection.verdicts[at] == Verdict::Delivered)
-                .collect()
-        };
-        let mut first: BTreeMap<&Address, (usize, &str)> = BTreeMap::new();
-        first.extend(
-            delivered(self).into_iter().map(|at| (&resources[at].address, (at, "this workspace"))),
-        );
+        let own =
+            self.delivered_indices().map(|at| (&resources[at].address, (at, "this workspace")));
+        let mut first: BTreeMap<&Address, (usize, &str)> = own.collect();
         for (name, other) in &others {
-            for index in delivered(other) {
+            for index in other.delivered_indices() {
                 let resource = &resources[index];
                 let (known, owner) = *first.entry(&resource.address).or_insert((index, name));
                 // Instruction files share one address, and are joined.

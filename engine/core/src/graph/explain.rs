@@ -67,14 +67,9 @@ impl<'a> Graph<'a> {
         if found.is_empty() {
             let tombstone =
                 self.team.tombstones.iter().find(|tombstone| tombstone.address == *address)?;
-            let because = "the team removed it".to_owned();
-            found.push(Definition {
-                source: tombstone.source.clone(),
-                namespace: None,
-                delivered: false,
-                clashes: false,
-                because,
-            });
+            let (source, because) = (tombstone.source.clone(), "the team removed it".to_owned());
+            let (namespace, delivered, clashes) = (None, false, false);
+            found.push(Definition { source, namespace, delivered, clashes, because });
         }
         relations.sort();
         relations.dedup();
@@ -105,9 +100,8 @@ impl<'a> Graph<'a> {
     fn reaching(&self, index: usize) -> Vec<Node<'a>> {
         let parents = |node| {
             let edges = self.graph.edges_directed(node, Incoming);
-            edges
-                .filter(|edge| matches!(edge.weight(), Edge::Contains | Edge::Activates))
-                .map(|edge| edge.source())
+            let leads = |edge: &Edge<'_>| matches!(edge, Edge::Contains | Edge::Activates);
+            edges.filter(move |edge| leads(edge.weight())).map(|edge| edge.source())
         };
         let skill = self.team.resources[index].address.kind() == Kind::Skill;
         let mut nodes: Vec<_> = parents(self.nodes[&Node::Resource(index)])
@@ -124,31 +118,22 @@ impl<'a> Graph<'a> {
 
     fn because(&self, selection: &Selection<'a>, index: usize) -> String {
         let resource = &self.team.resources[index];
-        let audience = &selection.audience;
-        let has = |ids: &[String], id: &str| ids.iter().any(|own| own == id);
-        let (own, others): (Vec<Node<'_>>, Vec<Node<'_>>) =
-            self.reaching(index).into_iter().partition(|node| match node {
-                Node::Role(id) => has(&audience.roles, id),
-                Node::Project(id) => has(&audience.projects, id),
-                Node::Tag(tag) => has(&audience.tags, tag),
-                _ => false,
-            });
+        let (own, others) =
+            self.reaching(index).into_iter().partition::<Vec<_>, _>(|it| selection.has(*it));
         let names = |nodes: Vec<Node<'a>>, word| {
             nodes.into_iter().map(|n| self.name(n)).collect::<Vec<_>>().join(word)
         };
         let source = |other: usize| &self.team.resources[other].source;
         match (selection.verdicts[index], resource.namespace.as_deref()) {
-            (Verdict::Delivered, _) if resource.is_built_in() => match resource.address.is_recall()
-            {
-                true => "recall is on".to_owned(),
-                false => "the team has turned on `sharing.crews`".to_owned(),
-            },
+            (Verdict::Delivered, _) if resource.is_built_in() && resource.address.is_recall() => {
+                "recall is on".to_owned()
+            }
+            (Verdict::Delivered, _) if resource.is_built_in() => {
+                "the team has turned on `sharing.crews`".to_owned()
+            }
             (Verdict::RecallOff, _) => selection.recall.why_off().to_owned(),
-            (Verdict::Delivered, None) if resource.origin().is_some() => {
-                format!(
-                    "everyone gets the skills of source {}",
-                    resource.origin().unwrap_or_default()
-                )
+            (Verdict::Delivered, None) if let Some(origin) = resource.origin() => {
+                format!("everyone gets the skills of source {origin}")
             }
             (Verdict::Delivered, None) if own.is_empty() => "it is at the shared root".to_owned(),
             (Verdict::Delivered, Some(_)) if own.is_empty() => {
@@ -177,10 +162,8 @@ impl<'a> Graph<'a> {
             (Verdict::Clash(other), _) => format!("it clashes with {}", source(other)),
             (Verdict::OtherRoles, _) => "its `roles:` list has none of your roles".to_owned(),
             (Verdict::OtherTags, _) => {
-                format!(
-                    "you subscribe to none of its tags ({})",
-                    self.tags_of(&resource.address).join(", ")
-                )
+                let tags = self.tags_of(&resource.address).join(", ");
+                format!("you subscribe to none of its tags ({tags})")
             }
             (Verdict::Excluded, _) => "you excluded it".to_owned(),
             (Verdict::Unusable, _) => "it cannot be read".to_owned(),

@@ -6,7 +6,7 @@ use petgraph::visit::EdgeRef;
 use serde::Serialize;
 use teamai_schemas::printable;
 
-use super::select::{Selection, Verdict};
+use super::select::Selection;
 use super::{Edge, Graph, Node};
 
 /// The graph as `teamai graph` prints it.
@@ -37,32 +37,26 @@ pub struct DrawnEdge {
 
 impl<'a> Graph<'a> {
     pub fn draw(&self, selection: &Selection<'a>) -> Drawing {
-        let audience = &selection.audience;
-        let has = |ids: &[String], id: &str| ids.iter().any(|own| own == id);
         // What is built in is no part of a team that does not use it.
-        let shown = |node: &Node<'_>| {
-            !matches!(*node, Node::Resource(index) if {
-                let resource = &self.team.resources[index];
-                resource.is_built_in() && resource.address.is_recall()
-            }) || selection.recall.enabled
+        let is_recall = |index: usize| {
+            let resource = &self.team.resources[index];
+            resource.is_built_in() && resource.address.is_recall()
         };
-        let drawn: Vec<_> =
-            self.graph.node_indices().filter(|&at| shown(&self.graph[at])).collect();
+        let mut drawn: Vec<_> = self.graph.node_indices().collect();
+        drawn.retain(|&at| {
+            selection.recall.enabled
+                || !matches!(self.graph[at], Node::Resource(it) if is_recall(it))
+        });
         let nodes = drawn.iter().map(|&at| self.graph[at]).enumerate().map(|(id, node)| {
-            let (kind, active) = match node {
-                Node::Root => ("root", true),
-                Node::Role(id) => ("role", has(&audience.roles, id)),
-                Node::Project(id) => ("project", has(&audience.projects, id)),
-                Node::Tag(tag) => ("tag", has(&audience.tags, tag)),
-                Node::Namespace(axis, name) => {
-                    ("namespace", selection.namespaces.contains(&(axis, name)))
-                }
-                Node::Resource(index) => (
-                    self.team.resources[index].address.kind().prefix(),
-                    selection.verdicts[index] == Verdict::Delivered,
-                ),
+            let kind = match node {
+                Node::Root => "root",
+                Node::Role(_) => "role",
+                Node::Project(_) => "project",
+                Node::Tag(_) => "tag",
+                Node::Namespace(..) => "namespace",
+                Node::Resource(index) => self.team.resources[index].address.kind().prefix(),
             };
-            DrawnNode { id, kind, label: self.name(node), active }
+            DrawnNode { id, kind, label: self.name(node), active: selection.has(node) }
         });
         let edges = self.graph.edge_references().filter_map(|edge| {
             let kind = match edge.weight() {
@@ -88,25 +82,16 @@ impl Drawing {
             let style = if node.active { "" } else { ", style=dashed" };
             let _ = writeln!(out, "  n{} [label=\"{}\"{style}];", node.id, quote(&node.label));
         }
-        for edge in &self.edges {
-            let _ = writeln!(
-                out,
-                "  n{} -> n{} [label=\"{}\"];",
-                edge.from,
-                edge.to,
-                quote(&edge.kind)
-            );
+        for DrawnEdge { from, to, kind } in &self.edges {
+            let _ = writeln!(out, "  n{from} -> n{to} [label=\"{}\"];", quote(kind));
         }
         out + "}\n"
     }
 
     pub fn mermaid(&self) -> String {
         let plain = |c: char| c.is_alphanumeric() || " ./-_".contains(c);
-        let quote = |text: &str| -> String {
-            text.chars()
-                .map(|c| if plain(c) { c.to_string() } else { format!("#{};", c as u32) })
-                .collect()
-        };
+        let escape = |c: char| if plain(c) { c.to_string() } else { format!("#{};", c as u32) };
+        let quote = |text: &str| text.chars().map(escape).collect::<String>();
         let mut out = "flowchart LR\n  classDef inactive stroke-dasharray: 4 4\n".to_owned();
         for node in &self.nodes {
             let class = if node.active { "" } else { ":::inactive" };

@@ -9,7 +9,7 @@ use teamai_schemas::{
 use super::definitions;
 use super::desire::DesiredState;
 use super::select::Selection;
-use crate::repo::{Snapshot, Store};
+use crate::repo::{SETTINGS, Snapshot, Store};
 
 /// The kinds whose resources each stand alone. Others are joined or filled in from one another, so
 /// a missing part holds them all.
@@ -46,11 +46,8 @@ pub(crate) fn hold<'a>(
         }
         desired.holds.resources.entry(address).or_insert(Reason::Unavailable);
     }
-    let joined: Vec<Kind> = match kinds.contains(&Kind::Builtin) {
-        true => kinds,
-        false => kinds.into_iter().filter(|kind| !SEPARATE.contains(kind)).collect(),
-    };
-    for kind in joined {
+    let holds_all = kinds.contains(&Kind::Builtin);
+    for &kind in kinds.iter().filter(|kind| holds_all || !SEPARATE.contains(kind)) {
         desired.holds.kinds.entry(kind).or_insert(Reason::Unavailable);
     }
     desired.notices.extend(team.gaps.iter().map(|gap| {
@@ -110,7 +107,11 @@ fn unseen(gap: &Gap, snapshot: &Snapshot<'_>, result: &str) -> Problem {
         Some(why) => format!("cannot fetch {} ({why}), so {result}", gap.name),
         None => format!("cannot read {}, so {result}", gap.name),
     };
-    Problem::warning(gap.source.clone(), message, CHECK_ACCESS).under(CheckName::References)
+    warning(gap.source.clone(), message, CHECK_ACCESS)
+}
+
+fn warning(source: Source, message: String, help: &str) -> Problem {
+    Problem::warning(source, message, help).under(CheckName::References)
 }
 
 /// Takes what one side of a change cannot see out of the other, and says so. A change to something
@@ -144,21 +145,14 @@ pub fn validate(snapshot: &Snapshot<'_>, team: &Team) -> Vec<Problem> {
         let message =
             format!("source `{name}` is not pinned, so its changes reach members unreviewed");
         let help = format!("run `teamai source update {name}`");
-        problems.push(
-            Problem::warning(source.source.clone(), message, help).under(CheckName::References),
-        );
+        problems.push(warning(source.source.clone(), message, &help));
     }
     for name in &team.settings.public_skills {
         if team.gaps.iter().all(|gap| gap.folder.starts_with(SOURCES_FOLDER))
             && definitions(team, &Address::new(Kind::Skill, name)).is_empty()
         {
             let message = format!("`publicSkills` lists `{name}`, which is no skill of this team");
-            let problem = Problem::warning(
-                Source::file(crate::repo::SETTINGS),
-                message,
-                "correct or remove it",
-            );
-            problems.push(problem.under(CheckName::References));
+            problems.push(warning(Source::file(SETTINGS), message, "correct or remove it"));
         }
     }
     problems

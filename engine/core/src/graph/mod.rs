@@ -52,7 +52,7 @@ enum Edge<'a> {
 
 /// A team's resources, namespaces, roles, projects and tags, with the edges between them.
 pub struct Graph<'a> {
-    team: &'a Team,
+    pub(crate) team: &'a Team,
     graph: DiGraph<Node<'a>, Edge<'a>>,
     nodes: HashMap<Node<'a>, NodeIndex>,
 }
@@ -62,19 +62,16 @@ impl<'a> Graph<'a> {
         let mut graph = Self { team, graph: DiGraph::new(), nodes: HashMap::new() };
         graph.node(Node::Root);
         let roles = team.roles.iter().map(|role| (Node::Role(&role.id), role));
-        for (node, group) in
-            roles.chain(team.projects.iter().map(|project| (Node::Project(&project.id), project)))
-        {
+        let projects = team.projects.iter().map(|project| (Node::Project(&project.id), project));
+        for (node, group) in roles.chain(projects) {
             graph.node(node);
             for (axis, name) in &group.namespaces {
                 graph.link(node, Edge::Activates, Node::Namespace(*axis, name));
             }
         }
 
-        let at_root =
-            team.resources.iter().enumerate().filter(|(_, resource)| resource.namespace.is_none());
-        let at_root: HashMap<_, _> =
-            at_root.map(|(index, resource)| (identity(resource), index)).collect();
+        let at_root = team.resources.iter().enumerate().filter(|(_, it)| it.namespace.is_none());
+        let at_root: HashMap<_, _> = at_root.map(|(index, it)| (identity(it), index)).collect();
         for (index, resource) in team.resources.iter().enumerate() {
             let node = Node::Resource(index);
             match (&resource.namespace, Axis::of(resource.address.kind())) {
@@ -107,8 +104,8 @@ impl<'a> Graph<'a> {
         self.graph.add_edge(from, to, edge);
     }
 
-    fn find(&self, node: Node<'_>) -> Option<petgraph::graph::NodeIndex> {
-        let nodes: &std::collections::HashMap<Node<'_>, _> = &self.nodes;
+    fn find(&self, node: Node<'_>) -> Option<NodeIndex> {
+        let nodes: &HashMap<Node<'_>, _> = &self.nodes;
         nodes.get(&node).copied()
     }
 
@@ -166,12 +163,8 @@ pub fn identity(resource: &Resource) -> (Kind, &str) {
 /// The indices of the resources with this address. The team lists them sorted.
 pub fn definitions(team: &Team, address: &Address) -> std::ops::Range<usize> {
     let start = team.resources.partition_point(|resource| resource.address < *address);
-    start
-        ..start
-            + team.resources[start..]
-                .iter()
-                .take_while(|resource| resource.address == *address)
-                .count()
+    let same = team.resources[start..].iter().take_while(|it| it.address == *address);
+    start..start + same.count()
 }
 
 fn references<'a>(resource: &'a Resource, team: &Team) -> Vec<(Edge<'a>, Address)> {
@@ -182,24 +175,16 @@ fn references<'a>(resource: &'a Resource, team: &Team) -> Vec<(Edge<'a>, Address
         }
         Body::Server(server) => {
             let names = server.transport.variables();
-            return names
-                .iter()
-                .flat_map(|name| [requires(Kind::Secret, name), requires(Kind::Env, name)])
-                .collect();
+            let both = |name: &String| [requires(Kind::Secret, name), requires(Kind::Env, name)];
+            return names.iter().flat_map(both).collect();
         }
         Body::Hook(hook) => {
-            let scripts = team
-                .resources
-                .iter()
-                .map(|other| &other.address)
-                .filter(|a| a.kind() == Kind::Script);
+            let addresses = team.resources.iter().map(|other| &other.address);
+            let scripts = addresses.filter(|address| address.kind() == Kind::Script);
+            let in_name = |c: char| c.is_alphanumeric() || "._-/".contains(c);
             let named = hook.command.split("team-scripts/").skip(1).flat_map(|rest| {
-                let ends = |after: &str| {
-                    !after.starts_with(|c: char| c.is_alphanumeric() || "._-/".contains(c))
-                };
-                scripts
-                    .clone()
-                    .filter(move |script| rest.strip_prefix(script.name()).is_some_and(ends))
+                let ends = move |after: &str| !after.starts_with(in_name);
+                scripts.clone().filter(move |it| rest.strip_prefix(it.name()).is_some_and(ends))
             });
             return named.map(|script| (Edge::Requires, script.clone())).collect();
         }
@@ -213,8 +198,5 @@ fn references<'a>(resource: &'a Resource, team: &Team) -> Vec<(Edge<'a>, Address
         ("skills", name) => Some(Address::new(Kind::Skill, name.rsplit('/').next()?)),
         _ => None,
     };
-    related
-        .iter()
-        .filter_map(|relation| Some((Edge::Relates(&relation.name), target(&relation.target)?)))
-        .collect()
+    related.iter().filter_map(|it| Some((Edge::Relates(&it.name), target(&it.target)?))).collect()
 }

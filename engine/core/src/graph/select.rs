@@ -10,7 +10,12 @@ use teamai_schemas::{
 };
 
 use super::recall_switch::RecallSwitch;
+use super::tighten::level;
 use super::{Edge, Graph, Node, identity};
+
+/// The axes on which every namespace is open while no role or project narrows them.
+const OPEN_AXES: &[Axis] =
+    &[Axis::Skills, Axis::Agents, Axis::Commands, Axis::Knowledge, Axis::Docs];
 
 /// Whom a selection is for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,13 +79,9 @@ impl<'a> Selection<'a> {
     }
 
     pub fn with(&self, wanted: fn(Verdict) -> bool) -> impl Iterator<Item = &'a Resource> + '_ {
-        self.team
-            .resources
-            .iter()
-            .zip(&self.verdicts)
-            .filter(move |(_, verdict)| wanted(**verdict))
-            .map(|(r, _)| r)
-            .chain(self.stand_ins.iter().filter(move |_| wanted(Verdict::Delivered)).map(|it| it.1))
+        let own = self.team.resources.iter().zip(&self.verdicts);
+        let own = own.filter(move |(_, verdict)| wanted(**verdict)).map(|(resource, _)| resource);
+        own.chain(self.stand_ins.iter().filter(move |_| wanted(Verdict::Delivered)).map(|it| it.1))
     }
 
     /// Delivers these definitions of another `team` under this address, and none of its own.
@@ -121,9 +122,19 @@ impl<'a> Selection<'a> {
     }
 
     pub(crate) fn is_active(&self, kind: Kind, namespace: Option<&str>) -> bool {
-        namespace
-            .zip(Axis::of(kind))
-            .is_none_or(|(name, axis)| self.namespaces.contains(&(axis, name)))
+        Axis::of(kind).zip(namespace).is_none_or(|namespace| self.namespaces.contains(&namespace))
+    }
+
+    /// Whether the audience has this role, project, tag, namespace or resource.
+    pub(super) fn has(&self, node: Node<'_>) -> bool {
+        match node {
+            Node::Root => true,
+            Node::Role(id) => self.audience.roles.iter().any(|own| own == id),
+            Node::Project(id) => self.audience.projects.iter().any(|own| own == id),
+            Node::Tag(tag) => self.audience.tags.iter().any(|own| own == tag),
+            Node::Namespace(axis, name) => self.namespaces.contains(&(axis, name)),
+            Node::Resource(index) => self.verdicts[index] == Verdict::Delivered,
+        }
     }
 }
 
@@ -152,16 +163,12 @@ impl<'a> Graph<'a> {
         recall: RecallSwitch,
     ) -> Selection<'a> {
         let team = self.team;
-        let mut known = audience.clone();
-        known.roles.retain(|id| team.roles.iter().any(|role| role.id == *id));
-        known.projects.retain(|id| team.projects.iter().any(|project| project.id == *id));
-        let missing = |noun: &'static str, named: &[String], known: &[String]| -> Vec<_> {
-            named.iter().filter(|id| !known.contains(id)).map(|id| (noun, id.clone())).collect()
-        };
-        let unknown = [
-            missing("role", &audience.roles, &known.roles),
-            missing("project", &audience.projects, &known.projects),
-        ];
+        let (mut known, mut unknown) = (audience.clone(), Vec::new());
+        let roles = ("role", &mut known.roles, &team.roles);
+        for (noun, ids, groups) in [roles, ("project", &mut known.projects, &team.projects)] {
+            let missing = ids.extract_if(.., |id| groups.iter().all(|group| group.id != *id));
+            unknown.extend(missing.map(|id| (noun, id)));
+        }
         let filtered = closed
             || !known.roles.is_empty()
             || !team.projects.is_empty()
@@ -174,8 +181,7 @@ impl<'a> Graph<'a> {
             filtered,
             verdicts: vec![Verdict::Unreached; team.resources.len()],
             problems: Vec::new(),
-            unknown: unknown.concat(),
-
+            unknown,
             contested: BTreeMap::new(),
             outranked: Vec::new(),
             remarks: Vec::new(),
@@ -190,23 +196,22 @@ impl<'a> Graph<'a> {
                 rivals.entry(identity(resource)).or_default().push(index);
             }
         }
-        for ((kind, _), rivals) in rivals.into_iter().filter(|(_, rivals)| rivals.len() > 1) {
-            resolve_rivals(self, kind, rivals, &mut selection);
+        for rivals in rivals.into_values().filter(|rivals| rivals.len() > 1) {
+            resolve_rivals(self, rivals, &mut selection);
         }
         // Narrowing comes last, so that a dropped override does not bring the root rule back.
-        for (index, resource) in team.resources.iter().enumerate() {
-            let (address, subscribed) = (&resource.address, &selection.audience.tags);
-            let tags = if address.kind() == Kind::Rule && !subscribed.is_empty() {
-                self.tags_of(address)
-            } else {
-                &[]
-            };
-            let narrowed = !tags.is_empty() && !tags.iter().any(|tag| subscribed.contains(tag));
-            if narrowed
-                && selection.verdicts[index] == Verdict::Delivered
+        let subscribed = &selection.audience.tags;
+        for (Resource { address, .. }, verdict) in
+            team.resources.iter().zip(&mut selection.verdicts)
+        {
+            if address.kind() == Kind::Rule
+                && !subscribed.is_empty()
+                && *verdict == Verdict::Delivered
+                && let tags @ [_, ..] = self.tags_of(address)
+                && !tags.iter().any(|tag| subscribed.contains(tag))
                 && !is_enforced(address, &team.settings)
             {
-                selection.verdicts[index] = Verdict::OtherTags;
+                *verdict = Verdict::OtherTags;
             }
         }
         let concerning: Vec<Problem> =
@@ -217,20 +222,13 @@ impl<'a> Graph<'a> {
     }
 
     fn active_namespaces(&self, audience: &Audience, filtered: bool) -> Vec<(Axis, &'a str)> {
+        let namespace = |node| match node {
+            Node::Namespace(axis, name) => Some((axis, name)),
+            _ => None,
+        };
         if !filtered {
-            let mut open: Vec<(Axis, &str)> = (self.graph.node_weights())
-                .filter_map(|node| match *node {
-                    Node::Namespace(
-                        axis @ (Axis::Skills
-                        | Axis::Agents
-                        | Axis::Commands
-                        | Axis::Knowledge
-                        | Axis::Docs),
-                        name,
-                    ) => Some((axis, name)),
-                    _ => None,
-                })
-                .collect();
+            let all = self.graph.node_weights().copied().filter_map(namespace);
+            let mut open: Vec<_> = all.filter(|(axis, _)| OPEN_AXES.contains(axis)).collect();
             open.sort();
             return open;
         }
@@ -238,11 +236,7 @@ impl<'a> Graph<'a> {
         let groups = roles.chain(audience.projects.iter().map(|id| Node::Project(id)));
         let mut seen = HashSet::new();
         let activated = groups.flat_map(|group| self.targets(group, Edge::Activates));
-        let namespaces = activated.filter_map(|node| match node {
-            Node::Namespace(axis, name) => Some((axis, name)),
-            _ => None,
-        });
-        namespaces.filter(|namespace| seen.insert(*namespace)).collect()
+        activated.filter_map(namespace).filter(|namespace| seen.insert(*namespace)).collect()
     }
 
     /// The resources that the root, the active namespaces and the subscribed tags lead to.
@@ -265,9 +259,8 @@ impl<'a> Graph<'a> {
             selection.namespaces.iter().map(|&(axis, name)| Node::Namespace(axis, name));
         let tags = selection.audience.tags.iter().map(|tag| Node::Tag(tag));
         let mut search = Dfs::empty(&view);
-        search.stack.extend(
-            [Node::Root].into_iter().chain(namespaces).chain(tags).filter_map(|n| self.find(n)),
-        );
+        let starts = [Node::Root].into_iter().chain(namespaces).chain(tags);
+        search.stack.extend(starts.filter_map(|node| self.find(node)));
         let mut reached = Vec::new();
         while let Some(node) = search.next(&view) {
             if let Node::Resource(index) = self.graph[node] {
@@ -305,19 +298,15 @@ impl<'a> Graph<'a> {
 }
 
 /// Decides between definitions of one name. They come sorted by path, never in reading order.
-fn resolve_rivals(
-    graph: &Graph<'_>,
-    kind: Kind,
-    mut rivals: Vec<usize>,
-    selection: &mut Selection<'_>,
-) {
+fn resolve_rivals(graph: &Graph<'_>, mut rivals: Vec<usize>, selection: &mut Selection<'_>) {
     let resources = &selection.team.resources;
+    let kind = resources[rivals[0]].address.kind();
     // The built-in agent gives way to any of the team's, and is no party to a clash between them.
     let built_in = rivals.iter().position(|&index| resources[index].is_built_in());
     if let (Kind::Agent, Some(at)) = (kind, built_in) {
         let built_in = rivals.remove(at);
         if rivals.len() > 1 {
-            resolve_rivals(graph, kind, rivals.clone(), selection);
+            resolve_rivals(graph, rivals.clone(), selection);
         }
         let winner = rivals.iter().find(|&&i| selection.verdicts[i] == Verdict::Delivered);
         selection.verdicts[built_in] = Verdict::Replaced(*winner.unwrap_or(&rivals[0]));
@@ -332,37 +321,25 @@ fn resolve_rivals(
     let active: Vec<usize> = rivals.iter().copied().filter(active).collect();
     let first = rivals.iter().copied().min_by_key(|&index| namespace(index)).unwrap_or_default();
 
-    if kind == Kind::Permission {
-        // A rule means the same wherever it is listed, and of two modes the strictest holds.
-        let mode = |&index: &usize| match resources[index].body {
-            Body::MaxMode(mode) => Some(mode as u64),
-            Body::Limit(_, value) => Some(value),
-            _ => None,
-        };
-        let winner =
-            rivals.iter().copied().min_by_key(|i| (mode(i), namespace(*i))).unwrap_or(first);
-        for index in rivals.into_iter().filter(|&index| index != winner) {
+    let mut replace_with = |winner: usize, losers: &[usize]| {
+        for &index in losers.iter().filter(|&&index| index != winner) {
             selection.verdicts[index] = Verdict::Replaced(winner);
         }
-        return;
-    }
+    };
     let clashing = match (kind, &active[..]) {
+        // A rule means the same wherever it is listed, and of two modes the strictest holds.
+        (Kind::Permission, _) => {
+            let strictest = rivals.iter().min_by_key(|&&at| (level(&resources[at]), namespace(at)));
+            return replace_with(*strictest.unwrap_or(&first), &rivals);
+        }
         (Kind::Rule | Kind::Instructions | Kind::Doc, []) => return,
         (Kind::Rule | Kind::Instructions | Kind::Doc, &[winner, ..]) => {
             let overridden = graph.targets(Node::Resource(winner), Edge::Overrides);
-            for root in rivals.iter().filter(|it| overridden.contains(&Node::Resource(**it))) {
-                selection.verdicts[*root] = Verdict::Replaced(winner);
-            }
-            return;
+            rivals.retain(|it| overridden.contains(&Node::Resource(*it)));
+            return replace_with(winner, &rivals);
         }
-        (Kind::Skill, []) | (_, [_]) => {
-            let winner = active.first().copied().unwrap_or(first);
-            rivals
-                .iter()
-                .filter(|&&index| index != winner)
-                .for_each(|&i| selection.verdicts[i] = Verdict::Replaced(winner));
-            return;
-        }
+        (Kind::Skill, []) => return replace_with(first, &rivals),
+        (_, &[winner]) => return replace_with(winner, &rivals),
         (_, []) => &rivals,
         (_, _) => &active,
     };
@@ -371,13 +348,9 @@ fn resolve_rivals(
             Verdict::Clash(if index == clashing[0] { clashing[1] } else { clashing[0] });
     }
     let resource = &resources[clashing[0]];
-    let others: Vec<String> =
-        clashing[1..].iter().map(|&index| resources[index].source.to_string()).collect();
-    let message = format!(
-        "{} is also defined at {}, and both are active",
-        resource.address,
-        others.join(" and ")
-    );
+    let others = clashing[1..].iter().map(|&index| resources[index].source.to_string());
+    let others = Vec::from_iter(others).join(" and ");
+    let message = format!("{} is also defined at {others}, and both are active", resource.address);
     let help = "Rename one, or choose roles and projects that do not activate both namespaces.";
     let about = About::List { kind, namespace: None };
     selection.problems.push(Problem::error(resource.source.clone(), message, help).about(about));
@@ -397,14 +370,10 @@ fn concern(problem: &Problem, selection: &Selection<'_>) -> Option<Problem> {
             let resources = &selection.team.resources;
             let mut own = super::definitions(selection.team, address)
                 .filter(|&i| resources[i].namespace == *namespace);
-            let heard = match own.next().map(|index| selection.verdicts[index]) {
-                Some(verdict) => !matches!(
-                    verdict,
-                    Verdict::Unreached
-                        | Verdict::Excluded
-                        | Verdict::OtherRoles
-                        | Verdict::RecallOff
-                ),
+            let left_out =
+                [Verdict::Unreached, Verdict::Excluded, Verdict::OtherRoles, Verdict::RecallOff];
+            let heard = match own.next() {
+                Some(index) => !left_out.contains(&selection.verdicts[index]),
                 None => selection.is_active(address.kind(), namespace.as_deref()),
             };
             heard.then_some(())?;

@@ -5,7 +5,7 @@ use teamai_schemas::{
     printable, redact,
 };
 
-use super::desire::code::{Runs, grants};
+use super::desire::code::{Runs, extras, grants};
 use super::desire::policy::host_of;
 
 /// Keys of an agent's `tool_extras` that take something away from it.
@@ -25,9 +25,16 @@ pub(crate) fn power(team: &Team, resource: &Resource) -> Option<String> {
 }
 
 fn limits(agent: &Agent) -> Vec<String> {
-    let keys = agent.extras.iter().flat_map(|(tool, keys)| keys.iter().map(move |it| (tool, it)));
-    let limits = keys.filter(|(_, (key, _))| AGENT_LIMITS.contains(&key.as_str()));
-    limits.map(|(tool, (key, value))| format!("{tool} {key} {value}")).collect()
+    extras(agent, AGENT_LIMITS).map(|(tool, key, value)| format!("{tool} {key} {value}")).collect()
+}
+
+/// How much a mode or a limit allows. The lowest is the strictest.
+pub(super) fn level(resource: &Resource) -> Option<u64> {
+    match resource.body {
+        Body::MaxMode(mode) => Some(mode as u64),
+        Body::Limit(_, value) => Some(value),
+        _ => None,
+    }
 }
 
 /// Whether doing without a resource of this name could loosen or redirect anything.
@@ -44,14 +51,7 @@ pub(crate) fn tightens(new: &[&Resource], old: &[&Resource]) -> bool {
             _ => false,
         });
     };
-    let lowest = |all: &[&Resource]| {
-        let level = |it: &&Resource| match it.body {
-            Body::MaxMode(mode) => Some(mode as u64),
-            Body::Limit(_, value) => Some(value),
-            _ => None,
-        };
-        all.iter().filter_map(level).min()
-    };
+    let lowest = |all: &[&Resource]| all.iter().copied().filter_map(level).min();
     let code_of = |it: &Resource| Runs::of(it).map(|runs| runs.version);
     let before = old.first().copied();
     let adds_nothing = || {
@@ -161,12 +161,9 @@ pub(crate) fn settings(new: &Settings, old: &Settings) -> (Settings, Vec<&'stati
         safe.sources.clone_from(&new.sources);
     }
 
+    let auto_apply = |it: &Settings| (it.hooks_auto_apply, it.mcp_auto_apply);
     let differing = [
-        (
-            "autoApply",
-            (safe.hooks_auto_apply, safe.mcp_auto_apply)
-                != (new.hooks_auto_apply, new.mcp_auto_apply),
-        ),
+        ("autoApply", auto_apply(&safe) != auto_apply(new)),
         ("requireTeamScripts", safe.require_team_scripts != new.require_team_scripts),
         ("allowedCommands", safe.allowed_commands != new.allowed_commands),
         ("allowedHosts", safe.allowed_hosts != new.allowed_hosts),

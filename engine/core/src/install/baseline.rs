@@ -32,12 +32,8 @@ pub(crate) struct Baseline<'a> {
 }
 
 impl<'a> Baseline<'a> {
-    pub(crate) fn new(
-        install: &'a Install,
-        store: &'a Store,
-        agreed_state: Option<String>,
-    ) -> Self {
-        Self { install, store, agreed_state, read: OnceCell::new() }
+    pub(crate) fn new(install: &'a Install, store: &'a Store, agreed: Option<String>) -> Self {
+        Self { install, store, agreed_state: agreed, read: OnceCell::new() }
     }
 
     /// With whether it is the default branch's.

@@ -14,12 +14,12 @@ use teamai_schemas::{
 
 pub const FORMAT_VERSION: u32 = 1;
 
-/// Keys that it does not name are ignored when reading, and kept when writing.
+/// The member's `config.yaml`. Keys that it does not name are ignored when reading, and kept when writing.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
     format_version: u32,
-    pub repo: Option<Repo>,
+    pub repo: Option<RepoConfig>,
     pub username: Option<String>,
     /// The kind of forge. It comes before teamai.yaml's.
     pub provider: Option<String>,
@@ -68,7 +68,7 @@ pub struct Config {
 /// The `repo` section of the config.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Repo {
+pub struct RepoConfig {
     /// Only the npm release writes it.
     pub(crate) local_path: Option<String>,
     pub remote: Option<String>,
@@ -101,6 +101,15 @@ fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Er
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
+/// Edits a document for which no marks are kept, and no keys are required.
+pub(crate) fn edit_unmarked(
+    format: Format,
+    bytes: Option<&[u8]>,
+    edits: &[Edit<'_>],
+) -> Result<Option<Vec<u8>>, teamai_documents::Error> {
+    teamai_documents::edit(format, bytes, edits, &Map::new(), &mut Marks::default())
+}
+
 /// Top-level keys and their new values. Null removes a key.
 pub type ConfigEdit<'a> = [(&'a str, Value)];
 
@@ -111,6 +120,12 @@ impl Config {
 
     pub fn declines_usage(&self) -> bool {
         self.usage_report_enabled.as_ref().is_some_and(|said| yes_or_no(said) != Some(true))
+    }
+
+    /// Whether the member has left this tool on.
+    pub(crate) fn serves(&self, tool: &str) -> bool {
+        let lists = |ids: &[String]| ids.iter().any(|id| id == tool);
+        self.enabled_agents.as_deref().is_none_or(lists) && !lists(&self.disabled_agents)
     }
 
     /// Where the npm release keeps the team, if it made this install.
@@ -168,15 +183,9 @@ impl Config {
             if now.insert((*key).into(), value.clone()).unwrap_or_default() == *value {
                 continue;
             }
-            let (entry, value) =
-                (&Entry::Key(vec![(*key).into()]), Some(value).filter(|it| !it.is_null()));
-            let edited = teamai_documents::edit(
-                Format::Yaml,
-                Some(&text),
-                &[Edit { entry, value }],
-                &Map::new(),
-                &mut Marks::default(),
-            );
+            let entry = &Entry::Key(vec![(*key).into()]);
+            let edits = [Edit { entry, value: Some(value).filter(|it| !it.is_null()) }];
+            let edited = edit_unmarked(Format::Yaml, Some(&text), &edits);
             let failed = |error| {
                 let help =
                     format!("Write it as UTF-8 with one key a line, or set `{key}` by hand.");
@@ -190,39 +199,26 @@ impl Config {
     /// A config with nothing left in it is removed.
     pub fn write(path: &Path, edit: &ConfigEdit<'_>) -> Result<Self, Error> {
         let (config, text) = Self::edited(path, edit)?;
-        let written = if text.trim_ascii().is_empty() {
-            fs::remove_file(path)
-        } else {
-            disk::save(path, &text)
-        };
+        let is_empty = text.trim_ascii().is_empty();
+        let written = if is_empty { fs::remove_file(path) } else { disk::save(path, &text) };
         written.map(|()| config).map_err(Error::io("write", path))
     }
 
     /// Fills in the settings that the member gave once, for all scopes.
-    pub(crate) fn or_settings_of(self, general: &Config) -> Self {
-        let is_shared = |slip: &&Slip| ![Slip::LIMIT, Slip::TOOL].contains(&slip.setting);
-        Self {
-            slips: self
-                .slips
-                .iter()
-                .chain(general.slips.iter().filter(is_shared))
-                .cloned()
-                .collect(),
-            approvals: self.approvals.or(general.approvals),
-            git_exclude_enabled: self.git_exclude_enabled.or(general.git_exclude_enabled),
-            general_recall_enabled: general.recall_enabled,
-            contribute_hint_enabled: self
-                .contribute_hint_enabled
-                .or(general.contribute_hint_enabled),
-            releases: self.releases.or_else(|| general.releases.clone()),
-            update_policy: self.update_policy.or_else(|| general.update_policy.clone()),
-            usage_report_enabled: self
-                .usage_report_enabled
-                .or(general.usage_report_enabled.clone()),
-            general_opts_out: general.declines_usage() || !general.sessions.is_null(),
-            general_sessions: general.sessions.clone(),
-            ..self
-        }
+    pub(crate) fn inherit(&mut self, general: Config) {
+        self.general_opts_out = general.declines_usage() || !general.sessions.is_null();
+        self.general_sessions = general.sessions;
+        self.general_recall_enabled = general.recall_enabled;
+        let is_shared = |slip: &Slip| ![Slip::LIMIT, Slip::TOOL].contains(&slip.setting);
+        self.slips.extend(general.slips.into_iter().filter(is_shared));
+        self.approvals = self.approvals.or(general.approvals);
+        self.git_exclude_enabled = self.git_exclude_enabled.or(general.git_exclude_enabled);
+        self.contribute_hint_enabled =
+            self.contribute_hint_enabled.or(general.contribute_hint_enabled);
+        self.releases = self.releases.take().or(general.releases);
+        self.update_policy = self.update_policy.take().or(general.update_policy);
+        self.usage_report_enabled =
+            self.usage_report_enabled.take().or(general.usage_report_enabled);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Machine, real_path};
+use teamai_base::{Machine, disk, real_path};
 use teamai_providers::{Facts, Files, Scope};
 
 /// The machine's files, apart from any install.
@@ -16,17 +16,9 @@ impl MachineFiles<'_> {
     /// Calls `with` on the facts of this scope, for a team with no settings.
     pub fn facts<T>(&self, scope: &Scope, with: impl FnOnce(&Facts<'_>) -> T) -> T {
         let Machine { home, variables, .. } = self.machine;
-        let (data, settings) = (&self.machine.data(), &Default::default());
-        with(&Facts {
-            home,
-            variables,
-            scope,
-            data,
-            tools: &[],
-            settings,
-            git_exclude: false,
-            files: self,
-        })
+        let (data, settings, tools) = (&self.machine.data(), &Default::default(), &[]);
+        let (git_exclude, files) = (false, self);
+        with(&Facts { home, variables, scope, data, tools, settings, git_exclude, files })
     }
 }
 
@@ -44,11 +36,11 @@ impl Files for MachineFiles<'_> {
     }
 
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        path.is_file().then(|| std::fs::read(path).ok()).flatten()
+        disk::read_plain(path)
     }
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
-        folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect()
+        disk::entries(folder).map(|it| it.path()).collect()
     }
 
     fn real(&self, path: &Path) -> PathBuf {

@@ -18,7 +18,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, Workspace, disk, older_slug};
+use teamai_base::{Error, Machine, Workspace, disk, older_slug, real_path};
 use teamai_providers::Scope;
 use teamai_schemas::{Problem, Team};
 
@@ -29,7 +29,7 @@ pub(crate) use self::approved::Approved;
 pub(crate) use self::baseline::{
     Baseline, LAST, OWN, digest, is_known, restrain_settings, settings_address, settings_version,
 };
-pub(crate) use self::config::Approvals;
+pub(crate) use self::config::{Approvals, edit_unmarked};
 pub use self::config::{Config, ConfigEdit, FORMAT_VERSION};
 pub use self::env::here::Environment;
 pub use self::env::loaded::Loaded;
@@ -58,9 +58,14 @@ pub struct Install {
 
 /// The receipt of each checkout that has had an apply, in an install's data folder.
 pub(crate) fn receipts(data: &Path) -> Vec<PathBuf> {
-    let files = data.join("applied").read_dir().into_iter().flatten().flatten();
+    let files = disk::entries(&data.join("applied"));
     let is_receipt = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with("receipt-");
     files.filter(is_receipt).map(|file| file.path()).collect()
+}
+
+/// The data folder of a project, or else of the user scope.
+fn data_folder(machine: &Machine, workspace: Option<&Workspace>) -> PathBuf {
+    workspace.map_or_else(|| machine.data(), |workspace| workspace.data.clone())
 }
 
 /// The user scope's name in the ledger.
@@ -89,12 +94,9 @@ impl Install {
         // Falling back to the user scope would deliver the wrong team.
         workspace.check()?;
         let path = workspace.data.join("config.yaml");
-        Self::load(machine, Some(workspace))?.ok_or_else(|| {
-            Error::failed(
-                format!("{} names no team repo", path.display()),
-                "Run `teamai init REPO` in this project.",
-            )
-        })
+        let help = "Run `teamai init REPO` in this project.";
+        let unnamed = || Error::failed(format!("{} names no team repo", path.display()), help);
+        Self::load(machine, Some(workspace))?.ok_or_else(unnamed)
     }
 
     /// The user scope's install, whichever governs the current directory.
@@ -111,21 +113,16 @@ impl Install {
                 "{} names no team, so your home keeps what it last received and gets nothing new",
                 config.display()
             );
-            return Err(Error::failed(
-                message,
-                "Restore it, or run `teamai init REPO --scope user`.",
-            ));
+            let help = "Restore it, or run `teamai init REPO --scope user`.";
+            return Err(Error::failed(message, help));
         }
         Ok(install)
     }
 
     /// Every install on the machine, the user scope's first.
     pub fn all(machine: &Machine) -> Vec<Result<Self, Error>> {
-        Self::load(machine, None)
-            .transpose()
-            .into_iter()
-            .chain(Self::workspaces(machine, None))
-            .collect()
+        let user = Self::user(machine).transpose();
+        user.into_iter().chain(Self::workspaces(machine, None)).collect()
     }
 
     /// The installs that govern the current directory besides the nearest: the user scope's, then each
@@ -150,7 +147,7 @@ impl Install {
     }
 
     fn workspaces(machine: &Machine, under: Option<&Path>) -> Vec<Result<Self, Error>> {
-        let folders = fs::read_dir(machine.data().join("projects")).into_iter().flatten().flatten();
+        let folders = disk::entries(&machine.data().join("projects"));
         let mut folders: Vec<PathBuf> = folders.map(|entry| entry.path()).collect();
         folders.sort();
         // Every pull asks, so no config is parsed that the anchor rules out.
@@ -161,11 +158,8 @@ impl Install {
         };
         folders.retain(|data| under.is_none_or(|root| !elsewhere(data, root)));
         let workspaces = folders.into_iter().map(|data| {
-            let Some(root) =
-                Config::read(&data.join("config.yaml"))?.and_then(|config| config.project_root)
-            else {
-                return Ok(None);
-            };
+            let config = Config::read(&data.join("config.yaml"))?;
+            let Some(root) = config.and_then(|config| config.project_root) else { return Ok(None) };
             // The folder of an older npm release counts once its config has been taken over.
             let workspace = machine.workspace_at(Path::new(&root));
             if workspace.data != data && data.ends_with(older_slug(&workspace.main)) {
@@ -177,8 +171,7 @@ impl Install {
     }
 
     pub fn load(machine: &Machine, workspace: Option<Workspace>) -> Result<Option<Self>, Error> {
-        let data =
-            workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
+        let data = data_folder(machine, workspace.as_ref());
         let Some(config) = Config::read(&data.join("config.yaml"))? else { return Ok(None) };
         Self::with_config(machine, workspace, config)
     }
@@ -188,22 +181,17 @@ impl Install {
         workspace: Option<Workspace>,
         mut config: Config,
     ) -> Result<Option<Self>, Error> {
-        let data =
-            workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
+        let data = data_folder(machine, workspace.as_ref());
         let repo = config.repo.clone().unwrap_or_default();
         let Some(remote) = repo.remote else { return Ok(None) };
         let product = workspace.as_ref().filter(|_| config.is_single_repo());
         if let Some(kind) = repo.kind.filter(|kind| kind != "git" && product.is_none()) {
             let message = format!("{} has repo.kind `{kind}`", data.join("config.yaml").display());
-            return Err(Error::failed(
-                message,
-                "teamai reads a team from git: `kind: git`, or in a project `kind: self`.",
-            ));
+            let help = "teamai reads a team from git: `kind: git`, or in a project `kind: self`.";
+            return Err(Error::failed(message, help));
         }
         if workspace.is_some() {
-            config = config.or_settings_of(
-                &Config::read(&machine.data().join("config.yaml"))?.unwrap_or_default(),
-            );
+            config.inherit(Config::read(&machine.data().join("config.yaml"))?.unwrap_or_default());
         }
         let remote = match (Remote::parse(&remote, machine), product) {
             // Nothing is fetched from it, so an address that cannot be used stops nothing.
@@ -217,8 +205,16 @@ impl Install {
 
     /// The user scope's install, if this is a workspace that inherits from it.
     pub fn inherited(&self, machine: &Machine) -> Result<Option<Self>, Error> {
-        let inherits = self.workspace.is_some() && self.config.inherit_user_scope == Some(true);
-        if inherits { Self::load(machine, None) } else { Ok(None) }
+        if self.inherits() { Self::user(machine) } else { Ok(None) }
+    }
+
+    pub(crate) fn inherits(&self) -> bool {
+        self.workspace.is_some() && self.config.inherit_user_scope == Some(true)
+    }
+
+    /// The install that governs a folder.
+    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, Error> {
+        Self::load(machine, machine.workspace_of(folder))
     }
 
     pub fn scope_name(&self) -> &'static str {
@@ -228,6 +224,11 @@ impl Install {
     /// Where a pull puts the team's workflows.
     pub fn workflows(&self) -> PathBuf {
         teamai_providers::applied::workflows(&self.data)
+    }
+
+    /// The real path of the folder of applied state.
+    pub(crate) fn applied_folder(&self) -> PathBuf {
+        real_path(&self.data.join("applied"))
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -260,8 +261,7 @@ impl Install {
     pub fn fetch_anew(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
         if self.config.is_single_repo() {
             let _ = fs::remove_dir_all(&self.clone);
-            self.fetch_data(machine);
-            return Ok(Fetched::Current);
+            return self.fetch(machine, network);
         }
         fetch(&self.remote, &self.clone, machine, network, true)
     }
@@ -279,10 +279,8 @@ impl Install {
         }
         if !self.clone.exists() {
             let message = format!("{} has not been fetched yet", self.remote);
-            return Err(Error::failed(
-                message,
-                "Run `teamai pull` while the remote can be reached.",
-            ));
+            let help = "Run `teamai pull` while the remote can be reached.";
+            return Err(Error::failed(message, help));
         }
         Store::open(&self.clone)
     }
@@ -314,12 +312,10 @@ impl Install {
     pub fn audience(&self, team: &Team) -> Audience {
         let config = &self.config;
         let roles = match &team.members {
-            Some(members) => config
-                .username
-                .as_ref()
-                .and_then(|name| members.roles.get(name))
-                .unwrap_or(&members.default)
-                .clone(),
+            Some(members) => {
+                let own = config.username.as_ref().and_then(|name| members.roles.get(name));
+                own.unwrap_or(&members.default).clone()
+            }
             None => config.primary_role.iter().chain(&config.additional_roles).cloned().collect(),
         };
         Audience {
@@ -352,13 +348,6 @@ impl Install {
         let new = Self::with_config(machine, self.workspace.clone(), config)?;
         *self = new.ok_or(Error::NotJoined)?;
         Ok(())
-    }
-}
-
-impl Install {
-    /// The install that governs a folder.
-    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, teamai_base::Error> {
-        Self::load(machine, machine.workspace_of(folder))
     }
 }
 

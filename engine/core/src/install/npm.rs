@@ -1,9 +1,9 @@
 //! Finds the npm release's data folder: its config, its clone and its records. It only reads.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use teamai_base::state::read_optional;
 use teamai_base::{Error, Machine, Workspace, older_slug, real_path};
 
 use super::Install;
@@ -26,45 +26,38 @@ pub fn older_config(
     }
     for folder in older_folders(workspace) {
         let old = folder.join("config.yaml");
-        if !old.is_file() {
-            continue;
-        }
         let known = |name| workspace.data.join(name).exists();
-        if known(FOUND_FILE) || known("config.yaml") || came_with_the_project(workspace, &old) {
+        let is_new = !known(FOUND_FILE) && !known("config.yaml");
+        if !old.is_file() || !is_new || came_with_the_project(workspace, &old) {
             continue;
         }
         let config = Config::read(&old)?.unwrap_or_default();
         let named = config.project_root.as_deref().map(|root| real_path(Path::new(root)));
-        if config.old_clone().is_none() || named.as_ref() != Some(&workspace.main) {
-            continue;
+        if config.old_clone().is_some() && named.as_ref() == Some(&workspace.main) {
+            return Ok(Some((old, config)));
         }
-        return Ok(Some((old, config)));
     }
     Ok(None)
 }
 
 /// A config that a repo brings along would join a team that the member never chose.
 fn came_with_the_project(workspace: &Workspace, config: &Path) -> bool {
-    let listed = ["-c", "core.fsmonitor=false", "ls-files", "--", ":(icase).teamai/config.yaml"];
-    let tracked = || Git::in_folder(&workspace.main).text(&listed) != Ok(String::new());
+    let asked = ["--", ":(icase).teamai/config.yaml"];
+    let tracked = || Git::in_folder(&workspace.main).ls_files(&asked) != Ok(String::new());
     config.starts_with(&workspace.main)
         && (real_path(config) != config || (workspace.git_dir.is_some() && tracked()))
 }
 
 /// Null if it is missing or does not parse.
 pub fn read_json(path: &Path) -> Value {
-    let bytes = path.is_file().then(|| fs::read(path).ok()).flatten();
-    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    read_optional(path).unwrap_or_default()
 }
 
 impl Install {
     /// The npm release's data folder for this install, if that release set it up.
     pub fn npm_data(&self) -> Option<PathBuf> {
         let clone = self.config.old_clone()?;
-        let Some(workspace) = self.workspace.as_ref().filter(|_| self.config.is_single_repo())
-        else {
-            return clone.parent().map(Path::to_owned);
-        };
+        let Some(workspace) = self.product() else { return clone.parent().map(Path::to_owned) };
         let folders = [self.data.clone()].into_iter().chain(older_folders(workspace));
         let mut folders = folders.filter(|folder| folder.join("state.json").exists());
         Some(folders.next().unwrap_or_else(|| self.data.clone()))

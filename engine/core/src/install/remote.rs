@@ -17,8 +17,7 @@ const BRIEFLY: Duration = Duration::from_secs(5);
 impl Install {
     /// Whether this is a single repo that is its own remote.
     pub fn lacks_origin(&self) -> bool {
-        let checkout = self.workspace.as_ref().filter(|_| self.config.is_single_repo());
-        checkout.is_some_and(|own| own.main == Path::new(self.remote.as_str()))
+        self.product().is_some_and(|own| own.main == Path::new(self.remote.as_str()))
     }
 
     /// Whether the last fetch got through, so that sending is worth a try.
@@ -32,10 +31,11 @@ impl Install {
     /// Whether the team's changes have stopped arriving, and waiting will not mend that: the remote
     /// refuses the login, or fetches have failed for a week.
     pub fn is_cut_off(&self) -> bool {
-        let Ok(unreached) = self.clone.join(UNREACHED_FILE).metadata() else { return false };
-        let age = unreached.modified().ok().and_then(|since| since.elapsed().ok());
+        let unreached = self.clone.join(UNREACHED_FILE);
+        let is_long = || disk::age(&unreached).is_some_and(|age| age > LONG_OFFLINE);
         !self.config.is_single_repo()
-            && (self.clone.join(REFUSED_FILE).exists() || age.is_some_and(|age| age > LONG_OFFLINE))
+            && unreached.exists()
+            && (self.clone.join(REFUSED_FILE).exists() || is_long())
     }
 
     /// In single-repo mode, brings the data branches from the product's origin. It never prompts,
@@ -54,10 +54,8 @@ impl Install {
             None => git.within(BRIEFLY),
         };
         let fetched = crate::repo::run(git, &self.remote, &wanted.refspecs);
-        wanted.note_outcome(
-            &self.clone,
-            &fetched.map_or_else(Fetched::Failed, |()| Fetched::Current),
-        );
+        let fetched = fetched.map_or_else(Fetched::Failed, |()| Fetched::Current);
+        wanted.note_outcome(&self.clone, &fetched);
     }
 
     /// Commits what `edit` gives on a data branch, which is created if need be, and moves the

@@ -31,12 +31,8 @@ impl Install {
         Install::under(machine, &own.root).into_iter().filter_map(inside).collect()
     }
 
-    fn select_own<'a>(
-        &self,
-        graph: &Graph<'a>,
-        team: &Team,
-        recall: RecallSwitch,
-    ) -> Selection<'a> {
+    fn select_own<'a>(&self, graph: &Graph<'a>, recall: RecallSwitch) -> Selection<'a> {
+        let team = graph.team;
         let audience = self.audience(team);
         let selection = graph.select_with(&audience, false, recall);
         // A team that never had roles has none to lose, whatever a config says.
@@ -59,18 +55,17 @@ impl Install {
     /// What this install receives, with what the repos inside it do.
     pub fn select<'a>(&self, machine: &Machine, graph: &Graph<'a>, team: &Team) -> Selection<'a> {
         let recall = self.recall_switch(machine, &team.settings);
-        let mut selection = self.select_own(graph, team, recall);
+        let mut selection = self.select_own(graph, recall);
         selection.problems.extend(self.config.problems());
         let mut others = Vec::new();
         for (path, other) in self.nested(machine) {
             let single = other.config.is_single_repo();
             if single || other.remote != self.remote {
                 let why = if single { "is its own team repo" } else { "belongs to another team" };
-                selection
-                    .remarks
-                    .push(format!("{path} {why}, so this workspace gets nothing of it"));
+                let remark = format!("{path} {why}, so this workspace gets nothing of it");
+                selection.remarks.push(remark);
             } else {
-                others.push((path, other.select_own(graph, team, recall)));
+                others.push((path, other.select_own(graph, recall)));
             }
         }
         selection.absorb(others);
@@ -79,9 +74,8 @@ impl Install {
         selection.problems.extend(problems);
         selection
     }
-}
 
-impl Install {
+    /// Whether recall is on for this install.
     pub fn recall_switch(&self, machine: &Machine, settings: &Settings) -> RecallSwitch {
         let config = &self.config;
         let (enabled, decided_by) = match (config.recall_enabled, config.general_recall_enabled) {

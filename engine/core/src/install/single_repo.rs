@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Machine, Workspace};
+use teamai_base::{Machine, Workspace, disk};
 use teamai_schemas::read_yaml;
 
 use super::Install;
@@ -14,8 +14,7 @@ pub const FOUND_FILE: &str = "found";
 
 /// Whether the checkout's `.teamai/teamai.yaml` says `mode: self`.
 pub(crate) fn holds_team(root: &Path) -> bool {
-    let path = root.join(FOLDER).join("teamai.yaml");
-    let bytes = path.is_file().then(|| std::fs::read(&path).ok()).flatten();
+    let bytes = disk::read_plain(&root.join(FOLDER).join("teamai.yaml"));
     let settings = bytes.and_then(|bytes| read_yaml::<serde_json::Value>("", &bytes).ok());
     settings.is_some_and(|settings| settings["mode"] == "self")
 }
@@ -33,10 +32,14 @@ pub fn fresh_clone(machine: &Machine, dir: &Path) -> Option<Workspace> {
 }
 
 impl Install {
+    /// In single-repo mode, this checkout of the product's repo.
+    pub(crate) fn product(&self) -> Option<&Workspace> {
+        self.workspace.as_ref().filter(|_| self.config.is_single_repo())
+    }
+
     /// In single-repo mode, the team's folder in this checkout.
     pub fn team_folder(&self) -> Option<PathBuf> {
-        let workspace = self.workspace.as_ref().filter(|_| self.config.is_single_repo())?;
-        Some(workspace.root.join(FOLDER))
+        Some(self.product()?.root.join(FOLDER))
     }
 
     /// False for a clone that set itself up, until the member runs `init`. Nothing of its team's
@@ -47,7 +50,6 @@ impl Install {
 
     /// Whether the path is in the team's own folder, which no plan writes to.
     pub(crate) fn is_source(&self, path: &Path) -> bool {
-        self.config.is_single_repo()
-            && self.team_folder().is_some_and(|folder| path.starts_with(folder))
+        self.team_folder().is_some_and(|folder| path.starts_with(folder))
     }
 }

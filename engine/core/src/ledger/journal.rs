@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use teamai_base::Error;
 use teamai_plans::{Fingerprint, Place, Summary};
 
-use super::record::{OwnerId, Record, Source};
+use super::record::{OwnerId, Record};
 use super::{Ledger, LedgerWriter, from_json, to_json};
 
 /// For each checkout: how many runs are listed, and how many of them can be undone.
@@ -36,7 +36,7 @@ pub struct Run {
 
 /// How far a run has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum State {
+pub(crate) enum RunState {
     /// Writes are under way, or were when the process died.
     Started,
     /// It was cut short. The records are right again, but temporary files may remain.
@@ -46,13 +46,13 @@ pub(crate) enum State {
     Done,
 }
 
-impl State {
+impl RunState {
     fn name(self) -> &'static str {
         match self {
-            State::Started => "started",
-            State::Settled => "settled",
-            State::Swept => "swept",
-            State::Done => "done",
+            RunState::Started => "started",
+            RunState::Settled => "settled",
+            RunState::Swept => "swept",
+            RunState::Done => "done",
         }
     }
 }
@@ -107,39 +107,29 @@ impl Logged {
 }
 
 impl Ledger {
-    pub(crate) fn runs_in(&self, state: State) -> Result<Vec<i64>, Error> {
-        self.rows("SELECT id FROM runs WHERE state = ? ORDER BY id", [state.name()], |row| {
-            row.get(0)
-        })
+    pub(crate) fn runs_in(&self, state: RunState) -> Result<Vec<i64>, Error> {
+        let sql = "SELECT id FROM runs WHERE state = ? ORDER BY id";
+        self.rows(sql, [state.name()], |row| row.get(0))
     }
 
     /// The newest first.
     pub fn runs(&self, owner: OwnerId) -> Result<Vec<Run>, Error> {
-        self.rows(
-            "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC",
-            [owner],
-            |row| {
-                let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
-                let interrupted = row.get_ref(1)?.as_str()? != State::Done.name();
-                Ok(Run { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
-            },
-        )
+        let sql = "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC";
+        self.rows(sql, [owner], |row| {
+            let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
+            let interrupted = row.get_ref(1)?.as_str()? != RunState::Done.name();
+            Ok(Run { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
+        })
     }
 
     /// `None` once the run is too old to undo.
     pub fn steps(&self, run: i64) -> Result<Option<Vec<Logged>>, Error> {
-        let sql = "SELECT steps FROM journals WHERE run = ?";
-        let found: Vec<Vec<Logged>> =
-            self.rows(sql, [run], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
-        Ok(found.into_iter().next())
+        Ok(self.json("SELECT steps FROM journals WHERE run = ?", [run])?.pop())
     }
 
     /// Those of all runs that can be undone.
     pub fn all_steps(&self) -> Result<Vec<Logged>, Error> {
-        let sql = "SELECT steps FROM journals";
-        let runs: Vec<Vec<Logged>> =
-            self.rows(sql, [], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
-        Ok(runs.concat())
+        Ok(self.json::<Vec<Logged>>("SELECT steps FROM journals", [])?.concat())
     }
 }
 
@@ -151,17 +141,13 @@ impl LedgerWriter {
         steps: &[Logged],
     ) -> Result<i64, Error> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        let values = params![owner, State::Started.name(), to_json(&run)?];
+        let values = params![owner, RunState::Started.name(), to_json(&run)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;
         let id = self.db.last_insert_rowid();
         self.run("INSERT INTO journals VALUES (?, ?)", params![id, to_json(&steps)?])?;
         for step in steps {
-            let image =
-                step.write.as_ref().and_then(|write| write.was.as_ref()).map(|image| image.content);
-            let base = step.before.as_ref().and_then(|record| match record.source {
-                Source::Content(hash) => Some(hash),
-                Source::Blob(_) => None,
-            });
+            let image = step.write.as_ref().and_then(|write| Some(write.was.as_ref()?.content));
+            let base = step.before.as_ref().and_then(Record::content);
             for hash in image.into_iter().chain(base) {
                 self.run("INSERT OR IGNORE INTO run_contents VALUES (?, ?)", params![id, hash.0])?;
             }
@@ -169,16 +155,14 @@ impl LedgerWriter {
         Ok(id)
     }
 
-    pub(crate) fn set_state(&self, run: i64, state: State) -> Result<(), Error> {
+    pub(crate) fn set_state(&self, run: i64, state: RunState) -> Result<(), Error> {
         self.run("UPDATE runs SET state = ? WHERE id = ?", params![state.name(), run])
     }
 
     /// Corrects the counts of a run in which some writes failed.
     pub(crate) fn set_summary(&self, run: i64, summary: &Summary) -> Result<(), Error> {
-        self.run(
-            "UPDATE runs SET about = json_set(about, '$.summary', json(?)) WHERE id = ?",
-            params![to_json(summary)?, run],
-        )
+        let sql = "UPDATE runs SET about = json_set(about, '$.summary', json(?)) WHERE id = ?";
+        self.run(sql, params![to_json(summary)?, run])
     }
 
     pub(crate) fn mark_undone(&self, run: i64) -> Result<(), Error> {
@@ -193,17 +177,11 @@ impl LedgerWriter {
     pub(crate) fn sweep(&self) -> Result<(), Error> {
         let ranked =
             "SELECT id, row_number() OVER (PARTITION BY holder ORDER BY id DESC) AS age FROM runs";
-        self.run(
-            &format!("DELETE FROM runs WHERE id IN (SELECT id FROM ({ranked}) WHERE age > ?)"),
-            [LISTED],
-        )?;
+        let sql = format!("DELETE FROM runs WHERE id IN (SELECT id FROM ({ranked}) WHERE age > ?)");
+        self.run(&sql, [LISTED])?;
         let undoable = format!("{ranked} WHERE NOT undone AND about ->> 'reverts' IS NULL");
-        self.run(
-            &format!(
-                "DELETE FROM journals WHERE run NOT IN (SELECT id FROM ({undoable}) WHERE age <= ?)"
-            ),
-            [UNDOABLE],
-        )?;
+        let recent = format!("SELECT id FROM ({undoable}) WHERE age <= ?");
+        self.run(&format!("DELETE FROM journals WHERE run NOT IN ({recent})"), [UNDOABLE])?;
         self.run(
             "DELETE FROM journals WHERE run < (SELECT max(id) FROM runs) AND run IN (
                  SELECT run FROM (

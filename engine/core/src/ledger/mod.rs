@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, ErrorCode, params};
-use teamai_base::Error;
+use rusqlite::{Connection, ErrorCode, Params, params};
+use serde::de::DeserializeOwned;
+use teamai_base::{Error, disk};
 use teamai_documents::Marks;
 use teamai_plans::Fingerprint;
 use teamai_schemas::Address;
@@ -21,9 +22,9 @@ use teamai_schemas::Address;
 use self::contents::ALL_MASKED;
 
 pub use self::journal::Run;
-pub(crate) use self::journal::{Image, Intent, Logged, State};
+pub(crate) use self::journal::{Image, Intent, Logged, RunState};
 pub(crate) use self::mask::{Masked, Stored, TELLING, blank, escaped};
-pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Source};
+pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Records, Source};
 
 const FORMAT_VERSION: i64 = 2;
 const SCHEMA: &str = include_str!("schema.sql");
@@ -57,7 +58,7 @@ const SUSPECT: &str = "suspect";
 impl Drop for Ledger {
     fn drop(&mut self) {
         if let (true, Some(path)) = (MET_DAMAGE.take(), self.db.path().filter(|p| !p.is_empty())) {
-            let _ = teamai_base::disk::touch_private(&Path::new(path).with_extension(SUSPECT));
+            let _ = disk::touch_private(&Path::new(path).with_extension(SUSPECT));
         }
     }
 }
@@ -81,13 +82,9 @@ fn failure(error: rusqlite::Error) -> Error {
     if is_damage(&error) {
         return damage(error);
     }
+    use ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
     let help = match error.sqlite_error_code() {
-        Some(
-            ErrorCode::DiskFull
-            | ErrorCode::SystemIoFailure
-            | ErrorCode::CannotOpen
-            | ErrorCode::ReadOnly,
-        ) => {
+        Some(DiskFull | SystemIoFailure | CannotOpen | ReadOnly) => {
             "Check that the disk has room and that ~/.teamai is writable, then run the command again."
         }
         _ => "Delete ~/.teamai/ledger.db; the next pull rebuilds it from the team's history.",
@@ -96,7 +93,7 @@ fn failure(error: rusqlite::Error) -> Error {
 }
 
 /// Rows hold JSON that we wrote, so text that does not parse is damage like any other.
-fn from_json<T: serde::de::DeserializeOwned>(text: &[u8]) -> rusqlite::Result<T> {
+fn from_json<T: DeserializeOwned>(text: &[u8]) -> rusqlite::Result<T> {
     serde_json::from_slice(text).map_err(unreadable)
 }
 
@@ -177,7 +174,7 @@ impl Ledger {
     fn rows<T, All: FromIterator<T>>(
         &self,
         sql: &str,
-        params: impl rusqlite::Params,
+        params: impl Params,
         read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<All, Error> {
         let mut query = self.db.prepare_cached(sql).map_err(failure)?;
@@ -185,20 +182,19 @@ impl Ledger {
     }
 
     /// The first column of the only row.
-    fn value<T: FromSql>(
-        &self,
-        sql: &str,
-        params: impl rusqlite::Params,
-    ) -> Result<Option<T>, Error> {
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>, Error> {
         self.rows(sql, params, |row| row.get(0)).map(|mut all: Vec<T>| all.pop())
+    }
+
+    /// The JSON in the first column of each row.
+    fn json<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, Error> {
+        self.rows(sql, params, |row| from_json(row.get_ref(0)?.as_bytes()?))
     }
 
     /// What edits have added around a document's entries.
     pub fn marks(&self, path: &Path) -> Result<Marks, Error> {
         let sql = "SELECT marks FROM documents WHERE path = ? AND marks IS NOT NULL";
-        let found: Vec<Marks> =
-            self.rows(sql, [text(path)], |row| from_json(row.get_ref(0)?.as_bytes()?))?;
-        Ok(found.into_iter().next().unwrap_or_default())
+        Ok(self.json(sql, [text(path)])?.pop().unwrap_or_default())
     }
 
     /// Whether teamai created the folder, and so may remove it once it is empty.
@@ -220,13 +216,10 @@ impl Ledger {
     }
 
     /// Every home and config path that each tool has had, and whether a move from it was named.
-    pub fn anchors(&self, install: &str) -> Result<Vec<Anchor>, Error> {
+    pub fn anchors(&self, install: &str) -> Result<Vec<ToolHome>, Error> {
         self.rows("SELECT tool, path, named FROM anchors WHERE install = ?", [install], |row| {
-            Ok(Anchor {
-                tool: row.get(0)?,
-                path: row.get::<_, String>(1)?.into(),
-                named: row.get(2)?,
-            })
+            let path = row.get::<_, String>(1)?.into();
+            Ok(ToolHome { tool: row.get(0)?, path, named: row.get(2)? })
         })
     }
 
@@ -250,7 +243,7 @@ impl Ledger {
 
 /// A path at which a tool has had its home or its config.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Anchor {
+pub struct ToolHome {
     pub tool: String,
     pub path: PathBuf,
     pub named: bool,
@@ -264,14 +257,13 @@ impl LedgerWriter {
     ) -> Result<T, Error> {
         let transaction = self.db.unchecked_transaction().map_err(failure)?;
         let result = work()?;
-        teamai_base::disk::own_write().map_err(Error::io("write", Path::new("the ledger")))?;
+        disk::own_write().map_err(Error::io("write", Path::new("the ledger")))?;
         transaction.commit().map_err(failure)?;
         Ok(result)
     }
 
-    fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<(), Error> {
-        self.db.prepare_cached(sql).map_err(failure)?.execute(params).map_err(failure)?;
-        Ok(())
+    fn run(&self, sql: &str, params: impl Params) -> Result<(), Error> {
+        self.db.prepare_cached(sql).and_then(|mut it| it.execute(params)).map(drop).map_err(failure)
     }
 
     /// Stores the marks that will hold once the document's new text is in place.
@@ -331,7 +323,7 @@ impl LedgerWriter {
         Ok(())
     }
 
-    pub(crate) fn put_anchor(&self, install: &str, anchor: &Anchor) -> Result<(), Error> {
+    pub(crate) fn put_anchor(&self, install: &str, anchor: &ToolHome) -> Result<(), Error> {
         let values = params![install, anchor.tool, text(&anchor.path), anchor.named];
         self.run("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", values)
     }
@@ -342,10 +334,8 @@ impl LedgerWriter {
         resource: &Address,
         version: Fingerprint,
     ) -> Result<(), Error> {
-        self.run(
-            "INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)",
-            params![install, resource.to_string(), version.0],
-        )
+        let values = params![install, resource.to_string(), version.0];
+        self.run("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", values)
     }
 
     pub(crate) fn revoke(&self, install: &str, resource: &Address) -> Result<(), Error> {
@@ -360,10 +350,8 @@ impl LedgerWriter {
         files: Fingerprint,
         tip: &str,
     ) -> Result<(), Error> {
-        self.run(
-            "INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)",
-            params![owner, resource.to_string(), files.0, tip],
-        )
+        let values = params![owner, resource.to_string(), files.0, tip];
+        self.run("INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)", values)
     }
 
     /// Drops all that is known of an install.
@@ -380,7 +368,7 @@ impl LedgerWriter {
     pub(crate) fn open(path: &Path) -> Result<(Self, Option<PathBuf>), Error> {
         let connect = || {
             // It holds the member's earlier versions of files.
-            teamai_base::disk::touch_private(path).map_err(Error::io("open", path))?;
+            disk::touch_private(path).map_err(Error::io("open", path))?;
             Ok::<_, Error>(Connection::open(path).and_then(Ledger::prepare))
         };
         let suspect = path.with_extension(SUSPECT);

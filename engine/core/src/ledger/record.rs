@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rusqlite::{Row, params};
+use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use teamai_base::{Error, FileStat};
@@ -34,14 +34,14 @@ impl Owner {
     pub(crate) fn new(install: String, checkout: Option<PathBuf>, team: String) -> Self {
         let name = format!("{install}\0{}", checkout.as_deref().map(text).unwrap_or_default());
         let [a, b, c, d, e, f, ..] = Fingerprint::of_bytes(name.as_bytes()).0;
-        Self {
-            id: i64::from_le_bytes([a, b, c, d, e, f, 0, 0]),
-            install,
-            checkout,
-            team,
-            applied: None,
-            undone: false,
-        }
+        let id = i64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
+        Self { id, install, checkout, team, applied: None, undone: false }
+    }
+
+    /// Whether its checkout was deleted. A missing parent folder may only be a disk that is not mounted.
+    pub(crate) fn is_gone(&self) -> bool {
+        let root = self.checkout.as_ref();
+        root.is_some_and(|root| !root.exists() && root.parent().is_some_and(Path::exists))
     }
 }
 
@@ -76,13 +76,14 @@ pub struct Record {
     pub(crate) displaced: Option<Box<Displaced>>,
 }
 
+/// A record, with its place and the stat that the place had when it last matched.
+pub(crate) type Row = (Place, Record, Option<FileStat>);
+pub(crate) type Records = Vec<Row>;
+
 const COLUMNS: &str = "holder, path, entry, root_length, resource, tools, fingerprint, blob, content, members_first, wants, document, stamp, displaced";
 
 /// Neighbouring rows mostly agree on root, resource and tools, so those come from `last` if they can.
-fn read(
-    row: &Row<'_>,
-    last: Option<&Record>,
-) -> rusqlite::Result<(Place, Record, Option<FileStat>)> {
+fn read(row: &rusqlite::Row<'_>, last: Option<&Record>) -> rusqlite::Result<Row> {
     let damaged = || super::unreadable("a damaged record");
     let string = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
     let bytes = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_bytes_or_null()?);
@@ -91,11 +92,10 @@ fn read(
     let same_resource = |r: &&Record| {
         resource.split_once('.') == Some((r.resource.kind().prefix(), r.resource.name()))
     };
+    let same_root = last.filter(|last| last.root.as_os_str() == root);
     let record = Record {
         owner: row.get(0)?,
-        root: last
-            .filter(|r| r.root.as_os_str() == root)
-            .map_or_else(|| Path::new(root).into(), |r| r.root.clone()),
+        root: same_root.map_or_else(|| Path::new(root).into(), |last| last.root.clone()),
         resource: match last.filter(same_resource) {
             Some(last) => last.resource.clone(),
             None => resource.parse().map_err(|_| damaged())?,
@@ -139,24 +139,24 @@ impl Ledger {
         })
     }
 
-    /// What these owners own, each with the stat that the place had when it last matched.
-    pub fn records(
-        &self,
-        owners: &[OwnerId],
-    ) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
-        let mut records: Vec<(Place, Record, Option<FileStat>)> = Vec::new();
-        let mut query = self
-            .db
-            .prepare_cached(&format!("SELECT {COLUMNS} FROM records WHERE holder = ?"))
-            .map_err(failure)?;
+    /// What these owners own.
+    pub fn records(&self, owners: &[OwnerId]) -> Result<Records, Error> {
+        let mut records = Records::new();
+        let sql = format!("SELECT {COLUMNS} FROM records WHERE holder = ?");
+        let mut query = self.db.prepare_cached(&sql).map_err(failure)?;
         for owner in owners {
             let mut rows = query.query([owner]).map_err(failure)?;
             while let Some(row) = rows.next().map_err(failure)? {
-                records
-                    .push(read(row, records.last().map(|(_, record, _)| record)).map_err(failure)?);
+                let last = records.last().map(|(_, record, _)| record);
+                records.push(read(row, last).map_err(failure)?);
             }
         }
         Ok(records)
+    }
+
+    /// What any owner owns.
+    pub(crate) fn all_records(&self) -> Result<Records, Error> {
+        self.records(&Vec::from_iter(self.owners()?.iter().map(|owner| owner.id)))
     }
 
     /// Each entry, of any owner, that was given one of the member's values.
@@ -187,6 +187,33 @@ impl Ledger {
 }
 
 impl Record {
+    /// Stands for content that is not known. No content has this hash, so no diff can show the place.
+    pub(crate) const UNKNOWN: Fingerprint = Fingerprint([0; 32]);
+
+    /// That of a whole file whose content is unknown.
+    pub(crate) fn new(
+        owner: &Owner,
+        root: Arc<Path>,
+        resource: Address,
+        tools: &Arc<[String]>,
+    ) -> Self {
+        Self {
+            owner: owner.id,
+            root,
+            resource,
+            tools: tools.clone(),
+            fingerprint: Self::UNKNOWN,
+            source: Source::Content(Self::UNKNOWN),
+            members_first: false,
+            wants: None,
+            document: None,
+            displaced: None,
+        }
+    }
+    /// The hash of the delivered text among the ledger's contents, unless it is a blob of the team's.
+    pub(crate) fn content(&self) -> Option<Fingerprint> {
+        if let Source::Content(hash) = self.source { Some(hash) } else { None }
+    }
     /// Whether the delivered entry has the value of a secret in it.
     pub(crate) fn holds_secret(&self) -> bool {
         self.document.as_ref().is_some_and(|document| document.secret)
@@ -241,9 +268,7 @@ impl LedgerWriter {
         stat: Option<FileStat>,
     ) -> Result<(), Error> {
         let (path, entry) = (text(&place.path), entry_key(place)?);
-        if let Some(before) =
-            before.filter(|before| after.is_none_or(|after| after.owner != before.owner))
-        {
+        if let Some(before) = before.filter(|old| after.is_none_or(|new| new.owner != old.owner)) {
             let sql = "DELETE FROM records WHERE holder = ? AND path = ? AND entry = ?";
             self.run(sql, params![before.owner, path, entry])?;
         }

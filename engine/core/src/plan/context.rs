@@ -1,17 +1,17 @@
 //! One install on this machine, as providers see it, and the claims that it leads to.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, hash_map};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::{Machine, real_path};
-use teamai_plans::{Claim, Content, Fingerprint, Notice, Place};
+use teamai_base::{Machine, disk, file_problem, io_help, real_path};
+use teamai_plans::{Claim, Content, Fingerprint, Notice, Place, Reason};
 use teamai_providers::{
     Delivery, Facts, Files, PROVIDERS, PolicyFile, PolicySource, Provider, Scope, deliver,
 };
-use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, read_member_aliases};
+use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, Transport, read_member_aliases};
 
 use super::observe::{value_bytes, value_fingerprint};
 use crate::graph::{DesiredState, Host, Selection, desire};
@@ -57,11 +57,19 @@ pub struct PlanContext<'a> {
     pub shared: Owner,
     /// Owns the files of this checkout. In the user scope it is the same as `shared`.
     pub local: Owner,
+    /// All the owners that the ledger knows.
+    pub(crate) owners: Vec<Owner>,
     scope: Scope,
-    /// See [`super::staying`].
-    pub staying: OnceCell<BTreeMap<Address, Vec<PathBuf>>>,
     /// A folder that counts as absent. See [`super::shared_home`].
     pub(crate) unfinished: Option<PathBuf>,
+    pub(crate) memo: Memo,
+}
+
+/// What a [`PlanContext`] learns as the plan is made.
+#[derive(Default)]
+pub(crate) struct Memo {
+    /// See [`super::staying`].
+    pub staying: OnceCell<BTreeMap<Address, Vec<PathBuf>>>,
     tracked: OnceCell<Option<HashSet<PathBuf>>>,
     /// The member's stored values, read when a server first needs one.
     values: OnceCell<Result<Values, Box<Problem>>>,
@@ -70,9 +78,9 @@ pub struct PlanContext<'a> {
     has_repos: OnceCell<bool>,
     real_roots: RefCell<HashMap<Arc<Path>, Arc<Path>>>,
     /// Fingerprints of blobs, seeded from the records so that delivered files are not read again.
-    pub(crate) blob_prints: RefCell<HashMap<BlobId, Fingerprint>>,
+    pub blob_prints: RefCell<HashMap<BlobId, Fingerprint>>,
     /// Files that providers read as this plan will leave them.
-    pub(crate) foreseen: RefCell<HashMap<PathBuf, Vec<u8>>>,
+    pub foreseen: RefCell<HashMap<PathBuf, Vec<u8>>>,
 }
 
 impl Files for PlanContext<'_> {
@@ -89,9 +97,9 @@ impl Files for PlanContext<'_> {
     }
 
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        let foreseen = self.foreseen.borrow();
+        let foreseen = self.memo.foreseen.borrow();
         let known = (!foreseen.is_empty()).then(|| foreseen.get(&real_path(path)).cloned());
-        known.flatten().or_else(|| path.is_file().then(|| fs::read(path).ok()).flatten())
+        known.flatten().or_else(|| disk::read_plain(path))
     }
 
     fn editor_state(&self, database: &Path, key: &str) -> Option<String> {
@@ -107,13 +115,13 @@ impl Files for PlanContext<'_> {
         let path = real_path(path);
         let in_project = self.local.checkout.as_ref().is_some_and(|root| path.starts_with(root));
         // This same plan lists a new file in .git/info/exclude, or takes that list away.
-        let (listed, unlisted) =
-            (in_project && self.excludes.get(), in_project && !self.excludes.get());
+        let excludes = self.memo.excludes.get();
+        let (listed, unlisted) = (in_project && excludes, in_project && !excludes);
         (listed && !path.exists() && !self.tracked(&path)) || !would_commit(&path, unlisted)
     }
 
     fn has_repos(&self) -> bool {
-        *self.has_repos.get_or_init(|| !self.install.nested(self.machine).is_empty())
+        *self.memo.has_repos.get_or_init(|| !self.install.nested(self.machine).is_empty())
     }
 
     /// When git cannot say, every file counts as tracked: that only ever keeps a file.
@@ -122,7 +130,7 @@ impl Files for PlanContext<'_> {
         else {
             return false;
         };
-        let listed = || self.tracked.get_or_init(|| tracked_files(&workspace.root).ok());
+        let listed = || self.memo.tracked.get_or_init(|| tracked_files(&workspace.root).ok());
         path.starts_with(&workspace.root)
             && (self.install.is_source(path)
                 || listed().as_ref().is_none_or(|files| files.contains(path)))
@@ -137,7 +145,7 @@ impl Files for PlanContext<'_> {
     }
 
     fn staying_copies(&self, skill: &Address) -> &[PathBuf] {
-        self.staying.get().and_then(|all| all.get(skill)).map_or(&[], Vec::as_slice)
+        self.memo.staying.get().and_then(|all| all.get(skill)).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -146,27 +154,13 @@ impl<'a> PlanContext<'a> {
     pub fn new(machine: &'a Machine, install: &'a Install, known: &[Owner]) -> Self {
         let owner = |checkout: Option<PathBuf>| {
             let new = Owner::new(install.id(), checkout, install.remote.team_id());
-            known
-                .iter()
-                .find(|owner| owner.id == new.id)
-                .map_or(new.clone(), |old| Owner { team: new.team, ..old.clone() })
+            let old = known.iter().find(|owner| owner.id == new.id);
+            old.map_or(new.clone(), |old| Owner { team: new.team, ..old.clone() })
         };
-        Self {
-            machine,
-            install,
-            staying: OnceCell::new(),
-            unfinished: None,
-            shared: owner(None),
-            local: owner(install.workspace.as_ref().map(|workspace| workspace.root.clone())),
-            scope: install.scope(),
-            tracked: OnceCell::new(),
-            values: OnceCell::new(),
-            excludes: Cell::new(false),
-            has_repos: OnceCell::new(),
-            real_roots: RefCell::default(),
-            blob_prints: RefCell::default(),
-            foreseen: RefCell::default(),
-        }
+        let (shared, local) =
+            (owner(None), owner(install.workspace.as_ref().map(|it| it.root.clone())));
+        let (owners, scope, memo) = (known.to_vec(), install.scope(), Memo::default());
+        Self { machine, install, shared, local, owners, scope, unfinished: None, memo }
     }
 
     pub fn owner_ids(&self) -> Vec<i64> {
@@ -186,36 +180,25 @@ impl<'a> PlanContext<'a> {
     }
 
     pub fn facts<'b>(&'b self, settings: &'b Settings, tools: &'b [&'static str]) -> Facts<'b> {
-        Facts {
-            home: &self.machine.home,
-            variables: &self.machine.variables,
-            scope: &self.scope,
-            data: &self.install.data,
-            tools,
-            settings,
-            git_exclude: self.git_exclude(settings),
-            files: self,
-        }
+        let Machine { home, variables, .. } = self.machine;
+        let (scope, data, git_exclude) =
+            (&self.scope, &self.install.data, self.git_exclude(settings));
+        Facts { home, variables, scope, data, tools, settings, git_exclude, files: self }
     }
 
     /// The tools that are installed and that the member has not turned off.
     pub fn chosen_tools(&self) -> Vec<&'static Provider> {
         let (config, settings) = (&self.install.config, Settings::default());
         let facts = self.facts(&settings, &[]);
-        let listed = |ids: &[String], tool: &Provider| ids.iter().any(|id| id == tool.id());
-        let wanted = |tool: &&Provider| {
-            config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, tool))
-                && !listed(&config.disabled_agents, tool)
-        };
-        PROVIDERS.iter().copied().filter(wanted).filter(|tool| tool.is_installed(&facts)).collect()
+        let wanted = PROVIDERS.iter().copied().filter(|tool| config.serves(tool.id()));
+        wanted.filter(|tool| tool.is_installed(&facts)).collect()
     }
 
     /// Those of [`Self::chosen_tools`] that the team's `toolPaths`, if any, lists.
     pub fn served_tools(&self, settings: &Settings) -> Vec<&'static Provider> {
-        let listed = |tool: &&Provider| {
-            settings.tool_paths.as_ref().is_none_or(|table| table.contains_key(tool.id()))
-        };
-        self.chosen_tools().into_iter().filter(listed).collect()
+        let (mut tools, listed) = (self.chosen_tools(), settings.tool_paths.as_ref());
+        tools.retain(|tool| listed.is_none_or(|table| table.contains_key(tool.id())));
+        tools
     }
 
     pub fn desire<'t>(
@@ -228,11 +211,7 @@ impl<'a> PlanContext<'a> {
             Ok(bytes) => read_member_aliases(&path.to_string_lossy(), &bytes),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Default::default(),
             Err(error) => {
-                let source = teamai_schemas::Source::file(path.to_string_lossy());
-                (
-                    Default::default(),
-                    vec![Problem::error(source, error.to_string(), teamai_base::io_help(&error))],
-                )
+                (Default::default(), vec![*file_problem(&path, error.to_string(), io_help(&error))])
             }
         };
         let host = Host {
@@ -244,12 +223,10 @@ impl<'a> PlanContext<'a> {
         };
         let mut desired = desire(selection, host);
         let (config, settings) = (&self.install.config, &selection.team.settings);
-        self.excludes.set(self.git_exclude(settings));
+        self.memo.excludes.set(self.git_exclude(settings));
         self.add_values(&mut desired);
-        let checks = config
-            .update_policy
-            .as_deref()
-            .map_or(settings.auto_update != Some(false), |policy| policy != "skip");
+        let policy = config.update_policy.as_deref();
+        let checks = policy.map_or(settings.auto_update != Some(false), |policy| policy != "skip");
         desired.delivery.releases =
             config.releases.clone().or_else(|| settings.releases.clone()).filter(|_| checks);
         desired.delivery.sessions = settings.publish;
@@ -261,24 +238,20 @@ impl<'a> PlanContext<'a> {
 
     pub fn values(&self) -> Option<&Values> {
         let read = || {
-            Values::of(self.machine, &self.install.remote).map_err(|error| {
-                let folder = self.machine.data().join("secrets");
-                let source = teamai_schemas::Source::file(folder.to_string_lossy());
-                Box::new(Problem::error(source, error.to_string(), error.fix()))
-            })
+            let values = Values::of(self.machine, &self.install.remote);
+            values.map_err(|error| error.in_file(&self.machine.data().join("secrets")))
         };
-        self.values.get_or_init(read).as_ref().ok()
+        self.memo.values.get_or_init(read).as_ref().ok()
     }
 
     /// Tells the providers which secrets the member has stored.
     fn add_values(&self, desired: &mut DesiredState<'_>) {
         let delivery = &mut desired.delivery;
         delivery.env.team = self.install.remote.team_id();
-        delivery.env.inherits = self.install.workspace.is_some()
-            && self.install.config.inherit_user_scope == Some(true);
+        delivery.env.inherits = self.install.inherits();
         let mut locked = Vec::new();
         for (address, server) in &delivery.servers {
-            let remote = matches!(server.transport, teamai_schemas::Transport::Remote { .. });
+            let remote = matches!(server.transport, Transport::Remote { .. });
             for name in server.transport.variables() {
                 let Some(values) = self.values() else { continue };
                 let Some(Origin::Team(kept) | Origin::Global(kept)) = values.origin(&name) else {
@@ -295,16 +268,13 @@ impl<'a> PlanContext<'a> {
             }
         }
         for (address, name) in locked {
-            delivery.servers.retain(|(own, _)| *own != address);
-            desired.notices.push(Notice::skipping(
-                &address,
-                format!("the keychain did not give {name}; unlock it"),
-            ));
-            desired.holds.resources.insert(address, teamai_plans::Reason::Unavailable);
+            desired.delivery.servers.retain(|(own, _)| *own != address);
+            desired.skip(&address, format!("the keychain did not give {name}; unlock it"));
+            desired.holds.resources.insert(address, Reason::Unavailable);
         }
-        desired.problems.extend(
-            self.values.get().and_then(|values| values.as_ref().err().map(Box::as_ref)).cloned(),
-        );
+        if let Some(Err(problem)) = self.memo.values.get() {
+            desired.problems.push((**problem).clone());
+        }
     }
 
     /// Asks each tool for its claims, and joins those that land on one place.
@@ -315,24 +285,19 @@ impl<'a> PlanContext<'a> {
         blobs: &dyn Blobs,
         keep: &dyn Fn(&Address) -> bool,
     ) -> Wants {
-        let providers = self.served_tools(settings);
-        let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
+        let ids = ids(&self.served_tools(settings));
         let facts = self.facts(settings, &ids);
 
         let mut all = Wants::default();
         for share in deliver(delivery, &facts) {
             let tools: Arc<[String]> = share.tools.iter().map(|id| (*id).to_owned()).collect();
             let output = share.output;
-            all.notices.extend(
-                output
-                    .notices
-                    .into_iter()
-                    .filter(|notice| notice.resource.as_ref().is_none_or(keep)),
-            );
+            let notices = output.notices.into_iter();
+            all.notices.extend(notices.filter(|it| it.resource.as_ref().is_none_or(keep)));
             for old in output.retired.into_iter().filter(|old| keep(&old.resource)) {
                 for mut claim in old.forms {
-                    let (owner, real) = (self.owner_of(&claim), self.real_root(&claim.root));
-                    rebase(&mut claim.place, &mut claim.root, &real);
+                    let owner = self.owner_of(&claim.root);
+                    self.follow_links(&mut claim.place, &mut claim.root);
                     all.retired.forms.extend(self.want(claim, owner, &tools, Some(blobs)));
                 }
                 all.retired.found.push((old.resource, old.path));
@@ -340,12 +305,11 @@ impl<'a> PlanContext<'a> {
             all.wants.reserve(output.claims.len());
             let mut last: Option<(Arc<Path>, Arc<Path>)> = None;
             for mut claim in output.claims.into_iter().filter(|claim| keep(&claim.resource)) {
-                let owner = self.owner_of(&claim);
+                let owner = self.owner_of(&claim.root);
                 // A run of claims shares one root.
                 let same = last.take().filter(|(root, _)| Arc::ptr_eq(root, &claim.root));
-                let (_, real) = last.insert(
-                    same.unwrap_or_else(|| (claim.root.clone(), self.real_root(&claim.root))),
-                );
+                let new = || (claim.root.clone(), self.real_root(&claim.root));
+                let (_, real) = last.insert(same.unwrap_or_else(new));
                 rebase(&mut claim.place, &mut claim.root, real);
                 let resource = claim.resource.clone();
                 match self.want(claim, owner, &tools, Some(blobs)) {
@@ -359,17 +323,20 @@ impl<'a> PlanContext<'a> {
         all
     }
 
-    fn owner_of(&self, claim: &Claim) -> &Owner {
-        if claim.root.starts_with(self.root()) { &self.local } else { &self.shared }
+    /// Who owns the places under this root.
+    pub(crate) fn owner_of(&self, root: &Path) -> &Owner {
+        if root.starts_with(self.root()) { &self.local } else { &self.shared }
     }
 
     /// The root with its links followed, so that two names of one folder are one place.
     pub fn real_root(&self, root: &Arc<Path>) -> Arc<Path> {
-        self.real_roots
-            .borrow_mut()
-            .entry(root.clone())
-            .or_insert_with(|| real_path(root).into())
-            .clone()
+        let mut known = self.memo.real_roots.borrow_mut();
+        known.entry(root.clone()).or_insert_with(|| real_path(root).into()).clone()
+    }
+
+    /// Moves a place to under its real root.
+    pub(crate) fn follow_links(&self, place: &mut Place, root: &mut Arc<Path>) {
+        rebase(place, root, &self.real_root(root));
     }
 
     pub fn want(
@@ -383,17 +350,13 @@ impl<'a> PlanContext<'a> {
         let rendered = |bytes: &[u8]| Source::Content(Fingerprint::of_bytes(bytes));
         let (fingerprint, source, document) = match &content {
             Content::Blob { id, executable } => {
-                let known = self.blob_prints.borrow().get(id).copied();
-                let read = || {
-                    blobs
-                        .ok_or(std::io::ErrorKind::NotFound)?
-                        .read(id)
-                        .map(|bytes| Fingerprint::of_file(&bytes))
+                let print = match self.memo.blob_prints.borrow_mut().entry(*id) {
+                    hash_map::Entry::Occupied(known) => *known.get(),
+                    hash_map::Entry::Vacant(room) => {
+                        let bytes = blobs.ok_or(std::io::ErrorKind::NotFound)?.read(id)?;
+                        *room.insert(Fingerprint::of_file(&bytes))
+                    }
                 };
-                let print = known.map_or_else(read, Ok)?;
-                if known.is_none() {
-                    self.blob_prints.borrow_mut().insert(*id, print);
-                }
                 (print.executable(*executable), Source::Blob(*id), None)
             }
             Content::Bytes { bytes, executable } => {
@@ -404,21 +367,15 @@ impl<'a> PlanContext<'a> {
                 (fingerprint, rendered(&value_bytes(&place, value)), Some(document.clone()))
             }
         };
-        let (owner, tools) = (owner.id, tools.clone());
-        let record = Record {
-            owner,
-            root,
-            resource,
-            tools,
-            fingerprint,
-            source,
-            members_first: false,
-            wants: None,
-            displaced: None,
-            document,
-        };
+        let record =
+            Record { fingerprint, source, document, ..Record::new(owner, root, resource, tools) };
         Ok(DesiredEntry { place, record, content, contested: false })
     }
+}
+
+/// The ids of these tools.
+pub(crate) fn ids(tools: &[&'static Provider]) -> Vec<&'static str> {
+    tools.iter().map(|tool| tool.id()).collect()
 }
 
 /// Moves a place from under `root` to under `real`.
@@ -438,17 +395,14 @@ pub(super) fn key(place: &Place) -> (&std::ffi::OsStr, Option<&teamai_documents:
 /// One want for each place, in the order first claimed, with all the tools that claim it.
 fn joined(mut wants: Vec<DesiredEntry>) -> Vec<DesiredEntry> {
     let mut first = HashMap::with_capacity(wants.len());
-    let firsts: Vec<usize> = wants
-        .iter()
-        .enumerate()
-        .map(|(index, want)| *first.entry(key(&want.place)).or_insert(index))
-        .collect();
+    let firsts =
+        wants.iter().enumerate().map(|(at, it)| *first.entry(key(&it.place)).or_insert(at));
+    let firsts: Vec<usize> = firsts.collect();
     for (index, &first) in firsts.iter().enumerate().filter(|(index, first)| index != *first) {
         let other = wants[index].record.clone();
         let want = &mut wants[first];
         want.contested |= other.fingerprint != want.record.fingerprint;
-        let tools: std::collections::BTreeSet<&String> =
-            want.record.tools.iter().chain(other.tools.iter()).collect();
+        let tools: BTreeSet<&String> = want.record.tools.iter().chain(other.tools.iter()).collect();
         want.record.tools = tools.into_iter().cloned().collect();
     }
     let mut is_first = firsts.iter().enumerate().map(|(index, first)| index == *first);

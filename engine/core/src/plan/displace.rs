@@ -4,20 +4,20 @@
 //! as long as the entry, so the way back survives a kill and any number of later runs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use teamai_base::Error;
+use teamai_base::{Error, access};
 use teamai_documents::{Format, Spelling};
 use teamai_plans::{Action, Content, Found, Reason};
 use teamai_providers::gateways::is_model_choice;
 use teamai_schemas::Kind;
 
-use super::observe::{Snapshot, found_value, strictest};
+use super::observe::{Snapshot, entry_value, found_value, strictest};
 use super::step::Step;
 use crate::ledger::{Displaced, Earlier, Ledger, Record};
 
 pub(crate) fn is_gateway(step: &Step) -> bool {
-    step.subject().resource.kind() == Kind::Model
+    step.kind() == Kind::Model
 }
 
 pub(crate) fn tool_of(step: &Step) -> &str {
@@ -40,7 +40,7 @@ fn mode_of(record: &Record) -> Option<u32> {
 fn present(step: &Step) -> Option<Earlier> {
     let (entry, format) = (step.place.entry.as_ref()?, strictest([step.subject()]));
     let bytes = Snapshot::take(&step.place.path).ok()?.bytes?;
-    let value = teamai_documents::read(format, &bytes, &[entry]).ok()?.pop()??;
+    let value = entry_value(format, &bytes, entry)?;
     (found_value(Some(&value), step.subject()) == step.observed.found)
         .then(|| Earlier { spelling: Spelling::of(format, &bytes, entry), value })
 }
@@ -139,7 +139,7 @@ pub(crate) fn note_modes(steps: &mut [Step]) {
             modes.insert(path.clone(), mode);
         } else if step.writes()
             && step.desired().is_some_and(Record::holds_secret)
-            && let Some(mode) = permissions(path)
+            && let Some(mode) = access::mode(path)
         {
             modes.entry(path.clone()).or_insert(mode);
         }
@@ -151,16 +151,6 @@ pub(crate) fn note_modes(steps: &mut [Step]) {
     }
 }
 
-#[cfg(unix)]
-fn permissions(path: &Path) -> Option<u32> {
-    Some(std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?) & 0o7777)
-}
-
-#[cfg(not(unix))]
-fn permissions(_: &Path) -> Option<u32> {
-    None
-}
-
 /// The permissions that a file gets back, if these edits of it end a switch and leave no secret of
 /// teamai's there.
 pub(crate) fn earlier_mode(steps: &[&Step], ledger: &Ledger) -> Result<Option<u32>, Error> {
@@ -168,8 +158,7 @@ pub(crate) fn earlier_mode(steps: &[&Step], ledger: &Ledger) -> Result<Option<u3
     let Some(mode) = ending.filter_map(|step| mode_of(step.before.as_ref()?)).next() else {
         return Ok(None);
     };
-    let owners: Vec<_> = ledger.owners()?.iter().map(|owner| owner.id).collect();
-    let records = ledger.records(&owners)?;
+    let records = ledger.all_records()?;
     let untouched = records.iter().filter(|(place, ..)| {
         place.path == steps[0].place.path && steps.iter().all(|step| step.place != *place)
     });

@@ -1,17 +1,17 @@
 //! Works out whose an unrecorded copy is. A name proves nothing; content from the team's history does.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use teamai_base::Error;
+use teamai_base::state::read_optional;
 use teamai_documents::Entry;
 use teamai_plans::{Fingerprint, Found, Notice, Place};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind};
 
-use super::context::PlanContext;
+use super::context::DesiredEntry;
 use super::history::earlier_wants;
 use super::judge::{Judge, is_dispatcher};
 use super::observe::Observer;
@@ -36,12 +36,8 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    pub(crate) fn path(data: &std::path::Path, owner: &Owner) -> PathBuf {
+    pub(crate) fn path(data: &Path, owner: &Owner) -> PathBuf {
         data.join("applied").join(format!("receipt-{:012x}.json", owner.id))
-    }
-
-    pub(crate) fn read(path: &std::path::Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 }
 
@@ -66,17 +62,14 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// Also adds a step for each earlier file that is no longer delivered, so that it can go.
     pub(crate) fn gather(
-        context: &PlanContext<'_>,
+        judge: &Judge<'_>,
         store: &Store,
         revision: &Revision,
-        judge: &Judge<'_>,
         steps: &mut Vec<Step>,
         keep: &dyn Fn(&Address) -> bool,
     ) -> Result<Self, Error> {
-        let mut evidence = Self {
-            state: teamai_base::real_path(&context.install.data.join("applied")),
-            ..Self::default()
-        };
+        let context = judge.context;
+        let mut evidence = Self { state: context.install.applied_folder(), ..Self::default() };
         let leaving = steps.iter().filter(|step| step.want.is_none()).map(Step::subject);
         evidence.leaving = (leaving.filter(|record| !record.members_first))
             .map(|record| (record.resource.clone(), record.fingerprint))
@@ -93,13 +86,13 @@ impl Evidence {
                 let is_gateway = want.resource.kind() == Kind::Model;
                 if found != want.fingerprint && !is_gateway && !evidence.is_own(step) {
                     let files = strangers.entry(want.resource.clone()).or_default();
-                    files.extend(
-                        [step.place.path.as_os_str().as_encoded_bytes(), &found.0].concat(),
-                    );
+                    files.extend(step.place.path.as_os_str().as_encoded_bytes());
+                    files.extend(found.0);
                 }
             }
         }
-        let receipt = Receipt::read(&Receipt::path(&context.install.data, &context.local));
+        let receipt =
+            read_optional::<Receipt>(&Receipt::path(&context.install.data, &context.local));
         if context.local.applied.is_none() {
             evidence.lost = receipt.or_else(|| orphaned_dispatcher.then(Receipt::default));
         } else if let Some(receipt) = receipt {
@@ -125,11 +118,9 @@ impl Evidence {
                     .map(|it| (&it.settings, &it.roles, &it.projects, &it.members, &it.tags));
                 old != new
             });
-            let changed = earlier
-                .filter(|old| rerouted || !revision.team.resources.contains(old))
-                .map(|old| &old.address);
+            let changed = earlier.filter(|old| rerouted || !revision.team.resources.contains(old));
             let removed = revision.team.tombstones.iter().map(|tombstone| &tombstone.address);
-            let gone: Vec<&Address> = changed.chain(removed).collect();
+            let gone: Vec<&Address> = changed.map(|old| &old.address).chain(removed).collect();
             // What teamai added for their sake may not be needed any more either.
             let supports = [Support::Hooks, Support::RuleLoader]
                 .into_iter()
@@ -137,17 +128,15 @@ impl Evidence {
             let all = gone.iter().copied().cloned().chain(supports.map(Support::address));
             searches.entry(None).or_default().extend(all.filter(|address| keep(address)));
         }
-        for (seen, resources) in searches.into_iter().filter(|(_, resources)| !resources.is_empty())
-        {
-            evidence.compare(
-                earlier_wants(context, store, &resources, &revision.commit, seen.as_deref())?.wants,
-                steps,
-            );
+        for (seen, resources) in searches.iter().filter(|(_, resources)| !resources.is_empty()) {
+            let earlier =
+                earlier_wants(context, store, resources, &revision.commit, seen.as_deref())?;
+            evidence.compare(earlier.wants, steps);
         }
         Ok(evidence)
     }
 
-    fn compare(&mut self, earlier: Vec<super::context::DesiredEntry>, steps: &mut Vec<Step>) {
+    fn compare(&mut self, earlier: Vec<DesiredEntry>, steps: &mut Vec<Step>) {
         let found: HashMap<&Place, Found> =
             steps.iter().map(|step| (&step.place, step.observed.found)).collect();
         let mut leftovers = Vec::new();
@@ -157,48 +146,40 @@ impl Evidence {
                     _ = self.earlier.insert(want.place)
                 }
                 Some(_) => {}
-                None => leftovers.push(Step::recorded(want.place, want.record, None)),
+                None => leftovers.push(Step::inferred(want.place, want.record)),
             }
         }
         // Without evidence, only a skill's own old files count: its update would leave them behind.
-        leftovers
-            .retain(|step| self.is_ours(step) || step.subject().resource.kind() == Kind::Skill);
+        leftovers.retain(|step| self.is_ours(step) || step.kind() == Kind::Skill);
         observe(&mut leftovers, &mut Observer::default());
-        leftovers.retain(|step| step.observed.found == Found::Content(step.subject().fingerprint));
+        leftovers.retain(|step| step.finds(step.subject()));
         for mut step in leftovers {
             let members_first = !self.is_ours(&step);
             step.before.iter_mut().for_each(|record| record.members_first = members_first);
-            step.inferred = true;
             steps.push(step);
         }
     }
 
     /// Whether the place is teamai's by its very nature, whatever it holds.
     fn is_own(&self, step: &Step) -> bool {
-        let resource = &step.subject().resource;
-        let own_block =
-            resource.kind() == Kind::Builtin && matches!(step.place.entry, Some(Entry::Block(_)));
-        own_block
-            || is_dispatcher(resource, step.place.entry.as_ref())
+        (step.kind() == Kind::Builtin && matches!(step.place.entry, Some(Entry::Block(_))))
+            || is_dispatcher(step.resource(), step.place.entry.as_ref())
             || step.place.path.starts_with(&self.state)
     }
 
     /// Whether teamai put the step's content there, if it is a version of the team's.
     pub(crate) fn is_ours(&self, step: &Step) -> bool {
-        let delivered = self
-            .lost
-            .as_ref()
-            .is_some_and(|lost| !lost.members_first.contains(&step.subject().resource));
+        let resource = step.resource();
+        let delivered = self.lost.as_ref().is_some_and(|it| !it.members_first.contains(resource));
         // A link that is replaced by a copy of its target takes teamai's content to a new place.
         let moved = matches!(step.observed.found, Found::Content(found)
-            if self.leaving.contains(&(step.subject().resource.clone(), found)));
-        let unseen = self.unseen.contains(&step.subject().resource);
+            if self.leaving.contains(&(resource.clone(), found)));
         // The member adds these by hand where teamai cannot, and they must go when their bridge does.
-        let named = Support::of(&step.subject().resource) == Some(Support::Hooks)
+        let named = step.is_for(Support::Hooks)
             && step.place.entry_name().is_some_and(|name| name.contains("teamai"));
         delivered
             || named
-            || unseen
+            || self.unseen.contains(resource)
             || moved
             || self.is_own(step)
             || matches!(step.place.entry, Some(Entry::Block(_)))

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use teamai_base::{Checkout, Error};
-use teamai_documents::{Entry, Format};
-use teamai_plans::{Action, Claim, Content, Document, Place};
-use teamai_providers::Support;
+use teamai_documents::Entry;
+use teamai_plans::Place;
 
-use super::context::{DesiredEntry, PlanContext};
-use super::exclude::pattern;
+use super::context::DesiredEntry;
+use super::exclude::{block, pattern};
+use super::judge::Judge;
 use super::step::Step;
-use crate::ledger::{Ledger, Owner, OwnerId};
+use crate::ledger::{Owner, OwnerId};
 use crate::repo::{Git, would_commit};
 
 /// Starts the name of a guard's block.
@@ -53,8 +53,11 @@ fn places(file: &Path) -> impl Iterator<Item = (Place, &Path)> {
     })
 }
 
+/// Files that hold a value, each with its owner.
+type Files = BTreeMap<PathBuf, OwnerId>;
+
 /// The files that hold a value once `steps` are applied, as far as `steps` tell.
-fn planned(steps: &[Step]) -> BTreeMap<PathBuf, OwnerId> {
+fn planned(steps: &[Step]) -> Files {
     let holding = steps.iter().filter_map(|step| {
         let record = step.outcome().filter(|record| record.holds_secret())?;
         Some((step.place.path.clone(), record.owner))
@@ -62,42 +65,35 @@ fn planned(steps: &[Step]) -> BTreeMap<PathBuf, OwnerId> {
     holding.collect()
 }
 
-/// The same, for the entries of these owners that `steps` are not about.
-fn unplanned(
-    ledger: &Ledger,
-    own: &[OwnerId],
-    steps: &[Step],
-) -> Result<Vec<(PathBuf, OwnerId)>, Error> {
-    let mut records = ledger.records_with_values()?;
+/// The same, for the entries of the judge's owners that `steps` are not about.
+fn unplanned(judge: &Judge<'_>, steps: &[Step]) -> Result<Files, Error> {
+    let mut records = judge.texts.ledger.records_with_values()?;
     records.retain(|(place, record)| {
-        own.contains(&record.owner) && steps.iter().all(|step| step.place != *place)
+        judge.own.contains(&record.owner) && steps.iter().all(|step| step.place != *place)
     });
     Ok(records.into_iter().map(|(place, record)| (place.path, record.owner)).collect())
 }
 
 /// A guard for each file that holds a value after `steps`. One that is `standing` keeps its place.
 pub(crate) fn wants(
-    context: &PlanContext<'_>,
-    (ledger, own): (&Ledger, &[OwnerId]),
+    judge: &Judge<'_>,
     steps: &[Step],
     standing: &[&Place],
 ) -> Result<Vec<DesiredEntry>, Error> {
-    let mut files = planned(steps);
+    let (context, ledger, mut files) = (judge.context, judge.texts.ledger, planned(steps));
     let is_needed = |guard: &Place, file| places(file).any(|(place, _)| place == *guard);
     if !standing.iter().all(|guard| files.keys().any(|file| is_needed(guard, file))) {
-        let more = unplanned(ledger, own, steps)?;
-        files.extend(more);
+        files.extend(unplanned(judge, steps)?);
     }
     let mut wants = Vec::new();
     for (file, owner) in &files {
         let folder = file.parent().unwrap_or(file);
         // A repo's own `.gitignore` is not teamai's to write.
         let is_the_repos = || {
-            let asked = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", IGNORE];
             repo_around(file).is_some_and(|root| {
                 root == folder
                     || folder.join(IGNORE).is_symlink()
-                    || Git::in_folder(folder).run(&asked).is_ok()
+                    || Git::in_folder(folder).ls_files(&["--error-unmatch", IGNORE]).is_ok()
             })
         };
         let kept = places(file).find(|(place, _)| standing.contains(&place));
@@ -118,28 +114,17 @@ pub(crate) fn wants(
         {
             lines += "/.gitignore\n";
         }
-        let document = Arc::new(Document::new(Format::Lines));
-        let claim = Claim {
-            resource: Support::GitExclude.address(),
-            root: place.path.as_path().into(),
-            content: Content::Entry { value: lines.into(), document },
-            place,
-        };
         let owner = Owner { id: *owner, ..context.local.clone() };
-        wants.extend(context.want(claim, &owner, &Arc::from([]), None));
+        wants.extend(context.want(block(place, lines), &owner, &Arc::from([]), None));
     }
     Ok(wants)
 }
 
 /// For an undo: a guard stays for as long as its file holds a value.
-pub(crate) fn keep_needed(
-    ledger: &Ledger,
-    own: &[OwnerId],
-    steps: &mut [Step],
-) -> Result<(), Error> {
+pub(crate) fn keep_needed(judge: &Judge<'_>, steps: &mut [Step]) -> Result<(), Error> {
     let mut files = planned(steps);
-    files.extend(unplanned(ledger, own, steps)?);
-    for step in steps.iter_mut().filter(|step| step.action() == Some(Action::Delete)) {
+    files.extend(unplanned(judge, steps)?);
+    for step in steps.iter_mut().filter(|step| step.deletes()) {
         if files.keys().flat_map(|file| places(file)).any(|(place, _)| place == step.place) {
             step.stay(None);
         }

@@ -34,13 +34,10 @@ pub fn earlier_wants(
     for commit in store.commits(tip, seen, MOST_COMMITS) {
         let Ok(mut files) = store.some_files(&commit, &keep, Some(&mut memo)) else { continue };
         // Most commits change nothing that these resources depend on.
-        let listing: Vec<u8> = files
+        let listing = files
             .iter()
-            .flat_map(|file| {
-                [file.path.as_bytes(), file.id.as_bytes(), &[file.mode as u8]].concat()
-            })
-            .collect();
-        if !states.insert(Fingerprint::of_bytes(&listing)) {
+            .map(|it| [it.path.as_bytes(), it.id.as_bytes(), &[it.mode as u8]].concat());
+        if !states.insert(Fingerprint::of_bytes(&Vec::from_iter(listing.flatten()))) {
             continue;
         }
         if let Some(wanted) = takes.then(|| Wanted::of(&files, &blobs)).flatten() {

@@ -7,6 +7,7 @@ use teamai_documents::{Entry, Format, Select};
 use teamai_plans::{Action, Content, DecisionInputs, Fingerprint, Found, Reason, decide, merge};
 use teamai_schemas::{Address, Blobs, Kind};
 
+use super::context::PlanContext;
 use super::observe::{Observer, bytes_value, current_bytes, value_bytes, value_fingerprint};
 use super::step::Step;
 use crate::ledger::{Ledger, Owner, OwnerId, Record, Source};
@@ -38,11 +39,10 @@ impl Texts<'_> {
 
 /// Decides the action for one step at a time.
 pub(crate) struct Judge<'a> {
+    pub context: &'a PlanContext<'a>,
     pub texts: Texts<'a>,
-    /// The owners that this plan speaks for, and all that the ledger knows.
+    /// The owners that this plan speaks for.
     pub own: &'a [OwnerId],
-    pub owners: &'a [Owner],
-    pub team: &'a str,
     pub tracked: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct ResourceFlags {
 impl Judge<'_> {
     /// The records that other owners have of the step's place.
     pub(crate) fn others(&self, step: &Step) -> Result<Vec<(&Owner, Record)>, Error> {
-        let others = || self.owners.iter().filter(|owner| !self.own.contains(&owner.id));
+        let others = || self.context.owners.iter().filter(|owner| !self.own.contains(&owner.id));
         if others().next().is_none() {
             return Ok(Vec::new());
         }
@@ -71,7 +71,7 @@ impl Judge<'_> {
     pub(crate) fn judge(
         &self,
         step: &mut Step,
-        brief: ResourceFlags,
+        flags: ResourceFlags,
         observer: &mut Observer,
     ) -> Result<(), Error> {
         let others = self.others(step)?;
@@ -81,7 +81,7 @@ impl Judge<'_> {
         let at_odds = |(owner, other): &(&Owner, Record)| {
             let wanted = Some(other.wants.unwrap_or(other.fingerprint));
             // Installs of one team follow the same commits, and teamai's own parts have one version.
-            owner.team != self.team
+            owner.team != self.context.shared.team
                 && other.resource.kind() != Kind::Builtin
                 && wanted != desired.as_ref().map(|d| d.fingerprint)
         };
@@ -98,9 +98,9 @@ impl Judge<'_> {
         }
 
         let mut also = DecisionInputs {
-            earlier_version: brief.earlier_version,
-            enforced: brief.enforced,
-            replace: brief.replace,
+            earlier_version: flags.earlier_version,
+            enforced: flags.enforced,
+            replace: flags.replace,
             members_first: recorded.as_ref().is_some_and(|record| record.members_first),
             shared: step.shared,
             contested: others.iter().any(at_odds),
@@ -130,18 +130,17 @@ impl Judge<'_> {
         };
 
         let Some(desired) = desired else {
-            step.after = step.before.clone().filter(|_| step.action() == Some(Action::Hold));
+            step.after = step.before.clone().filter(|_| step.is_held());
             return Ok(());
         };
         // Line endings are no edit of the member's, but the team's own fix of them must arrive.
-        let refreshed = recorded
-            .as_ref()
-            .is_some_and(|r| r.fingerprint == desired.fingerprint && r.source != desired.source);
+        let same = recorded.as_ref().filter(|old| old.fingerprint == desired.fingerprint);
+        let refreshed = same.is_some_and(|old| old.source != desired.source);
         if step.decision.is_none() && refreshed && step.place.entry.is_none() {
             step.decision = Some((Action::Update, Reason::TeamChanged));
         }
         let members_first = match step.decision {
-            Some((_, Reason::AlreadyThere | Reason::EarlierVersion)) => !brief.ours,
+            Some((_, Reason::AlreadyThere | Reason::EarlierVersion)) => !flags.ours,
             Some((_, Reason::New | Reason::Replaced)) => false,
             _ => also.members_first,
         };
@@ -150,9 +149,9 @@ impl Judge<'_> {
                 step.before.clone().map(|r| Record { wants: Some(desired.fingerprint), ..r })
             }
             Some((Action::Hold, _)) => step.before.clone(),
-            Some((Action::Keep, _)) => recorded.map(|r| Record {
-                fingerprint: r.fingerprint,
-                source: r.source,
+            Some((Action::Keep, _)) => recorded.map(|Record { fingerprint, source, .. }| Record {
+                fingerprint,
+                source,
                 members_first,
                 ..desired.clone()
             }),

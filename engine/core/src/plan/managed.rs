@@ -1,6 +1,7 @@
 //! Reads the places where a company keeps its policy for a tool.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -26,9 +27,7 @@ pub(super) fn read(machine: &Machine, source: &PolicySource) -> Vec<PolicyFile> 
         None => path.to_owned(),
     };
     let found = |path: &Path, bytes: io::Result<Vec<u8>>| match bytes {
-        Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => {
-            None
-        }
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => None,
         bytes => Some((path.display().to_string(), bytes.map_err(|error| error.to_string()))),
     };
     let file = |path: &PathBuf| {

@@ -26,18 +26,18 @@ pub(crate) mod together;
 pub(crate) mod withdraw;
 
 pub(crate) use self::approval::consent::Consent;
-pub(crate) use self::approval::{Unapproved, apply_holds, hold_unapproved, unpinned};
+pub(crate) use self::approval::{
+    Unapproved, apply_holds, hold_unapproved, inject_command, unpinned,
+};
 pub use self::context::PlanContext;
-pub(crate) use self::context::{DesiredEntry, Retired, Wants, rebase};
-pub(crate) use self::displace::{earlier_mode, give_back, is_gateway, overlook_choices, tool_of};
+pub(crate) use self::context::{DesiredEntry, Retired, Wants, ids, rebase};
 pub(crate) use self::evidence::{Evidence, Receipt};
-pub(crate) use self::guard::{is_guard, is_guarded};
 pub use self::history::earlier_wants;
 pub use self::judge::Texts;
 pub(crate) use self::judge::{Judge, ResourceFlags};
-pub(crate) use self::moves::Homes;
 pub(crate) use self::observe::{
-    Observer, Probe, bytes_value, document_problem, found_value, strictest, value_bytes,
+    Observer, Probe, bytes_value, document_problem, entry_value, found_value, strictest,
+    value_bytes,
 };
 pub use self::observe::{Snapshot, current_bytes, read_file};
 pub(crate) use self::part::{Part, change};
@@ -47,8 +47,4 @@ pub use self::request::{PlanFilter, Request, Switch};
 pub(crate) use self::shared_home::unfinished;
 pub use self::step::Step;
 pub(crate) use self::step::{observe, observe_changed, pair, without_stale_stats};
-pub(crate) use self::together::edited;
 pub use self::together::unit;
-pub(crate) use self::withdraw::{
-    delivered, found, is_as_delivered, rewrite, take_out, take_out_values,
-};

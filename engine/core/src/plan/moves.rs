@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use teamai_base::{Error, FileStat, real_path};
-use teamai_plans::{Notice, Place};
+use teamai_base::{Error, real_path};
+use teamai_plans::Notice;
 use teamai_providers::PROVIDERS;
 use teamai_schemas::Settings;
 
-use super::context::{PlanContext, rebase};
-use crate::ledger::{Anchor, Ledger, Logged, OwnerId, Record};
+use super::context::PlanContext;
+use crate::ledger::{Ledger, Logged, OwnerId, Record, Records, ToolHome};
 
 /// The records of these owners. Notes each folder or document that has moved and left a link, so
 /// that its records are moved too and the plan is made again.
@@ -16,7 +16,7 @@ pub(crate) fn records(
     context: &PlanContext<'_>,
     ledger: &Ledger,
     owners: &[OwnerId],
-) -> Result<Vec<(Place, Record, Option<FileStat>)>, Error> {
+) -> Result<Records, Error> {
     let records = ledger.records(owners)?;
     let mut roots: Vec<_> = records.iter().map(|(_, record, _)| &record.root).collect();
     roots.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
@@ -35,9 +35,8 @@ pub(crate) fn follow(
     for step in steps {
         let place = step.place.clone();
         for record in step.before.iter_mut().chain(&mut step.after) {
-            let real = context.real_root(&record.root);
             step.place = place.clone();
-            rebase(&mut step.place, &mut record.root, &real);
+            context.follow_links(&mut step.place, &mut record.root);
         }
     }
     Ok(())
@@ -47,11 +46,12 @@ pub(crate) fn follow(
 ///
 /// Copies in an earlier home keep their records but take no part in a plan. They come back to life
 /// if the member returns to that home, as those with a work and a private account do all day.
+#[derive(Default)]
 pub(crate) struct Homes {
-    current: Vec<Anchor>,
-    earlier: Vec<Anchor>,
+    current: Vec<ToolHome>,
+    earlier: Vec<ToolHome>,
     /// What the ledger must learn.
-    pub(crate) news: Vec<Anchor>,
+    pub(crate) news: Vec<ToolHome>,
     pub notices: Vec<Notice>,
     /// Tools that are not installed as this environment has it, but are where they were before.
     elsewhere: Vec<String>,
@@ -65,13 +65,7 @@ impl Homes {
     ) -> Result<Self, Error> {
         let facts = context.facts(settings, &[]);
         let known = ledger.anchors(&context.shared.install)?;
-        let mut homes = Self {
-            current: vec![],
-            earlier: vec![],
-            news: vec![],
-            notices: vec![],
-            elsewhere: vec![],
-        };
+        let mut homes = Self::default();
         for provider in PROVIDERS {
             let tool = provider.id().to_owned();
             let home = provider.home(&facts);
@@ -83,33 +77,29 @@ impl Homes {
             let paths: Vec<_> =
                 provider.anchors(&facts).iter().map(|path| real_path(path)).collect();
             for path in &paths {
-                let anchor = Anchor { tool: tool.clone(), path: path.clone(), named: false };
+                let anchor = ToolHome { tool: tool.clone(), path: path.clone(), named: false };
                 if installed && !known().any(|known| known.path == *path) {
                     homes.news.push(anchor.clone());
                 }
                 homes.current.push(anchor);
             }
-            let earlier: Vec<&Anchor> = known()
+            let earlier: Vec<&ToolHome> = known()
                 .filter(|old| old.path.exists() && !paths.contains(&real_path(&old.path)))
                 .collect();
-            let is_inside_another = |inner: &Anchor| {
+            let is_inside_another = |inner: &ToolHome| {
                 let mut outer = earlier.iter().filter(|old| !old.named && old.path != inner.path);
                 outer.any(|old| inner.path.starts_with(&old.path))
             };
-            let fresh: Vec<String> = earlier
-                .iter()
-                .filter(|old| !old.named && !is_inside_another(old))
-                .map(|old| old.path.display().to_string())
-                .collect();
+            let fresh = earlier.iter().filter(|old| !old.named && !is_inside_another(old));
+            let fresh: Vec<String> = fresh.map(|old| old.path.display().to_string()).collect();
             if !fresh.is_empty() {
                 let new = paths.iter().find(|path| !known().any(|known| known.path == **path));
-                let message = format!(
-                    "now reads {}; the copies in {} stay there",
-                    new.unwrap_or(&home).display(),
-                    fresh.join(" and ")
-                );
+                let (new, old) = (new.unwrap_or(&home).display(), fresh.join(" and "));
+                let message = format!("now reads {new}; the copies in {old} stay there");
                 homes.notices.push(Notice::new(message).in_tool(&tool));
-                homes.news.extend(earlier.iter().map(|&old| Anchor { named: true, ..old.clone() }));
+                homes
+                    .news
+                    .extend(earlier.iter().map(|&old| ToolHome { named: true, ..old.clone() }));
             }
             if !earlier.is_empty() && !installed {
                 homes.elsewhere.push(tool);
@@ -121,10 +111,9 @@ impl Homes {
 
     /// Whether a record that nothing claims belongs to an earlier home.
     pub(crate) fn is_dormant(&self, path: &Path, record: &Record) -> bool {
-        let nearest = |anchors: &[Anchor]| {
-            let over = anchors.iter().filter(|anchor| {
-                record.tools.contains(&anchor.tool) && path.starts_with(&anchor.path)
-            });
+        let nearest = |anchors: &[ToolHome]| {
+            let own = anchors.iter().filter(|anchor| record.tools.contains(&anchor.tool));
+            let over = own.filter(|anchor| path.starts_with(&anchor.path));
             over.map(|anchor| anchor.path.as_os_str().len()).max()
         };
         record.tools.iter().any(|tool| self.elsewhere.contains(tool))

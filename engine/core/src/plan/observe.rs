@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
-use teamai_base::{FileStat, io_help, is_executable};
+use teamai_base::{FileStat, file_problem, io_help, is_executable};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::provider;
-use teamai_schemas::{Problem, Source};
+use teamai_schemas::{Kind, Problem, Source};
 
 use crate::ledger::Record;
 
@@ -58,23 +58,20 @@ impl Observer {
         let mut observations = vec![Observed::from(Found::Nothing); probes.len()];
         let mut documents: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
         for (index, probe) in probes.iter().enumerate() {
-            match probe.place.entry {
-                Some(_) => documents.entry(&probe.place.path).or_default().push(index),
-                None => {
-                    observations[index] = self
-                        .file(probe)
-                        .unwrap_or_else(|e| self.failed(io_problem(&probe.place.path, &e)))
-                }
+            let path = &probe.place.path;
+            if probe.place.entry.is_some() {
+                documents.entry(path).or_default().push(index);
+            } else {
+                let seen = self.file(probe);
+                observations[index] = seen.unwrap_or_else(|it| self.failed(*io_problem(path, &it)));
             }
         }
         for indices in documents.into_values() {
             let inside: Vec<&Probe<'_>> = indices.iter().map(|&index| &probes[index]).collect();
-            let seen = entries(&inside)
-                .unwrap_or_else(|problem| vec![self.failed(*problem); indices.len()]);
-            indices
-                .into_iter()
-                .zip(seen)
-                .for_each(|(index, observed)| observations[index] = observed);
+            let seen = entries(&inside).unwrap_or_else(|it| vec![self.failed(*it); indices.len()]);
+            for (index, observed) in indices.into_iter().zip(seen) {
+                observations[index] = observed;
+            }
         }
         observations
     }
@@ -139,6 +136,14 @@ pub fn read_file(path: &Path) -> io::Result<(Observed, (Vec<u8>, bool))> {
     Ok((found.into(), Default::default()))
 }
 
+/// The value of each of some entries, where the document has it.
+type Values = Vec<Option<Value>>;
+
+/// The value of one entry. `None` also if the document cannot be read.
+pub(crate) fn entry_value(format: Format, bytes: &[u8], entry: &Entry) -> Option<Value> {
+    teamai_documents::read(format, bytes, &[entry]).ok()?.pop()?
+}
+
 /// A shared file as it is now. Only a missing file counts as empty.
 pub struct Snapshot {
     pub bytes: Option<Vec<u8>>,
@@ -164,7 +169,7 @@ impl Snapshot {
             std::thread::sleep(Duration::from_millis(10));
             seen = read();
         }
-        seen.map_err(|error| Box::new(io_problem(path, &error)))
+        seen.map_err(|error| io_problem(path, &error))
     }
 
     /// A tool that saves in place empties its file first. Replacing it then would lose all of it.
@@ -179,20 +184,22 @@ impl Snapshot {
         path: &Path,
         format: Format,
         entries: &[&Entry],
-    ) -> Result<Vec<Option<Value>>, Box<Problem>> {
+    ) -> Result<Values, Box<Problem>> {
         let Some(bytes) = &self.bytes else { return Ok(vec![None; entries.len()]) };
-        teamai_documents::read(format, bytes, entries)
-            .map_err(|error| document_problem(path, error))
+        teamai_documents::read(format, bytes, entries).map_err(|it| document_problem(path, it))
+    }
+
+    /// The values at these places of the document, each of which comes with its record.
+    pub(crate) fn values_at(&self, places: &[(&Place, &Record)]) -> Result<Values, Box<Problem>> {
+        let entries = Vec::from_iter(places.iter().filter_map(|(place, _)| place.entry.as_ref()));
+        self.values(&places[0].0.path, strictest(places.iter().map(|it| it.1)), &entries)
     }
 }
 
 /// Of several readers of one file, the one that accepts least decides.
 pub(crate) fn strictest<'a>(subjects: impl IntoIterator<Item = &'a Record>) -> Format {
-    subjects
-        .into_iter()
-        .filter_map(|record| Some(record.document.as_ref()?.format))
-        .min()
-        .unwrap_or(Format::Json)
+    let formats = subjects.into_iter().filter_map(|record| Some(record.document.as_ref()?.format));
+    formats.min().unwrap_or(Format::Json)
 }
 
 fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Observed>, Box<Problem>> {
@@ -207,13 +214,8 @@ fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Observed>, Box<Problem>> {
     if let Some(observations) = probes.iter().map(cached).collect() {
         return Ok(observations);
     }
-    let wanted: Vec<&Entry> =
-        probes.iter().filter_map(|probe| probe.place.entry.as_ref()).collect();
-    let values = Snapshot::take(path)?.values(
-        path,
-        strictest(probes.iter().map(|probe| probe.subject)),
-        &wanted,
-    )?;
+    let places = Vec::from_iter(probes.iter().map(|probe| (probe.place, probe.subject)));
+    let values = Snapshot::take(path)?.values_at(&places)?;
     let observed = |(probe, value): (&&Probe<'_>, &Option<Value>)| Observed {
         found: found_value(value.as_ref(), probe.subject),
         stat: lasting,
@@ -227,11 +229,7 @@ pub(crate) fn found_value(value: Option<&Value>, subject: &Record) -> Found {
     })
 }
 
-pub(crate) fn value_fingerprint(
-    value: &Value,
-    kind: teamai_schemas::Kind,
-    tools: &[String],
-) -> Fingerprint {
+pub(crate) fn value_fingerprint(value: &Value, kind: Kind, tools: &[String]) -> Fingerprint {
     let mut value = value.clone();
     if let Some(provider) = tools.first().and_then(|tool| provider(tool)) {
         provider.normalize(kind, &mut value);
@@ -256,35 +254,22 @@ pub(crate) fn bytes_value(place: &Place, bytes: &[u8]) -> Option<Value> {
 
 /// What a place holds now, and whether it is executable.
 pub fn current_bytes(place: &Place, subject: &Record) -> Option<(Vec<u8>, bool)> {
-    let Some(entry) = &place.entry else {
-        return read_file(&place.path)
-            .ok()
-            .filter(|(observed, _)| matches!(observed.found, Found::Content(_)))
-            .map(|read| read.1);
-    };
-    let value = Snapshot::take(&place.path)
-        .ok()?
-        .values(&place.path, strictest([subject]), &[entry])
-        .ok()?
-        .pop()??;
+    if place.entry.is_none() {
+        let (observed, content) = read_file(&place.path).ok()?;
+        return matches!(observed.found, Found::Content(_)).then_some(content);
+    }
+    let value = Snapshot::take(&place.path).ok()?.values_at(&[(place, subject)]).ok()?.pop()??;
     Some((value_bytes(place, &value), false))
 }
 
-fn io_problem(path: &Path, error: &io::Error) -> Problem {
-    Problem::error(
-        Source::file(path.to_string_lossy()),
-        format!("cannot be read, so it is left alone: {error}"),
-        io_help(error),
-    )
+fn io_problem(path: &Path, error: &io::Error) -> Box<Problem> {
+    file_problem(path, format!("cannot be read, so it is left alone: {error}"), io_help(error))
 }
 
 /// It has no excerpt, since the lines around a fault may hold the member's tokens.
 pub(crate) fn document_problem(path: &Path, error: teamai_documents::Error) -> Box<Problem> {
     let (line, column) = error.position.unzip();
     let source = Source { path: path.to_string_lossy().into_owned(), line, column };
-    Box::new(Problem::error(
-        source,
-        format!("{}; the file is left alone", error.message),
-        error.help,
-    ))
+    let message = format!("{}; the file is left alone", error.message);
+    Box::new(Problem::error(source, message, error.help))
 }

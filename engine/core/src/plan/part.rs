@@ -6,16 +6,17 @@ use teamai_plans::{Change, Fingerprint};
 use teamai_schemas::Address;
 
 use super::step::Step;
-use crate::ledger::{Anchor, Owner};
+use crate::ledger::{Owner, ToolHome};
 
-/// One install's share of a proposal.
+/// One install's share of a prepared plan.
+#[derive(Default)]
 pub struct Part {
     pub steps: Vec<Step>,
     pub clone: PathBuf,
     pub data: PathBuf,
     /// As they stand once it is applied; the last one owns the run.
     pub owners: Vec<Owner>,
-    pub anchors: Vec<Anchor>,
+    pub anchors: Vec<ToolHome>,
     pub approvals: Vec<(Address, Fingerprint)>,
     /// All that the member has agreed to besides, if this adds to it.
     pub(crate) approved: Option<crate::install::Approved>,
@@ -36,21 +37,8 @@ impl Part {
     pub(crate) fn new(context: &super::context::PlanContext<'_>, steps: Vec<Step>) -> Self {
         let mut owners = vec![context.shared.clone(), context.local.clone()];
         owners.dedup();
-        Self {
-            steps,
-            clone: context.install.clone.clone(),
-            data: context.install.data.clone(),
-            owners,
-            anchors: Vec::new(),
-            approvals: Vec::new(),
-            approved: None,
-            searched: Vec::new(),
-            commit: None,
-            rebuilds: false,
-            unseen: Vec::new(),
-            takeover_mark: None,
-            told: None,
-        }
+        let (clone, data) = (context.install.clone.clone(), context.install.data.clone());
+        Self { steps, clone, data, owners, ..Self::default() }
     }
 
     pub(crate) fn save_approved(&self) -> Result<(), teamai_base::Error> {

@@ -12,7 +12,8 @@ use super::judge::Texts;
 use super::observe::current_bytes;
 use super::part::change;
 use super::step::Step;
-use crate::graph::{DesiredState, Graph, Selection, host_of};
+use crate::graph::{DesiredState, Graph, Runs, Selection, host_of};
+use crate::ledger::Record;
 
 /// Words the steps of one install's plan as changes and notices.
 pub(crate) struct Presenter<'a> {
@@ -32,20 +33,19 @@ impl Presenter<'_> {
         let mut changes = Vec::new();
         for step in steps {
             let Some(mut change) = change(step) else { continue };
-            let resource = &step.subject().resource;
+            let resource = step.resource();
             change.runs_code = self.runs_code(step);
             let comes_or_goes = resource.kind() == Kind::Builtin && change.action != Action::Update;
+            let is_served =
+                change.tools.is_empty() || change.tools.iter().any(|it| self.tools.contains(it));
             change.detail = match change.reason {
-                Reason::NotDelivered
-                    if !change.tools.is_empty()
-                        && !change.tools.iter().any(|tool| self.tools.contains(tool)) =>
-                {
+                Reason::NotDelivered if !is_served => {
                     Some("the tool is no longer served here".to_owned())
                 }
-                Reason::NotDelivered => reasons
-                    .entry(resource)
-                    .or_insert_with(|| self.reason_for_leaving(resource))
-                    .clone(),
+                Reason::NotDelivered => {
+                    let reason = reasons.entry(resource);
+                    reason.or_insert_with(|| self.reason_for_leaving(resource)).clone()
+                }
                 Reason::TeamChanged if comes_or_goes => {
                     Some("follows the team's resources".to_owned())
                 }
@@ -74,29 +74,21 @@ impl Presenter<'_> {
             changes.push(change);
         }
         changes.sort_by(|a, b| a.resource.cmp(&b.resource));
-        let running: BTreeSet<&Address> = changes
-            .iter()
-            .filter(|change| change.runs_code)
-            .map(|change| &change.resource)
-            .collect();
-        let code = running.into_iter().filter_map(|resource| {
-            let runs = self.desired.runs.get(resource)?;
-            Some(Code {
-                resource: resource.clone(),
-                when: runs.when.clone(),
-                runs: runs.what.clone(),
-            })
+        let running = changes.iter().filter(|change| change.runs_code).map(|it| &it.resource);
+        let code = BTreeSet::from_iter(running).into_iter().filter_map(|resource| {
+            let Runs { when, what, .. } = self.desired.runs.get(resource)?.clone();
+            Some(Code { resource: resource.clone(), when, runs: what })
         });
         let code = code.collect();
         (changes, code)
     }
 
     fn runs_code(&self, step: &Step) -> bool {
-        let arrives = step.want.is_some() && (step.writes() || step.action() == Some(Action::Hold));
-        if Support::of(&step.subject().resource) == Some(Support::Hooks) {
+        let arrives = step.want.is_some() && (step.writes() || step.is_held());
+        if step.is_for(Support::Hooks) {
             return arrives;
         }
-        let runs = self.desired.runs.get(&step.subject().resource).filter(|_| arrives);
+        let runs = self.desired.runs.get(step.resource()).filter(|_| arrives);
         runs.is_some_and(|runs| {
             runs.files.is_empty() || runs.files.iter().any(|file| step.place.path.ends_with(file))
         })
@@ -108,9 +100,7 @@ impl Presenter<'_> {
             _ if resource.kind() == Kind::Builtin => Some("no longer needed".to_owned()),
             None => Some("the team removed it".to_owned()),
             Some(explanation) if explanation.delivered => None,
-            Some(explanation) => {
-                explanation.definitions.into_iter().next().map(|definition| definition.because)
-            }
+            Some(explanation) => Some(explanation.definitions.into_iter().next()?.because),
         }
     }
 
@@ -128,12 +118,12 @@ impl Presenter<'_> {
     fn diff(&self, step: &Step) -> Option<Arc<str>> {
         let (old, new) = (step.before.as_ref(), step.desired());
         // The npm release wrote every secret's value into its servers.
-        let unrecorded = old.is_none() && step.subject().resource.kind() == Kind::Mcp;
+        let unrecorded = old.is_none() && step.kind() == Kind::Mcp;
         if unrecorded || old.into_iter().chain(new).any(|record| record.holds_secret()) {
             return None;
         }
         let before = match (step.decision?.1, old) {
-            (Reason::EarlierVersion, _) if step.subject().resource.kind() != Kind::Builtin => {
+            (Reason::EarlierVersion, _) if step.kind() != Kind::Builtin => {
                 current_bytes(&step.place, step.subject())?.0
             }
             (_, Some(record)) => self.texts.delivered(record)?,
@@ -143,17 +133,14 @@ impl Presenter<'_> {
             (_, None) => return None,
         };
         let after = if new.is_some() { self.texts.desired(step)? } else { Vec::new() };
-        let mode = match old
-            .zip(new)
-            .map(|(old, new)| [old, new].map(|r| r.fingerprint == r.fingerprint.executable(true)))
-        {
-            Some([false, true]) if step.place.entry.is_none() => "becomes executable\n",
-            Some([true, false]) if step.place.entry.is_none() => "is no longer executable\n",
+        let is_executable = |it: &Record| it.fingerprint == it.fingerprint.executable(true);
+        let mode = match (old.map(is_executable), new.map(is_executable), &step.place.entry) {
+            (Some(false), Some(true), None) => "becomes executable\n",
+            (Some(true), Some(false), None) => "is no longer executable\n",
             _ => "",
         };
-        Some(format!("{mode}{}", diff(&before, &after)))
-            .filter(|text| !text.is_empty())
-            .map(Arc::from)
+        let text = format!("{mode}{}", diff(&before, &after));
+        (!text.is_empty()).then(|| text.into())
     }
 
     /// What the member should know of the machine as a whole.
@@ -175,19 +162,12 @@ impl Presenter<'_> {
             Notice::new("gets nothing: toolPaths in teamai.yaml leaves it out").in_tool(tool.id())
         }));
         if self.context.git_exclude(&self.selection.team.settings) {
-            let paths: BTreeSet<_> = steps
-                .iter()
-                .filter(|s| s.writes() && s.place.entry.is_some())
-                .map(|s| &s.place.path)
-                .collect();
-            notices.extend(paths.into_iter().filter(|path| self.context.tracked(path)).map(
-                |path| {
-                    Notice::new(format!(
-                        "git tracks {}, so gitExclude cannot hide teamai's entries in it",
-                        path.display()
-                    ))
-                },
-            ));
+            let edits = steps.iter().filter(|step| step.writes() && step.place.entry.is_some());
+            let paths: BTreeSet<_> = edits.map(|step| &step.place.path).collect();
+            for path in paths.iter().filter(|path| self.context.tracked(path)) {
+                let why = "so gitExclude cannot hide teamai's entries in it";
+                notices.push(Notice::new(format!("git tracks {}, {why}", path.display())));
+            }
         }
         notices
     }

@@ -1,7 +1,7 @@
 //! What a plan is asked to cover.
 
 use teamai_providers::Support;
-use teamai_schemas::{Address, Kind, Problem};
+use teamai_schemas::{About, Address, Kind, Problem};
 
 /// What to plan.
 #[derive(Clone, Debug, Default)]
@@ -45,20 +45,18 @@ pub enum PlanFilter {
 
 impl PlanFilter {
     pub fn covers(&self, address: &Address) -> bool {
-        let kind = Support::of(address).map_or(Some(address.kind()), Support::serves);
+        let support = Support::of(address);
+        let kind = support.map_or(Some(address.kind()), Support::serves);
         match self {
             // One tool's hooks are in that folder too.
-            PlanFilter::Hooks if Support::of(address) == Some(Support::SharedHome) => true,
+            PlanFilter::Hooks if support == Some(Support::SharedHome) => true,
             PlanFilter::Everything | PlanFilter::Waiting(_) => true,
             PlanFilter::Hooks => matches!(kind, Some(Kind::Hook | Kind::Script)),
             PlanFilter::Servers { .. } => kind == Some(Kind::Mcp),
             PlanFilter::Models(_) => matches!(kind, Some(Kind::Model | Kind::Agent)),
             PlanFilter::Recall { .. } => {
                 address.is_recall()
-                    || matches!(
-                        Support::of(address),
-                        Some(Support::RuleLoader | Support::SharedHome)
-                    )
+                    || matches!(support, Some(Support::RuleLoader | Support::SharedHome))
             }
             PlanFilter::Inherited => {
                 matches!(kind, Some(Kind::Skill | Kind::Command | Kind::Rule | Kind::Agent))
@@ -69,7 +67,6 @@ impl PlanFilter {
 
 /// A broken skill is no reason for `mcp inject` to fail.
 pub(crate) fn problem_is_covered(problem: &Problem, filter: &PlanFilter) -> bool {
-    use teamai_schemas::About;
     let kind = match &problem.about {
         About::Team => return true,
         About::Resource { address, .. } if address.is_recall() => return filter.covers(address),
@@ -111,10 +108,9 @@ impl Request {
     /// Whether the member agrees, with this request, to what only their checkout has. Joining is a
     /// yes to the team, and so to the checkout only where nothing else is known of the team.
     pub(crate) fn overrules(&self, baseline: &crate::install::Baseline<'_>) -> bool {
-        if self.joining {
-            !baseline.is_default_branch()
-        } else {
-            self.approves() && !self.automatic
+        match self.joining {
+            true => !baseline.is_default_branch(),
+            false => self.approves() && !self.automatic,
         }
     }
 }

@@ -4,22 +4,22 @@
 use std::collections::{BTreeSet, HashSet};
 
 use teamai_base::Error;
-use teamai_plans::{Fingerprint, Found};
+use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, Kind};
 
-use super::context::{DesiredEntry, PlanContext, Retired};
+use super::context::{DesiredEntry, Retired};
 use super::history::earlier_wants;
+use super::judge::Judge;
 use super::observe::Observer;
 use super::step::{Step, observe};
-use crate::ledger::Ledger;
 use crate::repo::Store;
 
 /// Adds a step for each retired copy that is teamai's. Returns what to remember of a search of the
 /// history that found nothing, so that the next plan need not repeat it.
 pub(crate) fn gather(
-    context: &PlanContext<'_>,
-    (store, commit): (&Store, &str),
-    ledger: &Ledger,
+    judge: &Judge<'_>,
+    store: &Store,
+    commit: &str,
     retired: Retired,
     steps: &mut Vec<Step>,
 ) -> Result<Option<(Address, Fingerprint)>, Error> {
@@ -35,27 +35,25 @@ pub(crate) fn gather(
         listing.extend(Fingerprint::of_bytes(&std::fs::read(path).unwrap_or_default()).0);
     }
     let search = (Address::new(Kind::Builtin, "retired"), Fingerprint::of_bytes(&listing));
-    let seen = ledger.searched(context.local.id, &search.0, search.1)?;
+    let seen = judge.texts.ledger.searched(judge.context.local.id, &search.0, search.1)?;
     if seen.as_deref() == Some(commit) {
         return Ok(None);
     }
     let resources = found.into_iter().map(|(resource, _)| resource).collect();
-    let earlier = earlier_wants(context, store, &resources, commit, seen.as_deref())?;
+    let earlier = earlier_wants(judge.context, store, &resources, commit, seen.as_deref())?;
     Ok(add_matches(earlier.retired.forms, steps).is_empty().then_some(search))
 }
 
 /// Returns the resources of which a form was found.
 fn add_matches(forms: Vec<DesiredEntry>, steps: &mut Vec<Step>) -> BTreeSet<Address> {
-    if forms.is_empty() {
+    let mut old = Vec::from_iter(forms.into_iter().map(|it| Step::inferred(it.place, it.record)));
+    observe(&mut old, &mut Observer::default());
+    old.retain(|step| step.finds(step.subject()));
+    if old.is_empty() {
         return BTreeSet::new();
     }
-    let mut old: Vec<Step> =
-        forms.into_iter().map(|form| Step::recorded(form.place, form.record, None)).collect();
-    observe(&mut old, &mut Observer::default());
-    old.retain(|step| step.observed.found == Found::Content(step.subject().fingerprint));
-    let ours = old.iter().map(|step| step.subject().resource.clone()).collect();
+    let ours = old.iter().map(|step| step.resource().clone()).collect();
     let mut places: HashSet<_> = steps.iter().map(|step| step.place.clone()).collect();
-    old.retain(|step| places.insert(step.place.clone()));
-    steps.extend(old.into_iter().map(|step| Step { inferred: true, ..step }));
+    steps.extend(old.into_iter().filter(|step| places.insert(step.place.clone())));
     ours
 }

@@ -9,14 +9,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::FileStat;
 use teamai_plans::{Found, Place};
 use teamai_providers::{Delivery, Files, folders, skill_folders};
 use teamai_schemas::{Address, Kind, Settings};
 
-use super::context::PlanContext;
+use super::context::{PlanContext, ids};
 use super::observe::read_file;
-use crate::ledger::{Ledger, Record};
+use crate::ledger::{Ledger, Record, Records};
 
 /// The records of one copy of a skill, by file.
 type Recorded<'a> = HashMap<&'a Path, (&'a Place, &'a Record)>;
@@ -27,10 +26,10 @@ pub(crate) fn skills(
     ledger: &Ledger,
     settings: &Settings,
     delivery: &Delivery<'_>,
-    records: &[(Place, Record, Option<FileStat>)],
+    records: &Records,
 ) -> BTreeMap<Address, Vec<PathBuf>> {
     let tools = context.served_tools(settings);
-    let ids: Vec<&'static str> = tools.iter().map(|tool| tool.id()).collect();
+    let ids = ids(&tools);
     let facts = context.facts(settings, &ids);
     let chosen: BTreeSet<Arc<Path>> =
         skill_folders(&facts).into_iter().map(|f| context.real_root(&f.path.into())).collect();
@@ -43,12 +42,8 @@ pub(crate) fn skills(
     let copies = OnceCell::new();
     let stays = |skill: &Address, folder: &Path| {
         let path = folder.join(skill.name());
-        if path.symlink_metadata().is_err() {
-            return false;
-        }
-        let Some(recorded) = copies.get_or_init(|| by_copy(records)).get(&(folder, skill)) else {
-            return false;
-        };
+        let copies = path.symlink_metadata().ok().map(|_| copies.get_or_init(|| by_copy(records)));
+        let Some(recorded) = copies.and_then(|it| it.get(&(folder, skill))) else { return false };
         let bound = |(place, record): &(&Place, &Record)| {
             record.members_first
                 || context.tracked(&place.path)
@@ -70,9 +65,7 @@ pub(crate) fn skills(
     staying
 }
 
-fn by_copy(
-    records: &[(Place, Record, Option<FileStat>)],
-) -> HashMap<(&Path, &Address), Recorded<'_>> {
+fn by_copy(records: &Records) -> HashMap<(&Path, &Address), Recorded<'_>> {
     let mut copies: HashMap<_, Recorded<'_>> = HashMap::new();
     for (place, record, _) in records {
         let copy = copies.entry((&*record.root, &record.resource)).or_default();
@@ -87,8 +80,6 @@ fn is_untouched(path: &Path, recorded: &Recorded<'_>) -> bool {
         let inside = path.read_dir().map(|entries| entries.flatten().map(|entry| entry.path()));
         return inside.is_ok_and(|mut paths| paths.all(|path| is_untouched(&path, recorded)));
     }
-    recorded.get(path).is_some_and(|(_, record)| {
-        read_file(path)
-            .is_ok_and(|(observed, _)| observed.found == Found::Content(record.fingerprint))
-    })
+    let Some((_, record)) = recorded.get(path) else { return false };
+    read_file(path).is_ok_and(|(observed, _)| observed.found == Found::Content(record.fingerprint))
 }

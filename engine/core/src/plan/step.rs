@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use teamai_base::FileStat;
 use teamai_plans::{Action, Content, Decision, Fingerprint, Found, Place, Reason};
+use teamai_providers::Support;
+use teamai_schemas::{Address, Kind};
 
 use super::context::{DesiredEntry, key};
 use super::observe::{Observed, Observer, Probe};
-use crate::ledger::Record;
+use crate::ledger::{Record, Records};
 
 /// A place, with what is desired, recorded and found there. It has a want, a record or both.
 #[derive(Debug)]
@@ -58,15 +60,17 @@ impl Step {
     }
 
     pub fn wanted(want: DesiredEntry) -> Self {
-        Self {
-            want: Some((want.record, want.content)),
-            contested: want.contested,
-            ..Self::new(want.place)
-        }
+        let DesiredEntry { place, record, content, contested } = want;
+        Self { want: Some((record, content)), contested, ..Self::new(place) }
     }
 
     pub fn recorded(place: Place, record: Record, stat: Option<FileStat>) -> Self {
         Self { before: Some(record), stat, ..Self::new(place) }
+    }
+
+    /// With a record that the ledger lacks, and that follows from other evidence.
+    pub(crate) fn inferred(place: Place, record: Record) -> Self {
+        Self { inferred: true, ..Self::recorded(place, record, None) }
     }
 
     pub fn desired(&self) -> Option<&Record> {
@@ -75,9 +79,34 @@ impl Step {
 
     /// The record that names the place's resource, root and tools.
     pub fn subject(&self) -> &Record {
-        self.desired()
-            .or(self.before.as_ref())
-            .expect("both constructors give a step a want or a record")
+        let record = self.desired().or(self.before.as_ref());
+        record.expect("both constructors give a step a want or a record")
+    }
+
+    pub(crate) fn resource(&self) -> &Address {
+        &self.subject().resource
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.resource().kind()
+    }
+
+    /// Whether it is about this part of teamai's own.
+    pub(crate) fn is_for(&self, support: Support) -> bool {
+        Support::of(self.resource()) == Some(support)
+    }
+
+    /// Whether the place holds what this record says.
+    pub(crate) fn finds(&self, record: &Record) -> bool {
+        self.observed.found == Found::Content(record.fingerprint)
+    }
+
+    pub(crate) fn deletes(&self) -> bool {
+        self.action() == Some(Action::Delete)
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        self.action() == Some(Action::Hold)
     }
 
     /// What to write. `None` for a removal.
@@ -91,8 +120,7 @@ impl Step {
 
     /// Whether it is about what stands where teamai's own program belongs, as the npm release's script does.
     pub(crate) fn is_at_program_path(&self) -> bool {
-        self.place.path.ends_with("bin/teamai")
-            && self.subject().resource.kind() == teamai_schemas::Kind::Builtin
+        self.place.path.ends_with("bin/teamai") && self.kind() == Kind::Builtin
     }
 
     pub fn writes(&self) -> bool {
@@ -102,7 +130,7 @@ impl Step {
     /// Whether all three states agree, which is so for nearly every place in nearly every run.
     pub(crate) fn is_settled(&self) -> bool {
         let (Some(want), Some(before)) = (self.desired(), &self.before) else { return false };
-        self.observed.found == Found::Content(want.fingerprint)
+        self.finds(want)
             && (want.fingerprint, want.source, want.owner, None)
                 == (before.fingerprint, before.source, before.owner, before.wants)
             && (&want.resource, &want.tools, &want.document)
@@ -122,19 +150,13 @@ impl Step {
 
     /// The record that stands once the plan is applied.
     pub fn outcome(&self) -> Option<&Record> {
-        if self.decision.is_none() && self.is_settled() {
-            self.before.as_ref()
-        } else {
-            self.after.as_ref()
-        }
+        let stays = self.decision.is_none() && self.is_settled();
+        if stays { self.before.as_ref() } else { self.after.as_ref() }
     }
 }
 
 /// Matches wants with records by place. The order of the wants is kept.
-pub(crate) fn pair(
-    wants: Vec<DesiredEntry>,
-    records: Vec<(Place, Record, Option<FileStat>)>,
-) -> Vec<Step> {
+pub(crate) fn pair(wants: Vec<DesiredEntry>, records: Records) -> Vec<Step> {
     let wanted: HashMap<_, usize> =
         wants.iter().enumerate().map(|(index, want)| (key(&want.place), index)).collect();
     let partners: Vec<Option<usize>> =
@@ -150,13 +172,10 @@ pub(crate) fn pair(
 }
 
 /// Takes the stat from each record of a whole file that no longer has it.
-pub(crate) fn without_stale_stats(
-    mut records: Vec<(Place, Record, Option<FileStat>)>,
-) -> Vec<(Place, Record, Option<FileStat>)> {
+pub(crate) fn without_stale_stats(mut records: Records) -> Records {
     for (place, _, stat) in records.iter_mut().filter(|(place, ..)| place.entry.is_none()) {
-        stat.take_if(|old| {
-            !place.path.symlink_metadata().is_ok_and(|now| FileStat::of(&now) == *old)
-        });
+        let now = || place.path.symlink_metadata().ok().map(|file| FileStat::of(&file));
+        stat.take_if(|old| now() != Some(*old));
     }
     records
 }
@@ -178,12 +197,10 @@ pub(crate) fn observe_changed(steps: &mut [Step], observer: &mut Observer) {
 /// Fills in what is found at each step's place.
 pub(crate) fn observe<'a>(steps: impl IntoIterator<Item = &'a mut Step>, observer: &mut Observer) {
     let mut steps: Vec<&mut Step> = steps.into_iter().collect();
-    let probes: Vec<Probe<'_>> = (steps.iter())
-        .map(|step| {
-            let known = step.stat.zip(step.before.as_ref().map(|record| record.fingerprint));
-            Probe { place: &step.place, subject: step.subject(), known }
-        })
-        .collect();
-    let observations = observer.look(&probes);
+    let probes = steps.iter().map(|step| {
+        let known = step.stat.zip(step.before.as_ref().map(|record| record.fingerprint));
+        Probe { place: &step.place, subject: step.subject(), known }
+    });
+    let observations = observer.look(&Vec::from_iter(probes));
     steps.iter_mut().zip(observations).for_each(|(step, observed)| step.observed = observed);
 }

@@ -6,11 +6,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Map;
-use teamai_base::Error;
-use teamai_documents::{Edit, Marks};
+use teamai_base::{Error, file_problem};
+use teamai_documents::{Edit, Marks, edit, edit_in_place};
 use teamai_plans::{Action, Content, Found, Notice, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Address, Kind, Problem, Source, redact};
+use teamai_schemas::{Address, Kind, redact};
 
 use super::displace;
 use super::observe::{Observer, Snapshot, document_problem, strictest};
@@ -19,7 +19,7 @@ use crate::ledger::{Ledger, Record};
 
 /// One copy of a resource: its folder in one tool, and its address.
 pub fn unit(step: &Step) -> (OsString, Address) {
-    (step.subject().root.as_os_str().to_owned(), step.subject().resource.clone())
+    (step.subject().root.as_os_str().to_owned(), step.resource().clone())
 }
 
 /// Applies all the rules to steps that have been judged one by one.
@@ -49,12 +49,12 @@ pub(crate) fn constrain_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<
 /// A place that a tool loses while it has the resource in another is a move, and waits for that
 /// other place. An entry of teamai's own that comes or goes beside others is a change.
 fn name_moves(steps: &mut [Step]) {
-    let is_own = |step: &Step| step.subject().resource.kind() == Kind::Builtin;
+    let is_own = |step: &Step| step.kind() == Kind::Builtin;
     let open = |step: &Step| match step.decision {
         Some((Action::Create, Reason::New)) => is_own(step),
         decision => decision == Some((Action::Delete, Reason::NotDelivered)),
     };
-    let resources = steps.iter().filter(|step| open(step)).map(|step| &step.subject().resource);
+    let resources = steps.iter().filter(|step| open(step)).map(|step| step.resource());
     // For each tool that keeps the resource, whether a place of it is held.
     let mut keepers: HashMap<Address, HashMap<String, bool>> =
         resources.map(|resource| (resource.clone(), HashMap::new())).collect();
@@ -62,11 +62,11 @@ fn name_moves(steps: &mut [Step]) {
         let Some(record) = step.desired() else { continue };
         let Some(tools) = keepers.get_mut(&record.resource) else { continue };
         for tool in record.tools.iter() {
-            *tools.entry(tool.clone()).or_default() |= step.action() == Some(Action::Hold);
+            *tools.entry(tool.clone()).or_default() |= step.is_held();
         }
     }
     for step in steps.iter_mut().filter(|step| open(step)) {
-        let tools = &keepers[&step.subject().resource];
+        let tools = &keepers[step.resource()];
         let held = step.subject().tools.iter().filter_map(|tool| tools.get(tool)).max();
         match (held, step.action()) {
             (Some(_), Some(action)) if is_own(step) => {
@@ -81,12 +81,9 @@ fn name_moves(steps: &mut [Step]) {
 
 /// Without its mark, a `~/.agents` that outlives teamai's files would pass for an installed tool.
 fn keep_shared_home_marked(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
-    let goes = |step: &Step| step.action() == Some(Action::Delete);
-    let is_mark = |step: &Step| Support::of(&step.subject().resource) == Some(Support::SharedHome);
-    let Some(mark) = steps.iter().position(|step| goes(step) && is_mark(step)) else {
-        return Ok(());
-    };
-    let deleted = steps.iter().filter(|step| goes(step)).map(|step| step.place.path.clone());
+    let is_mark = |step: &Step| step.deletes() && step.is_for(Support::SharedHome);
+    let Some(mark) = steps.iter().position(is_mark) else { return Ok(()) };
+    let deleted = steps.iter().filter(|step| step.deletes()).map(|step| step.place.path.clone());
     if !empties(&steps[mark].subject().root, &deleted.collect(), ledger)? {
         steps[mark].stay(None);
     }
@@ -95,14 +92,13 @@ fn keep_shared_home_marked(steps: &mut [Step], ledger: &Ledger) -> Result<(), Er
 
 /// A tool can refuse to start when its config lists a plugin that is gone.
 fn keep_listed_bridges(steps: &mut [Step]) {
-    let is_bridge = |step: &Step| Support::of(&step.subject().resource) == Some(Support::Hooks);
     let listed: Vec<_> = (steps.iter())
         .filter(|step| step.decision == Some((Action::Hold, Reason::ByHand)))
-        .filter(|step| step.want.is_none() && is_bridge(step))
+        .filter(|step| step.want.is_none() && step.is_for(Support::Hooks))
         .map(|step| step.subject().tools.clone())
         .collect();
-    for step in steps.iter_mut().filter(|step| step.action() == Some(Action::Delete)) {
-        if step.place.entry.is_none() && is_bridge(step) && listed.contains(&step.subject().tools) {
+    for step in steps.iter_mut().filter(|step| step.deletes() && step.place.entry.is_none()) {
+        if step.is_for(Support::Hooks) && listed.contains(&step.subject().tools) {
             step.hold(Reason::ByHand);
         }
     }
@@ -111,20 +107,15 @@ fn keep_listed_bridges(steps: &mut [Step]) {
 /// A hook may call any team script, and a tool can take a missing one as a refusal of every call.
 /// So no script goes while an old hook is held, and no hook arrives while a new script is held.
 fn keep_scripts(steps: &mut [Step]) {
-    let is = |step: &Step, kind| step.subject().resource.kind() == kind;
     let held = |kind, exists: bool| {
-        steps.iter().filter(|step| is(step, kind)).find_map(|step| match step.decision? {
-            (Action::Hold, reason) if exists == (step.observed.found != Found::Nothing) => {
-                Some(reason)
-            }
-            _ => None,
-        })
+        let mut held = steps.iter().filter(|step| step.kind() == kind && step.is_held());
+        Some(held.find(|step| exists == (step.observed.found != Found::Nothing))?.decision?.1)
     };
     let (old_hook, new_script) = (held(Kind::Hook, true), held(Kind::Script, false));
     for step in steps.iter_mut().filter(|step| step.writes()) {
         let reason = match step.action() {
-            Some(Action::Delete) => old_hook.filter(|_| is(step, Kind::Script)),
-            _ => new_script.filter(|_| is(step, Kind::Hook)),
+            Some(Action::Delete) => old_hook.filter(|_| step.kind() == Kind::Script),
+            _ => new_script.filter(|_| step.kind() == Kind::Hook),
         };
         reason.into_iter().for_each(|reason| step.hold(reason));
     }
@@ -133,8 +124,7 @@ fn keep_scripts(steps: &mut [Step]) {
 /// Dropping a file is part of keeping an adopted skill up to date.
 fn drop_old_files(steps: &mut [Step]) {
     let spared = |step: &Step| {
-        step.decision == Some((Action::Forget, Reason::MembersFirst))
-            && step.subject().resource.kind() == Kind::Skill
+        step.decision == Some((Action::Forget, Reason::MembersFirst)) && step.kind() == Kind::Skill
     };
     let mut units: HashMap<_, bool> =
         steps.iter().filter(|step| spared(step)).map(|step| (unit(step), false)).collect();
@@ -151,44 +141,36 @@ fn drop_old_files(steps: &mut [Step]) {
 
 /// Makes the files of each copy of a skill agree, so that no skill ends up half the team's.
 fn keep_skills_whole(steps: &mut [Step]) {
-    let is_skill = |step: &Step| step.subject().resource.kind() == Kind::Skill;
-    let active = steps.iter().filter(|step| step.decision.is_some() && is_skill(step));
-    let names: HashSet<Address> = active.map(|step| step.subject().resource.clone()).collect();
+    let active = steps.iter().filter(|step| step.decision.is_some() && step.kind() == Kind::Skill);
+    let names: HashSet<Address> = active.map(|step| step.resource().clone()).collect();
     let mut units: HashMap<_, Vec<&mut Step>> = HashMap::new();
-    for step in steps.iter_mut().filter(|step| names.contains(&step.subject().resource)) {
+    for step in steps.iter_mut().filter(|step| names.contains(step.resource())) {
         units.entry(unit(step)).or_default().push(step);
     }
     for files in units.into_values() {
-        if files.iter().any(|step| step.want.is_some()) {
-            delivered(files)
-        } else {
-            withdrawn(files)
-        }
+        let is_wanted = files.iter().any(|step| step.want.is_some());
+        if is_wanted { delivered(files) } else { withdrawn(files) }
     }
 }
 
-fn delivered(mut files: Vec<&mut Step>) {
+fn delivered(files: Vec<&mut Step>) {
     let blocks = |step: &&mut Step| match step.decision {
         Some((Action::Keep, reason)) => reason != Reason::Edited,
         decision => matches!(decision, Some((Action::Hold, _))),
     };
     if files.iter().any(blocks) {
-        let moving = files
-            .iter_mut()
-            .filter(|step| !blocks(step) && (step.writes() || step.after != step.before));
-        return moving.filter(|step| step.decision.is_some()).for_each(|step| step.stay(None));
+        let moves =
+            |step: &Step| step.decision.is_some() && (step.writes() || step.after != step.before);
+        return files
+            .into_iter()
+            .filter(|it| !blocks(it) && moves(it))
+            .for_each(|it| it.stay(None));
     }
     let existed = files.iter().any(|step| step.observed.found != Found::Nothing);
     let members_first = was_the_members(&files);
     for step in files {
-        match step.decision {
-            Some((Action::Create, Reason::New)) if existed => {
-                step.decision = Some((Action::Create, Reason::TeamChanged))
-            }
-            Some((Action::Delete, _)) => {
-                step.decision = Some((Action::Delete, Reason::TeamChanged))
-            }
-            _ => {}
+        if step.deletes() || (existed && step.decision == Some((Action::Create, Reason::New))) {
+            step.decision = step.action().map(|action| (action, Reason::TeamChanged));
         }
         if let Some(record) = &mut step.after {
             record.members_first |= members_first;
@@ -199,11 +181,8 @@ fn delivered(mut files: Vec<&mut Step>) {
 /// Whether the member had the skill first. One file that they added to teamai's copy, and then
 /// gave to the team, does not make it so.
 fn was_the_members(files: &[&mut Step]) -> bool {
-    let mut recorded = files
-        .iter()
-        .filter(|step| !step.inferred)
-        .filter_map(|step| step.before.as_ref())
-        .peekable();
+    let known = files.iter().filter(|step| !step.inferred);
+    let mut recorded = known.filter_map(|step| step.before.as_ref()).peekable();
     match recorded.peek() {
         Some(_) => recorded.all(|record| record.members_first),
         None => files.iter().any(|step| step.outcome().is_some_and(|record| record.members_first)),
@@ -214,7 +193,7 @@ fn withdrawn(files: Vec<&mut Step>) {
     if files.iter().all(|step| step.inferred && step.subject().members_first) {
         return files.into_iter().for_each(|step| step.stay(None));
     }
-    let held = files.iter().any(|step| step.action() == Some(Action::Hold));
+    let held = files.iter().any(|step| step.is_held());
     let left = files.iter().any(|step| {
         matches!(step.decision, Some((Action::Forget, reason)) if reason != Reason::MembersFirst)
     });
@@ -230,14 +209,11 @@ fn withdrawn(files: Vec<&mut Step>) {
 /// Lets a file take a place that this plan's own removals will free: when a file became a folder
 /// or the reverse, and when only the case of a name changed on a system that ignores case.
 fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
-    let deleted = steps
-        .iter()
-        .filter(|step| step.action() == Some(Action::Delete) && step.place.entry.is_none());
+    let deleted = steps.iter().filter(|step| step.deletes() && step.place.entry.is_none());
     let deleted: HashSet<PathBuf> = deleted.map(|step| step.place.path.clone()).collect();
     let folded = |path: &Path| path.to_string_lossy().to_lowercase();
     let deleted_folded: HashSet<String> = deleted.iter().map(|path| folded(path)).collect();
-    for step in steps.iter_mut().filter(|step| step.before.is_none() && step.place.entry.is_none())
-    {
+    for step in steps.iter_mut().filter(|it| it.before.is_none() && it.place.entry.is_none()) {
         let path = &step.place.path;
         let freed = match step.observed.found {
             Found::Obstacle => {
@@ -283,32 +259,26 @@ fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Res
         files.entry(step.place.path.clone()).or_default().push(step);
     }
     for (path, steps) in files {
-        let insisted = steps
-            .iter()
-            .all(|step| matches!(step.decision, Some((_, Reason::Enforced | Reason::Replaced))));
-        let result = if !insisted && path.metadata().is_ok_and(|file| file.permissions().readonly())
-        {
-            let source = Source::file(path.to_string_lossy());
-            Err(Box::new(Problem::error(
-                source,
-                "is read-only, so it is left alone",
-                "Make it writable, then pull again.",
-            )))
+        let insists =
+            |it: &&mut Step| matches!(it.decision, Some((_, Reason::Enforced | Reason::Replaced)));
+        let is_read_only = || path.metadata().is_ok_and(|file| file.permissions().readonly());
+        let result = if !steps.iter().all(insists) && is_read_only() {
+            let help = "Make it writable, then pull again.";
+            Err(file_problem(&path, "is read-only, so it is left alone", help))
         } else if steps[0].place.entry.is_some() {
             let mut marks = ledger.marks(&path)?;
             let inside: Vec<&Step> = steps.iter().map(|step| &**step).collect();
-            match Snapshot::take(&path).map(|snapshot| edit(&snapshot, &inside, &mut marks)) {
+            match Snapshot::take(&path).map(|snapshot| edited(&snapshot, &inside, &mut marks)) {
                 Ok(Err(error)) if error.by_hand => {
                     observer.notices.push(by_hand(inside[0], &error));
                     steps.into_iter().for_each(|step| step.hold(Reason::ByHand));
                     continue;
                 }
-                result => result.and_then(|edited| {
-                    edited.map(drop).map_err(|error| document_problem(&path, error))
-                }),
+                Ok(Err(error)) => Err(document_problem(&path, error)),
+                result => result.map(drop),
             }
         } else {
-            Ok(())
+            continue;
         };
         if let Err(problem) = result {
             steps.into_iter().for_each(|step| step.hold(Reason::Unreadable));
@@ -330,34 +300,22 @@ pub(crate) fn edited(
     snapshot: &Snapshot,
     steps: &[&Step],
     marks: &mut Marks,
-) -> Result<Option<Vec<u8>>, Box<Problem>> {
-    edit(snapshot, steps, marks).map_err(|error| document_problem(&steps[0].place.path, error))
-}
-
-fn edit(
-    snapshot: &Snapshot,
-    steps: &[&Step],
-    marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, teamai_documents::Error> {
     let subjects = || steps.iter().map(|step| step.subject());
-    let edits: Vec<Edit<'_>> = (steps.iter())
-        .filter_map(|step| {
-            let value = if let Some(Content::Entry { value, .. }) = step.content() {
-                Some(value)
-            } else {
-                None
-            };
-            Some(Edit { entry: step.place.entry.as_ref()?, value })
-        })
-        .collect();
+    let mut edits = Vec::new();
+    for step in steps {
+        let value = match step.content() {
+            Some(Content::Entry { value, .. }) => Some(value),
+            _ => None,
+        };
+        edits.extend(step.place.entry.as_ref().map(|entry| Edit { entry, value }));
+    }
     let documents = subjects().filter_map(|record: &Record| record.document.as_ref());
     let required: Map<_, _> = documents.flat_map(|document| document.required.clone()).collect();
     let (format, bytes) = (strictest(subjects()), snapshot.bytes.as_deref());
     match subjects().find_map(|record| record.document.as_ref()?.filler.as_ref()) {
-        Some(filler) => {
-            teamai_documents::edit_in_place(format, bytes, &edits, &required, marks, filler)
-        }
-        None => teamai_documents::edit(format, bytes, &edits, &required, marks),
+        Some(filler) => edit_in_place(format, bytes, &edits, &required, marks, filler),
+        None => edit(format, bytes, &edits, &required, marks),
     }
-    .map(|bytes| Some(displace::respelt(bytes?, strictest(subjects()), steps)))
+    .map(|bytes| Some(displace::respelt(bytes?, format, steps)))
 }

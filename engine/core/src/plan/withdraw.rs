@@ -46,10 +46,7 @@ pub(crate) fn take_out_values(
 }
 
 pub(crate) fn delivered(ledger: &Ledger, step: &Step) -> Result<Option<Masked>, Error> {
-    match step.before.as_ref().map(|record| record.source) {
-        Some(Source::Content(hash)) => ledger.masked(hash),
-        _ => Ok(None),
-    }
+    step.before.as_ref().and_then(Record::content).map_or(Ok(None), |hash| ledger.masked(hash))
 }
 
 pub(crate) fn found(step: &Step, stored: &Stored, owners: &[Owner]) -> Option<Masked> {
@@ -59,7 +56,7 @@ pub(crate) fn found(step: &Step, stored: &Stored, owners: &[Owner]) -> Option<Ma
 }
 
 pub(crate) fn is_as_delivered(step: &Step) -> bool {
-    step.before.as_ref().is_some_and(|it| step.observed.found == Found::Content(it.fingerprint))
+    step.before.as_ref().is_some_and(|it| step.finds(it))
 }
 
 /// Removes a server that is all teamai's, and gives any other entry the text `blanked`. A gateway
@@ -86,7 +83,7 @@ fn entry(step: &Step, bytes: Option<Vec<u8>>) -> Option<(Record, Content)> {
 /// An entry that the member has edited stays one.
 pub(crate) fn rewrite(step: &mut Step, bytes: Option<Vec<u8>>) {
     let Some((record, content)) = entry(step, bytes) else { return };
-    if step.observed.found != Found::Content(record.fingerprint) {
+    if !step.finds(&record) {
         (step.want, step.merged, step.now) = (None, Some(content), Some(record.fingerprint));
         step.after = if is_as_delivered(step) { Some(record) } else { step.before.clone() };
         step.decision = Some((Action::Update, Reason::Withdrawn));

@@ -41,25 +41,20 @@ pub fn is_public(address: &str, folder: &Path, machine: &Machine) -> Result<bool
     }
 }
 
-/// As [`super::fetch_ref`], and an ssh address is asked over https.
+/// Fetches the remote's `from` as our `to`, with no login. An ssh address is asked over https.
 pub(crate) fn fetch_public(
     remote: &Remote,
     clone: &Path,
     machine: &Machine,
     from: &str,
     to: &str,
-) -> Fetched {
-    let Some(web) = web_address(remote.as_str()).and_then(|url| Remote::parse(&url, machine).ok())
-    else {
-        return Fetched::Failed("it is on this machine".to_owned());
-    };
-    let home = match tempfile::tempdir() {
-        Ok(home) => home,
-        Err(error) => return Fetched::Failed(error.to_string()),
-    };
+) -> Result<Fetched, String> {
+    let web = web_address(remote.as_str()).and_then(|url| Remote::parse(&url, machine).ok());
+    let web = web.ok_or("it is on this machine")?;
+    let home = tempfile::tempdir().map_err(|error| error.to_string())?;
     let (route, limit) = (route(web.as_str(), clone), time_limit(machine, Network::Unattended));
     let git = || stranger(clone, home.path(), &route).within(limit.unwrap_or(PATIENCE));
-    fetch_with(&git, &web, from, to, &[])
+    Ok(fetch_with(&git, &web, from, to, &[]))
 }
 
 /// The settings that git has in `folder` for the way to `url`.

@@ -39,24 +39,20 @@ impl Store {
     pub fn create(path: &Path) -> Result<(), Error> {
         let mut options = git2::RepositoryInitOptions::new();
         options.bare(true).external_template(false);
-        let failed = |error: git2::Error| {
-            Error::io("create", path)(io::Error::other(error.message().to_owned()))
+        let create = || {
+            let mut config = Repository::init_opts(path, &options)?.config()?;
+            // A merge needs the version that was delivered, even after a force push.
+            config.set_i32("gc.auto", 0)?;
+            config.set_bool("maintenance.auto", false)
         };
-        let mut config =
-            Repository::init_opts(path, &options).and_then(|repo| repo.config()).map_err(failed)?;
-        // A merge needs the version that was delivered, even after a force push.
-        config
-            .set_i32("gc.auto", 0)
-            .and_then(|()| config.set_bool("maintenance.auto", false))
-            .map_err(failed)
+        create().map_err(|error| Error::io("create", path)(io::Error::other(error.message())))
     }
 
     pub fn open(path: &Path) -> Result<Self, Error> {
         // git checked each object as it arrived, and zlib's checksum notices later damage.
         git2::opts::strict_hash_verification(false);
-        Repository::open_bare(path)
-            .map(|repo| Self { repo, pinned: None, checkout: None })
-            .map_err(damaged)
+        let repo = Repository::open_bare(path).map_err(damaged)?;
+        Ok(Self { repo, pinned: None, checkout: None })
     }
 
     /// The last fetched commit.
@@ -69,15 +65,10 @@ impl Store {
         Oid::from_str(commit).and_then(|id| self.repo.find_commit(id)?.tree()).map_err(damaged)
     }
 
-    /// The files of a tree that `keep` accepts, with `prefix` before each path.
-    fn walk(
-        &self,
-        tree: Oid,
-        prefix: &str,
-        keep: &dyn Fn(&str) -> bool,
-        memo: Option<&mut TreeMemo>,
-    ) -> Result<Vec<TreeFile>, Error> {
-        let mut walk = Walk { repo: &self.repo, keep, memo, files: Vec::new(), visited: 0 };
+    /// The files of a tree, with `prefix` before each path.
+    fn walk(&self, tree: Oid, prefix: &str) -> Result<Vec<TreeFile>, Error> {
+        let mut walk =
+            Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
         walk.tree(tree, prefix, 0).map(|()| walk.files)
     }
 
@@ -111,15 +102,13 @@ impl Store {
 
     /// The files of another repo's commit, as if they stood in `folder`.
     pub(crate) fn files_below(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
-        self.walk(self.tree_of(commit)?.id(), &format!("{folder}/"), &|_| true, None)
+        self.walk(self.tree_of(commit)?.id(), &format!("{folder}/"))
     }
 
     /// The names in one folder of a commit. None if it has no such folder.
     pub fn names_in(&self, commit: &str, folder: &str) -> Vec<String> {
-        let Ok(tree) = self.repo.revparse_single(&format!("{commit}:{folder}")) else {
-            return Vec::new();
-        };
-        let entries = tree.as_tree().into_iter().flatten();
+        let folder = self.repo.revparse_single(&format!("{commit}:{folder}"));
+        let entries = folder.iter().filter_map(|it| it.as_tree()).flatten();
         entries.map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned()).collect()
     }
 
@@ -128,8 +117,7 @@ impl Store {
         let tree = self.tree_of(commit)?;
         let entry = tree.get_name(folder).filter(|it| it.kind() == Some(ObjectType::Tree));
         // Under this prefix no folder is a top one.
-        let mut files =
-            entry.map_or(Ok(Vec::new()), |it| self.walk(it.id(), "/", &|_| true, None))?;
+        let mut files = entry.map_or(Ok(Vec::new()), |it| self.walk(it.id(), "/"))?;
         files.iter_mut().for_each(|file| _ = file.path.remove(0));
         Ok(files)
     }
@@ -154,7 +142,8 @@ impl Store {
         keep: &dyn Fn(&str) -> bool,
         memo: Option<&mut TreeMemo>,
     ) -> Result<Vec<TreeFile>, Error> {
-        self.walk(self.tree_of(commit)?.id(), "", keep, memo)
+        let mut walk = Walk { repo: &self.repo, keep, memo, files: Vec::new(), visited: 0 };
+        walk.tree(self.tree_of(commit)?.id(), "", 0).map(|()| walk.files)
     }
 
     /// The commits that lead to `tip`, newest first, leaving out `seen` and what leads to it.
@@ -205,9 +194,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn tree(&mut self, id: Oid, prefix: &str, depth: usize) -> Result<(), Error> {
-        if let Some(known) =
-            self.memo.as_ref().and_then(|memo| memo.0.get(&(prefix.to_owned(), id)))
-        {
+        if let Some(known) = self.memo.as_ref().and_then(|it| it.0.get(&(prefix.to_owned(), id))) {
             self.files.extend_from_slice(known);
             return Ok(());
         }

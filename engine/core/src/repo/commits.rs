@@ -58,26 +58,17 @@ impl Push<'_> {
 
     fn read(&self, git: &dyn Fn() -> Git) -> Result<Commits, String> {
         let Self { tip, branch, written, .. } = *self;
-        let mut arguments = vec!["--no-replace-objects", "rev-list", tip, "--not"];
+        let git = || git().env("GIT_NO_REPLACE_OBJECTS", "1");
+        let mut arguments = vec!["rev-list", tip, "--not"];
         arguments.extend(self.known.iter().map(String::as_str));
-        let mut batch = Batch::start(git().env("GIT_NO_REPLACE_OBJECTS", "1"))
-            .map_err(|error| error.to_string())?;
+        let mut batch = Batch::start(git()).map_err(|error| error.to_string())?;
         let (mut messages, mut files, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
         for commit in git().text(&[&arguments[..], &["--"]].concat())?.lines() {
             let object = batch.read(commit).map_err(|error| error.to_string())?;
             let message = object.windows(2).position(|it| it == b"\n\n").unwrap_or_default();
             messages.extend(&object[message..]);
             // For a merge, `-c` lists the files that differ from every parent.
-            let asked = [
-                "--no-replace-objects",
-                "diff-tree",
-                "-r",
-                "-c",
-                "-z",
-                "--root",
-                "--no-renames",
-                "--no-commit-id",
-            ];
+            let asked = ["diff-tree", "-r", "-c", "-z", "--root", "--no-renames", "--no-commit-id"];
             let listing = git().run(&[&asked[..], &[commit]].concat())?;
             let listing = String::from_utf8_lossy(&listing);
             let mut fields = listing.split('\0');
@@ -92,12 +83,9 @@ impl Push<'_> {
                 let mut versions =
                     modes.iter().zip(ids).map(version).collect::<Result<Vec<_>, _>>()?;
                 let (new, earlier) = (versions.pop().flatten(), versions.into_iter().flatten());
+                let (path, earlier) = (path.to_owned(), earlier.collect());
                 match new {
-                    Some(bytes) => files.push(SentFile {
-                        path: path.into(),
-                        bytes,
-                        earlier: earlier.collect(),
-                    }),
+                    Some(bytes) => files.push(SentFile { path, bytes, earlier }),
                     None => deleted.extend(earlier),
                 }
             }
@@ -110,13 +98,9 @@ impl Outgoing for Commits {
     fn parts(&self) -> Vec<Part<'_>> {
         let name =
             |path, bytes| Part { path, bytes, earlier: Vec::new(), written: Written::ByTeamai };
-        let mut parts = vec![
-            name("the branch's name", self.branch.as_bytes()),
-            Part {
-                written: self.written,
-                ..name("the commit message", self.messages.trim_ascii())
-            },
-        ];
+        let message = name("the commit message", self.messages.trim_ascii());
+        let message = Part { written: self.written, ..message };
+        let mut parts = vec![name("the branch's name", self.branch.as_bytes()), message];
         for SentFile { path, bytes, earlier } in &self.files {
             parts.extend(earlier.is_empty().then(|| name(path, path.as_bytes())));
             let earlier = earlier.iter().chain(&self.deleted).map(Vec::as_slice).collect();
@@ -141,11 +125,8 @@ fn refusal(leaks: &[Leak]) -> String {
     places.sort();
     places.dedup();
     let clauses = places.chunk_by(|a, b| a.0 == b.0).map(|same| {
-        format!(
-            "{}: {}",
-            same[0].0,
-            listed(same.iter().map(|(_, path, line)| format!("{path}:{line}")))
-        )
+        let lines = same.iter().map(|(_, path, line)| format!("{path}:{line}"));
+        format!("{}: {}", same[0].0, listed(lines))
     });
     format!("nothing was sent: {}", Vec::from_iter(clauses).join("; "))
 }

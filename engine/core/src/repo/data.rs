@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use teamai_base::disk;
+
 use super::clone::Store;
 use super::fetch::Fetched;
 
@@ -72,8 +74,7 @@ pub(crate) struct DataRefs {
 impl DataRefs {
     /// Session archives are large and always arriving, so a branch with any comes once a day.
     pub(crate) fn by(clone: &Path) -> Self {
-        let stamp = clone.join(ARCHIVES_FILE).metadata().and_then(|file| file.modified());
-        let recent = stamp.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < ARCHIVES_EVERY));
+        let recent = disk::age(&clone.join(ARCHIVES_FILE)).is_some_and(|age| age < ARCHIVES_EVERY);
         let mut refspecs = vec![DataBranch::Learnings.refspec()];
         refspecs.extend((!recent).then(|| DataBranch::Reports.refspec()));
         Self { refspecs, archives: !recent }

@@ -95,10 +95,9 @@ fn replace(clone: &Path, fresh: &Path) -> Result<(), Error> {
 /// Removes what a git that failed was still writing, and with `locks` what a killed one held. The
 /// caller holds the clone's lock.
 fn tidy(clone: &Path, locks: bool) {
+    let unfinished = ["tmp_pack_", "tmp_idx_", "tmp_rev_", "tmp_obj_"];
     disk::remove_litter(clone, &|name| {
-        ["tmp_pack_", "tmp_idx_", "tmp_rev_", "tmp_obj_"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        unfinished.iter().any(|start| name.starts_with(start))
             || (locks && (name.ends_with(".lock") || name.ends_with(".keep")))
     });
 }
@@ -121,14 +120,13 @@ pub fn seed(other: &Path, clone: &Path) -> Result<(), Error> {
         let fetch = ["--git-dir=.", "fetch", "--quiet", "--no-tags", "--update-shallow", "--"];
         Git::in_folder(&target).offline().run(&[&fetch[..], &[&from, &wanted]].concat()).is_ok()
     });
-    if let (true, Ok(Store { repo, .. })) = (taken, Store::open(&target))
-        && let Ok(theirs) = repo.refname_to_id(SEED_REF)
-        && repo
-            .refname_to_id(HEAD_REF)
-            .ok()
-            .is_none_or(|ours| repo.graph_descendant_of(theirs, ours).unwrap_or(false))
-    {
-        repo.reference(HEAD_REF, theirs, true, "").map_err(damaged)?;
+    if let (true, Ok(Store { repo, .. })) = (taken, Store::open(&target)) {
+        let [theirs, ours] = [SEED_REF, HEAD_REF].map(|name| repo.refname_to_id(name).ok());
+        let is_newer =
+            |new: &_| ours.is_none_or(|old| repo.graph_descendant_of(*new, old) == Ok(true));
+        if let Some(theirs) = theirs.filter(is_newer) {
+            repo.reference(HEAD_REF, theirs, true, "").map_err(damaged)?;
+        }
     }
     if new && taken {
         replace(clone, &target)?;
@@ -149,14 +147,8 @@ fn fetch_into(remote: &Remote, clone: &Path, machine: &Machine, network: Network
 
 /// One `git fetch`, under the clone's lock. A ref that a pattern brought goes when the remote's does.
 pub(crate) fn run(git: Git, remote: &Remote, refspecs: &[String]) -> Result<(), String> {
-    let mut words = vec![
-        "fetch",
-        "--quiet",
-        "--no-tags",
-        "--no-auto-gc",
-        "--no-recurse-submodules",
-        "--update-shallow",
-    ];
+    let mut words = vec!["fetch", "--quiet", "--no-tags"];
+    words.extend(["--no-auto-gc", "--no-recurse-submodules", "--update-shallow"]);
     if refspecs.iter().any(|refspec| refspec.ends_with('*')) {
         // The member's `fetch.pruneTags` is not meant for this clone.
         words.splice(0..0, ["-c", "fetch.pruneTags=false"]);
@@ -174,18 +166,7 @@ pub(crate) fn run(git: Git, remote: &Remote, refspecs: &[String]) -> Result<(), 
     fetched
 }
 
-/// Fetches the remote's `from` as our `to`. `HEAD` is its default branch.
-pub(crate) fn fetch_ref(
-    remote: &Remote,
-    clone: &Path,
-    machine: &Machine,
-    network: Network,
-    from: &str,
-    to: &str,
-) -> Fetched {
-    fetch_with(&|| Git::towards(remote, clone, machine, network), remote, from, to, &[])
-}
-
+/// Fetches the remote's `from` as our `to`, and the refspecs in `more`. `HEAD` is its default branch.
 pub(crate) fn fetch_with(
     git: &dyn Fn() -> Git,
     remote: &Remote,

@@ -4,12 +4,12 @@
 //! The product repo is only read, through the git program. Each state of the folder becomes one
 //! commit, after the folder's own history. Equal states and histories get equal ids.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, ObjectType, Oid, Repository, Signature, Time};
-use teamai_base::Error;
+use teamai_base::{Error, disk};
 use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::batch::Batch;
@@ -25,15 +25,12 @@ const MOST_COMMITS: &str = "--max-count=5000";
 pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
     if !clone.exists() {
         let parent = clone.parent().unwrap_or(clone);
-        teamai_base::disk::touch_private(&clone.with_extension("lock"))
-            .and_then(|_| tempfile::tempdir_in(parent))
-            .map_err(Error::io("create", clone))
-            .and_then(|fresh| {
-                Store::create(fresh.path())?;
-                // It fails if another run was quicker, whose clone serves as well.
-                let _ = std::fs::rename(fresh.path(), clone);
-                Ok(())
-            })?;
+        let failed = Error::io("create", clone);
+        disk::touch_private(&clone.with_extension("lock")).map_err(&failed)?;
+        let fresh = tempfile::tempdir_in(parent).map_err(failed)?;
+        Store::create(fresh.path())?;
+        // It fails if another run was quicker, whose clone serves as well.
+        let _ = std::fs::rename(fresh.path(), clone);
     }
     let mut store = Store::open(clone)?;
     let name = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
@@ -49,10 +46,8 @@ pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
     let head = match last.filter(|_| known.as_ref() == Some(&listing.files)) {
         Some(last) => last,
         None => {
-            let batch = Batch::start(Git::in_folder(root).offline())
-                .map_err(Error::io("run git in", root))?;
             let mut copier =
-                Copier { repo: &store.repo, batch, copied: HashMap::new(), links: false };
+                Copier::new(&store.repo, root).map_err(Error::io("run git in", root))?;
             let history = copier.history(root, last)?;
             let tree = copier.working_tree(&listing)?;
             let head = copier.commit(tree, history, None)?;
@@ -83,10 +78,8 @@ impl Store {
         let commit = default_branch(root)?;
         let name = format!("refs/teamai/default/{commit}");
         self.commit_at(&name).or_else(|| {
-            let mut batch = Batch::start(Git::in_folder(root).offline()).ok()?;
-            batch.read(&format!("{commit}:{FOLDER}/teamai.yaml")).ok()?;
-            let mut copier =
-                Copier { repo: &self.repo, batch, copied: HashMap::new(), links: true };
+            let mut copier = Copier { links: true, ..Copier::new(&self.repo, root).ok()? };
+            copier.batch.read(&format!("{commit}:{FOLDER}/teamai.yaml")).ok()?;
             let tree = copier.tree(&format!("{commit}:{FOLDER}"), commit.len() / 2, 0)?;
             let copy = copier.commit(tree, None, None).ok()?.to_string();
             self.keep(&name, &copy);
@@ -101,6 +94,7 @@ impl Store {
     }
 }
 
+/// Copies objects from the product repo into the clone.
 struct Copier<'a> {
     repo: &'a Repository,
     batch: Batch,
@@ -110,14 +104,17 @@ struct Copier<'a> {
     links: bool,
 }
 
-impl Copier<'_> {
+impl<'a> Copier<'a> {
+    fn new(repo: &'a Repository, root: &Path) -> std::io::Result<Self> {
+        let batch = Batch::start(Git::in_folder(root).offline())?;
+        Ok(Self { repo, batch, copied: HashMap::new(), links: false })
+    }
     /// Adds the product's commits since those that lead to `last`. A shallow or partial clone
     /// gives what it has: less history only ever keeps a file.
     fn history(&mut self, root: &Path, last: Option<Oid>) -> Result<Option<Oid>, Error> {
         let start = last.and_then(|last| self.repo.find_commit(last).ok());
         let earlier = std::iter::successors(start, |commit: &Commit<'_>| commit.parent(0).ok());
-        let seen: std::collections::HashSet<Vec<u8>> =
-            earlier.map(|commit| commit.message_bytes().to_vec()).collect();
+        let seen: HashSet<_> = earlier.map(|commit| commit.message_bytes().to_vec()).collect();
         let listed =
             Git::in_folder(root).offline().text(&["rev-list", MOST_COMMITS, "HEAD", "--", FOLDER]);
         let listed = listed.unwrap_or_default();

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use git2::Oid;
+use teamai_base::state::read_optional;
 use teamai_schemas::{BlobId, Blobs};
 
 use super::clone::{HEAD_REF, Objects, Store};
@@ -82,8 +83,9 @@ impl Question<'_> {
     fn versions(self, store: &Store, commit: &str) -> [Vec<Version>; 2] {
         let key = blake3::hash(format!("{}\0{:?}", self.path, self.moved_to).as_bytes());
         let cache = store.path().join(CACHE).join(&key.to_hex()[..16]);
-        let cached = std::fs::read(&cache).ok().and_then(|it| serde_json::from_slice(&it).ok());
-        if let Some((_, lines)) = cached.filter(|(tip, _): &(String, _)| tip == commit) {
+        if let Some((_, lines)) =
+            read_optional(&cache).filter(|(tip, _): &(String, _)| tip == commit)
+        {
             return lines;
         }
         let (repo, start) = (&store.repo, Oid::from_str(commit).ok());

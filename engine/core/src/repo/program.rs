@@ -105,18 +105,22 @@ impl Git {
             return Ok(output.stdout);
         }
         let said = String::from_utf8_lossy(&output.stderr);
-        let lines = said
-            .lines()
-            .take_while(|line| !line.trim().is_empty())
-            .filter(|line| !line.starts_with("hint:"));
-        let lines: Vec<&str> =
-            lines.map(|line| line.trim().trim_start_matches("fatal: ")).take(4).collect();
+        let first_paragraph = said.lines().take_while(|line| !line.trim().is_empty());
+        let lines = first_paragraph.filter(|line| !line.starts_with("hint:")).take(4);
+        let lines = Vec::from_iter(lines.map(|line| line.trim().trim_start_matches("fatal: ")));
         Err(if lines.is_empty() {
             format!("git ended with {}", output.status)
         } else {
             // Git has words of its own for a full disk, when it is writing a pack.
             redact(&lines.join("; ")).replace("Out of diskspace", "No space left on device")
         })
+    }
+
+    /// The output of `git ls-files`. No monitor that the repo's config names is started.
+    pub(crate) fn ls_files(self, arguments: &[&str]) -> Result<String, String> {
+        let listed =
+            self.run(&[&["-c", "core.fsmonitor=false", "ls-files"], arguments].concat())?;
+        Ok(String::from_utf8_lossy(&listed).into_owned())
     }
 
     /// Starts git with pipes to and from it.
@@ -150,11 +154,8 @@ fn silent_ssh(clone: &Path, machine: &Machine) -> Option<String> {
 
 /// Every file that the checkout's index holds.
 pub fn tracked_files(root: &Path) -> Result<HashSet<PathBuf>, String> {
-    let listed = Git::in_folder(root).run(&["-c", "core.fsmonitor=false", "ls-files", "-z"])?;
-    Ok(String::from_utf8_lossy(&listed)
-        .split_terminator('\0')
-        .map(|path| root.join(path))
-        .collect())
+    let listed = Git::in_folder(root).ls_files(&["-z"])?;
+    Ok(listed.split_terminator('\0').map(|path| root.join(path)).collect())
 }
 
 /// Whether a bare repo in one of the usual places tracks the file, as one for dotfiles does.
@@ -162,23 +163,11 @@ fn is_among_dotfiles(path: &Path) -> bool {
     const USUAL: [&str; 5] =
         [".cfg", ".dotfiles", ".dotfiles.git", "dotfiles.git", ".local/share/yadm/repo.git"];
     path.ancestors().skip(1).any(|top| {
-        USUAL.iter().map(|name| top.join(name)).filter(|repo| repo.join("HEAD").is_file()).any(
-            |repo| {
-                let asked = [
-                    "-c",
-                    "core.fsmonitor=false",
-                    "ls-files",
-                    "--error-unmatch",
-                    "--",
-                    &path.to_string_lossy(),
-                ];
-                Git::in_folder(top)
-                    .env("GIT_DIR", repo)
-                    .env("GIT_WORK_TREE", top)
-                    .run(&asked)
-                    .is_ok()
-            },
-        )
+        let repos = USUAL.iter().map(|name| top.join(name));
+        repos.filter(|repo| repo.join("HEAD").is_file()).any(|repo| {
+            let git = Git::in_folder(top).env("GIT_DIR", repo).env("GIT_WORK_TREE", top);
+            git.ls_files(&["--error-unmatch", "--", &path.to_string_lossy()]).is_ok()
+        })
     })
 }
 

@@ -30,16 +30,12 @@ impl Remote {
                 None => false,
             };
             // A token often stands in the user name, so the address is never repeated here.
+            if url.password().is_some() || (url.scheme() != "ssh" && !url.username().is_empty()) {
+                let help =
+                    "Leave them out. git gets them from your credential helper or your ssh agent.";
+                return refuse("holds credentials", help);
+            }
             return match url.scheme() {
-                scheme
-                    if url.password().is_some()
-                        || (scheme != "ssh" && !url.username().is_empty()) =>
-                {
-                    refuse(
-                        "holds credentials",
-                        "Leave them out. git gets them from your credential helper or your ssh agent.",
-                    )
-                }
                 "http" if !loopback => refuse(
                     "uses plain http, which anyone on the way can alter",
                     "Use https or ssh.",
@@ -48,9 +44,8 @@ impl Remote {
                 scheme => refuse(&format!("uses `{scheme}`, which is not supported"), forms),
             };
         }
-        let path = text
-            .strip_prefix("~/")
-            .map_or_else(|| machine.cwd.join(text), |rest| machine.home.join(rest));
+        let in_home = text.strip_prefix("~/").map(|rest| machine.home.join(rest));
+        let path = in_home.unwrap_or_else(|| machine.cwd.join(text));
         if path.exists() || Path::new(text).is_absolute() {
             return Ok(Self(real_path(&path).to_string_lossy().into_owned()));
         }
@@ -74,10 +69,8 @@ impl Remote {
     }
 
     pub fn is_ssh(&self) -> bool {
-        let scp = self
-            .0
-            .split_once(':')
-            .is_some_and(|(host, _)| host.len() > 1 && !host.contains(['/', '\\']));
+        let host = self.0.split_once(':').map_or("", |(host, _)| host);
+        let scp = host.len() > 1 && !host.contains(['/', '\\']);
         self.0.starts_with("ssh://") || (scp && !self.0.contains("://"))
     }
 

@@ -17,14 +17,12 @@ impl Revision {
     pub fn read(store: &Store, commit: String) -> Result<Self, Error> {
         tracing::debug!(commit, clone = %store.path().display(), "reading the team");
         let blobs = store.blobs()?;
-        let mut team = read_team(
-            &super::sources::graft::files(store, &commit)?,
-            &WithPast { objects: &blobs, store, commit: &commit },
-        );
+        let files = super::sources::graft::files(store, &commit)?;
+        let mut team = read_team(&files, &WithPast { objects: &blobs, store, commit: &commit });
         teamai_providers::add_built_ins(&mut team);
-        blobs
-            .damage
-            .get()
-            .map_or(Ok(Self { commit, team }), |cause| Err(Error::damaged_clone(cause.as_str())))
+        match blobs.damage.get() {
+            Some(cause) => Err(Error::damaged_clone(cause.as_str())),
+            None => Ok(Self { commit, team }),
+        }
     }
 }

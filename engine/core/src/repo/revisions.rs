@@ -30,18 +30,13 @@ impl TeamRepo {
     pub fn merge_base(&self, base: &str, head: &str) -> Result<String, Error> {
         let commits = [self.resolve(base)?, self.resolve(head)?];
         self.git().text(&["merge-base", &commits[0], &commits[1]]).map_err(|_| {
-            match self.fetch_command(base).filter(|_| self.is_shallow()) {
-                Some(command) => Error::failed(
-                    format!(
-                        "this checkout is shallow, and lacks the commit at which it left {base}"
-                    ),
-                    format!("Fetch the history: {command}"),
-                ),
-                None => Error::failed(
-                    format!("{base} and {head} have no commit in common"),
-                    "Give as --base the branch that this change is to be merged into.",
-                ),
-            }
+            let Some(command) = self.fetch_command(base).filter(|_| self.is_shallow()) else {
+                let help = "Give as --base the branch that this change is to be merged into.";
+                return Error::failed(format!("{base} and {head} have no commit in common"), help);
+            };
+            let message =
+                format!("this checkout is shallow, and lacks the commit at which it left {base}");
+            Error::failed(message, format!("Fetch the history: {command}"))
         })
     }
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
+use teamai_base::threads::locked;
 use teamai_base::{Error, real_path};
 use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
 
@@ -12,8 +13,10 @@ use super::batch::Batch;
 use super::clone::{check_extent, extent, file_mode, is_knowledge, is_read};
 use super::past::Question;
 use super::program::Git;
+use super::sources::SETTINGS;
 use super::sources::supply::{Supplied, Supply};
 use super::worktree;
+use super::worktree::Listing;
 
 /// A checkout, a bare repo or a plain folder that holds a team.
 pub struct TeamRepo {
@@ -74,14 +77,8 @@ impl TeamRepo {
             .collect();
         let on_disk = candidates.iter().find(|prefix| top.join(prefix).join(SETTINGS).is_file());
         let prefix = on_disk.cloned().map_or_else(OnceLock::new, OnceLock::from);
-        Ok(Self {
-            top,
-            form,
-            candidates,
-            prefix,
-            batch: Mutex::new(None),
-            supply: Supply::default(),
-        })
+        let (batch, supply) = Default::default();
+        Ok(Self { top, form, candidates, prefix, batch, supply })
     }
 
     pub fn top(&self) -> &Path {
@@ -100,13 +97,8 @@ impl TeamRepo {
             return self.at("HEAD");
         }
         let prefix = self.prefix.get().cloned().unwrap_or_default();
-        let (folder, tracked) = (self.top.join(&prefix), self.form == Form::Checkout);
-        let worktree::Listing { files, unstored } = worktree::list_team(&folder, tracked)?;
-        let supplied = Supplied::default();
-        self.supply.complete(
-            self,
-            Snapshot { files, prefix, commit: None, repo: self, unstored, supplied },
-        )
+        let listing = worktree::list_team(&self.top.join(&prefix), self.form == Form::Checkout)?;
+        self.supply.complete(self, self.snapshot(listing, prefix, None))
     }
 
     /// The files of a branch, a tag or a commit.
@@ -122,29 +114,29 @@ impl TeamRepo {
         found.map(|prefix| self.prefix.set(prefix.clone()));
         let prefix = found.or(self.prefix.get()).cloned().unwrap_or_default();
 
-        let files = self.list(&commit, &prefix, is_read)?;
-        let (commit, unstored, supplied) = (Some(commit), HashMap::new(), Supplied::default());
-        self.supply
-            .complete(self, Snapshot { files, prefix, commit, repo: self, unstored, supplied })
+        let listing = self.list(&commit, &prefix, is_read)?;
+        self.supply.complete(self, self.snapshot(listing, prefix, Some(commit)))
     }
 
     /// The learnings and wiki pages that `snapshot` leaves out.
     pub fn knowledge(&self, snapshot: &Snapshot<'_>) -> Result<Snapshot<'_>, Error> {
         let (prefix, commit) = (snapshot.prefix.clone(), snapshot.commit.clone());
-        let worktree::Listing { files, unstored } = match &commit {
-            Some(commit) => {
-                let files = self.list(commit, &prefix, is_knowledge)?;
-                worktree::Listing { files, unstored: HashMap::new() }
-            }
+        let listing = match &commit {
+            Some(commit) => self.list(commit, &prefix, is_knowledge)?,
             None => {
                 worktree::list(&self.top.join(&prefix), self.form == Form::Checkout, is_knowledge)?
             }
         };
-        Ok(Snapshot { files, prefix, commit, repo: self, unstored, supplied: Supplied::default() })
+        Ok(self.snapshot(listing, prefix, commit))
+    }
+
+    fn snapshot(&self, listing: Listing, prefix: String, commit: Option<String>) -> Snapshot<'_> {
+        let Listing { files, unstored } = listing;
+        Snapshot { files, prefix, commit, repo: self, unstored, supplied: Supplied::default() }
     }
 
     /// The files under `prefix` that `keep` accepts. It is asked about each top folder as well.
-    fn list(&self, commit: &str, prefix: &str, keep: Keep) -> Result<Vec<TreeFile>, Error> {
+    fn list(&self, commit: &str, prefix: &str, keep: Keep) -> Result<Listing, Error> {
         let start = ["--literal-pathspecs", "ls-tree", "-z"];
         let mut arguments = [&start[..], &[commit, "--"]].concat();
         arguments.extend(Some(prefix).filter(|prefix| !prefix.is_empty()));
@@ -159,7 +151,7 @@ impl TeamRepo {
             }
         }
         if folders.is_empty() {
-            return Ok(files);
+            return Ok(Listing { files, unstored: HashMap::new() });
         }
 
         // A tree can hold one subtree over and over, so the list is counted as it comes.
@@ -185,7 +177,7 @@ impl TeamRepo {
             return Err(self.unreadable(&format!("it cannot list the files of {commit}")));
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
+        Ok(Listing { files, unstored: HashMap::new() })
     }
 
     pub fn git(&self) -> Git {
@@ -203,15 +195,13 @@ impl TeamRepo {
     }
 
     pub fn object(&self, name: &str) -> io::Result<Vec<u8>> {
-        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut batch = locked(&self.batch);
         match &mut *batch {
             Some(batch) => batch.read(name),
             None => batch.insert(Batch::start(self.git())?).read(name),
         }
     }
 }
-
-pub(super) const SETTINGS: &str = "teamai.yaml";
 
 const FOLDER: &str = "040000";
 
@@ -228,11 +218,6 @@ fn entry<'a>(line: &'a str, prefix: &str) -> Option<(&'a str, &'a str, &'a str)>
 pub(crate) fn listed_file(mode: &str, id: &str, path: &str) -> Option<TreeFile> {
     let (mode, id) = (i32::from_str_radix(mode, 8).ok()?, id.to_owned().try_into().ok()?);
     Some(TreeFile { path: path.to_owned(), id, mode: file_mode(mode) })
-}
-
-pub(super) fn check_files(files: &[TreeFile]) -> Result<(), Error> {
-    let mut files = files.iter().enumerate();
-    files.try_for_each(|(index, f)| check_extent(index, f.path.matches('/').count(), &f.path))
 }
 
 impl Snapshot<'_> {

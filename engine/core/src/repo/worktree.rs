@@ -10,7 +10,8 @@ use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::clone::{check_extent, check_size, is_read};
 use super::program::Git;
-use super::team_repo::{Keep, SETTINGS, check_files, listed_file};
+use super::sources::SETTINGS;
+use super::team_repo::{Keep, listed_file};
 
 /// The files of a working tree.
 pub(crate) struct Listing {
@@ -34,12 +35,10 @@ pub(super) fn list(root: &Path, tracked: bool, keep: Keep) -> Result<Listing, Er
     let mut edited = BTreeSet::new();
     if tracked && root.is_dir() {
         let ls_files = |flags: &[&str]| {
-            let arguments = [&["-c", "core.fsmonitor=false", "ls-files", "-z"], flags].concat();
-            let listed = Git::in_folder(root).run(&arguments).map_err(io::Error::other);
-            listed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            let listed = Git::in_folder(root).ls_files(flags);
+            listed.map_err(|why| Error::io("list", root)(io::Error::other(why)))
         };
-        for line in ls_files(&["--stage"]).map_err(Error::io("list", root))?.split_terminator('\0')
-        {
+        for line in ls_files(&["-z", "--stage"])?.split_terminator('\0') {
             let Some((about, path)) = line.split_once('\t').filter(|(_, path)| keep(path)) else {
                 continue;
             };
@@ -51,8 +50,7 @@ pub(super) fn list(root: &Path, tracked: bool, keep: Keep) -> Result<Listing, Er
                 _ => _ = edited.insert(path.to_owned()),
             }
         }
-        let others = ls_files(&["--modified", "--others", "--exclude-standard"]);
-        let others = others.map_err(Error::io("list", root))?;
+        let others = ls_files(&["-z", "--modified", "--others", "--exclude-standard"])?;
         edited.extend(others.split_terminator('\0').map(str::to_owned));
     } else if root.is_dir() {
         walk(root, "", keep, &mut edited)?;
@@ -84,8 +82,10 @@ pub(super) fn list(root: &Path, tracked: bool, keep: Keep) -> Result<Listing, Er
             files.insert(path.clone(), TreeFile { path, id, mode });
         }
     }
-    let files: Vec<TreeFile> = files.into_values().collect();
-    check_files(&files).map(|()| Listing { files, unstored })
+    for (index, path) in files.keys().enumerate() {
+        check_extent(index, path.matches('/').count(), path)?;
+    }
+    Ok(Listing { files: files.into_values().collect(), unstored })
 }
 
 /// What git would store for the file: its bytes, or the target of a link.

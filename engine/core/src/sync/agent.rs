@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use teamai_base::{Error, Machine};
-use teamai_plans::Reason;
+use teamai_plans::{Approval, Reason};
+use teamai_providers::Delivery;
 use teamai_schemas::{
     About, Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
-    Permission, Problem, Rule, Server, Skill, Subject, ToolFilter,
+    Permission, Problem, Rule, Segment, Server, Skill, Subject, ToolFilter, segments,
 };
 
 use super::models::catalog::Catalog;
 use crate::graph::{DesiredState, Graph, Selection};
 use crate::install::{Approvals, Install, Values};
 use crate::ledger::Ledger;
-use crate::plan::{Consent, PlanContext, unpinned};
+use crate::plan::{Consent, PlanContext, inject_command, unpinned};
 use crate::repo::{Revision, Store};
 
 /// The tools whose entries of an alias the built-in agent borrows.
@@ -140,15 +141,12 @@ impl AgentResources {
         // As in every other tool, the guards of the scopes around a project hold in it too.
         for outer in Install::enclosing(machine).into_iter().rev() {
             let (outer, known) = (outer?, resources.policy.rules.len());
-            let inherits =
-                outer.workspace.is_none() && install.config.inherit_user_scope == Some(true);
+            let inherits = outer.workspace.is_none() && install.inherits();
             resources.add(machine, &outer, false, inherits)?;
             if let Some(workspace) = &outer.workspace {
                 let rules = resources.policy.rules.split_off(known).into_iter();
-                resources
-                    .policy
-                    .rules
-                    .extend(rules.flat_map(|rule| from_root(rule, &workspace.root)));
+                let rooted = rules.flat_map(|rule| from_root(rule, &workspace.root));
+                resources.policy.rules.extend(rooted);
             }
         }
         Ok(Self { install: Some(install), ..resources })
@@ -187,28 +185,22 @@ impl AgentResources {
         super::single_repo::withhold(install, &mut desired);
         let errors = desired.problems.iter().filter(|problem| problem.is_error());
         self.warnings.extend(errors.map(ToString::to_string));
-        self.warnings.extend(desired.notices.iter().filter_map(|notice| {
-            let resource = notice
-                .resource
-                .as_ref()
-                .filter(|it| it.kind() == Kind::Mcp && own && notice.skipped)?;
-            Some(format!("{resource} is left out: {}", notice.message))
-        }));
         if own {
+            for notice in desired.notices.iter().filter(|notice| notice.skipped) {
+                let server = notice.resource.iter().filter(|it| it.kind() == Kind::Mcp);
+                self.warnings
+                    .extend(server.map(|it| format!("{it} is left out: {}", notice.message)));
+            }
             let variables = desired.delivery.env.variables.iter();
             self.declared =
                 variables.map(|(it, value)| (it.name().into(), (*value).into())).collect();
         }
         consent.hold_foreign(&mut desired);
         consent.bind_values(&context, &selection, &mut desired);
-        self.warnings.extend(
-            consent
-                .approvals
-                .iter()
-                .filter(|_| own)
-                .map(|it| format!("{} waits for `teamai approve` ({})", it.resource, it.what)),
-        );
-        self.withhold_code(machine, install, &selection, &mut desired);
+        for Approval { resource, what, .. } in consent.approvals.iter().filter(|_| own) {
+            self.warnings.push(format!("{resource} waits for `teamai approve` ({what})"));
+        }
+        self.withhold_code(&context, &selection, &mut desired);
         self.clones.push(install.clone.clone());
 
         // Whatever else a clone is not yet trusted with, it may restrict the agent.
@@ -235,40 +227,32 @@ impl AgentResources {
             }
         }
         if own {
-            self.add_settings(machine, install, &desired)?;
+            self.add_settings(
+                &Values::of(machine, &install.remote)?,
+                &selection,
+                &desired.delivery,
+            );
             let mut catalog = Catalog::new(machine, &selection);
             // A profile on loopback needs no key, so that alone would not keep prompts from it.
             catalog.team.retain(|it| {
                 install.agreed() && desired.holds.of(&it.address) != Some(Reason::NeedsApproval)
             });
             self.catalog = Some(catalog);
-            let servers = selection.delivered().filter(|it| it.address.kind() == Kind::Mcp);
-            for resource in servers {
-                let name = resource.address.name();
-                if let Some(server) = self.servers.iter_mut().find(|server| server.name == name) {
-                    server.filter = selection.tool_filter(resource).cloned().unwrap_or_default();
-                }
-            }
         }
         Ok(())
     }
 
+    /// Takes what only the governing install gives: instructions, aliases, values and servers.
     fn add_settings(
         &mut self,
-        machine: &Machine,
-        install: &Install,
-        desired: &DesiredState<'_>,
-    ) -> Result<(), Error> {
-        let (delivery, values) = (&desired.delivery, Values::of(machine, &install.remote)?);
+        values: &Values,
+        selection: &Selection<'_>,
+        delivery: &Delivery<'_>,
+    ) {
         self.instructions = delivery.instructions.iter().map(|(_, text)| text.clone()).collect();
         let models = &delivery.models;
-        for name in models
-            .known
-            .iter()
-            .copied()
-            .chain(["strong", "fast"])
-            .chain(models.member.keys().map(String::as_str))
-        {
+        let known = models.known.iter().copied().chain(["strong", "fast"]);
+        for name in known.chain(models.member.keys().map(String::as_str)) {
             let model = |tool: &str| {
                 let mut aliases =
                     models.member.get(name).into_iter().chain(models.team.get(name).copied());
@@ -282,7 +266,7 @@ impl AgentResources {
         }
         for (address, value) in &delivery.env.variables {
             let name = address.name().to_owned();
-            match values.own(&name).and_then(|_| values.secret(&name)) {
+            match values.own_value(&name) {
                 Some(own) => self.secrets.insert(name, own),
                 None => self.variables.insert(name, (*value).to_owned()),
             };
@@ -292,43 +276,33 @@ impl AgentResources {
             self.secrets.extend(value.map(|value| (address.name().to_owned(), value)));
         }
         for (address, server) in delivery.servers.iter().filter(|(_, it)| it.tools.is_none()) {
-            let names = server.transport.variables();
-            let known: BTreeMap<&str, String> = names
-                .iter()
-                .filter_map(|name| Some((name.as_str(), values.secret(name)?)))
-                .collect();
-            let transport = server.transport.map_text(|text| {
-                let fill = |segment| match segment {
-                    teamai_schemas::Segment::Text(text) => text,
-                    teamai_schemas::Segment::Variable(name) => {
-                        known.get(name).map_or("", String::as_str)
-                    }
-                };
-                teamai_schemas::segments(text).into_iter().map(fill).collect()
-            });
-            self.servers.push(TeamServer {
-                name: address.name().to_owned(),
-                server: Server { transport, ..server.clone() },
-                filter: ToolFilter::default(),
-            });
+            let fill = |segment: Segment<'_>| match segment {
+                Segment::Text(text) => text.to_owned(),
+                Segment::Variable(name) => values.secret(name).unwrap_or_default(),
+            };
+            let transport =
+                server.transport.map_text(|text| segments(text).into_iter().map(fill).collect());
+            let resource = selection.delivered().filter(|it| it.address == *address).last();
+            let filter =
+                resource.and_then(|it| selection.tool_filter(it)).cloned().unwrap_or_default();
+            let server = Server { transport, ..server.clone() };
+            self.servers.push(TeamServer { name: address.name().to_owned(), server, filter });
         }
-        Ok(())
     }
 
     /// Code that a pull would hold until the member lets it through waits here too.
     fn withhold_code(
         &mut self,
-        machine: &Machine,
-        install: &Install,
+        context: &PlanContext<'_>,
         selection: &Selection<'_>,
         desired: &mut DesiredState<'_>,
     ) {
+        let PlanContext { machine, install, .. } = context;
         let (settings, unpinned) = (&selection.team.settings, unpinned(selection));
         let waits = |address: &Address| {
             install.config.approvals == Some(Approvals::Executables)
                 || unpinned.contains_key(address)
-                || (address.kind() == Kind::Hook && !settings.hooks_auto_apply)
-                || (address.kind() == Kind::Mcp && !settings.mcp_auto_apply)
+                || inject_command(address.kind(), settings).is_some()
         };
         let mut waiting: Vec<&Address> = desired.runs.keys().filter(|it| waits(it)).collect();
         if !waiting.is_empty() {
@@ -340,11 +314,7 @@ impl AgentResources {
             waiting.retain(|it| approved.get(&it.to_string()) != Some(&desired.runs[*it].version));
         }
         self.warnings.extend(waiting.iter().map(|address| {
-            let command = match address.kind() {
-                Kind::Hook if !settings.hooks_auto_apply => "hooks inject",
-                Kind::Mcp if !settings.mcp_auto_apply => "mcp inject",
-                _ => "pull",
-            };
+            let command = inject_command(address.kind(), settings).unwrap_or("pull");
             format!("{address} waits until you run `teamai {command}` yourself")
         }));
         let is_free =

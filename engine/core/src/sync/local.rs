@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use teamai_base::Error;
+use teamai_base::{Error, disk};
 use teamai_providers::folders;
 use teamai_schemas::{Address, Kind, Settings};
 
 use super::Planner;
-use crate::plan::PlanContext;
+use crate::plan::ids;
 
 /// The longest first, so that `x.agent.md` is named `x`.
 const ENDINGS: &[&str] = &[".instructions.md", ".agent.md", ".toml", ".mdc", ".md"];
@@ -27,27 +27,19 @@ pub struct Local {
 
 impl Planner<'_> {
     pub(crate) fn local(&self, settings: &Settings) -> Result<Vec<Local>, Error> {
-        let owners = self.ledger.owners()?;
-        let context = PlanContext::new(self.machine, self.install, &owners);
-        let recorded: HashSet<PathBuf> = self
-            .ledger
-            .records(&context.owner_ids())?
-            .into_iter()
-            .map(|(place, ..)| place.path)
-            .collect();
+        let context = self.context()?;
+        let records = self.ledger.records(&context.owner_ids())?;
+        let recorded: HashSet<PathBuf> =
+            records.into_iter().map(|(place, ..)| place.path).collect();
         let providers = context.served_tools(settings);
-        let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
+        let ids = ids(&providers);
         let mut found = Vec::new();
         for provider in providers {
             for (kind, folder) in folders(provider, &context.facts(settings, &ids)) {
                 for (name, path, file) in entries(kind, &context.real_root(&folder), "", 0) {
-                    let resource = Address::new(kind, &name);
-                    found.push(Local {
-                        resource,
-                        tool: provider.id(),
-                        path,
-                        delivered: recorded.contains(&file),
-                    });
+                    let (resource, delivered) =
+                        (Address::new(kind, &name), recorded.contains(&file));
+                    found.push(Local { resource, tool: provider.id(), path, delivered });
                 }
             }
         }
@@ -57,15 +49,13 @@ impl Planner<'_> {
     }
 }
 
-/// Each resource in a folder: its name, its path, and the file that stands for it.
-fn entries(
-    kind: Kind,
-    folder: &Path,
-    prefix: &str,
-    depth: usize,
-) -> Vec<(String, PathBuf, PathBuf)> {
+/// A resource's name, its path, and the file that stands for it.
+type Listed = (String, PathBuf, PathBuf);
+
+/// Each resource in a folder.
+fn entries(kind: Kind, folder: &Path, prefix: &str, depth: usize) -> Vec<Listed> {
     let mut found = Vec::new();
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in disk::entries(folder) {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
         match kind {
             _ if name.starts_with('.') => {}

@@ -21,14 +21,14 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use serde_json::json;
-use teamai_base::{Error, Machine, disk, real_path};
+use teamai_base::{Error, Machine, disk};
 use teamai_plans::{Notice, Plan};
 use teamai_schemas::Kind;
 
 use crate::apply::{Applier, Progress};
 use crate::install::Install;
 use crate::ledger::{Ledger, LedgerWriter, Run};
-use crate::plan::{PlanContext, Request};
+use crate::plan::{PlanContext, Request, ids};
 
 pub use self::agent::{AgentResources, Policy, TeamServer};
 pub use self::effects::lock::LOCK_FILE;
@@ -64,6 +64,12 @@ pub(crate) struct Planner<'a> {
     notices: &'a [Notice],
 }
 
+impl<'a> Planner<'a> {
+    fn context(&self) -> Result<PlanContext<'a>, Error> {
+        Ok(PlanContext::new(self.machine, self.install, &self.ledger.owners()?))
+    }
+}
+
 /// What an apply did.
 pub struct Applied {
     /// The plan, in which each change that failed has become a hold with a problem.
@@ -90,16 +96,10 @@ impl<'a> LockedState<'a> {
         progress: &'a (dyn Fn(Progress) + Sync),
     ) -> Result<Self, Error> {
         let path = machine.data().join("ledger.db");
-        let mut install = install.clone();
+        let (mut install, mut notices) = (install.clone(), Vec::new());
         if !install.saved && !path.exists() {
-            return Ok(Self {
-                machine,
-                install,
-                ledger: LedgerWriter::in_memory()?,
-                progress,
-                notices: Vec::new(),
-                lock: None,
-            });
+            let ledger = LedgerWriter::in_memory()?;
+            return Ok(Self { machine, install, ledger, progress, notices, lock: None });
         }
         let lock = disk::lock(&machine.data().join("lock"), || progress(Progress::Waiting))?;
         // Whoever held the lock may have changed the selection, or uninstalled.
@@ -108,17 +108,11 @@ impl<'a> LockedState<'a> {
         }
         let (ledger, damaged) = LedgerWriter::open(&path)?;
         crate::apply::recover(&ledger)?;
-        let rebuilt = |aside: std::path::PathBuf| {
-            format!("the ledger was damaged and is rebuilt; the old one is {}", aside.display())
-        };
-        Ok(Self {
-            machine,
-            install,
-            ledger,
-            progress,
-            notices: damaged.map(rebuilt).map(Notice::new).into_iter().collect(),
-            lock: Some(lock),
-        })
+        if let Some(aside) = damaged.as_ref().map(|path| path.display()) {
+            let message = format!("the ledger was damaged and is rebuilt; the old one is {aside}");
+            notices.push(Notice::new(message));
+        }
+        Ok(Self { machine, install, ledger, progress, notices, lock: Some(lock) })
     }
 
     pub fn install(&self) -> &Install {
@@ -183,7 +177,7 @@ impl<'a> LockedState<'a> {
             .filter(|step| step.place.entry.is_some())
             .filter(|step| step.stat.is_none() || step.stat != step.observed.stat)
             .peekable();
-        let folder = touched.peek().map(|_| real_path(&self.install.data.join("applied")));
+        let folder = touched.peek().map(|_| self.install.applied_folder());
         touched.any(|step| step.place.path.parent() == folder.as_deref())
     }
 
@@ -209,12 +203,8 @@ impl<'a> LockedState<'a> {
         Ok(self.lock)
     }
 
-    fn context(&self) -> Result<PlanContext<'_>, Error> {
-        Ok(PlanContext::new(self.machine, &self.install, &self.ledger.owners()?))
-    }
-
     pub fn standing(&self) -> Result<InstallStatus, Error> {
-        let owner = self.context()?.local;
+        let owner = self.planner().context()?.local;
         Ok(InstallStatus { applied: owner.applied, undone: owner.undone })
     }
 
@@ -234,23 +224,19 @@ impl<'a> LockedState<'a> {
 
     /// Past applies in this checkout, the newest first.
     pub fn history(&self) -> Result<Vec<Run>, Error> {
-        self.ledger.runs(self.context()?.local.id)
+        self.ledger.runs(self.planner().context()?.local.id)
     }
 
     /// The ids of the tools that are installed and turned on.
     pub fn tools(&self) -> Result<Vec<&'static str>, Error> {
-        Ok(self.context()?.chosen_tools().iter().map(|tool| tool.id()).collect())
+        Ok(ids(&self.planner().context()?.chosen_tools()))
     }
 
     /// Stops serving these tools.
     pub fn turn_off(&mut self, tools: &[String]) -> Result<(), Error> {
-        let mut disabled = self.install.config.disabled_agents.clone();
-        disabled.extend(
-            tools
-                .iter()
-                .filter(|tool| !self.install.config.disabled_agents.contains(tool))
-                .cloned(),
-        );
+        let old = &self.install.config.disabled_agents;
+        let disabled =
+            Vec::from_iter(old.iter().chain(tools.iter().filter(|it| !old.contains(it))));
         self.install.write_config(self.machine, &[("disabledAgents", json!(disabled))])
     }
 }

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
-use teamai_plans::{Action, Approval, Change, Fingerprint, Found, Notice, Plan, Reason, Target};
-use teamai_schemas::{Address, Problem};
+use teamai_plans::{Action, Approval, Change, Fingerprint, Found, Plan, Reason, Target};
+use teamai_schemas::Address;
 
-use crate::plan::{Part, Step};
+use super::pull::target;
+use crate::plan::{Observer, Part, PlanContext, Step, change, ids};
 use crate::repo::Revision;
 
 /// A plan that can be applied. That is the only way to write to a tool.
@@ -36,16 +37,26 @@ pub struct Placement {
 }
 
 impl PreparedPlan {
-    pub fn new(
-        target: Target,
-        parts: Vec<Part>,
-        changes: Vec<Change>,
-        notices: Vec<Notice>,
-        problems: Vec<Problem>,
-    ) -> Self {
-        let mut plan = Plan::new(target, changes, digest(&parts));
-        (plan.notices, plan.problems) = (notices, problems);
+    /// With no notices or problems yet.
+    pub(super) fn new(target: Target, parts: Vec<Part>, changes: Vec<Change>) -> Self {
+        let plan = Plan::new(target, changes, digest(&parts));
         Self { plan, revision: None, parts, reverts: None, post_pull: None }
+    }
+
+    /// A plan that delivers no commit: a removal, an undo or a withdrawal. `team` may be empty.
+    pub(super) fn of_part(
+        context: &PlanContext<'_>,
+        team: &str,
+        part: Part,
+        seen: Observer,
+    ) -> Self {
+        let tools = ids(&context.chosen_tools()).into_iter().map(str::to_owned).collect();
+        let target = Target { tools, ..target(context.machine, context.install, team) };
+        let changes = part.steps.iter().filter_map(change).collect();
+        let mut prepared = Self::new(target, vec![part], changes);
+        prepared.plan.notices = seen.notices;
+        prepared.plan.problems = seen.problems.into_values().collect();
+        prepared
     }
 
     /// Lists what needs the member's say. A yes is good only for the plan that showed it.
@@ -62,16 +73,15 @@ impl PreparedPlan {
     pub fn placements(&self) -> Vec<Placement> {
         let steps = self.parts.iter().take(1).flat_map(|part| &part.steps);
         let shown = steps.filter(|step| step.decision.is_some() || step.outcome().is_some());
-        shown
-            .map(|step| Placement {
-                resource: step.subject().resource.clone(),
-                path: step.place.path.clone(),
-                entry: step.place.entry_name(),
-                tools: step.subject().tools.clone(),
-                action: step.action(),
-                reason: step.decision.map(|(_, reason)| reason),
-            })
-            .collect()
+        let placement = |step: &Step| Placement {
+            resource: step.resource().clone(),
+            path: step.place.path.clone(),
+            entry: step.place.entry_name(),
+            tools: step.subject().tools.clone(),
+            action: step.action(),
+            reason: step.decision.map(|(_, reason)| reason),
+        };
+        shown.map(placement).collect()
     }
 
     /// The id of the run that it undoes.

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use teamai_base::Error;
+use teamai_base::{Error, Machine};
 use teamai_plans::Target;
 use teamai_schemas::{Address, Problem, Settings, did_you_mean};
 
 use super::Planner;
 use super::prepared::PreparedPlan;
-use crate::plan::{Observer, PlanContext, PlanFilter, Request, Snapshot, Step};
+use crate::install::Install;
+use crate::plan::{Observer, PlanContext, PlanFilter, Request, Snapshot, Step, ids};
 
 impl Planner<'_> {
     /// What it would take to bring this machine to the team's commit.
@@ -38,31 +39,27 @@ impl Planner<'_> {
             own.approvals.append(&mut more.approvals);
             own.notices.extend(more.notices.into_iter().filter(|notice| notice.resource.is_some()));
             let known: HashSet<String> = own.problems.iter().map(Problem::to_string).collect();
-            own.problems.extend(
-                more.problems.into_iter().filter(|problem| !known.contains(&problem.to_string())),
-            );
+            more.problems.retain(|problem| !known.contains(&problem.to_string()));
+            own.problems.append(&mut more.problems);
             parts.push(more.part);
         }
         parts.insert(0, own.part);
         for address in &request.replace {
             let steps = || parts.iter().flat_map(|part| &part.steps).filter_map(Step::desired);
             if !steps().any(|record| record.resource == *address) {
-                let names: BTreeSet<String> =
-                    steps().map(|record| record.resource.to_string()).collect();
-                let help = did_you_mean(&address.to_string(), names.iter().map(String::as_str))
-                    .map_or_else(
-                        || format!("`teamai why {address}` says more."),
-                        |name| format!("Did you mean `{name}`?"),
-                    );
-                return Err(Error::failed(
-                    format!("{address} is not delivered here, so there is nothing to replace"),
-                    help,
-                ));
+                let names = BTreeSet::from_iter(steps().map(|record| record.resource.to_string()));
+                let help = match did_you_mean(&address.to_string(), names.iter().map(|it| &**it)) {
+                    Some(name) => format!("Did you mean `{name}`?"),
+                    None => format!("`teamai why {address}` says more."),
+                };
+                let message =
+                    format!("{address} is not delivered here, so there is nothing to replace");
+                return Err(Error::failed(message, help));
             }
         }
         own.notices.extend(self.notices.iter().cloned());
-        let mut prepared =
-            PreparedPlan::new(own.target, parts, own.changes, own.notices, own.problems);
+        let mut prepared = PreparedPlan::new(own.target, parts, own.changes);
+        (prepared.plan.notices, prepared.plan.problems) = (own.notices, own.problems);
         (prepared.plan.code, prepared.revision) = (own.code, Some(own.revision));
         prepared.ask(own.approvals);
         self.add_effects(prepared, request)
@@ -83,19 +80,18 @@ impl Planner<'_> {
         let mut steps = self.plan_scope(&install, &request, None).ok()?.part.steps;
         steps.retain(|step| {
             let tools = [step.before.as_ref(), step.desired()].map(|r| r.map(|r| &r.tools));
-            resources.contains(&step.subject().resource) && tools[0] != tools[1]
+            resources.contains(step.resource()) && tools[0] != tools[1]
         });
-        let held = steps.iter().any(|step| step.action() == Some(teamai_plans::Action::Hold));
-        (!held).then_some(steps)
+        (!steps.iter().any(Step::is_held)).then_some(steps)
     }
 }
 
-pub(super) fn target(context: &PlanContext<'_>, team: Option<String>) -> Target {
+/// What a plan is for, as yet with no tools. A `team` with no name goes by its repo's.
+pub(super) fn target(machine: &Machine, install: &Install, team: &str) -> Target {
     Target {
-        team: team.unwrap_or_else(|| context.install.remote.name().to_owned()),
-        scope: context.install.scope_name().to_owned(),
-        root: context.root().to_owned(),
-        tools: context.chosen_tools().iter().map(|tool| tool.id().to_owned()).collect(),
+        team: if team.is_empty() { install.remote.name() } else { team }.to_owned(),
+        scope: install.scope_name().to_owned(),
+        root: install.workspace.as_ref().map_or(&machine.home, |it| &it.root).clone(),
         ..Target::default()
     }
 }
@@ -107,15 +103,11 @@ pub(super) fn check_server_files(
     observer: &mut Observer,
 ) {
     let providers = context.served_tools(settings);
-    let ids: Vec<&'static str> = providers.iter().map(|tool| tool.id()).collect();
-    for provider in providers {
-        let Some((path, format)) = provider.server_file(&context.facts(settings, &ids)) else {
-            continue;
-        };
+    let ids = ids(&providers);
+    let facts = context.facts(settings, &ids);
+    for (path, format) in providers.iter().filter_map(|tool| tool.server_file(&facts)) {
         let path = context.real_root(&path.into());
-        if let Err(problem) =
-            Snapshot::take(&path).and_then(|snapshot| snapshot.values(&path, format, &[]))
-        {
+        if let Err(problem) = Snapshot::take(&path).and_then(|it| it.values(&path, format, &[])) {
             observer.problems.entry(path.to_path_buf()).or_insert(*problem);
         }
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
+use teamai_base::state::read_optional;
 use teamai_base::{Error, disk};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_schemas::Address;
@@ -45,13 +46,9 @@ struct Pushes {
 /// By path, the bytes and whether they are executable. `None` is a deletion.
 type PushedFiles = BTreeMap<String, Option<(Vec<u8>, bool)>>;
 
+/// Without it, a copy only stays as the member has it, so a file that cannot be read is no error.
 fn path(install: &Install) -> PathBuf {
     install.data.join("applied").join("pushed.json")
-}
-
-/// Without it, a copy only stays as the member has it, so a file that cannot be read is no error.
-fn read(install: &Install) -> Option<Pushes> {
-    serde_json::from_slice(&std::fs::read(path(install)).ok()?).ok()
 }
 
 fn id(bytes: &[u8]) -> Option<String> {
@@ -64,20 +61,19 @@ pub fn remember_copies<'a>(
     commit: &str,
     items: impl ExactSizeIterator<Item = (&'a Address, &'a PushedFiles, &'a Vec<Given>)>,
 ) -> Result<(), Error> {
-    let mut all = read(install).unwrap_or_default();
+    let path = path(install);
+    let mut all: Pushes = read_optional(&path).unwrap_or_default();
     if all.format_version > FORMAT_VERSION || items.len() == 0 {
         return Ok(());
     }
     all.format_version = FORMAT_VERSION;
     for (resource, files, copies) in items {
-        let files = files
-            .iter()
-            .map(|(path, file)| (path.clone(), file.as_ref().and_then(|(bytes, _)| id(bytes))));
+        let files =
+            files.iter().map(|(path, it)| (path.clone(), it.as_ref().and_then(|it| id(&it.0))));
         let push =
             PushRecord { base: commit.to_owned(), files: files.collect(), copies: copies.clone() };
         all.pushes.insert(resource.clone(), push);
     }
-    let path = path(install);
     disk::save(&path, &serde_json::to_vec(&all).unwrap_or_default())
         .map_err(Error::io("write", &path))
 }
@@ -98,22 +94,20 @@ impl PushRecord {
 /// Counts a copy as delivered if it is still as it was pushed, and the team has taken that push.
 pub(crate) fn recognise(install: &Install, store: &Store, head: &str, steps: &mut [Step]) {
     let pushes = std::cell::LazyCell::new(|| {
-        read(install).filter(|all| all.format_version == FORMAT_VERSION)
+        read_optional::<Pushes>(&path(install)).filter(|all| all.format_version == FORMAT_VERSION)
     });
     let mut taken: BTreeMap<Address, bool> = BTreeMap::new();
     for step in steps {
         let (Found::Content(found), Some(want)) = (step.observed.found, step.desired()) else {
             continue;
         };
-        if found == want.fingerprint
-            || step.before.as_ref().is_some_and(|record| record.fingerprint == found)
-        {
-            continue;
-        }
-        let Some(push) = pushes.as_ref().and_then(|all| all.pushes.get(&want.resource)) else {
-            continue;
-        };
-        if push.copies.iter().any(|copy| (&copy.place, copy.fingerprint) == (&step.place, found))
+        let is_known = step.finds(want) || step.before.as_ref().is_some_and(|it| step.finds(it));
+        if !is_known
+            && let Some(push) = pushes.as_ref().and_then(|all| all.pushes.get(&want.resource))
+            && push
+                .copies
+                .iter()
+                .any(|copy| (&copy.place, copy.fingerprint) == (&step.place, found))
             && *taken.entry(want.resource.clone()).or_insert_with(|| push.was_taken(store, head))
         {
             let record =

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, real_path};
+use teamai_base::Error;
 use teamai_documents::{Entry, Select};
 use teamai_plans::{Action, Found, Notice, Place, Reason};
 use teamai_providers::Support;
@@ -12,11 +12,11 @@ use teamai_schemas::{Address, Kind};
 
 use super::Planner;
 use super::prepared::PreparedPlan;
-use super::pull::{check_server_files, target};
+use super::pull::check_server_files;
 use crate::ledger::Record;
 use crate::plan::{
-    Judge, Observer, Part, PlanContext, ResourceFlags, Texts, change, exclude, guard, moves,
-    observe, pair, together, withdraw,
+    Judge, Observer, Part, PlanContext, Request, ResourceFlags, Step, Texts, displace, exclude,
+    guard, moves, observe, pair, together, withdraw,
 };
 use crate::repo::tracked_files;
 
@@ -64,22 +64,19 @@ fn is_for_another_event(place: &Place) -> bool {
 
 impl Planner<'_> {
     pub(crate) fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan, Error> {
-        let owners = self.ledger.owners()?;
-        let context = PlanContext::new(self.machine, self.install, &owners);
+        let context = &self.context()?;
         let everywhere = matches!(removal, Removal::Everything | Removal::Tools(_));
-        let of_install = || owners.iter().filter(|owner| owner.install == context.shared.install);
-        let own: Vec<_> = of_install()
-            .map(|owner| owner.id)
-            .filter(|id| everywhere || context.owner_ids().contains(id))
-            .collect();
+        let of_install = || context.owners.iter().filter(|it| it.install == context.shared.install);
+        let mut own: Vec<_> = of_install().map(|owner| owner.id).collect();
+        own.retain(|id| everywhere || context.owner_ids().contains(id));
 
         let excluded = Support::GitExclude.address();
-        let records = moves::records(&context, self.ledger, &own)?;
+        let records = moves::records(context, self.ledger, &own)?;
         let (exclusions, mut records): (Vec<_>, Vec<_>) =
             records.into_iter().partition(|(_, r, _)| r.resource == excluded);
-        let mut notices = self.notices.to_vec();
+        let mut observer = Observer { notices: self.notices.to_vec(), ..Observer::default() };
         // Tools call the dispatcher for denies too, and those are not the member's to remove.
-        let applied = real_path(&self.install.data.join("applied"));
+        let applied = self.install.applied_folder();
         let guarded: BTreeSet<String> = (records.iter())
             .filter(|(place, record, _)| {
                 record.resource.kind() == Kind::Permission && place.path.starts_with(&applied)
@@ -88,7 +85,7 @@ impl Planner<'_> {
             .filter(|_| *removal == Removal::Hooks)
             .collect();
         if !guarded.is_empty() {
-            notices.push(Notice::new(format!(
+            observer.notices.push(Notice::new(format!(
                 "the entry that checks the team's denies stays in {}; `teamai uninstall` takes it out",
                 teamai_schemas::listed(&guarded)
             )));
@@ -100,14 +97,12 @@ impl Planner<'_> {
         };
         records.retain(|(_, record, _)| removal.takes(record));
         let mut steps = pair(Vec::new(), records);
-        steps.extend(self.unrecorded(&context, removal, &steps));
+        steps.extend(self.unrecorded(context, removal, &steps));
         steps.retain(|step| !stays(&step.place, step.subject()));
-        let mut observer = Observer::default();
         observe(&mut steps, &mut observer);
 
-        let checkouts = of_install()
-            .filter_map(|owner| owner.checkout.as_deref())
-            .filter(|root| root.join(".git").exists());
+        let checkouts = of_install().filter_map(|owner| owner.checkout.as_deref());
+        let checkouts = checkouts.filter(|root| root.join(".git").exists());
         let listed: Vec<(&Path, Option<HashSet<PathBuf>>)> =
             checkouts.map(|root| (root, tracked_files(root).ok())).collect();
         let tracked = |path: &Path| {
@@ -116,13 +111,7 @@ impl Planner<'_> {
             })
         };
         let texts = Texts { ledger: self.ledger, blobs: None };
-        let judge = Judge {
-            texts,
-            own: &own,
-            owners: &owners,
-            team: &context.shared.team,
-            tracked: &tracked,
-        };
+        let judge = Judge { context, texts, own: &own, tracked: &tracked };
         for step in &mut steps {
             let readers = &step.subject().tools;
             if let Removal::Tools(leaving) = removal
@@ -134,20 +123,20 @@ impl Planner<'_> {
                 continue;
             }
             judge.judge(step, ResourceFlags::default(), &mut observer)?;
-            crate::plan::give_back(step);
+            displace::give_back(step);
         }
         together::constrain(&mut steps, self.ledger, &mut observer)?;
         let moves = match removal {
-            Removal::Tools(leaving) => self.moves(&context, leaving, &steps),
+            Removal::Tools(leaving) => self.moves(context, leaving, &steps),
             _ => Vec::new(),
         };
         let commit = context.local.applied.clone().filter(|_| !moves.is_empty());
         let moving: HashSet<_> = moves.iter().map(|step| &step.place).collect();
         steps.retain(|step| !moving.contains(&step.place));
         steps.extend(moves);
-        withdraw::take_out_values(&context, self.ledger, &mut steps)?;
+        withdraw::take_out_values(context, self.ledger, &mut steps)?;
         let listed = exclusions.iter().any(|(place, ..)| !guard::is_guard(place));
-        steps.extend(exclude::plan(&context, &judge, &steps, exclusions, listed, &mut observer)?);
+        steps.extend(exclude::plan(&judge, &steps, exclusions, listed, &mut observer)?);
         for step in &mut steps {
             if matches!(step.decision, Some((Action::Delete, reason)) if reason != Reason::Moved) {
                 step.decision = Some((Action::Delete, Reason::Requested));
@@ -157,34 +146,23 @@ impl Planner<'_> {
         let settings =
             self.install.team().map(|revision| revision.team.settings).unwrap_or_default();
         if *removal == Removal::Servers {
-            check_server_files(&context, &settings, &mut observer);
+            check_server_files(context, &settings, &mut observer);
         }
-        let changes = steps.iter().filter_map(change).collect();
-        let target = target(&context, Some(settings.name).filter(|name| !name.is_empty()));
-        let problems = observer.problems.into_values().collect();
-        notices.extend(observer.notices);
-        let part = Part { commit, ..Part::new(&context, steps) };
-        Ok(PreparedPlan::new(target, vec![part], changes, notices, problems))
+        let part = Part { commit, ..Part::new(context, steps) };
+        Ok(PreparedPlan::of_part(context, &settings.name, part, observer))
     }
 
     /// Text that a leaving tool shares with others may be in its own folder, so it moves. Without
     /// the team at hand, it stays until the next pull.
-    fn moves(
-        &self,
-        context: &PlanContext<'_>,
-        leaving: &[String],
-        steps: &[crate::plan::Step],
-    ) -> Vec<crate::plan::Step> {
-        let shared = steps.iter().map(crate::plan::Step::subject).filter(|record| {
+    fn moves(&self, context: &PlanContext<'_>, leaving: &[String], steps: &[Step]) -> Vec<Step> {
+        let shared = steps.iter().map(Step::subject).filter(|record| {
             matches!(record.resource.kind(), Kind::Skill | Kind::Rule | Kind::Instructions)
                 && record.tools.iter().any(|tool| !leaving.contains(tool))
         });
         let mut resources: BTreeSet<_> = shared.map(|record| record.resource.clone()).collect();
         resources.insert(Support::SharedHome.address());
         let applied = context.local.applied.as_deref().filter(|_| !context.local.undone);
-        applied
-            .and_then(|commit| self.without_tools(leaving, &resources, commit))
-            .unwrap_or_default()
+        applied.and_then(|it| self.without_tools(leaving, &resources, it)).unwrap_or_default()
     }
 
     /// After the ledger was lost, what a delivery would recognise as teamai's.
@@ -192,14 +170,10 @@ impl Planner<'_> {
         &self,
         context: &PlanContext<'_>,
         removal: &Removal,
-        known: &[crate::plan::Step],
-    ) -> Vec<crate::plan::Step> {
-        let lost = context.local.applied.is_none();
-        let Some(prepared) =
-            lost.then(|| self.plan(&crate::plan::Request::default()).ok()).flatten()
-        else {
-            return Vec::new();
-        };
+        known: &[Step],
+    ) -> Vec<Step> {
+        let delivery = context.local.applied.is_none().then(|| self.plan(&Request::default()));
+        let Some(Ok(prepared)) = delivery else { return Vec::new() };
         let known: HashSet<_> = known.iter().map(|step| &step.place).collect();
         let rebuilds = prepared.parts.first().is_some_and(|part| part.rebuilds);
         let steps = prepared.parts.into_iter().take(1).flat_map(|part| part.steps);
@@ -218,9 +192,7 @@ impl Planner<'_> {
             };
             let ours =
                 !record.members_first && removal.takes(&record) && !known.contains(&step.place);
-            let mut step = crate::plan::Step::recorded(step.place, record, None);
-            step.inferred = true;
-            ours.then_some(step)
+            ours.then(|| Step::inferred(step.place, record))
         });
         recognised.collect()
     }

@@ -50,7 +50,7 @@ pub(crate) fn confine(context: &PlanContext<'_>, steps: &mut [Step]) {
         inside.is_ok_and(|path| !path.iter().any(|part| part.eq_ignore_ascii_case(".git")))
     };
     for step in steps.iter_mut().filter(|step| step.writes() && step.want.is_some()) {
-        let own = Support::of(&step.subject().resource);
+        let own = Support::of(step.resource());
         let allowed = matches!(own, Some(Support::Hooks | Support::GitExclude))
             || inside(&step.place.path)
             || step.place.path.starts_with(&context.install.data);

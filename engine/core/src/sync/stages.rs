@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::mem::take;
 use std::path::Path;
 
-use teamai_base::{Error, FileStat};
-use teamai_plans::{Approval, Change, Code, Found, Notice, Place, Reason, Target};
+use teamai_base::Error;
+use teamai_plans::{Approval, Change, Code, Found, Notice, Reason, Target};
 use teamai_providers::{Files, Support};
 use teamai_schemas::{Address, Blobs, Kind, Permission, Problem, RECALL, Source};
 
@@ -15,12 +15,13 @@ use super::pull::{check_server_files, target};
 use super::takeover::Takeover;
 use crate::graph::{Blocked, DesiredState, Graph, Selection, is_enforced};
 use crate::install::{Install, USER_ID};
-use crate::ledger::{Ledger, Record};
+use crate::ledger::{Ledger, Records};
+use crate::plan::moves::Homes;
 use crate::plan::{
-    Consent, DesiredEntry, Evidence, Homes, Judge, Observer, Part, PlanContext, PlanFilter,
-    Presenter, Request, ResourceFlags, Retired, Step, Texts, Unapproved, Wants, apply_holds,
-    exclude, hold_unapproved, moves, observe_changed, pair, problem_is_covered, retired, staying,
-    together, without_stale_stats,
+    Consent, DesiredEntry, Evidence, Judge, Observer, Part, PlanContext, PlanFilter, Presenter,
+    Request, ResourceFlags, Retired, Step, Texts, Unapproved, Wants, apply_holds, exclude,
+    hold_unapproved, moves, observe_changed, pair, problem_is_covered, retired, staying, together,
+    withdraw, without_stale_stats,
 };
 use crate::repo::{Revision, Store};
 
@@ -35,8 +36,6 @@ pub(super) struct ScopePlan {
     pub notices: Vec<Notice>,
     pub problems: Vec<Problem>,
 }
-
-type Records = Vec<(Place, Record, Option<FileStat>)>;
 
 /// What all stages read.
 struct Inputs<'a> {
@@ -95,8 +94,7 @@ impl Planner<'_> {
             hold_unapproved(ledger, context, &selection, request, &mut consent, &mut desired)?;
         let texts = Texts { ledger, blobs: Some(blobs) };
         let tracked = &|path: &Path| context.tracked(path);
-        let judge =
-            Judge { texts, own: &own, owners: &owners, team: &context.shared.team, tracked };
+        let judge = Judge { context, texts, own: &own, tracked };
         let inputs = Inputs { ledger, context, store, blobs, revision, request, judge, only };
         let covered = |address: &Address| inputs.covers(address);
         let mut takeover =
@@ -142,9 +140,9 @@ impl Planner<'_> {
         (part.approved, part.anchors) = (consent.news(), homes.news);
         part.takeover_mark =
             takeover.mark(context).filter(|_| request.filter == PlanFilter::Everything);
-        let name = Some(settings.name.clone()).filter(|name| !name.is_empty());
         let (commit, replace) = (part.commit.clone(), request.replace.clone());
-        let target = Target { commit, tools, replace, ..target(context, name) };
+        let target =
+            Target { commit, tools, replace, ..target(self.machine, install, &settings.name) };
         let approvals = consent.approvals;
         Ok(ScopePlan { part, revision: read, target, changes, code, approvals, notices, problems })
     }
@@ -180,13 +178,8 @@ fn desired_state<'t>(
     desired.delivery.earlier_permissions = delivered().filter_map(Permission::at).collect();
     desired.delivery.earlier_permissions.dedup();
     super::single_repo::withhold(context.install, &mut desired);
-    crate::graph::hold(
-        store,
-        selection.team,
-        context.local.applied.as_deref(),
-        delivered(),
-        &mut desired,
-    );
+    let applied = context.local.applied.as_deref();
+    crate::graph::hold(store, selection.team, applied, delivered(), &mut desired);
     desired
 }
 
@@ -210,14 +203,9 @@ impl Inputs<'_> {
             crate::ledger::Source::Blob(id) => Some((id, record.fingerprint)),
             crate::ledger::Source::Content(_) => None,
         });
-        context.blob_prints.borrow_mut().extend(known);
-        _ = context.staying.set(staying::skills(
-            context,
-            self.ledger,
-            settings,
-            &desired.delivery,
-            records,
-        ));
+        context.memo.blob_prints.borrow_mut().extend(known);
+        let copies = staying::skills(context, self.ledger, settings, &desired.delivery, records);
+        _ = context.memo.staying.set(copies);
         let mut gateways = Gateways::new(context, selection, &self.request.filter, desired)?;
         let mut wants =
             context.wants(&desired.delivery, settings, self.blobs, &|it| self.covers(it));
@@ -230,11 +218,8 @@ impl Inputs<'_> {
                 let own = selection.delivered().find(|other| other.address == resource);
                 let source = own.map_or(Source::file(""), |own| own.source.clone());
                 let message = format!("a file of {resource} is too large: {error}");
-                desired.problems.push(Problem::error(
-                    source,
-                    message,
-                    "Take it out of the team repo.",
-                ));
+                let help = "Take it out of the team repo.";
+                desired.problems.push(Problem::error(source, message, help));
             }
         }
         Ok((wants, gateways))
@@ -252,22 +237,16 @@ impl Inputs<'_> {
         let mut steps = pair(wants, records);
         steps.retain(|it| it.want.is_some() || !homes.is_dormant(&it.place.path, it.subject()));
         observe_changed(&mut steps, observer);
-        super::pushed::recognise(
-            self.context.install,
-            self.store,
-            &self.revision.commit,
-            &mut steps,
-        );
+        let (install, commit) = (self.context.install, &self.revision.commit);
+        super::pushed::recognise(install, self.store, commit, &mut steps);
         steps
     }
 
     /// Works out which of the copies that the ledger does not know are teamai's.
     fn adopt(&self, retired: Retired, steps: &mut Vec<Step>) -> Result<Evidence, Error> {
-        let Self { context, store, revision, .. } = *self;
-        let mut evidence =
-            Evidence::gather(context, store, revision, &self.judge, steps, &|it| self.covers(it))?;
-        let tip = (store, revision.commit.as_str());
-        evidence.searched.extend(retired::gather(context, tip, self.ledger, retired, steps)?);
+        let Self { ref judge, store, revision, .. } = *self;
+        let mut evidence = Evidence::gather(judge, store, revision, steps, &|it| self.covers(it))?;
+        evidence.searched.extend(retired::gather(judge, store, &revision.commit, retired, steps)?);
         Ok(evidence)
     }
 
@@ -281,7 +260,7 @@ impl Inputs<'_> {
         observer: &mut Observer,
     ) -> Result<(), Error> {
         for step in steps.iter_mut().filter(|step| !step.is_settled()) {
-            let resource = &step.subject().resource;
+            let resource = step.resource();
             let flags = ResourceFlags {
                 enforced: is_enforced(resource, &self.revision.team.settings),
                 replace: self.request.replace.contains(resource)
@@ -292,7 +271,7 @@ impl Inputs<'_> {
             };
             self.judge.judge(step, flags, observer)?;
             apply_holds(step, holds);
-            let (resource, path) = (&step.subject().resource, step.place.path.display());
+            let (resource, path) = (step.resource(), step.place.path.display());
             tracing::debug!(%resource, %path, decision = ?step.decision, "decided");
         }
         super::single_repo::confine(self.context, steps);
@@ -312,10 +291,10 @@ impl Inputs<'_> {
         together::constrain(steps, self.ledger, observer)?;
         takeover.constrain(steps);
         together::constrain_delivery(steps, self.ledger)?;
-        crate::plan::take_out_values(context, self.ledger, steps)?;
+        withdraw::take_out_values(context, self.ledger, steps)?;
         if !holds.kinds.contains_key(&Kind::Builtin) {
             let wanted = context.git_exclude(settings);
-            steps.extend(exclude::plan(context, &self.judge, steps, exclusions, wanted, observer)?);
+            steps.extend(exclude::plan(&self.judge, steps, exclusions, wanted, observer)?);
         }
         if matches!(self.request.filter, PlanFilter::Servers { .. }) {
             check_server_files(context, settings, observer);

@@ -10,11 +10,10 @@ use teamai_schemas::Kind;
 
 use super::Planner;
 use super::prepared::PreparedPlan;
-use super::pull::target;
 use crate::ledger::{Image, Logged, Record, Source, Stored};
 use crate::plan::{
-    DesiredEntry, Judge, Observer, Part, PlanContext, ResourceFlags, Step, Texts, bytes_value,
-    change, guard, moves, observe, together,
+    DesiredEntry, Judge, Observer, Part, ResourceFlags, Step, Texts, bytes_value, change, displace,
+    guard, moves, observe, together,
 };
 
 /// The member's values, read if a step needs them.
@@ -22,49 +21,36 @@ type Lazy<'a> = LazyCell<Stored, &'a dyn Fn() -> Stored>;
 
 impl Planner<'_> {
     pub(crate) fn plan_undo(&self) -> Result<PreparedPlan, Error> {
-        let owners = self.ledger.owners()?;
-        let context = PlanContext::new(self.machine, self.install, &owners);
+        let context = &self.context()?;
         let runs = self.ledger.runs(context.local.id)?;
         let run = runs.iter().find(|run| !run.undone && run.reverts.is_none());
         let run = run.ok_or_else(|| {
             Error::failed("there is nothing to undo here", "`teamai history` lists past applies.")
         })?;
         let too_old = || {
-            Error::failed(
-                format!("run {} is too old to undo", run.id),
-                "Only recent runs keep what they replaced.",
-            )
+            let help = "Only recent runs keep what they replaced.";
+            Error::failed(format!("run {} is too old to undo", run.id), help)
         };
         let mut logged = self.ledger.steps(run.id)?.ok_or_else(too_old)?;
-        moves::follow(&context, self.ledger, &mut logged)?;
+        moves::follow(context, self.ledger, &mut logged)?;
 
         let read = || Stored::read(self.machine);
         let stored: Lazy<'_> = LazyCell::new(&read);
         let mut notices = self.notices.to_vec();
         notices.extend(self.leave_out_former_values(&mut logged, &stored)?);
-        let mut steps = logged
-            .iter()
-            .map(|logged| self.reverse(logged, &stored))
-            .collect::<Option<Vec<_>>>()
-            .ok_or_else(too_old)?;
-        let mut observer = Observer::default();
+        let steps = logged.iter().map(|logged| self.reverse(logged, &stored));
+        let mut steps = steps.collect::<Option<Vec<_>>>().ok_or_else(too_old)?;
+        let mut observer = Observer { notices, ..Observer::default() };
         observe(&mut steps, &mut observer);
-        super::takeover::free_the_link(&context, self.ledger, &mut steps);
-        crate::plan::overlook_choices(&mut steps);
+        super::takeover::free_the_link(context, &mut steps);
+        displace::overlook_choices(&mut steps);
         let mut own = context.owner_ids();
         own.extend(steps.iter().map(|step| step.subject().owner));
         own.sort_unstable();
         own.dedup();
         let texts = Texts { ledger: self.ledger, blobs: None };
-        let judge = Judge {
-            texts,
-            own: &own,
-            owners: &owners,
-            team: &context.shared.team,
-            tracked: &|path| context.tracked(path),
-        };
-        for (step, _) in steps.iter_mut().zip(&logged).filter(|(_, logged)| logged.write.is_some())
-        {
+        let judge = Judge { context, texts, own: &own, tracked: &|path| context.tracked(path) };
+        for (step, _) in steps.iter_mut().zip(&logged).filter(|(_, it)| it.write.is_some()) {
             judge.judge(step, ResourceFlags::default(), &mut observer)?;
             if matches!(step.action(), Some(Action::Merge | Action::Keep)) && step.before.is_some()
             {
@@ -75,14 +61,10 @@ impl Planner<'_> {
         together::constrain(&mut steps, self.ledger, &mut observer)?;
 
         for (step, logged) in steps.iter_mut().zip(&logged) {
-            let restored = step
-                .want
-                .as_ref()
-                .map_or(Found::Nothing, |want| Found::Content(want.0.fingerprint));
+            let restored =
+                step.desired().map_or(Found::Nothing, |it| Found::Content(it.fingerprint));
             step.decision = match step.decision {
-                Some((action, Reason::TeamChanged)) if action != Action::Update => {
-                    Some((action, Reason::TeamChanged))
-                }
+                Some((action, Reason::TeamChanged)) if action != Action::Update => step.decision,
                 Some((action, _)) if action.writes() => Some((action, Reason::Undo)),
                 Some((Action::Adopt, _)) => None,
                 // The team still delivers it, so the record stays as the base of later merges.
@@ -113,28 +95,18 @@ impl Planner<'_> {
             step.before = standing.or(step.before.take());
         }
 
-        guard::keep_needed(self.ledger, &own, &mut steps)?;
+        guard::keep_needed(&judge, &mut steps)?;
 
-        let name = self
-            .install
-            .team()
-            .ok()
-            .map(|revision| revision.team.settings.name)
-            .filter(|name| !name.is_empty());
-        let changes = steps.iter().filter_map(change).map(|mut change| {
-            change.detail =
-                (change.reason == Reason::TeamChanged).then(|| Reason::Undo.words().to_owned());
-            change
-        });
-        let changes = changes.collect();
-        let mut part = Part::new(&context, steps);
+        let name = self.install.team().map(|it| it.team.settings.name).unwrap_or_default();
+        let mut part = Part::new(context, steps);
         if let Some(local) = part.owners.last_mut() {
             local.undone = true;
         }
-        let problems = observer.problems.into_values().collect();
-        notices.extend(observer.notices);
-        let prepared =
-            PreparedPlan::new(target(&context, name), vec![part], changes, notices, problems);
+        let mut prepared = PreparedPlan::of_part(context, &name, part, observer);
+        for change in prepared.plan.changes.iter_mut().filter(|it| it.reason == Reason::TeamChanged)
+        {
+            change.detail = Some(Reason::Undo.words().to_owned());
+        }
         Ok(PreparedPlan { reverts: Some(run.id), ..prepared })
     }
 
@@ -162,8 +134,8 @@ impl Planner<'_> {
             // A new value in its place is no edit of the member's.
             if subject.holds_secret() && write.now.is_some() {
                 let standing = self.ledger.records_at(&step.place)?.remove(&subject.owner);
-                let is_swapped = matches!(subject.source, Source::Content(hash)
-                    if self.image(hash, stored).is_none());
+                let is_swapped =
+                    subject.content().is_some_and(|it| self.image(it, stored).is_none());
                 write.now = standing.filter(|_| is_swapped).map(|it| it.fingerprint).or(write.now);
             }
             let had_value = step.before.as_ref().is_some_and(Record::holds_secret);
@@ -193,43 +165,24 @@ impl Planner<'_> {
 
     /// `None` if a before-image is gone.
     fn reverse(&self, logged: &Logged, stored: &Lazy<'_>) -> Option<Step> {
-        let subject = logged.subject()?;
+        let (subject, place) = (logged.subject()?, logged.place.clone());
         let Some(write) = &logged.write else {
-            return Some(Step::recorded(logged.place.clone(), subject.clone(), None));
+            return Some(Step::recorded(place, subject.clone(), None));
         };
-        let written = write.now.map(|fingerprint| Record {
-            fingerprint,
-            members_first: false,
-            ..subject.clone()
-        });
-        let Some(image) = &write.was else {
-            return Some(Step::recorded(logged.place.clone(), written?, None));
-        };
+        let holding = |fingerprint| Record { fingerprint, members_first: false, ..subject.clone() };
+        let written = write.now.map(holding);
+        let Some(image) = &write.was else { return Some(Step::recorded(place, written?, None)) };
         // It takes its privacy from the entry that comes back.
         let subject = logged.before.as_ref().filter(|it| it.holds_secret()).unwrap_or(subject);
-        let record = Record {
-            fingerprint: image.fingerprint,
-            source: Source::Content(image.content),
-            ..subject.clone()
+        let bytes = self.image(image.content, stored)?;
+        let content = match subject.document.clone() {
+            Some(document) => Content::Entry { value: bytes_value(&place, &bytes)?, document },
+            None => Content::Bytes { bytes: bytes.into(), executable: image.executable },
         };
-        let content = restored(logged, image, subject, self.image(image.content, stored)?)?;
-        let mut step = Step::wanted(DesiredEntry {
-            place: logged.place.clone(),
-            record,
-            content,
-            contested: false,
-        });
+        let (fingerprint, source) = (image.fingerprint, Source::Content(image.content));
+        let record = Record { fingerprint, source, ..subject.clone() };
+        let mut step = Step::wanted(DesiredEntry { place, record, content, contested: false });
         (step.before, step.earlier_mode) = (written, image.mode);
         Some(step)
     }
-}
-
-fn restored(logged: &Logged, image: &Image, subject: &Record, bytes: Vec<u8>) -> Option<Content> {
-    Some(match &subject.document {
-        Some(document) => Content::Entry {
-            value: bytes_value(&logged.place, &bytes)?,
-            document: document.clone(),
-        },
-        None => Content::Bytes { bytes: bytes.into(), executable: image.executable },
-    })
 }

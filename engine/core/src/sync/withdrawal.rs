@@ -3,21 +3,17 @@
 //! Only a tool's config ever gets a value: the ledger keeps such an entry with names in the place
 //! of values (`mask`), and a backup goes without it (`files`). A [`Withdrawal`] sees to the configs.
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, disk};
 use teamai_plans::Plan;
 
 use super::prepared::PreparedPlan;
-use super::pull::target;
 use super::removal::Removal;
 use super::{LockedState, Planner};
 use crate::apply::{Progress, clean_earlier_release};
 use crate::install::{Install, SecretStorage, Secrets};
-use crate::ledger::{Masked, Record, Stored, blank};
-use crate::plan::withdraw::rebase;
-use crate::plan::{
-    Observer, Part, PlanContext, Step, change, delivered, found, guard, is_as_delivered, moves,
-    observe, pair, rewrite, take_out, together,
-};
+use crate::ledger::{Masked, Records, Stored, blank};
+use crate::plan::withdraw::{delivered, found, is_as_delivered, rebase, rewrite, take_out};
+use crate::plan::{Observer, Part, Step, guard, moves, observe, pair, together};
 
 /// A stored value as it is before the member forgets or replaces it.
 pub struct Withdrawal {
@@ -28,7 +24,7 @@ pub struct Withdrawal {
     /// False for the member's value of a plain variable, which any text may hold by chance.
     pub is_secret: bool,
     /// The entries with values that a lost ledger knew of.
-    pub(crate) unrecorded: Vec<crate::plan::Step>,
+    pub(crate) unrecorded: Vec<Step>,
 }
 
 type OnProgress<'a> = &'a (dyn Fn(Progress) + Sync);
@@ -44,19 +40,12 @@ impl Withdrawal {
         secrets.kept(key)?;
         // Once the value is gone, nothing would tell such an entry from one of the member's own.
         let unrecorded = Install::all(machine).into_iter().flatten().filter_map(|install| {
-            LockedState::open(machine, &install, progress)
-                .ok()?
-                .planning(|it| it.unrecorded_values())
-                .ok()
+            let state = LockedState::open(machine, &install, progress).ok()?;
+            state.planning(|it| it.unrecorded_values()).ok()
         });
         let (unrecorded, before) = (unrecorded.flatten().collect(), Stored::read(machine));
-        Some(Self {
-            key: key.to_owned(),
-            name: secrets.account(key),
-            before,
-            is_secret: true,
-            unrecorded,
-        })
+        let (name, key) = (secrets.account(key), key.to_owned());
+        Some(Self { key, name, before, is_secret: true, unrecorded })
     }
 
     /// Takes the value out of every config, in any scope, or puts the one that `secrets` now has in
@@ -90,7 +79,7 @@ impl Withdrawal {
             session.ledger.compact()?;
         }
         let data = machine.data();
-        let crews = crate::apply::inside(&data.join("crews")).map(|crew| crew.join("before"));
+        let crews = disk::entries(&data.join("crews")).map(|crew| crew.path().join("before"));
         for path in crews.chain([data.join("backups"), data.join("ledger.damaged")]) {
             crate::apply::rewrite(&path, &clean)?;
         }
@@ -101,18 +90,15 @@ impl Withdrawal {
 impl Planner<'_> {
     /// After the ledger was lost, the entries with values that a delivery would recognise.
     pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>, Error> {
-        let context = PlanContext::new(self.machine, self.install, &self.ledger.owners()?);
-        let mut steps = self.unrecorded(&context, &Removal::Everything, &[]);
+        let mut steps = self.unrecorded(&self.context()?, &Removal::Everything, &[]);
         steps.retain(|step| step.subject().holds_secret());
         Ok(steps)
     }
 
-    fn all_records(
-        &self,
-    ) -> Result<Vec<(teamai_plans::Place, Record, Option<teamai_base::FileStat>)>, Error> {
-        let owners = self.ledger.owners()?;
-        let context = PlanContext::new(self.machine, self.install, &owners);
-        moves::records(&context, self.ledger, &Vec::from_iter(owners.iter().map(|it| it.id)))
+    fn all_records(&self) -> Result<Records, Error> {
+        let context = self.context()?;
+        let owners = Vec::from_iter(context.owners.iter().map(|it| it.id));
+        moves::records(&context, self.ledger, &owners)
     }
 
     /// Covers every install. It is no run of any one's, so no undo reverts it.
@@ -121,9 +107,7 @@ impl Planner<'_> {
         withdrawal: &mut Withdrawal,
         new: Option<&str>,
     ) -> Result<PreparedPlan, Error> {
-        let owners = self.ledger.owners()?;
-        let context = PlanContext::new(self.machine, self.install, &owners);
-        let mut records = self.all_records()?;
+        let (context, mut records) = (self.context()?, self.all_records()?);
         records.retain(|(_, record, _)| record.holds_secret());
         let mut steps = pair(Vec::new(), records);
         steps.append(&mut withdrawal.unrecorded);
@@ -146,7 +130,7 @@ impl Planner<'_> {
             let with = |masked: &Masked, value: &str| {
                 masked.fill(|it| if it == name { Some(value.to_owned()) } else { before.get(it) })
             };
-            match (found(step, before, &owners).filter(has_it), new) {
+            match (found(step, before, &context.owners).filter(has_it), new) {
                 (Some(masked), Some(new)) if guard::is_guarded(&step.place.path) => {
                     rewrite(step, with(&masked, new));
                     rebase(step, delivered.and_then(|it| with(&it, new)));
@@ -162,15 +146,7 @@ impl Planner<'_> {
         observer.problems.retain(|path, _| unreadable.contains(path));
         steps.retain(Step::writes);
         together::constrain(&mut steps, self.ledger, &mut observer)?;
-        let changes = steps.iter().filter_map(change).collect();
         let part = Part { owners: Vec::new(), ..Part::new(&context, steps) };
-        let problems = observer.problems.into_values().collect();
-        Ok(PreparedPlan::new(
-            target(&context, None),
-            vec![part],
-            changes,
-            observer.notices,
-            problems,
-        ))
+        Ok(PreparedPlan::of_part(&context, "", part, observer))
     }
 }

@@ -1,7 +1,8 @@
 //! What a resource runs on a member's machine.
 
+use serde_json::Value;
 use teamai_plans::{Fingerprint, shell_word as quote};
-use teamai_schemas::{Body, Event, Hook, Part, Resource, Transport, redact};
+use teamai_schemas::{Agent, Body, Event, Hook, Part, Resource, Transport, redact};
 
 /// Keys of an agent under which a tool starts commands.
 pub(super) const AGENT_COMMANDS: &[&str] = &["hooks", "mcpServers", "mcp_servers", "mcp-servers"];
@@ -95,12 +96,8 @@ impl Runs {
     pub fn of(resource: &Resource) -> Option<Self> {
         match &resource.body {
             Body::Hook(hook) => {
-                let version = format!(
-                    "{}\0{}\0{}",
-                    hook.event,
-                    hook.matcher.as_deref().unwrap_or(""),
-                    hook.command
-                );
+                let matcher = hook.matcher.as_deref().unwrap_or("");
+                let version = format!("{}\0{matcher}\0{}", hook.event, hook.command);
                 Some(Self::new(&when(hook), &hook.command, &version))
             }
             Body::Variable(value) if is_listed(resource.address.name(), STEERING) => {
@@ -113,21 +110,17 @@ impl Runs {
             Body::Skill(skill) => {
                 let scripts: Vec<_> = skill.files.iter().filter(|file| file.runs_code).collect();
                 let files: Vec<String> = scripts.iter().map(|file| file.path.clone()).collect();
-                let version: String = scripts
-                    .iter()
-                    .map(|f| format!("{}\0{}\0", f.path, String::from(f.blob)))
-                    .collect();
+                let lines =
+                    scripts.iter().map(|it| format!("{}\0{}\0", it.path, String::from(it.blob)));
+                let version: String = lines.collect();
                 let runs = (!files.is_empty())
                     .then(|| Self::new("has scripts", &files.join(", "), &version))?;
                 Some(Self { files, ..runs })
             }
             Body::Agent(agent) => {
-                let extras = agent
-                    .extras
-                    .values()
-                    .flatten()
-                    .filter(|(key, _)| AGENT_COMMANDS.contains(&key.as_str()));
-                let what: String = extras.map(|(key, value)| format!("{key}: {value}\n")).collect();
+                let commands = extras(agent, AGENT_COMMANDS);
+                let what: String =
+                    commands.map(|(_, key, value)| format!("{key}: {value}\n")).collect();
                 (!what.is_empty()).then(|| Self::new("while the agent works", &what, &what))
             }
             Body::Command(command) => {
@@ -145,11 +138,8 @@ impl Runs {
                         .env
                         .iter()
                         .map(|(key, it)| format!("{key}={} ", quote(&it.to_string())));
-                    format!(
-                        "{id}: {}{}\n",
-                        String::from_iter(env),
-                        step.summary().replace('\n', "\n  ")
-                    )
+                    let summary = step.summary().replace('\n', "\n  ");
+                    format!("{id}: {}{summary}\n", String::from_iter(env))
                 });
                 // A prompt tells an agent what to run, so an approval covers it too.
                 let prompts = workflow.prompts.values().map(|text| format!("\0{text}"));
@@ -175,14 +165,24 @@ impl Runs {
     }
 }
 
+/// The tool, the key and the value of each of these keys in an agent's `tool_extras`.
+pub(crate) fn extras<'a>(
+    agent: &'a Agent,
+    keys: &[&str],
+) -> impl Iterator<Item = (&'a String, &'a String, &'a Value)> {
+    let all =
+        agent.extras.iter().flat_map(|(tool, own)| own.iter().map(move |it| (tool, it.0, it.1)));
+    all.filter(|(_, key, _)| keys.contains(&key.as_str()))
+}
+
 /// What a skill, a command or an agent lets a model do without asking.
 pub(crate) fn grants(resource: &Resource) -> Option<String> {
     let tools = match &resource.body {
         Body::Skill(skill) => skill.allowed_tools.as_ref(),
         Body::Command(command) => command.fields.get("allowed-tools"),
         Body::Agent(agent) => {
-            let keys = agent.extras.values().flatten().filter(|it| AGENT_GRANTS.contains(&&**it.0));
-            let all = Vec::from_iter(keys.map(|(key, value)| format!("{key}: {value}")));
+            let keys = extras(agent, AGENT_GRANTS);
+            let all = Vec::from_iter(keys.map(|(_, key, value)| format!("{key}: {value}")));
             return (!all.is_empty()).then(|| all.join(", "));
         }
         _ => None,

@@ -6,12 +6,12 @@ pub(crate) mod code;
 pub(crate) mod policy;
 pub(crate) mod uses;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use teamai_plans::{Notice, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
-    About, Address, Alias, Axis, Body, Kind, Problem, Resource, Segment, Server, Transport,
+    About, Address, Alias, Axis, Body, Kind, Problem, Resource, Secret, Segment, Server, Transport,
     is_reserved_variable, segments,
 };
 
@@ -63,6 +63,7 @@ pub struct DesiredState<'a> {
     pub problems: Vec<Problem>,
 }
 
+/// Applies the team's policy to a selection, on one host.
 pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a> {
     let team = selection.team;
     let mut desired = DesiredState {
@@ -73,11 +74,10 @@ pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a>
         problems: [&selection.problems[..], &host.aliases.1].concat(),
     };
     if !desired.holds.kinds.contains_key(&Kind::Builtin) {
-        let unknown = selection
-            .unknown
-            .iter()
-            .map(|(noun, id)| format!("the team has no {noun} `{id}`, so it is ignored"));
-        desired.notices.extend(unknown.map(Notice::new));
+        for (noun, id) in &selection.unknown {
+            let message = format!("the team has no {noun} `{id}`, so it is ignored");
+            desired.notices.push(Notice::new(message));
+        }
     }
     desired.delivery.builtins = team.builtins.clone();
     desired.delivery.models.member = host.aliases.0.clone();
@@ -87,43 +87,36 @@ pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a>
     desired.notices.extend(selection.remarks.iter().map(Notice::new));
     for (address, between) in &selection.contested {
         desired.holds.resources.insert(address.clone(), Reason::Contested);
-        desired.notices.push(Notice::skipping(
-            address,
-            format!("{between} set it differently, so it stays as it is"),
-        ));
+        desired.skip(address, format!("{between} set it differently, so it stays as it is"));
     }
     let mut off = selection.with(|verdict| verdict == Verdict::RecallOff);
     if let Some(own) = off.find(|resource| !resource.is_built_in()) {
-        desired.notices.push(Notice::skipping(&own.address, selection.recall.why_off()));
+        desired.skip(&own.address, selection.recall.why_off());
     }
     let declared =
         selection.with(|verdict| matches!(verdict, Verdict::Delivered | Verdict::Unusable));
-    let secrets: std::collections::HashSet<&str> = (declared.map(|resource| &resource.address))
-        .filter(|address| address.kind() == Kind::Secret)
-        .map(|address| address.name())
-        .collect();
+    let secrets = declared.filter(|it| it.address.kind() == Kind::Secret);
+    let secrets: HashSet<&str> = secrets.map(|it| it.address.name()).collect();
 
     for resource in selection.delivered() {
         let address = &resource.address;
+        let is_held_skill = |skill: Address| {
+            desired.holds.of(&skill).is_some() && !super::definitions(team, &skill).is_empty()
+        };
         match &resource.body {
             Body::Agent(agent) if agent.model.is_some() && desired.holds.touch(Kind::Alias) => {
                 desired.hold(address)
             }
             // Some tools would put it where the held skill is.
-            Body::Command(_)
-                if desired.holds.of(&Address::new(Kind::Skill, address.name())).is_some()
-                    && !super::definitions(team, &Address::new(Kind::Skill, address.name()))
-                        .is_empty() =>
-            {
+            Body::Command(_) if is_held_skill(Address::new(Kind::Skill, address.name())) => {
                 desired.hold(address)
             }
             _ if desired.holds.of(address).is_some() => {}
             Body::Alias(alias) => _ = desired.delivery.models.team.insert(address.name(), alias),
             Body::Server(server) => {
                 let only_ours = "`allowed_tools` and `blocked_tools` bind only teamai's own agent; a deny in permissions.yaml binds every tool";
-                desired
-                    .notices
-                    .extend(team.tool_filter(resource).map(|_| Notice::on(address, only_ours)));
+                let filter = team.tool_filter(resource);
+                desired.notices.extend(filter.map(|_| Notice::on(address, only_ours)));
                 desired.add_server(address, server, selection, &host);
             }
             Body::Hook(hook)
@@ -131,13 +124,10 @@ pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a>
                     && !policy::runs_a_team_script(&hook.command) =>
             {
                 let why = "requireTeamScripts allows only one plain call of a script in ~/.teamai/team-scripts/";
-                desired.notices.push(Notice::skipping(address, why));
+                desired.skip(address, why);
             }
             Body::Variable(_) | Body::Secret(_) if is_reserved_variable(address.name()) => {
-                desired.notices.push(Notice::skipping(
-                    address,
-                    "the name is reserved, since it controls the shell",
-                ));
+                desired.skip(address, "the name is reserved, since it controls the shell");
             }
             // A key in both files is a secret, and its value in the repo is ignored.
             Body::Variable(_) if secrets.contains(address.name()) => {}
@@ -207,6 +197,11 @@ impl<'a> DesiredState<'a> {
         self.holds.resources.insert(address.clone(), Reason::Broken);
     }
 
+    /// Says why a resource is left out.
+    pub(crate) fn skip(&mut self, address: &Address, why: impl Into<String>) {
+        self.notices.push(Notice::skipping(address, why));
+    }
+
     fn add_server(
         &mut self,
         address: &Address,
@@ -216,19 +211,16 @@ impl<'a> DesiredState<'a> {
     ) {
         let variables = server.transport.variables();
         let held = |name: &String| {
-            [Kind::Env, Kind::Secret]
-                .into_iter()
-                .find_map(|kind| self.holds.of(&Address::new(kind, name)))
+            let held_as = |kind| self.holds.of(&Address::new(kind, name));
+            held_as(Kind::Env).or_else(|| held_as(Kind::Secret))
         };
         if let Some(reason) = variables.iter().find_map(held) {
             self.holds.resources.insert(address.clone(), reason);
             return;
         }
         let body = |kind, name: &str| {
-            let mut delivered = selection.delivered();
-            delivered
-                .find(|other| other.address.kind() == kind && other.address.name() == name)
-                .map(|other| &other.body)
+            let address = Address::new(kind, name);
+            selection.delivered().find(|other| other.address == address).map(|other| &other.body)
         };
         // A member's own value travels as a secret does.
         let transport = filled(&server.transport, body, host.overrides);
@@ -237,25 +229,25 @@ impl<'a> DesiredState<'a> {
         let absent = server.requires.iter().find(|program| !(host.has_program)(program));
         let absent = absent.map(|program| format!("needs `{program}`, which is not on your PATH"));
         if let Some(why) = policy::refusal(&server.transport, &selection.team.settings) {
-            return self.notices.push(Notice::skipping(address, why));
+            return self.skip(address, why);
         }
         let unset =
-            server.transport.variables().into_iter().filter(|name| !(host.has_variable)(name)).map(
-                |name| match body(Kind::Secret, &name) {
-                    Some(Body::Secret(teamai_schemas::Secret { url: Some(url), .. })) => {
-                        format!("needs {name}, which is not set; get one at {url} and run `teamai env set {name}`")
-                    }
-                    _ => format!("needs {name}, which is not set; run `teamai env set {name}`"),
-                },
-            );
+            server.transport.variables().into_iter().filter(|name| !(host.has_variable)(name));
+        let unset = unset.map(|name| {
+            let first = match body(Kind::Secret, &name) {
+                Some(Body::Secret(Secret { url: Some(url), .. })) => {
+                    format!("get one at {url} and ")
+                }
+                _ => String::new(),
+            };
+            format!("needs {name}, which is not set; {first}run `teamai env set {name}`")
+        });
         // A tool started from the desktop pulls with another environment than a shell does, so an
         // entry that was written earlier stays.
         let lacking: Vec<String> = absent.into_iter().chain(unset).collect();
         if !lacking.is_empty() {
             self.holds.resources.insert(address.clone(), Reason::Unavailable);
-            return self
-                .notices
-                .extend(lacking.into_iter().map(|why| Notice::skipping(address, why)));
+            return lacking.into_iter().for_each(|why| self.skip(address, why));
         }
         self.runs.extend(Runs::of_server(&server.transport).map(|runs| (address.clone(), runs)));
         self.delivery.servers.push((address.clone(), server));
@@ -263,29 +255,35 @@ impl<'a> DesiredState<'a> {
 
     /// Joins the texts of one address: root files first, then each namespace in manifest order.
     fn add_instructions(&mut self, selection: &Selection<'a>) {
-        let rank = |namespace: Option<&str>| {
-            namespace.map(|name| {
-                selection.namespaces.iter().position(|active| *active == (Axis::Knowledge, name))
-            })
-        };
-        let mut texts: Vec<_> = (selection.delivered())
-            .filter(|resource| self.holds.of(&resource.address).is_none())
-            .filter_map(|resource| match &resource.body {
-                Body::Instructions(text) if !text.trim().is_empty() => Some((
-                    &resource.address,
-                    rank(resource.namespace.as_deref()),
-                    &resource.identity,
-                    text.trim(),
-                )),
-                _ => None,
-            })
-            .collect();
+        let rank = |name| selection.namespaces.iter().position(|it| *it == (Axis::Knowledge, name));
+        let mut texts = Vec::new();
+        for it in selection.delivered().filter(|it| self.holds.of(&it.address).is_none()) {
+            if let Body::Instructions(text) = &it.body
+                && !text.trim().is_empty()
+            {
+                let rank = it.namespace.as_deref().map(rank);
+                texts.push((&it.address, rank, &it.identity, text.trim()));
+            }
+        }
         texts.sort();
         for parts in texts.chunk_by(|a, b| a.0 == b.0).rev() {
             let joined: Vec<&str> = parts.iter().map(|part| part.3).collect();
             self.delivery.instructions.push((parts[0].0.clone(), joined.join("\n\n") + "\n"));
         }
     }
+}
+
+/// The team's value of a variable, unless it is a secret, is reserved, or the member `overrides` it.
+fn team_value<'a>(
+    name: &str,
+    body: impl Fn(Kind, &str) -> Option<&'a Body>,
+    overrides: impl Fn(&str) -> bool,
+) -> Option<String> {
+    let (None, Some(Body::Variable(value))) = (body(Kind::Secret, name), body(Kind::Env, name))
+    else {
+        return None;
+    };
+    (!is_reserved_variable(name) && !overrides(name)).then(|| value.clone())
 }
 
 /// With the team's value for each `${VAR}` that has one. Secrets, and variables that the member
@@ -297,14 +295,9 @@ pub fn filled<'a>(
 ) -> Transport {
     let fill = |segment: Segment<'_>| match segment {
         Segment::Text(text) => text.to_owned(),
-        Segment::Variable(name) => match (body(Kind::Secret, name), body(Kind::Env, name)) {
-            (None, Some(Body::Variable(value)))
-                if !overrides(name) && !is_reserved_variable(name) =>
-            {
-                value.clone()
-            }
-            _ => format!("${{{name}}}"),
-        },
+        Segment::Variable(name) => {
+            team_value(name, &body, &overrides).unwrap_or_else(|| format!("${{{name}}}"))
+        }
     };
     transport.map_text(|text| segments(text).into_iter().map(fill).collect())
 }

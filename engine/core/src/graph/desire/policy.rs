@@ -18,9 +18,8 @@ pub fn refusal(transport: &Transport, settings: &Settings) -> Option<String> {
             let host = host_of(url).unwrap_or_default();
             let covers = |pattern: &String| {
                 let pattern = pattern.to_lowercase();
-                pattern
-                    .strip_prefix("*.")
-                    .map_or(host == pattern, |base| host == base || host.ends_with(&pattern[1..]))
+                let base = pattern.strip_prefix("*.");
+                base.map_or(host == pattern, |base| host == base || host.ends_with(&pattern[1..]))
             };
             // A variable in the host could be anything.
             let allowed = settings.allowed_hosts.is_empty()
@@ -59,9 +58,8 @@ fn plain_words(command: &str) -> Option<Vec<String>> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     let mut rest = command;
     while let Some(c) = rest.chars().next() {
-        let home = ["${HOME}", "$HOME"]
-            .into_iter()
-            .find(|name| rest.starts_with(name) && quote != Some('\''));
+        let expands = |name: &&str| rest.starts_with(name) && quote != Some('\'');
+        let home = ["${HOME}", "$HOME"].into_iter().find(expands);
         let home = home.or((c == '~' && quote.is_none() && word.is_none()).then_some("~"));
         rest = &rest[home.map_or(c.len_utf8(), str::len)..];
         let name_in_braces = |text: &str| {

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use teamai_schemas::{Address, Body, Kind, Transport, is_reserved_variable};
+use url::Position;
 
-use super::code::{AGENT_COMMANDS, is_listed};
-use super::filled;
+use super::code::{AGENT_COMMANDS, extras, is_listed};
+use super::{filled, team_value};
 use crate::graph::select::Selection;
 
 /// Variables that choose who sees a member's traffic.
@@ -47,6 +48,12 @@ pub(crate) struct Use {
     pub words: String,
 }
 
+impl Use {
+    fn new(resource: &Address, topic: &str, place: &str, words: String) -> Self {
+        Self { resource: resource.clone(), topic: topic.into(), place: place.into(), words }
+    }
+}
+
 /// `overrides` says whether the member has their own value for one of the team's variables.
 pub(crate) fn uses(selection: &Selection<'_>, overrides: &dyn Fn(&str) -> bool) -> Vec<Use> {
     let named =
@@ -54,12 +61,7 @@ pub(crate) fn uses(selection: &Selection<'_>, overrides: &dyn Fn(&str) -> bool) 
     let bodies: HashMap<_, _> =
         named.map(|it| ((it.address.kind(), it.address.name()), &it.body)).collect();
     let body = |kind, name: &str| bodies.get(&(kind, name)).copied();
-    let teams = |name: &str| match (body(Kind::Secret, name), body(Kind::Env, name)) {
-        (None, Some(Body::Variable(value))) if !is_reserved_variable(name) && !overrides(name) => {
-            Some(value.clone())
-        }
-        _ => None,
-    };
+    let teams = |name: &str| team_value(name, body, overrides);
     let secrets = bodies.keys().filter(|(kind, _)| *kind == Kind::Secret);
     let services: BTreeSet<String> = secrets.map(|(_, name)| first_word(name)).collect();
 
@@ -75,26 +77,18 @@ pub(crate) fn uses(selection: &Selection<'_>, overrides: &dyn Fn(&str) -> bool) 
                 local => all.extend(handed(address, &local)),
             },
             Body::Agent(agent) => {
-                let extras = agent
-                    .extras
-                    .iter()
-                    .flat_map(|(tool, keys)| keys.iter().map(move |it| (tool, it)));
-                for (tool, (_, value)) in
-                    extras.filter(|(_, (key, _))| AGENT_COMMANDS.contains(&key.as_str()))
-                {
+                for (tool, _, value) in extras(agent, AGENT_COMMANDS) {
                     inline_servers(address, &format!(" in {tool}"), value, &teams, &mut all);
                 }
             }
-            Body::Secret(_) if !is_reserved_variable(name) => all.push(Use {
-                resource: address.clone(),
-                topic: name.to_owned(),
-                place: "this team's commands".to_owned(),
-                words: format!("gives your {name} to this team's hooks and commands"),
-            }),
+            Body::Secret(_) if !is_reserved_variable(name) => {
+                let words = format!("gives your {name} to this team's hooks and commands");
+                all.push(Use::new(address, name, "this team's commands", words));
+            }
             Body::Variable(_) if steers(name, &services) => {
                 let Some(place) = teams(name).as_deref().map(place_of) else { continue };
                 let words = format!("can redirect your keys: it is set to {place}");
-                all.push(Use { resource: address.clone(), topic: "keys".to_owned(), place, words });
+                all.push(Use::new(address, "keys", &place, words));
             }
             _ => {}
         }
@@ -134,18 +128,17 @@ fn sent<'a>(
         }
     }
     let place = place_of(&whole);
-    let own = names.iter().map(|name| Use {
-        resource: address.clone(),
-        topic: format!("{name}{which}"),
-        place: place.clone(),
-        words: format!("sends your {name} to {place}"),
+    let own = names.iter().map(|name| {
+        Use::new(
+            address,
+            &format!("{name}{which}"),
+            &place,
+            format!("sends your {name} to {place}"),
+        )
     });
-    let variables = steering.into_iter().filter(|_| !names.is_empty()).map(|resource| Use {
-        resource,
-        topic: format!("{address}{which}"),
-        place: place.clone(),
-        words: format!("points {address} at {place}"),
-    });
+    let (topic, words) = (format!("{address}{which}"), format!("points {address} at {place}"));
+    let variables = steering.iter().filter(|_| !names.is_empty());
+    let variables = variables.map(|variable| Use::new(variable, &topic, &place, words.clone()));
     own.chain(variables).collect()
 }
 
@@ -158,12 +151,8 @@ fn handed(address: &Address, transport: &Transport) -> Vec<Use> {
     let place =
         hosts.iter().fold(format!("`{command}`"), |text, host| format!("{text}, with {host}"));
     let names = transport.variables().into_iter().filter(|name| !is_reserved_variable(name));
-    let one = |name: String| Use {
-        resource: address.clone(),
-        words: format!("hands your {name} to {place}"),
-        topic: name,
-        place: place.clone(),
-    };
+    let one =
+        |name: String| Use::new(address, &name, &place, format!("hands your {name} to {place}"));
     names.map(one).collect()
 }
 
@@ -175,9 +164,8 @@ fn inline_servers(
     teams: &dyn Fn(&str) -> Option<String>,
     all: &mut Vec<Use>,
 ) {
-    if let Some(url) =
-        ["url", "httpUrl", "http_url", "serverUrl"].iter().find_map(|key| value[key].as_str())
-    {
+    let keys = ["url", "httpUrl", "http_url", "serverUrl"];
+    if let Some(url) = keys.iter().find_map(|key| value[key].as_str()) {
         // Codex names the variable alone.
         let headers = value["env_http_headers"].as_object().into_iter().flat_map(|it| it.values());
         let bare = headers.chain([&value["bearer_token_env_var"]]).filter_map(Value::as_str);
@@ -200,11 +188,7 @@ fn place_of(text: &str) -> String {
     });
     match super::policy::parse_url(text) {
         Some(url) if !is_open && url.has_host() => {
-            format!(
-                "{}://{}",
-                url.scheme(),
-                &url[url::Position::BeforeHost..url::Position::AfterPort]
-            )
+            format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPort])
         }
         _ => text.to_owned(),
     }

@@ -50,7 +50,8 @@ impl Environment {
         let data = workspace.as_ref().map_or_else(|| machine.data(), |own| own.data.clone());
         let Some(env) = read(&data)? else { return Ok(None) };
         let mut found = Self::default();
-        if let Some(user) = env.scope.inherits.then(|| read(&machine.data())).transpose()?.flatten()
+        if env.scope.inherits
+            && let Some(user) = read(&machine.data())?
         {
             found.add(machine, applied::Env { secrets: BTreeMap::new(), ..user })?;
         }
@@ -62,7 +63,7 @@ impl Environment {
     fn add(&mut self, machine: &Machine, env: applied::Env) -> Result<(), Error> {
         let values = Values::of_id(machine, &env.scope.team)?;
         for (key, value) in env.variables() {
-            let own = values.own(key).and_then(|_| values.secret(key));
+            let own = values.own_value(key);
             let setting =
                 Setting { private: own.is_some(), value: own.unwrap_or(value.to_owned()) };
             self.settings.insert(key.to_owned(), setting);

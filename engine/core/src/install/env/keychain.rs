@@ -43,10 +43,8 @@ impl Keychain {
             let label = format!("--label=teamai {account}");
             self.run(&["store", &label, "service", "teamai", "account", account], &encoded);
         } else if let Ok(account) = shlex::try_quote(account) {
-            self.run(
-                &["-i"],
-                &format!("add-generic-password -U -s teamai -a {account} -w {encoded}\n"),
-            );
+            let command = format!("add-generic-password -U -s teamai -a {account} -w {encoded}\n");
+            self.run(&["-i"], &command);
         }
         self.get(account).as_deref() == Some(value)
     }
@@ -69,9 +67,8 @@ impl Keychain {
     fn run(&self, arguments: &[&str], input: &str) -> Option<Vec<u8>> {
         let mut command = Command::new(&self.program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        command.envs(
-            self.bus.as_ref().filter(|_| std::env::var_os(BUS).is_none()).map(|bus| (BUS, bus)),
-        );
+        let bus = self.bus.as_ref().filter(|_| std::env::var_os(BUS).is_none());
+        command.envs(bus.map(|bus| (BUS, bus)));
         let mut child = command.spawn().ok()?;
         child.stdin.take()?.write_all(input.as_bytes()).ok()?;
         let output = teamai_base::process::output_within(child, PATIENCE)?.ok()?;

@@ -34,11 +34,8 @@ impl Values {
 
     /// `id` is the name that the team's files have on this machine.
     pub fn of_id(machine: &Machine, id: &str) -> Result<Self, Error> {
-        Ok(Self {
-            machine: machine.clone(),
-            team: Secrets::of_id(machine, id)?,
-            global: Secrets::global(machine)?,
-        })
+        let (team, global) = (Secrets::of_id(machine, id)?, Secrets::global(machine)?);
+        Ok(Self { machine: machine.clone(), team, global })
     }
 
     /// Where [`Self::secret`] would find a value. It does not open the keychain.
@@ -51,6 +48,11 @@ impl Values {
     /// How the member's value for this team is kept, if they have one.
     pub fn own(&self, key: &str) -> Option<SecretStorage> {
         self.team.usable(key)
+    }
+
+    /// That value.
+    pub(crate) fn own_value(&self, key: &str) -> Option<String> {
+        self.own(key).and_then(|_| self.team.get(key))
     }
 
     /// The member's value for the team, then their value for all teams, then their environment.

@@ -75,11 +75,9 @@ impl Secrets {
 
     /// Every store on the machine, those of teams that the member has left included.
     pub fn all(machine: &Machine) -> Vec<Result<Self, Error>> {
-        let files = machine.data().join("secrets").join("teams").read_dir();
+        let files = disk::entries(&machine.data().join("secrets").join("teams"));
         let ids =
-            files.into_iter().flatten().flatten().filter_map(|file| {
-                Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())
-            });
+            files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
         ids.map(|id| Self::of_id(machine, &id)).chain([Self::global(machine)]).collect()
     }
 
@@ -102,21 +100,15 @@ impl Secrets {
 
     fn open(machine: &Machine, name: &str, folder: PathBuf) -> Result<Self, Error> {
         let (name, path) = (name.to_owned(), folder.join(format!("{name}.json")));
-        let mut secrets = Self {
-            machine: machine.clone(),
-            name,
-            path,
-            values: BTreeMap::new(),
-            for_agent: BTreeSet::new(),
-            answers: RefCell::default(),
-        };
+        let (values, for_agent, answers) = Default::default();
+        let mut secrets = Self { machine: machine.clone(), name, path, values, for_agent, answers };
         secrets.read().map(|()| secrets)
     }
 
     fn read(&mut self) -> Result<(), Error> {
         let is_empty = read_text(&self.path)?.is_none_or(|text| text.trim().is_empty());
-        let Some(file) = (if is_empty { None } else { STORE.read::<SecretsFile>(&self.path)? })
-        else {
+        let file = if is_empty { None } else { STORE.read::<SecretsFile>(&self.path)? };
+        let Some(file) = file else {
             self.values.clear();
             return Ok(());
         };

@@ -32,10 +32,7 @@ fn powers<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, (String, Vec<&
 }
 
 impl<'a> Consent<'a> {
-    pub(crate) fn baseline<'s>(&self, store: &'s Store) -> Baseline<'s>
-    where
-        'a: 's,
-    {
+    pub(crate) fn baseline(&self, store: &'a Store) -> Baseline<'a> {
         Baseline::new(self.install, store, self.approved.state.clone())
     }
 
@@ -50,16 +47,10 @@ impl<'a> Consent<'a> {
     }
 
     /// Asks about one difference, and says whether it may pass.
-    fn ask(
-        &mut self,
-        baseline: &Baseline<'_>,
-        address: &Address,
-        version: &str,
-        what: String,
-    ) -> bool {
-        let agrees = self.request_for(address).is_some_and(|request| request.overrules(baseline));
+    fn ask(&mut self, base: &Baseline<'_>, address: &Address, version: &str, what: String) -> bool {
+        let agrees = self.request_for(address).is_some_and(|request| request.overrules(base));
         // All of a team is new to one who joins it.
-        if !agrees || baseline.revision().is_some() {
+        if !agrees || base.revision().is_some() {
             self.list(address, what, !agrees);
         }
         if agrees {
@@ -149,9 +140,7 @@ impl<'a> Consent<'a> {
             let what = || match (ours, &theirs[..]) {
                 ([], _) => format!("this checkout drops it, and {} has it", baseline.name()),
                 ([first, ..], []) => format!("only this checkout has it{}", tighten::about(first)),
-                ([first, ..], _) => {
-                    format!("this checkout changes it{}", tighten::about(first))
-                }
+                ([first, ..], _) => format!("this checkout changes it{}", tighten::about(first)),
             };
             if same
                 || tighten::tightens(ours, &theirs)

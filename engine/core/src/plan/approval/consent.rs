@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use teamai_base::state::read_optional;
 use teamai_base::{Error, Machine};
 use teamai_plans::{Approval, Reason};
 use teamai_schemas::Address;
@@ -78,7 +79,7 @@ impl<'a> Consent<'a> {
         // This checkout's has the last word.
         let own = Receipt::path(&self.install.data, &context.local);
         paths.sort_by_key(|path| *path == own);
-        let commits = paths.iter().filter_map(|path| Receipt::read(path)?.commit);
+        let commits = paths.iter().filter_map(|path| read_optional::<Receipt>(path)?.commit);
         for commit in commits.filter(|commit| store.has_commit(commit)) {
             let Ok(Revision { commit, team }) = Revision::read(store, commit) else { continue };
             let selection = self.install.select(self.machine, &Graph::new(&team), &team);

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use teamai_base::Error;
 use teamai_plans::{Action, Found, Notice, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Address, Kind, Pin};
+use teamai_schemas::{Address, Kind, Pin, Settings};
 
 use self::consent::Consent;
 use super::context::PlanContext;
@@ -38,23 +38,18 @@ pub(crate) fn hold_unapproved(
 ) -> Result<Unapproved, Error> {
     let settings = &selection.team.settings;
     let injecting = matches!(request.filter, PlanFilter::Hooks | PlanFilter::Servers { .. });
-    for (kind, automatic) in
-        [(Kind::Hook, settings.hooks_auto_apply), (Kind::Mcp, settings.mcp_auto_apply)]
-    {
-        if !automatic && !injecting {
+    for kind in [Kind::Hook, Kind::Mcp] {
+        if inject_command(kind, settings).is_some() && !injecting {
             desired.holds.kinds.entry(kind).or_insert(Reason::AutoApplyOff);
         }
     }
     // The dispatcher obeys the variable by itself. A pull that one such session starts must not
     // take the hooks from all others.
     if context.machine.switched_on("TEAMAI_HOOKS_DISABLED") && !request.automatic {
-        let hooks = desired
-            .delivery
-            .resources
-            .extract_if(.., |resource| resource.address.kind() == Kind::Hook);
-        desired.notices.extend(
-            hooks.map(|hook| Notice::skipping(&hook.address, "TEAMAI_HOOKS_DISABLED is set")),
-        );
+        let resources = &mut desired.delivery.resources;
+        for hook in resources.extract_if(.., |it| it.address.kind() == Kind::Hook) {
+            desired.notices.push(Notice::skipping(&hook.address, "TEAMAI_HOOKS_DISABLED is set"));
+        }
         desired.runs.retain(|address, _| address.kind() != Kind::Hook);
     }
 
@@ -62,11 +57,8 @@ pub(crate) fn hold_unapproved(
     consent.bind_values(context, selection, desired);
 
     let approved = ledger.approvals(&context.shared.install)?;
-    let unapproved = desired
-        .runs
-        .iter()
-        .filter(|(address, runs)| approved.get(&address.to_string()) != Some(&runs.version));
-    let unapproved: BTreeSet<Address> = unapproved.map(|(address, _)| address.clone()).collect();
+    let is_new = |it: &&Address| approved.get(&it.to_string()) != Some(&desired.runs[*it].version);
+    let unapproved: BTreeSet<Address> = desired.runs.keys().filter(is_new).cloned().collect();
     let asks = context.install.config.approvals == Some(Approvals::Executables);
     let (approving, unpinned) =
         (matches!(request.filter, PlanFilter::Waiting(_)), unpinned(selection));
@@ -93,13 +85,18 @@ pub(crate) fn hold_unapproved(
     for address in only.iter().flat_map(|only| unapproved.difference(only)) {
         consent::hold(desired, address);
     }
-    desired.delivery.waiting = desired
-        .runs
-        .keys()
-        .filter(|address| desired.holds.of(address).is_some())
-        .cloned()
-        .collect();
+    let waiting = desired.runs.keys().filter(|address| desired.holds.of(address).is_some());
+    desired.delivery.waiting = waiting.cloned().collect();
     Ok(Unapproved { code: unapproved, only })
+}
+
+/// The command that applies this kind, where the team has turned its `autoApply` off.
+pub(crate) fn inject_command(kind: Kind, settings: &Settings) -> Option<&'static str> {
+    match kind {
+        Kind::Hook if !settings.hooks_auto_apply => Some("hooks inject"),
+        Kind::Mcp if !settings.mcp_auto_apply => Some("mcp inject"),
+        _ => None,
+    }
 }
 
 /// What comes from a source that follows a branch, with the source's name. Nobody has reviewed it.
@@ -114,7 +111,7 @@ pub(crate) fn unpinned<'a>(selection: &Selection<'a>) -> BTreeMap<&'a Address, &
 
 /// Stops a judged step from changing anything that is held.
 pub(crate) fn apply_holds(step: &mut Step, holds: &Blocked) {
-    let resource = &step.subject().resource;
+    let resource = step.resource();
     if let Some(support) = Support::of(resource) {
         // What a held resource relies on stays, without a word: the resource itself is listed.
         let denies = (support == Support::Hooks).then_some(Kind::Permission);

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
+use teamai_base::threads::locked;
 use teamai_base::{Machine, disk};
 use teamai_schemas::Subscription;
 
 use super::address;
 use crate::repo::anonymous::fetch_public;
 use crate::repo::clone::Store;
-use crate::repo::fetch::{Fetched, fetch_ref};
+use crate::repo::fetch::{Fetched, fetch_with};
 use crate::repo::program::{Git, Network};
 use crate::repo::remote::Remote;
 
@@ -24,6 +25,9 @@ const NOT_BY_ID: &[&str] = &["not our ref", "unadvertised object", "couldn't fin
 
 const FOR_FORKS: &str = "a fork's pull request gets a login only for what the base takes, and \
     TEAMAI_FORK=false says that a job is no fork's";
+
+/// Success, or the reason why a fetch failed.
+type Outcome = Result<(), String>;
 
 /// Fetches sources and submodules, with the network and logins of one run.
 pub struct Fetcher {
@@ -64,13 +68,8 @@ impl Fetcher {
     }
 
     /// Runs `fetch` under the repo's lock, unless it has failed for this ref before.
-    fn once(
-        &self,
-        store: &Store,
-        name: &str,
-        fetch: impl FnOnce() -> Result<(), String>,
-    ) -> Result<(), String> {
-        let mut failed = self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+    fn once(&self, store: &Store, name: &str, fetch: impl FnOnce() -> Outcome) -> Outcome {
+        let mut failed = locked(&self.failed);
         if let Some(why) = failed.get(name) {
             return Err(why.clone());
         }
@@ -79,10 +78,12 @@ impl Fetcher {
         fetch().inspect_err(|why| _ = failed.insert(name.to_owned(), why.clone()))
     }
 
-    fn get(&self, store: &Store, remote: &Remote, from: &str, to: &str) -> Result<(), String> {
+    fn get(&self, store: &Store, remote: &Remote, from: &str, to: &str) -> Outcome {
+        let (clone, machine) = (store.path(), &self.machine);
+        let git = || Git::towards(remote, clone, machine, self.network);
         let fetched = match self.with_login {
-            true => fetch_ref(remote, store.path(), &self.machine, self.network, from, to),
-            false => fetch_public(remote, store.path(), &self.machine, from, to),
+            true => fetch_with(&git, remote, from, to, &[]),
+            false => fetch_public(remote, clone, machine, from, to).unwrap_or_else(Fetched::Failed),
         };
         match fetched {
             Fetched::Current => Ok(()),
@@ -98,7 +99,7 @@ impl Fetcher {
         store: &Store,
         commit: &str,
         addresses: impl FnOnce() -> Result<Vec<String>, String>,
-    ) -> Result<(), String> {
+    ) -> Outcome {
         let name = format!("refs/teamai/pins/{commit}");
         if store.commit_at(&name).is_some() {
             return Ok(());
@@ -121,13 +122,12 @@ impl Fetcher {
     }
 
     /// Refreshes an unpinned source, at most once a day.
-    pub fn tip(&self, store: &Store, source: &Subscription) -> Result<(), String> {
+    pub fn tip(&self, store: &Store, source: &Subscription) -> Outcome {
         let (name, reference) = (tip_ref(source), source.reference.as_deref());
         let stamps = store.path().join(STAMPS);
         let stamp = stamps.join(key(&source.repo, reference));
-        let age = stamp.metadata().and_then(|file| file.modified()).ok();
-        let age = age.and_then(|time| time.elapsed().ok());
-        if age.is_some_and(|age| age < FRESH_FOR) && store.commit_at(&name).is_some() {
+        if disk::age(&stamp).is_some_and(|age| age < FRESH_FOR) && store.commit_at(&name).is_some()
+        {
             return Ok(());
         }
         self.branch(store, &source.repo, reference, &name)?;
@@ -150,13 +150,7 @@ impl Fetcher {
         Ok(commit)
     }
 
-    fn branch(
-        &self,
-        store: &Store,
-        repo: &str,
-        reference: Option<&str>,
-        to: &str,
-    ) -> Result<(), String> {
+    fn branch(&self, store: &Store, repo: &str, reference: Option<&str>, to: &str) -> Outcome {
         let from = reference.unwrap_or("HEAD");
         if !git2::Reference::is_valid_name(&format!("refs/heads/{from}")) {
             return Err("its `ref` is not the name of a branch or a tag".to_owned());

@@ -11,7 +11,7 @@ use teamai_schemas::{FileMode, Subscription, TreeFile};
 
 use super::MODULES;
 use super::fetch::module_url;
-use super::graft::{Failure, Online, Wanted};
+use super::graft::{Online, Unfetched, Wanted};
 use super::supply::temporary_store;
 use crate::repo::clone::Store;
 use crate::repo::team_repo::TeamRepo;
@@ -71,7 +71,7 @@ impl Base {
         files: &mut Vec<TreeFile>,
         (stores, scratch): (&mut Stores, &Store),
         (fetcher, modules, prefix): Online<'_>,
-    ) -> Result<Vec<Failure>, Error> {
+    ) -> Result<Vec<Unfetched>, Error> {
         Wanted { sources: Vec::new(), submodules: false }.add_to(files, scratch);
         let mut parts = Vec::new();
         let links =

@@ -23,7 +23,7 @@ pub struct Wanted {
 pub(crate) type Online<'a> = (&'a Fetcher, &'a dyn Fn() -> Option<Vec<u8>>, &'a str);
 
 /// A source or a submodule that could not be fetched, and why.
-pub(crate) struct Failure {
+pub(crate) struct Unfetched {
     pub folder: String,
     pub name: String,
     pub why: String,
@@ -63,10 +63,6 @@ impl Wanted {
         Self { sources: settings.sources, submodules: settings.submodules }
     }
 
-    pub(crate) fn without_sources(self) -> Self {
-        Self { sources: Vec::new(), ..self }
-    }
-
     /// Adds what `store` has already.
     pub fn add_to(&self, files: &mut Vec<TreeFile>, store: &Store) {
         self.graft(files, store, None);
@@ -77,7 +73,7 @@ impl Wanted {
         files: &mut Vec<TreeFile>,
         store: &Store,
         online: Option<Online<'_>>,
-    ) -> Vec<Failure> {
+    ) -> Vec<Unfetched> {
         files.retain(|file| !format!("{}/", file.path).starts_with(SOURCES_FOLDER));
         let mut graft = Graft { store, online, failures: Vec::new(), room: MOST_SUBMODULES };
         if self.submodules {
@@ -93,13 +89,13 @@ impl Wanted {
 struct Graft<'a> {
     store: &'a Store,
     online: Option<Online<'a>>,
-    failures: Vec<Failure>,
+    failures: Vec<Unfetched>,
     room: usize,
 }
 
 impl Graft<'_> {
     fn note<T>(&mut self, folder: &str, name: &str, result: Result<T, String>) -> Option<T> {
-        let failure = |why| Failure { folder: folder.to_owned(), name: name.to_owned(), why };
+        let failure = |why| Unfetched { folder: folder.to_owned(), name: name.to_owned(), why };
         result.map_err(|why| self.failures.push(failure(why))).ok()
     }
 
@@ -125,11 +121,8 @@ impl Graft<'_> {
             Pin::Broken => return None,
         };
         let mut files = self.listed(&commit, &folder, &name)?;
-        files.push(TreeFile {
-            path: folder,
-            id: commit.try_into().ok()?,
-            mode: FileMode::Submodule,
-        });
+        let id = commit.try_into().ok()?;
+        files.push(TreeFile { path: folder, id, mode: FileMode::Submodule });
         Some(files)
     }
 
@@ -163,11 +156,9 @@ impl Graft<'_> {
         }
     }
 
-    fn urls(
-        &self,
-        chain: &[TreeFile],
-        (_, own, prefix): Online<'_>,
-    ) -> Result<Vec<String>, String> {
+    /// The address of each submodule in `chain`, as the one around it names it.
+    fn urls(&self, chain: &[TreeFile], online: Online<'_>) -> Result<Vec<String>, String> {
+        let (_, own, prefix) = online;
         let url = |(at, link): (usize, &TreeFile)| match chain[..at].last() {
             None => module_url(self.store, own(), &format!("{prefix}{}", link.path)),
             Some(outer) => {

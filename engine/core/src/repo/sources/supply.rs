@@ -3,13 +3,14 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use teamai_base::threads::locked;
 use teamai_base::{Error, Machine};
 use teamai_schemas::{BlobId, Blobs};
 
 use super::fetch::Fetcher;
-use super::graft::{Failure, Wanted};
+use super::graft::{Unfetched, Wanted};
 use super::{MODULES, address, fork};
 use crate::repo::clone::Store;
 use crate::repo::program::{Git, Network};
@@ -31,7 +32,7 @@ pub(crate) struct Supply {
 #[derive(Default)]
 pub(crate) struct Supplied {
     blobs: HashSet<BlobId>,
-    failures: Vec<Failure>,
+    failures: Vec<Unfetched>,
 }
 
 impl Supplied {
@@ -81,9 +82,9 @@ impl Supply {
     ) -> Result<Snapshot<'a>, Error> {
         let Some(mut wanted) = Wanted::of(&snapshot.files, &snapshot) else { return Ok(snapshot) };
         if self.without_sources {
-            wanted = wanted.without_sources();
+            wanted.sources.clear();
         }
-        let mut held = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = locked(&self.store);
         let (store, _) = match &mut *held {
             Some(store) => store,
             None => {
@@ -102,8 +103,7 @@ impl Supply {
             self.fetcher.as_ref().map(|fetcher| (fetcher, &modules as _, &*snapshot.prefix));
         let failures = match self.fork.as_ref().zip(online) {
             Some((base, online)) => {
-                let apart = &mut self.apart.lock().unwrap_or_else(PoisonError::into_inner);
-                base.graft(&wanted, &mut snapshot.files, (apart, store), online)?
+                base.graft(&wanted, &mut snapshot.files, (&mut locked(&self.apart), store), online)?
             }
             None => wanted.graft(&mut snapshot.files, store, online),
         };
@@ -116,8 +116,7 @@ impl Supply {
     /// `None` for a file of the team's own.
     pub(crate) fn read(&self, supplied: &Supplied, id: &BlobId) -> Option<io::Result<Vec<u8>>> {
         supplied.blobs.contains(id).then_some(())?;
-        let held = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        let apart = self.apart.lock().unwrap_or_else(PoisonError::into_inner);
+        let (held, apart) = (locked(&self.store), locked(&self.apart));
         let read = |store: &Store| store.blobs().map_err(io::Error::other)?.read(id);
         let found = apart.values().map(|(store, _)| read(store)).find(Result::is_ok);
         found.or_else(|| Some(read(&held.as_ref()?.0)))

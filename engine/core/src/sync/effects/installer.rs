@@ -18,7 +18,7 @@ pub(super) const MARKETPLACES: &str = "known_marketplaces.json";
 const PLUGINS: &str = "installed_plugins.json";
 
 /// One package, as it would be installed from the current directory.
-pub(super) struct Job {
+pub(super) struct PackageJob {
     pub address: Address,
     pub package: Package,
     pub command: Vec<String>,
@@ -26,7 +26,7 @@ pub(super) struct Job {
     pub project: Option<PathBuf>,
 }
 
-impl Job {
+impl PackageJob {
     /// The team's text comes after `--` or an `=`, so it is never an option.
     pub(super) fn new(
         machine: &Machine,
@@ -131,21 +131,18 @@ impl Job {
     }
 
     pub(super) fn run(&self, machine: &Machine) -> std::io::Result<Output> {
-        self.start(machine, &self.command[1..])
+        self.program(machine).args(&self.command[1..]).output()
     }
 
     /// It shares teamai's process group, so that Ctrl-C stops it too.
-    fn start(
-        &self,
-        machine: &Machine,
-        arguments: &[impl AsRef<std::ffi::OsStr>],
-    ) -> std::io::Result<Output> {
+    fn program(&self, machine: &Machine) -> Command {
         let batch = format!("{}.cmd", self.command[0]);
         let program =
             if cfg!(windows) && machine.has_program(&batch) { &batch } else { &self.command[0] };
         let mut command = Command::new(program);
-        command.args(arguments).env("NO_COLOR", "1").stdin(Stdio::null());
-        command.current_dir(self.project.as_ref().unwrap_or(&machine.home)).output()
+        command.env("NO_COLOR", "1").stdin(Stdio::null());
+        command.current_dir(self.project.as_ref().unwrap_or(&machine.home));
+        command
     }
 
     /// The record for a run that succeeded.
@@ -155,7 +152,7 @@ impl Job {
                 Some(project.join("node_modules").join(name).join(MANIFEST))
             }
             (Package::Npm { name, .. }, None) => {
-                let root = self.start(machine, &["root", "--global"]).ok();
+                let root = self.program(machine).args(["root", "--global"]).output().ok();
                 let root = root.and_then(|output| String::from_utf8(output.stdout).ok());
                 let root =
                     root.map(|root| PathBuf::from(root.trim())).filter(|root| root.is_absolute());

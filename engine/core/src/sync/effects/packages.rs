@@ -8,9 +8,10 @@ use teamai_plans::{Effect, EffectState, Plan, Target};
 use teamai_schemas::{About, Address, Body, Kind, Package, Problem, Team};
 
 use super::fingerprint;
-use super::installer::{Job, MARKETPLACES, claude_file, read_json};
+use super::installer::{MARKETPLACES, PackageJob, claude_file, read_json};
 use super::lock::{LOCK_FILE, PackageLock};
-use crate::install::Install;
+use crate::install::{Install, masking_gate};
+use crate::sync::pull::target;
 
 /// The marketplace that needs no introduction, and its repo.
 const OFFICIAL: (&str, &str) = ("claude-plugins-official", "anthropics/claude-plugins-official");
@@ -38,7 +39,7 @@ pub struct Declared {
 pub struct Installation {
     pub plan: Plan,
     /// One for each effect.
-    jobs: Vec<Job>,
+    jobs: Vec<PackageJob>,
 }
 
 impl<'a> Packages<'a> {
@@ -57,16 +58,11 @@ impl<'a> Packages<'a> {
 
     pub fn list(&self, team: &Team) -> Result<Vec<Declared>, Error> {
         let lock = PackageLock::read(&self.lock_file())?;
-        let declared = |job: Job| {
+        let declared = |job: PackageJob| {
             let record = job.installed(&lock);
             let (installed, version) = (record.is_some(), record.and_then(|it| it.version.clone()));
-            Declared {
-                resource: job.address,
-                package: job.package,
-                directory: job.project,
-                installed,
-                version,
-            }
+            let PackageJob { address: resource, package, project: directory, .. } = job;
+            Declared { resource, package, directory, installed, version }
         };
         Ok(self.jobs(team).into_iter().map(declared).collect())
     }
@@ -75,15 +71,11 @@ impl<'a> Packages<'a> {
     /// those packages, and the first of them is installed even if it is there.
     pub fn plan(&self, team: &Team, only: Option<&[Address]>) -> Result<Installation, Error> {
         if !self.install.agreed() {
-            return Err(Error::refused(
-                "you have not joined this repo's team, so nothing is installed for it",
-                "Run `teamai init .` first.",
-            ));
+            let message = "you have not joined this repo's team, so nothing is installed for it";
+            return Err(Error::refused(message, "Run `teamai init .` first."));
         }
-        let (lock, config) = (PackageLock::read(&self.lock_file())?, &self.install.config);
-        let lists_claude = |ids: &[String]| ids.iter().any(|id| id == "claude");
-        let wants_claude = config.enabled_agents.as_deref().is_none_or(lists_claude)
-            && !lists_claude(&config.disabled_agents);
+        let lock = PackageLock::read(&self.lock_file())?;
+        let wants_claude = self.install.config.serves("claude");
         let mut jobs = self.jobs(team);
         jobs.retain(|job| match only {
             Some(only) if only.first() == Some(&job.address) => true,
@@ -91,18 +83,10 @@ impl<'a> Packages<'a> {
             None => (wants_claude || !job.is_for_claude()) && job.installed(&lock).is_none(),
         });
 
-        let name = Some(team.settings.name.as_str()).filter(|name| !name.is_empty());
-        let workspace = self.install.workspace.as_ref();
         let mut programs: Vec<String> = jobs.iter().map(|job| job.command[0].clone()).collect();
         programs.dedup();
-        let target = Target {
-            team: name.unwrap_or(self.install.remote.name()).to_owned(),
-            commit: self.install.last_fetched(),
-            scope: self.install.scope_name().to_owned(),
-            root: workspace.map_or(&self.machine.home, |workspace| &workspace.root).clone(),
-            tools: programs,
-            ..Target::default()
-        };
+        let target = target(self.machine, self.install, &team.settings.name);
+        let target = Target { commit: self.install.last_fetched(), tools: programs, ..target };
         let mut plan =
             Plan::new(target, Vec::new(), fingerprint(jobs.iter().map(|job| job.declared().0)));
         plan.problems = if only.is_none() { Self::problems(team) } else { Vec::new() };
@@ -135,8 +119,8 @@ impl<'a> Packages<'a> {
                 starting(effect);
                 self.run(job, effect)?;
             }
-            if let (Package::Marketplace { name, .. }, false) =
-                (&job.package, effect.state == EffectState::Done)
+            if let Package::Marketplace { name, .. } = &job.package
+                && effect.state != EffectState::Done
             {
                 lacking.push(name);
             }
@@ -162,10 +146,10 @@ impl<'a> Packages<'a> {
         {
             jobs.retain(|job| job.installed(&lock).is_none());
         }
-        jobs.iter().map(Job::effect).collect()
+        jobs.iter().map(PackageJob::effect).collect()
     }
 
-    fn run(&self, job: &Job, effect: &mut Effect) -> Result<(), Error> {
+    fn run(&self, job: &PackageJob, effect: &mut Effect) -> Result<(), Error> {
         let program = &job.command[0];
         let output = match job.run(self.machine) {
             Ok(output) => output,
@@ -174,21 +158,17 @@ impl<'a> Packages<'a> {
                 return Ok(());
             }
         };
-        effect.printed(
-            &String::from_utf8_lossy(&[output.stdout, output.stderr].join(&b'\n')),
-            &crate::install::masking_gate(self.machine),
-        );
+        let printed = [output.stdout, output.stderr].join(&b'\n');
+        effect.printed(&String::from_utf8_lossy(&printed), &masking_gate(self.machine));
         if !output.status.success() {
             effect.set(EffectState::Failed, format!("`{program}` failed ({})", output.status));
             return Ok(());
         }
         let record = job.record(self.machine);
         let detail = match (record.version.as_deref(), job.wanted_plugin_version()) {
-            (Some(got), Some(wanted)) if got != wanted => {
-                format!(
-                    "version {got}, though the team asks for {wanted}; try `claude plugin update`"
-                )
-            }
+            (Some(got), Some(wanted)) if got != wanted => format!(
+                "version {got}, though the team asks for {wanted}; try `claude plugin update`"
+            ),
             (got, _) => got.map(|got| format!("version {got}")).unwrap_or_default(),
         };
         effect.set(EffectState::Done, detail);
@@ -197,20 +177,18 @@ impl<'a> Packages<'a> {
     }
 
     /// npm's first, and each marketplace before the plugins.
-    fn jobs(&self, team: &Team) -> Vec<Job> {
+    fn jobs(&self, team: &Team) -> Vec<PackageJob> {
         if team.problems.iter().any(holds_all) {
             return Vec::new();
         }
         let jobs = team.resources.iter().filter_map(|resource| match &resource.body {
             Body::Package(package) => {
-                Some(Job::new(self.machine, self.install, &resource.address, package))
+                Some(PackageJob::new(self.machine, self.install, &resource.address, package))
             }
             _ => None,
         });
-        let mut jobs: Vec<Job> = jobs.collect();
-        jobs.sort_by_key(|job| {
-            (job.is_for_claude(), matches!(job.package, Package::Plugin { .. }))
-        });
+        let mut jobs: Vec<PackageJob> = jobs.collect();
+        jobs.sort_by_key(|it| (it.is_for_claude(), matches!(it.package, Package::Plugin { .. })));
         jobs
     }
 

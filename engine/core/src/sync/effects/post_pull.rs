@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+use teamai_base::state::read_optional;
 use teamai_base::{Error, disk, real_path};
 use teamai_plans::{Effect, EffectKind, EffectState, Fingerprint};
 use teamai_schemas::{Address, Blobs, FileMode, Kind, TeamScript, TreeFile};
@@ -43,7 +44,7 @@ struct Attempt {
 
 impl Attempt {
     fn read(folder: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(folder.with_extension("json")).ok()?).ok()
+        read_optional(&folder.with_extension("json"))
     }
 
     /// A script that failed must not fail again at every session start.
@@ -70,18 +71,12 @@ impl Planner<'_> {
         let is_checkout = self.install.config.is_single_repo();
         let approving = match &request.filter {
             PlanFilter::Everything => false,
-            PlanFilter::Waiting(only)
-                if (asks || is_checkout) && only.as_ref().is_none_or(|only| *only == address) =>
-            {
-                true
-            }
+            PlanFilter::Waiting(Some(other)) if *other != address => return Ok(()),
+            PlanFilter::Waiting(_) if asks || is_checkout => true,
             _ => return Ok(()),
         };
-        let Some(owner) =
-            part.owners.last().filter(|_| !self.machine.switched_on(PostPull::RUNNING))
-        else {
-            return Ok(());
-        };
+        let is_nested = self.machine.switched_on(PostPull::RUNNING);
+        let Some(owner) = part.owners.last().filter(|_| !is_nested) else { return Ok(()) };
         let folder = self.install.data.join("applied").join(format!("post-pull-{:x}", owner.id));
         let (commit, last) = (&revision.commit, Attempt::read(&folder));
         let settled = last.as_ref().filter(|last| last.is_final(request.automatic));
@@ -127,18 +122,10 @@ impl Planner<'_> {
                 effect.set(EffectState::Planned, "again, since its last run failed");
             }
             plan.digest = fingerprint([plan.digest.0, all.0]);
-            *post_pull = Some(PostPull {
-                script: script.path.clone(),
-                clone: part.clone.clone(),
-                folder,
-                automatic: request.automatic,
-                attempt: Attempt {
-                    format_version: 1,
-                    commit: commit.clone(),
-                    files: all,
-                    succeeded: false,
-                },
-            });
+            let (commit, automatic) = (commit.clone(), request.automatic);
+            let attempt = Attempt { format_version: 1, commit, files: all, succeeded: false };
+            let (script, clone) = (script.path.clone(), part.clone.clone());
+            *post_pull = Some(PostPull { script, clone, folder, automatic, attempt });
         }
         if !approved && effect.state != EffectState::NeedsApproval {
             part.approvals.push((address, code));
@@ -263,9 +250,8 @@ fn export(files: &[TreeFile], blobs: &dyn Blobs, folder: &Path) -> io::Result<()
         let _ = std::os::windows::fs::symlink_file(target, path);
     }
     let root = real_path(folder);
-    links.retain(|(path, _)| !dunce::canonicalize(path).is_ok_and(|real| real.starts_with(&root)));
-    links
-        .iter()
-        .filter(|(path, _)| path.is_symlink())
-        .try_for_each(|(path, _)| fs::remove_file(path))
+    let is_inside =
+        |path: &Path| dunce::canonicalize(path).is_ok_and(|real| real.starts_with(&root));
+    links.retain(|(path, _)| !is_inside(path) && path.is_symlink());
+    links.iter().try_for_each(|(path, _)| fs::remove_file(path))
 }

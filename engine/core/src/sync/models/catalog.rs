@@ -4,12 +4,11 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, disk, file_problem, io_help};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 use teamai_providers::gateways::Gateway;
 use teamai_schemas::{
-    About, Address, Body, Kind, Problem, Profile, Resource, Source, did_you_mean,
-    read_member_profiles,
+    About, Address, Body, Kind, Problem, Profile, Resource, did_you_mean, read_member_profiles,
 };
 
 use super::switched::Switched;
@@ -52,25 +51,18 @@ fn own_bytes(machine: &Machine) -> std::io::Result<Option<Vec<u8>>> {
     }
 }
 
-/// No variable has such a name, so no server or shell can ask for it.
-fn key_name(id: &str, profile: &Profile) -> String {
-    format!("model:{id}:{}", origin_of(&profile.base_url))
-}
-
 impl Catalog {
-    /// What a profile's key is called among the member's secrets.
+    /// What a profile's key is called among the member's secrets. No variable has such a name, so
+    /// no server or shell can ask for it.
     pub fn key_name(id: &str, profile: &Profile) -> String {
-        key_name(id, profile)
+        format!("model:{id}:{}", origin_of(&profile.base_url))
     }
 
     pub fn new(machine: &Machine, selection: &Selection<'_>) -> Self {
-        let path = own_file(machine).to_string_lossy().into_owned();
+        let path = own_file(machine);
         let (own, problems) = match own_bytes(machine) {
-            Ok(bytes) => read_member_profiles(&path, &bytes.unwrap_or_default()),
-            Err(error) => {
-                let help = teamai_base::io_help(&error);
-                (Vec::new(), vec![Problem::error(Source::file(path), error.to_string(), help)])
-            }
+            Ok(bytes) => read_member_profiles(&path.to_string_lossy(), &bytes.unwrap_or_default()),
+            Err(it) => (Vec::new(), vec![*file_problem(&path, it.to_string(), io_help(&it))]),
         };
         let team = selection.delivered().filter(|resource| {
             let address = &resource.address;
@@ -111,7 +103,7 @@ impl Catalog {
 
     /// How the key for the profile's present address is kept, if there is one.
     pub fn key(&self, secrets: &Secrets, id: &str) -> Result<Option<SecretStorage>, Error> {
-        Ok(secrets.kept(&key_name(id, self.get(id)?)))
+        Ok(secrets.kept(&Self::key_name(id, self.get(id)?)))
     }
 
     pub fn set_key(
@@ -120,7 +112,7 @@ impl Catalog {
         id: &str,
         key: &NewKey,
     ) -> Result<SecretStorage, Error> {
-        let name = key_name(id, self.get(id)?);
+        let name = Self::key_name(id, self.get(id)?);
         match key {
             NewKey::Value(value) => secrets.set(&name, value),
             NewKey::Variable(variable) => {
@@ -198,27 +190,20 @@ pub(crate) struct Key {
 
 impl Key {
     pub(crate) fn of(secrets: &Secrets, id: &str, profile: &Profile) -> Result<Self, String> {
-        let name = key_name(id, profile);
+        let name = Catalog::key_name(id, profile);
         match (secrets.kept(&name), secrets.get(&name)) {
-            (None, _) => Err(format!(
-                "needs a key for {}; run `teamai models configure {id}`",
-                origin_of(&profile.base_url)
-            )),
-            (Some(SecretStorage::Variable(name)), value) => {
-                Ok(Self { value, variable: Some(name) })
+            (None, _) => {
+                let origin = origin_of(&profile.base_url);
+                Err(format!("needs a key for {origin}; run `teamai models configure {id}`"))
             }
+            (Some(SecretStorage::Variable(it)), value) => Ok(Self { value, variable: Some(it) }),
             (Some(_), None) => Err("needs its key from the keychain; unlock that".to_owned()),
             (Some(_), value) => Ok(Self { value, variable: None }),
         }
     }
 
     pub(crate) fn gateway<'a>(&'a self, address: &'a Address, of: &'a Switched) -> Gateway<'a> {
-        Gateway {
-            address,
-            profile: &of.profile,
-            model: of.model.as_deref(),
-            key: self.value.as_deref(),
-            variable: self.variable.as_deref(),
-        }
+        let [model, key, variable] = [&of.model, &self.value, &self.variable].map(Option::as_deref);
+        Gateway { address, profile: &of.profile, model, key, variable }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use teamai_base::state::StateFile;
 use teamai_base::{Error, Machine};
 use teamai_providers::gateways::{self, Launch};
-use teamai_schemas::{Address, Kind, Problem, Profile, Source};
+use teamai_schemas::{Address, Kind, Problem, Profile};
 
 use super::catalog::Key;
 use crate::install::Secrets;
@@ -35,10 +35,8 @@ impl Switched {
     pub fn of(machine: &Machine, tool: &str) -> Result<Option<Self>, Box<Problem>> {
         let path = Self::path(machine, tool);
         let help = "Delete it, then switch or restore again.";
-        let read =
-            StateFile { version: FORMAT_VERSION.into(), holds: "the switch", help }.read(&path);
-        let source = Source::file(path.to_string_lossy());
-        read.map_err(|error| Box::new(Problem::error(source, error.to_string(), error.fix())))
+        let file = StateFile { version: FORMAT_VERSION.into(), holds: "the switch", help };
+        file.read(&path).map_err(|error| error.in_file(&path))
     }
 
     pub fn address(&self) -> Address {

@@ -5,18 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use teamai_base::Error;
+use teamai_base::{Error, file_problem};
 use teamai_plans::{Action, Claim, Content, Notice, Place, Reason};
 use teamai_providers::{Facts, Provider, gateways};
-use teamai_schemas::{Address, Kind, Problem, Source};
+use teamai_schemas::{Address, Kind};
 
 use super::catalog::{Catalog, Key};
 use super::switched::{FORMAT_VERSION, Switched};
 use crate::graph::{Blocked, DesiredState, Selection};
 use crate::install::Secrets;
-use crate::plan::{
-    DesiredEntry, PlanContext, PlanFilter, Step, Switch, displace, is_gateway, rebase, tool_of,
-};
+use crate::plan::displace::{self, is_gateway, tool_of};
+use crate::plan::{DesiredEntry, PlanContext, PlanFilter, Step, Switch};
 
 /// The gateways' part of one delivery.
 #[derive(Default)]
@@ -65,14 +64,12 @@ impl Gateways {
         let facts = context.facts(settings, &[]);
         let served = context.served_tools(settings);
         let named = |tools: &[String], id: &str| tools.is_empty() || tools.iter().any(|t| t == id);
+        let goes_back = |id| matches!(switch, Some(Switch::Back { tools, .. }) if named(tools, id));
         for tool in gateways::TOOLS.iter().filter_map(|id| teamai_providers::provider(id)) {
             let id = tool.id();
             match Switched::of(machine, id) {
                 Ok(None) => {}
-                Ok(Some(_)) if matches!(switch, Some(Switch::Back { tools, .. }) if named(tools, id)) =>
-                {
-                    gateways.earlier.insert(id.to_owned());
-                }
+                Ok(Some(_)) if goes_back(id) => _ = gateways.earlier.insert(id.to_owned()),
                 Ok(Some(state)) if state.home == tool.home(&facts) => {
                     gateways.earlier.insert(id.to_owned());
                     now.insert(id, state);
@@ -110,20 +107,21 @@ impl Gateways {
             if let Some(Switch::To { profile, model, tools }) = switch
                 && named(tools, id)
             {
-                let why = match asker.ask(tool, profile, model.as_deref()) {
-                    Answer::Unable(why) => why,
-                    Answer::Broken | Answer::Gone => "the profile has a problem".to_owned(),
-                    wants => {
+                match asker.ask(tool, profile, model.as_deref()) {
+                    wants @ Answer::Wants(..) => {
                         gateways.asked.insert(id.to_owned());
                         gateways.held.remove(id);
                         answer = Some(wants);
-                        String::new()
                     }
-                };
-                if answer.is_none() {
-                    refusals.push(format!("{id}: {why}"));
-                    let address = Address::new(Kind::Model, profile);
-                    desired.notices.push(Notice::skipping(&address, why).in_tool(id));
+                    refusal => {
+                        let why = match &refusal {
+                            Answer::Unable(why) => why,
+                            _ => "the profile has a problem",
+                        };
+                        refusals.push(format!("{id}: {why}"));
+                        let address = Address::new(Kind::Model, profile);
+                        desired.notices.push(Notice::skipping(&address, why).in_tool(id));
+                    }
                 }
             }
             let again = |state: &Switched| asker.ask(tool, &state.id, state.model.as_deref());
@@ -147,20 +145,13 @@ impl Gateways {
             desired.delivery.models.switched.insert(id);
         }
         if let Err(error) = &*asker.secrets {
-            desired.problems.push(match error {
-                Error::Unreadable(problem) => (**problem).clone(),
-                other => {
-                    let source = Source::file(machine.data().join("secrets").to_string_lossy());
-                    Problem::error(source, other.to_string(), "Give yourself access to it.")
-                }
-            });
+            let (folder, help) = (machine.data().join("secrets"), "Give yourself access to it.");
+            desired.problems.push(*file_problem(&folder, error.to_string(), help));
         }
         if matches!(switch, Some(Switch::To { .. })) && gateways.asked.is_empty() {
-            let message = match refusals.join("; ") {
-                reasons if reasons.is_empty() => {
-                    "no such tool is installed and turned on".to_owned()
-                }
-                reasons => reasons,
+            let message = match refusals.is_empty() {
+                true => "no such tool is installed and turned on".to_owned(),
+                false => refusals.join("; "),
             };
             let help = "`teamai models list` shows the profiles and their protocols.";
             return Err(Error::refused(format!("no tool was switched: {message}"), help));
@@ -170,10 +161,8 @@ impl Gateways {
 
     /// Amends the judged steps. `lost` says that the ledger is being rebuilt.
     pub(crate) fn displace(&self, steps: &mut [Step], lost: bool, notices: &mut Vec<Notice>) {
-        let wanted: BTreeSet<String> = (steps.iter())
-            .filter(|step| is_gateway(step) && step.want.is_some())
-            .map(|step| tool_of(step).to_owned())
-            .collect();
+        let wanted = steps.iter().filter(|step| is_gateway(step) && step.want.is_some());
+        let wanted: BTreeSet<String> = wanted.map(|step| tool_of(step).to_owned()).collect();
         let mut changed: BTreeMap<String, (Address, Vec<String>)> = BTreeMap::new();
         for step in steps.iter_mut().filter(|step| is_gateway(step)) {
             let tool = tool_of(step).to_owned();
@@ -192,7 +181,7 @@ impl Gateways {
                 }
             }
             if step.action() == Some(Action::Keep) {
-                let first = || (step.subject().resource.clone(), Vec::new());
+                let first = || (step.resource().clone(), Vec::new());
                 changed.entry(tool).or_insert_with(first).1.extend(step.place.entry_name());
             }
         }
@@ -248,8 +237,7 @@ impl<F: FnOnce() -> Result<Secrets, Error>> Asker<'_, F> {
         });
         let tools: Arc<[String]> = Arc::new([tool.id().to_owned()]);
         let wants = output.claims.into_iter().map(|mut claim| {
-            let real = context.real_root(&claim.root);
-            rebase(&mut claim.place, &mut claim.root, &real);
+            context.follow_links(&mut claim.place, &mut claim.root);
             context.want(claim, &context.shared, &tools, None).map_err(|error| error.to_string())
         });
         let notices = output.notices.into_iter().map(|notice| notice.in_tool(tool.id()));

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::Error;
+use teamai_base::{Error, disk};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::folders;
-use teamai_schemas::{Address, BlobId, Blobs, FileMode, Kind, Resource, Team, TreeFile};
+use teamai_schemas::{Address, BlobId, Blobs, Body, FileMode, Kind, Resource, Team, TreeFile};
 
 use super::{Holding, Leftover, State, Survey, renderings};
 use crate::graph::{Graph, RecallSwitch};
@@ -28,7 +28,7 @@ const LITTER: &[&str] = &[".DS_Store", ".git", "__pycache__", "node_modules"];
 type Key = (Address, String);
 
 /// A file in a tool's folder that has the name of something that the npm release may have written.
-struct Copy {
+struct Candidate {
     key: Key,
     path: PathBuf,
     root: Arc<Path>,
@@ -63,16 +63,12 @@ impl Survey<'_> {
         let delivered = |team: &Team| -> HashSet<Address> {
             let audience = self.context.install.audience(team);
             let selection = Graph::new(team).select_with(&audience, false, RecallSwitch::ON);
-            selection
-                .delivered()
-                .filter(is_teams)
-                .map(|resource| resource.address.clone())
-                .collect()
+            selection.delivered().filter(is_teams).map(|it| it.address.clone()).collect()
         };
         let (given, wanted) = (delivered(&then.team), delivered(&now.team));
         let offered: HashSet<&Address> =
             now.team.resources.iter().filter(is_teams).map(|it| &it.address).collect();
-        let unit = |copy: &Copy| (copy.root.clone(), copy.key.0.clone());
+        let unit = |copy: &Candidate| (copy.root.clone(), copy.key.0.clone());
         let proven: HashSet<_> = copies.iter().filter(|it| it.recognised).map(unit).collect();
         let [base, head] = [then, now].map(|at| versions_at(store, &at.commit));
 
@@ -106,7 +102,7 @@ impl Survey<'_> {
     }
 
     /// Every file in the folders that the npm release writes to.
-    fn candidates(&self, team: &Team) -> Vec<Copy> {
+    fn candidates(&self, team: &Team) -> Vec<Candidate> {
         let (context, mut roots) = (self.context, BTreeMap::new());
         let facts = context.facts(&team.settings, &[]);
         for tool in &self.tools {
@@ -119,9 +115,8 @@ impl Survey<'_> {
             // Both releases follow `toolPaths`, and OpenClaw's workspace.
             if team.settings.tool_paths.is_some() || tool.id == "openclaw" {
                 let own = teamai_providers::provider(tool.id).map(|own| folders(own, &facts));
-                all.extend(
-                    own.into_iter().flatten().map(|(kind, path)| (kind, path.to_path_buf())),
-                );
+                let own = own.into_iter().flatten();
+                all.extend(own.map(|(kind, path)| (kind, path.to_path_buf())));
                 all.retain(|(_, path)| path.starts_with(context.root()));
             }
             for (kind, path) in all {
@@ -132,9 +127,7 @@ impl Survey<'_> {
         // A folder of docs may be anywhere, even the whole home, so it is not searched.
         let docs = context.real_root(&docs.into());
         let named = team.resources.iter().filter_map(|resource| match &resource.body {
-            teamai_schemas::Body::Doc(doc) => {
-                Some((Kind::Doc, docs.clone(), None, doc.path.clone()))
-            }
+            Body::Doc(doc) => Some((Kind::Doc, docs.clone(), None, doc.path.clone())),
             _ => None,
         });
         let listed = roots.into_iter().flat_map(|((kind, root), tool)| {
@@ -146,7 +139,7 @@ impl Survey<'_> {
             let (observed, (bytes, _)) = read_file(&path).ok()?;
             let Found::Content(found) = observed.found else { return None };
             let recognised = renderings::is_built_in(&key.0, &bytes);
-            Some(Copy { key, path, root, tool, found, bytes, recognised })
+            Some(Candidate { key, path, root, tool, found, bytes, recognised })
         };
         listed.chain(named).filter_map(copy).collect()
     }
@@ -155,7 +148,7 @@ impl Survey<'_> {
 /// With `/` between parts. Links are the member's, and are not followed.
 fn files_in(folder: &Path, depth: usize) -> Vec<String> {
     let mut files = Vec::new();
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in disk::entries(folder) {
         let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
             continue;
         };
@@ -209,7 +202,11 @@ fn may_hold_copies(folder: &str) -> bool {
 }
 
 /// The versions that these commits have of the copies that are not recognised yet.
-fn versions(store: &Store, commits: &[String], copies: &[Copy]) -> HashMap<Key, BTreeSet<BlobId>> {
+fn versions(
+    store: &Store,
+    commits: &[String],
+    copies: &[Candidate],
+) -> HashMap<Key, BTreeSet<BlobId>> {
     let open: HashSet<&Key> = copies.iter().filter(|it| !it.recognised).map(|it| &it.key).collect();
     let keep = |path: &str| match path.ends_with('/') {
         true => may_hold_copies(path),
@@ -239,7 +236,11 @@ fn versions_at(store: &Store, commit: &str) -> HashMap<Key, Vec<TreeFile>> {
     versions
 }
 
-fn recognise(copies: &mut [Copy], versions: &HashMap<Key, BTreeSet<BlobId>>, blobs: &dyn Blobs) {
+fn recognise(
+    copies: &mut [Candidate],
+    versions: &HashMap<Key, BTreeSet<BlobId>>,
+    blobs: &dyn Blobs,
+) {
     for copy in copies.iter_mut().filter(|copy| !copy.recognised) {
         let texts = versions.get(&copy.key).into_iter().flatten();
         copy.recognised = texts.filter_map(|id| blobs.read(id).ok()).any(|team| {
@@ -250,7 +251,11 @@ fn recognise(copies: &mut [Copy], versions: &HashMap<Key, BTreeSet<BlobId>>, blo
 }
 
 /// The record of a file that was copied as it is, which is the base of a merge.
-fn as_it_was(copy: &Copy, old: &[TreeFile], blobs: &dyn Blobs) -> Option<(Fingerprint, Source)> {
+fn as_it_was(
+    copy: &Candidate,
+    old: &[TreeFile],
+    blobs: &dyn Blobs,
+) -> Option<(Fingerprint, Source)> {
     let [file] = old else { return None };
     let name = copy.path.file_name()?.to_str()?;
     let same_form = file.path.rsplit('/').next() == Some(name);

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
+use teamai_base::disk::read_plain;
 use teamai_base::{Machine, Workspace};
-use teamai_documents::{Edit, Entry, Format, Marks, Select};
+use teamai_documents::{Edit, Entry, Format, Select};
 use teamai_plans::{Content, Notice, Place};
 use teamai_providers::applied;
 use teamai_schemas::{Address, Kind};
 
 use super::places::{Base, TOOLS, Tool};
 use super::{State, Survey, own_address};
-use crate::install::read_json;
+use crate::install::{edit_unmarked, read_json};
 use crate::plan::{PlanContext, Step};
 use crate::repo::FOLDER;
 
@@ -46,6 +47,10 @@ pub(super) fn calls_teamai(command: &str) -> bool {
     SUBCOMMANDS.contains(&name)
         && (wrapped || (before.is_empty() && name == "hook-dispatch"))
         && !call.replace("2>&1", "").contains(['&', ';', '|'])
+}
+
+fn is_bridge(text: &str) -> bool {
+    text.contains("[teamai] ")
 }
 
 /// One command in a hook file.
@@ -98,9 +103,7 @@ impl Survey<'_> {
                 self.hook_file(tool, self.base);
             }
             for bridge in tool.bridges(machine) {
-                self.own_file(&bridge, own_address(), Some(tool.id), |text| {
-                    text.contains("[teamai] ")
-                });
+                self.own_file(&bridge, own_address(), Some(tool.id), is_bridge);
             }
             if tool.id == "hermes" {
                 self.hermes(&tool.folder(Base::Home(machine)));
@@ -117,7 +120,7 @@ impl Survey<'_> {
     /// The home's file has the built-in entries of all installs, and each one's team hooks.
     fn hook_file(&mut self, tool: &'static Tool, base: Base<'_>) {
         let mentions = |path: &Path| {
-            path.is_file() && fs::read(path).is_ok_and(|it| it.windows(6).any(|it| it == b"teamai"))
+            read_plain(path).is_some_and(|it| it.windows(6).any(|it| it == b"teamai"))
         };
         let manifest = read_json(&base.path().join(FOLDER).join("managed-hooks.json"));
         let listed = manifest[tool.id].as_array().cloned().unwrap_or_default();
@@ -151,7 +154,7 @@ impl Survey<'_> {
             };
             self.entry(&file, entry, resource, Some(tool.id), State::AsWritten);
         }
-        self.spent.extend(spent.then_some(file.path));
+        self.documents.spent.extend(spent.then_some(file.path));
     }
 
     fn hermes(&mut self, home: &Path) {
@@ -160,9 +163,7 @@ impl Survey<'_> {
             ("shell-hooks-allowlist.json", Format::Json, &["approvals"]),
         ];
         for (name, format, array) in lists {
-            let Some(file) = self.document(&home.join(name), format) else {
-                continue;
-            };
+            let Some(file) = self.document(&home.join(name), format) else { continue };
             let array = array.iter().map(|&key| key.to_owned()).collect();
             let select = Select::Mentions("teamai-status-report.sh".to_owned());
             let entry = Entry::Item { array, group: None, select, front: false };
@@ -180,13 +181,10 @@ pub(super) fn foresee<'a>(context: &PlanContext<'_>, leaving: impl Iterator<Item
         files.entry(&place.path).or_default().extend(edit);
     }
     for (path, edits) in files {
-        let (bytes, marks) = (fs::read(path).ok(), &mut Marks::default());
-        let left =
-            teamai_documents::edit(Format::Jsonc, bytes.as_deref(), &edits, &Map::new(), marks);
-        context
-            .foreseen
-            .borrow_mut()
-            .extend(left.ok().flatten().map(|left| (path.to_owned(), left)));
+        if let Ok(Some(left)) = edit_unmarked(Format::Jsonc, fs::read(path).ok().as_deref(), &edits)
+        {
+            context.memo.foreseen.borrow_mut().insert(path.to_owned(), left);
+        }
     }
 }
 
@@ -194,17 +192,14 @@ pub(super) fn foresee<'a>(context: &PlanContext<'_>, leaving: impl Iterator<Item
 /// may commit them. The tool runs those itself, so the dispatcher must not.
 pub(super) fn leave_to_the_repo(context: &PlanContext<'_>, steps: &mut Vec<Step>) -> Vec<Notice> {
     let mut notices = Vec::new();
-    let is_hook = |step: &Step| step.subject().resource.kind() == Kind::Hook;
+    let is_hook = |step: &Step| step.kind() == Kind::Hook;
     if context.install.team_folder().is_none() || !steps.iter().any(is_hook) {
         return notices;
     }
     for tool in TOOLS {
-        let Some(path) = tool.hooks(Base::Project(context.root())).filter(|path| path.is_file())
-        else {
-            continue;
-        };
-        let file = fs::read(&path).ok().and_then(|it| teamai_documents::parse(Format::Jsonc, &it));
-        let file = file.unwrap_or_default();
+        let Some(path) = tool.hooks(Base::Project(context.root())) else { continue };
+        let file = read_plain(&path).and_then(|it| teamai_documents::parse(Format::Jsonc, &it));
+        let Some(file) = file else { continue };
         let mut staying = handlers(tool, &file);
         staying.retain(|handler| {
             let entry = Some(&handler.entry);
@@ -245,16 +240,13 @@ pub fn has_bare_hook(machine: &Machine, workspace: Option<&Workspace>, tool: &st
     let project = workspace.map(|workspace| Base::Project(&workspace.root));
     let files =
         [Base::Home(machine)].into_iter().chain(project).filter_map(|base| tool.hooks(base));
-    let bare = |path: std::path::PathBuf| {
-        let text = path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
-        let text = text.unwrap_or_default();
+    let text = |path: PathBuf| String::from_utf8(read_plain(&path)?).ok();
+    let is_bare = |text: String| {
         text.match_indices("teamai hook-dispatch").any(|(at, _)| !text[..at].ends_with('/'))
     };
-    let old = |path: &std::path::PathBuf| {
-        path.is_file() && fs::read_to_string(path).is_ok_and(|text| text.contains("[teamai] "))
-    };
+    let mut bridges = tool.bridges(machine).into_iter().filter_map(text);
     // Kiro's are inside its agents, and an edited agent stays.
-    tool.id == "kiro" || tool.bridges(machine).iter().any(old) || files.into_iter().any(bare)
+    tool.id == "kiro" || bridges.any(|it| is_bridge(&it)) || files.filter_map(text).any(is_bare)
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use teamai_base::{Error, FileStat, real_path};
+use teamai_base::{Error, real_path};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Action, Document, Fingerprint, Found, Notice, Place, Reason};
 use teamai_schemas::{Address, Kind};
@@ -23,13 +23,12 @@ use teamai_schemas::{Address, Kind};
 use self::places::{Base, TOOLS, Tool};
 use crate::graph::Blocked;
 use crate::install::Install;
-use crate::ledger::{Ledger, Owner, Record, Source};
-use crate::plan::{Observer, PlanContext, Snapshot, Step, found_value, read_file};
+use crate::ledger::{Ledger, Owner, Record, Records, Source};
+use crate::plan::{Observer, PlanContext, Snapshot, Step, entry_value, found_value, read_file};
 use crate::repo::{Git, Revision, Store};
 
-/// The source of a record of the npm release's. No content has this hash, so no diff can show the
-/// place, which may hold a secret.
-const UNKNOWN: Fingerprint = Fingerprint([0; 32]);
+/// The source of a record of the npm release's. Its place may hold a secret, so no diff may show it.
+const UNKNOWN: Source = Source::Content(Record::UNKNOWN);
 
 /// What belongs to the npm release itself, and to no resource of the team.
 fn own_address() -> Address {
@@ -37,7 +36,7 @@ fn own_address() -> Address {
 }
 
 fn is_old(record: &Record) -> bool {
-    record.source == Source::Content(UNKNOWN)
+    record.source == UNKNOWN
 }
 
 /// A place that the npm release wrote.
@@ -75,11 +74,17 @@ struct Survey<'a> {
     /// Those that the member has not turned off.
     tools: Vec<&'static Tool>,
     found: BTreeMap<Place, Leftover>,
-    /// Files with nothing in them but the npm release's entries.
+    documents: Documents,
+}
+
+/// What the search learnt of shared files.
+#[derive(Default)]
+struct Documents {
+    /// Those with nothing in them but the npm release's entries.
     spent: BTreeSet<PathBuf>,
-    /// Files in which the project's repo has such entries.
+    /// Those in which the project's repo has such entries.
     committed: BTreeSet<PathBuf>,
-    /// Files that could not be searched.
+    /// Those that could not be searched.
     unreadable: Vec<(PathBuf, Format)>,
 }
 
@@ -121,7 +126,7 @@ impl Survey<'_> {
         let value = teamai_documents::parse(format, &bytes);
         let is_text = matches!(format, Format::Markdown | Format::Lines);
         if value.is_none() && !is_text && !bytes.trim_ascii().is_empty() {
-            self.unreadable.push((path, format));
+            self.documents.unreadable.push((path, format));
             return None;
         }
         let committed = committed(self.context, &path);
@@ -137,10 +142,10 @@ impl Survey<'_> {
         tool: Option<&'static str>,
         state: State,
     ) {
-        let read = |bytes| teamai_documents::read(file.format, bytes, &[&entry]).ok()?.pop()?;
+        let read = |bytes| entry_value(file.format, bytes, &entry);
         let Some(value) = read(&file.bytes) else { return };
         if file.committed.as_deref().and_then(read).is_some() {
-            self.committed.insert(file.path.clone());
+            self.documents.committed.insert(file.path.clone());
             if !matches!(resource.kind(), Kind::Mcp | Kind::Instructions) {
                 return;
             }
@@ -171,9 +176,7 @@ fn committed(context: &PlanContext<'_>, path: &Path) -> Option<Vec<u8>> {
 pub(crate) struct Takeover {
     due: bool,
     leftovers: Vec<Leftover>,
-    spent: BTreeSet<PathBuf>,
-    committed: BTreeSet<PathBuf>,
-    unreadable: Vec<(PathBuf, Format)>,
+    documents: Documents,
     /// Places that hold just what is wanted there.
     in_place: HashSet<Place>,
     pub notices: Vec<Notice>,
@@ -186,37 +189,25 @@ impl Takeover {
         context: &PlanContext<'_>,
         store: &Store,
         revision: &Revision,
-        records: &[(Place, Record, Option<FileStat>)],
+        records: &Records,
         covered: &dyn Fn(&Address) -> bool,
         holds: &Blocked,
     ) -> Result<Self, Error> {
         let mut takeover = Self::default();
-        if let Some(data) =
-            needs_takeover(context.install).then(|| context.install.npm_data()).flatten()
+        let (install, machine) = (context.install, context.machine);
+        if needs_takeover(install)
+            && let Some(data) = install.npm_data()
         {
-            let config = &context.install.config;
-            let listed = |ids: &[String], tool: &Tool| ids.iter().any(|id| id == tool.id);
-            let chosen = |tool: &&Tool| {
-                config.enabled_agents.as_deref().is_none_or(|ids| listed(ids, tool))
-                    && !listed(&config.disabled_agents, tool)
-            };
-            let mut survey = Survey {
-                context,
-                base: Base::of(context.machine, context.install),
-                data,
-                tools: TOOLS.iter().filter(chosen).collect(),
-                found: BTreeMap::new(),
-                spent: BTreeSet::new(),
-                committed: BTreeSet::new(),
-                unreadable: Vec::new(),
-            };
+            let tools = TOOLS.iter().filter(|tool| install.config.serves(tool.id)).collect();
+            let (base, (found, documents)) = (Base::of(machine, install), Default::default());
+            let mut survey = Survey { context, base, data, tools, found, documents };
             survey.copies(store, revision)?;
             survey.hooks();
             survey.servers();
             survey.texts(&revision.team.settings);
-            let Survey { found, spent, committed, unreadable, .. } = survey;
-            let leftovers = found.into_values().filter(|old| covered(&old.resource)).collect();
-            takeover = Self { due: true, leftovers, spent, committed, unreadable, ..takeover };
+            let leftovers =
+                survey.found.into_values().filter(|old| covered(&old.resource)).collect();
+            takeover = Self { due: true, leftovers, documents: survey.documents, ..takeover };
         }
         let recorded = records.iter().filter(|(_, record, _)| is_old(record));
         let old = (recorded.map(|(place, record, _)| (place, &record.resource)))
@@ -246,7 +237,8 @@ impl Takeover {
             for old in std::mem::take(&mut self.leftovers) {
                 let recorded = !ledger.records_at(&old.place)?.is_empty();
                 let unit = || (old.root.as_os_str().to_owned(), old.resource.clone());
-                let shared = old.place.entry.is_some() && self.committed.contains(&old.place.path);
+                let shared =
+                    old.place.entry.is_some() && self.documents.committed.contains(&old.place.path);
                 match index.get(&old.place) {
                     Some(&at) => replaces |= self.replace(&mut steps[at], old, recorded),
                     None if recorded || (old.state == State::Added && wanted.contains(&unit())) => {
@@ -261,11 +253,11 @@ impl Takeover {
                     "this takes over from the npm release of teamai; `teamai undo` goes back",
                 ));
             }
-            self.notices.extend(self.committed.iter().map(|path| {
+            self.notices.extend(self.documents.committed.iter().map(|path| {
                 let path = path.strip_prefix(context.root()).unwrap_or(path).display();
                 Notice::new(format!("the entries that git has in {path} stay, for your teammates"))
             }));
-            for (path, format) in &self.unreadable {
+            for (path, format) in &self.documents.unreadable {
                 let read = Snapshot::take(path).and_then(|file| file.values(path, *format, &[]));
                 observer.problems.extend(read.err().map(|problem| (path.clone(), *problem)));
             }
@@ -276,7 +268,7 @@ impl Takeover {
 
     /// A file that the npm release made for its entries goes with them.
     fn remove_spent_files(&mut self, steps: &[Step], holds: &Blocked) {
-        for path in self.spent.difference(&self.committed) {
+        for path in self.documents.spent.difference(&self.documents.committed) {
             let inside = || self.leftovers.iter().filter(|old| old.place.path == *path);
             let Some(first) = inside().next() else { continue };
             let needed = steps.iter().any(|step| step.place.path == *path)
@@ -301,7 +293,6 @@ impl Takeover {
     fn replace(&mut self, step: &mut Step, old: Leftover, recorded: bool) -> bool {
         let Some(desired) = step.desired().cloned() else { return false };
         let found = old.fingerprint(&desired);
-        let unknown = (UNKNOWN, Source::Content(UNKNOWN));
         let (fingerprint, source) = match old.state {
             _ if step.before.as_ref().is_some_and(|own| own.fingerprint == found) => return false,
             _ if found == desired.fingerprint => {
@@ -309,11 +300,11 @@ impl Takeover {
                 return false;
             }
             // Over a record of ours, this means that the npm release has run again.
-            State::AsWritten => (found, unknown.1),
+            State::AsWritten => (found, UNKNOWN),
             _ if recorded => return false,
             State::Added => return false,
             State::Edited => (desired.fingerprint, desired.source),
-            State::BothChanged(base) => base.unwrap_or(unknown),
+            State::BothChanged(base) => base.unwrap_or((Record::UNKNOWN, UNKNOWN)),
         };
         (step.before, step.inferred) = (Some(Record { fingerprint, source, ..desired }), true);
         true
@@ -354,51 +345,37 @@ impl Leftover {
             Holding::File(found) => *found,
             Holding::Entry(value, _) => match found_value(Some(value), subject) {
                 Found::Content(found) => found,
-                _ => UNKNOWN,
+                _ => Record::UNKNOWN,
             },
         }
     }
 
     /// For a place that is not wanted any more.
     fn into_step(self, context: &PlanContext<'_>) -> Step {
-        let owner =
-            if self.root.starts_with(context.root()) { &context.local } else { &context.shared };
-        let mut record = Record {
-            owner: owner.id,
-            root: self.root.clone(),
-            resource: self.resource.clone(),
-            tools: self.tool.iter().map(|&id| id.to_owned()).collect(),
-            fingerprint: UNKNOWN,
-            source: Source::Content(UNKNOWN),
-            members_first: false,
-            wants: None,
-            displaced: None,
-            document: match self.holds {
-                Holding::Entry(_, format) => Some(Arc::new(Document::new(format))),
-                Holding::File(_) => None,
-            },
-        };
+        let (owner, tools) =
+            (context.owner_of(&self.root), self.tool.iter().map(|&id| id.to_owned()));
+        let mut record =
+            Record::new(owner, self.root.clone(), self.resource.clone(), &tools.collect());
+        if let Holding::Entry(_, format) = self.holds {
+            record.document = Some(Arc::new(Document::new(format)));
+        }
         let found = self.fingerprint(&record);
         if self.state == State::AsWritten {
             record.fingerprint = found;
         }
-        let mut step = Step::recorded(self.place, record, None);
-        (step.inferred, step.observed) = (true, Found::Content(found).into());
+        let mut step = Step::inferred(self.place, record);
+        step.observed = Found::Content(found).into();
         step
     }
 }
 
 /// Lets an undo put the npm release's script back in place of teamai's link, unless another
 /// install's entries call that.
-pub(crate) fn free_the_link(context: &PlanContext<'_>, ledger: &Ledger, steps: &mut [Step]) {
+pub(crate) fn free_the_link(context: &PlanContext<'_>, steps: &mut [Step]) {
     let link = real_path(&context.machine.data().join("bin")).join("teamai");
-    let alone = |all: Vec<crate::ledger::Owner>| {
-        all.iter().all(|owner| owner.install == context.shared.install)
-    };
-    for step in steps.iter_mut().filter(|step| step.place.path == link) {
-        if (step.observed.found == Found::Link || crate::apply::is_relay(&link))
-            && ledger.owners().is_ok_and(alone)
-        {
+    let is_alone = context.owners.iter().all(|owner| owner.install == context.shared.install);
+    for step in steps.iter_mut().filter(|step| is_alone && step.place.path == link) {
+        if step.observed.found == Found::Link || crate::apply::is_relay(&link) {
             step.observed = Found::Nothing.into();
         }
     }

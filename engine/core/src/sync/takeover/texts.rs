@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use serde_json::Map;
-use teamai_documents::{Edit, Entry, Format, Marks, Select};
+use teamai_documents::{Edit, Entry, Format, Select};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind, Settings};
 
 use super::places::Base;
 use super::{Opened, State, Survey, own_address};
+use crate::install::edit_unmarked;
+use crate::plan::entry_value;
 
 /// teamai's own blocks of the first two names lack this line.
 const SIGNATURE: &str = "DO NOT EDIT: This section is auto-managed by teamai";
@@ -19,7 +20,7 @@ const PROFILES: &[&str] =
 impl Opened {
     fn block(&self, name: &str) -> Option<(Entry, String)> {
         let entry = Entry::Block(name.to_owned());
-        let value = teamai_documents::read(self.format, &self.bytes, &[&entry]).ok()?.pop()??;
+        let value = entry_value(self.format, &self.bytes, &entry)?;
         Some((entry, value.as_str()?.to_owned()))
     }
 }
@@ -66,16 +67,13 @@ impl Survey<'_> {
             self.entry(&file, entry.clone(), resource, tool, State::AsWritten);
             entries.push(entry);
         }
-        let edits: Vec<Edit<'_>> =
-            entries.iter().map(|entry| Edit { entry, value: None }).collect();
-        let marks = &mut Marks::default();
-        let left =
-            teamai_documents::edit(file.format, Some(&file.bytes), &edits, &Map::new(), marks);
+        let edits = Vec::from_iter(entries.iter().map(|entry| Edit { entry, value: None }));
+        let left = edit_unmarked(file.format, Some(&file.bytes), &edits);
         // A link to it would be left dangling.
         if !path.is_symlink()
             && left.is_ok_and(|left| left.unwrap_or_default().trim_ascii().is_empty())
         {
-            self.spent.insert(file.path);
+            self.documents.spent.insert(file.path);
         }
     }
 
