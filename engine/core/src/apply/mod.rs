@@ -23,7 +23,7 @@ use self::recover::StepOutcome;
 use self::write::{Job, Writer, Writes};
 use crate::install::{Approved, Install};
 use crate::ledger::{LedgerWriter, Owner, Run, RunState};
-use crate::plan::{Part, Receipt, Step, unit};
+use crate::plan::{PlanPart, Receipt, Step, unit};
 use crate::repo::Store;
 
 pub(crate) use self::backups::{rewrite, without};
@@ -48,7 +48,7 @@ impl Applier<'_> {
     pub(crate) fn apply(
         &self,
         plan: &mut Plan,
-        parts: &mut [Part],
+        parts: &mut [PlanPart],
         reverts: Option<i64>,
         command: &str,
     ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
@@ -72,7 +72,7 @@ impl Applier<'_> {
             part.owners.last_mut().into_iter().for_each(|owner| owner.applied = None);
         }
         let reads_blobs =
-            |part: &Part| part.commit.is_some() && part.steps.iter().any(Step::writes);
+            |part: &PlanPart| part.commit.is_some() && part.steps.iter().any(Step::writes);
         let stores =
             parts.iter().map(|it| reads_blobs(it).then(|| Store::open(&it.clone)).transpose());
         let stores = stores.collect::<Result<Vec<_>, _>>()?;
@@ -88,7 +88,7 @@ impl Applier<'_> {
 
         let owner = parts.first().and_then(|part| part.owners.last()).map_or(0, |owner| owner.id);
         // First, or a kill could leave a receipt alone, which would pass for an earlier release's.
-        parts.iter().try_for_each(Part::save_approved)?;
+        parts.iter().try_for_each(PlanPart::save_approved)?;
         let (run, journal) = self.ledger.atomically(|| {
             self.remember(parts, false)?;
             if reverts.is_some() {
@@ -225,7 +225,7 @@ impl Applier<'_> {
 
     /// Stores what the plan learnt besides its records. Before the writes are `done`, that is only
     /// who the owners are, which recovery needs, and that automatic pulls are to wait.
-    fn remember(&self, parts: &[Part], done: bool) -> Result<(), Error> {
+    fn remember(&self, parts: &[PlanPart], done: bool) -> Result<(), Error> {
         let (ledger, known) = (self.ledger, self.ledger.owners()?);
         for part in parts {
             for owner in part.owners.iter().filter(|owner| !known.contains(owner)) {
@@ -256,7 +256,7 @@ impl Applier<'_> {
     }
 }
 
-fn write_receipt(part: &Part) -> Result<(), Error> {
+fn write_receipt(part: &PlanPart) -> Result<(), Error> {
     let is_whole = |owner: &&Owner| part.commit.is_some() && owner.applied == part.commit;
     let Some(owner) = part.owners.last().filter(is_whole) else { return Ok(()) };
     let path = Receipt::path(&part.data, owner);

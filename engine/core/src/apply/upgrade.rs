@@ -7,7 +7,7 @@ use teamai_base::{Error, Machine, disk};
 
 use super::backups::{backup_of, rewrite, without_values};
 use crate::install::Secrets;
-use crate::ledger::{LedgerWriter, Masked, Source, Stored};
+use crate::ledger::{LedgerWriter, Masked, Stored, TextRef};
 
 pub(crate) fn clean_earlier_release(
     machine: &Machine,
@@ -32,7 +32,7 @@ pub(crate) fn clean_earlier_release(
     let (mut current, mut former) = (BTreeSet::new(), BTreeSet::new());
     ledger.atomically(|| {
         for (_, record) in &given {
-            let Source::Content(hash) = record.source else { continue };
+            let TextRef::Content(hash) = record.source else { continue };
             let Some(bytes) = ledger.content(hash)? else { continue };
             let masked = stored.mask(&bytes, team(record.owner));
             let texts = if masked.has_values() { &mut current } else { &mut former };
@@ -101,7 +101,7 @@ mod tests {
             let hash = ledger.keep_content(&value_bytes(&place, &value)).unwrap();
             let record: Record = serde_json::from_value(json!({
                 "holder": 1, "root": config, "resource": "mcp.far", "tools": [],
-                "fingerprint": Fingerprint::of_value(&value), "source": Source::Content(hash),
+                "fingerprint": Fingerprint::of_value(&value), "source": TextRef::Content(hash),
                 "document": {"format": "json", "secret": true},
             }))
             .unwrap();

@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use teamai_base::Error;
+use teamai_base::{Error, json};
 use teamai_plans::{Fingerprint, Place, Summary};
 
 use super::record::{OwnerId, Record};
@@ -35,7 +35,8 @@ pub struct Run {
 }
 
 /// How far a run has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum RunState {
     /// Writes are under way, or were when the process died.
     Started,
@@ -44,17 +45,6 @@ pub(crate) enum RunState {
     /// It was cut short, and nothing of that remains.
     Swept,
     Done,
-}
-
-impl RunState {
-    fn name(self) -> &'static str {
-        match self {
-            RunState::Started => "started",
-            RunState::Settled => "settled",
-            RunState::Swept => "swept",
-            RunState::Done => "done",
-        }
-    }
 }
 
 /// One step of a run.
@@ -109,7 +99,7 @@ impl Logged {
 impl Ledger {
     pub(crate) fn runs_in(&self, state: RunState) -> Result<Vec<i64>, Error> {
         let sql = "SELECT id FROM runs WHERE state = ? ORDER BY id";
-        self.rows(sql, [state.name()], |row| row.get(0))
+        self.rows(sql, [json::name(&state)], |row| row.get(0))
     }
 
     /// The newest first.
@@ -117,7 +107,7 @@ impl Ledger {
         let sql = "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC";
         self.rows(sql, [owner], |row| {
             let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
-            let interrupted = row.get_ref(1)?.as_str()? != RunState::Done.name();
+            let interrupted = row.get_ref(1)?.as_str()? != json::name(&RunState::Done);
             Ok(Run { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
         })
     }
@@ -141,7 +131,7 @@ impl LedgerWriter {
         steps: &[Logged],
     ) -> Result<i64, Error> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        let values = params![owner, RunState::Started.name(), to_json(&run)?];
+        let values = params![owner, json::name(&RunState::Started), to_json(&run)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;
         let id = self.db.last_insert_rowid();
         self.run("INSERT INTO journals VALUES (?, ?)", params![id, to_json(&steps)?])?;
@@ -156,7 +146,7 @@ impl LedgerWriter {
     }
 
     pub(crate) fn set_state(&self, run: i64, state: RunState) -> Result<(), Error> {
-        self.run("UPDATE runs SET state = ? WHERE id = ?", params![state.name(), run])
+        self.run("UPDATE runs SET state = ? WHERE id = ?", params![json::name(&state), run])
     }
 
     /// Corrects the counts of a run in which some writes failed.

@@ -24,7 +24,7 @@ use self::contents::ALL_MASKED;
 pub use self::journal::Run;
 pub(crate) use self::journal::{Image, Intent, Logged, RunState};
 pub(crate) use self::mask::{Masked, Stored, TELLING, blank, escaped};
-pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Records, Source};
+pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Records, TextRef};
 
 const FORMAT_VERSION: i64 = 2;
 const SCHEMA: &str = include_str!("schema.sql");
@@ -148,7 +148,7 @@ impl Ledger {
         if version == 1 {
             // It named a hook entry by the program's whole path. Under a name that fits either
             // path, the entry is updated where it stands, and so keeps its place and its owners.
-            let rename = |table: &str, column: &str| {
+            let rename = |(table, column): (&str, &str)| {
                 format!(
                     r#"UPDATE OR REPLACE {table} SET {column} = replace({column},
                        '"mentions":"/.teamai/bin/teamai hook-', '"mentions":"/teamai hook-')
@@ -161,7 +161,7 @@ impl Ledger {
                 ("documents", "marks"),
                 ("documents", "next"),
             ];
-            let renames = columns.map(|(table, column)| rename(table, column)).concat();
+            let renames = columns.map(rename).concat();
             db.execute_batch(&format!("BEGIN; {renames} PRAGMA user_version = 2; COMMIT;"))?;
         }
         if (1..=FORMAT_VERSION).contains(&version) {

@@ -48,7 +48,7 @@ impl Owner {
 /// Where the exact text that was delivered can be read again, as the base of a merge or a diff.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum TextRef {
     Blob(BlobId),
     Content(Fingerprint),
 }
@@ -62,7 +62,7 @@ pub struct Record {
     pub resource: Address,
     pub tools: Arc<[String]>,
     pub fingerprint: Fingerprint,
-    pub source: Source,
+    pub source: TextRef,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub members_first: bool,
     /// What this owner would have written, had another team not wanted the place as it is.
@@ -106,8 +106,8 @@ fn read(row: &rusqlite::Row<'_>, last: Option<&Record>) -> rusqlite::Result<Row>
         },
         fingerprint: Fingerprint(row.get(6)?),
         source: match bytes(7)? {
-            Some(id) => Source::Blob(BlobId::new(id).ok_or_else(damaged)?),
-            None => Source::Content(Fingerprint(row.get(8)?)),
+            Some(id) => TextRef::Blob(BlobId::new(id).ok_or_else(damaged)?),
+            None => TextRef::Content(Fingerprint(row.get(8)?)),
         },
         members_first: row.get(9)?,
         wants: row.get::<_, Option<_>>(10)?.map(Fingerprint),
@@ -122,10 +122,10 @@ fn entry_key(place: &Place) -> Result<String, Error> {
     place.entry.as_ref().map_or(Ok(String::new()), to_json)
 }
 
-fn source_columns(source: &Source) -> (Option<&[u8]>, Option<&[u8]>) {
+fn source_columns(source: &TextRef) -> (Option<&[u8]>, Option<&[u8]>) {
     match source {
-        Source::Blob(id) => (Some(id.as_bytes()), None),
-        Source::Content(hash) => (None, Some(&hash.0)),
+        TextRef::Blob(id) => (Some(id.as_bytes()), None),
+        TextRef::Content(hash) => (None, Some(&hash.0)),
     }
 }
 
@@ -203,7 +203,7 @@ impl Record {
             resource,
             tools: tools.clone(),
             fingerprint: Self::UNKNOWN,
-            source: Source::Content(Self::UNKNOWN),
+            source: TextRef::Content(Self::UNKNOWN),
             members_first: false,
             wants: None,
             document: None,
@@ -212,7 +212,7 @@ impl Record {
     }
     /// The hash of the delivered text among the ledger's contents, unless it is a blob of the team's.
     pub(crate) fn content(&self) -> Option<Fingerprint> {
-        if let Source::Content(hash) = self.source { Some(hash) } else { None }
+        if let TextRef::Content(hash) = self.source { Some(hash) } else { None }
     }
     /// Whether the delivered entry has the value of a secret in it.
     pub(crate) fn holds_secret(&self) -> bool {

@@ -16,7 +16,7 @@ use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, Transport, read_
 use super::observe::{value_bytes, value_fingerprint};
 use crate::graph::{DesiredState, Host, Selection, desire};
 use crate::install::{Install, Origin, SecretStorage, Values};
-use crate::ledger::{Owner, Record, Source};
+use crate::ledger::{Owner, Record, TextRef};
 use crate::repo::{tracked_files, would_commit};
 
 /// What the tools want at one place.
@@ -347,7 +347,7 @@ impl<'a> PlanContext<'a> {
         blobs: Option<&dyn Blobs>,
     ) -> std::io::Result<DesiredEntry> {
         let Claim { resource, place, root, content } = claim;
-        let rendered = |bytes: &[u8]| Source::Content(Fingerprint::of_bytes(bytes));
+        let rendered = |bytes: &[u8]| TextRef::Content(Fingerprint::of_bytes(bytes));
         let (fingerprint, source, document) = match &content {
             Content::Blob { id, executable } => {
                 let print = match self.memo.blob_prints.borrow_mut().entry(*id) {
@@ -357,7 +357,7 @@ impl<'a> PlanContext<'a> {
                         *room.insert(Fingerprint::of_file(&bytes))
                     }
                 };
-                (print.executable(*executable), Source::Blob(*id), None)
+                (print.executable(*executable), TextRef::Blob(*id), None)
             }
             Content::Bytes { bytes, executable } => {
                 (Fingerprint::of_file(bytes).executable(*executable), rendered(bytes), None)

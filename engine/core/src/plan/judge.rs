@@ -10,7 +10,7 @@ use teamai_schemas::{Address, Blobs, Kind};
 use super::context::PlanContext;
 use super::observe::{Observer, bytes_value, current_bytes, value_bytes, value_fingerprint};
 use super::step::Step;
-use crate::ledger::{Ledger, Owner, OwnerId, Record, Source};
+use crate::ledger::{Ledger, Owner, OwnerId, Record, TextRef};
 
 /// Reads the team's side of a place: what was delivered, and what is to be.
 #[derive(Clone, Copy)]
@@ -23,8 +23,8 @@ pub struct Texts<'a> {
 impl Texts<'_> {
     pub fn delivered(&self, record: &Record) -> Option<Vec<u8>> {
         match &record.source {
-            Source::Blob(id) => self.blobs?.read(id).ok(),
-            Source::Content(hash) => self.ledger.content(*hash).ok()?,
+            TextRef::Blob(id) => self.blobs?.read(id).ok(),
+            TextRef::Content(hash) => self.ledger.content(*hash).ok()?,
         }
     }
 

@@ -40,7 +40,7 @@ pub(crate) use self::observe::{
     value_bytes,
 };
 pub use self::observe::{Snapshot, current_bytes, read_file};
-pub(crate) use self::part::{Part, change};
+pub(crate) use self::part::{PlanPart, change};
 pub(crate) use self::present::Presenter;
 pub(crate) use self::request::problem_is_covered;
 pub use self::request::{PlanFilter, Request, Switch};

@@ -10,7 +10,7 @@ use crate::ledger::{Owner, ToolHome};
 
 /// One install's share of a prepared plan.
 #[derive(Default)]
-pub struct Part {
+pub struct PlanPart {
     pub steps: Vec<Step>,
     pub clone: PathBuf,
     pub data: PathBuf,
@@ -33,7 +33,7 @@ pub struct Part {
     pub told: Option<std::collections::BTreeSet<u32>>,
 }
 
-impl Part {
+impl PlanPart {
     pub(crate) fn new(context: &super::context::PlanContext<'_>, steps: Vec<Step>) -> Self {
         let mut owners = vec![context.shared.clone(), context.local.clone()];
         owners.dedup();

@@ -9,7 +9,7 @@ use teamai_schemas::Kind;
 use super::context::PlanContext;
 use super::observe::{bytes_value, current_bytes, value_bytes, value_fingerprint};
 use super::step::Step;
-use crate::ledger::{Ledger, Masked, Owner, Record, Source, Stored};
+use crate::ledger::{Ledger, Masked, Owner, Record, Stored, TextRef};
 use crate::repo::would_commit;
 
 /// Amends the steps that would leave a value behind: in an entry that teamai stops tracking, in a
@@ -34,7 +34,7 @@ pub(crate) fn take_out_values(
         let is_taken_back = delivered.as_ref().is_some_and(|masked| {
             let now = masked.fill(|name| stored.get(name)).map(|it| Fingerprint::of_bytes(&it));
             !masked.names().any(|name| stored.is_out_of_reach(name))
-                && now.map(Source::Content) != step.before.as_ref().map(|it| it.source)
+                && now.map(TextRef::Content) != step.before.as_ref().map(|it| it.source)
         });
         if is_left || is_taken_back || would_commit(&step.place.path, false) {
             let found = found(step, &stored, &[]).filter(Masked::has_values);
@@ -75,7 +75,7 @@ pub(crate) fn take_out(step: &mut Step, blanked: Option<Vec<u8>>) {
 fn entry(step: &Step, bytes: Option<Vec<u8>>) -> Option<(Record, Content)> {
     let (value, record) = (bytes_value(&step.place, &bytes?)?, step.before.clone()?);
     let fingerprint = value_fingerprint(&value, record.resource.kind(), &record.tools);
-    let source = Source::Content(Fingerprint::of_bytes(&value_bytes(&step.place, &value)));
+    let source = TextRef::Content(Fingerprint::of_bytes(&value_bytes(&step.place, &value)));
     let content = Content::Entry { value, document: record.document.clone()? };
     Some((Record { fingerprint, source, ..record }, content))
 }

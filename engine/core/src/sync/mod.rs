@@ -28,7 +28,7 @@ use teamai_schemas::Kind;
 use crate::apply::{Applier, Progress};
 use crate::install::Install;
 use crate::ledger::{Ledger, LedgerWriter, Run};
-use crate::plan::{PlanContext, Request, ids};
+use crate::plan::{Observer, PlanContext, Request, ids};
 
 pub use self::agent::{AgentResources, Policy, TeamServer};
 pub use self::effects::lock::LOCK_FILE;
@@ -67,6 +67,13 @@ pub(crate) struct Planner<'a> {
 impl<'a> Planner<'a> {
     fn context(&self) -> Result<PlanContext<'a>, Error> {
         Ok(PlanContext::new(self.machine, self.install, &self.ledger.owners()?))
+    }
+
+    /// One that starts with what there is to say of the ledger.
+    fn observer(&self) -> Observer {
+        let mut observer = Observer::default();
+        observer.notices.extend_from_slice(self.notices);
+        observer
     }
 }
 
@@ -172,11 +179,9 @@ impl<'a> LockedState<'a> {
 
     /// Whether the plan met applied state that has been touched since a pull last saw it.
     pub fn may_need_mending(&self, prepared: &PreparedPlan) -> bool {
-        let steps = prepared.parts.iter().take(1).flat_map(|part| &part.steps);
-        let mut touched = steps
-            .filter(|step| step.place.entry.is_some())
-            .filter(|step| step.stat.is_none() || step.stat != step.observed.stat)
-            .peekable();
+        let entries = prepared.steps().filter(|step| step.place.entry.is_some());
+        let mut touched =
+            entries.filter(|it| it.stat.is_none() || it.stat != it.observed.stat).peekable();
         let folder = touched.peek().map(|_| self.install.applied_folder());
         touched.any(|step| step.place.path.parent() == folder.as_deref())
     }
@@ -192,7 +197,7 @@ impl<'a> LockedState<'a> {
         let request =
             Request { automatic: true, given: Some(name.to_owned()), ..Request::default() };
         let mut prepared = self.plan(&request)?;
-        prepared.parts.iter().take(1).try_for_each(crate::plan::Part::save_approved)?;
+        prepared.parts.iter().take(1).try_for_each(crate::plan::PlanPart::save_approved)?;
         prepared.plan.approvals.retain(|it| !it.held && it.resource.kind() != Kind::Secret);
         Ok(prepared.plan.approvals)
     }

@@ -1,10 +1,10 @@
 //! Plans the delivery of a team commit: that of the install, and of a user scope that it inherits from.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use teamai_base::{Error, Machine};
 use teamai_plans::Target;
-use teamai_schemas::{Address, Problem, Settings, did_you_mean};
+use teamai_schemas::{Address, Settings, did_you_mean};
 
 use super::Planner;
 use super::prepared::PreparedPlan;
@@ -29,23 +29,13 @@ impl Planner<'_> {
         if let PlanFilter::Recall { enabled } = request.filter {
             install.config.recall_enabled = Some(enabled);
         }
-        let mut own = self.plan_scope(&install, request, inherited.as_ref())?;
-        let mut parts = Vec::new();
-        if let Some(mut more) = inherited {
-            more.changes.iter_mut().for_each(|change| change.inherited = true);
-            own.target.inherited_commit = Some(more.revision.commit);
-            own.changes.append(&mut more.changes);
-            own.code.append(&mut more.code);
-            own.approvals.append(&mut more.approvals);
-            own.notices.extend(more.notices.into_iter().filter(|notice| notice.resource.is_some()));
-            let known: HashSet<String> = own.problems.iter().map(Problem::to_string).collect();
-            more.problems.retain(|problem| !known.contains(&problem.to_string()));
-            own.problems.append(&mut more.problems);
-            parts.push(more.part);
+        let mut prepared = self.plan_scope(&install, request, inherited.as_ref())?;
+        if let Some(user) = inherited {
+            prepared.inherit(user);
         }
-        parts.insert(0, own.part);
         for address in &request.replace {
-            let steps = || parts.iter().flat_map(|part| &part.steps).filter_map(Step::desired);
+            let steps =
+                || prepared.parts.iter().flat_map(|part| &part.steps).filter_map(Step::desired);
             if !steps().any(|record| record.resource == *address) {
                 let names = BTreeSet::from_iter(steps().map(|record| record.resource.to_string()));
                 let help = match did_you_mean(&address.to_string(), names.iter().map(|it| &**it)) {
@@ -57,11 +47,8 @@ impl Planner<'_> {
                 return Err(Error::failed(message, help));
             }
         }
-        own.notices.extend(self.notices.iter().cloned());
-        let mut prepared = PreparedPlan::new(own.target, parts, own.changes);
-        (prepared.plan.notices, prepared.plan.problems) = (own.notices, own.problems);
-        (prepared.plan.code, prepared.revision) = (own.code, Some(own.revision));
-        prepared.ask(own.approvals);
+        prepared.plan.notices.extend_from_slice(self.notices);
+        prepared.bind_approvals();
         self.add_effects(prepared, request)
     }
 
@@ -77,7 +64,7 @@ impl Planner<'_> {
         install.config.disabled_agents.extend_from_slice(leaving);
         let request =
             Request { commit: Some(applied.to_owned()), automatic: true, ..Request::default() };
-        let mut steps = self.plan_scope(&install, &request, None).ok()?.part.steps;
+        let mut steps = self.plan_scope(&install, &request, None).ok()?.parts.pop()?.steps;
         steps.retain(|step| {
             let tools = [step.before.as_ref(), step.desired()].map(|r| r.map(|r| &r.tools));
             resources.contains(step.resource()) && tools[0] != tools[1]

@@ -15,8 +15,8 @@ use super::prepared::PreparedPlan;
 use super::pull::check_server_files;
 use crate::ledger::Record;
 use crate::plan::{
-    Judge, Observer, Part, PlanContext, Request, ResourceFlags, Step, Texts, displace, exclude,
-    guard, moves, observe, pair, together, withdraw,
+    Judge, PlanContext, PlanPart, Request, ResourceFlags, Step, Texts, displace, exclude, guard,
+    moves, observe, pair, together, withdraw,
 };
 use crate::repo::tracked_files;
 
@@ -74,7 +74,7 @@ impl Planner<'_> {
         let records = moves::records(context, self.ledger, &own)?;
         let (exclusions, mut records): (Vec<_>, Vec<_>) =
             records.into_iter().partition(|(_, r, _)| r.resource == excluded);
-        let mut observer = Observer { notices: self.notices.to_vec(), ..Observer::default() };
+        let mut observer = self.observer();
         // Tools call the dispatcher for denies too, and those are not the member's to remove.
         let applied = self.install.applied_folder();
         let guarded: BTreeSet<String> = (records.iter())
@@ -148,7 +148,7 @@ impl Planner<'_> {
         if *removal == Removal::Servers {
             check_server_files(context, &settings, &mut observer);
         }
-        let part = Part { commit, ..Part::new(context, steps) };
+        let part = PlanPart { commit, ..PlanPart::new(context, steps) };
         Ok(PreparedPlan::of_part(context, &settings.name, part, observer))
     }
 

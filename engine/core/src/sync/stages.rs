@@ -5,37 +5,26 @@ use std::mem::take;
 use std::path::Path;
 
 use teamai_base::Error;
-use teamai_plans::{Approval, Change, Code, Found, Notice, Reason, Target};
+use teamai_plans::{Found, Notice, Reason, Target};
 use teamai_providers::{Files, Support};
 use teamai_schemas::{Address, Blobs, Kind, Permission, Problem, RECALL, Source};
 
 use super::Planner;
 use super::models::wants::Gateways;
+use super::prepared::PreparedPlan;
 use super::pull::{check_server_files, target};
 use super::takeover::Takeover;
 use crate::graph::{Blocked, DesiredState, Graph, Selection, is_enforced};
 use crate::install::{Install, USER_ID};
-use crate::ledger::{Ledger, Records};
+use crate::ledger::{Ledger, Records, TextRef};
 use crate::plan::moves::Homes;
 use crate::plan::{
-    Consent, DesiredEntry, Evidence, Judge, Observer, Part, PlanContext, PlanFilter, Presenter,
+    Consent, DesiredEntry, Evidence, Judge, Observer, PlanContext, PlanFilter, PlanPart, Presenter,
     Request, ResourceFlags, Retired, Step, Texts, Unapproved, Wants, apply_holds, exclude,
     hold_unapproved, moves, observe_changed, pair, problem_is_covered, retired, staying, together,
     withdraw, without_stale_stats,
 };
 use crate::repo::{Revision, Store};
-
-/// One install, planned.
-pub(super) struct ScopePlan {
-    pub part: Part,
-    pub revision: Revision,
-    pub target: Target,
-    pub changes: Vec<Change>,
-    pub code: Vec<Code>,
-    pub approvals: Vec<Approval>,
-    pub notices: Vec<Notice>,
-    pub problems: Vec<Problem>,
-}
 
 /// What all stages read.
 struct Inputs<'a> {
@@ -56,8 +45,8 @@ impl Planner<'_> {
         &self,
         install: &Install,
         request: &Request,
-        inherited: Option<&ScopePlan>,
-    ) -> Result<ScopePlan, Error> {
+        inherited: Option<&PreparedPlan>,
+    ) -> Result<PreparedPlan, Error> {
         // Read the team and the ledger. Most of a pull is these two, and neither needs the other.
         let (ledger, mut store) = (self.ledger, install.store()?);
         let commit = commit_of(request, &store)?;
@@ -143,15 +132,18 @@ impl Planner<'_> {
         let (commit, replace) = (part.commit.clone(), request.replace.clone());
         let target =
             Target { commit, tools, replace, ..target(self.machine, install, &settings.name) };
-        let approvals = consent.approvals;
-        Ok(ScopePlan { part, revision: read, target, changes, code, approvals, notices, problems })
+        let mut prepared = PreparedPlan::new(target, part, changes);
+        let plan = &mut prepared.plan;
+        (plan.code, plan.approvals) = (code, consent.approvals);
+        (plan.notices, plan.problems) = (notices, problems);
+        Ok(PreparedPlan { revision: Some(read), ..prepared })
     }
 
     /// The tools that have the recall rule from the user scope, or will once `user` is applied.
-    fn recall_in_user_scope(&self, user: Option<&ScopePlan>) -> Result<BTreeSet<String>, Error> {
+    fn recall_in_user_scope(&self, user: Option<&PreparedPlan>) -> Result<BTreeSet<String>, Error> {
         let rule = Address::new(Kind::Rule, RECALL);
         let Some(user) = user else { return self.ledger.tools_with(USER_ID, &rule) };
-        let records = user.part.steps.iter().filter_map(Step::desired);
+        let records = user.steps().filter_map(Step::desired);
         let copies = records.filter(|record| record.resource == rule);
         Ok(copies.flat_map(|record| record.tools.iter().cloned()).collect())
     }
@@ -200,8 +192,8 @@ impl Inputs<'_> {
     ) -> Result<(Wants, Gateways), Error> {
         let (context, settings) = (self.context, &self.revision.team.settings);
         let known = records.iter().filter_map(|(_, record, _)| match record.source {
-            crate::ledger::Source::Blob(id) => Some((id, record.fingerprint)),
-            crate::ledger::Source::Content(_) => None,
+            TextRef::Blob(id) => Some((id, record.fingerprint)),
+            TextRef::Content(_) => None,
         });
         context.memo.blob_prints.borrow_mut().extend(known);
         let copies = staying::skills(context, self.ledger, settings, &desired.delivery, records);
@@ -310,8 +302,8 @@ impl Inputs<'_> {
         selection: &Selection<'_>,
         desired: &DesiredState<'_>,
         notices: &mut [Notice],
-    ) -> Part {
-        let (mut part, filter) = (Part::new(self.context, steps), &self.request.filter);
+    ) -> PlanPart {
+        let (mut part, filter) = (PlanPart::new(self.context, steps), &self.request.filter);
         if matches!(filter, PlanFilter::Everything | PlanFilter::Inherited) {
             part.told =
                 Some(evidence.mark_repeated(notices)).filter(|_| *filter == PlanFilter::Everything);

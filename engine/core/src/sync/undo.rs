@@ -10,10 +10,10 @@ use teamai_schemas::Kind;
 
 use super::Planner;
 use super::prepared::PreparedPlan;
-use crate::ledger::{Image, Logged, Record, Source, Stored};
+use crate::ledger::{Image, Logged, Record, Stored, TextRef};
 use crate::plan::{
-    DesiredEntry, Judge, Observer, Part, ResourceFlags, Step, Texts, bytes_value, change, displace,
-    guard, moves, observe, together,
+    DesiredEntry, Judge, PlanPart, ResourceFlags, Step, Texts, bytes_value, displace, guard, moves,
+    observe, together,
 };
 
 /// The member's values, read if a step needs them.
@@ -36,11 +36,10 @@ impl Planner<'_> {
 
         let read = || Stored::read(self.machine);
         let stored: Lazy<'_> = LazyCell::new(&read);
-        let mut notices = self.notices.to_vec();
-        notices.extend(self.leave_out_former_values(&mut logged, &stored)?);
+        let mut observer = self.observer();
+        observer.notices.extend(self.leave_out_former_values(&mut logged, &stored)?);
         let steps = logged.iter().map(|logged| self.reverse(logged, &stored));
         let mut steps = steps.collect::<Option<Vec<_>>>().ok_or_else(too_old)?;
-        let mut observer = Observer { notices, ..Observer::default() };
         observe(&mut steps, &mut observer);
         super::takeover::free_the_link(context, &mut steps);
         displace::overlook_choices(&mut steps);
@@ -98,7 +97,7 @@ impl Planner<'_> {
         guard::keep_needed(&judge, &mut steps)?;
 
         let name = self.install.team().map(|it| it.team.settings.name).unwrap_or_default();
-        let mut part = Part::new(context, steps);
+        let mut part = PlanPart::new(context, steps);
         if let Some(local) = part.owners.last_mut() {
             local.undone = true;
         }
@@ -179,7 +178,7 @@ impl Planner<'_> {
             Some(document) => Content::Entry { value: bytes_value(&place, &bytes)?, document },
             None => Content::Bytes { bytes: bytes.into(), executable: image.executable },
         };
-        let (fingerprint, source) = (image.fingerprint, Source::Content(image.content));
+        let (fingerprint, source) = (image.fingerprint, TextRef::Content(image.content));
         let record = Record { fingerprint, source, ..subject.clone() };
         let mut step = Step::wanted(DesiredEntry { place, record, content, contested: false });
         (step.before, step.earlier_mode) = (written, image.mode);

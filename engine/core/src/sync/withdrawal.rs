@@ -13,7 +13,7 @@ use crate::apply::{Progress, clean_earlier_release};
 use crate::install::{Install, SecretStorage, Secrets};
 use crate::ledger::{Masked, Records, Stored, blank};
 use crate::plan::withdraw::{delivered, found, is_as_delivered, rebase, rewrite, take_out};
-use crate::plan::{Observer, Part, Step, guard, moves, observe, pair, together};
+use crate::plan::{Observer, PlanPart, Step, guard, moves, observe, pair, together};
 
 /// A stored value as it is before the member forgets or replaces it.
 pub struct Withdrawal {
@@ -146,7 +146,7 @@ impl Planner<'_> {
         observer.problems.retain(|path, _| unreadable.contains(path));
         steps.retain(Step::writes);
         together::constrain(&mut steps, self.ledger, &mut observer)?;
-        let part = Part { owners: Vec::new(), ..Part::new(&context, steps) };
+        let part = PlanPart { owners: Vec::new(), ..PlanPart::new(&context, steps) };
         Ok(PreparedPlan::of_part(&context, "", part, observer))
     }
 }

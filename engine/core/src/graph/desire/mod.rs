@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use teamai_plans::{Notice, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
-    About, Address, Alias, Axis, Body, Kind, Problem, Resource, Secret, Segment, Server, Transport,
+    About, Address, Alias, Axis, Body, Kind, Problem, Secret, Segment, Server, Transport,
     is_reserved_variable, segments,
 };
 
@@ -54,6 +54,7 @@ impl Blocked {
 }
 
 /// What the providers are to deliver to one member, and what is held back.
+#[derive(Default)]
 pub struct DesiredState<'a> {
     pub delivery: Delivery<'a>,
     pub holds: Blocked,
@@ -66,13 +67,12 @@ pub struct DesiredState<'a> {
 /// Applies the team's policy to a selection, on one host.
 pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a> {
     let team = selection.team;
-    let mut desired = DesiredState {
-        delivery: Delivery::default(),
-        holds: holds(selection, &host),
-        runs: BTreeMap::new(),
-        notices: Vec::new(),
-        problems: [&selection.problems[..], &host.aliases.1].concat(),
-    };
+    let problems = [&selection.problems[..], &host.aliases.1].concat();
+    let mut holds = unreadable(selection, host.has_copy);
+    if host.aliases.1.iter().any(Problem::is_error) {
+        holds.broken(&[Kind::Alias]);
+    }
+    let mut desired = DesiredState { holds, problems, ..DesiredState::default() };
     if !desired.holds.kinds.contains_key(&Kind::Builtin) {
         for (noun, id) in &selection.unknown {
             let message = format!("the team has no {noun} `{id}`, so it is ignored");
@@ -148,14 +148,10 @@ pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a>
 }
 
 /// What the team's files may define, and cannot be read for.
-pub(crate) fn unreadable(selection: &Selection<'_>) -> Blocked {
-    let (yes, aliases) = (&|_: &str| true, Default::default());
-    let host =
-        Host { has_variable: yes, overrides: yes, has_program: yes, has_copy: &|_| true, aliases };
-    holds(selection, &host)
-}
-
-fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Blocked {
+pub(crate) fn unreadable(
+    selection: &Selection<'_>,
+    has_copy: &dyn Fn(&Address) -> bool,
+) -> Blocked {
     let mut holds = Blocked::default();
     for problem in selection.problems.iter().filter(|problem| problem.is_error()) {
         match &problem.about {
@@ -168,22 +164,17 @@ fn holds(selection: &Selection<'_>, host: &Host<'_>) -> Blocked {
         }
     }
     holds.resources.extend(selection.outranked.iter().map(|it| (it.clone(), Reason::Unavailable)));
-    if host.aliases.1.iter().any(Problem::is_error) {
-        holds.broken(&[Kind::Alias]);
-    }
     for broken in selection.with(|verdict| verdict == Verdict::Unusable) {
-        let rival = |other: &&Resource| {
-            other.address.kind() == broken.address.kind() && other.identity == broken.identity
-        };
-        let stand_in = selection.delivered().find(rival);
         let address = &broken.address;
+        let mut rivals = selection.delivered().filter(|it| it.address.kind() == address.kind());
+        let stand_in = rivals.find(|it| it.identity == broken.identity);
         // A broken override replaces nothing, but the root's must not take the place of its copy.
         let shadowed =
             broken.namespace.is_none() && stand_in.is_some_and(|other| !other.is_built_in());
         // Nor may it stand in for an override that may be there to limit it.
         let may_limit = matches!(address.kind(), Kind::Agent | Kind::Command | Kind::Mcp)
             && stand_in.is_some_and(|other| other.namespace.is_none() && !other.is_built_in());
-        if !shadowed && (stand_in.is_none() || may_limit || (host.has_copy)(address)) {
+        if !shadowed && (stand_in.is_none() || may_limit || has_copy(address)) {
             holds.resources.insert(address.clone(), Reason::Broken);
             let root_rule = stand_in.filter(|other| other.namespace.is_none());
             holds.resources.extend(root_rule.map(|other| (other.address.clone(), Reason::Broken)));

@@ -126,7 +126,7 @@ impl<'a> Consent<'a> {
         let base = if new.is_empty() { None } else { base() };
         known.iter().for_each(|address| self.approved.set(address, LAST, version(address)));
 
-        let broken = crate::graph::unreadable(selection);
+        let broken = crate::graph::unreadable(selection, &|_| true);
         for address in new {
             let ours = own.get(&address).map_or(&[][..], |it| &it.1);
             let theirs = base.and_then(|(_, powers, _)| powers.get(&address));

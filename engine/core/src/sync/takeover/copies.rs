@@ -13,7 +13,7 @@ use teamai_schemas::{Address, BlobId, Blobs, Body, FileMode, Kind, Resource, Tea
 use super::{Holding, Leftover, State, Survey, renderings};
 use crate::graph::{Graph, RecallSwitch};
 use crate::install::read_json;
-use crate::ledger::Source;
+use crate::ledger::TextRef;
 use crate::plan::read_file;
 use crate::repo::{Revision, Store, TreeMemo};
 
@@ -26,6 +26,9 @@ const LITTER: &[&str] = &[".DS_Store", ".git", "__pycache__", "node_modules"];
 
 /// A resource, and for a skill the path of one file in it.
 type Key = (Address, String);
+
+/// The contents that the team's file has had, for each copy.
+type Versions = HashMap<Key, BTreeSet<BlobId>>;
 
 /// A file in a tool's folder that has the name of something that the npm release may have written.
 struct Candidate {
@@ -89,14 +92,9 @@ impl Survey<'_> {
                 (Some(old), Some(new)) if old == new => State::Edited,
                 (Some(old), _) => State::BothChanged(as_it_was(&copy, old, &blobs)),
             };
-            self.add(Leftover {
-                place: Place { path: copy.path, entry: None },
-                root: copy.root,
-                resource: copy.key.0,
-                tool: copy.tool,
-                holds: Holding::File(copy.found),
-                state,
-            });
+            let Candidate { key: (resource, _), path, root, tool, found, .. } = copy;
+            let (place, holds) = (Place { path, entry: None }, Holding::File(found));
+            self.add(Leftover { place, root, resource, tool, holds, state });
         }
         Ok(())
     }
@@ -175,26 +173,17 @@ fn key_of(kind: Kind, path: &str) -> Option<Key> {
 
 /// For a path in the team repo. A skill's first folder is its name or its namespace.
 fn team_keys(path: &str) -> Vec<Key> {
-    let keys = match path.split_once('/') {
-        Some(("skills", rest)) => {
-            let below = rest.split_once('/').and_then(|(_, rest)| key_of(Kind::Skill, rest));
-            [key_of(Kind::Skill, rest), below]
-        }
-        Some(("docs", rest)) => [key_of(Kind::Doc, rest), None],
-        Some(("rules", rest)) => {
-            [rest.strip_suffix(".md").map(|name| whole(Kind::Rule, name)), None]
-        }
-        Some(("agents", rest)) => {
-            let stem = Path::new(rest).file_stem().and_then(|stem| stem.to_str());
-            [stem.map(|stem| whole(Kind::Agent, stem)), None]
-        }
-        _ => [None, None],
+    let Some((top, rest)) = path.split_once('/') else { return Vec::new() };
+    let whole = |kind, name: Option<&str>| Some((Address::new(kind, name?), String::new()));
+    let key = match top {
+        "skills" => key_of(Kind::Skill, rest),
+        "docs" => key_of(Kind::Doc, rest),
+        "rules" => whole(Kind::Rule, rest.strip_suffix(".md")),
+        "agents" => whole(Kind::Agent, Path::new(rest).file_stem().and_then(|it| it.to_str())),
+        _ => None,
     };
-    keys.into_iter().flatten().collect()
-}
-
-fn whole(kind: Kind, name: &str) -> Key {
-    (Address::new(kind, name), String::new())
+    let below = rest.split_once('/').filter(|_| top == "skills");
+    key.into_iter().chain(below.and_then(|(_, rest)| key_of(Kind::Skill, rest))).collect()
 }
 
 fn may_hold_copies(folder: &str) -> bool {
@@ -202,18 +191,14 @@ fn may_hold_copies(folder: &str) -> bool {
 }
 
 /// The versions that these commits have of the copies that are not recognised yet.
-fn versions(
-    store: &Store,
-    commits: &[String],
-    copies: &[Candidate],
-) -> HashMap<Key, BTreeSet<BlobId>> {
+fn versions(store: &Store, commits: &[String], copies: &[Candidate]) -> Versions {
     let open: HashSet<&Key> = copies.iter().filter(|it| !it.recognised).map(|it| &it.key).collect();
     let keep = |path: &str| match path.ends_with('/') {
         true => may_hold_copies(path),
         false => team_keys(path).iter().any(|key| open.contains(key)),
     };
     let (mut memo, mut seen) = (TreeMemo::default(), HashSet::new());
-    let mut versions: HashMap<Key, BTreeSet<BlobId>> = HashMap::new();
+    let mut versions: Versions = HashMap::new();
     for commit in commits.iter().filter(|_| !open.is_empty()) {
         for file in store.some_files(commit, &keep, Some(&mut memo)).unwrap_or_default() {
             if seen.insert((file.path.clone(), file.id)) {
@@ -236,11 +221,7 @@ fn versions_at(store: &Store, commit: &str) -> HashMap<Key, Vec<TreeFile>> {
     versions
 }
 
-fn recognise(
-    copies: &mut [Candidate],
-    versions: &HashMap<Key, BTreeSet<BlobId>>,
-    blobs: &dyn Blobs,
-) {
+fn recognise(copies: &mut [Candidate], versions: &Versions, blobs: &dyn Blobs) {
     for copy in copies.iter_mut().filter(|copy| !copy.recognised) {
         let texts = versions.get(&copy.key).into_iter().flatten();
         copy.recognised = texts.filter_map(|id| blobs.read(id).ok()).any(|team| {
@@ -255,11 +236,11 @@ fn as_it_was(
     copy: &Candidate,
     old: &[TreeFile],
     blobs: &dyn Blobs,
-) -> Option<(Fingerprint, Source)> {
+) -> Option<(Fingerprint, TextRef)> {
     let [file] = old else { return None };
     let name = copy.path.file_name()?.to_str()?;
     let same_form = file.path.rsplit('/').next() == Some(name);
     let bytes = blobs.read(&file.id).ok().filter(|_| same_form)?;
     let print = Fingerprint::of_file(&bytes).executable(file.mode == FileMode::Executable);
-    Some((print, Source::Blob(file.id)))
+    Some((print, TextRef::Blob(file.id)))
 }

@@ -23,12 +23,12 @@ use teamai_schemas::{Address, Kind};
 use self::places::{Base, TOOLS, Tool};
 use crate::graph::Blocked;
 use crate::install::Install;
-use crate::ledger::{Ledger, Owner, Record, Records, Source};
+use crate::ledger::{Ledger, Owner, Record, Records, TextRef};
 use crate::plan::{Observer, PlanContext, Snapshot, Step, entry_value, found_value, read_file};
 use crate::repo::{Git, Revision, Store};
 
 /// The source of a record of the npm release's. Its place may hold a secret, so no diff may show it.
-const UNKNOWN: Source = Source::Content(Record::UNKNOWN);
+const UNKNOWN: TextRef = TextRef::Content(Record::UNKNOWN);
 
 /// What belongs to the npm release itself, and to no resource of the team.
 fn own_address() -> Address {
@@ -60,7 +60,7 @@ enum State {
     /// The member edited it, and the team has not changed it since.
     Edited,
     /// The team changed it too. With the file that the member started from, where that is known.
-    BothChanged(Option<(Fingerprint, Source)>),
+    BothChanged(Option<(Fingerprint, TextRef)>),
     /// The member added it to a skill.
     Added,
 }
