@@ -19,7 +19,7 @@ use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
 
-use self::recover::StepOutcome;
+use self::recover::{StepOutcome, folder_of};
 use self::write::{Job, Writer, Writes};
 use crate::install::{Approved, Install};
 use crate::ledger::{LedgerWriter, Owner, Run, RunState};
@@ -39,7 +39,7 @@ pub(crate) struct Applier<'a> {
     pub machine: &'a Machine,
     pub install: &'a Install,
     pub ledger: &'a LedgerWriter,
-    pub progress: &'a (dyn Fn(Progress) + Sync),
+    pub progress: OnProgress<'a>,
 }
 
 impl Applier<'_> {
@@ -132,7 +132,7 @@ impl Applier<'_> {
             let empties = jobs.iter().zip(&outcomes).filter(|(job, outcome_of_step)| {
                 !outcome_of_step.landed || job.step.deletes() || job.step.after.is_none()
             });
-            let empties = empties.map(|(job, _)| job.step.place.path.as_path());
+            let empties = empties.filter_map(|(job, _)| folder_of(&job.step.place)).collect();
             recover::prune(self.ledger, &disk, empties)?;
             self.remember(parts, true)?;
             let Some(run) = run else { return Ok(()) };
@@ -214,9 +214,8 @@ impl Applier<'_> {
         if !late.is_empty() {
             let removed = jobs.iter().filter(|job| job.step.deletes());
             let mut folders = intent::folders_in_the_way(&late);
-            folders
-                .extend(removed.filter_map(|job| Some(job.step.place.path.parent()?.to_owned())));
-            recover::prune_folders(self.ledger, disk, folders)?;
+            folders.extend(removed.filter_map(|job| folder_of(&job.step.place)));
+            recover::prune(self.ledger, disk, folders)?;
             intent::note_folders(self.ledger, &late)?;
             writer.files(&late);
         }
@@ -237,13 +236,9 @@ impl Applier<'_> {
             }
             let Some(local) = part.owners.last().filter(|_| done) else { continue };
             part.anchors.iter().try_for_each(|anchor| ledger.put_anchor(&local.install, anchor))?;
-            for (resource, version) in &part.approvals {
-                ledger.approve(&local.install, resource, *version)?;
-            }
+            part.approvals.iter().try_for_each(|it| ledger.approve(&local.install, it))?;
             let tip = part.commit.as_deref().unwrap_or_default();
-            for (resource, files) in &part.searched {
-                ledger.put_search(local.id, resource, *files, tip)?;
-            }
+            part.searched.iter().try_for_each(|search| ledger.put_search(local.id, search, tip))?;
             for step in
                 part.steps.iter().filter(|it| it.observed.stat != it.stat && it.is_settled())
             {
@@ -280,6 +275,9 @@ fn write_receipt(part: &PlanPart) -> Result<(), Error> {
     disk::save(&path, &serde_json::to_vec(&receipt).unwrap_or_default())
         .map_err(Error::io("write", &path))
 }
+
+/// Whoever tells the member of [`Progress`].
+pub(crate) type OnProgress<'a> = &'a (dyn Fn(Progress) + Sync);
 
 /// What takes long enough to tell a person about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

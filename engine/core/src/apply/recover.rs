@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use teamai_base::disk::{Disk, SAVING, entries, remove_litter};
 use teamai_base::{Error, FileStat};
-use teamai_plans::Found;
+use teamai_plans::{Found, Place};
 
 use super::Applier;
 use super::upgrade::clean_earlier_release;
@@ -81,7 +81,7 @@ pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<(), Error> {
     for folder in BTreeSet::from([&data, &bin, &hooks, &applier.install.data]) {
         let _ = fs::remove_file(folder.join(SAVING));
     }
-    prune_folders(ledger, disk, ledger.take_stuck_folders()?)?;
+    prune(ledger, disk, ledger.take_stuck_folders()?)?;
     for run in ledger.runs_in(RunState::Settled)? {
         remove_litter(&data.join("backups"), &|name| name == SAVING);
         remove_empty_folders(&data.join("backups"));
@@ -93,11 +93,15 @@ pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<(), Error> {
             continue;
         }
         ledger.atomically(|| {
-            prune(ledger, disk, writing().map(|(_, step)| step.place.path.as_path()))?;
+            prune(ledger, disk, writing().filter_map(|(_, it)| folder_of(&it.place)).collect())?;
             ledger.set_state(run, RunState::Swept)
         })?;
     }
     Ok(())
+}
+
+pub(super) fn folder_of(place: &Place) -> Option<PathBuf> {
+    place.path.parent().map(Path::to_owned)
 }
 
 fn remove_empty_folders(folder: &Path) {
@@ -106,16 +110,8 @@ fn remove_empty_folders(folder: &Path) {
     let _ = fs::remove_dir(folder);
 }
 
-/// Removes each folder above these files that teamai created and that is empty now.
-pub(super) fn prune<'a>(
-    ledger: &LedgerWriter,
-    disk: &Disk,
-    files: impl Iterator<Item = &'a Path>,
-) -> Result<(), Error> {
-    prune_folders(ledger, disk, files.filter_map(Path::parent).map(Path::to_owned).collect())
-}
-
-pub(super) fn prune_folders(
+/// Removes each of these folders, and of those above them, that teamai created and that is empty.
+pub(super) fn prune(
     ledger: &LedgerWriter,
     disk: &Disk,
     mut folders: BTreeSet<PathBuf>,

@@ -12,7 +12,7 @@ use teamai_base::{Error, FileStat, file_problem, io_help};
 use teamai_plans::{Content, Found};
 use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem};
 
-use super::Progress;
+use super::{OnProgress, Progress};
 use crate::ledger::{LedgerWriter, Logged, Record};
 use crate::plan::guard::{is_guard, is_guarded};
 use crate::plan::together::edited;
@@ -37,7 +37,7 @@ pub(super) struct Job<'a> {
 pub(super) struct Writer<'a> {
     pub disk: &'a Disk,
     pub run: i64,
-    pub progress: &'a (dyn Fn(Progress) + Sync),
+    pub progress: OnProgress<'a>,
     pub(super) total: usize,
     pub outcome: Mutex<Writes>,
 }

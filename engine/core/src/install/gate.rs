@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, disk};
 use teamai_schemas::{Body, Team, read_team};
 use teamai_secrets::{Gate, is_env_file, is_secret_name};
 
@@ -81,7 +81,7 @@ pub fn env_files(machine: &Machine, folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     let mut open: VecDeque<PathBuf> = near.map(Path::to_owned).collect();
     let (mut seen, mut found) = (HashSet::<PathBuf>::from_iter(open.clone()), Vec::new());
     while let Some(folder) = open.pop_front() {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+        for entry in disk::entries(&folder) {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let path = is_env_file(&name).then(|| entry.path());

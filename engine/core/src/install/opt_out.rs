@@ -4,12 +4,11 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Machine, disk};
+use teamai_base::{Machine, disk, file_problem};
 use teamai_schemas::{OptOuts, Problem, Slip, Source, Team, read_member_opt_outs};
 
 use super::Install;
-
-const TEAM_FILE: &str = "teamai.yaml";
+use crate::repo::SETTINGS;
 
 /// The files that govern one install, as they are written.
 pub struct PublishingConsent {
@@ -33,10 +32,10 @@ impl PublishingConsent {
                 Err(problem) => member_unknown = Some(*problem),
             }
         }
-        let broken = team.problems.iter().find(|it| it.is_error() && it.source.path == TEAM_FILE);
+        let broken = team.problems.iter().find(|it| it.is_error() && it.source.path == SETTINGS);
         let absent = team.settings.opt_outs.is_none().then(|| {
             let help = "have it restored, and pull";
-            Problem::error(Source::file(TEAM_FILE), "the file is missing or empty", help)
+            Problem::error(Source::file(SETTINGS), "the file is missing or empty", help)
         });
         let team_unknown = broken.cloned().or(absent);
         let team = team.settings.opt_outs.clone().unwrap_or_default();
@@ -63,9 +62,7 @@ fn mark(machine: &Machine) -> PathBuf {
 }
 
 fn config(file: &Path, machine: &Machine) -> Result<Option<OptOuts>, Box<Problem>> {
-    let fault = |file: &Path, message: &str, help: &str| {
-        Err(Box::new(Problem::error(Source::file(file.to_string_lossy()), message, help)))
-    };
+    let fault = |file: &Path, message: &str, help| Err(file_problem(file, message, help));
     let misnamed = file.with_extension("yml");
     if misnamed.exists() {
         return fault(&misnamed, "the file is not read", "move its settings to config.yaml");

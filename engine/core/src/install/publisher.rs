@@ -10,7 +10,7 @@ use teamai_base::{Error, Machine, disk};
 use teamai_secrets::{Cleared, Written};
 
 use super::Install;
-use crate::repo::{Commits, Git, Network, Push, Remote, Store, default_branch};
+use crate::repo::{Commits, Git, GitResult, Network, Push, Store, default_branch};
 
 /// Used only under the clone's lock.
 const SCRATCH_REF: &str = "refs/teamai/publishing";
@@ -43,40 +43,39 @@ pub struct Publisher<'a> {
 pub(super) type Edit<'a> =
     &'a dyn Fn(&dyn Fn(&str) -> Option<Vec<u8>>) -> Vec<(String, Vec<u8>, bool)>;
 
+/// A commit that is to be made on a branch, anew after each lost race.
+pub(super) struct Addition<'a> {
+    /// A full ref name on the remote.
+    pub branch: &'a str,
+    /// The clone's ref that follows the branch.
+    pub local: &'a str,
+    pub message: &'a str,
+    pub edit: Edit<'a>,
+}
+
 impl Publisher<'_> {
-    fn remote(&self) -> &Remote {
-        &self.install.remote
-    }
-
     fn git(&self) -> Git {
-        Git::towards(self.remote(), self.clone, self.machine, self.network)
+        Git::towards(&self.install.remote, self.clone, self.machine, self.network)
     }
 
-    pub fn default_branch(&self) -> Result<String, String> {
-        default_branch(self.git(), self.remote()).map(|(branch, _)| branch)
+    pub fn default_branch(&self) -> GitResult<String> {
+        default_branch(self.git(), &self.install.remote).map(|(branch, _)| branch)
     }
 
     /// Commits on `branch`, a full ref name, which is created if need be. No files, no commit.
-    pub fn commit(&self, branch: &str, message: &str, edit: Edit<'_>) -> Result<(), String> {
-        self.commit_tracking(branch, SCRATCH_REF, message, edit)
+    pub fn commit(&self, branch: &str, message: &str, edit: Edit<'_>) -> GitResult {
+        self.add(&Addition { branch, local: SCRATCH_REF, message, edit })
     }
 
-    /// The same, and the clone's ref `local` follows the branch.
-    pub(crate) fn commit_tracking(
-        &self,
-        branch: &str,
-        local: &str,
-        message: &str,
-        edit: Edit<'_>,
-    ) -> Result<(), String> {
+    pub(super) fn add(&self, new: &Addition<'_>) -> GitResult {
         let (start, mut pause) = (Instant::now(), FIRST_PAUSE);
         let (mut last, mut stalls) = (None, 0);
         loop {
             // The member's own processes take turns, so only teammates race.
             let lock = disk::lock(&self.clone.with_extension("lock"), || {});
             let lock = lock.map_err(|error| error.to_string())?;
-            let tip = self.fetch_as(branch, local)?;
-            let Err(why) = self.commit_on(tip, branch, local, message, edit) else { return Ok(()) };
+            let tip = self.fetch_as(new.branch, new.local)?;
+            let Err(why) = self.commit_on(tip, new) else { return Ok(()) };
             drop(lock);
             stalls = if last.replace(tip) == Some(tip) { stalls + 1 } else { 0 };
             let lost = LOST_RACE.iter().any(|sign| why.contains(sign));
@@ -92,14 +91,15 @@ impl Publisher<'_> {
 
     /// Brings `branch`, a full ref name, into the clone, whose lock the caller holds. `None` if the
     /// remote lacks it.
-    pub fn fetch(&self, branch: &str) -> Result<Option<Oid>, String> {
+    pub fn fetch(&self, branch: &str) -> GitResult<Option<Oid>> {
         self.fetch_as(branch, SCRATCH_REF)
     }
 
-    fn fetch_as(&self, branch: &str, local: &str) -> Result<Option<Oid>, String> {
+    fn fetch_as(&self, branch: &str, local: &str) -> GitResult<Option<Oid>> {
         // Under the clone's lock, a ref's own lock was left by a run that was killed.
         let _ = std::fs::remove_file(self.clone.join(format!("{local}.lock")));
-        let fetched = crate::repo::run(self.git(), self.remote(), &[format!("+{branch}:{local}")]);
+        let fetched =
+            crate::repo::run(self.git(), &self.install.remote, &[format!("+{branch}:{local}")]);
         let absent = fetched.as_ref().is_err_and(|why| why.contains("couldn't find remote ref"));
         if !absent {
             fetched?;
@@ -120,20 +120,14 @@ impl Publisher<'_> {
         push.clear(&git, &super::gate::sending_gate(self.machine, Some(self.install))?, help)
     }
 
-    pub fn push(&self, commits: &Cleared<Commits>) -> Result<(), String> {
-        Commits::push(commits, self.git(), self.remote().as_str())
+    pub fn push(&self, commits: &Cleared<Commits>) -> GitResult {
+        Commits::push(commits, self.git(), self.install.remote.as_str())
     }
 
-    fn commit_on(
-        &self,
-        tip: Option<Oid>,
-        branch: &str,
-        local: &str,
-        message: &str,
-        edit: Edit<'_>,
-    ) -> Result<(), String> {
+    fn commit_on(&self, tip: Option<Oid>, new: &Addition<'_>) -> GitResult {
+        let Addition { branch, local, .. } = *new;
         let store = Store::open(self.clone).map_err(|error| error.to_string())?;
-        let built = self.build(&store.repo, tip, message, edit);
+        let built = self.build(&store.repo, tip, new);
         let Some(commit) = built.map_err(|e| e.message().to_owned())? else { return Ok(()) };
         // The reports are counts and scrubbed sessions. All else was written by people.
         let written =
@@ -150,15 +144,14 @@ impl Publisher<'_> {
         &self,
         repo: &git2::Repository,
         tip: Option<Oid>,
-        message: &str,
-        edit: Edit<'_>,
+        new: &Addition<'_>,
     ) -> Result<Option<Oid>, git2::Error> {
         let parent = tip.map(|tip| repo.find_commit(tip)).transpose()?;
         let base = match &parent {
             Some(parent) => parent.tree()?,
             None => repo.find_tree(repo.treebuilder(None)?.write()?)?,
         };
-        let files = edit(&|path| {
+        let files = (new.edit)(&|path| {
             Some(repo.find_blob(base.get_path(Path::new(path)).ok()?.id()).ok()?.content().to_vec())
         });
         if files.is_empty() {
@@ -174,10 +167,8 @@ impl Publisher<'_> {
         if parent.is_some() && tree.id() == base.id() {
             return Ok(None);
         }
-        let author = repo
-            .signature()
-            .or_else(|_| Signature::now(self.install.username(), "teamai@localhost"))?;
-        repo.commit(None, &author, &author, message, &tree, &parent.iter().collect::<Vec<_>>())
-            .map(Some)
+        let fallback = |_| Signature::now(self.install.username(), "teamai@localhost");
+        let author = repo.signature().or_else(fallback)?;
+        repo.commit(None, &author, &author, new.message, &tree, &Vec::from_iter(&parent)).map(Some)
     }
 }

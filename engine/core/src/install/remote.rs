@@ -6,7 +6,7 @@ use std::time::Duration;
 use teamai_base::{Machine, disk};
 
 use super::Install;
-use super::publisher::{Edit, Publisher};
+use super::publisher::{Addition, Edit, Publisher};
 use crate::repo::{
     DataBranch, DataRefs, Fetched, Git, LONG_OFFLINE, Network, REFUSED_FILE, UNREACHED_FILE,
 };
@@ -81,14 +81,15 @@ impl Install {
                 return Err(why);
             }
         }
-        let publisher = Publisher { install: self, clone: &self.clone, machine, network };
-        publisher.commit_tracking(branch.on_remote(), branch.in_clone(), message, &|read| {
+        let edit: Edit<'_> = &|read| {
             let mut files = edit(read);
             if !files.is_empty() && read(".gitignore").is_none() {
                 files.push((".gitignore".to_owned(), b"*.tmp\n".to_vec(), false));
             }
             files
-        })
+        };
+        let new = Addition { branch: branch.on_remote(), local: branch.in_clone(), message, edit };
+        Publisher { install: self, clone: &self.clone, machine, network }.add(&new)
     }
 
     /// The folder of `[<ns>/]<id>.md` files that wait to be published. It need not exist. It belongs

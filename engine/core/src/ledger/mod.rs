@@ -29,6 +29,9 @@ pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Record
 const FORMAT_VERSION: i64 = 2;
 const SCHEMA: &str = include_str!("schema.sql");
 
+/// A resource, with a digest of the member's files of that name that history was searched for.
+pub(crate) type Search = (Address, Fingerprint);
+
 /// The ledger, for reading. It is all that planning gets.
 pub struct Ledger {
     db: Connection,
@@ -233,8 +236,7 @@ impl Ledger {
     pub fn searched(
         &self,
         owner: OwnerId,
-        resource: &Address,
-        files: Fingerprint,
+        (resource, files): &Search,
     ) -> Result<Option<String>, Error> {
         let sql = "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?";
         self.value(sql, params![owner, resource.to_string(), files.0])
@@ -331,9 +333,9 @@ impl LedgerWriter {
     pub(crate) fn approve(
         &self,
         install: &str,
-        resource: &Address,
-        version: Fingerprint,
+        code: &(Address, Fingerprint),
     ) -> Result<(), Error> {
+        let (resource, version) = code;
         let values = params![install, resource.to_string(), version.0];
         self.run("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", values)
     }
@@ -346,10 +348,10 @@ impl LedgerWriter {
     pub(crate) fn put_search(
         &self,
         owner: OwnerId,
-        resource: &Address,
-        files: Fingerprint,
+        search: &Search,
         tip: &str,
     ) -> Result<(), Error> {
+        let (resource, files) = search;
         let values = params![owner, resource.to_string(), files.0, tip];
         self.run("INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)", values)
     }

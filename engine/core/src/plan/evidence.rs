@@ -16,7 +16,7 @@ use super::history::earlier_wants;
 use super::judge::{Judge, is_dispatcher};
 use super::observe::Observer;
 use super::step::{Step, observe};
-use crate::ledger::Owner;
+use crate::ledger::{Owner, Search};
 use crate::repo::{Revision, Store};
 
 /// A sidecar file for rebuilding a lost ledger.
@@ -48,8 +48,7 @@ pub(crate) struct Evidence {
     lost: Option<Receipt>,
     /// The places that hold an earlier version of the team's.
     earlier: HashSet<Place>,
-    /// For each resource that was searched for, a digest of the member's files of that name.
-    pub searched: Vec<(Address, Fingerprint)>,
+    pub searched: Vec<Search>,
     /// What teamai delivered to places that are no longer wanted.
     leaving: HashSet<(Address, Fingerprint)>,
     /// See [`Receipt::unseen`].
@@ -102,10 +101,10 @@ impl Evidence {
 
         let mut searches: BTreeMap<Option<String>, BTreeSet<Address>> = BTreeMap::new();
         for (resource, files) in strangers {
-            let files = Fingerprint::of_bytes(&files);
-            let seen = judge.texts.ledger.searched(context.local.id, &resource, files)?;
+            let search = (resource.clone(), Fingerprint::of_bytes(&files));
+            let seen = judge.texts.ledger.searched(context.local.id, &search)?;
             if seen.as_ref() != Some(&revision.commit) {
-                evidence.searched.push((resource.clone(), files));
+                evidence.searched.push(search);
                 searches.entry(seen).or_default().insert(resource);
             }
         }

@@ -42,8 +42,8 @@ pub(crate) use self::observe::{
 pub use self::observe::{Snapshot, current_bytes, read_file};
 pub(crate) use self::part::{PlanPart, change};
 pub(crate) use self::present::Presenter;
-pub(crate) use self::request::problem_is_covered;
 pub use self::request::{PlanFilter, Request, Switch};
+pub(crate) use self::request::{kind_of, problem_is_covered};
 pub(crate) use self::shared_home::unfinished;
 pub use self::step::Step;
 pub(crate) use self::step::{observe, observe_changed, pair, without_stale_stats};

@@ -6,7 +6,7 @@ use teamai_plans::{Change, Fingerprint};
 use teamai_schemas::Address;
 
 use super::step::Step;
-use crate::ledger::{Owner, ToolHome};
+use crate::ledger::{Owner, Search, ToolHome};
 
 /// One install's share of a prepared plan.
 #[derive(Default)]
@@ -20,8 +20,8 @@ pub struct PlanPart {
     pub approvals: Vec<(Address, Fingerprint)>,
     /// All that the member has agreed to besides, if this adds to it.
     pub(crate) approved: Option<crate::install::Approved>,
-    /// Resources whose history was searched, with a digest of the member's files, up to `commit`.
-    pub searched: Vec<(Address, Fingerprint)>,
+    /// What history was searched for, up to `commit`.
+    pub searched: Vec<Search>,
     pub commit: Option<String>,
     /// Whether it recognises an earlier delivery, of which the ledger knows nothing.
     pub(crate) rebuilds: bool,

@@ -67,24 +67,28 @@ impl PlanFilter {
 
 /// A broken skill is no reason for `mcp inject` to fail.
 pub(crate) fn problem_is_covered(problem: &Problem, filter: &PlanFilter) -> bool {
-    let kind = match &problem.about {
-        About::Team => return true,
-        About::Resource { address, .. } if address.is_recall() => return filter.covers(address),
-        About::List { kind: Kind::Agent | Kind::Rule, .. }
-            if matches!(filter, PlanFilter::Recall { .. }) =>
-        {
-            return true;
+    let is_recall = matches!(filter, PlanFilter::Recall { .. });
+    let served = match (&problem.about, kind_of(problem)) {
+        (_, None) => return true,
+        (About::Resource { address, .. }, _) if address.is_recall() => {
+            return filter.covers(address);
         }
-        About::Tags => Kind::Skill,
-        About::List { kind, .. } => *kind,
-        About::Resource { address, .. } => address.kind(),
-    };
-    let served = match kind {
-        Kind::Env | Kind::Secret => Kind::Mcp,
-        Kind::Alias => Kind::Agent,
-        kind => kind,
+        (About::List { .. }, Some(Kind::Agent | Kind::Rule)) if is_recall => return true,
+        (_, Some(Kind::Env | Kind::Secret)) => Kind::Mcp,
+        (_, Some(Kind::Alias)) => Kind::Agent,
+        (_, Some(kind)) => kind,
     };
     filter.covers(&Address::new(served, ""))
+}
+
+/// The kind of resource that a problem is about. `None` is the whole team.
+pub(crate) fn kind_of(problem: &Problem) -> Option<Kind> {
+    match &problem.about {
+        About::Team => None,
+        About::Tags => Some(Kind::Skill),
+        About::List { kind, .. } => Some(*kind),
+        About::Resource { address, .. } => Some(address.kind()),
+    }
 }
 
 /// What a `models` command asks for.

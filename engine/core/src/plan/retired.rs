@@ -12,6 +12,7 @@ use super::history::earlier_wants;
 use super::judge::Judge;
 use super::observe::Observer;
 use super::step::{Step, observe};
+use crate::ledger::Search;
 use crate::repo::Store;
 
 /// Adds a step for each retired copy that is teamai's. Returns what to remember of a search of the
@@ -22,7 +23,7 @@ pub(crate) fn gather(
     commit: &str,
     retired: Retired,
     steps: &mut Vec<Step>,
-) -> Result<Option<(Address, Fingerprint)>, Error> {
+) -> Result<Option<Search>, Error> {
     let Retired { mut found, forms } = retired;
     let ours = add_matches(forms, steps);
     found.retain(|(resource, _)| !ours.contains(resource));
@@ -35,7 +36,7 @@ pub(crate) fn gather(
         listing.extend(Fingerprint::of_bytes(&std::fs::read(path).unwrap_or_default()).0);
     }
     let search = (Address::new(Kind::Builtin, "retired"), Fingerprint::of_bytes(&listing));
-    let seen = judge.texts.ledger.searched(judge.context.local.id, &search.0, search.1)?;
+    let seen = judge.texts.ledger.searched(judge.context.local.id, &search)?;
     if seen.as_deref() == Some(commit) {
         return Ok(None);
     }

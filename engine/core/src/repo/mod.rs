@@ -29,7 +29,7 @@ pub use self::mirror::FOLDER;
 pub(crate) use self::mirror::mirror;
 pub(crate) use self::past::Question;
 pub(crate) use self::program::would_commit;
-pub use self::program::{Git, Network, tracked_files};
+pub use self::program::{Git, GitResult, Network, tracked_files};
 pub use self::remote::Remote;
 pub use self::revision::Revision;
 pub(crate) use self::sources::MODULES;

@@ -20,6 +20,9 @@ pub enum Network {
     Unattended,
 }
 
+/// What a call of git gives, or its reason for failing.
+pub type GitResult<T = ()> = Result<T, String>;
+
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Set by git for its own hooks, where they would point us at the wrong repo.

@@ -8,7 +8,7 @@ use teamai_base::{Error, Machine};
 use teamai_plans::{Approval, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
-    About, Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
+    Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
     Permission, Problem, Rule, Segment, Server, Skill, Subject, ToolFilter, segments,
 };
 
@@ -16,7 +16,7 @@ use super::models::catalog::Catalog;
 use crate::graph::{DesiredState, Graph, Selection};
 use crate::install::{Approvals, Install, Values};
 use crate::ledger::Ledger;
-use crate::plan::{Consent, PlanContext, inject_command, unpinned};
+use crate::plan::{Consent, PlanContext, inject_command, kind_of, unpinned};
 use crate::repo::{Revision, Store};
 
 /// The tools whose entries of an alias the built-in agent borrows.
@@ -196,7 +196,7 @@ impl AgentResources {
                 variables.map(|(it, value)| (it.name().into(), (*value).into())).collect();
         }
         consent.hold_foreign(&mut desired);
-        consent.bind_values(&context, &selection, &mut desired);
+        consent.bind_values(&selection, &mut desired);
         for Approval { resource, what, .. } in consent.approvals.iter().filter(|_| own) {
             self.warnings.push(format!("{resource} waits for `teamai approve` ({what})"));
         }
@@ -327,11 +327,5 @@ impl AgentResources {
 }
 
 fn is_about_guards(problem: &Problem) -> bool {
-    let kind = match &problem.about {
-        About::Team => Kind::Permission,
-        About::Tags => Kind::Skill,
-        About::List { kind, .. } => *kind,
-        About::Resource { address, .. } => address.kind(),
-    };
-    problem.is_error() && matches!(kind, Kind::Permission | Kind::Hook)
+    problem.is_error() && matches!(kind_of(problem), None | Some(Kind::Permission | Kind::Hook))
 }

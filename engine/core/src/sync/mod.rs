@@ -25,7 +25,7 @@ use teamai_base::{Error, Machine, disk};
 use teamai_plans::{Notice, Plan};
 use teamai_schemas::Kind;
 
-use crate::apply::{Applier, Progress};
+use crate::apply::{Applier, OnProgress, Progress};
 use crate::install::Install;
 use crate::ledger::{Ledger, LedgerWriter, Run};
 use crate::plan::{Observer, PlanContext, Request, ids};
@@ -49,7 +49,7 @@ pub struct LockedState<'a> {
     pub machine: &'a Machine,
     pub install: Install,
     ledger: LedgerWriter,
-    progress: &'a (dyn Fn(Progress) + Sync),
+    progress: OnProgress<'a>,
     notices: Vec<Notice>,
     /// Declared last, so that the ledger closes first.
     lock: Option<File>,
@@ -100,7 +100,7 @@ impl<'a> LockedState<'a> {
     pub fn open(
         machine: &'a Machine,
         install: &Install,
-        progress: &'a (dyn Fn(Progress) + Sync),
+        progress: OnProgress<'a>,
     ) -> Result<Self, Error> {
         let path = machine.data().join("ledger.db");
         let (mut install, mut notices) = (install.clone(), Vec::new());

@@ -80,7 +80,7 @@ impl Planner<'_> {
             desired.delivery.recall_in_user_scope = self.recall_in_user_scope(inherited)?;
         }
         let Unapproved { code: unapproved, only } =
-            hold_unapproved(ledger, context, &selection, request, &mut consent, &mut desired)?;
+            hold_unapproved(ledger, &selection, request, &mut consent, &mut desired)?;
         let texts = Texts { ledger, blobs: Some(blobs) };
         let tracked = &|path: &Path| context.tracked(path);
         let judge = Judge { context, texts, own: &own, tracked };

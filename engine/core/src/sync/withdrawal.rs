@@ -9,7 +9,7 @@ use teamai_plans::Plan;
 use super::prepared::PreparedPlan;
 use super::removal::Removal;
 use super::{LockedState, Planner};
-use crate::apply::{Progress, clean_earlier_release};
+use crate::apply::{OnProgress, clean_earlier_release};
 use crate::install::{Install, SecretStorage, Secrets};
 use crate::ledger::{Masked, Records, Stored, blank};
 use crate::plan::withdraw::{delivered, found, is_as_delivered, rebase, rewrite, take_out};
@@ -26,8 +26,6 @@ pub struct Withdrawal {
     /// The entries with values that a lost ledger knew of.
     pub(crate) unrecorded: Vec<Step>,
 }
-
-type OnProgress<'a> = &'a (dyn Fn(Progress) + Sync);
 
 impl Withdrawal {
     /// `None` if nothing is stored under `key`.

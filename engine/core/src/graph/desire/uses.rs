@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
+use teamai_base::json;
 use teamai_schemas::{Address, Body, Kind, Transport, is_reserved_variable};
 use url::Position;
 
@@ -36,6 +37,9 @@ const SERVICES: &str = "AIGATEWAY AMP ANTHROPIC AWS AZURE CLAUDE CLOUDFLARE CODE
 /// Words that make a variable an address.
 const ADDRESS_WORDS: &[&str] =
     &["ADDR", "BASE", "BASEURL", "ENDPOINT", "HOST", "PROXY", "REGISTRY", "SERVER", "URI", "URL"];
+
+/// Gives the team's value of a variable, where that is the one that counts.
+type Teams<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// One way in which a resource takes a value of the member's somewhere.
 pub(crate) struct Use {
@@ -78,7 +82,7 @@ pub(crate) fn uses(selection: &Selection<'_>, overrides: &dyn Fn(&str) -> bool) 
             },
             Body::Agent(agent) => {
                 for (tool, _, value) in extras(agent, AGENT_COMMANDS) {
-                    inline_servers(address, &format!(" in {tool}"), value, &teams, &mut all);
+                    all.extend(inline_servers(address, &format!(" in {tool}"), value, &teams));
                 }
             }
             Body::Secret(_) if !is_reserved_variable(name) => {
@@ -114,7 +118,7 @@ fn sent<'a>(
     which: &str,
     url: &'a str,
     texts: impl Iterator<Item = &'a str>,
-    teams: &dyn Fn(&str) -> Option<String>,
+    teams: Teams<'_>,
 ) -> Vec<Use> {
     let mut names: BTreeSet<&str> =
         texts.chain([url]).flat_map(references).map(|it| it.1).collect();
@@ -157,27 +161,19 @@ fn handed(address: &Address, transport: &Transport) -> Vec<Use> {
 }
 
 /// The remote servers that an agent declares in a tool's own form.
-fn inline_servers(
-    address: &Address,
-    which: &str,
-    value: &Value,
-    teams: &dyn Fn(&str) -> Option<String>,
-    all: &mut Vec<Use>,
-) {
+fn inline_servers(address: &Address, which: &str, value: &Value, teams: Teams<'_>) -> Vec<Use> {
     let keys = ["url", "httpUrl", "http_url", "serverUrl"];
     if let Some(url) = keys.iter().find_map(|key| value[key].as_str()) {
         // Codex names the variable alone.
         let headers = value["env_http_headers"].as_object().into_iter().flat_map(|it| it.values());
         let bare = headers.chain([&value["bearer_token_env_var"]]).filter_map(Value::as_str);
         let text = bare.fold(value.to_string(), |text, name| format!("{text} ${{{name}}}"));
-        return all.extend(sent(address, which, url, [text.as_str()].into_iter(), teams));
+        return sent(address, which, url, [text.as_str()].into_iter(), teams);
     }
-    for (key, inner) in value.as_object().into_iter().flatten() {
-        inline_servers(address, &format!("{which}.{key}"), inner, teams, all);
-    }
-    for (at, inner) in value.as_array().into_iter().flatten().enumerate() {
-        inline_servers(address, &format!("{which}.{at}"), inner, teams, all);
-    }
+    let fields = value.as_object().into_iter().flatten().map(|(key, it)| (key.clone(), it));
+    let items = json::items(value).iter().enumerate().map(|(at, it)| (at.to_string(), it));
+    let inside = |(key, it)| inline_servers(address, &format!("{which}.{key}"), it, teams);
+    fields.chain(items).flat_map(inside).collect()
 }
 
 /// The origin of a URL. Text that is none, or whose host a reference decides, stands for itself.

@@ -111,7 +111,7 @@ impl<'a> Consent<'a> {
         let base = || {
             base.get_or_init(|| {
                 let team = &baseline.revision()?.team;
-                let selection = self.install.select(self.machine, &Graph::new(team), team);
+                let selection = self.install.select(self.context.machine, &Graph::new(team), team);
                 Some((team, powers(&selection), Vec::from_iter(selection.delivered())))
             })
             .as_ref()

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use teamai_base::Error;
 use teamai_base::state::read_optional;
-use teamai_base::{Error, Machine};
 use teamai_plans::{Approval, Reason};
 use teamai_schemas::Address;
 
@@ -19,7 +19,7 @@ use crate::repo::{Revision, Store};
 
 /// Tracks what the member has agreed to, and what this run asks of them.
 pub(crate) struct Consent<'a> {
-    pub machine: &'a Machine,
+    pub context: &'a PlanContext<'a>,
     pub install: &'a Install,
     /// `None` where nobody can agree to anything.
     pub request: Option<&'a Request>,
@@ -42,18 +42,18 @@ pub(crate) struct Consent<'a> {
 
 impl<'a> Consent<'a> {
     pub(crate) fn open(
-        context: &PlanContext<'a>,
+        context: &'a PlanContext<'a>,
         store: &Store,
         request: Option<&'a Request>,
     ) -> Result<Self, Error> {
-        let (machine, install) = (context.machine, context.install);
+        let install = context.install;
         let on_disk = Approved::read(&install.data)?;
         let named = match request.map(|request| &request.filter) {
             Some(PlanFilter::Waiting(Some(address))) => Some(BTreeSet::from([address.clone()])),
             _ => None,
         };
         let mut consent = Self {
-            machine,
+            context,
             install,
             request,
             named,
@@ -68,22 +68,22 @@ impl<'a> Consent<'a> {
         // A clone that set itself up has receipts too, of deliveries that nobody agreed to.
         let was_joined = install.agreed() && !request.is_some_and(|request| request.joining);
         if consent.on_disk.is_none() && was_joined && !context.local.undone {
-            consent.adopt_delivered(context, store);
+            consent.adopt_delivered(store);
         }
         Ok(consent)
     }
 
     /// Earlier releases kept no such answers. What they last delivered counts as agreed.
-    fn adopt_delivered(&mut self, context: &PlanContext<'_>, store: &Store) {
+    fn adopt_delivered(&mut self, store: &Store) {
         let mut paths = crate::install::receipts(&self.install.data);
         // This checkout's has the last word.
-        let own = Receipt::path(&self.install.data, &context.local);
+        let own = Receipt::path(&self.install.data, &self.context.local);
         paths.sort_by_key(|path| *path == own);
         let commits = paths.iter().filter_map(|path| read_optional::<Receipt>(path)?.commit);
         for commit in commits.filter(|commit| store.has_commit(commit)) {
             let Ok(Revision { commit, team }) = Revision::read(store, commit) else { continue };
-            let selection = self.install.select(self.machine, &Graph::new(&team), &team);
-            self.adopt_uses(context, &selection);
+            let selection = self.install.select(self.context.machine, &Graph::new(&team), &team);
+            self.adopt_uses(&selection);
             self.adopt_state(commit, &selection);
         }
     }

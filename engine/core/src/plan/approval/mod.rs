@@ -12,7 +12,6 @@ use teamai_providers::Support;
 use teamai_schemas::{Address, Kind, Pin, Settings};
 
 use self::consent::Consent;
-use super::context::PlanContext;
 use super::request::{PlanFilter, Request};
 use super::step::Step;
 use crate::graph::{Blocked, DesiredState, Selection};
@@ -30,13 +29,12 @@ pub(crate) struct Unapproved {
 /// Adds the holds that come from `autoApply`, `TEAMAI_HOOKS_DISABLED` and the member's approvals.
 pub(crate) fn hold_unapproved(
     ledger: &Ledger,
-    context: &PlanContext<'_>,
     selection: &Selection<'_>,
     request: &Request,
     consent: &mut Consent<'_>,
     desired: &mut DesiredState<'_>,
 ) -> Result<Unapproved, Error> {
-    let settings = &selection.team.settings;
+    let (context, settings) = (consent.context, &selection.team.settings);
     let injecting = matches!(request.filter, PlanFilter::Hooks | PlanFilter::Servers { .. });
     for kind in [Kind::Hook, Kind::Mcp] {
         if inject_command(kind, settings).is_some() && !injecting {
@@ -54,7 +52,7 @@ pub(crate) fn hold_unapproved(
     }
 
     consent.hold_foreign(desired);
-    consent.bind_values(context, selection, desired);
+    consent.bind_values(selection, desired);
 
     let approved = ledger.approvals(&context.shared.install)?;
     let is_new = |it: &&Address| approved.get(&it.to_string()) != Some(&desired.runs[*it].version);

@@ -14,8 +14,8 @@ fn uses_at(context: &PlanContext<'_>, selection: &Selection<'_>) -> Vec<Use> {
 }
 
 impl Consent<'_> {
-    pub(crate) fn adopt_uses(&mut self, context: &PlanContext<'_>, selection: &Selection<'_>) {
-        for it in uses_at(context, selection) {
+    pub(crate) fn adopt_uses(&mut self, selection: &Selection<'_>) {
+        for it in uses_at(self.context, selection) {
             self.approved.set(&it.resource, &it.topic, &it.place);
         }
     }
@@ -23,11 +23,10 @@ impl Consent<'_> {
     /// Holds each resource that would take a value where the member has not agreed to.
     pub(crate) fn bind_values(
         &mut self,
-        context: &PlanContext<'_>,
         selection: &Selection<'_>,
         desired: &mut DesiredState<'_>,
     ) {
-        let mut waiting = Vec::new();
+        let (context, mut waiting) = (self.context, Vec::new());
         for it in uses_at(context, selection) {
             let (address, before) = (&it.resource, self.approved.get(&it.resource, &it.topic));
             if before == Some(&it.place) {

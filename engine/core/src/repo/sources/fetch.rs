@@ -13,7 +13,7 @@ use super::address;
 use crate::repo::anonymous::fetch_public;
 use crate::repo::clone::Store;
 use crate::repo::fetch::{Fetched, fetch_with};
-use crate::repo::program::{Git, Network};
+use crate::repo::program::{Git, GitResult, Network};
 use crate::repo::remote::Remote;
 
 /// In the bare repo: a file for each unpinned source, written when it was last refreshed.
@@ -25,9 +25,6 @@ const NOT_BY_ID: &[&str] = &["not our ref", "unadvertised object", "couldn't fin
 
 const FOR_FORKS: &str = "a fork's pull request gets a login only for what the base takes, and \
     TEAMAI_FORK=false says that a job is no fork's";
-
-/// Success, or the reason why a fetch failed.
-type Outcome = Result<(), String>;
 
 /// Fetches sources and submodules, with the network and logins of one run.
 pub struct Fetcher {
@@ -60,7 +57,7 @@ impl Fetcher {
     }
 
     /// Each address is written in the repo that the one before it names, the first in the team's.
-    fn remote(&self, addresses: &[String]) -> Result<Remote, String> {
+    fn remote(&self, addresses: &[String]) -> GitResult<Remote> {
         let resolved = addresses.iter().try_fold(self.team.clone(), |owner, text| {
             address::resolve(text, owner.as_ref(), &self.machine).map(Some)
         });
@@ -68,7 +65,7 @@ impl Fetcher {
     }
 
     /// Runs `fetch` under the repo's lock, unless it has failed for this ref before.
-    fn once(&self, store: &Store, name: &str, fetch: impl FnOnce() -> Outcome) -> Outcome {
+    fn once(&self, store: &Store, name: &str, fetch: impl FnOnce() -> GitResult) -> GitResult {
         let mut failed = locked(&self.failed);
         if let Some(why) = failed.get(name) {
             return Err(why.clone());
@@ -78,7 +75,7 @@ impl Fetcher {
         fetch().inspect_err(|why| _ = failed.insert(name.to_owned(), why.clone()))
     }
 
-    fn get(&self, store: &Store, remote: &Remote, from: &str, to: &str) -> Outcome {
+    fn get(&self, store: &Store, remote: &Remote, from: &str, to: &str) -> GitResult {
         let (clone, machine) = (store.path(), &self.machine);
         let git = || Git::towards(remote, clone, machine, self.network);
         let fetched = match self.with_login {
@@ -98,8 +95,8 @@ impl Fetcher {
         &self,
         store: &Store,
         commit: &str,
-        addresses: impl FnOnce() -> Result<Vec<String>, String>,
-    ) -> Outcome {
+        addresses: impl FnOnce() -> GitResult<Vec<String>>,
+    ) -> GitResult {
         let name = format!("refs/teamai/pins/{commit}");
         if store.commit_at(&name).is_some() {
             return Ok(());
@@ -122,7 +119,7 @@ impl Fetcher {
     }
 
     /// Refreshes an unpinned source, at most once a day.
-    pub fn tip(&self, store: &Store, source: &Subscription) -> Outcome {
+    pub fn tip(&self, store: &Store, source: &Subscription) -> GitResult {
         let (name, reference) = (tip_ref(source), source.reference.as_deref());
         let stamps = store.path().join(STAMPS);
         let stamp = stamps.join(key(&source.repo, reference));
@@ -137,12 +134,7 @@ impl Fetcher {
     }
 
     /// The newest commit of a source. Nothing is delivered from it until the team pins it.
-    pub fn newest(
-        &self,
-        store: &Store,
-        repo: &str,
-        reference: Option<&str>,
-    ) -> Result<String, String> {
+    pub fn newest(&self, store: &Store, repo: &str, reference: Option<&str>) -> GitResult<String> {
         let name = format!("refs/teamai/newest/{}", key(repo, reference));
         self.branch(store, repo, reference, &name)?;
         let commit = store.commit_at(&name).ok_or("its `ref` names no commit")?;
@@ -150,7 +142,7 @@ impl Fetcher {
         Ok(commit)
     }
 
-    fn branch(&self, store: &Store, repo: &str, reference: Option<&str>, to: &str) -> Outcome {
+    fn branch(&self, store: &Store, repo: &str, reference: Option<&str>, to: &str) -> GitResult {
         let from = reference.unwrap_or("HEAD");
         if !git2::Reference::is_valid_name(&format!("refs/heads/{from}")) {
             return Err("its `ref` is not the name of a branch or a tag".to_owned());
@@ -161,11 +153,7 @@ impl Fetcher {
 }
 
 /// The URL that a `.gitmodules` gives the submodule at `path`.
-pub(crate) fn module_url(
-    store: &Store,
-    modules: Option<Vec<u8>>,
-    path: &str,
-) -> Result<String, String> {
+pub(crate) fn module_url(store: &Store, modules: Option<Vec<u8>>, path: &str) -> GitResult<String> {
     let unlisted = || ".gitmodules gives no URL for it".to_owned();
     let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     fs::write(file.path(), modules.ok_or_else(unlisted)?).map_err(|error| error.to_string())?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_base::disk::read_plain;
+use teamai_base::json::items;
 use teamai_base::{Machine, Workspace};
 use teamai_documents::{Edit, Entry, Format, Select};
 use teamai_plans::{Content, Notice, Place};
@@ -68,7 +69,7 @@ fn handlers<'a>(tool: &Tool, file: &'a Value) -> Vec<Handler<'a>> {
     for (event, elements) in events.as_object().into_iter().flatten() {
         let array: Vec<String> =
             container.iter().map(|&key| key.to_owned()).chain([event.clone()]).collect();
-        for element in elements.as_array().into_iter().flatten() {
+        for element in items(elements) {
             let inside = element["hooks"].as_array().map_or(std::slice::from_ref(element), |v| v);
             let alone = inside.len() == 1;
             let marked = element["description"].as_str().filter(|_| alone);
@@ -123,7 +124,7 @@ impl Survey<'_> {
             read_plain(path).is_some_and(|it| it.windows(6).any(|it| it == b"teamai"))
         };
         let manifest = read_json(&base.path().join(FOLDER).join("managed-hooks.json"));
-        let listed = manifest[tool.id].as_array().cloned().unwrap_or_default();
+        let listed = items(&manifest[tool.id]);
         let path = tool.hooks(base).filter(|path| !listed.is_empty() || mentions(path));
         let Some(file) = path.and_then(|path| self.document(&path, Format::Jsonc)) else { return };
         let gate = match (self.base, base) {
