@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::access::copy_access;
-use crate::{Error, Machine, real_path};
+use crate::{Error, Machine, Result, real_path};
 
 /// Where one of teamai's own files is written, beside its target.
 pub const SAVING: &str = ".teamai-saving.tmp";
@@ -182,7 +182,7 @@ pub fn touch_private(path: &Path) -> io::Result<File> {
 }
 
 /// Waits for a lock, which lasts until the file is dropped. `waiting` is called if it is taken.
-pub fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File, Error> {
+pub fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File> {
     let file = touch_private(path).map_err(Error::io("open", path))?;
     if file.try_lock().is_err() {
         waiting();
@@ -192,7 +192,7 @@ pub fn lock(path: &Path, waiting: impl FnOnce()) -> Result<File, Error> {
 }
 
 /// Waits for a lock, and gives up after `patience`.
-pub fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>, Error> {
+pub fn lock_within(path: &Path, patience: Duration) -> Result<Option<File>> {
     let (file, start) = (touch_private(path).map_err(Error::io("open", path))?, Instant::now());
     loop {
         match file.try_lock() {

@@ -9,6 +9,9 @@ use teamai_schemas::{Problem, Source};
 /// The error of another library, or of the system.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
+/// What fails with an [`Error`], unless another is named.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// The error of every crate that does I/O. Each has a message and a fix.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

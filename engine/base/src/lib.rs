@@ -19,7 +19,7 @@ mod workspace;
 
 pub use cancel::{Cancel, TICK};
 pub use checkout::Checkout;
-pub use error::{Cause, CheckFailure, Error, file_problem, io_help};
+pub use error::{Cause, CheckFailure, Error, Result, file_problem, io_help};
 pub use machine::Machine;
 pub use paths::{dashed, is_inside, is_program, real_path};
 pub use stat::{FileStat, is_executable};

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::checkout::Checkout;
 use crate::workspace::slug;
-use crate::{Error, Workspace, real_path};
+use crate::{Error, Result, Workspace, real_path};
 
 /// The member's home, working directory and variables.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn from_env() -> Result<Self, Error> {
+    pub fn from_env() -> Result<Self> {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::state::StateFile;
-use crate::{Error, access, disk};
+use crate::{Error, Result, access, disk};
 
 const HEADER: &str = "run.json";
 const LOCK: &str = "lock";
@@ -49,7 +49,7 @@ pub fn is_live(folder: &Path) -> bool {
 impl RunStore {
     /// A new run's id and its lock. `header` is an object, and gains `format_version`, `id` and
     /// `created_at`.
-    pub fn create(&self, header: &impl Serialize) -> Result<(String, File), Error> {
+    pub fn create(&self, header: &impl Serialize) -> Result<(String, File)> {
         // The time comes first, so that names sort by age.
         let time = jiff::Timestamp::now().as_millisecond();
         let id = format!("{}{time:011x}{}", self.letter, &random_hex()[..5]);
@@ -77,7 +77,7 @@ impl RunStore {
     }
 
     /// The one id that starts or ends like this.
-    pub fn find(&self, part: &str) -> Result<String, Error> {
+    pub fn find(&self, part: &str) -> Result<String> {
         let mut ids = self.ids();
         ids.retain(|id| !part.is_empty() && (id.starts_with(part) || id.ends_with(part)));
         let message = match ids.len() {
@@ -89,20 +89,20 @@ impl RunStore {
     }
 
     /// What the run was started with.
-    pub fn header<T: DeserializeOwned>(&self, id: &str) -> Result<T, Error> {
+    pub fn header<T: DeserializeOwned>(&self, id: &str) -> Result<T> {
         let (path, version) = (self.folder.join(id).join(HEADER), self.format_version);
         let file = StateFile { version, holds: "the run's record", help: "Start a new run." };
         file.read(&path)?.ok_or_else(|| Error::io("read", &path)(ErrorKind::NotFound.into()))
     }
 
     /// The right to drive the run, until the file is dropped. `None` while another process has it.
-    pub fn try_lock(&self, id: &str) -> Result<Option<File>, Error> {
+    pub fn try_lock(&self, id: &str) -> Result<Option<File>> {
         // `is_live` holds the lock for a moment, and so does a child that is being started.
         disk::lock_within(&self.folder.join(id).join(LOCK), Duration::from_secs(1))
     }
 
     /// The same, but fails while another process has it.
-    pub fn lock(&self, id: &str) -> Result<File, Error> {
+    pub fn lock(&self, id: &str) -> Result<File> {
         self.try_lock(id)?.ok_or_else(|| {
             let message = format!("{} {id} is still running", self.noun);
             Error::failed(message, format!("`{}` shows how far it is.", self.list))

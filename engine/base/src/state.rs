@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, disk};
+use crate::{Error, Result, disk};
 
 /// One kind of state file.
 pub struct StateFile {
@@ -21,7 +21,7 @@ pub struct StateFile {
 
 impl StateFile {
     /// `None` if there is no file. A damaged one fails with its line, and a newer one is refused.
-    pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>, Error> {
+    pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>> {
         let Some(text) = read_text(path)? else { return Ok(None) };
         let value: Value = serde_json::from_str(&text).unwrap_or_default();
         check_version(path, value["format_version"].as_u64(), self.version)?;
@@ -36,7 +36,7 @@ impl StateFile {
 }
 
 /// Refuses a file whose version is above the `newest` that this teamai reads.
-pub fn check_version(path: &Path, found: Option<u64>, newest: u64) -> Result<(), Error> {
+pub fn check_version(path: &Path, found: Option<u64>, newest: u64) -> Result<()> {
     if found > Some(newest) { Err(newer(path)) } else { Ok(()) }
 }
 
@@ -46,7 +46,7 @@ pub fn newer(path: &Path) -> Error {
 }
 
 /// Replaces one of teamai's own files with this JSON, whole or not at all.
-pub fn save_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+pub fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string_pretty(value).map_err(io::Error::from);
     text.and_then(|text| disk::save(path, (text + "\n").as_bytes()))
         .map_err(Error::io("write", path))
@@ -58,7 +58,7 @@ pub fn read_optional<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 /// The file's bytes, or `None` if there is no such file.
-pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     tracing::debug!(path = %path.display(), "read");
     match std::fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -67,7 +67,7 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 }
 
 /// The same, as text.
-pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
+pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read_bytes(path)?.map(|bytes| teamai_secrets::decode(&bytes).0.into_owned()))
 }
 

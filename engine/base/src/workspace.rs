@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::{Error, dashed};
+use crate::{Error, Result, dashed};
 
 /// A project directory, and where its install keeps its data.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Fails if the last apply still governs here, and no pull can bring it up to date.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<()> {
         let config = self.data.join("config.yaml");
         let cause = match &self.moved_from {
             Some(old) => format!("this folder was moved from {}", old.display()),

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use teamai_base::access::replace_file;
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 use teamai_documents::Edit;
 use teamai_plans::{Found, Place};
 
@@ -68,7 +68,7 @@ pub(crate) fn without(bytes: &[u8], (name, value): (&str, &str)) -> Option<Vec<u
 }
 
 /// Gives the file at `path`, or each one below it, the content that `clean` makes of it, if any.
-pub(crate) fn rewrite(path: &Path, clean: &dyn Fn(&[u8]) -> Option<Vec<u8>>) -> Result<(), Error> {
+pub(crate) fn rewrite(path: &Path, clean: &dyn Fn(&[u8]) -> Option<Vec<u8>>) -> Result<()> {
     let Ok(about) = path.symlink_metadata() else { return Ok(()) };
     if about.is_dir() {
         return disk::entries(path).try_for_each(|entry| rewrite(&entry.path(), clean));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 
 use super::Applier;
@@ -15,7 +15,7 @@ use crate::ledger::{Image, Intent, LedgerWriter, Logged, Record, Stored};
 use crate::plan::{Snapshot, Step, read_file, value_bytes};
 
 /// One entry for each job. The contents that the entries refer to are stored on the way.
-pub(super) fn journal(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>, Error> {
+pub(super) fn journal(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>> {
     let (ledger, keeper) = (applier.ledger, Keeper { applier, stored: OnceCell::new() });
     note_folders(ledger, jobs)?;
     folders_in_the_way(jobs).iter().try_for_each(|folder| ledger.add_folder(folder))?;
@@ -51,7 +51,7 @@ struct Keeper<'a> {
 
 impl Keeper<'_> {
     /// `None`, and nothing is stored, if the entry has no value in it.
-    fn keep_masked(&self, step: &Step, entry: &[u8]) -> Result<Option<Fingerprint>, Error> {
+    fn keep_masked(&self, step: &Step, entry: &[u8]) -> Result<Option<Fingerprint>> {
         let (ledger, hash) = (self.applier.ledger, Fingerprint::of_bytes(entry));
         let owner = ledger.owners()?.into_iter().find(|it| it.id == step.subject().owner);
         let stored = self.stored.get_or_init(|| Stored::read(self.applier.machine));
@@ -59,7 +59,7 @@ impl Keeper<'_> {
         masked.has_values().then(|| ledger.keep_masked(hash, &masked).map(|()| hash)).transpose()
     }
 
-    fn keep_image(&self, step: &Step, bytes: &[u8]) -> Result<Fingerprint, Error> {
+    fn keep_image(&self, step: &Step, bytes: &[u8]) -> Result<Fingerprint> {
         let ledger = self.applier.ledger;
         let mut owners = Vec::from_iter(step.before.clone());
         if step.shared {
@@ -80,7 +80,7 @@ impl Keeper<'_> {
 }
 
 /// What each job is about to replace or remove, by the job's index.
-fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize, Image>, Error> {
+fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize, Image>> {
     let mut files: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
     for job in jobs.iter().filter(|job| job.step.writes()) {
         if let Found::Content(fingerprint) = job.step.observed.found {
@@ -110,7 +110,7 @@ fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize,
 }
 
 /// Records the folders that these jobs will create, so that a removal can take them away again.
-pub(super) fn note_folders(ledger: &LedgerWriter, jobs: &[Job<'_>]) -> Result<(), Error> {
+pub(super) fn note_folders(ledger: &LedgerWriter, jobs: &[Job<'_>]) -> Result<()> {
     let mut missing: HashMap<&std::ffi::OsStr, bool> = HashMap::new();
     for Job { step, .. } in jobs {
         let root = step.subject().root.as_os_str().len();
@@ -156,10 +156,7 @@ fn is_recognised(step: &Step) -> bool {
 
 /// Copies each file in which text of the member's is about to be overwritten. Unlike before-images,
 /// these copies are plain files, and teamai never removes them. They lack the values that it wrote.
-pub(super) fn back_up(
-    applier: &Applier<'_>,
-    jobs: &[Job<'_>],
-) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
+pub(super) fn back_up(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<(PathBuf, PathBuf)>> {
     let forced = [Reason::Enforced, Reason::Replaced, Reason::Displaced];
     let overwritten =
         jobs.iter().filter(|job| job.step.decision.is_some_and(|it| forced.contains(&it.1)));

@@ -9,7 +9,7 @@ use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use teamai_base::disk::{self, Mode, lock, put, save_private, write_new};
-use teamai_base::{Error, Machine, Workspace, is_program, real_path};
+use teamai_base::{Error, Machine, Result, Workspace, is_program, real_path};
 
 use crate::install::Install;
 
@@ -37,7 +37,7 @@ pub(crate) fn is_relay(link: &Path) -> bool {
 }
 
 /// Makes `~/.teamai/bin/teamai` start the copy.
-pub(super) fn relay_program(machine: &Machine) -> Result<(), Error> {
+pub(super) fn relay_program(machine: &Machine) -> Result<()> {
     let link = machine.program_link();
     let relay = || {
         if !cfg!(unix) {
@@ -70,14 +70,14 @@ pub(super) fn relay_program(machine: &Machine) -> Result<(), Error> {
 }
 
 /// Copies the member's program anew, if it or the copy has changed.
-pub(super) fn copy_program(machine: &Machine) -> Result<(), Error> {
+pub(super) fn copy_program(machine: &Machine) -> Result<()> {
     let copy = machine.program_copy();
     refresh(machine, &copy).map_err(Error::io("write", &copy))
 }
 
 /// Renews the copy without an apply. An old copy can plan nothing once a newer teamai has
 /// upgraded the ledger, and so would never be replaced by a session start.
-pub fn renew_program_copy(machine: &Machine) -> Result<(), Error> {
+pub fn renew_program_copy(machine: &Machine) -> Result<()> {
     let _lock = lock(&machine.data().join("lock"), || {})?;
     copy_program(machine)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine, disk, real_path};
+use teamai_base::{Error, Machine, Result, disk, real_path};
 use teamai_documents::{Edit, Marks};
 use teamai_plans::{Found, Place};
 use teamai_providers::{applied, provider};
@@ -16,7 +16,7 @@ use crate::plan::{Texts, bytes_value, found_value, strictest};
 
 impl Applier<'_> {
     /// Returns the files that it had to mend.
-    pub(crate) fn mend(&self) -> Result<Vec<PathBuf>, Error> {
+    pub(crate) fn mend(&self) -> Result<Vec<PathBuf>> {
         let folder = self.install.applied_folder();
         let mut files: BTreeMap<PathBuf, BTreeMap<Place, Record>> = BTreeMap::new();
         // The ledger may have been lost too.

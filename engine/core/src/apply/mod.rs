@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use teamai_base::disk::{self, Disk};
 use teamai_base::state::read_optional;
 use teamai_base::threads::locked;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_plans::{Action, Found, Plan, Reason, Summary};
 use teamai_providers::Support;
 use teamai_schemas::{Blobs, Kind};
@@ -51,7 +51,7 @@ impl Applier<'_> {
         parts: &mut [PlanPart],
         reverts: Option<i64>,
         command: &str,
-    ) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
+    ) -> Result<Vec<(PathBuf, PathBuf)>> {
         let disk = Disk::new(self.machine);
         recover::sweep(self, &disk)?;
         link::copy_program(self.machine)?;
@@ -154,7 +154,7 @@ impl Applier<'_> {
     }
 
     /// Code that the member undoes is no longer approved.
-    fn revoke(&self, jobs: &[Job<'_>]) -> Result<(), Error> {
+    fn revoke(&self, jobs: &[Job<'_>]) -> Result<()> {
         let undone = jobs.iter().filter(|job| job.step.writes()).map(|job| job.step.subject());
         let undone: HashSet<_> = undone.map(|record| &record.resource).collect();
         Approved::revoke(&self.install.data, undone.iter().copied())?;
@@ -163,7 +163,7 @@ impl Applier<'_> {
     }
 
     /// A script is written before the hook that calls it, and removed after it.
-    fn write(&self, disk: &Disk, run: i64, jobs: &[Job<'_>]) -> Result<Writes, Error> {
+    fn write(&self, disk: &Disk, run: i64, jobs: &[Job<'_>]) -> Result<Writes> {
         let (total, outcome) = (jobs.len(), Default::default());
         let writer = Writer { disk, run, progress: self.progress, total, outcome };
         let only =
@@ -224,7 +224,7 @@ impl Applier<'_> {
 
     /// Stores what the plan learnt besides its records. Before the writes are `done`, that is only
     /// who the owners are, which recovery needs, and that automatic pulls are to wait.
-    fn remember(&self, parts: &[PlanPart], done: bool) -> Result<(), Error> {
+    fn remember(&self, parts: &[PlanPart], done: bool) -> Result<()> {
         let (ledger, known) = (self.ledger, self.ledger.owners()?);
         for part in parts {
             for owner in part.owners.iter().filter(|owner| !known.contains(owner)) {
@@ -251,7 +251,7 @@ impl Applier<'_> {
     }
 }
 
-fn write_receipt(part: &PlanPart) -> Result<(), Error> {
+fn write_receipt(part: &PlanPart) -> Result<()> {
     let is_whole = |owner: &&Owner| part.commit.is_some() && owner.applied == part.commit;
     let Some(owner) = part.owners.last().filter(is_whole) else { return Ok(()) };
     let path = Receipt::path(&part.data, owner);

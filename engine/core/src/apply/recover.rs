@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use teamai_base::disk::{Disk, SAVING, entries, remove_litter};
-use teamai_base::{Error, FileStat};
+use teamai_base::{FileStat, Result};
 use teamai_plans::{Found, Place};
 
 use super::Applier;
@@ -16,7 +16,7 @@ use crate::ledger::{LedgerWriter, Logged, RunState, Stored};
 use crate::plan::{Observer, Probe, rebase};
 
 /// Brings the ledger in line with the disk. It writes nothing else, so a plan may do it.
-pub(crate) fn recover(ledger: &LedgerWriter) -> Result<(), Error> {
+pub(crate) fn recover(ledger: &LedgerWriter) -> Result<()> {
     for run in ledger.runs_in(RunState::Started)? {
         let steps = ledger.steps(run)?.unwrap_or_default();
         let probes = steps.iter().filter_map(|step| {
@@ -48,7 +48,7 @@ pub(super) struct StepOutcome<'a> {
 }
 
 /// Records what became of a run's steps.
-pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Result<(), Error> {
+pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Result<()> {
     let mut documents: BTreeMap<&Path, bool> = BTreeMap::new();
     for &StepOutcome { step, landed, stat } in outcomes {
         if landed {
@@ -61,7 +61,7 @@ pub(super) fn confirm(ledger: &LedgerWriter, outcomes: &[StepOutcome<'_>]) -> Re
     documents.into_iter().try_for_each(|(path, written)| ledger.confirm_marks(path, written))
 }
 
-fn record(ledger: &LedgerWriter, step: &Logged, stat: Option<FileStat>) -> Result<(), Error> {
+fn record(ledger: &LedgerWriter, step: &Logged, stat: Option<FileStat>) -> Result<()> {
     // A stat vouches for the recorded content, which a merged file does not hold.
     let recorded = step.after.as_ref().map(|record| record.fingerprint);
     let stat = stat.filter(|_| step.write.as_ref().is_none_or(|write| write.now == recorded));
@@ -73,7 +73,7 @@ fn record(ledger: &LedgerWriter, step: &Logged, stat: Option<FileStat>) -> Resul
 }
 
 /// Removes the temporary files and empty folders that interrupted runs left.
-pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<(), Error> {
+pub(super) fn sweep(applier: &Applier<'_>, disk: &Disk) -> Result<()> {
     let (ledger, data) = (applier.ledger, applier.machine.data());
     clean_earlier_release(applier.machine, ledger, || Stored::read(applier.machine))?;
     // Elsewhere, the next run saves the same file again, by way of the same name.
@@ -115,7 +115,7 @@ pub(super) fn prune(
     ledger: &LedgerWriter,
     disk: &Disk,
     mut folders: BTreeSet<PathBuf>,
-) -> Result<(), Error> {
+) -> Result<()> {
     // A folder sorts before everything in it.
     while let Some(folder) = folders.pop_last() {
         if !ledger.made_folder(&folder)? {
@@ -136,7 +136,7 @@ pub(super) fn prune(
 }
 
 /// Moves the records whose roots a plan found to have moved. Whether there were any.
-pub(crate) fn follow_moves(ledger: &LedgerWriter) -> Result<bool, Error> {
+pub(crate) fn follow_moves(ledger: &LedgerWriter) -> Result<bool> {
     let moved = ledger.moved.take();
     if moved.is_empty() {
         return Ok(false);

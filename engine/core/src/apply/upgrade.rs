@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Machine, Result, disk};
 
 use super::backups::{backup_of, rewrite, without_values};
 use crate::install::Secrets;
@@ -13,7 +13,7 @@ pub(crate) fn clean_earlier_release(
     machine: &Machine,
     ledger: &LedgerWriter,
     stored: impl FnOnce() -> Stored,
-) -> Result<(), Error> {
+) -> Result<()> {
     if ledger.is_masked()? {
         return Ok(());
     }

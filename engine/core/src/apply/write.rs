@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use teamai_base::disk::{Disk, Mode};
 use teamai_base::threads::locked;
-use teamai_base::{Error, FileStat, file_problem, io_help};
+use teamai_base::{FileStat, Result, file_problem, io_help};
 use teamai_plans::{Content, Found};
 use teamai_schemas::{Address, BlobId, Blobs, Kind, Problem};
 
@@ -173,7 +173,7 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn documents(&self, jobs: &[Job<'_>], ledger: &LedgerWriter) -> Result<(), Error> {
+    pub(super) fn documents(&self, jobs: &[Job<'_>], ledger: &LedgerWriter) -> Result<()> {
         let mut documents: BTreeMap<&Path, Vec<Job<'_>>> = BTreeMap::new();
         for job in jobs {
             documents.entry(&job.step.place.path).or_default().push(*job);
@@ -211,7 +211,7 @@ impl Writer<'_> {
         path: &Path,
         jobs: &[Job<'_>],
         ledger: &LedgerWriter,
-    ) -> Result<Result<bool, Box<Problem>>, Error> {
+    ) -> Result<Result<bool, Box<Problem>>> {
         let steps: Vec<&Step> = jobs.iter().map(|job| job.step).collect();
         let secret = steps.iter().any(|step| step.desired().is_some_and(Record::holds_secret));
         if secret && !is_guarded(path) {

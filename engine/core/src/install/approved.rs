@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use teamai_base::state::{check_version, read_bytes};
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_schemas::Address;
 
 const FORMAT_VERSION: u32 = 1;
@@ -31,7 +31,7 @@ fn path(data: &Path) -> PathBuf {
 
 impl Approved {
     /// `None` if there is no file. A damaged one approves nothing.
-    pub(crate) fn read(data: &Path) -> Result<Option<Self>, Error> {
+    pub(crate) fn read(data: &Path) -> Result<Option<Self>> {
         let path = path(data);
         let Some(bytes) = read_bytes(&path)? else { return Ok(None) };
         let file: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -40,7 +40,7 @@ impl Approved {
     }
 
     /// The caller holds the home's lock.
-    pub(crate) fn save(&self, data: &Path) -> Result<(), Error> {
+    pub(crate) fn save(&self, data: &Path) -> Result<()> {
         let (path, file) = (path(data), Self { format_version: FORMAT_VERSION, ..self.clone() });
         disk::save_private(&path, &serde_json::to_vec_pretty(&file).unwrap_or_default())
             .map_err(Error::io("write", &path))
@@ -50,7 +50,7 @@ impl Approved {
     pub(crate) fn revoke<'a>(
         data: &Path,
         undone: impl IntoIterator<Item = &'a Address>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let Some(known) = Self::read(data)? else { return Ok(()) };
         let mut next = known.clone();
         for address in undone {

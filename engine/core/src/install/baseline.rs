@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, Kind, Team};
 
@@ -87,7 +87,7 @@ pub(crate) fn restrain_settings(team: &mut Team, base: &Team) -> Vec<&'static st
 
 impl Install {
     /// Gives a checkout's team the settings that are in force.
-    pub(crate) fn restrain(&self, store: &Store, team: &mut Team) -> Result<(), Error> {
+    pub(crate) fn restrain(&self, store: &Store, team: &mut Team) -> Result<()> {
         if !self.config.is_single_repo() {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use teamai_base::state::{check_version, read_bytes};
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_documents::{Edit, Entry, Format, Marks};
 use teamai_schemas::{
     About, Problem, Severity, Slip, read_member_slips, read_yaml, tool_meant, yes_or_no,
@@ -133,11 +133,11 @@ impl Config {
         self.repo.as_ref()?.local_path.as_deref().map(Path::new).filter(|path| path.is_absolute())
     }
 
-    pub fn read(path: &Path) -> Result<Option<Self>, Error> {
+    pub fn read(path: &Path) -> Result<Option<Self>> {
         read_bytes(path)?.map(|bytes| Self::parse(path, &bytes)).transpose()
     }
 
-    fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+    fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let mut config: Self = read_yaml(&path.to_string_lossy(), bytes)?;
         check_version(path, Some(config.format_version.into()), FORMAT_VERSION.into())?;
         config.slips = read_member_slips(&path.to_string_lossy(), bytes);
@@ -174,7 +174,7 @@ impl Config {
     }
 
     /// The config as `edit` would leave it, and its text.
-    pub fn edited(path: &Path, edit: &ConfigEdit<'_>) -> Result<(Self, Vec<u8>), Error> {
+    pub fn edited(path: &Path, edit: &ConfigEdit<'_>) -> Result<(Self, Vec<u8>)> {
         let bytes = read_bytes(path)?.unwrap_or_default();
         let name = path.to_string_lossy();
         let mut now: Map<String, Value> = read_yaml(&name, &bytes)?;
@@ -197,7 +197,7 @@ impl Config {
     }
 
     /// A config with nothing left in it is removed.
-    pub fn write(path: &Path, edit: &ConfigEdit<'_>) -> Result<Self, Error> {
+    pub fn write(path: &Path, edit: &ConfigEdit<'_>) -> Result<Self> {
         let (config, text) = Self::edited(path, edit)?;
         let is_empty = text.trim_ascii().is_empty();
         let written = if is_empty { fs::remove_file(path) } else { disk::save(path, &text) };

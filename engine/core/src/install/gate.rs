@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 use teamai_schemas::{Body, Team, read_team};
 use teamai_secrets::{Gate, is_env_file, is_secret_name};
 
@@ -100,7 +100,7 @@ pub fn env_files(machine: &Machine, folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 
 /// The gate for what is to be sent. It fails while a stored value cannot be read, since that one
 /// would get through.
-pub fn sending_gate(machine: &Machine, install: Option<&Install>) -> Result<Gate, Error> {
+pub fn sending_gate(machine: &Machine, install: Option<&Install>) -> Result<Gate> {
     let own = install.and_then(Install::variables);
     let teams: Vec<Team> = teams_here(machine).into_iter().chain(own.clone()).collect();
     let (mut gate, unread) = learn_secrets(machine, &teams);

@@ -18,7 +18,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_base::{Error, Machine, Workspace, disk, older_slug, real_path};
+use teamai_base::{Error, Machine, Result, Workspace, disk, older_slug, real_path};
 use teamai_providers::Scope;
 use teamai_schemas::{Problem, Team};
 
@@ -79,7 +79,7 @@ impl Install {
 
     /// The install that governs the current directory: its workspace's, or else the user's.
     /// It only reads.
-    pub fn find(machine: &Machine) -> Result<Self, Error> {
+    pub fn find(machine: &Machine) -> Result<Self> {
         let (workspace, here) =
             (machine.workspace_of(&machine.cwd), machine.new_workspace(&machine.cwd));
         if workspace.as_ref().is_none_or(|joined| !joined.root.starts_with(&here.root))
@@ -100,12 +100,12 @@ impl Install {
     }
 
     /// The user scope's install, whichever governs the current directory.
-    pub fn user(machine: &Machine) -> Result<Option<Self>, Error> {
+    pub fn user(machine: &Machine) -> Result<Option<Self>> {
         Self::load(machine, None)
     }
 
     /// The same, but it fails if the config is lost while the last apply still governs.
-    pub fn governing_user(machine: &Machine) -> Result<Option<Self>, Error> {
+    pub fn governing_user(machine: &Machine) -> Result<Option<Self>> {
         let install = Self::load(machine, None)?;
         if install.is_none() && !receipts(&machine.data()).is_empty() {
             let config = machine.data().join("config.yaml");
@@ -120,14 +120,14 @@ impl Install {
     }
 
     /// Every install on the machine, the user scope's first.
-    pub fn all(machine: &Machine) -> Vec<Result<Self, Error>> {
+    pub fn all(machine: &Machine) -> Vec<Result<Self>> {
         let user = Self::user(machine).transpose();
         user.into_iter().chain(Self::workspaces(machine, None)).collect()
     }
 
     /// The installs that govern the current directory besides the nearest: the user scope's, then each
     /// project's from the outside in. One that cannot be read hides none of the others.
-    pub fn enclosing(machine: &Machine) -> Vec<Result<Install, Error>> {
+    pub fn enclosing(machine: &Machine) -> Vec<Result<Install>> {
         let mut around = machine.workspaces_of(&machine.cwd);
         if around.is_empty() {
             return Vec::new();
@@ -146,7 +146,7 @@ impl Install {
         Self::workspaces(machine, Some(root)).into_iter().flatten().collect()
     }
 
-    fn workspaces(machine: &Machine, under: Option<&Path>) -> Vec<Result<Self, Error>> {
+    fn workspaces(machine: &Machine, under: Option<&Path>) -> Vec<Result<Self>> {
         let folders = disk::entries(&machine.data().join("projects"));
         let mut folders: Vec<PathBuf> = folders.map(|entry| entry.path()).collect();
         folders.sort();
@@ -170,7 +170,7 @@ impl Install {
         workspaces.filter_map(Result::transpose).collect()
     }
 
-    pub fn load(machine: &Machine, workspace: Option<Workspace>) -> Result<Option<Self>, Error> {
+    pub fn load(machine: &Machine, workspace: Option<Workspace>) -> Result<Option<Self>> {
         let data = data_folder(machine, workspace.as_ref());
         let Some(config) = Config::read(&data.join("config.yaml"))? else { return Ok(None) };
         Self::with_config(machine, workspace, config)
@@ -180,7 +180,7 @@ impl Install {
         machine: &Machine,
         workspace: Option<Workspace>,
         mut config: Config,
-    ) -> Result<Option<Self>, Error> {
+    ) -> Result<Option<Self>> {
         let data = data_folder(machine, workspace.as_ref());
         let repo = config.repo.clone().unwrap_or_default();
         let Some(remote) = repo.remote else { return Ok(None) };
@@ -204,7 +204,7 @@ impl Install {
     }
 
     /// The user scope's install, if this is a workspace that inherits from it.
-    pub fn inherited(&self, machine: &Machine) -> Result<Option<Self>, Error> {
+    pub fn inherited(&self, machine: &Machine) -> Result<Option<Self>> {
         if self.inherits() { Self::user(machine) } else { Ok(None) }
     }
 
@@ -213,7 +213,7 @@ impl Install {
     }
 
     /// The install that governs a folder.
-    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>, Error> {
+    pub fn governing(machine: &Machine, folder: &Path) -> Result<Option<Self>> {
         Self::load(machine, machine.workspace_of(folder))
     }
 
@@ -249,7 +249,7 @@ impl Install {
     }
 
     /// Asks the remote for its newest commit. That changes nothing that a tool reads.
-    pub fn fetch(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
+    pub fn fetch(&self, machine: &Machine, network: Network) -> Result<Fetched> {
         if self.config.is_single_repo() {
             self.fetch_data(machine);
             return Ok(Fetched::Current);
@@ -258,7 +258,7 @@ impl Install {
     }
 
     /// Replaces the clone with a fresh one.
-    pub fn fetch_anew(&self, machine: &Machine, network: Network) -> Result<Fetched, Error> {
+    pub fn fetch_anew(&self, machine: &Machine, network: Network) -> Result<Fetched> {
         if self.config.is_single_repo() {
             let _ = fs::remove_dir_all(&self.clone);
             return self.fetch(machine, network);
@@ -266,7 +266,7 @@ impl Install {
         fetch(&self.remote, &self.clone, machine, network, true)
     }
 
-    pub fn store(&self) -> Result<Store, Error> {
+    pub fn store(&self) -> Result<Store> {
         if let (Some(workspace), Some(folder)) = (&self.workspace, self.team_folder()) {
             // As on a branch from before the team. Read as empty, it would remove everything.
             if !folder.join("teamai.yaml").is_file() {
@@ -291,7 +291,7 @@ impl Install {
 
     /// Whether the last fetched commit has a `teamai.yaml`, or has lost or misnamed one. A new file
     /// would then put the defaults in the place of what the team meant.
-    pub fn has_settings(&self) -> Result<bool, Error> {
+    pub fn has_settings(&self) -> Result<bool> {
         let store = self.store()?;
         let head = store.head()?;
         let is_about_it = |it: &Problem| {
@@ -302,7 +302,7 @@ impl Install {
     }
 
     /// The team at the last fetched commit, without the settings that wait for the member.
-    pub fn team(&self) -> Result<Revision, Error> {
+    pub fn team(&self) -> Result<Revision> {
         let store = self.store()?;
         let mut revision = Revision::read(&store, store.head()?)?;
         self.restrain(&store, &mut revision.team).map(|()| revision)
@@ -333,7 +333,7 @@ impl Install {
         machine: &Machine,
         dry_run: bool,
         edit: impl FnOnce(&Config) -> Vec<(&'static str, Value)>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let _lock = disk::lock(&machine.data().join("lock"), || {})?;
         let path = self.config_file();
         let edit = edit(&Config::read(&path)?.unwrap_or_default());
@@ -343,7 +343,7 @@ impl Install {
         self.write_config(machine, &edit)
     }
 
-    pub fn write_config(&mut self, machine: &Machine, edit: &ConfigEdit<'_>) -> Result<(), Error> {
+    pub fn write_config(&mut self, machine: &Machine, edit: &ConfigEdit<'_>) -> Result<()> {
         let config = Config::write(&self.config_file(), edit)?;
         let new = Self::with_config(machine, self.workspace.clone(), config)?;
         *self = new.ok_or(Error::NotJoined)?;

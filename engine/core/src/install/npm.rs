@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_base::state::read_optional;
-use teamai_base::{Error, Machine, Workspace, older_slug, real_path};
+use teamai_base::{Machine, Result, Workspace, older_slug, real_path};
 
 use super::Install;
 use super::config::Config;
@@ -17,10 +17,7 @@ fn older_folders(workspace: &Workspace) -> [PathBuf; 2] {
 }
 
 /// A project's config in an older data folder, if today's has never had one.
-pub fn older_config(
-    machine: &Machine,
-    workspace: &Workspace,
-) -> Result<Option<(PathBuf, Config)>, Error> {
+pub fn older_config(machine: &Machine, workspace: &Workspace) -> Result<Option<(PathBuf, Config)>> {
     if machine.home.starts_with(&workspace.root) {
         return Ok(None);
     }

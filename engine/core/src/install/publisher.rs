@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Oid, Signature};
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Machine, Result, disk};
 use teamai_secrets::{Cleared, Written};
 
 use super::Install;
@@ -113,7 +113,7 @@ impl Publisher<'_> {
     }
 
     /// Takes what `push` would send through the secret gate.
-    pub fn clear(&self, push: &Push<'_>) -> Result<Cleared<Commits>, Error> {
+    pub fn clear(&self, push: &Push<'_>) -> Result<Cleared<Commits>> {
         let help = "Take it out. A token belongs in a declared secret, written as `${NAME}`. In a \
             made-up value, put the word EXAMPLE.";
         let git = || Git::in_folder(self.clone).env("GIT_DIR", ".");

@@ -1,6 +1,6 @@
 //! Fetches the sources and submodules of an install's team.
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Machine, Result};
 use teamai_schemas::LOCK_FILE;
 
 use super::Install;
@@ -10,7 +10,7 @@ use crate::repo::{Fetcher, MODULES, Network, Remote, SETTINGS, Store, Wanted};
 impl Install {
     /// Fetches the sources and submodules that the last fetched commit needs and the clone lacks.
     /// Gives a sentence for each that failed.
-    pub fn fetch_sources(&self, machine: &Machine, network: Network) -> Result<Vec<String>, Error> {
+    pub fn fetch_sources(&self, machine: &Machine, network: Network) -> Result<Vec<String>> {
         // Reading a product repo's folder takes several runs of git, so its settings are asked first.
         let folder = self.team_folder();
         let unused = |folder: &std::path::PathBuf| {

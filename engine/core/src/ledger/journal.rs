@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use teamai_base::{Error, json};
+use teamai_base::{Result, json};
 use teamai_plans::{Fingerprint, Place, Summary};
 
 use super::record::{OwnerId, Record};
@@ -97,13 +97,13 @@ impl Logged {
 }
 
 impl Ledger {
-    pub(crate) fn runs_in(&self, state: RunState) -> Result<Vec<i64>, Error> {
+    pub(crate) fn runs_in(&self, state: RunState) -> Result<Vec<i64>> {
         let sql = "SELECT id FROM runs WHERE state = ? ORDER BY id";
         self.rows(sql, [json::name(&state)], |row| row.get(0))
     }
 
     /// The newest first.
-    pub fn runs(&self, owner: OwnerId) -> Result<Vec<Run>, Error> {
+    pub fn runs(&self, owner: OwnerId) -> Result<Vec<Run>> {
         let sql = "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC";
         self.rows(sql, [owner], |row| {
             let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
@@ -113,23 +113,18 @@ impl Ledger {
     }
 
     /// `None` once the run is too old to undo.
-    pub fn steps(&self, run: i64) -> Result<Option<Vec<Logged>>, Error> {
+    pub fn steps(&self, run: i64) -> Result<Option<Vec<Logged>>> {
         Ok(self.json("SELECT steps FROM journals WHERE run = ?", [run])?.pop())
     }
 
     /// Those of all runs that can be undone.
-    pub fn all_steps(&self) -> Result<Vec<Logged>, Error> {
+    pub fn all_steps(&self) -> Result<Vec<Logged>> {
         Ok(self.json::<Vec<Logged>>("SELECT steps FROM journals", [])?.concat())
     }
 }
 
 impl LedgerWriter {
-    pub(crate) fn start_run(
-        &self,
-        owner: OwnerId,
-        mut run: Run,
-        steps: &[Logged],
-    ) -> Result<i64, Error> {
+    pub(crate) fn start_run(&self, owner: OwnerId, mut run: Run, steps: &[Logged]) -> Result<i64> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
         let values = params![owner, json::name(&RunState::Started), to_json(&run)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;
@@ -145,26 +140,26 @@ impl LedgerWriter {
         Ok(id)
     }
 
-    pub(crate) fn set_state(&self, run: i64, state: RunState) -> Result<(), Error> {
+    pub(crate) fn set_state(&self, run: i64, state: RunState) -> Result<()> {
         self.run("UPDATE runs SET state = ? WHERE id = ?", params![json::name(&state), run])
     }
 
     /// Corrects the counts of a run in which some writes failed.
-    pub(crate) fn set_summary(&self, run: i64, summary: &Summary) -> Result<(), Error> {
+    pub(crate) fn set_summary(&self, run: i64, summary: &Summary) -> Result<()> {
         let sql = "UPDATE runs SET about = json_set(about, '$.summary', json(?)) WHERE id = ?";
         self.run(sql, params![to_json(summary)?, run])
     }
 
-    pub(crate) fn mark_undone(&self, run: i64) -> Result<(), Error> {
+    pub(crate) fn mark_undone(&self, run: i64) -> Result<()> {
         self.run("UPDATE runs SET undone = 1 WHERE id = ?", [run])
     }
 
-    pub(crate) fn drop_run(&self, run: i64) -> Result<(), Error> {
+    pub(crate) fn drop_run(&self, run: i64) -> Result<()> {
         self.run("DELETE FROM runs WHERE id = ?", [run])
     }
 
     /// Keeps the ledger bounded: drops old runs, and the contents that nothing refers to.
-    pub(crate) fn sweep(&self) -> Result<(), Error> {
+    pub(crate) fn sweep(&self) -> Result<()> {
         let ranked =
             "SELECT id, row_number() OVER (PARTITION BY holder ORDER BY id DESC) AS age FROM runs";
         let sql = format!("DELETE FROM runs WHERE id IN (SELECT id FROM ({ranked}) WHERE age > ?)");

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, Params, params};
 use serde::de::DeserializeOwned;
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_documents::Marks;
 use teamai_plans::Fingerprint;
 use teamai_schemas::Address;
@@ -105,7 +105,7 @@ fn unreadable(cause: impl ToString) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, cause)
 }
 
-fn to_json<T: serde::Serialize>(value: &T) -> Result<String, Error> {
+fn to_json<T: serde::Serialize>(value: &T) -> Result<String> {
     let unwritable = |error| failure(rusqlite::Error::ToSqlConversionFailure(Box::new(error)));
     serde_json::to_string(value).map_err(unwritable)
 }
@@ -116,7 +116,7 @@ fn text(path: &Path) -> std::borrow::Cow<'_, str> {
 
 impl Ledger {
     /// The caller holds the home's lock. A damaged ledger is set aside, and reads as empty.
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self> {
         LedgerWriter::open(path).map(|(writer, _)| writer.0)
     }
 
@@ -179,38 +179,34 @@ impl Ledger {
         sql: &str,
         params: impl Params,
         read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<All, Error> {
+    ) -> Result<All> {
         let mut query = self.db.prepare_cached(sql).map_err(failure)?;
         query.query_map(params, read).and_then(Iterator::collect).map_err(failure)
     }
 
     /// The first column of the only row.
-    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>, Error> {
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
         self.rows(sql, params, |row| row.get(0)).map(|mut all: Vec<T>| all.pop())
     }
 
     /// The JSON in the first column of each row.
-    fn json<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>, Error> {
+    fn json<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         self.rows(sql, params, |row| from_json(row.get_ref(0)?.as_bytes()?))
     }
 
     /// What edits have added around a document's entries.
-    pub fn marks(&self, path: &Path) -> Result<Marks, Error> {
+    pub fn marks(&self, path: &Path) -> Result<Marks> {
         let sql = "SELECT marks FROM documents WHERE path = ? AND marks IS NOT NULL";
         Ok(self.json(sql, [text(path)])?.pop().unwrap_or_default())
     }
 
     /// Whether teamai created the folder, and so may remove it once it is empty.
-    pub(crate) fn made_folder(&self, path: &Path) -> Result<bool, Error> {
+    pub(crate) fn made_folder(&self, path: &Path) -> Result<bool> {
         Ok(self.value::<u8>("SELECT 1 FROM folders WHERE path = ?", [text(path)])?.is_some())
     }
 
     /// The tools to which an install has delivered a resource.
-    pub(crate) fn tools_with(
-        &self,
-        install: &str,
-        resource: &Address,
-    ) -> Result<BTreeSet<String>, Error> {
+    pub(crate) fn tools_with(&self, install: &str, resource: &Address) -> Result<BTreeSet<String>> {
         let sql = "SELECT tools FROM records
                    WHERE holder IN (SELECT id FROM holders WHERE install = ?) AND resource = ?";
         let lists: Vec<String> =
@@ -219,7 +215,7 @@ impl Ledger {
     }
 
     /// Every home and config path that each tool has had, and whether a move from it was named.
-    pub fn anchors(&self, install: &str) -> Result<Vec<ToolHome>, Error> {
+    pub fn anchors(&self, install: &str) -> Result<Vec<ToolHome>> {
         self.rows("SELECT tool, path, named FROM anchors WHERE install = ?", [install], |row| {
             let path = row.get::<_, String>(1)?.into();
             Ok(ToolHome { tool: row.get(0)?, path, named: row.get(2)? })
@@ -227,17 +223,13 @@ impl Ledger {
     }
 
     /// The version of each resource's code that the member last let through.
-    pub fn approvals(&self, install: &str) -> Result<HashMap<String, Fingerprint>, Error> {
+    pub fn approvals(&self, install: &str) -> Result<HashMap<String, Fingerprint>> {
         let sql = "SELECT resource, version FROM approvals WHERE install = ?";
         self.rows(sql, [install], |row| Ok((row.get(0)?, Fingerprint(row.get(1)?))))
     }
 
     /// The commit up to which history is known not to hold the member's files of this name.
-    pub fn searched(
-        &self,
-        owner: OwnerId,
-        (resource, files): &Search,
-    ) -> Result<Option<String>, Error> {
+    pub fn searched(&self, owner: OwnerId, (resource, files): &Search) -> Result<Option<String>> {
         let sql = "SELECT tip FROM searches WHERE holder = ? AND resource = ? AND files = ?";
         self.value(sql, params![owner, resource.to_string(), files.0])
     }
@@ -253,10 +245,7 @@ pub struct ToolHome {
 
 impl LedgerWriter {
     /// Runs `work` as one transaction.
-    pub(crate) fn atomically<T>(
-        &self,
-        work: impl FnOnce() -> Result<T, Error>,
-    ) -> Result<T, Error> {
+    pub(crate) fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let transaction = self.db.unchecked_transaction().map_err(failure)?;
         let result = work()?;
         disk::own_write().map_err(Error::io("write", Path::new("the ledger")))?;
@@ -264,19 +253,19 @@ impl LedgerWriter {
         Ok(result)
     }
 
-    fn run(&self, sql: &str, params: impl Params) -> Result<(), Error> {
+    fn run(&self, sql: &str, params: impl Params) -> Result<()> {
         self.db.prepare_cached(sql).and_then(|mut it| it.execute(params)).map(drop).map_err(failure)
     }
 
     /// Stores the marks that will hold once the document's new text is in place.
-    pub(crate) fn expect_marks(&self, path: &Path, marks: &Marks) -> Result<(), Error> {
+    pub(crate) fn expect_marks(&self, path: &Path, marks: &Marks) -> Result<()> {
         let sql = "INSERT INTO documents (path, next) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET next = ?2";
         self.run(sql, params![text(path), to_json(marks)?])
     }
 
     /// Makes the expected marks the real ones if the document was `written`, and drops them if not.
     /// Marks go with the last record: from then on, all of the file is the member's.
-    pub(crate) fn confirm_marks(&self, path: &Path, written: bool) -> Result<(), Error> {
+    pub(crate) fn confirm_marks(&self, path: &Path, written: bool) -> Result<()> {
         let sql = "UPDATE documents SET marks = iif(?2, next, marks), next = NULL WHERE path = ?1 AND next IS NOT NULL";
         self.run(sql, params![text(path), written])?;
         let sql = "DELETE FROM documents WHERE path = ?1 AND (coalesce(marks, ?2) = ?2 OR NOT EXISTS (
@@ -284,21 +273,21 @@ impl LedgerWriter {
         self.run(sql, params![text(path), to_json(&Marks::default())?])
     }
 
-    pub(crate) fn add_folder(&self, path: &Path) -> Result<(), Error> {
+    pub(crate) fn add_folder(&self, path: &Path) -> Result<()> {
         self.run("INSERT OR IGNORE INTO folders VALUES (?)", [text(path)])
     }
 
-    pub(crate) fn drop_folder(&self, path: &Path) -> Result<(), Error> {
+    pub(crate) fn drop_folder(&self, path: &Path) -> Result<()> {
         self.run("DELETE FROM folders WHERE path = ?", [text(path)])
     }
 
     /// Notes a folder that should have gone and could not, in a second row with a prefix.
-    pub(crate) fn add_stuck_folder(&self, path: &Path) -> Result<(), Error> {
+    pub(crate) fn add_stuck_folder(&self, path: &Path) -> Result<()> {
         self.run("INSERT OR IGNORE INTO folders VALUES ('stuck:' || ?)", [text(path)])
     }
 
     /// Those folders, which are no longer noted afterwards.
-    pub(crate) fn take_stuck_folders(&self) -> Result<BTreeSet<PathBuf>, Error> {
+    pub(crate) fn take_stuck_folders(&self) -> Result<BTreeSet<PathBuf>> {
         const STUCK: &str = "FROM folders WHERE path BETWEEN 'stuck:' AND 'stuck;'";
         let read = |row: &rusqlite::Row<'_>| row.get::<_, String>(0).map(PathBuf::from);
         let stuck: BTreeSet<_> = self.rows(&format!("SELECT substr(path, 7) {STUCK}"), [], read)?;
@@ -309,7 +298,7 @@ impl LedgerWriter {
     }
 
     /// Follows a folder or document that the member moved and left a link to.
-    pub(crate) fn follow_move(&self, from: &Path, to: &Path) -> Result<(), Error> {
+    pub(crate) fn follow_move(&self, from: &Path, to: &Path) -> Result<()> {
         // A document that is the target of a link is the member's to keep, whoever created it.
         if from.is_symlink() && self.marks(from)?.created_file() {
             self.run("DELETE FROM documents WHERE path = ?", [text(from)])?;
@@ -325,39 +314,30 @@ impl LedgerWriter {
         Ok(())
     }
 
-    pub(crate) fn put_anchor(&self, install: &str, anchor: &ToolHome) -> Result<(), Error> {
+    pub(crate) fn put_anchor(&self, install: &str, anchor: &ToolHome) -> Result<()> {
         let values = params![install, anchor.tool, text(&anchor.path), anchor.named];
         self.run("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", values)
     }
 
-    pub(crate) fn approve(
-        &self,
-        install: &str,
-        code: &(Address, Fingerprint),
-    ) -> Result<(), Error> {
+    pub(crate) fn approve(&self, install: &str, code: &(Address, Fingerprint)) -> Result<()> {
         let (resource, version) = code;
         let values = params![install, resource.to_string(), version.0];
         self.run("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", values)
     }
 
-    pub(crate) fn revoke(&self, install: &str, resource: &Address) -> Result<(), Error> {
+    pub(crate) fn revoke(&self, install: &str, resource: &Address) -> Result<()> {
         let sql = "DELETE FROM approvals WHERE install = ? AND resource = ?";
         self.run(sql, params![install, resource.to_string()])
     }
 
-    pub(crate) fn put_search(
-        &self,
-        owner: OwnerId,
-        search: &Search,
-        tip: &str,
-    ) -> Result<(), Error> {
+    pub(crate) fn put_search(&self, owner: OwnerId, search: &Search, tip: &str) -> Result<()> {
         let (resource, files) = search;
         let values = params![owner, resource.to_string(), files.0, tip];
         self.run("INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)", values)
     }
 
     /// Drops all that is known of an install.
-    pub(crate) fn drop_install(&self, install: &str) -> Result<(), Error> {
+    pub(crate) fn drop_install(&self, install: &str) -> Result<()> {
         for owner in self.owners()?.iter().filter(|owner| owner.install == install) {
             self.drop_owner(owner.id)?;
         }
@@ -367,7 +347,7 @@ impl LedgerWriter {
     }
 
     /// The caller holds the home's lock. A damaged ledger is set aside, and its new path returned.
-    pub(crate) fn open(path: &Path) -> Result<(Self, Option<PathBuf>), Error> {
+    pub(crate) fn open(path: &Path) -> Result<(Self, Option<PathBuf>)> {
         let connect = || {
             // It holds the member's earlier versions of files.
             disk::touch_private(path).map_err(Error::io("open", path))?;
@@ -393,7 +373,7 @@ impl LedgerWriter {
     }
 
     /// For a dry run in a home that has no ledger yet.
-    pub(crate) fn in_memory() -> Result<Self, Error> {
+    pub(crate) fn in_memory() -> Result<Self> {
         let db = Connection::open_in_memory().map_err(failure)?;
         db.execute_batch(SCHEMA).map_err(failure)?;
         let ledger = Self(Ledger { db, moved: RefCell::default() });

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use teamai_base::{Error, FileStat};
+use teamai_base::{FileStat, Result};
 use teamai_documents::Spelling;
 use teamai_plans::{Document, Fingerprint, Place};
 use teamai_schemas::{Address, BlobId};
@@ -118,7 +118,7 @@ fn read(row: &rusqlite::Row<'_>, last: Option<&Record>) -> rusqlite::Result<Row>
     Ok((Place { path: path.into(), entry }, record, row.get::<_, Option<_>>(12)?.map(FileStat)))
 }
 
-fn entry_key(place: &Place) -> Result<String, Error> {
+fn entry_key(place: &Place) -> Result<String> {
     place.entry.as_ref().map_or(Ok(String::new()), to_json)
 }
 
@@ -130,7 +130,7 @@ fn source_columns(source: &TextRef) -> (Option<&[u8]>, Option<&[u8]>) {
 }
 
 impl Ledger {
-    pub fn owners(&self) -> Result<Vec<Owner>, Error> {
+    pub fn owners(&self) -> Result<Vec<Owner>> {
         self.rows("SELECT id, install, checkout, team, applied, undone FROM holders", [], |row| {
             let checkout =
                 Some(row.get::<_, String>(2)?).filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -140,7 +140,7 @@ impl Ledger {
     }
 
     /// What these owners own.
-    pub fn records(&self, owners: &[OwnerId]) -> Result<Records, Error> {
+    pub fn records(&self, owners: &[OwnerId]) -> Result<Records> {
         let mut records = Records::new();
         let sql = format!("SELECT {COLUMNS} FROM records WHERE holder = ?");
         let mut query = self.db.prepare_cached(&sql).map_err(failure)?;
@@ -155,18 +155,18 @@ impl Ledger {
     }
 
     /// What any owner owns.
-    pub(crate) fn all_records(&self) -> Result<Records, Error> {
+    pub(crate) fn all_records(&self) -> Result<Records> {
         self.records(&Vec::from_iter(self.owners()?.iter().map(|owner| owner.id)))
     }
 
     /// Each entry, of any owner, that was given one of the member's values.
-    pub(crate) fn records_with_values(&self) -> Result<Vec<(Place, Record)>, Error> {
+    pub(crate) fn records_with_values(&self) -> Result<Vec<(Place, Record)>> {
         let sql = format!("SELECT {COLUMNS} FROM records WHERE document ->> 'secret'");
         self.rows(&sql, [], |row| read(row, None).map(|(place, record, _)| (place, record)))
     }
 
     /// Each entry, of any owner, in the documents below a folder.
-    pub(crate) fn entries_in(&self, folder: &Path) -> Result<Vec<(Place, Record)>, Error> {
+    pub(crate) fn entries_in(&self, folder: &Path) -> Result<Vec<(Place, Record)>> {
         let sql = format!(
             "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders)
              AND path BETWEEN ?1 AND ?1 || char(0x10ffff) AND entry != ''"
@@ -176,7 +176,7 @@ impl Ledger {
     }
 
     /// Every owner of one place.
-    pub(crate) fn records_at(&self, place: &Place) -> Result<HashMap<OwnerId, Record>, Error> {
+    pub(crate) fn records_at(&self, place: &Place) -> Result<HashMap<OwnerId, Record>> {
         let sql = format!(
             "SELECT {COLUMNS} FROM records WHERE holder IN (SELECT id FROM holders) AND path = ? AND entry = ?"
         );
@@ -245,14 +245,14 @@ impl std::fmt::Debug for Displaced {
 }
 
 impl LedgerWriter {
-    pub(crate) fn put_owner(&self, owner: &Owner) -> Result<(), Error> {
+    pub(crate) fn put_owner(&self, owner: &Owner) -> Result<()> {
         let checkout = owner.checkout.as_deref().map(text).unwrap_or_default();
         let values =
             params![owner.id, owner.install, checkout, owner.team, owner.applied, owner.undone];
         self.run("INSERT OR REPLACE INTO holders VALUES (?, ?, ?, ?, ?, ?)", values)
     }
 
-    pub(crate) fn drop_owner(&self, owner: OwnerId) -> Result<(), Error> {
+    pub(crate) fn drop_owner(&self, owner: OwnerId) -> Result<()> {
         for table in ["records", "runs", "searches"] {
             self.run(&format!("DELETE FROM {table} WHERE holder = ?"), [owner])?;
         }
@@ -266,7 +266,7 @@ impl LedgerWriter {
         before: Option<&Record>,
         after: Option<&Record>,
         stat: Option<FileStat>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let (path, entry) = (text(&place.path), entry_key(place)?);
         if let Some(before) = before.filter(|old| after.is_none_or(|new| new.owner != old.owner)) {
             let sql = "DELETE FROM records WHERE holder = ? AND path = ? AND entry = ?";
@@ -296,7 +296,7 @@ impl LedgerWriter {
     }
 
     /// Tells a place's other owners what it holds now, so that they see no edit of the member's.
-    pub(crate) fn share_record(&self, place: &Place, record: &Record) -> Result<(), Error> {
+    pub(crate) fn share_record(&self, place: &Place, record: &Record) -> Result<()> {
         let (blob, content) = source_columns(&record.source);
         self.run(
             "UPDATE records SET fingerprint = ?1, blob = ?2, content = ?3, wants = NULL, stamp = NULL
@@ -305,12 +305,7 @@ impl LedgerWriter {
         )
     }
 
-    pub(crate) fn update_stat(
-        &self,
-        place: &Place,
-        owner: OwnerId,
-        stat: FileStat,
-    ) -> Result<(), Error> {
+    pub(crate) fn update_stat(&self, place: &Place, owner: OwnerId, stat: FileStat) -> Result<()> {
         let sql = "UPDATE records SET stamp = ? WHERE holder = ? AND path = ? AND entry = ?";
         self.run(sql, params![stat.0, owner, text(&place.path), entry_key(place)?])
     }

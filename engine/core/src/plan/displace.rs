@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use teamai_base::{Error, access};
+use teamai_base::{Result, access};
 use teamai_documents::{Format, Spelling};
 use teamai_plans::{Action, Content, Found, Reason};
 use teamai_providers::gateways::is_model_choice;
@@ -153,7 +153,7 @@ pub(crate) fn note_modes(steps: &mut [Step]) {
 
 /// The permissions that a file gets back, if these edits of it end a switch and leave no secret of
 /// teamai's there.
-pub(crate) fn earlier_mode(steps: &[&Step], ledger: &Ledger) -> Result<Option<u32>, Error> {
+pub(crate) fn earlier_mode(steps: &[&Step], ledger: &Ledger) -> Result<Option<u32>> {
     let ending = steps.iter().filter(|step| step.after.as_ref().and_then(mode_of).is_none());
     let Some(mode) = ending.filter_map(|step| mode_of(step.before.as_ref()?)).next() else {
         return Ok(None);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_base::state::read_optional;
 use teamai_documents::Entry;
 use teamai_plans::{Fingerprint, Found, Notice, Place};
@@ -66,7 +66,7 @@ impl Evidence {
         revision: &Revision,
         steps: &mut Vec<Step>,
         keep: &dyn Fn(&Address) -> bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let context = judge.context;
         let mut evidence = Self { state: context.install.applied_folder(), ..Self::default() };
         let leaving = steps.iter().filter(|step| step.want.is_none()).map(Step::subject);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Claim, Content, Document, Place};
 use teamai_providers::Support;
@@ -23,7 +23,7 @@ pub(crate) fn plan(
     records: Records,
     wanted: bool,
     observer: &mut Observer,
-) -> Result<Vec<Step>, Error> {
+) -> Result<Vec<Step>> {
     let context = judge.context;
     let (guards, records): (Vec<_>, Vec<_>) =
         records.into_iter().partition(|(place, ..)| guard::is_guard(place));
@@ -38,11 +38,7 @@ pub(crate) fn plan(
     Ok(own)
 }
 
-fn judged(
-    judge: &Judge<'_>,
-    mut own: Vec<Step>,
-    observer: &mut Observer,
-) -> Result<Vec<Step>, Error> {
+fn judged(judge: &Judge<'_>, mut own: Vec<Step>, observer: &mut Observer) -> Result<Vec<Step>> {
     observe(&mut own, observer);
     let flags = ResourceFlags { earlier_version: true, ours: true, ..ResourceFlags::default() };
     for step in own.iter_mut().filter(|step| !step.is_settled()) {
@@ -54,7 +50,7 @@ fn judged(
 
 /// The block for what this plan leaves delivered, here and in the install's other checkouts, which
 /// share the file. A file that the member had first is theirs to commit, and is not listed.
-fn claim(judge: &Judge<'_>, steps: &[&Step]) -> Result<Option<Claim>, Error> {
+fn claim(judge: &Judge<'_>, steps: &[&Step]) -> Result<Option<Claim>> {
     let (context, ledger) = (judge.context, judge.texts.ledger);
     let Some(git_dir) = context.install.workspace.as_ref().and_then(|w| w.git_dir.as_ref()) else {
         return Ok(None);
@@ -97,7 +93,7 @@ pub(super) fn block(place: Place, lines: String) -> Claim {
     }
 }
 
-fn is_wholly_ours(place: &Place, record: &Record, ledger: &Ledger) -> Result<bool, Error> {
+fn is_wholly_ours(place: &Place, record: &Record, ledger: &Ledger) -> Result<bool> {
     Ok(match place.entry {
         None => !record.members_first,
         Some(_) => !place.path.exists() || ledger.marks(&place.path)?.created_file(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::{Checkout, Error};
+use teamai_base::{Checkout, Result};
 use teamai_documents::Entry;
 use teamai_plans::Place;
 
@@ -66,7 +66,7 @@ fn planned(steps: &[Step]) -> Files {
 }
 
 /// The same, for the entries of the judge's owners that `steps` are not about.
-fn unplanned(judge: &Judge<'_>, steps: &[Step]) -> Result<Files, Error> {
+fn unplanned(judge: &Judge<'_>, steps: &[Step]) -> Result<Files> {
     let mut records = judge.texts.ledger.records_with_values()?;
     records.retain(|(place, record)| {
         judge.own.contains(&record.owner) && steps.iter().all(|step| step.place != *place)
@@ -79,7 +79,7 @@ pub(crate) fn wants(
     judge: &Judge<'_>,
     steps: &[Step],
     standing: &[&Place],
-) -> Result<Vec<DesiredEntry>, Error> {
+) -> Result<Vec<DesiredEntry>> {
     let (context, ledger, mut files) = (judge.context, judge.texts.ledger, planned(steps));
     let is_needed = |guard: &Place, file| places(file).any(|(place, _)| place == *guard);
     if !standing.iter().all(|guard| files.keys().any(|file| is_needed(guard, file))) {
@@ -121,7 +121,7 @@ pub(crate) fn wants(
 }
 
 /// For an undo: a guard stays for as long as its file holds a value.
-pub(crate) fn keep_needed(judge: &Judge<'_>, steps: &mut [Step]) -> Result<(), Error> {
+pub(crate) fn keep_needed(judge: &Judge<'_>, steps: &mut [Step]) -> Result<()> {
     let mut files = planned(steps);
     files.extend(unplanned(judge, steps)?);
     for step in steps.iter_mut().filter(|step| step.deletes()) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, FileMode, Kind, LOCK_FILE, read_team};
 
@@ -20,7 +20,7 @@ pub fn earlier_wants(
     resources: &BTreeSet<Address>,
     tip: &str,
     seen: Option<&str>,
-) -> Result<Wants, Error> {
+) -> Result<Wants> {
     let blobs = store.blobs()?;
     let now = store.files(tip)?;
     let takes = Wanted::of(&now, &blobs).is_some();

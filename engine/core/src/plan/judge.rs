@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_documents::{Entry, Format, Select};
 use teamai_plans::{Action, Content, DecisionInputs, Fingerprint, Found, Reason, decide, merge};
 use teamai_schemas::{Address, Blobs, Kind};
@@ -58,7 +58,7 @@ pub(crate) struct ResourceFlags {
 
 impl Judge<'_> {
     /// The records that other owners have of the step's place.
-    pub(crate) fn others(&self, step: &Step) -> Result<Vec<(&Owner, Record)>, Error> {
+    pub(crate) fn others(&self, step: &Step) -> Result<Vec<(&Owner, Record)>> {
         let others = || self.context.owners.iter().filter(|owner| !self.own.contains(&owner.id));
         if others().next().is_none() {
             return Ok(Vec::new());
@@ -73,7 +73,7 @@ impl Judge<'_> {
         step: &mut Step,
         flags: ResourceFlags,
         observer: &mut Observer,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let others = self.others(step)?;
         let desired = step.desired().cloned();
         let recorded =

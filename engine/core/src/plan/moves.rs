@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use teamai_base::{Error, real_path};
+use teamai_base::{Result, real_path};
 use teamai_plans::Notice;
 use teamai_providers::PROVIDERS;
 use teamai_schemas::Settings;
@@ -16,7 +16,7 @@ pub(crate) fn records(
     context: &PlanContext<'_>,
     ledger: &Ledger,
     owners: &[OwnerId],
-) -> Result<Records, Error> {
+) -> Result<Records> {
     let records = ledger.records(owners)?;
     let mut roots: Vec<_> = records.iter().map(|(_, record, _)| &record.root).collect();
     roots.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
@@ -30,7 +30,7 @@ pub(crate) fn follow(
     context: &PlanContext<'_>,
     ledger: &Ledger,
     steps: &mut [Logged],
-) -> Result<(), Error> {
+) -> Result<()> {
     records(context, ledger, &context.owner_ids())?;
     for step in steps {
         let place = step.place.clone();
@@ -62,7 +62,7 @@ impl Homes {
         context: &PlanContext<'_>,
         ledger: &Ledger,
         settings: &Settings,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let facts = context.facts(settings, &[]);
         let known = ledger.anchors(&context.shared.install)?;
         let mut homes = Self::default();

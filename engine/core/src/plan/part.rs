@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use teamai_base::Result;
 use teamai_plans::{Change, Fingerprint};
 use teamai_schemas::Address;
 
@@ -41,7 +42,7 @@ impl PlanPart {
         Self { steps, clone, data, owners, ..Self::default() }
     }
 
-    pub(crate) fn save_approved(&self) -> Result<(), teamai_base::Error> {
+    pub(crate) fn save_approved(&self) -> Result<()> {
         self.approved.as_ref().map_or(Ok(()), |approved| approved.save(&self.data))
     }
 }

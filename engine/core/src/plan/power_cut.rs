@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::{Fingerprint, Found};
 
 use super::step::Step;
@@ -13,7 +13,7 @@ const A_WHILE: Duration = Duration::from_secs(60);
 
 /// Whether the step's file is empty because a power cut came before its text reached the disk:
 /// a run wrote text there, and nothing has touched the file since that run.
-pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Result<bool, Error> {
+pub(crate) fn lost_its_text(ledger: &Ledger, own: &[OwnerId], step: &Step) -> Result<bool> {
     let (Found::Content(found), None) = (step.observed.found, &step.place.entry) else {
         return Ok(false);
     };

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::Fingerprint;
 use teamai_schemas::{Address, Kind};
 
@@ -23,7 +23,7 @@ pub(crate) fn gather(
     commit: &str,
     retired: Retired,
     steps: &mut Vec<Step>,
-) -> Result<Option<Search>, Error> {
+) -> Result<Option<Search>> {
     let Retired { mut found, forms } = retired;
     let ours = add_matches(forms, steps);
     found.retain(|(resource, _)| !ours.contains(resource));

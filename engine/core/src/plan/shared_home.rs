@@ -5,12 +5,12 @@
 
 use std::path::{Path, PathBuf};
 
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Machine, Result, real_path};
 
 use crate::ledger::Ledger;
 
 /// The folder, if teamai made it and nothing has arrived in it.
-pub(crate) fn unfinished(machine: &Machine, ledger: &Ledger) -> Result<Option<PathBuf>, Error> {
+pub(crate) fn unfinished(machine: &Machine, ledger: &Ledger) -> Result<Option<PathBuf>> {
     let folder = machine.home.join(".agents");
     let bare = !folder.join(".teamai").exists() && holds_nothing(&folder);
     Ok((bare && ledger.made_folder(&real_path(&folder))?).then_some(folder))

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Map;
-use teamai_base::{Error, file_problem};
+use teamai_base::{Result, file_problem};
 use teamai_documents::{Edit, Marks, edit, edit_in_place};
 use teamai_plans::{Action, Content, Found, Notice, Reason};
 use teamai_providers::Support;
@@ -27,7 +27,7 @@ pub(crate) fn constrain(
     steps: &mut [Step],
     ledger: &Ledger,
     observer: &mut Observer,
-) -> Result<(), Error> {
+) -> Result<()> {
     if steps.iter().any(|step| step.decision.is_some()) {
         drop_old_files(steps);
         make_room(steps, ledger)?;
@@ -41,7 +41,7 @@ pub(crate) fn constrain(
 }
 
 /// The rules for a delivery, which knows what stays of each resource as well as what goes.
-pub(crate) fn constrain_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
+pub(crate) fn constrain_delivery(steps: &mut [Step], ledger: &Ledger) -> Result<()> {
     name_moves(steps);
     keep_shared_home_marked(steps, ledger)
 }
@@ -80,7 +80,7 @@ fn name_moves(steps: &mut [Step]) {
 }
 
 /// Without its mark, a `~/.agents` that outlives teamai's files would pass for an installed tool.
-fn keep_shared_home_marked(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
+fn keep_shared_home_marked(steps: &mut [Step], ledger: &Ledger) -> Result<()> {
     let is_mark = |step: &Step| step.deletes() && step.is_for(Support::SharedHome);
     let Some(mark) = steps.iter().position(is_mark) else { return Ok(()) };
     let deleted = steps.iter().filter(|step| step.deletes()).map(|step| step.place.path.clone());
@@ -208,7 +208,7 @@ fn withdrawn(files: Vec<&mut Step>) {
 
 /// Lets a file take a place that this plan's own removals will free: when a file became a folder
 /// or the reverse, and when only the case of a name changed on a system that ignores case.
-fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
+fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<()> {
     let deleted = steps.iter().filter(|step| step.deletes() && step.place.entry.is_none());
     let deleted: HashSet<PathBuf> = deleted.map(|step| step.place.path.clone()).collect();
     let folded = |path: &Path| path.to_string_lossy().to_lowercase();
@@ -237,7 +237,7 @@ fn make_room(steps: &mut [Step], ledger: &Ledger) -> Result<(), Error> {
 
 /// Whether the folder goes once `files` are deleted. An empty one goes only if teamai made it, as
 /// when a run was cut short between the removals and the write.
-fn empties(folder: &Path, files: &HashSet<PathBuf>, ledger: &Ledger) -> Result<bool, Error> {
+fn empties(folder: &Path, files: &HashSet<PathBuf>, ledger: &Ledger) -> Result<bool> {
     let Ok(entries) = folder.read_dir() else { return Ok(false) };
     let inside: Vec<_> = entries.flatten().collect();
     for entry in inside.iter().filter(|entry| !files.contains(&entry.path())) {
@@ -251,7 +251,7 @@ fn empties(folder: &Path, files: &HashSet<PathBuf>, ledger: &Ledger) -> Result<b
 
 /// Holds each write that could not be carried out, so that the plan promises only what apply can
 /// do. Documents are edited here, in memory, exactly as they will be.
-fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Result<(), Error> {
+fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Result<()> {
     let mut files: BTreeMap<PathBuf, Vec<&mut Step>> = BTreeMap::new();
     for step in steps.iter_mut().filter(|step| {
         step.writes() && (step.place.entry.is_some() || step.observed.found != Found::Nothing)

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::{Action, Content, Fingerprint, Found, Reason};
 use teamai_schemas::Kind;
 
@@ -18,7 +18,7 @@ pub(crate) fn take_out_values(
     context: &PlanContext<'_>,
     ledger: &Ledger,
     steps: &mut [Step],
-) -> Result<(), Error> {
+) -> Result<()> {
     let stored = LazyCell::new(|| Stored::read(context.machine));
     for step in steps {
         let stays = step.before.as_ref().is_some_and(Record::holds_secret)
@@ -45,7 +45,7 @@ pub(crate) fn take_out_values(
     Ok(())
 }
 
-pub(crate) fn delivered(ledger: &Ledger, step: &Step) -> Result<Option<Masked>, Error> {
+pub(crate) fn delivered(ledger: &Ledger, step: &Step) -> Result<Option<Masked>> {
     step.before.as_ref().and_then(Record::content).map_or(Ok(None), |hash| ledger.masked(hash))
 }
 

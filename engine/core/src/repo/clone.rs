@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use git2::{ObjectType, Oid, Repository};
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_schemas::{BlobId, Blobs, FileMode, TreeFile};
 
 pub const HEAD_REF: &str = "refs/teamai/head";
@@ -36,7 +36,7 @@ pub(super) fn damaged(error: git2::Error) -> Error {
 
 impl Store {
     /// git2 always makes a SHA-1 repo with plain ref files, whatever the member's git prefers.
-    pub fn create(path: &Path) -> Result<(), Error> {
+    pub fn create(path: &Path) -> Result<()> {
         let mut options = git2::RepositoryInitOptions::new();
         options.bare(true).external_template(false);
         let create = || {
@@ -48,7 +48,7 @@ impl Store {
         create().map_err(|error| Error::io("create", path)(io::Error::other(error.message())))
     }
 
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self> {
         // git checked each object as it arrived, and zlib's checksum notices later damage.
         git2::opts::strict_hash_verification(false);
         let repo = Repository::open_bare(path).map_err(damaged)?;
@@ -56,17 +56,17 @@ impl Store {
     }
 
     /// The last fetched commit.
-    pub fn head(&self) -> Result<String, Error> {
+    pub fn head(&self) -> Result<String> {
         let head = self.pinned.map_or_else(|| self.repo.refname_to_id(HEAD_REF), Ok);
         head.map(|id| id.to_string()).map_err(damaged)
     }
 
-    fn tree_of(&self, commit: &str) -> Result<git2::Tree<'_>, Error> {
+    fn tree_of(&self, commit: &str) -> Result<git2::Tree<'_>> {
         Oid::from_str(commit).and_then(|id| self.repo.find_commit(id)?.tree()).map_err(damaged)
     }
 
     /// The files of a tree, with `prefix` before each path.
-    fn walk(&self, tree: Oid, prefix: &str) -> Result<Vec<TreeFile>, Error> {
+    fn walk(&self, tree: Oid, prefix: &str) -> Result<Vec<TreeFile>> {
         let mut walk =
             Walk { repo: &self.repo, keep: &|_| true, memo: None, files: Vec::new(), visited: 0 };
         walk.tree(tree, prefix, 0).map(|()| walk.files)
@@ -81,7 +81,7 @@ impl Store {
         Oid::from_str(commit).is_ok_and(|id| self.repo.find_commit(id).is_ok())
     }
 
-    pub fn files(&self, commit: &str) -> Result<Vec<TreeFile>, Error> {
+    pub fn files(&self, commit: &str) -> Result<Vec<TreeFile>> {
         self.some_files(commit, &|_| true, None)
     }
 
@@ -101,7 +101,7 @@ impl Store {
     }
 
     /// The files of another repo's commit, as if they stood in `folder`.
-    pub(crate) fn files_below(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
+    pub(crate) fn files_below(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>> {
         self.walk(self.tree_of(commit)?.id(), &format!("{folder}/"))
     }
 
@@ -113,7 +113,7 @@ impl Store {
     }
 
     /// The files under a top folder, even one that nothing is delivered from, by their paths in it.
-    pub fn files_in(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>, Error> {
+    pub fn files_in(&self, commit: &str, folder: &str) -> Result<Vec<TreeFile>> {
         let tree = self.tree_of(commit)?;
         let entry = tree.get_name(folder).filter(|it| it.kind() == Some(ObjectType::Tree));
         // Under this prefix no folder is a top one.
@@ -123,7 +123,7 @@ impl Store {
     }
 
     /// The content of one file, in any folder.
-    pub fn file(&self, commit: &str, path: &str) -> Result<Option<(Vec<u8>, FileMode)>, Error> {
+    pub fn file(&self, commit: &str, path: &str) -> Result<Option<(Vec<u8>, FileMode)>> {
         let entry = self.tree_of(commit)?.get_path(Path::new(path)).ok();
         let Some(entry) = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
             return Ok(None);
@@ -141,7 +141,7 @@ impl Store {
         commit: &str,
         keep: &dyn Fn(&str) -> bool,
         memo: Option<&mut TreeMemo>,
-    ) -> Result<Vec<TreeFile>, Error> {
+    ) -> Result<Vec<TreeFile>> {
         let mut walk = Walk { repo: &self.repo, keep, memo, files: Vec::new(), visited: 0 };
         walk.tree(self.tree_of(commit)?.id(), "", 0).map(|()| walk.files)
     }
@@ -160,7 +160,7 @@ impl Store {
     }
 
     /// A reader of file contents that threads can share.
-    pub fn blobs(&self) -> Result<Objects<'_>, Error> {
+    pub fn blobs(&self) -> Result<Objects<'_>> {
         self.repo.odb().map(|odb| Objects { odb, damage: OnceLock::new() }).map_err(damaged)
     }
 }
@@ -193,7 +193,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn tree(&mut self, id: Oid, prefix: &str, depth: usize) -> Result<(), Error> {
+    fn tree(&mut self, id: Oid, prefix: &str, depth: usize) -> Result<()> {
         if let Some(known) = self.memo.as_ref().and_then(|it| it.0.get(&(prefix.to_owned(), id))) {
             self.files.extend_from_slice(known);
             return Ok(());
@@ -253,7 +253,7 @@ pub(crate) fn extent(length: usize) -> usize {
     1 + length / 512
 }
 
-pub(crate) fn check_extent(files: usize, depth: usize, path: &str) -> Result<(), Error> {
+pub(crate) fn check_extent(files: usize, depth: usize, path: &str) -> Result<()> {
     if files <= MOST_FILES && depth <= DEEPEST {
         return Ok(());
     }

@@ -1,6 +1,6 @@
 //! The commits that a push would send, read for the secret gate. Only cleared ones can be pushed.
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_schemas::listed;
 use teamai_secrets::{Cleared, Gate, Leak, Outgoing, Part, Written};
 
@@ -45,7 +45,7 @@ impl Push<'_> {
         git: &dyn Fn() -> Git,
         gate: &Gate,
         help: &str,
-    ) -> Result<Cleared<Commits>, Error> {
+    ) -> Result<Cleared<Commits>> {
         let commits = self.read(git).map_err(|why| {
             let message =
                 format!("nothing was sent, since it cannot be checked for secrets: {why}");

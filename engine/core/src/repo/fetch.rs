@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 
 use super::clone::{HEAD_REF, Store, damaged};
 use super::data::{DataRefs, note_unreached};
@@ -48,7 +48,7 @@ pub fn fetch(
     machine: &Machine,
     network: Network,
     anew: bool,
-) -> Result<Fetched, Error> {
+) -> Result<Fetched> {
     let usable = || !anew && clone.join("HEAD").is_file();
     // Without a limit, every session start would add a process to the queue for a silent remote.
     let limit = time_limit(machine, network).unwrap_or(Duration::MAX);
@@ -83,7 +83,7 @@ pub fn fetch(
 }
 
 /// By two renames, so that neither a kill nor a reader meets half a clone.
-fn replace(clone: &Path, fresh: &Path) -> Result<(), Error> {
+fn replace(clone: &Path, fresh: &Path) -> Result<()> {
     let old = clone.with_extension("old");
     let _ = fs::remove_dir_all(&old);
     let _ = fs::rename(clone, &old);
@@ -104,7 +104,7 @@ fn tidy(clone: &Path, locks: bool) {
 
 /// Takes the default branch from another clone on this machine, unless ours is as new. One that
 /// cannot be read only leaves the work to the next fetch.
-pub fn seed(other: &Path, clone: &Path) -> Result<(), Error> {
+pub fn seed(other: &Path, clone: &Path) -> Result<()> {
     const SEED_REF: &str = "refs/teamai/seed";
     let _lock = disk::lock(&clone.with_extension("lock"), || {})?;
     let new = !clone.join("HEAD").is_file();

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, ObjectType, Oid, Repository, Signature, Time};
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::batch::Batch;
@@ -22,7 +22,7 @@ pub const FOLDER: &str = ".teamai";
 const MOST_COMMITS: &str = "--max-count=5000";
 
 /// The clone, with the folder as it now is in the checkout at `root` for its head.
-pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store, Error> {
+pub(crate) fn mirror(root: &Path, clone: &Path) -> Result<Store> {
     if !clone.exists() {
         let parent = clone.parent().unwrap_or(clone);
         let failed = Error::io("create", clone);
@@ -111,7 +111,7 @@ impl<'a> Copier<'a> {
     }
     /// Adds the product's commits since those that lead to `last`. A shallow or partial clone
     /// gives what it has: less history only ever keeps a file.
-    fn history(&mut self, root: &Path, last: Option<Oid>) -> Result<Option<Oid>, Error> {
+    fn history(&mut self, root: &Path, last: Option<Oid>) -> Result<Option<Oid>> {
         let start = last.and_then(|last| self.repo.find_commit(last).ok());
         let earlier = std::iter::successors(start, |commit: &Commit<'_>| commit.parent(0).ok());
         let seen: HashSet<_> = earlier.map(|commit| commit.message_bytes().to_vec()).collect();
@@ -168,7 +168,7 @@ impl<'a> Copier<'a> {
         Ok(copy)
     }
 
-    fn working_tree(&mut self, listing: &worktree::Listing) -> Result<Oid, Error> {
+    fn working_tree(&mut self, listing: &worktree::Listing) -> Result<Oid> {
         let mut update = TreeUpdateBuilder::new();
         for file in &listing.files {
             let mode = match file.mode {
@@ -193,7 +193,7 @@ impl<'a> Copier<'a> {
     }
 
     /// `origin` is the product's commit. With none, a state that `parent` has needs no commit.
-    fn commit(&self, tree: Oid, parent: Option<Oid>, origin: Option<&str>) -> Result<Oid, Error> {
+    fn commit(&self, tree: Oid, parent: Option<Oid>, origin: Option<&str>) -> Result<Oid> {
         let write = || {
             let parent = parent.map(|id| self.repo.find_commit(id)).transpose()?;
             if let (Some(same), None) = (parent.as_ref().filter(|p| p.tree_id() == tree), origin) {

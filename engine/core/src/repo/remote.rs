@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use teamai_base::{Error, Machine, real_path};
+use teamai_base::{Error, Machine, Result, real_path};
 use url::{Host, Url};
 
 /// An address that is safe to hand to git, to store and to print.
@@ -12,7 +12,7 @@ pub struct Remote(String);
 
 impl Remote {
     /// Takes a local path, `owner/name` on GitHub, an scp-style address or a URL.
-    pub fn parse(text: &str, machine: &Machine) -> Result<Self, Error> {
+    pub fn parse(text: &str, machine: &Machine) -> Result<Self> {
         let text = text.trim();
         let refuse = |why: &str, help: &str| {
             Err(Error::failed(format!("the team repo's address {why}"), help))

@@ -1,6 +1,6 @@
 //! Reads the team of one commit.
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_schemas::{Team, read_team};
 
 use super::clone::Store;
@@ -14,7 +14,7 @@ pub struct Revision {
 }
 
 impl Revision {
-    pub fn read(store: &Store, commit: String) -> Result<Self, Error> {
+    pub fn read(store: &Store, commit: String) -> Result<Self> {
         tracing::debug!(commit, clone = %store.path().display(), "reading the team");
         let blobs = store.blobs()?;
         let files = super::sources::graft::files(store, &commit)?;

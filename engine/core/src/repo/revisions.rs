@@ -1,12 +1,12 @@
 //! Finds commits in a [`TeamRepo`], and says what to fetch when a CI checkout lacks them.
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 
 use super::team_repo::{Form, TeamRepo};
 
 impl TeamRepo {
     /// The commit that `revision` names. A branch that only the remote has counts too.
-    pub fn resolve(&self, revision: &str) -> Result<String, Error> {
+    pub fn resolve(&self, revision: &str) -> Result<String> {
         if let Form::Folder(why) = &self.form {
             return Err(self.unreadable(why));
         }
@@ -27,7 +27,7 @@ impl TeamRepo {
     }
 
     /// The commit at which `head` left `base`. What `base` gained since is no part of the change.
-    pub fn merge_base(&self, base: &str, head: &str) -> Result<String, Error> {
+    pub fn merge_base(&self, base: &str, head: &str) -> Result<String> {
         let commits = [self.resolve(base)?, self.resolve(head)?];
         self.git().text(&["merge-base", &commits[0], &commits[1]]).map_err(|_| {
             let Some(command) = self.fetch_command(base).filter(|_| self.is_shallow()) else {

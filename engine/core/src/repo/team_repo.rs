@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use teamai_base::threads::locked;
-use teamai_base::{Error, real_path};
+use teamai_base::{Error, Result, real_path};
 use teamai_schemas::{BlobId, Blobs, Team, TreeFile, read_team};
 
 use super::batch::Batch;
@@ -57,7 +57,7 @@ pub struct Snapshot<'a> {
 
 impl TeamRepo {
     /// The team repo at or around `folder`.
-    pub fn open(folder: &Path) -> Result<Self, Error> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let folder = real_path(folder);
         folder.read_dir().map_err(Error::io("read", &folder))?;
         let asked =
@@ -92,7 +92,7 @@ impl TeamRepo {
     }
 
     /// The files as they are on the disk, without those that git ignores.
-    pub fn working_tree(&self) -> Result<Snapshot<'_>, Error> {
+    pub fn working_tree(&self) -> Result<Snapshot<'_>> {
         if self.form == Form::Bare {
             return self.at("HEAD");
         }
@@ -102,11 +102,11 @@ impl TeamRepo {
     }
 
     /// The files of a branch, a tag or a commit.
-    pub fn at(&self, revision: &str) -> Result<Snapshot<'_>, Error> {
+    pub fn at(&self, revision: &str) -> Result<Snapshot<'_>> {
         self.at_commit(self.resolve(revision)?)
     }
 
-    pub fn at_commit(&self, commit: String) -> Result<Snapshot<'_>, Error> {
+    pub fn at_commit(&self, commit: String) -> Result<Snapshot<'_>> {
         let holds_team = |prefix: &&String| {
             !prefix.contains('\n') && self.object(&format!("{commit}:{prefix}{SETTINGS}")).is_ok()
         };
@@ -119,7 +119,7 @@ impl TeamRepo {
     }
 
     /// The learnings and wiki pages that `snapshot` leaves out.
-    pub fn knowledge(&self, snapshot: &Snapshot<'_>) -> Result<Snapshot<'_>, Error> {
+    pub fn knowledge(&self, snapshot: &Snapshot<'_>) -> Result<Snapshot<'_>> {
         let (prefix, commit) = (snapshot.prefix.clone(), snapshot.commit.clone());
         let listing = match &commit {
             Some(commit) => self.list(commit, &prefix, is_knowledge)?,
@@ -136,7 +136,7 @@ impl TeamRepo {
     }
 
     /// The files under `prefix` that `keep` accepts. It is asked about each top folder as well.
-    fn list(&self, commit: &str, prefix: &str, keep: Keep) -> Result<Listing, Error> {
+    fn list(&self, commit: &str, prefix: &str, keep: Keep) -> Result<Listing> {
         let start = ["--literal-pathspecs", "ls-tree", "-z"];
         let mut arguments = [&start[..], &[commit, "--"]].concat();
         arguments.extend(Some(prefix).filter(|prefix| !prefix.is_empty()));

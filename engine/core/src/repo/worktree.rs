@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use git2::{ObjectType, Oid};
-use teamai_base::{Error, is_executable};
+use teamai_base::{Error, Result, is_executable};
 use teamai_schemas::{BlobId, FileMode, TreeFile};
 
 use super::clone::{check_extent, check_size, is_read};
@@ -21,7 +21,7 @@ pub(crate) struct Listing {
 }
 
 /// With `tracked`, git says which files there are and which of them were edited.
-pub(crate) fn list_team(root: &Path, tracked: bool) -> Result<Listing, Error> {
+pub(crate) fn list_team(root: &Path, tracked: bool) -> Result<Listing> {
     let listing = list(root, tracked, is_read)?;
     // The folder may be one that the repo around it ignores.
     let ignored = tracked
@@ -30,7 +30,7 @@ pub(crate) fn list_team(root: &Path, tracked: bool) -> Result<Listing, Error> {
     if ignored { list(root, false, is_read) } else { Ok(listing) }
 }
 
-pub(super) fn list(root: &Path, tracked: bool, keep: Keep) -> Result<Listing, Error> {
+pub(super) fn list(root: &Path, tracked: bool, keep: Keep) -> Result<Listing> {
     let mut files: BTreeMap<String, TreeFile> = BTreeMap::new();
     let mut edited = BTreeSet::new();
     if tracked && root.is_dir() {
@@ -97,7 +97,7 @@ pub fn content(path: &Path) -> io::Result<Vec<u8>> {
     check_size(file.len()).and_then(|()| fs::read(path))
 }
 
-fn walk(root: &Path, prefix: &str, keep: Keep, paths: &mut BTreeSet<String>) -> Result<(), Error> {
+fn walk(root: &Path, prefix: &str, keep: Keep, paths: &mut BTreeSet<String>) -> Result<()> {
     let folder = root.join(prefix);
     for entry in folder.read_dir().map_err(Error::io("read", &folder))?.flatten() {
         let path = format!("{prefix}{}", entry.file_name().to_string_lossy());

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_plans::{Approval, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
@@ -122,7 +122,7 @@ fn from_root(rule: Permission, root: &Path) -> Vec<Permission> {
 
 impl AgentResources {
     /// Fails if the team's policy or hooks cannot be read: running without them is not safe.
-    pub fn here(machine: &Machine) -> Result<Self, Error> {
+    pub fn here(machine: &Machine) -> Result<Self> {
         let install = match Install::find(machine) {
             Err(Error::NotJoined) => return Ok(Self::default()),
             found => found?,
@@ -153,7 +153,7 @@ impl AgentResources {
     }
 
     /// A file of one of the skills.
-    pub fn read(&self, blob: &BlobId) -> Result<Vec<u8>, Error> {
+    pub fn read(&self, blob: &BlobId) -> Result<Vec<u8>> {
         let read =
             |clone: &PathBuf| Store::open(clone)?.blobs()?.read(blob).map_err(Error::damaged_clone);
         let mut results = self.clones.iter().map(read);
@@ -162,13 +162,7 @@ impl AgentResources {
     }
 
     /// What is there already comes first. Without `texts`, only guards are taken.
-    fn add(
-        &mut self,
-        machine: &Machine,
-        install: &Install,
-        own: bool,
-        texts: bool,
-    ) -> Result<(), Error> {
+    fn add(&mut self, machine: &Machine, install: &Install, own: bool, texts: bool) -> Result<()> {
         let store = install.store()?;
         let mut revision = Revision::read(&store, store.head()?)?;
         let context = PlanContext::new(machine, install, &[]);

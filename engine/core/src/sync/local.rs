@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use teamai_base::{Error, disk};
+use teamai_base::{Result, disk};
 use teamai_providers::folders;
 use teamai_schemas::{Address, Kind, Settings};
 
@@ -26,7 +26,7 @@ pub struct Local {
 }
 
 impl Planner<'_> {
-    pub(crate) fn local(&self, settings: &Settings) -> Result<Vec<Local>, Error> {
+    pub(crate) fn local(&self, settings: &Settings) -> Result<Vec<Local>> {
         let context = self.context()?;
         let records = self.ledger.records(&context.owner_ids())?;
         let recorded: HashSet<PathBuf> =

@@ -21,7 +21,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use serde_json::json;
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 use teamai_plans::{Notice, Plan};
 use teamai_schemas::Kind;
 
@@ -65,7 +65,7 @@ pub(crate) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn context(&self) -> Result<PlanContext<'a>, Error> {
+    fn context(&self) -> Result<PlanContext<'a>> {
         Ok(PlanContext::new(self.machine, self.install, &self.ledger.owners()?))
     }
 
@@ -97,11 +97,7 @@ pub struct InstallStatus {
 }
 
 impl<'a> LockedState<'a> {
-    pub fn open(
-        machine: &'a Machine,
-        install: &Install,
-        progress: OnProgress<'a>,
-    ) -> Result<Self, Error> {
+    pub fn open(machine: &'a Machine, install: &Install, progress: OnProgress<'a>) -> Result<Self> {
         let path = machine.data().join("ledger.db");
         let (mut install, mut notices) = (install.clone(), Vec::new());
         if !install.saved && !path.exists() {
@@ -131,7 +127,7 @@ impl<'a> LockedState<'a> {
     }
 
     /// Runs `work`, and again if the records that it read had to be moved.
-    fn planning<T>(&self, work: impl Fn(Planner<'_>) -> Result<T, Error>) -> Result<T, Error> {
+    fn planning<T>(&self, work: impl Fn(Planner<'_>) -> Result<T>) -> Result<T> {
         let result = work(self.planner());
         if crate::apply::follow_moves(&self.ledger)? { work(self.planner()) } else { result }
     }
@@ -147,25 +143,25 @@ impl<'a> LockedState<'a> {
     }
 
     /// What it would take to bring this machine to the team's commit.
-    pub fn plan(&self, request: &Request) -> Result<PreparedPlan, Error> {
+    pub fn plan(&self, request: &Request) -> Result<PreparedPlan> {
         self.planning(|planner| planner.plan(request))
     }
 
-    pub fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan, Error> {
+    pub fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan> {
         self.planning(|planner| planner.plan_removal(removal))
     }
 
-    pub fn plan_undo(&self) -> Result<PreparedPlan, Error> {
+    pub fn plan_undo(&self) -> Result<PreparedPlan> {
         self.planning(|planner| planner.plan_undo())
     }
 
     /// The skills, rules and agents that the tools hold.
-    pub fn local(&self, settings: &teamai_schemas::Settings) -> Result<Vec<Local>, Error> {
+    pub fn local(&self, settings: &teamai_schemas::Settings) -> Result<Vec<Local>> {
         self.planner().local(settings)
     }
 
     /// `command` names the run in the history.
-    pub fn apply(&self, prepared: PreparedPlan, command: &str) -> Result<Applied, Error> {
+    pub fn apply(&self, prepared: PreparedPlan, command: &str) -> Result<Applied> {
         let PreparedPlan { mut plan, mut parts, reverts, post_pull, .. } = prepared;
         let backups = self.applier().apply(&mut plan, &mut parts, reverts, command)?;
         tracing::debug!(command, summary = ?plan.summary, "applied");
@@ -187,13 +183,13 @@ impl<'a> LockedState<'a> {
     }
 
     /// Puts the applied state back as the ledger has it, and returns the files that needed it.
-    pub fn mend(&self) -> Result<Vec<PathBuf>, Error> {
+    pub fn mend(&self) -> Result<Vec<PathBuf>> {
         self.applier().mend()
     }
 
     /// Agrees to the uses that the team has for a value which the member has just given for the
     /// first time, and says what they are. A use that has moved to another host still waits.
-    pub fn bind_value(&self, name: &str) -> Result<Vec<teamai_plans::Approval>, Error> {
+    pub fn bind_value(&self, name: &str) -> Result<Vec<teamai_plans::Approval>> {
         let request =
             Request { automatic: true, given: Some(name.to_owned()), ..Request::default() };
         let mut prepared = self.plan(&request)?;
@@ -203,18 +199,18 @@ impl<'a> LockedState<'a> {
     }
 
     /// Takes the install out of the ledger and closes that. The lock lasts until its file is dropped.
-    pub fn forget(self) -> Result<Option<File>, Error> {
+    pub fn forget(self) -> Result<Option<File>> {
         self.ledger.atomically(|| self.ledger.drop_install(&self.install.id()))?;
         Ok(self.lock)
     }
 
-    pub fn standing(&self) -> Result<InstallStatus, Error> {
+    pub fn standing(&self) -> Result<InstallStatus> {
         let owner = self.planner().context()?.local;
         Ok(InstallStatus { applied: owner.applied, undone: owner.undone })
     }
 
     /// Whether automatic pulls must wait: the member undid an apply, and the team has not moved since.
-    pub fn paused(&self) -> Result<bool, Error> {
+    pub fn paused(&self) -> Result<bool> {
         let standing = self.standing()?;
         if !standing.undone {
             return Ok(false);
@@ -228,17 +224,17 @@ impl<'a> LockedState<'a> {
     }
 
     /// Past applies in this checkout, the newest first.
-    pub fn history(&self) -> Result<Vec<Run>, Error> {
+    pub fn history(&self) -> Result<Vec<Run>> {
         self.ledger.runs(self.planner().context()?.local.id)
     }
 
     /// The ids of the tools that are installed and turned on.
-    pub fn tools(&self) -> Result<Vec<&'static str>, Error> {
+    pub fn tools(&self) -> Result<Vec<&'static str>> {
         Ok(ids(&self.planner().context()?.chosen_tools()))
     }
 
     /// Stops serving these tools.
-    pub fn turn_off(&mut self, tools: &[String]) -> Result<(), Error> {
+    pub fn turn_off(&mut self, tools: &[String]) -> Result<()> {
         let old = &self.install.config.disabled_agents;
         let disabled =
             Vec::from_iter(old.iter().chain(tools.iter().filter(|it| !old.contains(it))));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_plans::Target;
 use teamai_schemas::{Address, Settings, did_you_mean};
 
@@ -13,7 +13,7 @@ use crate::plan::{Observer, PlanContext, PlanFilter, Request, Snapshot, Step, id
 
 impl Planner<'_> {
     /// What it would take to bring this machine to the team's commit.
-    pub(crate) fn plan(&self, request: &Request) -> Result<PreparedPlan, Error> {
+    pub(crate) fn plan(&self, request: &Request) -> Result<PreparedPlan> {
         let user = self.install.inherited(self.machine)?;
         let inherited = user.filter(|_| request.filter == PlanFilter::Everything).map(|user| {
             let request = Request {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
 use teamai_base::state::read_optional;
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_schemas::Address;
 
@@ -60,7 +60,7 @@ pub fn remember_copies<'a>(
     install: &Install,
     commit: &str,
     items: impl ExactSizeIterator<Item = (&'a Address, &'a PushedFiles, &'a Vec<Given>)>,
-) -> Result<(), Error> {
+) -> Result<()> {
     let path = path(install);
     let mut all: Pushes = read_optional(&path).unwrap_or_default();
     if all.format_version > FORMAT_VERSION || items.len() == 0 {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_documents::{Entry, Select};
 use teamai_plans::{Action, Found, Notice, Place, Reason};
 use teamai_providers::Support;
@@ -63,7 +63,7 @@ fn is_for_another_event(place: &Place) -> bool {
 }
 
 impl Planner<'_> {
-    pub(crate) fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan, Error> {
+    pub(crate) fn plan_removal(&self, removal: &Removal) -> Result<PreparedPlan> {
         let context = &self.context()?;
         let everywhere = matches!(removal, Removal::Everything | Removal::Tools(_));
         let of_install = || context.owners.iter().filter(|it| it.install == context.shared.install);

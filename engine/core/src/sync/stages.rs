@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::take;
 use std::path::Path;
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_plans::{Found, Notice, Reason, Target};
 use teamai_providers::{Files, Support};
 use teamai_schemas::{Address, Blobs, Kind, Permission, Problem, RECALL, Source};
@@ -46,7 +46,7 @@ impl Planner<'_> {
         install: &Install,
         request: &Request,
         inherited: Option<&PreparedPlan>,
-    ) -> Result<PreparedPlan, Error> {
+    ) -> Result<PreparedPlan> {
         // Read the team and the ledger. Most of a pull is these two, and neither needs the other.
         let (ledger, mut store) = (self.ledger, install.store()?);
         let commit = commit_of(request, &store)?;
@@ -140,7 +140,7 @@ impl Planner<'_> {
     }
 
     /// The tools that have the recall rule from the user scope, or will once `user` is applied.
-    fn recall_in_user_scope(&self, user: Option<&PreparedPlan>) -> Result<BTreeSet<String>, Error> {
+    fn recall_in_user_scope(&self, user: Option<&PreparedPlan>) -> Result<BTreeSet<String>> {
         let rule = Address::new(Kind::Rule, RECALL);
         let Some(user) = user else { return self.ledger.tools_with(USER_ID, &rule) };
         let records = user.steps().filter_map(Step::desired);
@@ -149,7 +149,7 @@ impl Planner<'_> {
     }
 }
 
-fn commit_of(request: &Request, store: &Store) -> Result<String, Error> {
+fn commit_of(request: &Request, store: &Store) -> Result<String> {
     match &request.commit {
         Some(commit) if store.has_commit(commit) => Ok(commit.clone()),
         Some(_) => {
@@ -189,7 +189,7 @@ impl Inputs<'_> {
         selection: &Selection<'_>,
         records: &Records,
         desired: &mut DesiredState<'_>,
-    ) -> Result<(Wants, Gateways), Error> {
+    ) -> Result<(Wants, Gateways)> {
         let (context, settings) = (self.context, &self.revision.team.settings);
         let known = records.iter().filter_map(|(_, record, _)| match record.source {
             TextRef::Blob(id) => Some((id, record.fingerprint)),
@@ -235,7 +235,7 @@ impl Inputs<'_> {
     }
 
     /// Works out which of the copies that the ledger does not know are teamai's.
-    fn adopt(&self, retired: Retired, steps: &mut Vec<Step>) -> Result<Evidence, Error> {
+    fn adopt(&self, retired: Retired, steps: &mut Vec<Step>) -> Result<Evidence> {
         let Self { ref judge, store, revision, .. } = *self;
         let mut evidence = Evidence::gather(judge, store, revision, steps, &|it| self.covers(it))?;
         evidence.searched.extend(retired::gather(judge, store, &revision.commit, retired, steps)?);
@@ -250,7 +250,7 @@ impl Inputs<'_> {
         takeover: &Takeover,
         holds: &Blocked,
         observer: &mut Observer,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         for step in steps.iter_mut().filter(|step| !step.is_settled()) {
             let resource = step.resource();
             let flags = ResourceFlags {
@@ -278,7 +278,7 @@ impl Inputs<'_> {
         exclusions: Records,
         holds: &Blocked,
         observer: &mut Observer,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let (context, settings) = (self.context, &self.revision.team.settings);
         together::constrain(steps, self.ledger, observer)?;
         takeover.constrain(steps);
@@ -326,7 +326,7 @@ fn read_beside<T>(
     store: &mut Store,
     commit: &str,
     work: impl FnOnce() -> T,
-) -> (Result<Revision, Error>, T) {
+) -> (Result<Revision>, T) {
     let (read, result) = std::thread::scope(|scope| {
         // As much stack as a main thread has, which the limits on nesting assume.
         let (thread, store) = (std::thread::Builder::new().stack_size(8 << 20), &mut *store);

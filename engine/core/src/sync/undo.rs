@@ -3,7 +3,7 @@
 
 use std::cell::LazyCell;
 
-use teamai_base::Error;
+use teamai_base::{Error, Result};
 use teamai_plans::{Action, Content, Fingerprint, Found, Notice, Reason};
 use teamai_providers::Files;
 use teamai_schemas::Kind;
@@ -20,7 +20,7 @@ use crate::plan::{
 type Lazy<'a> = LazyCell<Stored, &'a dyn Fn() -> Stored>;
 
 impl Planner<'_> {
-    pub(crate) fn plan_undo(&self) -> Result<PreparedPlan, Error> {
+    pub(crate) fn plan_undo(&self) -> Result<PreparedPlan> {
         let context = &self.context()?;
         let runs = self.ledger.runs(context.local.id)?;
         let run = runs.iter().find(|run| !run.undone && run.reverts.is_none());
@@ -123,7 +123,7 @@ impl Planner<'_> {
         &self,
         steps: &mut Vec<Logged>,
         stored: &Lazy<'_>,
-    ) -> Result<Vec<Notice>, Error> {
+    ) -> Result<Vec<Notice>> {
         let (mut notices, mut gateways) = (Vec::new(), Vec::new());
         for mut step in std::mem::take(steps) {
             let Some((subject, write)) = step.subject().cloned().zip(step.write.as_mut()) else {

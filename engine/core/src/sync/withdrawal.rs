@@ -3,7 +3,7 @@
 //! Only a tool's config ever gets a value: the ledger keeps such an entry with names in the place
 //! of values (`mask`), and a backup goes without it (`files`). A [`Withdrawal`] sees to the configs.
 
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Machine, Result, disk};
 use teamai_plans::Plan;
 
 use super::prepared::PreparedPlan;
@@ -53,7 +53,7 @@ impl Withdrawal {
         machine: &Machine,
         secrets: &Secrets,
         progress: OnProgress<'_>,
-    ) -> Result<Option<Plan>, Error> {
+    ) -> Result<Option<Plan>> {
         let (old, new) = (self.before.get(&self.name), secrets.get(&self.key));
         if old.is_some() && old == new {
             return Ok(None);
@@ -87,13 +87,13 @@ impl Withdrawal {
 
 impl Planner<'_> {
     /// After the ledger was lost, the entries with values that a delivery would recognise.
-    pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>, Error> {
+    pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>> {
         let mut steps = self.unrecorded(&self.context()?, &Removal::Everything, &[]);
         steps.retain(|step| step.subject().holds_secret());
         Ok(steps)
     }
 
-    fn all_records(&self) -> Result<Records, Error> {
+    fn all_records(&self) -> Result<Records> {
         let context = self.context()?;
         let owners = Vec::from_iter(context.owners.iter().map(|it| it.id));
         moves::records(&context, self.ledger, &owners)
@@ -104,7 +104,7 @@ impl Planner<'_> {
         &self,
         withdrawal: &mut Withdrawal,
         new: Option<&str>,
-    ) -> Result<PreparedPlan, Error> {
+    ) -> Result<PreparedPlan> {
         let (context, mut records) = (self.context()?, self.all_records()?);
         records.retain(|(_, record, _)| record.holds_secret());
         let mut steps = pair(Vec::new(), records);

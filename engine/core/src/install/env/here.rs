@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use teamai_base::state::StateFile;
-use teamai_base::{Checkout, Error, Machine, real_path};
+use teamai_base::{Checkout, Error, Machine, Result, real_path};
 use teamai_providers::applied;
 use teamai_schemas::is_reserved_variable;
 
@@ -29,12 +29,12 @@ pub struct Environment {
 
 impl Environment {
     /// What `env exec` gives a command. `None` where no pull has left any.
-    pub fn for_command(machine: &Machine) -> Result<Option<Self>, Error> {
+    pub fn for_command(machine: &Machine) -> Result<Option<Self>> {
         Self::gather(machine, false)
     }
 
     /// What a shell loads. Where it is in doubt which project this is, that is nothing.
-    pub fn for_shell(machine: &Machine) -> Result<Self, Error> {
+    pub fn for_shell(machine: &Machine) -> Result<Self> {
         let found = Self::gather(machine, true)?.filter(|found| !found.settings.is_empty());
         Ok(found.filter(|_| is_certain(machine)).unwrap_or_default())
     }
@@ -43,7 +43,7 @@ impl Environment {
         self.settings.iter().map(|(key, setting)| (&**key, &*setting.value)).collect()
     }
 
-    fn gather(machine: &Machine, for_shell: bool) -> Result<Option<Self>, Error> {
+    fn gather(machine: &Machine, for_shell: bool) -> Result<Option<Self>> {
         let read =
             |data: &Path| Ok::<_, Error>(read(data)?.filter(|env| env.scope.shell || !for_shell));
         let workspace = machine.workspace_of(&machine.cwd);
@@ -60,7 +60,7 @@ impl Environment {
         Ok(Some(found))
     }
 
-    fn add(&mut self, machine: &Machine, env: applied::Env) -> Result<(), Error> {
+    fn add(&mut self, machine: &Machine, env: applied::Env) -> Result<()> {
         let values = Values::of_id(machine, &env.scope.team)?;
         for (key, value) in env.variables() {
             let own = values.own_value(key);
@@ -80,7 +80,7 @@ impl Environment {
     }
 }
 
-fn read(data: &Path) -> Result<Option<applied::Env>, Error> {
+fn read(data: &Path) -> Result<Option<applied::Env>> {
     let (version, help) = (applied::FORMAT_VERSION.into(), "Delete it, then run `teamai pull`.");
     StateFile { version, holds: "the applied variables", help }.read(&applied::env_file(data))
 }

@@ -5,7 +5,7 @@ mod keychain;
 pub(crate) mod loaded;
 pub(crate) mod secrets;
 
-use teamai_base::{Error, Machine};
+use teamai_base::{Machine, Result};
 
 use self::loaded::Loaded;
 use self::secrets::{SecretStorage, Secrets};
@@ -28,12 +28,12 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn of(machine: &Machine, remote: &Remote) -> Result<Self, Error> {
+    pub fn of(machine: &Machine, remote: &Remote) -> Result<Self> {
         Self::of_id(machine, &remote.team_id())
     }
 
     /// `id` is the name that the team's files have on this machine.
-    pub fn of_id(machine: &Machine, id: &str) -> Result<Self, Error> {
+    pub fn of_id(machine: &Machine, id: &str) -> Result<Self> {
         let (team, global) = (Secrets::of_id(machine, id)?, Secrets::global(machine)?);
         Ok(Self { machine: machine.clone(), team, global })
     }

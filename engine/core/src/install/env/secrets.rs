@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use teamai_base::state::{StateFile, read_text};
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 
 use super::keychain::Keychain;
 use super::loaded::Loaded;
@@ -65,16 +65,16 @@ pub struct Secrets {
 
 impl Secrets {
     /// By the remote in the member's config: a team could put any name in its own files.
-    pub fn of_team(machine: &Machine, remote: &Remote) -> Result<Self, Error> {
+    pub fn of_team(machine: &Machine, remote: &Remote) -> Result<Self> {
         Self::of_id(machine, &remote.team_id())
     }
 
-    pub fn global(machine: &Machine) -> Result<Self, Error> {
+    pub fn global(machine: &Machine) -> Result<Self> {
         Self::open(machine, "machine", machine.data().join("secrets"))
     }
 
     /// Every store on the machine, those of teams that the member has left included.
-    pub fn all(machine: &Machine) -> Vec<Result<Self, Error>> {
+    pub fn all(machine: &Machine) -> Vec<Result<Self>> {
         let files = disk::entries(&machine.data().join("secrets").join("teams"));
         let ids =
             files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
@@ -87,25 +87,25 @@ impl Secrets {
     }
 
     /// The home may be a repo, or become one.
-    pub(crate) fn hide_from_git(machine: &Machine) -> Result<(), Error> {
+    pub(crate) fn hide_from_git(machine: &Machine) -> Result<()> {
         let path = machine.data().join("secrets").join(".gitignore");
         let is_due = path.parent().is_some_and(|folder| folder.is_dir()) && !path.exists();
         if is_due { disk::save(&path, b"*\n") } else { Ok(()) }.map_err(Error::io("write", &path))
     }
 
-    pub(crate) fn of_id(machine: &Machine, id: &str) -> Result<Self, Error> {
+    pub(crate) fn of_id(machine: &Machine, id: &str) -> Result<Self> {
         let id: String = id.chars().filter(char::is_ascii_hexdigit).collect();
         Self::open(machine, &id, machine.data().join("secrets").join("teams"))
     }
 
-    fn open(machine: &Machine, name: &str, folder: PathBuf) -> Result<Self, Error> {
+    fn open(machine: &Machine, name: &str, folder: PathBuf) -> Result<Self> {
         let (name, path) = (name.to_owned(), folder.join(format!("{name}.json")));
         let (values, for_agent, answers) = Default::default();
         let mut secrets = Self { machine: machine.clone(), name, path, values, for_agent, answers };
         secrets.read().map(|()| secrets)
     }
 
-    fn read(&mut self) -> Result<(), Error> {
+    fn read(&mut self) -> Result<()> {
         let is_empty = read_text(&self.path)?.is_none_or(|text| text.trim().is_empty());
         let file = if is_empty { None } else { STORE.read::<SecretsFile>(&self.path)? };
         let Some(file) = file else {
@@ -163,16 +163,16 @@ impl Secrets {
     }
 
     /// Stores the value in the system's keychain, or where there is none, in a private file.
-    pub fn set(&mut self, key: &str, value: &str) -> Result<SecretStorage, Error> {
+    pub fn set(&mut self, key: &str, value: &str) -> Result<SecretStorage> {
         self.store(key, value, false)
     }
 
     /// The same for a key that only the built-in agent is to have.
-    pub fn set_for_agent(&mut self, key: &str, value: &str) -> Result<SecretStorage, Error> {
+    pub fn set_for_agent(&mut self, key: &str, value: &str) -> Result<SecretStorage> {
         self.store(key, value, true)
     }
 
-    fn store(&mut self, key: &str, value: &str, for_agent: bool) -> Result<SecretStorage, Error> {
+    fn store(&mut self, key: &str, value: &str, for_agent: bool) -> Result<SecretStorage> {
         let keychain =
             Keychain::find(&self.machine).filter(|own| own.put(&self.account(key), value));
         let kept = if keychain.is_some() { SecretStorage::Keychain } else { SecretStorage::File };
@@ -182,12 +182,12 @@ impl Secrets {
     }
 
     /// Stores no value, only the name of the variable that has it.
-    pub fn refer(&mut self, key: &str, variable: &str) -> Result<(), Error> {
+    pub fn refer(&mut self, key: &str, variable: &str) -> Result<()> {
         self.replace(key, Some(StoredValue::FromEnv(variable.to_owned())), false).map(drop)
     }
 
     /// Whether there was a value.
-    pub fn unset(&mut self, key: &str) -> Result<bool, Error> {
+    pub fn unset(&mut self, key: &str) -> Result<bool> {
         if self.values.contains_key(key) { self.replace(key, None, false) } else { Ok(false) }
     }
 
@@ -196,12 +196,7 @@ impl Secrets {
         format!("{}/{key}", self.name)
     }
 
-    fn replace(
-        &mut self,
-        key: &str,
-        new: Option<StoredValue>,
-        for_agent: bool,
-    ) -> Result<bool, Error> {
+    fn replace(&mut self, key: &str, new: Option<StoredValue>, for_agent: bool) -> Result<bool> {
         // Not the home's lock, which a caller may hold.
         let _lock = disk::lock(&self.machine.data().join("secrets").join("lock"), || {})?;
         Self::hide_from_git(&self.machine)?;

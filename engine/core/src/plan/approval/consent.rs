@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_base::state::read_optional;
 use teamai_plans::{Approval, Reason};
 use teamai_schemas::Address;
@@ -45,7 +45,7 @@ impl<'a> Consent<'a> {
         context: &'a PlanContext<'a>,
         store: &Store,
         request: Option<&'a Request>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let install = context.install;
         let on_disk = Approved::read(&install.data)?;
         let named = match request.map(|request| &request.filter) {

@@ -6,7 +6,7 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::{Action, Found, Notice, Reason};
 use teamai_providers::Support;
 use teamai_schemas::{Address, Kind, Pin, Settings};
@@ -33,7 +33,7 @@ pub(crate) fn hold_unapproved(
     request: &Request,
     consent: &mut Consent<'_>,
     desired: &mut DesiredState<'_>,
-) -> Result<Unapproved, Error> {
+) -> Result<Unapproved> {
     let (context, settings) = (consent.context, &selection.team.settings);
     let injecting = matches!(request.filter, PlanFilter::Hooks | PlanFilter::Servers { .. });
     for kind in [Kind::Hook, Kind::Mcp] {

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_schemas::{FileMode, Subscription, TreeFile};
 
 use super::MODULES;
@@ -71,7 +71,7 @@ impl Base {
         files: &mut Vec<TreeFile>,
         (stores, scratch): (&mut Stores, &Store),
         (fetcher, modules, prefix): Online<'_>,
-    ) -> Result<Vec<Unfetched>, Error> {
+    ) -> Result<Vec<Unfetched>> {
         Wanted { sources: Vec::new(), submodules: false }.add_to(files, scratch);
         let mut parts = Vec::new();
         let links =

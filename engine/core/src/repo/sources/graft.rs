@@ -1,6 +1,6 @@
 //! Adds the files of sources and submodules to the list of a team's own.
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_schemas::{
     Blobs, FileMode, LOCK_FILE, Pin, SOURCES_FOLDER, Settings, Subscription, TreeFile, read_team,
 };
@@ -30,7 +30,7 @@ pub(crate) struct Unfetched {
 }
 
 /// The files of a commit of teamai's clone, with those of other repos that the clone has.
-pub fn files(store: &Store, commit: &str) -> Result<Vec<TreeFile>, Error> {
+pub fn files(store: &Store, commit: &str) -> Result<Vec<TreeFile>> {
     let mut files = store.files(commit)?;
     if let Some(wanted) = Wanted::of(&files, &store.blobs()?) {
         wanted.add_to(&mut files, store);

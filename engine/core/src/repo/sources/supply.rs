@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Mutex;
 
 use teamai_base::threads::locked;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_schemas::{BlobId, Blobs};
 
 use super::fetch::Fetcher;
@@ -41,7 +41,7 @@ impl Supplied {
     }
 }
 
-pub fn temporary_store() -> Result<(Store, tempfile::TempDir), Error> {
+pub fn temporary_store() -> Result<(Store, tempfile::TempDir)> {
     let folder =
         tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
     let path = folder.path().join("sources.git");
@@ -79,7 +79,7 @@ impl Supply {
         &self,
         repo: &TeamRepo,
         mut snapshot: Snapshot<'a>,
-    ) -> Result<Snapshot<'a>, Error> {
+    ) -> Result<Snapshot<'a>> {
         let Some(mut wanted) = Wanted::of(&snapshot.files, &snapshot) else { return Ok(snapshot) };
         if self.without_sources {
             wanted.sources.clear();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use teamai_base::{Error, disk};
+use teamai_base::{Error, Result, disk};
 use teamai_plans::Fingerprint;
 use teamai_schemas::Address;
 
@@ -36,7 +36,7 @@ pub(crate) struct InstalledPackage {
 
 impl PackageLock {
     /// A damaged file, or one of the npm release, records nothing: installing again does no harm.
-    pub(super) fn read(file: &Path) -> Result<Self, Error> {
+    pub(super) fn read(file: &Path) -> Result<Self> {
         let bytes = std::fs::read(file).unwrap_or_default();
         let value: serde_yaml::Value = teamai_schemas::read_yaml("", &bytes).unwrap_or_default();
         teamai_base::state::check_version(file, value["formatVersion"].as_u64(), FORMAT_VERSION)?;
@@ -45,7 +45,7 @@ impl PackageLock {
     }
 
     /// The caller holds the home's lock.
-    pub(super) fn add(file: &Path, record: InstalledPackage) -> Result<(), Error> {
+    pub(super) fn add(file: &Path, record: InstalledPackage) -> Result<()> {
         let mut lock = Self::read(file)?;
         lock.installed
             .retain(|old| (&old.package, &old.project) != (&record.package, &record.project));

@@ -7,7 +7,7 @@ pub(crate) mod lock;
 pub(crate) mod packages;
 pub(crate) mod post_pull;
 
-use teamai_base::Error;
+use teamai_base::Result;
 use teamai_plans::{EffectState, Fingerprint};
 
 use self::packages::Packages;
@@ -21,7 +21,7 @@ impl Planner<'_> {
         &self,
         mut prepared: PreparedPlan,
         request: &Request,
-    ) -> Result<PreparedPlan, Error> {
+    ) -> Result<PreparedPlan> {
         if !self.install.agreed() {
             return Ok(prepared);
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use teamai_base::{Error, Machine, disk};
+use teamai_base::{Error, Machine, Result, disk};
 use teamai_plans::{Effect, EffectState, Plan, Target};
 use teamai_schemas::{About, Address, Body, Kind, Package, Problem, Team};
 
@@ -56,7 +56,7 @@ impl<'a> Packages<'a> {
         team.problems.iter().filter(concerned).cloned().collect()
     }
 
-    pub fn list(&self, team: &Team) -> Result<Vec<Declared>, Error> {
+    pub fn list(&self, team: &Team) -> Result<Vec<Declared>> {
         let lock = PackageLock::read(&self.lock_file())?;
         let declared = |job: PackageJob| {
             let record = job.installed(&lock);
@@ -69,7 +69,7 @@ impl<'a> Packages<'a> {
 
     /// Plans to install what `team` declares and this machine lacks. With `only`, it is about
     /// those packages, and the first of them is installed even if it is there.
-    pub fn plan(&self, team: &Team, only: Option<&[Address]>) -> Result<Installation, Error> {
+    pub fn plan(&self, team: &Team, only: Option<&[Address]>) -> Result<Installation> {
         if !self.install.agreed() {
             let message = "you have not joined this repo's team, so nothing is installed for it";
             return Err(Error::refused(message, "Run `teamai init .` first."));
@@ -101,11 +101,7 @@ impl<'a> Packages<'a> {
     }
 
     /// Runs each planned effect, whatever became of the others, and returns the plan with the outcomes.
-    pub fn install(
-        &self,
-        installation: Installation,
-        starting: impl Fn(&Effect),
-    ) -> Result<Plan, Error> {
+    pub fn install(&self, installation: Installation, starting: impl Fn(&Effect)) -> Result<Plan> {
         let Installation { mut plan, jobs } = installation;
         let mut lacking: Vec<&str> = Vec::new();
         for (effect, job) in plan.effects.iter_mut().zip(&jobs) {
@@ -149,7 +145,7 @@ impl<'a> Packages<'a> {
         jobs.iter().map(PackageJob::effect).collect()
     }
 
-    fn run(&self, job: &PackageJob, effect: &mut Effect) -> Result<(), Error> {
+    fn run(&self, job: &PackageJob, effect: &mut Effect) -> Result<()> {
         let program = &job.command[0];
         let output = match job.run(self.machine) {
             Ok(output) => output,

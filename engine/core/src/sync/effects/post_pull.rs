@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use teamai_base::state::read_optional;
-use teamai_base::{Error, disk, real_path};
+use teamai_base::{Error, Result, disk, real_path};
 use teamai_plans::{Effect, EffectKind, EffectState, Fingerprint};
 use teamai_schemas::{Address, Blobs, FileMode, Kind, TeamScript, TreeFile};
 
@@ -58,7 +58,7 @@ impl Planner<'_> {
         &self,
         prepared: &mut PreparedPlan,
         request: &Request,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let PreparedPlan { plan, revision: Some(revision), parts, post_pull, .. } = prepared else {
             return Ok(());
         };
@@ -152,7 +152,7 @@ impl PostPull {
 
     /// Exports the commit, and calls `start` with that folder and the script's path in it. `start`
     /// says whether it succeeded. It is not called if another teamai has run the script meanwhile.
-    pub fn run(mut self, start: impl FnOnce(&Path, &str) -> bool) -> Result<(), Error> {
+    pub fn run(mut self, start: impl FnOnce(&Path, &str) -> bool) -> Result<()> {
         let _turn = disk::lock(&self.folder.with_extension("lock"), || {})?;
         let last = Attempt::read(&self.folder).filter(|last| last.files == self.attempt.files);
         if last.is_some_and(|last| last.is_final(self.automatic)) {
@@ -166,7 +166,7 @@ impl PostPull {
         self.record()
     }
 
-    fn record(&self) -> Result<(), Error> {
+    fn record(&self) -> Result<()> {
         let file = self.folder.with_extension("json");
         // A torn record only makes the script run again.
         let bytes = serde_json::to_vec(&self.attempt).unwrap_or_default();
@@ -200,7 +200,7 @@ fn diff(
     old: &[TreeFile],
     new: &[TreeFile],
     script: &TeamScript,
-) -> Result<Option<String>, Error> {
+) -> Result<Option<String>> {
     let blobs = store.blobs()?;
     // At first all code in the repo is new, and most of it is none of the script's.
     let shown = |file: &&TreeFile| is_beside(file, script) || (!old.is_empty() && is_code(file));

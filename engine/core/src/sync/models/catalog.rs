@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use teamai_base::{Error, Machine, disk, file_problem, io_help};
+use teamai_base::{Error, Machine, Result, disk, file_problem, io_help};
 use teamai_documents::{Edit, Entry, Format, Marks, Select};
 use teamai_providers::gateways::Gateway;
 use teamai_schemas::{
@@ -90,7 +90,7 @@ impl Catalog {
         })
     }
 
-    pub fn get(&self, id: &str) -> Result<&Profile, Error> {
+    pub fn get(&self, id: &str) -> Result<&Profile> {
         let found = self.profiles().find(|(own, _)| *own == id);
         found.map(|(_, profile)| profile).ok_or_else(|| {
             let help = did_you_mean(id, self.profiles().map(|(id, _)| id)).map_or_else(
@@ -102,16 +102,11 @@ impl Catalog {
     }
 
     /// How the key for the profile's present address is kept, if there is one.
-    pub fn key(&self, secrets: &Secrets, id: &str) -> Result<Option<SecretStorage>, Error> {
+    pub fn key(&self, secrets: &Secrets, id: &str) -> Result<Option<SecretStorage>> {
         Ok(secrets.kept(&Self::key_name(id, self.get(id)?)))
     }
 
-    pub fn set_key(
-        &self,
-        secrets: &mut Secrets,
-        id: &str,
-        key: &NewKey,
-    ) -> Result<SecretStorage, Error> {
+    pub fn set_key(&self, secrets: &mut Secrets, id: &str, key: &NewKey) -> Result<SecretStorage> {
         let name = Self::key_name(id, self.get(id)?);
         match key {
             NewKey::Value(value) => secrets.set(&name, value),
@@ -121,12 +116,7 @@ impl Catalog {
         }
     }
 
-    pub fn add(
-        &mut self,
-        machine: &Machine,
-        new: &NewProfile<'_>,
-        dry_run: bool,
-    ) -> Result<(), Error> {
+    pub fn add(&mut self, machine: &Machine, new: &NewProfile<'_>, dry_run: bool) -> Result<()> {
         if self.team.iter().chain(&self.own).any(|taken| taken.address.name() == new.id) {
             let message = format!("there is a profile `{}` already", new.id);
             return Err(Error::refused(message, "Choose another id."));
@@ -145,7 +135,7 @@ impl Catalog {
     }
 
     /// Also forgets its keys.
-    pub fn remove(&mut self, machine: &Machine, id: &str, dry_run: bool) -> Result<(), Error> {
+    pub fn remove(&mut self, machine: &Machine, id: &str, dry_run: bool) -> Result<()> {
         if !self.is_own(id) {
             let message = format!("`{id}` is not a profile of your own");
             return Err(Error::failed(message, "`teamai models list` shows whose each is."));
@@ -164,7 +154,7 @@ impl Catalog {
         id: &str,
         value: Option<&Value>,
         dry_run: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let _lock = disk::lock(&machine.data().join("lock"), || {})?;
         let path = own_file(machine);
         let bytes = own_bytes(machine).map_err(Error::io("read", &path))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use teamai_base::state::StateFile;
-use teamai_base::{Error, Machine};
+use teamai_base::{Error, Machine, Result};
 use teamai_providers::gateways::{self, Launch};
 use teamai_schemas::{Address, Kind, Problem, Profile};
 
@@ -44,12 +44,7 @@ impl Switched {
     }
 
     /// How to start the tool with this gateway.
-    pub fn launch(
-        &self,
-        machine: &Machine,
-        tool: &str,
-        arguments: &[OsString],
-    ) -> Result<Launch, Error> {
+    pub fn launch(&self, machine: &Machine, tool: &str, arguments: &[OsString]) -> Result<Launch> {
         let failed = |why: String| {
             let help = format!("`teamai models configure {}` sets the key.", self.id);
             Error::failed(format!("{tool} was not started: it {why}"), help)

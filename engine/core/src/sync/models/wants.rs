@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use teamai_base::{Error, file_problem};
+use teamai_base::{Error, Result, file_problem};
 use teamai_plans::{Action, Claim, Content, Notice, Place, Reason};
 use teamai_providers::{Facts, Provider, gateways};
 use teamai_schemas::{Address, Kind};
@@ -36,7 +36,7 @@ struct Asker<'a, F> {
     facts: Facts<'a>,
     catalog: Catalog,
     holds: Blocked,
-    secrets: LazyCell<Result<Secrets, Error>, F>,
+    secrets: LazyCell<Result<Secrets>, F>,
 }
 
 /// What one tool gets.
@@ -55,7 +55,7 @@ impl Gateways {
         selection: &Selection<'_>,
         filter: &PlanFilter,
         desired: &mut DesiredState<'_>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (machine, settings) = (context.machine, &selection.team.settings);
         let switch = if let PlanFilter::Models(switch) = filter { Some(switch) } else { None };
         let plans = context.install.workspace.is_none()
@@ -203,7 +203,7 @@ impl Gateways {
     }
 }
 
-impl<F: FnOnce() -> Result<Secrets, Error>> Asker<'_, F> {
+impl<F: FnOnce() -> Result<Secrets>> Asker<'_, F> {
     fn ask(&self, tool: &Provider, id: &str, model: Option<&str>) -> Answer {
         let address = Address::new(Kind::Model, id);
         let teams_is_held = !self.catalog.is_own(id) && self.holds.of(&address).is_some();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use teamai_base::{Error, disk};
+use teamai_base::{Result, disk};
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::folders;
 use teamai_schemas::{Address, BlobId, Blobs, Body, FileMode, Kind, Resource, Team, TreeFile};
@@ -42,7 +42,7 @@ struct Candidate {
 }
 
 impl Survey<'_> {
-    pub(super) fn copies(&mut self, store: &Store, now: &Revision) -> Result<(), Error> {
+    pub(super) fn copies(&mut self, store: &Store, now: &Revision) -> Result<()> {
         let state = read_json(&self.data.join("state.json"));
         let last = state["lastPullRev"].as_str().and_then(|short| store.commit_named(short));
         let then = last.and_then(|commit| Revision::read(store, commit).ok());

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use teamai_base::{Error, real_path};
+use teamai_base::{Result, real_path};
 use teamai_documents::{Entry, Format};
 use teamai_plans::{Action, Document, Fingerprint, Found, Notice, Place, Reason};
 use teamai_schemas::{Address, Kind};
@@ -192,7 +192,7 @@ impl Takeover {
         records: &Records,
         covered: &dyn Fn(&Address) -> bool,
         holds: &Blocked,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut takeover = Self::default();
         let (install, machine) = (context.install, context.machine);
         if needs_takeover(install)
@@ -225,7 +225,7 @@ impl Takeover {
         holds: &Blocked,
         steps: &mut Vec<Step>,
         observer: &mut Observer,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         if self.due {
             self.remove_spent_files(steps, holds);
             let index: HashMap<Place, usize> =
