@@ -10,7 +10,7 @@ pub struct RecallSwitch {
     pub decided_by: DecidedBy,
 }
 
-/// The first that is set has the say.
+/// The setting that turned recall on or off. The first that is set decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DecidedBy {

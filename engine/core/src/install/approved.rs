@@ -17,8 +17,8 @@ const FORMAT_VERSION: u32 = 1;
 #[serde(default)]
 pub(crate) struct Approved {
     format_version: u32,
-    /// For each resource and topic, the answer that stands. A topic is a value's name, or a word of
-    /// [`super::branch`].
+    /// For each resource and topic, the answer that stands. A topic is a value's name, or one of the
+    /// topics of [`super::baseline`].
     resources: BTreeMap<Address, BTreeMap<String, String>>,
     /// In single-repo mode, the last state of the team's folder in which nothing waited.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -14,7 +14,8 @@ use teamai_schemas::{
 
 pub const FORMAT_VERSION: u32 = 1;
 
-/// The member's `config.yaml`. Keys that it does not name are ignored when reading, and kept when writing.
+/// The member's `config.yaml`. Keys that it does not name are ignored when reading, and kept when
+/// writing.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {

@@ -10,7 +10,8 @@ use crate::install::Secrets;
 /// A shorter value may be part of any other text, so it counts only as a whole word.
 pub(crate) const TELLING: usize = 8;
 
-/// The texts of an entry, with the name of a value between each two.
+/// An entry with the member's values taken out: its pieces of text, with a value's name between
+/// each two.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Masked(Vec<String>);
 

@@ -38,7 +38,8 @@ impl Owner {
         Self { id, install, checkout, team, applied: None, undone: false }
     }
 
-    /// Whether its checkout was deleted. A missing parent folder may only be a disk that is not mounted.
+    /// Whether its checkout was deleted. A missing parent folder may only be a disk that is not
+    /// mounted.
     pub(crate) fn is_gone(&self) -> bool {
         let root = self.checkout.as_ref();
         root.is_some_and(|root| !root.exists() && root.parent().is_some_and(Path::exists))

@@ -49,7 +49,7 @@ pub struct Snapshot<'a> {
     pub prefix: String,
     /// `None` for the working tree.
     pub commit: Option<String>,
-    repo: &'a TeamRepo,
+    pub(super) repo: &'a TeamRepo,
     /// Where to read the contents that git does not have.
     unstored: HashMap<BlobId, PathBuf>,
     pub(crate) supplied: Supplied,
@@ -98,7 +98,7 @@ impl TeamRepo {
         }
         let prefix = self.prefix.get().cloned().unwrap_or_default();
         let listing = worktree::list_team(&self.top.join(&prefix), self.form == Form::Checkout)?;
-        self.supply.complete(self, self.snapshot(listing, prefix, None))
+        self.supply.complete(self.snapshot(listing, prefix, None))
     }
 
     /// The files of a branch, a tag or a commit.
@@ -115,7 +115,7 @@ impl TeamRepo {
         let prefix = found.or(self.prefix.get()).cloned().unwrap_or_default();
 
         let listing = self.list(&commit, &prefix, is_read)?;
-        self.supply.complete(self, self.snapshot(listing, prefix, Some(commit)))
+        self.supply.complete(self.snapshot(listing, prefix, Some(commit)))
     }
 
     /// The learnings and wiki pages that `snapshot` leaves out.

@@ -22,7 +22,7 @@ use crate::repo::{Revision, Store};
 /// The tools whose entries of an alias the built-in agent borrows.
 const ALIAS_KEYS: [&str; 2] = ["claude", "codex"];
 
-/// Empty where no team is joined.
+/// What the built-in agent takes from the team. It is empty where no team is joined.
 #[derive(Default)]
 pub struct AgentResources {
     /// The install that governs the directory.

@@ -76,7 +76,8 @@ impl PreparedPlan {
         (plan.summary, plan.digest) = (Summary::of(&plan.changes), digest(&self.parts));
     }
 
-    /// Makes what the member agrees to part of the digest: a yes is good only for the plan that showed it.
+    /// Makes what the member agrees to part of the digest: a yes is good only for the plan that
+    /// showed it.
     pub(super) fn bind_approvals(&mut self) {
         let Plan { approvals, digest, .. } = &mut self.plan;
         approvals.sort_by(|a, b| (a.held, &a.resource).cmp(&(b.held, &b.resource)));

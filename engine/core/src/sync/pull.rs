@@ -49,7 +49,7 @@ impl Planner<'_> {
         }
         prepared.plan.notices.extend_from_slice(self.notices);
         prepared.bind_approvals();
-        self.add_effects(prepared, request)
+        self.add_effects(&mut prepared, request).map(|()| prepared)
     }
 
     /// The steps that leave `resources` where the other tools should have them, once `leaving` are

@@ -1,7 +1,7 @@
 //! Leaves no copy of a value that the member has taken back.
 //!
 //! Only a tool's config ever gets a value: the ledger keeps such an entry with names in the place
-//! of values (`mask`), and a backup goes without it (`files`). A [`Withdrawal`] sees to the configs.
+//! of values (`mask`), and a backup goes without it (`backups`). A [`Withdrawal`] cleans the configs.
 
 use teamai_base::{Machine, Result, disk};
 use teamai_plans::Plan;
@@ -24,7 +24,7 @@ pub struct Withdrawal {
     /// False for the member's value of a plain variable, which any text may hold by chance.
     pub is_secret: bool,
     /// The entries with values that a lost ledger knew of.
-    pub(crate) unrecorded: Vec<Step>,
+    unrecorded: Vec<Step>,
 }
 
 impl Withdrawal {
@@ -67,14 +67,14 @@ impl Withdrawal {
         let mut plan = None;
         // Any install will do, since all share the ledger.
         if let Some(install) = Install::all(machine).into_iter().min_by_key(Result::is_err) {
-            let session = LockedState::open(machine, &install?, progress)?;
-            clean_earlier_release(machine, &session.ledger, || self.before.clone())?;
+            let state = LockedState::open(machine, &install?, progress)?;
+            clean_earlier_release(machine, &state.ledger, || self.before.clone())?;
             // Records move first, since this plan cannot be made twice.
-            session.planning(|it| it.all_records().map(drop))?;
-            let prepared = session.planner().plan_withdrawal(&mut self, new.as_deref())?;
-            plan = Some(session.apply(prepared, "env unset")?.plan);
-            session.ledger.drop_images(&|bytes| clean(bytes).is_some())?;
-            session.ledger.compact()?;
+            state.planning(|it| it.all_records().map(drop))?;
+            let prepared = state.planner().plan_withdrawal(&mut self, new.as_deref())?;
+            plan = Some(state.apply(prepared, "env unset")?.plan);
+            state.ledger.drop_images(&|bytes| clean(bytes).is_some())?;
+            state.ledger.compact()?;
         }
         let data = machine.data();
         let crews = disk::entries(&data.join("crews")).map(|crew| crew.path().join("before"));
@@ -87,7 +87,7 @@ impl Withdrawal {
 
 impl Planner<'_> {
     /// After the ledger was lost, the entries with values that a delivery would recognise.
-    pub(crate) fn unrecorded_values(&self) -> Result<Vec<Step>> {
+    fn unrecorded_values(&self) -> Result<Vec<Step>> {
         let mut steps = self.unrecorded(&self.context()?, &Removal::Everything, &[]);
         steps.retain(|step| step.subject().holds_secret());
         Ok(steps)
@@ -100,7 +100,7 @@ impl Planner<'_> {
     }
 
     /// Covers every install. It is no run of any one's, so no undo reverts it.
-    pub(crate) fn plan_withdrawal(
+    fn plan_withdrawal(
         &self,
         withdrawal: &mut Withdrawal,
         new: Option<&str>,

@@ -75,11 +75,8 @@ impl TeamRepo {
 }
 
 impl Supply {
-    pub(crate) fn complete<'a>(
-        &self,
-        repo: &TeamRepo,
-        mut snapshot: Snapshot<'a>,
-    ) -> Result<Snapshot<'a>> {
+    pub(crate) fn complete<'a>(&self, mut snapshot: Snapshot<'a>) -> Result<Snapshot<'a>> {
+        let repo = snapshot.repo;
         let Some(mut wanted) = Wanted::of(&snapshot.files, &snapshot) else { return Ok(snapshot) };
         if self.without_sources {
             wanted.sources.clear();

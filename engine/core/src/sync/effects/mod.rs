@@ -17,25 +17,21 @@ use crate::plan::{PlanFilter, Request};
 
 impl Planner<'_> {
     /// Adds the effects to the plan of a delivery.
-    pub(crate) fn add_effects(
-        &self,
-        mut prepared: PreparedPlan,
-        request: &Request,
-    ) -> Result<PreparedPlan> {
+    pub(super) fn add_effects(&self, prepared: &mut PreparedPlan, request: &Request) -> Result<()> {
         if !self.install.agreed() {
-            return Ok(prepared);
+            return Ok(());
         }
-        self.add_post_pull(&mut prepared, request)?;
+        self.add_post_pull(prepared, request)?;
         if let (PlanFilter::Everything, Some(revision)) = (&request.filter, &prepared.revision) {
             let plan = &mut prepared.plan;
             let claude = plan.target.tools.iter().any(|tool| tool == "claude");
             let missing = Packages::of(self.machine, self.install).missing(&revision.team, claude);
-            plan.effects.extend(missing.into_iter().map(|mut effect| {
+            for mut effect in missing {
                 effect.set(EffectState::Deferred, "");
-                effect
-            }));
+                plan.effects.push(effect);
+            }
         }
-        Ok(prepared)
+        Ok(())
     }
 }
 

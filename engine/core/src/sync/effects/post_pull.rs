@@ -108,7 +108,7 @@ impl Planner<'_> {
         let mut effect = Effect::new(address.clone(), EffectKind::RunScript, &command);
         if request.diffs {
             let old = last.as_ref().and_then(|last| store.files(&last.commit).ok());
-            effect.diff = diff(&store, &old.unwrap_or_default(), &files, script)?;
+            effect.diff = diff(&store.blobs()?, [&old.unwrap_or_default(), &files], script);
         }
         if (asks && request.automatic && !approved) || (is_foreign && !request.overrules(&baseline))
         {
@@ -195,13 +195,8 @@ fn is_code(file: &TreeFile) -> bool {
     file.mode != FileMode::Regular || CODE_ENDINGS.iter().any(|end| file.path.ends_with(end))
 }
 
-fn diff(
-    store: &Store,
-    old: &[TreeFile],
-    new: &[TreeFile],
-    script: &TeamScript,
-) -> Result<Option<String>> {
-    let blobs = store.blobs()?;
+/// How the script's code changed from the old files to the new.
+fn diff(blobs: &dyn Blobs, [old, new]: [&[TreeFile]; 2], script: &TeamScript) -> Option<String> {
     // At first all code in the repo is new, and most of it is none of the script's.
     let shown = |file: &&TreeFile| is_beside(file, script) || (!old.is_empty() && is_code(file));
     let files = old.iter().chain(new).filter(shown);
@@ -217,7 +212,7 @@ fn diff(
             text += &format!("{path}\n{}", teamai_plans::diff(&was, &is));
         }
     }
-    Ok(Some(text).filter(|text| !text.is_empty()))
+    Some(text).filter(|text| !text.is_empty())
 }
 
 /// Replaces `folder` with these files. Nothing is written outside it, and no link leads out of it.

@@ -31,6 +31,7 @@ pub(crate) struct Gateways {
     force: Option<bool>,
 }
 
+/// Asks the providers what a profile needs of one tool.
 struct Asker<'a, F> {
     context: &'a PlanContext<'a>,
     facts: Facts<'a>,
@@ -49,7 +50,7 @@ enum Answer {
 }
 
 impl Gateways {
-    /// Also tells `desire` which tools are switched, for the sake of their agents.
+    /// Also tells `desired` which tools are switched, for the sake of their agents.
     pub(crate) fn new(
         context: &PlanContext<'_>,
         selection: &Selection<'_>,

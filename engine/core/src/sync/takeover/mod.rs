@@ -49,11 +49,13 @@ struct Leftover {
     state: State,
 }
 
+/// What is at a leftover's place.
 enum Holding {
     File(Fingerprint),
     Entry(Value, Format),
 }
 
+/// What has become of a leftover since it was written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     AsWritten,
@@ -156,6 +158,7 @@ impl Survey<'_> {
     }
 }
 
+/// A shared file that was read and parsed.
 struct Opened {
     path: PathBuf,
     format: Format,
@@ -183,8 +186,8 @@ pub(crate) struct Takeover {
 }
 
 impl Takeover {
-    /// Comes before the tools are asked for their claims. `leaves` says whether a resource's old
-    /// entries go in this plan.
+    /// Comes before the tools are asked for their claims. `covered` says whether the plan is
+    /// about a resource.
     pub(crate) fn survey(
         context: &PlanContext<'_>,
         store: &Store,

@@ -6,7 +6,8 @@ use teamai_base::Machine;
 
 use crate::install::Install;
 
-/// Paths are from the home or the project, and `""` is a thing that the tool does not get.
+/// Where the npm release writes for one tool. Paths are from the home or the project, and `""`
+/// stands for a file that the tool does not get.
 pub(super) struct Tool {
     pub id: &'static str,
     /// Holds `skills/`, `agents/` and the rules folder: in the home, and in a project.
