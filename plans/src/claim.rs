@@ -30,22 +30,18 @@ pub struct Place {
 impl Place {
     /// The entry in a few words, such as `mcpServers.github`.
     pub fn entry_name(&self) -> Option<String> {
-        Some(match self.entry.as_ref()? {
-            Entry::Key(keys) => keys.join("."),
+        let (array, select) = match self.entry.as_ref()? {
+            Entry::Key(keys) => return Some(keys.join(".")),
+            Entry::Block(name) => return Some(format!("block {name}")),
+            Entry::Item { array, select, .. } => (array.join("."), select),
+        };
+        Some(match select {
             // A whole object is too long for a name.
-            Entry::Item { array, select: Select::Equals(text), .. } if text.starts_with("{\"") => {
-                let hash = &blake3::hash(text.as_bytes()).to_hex()[..6];
-                format!("{}[#{hash}]", array.join("."))
+            Select::Equals(text) if text.starts_with("{\"") => {
+                format!("{array}[#{}]", &blake3::hash(text.as_bytes()).to_hex()[..6])
             }
-            Entry::Item {
-                array,
-                select: Select::Equals(text) | Select::Field { value: text, .. },
-                ..
-            } => {
-                format!("{}[{text}]", array.join("."))
-            }
-            Entry::Item { array, select: Select::Mentions(_), .. } => array.join("."),
-            Entry::Block(name) => format!("block {name}"),
+            Select::Equals(text) | Select::Field { value: text, .. } => format!("{array}[{text}]"),
+            Select::Mentions(_) => array,
         })
     }
 }
@@ -98,18 +94,5 @@ pub struct Document {
 impl Document {
     pub fn new(format: Format) -> Self {
         Self { format, required: Map::new(), private: false, secret: false, filler: None }
-    }
-
-    pub fn requiring(mut self, key: &str, value: impl Into<Value>) -> Self {
-        self.required.insert(key.to_owned(), value.into());
-        self
-    }
-
-    pub fn secret(self) -> Self {
-        Self { private: true, secret: true, ..self }
-    }
-
-    pub fn private(self) -> Self {
-        Self { private: true, ..self }
     }
 }

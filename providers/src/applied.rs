@@ -91,7 +91,7 @@ pub struct Env {
     pub scope: EnvScope,
     /// `KEY=value`, by key.
     pub variables: BTreeMap<String, String>,
-    pub secrets: BTreeMap<String, Secret>,
+    pub secrets: BTreeMap<String, DeclaredSecret>,
 }
 
 /// Whose variables these are, and where they load.
@@ -108,7 +108,7 @@ pub struct EnvScope {
 
 /// A secret that the team declares, without its value.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Secret {
+pub struct DeclaredSecret {
     /// Where a member gets a value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,

@@ -16,7 +16,7 @@ pub struct Delivery<'a> {
     /// With the team's variables filled in. The references that remain are secrets.
     pub servers: Vec<(Address, Server)>,
     pub models: Models<'a>,
-    pub env: Env<'a>,
+    pub env: TeamEnv<'a>,
     pub builtins: BTreeMap<&'static str, BuiltinSetting>,
     /// The git URL whose tags announce new versions of teamai.
     pub releases: Option<String>,
@@ -39,7 +39,7 @@ impl<'a> Delivery<'a> {
 
 /// Variables and secrets.
 #[derive(Default)]
-pub struct Env<'a> {
+pub struct TeamEnv<'a> {
     pub variables: Vec<(&'a Address, &'a str)>,
     pub secrets: Vec<(&'a Address, &'a Secret)>,
     /// Names the member's values for this team.
@@ -51,9 +51,9 @@ pub struct Env<'a> {
     pub stored: BTreeMap<String, Option<String>>,
 }
 
-impl std::fmt::Debug for Env<'_> {
+impl std::fmt::Debug for TeamEnv<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Env").field("variables", &self.variables).finish_non_exhaustive()
+        f.debug_struct("TeamEnv").field("variables", &self.variables).finish_non_exhaustive()
     }
 }
 
@@ -105,56 +105,41 @@ pub enum Support {
 }
 
 impl Support {
-    const ALL: [Support; 6] = [
-        Support::Shell,
-        Support::Hooks,
-        Support::RuleLoader,
-        Support::GitExclude,
-        Support::ServerPlugin,
-        Support::SharedHome,
-    ];
-
-    fn name(self) -> &'static str {
+    /// Its name in an address, the kind that needs it, and what it does.
+    fn row(self) -> (&'static str, Option<Kind>, &'static str) {
+        use Kind::{Env, Hook, Mcp, Rule, Skill};
         match self {
-            Support::Hooks => "hooks",
-            Support::RuleLoader => "rule-loader",
-            Support::GitExclude => "git-exclude",
-            Support::ServerPlugin => "mcp-plugin",
-            Support::SharedHome => "shared-home",
-            Support::Shell => "shell-env",
+            Self::Hooks => {
+                ("hooks", Some(Hook), "pulls at session start, and runs the team's hooks")
+            }
+            Self::RuleLoader => ("rule-loader", Some(Rule), "makes the tool read its rules folder"),
+            Self::GitExclude => ("git-exclude", None, "keeps delivered files out of git"),
+            Self::ServerPlugin => {
+                ("mcp-plugin", Some(Mcp), "makes the tool load the project's servers")
+            }
+            Self::SharedHome => ("shared-home", Some(Skill), "notes that teamai created ~/.agents"),
+            Self::Shell => {
+                ("shell-env", Some(Env), "loads the team's variables in your shells, by directory")
+            }
         }
     }
 
     pub fn purpose(self) -> &'static str {
-        match self {
-            Support::Hooks => "pulls at session start, and runs the team's hooks",
-            Support::RuleLoader => "makes the tool read its rules folder",
-            Support::GitExclude => "keeps delivered files out of git",
-            Support::ServerPlugin => "makes the tool load the project's servers",
-            Support::SharedHome => "notes that teamai created ~/.agents",
-            Support::Shell => "loads the team's variables in your shells, by directory",
-        }
+        self.row().2
     }
 
     pub fn address(self) -> Address {
-        Address::new(Kind::Builtin, self.name())
+        Address::new(Kind::Builtin, self.row().0)
     }
 
     pub fn of(address: &Address) -> Option<Support> {
-        Self::ALL
-            .into_iter()
-            .find(|support| address.kind() == Kind::Builtin && support.name() == address.name())
+        use Support::*;
+        let all = [Shell, Hooks, RuleLoader, GitExclude, ServerPlugin, SharedHome];
+        all.into_iter().find(|own| address.kind() == Kind::Builtin && own.row().0 == address.name())
     }
 
     /// The kind that needs it. It must stay for as long as something of that kind is held.
     pub fn serves(self) -> Option<Kind> {
-        match self {
-            Support::Hooks => Some(Kind::Hook),
-            Support::RuleLoader => Some(Kind::Rule),
-            Support::ServerPlugin => Some(Kind::Mcp),
-            Support::SharedHome => Some(Kind::Skill),
-            Support::Shell => Some(Kind::Env),
-            Support::GitExclude => None,
-        }
+        self.row().1
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::Serialize;
 use teamai_plans::Claim;
 use teamai_schemas::{BlobId, Blobs, Body, FileMode, Kind, Team, TreeFile, read_team};
@@ -55,9 +56,8 @@ fn sample() -> Team {
         let id = BlobId::new(&[number; 20])?;
         Some(TreeFile { path: (*path).to_owned(), id, mode: FileMode::Regular })
     };
-    let mut files: Vec<TreeFile> = (0..).zip(SAMPLE).filter_map(file).collect();
-    files.sort_by(|a, b| a.path.cmp(&b.path));
-    read_team(&files, &Sample)
+    let files = (0..).zip(SAMPLE).filter_map(file).sorted_by(|a, b| a.path.cmp(&b.path));
+    read_team(&files.collect_vec(), &Sample)
 }
 
 /// The routes of each served tool, beside all the others.
@@ -84,15 +84,11 @@ fn route(tool: &str, kind: Kind, shares: &[ToolOutput], facts: &Facts<'_>) -> Ro
     });
     let (state, files): (Vec<&Claim>, Vec<&Claim>) =
         claims.partition(|claim| claim.place.path.starts_with(facts.data));
-    let mut paths: Vec<PathBuf> = files.into_iter().map(pattern).collect();
-    paths.sort();
-    paths.dedup();
+    let paths = files.into_iter().map(pattern).sorted().dedup().collect_vec();
     let by_hook = paths.is_empty() && !state.is_empty();
     let why_not = (paths.is_empty() && !by_hook).then(|| {
         let mut notices = outputs().flat_map(|output| &output.notices);
-        let skip = notices.find(|notice| {
-            notice.skipped && notice.resource.as_ref().is_some_and(|own| own.kind() == kind)
-        });
+        let skip = notices.find(|it| it.skipped && it.resource.iter().any(|it| it.kind() == kind));
         skip.map_or_else(|| "takes none".to_owned(), |notice| notice.message.clone())
     });
     let proven = proven(tool, kind).filter(|_| why_not.is_none());

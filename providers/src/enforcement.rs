@@ -16,13 +16,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use teamai_documents::Entry;
+use teamai_plans::{Notice, Place};
 use teamai_schemas::{Address, Body, Effect, Permission, Resource};
 
 use crate::applied::OWN_ASKS;
 use crate::gates::managed::SEE_DOCTOR;
 use crate::gates::{rule_limit, rules_unread};
 use crate::probe::in_place;
-use crate::{Delivery, Facts, Output, deliver, provider};
+use crate::{Delivery, Facts, ToolOutput, deliver, provider};
 
 const NOT_ENFORCED: &str = "is not enforced";
 
@@ -52,6 +53,29 @@ pub struct Enforcement {
 }
 
 impl Enforcement {
+    /// Takes in one claim for the rule, and whether its place holds it now.
+    fn add_claim(&mut self, place: &Place, is_there: bool, facts: &Facts<'_>) {
+        if !place.path.starts_with(facts.data) {
+            let is_first = self.file.replace(place.path.clone()).is_none();
+            self.in_place = is_there && (is_first || self.in_place);
+        } else if !matches!(&place.entry, Some(Entry::Item { array, .. }) if array == &[OWN_ASKS]) {
+            self.standing = self.standing.max(EnforcedBy::Dispatcher);
+        }
+    }
+
+    /// Takes in one notice on the rule. The first that says it is not enforced stands alone.
+    fn add_notice(&mut self, notice: &Notice) {
+        if self.standing == EnforcedBy::NotEnforced {
+            return;
+        }
+        let reason = notice.message.strip_prefix(NOT_ENFORCED);
+        if notice.skipped || reason.is_some() {
+            (self.standing, self.notes) = (EnforcedBy::NotEnforced, Vec::new());
+        }
+        let note = reason.map_or(&*notice.message, |rest| rest.trim_start_matches([':', ',', ' ']));
+        self.notes.push(note.trim_end_matches(SEE_DOCTOR).to_owned());
+    }
+
     /// Takes in that the tool's own rule is in a project, where it may be `unread`.
     fn limit_to_project(&mut self, unread: Option<&str>, limit: Option<&str>) {
         if unread.is_some() {
@@ -78,10 +102,37 @@ pub fn enforcement(
     let is_rule = |resource: &&Resource| matches!(resource.body, Body::Permission(_));
     let resources = resources.iter().copied().filter(is_rule).collect();
     let delivery = Delivery { resources, ..Delivery::default() };
-    let shares = deliver(&delivery, facts);
+    let outputs = deliver(&delivery, facts);
+    let row = |(address, body): (&Address, &Body)| {
+        let Body::Permission(rule) = body else { return None };
+        let (address, rule, standing) = (address.clone(), rule.clone(), EnforcedBy::Enforced);
+        Some(Enforcement {
+            address,
+            rule,
+            standing,
+            file: None,
+            in_place: false,
+            notes: Vec::new(),
+        })
+    };
+    let rows = delivery.bodies().filter_map(row).filter(|row| row.rule.effect != Effect::Allow);
+    let rows = Vec::from_iter(rows);
     let of = |&tool: &&'static str| {
-        let own = shares.iter().filter(|share| share.tools == [tool]).map(|share| &share.output);
-        let mut rows = read(&delivery, own, facts);
+        let mut rows = rows.clone();
+        let mut by_address: HashMap<_, _> =
+            rows.iter_mut().map(|it| (it.address.clone(), it)).collect();
+        for ToolOutput { output, .. } in outputs.iter().filter(|own| own.tools == [tool]) {
+            let claims = output.claims.iter().filter(|own| by_address.contains_key(&own.resource));
+            let claims = Vec::from_iter(claims);
+            for (claim, is_there) in claims.iter().zip(in_place(&claims, facts)) {
+                let row = by_address.get_mut(&claim.resource);
+                row.into_iter().for_each(|row| row.add_claim(&claim.place, is_there, facts));
+            }
+            for notice in &output.notices {
+                let row = notice.resource.as_ref().and_then(|own| by_address.get_mut(own));
+                row.into_iter().for_each(|row| row.add_notice(notice));
+            }
+        }
         if facts.project().is_some() {
             let unread = provider(tool).and_then(|tool| rules_unread(tool, facts, start));
             rows.iter_mut().for_each(|row| row.limit_to_project(unread, rule_limit(tool)));
@@ -89,59 +140,4 @@ pub fn enforcement(
         (tool, rows)
     };
     facts.tools.iter().map(of).collect()
-}
-
-fn read<'a>(
-    delivery: &Delivery<'_>,
-    outputs: impl Iterator<Item = &'a Output>,
-    facts: &Facts<'_>,
-) -> Vec<Enforcement> {
-    let start = |(address, body): (&Address, &Body)| match body {
-        Body::Permission(rule) if rule.effect != Effect::Allow => Some(Enforcement {
-            address: address.clone(),
-            rule: rule.clone(),
-            standing: EnforcedBy::Enforced,
-            file: None,
-            in_place: false,
-            notes: Vec::new(),
-        }),
-        _ => None,
-    };
-    let mut rows: Vec<Enforcement> = delivery.bodies().filter_map(start).collect();
-    let index: HashMap<Address, usize> =
-        rows.iter().map(|row| row.address.clone()).zip(0..).collect();
-    for output in outputs {
-        let claims: Vec<_> =
-            output.claims.iter().filter(|own| index.contains_key(&own.resource)).collect();
-        for (claim, is_there) in claims.iter().zip(in_place(&claims, facts)) {
-            let Some(&at) = index.get(&claim.resource) else { continue };
-            let stands_by = matches!(&claim.place.entry, Some(Entry::Item { array, .. }) if array == &[OWN_ASKS]);
-            match claim.place.path.starts_with(facts.data) {
-                true if stands_by => {}
-                true => rows[at].standing = rows[at].standing.max(EnforcedBy::Dispatcher),
-                false => {
-                    let row = &mut rows[at];
-                    let is_first = row.file.replace(claim.place.path.clone()).is_none();
-                    row.in_place = is_there && (is_first || row.in_place);
-                }
-            }
-        }
-        for notice in &output.notices {
-            let Some(&at) = notice.resource.as_ref().and_then(|own| index.get(own)) else {
-                continue;
-            };
-            let (row, reason) = (&mut rows[at], notice.message.strip_prefix(NOT_ENFORCED));
-            if row.standing == EnforcedBy::NotEnforced {
-                continue;
-            }
-            if notice.skipped || reason.is_some() {
-                row.standing = EnforcedBy::NotEnforced;
-                row.notes.clear();
-            }
-            let reason = reason.map(|rest| rest.trim_start_matches([':', ',', ' ']));
-            row.notes
-                .push(reason.unwrap_or(&notice.message).trim_end_matches(SEE_DOCTOR).to_owned());
-        }
-    }
-    rows
 }

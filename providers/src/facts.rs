@@ -90,9 +90,18 @@ impl Facts<'_> {
         }
     }
 
+    /// The one of two values that is for this scope.
+    pub(crate) fn by_scope<T>(&self, user: T, project: T) -> T {
+        if self.project().is_none() { user } else { project }
+    }
+
     /// Fails in a workspace, for what a tool reads only from its home.
     pub(crate) fn in_user_scope(&self) -> Slot<()> {
-        self.project().map_or(Ok(()), |_| Err(USER_ONLY))
+        self.by_scope(Ok(()), Err(USER_ONLY))
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        self.files.exists(path) && !self.files.is_folder(path)
     }
 
     /// Whether the member's home has this folder.
@@ -147,7 +156,7 @@ impl Facts<'_> {
     pub(crate) fn first_in(&self, folder: &Path, names: &[impl AsRef<Path>]) -> PathBuf {
         let mut paths = names.iter().map(|name| folder.join(name));
         let last = paths.next_back().unwrap_or_else(|| folder.to_owned());
-        paths.find(|path| self.files.exists(path) && !self.files.is_folder(path)).unwrap_or(last)
+        paths.find(|path| self.is_file(path)).unwrap_or(last)
     }
 
     /// Whether a tool that has a local scope keeps the project's servers there: out of git, or
@@ -160,6 +169,19 @@ impl Facts<'_> {
     pub(crate) fn reaches_git(&self, path: &Path) -> bool {
         self.project().is_some_and(|root| path.starts_with(root))
             && (!self.git_exclude || self.files.tracked(path))
+    }
+}
+
+/// Whether a variable's value turns a tool's switch on.
+pub(crate) fn is_on(text: &str) -> bool {
+    ["1", "true", "yes", "on"].contains(&&*text.trim().to_lowercase())
+}
+
+/// The id of the tool that this one is a build or a regional edition of, or else its own.
+pub(crate) fn family(id: &str) -> &str {
+    match id {
+        "tclaude" | "tcodex" => &id[1..],
+        _ => id.trim_end_matches("-internal").trim_end_matches("-cn"),
     }
 }
 

@@ -23,24 +23,28 @@ pub(crate) const UNKNOWN: &str = "it is not known where it reads these, so nothi
 
 /// Each place of one tool in one scope, or why it has none.
 pub(crate) struct Layout {
-    pub(crate) skills: Slot<Skills>,
-    pub(crate) rules: Slot<Rules>,
+    pub(crate) skills: Slot<SkillDirs>,
+    pub(crate) rules: Slot<RulePlace>,
     /// The member's instruction file. Without one, instruction text travels as a rule.
     pub(crate) instructions: Option<PathBuf>,
     /// A folder, or the one file that lists them.
     pub(crate) agents: Slot<Arc<Path>>,
-    pub(crate) servers: Slot<Servers>,
+    pub(crate) servers: Slot<ServerMap>,
     pub(crate) hooks: Slot<()>,
 }
 
 /// The folders from which a tool loads skills.
-pub(crate) struct Skills {
+pub(crate) struct SkillDirs {
     pub(crate) own: PathBuf,
     /// Other folders that it loads skills from. One copy there may serve it too.
     pub(crate) also: Vec<PathBuf>,
 }
 
-impl Skills {
+impl SkillDirs {
+    pub(crate) fn folders(self) -> Vec<PathBuf> {
+        [vec![self.own], self.also].concat()
+    }
+
     /// `also` counts from the home or the project.
     pub(crate) fn at(own: PathBuf, also: &[&str], facts: &Facts<'_>) -> Slot<Self> {
         Ok(Self { own, also: also.iter().map(|folder| facts.under(folder)).collect() })
@@ -48,7 +52,7 @@ impl Skills {
 }
 
 /// How rules reach a tool.
-pub(crate) enum Rules {
+pub(crate) enum RulePlace {
     Folder(Arc<Path>, RuleFile),
     /// One marked block for each rule, in this file.
     Blocks(PathBuf),
@@ -57,38 +61,39 @@ pub(crate) enum Rules {
     SessionStart(Option<PathBuf>),
 }
 
-impl Rules {
+impl RulePlace {
     pub(crate) fn folder(path: PathBuf, form: RuleFile) -> Slot<Self> {
         Ok(Self::Folder(path.into(), form))
+    }
+
+    /// For a tool with no rules folder: blocks in the member's `file`, and a project's rules by hook.
+    pub(crate) fn inline(file: PathBuf, facts: &Facts<'_>) -> Slot<Self> {
+        let by_hook = |root: &Path| Self::SessionStart(Some(root.join("AGENTS.md")));
+        Ok(facts.project().map_or(Self::Blocks(file), by_hook))
     }
 }
 
 /// The map of MCP servers.
-pub(crate) struct Servers {
+pub(crate) struct ServerMap {
     pub(crate) file: SharedFile,
-    /// With no keys, the file is a list, and each server's item has [`Servers::item_id`] in it.
+    /// With no keys, the file is a list, and each server's item has [`ServerMap::item_id`] in it.
     pub(crate) keys: Vec<String>,
 }
 
-impl Servers {
-    pub(crate) fn new(file: SharedFile, map: &[&str]) -> Self {
-        Self { file, keys: keys(map) }
+impl ServerMap {
+    pub(crate) fn new(file: SharedFile, map: &[&str]) -> Slot<Self> {
+        Ok(Self { file, keys: keys(map) })
     }
 
     /// The usual `mcpServers` map.
     pub(crate) fn usual(path: PathBuf, format: Format, facts: &Facts<'_>) -> Slot<Self> {
-        Self::under(path, format, &["mcpServers"], facts)
+        Self::at(path, format, &["mcpServers"], facts)
     }
 
     /// A new file is private in the tool's home, where members keep their tokens.
-    pub(crate) fn under(
-        path: PathBuf,
-        format: Format,
-        map: &[&str],
-        facts: &Facts<'_>,
-    ) -> Slot<Self> {
+    pub(crate) fn at(path: PathBuf, format: Format, map: &[&str], facts: &Facts<'_>) -> Slot<Self> {
         let file = if facts.project().is_none() { SharedFile::private } else { SharedFile::plain };
-        Ok(Self::new(file(path, format), map))
+        Self::new(file(path, format), map)
     }
 
     /// The servers that the map holds now.
@@ -112,45 +117,26 @@ impl Servers {
 }
 
 impl Layout {
-    /// `skills/`, `rules/` and `agents/` in one folder, as most tools have them.
-    pub(crate) fn usual(folder: &Path, rules: RuleFile, servers: Slot<Servers>) -> Self {
-        Self {
-            skills: Ok(Skills { own: folder.join("skills"), also: Vec::new() }),
-            rules: Rules::folder(folder.join("rules"), rules),
-            instructions: None,
-            agents: Ok(folder.join("agents").into()),
-            servers,
-            hooks: Ok(()),
-        }
+    /// `skills/` and `agents/` in one folder.
+    pub(crate) fn new(folder: &Path, rules: Slot<RulePlace>, servers: Slot<ServerMap>) -> Self {
+        let skills = Ok(SkillDirs { own: folder.join("skills"), also: Vec::new() });
+        let agents = Ok(folder.join("agents").into());
+        Self { skills, rules, instructions: None, agents, servers, hooks: Ok(()) }
     }
 
-    /// For a tool with no rules folder: blocks in the member's `file`, and a project's rules by hook.
-    pub(crate) fn inline(
-        folder: &Path,
-        file: PathBuf,
-        servers: Slot<Servers>,
-        facts: &Facts<'_>,
-    ) -> Self {
-        let rules = match facts.project() {
-            None => Rules::Blocks(file),
-            Some(root) => Rules::SessionStart(Some(root.join("AGENTS.md"))),
-        };
-        Self { rules: Ok(rules), ..Self::usual(folder, RuleFile::Verbatim, servers) }
+    /// `rules/` in that folder too, as most tools have it.
+    pub(crate) fn usual(folder: &Path, rules: RuleFile, servers: Slot<ServerMap>) -> Self {
+        Self::new(folder, RulePlace::folder(folder.join("rules"), rules), servers)
     }
 
     /// Nothing but `skills/` in this folder.
     pub(crate) fn skills_only(folder: &Path, why: &'static str) -> Self {
-        Self {
-            rules: Err(why),
-            agents: Err(why),
-            hooks: Err(why),
-            ..Self::usual(folder, RuleFile::Verbatim, Err(why))
-        }
+        Self { agents: Err(why), hooks: Err(why), ..Self::new(folder, Err(why), Err(why)) }
     }
 
     /// Names the other folders that it loads skills from.
     pub(crate) fn also(self, folders: &[&str], facts: &Facts<'_>) -> Self {
-        let skills = self.skills.and_then(|skills| Skills::at(skills.own, folders, facts));
+        let skills = self.skills.and_then(|skills| SkillDirs::at(skills.own, folders, facts));
         Self { skills, ..self }
     }
 
@@ -161,7 +147,9 @@ impl Layout {
 
     /// If a project's servers get any entry, claims the manifest that makes their folder a plugin.
     pub(crate) fn claim_plugin(&self, name: &str, facts: &Facts<'_>, out: &mut Output) {
-        let (Some(_), Ok(Servers { file, .. })) = (facts.project(), &self.servers) else { return };
+        let (Some(_), Ok(ServerMap { file, .. })) = (facts.project(), &self.servers) else {
+            return;
+        };
         let used = out.claims.iter().any(|claim| claim.place.path == *file.path);
         if let Some(folder) = file.path.parent().filter(|_| used) {
             let manifest = Content::text(&format!("{:#}\n", serde_json::json!({"name": name})));
@@ -169,16 +157,12 @@ impl Layout {
         }
     }
 
-    /// Applies the team's `toolPaths`. A path that starts in the tool's usual home follows that
-    /// home when a variable moves it.
-    pub(crate) fn with_paths(
-        mut self,
-        paths: &ToolPaths,
-        facts: &Facts<'_>,
-        usual: &str,
-        home: &Path,
-    ) -> Self {
-        let in_user_scope = facts.project().is_none();
+    /// Applies the team's `toolPaths` for the tool `id`. `home` is its usual home and its real one:
+    /// a path that starts in the first follows a variable that moves it.
+    pub(crate) fn with_paths(mut self, id: &str, home: (&str, PathBuf), facts: &Facts<'_>) -> Self {
+        let table = facts.settings.tool_paths.as_ref();
+        let Some(paths) = table.and_then(|table| table.get(id)) else { return self };
+        let ((usual, home), in_user_scope) = (home, facts.project().is_none());
         let user = paths.user_scope.as_deref().filter(|_| in_user_scope);
         let pick = |field: fn(&ToolPaths) -> &Option<String>| -> Slot<PathBuf> {
             let named = user.and_then(|user| field(user).as_ref()).or(field(paths).as_ref());
@@ -188,22 +172,19 @@ impl Layout {
                 _ => facts.root().join(path),
             })
         };
-        self.skills = pick(|paths| &paths.skills).and_then(|own| Skills::at(own, &[], facts));
+        self.skills = pick(|paths| &paths.skills).and_then(|own| SkillDirs::at(own, &[], facts));
         self.agents = self.agents.and(pick(|paths| &paths.agents)).map(Arc::from);
         // A tool with no rules folder would not read one that the team names.
-        if let Ok(Rules::Folder(_, form)) = self.rules {
-            self.rules = pick(|paths| &paths.rules).and_then(|folder| Rules::folder(folder, form));
+        if let Ok(RulePlace::Folder(_, form)) = self.rules {
+            self.rules =
+                pick(|paths| &paths.rules).and_then(|folder| RulePlace::folder(folder, form));
         }
-        if let Ok(file) = pick(|paths| &paths.claudemd)
-            && (self.instructions.is_some() || matches!(self.rules, Ok(Rules::Blocks(_))))
-        {
-            self.instructions = Some(file);
+        if self.instructions.is_some() || matches!(self.rules, Ok(RulePlace::Blocks(_))) {
+            self.instructions = pick(|paths| &paths.claudemd).ok().or(self.instructions);
         }
-        let named =
-            if in_user_scope { pick(|paths| &paths.mcp) } else { pick(|paths| &paths.mcp_project) };
+        let named = facts.by_scope(pick(|paths| &paths.mcp), pick(|paths| &paths.mcp_project));
         let moved = in_user_scope && home != facts.home.join(usual);
-        if let (Ok(path), Ok(servers)) = (named, &mut self.servers)
-            && !moved
+        if let (Ok(path), Ok(servers), false) = (named, &mut self.servers, moved)
             && servers.keys.len() == 1
         {
             servers.file.path = path.into();

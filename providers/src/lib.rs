@@ -31,7 +31,7 @@ mod tools;
 pub use built_in::add_built_ins;
 pub use deliver::skills::SkillFolder;
 pub use deliver::{deliver, folders, skill_folders, takes_plain_rules};
-pub use delivery::{Delivery, Env, Models, Support};
+pub use delivery::{Delivery, Models, Support, TeamEnv};
 pub use describe::{Route, moved_by, routes};
 pub use enforcement::{EnforcedBy, Enforcement, enforcement};
 pub use facts::{Facts, Files, PolicyFile, PolicySource, Scope};

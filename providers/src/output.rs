@@ -1,4 +1,4 @@
-//! Collects what a provider has to say.
+//! Collects a provider's claims and notices.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -54,23 +54,24 @@ impl SharedFile {
 
     /// One that is created for the member's eyes only, since the tool keeps tokens in it.
     pub(crate) fn private(path: PathBuf, format: Format) -> Self {
-        Self::new(path, Document::new(format).private())
-    }
-
-    /// One that the tool ignores without this `version`.
-    pub(crate) fn versioned(path: PathBuf, format: Format, version: impl Into<Value>) -> Self {
-        Self::new(path, Document::new(format).requiring("version", version.into()))
+        Self::new(path, Document { private: true, ..Document::new(format) })
     }
 
     /// A file of the applied state.
     pub(crate) fn applied(path: PathBuf) -> Self {
-        let document = Document::new(Format::Json).requiring("format_version", FORMAT_VERSION);
-        Self::new(path, document.private())
+        Self::private(path, Format::Json).requiring("format_version", FORMAT_VERSION)
+    }
+
+    /// The same file, for a tool that ignores it without this top-level key.
+    pub(crate) fn requiring(mut self, key: &str, value: impl Into<Value>) -> Self {
+        Arc::make_mut(&mut self.document).required.insert(key.to_owned(), value.into());
+        self
     }
 
     /// The same file, for an entry that holds a secret's value.
     pub(crate) fn secret(&self) -> Self {
-        Self::new(self.path.to_path_buf(), Document::clone(&self.document).secret())
+        let document = Document { private: true, secret: true, ..Document::clone(&self.document) };
+        Self::new(self.path.to_path_buf(), document)
     }
 }
 
@@ -84,45 +85,36 @@ pub(crate) fn item(array: &[&str], select: Select) -> Entry {
 }
 
 impl Output {
-    /// Claims the file at `relative`, a path with `/` between its parts.
-    pub(crate) fn file(
-        &mut self,
-        resource: &Address,
-        folder: &Arc<Path>,
-        relative: &str,
-        content: Content,
-    ) {
-        let mut path = PathBuf::with_capacity(folder.as_os_str().len() + relative.len() + 1);
+    /// All of it as one tool's own.
+    pub(crate) fn for_tool(mut self, tool: &'static str) -> ToolOutput {
+        self.notices.iter_mut().for_each(|notice| notice.tools.push(tool.to_owned()));
+        ToolOutput { tools: vec![tool], output: self }
+    }
+
+    /// Claims a file of a resource. Its `name` has `/` between folders.
+    pub(crate) fn file(&mut self, of: &Address, folder: &Arc<Path>, name: &str, content: Content) {
+        let mut path = PathBuf::with_capacity(folder.as_os_str().len() + name.len() + 1);
         path.push(folder);
-        path.extend(relative.split('/'));
-        let (resource, place) = (resource.clone(), Place { path, entry: None });
+        path.extend(name.split('/'));
+        let (resource, place) = (of.clone(), Place { path, entry: None });
         self.claims.push(Claim { resource, place, root: folder.clone(), content });
     }
 
-    pub(crate) fn entry(
-        &mut self,
-        resource: &Address,
-        file: &SharedFile,
-        entry: Entry,
-        value: Value,
-    ) {
-        self.claims.push(Claim {
-            resource: resource.clone(),
-            place: Place { path: file.path.to_path_buf(), entry: Some(entry) },
-            root: file.path.clone(),
-            content: Content::Entry { value, document: file.document.clone() },
-        });
+    /// Claims an entry of a resource.
+    pub(crate) fn entry(&mut self, of: &Address, file: &SharedFile, entry: Entry, value: Value) {
+        let place = Place { path: file.path.to_path_buf(), entry: Some(entry) };
+        let content = Content::Entry { value, document: file.document.clone() };
+        self.claims.push(Claim { resource: of.clone(), place, root: file.path.clone(), content });
     }
 
     /// Claims the value at these keys.
-    pub(crate) fn set(
-        &mut self,
-        resource: &Address,
-        file: &SharedFile,
-        path: &[&str],
-        value: Value,
-    ) {
-        self.entry(resource, file, Entry::Key(keys(path)), value);
+    pub(crate) fn set(&mut self, of: &Address, file: &SharedFile, path: &[&str], value: Value) {
+        self.entry(of, file, Entry::Key(keys(path)), value);
+    }
+
+    /// Claims `text` as an element of the array at these keys.
+    pub(crate) fn list(&mut self, of: &Address, file: &SharedFile, array: &[&str], text: &str) {
+        self.entry(of, file, item(array, Select::Equals(text.to_owned())), text.into());
     }
 
     /// An entry that makes the tool call the dispatcher.
@@ -142,9 +134,7 @@ impl Output {
 
     /// Says why the tool takes nothing of a resource's kind. That is news only once.
     pub(crate) fn lack(&mut self, resource: &Address, message: &str) {
-        let mut notice = Notice::skipping(resource, message);
-        notice.lacking = true;
-        self.notices.push(notice);
+        self.notices.push(Notice { lacking: true, ..Notice::skipping(resource, message) });
     }
 
     /// Says why a resource is not delivered.

@@ -6,11 +6,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use teamai_documents::Entry;
-use teamai_plans::{Claim, Content};
+use teamai_plans::{Claim, Content, Place};
 use teamai_schemas::{Effect, Event};
 
+use crate::facts::family;
 use crate::gates::managed::{Policy, is_plain};
 use crate::gates::{hooks_switched_off, without_consent};
 use crate::shapes::hook::{lines, open_lines};
@@ -80,43 +82,33 @@ pub fn runner(
             .map_or("has no hook entry as teamai wrote it", |why| why.trim_start_matches("it "));
         return Err((format!("{what} in {}", claim.place.path.display()), pull.to_owned()));
     }
-    let of = |claim: &Claim| match &claim.content {
-        Content::Entry { value, document } => {
-            let line = lines(value).into_iter().next()?;
-            let file = facts.parse(&claim.place.path, document.format);
-            // Its matcher may stand beside the entry, in its group.
-            if open_lines(value).contains(&line) && !open_lines(&file).contains(&line) {
-                let path = claim.place.path.display();
-                let why =
-                    format!("calls teamai only for the tools that a `matcher` in {path} names");
-                return Some(Err((why, "Remove the matcher from teamai's entry.".to_owned())));
+    for Claim { place: Place { path, .. }, content, .. } in &out.claims {
+        let is_module = path.extension().is_some_and(|it| it == "js" || it == "mjs" || it == "ts");
+        match content {
+            Content::Entry { value, document } => {
+                let Some(line) = lines(value).into_iter().next() else { continue };
+                let file = facts.parse(path, document.format);
+                // Its matcher may stand beside the entry, in its group.
+                if open_lines(value).contains(&line) && !open_lines(&file).contains(&line) {
+                    let path = path.display();
+                    let why =
+                        format!("calls teamai only for the tools that a `matcher` in {path} names");
+                    return Err((why, "Remove the matcher from teamai's entry.".to_owned()));
+                }
+                return Ok(Runner::Line(line.to_owned()));
             }
-            Some(Ok(Runner::Line(line.to_owned())))
+            Content::Bytes { executable: true, .. } => return Ok(Runner::Script(path.clone())),
+            _ if is_module => return Ok(Runner::Plugin(path.clone())),
+            _ => {}
         }
-        Content::Bytes { executable: true, .. } => {
-            Some(Ok(Runner::Script(claim.place.path.clone())))
-        }
-        _ => {
-            let is_module =
-                |ending: &std::ffi::OsStr| ["js", "mjs", "ts"].iter().any(|own| ending == *own);
-            let path = &claim.place.path;
-            path.extension().is_some_and(is_module).then(|| Ok(Runner::Plugin(path.clone())))
-        }
-    };
-    out.claims
-        .iter()
-        .find_map(of)
-        .unwrap_or_else(|| Err(("has no hooks".to_owned(), pull.to_owned())))
+    }
+    Err(("has no hooks".to_owned(), pull.to_owned()))
 }
 
 /// Whether each place holds what is claimed. Each file is read once.
 pub(crate) fn in_place(claims: &[&Claim], facts: &Facts<'_>) -> Vec<bool> {
-    let mut files: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
-    for (at, claim) in claims.iter().enumerate() {
-        files.entry(&claim.place.path).or_default().push(at);
-    }
     let mut found = vec![false; claims.len()];
-    for (path, all) in files {
+    for (path, all) in (0..claims.len()).into_group_map_by(|&at| &claims[at].place.path) {
         let Some(own) = facts.files.read(path) else { continue };
         match &claims[all[0]].content {
             Content::Entry { document, .. } => {
@@ -138,20 +130,17 @@ pub(crate) fn in_place(claims: &[&Claim], facts: &Facts<'_>) -> Vec<bool> {
     found
 }
 
-/// Tools; their names and arguments for a command, a read, a write and a fetch, as `name argument`
+/// Families of tools; their names and arguments for a command, a read, a write and a fetch, as `name argument`
 /// (empty where none is known); and their name for the tool `T` of the MCP server `S`.
 type Names = (&'static [&'static str], [&'static str; 4], &'static str);
 
-const CLAUDE: &[&str] = &["claude", "claude-internal", "tclaude"];
-const CODEX: &[&str] = &["codex", "codex-internal", "tcodex"];
 const USUAL: [&str; 4] = ["Bash command", "Read file_path", "Write file_path", "WebFetch url"];
 
 #[rustfmt::skip]
 const NAMES: &[Names] = &[
-    (CLAUDE, USUAL, "mcp__S__T"),
-    (&["qoder", "qoder-cn", "codebuddy", "workbuddy", "zcode"], USUAL, "mcp__S__T"),
+    (&["claude", "qoder", "codebuddy", "workbuddy", "zcode"], USUAL, "mcp__S__T"),
     (&["junie", "muse"], ["Bash command", "", "", ""], ""),
-    (CODEX, ["Bash command", "", "", ""], "mcp__S__T"),
+    (&["codex"], ["Bash command", "", "", ""], "mcp__S__T"),
     (&["copilot"], ["Bash command", "Read path", "Write path", "WebFetch url"], "S-T"),
     (&["cursor"], ["Shell command", "Read file_path", "Write file_path", "Fetch url"], "T"),
     (&["gemini"], ["run_shell_command command", "read_file file_path", "write_file file_path", "web_fetch prompt"], "mcp_S_T"),
@@ -165,20 +154,20 @@ const NAMES: &[Names] = &[
     (&["agy"], ["run_command CommandLine", "view_file AbsolutePath", "write_to_file TargetFile", "read_url_content Url"], "call_mcp_tool"),
     (&["kiro"], ["execute_bash command", "read_file path", "fs_write path", "web_fetch url"], "@S/T"),
     (&["goose"], ["developer__shell command", "", "developer__write path", ""], "S__T"),
-    (&["trae", "trae-cn"], ["RunCommand command", "Read file_path", "Write file_path", ""], "mcp__S__T"),
+    (&["trae"], ["RunCommand command", "Read file_path", "Write file_path", ""], "mcp__S__T"),
     (&["windsurf"], ["exec command", "read file_path", "write file_path", ""], "mcp__S__T"),
     (&["dsh"], ["bash command", "read file_path", "write file_path", ""], "mcp__S__T"),
 ];
 
 /// The tool's own name and input for the act, if they are known.
 fn call(id: &str, act: &Act) -> Option<(String, Value)> {
-    let (_, names, mcp) = NAMES.iter().find(|(ids, ..)| ids.contains(&id))?;
+    let (_, names, mcp) = NAMES.iter().find(|(ids, ..)| ids.contains(&family(id)))?;
     let (kind, text) = match act {
         Act::Run(command) => (0, command.clone()),
-        Act::Read(path) if CODEX.contains(&id) => {
+        Act::Read(path) if family(id) == "codex" => {
             (0, format!("cat {}", shlex::try_quote(path.to_str()?).ok()?))
         }
-        Act::Write(path) if CODEX.contains(&id) => {
+        Act::Write(path) if family(id) == "codex" => {
             let patch =
                 format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\n", path.display());
             return Some(("apply_patch".to_owned(), json!({"command": patch})));
@@ -192,16 +181,14 @@ fn call(id: &str, act: &Act) -> Option<(String, Value)> {
                 'T' => tool.clone(),
                 other => other.to_string(),
             };
-            let input = if id == "agy" {
-                json!({"ServerName": server, "ToolName": tool})
-            } else {
-                json!({})
-            };
+            let named = json!({"ServerName": server, "ToolName": tool});
+            let input = if id == "agy" { named } else { json!({}) };
             return (!mcp.is_empty()).then(|| (mcp.chars().map(part).collect(), input));
         }
-        Act::Other(name, input) => {
-            return CLAUDE.contains(&id).then(|| (name.clone(), input.clone()));
+        Act::Other(name, input) if family(id) == "claude" => {
+            return Some((name.clone(), input.clone()));
         }
+        Act::Other(..) => return None,
     };
     let (name, key) = names[kind].split_once(' ')?;
     let value = match key {
@@ -262,31 +249,20 @@ pub fn answer(id: &str, code: Option<i32>, stdout: &str, stderr: &str) -> Option
         return Some((Effect::Deny, stderr.to_owned()));
     }
     let reply: Value = serde_json::from_str(stdout).ok().filter(|_| code == Some(0))?;
+    let (inner, usual) = (&reply["hookSpecificOutput"], "permissionDecision");
     let (fields, decision, refusal, reason) = match id {
         // The CLI reads the top level. VS Code's agent runs the same entry, and reads the other.
-        "copilot"
-            if reply["permissionDecision"] != reply["hookSpecificOutput"]["permissionDecision"] =>
-        {
-            return None;
-        }
-        "copilot" => (&reply, "permissionDecision", json!("deny"), "permissionDecisionReason"),
+        "copilot" if reply[usual] != inner[usual] => return None,
+        "copilot" => (&reply, usual, json!("deny"), "permissionDecisionReason"),
         "cursor" => (&reply, "permission", json!("deny"), "agent_message"),
         "gemini" | "agy" => (&reply, "decision", json!("deny"), "reason"),
         "hermes" => (&reply, "decision", json!("block"), "reason"),
         "cline" => (&reply, "cancel", json!(true), "errorMessage"),
         "kiro" | "goose" => return None,
-        _ => (
-            &reply["hookSpecificOutput"],
-            "permissionDecision",
-            json!("deny"),
-            "permissionDecisionReason",
-        ),
+        _ => (inner, usual, json!("deny"), "permissionDecisionReason"),
     };
-    let reason = fields[reason].as_str().unwrap_or_default().to_owned();
     // Codex makes a call that its hook wants asked.
-    let asks = fields[decision] == "ask" && !CODEX.contains(&id);
-    (fields[decision] == refusal)
-        .then_some(Effect::Deny)
-        .or(asks.then_some(Effect::Ask))
-        .zip(Some(reason))
+    let asks = (fields[decision] == "ask" && family(id) != "codex").then_some(Effect::Ask);
+    let effect = if fields[decision] == refusal { Effect::Deny } else { asks? };
+    Some((effect, fields[reason].as_str().unwrap_or_default().to_owned()))
 }

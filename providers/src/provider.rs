@@ -6,13 +6,13 @@ use serde_json::{Map, Value};
 use teamai_documents::Format;
 use teamai_schemas::{Event, Kind, Permission, Server};
 
-use crate::layout::{Layout, NO_AGENTS, NO_RULES, Servers, UNKNOWN};
+use crate::layout::{Layout, NO_AGENTS, NO_RULES, ServerMap, UNKNOWN};
 use crate::output::SharedFile;
-use crate::shapes::agent::AgentRenderer;
+use crate::shapes::agent::{AgentCopy, Rendering};
 use crate::shapes::command::Commands;
 use crate::shapes::hook;
-use crate::shapes::permission::Permissions;
-use crate::shapes::server::{Fields, ServerContext, plain_entry};
+use crate::shapes::permission::NativeRules;
+use crate::shapes::server::{ServerRenderer, common};
 use crate::{Facts, Output, Slot};
 
 /// A fact about a tool that depends on the machine and the scope.
@@ -35,18 +35,17 @@ pub struct Provider {
     pub(crate) layout: Lookup<Layout>,
     pub(crate) commands: Lookup<Slot<Commands>>,
     /// Its own permission rules. Without any, the dispatcher still enforces the denies.
-    pub(crate) permissions: Lookup<Slot<Permissions>>,
-    pub(crate) agent: AgentRenderer,
-    /// A server's entry, or why the tool gets none.
-    pub(crate) server: fn(&Server, &mut ServerContext) -> Result<Fields, String>,
+    pub(crate) permissions: Lookup<Slot<NativeRules>>,
+    pub(crate) agent: fn(&mut AgentCopy<'_>) -> Rendering,
+    pub(crate) server: ServerRenderer,
     /// Another place than the layout's for this one server.
-    pub(crate) server_place: fn(&Provider, &Server, &Facts<'_>) -> Option<Slot<Servers>>,
+    pub(crate) server_place: fn(&Provider, &Server, &Facts<'_>) -> Option<Slot<ServerMap>>,
     /// Where an earlier teamai put its servers, if that is no longer the place for them.
-    pub(crate) retired_servers: Lookup<Option<Servers>>,
+    pub(crate) retired_servers: Lookup<Option<ServerMap>>,
     pub(crate) events: &'static [Event],
     pub(crate) hooks: HookEntries,
-    /// What a hook on this event cannot do here.
-    pub(crate) hook_loss: fn(Event) -> Option<&'static str>,
+    /// What a hook on each of these events cannot do here.
+    pub(crate) hook_loss: &'static [(Event, &'static str)],
     /// What not even the dispatcher can refuse here.
     pub(crate) deny_loss: fn(&Permission) -> Option<&'static str>,
     /// Claims whatever else the tool needs, given the claims so far.
@@ -60,6 +59,8 @@ pub struct Provider {
 pub(crate) enum HookEntries {
     /// Entries in a file that has Claude Code's shape and event names.
     Usual(&'static str, Format),
+    /// The same, for a file that needs more than a name and a format.
+    UsualIn(Lookup<SharedFile>),
     /// A plugin's file and its text, in which `__TOOL__` stands for the tool's id.
     Plugin(&'static str, &'static str),
     Own(fn(&Provider, &[Event], &Facts<'_>, &mut Output)),
@@ -86,12 +87,12 @@ impl Provider {
             commands: |_, _| Err(UNKNOWN),
             permissions: |_, _| Err(NO_RULES),
             agent: |_| Err(NO_AGENTS.to_owned()),
-            server: plain_entry,
+            server: |copy| Ok(common(copy.lose_timeout().without_references()?)),
             server_place: |_, _, _| None,
             retired_servers: |_, _| None,
             events: Event::PORTABLE,
             hooks: HookEntries::Own(|_, _, _, _| {}),
-            hook_loss: |_| None,
+            hook_loss: &[],
             deny_loss: |_| None,
             finish: |_, _, _, _| {},
             normalize: |_, _| {},
@@ -188,13 +189,19 @@ impl Provider {
         facts.in_user_scope().map(|()| self.path(name, facts))
     }
 
+    /// The usual `mcpServers` map, in a file of that folder.
+    pub(crate) fn servers(&self, name: &str, format: Format, facts: &Facts<'_>) -> Slot<ServerMap> {
+        ServerMap::usual(self.path(name, facts), format, facts)
+    }
+
+    /// One of its own files in its home, as it is now. Null if it is missing or does not parse.
+    pub(crate) fn read(&self, name: &str, format: Format, facts: &Facts<'_>) -> Value {
+        facts.parse(&self.home(facts).join(name), format)
+    }
+
     /// Its layout, with the team's `toolPaths` applied.
     pub(crate) fn team_layout(&self, facts: &Facts<'_>) -> Layout {
-        let layout = (self.layout)(self, facts);
-        match facts.settings.tool_paths.as_ref().and_then(|table| table.get(self.id)) {
-            Some(paths) => layout.with_paths(paths, facts, self.usual_home, &self.home(facts)),
-            None => layout,
-        }
+        (self.layout)(self, facts).with_paths(self.id, (self.usual_home, self.home(facts)), facts)
     }
 
     /// Claims whatever makes the tool call the dispatcher on these events.
@@ -207,6 +214,9 @@ impl Provider {
             }
             HookEntries::Plugin(file, text) => {
                 hook::claim_bridge(at(file), &text.replace("__TOOL__", self.id), out)
+            }
+            HookEntries::UsualIn(file) => {
+                hook::claim_usual(self.id, &file(self, facts), events, out)
             }
             HookEntries::Own(claim) => claim(self, events, facts, out),
         }

@@ -107,19 +107,14 @@ pub fn agent_edit(
         }
         let tool =
             tools.iter().map(String::as_str).find(|tool| has_extra(tool, key)).unwrap_or(first);
-        let other = ["trae", "trae-cn"]
-            .into_iter()
-            .find(|id| shared_by_editions && *id != tool && has_extra(id, key));
-        if let Some(edition) = other {
-            return Err(format!(
-                "`{key}` comes from tool_extras.{edition}, the other edition, and cannot be changed from here"
-            ));
+        let is_other = |id: &&str| shared_by_editions && *id != tool && has_extra(id, key);
+        if let Some(edition) = ["trae", "trae-cn"].into_iter().find(is_other) {
+            let lead = format!("`{key}` comes from tool_extras.{edition}, the other edition");
+            return Err(format!("{lead}, and cannot be changed from here"));
         }
         let own = has_extra(tool, key);
-        if let Some(list) = (TOOL_KEYS.contains(&key.as_str()) && !own)
-            .then(|| tool_list(agent, key, [was, is], tool, facts))
-            .flatten()
-        {
+        let lists_tools = TOOL_KEYS.contains(&key.as_str()) && !own;
+        if lists_tools && let Some(list) = tool_list(agent, key, [was, is], tool, facts) {
             edit.set.push((vec!["tools".to_owned()], list.map(Value::from)));
             continue;
         }
@@ -127,9 +122,8 @@ pub fn agent_edit(
             return Err(format!("you and the team both changed `{key}`"));
         }
         // A model is the agent's own only where the tool has it as the team wrote it.
-        let plain_model = key == "model"
-            && (was.and_then(Value::as_str) == agent.model.as_deref()
-                && (was.is_some() || tool == "claude"));
+        let as_written = was.and_then(Value::as_str) == agent.model.as_deref();
+        let plain_model = key == "model" && as_written && (was.is_some() || tool == "claude");
         match key.as_str() {
             "name" | "slug" => edit.lost.push(key.clone()),
             "model" if shared_by_editions => edit.lost.push(key.clone()),
@@ -207,16 +201,16 @@ fn tool_list(
     facts: &Facts<'_>,
 ) -> Option<Option<Vec<String>>> {
     let field = |tools: &[String]| {
-        let probe =
-            Agent { tools: Some(tools.to_vec()), extras: Default::default(), ..agent.clone() };
+        let probe = Agent { tools: Some(tools.to_vec()), extras: [].into(), ..agent.clone() };
         AgentForm::of(&probe, tool, facts)?.fields.shift_remove(key)
     };
     let empty = field(&[])?;
     let Some(value) = is else { return Some(None) };
     // A map says more than a list can, unless it only allows.
-    if value.as_object().is_some_and(|map| {
-        map.iter().any(|(name, how)| how != "allow" && empty.get(name) != Some(how))
-    }) || empty.as_object().is_some_and(|map| map.keys().any(|name| value.get(name).is_none()))
+    let limits = |(name, how): (&String, &Value)| how != "allow" && empty.get(name) != Some(how);
+    let mut needed = empty.as_object().into_iter().flat_map(Map::keys);
+    if value.as_object().into_iter().flatten().any(limits)
+        || needed.any(|it| value.get(it).is_none())
     {
         return None;
     }

@@ -1,8 +1,6 @@
 //! The resources that come with teamai: the recall agent, the rule that says when to call it, and
 //! the `teams` skill. They join a team's resources before selection, and are then like any other.
 
-use std::collections::BTreeSet;
-
 use teamai_schemas::{
     Address, Agent, BUILT_IN_SOURCE, BlobId, Body, Kind, RECALL, Resource, Rule, Settings, Skill,
     SkillFile, Source, Team,
@@ -10,7 +8,7 @@ use teamai_schemas::{
 
 use crate::shapes::agent::plain_agent;
 use crate::shapes::rule::plain_rule;
-use crate::{Facts, Output, ToolOutput, gates, provider};
+use crate::{Delivery, Facts, Output, ToolOutput, gates, provider};
 
 const TEAMS: &str = "teams";
 
@@ -33,11 +31,15 @@ const KEYWORDS_ZH: &str = "Keep both the English and the\n   \
 
 /// Adds them to a team that was read. Whether anyone receives them is for the selection to say.
 pub fn add_built_ins(team: &mut Team) {
-    add_recall(team);
+    let text = [RULE, if team.settings.english_only { "" } else { RULE_ZH }].concat();
+    let description = Some("When to look up the team's knowledge".to_owned());
+    let rule = Rule { description, ..plain_rule(text) };
+    insert(team, Address::new(Kind::Rule, RECALL), Body::Rule(rule));
+    let agent = recall_agent(&team.settings, false);
+    insert(team, Address::new(Kind::Agent, RECALL), Body::Agent(agent));
     // A skill or a command that the team has under this name keeps it, broken or not.
-    let has_own = team.resources.iter().map(|it| &it.address).any(|address| {
-        address.name() == TEAMS && matches!(address.kind(), Kind::Skill | Kind::Command)
-    });
+    let own = [Kind::Skill, Kind::Command].map(|kind| Address::new(kind, TEAMS));
+    let has_own = team.resources.iter().any(|resource| own.contains(&resource.address));
     if let (true, Some(skill)) = (team.settings.crews && !has_own, teams_skill()) {
         insert(team, Address::new(Kind::Skill, TEAMS), Body::Skill(skill));
     }
@@ -62,16 +64,6 @@ fn teams_skill() -> Option<Skill> {
     Some(Skill { description, files: vec![file], repaired: Some(text.into()), allowed_tools: None })
 }
 
-fn add_recall(team: &mut Team) {
-    let text = [RULE, if team.settings.english_only { "" } else { RULE_ZH }].concat();
-    let description = Some("When to look up the team's knowledge".to_owned());
-    let rule = Rule { description, ..plain_rule(text) };
-    let agent = recall_agent(&team.settings, false);
-    for (kind, body) in [(Kind::Rule, Body::Rule(rule)), (Kind::Agent, Body::Agent(agent))] {
-        insert(team, Address::new(kind, RECALL), body);
-    }
-}
-
 /// The recall agent. It names no absolute path, since a project may commit its copy.
 pub(crate) fn recall_agent(settings: &Settings, in_project: bool) -> Agent {
     let codebase = match in_project {
@@ -89,11 +81,7 @@ pub(crate) fn recall_agent(settings: &Settings, in_project: bool) -> Agent {
 
 /// Takes its own copy of the rule from each tool that would load a second one: from the user scope,
 /// or from a file that is written for another tool.
-pub(crate) fn load_rule_once(
-    outputs: &mut [ToolOutput],
-    in_user_scope: &BTreeSet<String>,
-    facts: &Facts<'_>,
-) {
+pub(crate) fn load_rule_once(outputs: &mut [ToolOutput], all: &Delivery<'_>, facts: &Facts<'_>) {
     let rule = Address::new(Kind::Rule, RECALL);
     let own = |output: &Output| output.claims.iter().position(|claim| claim.resource == rule);
     let holders = |outputs: &[ToolOutput]| -> Vec<(usize, usize)> {
@@ -104,10 +92,8 @@ pub(crate) fn load_rule_once(
         // Cursor reads the member's rules only in projects under the home.
         let reads_home = tools[0] != "cursor" || facts.root().starts_with(facts.home);
         // Teammates may need a copy that the project has committed.
-        if in_user_scope.contains(tools[0])
-            && reads_home
-            && !facts.files.tracked(&output.claims[claim].place.path)
-        {
+        let is_tracked = || facts.files.tracked(&output.claims[claim].place.path);
+        if all.recall_in_user_scope.contains(tools[0]) && reads_home && !is_tracked() {
             output.claims.remove(claim);
             output.lack(&rule, "already loads it from your user scope");
             output.notices.last_mut().into_iter().for_each(|it| it.tools.push(tools[0].to_owned()));

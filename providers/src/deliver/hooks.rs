@@ -3,48 +3,39 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
-use teamai_documents::Select;
-use teamai_schemas::{Address, Body, Builtin, Event, Hook, Permission};
+use teamai_schemas::{Body, Builtin, Event, Hook};
 
+use super::Recipient;
 use crate::applied::{self, BuiltinHook};
-use crate::layout::Layout;
-use crate::output::{SharedFile, item};
-use crate::{Delivery, Facts, Output, Provider, Support};
+use crate::output::SharedFile;
+use crate::{Output, Support};
 
-pub(crate) fn claim(
-    provider: &Provider,
-    layout: &Layout,
-    delivery: &Delivery<'_>,
-    denies: &[(&Address, &Permission, &str)],
-    facts: &Facts<'_>,
-    out: &mut Output,
-) {
+/// `guards` has the claims of the permission rules that the dispatcher enforces.
+pub(super) fn claim(to: Recipient<'_>, guards: Output, out: &mut Output) {
+    let Recipient { provider, layout, delivery, facts } = to;
     let state = SharedFile::applied(applied::hooks_file(facts.data, provider.id));
     let mut events = BTreeSet::new();
 
     for (address, body) in delivery.bodies() {
-        let Body::Hook(hook) = body else { continue };
-        if !provider.is_among(&hook.tools) {
-            continue;
-        }
+        let hook = match body {
+            Body::Hook(hook) if provider.is_among(&hook.tools) => hook,
+            _ => continue,
+        };
         if let Err(why) = layout.hooks {
             out.lack(address, why);
             continue;
         }
-        if !provider.events().contains(&hook.event) {
+        if !provider.events.contains(&hook.event) {
             out.skip(address, format!("no {} hook there", hook.event));
             continue;
         }
-        if let Some(loss) = (provider.hook_loss)(hook.event) {
-            out.note(address, loss);
-        }
+        let losses = provider.hook_loss.iter().filter(|(event, _)| *event == hook.event);
+        losses.for_each(|(_, loss)| out.note(address, *loss));
         if hook.timeout.is_some_and(|seconds| seconds > Hook::LONGEST) {
             let note = format!("a hook is stopped after {} s, whatever its timeout", Hook::LONGEST);
             out.note(address, note);
         }
-        if !delivery.waiting.contains(address) {
-            events.insert(hook.event);
-        }
+        events.extend((!delivery.waiting.contains(address)).then_some(hook.event));
         out.set(address, &state, &["hooks", address.name()], json!(hook));
     }
 
@@ -52,11 +43,8 @@ pub(crate) fn claim(
         return;
     }
 
-    for (address, rule, list) in denies {
-        events.insert(Event::PRE_TOOL_USE);
-        let text = rule.listed();
-        out.entry(address, &state, item(&[list], Select::Equals(text.clone())), json!(text));
-    }
+    events.extend(guards.claims.first().map(|_| Event::PRE_TOOL_USE));
+    out.claims.extend(guards.claims);
 
     let mut jobs = Map::new();
     for builtin in Builtin::ALL {
@@ -84,7 +72,6 @@ pub(crate) fn claim(
     if out.claims.iter().any(|claim| claim.place.entry.is_some() && claim.place.path == context) {
         events.insert(Event::SESSION_START);
     }
-    let events: Vec<Event> =
-        provider.events().iter().copied().filter(|event| events.contains(event)).collect();
-    provider.dispatch(&events, facts, out);
+    let events = provider.events.iter().copied().filter(|event| events.contains(event));
+    provider.dispatch(&Vec::from_iter(events), facts, out);
 }

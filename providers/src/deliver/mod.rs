@@ -12,58 +12,54 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use teamai_plans::Content;
-use teamai_schemas::{Address, Body, Kind, Skill};
+use teamai_schemas::{Address, Body, Kind, Resource, Skill};
 
 use self::skills::{SkillFolder, choose};
-use crate::gates::managed;
-use crate::layout::{Layout, Rules};
+use crate::gates::managed::Policy;
+use crate::layout::{Layout, RulePlace, SkillDirs};
 use crate::shapes::agent::AgentCopy;
-use crate::shapes::command;
-use crate::shapes::rule::RuleFile;
+use crate::shapes::frontmatter::ending_in_newline;
+use crate::shapes::rule::{RuleFile, plain_rule};
 use crate::tools::MADE_BY_TEAMAI;
 use crate::{Delivery, Facts, Output, Provider, Support, ToolOutput, built_in, provider};
 
+/// A served tool, with its layout.
+type Served = (&'static Provider, Layout);
+
+/// One served tool, with all that its claims are made from.
+#[derive(Clone, Copy)]
+struct Recipient<'a> {
+    provider: &'a Provider,
+    layout: &'a Layout,
+    delivery: &'a Delivery<'a>,
+    facts: &'a Facts<'a>,
+}
+
 /// The layout of each served tool, beside all the others.
-fn layouts(facts: &Facts<'_>) -> Vec<(&'static Provider, Layout)> {
+fn layouts(facts: &Facts<'_>) -> Vec<Served> {
     let served = facts.tools.iter().filter_map(|id| provider(id));
     let mut layouts: Vec<_> = served.map(|tool| (tool, tool.team_layout(facts))).collect();
-    let written: Vec<PathBuf> = (layouts.iter())
-        .filter_map(|(_, layout)| match &layout.rules {
-            Ok(Rules::Blocks(file)) => Some(file.clone()),
-            _ => None,
-        })
-        .collect();
-    for (_, layout) in &mut layouts {
-        if let Ok(Rules::SessionStart(Some(file))) = &layout.rules
-            && written.contains(file)
-        {
-            layout.rules = Ok(Rules::Blocks(file.clone()));
+    for at in 0..layouts.len() {
+        let Ok(RulePlace::SessionStart(Some(file))) = &layouts[at].1.rules else { continue };
+        let writes =
+            |(_, other): &Served| matches!(&other.rules, Ok(RulePlace::Blocks(it)) if it == file);
+        if layouts.iter().any(writes) {
+            layouts[at].1.rules = Ok(RulePlace::Blocks(file.clone()));
         }
     }
     layouts
 }
 
-fn chosen(
-    layouts: &[(&'static Provider, Layout)],
-    staying: &[PathBuf],
-    facts: &Facts<'_>,
-) -> Vec<SkillFolder> {
-    let readers =
-        layouts.iter().filter_map(|(tool, own)| Some((tool.id(), own.skills.as_ref().ok()?)));
-    choose(&readers.collect::<Vec<_>>(), staying, facts)
-}
-
 /// The folders that get the skills, for all served tools.
 pub fn skill_folders(facts: &Facts<'_>) -> Vec<SkillFolder> {
-    chosen(&layouts(facts), &[], facts)
+    choose(&layouts(facts), &[], facts)
 }
 
 /// The folders from which a tool loads skills, rules and agents, the member's own among them.
 pub fn folders(provider: &Provider, facts: &Facts<'_>) -> Vec<(Kind, Arc<Path>)> {
     let Layout { skills, rules, agents, .. } = provider.team_layout(facts);
-    let skills = skills.into_iter().flat_map(|skills| [skills.own].into_iter().chain(skills.also));
-    let rules = if let Ok(Rules::Folder(folder, _)) = rules { Some(folder) } else { None };
-    (skills.map(|folder| (Kind::Skill, folder.into())))
+    let rules = if let Ok(RulePlace::Folder(folder, _)) = rules { Some(folder) } else { None };
+    (skills.into_iter().flat_map(SkillDirs::folders).map(|folder| (Kind::Skill, folder.into())))
         .chain(rules.map(|folder| (Kind::Rule, folder)))
         .chain(agents.map(|folder| (Kind::Agent, folder)))
         .collect()
@@ -72,7 +68,8 @@ pub fn folders(provider: &Provider, facts: &Facts<'_>) -> Vec<(Kind, Arc<Path>)>
 /// Whether a file in the tool's rules folder has the team's own form.
 pub fn takes_plain_rules(provider: &Provider, facts: &Facts<'_>) -> bool {
     use RuleFile::{Flat, Unscoped, Verbatim};
-    matches!(provider.team_layout(facts).rules, Ok(Rules::Folder(_, Verbatim | Flat | Unscoped)))
+    let rules = provider.team_layout(facts).rules;
+    matches!(rules, Ok(RulePlace::Folder(_, Verbatim | Flat | Unscoped)))
 }
 
 /// Everything that the served tools should hold.
@@ -86,7 +83,7 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
         }
     }
     for (staying, skills) in skills {
-        for folder in chosen(&layouts, staying, facts) {
+        for folder in choose(&layouts, staying, facts) {
             let (path, mut output) = (Arc::from(folder.path), Output::default());
             for (address, skill) in &skills {
                 claim_skill(address, skill, &path, &mut output);
@@ -94,19 +91,18 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
             outputs.push(ToolOutput { tools: folder.tools, output });
         }
     }
-    for (tool, layout) in &layouts {
-        outputs.push(ToolOutput {
-            tools: vec![tool.id()],
-            output: claims(tool, layout, delivery, facts),
-        });
+    for (provider, layout) in &layouts {
+        outputs.push(claims(Recipient { provider, layout, delivery, facts }).for_tool(provider.id));
     }
     if delivery.bodies().any(|(address, _)| address.is_recall()) {
-        built_in::load_rule_once(&mut outputs, &delivery.recall_in_user_scope, facts);
+        built_in::load_rule_once(&mut outputs, delivery, facts);
     }
     overlaps::hidden_files(&mut outputs, facts);
-    overlaps::uninvited_readers(&mut outputs, &layouts, delivery, facts);
+    for (provider, layout) in &layouts {
+        overlaps::uninvited_reader(Recipient { provider, layout, delivery, facts }, &mut outputs);
+    }
     for (tool, _) in &layouts {
-        outputs.extend(managed::notices(tool, &outputs, facts));
+        outputs.extend(Policy::of(tool, facts).notices(&outputs, facts));
     }
     let mut output = team_claims(delivery, facts);
     crate::shell::claim(delivery, facts, &mut output);
@@ -116,56 +112,43 @@ pub fn deliver(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Vec<ToolOutput> {
 }
 
 /// All that one tool should hold, but its skills.
-fn claims(
-    provider: &Provider,
-    layout: &Layout,
-    delivery: &Delivery<'_>,
-    facts: &Facts<'_>,
-) -> Output {
+fn claims(to: Recipient<'_>) -> Output {
+    let Recipient { provider, layout, delivery, facts } = to;
     let mut out = Output::default();
-    for resource in &delivery.resources {
-        let address = &resource.address;
-        match (&resource.body, layout) {
-            (Body::Rule(rule), Layout { rules: Ok(rules), .. }) => {
-                rules::claim(address, rule, rules, provider.id(), facts, &mut out);
-            }
-            (Body::Command(own), _) => {
-                command::claim(
-                    address,
-                    own,
-                    &(provider.commands)(provider, facts),
-                    delivery,
-                    &mut out,
-                );
-            }
+    for resource @ Resource { address, body, .. } in &delivery.resources {
+        match (body, layout) {
+            (Body::Rule(rule), _) => rules::claim(to, address, rule, &mut out),
+            (Body::Command(own), _) => match (provider.commands)(provider, facts) {
+                Ok(commands) => commands.claim(address, own, delivery, &mut out),
+                Err(why) => out.lack(address, why),
+            },
             (Body::Agent(agent), _) if !provider.is_among(&agent.targets) => {}
             (Body::Agent(agent), Layout { agents: Ok(place), .. }) => {
                 // Where the docs are depends on the scope.
-                let in_project = facts.project().is_some();
-                let own = resource
-                    .is_built_in()
-                    .then(|| built_in::recall_agent(facts.settings, in_project));
-                let agent = own.as_ref().unwrap_or(agent);
-                let copy =
+                let recall = || built_in::recall_agent(facts.settings, facts.project().is_some());
+                let agent = if resource.is_built_in() { &recall() } else { agent };
+                let mut copy =
                     AgentCopy::new(address.name(), agent, &delivery.models, provider.id, facts);
-                copy.claim(address, provider.agent, place, &mut out);
+                match (provider.agent)(&mut copy) {
+                    Ok(form) => copy.claim(address, form, place, &mut out),
+                    Err(why) => out.skip(address, why),
+                }
             }
             (Body::Skill(_), Layout { skills: Err(why), .. })
-            | (Body::Rule(_), Layout { rules: Err(why), .. })
             | (Body::Agent(_), Layout { agents: Err(why), .. }) => out.lack(address, why),
             _ => {}
         }
     }
     for (address, text) in &delivery.instructions {
-        rules::claim_instructions(address, text, layout, provider.id(), facts, &mut out);
+        match &layout.instructions {
+            Some(file) => rules::claim_block(address, text, file, &mut out),
+            None => rules::claim(to, address, &plain_rule(ending_in_newline(text)), &mut out),
+        }
     }
-    servers::claim(provider, layout, delivery, facts, &mut out);
-    let denies = permissions::claim(provider, layout, delivery, facts, &mut out);
-    hooks::claim(provider, layout, delivery, &denies, facts, &mut out);
+    servers::claim(to, &mut out);
+    let guards = permissions::claim(to, &mut out);
+    hooks::claim(to, guards, &mut out);
     (provider.finish)(provider, layout, facts, &mut out);
-    for notice in &mut out.notices {
-        notice.tools.push(provider.id().to_owned());
-    }
     out
 }
 
@@ -186,11 +169,11 @@ fn team_claims(delivery: &Delivery<'_>, facts: &Facts<'_>) -> Output {
             Body::Workflow(workflow) => {
                 // Each has its own copy of its prompts, so that it is held or undone as a whole.
                 let (folder, name) = (crate::applied::workflows(facts.data).into(), address.name());
-                let mut put =
-                    |path: String, text| out.file(address, &folder, &path, Content::text(text));
-                put(format!("{name}/{name}.yaml"), &workflow.text);
+                let text = Content::text(&workflow.text);
+                out.file(address, &folder, &format!("{name}/{name}.yaml"), text);
                 for (path, text) in &workflow.prompts {
-                    put(format!("{name}/prompts/{path}"), text);
+                    let path = format!("{name}/prompts/{path}");
+                    out.file(address, &folder, &path, Content::text(text));
                 }
             }
             _ => {}

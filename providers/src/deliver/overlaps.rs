@@ -1,11 +1,10 @@
 //! What a file that is written for one tool does to the others.
 
-use std::path::Path;
-
+use itertools::Itertools;
 use teamai_plans::Notice;
 
-use crate::layout::Layout;
-use crate::{Delivery, Facts, Provider, ToolOutput};
+use super::Recipient;
+use crate::{Facts, ToolOutput};
 
 /// A project file, another that is no longer read once the first exists, and by which tools.
 const HIDES: &[(&str, &str, &[&str])] = &[
@@ -14,18 +13,9 @@ const HIDES: &[(&str, &str, &[&str])] = &[
     (".mcp.json", ".github/mcp.json", &["copilot"]),
 ];
 
-/// These load a project's `.mcp.json`, wherever their own servers are.
-const READ_MCP_JSON: &[&str] = &[
-    "claude",
-    "codebuddy",
-    "copilot",
-    "muse",
-    "qoder",
-    "qoder-cn",
-    "qwen",
-    "tclaude",
-    "workbuddy",
-];
+/// These and their regional editions load a project's `.mcp.json`, wherever their own servers are.
+const READ_MCP_JSON: &[&str] =
+    &["claude", "codebuddy", "copilot", "muse", "qoder", "qwen", "tclaude", "workbuddy"];
 
 /// Names each file of the project's that a new one is about to hide.
 pub(crate) fn hidden_files(outputs: &mut [ToolOutput], facts: &Facts<'_>) {
@@ -36,51 +26,35 @@ pub(crate) fn hidden_files(outputs: &mut [ToolOutput], facts: &Facts<'_>) {
             continue;
         }
         let writes = |one: &&ToolOutput| one.output.claims.iter().any(|c| c.place.path == path);
-        let writers: Vec<_> = outputs.iter().filter(writes).flat_map(|s| s.tools.clone()).collect();
-        let message = format!(
-            "stops reading {old} once {new} is created for {}; to keep both, make {new} a link to \
-             {old}",
-            writers.join(", ")
-        );
+        let writers = outputs.iter().filter(writes).flat_map(|one| &one.tools).join(", ");
+        let fix = format!("to keep both, make {new} a link to {old}");
+        let message = format!("stops reading {old} once {new} is created for {writers}; {fix}");
         for reader in readers.iter().filter(|_| !writers.is_empty()) {
             tell(outputs, reader, Notice::new(&message));
         }
     }
 }
 
-/// Names each tool that `tools:` leaves out of a server, and that reads the server's file anyway.
-pub(crate) fn uninvited_readers(
-    outputs: &mut [ToolOutput],
-    layouts: &[(&'static Provider, Layout)],
-    delivery: &Delivery<'_>,
-    facts: &Facts<'_>,
-) {
-    let common = facts.project().map(|root| root.join(".mcp.json"));
-    for (address, server) in delivery.servers.iter().filter(|(_, own)| own.tools.is_some()) {
+/// Names each server whose `tools:` leaves the tool out, and whose file it reads anyway.
+pub(super) fn uninvited_reader(to: Recipient<'_>, outputs: &mut [ToolOutput]) {
+    let Recipient { provider, layout, delivery, facts } = to;
+    let reads_common = READ_MCP_JSON.contains(&provider.id.trim_end_matches("-cn"));
+    let common = facts.project().filter(|_| reads_common).map(|root| root.join(".mcp.json"));
+    for (address, _) in delivery.servers.iter().filter(|(_, own)| !provider.is_among(&own.tools)) {
         let claims = outputs.iter().flat_map(|one| &one.output.claims);
-        let own = claims.filter(|claim| claim.resource == *address);
-        let places: Vec<_> = own.map(|claim| claim.place.clone()).collect();
-        for (tool, layout) in layouts.iter().filter(|(tool, _)| !tool.is_among(&server.tools)) {
-            let read = places.iter().find(|place| {
-                let same = layout.servers.as_ref().is_ok_and(|own| {
-                    *own.file.path == place.path && place.entry == Some(own.entry(address.name()))
-                });
-                same || (common.as_ref() == Some(&place.path) && READ_MCP_JSON.contains(&tool.id()))
+        let mut places = claims.filter(|claim| claim.resource == *address).map(|it| &it.place);
+        let read = places.find(|place| {
+            let same = layout.servers.as_ref().is_ok_and(|own| {
+                *own.file.path == place.path && place.entry == Some(own.entry(address.name()))
             });
-            if let Some(place) = read {
-                let message = format!(
-                    "`tools:` leaves it out, but it loads the server from the shared {}",
-                    short(&place.path, facts)
-                );
-                tell(outputs, tool.id(), Notice::on(address, message));
-            }
-        }
+            same || common.as_ref() == Some(&place.path)
+        });
+        let Some(path) = read.map(|place| &*place.path) else { continue };
+        let file = facts.project().and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
+        let lead = "`tools:` leaves it out, but it loads the server from the shared";
+        let notice = Notice::on(address, format!("{lead} {}", file.display()));
+        tell(outputs, provider.id, notice);
     }
-}
-
-fn short(path: &Path, facts: &Facts<'_>) -> String {
-    let inside = facts.project().and_then(|root| path.strip_prefix(root).ok());
-    inside.unwrap_or(path).display().to_string()
 }
 
 /// Adds the notice to the tool's own output, if the tool is served.

@@ -6,24 +6,21 @@ use std::collections::HashSet;
 use teamai_documents::Entry;
 use teamai_schemas::{Address, Body, Effect, Event, Mode, Permission};
 
-use crate::applied::{DENY, OWN_ASKS};
-use crate::layout::Layout;
-use crate::shapes::permission::{Entries, ModeSwitches, Permissions};
-use crate::{Delivery, Facts, Output, Provider};
+use super::Recipient;
+use crate::Output;
+use crate::applied::{DENY, OWN_ASKS, hooks_file};
+use crate::facts::family;
+use crate::output::SharedFile;
+use crate::shapes::permission::{Entries, ModeSwitches, NativeRules};
 
-/// The tools that put a hook's `ask` to the member. Any other would run the call unasked.
-const ASKING: &[&str] = &["claude", "claude-internal", "tclaude", "copilot"];
+/// The families that put a hook's `ask` to the member. Any other would run the call unasked.
+const ASKING: &[&str] = &["claude", "copilot"];
 
-/// Claims the tool's own settings, and returns the denies and asks that the dispatcher must know,
-/// each with its list in the applied state.
-pub(crate) fn claim<'a>(
-    provider: &Provider,
-    layout: &Layout,
-    delivery: &Delivery<'a>,
-    facts: &Facts<'_>,
-    out: &mut Output,
-) -> Vec<(&'a Address, &'a Permission, &'static str)> {
-    let (mut rules, mut cap) = (Vec::new(), None);
+/// Claims the tool's own settings. Returns the claims in the applied state of the denies and asks
+/// that the dispatcher must know.
+pub(super) fn claim(to: Recipient<'_>, out: &mut Output) -> Output {
+    let Recipient { provider, layout, delivery, facts } = to;
+    let (mut rules, mut cap, mut guards) = (Vec::new(), None, Output::default());
     for (address, body) in delivery.bodies() {
         match body {
             Body::Permission(rule) => rules.push((address, rule)),
@@ -32,7 +29,7 @@ pub(crate) fn claim<'a>(
         }
     }
     if rules.is_empty() && cap.is_none() {
-        return Vec::new();
+        return guards;
     }
     rules.sort_by_key(|(_, rule)| rule.effect);
     let native = (provider.permissions)(provider, facts);
@@ -44,26 +41,31 @@ pub(crate) fn claim<'a>(
     }
     let hooked = layout.hooks.is_ok() && provider.events().contains(&Event::PRE_TOOL_USE);
     let team: Vec<&Permission> = rules.iter().map(|(_, rule)| *rule).collect();
-    let tool = native.as_ref().map(|native| RuleWriter::new(native, &team, hooked, delivery));
-    let mut taken = HashSet::new();
-    let mut enforced = Vec::new();
+    let is_complete = |rule| native.as_ref().is_ok_and(|own| (own.is_complete)(rule));
+    let mut writer = native.as_ref().map(|native| {
+        // The tool's rules are the member's own, but for those that are or were the team's.
+        let known = team.iter().copied().chain(&delivery.earlier_permissions);
+        let known: Vec<Entries> = known.filter_map(|rule| (native.entries)(rule).ok()).collect();
+        let mut own = native.present.clone();
+        own.retain(|rule| !(native.entries)(rule).is_ok_and(|entries| known.contains(&entries)));
+        RuleWriter { native, team: &team, own, hooked, taken: HashSet::new() }
+    });
+    let asks = ASKING.contains(&family(provider.id));
+    let state = SharedFile::applied(hooks_file(facts.data, provider.id));
     for &(address, rule) in &rules {
-        let written = match &tool {
-            Ok(tool) => tool.write(address, rule, &mut taken, out),
-            Err(why) => Err((**why).to_owned()),
-        };
-
-        let asks = ASKING.contains(&provider.id());
-        match (rule.effect, written) {
+        let writer = writer.as_mut().map_err(|why| why.to_string());
+        match (rule.effect, writer.and_then(|writer| writer.write(address, rule, out))) {
             (Effect::Allow, Ok(())) => {}
             (Effect::Allow, Err(why)) => out.lack(address, &why),
-            (_, Ok(())) if native.as_ref().is_ok_and(|own| (own.is_complete)(rule)) => {}
+            (_, Ok(())) if is_complete(rule) => {}
             // The dispatcher would refuse the call before the tool could ask.
             (Effect::Ask, Ok(())) if !asks || !hooked => {
-                enforced.extend(facts.project().map(|_| (address, rule, OWN_ASKS)));
+                if facts.project().is_some() {
+                    guards.list(address, &state, &[OWN_ASKS], &rule.listed());
+                }
             }
             (effect, _) if hooked => {
-                enforced.push((address, rule, DENY));
+                guards.list(address, &state, &[DENY], &rule.listed());
                 let hole = (provider.deny_loss)(rule);
                 hole.into_iter().for_each(|hole| out.note(address, hole));
                 let is_off = hole.is_some_and(|hole| hole.starts_with("is not enforced"));
@@ -79,40 +81,22 @@ pub(crate) fn claim<'a>(
             }
         }
     }
-    enforced
+    guards
 }
 
 /// One tool's grammar, beside all the rules that will meet in it.
 struct RuleWriter<'a> {
-    native: &'a Permissions,
+    native: &'a NativeRules,
     team: &'a [&'a Permission],
     /// The member's own rules.
     own: Vec<Permission>,
     hooked: bool,
+    /// The entries so far. Two spellings of one rule share theirs.
+    taken: HashSet<Entry>,
 }
 
-impl<'a> RuleWriter<'a> {
-    fn new(
-        native: &'a Permissions,
-        team: &'a [&'a Permission],
-        hooked: bool,
-        delivery: &Delivery<'_>,
-    ) -> Self {
-        let form = |rule: &Permission| (native.entries)(rule).ok();
-        let known = team.iter().copied().chain(&delivery.earlier_permissions);
-        let known: Vec<Entries> = known.filter_map(form).collect();
-        let mut own = native.present.clone();
-        own.retain(|rule| form(rule).is_none_or(|entries| !known.contains(&entries)));
-        Self { native, team, own, hooked }
-    }
-
-    fn write(
-        &self,
-        address: &Address,
-        rule: &Permission,
-        taken: &mut HashSet<Entry>,
-        out: &mut Output,
-    ) -> Result<(), String> {
+impl RuleWriter<'_> {
+    fn write(&mut self, of: &Address, rule: &Permission, out: &mut Output) -> Result<(), String> {
         let grammar = self.native;
         let entries = (grammar.entries)(rule)?;
         let limits = |other: &&Permission| other.effect > rule.effect && other.overlaps(rule);
@@ -131,8 +115,7 @@ impl<'a> RuleWriter<'a> {
             if grammar.is_ordered {
                 return Err(format!("would undo your own {}", named(other)));
             }
-            let note = format!("your own {} stays, and wins where both apply", named(other));
-            out.note(address, note);
+            out.note(of, format!("your own {} stays, and wins where both apply", named(other)));
         }
         let is_laxer = |other: &&Permission| other.effect < rule.effect && other.overlaps(rule);
         let mut laxer = self.own.iter().filter(is_laxer);
@@ -141,11 +124,10 @@ impl<'a> RuleWriter<'a> {
                 true => "and the later of the two wins",
                 false => "but the team's rule wins",
             };
-            out.note(address, format!("your own {} stays, {outcome}", named(other)));
+            out.note(of, format!("your own {} stays, {outcome}", named(other)));
         }
-        // Two spellings of one rule share their entries.
-        for (entry, value) in entries.into_iter().filter(|(entry, _)| taken.insert(entry.clone())) {
-            out.entry(address, &self.native.file, entry, value);
+        for (entry, value) in entries.into_iter().filter(|it| self.taken.insert(it.0.clone())) {
+            out.entry(of, &grammar.file, entry, value);
         }
         Ok(())
     }

@@ -1,79 +1,13 @@
 //! Steps and limits that are known of a tool, and that none of its files shows.
 
+use itertools::Itertools;
 use teamai_documents::Format;
 use teamai_plans::Place;
 use teamai_schemas::{Address, Kind, listed};
 
-use super::{Obstacle, ToolCopies, TrustGate};
-
-/// When a row applies.
-#[derive(Clone, Copy)]
-enum With {
-    Anything,
-    Hooks,
-    Project(Kind),
-    User(Kind),
-    /// An MCP server whose entry names a variable.
-    Variables,
-}
-
-/// Tools, when it applies, what happens, and the member's step. Without a step it is a limit.
-type Row = (&'static [&'static str], With, &'static str, Option<&'static str>);
-
-const TRAE: &[&str] = &["trae", "trae-cn"];
-
-const ROWS: &[Row] = &[
-    (TRAE, With::Hooks, "runs hooks only once they are on", Some("Turn on Hooks in its settings.")),
-    (
-        TRAE,
-        With::Project(Kind::Agent),
-        "loads a project's agents only with a Beta setting",
-        Some("Turn on \"Enable Subagents Directory\" in its settings."),
-    ),
-    (
-        &["codebuddy"],
-        With::Hooks,
-        "runs a new or changed hook entry only after your review",
-        Some("Review teamai's entries with `/hooks`."),
-    ),
-    (
-        &["amp", "codebuddy", "cursor", "qoder", "qoder-cn"],
-        With::Project(Kind::Mcp),
-        "starts a project's MCP servers only once you approve them",
-        Some("Open the project in the tool, and approve them when it asks."),
-    ),
-    (
-        &["muse", "pi", "qoder", "qoder-cn"],
-        With::Project(Kind::Mcp),
-        "loads a project's MCP servers only once you trust it",
-        Some("Open the project in the tool, and trust it when it asks."),
-    ),
-    (
-        &["kiro"],
-        With::Variables,
-        "passes a variable to an MCP server only once you approve that variable",
-        Some("Approve it when Kiro asks."),
-    ),
-    (&["gemini"], With::User(Kind::Mcp), "starts MCP servers only in folders that you trust", None),
-    (
-        &["cursor"],
-        With::User(Kind::Rule),
-        "reads the user scope's rules only in projects under your home",
-        None,
-    ),
-    (
-        &["cursor"],
-        With::User(Kind::Agent),
-        "loads the user scope's agents in the IDE, but not in the CLI",
-        None,
-    ),
-    (
-        &["claude-internal", "codex-internal", "tclaude", "tcodex"],
-        With::Anything,
-        "gets its base tool's layout, which it is not confirmed to read",
-        None,
-    ),
-];
+use super::Obstacle::{Limit, Unseen};
+use super::{ToolCopies, TrustGate};
+use crate::facts::family;
 
 /// What a tool finds in a project only when its session starts at the root.
 const ROOT_ONLY: &[(&[&str], &[Kind])] = &[
@@ -97,27 +31,56 @@ pub(crate) fn rule_limit(tool: &str) -> Option<&'static str> {
 }
 
 pub(super) fn gates(subject: &ToolCopies<'_>) -> Vec<TrustGate> {
-    let in_project = subject.facts.project().is_some();
+    let (id, facts) = (subject.tool.id, subject.facts);
     let has = |kind| subject.of_kind(kind).next().is_some();
-    let applies = |(tools, with, ..): &&Row| {
-        tools.contains(&subject.tool.id())
-            && match *with {
-                With::Anything => !subject.copies.is_empty(),
-                With::Hooks => subject.has_hooks(),
-                With::Project(kind) => in_project && has(kind),
-                With::User(kind) => !in_project && has(kind),
-                With::Variables => subject.of_kind(Kind::Mcp).any(|(address, place)| {
-                    let file = subject.facts.parse(&place.path, Format::Json);
-                    file["mcpServers"][address.name()].to_string().contains("${")
-                }),
-            }
+    let in_project = |kind| facts.project().is_some() && has(kind);
+    let in_home = |kind| facts.project().is_none() && has(kind);
+    let names_variable = |(address, place): (&Address, &Place)| {
+        let file = facts.parse(&place.path, Format::Json);
+        file["mcpServers"][address.name()].to_string().contains("${")
     };
-    let rows = ROWS.iter().filter(applies).map(|(_, _, message, step)| TrustGate {
-        obstacle: if step.is_some() { Obstacle::Unseen } else { Obstacle::Limit },
-        message: (*message).to_owned(),
-        fix: step.map(str::to_owned),
-    });
-    rows.chain(root_only(subject)).chain(old_server_file(subject)).collect()
+    let is = |tools: &[&str]| tools.contains(&family(id));
+    let mut gates = Vec::new();
+
+    let mut step = |what: &str, fix| gates.push(TrustGate::new(Unseen, what, Some(fix)));
+    if is(&["trae"]) && subject.has_hooks() {
+        step("runs hooks only once they are on", "Turn on Hooks in its settings.");
+    }
+    if is(&["trae"]) && in_project(Kind::Agent) {
+        let fix = "Turn on \"Enable Subagents Directory\" in its settings.";
+        step("loads a project's agents only with a Beta setting", fix);
+    }
+    if is(&["codebuddy"]) && subject.has_hooks() {
+        let fix = "Review teamai's entries with `/hooks`.";
+        step("runs a new or changed hook entry only after your review", fix);
+    }
+    if is(&["amp", "codebuddy", "cursor", "qoder"]) && in_project(Kind::Mcp) {
+        let fix = "Open the project in the tool, and approve them when it asks.";
+        step("starts a project's MCP servers only once you approve them", fix);
+    }
+    if is(&["muse", "pi", "qoder"]) && in_project(Kind::Mcp) {
+        let fix = "Open the project in the tool, and trust it when it asks.";
+        step("loads a project's MCP servers only once you trust it", fix);
+    }
+    if is(&["kiro"]) && subject.of_kind(Kind::Mcp).any(names_variable) {
+        let fix = "Approve it when Kiro asks.";
+        step("passes a variable to an MCP server only once you approve that variable", fix);
+    }
+
+    let mut limit = |what: &str| gates.push(TrustGate::new(Limit, what, None));
+    if is(&["gemini"]) && in_home(Kind::Mcp) {
+        limit("starts MCP servers only in folders that you trust");
+    }
+    if is(&["cursor"]) && in_home(Kind::Rule) {
+        limit("reads the user scope's rules only in projects under your home");
+    }
+    if is(&["cursor"]) && in_home(Kind::Agent) {
+        limit("loads the user scope's agents in the IDE, but not in the CLI");
+    }
+    if is(&["claude", "codex"]) && id != family(id) && !subject.copies.is_empty() {
+        limit("gets its base tool's layout, which it is not confirmed to read");
+    }
+    gates.into_iter().chain(root_only(subject)).chain(old_server_file(subject)).collect()
 }
 
 fn root_only(subject: &ToolCopies<'_>) -> Option<TrustGate> {
@@ -129,11 +92,10 @@ fn root_only(subject: &ToolCopies<'_>) -> Option<TrustGate> {
         !is_deny && !place.path.starts_with(&shared)
     };
     let has = |kind: &&Kind| subject.of_kind(**kind).any(depends);
-    let kinds: Vec<String> = kinds.iter().filter(has).map(|kind| kind.plural()).collect();
-    let own = listed(&kinds);
+    let own = listed(kinds.iter().filter(has).map(|kind| kind.plural()));
     let message =
         format!("reads the project's {own} only when a session starts at the project root");
-    (!kinds.is_empty()).then_some(TrustGate { obstacle: Obstacle::Limit, message, fix: None })
+    (!own.is_empty()).then_some(TrustGate::new(Limit, message, None))
 }
 
 /// Servers that are left in a file which the tool once read.
@@ -145,15 +107,9 @@ fn old_server_file(subject: &ToolCopies<'_>) -> Option<TrustGate> {
         _ => return None,
     };
     let file = facts.parse(&old, Format::Jsonc);
-    let names: Vec<&str> = file["mcpServers"].as_object()?.keys().map(String::as_str).collect();
+    let names = file["mcpServers"].as_object().filter(|all| !all.is_empty())?.keys().join(", ");
     let (new, _) = subject.tool.server_file(facts).filter(|(new, _)| *new != old)?;
-    (!names.is_empty()).then(|| TrustGate {
-        obstacle: Obstacle::Limit,
-        message: format!(
-            "no longer reads {}{when}; that file has {}",
-            old.display(),
-            names.join(", ")
-        ),
-        fix: Some(format!("Move the servers that you still want to {}.", new.display())),
-    })
+    let message = format!("no longer reads {}{when}; that file has {names}", old.display());
+    let fix = format!("Move the servers that you still want to {}.", new.display());
+    Some(TrustGate::new(Limit, message, Some(&fix)))
 }

@@ -49,15 +49,24 @@ pub struct TrustGate {
     pub fix: Option<String>,
 }
 
+impl TrustGate {
+    fn new(obstacle: Obstacle, message: impl Into<String>, fix: Option<&str>) -> Self {
+        Self { obstacle, message: message.into(), fix: fix.map(str::to_owned) }
+    }
+}
+
+/// A delivered copy: its resource, and its place.
+type Placed<'a> = (&'a Address, &'a Place);
+
 /// One tool, and what is delivered to it.
 struct ToolCopies<'a> {
-    tool: &'static Provider,
+    tool: &'a Provider,
     facts: &'a Facts<'a>,
-    copies: &'a [(&'a Address, &'a Place)],
+    copies: &'a [Placed<'a>],
 }
 
 impl<'a> ToolCopies<'a> {
-    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&'a Address, &'a Place)> + use<'a> {
+    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = Placed<'a>> + use<'a> {
         self.copies.iter().copied().filter(move |(address, _)| address.kind() == kind)
     }
 
@@ -85,18 +94,18 @@ pub fn gates(
 /// If this is one of teamai's entries that let a tool run the dispatcher: what follows while it is
 /// missing or changed.
 pub fn without_consent(place: &Place) -> Option<&'static str> {
-    match place.entry.as_ref()? {
+    Some(match place.entry.as_ref()? {
         Entry::Key(keys) if keys.starts_with(&["hooks", "state"].map(String::from)) => {
-            Some("it skips teamai's hook entries until they are trusted")
+            "it skips teamai's hook entries until they are trusted"
         }
         Entry::Key(keys) if keys == &["hooks", "enabled"] => {
-            Some("it runs no hooks unless `hooks.enabled` is true")
+            "it runs no hooks unless `hooks.enabled` is true"
         }
         Entry::Item { array, .. } if array == &["approvals"] => {
-            Some("it skips teamai's hook entries until they are on its allowlist")
+            "it skips teamai's hook entries until they are on its allowlist"
         }
-        _ => None,
-    }
+        _ => return None,
+    })
 }
 
 /// The fix, if this reason for giving a tool nothing is one that the member can remove.

@@ -8,38 +8,41 @@ use teamai_documents::Format;
 use teamai_schemas::{Address, Kind, listed};
 
 use super::trust::is_trusted;
-use super::{Obstacle, ToolCopies, TrustGate};
+use super::{Obstacle, Placed, ToolCopies, TrustGate};
 use crate::Scope;
 
 pub(super) fn gate(subject: &ToolCopies<'_>) -> Option<TrustGate> {
     let Scope::Workspace { root, main } = subject.facts.scope else { return None };
     match subject.tool.id() {
         "claude" => claude(subject, root, main),
-        "codex" => codex(subject, root),
+        "codex" if !is_trusted(subject.tool, subject.facts, root) => codex(subject, root),
         "copilot" => copilot(subject, root),
+        id @ ("gemini" | "qwen") if !is_trusted(subject.tool, subject.facts, root) => {
+            let fix = format!("Start `{id}` here, and choose to trust the folder.");
+            untrusted(subject, &|_, path| path.starts_with(root), &fix)
+        }
         "gemini" => gemini(subject, root),
         "qwen" => qwen(subject, root),
         _ => None,
     }
 }
 
-fn waiting(message: String, fix: &str) -> Option<TrustGate> {
-    Some(TrustGate { obstacle: Obstacle::Waiting, message, fix: Some(fix.to_owned()) })
-}
+/// Whether a copy at this path waits for trust.
+type Needs<'a> = &'a dyn Fn(&Address, &Path) -> bool;
 
-/// "loads no agents from this project until you trust it", unless nothing depends on that.
-fn untrusted(
-    subject: &ToolCopies<'_>,
-    needs: impl Fn(&Address, &Path) -> bool,
-    fix: &str,
-) -> Option<TrustGate> {
+/// "loads this project's agents only once you trust it", unless nothing depends on that.
+fn untrusted(subject: &ToolCopies<'_>, needs: Needs<'_>, fix: &str) -> Option<TrustGate> {
     let any = |kind: &&Kind| subject.of_kind(**kind).any(|(own, place)| needs(own, &place.path));
     let kinds = Kind::ALL.iter().filter(|kind| **kind != Kind::Builtin).filter(any);
-    let kinds: Vec<String> = kinds.map(|kind| kind.plural()).collect();
-    if kinds.is_empty() {
-        return None;
-    }
-    waiting(format!("loads this project's {} only once you trust it", listed(&kinds)), fix)
+    let kinds = listed(kinds.map(|kind| kind.plural()));
+    let message = format!("loads this project's {kinds} only once you trust it");
+    (!kinds.is_empty()).then(|| TrustGate::new(Obstacle::Waiting, message, Some(fix)))
+}
+
+fn unapproved<'a>(copies: impl Iterator<Item = Placed<'a>>, fix: &str) -> Option<TrustGate> {
+    let names = listed(copies.map(|(address, _)| address));
+    let message = format!("waits for your approval of {names}");
+    (!names.is_empty()).then(|| TrustGate::new(Obstacle::Waiting, message, Some(fix)))
 }
 
 fn lists(list: &Value, name: &str) -> bool {
@@ -66,7 +69,7 @@ fn claude(subject: &ToolCopies<'_>, root: &Path, main: &Path) -> Option<TrustGat
                 || (address.kind() == Kind::Permission && address.name().starts_with("allow."))
         };
         let fix = "Start `claude` here, accept the trust dialog, and approve the team's servers.";
-        return untrusted(subject, needs, fix);
+        return untrusted(subject, &needs, fix);
     }
     let own = subject.tool.home(facts).join("settings.json");
     let files =
@@ -74,43 +77,28 @@ fn claude(subject: &ToolCopies<'_>, root: &Path, main: &Path) -> Option<TrustGat
             .map(|path| facts.parse(&path, Format::Jsonc));
     let sources = || files.iter().chain(projects);
     let approved = |name: &str| {
-        sources().any(|source| {
-            source["enableAllProjectMcpServers"] == true
-                || lists(&source["enabledMcpjsonServers"], name)
-        }) && !sources().any(|source| lists(&source["disabledMcpjsonServers"], name))
+        let is_in = |list: &str| sources().any(|source| lists(&source[list], name));
+        let all = sources().any(|source| source["enableAllProjectMcpServers"] == true);
+        (all || is_in("enabledMcpjsonServers")) && !is_in("disabledMcpjsonServers")
     };
     let shared = subject.of_kind(Kind::Mcp).filter(|(_, place)| place.path.ends_with(".mcp.json"));
-    unapproved(
-        shared.map(|(address, _)| address).filter(|address| !approved(address.name())),
-        "Start `claude` here and approve them. If you refused one, first run \
-         `claude mcp reset-project-choices`.",
-    )
+    let fix = "Start `claude` here and approve them. If you refused one, first run \
+               `claude mcp reset-project-choices`.";
+    unapproved(shared.filter(|(address, _)| !approved(address.name())), fix)
 }
 
-fn unapproved(addresses: impl Iterator<Item = impl ToString>, fix: &str) -> Option<TrustGate> {
-    let names: Vec<String> = addresses.map(|address| address.to_string()).collect();
-    if names.is_empty() {
-        return None;
-    }
-    waiting(format!("waits for your approval of {}", listed(&names)), fix)
-}
-
-/// Skills need no trust.
+/// What an untrusted project lacks. Skills need no trust.
 fn codex(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
-    let facts = subject.facts;
-    if is_trusted(subject.tool, facts, root) {
-        return None;
-    }
-    let folder = facts.files.real(&root.join(".codex"));
+    let folder = subject.facts.files.real(&root.join(".codex"));
     let needs = |_: &Address, path: &Path| {
         path.strip_prefix(&folder).is_ok_and(|inside| !inside.starts_with("skills"))
     };
-    untrusted(subject, needs, "Start `codex` here, and say that you trust the folder.")
+    untrusted(subject, &needs, "Start `codex` here, and say that you trust the folder.")
 }
 
 fn copilot(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
-    let config = facts.parse(&subject.tool.home(facts).join("config.json"), Format::Jsonc);
+    let config = subject.tool.read("config.json", Format::Jsonc, facts);
     let mut folders = config["trustedFolders"].as_array().into_iter().flatten();
     let covers =
         |path: &str| facts.path(path).is_some_and(|p| root.starts_with(facts.files.real(&p)));
@@ -118,36 +106,28 @@ fn copilot(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
         return None;
     }
     let fix = "Start `copilot` here, and have it remember that you trust the folder.";
-    untrusted(subject, |address, _| address.kind() == Kind::Mcp, fix)
+    untrusted(subject, &|address, _| address.kind() == Kind::Mcp, fix)
 }
 
 /// In a trusted project, each agent must also be acknowledged as it is now.
 fn gemini(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
-    let (facts, home) = (subject.facts, subject.tool.home(subject.facts));
-    if !is_trusted(subject.tool, facts, root) {
-        let fix = "Start `gemini` here, and choose to trust the folder.";
-        return untrusted(subject, |_, path| path.starts_with(root), fix);
-    }
-    let settings = facts.parse(&home.join("settings.json"), Format::Jsonc);
+    let ToolCopies { tool, facts, .. } = subject;
+    let settings = tool.read("settings.json", Format::Jsonc, facts);
     if settings["security"]["folderTrust"]["enabled"] == false {
         return None;
     }
-    let known = facts.parse(&home.join("acknowledgments").join("agents.json"), Format::Json);
+    let known = tool.read("acknowledgments/agents.json", Format::Json, facts);
     let unknown = subject.of_kind(Kind::Agent).filter(|(address, place)| {
         let hash = facts.files.read(&place.path).map(sha256);
         hash.is_none_or(|hash| at(&known, root)[address.name()] != hash)
     });
     let fix = "Start `gemini` here and acknowledge them. It asks again whenever one changes.";
-    unapproved(unknown.map(|(address, _)| address), fix)
+    unapproved(unknown, fix)
 }
 
 /// An approval is tied to the entry, by the hash of its compact JSON with sorted keys.
 fn qwen(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
     let facts = subject.facts;
-    if !is_trusted(subject.tool, facts, root) {
-        let fix = "Start `qwen` here, and choose to trust the folder.";
-        return untrusted(subject, |_, path| path.starts_with(root), fix);
-    }
     let file = facts.path_in("QWEN_CODE_MCP_APPROVALS_PATH");
     let file = file.unwrap_or_else(|| subject.tool.home(facts).join("mcpApprovals.json"));
     let approvals = facts.parse(&file, Format::Json);
@@ -160,5 +140,5 @@ fn qwen(subject: &ToolCopies<'_>, root: &Path) -> Option<TrustGate> {
         record["status"] != "approved" || (!text.contains('$') && record["hash"] != sha256(text))
     });
     let fix = "Run `qwen mcp approve --all` here. It asks again whenever one changes.";
-    unapproved(pending.map(|(address, _)| address), fix)
+    unapproved(pending, fix)
 }

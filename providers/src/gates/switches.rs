@@ -6,23 +6,17 @@ use serde_json::Value;
 use teamai_documents::Format;
 use teamai_schemas::Event;
 
+use self::LayerOwner::{Company, Member, Untrusted};
 use super::managed::{Layer, Policy};
 use super::trust::is_trusted;
 use super::{Obstacle, TrustGate};
+use crate::facts::{family, is_on};
 use crate::shapes::hook;
 use crate::{Facts, Provider};
 
 /// The names of Codex's switch. The first that any layer sets counts.
 const CODEX_KEYS: &[&str] = &["features.hooks", "features.codex_hooks"];
 const BOTH: &[&str] = &["settings.local.json", "settings.json"];
-
-/// Variables that start a tool without its hooks.
-const VARIABLES: &[(&str, &str)] = &[
-    ("claude", "CLAUDE_CODE_SIMPLE"),
-    ("claude", "CLAUDE_CODE_SAFE_MODE"),
-    ("qwen", "QWEN_CODE_SIMPLE"),
-    ("qwen", "QWEN_CODE_SAFE_MODE"),
-];
 
 /// One tool's switch. Each list of files has first the one that overrules.
 struct HookSwitch {
@@ -35,6 +29,9 @@ struct HookSwitch {
     /// From a folder of the project.
     project: Vec<PathBuf>,
 }
+
+/// A file of settings, and whose it is.
+type Owned = (Layer, LayerOwner);
 
 /// Whose file a layer is.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,19 +54,18 @@ impl HookSwitch {
             user: &["settings.json"],
             project: within(tool.usual_home(), &["settings.json"]),
         };
-        Some(match tool.id() {
+        Some(match family(tool.id) {
             "qwen" => usual,
             "gemini" => Self { keys: &["hooksConfig.enabled"], off: false, ..usual },
-            "claude" | "claude-internal" | "tclaude" | "codebuddy" | "workbuddy" => {
-                Self { project: within(tool.usual_home(), BOTH), ..usual }
+            "claude" | "codebuddy" | "workbuddy" | "qoder" => {
+                Self { project: within(tool.project_folder, BOTH), ..usual }
             }
-            "qoder" | "qoder-cn" => Self { project: within(".qoder", BOTH), ..usual },
             "copilot" => Self {
                 user: &["config.json", "settings.json"],
                 project: [within(".github/copilot", BOTH), within(".claude", BOTH)].concat(),
                 ..usual
             },
-            "codex" | "codex-internal" | "tcodex" => Self {
+            "codex" => Self {
                 keys: CODEX_KEYS,
                 off: false,
                 format: Format::Toml,
@@ -81,36 +77,27 @@ impl HookSwitch {
     }
 
     /// What a session reads that starts in the first of `folders`; the rest lead up to its repo.
-    fn layers(
-        &self,
-        policy: &Policy,
-        folders: &[&Path],
-        facts: &Facts<'_>,
-    ) -> Vec<(Layer, LayerOwner)> {
-        let tool = policy.tool;
+    fn layers(&self, policy: &Policy, folders: &[&Path], facts: &Facts<'_>) -> Vec<Owned> {
+        let tool = &policy.tool;
         let read = |path: PathBuf, owner| (Layer::read(&path, self.format, facts), owner);
-        let company = |layer: &Layer| (layer.clone(), LayerOwner::Company);
-        let mut layers: Vec<_> = policy.overrides.iter().map(company).collect();
+        let company = |layer: &Layer| (layer.clone(), Company);
+        let mut layers: Vec<_> = policy.sources.overrides.iter().map(company).collect();
         let looks_up = self.keys == CODEX_KEYS || tool.id() == "copilot";
         for folder in folders.iter().take(if looks_up { folders.len() } else { 1 }) {
-            let owner = if is_trusted(tool, facts, folder) {
-                LayerOwner::Member
-            } else {
-                LayerOwner::Untrusted
-            };
+            let owner = if is_trusted(tool, facts, folder) { Member } else { Untrusted };
             layers.extend(self.project.iter().map(|name| read(folder.join(name), owner)));
         }
         let home = tool.home(facts);
-        layers.extend(self.user.iter().map(|name| read(home.join(name), LayerOwner::Member)));
-        layers.extend(policy.defaults.iter().map(company));
+        layers.extend(self.user.iter().map(|name| read(home.join(name), Member)));
+        layers.extend(policy.sources.defaults.iter().map(company));
         layers
     }
 
-    fn turned_off(&self, layers: &[(Layer, LayerOwner)]) -> Option<TrustGate> {
+    fn turned_off(&self, layers: &[Owned]) -> Option<TrustGate> {
         let (key, (layer, owner)) = self.keys.iter().find_map(|key| {
-            let sets = |(layer, owner): &&(Layer, LayerOwner)| {
+            let sets = |(layer, owner): &&Owned| {
                 let value = layer.at(key).as_bool();
-                value.is_some_and(|value| value == self.off || *owner != LayerOwner::Untrusted)
+                value.is_some_and(|value| value == self.off || *owner != Untrusted)
             };
             Some((key, layers.iter().find(sets)?))
         })?;
@@ -120,31 +107,30 @@ impl HookSwitch {
 }
 
 fn gate(message: String, setting: &str, owner: LayerOwner) -> TrustGate {
-    let verb = if owner == LayerOwner::Company { "Ask IT to remove" } else { "Remove" };
-    let fix = Some(format!("{verb} {setting} from that file."));
-    TrustGate { obstacle: Obstacle::HooksOff, message, fix }
+    let verb = if owner == Company { "Ask IT to remove" } else { "Remove" };
+    TrustGate::new(Obstacle::HooksOff, message, Some(&format!("{verb} {setting} from that file.")))
 }
 
 /// Gemini CLI skips each hook whose command any layer lists.
-fn listed_as_disabled(layers: &[(Layer, LayerOwner)], events: &[Event]) -> Option<TrustGate> {
+fn listed_as_disabled(layers: &[Owned], events: &[Event]) -> Option<TrustGate> {
     const KEY: &str = "hooksConfig.disabled";
     let is_ours = |line: &Value| events.iter().any(|own| *line == hook::command(*own, "gemini"));
-    let (layer, owner) = layers
-        .iter()
-        .find(|(layer, _)| layer.at(KEY).as_array().is_some_and(|all| all.iter().any(is_ours)))?;
+    let lists = |layer: &Layer| layer.at(KEY).as_array().is_some_and(|all| all.iter().any(is_ours));
+    let (layer, owner) = layers.iter().find(|(layer, _)| lists(layer))?;
     let message = format!("skips teamai's hook while `{KEY}` in {} lists it", layer.name);
     Some(gate(message, "that item", *owner))
 }
 
+/// A variable that starts the tool without its hooks.
 fn by_variable(id: &str, facts: &Facts<'_>) -> Option<TrustGate> {
-    let is_on = |text: &String| ["1", "true", "yes", "on"].contains(&&*text.trim().to_lowercase());
-    let mut own = VARIABLES.iter().filter(|(tool, _)| *tool == id);
-    let (_, name) = own.find(|(_, name)| facts.variables.get(*name).is_some_and(is_on))?;
-    Some(TrustGate {
-        obstacle: Obstacle::HooksOff,
-        message: format!("runs no hooks while the variable {name} is set"),
-        fix: Some(format!("Unset {name}.")),
-    })
+    let names = match id {
+        "claude" => ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
+        "qwen" => ["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"],
+        _ => return None,
+    };
+    let name = names.into_iter().find(|it| facts.variables.get(*it).is_some_and(|it| is_on(it)))?;
+    let message = format!("runs no hooks while the variable {name} is set");
+    Some(TrustGate::new(Obstacle::HooksOff, message, Some(&format!("Unset {name}."))))
 }
 
 /// `directory` and each folder above it, up to the top of its repo or project.
@@ -176,7 +162,7 @@ pub(super) fn off(
     folders: &[&Path],
     facts: &Facts<'_>,
 ) -> Option<TrustGate> {
-    let switch = HookSwitch::of(policy.tool)?;
+    let switch = HookSwitch::of(&policy.tool)?;
     // `disableAllHooks` spares managed hooks.
     let is_managed = Event::PORTABLE.iter().all(|event| policy.hook_line(*event).is_some());
     if policy.requires_hooks() || (switch.off && is_managed) {
@@ -187,7 +173,7 @@ pub(super) fn off(
     let in_hook_file = || {
         let file = (policy.tool.id() == "copilot").then_some("hooks/teamai.json")?;
         let path = policy.tool.home(facts).join(file);
-        switch.turned_off(&[(Layer::read(&path, switch.format, facts), LayerOwner::Member)])
+        switch.turned_off(&[(Layer::read(&path, switch.format, facts), Member)])
     };
     switch.turned_off(&layers).or_else(|| listed_as_disabled(&layers, events)).or_else(in_hook_file)
 }
@@ -196,7 +182,7 @@ pub(super) fn off(
 /// turned off by a hash that it does not document.
 pub fn hooks_in_doubt(policy: &Policy, facts: &Facts<'_>) -> Option<String> {
     let is_own = policy.tool.id() == "copilot" && policy.hook_line(Event::PRE_TOOL_USE).is_none();
-    let layers = HookSwitch::of(policy.tool).filter(|_| is_own)?.layers(policy, &[], facts);
+    let layers = HookSwitch::of(&policy.tool).filter(|_| is_own)?.layers(policy, &[], facts);
     let (layer, _) = layers.iter().find(|(layer, _)| layer.at("disabledHooks").get(0).is_some())?;
     Some(format!("`disabledHooks` in {} may list teamai's hook", layer.name))
 }

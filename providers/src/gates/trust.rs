@@ -5,14 +5,15 @@ use std::path::Path;
 use serde_json::Value;
 use teamai_documents::Format;
 
-use super::managed::{Layer, Policy};
+use super::managed::{Layer, Policy, Sources};
 use super::rule_limit;
+use crate::facts::family;
 use crate::{Facts, Provider, Scope};
 
 /// Whether the tool loads the settings of a project in this folder.
-pub(super) fn is_trusted(tool: &'static Provider, facts: &Facts<'_>, folder: &Path) -> bool {
-    match tool.id() {
-        "codex" | "codex-internal" | "tcodex" => codex(tool, facts, folder),
+pub(super) fn is_trusted(tool: &Provider, facts: &Facts<'_>, folder: &Path) -> bool {
+    match family(tool.id) {
+        "codex" => codex(tool, facts, folder),
         "gemini" => {
             let said = facts.variables.get("GEMINI_CLI_TRUST_WORKSPACE");
             !asks_for_trust(tool, facts).unwrap_or(true)
@@ -28,23 +29,15 @@ pub(super) fn is_trusted(tool: &'static Provider, facts: &Facts<'_>, folder: &Pa
     }
 }
 
-/// Why a session in `directory` runs no hook until the member trusts it. Gemini CLI takes even the
+/// Why a session that starts in `start` runs no hook until the member trusts it. Gemini CLI takes even the
 /// hooks in the member's own settings for the project's.
-pub fn hooks_await_trust(
-    tool: &'static Provider,
-    facts: &Facts<'_>,
-    directory: &Path,
-) -> Option<String> {
-    (tool.id() == "gemini" && !is_trusted(tool, facts, directory))
-        .then(|| format!("runs no hooks in {} until you trust that folder", directory.display()))
+pub fn hooks_await_trust(tool: &Provider, facts: &Facts<'_>, start: &Path) -> Option<String> {
+    (tool.id() == "gemini" && !is_trusted(tool, facts, start))
+        .then(|| format!("runs no hooks in {} until you trust that folder", start.display()))
 }
 
 /// Why a session that starts in `start` lacks the rules in this project's own settings.
-pub fn rules_unread(
-    tool: &'static Provider,
-    facts: &Facts<'_>,
-    start: &Path,
-) -> Option<&'static str> {
+pub fn rules_unread(tool: &Provider, facts: &Facts<'_>, start: &Path) -> Option<&'static str> {
     let root = facts.project()?;
     // Tools look no further up than the top of a checkout, and some not up at all.
     let top = start.ancestors().find(|folder| facts.files.exists(&folder.join(".git")));
@@ -56,7 +49,7 @@ pub fn rules_unread(
 }
 
 /// The folder's own record counts, or else its repo's. That of any other parent does not.
-fn codex(tool: &'static Provider, facts: &Facts<'_>, folder: &Path) -> bool {
+fn codex(tool: &Provider, facts: &Facts<'_>, folder: &Path) -> bool {
     let layers = settings(tool, facts, "config.toml", Format::Toml);
     let level = |path: &Path| {
         let name = path.to_string_lossy();
@@ -70,25 +63,20 @@ fn codex(tool: &'static Provider, facts: &Facts<'_>, folder: &Path) -> bool {
 }
 
 /// The company's and the member's settings, each before those that it overrules.
-fn settings(tool: &'static Provider, facts: &Facts<'_>, name: &str, format: Format) -> Vec<Value> {
-    let Policy { overrides, defaults, .. } = Policy::of(tool, facts);
+fn settings(tool: &Provider, facts: &Facts<'_>, name: &str, format: Format) -> Vec<Value> {
+    let Sources { overrides, defaults, .. } = Policy::of(tool, facts).sources;
     let values = |layers: Vec<Layer>| layers.into_iter().map(|layer| layer.value);
-    let own = facts.parse(&tool.home(facts).join(name), format);
+    let own = tool.read(name, format, facts);
     values(overrides).chain([own]).chain(values(defaults)).collect()
 }
 
-fn asks_for_trust(tool: &'static Provider, facts: &Facts<'_>) -> Option<bool> {
+fn asks_for_trust(tool: &Provider, facts: &Facts<'_>) -> Option<bool> {
     let layers = settings(tool, facts, "settings.json", Format::Jsonc);
     layers.iter().find_map(|layer| layer["security"]["folderTrust"]["enabled"].as_bool())
 }
 
 /// What the nearest rule of `trustedFolders.json` says. `variable` moves that file.
-fn listed(
-    tool: &'static Provider,
-    variable: &str,
-    facts: &Facts<'_>,
-    folder: &Path,
-) -> Option<bool> {
+fn listed(tool: &Provider, variable: &str, facts: &Facts<'_>, folder: &Path) -> Option<bool> {
     let usual = || tool.home(facts).join("trustedFolders.json");
     let rules = facts.parse(&facts.path_in(variable).unwrap_or_else(usual), Format::Jsonc);
     let covering = rules.as_object()?.iter().filter(|(path, level)| {

@@ -1,5 +1,6 @@
 //! What a tool reads that was written for another, and which of two skills it takes.
 
+use std::cmp::max_by_key;
 use std::path::{Path, PathBuf};
 
 use teamai_schemas::Address;
@@ -48,14 +49,10 @@ pub fn skill_winner<'p>(
         "opencode" => return Err("either may win"),
         _ => return Err(UNKNOWN),
     };
-    let rank = |(folder, in_project): (&Path, bool)| {
+    let rank = |&(folder, in_project): &(&Path, bool)| {
         (in_project == project_wins, folder.ends_with(AGENTS_SKILLS) == shared_wins)
     };
-    match rank(one).cmp(&rank(other)) {
-        std::cmp::Ordering::Greater => Ok(one.0),
-        std::cmp::Ordering::Less => Ok(other.0),
-        std::cmp::Ordering::Equal => Err(UNKNOWN),
-    }
+    if rank(&one) == rank(&other) { Err(UNKNOWN) } else { Ok(max_by_key(one, other, rank).0) }
 }
 
 const UNKNOWN: &str = "it is not known which wins";

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::{Format, Protocol, Select, Switch, item};
+use super::{Format, Protocol, Switch};
 
 pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
     let (gateway, offer) = (switch.gateway, switch.offer(&[Protocol::Chat])?);
-    if !switch.facts.files.is_folder(&switch.tool.home(switch.facts)) {
+    if !switch.tool.has_home(switch.facts) {
         return Err(super::UNKNOWN.to_owned());
     }
     let config = switch.config("models.json", Format::Jsonc);
@@ -22,8 +22,7 @@ pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
         });
         switch.list(&holder, list, id, model);
         if filtered {
-            let entry = item(&["availableModels"], Select::Equals(id.to_owned()));
-            switch.claim(&config, entry, json!(id));
+            switch.out.list(gateway.address, &config, &["availableModels"], id);
         }
     }
     switch.note("lists the gateway's models beside yours; pick one there");

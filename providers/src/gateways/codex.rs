@@ -9,10 +9,7 @@ pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
     let config = switch.config("config.toml", Format::Toml);
     let (field, (key, holder)) = match gateway.variable {
         Some(_) => ("env_key", switch.key(&config, str::to_owned)?),
-        None => {
-            let (key, secret) = switch.literal(&config, false)?;
-            ("experimental_bearer_token", (key.to_owned(), secret))
-        }
+        None => ("experimental_bearer_token", switch.literal(&config, false)?),
     };
     let provider = json!({
         "name": gateway.profile.name,

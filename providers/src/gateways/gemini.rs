@@ -10,13 +10,11 @@ pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
         switch.set(&switch.config(path, Format::Json), &["modelProvider"], "gemini");
         return Ok(());
     }
-    let plain = switch.gateway.profile.base_url.strip_prefix("http://");
-    let is_local = |rest: &str| {
-        ["localhost", "127.0.0.1", "[::1]"].iter().any(|host| {
-            rest.strip_prefix(host).is_some_and(|end| end.is_empty() || end.starts_with([':', '/']))
-        })
-    };
-    if plain.is_some_and(|rest| !is_local(rest)) {
+    // With a slash at its end, so that a host always ends in `:` or `/`.
+    let url = format!("{}/", switch.gateway.profile.base_url);
+    let is_at =
+        |host: &&str| [':', '/'].iter().any(|end| url.starts_with(&format!("http://{host}{end}")));
+    if url.starts_with("http://") && !["localhost", "127.0.0.1", "[::1]"].iter().any(is_at) {
         return Err("takes a gateway only over https".to_owned());
     }
     let config = switch.config("settings.json", Format::Jsonc);

@@ -13,11 +13,12 @@ mod qwen;
 use std::ffi::OsString;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde_json::Value;
 use teamai_documents::{Entry, Format, Select};
 use teamai_schemas::{Address, Profile, Protocol};
 
-use crate::output::{SharedFile, item, keys};
+use crate::output::{SharedFile, item};
 use crate::{Facts, Output, Provider};
 
 /// The tools that can be switched.
@@ -64,17 +65,14 @@ struct UsableModels<'a> {
 impl<'a> Gateway<'a> {
     /// `spoken` are the tool's protocols, the preferred one first.
     fn offer(&self, spoken: &[Protocol]) -> Result<UsableModels<'a>, String> {
-        let models: Vec<_> = (self.profile.models.iter())
-            .filter_map(|model| {
-                let protocol = spoken.iter().find(|own| model.protocols.contains(own))?;
-                Some((model.id.as_str(), *protocol))
-            })
-            .collect();
+        let usable = self.profile.models.iter().filter_map(|model| {
+            Some((model.id.as_str(), *spoken.iter().find(|own| model.protocols.contains(own))?))
+        });
+        let models = Vec::from_iter(usable);
         let chosen = models.iter().find(|(id, _)| Some(*id) == self.model);
-        let &(default, protocol) = chosen.or(models.first()).ok_or_else(|| {
-            let names: Vec<_> = spoken.iter().map(|protocol| protocol.name()).collect();
-            format!("needs {}, which the gateway does not offer", names.join(" or "))
-        })?;
+        let names = spoken.iter().map(|protocol| protocol.name()).join(" or ");
+        let none = format!("needs {names}, which the gateway does not offer");
+        let &(default, protocol) = chosen.or(models.first()).ok_or(none)?;
         Ok(UsableModels { models, default, protocol })
     }
 
@@ -101,13 +99,21 @@ impl<'a> UsableModels<'a> {
     }
 }
 
-fn provider_name(protocol: Protocol) -> &'static str {
+/// Of three values, the one for the protocol: Chat, Responses or Anthropic.
+fn pick<T>(protocol: Protocol, [chat, responses, anthropic]: [T; 3]) -> T {
     match protocol {
-        Protocol::Anthropic => "teamai-anthropic",
-        Protocol::Responses => "teamai-responses",
-        _ => "teamai-chat",
+        Protocol::Anthropic => anthropic,
+        Protocol::Responses => responses,
+        _ => chat,
     }
 }
+
+fn provider_name(protocol: Protocol) -> &'static str {
+    pick(protocol, ["teamai-chat", "teamai-responses", "teamai-anthropic"])
+}
+
+/// The text for the member's key, and the config as the entry that holds it must be claimed.
+type Key = (String, SharedFile);
 
 /// One tool's switch to a gateway, while its claims are filled in.
 struct Switch<'a> {
@@ -130,25 +136,15 @@ impl<'a> Switch<'a> {
         Ok(offer)
     }
 
-    /// The key as a reference if it comes from a variable, and otherwise as [`Self::literal`] has it.
-    fn key(
-        &mut self,
-        config: &SharedFile,
-        reference: fn(&str) -> String,
-    ) -> Result<(String, SharedFile), String> {
-        let Some(name) = self.gateway.variable else {
-            return self.literal(config, true).map(|(key, config)| (key.to_owned(), config));
-        };
+    /// The key as `refer` names its variable, and without one as [`Self::literal`] has it.
+    fn key(&mut self, config: &SharedFile, refer: fn(&str) -> String) -> Result<Key, String> {
+        let Some(name) = self.gateway.variable else { return self.literal(config, true) };
         self.note(format!("reads the key from {name}, so start it from a shell that has it"));
-        Ok((reference(name), config.clone()))
+        Ok((refer(name), config.clone()))
     }
 
-    /// The key's value, and the config as the entry that holds it must be claimed.
-    fn literal(
-        &mut self,
-        config: &SharedFile,
-        expands: bool,
-    ) -> Result<(&'a str, SharedFile), String> {
+    /// The key's value. `expands` says whether the tool reads references in its place.
+    fn literal(&mut self, config: &SharedFile, expands: bool) -> Result<Key, String> {
         let key = self.gateway.value()?;
         if !self.facts.files.may_hold_secret(&config.path) {
             let path = config.path.display();
@@ -158,21 +154,17 @@ impl<'a> Switch<'a> {
             return Err("would read this key as a command or a variable; use --from-env".to_owned());
         }
         self.note("gets the key's value, in a file that only you can read");
-        Ok((key, config.secret()))
-    }
-
-    fn claim(&mut self, config: &SharedFile, entry: Entry, value: Value) {
-        self.out.entry(self.gateway.address, config, entry, value);
+        Ok((key.to_owned(), config.secret()))
     }
 
     fn set(&mut self, config: &SharedFile, path: &[&str], value: impl Into<Value>) {
-        self.claim(config, Entry::Key(keys(path)), value.into());
+        self.out.set(self.gateway.address, config, path, value.into());
     }
 
     /// Claims the element of a list that has this `id`.
     fn list(&mut self, config: &SharedFile, array: &[&str], id: &str, value: Value) {
         let select = Select::Field { key: "id".to_owned(), value: id.to_owned() };
-        self.claim(config, item(array, select), value);
+        self.out.entry(self.gateway.address, config, item(array, select), value);
     }
 
     fn note(&mut self, message: impl Into<String>) {

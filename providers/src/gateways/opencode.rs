@@ -2,7 +2,7 @@
 
 use serde_json::{Map, json};
 
-use super::{ALL_THREE, Format, Protocol, Switch, provider_name};
+use super::{ALL_THREE, Format, Protocol, Switch, pick, provider_name};
 
 pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
     let (gateway, offer) = (switch.gateway, switch.offer(ALL_THREE)?);
@@ -11,11 +11,8 @@ pub(super) fn fill(switch: &mut Switch<'_>) -> Result<(), String> {
         .config(&(switch.tool.layout)(switch.tool, switch.facts).servers?.file.path, Format::Jsonc);
     let (key, holder) = switch.key(&config, |name| format!("{{env:{name}}}"))?;
     for (protocol, name) in offer.providers() {
-        let package = match protocol {
-            Protocol::Anthropic => "@ai-sdk/anthropic",
-            Protocol::Responses => "@ai-sdk/openai",
-            _ => "@ai-sdk/openai-compatible",
-        };
+        let package =
+            format!("@ai-sdk/{}", pick(protocol, ["openai-compatible", "openai", "anthropic"]));
         let models: Map<_, _> =
             offer.ids(protocol).map(|id| (id.to_owned(), json!({"name": id}))).collect();
         // Its Anthropic package adds only `/messages`, so that address needs `/v1` too.

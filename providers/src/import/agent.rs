@@ -4,8 +4,7 @@ use serde_json::{Map, Value};
 use teamai_documents::Select;
 use teamai_schemas::{Agent, Kind};
 
-use super::rule::is_every_target;
-use super::{Imported, Item, agree, document, file_name, fill, label, markdown};
+use super::{Fields, Imported, Item, ToolId, agree, document, file_name, fill, label, markdown};
 use crate::output::item;
 use crate::reverse::granted;
 use crate::shapes::agent::{TOOL_KEYS, plain_agent};
@@ -14,20 +13,14 @@ use crate::{AgentForm, Facts, new_agent, provider};
 
 const KEPT: &str = "so no other tool gets it; add `tools` and remove `targets` to share it";
 
-pub(super) fn read(
-    name: &str,
-    file: &str,
-    bytes: &[u8],
-    tool: &'static str,
-    facts: &Facts<'_>,
-) -> Result<Imported, String> {
+/// The ending of `file` says which syntax it has.
+pub(super) fn form(file: &str, bytes: &[u8]) -> Result<AgentForm, String> {
     // These two say which line is at fault.
     match file.ends_with(".toml") || file.ends_with(".json") {
         true => _ = document(file, bytes)?,
         false => _ = markdown(file, bytes)?,
     }
-    let name = file_name(name.rsplit('/').next().unwrap_or(name));
-    Ok(from_form(&name, AgentForm::read(file, bytes)?, tool, facts))
+    AgentForm::read(file, bytes)
 }
 
 /// Roo Code lists its agents in one file.
@@ -37,7 +30,7 @@ pub(super) fn modes(document: &Value, facts: &Facts<'_>) -> Vec<Imported> {
         let form = AgentForm::read(".json", mode.to_string().as_bytes()).ok()?;
         let slug = mode["slug"].as_str()?;
         let select = Select::Field { key: "slug".to_owned(), value: slug.to_owned() };
-        let mut found = from_form(&file_name(slug), form, "roo", facts);
+        let mut found = read(slug, form, "roo", facts);
         if let Imported::Item(_, entry) | Imported::Left(_, _, entry) = &mut found {
             *entry = Some(item(&["customModes"], select));
         }
@@ -46,23 +39,15 @@ pub(super) fn modes(document: &Value, facts: &Facts<'_>) -> Vec<Imported> {
     modes.filter_map(one).collect()
 }
 
-fn from_form(name: &str, mut form: AgentForm, tool: &'static str, facts: &Facts<'_>) -> Imported {
+pub(super) fn read(name: &str, mut form: AgentForm, tool: ToolId, facts: &Facts<'_>) -> Imported {
+    let name = &file_name(name);
     let left = |why: String| Imported::Left(label(Kind::Agent, name), why, None);
     if form.instructions.trim().is_empty() {
         return left("it has no instructions".to_owned());
     }
     let mut item = Item { text: form.instructions.clone(), ..Item::new(Kind::Agent, name, tool) };
-    if tool == "rulesync" {
-        form.fields.retain(|key, value| key != "targets" || !is_every_target(value));
-        let own = form.fields.shift_remove("claudecode");
-        let is_common = |key: &String| key == "name" || key == "description";
-        item.lose(form.fields.keys().filter(|key| !is_common(key)));
-        form.fields.retain(|key, _| is_common(key));
-        form.fields.extend(own.and_then(|own| own.as_object().cloned()).unwrap_or_default());
-    }
-    if provider(tool).is_none() {
-        item.tool = "claude";
-    }
+    form.fields = item.for_claude(form.fields, |key, _| key == "name" || key == "description");
+    item.tool = provider(tool).map_or("claude", |known| known.id);
     // It is the default, and no other tool knows the word.
     form.fields.retain(|key, value| !value.is_null() && (key != "model" || value != "inherit"));
     let edit = match new_agent(&form, item.tool, facts) {
@@ -83,12 +68,7 @@ fn from_form(name: &str, mut form: AgentForm, tool: &'static str, facts: &Facts<
 }
 
 /// `more` starts as the fields of `copy`, and keeps those that `agent` does not imply in its tool.
-pub(super) fn is_copy(
-    agent: &Item,
-    more: &mut Map<String, Value>,
-    copy: &Item,
-    facts: &Facts<'_>,
-) -> bool {
+pub(super) fn is_copy(agent: &Item, more: &mut Fields, copy: &Item, facts: &Facts<'_>) -> bool {
     if one_line(&agent.text) != one_line(&copy.text) {
         return false;
     }

@@ -1,35 +1,30 @@
 //! Slash commands, back in Claude Code's syntax.
 
-use serde_json::{Map, Value};
+use serde_json::Map;
 use teamai_schemas::{Command, Kind};
 
-use super::rule::is_every_target;
-use super::{Imported, Item, document, file_name, markdown};
-use crate::shapes::command::{CommandFile, UNFILLED_LEAD, prompt};
+use super::rule::take_claudes;
+use super::{Imported, Item, Parts, ToolId, document, file_name, markdown};
+use crate::shapes::command::CommandFile::{self, Bare, Claude, Gemini, OpenCode, Qwen, Template};
+use crate::shapes::command::{UNFILLED_LEAD, prompt};
 use crate::shapes::frontmatter::one_line;
 
-pub(super) fn read(
-    name: &str,
-    file: &str,
-    bytes: &[u8],
-    form: CommandFile,
-    tool: &'static str,
-) -> Result<Imported, String> {
-    let (mut fields, text) = if file.ends_with(".toml") {
-        let mut fields = document(file, bytes)?.as_object().cloned().unwrap_or_default();
-        let text = fields.shift_remove("prompt");
-        (fields, text.as_ref().and_then(Value::as_str).unwrap_or_default().replace("\r\n", "\n"))
-    } else {
-        markdown(file, bytes)?
-    };
-    let mut item = Item::new(Kind::Command, &file_name(name), tool);
-    if tool == "rulesync" {
-        fields.retain(|key, value| key != "targets" || !is_every_target(value));
-        if let Some(Value::Object(own)) = fields.shift_remove("claudecode") {
-            item.fields = own;
-        }
+/// The ending of `file` says which syntax it has.
+pub(super) fn parts(file: &str, bytes: &[u8]) -> Result<Parts, String> {
+    if !file.ends_with(".toml") {
+        return markdown(file, bytes);
     }
-    let is_claudes = form == CommandFile::Claude && tool != "rulesync";
+    let mut fields = document(file, bytes)?.as_object().cloned().unwrap_or_default();
+    let text = fields.shift_remove("prompt").unwrap_or_default();
+    Ok((fields, text.as_str().unwrap_or_default().replace("\r\n", "\n")))
+}
+
+pub(super) fn read(name: &str, parts: Parts, form: CommandFile, tool: ToolId) -> Imported {
+    let ((mut fields, text), mut item) = (parts, Item::new(Kind::Command, &file_name(name), tool));
+    if tool == "rulesync" {
+        item.fields = take_claudes(&mut fields);
+    }
+    let is_claudes = form == Claude && tool != "rulesync";
     let (kept, lost): (Map<_, _>, Map<_, _>) = fields.into_iter().partition(|(key, _)| {
         is_claudes || ["description", "argument-hint", "disable-model-invocation"].contains(&&**key)
     });
@@ -37,18 +32,15 @@ pub(super) fn read(
     item.lose(lost.keys().filter(|key| *key != "name"));
     let text = without_lead(text.trim());
     item.text = match form {
-        CommandFile::Gemini | CommandFile::Qwen => from_braces(text, &mut item.notes),
-        CommandFile::OpenCode | CommandFile::Template => counted_from_zero(text),
+        Gemini | Qwen => from_braces(text, &mut item.notes),
+        OpenCode | Template => counted_from_zero(text),
         _ => text.to_owned(),
     };
-    let runs_shell = matches!(
-        form,
-        CommandFile::Claude | CommandFile::OpenCode | CommandFile::Gemini | CommandFile::Qwen
-    );
+    let runs_shell = matches!(form, Claude | OpenCode | Gemini | Qwen);
     if !runs_shell && (text.contains(" !`") || text.starts_with("!`") || text.contains("\n!`")) {
         item.notes.push("its !`...` is run as shell from now on".to_owned());
     }
-    Ok(Imported::Item(item, None))
+    Imported::Item(item, None)
 }
 
 /// Without the sentence that teamai adds for a tool that fills in no arguments.
@@ -66,12 +58,11 @@ fn from_braces(text: &str, notes: &mut Vec<String>) -> String {
     let (mut done, mut rest) = (String::new(), text.as_str());
     while let Some((before, after)) = rest.split_once("!{") {
         let mut depth = 1;
-        let Some(end) = after.find(|c| {
+        let closes = |c| {
             depth += i32::from(c == '{') - i32::from(c == '}');
             depth == 0
-        }) else {
-            break;
         };
+        let Some(end) = after.find(closes) else { break };
         let shell = &after[..end];
         done += before;
         if shell.contains(['\n', '`']) {
@@ -107,10 +98,9 @@ fn counted_from_zero(text: &str) -> String {
 /// Whether both say the same to a tool that fills in nothing.
 pub(super) fn is_copy(a: &Item, b: &Item) -> bool {
     let plain = |item: &Item| {
-        let (body, (text, description, fields)) =
-            (without_lead(&item.text).to_owned(), ("".into(), String::new(), Map::new()));
-        let command = Command { text, body, description, fields };
-        one_line(without_lead(&prompt(&command, CommandFile::Bare, &mut Vec::new())))
+        let (text, description, fields) = Default::default();
+        let command = Command { text, body: without_lead(&item.text).into(), description, fields };
+        one_line(without_lead(&prompt(&command, Bare).0))
     };
     plain(a) == plain(b)
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use teamai_schemas::{Event, Hook, Kind, redact};
 
-use super::{Imported, Item, label, slug};
+use super::{Imported, Item, ToolId, label, slug};
 
 /// Claude Code's name for a tool, and those of other hosts. No two disagree on a name.
 #[rustfmt::skip]
@@ -45,11 +46,8 @@ pub const TOOL_NAMES: &[(&str, &[&str])] = &[
 
 /// Other names of events, each with the tools that it is limited to.
 const EVENTS: &[(&[&str], Event, Option<&str>)] = &[
-    (
-        &["beforeSubmitPrompt", "userPromptSubmitted", "BeforeAgent", "pre_llm_call"],
-        Event::PROMPT_SUBMIT,
-        None,
-    ),
+    (&["beforeSubmitPrompt", "userPromptSubmitted"], Event::PROMPT_SUBMIT, None),
+    (&["BeforeAgent", "pre_llm_call"], Event::PROMPT_SUBMIT, None),
     (&["BeforeTool", "pre_tool_call"], Event::PRE_TOOL_USE, None),
     (&["AfterTool", "post_tool_call"], Event::POST_TOOL_USE, None),
     (&["AfterAgent", "agentStop", "post_llm_call"], Event::STOP, None),
@@ -79,7 +77,7 @@ const READ_KEYS: &[&str] = &[
     "cwd",
 ];
 
-pub(super) fn read(document: &Value, tool: &'static str) -> Vec<Imported> {
+pub(super) fn read(document: &Value, tool: ToolId) -> Vec<Imported> {
     let mut found = Vec::new();
     let maps: Vec<&Value> = match (tool, document.get("hooks")) {
         ("kiro", Some(Value::Array(hooks))) => {
@@ -111,28 +109,25 @@ pub(super) fn read(document: &Value, tool: &'static str) -> Vec<Imported> {
 /// The parts of a rulesync file that are for one tool alone.
 pub(super) fn sections(document: &Value, key: &str, tool: &str) -> Vec<Imported> {
     let all = document.as_object().into_iter().flatten().filter(|_| tool == "rulesync");
-    let left = |(name, _): (&String, _)| {
-        Imported::Left(String::new(), format!("its section `{name}` is for one tool alone"), None)
-    };
-    all.filter(|(name, section)| *name != key && section.is_object()).map(left).collect()
+    let left = |name| Imported::left(format!("its section `{name}` is for one tool alone"));
+    all.filter(|(name, part)| *name != key && part.is_object()).map(|it| left(it.0)).collect()
 }
 
 pub(super) fn is_dispatcher(text: &str) -> bool {
     text.contains("teamai") && text.contains("hook-dispatch")
 }
 
-fn one(event: &str, matcher: &Value, handler: &Value, tool: &'static str) -> Imported {
+fn one(event: &str, matcher: &Value, handler: &Value, tool: ToolId) -> Imported {
     if is_dispatcher(&handler.to_string()) {
         return Imported::Delivered;
     }
-    let words = |text: &str| slug(&text.to_lowercase(), |c| c.is_ascii_alphanumeric());
     match hook(event, matcher, handler, tool) {
         Ok(item) => Imported::Item(item, None),
-        Err(why) => Imported::Left(label(Kind::Hook, &words(event)), why, None),
+        Err(why) => Imported::Left(label(Kind::Hook, &lower_slug(event)), why, None),
     }
 }
 
-fn hook(name: &str, matcher: &Value, handler: &Value, tool: &'static str) -> Result<Item, String> {
+fn hook(name: &str, matcher: &Value, handler: &Value, tool: ToolId) -> Result<Item, String> {
     let plain = Event::ALL.iter().find(|event| event.name().eq_ignore_ascii_case(name));
     let (event, limit) = (plain.map(|event| (*event, None)))
         .or_else(|| EVENTS.iter().find(|row| row.0.contains(&name)).map(|row| (row.1, row.2)))
@@ -195,19 +190,14 @@ fn claude_names(matcher: &str) -> Result<String, String> {
     let mut names: Vec<&str> = Vec::new();
     for own in matcher.split('|').map(|name| name.trim_matches([' ', '^', '$', '(', ')'])) {
         let known = TOOL_NAMES.iter().find(|(name, others)| *name == own || others.contains(&own));
-        let meant = match known {
-            _ if own == "apply_patch" => vec!["Edit", "Write"],
-            Some((name, _)) => vec![*name],
-            None if own.starts_with("mcp__") || own.ends_with("Edit") => vec![own],
+        match known {
+            _ if own == "apply_patch" => names.extend(["Edit", "Write"]),
+            Some((name, _)) => names.push(name),
+            None if own.starts_with("mcp__") || own.ends_with("Edit") => names.push(own),
             None => return Err(format!("Claude Code has no name for the tool `{own}`")),
-        };
-        for name in meant {
-            if !names.contains(&name) {
-                names.push(name);
-            }
         }
     }
-    Ok(names.join("|"))
+    Ok(names.into_iter().unique().join("|"))
 }
 
 /// A word for what the command runs: its first file, or else its program.
@@ -216,7 +206,11 @@ fn program(command: &str) -> String {
     let word = words().take(3).find(|word| word.contains('/')).or(words().next());
     let file = word.unwrap_or_default().rsplit('/').next().unwrap_or_default();
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    slug(&stem.to_lowercase(), |c| c.is_ascii_alphanumeric())
+    lower_slug(stem)
+}
+
+fn lower_slug(text: &str) -> String {
+    slug(&text.to_lowercase(), |c| c.is_ascii_alphanumeric())
 }
 
 /// The matcher's alternatives, in any order.

@@ -26,12 +26,19 @@ pub use self::hook::TOOL_NAMES;
 pub use self::places::{PEERS, peer_places, places};
 pub use self::secret::ServerSecrets;
 
+/// The keys and values of frontmatter, or of an entry.
+type Fields = Map<String, Value>;
+
+/// A file's fields and its text.
+type Parts = (Fields, String);
+/// A tool's id, or one of [`PEERS`].
+type ToolId = &'static str;
+
 /// A file, or a folder of files, that may hold resources.
 #[derive(Clone, Debug)]
 pub struct ImportPlace {
     pub path: PathBuf,
-    /// A tool's id, or one of [`PEERS`].
-    pub tool: &'static str,
+    pub tool: ToolId,
     shape: Shape,
 }
 
@@ -59,11 +66,11 @@ pub struct Item {
     pub kind: Kind,
     pub name: String,
     /// Its frontmatter, or its entry in a list, without the name.
-    pub fields: Map<String, Value>,
+    pub fields: Fields,
     pub text: String,
     /// What changed or was lost on the way.
     pub notes: Vec<String>,
-    tool: &'static str,
+    tool: ToolId,
 }
 
 /// What one file, or one entry of it, turned out to be.
@@ -75,6 +82,13 @@ pub enum Imported {
     Left(String, String, Option<Entry>),
     /// teamai put it there.
     Delivered,
+}
+
+impl Imported {
+    /// Something with no name or entry that stays behind.
+    fn left(why: impl Into<String>) -> Self {
+        Self::Left(String::new(), why.into(), None)
+    }
 }
 
 impl ImportPlace {
@@ -89,17 +103,16 @@ impl ImportPlace {
 
     /// The name of the resource in a file at this path below the folder, if it can hold one.
     pub fn name_of<'a>(&self, file: &'a str) -> Option<&'a str> {
+        let is_in = |folders: &[&str]| folders.iter().any(|start| file.starts_with(start));
         let endings: &[&str] = match self.shape {
-            // Ruler keeps its skills and agents among its rules.
-            Shape::Rules if self.tool == "ruler" => {
-                let is_other = ["skills/", "agents/"].iter().any(|start| file.starts_with(start));
-                if is_other { &[] } else { &[".md", ".mdc"] }
-            }
-            Shape::Rules if self.tool == "cline" => {
-                let is_other = ["skills/", "workflows/", "hooks/"];
-                if is_other.iter().any(|start| file.starts_with(start)) { &[] } else { &[".md"] }
-            }
-            Shape::Rules => &[".instructions.md", "/RULE.md", ".mdc", ".md"],
+            // Ruler and Cline keep other kinds among their rules.
+            Shape::Rules => match self.tool {
+                "ruler" if is_in(&["skills/", "agents/"]) => &[],
+                "ruler" => &[".md", ".mdc"],
+                "cline" if is_in(&["skills/", "workflows/", "hooks/"]) => &[],
+                "cline" => &[".md"],
+                _ => &[".instructions.md", "/RULE.md", ".mdc", ".md"],
+            },
             Shape::Agents => &[".agent.md", "/AGENT.md", ".md", ".toml", ".json", ".yaml"],
             Shape::Commands(_) => &[".prompt.md", ".md", ".toml"],
             Shape::Hooks => &[".json"],
@@ -131,8 +144,13 @@ impl ImportPlace {
             Shape::Agents if file.ends_with(".roomodes") => {
                 agent::modes(&document("modes.yaml", bytes)?, facts)
             }
-            Shape::Agents => vec![agent::read(name, file, bytes, tool, facts)?],
-            Shape::Commands(form) => vec![command::read(name, file, bytes, *form, tool)?],
+            Shape::Agents => {
+                let name = name.rsplit('/').next().unwrap_or(name);
+                vec![agent::read(name, agent::form(file, bytes)?, tool, facts)]
+            }
+            Shape::Commands(form) => {
+                vec![command::read(name, command::parts(file, bytes)?, *form, tool)]
+            }
             Shape::Hooks => hook::read(&document(file, bytes)?, tool),
             Shape::Servers(keys) => server::read(&document(file, bytes)?, keys, tool, secrets),
             Shape::PermissionLists => permission::lists(&document(file, bytes)?, tool),
@@ -141,40 +159,31 @@ impl ImportPlace {
             Shape::Left(_) if hook::is_dispatcher(&decode(bytes).0) && !name.is_empty() => {
                 vec![Imported::Delivered]
             }
-            Shape::Left(why) => vec![Imported::Left(String::new(), (*why).to_owned(), None)],
+            Shape::Left(why) => vec![Imported::left(*why)],
         })
     }
 
     /// A skill, from its `SKILL.md`.
     pub fn skill(&self, name: &str, bytes: &[u8]) -> Result<Item, String> {
         let (fields, text) = markdown("SKILL.md", bytes)?;
-        let mut item = Item { fields, text, ..Item::new(Kind::Skill, name, self.tool) };
-        if self.tool == "rulesync" {
-            let own = item.fields.shift_remove("claudecode");
-            let (kept, lost): (Map<_, _>, Map<_, _>) = std::mem::take(&mut item.fields)
-                .into_iter()
-                .filter(|(key, value)| key != "targets" || !rule::is_every_target(value))
-                .partition(|(key, value)| {
-                    key == "metadata" || !(value.is_object() || key == "targets")
-                });
-            item.fields = kept;
-            item.fields.extend(own.and_then(|own| own.as_object().cloned()).unwrap_or_default());
-            item.lose(lost.keys());
-        }
+        let mut item = Item { text, ..Item::new(Kind::Skill, name, self.tool) };
+        item.fields = item.for_claude(fields, |key, value| {
+            key == "metadata" || !(value.is_object() || key == "targets")
+        });
         Ok(item)
     }
 }
 
 impl Item {
-    fn new(kind: Kind, name: &str, tool: &'static str) -> Self {
+    fn new(kind: Kind, name: &str, tool: ToolId) -> Self {
         let (fields, text, notes) = Default::default();
         Self { kind, name: name.to_owned(), fields, text, notes, tool }
     }
 
     fn set(&mut self, key: &str, value: impl Into<Value>) {
-        match value.into() {
-            Value::Null => {}
-            value => _ = self.fields.insert(key.to_owned(), value),
+        let value = value.into();
+        if !value.is_null() {
+            self.fields.insert(key.to_owned(), value);
         }
     }
 
@@ -183,6 +192,19 @@ impl Item {
         if !keys.is_empty() {
             self.notes.push(format!("a team has no place for {}'s {keys}", self.tool));
         }
+    }
+
+    /// The fields as Claude Code would have them. Of rulesync's, those are the ones that
+    /// `is_common` accepts and its section for Claude Code. The rest are noted as lost.
+    fn for_claude(&mut self, mut fields: Fields, is_common: fn(&str, &Value) -> bool) -> Fields {
+        if self.tool != "rulesync" {
+            return fields;
+        }
+        let own = rule::take_claudes(&mut fields);
+        let (kept, lost): (Fields, Fields) =
+            fields.into_iter().partition(|(key, it)| is_common(key, it));
+        self.lose(lost.keys());
+        kept.into_iter().chain(own).collect()
     }
 
     /// The team's Markdown file for it.
@@ -218,11 +240,11 @@ impl Item {
             (Kind::Command, Kind::Skill) => return command::is_copy(self, other),
             (Kind::Command, _) => command::is_copy(self, other) && agree(&self.fields, &fields),
             _ => {
-                let named =
-                    |item: &Item| item.fields.clone().into_iter().filter(|(key, _)| key != "name");
-                other.kind == Kind::Skill
-                    && one_line(&self.text) == one_line(&other.text)
-                    && named(self).collect::<Map<_, _>>() == named(other).collect::<Map<_, _>>()
+                let unnamed = |item: &Item| -> Fields {
+                    item.fields.clone().into_iter().filter(|(key, _)| key != "name").collect()
+                };
+                let texts = one_line(&self.text) == one_line(&other.text);
+                other.kind == Kind::Skill && texts && unnamed(self) == unnamed(other)
             }
         };
         if !is_copy {
@@ -236,9 +258,7 @@ impl Item {
             fill(&mut self.fields, fields);
         }
         for note in &other.notes {
-            if !self.notes.contains(note) {
-                self.notes.push(note.clone());
-            }
+            self.notes.extend((!self.notes.contains(note)).then(|| note.clone()));
         }
         if self.kind == Kind::Agent {
             agent::add_targets(self, other);
@@ -248,14 +268,14 @@ impl Item {
 }
 
 /// Whether no key that both have differs. A description may: tools make one up, or cut it.
-fn agree(a: &Map<String, Value>, b: &Map<String, Value>) -> bool {
+fn agree(a: &Fields, b: &Fields) -> bool {
     a.iter().all(|(key, value)| match (value, b.get(key)) {
         (Value::Object(a), Some(Value::Object(b))) => agree(a, b),
         (_, other) => key == "description" || other.is_none_or(|other| other == value),
     })
 }
 
-fn fill(fields: &mut Map<String, Value>, more: Map<String, Value>) {
+fn fill(fields: &mut Fields, more: Fields) {
     for (key, value) in more {
         match (fields.get_mut(&key), value) {
             (Some(Value::Object(own)), Value::Object(more)) => fill(own, more),
@@ -265,7 +285,7 @@ fn fill(fields: &mut Map<String, Value>, more: Map<String, Value>) {
     }
 }
 
-fn markdown(file: &str, bytes: &[u8]) -> Result<(Map<String, Value>, String), String> {
+fn markdown(file: &str, bytes: &[u8]) -> Result<Parts, String> {
     let (mut fields, text) = read_markdown(file, bytes).map_err(|problem| {
         let line = problem.source.line.map(|line| format!("line {line}: ")).unwrap_or_default();
         format!("{line}{}; {}", problem.message, problem.help)

@@ -1,5 +1,7 @@
 //! Permission rules, from Claude Code's lists and OpenCode's map.
 
+use std::fmt::Display;
+
 use serde_json::Value;
 use teamai_documents::{Entry, Select};
 use teamai_schemas::{Effect, Kind, Permission, redact};
@@ -7,23 +9,21 @@ use teamai_schemas::{Effect, Kind, Permission, redact};
 use super::hook::sections;
 use super::{Imported, Item, label};
 use crate::output::{item, keys};
+use crate::shapes::permission::effect;
 use crate::tools::grammars::opencode::TOOLS;
 
 /// One of these is in any file of another grammar that has rules.
 const SIGNS: &[&str] = &["permission", "allow", "deny", "denied", "approval", "decision", "_rule"];
 
 fn rule(effect: Effect, text: &str, entry: Entry, tool: &'static str) -> Imported {
-    let name = format!("{}.{}", effect.key(), redact(text));
+    let named = |rule: &dyn Display| format!("{}.{rule}", effect.key());
     let left = |name: &str, why: String| {
         Imported::Left(label(Kind::Permission, name), why, Some(entry.clone()))
     };
     match Permission::parse(effect, text) {
         _ if redact(text) != text => left(effect.key(), "a rule holds a credential".to_owned()),
-        Err((why, fix)) => left(&name, format!("{why}; {fix}")),
-        Ok(rule) => {
-            let name = format!("{}.{rule}", effect.key());
-            Imported::Item(Item::new(Kind::Permission, &name, tool), Some(entry))
-        }
+        Err((why, fix)) => left(&named(&text), format!("{why}; {fix}")),
+        Ok(rule) => Imported::Item(Item::new(Kind::Permission, &named(&rule), tool), Some(entry)),
     }
 }
 
@@ -54,7 +54,6 @@ pub(super) fn lists(document: &Value, tool: &'static str) -> Vec<Imported> {
 }
 
 pub(super) fn map(document: &Value, tool: &'static str) -> Vec<Imported> {
-    let effect = |word: &Value| Effect::ALL.into_iter().find(|effect| word == effect.key());
     let mut found = sections(document, "permission", tool);
     let mut left = |why: String, path: &[&str]| {
         found.push(Imported::Left(String::new(), why, Some(Entry::Key(keys(path)))));
@@ -101,5 +100,5 @@ pub(super) fn other(file: &str, bytes: &[u8], tool: &str) -> Vec<Imported> {
     let text = teamai_secrets::decode(bytes).0.to_lowercase();
     let has_rules = SIGNS.iter().any(|sign| text.contains(sign)) && !file.starts_with("teamai.");
     let why = format!("permissions in {tool}'s own grammar are not read; write yours by hand");
-    Vec::from_iter(has_rules.then_some(Imported::Left(String::new(), why, None)))
+    Vec::from_iter(has_rules.then_some(Imported::left(why)))
 }

@@ -1,10 +1,12 @@
 //! Where each tool, and each other sync tool, keeps what people write for it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{ImportPlace, Shape};
-use crate::layout::Rules;
+use crate::facts::family;
+use crate::layout::{RulePlace, SkillDirs};
 use crate::output::keys;
+use crate::provider::HookEntries;
 use crate::shapes::command::CommandFile;
 use crate::{Facts, Provider};
 
@@ -21,23 +23,19 @@ pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<ImportPlace> {
     let (tool, layout) = (provider.id(), (provider.layout)(provider, facts));
     let mut found: Vec<(PathBuf, Shape)> = Vec::new();
     let texts = match layout.rules {
-        Ok(Rules::Folder(folder, _)) => {
+        Ok(RulePlace::Folder(folder, _)) => {
             found.push((folder.to_path_buf(), Shape::Rules));
             None
         }
-        Ok(Rules::Blocks(file)) => Some(file),
-        Ok(Rules::SessionStart(file)) => file,
-        Err(_) => None,
+        Ok(RulePlace::Blocks(file) | RulePlace::SessionStart(Some(file))) => Some(file),
+        _ => None,
     };
     // Hermes writes that file itself, to give the agent a character.
     let texts = texts.into_iter().chain(layout.instructions).filter(|f| !f.ends_with("SOUL.md"));
     found.extend(texts.map(|file| (file, Shape::Instructions)));
     found.extend(layout.agents.map(|place| (place.to_path_buf(), Shape::Agents)));
-    if let Ok(commands) = (provider.commands)(provider, facts)
-        && !commands.form.is_skill()
-    {
-        found.push((commands.folder.to_path_buf(), Shape::Commands(commands.form)));
-    }
+    let commands = (provider.commands)(provider, facts).ok().filter(|own| !own.form.is_skill());
+    found.extend(commands.map(|own| (own.folder.to_path_buf(), Shape::Commands(own.form))));
     // A project's servers are in either of two files in some tools.
     for git_exclude in [false, true] {
         let servers = (provider.layout)(provider, &Facts { git_exclude, ..*facts }).servers;
@@ -46,41 +44,37 @@ pub fn places(provider: &Provider, facts: &Facts<'_>) -> Vec<ImportPlace> {
     if let Ok(permissions) = (provider.permissions)(provider, facts) {
         let path = permissions.file.path.to_path_buf();
         let is_teamais = path.file_stem().is_some_and(|stem| stem == "teamai");
-        found.push(match (tool, path.parent()) {
+        found.push(match (family(tool), path.parent()) {
             ("opencode" | "kilo", _) => (path, Shape::PermissionMap),
-            ("claude" | "claude-internal" | "tclaude" | "codebuddy" | "qwen", _)
-            | ("qoder" | "qoder-cn", _) => (path, Shape::PermissionLists),
+            ("claude" | "codebuddy" | "qwen" | "qoder", _) => (path, Shape::PermissionLists),
             (_, Some(folder)) if is_teamais => (folder.to_owned(), Shape::OtherPermissions),
             _ => (path, Shape::OtherPermissions),
         });
     }
     let (root, others) = match facts.project() {
-        None => (provider.home(facts), in_home(tool)),
+        None => (provider.home(facts), in_home(provider)),
         Some(root) => (root.to_owned(), in_project(tool)),
     };
     found.extend(others.into_iter().map(|(path, shape)| (root.join(path), shape)));
-    if let Ok(skills) = layout.skills {
-        found.extend([skills.own].into_iter().chain(skills.also).map(|f| (f, Shape::Skills)));
-    }
+    let skills = layout.skills.into_iter().flat_map(SkillDirs::folders);
+    found.extend(skills.map(|folder| (folder, Shape::Skills)));
     // `.clinerules` may be one file in place of the folder.
     found.retain(|(path, shape)| *shape != Shape::Rules || facts.files.is_folder(path));
     found.into_iter().map(|(path, shape)| ImportPlace { path, tool, shape }).collect()
 }
 
 /// What a tool reads in its home, and teamai does not write.
-fn in_home(tool: &str) -> Vec<(&'static str, Shape)> {
-    match tool {
-        "claude" | "claude-internal" | "tclaude" | "codebuddy" | "workbuddy" | "gemini"
-        | "muse" | "qoder" | "qoder-cn" | "qwen" => vec![("settings.json", Shape::Hooks)],
-        "codex" | "codex-internal" | "tcodex" => {
-            vec![("hooks.json", Shape::Hooks), ("prompts", Shape::Commands(CommandFile::Template))]
-        }
-        "cursor" | "agy" | "trae" | "trae-cn" => vec![("hooks.json", Shape::Hooks)],
-        "copilot" | "kiro" => vec![("hooks", Shape::Hooks)],
-        "windsurf" => vec![("config.json", Shape::Hooks), ("AGENTS.md", Shape::Instructions)],
-        "junie" => vec![("config.json", Shape::Hooks)],
-        "hermes" => vec![("config.yaml", Shape::Hooks)],
-        "zcode" => vec![("cli/config.json", Shape::Hooks)],
+fn in_home(tool: &Provider) -> Vec<(&'static str, Shape)> {
+    let hooks = |file| (file, Shape::Hooks);
+    match family(tool.id) {
+        "windsurf" => vec![hooks("config.json"), ("AGENTS.md", Shape::Instructions)],
+        _ if let HookEntries::Usual(file, _) = tool.hooks => vec![hooks(file)],
+        "gemini" | "muse" => vec![hooks("settings.json")],
+        "codex" => vec![hooks("hooks.json"), ("prompts", Shape::Commands(CommandFile::Template))],
+        "cursor" | "agy" | "trae" => vec![hooks("hooks.json")],
+        "copilot" | "kiro" => vec![hooks("hooks")],
+        "hermes" => vec![hooks("config.yaml")],
+        "zcode" => vec![hooks("cli/config.json")],
         "opencode" | "kilo" => vec![
             ("AGENTS.md", Shape::Instructions),
             ("agent", Shape::Agents),
@@ -164,13 +158,9 @@ pub fn peer_places(tool: &'static str, facts: &Facts<'_>) -> (PathBuf, Vec<Impor
     let servers = |key| Shape::Servers(keys(&[key]));
     let mut inside = vec![("skills", Shape::Skills), ("mcp.json", servers("mcpServers"))];
     let folder = if tool == "ruler" {
-        inside.extend([
-            ("", Shape::Rules),
-            ("agents", Shape::Agents),
-            ("ruler.toml", servers("mcp_servers")),
-        ]);
-        let in_project = |root: &Path| root.join(".ruler");
-        facts.project().map_or_else(|| facts.config_home().join("ruler"), in_project)
+        let config = ("ruler.toml", servers("mcp_servers"));
+        inside.extend([("", Shape::Rules), ("agents", Shape::Agents), config]);
+        facts.by_scope(facts.config_home().join("ruler"), facts.root().join(".ruler"))
     } else {
         inside.extend([
             ("rules", Shape::Rules),

@@ -2,38 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use teamai_schemas::{Kind, split_commas};
 
-use super::{Imported, Item, file_name, label, slug};
+use super::{Fields, Imported, Item, Parts, ToolId, file_name, label, slug};
 use crate::Facts;
 use crate::shapes::frontmatter::one_line;
-use crate::shapes::rule::SCOPE_LEAD;
-use crate::shapes::rule::without_braces;
+use crate::shapes::rule::{SCOPE_LEAD, without_braces};
 
 const GLOB_KEYS: &[&str] = &["paths", "globs", "glob", "applyTo", "fileMatchPattern"];
 const SWITCHES: &[&str] = &["alwaysApply", "trigger", "inclusion", "name", "root", "enabled"];
 /// How the description starts in a tool whose model picks rules by it.
 const DESCRIBED_SCOPE: &str = "Applies when reading or editing files matching ";
 
-pub(super) fn read(
-    name: &str,
-    (mut fields, text): (Map<String, Value>, String),
-    tool: &'static str,
-) -> Imported {
+pub(super) fn read(name: &str, (mut fields, text): Parts, tool: ToolId) -> Imported {
     let left = |why: &str| Imported::Left(label(Kind::Rule, name), why.to_owned(), None);
-    if text.is_empty() {
-        return left("it has no text");
-    }
-    if fields.get("localRoot") == Some(&true.into()) {
-        return left("it is for you alone");
-    }
-    if fields.get("enabled") == Some(&false.into()) {
-        return left("it is turned off");
+    let flag = |key: &str| fields.get(key).and_then(Value::as_bool);
+    match (flag("localRoot"), flag("enabled")) {
+        _ if text.is_empty() => return left("it has no text"),
+        (Some(true), _) => return left("it is for you alone"),
+        (_, Some(false)) => return left("it is turned off"),
+        _ => {}
     }
     let own = if name == "AGENTS" { "instructions" } else { name };
     let mut item = Item { text, ..Item::new(Kind::Rule, own, tool) };
-    fields.retain(|key, value| key != "targets" || !is_every_target(value));
+    drop_open_targets(&mut fields);
     let word = |key: &str| fields.get(key).and_then(Value::as_str);
     let switch = word("trigger").or(word("inclusion"));
     let always = fields.get("alwaysApply").map(|flag| *flag == true || *flag == "true");
@@ -42,9 +35,8 @@ pub(super) fn read(
     if let Some(text) = description.take_if(|text| text.starts_with(DESCRIBED_SCOPE)) {
         globs = names(&text[DESCRIBED_SCOPE.len()..].into());
     }
-    if let Some((lead, body)) =
-        item.text.strip_prefix(SCOPE_LEAD).and_then(|t| t.split_once("\n\n"))
-    {
+    let scoped = item.text.strip_prefix(SCOPE_LEAD).and_then(|text| text.split_once("\n\n"));
+    if let Some((lead, body)) = scoped {
         globs = lead.split('`').skip(1).step_by(2).map(str::to_owned).collect();
         item.text = body.to_owned();
     }
@@ -60,10 +52,8 @@ pub(super) fn read(
     if is_always || switch == Some("manual") {
         globs.clear();
     }
-    let is_lost = |key: &&String| {
-        ![GLOB_KEYS, SWITCHES, &["description", "related"]].concat().contains(&key.as_str())
-    };
-    item.lose(fields.keys().filter(is_lost));
+    let known = [GLOB_KEYS, SWITCHES, &["description", "related"]].concat();
+    item.lose(fields.keys().filter(|key| !known.contains(&key.as_str())));
 
     // As a rule it would be in every prompt, which is what its author ruled out.
     if on_request && !is_always && globs.is_empty() {
@@ -83,9 +73,15 @@ pub(super) fn read(
     Imported::Item(item, None)
 }
 
-/// Whether rulesync's `targets` leaves no tool out.
-pub(super) fn is_every_target(targets: &Value) -> bool {
-    names(targets).iter().any(|name| name == "*")
+/// Drops rulesync's `targets` if it leaves no tool out.
+fn drop_open_targets(fields: &mut Fields) {
+    fields.retain(|key, value| key != "targets" || !names(value).iter().any(|name| name == "*"));
+}
+
+/// Takes the section for Claude Code out of rulesync's fields, and drops an open `targets`.
+pub(super) fn take_claudes(fields: &mut Fields) -> Fields {
+    drop_open_targets(fields);
+    fields.shift_remove("claudecode").and_then(|it| it.as_object().cloned()).unwrap_or_default()
 }
 
 /// A list, or one text with commas.
@@ -102,7 +98,7 @@ pub(super) fn scope(item: &Item) -> BTreeSet<String> {
 }
 
 /// What the member wrote in an instruction file, around teamai's blocks.
-pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) -> Vec<Imported> {
+pub(super) fn instructions(text: String, tool: ToolId, facts: &Facts<'_>) -> Vec<Imported> {
     let (mut found, mut own, mut end) = (Vec::new(), String::new(), None);
     for line in text.split_inclusive('\n') {
         let marker = line.trim().strip_prefix("<!-- [teamai:");
@@ -118,18 +114,15 @@ pub(super) fn instructions(text: String, tool: &'static str, facts: &Facts<'_>) 
     }
     if end.is_some() {
         let why = "one of teamai's blocks has no end marker, so all after its start stays behind";
-        found.push(Imported::Left(String::new(), why.to_owned(), None));
+        found.push(Imported::left(why));
     }
     let includes = |line: &str| line.starts_with('@') && !line.trim().contains(' ');
     let text = own.trim_start_matches('\n').trim_end().to_owned();
-    if text.is_empty() {
-        return found;
-    }
     if text.lines().all(|line| includes(line) || line.trim().is_empty()) {
-        found.push(Imported::Left(String::new(), "it only includes other files".to_owned(), None));
+        found.extend((!text.is_empty()).then(|| Imported::left("it only includes other files")));
         return found;
     }
-    let name = if facts.project().is_some() { "project" } else { "user" };
+    let name = facts.by_scope("user", "project");
     let mut item = Item { text, ..Item::new(Kind::Instructions, name, tool) };
     if item.text.lines().any(includes) {
         item.notes.push("the files that it includes with `@` do not come along".to_owned());

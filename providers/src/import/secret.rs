@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use teamai_schemas::{Segment, is_reserved_variable, redact, segments};
 use teamai_secrets::may_name_secret;
 
-use crate::shapes::server::dollar_reference;
+use crate::shapes::server::{dollar_reference, has_reference};
 
 /// Names that any server might use.
 const GENERIC: &[&str] = &[
@@ -56,12 +56,11 @@ impl ServerSecrets {
 
     pub(super) fn variable(&mut self, server: &str, key: &str, value: &str) -> String {
         let own = identifier(key);
+        let is_generic = GENERIC.contains(&&*own);
         match is_secret(key, value) {
             false => value.to_owned(),
             // Members' shells get a secret too, so only a name that is made for one is kept.
-            true if GENERIC.contains(&&*own) || !may_name_secret(key) => {
-                self.hide_as(server, key, value)
-            }
+            true if is_generic || !may_name_secret(key) => self.hide_as(server, key, value),
             true => self.hide([own, identifier(&format!("{server}_{key}"))], value),
         }
     }
@@ -128,19 +127,17 @@ impl ServerSecrets {
         };
         let is_flag = before.starts_with('-') && is_name(before) && !word.starts_with('-');
         let is_header = matches!(before, "--header" | "--headers" | "-H");
-        if is_flag
-            && may_name_secret(before)
-            && !before.starts_with("--no-")
-            && is_secret(before, word)
-        {
+        let names_secret = may_name_secret(before) && !before.starts_with("--no-");
+        if is_flag && names_secret && is_secret(before, word) {
             return self.hide_as(server, before, word);
         }
-        if let Some((key, value)) =
-            word.split_once(':').filter(|(key, _)| is_header && is_name(key))
-        {
+        if let Some((key, value)) = word.split_once(':').filter(|it| is_header && is_name(it.0)) {
             let gap = if value.starts_with(' ') { " " } else { "" };
             return format!("{key}:{gap}{}", self.header(server, key, value.trim_start()));
         }
+        // A pinned image or commit looks random, and is public.
+        let is_pinned = word.contains("@sha256:") || word.starts_with("git+");
+        let is_url = word.contains("://") && !word.contains(char::is_whitespace);
         match word.split_once('=').filter(|(key, _)| is_name(key) && !is_suspect(key)) {
             Some((flag, value)) if flag.starts_with('-') => {
                 format!("{flag}={}", self.argument(server, flag, value))
@@ -148,15 +145,8 @@ impl ServerSecrets {
             Some((key, value)) if !value.starts_with('=') => {
                 format!("{key}={}", self.variable(server, key, value))
             }
-            // A pinned image or commit looks random, and is public.
-            _ if (word.contains("@sha256:") || word.starts_with("git+"))
-                && redact(word) == word =>
-            {
-                word.to_owned()
-            }
-            _ if word.contains("://") && !word.contains(char::is_whitespace) => {
-                self.url(server, word)
-            }
+            _ if is_pinned && redact(word) == word => word.to_owned(),
+            _ if is_url => self.url(server, word),
             _ if is_suspect(word) => self.hide_as(server, "secret", word),
             _ => word.to_owned(),
         }
@@ -169,10 +159,9 @@ fn identifier(text: &str) -> String {
 }
 
 fn is_secret(key: &str, value: &str) -> bool {
-    let parts = segments(value);
-    if parts.iter().any(|part| matches!(part, Segment::Variable(_))) {
-        return redact(value) != value
-            || parts.iter().any(|part| matches!(part, Segment::Text(text) if is_suspect(text)));
+    if has_reference(value) {
+        let is_secret_text = |part: &Segment| matches!(part, Segment::Text(it) if is_suspect(it));
+        return redact(value) != value || segments(value).iter().any(is_secret_text);
     }
     !["", "true", "false"].contains(&value) && (may_name_secret(key) || !is_plain(value))
 }

@@ -2,33 +2,33 @@
 
 use serde_json::{Map, Value};
 use teamai_documents::Entry;
-use teamai_schemas::{Kind, Segment, redact, segments};
+use teamai_schemas::{Kind, redact};
 
 use super::hook::sections;
 use super::secret::{ServerSecrets, references};
-use super::{Imported, Item, label, slug};
-use crate::LAUNCH_COMMAND;
+use super::{Imported, Item, ToolId, label, slug};
+use crate::shapes::server::{LAUNCH_COMMAND, refer};
 
 /// These say nothing that a team would write.
 const IGNORED: &[&str] = &["name", "serverName", "enabled", "disabled", "source", "bundled"];
 
 pub(super) fn read(
-    document: &Value,
+    file: &Value,
     keys: &[String],
-    tool: &'static str,
+    tool: ToolId,
     secrets: &mut ServerSecrets,
 ) -> Vec<Imported> {
-    let mut map = keys.iter().fold(document, |value, key| &value[key]);
+    let mut map = keys.iter().fold(file, |value, key| &value[key]);
     // OpenCode 2 has one more level.
     if tool == "opencode" && map["servers"].is_object() && map["servers"].get("type").is_none() {
         map = &map["servers"];
     }
     let mut servers: Vec<(&str, &Value)> =
         map.as_object().into_iter().flatten().map(|(name, own)| (&**name, own)).collect();
-    let mut found = sections(document, "mcpServers", tool);
+    let mut found = sections(file, "mcpServers", tool);
     // DeepSeek Harness has a list of patches, each of which inserts plugins.
-    for row in map.as_array().into_iter().flatten().filter_map(|p| p["insert"].as_array()).flatten()
-    {
+    let patches = map.as_array().into_iter().flatten();
+    for row in patches.filter_map(|patch| patch["insert"].as_array()).flatten() {
         match (row["id"].as_str(), row["config"]["serverName"].as_str()) {
             (Some(id), _) if id.starts_with("teamai") => found.push(Imported::Delivered),
             (_, name) => servers.extend(name.map(|name| (name, &row["config"]))),
@@ -59,17 +59,16 @@ pub(super) fn read(
 fn server(
     name: &str,
     entry: &Value,
-    tool: &'static str,
+    tool: ToolId,
     secrets: &mut ServerSecrets,
 ) -> Result<Item, &'static str> {
     if entry["enabled"] == false || entry["disabled"] == true {
         return Err("it is turned off");
     }
     let mut rest = entry.as_object().ok_or("it is not a map")?.clone();
-    let is_sse = ["type", "transport"].iter().any(|key| entry[key] == "sse")
-        || (matches!(tool, "gemini" | "qwen")
-            && entry["httpUrl"].is_null()
-            && entry["type"].is_null());
+    let is_untyped = entry["httpUrl"].is_null() && entry["type"].is_null();
+    let says_sse = entry["type"] == "sse" || entry["transport"] == "sse";
+    let is_sse = says_sse || (matches!(tool, "gemini" | "qwen") && is_untyped);
     let mut take = |keys: &[&str]| {
         let all: Vec<Value> = keys.iter().filter_map(|key| rest.shift_remove(*key)).collect();
         all.into_iter().find(|value| !value.is_null()).unwrap_or_default()
@@ -108,9 +107,8 @@ fn server(
         }
         item.set("headers", Some(headers).filter(|all| !all.is_empty()));
     } else {
-        let (command, args) = (words.split_first())
-            .filter(|_| has_program)
-            .ok_or("it has neither a command nor a URL")?;
+        let words = words.split_first().filter(|_| has_program);
+        let (command, args) = words.ok_or("it has neither a command nor a URL")?;
         let command = text(command);
         if redact(&command) != command {
             return Err("its command holds a credential; move that to `env`");
@@ -128,19 +126,12 @@ fn server(
         }
         item.set("env", Some(env).filter(|all| !all.is_empty()));
     }
-    let unit = if matches!(tool, "pi" | "hermes" | "zed" | "goose" | "cline" | "roo") {
-        1000.0
-    } else {
-        1.0
-    };
-    let units = [
-        ("timeout", unit),
-        ("tool_timeout_sec", 1e3),
-        ("requestTimeoutMs", 1.0),
-        ("toolCallTimeoutMs", 1.0),
-    ];
+    let in_seconds = matches!(tool, "pi" | "hermes" | "zed" | "goose" | "cline" | "roo");
+    let keys = ["timeout", "tool_timeout_sec", "requestTimeoutMs", "toolCallTimeoutMs"];
     // One that is no number stays in `rest`, and so is named.
-    let timeout = units.into_iter().find_map(|(key, unit)| {
+    let timeout = keys.into_iter().find_map(|key| {
+        let unit =
+            if key.ends_with("_sec") || (key == "timeout" && in_seconds) { 1e3 } else { 1.0 };
         let number = entry[key].as_f64().or_else(|| entry[key].as_str()?.trim().parse().ok());
         let ms = number.map(|number| number * unit).filter(|ms| ms.is_finite() && *ms >= 1.0)?;
         take(&[key]);
@@ -164,6 +155,5 @@ pub(super) fn meaning(item: &Item) -> String {
     fields.retain(|key, _| !["description", "timeout", "transport"].contains(&key.as_str()));
     let mut fields = Value::Object(fields);
     fields.sort_all_objects();
-    let blank = |segment| if let Segment::Text(text) = segment { text } else { "${}" };
-    segments(&fields.to_string()).into_iter().map(blank).collect()
+    refer(&fields.to_string(), |_| "${}".to_owned())
 }

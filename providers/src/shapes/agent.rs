@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 use teamai_documents::{Entry, Format};
 use teamai_plans::Content;
@@ -10,14 +11,15 @@ use teamai_schemas::{Address, Agent, Model, split_frontmatter};
 
 use super::frontmatter::{one_line, with_fields};
 use crate::delivery::CLAUDE_FAMILIES;
+use crate::facts::family;
 use crate::output::SharedFile;
 use crate::{Facts, Models, Output};
 
 /// The keys under which tools list what an agent may use.
 pub(crate) const TOOL_KEYS: &[&str] = &["tools", "allowed-tools", "permission", "groups"];
 
-/// Puts an agent in a tool's form, or says why the tool gets none.
-pub(crate) type AgentRenderer = fn(&mut AgentCopy<'_>) -> Result<Rendered, String>;
+/// An agent in a tool's form, or why the tool gets none.
+pub(crate) type Rendering = Result<Rendered, String>;
 
 /// One tool's copy of an agent, while its provider fills it in.
 pub(crate) struct AgentCopy<'a> {
@@ -28,13 +30,12 @@ pub(crate) struct AgentCopy<'a> {
     pub(crate) facts: &'a Facts<'a>,
     /// With any alias resolved for this tool.
     pub(crate) model: Option<Model>,
-    pub(crate) model_is_alias: bool,
     /// The team's `tool_extras` for this tool. They are merged in last.
     pub(crate) extras: Map<String, Value>,
     models: &'a Models<'a>,
     /// Whether the alias names no model for the tool, and no one has said why.
     unmapped: bool,
-    fields: Map<String, Value>,
+    pub(crate) fields: Map<String, Value>,
     notes: Vec<String>,
     /// Why the copy could do more than the agent's `tools` allow.
     wider: Option<&'static str>,
@@ -48,7 +49,7 @@ pub(crate) enum Rendered {
     Listed(Format, Entry, Value),
 }
 
-/// Pairs of Claude Code's name for a tool and a host's. One may stand for several.
+/// Claude Code's names for tools, with `|` between them, and the host's name for those.
 pub(crate) type ToolNames = &'static [(&'static str, &'static str)];
 /// A host's name for a server's tool.
 pub(crate) type OfServer = Option<fn(&str, &str) -> String>;
@@ -66,18 +67,8 @@ pub(crate) enum ToolList {
     Mapped(ToolNames, OfServer),
 }
 
-/// The tools in which an empty list is known to grant nothing. Others may take it for no limit.
-const EMPTY_IS_NONE: &[&str] = &[
-    "claude",
-    "claude-internal",
-    "tclaude",
-    "copilot",
-    "kiro",
-    "opencode",
-    "roo",
-    "trae",
-    "trae-cn",
-];
+/// The families in which an empty list is known to grant nothing. Others may take it for no limit.
+const EMPTY_IS_NONE: &[&str] = &["claude", "copilot", "kiro", "opencode", "roo", "trae"];
 
 impl<'a> AgentCopy<'a> {
     pub(crate) fn new(
@@ -92,10 +83,9 @@ impl<'a> AgentCopy<'a> {
             tool,
             agent,
             facts,
-            model: None,
-            model_is_alias: agent.model.as_deref().is_some_and(|name| models.is_alias(name)),
-            extras: Map::new(),
             models,
+            model: None,
+            extras: Map::new(),
             unmapped: false,
             fields: Map::new(),
             notes: Vec::new(),
@@ -105,48 +95,40 @@ impl<'a> AgentCopy<'a> {
         copy
     }
 
-    /// Claims the copy in `place`, unless it could do more than the agent may.
-    pub(crate) fn claim(
-        mut self,
-        address: &Address,
-        render: AgentRenderer,
-        place: &Arc<Path>,
-        out: &mut Output,
-    ) {
-        match (render(&mut self), self.why_wider()) {
-            (Err(reason), _) => return out.skip(address, reason),
-            (_, Some(why)) => {
-                return out.lack(address, &format!("{why}, so the agent is left out"));
-            }
-            (Ok(Rendered::File(name, text)), _) => {
-                out.file(address, place, &name, Content::text(&text))
-            }
-            (Ok(Rendered::Listed(format, entry, value)), _) => {
-                out.entry(address, &SharedFile::plain(place.to_path_buf(), format), entry, value)
+    pub(crate) fn model_is_alias(&self) -> bool {
+        self.agent.model.as_deref().is_some_and(|name| self.models.is_alias(name))
+    }
+
+    /// Claims what was rendered in `place`, unless it could do more than the agent may.
+    pub(crate) fn claim(self, of: &Address, form: Rendered, place: &Arc<Path>, out: &mut Output) {
+        if let Some(why) = self.why_wider() {
+            return out.lack(of, &format!("{why}, so the agent is left out"));
+        }
+        match form {
+            Rendered::File(name, text) => out.file(of, place, &name, Content::text(&text)),
+            Rendered::Listed(format, entry, value) => {
+                out.entry(of, &SharedFile::plain(place.to_path_buf(), format), entry, value)
             }
         }
         if let Some(alias) = self.agent.model.as_ref().filter(|_| self.unmapped) {
             let note =
                 format!("the alias `{alias}` names no model for it, so the tool's default is used");
-            out.note(address, note);
+            out.note(of, note);
         }
-        self.notes.into_iter().for_each(|note| out.note(address, note));
+        self.notes.into_iter().for_each(|note| out.note(of, note));
     }
 
     /// Why the rendered copy could do more than the agent may.
     fn why_wider(&self) -> Option<&'static str> {
-        let is_empty = |key: &&str| {
-            self.fields.get(*key).is_some_and(|list| list.as_array().is_some_and(Vec::is_empty))
-                && !self.extras.contains_key(*key)
-        };
+        let is_empty = |key: &&str| self.fields.get(*key) == Some(&Value::Array(Vec::new()));
+        let mut own = TOOL_KEYS.iter().filter(|key| !self.extras.contains_key(**key));
         let denies_tools = |text: &str| split_frontmatter(text).0.contains("\ndisallowedTools:");
         if self.tool == "omp" && self.agent.legacy.as_deref().is_some_and(denies_tools) {
             return Some("ignores `disallowedTools`");
         }
-        let is_risky = !EMPTY_IS_NONE.contains(&self.tool) && TOOL_KEYS.iter().any(is_empty);
-        is_risky
-            .then_some("would get an empty list of tools, which it may take for all")
-            .or(self.wider)
+        let is_risky = !EMPTY_IS_NONE.contains(&family(self.tool)) && own.any(is_empty);
+        let why = "would get an empty list of tools, which it may take for all";
+        is_risky.then_some(why).or(self.wider)
     }
 
     /// Takes the extras and the alias's model of these tools. Of each list, the first has the say.
@@ -156,39 +138,35 @@ impl<'a> AgentCopy<'a> {
         // An alias's effort would not suit the model of the extras.
         let open = !self.extras.contains_key("model");
         self.model = self.models.of(self.agent, aliases).filter(|_| open);
-        self.unmapped = self.model_is_alias && open && self.model.is_none();
+        self.unmapped = self.model_is_alias() && open && self.model.is_none();
         let tool = aliases.first().copied().unwrap_or_default();
         // A gateway need not serve the model, but Claude Code maps its families to those that it does.
-        if self.model_is_alias && self.models.switched.contains(tool) {
+        if self.model_is_alias() && self.models.switched.contains(tool) {
             self.model.take_if(|model| tool != "claude" || !CLAUDE_FAMILIES.contains(&&*model.id));
         }
     }
 
-    /// A `.md` source is written in Claude Code's own dialect.
-    pub(crate) fn portable(&self) -> Result<(), String> {
+    /// Starts a copy with its name and description. Only a `.yaml` source can have one, since a
+    /// `.md` source is written in Claude Code's own dialect.
+    pub(crate) fn start(&mut self) -> Result<&mut Self, String> {
         let why =
             "a .md agent is in Claude Code's own form; write it as .yaml to reach other tools";
-        self.agent.legacy.as_ref().map_or(Ok(()), |_| Err(why.to_owned()))
+        if self.agent.legacy.is_some() { Err(why.to_owned()) } else { Ok(self.describe()) }
     }
 
-    /// Starts a copy that only a `.yaml` source can have, with its name and description.
-    pub(crate) fn start(&mut self) -> Result<(), String> {
-        self.set_name();
-        self.set_description();
-        self.portable()
+    /// The description is on one line, since several tools read frontmatter line by line.
+    fn describe(&mut self) -> &mut Self {
+        self.set("name", self.name);
+        self.set("description", one_line(&self.agent.description));
+        self
     }
 
     /// The whole copy for a tool that speaks that dialect, and so takes a `.md` source as it is.
-    pub(crate) fn in_claudes_dialect(
-        &mut self,
-        tools: ToolList,
-        effort_key: &str,
-    ) -> Result<Rendered, String> {
-        if let Some(text) = self.agent.legacy.as_ref().filter(|_| !self.model_is_alias) {
-            return Ok(Rendered::File(format!("{}.md", self.name), text.to_string()));
+    pub(crate) fn in_claudes_dialect(&mut self, tools: ToolList, effort_key: &str) -> Rendered {
+        match self.agent.legacy.as_ref().filter(|_| !self.model_is_alias()) {
+            Some(text) => Rendered::File(format!("{}.md", self.name), text.to_string()),
+            None => self.describe().set_usual(tools, Some(effort_key)).markdown("md"),
         }
-        self.set_usual(tools, Some(effort_key));
-        Ok(self.markdown("md"))
     }
 
     /// For a tool that ignores an agent with another name. `rule` ends "a name must be ...".
@@ -205,32 +183,16 @@ impl<'a> AgentCopy<'a> {
         self.notes.push(message.into());
     }
 
-    /// Sets `name`, `description`, `tools` and `model`, as Claude Code has them.
-    pub(crate) fn set_usual(&mut self, tools: ToolList, effort_key: Option<&str>) {
-        self.set_name();
-        self.set_description();
+    /// Sets `tools` and `model`, as Claude Code has them.
+    pub(crate) fn set_usual(&mut self, tools: ToolList, effort_key: Option<&str>) -> &mut Self {
         self.set_tools("tools", tools);
         self.set_model(effort_key);
+        self
     }
 
     /// The whole of a copy that is Markdown with the usual fields.
-    pub(crate) fn usual(
-        &mut self,
-        tools: ToolList,
-        effort_key: Option<&str>,
-    ) -> Result<Rendered, String> {
-        self.portable()?;
-        self.set_usual(tools, effort_key);
-        Ok(self.markdown("md"))
-    }
-
-    pub(crate) fn set_name(&mut self) {
-        self.set("name", self.name);
-    }
-
-    /// On one line, since several tools read frontmatter line by line.
-    pub(crate) fn set_description(&mut self) {
-        self.set("description", one_line(&self.agent.description));
+    pub(crate) fn usual(&mut self, tools: ToolList, effort_key: Option<&str>) -> Rendering {
+        Ok(self.start()?.set_usual(tools, effort_key).markdown("md"))
     }
 
     /// Sets `model`, and the effort under `effort_key` where the tool has one.
@@ -284,7 +246,7 @@ impl<'a> AgentCopy<'a> {
             ToolList::Commas if !tools.is_empty() => self.set(key, tools.join(", ")),
             ToolList::Commas | ToolList::List => self.set(key, tools.clone()),
             ToolList::Mapped(names, of_server) => {
-                let mapped = self.mapped_tools(names, of_server);
+                let mapped = self.mapped(names, of_server);
                 self.set(key, mapped);
             }
         }
@@ -293,40 +255,35 @@ impl<'a> AgentCopy<'a> {
     /// The agent's tools under this tool's names. One with no counterpart is left out, and so is
     /// one with a pattern, such as `Bash(git diff:*)`: the bare tool would allow more. So
     /// would a name that also stands for a stronger tool which the agent lacks.
-    pub(crate) fn mapped_tools(
-        &mut self,
-        names: ToolNames,
-        of_server: OfServer,
-    ) -> Option<Vec<String>> {
+    pub(crate) fn mapped(&mut self, names: ToolNames, of_server: OfServer) -> Option<Vec<String>> {
+        let names_of = |tool: &'a str| {
+            let rows = names.iter().filter(move |(claude, _)| claude.split('|').contains(&tool));
+            rows.map(|(_, own)| *own)
+        };
         let mut mapped = Vec::new();
         for tool in self.agent.tools.as_ref()? {
             // Claude Code has renamed `Task`, and takes both.
             let asked = if tool == "Agent" { "Task" } else { tool };
-            let served =
-                tool.strip_prefix("mcp__").map(|rest| rest.split_once("__").unwrap_or((rest, "*")));
-            let is_wider = |own: &str| {
-                let stronger: &[&str] = match asked {
-                    "Glob" => &["Read", "Grep"],
-                    "WebSearch" => &["WebFetch"],
-                    _ => &[],
-                };
-                stronger.iter().any(|other| names.contains(&(*other, own)))
+            let stronger: &[&str] = match asked {
+                "Glob" => &["Read", "Grep"],
+                "WebSearch" => &["WebFetch"],
+                _ => &[],
+            };
+            let is_wider = |own: &&str| {
+                stronger.iter().any(|other| names_of(other).any(|name| name == *own))
                     && !stronger.iter().any(|other| self.may_use(other))
             };
-            let known = names.iter().filter(|(claude, own)| *claude == asked && !is_wider(own));
-            let own: Vec<String> = (known.map(|(_, own)| (*own).to_owned()))
-                .chain(served.zip(of_server).map(|((server, tool), name)| name(server, tool)))
-                .collect();
-            if own.is_empty() {
+            let before = mapped.len();
+            mapped.extend(names_of(asked).filter(|own| !is_wider(own)).map(str::to_owned));
+            if let Some((rest, name)) = tool.strip_prefix("mcp__").zip(of_server) {
+                let (server, tool) = rest.split_once("__").unwrap_or((rest, "*"));
+                mapped.push(name(server, tool));
+            }
+            if mapped.len() == before {
                 self.note(format!("has nothing like `{tool}`, so the agent goes without it"));
             }
-            for name in own {
-                if !mapped.contains(&name) {
-                    mapped.push(name);
-                }
-            }
         }
-        Some(mapped)
+        Some(mapped.into_iter().unique().collect())
     }
 
     /// The fields, with the extras merged in last.
@@ -344,9 +301,9 @@ impl<'a> AgentCopy<'a> {
     }
 }
 
-/// For [`AgentCopy::require_name`].
-pub(crate) fn is_lower_word(c: char) -> bool {
-    c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c)
+/// Whether a character is a lower-case letter, a digit or `-`.
+pub(crate) fn is_slug(c: char) -> bool {
+    c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-'
 }
 
 /// For [`ToolList::Mapped`].

@@ -1,5 +1,6 @@
 //! Slash commands. A team writes Claude Code's form, and every other tool gets a translation.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,13 +8,15 @@ use serde_json::{Map, Value};
 use teamai_plans::Content;
 use teamai_schemas::{Address, Command, Kind, Part};
 
-use super::agent::is_lower_word;
+use super::agent::is_slug;
 use super::frontmatter::{ending_in_newline, one_line, with_fields};
-use crate::Slot;
-use crate::{Delivery, Output};
+use crate::{Delivery, Output, Slot};
 
 /// How a prompt starts in a tool that does not fill in its arguments.
 pub(crate) const UNFILLED_LEAD: &str = "In what follows, `$ARGUMENTS` is all the arguments";
+
+const UNFILLED: &str = "does not fill in every argument, so the prompt tells the agent how to";
+const READS_DOLLAR: &str = "may read a `$` before a digit or `@` in its text as an argument";
 
 /// Where a tool reads commands, and in which form.
 pub(crate) struct Commands {
@@ -53,6 +56,41 @@ impl Commands {
     pub(crate) fn at(folder: PathBuf, form: CommandFile) -> Slot<Self> {
         Ok(Self { folder: folder.into(), form })
     }
+
+    /// Claims the tool's copy of a command.
+    pub(crate) fn claim(
+        &self,
+        of: &Address,
+        command: &Command,
+        all: &Delivery<'_>,
+        out: &mut Output,
+    ) {
+        let &Self { ref folder, form } = self;
+        let (name, skill) = (of.name(), Address::new(Kind::Skill, of.name()));
+        if (form == Claude || form.is_skill()) && all.bodies().any(|(other, _)| *other == skill) {
+            return out.skip(of, format!("{skill} has the same name, and is used in its place"));
+        }
+        if form.is_skill() && (name.len() > 64 || !name.chars().all(is_slug)) {
+            let why = "takes commands as skills, whose names have only a-z, digits and `-`";
+            return out.skip(of, why);
+        }
+        let mut copy = command.clone();
+        let model = copy.fields.get("model").and_then(Value::as_str);
+        if model.is_some_and(|name| all.models.is_alias(name)) {
+            out.note(of, "a command's `model` cannot be an alias, so it is dropped");
+            copy.fields.shift_remove("model");
+        }
+        let (file, text) = match form {
+            Claude if copy == *command => (format!("{name}.md"), command.text.to_string()),
+            Claude => (format!("{name}.md"), with_fields(&copy.fields, &copy.body)),
+            _ => translate(of, &copy, form, out),
+        };
+        out.file(of, folder, &file, Content::text(&text));
+        if form == CodexSkill {
+            let policy = Content::text("policy:\n  allow_implicit_invocation: false\n");
+            out.file(of, folder, &format!("{name}/agents/openai.yaml"), policy);
+        }
+    }
 }
 
 impl CommandFile {
@@ -70,51 +108,10 @@ impl CommandFile {
     }
 }
 
-pub(crate) fn claim(
-    address: &Address,
-    command: &Command,
-    place: &Slot<Commands>,
-    delivery: &Delivery<'_>,
-    out: &mut Output,
-) {
-    let &Commands { ref folder, form } = match place {
-        Ok(place) => place,
-        Err(why) => return out.lack(address, why),
-    };
-    let (name, skill) = (address.name(), Address::new(Kind::Skill, address.name()));
-    if (form == Claude || form.is_skill()) && delivery.bodies().any(|(other, _)| *other == skill) {
-        return out.skip(address, format!("{skill} has the same name, and is used in its place"));
-    }
-    if form.is_skill() && (name.len() > 64 || !name.chars().all(|c| is_lower_word(c) && c != '_')) {
-        let why = "takes commands as skills, whose names have only a-z, digits and `-`";
-        return out.skip(address, why);
-    }
-    let mut fields = command.fields.clone();
-    let model = fields.get("model").and_then(Value::as_str);
-    if model.is_some_and(|name| delivery.models.is_alias(name)) {
-        out.note(address, "a command's `model` cannot be an alias, so it is dropped");
-        fields.shift_remove("model");
-    }
-    let (file, text) = match form {
-        Claude if fields == command.fields => (format!("{name}.md"), command.text.to_string()),
-        Claude => (format!("{name}.md"), with_fields(&fields, &command.body)),
-        _ => translate(address, command, fields, form, out),
-    };
-    out.file(address, folder, &file, Content::text(&text));
-    if form == CodexSkill {
-        let policy = Content::text("policy:\n  allow_implicit_invocation: false\n");
-        out.file(address, folder, &format!("{name}/agents/openai.yaml"), policy);
-    }
-}
+/// A file's name and text.
+type File = (String, String);
 
-/// The file's name and text.
-fn translate(
-    address: &Address,
-    command: &Command,
-    given: Map<String, Value>,
-    form: CommandFile,
-    out: &mut Output,
-) -> (String, String) {
+fn translate(address: &Address, command: &Command, form: CommandFile, out: &mut Output) -> File {
     let name = address.name();
     // A skill needs a description, and some tools refuse a longer one.
     let description: String = match one_line(&command.description) {
@@ -124,7 +121,7 @@ fn translate(
     let mut fields = Map::from_iter(form.is_skill().then(|| ("name".to_owned(), name.into())));
     fields.insert("description".to_owned(), description.as_str().into());
     let mut lost = Vec::new();
-    for (key, value) in given {
+    for (key, value) in command.fields.clone() {
         match key.as_str() {
             _ if form.takes(&key, &value) => _ = fields.insert(key, value),
             "description" | "name" => {}
@@ -146,10 +143,7 @@ fn translate(
         OpenSkill => out.note(address, "arrives as a skill, which the agent can start too"),
         _ => {}
     }
-    let mut notes = Vec::new();
-    let body = prompt(command, form, &mut notes);
-    notes.sort_unstable();
-    notes.dedup();
+    let (body, notes) = prompt(command, form);
     notes.into_iter().for_each(|note| out.note(address, note));
     match form {
         Gemini => {
@@ -164,40 +158,31 @@ fn translate(
     }
 }
 
-/// The prompt in the tool's syntax. Only what is shell in the source is shell here.
-pub(crate) fn prompt(
-    command: &Command,
-    form: CommandFile,
-    notes: &mut Vec<&'static str>,
-) -> String {
+/// The prompt in the tool's syntax, and what to say of it. Only what is shell in the source is
+/// shell here.
+pub(crate) fn prompt(command: &Command, form: CommandFile) -> (String, BTreeSet<&'static str>) {
     let (braces, dollars) = (matches!(form, Gemini | Qwen), matches!(form, OpenCode | Template));
-    let mut text = Prompt { text: String::new(), form, spaced: false };
-    let (mut unfilled, mut parts) = (false, command.parts());
+    let mut text = Prompt { text: String::new(), braces, notes: BTreeSet::new() };
+    let mut parts = command.parts();
     parts.reverse();
     while let Some(part) = parts.pop() {
         match part {
             Part::Text(words) => {
                 let is_read = |(at, _)| words[at..].starts_with("$@") || is_numbered(&words[at..]);
                 if dollars && words.match_indices('$').any(is_read) {
-                    notes.push("may read a `$` before a digit or `@` in its text as an argument");
+                    text.notes.insert(READS_DOLLAR);
                 }
                 text.words(words);
             }
             Part::Arguments if braces => text.placeholder("{{args}}"),
             Part::Arguments if dollars => text.placeholder("$ARGUMENTS"),
             Part::Argument { index, .. } if dollars => text.placeholder(&format!("${}", index + 1)),
-            Part::Arguments => {
-                unfilled = true;
-                text.placeholder("$ARGUMENTS");
-            }
-            Part::Argument { written, .. } => {
-                unfilled = true;
-                text.placeholder(written);
-            }
+            Part::Arguments => text.unfilled("$ARGUMENTS"),
+            Part::Argument { written, .. } => text.unfilled(written),
             Part::Shell(shell) => match inline(shell, form) {
                 Some(inline) => text.text += &inline,
                 None => {
-                    notes.push("does not run its inline shell, so the agent is asked to");
+                    text.notes.insert("does not run its inline shell, so the agent is asked to");
                     let (open, close) = match shell.contains(['\n', '`']) {
                         true => ("(run this, and use its output here)\n```sh\n", "\n```"),
                         false => ("(run `", "`, and use its output here)"),
@@ -209,20 +194,13 @@ pub(crate) fn prompt(
             },
         }
     }
-    if text.spaced {
-        notes.push("a space is put into text that it could take for shell or a placeholder");
+    if text.notes.contains(UNFILLED) {
+        let typed =
+            if braces { "this text: {{args}}" } else { "what the user typed after the command." };
+        let lead = format!("{UNFILLED_LEAD}, `$0` the first, `$1` the second, and so on");
+        text.text = format!("{lead}. The arguments are {typed}\n\n{}", text.text);
     }
-    if !unfilled {
-        return text.text;
-    }
-    notes.push("does not fill in every argument, so the prompt tells the agent how to");
-    let typed =
-        if braces { "this text: {{args}}" } else { "what the user typed after the command." };
-    format!(
-        "{UNFILLED_LEAD}, `$0` the first, `$1` the second, and \
-         so on. The arguments are {typed}\n\n{}",
-        text.text
-    )
+    (text.text, text.notes)
 }
 
 fn is_numbered(text: &str) -> bool {
@@ -257,26 +235,25 @@ fn inline(shell: &str, form: CommandFile) -> Option<String> {
 /// Text in which no tool finds syntax that was not put there on purpose.
 struct Prompt {
     text: String,
-    form: CommandFile,
-    spaced: bool,
+    /// Whether the tool has `{{args}}` and `!{shell}`.
+    braces: bool,
+    notes: BTreeSet<&'static str>,
 }
 
 impl Prompt {
     fn words(&mut self, words: &str) {
-        let braces = matches!(self.form, Gemini | Qwen);
         for c in words.chars() {
             let ends = |start: &str| self.text.ends_with(start);
             let opens = match c {
                 // Many tools copy Claude Code's syntax, and some without its word boundary.
-                '`' | '$' => !braces && ends("!"),
-                '!' => !braces && ends("```"),
-                '{' => braces && (ends("!") || ends("@")),
-                '}' => braces && ends("{{args}"),
+                '`' | '$' => !self.braces && ends("!"),
+                '!' => !self.braces && ends("```"),
+                '{' => self.braces && (ends("!") || ends("@")),
+                '}' => self.braces && ends("{{args}"),
                 _ => false,
             };
             if opens {
-                self.spaced = true;
-                self.text.push(' ');
+                self.space();
             }
             self.text.push(c);
         }
@@ -285,10 +262,20 @@ impl Prompt {
     /// An argument may be empty, and what is around it must not join up then.
     fn placeholder(&mut self, placeholder: &str) {
         if self.text.ends_with('!') || (self.text.ends_with('@') && placeholder.starts_with('{')) {
-            self.spaced = true;
-            self.text.push(' ');
+            self.space();
         }
         self.text += placeholder;
+    }
+
+    /// A placeholder that the tool leaves to the agent.
+    fn unfilled(&mut self, placeholder: &str) {
+        self.notes.insert(UNFILLED);
+        self.placeholder(placeholder);
+    }
+
+    fn space(&mut self) {
+        self.notes.insert("a space is put into text that it could take for shell or a placeholder");
+        self.text.push(' ');
     }
 }
 
@@ -299,7 +286,7 @@ mod tests {
     fn of(body: &str, form: CommandFile) -> String {
         let (text, description) = (body.into(), String::new());
         let command = Command { text, body: body.to_owned(), description, fields: Map::new() };
-        prompt(&command, form, &mut Vec::new())
+        prompt(&command, form).0
     }
 
     #[test]

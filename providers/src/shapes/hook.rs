@@ -64,10 +64,9 @@ pub(crate) fn powershell(event: Event, tool: &str) -> String {
     format!("if (Test-Path {program}) {{ & {program} {arguments} }}{otherwise}")
 }
 
-/// Names the entry in `hooks.<name>`, which is `grouped` in Claude Code's shape and flat elsewhere.
-pub(crate) fn entry(name: &str, event: Event, tool: &str, grouped: bool) -> Entry {
-    let array = ["hooks", name];
-    if grouped { self::grouped(&array, event, tool) } else { item(&array, mention(event, tool)) }
+/// Names the entry in `hooks.<name>`, for a tool whose handlers are in no groups.
+pub(crate) fn flat(name: &str, event: Event, tool: &str) -> Entry {
+    item(&["hooks", name], mention(event, tool))
 }
 
 /// Names a handler in a group of its own, in the array at these keys.
@@ -84,7 +83,7 @@ pub(crate) fn mention(event: Event, tool: &str) -> Select {
 /// The entries of a tool whose hook file has Claude Code's shape and event names.
 pub(crate) fn claim_usual(tool: &str, file: &SharedFile, events: &[Event], out: &mut Output) {
     for &event in events {
-        out.dispatcher(file, entry(event.name(), event, tool, true), handler(event, tool));
+        out.dispatcher(file, grouped(&["hooks", event.name()], event, tool), handler(event, tool));
     }
 }
 
@@ -96,18 +95,25 @@ pub(crate) fn claim_bridge(path: PathBuf, text: &str, out: &mut Output) {
     }
 }
 
-/// Whether the event needs an entry, in a tool that gets the start's context with the first prompt.
-pub(crate) fn is_needed_with_late_start(event: Event, events: &[Event]) -> bool {
-    events.contains(&event)
-        || (event == Event::PROMPT_SUBMIT && events.contains(&Event::SESSION_START))
+/// A tool's own name for each of [`Event::PORTABLE`], in that order. Empty for one that it lacks.
+pub(crate) type EventNames = [&'static str; 5];
+
+/// Each of `events`, with the tool's name for it.
+pub(crate) fn named(events: &[Event], names: EventNames) -> Vec<(Event, &'static str)> {
+    let all = Event::PORTABLE.iter().copied().zip(names);
+    all.filter(|(event, name)| events.contains(event) && !name.is_empty()).collect()
+}
+
+/// The events that need an entry, in a tool that gets the start's context with the first prompt.
+pub(crate) fn with_late_start(events: &[Event]) -> Vec<Event> {
+    let prompt = events.contains(&Event::SESSION_START).then_some(Event::PROMPT_SUBMIT);
+    events.iter().copied().chain(prompt).collect()
 }
 
 /// What is lost in a tool whose hooks cannot add to the context.
-pub(crate) fn without_context(event: Event) -> Option<&'static str> {
-    [Event::SESSION_START, Event::PROMPT_SUBMIT]
-        .contains(&event)
-        .then_some("runs the hook, but does not show its output to the agent")
-}
+pub(crate) const WITHOUT_CONTEXT: &[(Event, &str)] =
+    &[(Event::SESSION_START, UNSHOWN), (Event::PROMPT_SUBMIT, UNSHOWN)];
+const UNSHOWN: &str = "runs the hook, but does not show its output to the agent";
 
 /// A handler in Claude Code's shape.
 pub(crate) fn handler(event: Event, tool: &str) -> Value {

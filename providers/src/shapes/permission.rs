@@ -18,7 +18,7 @@ pub(crate) const WIDER: &str = "has no rule as narrow as this one, and an allow 
 type Grammar = Box<dyn Fn(&Permission) -> Slot<Entries>>;
 
 /// A tool's grammar, with the file that takes it.
-pub(crate) struct Permissions {
+pub(crate) struct NativeRules {
     pub(crate) file: SharedFile,
     pub(crate) entries: Grammar,
     /// Whether a rule's place decides between it and another, and not which is stricter.
@@ -39,19 +39,21 @@ pub(crate) struct ModeSwitches {
     pub(crate) own: Option<Mode>,
 }
 
-impl Permissions {
+impl NativeRules {
     /// For a tool in which the strictest rule that matches wins.
-    pub(crate) fn new(
-        file: SharedFile,
-        entries: impl Fn(&Permission) -> Slot<Entries> + 'static,
-    ) -> Self {
-        let (entries, present) = (Box::new(entries), Vec::new());
+    pub(crate) fn new(file: SharedFile, entries: Grammar) -> Self {
+        let present = Vec::new();
         Self { file, entries, is_ordered: false, is_complete: |_| false, present, modes: None }
     }
 
-    /// For a tool in which the first or the last one does.
-    pub(crate) fn ordered(file: SharedFile, entries: fn(&Permission) -> Slot<Entries>) -> Self {
-        Self { is_ordered: true, ..Self::new(file, entries) }
+    /// The same, for a grammar that needs nothing but the rule.
+    pub(crate) fn plain(file: SharedFile, entries: fn(&Permission) -> Slot<Entries>) -> Slot<Self> {
+        Ok(Self::new(file, Box::new(entries)))
+    }
+
+    /// The same, for a tool in which the first or the last match wins.
+    pub(crate) fn ordered(self) -> Self {
+        Self { is_ordered: true, ..self }
     }
 }
 
@@ -125,6 +127,20 @@ pub(crate) fn mcp(rule: &Permission) -> Slot<(&str, &str)> {
         }
         _ => Err(NO_FORM),
     }
+}
+
+/// The effect that a word of a config names.
+pub(crate) fn effect(word: &Value) -> Option<Effect> {
+    Effect::ALL.into_iter().find(|effect| word == effect.key())
+}
+
+/// The rules in `allow`, `ask` and `deny` lists of Claude Code's grammar.
+pub(crate) fn listed(lists: &Value) -> Vec<Permission> {
+    let of = |effect: Effect| {
+        let texts = lists[effect.key()].as_array().into_iter().flatten().filter_map(Value::as_str);
+        texts.filter_map(move |text| Permission::parse(effect, text).ok())
+    };
+    Effect::ALL.into_iter().flat_map(of).collect()
 }
 
 /// The tool's word for the rule's list, from those for allow, ask and deny.

@@ -1,6 +1,7 @@
 //! A rule as a file, in each tool's form. Several tools read frontmatter line by line, so the
 //! quoting of each form matters.
 
+use itertools::Itertools;
 use teamai_schemas::Rule;
 
 use super::frontmatter::{one_line, quoted, scalar, with_head};
@@ -44,8 +45,7 @@ impl RuleFile {
             Self::Trae => 3,
             _ => usize::MAX - 1,
         };
-        let parts: Vec<_> =
-            name.splitn(folders + 1, '/').map(|part| part.replace('/', ".")).collect();
+        let mut parts = name.splitn(folders + 1, '/').map(|part| part.replace('/', "."));
         let ending = match self {
             Self::Cursor | Self::JoyCode => "mdc",
             Self::Copilot => "instructions.md",
@@ -69,13 +69,11 @@ impl RuleFile {
             Self::Copilot | Self::Trae => own.map(|text| scalar(&text)),
             _ => None,
         };
-        let description =
-            description.map(|text| format!("description: {text}\n")).unwrap_or_default();
-        let scope =
-            if rule.paths.is_empty() { self.always().to_owned() } else { self.only(&rule.paths) };
+        let described = description.map(|it| format!("description: {it}\n")).unwrap_or_default();
+        let scope = if rule.paths.is_empty() { self.always() } else { &self.only(&rule.paths) };
         let head =
-            if self == Self::Antigravity { scope + &description } else { description + &scope };
-        with_head(&head, &rule.body)
+            if self == Self::Antigravity { [scope, &described] } else { [&described, scope] };
+        with_head(&head.concat(), &rule.body)
     }
 
     fn always(self) -> &'static str {
@@ -89,9 +87,8 @@ impl RuleFile {
 
     fn only(self, paths: &[String]) -> String {
         // These take the rest of the line as it is, quotes included, and split it at every comma.
-        let bare = |separator| {
-            paths.iter().flat_map(|glob| without_braces(glob)).collect::<Vec<_>>().join(separator)
-        };
+        let bare = |separator| paths.iter().flat_map(|glob| without_braces(glob)).join(separator);
+        let split = |globs: String| format!("globs: {globs}\nalwaysApply: false\n");
         let list: String = paths.iter().map(|glob| format!("  - {}\n", quoted(glob))).collect();
         match self {
             Self::Antigravity => "trigger: model_decision\n".to_owned(),
@@ -101,22 +98,19 @@ impl RuleFile {
             Self::Kiro => format!("inclusion: fileMatch\nfileMatchPattern:\n{list}"),
             Self::OhMyPi => format!("globs:\n{list}"),
             Self::Qoder => format!("trigger: glob\nglob: {}\n", bare(",")),
-            Self::Trae => format!("globs: {}\nalwaysApply: false\n", bare(", ")),
-            Self::Cursor => {
-                format!("globs: {}\nalwaysApply: false\n", bare(",").replace("---", "-[-][-]"))
-            }
-            _ => format!("globs: {}\nalwaysApply: false\n", bare(",")),
+            Self::Trae => split(bare(", ")),
+            Self::Cursor => split(bare(",").replace("---", "-[-][-]")),
+            _ => split(bare(",")),
         }
     }
 }
 
 /// The body, for a tool that always loads it.
 pub(crate) fn with_scope(rule: &Rule) -> String {
-    if rule.paths.is_empty() {
-        return rule.body.clone();
+    match rule.paths[..] {
+        [] => rule.body.clone(),
+        _ => format!("{SCOPE_LEAD}`{}`.\n\n{}", rule.paths.join("`, `"), rule.body),
     }
-    let globs: Vec<String> = rule.paths.iter().map(|glob| format!("`{glob}`")).collect();
-    format!("{SCOPE_LEAD}{}.\n\n{}", globs.join(", "), rule.body)
 }
 
 /// `*.{c,h}` as `*.c` and `*.h`. A glob that stands for too many stays as it is.
@@ -145,11 +139,9 @@ fn first_choice(glob: &str) -> Option<Vec<String>> {
             '{' => groups.push(vec![at]),
             ',' => groups.last_mut().into_iter().for_each(|marks| marks.push(at)),
             '}' => {
-                let Some(mut marks) = groups.pop().filter(|marks| marks.len() > 1) else {
-                    continue;
-                };
-                if groups.iter().any(|outer| outer.len() > 1) {
-                    // The outer choice goes first, or its other alternatives would come out twice.
+                let mut marks = groups.pop().unwrap_or_default();
+                // An outer choice goes first, or its other alternatives would come out twice.
+                if marks.len() < 2 || groups.iter().any(|outer| outer.len() > 1) {
                     continue;
                 }
                 marks.push(at);

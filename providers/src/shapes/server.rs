@@ -1,165 +1,168 @@
 //! MCP servers, and how a secret reaches one.
 
-use std::path::Path;
-use std::sync::Arc;
-
+use itertools::chain;
 use serde_json::{Map, Value};
 use teamai_schemas::{Segment, Server, Transport, segments};
 
-use crate::{Env, Facts};
+use crate::output::SharedFile;
+use crate::{Facts, TeamEnv};
 
 /// The subcommand that starts a server with its secrets. Tool configs hold it, so it never changes.
 pub const LAUNCH_COMMAND: &str = "mcp-launch";
 
-/// Rewrites one server's `${VAR}` references for one config file, and remembers what to say of it.
-pub(crate) struct ServerContext {
-    pub(crate) name: String,
-    pub(crate) file: Arc<Path>,
-    /// How the config file calls teamai. Set only for a stdio server that needs a secret.
-    program: Option<String>,
-    /// Names the member's values. In a file that teammates share, the directory decides instead.
-    team: Option<String>,
-    /// Whether the member has stored every secret, so that none is needed from the environment.
-    stored: bool,
-    pub(crate) secrets: Vec<String>,
+/// Makes a server's entry in a tool's form, or says why the tool gets none.
+pub(crate) type ServerRenderer = fn(&mut ServerCopy<'_>) -> Result<Fields, String>;
+
+/// One tool's copy of a server, while its `${VAR}` references are rewritten for one config file.
+pub(crate) struct ServerCopy<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) server: Server,
+    pub(crate) file: SharedFile,
+    pub(crate) env: &'a TeamEnv<'a>,
+    pub(crate) facts: &'a Facts<'a>,
     pub(crate) notes: Vec<String>,
 }
 
-impl ServerContext {
-    pub(crate) fn new(
-        name: &str,
-        server: &Server,
-        file: &Arc<Path>,
-        env: &Env<'_>,
-        facts: &Facts<'_>,
-    ) -> Self {
-        let secrets = server.transport.variables();
-        let launched = !secrets.is_empty() && matches!(server.transport, Transport::Stdio { .. });
-        let program = launched.then(|| {
-            if facts.reaches_git(file) {
-                return "teamai".to_owned();
-            }
-            let name = format!("teamai{}", std::env::consts::EXE_SUFFIX);
-            facts.home.join(".teamai").join("bin").join(name).to_string_lossy().into_owned()
-        });
-        let team = Some(env.team.clone()).filter(|id| !id.is_empty() && !facts.reaches_git(file));
-        let stored = secrets.iter().all(|name| env.stored.contains_key(name));
-        let (name, file) = (name.to_owned(), file.clone());
-        Self { name, file, program, team, stored, secrets, notes: Vec::new() }
+impl ServerCopy<'_> {
+    pub(crate) fn note(&mut self, message: impl Into<String>) {
+        self.notes.push(message.into());
+    }
+
+    /// The variables that it still refers to.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        self.server.transport.variables()
+    }
+
+    /// Whether the member has stored every secret, so that none is needed from the environment.
+    fn is_stored(&self) -> bool {
+        self.secrets().iter().all(|name| self.env.stored.contains_key(name))
+    }
+
+    /// Puts the member's stored values in place of a remote server's references, where that is safe.
+    pub(crate) fn fill_in_values(&mut self) {
+        // A tool would take such a value for a reference of its own, and send something else.
+        let inert = |value: &&String| !["$", "{env:", "{file:"].iter().any(|it| value.contains(it));
+        let value = |name: &str| self.env.stored.get(name)?.as_ref().filter(inert);
+        let fill = |name: &str| value(name).cloned().unwrap_or_else(|| dollar_reference(name));
+        let has_value = self.secrets().iter().any(|name| value(name).is_some());
+        if is_remote(&self.server) && has_value && self.facts.files.may_hold_secret(&self.file.path)
+        {
+            self.server.transport = refer_all(&self.server, fill);
+            self.file = self.file.secret();
+            self.note("holds your stored value, so its file is readable by you alone");
+        }
     }
 
     /// The transport to write. A stdio server that needs a secret starts through teamai, which
     /// fills in `{{VAR}}` and refuses to start it without a value. A remote one gets the tool's
     /// own `reference` to each variable.
-    pub(crate) fn transport(
-        &mut self,
-        server: &Server,
-        reference: fn(&str) -> String,
-    ) -> Transport {
-        if self.secrets.is_empty() {
-            return server.transport.clone();
+    pub(crate) fn transport(&mut self, reference: fn(&str) -> String) -> Transport {
+        let names = self.secrets().join(", ");
+        if names.is_empty() {
+            return self.server.transport.clone();
         }
-        let names = self.secrets.join(", ");
-        let Some(program) = self.program.clone() else {
-            self.notes.push(format!(
+        let placeholders = refer_all(&self.server, |name| format!("{{{{{name}}}}}"));
+        let Transport::Stdio { command, args, env } = placeholders else {
+            self.note(format!(
                 "refers to {names} by name, so start the tool from a shell that sets it"
             ));
-            return server.transport.map_text(|text| refer(text, reference));
+            return refer_all(&self.server, reference);
         };
-        let or = if self.stored { "" } else { " or the tool's environment" };
-        self.notes.push(format!(
+        let or = if self.is_stored() { "" } else { " or the tool's environment" };
+        self.note(format!(
             "starts through teamai, which passes on {names} from your stored values{or}"
         ));
-        let placeholders =
-            server.transport.map_text(|text| refer(text, |name| format!("{{{{{name}}}}}")));
-        let Transport::Stdio { command, args, env } = placeholders else { return placeholders };
+        // A file that teammates share holds no path of the member's, and there the directory
+        // decides whose values apply.
+        let is_shared = self.facts.reaches_git(&self.file.path);
+        let name = format!("teamai{}", std::env::consts::EXE_SUFFIX);
+        let own = self.facts.home.join(".teamai").join("bin").join(name);
+        let program = if is_shared { "teamai".into() } else { own.to_string_lossy().into_owned() };
+        let team = Some(self.env.team.clone()).filter(|id| !id.is_empty() && !is_shared);
+
         let (secret, plain): (Vec<_>, Vec<_>) =
             env.into_iter().partition(|(_, value)| value.contains("{{"));
-        let mut launch = vec![LAUNCH_COMMAND.to_owned()];
-        launch.extend(self.team.iter().flat_map(|id| ["--team".to_owned(), id.clone()]));
-        launch.extend(self.secrets.iter().flat_map(|name| ["--needs".to_owned(), name.clone()]));
-        launch.extend(
-            secret.iter().flat_map(|(key, value)| ["--env".to_owned(), format!("{key}={value}")]),
-        );
-        launch.extend(["--".to_owned(), command].into_iter().chain(args));
-        Transport::Stdio { command: program, args: launch, env: plain }
+        let options = (team.into_iter().map(|id| ("--team", id)))
+            .chain(self.secrets().into_iter().map(|name| ("--needs", name)))
+            .chain(secret.iter().map(|(key, value)| ("--env", format!("{key}={value}"))))
+            .flat_map(|(option, value)| [option.to_owned(), value]);
+        let args = chain!([LAUNCH_COMMAND.to_owned()], options, ["--".to_owned(), command], args);
+        Transport::Stdio { command: program, args: args.collect(), env: plain }
     }
 
     /// For a tool that cannot refer to a variable. It would send the reference as the token.
-    pub(crate) fn without_references(&mut self, server: &Server) -> Result<Transport, String> {
-        match self.secrets.first().filter(|_| self.program.is_none()) {
-            Some(name) => Err(match self.stored {
+    pub(crate) fn without_references(&mut self) -> Result<Transport, String> {
+        match self.secrets().first().filter(|_| is_remote(&self.server)) {
+            Some(name) => Err(match self.is_stored() {
                 true => format!("cannot refer to {name}, and its value is not safe in this file"),
                 false => format!("cannot refer to {name}; store it with `teamai env set {name}`"),
             }),
-            None => Ok(self.transport(server, dollar_reference)),
+            None => Ok(self.transport(dollar_reference)),
         }
     }
 
-    /// For a tool that fills in variables in `env` and headers, and not in a URL.
-    pub(crate) fn in_headers(
-        &mut self,
-        server: &Server,
-        reference: fn(&str) -> String,
-    ) -> Result<Transport, String> {
-        match &server.transport {
-            Transport::Remote { url, .. } if refer(url, |_| String::new()) != *url => {
-                Err("cannot refer to a variable in a URL, and teamai does not write the value"
-                    .to_owned())
-            }
-            _ => Ok(self.forwarding(server, reference)),
+    /// For a tool that gives a server only the variables that its entry names.
+    pub(crate) fn forwarding(&mut self, reference: fn(&str) -> String) -> Transport {
+        let mut transport = self.transport(reference);
+        if let Transport::Stdio { env, .. } = &mut transport {
+            env.extend(self.secrets().iter().map(|name| (name.clone(), reference(name))));
+        }
+        transport
+    }
+
+    /// Fails for a tool that fills in no variable in a URL.
+    pub(crate) fn require_plain_url(&self) -> Result<(), String> {
+        match &self.server.transport {
+            Transport::Remote { url, .. } if has_reference(url) => Err(cannot_refer_in("a URL")),
+            _ => Ok(()),
         }
     }
 
-    pub(crate) fn lose_timeout(&mut self, server: &Server) {
-        if server.timeout.is_some() {
-            self.notes.push("has no timeout setting, so `timeout` is dropped".to_owned());
+    /// For a tool that has no timeouts.
+    pub(crate) fn lose_timeout(&mut self) -> &mut Self {
+        if self.server.timeout.is_some() {
+            self.note("has no timeout setting, so `timeout` is dropped");
         }
+        self
+    }
+
+    /// Its timeout in whole seconds.
+    pub(crate) fn seconds(&self) -> Option<u64> {
+        self.server.timeout.map(|ms| ms.div_ceil(1000))
     }
 
     /// The nearest timeout from 1 s to 1 h. `second` is one second in the tool's unit.
     pub(crate) fn up_to_an_hour(&mut self, timeout: Option<u64>, second: u64) -> Option<u64> {
         let nearest = timeout.map(|timeout| timeout.clamp(second, 3600 * second));
         if nearest != timeout {
-            self.notes.push("takes a timeout from 1 s to 1 h, so the nearest is used".to_owned());
+            self.note("takes a timeout from 1 s to 1 h, so the nearest is used");
         }
         nearest
     }
-
-    /// For a tool that gives a server only the variables that its entry names.
-    pub(crate) fn forwarding(
-        &mut self,
-        server: &Server,
-        reference: fn(&str) -> String,
-    ) -> Transport {
-        let mut transport = self.transport(server, reference);
-        if let Transport::Stdio { env, .. } = &mut transport {
-            env.extend(self.secrets.iter().map(|name| (name.clone(), reference(name))));
-        }
-        transport
-    }
 }
 
-/// A remote server with the member's stored values in place of its references, where that is safe.
-pub(crate) fn with_values(
-    server: &Server,
-    env: &Env<'_>,
-    file: &Path,
-    facts: &Facts<'_>,
-) -> Option<Server> {
-    // A tool would take such a value for a reference of its own, and send something else.
-    let inert = |value: &&String| !["$", "{env:", "{file:"].iter().any(|mark| value.contains(mark));
-    let value = |name: &str| env.stored.get(name)?.as_ref().filter(inert);
-    let fills = matches!(server.transport, Transport::Remote { .. })
-        && server.transport.variables().iter().any(|name| value(name).is_some())
-        && facts.files.may_hold_secret(file);
-    let fill = |name: &str| value(name).cloned().unwrap_or_else(|| dollar_reference(name));
-    fills.then(|| Server {
-        transport: server.transport.map_text(|text| refer(text, fill)),
-        ..server.clone()
-    })
+pub(crate) fn is_remote(server: &Server) -> bool {
+    matches!(server.transport, Transport::Remote { .. })
 }
 
+pub(crate) fn is_sse(server: &Server) -> bool {
+    matches!(server.transport, Transport::Remote { sse: true, .. })
+}
+
+pub(crate) fn has_reference(text: &str) -> bool {
+    segments(text).iter().any(|segment| matches!(segment, Segment::Variable(_)))
+}
+
+pub(crate) fn cannot_refer_in(what: &str) -> String {
+    format!("cannot refer to a variable in {what}, and teamai does not write the value")
+}
+
+/// The server's transport, with each variable as `reference` writes it.
+pub(crate) fn refer_all(server: &Server, reference: impl Fn(&str) -> String) -> Transport {
+    server.transport.map_text(|text| refer(text, &reference))
+}
+
+/// The same for one text.
 pub(crate) fn refer(text: &str, reference: impl Fn(&str) -> String) -> String {
     let write = |segment| match segment {
         Segment::Text(text) => text.to_owned(),
@@ -176,10 +179,6 @@ pub(crate) fn dollar_reference(name: &str) -> String {
 /// `${env:VAR}`
 pub(crate) fn env_reference(name: &str) -> String {
     format!("${{env:{name}}}")
-}
-
-pub(crate) fn in_seconds(server: &Server) -> Option<u64> {
-    server.timeout.map(|ms| ms.div_ceil(1000))
 }
 
 pub(crate) fn without_sse(transport: Transport) -> Result<Transport, String> {
@@ -210,6 +209,12 @@ impl Fields {
         self
     }
 
+    /// Gives a field the tool's own name for it, where it stands.
+    pub(crate) fn renamed(self, from: &str, to: &str) -> Self {
+        let rename = |(key, value)| (if key == from { to.to_owned() } else { key }, value);
+        Self(self.0.into_iter().map(rename).collect())
+    }
+
     pub(crate) fn with_map(self, key: &str, pairs: Vec<(String, String)>) -> Self {
         self.with(key, pairs.into_iter().collect::<Value>())
     }
@@ -221,23 +226,20 @@ impl From<Fields> for Value {
     }
 }
 
-/// The entry for a tool that has no timeouts and fills in no variables.
-pub(crate) fn plain_entry(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    context.lose_timeout(server);
-    Ok(common(context.without_references(server)?))
-}
-
 /// An entry of the `mcpServers` map that most tools share.
 pub(crate) fn common(transport: Transport) -> Fields {
+    typed(transport, ["stdio", "http", "sse"])
+}
+
+/// The same, with the tool's own `type` for each transport.
+pub(crate) fn typed(transport: Transport, [stdio, http, events]: [&str; 3]) -> Fields {
+    let of = |kind: &str| Fields::default().with("type", kind);
     match transport {
-        Transport::Stdio { command, args, env } => Fields::default()
-            .with("type", "stdio")
-            .with("command", command)
-            .with("args", args)
-            .with_map("env", env),
+        Transport::Stdio { command, args, env } => {
+            of(stdio).with("command", command).with("args", args).with_map("env", env)
+        }
         Transport::Remote { sse, url, headers } => {
-            let kind = if sse { "sse" } else { "http" };
-            Fields::default().with("type", kind).with("url", url).with_map("headers", headers)
+            of(if sse { events } else { http }).with("url", url).with_map("headers", headers)
         }
     }
 }

@@ -34,7 +34,8 @@ end
 
 pub(crate) fn claim(delivery: &Delivery<'_>, facts: &Facts<'_>, out: &mut Output) {
     let env = &delivery.env;
-    if env.variables.is_empty() && env.secrets.is_empty() && !env.inherits {
+    let is_empty = env.variables.is_empty() && env.secrets.is_empty();
+    if is_empty && !env.inherits {
         return;
     }
     let state = SharedFile::applied(applied::env_file(facts.data));
@@ -44,14 +45,14 @@ pub(crate) fn claim(delivery: &Delivery<'_>, facts: &Facts<'_>, out: &mut Output
         out.set(address, &state, &["variables", address.name()], line);
     }
     for (address, secret) in &env.secrets {
-        let secret = json!(applied::Secret { url: secret.url.clone() });
+        let secret = json!(applied::DeclaredSecret { url: secret.url.clone() });
         out.set(address, &state, &["secrets", address.name()], secret);
     }
     let (own, shell) = (Support::Shell.address(), facts.settings.inject_shell_profile);
     let scope = EnvScope { team: env.team.clone(), shell, inherits: env.inherits };
     out.set(&own, &state, &["scope"], json!(scope));
     // What a workspace inherits is loaded by the user scope's own block.
-    if !shell || (env.variables.is_empty() && env.secrets.is_empty()) {
+    if !shell || is_empty {
         return;
     }
 
@@ -89,10 +90,8 @@ pub fn profiles(facts: &Facts<'_>) -> Vec<PathBuf> {
     if login == Some("fish") || facts.files.is_folder(&fish) {
         files.push(fish.join("conf.d").join("teamai.fish"));
     }
-    if login == Some("bash")
-        || exists(&home.join(".bashrc"))
-        || (files.is_empty() && !cfg!(windows))
-    {
+    let is_default = files.is_empty() && !cfg!(windows);
+    if login == Some("bash") || exists(&home.join(".bashrc")) || is_default {
         files.push(home.join(".bashrc"));
         // A login shell reads only the first of these.
         files.push(facts.first_in(home, &[".bash_profile", ".bash_login", ".profile"]));

@@ -7,7 +7,7 @@ pub(super) const ANTIGRAVITY: Provider = Provider {
     commands,
     permissions,
     agent,
-    server,
+    server: |copy| Ok(untyped(without_sse(copy.lose_timeout().without_references()?)?)),
     hooks: HookEntries::Own(dispatch),
     finish: |_, layout, facts, out| layout.claim_plugin("teamai", facts, out),
     ..Provider::new("agy", "Antigravity", ".gemini/config", layout)
@@ -34,26 +34,22 @@ const MODELS: &[&str] = &["inherit", "flash_lite", "flash", "pro"];
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let holder = facts.project().map_or(folder.clone(), |_| folder.join("plugins").join("teamai"));
-    let servers = Servers::usual(holder.join("mcp_config.json"), Format::Json, facts);
+    let servers = ServerMap::usual(holder.join("mcp_config.json"), Format::Json, facts);
     Layout::usual(&folder, RuleFile::Antigravity, servers).also(&[AGENTS_SKILLS], facts)
 }
 
-fn commands(_: &Provider, facts: &Facts<'_>) -> Slot<Commands> {
-    let root = facts.project().ok_or(UNKNOWN)?;
-    Commands::at(root.join(".agents").join("workflows"), CommandFile::Described)
+fn commands(tool: &Provider, facts: &Facts<'_>) -> Slot<Commands> {
+    facts.project().ok_or(UNKNOWN)?;
+    Commands::at(tool.path("workflows", facts), CommandFile::Described)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    let (aliased, why) = (copy.model_is_alias, "ignores an agent whose model it does not know, so");
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    let aliased = copy.model_is_alias();
+    let why = "ignores an agent whose model it does not know, so";
     copy.keep_model_if(|id| aliased && MODELS.contains(&id), why);
     let is_known = |key: &str, value: &Value| key != "model" || MODELS.iter().any(|id| value == id);
     copy.keep_extras_if(is_known, why);
     copy.usual(ToolList::Mapped(TOOLS, None), None)
-}
-
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    context.lose_timeout(server);
-    Ok(untyped(without_sse(context.without_references(server)?)?))
 }
 
 /// The file maps a name to each owner's hooks. Tool events hold groups, the others handlers.
@@ -70,16 +66,13 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     }
 }
 
-fn permissions(_: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(_: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     facts.in_user_scope()?;
     let folder = facts.home.join(".gemini").join("antigravity-cli");
     if !facts.files.is_folder(&folder) {
         return Err("only its CLI has a file of permission rules");
     }
-    Ok(Permissions::new(
-        SharedFile::plain(folder.join("settings.json"), Format::Json),
-        rule_entries,
-    ))
+    NativeRules::plain(SharedFile::plain(folder.join("settings.json"), Format::Json), rule_entries)
 }
 
 /// The lists of Antigravity's CLI, in which a command is a prefix.

@@ -5,9 +5,9 @@ use super::prelude::*;
 pub(super) const AMP: Provider = Provider {
     project_folder: ".amp",
     permissions: |tool, facts| {
-        Ok(Permissions::ordered(layout(tool, facts).servers?.file, rule_entries))
+        Ok(NativeRules::plain(layout(tool, facts).servers?.file, rule_entries)?.ordered())
     },
-    server,
+    server: |copy| Ok(untyped(copy.lose_timeout().transport(dollar_reference))),
     hooks: HookEntries::Plugin("plugins/teamai-hooks.ts", bridges::AMP),
     ..Provider::new("amp", "Amp", ".config/amp", layout)
 };
@@ -17,23 +17,11 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let settings = facts.first_in(&folder, &["settings.jsonc", "settings.json"]);
     let format = if settings.ends_with("settings.jsonc") { Format::Jsonc } else { Format::Json };
-    let (skills, text) = match facts.project() {
-        None => (".config/agents/skills", folder.join("AGENTS.md")),
-        Some(root) => (AGENTS_SKILLS, root.join("AGENTS.md")),
-    };
-    Layout {
-        skills: Skills::at(facts.under(skills), &[CLAUDE_SKILLS], facts),
-        rules: Ok(Rules::Blocks(text)),
-        instructions: None,
-        agents: Err(NO_AGENTS),
-        servers: Servers::under(settings, format, &["amp.mcpServers"], facts),
-        hooks: Ok(()),
-    }
-}
-
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    context.lose_timeout(server);
-    Ok(untyped(context.transport(server, dollar_reference)))
+    let servers = ServerMap::at(settings, format, &["amp.mcpServers"], facts);
+    let skills = facts.under(facts.by_scope(".config/agents/skills", AGENTS_SKILLS));
+    let skills = SkillDirs::at(skills, &[CLAUDE_SKILLS], facts);
+    let rules = Ok(RulePlace::Blocks(facts.project().unwrap_or(&folder).join("AGENTS.md")));
+    Layout { skills, agents: Err(NO_AGENTS), ..Layout::new(&folder, rules, servers) }
 }
 
 /// Amp's list, in which the first match wins. A deny goes first, and the rest after the member's.

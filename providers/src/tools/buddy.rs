@@ -24,7 +24,9 @@ pub(super) const WORKBUDDY: Provider = Provider {
     commands: |_, _| Err(UNKNOWN),
     permissions: |_, _| Err(UNKNOWN),
     agent: |copy| copy.usual(ToolList::Commas, None),
-    retired_servers,
+    retired_servers: |tool, facts| {
+        facts.project().and(tool.servers("mcp.json", Format::Jsonc, facts).ok())
+    },
     ..CODEBUDDY.edition("workbuddy", "WorkBuddy", ".workbuddy")
 };
 
@@ -37,29 +39,26 @@ fn state_file(facts: &Facts<'_>) -> PathBuf {
     facts.path_in("CODEBUDDY_CONFIG_DIR").as_deref().unwrap_or(facts.home).join(".codebuddy.json")
 }
 
-fn local_scope(root: &Path, facts: &Facts<'_>) -> Slot<Servers> {
+fn local_scope(root: &Path, facts: &Facts<'_>) -> Slot<ServerMap> {
     let map = ["projects", &root.to_string_lossy(), "mcpServers"];
-    Ok(Servers::new(SharedFile::private(state_file(facts), Format::Jsonc), &map))
+    ServerMap::new(SharedFile::private(state_file(facts), Format::Jsonc), &map)
 }
 
 /// Only the first file that exists is read, so creating an earlier one would hide a later one.
-fn servers(tool: &Provider, facts: &Facts<'_>) -> Slot<Servers> {
+fn servers(tool: &Provider, facts: &Facts<'_>) -> Slot<ServerMap> {
+    let is_shared = claude::uses_project_file(facts);
     let files = match facts.project() {
-        Some(root)
-            if facts.files.has_repos()
-                || (facts.git_exclude && !claude::uses_project_file(facts)) =>
-        {
+        Some(root) if facts.files.has_repos() || (facts.git_exclude && !is_shared) => {
             return local_scope(root, facts);
         }
-        Some(root) if claude::uses_project_file(facts) => vec![root.join(".mcp.json")],
+        Some(root) if is_shared => vec![root.join(".mcp.json")],
         Some(root) => vec![root.join(".mcp.json"), root.join("mcp.json")],
         None => {
-            let home = tool.home(facts);
-            vec![home.join(".mcp.json"), home.join("mcp.json"), state_file(facts)]
+            vec![tool.path(".mcp.json", facts), tool.path("mcp.json", facts), state_file(facts)]
         }
     };
     let file = files.iter().find(|file| facts.files.exists(file)).unwrap_or(&files[0]);
-    Servers::usual(file.clone(), Format::Jsonc, facts)
+    ServerMap::usual(file.clone(), Format::Jsonc, facts)
 }
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
@@ -75,35 +74,28 @@ fn work_layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     if !exists(tool.usual_home) {
         return held;
     }
-    let shared_rules = |root: &Path| Rules::folder(root.join(".codebuddy/rules"), RuleFile::Buddy);
-    Layout {
-        skills: held.skills,
-        rules: facts.project().map_or(layout.rules, shared_rules),
-        hooks: if tool.has_home(facts) { Ok(()) } else { held.hooks },
-        ..layout
-    }
+    let shared_rules =
+        |root: &Path| RulePlace::folder(root.join(".codebuddy/rules"), RuleFile::Buddy);
+    let rules = facts.project().map_or(layout.rules, shared_rules);
+    let hooks = if tool.has_home(facts) { Ok(()) } else { held.hooks };
+    Layout { skills: held.skills, rules, hooks, ..layout }
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.require_name(|c| is_lower_word(c) && c != '_', "lower-case letters, digits and `-`")?;
-    copy.in_claudes_dialect(ToolList::Commas, "effort")
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    copy.require_name(is_slug, "lower-case letters, digits and `-`")?;
+    Ok(copy.in_claudes_dialect(ToolList::Commas, "effort"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let remote = matches!(server.transport, Transport::Remote { .. });
-    match context.secrets.iter().find(|name| remote && name.contains(char::is_lowercase)) {
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let is_lower = |name: &&String| is_remote(&copy.server) && name.contains(char::is_lowercase);
+    match copy.secrets().iter().find(is_lower) {
         Some(name) => Err(format!("fills in only upper-case variables, and not `{name}`")),
-        None => claude::shared_entry(server, context),
+        None => claude::shared_entry(copy),
     }
 }
 
-fn server_place(_: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
+fn server_place(_: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<ServerMap>> {
     Some(local_scope(facts.project().filter(|_| claude::upsets_muse(server, facts))?, facts))
-}
-
-fn retired_servers(_: &Provider, facts: &Facts<'_>) -> Option<Servers> {
-    let file = facts.project()?.join(".workbuddy/mcp.json");
-    Servers::usual(file, Format::Jsonc, facts).ok()
 }
 
 /// It adds keys of its own to a gateway's models.

@@ -29,17 +29,15 @@ pub(super) fn uses_project_file(facts: &Facts<'_>) -> bool {
 
 /// One sse server in the file that Muse Code shares would turn off all of its servers.
 pub(super) fn upsets_muse(server: &Server, facts: &Facts<'_>) -> bool {
-    facts.project().is_some()
-        && facts.serves("muse")
-        && matches!(server.transport, Transport::Remote { sse: true, .. })
+    facts.project().is_some() && facts.serves("muse") && is_sse(server)
 }
 
 pub(super) const UPSETS_MUSE: &str =
     "shares `.mcp.json` with Muse Code, where an sse server would turn off all others";
 
 /// The entry that every reader of `.mcp.json` takes.
-pub(super) fn shared_entry(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    Ok(common(context.transport(server, dollar_reference)).with("timeout", server.timeout))
+pub(super) fn shared_entry(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    Ok(common(copy.transport(dollar_reference)).with("timeout", copy.server.timeout))
 }
 
 /// Holds the user's servers, beside account state that Claude Code rewrites all the time.
@@ -48,21 +46,19 @@ fn state_file(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
     if is_outside { facts.home.join(".claude.json") } else { tool.home(facts).join(".claude.json") }
 }
 
-fn state(tool: &Provider, facts: &Facts<'_>) -> Slot<Servers> {
-    let file = |map: &[&str]| {
-        Servers::new(SharedFile::private(state_file(tool, facts), Format::Json), map)
+fn state(tool: &Provider, facts: &Facts<'_>) -> Slot<ServerMap> {
+    let file = SharedFile::private(state_file(tool, facts), Format::Json);
+    let Scope::Workspace { main, .. } = facts.scope else {
+        return ServerMap::new(file, &["mcpServers"]);
     };
-    Ok(match facts.scope {
-        Scope::User => file(&["mcpServers"]),
-        Scope::Workspace { main, .. } => file(&["projects", &main.to_string_lossy(), "mcpServers"]),
-    })
+    ServerMap::new(file, &["projects", &main.to_string_lossy(), "mcpServers"])
 }
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let servers = match facts.project() {
         _ if tool.id == INTERNAL.id => Err(UNKNOWN),
         Some(root) if !facts.prefers_local_scope() || uses_project_file(facts) => {
-            Servers::usual(root.join(".mcp.json"), Format::Json, facts)
+            ServerMap::usual(root.join(".mcp.json"), Format::Json, facts)
         }
         _ => state(tool, facts),
     };
@@ -70,20 +66,20 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
         .instructions(tool.user_path("CLAUDE.md", facts))
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     let both = [copy.tool, CLAUDE.id];
     copy.take_from(if copy.tool == TCLAUDE.id { &both } else { &both[..1] }, &both);
-    copy.in_claudes_dialect(ToolList::Commas, "effort")
+    Ok(copy.in_claudes_dialect(ToolList::Commas, "effort"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    if server.timeout.is_some_and(|ms| ms < 1000) {
-        context.notes.push("ignores a timeout under 1000 ms".to_owned());
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    if copy.server.timeout.is_some_and(|ms| ms < 1000) {
+        copy.note("ignores a timeout under 1000 ms");
     }
-    shared_entry(server, context)
+    shared_entry(copy)
 }
 
-fn server_place(tool: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
+fn server_place(tool: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<ServerMap>> {
     upsets_muse(server, facts)
         .then(|| if tool.id == "claude" { state(tool, facts) } else { Err(UPSETS_MUSE) })
 }

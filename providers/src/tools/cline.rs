@@ -8,7 +8,7 @@ pub(super) const CLINE: Provider = Provider {
     agent,
     server,
     hooks: HookEntries::Own(dispatch),
-    hook_loss,
+    hook_loss: HOOK_LOSS,
     normalize,
     ..Provider::new("cline", "Cline", ".cline", layout)
 };
@@ -17,21 +17,14 @@ pub(super) const CLINE: Provider = Provider {
 const TOOLS: ToolNames = &[
     ("Bash", "run_commands"),
     ("Read", "read_files"),
-    ("Write", "editor"),
-    ("Edit", "editor"),
-    ("Grep", "search_codebase"),
-    ("Glob", "search_codebase"),
+    ("Write|Edit", "editor"),
+    ("Grep|Glob", "search_codebase"),
     ("WebFetch", "fetch_web_content"),
     ("Skill", "skills"),
 ];
 
-const EVENTS: &[(Event, &str)] = &[
-    (Event::SESSION_START, "TaskStart"),
-    (Event::PROMPT_SUBMIT, "UserPromptSubmit"),
-    (Event::PRE_TOOL_USE, "PreToolUse"),
-    (Event::POST_TOOL_USE, "PostToolUse"),
-    (Event::STOP, "TaskComplete"),
-];
+const EVENTS: hook::EventNames =
+    ["TaskStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "TaskComplete"];
 
 /// The extension's second folder.
 const DOCUMENTS: &str = "Documents/Cline";
@@ -39,70 +32,57 @@ const DOCUMENTS: &str = "Documents/Cline";
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let Some(root) = facts.project() else {
-        let settings = folder.join("data/settings/cline_mcp_settings.json");
-        let layout =
-            Layout::usual(&folder, RuleFile::Flat, Servers::usual(settings, Format::Json, facts));
-        let rules = Rules::folder(facts.under(DOCUMENTS).join("Rules"), RuleFile::Flat);
-        return Layout { rules, ..layout };
+        let servers = tool.servers("data/settings/cline_mcp_settings.json", Format::Json, facts);
+        let rules = RulePlace::folder(facts.under(DOCUMENTS).join("Rules"), RuleFile::Flat);
+        return Layout::new(&folder, rules, servers);
     };
-    let layout = Layout::usual(&folder, RuleFile::Flat, Err(USER_ONLY));
     // Every build reads `.clinerules`, but it may be a plain file.
     let usual = root.join(".clinerules");
-    let taken = facts.files.exists(&usual) && !facts.files.is_folder(&usual);
-    let rules = if taken { layout.rules } else { Rules::folder(usual, RuleFile::Flat) };
-    Layout { rules, ..layout }.also(&[AGENTS_SKILLS, CLAUDE_SKILLS], facts)
+    let rules = if facts.is_file(&usual) { folder.join("rules") } else { usual };
+    Layout::new(&folder, RulePlace::folder(rules, RuleFile::Flat), Err(USER_ONLY))
+        .also(&[AGENTS_SKILLS, CLAUDE_SKILLS], facts)
 }
 
 fn commands(_: &Provider, facts: &Facts<'_>) -> Slot<Commands> {
-    let folder = facts.project().map_or(facts.under(DOCUMENTS).join("Workflows"), |root| {
-        root.join(".clinerules").join("workflows")
-    });
-    let parent = folder.parent().unwrap_or(&folder);
-    if facts.files.exists(parent) && !facts.files.is_folder(parent) {
+    let (parent, name) = facts.by_scope((DOCUMENTS, "Workflows"), (".clinerules", "workflows"));
+    if facts.is_file(&facts.under(parent)) {
         return Err("`.clinerules` is a file, where its workflows need a folder");
     }
-    Commands::at(folder, CommandFile::Bare)
+    Commands::at(facts.under(parent).join(name), CommandFile::Bare)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.start()?;
-    copy.set_tools("tools", ToolList::Mapped(TOOLS, None));
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    copy.start()?.set_tools("tools", ToolList::Mapped(TOOLS, None));
     let model = copy.model.take().map(|model| model.id);
     copy.set("modelId", model);
     Ok(copy.markdown("yaml"))
 }
 
 /// The CLI reads the extension's file, and would send `${env:NAME}` as the token.
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let transport = context.without_references(server)?;
-    let http = matches!(transport, Transport::Remote { sse: false, .. });
-    let fields = common(transport).with("type", http.then_some("streamableHttp"));
-    Ok(fields.with("timeout", in_seconds(server)))
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let fields = typed(copy.without_references()?, ["stdio", "streamableHttp", "sse"]);
+    Ok(fields.with("timeout", copy.seconds()))
 }
 
 /// A hook is a program that is named after its event, so a member's own of that name stays.
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
     // The extension reads no other folder, and the CLI reads this one too.
     let folder = facts.home.join(DOCUMENTS).join("Hooks").into();
-    for &(event, name) in EVENTS.iter().filter(|(event, _)| events.contains(event)) {
+    for (event, name) in hook::named(events, EVENTS) {
         let script = format!("#!/bin/sh\n{}\n", hook::command(event, tool.id));
         let content = Content::Bytes { bytes: script.into_bytes().into(), executable: true };
         out.file(&Support::Hooks.address(), &folder, name, content);
     }
 }
 
-fn hook_loss(event: Event) -> Option<&'static str> {
-    match event {
-        Event::PRE_TOOL_USE => {
-            Some("ends the whole task when a hook refuses a call, and gives a hook 28 s")
-        }
-        Event::SESSION_START => Some("its CLI does not show this hook's output to the agent"),
-        Event::PROMPT_SUBMIT => {
-            Some("its CLI skips this hook for a task's first prompt, and drops its output")
-        }
-        _ => None,
-    }
-}
+const HOOK_LOSS: &[(Event, &str)] = &[
+    (Event::PRE_TOOL_USE, "ends the whole task when a hook refuses a call, and gives a hook 28 s"),
+    (Event::SESSION_START, "its CLI does not show this hook's output to the agent"),
+    (
+        Event::PROMPT_SUBMIT,
+        "its CLI skips this hook for a task's first prompt, and drops its output",
+    ),
+];
 
 /// It notes a failed connection in the server's own entry.
 fn normalize(kind: Kind, entry: &mut Map<String, Value>) {

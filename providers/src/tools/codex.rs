@@ -24,16 +24,16 @@ pub(super) const TCODEX: Provider = CODEX.edition("tcodex", "tcodex", ".tcodex")
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let file = facts.first_in(&folder, &["AGENTS.override.md", "AGENTS.md"]);
-    let layout = Layout::inline(&folder, file, Err(UNKNOWN), facts);
+    let layout = Layout::new(&folder, RulePlace::inline(file, facts), Err(UNKNOWN));
     // No one has confirmed what else the internal builds read.
     if tool.id != CODEX.id {
         return layout;
     }
     let skills = match facts.project() {
-        None => Skills::at(folder.join("skills"), &[AGENTS_SKILLS], facts),
-        Some(_) => Skills::at(facts.under(AGENTS_SKILLS), &[CODEX_SKILLS], facts),
+        None => SkillDirs::at(folder.join("skills"), &[AGENTS_SKILLS], facts),
+        Some(_) => SkillDirs::at(facts.under(AGENTS_SKILLS), &[CODEX_SKILLS], facts),
     };
-    let servers = Servers::under(folder.join("config.toml"), Format::Toml, &["mcp_servers"], facts);
+    let servers = ServerMap::at(folder.join("config.toml"), Format::Toml, &["mcp_servers"], facts);
     Layout { skills, servers, ..layout }
 }
 
@@ -47,17 +47,16 @@ fn deny_loss(deny: &Permission) -> Option<&'static str> {
     }
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let file = tool.folder(facts).join("rules").join("teamai.rules");
-    Ok(Permissions::new(SharedFile::plain(file, Format::Lines), rule_entries))
+    NativeRules::plain(SharedFile::plain(file, Format::Lines), rule_entries)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.portable()?;
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     let both = [copy.tool, CODEX.id];
     copy.take_from(if copy.tool == TCODEX.id { &both } else { &both[..1] }, &both);
     let read_only = ToolList::ReadOnly("sandbox_mode", "read-only".into());
-    copy.set_usual(read_only, Some("model_reasoning_effort"));
+    copy.start()?.set_usual(read_only, Some("model_reasoning_effort"));
     if !copy.may_use("Bash") && !copy.may_use("WebSearch") {
         copy.set("web_search", "disabled");
     }
@@ -67,16 +66,17 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
     Ok(Rendered::File(format!("{}.toml", copy.name), document.to_string()))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let fields = match without_sse(context.transport(server, dollar_reference))? {
-        Transport::Stdio { command, args, env } => Fields::default()
-            .with("command", command)
-            .with("args", args)
-            .with("env_vars", context.secrets.clone())
-            .with_map("env", env),
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let transport = without_sse(copy.transport(dollar_reference))?;
+    copy.require_plain_url()?;
+    let fields = match transport {
+        Transport::Stdio { command, args, env } => {
+            let fields = Fields::default().with("command", command).with("args", args);
+            fields.with("env_vars", copy.secrets()).with_map("env", env)
+        }
         Transport::Remote { url, headers, .. } => remote(url, headers)?,
     };
-    Ok(fields.with("tool_timeout_sec", in_seconds(server)))
+    Ok(fields.with("tool_timeout_sec", copy.seconds()))
 }
 
 /// Codex skips a hook until its exact definition is trusted, so each entry comes with its hash.
@@ -105,31 +105,20 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
         let key = format!("{}:{}:{group}:{index}", named.display(), snake_case(event));
         let trust = Entry::Key(keys(&["hooks", "state", &key]));
         out.dispatcher(&config, trust, json!({"trusted_hash": trusted_hash(event, &handler)}));
-        out.dispatcher(&hooks, hook::entry(event.name(), event, tool.id, true), handler);
+        out.dispatcher(&hooks, hook::grouped(&["hooks", event.name()], event, tool.id), handler);
     }
 }
 
 /// Codex takes a variable by name, and only as a bearer token or as a whole header.
 fn remote(url: String, headers: Vec<(String, String)>) -> Result<Fields, String> {
-    let refused = |what: &str| {
-        format!("cannot refer to a variable in {what}, and teamai does not write the value")
-    };
-    let literal =
-        |text: &str| !segments(text).iter().any(|segment| matches!(segment, Segment::Variable(_)));
-    if !literal(&url) {
-        return Err(refused("a URL"));
-    }
     let (mut bearer, mut named, mut plain) = (None, Vec::new(), Vec::new());
     for (header, value) in &headers {
+        let is_login = header.eq_ignore_ascii_case("authorization");
         match segments(value)[..] {
-            [Segment::Text("Bearer "), Segment::Variable(name)]
-                if header.eq_ignore_ascii_case("authorization") =>
-            {
-                bearer = Some(name);
-            }
+            [Segment::Text("Bearer "), Segment::Variable(name)] if is_login => bearer = Some(name),
             [Segment::Variable(name)] => named.push((header.clone(), name.to_owned())),
-            _ if literal(value) => plain.push((header.clone(), value.clone())),
-            _ => return Err(refused(&format!("part of the header {header}"))),
+            _ if !has_reference(value) => plain.push((header.clone(), value.clone())),
+            _ => return Err(cannot_refer_in(&format!("part of the header {header}"))),
         }
     }
     let fields = Fields::default().with("url", url).with("bearer_token_env_var", bearer);
@@ -149,11 +138,8 @@ fn position(file: &Value, event: Event, tool: &str) -> (usize, usize) {
 }
 
 fn snake_case(event: Event) -> String {
-    if event == Event::PROMPT_SUBMIT {
-        "user_prompt_submit".to_owned()
-    } else {
-        event.argument().replace('-', "_")
-    }
+    let is_prompt = event == Event::PROMPT_SUBMIT;
+    if is_prompt { "user_prompt_submit".to_owned() } else { event.argument().replace('-', "_") }
 }
 
 /// SHA-256 of the hook as Codex holds it: compact JSON, with sorted keys and defaults filled in.

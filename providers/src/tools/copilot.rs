@@ -29,12 +29,9 @@ const EVENTS: &[Event] = &[
 const TOOLS: ToolNames = &[
     ("Bash", "execute"),
     ("Read", "read"),
-    ("Write", "edit"),
-    ("Edit", "edit"),
-    ("Grep", "search"),
-    ("Glob", "search"),
-    ("WebFetch", "web"),
-    ("WebSearch", "web"),
+    ("Write|Edit", "edit"),
+    ("Grep|Glob", "search"),
+    ("WebFetch|WebSearch", "web"),
     ("Task", "agent"),
     ("Skill", "skill"),
 ];
@@ -49,24 +46,22 @@ fn is_hidden(root: &Path, facts: &Facts<'_>) -> bool {
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
-    let mut rules = Rules::folder(folder.join("instructions"), RuleFile::Copilot);
-    let Some(root) = facts.project() else {
-        let servers = Servers::usual(folder.join("mcp-config.json"), Format::Jsonc, facts);
-        return Layout {
-            rules,
-            instructions: Some(folder.join("copilot-instructions.md")),
-            ..Layout::usual(&folder, RuleFile::Copilot, servers).also(&[AGENTS_SKILLS], facts)
-        };
-    };
     // It loads Claude Code's project rules, so a copy of its own would be read twice.
-    if facts.serves("claude") && facts.settings.tool_paths.is_none() {
-        rules = Rules::folder(facts.under(".claude/rules"), RuleFile::Verbatim);
-    }
-    let file =
-        if is_hidden(root, facts) { root.join(".mcp.json") } else { folder.join("mcp.json") };
-    let layout =
-        Layout::usual(&folder, RuleFile::Copilot, Servers::usual(file, Format::Json, facts));
-    Layout { rules, ..layout.also(&[AGENTS_SKILLS, CLAUDE_SKILLS], facts) }
+    let reads_claudes = facts.serves("claude") && facts.settings.tool_paths.is_none();
+    let rules = match facts.project() {
+        Some(_) if reads_claudes => {
+            RulePlace::folder(facts.under(".claude/rules"), RuleFile::Verbatim)
+        }
+        _ => RulePlace::folder(folder.join("instructions"), RuleFile::Copilot),
+    };
+    let (file, format) = match facts.project() {
+        None => (folder.join("mcp-config.json"), Format::Jsonc),
+        Some(root) if is_hidden(root, facts) => (root.join(".mcp.json"), Format::Json),
+        Some(_) => (folder.join("mcp.json"), Format::Json),
+    };
+    Layout::new(&folder, rules, ServerMap::usual(file, format, facts))
+        .also(facts.by_scope(&[AGENTS_SKILLS], &[AGENTS_SKILLS, CLAUDE_SKILLS]), facts)
+        .instructions(tool.user_path("copilot-instructions.md", facts))
 }
 
 /// The MCP servers that VS Code has with these folders open, each with the file that defines it.
@@ -86,31 +81,27 @@ pub fn vs_code_servers(folders: &[&Path], facts: &Facts<'_>) -> Vec<(String, Pat
     servers
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.portable()?;
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     let tools = ToolList::Mapped(TOOLS, Some(|server, tool| format!("{server}/{tool}")));
-    copy.set_usual(tools, None);
-    Ok(copy.markdown("agent.md"))
+    Ok(copy.start()?.set_usual(tools, None).markdown("agent.md"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
     // One entry serves both readers of the shared file.
-    if context.file.ends_with(".mcp.json") {
-        return claude::shared_entry(server, context);
+    if copy.file.path.ends_with(".mcp.json") {
+        return claude::shared_entry(copy);
     }
-    let transport = context.forwarding(server, dollar_reference);
-    let fields =
-        common(transport.clone()).with("tools", json!(["*"])).with("timeout", server.timeout);
-    Ok(match transport {
-        Transport::Stdio { args, .. } => fields.with("type", "local").always("args", args),
-        Transport::Remote { .. } => fields,
-    })
+    let transport = copy.forwarding(dollar_reference);
+    let fields = typed(transport.clone(), ["local", "http", "sse"]);
+    let fields = fields.with("tools", json!(["*"])).with("timeout", copy.server.timeout);
+    let Transport::Stdio { args, .. } = transport else { return Ok(fields) };
+    Ok(fields.always("args", args))
 }
 
 /// Claude Code's event names select Claude Code's payload and tool names.
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
     let path = tool.home(facts).join("hooks").join("teamai.json");
-    let file = SharedFile::versioned(path, Format::Json, 1);
+    let file = SharedFile::plain(path, Format::Json).requiring("version", 1);
     for &event in events {
         let handler = json!({
             "type": "command",
@@ -118,6 +109,6 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
             "powershell": hook::powershell(event, tool.id),
             "timeoutSec": hook::TIMEOUT,
         });
-        out.dispatcher(&file, hook::entry(event.name(), event, tool.id, false), handler);
+        out.dispatcher(&file, hook::flat(event.name(), event, tool.id), handler);
     }
 }

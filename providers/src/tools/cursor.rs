@@ -8,23 +8,19 @@ pub(super) const CURSOR: Provider = Provider {
     commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Bare),
     permissions,
     agent,
-    server,
+    server: |copy| Ok(common(copy.lose_timeout().forwarding(env_reference))),
     hooks: HookEntries::Own(dispatch),
-    hook_loss,
+    hook_loss: &[(Event::PROMPT_SUBMIT, UNSHOWN)],
     ..Provider::new("cursor", "Cursor", ".cursor", layout)
 };
 
-const EVENTS: &[(Event, &str)] = &[
-    (Event::SESSION_START, "sessionStart"),
-    (Event::PROMPT_SUBMIT, "beforeSubmitPrompt"),
-    (Event::PRE_TOOL_USE, "preToolUse"),
-    (Event::POST_TOOL_USE, "postToolUse"),
-    (Event::STOP, "stop"),
-];
+const EVENTS: hook::EventNames =
+    ["sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "stop"];
+const UNSHOWN: &str = "runs a prompt hook, but may not show its output to the agent";
 
 fn layout(_: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = facts.under(".cursor");
-    let servers = Servers::usual(folder.join("mcp.json"), Format::Jsonc, facts);
+    let servers = ServerMap::usual(folder.join("mcp.json"), Format::Jsonc, facts);
     // It reads other tools' folders unless its switch for third-party configs is off.
     let switch = facts.app_data("Cursor/User/globalStorage").and_then(|it| {
         facts.files.editor_state(&it.join("state.vscdb"), "cursor/thirdPartyExtensibilityEnabled")
@@ -36,7 +32,7 @@ fn layout(_: &Provider, facts: &Facts<'_>) -> Layout {
     Layout::usual(&folder, RuleFile::Cursor, servers).also(also, facts)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     copy.start()?;
     if let Some(Model { id, effort }) = copy.model.take() {
         let effort = effort.map(|effort| format!("[effort={effort}]"));
@@ -46,32 +42,26 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
     Ok(copy.markdown("md"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    context.lose_timeout(server);
-    Ok(common(context.forwarding(server, env_reference)))
-}
-
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-    let file = SharedFile::versioned(tool.home(facts).join("hooks.json"), Format::Jsonc, 1);
-    for &(event, name) in EVENTS.iter().filter(|(event, _)| events.contains(event)) {
+    let file = SharedFile::plain(tool.home(facts).join("hooks.json"), Format::Jsonc);
+    let file = file.requiring("version", 1);
+    for (event, name) in hook::named(events, EVENTS) {
         let mut handler =
             json!({"command": hook::command(event, tool.id), "timeout": hook::TIMEOUT});
         if event == Event::PRE_TOOL_USE {
             // Only this event says which server an MCP tool belongs to.
-            let entry = hook::entry("beforeMCPExecution", event, tool.id, false);
-            out.dispatcher(&file, entry, handler.clone());
+            out.dispatcher(
+                &file,
+                hook::flat("beforeMCPExecution", event, tool.id),
+                handler.clone(),
+            );
             handler["matcher"] = json!("^(?!MCP:)");
         }
-        out.dispatcher(&file, hook::entry(name, event, tool.id, false), handler);
+        out.dispatcher(&file, hook::flat(name, event, tool.id), handler);
     }
 }
 
-fn hook_loss(event: Event) -> Option<&'static str> {
-    (event == Event::PROMPT_SUBMIT)
-        .then_some("runs a prompt hook, but may not show its output to the agent")
-}
-
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let folder = tool.folder(facts);
     let path = match facts.project() {
         Some(_) => folder.join("cli.json"),
@@ -88,7 +78,7 @@ fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
             "only its CLI has permission rules, and that has no `allow` and `deny` lists here",
         );
     }
-    Ok(Permissions::new(SharedFile::plain(path, Format::Json), rule_entries))
+    NativeRules::plain(SharedFile::plain(path, Format::Json), rule_entries)
 }
 
 /// The lists of Cursor's CLI, which know a command by its first word and cannot ask.

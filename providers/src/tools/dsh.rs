@@ -6,7 +6,7 @@ pub(super) const DSH: Provider = Provider {
     variables: &["DSH_HOME"],
     server,
     hooks: HookEntries::Own(dispatch),
-    hook_loss,
+    hook_loss: &[(Event::SESSION_START, "does not wait for it, so its output may come late")],
     ..Provider::new("dsh", "DeepSeek Harness", ".dsh", layout)
 };
 
@@ -21,22 +21,20 @@ fn patch(id: &str, plugin: &str, config: Value) -> Fields {
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let file = tool.user_path(PATCHES, facts);
-    let servers = file.and_then(|file| Servers::under(file, Format::Yaml, &[], facts));
-    let layout = Layout::inline(&folder, folder.join("AGENTS.md"), servers, facts);
+    let servers = file.and_then(|file| ServerMap::at(file, Format::Yaml, &[], facts));
+    let layout = Layout::new(&folder, RulePlace::inline(folder.join("AGENTS.md"), facts), servers);
     Layout { agents: Err(NO_AGENTS), ..layout.also(&[AGENTS_SKILLS], facts) }
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    if context.name.len() > 32 {
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    if copy.name.len() > 32 {
         return Err("a server's name has at most 32 characters there".to_owned());
     }
-    let transport = without_sse(context.without_references(server)?)?;
-    let local = matches!(transport, Transport::Stdio { .. });
-    let config = untyped(transport)
-        .with("serverName", context.name.as_str())
-        .with("transport", if local { "stdio" } else { "streamable-http" })
-        .with("toolCallTimeoutMs", server.timeout);
-    Ok(patch(&Servers::item_id(&context.name), "dsh-mcp-client", config.into()))
+    let config = untyped(without_sse(copy.without_references()?)?)
+        .with("serverName", copy.name)
+        .with("transport", if is_remote(&copy.server) { "streamable-http" } else { "stdio" })
+        .with("toolCallTimeoutMs", copy.server.timeout);
+    Ok(patch(&ServerMap::item_id(copy.name), "dsh-mcp-client", config.into()))
 }
 
 /// A plugin of its own runs a hook file in Claude Code's form.
@@ -47,8 +45,4 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     hook::claim_usual(tool.id, &SharedFile::plain(hooks, Format::Json), events, out);
     let patches = SharedFile::private(tool.home(facts).join(PATCHES), Format::Yaml);
     out.dispatcher(&patches, item(&[], Select::Mentions(HOOKS_ID.to_owned())), row);
-}
-
-fn hook_loss(event: Event) -> Option<&'static str> {
-    (event == Event::SESSION_START).then_some("does not wait for it, so its output may come late")
 }

@@ -14,7 +14,7 @@ pub(super) const GEMINI: Provider = Provider {
     ..Provider::new("gemini", "Gemini CLI", ".gemini", layout)
 };
 
-const TOOLS: ToolNames = &[
+pub(super) const TOOLS: ToolNames = &[
     ("Bash", "run_shell_command"),
     ("Read", "read_file"),
     ("Write", "write_file"),
@@ -26,13 +26,8 @@ const TOOLS: ToolNames = &[
     ("Skill", "activate_skill"),
 ];
 
-const EVENTS: &[(Event, &str)] = &[
-    (Event::SESSION_START, "SessionStart"),
-    (Event::PROMPT_SUBMIT, "BeforeAgent"),
-    (Event::PRE_TOOL_USE, "BeforeTool"),
-    (Event::POST_TOOL_USE, "AfterTool"),
-    (Event::STOP, "AfterAgent"),
-];
+const EVENTS: hook::EventNames =
+    ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent"];
 
 /// With any other key in its frontmatter, an agent is dropped.
 const AGENT_KEYS: &[&str] = &[
@@ -49,14 +44,10 @@ const AGENT_KEYS: &[&str] = &[
 ];
 
 /// The entry of Gemini CLI and its forks, where `url` means sse.
-pub(super) fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let fields = match context.forwarding(server, dollar_reference) {
-        Transport::Remote { sse: false, url, headers } => {
-            Fields::default().with("httpUrl", url).with_map("headers", headers)
-        }
-        other => untyped(other),
-    };
-    Ok(fields.with("timeout", server.timeout))
+pub(super) fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let url = if is_sse(&copy.server) { "url" } else { "httpUrl" };
+    let fields = untyped(copy.forwarding(dollar_reference)).renamed("url", url);
+    Ok(fields.with("timeout", copy.server.timeout))
 }
 
 /// Antigravity keeps its own folders in this home, so beside them it takes a second sign.
@@ -70,19 +61,18 @@ fn installed(tool: &Provider, facts: &Facts<'_>) -> bool {
 }
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
-    let folder = tool.folder(facts);
-    let servers = Servers::usual(folder.join("settings.json"), Format::Jsonc, facts);
-    let layout = Layout::inline(&folder, folder.join("GEMINI.md"), servers, facts);
     // It reads no AGENTS.md.
-    let rules = facts.project().map_or(layout.rules, |_| Ok(Rules::SessionStart(None)));
-    Layout { rules, ..layout }.also(&[AGENTS_SKILLS], facts)
+    let rules = facts
+        .by_scope(RulePlace::Blocks(tool.path("GEMINI.md", facts)), RulePlace::SessionStart(None));
+    let servers = tool.servers("settings.json", Format::Jsonc, facts);
+    Layout::new(&tool.folder(facts), Ok(rules), servers).also(&[AGENTS_SKILLS], facts)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.require_name(is_lower_word, "lower-case letters, digits, `_` and `-`")?;
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    copy.require_name(|c| is_slug(c) || c == '_', "lower-case letters, digits, `_` and `-`")?;
     let why = "drops an agent with an unknown key, so";
     copy.keep_extras_if(|key, _| AGENT_KEYS.contains(&key), why);
-    if !copy.model_is_alias {
+    if !copy.model_is_alias() {
         let known = |id: &str| id == "inherit" || id.starts_with("gemini");
         copy.keep_model_if(known, "runs only Gemini's models, so");
     }
@@ -92,10 +82,9 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
 
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
     let settings = SharedFile::plain(tool.home(facts).join("settings.json"), Format::Jsonc);
-    let needed = |event| hook::is_needed_with_late_start(event, events);
-    for &(event, name) in EVENTS.iter().filter(|(event, _)| needed(*event)) {
+    for (event, name) in hook::named(&hook::with_late_start(events), EVENTS) {
         let mut handler = hook::handler(event, tool.id);
         handler["timeout"] = json!(hook::TIMEOUT * 1000);
-        out.dispatcher(&settings, hook::entry(name, event, tool.id, true), handler);
+        out.dispatcher(&settings, hook::grouped(&["hooks", name], event, tool.id), handler);
     }
 }

@@ -17,8 +17,6 @@ fn installed(tool: &Provider, facts: &Facts<'_>) -> bool {
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let text = facts.project().map_or_else(|| tool.home(facts), PathBuf::from).join("AGENTS.md");
-    Layout {
-        rules: Ok(Rules::Blocks(text)),
-        ..Layout::skills_only(&facts.under(".agents"), "has no common form for these")
-    }
+    let layout = Layout::skills_only(&facts.under(".agents"), "has no common form for these");
+    Layout { rules: Ok(RulePlace::Blocks(text)), ..layout }
 }

@@ -7,7 +7,7 @@ pub(super) const GOOSE: Provider = Provider {
     agent: |copy| copy.usual(ToolList::Lacking, None),
     server,
     hooks: HookEntries::Own(dispatch),
-    hook_loss: hook::without_context,
+    hook_loss: hook::WITHOUT_CONTEXT,
     finish: |_, layout, facts, out| layout.claim_plugin(PLUGIN, facts, out),
     ..Provider::new("goose", "Goose", ".config/goose", layout)
 };
@@ -21,46 +21,36 @@ fn plugin(top: &Path) -> PathBuf {
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
-    let (servers, hints, also) = match facts.project() {
-        None => {
-            let config = folder.join("config.yaml");
-            let servers = Servers::under(config, Format::Yaml, &["extensions"], facts);
-            (servers, folder.join(".goosehints"), &[][..])
-        }
-        Some(root) => {
-            let servers = Servers::usual(plugin(root).join(".mcp.json"), Format::Json, facts);
-            let shared = facts.serves("amp") || facts.serves("agents");
-            let hints = if shared { "AGENTS.md" } else { ".goosehints" };
-            (servers, root.join(hints), &[CLAUDE_SKILLS][..])
-        }
+    let servers = match facts.project() {
+        None => ServerMap::at(folder.join("config.yaml"), Format::Yaml, &["extensions"], facts),
+        Some(root) => ServerMap::usual(plugin(root).join(".mcp.json"), Format::Json, facts),
     };
-    Layout {
-        skills: Skills::at(facts.under(AGENTS_SKILLS), also, facts),
-        rules: Ok(Rules::Blocks(hints)),
-        ..Layout::usual(&folder, RuleFile::Body, servers)
-    }
+    let shared = facts.project().is_some() && (facts.serves("amp") || facts.serves("agents"));
+    let hints = if shared { "AGENTS.md" } else { ".goosehints" };
+    let rules = Ok(RulePlace::Blocks(facts.project().unwrap_or(&folder).join(hints)));
+    let also: &[&str] = facts.by_scope(&[], &[CLAUDE_SKILLS]);
+    let skills = SkillDirs::at(facts.under(AGENTS_SKILLS), also, facts);
+    Layout { skills, ..Layout::new(&folder, rules, servers) }
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let named = Fields::default().with("name", context.name.as_str()).with("enabled", true);
-    let named = named.with("timeout", in_seconds(server));
-    let in_plugin = context.file.ends_with(".mcp.json");
-    if in_plugin {
-        context.lose_timeout(server);
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    if copy.file.path.ends_with(".mcp.json") {
+        return match without_sse(copy.lose_timeout().without_references()?)? {
+            local @ Transport::Stdio { .. } => Ok(untyped(local)),
+            _ => Err("takes only stdio servers from a project".to_owned()),
+        };
     }
-    let fields = match without_sse(context.without_references(server)?)? {
-        local @ Transport::Stdio { .. } if in_plugin => untyped(local),
-        _ if in_plugin => return Err("takes only stdio servers from a project".to_owned()),
-        Transport::Stdio { command, args, env } => named
-            .with("type", "stdio")
-            .with("cmd", command)
-            .always("args", args)
-            .with_map("envs", env),
-        Transport::Remote { url, headers, .. } => {
-            named.with("type", "streamable_http").with("uri", url).with_map("headers", headers)
+    let named = Fields::default().with("name", copy.name).with("enabled", true);
+    let named = named.with("timeout", copy.seconds());
+    let of = |kind: &str| named.with("type", kind);
+    Ok(match without_sse(copy.without_references()?)? {
+        Transport::Stdio { command, args, env } => {
+            of("stdio").with("cmd", command).always("args", args).with_map("envs", env)
         }
-    };
-    Ok(fields)
+        Transport::Remote { url, headers, .. } => {
+            of("streamable_http").with("uri", url).with_map("headers", headers)
+        }
+    })
 }
 
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {

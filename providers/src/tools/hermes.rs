@@ -13,12 +13,8 @@ pub(super) const HERMES: Provider = Provider {
 };
 
 /// It has no event for the start of a session: the dispatcher runs that with the first prompt.
-const EVENTS: &[(Event, &str)] = &[
-    (Event::PROMPT_SUBMIT, "pre_llm_call"),
-    (Event::PRE_TOOL_USE, "pre_tool_call"),
-    (Event::POST_TOOL_USE, "post_tool_call"),
-    (Event::STOP, "post_llm_call"),
-];
+const EVENTS: hook::EventNames =
+    ["", "pre_llm_call", "pre_tool_call", "post_tool_call", "post_llm_call"];
 
 /// The longest that it waits for a hook, in seconds.
 const TIMEOUT: u64 = 300;
@@ -40,24 +36,20 @@ fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let home = tool.home(facts);
-    let servers = Servers::under(home.join("config.yaml"), Format::Yaml, &["mcp_servers"], facts);
-    let layout = Layout::inline(&home, home.join("SOUL.md"), servers, facts);
-    let layout = Layout { agents: Err(NO_AGENTS), ..layout };
-    match facts.project() {
-        None => layout,
-        Some(_) => Layout { skills: Err(USER_ONLY), servers: Err(USER_ONLY), ..layout },
-    }
+    let servers = ServerMap::at(home.join("config.yaml"), Format::Yaml, &["mcp_servers"], facts);
+    let rules = RulePlace::inline(home.join("SOUL.md"), facts);
+    let layout = Layout::new(&home, rules, facts.in_user_scope().and(servers));
+    Layout { skills: facts.in_user_scope().and(layout.skills), agents: Err(NO_AGENTS), ..layout }
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let config = SharedFile::private(tool.user_path("config.yaml", facts)?, Format::Yaml);
-    Ok(Permissions::new(config, rule_entries))
+    NativeRules::plain(config, rule_entries)
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let sse = matches!(server.transport, Transport::Remote { sse: true, .. }).then_some("sse");
-    let fields = untyped(context.forwarding(server, dollar_reference));
-    Ok(fields.with("transport", sse).with("timeout", in_seconds(server)))
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let (fields, sse) = (untyped(copy.forwarding(dollar_reference)), is_sse(&copy.server));
+    Ok(fields.with("transport", sse.then_some("sse")).with("timeout", copy.seconds()))
 }
 
 /// It skips a hook without consent to that exact command, so each entry comes with its own.
@@ -65,15 +57,13 @@ fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Outp
     let home = tool.home(facts);
     let config = SharedFile::private(home.join("config.yaml"), Format::Yaml);
     let consents = SharedFile::plain(home.join("shell-hooks-allowlist.json"), Format::Json);
-    let needed = |event| hook::is_needed_with_late_start(event, events);
-    for &(event, name) in EVENTS.iter().filter(|(event, _)| needed(*event)) {
+    for (event, name) in hook::named(&hook::with_late_start(events), EVENTS) {
         // It splits the command into words, and starts no shell.
         let command = format!("sh -c '{}'", hook::command(event, tool.id));
-        let mention = || hook::mention(event, tool.id);
         let handler = json!({"command": command, "timeout": TIMEOUT});
-        out.dispatcher(&config, item(&["hooks", name], mention()), handler);
+        out.dispatcher(&config, hook::flat(name, event, tool.id), handler);
         let consent = json!({"event": name, "command": command});
-        out.dispatcher(&consents, item(&["approvals"], mention()), consent);
+        out.dispatcher(&consents, item(&["approvals"], hook::mention(event, tool.id)), consent);
     }
     out.note_hooks("allows teamai's own hook entries, and nothing else");
 }

@@ -8,8 +8,7 @@ pub(super) const JOYCODE: Provider =
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let layout = Layout::usual(&folder, RuleFile::JoyCode, Err(UNKNOWN));
-    let in_home = Rules::Blocks(folder.join("rules.txt"));
-    let rules = facts.project().map_or(Ok(in_home), |_| layout.rules);
+    let rules = facts.by_scope(Ok(RulePlace::Blocks(folder.join("rules.txt"))), layout.rules);
     let why = "loads agents through an index whose form is not known, so nothing is written";
     Layout { rules, agents: Err(why), hooks: Err(NO_HOOKS), ..layout }
 }

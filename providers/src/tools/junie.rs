@@ -9,38 +9,38 @@ pub(super) const JUNIE: Provider = Provider {
     server,
     // Only its CLI has hooks.
     hooks: HookEntries::Usual("config.json", Format::Json),
-    hook_loss: hook::without_context,
+    hook_loss: hook::WITHOUT_CONTEXT,
     ..Provider::new("junie", "Junie", ".junie", layout)
 };
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
-    let servers = Servers::usual(folder.join("mcp").join("mcp.json"), Format::Json, facts);
+    let servers = ServerMap::usual(folder.join("mcp").join("mcp.json"), Format::Json, facts);
     let mut layout = Layout::usual(&folder, RuleFile::FlatBody, servers);
     // In a project, this file hides the rules folder.
     let text = folder.join("AGENTS.md");
     if facts.project().is_none() || facts.files.exists(&text) {
-        layout.rules = Ok(Rules::Blocks(text));
+        layout.rules = Ok(RulePlace::Blocks(text));
     }
     layout
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let file = SharedFile::plain(tool.user_path("allowlist.json", facts)?, Format::Json);
-    Ok(Permissions::new(file, rule_entries))
+    NativeRules::plain(file, rule_entries)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.require_name(is_lower_word, "lower-case letters, digits, `_` and `-`")?;
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    copy.require_name(|c| is_slug(c) || c == '_', "lower-case letters, digits, `_` and `-`")?;
     copy.usual(ToolList::List, Some("reasoningLevel"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    if matches!(server.transport, Transport::Remote { sse: true, .. }) {
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    if is_sse(&copy.server) {
         return Err("is not known to have an sse transport".to_owned());
     }
-    let timeout = context.up_to_an_hour(server.timeout, 1000);
-    Ok(untyped(context.without_references(server)?).with("timeout", timeout))
+    let timeout = copy.up_to_an_hour(copy.server.timeout, 1000);
+    Ok(untyped(copy.without_references()?).with("timeout", timeout))
 }
 
 /// Junie's allowlist, in which the first match wins. A deny would make it discard the file.

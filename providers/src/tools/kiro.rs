@@ -16,13 +16,9 @@ pub(super) const KIRO: Provider = Provider {
 /// An agent's tools come in categories.
 const TOOLS: ToolNames = &[
     ("Bash", "shell"),
-    ("Read", "read"),
-    ("Grep", "read"),
-    ("Glob", "read"),
-    ("Write", "write"),
-    ("Edit", "write"),
-    ("WebFetch", "web"),
-    ("WebSearch", "web"),
+    ("Read|Grep|Glob", "read"),
+    ("Write|Edit", "write"),
+    ("WebFetch|WebSearch", "web"),
     ("Task", "subagent"),
 ];
 
@@ -34,25 +30,21 @@ fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
-    let servers = Servers::usual(folder.join("settings").join("mcp.json"), Format::Json, facts);
-    Layout {
-        rules: Rules::folder(folder.join("steering"), RuleFile::Kiro),
-        ..Layout::usual(&folder, RuleFile::Kiro, servers)
-    }
+    let servers = ServerMap::usual(folder.join("settings").join("mcp.json"), Format::Json, facts);
+    Layout::new(&folder, RulePlace::folder(folder.join("steering"), RuleFile::Kiro), servers)
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let file = tool.user_path("settings", facts)?.join("permissions.yaml");
-    Ok(Permissions::new(SharedFile::plain(file, Format::Yaml), rule_entries))
+    NativeRules::plain(SharedFile::plain(file, Format::Yaml), rule_entries)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.portable()?;
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     let of_server = |server: &str, tool: &str| match tool {
         "*" => format!("@{server}"),
         tool => format!("@{server}/{tool}"),
     };
-    copy.set_usual(ToolList::Mapped(TOOLS, Some(of_server)), None);
+    copy.start()?.set_usual(ToolList::Mapped(TOOLS, Some(of_server)), None);
     if copy.agent.tools.is_none() {
         copy.set("tools", ["*"].as_slice());
     }
@@ -61,14 +53,14 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
     Ok(Rendered::File(format!("{}.json", copy.name), text))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    context.lose_timeout(server);
-    Ok(untyped(context.in_headers(server, dollar_reference)?))
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    copy.require_plain_url()?;
+    Ok(untyped(copy.lose_timeout().forwarding(dollar_reference)))
 }
 
 fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
     let path = tool.home(facts).join("hooks").join("teamai.json");
-    let file = SharedFile::versioned(path, Format::Json, "v1");
+    let file = SharedFile::plain(path, Format::Json).requiring("version", "v1");
     for &event in events {
         let handler = json!({
             "name": format!("teamai-{}", event.argument()),

@@ -8,10 +8,10 @@ pub(super) const OH_MY_PI: Provider = Provider {
     home,
     commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Template),
     permissions,
-    agent: |copy| copy.in_claudes_dialect(ToolList::Mapped(TOOLS, None), "thinkingLevel"),
+    agent: |copy| Ok(copy.in_claudes_dialect(ToolList::Mapped(TOOLS, None), "thinkingLevel")),
     server: super::claude::shared_entry,
     hooks: super::pi::EXTENSION,
-    hook_loss,
+    hook_loss: &[(Event::PRE_TOOL_USE, "lets the call go ahead after 25 s without an answer")],
     ..Provider::new("omp", "Oh My Pi", ".omp/agent", layout)
 };
 
@@ -30,27 +30,20 @@ const TOOLS: ToolNames = &[
 fn home(_: &Provider, facts: &Facts<'_>) -> PathBuf {
     let top = facts.path_in("PI_CONFIG_DIR").unwrap_or_else(|| facts.home.join(".omp"));
     let name = facts.variables.get("OMP_PROFILE").or(facts.variables.get("PI_PROFILE"));
-    match name.and_then(|name| profile(name)) {
-        Some(name) => top.join("profiles").join(name).join("agent"),
-        None => top.join("agent"),
-    }
+    let own = name.and_then(|name| profile(name)).map(|name| top.join("profiles").join(name));
+    own.unwrap_or(top).join("agent")
 }
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
-    let folder = tool.folder(facts);
-    let servers = Servers::usual(folder.join("mcp.json"), Format::Json, facts);
-    let also = facts.project().map_or(&[AGENTS_SKILLS][..], |_| &[AGENTS_SKILLS, CLAUDE_SKILLS]);
-    let layout = Layout::usual(&folder, RuleFile::OhMyPi, servers).also(also, facts);
-    layout.instructions(tool.user_path("RULES.md", facts))
+    let servers = tool.servers("mcp.json", Format::Json, facts);
+    Layout::usual(&tool.folder(facts), RuleFile::OhMyPi, servers)
+        .also(facts.by_scope(&[AGENTS_SKILLS], &[AGENTS_SKILLS, CLAUDE_SKILLS]), facts)
+        .instructions(tool.user_path("RULES.md", facts))
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let config = SharedFile::plain(tool.user_path("config.yml", facts)?, Format::Yaml);
-    Ok(Permissions::ordered(config, rule_entries))
-}
-
-fn hook_loss(event: Event) -> Option<&'static str> {
-    (event == Event::PRE_TOOL_USE).then_some("lets the call go ahead after 25 s without an answer")
+    Ok(NativeRules::plain(config, rule_entries)?.ordered())
 }
 
 /// Oh My Pi's ordered patterns for commands. A deny goes first, and the rest after the member's.

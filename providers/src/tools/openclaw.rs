@@ -66,44 +66,34 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
         return Layout { skills: Err(USER_ONLY), ..layout };
     }
     let at_home = home == facts.home.join(tool.usual_home);
-    Layout {
-        rules: Ok(Rules::Blocks(workspace(tool, facts).join("AGENTS.md"))),
-        servers: Servers::under(
-            config_file(tool, facts),
-            Format::Json5,
-            &["mcp", "servers"],
-            facts,
-        ),
-        ..layout.also(if at_home { &[AGENTS_SKILLS] } else { &[] }, facts)
-    }
+    let rules = Ok(RulePlace::Blocks(workspace(tool, facts).join("AGENTS.md")));
+    let servers =
+        ServerMap::at(config_file(tool, facts), Format::Json5, &["mcp", "servers"], facts);
+    Layout { rules, servers, ..layout.also(if at_home { &[AGENTS_SKILLS] } else { &[] }, facts) }
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
     // It fills in upper-case names only, and gives a server no variable that its entry omits.
-    let has_lower_case = context.secrets.iter().any(|name| name.contains(char::is_lowercase));
-    let transport = match has_lower_case {
-        true => context.without_references(server)?,
-        false => context.forwarding(server, dollar_reference),
+    let transport = match copy.secrets().iter().any(|name| name.contains(char::is_lowercase)) {
+        true => copy.without_references()?,
+        false => copy.forwarding(dollar_reference),
     };
-    let name = match transport {
-        Transport::Stdio { .. } => None,
-        Transport::Remote { sse, .. } => Some(if sse { "sse" } else { "streamable-http" }),
-    };
-    Ok(untyped(transport).with("transport", name).with("requestTimeoutMs", server.timeout))
+    let remote = if is_sse(&copy.server) { "sse" } else { "streamable-http" };
+    let fields = untyped(transport).with("transport", is_remote(&copy.server).then_some(remote));
+    Ok(fields.with("requestTimeoutMs", copy.server.timeout))
 }
 
 fn dispatch(tool: &Provider, _: &[Event], facts: &Facts<'_>, out: &mut Output) {
     let plugin = tool.home(facts).join("teamai").join(format!("{PLUGIN}.mjs"));
-    let path = plugin.to_string_lossy().into_owned();
-    hook::claim_bridge(plugin, bridges::OPENCLAW, out);
+    hook::claim_bridge(plugin.clone(), bridges::OPENCLAW, out);
     let file = SharedFile::private(config_file(tool, facts), Format::Json5);
-    let listed = item(&["plugins", "load", "paths"], Select::Equals(path.clone()));
-    out.dispatcher(&file, listed, json!(path));
+    let own = Support::Hooks.address();
+    out.list(&own, &file, &["plugins", "load", "paths"], &plugin.to_string_lossy());
     // Without the access, it cannot read prompts.
     let settings = json!({"enabled": true, "hooks": {"allowConversationAccess": true}});
-    out.dispatcher(&file, Entry::Key(keys(&["plugins", "entries", PLUGIN])), settings);
+    out.set(&own, &file, &["plugins", "entries", PLUGIN], settings);
     out.note_hooks("enables teamai's own plugin, and no other");
     if let Some(why) = obstacle(&config(tool, facts)["plugins"]) {
-        out.skip(&Support::Hooks.address(), why);
+        out.skip(&own, why);
     }
 }

@@ -30,8 +30,7 @@ pub(super) const KILO: Provider = Provider {
 const TOOLS: ToolNames = &[
     ("Bash", "bash"),
     ("Read", "read"),
-    ("Write", "edit"),
-    ("Edit", "edit"),
+    ("Write|Edit", "edit"),
     ("Grep", "grep"),
     ("Glob", "glob"),
     ("WebFetch", "webfetch"),
@@ -62,7 +61,7 @@ fn configs(tool: &Provider, facts: &Facts<'_>) -> Vec<PathBuf> {
     named_config(tool, facts).map_or_else(usual, |named| vec![named])
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let user = config(tool, &Facts { scope: &Scope::User, ..*facts });
     Ok(grammars::opencode::permissions(config(tool, facts), user, facts))
 }
@@ -72,21 +71,21 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
         Some(root) if !facts.git_exclude => facts.first_in(root, &config_names(tool)),
         _ => config(tool, facts),
     };
-    let servers = Servers::under(config, Format::Jsonc, &["mcp"], facts);
+    let servers = ServerMap::at(config, Format::Jsonc, &["mcp"], facts);
     Layout::usual(&tool.folder(facts), RuleFile::Unscoped, servers)
         .also(&[AGENTS_SKILLS, CLAUDE_SKILLS], facts)
 }
 
 /// One agent of the wrong shape stops OpenCode from starting.
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.portable()?;
-    copy.set_description();
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    // Its file names it.
+    copy.start()?.fields.shift_remove("name");
     copy.set("mode", "subagent");
     if let Some(model) = copy.model.take_if(|model| !model.id.contains('/')) {
         copy.note(format!("names models as provider/model, so `{}` is dropped", model.id));
     }
     copy.set_model(Some("variant"));
-    if let Some(tools) = copy.mapped_tools(TOOLS, Some(|server, tool| format!("{server}_{tool}"))) {
+    if let Some(tools) = copy.mapped(TOOLS, Some(|server, tool| format!("{server}_{tool}"))) {
         // The last match wins.
         let allowed = tools.into_iter().map(|tool| (tool, "allow"));
         let permission: Value = [("*".to_owned(), "deny")].into_iter().chain(allowed).collect();
@@ -100,30 +99,26 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
     Ok(copy.markdown("md"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let fields = match context.transport(server, |name| format!("{{env:{name}}}")) {
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let fields = match copy.transport(|name| format!("{{env:{name}}}")) {
         Transport::Stdio { command, args, env } => {
-            let command: Vec<String> = [command].into_iter().chain(args).collect();
-            Fields::default()
-                .with("type", "local")
-                .with("command", command)
-                .with_map("environment", env)
+            let local = Fields::default().with("type", "local");
+            local.with("command", [vec![command], args].concat()).with_map("environment", env)
         }
         remote => common(remote).with("type", "remote"),
     };
-    Ok(fields.with("enabled", true).with("timeout", server.timeout))
+    Ok(fields.with("enabled", true).with("timeout", copy.server.timeout))
 }
 
-fn kilo_server_place(_: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<Servers>> {
-    let refers = matches!(server.transport, Transport::Remote { .. })
-        && !server.transport.variables().is_empty();
+fn kilo_server_place(_: &Provider, server: &Server, facts: &Facts<'_>) -> Option<Slot<ServerMap>> {
+    let refers = is_remote(server) && !server.transport.variables().is_empty();
     (refers && facts.project().is_some())
         .then_some(Err("fills in no variable in a project; join in the user scope to get it"))
 }
 
 /// OpenCode scans no rules folder: it loads the files that `instructions` lists.
 fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output) {
-    let Ok(Rules::Folder(rules, _)) = &layout.rules else { return };
+    let Ok(RulePlace::Folder(rules, _)) = &layout.rules else { return };
     let folders = out.claims.iter().filter(|claim| std::sync::Arc::ptr_eq(&claim.root, rules));
     let in_project = facts.project().and_then(|root| rules.strip_prefix(root).ok());
     let pattern = |folder: &Path| match in_project {
@@ -136,7 +131,6 @@ fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output)
     let document = Document { private: facts.project().is_none(), ..Document::new(Format::Jsonc) };
     let config = SharedFile::new(config(tool, facts), document);
     for pattern in patterns {
-        let entry = item(&["instructions"], Select::Equals(pattern.clone()));
-        out.entry(&Support::RuleLoader.address(), &config, entry, json!(pattern));
+        out.list(&Support::RuleLoader.address(), &config, &["instructions"], &pattern);
     }
 }

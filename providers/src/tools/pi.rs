@@ -19,13 +19,13 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     let file =
         facts.first_in(&folder, &["AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"]);
-    let servers = Servers::usual(folder.join("mcp.json"), Format::Json, facts);
-    let layout = Layout::inline(&folder, file, servers, facts).also(&[AGENTS_SKILLS], facts);
-    Layout { agents: Err(NO_AGENTS), ..layout }
+    let servers = tool.servers("mcp.json", Format::Json, facts);
+    let layout = Layout::new(&folder, RulePlace::inline(file, facts), servers);
+    Layout { agents: Err(NO_AGENTS), ..layout.also(&[AGENTS_SKILLS], facts) }
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let transport = without_sse(context.without_references(server)?)?;
-    context.notes.push("has MCP servers from version 0.99 on".to_owned());
-    Ok(common(transport).with("timeout", in_seconds(server)))
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let transport = without_sse(copy.without_references()?)?;
+    copy.note("has MCP servers from version 0.99 on");
+    Ok(common(transport).with("timeout", copy.seconds()))
 }

@@ -4,7 +4,7 @@ pub(super) use std::path::{Path, PathBuf};
 
 pub(super) use serde_json::{Map, Value, json};
 pub(super) use teamai_documents::{Entry, Format, Select};
-pub(super) use teamai_plans::{Content, Document};
+pub(super) use teamai_plans::{Content, Document, Notice};
 pub(super) use teamai_schemas::{
     Anchor, Effect, Event, Kind, Mode, Permission, Server, Subject, Transport,
 };

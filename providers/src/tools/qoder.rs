@@ -8,7 +8,7 @@ pub(super) const QODER: Provider = Provider {
     commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Described),
     permissions: grammars::claude::alike,
     agent,
-    server,
+    server: |copy| Ok(common(copy.without_references()?).with("timeout", copy.server.timeout)),
     hooks: HookEntries::Usual("settings.json", Format::Jsonc),
     ..Provider::new("qoder", "Qoder", ".qoder", layout)
 };
@@ -27,19 +27,14 @@ fn home(tool: &Provider, facts: &Facts<'_>) -> PathBuf {
 }
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
-    let folder = tool.folder(facts);
-    let servers = Servers::usual(folder.join("settings.json"), Format::Jsonc, facts);
-    Layout::usual(&folder, RuleFile::Qoder, servers)
+    let servers = tool.servers("settings.json", Format::Jsonc, facts);
+    Layout::usual(&tool.folder(facts), RuleFile::Qoder, servers)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     // One file cannot hold two editions' copies.
     let shared = copy.facts.project().is_some() && copy.facts.serves(QODER.id);
     let own = if shared { QODER.id } else { copy.tool };
     copy.take_from(&[own], &[own, QODER.id]);
     copy.usual(ToolList::Commas, Some("effort"))
-}
-
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    Ok(common(context.without_references(server)?).with("timeout", server.timeout))
 }

@@ -28,14 +28,13 @@ const TOOLS: ToolNames = &[
 const RESERVED: &[&str] = &["self", "system", "user", "model", "tool", "config", "default", "main"];
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
-    let folder = tool.folder(facts);
-    let servers = Servers::usual(folder.join("settings.json"), Format::Jsonc, facts);
-    let layout = Layout::usual(&folder, RuleFile::Verbatim, servers).also(&[AGENTS_SKILLS], facts);
-    layout.instructions(tool.user_path("QWEN.md", facts))
+    let servers = tool.servers("settings.json", Format::Jsonc, facts);
+    let layout = Layout::usual(&tool.folder(facts), RuleFile::Verbatim, servers);
+    layout.also(&[AGENTS_SKILLS], facts).instructions(tool.user_path("QWEN.md", facts))
 }
 
 /// It ignores an agent that fails one of these checks, and says nothing.
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     let name = copy.name;
     copy.require_name(|c| c.is_alphanumeric() || "-_".contains(c), "letters, digits, `_` and `-`")?;
     if !(2..=50).contains(&name.chars().count()) || name.trim_matches(['-', '_']) != name {

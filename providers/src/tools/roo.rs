@@ -14,14 +14,8 @@ pub(super) const ROO: Provider = Provider {
 };
 
 /// A mode's tools come in groups.
-const GROUPS: ToolNames = &[
-    ("Read", "read"),
-    ("Grep", "read"),
-    ("Glob", "read"),
-    ("Write", "edit"),
-    ("Edit", "edit"),
-    ("Bash", "command"),
-];
+const GROUPS: ToolNames =
+    &[("Read|Grep|Glob", "read"), ("Write|Edit", "edit"), ("Bash", "command")];
 
 /// The user's servers are in the extension's storage in VS Code.
 fn user_servers(facts: &Facts<'_>) -> Option<PathBuf> {
@@ -36,18 +30,16 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
         None => (user_servers(facts).ok_or(unmade), Err("takes agents only from a project")),
         Some(root) => (Ok(folder.join("mcp.json")), Ok(root.join(".roomodes").into())),
     };
-    let servers = file.and_then(|file| Servers::usual(file, Format::Json, facts));
+    let servers = file.and_then(|file| ServerMap::usual(file, Format::Json, facts));
     Layout { agents, hooks: Err(NO_HOOKS), ..Layout::usual(&folder, RuleFile::Body, servers) }
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.portable()?;
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    copy.set("slug", copy.name);
+    copy.start()?;
     copy.require_name(|c| c.is_ascii_alphanumeric() || c == '-', "letters, digits and `-`")?;
     copy.keep_model_if(|_| false, "has no model for a mode, so");
     copy.keep_extras_if(|key, _| key != "slug", "knows a mode by its slug, so");
-    copy.set("slug", copy.name);
-    copy.set_name();
-    copy.set_description();
     copy.set("roleDefinition", copy.agent.instructions.as_str());
     copy.set("groups", ["read", "edit", "command", "mcp"].as_slice());
     // The group `mcp` would grant every server's tools.
@@ -56,11 +48,8 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
     Ok(Rendered::Listed(Format::Yaml, item(&["customModes"], slug), copy.fields().into()))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let transport = context.forwarding(server, env_reference);
-    let http = matches!(transport, Transport::Remote { sse: false, .. });
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let fields = typed(copy.forwarding(env_reference), ["stdio", "streamable-http", "sse"]);
     // One timeout out of range makes it refuse the whole file.
-    let timeout = context.up_to_an_hour(in_seconds(server), 1);
-    let fields = common(transport).with("type", http.then_some("streamable-http"));
-    Ok(fields.with("timeout", timeout))
+    Ok(fields.with("timeout", copy.up_to_an_hour(copy.seconds(), 1)))
 }

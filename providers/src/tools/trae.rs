@@ -7,7 +7,7 @@ pub(super) const TRAE: Provider = Provider {
     commands: |tool, facts| Commands::at(tool.path("commands", facts), CommandFile::Described),
     agent,
     server,
-    hooks: HookEntries::Own(dispatch),
+    hooks: HookEntries::UsualIn(hook_file),
     ..Provider::new("trae", "Trae", ".trae", layout)
 };
 
@@ -44,31 +44,28 @@ fn user_servers(tool: &Provider, facts: &Facts<'_>) -> Option<PathBuf> {
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
     if facts.project().is_some() {
-        let servers = Servers::usual(folder.join("mcp.json"), Format::Json, facts);
+        let servers = tool.servers("mcp.json", Format::Json, facts);
         return Layout::usual(&folder, RuleFile::Trae, servers);
     }
     let unmade = "keeps them in the app's data folder, which it must have made first";
     let file = user_servers(tool, facts).ok_or(unmade);
-    let servers = file.and_then(|file| Servers::usual(file, Format::Json, facts));
-    let layout = Layout::usual(&folder, RuleFile::Trae, servers);
-    Layout {
-        rules: Rules::folder(folder.join("user_rules"), RuleFile::Trae),
-        agents: if tool.id == TRAE_CN.id { layout.agents } else { Err(UNKNOWN) },
-        ..layout
-    }
+    let servers = file.and_then(|file| ServerMap::usual(file, Format::Json, facts));
+    let rules = RulePlace::folder(folder.join("user_rules"), RuleFile::Trae);
+    let layout = Layout::new(&folder, rules, servers);
+    if tool.id == TRAE_CN.id { layout } else { Layout { agents: Err(UNKNOWN), ..layout } }
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
     let rule = "up to 50 letters, digits and inner hyphens, and start with a letter";
     let name = copy.name;
     if name.len() > 50 || name.ends_with('-') || !name.starts_with(char::is_alphabetic) {
         copy.require_name(|_| false, rule)?;
     }
     copy.require_name(|c| c.is_ascii_alphanumeric() || c == '-', rule)?;
-    copy.portable()?;
+    copy.start()?;
     if copy.facts.project().is_some() {
         for_both(copy)?;
-    } else if !copy.model_is_alias {
+    } else if !copy.model_is_alias() {
         copy.keep_model_if(|_| false, "takes only its own model ids, so");
     }
     copy.set_usual(ToolList::Commas, None);
@@ -79,8 +76,8 @@ fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
     Ok(copy.markdown("md"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let mut transport = context.without_references(server)?;
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let mut transport = copy.without_references()?;
     // It looks for the timeout among the variables or the headers.
     let pairs = match &mut transport {
         Transport::Stdio { command, .. } if command.contains(' ') => {
@@ -89,11 +86,10 @@ fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String
         Transport::Stdio { env, .. } => env,
         Transport::Remote { headers, .. } => headers,
     };
-    pairs.extend(server.timeout.map(|ms| ("RUN_MCP_TIMEOUT_MS".to_owned(), ms.to_string())));
+    pairs.extend(copy.server.timeout.map(|ms| ("RUN_MCP_TIMEOUT_MS".to_owned(), ms.to_string())));
     Ok(untyped(transport))
 }
 
-fn dispatch(tool: &Provider, events: &[Event], facts: &Facts<'_>, out: &mut Output) {
-    let file = SharedFile::versioned(tool.home(facts).join("hooks.json"), Format::Json, 1);
-    hook::claim_usual(tool.id, &file, events, out);
+fn hook_file(tool: &Provider, facts: &Facts<'_>) -> SharedFile {
+    SharedFile::plain(tool.home(facts).join("hooks.json"), Format::Json).requiring("version", 1)
 }

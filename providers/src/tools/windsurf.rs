@@ -33,19 +33,18 @@ fn is_old(facts: &Facts<'_>) -> bool {
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let old = is_old(facts);
-    let folder = if old {
-        facts.under(facts.project().map_or(OLD_HOME, |_| ".windsurf"))
-    } else {
-        tool.folder(facts)
-    };
-    let servers = Servers::usual(folder.join("mcp_config.json"), Format::Json, facts);
+    let old_folder = facts.under(facts.by_scope(OLD_HOME, ".windsurf"));
+    let folder = if old { old_folder } else { tool.folder(facts) };
+    let servers = ServerMap::usual(folder.join("mcp_config.json"), Format::Json, facts);
     let mut layout = Layout::usual(&folder, RuleFile::Devin, servers);
     match (facts.project(), old) {
         (None, false) => {
-            layout.rules = Rules::folder(facts.under(".devin/rules"), RuleFile::Devin);
+            layout.rules = RulePlace::folder(facts.under(".devin/rules"), RuleFile::Devin);
             layout.instructions = Some(folder.join("AGENTS.md"));
         }
-        (None, true) => layout.rules = Ok(Rules::Blocks(folder.join("memories/global_rules.md"))),
+        (None, true) => {
+            layout.rules = Ok(RulePlace::Blocks(folder.join("memories/global_rules.md")))
+        }
         (Some(_), false) => layout = layout.also(&[AGENTS_SKILLS], facts),
         (Some(_), true) => layout.servers = Err(USER_ONLY),
     }
@@ -64,48 +63,40 @@ fn commands(tool: &Provider, facts: &Facts<'_>) -> Slot<Commands> {
     Commands::at(tool.folder(facts).join("skills"), CommandFile::DevinSkill)
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     if is_old(facts) {
         return Err(NO_RULES);
     }
     let config = SharedFile::plain(tool.path("config.json", facts), Format::Jsonc);
-    Ok(Permissions::new(config, rule_entries))
+    NativeRules::plain(config, rule_entries)
 }
 
-fn agent(copy: &mut AgentCopy<'_>) -> Result<Rendered, String> {
-    copy.start()?;
-    copy.set_tools("allowed-tools", ToolList::Mapped(TOOLS, Some(claudes_mcp_name)));
+fn agent(copy: &mut AgentCopy<'_>) -> Rendering {
+    copy.start()?.set_tools("allowed-tools", ToolList::Mapped(TOOLS, Some(claudes_mcp_name)));
     copy.set_model(None);
     Ok(copy.markdown("md"))
 }
 
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    context.lose_timeout(server);
-    let old = context.file.parent().is_some_and(|folder| folder.ends_with(OLD_HOME));
-    let fields = match context.forwarding(server, env_reference) {
-        Transport::Remote { url, headers, .. } if old => {
-            Fields::default().with("serverUrl", url).with_map("headers", headers)
-        }
-        remote @ Transport::Remote { sse, .. } => {
-            untyped(remote).with("transport", if sse { "sse" } else { "http" })
-        }
-        local => untyped(local),
-    };
-    Ok(fields)
+fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
+    let fields = untyped(copy.lose_timeout().forwarding(env_reference));
+    if copy.file.path.parent().is_some_and(|folder| folder.ends_with(OLD_HOME)) {
+        return Ok(fields.renamed("url", "serverUrl"));
+    }
+    let remote = if is_sse(&copy.server) { "sse" } else { "http" };
+    Ok(fields.with("transport", is_remote(&copy.server).then_some(remote)))
 }
 
 fn finish(_: &Provider, layout: &Layout, _facts: &Facts<'_>, out: &mut Output) {
-    let Ok(Rules::Blocks(file)) = &layout.rules else { return };
+    let Ok(RulePlace::Blocks(file)) = &layout.rules else { return };
+    let why = format!("reads only the first {OLD_RULES_LIMIT} characters of global_rules.md");
     let mut length = 0;
-    let mut late = Vec::new();
     for claim in out.claims.iter().filter(|claim| claim.place.path == *file) {
         if let Content::Entry { value: Value::String(text), .. } = &claim.content {
             length += text.chars().count();
-            late.extend((length > OLD_RULES_LIMIT).then(|| claim.resource.clone()));
+            out.notices
+                .extend((length > OLD_RULES_LIMIT).then(|| Notice::on(&claim.resource, &why)));
         }
     }
-    let why = format!("reads only the first {OLD_RULES_LIMIT} characters of global_rules.md");
-    late.iter().for_each(|resource| out.note(resource, &why));
 }
 
 /// Devin Desktop's lists, in which a command is a prefix.

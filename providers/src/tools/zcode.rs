@@ -27,17 +27,14 @@ const FALLBACK: &str = ".agents/mcp.json";
 
 fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let folder = tool.folder(facts);
-    let (config, also) = match facts.project() {
-        None => (folder.join("cli").join("config.json"), &[AGENTS_SKILLS][..]),
-        Some(_) => (folder.join("config.json"), &[][..]),
-    };
-    let servers = Servers::under(config, Format::Json, &["mcp", "servers"], facts);
-    Layout::inline(&folder, folder.join("AGENTS.md"), servers, facts).also(also, facts)
+    let config = facts.by_scope(folder.join("cli"), folder.clone()).join("config.json");
+    let servers = ServerMap::at(config, Format::Json, &["mcp", "servers"], facts);
+    let layout = Layout::new(&folder, RulePlace::inline(folder.join("AGENTS.md"), facts), servers);
+    layout.also(facts.by_scope(&[AGENTS_SKILLS], &[]), facts)
 }
 
-fn retired_servers(_: &Provider, facts: &Facts<'_>) -> Option<Servers> {
-    let file = facts.project().is_none().then(|| facts.under(FALLBACK))?;
-    Servers::usual(file, Format::Json, facts).ok()
+fn retired_servers(_: &Provider, facts: &Facts<'_>) -> Option<ServerMap> {
+    facts.in_user_scope().and(ServerMap::usual(facts.under(FALLBACK), Format::Json, facts)).ok()
 }
 
 fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output) {
@@ -47,11 +44,9 @@ fn finish(tool: &Provider, layout: &Layout, facts: &Facts<'_>, out: &mut Output)
     let mut others = old.names(facts);
     others.retain(|name| !delivered.contains(&name.as_str()));
     if !others.is_empty() && !delivered.is_empty() && own.names(facts).is_empty() {
-        out.notices.push(teamai_plans::Notice::new(format!(
-            "stops reading ~/{FALLBACK} once its own config has a server; move any of yours \
-             from there ({})",
-            others.join(", ")
-        )));
+        let lead = format!("stops reading ~/{FALLBACK} once its own config has a server");
+        let message = format!("{lead}; move any of yours from there ({})", others.join(", "));
+        out.notices.push(Notice::new(message));
     }
 }
 

@@ -7,7 +7,9 @@ pub(super) const ZED: Provider = Provider {
     home,
     events: &[],
     permissions,
-    server,
+    server: |copy| {
+        Ok(untyped(without_sse(copy.without_references()?)?).with("timeout", copy.seconds()))
+    },
     ..Provider::new("zed", "Zed", ".config/zed", layout)
 };
 
@@ -36,23 +38,14 @@ fn layout(tool: &Provider, facts: &Facts<'_>) -> Layout {
     let coming = facts.serves("amp") || facts.serves("agents");
     let names = if coming { &RULE_FILES[..7] } else { RULE_FILES };
     let text = facts.project().map_or(folder.join("AGENTS.md"), |root| facts.first_in(root, names));
-    let settings = folder.join("settings.json");
-    Layout {
-        skills: Skills::at(facts.under(AGENTS_SKILLS), &[], facts),
-        rules: Ok(Rules::Blocks(text)),
-        instructions: None,
-        agents: Err(NO_AGENTS),
-        servers: Servers::under(settings, Format::Jsonc, &["context_servers"], facts),
-        hooks: Err(NO_HOOKS),
-    }
+    let servers =
+        ServerMap::at(folder.join("settings.json"), Format::Jsonc, &["context_servers"], facts);
+    let layout = Layout::new(&folder, Ok(RulePlace::Blocks(text)), servers);
+    let skills = SkillDirs::at(facts.under(AGENTS_SKILLS), &[], facts);
+    Layout { skills, agents: Err(NO_AGENTS), hooks: Err(NO_HOOKS), ..layout }
 }
 
-fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     facts.in_user_scope()?;
-    Ok(Permissions::new(layout(tool, facts).servers?.file, grammars::zed::rule_entries))
-}
-
-fn server(server: &Server, context: &mut ServerContext) -> Result<Fields, String> {
-    let transport = without_sse(context.without_references(server)?)?;
-    Ok(untyped(transport).with("timeout", in_seconds(server)))
+    NativeRules::plain(layout(tool, facts).servers?.file, grammars::zed::rule_entries)
 }

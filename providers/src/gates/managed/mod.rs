@@ -7,16 +7,19 @@ mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::iproduct;
 use serde_json::{Map, Value, json};
 use teamai_plans::{Content, Place};
 use teamai_schemas::{Address, Effect, Event, Kind, Permission};
 
 use super::switches;
 use crate::shapes::hook::{self, lines, open_lines};
+use crate::shapes::permission;
 use crate::{Facts, Output, Provider, Support, ToolOutput, applied};
 
-pub(super) use self::sources::Layer;
+pub(super) use self::sources::{Layer, Sources};
 
+const NO_HOOKS: &str = "disableAllHooks";
 const PLUGINS_ONLY: &str = "strictPluginOnlyCustomization";
 const RULES_ONLY: &str = "allowManagedPermissionRulesOnly";
 /// The end of each notice.
@@ -29,21 +32,10 @@ pub type Delivered<'a> = (&'a Address, &'a Place, &'a Content);
 
 /// One tool's policy on this machine.
 pub struct Policy {
-    pub(super) tool: &'static Provider,
-    /// Ordinary settings that overrule the member's and the project's, the strongest first.
-    pub(super) overrides: Vec<Layer>,
-    /// Ordinary settings that the member's overrule.
-    pub(super) defaults: Vec<Layer>,
-    /// The sources in force, each after those that it overrules.
-    layers: Vec<Layer>,
+    pub(super) tool: Provider,
+    pub(super) sources: Sources,
     /// The layers as one.
     settings: Value,
-    /// Files that hold managed hooks and nothing else.
-    hook_files: Vec<Layer>,
-    /// A file whose servers shut out all others.
-    only_servers: Option<Layer>,
-    /// A new file that the tool would read beside the others.
-    drop_in: Option<String>,
     /// Each source that cannot be read, and why.
     pub unreadable: Vec<(String, String)>,
 }
@@ -60,25 +52,14 @@ pub struct PolicyBlock {
 }
 
 impl Policy {
-    pub fn of(tool: &'static Provider, facts: &Facts<'_>) -> Self {
-        let mut policy = Self {
-            tool,
-            overrides: Vec::new(),
-            defaults: Vec::new(),
-            layers: Vec::new(),
-            settings: json!({}),
-            hook_files: Vec::new(),
-            only_servers: None,
-            drop_in: None,
-            unreadable: Vec::new(),
-        };
-        sources::read(&mut policy, facts);
-        policy
+    pub fn of(tool: &Provider, facts: &Facts<'_>) -> Self {
+        let (sources, unreadable) = sources::read(tool, facts);
+        Self { tool: *tool, settings: sources.merged(tool), sources, unreadable }
     }
 
     pub fn exists(&self) -> bool {
-        self.layers.len() + self.hook_files.len() + self.unreadable.len() > 0
-            || self.only_servers.is_some()
+        let Sources { layers, hook_files, only_servers, .. } = &self.sources;
+        layers.len() + hook_files.len() + self.unreadable.len() > 0 || only_servers.is_some()
     }
 
     /// The source that has a program make the policy, which is then unknown.
@@ -88,7 +69,7 @@ impl Policy {
 
     /// The source whose value of this key counts.
     fn origin(&self, key: &str) -> &str {
-        let layer = self.layers.iter().rfind(|layer| layer.value.get(key).is_some());
+        let layer = self.sources.layers.iter().rfind(|layer| layer.value.get(key).is_some());
         layer.map_or("its policy", |layer| &layer.name)
     }
 
@@ -102,27 +83,19 @@ impl Policy {
     }
 
     /// The key that turns off even managed hooks, with the value that would not.
-    fn hook_switch(&self) -> Option<(&'static str, bool)> {
-        match self.tool.id() {
-            "claude" if self.settings["disableAllHooks"] == true => {
-                Some(("disableAllHooks", false))
-            }
+    fn hook_switch(&self) -> Option<(String, bool)> {
+        match self.tool.id {
+            "claude" if self.settings[NO_HOOKS] == true => Some((NO_HOOKS.to_owned(), false)),
             "codex" => self.hook_feature().filter(|(_, on)| !on).map(|(key, _)| (key, true)),
             _ => None,
         }
     }
 
     /// The key by which Codex's requirements fix hooks as on or off, and which of the two.
-    fn hook_feature(&self) -> Option<(&'static str, bool)> {
-        let keys = [
-            "features.hooks",
-            "feature_requirements.hooks",
-            "features.codex_hooks",
-            "feature_requirements.codex_hooks",
-        ];
-        keys.into_iter().find_map(|key| {
-            let (table, name) = key.split_once('.')?;
-            Some((key, self.settings[table][name].as_bool()?))
+    fn hook_feature(&self) -> Option<(String, bool)> {
+        let mut keys = iproduct!(["hooks", "codex_hooks"], ["features", "feature_requirements"]);
+        keys.find_map(|(name, table)| {
+            Some((format!("{table}.{name}"), self.settings[table][name].as_bool()?))
         })
     }
 
@@ -133,23 +106,23 @@ impl Policy {
 
     /// What the company's ordinary settings do to teamai's hooks, unless the member overrules them.
     fn switched_off(&self, facts: &Facts<'_>) -> Option<String> {
-        let mut layers = self.overrides.iter().chain(&self.defaults).peekable();
+        let mut layers = self.sources.overrides.iter().chain(&self.sources.defaults).peekable();
         layers.peek()?;
         let gate = switches::off(self, self.tool.events(), &[], facts)?;
         layers.any(|layer| gate.message.contains(&layer.name)).then_some(gate.message)
     }
 
     /// The key that turns off the hooks in the member's own files.
-    fn hook_lock(&self) -> Option<&'static str> {
+    fn hook_lock(&self) -> Option<String> {
         let mut keys = ["allowManagedHooksOnly", "allow_managed_hooks_only"].into_iter();
-        (self.hook_switch().map(|(key, _)| key))
-            .or_else(|| keys.find(|key| self.settings[key] == true))
-            .or_else(|| self.plugins_only("hooks").then_some(PLUGINS_ONLY))
+        let only = keys.find(|key| self.settings[key] == true);
+        let only = only.or(self.plugins_only("hooks").then_some(PLUGINS_ONLY));
+        self.hook_switch().map(|(key, _)| key).or(only.map(str::to_owned))
     }
 
     /// The managed hook that calls the dispatcher on every such event.
     pub(crate) fn hook_line(&self, event: Event) -> Option<&str> {
-        let files = self.hook_files.iter().map(|file| &file.value).chain([&self.settings]);
+        let files = self.sources.hook_files.iter().map(|file| &file.value).chain([&self.settings]);
         let lists = files.filter_map(|file| file["hooks"].as_object()).flatten();
         let own = lists.filter(|(name, _)| name.eq_ignore_ascii_case(event.name()));
         let mut lines = own.flat_map(|(_, list)| open_lines(list));
@@ -163,7 +136,7 @@ impl Policy {
 
     /// The setting that keeps the tool from calling the dispatcher on this event.
     pub fn stops(&self, event: Event) -> Option<String> {
-        self.hook_lock().filter(|_| self.hook_line(event).is_none()).map(|key| self.cause(key))
+        self.hook_lock().filter(|_| self.hook_line(event).is_none()).map(|key| self.cause(&key))
     }
 
     pub(crate) fn locks_rules(&self) -> bool {
@@ -177,12 +150,11 @@ impl Policy {
 
     /// Whether the policy itself has the rule, in the team's own grammar.
     pub fn has_rule(&self, rule: &Permission) -> bool {
-        let has = |effect: Effect| {
-            let list = self.settings["permissions"][effect.key()].as_array().into_iter().flatten();
-            let mut rules = list.filter_map(|text| Permission::parse(effect, text.as_str()?).ok());
-            rules.any(|own| own.subject == rule.subject)
+        let has = |own: &Permission| {
+            own.subject == rule.subject && [rule.effect, Effect::Deny].contains(&own.effect)
         };
-        self.tool.id() == "claude" && (has(rule.effect) || has(Effect::Deny))
+        self.tool.id == "claude"
+            && permission::listed(&self.settings["permissions"]).iter().any(has)
     }
 
     /// What will not load of the tool's copies. `url` gives a remote server's address as the team
@@ -193,19 +165,16 @@ impl Policy {
         url: &dyn Fn(&Address) -> Option<String>,
         facts: &Facts<'_>,
     ) -> Vec<PolicyBlock> {
-        let mut blocks: Vec<PolicyBlock> = self.hooks(copies, facts).into_iter().collect();
-        blocks.extend(self.surfaces(copies));
-        blocks.extend(self.rules(copies, facts));
-        blocks.extend(servers::blocks(self, copies, url, facts));
-        blocks.retain(|block| !block.resources.is_empty());
+        let own = [self.hooks(copies, facts), self.surfaces(copies), self.rules(copies, facts)];
+        let all = own.into_iter().chain(servers::blocks(self, copies, url, facts)).flatten();
+        let mut blocks = Vec::from_iter(all.filter(|block| !block.resources.is_empty()));
         // What goes into one file is one text.
         blocks.sort_by(|a, b| a.request.cmp(&b.request));
         for alike in blocks.chunk_by_mut(|a, b| a.request == b.request) {
             let objects = alike.iter().map(|block| serde_json::from_str(&block.lines).ok());
-            let lines = match objects.collect::<Option<Vec<Map<String, Value>>>>() {
-                Some(objects) => {
-                    json_lines(&Value::Object(objects.into_iter().flatten().collect()))
-                }
+            let objects: Option<Vec<Map<String, Value>>> = objects.collect();
+            let lines = match objects {
+                Some(all) => json_lines(&Value::Object(all.into_iter().flatten().collect())),
                 None => alike.iter().map(|block| block.lines.as_str()).collect(),
             };
             alike.iter_mut().for_each(|block| block.lines.clone_from(&lines));
@@ -215,7 +184,7 @@ impl Policy {
 
     /// Asks for lines beside the source of `key`: in a file of teamai's own where there can be one.
     fn addition(&self, key: &str, own_file: bool) -> String {
-        match self.drop_in.as_ref().filter(|_| own_file) {
+        match self.sources.drop_in.as_ref().filter(|_| own_file) {
             Some(file) => format!("add these lines to {file}, which may be new"),
             None => format!("add these lines to {}", self.origin(key)),
         }
@@ -238,10 +207,8 @@ impl Policy {
             Kind::Permission if place.path.starts_with(facts.data) => Some(Event::PRE_TOOL_USE),
             _ => (place.path == context).then_some(Event::SESSION_START),
         };
-        let lost =
-            copies.iter().filter(|copy| event(copy).is_some_and(|own| stopped.contains(&own)));
-        let mut resources: BTreeSet<Address> =
-            lost.map(|(address, ..)| (*address).clone()).collect();
+        let lost = copies.iter().filter(|it| event(it).is_some_and(|own| stopped.contains(&own)));
+        let mut resources: BTreeSet<Address> = lost.map(|copy| copy.0.clone()).collect();
         resources.extend(stopped.iter().any(|event| is_wanted(*event)).then_some(own));
 
         let mut handlers = Map::new();
@@ -273,7 +240,7 @@ impl Policy {
             fields["hooks"] = handlers.into();
             json_lines(&fields)
         };
-        Some(PolicyBlock { resources, cause: self.cause(key), request, lines })
+        Some(PolicyBlock { resources, cause: self.cause(&key), request, lines })
     }
 
     /// Skills, agents and servers, where only a plugin may bring them. Its lists join, so no new
@@ -282,7 +249,7 @@ impl Policy {
         let surface = |address: &Address| match address.kind() {
             Kind::Skill | Kind::Command => Some("skills"),
             Kind::Agent => Some("agents"),
-            Kind::Mcp if self.only_servers.is_none() => Some("mcp"),
+            Kind::Mcp if self.sources.only_servers.is_none() => Some("mcp"),
             _ => None,
         };
         let is_locked = |own: &&Address| surface(own).is_some_and(|own| self.plugins_only(own));
@@ -291,7 +258,8 @@ impl Policy {
         let is_needed = |name: &str| resources.iter().any(|own| surface(own) == Some(name));
         let kept = SURFACES.into_iter().filter(|name| self.plugins_only(name) && !is_needed(name));
         let lines = json_lines(&json!({PLUGINS_ONLY: kept.collect::<Vec<_>>()}));
-        let sources = self.layers.iter().filter(|layer| layer.value.get(PLUGINS_ONLY).is_some());
+        let sources =
+            self.sources.layers.iter().filter(|layer| layer.value.get(PLUGINS_ONLY).is_some());
         let sources = teamai_schemas::listed(sources.map(|layer| &layer.name));
         let request = format!("change that setting in {sources} to");
         Some(PolicyBlock { resources, cause: self.cause(PLUGINS_ONLY), request, lines })
@@ -318,49 +286,43 @@ impl Policy {
             lines: json_lines(&json!({"permissions": lists})),
         })
     }
-}
 
-/// A notice for each thing that the machine's policy keeps from loading in this tool.
-pub(crate) fn notices(
-    tool: &'static Provider,
-    outputs: &[ToolOutput],
-    facts: &Facts<'_>,
-) -> Option<ToolOutput> {
-    let policy = Policy::of(tool, facts);
-    let switched_off = policy.switched_off(facts);
-    if !policy.exists() && switched_off.is_none() {
-        return None;
-    }
-    let own = outputs.iter().filter(|one| one.tools.contains(&tool.id()));
-    let claims = own.flat_map(|one| &one.output.claims);
-    let copies: Vec<Delivered<'_>> =
-        claims.map(|claim| (&claim.resource, &claim.place, &claim.content)).collect();
-    let mut output = Output::default();
-    for PolicyBlock { resources, cause, .. } in policy.blocks(&copies, &|_| None, facts) {
-        for address in &resources {
-            let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
-            let is_written = |(own, place, _): &Delivered<'_>| {
-                *own == address && !place.path.starts_with(facts.data)
-            };
-            let outcome = match rule {
-                None => "will not load",
-                Some(rule) if policy.has_rule(&rule) => continue,
-                Some(_) if !policy.locks_rules() && copies.iter().any(is_written) => {
-                    "gets only the tool's own, simpler matching"
-                }
-                Some(_) => "is not enforced",
-            };
-            output.note(address, format!("{outcome} under {cause}{SEE_DOCTOR}"));
+    /// A notice for each thing of the tool's `outputs` that it keeps from loading.
+    pub(crate) fn notices(&self, outputs: &[ToolOutput], facts: &Facts<'_>) -> Option<ToolOutput> {
+        let switched_off = self.switched_off(facts);
+        if !self.exists() && switched_off.is_none() {
+            return None;
         }
+        let own = outputs.iter().filter(|one| one.tools.contains(&self.tool.id));
+        let claims = own.flat_map(|one| &one.output.claims);
+        let copies: Vec<Delivered<'_>> =
+            claims.map(|claim| (&claim.resource, &claim.place, &claim.content)).collect();
+        let mut output = Output::default();
+        for PolicyBlock { resources, cause, .. } in self.blocks(&copies, &|_| None, facts) {
+            for address in &resources {
+                let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
+                let is_written = |(own, place, _): &Delivered<'_>| {
+                    *own == address && !place.path.starts_with(facts.data)
+                };
+                let outcome = match rule {
+                    None => "will not load",
+                    Some(rule) if self.has_rule(&rule) => continue,
+                    Some(_) if !self.locks_rules() && copies.iter().any(is_written) => {
+                        "gets only the tool's own, simpler matching"
+                    }
+                    Some(_) => "is not enforced",
+                };
+                output.note(address, format!("{outcome} under {cause}{SEE_DOCTOR}"));
+            }
+        }
+        if let Some(why) = switched_off {
+            output.note_hooks(&format!("{why}{SEE_DOCTOR}"));
+        }
+        for (name, why) in &self.unreadable {
+            output.note_hooks(&format!("its managed policy {name} cannot be read: {why}"));
+        }
+        Some(output.for_tool(self.tool.id))
     }
-    if let Some(why) = switched_off {
-        output.note_hooks(&format!("{why}{SEE_DOCTOR}"));
-    }
-    for (name, why) in &policy.unreadable {
-        output.note_hooks(&format!("its managed policy {name} cannot be read: {why}"));
-    }
-    output.notices.iter_mut().for_each(|notice| notice.tools.push(tool.id().to_owned()));
-    Some(ToolOutput { tools: vec![tool.id()], output })
 }
 
 fn value(content: &Content) -> Option<&Value> {

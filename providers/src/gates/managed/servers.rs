@@ -3,17 +3,18 @@
 use serde_json::{Map, Value, json};
 use teamai_documents::Format;
 use teamai_plans::Content;
-use teamai_schemas::{Address, Kind, Segment, segments};
+use teamai_schemas::{Address, Kind};
 
 use super::{Delivered, Policy, PolicyBlock, json_lines};
 use crate::Facts;
+use crate::shapes::server::refer;
 
 const ALLOWED: &str = "allowedMcpServers";
 const DENIED: &str = "deniedMcpServers";
 
 /// A server as the tool sees it.
 struct ServerEntry<'a> {
-    address: &'a Address,
+    name: &'a str,
     entry: &'a Value,
     /// The command and its arguments, of a stdio server.
     words: Vec<&'a Value>,
@@ -26,7 +27,7 @@ pub(super) fn blocks(
     copies: &[Delivered<'_>],
     url: &dyn Fn(&Address) -> Option<String>,
     facts: &Facts<'_>,
-) -> Vec<PolicyBlock> {
+) -> Vec<Option<PolicyBlock>> {
     let mut servers = Vec::new();
     for &(address, _, content) in copies.iter().filter(|(own, ..)| own.kind() == Kind::Mcp) {
         let Content::Entry { value: entry, document } = content else { continue };
@@ -36,15 +37,13 @@ pub(super) fn blocks(
             true => url(address).unwrap_or_default(),
             false => own.to_owned(),
         });
-        servers.push(ServerEntry { address, entry, words, shown });
+        servers.push(ServerEntry { name: address.name(), entry, words, shown });
     }
-    if policy.tool.id() == "codex" {
-        return identities(policy, &servers).into_iter().collect();
+    let all = &servers;
+    match policy.tool.id {
+        "codex" => vec![identities(policy, all)],
+        _ => vec![shut_out(policy, all), denied(policy, all), not_allowed(policy, all, facts)],
     }
-    let mut blocks: Vec<PolicyBlock> = shut_out(policy, &servers).into_iter().collect();
-    blocks.extend(denied(policy, &servers));
-    blocks.extend(not_allowed(policy, &servers, facts));
-    blocks
 }
 
 impl ServerEntry<'_> {
@@ -60,7 +59,7 @@ impl ServerEntry<'_> {
     }
 
     fn is_named(&self, item: &Value) -> bool {
-        item["serverName"] == self.address.name()
+        item["serverName"] == self.name
     }
 }
 
@@ -76,33 +75,25 @@ fn fits(pattern: &str, text: &str) -> bool {
     inside.and_then(after).is_some()
 }
 
-fn block(
-    servers: &[&ServerEntry<'_>],
-    cause: String,
-    request: String,
-    lines: String,
-) -> PolicyBlock {
-    let resources = servers.iter().map(|server| server.address.clone()).collect();
+fn block(lost: &[&ServerEntry<'_>], cause: String, request: String, lines: String) -> PolicyBlock {
+    let resources = lost.iter().map(|server| Address::new(Kind::Mcp, server.name)).collect();
     PolicyBlock { resources, cause, request, lines }
 }
 
 fn shut_out(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock> {
-    let file = policy.only_servers.as_ref()?;
-    let lacks =
-        |server: &&ServerEntry<'_>| file.value["mcpServers"].get(server.address.name()).is_none();
-    let lost: Vec<&ServerEntry<'_>> = servers.iter().filter(lacks).collect();
+    let file = policy.sources.only_servers.as_ref()?;
+    let lost = servers.iter().filter(|it| file.value["mcpServers"].get(it.name).is_none());
+    let lost = Vec::from_iter(lost);
     let entry = |server: &&ServerEntry<'_>| {
         let entry = match (&server.shown, server.words.split_first()) {
             (None, Some((command, args))) => json!({"command": command, "args": args}),
             (url, _) => json!({"type": server.entry["type"], "url": url}),
         };
-        (server.address.name().to_owned(), entry)
+        (server.name.to_owned(), entry)
     };
     let entries: Map<String, Value> = lost.iter().map(entry).collect();
-    let request = format!(
-        "add these lines to {}, with any `env` and `headers` that the team's mcp.yaml gives",
-        file.name
-    );
+    let more = "with any `env` and `headers` that the team's mcp.yaml gives";
+    let request = format!("add these lines to {}, {more}", file.name);
     Some(block(&lost, file.name.clone(), request, json_lines(&json!({"mcpServers": entries}))))
 }
 
@@ -118,32 +109,24 @@ fn denied(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBlock> {
 }
 
 /// Once a list has a command, a name no longer admits a stdio server; the same goes for URLs.
-fn not_allowed(
-    policy: &Policy,
-    servers: &[ServerEntry<'_>],
-    facts: &Facts<'_>,
-) -> Option<PolicyBlock> {
+fn not_allowed(policy: &Policy, all: &[ServerEntry<'_>], facts: &Facts<'_>) -> Option<PolicyBlock> {
     let mut list = policy.settings[ALLOWED].as_array()?.clone();
     if policy.tool.id() == "claude" && policy.settings["allowManagedMcpServersOnly"] != true {
-        let own = facts.parse(&policy.tool.home(facts).join("settings.json"), Format::Json);
+        let own = policy.tool.read("settings.json", Format::Json, facts);
         list.extend(own[ALLOWED].as_array().into_iter().flatten().cloned());
     }
     let has = |key: &str| list.iter().any(|item| item.get(key).is_some());
-    let is_allowed = |server: &ServerEntry<'_>| {
-        list.iter()
-            .any(|item| if has(server.key()) { server.is(item) } else { server.is_named(item) })
+    let admits = |server: &ServerEntry<'_>, item: &Value| {
+        if has(server.key()) { server.is(item) } else { server.is_named(item) }
     };
-    let lost: Vec<&ServerEntry<'_>> = servers.iter().filter(|server| !is_allowed(server)).collect();
+    let lost = Vec::from_iter(all.iter().filter(|it| !list.iter().any(|item| admits(it, item))));
     let item = |server: &&ServerEntry<'_>| match &server.shown {
         // The first entry of another form would shut out the servers that are listed by name.
         _ if has("serverName") && !has(server.key()) => {
-            json!({"serverName": server.address.name()})
+            json!({"serverName": server.name})
         }
         None => json!({"serverCommand": server.words}),
-        Some(url) => {
-            let part = |part| if let Segment::Text(text) = part { text } else { "*" };
-            json!({"serverUrl": segments(url).into_iter().map(part).collect::<String>()})
-        }
+        Some(url) => json!({"serverUrl": refer(url, |_| "*".to_owned())}),
     };
     let lines = json_lines(&json!({ALLOWED: lost.iter().map(item).collect::<Vec<_>>()}));
     let request = policy.addition(ALLOWED, policy.tool.id() == "claude");
@@ -163,7 +146,7 @@ fn identities(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBloc
         _ => wanted == own,
     };
     let is_listed = |server: &ServerEntry<'_>| {
-        let Some(identity) = list.get(server.address.name()).map(|own| &own["identity"]) else {
+        let Some(identity) = list.get(server.name).map(|own| &own["identity"]) else {
             return false;
         };
         match (server.words.split_first(), identity["command"]["args"].as_array()) {
@@ -182,10 +165,10 @@ fn identities(policy: &Policy, servers: &[ServerEntry<'_>]) -> Option<PolicyBloc
             Some(url) => format!("url = {}", json!(url)),
             None => format!("command = {}", server.entry["command"]),
         };
-        format!("[mcp_servers.{}.identity]\n{identity}\n", server.address.name())
+        format!("[mcp_servers.{}.identity]\n{identity}\n", server.name)
     };
     let mut request = policy.addition("mcp_servers", false);
-    if list.is_empty() || lost.iter().any(|server| list.contains_key(server.address.name())) {
+    if list.is_empty() || lost.iter().any(|server| list.contains_key(server.name)) {
         request += ", in place of an empty list or of entries with these names";
     }
     Some(block(&lost, policy.cause("mcp_servers"), request, lost.iter().map(table).collect()))

@@ -4,31 +4,25 @@ use crate::gates::managed::Policy;
 use crate::tools::prelude::*;
 
 /// Claude Code's own.
-pub(crate) fn own(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+pub(crate) fn own(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let in_user_scope = facts.project().is_none();
     let is_local = facts.git_exclude && !in_user_scope;
     let path = tool.path(if is_local { "settings.local.json" } else { "settings.json" }, facts);
     let settings = &facts.parse(&path, Format::Json)["permissions"];
     let file = SharedFile::plain(path, Format::Json);
-    let modes = ModeSwitches {
-        file: file.clone(),
-        switches: vec![
-            (
-                Mode::BypassPermissions,
-                ["permissions", "disableBypassPermissionsMode"],
-                json!("disable"),
-            ),
-            (Mode::Auto, ["permissions", "disableAutoMode"], json!("disable")),
-        ],
-        own: settings["defaultMode"].as_str().and_then(Mode::from_name),
-    };
+    let disable = |mode, key| (mode, ["permissions", key], json!("disable"));
+    let switches = vec![
+        disable(Mode::BypassPermissions, "disableBypassPermissionsMode"),
+        disable(Mode::Auto, "disableAutoMode"),
+    ];
+    let own = settings["defaultMode"].as_str().and_then(Mode::from_name);
     // A project's settings miss a session that starts in a subfolder.
     let are_read = in_user_scope && !Policy::of(&crate::tools::claude::CLAUDE, facts).locks_rules();
-    Ok(Permissions {
+    Ok(NativeRules {
         is_complete: if are_read { is_complete } else { |_| false },
         present: listed(settings),
-        modes: Some(modes),
-        ..Permissions::new(file, move |rule| rule_entries(rule, in_user_scope))
+        modes: Some(ModeSwitches { file: file.clone(), switches, own }),
+        ..NativeRules::new(file, Box::new(move |rule| rule_entries(rule, in_user_scope)))
     })
 }
 
@@ -56,10 +50,10 @@ fn is_complete(rule: &Permission) -> bool {
 
 /// The same lists, matched more loosely: in Qwen Code an exact command is a prefix, and a domain
 /// takes in its subdomains.
-pub(crate) fn alike(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+pub(crate) fn alike(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let file = SharedFile::plain(tool.path("settings.json", facts), Format::Jsonc);
     let present = listed(&facts.parse(&file.path, Format::Jsonc)["permissions"]);
-    Ok(Permissions { present, ..Permissions::new(file, loose_entries) })
+    Ok(NativeRules { present, ..NativeRules::plain(file, loose_entries)? })
 }
 
 fn loose_entries(rule: &Permission) -> Slot<Entries> {
@@ -74,13 +68,4 @@ fn loose_entries(rule: &Permission) -> Slot<Entries> {
         (Subject::Command(_) | Subject::Domain(_), Effect::Deny) => Err(NO_FORM),
         _ => in_list(rule, text),
     }
-}
-
-/// The rules in `allow`, `ask` and `deny` lists of Claude Code's grammar.
-fn listed(lists: &Value) -> Vec<Permission> {
-    let of = |effect: Effect| {
-        let texts = lists[effect.key()].as_array().into_iter().flatten().filter_map(Value::as_str);
-        texts.filter_map(move |text| Permission::parse(effect, text).ok())
-    };
-    Effect::ALL.into_iter().flat_map(of).collect()
 }

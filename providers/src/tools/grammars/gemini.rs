@@ -1,21 +1,11 @@
 //! Gemini CLI's policy files. It ignores those of a project.
 
+use crate::tools::gemini::TOOLS;
 use crate::tools::prelude::*;
 
 const SHELL: &str = "run_shell_command";
-const TOOLS: &[(&str, &[&str])] = &[
-    ("Bash", &[SHELL]),
-    ("Read", &["read_file", "read_many_files"]),
-    ("Write", &["write_file"]),
-    ("Edit", &["write_file", "replace"]),
-    ("Grep", &["grep_search"]),
-    ("Glob", &["glob"]),
-    ("WebFetch", &["web_fetch"]),
-    ("WebSearch", &["google_web_search"]),
-    ("Skill", &["activate_skill"]),
-];
 
-pub(crate) fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permissions> {
+pub(crate) fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
     let file = SharedFile::plain(tool.path("policies", facts).join("teamai.toml"), Format::Lines);
     let scope = facts.in_user_scope();
     let modes = Some(ModeSwitches {
@@ -23,14 +13,19 @@ pub(crate) fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<Permission
         switches: vec![(Mode::BypassPermissions, ["security", "disableYoloMode"], json!(true))],
         own: None,
     });
-    Ok(Permissions { modes, ..Permissions::new(file, move |rule| scope.and(rule_entries(rule))) })
+    let entries = Box::new(move |rule: &Permission| scope.and(rule_entries(rule)));
+    Ok(NativeRules { modes, ..NativeRules::new(file, entries) })
 }
 
 fn rule_entries(rule: &Permission) -> Slot<Entries> {
     // A JSON string or list is TOML too.
     let subject = match &rule.subject {
         Subject::Tool(tool) => {
-            let (_, names) = TOOLS.iter().find(|(name, _)| name == tool).ok_or(NO_FORM)?;
+            let names = match &**tool {
+                "Read" => vec!["read_file", "read_many_files"],
+                "Edit" => vec!["write_file", "replace"],
+                _ => vec![TOOLS.iter().find(|(name, _)| name == tool).ok_or(NO_FORM)?.1],
+            };
             format!("toolName = {}", json!(names))
         }
         Subject::Command(_) => {

@@ -16,12 +16,12 @@ pub(crate) const TOOLS: &[(&str, &str, bool)] = &[
 ];
 
 /// `user` is the member's own config, over which a project's is laid.
-pub(crate) fn permissions(config: PathBuf, user: PathBuf, facts: &Facts<'_>) -> Permissions {
+pub(crate) fn permissions(config: PathBuf, user: PathBuf, facts: &Facts<'_>) -> NativeRules {
     let maps = [&config, &user].map(|path| facts.parse(path, Format::Jsonc)["permission"].clone());
     let document = Document { private: config == user, ..Document::new(Format::Jsonc) };
     let (file, present) = (SharedFile::new(config, document), present(&maps));
-    let permissions = Permissions::new(file, move |rule| rule_entries(&maps, rule));
-    Permissions { is_ordered: true, present, ..permissions }
+    let entries = Box::new(move |rule: &Permission| rule_entries(&maps, rule));
+    NativeRules { present, ..NativeRules::new(file, entries).ordered() }
 }
 
 /// `maps` has the `permission` of each config that applies.
@@ -59,17 +59,12 @@ fn present(maps: &[Value]) -> Vec<Permission> {
     let mut rules = Vec::new();
     for (key, value) in maps.iter().filter_map(Value::as_object).flatten() {
         let known = TOOLS.iter().find(|(_, own, _)| own == key).map(|tool| tool.0.to_owned());
-        let Some(tool) =
-            known.or_else(|| key.split_once('_').map(|(a, b)| format!("mcp__{a}__{b}")))
-        else {
-            continue;
-        };
+        let of_server = key.split_once('_').map(|(server, tool)| format!("mcp__{server}__{tool}"));
+        let Some(tool) = known.or(of_server) else { continue };
         let patterns = value.as_object().into_iter().flatten();
         let patterns = patterns.map(|(pattern, word)| (pattern.as_str(), word));
         for (pattern, word) in patterns.chain([("*", value)]) {
-            let Some(effect) = Effect::ALL.into_iter().find(|effect| word == effect.key()) else {
-                continue;
-            };
+            let Some(effect) = effect(word) else { continue };
             let whole = || Permission::parse(effect, &tool);
             rules.extend(match pattern {
                 // That is the member's default, which more exact rules are meant to refine.
