@@ -1,9 +1,10 @@
 //! One change of a plan, and the grouping by resource that the summary and every view start from.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use teamai_schemas::{Address, Kind};
@@ -37,18 +38,8 @@ pub struct Change {
 
 impl Change {
     pub fn new(resource: Address, action: Action, reason: Reason, tools: Arc<[String]>) -> Self {
-        Self {
-            resource,
-            action,
-            reason,
-            tools,
-            path: None,
-            entry: None,
-            runs_code: false,
-            inherited: false,
-            detail: None,
-            diff: None,
-        }
+        let (path, entry, runs_code, inherited, detail, diff) = Default::default();
+        Self { resource, action, reason, tools, path, entry, runs_code, inherited, detail, diff }
     }
 
     /// The reason, for a person.
@@ -58,7 +49,7 @@ impl Change {
 }
 
 /// The heading under which a plan lists a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Section {
     Add,
     Change,
@@ -102,9 +93,8 @@ pub(crate) struct Item<'a> {
 }
 
 /// Groups changes by resource, sorted by section and then by address.
-pub(crate) fn group(changes: &[Change]) -> Vec<Item<'_>> {
-    let mut groups: BTreeMap<(Section, bool, &Address), Vec<&Change>> = BTreeMap::new();
-    for change in changes {
+pub(crate) fn group<'a>(changes: &'a [Change]) -> Vec<Item<'a>> {
+    let key = |change: &&'a Change| {
         let section = match change.action {
             Action::Create | Action::Update | Action::Merge | Action::Delete => Section::Change,
             Action::Adopt => Section::Adopt,
@@ -112,22 +102,21 @@ pub(crate) fn group(changes: &[Change]) -> Vec<Item<'_>> {
             Action::Keep => Section::Keep,
             Action::Hold => Section::Hold,
         };
-        groups.entry((section, change.inherited, &change.resource)).or_default().push(change);
-    }
-    let mut items = Vec::new();
-    for ((section, inherited, resource), changes) in groups {
+        (section, change.inherited, &change.resource)
+    };
+    let item = |((section, inherited, resource), changes): (_, Vec<&'a Change>)| {
         // A file that comes to, or leaves, a skill that stays is a change of that skill.
         let stays = |c: &Change| matches!(c.reason, Reason::TeamChanged | Reason::Moved);
         let only = |action| changes.iter().all(|c| c.action == action && !stays(c));
         let section = match section {
-            Section::Change if only(Action::Create) => Section::Add,
-            Section::Change if only(Action::Delete) => Section::Remove,
+            _ if only(Action::Create) => Section::Add,
+            _ if only(Action::Delete) => Section::Remove,
             other => other,
         };
-        items.push(Item { resource, section, inherited, changes });
-    }
-    items.sort_by_key(|item| (item.section, item.inherited, item.resource));
-    items
+        Item { resource, section, inherited, changes }
+    };
+    let items = changes.iter().into_group_map_by(key).into_iter().map(item);
+    items.sorted_by_key(|item| (item.section, item.inherited, item.resource)).collect()
 }
 
 impl<'a> Item<'a> {
@@ -152,7 +141,7 @@ impl<'a> Item<'a> {
         let plain = [New, TeamChanged, AlreadyThere, Requested, Undo];
         let telling =
             self.changes.iter().filter(|c| c.detail.is_some() || !plain.contains(&c.reason));
-        Vec::from_iter(telling.map(|change| change.why()).collect::<BTreeSet<_>>()).join("; ")
+        telling.map(|change| change.why()).collect::<BTreeSet<_>>().iter().join("; ")
     }
 
     /// The changes that explain why something stays, without the files that merely follow them.
@@ -165,18 +154,12 @@ impl<'a> Item<'a> {
     /// Each distinct diff, with the file of the skill that it is about. Copies in several tools
     /// differ in their headers, so diffs count as one when their changed lines agree.
     pub(crate) fn diffs(&self) -> Vec<Diff<'a>> {
-        let mut seen = BTreeSet::new();
-        let mut diffs = Vec::new();
-        for change in &self.changes {
-            let text = change.diff.as_deref().unwrap_or_default();
-            let file = self.file_in_skill(change);
-            let changed: Vec<&str> =
-                text.lines().filter(|line| line.starts_with(['+', '-'])).collect();
-            if !text.is_empty() && seen.insert((file.clone(), changed)) {
-                diffs.push(Diff { file, change, text });
-            }
-        }
-        diffs
+        let diffs = self.changes.iter().filter_map(|&change| {
+            let text = change.diff.as_deref().filter(|text| !text.is_empty())?;
+            Some(Diff { file: self.file_in_skill(change), change, text })
+        });
+        let changed = |text: &'a str| text.lines().filter(|line| line.starts_with(['+', '-']));
+        diffs.unique_by(|diff| (diff.file.clone(), changed(diff.text).collect_vec())).collect()
     }
 
     fn file_in_skill(&self, change: &Change) -> Option<String> {

@@ -1,9 +1,9 @@
 //! What a CI job refuses in a pull-request plan.
 
-use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
+use itertools::{Itertools, join};
 use teamai_schemas::{Kind, did_you_mean};
 
 use crate::{Action, Denial, RiskKind, TeamPlan};
@@ -55,10 +55,7 @@ impl FromStr for Deny {
             .map(|kind| format!("{kind}.{}", text.split_once('.').map_or("*", |(_, rest)| rest)));
         Err(match did_you_mean(text, words.clone()).map(str::to_owned).or(glob) {
             Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!(
-                "give {}, or an address glob such as `hook.*`",
-                words.collect::<Vec<_>>().join(", ")
-            ),
+            None => format!("give {}, or an address glob such as `hook.*`", join(words, ", ")),
         })
     }
 }
@@ -77,10 +74,8 @@ impl Deny {
             What::Risk(kind) => risk.kind == *kind,
             What::Delete | What::Addresses(_) => false,
         });
-        let matches: BTreeSet<String> = (changes.map(|change| change.resource.to_string()))
-            .chain(risks.map(|risk| risk.subject()))
-            .collect();
-        (!matches.is_empty())
-            .then(|| Denial { rule: self.text.clone(), matches: matches.into_iter().collect() })
+        let all = changes.map(|it| it.resource.to_string()).chain(risks.map(|it| it.subject()));
+        let matches = all.sorted().dedup().collect_vec();
+        (!matches.is_empty()).then(|| Denial { rule: self.text.clone(), matches })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use teamai_schemas::{Address, redact};
@@ -61,17 +62,10 @@ const OUTPUT_COLUMNS: usize = 400;
 
 impl Effect {
     pub fn new(resource: Address, kind: EffectKind, command: &[String]) -> Self {
-        Self {
-            resource,
-            kind,
-            state: EffectState::Planned,
-            command: command.iter().map(|word| redact(word).into_owned()).collect(),
-            directory: None,
-            reversible: false,
-            detail: None,
-            diff: None,
-            output: None,
-        }
+        let command = command.iter().map(|word| redact(word).into_owned()).collect();
+        let (directory, reversible, detail, diff, output) = Default::default();
+        let state = EffectState::Planned;
+        Self { resource, kind, state, command, directory, reversible, detail, diff, output }
     }
 
     pub fn set(&mut self, state: EffectState, detail: impl Into<String>) {
@@ -81,11 +75,10 @@ impl Effect {
     /// Keeps the end of what it printed, with secrets masked.
     pub fn printed(&mut self, text: &str, gate: &Gate) {
         let text = gate.redact(text);
-        let lines = text.lines().rev().filter(|line| !line.trim().is_empty()).take(OUTPUT_LINES);
-        let mut lines: Vec<String> =
-            lines.map(|line| line.chars().take(OUTPUT_COLUMNS).collect()).collect();
-        lines.reverse();
-        self.output = (!lines.is_empty()).then(|| lines.join("\n"));
+        let lines = text.lines().filter(|line| !line.trim().is_empty()).tail(OUTPUT_LINES);
+        let output =
+            lines.map(|line| String::from_iter(line.chars().take(OUTPUT_COLUMNS))).join("\n");
+        self.output = Some(output).filter(|text| !text.is_empty());
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use teamai_schemas::{Address, Problem};
@@ -11,7 +12,7 @@ use crate::change::{Section, group};
 use crate::{Change, Effect, EffectState, Fingerprint};
 
 /// All that an apply would change on one machine.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     pub format_version: u32,
     #[serde(flatten)]
@@ -157,12 +158,9 @@ impl Summary {
             (self.keep, "kept", "kept"),
             (self.hold, "held", "held"),
         ];
-        let shown =
-            counts.iter().enumerate().filter(|(index, (count, ..))| *index < 3 || *count > 0);
-        let parts = shown.map(|(_, (count, future, past))| {
-            format!("{count} {}", if done { past } else { future })
-        });
-        parts.collect::<Vec<_>>().join(", ")
+        let shown = counts.iter().enumerate().filter(|(index, it)| *index < 3 || it.0 > 0);
+        let words = |(count, future, past)| format!("{count} {}", if done { past } else { future });
+        shown.map(|(_, it)| words(*it)).join(", ")
     }
 }
 
@@ -170,18 +168,8 @@ impl Plan {
     pub const FORMAT_VERSION: u32 = 1;
 
     pub fn new(target: Target, changes: Vec<Change>, digest: Fingerprint) -> Self {
-        Self {
-            format_version: Self::FORMAT_VERSION,
-            target,
-            summary: Summary::of(&changes),
-            changes,
-            code: Vec::new(),
-            approvals: Vec::new(),
-            effects: Vec::new(),
-            notices: Vec::new(),
-            problems: Vec::new(),
-            digest,
-        }
+        let (format_version, summary) = (Self::FORMAT_VERSION, Summary::of(&changes));
+        Self { format_version, target, summary, changes, digest, ..Self::default() }
     }
 
     /// Whether carrying it out writes, runs or approves anything.

@@ -229,15 +229,9 @@ impl TeamChange {
 
 impl Risk {
     pub fn new(kind: RiskKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            resource: None,
-            action: Action::Update,
-            reach: Reach::default(),
-            message: message.into(),
-            code: None,
-            code_is_diff: false,
-        }
+        let (resource, reach, code, code_is_diff) = Default::default();
+        let (action, message) = (Action::Update, message.into());
+        Self { kind, resource, action, reach, message, code, code_is_diff }
     }
 
     pub fn showing(self, code: &str) -> Self {

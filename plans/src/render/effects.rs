@@ -71,8 +71,7 @@ pub fn effects_outcome(plan: &Plan, style: &Style) -> String {
             out.line(4, &[(DIM, line)]);
         }
     }
-    let names: Vec<&str> =
-        plan.effects_that(EffectState::Deferred).map(|e| e.resource.name()).collect();
+    let names = Vec::from_iter(plan.effects_that(EffectState::Deferred).map(|e| e.resource.name()));
     if !names.is_empty() {
         let words = format!("ℹ Run `teamai packages` to install {}", some_of(&names, 60));
         out.line(0, &[(PLAIN, &words)]);
@@ -86,8 +85,7 @@ pub(super) fn markdown(plan: &Plan, style: &Style, kind: EffectKind) -> Part {
         let words = around(": ", &code(&words(effect, style)), "");
         format!("- {}{words}\n{}", code(&name(effect)), indented(&fenced("", &command(effect))))
     };
-    let head = format!("**{}**\n", effects().next().map_or("", title));
-    Rank::First.part(&head, "commands", effects().map(entry))
+    Rank::First.part(effects().next().map_or("", title), "commands", effects().map(entry))
 }
 
 /// "1 command to run, 2 packages for `teamai packages`", or nothing.

@@ -21,22 +21,24 @@ pub(super) enum Rank {
     Last,
 }
 
-/// It is shown whole or not at all.
+/// One item, row or fold of a page. It is shown whole or not at all.
 pub(super) struct Entry {
     pub(super) rank: Rank,
     pub(super) text: String,
     /// Follows the text if room is left once all of the first two ranks have theirs.
     pub(super) more: String,
+    /// What has been given room so far.
+    pub(super) shown: Option<String>,
 }
 
 impl Rank {
     pub(super) fn entry(self, text: String) -> Entry {
-        Entry { rank: self, text, more: String::new() }
+        Entry { rank: self, text, more: String::new(), shown: None }
     }
 
-    /// A part whose entries all have this rank.
-    pub(super) fn part(self, head: &str, noun: Noun, texts: impl Iterator<Item = String>) -> Part {
-        Part::new(head, noun, texts.map(|text| self.entry(text)))
+    /// A part under a bold title, whose entries all have this rank.
+    pub(super) fn part(self, title: &str, noun: Noun, texts: impl Iterator<Item = String>) -> Part {
+        Part::new(&format!("**{title}**\n"), noun, texts.map(|text| self.entry(text)))
     }
 }
 
@@ -70,27 +72,21 @@ pub(super) fn fit(mut page: String, mut parts: Vec<Part>, foot: &str) -> String 
     // Room for each part's heading, fold and "more" line is set aside first.
     let frames: usize = parts.iter().map(|part| part.heading.len() * 2 + 250).sum();
     let mut room = LIMIT.saturating_sub(page.len() + foot.len() + frames);
-    let mut shown: Vec<Vec<[bool; 2]>> =
-        parts.iter().map(|part| vec![[false; 2]; part.entries.len()]).collect();
     let (text, more) = (false, true);
     use Rank::{First, Last, Second, Third};
     let turns = [(First, text), (Second, text), (First, more), (Third, text), (Last, text)];
     for (rank, extra) in turns {
-        let entries = parts.iter().flat_map(|part| &part.entries);
-        for (entry, shown) in entries.zip(shown.iter_mut().flatten()) {
-            let size = if extra { entry.more.len() } else { entry.text.len() };
-            if entry.rank == rank && shown[0] == extra && size <= room {
-                room -= size;
-                shown[usize::from(extra)] = true;
+        for entry in parts.iter_mut().flat_map(|part| &mut part.entries) {
+            let next = if extra { &mut entry.more } else { &mut entry.text };
+            if entry.rank == rank && entry.shown.is_some() == extra && next.len() <= room {
+                room -= next.len();
+                entry.shown.get_or_insert_default().push_str(&std::mem::take(next));
             }
         }
     }
 
-    for (part, shown) in parts.iter().zip(shown) {
-        let kept: Vec<String> = (part.entries.iter().zip(&shown))
-            .filter(|(_, shown)| shown[0])
-            .map(|(entry, shown)| [&*entry.text, if shown[1] { &entry.more } else { "" }].concat())
-            .collect();
+    for part in &parts {
+        let kept = Vec::from_iter(part.entries.iter().filter_map(|it| it.shown.as_deref()));
         let (open, folded) = kept.split_at(part.open.min(kept.len()));
         let is_table = part.heading.starts_with('|');
         if !open.is_empty() {
@@ -105,9 +101,8 @@ pub(super) fn fit(mut page: String, mut parts: Vec<Part>, foot: &str) -> String 
             page += &format!("\n{}", details(&summary, &format!("{heading}{}", folded.concat())));
         }
         let left_out = part.entries.len() - kept.len();
-        let shortened = (part.entries.iter().zip(&shown))
-            .filter(|(entry, shown)| !entry.more.is_empty() && **shown == [true, false])
-            .count();
+        let shortened =
+            part.entries.iter().filter(|it| it.shown.is_some() && !it.more.is_empty()).count();
         let cuts = [
             (left_out, format!("{left_out} more {}", part.noun)),
             (shortened, format!("the code of {shortened}")),
@@ -139,10 +134,8 @@ fn ticks(text: &str, least: usize) -> String {
 /// On one line, and not too long.
 fn one_line(text: &str) -> String {
     let whole = printable(text).replace(['\n', '\t'], " ");
-    match whole.floor_char_boundary(LONGEST_LINE) {
-        end if end < whole.len() => format!("{}…", &whole[..end]),
-        _ => whole,
-    }
+    let end = whole.floor_char_boundary(LONGEST_LINE);
+    if end < whole.len() { format!("{}…", &whole[..end]) } else { whole }
 }
 
 pub(super) fn code(text: &str) -> String {
@@ -187,12 +180,10 @@ pub(super) fn cell(markdown: &str) -> String {
 
 pub(super) fn fenced(language: &str, text: &str) -> String {
     let whole = printable(text);
-    let end = match whole.floor_char_boundary(LONGEST_BLOCK) {
-        end if end < whole.len() => {
-            whole[..end].rfind('\n').filter(|at| *at > end / 2).unwrap_or(end)
-        }
-        end => end,
-    };
+    let end = whole.floor_char_boundary(LONGEST_BLOCK);
+    // A text that is cut ends with a whole line, unless that loses half of it.
+    let end =
+        whole[..end].rfind('\n').filter(|at| end < whole.len() && *at > end / 2).unwrap_or(end);
     let more = match whole[end..].trim_matches('\n').lines().count() {
         0 => String::new(),
         1 => "\n… and the rest of this line".to_owned(),

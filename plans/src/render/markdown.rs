@@ -1,12 +1,10 @@
 //! A machine's plan as Markdown.
 
 use super::gfm::Rank::{First, Last, Third};
-use super::gfm::{cell, code, details, fenced, fit, html_code, indented};
-use super::{
-    Style, around, closing, effects, heading, join, join_filled, notes, some_of, tool_words,
-};
+use super::gfm::{Part, cell, code, details, fenced, fit, html_code, indented};
+use super::*;
+use crate::EffectKind;
 use crate::change::{Item, Section, group};
-use crate::{EffectKind, Plan};
 
 /// A plan as Markdown that fits in a forge's comment.
 pub fn markdown(plan: &Plan, style: &Style) -> String {
@@ -28,7 +26,7 @@ pub fn markdown(plan: &Plan, style: &Style) -> String {
         let state = if it.held { " (waits)" } else { "" };
         format!("- {}{state}: {}\n", code(&it.resource.to_string()), code(&it.what))
     });
-    let rows = items.iter().map(|item| row(plan, style, item));
+    let rows = items.iter().map(|item| Third.entry(row(plan, style, item)));
     let notes = notes(&plan.notices).into_iter().map(|note| {
         let subject = [some_of(&note.resources, 200), tool_words(plan, note.tools)];
         let subject = join_filled(subject.map(|part| code(&part)), " in ");
@@ -38,14 +36,14 @@ pub fn markdown(plan: &Plan, style: &Style) -> String {
     let diffs = items.iter().filter_map(|item| folded_diffs(plan, style, item));
 
     let parts = [
-        First.part("**Problems**\n", "problems", problems),
-        First.part("**Needs your approval**\n", "approvals", approvals),
+        First.part("Problems", "problems", problems),
+        First.part("Needs your approval", "approvals", approvals),
         effects::markdown(plan, style, EffectKind::RunScript),
-        First.part("**Runs on this machine**\n", "commands", runs),
-        Third.part("| | Resource | Tools | Why |\n|---|---|---|---|\n", "resources", rows),
+        First.part("Runs on this machine", "commands", runs),
+        Part::new("| | Resource | Tools | Why |\n|---|---|---|---|\n", "resources", rows),
         effects::markdown(plan, style, EffectKind::InstallPackage),
-        Third.part("**Notes**\n", "notes", notes),
-        Last.part("", "diffs", diffs),
+        Third.part("Notes", "notes", notes),
+        Part::new("", "diffs", diffs.map(|text| Last.entry(text))),
     ];
     fit(head, parts.into(), &format!("\n{}\n", closing(plan)))
 }

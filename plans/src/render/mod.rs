@@ -10,6 +10,7 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use itertools::join;
 use teamai_schemas::Address;
 
 pub use effects::effects_outcome;
@@ -81,11 +82,7 @@ fn notes<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Vec<Note<'a>> {
     notes
 }
 
-fn join<T: ToString>(parts: impl IntoIterator<Item = T>, separator: &str) -> String {
-    parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(separator)
-}
-
-/// The same, without the empty parts.
+/// Joins the parts that are not empty.
 fn join_filled<T: ToString>(parts: impl IntoIterator<Item = T>, separator: &str) -> String {
     join(parts.into_iter().map(|part| part.to_string()).filter(|it| !it.is_empty()), separator)
 }

@@ -53,10 +53,16 @@ impl Screen {
     }
 }
 
-pub(super) fn of_diff_line(line: &str) -> Paint {
-    match line.chars().next() {
-        Some('+') => GREEN,
-        Some('-') => RED,
-        _ => DIM,
+/// The colour of what starts with one of a plan's marks, such as `+`.
+pub(super) fn of_mark(mark: char) -> Paint {
+    match mark {
+        '+' => GREEN,
+        '-' => RED,
+        '=' => CYAN,
+        _ => YELLOW,
     }
+}
+
+pub(super) fn of_diff_line(line: &str) -> Paint {
+    line.chars().next().filter(|mark| ['+', '-'].contains(mark)).map_or(DIM, of_mark)
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use teamai_schemas::Kind;
 use unicode_width::UnicodeWidthStr;
 
-use super::paint::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Screen, YELLOW};
+use super::paint::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Screen, YELLOW, of_mark};
 use super::*;
 use crate::change::{Item, Section, group};
 use crate::{Approval, EffectKind, Reason};
@@ -43,8 +44,7 @@ pub fn text(plan: &Plan, style: &Style) -> String {
     }
     effects::text(&mut page.out, plan, style, EffectKind::RunScript);
 
-    let (code, rest): (Vec<&Item<'_>>, Vec<&Item<'_>>) =
-        items.iter().partition(|item| item.runs_code());
+    let (code, rest): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.runs_code());
     if !code.is_empty() {
         page.out.title("Runs on this machine");
         page.changed(&code);
@@ -91,15 +91,14 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
     let items = group(if account { &plan.changes } else { &[] });
     let mut page = Page::new(plan, style, &items);
     let scope = format!("[{}]", plan.target.scope);
-    let mut done: BTreeMap<(bool, bool, Kind), Vec<&str>> = BTreeMap::new();
-    for item in items.iter().filter(|item| item.section <= Section::Remove) {
-        let key = (item.inherited, item.section == Section::Remove, item.resource.kind());
-        done.entry(key).or_default().push(item.resource.name());
-    }
-    for ((inherited, removed, kind), mut names) in done {
+    let written = items.iter().filter(|item| item.section <= Section::Remove);
+    let keyed =
+        |it: &'_ Item<'_>| (it.inherited, it.section == Section::Remove, it.resource.kind());
+    let done = written.map(|item| (keyed(item), item.resource.name())).into_group_map();
+    for ((inherited, removed, kind), mut names) in done.into_iter().sorted() {
         names.sort_unstable();
-        let (scope, verb) =
-            (if inherited { "[user]" } else { &scope }, if removed { "Removed" } else { "Synced" });
+        let scope = if inherited { "[user]" } else { &scope };
+        let verb = if removed { "Removed" } else { "Synced" };
         let what = match kind {
             Kind::Builtin => "entries of teamai's own".to_owned(),
             _ => kind.counted(names.len()),
@@ -108,8 +107,7 @@ pub fn outcome(plan: &Plan, style: &Style, account: bool) -> String {
         let room = page.room(words.chars().count() + 1);
         page.out.line(0, &[(GREEN, &words), (DIM, &some_of(&names, room))]);
     }
-    let staying: Vec<&Item<'_>> =
-        items.iter().filter(|item| item.section > Section::Adopt).collect();
+    let staying = items.iter().filter(|item| item.section > Section::Adopt).collect_vec();
     for items in staying.chunk_by(|a, b| a.section == b.section) {
         page.out.line(0, &[(YELLOW, &format!("⚠ {scope} {}:", items[0].section.title()))]);
         page.staying(items);
@@ -165,12 +163,7 @@ impl<'a> Page<'a> {
     }
 
     fn head(&mut self, section: Section, name: &str, words: &str, tools: &str) {
-        let paint = match section {
-            Section::Add => GREEN,
-            Section::Remove => RED,
-            Section::Adopt => CYAN,
-            Section::Change | Section::Forget | Section::Keep | Section::Hold => YELLOW,
-        };
+        let paint = of_mark(section.mark());
         let width = if words.is_empty() && tools.is_empty() { 0 } else { self.column + 1 };
         let padding = width.saturating_sub(name.width());
         let name = format!("{} {name}{:padding$}", section.mark(), "");
@@ -221,17 +214,13 @@ impl<'a> Page<'a> {
         let when = code.map_or("", |code| &code.when);
         let own = item.resource.kind() == Kind::Builtin;
         let explained = own && item.changes.iter().any(|change| change.detail.is_some());
-        let reasons = match item.section {
-            Section::Change if explained => "teamai's own entries follow the changes",
-            _ => reasons,
-        };
+        let follows = explained && item.section == Section::Change;
+        let reasons = if follows { "teamai's own entries follow the changes" } else { reasons };
         let words = join_filled([when, reasons], "; ");
         self.head(item.section, &item.resource.to_string(), &words, tools);
-        for line in code.iter().flat_map(|code| code.runs.lines()) {
+        let runs = code.into_iter().flat_map(|code| code.runs.lines());
+        for line in runs.chain((own && item.runs_code()).then_some(DISPATCHER)) {
             self.out.detail(CYAN, line);
-        }
-        if own && item.runs_code() {
-            self.out.detail(CYAN, DISPATCHER);
         }
         if self.style.verbose {
             for change in &item.changes {

@@ -2,9 +2,8 @@
 
 use teamai_schemas::Problem;
 
-use super::super::gfm::{
-    Entry, Part, Rank, cell, code, details, fenced, fit, html_code, indented, prose,
-};
+use super::super::gfm::Rank::{First, Last, Second, Third};
+use super::super::gfm::*;
 use super::*;
 
 /// Code of more lines than this is folded. A hook's or a server's command never is.
@@ -19,18 +18,16 @@ pub fn team_markdown(plan: &TeamPlan) -> String {
     let head = format!("### teamai plan: {}\n", totals(plan));
     let item = |name: &str, words: &str| format!("- {}: {}\n", code(name), prose(words));
     let sentence = |words: String| format!("- {}\n", prose(&words));
-    let (errors, warnings): (Vec<&Problem>, Vec<&Problem>) =
-        plan.problems.iter().partition(|problem| problem.is_error());
+    let (errors, warnings): (Vec<_>, Vec<_>) = plan.problems.iter().partition(|it| it.is_error());
     let problem = |problem: &Problem| {
         let (message, help) = (problem.message.trim_end_matches('.'), &problem.help);
         item(&problem.source.to_string(), &format!("{message}. Fix: {help}"))
     };
-    let errors = errors.iter().enumerate().map(|(index, error)| {
-        if index < FIRST_ERRORS { Rank::First } else { Rank::Third }.entry(problem(error))
-    });
+    let ranks = std::iter::repeat_n(First, FIRST_ERRORS).chain(std::iter::repeat(Third));
+    let errors = ranks.zip(errors).map(|(rank, error)| rank.entry(problem(error)));
     let named = |(name, words): (String, String)| item(&name, &words);
     let mut parts = vec![
-        Rank::First.part("**⛔ Denied**\n", "gates", denials(plan).map(named)),
+        First.part("⛔ Denied", "gates", denials(plan).map(named)),
         Part::new("**❌ Errors**\n", "errors", errors).folded_after(FIRST_ERRORS),
     ];
     for (title, warnings) in super::warnings(plan, true) {
@@ -41,7 +38,6 @@ pub fn team_markdown(plan: &TeamPlan) -> String {
     let lists = rows.iter().filter(|row| row.changes.len() > 1).map(|row| list(plan, row));
     let in_order = rows.iter().flat_map(|row| &row.changes).filter(|change| has_diff(change));
     let diffs: Vec<Entry> = in_order.map(|change| diff(plan, change)).collect();
-    let (second, third) = (Rank::Second, Rank::Third);
     // Folds have no heading, until they are so many that they are folded themselves.
     let folds = |title: &str, noun, entries: Vec<Entry>, most: usize| match entries.len() > most {
         true => Part::new(title, noun, entries.into_iter()).folded_after(0),
@@ -49,18 +45,12 @@ pub fn team_markdown(plan: &TeamPlan) -> String {
     };
     parts.extend([
         table(plan, &rows).folded_after(25),
-        second.part("**Members must set**\n", "secrets", secrets(plan).map(named)).folded_after(8),
-        second
-            .part("**Reaches nobody**\n", "resources", unreached(plan).map(named))
-            .folded_after(8),
-        second
-            .part("**Always-on context**\n", "audiences", context(plan).map(sentence))
-            .folded_after(8),
-        third
-            .part("**Lost in some tools**\n", "losses", losses(plan).map(sentence))
-            .folded_after(5),
-        third.part("**Warnings**\n", "warnings", warnings.into_iter().map(problem)).folded_after(5),
-        second.part("**Notes**\n", "notes", remarks(plan).map(sentence)),
+        Second.part("Members must set", "secrets", secrets(plan).map(named)).folded_after(8),
+        Second.part("Reaches nobody", "resources", unreached(plan).map(named)).folded_after(8),
+        Second.part("Always-on context", "audiences", context(plan).map(sentence)).folded_after(8),
+        Third.part("Lost in some tools", "losses", losses(plan).map(sentence)).folded_after(5),
+        Third.part("Warnings", "warnings", warnings.into_iter().map(problem)).folded_after(5),
+        Second.part("Notes", "notes", remarks(plan).map(sentence)),
         folds("The names in each row", "lists of names", lists.collect(), 3),
         folds("Diffs", "diffs", diffs, 10),
     ]);
@@ -69,26 +59,24 @@ pub fn team_markdown(plan: &TeamPlan) -> String {
 
 fn warning(warning: &Warning<'_>) -> Entry {
     let block = |risk: &Risk| {
-        Some(fenced(if risk.code_is_diff { "diff" } else { "text" }, risk.code.as_deref()?))
+        let language = if risk.code_is_diff { "diff" } else { "text" };
+        risk.code.as_deref().map(|code| fenced(language, code)).unwrap_or_default()
     };
     let mut text = format!("- {}: {}\n", code(&warning.subject), prose(&warning.words));
     let more = match warning.risks[..] {
-        [risk] => match (block(risk), risk.code.iter().flat_map(|code| code.lines()).count()) {
-            (Some(block), lines) if risk.kind == RiskKind::Script && lines > OPEN_LINES => {
-                details(&counted(lines, "line"), &block)
-            }
-            (block, _) => block.unwrap_or_default(),
-        },
+        [risk] => {
+            let lines = risk.code.as_deref().unwrap_or_default().lines().count();
+            let is_long = risk.kind == RiskKind::Script && lines > OPEN_LINES;
+            if is_long { details(&counted(lines, "line"), &block(risk)) } else { block(risk) }
+        }
         _ => {
             text +=
                 &indented(&details("Which skills", &fenced("text", &warning.names().join("\n"))));
-            let scripts = warning.risks.iter().map(|risk| {
-                format!("{}\n\n{}\n", code(&risk.subject()), block(risk).unwrap_or_default())
-            });
+            let script = |risk: &&Risk| format!("{}\n\n{}\n", code(&risk.subject()), block(risk));
             let mut room = SCRIPTS;
             let fitting =
                 |text: &String| room.checked_sub(text.len()).inspect(|left| room = *left).is_some();
-            let shown: Vec<String> = scripts.filter(fitting).collect();
+            let shown: Vec<String> = warning.risks.iter().map(script).filter(fitting).collect();
             let title = match shown.len() {
                 all if all == warning.risks.len() => "Their scripts".to_owned(),
                 some => format!("The scripts of {some} of them"),
@@ -96,12 +84,12 @@ fn warning(warning: &Warning<'_>) -> Entry {
             details(&title, &shown.concat())
         }
     };
-    Entry { rank: Rank::First, text, more: indented(&more) }
+    Entry { more: indented(&more), ..First.entry(text) }
 }
 
 /// Removals get room first.
 fn rank(row: &Row<'_>) -> Rank {
-    if row.first().action == Action::Delete { Rank::Second } else { Rank::Third }
+    if row.first().action == Action::Delete { Second } else { Third }
 }
 
 fn table(plan: &TeamPlan, rows: &[Row<'_>]) -> Part {
@@ -136,13 +124,7 @@ fn summary(words: &str) -> String {
 
 /// The names behind a row that counts them.
 fn list(plan: &TeamPlan, row: &Row<'_>) -> Entry {
-    let verb = match row.first().action {
-        _ if row.first().renamed_from.is_some() => "renamed",
-        Action::Create => "added",
-        Action::Delete => "removed",
-        Action::Hold => "held",
-        _ => "changed",
-    };
+    let (_, _, verb) = section(row.first());
     let title = format!("{} {verb} for {}", row.subject(), who(plan, &row.first().reach));
     rank(row).entry(details(&summary(&title), &fenced("text", &row.names().join("\n"))))
 }
@@ -159,5 +141,5 @@ fn diff(plan: &TeamPlan, change: &TeamChange) -> Entry {
     let others = others.first().map(|_| prose(&format!("Also: {}", quoted(&others))));
     let name = html_code(&change.resource.to_string());
     let title = format!("{name} +{added} −{removed}, {}", summary(&who(plan, &change.reach)));
-    Rank::Last.entry(details(&title, &(join(blocks, "") + &others.unwrap_or_default())))
+    Last.entry(details(&title, &(join(blocks, "") + &others.unwrap_or_default())))
 }

@@ -5,12 +5,13 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 pub use markdown::team_markdown;
-use teamai_schemas::{Address, Kind};
+use teamai_schemas::Kind;
 pub use text::team_text;
 
 use super::{Note, around, counted, join, join_filled, notes, short, some_of};
-use crate::{Action, Reach, Risk, RiskKind, TeamChange, TeamPlan};
+use crate::{Action, Notice, Reach, Risk, RiskKind, TeamChange, TeamPlan, TeamSummary};
 
 /// More resources than this, with nothing to tell them apart, share a row.
 const LISTED: usize = 5;
@@ -21,20 +22,15 @@ const NAMED: usize = 6;
 
 /// "1 to add, 1 to change, 0 to remove"
 fn totals(plan: &TeamPlan) -> String {
-    let summary = &plan.summary;
-    if plan.changes.is_empty() {
-        return match (plan.risks.is_empty(), plan.incomplete()) {
-            (_, true) => "errors, and no changes",
-            (true, _) => "no changes",
-            (false, _) => "no resource changes, but see below",
-        }
-        .to_owned();
+    let TeamSummary { add, change, remove, rename, hold } = plan.summary;
+    let more = [(rename, "to rename"), (hold, "held")].into_iter().filter(|(count, _)| *count > 0);
+    let more: String = more.map(|(count, words)| format!(", {count} {words}")).collect();
+    match plan.changes[..] {
+        [] if plan.incomplete() => "errors, and no changes".to_owned(),
+        [] if plan.risks.is_empty() => "no changes".to_owned(),
+        [] => "no resource changes, but see below".to_owned(),
+        _ => format!("{add} to add, {change} to change, {remove} to remove{more}"),
     }
-    let more = [(summary.rename, "to rename"), (summary.hold, "held")];
-    let more =
-        more.iter().filter(|(count, _)| *count > 0).map(|(n, words)| format!(", {n} {words}"));
-    let (add, change, remove) = (summary.add, summary.change, summary.remove);
-    format!("{add} to add, {change} to change, {remove} to remove{}", join(more, ""))
 }
 
 /// "`main` (1a2b3c4) → working tree; 3 roles, 2 projects, 5 tools"
@@ -121,6 +117,18 @@ fn mark(action: Action) -> char {
     }
 }
 
+/// A change's section: its place among the others, its title, and the verb for it. Removals come
+/// first: they are what a member cannot get back.
+fn section(change: &TeamChange) -> (u8, &'static str, &'static str) {
+    match change.action {
+        Action::Delete => (0, "Remove", "removed"),
+        _ if change.renamed_from.is_some() => (1, "Rename", "renamed"),
+        Action::Create => (2, "Add", "added"),
+        Action::Hold => (4, "Held", "held"),
+        _ => (3, "Change", "changed"),
+    }
+}
+
 /// One change, or several of one kind that fare alike.
 struct Row<'a> {
     changes: Vec<&'a TeamChange>,
@@ -169,33 +177,21 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Removals come first: they are what a member cannot get back.
 fn rows(plan: &TeamPlan, fold: bool) -> Vec<Row<'_>> {
-    let order = |change: &TeamChange| match (change.action, &change.renamed_from) {
-        (Action::Delete, _) => 0,
-        (_, Some(_)) => 1,
-        (Action::Create, _) => 2,
-        (Action::Hold, _) => 4,
-        _ => 3,
-    };
     let mut alike: BTreeMap<_, Vec<&TeamChange>> = BTreeMap::new();
-    for change in plan.changes.iter().filter(|change| change.renamed_to.is_none()) {
-        let key =
-            (order(change), change.resource.kind(), &change.reach, &change.tools, &change.detail);
-        alike.entry(key).or_default().push(change);
+    for it in plan.changes.iter().filter(|change| change.renamed_to.is_none()) {
+        let key = (section(it), it.resource.kind(), &it.reach, &it.tools, &it.detail);
+        alike.entry(key).or_default().push(it);
     }
     let listed = if plan.changes.len() > LONG { 2 } else { LISTED };
     let mut rows = Vec::new();
     for changes in alike.into_values() {
-        if fold && changes.len() > listed {
-            rows.push(Row { changes });
-        } else {
-            rows.extend(changes.into_iter().map(|change| Row { changes: vec![change] }));
-        }
+        let size = if fold && changes.len() > listed { changes.len() } else { 1 };
+        rows.extend(changes.chunks(size).map(|changes| Row { changes: changes.to_vec() }));
     }
     rows.sort_by_key(|row| {
-        let first = row.first();
-        (order(first), first.resource.kind(), std::cmp::Reverse(row.changes.len()), &first.resource)
+        let it = row.first();
+        (section(it), it.resource.kind(), std::cmp::Reverse(row.changes.len()), &it.resource)
     });
     rows
 }
@@ -225,33 +221,22 @@ impl Warning<'_> {
     }
 }
 
-/// The tools that skip each resource, with their reasons.
-fn skips(plan: &TeamPlan) -> BTreeMap<&Address, BTreeMap<&str, BTreeSet<&str>>> {
-    let mut skips: BTreeMap<_, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
-    for notice in plan.notices.iter().filter(|notice| notice.skipped) {
-        let Some(resource) = &notice.resource else { continue };
-        let tools = skips.entry(resource).or_default().entry(&*notice.message).or_default();
-        tools.extend(notice.tools.iter().map(String::as_str));
+/// ". Not in: joycode (has no hooks)". The reason is given if there is only one.
+fn not_in(skips: &[&Notice]) -> String {
+    let tools = skips.iter().flat_map(|skip| &skip.tools).map(String::as_str).collect();
+    match skips.iter().map(|skip| &skip.message).all_equal_value() {
+        Ok(why) => format!(". Not in: {} ({why})", some_tools(&tools)),
+        Err(_) => format!(". Not in: {}", some_tools(&tools)),
     }
-    skips
 }
 
 /// The risks, under their headings.
 fn warnings(plan: &TeamPlan, fold: bool) -> Vec<(&'static str, Vec<Warning<'_>>)> {
-    let skips = skips(plan);
+    let skips = plan.notices.iter().filter(|notice| notice.skipped && notice.resource.is_some());
+    let skips = skips.into_group_map_by(|notice| &notice.resource);
     let one = |risk: &Risk| {
-        let skipped =
-            risk.resource.as_ref().filter(|_| risk.kind.runs()).and_then(|r| skips.get(r));
-        let skipped: Vec<_> = skipped.into_iter().flatten().collect();
-        let not_in = match skipped[..] {
-            [] => String::new(),
-            [(why, named)] => format!(". Not in: {} ({why})", some_tools(named)),
-            _ => {
-                let all = skipped.iter().flat_map(|(_, named)| named.iter().copied()).collect();
-                format!(". Not in: {}", some_tools(&all))
-            }
-        };
-        format!("{}; {}{not_in}", who(plan, &risk.reach), risk.message)
+        let skips = skips.get(&risk.resource).filter(|_| risk.kind.runs()).map(|it| not_in(it));
+        format!("{}; {}{}", who(plan, &risk.reach), risk.message, skips.unwrap_or_default())
     };
     let mut sections = Vec::new();
     for risks in plan.risks.chunk_by(|a, b| heading(a.kind) == heading(b.kind)) {

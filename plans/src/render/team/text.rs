@@ -1,9 +1,7 @@
 //! A pull-request plan for a terminal or a CI log. Problems are the caller's to show, on stderr.
 
 use super::super::Style;
-use super::super::paint::{
-    BOLD, CYAN, DIM, GREEN, PLAIN, Paint, RED, Screen, YELLOW, of_diff_line,
-};
+use super::super::paint::{BOLD, CYAN, DIM, PLAIN, RED, Screen, YELLOW, of_diff_line, of_mark};
 use super::*;
 
 /// Lines shown of each script or diff, and of all of them, without `-v`.
@@ -19,7 +17,7 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
         page.out.title(title);
         for warning @ Warning { risks, subject, words } in &warnings {
             let words = format!(" {}", bare(words));
-            page.out.line(2, &[(paint(risks[0].action), subject), (PLAIN, &words)]);
+            page.out.line(2, &[(of_mark(mark(risks[0].action)), subject), (PLAIN, &words)]);
             if let [risk] = risks[..] {
                 // A command is never cut: reading it is the point of a plan.
                 let text = risk.code.as_deref().unwrap_or_default();
@@ -33,13 +31,7 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
     let widths = rows.iter().map(|row| bare(&row.subject()).chars().count());
     let column = widths.filter(|width| *width <= 32).max().unwrap_or(0);
     for rows in rows.chunk_by(|a, b| a.mark() == b.mark()) {
-        let title = match rows[0].mark() {
-            '-' => "Remove",
-            '→' => "Rename",
-            '+' => "Add",
-            '!' => "Held",
-            _ => "Change",
-        };
+        let (_, title, _) = section(rows[0].first());
         page.out.title(title);
         rows.iter().for_each(|row| page.row(plan, row, column));
     }
@@ -69,14 +61,6 @@ pub fn team_text(plan: &TeamPlan, style: &Style) -> String {
 /// A terminal needs no backticks around a name.
 fn bare(words: &str) -> String {
     words.replace('`', "")
-}
-
-fn paint(action: Action) -> Paint {
-    match action {
-        Action::Create => GREEN,
-        Action::Delete => RED,
-        _ => YELLOW,
-    }
 }
 
 struct Page<'a> {
@@ -114,11 +98,10 @@ impl Page<'_> {
             named => named,
         };
         let aside = around("(", &join_filled([tools, tokens(row.tokens(plan))], "; "), ")");
-        self.out.line(2, &[(paint(change.action), &name), (PLAIN, &words), (DIM, &aside)]);
+        self.out.line(2, &[(of_mark(mark(change.action)), &name), (PLAIN, &words), (DIM, &aside)]);
         if row.changes.len() > 1 {
             self.names(&row.names());
-        } else if !has_diff(change) {
-        } else if self.style.verbose || row.mark() != '+' {
+        } else if has_diff(change) && (self.style.verbose || row.mark() != '+') {
             for file in &change.diffs {
                 if !file.name.is_empty() {
                     self.out.detail(BOLD, &file.name);
@@ -126,7 +109,7 @@ impl Page<'_> {
                 self.block(&file.diff, true, false);
             }
         } else {
-            self.out.shortened = true;
+            self.out.shortened |= has_diff(change);
         }
     }
 }
