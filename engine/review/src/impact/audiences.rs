@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::{Itertools, iproduct};
 use teamai_core::{Audience, Graph, Selection};
 use teamai_plans::{Combination, Reach};
 use teamai_schemas::{About, Group, Problem, Team};
@@ -49,11 +50,6 @@ impl AudienceCase {
     }
 }
 
-fn ids<'a>(base: &'a [Group], head: &'a [Group]) -> Vec<&'a String> {
-    let mut seen = BTreeSet::new();
-    head.iter().chain(base).map(|group| &group.id).filter(|id| seen.insert(*id)).collect()
-}
-
 pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<AudienceCase> {
     let mut cases = match asked {
         Some(audience) => vec![AudienceCase::new(Who::Asked, audience.clone(), true)],
@@ -74,7 +70,9 @@ pub(super) fn all(base: &Team, head: &Team, asked: Option<&Audience>) -> Vec<Aud
 }
 
 fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
-    let (roles, projects) = (ids(&base.roles, &head.roles), ids(&base.projects, &head.projects));
+    let ids = |of: fn(&Team) -> &[Group]| of(head).iter().chain(of(base)).map(|it| &it.id).unique();
+    let (roles, projects) =
+        (ids(|it| &it.roles).collect_vec(), ids(|it| &it.projects).collect_vec());
     let audience = |role: Option<&String>, project: Option<&String>| Audience {
         roles: role.into_iter().cloned().collect(),
         projects: project.into_iter().cloned().collect(),
@@ -98,12 +96,10 @@ fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
     let lists = [base, head].map(|team| team.tags.skills.values().chain(team.tags.rules.values()));
     for tag in lists.into_iter().flatten().flatten().collect::<BTreeSet<_>>() {
         let subscriber = Audience { tags: vec![tag.clone()], ..Audience::default() };
-        cases.push(AudienceCase {
-            closed,
-            ..AudienceCase::new(Who::Tag(tag.clone()), subscriber, false)
-        });
+        let case = AudienceCase::new(Who::Tag(tag.clone()), subscriber, false);
+        cases.push(AudienceCase { closed, ..case });
     }
-    for (&role, &project) in roles.iter().flat_map(|r| projects.iter().map(move |p| (r, p))) {
+    for (&role, &project) in iproduct!(&roles, &projects) {
         let both = Who::Both(Combination { role: role.clone(), project: project.clone() });
         cases.push(AudienceCase::new(both, audience(Some(role), Some(project)), false));
     }
@@ -115,9 +111,8 @@ fn whole_team(base: &Team, head: &Team) -> Vec<AudienceCase> {
 fn assigned(base: &Team, head: &Team) -> Vec<AudienceCase> {
     let (Some(old), Some(new)) = (&base.members, &head.members) else { return Vec::new() };
     let mut moves: BTreeMap<[&Vec<String>; 2], Vec<String>> = BTreeMap::new();
-    let listed: BTreeSet<&str> =
-        old.roles.keys().chain(new.roles.keys()).map(String::as_str).collect();
-    for name in listed.into_iter().chain(["*"]) {
+    let listed = old.roles.keys().chain(new.roles.keys()).sorted().dedup().map(String::as_str);
+    for name in listed.chain(["*"]) {
         let roles = [old, new].map(|members| members.roles.get(name).unwrap_or(&members.default));
         if roles[0] != roles[1] || roles[1].len() > 1 {
             moves.entry(roles).or_default().push(name.to_owned());
@@ -135,14 +130,9 @@ fn assigned(base: &Team, head: &Team) -> Vec<AudienceCase> {
 /// Whom these cases stand for. A case that only inherits an effect from another is left out.
 pub(super) fn reach(cases: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
     let affected = || having.iter().map(|&index| &cases[index]);
-    let count = |cases: &mut dyn Iterator<Item = &AudienceCase>| {
-        cases.fold((0, 0), |(roles, projects), case| match case.who {
-            Who::Role(_) => (roles + 1, projects),
-            Who::Project(_) => (roles, projects + 1),
-            _ => (roles, projects),
-        })
-    };
-    let (all, had) = (count(&mut cases.iter()), count(&mut affected()));
+    let is_role = |case: &&AudienceCase| matches!(case.who, Who::Role(_));
+    let roles = cases.iter().filter(is_role).count();
+    let most_roles = roles == 0 || affected().filter(is_role).count() * 2 > roles;
     let bare = affected().any(|case| case.who == Who::Bare);
     let mut reach = Reach::default();
     // Roles and projects come before the cases that combine them.
@@ -153,9 +143,7 @@ pub(super) fn reach(cases: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
             Who::NoRole => reach.no_role = true,
             Who::Role(id) => reach.roles.push(id.clone()),
             // What is meant for a few roles also goes to those with none, whatever their project.
-            Who::Project(id) if !bare || had.0 * 2 > all.0 || all.0 == 0 => {
-                reach.projects.push(id.clone())
-            }
+            Who::Project(id) if !bare || most_roles => reach.projects.push(id.clone()),
             Who::Tag(tag) if !bare => reach.tags.push(tag.clone()),
             Who::Both(both) if !bare && !by_role && !reach.projects.contains(&both.project) => {
                 reach.combinations.push(both.clone())
@@ -170,7 +158,9 @@ pub(super) fn reach(cases: &[AudienceCase], having: &BTreeSet<usize>) -> Reach {
             _ => {}
         }
     }
-    reach.everyone = reach.no_role && had == all;
+    let is_group = |case: &&AudienceCase| matches!(case.who, Who::Role(_) | Who::Project(_));
+    let groups = cases.iter().filter(is_group).count();
+    reach.everyone = reach.no_role && affected().filter(is_group).count() == groups;
     if reach.everyone {
         reach.members.clear();
         reach.tags.clear();

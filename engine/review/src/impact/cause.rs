@@ -17,51 +17,35 @@ fn verdict_in<'a>(resource: &Resource, other: &Received<'a>) -> Result<Verdict, 
     }
 }
 
-fn active_namespace<'a>(resource: &'a Resource, received: &Received<'_>) -> Option<&'a str> {
-    let (axis, name) = Axis::of(resource.address.kind()).zip(resource.namespace.as_deref())?;
-    received.selection.namespaces.contains(&(axis, name)).then_some(name)
-}
-
-pub(super) fn gained(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) -> Option<String> {
-    let resource = item.resource;
-    let verdict = match verdict_in(resource, base) {
+/// Why an audience gains the item, or else loses it. `sides` are the base and the head.
+pub(super) fn presence(item: &Item<'_>, gains: bool, sides: [&Received<'_>; 2]) -> Option<String> {
+    let (with, without) = if gains { (sides[1], sides[0]) } else { (sides[0], sides[1]) };
+    let say = |gain, loss| if gains { gain } else { loss };
+    let Resource { address, namespace, .. } = item.resource;
+    let verdict = match verdict_in(item.resource, without) {
         Ok(verdict) => verdict,
-        Err(moved) => return moved.map(|path| format!("moved from `{path}`")),
+        Err(moved) => return moved.map(|path| format!("moved {} `{path}`", say("from", "to"))),
     };
-    Some(match (verdict, active_namespace(resource, head)) {
-        _ if base.holds(&resource.address) => "the base could not deliver it".to_owned(),
-        (Verdict::Unreached, _) if !head.selection.filtered => {
-            "no role or project narrows what they get any more".to_owned()
+    let namespace = Axis::of(address.kind()).zip(namespace.as_deref());
+    Some(match (verdict, namespace.filter(|own| with.selection.namespaces.contains(own))) {
+        _ if gains && without.holds(address) => "the base could not deliver it".to_owned(),
+        (Verdict::Unreached, _) if !with.selection.filtered => {
+            let widened = "no role or project narrows what they get any more";
+            say(widened, "roles or projects now narrow what they get").to_owned()
         }
-        (Verdict::Unreached, Some(name)) => format!("they gain namespace `{name}`"),
+        (Verdict::Unreached, Some((_, name))) => {
+            format!("they {} namespace `{name}`", say("gain", "lose"))
+        }
         (Verdict::Unreached | Verdict::OtherTags, _) => "its tags changed".to_owned(),
         (Verdict::Replaced(other), _) => {
-            format!("`{}` no longer overrides it", base.side.team.resources[other].source.path)
+            let path = &without.side.team.resources[other].source.path;
+            format!("`{path}` {} overrides it", say("no longer", "now"))
         }
-        (Verdict::RecallOff, _) => "recall is turned on".to_owned(),
-        (Verdict::OtherRoles, _) => "its `roles:` now include them".to_owned(),
-        _ => format!("refused until now: {}", base.refusal(&resource.address)?),
-    })
-}
-
-pub(super) fn lost(item: &Item<'_>, base: &Received<'_>, head: &Received<'_>) -> Option<String> {
-    let resource = item.resource;
-    let verdict = match verdict_in(resource, head) {
-        Ok(verdict) => verdict,
-        Err(moved) => return moved.map(|path| format!("moved to `{path}`")),
-    };
-    Some(match (verdict, active_namespace(resource, base)) {
-        (Verdict::Unreached, _) if !base.selection.filtered => {
-            "roles or projects now narrow what they get".to_owned()
+        (Verdict::RecallOff, _) => format!("recall is turned {}", say("on", "off")),
+        (Verdict::OtherRoles, _) => {
+            format!("its `roles:` {} include them", say("now", "no longer"))
         }
-        (Verdict::Unreached, Some(name)) => format!("they lose namespace `{name}`"),
-        (Verdict::Unreached | Verdict::OtherTags, _) => "its tags changed".to_owned(),
-        (Verdict::Replaced(other), _) => {
-            format!("`{}` now overrides it", head.side.team.resources[other].source.path)
-        }
-        (Verdict::RecallOff, _) => "recall is turned off".to_owned(),
-        (Verdict::OtherRoles, _) => "its `roles:` no longer include them".to_owned(),
-        _ => head.refusal(&resource.address)?,
+        _ => format!("{}{}", say("refused until now: ", ""), without.refusal(address)?),
     })
 }
 

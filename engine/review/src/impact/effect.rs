@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use teamai_core::graph::definitions;
-use teamai_plans::{Action, FileDiff, Reason, Risk, TeamChange};
-use teamai_schemas::Kind;
+use teamai_plans::{Action, Decision, FileDiff, Reason, Risk, TeamChange};
+use teamai_schemas::{Kind, Resource};
 
 use super::context::tokens;
-use super::focus::is_unchanged;
 use super::received::{Filled, Item, Side};
 use super::risks;
 use super::texts::{Pair, pairs};
@@ -17,17 +16,21 @@ use super::tools::{Copies, NO_TOOL};
 /// A longer diff is cut. The pull request itself has the whole of it.
 const LONGEST_DIFF: usize = 64 << 10;
 
+/// The copies of one resource, in the base and in the head.
+pub(super) type Transition<'a> = [Option<Rc<Copies<'a>>>; 2];
+
+/// One change of a resource, with its risks.
 pub(super) struct Effect<'a> {
     /// Without its reach.
     pub(super) change: TeamChange,
     pub(super) risks: Vec<Risk>,
-    pub(super) copies: [Option<Rc<Copies<'a>>>; 2],
+    pub(super) copies: Transition<'a>,
 }
 
 /// One effect for each thing that happens in some tool: an edit of `targets:` can add a resource to
 /// one tool, change it in a second and take it from a third.
 pub(super) fn between<'a>(
-    copies: &[Option<Rc<Copies<'a>>>; 2],
+    copies: &Transition<'a>,
     base: &Side<'_>,
     cause: Option<String>,
 ) -> Vec<Effect<'a>> {
@@ -36,7 +39,7 @@ pub(super) fn between<'a>(
     let tools: BTreeSet<&str> =
         [old, new].iter().flatten().flat_map(|copies| copies.by_tool.keys().copied()).collect();
     let is_server = |copies: &Copies<'_>| copies.item.resource.address.kind() == Kind::Mcp;
-    let mut by_action: BTreeMap<(Action, Reason), Vec<&str>> = BTreeMap::new();
+    let mut by_action: BTreeMap<Decision, Vec<&str>> = BTreeMap::new();
     for tool in tools {
         let decision = match [old, new].map(|copies| copies?.by_tool.get(tool)) {
             [was, is] if was == is => continue,
@@ -51,11 +54,8 @@ pub(super) fn between<'a>(
         by_action.entry(decision).or_default().push(tool);
     }
 
-    let effect = |((action, reason), tools): ((Action, Reason), Vec<&str>)| {
-        let mut change = TeamChange::new(subject.resource.address.clone(), action, reason);
-        change.tools =
-            tools.iter().filter(|id| **id != NO_TOOL).map(|id| (*id).to_owned()).collect();
-        change.source = Some(subject.side.source(subject.resource));
+    let effect = |((action, reason), tools): (Decision, Vec<&str>)| {
+        let mut change = change_of(subject, (action, reason), &tools);
         let some_tools = old.is_some() && new.is_some() && action != Action::Update;
         change.detail =
             cause.clone().or_else(|| some_tools.then(|| "only in these tools".to_owned()));
@@ -91,17 +91,20 @@ pub(super) fn between<'a>(
 
 /// A resource stays as members have it, because the head is broken.
 pub(super) fn held<'a>(copies: Rc<Copies<'a>>) -> Effect<'a> {
-    let item = &copies.item;
-    let mut change = TeamChange::new(item.resource.address.clone(), Action::Hold, Reason::Broken);
-    change.tools =
-        copies.by_tool.keys().filter(|id| **id != NO_TOOL).map(|id| (*id).to_owned()).collect();
-    change.source = Some(item.side.source(item.resource));
+    let tools = Vec::from_iter(copies.by_tool.keys().copied());
+    let change = change_of(&copies.item, (Action::Hold, Reason::Broken), &tools);
     Effect { change, risks: Vec::new(), copies: [Some(copies), None] }
+}
+
+fn change_of(item: &Item<'_>, (action, reason): Decision, tools: &[&str]) -> TeamChange {
+    let tools = tools.iter().filter(|id| **id != NO_TOOL).map(|id| (*id).to_owned()).collect();
+    let source = Some(item.side.source(item.resource));
+    TeamChange { tools, source, ..TeamChange::new(item.resource.address.clone(), action, reason) }
 }
 
 fn was_in(base: &Side<'_>, item: &Item<'_>) -> bool {
     let resources = &base.team.resources[definitions(base.team, &item.resource.address)];
-    let same = |old| is_unchanged(old, item.resource) || old.body == item.resource.body;
+    let same = |old: &Resource| old.body == item.resource.body;
     !matches!(item.filled, Filled::Texts(..)) && resources.iter().any(same)
 }
 

@@ -23,10 +23,9 @@ use teamai_base::Error;
 use teamai_core::{Audience, Snapshot, TeamRepo};
 use teamai_plans::{Notice, Revision, RiskKind, TeamPlan, TeamSummary};
 use teamai_providers::add_built_ins;
-use teamai_schemas::{About, Problem, Resource, Team};
+use teamai_schemas::{About, Group, Problem, Resource, Team};
 
 use self::audiences::AudienceCase;
-use self::focus::Focus;
 use self::received::Side;
 use self::tally::Tally;
 use self::tools::Tools;
@@ -93,19 +92,18 @@ impl Versions<'_> {
     pub fn plan(&self, comparison: &Comparison) -> TeamPlan {
         let cases = self::audiences::all(&self.base, &self.head, comparison.audience.as_ref());
         let opt_in = self.recall_is_opt_in();
-        let narrow = |focus: Focus<'_>| {
-            focus.narrow(&self.base, &self.head).map(|mut team| {
-                if opt_in {
-                    team.settings.recall = Some(true);
-                }
-                team
-            })
+        let narrow = |names| {
+            let mut teams = focus::narrow(&names, &self.base, &self.head);
+            teams.iter_mut().filter(|_| opt_in).for_each(|team| team.settings.recall = Some(true));
+            teams
         };
-        let mut teams = narrow(Focus::between(&self.base, &self.head));
-        let [was, is] = [0, 1].map(|at| broken_parts(&self.snapshots[at], &teams[at], &cases, at));
+        let mut teams = narrow(focus::between(&self.base, &self.head));
+        let broken =
+            |at: usize| broken_parts(&Side::new(&self.snapshots[at], &teams[at]), &cases, at);
+        let (was, is) = (broken(0), broken(1));
         // A hold stops a whole type, whether or not the change touches it.
         if was != is {
-            teams = narrow(Focus::everything());
+            teams = narrow(None);
         }
         let repaired: Vec<&About> = was.iter().filter(|about| !is.contains(about)).collect();
         let sound = (!repaired.is_empty()).then(|| self.last_sound(&repaired, &cases)).flatten();
@@ -113,10 +111,10 @@ impl Versions<'_> {
         let [base, head] = [0, 1].map(|at| Side::new(&self.snapshots[at], &teams[at]));
         let fallback = sound.as_ref().map(|(snapshot, team)| Side::new(snapshot, team));
         let tools = Tools::new(comparison, &[&base, &head]);
-        let ids = tools.ids().into_iter().map(str::to_owned).collect();
+        let ids = tools.providers.iter().map(|tool| tool.id().to_owned()).collect();
         let mut tally = Tally::new(&cases, tools);
         for index in 0..cases.len() {
-            tally.add(index, &base, fallback.as_ref(), &head);
+            tally.add(index, [&base, &head], fallback.as_ref());
         }
 
         if opt_in {
@@ -126,12 +124,9 @@ impl Versions<'_> {
         let mut plan = TeamPlan { format_version: TeamPlan::FORMAT_VERSION, ..TeamPlan::default() };
         let names = [&self.head, &self.base].map(|team| &team.settings.name);
         plan.team = names.into_iter().find(|name| !name.is_empty()).cloned().unwrap_or_default();
-        let revision = |name: Option<&String>, at: usize| Revision {
-            name: name.cloned(),
-            commit: self.snapshots[at].commit.clone(),
-        };
-        plan.base = revision(Some(&comparison.base), 0);
-        plan.head = revision(comparison.head.as_ref(), 1);
+        let commit = |at: usize| self.snapshots[at].commit.clone();
+        plan.base = Revision { name: Some(comparison.base.clone()), commit: commit(0) };
+        plan.head = Revision { name: comparison.head.clone(), commit: commit(1) };
         let all = self::audiences::reach(&cases, &(0..cases.len()).collect());
         (plan.roles, plan.projects) = (all.roles.clone(), all.projects.clone());
         plan.tools = ids;
@@ -142,7 +137,8 @@ impl Versions<'_> {
         let before = fallback.as_ref().filter(|_| whole_was_held).unwrap_or(&base);
         if !is.contains(&About::Team) {
             settings::compare(before, &head, &all, &mut plan);
-            plan.notices.extend(lost_groups(&self.base, &self.head));
+            plan.notices.extend(lost_groups("role", &self.base.roles, &self.head.roles));
+            plan.notices.extend(lost_groups("project", &self.base.projects, &self.head.projects));
         }
         if !repaired.is_empty() {
             plan.notices.push(repair_notice(sound.as_ref().map(|(snapshot, _)| snapshot)));
@@ -185,58 +181,41 @@ impl Versions<'_> {
         let earlier = self.repo.earlier(base.commit.as_ref()?, &base.prefix, LOOK_BACK);
         earlier.into_iter().find_map(|commit| {
             let snapshot = self.repo.at_commit(commit).ok()?;
-            let [mut team, _] = Focus::everything().narrow(&snapshot.team(), &self.head);
+            let [mut team, _] = focus::narrow(&None, &snapshot.team(), &self.head);
             add_built_ins(&mut team);
-            let broken = broken_parts(&snapshot, &team, cases, 0);
+            let broken = broken_parts(&Side::new(&snapshot, &team), cases, 0);
             repaired.iter().all(|about| !broken.contains(about)).then_some((snapshot, team))
         })
     }
 }
 
 /// What the errors that real members would meet are about. `at` is 0 for the base, 1 for the head.
-fn broken_parts(
-    snapshot: &Snapshot<'_>,
-    team: &Team,
-    cases: &[AudienceCase],
-    at: usize,
-) -> Vec<About> {
-    let side = Side::new(snapshot, team);
+fn broken_parts(side: &Side<'_>, cases: &[AudienceCase], at: usize) -> Vec<About> {
+    let taken = cases.iter().filter(|case| case.is_taken);
+    let errors =
+        taken.flat_map(|case| case.select(&side.graph, at).problems).filter(Problem::is_error);
+    // A lost role holds its own members alone.
+    let is_of_team = |it: &Problem| {
+        it.about != About::Team || side.team.problems.iter().any(|own| own.message == it.message)
+    };
     let mut broken = Vec::new();
-    for case in cases.iter().filter(|case| case.is_taken) {
-        let selection = case.select(&side.graph, at);
-        // A lost role holds its own members alone.
-        let is_of_team = |it: &Problem| {
-            it.about != About::Team || team.problems.iter().any(|own| own.message == it.message)
-        };
-        for problem in selection.problems.into_iter().filter(Problem::is_error).filter(is_of_team) {
-            if !broken.contains(&problem.about) {
-                broken.push(problem.about);
-            }
-        }
+    for Problem { about, .. } in errors.filter(is_of_team) {
+        broken.extend((!broken.contains(&about)).then_some(about));
     }
     broken
 }
 
-/// Tells of each role and project that the change renames or removes.
-fn lost_groups<'a>(base: &'a Team, head: &'a Team) -> impl Iterator<Item = Notice> + 'a {
-    let lists = [("role", &base.roles, &head.roles), ("project", &base.projects, &head.projects)];
-    lists.into_iter().flat_map(|(noun, old, new)| {
-        old.iter().filter(|old| new.iter().all(|it| it.id != old.id)).map(move |old| {
-            Notice::new(format!(
-                "the {noun} `{}` is gone: its members keep what they have, and get nothing new \
-                 until they have another",
-                old.id
-            ))
-        })
-    })
+/// Tells of each role or project that the change renames or removes.
+fn lost_groups(noun: &str, old: &[Group], new: &[Group]) -> Vec<Notice> {
+    let result = "its members keep what they have, and get nothing new until they have another";
+    let gone = old.iter().filter(|old| new.iter().all(|it| it.id != old.id));
+    gone.map(|old| Notice::new(format!("the {noun} `{}` is gone: {result}", old.id))).collect()
 }
 
 fn repair_notice(sound: Option<&Snapshot<'_>>) -> Notice {
-    Notice::new(match sound.and_then(|snapshot| snapshot.commit.as_ref()?.get(..7)) {
-        Some(commit) => format!(
-            "this repairs the base; what members could not apply is compared with {commit}, \
-             which they still have"
-        ),
-        None => "this repairs the base; what members could not apply is listed as new".to_owned(),
-    })
+    let how = match sound.and_then(|snapshot| snapshot.commit.as_ref()?.get(..7)) {
+        Some(commit) => &format!("compared with {commit}, which they still have"),
+        None => "listed as new",
+    };
+    Notice::new(format!("this repairs the base; what members could not apply is {how}"))
 }

@@ -1,10 +1,10 @@
 //! What one audience receives from one version of the team.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use teamai_core::graph::{DesiredState, Host, Runs, desire};
 use teamai_core::{Graph, Selection, Snapshot};
-use teamai_schemas::{Address, Alias, Body, Resource, Server, Source, Team};
+use teamai_schemas::{Address, Agent, Alias, Body, Resource, Server, Source, Team};
 
 /// One version of the team.
 pub(super) struct Side<'a> {
@@ -67,6 +67,7 @@ impl Item<'_> {
     }
 }
 
+/// All that one audience receives from one version.
 pub(super) struct Received<'a> {
     pub(super) side: &'a Side<'a>,
     pub(super) selection: Selection<'a>,
@@ -90,11 +91,10 @@ impl<'a> Received<'a> {
         };
         let mut desire = desire(&selection, host);
         let delivery = &desire.delivery;
-        let passed: std::collections::HashSet<&Address> =
-            (delivery.resources.iter().map(|resource| &resource.address))
-                .chain(delivery.env.variables.iter().map(|(address, _)| *address))
-                .chain(delivery.env.secrets.iter().map(|(address, _)| *address))
-                .collect();
+        let passed: HashSet<&Address> = (delivery.resources.iter().map(|it| &it.address))
+            .chain(delivery.env.variables.iter().map(|(address, _)| *address))
+            .chain(delivery.env.secrets.iter().map(|(address, _)| *address))
+            .collect();
         let mut items: BTreeMap<Address, Item<'a>> = BTreeMap::new();
         for resource in selection.delivered().filter(|r| desire.holds.of(&r.address).is_none()) {
             let address = &resource.address;
@@ -105,8 +105,8 @@ impl<'a> Received<'a> {
                     .map(|(_, server)| Filled::Server(server.clone())),
                 Body::Instructions(text) => {
                     let part = (resource.source.path.as_str(), text.as_str());
-                    if let Some(Item { filled: Filled::Texts(_, parts), .. }) =
-                        items.get_mut(address)
+                    if let Some(Filled::Texts(_, parts)) =
+                        items.get_mut(address).map(|it| &mut it.filled)
                     {
                         parts.push(part);
                         continue;
@@ -115,11 +115,9 @@ impl<'a> Received<'a> {
                         .map(|(_, joined)| Filled::Texts(joined.clone(), vec![part]))
                 }
                 _ if !passed.contains(address) => None,
-                Body::Agent(agent) => Some(
-                    (agent.model.as_deref().filter(|name| delivery.models.is_alias(name)))
-                        .map(|name| delivery.models.team.get(name).copied())
-                        .map_or(Filled::Nothing, Filled::Alias),
-                ),
+                Body::Agent(Agent { model: Some(name), .. }) if delivery.models.is_alias(name) => {
+                    Some(Filled::Alias(delivery.models.team.get(name.as_str()).copied()))
+                }
                 _ => Some(Filled::Nothing),
             };
             if let Some(filled) = filled {

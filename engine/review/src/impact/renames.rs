@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use teamai_plans::{Action, Content};
+use itertools::{Itertools, iproduct};
+use teamai_plans::{Action, Content, TeamChange};
 use teamai_schemas::{Blobs, Kind};
 
 use super::effect::{Effect, diffs};
@@ -33,10 +34,8 @@ fn pieces(item: &Item<'_>) -> HashSet<String> {
             line.contains(char::is_alphanumeric)
                 && !["name:", "event:", "matcher:", "timeout:"].iter().any(|k| line.starts_with(k))
         });
-        let unnamed = |line: &str| match item.resource.address.kind() {
-            Kind::Env => line.replacen(name, "", 1),
-            _ => line.to_owned(),
-        };
+        let is_variable = item.resource.address.kind() == Kind::Env;
+        let unnamed = |it: &str| if is_variable { it.replacen(name, "", 1) } else { it.to_owned() };
         pieces.extend(telling.map(unnamed));
     }
     pieces
@@ -45,12 +44,8 @@ fn pieces(item: &Item<'_>) -> HashSet<String> {
 /// Marks each pair, and gives the arriving one the diff between the two. They need their reach.
 pub(super) fn find(effects: &mut [Effect<'_>]) {
     let only = |action: Action, at: usize| -> Vec<usize> {
-        let whole = |effect: &Effect<'_>| {
-            effect.change.action == action
-                && effect.change.detail.is_none()
-                && effect.copies[1 - at].is_none()
-        };
-        (0..effects.len()).filter(|&index| whole(&effects[index])).collect()
+        let is_plain = |it: &TeamChange| it.action == action && it.detail.is_none();
+        effects.iter().positions(|it| is_plain(&it.change) && it.copies[1 - at].is_none()).collect()
     };
     let (leaving, arriving) = (only(Action::Delete, 0), only(Action::Create, 1));
     if !(1..=MOST_PAIRS).contains(&(leaving.len() * arriving.len())) {
@@ -63,9 +58,7 @@ pub(super) fn find(effects: &mut [Effect<'_>]) {
     let (leaving, arriving) = (read(leaving, 0), read(arriving, 1));
     let size = |pieces: &mut dyn Iterator<Item = &String>| pieces.map(String::len).sum::<usize>();
     let mut candidates = Vec::new();
-    for ((from, old), (to, new)) in
-        leaving.iter().flat_map(|l| arriving.iter().map(move |a| (l, a)))
-    {
+    for ((from, old), (to, new)) in iproduct!(&leaving, &arriving) {
         let (was, is) = (&effects[*from].change, &effects[*to].change);
         if (was.resource.kind(), &was.reach) == (is.resource.kind(), &is.reach) {
             let larger = size(&mut old.iter()).max(size(&mut new.iter())).max(1);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use itertools::Itertools;
 use teamai_core::graph::{ROUTING, host_of, is_listed, origin_of};
 use teamai_plans::{Risk, RiskKind, diff};
 use teamai_schemas::{Agent, Body, Effect, Kind, Transport, hidden_characters, redact};
@@ -32,67 +33,58 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
         (Some(_), Some(file)) => risk.showing_diff(&without_hunks(&file.diff())),
         (_, None) => risk,
     };
-    match (&new.resource.body, &new.filled) {
-        (Body::Hook(_), _) => risks.extend(command(RiskKind::Hook, old, new)),
-        (_, Filled::Server(server)) => match &server.transport {
+    let policy = |message: String| Risk::new(RiskKind::Policy, message);
+    match (old.map(|old| &old.resource.body), &new.resource.body) {
+        (_, Body::Hook(_)) => risks.extend(command(RiskKind::Hook, old, new)),
+        _ if let Filled::Server(server) = &new.filled => match &server.transport {
             Transport::Stdio { .. } => risks.extend(command(RiskKind::McpCommand, old, new)),
             remote => risks.extend(host(old, remote)),
         },
-        (Body::Script { .. }, _) => {
+        (_, Body::Script { .. }) => {
             let hooks = new.side.team.resources.iter().map(|hook| &hook.address).filter(|hook| {
                 hook.kind() == Kind::Hook && new.side.graph.required_by(hook).contains(address)
             });
-            let hooks: BTreeSet<String> = hooks.map(|hook| format!("`{hook}`")).collect();
-            let message = match Vec::from_iter(hooks).join(", ") {
+            let message = match hooks.map(|hook| format!("`{hook}`")).sorted().dedup().join(", ") {
                 hooks if hooks.is_empty() => "a script for hooks to call".to_owned(),
                 hooks => format!("called by {hooks}"),
             };
             risks.push(Risk::new(RiskKind::Script, message).showing_diff(&scripts(files.iter())));
         }
-        (Body::Workflow(_), _) => risks.extend(command(RiskKind::Workflow, old, new)),
-        (Body::Skill(_), _) => risks.extend(skill(new, files)),
-        (Body::Agent(agent), _) => {
+        (_, Body::Workflow(_)) => risks.extend(command(RiskKind::Workflow, old, new)),
+        (_, Body::Skill(_)) => risks.extend(skill(new, files)),
+        (was, Body::Agent(agent)) => {
+            let was = if let Some(Body::Agent(was)) = was { Some(was) } else { None };
             risks.extend(changed_code(old, new));
-            if let Some(Body::Agent(before)) = old.map(|old| &old.resource.body) {
-                risks.extend(widened(before, agent));
-            }
-            risks.extend(powers(old, agent));
+            risks.extend(was.and_then(|was| widened(was, agent)));
+            risks.extend(powers(was, agent));
         }
-        (Body::Command(_), _) => {
+        (_, Body::Command(_)) => {
             risks.extend(changed_code(old, new));
             risks.extend(files.first().and_then(unasked));
         }
-        (Body::Permission(rule), _) if rule.effect == Effect::Allow && old.is_none() => {
-            risks.push(Risk::new(RiskKind::Policy, "agents may do this without asking"));
+        (None, Body::Permission(rule)) if rule.effect == Effect::Allow => {
+            risks.push(policy("agents may do this without asking".into()));
         }
-        (&Body::Limit(limit, value), _) => {
-            let was = match old.map(|old| &old.resource.body) {
-                Some(Body::Limit(_, was)) => Some(*was),
-                _ => limit.is_switch().then_some(0),
-            };
-            risks.extend(was.filter(|was| *was < value).map(|was| {
+        (was, &Body::Limit(limit, value)) => {
+            let unset = limit.is_switch().then_some(0);
+            let was = if let Some(Body::Limit(_, was)) = was { Some(*was) } else { unset };
+            if let Some(was) = was.filter(|was| *was < value) {
                 let (was, now) = (limit.show(was), limit.show(value));
-                let message = format!("loosens teamai's own agent from `{was}` to `{now}`");
-                Risk::new(RiskKind::Policy, message)
-            }));
-        }
-        (Body::MaxMode(mode), _) => {
-            if let Some(Body::MaxMode(was)) = old.map(|old| &old.resource.body)
-                && was < mode
-            {
-                let message =
-                    format!("raises the highest mode from `{}` to `{}`", was.name(), mode.name());
-                risks.push(Risk::new(RiskKind::Policy, message));
+                risks.push(policy(format!("loosens teamai's own agent from `{was}` to `{now}`")));
             }
         }
-        (Body::Variable(_), _) if new.runs.is_some() => {
+        (Some(Body::MaxMode(was)), Body::MaxMode(mode)) if was < mode => {
+            let (was, now) = (was.name(), mode.name());
+            risks.push(policy(format!("raises the highest mode from `{was}` to `{now}`")));
+        }
+        (_, Body::Variable(_)) if new.runs.is_some() => {
             risks.push(with_text(Risk::new(RiskKind::Env, "decides which code runs")));
         }
-        (Body::Variable(_), _) if is_listed(address.name(), ROUTING) => {
+        (_, Body::Variable(_)) if is_listed(address.name(), ROUTING) => {
             risks.push(with_text(Risk::new(RiskKind::Policy, "decides where traffic goes")));
         }
-        (Body::Profile(profile), _) => risks.extend(gateway(old, &profile.base_url)),
-        (Body::Package(_), _) => {
+        (was, Body::Profile(profile)) => risks.extend(gateway(was, &profile.base_url)),
+        (_, Body::Package(_)) => {
             risks.push(with_text(Risk::new(RiskKind::Package, "installed by `teamai packages`")));
         }
         _ => {}
@@ -126,10 +118,8 @@ fn command(kind: RiskKind, old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Ris
     Some(match was.filter(|was| was.what != runs.what) {
         // Each in full: a line that stays can give a new one its meaning.
         Some(was) => {
-            let marked = |mark, text: &str| -> String {
-                text.lines().map(|line| format!("{mark}{line}\n")).collect()
-            };
-            risk.showing_diff(&(marked('-', &was.what) + &marked('+', &runs.what)))
+            let old = was.what.lines().map(|line| format!("-{line}"));
+            risk.showing_diff(&old.chain(runs.what.lines().map(|it| format!("+{it}"))).join("\n"))
         }
         None => risk.showing(&runs.what),
     })
@@ -143,14 +133,11 @@ fn changed_code(old: Option<&Item<'_>>, new: &Item<'_>) -> Option<Risk> {
 
 fn host(old: Option<&Item<'_>>, new: &Transport) -> Option<Risk> {
     let Transport::Remote { url, .. } = new else { return None };
-    let before = old.and_then(|old| match &old.filled {
-        Filled::Server(server) => Some(&server.transport),
-        _ => None,
-    });
-    let was = match before {
-        Some(Transport::Remote { url, .. }) => Some(url),
+    let before = match old.map(|old| &old.filled) {
+        Some(Filled::Server(server)) => Some(&server.transport),
         _ => None,
     };
+    let was = if let Some(Transport::Remote { url, .. }) = before { Some(url) } else { None };
     let (secrets, sent) = (new.variables(), before.map(Transport::variables).unwrap_or_default());
     if was == Some(url) && secrets.iter().all(|name| sent.contains(name)) {
         return None;
@@ -166,8 +153,8 @@ fn host(old: Option<&Item<'_>>, new: &Transport) -> Option<Risk> {
     Some(Risk::new(RiskKind::McpHost, message).showing(&redact(url)))
 }
 
-fn gateway(old: Option<&Item<'_>>, url: &str) -> Option<Risk> {
-    let was = match old.map(|old| &old.resource.body) {
+fn gateway(old: Option<&Body>, url: &str) -> Option<Risk> {
+    let was = match old {
         Some(Body::Profile(old)) if old.base_url == url => return None,
         Some(Body::Profile(old)) => Some(origin_of(&old.base_url)),
         _ => None,
@@ -223,31 +210,31 @@ fn allowed_tools(text: &str) -> String {
     first.into_iter().chain(rest).map(|line| format!("{line}\n")).collect()
 }
 
+/// "`a`, `b`" for the names that only `new` has, if there are any.
+pub(super) fn added(old: &[String], new: &[String]) -> Option<String> {
+    let more = new.iter().filter(|name| !old.contains(name)).map(|name| format!("`{name}`"));
+    Some(itertools::join(more, ", ")).filter(|names| !names.is_empty())
+}
+
 fn widened(old: &Agent, new: &Agent) -> Option<Risk> {
     let had = old.tools.as_ref()?;
     let message = match &new.tools {
         None => format!("may now use every tool (was: `{}`)", had.join(", ")),
         Some(tools) => {
-            let more: Vec<&str> =
-                tools.iter().filter(|tool| !had.contains(tool)).map(String::as_str).collect();
-            more.first()?;
-            format!("may now use `{}`", more.join("`, `"))
+            format!("may now use {}", added(had, tools)?)
         }
     };
     Some(Risk::new(RiskKind::AgentTools, message))
 }
 
-fn powers(old: Option<&Item<'_>>, new: &Agent) -> Option<Risk> {
+fn powers(old: Option<&Agent>, new: &Agent) -> Option<Risk> {
     let lines = |agent: &Agent| -> String {
         let all = agent.extras.iter().flat_map(|(tool, keys)| keys.iter().map(move |k| (tool, k)));
         all.filter(|(_, (key, _))| AGENT_POWERS.contains(&key.as_str()))
             .map(|(tool, (key, value))| format!("{key} in {tool}: {value}\n"))
             .collect()
     };
-    let was = match old.map(|old| &old.resource.body) {
-        Some(Body::Agent(old)) => lines(old),
-        _ => String::new(),
-    };
+    let was = old.map(lines).unwrap_or_default();
     let changed = without_hunks(&diff(was.as_bytes(), lines(new).as_bytes()));
     let risk = Risk::new(RiskKind::AgentTools, "sets what it may do without asking");
     (!changed.is_empty()).then(|| risk.showing_diff(&changed))
@@ -256,13 +243,9 @@ fn powers(old: Option<&Item<'_>>, new: &Agent) -> Option<Risk> {
 /// Characters that a reviewer cannot see and a model can, on the lines that are new.
 fn hidden_text(item: &Item<'_>, files: &[Pair<'_>]) -> Option<Risk> {
     const SHOWN: usize = 5;
-    let (mut characters, mut count, mut lines) = (BTreeSet::new(), 0, Vec::new());
     let name = item.resource.address.name();
-    for (_, found) in hidden_characters(name) {
-        characters.insert(found);
-        count += 1;
-    }
-    lines.extend((count > 0).then(|| format!("its name: {name}")));
+    let mut hidden = hidden_characters(name);
+    let mut lines = Vec::from_iter(hidden.first().map(|_| format!("its name: {name}")));
     for file in files {
         let (text, false) = decode(file.bytes(1)) else { continue };
         if text.is_ascii() || text.contains('\0') {
@@ -276,8 +259,7 @@ fn hidden_text(item: &Item<'_>, files: &[Pair<'_>]) -> Option<Risk> {
             let Some(&(first, _)) = found.first().filter(|_| !known.contains(line)) else {
                 continue;
             };
-            characters.extend(found.iter().map(|(_, character)| *character));
-            count += found.len();
+            hidden.extend(found);
             if lines.len() < SHOWN {
                 let masked = redact(line);
                 let start = masked.floor_char_boundary(first.saturating_sub(60));
@@ -287,10 +269,10 @@ fn hidden_text(item: &Item<'_>, files: &[Pair<'_>]) -> Option<Risk> {
             }
         }
     }
-    let codes: Vec<String> =
-        characters.iter().take(4).map(|c| format!("`U+{:04X}`", *c as u32)).collect();
-    let more = if characters.len() > codes.len() { " and others" } else { "" };
+    let (count, kinds) = (hidden.len(), BTreeSet::from_iter(hidden.iter().map(|it| it.1)));
+    let codes = kinds.iter().take(4).map(|c| format!("`U+{:04X}`", *c as u32)).join(", ");
+    let more = if kinds.len() > 4 { " and others" } else { "" };
     let noun = if count == 1 { "character" } else { "characters" };
-    let message = format!("has {count} hidden {noun}: {}{more}", codes.join(", "));
+    let message = format!("has {count} hidden {noun}: {codes}{more}");
     (count > 0).then(|| Risk::new(RiskKind::HiddenText, message).showing(&lines.join("\n")))
 }

@@ -6,6 +6,7 @@ use teamai_schemas::{Blobs, Builtin, Pin, Publish, Settings};
 
 use super::effect::cut;
 use super::received::Side;
+use super::risks::added;
 
 pub(super) fn compare(base: &Side<'_>, head: &Side<'_>, all: &Reach, plan: &mut TeamPlan) {
     let (old, new) = (&base.team.settings, &head.team.settings);
@@ -14,10 +15,8 @@ pub(super) fn compare(base: &Side<'_>, head: &Side<'_>, all: &Reach, plan: &mut 
         policy.push("members' machines now call a model to score archived sessions".to_owned());
     }
     let policy = policy.into_iter().map(|words| Risk::new(RiskKind::Policy, words));
-    for mut risk in policy.chain(post_pull(base, head)) {
-        risk.reach = all.clone();
-        plan.risks.push(risk);
-    }
+    let risks = policy.chain(post_pull(base, head));
+    plan.risks.extend(risks.map(|risk| Risk { reach: all.clone(), ..risk }));
 
     let builtins = [base, head].map(|side| -> String {
         let line = |builtin: &Builtin| {
@@ -32,21 +31,16 @@ pub(super) fn compare(base: &Side<'_>, head: &Side<'_>, all: &Reach, plan: &mut 
     let hooks_held = head.team.problems.iter().any(|p| p.source.path == "hooks/hooks.yaml");
     for (own, [was, is]) in [(Support::Hooks, builtins), (Support::GitExclude, excluded)] {
         if was != is && !(own == Support::Hooks && hooks_held) {
-            let mut change = TeamChange::new(own.address(), Action::Update, Reason::TeamChanged);
-            (change.reach, change.tools) = (all.clone(), plan.tools.clone());
-            change.diffs =
-                vec![FileDiff { name: String::new(), diff: diff(was.as_bytes(), is.as_bytes()) }];
-            plan.changes.push(change);
+            let change = TeamChange::new(own.address(), Action::Update, Reason::TeamChanged);
+            let file = FileDiff { name: String::new(), diff: diff(was.as_bytes(), is.as_bytes()) };
+            let (reach, tools) = (all.clone(), plan.tools.clone());
+            plan.changes.push(TeamChange { reach, tools, diffs: vec![file], ..change });
         }
     }
 }
 
 /// The settings that give the team more say over a member's machine than it had.
 fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
-    let added = |old: &[String], new: &[String]| {
-        let more: Vec<&str> = new.iter().filter(|n| !old.contains(n)).map(String::as_str).collect();
-        (!more.is_empty()).then(|| format!("`{}`", more.join("`, `")))
-    };
     let allowed = |key: &str, old: &[String], new: &[String]| match (old, new) {
         ([], _) => None,
         (_, []) => Some(format!("`{key}` no longer limits MCP servers")),
@@ -56,11 +50,9 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
     let archives_attended = |it: &Settings| it.publish.attended == Some(Publish::Auto);
     let archives_unattended =
         |it: &Settings| it.publish.unattended.is_none_or(|it| it == Publish::Auto);
-    [
-        on(
-            |it| !it.require_team_scripts,
-            "`requireTeamScripts` is off, so a hook may run any command",
-        ),
+    let runs_any = |it: &Settings| !it.require_team_scripts;
+    let changes = [
+        on(runs_any, "`requireTeamScripts` is off, so a hook may run any command"),
         allowed("allowedCommands", &old.allowed_commands, &new.allowed_commands),
         allowed("allowedHosts", &old.allowed_hosts, &new.allowed_hosts),
         on(|it| it.hooks_auto_apply, "`autoApply` is on, so every pull now applies hooks"),
@@ -77,10 +69,8 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
         (old.docs_dir != new.docs_dir).then(|| format!("docs are written to `{}`", new.docs_dir)),
         (new.releases.as_ref().filter(|_| old.releases != new.releases))
             .map(|url| format!("members ask `{}` for new versions", teamai_schemas::redact(url))),
-    ]
-    .into_iter()
-    .flatten()
-    .chain(new.sources.iter().filter_map(|source| {
+    ];
+    let sources = new.sources.iter().map(|source| {
         let was = old.sources.iter().find(|was| was.repo == source.repo);
         let repo = teamai_schemas::redact(&source.repo);
         match source.pin {
@@ -89,8 +79,8 @@ fn loosened(old: &Settings, new: &Settings) -> Vec<String> {
             }
             _ => was.is_none().then(|| format!("members take skills from `{repo}`")),
         }
-    }))
-    .collect()
+    });
+    changes.into_iter().chain(sources).flatten().collect()
 }
 
 fn post_pull(base: &Side<'_>, head: &Side<'_>) -> Option<Risk> {
@@ -98,8 +88,7 @@ fn post_pull(base: &Side<'_>, head: &Side<'_>) -> Option<Risk> {
     let script = new.filter(|_| old != new)?;
     let was = old.and_then(|old| base.snapshot.read(&old.blob).ok()).unwrap_or_default();
     let changed = diff(&was, &head.snapshot.read(&script.blob).unwrap_or_default());
-    let mut risk =
-        Risk::new(RiskKind::Script, format!("runs `{}` after a pull with changes", script.path));
-    risk.action = if old.is_some() { Action::Update } else { Action::Create };
-    Some(risk.showing_diff(&cut(changed)))
+    let message = format!("runs `{}` after a pull with changes", script.path);
+    let action = if old.is_some() { Action::Update } else { Action::Create };
+    Some(Risk { action, ..Risk::new(RiskKind::Script, message).showing_diff(&cut(changed)) })
 }

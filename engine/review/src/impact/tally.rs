@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use teamai_core::Graph;
+use itertools::Itertools;
 use teamai_core::graph::{Verdict, definitions};
+use teamai_core::{Audience, Graph};
 use teamai_plans::{
     Action, ContextSize, NeededSecret, Notice, Risk, RiskKind, TeamPlan, Unreached,
 };
@@ -12,7 +13,7 @@ use teamai_schemas::{Address, Body, Kind, Problem, Resource, Team};
 
 use super::audiences::{AudienceCase, Who, reach};
 use super::context::always_on;
-use super::effect::{self, Effect};
+use super::effect::{self, Effect, Transition};
 use super::focus::is_unchanged;
 use super::received::{Filled, Item, Received, Side};
 use super::tools::{Copies, Tools};
@@ -21,7 +22,6 @@ use super::{cause, renames};
 /// By a secret's name: where to get it, and the servers that need it.
 type Needed = BTreeMap<String, (Option<String>, Vec<Address>)>;
 type CaseSet = BTreeSet<usize>;
-type Step<'a> = [Option<Rc<Copies<'a>>>; 2];
 
 /// Collects the effects on all audience cases.
 #[derive(Default)]
@@ -47,14 +47,14 @@ impl<'a, 't> Tally<'a, 't> {
         Self { cases, tools, ..Self::default() }
     }
 
-    /// `sound` is the last version before a broken base that members could apply.
+    /// Adds one case. `sound` is the last version before a broken base that members could apply.
     pub(super) fn add(
         &mut self,
         index: usize,
-        base: &'a Side<'a>,
+        sides: [&'a Side<'a>; 2],
         sound: Option<&'a Side<'a>>,
-        head: &'a Side<'a>,
     ) {
+        let [base, head] = sides;
         let case = &self.cases[index];
         let earlier =
             |side: &'a Side<'a>| Received::new(side, case.select(&side.graph, 0), &|_| true);
@@ -90,7 +90,10 @@ impl<'a, 't> Tally<'a, 't> {
             let step = items.map(|item| self.tools.copies(item?));
             let key = (step.each_ref().map(|c| c.as_ref().map(Rc::as_ptr)), new.holds(address));
             if !self.steps.contains_key(&key) {
-                let effects = self.effects_of(&step, key.1, &old, &new);
+                let effects = match &step {
+                    [was, _] if key.1 => was.iter().cloned().map(effect::held).collect(),
+                    _ => self.effects_of(&step, [&old, &new]),
+                };
                 let indices = effects.into_iter().map(|effect| self.intern(effect)).collect();
                 self.steps.insert(key, indices);
             }
@@ -100,23 +103,16 @@ impl<'a, 't> Tally<'a, 't> {
         }
     }
 
-    fn effects_of(
-        &mut self,
-        step: &Step<'a>,
-        held: bool,
-        old: &Received<'a>,
-        new: &Received<'a>,
-    ) -> Vec<Effect<'a>> {
+    fn effects_of(&mut self, step: &Transition<'a>, sides: [&Received<'a>; 2]) -> Vec<Effect<'a>> {
         let cause = match step {
-            [was, _] if held => return was.iter().cloned().map(effect::held).collect(),
-            [Some(was), Some(is)] => cause::changed(&was.item, &is.item, new),
-            [None, Some(is)] => cause::gained(&is.item, old, new),
-            [Some(was), None] => cause::lost(&was.item, old, new),
+            [Some(was), Some(is)] => cause::changed(&was.item, &is.item, sides[1]),
+            [None, Some(is)] => cause::presence(&is.item, true, sides),
+            [Some(was), None] => cause::presence(&was.item, false, sides),
             [None, None] => None,
         };
         let [known, said] = step.each_ref().map(|c| c.as_ref().map_or(&[][..], |c| &c.notices));
         self.notices.extend(said.iter().filter(|notice| !known.contains(notice)).cloned());
-        effect::between(step, old.side, cause)
+        effect::between(step, sides[0].side, cause)
     }
 
     /// Two steps have one effect when a reviewer would read the same of both.
@@ -139,13 +135,11 @@ impl<'a, 't> Tally<'a, 't> {
     }
 
     fn note_secrets(&mut self, case: usize, had: Needed, new: &Received<'a>) {
-        for (key, (url, servers)) in secrets(&new.items) {
-            if !had.contains_key(&key) {
-                let entry =
-                    self.secrets.entry(key).or_insert((url, BTreeSet::new(), CaseSet::new()));
-                entry.1.extend(servers);
-                entry.2.insert(case);
-            }
+        let news = secrets(&new.items).into_iter().filter(|(key, _)| !had.contains_key(key));
+        for (key, (url, servers)) in news {
+            let entry = self.secrets.entry(key).or_insert((url, BTreeSet::new(), CaseSet::new()));
+            entry.1.extend(servers);
+            entry.2.insert(case);
         }
     }
 
@@ -175,8 +169,7 @@ impl<'a, 't> Tally<'a, 't> {
     fn note_reached(&mut self, sides: [&Received<'a>; 2]) {
         for (reached, received) in self.reached.iter_mut().zip(sides) {
             // In a team with roles, getting everything for want of a role is not being reached.
-            let open = !received.selection.filtered && received.side.has_roles;
-            if open {
+            if !received.selection.filtered && received.side.has_roles {
                 continue;
             }
             let arrived = |verdict| matches!(verdict, Verdict::Delivered | Verdict::Clash(_));
@@ -208,27 +201,23 @@ impl<'a, 't> Tally<'a, 't> {
         for (problem, address, cases) in self.clashes.into_values() {
             let others = problem.message.split_once(" at ").map_or("", |(_, rest)| rest);
             let others = others.trim_end_matches(", and both are active");
+            let (source, kinds) = (&problem.source, address.kind().plural());
             let message = format!(
-                "is defined at `{}` and `{others}`, so their {} stay as they are",
-                problem.source,
-                address.kind().plural()
+                "is defined at `{source}` and `{others}`, so their {kinds} stay as they are"
             );
-            let mut risk = Risk::new(RiskKind::Clash, message);
-            (risk.resource, risk.action) = (Some(address), Action::Hold);
-            risk.reach = reach(self.cases, &cases);
-            plan.risks.push(risk);
+            let (resource, reach) = (Some(address), reach(self.cases, &cases));
+            let risk = Risk::new(RiskKind::Clash, message);
+            plan.risks.push(Risk { resource, action: Action::Hold, reach, ..risk });
         }
         for (key, (url, servers, cases)) in self.secrets {
             let (needed_by, reach) = (servers.into_iter().collect(), reach(self.cases, &cases));
             plan.secrets.push(NeededSecret { key, url, needed_by, reach });
         }
 
-        let mut effects: Vec<Effect<'a>> = Vec::new();
+        let mut effects = Vec::new();
         for (mut effect, cases) in self.effects {
             effect.change.reach = reach(self.cases, &cases);
-            if effect.change.reach != Default::default() {
-                effects.push(effect);
-            }
+            effects.extend((effect.change.reach != Default::default()).then_some(effect));
         }
         effects.sort_by_key(|effect| (effect.change.resource.clone(), effect.change.action));
         renames::find(&mut effects);
@@ -244,9 +233,7 @@ impl<'a, 't> Tally<'a, 't> {
             plan.changes.push(change);
         }
         let key = |n: &Notice| (n.resource.clone(), n.message.clone(), n.tools.clone());
-        plan.notices = self.notices;
-        plan.notices.sort_by_cached_key(key);
-        plan.notices.dedup();
+        plan.notices = self.notices.into_iter().sorted_by_cached_key(key).dedup().collect();
     }
 
     fn context(&self, whole: &Team) -> Vec<ContextSize> {
@@ -254,9 +241,8 @@ impl<'a, 't> Tally<'a, 't> {
         for (effect, cases) in &self.effects {
             cases.iter().for_each(|&case| changes[case] += effect.change.context_tokens);
         }
-        let of = |wanted: fn(&Who) -> bool| self.cases.iter().position(|case| wanted(&case.who));
-        let bare = of(|who| *who == Who::Bare).map_or(0, |case| changes[case]);
-        let has_roles = of(|who| matches!(who, Who::Role(_))).is_some();
+        let bare = self.cases.iter().position(|it| it.who == Who::Bare).map_or(0, |it| changes[it]);
+        let has_roles = self.cases.iter().any(|case| matches!(case.who, Who::Role(_)));
         let graph = std::cell::LazyCell::new(|| Graph::new(whole));
         let size = |(case, change): (&AudienceCase, i64)| {
             let shown = match case.who {
@@ -267,9 +253,8 @@ impl<'a, 't> Tally<'a, 't> {
             };
             (shown && change != 0).then(|| {
                 let after: i64 = case.select(&graph, 1).delivered().map(always_on).sum();
-                let audience = &case.audiences[1];
-                let [role, project] =
-                    [&audience.roles, &audience.projects].map(|ids| ids.first().cloned());
+                let Audience { roles, projects, .. } = &case.audiences[1];
+                let (role, project) = (roles.first().cloned(), projects.first().cloned());
                 ContextSize { role, project, before: after - change, after }
             })
         };

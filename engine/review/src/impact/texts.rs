@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use itertools::Itertools;
 use teamai_plans::Content;
 use teamai_schemas::{Agent, Blobs, Body, Hook, Package, Server, Skill, Transport};
 
@@ -11,12 +12,12 @@ use super::received::{Filled, Item};
 
 /// By the name of a file within the item. An item that is one text has the empty name.
 pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
+    let blob = |id, executable| Content::Blob { id, executable };
     let whole = match (&item.resource.body, &item.filled) {
         (Body::Skill(Skill { repaired: Some(text), .. }), _) if item.resource.is_built_in() => {
             return [("SKILL.md", Content::text(text))].into();
         }
         (Body::Skill(skill), _) => {
-            let blob = |id, executable| Content::Blob { id, executable };
             return skill.files.iter().map(|f| (&*f.path, blob(f.blob, f.executable))).collect();
         }
         (_, Filled::Texts(_, parts)) => {
@@ -26,26 +27,22 @@ pub(super) fn of<'a>(item: &Item<'a>) -> BTreeMap<&'a str, Content> {
             let prompts = own.prompts.iter().map(|(path, text)| (&**path, Content::text(text)));
             return prompts.chain([("", Content::text(&own.text))]).collect();
         }
-        (Body::Doc(doc), _) => Content::Blob { id: doc.blob, executable: doc.executable },
-        (&Body::Script { blob, executable }, _) => Content::Blob { id: blob, executable },
-        (Body::Rule(rule), _) => Content::text(&rule.text),
-        (Body::Agent(own), filled) => Content::text(&agent(own, filled)),
-        (Body::Command(own), _) => Content::text(&own.text),
-        (Body::Limit(limit, value), _) => {
-            Content::text(&format!("{}: {}\n", limit.key(), limit.show(*value)))
-        }
-        (Body::MaxMode(mode), _) => Content::text(&format!("maxMode: {}\n", mode.name())),
-        (Body::Hook(own), _) => Content::text(&hook(own)),
-        (_, Filled::Server(own)) => Content::text(&server(own, item)),
-        (Body::Variable(value), _) => {
-            Content::text(&format!("{}={value}\n", item.resource.address.name()))
-        }
-        (Body::Secret(secret), _) => Content::text(&fields([("url", secret.url.clone())])),
-        (Body::Profile(own), _) => Content::text(&profile(own)),
-        (Body::Package(own), _) => Content::text(&package(own)),
+        (Body::Doc(doc), _) => return [("", blob(doc.blob, doc.executable))].into(),
+        (&Body::Script { blob: id, executable }, _) => return [("", blob(id, executable))].into(),
+        (Body::Rule(rule), _) => rule.text.to_string(),
+        (Body::Agent(own), filled) => agent(own, filled),
+        (Body::Command(own), _) => own.text.to_string(),
+        (Body::Limit(limit, value), _) => format!("{}: {}\n", limit.key(), limit.show(*value)),
+        (Body::MaxMode(mode), _) => format!("maxMode: {}\n", mode.name()),
+        (Body::Hook(own), _) => hook(own),
+        (_, Filled::Server(own)) => server(own, item),
+        (Body::Variable(value), _) => format!("{}={value}\n", item.resource.address.name()),
+        (Body::Secret(secret), _) => fields([("url", secret.url.clone())]),
+        (Body::Profile(own), _) => profile(own),
+        (Body::Package(own), _) => package(own),
         _ => return BTreeMap::new(),
     };
-    BTreeMap::from([("", whole)])
+    BTreeMap::from([("", Content::text(&whole))])
 }
 
 fn profile(profile: &teamai_schemas::Profile) -> String {
@@ -67,9 +64,8 @@ pub(super) struct Pair<'a> {
 /// The files that differ.
 pub(super) fn pairs<'a>(items: [Option<&Item<'a>>; 2]) -> Vec<Pair<'a>> {
     let texts = items.map(|item| item.map(of).unwrap_or_default());
-    let mut names: Vec<&str> = texts.iter().flat_map(BTreeMap::keys).copied().collect();
-    names.sort_by_key(|name| (*name != "SKILL.md", *name));
-    names.dedup();
+    let names = texts.iter().flat_map(BTreeMap::keys).copied();
+    let names = names.sorted_by_key(|name| (*name != "SKILL.md", *name)).dedup();
     let read = |at: usize, name: &str| {
         Some(match texts[at].get(name)? {
             Content::Blob { id, executable } => {
@@ -80,7 +76,7 @@ pub(super) fn pairs<'a>(items: [Option<&Item<'a>>; 2]) -> Vec<Pair<'a>> {
             Content::Entry { .. } => return None,
         })
     };
-    let differing = names.into_iter().filter(|name| texts[0].get(name) != texts[1].get(name));
+    let differing = names.filter(|name| texts[0].get(name) != texts[1].get(name));
     differing.map(|name| Pair { name, sides: [read(0, name), read(1, name)] }).collect()
 }
 
@@ -114,8 +110,8 @@ fn list(names: &Option<Vec<String>>) -> Option<String> {
 
 fn agent(agent: &Agent, filled: &Filled<'_>) -> String {
     let mut models = String::new();
-    if let Filled::Alias(alias) = filled {
-        for (tool, model) in alias.iter().copied().flatten() {
+    if let Filled::Alias(Some(alias)) = filled {
+        for (tool, model) in *alias {
             let Some(model) = model else { continue };
             let effort = model.effort.as_ref().map(|effort| format!(", effort {effort}"));
             let _ = writeln!(models, "model in {tool}: {}{}", model.id, effort.unwrap_or_default());
@@ -151,25 +147,21 @@ fn hook(hook: &Hook) -> String {
 
 fn server(server: &Server, item: &Item<'_>) -> String {
     let transport = match &server.transport {
-        Transport::Stdio { .. } => {
-            fields([("command", item.runs.as_ref().map(|runs| runs.what.clone()))])
-        }
+        Transport::Stdio { .. } => vec![("command", item.runs.as_ref().map(|it| it.what.clone()))],
         Transport::Remote { sse, url, headers } => {
             let headers = headers.iter().map(|(name, value)| (name.as_str(), Some(value.clone())));
-            fields(
-                [(if *sse { "sse" } else { "url" }, Some(url.clone()))].into_iter().chain(headers),
-            )
+            let address = (if *sse { "sse" } else { "url" }, Some(url.clone()));
+            [address].into_iter().chain(headers).collect()
         }
     };
-    transport
-        + &fields([
-            ("timeout", server.timeout.map(|ms| ms.to_string())),
-            ("requires", list(&Some(server.requires.clone()).filter(|names| !names.is_empty()))),
-            ("tools", list(&server.tools)),
-            ("allowed_tools", item.tool_filter().and_then(|filter| list(&filter.allowed))),
-            ("blocked_tools", item.tool_filter().and_then(|it| list(&Some(it.blocked.clone())))),
-            ("roles", list(&server.roles)),
-        ])
+    fields(transport.into_iter().chain([
+        ("timeout", server.timeout.map(|ms| ms.to_string())),
+        ("requires", list(&Some(server.requires.clone()).filter(|names| !names.is_empty()))),
+        ("tools", list(&server.tools)),
+        ("allowed_tools", item.tool_filter().and_then(|filter| list(&filter.allowed))),
+        ("blocked_tools", item.tool_filter().and_then(|it| list(&Some(it.blocked.clone())))),
+        ("roles", list(&server.roles)),
+    ]))
 }
 
 fn package(package: &Package) -> String {

@@ -1,7 +1,6 @@
 //! Puts resources through the providers, for a machine that is assumed: every tool is installed in
 //! its usual place and holds nothing yet.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -26,10 +25,10 @@ pub(super) struct Copies<'a> {
 /// The tools and scopes that the plan is for.
 #[derive(Default)]
 pub(super) struct Tools<'a> {
-    providers: Vec<&'static Provider>,
+    pub(super) providers: Vec<&'static Provider>,
     scopes: Vec<Scope>,
     /// Most audiences share most items, so each is rendered once.
-    known: RefCell<HashMap<Address, Vec<Rc<Copies<'a>>>>>,
+    known: HashMap<Address, Vec<Rc<Copies<'a>>>>,
 }
 
 /// The tools' homes, and nothing in them.
@@ -75,15 +74,9 @@ impl<'a> Tools<'a> {
         let scopes = [Scope::User, Scope::Workspace { root: project.clone(), main: project }];
         let chosen =
             |scope: &Scope| comparison.workspace.is_none_or(|w| w != (*scope == Scope::User));
-        Self {
-            providers: PROVIDERS.iter().copied().filter(wanted).collect(),
-            scopes: scopes.into_iter().filter(chosen).collect(),
-            known: RefCell::default(),
-        }
-    }
-
-    pub(super) fn ids(&self) -> Vec<&'static str> {
-        self.providers.iter().map(|tool| tool.id()).collect()
+        let providers = PROVIDERS.iter().copied().filter(wanted).collect();
+        let scopes = scopes.into_iter().filter(chosen).collect();
+        Self { providers, scopes, known: HashMap::new() }
     }
 
     /// The copies of an item that [`Self::render`] has seen.
@@ -91,17 +84,16 @@ impl<'a> Tools<'a> {
         let same = |copies: &&Rc<Copies<'a>>| {
             std::ptr::eq(copies.item.resource, item.resource) && copies.item.filled == item.filled
         };
-        self.known.borrow().get(&item.resource.address)?.iter().find(same).cloned()
+        self.known.get(&item.resource.address)?.iter().find(same).cloned()
     }
 
-    /// Renders those of `addresses` that no earlier audience received in the same form.
-    pub(super) fn render(&self, received: &mut Received<'a>, addresses: &BTreeSet<Address>) {
-        let items = addresses.iter().filter_map(|address| received.items.get(address));
+    /// Renders those of `wanted` that no earlier audience received in the same form.
+    pub(super) fn render(&mut self, received: &mut Received<'a>, wanted: &BTreeSet<Address>) {
+        let items = wanted.iter().filter_map(|address| received.items.get(address));
         let mut fresh: HashMap<&Address, Copies<'a>> = HashMap::new();
         for item in items.filter(|item| self.copies(item).is_none()) {
-            let copies =
-                Copies { item: item.clone(), by_tool: BTreeMap::new(), notices: Vec::new() };
-            fresh.insert(&item.resource.address, copies);
+            let (item, (by_tool, notices)) = (item.clone(), Default::default());
+            fresh.insert(&item.resource.address, Copies { item, by_tool, notices });
         }
         if fresh.is_empty() {
             return;
@@ -117,8 +109,8 @@ impl<'a> Tools<'a> {
         delivery.instructions.retain(|(address, _)| fresh.contains_key(address));
 
         let settings = &received.side.team.settings;
-        let served = || self.providers.iter().filter(|tool| serves(settings, tool));
-        let ids: Vec<&'static str> = served().map(|tool| tool.id()).collect();
+        let served = self.providers.iter().filter(|tool| serves(settings, tool));
+        let ids: Vec<&'static str> = served.map(|tool| tool.id()).collect();
         let mut said: BTreeMap<_, Vec<&Scope>> = BTreeMap::new();
         for scope in &self.scopes {
             let facts = Facts {
@@ -154,8 +146,8 @@ impl<'a> Tools<'a> {
                 [Scope::User] => " (user scope)",
                 _ => " (workspace scope)",
             };
-            let mut notice = Notice::on(&copies.item.resource.address, message + only);
-            notice.skipped = skipped;
+            let notice =
+                Notice { skipped, ..Notice::on(&copies.item.resource.address, message + only) };
             copies.notices.push(if tool == NO_TOOL { notice } else { notice.in_tool(tool) });
         }
         for (address, mut copies) in fresh {
@@ -166,12 +158,11 @@ impl<'a> Tools<'a> {
             let is_policy = matches!(copies.item.resource.body, Body::MaxMode(_) | Body::Limit(..));
             if is_unwritten || is_policy || copies.item.tool_filter().is_some() {
                 let place = Place { path: PathBuf::new(), entry: None };
-                let own = texts::of(&copies.item)
-                    .into_values()
-                    .map(|text| Rc::new((place.clone(), text)));
-                copies.by_tool.insert(NO_TOOL, own.collect());
+                let copy = |text| Rc::new((place.clone(), text));
+                let own = texts::of(&copies.item).into_values().map(copy).collect();
+                copies.by_tool.insert(NO_TOOL, own);
             }
-            self.known.borrow_mut().entry(address.clone()).or_default().push(Rc::new(copies));
+            self.known.entry(address.clone()).or_default().push(Rc::new(copies));
         }
     }
 }

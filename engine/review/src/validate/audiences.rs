@@ -1,12 +1,16 @@
 //! Who gets what: namespaces that nobody has, names that clash, and skills that reach nobody.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
+use itertools::{Itertools, iproduct};
 use teamai_core::graph::{Verdict, definitions};
 use teamai_core::{Audience, Graph};
 use teamai_schemas::{Address, Axis, Body, CheckName, Group, Kind, Resource, Source, Team};
 
 use super::{Finding, Level, hint};
+
+const ROOT_SKILL_HELP: &str =
+    "move it to skills/<namespace>/ for a role or a project, or tag it in tags.yaml";
 
 pub(super) fn check(team: &Team, findings: &mut Vec<Finding>) {
     let graph = Graph::new(team);
@@ -32,28 +36,29 @@ fn reach(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
     for (index, resource) in team.resources.iter().enumerate() {
         let unreached = graph.reached_by(index) == Audience::default();
         let Some(axis) = Axis::of(resource.address.kind()).filter(|_| unreached) else { continue };
-        let (key, source, namespace) =
-            (axis.key(), &resource.source, resource.namespace.as_deref());
+        let (key, namespace) = (axis.key(), resource.namespace.as_deref());
+        let found = |check, what, help: &str| Finding::fail(check, &resource.source, what, help);
         findings.push(match namespace {
-None if matches!(resource.body, Body::Skill(_)) => {
-let message = format!("{} reaches {whom}: a root skill needs a tag", resource.address);
-let help = "move it to skills/<namespace>/ for a role or a project, or tag it in tags.yaml";
-Finding::fail(CheckName::Reach, source, message, help).at(Level::Warn)
-}
-_ if !seen.insert((axis, namespace)) => continue,
-Some(name) => {
-let near = hint(name, on(axis).filter(|other| !used.contains(&(axis, other))));
-let help = format!("list it under `resources.{key}` of a role or a project");
-let message = format!("no role or project has the {key} namespace `{name}`");
-Finding::fail(CheckName::Structure, source, message, &near.unwrap_or(help))
-}
-None if axis != Axis::Skills && on(axis).next().is_some() => {
-let message = format!("`{key}` has namespaces, and what is at its root reaches everyone");
-let help = "move what only some need into a namespace";
-Finding::fail(CheckName::Structure, source, message, help).at(Level::Info)
-}
-None => continue,
-});
+            None if matches!(resource.body, Body::Skill(_)) => {
+                let message =
+                    format!("{} reaches {whom}: a root skill needs a tag", resource.address);
+                found(CheckName::Reach, message, ROOT_SKILL_HELP).at(Level::Warn)
+            }
+            _ if !seen.insert((axis, namespace)) => continue,
+            Some(name) => {
+                let near = hint(name, on(axis).filter(|other| !used.contains(&(axis, other))));
+                let help = format!("list it under `resources.{key}` of a role or a project");
+                let message = format!("no role or project has the {key} namespace `{name}`");
+                found(CheckName::Structure, message, &near.unwrap_or(help))
+            }
+            None if axis != Axis::Skills && on(axis).next().is_some() => {
+                let message =
+                    format!("`{key}` has namespaces, and what is at its root reaches everyone");
+                let help = "move what only some need into a namespace";
+                found(CheckName::Structure, message, help).at(Level::Info)
+            }
+            None => continue,
+        });
     }
 }
 
@@ -100,10 +105,8 @@ fn assigned(team: &Team) -> impl Iterator<Item = &Vec<String>> {
 /// Selects for each audience, as a pull would. A clash that only some mix of a role and a project
 /// brings out is a warning, since nobody may have that mix.
 fn clashes(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
-    let mut rivals: BTreeMap<(Kind, &str), Vec<usize>> = BTreeMap::new();
-    for (index, resource) in team.resources.iter().enumerate() {
-        rivals.entry((resource.address.kind(), &resource.identity)).or_default().push(index);
-    }
+    let identity = |at: &usize| (team.resources[*at].address.kind(), &team.resources[*at].identity);
+    let rivals = (0..team.resources.len()).into_group_map_by(identity);
     // Only the roles and projects that lead to a name with several definitions can meet a clash.
     let contested = rivals.into_values().filter(|rivals| rivals.len() > 1).flatten();
     let contested = contested.filter(|&index| team.resources[index].namespace.is_some());
@@ -124,9 +127,8 @@ fn clashes(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
     audiences.extend(roles.iter().chain(assigned).map(|roles| (Level::Fail, roles, &none)));
     audiences.extend(projects.iter().map(|projects| (Level::Fail, &none, projects)));
     audiences.push((if team.roles.is_empty() { Level::Fail } else { Level::Warn }, &none, &none));
-    for roles in &roles {
-        audiences.extend(projects.iter().map(|projects| (Level::Warn, roles, projects)));
-    }
+    audiences
+        .extend(iproduct!(&roles, &projects).map(|(role, project)| (Level::Warn, role, project)));
 
     let mut seen = HashSet::new();
     for (level, roles, projects) in audiences {
@@ -143,12 +145,11 @@ fn clashes(team: &Team, graph: &Graph<'_>, findings: &mut Vec<Finding>) {
             }
             let named = roles.iter().map(|id| format!("role `{id}`"));
             let named =
-                Vec::from_iter(named.chain(projects.iter().map(|id| format!("project `{id}`"))));
-            let whom = if named.is_empty() { "no role".to_owned() } else { named.join(" and ") };
-            let message = format!(
-                "{} is also defined at {}, and a member with {whom} gets both",
-                resource.address, rival.source
-            );
+                named.chain(projects.iter().map(|id| format!("project `{id}`"))).join(" and ");
+            let whom = if named.is_empty() { "no role" } else { &named };
+            let (address, other) = (&resource.address, &rival.source);
+            let message =
+                format!("{address} is also defined at {other}, and a member with {whom} gets both");
             let help = "rename one, or keep the two namespaces apart in the manifests";
             let found = Finding::fail(CheckName::Duplicates, &resource.source, message, help);
             findings.push(found.at(level));

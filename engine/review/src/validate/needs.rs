@@ -34,9 +34,7 @@ pub fn check_needs(team: &Team) -> Vec<Finding> {
             Body::Hook(hook) => needs.hook(resource, hook),
             Body::Server(server) => needs.server(resource, server),
             Body::Agent(agent) => needs.agent(resource, agent),
-            Body::Workflow(own) => {
-                own.all_steps().into_iter().for_each(|(_, step)| needs.step(step))
-            }
+            Body::Workflow(own) => own.all_steps().iter().for_each(|(_, step)| needs.step(step)),
             _ => {}
         }
     }
@@ -150,11 +148,8 @@ impl<'a> Needs<'a> {
             variables.iter().map(|other| other.namespace.as_deref()).chain([None]).collect();
         let refused = |namespace: Option<&str>| {
             let body = |kind, name: &str| {
-                let within = |place| {
-                    self.of_kind(kind).iter().find(|other| {
-                        other.address.name() == name && other.namespace.as_deref() == place
-                    })
-                };
+                let named = self.of_kind(kind).iter().filter(|it| it.address.name() == name);
+                let within = |place| named.clone().find(|it| it.namespace.as_deref() == place);
                 within(namespace).or_else(|| within(None)).map(|other| &other.body)
             };
             refusal(&filled(&server.transport, body, |_| false), &self.team.settings)
@@ -168,19 +163,14 @@ impl<'a> Needs<'a> {
     }
 
     fn agent(&mut self, resource: &Resource, agent: &Agent) {
-        let Some(model) = agent.model.as_deref().filter(|_| !is_unread(self.team, Kind::Alias))
-        else {
-            return;
-        };
-        let aliases =
-            &self.team.resources[definitions(self.team, &Address::new(Kind::Alias, model))];
+        let Some(model) = agent.model.as_deref() else { return };
+        let aliases = definitions(self.team, &Address::new(Kind::Alias, model));
+        let is_alias = matches!(model, "strong" | "fast") || !aliases.is_empty();
         let is_empty = |it: &Resource| matches!(&it.body, Body::Alias(tools) if tools.is_empty());
-        if (matches!(model, "strong" | "fast") || !aliases.is_empty())
-            && aliases.iter().all(is_empty)
-        {
-            let help = format!(
-                "give it a model for each tool under `aliases.{model}` in models/aliases.yaml"
-            );
+        let maps_none = self.team.resources[aliases].iter().all(is_empty);
+        if is_alias && maps_none && !is_unread(self.team, Kind::Alias) {
+            let place = format!("`aliases.{model}` in models/aliases.yaml");
+            let help = format!("give it a model for each tool under {place}");
             let fault = format!("uses the alias `{model}`, which maps no tool");
             self.fail(CheckName::Models, resource, &fault, &help);
         }
