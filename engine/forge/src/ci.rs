@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::Value;
+use teamai_base::Cause;
 use url::Url;
 
-use crate::repo::{below, web_address};
+use crate::repo::web_address;
 use crate::{Error, ForgeKind, Repo};
 
 /// The environment, by name.
@@ -14,6 +15,9 @@ pub type Variables = BTreeMap<String, String>;
 
 pub(crate) const PR_URL: &str = "TEAMAI_PR_URL";
 pub(crate) const API_URL: &str = "TEAMAI_FORGE_API_URL";
+/// The fix for a job whose variables do not give its pull request.
+const UNUSABLE: &str =
+    "Pass the CI's own variables on, or set TEAMAI_PR_URL to the pull request's page.";
 
 /// The pull request that a CI job runs for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +65,7 @@ impl<'a> CiVariables<'a> {
     }
 
     fn need(self, name: &str) -> Result<&'a str, Error> {
-        self.get(name).ok_or_else(|| unusable(format!("{name} is not set")))
+        self.get(name).ok_or_else(|| Error::failed(format!("{name} is not set"), UNUSABLE))
     }
 
     pub(crate) fn on(self, name: &str) -> bool {
@@ -78,82 +82,69 @@ impl<'a> CiVariables<'a> {
         self.get(API_URL).map(|api| web_address(API_URL, api)).transpose()
     }
 
-    fn api(self, usual: &str) -> Result<Url, Error> {
-        self.given_api()?.map_or_else(|| web_address(usual, self.need(usual)?), Ok)
+    /// The repo whose path and API these two variables give.
+    fn repo(self, kind: ForgeKind, path: &str, api: &str) -> Result<Repo, Error> {
+        let path = self.need(path)?.to_owned();
+        let api = self.given_api()?.map_or_else(|| web_address(api, self.need(api)?), Ok)?;
+        Ok(Repo { kind, api, path })
     }
 
     fn gitlab(self) -> Result<Option<PullRequest>, Error> {
         let Some(number) = self.get("CI_MERGE_REQUEST_IID") else { return Ok(None) };
+        let message = "CI_MERGE_REQUEST_IID is not a number";
         let number =
-            number.parse().map_err(|_| unusable("CI_MERGE_REQUEST_IID is not a number"))?;
+            number.parse().map_err(|error| Error::failed(message, UNUSABLE).because(error))?;
         // CI_PROJECT_PATH would be the fork's.
-        let path = self.need("CI_MERGE_REQUEST_PROJECT_PATH")?.to_owned();
-        let repo = Repo { kind: ForgeKind::GitLab, api: self.api("CI_API_V4_URL")?, path };
+        let repo =
+            self.repo(ForgeKind::GitLab, "CI_MERGE_REQUEST_PROJECT_PATH", "CI_API_V4_URL")?;
         Ok(Some(PullRequest { repo, number }))
     }
 
     fn actions(self, kind: ForgeKind) -> Result<Option<PullRequest>, Error> {
-        let in_ref = self.get("GITHUB_REF").and_then(|name| {
-            name.strip_prefix("refs/pull/")?.split('/').next()?.parse::<u64>().ok()
-        });
-        // Under pull_request_target the ref is a branch, and only the event has the number.
-        let number = match (in_ref, self.get("GITHUB_EVENT_PATH")) {
-            (None, Some(file)) => number_in_event(file)?,
-            _ => in_ref,
+        let in_ref = self.get("GITHUB_REF").and_then(|name| name.strip_prefix("refs/pull/"));
+        let number = match in_ref.and_then(|rest| rest.split('/').next()?.parse().ok()) {
+            // Under pull_request_target the ref is a branch, and only the event has the number.
+            None => self.event()?["pull_request"]["number"].as_u64(),
+            number => number,
         };
         let Some(number) = number else { return Ok(None) };
-        let path = self.need("GITHUB_REPOSITORY")?.to_owned();
-        let repo = Repo { kind, api: self.api("GITHUB_API_URL")?, path };
+        let repo = self.repo(kind, "GITHUB_REPOSITORY", "GITHUB_API_URL")?;
         Ok(Some(PullRequest { repo, number }))
+    }
+
+    /// The event that started a job of Actions. Null in any other.
+    pub(crate) fn event(self) -> Result<Value, Error> {
+        let Some(file) = self.get("GITHUB_EVENT_PATH") else { return Ok(Value::Null) };
+        let read = || -> Result<_, Cause> { Ok(serde_json::from_slice(&std::fs::read(file)?)?) };
+        let what = format!("cannot read GITHUB_EVENT_PATH {file}");
+        Ok(read().map_err(|error| teamai_base::Error::caused(what, error, UNUSABLE))?)
     }
 
     /// From the address of a pull request's page.
     fn page(self, page: &Url, provider: Option<&str>) -> Result<PullRequest, Error> {
-        let not_a_page = || {
-            Error::failed(
-                format!("{PR_URL} is not the address of a pull request"),
-                "It ends in /pull/N on GitHub, /-/merge_requests/N on GitLab and /pulls/N on Gitea.",
-            )
-        };
+        let help =
+            "It ends in /pull/N on GitHub, /-/merge_requests/N on GitLab and /pulls/N on Gitea.";
+        let not_a_page =
+            || Error::failed(format!("{PR_URL} is not the address of a pull request"), help);
         let parts: Vec<&str> = page.path().split('/').filter(|part| !part.is_empty()).collect();
-        let (before, number, looks_like) = (2..parts.len())
-            .rev()
-            .find_map(|at| {
-                let kind = match parts[at] {
-                    "pull" => ForgeKind::GitHub,
-                    "merge_requests" => ForgeKind::GitLab,
-                    "pulls" => ForgeKind::Gitea,
-                    _ => return None,
-                };
-                Some((&parts[..at], parts.get(at + 1)?.parse().ok()?, kind))
-            })
-            .ok_or_else(not_a_page)?;
+        let split = |at: usize| {
+            let kind = match parts[at] {
+                "pull" => ForgeKind::GitHub,
+                "merge_requests" => ForgeKind::GitLab,
+                "pulls" => ForgeKind::Gitea,
+                _ => return None,
+            };
+            Some((&parts[..at], parts.get(at + 1)?.parse().ok()?, kind))
+        };
+        let (before, number, looks_like) =
+            (2..parts.len()).rev().find_map(split).ok_or_else(not_a_page)?;
         let kind = ForgeKind::of(page.as_str(), provider).unwrap_or(looks_like);
-        let before = before.strip_suffix(&["-"]).unwrap_or(before);
-        let given = self.given_api()?;
-        let (prefix, path) = before.split_at(kind.prefix_length(before, given.as_ref()));
-        if path.len() < 2 {
-            return Err(not_a_page());
-        }
         let mut site = page.clone();
         site.set_path("");
-        let api = given.unwrap_or_else(|| kind.api_of(&below(&site, prefix.iter().copied())));
-        Ok(PullRequest { repo: Repo { kind, api, path: path.join("/") }, number })
+        let parts = before.strip_suffix(&["-"]).unwrap_or(before);
+        let (repo, _) = kind.locate(&site, parts, self.given_api()?).ok_or_else(not_a_page)?;
+        Ok(PullRequest { repo, number })
     }
-}
-
-fn number_in_event(file: &str) -> Result<Option<u64>, Error> {
-    let unreadable = |why: String| unusable(format!("cannot read GITHUB_EVENT_PATH {file}: {why}"));
-    let bytes = std::fs::read(file).map_err(|error| unreadable(error.to_string()))?;
-    let event: Value =
-        serde_json::from_slice(&bytes).map_err(|error| unreadable(error.to_string()))?;
-    Ok(event["pull_request"]["number"].as_u64())
-}
-
-fn unusable(message: impl Into<String>) -> Error {
-    let help =
-        format!("Pass the CI's own variables on, or set {PR_URL} to the pull request's page.");
-    Error::failed(message, help)
 }
 
 #[cfg(test)]

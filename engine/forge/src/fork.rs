@@ -1,7 +1,5 @@
 //! Whether a CI job checks the work of someone who cannot write to the repo.
 
-use serde_json::Value;
-
 use crate::ci::{CiVariables, Variables};
 
 /// The job's own word, for a CI system that does not say.
@@ -18,8 +16,7 @@ pub fn fork_bases(variables: &Variables) -> Option<Vec<String>> {
     let get = |name: &str| CiVariables(variables).get(name);
     let is_no = |text: &str| ["0", "false", "no", "off"].contains(&text.to_lowercase().as_str());
     let is_on = |name: &str| get(name).is_some_and(|text| !is_no(text));
-    let read = |file| serde_json::from_slice::<Value>(&std::fs::read(file).ok()?).ok();
-    let event = get("GITHUB_EVENT_PATH").and_then(read).unwrap_or_default();
+    let event = CiVariables(variables).event().unwrap_or_default();
     let side = |name: &str| event["pull_request"][name]["repo"]["full_name"].as_str();
     let same = |a: Option<&str>, b: Option<&str>| a.is_some() && a == b;
     let gitlab = |key: &str| {

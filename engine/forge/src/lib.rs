@@ -15,6 +15,8 @@ mod repo;
 mod tests;
 mod token;
 
+use teamai_base::Cause;
+
 pub use ci::{PullRequest, Variables};
 pub use client::{Forge, Posted, PullRequestState};
 pub use fork::fork_bases;
@@ -24,29 +26,36 @@ pub use repo::{ForgeKind, Repo};
 
 pub use token::token;
 
-/// Why a call of a forge failed. No message holds the token, so none keeps a cause that might.
+/// Why a call of a forge failed, by what the caller can do about it. Neither its message nor its
+/// cause holds the token.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The token is valid, and may not do this.
-    #[error("{0}")]
-    Denied(String),
+    #[error(transparent)]
+    Denied(teamai_base::Error),
     /// The forge is down or out of reach. A write may still have happened.
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("{message}")]
-    Failed { message: String, help: String },
+    #[error(transparent)]
+    Unavailable(teamai_base::Error),
+    #[error(transparent)]
+    Failed(#[from] teamai_base::Error),
 }
 
 impl Error {
     fn failed(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self::Failed { message: message.into(), help: help.into() }
+        teamai_base::Error::failed(message, help).into()
+    }
+
+    /// Keeps a cause, and leaves the message as it is.
+    fn because(mut self, error: impl Into<Cause>) -> Self {
+        let (Self::Denied(own) | Self::Unavailable(own) | Self::Failed(own)) = &mut self;
+        if let teamai_base::Error::Failed { cause, .. } = own {
+            *cause = Some(error.into());
+        }
+        self
     }
 
     pub fn help(&self) -> &str {
-        match self {
-            Self::Denied(_) => "Use a token that may write to pull requests.",
-            Self::Unavailable(_) => "Run it again when the forge can be reached.",
-            Self::Failed { help, .. } => help,
-        }
+        let (Self::Denied(error) | Self::Unavailable(error) | Self::Failed(error)) = self;
+        error.fix()
     }
 }

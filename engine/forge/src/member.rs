@@ -29,20 +29,11 @@ impl Hosted {
         provider: Option<&str>,
         variables: &Variables,
     ) -> Result<Option<Self>, Error> {
-        let (Some(kind), Some((mut site, path))) = (ForgeKind::of(remote, provider), split(remote))
-        else {
-            return Ok(None);
-        };
-        let given = CiVariables(variables).given_api()?;
-        let path = path.trim_matches('/').trim_end_matches(".git");
-        let parts: Vec<&str> = path.split('/').collect();
-        let (prefix, path) = parts.split_at(kind.prefix_length(&parts, given.as_ref()));
-        if path.len() < 2 {
-            return Ok(None);
-        }
-        site = below(&site, prefix.iter().copied());
-        let api = given.unwrap_or_else(|| kind.api_of(&site));
-        Ok(Some(Self { repo: Repo { kind, api, path: path.join("/") }, site }))
+        let found = ForgeKind::of(remote, provider).zip(split(remote));
+        let Some((kind, (site, path))) = found else { return Ok(None) };
+        let parts: Vec<&str> = path.trim_matches('/').trim_end_matches(".git").split('/').collect();
+        let found = kind.locate(&site, &parts, CiVariables(variables).given_api()?);
+        Ok(found.map(|(repo, site)| Self { repo, site }))
     }
 
     /// The page on which a person opens the pull request of `branch`.
@@ -64,10 +55,6 @@ impl Hosted {
     /// From the variables, else from git's credential helper, else from `gh`. Each is asked about
     /// the host that the token goes to, which need not be the remote's.
     pub fn token(&self, variables: &Variables) -> Result<String, Error> {
-        let none = match crate::token(variables, &self.repo) {
-            Ok(token) => return Ok(token.to_owned()),
-            Err(none) => none,
-        };
         let (scheme, host) = match names(self.site.as_str(), &self.repo.api) {
             true => (self.site.scheme(), self.site.authority()),
             false => (self.repo.api.scheme(), site_of(&self.repo.api)),
@@ -84,7 +71,8 @@ impl Hosted {
             Some(said??.trim().to_owned())
         };
         let usable = |token: &String| !token.is_empty() && !token.contains(char::is_whitespace);
-        from_git().filter(usable).or_else(|| from_gh().filter(usable)).ok_or(none)
+        let stored = || from_git().filter(usable).or_else(|| from_gh().filter(usable));
+        crate::token(variables, &self.repo).map(str::to_owned).or_else(|none| stored().ok_or(none))
     }
 }
 

@@ -36,21 +36,29 @@ impl ForgeKind {
         }
     }
 
-    /// How many of `parts`, which end in a repo's name, are the path below which the forge is
-    /// served. GitLab nests groups, so only the address of its API can tell.
-    pub(crate) fn prefix_length(self, parts: &[&str], api: Option<&Url>) -> usize {
-        match (self, api) {
+    /// The repo at the path `parts` of `host`, and where the forge's pages start. The first parts may
+    /// be a path below which it is served. GitLab nests groups, so there only a given `api` can tell.
+    pub(crate) fn locate(
+        self,
+        host: &Url,
+        parts: &[&str],
+        api: Option<Url>,
+    ) -> Option<(Repo, Url)> {
+        let (prefix, path) = parts.split_at(match (self, &api) {
             (Self::GitLab, Some(api)) => {
                 let root = api.path().split('/').skip(1).take_while(|part| *part != "api");
                 root.zip(parts).take_while(|(ours, theirs)| ours == *theirs).count()
             }
             (Self::GitLab, None) => 0,
             _ => parts.len().saturating_sub(2),
-        }
+        });
+        let site = below(host, prefix.iter().copied());
+        let api = api.unwrap_or_else(|| self.api_of(&site));
+        (path.len() >= 2).then(|| (Repo { kind: self, api, path: path.join("/") }, site))
     }
 
     /// Where the API is, for a forge whose pages start at `site`.
-    pub(crate) fn api_of(self, site: &Url) -> Url {
+    fn api_of(self, site: &Url) -> Url {
         let host = site.host_str().unwrap_or_default();
         match self {
             Self::GitHub if host == "github.com" || host.ends_with(".ghe.com") => {
@@ -65,11 +73,7 @@ impl ForgeKind {
 
 impl fmt::Display for ForgeKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::GitHub => "GitHub",
-            Self::GitLab => "GitLab",
-            Self::Gitea => "Gitea",
-        })
+        fmt::Debug::fmt(self, f)
     }
 }
 
@@ -104,10 +108,10 @@ pub(crate) fn below<'a>(base: &Url, parts: impl IntoIterator<Item = &'a str>) ->
 
 /// The value of the variable `name`, which is never repeated because it may hold a token.
 pub(crate) fn web_address(name: &str, text: &str) -> Result<Url, Error> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let Some(mut url) = url else {
-        return Err(Error::failed(format!("{name} is not a URL"), "Start it with https://."));
-    };
+    let no_url = || Error::failed(format!("{name} is not a URL"), "Start it with https://.");
+    let url = Url::parse(text).map_err(|error| no_url().because(error))?;
+    let mut url =
+        Some(url).filter(|it| matches!(it.scheme(), "http" | "https")).ok_or_else(no_url)?;
     if !url.username().is_empty() || url.password().is_some() {
         let help = "Leave them out, and put the token in TEAMAI_FORGE_TOKEN.";
         return Err(Error::failed(format!("{name} holds credentials"), help));

@@ -28,19 +28,13 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
 
     let (own, fix): (Vec<(&str, bool)>, _) = match repo.kind {
         ForgeKind::GitHub => {
-            let (runner, is_cloud) = (
-                runs_on(on("GITHUB_ACTIONS"), "GITHUB_API_URL"),
-                public == Some(ForgeKind::GitHub),
-            );
+            let runner = runs_on(on("GITHUB_ACTIONS"), "GITHUB_API_URL");
+            let is_cloud = public == Some(ForgeKind::GitHub);
+            let is_usual = is_cloud || runner == Some(true);
             let is_server = public.is_none() && named_by(&["GH_HOST"]).unwrap_or(true);
-            let goes = [
-                runner.unwrap_or(is_cloud),
-                is_cloud || runner == Some(true),
-                is_server,
-                is_server,
-            ];
+            let goes = [runner.unwrap_or(is_cloud), is_usual, is_server, is_server];
             let mut own = Vec::from_iter(OF_GITHUB.into_iter().zip(goes));
-            own.rotate_left(if is_cloud || runner == Some(true) { 0 } else { 2 });
+            own.rotate_left(if is_usual { 0 } else { 2 });
             (own, "GH_HOST")
         }
         // CI_JOB_TOKEN cannot write comments.
@@ -48,10 +42,8 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
             let named = named_by(&["GITLAB_HOST", "GL_HOST", "GITLAB_URI"])
                 .or(runs_on(on("GITLAB_CI"), "CI_API_V4_URL"))
                 .or(named_by(&[PR_URL]));
-            (
-                vec![("GITLAB_TOKEN", named.unwrap_or(public == Some(ForgeKind::GitLab)))],
-                "GITLAB_HOST",
-            )
+            let goes = named.unwrap_or(public == Some(ForgeKind::GitLab));
+            (vec![("GITLAB_TOKEN", goes)], "GITLAB_HOST")
         }
         ForgeKind::Gitea => {
             let runner = runs_on(job.on_gitea(), "GITHUB_API_URL");
@@ -72,12 +64,11 @@ pub fn token<'v>(variables: &'v Variables, repo: &Repo) -> Result<&'v str, Error
         Some(name) => format!("Set {name} to a token of {host}."),
         None => format!("Set {} to a token of {host}, and {fix} to {host}.", own[0].0),
     };
-    Err(match own.iter().find(|(name, _)| get(name).is_some()) {
-        Some((name, _)) => {
-            Error::failed(format!("{name} is another host's, so {host} does not get it"), help)
-        }
-        None => Error::failed(format!("{} is not set", own[0].0), help),
-    })
+    let message = match own.iter().find(|(name, _)| get(name).is_some()) {
+        Some((name, _)) => format!("{name} is another host's, so {host} does not get it"),
+        None => format!("{} is not set", own[0].0),
+    };
+    Err(Error::failed(message, help))
 }
 
 /// The host, with any port, of the forge whose API is at `api`.

@@ -27,6 +27,8 @@ const PAGES: u32 = 200;
 /// A page of a hundred comments, each as long as it may be, fits.
 const BODY_LIMIT: u64 = 128 << 20;
 
+const LATER: &str = "Run it again when the forge can be reached.";
+
 /// One repo's API, with a token.
 pub struct Forge<'a> {
     pub(crate) repo: &'a Repo,
@@ -86,7 +88,7 @@ impl<'a> Forge<'a> {
     pub(crate) fn retrying<T>(&self, work: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
         for attempt in 1..ATTEMPTS {
             match work() {
-                Err(Error::Unavailable(why)) if self.wait(attempt.into(), &why) => {}
+                Err(Error::Unavailable(why)) if self.wait(attempt.into(), &why.to_string()) => {}
                 result => return result,
             }
         }
@@ -132,18 +134,18 @@ impl<'a> Forge<'a> {
             }
             attempt += 1;
         };
-        let said = || {
-            let reason = self.quote(&answer.reason());
-            format!("{kind} answered {method} {} with {}{reason}", url.path(), answer.status)
-        };
+        let reason = self.quote(&answer.reason());
+        let said =
+            format!("{kind} answered {method} {} with {}{reason}", url.path(), answer.status);
+        let failed = |help| teamai_base::Error::failed(said, help);
         Err(match answer.status {
             200..=299 if answer.body.is_null() => self.unexpected(url),
             200..=299 => return Ok(answer),
-            401 => Error::failed(said(), "The token is wrong or has expired. Set a new one."),
-            403 => Error::Denied(said()),
-            404 => Error::failed(said(), "Check the address, and that the token may see the repo."),
-            408 | 500..=599 => Error::Unavailable(said()),
-            _ => Error::failed(said(), "See the forge's reason above."),
+            401 => failed("The token is wrong or has expired. Set a new one.").into(),
+            403 => Error::Denied(failed("Use a token that may write to pull requests.")),
+            404 => failed("Check the address, and that the token may see the repo.").into(),
+            408 | 500..=599 => Error::Unavailable(failed(LATER)),
+            _ => failed("See the forge's reason above.").into(),
         })
     }
 
@@ -153,11 +155,9 @@ impl<'a> Forge<'a> {
         let mut at = url.clone();
         for _ in 0..=REDIRECTS {
             let answer = self.send(method, &at, body).map_err(|error| self.unreached(error))?;
-            let (301 | 302 | 307 | 308, Some(location)) =
-                (answer.status, answer.header("location"))
-            else {
-                return Ok(answer);
-            };
+            let is_redirect = matches!(answer.status, 301 | 302 | 307 | 308);
+            let moved = answer.header("location").filter(|_| is_redirect);
+            let Some(location) = moved else { return Ok(answer) };
             let elsewhere = format!("{url} redirects to another host, which gets no token");
             let to = at.join(location).ok().filter(|to| to.origin() == url.origin());
             at = to.ok_or_else(|| Error::failed(elsewhere, help))?;
@@ -210,13 +210,16 @@ impl<'a> Forge<'a> {
     fn unreached(&self, error: ureq::Error) -> Error {
         let why = error.to_string();
         let message = format!("cannot reach {}{}", self.repo.api, self.quote(&why));
+        let add_ca =
+            "Add the forge's CA to the system's store. On Linux, SSL_CERT_FILE may name it.";
         // rustls's verdict arrives wrapped in an I/O error.
-        if why.contains("certificate") {
-            let help =
-                "Add the forge's CA to the system's store. On Linux, SSL_CERT_FILE may name it.";
-            return Error::failed(message, help);
-        }
-        Error::Unavailable(message)
+        let failure = match why.contains("certificate") {
+            true => Error::failed(message, add_ca),
+            false => Error::Unavailable(teamai_base::Error::failed(message, LATER)),
+        };
+        // The message masks a token that the other side repeats, which a cause could not.
+        let holds_token = format!("{why} {error:?}").contains(self.token);
+        if holds_token { failure } else { failure.because(error) }
     }
 
     pub(crate) fn unexpected(&self, url: &Url) -> Error {

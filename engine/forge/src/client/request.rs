@@ -25,7 +25,7 @@ pub struct PullRequestState {
 
 impl Forge<'_> {
     pub fn request(&self, number: u64) -> Result<PullRequestState, Error> {
-        let url = below(&self.requests(), [number.to_string().as_str()]);
+        let url = self.request_url(number);
         self.retrying(|| self.read(&url, &self.call(Method::GET, &url, None)?.body))
     }
 
@@ -57,8 +57,7 @@ impl Forge<'_> {
             if text != old.body {
                 let (method, key) =
                     if gitlab { (Method::PUT, "description") } else { (Method::PATCH, "body") };
-                let url = below(&requests, [old.number.to_string().as_str()]);
-                self.call(method, &url, Some(&json!({key: text})))?;
+                self.call(method, &self.request_url(old.number), Some(&json!({key: text})))?;
             }
             Ok((old, tried.get()))
         })
@@ -67,7 +66,7 @@ impl Forge<'_> {
     /// Asks for reviews from accounts, or on GitHub and Gitea from teams written `org/team`.
     /// Returns each name that could not be asked, and why.
     pub fn ask_reviews(&self, number: u64, names: &[String]) -> Vec<(String, Error)> {
-        let url = below(&self.requests(), [number.to_string().as_str()]);
+        let url = self.request_url(number);
         let me = self.login().ok();
         let mut ids = Vec::new();
         // One at a time, since a forge refuses a whole list for one wrong name.
@@ -93,31 +92,29 @@ impl Forge<'_> {
     }
 
     fn requests(&self) -> Url {
-        self.repo.url(&[if self.repo.kind == ForgeKind::GitLab {
-            "merge_requests"
-        } else {
-            "pulls"
-        }])
+        let is_gitlab = self.repo.kind == ForgeKind::GitLab;
+        self.repo.url(&[if is_gitlab { "merge_requests" } else { "pulls" }])
+    }
+
+    fn request_url(&self, number: u64) -> Url {
+        below(&self.requests(), [number.to_string().as_str()])
     }
 
     fn open_on(&self, branch: &str) -> Result<Option<PullRequestState>, Error> {
         let mut url = self.requests();
         let owner = self.repo.path.split('/').next().unwrap_or_default();
         let head = format!("{owner}:{branch}");
-        let (query, [name, from, to]): (&[_], _) = match self.repo.kind {
-            ForgeKind::GitLab => (
-                &[("state", "opened"), ("source_branch", branch)],
-                ["/source_branch", "/source_project_id", "/target_project_id"],
-            ),
-            ForgeKind::GitHub => (
-                &[("state", "open"), ("head", &head)],
-                ["/head/ref", "/head/repo/id", "/base/repo/id"],
-            ),
-            ForgeKind::Gitea => {
-                (&[("state", "open")], ["/head/ref", "/head/repo_id", "/base/repo_id"])
-            }
+        let query: &[_] = match self.repo.kind {
+            ForgeKind::GitLab => &[("state", "opened"), ("source_branch", branch)],
+            ForgeKind::GitHub => &[("state", "open"), ("head", &head)],
+            ForgeKind::Gitea => &[("state", "open")],
         };
         url.query_pairs_mut().extend_pairs(query);
+        let [name, from, to] = match self.repo.kind {
+            ForgeKind::GitLab => ["/source_branch", "/source_project_id", "/target_project_id"],
+            ForgeKind::GitHub => ["/head/ref", "/head/repo/id", "/base/repo/id"],
+            ForgeKind::Gitea => ["/head/ref", "/head/repo_id", "/base/repo_id"],
+        };
         // A fork may have a branch of the same name.
         let found = self.list(&url)?.into_iter().find(|request| {
             request.pointer(name).is_some_and(|name| name == branch)
@@ -132,14 +129,10 @@ impl Forge<'_> {
             _ => ["number", "html_url", "body"],
         }
         .map(|key| &request[key]);
-        let (Some(number), Some(url), Some(state)) =
-            (number.as_u64(), url.as_str(), request["state"].as_str())
-        else {
-            return Err(self.unexpected(from));
-        };
+        let state = request["state"].as_str().ok_or_else(|| self.unexpected(from))?;
         Ok(PullRequestState {
-            number,
-            url: url.to_owned(),
+            number: number.as_u64().ok_or_else(|| self.unexpected(from))?,
+            url: url.as_str().ok_or_else(|| self.unexpected(from))?.to_owned(),
             open: !matches!(state, "closed" | "merged"),
             merged: state == "merged" || request["merged"] == true,
             body: body.as_str().unwrap_or_default().replace('\r', ""),

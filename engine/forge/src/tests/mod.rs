@@ -120,7 +120,9 @@ fn a_read_only_token_is_told_from_a_wrong_one_which_is_not_repeated() {
         scene.mock.state().read_only = true;
         let reason =
             if scene.mock.api == Api::GitHub { "not accessible" } else { "insufficient_scope" };
-        assert!(matches!(scene.comment("a"), Err(Error::Denied(why)) if why.contains(reason)));
+        assert!(
+            matches!(scene.comment("a"), Err(Error::Denied(why)) if why.to_string().contains(reason))
+        );
         for (token, fix) in [("exp1red", "has expired"), ("exp1red\nline", "token alone")] {
             let error = scene.call(token, |forge| forge.request(1)).unwrap_err();
             assert!(error.help().contains(fix) && !format!("{error:?}").contains("exp1red"));
@@ -166,8 +168,29 @@ fn a_forge_that_stays_down_is_tried_three_times() {
     let scene = Scene::new(Api::GitLab);
     scene.mock.state().faults =
         (0..9).map(|_| ("GET", Fault::Instead(Reply::new(503, "")))).collect();
-    assert!(matches!(scene.comment("a"), Err(Error::Unavailable(why)) if why.contains("503")));
+    assert!(
+        matches!(scene.comment("a"), Err(Error::Unavailable(why)) if why.to_string().contains("503"))
+    );
     assert_eq!(scene.mock.state().requests.len(), 3);
+}
+
+#[test]
+fn an_error_keeps_its_cause_and_its_message() {
+    use std::error::Error as _;
+    let job = |pairs: &[(&str, &str)]| {
+        let variables = pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        PullRequest::from_ci(&variables, None).unwrap_err()
+    };
+    let error = job(&[("GITLAB_CI", "true"), ("CI_MERGE_REQUEST_IID", "x")]);
+    assert_eq!(error.to_string(), "CI_MERGE_REQUEST_IID is not a number");
+    assert!(error.source().unwrap().is::<std::num::ParseIntError>());
+    assert!(job(&[("TEAMAI_PR_URL", "7")]).source().unwrap().is::<url::ParseError>());
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("none").display().to_string();
+    let error = job(&[("GITHUB_ACTIONS", "true"), ("GITHUB_EVENT_PATH", &file)]);
+    let cause = error.source().unwrap().downcast_ref::<std::io::Error>().unwrap();
+    assert_eq!(error.to_string(), format!("cannot read GITHUB_EVENT_PATH {file}: {cause}"));
 }
 
 #[test]
