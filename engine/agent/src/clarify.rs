@@ -66,12 +66,9 @@ impl Clarification {
     /// Scores a task, as `--clarify` does.
     pub fn of(task: &str) -> Self {
         let words = words(task);
-        let says = |list: &str| {
-            let is_in = |known: &str, word: &str| {
-                word == known || (!known.is_ascii() && word.contains(known))
-            };
-            list.split(' ').any(|known| words.iter().any(|word| is_in(known, word)))
-        };
+        let is_in =
+            |known: &str, word: &str| word == known || (!known.is_ascii() && word.contains(known));
+        let says = |list: &str| list.split(' ').any(|it| words.iter().any(|word| is_in(it, word)));
         let is_listed =
             |word: &str| [FILLERS, ACTIONS, VAGUE, GENERAL].iter().any(|list| has(list, word));
         let names_something = |word: &String| match word.starts_with(is_unspaced) {
@@ -101,15 +98,9 @@ impl Clarification {
         // The sum has four decimals. Any more are rounding errors, which must not cross the threshold.
         let ambiguity = ((1.0 - clarity) * 1e4).round() / 1e4;
         let needs_clarification = ambiguity > THRESHOLD;
-        Self {
-            ambiguity,
-            needs_clarification,
-            missing: absent.iter().map(|(name, _)| *name).collect(),
-            question: absent
-                .first()
-                .filter(|_| needs_clarification)
-                .map(|(_, it)| (*it).to_owned()),
-        }
+        let question = absent.first().filter(|_| needs_clarification).map(|it| it.1.to_owned());
+        let missing = absent.iter().map(|(name, _)| *name).collect();
+        Self { ambiguity, needs_clarification, missing, question }
     }
 }
 

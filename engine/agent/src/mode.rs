@@ -1,6 +1,5 @@
 //! The five permission modes.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -9,8 +8,21 @@ use teamai_schemas::{Effect, Mode as TeamMode};
 use crate::spec::Class;
 
 /// What a run may do without asking. They are in the order of `maxMode`, the strictest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "&'static str", try_from = "String")]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case", try_from = "String")]
 pub enum Mode {
     ReadOnly,
     #[default]
@@ -64,12 +76,8 @@ impl FromStr for Mode {
     /// Claude Code's names are taken too.
     fn from_str(text: &str) -> Result<Self, String> {
         let known = MODES.iter().find(|(_, name, team)| [*name, team.name()].contains(&text));
-        known.map(|(mode, ..)| *mode).ok_or_else(|| {
-            format!(
-                "`{text}` is no mode; choose from {}",
-                MODES.map(|(_, name, _)| name).join(", ")
-            )
-        })
+        let names = MODES.map(|(_, name, _)| name).join(", ");
+        known.map(|it| it.0).ok_or_else(|| format!("`{text}` is no mode; choose from {names}"))
     }
 }
 
@@ -78,17 +86,5 @@ impl TryFrom<String> for Mode {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-impl From<Mode> for &'static str {
-    fn from(mode: Mode) -> Self {
-        mode.name()
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }

@@ -7,14 +7,13 @@ use serde::Serialize;
 use teamai_base::{Cancel, Error, real_path};
 use teamai_schemas::Limit;
 
-use crate::authorize::Authorizer;
+use crate::authorize::offers;
 use crate::conversation::tokens;
 use crate::model::{Endpoint, Usage};
 use crate::prompt::Prompt;
 use crate::run::{RED, YELLOW, own_tools};
 use crate::skills::Skills;
-use crate::spec::Spec;
-use crate::tools::{Shared, Workspace, has_changes};
+use crate::tools::{Workspace, has_changes};
 use crate::words::is_unspaced;
 use crate::{
     Approval, Clarification, ContextProfile, Failure, Memories, Mode, Options, Setup, Store,
@@ -65,7 +64,7 @@ pub struct Routing {
 }
 
 /// An estimate of the first request and its answer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct TokenBudget {
     pub profile: ContextProfile,
     pub task: u64,
@@ -86,7 +85,8 @@ impl Preflight {
     pub fn of(setup: &Setup, asked: &Options, task: Option<&str>) -> Result<Self, Error> {
         let (options, mut warnings) = setup.resolve_options(asked)?;
         let (mode, text) = (options.mode.unwrap_or_default(), task.unwrap_or_default());
-        warnings.extend(sandbox::sandbox_warning(setup, mode));
+        let refusal = sandbox::sandbox_warning(setup, mode);
+        warnings.extend(refusal.clone());
         let resolved = Endpoint::resolve(setup, &options);
         let endpoint = resolved.as_ref().ok();
         let obstacle =
@@ -94,12 +94,15 @@ impl Preflight {
         let (needs_setup, mut blockers) = (obstacle.is_some(), Vec::from_iter(obstacle));
         let skills = Skills::find(setup).unwrap_or_else(|error| {
             blockers.push(error.into());
-            Skills { active: Vec::new(), warnings: Vec::new() }
+            Skills::default()
         });
         let prompt = Prompt::new(setup, &options, &skills, text)?;
-        let tools = tool_sizes(setup, &options)?;
+        let tools = tool_sizes(setup, &options);
         let profile = options.context_profile.unwrap_or_default();
-        let token_budget = TokenBudget::new(setup, profile, text, &prompt, &tools, endpoint);
+        let mut token_budget = TokenBudget::of_prompt(&prompt, profile, text);
+        token_budget.context_pack += named_files(setup, text);
+        token_budget.tool_metadata = tools.iter().sum();
+        token_budget.add_up(endpoint);
 
         let clarification = task.map(Clarification::of);
         match clarification.as_ref().and_then(|it| it.question.as_ref()) {
@@ -116,10 +119,7 @@ impl Preflight {
             _ => {}
         }
         let sandbox = sandbox::available(setup);
-        if sandbox.is_none()
-            && mode.is_confined()
-            && sandbox::sandbox_warning(setup, mode).is_none()
-        {
+        if sandbox.is_none() && mode.is_confined() && refusal.is_none() {
             let lack = match setup.resources.policy.allows(Limit::Unsandboxed) {
                 true => "and the team's policy lets commands run without one",
                 false => "so Bash cannot run unattended",
@@ -127,19 +127,15 @@ impl Preflight {
             warnings.push(format!("There is no sandbox here, {lack}. {}", sandbox::advice(setup)));
         }
         if is_dirty(setup) {
-            warnings.push(
-                "The checkout has uncommitted changes. Commit them to tell the agent's from yours."
-                    .to_owned(),
-            );
+            let help = "Commit them to tell the agent's from yours.";
+            warnings.push(format!("The checkout has uncommitted changes. {help}"));
         }
         warnings.extend(setup.resources.warnings.iter().chain(&skills.warnings).cloned());
         warnings.extend(Memories::read(setup).warnings);
         let texts = blockers.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
-        texts.chain(&mut warnings).for_each(|text| *text = setup.redactor.text(text));
+        texts.chain(&mut warnings).for_each(|text| *text = setup.mask(text));
 
-        let runs = Store::of(&setup.machine).runs().take(SEARCHED_RUNS);
-        let runs: Vec<_> =
-            runs.filter(|run| run.root() == setup.root && run.parent().is_none()).collect();
+        let runs: Vec<_> = Store::runs_in_root(setup, SEARCHED_RUNS).collect();
         Ok(Self {
             ready: blockers.is_empty(),
             blockers,
@@ -183,63 +179,42 @@ impl Routing {
 }
 
 impl TokenBudget {
-    fn new(
-        setup: &Setup,
-        profile: ContextProfile,
-        task: &str,
-        prompt: &Prompt,
-        tools: &[u64],
-        endpoint: Option<&Endpoint>,
-    ) -> Self {
-        let (memories, recent_run_replay) =
-            (tokens(&prompt.memories.join("\n")), tokens(&prompt.replay));
-        let rest = tokens(&prompt.text()).saturating_sub(memories + recent_run_replay);
-        let (context_pack, tool_metadata) =
-            (rest + named_files(setup, task), tools.iter().sum::<u64>());
-        let (task, output_reserve) = (tokens(task), profile.reserve());
-        let input = task + memories + context_pack + tool_metadata + recent_run_replay;
-        let (total, window) = (input + output_reserve, endpoint.and_then(|it| it.window));
-        let zone = match window.map(|window| total as f64 / window as f64) {
+    fn of_prompt(prompt: &Prompt, profile: ContextProfile, task: &str) -> Self {
+        let mut parts = Self { profile, task: tokens(task), ..Self::default() };
+        parts.memories = tokens(&prompt.memories.join("\n"));
+        parts.recent_run_replay = tokens(&prompt.replay);
+        let counted = parts.memories + parts.recent_run_replay;
+        Self { context_pack: tokens(&prompt.text()).saturating_sub(counted), ..parts }
+    }
+
+    /// Works out the total, and what it means for this model.
+    fn add_up(&mut self, endpoint: Option<&Endpoint>) {
+        let prompt = self.memories + self.context_pack + self.recent_run_replay;
+        let (input, output) = (self.task + prompt + self.tool_metadata, self.profile.reserve());
+        (self.output_reserve, self.total) = (output, input + output);
+        self.window = endpoint.and_then(|it| it.window);
+        self.cost_cents =
+            endpoint.and_then(|it| it.cost_cents(&Usage { input, cached: 0, output }));
+        self.zone = match self.window.map(|window| self.total as f64 / window as f64) {
             Some(share) if share >= RED => "red",
             Some(share) if share >= YELLOW => "yellow",
             Some(_) => "green",
             None => "unknown",
         };
-        let usage = Usage { input, output: output_reserve, ..Usage::default() };
-        let cost_cents = endpoint.and_then(|it| it.cost_cents(&usage));
-        Self {
-            profile,
-            task,
-            memories,
-            context_pack,
-            tool_metadata,
-            recent_run_replay,
-            output_reserve,
-            total,
-            window,
-            zone,
-            cost_cents,
-        }
     }
 }
 
 /// Under the id of the run that takes the decision, though a subagent may have asked.
 fn waiting(run: &StoredRun) -> Vec<Approval> {
-    let mut pending = run.pending();
-    pending.iter_mut().for_each(|it| it.run_id = run.id().to_owned());
-    pending
+    run.pending().into_iter().map(|it| Approval { run_id: run.id().to_owned(), ..it }).collect()
 }
 
 /// The tokens of each tool that the model would be offered.
-fn tool_sizes(setup: &Setup, options: &Options) -> Result<Vec<u64>, Error> {
-    let agent = options.agent.as_deref().map(|name| setup.agent(name)).transpose()?;
-    let lists = Vec::from_iter(agent.and_then(|agent| agent.tools.as_deref()));
-    let (mode, shared) = (options.mode.unwrap_or_default(), Shared::default());
-    let workspace = Workspace { setup, mode, cancel: Cancel::default(), shared: &shared };
-    let authorizer = Authorizer { workspace: &workspace, tool_lists: &lists };
-    let tools = own_tools(setup);
-    let specs = tools.iter().map(|tool| tool.spec()).filter(|spec| authorizer.offers(&spec.name));
-    Ok(specs.map(Spec::tokens).collect())
+fn tool_sizes(setup: &Setup, options: &Options) -> Vec<u64> {
+    let mut workspace = Workspace::new(setup, options.mode.unwrap_or_default(), Cancel::default());
+    workspace.tool_lists.extend(setup.tools_of(options));
+    let specs = own_tools(setup).into_iter().map(|tool| tool.spec);
+    specs.filter(|spec| offers(&spec.name, &workspace)).map(|spec| spec.tokens()).collect()
 }
 
 /// The tokens of the files in the root that the task names, which the agent is likely to read.
@@ -260,8 +235,6 @@ fn named_files(setup: &Setup, task: &str) -> u64 {
 }
 
 fn is_dirty(setup: &Setup) -> bool {
-    let (Ok(setup), shared) = (&setup.moved_to(&setup.root), &Shared::default()) else {
-        return false;
-    };
-    has_changes(&Workspace { setup, mode: Mode::ReadOnly, cancel: Cancel::default(), shared })
+    let at_root = setup.moved_to(&setup.root);
+    at_root.is_ok_and(|it| has_changes(&Workspace::new(&it, Mode::ReadOnly, Cancel::default())))
 }

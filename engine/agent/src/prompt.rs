@@ -6,6 +6,7 @@ use teamai_base::{Error, real_path};
 use teamai_schemas::read_article;
 
 use crate::skills::Skills;
+use crate::text::{bullets, head, joined, one_line};
 use crate::tools::Withheld;
 use crate::{Mode, Options, Setup, Status, Store, memory};
 
@@ -46,9 +47,8 @@ impl Prompt {
         let files = instruction_files(setup);
         // A pull may have put the team's text into those files already.
         let is_new = |text: &&str| !files.iter().any(|(_, file)| file.contains(text));
-        parts.extend(
-            resources.instructions.iter().map(|text| text.trim()).filter(is_new).map(str::to_owned),
-        );
+        let instructions = resources.instructions.iter().map(|text| text.trim());
+        parts.extend(instructions.filter(is_new).map(str::to_owned));
         for (name, rule) in resources.rules.iter().filter(|(_, rule)| is_new(&rule.body.trim())) {
             let scope = match rule.paths.join(", ") {
                 paths if paths.is_empty() => paths,
@@ -56,19 +56,13 @@ impl Prompt {
             };
             parts.push(format!("## Team rule: {name}{scope}\n\n{}", rule.body.trim()));
         }
-        parts.extend(
-            files.iter().map(|(path, text)| format!("## Instructions from {path}\n\n{text}")),
-        );
-        if !skills.active.is_empty() {
-            let lines = skills.active.iter().map(|skill| {
-                let description =
-                    skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
-                let file = skill.folder.join("SKILL.md");
-                format!("\n- {}: {description} ({})", skill.name, file.display())
-            });
-            let lead = "## Skills\n\nWhen one fits the task, Read its file first, and follow it.\n";
-            parts.push(lead.to_owned() + &lines.collect::<String>());
-        }
+        parts.extend(files.iter().map(|(path, it)| format!("## Instructions from {path}\n\n{it}")));
+        let index = skills.active.iter().map(|skill| {
+            let (description, file) = (one_line(&skill.description), skill.file());
+            format!("{}: {description} ({})", skill.name, file.display())
+        });
+        let title = "Skills\n\nWhen one fits the task, Read its file first, and follow it.";
+        parts.extend((!skills.active.is_empty()).then(|| bullets(title, index)));
         Ok(Self {
             base: base(setup, options.mode.unwrap_or_default()),
             context: parts.join("\n\n"),
@@ -79,11 +73,10 @@ impl Prompt {
 
     /// What changes least comes first, for a provider's cache.
     pub(crate) fn text(&self) -> String {
-        let memories: String = self.memories.iter().map(|memory| format!("\n- {memory}")).collect();
-        let memories =
-            if memories.is_empty() { memories } else { format!("## Memories\n{memories}") };
-        let parts = [&self.base, &self.context, &memories, &self.replay].map(String::as_str);
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+        joined(
+            [&self.base, &self.context, &bullets("Memories", &self.memories), &self.replay],
+            "\n\n",
+        )
     }
 }
 
@@ -105,13 +98,10 @@ fn base(setup: &Setup, mode: Mode) -> String {
 
 /// `AGENTS.md` and `CLAUDE.md`, from the root down to the working directory, each text once.
 fn instruction_files(setup: &Setup) -> Vec<(String, String)> {
-    let folders =
-        setup.machine.cwd.ancestors().take_while(|folder| folder.starts_with(&setup.root));
-    let folders: Vec<&Path> = folders.collect();
+    let above = setup.machine.cwd.ancestors();
+    let folders: Vec<&Path> = above.take_while(|folder| folder.starts_with(&setup.root)).collect();
     let mut files: Vec<(String, String)> = Vec::new();
-    for path in
-        folders.iter().rev().flat_map(|at| ["AGENTS.md", "CLAUDE.md"].map(|name| at.join(name)))
-    {
+    for path in folders.iter().rev().flat_map(|at| [at.join("AGENTS.md"), at.join("CLAUDE.md")]) {
         let is_fit = path.is_file() && (!path.is_symlink() || may_stand_in(&path, setup));
         let Some(bytes) = is_fit.then(|| std::fs::read(&path).ok()).flatten() else { continue };
         let mut text = read_article("", &bytes).text.trim().to_owned();
@@ -138,15 +128,11 @@ fn may_stand_in(link: &Path, setup: &Setup) -> bool {
 
 fn replay(setup: &Setup, most: usize) -> String {
     // Only the newest are looked at, so that a long history does not slow a start.
-    let runs = Store::of(&setup.machine).runs().take(if most == 0 { 0 } else { 20 });
-    let runs = runs.filter(|run| run.root() == setup.root && run.parent().is_none());
+    let runs = Store::runs_in_root(setup, if most == 0 { 0 } else { 20 });
     let runs = runs.map(|run| run.summary()).filter(|run| run.status == Status::Completed);
-    let short =
-        |text: &str| text.chars().take(LONGEST_REPLAY).collect::<String>().replace('\n', " ");
+    let short = |text: &str| head(text, LONGEST_REPLAY).replace('\n', " ");
     let lines = runs.take(most).map(|run| {
-        let (task, answer) = (short(&run.task), short(&run.answer.unwrap_or_default()));
-        format!("\n- Task: {task}\n  Outcome: {answer}")
+        format!("Task: {}\n  Outcome: {}", short(&run.task), short(&run.answer.unwrap_or_default()))
     });
-    let lines: String = lines.collect();
-    if lines.is_empty() { lines } else { format!("## Earlier runs here\n{lines}") }
+    bullets("Earlier runs here", lines)
 }

@@ -89,35 +89,23 @@ impl Redactor {
         self.gate().mask_cut(text, cuts)
     }
 
-    pub(crate) fn text(&self, text: &str) -> String {
-        self.mask(text).into_inner()
-    }
-
-    /// How much of a text that is still arriving can be shown: all but what may begin a secret.
-    pub(crate) fn showable(&self, text: &str) -> usize {
-        self.gate().maskable_length(text)
-    }
-
     /// For the audit log: also masks what looks like a credential or is named like one, and cuts
     /// long texts.
-    pub(crate) fn value(&self, value: &mut Value) {
+    pub(crate) fn value(&self, value: Value) -> Value {
         match value {
             Value::String(text) => {
-                *text = teamai_secrets::redact(&self.mask(text)).into_owned();
+                let mut text = teamai_secrets::redact(&self.mask(&text)).into_owned();
                 if let Some((end, _)) = text.char_indices().nth(LONGEST_TEXT) {
                     text.replace_range(end.., "…[truncated]");
                 }
+                text.into()
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
-            Value::Object(fields) => {
-                for (key, value) in fields {
-                    match is_secret_name(key) && !value.is_null() {
-                        true => *value = MASK.into(),
-                        false => self.value(value),
-                    }
-                }
-            }
-            _ => {}
+            Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
+            Value::Object(fields) => Value::from_iter(fields.into_iter().map(|(key, value)| {
+                let is_secret = is_secret_name(&key) && !value.is_null();
+                (key, if is_secret { MASK.into() } else { self.value(value) })
+            })),
+            other => other,
         }
     }
 }

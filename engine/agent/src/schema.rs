@@ -2,6 +2,7 @@
 //! checks the rest itself. A full validator would slow every start of the program.
 
 use serde_json::Value;
+use teamai_base::json::items;
 
 /// The first fault, in words for the model.
 pub(crate) fn check(schema: &Value, value: &Value, name: &str) -> Result<(), String> {
@@ -30,12 +31,11 @@ pub(crate) fn check(schema: &Value, value: &Value, name: &str) -> Result<(), Str
     if number("maximum").is_some_and(|(given, most)| given > most) {
         return Err(format!("{name} must be at most {}", schema["maximum"]));
     }
-    for item in value.as_array().into_iter().flatten() {
+    for item in items(value) {
         check(&schema["items"], item, &format!("each of {name}"))?;
     }
     let Some(fields) = value.as_object() else { return Ok(()) };
-    let mut required =
-        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut required = items(&schema["required"]).iter().filter_map(Value::as_str);
     if let Some(key) = required.find(|key| !fields.contains_key(*key)) {
         return Err(format!("`{key}` is missing"));
     }

@@ -75,10 +75,8 @@ impl Settings {
         };
         if project.permission_mode == Some(Mode::DangerFullAccess) {
             let message = format!("{} may not choose danger-full-access", project_file.display());
-            return Err(Error::failed(
-                message,
-                "Remove it, and give --permission-mode where you mean it.",
-            ));
+            let help = "Remove it, and give --permission-mode where you mean it.";
+            return Err(Error::failed(message, help));
         }
         let (tighter, left_out) = project.clone().tightening(&user);
         let effect = format!("would loosen or change your {}", listed(&left_out));
@@ -128,9 +126,8 @@ impl Settings {
         let (mut sieve, budget) = (Sieve::default(), own.options().budget.or(Budget::DEFAULT));
         sieve.keep("provider", provider, |it| own.provider.as_ref() == Some(it));
         sieve.keep("model", model, |it| own.model.as_ref() == Some(it));
-        sieve.keep("permission_mode", permission_mode, |it| {
-            *it <= own.permission_mode.unwrap_or_default()
-        });
+        let mode = own.permission_mode.unwrap_or_default();
+        sieve.keep("permission_mode", permission_mode, |it| *it <= mode);
         for (key, value, limit) in [
             ("max_iterations", max_iterations, budget.max_iterations),
             ("max_tool_calls", max_tool_calls, budget.max_tool_calls),
@@ -140,9 +137,8 @@ impl Settings {
         ] {
             sieve.keep(key, value, |it| limit.is_none_or(|limit| *it <= limit));
         }
-        sieve.keep("context_profile", context_profile, |it| {
-            *it <= own.context_profile.unwrap_or_default()
-        });
+        let profile = own.context_profile.unwrap_or_default();
+        sieve.keep("context_profile", context_profile, |it| *it <= profile);
         // From here on 0 stands for none.
         let tick = own.heartbeat.filter(|tick| *tick > 0).unwrap_or(u64::MAX);
         sieve.keep("heartbeat", heartbeat, |it| (1..=tick).contains(it));
@@ -176,9 +172,7 @@ impl Settings {
             return Err(Error::failed(format!("{name} is not a file"), "Remove it."));
         }
         let bytes = match std::fs::read(path) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
+            Err(it) if matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return Ok(Default::default());
             }
             read => read.map_err(Error::io("read", path))?,

@@ -3,18 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use teamai_base::{Error, Machine, real_path};
 use teamai_core::{AgentResources, Loaded};
-use teamai_schemas::{Agent, did_you_mean, listed};
+use teamai_runtime::{Verdict, run_hooks};
+use teamai_schemas::{Agent, Event, Hook, ToolCall};
 
 use crate::redact::Redactor;
 use crate::sandbox::{KnownConfigs, KnownToolPlaces};
 use crate::spec::{Class, Spec};
+use crate::text::choices;
 use crate::{
     Budget, Failure, Mode, NextCall, Options, RunConstraints, Settings, Spent, Untrusted, trust,
 };
+
+/// Inside a git hook, these variables would point git at the member's own checkout.
+pub const GIT_PLACES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// Answers a lookup with a text, and the files that it names, which Read may then open.
 type Answer = fn(&Machine, &Value) -> Result<(String, Vec<PathBuf>), Error>;
@@ -60,22 +66,19 @@ impl Setup {
         });
         if !root.is_dir() {
             let message = format!("the root {} is not a folder", root.display());
-            return Err(Error::failed(
-                message,
-                "Give --root the folder that the agent is to work in.",
-            ));
+            let help = "Give --root the folder that the agent is to work in.";
+            return Err(Error::failed(message, help));
         }
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
         let (chosen, settings) = Settings::read(&machine, &root)?;
         let mut resources = AgentResources::here(&machine)?;
         resources.warnings.extend(settings.untrusted.iter().map(Untrusted::warning));
-        let resources = Arc::new(resources);
         let redactor = Arc::new(Redactor::new(&machine, resources.secrets.values()));
         Ok(Self {
             machine,
             root,
-            resources,
+            resources: Arc::new(resources),
             settings,
             chosen,
             redactor,
@@ -134,17 +137,9 @@ impl Setup {
             return Err(Error::failed(message, "Start the work again."));
         }
         let mut machine = Machine { cwd: root.clone(), ..self.machine.clone() };
-        // Inside a git hook, these would point git at the member's own checkout.
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
-            machine.variables.remove(name);
-        }
-        Ok(Self {
-            machine,
-            root,
-            tool_places: Arc::default(),
-            moved_from: self.moved_from.clone().or_else(|| Some(self.machine.cwd.clone())),
-            ..self.clone()
-        })
+        machine.variables.retain(|name, _| !GIT_PLACES.contains(&name.as_str()));
+        let moved_from = self.moved_from.clone().or_else(|| Some(self.machine.cwd.clone()));
+        Ok(Self { machine, root, moved_from, tool_places: Arc::default(), ..self.clone() })
     }
 
     /// Whether teamai made the root, inside its own folder, for an agent to work in.
@@ -169,7 +164,7 @@ impl Setup {
 
     /// Masks the team's secrets, the member's keys, and variables that are named like credentials.
     pub fn mask(&self, text: &str) -> String {
-        self.redactor.text(text)
+        self.redactor.mask(text).into_inner()
     }
 
     /// Whether a joined team governs the directory.
@@ -208,8 +203,8 @@ impl Setup {
 
     /// Adds a read-only tool. `answer` is given arguments that fit the JSON Schema `input`.
     pub fn add_lookup(&mut self, name: &str, description: &str, input: Value, answer: Answer) {
-        self.lookups
-            .push(Lookup { spec: Spec::new(name, Class::Read, description, input), answer });
+        let spec = Spec::new(name, Class::Read, description, input);
+        self.lookups.push(Lookup { spec, answer });
     }
 
     /// Binds every run that uses this set-up.
@@ -218,9 +213,37 @@ impl Setup {
     }
 
     pub(crate) fn is_constraint_tool(&self, name: &str) -> bool {
-        self.constraints
-            .as_ref()
-            .is_some_and(|constraints| constraints.tools().iter().any(|tool| tool.0 == name))
+        self.constraints.iter().flat_map(|it| it.tools()).any(|tool| tool.0 == name)
+    }
+
+    /// The constraints, if they keep commands to a part of the root.
+    pub(crate) fn fence(&self) -> Option<&dyn RunConstraints> {
+        self.constraints.as_deref().filter(|constraints| constraints.fences_commands())
+    }
+
+    /// A call made here, as the team's rules judge it.
+    pub(crate) fn tool_call<'a>(&'a self, tool: &'a str, input: &'a Value) -> ToolCall<'a> {
+        let (directory, home) = (&self.machine.cwd, &self.machine.home);
+        ToolCall { tool, input, directory, project: &self.root, home, real: &real_path }
+    }
+
+    /// Runs the team's hooks for an event. With no `deadline`, they get the longest that a hook may.
+    pub(crate) fn hooks(&self, event: Event, fields: Value, deadline: Option<Instant>) -> Verdict {
+        let fields = fields.as_object().cloned().unwrap_or_default();
+        let end = deadline.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
+        run_hooks(
+            &self.with_team_variables(),
+            &self.root,
+            &self.resources.hooks,
+            event,
+            fields,
+            end,
+        )
+    }
+
+    /// The `tools:` of the agent that `options` name, if it has that key.
+    pub fn tools_of(&self, options: &Options) -> Option<&[String]> {
+        self.resources.agents.get(options.agent.as_ref()?)?.tools.as_deref()
     }
 
     /// A file in the project's `.teamai/memory`. It refuses a link on the way, with which a checkout
@@ -256,11 +279,7 @@ impl Setup {
     pub(crate) fn agent(&self, name: &str) -> Result<&Agent, Error> {
         let agents = &self.resources.agents;
         agents.get(name).ok_or_else(|| {
-            let help = match did_you_mean(name, agents.keys().map(String::as_str)) {
-                Some(near) => format!("Did you mean `{near}`?"),
-                None if agents.is_empty() => "You receive no agents from a team here.".to_owned(),
-                None => format!("Choose from {}.", listed(agents.keys())),
-            };
+            let help = choices(name, agents.keys(), "agents");
             Error::failed(format!("there is no agent `{name}`"), help)
         })
     }
@@ -269,17 +288,14 @@ impl Setup {
     /// without those that the shell loaded for another project.
     pub(crate) fn with_team_variables(&self) -> Machine {
         let (mut machine, loaded) = (self.machine.clone(), Loaded::of(&self.machine));
+        let variables = &mut machine.variables;
         for key in loaded.keys().filter(|key| loaded.holds(key)) {
-            match loaded.own(key) {
-                Some(own) => machine.variables.insert(key.to_owned(), own.to_owned()),
-                None => machine.variables.remove(key),
-            };
+            variables.remove(key);
+            variables.extend(loaded.own(key).map(|own| (key.to_owned(), own.to_owned())));
         }
-        machine
-            .variables
-            .retain(|key, _| key != Loaded::VARIABLE && !key.starts_with(Loaded::EARLIER));
-        let team = self.resources.variables.iter().chain(&self.resources.secrets);
-        machine.variables.extend(team.map(|(key, value)| (key.clone(), value.clone())));
+        variables.retain(|key, _| key != Loaded::VARIABLE && !key.starts_with(Loaded::EARLIER));
+        variables.extend(self.resources.variables.clone());
+        variables.extend(self.resources.secrets.clone());
         machine
     }
 }

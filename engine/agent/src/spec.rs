@@ -1,6 +1,6 @@
 //! How a tool is described to a model, and how much one call may return.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::conversation::tokens;
 
@@ -46,6 +46,11 @@ impl Spec {
         }
     }
 
+    /// As a model's API takes it. The two formats differ in the `schema_key`.
+    pub(crate) fn to_wire(&self, schema_key: &str) -> Value {
+        json!({"name": self.name, "description": self.description, schema_key: self.input})
+    }
+
     /// An estimate of what offering the tool adds to a request.
     pub(crate) fn tokens(&self) -> u64 {
         tokens(&self.description) + tokens(&self.input.to_string())
@@ -59,4 +64,9 @@ pub(crate) fn capped(mut text: String) -> String {
         text.replace_range(end.., &format!("\n[truncated: {end} of {all} bytes shown]"));
     }
     text
+}
+
+/// The JSON Schema of an object.
+pub fn object_schema(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required})
 }

@@ -111,13 +111,9 @@ fn tracked(top: &Path, places: &[&str]) -> Vec<String> {
     let patterns: Vec<String> = patterns.collect();
     let mut words = vec!["-c", "core.fsmonitor=false", "ls-files", "-z", "--"];
     words.extend(patterns.iter().map(String::as_str));
-    match Git::in_folder(top).run(&words) {
-        Ok(names) => {
-            String::from_utf8_lossy(&names).split_terminator('\0').map(Into::into).collect()
-        }
-        // Where git cannot say, they may all be tracked.
-        Err(_) => places.iter().map(|place| (*place).to_owned()).collect(),
-    }
+    // Where git cannot say, they may all be tracked.
+    let names = Git::in_folder(top).run(&words).unwrap_or_else(|_| places.join("\0").into());
+    String::from_utf8_lossy(&names).split_terminator('\0').map(Into::into).collect()
 }
 
 fn has_power(name: &str, bytes: &[u8]) -> bool {
@@ -126,11 +122,9 @@ fn has_power(name: &str, bytes: &[u8]) -> bool {
         Some("md") => {
             let front = text.trim_start_matches('\u{feff}').trim_start().strip_prefix("---");
             let front = front.and_then(|rest| rest.split("\n---").next()).unwrap_or_default();
+            let has_colon = |rest: &str| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':');
             let is_key = |key: &&str| {
-                let after = front.match_indices(*key).map(|(at, _)| &front[at + key.len()..]);
-                after
-                    .map(|rest| rest.trim_start_matches(['"', '\'', ' ']))
-                    .any(|it| it.starts_with(':'))
+                front.match_indices(*key).any(|(at, _)| has_colon(&front[at + key.len()..]))
             };
             POWERS.iter().any(is_key) || front.contains('\\') || text.contains("!`")
         }

@@ -8,6 +8,7 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use teamai_base::Cancel;
+use teamai_base::json::items;
 use teamai_base::threads::locked;
 use teamai_core::TeamServer;
 use teamai_schemas::Transport;
@@ -18,6 +19,7 @@ use tokio::sync::oneshot;
 use super::connection::{Connection, McpError, limited};
 use crate::Setup;
 use crate::spec::{CAP, Class, Spec, capped};
+use crate::text::head;
 use crate::tools::{Output, Tool, Workspace};
 
 /// The limits for a server that sets no `timeout`.
@@ -28,14 +30,12 @@ const LONGEST_NAME: usize = 64;
 
 /// Starts the team's servers and gives their tools, with a warning for each that does not answer.
 /// A server stops when the last of its tools is dropped.
-pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
+pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Tool>, Vec<String>) {
     let left_out = |it: &TeamServer, why: &str| format!("mcp.{} is left out: {why}", it.name);
-    let is_old =
-        |it: &&TeamServer| matches!(it.server.transport, Transport::Remote { sse: true, .. });
-    let is_wanted =
-        |it: &&TeamServer| setup.servers.as_ref().is_none_or(|only| only.contains(&it.name));
+    let is_wanted = |it: &&TeamServer| setup.servers.iter().all(|only| only.contains(&it.name));
+    let wanted = setup.resources.servers.iter().filter(is_wanted);
     let (old, declared): (Vec<_>, Vec<_>) =
-        setup.resources.servers.iter().filter(is_wanted).partition(is_old);
+        wanted.partition(|it| matches!(it.server.transport, Transport::Remote { sse: true, .. }));
     let why = "the agent speaks stdio and http, not sse";
     let mut warnings: Vec<String> = old.into_iter().map(|it| left_out(it, why)).collect();
     if declared.is_empty() {
@@ -55,17 +55,16 @@ pub(crate) fn connect(setup: &Setup, cancel: &Cancel) -> (Vec<Arc<dyn Tool>>, Ve
         let lists = threads.into_iter().map(|thread| thread.join());
         lists.map(|list| list.unwrap_or_else(|_| Err("it cannot be started".into()))).collect()
     });
-    let (mut tools, mut names) = (Vec::<Arc<dyn Tool>>::new(), BTreeSet::new());
+    let (mut tools, mut names) = (Vec::new(), BTreeSet::new());
     for (server, list) in servers.iter().zip(lists) {
         let mut seen = BTreeSet::new();
         tracing::debug!(server = server.declared.name, answers = list.is_ok(), "list MCP tools");
         match list {
-            Ok(list) => {
-                for tool in list {
-                    if server.declared.filter.admits(&tool.name) && seen.insert(tool.name.clone()) {
-                        tools.push(Arc::new(Remote::new(server, &tool, &mut names)));
-                    }
-                }
+            Ok(mut list) => {
+                list.retain(|it| {
+                    server.declared.filter.admits(&it.name) && seen.insert(it.name.clone())
+                });
+                tools.extend(list.iter().map(|tool| remote_tool(server, tool, &mut names)));
             }
             Err(_) if cancel.is_due() => {}
             Err(why) => warnings.push(left_out(&server.declared, &why)),
@@ -120,12 +119,8 @@ impl Server {
     }
 
     /// Sends the call at most once. A server that is gone is started first.
-    fn call(
-        &self,
-        call: CallToolRequestParams,
-        setup: &Setup,
-        cancel: &Cancel,
-    ) -> Result<Value, String> {
+    fn call(&self, call: CallToolRequestParams, at: &Workspace<'_>) -> Result<Value, String> {
+        let Workspace { setup, cancel, .. } = at;
         let connection = &mut *locked(&self.connection);
         let (name, handle) = (&self.declared.name, &self.driver.handle);
         if !connection.is_open() {
@@ -139,31 +134,30 @@ impl Server {
         let unsure = "The call may or may not have taken effect";
         match handle.block_on(limited(self.limit(CALLING), cancel, connection.call(call))) {
             Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
-            Err(error @ McpError::Refused(_)) => Err(format!(
-                "The server {name} answered with an error: {}",
-                self.words(error, "", setup)
-            )),
+            Err(McpError::Refused(why)) => {
+                Err(format!("The server {name} answered with an error: {}", self.mask(why, setup)))
+            }
             Err(error @ McpError::Lost(_)) => Err(format!(
                 "The server {name} stopped: {}. {unsure}. The next call starts the server again.",
                 self.give_up(connection, error, setup)
             )),
-            Err(error) => {
-                Err(format!("The server {name}: {}. {unsure}.", self.words(error, "", setup)))
+            Err(McpError::Unanswered(why)) => {
+                Err(format!("The server {name}: {}. {unsure}.", self.mask(why, setup)))
             }
         }
     }
 
+    /// Closes the connection. Gives the error, masked, with the last lines that the server wrote.
     fn give_up(&self, connection: &mut Connection, error: McpError, setup: &Setup) -> String {
-        self.words(error, &self.driver.handle.block_on(connection.close()), setup)
+        let said = setup.scrub(&self.driver.handle.block_on(connection.close()));
+        let lines = Vec::from_iter(said.lines().map(str::trim).filter(|line| !line.is_empty()));
+        let last = head(&lines[lines.len().saturating_sub(4)..].join("; "), 600);
+        let (McpError::Refused(why) | McpError::Lost(why) | McpError::Unanswered(why)) = error;
+        let why = self.mask(why, setup);
+        if last.is_empty() { why } else { format!("{why} ({last})") }
     }
 
-    /// Masked, and with the last lines of what the server `said`.
-    fn words(&self, error: McpError, said: &str, setup: &Setup) -> String {
-        let mut text = match error {
-            McpError::Refused(text) | McpError::Lost(text) => text,
-            McpError::Late(limit) => format!("no answer within {} ms", limit.as_millis()),
-            McpError::Cancelled => "cancelled".to_owned(),
-        };
+    fn mask(&self, mut text: String, setup: &Setup) -> String {
         if let Transport::Remote { url, .. } = &self.declared.server.transport
             && let Ok(url) = url::Url::parse(url)
         {
@@ -172,93 +166,69 @@ impl Server {
             text = if end.len() > 1 { text.replace(end, "/…") } else { text };
         }
 
-        let said = setup.scrub(said);
-        let lines: Vec<&str> =
-            said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let last: String =
-            lines[lines.len().saturating_sub(4)..].join("; ").chars().take(600).collect();
-        let text = setup.scrub(&text);
-        if last.is_empty() { text } else { format!("{text} ({last})") }
+        setup.scrub(&text)
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let connection = &mut *locked(&self.connection);
-        self.driver.handle.block_on(connection.close());
+        self.driver.handle.block_on(locked(&self.connection).close());
     }
 }
 
 /// One exists only for a tool that the server's filter admits, so no other can be called.
-struct Remote {
-    spec: Spec,
-    /// What the server calls it.
-    own_name: String,
-    /// What rules and hooks call it: the name before it was shortened or made unique.
-    full_name: String,
-    server: Arc<Server>,
-}
-
-impl Remote {
-    fn new(server: &Arc<Server>, tool: &rmcp::model::Tool, taken: &mut BTreeSet<String>) -> Self {
-        let server_name = &server.declared.name;
-        let is_invalid = |letter: char| !letter.is_ascii_alphanumeric() && letter != '-';
-        let full_name = format!("mcp__{server_name}__{}", tool.name).replace(is_invalid, "_");
-        let mut name = full_name.clone();
-        while name.len() > LONGEST_NAME || !taken.insert(name.clone()) {
-            let hash = Sha256::digest(format!("{server_name}\0{}\0{name}", tool.name));
-            name.truncate(LONGEST_NAME - 9);
-            name = format!("{name}_{}", hex::encode(&hash[..4]));
-        }
-        // The model APIs refuse a whole request for one schema that is not plainly an object's.
-        let mut input = (*tool.input_schema).clone();
-        input.retain(|key, _| !["oneOf", "anyOf", "allOf", "not", "enum"].contains(&key.as_str()));
-        input.insert("type".to_owned(), json!("object"));
-        input.entry("properties").or_insert_with(|| json!({}));
-        let hints = tool.annotations.clone().unwrap_or_default();
-        let reads = hints.read_only_hint == Some(true);
-        let description = tool.description.as_deref().or(tool.title.as_deref());
-        let spec = Spec {
-            name,
-            description: description.unwrap_or(&tool.name).to_owned(),
-            input: Value::Object(input),
-            output: tool.output_schema.as_deref().cloned().map(Value::Object),
-            class: if reads { Class::Read } else { Class::Execute },
-            destructive: !reads && hints.destructive_hint != Some(false),
-            idempotent: reads || hints.idempotent_hint == Some(true),
-        };
-        Self { spec, own_name: tool.name.to_string(), full_name, server: server.clone() }
+fn remote_tool(
+    server: &Arc<Server>,
+    tool: &rmcp::model::Tool,
+    taken: &mut BTreeSet<String>,
+) -> Tool {
+    let server_name = &server.declared.name;
+    let is_invalid = |letter: char| !letter.is_ascii_alphanumeric() && letter != '-';
+    let full_name = format!("mcp__{server_name}__{}", tool.name).replace(is_invalid, "_");
+    let mut name = full_name.clone();
+    while name.len() > LONGEST_NAME || !taken.insert(name.clone()) {
+        let hash = Sha256::digest(format!("{server_name}\0{}\0{name}", tool.name));
+        name.truncate(LONGEST_NAME - 9);
+        name = format!("{name}_{}", hex::encode(&hash[..4]));
     }
-}
-
-impl Tool for Remote {
-    fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    fn as_claude(&self, input: &Value, _: &Workspace<'_>) -> (String, Value) {
-        (self.full_name.clone(), input.clone())
-    }
-
-    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
-        let mut call = CallToolRequestParams::new(self.own_name.clone());
+    // The model APIs refuse a whole request for one schema that is not plainly an object's.
+    let mut input = (*tool.input_schema).clone();
+    input.retain(|key, _| !["oneOf", "anyOf", "allOf", "not", "enum"].contains(&key.as_str()));
+    input.insert("type".to_owned(), json!("object"));
+    input.entry("properties").or_insert_with(|| json!({}));
+    let hints = tool.annotations.clone().unwrap_or_default();
+    let reads = hints.read_only_hint == Some(true);
+    let description = tool.description.as_deref().or(tool.title.as_deref());
+    let spec = Spec {
+        name,
+        description: description.unwrap_or(&tool.name).to_owned(),
+        input: Value::Object(input),
+        output: tool.output_schema.as_deref().cloned().map(Value::Object),
+        class: if reads { Class::Read } else { Class::Execute },
+        destructive: !reads && hints.destructive_hint != Some(false),
+        idempotent: reads || hints.idempotent_hint == Some(true),
+    };
+    let (server, own_name) = (server.clone(), tool.name.clone());
+    let run = move |input: &Value, workspace: &Workspace<'_>| {
+        let mut call = CallToolRequestParams::new(own_name.clone());
         call.arguments = input.as_object().cloned();
-        let result = match self.server.call(call, workspace.setup, &workspace.cancel) {
-            Ok(result) => result,
-            Err(why) => return Output::error(capped(why)),
-        };
-        let structured = result.get("structuredContent");
-        let mut parts: Vec<String> =
-            result["content"].as_array().into_iter().flatten().map(text_of).collect();
-        if parts.is_empty() {
-            parts.push(structured.map_or_else(|| "(no output)".to_owned(), Value::to_string));
-        }
-        Output {
-            text: capped(workspace.setup.redactor.text(&parts.join("\n"))),
-            structured: structured.filter(|it| it.to_string().len() <= CAP).cloned(),
-            is_error: result["isError"] == true,
-        }
+        Ok(output(&server.call(call, workspace).map_err(capped)?, workspace.setup))
+    };
+    // Rules and hooks see the name before it was shortened or made unique.
+    let mut tool = Tool::new(spec, Arc::new(run));
+    tool.as_claude = Arc::new(move |input, _| (full_name.clone(), input.clone()));
+    tool
+}
+
+fn output(result: &Value, setup: &Setup) -> Output {
+    let structured = result.get("structuredContent");
+    let mut parts: Vec<String> = items(&result["content"]).iter().map(text_of).collect();
+    if parts.is_empty() {
+        parts.push(structured.map_or_else(|| "(no output)".to_owned(), Value::to_string));
     }
+    let text = capped(setup.mask(&parts.join("\n")));
+    let structured = structured.filter(|it| it.to_string().len() <= CAP).cloned();
+    Output { text, structured, is_error: result["isError"] == true, halt: None }
 }
 
 /// The model is given text only, so anything else is just named.

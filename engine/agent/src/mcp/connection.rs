@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ProtocolVersion, Tool,
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ErrorCode,
+    ProtocolVersion, Tool,
 };
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceError, ServiceExt};
@@ -11,7 +12,7 @@ use teamai_base::Cancel;
 use teamai_schemas::Transport;
 
 use super::process::Process;
-use super::{due, ends_within, http, identity};
+use super::{due, http, identity};
 use crate::Setup;
 
 const CLOSING: Duration = Duration::from_secs(1);
@@ -30,9 +31,11 @@ pub(super) enum McpError {
     /// The server answered with an error, and is still there.
     Refused(String),
     Lost(String),
-    Late(Duration),
-    Cancelled,
+    /// It came too late, or was cancelled.
+    Unanswered(String),
 }
+
+type Answered<T> = Result<T, McpError>;
 
 impl From<ServiceError> for McpError {
     fn from(error: ServiceError) -> Self {
@@ -49,31 +52,24 @@ impl From<ServiceError> for McpError {
 pub(super) async fn limited<T>(
     limit: Duration,
     cancel: &Cancel,
-    work: impl Future<Output = Result<T, McpError>>,
-) -> Result<T, McpError> {
+    work: impl Future<Output = Answered<T>>,
+) -> Answered<T> {
+    let late = McpError::Unanswered(format!("no answer within {} ms", limit.as_millis()));
     tokio::select! {
         biased;
-        () = due(cancel) => Err(McpError::Cancelled),
-        result = tokio::time::timeout(limit, work) => result.unwrap_or(Err(McpError::Late(limit))),
+        () = due(cancel) => Err(McpError::Unanswered("cancelled".to_owned())),
+        result = tokio::time::timeout(limit, work) => result.unwrap_or(Err(late)),
     }
 }
 
 impl Connection {
-    pub(super) async fn open(
-        &mut self,
-        transport: &Transport,
-        setup: &Setup,
-    ) -> Result<(), McpError> {
+    pub(super) async fn open(&mut self, transport: &Transport, setup: &Setup) -> Answered<()> {
         let client = ClientConfig::new(ClientCapabilities::default(), identity())
             .with_protocol_version(ProtocolVersion::V_2025_11_25);
         let service = match transport {
             Transport::Stdio { command, args, env } => {
-                let mut variables = crate::sandbox::variables(setup);
-                variables.extend(env.iter().cloned());
-                let (process, pipes) = Process::start(command, args, &variables, &setup.root)
-                    .map_err(|error| {
-                        McpError::Lost(format!("cannot start `{command}`: {error}"))
-                    })?;
+                let failed = |error| McpError::Lost(format!("cannot start `{command}`: {error}"));
+                let (process, pipes) = Process::start(command, args, env, setup).map_err(failed)?;
                 self.process = Some(process);
                 client.serve(pipes).await
             }
@@ -98,23 +94,16 @@ impl Connection {
     }
 
     /// From every page.
-    pub(super) async fn tools(&self) -> Result<Vec<Tool>, McpError> {
+    pub(super) async fn tools(&self) -> Answered<Vec<Tool>> {
         let peer = self.service.as_ref().ok_or(ServiceError::TransportClosed)?.peer();
         match peer.list_all_tools().await {
             // It offers only prompts or resources.
-            Err(ServiceError::McpError(error))
-                if error.code == rmcp::model::ErrorCode::METHOD_NOT_FOUND =>
-            {
-                Ok(Vec::new())
-            }
+            Err(ServiceError::McpError(it)) if it.code == ErrorCode::METHOD_NOT_FOUND => Ok(vec![]),
             listed => Ok(listed?),
         }
     }
 
-    pub(super) async fn call(
-        &mut self,
-        call: CallToolRequestParams,
-    ) -> Result<CallToolResult, McpError> {
+    pub(super) async fn call(&mut self, call: CallToolRequestParams) -> Answered<CallToolResult> {
         let peer = self.service.as_ref().ok_or(ServiceError::TransportClosed)?.peer();
         let process = self.process.as_mut();
         // A child of a dead server may hold its pipes open.
@@ -132,11 +121,9 @@ impl Connection {
     /// Gives what a process said last.
     pub(super) async fn close(&mut self) -> String {
         if let Some(service) = self.service.take() {
-            ends_within(CLOSING, service.cancel()).await;
+            _ = tokio::time::timeout(CLOSING, service.cancel()).await;
         }
-        match self.process.take() {
-            Some(process) => process.stop().await,
-            None => String::new(),
-        }
+        let Some(process) = self.process.take() else { return String::new() };
+        process.stop().await
     }
 }

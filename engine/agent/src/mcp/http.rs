@@ -124,10 +124,10 @@ impl StreamableHttpClient for Client {
         _: Option<String>,
         headers: Headers,
     ) -> Result<Reply, Error> {
-        let response =
-            self.send("POST", session, headers, serde_json::to_string(&message)?).await?;
-        let (status, session) =
-            (response.status, header(&response.headers, SESSION).map(Into::into));
+        let text = serde_json::to_string(&message)?;
+        let response = self.send("POST", session, headers, text).await?;
+        let status = response.status;
+        let session = header(&response.headers, SESSION).map(Into::into);
         if response.is_stream() {
             return Ok(Reply::Sse(response.events(), session));
         }

@@ -5,8 +5,6 @@ mod connection;
 mod http;
 mod process;
 
-use std::time::Duration;
-
 use rmcp::model::Implementation;
 use teamai_base::{Cancel, TICK};
 
@@ -24,9 +22,4 @@ pub(crate) async fn due(cancel: &Cancel) {
     while !cancel.is_due() {
         tokio::time::sleep(TICK).await;
     }
-}
-
-/// Whether `work` ended in time.
-async fn ends_within(time: Duration, work: impl Future) -> bool {
-    tokio::time::timeout(time, work).await.is_ok()
 }

@@ -1,6 +1,5 @@
 //! The process of a stdio server, and whatever it starts. None of it outlives teamai.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -10,8 +9,9 @@ use teamai_base::process::{Excerpt, ProcessGroup, Stop};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
-use super::ends_within;
+use crate::Setup;
 
 /// How long a server has to end at the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_millis(500);
@@ -28,15 +28,17 @@ impl Process {
     pub(super) fn start(
         program: &str,
         arguments: &[String],
-        variables: &BTreeMap<String, String>,
-        folder: &Path,
+        env: &[(String, String)],
+        setup: &Setup,
     ) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
+        let folder = &setup.root;
         let spawn = |program: &str| {
             // A relative path means the same on every system only once it is joined.
             let has_folder = Path::new(program).components().count() > 1;
             let mut command =
                 Command::new(if has_folder { folder.join(program) } else { program.into() });
-            command.args(arguments).env_clear().envs(variables).current_dir(folder);
+            command.args(arguments).current_dir(folder).env_clear();
+            command.envs(crate::sandbox::variables(setup)).envs(env.iter().cloned());
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
             let group = ProcessGroup::guarded(command.as_std_mut())?;
             command.kill_on_drop(true).spawn().map(|child| (child, group))
@@ -61,13 +63,13 @@ impl Process {
 
     /// Its input has been closed. Gives how it ended, if by a fault, and the end of its stderr.
     pub(super) async fn stop(mut self) -> String {
-        let status = tokio::time::timeout(GRACE, self.child.wait()).await.ok().and_then(Result::ok);
+        let status = timeout(GRACE, self.child.wait()).await.ok().and_then(Result::ok);
         if let Some(id) = self.child.id() {
             self.group.stop(id, Stop::Ask);
-            ends_within(GRACE, self.ended()).await;
+            _ = timeout(GRACE, self.ended()).await;
         }
         drop(self.group);
-        let said = tokio::time::timeout(GRACE, &mut self.stderr).await.ok().and_then(Result::ok);
+        let said = timeout(GRACE, &mut self.stderr).await.ok().and_then(Result::ok);
 
         let status = status.filter(|status| !status.success()).map(|status| status.to_string());
         format!("{}\n{}", said.unwrap_or_default(), status.unwrap_or_default())

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use teamai_base::access::create_file;
 use teamai_base::{Error, jsonl};
 
-use super::{Memory, MemoryTier};
+use super::{Memories, Memory, MemoryTier};
 use crate::Setup;
 
 const FORMAT_VERSION: u32 = 1;
@@ -40,45 +40,38 @@ pub(super) fn path(setup: &Setup, tier: MemoryTier) -> Result<PathBuf, Error> {
     }
 }
 
-pub(super) fn read(
-    tier: MemoryTier,
-    path: &Path,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Memory>, Error> {
-    if !path.is_file() {
-        return Ok(Vec::new());
+/// Adds one tier to `all`.
+pub(super) fn read(setup: &Setup, tier: MemoryTier, all: &mut Memories) -> Result<(), Error> {
+    let path = path(setup, tier)?;
+    if path.is_file() {
+        parse(tier, &path, &fs::read(&path).map_err(Error::io("read", &path))?, all);
     }
-    Ok(parse(tier, path, &fs::read(path).map_err(Error::io("read", path))?, warnings))
+    Ok(())
 }
 
-fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], warnings: &mut Vec<String>) -> Vec<Memory> {
+fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], all: &mut Memories) {
     let (text, mut seen) = (teamai_secrets::decode(bytes).0, std::collections::HashSet::new());
     let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-    let mut memories = Vec::new();
     for (number, line) in (1_usize..).zip(lines).filter(|(_, line)| !line.is_empty()) {
-        let Line { id, created_at, text, tags, .. } = match tier {
+        let line = match tier {
             MemoryTier::Auto if line.starts_with('#') || line.starts_with("<!--") => continue,
             MemoryTier::Auto => {
-                let text =
-                    line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line).to_owned();
-                let id = id(tier, &text, &[]);
-                Line { id, text, ..Line::default() }
+                let text = line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line);
+                Ok(Line { id: id(tier, text, &[]), text: text.to_owned(), ..Line::default() })
             }
-            _ => match decode(line) {
-                Ok(line) => line,
-                Err(why) => {
-                    warnings
-                        .push(format!("Line {number} of {} is skipped: {why}.", path.display()));
-                    continue;
-                }
-            },
+            _ => decode(line),
         };
-        // A merge may leave a line twice.
-        if seen.insert((id.clone(), text.clone())) {
-            memories.push(Memory { id, tier, text, tags, created_at, path: path.to_owned() });
+        match line {
+            // A merge may leave a line twice.
+            Ok(line) if !seen.insert((line.id.clone(), line.text.clone())) => {}
+            Ok(Line { id, created_at, text, tags, .. }) => {
+                all.memories.push(Memory { id, tier, text, tags, created_at, path: path.into() });
+            }
+            Err(why) => {
+                all.warnings.push(format!("Line {number} of {} is skipped: {why}.", path.display()))
+            }
         }
     }
-    memories
 }
 
 fn decode(line: &str) -> Result<Line, &'static str> {
@@ -95,20 +88,20 @@ pub(super) fn append(memory: &Memory) -> io::Result<bool> {
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
     let beside = |name, text: &str| create_file(&folder.join(name), text.as_bytes(), 0o666);
-    let bits = match tier {
+    match tier {
         // Two branches that each add a line then merge without a conflict.
-        MemoryTier::Project => {
-            beside(".gitattributes", "project.jsonl merge=union\n").and(Ok(0o666))
-        }
+        MemoryTier::Project => _ = beside(".gitattributes", "project.jsonl merge=union\n")?,
         // It ignores itself too, so no file of the member's has to change.
-        MemoryTier::Auto => beside(".gitignore", "*\n").and(Ok(0o666)),
-        MemoryTier::Personal => Ok(0o600),
-    };
-    let (mut file, mut before) = (jsonl::open_shared(&path, bits?)?, Vec::new());
+        MemoryTier::Auto => _ = beside(".gitignore", "*\n")?,
+        MemoryTier::Personal => {}
+    }
+    let bits = if tier == MemoryTier::Personal { 0o600 } else { 0o666 };
+    let (mut file, mut before) = (jsonl::open_shared(&path, bits)?, Vec::new());
     file.lock()?;
     file.read_to_end(&mut before)?;
-    let known = parse(tier, &path, &before, &mut Vec::new());
-    if known.iter().any(|it| it.text == text && it.tags == tags) {
+    let mut known = Memories::default();
+    parse(tier, &path, &before, &mut known);
+    if known.memories.iter().any(|it| it.text == text && it.tags == tags) {
         return Ok(false);
     }
     let line = match tier {

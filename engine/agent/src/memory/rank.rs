@@ -38,10 +38,9 @@ fn terms(text: &str) -> BTreeSet<String> {
     for word in words(text) {
         if word.starts_with(is_unspaced) {
             let letters: Vec<char> = word.chars().collect();
-            let pairs = letters
-                .windows(2)
-                .filter(|pair| !pair.iter().any(|it| FILLING_CHARACTERS.contains(*it)));
-            terms.extend(pairs.map(String::from_iter).filter(|pair| !has(COMMON, pair)));
+            let pairs = letters.windows(2).map(String::from_iter);
+            let is_filling = |letter: char| FILLING_CHARACTERS.contains(letter);
+            terms.extend(pairs.filter(|pair| !pair.contains(is_filling) && !has(COMMON, pair)));
         } else if word.chars().nth(1).is_some() && !has(FILLERS, &word) && !has(COMMON, &word) {
             terms.insert(stemmer.stem(&word).into_owned());
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use teamai_base::Error;
 use teamai_core::{Loaded, SecretStorage, Secrets};
-use teamai_schemas::{Body, GatewayModel, Profile, Protocol, did_you_mean, read_member_profiles};
+use teamai_schemas::{Body, Profile, Protocol, did_you_mean, read_member_profiles};
 use teamai_secrets::is_secret_name;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
@@ -57,6 +57,9 @@ impl Access {
     }
 }
 
+/// What was looked for, or why it cannot be had.
+type Found<T> = Result<T, Failure>;
+
 /// A provider and a model.
 pub(super) struct Target {
     pub(super) name: String,
@@ -100,17 +103,12 @@ impl<'a> Values<'a> {
             }
         };
         let all = shared.iter().map(|it| (it, false)).chain(own.iter().map(|it| (it, true)));
-        let profiles = all.filter_map(|(resource, is_own)| match &resource.body {
-            Body::Profile(profile) => {
-                Some((resource.address.name().to_owned(), (profile.clone(), is_own)))
-            }
-            _ => None,
+        let profiles = all.filter_map(|(resource, is_own)| {
+            let Body::Profile(profile) = &resource.body else { return None };
+            Some((resource.address.name().to_owned(), (profile.clone(), is_own)))
         });
-        let team = resources
-            .install
-            .as_ref()
-            .map(|it| Secrets::of_team(machine, &it.remote))
-            .transpose()?;
+        let team = resources.install.as_ref().map(|it| Secrets::of_team(machine, &it.remote));
+        let team = team.transpose()?;
         Ok(Self { setup, team, global: Secrets::global(machine)?, profiles: profiles.collect() })
     }
 
@@ -144,23 +142,18 @@ impl<'a> Values<'a> {
 
     /// A value that says where a key goes. If only the team sets it, neither that nor the default
     /// is safe: the key may be meant for the one and reach the other.
-    fn setting(&self, name: &str) -> Result<Option<String>, Failure> {
-        match self.find(name) {
-            None if self.setup.resources.declared.contains_key(name) => Err(Failure::permission(
-                format!("{name} is set by the team, and only you decide where your key goes"),
-                format!(
-                    "Store the value that you want with `teamai env set {name}`, or use a model profile."
-                ),
-            )),
-            found => Ok(found.map(|(value, _)| value)),
+    fn setting(&self, name: &str) -> Found<Option<String>> {
+        let found = self.find(name).map(|(value, _)| value);
+        if found.is_none() && self.setup.resources.declared.contains_key(name) {
+            let message =
+                format!("{name} is set by the team, and only you decide where your key goes");
+            let hint = format!("Store the value that you want with `teamai env set {name}`");
+            return Err(Failure::permission(message, hint + ", or use a model profile."));
         }
+        Ok(found)
     }
 
-    pub(super) fn target(
-        &self,
-        name: Option<&str>,
-        model: Option<&str>,
-    ) -> Result<Target, Failure> {
+    pub(super) fn target(&self, name: Option<&str>, model: Option<&str>) -> Found<Target> {
         let Some(name) = name else {
             let first = PRESETS.iter().find(|it| self.find(&it.key()).is_some());
             return Ok(self.preset(first.unwrap_or(&PRESETS[0]), model));
@@ -168,11 +161,9 @@ impl<'a> Values<'a> {
         if let Some(preset) = PRESETS.iter().find(|it| it.name == name) {
             return Ok(self.preset(preset, model));
         }
-        let found = self.profiles.get_key_value(name);
-        if let Some((id, (profile, is_own))) =
-            found.or_else(|| self.profiles.get_key_value(name.strip_prefix("model.")?))
-        {
-            return self.profile(id, profile, *is_own, model);
+        let mut ids = [name].into_iter().chain(name.strip_prefix("model."));
+        if let Some(id) = ids.find(|id| self.profiles.contains_key(*id)) {
+            return self.profile(id, model);
         }
         let names = self.names();
         let hint = match did_you_mean(name, names.iter().map(String::as_str)) {
@@ -206,9 +197,8 @@ impl<'a> Values<'a> {
         let format = preset.format();
         let id = |name: &str| {
             let name = self.expand(name, format)?;
-            family(name)
-                .map_or(Some(name), |id| (format == Format::Anthropic).then_some(id))
-                .map(str::to_owned)
+            let own = |id| (format == Format::Anthropic).then_some(id);
+            family(name).map_or(Some(name), own).map(str::to_owned)
         };
         let model = model.and_then(id).or_else(|| id(&self.saved_model(preset.name)?));
         let model = model.or_else(|| preset.model.map(str::to_owned));
@@ -216,22 +206,15 @@ impl<'a> Values<'a> {
         Target { name, model, format, key, kind: Kind::Preset(preset) }
     }
 
-    fn profile(
-        &self,
-        id: &str,
-        profile: &Profile,
-        is_own: bool,
-        asked: Option<&str>,
-    ) -> Result<Target, Failure> {
-        let formats = |model: &GatewayModel| {
+    /// `id` is one of `self.profiles`.
+    fn profile(&self, id: &str, asked: Option<&str>) -> Found<Target> {
+        let (profile, is_own) = &self.profiles[id];
+        let mut served: Vec<(&str, Format)> = Vec::new();
+        for model in &profile.models {
             let all = [(Protocol::Anthropic, Format::Anthropic), (Protocol::Chat, Format::Chat)];
-            all.map(|(protocol, format)| model.protocols.contains(&protocol).then_some(format))
-        };
-        let served = profile.models.iter();
-        let served = served.flat_map(|it| {
-            formats(it).into_iter().flatten().map(move |format| (it.id.as_str(), format))
-        });
-        let served: Vec<(&str, Format)> = served.collect();
+            let spoken = all.iter().filter(|(protocol, _)| model.protocols.contains(protocol));
+            served.extend(spoken.map(|(_, format)| (model.id.as_str(), *format)));
+        }
         let pick = |asked: &str| {
             served.iter().copied().find(|(id, format)| {
                 self.expand(asked, *format)
@@ -253,8 +236,8 @@ impl<'a> Values<'a> {
         }
         let (model, format) =
             asked.and_then(pick).or_else(|| pick(&self.saved_model(&name)?)).unwrap_or(first);
-        let url = &profile.base_url;
-        let kind = Kind::Profile { id: id.to_owned(), url: format!("{url}/v1"), is_own };
+        let url = format!("{}/v1", profile.base_url);
+        let kind = Kind::Profile { id: id.to_owned(), url, is_own: *is_own };
         let key = teamai_core::Catalog::key_name(id, profile);
         Ok(Target { name, model: Some(model.to_owned()), format, key, kind })
     }
@@ -270,19 +253,17 @@ impl<'a> Values<'a> {
         }
     }
 
-    fn preset_url(&self, preset: &Preset, variable: &str) -> Result<String, Failure> {
+    fn preset_url(&self, preset: &Preset, variable: &str) -> Found<String> {
         if let Some(url) = self.setting(variable)? {
             return Ok(url);
         }
         let mut url = preset.url.to_owned();
         for name in preset.url.split(['{', '}']).skip(1).step_by(2) {
             let hint = format!("Set it, or give the whole address in {variable}.");
-            let value = self
-                .setting(name)?
-                .ok_or_else(|| Failure::system(format!("{name} is not set"), &hint))?;
+            let unfit = |why| Failure::system(format!("{name} {why}"), &hint);
+            let value = self.setting(name)?.ok_or_else(|| unfit("is not set"))?;
             if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
-                let message = format!("{name} holds more than letters, digits, `-` and `_`");
-                return Err(Failure::system(message, hint));
+                return Err(unfit("holds more than letters, digits, `-` and `_`"));
             }
             url = url.replace(&format!("{{{name}}}"), &value);
         }
@@ -290,17 +271,14 @@ impl<'a> Values<'a> {
     }
 
     /// The key, and what to check if it is refused.
-    fn key(&self, target: &Target, is_needed: bool) -> Result<(Option<String>, String), Failure> {
+    fn key(&self, target: &Target, is_needed: bool) -> Found<(Option<String>, String)> {
         let store = format!("`teamai run --setup --provider {} --write-env`", target.name);
-        let (label, advice) = match &target.kind {
-            Kind::Preset(_) => {
-                (target.key.clone(), format!("Export it, or store it with {store}."))
-            }
-            Kind::Profile { id, .. } => (
-                format!("the key of the profile `{id}`"),
-                format!("Run `teamai models configure {id}`, or {store}."),
-            ),
-        };
+        let mut label = target.key.clone();
+        let mut advice = format!("Export it, or store it with {store}.");
+        if let Kind::Profile { id, .. } = &target.kind {
+            label = format!("the key of the profile `{id}`");
+            advice = format!("Run `teamai models configure {id}`, or {store}.");
+        }
         let missing = |why: &str, hint: &str| Failure::permission(format!("{label} {why}"), hint);
         let Some((key, source)) = self.find(&target.key) else {
             let mut stores = self.team.iter().chain([&self.global]);
@@ -323,7 +301,7 @@ impl<'a> Values<'a> {
         Ok((Some(key), format!("{label}, which comes from {source}")))
     }
 
-    pub(super) fn route(&self, target: &Target) -> Result<Route, Failure> {
+    pub(super) fn route(&self, target: &Target) -> Found<Route> {
         let (base, url_advice, needs_key) = match &target.kind {
             Kind::Preset(preset) => {
                 let variable = format!("{}_BASE_URL", preset.prefix);
@@ -342,34 +320,28 @@ impl<'a> Values<'a> {
         };
         let url = endpoint_url(&base, target.format).ok_or_else(no_url)?;
         let (origin, is_local) = (url.origin().ascii_serialization(), is_loopback(&url));
-        if matches!(target.kind, Kind::Profile { is_own: false, .. })
-            && url.scheme() == "http"
-            && !is_local
-        {
+        let is_shared = matches!(target.kind, Kind::Profile { is_own: false, .. });
+        if is_shared && url.scheme() == "http" && !is_local {
             let hint = "Ask the team for an https address, or add a profile of your own with `teamai models add`.";
             let message = format!("{origin} uses plain http, which would expose your key");
             return Err(Failure::permission(message, hint));
         }
         let (key, key_advice) = self.key(target, needs_key)?;
 
-        let mut fields = vec![("content-type".to_owned(), "application/json".to_owned())];
+        let mut headers = HeaderMap::from_iter(header("content-type", "application/json"));
         if target.format == Format::Anthropic {
-            fields.push(("anthropic-version".to_owned(), anthropic::VERSION.to_owned()));
-            fields.extend(key.clone().map(|key| ("x-api-key".to_owned(), key)));
+            headers.extend(header("anthropic-version", anthropic::VERSION));
+            headers.extend(key.as_ref().and_then(|key| header("x-api-key", key)));
         }
         // Gateways differ in which of the two they read.
         if target.format == Format::Chat || matches!(target.kind, Kind::Profile { .. }) {
-            fields.extend(
-                key.as_ref().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))),
-            );
+            headers
+                .extend(key.iter().flat_map(|it| header("authorization", &format!("Bearer {it}"))));
         }
-        let mut headers: HeaderMap =
-            fields.iter().filter_map(|(name, value)| header(name, value)).collect();
         let mut secrets: Vec<String> =
             key.into_iter().chain(url.password().map(str::to_owned)).collect();
         if let Kind::Preset(preset) = target.kind {
-            let variable = format!("{}_EXTRA_HEADERS", preset.prefix);
-            self.add_headers(&variable, &mut headers, &mut secrets)?;
+            secrets.extend(self.add_headers(preset, &mut headers)?);
         }
         secrets.iter().for_each(|secret| self.setup.redactor.learn(secret));
         // A stand-in such as `x` would mask parts of words.
@@ -383,10 +355,9 @@ impl<'a> Values<'a> {
         let idle = idle.map_err(|_| {
             Failure::system(format!("{IDLE_VARIABLE} is not a number"), "Set it to whole seconds.")
         })?;
-        let uri = url.as_str().parse().map_err(|_| no_url())?;
         Ok(Route {
             provider: target.name.clone(),
-            uri,
+            uri: url.as_str().parse().map_err(|_| no_url())?,
             origin,
             headers,
             secrets,
@@ -398,14 +369,10 @@ impl<'a> Values<'a> {
         })
     }
 
-    /// No message quotes the variable, which often holds a second key.
-    fn add_headers(
-        &self,
-        variable: &str,
-        headers: &mut HeaderMap,
-        secrets: &mut Vec<String>,
-    ) -> Result<(), Failure> {
-        let Some(text) = self.setting(variable)? else { return Ok(()) };
+    /// Gives the secrets among them. No message quotes the variable, which often holds a second key.
+    fn add_headers(&self, preset: &Preset, headers: &mut HeaderMap) -> Found<Vec<String>> {
+        let (variable, mut secrets) = (format!("{}_EXTRA_HEADERS", preset.prefix), Vec::new());
+        let Some(text) = self.setting(&variable)? else { return Ok(secrets) };
         let bad = || {
             let message = format!("{variable} is not a JSON object of HTTP headers");
             Failure::system(message, r#"Write it as in {"X-Title": "ci"}."#)
@@ -413,15 +380,13 @@ impl<'a> Values<'a> {
         let extra: BTreeMap<String, String> = serde_json::from_str(&text).map_err(|_| bad())?;
         for (name, text) in &extra {
             let (name, value) = header(name, text).ok_or_else(bad)?;
-            if is_secret_name(name.as_str())
-                || name.as_str().contains("auth")
-                || name.as_str().ends_with("key")
-            {
+            let word = name.as_str();
+            if is_secret_name(word) || word.contains("auth") || word.ends_with("key") {
                 secrets.extend(text.split_whitespace().next_back().map(str::to_owned));
             }
             headers.insert(name, value);
         }
-        Ok(())
+        Ok(secrets)
     }
 }
 

@@ -11,6 +11,8 @@ use super::{
 use crate::conversation::{CallResult, Message, Turn};
 
 pub(super) const VERSION: &str = "2023-06-01";
+/// The kinds of token that `usage` counts.
+const COUNTED: [&str; 4] = ["input", "cache_creation_input", "cache_read_input", "output"];
 
 pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     // The roles must alternate, so results and what the user says after them are one message.
@@ -27,11 +29,7 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
             _ => turns.push((role, blocks)),
         }
     }
-    let tools = request.tools.iter();
-    let tools = tools.map(
-        |it| json!({"name": it.name, "description": it.description, "input_schema": it.input}),
-    );
-    let mut tools: Vec<Value> = tools.collect();
+    let mut tools = Vec::from_iter(request.tools.iter().map(|it| it.to_wire("input_schema")));
     // A request without tools is not followed by a longer one, so caching it would only cost.
     if let Some(last) = tools.last_mut() {
         // The mark before last is where the previous request ended, however many blocks ago.
@@ -47,10 +45,8 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     if !tools.is_empty() {
         body["tools"] = tools.into();
     }
-    body["messages"] = turns
-        .into_iter()
-        .map(|(role, content)| json!({"role": role, "content": content}))
-        .collect();
+    let message = |(role, content)| json!({"role": role, "content": content});
+    body["messages"] = turns.into_iter().map(message).collect();
     body
 }
 
@@ -69,8 +65,7 @@ fn blocks_of(endpoint: &Endpoint, turn: &Turn) -> Vec<Value> {
     if let Some(blocks) = endpoint.wire(turn) {
         return items(blocks).to_vec();
     }
-    let calls = turn.calls.iter();
-    let calls = calls.map(
+    let calls = turn.calls.iter().map(
         |it| json!({"type": "tool_use", "id": safe_id(&it.id), "name": it.name, "input": it.input}),
     );
     text_block(&turn.text).into_iter().chain(calls).collect()
@@ -93,21 +88,16 @@ struct Block {
 pub(super) struct Answer {
     blocks: BTreeMap<u64, Block>,
     stop: Option<String>,
-    /// Plain input, input written to the cache, input read from it, and output.
+    /// In the order of [`COUNTED`].
     counts: [u64; 4],
 }
 
 impl Answer {
     /// Later counts include the earlier ones.
     fn count(&mut self, usage: &Value) {
-        let keys = [
-            "input_tokens",
-            "cache_creation_input_tokens",
-            "cache_read_input_tokens",
-            "output_tokens",
-        ];
-        for (count, key) in self.counts.iter_mut().zip(keys) {
-            *count = usage[key].as_u64().filter(|it| *it > 0).unwrap_or(*count);
+        for (count, kind) in self.counts.iter_mut().zip(COUNTED) {
+            *count =
+                usage[format!("{kind}_tokens")].as_u64().filter(|it| *it > 0).unwrap_or(*count);
         }
     }
 
@@ -154,7 +144,7 @@ impl ReplyBuilder for Answer {
             "content_block_start" => self.open(index, &event["content_block"], false, show),
             "content_block_delta" => self.extend(index, &event["delta"], show),
             "content_block_stop" => {
-                self.blocks.entry(index).and_modify(|block| block.is_closed = true);
+                _ = self.blocks.entry(index).and_modify(|it| it.is_closed = true)
             }
             "message_delta" => {
                 self.count(&event["usage"]);

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::error::RequestError;
 use super::{Endpoint, Reply, ReplyBuilder, Request, Stop, Usage, append, call, items, text};
-use crate::conversation::{Call, Message, Turn};
+use crate::conversation::{Call, CallResult, Message, Turn};
 
 pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     let mut messages = Vec::new();
@@ -27,10 +27,8 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
             (Message::Assistant(turn), _) => {
                 messages.push(endpoint.wire(turn).cloned().unwrap_or_else(|| rebuilt(turn)));
             }
-            (Message::Result(result), _) => {
-                messages.push(
-                    json!({"role": "tool", "tool_call_id": result.call_id, "content": result.text}),
-                );
+            (Message::Result(CallResult { call_id, text, .. }), _) => {
+                messages.push(json!({"role": "tool", "tool_call_id": call_id, "content": text}));
             }
         }
     }
@@ -42,10 +40,7 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
         body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = most.into();
     }
     if !request.tools.is_empty() {
-        let functions = request.tools.iter();
-        let functions = functions.map(
-            |it| json!({"name": it.name, "description": it.description, "parameters": it.input}),
-        );
+        let functions = request.tools.iter().map(|it| it.to_wire("parameters"));
         body["tools"] = functions.map(|it| json!({"type": "function", "function": it})).collect();
     }
     body["messages"] = messages.into();
@@ -78,10 +73,8 @@ fn wire_call(call: &Call, arguments: &str, extras: Map<String, Value>) -> Value 
 /// Gathers the fields of `delta` that are not `known`, such as reasoning and its signatures.
 fn gather(extras: &mut Map<String, Value>, delta: &Value, known: &[&str]) {
     for (key, more) in delta.as_object().into_iter().flatten() {
-        if more.is_null()
-            || more.as_array().is_some_and(Vec::is_empty)
-            || known.contains(&key.as_str())
-        {
+        let is_empty = more.is_null() || more.as_array().is_some_and(Vec::is_empty);
+        if is_empty || known.contains(&key.as_str()) {
             continue;
         }
         let is_prose =

@@ -71,10 +71,8 @@ impl RequestError {
         // Gemini and Cloudflare wrap theirs in lists.
         let places = [&body["error"], &body[0]["error"], &body["errors"][0], &body["detail"]];
         let error = places.into_iter().find(|it| !it.is_null()).unwrap_or(body);
-        let said = match error["message"].as_str().or(error.as_str()) {
-            Some(said) => said.to_owned(),
-            None => error.to_string(),
-        };
+        let said = error["message"].as_str().or(error.as_str());
+        let said = said.map_or_else(|| error.to_string(), str::to_owned);
         let kind = format!("{} {}", text(&error["type"]), text(&error["code"]));
         let code = status.unwrap_or_else(|| {
             let given = error["code"].as_u64().and_then(|it| u16::try_from(it).ok());
@@ -101,17 +99,17 @@ impl RequestError {
             return Self::Passing { why, wait: asked_wait(headers) };
         }
         let (key, url) = (&route.key_advice, &route.url_advice);
-        let failure = match code {
-            _ if is_passing => Failure::new(Category::Transient, why, "Resume the run later."),
-            401 => Failure::permission(why, format!("Check {key}.")),
-            403 => Failure::permission(
-                why,
+        let (category, hint) = match code {
+            _ if is_passing => (Category::Transient, "Resume the run later.".to_owned()),
+            401 => (Category::Permission, format!("Check {key}.")),
+            403 => (
+                Category::Permission,
                 format!("Check that the account may use this model, and {key}."),
             ),
-            404 | 405 => Failure::system(why, format!("Check --model, and {url}.")),
-            _ => Failure::system(why, "Check that the model exists and can call tools."),
+            404 | 405 => (Category::System, format!("Check --model, and {url}.")),
+            _ => (Category::System, "Check that the model exists and can call tools.".to_owned()),
         };
-        failure.into()
+        Failure::new(category, why, hint).into()
     }
 }
 

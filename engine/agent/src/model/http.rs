@@ -12,6 +12,7 @@ use super::error::RequestError;
 use super::{ModelError, ReplyBuilder};
 use crate::Failure;
 use crate::net::{self, Piece, header};
+use crate::text::{head, one_line};
 
 /// How long the end of a response may follow its last event, for the connection to be used again.
 const LINGER: Duration = Duration::from_millis(100);
@@ -36,7 +37,7 @@ pub(super) struct Route {
 }
 
 impl Route {
-    /// Gives the answer to `assembly`. False if it stopped with no word that it was over.
+    /// Gives the answer to `builder`. False if it stopped with no word that it was over.
     pub(super) fn exchange(
         &self,
         body: &str,
@@ -83,7 +84,12 @@ impl Route {
             }
             for data in events.feed(bytes) {
                 has_events = true;
-                if self.take(&data, builder, show)? {
+                let is_last = match data.trim_ascii() {
+                    b"" => false,
+                    b"[DONE]" => true,
+                    _ => builder.event(&self.event(&data)?, show),
+                };
+                if is_last {
                     if matches!(piece, Piece::Bytes(_)) {
                         let _ = pieces.recv_timeout(LINGER);
                     }
@@ -109,24 +115,13 @@ impl Route {
         }
     }
 
-    /// True if this event is the last.
-    fn take(
-        &self,
-        data: &[u8],
-        builder: &mut dyn ReplyBuilder,
-        show: &mut dyn FnMut(&str),
-    ) -> Result<bool, RequestError> {
-        match data.trim_ascii() {
-            b"" => return Ok(false),
-            b"[DONE]" => return Ok(true),
-            _ => {}
-        }
+    fn event(&self, data: &[u8]) -> Result<Value, RequestError> {
         // To skip what cannot be read might drop the middle of a call's arguments.
         let event: Value = serde_json::from_slice(data).map_err(|_| RequestError::cut())?;
         if is_error(&event) {
             return Err(RequestError::refusal(self, None, &HeaderMap::new(), &event));
         }
-        Ok(builder.event(&event, show))
+        Ok(event)
     }
 
     fn send(&self, body: &str, cancel: &Cancel) -> Result<Receiver<Piece>, RequestError> {
@@ -151,8 +146,8 @@ impl Route {
 
     /// For an answer which suggests that the address is wrong.
     fn misdirected(&self, what: &str) -> RequestError {
-        Failure::system(format!("{} {what}", self.origin), format!("Check {}.", self.url_advice))
-            .into()
+        let hint = format!("Check {}.", self.url_advice);
+        Failure::system(format!("{} {what}", self.origin), hint).into()
     }
 
     fn next(&self, pieces: &Receiver<Piece>, cancel: &Cancel) -> Result<Piece, RequestError> {
@@ -167,11 +162,8 @@ impl Route {
         if cancel.is_due() {
             return Err(RequestError::Final(ModelError::Cancelled));
         }
-        Err(RequestError::passing(format!(
-            "{} sent nothing for {} s",
-            self.provider,
-            self.idle.as_secs()
-        )))
+        let seconds = self.idle.as_secs();
+        Err(RequestError::passing(format!("{} sent nothing for {seconds} s", self.provider)))
     }
 
     fn unreached(&self, why: &str) -> RequestError {
@@ -187,20 +179,15 @@ impl Route {
 
     /// Someone else's words, to end a message with. Some servers repeat a key that they refuse.
     pub(super) fn quote(&self, text: &str) -> String {
-        let text = self
-            .secrets
-            .iter()
-            .fold(text.to_owned(), |text, secret| text.replace(secret, teamai_secrets::MASK));
-        let text: String =
-            text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect();
+        let mask = |text: String, secret| text.replace(secret, teamai_secrets::MASK);
+        let text = head(&one_line(&self.secrets.iter().fold(text.to_owned(), mask)), 400);
         if text.is_empty() { text } else { format!(": {text}") }
     }
 }
 
 fn is_error(body: &Value) -> bool {
-    body["error"].is_object()
-        || !super::text(&body["error"]).is_empty()
-        || body["object"] == "error"
+    let error = &body["error"];
+    error.is_object() || !super::text(error).is_empty() || body["object"] == "error"
 }
 
 fn without_bom(bytes: &[u8]) -> &[u8] {

@@ -66,7 +66,7 @@ trait ReplyBuilder {
 pub(crate) struct Request<'a> {
     pub(crate) system: &'a str,
     pub(crate) messages: &'a [Message],
-    pub(crate) tools: &'a [&'a Spec],
+    pub(crate) tools: &'a [Spec],
 }
 
 pub(crate) struct Reply {
@@ -96,6 +96,7 @@ pub(crate) struct Usage {
 }
 
 pub(crate) enum Progress<'a> {
+    /// It may be empty.
     Text(&'a str),
     /// The text so far is void, and the request goes out again, for this reason.
     Retrying(&'a str),
@@ -120,7 +121,7 @@ impl Endpoint {
         let (known, settings) = (presets::known(&model), &setup.settings);
         let window = settings.context_window.filter(|it| *it > 0).or(known.map(|it| it.window));
         let usual =
-            known.map(|it| it.output).or((target.format == Format::Anthropic).then_some(8192));
+            known.map(|_| presets::OUTPUT).or((target.format == Format::Anthropic).then_some(8192));
         // Some servers count the room for the answer against the window.
         let usual = usual.map(|most| most.min(window.map_or(most, |window| window.div_ceil(4))));
         let rates = settings.price.map(|price| Rates::flat(price.input, price.output));
@@ -159,7 +160,13 @@ impl Endpoint {
         };
         let (body, mut retries) = (body.to_string(), 0);
         loop {
-            let (why, asked) = match self.attempt(route, &body, watch, cancel) {
+            let mut builder: Box<dyn ReplyBuilder> = match self.format {
+                Format::Anthropic => Box::<anthropic::Answer>::default(),
+                Format::Chat => Box::<chat::Answer>::default(),
+            };
+            let mut show = |text: &str| watch(Progress::Text(text));
+            let ended = route.exchange(&body, &mut *builder, &mut show, cancel);
+            let (why, asked) = match ended.and_then(|it| builder.finish(it, self.wire_name())) {
                 Ok(reply) => return Ok(with_usage(reply, &body)),
                 Err(RequestError::Final(fault)) => return Err(fault),
                 Err(RequestError::Passing { why, wait }) => (why, wait),
@@ -184,26 +191,6 @@ impl Endpoint {
             }
             retries += 1;
         }
-    }
-
-    fn attempt(
-        &self,
-        route: &Route,
-        body: &str,
-        watch: &mut dyn FnMut(Progress<'_>),
-        cancel: &Cancel,
-    ) -> Result<Reply, RequestError> {
-        let mut builder: Box<dyn ReplyBuilder> = match self.format {
-            Format::Anthropic => Box::<anthropic::Answer>::default(),
-            Format::Chat => Box::<chat::Answer>::default(),
-        };
-        let mut show = |text: &str| {
-            if !text.is_empty() {
-                watch(Progress::Text(text));
-            }
-        };
-        let ended = route.exchange(body, &mut *builder, &mut show, cancel)?;
-        builder.finish(ended, self.wire_name())
     }
 
     /// With the provider, since one refuses another's signatures and extra fields.
@@ -269,7 +256,7 @@ fn with_usage(mut reply: Reply, request: &str) -> Reply {
 fn call(id: &str, name: &str, arguments: &str, is_cut: bool) -> Call {
     let input = match serde_json::from_str(arguments) {
         _ if is_cut => {
-            Err("it was cut off before its end. Make it again, in smaller parts.".to_owned())
+            Err("it was cut off before its end. Make it again, in smaller parts.".into())
         }
         _ if name.is_empty() => Err("it names no tool.".to_owned()),
         _ if arguments.trim().is_empty() => Ok(json!({})),

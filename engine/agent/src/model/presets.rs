@@ -65,11 +65,13 @@ pub(super) struct Rates {
     input: f64,
     cached: f64,
     output: f64,
-    /// Above this many input tokens, input and output cost so many times as much.
-    long: (u64, f64, f64),
+    long: Surcharge,
 }
 
-const NEVER: (u64, f64, f64) = (u64::MAX, 1.0, 1.0);
+/// Above this many input tokens, input and output cost so many times as much.
+type Surcharge = (u64, f64, f64);
+
+const NEVER: Surcharge = (u64::MAX, 1.0, 1.0);
 
 impl Rates {
     pub(super) fn flat(input: f64, output: f64) -> Self {
@@ -85,22 +87,20 @@ impl Rates {
     }
 }
 
+/// How many tokens to ask for at most. Every model here allows it.
+pub(super) const OUTPUT: u64 = 32_000;
+
+/// A model whose size and price teamai knows.
 pub(super) struct Known {
     id: &'static str,
     /// The most input, in tokens.
     pub(super) window: u64,
-    /// What to ask for at most. Every model here allows it.
-    pub(super) output: u64,
     pub(super) rates: Rates,
 }
 
-const fn model(
-    id: &'static str,
-    window: u64,
-    [input, cached, output]: [f64; 3],
-    long: (u64, f64, f64),
-) -> Known {
-    Known { id, window, output: 32_000, rates: Rates { input, cached, output, long } }
+const fn model(id: &'static str, window: u64, prices: [f64; 3], long: Surcharge) -> Known {
+    let [input, cached, output] = prices;
+    Known { id, window, rates: Rates { input, cached, output, long } }
 }
 
 /// From the catalogue of models.dev, as OpenCode ships it. Where writing to the cache costs extra,
@@ -137,12 +137,8 @@ static MODELS: [Known; 25] = [
 /// Also behind a router's prefix, and with a snapshot's date.
 pub(super) fn known(id: &str) -> Option<&'static Known> {
     let id = id.rsplit('/').next()?;
-    let is_date = |rest: &str| {
-        rest.starts_with("-20")
-            && rest.len() >= 9
-            && rest.bytes().all(|it| it.is_ascii_digit() || it == b'-')
-    };
-    MODELS
-        .iter()
-        .find(|it| id.strip_prefix(it.id).is_some_and(|rest| rest.is_empty() || is_date(rest)))
+    let is_of_date = |it: u8| it.is_ascii_digit() || it == b'-';
+    let is_date = |it: &str| it.starts_with("-20") && it.len() >= 9 && it.bytes().all(is_of_date);
+    let is_end = |rest: &str| rest.is_empty() || is_date(rest);
+    MODELS.iter().find(|it| id.strip_prefix(it.id).is_some_and(is_end))
 }

@@ -1,82 +1,63 @@
 //! Takes one tool call through authorization, an approval and the tool, to its result.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
+use teamai_base::json::merged;
 use teamai_base::{Error, Machine};
 use teamai_schemas::{Event, did_you_mean};
 use teamai_secrets::MASK;
 
 use super::{Halt, Run, subagent};
-use crate::authorize::{Authorizer, Passed};
+use crate::authorize::{Passed, judge, offers, pass};
 use crate::budget::NextCall;
 use crate::conversation::{Call, Message, open_call};
 use crate::spec::Class;
 use crate::store::{Entry, Progress};
+use crate::text::head;
 use crate::tools::{Output, Tool};
 use crate::{Approval, Failure};
 
 const INTERRUPTED: &str = "This call was interrupted, and may have had some or all of its effect. \
     It was not run again. Check the state of things before you repeat it.";
 
+/// A yes, or the refusal for the model. `None` while no one has decided.
+type Decided = Option<Result<(), Output>>;
+
 /// Who is deciding on this machine.
 pub fn person(machine: &Machine) -> &str {
-    ["USER", "USERNAME", "LOGNAME"]
-        .iter()
-        .find_map(|name| machine.variable(name))
-        .unwrap_or("unknown")
+    let names = ["USER", "USERNAME", "LOGNAME"];
+    names.iter().find_map(|name| machine.variable(name)).unwrap_or("unknown")
 }
 
 impl Run<'_> {
-    fn with_authorizer<T>(&self, work: impl FnOnce(&Authorizer<'_>) -> T) -> T {
-        let own =
-            self.options.agent.as_ref().and_then(|name| self.setup.resources.agents.get(name));
-        let own = own.and_then(|agent| agent.tools.as_deref());
-        let tool_lists: Vec<&[String]> = own.into_iter().chain(self.outer_tools).collect();
-        work(&Authorizer { workspace: &self.workspace(), tool_lists: &tool_lists })
-    }
-
     /// Those that this run's model is offered.
-    pub(super) fn tools(&self) -> Result<Vec<Arc<dyn Tool>>, Error> {
-        let mut tools = self.toolkit()?.1.clone();
-        self.with_authorizer(|authorizer| {
-            tools.retain(|tool| {
-                authorizer.offers(&tool.spec().name)
-                    && (self.shown || tool.spec().name != subagent::NAME)
-            });
-        });
+    pub(super) fn tools(&self) -> Result<Vec<Tool>, Error> {
+        let (mut tools, workspace) = (self.toolkit()?.1.clone(), self.workspace());
+        let is_offered =
+            |name: &str| offers(name, &workspace) && (self.shown || name != subagent::NAME);
+        tools.retain(|tool| is_offered(&tool.spec.name));
         Ok(tools)
     }
 
     /// Gives the first open call its result.
     pub(super) fn answer(&mut self, call: &Call) -> Result<(), Halt> {
         let tools = self.tools()?;
-        let tool = tools.iter().find(|tool| tool.spec().name == call.name).map(Arc::as_ref);
-        let (output, halt) = match (self.state.progress.clone(), tool, &call.fault) {
-            (Some(Progress::Started), ..) => (self.report(call, Output::error(INTERRUPTED))?, None),
+        let tool = tools.iter().find(|tool| tool.spec.name == call.name);
+        let output = match (self.state.progress.clone(), tool, &call.fault) {
+            (Some(Progress::Started), ..) => self.report(call, Output::error(INTERRUPTED))?,
             (Some(Progress::Delegated { run, input }), ..) => {
                 let output = self.delegate(&input, Some(&run))?;
-                (self.report(call, output)?, None)
+                self.report(call, output)?
             }
-            (_, _, Some(fault)) => {
-                (self.refuse(call, format!("The call was not run: {fault}"))?, None)
-            }
+            (_, _, Some(fault)) => self.refuse(call, format!("The call was not run: {fault}"))?,
             (_, None, _) => {
-                let near =
-                    did_you_mean(&call.name, tools.iter().map(|tool| tool.spec().name.as_str()));
+                let near = did_you_mean(&call.name, tools.iter().map(|it| it.spec.name.as_str()));
                 let near = near.map(|name| format!(" Did you mean {name}?")).unwrap_or_default();
-                (self.refuse(call, format!("There is no tool {} here.{near}", call.name))?, None)
+                self.refuse(call, format!("There is no tool {} here.{near}", call.name))?
             }
-            (progress, Some(tool), None) => {
-                self.may_go_on(NextCall::Tool)?;
-                match self.permit(call, tool, progress)? {
-                    Ok(passed) => self.execute(call, tool, passed)?,
-                    Err(refusal) => (refusal, None),
-                }
-            }
+            (_, Some(tool), None) => self.attempt(call, tool)?,
         };
         self.push(Message::result(call, self.setup.redactor.mask(&output.text), output.is_error))?;
-        halt.map_or(Ok(()), |why| {
+        output.halt.map_or(Ok(()), |why| {
             let message = format!("a team hook stopped the run: {why}");
             Err(Failure::permission(message, "Resume the run once that is settled.").into())
         })
@@ -97,21 +78,18 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn screen(&self, call: &Call, tool: &dyn Tool) -> Result<Passed, String> {
-        let mut hooks = |mut fields: Value| {
-            fields["tool_use_id"] = call.id.as_str().into();
-            self.hooks(Event::PRE_TOOL_USE, fields)
-        };
+    pub(super) fn screen(&self, call: &Call, tool: &Tool) -> Result<Passed, String> {
+        let id = json!({"tool_use_id": call.id});
+        let hooks = |fields| self.hooks(Event::PRE_TOOL_USE, merged(fields, id));
         self.keeps_secrets(call, tool)?;
-        let passed =
-            self.with_authorizer(|authorizer| authorizer.pass(tool, &call.input, &mut hooks))?;
+        let passed = pass(tool, &call.input, &self.workspace(), hooks)?;
         self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
         Ok(passed)
     }
 
     /// Refuses a call that could put the mask, which the model was shown, in the place of a secret.
-    fn keeps_secrets(&self, call: &Call, tool: &dyn Tool) -> Result<(), String> {
-        let is_harmless = tool.spec().class == Class::Read || call.name == subagent::NAME;
+    fn keeps_secrets(&self, call: &Call, tool: &Tool) -> Result<(), String> {
+        let is_harmless = tool.spec.class == Class::Read || call.name == subagent::NAME;
         if is_harmless || !call.input.to_string().contains(MASK) {
             return Ok(());
         }
@@ -119,7 +97,7 @@ impl Run<'_> {
         let file = call.input["file_path"].as_str().map(|it| self.setup.machine.cwd.join(it));
         let bytes = file.and_then(|it| teamai_core::read_credentials(&it)).unwrap_or_default();
         let text = teamai_secrets::decode(&bytes).0;
-        if text.contains(MASK) && self.setup.redactor.text(&text) == text {
+        if text.contains(MASK) && self.setup.mask(&text) == text {
             return Ok(());
         }
         Err(format!(
@@ -129,87 +107,75 @@ impl Run<'_> {
         ))
     }
 
-    /// The call as it may run, or the refusal.
-    fn permit(
+    /// The approval that this very call waits for, if it does, with the call as it was asked about.
+    fn waiting(&self, call: &Call) -> Option<(Approval, Passed)> {
+        let Progress::Pending { token, input, context } = self.state.progress.clone()? else {
+            return None;
+        };
+        let approval =
+            self.stored().unspent_for(&call.name, &input).find(|it| it.token == token)?;
+        Some((approval, Passed { input, ask: None, context }))
+    }
+
+    /// Runs the call if it may run, and otherwise gives the refusal.
+    fn attempt(&mut self, call: &Call, tool: &Tool) -> Result<Output, Halt> {
+        self.may_go_on(NextCall::Tool)?;
+        if let Some((approval, passed)) = self.waiting(call) {
+            self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
+            let Err(why) = judge(tool, &passed.input, &self.workspace()) else {
+                return self.execute_if_approved(call, tool, passed, approval);
+            };
+            self.stored().spend(&approval.token)?;
+            return Ok(self.refuse(call, why)?);
+        }
+        let screened = self.screen(call, tool);
+        // A guard that was cut short by the clock has not agreed.
+        self.may_go_on(NextCall::Tool)?;
+        let passed = match screened {
+            Ok(passed) if passed.ask.is_some() => passed,
+            Ok(passed) => return self.execute(call, tool, passed),
+            Err(why) => return Ok(self.refuse(call, why)?),
+        };
+        let approval = self.ask(call, tool, &passed)?;
+        let (input, context) = (passed.input.clone(), passed.context.clone());
+        let progress = Progress::Pending { token: approval.token.clone(), input, context };
+        self.record(Entry::Call { progress })?;
+        self.execute_if_approved(call, tool, passed, approval)
+    }
+
+    fn execute_if_approved(
         &mut self,
         call: &Call,
-        tool: &dyn Tool,
-        progress: Option<Progress>,
-    ) -> Result<Result<Passed, Output>, Halt> {
-        let waiting = match progress {
-            Some(Progress::Pending { token, input, context }) => {
-                let mut unspent = self.stored().unspent().into_iter();
-                let own = unspent
-                    .find(|it| it.token == token && it.is_for(self.stored(), &call.name, &input));
-                own.map(|approval| (approval, Passed { input, ask: None, context }))
-            }
-            _ => None,
-        };
-        let (approval, passed) = match waiting {
-            Some((approval, passed)) => {
-                self.setup.redactor.learn_files(&passed.input, &self.setup.machine);
-                match self.with_authorizer(|authorizer| authorizer.pass_again(tool, &passed.input))
-                {
-                    Ok(()) => (approval, passed),
-                    Err(why) => {
-                        self.stored().spend(&approval.token)?;
-                        return Ok(Err(self.refuse(call, why)?));
-                    }
-                }
-            }
-            None => {
-                let screened = self.screen(call, tool);
-                // A guard that was cut short by the clock has not agreed.
-                self.may_go_on(NextCall::Tool)?;
-                let passed = match screened {
-                    Ok(passed) if passed.ask.is_some() => passed,
-                    Ok(passed) => return Ok(Ok(passed)),
-                    Err(why) => return Ok(Err(self.refuse(call, why)?)),
-                };
-                let approval = self.ask(call, tool, &passed)?;
-                let (token, input, context) =
-                    (approval.token.clone(), passed.input.clone(), passed.context.clone());
-                self.record(Entry::Call { progress: Progress::Pending { token, input, context } })?;
-                (approval, passed)
-            }
-        };
+        tool: &Tool,
+        passed: Passed,
+        approval: Approval,
+    ) -> Result<Output, Halt> {
         if self.stored().decision(&approval.token).is_none() {
             let answer = self.watcher.ask(&approval);
             if self.cancel.was_asked() {
                 return Err(Halt::Cancelled);
             }
             // Someone may have decided from another terminal meanwhile, and theirs stands.
-            let _ = answer
-                .map(|yes| self.stored().decide(&approval.token, yes, person(&self.setup.machine)));
+            let by = person(&self.setup.machine);
+            _ = answer.map(|yes| self.stored().decide(&approval.token, yes, by));
         }
         match self.verdict(call, &approval)? {
-            Some(verdict) => Ok(verdict.map(|()| passed)),
+            Some(Ok(())) => self.execute(call, tool, passed),
+            Some(Err(refusal)) => Ok(refusal),
             None => Err(Halt::Approval(Box::new(approval))),
         }
     }
 
-    pub(super) fn ask(
-        &self,
-        call: &Call,
-        tool: &dyn Tool,
-        passed: &Passed,
-    ) -> Result<Approval, Error> {
-        let preview = self.setup.redactor.text(&tool.preview(&passed.input, &self.workspace()));
-        let reason = passed.ask.clone().unwrap_or_default();
-        let approval =
-            Approval::new(self.stored(), &call.id, &call.name, &passed.input, reason, preview);
-        self.stored().ask(&approval)?;
+    pub(super) fn ask(&self, call: &Call, tool: &Tool, passed: &Passed) -> Result<Approval, Error> {
+        let preview = self.setup.mask(&(tool.preview)(&passed.input, &self.workspace()));
+        let approval = self.stored().ask(call, passed, preview)?;
         let mut payload = approval.payload();
         (payload["arguments"], payload["reason"]) = (passed.input.clone(), json!(approval.reason));
         self.audit("tool_call_pending_approval", payload).map(|()| approval)
     }
 
     /// Spends the token if it has been decided.
-    pub(super) fn verdict(
-        &self,
-        call: &Call,
-        approval: &Approval,
-    ) -> Result<Option<Result<(), Output>>, Error> {
+    pub(super) fn verdict(&self, call: &Call, approval: &Approval) -> Result<Decided, Error> {
         let Some(decision) = self.stored().decision(&approval.token) else { return Ok(None) };
         if self.stored().spend(&approval.token)? && decision.approved {
             return Ok(Some(Ok(())));
@@ -226,13 +192,7 @@ impl Run<'_> {
         Ok(Output::error(why))
     }
 
-    /// Also gives the reason, if a hook ends the run.
-    fn execute(
-        &mut self,
-        call: &Call,
-        tool: &dyn Tool,
-        passed: Passed,
-    ) -> Result<(Output, Option<String>), Halt> {
+    fn execute(&mut self, call: &Call, tool: &Tool, passed: Passed) -> Result<Output, Halt> {
         self.admit(NextCall::Tool)?;
         self.meter().0.tool_calls += 1;
         self.record(Entry::Spent { spent: self.spent() })?;
@@ -241,7 +201,7 @@ impl Run<'_> {
             self.delegate(&passed.input, None)?
         } else {
             let started = Entry::Call { progress: Progress::Started };
-            self.recorder.transcribe(&started, tool.spec().class != Class::Read)?;
+            self.recorder.transcribe(&started, tool.spec.class != Class::Read)?;
             self.state.take(started);
             self.begin(call, &passed.input)?;
             tool.call(&passed.input, &self.workspace())
@@ -252,8 +212,7 @@ impl Run<'_> {
     pub(super) fn begin(&self, call: &Call, input: &Value) -> Result<(), Error> {
         self.audit_call("tool_call_started", call, json!({"arguments": input}))?;
         let keys = ["command", "file_path", "pattern", "subagent_type", "query"];
-        let about =
-            keys.iter().find_map(|key| input[key].as_str()).map(|it| self.setup.redactor.text(it));
+        let about = keys.iter().find_map(|key| input[key].as_str()).map(|it| self.setup.mask(it));
         let fields = json!({"summary": about.as_deref().map(first_line)});
         self.emit_call("tool_call_started", call, fields);
         Ok(())
@@ -262,24 +221,24 @@ impl Run<'_> {
     pub(super) fn finish(
         &self,
         call: &Call,
-        tool: &dyn Tool,
+        tool: &Tool,
         passed: Passed,
         output: Output,
-    ) -> Result<(Output, Option<String>), Error> {
+    ) -> Result<Output, Error> {
         let mut output = self.report(call, output)?;
-        let (name, input) = tool.as_claude(&passed.input, &self.workspace());
+        let (name, input) = (tool.as_claude)(&passed.input, &self.workspace());
         let response = output.structured.clone().unwrap_or_else(|| output.text.as_str().into());
         let fields = json!({"tool_name": name, "tool_input": input, "tool_response": response, "tool_use_id": call.id});
         let verdict = self.hooks(Event::POST_TOOL_USE, fields);
         let feedback = [passed.context, verdict.block, verdict.context].into_iter().flatten();
         output.text.extend(feedback.map(|text| format!("\n\nFrom the team's hooks: {text}")));
-        Ok((output, verdict.halt))
+        Ok(Output { halt: verdict.halt, ..output })
     }
 
     fn report(&self, call: &Call, output: Output) -> Result<Output, Error> {
         let kind = if output.is_error { "tool_call_failed" } else { "tool_call_completed" };
         self.audit_call(kind, call, json!({"output": output.text}))?;
-        let error = output.is_error.then(|| self.setup.redactor.text(&output.text));
+        let error = output.is_error.then(|| self.setup.mask(&output.text));
         let fields = error.map_or(json!({}), |text| json!({"error": first_line(&text)}));
         self.emit_call(kind, call, fields);
         Ok(output)
@@ -291,9 +250,7 @@ impl Run<'_> {
     }
 
     fn emit_call(&self, kind: &str, call: &Call, fields: Value) {
-        let mut fields = about(call, fields);
-        self.setup.redactor.value(&mut fields);
-        self.emit(kind, fields);
+        self.emit(kind, self.setup.redactor.value(about(call, fields)));
     }
 }
 
@@ -303,6 +260,5 @@ fn about(call: &Call, mut fields: Value) -> Value {
 }
 
 fn first_line(text: &str) -> String {
-    let line = text.lines().find(|line| !line.trim().is_empty());
-    line.unwrap_or_default().chars().take(200).collect()
+    head(text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default(), 200)
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::turn::ModelContext;
-use super::{Halt, Run, event};
+use super::{Halt, Run, Step, event};
 use crate::conversation::{Message, compactable, tokens};
 use crate::model::{Endpoint, Request};
 use crate::spec::Spec;
@@ -44,18 +44,14 @@ impl Run<'_> {
         known.saturating_add(weight(&self.state.messages[covered..]))
     }
 
-    pub(super) fn make_room(
-        &mut self,
-        model: &ModelContext,
-        hinted: &mut bool,
-    ) -> Result<(), Halt> {
+    pub(super) fn make_room(&mut self, model: &ModelContext, warned: &mut bool) -> Step<()> {
         let Some(window) = model.endpoint.window else { return Ok(()) };
         let share = self.size(model) as f64 / window as f64;
         if share >= RED && !compactable(&self.state.messages).is_empty() {
             self.compact_with(model, "window")?;
             return self.may_go_on(crate::budget::NextCall::Model);
         }
-        if share >= YELLOW && !std::mem::replace(hinted, true) {
+        if share >= YELLOW && !std::mem::replace(warned, true) {
             let (now, red) = (100.0 * share, 100.0 * RED);
             self.warn(&format!(
                 "The context is {now:.0}% full. From {red:.0}% on, older steps are summarised."
@@ -64,11 +60,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn compact_with(
-        &mut self,
-        model: &ModelContext,
-        cause: &str,
-    ) -> Result<(u64, u64), Halt> {
+    pub(super) fn compact_with(&mut self, model: &ModelContext, cause: &str) -> Step<(u64, u64)> {
         let (before, range) = (self.size(model), compactable(&self.state.messages));
         let trigger = if cause == "manual" { cause } else { "auto" };
         self.hooks(event("PreCompact"), json!({"trigger": trigger}));
@@ -77,9 +69,9 @@ impl Run<'_> {
             let summary = self.summarise(model, &messages[range.clone()], before)?;
             let summary = Message::user(format!("A summary of the work so far:\n\n{summary}"));
             // In a chat, the latest prompt is the task.
-            let latest = messages.iter().rposition(
-                |it| matches!(it, Message::User { text } if !text.starts_with("A summary of")),
-            );
+            let is_prompt =
+                |it: &_| matches!(it, Message::User { text } if !text.starts_with("A summary of"));
+            let latest = messages.iter().rposition(is_prompt);
             let latest = latest.filter(|at| range.contains(at)).map(|at| messages[at].clone());
             messages.splice(range.clone(), [summary].into_iter().chain(latest));
         }
@@ -102,12 +94,7 @@ impl Run<'_> {
         Ok((before, after))
     }
 
-    fn summarise(
-        &self,
-        model: &ModelContext,
-        messages: &[Message],
-        size: u64,
-    ) -> Result<String, Halt> {
+    fn summarise(&self, model: &ModelContext, messages: &[Message], size: u64) -> Step<String> {
         // Half of what did not fit, in bytes, and shared evenly so that no step is lost.
         let room = 2 * model.endpoint.window.unwrap_or(size).min(size) as usize;
         let parts =

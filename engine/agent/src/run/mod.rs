@@ -2,7 +2,6 @@
 
 mod call;
 mod compact;
-mod constrained;
 mod subagent;
 mod tool_server;
 mod turn;
@@ -15,8 +14,8 @@ use serde_json::{Value, json};
 use teamai_base::json::merged;
 use teamai_base::threads::{locked, ticking};
 use teamai_base::{Cancel, Error};
-use teamai_runtime::{Verdict, run_hooks};
-use teamai_schemas::{Event, Hook};
+use teamai_runtime::Verdict;
+use teamai_schemas::Event;
 
 use crate::budget::NextCall;
 use crate::clarify::Clarification;
@@ -25,7 +24,7 @@ use crate::sandbox::sandbox_warning;
 use crate::skills::Skills;
 use crate::store::{Entry, Recorder, Replayed};
 use crate::tools::{self, Shared, Tool, Workspace};
-use crate::{Approval, Failure, Options, Setup, Spent, Status, Store, StoredRun};
+use crate::{Approval, Failure, Options, Setup, Spent, Status, StoredRun};
 
 pub use self::call::person;
 pub(crate) use self::compact::{RED, YELLOW};
@@ -87,14 +86,17 @@ impl<E: Into<Failure>> From<E> for Halt {
     }
 }
 
-type Toolkit = (Skills, Vec<Arc<dyn Tool>>);
+/// The result of one step of a run.
+type Step<T> = Result<T, Halt>;
+
+type Toolkit = (Skills, Vec<Tool>);
 
 /// What a run shares with its subagents.
 #[derive(Default)]
 struct Common {
     /// The spending, and since when its seconds have not been counted.
     spent: Mutex<(Spent, Option<Instant>)>,
-    shared: Shared,
+    shared: Arc<Shared>,
     /// Made when first needed, since servers take time to start.
     toolkit: OnceLock<Toolkit>,
 }
@@ -131,21 +133,7 @@ impl<'a> Run<'a> {
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
-        Self::create(setup, task, options, None, watcher, cancel)
-    }
-
-    fn create(
-        setup: &'a Setup,
-        task: &str,
-        options: &Options,
-        parent: Option<&str>,
-        watcher: &'a dyn Watcher,
-        cancel: &Cancel,
-    ) -> Result<Self, Error> {
-        setup.resolve_options(options)?;
-        let (stored, lock) = Store::of(&setup.machine).create(setup, task, options, parent)?;
-        let state = Replayed { options: options.clone(), ..Replayed::default() };
-        Self::assemble(setup, Recorder::open(stored, lock)?, state, watcher, cancel)
+        Self::assemble(setup, Recorder::create(setup, task, options, None)?, watcher, cancel)
     }
 
     /// Takes up a run where it stopped. It approves nothing. `setup` is that of the run's root.
@@ -160,9 +148,7 @@ impl<'a> Run<'a> {
             let help = "Its client makes an approved call again by itself.";
             return Err(Error::failed(message, help));
         }
-        let lock = stored.lock()?;
-        let state = stored.replay()?;
-        Self::assemble(setup, Recorder::open(stored, lock)?, state, watcher, cancel)
+        Self::assemble(setup, Recorder::resume(stored)?, watcher, cancel)
     }
 
     /// A new run of another's task, with its options.
@@ -178,21 +164,18 @@ impl<'a> Run<'a> {
 
     fn assemble(
         setup: &'a Setup,
-        recorder: Recorder,
-        state: Replayed,
+        (recorder, state): (Recorder, Replayed),
         watcher: &'a dyn Watcher,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
+        let common = Common { spent: Mutex::new((state.spent, None)), ..Common::default() };
         Ok(Self {
             setup,
             watcher,
             shown: true,
             recorder: Arc::new(recorder),
             options: setup.resolve_options(&state.options)?.0,
-            common: Arc::new(Common {
-                spent: Mutex::new((state.spent, None)),
-                ..Common::default()
-            }),
+            common: Arc::new(common),
             state,
             outer_tools: None,
             given_cancel: cancel.clone(),
@@ -252,21 +235,21 @@ impl<'a> Run<'a> {
         };
         self.cancel = self.given_cancel.within(self.options.budget.timeout.map(left));
         let recorder = self.recorder.clone();
-        let result =
-            match self.options.heartbeat.filter(|seconds| *seconds > 0).map(Duration::from_secs) {
-                Some(period) => ticking(period, || recorder.heartbeat(), || self.converse(prompt)),
-                None => self.converse(prompt),
-            };
+        let period = self.options.heartbeat.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+        let result = match period {
+            Some(period) => ticking(period, || recorder.heartbeat(), || self.converse(prompt)),
+            None => self.converse(prompt),
+        };
         self.end(result)
     }
 
     fn end(&mut self, result: Result<String, Halt>) -> Ending {
-        let (redactor, spent) = (&self.setup.redactor, self.spent());
+        let (setup, spent) = (self.setup, self.spent());
         let (mut answer, mut failure, mut approval, mut clarification) = (None, None, None, None);
-        let masked = |why: Failure| Some(Failure { message: redactor.text(&why.message), ..why });
+        let masked = |why: Failure| Some(Failure { message: setup.mask(&why.message), ..why });
         let status;
         match result {
-            Ok(text) => (status, answer) = (Status::Completed, Some(redactor.text(&text))),
+            Ok(text) => (status, answer) = (Status::Completed, Some(setup.mask(&text))),
             Err(Halt::Failed(why)) => (status, failure) = (Status::Failed, masked(why)),
             Err(Halt::Budget(why)) => (status, failure) = (Status::BudgetExceeded, masked(why)),
             Err(Halt::Approval(it)) => (status, approval) = (Status::PendingApproval, Some(*it)),
@@ -280,9 +263,8 @@ impl<'a> Run<'a> {
         let ending = Ending { run_id, status, answer, failure, approval, clarification, spent };
         let (kind, fields) = ending.event();
 
-        if let Err(error) =
-            self.record(Entry::Spent { spent }).and_then(|()| self.audit(kind, fields.clone()))
-        {
+        let recorded = self.record(Entry::Spent { spent });
+        if let Err(error) = recorded.and_then(|()| self.audit(kind, fields.clone())) {
             self.watcher.warn(&format!("The end of the run is not recorded: {error}"));
         }
         if let Some(approval) = &ending.approval {
@@ -302,10 +284,8 @@ impl<'a> Run<'a> {
     /// On the present prompt, over all of its resumptions.
     pub fn spent(&self) -> Spent {
         let (spent, since) = *self.meter();
-        Spent {
-            seconds: spent.seconds + since.map_or(0.0, |it| it.elapsed().as_secs_f64()),
-            ..spent
-        }
+        let seconds = spent.seconds + since.map_or(0.0, |it| it.elapsed().as_secs_f64());
+        Spent { seconds, ..spent }
     }
 
     fn may_go_on(&self, next: NextCall) -> Result<(), Halt> {
@@ -324,10 +304,19 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn workspace(&self) -> Workspace<'_> {
-        let mode = self.options.mode.unwrap_or_default();
-        let (setup, shared) = (self.setup, &self.common.shared);
-        Workspace { setup, mode, cancel: self.cancel.clone(), shared }
+    /// Counts a call against the budget that the run shares with others.
+    fn admit(&self, next: NextCall) -> Step<()> {
+        let admitted = self.setup.constraints.iter().try_for_each(|it| it.admit(next));
+        admitted
+            .map_err(|what| Halt::Budget(Failure::permission(what, "Resume with a higher limit.")))
+    }
+
+    fn workspace(&self) -> Workspace<'a> {
+        let (setup, mode) = (self.setup, self.options.mode.unwrap_or_default());
+        let tool_lists =
+            setup.tools_of(&self.options).into_iter().chain(self.outer_tools).collect();
+        let (cancel, shared) = (self.cancel.clone(), self.common.shared.clone());
+        Workspace { setup, mode, cancel, shared, tool_lists }
     }
 
     fn record(&mut self, entry: Entry) -> Result<(), Error> {
@@ -339,7 +328,7 @@ impl<'a> Run<'a> {
     }
 
     fn audit(&self, event: &str, payload: Value) -> Result<(), Error> {
-        self.recorder.audit(&self.setup.redactor, event, payload)
+        self.recorder.audit(event, self.setup.redactor.value(payload))
     }
 
     /// `fields` have been masked.
@@ -353,7 +342,7 @@ impl<'a> Run<'a> {
     }
 
     fn warn(&self, text: &str) {
-        self.watcher.warn(&self.setup.redactor.text(text));
+        self.watcher.warn(&self.setup.mask(text));
     }
 
     /// Says where the team's policy or this machine allows less than was asked for.
@@ -376,13 +365,9 @@ impl<'a> Run<'a> {
             "cwd": setup.machine.cwd,
             "permission_mode": self.options.mode.unwrap_or_default().claude_name(),
         });
-        let fields = merged(common, fields).as_object().cloned().unwrap_or_default();
         // Out of time or not, the hooks that observe the end still run.
-        let own = self.cancel.deadline().filter(|_| event != Event::SESSION_END);
-        let deadline = own.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
-        let machine = setup.with_team_variables();
-        let verdict =
-            run_hooks(&machine, &setup.root, &setup.resources.hooks, event, fields, deadline);
+        let deadline = self.cancel.deadline().filter(|_| event != Event::SESSION_END);
+        let verdict = setup.hooks(event, merged(common, fields), deadline);
         verdict.warnings.iter().for_each(|warning| self.warn(warning));
         verdict
     }
@@ -403,7 +388,7 @@ impl<'a> Run<'a> {
 }
 
 /// Every tool of a run but those of MCP servers.
-pub(crate) fn own_tools(setup: &Setup) -> Vec<Arc<dyn Tool>> {
+pub(crate) fn own_tools(setup: &Setup) -> Vec<Tool> {
     // The checkout's notes are no teammate's file.
     let notes =
         setup.constraints.as_ref().map_or_else(crate::memory::tools, tools::constraint_tools);

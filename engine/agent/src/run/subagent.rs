@@ -4,58 +4,39 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Halt, Run};
-use crate::spec::{Class, Spec};
-use crate::store::{Entry, Progress};
-use crate::tools::{Output, Tool, Workspace};
+use super::{Halt, Run, Step};
+use crate::spec::{Class, Spec, object_schema};
+use crate::store::{Entry, Progress, Recorder};
+use crate::tools::{Output, Tool};
 use crate::{Access, Category, Options, Setup, Status, Store};
 
 pub(super) const NAME: &str = "Task";
 
-struct Task(Spec);
-
 /// `None` if the member receives no agents.
-pub(super) fn tool(setup: &Setup) -> Option<Arc<dyn Tool>> {
+pub(super) fn tool(setup: &Setup) -> Option<Tool> {
     let agents = Some(&setup.resources.agents).filter(|agents| !agents.is_empty())?;
     let list =
         agents.iter().map(|(name, agent)| format!("\n- {name}: {}", agent.description.trim()));
     let about =
         "Give a task to one of the team's agents, and get its answer. It sees only your prompt.";
-    let input = json!({
-        "type": "object",
-        "properties": {
-            "subagent_type": {"type": "string", "enum": agents.keys().collect::<Vec<_>>()},
-            "prompt": {"type": "string", "description": "The whole task"},
-            "description": {"type": "string", "description": "A few words on it"},
-        },
-        "required": ["subagent_type", "prompt"],
+    let properties = json!({
+        "subagent_type": {"type": "string", "enum": agents.keys().collect::<Vec<_>>()},
+        "prompt": {"type": "string", "description": "The whole task"},
+        "description": {"type": "string", "description": "A few words on it"},
     });
+    let input = object_schema(properties, &["subagent_type", "prompt"]);
     // It counts as reading, since each of its own calls is judged.
     let spec = Spec::new(NAME, Class::Read, &(about.to_owned() + &list.collect::<String>()), input);
-    Some(Arc::new(Task(Spec { idempotent: false, ..spec })))
-}
-
-impl Tool for Task {
-    fn spec(&self) -> &Spec {
-        &self.0
-    }
-
-    fn as_claude(&self, input: &Value, _: &Workspace<'_>) -> (String, Value) {
-        ("Agent".to_owned(), input.clone())
-    }
-
-    fn call(&self, _: &Value, _: &Workspace<'_>) -> Output {
-        Output::error("Only a run can start a subagent.")
-    }
+    let refusal = || Err("Only a run can start a subagent.".to_owned());
+    Some(Tool {
+        as_claude: Arc::new(|input, _| ("Agent".to_owned(), input.clone())),
+        ..Tool::new(Spec { idempotent: false, ..spec }, Arc::new(move |_, _| refusal()))
+    })
 }
 
 impl Run<'_> {
     /// Starts a subagent, or takes up the one that `earlier` names. When it pauses, so does this run.
-    pub(super) fn delegate(
-        &mut self,
-        input: &Value,
-        earlier: Option<&str>,
-    ) -> Result<Output, Halt> {
+    pub(super) fn delegate(&mut self, input: &Value, earlier: Option<&str>) -> Step<Output> {
         let (setup, text) = (self.setup, |key: &str| input[key].as_str().unwrap_or_default());
         let own_model =
             setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
@@ -73,7 +54,10 @@ impl Run<'_> {
         let (watcher, cancel, parent) = (self.watcher, &self.cancel, Some(self.stored().id()));
         let mut child = match earlier {
             Some(id) => Run::resume(setup, Store::of(&setup.machine).open(id)?, watcher, cancel)?,
-            None => Run::create(setup, text("prompt"), &options, parent, watcher, cancel)?,
+            None => {
+                let recorder = Recorder::create(setup, text("prompt"), &options, parent)?;
+                Run::assemble(setup, recorder, watcher, cancel)?
+            }
         };
         // Its own log has what was spent after this run's last entry.
         if child.state.spent.iterations > self.spent().iterations {
@@ -82,8 +66,7 @@ impl Run<'_> {
         }
         let run = child.stored().id().to_owned();
         self.record(Entry::Call { progress: Progress::Delegated { run, input: input.clone() } })?;
-        let own = self.options.agent.as_ref().and_then(|name| setup.resources.agents.get(name));
-        child.outer_tools = own.and_then(|agent| agent.tools.as_deref());
+        child.outer_tools = setup.tools_of(&self.options);
         (child.shown, child.common) = (false, self.common.clone());
         child.adjust(&options)?;
 

@@ -1,6 +1,5 @@
 //! Serves tools to another agent, under the same mode, policy, hooks and audit as a run.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
@@ -20,7 +19,7 @@ pub(crate) const TASK: &str = "(teamai mcp serve)";
 pub(crate) struct ToolServer<'a> {
     run: Run<'a>,
     pub(crate) skills: Skills,
-    pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) tools: Vec<Tool>,
     calls: AtomicU64,
 }
 
@@ -48,26 +47,25 @@ impl<'a> ToolServer<'a> {
 
     /// A refusal is an error result. One that needs approval names its token, and the same call
     /// made again after `runs approve` goes through, once.
-    pub(crate) fn call(&self, tool: &dyn Tool, input: Value, cancel: &Cancel) -> Output {
+    pub(crate) fn call(&self, tool: &Tool, input: Value, cancel: &Cancel) -> Output {
         let id = format!("call_{}", self.calls.fetch_add(1, Ordering::Relaxed) + 1);
-        let call = Call { id, name: tool.spec().name.clone(), input, fault: None };
+        let call = Call { id, name: tool.spec.name.clone(), input, fault: None };
         let output = self.try_call(&call, tool, cancel);
         let mut output = output.unwrap_or_else(|error| Output::error(error.to_string()));
-        let mask = |text: &mut String, _: &str| *text = self.run.setup.redactor.text(text);
+        let mut mask = |text: &mut String, _: &str| *text = self.run.setup.mask(text);
         mask(&mut output.text, "");
-        output.structured.iter_mut().for_each(|value| each_text(value, "", &mut { mask }));
+        output.structured.iter_mut().for_each(|value| each_text(value, "", &mut mask));
         output
     }
 
-    fn try_call(&self, call: &Call, tool: &dyn Tool, cancel: &Cancel) -> Result<Output, Error> {
+    fn try_call(&self, call: &Call, tool: &Tool, cancel: &Cancel) -> Result<Output, Error> {
         let (run, stored) = (&self.run, self.run.stored());
         let passed = match run.screen(call, tool) {
             Ok(passed) => passed,
             Err(why) => return run.refuse(call, why),
         };
         if passed.ask.is_some() {
-            let mut unspent = stored.unspent().into_iter();
-            let known = unspent.find(|it| it.is_for(stored, &call.name, &passed.input));
+            let known = stored.unspent_for(&call.name, &passed.input).next();
             let approval = known.map_or_else(|| run.ask(call, tool, &passed), Ok)?;
             match run.verdict(call, &approval)? {
                 Some(Ok(())) => {}
@@ -85,7 +83,7 @@ impl<'a> ToolServer<'a> {
         run.begin(call, &passed.input)?;
         let output =
             tool.call(&passed.input, &Workspace { cancel: cancel.clone(), ..run.workspace() });
-        run.finish(call, tool, passed, output).map(|(output, _)| output)
+        run.finish(call, tool, passed, output)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The loop, and the calls to the model in it.
 
 use serde_json::json;
+use teamai_base::Error;
 use teamai_schemas::Event;
 
 use super::{Halt, Run, event};
@@ -9,7 +10,7 @@ use crate::conversation::{Message, open_call};
 use crate::model::{Endpoint, ModelError, Progress, Reply, Request, Stop, Usage};
 use crate::prompt::Prompt;
 use crate::spec::Spec;
-use crate::{Clarification, Failure, Spent};
+use crate::{Clarification, Failure, Options, Spent};
 
 /// What stays the same from one request to the next.
 pub(super) struct ModelContext {
@@ -23,14 +24,13 @@ const GO_ON: &str = "Your answer was cut off by the output limit. Go on from whe
 impl Run<'_> {
     pub(super) fn converse(&mut self, prompt: Option<&str>) -> Result<String, Halt> {
         let task = self.stored().header.task.clone();
+        let latest = prompt.unwrap_or(&task);
         self.follow_mode()?;
-        let endpoint = self.announce(prompt.unwrap_or(&task))?;
+        let endpoint = self.announce(latest)?;
         let is_new = self.state.messages.is_empty();
-        if is_new && self.options.clarify {
-            let score = Clarification::of(prompt.unwrap_or(&task));
-            if score.needs_clarification {
-                return Err(Halt::Vague(score));
-            }
+        let score = (is_new && self.options.clarify).then(|| Clarification::of(latest));
+        if let Some(score) = score.filter(|score| score.needs_clarification) {
+            return Err(Halt::Vague(score));
         }
         let endpoint = endpoint?;
         endpoint.obstacle().map_or(Ok(()), Err)?;
@@ -42,11 +42,11 @@ impl Run<'_> {
         if let Some(prompt) = prompt.or(is_new.then_some(&task)) {
             self.submit(prompt)?;
         }
-        let mut model = self.model(endpoint, prompt.unwrap_or(&task))?;
+        let mut model = self.model(endpoint, latest)?;
         let mut prompted_mode = self.options.mode;
 
-        let (mut hook_is_active, mut hinted, mut start_of_answer) = (false, false, String::new());
-        let mut is_paused = false;
+        let (mut hook_is_active, mut hinted, mut is_paused) = (false, false, false);
+        let mut start_of_answer = String::new();
         loop {
             if let Some(call) = open_call(&self.state.messages).cloned() {
                 self.follow_mode()?;
@@ -54,14 +54,13 @@ impl Run<'_> {
                 start_of_answer.clear();
                 continue;
             }
-            if let (Some(Message::Assistant(turn)), false) = (self.state.messages.last(), is_paused)
-            {
+            if !is_paused && let Some(Message::Assistant(turn)) = self.state.messages.last() {
                 let answer = std::mem::take(&mut start_of_answer) + &turn.text;
                 let Some(objection) = self.objection(&answer, hook_is_active) else {
                     return Ok(answer);
                 };
                 hook_is_active = true;
-                let objection = self.setup.redactor.text(&objection);
+                let objection = self.setup.mask(&objection);
                 let text = format!("A team hook says that you are not done: {objection}");
                 self.push(Message::user(text))?;
             }
@@ -73,7 +72,7 @@ impl Run<'_> {
             self.follow_mode()?;
             // The system prompt says what the mode allows.
             if std::mem::replace(&mut prompted_mode, self.options.mode) != self.options.mode {
-                model = self.model(model.endpoint, prompt.unwrap_or(&task))?;
+                model = self.model(model.endpoint, latest)?;
             }
             self.make_room(&model, &mut hinted)?;
             let reply = self.iterate(&model)?;
@@ -91,12 +90,30 @@ impl Run<'_> {
         }
     }
 
+    /// Takes on the mode that the run's constraints now set.
+    fn follow_mode(&mut self) -> Result<(), Error> {
+        let mode = self.setup.constraints.as_ref().and_then(|constraints| constraints.mode());
+        if mode.is_some() { self.adjust(&Options { mode, ..Options::default() }) } else { Ok(()) }
+    }
+
+    /// A subagent leaves the mail for the agent above it.
+    fn take_mail(&mut self) -> Result<(), Error> {
+        let (setup, mut result) = (self.setup, Ok(()));
+        if let Some(constraints) = setup.constraints.as_ref().filter(|_| self.shown) {
+            constraints.mail(&mut |text| {
+                result = self.push(Message::user(text));
+                result.is_ok()
+            });
+        }
+        result
+    }
+
     /// Logs the start. The endpoint's failure comes apart, since a vague task needs no model.
     fn announce(&self, task: &str) -> Result<Result<Endpoint, Failure>, Halt> {
         let (setup, options) = (self.setup, &self.options);
         let endpoint = Endpoint::resolve(setup, options);
         let known = endpoint.as_ref().ok();
-        let mut fields = json!({
+        let fields = json!({
             "task": task,
             "root": setup.root,
             "provider": known.map(|it| &it.provider),
@@ -109,19 +126,15 @@ impl Run<'_> {
             "resumed": !self.state.messages.is_empty(),
         });
         self.audit("run_started", fields.clone())?;
-        setup.redactor.value(&mut fields);
-        self.emit("run_started", fields);
+        self.emit("run_started", setup.redactor.value(fields));
         if self.shown && !self.has_started_session {
             self.warn_of_options()?;
             let cap = setup.resources.policy.limit(teamai_schemas::Limit::CostCents);
             let is_capped = cap.or(self.state.options.budget.max_cost_cents).is_some();
-            if let Some(it) =
-                known.filter(|it| is_capped && it.cost_cents(&Usage::default()).is_none())
-            {
-                self.warn(&format!(
-                    "The price of {} is unknown, so no cost limit holds. Set `price` in agent.yaml.",
-                    it.model
-                ));
+            let is_unpriced = |it: &&Endpoint| it.cost_cents(&Usage::default()).is_none();
+            if let Some(Endpoint { model, .. }) = known.filter(is_unpriced).filter(|_| is_capped) {
+                let what = format!("The price of {model} is unknown, so no cost limit holds.");
+                self.warn(&format!("{what} Set `price` in agent.yaml."));
             }
         }
         Ok(endpoint)
@@ -135,7 +148,7 @@ impl Run<'_> {
                 let message = format!("a team hook blocked the prompt: {why}");
                 return Err(Failure::permission(message, "Change the prompt.").into());
             }
-            let context = verdict.context.map(|more| self.setup.redactor.text(&more));
+            let context = verdict.context.map(|more| self.setup.mask(&more));
             text.extend(context.map(|more| format!("\n\nFrom the team's hooks:\n{more}")));
         }
         self.abandon_calls()?;
@@ -145,13 +158,11 @@ impl Run<'_> {
     pub(super) fn model(&self, endpoint: Endpoint, task: &str) -> Result<ModelContext, Halt> {
         let (skills, _) = self.toolkit()?;
         let mut system = Prompt::new(self.setup, &self.options, skills, task)?.text();
-        system.extend(
-            self.start_context
-                .as_ref()
-                .map(|text| format!("\n\n## From the team's hooks\n\n{text}")),
-        );
-        let tools = self.tools()?.iter().map(|tool| tool.spec().clone()).collect();
-        Ok(ModelContext { endpoint, system: self.setup.redactor.text(&system), tools })
+        if let Some(text) = &self.start_context {
+            system += &format!("\n\n## From the team's hooks\n\n{text}");
+        }
+        let tools = self.tools()?.into_iter().map(|tool| tool.spec).collect();
+        Ok(ModelContext { endpoint, system: self.setup.mask(&system), tools })
     }
 
     /// Why the hooks want the agent to keep working.
@@ -181,11 +192,10 @@ impl Run<'_> {
         let reply = reply.map_err(|fault| self.halt_for(fault))?;
         let unusable =
             |message| Failure::model_logic(message, "Resume the run, or reword the task.");
+        let is_empty = reply.turn.text.trim().is_empty() && reply.turn.calls.is_empty();
         match reply.stop {
             Stop::Refusal => Err(unusable("the model refused to answer").into()),
-            Stop::Done | Stop::Length
-                if reply.turn.text.trim().is_empty() && reply.turn.calls.is_empty() =>
-            {
+            Stop::Done | Stop::Length if is_empty => {
                 Err(unusable("the model gave an empty answer").into())
             }
             _ => Ok(reply),
@@ -193,28 +203,30 @@ impl Run<'_> {
     }
 
     fn request(&self, model: &ModelContext) -> Result<Reply, ModelError> {
-        let tools: Vec<&Spec> = model.tools.iter().collect();
-        let request =
-            Request { system: &model.system, messages: &self.state.messages, tools: &tools };
-        let (redactor, mut held) = (&self.setup.redactor, String::new());
+        let ModelContext { endpoint, system, tools } = model;
+        let request = Request { system, messages: &self.state.messages, tools };
+        let (setup, mut held) = (self.setup, String::new());
         let show = |text: &str| {
             if !text.is_empty() {
-                self.emit("text_delta", json!({"text": redactor.text(text)}));
+                self.emit("text_delta", json!({"text": setup.mask(text)}));
             }
         };
         let mut watch = |progress: Progress<'_>| match progress {
+            Progress::Text("") => {}
             Progress::Text(more) => {
                 held += more;
-                show(held.drain(..redactor.showable(&held)).as_str());
+                // What may be the start of a secret is held back.
+                let showable = setup.redactor.gate().maskable_length(&held);
+                show(held.drain(..showable).as_str());
             }
             Progress::Retrying(why) => {
                 held.clear();
-                self.emit("retrying", json!({"reason": redactor.text(why)}));
+                self.emit("retrying", json!({"reason": setup.mask(why)}));
             }
         };
-        let reply = model.endpoint.complete(&request, &mut watch, &self.cancel)?;
+        let reply = endpoint.complete(&request, &mut watch, &self.cancel)?;
         show(&held);
-        self.charge(&model.endpoint, &reply.usage);
+        self.charge(endpoint, &reply.usage);
         Ok(reply)
     }
 

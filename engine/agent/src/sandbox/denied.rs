@@ -60,9 +60,8 @@ impl<'a> Denied<'a> {
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         let globs = self.rules.iter().map(|rule| rule.pattern.glob.trim_end_matches("/**"));
         // Git knows no braces.
-        globs.map(
-            |glob| if glob.contains('{') { "*" } else { glob.rsplit('/').next().unwrap_or(glob) },
-        )
+        let names = globs.map(|glob| if glob.contains('{') { "*" } else { glob });
+        names.map(|glob| glob.rsplit('/').next().unwrap_or(glob))
     }
 
     /// Those that exist, with links followed. An ask does not cover what a call has `approved`.
@@ -120,9 +119,7 @@ fn walk(start: &Path, depth: usize, most: usize, take: &mut impl FnMut(&Path) ->
         open.push_back((start.to_owned(), depth));
     }
     let mut seen = 0;
-    while let Some((folder, depth)) =
-        open.pop_front().filter(|(_, depth)| *depth > 0 && seen < most)
-    {
+    while let Some((folder, depth)) = open.pop_front().filter(|it| it.1 > 0 && seen < most) {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             seen += 1;
             let path = entry.path();

@@ -57,9 +57,8 @@ impl<'a> GitView<'a> {
             }
         }
         for (is_merged, change) in [(true, "--assume-unchanged"), (false, "--force-remove")] {
-            let listed = Vec::from_iter(
-                paths.iter().filter(|it| it.0 == is_merged).flat_map(|it| it.1.clone()),
-            );
+            let chosen = paths.iter().filter(|it| it.0 == is_merged);
+            let listed: Vec<u8> = chosen.flat_map(|it| it.1.clone()).collect();
             if !listed.is_empty() {
                 view.git(&["update-index", "--no-split-index", change, "-z", "--stdin"], &listed)?;
             }
@@ -83,10 +82,8 @@ impl<'a> GitView<'a> {
         let folder = self.folder.path();
         for entry in self.own.read_dir()?.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            if name.ends_with("HEAD")
-                || name.starts_with("sharedindex.")
-                || name == "config.worktree"
-            {
+            let is_state = name.ends_with("HEAD") || name.starts_with("sharedindex.");
+            if is_state || name == "config.worktree" {
                 self.copy(&name)?;
             }
         }
@@ -125,13 +122,13 @@ impl<'a> GitView<'a> {
             .names()
             .flat_map(|name| ["", "/**"].map(|end| format!(":(glob,icase)**/{name}{end}")));
         let names: Vec<String> = names.filter(|_| !denied.covers(self.top)).collect();
-        let mut arguments = vec!["rev-list", "--all", "--reflog", "--full-history", "--"];
-        arguments.extend(names.iter().map(String::as_str));
-        let commits = self.git(&arguments, b"")?;
+        let about_names = |command: &str, input: &[u8]| {
+            let words = command.split(' ').chain(names.iter().map(String::as_str));
+            self.git(&Vec::from_iter(words), input)
+        };
+        let commits = about_names("rev-list --all --reflog --full-history --", b"")?;
         let listing = "diff-tree --stdin -r -m -z --root --no-renames --no-commit-id --";
-        let mut arguments: Vec<&str> = listing.split(' ').collect();
-        arguments.extend(names.iter().map(String::as_str));
-        let listing = self.git(&arguments, &commits)?;
+        let listing = about_names(listing, &commits)?;
         let listing = String::from_utf8_lossy(&listing);
         let (mut fields, mut ids) = (listing.split('\0'), BTreeSet::new());
         while let (Some(about), Some(path)) = (fields.next(), fields.next()) {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use teamai_base::{Machine, is_program, real_path};
 
+use crate::files::{entries, read_regular};
+
 /// Each line is of one kind. A place starts in the home, or at `$VARIABLE`, or at the root, and a
 /// `*` at its end stands for any ending.
 const STORES: &[&str] = &[
@@ -96,12 +98,7 @@ fn holds_credential(file: &Path) -> bool {
 }
 
 pub(super) fn text(file: &Path) -> Option<String> {
-    let bytes = file.is_file().then(|| fs::read(file).ok())??;
-    Some(teamai_secrets::decode(&bytes).0.into_owned())
-}
-
-pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    Some(teamai_secrets::decode(&read_regular(file)?).0.into_owned())
 }
 
 /// Tools name their login files as they like, so only instructions and programs are known to be none.

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use teamai_base::real_path;
 
-use super::logins::{self, entries};
+use super::logins;
 use super::places::{Follower, Places};
 use super::repos;
 use super::tool_places::ToolPlaces;
 use crate::Setup;
+use crate::files::entries;
 
 /// What stays readable in `~/.teamai`, and in the folder of the install that governs the root.
 const SHOWN: [&str; 6] = ["skills", "cache/skills", "docs", "knowledge", "team-scripts", "bin"];

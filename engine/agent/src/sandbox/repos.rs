@@ -9,8 +9,9 @@ use std::sync::Mutex;
 use teamai_base::real_path;
 use teamai_base::threads::locked;
 
-use super::logins::{entries, places, text};
+use super::logins::{places, text};
 use crate::Setup;
+use crate::files::entries;
 
 /// Where git looks for settings outside a repo.
 const GIT_CONFIGS: &str =

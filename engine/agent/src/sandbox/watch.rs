@@ -113,10 +113,8 @@ fn reopen(folder: &Path) {
     if let Ok(about) = folder.metadata() {
         use std::os::unix::fs::PermissionsExt;
 
-        _ = fs::set_permissions(
-            folder,
-            fs::Permissions::from_mode(about.permissions().mode() | 0o700),
-        );
+        let open = fs::Permissions::from_mode(about.permissions().mode() | 0o700);
+        _ = fs::set_permissions(folder, open);
     }
     #[cfg(not(unix))]
     let _ = folder;

@@ -1,7 +1,7 @@
 //! Answers a client's requests, over either transport.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use rmcp::model::{
@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 use teamai_base::{Cancel, real_path};
 use tokio::sync::oneshot;
 
-use crate::Setup;
 use crate::run::ToolServer;
 use crate::spec::{Class, Spec, capped};
 use crate::tools::{Output, Tool, Workspace};
+use crate::{Setup, SkillCopy};
 
 type Context = RequestContext<RoleServer>;
 
@@ -28,7 +28,7 @@ const REVISIONS: &[ProtocolVersion] =
 
 /// A call on its way to the [`ToolServer`], which the protocol's tasks cannot borrow.
 pub(super) struct Job {
-    pub(super) tool: Arc<dyn Tool>,
+    pub(super) tool: Tool,
     pub(super) input: Value,
     pub(super) cancel: Cancel,
     pub(super) reply: oneshot::Sender<Output>,
@@ -36,8 +36,8 @@ pub(super) struct Job {
 
 #[derive(Clone)]
 pub(super) struct Handler {
-    tools: Vec<Arc<dyn Tool>>,
-    skills: Vec<Arc<SkillText>>,
+    tools: Vec<Tool>,
+    skills: Vec<(String, Tool)>,
     instructions: String,
     jobs: mpsc::Sender<Job>,
 }
@@ -53,20 +53,20 @@ impl Drop for Waiting {
 
 impl Handler {
     pub(super) fn new(server: &ToolServer<'_>, setup: &Setup, jobs: mpsc::Sender<Job>) -> Self {
-        let skills: Vec<_> =
-            server.skills.active.iter().map(|it| Arc::new(SkillText::new(it))).collect();
+        let skills = &server.skills.active;
         let mut instructions = format!("These tools work in {}.", setup.root.display());
         if !skills.is_empty() {
             instructions += " When one of these skills fits the task, open its file with this \
                 server's Read tool and follow it.\n";
         }
         instructions.extend(skills.iter().map(|skill| {
-            format!("\n- {}: {} ({})", skill.name, skill.spec.description, skill.path.display())
+            format!("\n- {}: {} ({})", skill.name, skill.description, skill.file().display())
         }));
+        let skills = skills.iter().map(|it| (it.name.clone(), skill_text(it))).collect();
         Self { tools: server.tools.clone(), skills, instructions, jobs }
     }
 
-    async fn submit(&self, tool: Arc<dyn Tool>, input: Value, context: &Context) -> Output {
+    async fn submit(&self, tool: Tool, input: Value, context: &Context) -> Output {
         let (waiting, (reply, replied)) = (Waiting(Cancel::default()), oneshot::channel());
         let _ = self.jobs.send(Job { tool, input, cancel: waiting.0.clone(), reply });
         tokio::select! {
@@ -76,10 +76,18 @@ impl Handler {
     }
 }
 
+/// The answer to a request.
+type Reply<T> = Result<T, ErrorData>;
+/// The part of a list that a client asks for. It always gets the whole.
+type Page = Option<PaginatedRequestParams>;
+
 /// rmcp's types from their form on the wire, which the protocol keeps steady.
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value)
-        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+fn typed<T: DeserializeOwned>(value: Value) -> Reply<T> {
+    serde_json::from_value(value).map_err(|it| ErrorData::internal_error(it.to_string(), None))
+}
+
+fn unknown(kind: &str, name: &str) -> ErrorData {
+    ErrorData::invalid_params(format!("there is no {kind} `{name}`"), None)
 }
 
 impl ServerHandler for Handler {
@@ -95,13 +103,9 @@ impl ServerHandler for Handler {
         Cow::Borrowed(REVISIONS)
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: Context,
-    ) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: Page, _: Context) -> Reply<ListToolsResult> {
         let listed = self.tools.iter().map(|tool| {
-            let spec = tool.spec();
+            let spec = &tool.spec;
             json!({
                 "name": spec.name,
                 "description": spec.description,
@@ -122,11 +126,9 @@ impl ServerHandler for Handler {
         &self,
         request: CallToolRequestParams,
         context: Context,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let tool = self.tools.iter().find(|tool| tool.spec().name == request.name).cloned();
-        let tool = tool.ok_or_else(|| {
-            ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None)
-        })?;
+    ) -> Reply<CallToolResponse> {
+        let tool = self.tools.iter().find(|tool| tool.spec.name == request.name).cloned();
+        let tool = tool.ok_or_else(|| unknown("tool", &request.name))?;
         let input = Value::Object(request.arguments.unwrap_or_default());
         let output = self.submit(tool, input, &context).await;
         let content = json!([{"type": "text", "text": output.text}]);
@@ -136,13 +138,9 @@ impl ServerHandler for Handler {
         Ok(result.into())
     }
 
-    async fn list_prompts(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: Context,
-    ) -> Result<ListPromptsResult, ErrorData> {
+    async fn list_prompts(&self, _: Page, _: Context) -> Reply<ListPromptsResult> {
         let listed =
-            |it: &Arc<SkillText>| json!({"name": it.name, "description": it.spec.description});
+            |(name, it): &(_, Tool)| json!({"name": name, "description": it.spec.description});
         typed(self.skills.iter().map(listed).collect()).map(ListPromptsResult::with_all_items)
     }
 
@@ -150,11 +148,9 @@ impl ServerHandler for Handler {
         &self,
         request: GetPromptRequestParams,
         context: Context,
-    ) -> Result<GetPromptResponse, ErrorData> {
-        let skill = self.skills.iter().find(|skill| skill.name == request.name).cloned();
-        let skill = skill.ok_or_else(|| {
-            ErrorData::invalid_params(format!("there is no skill `{}`", request.name), None)
-        })?;
+    ) -> Reply<GetPromptResponse> {
+        let skill = self.skills.iter().find(|(name, _)| *name == request.name).cloned();
+        let (_, skill) = skill.ok_or_else(|| unknown("skill", &request.name))?;
         let output = self.submit(skill, json!({"skill": request.name}), &context).await;
         if output.is_error {
             return Err(ErrorData::invalid_params(output.text, None));
@@ -165,39 +161,22 @@ impl ServerHandler for Handler {
 }
 
 /// A skill as a prompt. It is fetched as a call, so that rules, hooks and the log see a read.
-struct SkillText {
-    spec: Spec,
-    name: String,
-    path: PathBuf,
+fn skill_text(skill: &SkillCopy) -> Tool {
+    let spec = Spec::new("Skill", Class::Read, &skill.description, json!({"type": "object"}));
+    let (file, named) = (skill.file(), skill.file());
+    let mut tool = Tool::new(spec, Arc::new(move |_, workspace| read_skill(&file, workspace)));
+    tool.as_claude = Arc::new(move |_, _| {
+        ("Read".to_owned(), json!({"file_path": real_path(&named).to_string_lossy()}))
+    });
+    tool
 }
 
-impl SkillText {
-    fn new(skill: &crate::skills::Skill) -> Self {
-        let spec = Spec::new("Skill", Class::Read, &skill.description, json!({"type": "object"}));
-        Self { spec, name: skill.name.clone(), path: skill.folder.join("SKILL.md") }
+fn read_skill(file: &Path, workspace: &Workspace<'_>) -> Result<Output, String> {
+    let (path, real) = (file.display(), real_path(file));
+    if !real.starts_with(&workspace.setup.root) && !workspace.shared.is_granted(&real) {
+        return Err(format!("{path} is a link that leads out of the skill."));
     }
-}
-
-impl Tool for SkillText {
-    fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    fn as_claude(&self, _: &Value, _: &Workspace<'_>) -> (String, Value) {
-        ("Read".to_owned(), json!({"file_path": real_path(&self.path).to_string_lossy()}))
-    }
-
-    fn call(&self, _: &Value, workspace: &Workspace<'_>) -> Output {
-        let (path, real) = (self.path.display(), real_path(&self.path));
-        if !real.starts_with(&workspace.setup.root) && !workspace.shared.is_granted(&real) {
-            return Output::error(format!("{path} is a link that leads out of the skill."));
-        }
-        match std::fs::read(&real) {
-            Ok(bytes) => {
-                let text = teamai_secrets::decode(&bytes).0;
-                Output::text(capped(format!("Follow this skill, from {path}.\n\n{text}")))
-            }
-            Err(error) => Output::error(format!("Cannot read {path}: {error}")),
-        }
-    }
+    let bytes = std::fs::read(&real).map_err(|error| format!("Cannot read {path}: {error}"))?;
+    let text = teamai_secrets::decode(&bytes).0;
+    Ok(Output::text(capped(format!("Follow this skill, from {path}.\n\n{text}"))))
 }

@@ -11,6 +11,7 @@ use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
+use hyper::service::service_fn;
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -29,6 +30,7 @@ use crate::net::is_loopback;
 /// Few clients start a session again by themselves, so an idle one lasts long.
 const IDLE: Duration = Duration::from_secs(24 * 60 * 60);
 
+type Service = StreamableHttpService<Handler, LocalSessionManager>;
 type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
 /// Where to listen, and whom to let in.
@@ -46,8 +48,7 @@ pub struct Http {
 pub(super) struct Bound {
     listener: TcpListener,
     pub(super) address: SocketAddr,
-    token: String,
-    origins: Vec<String>,
+    guard: Guard,
 }
 
 impl Http {
@@ -59,9 +60,7 @@ impl Http {
     pub(super) fn bind(&self, setup: &Setup) -> Result<Bound, Error> {
         let (host, port) = (self.host.trim_matches(['[', ']']), self.port);
         let token = match &self.token {
-            Some(token)
-                if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
-            {
+            Some(token) if token.is_empty() || !token.bytes().all(|it| it.is_ascii_graphic()) => {
                 let help =
                     "Use ASCII letters, digits and punctuation, as `openssl rand -hex 32` gives.";
                 let message = "the token is empty, or cannot be sent in a header";
@@ -89,11 +88,10 @@ impl Http {
             let help = "Choose another with --port; 0 takes any that is free.";
             Error::caused(format!("cannot listen on {host}, port {port}"), error, help)
         };
-        let listener =
-            TcpListener::bind((if host == "localhost" { "127.0.0.1" } else { host }, port))
-                .map_err(failed)?;
+        let name = if host == "localhost" { "127.0.0.1" } else { host };
+        let listener = TcpListener::bind((name, port)).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Bound { listener, address, token, origins })
+        Ok(Bound { listener, address, guard: Guard { token, origins } })
     }
 }
 
@@ -140,8 +138,7 @@ impl Bound {
         (config.sse_retry, sessions.session_config.sse_retry) = (None, None);
         let service =
             StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(sessions), config);
-        let guarded =
-            Arc::new(GuardedService { service, token: self.token, origins: self.origins });
+        let guard = Arc::new(self.guard);
 
         self.listener.set_nonblocking(true)?;
         let listener = tokio::net::TcpListener::from_std(self.listener)?;
@@ -152,22 +149,26 @@ impl Bound {
                 continue;
             };
             let _ = stream.set_nodelay(true);
-            let guarded = guarded.clone();
-            let answer = hyper::service::service_fn(move |request| guarded.clone().answer(request));
+            let (guard, service) = (guard.clone(), service.clone());
+            let answer = service_fn(move |request| guard.clone().answer(service.clone(), request));
             let server = hyper::server::conn::http1::Builder::new();
             tokio::spawn(server.serve_connection(TokioIo::new(stream), answer));
         }
     }
 }
 
-struct GuardedService {
-    service: StreamableHttpService<Handler, LocalSessionManager>,
+/// Whom the server lets in.
+struct Guard {
     token: String,
     origins: Vec<String>,
 }
 
-impl GuardedService {
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+impl Guard {
+    async fn answer(
+        self: Arc<Self>,
+        service: Service,
+        request: Request<Incoming>,
+    ) -> Result<Response, Infallible> {
         let origin = request.headers().get(header::ORIGIN).cloned();
         let fixed = HeaderValue::from_static;
         let is_listed = |origin: &HeaderValue| self.origins.iter().any(|it| it == origin);
@@ -186,7 +187,7 @@ impl GuardedService {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, fixed("Bearer"));
             response
         } else {
-            self.service.handle(request).await
+            service.handle(request).await
         };
         if let Some(origin) = origin {
             let sent =

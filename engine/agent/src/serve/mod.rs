@@ -40,11 +40,10 @@ pub fn serve(
         scope.spawn(move || {
             for job in jobs {
                 scope.spawn(move || {
-                    let _turn = (job.tool.spec().class == Class::Write).then(|| writing.lock());
-                    if job.cancel.is_due() {
-                        return;
+                    let _turn = (job.tool.spec.class == Class::Write).then(|| writing.lock());
+                    if !job.cancel.is_due() {
+                        _ = job.reply.send(server.call(&job.tool, job.input, &job.cancel));
                     }
-                    _ = job.reply.send(server.call(&*job.tool, job.input, &job.cancel));
                 });
             }
         });

@@ -2,7 +2,6 @@
 //!
 //! A version appears by one rename and never changes, so runs share it without a lock.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
@@ -13,6 +12,7 @@ use teamai_schemas::{Skill, SkillFile};
 
 use super::{MAIN, SkillCopy, SkillOrigin};
 use crate::Setup;
+use crate::files::{entries, read_regular};
 
 /// Beside a skill's folder. Its time says when that version was last used.
 const STAMP: &str = ".used";
@@ -42,11 +42,8 @@ enum Content<'a> {
 
 impl<'a> Packed<'a> {
     pub(super) fn all(setup: &'a Setup) -> impl Iterator<Item = Self> {
-        let team = setup
-            .resources
-            .skills
-            .iter()
-            .map(|(name, it)| Self { name, content: Content::Team(it) });
+        let team = setup.resources.skills.iter();
+        let team = team.map(|(name, it)| Self { name, content: Content::Team(it) });
         team.chain(BUILT_IN.map(|(name, text)| Self { name, content: Content::BuiltIn(text) }))
     }
 
@@ -124,19 +121,14 @@ fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // On a disk that ignores case, the later of two files wins.
     _ = fs::remove_file(path);
-    disk::write_new(
-        path,
-        bytes,
-        disk::Mode::Returned(if executable { 0o755 } else { 0o644 }),
-        false,
-    )
+    let mode = disk::Mode::Returned(if executable { 0o755 } else { 0o644 });
+    disk::write_new(path, bytes, mode, false)
 }
 
 /// Whether `folder` holds each file of the team's skill, as an apply writes it.
 pub(super) fn is_copy(skill: &Skill, folder: &Path) -> bool {
     skill.files.iter().all(|file| {
-        let path = folder.join(&file.path);
-        let Some(Ok(bytes)) = path.is_file().then(|| fs::read(&path)) else { return false };
+        let Some(bytes) = read_regular(&folder.join(&file.path)) else { return false };
         let is_repair =
             file.path == MAIN && skill.repaired.as_ref().is_some_and(|it| it.as_bytes() == bytes);
         let blob = [format!("blob {}\0", bytes.len()).as_bytes(), &bytes[..]].concat();
@@ -144,14 +136,13 @@ pub(super) fn is_copy(skill: &Skill, folder: &Path) -> bool {
     })
 }
 
-/// Unpacks those of the `wanted` folders that are the cache's.
-pub(super) fn unpack(setup: &Setup, wanted: &HashSet<&Path>) -> Result<(), Error> {
+/// Unpacks those of the `wanted` skills whose folders are the cache's.
+pub(super) fn unpack(setup: &Setup, wanted: &[SkillCopy]) -> Result<(), Error> {
     let (cache, mut is_due) = (cache(setup), false);
     for packed in Packed::all(setup) {
         let folder = packed.folder(setup);
-        let Some(version) = folder.parent().filter(|_| wanted.contains(folder.as_path())) else {
-            continue;
-        };
+        let is_wanted = wanted.iter().any(|copy| copy.folder == folder);
+        let Some(version) = folder.parent().filter(|_| is_wanted) else { continue };
         let is_there = || folder.join(MAIN).is_file();
         if is_there() {
             if idle(version).is_none_or(|idle| idle > DAY) {
@@ -167,16 +158,13 @@ pub(super) fn unpack(setup: &Setup, wanted: &HashSet<&Path>) -> Result<(), Error
         if fs::rename(draft.path(), version).is_err() && !is_there() {
             discard(&cache, version);
             let moved = fs::rename(draft.path(), version);
-            moved
-                .or_else(|error| is_there().then_some(()).ok_or(error))
-                .map_err(Error::io("create", version))?;
+            let moved = moved.or_else(|error| is_there().then_some(()).ok_or(error));
+            moved.map_err(Error::io("create", version))?;
         }
         is_due = true;
     }
     if is_due {
-        let versions =
-            fs::read_dir(&cache).into_iter().flatten().flatten().map(|entry| entry.path());
-        let old = versions.filter(|it| idle(it).is_some_and(|idle| idle > DAY * KEPT_DAYS));
+        let old = entries(&cache).filter(|it| idle(it).is_some_and(|idle| idle > DAY * KEPT_DAYS));
         old.for_each(|version| discard(&cache, &version));
     }
     Ok(())

@@ -12,7 +12,7 @@ use serde::Serialize;
 use teamai_base::Error;
 use teamai_schemas::read_markdown;
 
-use self::cache::Packed;
+use self::cache::{Packed, is_copy};
 use crate::Setup;
 use crate::tools::Shared;
 
@@ -23,45 +23,35 @@ const LONGEST_NAME: usize = 64;
 /// In characters.
 const LONGEST_DESCRIPTION: usize = 1024;
 
-pub(crate) struct Skill {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    /// The folder that holds its `SKILL.md`.
-    pub(crate) folder: PathBuf,
-}
-
+/// The skills that the agent is offered.
+#[derive(Default)]
 pub(crate) struct Skills {
     /// The first of each name.
-    pub(crate) active: Vec<Skill>,
+    pub(crate) active: Vec<SkillCopy>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl Skills {
     /// It writes nothing.
     pub(crate) fn find(setup: &Setup) -> Result<Self, Error> {
-        let SkillSurvey { skills, mut warnings } = SkillSurvey::take(setup)?;
-        let mut active = Vec::new();
-        for copy in skills {
-            warnings.extend(copy.remarks().filter(|_| copy.status != SkillStatus::Shadowed));
-            if copy.status == SkillStatus::Active {
-                let SkillCopy { name, description, folder, .. } = copy;
-                active.push(Skill { name, description, folder });
-            }
-        }
-        Ok(Self { active, warnings })
+        let SkillSurvey { mut skills, mut warnings } = SkillSurvey::take(setup)?;
+        skills.retain(|copy| copy.status != SkillStatus::Shadowed);
+        warnings.extend(skills.iter().flat_map(SkillCopy::remarks));
+        skills.retain(|copy| copy.status == SkillStatus::Active);
+        Ok(Self { active: skills, warnings })
     }
 
     /// Lets the agent read them. A dotfile manager may have made the `SKILL.md` alone a link.
     pub(crate) fn grant(&self, shared: &Shared) {
         for skill in &self.active {
             shared.grant(&skill.folder);
-            shared.grant(&skill.folder.join(MAIN));
+            shared.grant(&skill.file());
         }
     }
 
     /// Makes sure that the team's and the built-in skills are in their folders.
     pub(crate) fn unpack(&self, setup: &Setup) -> Result<(), Error> {
-        cache::unpack(setup, &self.active.iter().map(|skill| skill.folder.as_path()).collect())
+        cache::unpack(setup, &self.active)
     }
 }
 
@@ -106,6 +96,11 @@ impl SkillCopy {
         }
     }
 
+    /// Where its `SKILL.md` is, or will be once it is unpacked.
+    pub(crate) fn file(&self) -> PathBuf {
+        self.folder.join(MAIN)
+    }
+
     fn skipped(self, problem: impl Into<String>) -> Self {
         Self { status: SkillStatus::Skipped, problem: Some(problem.into()), ..self }
     }
@@ -122,19 +117,15 @@ impl SkillCopy {
             _ => None,
         };
         if let Some(other) = text("name").filter(|name| *name != self.name) {
-            let name = &self.name;
-            self.warnings.push(format!(
-                "it goes by its folder's name, not by `{other}`; write `name: {name}`"
-            ));
+            let fix = format!("write `name: {}`", self.name);
+            self.warnings.push(format!("it goes by its folder's name, not by `{other}`; {fix}"));
         }
         self.described(&text("description").unwrap_or_default())
     }
 
     fn described(mut self, description: &str) -> Self {
-        let is_part = |part: &str| {
-            !part.is_empty()
-                && part.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
-        };
+        let is_plain = |it: u8| it.is_ascii_lowercase() || it.is_ascii_digit();
+        let is_part = |part: &str| !part.is_empty() && part.bytes().all(is_plain);
         if self.name.len() > LONGEST_NAME || !self.name.split('-').all(is_part) {
             return self.skipped(format!(
                 "its name is invalid; rename the folder to at most {LONGEST_NAME} lowercase \
@@ -181,27 +172,23 @@ impl SkillSurvey {
     pub fn take(setup: &Setup) -> Result<Self, Error> {
         let (mut found, mut warnings, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for place in SkillPlace::all(setup)? {
-            match &place.path {
-                Some(_) => found.extend(scan::scan(setup, &place, &mut seen, &mut warnings)),
-                None => {
-                    let packed = Packed::all(setup).filter(|it| it.origin() == place.origin);
-                    found.extend(packed.map(|it| it.copy(setup)));
-                }
-            }
+            // A place is either a folder or the origin of packed skills.
+            found.extend(scan::scan(setup, &place, &mut seen, &mut warnings));
+            let packed = Packed::all(setup).filter(|it| it.origin() == place.origin);
+            found.extend(packed.map(|it| it.copy(setup)));
         }
         let (mut skills, mut of_team, mut taken) = (Vec::new(), HashSet::new(), HashSet::new());
         for mut copy in found {
             // What an apply has delivered to a tool is the team's skill, not a rival of it.
-            let team = setup
-                .resources
-                .skills
-                .get(&copy.name)
-                .filter(|_| copy.origin != SkillOrigin::BuiltIn);
-            let may_be_read = copy.problem.as_deref() != Some(scan::LEADS_OUT);
-            if team.is_some_and(|team| {
-                copy.origin == SkillOrigin::Team
-                    || (may_be_read && cache::is_copy(team, &copy.folder))
-            }) {
+            let team = setup.resources.skills.get(&copy.name);
+            let is_teams = |team| match copy.origin {
+                SkillOrigin::Team => true,
+                SkillOrigin::BuiltIn => false,
+                _ => {
+                    copy.problem.as_deref() != Some(scan::LEADS_OUT) && is_copy(team, &copy.folder)
+                }
+            };
+            if team.is_some_and(is_teams) {
                 copy.origin = SkillOrigin::Team;
                 if !of_team.insert(copy.name.clone()) {
                     continue;
@@ -217,17 +204,16 @@ impl SkillSurvey {
 
     /// Unpacks the team's and the built-in skills, so that each has a path.
     pub fn unpack(&mut self, setup: &Setup) -> Result<(), Error> {
-        let result =
-            cache::unpack(setup, &self.skills.iter().map(|it| it.folder.as_path()).collect());
+        let result = cache::unpack(setup, &self.skills);
         for copy in self.skills.iter_mut().filter(|copy| copy.path.is_none()) {
-            copy.path = Some(copy.folder.join(MAIN)).filter(|path| path.is_file());
+            copy.path = Some(copy.file()).filter(|path| path.is_file());
         }
         result
     }
 
     /// What follows the frontmatter of a skill that is not skipped.
     pub fn body(setup: &Setup, copy: &SkillCopy) -> Result<String, Error> {
-        let path = copy.folder.join(MAIN);
+        let path = copy.file();
         let bytes = match Packed::all(setup).find(|it| it.folder(setup) == copy.folder) {
             Some(packed) => packed.main(setup)?,
             None => std::fs::read(&path).map_err(Error::io("read", &path))?,

@@ -1,6 +1,5 @@
 //! Where skills are looked for, and in which order.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -17,7 +16,8 @@ const USER: &[&str] =
 const EXTENDED: &[&str] = &[".codex/skills", ".gemini/skills", ".hermes/skills"];
 
 /// Where a skill comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum SkillOrigin {
     Project,
@@ -26,12 +26,6 @@ pub enum SkillOrigin {
     Team,
     User,
     BuiltIn,
-}
-
-impl fmt::Display for SkillOrigin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&teamai_base::json::name(self))
-    }
 }
 
 /// One step of the search.
@@ -75,10 +69,10 @@ impl SkillPlace {
         let mut places: Vec<Self> = listed.collect();
         match (profile == SkillProfile::Custom, places.is_empty()) {
             (true, true) => {
-                return Err(Error::failed(
-                    "`skill_source_profile` is `custom`, and there are no `skill_search_dirs`",
-                    "List the folders under `skill_search_dirs` in agent.yaml, or remove the profile.",
-                ));
+                let what =
+                    "`skill_source_profile` is `custom`, and there are no `skill_search_dirs`";
+                let help = "List the folders under `skill_search_dirs` in agent.yaml, or remove the profile.";
+                return Err(Error::failed(what, help));
             }
             (true, false) => {}
             (false, false) => places.extend([team, built_in]),
@@ -90,14 +84,12 @@ impl SkillPlace {
                     // The home is above most projects, and its folders still come after the team.
                     let names =
                         names.filter(|name| at != real_home || !user.contains(&home.join(name)));
-                    let own =
-                        |path: PathBuf| folder(SkillOrigin::Project, path.clone(), Some(path));
-                    places.extend(names.map(|name| own(at.join(name))));
+                    let paths = names.map(|name| at.join(name));
+                    places
+                        .extend(paths.map(|it| folder(SkillOrigin::Project, it.clone(), Some(it))));
                 }
-                places.push(team);
-                places
-                    .extend(user.iter().map(|path| folder(SkillOrigin::User, path.clone(), None)));
-                places.push(built_in);
+                let user = user.iter().map(|path| folder(SkillOrigin::User, path.clone(), None));
+                places.extend([team].into_iter().chain(user).chain([built_in]));
             }
         }
         Ok(places)

@@ -54,26 +54,21 @@ pub(super) fn scan(
                 continue;
             }
             // The agent may read all that is in a skill's folder.
-            found.push(if home.starts_with(&real) {
-                at(&folder)
-                    .skipped("its folder holds your whole home; give the skill one of its own")
+            let bytes = if home.starts_with(&real) {
+                Err("its folder holds your whole home; give the skill one of its own".to_owned())
             } else if !is_inside(&real_path(&main)) {
-                at(&folder).skipped(LEADS_OUT)
+                Err(LEADS_OUT.to_owned())
             } else {
-                match read(&main) {
-                    Ok(bytes) => copy.read(&bytes),
-                    Err(problem) => at(&folder).skipped(problem),
-                }
-            });
-        } else if walked.insert(real) {
-            let mut entries: Vec<_> = match fs::read_dir(&folder) {
-                Ok(entries) => entries.flatten().collect(),
-                Err(error) => {
-                    warnings
-                        .push(format!("Cannot search {} for skills: {error}.", folder.display()));
-                    continue;
-                }
+                read(&main)
             };
+            found.push(
+                bytes.map_or_else(|why| at(&folder).skipped(why), |it| copy.clone().read(&it)),
+            );
+        } else if walked.insert(real) {
+            let listing = fs::read_dir(&folder).map_err(|error| {
+                warnings.push(format!("Cannot search {} for skills: {error}.", folder.display()));
+            });
+            let mut entries: Vec<_> = listing.into_iter().flatten().flatten().collect();
             entries.sort_by_cached_key(fs::DirEntry::file_name);
             for entry in entries {
                 let (name, path) = (entry.file_name(), entry.path());

@@ -15,6 +15,8 @@ use teamai_base::runs::{now, random_hex};
 
 use super::StoredRun;
 use super::audit::{Audit, sha256};
+use crate::authorize::Passed;
+use crate::conversation::Call;
 
 /// A call that someone is asked about.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,30 +46,6 @@ fn digest(input: &Value) -> String {
 }
 
 impl Approval {
-    pub(crate) fn new(
-        run: &StoredRun,
-        call_id: &str,
-        tool: &str,
-        input: &Value,
-        reason: String,
-        preview: String,
-    ) -> Self {
-        Self {
-            token: random_hex(),
-            run_id: run.id().to_owned(),
-            call_id: call_id.to_owned(),
-            tool_name: tool.to_owned(),
-            arguments_sha256: digest(input),
-            reason,
-            preview,
-        }
-    }
-
-    pub(crate) fn is_for(&self, run: &StoredRun, tool: &str, input: &Value) -> bool {
-        (&*self.run_id, &*self.tool_name, &self.arguments_sha256)
-            == (run.id(), tool, &digest(input))
-    }
-
     /// What the audit log says of it.
     pub(crate) fn payload(&self) -> Value {
         json!({"call_id": self.call_id, "tool_name": self.tool_name, "arguments_sha256": self.arguments_sha256})
@@ -94,12 +72,23 @@ impl StoredRun {
         private_folders(&folder).and_then(create).map_err(Error::io("write", &folder))
     }
 
-    pub(crate) fn ask(&self, approval: &Approval) -> Result<(), Error> {
-        self.take_step(&approval.token, "asked", approval).map(drop)
-    }
-
-    pub(crate) fn asked(&self, token: &str) -> Option<Approval> {
-        self.step(token, "asked")
+    /// Records that `call` waits for approval, with the arguments that it has `passed` with.
+    pub(crate) fn ask(
+        &self,
+        call: &Call,
+        passed: &Passed,
+        preview: String,
+    ) -> Result<Approval, Error> {
+        let approval = Approval {
+            token: random_hex(),
+            run_id: self.id().to_owned(),
+            call_id: call.id.clone(),
+            tool_name: call.name.clone(),
+            arguments_sha256: digest(&passed.input),
+            reason: passed.ask.clone().unwrap_or_default(),
+            preview,
+        };
+        self.take_step(&approval.token, "asked", &approval).map(|_| approval)
     }
 
     pub(crate) fn decision(&self, token: &str) -> Option<Decision> {
@@ -112,24 +101,30 @@ impl StoredRun {
     }
 
     /// Those that have not been spent, whether decided or not.
-    pub(crate) fn unspent(&self) -> Vec<Approval> {
+    fn unspent(&self) -> impl Iterator<Item = Approval> {
         let entries = fs::read_dir(self.approvals()).into_iter().flatten().flatten();
-        let asked = entries
-            .filter_map(|entry| self.asked(entry.file_name().to_str()?.strip_suffix(".asked")?));
-        asked.filter(|asked| self.step::<String>(&asked.token, "used").is_none()).collect()
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let asked = names.filter_map(|name| self.step(name.strip_suffix(".asked")?, "asked"));
+        asked.filter(|asked: &Approval| self.step::<String>(&asked.token, "used").is_none())
+    }
+
+    /// Those of them that stand for this very call of this run.
+    pub(crate) fn unspent_for(&self, tool: &str, input: &Value) -> impl Iterator<Item = Approval> {
+        let call = (self.id(), tool, digest(input));
+        self.unspent()
+            .filter(move |it| call == (&it.run_id, &it.tool_name, it.arguments_sha256.clone()))
     }
 
     /// The calls that wait for a decision.
     pub fn pending(&self) -> Vec<Approval> {
-        self.unspent().into_iter().filter(|asked| self.decision(&asked.token).is_none()).collect()
+        self.unspent().filter(|asked| self.decision(&asked.token).is_none()).collect()
     }
 
     /// Records the decision and who made it. It runs nothing.
     pub fn decide(&self, token: &str, approved: bool, by: &str) -> Result<Approval, Error> {
         let help = format!("`teamai runs show {}` lists what waits.", self.id());
-        let asked = self.asked(token);
-        let asked = asked
-            .ok_or_else(|| Error::failed(format!("run {} has no such token", self.id()), &help))?;
+        let unknown = || Error::failed(format!("run {} has no such token", self.id()), &help);
+        let asked: Approval = self.step(token, "asked").ok_or_else(unknown)?;
         let decision = Decision { approved, by: by.to_owned(), at: now() };
         if !self.take_step(token, "decided", &decision)? {
             let message = "that token has been used: each decides one call, once";

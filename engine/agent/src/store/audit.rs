@@ -87,9 +87,8 @@ impl StoredRun {
             let sound = parts(line).filter(|(rest, hash)| sha256(rest.as_bytes()) == *hash);
             let (rest, hash) = sound.ok_or(format!("line {count} of {FILE} was changed"))?;
             if !rest.ends_with(&format!("\"prev_hash\":\"{last}\"}}")) {
-                return Err(format!(
-                    "before line {count} of {FILE}, a line is missing or was changed"
-                ));
+                let what = "a line is missing or was changed";
+                return Err(format!("before line {count} of {FILE}, {what}"));
             }
             (last, has_head) = (hash, has_head || hash == head);
         }

@@ -73,29 +73,14 @@ impl Store {
     }
 
     fn read(&self, id: &str) -> Result<StoredRun, Error> {
-        Ok(StoredRun {
-            store: self.clone(),
-            folder: self.0.folder.join(id),
-            header: self.0.header(id)?,
-        })
+        let (folder, header) = (self.0.folder.join(id), self.0.header(id)?);
+        Ok(StoredRun { store: self.clone(), folder, header })
     }
 
-    pub(crate) fn create(
-        &self,
-        setup: &Setup,
-        task: &str,
-        options: &Options,
-        parent: Option<&str>,
-    ) -> Result<(StoredRun, File), Error> {
-        let (id, lock) = self.0.create(&Header {
-            task: task.to_owned(),
-            root: setup.root.clone(),
-            cwd: setup.machine.cwd.clone(),
-            options: options.clone(),
-            parent: parent.map(str::to_owned),
-            ..Header::default()
-        })?;
-        Ok((self.read(&id)?, lock))
+    /// Of the `newest` runs, those in this root that are no subagent's.
+    pub(crate) fn runs_in_root(setup: &Setup, newest: usize) -> impl Iterator<Item = StoredRun> {
+        let runs = Self::of(&setup.machine).runs().take(newest);
+        runs.filter(|run| run.root() == setup.root && run.parent().is_none())
     }
 }
 

@@ -11,8 +11,8 @@ use teamai_base::jsonl::{self, Log};
 use teamai_base::threads::locked;
 
 use super::audit::Audit;
-use super::{Entry, StoredRun, transcript};
-use crate::redact::Redactor;
+use super::{Entry, Header, Replayed, Store, StoredRun, transcript};
+use crate::{Options, Setup};
 
 pub(super) const STREAM_FILE: &str = "stream.jsonl";
 
@@ -30,7 +30,34 @@ struct Files {
 }
 
 impl Recorder {
-    pub(crate) fn open(run: StoredRun, lock: File) -> Result<Self, Error> {
+    /// Starts a run in the store. `parent` is the run whose subagent it is.
+    pub(crate) fn create(
+        setup: &Setup,
+        task: &str,
+        options: &Options,
+        parent: Option<&str>,
+    ) -> Result<(Self, Replayed), Error> {
+        setup.resolve_options(options)?;
+        let store = Store::of(&setup.machine);
+        let (id, lock) = store.0.create(&Header {
+            task: task.to_owned(),
+            root: setup.root.clone(),
+            cwd: setup.machine.cwd.clone(),
+            options: options.clone(),
+            parent: parent.map(str::to_owned),
+            ..Header::default()
+        })?;
+        let state = Replayed { options: options.clone(), ..Replayed::default() };
+        Ok((Self::open(store.read(&id)?, lock)?, state))
+    }
+
+    /// Takes a run up again, and gives where it stands.
+    pub(crate) fn resume(run: StoredRun) -> Result<(Self, Replayed), Error> {
+        let (lock, state) = (run.lock()?, run.replay()?);
+        Ok((Self::open(run, lock)?, state))
+    }
+
+    fn open(run: StoredRun, lock: File) -> Result<Self, Error> {
         let open = || {
             let mut transcript = Log::open(&run.folder.join(transcript::FILE))?;
             let mut stream = Log::open(&run.folder.join(STREAM_FILE))?;
@@ -46,19 +73,14 @@ impl Recorder {
         work(&mut locked(&self.files)).map_err(Error::io("write", &self.run.folder))
     }
 
-    pub(crate) fn audit(
-        &self,
-        redactor: &Redactor,
-        event: &str,
-        mut payload: Value,
-    ) -> Result<(), Error> {
-        redactor.value(&mut payload);
+    /// `payload` has been masked.
+    pub(crate) fn audit(&self, event: &str, payload: Value) -> Result<(), Error> {
         self.write(|files| files.audit.append(event, payload))
     }
 
     pub(crate) fn heartbeat(&self) {
         // If the disk is full, the run's own next write says so.
-        let _ = self.write(|files| files.audit.append("heartbeat", json!({})));
+        _ = self.audit("heartbeat", json!({}));
     }
 
     /// A `durable` entry outlasts a power cut too.

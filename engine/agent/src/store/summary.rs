@@ -1,6 +1,5 @@
 //! A run's status, from its audit log and whether its process lives.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +12,8 @@ use crate::{Failure, Spent};
 const MISSED_TICKS: i64 = 3;
 
 /// How far a run or a crew is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Running,
@@ -25,12 +25,6 @@ pub enum Status {
     PendingApproval,
     BudgetExceeded,
     Cancelled,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&teamai_base::json::name(self))
-    }
 }
 
 /// A run as its audit log shows it. Its texts are masked.

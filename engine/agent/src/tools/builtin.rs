@@ -1,59 +1,24 @@
 //! What the workspace tools have in common.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
-use teamai_base::json::merged;
 
-use super::{Output, Tool, Workspace, paths};
-use crate::spec::{CAP, Class, Spec};
+use super::{Outcome, Output, Step, Tool, Workspace, paths};
+use crate::spec::{CAP, Class, Spec, object_schema};
 
-type Step<T> = fn(&Value, &Workspace<'_>) -> Result<T, String>;
-
-pub(super) struct Builtin {
-    pub(super) spec: Spec,
-    pub(super) check: Step<()>,
-    pub(super) call: Step<Output>,
-    /// For a tool that runs a command: that command. Rules and hooks see a call of Bash.
-    pub(super) command: Option<fn(&Value) -> &str>,
-    pub(super) needs_a_person: fn(&Workspace<'_>) -> bool,
-}
-
-impl Builtin {
-    pub(super) fn new(spec: Spec, check: Step<()>, call: Step<Output>) -> Self {
-        Self { spec, check, call, command: None, needs_a_person: |_| false }
-    }
-}
-
-impl Tool for Builtin {
-    fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    fn as_claude(&self, input: &Value, workspace: &Workspace<'_>) -> (String, Value) {
-        let Some(command) = self.command else {
-            return (self.spec.name.clone(), with_absolute_paths(input.clone(), workspace));
-        };
-        ("Bash".to_owned(), merged(input.clone(), json!({"command": command(input)})))
-    }
-
-    fn check(&self, input: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
-        (self.check)(input, workspace)
-    }
-
-    fn needs_a_person(&self, workspace: &Workspace<'_>) -> bool {
-        (self.needs_a_person)(workspace)
-    }
-
-    fn preview(&self, input: &Value, _: &Workspace<'_>) -> String {
-        self.command.map_or_else(|| format!("{input:#}"), |command| command(input).to_owned())
-    }
-
-    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
-        (self.call)(input, workspace).unwrap_or_else(Output::error)
+/// A tool that reads the file or the folder which its argument `key` names.
+pub(super) fn reader(spec: Spec, key: &'static str, run: Step<Outcome>) -> Tool {
+    let name = spec.name.clone();
+    Tool {
+        as_claude: Arc::new(move |input, it| (name.clone(), absolute_paths(input.clone(), it))),
+        check: Arc::new(move |input, it| paths::readable(text(input, key), it).map(drop)),
+        ..Tool::new(spec, run)
     }
 }
 
 /// The arguments as rules and hooks see them.
-pub(super) fn with_absolute_paths(mut input: Value, workspace: &Workspace<'_>) -> Value {
+pub(super) fn absolute_paths(mut input: Value, workspace: &Workspace<'_>) -> Value {
     for key in ["file_path", "path"] {
         if let Some(Value::String(path)) = input.get_mut(key) {
             *path = paths::absolute(path, workspace).to_string_lossy().into_owned();
@@ -65,22 +30,14 @@ pub(super) fn with_absolute_paths(mut input: Value, workspace: &Workspace<'_>) -
 /// A name, a JSON type and a description. A name that ends in `?` is optional.
 pub(super) type Field = (&'static str, &'static str, &'static str);
 
-pub(super) fn spec(
-    name: &str,
-    class: Class,
-    description: &str,
-    input: &[Field],
-    output: &[Field],
-) -> Spec {
-    Spec { output: Some(object(output)), ..Spec::new(name, class, description, object(input)) }
+pub(super) fn spec(name: &str, class: Class, about: &str, input: &[Field], out: &[Field]) -> Spec {
+    Spec { output: Some(object(out)), ..Spec::new(name, class, about, object(input)) }
 }
 
 fn object(fields: &[Field]) -> Value {
-    let required: Vec<&str> =
-        fields.iter().map(|it| it.0).filter(|it| !it.ends_with('?')).collect();
-    let mut schema = json!({
-        "type": "object", "properties": {}, "required": required, "additionalProperties": false,
-    });
+    let required = Vec::from_iter(fields.iter().map(|it| it.0).filter(|it| !it.ends_with('?')));
+    let mut schema = object_schema(json!({}), &required);
+    schema["additionalProperties"] = false.into();
     for (name, kind, description) in fields {
         let field = &mut schema["properties"][name.trim_end_matches('?')];
         *field = json!({"type": kind, "description": description});
@@ -100,7 +57,7 @@ pub(super) fn number(input: &Value, key: &str) -> Option<usize> {
 }
 
 pub(super) fn answer(text: String, structured: Value) -> Output {
-    Output { text, structured: Some(structured), is_error: false }
+    Output { text, structured: Some(structured), ..Output::default() }
 }
 
 /// Lines of output, up to [`CAP`] bytes.

@@ -142,11 +142,8 @@ fn check_files(program: &str, arguments: &[&str], workspace: &Workspace<'_>) -> 
         "git diff" => arguments.contains(&"--no-index"),
         other => other == "rg" || other == "git grep",
     };
-    let too_wide = || {
-        format!(
-            "Inspect refuses this `{program}`, which would open files that may not be read. Use Grep."
-        )
-    };
+    let why = "which would open files that may not be read";
+    let too_wide = || format!("Inspect refuses this `{program}`, {why}. Use Grep.");
     // A repo of dotfiles may track logins.
     let shows_home = ["git diff", "git log", "git show"].contains(&program)
         && setup.machine.home.starts_with(&setup.root);
@@ -168,9 +165,8 @@ fn check_files(program: &str, arguments: &[&str], workspace: &Workspace<'_>) -> 
             continue;
         }
         if withheld.covers(&path) || withheld.covers(&real_path(&path)) {
-            return Err(format!(
-                "Inspect refuses {name}, which a rule of the team covers. Use Read."
-            ));
+            let why = "which a rule of the team covers";
+            return Err(format!("Inspect refuses {name}, {why}. Use Read."));
         }
     }
     Ok(())

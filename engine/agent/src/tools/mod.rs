@@ -21,14 +21,17 @@ use crate::{Mode, Setup};
 
 pub(crate) use self::added::{constraint_tools, lookups};
 pub(crate) use self::paths::Withheld;
-pub(crate) use self::shell::has_changes;
+pub(crate) use self::shell::{bash, has_changes};
 
+/// The result of one call.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Output {
     /// For the model.
     pub(crate) text: String,
     pub(crate) structured: Option<Value>,
     pub(crate) is_error: bool,
+    /// Why a hook ends the run after this call, if one does.
+    pub(crate) halt: Option<String>,
 }
 
 impl Output {
@@ -41,31 +44,44 @@ impl Output {
     }
 }
 
-/// Every method is given arguments that fit [`Spec::input`].
-pub(crate) trait Tool: Send + Sync {
-    fn spec(&self) -> &Spec;
+/// A tool's result, or its refusal in words for the model.
+type Outcome = Result<Output, String>;
 
+/// One of a tool's functions. It is given arguments that fit [`Spec::input`].
+type Step<T> = Arc<dyn Fn(&Value, &Workspace<'_>) -> T + Send + Sync>;
+
+/// Something that a model can call.
+#[derive(Clone)]
+pub(crate) struct Tool {
+    pub(crate) spec: Spec,
     /// The call as Claude Code would make it, which is what rules and hooks are written for.
-    fn as_claude(&self, input: &Value, _: &Workspace<'_>) -> (String, Value) {
-        (self.spec().name.clone(), input.clone())
-    }
-
-    /// Refuses what no approval could allow, before anyone is asked. `call` must still check.
-    fn check(&self, _: &Value, _: &Workspace<'_>) -> Result<(), String> {
-        Ok(())
-    }
-
+    pub(crate) as_claude: Step<(String, Value)>,
+    /// Refuses what no approval could allow, before anyone is asked. `run` must still check.
+    pub(crate) check: Step<Result<(), String>>,
     /// Whether only a person may let it run, whatever rules and hooks allow.
-    fn needs_a_person(&self, _: &Workspace<'_>) -> bool {
-        false
-    }
-
+    pub(crate) needs_a_person: fn(&Workspace<'_>) -> bool,
     /// What a person is asked to approve: the command, or a diff.
-    fn preview(&self, input: &Value, _: &Workspace<'_>) -> String {
-        serde_json::to_string_pretty(input).unwrap_or_default()
+    pub(crate) preview: Step<String>,
+    pub(crate) run: Step<Outcome>,
+}
+
+impl Tool {
+    /// One that checks nothing beforehand, and shows a call as it is.
+    pub(crate) fn new(spec: Spec, run: Step<Outcome>) -> Self {
+        let name = spec.name.clone();
+        Self {
+            spec,
+            as_claude: Arc::new(move |input, _| (name.clone(), input.clone())),
+            check: Arc::new(|_, _| Ok(())),
+            needs_a_person: |_| false,
+            preview: Arc::new(|input, _| format!("{input:#}")),
+            run,
+        }
     }
 
-    fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output;
+    pub(crate) fn call(&self, input: &Value, workspace: &Workspace<'_>) -> Output {
+        (self.run)(input, workspace).unwrap_or_else(Output::error)
+    }
 }
 
 /// Where a call runs, and how far it may reach.
@@ -74,7 +90,16 @@ pub(crate) struct Workspace<'a> {
     pub(crate) mode: Mode,
     /// Due when the run is cancelled or out of time.
     pub(crate) cancel: Cancel,
-    pub(crate) shared: &'a Shared,
+    pub(crate) shared: Arc<Shared>,
+    /// The `tools:` of the agent that is running and of the one above it. A call must be in each.
+    pub(crate) tool_lists: Vec<&'a [String]>,
+}
+
+impl<'a> Workspace<'a> {
+    /// For calls that belong to no run.
+    pub(crate) fn new(setup: &'a Setup, mode: Mode, cancel: Cancel) -> Self {
+        Self { setup, mode, cancel, shared: Arc::default(), tool_lists: Vec::new() }
+    }
 }
 
 /// What lasts from one call of a run to the next.
@@ -97,15 +122,9 @@ impl Shared {
     }
 }
 
-pub(crate) fn bash() -> Arc<dyn Tool> {
-    Arc::new(shell::bash())
-}
-
 /// Read, Glob, Grep, GitStatus, Inspect, Write, Edit, EditAt and Bash.
-pub(crate) fn workspace_tools() -> Vec<Arc<dyn Tool>> {
+pub(crate) fn workspace_tools() -> Vec<Tool> {
     let reading =
         [read::tool(), search::glob(), search::grep(), shell::git_status(), shell::inspect()];
-    let reading = reading.into_iter().map(|tool| Arc::new(tool) as Arc<dyn Tool>);
-    let editing = [edit::write(), edit::edit(), edit::edit_at()].map(|tool| Arc::new(tool) as _);
-    reading.chain(editing).chain([bash()]).collect()
+    reading.into_iter().chain([edit::write(), edit::edit(), edit::edit_at(), bash()]).collect()
 }

@@ -76,11 +76,8 @@ pub(super) fn writable(given: &str, workspace: &Workspace<'_>) -> Result<PathBuf
         return Err(format!("{given} {why}."));
     }
     confine(given, &real, workspace)?;
-    setup
-        .constraints
-        .as_ref()
-        .map_or(Ok(()), |constraints| constraints.before_write(&real))
-        .map(|()| real)
+    setup.constraints.iter().try_for_each(|constraints| constraints.before_write(&real))?;
+    Ok(real)
 }
 
 fn confine(given: &str, real: &Path, workspace: &Workspace<'_>) -> Result<(), String> {
@@ -109,12 +106,10 @@ impl<'a> Withheld<'a> {
     }
 
     pub(crate) fn covers(&self, path: &Path) -> bool {
-        let is_denied = || {
-            [call_path(&path.to_string_lossy(), self.root, self.root), real_path(path)]
-                .iter()
-                .any(|it| self.denied.covers(it))
-        };
-        self.private.refusal(path).is_some() || (!self.denied.is_empty() && is_denied())
+        let spellings =
+            || [call_path(&path.to_string_lossy(), self.root, self.root), real_path(path)];
+        self.private.refusal(path).is_some()
+            || (!self.denied.is_empty() && spellings().iter().any(|it| self.denied.covers(it)))
     }
 }
 

@@ -3,38 +3,36 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use teamai_base::Cancel;
 
-use super::builtin::{Builtin, Field, Page, answer, number, spec, text};
-use super::{Output, Workspace, paths};
+use super::builtin::{Field, Page, answer, number, reader, spec, text};
+use super::{Output, Tool, Workspace, paths};
 use crate::spec::{CAP, Class};
 
 pub(super) const FILE_PATH: Field =
     ("file_path", "string", "Absolute, or from the working directory");
 pub(super) const BOM: &str = "\u{feff}";
 
-pub(super) fn tool() -> Builtin {
-    let spec = spec(
-        "Read",
-        Class::Read,
-        "Reads a text file, up to 200 KB at a time. Each line starts with its number and a tab.",
-        &[
-            FILE_PATH,
-            ("offset?", "integer", "The first line to read, counted from 1"),
-            ("limit?", "integer", "How many lines to read"),
-            ("anchors?", "boolean", "Print each line as LINE#HASH|text, for EditAt"),
-        ],
-        &[
-            ("file_path", "string", "The file, with links followed"),
-            ("content", "string", "The numbered lines"),
-            ("lines", "integer", "How many were read"),
-            ("truncated", "boolean", "Whether the size limit cut it short"),
-        ],
-    );
-    Builtin::new(spec, |input, it| paths::readable(text(input, "file_path"), it).map(drop), read)
+pub(super) fn tool() -> Tool {
+    let about =
+        "Reads a text file, up to 200 KB at a time. Each line starts with its number and a tab.";
+    let input = [
+        FILE_PATH,
+        ("offset?", "integer", "The first line to read, counted from 1"),
+        ("limit?", "integer", "How many lines to read"),
+        ("anchors?", "boolean", "Print each line as LINE#HASH|text, for EditAt"),
+    ];
+    let output = [
+        ("file_path", "string", "The file, with links followed"),
+        ("content", "string", "The numbered lines"),
+        ("lines", "integer", "How many were read"),
+        ("truncated", "boolean", "Whether the size limit cut it short"),
+    ];
+    reader(spec("Read", Class::Read, about, &input, &output), "file_path", Arc::new(read))
 }
 
 /// Of a line without its ending.

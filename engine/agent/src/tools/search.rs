@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -10,10 +11,10 @@ use regex_lite::RegexBuilder;
 use serde_json::{Value, json};
 use teamai_base::{Cancel, TICK};
 
-use super::builtin::{Builtin, Field, Page, answer, number, spec, text};
+use super::builtin::{Field, Page, answer, number, reader, spec, text};
 use super::paths::{self, Withheld};
 use super::read::Lines;
-use super::{Output, Workspace};
+use super::{Outcome, Tool, Workspace};
 use crate::spec::Class;
 
 const TIME: Duration = Duration::from_secs(30);
@@ -27,51 +28,38 @@ const FOUND: [Field; 3] = [
     ("truncated", "boolean", "Whether a limit cut it short"),
 ];
 
-pub(super) fn glob() -> Builtin {
-    let spec = spec(
-        "Glob",
-        Class::Read,
-        "Lists the files whose paths fit a pattern, in order of name. Honours .gitignore.",
-        &[("pattern", "string", "Such as src/**/*.rs. With no slash it fits at any depth"), PATH],
-        &FOUND,
-    );
-    Builtin::new(spec, |input, it| paths::readable(text(input, "path"), it).map(drop), list)
+pub(super) fn glob() -> Tool {
+    let about = "Lists the files whose paths fit a pattern, in order of name. Honours .gitignore.";
+    let pattern = ("pattern", "string", "Such as src/**/*.rs. With no slash it fits at any depth");
+    reader(spec("Glob", Class::Read, about, &[pattern, PATH], &FOUND), "path", Arc::new(list))
 }
 
-pub(super) fn grep() -> Builtin {
-    let mut spec = spec(
-        "Grep",
-        Class::Read,
-        "Searches text files for a regular expression, and prints path:line:text. Honours .gitignore.",
-        &[
-            ("pattern", "string", "A regular expression, matched within each line"),
-            PATH,
-            ("glob?", "string", "Only files that fit this, such as *.{ts,tsx}"),
-            ("output_mode?", "string", "content by default"),
-            ("-i?", "boolean", "Ignore case"),
-            ("-n?", "boolean", "Print line numbers, as by default"),
-            ("-A?", "integer", "Lines to show after each match"),
-            ("-B?", "integer", "Lines to show before each match"),
-            ("-C?", "integer", "Lines to show on both sides"),
-            ("head_limit?", "integer", "The most lines to print"),
-        ],
-        &FOUND,
-    );
+pub(super) fn grep() -> Tool {
+    let about = "Searches text files for a regular expression, and prints path:line:text. Honours .gitignore.";
+    let input = [
+        ("pattern", "string", "A regular expression, matched within each line"),
+        PATH,
+        ("glob?", "string", "Only files that fit this, such as *.{ts,tsx}"),
+        ("output_mode?", "string", "content by default"),
+        ("-i?", "boolean", "Ignore case"),
+        ("-n?", "boolean", "Print line numbers, as by default"),
+        ("-A?", "integer", "Lines to show after each match"),
+        ("-B?", "integer", "Lines to show before each match"),
+        ("-C?", "integer", "Lines to show on both sides"),
+        ("head_limit?", "integer", "The most lines to print"),
+    ];
+    let mut spec = spec("Grep", Class::Read, about, &input, &FOUND);
     spec.input["properties"]["output_mode"]["enum"] =
         json!(["content", "files_with_matches", "count"]);
-    Builtin::new(spec, |input, it| paths::readable(text(input, "path"), it).map(drop), search)
+    reader(spec, "path", Arc::new(search))
 }
 
-fn list(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
-    let cancel = workspace.cancel.within(Some(TIME));
-    walk(input, text(input, "pattern"), workspace, &cancel, &mut |_, shown, page| {
-        page.push(shown);
-    })
+fn list(input: &Value, workspace: &Workspace<'_>) -> Outcome {
+    walk(input, "pattern", workspace, &mut |_, shown, page, _| _ = page.push(shown))
 }
 
-fn search(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
+fn search(input: &Value, workspace: &Workspace<'_>) -> Outcome {
     let fits = line_matcher(text(input, "pattern"), input["-i"] == true)?;
-    let cancel = workspace.cancel.within(Some(TIME));
     let [before, after] = ["-B", "-A"].map(|key| number(input, key).or(number(input, "-C")));
     let (before, after) = (before.unwrap_or(0).min(1000), after.unwrap_or(0));
     let limit = number(input, "head_limit").filter(|limit| *limit > 0).unwrap_or(usize::MAX);
@@ -79,9 +67,9 @@ fn search(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
         page.truncated |= page.lines >= limit;
         page.push(line);
     };
-    walk(input, text(input, "glob"), workspace, &cancel, &mut |file, shown, page| {
+    walk(input, "glob", workspace, &mut |file, shown, page, cancel| {
         workspace.setup.redactor.learn_in_passing(file);
-        let Ok(mut lines) = Lines::open(shown, file, &cancel) else { return };
+        let Ok(mut lines) = Lines::open(shown, file, cancel) else { return };
         let row = |at: usize, mark: char, line: &str| {
             let place = if input["-n"] == false { String::new() } else { format!("{at}{mark}") };
             let cut = if line.len() > WIDTH { " [truncated]" } else { "" };
@@ -141,9 +129,8 @@ fn path_matcher(pattern: &str, base: &Path) -> Result<GlobMatcher, String> {
     let whole = match inside.unwrap_or(pattern) {
         "" => "**".to_owned(),
         rest if Path::new(rest).has_root() || rest.starts_with("../") => {
-            return Err(format!(
-                "`{pattern}` leaves the folder that is searched. Give `path` too."
-            ));
+            let help = "Give `path` too.";
+            return Err(format!("`{pattern}` leaves the folder that is searched. {help}"));
         }
         rest if pattern.contains('/') => rest.trim_start_matches("./").to_owned(),
         rest => format!("**/{rest}"),
@@ -152,18 +139,15 @@ fn path_matcher(pattern: &str, base: &Path) -> Result<GlobMatcher, String> {
     Ok(glob.map_err(|error| format!("{error}."))?.compile_matcher())
 }
 
-/// Gives `visit` each file that fits `pattern`, with the name to show it by, until the page is full.
-fn walk(
-    input: &Value,
-    pattern: &str,
-    workspace: &Workspace<'_>,
-    cancel: &Cancel,
-    visit: &mut dyn FnMut(&Path, &str, &mut Page),
-) -> Result<Output, String> {
-    let given = text(input, "path");
+/// Takes a file and the name to show it by, and adds to the page until time is up.
+type Visit<'a> = &'a mut dyn FnMut(&Path, &str, &mut Page, &Cancel);
+
+/// Visits each file that fits the pattern in the argument `key`, until the page is full.
+fn walk(input: &Value, key: &str, workspace: &Workspace<'_>, visit: Visit<'_>) -> Outcome {
+    let (given, cancel) = (text(input, "path"), workspace.cancel.within(TIME));
     let base = paths::readable(given, workspace)?;
     base.metadata().map_err(|error| format!("Cannot search {given}: {error}."))?;
-    let (glob, withheld) = (path_matcher(pattern, &base)?, Withheld::new(workspace.setup));
+    let (glob, withheld) = (path_matcher(text(input, key), &base)?, Withheld::new(workspace.setup));
     let (files, mut page) = (files_in(base.clone())?, Page::default());
     while !page.truncated && !cancel.is_due() {
         let file = match files.recv_timeout(TICK) {
@@ -174,7 +158,7 @@ fn walk(
         // A file that the call names has been authorized.
         let fits = || glob.is_match(file.strip_prefix(&base).unwrap_or(&file));
         if file == base || (fits() && !withheld.covers(&file)) {
-            visit(&file, &paths::shown(&file, workspace), &mut page);
+            visit(&file, &paths::shown(&file, workspace), &mut page, &cancel);
         }
     }
     let Page { text: content, lines, truncated } = page;
@@ -195,11 +179,8 @@ fn files_in(base: PathBuf) -> Result<mpsc::Receiver<PathBuf>, String> {
         let mut walk = ignore::WalkBuilder::new(base);
         walk.hidden(false).require_git(false).sort_by_file_name(|a, b| a.cmp(b));
         let entries = walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-            if sender.send(entry.into_path()).is_err() {
-                break;
-            }
-        }
+        let mut files = entries.filter(|entry| entry.file_type().is_some_and(|it| it.is_file()));
+        files.try_for_each(|file| sender.send(file.into_path()))
     };
     let thread = std::thread::Builder::new().spawn(walk);
     thread.map(|_| files).map_err(|error| format!("Cannot search: {error}."))

@@ -2,17 +2,19 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use teamai_base::json::merged;
 use teamai_base::real_path;
-use teamai_schemas::{Limit, ToolCall};
+use teamai_schemas::Limit;
 
-use super::builtin::{Builtin, Field, spec, text};
-use super::{Output, Workspace};
+use super::builtin::{Field, answer, spec, text};
+use super::{Outcome, Output, Tool, Workspace};
 use crate::Mode;
 use crate::sandbox::{self, Denied, Finished, GitView, Job, Reach};
-use crate::spec::Class;
+use crate::spec::{Class, Spec};
 
 const INSPECT_TIME: Duration = Duration::from_secs(30);
 const BASH_TIME: Duration = Duration::from_secs(120);
@@ -29,54 +31,54 @@ const RAN: [Field; 4] = [
     ("interrupted", "boolean", "Whether it ran out of time or was cancelled"),
 ];
 
-pub(super) fn git_status() -> Builtin {
-    let description = "Shows the branch, and the files that are changed or untracked.";
-    let spec = spec("GitStatus", Class::Read, description, &[], &RAN);
-    Builtin {
-        command: Some(|_| STATUS),
-        ..Builtin::new(spec, |_, _| Ok(()), |_, it| look(STATUS, it))
-    }
+pub(super) fn git_status() -> Tool {
+    let about = "Shows the branch, and the files that are changed or untracked.";
+    let spec = spec("GitStatus", Class::Read, about, &[], &RAN);
+    command_tool(spec, |_| STATUS, |_, it| look(STATUS, it))
 }
 
-pub(super) fn inspect() -> Builtin {
-    let spec = spec(
-        "Inspect",
-        Class::Read,
-        "Runs one command that only reads: pwd, ls, cat, head, tail, wc, grep, rg, find, or git \
+pub(super) fn inspect() -> Tool {
+    let about = "Runs one command that only reads: pwd, ls, cat, head, tail, wc, grep, rg, find, or git \
         status, diff, log, show, branch or grep. There is no shell, so no pipes, redirections, \
-        variables or wildcards.",
-        &[("command", "string", "The command line, such as: git log --oneline -5")],
-        &RAN,
-    );
-    Builtin {
-        command: Some(|input| text(input, "command")),
-        ..Builtin::new(
-            spec,
-            |input, it| super::inspect::argv(text(input, "command"), it).map(drop),
-            |input, it| look(text(input, "command"), it),
-        )
+        variables or wildcards.";
+    let input = [("command", "string", "The command line, such as: git log --oneline -5")];
+    let spec = spec("Inspect", Class::Read, about, &input, &RAN);
+    Tool {
+        check: Arc::new(|input, it| super::inspect::argv(command(input), it).map(drop)),
+        ..command_tool(spec, command, |input, it| look(command(input), it))
     }
 }
 
-pub(super) fn bash() -> Builtin {
-    let mut spec = spec(
-        "Bash",
-        Class::Execute,
-        "Runs a shell command in the working directory. In the sandbox it can write only the \
+pub(crate) fn bash() -> Tool {
+    let about = "Runs a shell command in the working directory. In the sandbox it can write only the \
         workspace and $TMPDIR, but no .git, and has no network unless the team allows it. Each \
-        call has a new shell, and what it starts ends with it.",
-        &[
-            ("command", "string", "The command"),
-            ("timeout?", "integer", "In milliseconds, 120000 by default"),
-            ("description?", "string", "What it does, in a few words"),
-        ],
-        &RAN,
-    );
+        call has a new shell, and what it starts ends with it.";
+    let input = [
+        ("command", "string", "The command"),
+        ("timeout?", "integer", "In milliseconds, 120000 by default"),
+        ("description?", "string", "What it does, in a few words"),
+    ];
+    let mut spec = spec("Bash", Class::Execute, about, &input, &RAN);
     spec.input["properties"]["timeout"]["maximum"] = 600_000.into();
-    Builtin {
-        command: Some(|input| text(input, "command")),
-        needs_a_person: lacks_sandbox,
-        ..Builtin::new(spec, may_run, run_shell)
+    let tool = command_tool(spec, command, run_shell);
+    Tool { check: Arc::new(may_run), needs_a_person: lacks_sandbox, ..tool }
+}
+
+fn command(input: &Value) -> &str {
+    text(input, "command")
+}
+
+/// A tool that runs the command `line`. Rules and hooks see a call of Bash.
+fn command_tool(
+    spec: Spec,
+    line: fn(&Value) -> &str,
+    run: fn(&Value, &Workspace<'_>) -> Outcome,
+) -> Tool {
+    let as_bash = move |input: &Value| merged(input.clone(), json!({"command": line(input)}));
+    Tool {
+        as_claude: Arc::new(move |input, _| ("Bash".to_owned(), as_bash(input))),
+        preview: Arc::new(move |input, _| line(input).to_owned()),
+        ..Tool::new(spec, Arc::new(run))
     }
 }
 
@@ -87,11 +89,7 @@ fn lacks_sandbox(workspace: &Workspace<'_>) -> bool {
 }
 
 fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
-    let is_fenced = workspace
-        .setup
-        .constraints
-        .as_ref()
-        .is_some_and(|constraints| constraints.fences_commands());
+    let is_fenced = workspace.setup.fence().is_some();
     if is_fenced && !(workspace.mode.is_confined() && sandbox::has_sandbox(workspace.setup)) {
         return Err("No sandbox can keep a command to your own files here, so Bash does not run. \
             Use the file tools."
@@ -115,7 +113,7 @@ pub(crate) fn has_changes(workspace: &Workspace<'_>) -> bool {
         .is_ok_and(|it| !it.is_error && it.structured.is_some_and(|fields| fields["stdout"] != ""))
 }
 
-fn look(line: &str, workspace: &Workspace<'_>) -> Result<Output, String> {
+fn look(line: &str, workspace: &Workspace<'_>) -> Outcome {
     let (setup, words) = (workspace.setup, super::inspect::argv(line, workspace)?);
     let program = sandbox::program(&words[0], setup);
     let program = program.ok_or_else(|| format!("There is no `{}` on PATH.", words[0]))?;
@@ -140,12 +138,11 @@ fn look(line: &str, workspace: &Workspace<'_>) -> Result<Output, String> {
 }
 
 fn unviewed(error: std::io::Error) -> String {
-    format!(
-        "The command was not run, since the team's denied files cannot be hidden from git: {error}."
-    )
+    let why = "the team's denied files cannot be hidden from git";
+    format!("The command was not run, since {why}: {error}.")
 }
 
-fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String> {
+fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Outcome {
     may_run(input, workspace)?;
     let setup = workspace.setup;
     let shell = sandbox::program("bash", setup).or_else(|| cfg!(unix).then(|| "/bin/sh".into()));
@@ -153,38 +150,23 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
     let time = input["timeout"].as_u64().filter(|time| *time > 0);
     let argv = vec![shell.into(), "-c".into(), text(input, "command").into()];
     let mut job = job(argv, time.map_or(BASH_TIME, Duration::from_millis), workspace);
-    let (mut confinement, mut view) = (None, None);
+    let (mut reach, mut watch, mut view) = (None, None, None);
     if workspace.mode.is_confined() {
         let folder = temporary(workspace)?;
-        for name in ["TMPDIR", "TMP", "TEMP"] {
-            job.variables.insert(name.to_owned(), folder.to_string_lossy().into_owned());
+        let places = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, folder.clone()));
+        for (name, path) in places.into_iter().chain(CACHES.map(|name| (name, folder.join(name)))) {
+            job.variables.insert(name.to_owned(), path.to_string_lossy().into_owned());
         }
-        for name in CACHES {
-            job.variables.insert(name.to_owned(), folder.join(name).to_string_lossy().into_owned());
-        }
-        let fence = setup.constraints.as_ref().filter(|constraints| constraints.fences_commands());
-        let own = fence
-            .map_or_else(|| vec![setup.root.clone()], |constraints| constraints.before_command());
+        let own = setup.fence().map_or_else(|| vec![setup.root.clone()], |it| it.before_command());
+        let denied = Denied::of(setup);
         // The member has approved what an ask covers and the command names.
-        let (denied, machine) = (Denied::of(setup), &setup.machine);
-        let call = ToolCall {
-            tool: "Bash",
-            input,
-            directory: &machine.cwd,
-            project: &setup.root,
-            home: &machine.home,
-            real: &real_path,
-        };
-        let hidden = denied.files(&call.reads());
+        let hidden = denied.files(&setup.tool_call("Bash", input).reads());
         if !hidden.is_empty() && sandbox::has_sandbox(setup) {
             view = GitView::open(setup, &denied).map_err(unviewed)?;
         }
-        confinement = Some(Reach::writing(setup, &own, &folder, hidden));
+        (reach, watch) = Some(Reach::writing(setup, &own, &folder, hidden)).unzip();
     }
-    let (mut reach, watch) = confinement.unzip();
-    reach
-        .iter_mut()
-        .for_each(|reach| reach.stand_ins.extend(view.iter().flat_map(GitView::indexes)));
+    reach.iter_mut().for_each(|it| it.stand_ins.extend(view.iter().flat_map(GitView::indexes)));
     let output = finish(&job, reach, workspace);
     // The command may have made a `.env` and shown it.
     if !watch.as_ref().is_some_and(|watch| watch.covers(&setup.root)) {
@@ -192,11 +174,10 @@ fn run_shell(input: &Value, workspace: &Workspace<'_>) -> Result<Output, String>
     }
     let undone = watch.map(|watch| watch.end(setup)).unwrap_or_default();
     let note = setup.constraints.as_ref().and_then(|constraints| constraints.after_command());
-    output.map(|mut output| {
-        output.is_error |= !undone.is_empty();
-        output.text.extend(undone.into_iter().chain(note).map(|note| format!("\n{note}")));
-        output
-    })
+    let mut output = output?;
+    output.is_error |= !undone.is_empty();
+    output.text.extend(undone.into_iter().chain(note).map(|note| format!("\n{note}")));
+    Ok(output)
 }
 
 fn temporary(workspace: &Workspace<'_>) -> Result<PathBuf, String> {
@@ -220,7 +201,7 @@ fn job(argv: Vec<OsString>, time: Duration, workspace: &Workspace<'_>) -> Job {
     }
 }
 
-fn finish(job: &Job, reach: Option<Reach>, workspace: &Workspace<'_>) -> Result<Output, String> {
+fn finish(job: &Job, reach: Option<Reach>, workspace: &Workspace<'_>) -> Outcome {
     let finished = sandbox::run(job, reach.as_ref(), workspace.setup);
     let Finished { code, stdout, stderr } =
         finished.map_err(|error| format!("Cannot run the command: {error}."))?;
@@ -239,8 +220,6 @@ fn finish(job: &Job, reach: Option<Reach>, workspace: &Workspace<'_>) -> Result<
         text += part;
     }
     let mut fields = json!({"stdout": stdout, "stderr": stderr, "interrupted": code.is_none()});
-    if let Some(code) = code {
-        fields["exit_code"] = code.into();
-    }
-    Ok(Output { text, structured: Some(fields), is_error: code != Some(0) })
+    code.inspect(|code| fields["exit_code"] = json!(code));
+    Ok(Output { is_error: code != Some(0), ..answer(text, fields) })
 }
