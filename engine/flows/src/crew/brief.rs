@@ -1,12 +1,13 @@
 //! The prompts for teammates and the lead. Each loads the project's instructions by itself.
 
-use teamai_schemas::{CrewTask, Teammate};
+use teamai_agent::text::joined;
+use teamai_schemas::{CrewTask, Teammate, listed};
 
 use super::driver::Driver;
 use super::progress::Progress;
 use super::store::mail::{MailMessage, render};
+use super::task::Task;
 use super::{Overview, clipped};
-use crate::Engine;
 use crate::schedule::State;
 
 /// In bytes, for one result or plan that another agent is shown.
@@ -18,13 +19,18 @@ pub(super) const PLAN_FIRST: &str = "Change nothing yet: you can only read until
     approved. Look at what you need, then answer with your plan: the files that you will change, \
     and how.";
 
+const IN_WORKTREE: &str = "You work in a git worktree of your own, which is merged for you. Stay in \
+    it, and do not commit, stash or switch branches.";
+const IN_PLACE: &str = "Teammates work in this same folder. A command can write only in $TMPDIR, in \
+    folders that are wholly yours, and to your files that exist. Do not commit.";
+
 fn quoted(items: &[String]) -> String {
-    items.iter().map(|item| format!("`{item}`")).collect::<Vec<_>>().join(", ")
+    joined(items.iter().map(|item| format!("`{item}`")), ", ")
 }
 
 fn section(title: &str, parts: impl IntoIterator<Item = String>) -> String {
-    let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    if parts.is_empty() { String::new() } else { format!("\n\n## {title}\n\n{}", parts.join("\n")) }
+    let text = joined(parts, "\n");
+    if text.is_empty() { text } else { format!("\n\n## {title}\n\n{text}") }
 }
 
 fn owned(teammate: &Teammate) -> String {
@@ -41,16 +47,10 @@ fn others(driver: &Driver<'_>, but: &str) -> Vec<String> {
     others.map(|it| format!("- `{}` owns {}.", it.name, owned(it))).collect()
 }
 
-/// For a new session. `letters` are all that the teammate was ever sent.
-pub(super) fn teammate(
-    driver: &Driver<'_>,
-    who: usize,
-    task: &CrewTask,
-    progress: &Progress,
-    messages: &[MailMessage],
-) -> String {
-    let (plan, member) = (driver.plan(), &driver.roster.members[who]);
-    let (own, is_built_in) = (&plan.teammates[who], member.tool == Engine::BuiltIn);
+/// For a new session. `mail` is all that the teammate was ever sent.
+pub(super) fn teammate(job: &Task<'_>, progress: &Progress, mail: &[MailMessage]) -> String {
+    let Task { driver, task, member, .. } = *job;
+    let (plan, own, is_built_in) = (driver.plan(), &member.teammate, member.is_built_in());
     let mut text = format!("You are `{}`, a teammate in a crew of agents.", own.name);
     if !own.role.is_empty() && member.agent.as_ref() != Some(&own.role) {
         text += &format!("\nYour role: {}", own.role.trim());
@@ -71,7 +71,7 @@ pub(super) fn teammate(
     let rules = messaging(driver.run_options.is_led, is_built_in, member.notes.is_some());
     text += &section("The crew", others(driver, &own.name).into_iter().chain(later).chain([rules]));
     text += &section("Your notes from earlier crews", member.notes.iter().map(|it| it.read()));
-    text += &section("Mail", [render(&messages[messages.len().saturating_sub(MOST_LETTERS)..])]);
+    text += &section("Mail", [render(&mail[mail.len().saturating_sub(MOST_LETTERS)..])]);
     text += &section("The approved plan", progress.approved_plan.clone());
     let failed = progress.errors.last().map(|why| {
         let left = if progress.base.is_none() { " Its changes may still be there." } else { "" };
@@ -82,24 +82,15 @@ pub(super) fn teammate(
 }
 
 fn files(own: &Teammate, is_built_in: bool, in_worktree: bool) -> Vec<String> {
-    let mut lines = vec![match (own.owns.is_empty(), is_built_in) {
+    let ownership = match (own.owns.is_empty(), is_built_in) {
         (true, _) => "You own no files, so change none. Your answer is your result.".to_owned(),
         (_, true) => format!("You own {}. A write to any other file is refused.", owned(own)),
         _ => format!("You own {}. A change to any other file is thrown away.", owned(own)),
-    }];
-    lines.push(match in_worktree {
-        true => "You work in a git worktree of your own, which is merged for you. Stay in it, and \
-            do not commit, stash or switch branches."
-            .to_owned(),
-        false => "Teammates work in this same folder. A command can write only in $TMPDIR, in \
-            folders that are wholly yours, and to your files that exist. Do not commit."
-            .to_owned(),
-    });
-    lines.push("The files may hold someone's uncommitted work. Keep it.".to_owned());
-    lines.extend(
-        (!own.context.is_empty()).then(|| format!("Read first: {}.", quoted(&own.context))),
-    );
-    lines
+    };
+    let place = if in_worktree { IN_WORKTREE } else { IN_PLACE };
+    let keep = "The files may hold someone's uncommitted work. Keep it.";
+    let first = (!own.context.is_empty()).then(|| format!("Read first: {}.", quoted(&own.context)));
+    vec![ownership, place.to_owned(), keep.to_owned(), first.unwrap_or_default()]
 }
 
 /// Of the tasks that it needs, and of the last few that the same teammate did.
@@ -185,8 +176,7 @@ pub(super) fn task_list(overview: &Overview, longest: usize) -> String {
             line += &format!(": {}", clipped(&task.detail(), longest).replace('\n', "\n  "));
         }
         if !task.refused.is_empty() {
-            line +=
-                &format!("\n  Refused, as not its own: {}", teamai_schemas::listed(&task.refused));
+            line += &format!("\n  Refused, as not its own: {}", listed(&task.refused));
         }
         line
     });

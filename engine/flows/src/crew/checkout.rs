@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::Setup;
+use teamai_base::disk::private_folders;
 use teamai_base::{Error, real_path};
 use teamai_core::Git;
 
@@ -61,13 +62,15 @@ pub(super) struct Worktree {
     pub(super) git_dir: PathBuf,
 }
 
-fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+type Result<T> = std::result::Result<T, Error>;
+
+fn run(git: Git, arguments: &[&str]) -> Result<Vec<u8>> {
     git.run(&[&QUIET, arguments].concat()).map_err(|said| {
         Error::failed(format!("git {} failed: {said}", arguments[0]), "Mend that, then resume.")
     })
 }
 
-fn text(git: Git, arguments: &[&str]) -> Result<String, Error> {
+fn text(git: Git, arguments: &[&str]) -> Result<String> {
     let bytes = run(git, arguments)?;
     Ok(String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned())
 }
@@ -84,17 +87,17 @@ impl Checkout {
         (top != home && (top == root || !is_ignored())).then_some(Self { top, prefix, worktrees })
     }
 
-    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         run(Git::in_folder(&self.top), arguments)
     }
 
-    fn text(&self, arguments: &[&str]) -> Result<String, Error> {
+    fn text(&self, arguments: &[&str]) -> Result<String> {
         text(Git::in_folder(&self.top), arguments)
     }
 
     /// A commit of the files as they are, uncommitted and untracked ones included, and whether it
     /// differs from `HEAD`. `warn` is told of files that git cannot read.
-    pub(super) fn snapshot(&self, warn: &dyn Fn(&str)) -> Result<(String, bool), Error> {
+    pub(super) fn snapshot(&self, warn: &dyn Fn(&str)) -> Result<(String, bool)> {
         let scratch = tempfile::tempdir().map_err(Error::io("create", &std::env::temp_dir()))?;
         let index = scratch.path().join("index");
         // A copy of the member's saves reading every file. Git judges its entries by its own age.
@@ -120,12 +123,7 @@ impl Checkout {
         }
     }
 
-    pub(super) fn commit(
-        &self,
-        tree: &str,
-        parent: Option<&str>,
-        subject: &str,
-    ) -> Result<String, Error> {
+    pub(super) fn commit(&self, tree: &str, parent: Option<&str>, subject: &str) -> Result<String> {
         let mut git = Git::in_folder(&self.top);
         for role in ["AUTHOR", "COMMITTER"] {
             git = git.env(&format!("GIT_{role}_NAME"), "teamai crew");
@@ -149,14 +147,17 @@ impl Checkout {
         &tagged(b"H ") - &tagged(b"C ")
     }
 
+    /// The names of untracked files under the crew's root, as `more` options choose them.
+    fn others(&self, more: &[&str]) -> Result<Vec<u8>> {
+        let asked = ["ls-files", "-z", "--others", "--exclude-standard"];
+        run(Git::in_folder(&self.top.join(&self.prefix)), &[&asked, more].concat())
+    }
+
     /// The changed, untracked and ignored files under the crew's root, but no ignored folder.
-    pub(super) fn uncommitted(&self) -> Result<Vec<PathBuf>, Error> {
+    pub(super) fn uncommitted(&self) -> Result<Vec<PathBuf>> {
         let root = self.top.join(&self.prefix);
-        let list = |more: &[&str]| {
-            let asked = ["ls-files", "-z", "--others", "--exclude-standard"];
-            run(Git::in_folder(&root), &[&asked, more].concat())
-        };
-        let listed = [list(&["--modified"])?, list(&["--ignored", "--directory"])?].concat();
+        let listed =
+            [self.others(&["--modified"])?, self.others(&["--ignored", "--directory"])?].concat();
         let names = listed.split(|byte| *byte == 0).filter_map(|it| str::from_utf8(it).ok());
         Ok(names.map(|name| root.join(name)).filter(|it| it.is_file()).collect())
     }
@@ -166,16 +167,15 @@ impl Checkout {
     }
 
     /// Gives the name of the ref that now holds it.
-    pub(super) fn keep(&self, crew: &str, label: &str, commit: &str) -> Result<String, Error> {
+    pub(super) fn keep(&self, crew: &str, label: &str, commit: &str) -> Result<String> {
         let short = commit.get(..7).unwrap_or(commit);
         let name = format!("refs/teamai/crews/{crew}/{}-{short}", label.replace('.', "_"));
         self.git(&["update-ref", &name, commit]).map(|_| name)
     }
 
-    pub(super) fn add_worktree(&self, crew: &str, name: &str, at: &str) -> Result<Worktree, Error> {
+    pub(super) fn add_worktree(&self, crew: &str, name: &str, at: &str) -> Result<Worktree> {
         let crew_folder = self.worktrees.join(crew);
-        teamai_base::disk::private_folders(&crew_folder)
-            .map_err(Error::io("create", &crew_folder))?;
+        private_folders(&crew_folder).map_err(Error::io("create", &crew_folder))?;
         let folder = crew_folder.join(name);
         // What a kill left of an earlier try.
         _ = fs::remove_dir_all(&folder);
@@ -186,12 +186,9 @@ impl Checkout {
     }
 
     /// Copies the [`AGENT_FILES`] that no snapshot has, since git ignores them.
-    pub(super) fn lend_agent_files(&self, worktree: &Worktree) -> Result<(), Error> {
-        let root = self.top.join(&self.prefix);
-        let asked =
-            ["ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard"];
-        let paths = [&["--", ":(exclude,glob)**/node_modules/**"][..], &AGENT_FILES].concat();
-        let listed = run(Git::in_folder(&root), &[&asked[..], &paths].concat())?;
+    pub(super) fn lend_agent_files(&self, worktree: &Worktree) -> Result<()> {
+        let asked = ["--full-name", "--ignored", "--", ":(exclude,glob)**/node_modules/**"];
+        let listed = self.others(&[&asked[..], &AGENT_FILES].concat())?;
         for name in String::from_utf8_lossy(&listed).split_terminator('\0') {
             let (from, to) = (self.top.join(name), worktree.folder.join(name));
             // An earlier task may have left a link, which a copy would follow.
@@ -226,12 +223,12 @@ impl Worktree {
         git.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.folder)
     }
 
-    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         run(self.program(), arguments)
     }
 
     /// The tree of its files as they are.
-    pub(super) fn capture(&self) -> Result<String, Error> {
+    pub(super) fn capture(&self) -> Result<String> {
         // Nothing else works in it now, so a lock is what a kill left.
         for lock in ["index.lock", "HEAD.lock"] {
             _ = fs::remove_file(self.git_dir.join(lock));
@@ -241,12 +238,12 @@ impl Worktree {
     }
 
     /// Gives it exactly these files. Those that git ignores stay, such as a build's.
-    pub(super) fn reset(&self, tree: &str) -> Result<(), Error> {
+    pub(super) fn reset(&self, tree: &str) -> Result<()> {
         self.capture()?;
         self.git(&["read-tree", "--reset", "-u", tree]).map(drop)
     }
 
-    pub(super) fn move_to(&self, commit: &str) -> Result<(), Error> {
+    pub(super) fn move_to(&self, commit: &str) -> Result<()> {
         self.reset(commit)?;
         self.git(&["update-ref", "--no-deref", "HEAD", commit]).map(drop)
     }

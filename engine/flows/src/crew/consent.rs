@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use teamai_agent::files::read_regular;
 use teamai_agent::{Mode, Setup};
 use teamai_base::{Error, real_path};
 use teamai_core::Git;
-use teamai_schemas::listed;
+use teamai_schemas::{CrewTask, listed};
 
 use super::store::mail::LEAD;
 use super::{Member, Plan, Request, Roster, RunOptions};
@@ -28,8 +29,7 @@ impl Plan {
         let chosen = run_options.options.mode.or(setup.saved_options().mode);
         let roster = Roster::of(setup, self, run_options)?;
         let (mut powers, mut checks) = (Vec::new(), Vec::new());
-        for (teammate, member) in self.teammates.iter().zip(&roster.members) {
-            let Member { name, mode, .. } = member;
+        for Member { name, mode, teammate, .. } in &roster.members {
             if mode.mode > chosen.unwrap_or_default() {
                 let owns = Some(listed(&teammate.owns)).filter(|_| !teammate.owns.is_empty());
                 let owns = owns.unwrap_or_else(|| "no files".to_owned());
@@ -39,10 +39,9 @@ impl Plan {
                 powers.push(format!("{name} keeps notes for later crews"));
             }
         }
-        for task in &self.tasks {
-            let line =
-                |check: &String| format!("{} runs with no sandbox: {}", task.id, check.trim());
-            checks.extend(task.check.as_ref().map(line));
+        for CrewTask { id, check, .. } in &self.tasks {
+            checks
+                .extend(check.iter().map(|it| format!("{id} runs with no sandbox: {}", it.trim())));
         }
         let (reason, lines) = match file {
             // The lead's modes are capped by a chosen one, and its checks are asked about as they run.
@@ -62,7 +61,7 @@ impl Plan {
     /// Whether the file still has the line [`WRITTEN_BY_MODEL`].
     pub fn is_by_model(file: &Path) -> bool {
         // A pipe cannot be read twice.
-        let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+        let bytes = read_regular(file).unwrap_or_default();
         String::from_utf8_lossy(&bytes).contains(WRITTEN_BY_MODEL.trim_end())
     }
 }

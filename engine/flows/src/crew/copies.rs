@@ -11,6 +11,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
+use teamai_agent::files::entries;
 use teamai_base::Error;
 use teamai_base::threads::locked;
 
@@ -100,8 +101,8 @@ impl Copies {
         let places = match &self.checkout {
             Some(checkout) => checkout.uncommitted()?,
             None => {
-                let entries = fs::read_dir(&self.root).map_err(Error::io("read", &self.root))?;
-                let paths = entries.flatten().map(|entry| entry.path());
+                let listing = fs::read_dir(&self.root).map_err(Error::io("read", &self.root))?;
+                let paths = listing.flatten().map(|entry| entry.path());
                 paths.filter(|it| !it.ends_with(".teamai") && !is_cache(it)).collect()
             }
         };
@@ -124,9 +125,7 @@ impl Copies {
             if about.is_file() && about.len() > 0 {
                 files.push((path, (about.len(), about.modified().map_err(|it| it.to_string())?)));
             } else if about.is_dir() && (path == place || !is_cache(&path)) {
-                open.extend(
-                    fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()),
-                );
+                open.extend(entries(&path));
             }
         }
         Ok(files)
@@ -165,10 +164,9 @@ impl Copies {
     pub(super) fn prune(&self) {
         for (file, copy) in std::mem::take(&mut *locked(&self.state)).newest {
             if are_same(&file, &copy) && fs::remove_file(&copy).is_ok() {
-                let above = copy.ancestors().skip(1);
-                _ = above
-                    .take_while(|at| at.starts_with(&self.folder))
-                    .try_for_each(fs::remove_dir);
+                let mut above =
+                    copy.ancestors().skip(1).take_while(|at| at.starts_with(&self.folder));
+                _ = above.try_for_each(fs::remove_dir);
             }
         }
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use teamai_agent::Setup;
+use teamai_agent::text::{joined, one_line, tail};
 use teamai_base::access::create_file;
 use teamai_base::{Error, jsonl};
 
@@ -36,15 +37,12 @@ impl Notes {
         let bytes = fs::read(&self.file).unwrap_or_default();
         let text = teamai_secrets::decode(&bytes).0;
         let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-        let text: Vec<&str> =
-            lines.filter(|it| !it.is_empty() && !it.starts_with("<!--")).collect();
-        let text = text.join("\n");
-        text[text.ceil_char_boundary(text.len().saturating_sub(SHOWN))..].to_owned()
+        tail(&joined(lines.filter(|it| !it.starts_with("<!--")), "\n"), SHOWN).to_owned()
     }
 
     /// `text` has been masked.
     pub(super) fn add(&self, text: &str) -> Result<(), Error> {
-        let line = format!("- {}", text.split_whitespace().collect::<Vec<_>>().join(" "));
+        let line = format!("- {}", one_line(text));
         if !(3..=LONGEST).contains(&line.len()) {
             let message = format!("a note has from 1 to {LONGEST} bytes");
             return Err(Error::failed(message, "Give one fact, in a sentence or two."));

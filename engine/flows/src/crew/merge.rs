@@ -15,6 +15,8 @@ use super::checkout::{Checkout, Worktree};
 use super::copies::Copies;
 use super::scope::WriteScope;
 
+type Result<T> = std::result::Result<T, Error>;
+
 const ABSENT: &str = "000000";
 const LINK: &str = "120000";
 const SUBMODULE: &str = "160000";
@@ -62,7 +64,7 @@ impl TaskWorktree {
         inside.is_ok_and(|path| path.is_ok_and(|path| scope.holds(path)))
     }
 
-    fn changes(&self, tree: &str) -> Result<Vec<Change>, Error> {
+    fn changes(&self, tree: &str) -> Result<Vec<Change>> {
         let raw =
             self.worktree.git(&["diff-tree", "-r", "-z", "--no-renames", &self.base, tree])?;
         let fields: Vec<&[u8]> = raw.split(|byte| *byte == 0).collect();
@@ -75,7 +77,7 @@ impl TaskWorktree {
         Ok(fields.chunks_exact(2).filter_map(change).collect())
     }
 
-    pub(super) fn has_changes(&self, tree: &str) -> Result<bool, Error> {
+    pub(super) fn has_changes(&self, tree: &str) -> Result<bool> {
         Ok(!self.changes(tree)?.is_empty())
     }
 
@@ -84,8 +86,8 @@ impl TaskWorktree {
     pub(super) fn sift(
         &self,
         scope: &WriteScope,
-        refuse: impl FnOnce(&str, Vec<String>) -> Result<(), Error>,
-    ) -> Result<String, Error> {
+        refuse: impl FnOnce(&str, Vec<String>) -> Result<()>,
+    ) -> Result<String> {
         let whole = self.worktree.capture()?;
         let mut strays = self.changes(&whole)?;
         strays.retain(|it| !self.may_merge(scope, it));
@@ -104,13 +106,12 @@ impl TaskWorktree {
     }
 
     fn may_merge(&self, scope: &WriteScope, change: &Change) -> bool {
-        self.holds(scope, &change.path)
-            && change.old_mode != SUBMODULE
-            && change.new_mode != SUBMODULE
+        let is_submodule = change.old_mode == SUBMODULE || change.new_mode == SUBMODULE;
+        self.holds(scope, &change.path) && !is_submodule
     }
 
     /// The teammate's own files that no tree holds, since git ignores them.
-    pub(super) fn ignored(&self, scope: &WriteScope) -> Result<Vec<String>, Error> {
+    pub(super) fn ignored(&self, scope: &WriteScope) -> Result<Vec<String>> {
         let asked =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listed = self.worktree.git(&asked)?;
@@ -126,7 +127,7 @@ impl TaskWorktree {
         scope: &WriteScope,
         tree: &str,
         copies: &Copies,
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<Vec<String>> {
         self.worktree.reset(tree)?;
         let (top, mut changes) = (&self.checkout.top, self.changes(tree)?);
         changes.retain(|it| self.may_merge(scope, it));
@@ -161,7 +162,7 @@ impl TaskWorktree {
     }
 
     /// What the member's file should become. `None` for a conflict.
-    fn resolve(&self, change: &Change, gone: &[PathBuf]) -> Result<Option<Content>, Error> {
+    fn resolve(&self, change: &Change, gone: &[PathBuf]) -> Result<Option<Content>> {
         let (top, name) = (&self.checkout.top, change.name());
         let path = top.join(&name);
         let mut above = path.ancestors().skip(1).take_while(|at| at != top);
@@ -248,7 +249,7 @@ impl TaskWorktree {
     }
 }
 
-fn read(path: &Path) -> Result<Content, Error> {
+fn read(path: &Path) -> Result<Content> {
     let content = match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(Content::Absent)

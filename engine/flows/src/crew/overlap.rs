@@ -44,11 +44,8 @@ fn ends_differ(a: &str, b: &str) -> bool {
 /// With the settings that globset has.
 fn compile(pattern: &str) -> Option<NFA> {
     let syntax = syntax::Config::new().utf8(false).dot_matches_new_line(true);
-    NFA::compiler()
-        .syntax(syntax)
-        .configure(thompson::Config::new().utf8(false))
-        .build(pattern)
-        .ok()
+    let config = thompson::Config::new().utf8(false);
+    NFA::compiler().syntax(syntax).configure(config).build(pattern).ok()
 }
 
 /// What can happen next at a state: whether the text may end, and the bytes that lead on.

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::str::FromStr;
 
 use serde::Serialize;
+use teamai_agent::text::choices;
 use teamai_agent::{Access, Budget, ContextProfile, Mode, Options, Setup};
 use teamai_base::Error;
-use teamai_schemas::{Teammate, did_you_mean, listed};
+use teamai_schemas::Teammate;
 
 use super::checkout::Checkout;
 use super::memory::Notes;
@@ -19,8 +20,7 @@ use crate::{Engine, worker};
 const RUNS: u64 = 10;
 
 /// A mode, or Claude Code's `dontAsk`: `prompt`, with every question answered no.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PermissionMode {
     pub(super) mode: Mode,
     pub(super) never_asks: bool,
@@ -46,9 +46,9 @@ impl fmt::Display for PermissionMode {
     }
 }
 
-impl From<PermissionMode> for String {
-    fn from(permission: PermissionMode) -> Self {
-        permission.to_string()
+impl Serialize for PermissionMode {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Member {
     #[serde(skip)]
     pub(super) notes: Option<Notes>,
     #[serde(skip)]
-    is_isolated: bool,
+    pub(super) teammate: Teammate,
 }
 
 /// The teammates and the budget that a plan gets here.
@@ -95,6 +95,9 @@ pub struct Roster {
 }
 
 impl Member {
+    pub(super) fn is_built_in(&self) -> bool {
+        self.tool == Engine::BuiltIn
+    }
     /// Whether only a diff can hold it to its files, in this mode.
     pub(super) fn needs_worktree(&self, mode: Mode, setup: &Setup) -> bool {
         let is_unconfined = match mode {
@@ -102,7 +105,7 @@ impl Member {
             Mode::Prompt | Mode::Allow => !teamai_agent::has_sandbox(setup),
             Mode::DangerFullAccess => true,
         };
-        self.is_isolated || self.tool != Engine::BuiltIn || is_unconfined
+        self.teammate.isolation.is_some() || !self.is_built_in() || is_unconfined
     }
 }
 
@@ -117,18 +120,25 @@ fn refusal(name: &str, error: Error) -> Error {
     Error::refused(format!("the teammate `{name}` cannot start: {error}"), error.fix())
 }
 
+/// The team's agent that a teammate runs as, and the model that the plan or that agent names.
+pub(super) fn own_options(setup: &Setup, teammate: &Teammate) -> Options {
+    let agents = &setup.resources().agents;
+    let role = agents.contains_key(&teammate.role).then(|| teammate.role.clone());
+    let agent = teammate.agent.clone().or(role);
+    let model = teammate.model.clone().or_else(|| agents.get(agent.as_ref()?)?.model.clone());
+    Options { agent, model: model.filter(|model| model != "inherit"), ..Options::default() }
+}
+
 /// The agent and the servers that it names must be the team's.
 fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
     setup.resolve_options(&Options { agent: teammate.agent.clone(), ..Options::default() })?;
-    let known: Vec<&str> = setup.resources().servers.iter().map(|it| it.name.as_str()).collect();
+    let known = || setup.resources().servers.iter().map(|it| &it.name);
     let mut asked = teammate.mcp_servers.iter().flatten();
-    let Some(server) = asked.find(|it| !known.contains(&it.as_str())) else { return Ok(()) };
-    let help = match did_you_mean(server, known.iter().copied()) {
-        Some(near) => format!("Did you mean `{near}`?"),
-        None if known.is_empty() => "You receive no servers from a team here.".to_owned(),
-        None => format!("Choose from {}.", listed(&known)),
-    };
-    Err(Error::failed(format!("there is no MCP server `{server}`"), help))
+    let Some(name) = asked.find(|name| known().all(|it| it != *name)) else { return Ok(()) };
+    Err(Error::failed(
+        format!("there is no MCP server `{name}`"),
+        choices(name, known(), "servers"),
+    ))
 }
 
 impl Roster {
@@ -162,13 +172,8 @@ impl Roster {
     }
 
     fn enlist(&mut self, setup: &Setup, teammate: &Teammate, run_options: &RunOptions) -> Member {
-        let (name, resources) = (&teammate.name, setup.resources());
+        let (name, mut options) = (&teammate.name, own_options(setup, teammate));
         let tool = teammate.tool.as_deref().and_then(Engine::from_id).unwrap_or_default();
-        let role = resources.agents.contains_key(&teammate.role).then(|| teammate.role.clone());
-        let mut options = Options { agent: teammate.agent.clone().or(role), ..Options::default() };
-        let agent = options.agent.as_ref().and_then(|name| resources.agents.get(name));
-        let model = teammate.model.clone().or_else(|| agent?.model.clone());
-        options.model = model.filter(|model| model != "inherit");
         let mut model = options.model.clone();
         if tool == Engine::BuiltIn {
             let given = &run_options.options;
@@ -195,56 +200,47 @@ impl Roster {
             tool,
             agent: options.agent.clone(),
             model,
-            mode: self.permission(setup, teammate, run_options),
+            mode: self.permission(setup, teammate, run_options.is_led),
             worktree: false,
             options,
             scope: WriteScope::of(teammate),
             notes: notes.map_err(|error| self.refuse(name, error)).unwrap_or_default(),
-            is_isolated: teammate.isolation.is_some(),
+            teammate: teammate.clone(),
         };
-        self.place(setup, teammate, &mut member);
+        self.place(setup, &mut member);
         // A folder that is yet to be made would otherwise have each write refused.
-        let may_be_folder = |glob: &&String| {
-            let is_bare =
-                Path::new(glob).extension().is_none() && !glob.contains(['*', '?', '[', '{']);
-            is_bare
-                && !setup.root().join(glob).exists()
-                && !teammate.owns.contains(&format!("{glob}/**"))
-        };
-        self.warnings.extend(teammate.owns.iter().filter(may_be_folder).map(|glob| {
-            format!("`{name}` owns `{glob}` as one new file. For a folder, write `{glob}/`.")
-        }));
+        for glob in teammate.owns.iter().filter(|it| !it.contains(['*', '?', '[', '{'])) {
+            let is_new = Path::new(glob).extension().is_none() && !setup.root().join(glob).exists();
+            if is_new && !teammate.owns.contains(&format!("{glob}/**")) {
+                let help = format!("For a folder, write `{glob}/`.");
+                self.warnings.push(format!("`{name}` owns `{glob}` as one new file. {help}"));
+            }
+        }
         member
     }
 
-    fn permission(
-        &mut self,
-        setup: &Setup,
-        teammate: &Teammate,
-        run_options: &RunOptions,
-    ) -> PermissionMode {
+    fn permission(&mut self, setup: &Setup, teammate: &Teammate, is_led: bool) -> PermissionMode {
         let inherited = PermissionMode { mode: self.mode, never_asks: false };
         let mut asked =
             teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
-        if run_options.is_led {
+        if is_led {
             asked.mode = asked.mode.min(Mode::Allow);
         }
         let permission = asked.capped(setup);
         if permission != asked {
-            let name = &teammate.name;
-            self.warnings.push(format!(
-                "The team's policy caps the mode {asked} of `{name}` at {permission}."
-            ));
+            let what = format!("the mode {asked} of `{}`", teammate.name);
+            self.warnings.push(format!("The team's policy caps {what} at {permission}."));
         }
         permission
     }
 
-    fn place(&mut self, setup: &Setup, teammate: &Teammate, member: &mut Member) {
-        let (name, is_external) = (&teammate.name, member.tool != Engine::BuiltIn);
-        let (tool, writes) = (member.tool.name(), !teammate.owns.is_empty());
+    fn place(&mut self, setup: &Setup, member: &mut Member) {
+        let Teammate { name, owns, isolation, .. } = &member.teammate;
+        let (tool, is_external, writes) =
+            (member.tool.name(), !member.is_built_in(), !owns.is_empty());
         member.worktree = self.checkout.is_some() && member.needs_worktree(member.mode.mode, setup);
-        if self.checkout.is_none() && (member.is_isolated || (is_external && writes)) {
-            let why = match member.is_isolated {
+        if self.checkout.is_none() && (isolation.is_some() || (is_external && writes)) {
+            let why = match isolation.is_some() {
                 true => "it has `isolation: worktree`".to_owned(),
                 false => format!("{tool} is held to its files in a git worktree"),
             };

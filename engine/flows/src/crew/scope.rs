@@ -83,9 +83,8 @@ impl WriteScope {
                 continue;
             }
             for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
-                let (path, Ok(kind)) = (folder.join(entry.file_name()), entry.file_type()) else {
-                    continue;
-                };
+                let Ok(kind) = entry.file_type() else { continue };
+                let path = folder.join(entry.file_name());
                 visits += 1;
                 let leads_in =
                     |(it, _): &(PathBuf, _)| it.starts_with(&path) || path.starts_with(it);

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use teamai_agent::{Category, Ending, Failure, Mode, NextCall, Status};
-use teamai_base::Error;
+use teamai_agent::{Category, Ending, Failure, GatedCommand, Mode, NextCall, Status};
 use teamai_base::threads::locked;
+use teamai_base::{Cancel, Error};
 use teamai_schemas::{CrewTask, listed};
 
-use super::check::{self, Checked};
+use super::check;
 use super::checkout::Worktree;
 use super::driver::Driver;
 use super::exchange::Exchange;
@@ -20,7 +20,6 @@ use super::store::key_of;
 use super::store::mail::{LEAD, addressed, mark_read, render};
 use super::teammate::{RETRY, REVIEW, TeammateContext};
 use super::{Decision, Member, PermissionMode, Request, brief, clipped};
-use crate::Engine;
 use crate::schedule::State;
 use crate::worker::Session;
 
@@ -41,11 +40,15 @@ enum Next {
     Fail(String),
 }
 
+/// The result of one stage. An error fails the task.
+type Step = Result<Next, Error>;
+
+/// One task, in the hands of the teammate who has claimed it.
 pub(super) struct Task<'a> {
-    driver: &'a Driver<'a>,
-    task: &'a CrewTask,
-    who: usize,
-    member: &'a Member,
+    pub(super) driver: &'a Driver<'a>,
+    pub(super) task: &'a CrewTask,
+    pub(super) member: &'a Member,
+    cancel: &'a Cancel,
     progress: Mutex<Progress>,
 }
 
@@ -58,7 +61,7 @@ impl<'a> Task<'a> {
         let (task, member) = (&driver.plan().tasks[step], &driver.roster.members[who]);
         let progress = Progress::of(&driver.shared.journal.record(&task.id));
         let progress = Progress { teammate: member.name.clone(), ..progress.unwrap_or_default() };
-        Self { driver, task, who, member, progress: Mutex::new(progress) }
+        Self { driver, task, member, cancel: &driver.cancels[who], progress: Mutex::new(progress) }
     }
 
     /// Also gives the request that it waits for.
@@ -69,7 +72,7 @@ impl<'a> Task<'a> {
                 Next::Done => return (State::Succeeded, None),
                 Next::Wait => return (State::Pending, self.now().asked),
                 // A stop makes commands and git fail, which is no fault of the task's.
-                _ if self.driver.is_stopped() || self.cancel().was_asked() => {
+                _ if self.driver.is_stopped() || self.cancel.was_asked() => {
                     return (State::Pending, None);
                 }
                 Next::On => self.step(),
@@ -92,7 +95,7 @@ impl<'a> Task<'a> {
         self.driver.shared.journal.note(&self.task.id, NOTE, json!(progress))
     }
 
-    fn advance(&self, change: impl FnOnce(&mut Progress)) -> Result<Next, Error> {
+    fn advance(&self, change: impl FnOnce(&mut Progress)) -> Step {
         self.update(change).map(|()| Next::On)
     }
 
@@ -101,21 +104,14 @@ impl<'a> Task<'a> {
         self.driver.emit(kind, fields);
     }
 
-    fn cancel(&self) -> &teamai_base::Cancel {
-        &self.driver.cancels[self.who]
-    }
-
     fn permission(&self) -> PermissionMode {
         let changed = self.driver.shared.stored.changed_mode(&self.member.name);
         changed.map_or(self.member.mode, |permission| permission.capped(self.driver.setup))
     }
 
     fn worktree(&self) -> Option<Worktree> {
-        self.driver
-            .shared
-            .journal
-            .noted(&key_of(&self.member.name), "worktree")
-            .filter(Worktree::exists)
+        let key = key_of(&self.member.name);
+        self.driver.shared.journal.noted(&key, "worktree").filter(Worktree::exists)
     }
 
     fn task_tree(&self) -> Option<TaskWorktree> {
@@ -123,7 +119,7 @@ impl<'a> Task<'a> {
         Some(TaskWorktree { checkout, worktree: self.worktree()?, base })
     }
 
-    fn step(&self) -> Result<Next, Error> {
+    fn step(&self) -> Step {
         let (progress, task_tree) = (self.now(), self.task_tree());
         if progress.stage != Stage::Claimed && progress.base.is_some() && task_tree.is_none() {
             let (name, id) = (&self.member.name, &self.task.id);
@@ -142,7 +138,7 @@ impl<'a> Task<'a> {
 
     /// Gives a new session its place. A worktree starts from the member's files as they are now,
     /// which hold the work of the tasks that this one needs.
-    fn prepare(&self) -> Result<Next, Error> {
+    fn prepare(&self) -> Step {
         let (driver, name, mode) = (self.driver, &self.member.name, self.permission().mode);
         let checkout = driver.roster.checkout.as_ref();
         let mut base = None;
@@ -158,7 +154,8 @@ impl<'a> Task<'a> {
             checkout.lend_agent_files(&worktree)?;
             base = Some(commit);
         }
-        let may_change = mode > Mode::ReadOnly && (mode != Mode::WorkspaceWrite || self.owns_any());
+        let owns_any = !self.member.teammate.owns.is_empty();
+        let may_change = mode > Mode::ReadOnly && (mode != Mode::WorkspaceWrite || owns_any);
         self.advance(|it| {
             let must_plan =
                 driver.run_options.plan_approval && may_change && it.approved_plan.is_none();
@@ -168,42 +165,23 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn owns_any(&self) -> bool {
-        !self.driver.plan().teammates[self.who].owns.is_empty()
-    }
-
-    fn context(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> TeammateContext {
-        let mut context =
-            TeammateContext::new(&self.driver.shared, &self.member.name, self.cancel());
-        (context.scope, context.notes) =
-            (Some(self.member.scope.clone()), self.member.notes.clone());
-        (context.task_tree, context.follows_mode) = (task_tree, progress.stage == Stage::Working);
-        (context.most_turns, context.turns) = (self.most_turns(), progress.turns.into());
-        context
-    }
-
-    fn most_turns(&self) -> Option<u64> {
-        self.driver.plan().teammates[self.who].max_turns
-    }
-
-    fn exchange(
-        &self,
-        progress: &Progress,
-        task_tree: Option<TaskWorktree>,
-    ) -> Result<Next, Error> {
+    fn exchange(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
         let (driver, member, shared) = (self.driver, self.member, &self.driver.shared);
         let is_planning = progress.stage == Stage::Planning;
         // Nothing could hold a headless tool to its files in the member's own folder.
-        let only_reads = is_planning || (member.tool != Engine::BuiltIn && task_tree.is_none());
-        let context = Arc::new(self.context(progress, task_tree));
+        let only_reads = is_planning || (!member.is_built_in() && task_tree.is_none());
+        let mut context = TeammateContext::new(shared, Some(member), self.cancel);
+        (context.task_tree, context.follows_mode) = (task_tree, !is_planning);
+        context.turns = progress.turns.into();
+        let context = Arc::new(context);
         let next = if progress.asked.is_none() { NextCall::Model } else { NextCall::Tool };
-        if context.is_out_of_turns() && next == NextCall::Model {
+        if self.is_out_of_turns() && next == NextCall::Model {
             return Ok(self.out_of_turns());
         } else if driver.is_halted() || !shared.budget.allows(next) {
             return Ok(Next::Wait);
         }
         let (messages, end) = shared.stored.messages_for(&member.name, 0);
-        let mut brief = brief::teammate(driver, self.who, self.task, progress, &messages);
+        let mut brief = brief::teammate(self, progress, &messages);
         if is_planning {
             brief += &format!("\n\n{}", brief::PLAN_FIRST);
         }
@@ -218,7 +196,7 @@ impl<'a> Task<'a> {
         let exchange = Exchange {
             driver,
             context: context.clone(),
-            engine: member.tool,
+            counted: Mutex::default(),
             task: &self.task.id,
             started: &|id| {
                 driver.record(self.update(|it| {
@@ -237,8 +215,7 @@ impl<'a> Task<'a> {
         };
         let mut options = member.options.clone();
         options.mode = Some(if only_reads { Mode::ReadOnly } else { self.permission().mode });
-        let servers = driver.plan().teammates[self.who].mcp_servers.as_deref();
-        let report = exchange.run(prompt, session, options, servers)?;
+        let report = exchange.run(prompt, session, options)?;
         let refused = std::mem::take(&mut *locked(&context.refused));
         self.update(|it| {
             it.turns = context.turns.load(SeqCst);
@@ -246,26 +223,25 @@ impl<'a> Task<'a> {
             let waits = |call| Request::of_call(&member.name, &self.task.id, call);
             it.asked = report.approval.as_ref().map(waits);
         })?;
-        self.conclude(report, &context, is_planning)
+        self.conclude(report, is_planning)
+    }
+
+    fn is_out_of_turns(&self) -> bool {
+        self.member.teammate.max_turns.is_some_and(|most| locked(&self.progress).turns >= most)
     }
 
     fn out_of_turns(&self) -> Next {
-        let (name, most) = (&self.member.name, self.most_turns().unwrap_or_default());
+        let (name, most) = (&self.member.name, self.member.teammate.max_turns.unwrap_or_default());
         Next::Fail(format!("`{name}` did not finish within its maxTurns of {most}."))
     }
 
-    fn conclude(
-        &self,
-        report: Ending,
-        context: &TeammateContext,
-        is_planning: bool,
-    ) -> Result<Next, Error> {
+    fn conclude(&self, report: Ending, is_planning: bool) -> Step {
         let (driver, budget) = (self.driver, &self.driver.shared.budget);
         let is_spent = || !budget.allows(NextCall::Model) || !budget.allows(NextCall::Tool);
         Ok(match (report.status, report.failure) {
             (Status::Completed, _) => {
                 let answer = driver.setup.scrub(&report.answer.unwrap_or_default());
-                if self.member.tool != Engine::BuiltIn {
+                if !self.member.is_built_in() {
                     self.post(&answer);
                 }
                 return self.advance(|it| {
@@ -277,7 +253,7 @@ impl<'a> Task<'a> {
                 });
             }
             (Status::PendingApproval, _) => Next::Wait,
-            (Status::BudgetExceeded, _) if context.is_out_of_turns() => self.out_of_turns(),
+            (Status::BudgetExceeded, _) if self.is_out_of_turns() => self.out_of_turns(),
             (Status::BudgetExceeded, _) if is_spent() => Next::Wait,
             (Status::Cancelled, _) if driver.is_halted() => Next::Wait,
             // A key, a hook or a limit of the team's would say no again.
@@ -310,7 +286,7 @@ impl<'a> Task<'a> {
         Ok(self.driver.ask(&request))
     }
 
-    fn review(&self, progress: &Progress) -> Result<Next, Error> {
+    fn review(&self, progress: &Progress) -> Step {
         let (driver, mut decision) = (self.driver, None);
         if driver.run_options.is_led && progress.asked.is_none() {
             decision = driver.consult(&brief::review(self.task, progress), Some(REVIEW)).verdict;
@@ -342,12 +318,11 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn collect(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Result<Next, Error> {
+    fn collect(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
         let (shared, name) = (&self.driver.shared, &self.member.name);
-        let (messages, end) = shared.stored.unread(&shared.journal, name);
-        let has_turns = self.most_turns().is_none_or(|most| progress.turns < most);
-        let may_go_on = has_turns && progress.recalls < MOST_RECALLS && progress.session.is_some();
-        if !messages.is_empty() && may_go_on {
+        let (messages, end) = shared.unread(name);
+        let may_go_on = progress.recalls < MOST_RECALLS && progress.session.is_some();
+        if !messages.is_empty() && may_go_on && !self.is_out_of_turns() {
             let ask =
                 "This came while you worked. Act on it if it bears on your task, then answer.";
             let say = format!("{}\n\n{ask}", render(&messages));
@@ -364,12 +339,9 @@ impl<'a> Task<'a> {
             self.emit("changes_refused", json!({"files": files}));
             if self.driver.run_options.is_led {
                 let (id, files) = (&self.task.id, listed(&files));
-                let text = format!("In `{id}`, `{name}` changed {files} without owning it.");
-                self.driver.record(shared.stored.send(
-                    "crew",
-                    LEAD,
-                    &(text + " That is not merged."),
-                ));
+                let what = format!("In `{id}`, `{name}` changed {files} without owning it.");
+                let text = what + " That is not merged.";
+                self.driver.record(shared.stored.send("crew", LEAD, &text));
             }
             self.update(|it| list(&mut it.refused, files))
         })?;
@@ -389,7 +361,7 @@ impl<'a> Task<'a> {
         self.update(|it| it.kept = Some(kept))
     }
 
-    fn check(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Result<Next, Error> {
+    fn check(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
         let driver = self.driver;
         let Some(command) = &self.task.check else {
             return self.advance(|it| it.stage = Stage::Merging);
@@ -397,43 +369,45 @@ impl<'a> Task<'a> {
         let root =
             task_tree.as_ref().map_or_else(|| driver.setup.root().to_owned(), TaskWorktree::root);
         let (setup, shown) = (driver.setup.moved_to(root)?, driver.setup.scrub(command));
-        let run = |is_approved| -> Result<Checked, Error> {
+        let run = |is_approved| -> Result<GatedCommand, Error> {
             if !driver.run_options.is_led {
-                return Ok(check::written(&setup, command, self.cancel()));
+                return Ok(check::written(&setup, command, self.cancel));
             }
             let unkept = if task_tree.is_none() { driver.shared.copies.keep_all()? } else { None };
-            Ok(unkept.map(Checked::Refused).unwrap_or_else(|| {
-                check::designed(&setup, command, driver.roster.mode, is_approved, self.cancel())
-            }))
+            // One that a model wrote is a Bash call like any other: sandboxed, and under the rules.
+            let mode = if driver.roster.mode < Mode::Allow { Mode::Prompt } else { Mode::Allow };
+            let run = || GatedCommand::run(&setup, command, mode, is_approved, self.cancel);
+            Ok(unkept.map_or_else(run, GatedCommand::Refused))
         };
         self.emit("check_started", json!({"command": shown}));
         let mut checked = run(false)?;
-        if let Checked::Asks(why) = &checked {
+        if let GatedCommand::Asks(why) = &checked {
             match self.ask(Request::new(&self.member.name, &self.task.id, "check", why, &shown))? {
                 None => return Ok(Next::Wait),
                 Some(decision) if decision.approved => checked = run(true)?,
-                Some(_) => checked = Checked::Refused("it was denied".to_owned()),
+                Some(_) => checked = GatedCommand::Refused("it was denied".to_owned()),
             }
         }
         self.update(|it| it.asked = None)?;
         match checked {
-            Checked::Passed => self.advance(|it| it.stage = Stage::Merging),
-            Checked::Failed(printed) => {
+            GatedCommand::Ran(true, _) => self.advance(|it| it.stage = Stage::Merging),
+            GatedCommand::Ran(false, printed) => {
                 // What the check wrote is not the teammate's work.
                 if let Some((task_tree, tree)) = task_tree.zip(progress.tree.as_ref()) {
                     task_tree.worktree.reset(tree)?;
                 }
-                let why = format!("the check `{shown}` failed: {printed}");
+                let why =
+                    format!("the check `{shown}` failed: {}", check::excerpt(&setup, &printed));
                 let say = format!("You are not done: {why}\n\nMend that, then answer again.");
                 Ok(Next::Retry(why, Some(say)))
             }
-            Checked::Asks(why) | Checked::Refused(why) => {
+            GatedCommand::Asks(why) | GatedCommand::Refused(why) => {
                 Ok(Next::Fail(format!("the check `{shown}` did not run: {why}")))
             }
         }
     }
 
-    fn merge(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Result<Next, Error> {
+    fn merge(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
         if let Some((task_tree, tree)) = task_tree.zip(progress.tree.as_ref()) {
             let _alone = locked(&self.driver.files);
             let files = task_tree.merge(&self.member.scope, tree, &self.driver.shared.copies)?;
@@ -444,11 +418,11 @@ impl<'a> Task<'a> {
 
     /// First the same session tries again, then a new one with the same brief, and then, if the
     /// lead has guidance, one more.
-    fn recover(&self, why: String, say: Option<String>) -> Result<Next, Error> {
+    fn recover(&self, why: String, say: Option<String>) -> Step {
         let (driver, mut progress, mut guidance) = (self.driver, self.now(), None);
         let why = driver.setup.scrub(&why);
         progress.errors.push(why.clone());
-        if self.most_turns().is_some_and(|most| progress.turns >= most) {
+        if self.is_out_of_turns() {
             return Ok(Next::Fail(why));
         } else if progress.errors.len() == 1 {
             self.emit("task_retried", json!({"reason": why}));
@@ -474,12 +448,9 @@ impl<'a> Task<'a> {
     fn give_up(&self, why: String) -> Result<(), Error> {
         let why = self.driver.setup.scrub(why.trim_end());
         self.update(|it| it.errors.push(why))?;
-        if let Some(task_tree) = self.task_tree().filter(|_| self.now().stage != Stage::Claimed) {
-            let tree = task_tree.worktree.capture()?;
-            if task_tree.has_changes(&tree)? {
-                self.keep(&task_tree, &tree)?;
-            }
-        }
-        Ok(())
+        let task_tree = self.task_tree().filter(|_| self.now().stage != Stage::Claimed);
+        let Some(task_tree) = task_tree else { return Ok(()) };
+        let tree = task_tree.worktree.capture()?;
+        if task_tree.has_changes(&tree)? { self.keep(&task_tree, &tree) } else { Ok(()) }
     }
 }

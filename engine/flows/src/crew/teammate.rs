@@ -7,20 +7,23 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use teamai_agent::{Mode, NextCall, RunConstraints, Spent};
+use teamai_agent::{Mode, NextCall, RunConstraints, Spent, object_schema};
+use teamai_base::json::text;
 use teamai_base::threads::locked;
 use teamai_base::{Cancel, Error};
 use teamai_schemas::listed;
 
 use super::driver::SharedState;
-use super::memory::Notes;
 use super::merge::TaskWorktree;
-use super::scope::{self, WriteScope};
+use super::scope::{self};
 use super::store::mail::{LEAD, mark_read, render};
-use super::{Decision, brief, clipped};
+use super::{Decision, Member, brief, clipped};
 
 /// In seconds.
 const LONGEST_WAIT: u64 = 300;
+
+/// The most model calls for one matter, so that the lead cannot spend the teammates' budget.
+const LEAD_TURNS: u64 = 25;
 
 pub(super) const REVIEW: &str = "ReviewPlan";
 pub(super) const RETRY: &str = "RetryTask";
@@ -28,16 +31,12 @@ pub(super) const RETRY: &str = "RetryTask";
 /// The constraints of one teammate or of the lead, and what it did under them.
 pub(super) struct TeammateContext {
     pub(super) shared: Arc<SharedState>,
-    pub(super) name: String,
     /// `None` for the lead, who has what no one owns.
-    pub(super) scope: Option<WriteScope>,
+    pub(super) member: Option<Member>,
     /// `None` in the member's own folder.
     pub(super) task_tree: Option<TaskWorktree>,
-    pub(super) notes: Option<Notes>,
     /// Whether a change of its mode applies. It does not while a plan waits for approval.
     pub(super) follows_mode: bool,
-    pub(super) only_coordinates: bool,
-    pub(super) most_turns: Option<u64>,
     /// The tool whose verdict the lead is asked for.
     pub(super) question: Option<&'static str>,
     pub(super) cancel: Cancel,
@@ -53,16 +52,12 @@ pub(super) struct TeammateContext {
 }
 
 impl TeammateContext {
-    pub(super) fn new(shared: &Arc<SharedState>, name: &str, cancel: &Cancel) -> Self {
+    pub(super) fn new(shared: &Arc<SharedState>, member: Option<&Member>, cancel: &Cancel) -> Self {
         Self {
             shared: shared.clone(),
-            name: name.to_owned(),
-            scope: None,
+            member: member.cloned(),
             task_tree: None,
-            notes: None,
             follows_mode: false,
-            only_coordinates: false,
-            most_turns: None,
             question: None,
             cancel: cancel.clone(),
             turns: AtomicU64::new(0),
@@ -74,15 +69,26 @@ impl TeammateContext {
         }
     }
 
-    pub(super) fn is_out_of_turns(&self) -> bool {
-        self.most_turns.is_some_and(|most| self.turns.load(SeqCst) >= most)
+    pub(super) fn name(&self) -> &str {
+        self.member.as_ref().map_or(LEAD, |member| &member.name)
+    }
+
+    /// How many more model calls it may make, if that is limited.
+    pub(super) fn turns_left(&self) -> Option<u64> {
+        let most = self.member.as_ref().map_or(Some(LEAD_TURNS), |it| it.teammate.max_turns);
+        most.map(|most| most.saturating_sub(self.turns.load(SeqCst)))
+    }
+
+    /// Where it works.
+    pub(super) fn root(&self) -> PathBuf {
+        self.task_tree.as_ref().map_or(self.shared.stored.root().to_owned(), TaskWorktree::root)
     }
 
     fn refusal(&self, path: &Path) -> Option<String> {
         let owner = self.shared.owners.iter().find(|(_, scope)| scope.holds(path));
         let shown = path.display();
-        match (owner.map(|(name, _)| name), &self.scope) {
-            (_, Some(scope)) if scope.holds(path) => None,
+        match (owner.map(|(name, _)| name), &self.member) {
+            (_, Some(member)) if member.scope.holds(path) => None,
             (None, None) => None,
             (Some(owner), _) => Some(format!(
                 "{shown} belongs to the teammate `{owner}`, so you may not change it. Ask them with \
@@ -96,13 +102,13 @@ impl TeammateContext {
     }
 
     fn send(&self, input: &Value) -> Result<String, Error> {
-        let (shared, text) = (&self.shared, |key: &str| input[key].as_str().unwrap_or_default());
-        shared.stored.send(&self.name, text("to"), text("text"))?;
-        let time = input["wait_seconds"].as_u64().filter(|time| *time > 0 && self.name != LEAD);
+        let shared = &self.shared;
+        shared.stored.send(self.name(), text(&input["to"]), text(&input["text"]))?;
+        let time = input["wait_seconds"].as_u64().filter(|time| *time > 0 && self.member.is_some());
         let Some(time) = time else { return Ok("Sent.".to_owned()) };
         let wait = self.cancel.within(Duration::from_secs(time.min(LONGEST_WAIT)));
         while !wait.is_due() && shared.budget.over().is_none() {
-            if !shared.stored.unread(&shared.journal, &self.name).0.is_empty() {
+            if !shared.unread(self.name()).0.is_empty() {
                 return Ok("Sent. Mail has arrived.".to_owned());
             }
             std::thread::sleep(Duration::from_millis(25));
@@ -123,23 +129,18 @@ impl TeammateContext {
     }
 }
 
-fn schema(properties: Value, required: &[&str]) -> Value {
-    json!({"type": "object", "properties": properties, "required": required})
-}
-
 impl RunConstraints for TeammateContext {
     fn before_write(&self, file: &Path) -> Result<(), String> {
         let project = self.shared.stored.root();
-        let root = self.task_tree.as_ref().map_or_else(|| project.to_owned(), TaskWorktree::root);
-        let Ok(path) = file.strip_prefix(&root) else {
+        let Ok(path) = file.strip_prefix(self.root()) else {
             // Only full access gets this far, and that ends at the project and at other worktrees.
-            let crew_folder =
-                self.task_tree.as_ref().and_then(|task_tree| task_tree.worktree.folder.parent());
-            return match file.starts_with(project)
-                || crew_folder.is_some_and(|it| file.starts_with(it))
-            {
-                true => Err(format!("{} is outside your worktree.", file.display())),
-                false => Ok(()),
+            let crew_folder = self.task_tree.as_ref().and_then(|it| it.worktree.folder.parent());
+            let is_taken =
+                file.starts_with(project) || crew_folder.is_some_and(|it| file.starts_with(it));
+            return if is_taken {
+                Err(format!("{} is outside your worktree.", file.display()))
+            } else {
+                Ok(())
             };
         };
         if let Some(refusal) = self.refusal(path) {
@@ -158,15 +159,13 @@ impl RunConstraints for TeammateContext {
     }
 
     fn before_command(&self) -> Vec<PathBuf> {
-        let reach =
-            |scope: &WriteScope| scope.reach(self.shared.stored.root(), &mut locked(&self.made));
-        let mut places = self.scope.as_ref().map(reach).unwrap_or_default();
+        let Some(Member { name, scope, .. }) = &self.member else { return Vec::new() };
+        let mut places = scope.reach(self.shared.stored.root(), &mut locked(&self.made));
         for (place, why) in self.shared.copies.keep(&places) {
             places.retain(|it| *it != place);
             locked(&self.warnings).push(format!(
-                "The commands of `{}` may not write all that it owns, since {why}. List such files \
-                 under its `excludes`, or give it `isolation: worktree`.",
-                self.name
+                "The commands of `{name}` may not write all that it owns, since {why}. List such \
+                 files under its `excludes`, or give it `isolation: worktree`."
             ));
             locked(&self.withheld).push(format!("[read-only for commands, since {why}]"));
         }
@@ -186,26 +185,25 @@ impl RunConstraints for TeammateContext {
             Ok(())
         };
         // If git fails here, it is tried again before the merge.
-        task_tree.sift(self.scope.as_ref()?, refuse).ok().and(note)
+        task_tree.sift(&self.member.as_ref()?.scope, refuse).ok().and(note)
     }
 
     fn mail(&self, deliver: &mut dyn FnMut(&str) -> bool) {
         // The lead's comes with each prompt.
-        if self.name != LEAD {
-            let (messages, end) = self.shared.stored.unread(&self.shared.journal, &self.name);
-            if !messages.is_empty() && deliver(&render(&messages)) {
-                // At worst it is delivered twice.
-                _ = mark_read(&self.shared.journal, &self.name, end);
-            }
+        let Some(Member { name, .. }) = &self.member else { return };
+        let (messages, end) = self.shared.unread(name);
+        if !messages.is_empty() && deliver(&render(&messages)) {
+            // At worst it is delivered twice.
+            _ = mark_read(&self.shared.journal, name, end);
         }
     }
 
     fn mode(&self) -> Option<Mode> {
-        Some(self.shared.stored.changed_mode(&self.name).filter(|_| self.follows_mode)?.mode)
+        Some(self.shared.stored.changed_mode(self.name()).filter(|_| self.follows_mode)?.mode)
     }
 
     fn admit(&self, call: NextCall) -> Result<(), String> {
-        if call == NextCall::Model && self.is_out_of_turns() {
+        if call == NextCall::Model && self.turns_left() == Some(0) {
             return Err("its maxTurns are used up".to_owned());
         }
         self.shared.budget.admit(call)?;
@@ -220,41 +218,41 @@ impl RunConstraints for TeammateContext {
     fn tools(&self) -> Vec<(&'static str, &'static str, Value)> {
         let text = |description: &str| json!({"type": "string", "description": description});
         let mut message = json!({"to": text("A teammate's name, lead, user or all"), "text": text("The message")});
-        if self.name != LEAD {
+        if self.member.is_some() {
             let description = "How long to wait for mail, if you cannot go on without an answer";
             message["wait_seconds"] =
                 json!({"type": "integer", "minimum": 0, "description": description});
         }
         let send = "Writes to the crew's mailbox. It is read at the receiver's next turn.";
         let list = "Shows the crew's tasks, each with its status and the start of its result.";
-        let mut tools = vec![("SendMessage", send, schema(message, &["to", "text"]))];
-        tools.push(("TaskList", list, schema(json!({}), &[])));
-        if self.notes.is_some() {
-            let note = schema(json!({"text": text("A sentence or two")}), &["text"]);
+        let mut tools = vec![("SendMessage", send, object_schema(message, &["to", "text"]))];
+        tools.push(("TaskList", list, object_schema(json!({}), &[])));
+        if self.member.as_ref().is_some_and(|member| member.notes.is_some()) {
+            let note = object_schema(json!({"text": text("A sentence or two")}), &["text"]);
             let about = "Notes one lasting fact for yourself in later crews. No secrets.";
             tools.push(("Remember", about, note));
         }
-        if self.name == LEAD {
+        if self.member.is_none() {
             let review =
                 json!({"approve": {"type": "boolean"}, "feedback": text("What to change")});
             let about = "Approves or rejects the plan that you were asked to review.";
-            tools.push((REVIEW, about, schema(review, &["approve"])));
+            tools.push((REVIEW, about, object_schema(review, &["approve"])));
             let retry = json!({"guidance": text("What to do differently")});
             let about = "Gives the failed task that you were asked about one more attempt.";
-            tools.push((RETRY, about, schema(retry, &["guidance"])));
+            tools.push((RETRY, about, object_schema(retry, &["guidance"])));
         }
         tools
     }
 
     fn has_no_other_tools(&self) -> bool {
-        self.only_coordinates
+        self.member.is_none() && self.shared.stored.header.run_options.delegate
     }
 
     fn call(&self, tool: &str, input: &Value) -> Result<String, String> {
-        let done = match (tool, &self.notes) {
+        let done = match (tool, self.member.as_ref().and_then(|member| member.notes.as_ref())) {
             ("SendMessage", _) => self.send(input),
             ("Remember", Some(notes)) => {
-                notes.add(input["text"].as_str().unwrap_or_default()).map(|()| "Remembered.".into())
+                notes.add(text(&input["text"])).map(|()| "Remembered.".into())
             }
             (REVIEW, _) => return self.decide(tool, input["approve"] == true, &input["feedback"]),
             (RETRY, _) => return self.decide(tool, true, &input["guidance"]),

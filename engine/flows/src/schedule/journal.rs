@@ -73,86 +73,81 @@ enum Change {
 /// Only one process holds a run's journal, and the system lets go of it when that one dies.
 pub(crate) struct Journal {
     path: PathBuf,
-    inner: Mutex<Inner>,
-}
-
-struct Inner {
-    log: Log,
-    steps: BTreeMap<String, StepRecord>,
+    /// The file, and the steps as it leaves them.
+    log: Mutex<(Log, Steps)>,
     _lock: File,
 }
 
+type Steps = BTreeMap<String, StepRecord>;
+type Result<T> = std::result::Result<T, Error>;
+
 impl Journal {
     /// `lock` is the run's, from its store.
-    pub(crate) fn open(folder: &Path, lock: File) -> Result<Self, Error> {
+    pub(crate) fn open(folder: &Path, lock: File) -> Result<Self> {
         let path = folder.join(FILE);
         let mut log = Log::open(&path).map_err(Error::io("open", &path))?;
         let steps = replay(&log.catch_up().map_err(Error::io("read", &path))?);
-        Ok(Self { path, inner: Mutex::new(Inner { log, steps, _lock: lock }) })
+        Ok(Self { path, log: Mutex::new((log, steps)), _lock: lock })
     }
 
     /// Starts a run, and gives its id.
-    pub(crate) fn create(
-        store: &RunStore,
-        header: &impl Serialize,
-    ) -> Result<(String, Self), Error> {
+    pub(crate) fn create(store: &RunStore, header: &impl Serialize) -> Result<(String, Self)> {
         let (id, lock) = store.create(header)?;
         Self::open(&store.folder.join(&id), lock).map(|journal| (id, journal))
     }
 
     /// Fails while another process drives the run.
-    pub(crate) fn resume(store: &RunStore, id: &str) -> Result<Self, Error> {
+    pub(crate) fn resume(store: &RunStore, id: &str) -> Result<Self> {
         Self::open(&store.folder.join(id), store.lock(id)?)
     }
 
     /// Reads the steps without taking the lock.
-    pub(crate) fn peek(folder: &Path) -> BTreeMap<String, StepRecord> {
+    pub(crate) fn peek(folder: &Path) -> Steps {
         replay(&jsonl::read_lines(&folder.join(FILE), 0).unwrap_or_default())
     }
 
-    pub(crate) fn steps(&self) -> BTreeMap<String, StepRecord> {
-        locked(&self.inner).steps.clone()
+    pub(crate) fn steps(&self) -> Steps {
+        locked(&self.log).1.clone()
     }
 
     /// A step that was never named is pending.
     pub(crate) fn record(&self, step: &str) -> StepRecord {
-        locked(&self.inner).steps.get(step).cloned().unwrap_or_default()
+        locked(&self.log).1.get(step).cloned().unwrap_or_default()
     }
 
     pub(crate) fn state(&self, step: &str) -> State {
-        locked(&self.inner).steps.get(step).map(|record| record.state).unwrap_or_default()
+        locked(&self.log).1.get(step).map(|record| record.state).unwrap_or_default()
     }
 
-    pub(crate) fn set(&self, step: &str, state: State, data: Value) -> Result<StepRecord, Error> {
+    pub(crate) fn set(&self, step: &str, state: State, data: Value) -> Result<StepRecord> {
         self.append(step, Change::State { state, data }).map(|()| self.record(step))
     }
 
     pub(crate) fn noted<T: DeserializeOwned>(&self, step: &str, note: &str) -> Option<T> {
-        locked(&self.inner).steps.get(step)?.note(note)
+        locked(&self.log).1.get(step)?.note(note)
     }
 
     /// Null takes the note away.
-    pub(crate) fn note(&self, step: &str, note: &str, value: Value) -> Result<(), Error> {
+    pub(crate) fn note(&self, step: &str, note: &str, value: Value) -> Result<()> {
         self.append(step, Change::Note { note: note.to_owned(), value })
     }
 
-    fn append(&self, step: &str, change: Change) -> Result<(), Error> {
-        let inner = &mut *locked(&self.inner);
+    fn append(&self, step: &str, change: Change) -> Result<()> {
+        let (log, steps) = &mut *locked(&self.log);
         let line = Line { at: now(), step: step.to_owned(), change };
-        let written = inner.log.append(&line).and_then(|()| inner.log.sync());
-        written.map_err(Error::io("write", &self.path))?;
-        take(&mut inner.steps, line);
+        log.append(&line).and_then(|()| log.sync()).map_err(Error::io("write", &self.path))?;
+        take(steps, line);
         Ok(())
     }
 }
 
-fn replay(bytes: &[u8]) -> BTreeMap<String, StepRecord> {
+fn replay(bytes: &[u8]) -> Steps {
     let mut steps = BTreeMap::new();
     jsonl::parse(bytes).for_each(|line| take(&mut steps, line));
     steps
 }
 
-fn take(steps: &mut BTreeMap<String, StepRecord>, line: Line) {
+fn take(steps: &mut Steps, line: Line) {
     let record = steps.entry(line.step).or_default();
     match line.change {
         Change::State { state, data } => {

@@ -29,17 +29,14 @@ pub(crate) enum Turn {
 /// Steps go by their position.
 pub(crate) trait Work: Sync {
     /// Called on the scheduler's thread, in the order of the steps, so no two claims can race.
-    fn turn(&self, step: usize, running: &[usize]) -> Turn;
+    fn turn(&self, step: usize) -> Turn;
 
     /// Called on a thread of the step's own. Besides an end, it may give [`State::Waiting`], which
     /// sets the step aside until the next [`drive`], or [`State::Pending`], for another turn.
     fn run(&self, step: usize) -> (State, Value);
 
     /// Called on the scheduler's thread after each change of state.
-    fn changed(&self, _step: usize, _standing: &StepRecord) {}
-
-    /// Called on the scheduler's thread, several times a second.
-    fn tick(&self) {}
+    fn changed(&self, step: usize, record: &StepRecord);
 }
 
 /// Returns when no step runs and none can start. `keys` are the steps' names in the journal. One
@@ -65,7 +62,7 @@ pub(crate) fn drive(
             while at < open.len() && running.len() < width.max(1) && !cancel.was_asked() {
                 let step = open[at];
                 let is_ready = needs.direct(step).all(has_ended);
-                match if is_ready { work.turn(step, &running) } else { Turn::Later } {
+                match if is_ready { work.turn(step) } else { Turn::Later } {
                     Turn::Later => at += 1,
                     Turn::End(state, data) => {
                         set(open.remove(at), state, data)?;
@@ -92,7 +89,6 @@ pub(crate) fn drive(
                     open.insert(open.partition_point(|other| *other < step), step);
                 }
             }
-            work.tick();
         }
     })
 }

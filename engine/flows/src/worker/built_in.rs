@@ -1,16 +1,11 @@
 //! A job as a run of the built-in agent. The session is the run.
 
-use teamai_agent::{Options, Run, Spent, Status, Store};
+use teamai_agent::{Ending, Run, Spent, Status, Store, Watcher};
 use teamai_base::{Cancel, Error};
 
-use super::{Job, Observer, Report, Session};
+use super::{Job, Session};
 
-pub(super) fn work(
-    job: &Job<'_>,
-    options: &Options,
-    observer: &dyn Observer,
-    cancel: &Cancel,
-) -> Result<Report, Error> {
+pub(super) fn work(job: &Job<'_>, watcher: &dyn Watcher, cancel: &Cancel) -> Result<Ending, Error> {
     let narrowed = job.servers.map(|names| job.setup.with_servers(names));
     let setup = narrowed.as_ref().unwrap_or(job.setup);
     let store = Store::of(setup.machine());
@@ -20,11 +15,11 @@ pub(super) fn work(
         Session::Continue(id) => Some(store.open(id)?),
     };
     let mut run = match stored {
-        Some(stored) => Run::resume(setup, stored, observer, cancel)?,
-        None => Run::new(setup, job.prompt, options, observer, cancel)?,
+        Some(stored) => Run::resume(setup, stored, watcher, cancel)?,
+        None => Run::new(setup, job.prompt, &job.options, watcher, cancel)?,
     };
-    run.adjust(options)?;
-    observer.started(run.stored().id());
+    run.adjust(&job.options)?;
+    (job.started)(run.stored().id());
     let (earlier, mut ending) = match job.session {
         Session::Continue(_) => (Spent::default(), run.say(job.prompt)),
         _ if run.lacks(job.prompt) => (Spent::default(), run.say(job.prompt)),
@@ -36,5 +31,5 @@ pub(super) fn work(
         (ending.status, ending.failure) = (Status::Cancelled, None);
     }
     ending.spent = ending.spent.since(earlier);
-    Ok(Report { session: Some(ending.run_id.clone()), ending })
+    Ok(ending)
 }

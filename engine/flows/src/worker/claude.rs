@@ -1,8 +1,10 @@
 //! `claude -p`. It takes the team's rules as they are, and keeps to a turn limit and a cost limit.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use teamai_agent::text::joined;
 use teamai_agent::{Category, Mode, private_paths, protected_paths};
 use teamai_base::Cancel;
 use teamai_base::json::{items, text};
@@ -16,84 +18,79 @@ use super::stream::{Outcome, Stream, category, sum};
 /// there cannot run.
 const READING: [&str; 4] = ["Read", "Glob", "Grep", "Skill"];
 
-pub(super) struct Claude;
+pub(super) const TOOL: Tool = Tool { prepare, session, read };
 
-impl Tool for Claude {
-    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
-        launch.add(&["--print", "--output-format=stream-json", "--verbose"]);
-        let mode = match policy.mode {
-            Mode::ReadOnly | Mode::Prompt => "dontAsk",
-            // Its own `auto` needs a certain plan, and leaves the decision to a model.
-            Mode::WorkspaceWrite | Mode::Allow => "acceptEdits",
-            Mode::DangerFullAccess => "bypassPermissions",
-        };
-        launch.flag("permission-mode", mode);
-        launch.flag("settings", settings(policy));
-        if policy.untrusted.is_some() {
-            launch.flag("setting-sources", "user");
-        }
-        if policy.mode == Mode::ReadOnly {
-            let tools: Vec<&str> = READING.into_iter().filter(|it| policy.lists(it)).collect();
-            launch.flag("tools", tools.join(","));
-        } else if let Some(list) = policy.tools {
-            let names = list.iter().filter_map(|entry| entry.split('(').next());
-            let names: Vec<&str> = names.filter(|name| !name.starts_with("mcp__")).collect();
-            launch.flag("tools", names.join(","));
-        }
-        if let Some(model) = &policy.model {
-            launch.flag("model", &model.id);
-            model.effort.iter().for_each(|effort| launch.flag("effort", effort));
-        }
-        if let Some(turns) = policy.budget.max_iterations {
-            launch.flag("max-turns", turns);
-        }
-        if let Some(cents) = policy.budget.max_cost_cents {
-            launch.flag("max-budget-usd", format!("{}.{:02}", cents / 100, cents % 100));
-        }
-        if policy.setup.root() != policy.setup.machine().cwd {
-            launch.flag("add-dir", policy.setup.root().display());
-        }
+fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
+    launch.add(&["--print", "--output-format=stream-json", "--verbose"]);
+    let mode = match policy.mode {
+        Mode::ReadOnly | Mode::Prompt => "dontAsk",
+        // Its own `auto` needs a certain plan, and leaves the decision to a model.
+        Mode::WorkspaceWrite | Mode::Allow => "acceptEdits",
+        Mode::DangerFullAccess => "bypassPermissions",
+    };
+    launch.flag("permission-mode", mode);
+    launch.flag("settings", settings(policy));
+    if policy.untrusted.is_some() {
+        launch.flag("setting-sources", "user");
     }
-
-    fn session(&self, id: Option<&str>) -> Vec<String> {
-        id.map(|id| format!("--resume={id}")).into_iter().collect()
+    if policy.mode == Mode::ReadOnly {
+        let tools: Vec<&str> = READING.into_iter().filter(|it| policy.lists(it)).collect();
+        launch.flag("tools", tools.join(","));
+    } else if let Some(list) = policy.tools {
+        let names = list.iter().filter_map(|entry| entry.split('(').next());
+        let names: Vec<&str> = names.filter(|name| !name.starts_with("mcp__")).collect();
+        launch.flag("tools", names.join(","));
     }
+    if let Some(model) = &policy.model {
+        launch.flag("model", &model.id);
+        model.effort.iter().for_each(|effort| launch.flag("effort", effort));
+    }
+    policy.budget.max_iterations.iter().for_each(|turns| launch.flag("max-turns", turns));
+    if let Some(cents) = policy.budget.max_cost_cents {
+        launch.flag("max-budget-usd", format!("{}.{:02}", cents / 100, cents % 100));
+    }
+    if policy.setup.root() != policy.setup.machine().cwd {
+        launch.flag("add-dir", policy.setup.root().display());
+    }
+}
 
-    fn read(&self, line: &Value, stream: &mut Stream<'_>) {
-        let blocks = items(&line["message"]["content"]);
-        match (text(&line["type"]), text(&line["subtype"])) {
-            ("system", "init") => {
-                stream.model = line["model"].as_str().map(str::to_owned).or(stream.model.take());
-                stream.start(text(&line["session_id"]));
-            }
-            ("system", "api_retry") => stream.retrying(text(&line["error"])),
-            // One with an `error` is Claude Code's own report of it, which the result repeats.
-            ("assistant", _) if line["error"].is_null() => {
-                let (id, is_own) =
-                    (text(&line["message"]["id"]), line["parent_tool_use_id"].is_null());
-                // Each block of a message comes as a line of its own.
-                if stream.turn.replace(id.to_owned()).as_deref() != Some(id) {
-                    if is_own {
-                        stream.iteration();
-                    }
-                    stream.charge(tokens(&line["message"]["usage"]), None);
-                }
-                for block in blocks {
-                    match text(&block["type"]) {
-                        "text" if is_own => stream.text(text(&block["text"])),
-                        "tool_use" => stream.call(text(&block["id"]), text(&block["name"])),
-                        _ => {}
-                    }
-                }
-            }
-            ("user", _) => {
-                for block in blocks.iter().filter(|block| block["type"] == "tool_result") {
-                    stream.call_ended(text(&block["tool_use_id"]), block["is_error"] != true);
-                }
-            }
-            ("result", kind) => result(line, kind, stream),
-            _ => {}
+fn session(id: Option<&str>) -> Vec<String> {
+    id.map(|id| format!("--resume={id}")).into_iter().collect()
+}
+
+fn read(line: &Value, stream: &mut Stream<'_>) {
+    let blocks = items(&line["message"]["content"]);
+    match (text(&line["type"]), text(&line["subtype"])) {
+        ("system", "init") => {
+            stream.model = line["model"].as_str().map(str::to_owned).or(stream.model.take());
+            stream.start(text(&line["session_id"]));
         }
+        ("system", "api_retry") => stream.retrying(text(&line["error"])),
+        // One with an `error` is Claude Code's own report of it, which the result repeats.
+        ("assistant", _) if line["error"].is_null() => {
+            let (id, is_own) = (text(&line["message"]["id"]), line["parent_tool_use_id"].is_null());
+            // Each block of a message comes as a line of its own.
+            if stream.turn.replace(id.to_owned()).as_deref() != Some(id) {
+                if is_own {
+                    stream.iteration();
+                }
+                stream.charge(tokens(&line["message"]["usage"]), None);
+            }
+            for block in blocks {
+                match text(&block["type"]) {
+                    "text" if is_own => stream.text(text(&block["text"])),
+                    "tool_use" => stream.call(text(&block["id"]), text(&block["name"])),
+                    _ => {}
+                }
+            }
+        }
+        ("user", _) => {
+            for block in blocks.iter().filter(|block| block["type"] == "tool_result") {
+                stream.call_ended(text(&block["tool_use_id"]), block["is_error"] != true);
+            }
+        }
+        ("result", kind) => result(line, kind, stream),
+        _ => {}
     }
 }
 
@@ -189,18 +186,15 @@ fn result(line: &Value, kind: &str, stream: &mut Stream<'_>) {
     stream.spent.output_tokens = stream.spent.output_tokens.max(output);
     stream.session_total.cost_cents = line["total_cost_usd"].as_f64().map(|it| it * 100.0);
 
-    let mut refused: Vec<&str> =
-        items(&line["permission_denials"]).iter().map(|it| text(&it["tool_name"])).collect();
-    refused.sort_unstable();
-    refused.dedup();
+    let denials = items(&line["permission_denials"]).iter();
+    let refused: BTreeSet<&str> = denials.map(|it| text(&it["tool_name"])).collect();
     if !refused.is_empty() {
-        stream.warn(&format!(
+        stream.policy.warn(&format!(
             "Claude Code was refused calls of {}, by its mode, a rule, or for want of a sandbox.",
             listed(refused)
         ));
     }
-    let errors = items(&line["errors"]).iter().chain([&line["result"]]).map(text);
-    let why = errors.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ");
+    let why = joined(items(&line["errors"]).iter().chain([&line["result"]]).map(text), " ");
     stream.outcome = Some(match kind {
         "success" if line["is_error"] != true => {
             if let Some(answer) = line["result"].as_str() {

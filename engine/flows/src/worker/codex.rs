@@ -14,84 +14,82 @@ use super::stream::{Outcome, Stream, category, sum};
 
 const PROFILE: &str = "teamai-job";
 
-pub(super) struct Codex;
+pub(super) const TOOL: Tool = Tool { prepare, session, read };
 
-impl Tool for Codex {
-    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
-        launch.add(&["exec", "--json", "--skip-git-repo-check"]);
-        let may_write = policy.lists("Edit") || policy.lists("Write") || policy.lists("Bash");
-        let sandbox = match policy.mode {
-            Mode::WorkspaceWrite | Mode::Allow if may_write => "workspace-write",
-            Mode::DangerFullAccess if may_write => "danger-full-access",
-            _ => "read-only",
-        };
-        let home = launch.folder("CODEX_HOME");
-        let home = home.unwrap_or_else(|| policy.setup.machine().home.join(".codex"));
-        if sandbox == "danger-full-access" {
-            launch.flag("sandbox", sandbox);
-        } else {
-            // That flag would win over a profile. This key loses, and binds a Codex without profiles.
-            launch.flag("config", format!("sandbox_mode={}", json!(sandbox)));
-            launch.flag("config", format!("default_permissions={}", json!(PROFILE)));
-            let profile = profile(policy, sandbox == "workspace-write", &home);
-            launch.flag("config", format!("permissions.{PROFILE}={profile}"));
-        }
-        // A JSON string, or a list of them, is TOML too.
-        let mut set = |key: &str, value: Value| launch.flag("config", format!("{key}={value}"));
-        set("approval_policy", json!("never"));
-        if sandbox == "workspace-write" {
-            let network = policy.allows(Limit::Network);
-            set("sandbox_workspace_write.network_access", json!(network));
-            let roots = [policy.setup.root().to_string_lossy()];
-            set("sandbox_workspace_write.writable_roots", json!(roots));
-        }
-        if let Some(model) = &policy.model {
-            model.effort.iter().for_each(|effort| set("model_reasoning_effort", json!(effort)));
-            launch.flag("model", &model.id);
-        }
-        servers(policy, launch, cancel);
-
-        if let (Some((name, _)), Some(_), true) =
-            (policy.role, policy.tools, sandbox != "read-only")
-        {
-            policy.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
-        }
-        let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
-        let rules: Vec<_> = policy.refusals().collect();
-        policy.rely_on_dispatcher(hooks.contains("hook-dispatch"), &rules);
+fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
+    launch.add(&["exec", "--json", "--skip-git-repo-check"]);
+    let may_write = policy.lists("Edit") || policy.lists("Write") || policy.lists("Bash");
+    let sandbox = match policy.mode {
+        Mode::WorkspaceWrite | Mode::Allow if may_write => "workspace-write",
+        Mode::DangerFullAccess if may_write => "danger-full-access",
+        _ => "read-only",
+    };
+    let home = launch.folder("CODEX_HOME");
+    let home = home.unwrap_or_else(|| policy.setup.machine().home.join(".codex"));
+    if sandbox == "danger-full-access" {
+        launch.flag("sandbox", sandbox);
+    } else {
+        // That flag would win over a profile. This key loses, and binds a Codex without profiles.
+        launch.flag("config", format!("sandbox_mode={}", json!(sandbox)));
+        launch.flag("config", format!("default_permissions={}", json!(PROFILE)));
+        let profile = profile(policy, sandbox == "workspace-write", &home);
+        launch.flag("config", format!("permissions.{PROFILE}={profile}"));
     }
-
-    fn session(&self, id: Option<&str>) -> Vec<String> {
-        let words = id.into_iter().flat_map(|id| ["resume", id]);
-        words.chain(["-"]).map(str::to_owned).collect()
+    // A JSON string, or a list of them, is TOML too.
+    let mut set = |key: &str, value: Value| launch.flag("config", format!("{key}={value}"));
+    set("approval_policy", json!("never"));
+    if sandbox == "workspace-write" {
+        let network = policy.allows(Limit::Network);
+        set("sandbox_workspace_write.network_access", json!(network));
+        let roots = [policy.setup.root().to_string_lossy()];
+        set("sandbox_workspace_write.writable_roots", json!(roots));
     }
+    if let Some(model) = &policy.model {
+        model.effort.iter().for_each(|effort| set("model_reasoning_effort", json!(effort)));
+        launch.flag("model", &model.id);
+    }
+    servers(policy, launch, cancel);
 
-    fn read(&self, line: &Value, stream: &mut Stream<'_>) {
-        match text(&line["type"]) {
-            "thread.started" => stream.start(text(&line["thread_id"])),
-            "item.started" => item(&line["item"], false, stream),
-            "item.completed" => item(&line["item"], true, stream),
-            "turn.completed" => {
-                let count = |key: &str| sum(&[&line["usage"][key]]);
-                let tokens = ["input_tokens", "cached_input_tokens", "output_tokens"].map(count);
-                let total = &mut stream.session_total;
-                (total.input_tokens, total.output_tokens) = (tokens[0], tokens[2]);
-                // Priced as an average request, since a very long one costs more for each token.
-                let requests = stream.spent.iterations.max(1);
-                let each = tokens.map(|count| count.div_ceil(requests));
-                let each = stream.model.as_ref().and_then(|model| list_price(model, each));
-                total.cost_cents = each.map(|cents| cents * requests as f64);
-                stream.outcome = Some(Outcome::Done);
-            }
-            "error" if text(&line["message"]).starts_with("Reconnecting") => {
-                stream.retrying(text(&line["message"]));
-            }
-            "error" | "turn.failed" => {
-                let why = line["message"].as_str().unwrap_or(text(&line["error"]["message"]));
-                stream.outcome = Some(Outcome::Failed(category(why), why.to_owned()));
-            }
-            _ => {}
+    if let Some((name, _)) =
+        policy.role.filter(|_| policy.tools.is_some() && sandbox != "read-only")
+    {
+        policy.warnings.push(format!("Codex cannot be limited to the tools of agent.{name}."));
+    }
+    let hooks = std::fs::read_to_string(home.join("hooks.json")).unwrap_or_default();
+    let rules: Vec<_> = policy.refusals().collect();
+    policy.rely_on_dispatcher(hooks.contains("hook-dispatch"), &rules);
+}
+
+fn session(id: Option<&str>) -> Vec<String> {
+    let words = id.into_iter().flat_map(|id| ["resume", id]);
+    words.chain(["-"]).map(str::to_owned).collect()
+}
+
+fn read(line: &Value, stream: &mut Stream<'_>) {
+    match text(&line["type"]) {
+        "thread.started" => stream.start(text(&line["thread_id"])),
+        "item.started" => item(&line["item"], false, stream),
+        "item.completed" => item(&line["item"], true, stream),
+        "turn.completed" => {
+            let count = |key: &str| sum(&[&line["usage"][key]]);
+            let tokens = ["input_tokens", "cached_input_tokens", "output_tokens"].map(count);
+            let total = &mut stream.session_total;
+            (total.input_tokens, total.output_tokens) = (tokens[0], tokens[2]);
+            // Priced as an average request, since a very long one costs more for each token.
+            let requests = stream.spent.iterations.max(1);
+            let each = tokens.map(|count| count.div_ceil(requests));
+            let each = stream.model.as_ref().and_then(|model| list_price(model, each));
+            total.cost_cents = each.map(|cents| cents * requests as f64);
+            stream.outcome = Some(Outcome::Done);
         }
+        "error" if text(&line["message"]).starts_with("Reconnecting") => {
+            stream.retrying(text(&line["message"]));
+        }
+        "error" | "turn.failed" => {
+            let why = line["message"].as_str().unwrap_or(text(&line["error"]["message"]));
+            stream.outcome = Some(Outcome::Failed(category(why), why.to_owned()));
+        }
+        _ => {}
     }
 }
 

@@ -8,14 +8,15 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use teamai_agent::{Category, Ending, Failure, NextCall, Options, Setup, Status};
+use teamai_agent::text::{head, one_line};
+use teamai_agent::{Category, Ending, Failure, NextCall, Setup, Status, Watcher};
 use teamai_base::process::{self, Pipe, Ran};
 use teamai_base::{Cancel, Error, is_program};
 use teamai_schemas::{Model, printable};
 
 use super::policy::JobPolicy;
 use super::stream::{Outcome, Stream, category, is_id};
-use super::{Engine, Job, Observer, Report, Session, totals};
+use super::{Engine, Job, Session, totals};
 
 /// What a tool puts in the environment of its commands. A job that was started from inside a tool
 /// would otherwise join that session, or take on its permissions.
@@ -33,15 +34,14 @@ const OF_OUTER_SESSION: &[&str] = &[
 /// In characters, of what a tool says about its failure.
 const LONGEST_COMPLAINT: usize = 600;
 
-pub(super) trait Tool {
-    /// Says in `terms.warnings` what the tool cannot do as asked.
-    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel);
-
+/// How to start one tool, and how to read it.
+pub(super) struct Tool {
+    /// Says in the policy's `warnings` what the tool cannot do as asked.
+    pub(super) prepare: fn(&mut JobPolicy<'_>, &mut Launch, &Cancel),
     /// The last arguments, for a new session or for the one with this id.
-    fn session(&self, id: Option<&str>) -> Vec<String>;
-
-    /// One line of its output.
-    fn read(&self, line: &Value, stream: &mut Stream<'_>);
+    pub(super) session: fn(Option<&str>) -> Vec<String>,
+    /// Takes one line of its output.
+    pub(super) read: fn(&Value, &mut Stream<'_>),
 }
 
 pub(super) struct Launch {
@@ -80,9 +80,8 @@ impl Launch {
 pub(super) fn program(engine: Engine, setup: &Setup) -> Result<PathBuf, Error> {
     let (id, endings) = (engine.id(), if cfg!(windows) { &[".exe", ".cmd"][..] } else { &[""] });
     let folders = std::env::split_paths(setup.machine().variable("PATH").unwrap_or_default());
-    let mut files = folders
-        .filter(|folder| folder.is_absolute())
-        .flat_map(|folder| endings.iter().map(move |ending| folder.join(format!("{id}{ending}"))));
+    let names = |at: PathBuf| endings.iter().map(move |ending| at.join(format!("{id}{ending}")));
+    let mut files = folders.filter(|folder| folder.is_absolute()).flat_map(names);
     files.find(|file| is_program(file)).ok_or_else(|| {
         let package = match engine {
             Engine::Claude => "@anthropic-ai/claude-code",
@@ -97,14 +96,13 @@ pub(super) fn program(engine: Engine, setup: &Setup) -> Result<PathBuf, Error> {
 }
 
 pub(super) fn work(
-    tool: &dyn Tool,
+    tool: Tool,
     job: &Job<'_>,
-    options: &Options,
-    observer: &dyn Observer,
+    watcher: &dyn Watcher,
     cancel: &Cancel,
-) -> Result<Report, Error> {
+) -> Result<Ending, Error> {
     let (engine, setup, began) = (job.engine, job.setup, Instant::now());
-    let mut policy = JobPolicy::new(job, options)?;
+    let mut policy = JobPolicy::new(job, watcher)?;
     let mut launch = Launch {
         program: program(engine, setup)?,
         directory: setup.machine().cwd.clone(),
@@ -114,8 +112,8 @@ pub(super) fn work(
     launch.variables.retain(|name, _| !OF_OUTER_SESSION.contains(&name.as_str()));
     launch.variables.extend(job.variables.clone());
     let timed = cancel.within(policy.budget.timeout.map(Duration::from_secs));
-    tool.prepare(&mut policy, &mut launch, &timed);
-    policy.warnings.iter().for_each(|warning| observer.warn(&printable(&setup.mask(warning))));
+    (tool.prepare)(&mut policy, &mut launch, &timed);
+    policy.warnings.iter().for_each(|warning| policy.warn(warning));
 
     let mut session = match job.session {
         Session::Resume(id) if !is_id(id) => Session::New,
@@ -130,10 +128,10 @@ pub(super) fn work(
     let unaffordable = setup.over_budget(policy.budget, &Default::default(), NextCall::Model);
     let stop = Cell::new(unaffordable.is_some());
     loop {
-        let mut stream = Stream::new(&policy, observer, &stop, job.prompt, session);
+        let mut stream = Stream::new(&policy, &stop, session);
         stream.over = unaffordable.clone();
         let mut command = launch.command();
-        command.args(&launch.arguments).args(tool.session(match session {
+        command.args(&launch.arguments).args((tool.session)(match session {
             Session::New => None,
             Session::Resume(id) | Session::Continue(id) => Some(id),
         }));
@@ -141,7 +139,7 @@ pub(super) fn work(
         let input = prompt(&policy, job.prompt, session);
         let ran = process::follow(command, input.as_bytes(), &is_due, &mut |pipe, line| {
             if let (Pipe::Out, Ok(line @ Value::Object(_))) = (pipe, serde_json::from_str(line)) {
-                tool.read(&line, &mut stream);
+                (tool.read)(&line, &mut stream);
             }
         });
         let ran = ran.map_err(|error| {
@@ -149,24 +147,19 @@ pub(super) fn work(
             Error::caused(format!("cannot start {}", launch.program.display()), error, help)
         })?;
         if matches!(session, Session::Resume(_)) && stream.session.is_none() && !is_due() {
-            observer
-                .warn(&format!("{} cannot resume its session, and starts anew.", engine.name()));
+            watcher.warn(&format!("{} cannot resume its session, and starts anew.", engine.name()));
             session = Session::New;
             continue;
         }
         stream.spent.seconds = began.elapsed().as_secs_f64();
         reconcile_totals(&mut stream, engine, setup);
-        if timed.is_due() && !cancel.is_due() {
-            stream.over = stream.over.take().or(setup.over_budget(
-                policy.budget,
-                &stream.spent,
-                NextCall::Tool,
-            ));
+        if timed.is_due() && !cancel.is_due() && stream.over.is_none() {
+            stream.over = setup.over_budget(policy.budget, &stream.spent, NextCall::Tool);
         }
-        let report = report(&mut stream, &policy, &ran, timed.is_due());
-        let (kind, fields) = report.ending.event();
+        let ending = ending(&mut stream, &policy, &ran, timed.is_due());
+        let (kind, fields) = ending.event();
         stream.emit(kind, fields);
-        return Ok(report);
+        return Ok(ending);
     }
 }
 
@@ -197,12 +190,10 @@ fn reconcile_totals(stream: &mut Stream<'_>, engine: Engine, setup: &Setup) {
     totals::write(setup.machine(), engine, session, earlier.plus(*spent));
 }
 
-fn report(stream: &mut Stream<'_>, policy: &JobPolicy<'_>, ran: &Ran, is_due: bool) -> Report {
+fn ending(stream: &mut Stream<'_>, policy: &JobPolicy<'_>, ran: &Ran, is_due: bool) -> Ending {
     let (setup, tool) = (policy.setup, policy.engine.name());
-    let said = |text: &str| {
-        let text = setup.scrub(text).split_whitespace().collect::<Vec<_>>().join(" ");
-        printable(&text.chars().take(LONGEST_COMPLAINT).collect::<String>()).to_string()
-    };
+    let said =
+        |it: &str| printable(&head(&one_line(&setup.scrub(it)), LONGEST_COMPLAINT)).to_string();
     let failed = |category, message: String| {
         let id = policy.engine.id();
         let hint = match category {
@@ -220,18 +211,13 @@ fn report(stream: &mut Stream<'_>, policy: &JobPolicy<'_>, ran: &Ran, is_due: bo
     };
     let (status, failure) = match (stream.outcome.take(), stream.over.take()) {
         // An answer that came before a stop took effect is an answer.
-        (Some(Outcome::Done), _) if ran.code.is_none_or(|code| code == 0) => {
-            (Status::Completed, None)
-        }
+        (Some(Outcome::Done), _) if matches!(ran.code, None | Some(0)) => (Status::Completed, None),
         (_, Some(over)) => (Status::BudgetExceeded, Some(over)),
         (Some(Outcome::OverBudget(why)), _) => {
-            let own = setup
-                .over_budget(policy.budget, &stream.spent, NextCall::Model)
-                .unwrap_or_else(|| {
-                    let message = format!("the budget is used up: {}", said(&why));
-                    Failure::permission(message, "Resume the run with a higher limit.")
-                });
-            (Status::BudgetExceeded, Some(own))
+            let own = setup.over_budget(policy.budget, &stream.spent, NextCall::Model);
+            let message = format!("the budget is used up: {}", said(&why));
+            let theirs = Failure::permission(message, "Resume the run with a higher limit.");
+            (Status::BudgetExceeded, own.or(Some(theirs)))
         }
         _ if is_due => (Status::Cancelled, None),
         (Some(Outcome::Failed(category, why)), _) => {
@@ -248,16 +234,9 @@ fn report(stream: &mut Stream<'_>, policy: &JobPolicy<'_>, ran: &Ran, is_due: bo
             failed(kind, format!("{tool} {how}{}{last}", if last.is_empty() { "" } else { ": " }))
         }
     };
-    let ending = Ending {
-        run_id: stream.session.clone().unwrap_or_default(),
-        status,
-        answer: (status == Status::Completed).then(|| setup.mask(stream.answer.trim())),
-        failure,
-        approval: None,
-        clarification: None,
-        spent: stream.spent,
-    };
-    Report { session: stream.session.clone(), ending }
+    let (run_id, spent) = (stream.session.clone().unwrap_or_default(), stream.spent);
+    let answer = (status == Status::Completed).then(|| setup.mask(stream.answer.trim()));
+    Ending { run_id, status, answer, failure, approval: None, clarification: None, spent }
 }
 
 /// The end of what it wrote for people, without colours.

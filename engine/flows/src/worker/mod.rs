@@ -34,9 +34,11 @@ pub(crate) struct Job<'a> {
     pub(crate) servers: Option<&'a [String]>,
     /// Added to the environment of a headless tool.
     pub(crate) variables: BTreeMap<String, String>,
+    /// Given the session's id, as soon as it has one.
+    pub(crate) started: &'a dyn Fn(&str),
 }
 
-/// By the id that [`Observer::started`] was given.
+/// By the id that [`Job::started`] was given.
 #[derive(Clone, Copy)]
 pub(crate) enum Session<'a> {
     New,
@@ -46,60 +48,46 @@ pub(crate) enum Session<'a> {
     Continue(&'a str),
 }
 
-/// A watcher that is also told the session's id. Its events have the form of
-/// `teamai run --json-stream`, whatever the engine.
-pub(crate) trait Observer: Watcher {
-    /// As soon as the session has an id.
-    fn started(&self, session: &str);
-}
-
-/// How a job ended.
-pub(crate) struct Report {
-    pub(crate) session: Option<String>,
-    /// It counts the spending of this call of [`work`] alone, so that those of one session add up.
-    pub(crate) ending: Ending,
-}
-
 /// Fails if the agent cannot be started at all, as when its program is not installed. If `cancel`
 /// falls due, by request or by its clock, the status is `Cancelled`.
+///
+/// The ending's `run_id` is the session's, or empty if it has none. It counts the spending of this
+/// call alone, so that those of one session add up. The watcher's events have the form of
+/// `teamai run --json-stream`, whatever the engine.
 pub(crate) fn work(
-    job: &Job<'_>,
-    observer: &dyn Observer,
+    mut job: Job<'_>,
+    watcher: &dyn Watcher,
     cancel: &Cancel,
-) -> Result<Report, Error> {
-    let mut options = job.options.clone();
+) -> Result<Ending, Error> {
     // A member may have saved full access for the runs that they watch. A job has to ask for it.
     let saved = job.setup.saved_options().mode.unwrap_or_default();
-    options.mode = options.mode.or(Some(saved.min(Mode::Allow)));
+    job.options.mode.get_or_insert(saved.min(Mode::Allow));
     let known = &job.setup.resources().servers;
     for name in job.servers.into_iter().flatten() {
         if known.iter().all(|server| server.name != *name) {
-            observer.warn(&format!("You receive no MCP server `{name}` from a team here."));
+            watcher.warn(&format!("You receive no MCP server `{name}` from a team here."));
         }
     }
-    tracing::debug!(engine = job.engine.id(), mode = ?options.mode, "start a job");
-    let mut report = match job.engine {
-        Engine::BuiltIn => built_in::work(job, &options, observer, cancel),
-        Engine::Claude => headless::work(&claude::Claude, job, &options, observer, cancel),
-        Engine::Codex => headless::work(&codex::Codex, job, &options, observer, cancel),
-        Engine::OpenCode => headless::work(&opencode::OpenCode, job, &options, observer, cancel),
+    tracing::debug!(engine = job.engine.id(), mode = ?job.options.mode, "start a job");
+    let mut ending = match job.engine {
+        Engine::BuiltIn => built_in::work(&job, watcher, cancel),
+        Engine::Claude => headless::work(claude::TOOL, &job, watcher, cancel),
+        Engine::Codex => headless::work(codex::TOOL, &job, watcher, cancel),
+        Engine::OpenCode => headless::work(opencode::TOOL, &job, watcher, cancel),
     }?;
     // A caller that set no limit has no flag for one, as the agent's hint supposes.
     if let Some(failure) =
-        report.ending.failure.as_mut().filter(|_| options.budget == Budget::default())
+        ending.failure.as_mut().filter(|_| job.options.budget == Budget::default())
         && let Some(flag) = failure.hint.strip_prefix("Resume the run with a higher --")
     {
         let key = flag.trim_end_matches('.').replace('-', "_");
         failure.hint = format!("Set a higher `{key}` in ~/.teamai/agent.yaml, and resume the run.");
     }
-    Ok(report)
+    Ok(ending)
 }
 
 /// Fails as [`work`] would if the engine's program is not installed, so that a caller can refuse
 /// before anything has started.
 pub(crate) fn check(engine: Engine, setup: &Setup) -> Result<(), Error> {
-    match engine {
-        Engine::BuiltIn => Ok(()),
-        _ => headless::program(engine, setup).map(drop),
-    }
+    if engine == Engine::BuiltIn { Ok(()) } else { headless::program(engine, setup).map(drop) }
 }

@@ -30,100 +30,94 @@ const TOOLS: [(&str, &str); 12] = [
     ("todowrite", "TodoWrite"),
 ];
 
-pub(super) struct OpenCode;
+/// The reasons for the end of a step that are failures, unless another step follows.
+const FAILURES: [(&str, Category, &str); 3] = [
+    // It has then ended at a question, and with exit code 0.
+    ("tool-calls", Category::Permission, "a call needed approval, and no one can be asked"),
+    ("length", Category::ModelLogic, "the answer was cut off by the output limit"),
+    ("content-filter", Category::ModelLogic, "the model refused to answer"),
+];
 
-impl Tool for OpenCode {
-    fn prepare(&self, policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
-        // With a title it spends no model call on finding one.
-        launch.add(&["run", "--format=json", "--title=teamai"]);
-        launch.flag("agent", AGENT);
-        if policy.mode == Mode::DangerFullAccess {
-            launch.add(&["--auto"]);
-        }
-        if let Some(model) = &policy.model {
-            launch.flag("model", &model.id);
-            model.effort.iter().for_each(|effort| launch.flag("variant", effort));
-        }
-        if policy.untrusted.is_some() {
-            launch.variables.insert("OPENCODE_DISABLE_PROJECT_CONFIG".to_owned(), "1".to_owned());
-        }
-        // The member may keep their whole configuration in that variable.
-        let own = launch.variables.get(CONFIG).and_then(|it| serde_json::from_str(it).ok());
-        let mut config = own.filter(Value::is_object).unwrap_or_else(|| json!({}));
-        let mut put = |key: &str, name: &str, value: Value| {
-            if !config[key].is_object() {
-                config[key] = json!({});
-            }
-            config[key][name] = value;
-        };
-        put("agent", AGENT, json!({"mode": "primary", "permission": permissions(policy)}));
-        policy.withheld.iter().for_each(|name| put("mcp", name, json!({"enabled": false})));
-        launch.variables.insert(CONFIG.to_owned(), config.to_string());
+pub(super) const TOOL: Tool = Tool { prepare, session, read };
 
-        if policy.mode == Mode::Allow && policy.lists("Bash") && !policy.allows(Limit::Unsandboxed)
-        {
-            policy.warnings.push(
-                "OpenCode has no sandbox, so it runs only the commands that the team allows. \
-                 `agent.unsandboxed: true` in permissions.yaml lifts that."
-                    .to_owned(),
-            );
-        }
-        let all = launch.folder("XDG_CONFIG_HOME");
-        let all = all.unwrap_or_else(|| policy.setup.machine().home.join(".config"));
-        let home = launch.folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| all.join("opencode"));
-        let rest: Vec<_> = policy.refusals().filter(|it| place(it).is_none()).collect();
-        policy.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
+fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
+    // With a title it spends no model call on finding one.
+    launch.add(&["run", "--format=json", "--title=teamai"]);
+    launch.flag("agent", AGENT);
+    if policy.mode == Mode::DangerFullAccess {
+        launch.add(&["--auto"]);
     }
-
-    fn session(&self, id: Option<&str>) -> Vec<String> {
-        id.map(|id| format!("--session={id}")).into_iter().collect()
+    if let Some(model) = &policy.model {
+        launch.flag("model", &model.id);
+        model.effort.iter().for_each(|effort| launch.flag("variant", effort));
     }
-
-    fn read(&self, line: &Value, stream: &mut Stream<'_>) {
-        stream.start(text(&line["sessionID"]));
-        let part = &line["part"];
-        match text(&line["type"]) {
-            "step_start" => {
-                stream.outcome = None;
-                stream.iteration();
-            }
-            "text" => stream.text(text(&part["text"])),
-            // It tells of a call only once that has ended, which may be after the step's text.
-            "tool_use" => {
-                let (id, tool) = (text(&part["callID"]), text(&part["tool"]));
-                let known = TOOLS.iter().find(|(own, _)| *own == tool);
-                stream.call(id, known.map_or(tool, |(_, name)| name));
-                stream.call_ended(id, part["state"]["status"] == "completed");
-            }
-            "step_finish" => {
-                let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
-                let input = sum(&[&tokens["input"], &cache["read"], &cache["write"]]);
-                let output = sum(&[&tokens["output"], &tokens["reasoning"]]);
-                // It gives 0 for a model whose price it does not know.
-                let cents = part["cost"].as_f64().filter(|it| *it > 0.0).map(|it| it * 100.0);
-                stream.charge([input, sum(&[&cache["read"]]), output], cents);
-                let failed = |category, why: &str| Outcome::Failed(category, why.to_owned());
-                stream.outcome.get_or_insert(match text(&part["reason"]) {
-                    // If no step follows, it has ended at a question, and with exit code 0.
-                    "tool-calls" => failed(
-                        Category::Permission,
-                        "a call needed approval, and no one can be asked",
-                    ),
-                    "length" => {
-                        failed(Category::ModelLogic, "the answer was cut off by the output limit")
-                    }
-                    "content-filter" => failed(Category::ModelLogic, "the model refused to answer"),
-                    _ => Outcome::Done,
-                });
-            }
-            "error" => {
-                let error = &line["error"];
-                let why = error["data"]["message"].as_str().unwrap_or(text(&error["name"]));
-                let kind = category(&format!("{} {why}", error["data"]["statusCode"]));
-                stream.outcome = Some(Outcome::Failed(kind, why.to_owned()));
-            }
-            _ => {}
+    if policy.untrusted.is_some() {
+        launch.variables.insert("OPENCODE_DISABLE_PROJECT_CONFIG".to_owned(), "1".to_owned());
+    }
+    // The member may keep their whole configuration in that variable.
+    let own = launch.variables.get(CONFIG).and_then(|it| serde_json::from_str(it).ok());
+    let mut config = own.filter(Value::is_object).unwrap_or_else(|| json!({}));
+    let mut put = |key: &str, name: &str, value: Value| {
+        if !config[key].is_object() {
+            config[key] = json!({});
         }
+        config[key][name] = value;
+    };
+    put("agent", AGENT, json!({"mode": "primary", "permission": permissions(policy)}));
+    policy.withheld.iter().for_each(|name| put("mcp", name, json!({"enabled": false})));
+    launch.variables.insert(CONFIG.to_owned(), config.to_string());
+
+    if policy.mode == Mode::Allow && policy.lists("Bash") && !policy.allows(Limit::Unsandboxed) {
+        let text = "OpenCode has no sandbox, so it runs only the commands that the team allows. \
+            `agent.unsandboxed: true` in permissions.yaml lifts that.";
+        policy.warnings.push(text.to_owned());
+    }
+    let all = launch.folder("XDG_CONFIG_HOME");
+    let all = all.unwrap_or_else(|| policy.setup.machine().home.join(".config"));
+    let home = launch.folder("OPENCODE_CONFIG_DIR").unwrap_or_else(|| all.join("opencode"));
+    let rest: Vec<_> = policy.refusals().filter(|it| place(it).is_none()).collect();
+    policy.rely_on_dispatcher(home.join("plugins/teamai-hooks.js").is_file(), &rest);
+}
+
+fn session(id: Option<&str>) -> Vec<String> {
+    id.map(|id| format!("--session={id}")).into_iter().collect()
+}
+
+fn read(line: &Value, stream: &mut Stream<'_>) {
+    stream.start(text(&line["sessionID"]));
+    let part = &line["part"];
+    match text(&line["type"]) {
+        "step_start" => {
+            stream.outcome = None;
+            stream.iteration();
+        }
+        "text" => stream.text(text(&part["text"])),
+        // It tells of a call only once that has ended, which may be after the step's text.
+        "tool_use" => {
+            let (id, tool) = (text(&part["callID"]), text(&part["tool"]));
+            let known = TOOLS.iter().find(|(own, _)| *own == tool);
+            stream.call(id, known.map_or(tool, |(_, name)| name));
+            stream.call_ended(id, part["state"]["status"] == "completed");
+        }
+        "step_finish" => {
+            let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+            let input = sum(&[&tokens["input"], &cache["read"], &cache["write"]]);
+            let output = sum(&[&tokens["output"], &tokens["reasoning"]]);
+            // It gives 0 for a model whose price it does not know.
+            let cents = part["cost"].as_f64().filter(|it| *it > 0.0).map(|it| it * 100.0);
+            stream.charge([input, sum(&[&cache["read"]]), output], cents);
+            let reason = text(&part["reason"]);
+            let failure = FAILURES.iter().find(|(known, ..)| *known == reason);
+            let failure = failure.map(|(_, kind, why)| Outcome::Failed(*kind, (*why).to_owned()));
+            stream.outcome.get_or_insert(failure.unwrap_or(Outcome::Done));
+        }
+        "error" => {
+            let error = &line["error"];
+            let why = error["data"]["message"].as_str().unwrap_or(text(&error["name"]));
+            let kind = category(&format!("{} {why}", error["data"]["statusCode"]));
+            stream.outcome = Some(Outcome::Failed(kind, why.to_owned()));
+        }
+        _ => {}
     }
 }
 

@@ -1,14 +1,16 @@
 //! What a headless tool may do in one job, once the team's policy has had its say.
 
-use teamai_agent::{Budget, Mode, Options, Setup, Untrusted};
+use teamai_agent::{Budget, Mode, Setup, Untrusted, Watcher};
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_schemas::{Effect, Limit, Model, Permission, Subject};
+use teamai_schemas::{Effect, Limit, Model, Permission, Subject, printable};
 
 use super::{Engine, Job};
 
 /// The mode, model, budget, tools and servers of one job.
 pub(super) struct JobPolicy<'a> {
+    pub(super) job: &'a Job<'a>,
+    pub(super) watcher: &'a dyn Watcher,
     pub(super) engine: Engine,
     pub(super) setup: &'a Setup,
     pub(super) mode: Mode,
@@ -28,14 +30,15 @@ pub(super) struct JobPolicy<'a> {
 }
 
 impl<'a> JobPolicy<'a> {
-    pub(super) fn new(job: &Job<'a>, asked: &Options) -> Result<Self, Error> {
+    pub(super) fn new(job: &'a Job<'a>, watcher: &'a dyn Watcher) -> Result<Self, Error> {
         let (engine, setup, resources) = (job.engine, job.setup, job.setup.resources());
-        let (resolved, mut warnings) = setup.resolve_options(asked)?;
+        let (resolved, mut warnings) = setup.resolve_options(&job.options)?;
 
         let untrusted = setup.untrusted_for(engine.id());
         let meanwhile = format!("Meanwhile {} takes no setting from the project.", engine.name());
         warnings.extend(untrusted.iter().map(|it| format!("{} {meanwhile}", it.warning())));
-        let agent = asked.agent.as_ref().and_then(|name| resources.agents.get_key_value(name));
+        let agent =
+            job.options.agent.as_ref().and_then(|name| resources.agents.get_key_value(name));
         let tools = agent.and_then(|(_, agent)| agent.tools.as_deref());
         let is_wanted = |name: &&str| {
             let of_server = |entry: &String| {
@@ -47,6 +50,8 @@ impl<'a> JobPolicy<'a> {
         let (servers, withheld) =
             resources.servers.iter().map(|server| server.name.as_str()).partition(is_wanted);
         let mut policy = Self {
+            job,
+            watcher,
             engine,
             setup,
             mode: resolved.mode.unwrap_or_default(),
@@ -60,7 +65,7 @@ impl<'a> JobPolicy<'a> {
             warnings,
         };
         // The model in the member's settings is the built-in agent's, so it is passed over.
-        let model = asked.model.as_deref().or_else(|| agent?.1.model.as_deref());
+        let model = job.options.model.as_deref().or_else(|| agent?.1.model.as_deref());
         policy.model = model.and_then(|name| policy.model_for(name));
         Ok(policy)
     }
@@ -84,6 +89,10 @@ impl<'a> JobPolicy<'a> {
         None
     }
 
+    pub(super) fn warn(&self, text: &str) {
+        self.watcher.warn(&printable(&self.setup.mask(text)));
+    }
+
     pub(super) fn allows(&self, limit: Limit) -> bool {
         self.setup.resources().policy.allows(limit)
     }
@@ -102,14 +111,11 @@ impl<'a> JobPolicy<'a> {
 
     /// The team's rules. An allow does not make a read-only job one that writes.
     pub(super) fn rules(&self, effect: Effect) -> impl Iterator<Item = &'a Permission> + '_ {
-        let holds = move |rule: &&Permission| match effect {
-            Effect::Allow if self.mode == Mode::ReadOnly => {
-                matches!(rule.subject, Subject::Mcp { .. } | Subject::Read(_))
-            }
-            _ => true,
-        };
+        let only_reads = effect == Effect::Allow && self.mode == Mode::ReadOnly;
+        let reads =
+            |rule: &Permission| matches!(rule.subject, Subject::Mcp { .. } | Subject::Read(_));
         let rules = self.setup.resources().policy.rules.iter();
-        rules.filter(move |rule| rule.effect == effect).filter(holds)
+        rules.filter(move |rule| rule.effect == effect && (!only_reads || reads(rule)))
     }
 
     /// The denies, then the asks, which no one is there to answer.

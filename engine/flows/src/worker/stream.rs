@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use teamai_agent::{Category, Failure, NextCall, Spent, list_price};
 use teamai_base::json::merged;
 
+use super::Session;
 use super::policy::JobPolicy;
-use super::{Observer, Session};
 
 /// How the tool says that it ended.
 pub(super) enum Outcome {
@@ -21,11 +21,9 @@ pub(super) enum Outcome {
 
 /// Each tool's reader calls its methods. They take texts that are not masked yet.
 pub(super) struct Stream<'a> {
-    policy: &'a JobPolicy<'a>,
-    observer: &'a dyn Observer,
+    pub(super) policy: &'a JobPolicy<'a>,
     /// Set when the program has to be stopped.
     stop: &'a Cell<bool>,
-    task: &'a str,
     is_resumed: bool,
     lines: u64,
     /// The names of the calls that run, by id.
@@ -47,16 +45,12 @@ pub(super) struct Stream<'a> {
 impl<'a> Stream<'a> {
     pub(super) fn new(
         policy: &'a JobPolicy<'a>,
-        observer: &'a dyn Observer,
         stop: &'a Cell<bool>,
-        task: &'a str,
         session: Session<'_>,
     ) -> Self {
         Self {
             policy,
-            observer,
             stop,
-            task,
             is_resumed: !matches!(session, Session::New),
             lines: 0,
             calls: BTreeMap::new(),
@@ -77,10 +71,10 @@ impl<'a> Stream<'a> {
             return;
         }
         self.session = Some(session.to_owned());
-        self.observer.started(session);
         let policy = self.policy;
+        (policy.job.started)(session);
         let fields = json!({
-            "task": self.mask(self.task),
+            "task": self.mask(policy.job.prompt),
             "root": policy.setup.root(),
             "provider": policy.engine.id(),
             "model": self.model,
@@ -114,10 +108,6 @@ impl<'a> Stream<'a> {
         self.emit("retrying", json!({"reason": self.mask(reason)}));
     }
 
-    pub(super) fn warn(&self, text: &str) {
-        self.observer.warn(&teamai_schemas::printable(&self.mask(text)));
-    }
-
     /// `tool` is Claude Code's name for it. A call that is known already is passed over.
     pub(super) fn call(&mut self, id: &str, tool: &str) {
         let tool = self.mask(tool);
@@ -143,9 +133,9 @@ impl<'a> Stream<'a> {
     /// The tokens of one request: all that was sent, the cached part of that, and what came back.
     /// Without the tool's own `cents`, the model's list price holds.
     pub(super) fn charge(&mut self, tokens: [u64; 3], cents: Option<f64>) {
-        let mut more = Spent::default();
-        (more.input_tokens, more.output_tokens) = (tokens[0], tokens[2]);
-        more.cost_cents = cents.or_else(|| list_price(self.model.as_ref()?, tokens));
+        let [input_tokens, _, output_tokens] = tokens;
+        let cost_cents = cents.or_else(|| list_price(self.model.as_ref()?, tokens));
+        let more = Spent { input_tokens, output_tokens, cost_cents, ..Spent::default() };
         self.spent = self.spent.plus(more);
     }
 
@@ -164,7 +154,7 @@ impl<'a> Stream<'a> {
     pub(super) fn emit(&mut self, kind: &str, fields: Value) {
         self.lines += 1;
         let line = json!({"type": kind, "run_id": self.session, "seq": self.lines});
-        self.observer.event(&merged(line, fields));
+        self.policy.watcher.event(&merged(line, fields));
     }
 }
 

@@ -45,10 +45,6 @@ const ALL: [(Engine, &str); 3] =
 #[derive(Default)]
 struct Seen(Mutex<Vec<Value>>);
 
-impl Observer for Seen {
-    fn started(&self, _: &str) {}
-}
-
 impl Watcher for Seen {
     fn event(&self, event: &Value) {
         self.0.lock().unwrap().push(event.clone());
@@ -100,10 +96,11 @@ impl Fixture {
             session: Session::New,
             servers: None,
             variables: BTreeMap::new(),
+            started: &|_| {},
         };
         change(&mut job);
         let seen = Seen::default();
-        (work(&job, &seen, &Cancel::default()).unwrap().ending, seen.0.into_inner().unwrap())
+        (work(job, &seen, &Cancel::default()).unwrap(), seen.0.into_inner().unwrap())
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use teamai_agent::Spent;
+use teamai_agent::files::entries;
 use teamai_base::Machine;
 
 use super::Engine;
@@ -33,12 +34,9 @@ pub(super) fn read(machine: &Machine, engine: Engine, session: &str) -> Spent {
 
 pub(super) fn write(machine: &Machine, engine: Engine, session: &str, spent: Spent) {
     let folder = folder(machine);
-    for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-        let age =
-            entry.metadata().and_then(|it| it.modified()).ok().and_then(|at| at.elapsed().ok());
-        if age.is_some_and(|age| age > KEPT_FOR) {
-            _ = fs::remove_file(entry.path());
-        }
+    let age = |file: &PathBuf| file.symlink_metadata().ok()?.modified().ok()?.elapsed().ok();
+    for file in entries(&folder).filter(|file| age(file) > Some(KEPT_FOR)) {
+        _ = fs::remove_file(file);
     }
     let text = serde_json::json!(Total { format_version: FORMAT_VERSION, spent }).to_string();
     let file = folder.join(format!("{}-{session}.json", engine.id()));

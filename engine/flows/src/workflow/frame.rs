@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 use teamai_base::{Cancel, Error};
-use teamai_schemas::Workflow;
 use teamai_schemas::workflow::Flow;
+use teamai_schemas::{Workflow, listed};
 
 use super::step::Attempt;
 use super::stop::{Stop, skipped};
@@ -26,17 +26,6 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn top(
-        run: &'a Run,
-        host: &'a dyn Host,
-        workflow: &'a Workflow,
-        inputs: &'a Value,
-        cancel: &'a Cancel,
-    ) -> Self {
-        let (flow, prefix, with) = (&workflow.flow, String::new(), Map::new());
-        Self { run, host, workflow, flow, prefix, inputs, with, cancel }
-    }
-
     pub(super) fn key(&self, step: usize) -> String {
         format!("{}{}", self.prefix, self.flow.steps[step].id)
     }
@@ -64,15 +53,13 @@ impl<'a> Frame<'a> {
 
         let failed = all.clone().filter(|step| self.state(*step) == State::Failed);
         let failed = Vec::from_iter(failed.map(|step| format!("`{}`", keys[step])));
-        let why = match end.filter(|end| self.flow.ends.get(*end) == Some(&false)) {
+        let (state, mut data) = match end.filter(|end| self.flow.ends.get(*end) == Some(&false)) {
             _ if !failed.is_empty() => {
-                Some(("steps_failed", format!("{} failed", teamai_schemas::listed(failed))))
+                Stop::failed("steps_failed", listed(failed) + " failed", "").outcome()
             }
-            end => end.map(|end| ("ended", format!("it ended as `{end}`"))),
+            Some(end) => Stop::failed("ended", format!("it ended as `{end}`"), "").outcome(),
+            None => (State::Succeeded, json!({})),
         };
-        let (state, mut data) = why.map_or((State::Succeeded, json!({})), |(code, message)| {
-            Stop::failed(code, message, "").outcome()
-        });
         let scope = self.scope(all.clone());
         let outputs = self.flow.outputs.iter().map(|(name, it)| (name.clone(), it.value(&scope)));
         data["outputs"] = outputs.collect();
@@ -85,11 +72,9 @@ impl<'a> Frame<'a> {
 
     /// The way in which a step has ended the list early. Of several, a failure counts.
     fn end(&self) -> Option<&str> {
-        let steps = self.flow.steps.iter().enumerate();
-        let reached = steps.filter_map(|(at, step)| {
-            step.end.as_deref().filter(|_| self.state(at) == State::Succeeded)
-        });
-        reached.min_by_key(|end| self.flow.ends.get(*end))
+        let done = (0..self.flow.steps.len()).filter(|at| self.state(*at) == State::Succeeded);
+        done.filter_map(|at| self.flow.steps[at].end.as_deref())
+            .min_by_key(|end| self.flow.ends.get(*end))
     }
 
     /// What expressions can read, given the steps that have ended for certain.
@@ -117,7 +102,7 @@ fn ended(end: &str) -> (State, Value) {
 }
 
 impl Work for Frame<'_> {
-    fn turn(&self, at: usize, _running: &[usize]) -> Turn {
+    fn turn(&self, at: usize) -> Turn {
         let (step, needs) = (&self.flow.steps[at], Vec::from_iter(self.flow.needs.direct(at)));
         let read = step.condition.as_ref().map(|it| it.reads("steps")).unwrap_or_default();
         let failed = needs.iter().filter(|need| self.state(**need) == State::Failed);
@@ -129,8 +114,7 @@ impl Work for Frame<'_> {
             ended(end)
         } else if let Some(need) = unheeded {
             skipped(&format!("`{need}` failed"))
-        } else if !needs.is_empty() && needs.iter().all(|need| self.state(*need) == State::Skipped)
-        {
+        } else if !needs.is_empty() && needs.iter().all(|it| self.state(*it) == State::Skipped) {
             skipped("all that it needs was skipped")
         } else if let Some(condition) = unmet() {
             skipped(&format!("`{condition}` does not hold"))

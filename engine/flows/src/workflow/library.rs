@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use teamai_agent::files::entries;
 use teamai_base::{Error, Machine};
 use teamai_core::Install;
 use teamai_schemas::workflow::{DEFAULT_WORKFLOWS, Step};
@@ -41,8 +42,11 @@ enum Entry {
 #[serde(into = "Texts", try_from = "Texts")]
 pub struct Runnable {
     main: Workflow,
-    others: BTreeMap<String, Workflow>,
+    others: Called,
 }
+
+/// The workflows that another starts, by name.
+type Called = BTreeMap<String, Workflow>;
 
 /// A run keeps these, so that it resumes as it started whatever was pulled since.
 #[derive(Serialize, Deserialize)]
@@ -58,22 +62,22 @@ struct Text {
 impl Library {
     pub fn here(machine: &Machine) -> Result<Self, Error> {
         let defaults = DEFAULT_WORKFLOWS.into_iter().zip(DEFAULTS);
-        let mut entries: BTreeMap<_, _> =
+        let mut all: BTreeMap<_, _> =
             defaults.map(|(name, text)| (name.to_owned(), Entry::Default(text))).collect();
         let install = match Install::find(machine) {
-            Err(Error::NotJoined) => return Ok(Self(entries)),
+            Err(Error::NotJoined) => return Ok(Self(all)),
             found => found?,
         };
         for install in install.inherited(machine)?.iter().chain([&install]) {
-            for folder in fs::read_dir(install.workflows()).into_iter().flatten().flatten() {
-                let name = folder.file_name().to_string_lossy().into_owned();
-                let file = folder.path().join(format!("{name}.yaml"));
+            for folder in entries(&install.workflows()) {
+                let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                let file = folder.join(format!("{name}.yaml"));
                 if file.is_file() {
-                    entries.insert(name, Entry::OnDisk(Origin::Team, file, folder.path()));
+                    all.insert(name, Entry::OnDisk(Origin::Team, file, folder));
                 }
             }
         }
-        Ok(Self(entries))
+        Ok(Self(all))
     }
 
     /// Puts the file, and the workflows beside it, in place of those of the same names. Gives its name.
@@ -82,12 +86,11 @@ impl Library {
         let folder = file.parent().unwrap_or(&file);
         let is_in_team = folder.ends_with("workflows");
         let root = folder.parent().filter(|_| is_in_team).unwrap_or(folder);
-        let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-        let beside =
-            beside.filter(|it| is_in_team && it.extension().is_some_and(|it| it == "yaml"));
+        let is_workflow =
+            |it: &PathBuf| is_in_team && it.extension().is_some_and(|it| it == "yaml");
         let name =
             |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        for file in beside.chain([file.clone()]) {
+        for file in entries(folder).filter(is_workflow).chain([file.clone()]) {
             self.0.insert(name(&file), Entry::OnDisk(Origin::File, file, root.to_owned()));
         }
         Ok(name(&file))
@@ -102,27 +105,20 @@ impl Library {
 
     pub fn get(&self, name: &str) -> Result<Runnable, Error> {
         let (main, mut others) = (self.read(name)?, BTreeMap::new());
-        self.add_called(&main, &mut vec![name.to_owned()], &mut others)?;
+        self.add_called(&main, &[name], &mut others)?;
         Ok(Runnable { main, others })
     }
 
     /// A pull checks this too, but may hold one workflow at an older version than the next.
-    fn add_called(
-        &self,
-        caller: &Workflow,
-        way: &mut Vec<String>,
-        all: &mut BTreeMap<String, Workflow>,
-    ) -> Result<(), Error> {
+    fn add_called(&self, caller: &Workflow, way: &[&str], all: &mut Called) -> Result<(), Error> {
         for (name, step) in caller.calls() {
-            if way.iter().any(|earlier| earlier == name) {
+            if way.contains(&name) {
                 let message = format!("{}: `{name}` would start itself", step.source);
                 return Err(Error::failed(message, "Take this step out."));
             }
             if !all.contains_key(name) {
                 let called = self.read(name)?;
-                way.push(name.to_owned());
-                self.add_called(&called, way, all)?;
-                way.pop();
+                self.add_called(&called, &[way, &[name]].concat(), all)?;
                 all.insert(name.to_owned(), called);
             }
         }

@@ -1,7 +1,7 @@
 //! Reads the runs on this machine, without driving them: `~/.teamai/workflows/runs/ID`.
 
 use std::collections::BTreeMap;
-use std::{fmt, fs};
+use std::fs;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +23,8 @@ pub(super) fn run_store(machine: &Machine) -> RunStore {
 }
 
 /// How far a run is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Running,
@@ -109,11 +110,5 @@ pub(super) fn prune(run_store: &RunStore, workflow: &str) {
         if held.as_ref().is_ok_and(|journal| journal.state(WHOLE).has_ended()) {
             let _ = fs::remove_dir_all(folder);
         }
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&teamai_base::json::name(self))
     }
 }

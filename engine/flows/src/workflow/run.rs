@@ -38,7 +38,7 @@ pub(super) struct Header {
     /// Where it was started.
     directory: PathBuf,
     inputs: Map<String, Value>,
-    choices: Choices,
+    pub(super) choices: Choices,
     pub(super) files: Runnable,
     #[serde(default)]
     pub(super) starter: Starter,
@@ -49,7 +49,7 @@ pub struct Run {
     pub(super) id: String,
     pub(super) journal: Journal,
     pub(super) setup: Setup,
-    pub(super) choices: Choices,
+    /// With the choices that hold now.
     pub(super) header: Header,
     /// Git does not expect two worktrees of one repo to come or go at once.
     pub(super) git: Mutex<()>,
@@ -68,11 +68,10 @@ impl Run {
         let (setup, run_store) = (load(machine, None)?, record::run_store(machine));
         let (workflow, directory) = (files.workflow().name.clone(), machine.cwd.clone());
         let starter = Starter::of(machine);
-        let header =
-            Header { workflow, directory, inputs, choices: choices.clone(), files, starter };
+        let header = Header { workflow, directory, inputs, choices, files, starter };
         let (id, journal) = Journal::create(&run_store, &header)?;
         record::prune(&run_store, &header.workflow);
-        Ok(Self { id, journal, setup, choices, header, git: Mutex::default(), run_store })
+        Ok(Self { id, journal, setup, header, git: Mutex::default(), run_store })
     }
 
     /// It goes on where it was started. After a failure, what failed or was skipped is tried again.
@@ -80,12 +79,12 @@ impl Run {
     pub fn resume(
         machine: &Machine,
         id: &str,
-        mut choices: Choices,
+        choices: Choices,
         load: Load<'_>,
     ) -> Result<Self, Error> {
         let run_store = record::run_store(machine);
-        let (header, journal): (Header, _) =
-            (run_store.header(id)?, Journal::resume(&run_store, id)?);
+        let mut header: Header = run_store.header(id)?;
+        let journal = Journal::resume(&run_store, id)?;
         if !header.directory.is_dir() {
             let message = format!("{}, where the run started, is gone", header.directory.display());
             return Err(Error::failed(message, "Put it back, or start the workflow anew."));
@@ -100,12 +99,10 @@ impl Run {
                 }
             }
         }
-        let earlier = header.choices.clone();
-        choices.tools = earlier.tools.into_iter().chain(choices.tools).collect();
-        (choices.agent, choices.jobs) =
-            (choices.agent.or(&earlier.agent), choices.jobs.or(earlier.jobs));
-        let (id, git) = (id.to_owned(), Mutex::default());
-        Ok(Self { id, journal, setup, choices, header, git, run_store })
+        let kept = &mut header.choices;
+        kept.tools.extend(choices.tools);
+        (kept.agent, kept.jobs) = (choices.agent.or(&kept.agent), choices.jobs.or(kept.jobs));
+        Ok(Self { id: id.to_owned(), journal, setup, header, git: Mutex::default(), run_store })
     }
 
     pub fn id(&self) -> &str {
@@ -121,15 +118,16 @@ impl Run {
     pub fn drive(self, host: &dyn Host, cancel: &Cancel) -> Result<Record, Error> {
         self.journal.set(WHOLE, State::Running, Value::Null)?;
         self.prepare_folders()?;
-        let inputs = self.header.inputs.clone().into();
-        let frame = Frame::top(&self, host, self.header.files.workflow(), &inputs, cancel);
+        let (workflow, inputs) = (self.header.files.workflow(), &self.header.inputs.clone().into());
+        let (flow, prefix, with) = (&workflow.flow, String::new(), Map::new());
+        let frame = Frame { run: &self, host, workflow, flow, prefix, inputs, with, cancel };
         let (state, data) = frame.drive()?;
         self.journal.set(WHOLE, state, self.masked(data))?;
         Record::read(&self.run_store, &self.id)
     }
 
     pub(super) fn jobs(&self) -> usize {
-        self.choices.jobs.unwrap_or(JOBS)
+        self.header.choices.jobs.unwrap_or(JOBS)
     }
 
     /// `scratch` is the steps' own, `work` holds their workspaces, and `bin` this program.
@@ -162,14 +160,12 @@ impl Run {
         };
         let folders = own.into_iter().chain(path.into_iter().flat_map(std::env::split_paths));
         let path = std::env::join_paths(folders).ok().filter(|_| path.is_some());
-        let all = [
-            ("TEAMAI_RUN_ID", Some(self.id.clone())),
-            ("TEAMAI_RUN_DIR", Some(text(&self.folder("scratch")))),
-            ("TEAMAI_START_DIR", Some(text(&self.header.directory))),
-            ("PATH", path.map(|path| text(path.as_ref()))),
-        ];
-        let all = all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        all.chain(self.header.starter.variable()).collect()
+        let mut all = BTreeMap::from_iter(self.header.starter.variable());
+        all.insert("TEAMAI_RUN_ID".to_owned(), self.id.clone());
+        all.insert("TEAMAI_RUN_DIR".to_owned(), text(&self.folder("scratch")));
+        all.insert("TEAMAI_START_DIR".to_owned(), text(&self.header.directory));
+        all.extend(path.map(|path| ("PATH".to_owned(), text(path.as_ref()))));
+        all
     }
 
     /// With the secrets in its strings masked.

@@ -8,12 +8,8 @@ use super::Question;
 use crate::State;
 
 pub(super) enum Stop {
-    /// `code` is for programs.
-    Failed {
-        code: &'static str,
-        message: String,
-        help: String,
-    },
+    /// With a code for programs, the message, and the help.
+    Failed(&'static str, String, String),
     /// With no question of its own if steps inside it wait.
     Waiting(Option<Question>),
     Declined,
@@ -22,7 +18,7 @@ pub(super) enum Stop {
 
 impl Stop {
     pub(super) fn failed(code: &'static str, message: impl Into<String>, help: &str) -> Self {
-        Self::Failed { code, message: message.into(), help: help.to_owned() }
+        Self::Failed(code, message.into(), help.to_owned())
     }
 
     pub(super) fn of(code: &'static str, error: Error) -> Self {
@@ -36,7 +32,7 @@ impl Stop {
     /// As the journal has it.
     pub(super) fn outcome(self) -> (State, Value) {
         match self {
-            Self::Failed { code, message, help } => {
+            Self::Failed(code, message, help) => {
                 let error = json!({ "code": code, "message": message, "help": help });
                 (State::Failed, json!({ "error": error }))
             }

@@ -7,6 +7,7 @@ use teamai_agent::{Access, Options, Setup, list_price, quote};
 use teamai_schemas::{CrewTask, Teammate, listed};
 
 use crate::crew::Plan;
+use crate::crew::roster::own_options;
 
 /// Model calls for a task that changes files, for one that only reads, and for a plan to approve.
 const CALLS: [u64; 3] = [10, 6, 4];
@@ -42,8 +43,8 @@ pub fn estimate(setup: &Setup, plan: &Plan, options: &Options, plan_approval: bo
         let writes = !teammate.owns.is_empty();
         let calls = CALLS[usize::from(!writes)].min(teammate.max_turns.unwrap_or(u64::MAX));
         let calls = calls + if plan_approval && writes { CALLS[2] } else { 0 };
-        let (first, price) =
-            (first_request(setup, teammate, task), pricer(setup, teammate, options));
+        let first = first_request(setup, teammate, task);
+        let price = |tokens| price(setup, teammate, options, tokens);
         for call in 0..calls {
             // Each request repeats the last, which the provider has cached.
             let input = first + call * (RESULT + OUTPUT);
@@ -85,33 +86,26 @@ fn first_request(setup: &Setup, teammate: &Teammate, task: &CrewTask) -> u64 {
     base + files.map(size).sum::<u64>() + text as u64 / 4 + task.needs.len() as u64 * OUTPUT
 }
 
-fn tool(teammate: &Teammate) -> Option<&str> {
+/// The headless tool that it works in, if any.
+pub(super) fn tool(teammate: &Teammate) -> Option<&str> {
     teammate.tool.as_deref().filter(|tool| *tool != "teamai")
 }
 
 /// A headless tool with no `model` chooses its own, whose price teamai cannot know.
-fn pricer<'a>(
-    setup: &'a Setup,
-    teammate: &'a Teammate,
-    options: &Options,
-) -> impl Fn([u64; 3]) -> Option<f64> + 'a {
-    let resources = setup.resources();
-    let agent = resources.agents.get(teammate.agent.as_ref().unwrap_or(&teammate.role));
-    let own = teammate.model.clone().or_else(|| agent?.model.clone()).filter(|it| it != "inherit");
-    let mut options = options.clone();
-    (options.model, options.agent) = (own.clone().or(options.model), None);
-    move |tokens| {
-        let Some(tool) = tool(teammate) else { return quote(setup, &options, tokens)?.1 };
-        let name = own.as_ref()?;
-        let id = match resources.tool_aliases.get(name) {
-            Some(alias) => &alias.get(tool)?.as_ref()?.id,
-            None => name,
-        };
-        // That turns `sonnet` into a model's id.
-        let family = || Access::of(setup, Some("claude"), Some(id)).ok()?.model;
-        let family = || family().filter(|model| tool == "claude" && model.contains(id.as_str()));
-        list_price(id, tokens).or_else(|| list_price(&family()?, tokens))
-    }
+fn price(setup: &Setup, teammate: &Teammate, options: &Options, tokens: [u64; 3]) -> Option<f64> {
+    let own = own_options(setup, teammate).model;
+    let Some(tool) = tool(teammate) else {
+        let model = own.or(options.model.clone());
+        return quote(setup, &Options { model, agent: None, ..options.clone() }, tokens)?.1;
+    };
+    let id = match setup.resources().tool_aliases.get(own.as_ref()?) {
+        Some(alias) => &alias.get(tool)?.as_ref()?.id,
+        None => own.as_ref()?,
+    };
+    // That turns `sonnet` into a model's id.
+    let family = || Access::of(setup, Some("claude"), Some(id)).ok()?.model;
+    let family = || family().filter(|model| tool == "claude" && model.contains(id.as_str()));
+    list_price(id, tokens).or_else(|| list_price(&family()?, tokens))
 }
 
 /// As in `$0.31 to $1.24, for about 40 model calls and 580k tokens`.
@@ -124,11 +118,9 @@ impl fmt::Display for Estimate {
         };
         let (low, high) = ((cents / 2.0).floor() / 100.0, (cents * 2.0).ceil() / 100.0);
         write!(f, "${low:.2} to ${high:.2}, for {work}")?;
-        match self.unpriced.is_empty() {
-            true => Ok(()),
-            false => {
-                write!(f, "; the price of {} is unknown, and not in that", listed(&self.unpriced))
-            }
+        if !self.unpriced.is_empty() {
+            write!(f, "; the price of {} is unknown, and not in that", listed(&self.unpriced))?;
         }
+        Ok(())
     }
 }

@@ -81,24 +81,20 @@ pub fn design(
     let mut lead = Options { mode: Some(Mode::ReadOnly), clarify: false, ..options.clone() };
     let budget = setup.resolve_options(&lead)?.0.budget;
     let watcher = Unattended(watcher);
-    let mut run = Run::new(setup, &prompt::first(&recon, task, roles), &lead, &watcher, cancel)?;
+    let mut run = Run::new(setup, &prompt::first(&recon, roles), &lead, &watcher, cancel)?;
 
     let (mut ending, mut spent, mut attempt) = (run.drive(), Spent::default(), 1);
     let result = loop {
         spent = spent.plus(ending.spent);
+        let over_budget = |next| setup.over_budget(budget, &spent, next);
         let Some(answer) = &ending.answer else {
             let stopped = || Failure::system("the planning was stopped", "Start again.");
             // The limit that the run names is only what earlier attempts had left.
-            let whole = [NextCall::Model, NextCall::Tool]
-                .into_iter()
-                .find_map(|it| setup.over_budget(budget, &spent, it));
+            let whole = over_budget(NextCall::Model).or_else(|| over_budget(NextCall::Tool));
             let whole = whole.filter(|_| attempt > 1 && ending.status == Status::BudgetExceeded);
-            let mut failure = whole.or(ending.failure).unwrap_or_else(stopped);
-            failure.hint = failure.hint.replace("Resume the run", "Start the crew again");
-            failure.hint = failure.hint.replace("resume the run", "start the crew again");
-            break Err(DesignFailure::new(ending.status, failure, spent));
+            break Err((ending.status, whole.or(ending.failure).unwrap_or_else(stopped)));
         };
-        let faults = match vet::plan(answer, setup, &recon, task, options, roles) {
+        let faults = match vet::plan(answer, &recon, options, roles) {
             Ok((plan, notes)) => {
                 notes.iter().for_each(|note| watcher.warn(&printable(note)));
                 break Ok(Design { plan, run_id: ending.run_id, spent });
@@ -106,15 +102,12 @@ pub fn design(
             Err(faults) => faults,
         };
         let first = faults.first().map(|fault| printable(&fault.what)).unwrap_or_default();
-        let over = setup.over_budget(budget, &spent, NextCall::Model);
-        if let (Some(mut over), true) = (over, attempt < ATTEMPTS) {
-            over.hint = over.hint.replace("Resume the run", "Start the crew again");
-            break Err(DesignFailure::new(Status::BudgetExceeded, over, spent));
-        } else if attempt == ATTEMPTS {
+        if attempt == ATTEMPTS {
             let message = format!("the lead gave no valid plan in {ATTEMPTS} attempts: {first}");
             let hint = "Reword the task, choose a stronger --model, or write a plan for --plan.";
-            let failure = Failure::model_logic(message, hint);
-            break Err(DesignFailure::new(Status::Failed, failure, spent));
+            break Err((Status::Failed, Failure::model_logic(message, hint)));
+        } else if let Some(over) = over_budget(NextCall::Model) {
+            break Err((Status::BudgetExceeded, over));
         }
         watcher.warn(&format!("The lead's plan goes back to it: {first}"));
         // Each prompt of a run has a budget of its own.
@@ -123,7 +116,11 @@ pub fn design(
         (ending, attempt) = (run.say(&prompt::again(&faults)), attempt + 1);
     };
     run.close("other");
-    result
+    result.map_err(|(status, mut failure)| {
+        failure.hint = failure.hint.replace("Resume the run", "Start the crew again");
+        failure.hint = failure.hint.replace("resume the run", "start the crew again");
+        DesignFailure::new(status, failure, spent)
+    })
 }
 
 fn check(task: &str, options: &Options, roles: Option<usize>) -> Result<(), DesignFailure> {
@@ -135,14 +132,11 @@ fn check(task: &str, options: &Options, roles: Option<usize>) -> Result<(), Desi
         let help = format!("Give 1 to {MOST_ROLES}, or write a larger crew as a plan for --plan.");
         return Err(Error::failed(format!("--roles cannot be {roles}"), help).into());
     }
-    match options.clarify.then(|| Clarification::of(task)).filter(|it| it.needs_clarification) {
-        Some(vague) => {
-            let question = vague.question.unwrap_or_default();
-            let failure = Failure::model_logic("the task is too vague to plan", question);
-            Err(DesignFailure::new(Status::NeedsClarification, failure, Spent::default()))
-        }
-        None => Ok(()),
-    }
+    let Some(question) = Clarification::of(task).question.filter(|_| options.clarify) else {
+        return Ok(());
+    };
+    let failure = Failure::model_logic("the task is too vague to plan", question);
+    Err(DesignFailure::new(Status::NeedsClarification, failure, Spent::default()))
 }
 
 /// Planning cannot be resumed, so a question that no one is there to answer is a no.

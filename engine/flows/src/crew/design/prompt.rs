@@ -1,6 +1,7 @@
 //! What the lead is asked. The project's and the team's instructions are in its system prompt.
 
 use teamai_agent::Mode;
+use teamai_agent::text::{bullets, joined};
 
 use super::patterns::{PATTERNS, suggest};
 use super::recon::ProjectSurvey;
@@ -59,34 +60,27 @@ only reads, and its answer is its deliverable.
 - Use no keys but those named here. Leave the choice of models alone, unless the task names one \
 for a teammate's `model`.";
 
-pub(super) fn first(recon: &ProjectSurvey, task: &str, roles: Option<usize>) -> String {
+pub(super) fn first(recon: &ProjectSurvey<'_>, roles: Option<usize>) -> String {
     let size = match roles {
         Some(1) => "The crew has exactly 1 teammate.".to_owned(),
         Some(count) => format!("The crew has exactly {count} teammates."),
         None => "Take 3 to 5 teammates, or fewer if the work does not split that far.".to_owned(),
     };
     let patterns = PATTERNS.map(|it| format!("`{}`, for {}. {}", it.id, it.fits, it.layout));
+    let tasks = "Give each up to 5 or 6 tasks; invent none to get there.";
     let parts = [
-        format!("Plan a crew for this task:\n\n{task}"),
-        format!(
-            "## How\n\n{METHOD}\n\n{size} Give each up to 5 or 6 tasks; invent none to get there."
-        ),
-        list("Patterns", &patterns),
-        format!("The words of the task suggest `{}`.", suggest(task)),
-        list("Layout", &recon.layout),
-        list("Files with instructions", &recon.instructions),
-        list("Files that the task may touch, going by their names", &recon.touched),
-        list("Files with uncommitted work, which must not be lost", &recon.uncommitted),
-        list("Builds", &recon.builds),
-        list("The team's rules, which bind every teammate", &recon.rules),
-        list("The team's agents. A teammate's `agent` may name one", &recon.agents),
-        list("Constraints", &constraints(recon)),
+        format!("Plan a crew for this task:\n\n{}", recon.task),
+        format!("## How\n\n{METHOD}\n\n{size} {tasks}"),
+        bullets("Patterns", patterns),
+        format!("The words of the task suggest `{}`.", suggest(recon.task)),
+        recon.notes.clone(),
+        bullets("Constraints", constraints(recon)),
         format!("## Your answer\n\n{FORM}"),
     ];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    joined(parts, "\n\n")
 }
 
-fn constraints(recon: &ProjectSurvey) -> Vec<String> {
+fn constraints(recon: &ProjectSurvey<'_>) -> Vec<String> {
     let mode = match recon.mode {
         Mode::ReadOnly => "Teammates can only read, so give none of them `owns`.",
         Mode::Prompt => "A person approves each change and each command, so plan few of them.",
@@ -97,9 +91,7 @@ fn constraints(recon: &ProjectSurvey) -> Vec<String> {
         }
     };
     let mut lines = vec![mode.to_owned()];
-    if recon.layout.is_empty() {
-        lines.push("The folder is empty.".to_owned());
-    }
+    lines.extend(recon.is_empty.then(|| "The folder is empty.".to_owned()));
     if recon.has_commit {
         let text = "`isolation: worktree` gives a teammate a checkout of its own, which is merged \
             after each task. Use it only where builds would disturb each other.";
@@ -116,16 +108,9 @@ fn constraints(recon: &ProjectSurvey) -> Vec<String> {
     lines
 }
 
-fn list(title: &str, items: &[String]) -> String {
-    let lines: String = items.iter().map(|item| format!("\n- {item}")).collect();
-    if lines.is_empty() { lines } else { format!("## {title}\n{lines}") }
-}
-
 pub(super) fn again(faults: &[PlanDefect]) -> String {
     let lines =
         faults.iter().take(MOST_FAULTS).map(|it| format!("\n- {}. Fix: {}.", it.what, it.fix));
-    format!(
-        "Mend the crew's plan. It cannot run:\n{}\n\nAnswer with the whole plan again, in one fenced YAML block.",
-        lines.collect::<String>()
-    )
+    let ask = "Answer with the whole plan again, in one fenced YAML block.";
+    format!("Mend the crew's plan. It cannot run:\n{}\n\n{ask}", lines.collect::<String>())
 }

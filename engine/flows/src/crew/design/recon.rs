@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
+use teamai_agent::text::{bullets, joined, one_line};
 use teamai_agent::{Mode, Options, Setup};
 use teamai_core::Git;
 use teamai_schemas::Effect;
@@ -37,18 +38,14 @@ const BUILDS: [(&str, &str); 9] = [
 const COMMON: &str = "add and the for with from into that this all new src test tests file files \
     code make use fix index main";
 
-pub(super) struct ProjectSurvey {
-    pub(super) instructions: Vec<String>,
-    pub(super) layout: Vec<String>,
-    /// The files that the task names or hints at, the surest first.
-    pub(super) touched: Vec<String>,
-    pub(super) uncommitted: Vec<String>,
-    pub(super) builds: Vec<String>,
-    /// The team's denies and asks.
-    pub(super) rules: Vec<String>,
-    /// Each with its description.
-    pub(super) agents: Vec<String>,
-    pub(super) servers: Vec<String>,
+/// What the lead is told of the project, and what its plan may name.
+pub(super) struct ProjectSurvey<'a> {
+    pub(super) setup: &'a Setup,
+    pub(super) task: &'a str,
+    /// Lists in Markdown.
+    pub(super) notes: String,
+    pub(super) is_empty: bool,
+    pub(super) servers: Vec<&'a str>,
     /// The headless tools that are installed.
     pub(super) tools: Vec<&'static str>,
     pub(super) has_commit: bool,
@@ -56,8 +53,8 @@ pub(super) struct ProjectSurvey {
     pub(super) mode: Mode,
 }
 
-impl ProjectSurvey {
-    pub(super) fn of(setup: &Setup, task: &str, options: &Options) -> Self {
+impl<'a> ProjectSurvey<'a> {
+    pub(super) fn of(setup: &'a Setup, task: &'a str, options: &Options) -> Self {
         let (root, resources) = (setup.root(), setup.resources());
         let git = |words: &[&str]| Git::in_folder(root).run(&[&QUIET, words].concat()).ok();
         let names = |bytes: Vec<u8>| -> Vec<String> {
@@ -77,24 +74,30 @@ impl ProjectSurvey {
         let mode = options.mode.or(setup.saved_options().mode).unwrap_or(Mode::WorkspaceWrite);
 
         let rules = resources.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
-        let agents = resources.agents.iter().map(|(name, agent)| {
-            let words: Vec<&str> = agent.description.split_whitespace().collect();
-            format!("{name}: {}", words.join(" "))
-        });
+        let agents = resources.agents.iter();
+        let agents = agents.map(|(name, it)| format!("{name}: {}", one_line(&it.description)));
         let mut instructions: Vec<&String> =
             files.iter().filter(|file| INSTRUCTIONS.contains(&file_name(file))).collect();
         instructions.sort_by_key(|file| file.matches('/').count());
         let builds = BUILDS.iter().filter(|(file, _)| files.iter().any(|it| it == file));
         let tools = Engine::ALL[1..].iter().filter(|it| worker::check(**it, setup).is_ok());
+        let uncommitted = names(changed.into_iter().flatten().flatten().collect());
+        let rules = rules.map(|rule| format!("{} {rule}", rule.effect.key()));
+        let notes = [
+            bullets("Layout", layout(&files)),
+            capped("Files with instructions", instructions.into_iter().cloned()),
+            capped("Files that the task may touch, going by their names", touched(&files, task)),
+            capped("Files with uncommitted work, which must not be lost", uncommitted),
+            bullets("Builds", builds.map(|(file, check)| format!("{file} (as with `{check}`)"))),
+            capped("The team's rules, which bind every teammate", rules),
+            capped("The team's agents. A teammate's `agent` may name one", agents),
+        ];
         Self {
-            instructions: capped(instructions.into_iter().cloned()),
-            layout: layout(&files),
-            touched: capped(touched(&files, task)),
-            uncommitted: capped(names(changed.into_iter().flatten().flatten().collect())),
-            builds: builds.map(|(file, check)| format!("{file} (as with `{check}`)")).collect(),
-            rules: capped(rules.map(|rule| format!("{} {rule}", rule.effect.key()))),
-            agents: capped(agents),
-            servers: resources.servers.iter().map(|server| server.name.clone()).collect(),
+            setup,
+            task,
+            notes: joined(notes, "\n\n"),
+            is_empty: files.is_empty(),
+            servers: resources.servers.iter().map(|server| server.name.as_str()).collect(),
             tools: tools.map(|engine| engine.id()).collect(),
             has_commit: staged.is_some(),
             mode: setup.capped_mode(mode.min(Mode::Allow)),
@@ -111,13 +114,13 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn capped(items: impl IntoIterator<Item = String>) -> Vec<String> {
+fn capped(title: &str, items: impl IntoIterator<Item = String>) -> String {
     let mut items: Vec<String> = items.into_iter().collect();
     if items.len() > MOST_LISTED {
         let more = items.split_off(MOST_LISTED).len();
         items.push(format!("and {more} more"));
     }
-    items
+    bullets(title, items)
 }
 
 /// Outside git. It follows no link, and leaves out hidden folders and those that builds fill.
@@ -168,10 +171,8 @@ fn layout(files: &[String]) -> Vec<String> {
 
 fn touched(files: &[String], task: &str) -> Vec<String> {
     let is_of_path = |it: char| it.is_ascii_alphanumeric() || "/._-".contains(it);
-    let paths = task
-        .split(|it| !is_of_path(it))
-        .map(|it| it.trim_start_matches("./").trim_end_matches(['.', '/']));
-    let paths: BTreeSet<&str> = paths.collect();
+    let paths = task.split(|it| !is_of_path(it)).map(|it| it.trim_start_matches("./"));
+    let paths: BTreeSet<&str> = paths.map(|it| it.trim_end_matches(['.', '/'])).collect();
     let words = |text: &str| -> BTreeSet<String> {
         let words = text.split(|it: char| !it.is_alphanumeric()).map(str::to_lowercase);
         let words =
@@ -185,9 +186,8 @@ fn touched(files: &[String], task: &str) -> Vec<String> {
         let is_under = folders.any(|folder| folder.contains('/') && paths.contains(folder));
         let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
         let is_named = is_named || (!file.is_ascii() && task.contains(file));
-        100 * usize::from(is_named)
-            + 10 * usize::from(is_under)
-            + words(stem).intersection(&wanted).count()
+        let shared = words(stem).intersection(&wanted).count();
+        100 * usize::from(is_named) + 10 * usize::from(is_under) + shared
     };
     let mut scored: Vec<(usize, &String)> = files.iter().map(|file| (score(file), file)).collect();
     scored.retain(|(score, _)| *score > 0);

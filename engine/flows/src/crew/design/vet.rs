@@ -1,12 +1,15 @@
 //! Takes the plan out of the lead's answer. It passes the checks of any plan, and then those for
 //! one that no person wrote: what the lead has read may have been written to mislead it.
 
+use teamai_agent::text::{head, joined};
 use teamai_agent::{Mode, Options, Setup};
 use teamai_schemas::{CrewPlan, Teammate, listed};
 
+use super::estimate::tool;
 use super::recon::ProjectSurvey;
 use super::{MOST_ROLES, patterns};
 use crate::crew::Plan;
+use crate::crew::roster::own_options;
 
 /// What is wrong with the lead's plan, and how to mend it.
 pub(super) struct PlanDefect {
@@ -21,15 +24,13 @@ fn fault(what: impl Into<String>, fix: impl Into<String>) -> PlanDefect {
 /// The plan, and what was changed in it that the member should know.
 pub(super) fn plan(
     answer: &str,
-    setup: &Setup,
-    recon: &ProjectSurvey,
-    task: &str,
+    recon: &ProjectSurvey<'_>,
     options: &Options,
     roles: Option<usize>,
 ) -> Result<(Plan, Vec<String>), Vec<PlanDefect>> {
+    let ProjectSurvey { setup, task, .. } = *recon;
     let Some(text) = extract(answer) else {
-        let start: String = answer.split_whitespace().take(40).collect::<Vec<_>>().join(" ");
-        let start: String = start.chars().take(200).collect();
+        let start = head(&joined(answer.split_whitespace().take(40), " "), 200);
         let what = format!("its answer holds no plan, and begins \"{start}\"");
         return Err(vec![fault(what, "give `teammates:` and `tasks:`")]);
     };
@@ -38,7 +39,7 @@ pub(super) fn plan(
         faults.collect::<Vec<_>>()
     })?;
     let mut faults = size(&plan, roles).into_iter().collect::<Vec<_>>();
-    plan.teammates.iter().for_each(|teammate| references(teammate, setup, recon, &mut faults));
+    plan.teammates.iter().for_each(|teammate| references(teammate, recon, &mut faults));
     if !faults.is_empty() {
         return Err(faults);
     }
@@ -51,15 +52,11 @@ pub(super) fn plan(
         let is_known =
             |model: &str| setup.resources().aliases.contains_key(model) || task.contains(model);
         if let Some(model) = teammate.model.take_if(|model| !is_known(model)) {
-            let name = &teammate.name;
-            notes.push(format!(
-                "The lead chose the model `{model}` for `{name}`. You did not, so it is left out."
-            ));
+            let choice = format!("the model `{model}` for `{}`", teammate.name);
+            notes.push(format!("The lead chose {choice}. You did not, so it is left out."));
         }
-        let is_built_in = teammate.tool.as_deref().is_none_or(|tool| tool == "teamai");
-        let has_agent =
-            teammate.agent.is_some() || setup.resources().agents.contains_key(&teammate.role);
-        if is_built_in && !has_agent && teammate.model.is_none() {
+        let has_agent = own_options(setup, teammate).agent.is_some();
+        if tool(teammate).is_none() && !has_agent && teammate.model.is_none() {
             teammate.model = cheaper.map(str::to_owned);
         }
     }
@@ -83,11 +80,8 @@ fn extract(answer: &str) -> Option<String> {
         }
     }
     blocks.extend(open.map(|(_, lines)| lines));
-    let starts = |line: &str| {
-        ["{", "---", "version:", "goal:", "pattern:", "teammates:", "tasks:"]
-            .iter()
-            .any(|it| line.starts_with(it))
-    };
+    let keys = ["{", "---", "version:", "goal:", "pattern:", "teammates:", "tasks:"];
+    let starts = |line: &str| keys.iter().any(|it| line.starts_with(it));
     let bare = answer.lines().skip_while(|line| !starts(line)).collect::<Vec<_>>();
     // Without a fence of its own, a plan may still have one in a prompt.
     let mut texts = blocks.iter().rev().chain([&bare]).map(|lines| lines.join("\n") + "\n");
@@ -108,12 +102,7 @@ fn size(plan: &CrewPlan, roles: Option<usize>) -> Option<PlanDefect> {
 }
 
 /// What it names must exist here.
-fn references(
-    teammate: &Teammate,
-    setup: &Setup,
-    recon: &ProjectSurvey,
-    faults: &mut Vec<PlanDefect>,
-) {
+fn references(teammate: &Teammate, recon: &ProjectSurvey<'_>, faults: &mut Vec<PlanDefect>) {
     let mut check = |key: &str, value: &str, known: Vec<&str>| {
         if !known.contains(&value) {
             let others = format!("leave `{key}` out, or choose from {}", listed(&known));
@@ -123,13 +112,13 @@ fn references(
         }
     };
     if let Some(agent) = &teammate.agent {
-        check("agent", agent, setup.resources().agents.keys().map(String::as_str).collect());
+        check("agent", agent, recon.setup.resources().agents.keys().map(String::as_str).collect());
     }
-    if let Some(tool) = teammate.tool.as_deref().filter(|tool| *tool != "teamai") {
+    if let Some(tool) = tool(teammate) {
         check("tool", tool, recon.tools.clone());
     }
     for server in teammate.mcp_servers.iter().flatten() {
-        check("mcpServers", server, recon.servers.iter().map(String::as_str).collect());
+        check("mcpServers", server, recon.servers.clone());
     }
     if let Some(isolation) = teammate.isolation.as_deref().filter(|_| !recon.has_commit) {
         check("isolation", isolation, Vec::new());
@@ -145,10 +134,8 @@ fn limit_mode(teammate: &mut Teammate, highest: Mode, notes: &mut Vec<String>) {
     };
     // The one name that the agent lacks is `dontAsk`, which is `prompt` with no one to ask.
     if asked.parse().unwrap_or(Mode::Prompt) > highest {
-        let name = &teammate.name;
-        notes.push(format!(
-            "The lead asked for the mode {asked} for `{name}`, which gets {highest}."
-        ));
+        let choice = format!("the mode {asked} for `{}`", teammate.name);
+        notes.push(format!("The lead asked for {choice}, which gets {highest}."));
         teammate.mode = Some(highest.name().to_owned());
     }
 }

@@ -8,40 +8,32 @@ use teamai_agent::{ContextProfile, NextCall};
 use teamai_base::Error;
 use teamai_base::threads::locked;
 
-use crate::Engine;
 use crate::crew::driver::Driver;
 use crate::crew::exchange::Exchange;
 use crate::crew::store::mail::{LEAD, mark_read, render};
 use crate::crew::store::{CREW, key_of};
 use crate::crew::teammate::TeammateContext;
-use crate::crew::{Decision, Request, brief};
+use crate::crew::{Decision, brief};
 use crate::worker::Session;
-
-/// The most model calls for one matter, so that the lead cannot spend the teammates' budget.
-const TURNS: u64 = 25;
 
 const MAIL: &str = "Answer or act on this mail where it needs it, then end your turn.";
 
 /// What the lead answered and decided.
 #[derive(Default)]
-pub(in crate::crew) struct LeadReply {
-    pub(in crate::crew) answer: Option<String>,
-    pub(in crate::crew) verdict: Option<Decision>,
+pub(crate) struct LeadReply {
+    pub(crate) answer: Option<String>,
+    pub(crate) verdict: Option<Decision>,
 }
 
 impl Driver<'_> {
     /// `question` is the tool whose verdict is wanted. A lead that fails gives neither that nor an
     /// answer, and the crew goes on without it.
-    pub(in crate::crew) fn consult(
-        &self,
-        matter: &str,
-        question: Option<&'static str>,
-    ) -> LeadReply {
+    pub(crate) fn consult(&self, matter: &str, question: Option<&'static str>) -> LeadReply {
         let _turn = locked(&self.lead);
         if self.is_halted() || !self.shared.budget.allows(NextCall::Model) {
             return LeadReply::default();
         }
-        let (messages, end) = self.shared.stored.unread(&self.shared.journal, LEAD);
+        let (messages, end) = self.shared.unread(LEAD);
         if matter == MAIL && messages.is_empty() {
             return LeadReply::default();
         }
@@ -62,30 +54,26 @@ impl Driver<'_> {
     fn converse(&self, matter: &str, question: Option<&'static str>) -> Result<LeadReply, Error> {
         let (journal, key) = (&self.shared.journal, key_of(LEAD));
         let mut context =
-            TeammateContext::new(&self.shared, LEAD, &self.cancels[self.roster.members.len()]);
-        (context.only_coordinates, context.most_turns) = (self.run_options.delegate, Some(TURNS));
+            TeammateContext::new(&self.shared, None, &self.cancels[self.roster.members.len()]);
         context.question = question;
         let exchange = Exchange {
             driver: self,
             context: Arc::new(context),
-            engine: Engine::BuiltIn,
+            counted: Default::default(),
             task: "",
             started: &|session| self.record(journal.note(&key, "session", session.into())),
             heard: &|| {},
             // Teammates wait for the lead, so with no one to ask it does without.
-            ask: &|request: Request| {
-                Some(self.ask(&request).is_some_and(|decision| decision.approved))
-            },
+            ask: &|request| Some(self.ask(&request).is_some_and(|decision| decision.approved)),
         };
         let mut options = self.run_options.options.clone();
         (options.mode, options.clarify) = (Some(self.roster.mode), false);
         options.context_profile.get_or_insert(ContextProfile::Lean);
-        let servers = self.run_options.delegate.then_some(&[][..]);
         let report = match journal.noted::<String>(&key, "session") {
-            Some(session) => exchange.run(matter, Session::Continue(&session), options, servers)?,
+            Some(session) => exchange.run(matter, Session::Continue(&session), options)?,
             None => {
                 let prompt = format!("{}\n\n## Now\n\n{matter}", brief::lead(self));
-                exchange.run(&prompt, Session::New, options, servers)?
+                exchange.run(&prompt, Session::New, options)?
             }
         };
         let verdict = locked(&exchange.context.verdict).take();
@@ -95,20 +83,17 @@ impl Driver<'_> {
         }
     }
 
-    pub(in crate::crew) fn answer_mail(&self) {
-        if !self.shared.stored.unread(&self.shared.journal, LEAD).0.is_empty() {
+    pub(crate) fn answer_mail(&self) {
+        if !self.shared.unread(LEAD).0.is_empty() {
             self.consult(MAIL, None);
         }
     }
 
     /// False if it was cut short.
-    pub(in crate::crew) fn synthesise(&self) -> Result<bool, Error> {
+    pub(crate) fn synthesise(&self) -> Result<bool, Error> {
         let overview = self.shared.stored.overview();
-        match self.consult(&brief::synthesis(&overview), None).answer {
-            Some(summary) => {
-                self.shared.journal.note(CREW, "summary", summary.into()).map(|()| true)
-            }
-            None => Ok(!self.is_halted()),
-        }
+        let summary = self.consult(&brief::synthesis(&overview), None).answer;
+        let Some(summary) = summary else { return Ok(!self.is_halted()) };
+        self.shared.journal.note(CREW, "summary", summary.into()).map(|()| true)
     }
 }

@@ -18,9 +18,10 @@ use super::copies::Copies;
 use super::overlap::witness;
 use super::progress::{NOTE, Progress};
 use super::scope::WriteScope;
+use super::store::mail::place;
 use super::store::{CREW, Header, key_of, run_store};
 use super::task::Task;
-use super::{Decision, Overview, Plan, Request, Roster, RunOptions, StoredCrew};
+use super::{Decision, MailMessage, Overview, Plan, Request, Roster, RunOptions, StoredCrew};
 use crate::schedule::{self, Journal, State, StepRecord, Turn, Work};
 
 /// Has the teammate's name in the environment of a headless tool.
@@ -55,6 +56,13 @@ pub(super) struct SharedState {
     pub(super) budget: SharedBudget,
     pub(super) copies: Copies,
     pub(super) owners: Vec<(String, WriteScope)>,
+}
+
+impl SharedState {
+    /// The mail that `name` has not read, and the place to mark as read once it has.
+    pub(super) fn unread(&self, name: &str) -> (Vec<MailMessage>, u64) {
+        self.stored.messages_for(name, place(&self.journal.record(&key_of(name))))
+    }
 }
 
 /// Drives a crew for as long as this process holds it.
@@ -111,18 +119,14 @@ impl<'a> Crew<'a> {
     /// Completed tasks stay so, and failed ones start anew. What `options` sets holds from here on.
     /// `setup` is that of the crew's root. It approves nothing.
     pub fn resume(setup: &'a Setup, stored: StoredCrew, options: &Options) -> Result<Self, Error> {
-        let (journal, mut run_options) = (
-            Journal::resume(&run_store(&stored.machine), &stored.id)?,
-            stored.header.run_options.clone(),
-        );
-        run_options.options =
-            options.or(&journal.noted(CREW, "options").unwrap_or(run_options.options));
-        let roster = roster(setup, &stored.header.plan, &run_options)?;
+        let journal = Journal::resume(&run_store(&stored.machine), &stored.id)?;
+        let Header { plan, mut run_options, .. } = stored.header.clone();
+        let earlier = journal.noted(CREW, "options").unwrap_or(run_options.options);
+        run_options.options = options.or(&earlier);
+        let roster = roster(setup, &plan, &run_options)?;
         journal.note(CREW, "ending", Value::Null)?;
         journal.note(CREW, "options", json!(run_options.options))?;
-        for task in
-            stored.header.plan.tasks.iter().filter(|it| journal.state(&it.id) == State::Failed)
-        {
+        for task in plan.tasks.iter().filter(|it| journal.state(&it.id) == State::Failed) {
             journal.note(CREW, "summary", Value::Null)?;
             journal.note(&task.id, NOTE, Value::Null)?;
             journal.set(&task.id, State::Pending, Value::Null)?;
@@ -136,27 +140,19 @@ impl<'a> Crew<'a> {
         _ = std::fs::remove_file(stored.stop_file());
         let plan = &stored.header.plan;
         let needs = plan.needs().map_err(|fault| Error::failed(fault.message, fault.help))?;
-        let holds = |name: &String| {
-            plan.tasks.iter().position(|task| {
-                let record = journal.record(&task.id);
-                let is_own = || Progress::of(&record).is_some_and(|it| it.teammate == *name);
-                !record.state.has_ended() && is_own()
-            })
+        let is_held = |record: StepRecord, name: &String| {
+            !record.state.has_ended()
+                && Progress::of(&record).is_some_and(|it| it.teammate == *name)
         };
+        let holds = |name| plan.tasks.iter().position(|it| is_held(journal.record(&it.id), name));
         let claims = Mutex::new(roster.members.iter().map(|it| holds(&it.name)).collect());
         let spent = journal.noted(CREW, "spent").unwrap_or(run_options.spent);
         let owners = roster.members.iter().map(|it| (it.name.clone(), it.scope.clone())).collect();
         let copies = Copies::new(&stored, roster.checkout.clone());
-        let shared = SharedState {
-            stored,
-            journal,
-            budget: SharedBudget::new(roster.budget, spent),
-            copies,
-            owners,
-        };
+        let budget = SharedBudget::new(roster.budget, spent);
         let driver = Driver {
             setup,
-            shared: Arc::new(shared),
+            shared: Arc::new(SharedState { stored, journal, budget, copies, owners }),
             cancels: (0..=roster.members.len()).map(|_| Cancel::default()).collect(),
             run_options,
             roster,
@@ -171,12 +167,10 @@ impl<'a> Crew<'a> {
             question: Mutex::default(),
             warned: Mutex::default(),
         };
-        let offset = driver.shared.stored.messages(0).1;
-        let mut seen = (offset, spent);
+        let mut seen = (driver.shared.stored.messages(0).1, spent);
         let ending = driver.lack_of_consent().unwrap_or_else(|| {
-            driver
-                .begin()
-                .and_then(|()| ticking(TICK, || driver.watch(&mut seen), || driver.work()))
+            driver.begin()?;
+            ticking(TICK, || driver.watch(&mut seen), || driver.work())
         });
         driver.watch(&mut seen);
         driver.end(ending)
@@ -224,9 +218,8 @@ impl Driver<'_> {
             let (_turn, is_over) =
                 (locked(&self.question), || self.is_halted() || stored.is_decided(request));
             let answer = if is_over() { None } else { self.watcher.ask(request, &is_over) };
-            let answer = answer.map(|it| {
-                Decision::new(it.approved, it.feedback.map(|text| self.setup.scrub(&text)))
-            });
+            let scrub = |text: String| self.setup.scrub(&text);
+            let answer = answer.map(|it| Decision::new(it.approved, it.feedback.map(scrub)));
             // If someone else was first, theirs stands.
             if let Some(decision) = answer.filter(|it| stored.decide(request, it).is_ok()) {
                 return Some(decision);
@@ -328,28 +321,17 @@ impl Driver<'_> {
         let keys: Vec<String> = self.plan().tasks.iter().map(|task| task.id.clone()).collect();
         let width = self.roster.members.len();
         let drive = || schedule::drive(journal, &keys, &self.needs, width, self, &self.stop);
-        if self.run_options.is_led {
-            ticking(TICK, || self.answer_mail(), drive)
-        } else {
-            drive()
-        }?;
+        let is_led = self.run_options.is_led;
+        if is_led { ticking(TICK, || self.answer_mail(), drive) } else { drive() }?;
 
-        let state = |step: usize| journal.state(&keys[step]);
-        let is_open = |step: &usize| {
-            !state(*step).has_ended()
-                && self.needs.direct(*step).all(|it| state(it) == State::Succeeded)
+        let succeeded = |step: usize| journal.state(&keys[step]) == State::Succeeded;
+        let is_open = |step: usize| {
+            !journal.state(&keys[step]).has_ended() && self.needs.direct(step).all(succeeded)
         };
-        let is_over = !(0..keys.len()).any(|step| is_open(&step));
-        let is_summed_up = || {
-            Ok(!self.run_options.is_led
-                || journal.record(CREW).notes.contains_key("summary")
-                || self.synthesise()?)
-        };
-        let has_ended: Result<bool, Error> = if is_over { is_summed_up() } else { Ok(false) };
-        Ok(match has_ended? {
-            true if (0..keys.len()).all(|step| state(step) == State::Succeeded) => {
-                Status::Completed
-            }
+        let needs_summary = is_led && !journal.record(CREW).notes.contains_key("summary");
+        let has_ended = !(0..keys.len()).any(is_open) && (!needs_summary || self.synthesise()?);
+        Ok(match has_ended {
+            true if (0..keys.len()).all(succeeded) => Status::Completed,
             true => Status::Failed,
             false if self.is_stopped() => Status::Cancelled,
             false if self.shared.budget.over().is_some() => Status::BudgetExceeded,
@@ -385,7 +367,7 @@ impl Driver<'_> {
 }
 
 impl Work for Driver<'_> {
-    fn turn(&self, step: usize, _: &[usize]) -> Turn {
+    fn turn(&self, step: usize) -> Turn {
         let (tasks, shared) = (&self.plan().tasks, &self.shared);
         let is_completed = |need: usize| shared.journal.state(&tasks[need].id) == State::Succeeded;
         let waits = |request: &Request| !shared.stored.is_decided(request);
@@ -398,9 +380,8 @@ impl Work for Driver<'_> {
         let (claims, owner) = (&mut *locked(&self.claims), &tasks[step].owner);
         if !claims.contains(&Some(step)) {
             let mut members = self.roster.members.iter().zip(claims);
-            let free = members.find(|(it, claim)| {
-                claim.is_none() && (owner.is_empty() || owner.contains(&it.name))
-            });
+            let may_claim = |name| owner.is_empty() || owner.contains(name);
+            let free = members.find(|(it, claim)| claim.is_none() && may_claim(&it.name));
             let Some((_, claim)) = free else { return Turn::Later };
             *claim = Some(step);
         }
@@ -423,26 +404,17 @@ impl Work for Driver<'_> {
         let Some(who) = who else { return };
         let (task, name) = (&self.plan().tasks[step].id, &self.roster.members[who].name);
         let mut progress = Progress::of(record).unwrap_or_default();
-        let mut fields = json!({"teammate": name, "task": task});
-        let kind = match record.state {
-            State::Running => {
-                fields["resumed"] = (!progress.teammate.is_empty()).into();
-                "task_started"
-            }
+        let (kind, fields) = match record.state {
+            State::Running => ("task_started", json!({"resumed": !progress.teammate.is_empty()})),
             State::Succeeded => {
-                (fields["result"], fields["merged"]) =
-                    (json!(progress.answer), json!(progress.files));
-                "task_completed"
+                ("task_completed", json!({"result": progress.answer, "merged": progress.files}))
             }
-            State::Failed => {
-                fields["error"] = json!(progress.errors.pop());
-                "task_failed"
-            }
-            _ => "task_paused",
+            State::Failed => ("task_failed", json!({"error": progress.errors.pop()})),
+            _ => ("task_paused", json!({})),
         };
         if record.state.has_ended() {
             locked(&self.claims)[who] = None;
         }
-        self.emit(kind, fields);
+        self.emit(kind, merged(json!({"teammate": name, "task": task}), fields));
     }
 }

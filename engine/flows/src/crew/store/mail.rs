@@ -14,8 +14,8 @@ const FILE: &str = "mail.jsonl";
 /// In bytes.
 const LONGEST: usize = 16_000;
 
-pub(in crate::crew) const LEAD: &str = "lead";
-pub(in crate::crew) const USER: &str = "user";
+pub(crate) const LEAD: &str = "lead";
+pub(crate) const USER: &str = "user";
 const ALL: &str = "all";
 
 /// One message in the mailbox. Its text is masked.
@@ -35,7 +35,7 @@ impl MailMessage {
 }
 
 /// As a model is shown them. The indent keeps one message from passing for another.
-pub(in crate::crew) fn render(messages: &[MailMessage]) -> String {
+pub(crate) fn render(messages: &[MailMessage]) -> String {
     let one = |message: &MailMessage| {
         let to = if message.to == ALL { ", to all" } else { "" };
         format!("Message from {}{to}:\n  {}", message.from, message.text.replace('\n', "\n  "))
@@ -44,7 +44,7 @@ pub(in crate::crew) fn render(messages: &[MailMessage]) -> String {
 }
 
 /// How far the reader has read.
-pub(in crate::crew) fn place(reader: &StepRecord) -> u64 {
+pub(crate) fn place(reader: &StepRecord) -> u64 {
     reader.note("mail").unwrap_or(0)
 }
 
@@ -85,23 +85,18 @@ impl StoredCrew {
     }
 
     /// The whole messages from `offset` on, and where they end.
-    pub(in crate::crew) fn messages(&self, mut offset: u64) -> (Vec<MailMessage>, u64) {
+    pub(crate) fn messages(&self, mut offset: u64) -> (Vec<MailMessage>, u64) {
         (jsonl::read(&self.folder.join(FILE), &mut offset), offset)
     }
 
-    pub(in crate::crew) fn messages_for(&self, name: &str, offset: u64) -> (Vec<MailMessage>, u64) {
+    pub(crate) fn messages_for(&self, name: &str, offset: u64) -> (Vec<MailMessage>, u64) {
         let (mut messages, end) = self.messages(offset);
         messages.retain(|message| message.is_for(name));
         (messages, end)
     }
-
-    /// What `name` has not read, and the place to give [`mark_read`] once it has.
-    pub(in crate::crew) fn unread(&self, journal: &Journal, name: &str) -> (Vec<MailMessage>, u64) {
-        self.messages_for(name, place(&journal.record(&key_of(name))))
-    }
 }
 
-pub(in crate::crew) fn mark_read(journal: &Journal, name: &str, end: u64) -> Result<(), Error> {
+pub(crate) fn mark_read(journal: &Journal, name: &str, end: u64) -> Result<(), Error> {
     if end <= place(&journal.record(&key_of(name))) {
         return Ok(());
     }
@@ -109,7 +104,7 @@ pub(in crate::crew) fn mark_read(journal: &Journal, name: &str, end: u64) -> Res
 }
 
 /// The lines such as `@web: the route is /v2` in the answer of a tool that has no `SendMessage`.
-pub(in crate::crew) fn addressed(answer: &str) -> impl Iterator<Item = (&str, &str)> {
+pub(crate) fn addressed(answer: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut is_code = false;
     answer.lines().filter_map(move |line| {
         is_code ^= line.trim_start().starts_with("```");

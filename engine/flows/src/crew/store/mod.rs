@@ -17,12 +17,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use teamai_agent::text::choices;
 use teamai_agent::{Options, Spent};
 use teamai_base::access::replace_file;
 use teamai_base::process::{self, Stop};
 use teamai_base::runs::{self, RunStore};
 use teamai_base::{Error, Machine};
-use teamai_schemas::{did_you_mean, listed};
 
 use super::{PermissionMode, Plan};
 use crate::schedule::Journal;
@@ -124,20 +124,14 @@ impl StoredCrew {
         self.folder.join("before")
     }
 
-    pub(super) fn names(&self) -> Vec<&str> {
-        self.header.plan.teammates.iter().map(|it| it.name.as_str()).collect()
-    }
-
     /// Fails unless `name` is a teammate's or one of `others`.
     pub(super) fn know(&self, name: &str, others: &[&str]) -> Result<(), Error> {
-        let names = [&self.names()[..], others].concat();
-        if names.contains(&name) {
+        let teammates = self.plan().teammates.iter().map(|it| it.name.clone());
+        let names = Vec::from_iter(teammates.chain(others.iter().map(|it| it.to_string())));
+        if names.iter().any(|it| it == name) {
             return Ok(());
         }
-        let help = match did_you_mean(name, names.iter().copied()) {
-            Some(near) => format!("Did you mean `{near}`?"),
-            None => format!("Choose from {}.", listed(&names)),
-        };
+        let help = choices(name, names.iter(), "teammates");
         Err(Error::failed(format!("crew {} has no teammate `{name}`", self.id), help))
     }
 

@@ -1,6 +1,5 @@
 //! A crew's status, read from its folder alone.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -13,22 +12,18 @@ use crate::crew::{MailMessage, Request, StoredCrew};
 use crate::schedule::{Journal, State, StepRecord};
 
 /// How far a task is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "snake_case")]
 pub enum TaskStatus {
     /// Ready, and not yet claimed.
     Pending,
     /// A task that it needs is not completed.
     Blocked,
+    #[strum(to_string = "in progress")]
     InProgress,
     Completed,
     Failed,
-}
-
-impl fmt::Display for TaskStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["pending", "blocked", "in progress", "completed", "failed"][*self as usize])
-    }
 }
 
 /// A crew as its folder shows it. Its texts are masked.
@@ -144,16 +139,14 @@ impl StoredCrew {
         }
         let teammates = header.plan.teammates.iter().map(|teammate| {
             let (name, own) = (&teammate.name, record(&key_of(&teammate.name)));
-            let is_own = |it: &&TaskView| {
-                it.status == TaskStatus::InProgress && it.owner.as_ref() == Some(name)
-            };
+            let mut open = tasks.iter().filter(|it| it.status == TaskStatus::InProgress);
             let changed = self.changed_mode(name).map(|mode| mode.to_string());
             TeammateView {
                 name: name.clone(),
                 tool: teammate.tool.clone().unwrap_or_else(|| "teamai".to_owned()),
                 mode: changed.or_else(|| own.note("mode")),
                 owns: teammate.owns.clone(),
-                task: tasks.iter().find(is_own).map(|task| task.id.clone()),
+                task: open.find(|it| it.owner.as_ref() == Some(name)).map(|task| task.id.clone()),
                 unread: self.messages_for(name, place(own)).0.len(),
             }
         });

@@ -41,15 +41,9 @@ impl Decision {
 }
 
 impl Request {
-    pub(in crate::crew) const PLAN: &str = "plan";
+    pub(crate) const PLAN: &str = "plan";
 
-    pub(in crate::crew) fn new(
-        teammate: &str,
-        task: &str,
-        subject: &str,
-        reason: &str,
-        text: &str,
-    ) -> Self {
+    pub(crate) fn new(teammate: &str, task: &str, subject: &str, reason: &str, text: &str) -> Self {
         Self {
             id: random_hex(),
             teammate: teammate.to_owned(),
@@ -61,7 +55,7 @@ impl Request {
         }
     }
 
-    pub(in crate::crew) fn of_call(teammate: &str, task: &str, call: &Approval) -> Self {
+    pub(crate) fn of_call(teammate: &str, task: &str, call: &Approval) -> Self {
         let request = Self::new(teammate, task, &call.tool_name, &call.reason, &call.preview);
         Self { id: call.token.clone(), run_id: Some(call.run_id.clone()), ..request }
     }
@@ -78,17 +72,14 @@ impl StoredCrew {
     }
 
     /// A tool call's is kept by its run instead.
-    pub(in crate::crew) fn decision(&self, request: &Request) -> Option<Decision> {
+    pub(crate) fn decision(&self, request: &Request) -> Option<Decision> {
         serde_json::from_slice(&std::fs::read(self.decision_file(request)).ok()?).ok()
     }
 
-    pub(in crate::crew) fn is_decided(&self, request: &Request) -> bool {
-        match &request.run_id {
-            Some(run) => !Store::of(&self.machine)
-                .open(run)
-                .is_ok_and(|run| run.pending().iter().any(|call| call.token == request.id)),
-            None => self.decision(request).is_some(),
-        }
+    pub(crate) fn is_decided(&self, request: &Request) -> bool {
+        let Some(run) = &request.run_id else { return self.decision(request).is_some() };
+        let run = Store::of(&self.machine).open(run);
+        !run.is_ok_and(|run| run.pending().iter().any(|call| call.token == request.id))
     }
 
     /// Each request is decided once. A running crew acts on it at once, and another when resumed.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
+use teamai_agent::GIT_PLACES;
 
 use super::{Attempt, CHOICE};
 use crate::workflow::stop::Stop;
@@ -12,7 +13,7 @@ use teamai_base::process;
 
 impl Attempt<'_> {
     pub(super) fn command(&mut self, script: &str, root: Option<&Path>) -> Result<Value, Stop> {
-        let run = self.frame.run;
+        let (run, failed) = (self.frame.run, |why, help| Stop::failed("command_failed", why, help));
         let (team, folder) = (run.setup.variables(), root.unwrap_or(&run.machine().cwd));
         let mut command = Command::new("sh");
         // With -e, a line that fails ends the script, and no half-done work is delivered.
@@ -21,29 +22,23 @@ impl Attempt<'_> {
         // It is not in the terminal's foreground, so a prompt would hang.
         command.env("GIT_TERMINAL_PROMPT", "0");
         if root.is_some() {
-            // Inside a git hook these would point the step's git at the member's own repo.
-            for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
-                command.env_remove(name);
-            }
+            GIT_PLACES.iter().for_each(|name| _ = command.env_remove(name));
         }
         command.envs(self.noted::<String>(CHOICE).map(|choice| ("TEAMAI_CHOICE", choice)));
         for (name, value) in &self.step.env {
             let value = value.text(&self.scope);
             if value.contains('\0') {
                 let message = format!("the value of {name} holds a NUL character");
-                let help = "No variable can; take it out.";
-                return Err(Stop::failed("command_failed", message, help));
+                return Err(failed(message, "No variable can; take it out."));
             }
             command.env(name, value);
         }
         let ran = process::run(command, &[], &self.cancel).map_err(|error| {
-            let help = match error.kind() {
-                ErrorKind::ArgumentListTooLong => {
-                    "Pass a large value as a file in $TEAMAI_RUN_DIR."
-                }
-                _ => "Commands need `sh` on the PATH.",
+            let help = match error.kind() == ErrorKind::ArgumentListTooLong {
+                true => "Pass a large value as a file in $TEAMAI_RUN_DIR.",
+                false => "Commands need `sh` on the PATH.",
             };
-            Stop::failed("command_failed", format!("cannot start sh: {error}"), help)
+            failed(format!("cannot start sh: {error}"), help)
         })?;
 
         let outputs = match (ran.code, &self.step.output) {
@@ -54,21 +49,16 @@ impl Attempt<'_> {
             )),
             (Some(0), None) => Ok(json!({ "text": ran.stdout.trim_end_matches(['\n', '\r']) })),
             (Some(0), Some(kind)) => {
+                let help = format!("Print only {kind} as JSON, and all else on stderr.");
                 serde_json::from_str(ran.stdout.trim_start_matches('\u{feff}'))
                     .map_err(|error| format!("stdout is not JSON: {error}"))
                     .and_then(|value| kind.extract(&value, "outputs"))
-                    .map_err(|why| {
-                        let help = format!("Print only {kind} as JSON, and all else on stderr.");
-                        Stop::failed("invalid_output", why, &help)
-                    })
+                    .map_err(|why| Stop::failed("invalid_output", why, &help))
             }
             _ if self.cancel.was_asked() => Err(Stop::Cancelled),
             _ if self.cancel.is_due() => Err(Stop::timeout()),
-            (code, _) => {
-                let how =
-                    code.map_or("was killed".to_owned(), |code| format!("exited with {code}"));
-                Err(Stop::failed("command_failed", format!("the command {how}"), ""))
-            }
+            (Some(code), _) => Err(failed(format!("the command exited with {code}"), "")),
+            (None, _) => Err(failed("the command was killed".to_owned(), "")),
         };
         let stdout = if outputs.is_err() || self.speaks() { ran.stdout.trim_end() } else { "" };
         self.log(format!("{stdout}\n{}", ran.stderr).trim_start_matches('\n'));

@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use teamai_agent::text::tail;
+use teamai_base::json::text;
 use teamai_base::{Cancel, Error};
 use teamai_core::Install;
 use teamai_publish::{ScratchClone, create_scratch_clone, push_scratch_clone};
@@ -59,7 +61,7 @@ impl<'a> Attempt<'a> {
         let (state, mut data) = match self.try_to() {
             Ok(()) => (State::Succeeded, self.step.end.iter().map(|end| ("end", &**end)).collect()),
             // Ctrl-C also reaches git and the like, whose failure is then no news.
-            Err(Stop::Failed { .. }) if self.cancel.was_asked() => Stop::Cancelled.outcome(),
+            Err(Stop::Failed(..)) if self.cancel.was_asked() => Stop::Cancelled.outcome(),
             Err(stop) => stop.outcome(),
         };
         let code = data["error"]["code"].as_str();
@@ -119,10 +121,8 @@ impl<'a> Attempt<'a> {
             let known = self.noted::<(String, bool)>(APPROVED).filter(|(to, _)| *to == message);
             let question =
                 Question::Approve { message: message.clone(), required: approve.required };
-            let is_yes = match known {
-                Some((_, is_yes)) => is_yes,
-                None => self.ask(question)? == Answer::Yes,
-            };
+            let ask = || self.ask(question).map(|answer| answer == Answer::Yes);
+            let is_yes = known.map_or_else(ask, |(_, is_yes)| Ok(is_yes))?;
             self.note(APPROVED, (message, is_yes))?;
             if !is_yes {
                 return Err(Stop::Declined);
@@ -205,17 +205,15 @@ impl<'a> Attempt<'a> {
             _ => {}
         }
         let (state, mut data) = frame.drive()?;
+        let unfit = |why| Stop::failed("invalid_output", why, "Make `output` agree with them.");
         self.data.extend(data.get("pr").map(|pr| ("pr".to_owned(), pr.clone())));
         match (state, &self.step.output) {
             (State::Succeeded, None) => Ok(data["outputs"].take()),
             (State::Succeeded, Some(kind)) => {
-                (kind.extract(&data["outputs"], "outputs")).map_err(|why| {
-                    Stop::failed("invalid_output", why, "Make `output` agree with them.")
-                })
+                kind.extract(&data["outputs"], "outputs").map_err(unfit)
             }
             (State::Failed, _) => {
-                let message = data["error"]["message"].as_str().unwrap_or_default();
-                Err(Stop::failed("steps_failed", message, ""))
+                Err(Stop::failed("steps_failed", text(&data["error"]["message"]), ""))
             }
             (State::Waiting, _) => Err(Stop::Waiting(None)),
             _ => Err(Stop::Cancelled),
@@ -321,7 +319,7 @@ impl<'a> Attempt<'a> {
     fn log(&mut self, text: &str) {
         const KEPT: usize = 16 << 10;
         let text = self.frame.run.setup.mask(text.trim_end());
-        let end = &text[text.ceil_char_boundary(text.len().saturating_sub(KEPT))..];
+        let end = tail(&text, KEPT);
         self.data.extend((!end.is_empty()).then(|| ("log".to_owned(), end.into())));
     }
 

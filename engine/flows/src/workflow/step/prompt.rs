@@ -5,12 +5,12 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Category, Ending, Mode, Options, Setup, Status, Watcher};
+use teamai_agent::{Approval, Category, Ending, Mode, Options, Status, Watcher};
 use teamai_schemas::workflow::{Place, Prompt, Template, Type};
 
 use super::{Attempt, SESSION};
 use crate::Engine;
-use crate::worker::{self, Job, Observer, Report, Session};
+use crate::worker::{self, Job, Session};
 use crate::workflow::stop::Stop;
 use crate::workflow::{Answer, FINISHED_SESSIONS, Question};
 
@@ -25,8 +25,6 @@ struct Noted {
 
 struct Watch<'a> {
     attempt: &'a Attempt<'a>,
-    engine: Engine,
-    setup: &'a Setup,
     /// Why a question of the agent's got no answer.
     unanswered: Mutex<Option<Stop>>,
 }
@@ -36,7 +34,6 @@ impl Attempt<'_> {
         let (run, (engine, options)) = (self.frame.run, self.agent(prompt));
         let moved = root.map(|root| run.setup.moved_to(root)).transpose()?;
         let setup = moved.as_ref().unwrap_or(&run.setup);
-        let variables = run.variables(setup.machine().variable("PATH"));
         let earlier = self.noted::<Noted>(SESSION).filter(|it| it.tool == engine).map(|it| it.id);
         let (mut text, mut session, mut round) = (self.task(&prompt.text), earlier, 0);
         loop {
@@ -51,10 +48,11 @@ impl Attempt<'_> {
                     (Some(id), _) => Session::Continue(id),
                 },
                 servers: None,
-                variables: variables.clone(),
+                variables: run.variables(setup.machine().variable("PATH")),
+                started: &|id| self.started(engine, id, &setup.machine().cwd),
             };
-            let watch = Watch { attempt: self, engine, setup, unanswered: Mutex::default() };
-            let report = worker::work(&job, &watch, &self.cancel);
+            let watch = Watch { attempt: self, unanswered: Mutex::default() };
+            let report = worker::work(job, &watch, &self.cancel);
             if self.frame.workflow.name == FINISHED_SESSIONS
                 && round == 0
                 && let Some(why) = obstacle(&report)
@@ -63,9 +61,9 @@ impl Attempt<'_> {
             }
             let unanswered = watch.unanswered.into_inner().ok().flatten();
             let report = report.map_err(|error| Stop::of("agent_failed", error))?;
-            session = report.session.clone();
+            session = Some(report.run_id.clone()).filter(|id| !id.is_empty());
             self.data.insert("agent".to_owned(), json!({ "tool": engine, "session": session }));
-            let answer = self.answer(report.ending, unanswered)?;
+            let answer = self.answer(report, unanswered)?;
             let Some(kind) = &self.step.output else {
                 if self.speaks() {
                     self.log(&answer);
@@ -88,8 +86,20 @@ impl Attempt<'_> {
         }
     }
 
+    /// Records the session, for a resume and for the archive.
+    fn started(&self, tool: Engine, id: &str, cwd: &Path) {
+        let run = self.frame.run;
+        if let Err(error) = self.note(SESSION, Noted { tool, id: id.to_owned() }) {
+            self.frame.host.warn(&format!("{}: {error}", self.key));
+        }
+        // A judge's own session would be archived and judged, without end.
+        if self.frame.workflow.name != FINISHED_SESSIONS {
+            teamai_sessions::note_step(run.machine(), tool, id, cwd, (&run.id, run.header.starter));
+        }
+    }
+
     fn agent(&self, prompt: &Prompt) -> (Engine, Options) {
-        let (choices, name) = (&self.frame.run.choices, prompt.agent.as_deref());
+        let (choices, name) = (&self.frame.run.header.choices, prompt.agent.as_deref());
         let (chosen, tool) =
             (|name| choices.tools.get(name).copied(), name.and_then(Engine::from_id));
         let engine = name.and_then(chosen).or(tool).or(chosen("default")).unwrap_or_default();
@@ -120,6 +130,7 @@ impl Attempt<'_> {
     }
 
     fn answer(&self, report: Ending, unanswered: Option<Stop>) -> Result<String, Stop> {
+        let ended = format!("the agent ended as {}", report.status);
         Err(match (report.status, report.failure) {
             (Status::Completed, _) => return Ok(report.answer.unwrap_or_default()),
             _ if self.cancel.was_asked() => Stop::Cancelled,
@@ -128,17 +139,15 @@ impl Attempt<'_> {
                 unanswered.unwrap_or(Stop::Waiting(report.approval.as_ref().map(question)))
             }
             (_, Some(failure)) => Stop::failed("agent_failed", failure.message, &failure.hint),
-            (status, None) => {
-                Stop::failed("agent_failed", format!("the agent ended as {status}"), "")
-            }
+            (_, None) => Stop::failed("agent_failed", ended, ""),
         })
     }
 }
 
 /// What kept an agent from starting, whatever its prompt: no program, no key, or no connection.
-fn obstacle(report: &Result<Report, teamai_base::Error>) -> Option<String> {
+fn obstacle(report: &Result<Ending, teamai_base::Error>) -> Option<String> {
     let report = match report {
-        Ok(report) => &report.ending,
+        Ok(report) => report,
         Err(error) => return Some(error.to_string()),
     };
     let failure = report.failure.as_ref().filter(|_| report.spent.output_tokens == 0)?;
@@ -173,22 +182,6 @@ fn typed(answer: &str, kind: &Type) -> Result<Value, String> {
     let mut tries = values.iter().rev().map(|value| kind.extract(value, "answer"));
     let last = tries.next().unwrap_or(Err("it holds no JSON".to_owned()));
     last.or_else(|why| tries.find_map(Result::ok).ok_or(why))
-}
-
-impl Observer for Watch<'_> {
-    fn started(&self, session: &str) {
-        let (run, cwd) = (self.attempt.frame.run, &self.setup.machine().cwd);
-        if let Err(error) =
-            self.attempt.note(SESSION, Noted { tool: self.engine, id: session.to_owned() })
-        {
-            self.warn(&error.to_string());
-        }
-        // A judge's own session would be archived and judged, without end.
-        if self.attempt.frame.workflow.name != FINISHED_SESSIONS {
-            let driver = (&*run.id, run.header.starter);
-            teamai_sessions::note_step(run.machine(), self.engine, session, cwd, driver);
-        }
-    }
 }
 
 impl Watcher for Watch<'_> {

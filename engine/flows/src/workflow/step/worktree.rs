@@ -37,6 +37,10 @@ fn authored(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     git(folder, &[if is_known { &[] } else { &nobody[..] }, arguments].concat())
 }
 
+fn tip(root: &Path, branch: &str) -> Result<String, String> {
+    git(root, &["rev-parse", "--verify", "--quiet", &format!("refs/heads/{branch}")])
+}
+
 fn failed(why: String) -> Stop {
     let help = "`workspace: new` needs a git checkout with a commit.";
     Stop::failed("workspace_failed", format!("cannot use a worktree: {why}"), help)
@@ -61,11 +65,8 @@ impl Worktree {
         // An earlier attempt's branch stays as it is: the member may have added to it.
         let first = format!("teamai/{}/{}", run.id, attempt.key);
         let mut names = [first.clone()].into_iter().chain((2..).map(|at| format!("{first}+{at}")));
-        let tip = |name: &str| {
-            git(root, &["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")])
-        };
-        let branch =
-            names.find(|name| tip(name).ok().is_none_or(|tip| tip == head)).unwrap_or_default();
+        let is_free = |name: &String| tip(root, name).ok().is_none_or(|tip| tip == head);
+        let branch = names.find(is_free).unwrap_or_default();
         let path = folder.to_string_lossy();
         // An earlier attempt's is still registered if that was killed.
         let _ = git(root, &["worktree", "remove", "--force", &path]);
@@ -95,9 +96,8 @@ impl Worktree {
         if self.folder.exists() {
             let own = ["--git-dir", &self.git_dir, "--work-tree=."];
             let inside = |arguments: &[&str]| git(&self.folder, &[&own[..], arguments].concat());
-            inside(&["symbolic-ref", "HEAD", &full])
-                .and_then(|_| inside(&["add", "--all"]))
-                .map_err(failed)?;
+            inside(&["symbolic-ref", "HEAD", &full]).map_err(failed)?;
+            inside(&["add", "--all"]).map_err(failed)?;
             if inside(&["diff", "--cached", "--quiet"]).is_err() {
                 let commit = ["commit", "--quiet", "--message", &title(attempt)];
                 authored(&self.folder, &[&own[..], &commit].concat()).map_err(failed)?;
@@ -105,7 +105,7 @@ impl Worktree {
             let _ = std::fs::remove_dir_all(&self.folder);
         }
         let _ = git(root, &["worktree", "remove", "--force", &self.folder.to_string_lossy()]);
-        let tip = git(root, &["rev-parse", "--verify", "--quiet", &full]);
+        let tip = tip(root, &self.branch);
         if tip.as_ref() == Ok(&self.head) {
             git(root, &["update-ref", "-d", &full, &self.head]).map_err(failed)?;
         }
@@ -120,9 +120,8 @@ impl Worktree {
         let push = Push { tip: &tip, branch: &branch, known, written: Written::ByPeople };
         let help = format!("The work is on {}. If it is none, push that yourself.", self.branch);
         let clear = |gate| push.clear(&|| Git::in_folder(run.setup.root()), &gate, &help);
-        teamai_core::sending_gate(run.machine(), None)
-            .and_then(clear)
-            .map_err(|error| Stop::of("push_failed", error))
+        let cleared = teamai_core::sending_gate(run.machine(), None).and_then(clear);
+        cleared.map_err(|error| Stop::of("push_failed", error))
     }
 
     /// Into the branch that the checkout was on, if origin has it, and else into origin's default.
