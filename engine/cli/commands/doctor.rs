@@ -65,12 +65,18 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     };
     let is_lost = |hold: &GuardStatus| hold.standing == EnforcedBy::NotEnforced;
     let lost = found.guards.iter().filter(|own| own.tools.values().any(is_lost)).count();
-    let are = |count, noun| {
-        (count > 0).then(|| counted(count, noun) + if count == 1 { " is" } else { " are" })
-    };
-    let lost = clause(" ", are(lost, "rule"), " not enforced in every tool.");
-    ui.heading(verdict + &lost + &clause(" ", are(steps, "step"), " left for you."));
+    ui.heading(verdict + &caveats(lost, steps));
     Ok(exit)
+}
+
+/// What follows the verdict: how many rules some tool does not enforce, and how many steps are left.
+fn caveats(rules: usize, steps: usize) -> String {
+    let sentence = |count, noun, rest| match count {
+        0 => String::new(),
+        1 => format!(" 1 {noun} is {rest}."),
+        _ => format!(" {count} {noun}s are {rest}."),
+    };
+    sentence(rules, "rule", "not enforced in some tools") + &sentence(steps, "step", "left for you")
 }
 
 /// Notes about the built-in agent. No one has to use that, so nothing of it is a failure.
@@ -195,5 +201,18 @@ fn print_failed(ui: &Ui, failed: &[&Check]) {
         if shown < faults.len() {
             ui.line(format!("  and {} more; add -v to see them", faults.len() - shown));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_last_line_says_that_only_some_tools_lack_a_rule() {
+        assert_eq!(super::caveats(0, 0), "");
+        assert_eq!(
+            super::caveats(1, 2),
+            " 1 rule is not enforced in some tools. 2 steps are left for you."
+        );
+        assert_eq!(super::caveats(2, 0), " 2 rules are not enforced in some tools.");
     }
 }
