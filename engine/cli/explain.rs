@@ -15,6 +15,7 @@ use crate::survey::{Survey, about, is_placed};
 pub(crate) fn explain(subject: &str, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let (survey, (addresses, path)) = find(subject, context)?;
+    ui.mask_secrets(context.machine);
     let team = &survey.revision.team;
     let graph = Graph::new(team);
     let selection = survey.install.select(context.machine, &graph, team);

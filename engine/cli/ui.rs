@@ -1,20 +1,23 @@
 //! All output and all questions. Results go to stdout, and status to stderr.
 
+use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style as Paint};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, MietteDiagnostic};
 use serde::Serialize;
+use serde_json::Value;
 use teamai_base::{Error, Machine};
 use teamai_core::{Network, Progress};
 use teamai_plans::Style;
 use teamai_schemas::{Problem, printable};
+use teamai_secrets::Gate;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::words::{cells, distinct, one_line};
+use crate::words::{cells, distinct, map_strings, one_line};
 
 pub(crate) const BOLD: Paint = Paint::new().bold();
 pub(crate) const HEADING: Paint = BOLD.underline();
@@ -41,6 +44,8 @@ pub(crate) struct Ui {
     progress: Mutex<(Instant, bool)>,
     /// Where results and status go in place of the terminal.
     captured: Option<Mutex<String>>,
+    /// Once it is set, all output passes it.
+    gate: OnceLock<Gate>,
 }
 
 impl Ui {
@@ -60,6 +65,7 @@ impl Ui {
             shows_progress,
             progress: Mutex::new((Instant::now(), false)),
             captured: None,
+            gate: OnceLock::new(),
         }
     }
 
@@ -75,8 +81,26 @@ impl Ui {
         anstream::adapter::strip_str(&text.unwrap_or_default()).to_string()
     }
 
+    /// Masks this machine's secrets in all output from now on. Finding them takes time, so only
+    /// commands that quote the team's files do this.
+    pub(crate) fn mask_secrets(&self, machine: &Machine) {
+        self.gate.get_or_init(|| teamai_core::masking_gate(machine));
+    }
+
+    fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.gate.get().map_or(text.into(), |gate| gate.mask_page(text).into_inner().into())
+    }
+
+    /// A value as JSON. Its strings are masked one by one, so that it stays valid.
+    pub(crate) fn masked_json(&self, value: &impl Serialize) -> Result<Value, Error> {
+        let mut value = serde_json::to_value(value).map_err(not_json)?;
+        map_strings(&mut value, &|text| self.masked(text).into_owned());
+        Ok(value)
+    }
+
     /// Writes to the stream, or to the buffer that stands in for it.
     fn write(&self, mut stream: impl Write, text: &str) {
+        let text = &self.masked(text);
         match &self.captured {
             Some(captured) => _ = captured.lock().map(|mut captured| captured.push_str(text)),
             None => _ = stream.write_all(text.as_bytes()),
@@ -86,7 +110,8 @@ impl Ui {
     /// The same, for output about another home.
     pub(crate) fn in_home(&self, home: &Path) -> Self {
         let style = Style { home: home.to_owned(), ..self.style.clone() };
-        Self { style, progress: Mutex::new((Instant::now(), false)), captured: None, ..*self }
+        let progress = Mutex::new((Instant::now(), false));
+        Self { style, progress, captured: None, gate: OnceLock::new(), ..*self }
     }
 
     pub(crate) fn network(&self) -> Network {
@@ -177,7 +202,8 @@ impl Ui {
             let start: String =
                 cells.iter().zip(&widths).filter(|(_, width)| **width > 0).map(padded).collect();
             let room = self.style.width.saturating_sub(start.width() + 2).max(30);
-            let last = cut(&inert(&one_line(last)), self.at_most(room));
+            // Masked before it is cut, since half a secret is not recognised.
+            let last = cut(&inert(&one_line(&self.masked(last))), self.at_most(room));
             self.print(&if last.is_empty() {
                 format!("{}\n", start.trim_end())
             } else {
@@ -187,7 +213,8 @@ impl Ui {
     }
 
     pub(crate) fn print_json(&self, value: &impl Serialize) -> Result<(), Error> {
-        let text = to_json(value)?;
+        let masked = self.gate.get().map(|_| self.masked_json(value)).transpose()?;
+        let text = masked.map_or_else(|| to_json(value), |masked| to_json(&masked))?;
         self.clear_progress();
         let _ = std::io::stdout().write_all(text.as_bytes());
         Ok(())
@@ -392,8 +419,11 @@ pub(crate) fn inert(text: &str) -> String {
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
-    let failed = |error| Error::caused("cannot write JSON", error, "Use paths in UTF-8.");
-    serde_json::to_string_pretty(value).map(|text| with_escapes(text) + "\n").map_err(failed)
+    serde_json::to_string_pretty(value).map(|text| with_escapes(text) + "\n").map_err(not_json)
+}
+
+fn not_json(error: serde_json::Error) -> Error {
+    Error::caused("cannot write JSON", error, "Use paths in UTF-8.")
 }
 
 /// JSON need only escape the controls below a space. A terminal obeys others too, and the marks that
@@ -435,6 +465,21 @@ mod tests {
             [["abcd", "First."], ["规范", "Second."]].map(|row| row.map(str::to_owned).to_vec());
         assert_eq!(printed(|ui| ui.table(rows)), "  abcd  First.\n  规范  Second.\n");
         assert_eq!(cut("规范规范", 6), "规范…");
+    }
+
+    #[test]
+    fn a_known_secret_is_masked_in_lines_cut_cells_and_json() {
+        let (home, secret) = (tempfile::tempdir().unwrap(), "Vq7\"made_up*4kZ9xR2");
+        let variables = [("DEPLOY_TOKEN".to_owned(), secret.to_owned())].into_iter().collect();
+        let machine = Machine { home: home.path().into(), cwd: home.path().into(), variables };
+        let mut ui = Ui::capturing(&machine);
+        (ui.style.verbose, ui.style.width) = (false, 0);
+        ui.mask_secrets(&machine);
+        ui.line(format!("send {secret} now"));
+        ui.table([vec![format!("it takes the token {secret} and much more")]]);
+        let json = ui.masked_json(&serde_json::json!({"all": [format!("a {secret}"), 7]}));
+        assert_eq!(json.unwrap().to_string(), r#"{"all":["a ****",7]}"#);
+        assert_eq!(ui.into_captured(), "send **** now\n  it takes the token **** and m…\n");
     }
 
     #[test]

@@ -98,3 +98,13 @@ pub(crate) fn extended(object: impl serde::Serialize, more: Value) -> Value {
     more.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
     object
 }
+
+/// Replaces each string in a JSON value. Keys stay.
+pub(crate) fn map_strings(value: &mut Value, change: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| map_strings(it, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| map_strings(it, change)),
+        _ => {}
+    }
+}

@@ -41,6 +41,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
 
 fn list(context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, Survey::take(context)?);
+    ui.mask_secrets(context.machine);
     let selected = survey.listed();
     let hooks = selected.iter().filter_map(|resource| {
         if let Body::Hook(hook) = &resource.body { Some((*resource, hook)) } else { None }

@@ -58,6 +58,7 @@ impl Args {
 pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     check_tools(args.agent.as_slice(), context)?;
     let (ui, survey) = (context.ui, Survey::take(context)?);
+    ui.mask_secrets(context.machine);
     let in_tool = |tools: &[&str]| args.agent.as_deref().is_none_or(|tool| tools.contains(&tool));
     let mut team = survey.listed();
     let secrets = team.iter().filter(|it| it.address.kind() == Kind::Secret);

@@ -113,7 +113,7 @@ fn preview(
     let obstacles: Vec<String> = roster.obstacles.iter().map(ToString::to_string).collect();
     if ui.json || args.showing.json_stream {
         let mut shown = json!(plan);
-        mask(setup, &mut shown);
+        map_strings(&mut shown, &|text| setup.scrub(text));
         ui.print_report(json!({
             "plan": shown,
             "roster": roster.members,
@@ -148,15 +148,6 @@ fn preview(
     }
     ui.info(next);
     Ok(Exit::Done)
-}
-
-fn mask(setup: &Setup, value: &mut Value) {
-    match value {
-        Value::String(text) => *text = setup.scrub(text),
-        Value::Array(items) => items.iter_mut().for_each(|it| mask(setup, it)),
-        Value::Object(fields) => fields.values_mut().for_each(|it| mask(setup, it)),
-        _ => {}
-    }
 }
 
 /// The agent's setup, in the folder where the crew started.

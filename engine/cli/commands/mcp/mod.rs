@@ -43,6 +43,7 @@ pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
 
 fn list(context: &Context<'_>) -> Outcome {
     let (ui, survey) = (context.ui, Survey::take(context)?);
+    ui.mask_secrets(context.machine);
     context.errors(&survey.plan.problems);
     let mut entries = Vec::new();
     for resource in survey.listed() {

@@ -46,6 +46,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     let (ui, install) = (context.ui, teamai_setup::find_or_set_up(context.machine)?);
     let request = execute::everything(context, &args.replace);
     let plan = fetch::online(context, &install, args.offline, || context.plan(&install, &request))?;
+    ui.mask_secrets(context.machine);
     ui.problems(&plan.problems);
     match if ui.json { Format::Json } else { args.format } {
         Format::Json => ui.print_json(&plan)?,
@@ -53,7 +54,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
         Format::Text => ui.print(&teamai_plans::text(&plan, &ui.style)),
     }
     if let Some(file) = args.out.as_ref().filter(|_| !context.dry_run) {
-        context.write(file, to_json(&plan)?)?;
+        context.write(file, to_json(&ui.masked_json(&plan)?)?)?;
         ui.info(format!("Saved. Apply exactly this plan with `teamai apply {}`.", file.display()));
     }
     Ok(match Exit::of(&plan) {

@@ -59,14 +59,18 @@ impl Args {
 
 pub(super) fn run(args: &super::Args, context: &Context<'_>) -> Outcome {
     let (ui, (plan, provider)) = (context.ui, make(&args.team, context)?);
+    ui.mask_secrets(context.machine);
     ui.problems(&plan.problems);
+    // Masked before it is rendered, since Markdown's escapes would hide a secret from the gate.
+    let json = ui.masked_json(&plan)?;
+    let plan = serde_json::from_value(json.clone()).unwrap_or(plan);
     let format = if ui.json { Format::Json } else { args.format };
     match format {
         Format::Json => ui.print_json(&plan)?,
         Format::Markdown => ui.print(&team_markdown(&plan)),
         Format::Text => ui.print(&team_text(&plan, &ui.style)),
     }
-    args.out.iter().try_for_each(|file| context.write(file, to_json(&plan)?))?;
+    args.out.iter().try_for_each(|file| context.write(file, to_json(&json)?))?;
     // The text form ends with them, but other forms are seldom on the screen.
     for denial in plan.denied.iter().filter(|_| format != Format::Text) {
         ui.warn(format!("Denied by --deny {}: {}", denial.rule, denial.matches.join(", ")));
