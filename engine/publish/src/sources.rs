@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 use teamai_base::{Error, Machine};
 use teamai_core::repo::{Fetcher, SETTINGS, Store, Wanted, temporary_store};
 use teamai_core::{Install, Network};
-use teamai_documents::{Entry, Select};
-use teamai_schemas::{LOCK_FILE, Pin, Subscription, Team, did_you_mean, read_team};
+use teamai_documents::Entry;
+use teamai_schemas::{About, LOCK_FILE, Pin, Problem, Subscription, Team, did_you_mean, read_team};
 
 use crate::change_request::{ChangeRequest, open_upstream, read_as_proposed};
 use crate::overlay::Overlay;
-use crate::team_yaml::set_entries;
+use crate::team_yaml::{list_item, set_entries};
 
 const NEW_LOCK: &str =
     "# The commit of each source. `teamai source update` proposes newer ones.\nversion: 1\n";
@@ -39,26 +39,26 @@ pub enum SourceChange {
 struct Files {
     settings: Vec<u8>,
     lock: Option<Vec<u8>>,
+    fetcher: Fetcher,
+    store: Store,
 }
 
 impl Files {
-    /// A team of these two files alone, with the skills of the sources that `store` has.
-    fn team(&self, store: &Store) -> Result<Team, Error> {
-        let stored = store.blobs()?;
+    /// A team of these two files alone, with the skills of the sources that the store has.
+    fn team(&self) -> Result<Team, Error> {
+        let stored = self.store.blobs()?;
         let mut overlay = Overlay::over(Vec::new(), &stored);
         overlay.add(SETTINGS, &self.settings, false);
         self.lock.iter().for_each(|lock| overlay.add(LOCK_FILE, lock, false));
         let mut files = overlay.files.clone();
         if let Some(wanted) = Wanted::of(&files, &overlay) {
-            wanted.add_to(&mut files, store);
+            wanted.add_to(&mut files, &self.store);
         }
         Ok(read_team(&files, &overlay))
     }
 
     fn list(&mut self, name: &str, value: Option<Value>) -> Result<(), Error> {
-        let select = Select::Field { key: "name".to_owned(), value: name.to_owned() };
-        let entry =
-            Entry::Item { array: vec!["sources".into()], group: None, select, front: false };
+        let entry = list_item(vec!["sources".into()], Some("name"), name);
         edited(SETTINGS, &self.settings, entry, value).map(|bytes| self.settings = bytes)
     }
 
@@ -68,25 +68,25 @@ impl Files {
         edited(LOCK_FILE, old, entry, value).map(|bytes| self.lock = Some(bytes))
     }
 
-    /// Lists the source, and pins it at its newest commit.
-    fn add(
-        &mut self,
-        new: &NewSource,
-        name: &str,
-        fetcher: &Fetcher,
-        store: &Store,
-    ) -> Result<(), Error> {
-        let mut entry = json!({"name": name, "repo": new.repo});
-        let skills = Some(json!(new.skills)).filter(|_| !new.skills.is_empty());
-        let (path, reference) =
-            (new.path.clone().map(Value::from), new.reference.clone().map(Value::from));
-        for (key, value) in [("ref", reference), ("path", path), ("skills", skills)] {
-            value.into_iter().for_each(|value| entry[key] = value);
-        }
-        let commit = fetcher.newest(store, &new.repo, new.reference.as_deref());
-        let commit = commit.map_err(|why| unreachable_source(name, &why))?;
-        self.list(name, Some(entry))?;
-        self.pin(name, Some(json!({"repo": new.repo, "commit": commit})))
+    /// Pins the source at its newest commit.
+    fn update(&mut self, name: &str, repo: &str, reference: Option<&str>) -> Result<(), Error> {
+        let commit = self.fetcher.newest(&self.store, repo, reference).map_err(|why| {
+            let help =
+                "Check its address, your network and your access. `git ls-remote` must work on it.";
+            Error::failed(format!("cannot fetch source `{name}`: {why}"), help)
+        })?;
+        self.pin(name, Some(json!({"repo": repo, "commit": commit})))
+    }
+
+    /// Pins the source, and lists it.
+    fn add(&mut self, new: &NewSource, name: &str) -> Result<(), Error> {
+        let NewSource { repo, path, skills, reference, .. } = new;
+        self.update(name, repo, reference.as_deref())?;
+        let skills = Some(skills).filter(|skills| !skills.is_empty());
+        let mut entry =
+            json!({"name": name, "repo": repo, "ref": reference, "path": path, "skills": skills});
+        entry.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        self.list(name, Some(entry))
     }
 }
 
@@ -95,20 +95,11 @@ fn edited(path: &str, old: &[u8], entry: Entry, value: Option<Value>) -> Result<
     set_entries(Some(old), &[(entry, value)]).map(Option::unwrap_or_default).map_err(failed)
 }
 
-fn unreachable_source(name: &str, why: &str) -> Error {
-    Error::failed(
-        format!("cannot fetch source `{name}`: {why}"),
-        "Check its address, your network and your access. `git ls-remote` must work on it.",
-    )
-}
-
 fn find<'a>(sources: &'a [Subscription], name: &str) -> Result<&'a Subscription, Error> {
     sources.iter().find(|source| source.name == name).ok_or_else(|| {
         let meant = did_you_mean(name, sources.iter().map(|source| source.name.as_str()));
-        let help = meant.map_or_else(
-            || "`teamai source list` shows them.".to_owned(),
-            |meant| format!("Did you mean `{meant}`?"),
-        );
+        let help = meant.map(|meant| format!("Did you mean `{meant}`?"));
+        let help = help.as_deref().unwrap_or("`teamai source list` shows them.");
         Error::failed(format!("the team has no source `{name}`"), help)
     })
 }
@@ -132,9 +123,9 @@ pub fn browse_source(
 ) -> Result<Team, Error> {
     let (store, _folder) = temporary_store()?;
     let fetcher = Fetcher::new(machine, network, install.origin(machine));
-    let mut files = Files { settings: b"team: any\n".to_vec(), lock: None };
-    files.add(source, &name_of(install, source, machine)?, &fetcher, &store)?;
-    files.team(&store)
+    let mut files = Files { settings: b"team: any\n".to_vec(), lock: None, fetcher, store };
+    files.add(source, &name_of(install, source, machine)?)?;
+    files.team()
 }
 
 /// The change request that makes this change. It builds on an open one that edits the same files.
@@ -144,18 +135,18 @@ pub fn change_sources(
     network: Network,
     change: &SourceChange,
 ) -> Result<ChangeRequest, Error> {
-    let store = Store::open(open_upstream(install, machine)?.0.top())?;
+    let (repo, commit) = open_upstream(install, machine)?;
+    let store = Store::open(repo.top())?;
     let fetcher = Fetcher::new(machine, network, install.origin(machine));
     let settings = read_as_proposed(install, machine, SETTINGS)?.ok_or_else(|| {
         Error::failed("the team repo has no teamai.yaml", "`teamai init` offers to add one.")
     })?;
-    let mut files = Files { settings, lock: read_as_proposed(install, machine, LOCK_FILE)? };
-    let team = files.team(&store)?;
+    let lock = read_as_proposed(install, machine, LOCK_FILE)?;
+    let mut files = Files { settings, lock, fetcher, store };
+    let team = files.team()?;
     let sources = &team.settings.sources;
-    let unread = |problem: &&teamai_schemas::Problem| {
-        let whole = problem.about == teamai_schemas::About::Team;
-        problem.is_error() && (whole || problem.source.path == LOCK_FILE)
-    };
+    let unread =
+        |it: &&Problem| it.is_error() && (it.about == About::Team || it.source.path == LOCK_FILE);
     if let Some(problem) = team.problems.iter().find(unread) {
         return Err(Box::new(problem.clone()).into());
     }
@@ -168,11 +159,10 @@ pub fn change_sources(
                 let message = format!("the team has another source named `{name}`");
                 return Err(Error::refused(message, "Choose a name with --name."));
             }
-            files.add(new, &name, &fetcher, &store)?;
+            files.add(new, &name)?;
             format!("Add source {name}")
         }
         SourceChange::Remove(name) => {
-            let (repo, commit) = open_upstream(install, machine)?;
             let merged = repo.at(&commit)?.team().settings.sources;
             find(sources, name).or_else(|_| find(&merged, name))?;
             files.list(name, None)?;
@@ -186,9 +176,7 @@ pub fn change_sources(
         SourceChange::Update(name) => {
             let one = name.as_ref().map(|name| find(sources, name)).transpose()?;
             for source in one.map_or(&sources[..], std::slice::from_ref) {
-                let commit = fetcher.newest(&store, &source.repo, source.reference.as_deref());
-                let commit = commit.map_err(|why| unreachable_source(&source.name, &why))?;
-                files.pin(&source.name, Some(json!({"repo": source.repo, "commit": commit})))?;
+                files.update(&source.name, &source.repo, source.reference.as_deref())?;
             }
             name.as_ref().map_or("Update sources".into(), |name| format!("Update source {name}"))
         }

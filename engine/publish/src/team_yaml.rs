@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use teamai_base::Error;
-use teamai_documents::{Edit, Entry, Error as Malformed, Format, Marks};
+use teamai_documents::{Edit, Entry, Error as Malformed, Format, Marks, Select};
 use teamai_schemas::Source;
 
 pub(crate) fn read(bytes: Option<&[u8]>) -> Result<Value, Malformed> {
@@ -18,6 +18,15 @@ pub(crate) fn set_entries(
     let edits: Vec<Edit<'_>> =
         entries.iter().map(|(entry, value)| Edit { entry, value: value.as_ref() }).collect();
     teamai_documents::edit(Format::Yaml, bytes, &edits, &Map::new(), &mut Marks::default())
+}
+
+/// The item of a list whose `field` is `name`, or with no field, that is `name` itself.
+pub(crate) fn list_item(array: Vec<String>, field: Option<&str>, name: &str) -> Entry {
+    let select = match field {
+        Some(key) => Select::Field { key: key.to_owned(), value: name.to_owned() },
+        None => Select::Equals(name.to_owned()),
+    };
+    Entry::Item { array, group: None, select, front: false }
 }
 
 pub(crate) fn place(path: &str, error: &Malformed) -> Source {

@@ -4,8 +4,8 @@
 //! added to, and what others put on it stays.
 
 mod checks;
-
 mod prepare;
+mod pull_request;
 mod records;
 mod roster;
 mod scratch;
@@ -23,6 +23,7 @@ use self::records::Records;
 use self::upstream::{Upstream, damaged};
 
 pub use self::prepare::{PreparedChangeRequest, prepare_change_request, push_change_request};
+pub use self::pull_request::{PullRequestText, PullRequests};
 pub use self::roster::{RosterEntry, fetch_roster};
 pub use self::scratch::{CodedError, ScratchClone, create_scratch_clone, push_scratch_clone};
 
@@ -122,8 +123,7 @@ pub fn read_as_proposed(
 ) -> Result<Option<Vec<u8>>, Error> {
     let upstream = Upstream::of(install, machine)?;
     let records = Records::of(install).read()?;
-    let open =
-        records.iter().rev().filter(|record| upstream.state(record) == ChangeRequestState::Open);
+    let open = records.iter().rev().filter(|record| upstream.is_open(record));
     let full = upstream.path(path);
     let mut file = upstream.file(upstream.head, &full);
     if let Some(version) = open.flat_map(|it| &it.pushed).find(|it| it.files.contains_key(path)) {
@@ -147,7 +147,7 @@ pub fn refresh_change_requests(
     let records = Records::of(install);
     for mut record in records.read()?.into_iter().filter(|r| r.state == ChangeRequestState::Open) {
         let upstream = Upstream::of(install, machine)?;
-        if upstream.state(&record) == ChangeRequestState::Open
+        if upstream.is_open(&record)
             && let Ok(tip) = upstream.fetch_branch(network, &record.branch)
         {
             record.saw(&upstream, tip);
@@ -157,26 +157,4 @@ pub fn refresh_change_requests(
         records.put(record)?;
     }
     Ok(())
-}
-
-/// Records what the forge says became of a change request.
-pub fn set_change_request_state(
-    install: &Install,
-    branch: &str,
-    state: ChangeRequestState,
-) -> Result<(), Error> {
-    Records::of(install).change(branch, |record| record.state = state)
-}
-
-/// Records the pull request of a change request, which now describes what was pushed.
-pub fn link_pull_request(
-    install: &Install,
-    branch: &str,
-    number: u64,
-    url: &str,
-) -> Result<(), Error> {
-    Records::of(install).change(branch, |record| {
-        (record.number, record.url) = (Some(number), Some(url.to_owned()));
-        record.described = true;
-    })
 }

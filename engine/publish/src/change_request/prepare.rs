@@ -46,7 +46,7 @@ pub fn prepare_change_request(
     let (mut mine, mut subjects) = (files_of(&upstream, request)?, request.subjects.clone());
     let records = Records::of(install).read()?;
     let mut open = records.clone();
-    open.retain(|record| upstream.state(record) == ChangeRequestState::Open);
+    open.retain(|record| upstream.is_open(record));
     open.retain(|record| match &request.branch {
         Some(branch) => record.branch == *branch,
         None => record.shares(&request.subjects),
@@ -57,8 +57,7 @@ pub fn prepare_change_request(
         return Ok(None);
     }
 
-    let reached = upstream.publisher(network).default_branch();
-    let base = match reached {
+    let base = match upstream.publisher(network).default_branch() {
         Err(why) if !dry_run => return Err(unsent(install, &why)),
         reached => reached.ok().map(|name| name.trim_start_matches("refs/heads/").to_owned()),
     };
@@ -77,8 +76,7 @@ pub fn prepare_change_request(
         }
     }
 
-    let target = choose(&upstream, open, &mut mine, &mut subjects);
-    let record = match (target, &request.branch) {
+    let record = match (choose(&upstream, open, &mut mine, &mut subjects), &request.branch) {
         (Some(record), _) => record,
         (None, _) if !mine.iter().any(is_new) => return Ok(None),
         (None, Some(branch)) => {
@@ -92,9 +90,8 @@ pub fn prepare_change_request(
     };
 
     let old = record.pushed.as_ref().map(|old| upstream.changes_of(old)).unwrap_or_default();
-    let extends = record.pushed.as_ref().is_some_and(|old| !old.subjects.is_subset(&subjects));
-    if extends {
-        subjects.extend(record.pushed.iter().flat_map(|old| old.subjects.clone()));
+    if let Some(pushed) = record.pushed.as_ref().filter(|old| !old.subjects.is_subset(&subjects)) {
+        subjects.extend(pushed.subjects.clone());
         for (path, change) in &old {
             if !mine.contains_key(path) {
                 let moved = upstream.moved(path, change, upstream.head);
@@ -112,9 +109,9 @@ pub fn prepare_change_request(
     all.retain(|path, file| is_new((path, file)));
     // The default branch is merged in, if the branch lacks it.
     let behind = tip.is_none_or(|tip| !upstream.leads_to(&upstream.head.to_string(), tip));
-    let parents = tip.into_iter().chain(behind.then_some(upstream.head));
+    let parents = Vec::from_iter(tip.into_iter().chain(behind.then_some(upstream.head)));
     let commit =
-        upstream.commit(&request.title, upstream.tree_on(upstream.head, &all)?, parents)?;
+        upstream.commit(&request.title, upstream.tree_on(upstream.head, &all)?, &parents)?;
     let commits = upstream.clear(commit, &record.branch, tip, network)?;
     let mut plan = checks::plan(&upstream, commit, &mine)?;
     plan.base.name = base.clone().or(Some("HEAD".to_owned()));

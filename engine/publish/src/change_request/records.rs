@@ -19,7 +19,7 @@ const FILE: StateFile = StateFile {
     help: "Repair the file or delete it. Without it, the next offer opens a new pull request.",
 };
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Stored {
     offers: Vec<Record>,
 }
@@ -51,6 +51,7 @@ pub(super) struct Version {
     pub(super) files: BTreeMap<String, Option<File>>,
 }
 
+/// A file in git.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct File {
     pub(super) blob: BlobId,
@@ -103,6 +104,7 @@ impl Record {
     }
 }
 
+/// The file of one install.
 pub(super) struct Records(PathBuf);
 
 impl Records {
@@ -112,7 +114,7 @@ impl Records {
     }
 
     pub(super) fn read(&self) -> Result<Vec<Record>, Error> {
-        Ok(FILE.read(&self.0)?.map_or_else(Vec::new, |stored: Stored| stored.offers))
+        Ok(FILE.read::<Stored>(&self.0)?.unwrap_or_default().offers)
     }
 
     /// In place of the open request on its branch, if there is one.
@@ -136,7 +138,5 @@ impl Records {
 }
 
 fn open_on<'a>(records: &'a mut [Record], branch: &str) -> Option<&'a mut Record> {
-    records
-        .iter_mut()
-        .rfind(|record| record.branch == branch && record.state == ChangeRequestState::Open)
+    records.iter_mut().rfind(|it| it.branch == branch && it.state == ChangeRequestState::Open)
 }

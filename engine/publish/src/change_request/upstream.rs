@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntry, IndexTime, ObjectType, Oid, Repository, Signature};
+use git2::{Diff, Index, IndexEntry, IndexTime, ObjectType, Oid, Repository, Signature};
 use teamai_base::{Error, Machine, disk};
 use teamai_core::install::Publisher;
 use teamai_core::repo::Store;
@@ -30,7 +30,7 @@ pub(super) type Files = BTreeMap<String, Option<File>>;
 
 /// The clone of the remote, at its last fetched default branch.
 pub(super) struct Upstream<'a> {
-    install: &'a Install,
+    pub(super) install: &'a Install,
     machine: &'a Machine,
     pub(super) repo: Repository,
     pub(super) clone: PathBuf,
@@ -88,15 +88,9 @@ impl<'a> Upstream<'a> {
         self.publisher(network).clear(&Push { tip, branch, known, written: Written::ByPeople })
     }
 
-    pub(super) fn commit(
-        &self,
-
-        title: &str,
-        tree: Oid,
-        parents: impl IntoIterator<Item = Oid>,
-    ) -> Result<Oid, Error> {
+    pub(super) fn commit(&self, title: &str, tree: Oid, parents: &[Oid]) -> Result<Oid, Error> {
         let write = || {
-            let parents = parents.into_iter().map(|id| self.repo.find_commit(id));
+            let parents = parents.iter().map(|id| self.repo.find_commit(*id));
             let parents: Vec<_> = parents.collect::<Result<_, _>>()?;
             let unnamed = |_| Signature::now(self.install.username(), "teamai@localhost");
             let (author, tree) =
@@ -145,14 +139,18 @@ impl<'a> Upstream<'a> {
     /// What a branch changed since it left the default branch. `None` if it never was on it.
     pub(super) fn changes_on(&self, tip: Oid) -> Option<Changes> {
         let fork = self.repo.merge_base(tip, self.head).ok()?;
-        let [old, new] = [fork, tip].map(|id| self.repo.find_commit(id).and_then(|c| c.tree()));
-        let diff = self.repo.diff_tree_to_tree(Some(&old.ok()?), Some(&new.ok()?), None).ok()?;
-        let changes = diff.deltas().map(|delta| {
-            let path = std::str::from_utf8(delta.new_file().path_bytes()?).ok()?.to_owned();
+        let changes = self.differences(fork, self.tree_of(tip)?).ok()?.into_iter().map(|path| {
+            let path = String::from_utf8(path).ok()?;
             let change = Change { base: self.file(fork, &path), new: self.file(tip, &path) };
             Some((path, change))
         });
         changes.collect()
+    }
+
+    /// The paths at which `tree` differs from a commit's.
+    pub(super) fn differences(&self, commit: Oid, tree: Oid) -> Result<Vec<Vec<u8>>, git2::Error> {
+        let (old, new) = (self.repo.find_commit(commit)?.tree()?, self.repo.find_tree(tree)?);
+        Ok(paths(&self.repo.diff_tree_to_tree(Some(&old), Some(&new), None)?))
     }
 
     /// The file at `commit` with the change made to it. `None` for a conflict.
@@ -226,13 +224,14 @@ impl<'a> Upstream<'a> {
         index.write_tree_to(&self.repo).map_err(damaged)
     }
 
+    pub(super) fn is_open(&self, record: &Record) -> bool {
+        self.state(record) == ChangeRequestState::Open
+    }
+
     /// A squash or a rebase leaves no trace of the branch's commits, so contents decide.
     pub(super) fn state(&self, record: &Record) -> ChangeRequestState {
-        let Some(version) =
-            record.pushed.as_ref().filter(|_| record.state != ChangeRequestState::Merged)
-        else {
-            return record.state;
-        };
+        let is_decided = record.state == ChangeRequestState::Merged;
+        let (Some(version), false) = (&record.pushed, is_decided) else { return record.state };
         let seen = record.seen.as_deref().filter(|seen| *seen != version.commit);
         let reviewed = || self.changes_on(Oid::from_str(seen?).ok()?);
         let merged = self.leads_to(&version.commit, self.head)
@@ -258,6 +257,11 @@ impl<'a> Upstream<'a> {
             pairs.all(|((path, change), file)| self.merged(path, change, file) == Some(file))
         })
     }
+}
+
+/// The paths that a diff touches.
+pub(super) fn paths(diff: &Diff<'_>) -> Vec<Vec<u8>> {
+    diff.deltas().filter_map(|delta| delta.new_file().path_bytes().map(Vec::from)).collect()
 }
 
 pub(super) fn damaged(error: git2::Error) -> Error {

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-use teamai_documents::{Entry, Format, Select};
+use serde_json::{Value, json};
+use teamai_documents::{Entry, Format};
 
-use crate::team_yaml::set_entries;
+use crate::team_yaml::{list_item, set_entries};
 
 /// The fields by which the lists of a team repo name their items.
 const NAMING_FIELDS: [&str; 3] = ["key", "id", "name"];
@@ -56,9 +56,7 @@ pub(super) fn says_the_same(path: &str, base: Option<&[u8]>, edited: Option<&[u8
     let [old, new] = [base, edited].map(Option::unwrap_or_default);
     let meaning = |bytes| {
         let mut value = teamai_documents::parse(Format::Yaml, bytes)?;
-        value
-            .as_object_mut()?
-            .retain(|_, value| !value.is_null() && *value != Value::Array(Vec::new()));
+        value.as_object_mut()?.retain(|_, value| !value.is_null() && *value != json!([]));
         Some(value)
     };
     let comparable = is_yaml(path) && edited.is_some() && comments(old) == comments(new);
@@ -72,9 +70,8 @@ fn is_yaml(path: &str) -> bool {
 /// What follows a `#` on each line.
 fn comments(bytes: &[u8]) -> HashSet<&[u8]> {
     let lines = bytes.split(|byte| *byte == b'\n');
-    lines
-        .filter_map(|line| Some(line[line.iter().position(|byte| *byte == b'#')?..].trim_ascii()))
-        .collect()
+    let start = |line: &[u8]| line.iter().position(|byte| *byte == b'#');
+    lines.filter_map(|line| Some(line[start(line)?..].trim_ascii())).collect()
 }
 
 #[derive(Default)]
@@ -117,11 +114,7 @@ impl EntryMerge {
             return false;
         };
         for text in distinct(names[1].iter().chain(&names[0]).copied()) {
-            let select = field.map_or_else(
-                || Select::Equals(text.to_owned()),
-                |key| Select::Field { key: key.to_owned(), value: text.to_owned() },
-            );
-            let entry = Entry::Item { array: path.to_vec(), group: None, select, front: false };
+            let entry = list_item(path.to_vec(), field, text);
             let items = lists.map(|list| list.iter().find(|item| name(item, field) == Some(text)));
             self.one(entry, text.to_owned(), items);
         }
@@ -129,10 +122,9 @@ impl EntryMerge {
     }
 
     fn one(&mut self, entry: Entry, name: String, [base, mine, team]: Three<'_, Value>) {
-        if base == mine || mine == team {
-        } else if base == team {
+        if base != mine && base == team {
             self.edits.push((entry, mine.cloned()));
-        } else {
+        } else if base != mine && mine != team {
             self.clashes.push(name);
         }
     }

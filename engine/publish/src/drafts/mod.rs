@@ -14,13 +14,13 @@ use teamai_core::{Install, TeamRepo};
 use teamai_documents::Entry;
 use teamai_schemas::{FileMode, Problem, Team, read_team};
 
-use self::stored::{Bytes, Saved, Stored};
 use crate::overlay::Overlay;
 use crate::team_yaml;
 use crate::working_tree::write_in_checkout;
 
 pub use self::edited::FileEdit;
 pub(crate) use self::merge::merge;
+pub use self::stored::Draft;
 
 /// How many team commits are searched for one that took a draft in.
 const MOST_COMMITS: usize = 2000;
@@ -30,21 +30,6 @@ const MOST_COMMITS: usize = 2000;
 /// In single-repo mode there are none: edits go to `.teamai/` in the checkout, where git shows them.
 pub struct Drafts<'a> {
     install: &'a Install,
-}
-
-/// A member's unpublished edit of one team file. `None` is a file that does not exist.
-#[derive(Clone, Debug)]
-pub struct Draft {
-    /// From the team's root, with `/` between parts.
-    pub path: String,
-    /// The file at the last fetched commit. With a conflict, the version that the member edited.
-    pub base: Option<Vec<u8>>,
-    /// `base` with the member's edit.
-    pub content: Option<Vec<u8>>,
-    /// Whether the member made it executable.
-    pub executable: bool,
-    /// What the team changed too, such as "API_URL". Such a draft must not be published as it is.
-    pub conflict: Option<String>,
 }
 
 impl<'a> Drafts<'a> {
@@ -59,14 +44,13 @@ impl<'a> Drafts<'a> {
 
     /// Each draft, merged onto the last fetched commit. One that the team has taken in is left out.
     pub fn list(&self) -> Result<Vec<Draft>, Error> {
-        let files = self.current()?.into_iter().map(|(path, saved, conflict)| Draft {
-            path,
-            base: saved.base.map(|bytes| bytes.0),
-            content: saved.content.map(|bytes| bytes.0),
-            executable: saved.executable,
-            conflict,
-        });
-        Ok(files.collect())
+        let drafts = stored::read(&self.file())?;
+        if drafts.is_empty() {
+            return Ok(drafts);
+        }
+        let store = self.install.store()?;
+        let head = store.head()?;
+        drafts.into_iter().filter_map(|draft| catch_up(&store, &head, draft).transpose()).collect()
     }
 
     /// The team as the drafts without a conflict would leave it.
@@ -107,9 +91,9 @@ impl<'a> Drafts<'a> {
 
         let store = self.install.store()?;
         let head = store.head()?;
-        let mut drafts = self.current()?;
-        let mut saved = match drafts.extract_if(.., |(drafted, ..)| drafted == path).last() {
-            Some((_, _, Some(what))) => {
+        let mut drafts = self.list()?;
+        let mut draft = match drafts.extract_if(.., |draft| draft.path == path).last() {
+            Some(Draft { conflict: Some(what), .. }) => {
                 return Err(Error::refused(
                     format!("your draft of {path} conflicts: the team changed {what} too"),
                     format!(
@@ -117,27 +101,26 @@ impl<'a> Drafts<'a> {
                     ),
                 ));
             }
-            Some((_, saved, None)) => saved,
+            Some(draft) => draft,
             None => {
-                let (bytes, mode) = store.file(&head, path)?.unzip();
+                let (base, mode) = store.file(&head, path)?.unzip();
                 if mode == Some(FileMode::Symlink) {
                     return Err(Error::refused(
                         format!("{path} is a symbolic link in the team repo"),
                         "Edit the file that it points to, in a checkout of the team repo.",
                     ));
                 }
-                let base = bytes.map(Bytes);
-                Saved { commit: Some(head), content: base.clone(), base, executable: false }
+                let (path, commit) = (path.to_owned(), Some(head));
+                Draft { path, commit, content: base.clone(), base, ..Draft::default() }
             }
         };
-        let before = saved.content.take().map(|bytes| bytes.0);
+        let before = draft.content.take();
         let after = change(before.as_deref())?;
         if !dry_run && after != before {
-            saved.content = after.clone().map(Bytes);
-            let [base, content] = saved.sides();
-            let differs = saved.executable || !merge::says_the_same(path, base, content);
-            drafts.extend(differs.then(|| (path.to_owned(), saved, None)));
-            self.save(drafts)?;
+            let is_void = merge::says_the_same(path, draft.base.as_deref(), after.as_deref());
+            draft.content = after.clone();
+            drafts.extend((draft.executable || !is_void).then_some(draft));
+            stored::write(&self.file(), drafts)?;
         }
         Ok(FileEdit { path: path.to_owned(), before, after, in_checkout })
     }
@@ -171,11 +154,11 @@ impl<'a> Drafts<'a> {
     ) -> Result<(), Error> {
         check_path(path)?;
         let _lock = self.lock()?;
-        let mut stored = Stored::read(&self.file())?;
-        let [base, content] = [base, content].map(|bytes| bytes.map(|bytes| Bytes(bytes.to_vec())));
-        let commit = self.install.last_fetched();
-        stored.files.insert(path.to_owned(), Saved { commit, base, content, executable });
-        stored.write(&self.file())
+        let mut drafts = stored::read(&self.file())?;
+        let [base, content] = [base, content].map(|bytes| bytes.map(<[u8]>::to_vec));
+        let (path, commit) = (path.to_owned(), self.install.last_fetched());
+        drafts.push(Draft { path, commit, base, content, executable, conflict: None });
+        stored::write(&self.file(), drafts)
     }
 
     /// Drops the drafts of these files, and forgets those that the team has taken in.
@@ -184,69 +167,37 @@ impl<'a> Drafts<'a> {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let mut drafts = self.current()?;
-        drafts.retain(|(path, ..)| !paths.contains(&path.as_str()));
-        self.save(drafts)
+        let mut drafts = self.list()?;
+        drafts.retain(|draft| !paths.contains(&draft.path.as_str()));
+        stored::write(&self.file(), drafts)
     }
 
     /// Not the clone's own lock, whose holder may be waiting for the network.
     fn lock(&self) -> Result<fs::File, Error> {
         disk::lock(&self.install.clone.with_extension("drafts-lock"), || {})
     }
-
-    fn current(&self) -> Result<Vec<Current>, Error> {
-        let stored = Stored::read(&self.file())?;
-        if stored.files.is_empty() {
-            return Ok(Vec::new());
-        }
-        let store = self.install.store()?;
-        let head = store.head()?;
-        let drafts = stored.files.into_iter();
-        drafts
-            .filter_map(|(path, saved)| catch_up(&store, &head, path, saved).transpose())
-            .collect()
-    }
-
-    fn save(&self, drafts: Vec<Current>) -> Result<(), Error> {
-        Stored::new(drafts.into_iter().map(|(path, saved, _)| (path, saved))).write(&self.file())
-    }
 }
-
-/// A path, its draft, and what conflicts.
-type Current = (String, Saved, Option<String>);
 
 /// Moves a draft through each later version of its file. So an entry that the team took in, and
 /// then changed again, is the team's and no conflict. `None` if nothing is left of it.
-fn catch_up(
-    store: &Store,
-    head: &str,
-    path: String,
-    mut saved: Saved,
-) -> Result<Option<Current>, Error> {
-    let since = saved.commit.as_deref().filter(|commit| store.has_commit(commit));
-    let mut commits =
-        since.map_or_else(Vec::new, |since| store.commits(head, Some(since), MOST_COMMITS));
-    commits.reverse();
-    commits.push(head.to_owned());
-    let mut conflict = None;
-    for commit in commits {
-        let (team, mode) = store.file(&commit, &path)?.unzip();
-        let [base, content] = saved.sides();
-        match merge::merge(&path, base, content, team.as_deref()) {
-            Ok(merged) => {
-                let executable =
-                    saved.executable && merged.is_some() && mode != Some(FileMode::Executable);
-                if merged == team && !executable {
+fn catch_up(store: &Store, head: &str, mut draft: Draft) -> Result<Option<Draft>, Error> {
+    let since = draft.commit.as_deref().filter(|commit| store.has_commit(commit));
+    let later = since.into_iter().flat_map(|since| store.commits(head, Some(since), MOST_COMMITS));
+    for commit in Vec::from_iter(later.rev().chain([head.to_owned()])) {
+        let (team, mode) = store.file(&commit, &draft.path)?.unzip();
+        match merge(&draft.path, draft.base.as_deref(), draft.content.as_deref(), team.as_deref()) {
+            Ok(content) => {
+                draft.executable &= content.is_some() && mode != Some(FileMode::Executable);
+                if content == team && !draft.executable {
                     return Ok(None);
                 }
-                let (base, content) = (team.map(Bytes), merged.map(Bytes));
-                (saved, conflict) =
-                    (Saved { commit: Some(commit), base, content, executable }, None);
+                draft =
+                    Draft { commit: Some(commit), base: team, content, conflict: None, ..draft };
             }
-            Err(what) => conflict = Some(what),
+            Err(what) => draft.conflict = Some(what),
         }
     }
-    Ok(Some((path, saved, conflict)))
+    Ok(Some(draft))
 }
 
 pub(crate) fn check_path(path: &str) -> Result<(), Error> {

@@ -1,4 +1,4 @@
-//! The file that holds an install's drafts.
+//! A draft, and the file that holds those of an install.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,80 +14,100 @@ const FILE: StateFile = StateFile {
     help: "Repair the file, or copy what you need from it and delete it.",
 };
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
     format_version: u64,
-    pub(super) files: BTreeMap<String, Saved>,
+    files: BTreeMap<String, Draft>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Saved {
-    /// The team's later commits are searched for one that took the draft in.
-    pub(super) commit: Option<String>,
-    /// Kept whole, since the clone may be replaced by one that lacks it.
-    pub(super) base: Option<Bytes>,
-    pub(super) content: Option<Bytes>,
+/// A member's unpublished edit of one team file. `None` is a file that does not exist.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Draft {
+    /// From the team's root, with `/` between parts.
+    #[serde(skip)]
+    pub path: String,
+    /// That of `base`. The team's later commits are searched for one that took the draft in.
+    pub(crate) commit: Option<String>,
+    /// The file at the last fetched commit. With a conflict, the version that the member edited.
+    /// It is kept whole, since the clone may be replaced by one that lacks it.
+    #[serde(default, with = "text_or_hex")]
+    pub base: Option<Vec<u8>>,
+    /// `base` with the member's edit.
+    #[serde(default, with = "text_or_hex")]
+    pub content: Option<Vec<u8>>,
+    /// Whether the member made it executable.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) executable: bool,
+    pub executable: bool,
+    /// What the team changed too, such as "API_URL". Such a draft must not be published as it is.
+    #[serde(skip)]
+    pub conflict: Option<String>,
 }
 
-impl Saved {
-    /// The base and the content.
-    pub(super) fn sides(&self) -> [Option<&[u8]>; 2] {
-        [&self.base, &self.content].map(|bytes| bytes.as_ref().map(|bytes| &bytes.0[..]))
+pub(super) fn read(file: &Path) -> Result<Vec<Draft>, Error> {
+    let files = FILE.read::<Stored>(file)?.unwrap_or_default().files.into_iter();
+    files.map(|(path, draft)| super::check_path(&path).map(|()| Draft { path, ..draft })).collect()
+}
+
+/// Of two drafts of one file, the later is kept. With no drafts, it leaves no file.
+pub(super) fn write(file: &Path, drafts: Vec<Draft>) -> Result<(), Error> {
+    if drafts.is_empty() {
+        if file.exists() {
+            fs::remove_file(file).map_err(Error::io("remove", file))?;
+        }
+        let _ = file.parent().map(fs::remove_dir);
+        return Ok(());
     }
+    let files = drafts.into_iter().map(|draft| (draft.path.clone(), draft)).collect();
+    state::save_json(file, &Stored { format_version: FILE.version, files })
 }
 
-/// Text is stored as text, so that a person can rescue it.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "Spelling", try_from = "Spelling")]
-pub(super) struct Bytes(pub(super) Vec<u8>);
+/// Text is stored as text, so that a person can rescue it, and other bytes as `{"hex": "…"}`.
+mod text_or_hex {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde_json::{Value, json};
 
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum Spelling {
-    Text(String),
-    Binary { hex: String },
-}
-
-impl From<Bytes> for Spelling {
-    fn from(bytes: Bytes) -> Self {
-        let binary =
-            |error: std::string::FromUtf8Error| Self::Binary { hex: hex::encode(error.as_bytes()) };
-        String::from_utf8(bytes.0).map_or_else(binary, Self::Text)
+    pub(super) fn serialize<S: Serializer>(
+        bytes: &Option<Vec<u8>>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        let spell = |bytes| {
+            str::from_utf8(bytes).map_or_else(|_| json!({"hex": hex::encode(bytes)}), Value::from)
+        };
+        bytes.as_deref().map(spell).serialize(to)
     }
-}
 
-impl TryFrom<Spelling> for Bytes {
-    type Error = hex::FromHexError;
-
-    fn try_from(spelling: Spelling) -> Result<Self, Self::Error> {
-        match spelling {
-            Spelling::Text(text) => Ok(Self(text.into_bytes())),
-            Spelling::Binary { hex } => hex::decode(hex).map(Self),
+    pub(super) fn deserialize<'a, D: Deserializer<'a>>(
+        from: D,
+    ) -> Result<Option<Vec<u8>>, D::Error> {
+        match Value::deserialize(from)? {
+            Value::Null => Ok(None),
+            Value::String(text) => Ok(Some(text.into_bytes())),
+            other => other["hex"]
+                .as_str()
+                .and_then(|digits| hex::decode(digits).ok())
+                .map(Some)
+                .ok_or(Error::custom("neither text nor hex")),
         }
     }
 }
 
-impl Stored {
-    pub(super) fn new(files: impl IntoIterator<Item = (String, Saved)>) -> Self {
-        Self { format_version: FILE.version, files: files.into_iter().collect() }
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub(super) fn read(file: &Path) -> Result<Self, Error> {
-        let stored = FILE.read(file)?.unwrap_or_else(|| Self::new([]));
-        stored.files.keys().try_for_each(|path| super::check_path(path)).map(|()| stored)
-    }
-
-    /// With no drafts, leaves no file.
-    pub(super) fn write(&self, file: &Path) -> Result<(), Error> {
-        if self.files.is_empty() {
-            if file.exists() {
-                fs::remove_file(file).map_err(Error::io("remove", file))?;
-            }
-            let _ = file.parent().map(fs::remove_dir);
-            return Ok(());
-        }
-        state::save_json(file, self)
+    #[test]
+    fn a_file_of_drafts_is_written_as_it_was_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("drafts.json");
+        let stored = serde_json::json!({"format_version": 1, "files": {
+            "a.md": {"commit": null, "base": null, "content": "é"},
+            "b.png": {"commit": "c", "base": "", "content": {"hex": "ff00"}, "executable": true},
+        }});
+        fs::write(&file, stored.to_string()).unwrap();
+        let drafts = read(&file).unwrap();
+        assert_eq!((&*drafts[1].path, &drafts[1].content), ("b.png", &Some(vec![255, 0])));
+        write(&file, drafts).unwrap();
+        assert_eq!(fs::read_to_string(&file).unwrap(), format!("{stored:#}\n"));
     }
 }

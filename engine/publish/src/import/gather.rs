@@ -15,6 +15,7 @@ use teamai_schemas::{Kind, redact};
 use super::files::{self, Content, below, is_hidden};
 use super::{Skipped, script};
 use crate::private_files::{self, PrivateFiles};
+use crate::push::is_teamai_name;
 
 /// A resource, and where its equal copies are.
 pub(super) struct Copies {
@@ -26,28 +27,26 @@ pub(super) struct Copies {
     pub(super) files: BTreeMap<String, Content>,
 }
 
+/// What the places hold.
 #[derive(Default)]
 pub(super) struct Gathered {
     pub(super) copies: Vec<Copies>,
     pub(super) skipped: Vec<Skipped>,
     pub(super) delivered: usize,
     pub(super) secrets: ServerSecrets,
-}
-
-impl Gathered {
-    fn skip(&mut self, path: &Path, name: String, why: String) {
-        self.skipped.push(Skipped::new(path, name, why));
-    }
-}
-
-struct Reader<'a> {
-    /// The team repo that is imported into.
-    team: &'a Path,
-    all: Gathered,
     /// The files and entries that teamai wrote.
     recorded: HashSet<(PathBuf, Option<Entry>)>,
     by_gist: HashMap<String, Vec<usize>>,
     scripts: script::Names,
+}
+
+/// Reads one place.
+struct Reader<'a> {
+    place: &'a ImportPlace,
+    facts: &'a Facts<'a>,
+    /// The team repo that is imported into.
+    team: &'a Path,
+    all: &'a mut Gathered,
 }
 
 pub(super) fn all(
@@ -55,8 +54,7 @@ pub(super) fn all(
     places: &[(ImportPlace, &Facts<'_>)],
     team: &Path,
 ) -> Result<Gathered, Error> {
-    let (all, by_gist, scripts) = Default::default();
-    let mut reader = Reader { team, all, recorded: recorded(machine)?, by_gist, scripts };
+    let mut all = Gathered { recorded: recorded(machine)?, ..Gathered::default() };
     let mut seen: Vec<(PathBuf, &ImportPlace)> = Vec::new();
     // A skill may be one tool's copy of a command, so the commands are read first.
     let (skills, others): (Vec<_>, Vec<_>) = places.iter().partition(|(own, _)| own.holds_skills());
@@ -66,11 +64,11 @@ pub(super) fn all(
             continue;
         }
         seen.push((real, place));
-        if let Err(error) = reader.place(place, facts) {
-            reader.all.skipped.push(Skipped::unreadable(&place.path, error));
+        if let Err(error) = (Reader { place, facts, team, all: &mut all }).read() {
+            all.skipped.push(Skipped::unreadable(&place.path, error));
         }
     }
-    Ok(reader.all)
+    Ok(all)
 }
 
 fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>, Error> {
@@ -86,43 +84,45 @@ fn recorded(machine: &Machine) -> Result<HashSet<(PathBuf, Option<Entry>)>, Erro
 }
 
 impl Reader<'_> {
+    fn skip(&mut self, path: &Path, name: String, why: String) {
+        self.all.skipped.push(Skipped::new(path, name, why));
+    }
+
     /// Counts it if so. teamai's own names prove it even without a ledger.
     fn is_delivered(&mut self, name: &str, file: &Path) -> bool {
-        let is_ours =
-            crate::push::is_teamai_name(name) || self.recorded.contains(&(real_path(file), None));
+        let is_ours = is_teamai_name(name) || self.all.recorded.contains(&(real_path(file), None));
         self.all.delivered += usize::from(is_ours);
         is_ours
     }
 
-    fn place(&mut self, place: &ImportPlace, facts: &Facts<'_>) -> std::io::Result<()> {
+    fn read(&mut self) -> std::io::Result<()> {
+        let place = self.place;
         if !place.path.is_dir() {
-            self.file("", &place.path, place, facts);
+            self.file("", &place.path);
             return Ok(());
         }
         let is_skill = |path: &Path| place.holds_skills() && path.join("SKILL.md").is_file();
-        for (name, path) in below(&place.path, &|path| !is_hidden(path) && !is_skill(path))? {
-            if is_hidden(&path) {
-                continue;
-            }
+        let found = below(&place.path, &|path| !is_hidden(path) && !is_skill(path))?;
+        for (name, path) in found.into_iter().filter(|(_, path)| !is_hidden(path)) {
             if is_skill(&path) {
                 let name = name.rsplit('/').next().unwrap_or_default();
-                if let Err(why) = self.skill(name, &path, place, facts) {
+                if let Err(why) = self.skill(name, &path) {
                     self.all.skipped.push(Skipped::unreadable(&path, why));
                 }
             } else if let Some(name) = place.name_of(&name) {
-                self.file(name, &path, place, facts);
+                self.file(name, &path);
             }
         }
         Ok(())
     }
 
-    fn file(&mut self, name: &str, path: &Path, place: &ImportPlace, facts: &Facts<'_>) {
+    fn file(&mut self, name: &str, path: &Path) {
         if self.is_delivered(name, path) {
             return;
         }
         let file = path.file_name().unwrap_or_default().to_string_lossy();
         let read = files::read(path).map_err(|error| error.to_string());
-        let secrets = &mut self.all.secrets;
+        let (place, facts, secrets) = (self.place, self.facts, &mut self.all.secrets);
         let found = match read.and_then(|own| place.read(name, &file, &own.0, facts, secrets)) {
             Ok(found) => found,
             Err(why) => return self.all.skipped.push(Skipped::unreadable(path, why)),
@@ -131,30 +131,24 @@ impl Reader<'_> {
         for one in found {
             match one {
                 Imported::Item(_, Some(entry)) | Imported::Left(_, _, Some(entry))
-                    if self.recorded.contains(&(real.clone(), Some(entry.clone()))) =>
+                    if self.all.recorded.contains(&(real.clone(), Some(entry.clone()))) =>
                 {
                     self.all.delivered += 1;
                 }
                 Imported::Delivered => self.all.delivered += 1,
-                Imported::Left(name, why, _) => self.all.skip(path, name, why),
+                Imported::Left(name, why, _) => self.skip(path, name, why),
                 Imported::Item(mut item, _) if item.kind == Kind::Hook => {
-                    match script::bring(&mut item, path, facts, &mut self.scripts) {
-                        Ok(files) => self.add(item, files, path, place, facts),
-                        Err(why) => self.all.skip(path, format!("hook.{}", item.name), why),
+                    match script::bring(&mut item, path, facts, &mut self.all.scripts) {
+                        Ok(files) => self.add(item, files, path),
+                        Err(why) => self.skip(path, format!("hook.{}", item.name), why),
                     }
                 }
-                Imported::Item(item, _) => self.add(item, BTreeMap::new(), path, place, facts),
+                Imported::Item(item, _) => self.add(item, BTreeMap::new(), path),
             }
         }
     }
 
-    fn skill(
-        &mut self,
-        name: &str,
-        folder: &Path,
-        place: &ImportPlace,
-        facts: &Facts<'_>,
-    ) -> Result<(), String> {
+    fn skill(&mut self, name: &str, folder: &Path) -> Result<(), String> {
         if self.is_delivered(name, &folder.join("SKILL.md")) {
             return Ok(());
         }
@@ -191,27 +185,21 @@ impl Reader<'_> {
         }
         notes.extend(private_files::staying(&staying));
         let (main, _) = kept.get("SKILL.md").ok_or("its file must be named SKILL.md")?;
-        let mut item = place.skill(name, main)?;
+        let mut item = self.place.skill(name, main)?;
         item.notes.extend(notes.iter().map(|note| redact(note).into_owned()));
-        self.add(item, kept, folder, place, facts);
+        self.add(item, kept, folder);
         Ok(())
     }
 
-    fn add(
-        &mut self,
-        mut item: Item,
-        files: BTreeMap<String, Content>,
-        path: &Path,
-        place: &ImportPlace,
-        facts: &Facts<'_>,
-    ) {
+    fn add(&mut self, mut item: Item, files: BTreeMap<String, Content>, path: &Path) {
+        let Self { place, facts, all, .. } = self;
         let names_home = |own: &Value| own.to_string().contains(&*facts.home.to_string_lossy());
         if matches!(item.kind, Kind::Mcp | Kind::Hook) && item.fields.values().any(names_home) {
             item.notes.push("names a path in your home, which other members lack".to_owned());
         }
-        let alike = self.by_gist.entry(item.gist()).or_default();
+        let alike = all.by_gist.entry(item.gist()).or_default();
         for &index in alike.iter() {
-            let known = &mut self.all.copies[index];
+            let known = &mut all.copies[index];
             let is_command = known.item.kind == Kind::Command;
             if attached(&known.files, is_command) == attached(&files, is_command)
                 && known.item.absorb(&item, facts)
@@ -222,8 +210,8 @@ impl Reader<'_> {
                 return;
             }
         }
-        alike.push(self.all.copies.len());
-        self.all.copies.push(Copies { item, tool: place.tool, from: vec![path.to_owned()], files });
+        alike.push(all.copies.len());
+        all.copies.push(Copies { item, tool: place.tool, from: vec![path.to_owned()], files });
     }
 }
 

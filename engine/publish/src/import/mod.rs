@@ -14,7 +14,7 @@ use teamai_base::{Error, Machine, real_path};
 use teamai_core::install::MachineFiles;
 use teamai_providers::import::{ImportPlace, PEERS, peer_places, places};
 use teamai_providers::{Facts, PROVIDERS, Scope, provider};
-use teamai_schemas::{Address, Settings, did_you_mean};
+use teamai_schemas::{Address, did_you_mean};
 
 use self::gather::Gathered;
 use self::target::Target;
@@ -93,26 +93,16 @@ impl Import {
             (sources.workspace && project.root != machine.home).then_some(in_project),
             sources.user.then_some(Scope::User),
         ];
-        let (settings, data) = (Settings::default(), machine.data());
         let files = MachineFiles { machine, assumed: None };
-        let user = Facts {
-            home: &machine.home,
-            variables: &machine.variables,
-            scope: &Scope::User,
-            data: &data,
-            tools: &[],
-            settings: &settings,
-            git_exclude: false,
-            files: &files,
-        };
-        let scopes: Vec<Facts<'_>> =
-            scopes.iter().flatten().map(|scope| Facts { scope, ..user }).collect();
-        let places = chosen(sources.from, &scopes)?;
-        let mut target = Target::open(&machine.cwd.join(into), machine)?;
-        keep_apart(&target.root, &user, &scopes)?;
-
-        let Gathered { copies, mut skipped, delivered, secrets } =
-            gather::all(machine, &places, &target.root)?;
+        let (mut target, gathered) = files.facts(&Scope::User, |user| {
+            let scopes =
+                Vec::from_iter(scopes.iter().flatten().map(|scope| Facts { scope, ..*user }));
+            let places = chosen(sources.from, &scopes)?;
+            let target = Target::open(&machine.cwd.join(into), machine)?;
+            keep_apart(&target.root, user, &scopes)?;
+            gather::all(machine, &places, &target.root).map(|gathered| (target, gathered))
+        })?;
+        let Gathered { copies, mut skipped, delivered, secrets, .. } = gathered;
         let gate = teamai_core::sending_gate(machine, None)?;
         let (mut resources, mut needed) = (Vec::new(), BTreeSet::new());
         for piece in piece::all(copies, &secrets, &mut skipped) {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use serde_json::{Map, Value, json};
-use teamai_documents::Select;
+use serde_json::{Value, json};
+use teamai_base::json::{merged, text};
+use teamai_documents::Entry;
 use teamai_providers::import::{Item, ServerSecrets};
 use teamai_providers::yaml_scalar;
 use teamai_review::USUAL_VARIABLES;
@@ -16,6 +17,7 @@ use super::Skipped;
 use super::files::Content;
 use super::gather::Copies;
 use crate::push::filled_in;
+use crate::team_yaml::list_item;
 
 pub(super) const SECRETS_FILE: &str = "env/secrets.yaml";
 
@@ -31,11 +33,10 @@ pub(super) struct Piece {
     pub(super) notes: Vec<String>,
 }
 
-/// An element of the list under `key` in a YAML file.
+/// An element of a list in a YAML file.
 pub(super) struct Listed {
     pub(super) file: &'static str,
-    pub(super) key: String,
-    pub(super) select: Select,
+    pub(super) entry: Entry,
     pub(super) value: Value,
 }
 
@@ -59,8 +60,8 @@ pub(super) fn all(
             let free = names.find(|free| taken.insert(key(*kind, free))).unwrap_or_default();
             // These names are made up, so a second one tells of no disagreement.
             if !matches!(kind, Kind::Hook | Kind::Instructions) {
-                notes
-                    .push(format!("differs from {}; keep one, or both", Address::new(*kind, name)));
+                let first = Address::new(*kind, name);
+                notes.push(format!("differs from {first}; keep one, or both"));
             }
             *name = free;
         }
@@ -94,12 +95,7 @@ impl Piece {
             from,
             notes: item.notes.iter().map(|note| redact(note).into_owned()).collect(),
         };
-        let named = |key: &str, item: &Item| -> Map<String, Value> {
-            [(key.to_owned(), name.as_str().into())]
-                .into_iter()
-                .chain(item.fields.clone())
-                .collect()
-        };
+        let named = |key: &str| merged(json!({key: name}), item.fields.clone().into());
         match item.kind {
             Kind::Skill => piece.skill(&mut item, files),
             Kind::Rule => piece.file(format!("rules/{name}.md"), item.markdown()),
@@ -109,22 +105,19 @@ impl Piece {
                 piece.file(format!("claudemd/{name}.md"), format!("{}\n", item.text));
             }
             Kind::Agent => {
-                let mut fields = named("name", &item);
-                fields.insert("instructions".to_owned(), item.text.into());
+                let fields = merged(named("name"), json!({"instructions": item.text}));
                 let yaml = serde_yaml::to_string(&fields).unwrap_or_default();
                 piece.file(format!("agents/{name}.yaml"), yaml);
             }
             Kind::Hook => {
                 let scripts = files.into_iter();
                 piece.files = scripts.map(|(n, own)| (format!("team-scripts/{n}"), own)).collect();
-                piece.list("hooks/hooks.yaml", "hooks", "id", named("id", &item).into());
+                piece.list("hooks/hooks.yaml", "hooks", Some("id"), named("id"));
             }
-            Kind::Mcp => piece.server(named("name", &item).into()),
+            Kind::Mcp => piece.server(named("name")),
             _ => {
                 let (list, rule) = name.split_once('.').unwrap_or_default();
-                let (file, select) = ("permissions/permissions.yaml", Select::Equals(rule.into()));
-                piece.entries.push(Listed { file, key: list.into(), select, value: rule.into() });
-                piece.path = file.to_owned();
+                piece.list("permissions/permissions.yaml", list, None, rule.into());
             }
         }
         piece
@@ -135,10 +128,10 @@ impl Piece {
         self.path = path;
     }
 
-    fn list(&mut self, file: &'static str, key: &str, id: &str, value: Value) {
-        let name = value[id].as_str().unwrap_or_default().to_owned();
-        let select = Select::Field { key: id.to_owned(), value: name };
-        self.entries.push(Listed { file, key: key.to_owned(), select, value });
+    /// Adds `value` to the list under `key`, whose items are named by their field `id`, if any.
+    fn list(&mut self, file: &'static str, key: &str, id: Option<&str>, value: Value) {
+        let entry = list_item(vec![key.to_owned()], id, text(id.map_or(&value, |id| &value[id])));
+        self.entries.push(Listed { file, entry, value });
         self.path = file.to_owned();
     }
 
@@ -151,10 +144,10 @@ impl Piece {
             {
                 let description = format!("For the MCP server {}", self.address.name());
                 let secret = json!({"key": key, "description": description});
-                self.list(SECRETS_FILE, "secrets", "key", secret);
+                self.list(SECRETS_FILE, "secrets", Some("key"), secret);
             }
         }
-        self.list("mcp/mcp.yaml", "servers", "name", server);
+        self.list("mcp/mcp.yaml", "servers", Some("name"), server);
     }
 
     /// `SKILL.md` keeps its bytes, but for a name that is not its folder's and a missing field.

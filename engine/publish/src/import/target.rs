@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use teamai_base::{Error, Machine, real_path};
 use teamai_core::TeamRepo;
 use teamai_core::repo::SETTINGS;
-use teamai_documents::{Entry, Format};
+use teamai_documents::Format;
 use teamai_plans::Fingerprint;
 use teamai_review::Level;
 use teamai_schemas::{Body, CheckName, Kind, Resource, Team};
 use teamai_secrets::Gate;
 
-use super::ImportStatus;
+use super::ImportStatus::{self, Added, Differs, Present};
 use super::files::{self, Content};
 use super::piece::{Listed, Piece, SECRETS_FILE};
 use crate::overlay::Overlay;
@@ -25,6 +25,7 @@ pub(super) const FOLDERS: &[&str] = &["skills", "rules", "agents", "commands", "
 
 type Files = BTreeMap<String, Content>;
 
+/// The team repo, with what the import will write to it.
 #[derive(Debug)]
 pub(super) struct Target {
     pub(super) root: PathBuf,
@@ -75,17 +76,16 @@ impl Target {
         let known = &self.team.resources;
         if let Some(equal) = known.iter().find(is_equal) {
             let mut scripts = piece.files.iter().filter(|_| piece.address.kind() == Kind::Hook);
-            if let Some((name, _)) = scripts.find(|(name, own)| !holds(&self.root.join(name), own))
-            {
-                return Ok((ImportStatus::Differs, name.clone()));
-            }
-            return Ok((ImportStatus::Present, equal.source.path.clone()));
+            return Ok(match scripts.find(|(name, own)| !holds(&self.root.join(name), own)) {
+                Some((name, _)) => (Differs, name.clone()),
+                None => (Present, equal.source.path.clone()),
+            });
         }
-        if let Some(rival) = known.iter().find(is_own) {
-            // An interrupted run may have left a part of a skill.
-            if rival.address.kind() != Kind::Skill || rival.source.path != piece.path {
-                return Ok((ImportStatus::Differs, rival.source.path.clone()));
-            }
+        // An interrupted run may have left a part of a skill.
+        if let Some(rival) = known.iter().find(is_own)
+            && (rival.address.kind() != Kind::Skill || rival.source.path != piece.path)
+        {
+            return Ok((Differs, rival.source.path.clone()));
         }
         if self.team.tombstones.iter().any(|gone| gone.address == piece.address) {
             return Err("the team has retired that name, in a .removed file".to_owned());
@@ -96,13 +96,13 @@ impl Target {
             if path.symlink_metadata().is_err() {
                 missing.insert(name.clone(), content.clone());
             } else if !holds(&path, content) {
-                return Ok((ImportStatus::Differs, name.clone()));
+                return Ok((Differs, name.clone()));
             }
         }
         // `SKILL.md` is written last, so a skill that has one is whole, and the team's.
         let main = format!("{}/SKILL.md", piece.path);
         if piece.files.contains_key(&main) && !missing.contains_key(&main) && !missing.is_empty() {
-            return Ok((ImportStatus::Differs, piece.path.clone()));
+            return Ok((Differs, piece.path.clone()));
         }
         let mut lists = BTreeMap::new();
         for entry in &piece.entries {
@@ -123,14 +123,10 @@ impl Target {
             match with_entry(&old, entry)? {
                 Ok(bytes) => _ = lists.insert(entry.file, bytes),
                 Err(own) if own == entry.value || entry.file == SECRETS_FILE => {}
-                Err(_) => return Ok((ImportStatus::Differs, piece.path.clone())),
+                Err(_) => return Ok((Differs, piece.path.clone())),
             }
         }
-        let status = if missing.is_empty() && lists.is_empty() {
-            ImportStatus::Present
-        } else {
-            ImportStatus::Added
-        };
+        let status = if missing.is_empty() && lists.is_empty() { Present } else { Added };
         self.files.extend(missing);
         self.lists.extend(lists);
         Ok((status, piece.path.clone()))
@@ -155,6 +151,7 @@ impl Target {
         let mut overlay = Overlay::default();
         all.iter().for_each(|(path, (bytes, executable))| overlay.add(path, bytes, *executable));
         let (team, problems) = overlay.validate(gate);
+        let needs = teamai_review::check_needs(&team);
         if let Some(fault) = problems.iter().find(|problem| problem.source.path != SETTINGS) {
             return Err(match fault.check {
                 CheckName::Leaks => {
@@ -163,9 +160,7 @@ impl Target {
                 _ => format!("{}; {}", fault.message, fault.help),
             });
         }
-        if let Some(fault) =
-            teamai_review::check_needs(&team).iter().find(|it| it.level == Level::Fail)
-        {
+        if let Some(fault) = needs.iter().find(|it| it.level == Level::Fail) {
             return Err(format!("{}; {}", fault.message, fault.help));
         }
         let own = team.resources.into_iter().find(|own| own.address.kind() == piece.address.kind());
@@ -197,17 +192,15 @@ fn holds(path: &Path, (bytes, _): &Content) -> bool {
 
 /// The list with one more element, or else the element that has its name.
 fn with_entry(yaml: &[u8], new: &Listed) -> Result<Result<Vec<u8>, serde_json::Value>, String> {
-    let (array, select) = (vec![new.key.clone()], new.select.clone());
-    let entry = Entry::Item { array, group: None, select, front: false };
     let fault = |error: teamai_documents::Error| {
         let line = error.position.map(|(line, _)| format!(":{line}")).unwrap_or_default();
         format!("the team's {}{line} cannot be added to: {error}", new.file)
     };
-    let present = teamai_documents::read(Format::Yaml, yaml, &[&entry]).map_err(fault)?;
+    let present = teamai_documents::read(Format::Yaml, yaml, &[&new.entry]).map_err(fault)?;
     if let Some(own) = present.into_iter().flatten().next() {
         return Ok(Err(own));
     }
-    let edited = set_entries(Some(yaml), &[(entry, Some(new.value.clone()))]);
+    let edited = set_entries(Some(yaml), &[(new.entry.clone(), Some(new.value.clone()))]);
     Ok(Ok(edited.map_err(fault)?.unwrap_or_default()))
 }
 

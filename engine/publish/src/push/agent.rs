@@ -1,6 +1,7 @@
 //! Carries an edit of any tool's copy of an agent over to the team's YAML, whose comments stay.
 
 use serde_json::Value;
+use teamai_core::Local;
 use teamai_documents::{Entry, Format};
 use teamai_providers::{AgentForm, AgentForms, Facts, agent_edit, new_agent};
 use teamai_schemas::Agent;
@@ -13,32 +14,30 @@ use crate::team_yaml::set_entries;
 /// A path of keys, and its new value.
 pub(super) type Field = (Vec<String>, Option<Value>);
 
-/// Returns a sentence for each change that cannot travel.
+/// Adds the edit of one tool's copy to `patch`.
 pub(super) fn edit(
     path: &str,
     agent: &Agent,
     copy: &EditedCopy,
     file: &EditedFile,
     patch: &mut Patch<'_>,
-    facts: &Facts<'_>,
-    earlier: &mut Vec<Field>,
-) -> Result<Vec<String>, Refusal> {
+) -> Result<(), Refusal> {
     let (Some((base, _)), Some((mine, _)), Some((mut yaml, executable))) =
         (&file.delivered, &file.edited, patch.get(path)?)
     else {
-        return Ok(Vec::new());
+        return Ok(());
     };
     let (delivered, edited) =
         (AgentForm::read(&file.name, base)?, AgentForm::read(&file.name, mine)?);
     let newest = AgentForm::read(&file.name, file.newest.as_ref().unwrap_or(base))?;
     let forms = AgentForms { delivered: &delivered, edited: &edited, newest: &newest };
-    let edit = agent_edit(agent, &forms, &copy.tools, facts)?;
-    let clashes = |new: &Field| earlier.iter().any(|old| old.0 == new.0 && old.1 != new.1);
+    let edit = agent_edit(agent, &forms, &copy.tools, patch.scan.facts)?;
+    let clashes = |new: &Field| patch.fields.iter().any(|old| old.0 == new.0 && old.1 != new.1);
     if edit.set.iter().any(clashes) {
         return Err(Refusal::Conflict);
     }
     yaml = set(&yaml, &edit.set)?;
-    earlier.extend(edit.set);
+    patch.fields.extend(edit.set);
 
     let current = teamai_documents::parse(Format::Yaml, &yaml).unwrap_or_default();
     let current = format!("{}\n", current["instructions"].as_str().unwrap_or_default().trim());
@@ -47,25 +46,19 @@ pub(super) fn edit(
     if text != current.as_bytes() {
         yaml = with_instructions(&yaml, &String::from_utf8_lossy(&text))?;
     }
-    patch.set(path, Some((yaml, executable)))?;
     let why = "is not pushed: the team's file has no place for it";
-    Ok(edit.lost.iter().map(|key| format!("your change of `{key}` {why}")).collect())
+    patch.lost.extend(edit.lost.iter().map(|key| format!("your change of `{key}` {why}")));
+    patch.set(path, Some((yaml, executable)))
 }
 
-/// The team's file for an agent that the member wrote in `tool`.
-pub(super) fn create(
-    name: &str,
-    file: &str,
-    bytes: &[u8],
-    tool: &str,
-    facts: &Facts<'_>,
-) -> Result<Vec<u8>, Refusal> {
-    let form = AgentForm::read(file, bytes)?;
+/// The team's file for an agent that the member wrote in a tool.
+pub(super) fn create(own: &Local, bytes: &[u8], facts: &Facts<'_>) -> Result<Vec<u8>, Refusal> {
+    let form = AgentForm::read(&own.path.to_string_lossy(), bytes)?;
     if form.instructions.trim().is_empty() {
         return Err("it has no instructions".to_owned().into());
     }
-    let mut fields = new_agent(&form, tool, facts)?.set;
-    fields.insert(0, (vec!["name".to_owned()], Some(name.into())));
+    let mut fields = new_agent(&form, own.tool, facts)?.set;
+    fields.insert(0, (vec!["name".to_owned()], Some(own.resource.name().into())));
     with_instructions(&set(b"", &fields)?, &form.instructions)
 }
 

@@ -1,7 +1,7 @@
 //! Single-repo mode: carries what the checkout's `.teamai/` holds, with the edits made in tools on
 //! top, over to a default branch that may have moved on. The checkout is only read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use teamai_base::{Error, Machine};
@@ -9,11 +9,12 @@ use teamai_core::repo::Store;
 use teamai_core::{Git, Install};
 use teamai_schemas::{Kind, Team};
 
+use self::RebaseResult::{Nothing, Offer, Skip, Stop, Stuck};
 use super::placed::{Placement, Placements};
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
-use super::{Outgoing, Pushable, Unpushable, skill};
+use super::{Outgoing, Pushable, skill};
 use crate::change_request::{self, ChangeRequestState, PushedBranch};
-use crate::drafts::Draft;
+use crate::drafts::{Draft, merge};
 use crate::overlay::blob_id;
 use crate::private_files::PrivateFiles;
 
@@ -24,7 +25,7 @@ const MOST_COMMITS: &str = "--max-count=5000";
 enum RebaseResult {
     Nothing,
     /// Its files are to be these, at this stem.
-    Send(String, Version),
+    Offer(String, Version),
     Skip(String),
     Stuck(String),
     /// It would undo the team's work, which stops the whole push.
@@ -33,17 +34,15 @@ enum RebaseResult {
 
 /// Carries each resource from the checkout's base over to the default branch.
 struct Rebase<'a> {
-    upstream: &'a Store,
     clone: &'a Path,
-    head: &'a str,
     /// The commit at which the checkout left the default branch.
-    fork: &'a str,
     base: Tree<'a>,
     theirs: Tree<'a>,
     team: &'a Team,
     offers: Vec<PushedBranch>,
-    /// The `--carried` values, each with whether a stop has asked for it.
-    carried: BTreeMap<&'a str, bool>,
+    /// The `--carried` values that were given, and those that a stop has asked for.
+    carried: BTreeSet<String>,
+    asked: BTreeSet<String>,
 }
 
 /// `outgoing` is made against the checkout, and the result against the default branch. Each of
@@ -61,15 +60,13 @@ pub(super) fn onto_default_branch(
     let fork = fork_point(folder, &clone, &head)?;
     let mut working = Tree::at(&mirror, &outgoing.revision.commit, "", "")?;
     let mut rebase = Rebase {
-        upstream: &upstream,
         clone: &clone,
-        head: &head,
-        fork: &fork,
         base: Tree::at(&upstream, &fork, PREFIX, "")?,
         theirs: Tree::at(&upstream, &head, PREFIX, "")?,
         team: &team,
         offers: change_request::pushed_branches(install, machine)?,
-        carried: carried.iter().map(|value| (value.as_str(), false)).collect(),
+        carried: carried.iter().cloned().collect(),
+        asked: BTreeSet::new(),
     };
     let placements = Placements::read(install, &rebase.offers)?;
 
@@ -78,28 +75,21 @@ pub(super) fn onto_default_branch(
         let (kind, root) = (item.resource.kind(), item.stem.clone());
         let mine = version_of(&item, &working)?;
         let is_own = rebase.base.ids(kind, &root).is_empty();
-        let placed = placements.of(&root).filter(|_| is_own);
-        let verdict = match placed.map(|at| rebase.placed(&item, at, &mine)).transpose()? {
-            Some(Some(verdict)) => verdict,
-            _ if is_own => rebase.first(&item, mine),
-            _ => rebase.direct(kind, &root, mine)?,
+        let result = match placements.of(&root) {
+            _ if !is_own => rebase.direct(kind, &root, mine)?,
+            Some(placement) => rebase.placed(&item, placement, mine)?,
+            None => rebase.first(&item, mine),
         };
-        let stuck = |why, stops| Unpushable {
-            resource: item.resource.clone(),
-            why,
-            rivals: Vec::new(),
-            stops,
-        };
-        match verdict {
-            RebaseResult::Nothing => {}
-            RebaseResult::Skip(why) => outgoing.skip(&item.resource, why),
-            RebaseResult::Stuck(why) => outgoing.stuck.push(stuck(why, false)),
-            RebaseResult::Stop(why) => outgoing.stuck.push(stuck(why, true)),
-            RebaseResult::Send(stem, _) if outgoing.items.iter().any(|own| own.stem == stem) => {
+        match result {
+            Nothing => {}
+            Skip(why) => outgoing.skip(&item.resource, why),
+            Stuck(why) => _ = outgoing.refuse(&item.resource, why),
+            Stop(why) => outgoing.refuse(&item.resource, why).stops = true,
+            Offer(stem, _) if outgoing.items.iter().any(|own| own.stem == stem) => {
                 let why = format!("you have edited both {PREFIX}{stem} and its root copy");
-                outgoing.stuck.push(stuck(format!("{why}; keep one of the edits"), true));
+                outgoing.refuse(&item.resource, why + "; keep one of the edits").stops = true;
             }
-            RebaseResult::Send(stem, version) => {
+            Offer(stem, version) => {
                 let (base, ids) = (Some(head.clone()), Some(unit::ids(&version)));
                 let placement = Placement { stem: stem.clone(), base, ids };
                 item.root_copy = is_own.then_some((root, placement));
@@ -111,7 +101,7 @@ pub(super) fn onto_default_branch(
         }
     }
     outgoing.drafts = rebase.settings(&working)?;
-    if let Some((value, _)) = rebase.carried.iter().find(|(_, asked)| !**asked)
+    if let Some(value) = rebase.carried.difference(&rebase.asked).next()
         && outgoing.stuck.iter().all(|own| !own.stops)
     {
         return Err(not_asked_for(value));
@@ -220,23 +210,21 @@ impl Rebase<'_> {
     fn first(&self, item: &Pushable, mine: Version) -> RebaseResult {
         let address = &item.resource;
         if self.theirs.ids(address.kind(), &item.stem) == unit::ids(&mine) {
-            return RebaseResult::Nothing;
+            return Nothing;
         }
         if self.team.tombstones.iter().any(|gone| gone.address == *address) {
-            return RebaseResult::Skip(
-                "the team has removed it; rename yours to offer it".to_owned(),
-            );
+            return Skip("the team has removed it; rename yours to offer it".to_owned());
         }
         // A namespace may override a name, where the member has put it there themselves.
         let clashes = |stem: &str| stem == item.stem || item.is_at_root();
         let taken = (self.team.resources.iter().filter(|theirs| theirs.address == *address))
             .find(|theirs| clashes(unit::stem(address.kind(), &theirs.source.path)));
         match taken {
-            Some(theirs) => RebaseResult::Skip(format!(
+            Some(theirs) => Skip(format!(
                 "yours is not pushed, since the team has {PREFIX}{}; rename yours to offer it",
                 theirs.source.path
             )),
-            None => RebaseResult::Send(item.stem.clone(), mine),
+            None => Offer(item.stem.clone(), mine),
         }
     }
 
@@ -250,7 +238,7 @@ impl Rebase<'_> {
             let [old, new, other] = files.map(|file| file.map(|(bytes, _)| &bytes[..]));
             let [was, is, team] = files.map(|file| file.is_some_and(|(_, executable)| *executable));
             let executable = if was == is { team } else { is };
-            let file = match crate::drafts::merge(&path, old, new, other) {
+            let file = match merge(&path, old, new, other) {
                 Ok(bytes) => Ok(bytes.map(|bytes| (bytes, executable))),
                 // An edit of the member's own merged edit, which the checkout has yet to fetch.
                 Err(_) if self.is_own_push(&path, other) => Ok(files[1].cloned()),
@@ -260,27 +248,23 @@ impl Rebase<'_> {
                 file if kind == Kind::Skill
                     && file.as_ref().map(Option::as_ref) != Ok(files[1]) =>
                 {
-                    return Ok(RebaseResult::Stop(format!(
+                    return Ok(Stop(format!(
                         "it would undo the team's change of {PREFIX}{path}. Merge the default \
                          branch into your checkout, reconcile, and push again"
                     )));
                 }
                 Ok(file) => merged.extend(file.map(|file| (name.clone(), file))),
                 Err(_) if theirs.is_empty() => {
-                    return Ok(RebaseResult::Stuck("the team has removed it".to_owned()));
+                    return Ok(Stuck("the team has removed it".to_owned()));
                 }
                 Err(what) => {
-                    return Ok(RebaseResult::Stuck(format!(
+                    return Ok(Stuck(format!(
                         "the team changed {what} too. Merge the default branch into your checkout"
                     )));
                 }
             }
         }
-        Ok(if merged == theirs {
-            RebaseResult::Nothing
-        } else {
-            RebaseResult::Send(stem.to_owned(), merged)
-        })
+        Ok(if merged == theirs { Nothing } else { Offer(stem.to_owned(), merged) })
     }
 
     fn is_own_push(&self, path: &str, bytes: Option<&[u8]>) -> bool {
@@ -288,40 +272,40 @@ impl Rebase<'_> {
         merged.any(|sent| sent.files.get(path) == Some(&bytes.and_then(blob_id)))
     }
 
-    /// The root copy of a resource that was pushed before. `None` if the team never had it.
+    /// The root copy of a resource that was pushed before.
     fn placed(
         &mut self,
         item: &Pushable,
         placement: &Placement,
-        mine: &Version,
-    ) -> Result<Option<RebaseResult>, Error> {
-        let (kind, stem, ids) = (item.resource.kind(), &placement.stem, unit::ids(mine));
+        mine: Version,
+    ) -> Result<RebaseResult, Error> {
+        let (kind, stem, ids) = (item.resource.kind(), &placement.stem, unit::ids(&mine));
         let history = self.history(kind, stem, placement.base.as_deref())?;
         let theirs = self.theirs.ids(kind, stem);
         if history.is_empty() && placement.ids.is_none() {
-            return Ok(None);
+            // The team never had it.
+            return Ok(self.first(item, mine));
         }
         if placement.ids.as_ref() == Some(&ids) || ids == theirs {
-            return Ok(Some(RebaseResult::Nothing));
+            return Ok(Nothing);
         }
         if theirs.is_empty() || history.iter().any(Ids::is_empty) {
             let why = "the team removed it, so your copy is only a backup; rename it to offer it";
-            return Ok(Some(RebaseResult::Skip(why.to_owned())));
+            return Ok(Skip(why.to_owned()));
         }
         // Only a tool has it, in that tool's form.
         if item.is_new {
-            return Ok(Some(RebaseResult::Skip(format!(
-                "the team has it now; merge the default branch, and edit {PREFIX}{stem}"
-            ))));
+            let why = "the team has it now; merge the default branch, and edit";
+            return Ok(Skip(format!("{why} {PREFIX}{stem}")));
         }
         let Some(pushed) = &placement.ids else {
-            return Ok(Some(match self.history(kind, stem, Some(self.fork))?.len() {
-                0 | 1 => RebaseResult::Send(stem.clone(), mine.clone()),
-                _ => RebaseResult::Stop(format!(
+            return Ok(match self.history(kind, stem, Some(&self.base.commit))?.len() {
+                0 | 1 => Offer(stem.clone(), mine),
+                _ => Stop(format!(
                     "the team has changed {PREFIX}{stem}. Merge the default branch, carry that \
                      change into your root copy, and push again"
                 )),
-            }));
+            });
         };
         // A file that the team deleted has the id of zeros. One that it converted needs none.
         let deleted =
@@ -331,15 +315,9 @@ impl Rebase<'_> {
             .chain(deleted.map(|name| (name, git2::Oid::ZERO_SHA1.to_string())));
         let values: Vec<String> =
             changed.map(|(name, id)| format!("{PREFIX}{stem}{name}@{id}")).collect();
-        let mut all_carried = true;
-        for value in &values {
-            match self.carried.get_mut(value.as_str()) {
-                Some(asked) => *asked = true,
-                None => all_carried = false,
-            }
-        }
-        if all_carried {
-            return Ok(Some(RebaseResult::Send(stem.clone(), mine.clone())));
+        self.asked.extend(values.clone());
+        if values.iter().all(|value| self.carried.contains(value)) {
+            return Ok(Offer(stem.clone(), mine));
         }
         // Unquoted, `@` and `/` are plain in every shell.
         let is_plain = |c: char| c.is_alphanumeric() || "@/._-".contains(c);
@@ -347,17 +325,18 @@ impl Rebase<'_> {
             true => format!(" --carried {value}"),
             false => format!(" --carried {}", shlex::try_quote(value).unwrap_or_default()),
         };
-        Ok(Some(RebaseResult::Stop(format!(
+        Ok(Stop(format!(
             "the team has changed {PREFIX}{stem} since your last push. Carry that change into \
              your root copy, then run `teamai push{}`",
             values.iter().map(word).collect::<String>()
-        ))))
+        )))
     }
 
     /// Each state of a resource on the default branch from `since` on, starting when it first exists.
     fn history(&self, kind: Kind, stem: &str, since: Option<&str>) -> Result<Vec<Ids>, Error> {
-        let since = since.filter(|commit| self.upstream.has_commit(commit));
-        let range = since.map_or(self.head.to_owned(), |since| format!("{since}..{}", self.head));
+        let Tree { store, commit: head, .. } = &self.theirs;
+        let since = since.filter(|commit| store.has_commit(commit));
+        let range = since.map_or(head.clone(), |since| format!("{since}..{head}"));
         let folder =
             format!("{PREFIX}{}", stem.rsplit_once('/').map_or(stem, |(folder, _)| folder));
         let arguments = ["--git-dir=.", "--literal-pathspecs", "rev-list", "--first-parent"];
@@ -366,7 +345,7 @@ impl Rebase<'_> {
         let listed = listed.map_err(Error::damaged_clone)?;
         let mut states: Vec<Ids> = Vec::new();
         for commit in since.into_iter().chain(listed.lines().rev()) {
-            let state = Tree::at(self.upstream, commit, PREFIX, stem)?.ids(kind, stem);
+            let state = Tree::at(store, commit, PREFIX, stem)?.ids(kind, stem);
             if states.last().map_or(!state.is_empty(), |last| *last != state) {
                 states.push(state);
             }
@@ -406,14 +385,15 @@ impl Rebase<'_> {
             }
             let (old, new, base) =
                 (self.base.bytes(path)?, working.bytes(path)?, self.theirs.bytes(path)?);
-            let (content, conflict) =
-                match crate::drafts::merge(path, old.as_deref(), new.as_deref(), base.as_deref()) {
-                    Ok(merged) if merged == base => continue,
-                    Ok(merged) => (merged, None),
-                    Err(_) if self.is_own_push(path, base.as_deref()) => (new, None),
-                    Err(what) => (new, Some(what)),
-                };
-            found.push(Draft { path: path.clone(), base, content, executable: file.1, conflict });
+            let merged = merge(path, old.as_deref(), new.as_deref(), base.as_deref());
+            let (content, conflict) = match merged {
+                Ok(merged) if merged == base => continue,
+                Ok(merged) => (merged, None),
+                Err(_) if self.is_own_push(path, base.as_deref()) => (new, None),
+                Err(what) => (new, Some(what)),
+            };
+            let (path, executable) = (path.clone(), file.1);
+            found.push(Draft { path, commit: None, base, content, executable, conflict });
         }
         Ok(found)
     }

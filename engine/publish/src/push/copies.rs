@@ -1,13 +1,13 @@
 //! The delivered copies that the member has edited.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use teamai_base::Error;
 use teamai_core::ledger::Ledger;
-use teamai_core::plan::{Step, Texts, current_bytes, earlier_wants, unit};
+use teamai_core::plan::{Step, Texts, current_bytes, earlier_wants, read_file, unit};
 use teamai_core::sync::Given;
 use teamai_plans::{Fingerprint, Found, Place};
 use teamai_providers::Support;
@@ -24,6 +24,7 @@ pub(super) struct EditedCopy {
     pub(super) files: Vec<EditedFile>,
 }
 
+/// One file of such a copy.
 pub(super) struct EditedFile {
     pub(super) place: Place,
     /// Its path in a skill. For other kinds, a file name whose ending tells the syntax.
@@ -37,6 +38,14 @@ pub(super) struct EditedFile {
 }
 
 impl EditedFile {
+    /// A file that was never delivered. `None` unless it is a plain one.
+    pub(super) fn added(path: PathBuf, name: String) -> Option<Self> {
+        let (observed, content) = read_file(&path).ok()?;
+        let Found::Content(found) = observed.found else { return None };
+        let (place, edited) = (Place { path, entry: None }, Some(content));
+        Some(Self { place, name, delivered: None, edited, newest: None, found: Some(found) })
+    }
+
     pub(super) fn given(&self) -> Option<Given> {
         Some(Given { place: self.place.clone(), fingerprint: self.found? })
     }
@@ -87,11 +96,9 @@ pub(super) fn edited(
                 (None, Some(_)) => "entry.json".to_owned(),
                 (None, None) => step.place.path.file_name()?.to_string_lossy().into_owned(),
             };
+            let was_executable = cfg!(unix) && recorded.is_some_and(|it| it == it.executable(true));
             let delivered = match &step.before {
-                Some(record) => Some((
-                    texts.delivered(record)?,
-                    record.fingerprint == record.fingerprint.executable(true) && cfg!(unix),
-                )),
+                Some(record) => Some((texts.delivered(record)?, was_executable)),
                 None => None,
             };
             let edited = found.and_then(|_| current_bytes(&step.place, step.subject()));
@@ -121,18 +128,17 @@ pub(super) fn edited(
     }
 
     // A copy that went back to an older delivery would undo what the team did since.
-    let addresses: BTreeSet<Address> = all.keys().cloned().collect();
-    if !addresses.is_empty() {
-        let earlier = earlier_wants(site, store, &addresses, commit, None)?;
+    if !all.is_empty() {
+        let earlier = earlier_wants(site, store, &all.keys().cloned().collect(), commit, None)?;
         let earlier: HashSet<_> =
             earlier.wants.iter().map(|want| (&want.place, Some(want.record.fingerprint))).collect();
-        for copies in all.values_mut() {
+        all.retain(|_, copies| {
             copies.retain_mut(|copy| {
                 copy.files.retain(|file| !earlier.contains(&(&file.place, file.found)));
                 !copy.files.is_empty()
             });
-        }
+            !copies.is_empty()
+        });
     }
-    all.retain(|_, copies| !copies.is_empty());
     Ok(all)
 }

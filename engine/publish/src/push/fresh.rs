@@ -10,7 +10,7 @@ use teamai_providers::{provider, takes_plain_rules};
 use teamai_schemas::{Address, Kind, Resource};
 
 use super::copies::EditedFile;
-use super::{Files, Outgoing, Pushable, Refusal, Scan, Staying, agent, skill};
+use super::{Files, Outgoing, Patch, Pushable, Refusal, Scan, Staying, agent, skill};
 use crate::private_files::PrivateFiles;
 
 /// Whether teamai or its npm release writes a resource of this name by itself.
@@ -69,7 +69,7 @@ pub(super) fn find(scan: &Scan<'_>, local: &[Local], found: &mut Outgoing) {
             }
             Ok(_) => {
                 let rivals = copies.iter().map(|own| (own.path.clone(), own.tool.to_owned()));
-                found.refuse(address, "your copies of it differ", rivals.collect());
+                found.refuse(address, "your copies of it differ").rivals = rivals.collect();
             }
             // It may never have been meant for the team, so it fails nothing.
             Err(Refusal::Other(why)) => found.skip(address, format!("cannot be offered: {why}")),
@@ -85,7 +85,7 @@ fn read(
     staying: &mut Staying,
 ) -> Result<(Files, Vec<Given>), Refusal> {
     let name = own.resource.name();
-    let mut patch = scan.patch();
+    let mut patch = Patch::new(scan);
     if own.resource.kind() == Kind::Skill {
         let folder = format!("skills/{name}");
         let private =
@@ -95,7 +95,7 @@ fn read(
         staying.entry(own.resource.clone()).or_default().extend(names);
         let in_team = |file: &EditedFile| (format!("{folder}/{}", file.name), file.edited.clone());
         patch.files.extend(files.iter().map(in_team));
-        skill::complete(&folder, scan.site.install.username(), &mut patch)?;
+        skill::complete(&folder, &mut patch)?;
         return Ok((patch.files, files.iter().filter_map(EditedFile::given).collect()));
     }
     let (_, (bytes, executable)) = read_file(&own.path).map_err(|error| error.to_string())?;
@@ -103,11 +103,7 @@ fn read(
     let given = Given { place, fingerprint: Fingerprint::of_file(&bytes).executable(executable) };
     let (path, bytes) = match own.resource.kind() {
         Kind::Rule => (format!("rules/{name}.md"), bytes),
-        _ => {
-            let yaml =
-                agent::create(name, &own.path.to_string_lossy(), &bytes, own.tool, scan.facts)?;
-            (format!("agents/{name}.yaml"), yaml)
-        }
+        _ => (format!("agents/{name}.yaml"), agent::create(own, &bytes, scan.facts)?),
     };
     Ok((Files::from([(path, Some((bytes, false)))]), vec![given]))
 }

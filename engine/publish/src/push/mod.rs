@@ -8,7 +8,6 @@ mod checkout;
 mod copies;
 mod fresh;
 mod placed;
-
 mod skill;
 mod text;
 mod unit;
@@ -28,7 +27,7 @@ use teamai_schemas::{Address, Body, FileMode, Kind, Resource, Team};
 use self::copies::{EditedCopy, EditedFile};
 use self::placed::{Placement, Placements};
 use crate::drafts::{Draft, Drafts};
-use crate::private_files;
+use crate::{private_files, pushed_branches};
 
 pub(crate) use self::fresh::is_teamai_name;
 pub(crate) use self::skill::filled_in;
@@ -58,13 +57,9 @@ impl Outgoing {
         self.notices.push(Notice::skipping(resource, why));
     }
 
-    fn refuse(&mut self, resource: &Address, why: &str, rivals: Vec<(PathBuf, String)>) {
-        self.stuck.push(Unpushable {
-            resource: resource.clone(),
-            why: why.into(),
-            rivals,
-            stops: false,
-        });
+    fn refuse(&mut self, resource: &Address, why: impl Into<String>) -> &mut Unpushable {
+        let (resource, why) = (resource.clone(), why.into());
+        self.stuck.push_mut(Unpushable { resource, why, rivals: Vec::new(), stops: false })
     }
 }
 
@@ -79,12 +74,6 @@ struct Scan<'a> {
 
 /// Whether the copy of a resource that these tools read counts.
 type Prefers<'a> = &'a dyn Fn(&Address, &[String]) -> bool;
-
-impl Scan<'_> {
-    fn patch(&self) -> Patch<'_> {
-        Patch { store: self.store, commit: &self.revision.commit, files: Files::new() }
-    }
-}
 
 /// One new or edited resource, as changes of the team's files.
 pub struct Pushable {
@@ -125,14 +114,22 @@ impl From<String> for Refusal {
 
 /// The team's files at the newest commit, with the edits so far on top.
 struct Patch<'a> {
-    store: &'a Store,
-    commit: &'a str,
+    scan: &'a Scan<'a>,
     files: Files,
+    /// The fields of an agent that the edits so far have set.
+    fields: Vec<agent::Field>,
+    /// A sentence for each change that is left out.
+    lost: Vec<String>,
 }
 
-impl Patch<'_> {
+impl<'a> Patch<'a> {
+    fn new(scan: &'a Scan<'a>) -> Self {
+        Self { scan, files: Files::new(), fields: Vec::new(), lost: Vec::new() }
+    }
+
     fn original(&self, path: &str) -> Result<Option<(Vec<u8>, bool)>, Refusal> {
-        match self.store.file(self.commit, path).map_err(|error| error.to_string())? {
+        let file = self.scan.store.file(&self.scan.revision.commit, path);
+        match file.map_err(|error| error.to_string())? {
             Some((_, FileMode::Symlink)) => {
                 Err(format!("{path} is a symbolic link in the team repo").into())
             }
@@ -195,8 +192,7 @@ pub fn remember_pushed(
     items: &[Pushable],
 ) -> Result<(), Error> {
     if items.iter().any(|item| item.root_copy.is_some()) {
-        Placements::read(install, &crate::change_request::pushed_branches(install, machine)?)?
-            .remember(install, items)?;
+        Placements::read(install, &pushed_branches(install, machine)?)?.remember(install, items)?;
     }
     let items = items.iter().map(|item| (&item.resource, &item.files, &item.given));
     teamai_core::sync::remember_copies(install, commit, items)
@@ -229,8 +225,7 @@ fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, E
     let revision = prepared.revision.map_or_else(|| state.install.team(), Ok)?;
     let (store, team) = (state.install.store()?, &revision.team);
     let site = PlanContext::new(state.machine, &state.install, &state.ledger().owners()?);
-    let ids: Vec<&'static str> =
-        site.served_tools(&team.settings).iter().map(|tool| tool.id()).collect();
+    let ids = Vec::from_iter(site.served_tools(&team.settings).iter().map(|tool| tool.id()));
     let facts = site.facts(&team.settings, &ids);
     let steps = prepared.parts.first().map_or(&[][..], |part| &part.steps);
     let scan = Scan { site: &site, facts: &facts, store: &store, revision: &revision, prefers };
@@ -248,9 +243,7 @@ fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, E
             None if address.is_recall() => {
                 found.skip(&address, "it is not delivered to you now, so your edit stays yours")
             }
-            None => {
-                found.refuse(&address, "the team has removed it, or cannot read it", Vec::new())
-            }
+            None => _ = found.refuse(&address, "the team has removed it, or cannot read it"),
         }
     }
     fresh::find(&scan, &state.local(&team.settings)?, &mut found);
@@ -269,7 +262,7 @@ fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &m
         return found.skip(address, format!("it comes from {holder}; change it in that repo"));
     }
     match patched(scan, source, copies) {
-        Ok((changed, lost)) => {
+        Ok(Patch { files: changed, lost, .. }) => {
             // A copy with an edit that stays behind is still the member's.
             let given = files().filter(|_| lost.is_empty()).filter_map(EditedFile::given).collect();
             let from = copies.iter().map(|copy| copy.path.clone()).collect();
@@ -279,20 +272,20 @@ fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &m
                 found.items.push(Pushable { files: changed, given, ..item });
             }
         }
-        Err(Refusal::Other(why)) => found.refuse(address, &why, Vec::new()),
+        Err(Refusal::Other(why)) => _ = found.refuse(address, why),
         Err(Refusal::Conflict)
             if copies.chunks(1).all(|one| patched(scan, source, one).is_ok()) =>
         {
             let rivals = copies.iter().map(|copy| (copy.path.clone(), copy.tools[0].clone()));
             let why = "your copies have different edits of the same part";
-            found.refuse(address, why, rivals.collect());
+            found.refuse(address, why).rivals = rivals.collect();
         }
         Err(Refusal::Conflict) => {
             let why = format!(
                 "you and the team both changed the same part. Take the team's version with \
                  `teamai apply --replace {address}`, and make your edit again from the backup"
             );
-            found.refuse(address, &why, Vec::new());
+            found.refuse(address, why);
         }
     }
 }
@@ -316,27 +309,24 @@ fn source_of<'a>(
     then.and_then(delivered).and_then(at).or_else(|| at(delivered(now)?))
 }
 
-/// The team's files with these copies' edits, and a sentence for each change that is left out.
-fn patched(
-    scan: &Scan<'_>,
+/// The team's files with these copies' edits.
+fn patched<'a>(
+    scan: &'a Scan<'a>,
     source: &Resource,
     copies: &[EditedCopy],
-) -> Result<(Files, Vec<String>), Refusal> {
-    let (path, folder, patch) = (&source.source.path, skill::folder(source), &mut scan.patch());
-    let (mut fields, mut lost) = (Vec::new(), Vec::new());
+) -> Result<Patch<'a>, Refusal> {
+    let (path, folder, mut patch) = (&source.source.path, skill::folder(source), Patch::new(scan));
     for (copy, file) in copies.iter().flat_map(|copy| copy.files.iter().map(move |it| (copy, it))) {
         match &source.body {
-            Body::Skill(_) => text::whole(&format!("{folder}/{}", file.name), file, patch)?,
-            Body::Rule(_) => lost.extend(text::rule(path, file, patch)?),
-            Body::Agent(own) if own.legacy.is_some() => text::whole(path, file, patch)?,
-            Body::Agent(own) => {
-                lost.extend(agent::edit(path, own, copy, file, patch, scan.facts, &mut fields)?)
-            }
+            Body::Skill(_) => text::whole(&format!("{folder}/{}", file.name), file, &mut patch)?,
+            Body::Rule(_) => text::rule(path, file, &mut patch)?,
+            Body::Agent(own) if own.legacy.is_some() => text::whole(path, file, &mut patch)?,
+            Body::Agent(own) => agent::edit(path, own, copy, file, &mut patch)?,
             _ => {}
         }
     }
     if !patch.files.is_empty() && source.address.kind() == Kind::Skill {
-        skill::complete(&folder, scan.site.install.username(), patch)?;
+        skill::complete(&folder, &mut patch)?;
     }
-    Ok((std::mem::take(&mut patch.files), lost))
+    Ok(patch)
 }

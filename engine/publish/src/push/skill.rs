@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use teamai_core::plan::read_file;
-use teamai_plans::{Found, Place};
 use teamai_schemas::{Resource, is_left_out, read_markdown, split_frontmatter};
 
 use super::copies::EditedFile;
@@ -29,7 +27,7 @@ pub(super) fn files_in(
     while let Some((folder, prefix)) = open.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let (path, name) =
-                (entry.path(), format!("{prefix}{}", entry.file_name().to_string_lossy()));
+                (entry.path(), prefix.clone() + &entry.file_name().to_string_lossy());
             if is_left_out(&name) || entry.file_name() == ".git" {
                 continue;
             }
@@ -39,20 +37,8 @@ pub(super) fn files_in(
                 staying.insert(own);
             } else if is_folder {
                 open.push((path, name));
-            } else if let Some((observed, content)) =
-                wanted(&path).then(|| read_file(&path).ok()).flatten()
-                && let Found::Content(found) = observed.found
-            {
-                let (place, edited, found) =
-                    (Place { path, entry: None }, Some(content), Some(found));
-                files.push(EditedFile {
-                    place,
-                    name,
-                    delivered: None,
-                    edited,
-                    newest: None,
-                    found,
-                });
+            } else if wanted(&path) {
+                files.extend(EditedFile::added(path, name));
             }
         }
     }
@@ -61,7 +47,7 @@ pub(super) fn files_in(
 }
 
 /// Fills in the frontmatter, and adds the member to the skill's contributors.
-pub(super) fn complete(folder: &str, username: &str, patch: &mut Patch<'_>) -> Result<(), Refusal> {
+pub(super) fn complete(folder: &str, patch: &mut Patch<'_>) -> Result<(), Refusal> {
     let (main, name) = (format!("{folder}/SKILL.md"), folder.rsplit('/').next().unwrap_or(folder));
     if let Some((bytes, executable)) = patch.get(&main)?
         && let Some(filled) = filled_in(name, &bytes)
@@ -70,6 +56,7 @@ pub(super) fn complete(folder: &str, username: &str, patch: &mut Patch<'_>) -> R
     }
     let list = format!("{folder}/{CONTRIBUTORS}");
     let known = patch.get(&list)?.unwrap_or_default().0;
+    let username = patch.scan.site.install.username();
     with_contributor(&known, username).map_or(Ok(()), |new| patch.set(&list, Some((new, false))))
 }
 
@@ -87,21 +74,19 @@ pub(crate) fn filled_in(name: &str, bytes: &[u8]) -> Option<String> {
     let (text, false) = teamai_secrets::decode(bytes) else { return None };
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let telling = |line: &&str| line.starts_with('#') || line.chars().count() > 10;
-    let first =
-        body.lines().map(str::trim).filter(telling).map(|line| line.trim_start_matches(['#', ' ']));
-    let description = match first.into_iter().find(|line| !line.is_empty()) {
-        Some(line) if line.chars().count() > 80 => {
-            line.chars().take(77).chain("...".chars()).collect()
-        }
+    let lines = body.lines().map(str::trim).filter(telling);
+    let first = lines.map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
+    let description = match first {
+        Some(line) if line.chars().count() > 80 => format!("{line:.77}..."),
         Some(line) => line.to_owned(),
         None => format!("{name} skill"),
     };
-    let missing = [("name", name), ("description", &description)]
-        .into_iter()
-        .filter(|(key, _)| !fields.contains_key(*key));
-    let lines: String = missing
-        .map(|(key, value)| format!("{key}: {}{newline}", teamai_providers::yaml_scalar(value)))
-        .collect();
+    let mut lines = String::new();
+    for (key, value) in [("name", name), ("description", &description)] {
+        if !fields.contains_key(key) {
+            lines += &format!("{key}: {}{newline}", teamai_providers::yaml_scalar(value));
+        }
+    }
     if lines.is_empty() {
         return None;
     }

@@ -34,7 +34,7 @@ pub(super) fn whole(path: &str, file: &EditedFile, patch: &mut Patch<'_>) -> Res
 }
 
 /// With LF line endings and no byte order mark.
-pub(super) fn plain(bytes: &[u8]) -> Result<String, Refusal> {
+fn plain(bytes: &[u8]) -> Result<String, Refusal> {
     match teamai_secrets::decode(bytes) {
         (text, false) => Ok(text.replace("\r\n", "\n")),
         (_, true) => Err("it is not UTF-8 text".to_owned().into()),
@@ -42,15 +42,11 @@ pub(super) fn plain(bytes: &[u8]) -> Result<String, Refusal> {
 }
 
 /// Only the body travels. Says so if the member changed more.
-pub(super) fn rule(
-    path: &str,
-    file: &EditedFile,
-    patch: &mut Patch<'_>,
-) -> Result<Option<String>, Refusal> {
+pub(super) fn rule(path: &str, file: &EditedFile, patch: &mut Patch<'_>) -> Result<(), Refusal> {
     let (Some((base, _)), Some((mine, _)), Some((team, executable))) =
         (&file.delivered, &file.edited, patch.get(path)?)
     else {
-        return Ok(None);
+        return Ok(());
     };
     let (base, mine) = (plain(base)?, plain(mine)?);
     let ((old_head, old), (head, body)) = (split_rule(&base), split_rule(&mine));
@@ -66,5 +62,6 @@ pub(super) fn rule(
         patch.set(path, Some(([team_head.as_bytes(), &new].concat(), executable)))?;
     }
     let why = format!("only its body is pushed; change its frontmatter in {path}");
-    Ok((old_head.trim() != head.trim()).then_some(why))
+    patch.lost.extend((old_head.trim() != head.trim()).then_some(why));
+    Ok(())
 }

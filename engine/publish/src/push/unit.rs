@@ -39,8 +39,8 @@ pub(super) fn ids(version: &Version) -> Ids {
 
 /// A team's files at one commit.
 pub(super) struct Tree<'a> {
-    store: &'a Store,
-    commit: String,
+    pub(super) store: &'a Store,
+    pub(super) commit: String,
     prefix: &'a str,
     /// From the team's root. Links and submodules are left out.
     pub(super) files: Ids,
@@ -71,9 +71,8 @@ impl<'a> Tree<'a> {
             Kind::Skill => name.starts_with('/') && name != CONTRIBUTORS,
             _ => endings(kind).contains(&name),
         };
-        near.filter(|(name, _)| belongs(name))
-            .map(|(name, file)| (name.to_owned(), *file))
-            .collect()
+        let own = near.filter(|(name, _)| belongs(name));
+        own.map(|(name, file)| (name.to_owned(), *file)).collect()
     }
 
     pub(super) fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>, Error> {

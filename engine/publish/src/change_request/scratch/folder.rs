@@ -10,7 +10,7 @@ use teamai_schemas::listed;
 
 use super::ScratchClone;
 use crate::change_request::Upstream;
-use crate::change_request::upstream::Files;
+use crate::change_request::upstream::{Files, paths};
 
 /// What a step may change. `teamai.yaml` and the manifests decide who gets what, so they are not here.
 const RESOURCES: &[&str] = &[
@@ -36,11 +36,7 @@ const RESOURCES: &[&str] = &[
 /// Outranks `.gitattributes` and `core.autocrlf`.
 const AS_THEY_ARE: &str = "* -text -filter -ident -working-tree-encoding\n";
 
-pub(super) fn make(
-    upstream: &Upstream<'_>,
-    scratch: &ScratchClone,
-    remote: &str,
-) -> Result<(), Error> {
+pub(super) fn make(upstream: &Upstream<'_>, scratch: &ScratchClone) -> Result<(), Error> {
     let (folder, git) = (&scratch.folder, scratch.folder.join(".git"));
     let failed = |error: git2::Error| Error::io("clone into", folder)(io::Error::other(error));
     Repository::init(folder).map_err(failed)?;
@@ -52,7 +48,7 @@ pub(super) fn make(
     drop(lock);
     let check_out = || {
         let (repo, branch) = (Repository::open(folder)?, format!("refs/heads/{}", scratch.branch));
-        repo.remote("origin", remote)?;
+        repo.remote("origin", upstream.install.remote.as_str())?;
         // The member's own list is for their projects, and often has `env/` in it.
         repo.config()?
             .set_str("core.excludesFile", &git.join("info").join("none").to_string_lossy())?;
@@ -81,25 +77,21 @@ fn link_all(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// The files that differ from `start`, stored in teamai's clone. Litter, and what the repo ignores, stay out.
-pub(super) fn changes(
-    upstream: &Upstream<'_>,
-    scratch: &ScratchClone,
-    start: Oid,
-) -> Result<Files, Error> {
+pub(super) fn changes(upstream: &Upstream<'_>, folder: &Path, start: Oid) -> Result<Files, Error> {
     let (mut files, mut outside) = (Files::new(), Vec::new());
-    for path in touched(&scratch.folder, start).map_err(|error| {
+    for path in touched(folder, start).map_err(|error| {
         let message = format!("the step's clone cannot be read: {}", error.message());
         Error::failed(message, "A step must leave its `.git` in place.")
     })? {
         let path = String::from_utf8(path).map_err(|bad| {
             refusal(&String::from_utf8_lossy(bad.as_bytes()), "has a name that is not UTF-8")
         })?;
-        let (full, old) = (scratch.folder.join(&path), upstream.file(start, &path));
+        let (full, old) = (folder.join(&path), upstream.file(start, &path));
         if old.is_none() && crate::private_files::is_litter(&path) {
             continue;
         }
         // Behind a folder that became a link, a file is gone, whatever the link leads to.
-        let mut above = full.ancestors().skip(1).take_while(|it| *it != scratch.folder);
+        let mut above = full.ancestors().skip(1).take_while(|it| *it != folder);
         let found = fs::symlink_metadata(&full).ok().filter(|_| !above.any(Path::is_symlink));
         let new = match found {
             Some(found) if found.is_symlink() => return Err(refusal(&path, "is a symlink")),
@@ -139,8 +131,7 @@ fn touched(folder: &Path, start: Oid) -> Result<Vec<Vec<u8>>, git2::Error> {
     repo.set_workdir(folder, false)?;
     options.include_untracked(true).recurse_untracked_dirs(true).include_typechange(true);
     let tree = repo.find_commit(start)?.tree()?;
-    let diff = repo.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options))?;
-    Ok(diff.deltas().filter_map(|delta| delta.new_file().path_bytes().map(Vec::from)).collect())
+    Ok(paths(&repo.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options))?))
 }
 
 fn refusal(path: &str, why: &str) -> Error {

@@ -14,7 +14,6 @@ use teamai_core::repo::branch_fault;
 use teamai_core::{Fetched, Install, Network};
 use teamai_plans::TeamPlan;
 
-use super::upstream::Files;
 use super::{Upstream, checks, damaged};
 
 /// A throwaway clone of the team repo, in which one step of a workflow works.
@@ -39,7 +38,7 @@ pub struct PushedStep {
     pub plan: TeamPlan,
 }
 
-/// An error, with a word for programs to tell it by.
+/// An error with a code that programs can match.
 #[derive(Debug)]
 pub struct CodedError {
     pub code: &'static str,
@@ -95,8 +94,7 @@ pub fn create_scratch_clone(
         let message = format!("`{branch}` is the default branch, which a step never writes to");
         return Err(coded("workspace_base", message, "Name a branch for review."));
     }
-    let tip = upstream.fetch_branch(network, branch);
-    let tip = tip.map_err(|why| unreached(install, &why))?;
+    let tip = upstream.fetch_branch(network, branch).map_err(|why| unreached(install, &why))?;
     let start = caught_up(&upstream, tip)?.map_err(|why| {
         let message = format!("{base} cannot be merged into {branch}: {why}");
         coded("merge_conflict", message, "Merge it by hand, or delete the branch.")
@@ -110,7 +108,7 @@ pub fn create_scratch_clone(
         tip: tip.map(|tip| tip.to_string()),
         start: start.to_string(),
     };
-    folder::make(&upstream, &scratch, install.remote.as_str())?;
+    folder::make(&upstream, &scratch)?;
     Ok(scratch)
 }
 
@@ -126,16 +124,19 @@ pub fn push_scratch_clone(
     let (start, tip) = (id(&scratch.start)?, scratch.tip.as_deref().map(id).transpose()?);
     let mut upstream = Upstream::of(install, machine)?;
     upstream.head = id(&scratch.head)?;
-    let mine: Files = folder::changes(&upstream, scratch, start).map_err(unpushed)?;
+    let mine = folder::changes(&upstream, &scratch.folder, start).map_err(unpushed)?;
     let tree = upstream.tree_on(start, &mine).map_err(unpushed)?;
     if Some(tree) == upstream.tree_of(upstream.head) {
         return Ok(None);
     }
-    let title = match &differences(&upstream, tree)?[..] {
-        [path] => format!("{workflow}: {}", path.strip_prefix(upstream.prefix).unwrap_or(path)),
+    let title = match &upstream.differences(upstream.head, tree).map_err(damaged)?[..] {
+        [path] => {
+            let path = String::from_utf8_lossy(path);
+            format!("{workflow}: {}", path.strip_prefix(upstream.prefix).unwrap_or(&path))
+        }
         _ => format!("{workflow}: {step}"),
     };
-    let commit = upstream.commit(&title, tree, [start])?;
+    let commit = upstream.commit(&title, tree, &[start])?;
     let commits = upstream.clear(commit, &scratch.branch, tip, network).map_err(unpushed)?;
     let mut plan = checks::plan(&upstream, commit, &mine).map_err(unpushed)?;
 
@@ -165,18 +166,6 @@ fn unreached(install: &Install, why: &str) -> CodedError {
     coded("remote_failed", message, "Check your network and your access, then resume the run.")
 }
 
-/// The paths at which a tree is not the default branch's.
-fn differences(upstream: &Upstream<'_>, tree: Oid) -> Result<Vec<String>, Error> {
-    let list = || {
-        let (old, new) =
-            (upstream.repo.find_commit(upstream.head)?.tree()?, upstream.repo.find_tree(tree)?);
-        let diff = upstream.repo.diff_tree_to_tree(Some(&old), Some(&new), None)?;
-        let paths = diff.deltas().filter_map(|delta| delta.new_file().path_bytes());
-        Ok(paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
-    };
-    list().map_err(damaged)
-}
-
 /// A commit that has both `tip` and the default branch, or why there is none.
 fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, String>, Error> {
     let Some(tip) = tip.filter(|tip| !upstream.leads_to(&tip.to_string(), upstream.head)) else {
@@ -185,29 +174,27 @@ fn caught_up(upstream: &Upstream<'_>, tip: Option<Oid>) -> Result<Result<Oid, St
     if upstream.leads_to(&upstream.head.to_string(), tip) {
         return Ok(Ok(tip));
     }
-    let (Ok(fork), Some(changes)) =
-        (upstream.repo.merge_base(tip, upstream.head), upstream.changes_on(tip))
-    else {
+    let Upstream { repo, head, .. } = upstream;
+    let (Ok(fork), Some(changes)) = (repo.merge_base(tip, *head), upstream.changes_on(tip)) else {
         return Ok(Err("they share no history".to_owned()));
     };
     let merge = || {
-        let (ours, theirs) =
-            (upstream.repo.find_commit(tip)?, upstream.repo.find_commit(upstream.head)?);
+        let (ours, theirs) = (repo.find_commit(tip)?, repo.find_commit(*head)?);
         // After a squash, the branch's old commits would conflict with every later edit.
         if upstream.took_in(&changes, &fork.to_string()) {
             return Ok(Ok(theirs.tree_id()));
         }
-        let mut index = upstream.repo.merge_commits(&ours, &theirs, None)?;
+        let mut index = repo.merge_commits(&ours, &theirs, None)?;
         let conflicts = index.conflicts()?.flatten().filter_map(|it| it.our.or(it.their));
         let paths =
             Vec::from_iter(conflicts.map(|it| String::from_utf8_lossy(&it.path).into_owned()));
         if !paths.is_empty() {
             return Ok(Err(format!("both changed {}", teamai_schemas::listed(paths))));
         }
-        index.write_tree_to(&upstream.repo).map(Ok)
+        index.write_tree_to(repo).map(Ok)
     };
     match merge().map_err(damaged)? {
-        Ok(tree) => upstream.commit("Merge the default branch", tree, [tip, upstream.head]).map(Ok),
+        Ok(tree) => upstream.commit("Merge the default branch", tree, &[tip, *head]).map(Ok),
         Err(why) => Ok(Err(why)),
     }
 }

@@ -6,10 +6,8 @@ use teamai_forge::{Error as ForgeError, Forge, Hosted, PullRequestState};
 use teamai_plans::team_markdown;
 use teamai_schemas::Settings;
 
-use crate::{
-    ChangeRequestState, PreparedChangeRequest, link_pull_request, open_upstream, pushed_branches,
-    set_change_request_state,
-};
+use super::records::Records;
+use super::{ChangeRequestState, PreparedChangeRequest, open_upstream, pushed_branches};
 
 /// The member's access to forges, and where its messages go.
 pub struct PullRequests<'a> {
@@ -47,7 +45,7 @@ impl PullRequests<'_> {
                 Some(Err(ForgeError::Unavailable(_))) => break,
                 _ => continue,
             };
-            set_change_request_state(install, &sent.branch, state)?;
+            Records::of(install).change(&sent.branch, |record| record.state = state)?;
         }
         Ok(())
     }
@@ -67,23 +65,20 @@ impl PullRequests<'_> {
         let (branch, base) = (&prepared.branch, prepared.base.as_deref().unwrap_or_default());
         let text =
             PullRequestText { branch, base, title, markdown: &team_markdown(&prepared.plan) };
-        let (request, is_new) =
-            self.send(&hosted, &text, &settings.reviewers).map_err(|error| {
-                let help = format!("{} Then run the command again", error.fix());
-                let (what, help) = match prepared.earlier.iter().find_map(|sent| sent.url.as_ref())
-                {
-                    Some(url) => (
-                        format!("{url} has the new commit, and still shows the old plan"),
-                        format!("{help}."),
-                    ),
-                    None => (
-                        "the branch is pushed, but no pull request was opened".to_owned(),
-                        format!("{help}, or open it at {}", hosted.page_to_open(branch, base)),
-                    ),
-                };
-                Error::caused(what, error, help)
-            })?;
-        link_pull_request(install, branch, request.number, &request.url)?;
+        let unsent = |error: Error| {
+            let help = format!("{} Then run the command again", error.fix());
+            if let Some(url) = prepared.earlier.as_ref().and_then(|sent| sent.url.as_ref()) {
+                let what = format!("{url} has the new commit, and still shows the old plan");
+                return Error::caused(what, error, help + ".");
+            }
+            let help = format!("{help}, or open it at {}", hosted.page_to_open(branch, base));
+            Error::caused("the branch is pushed, but no pull request was opened", error, help)
+        };
+        let (request, is_new) = self.send(&hosted, &text, &settings.reviewers).map_err(unsent)?;
+        Records::of(install).change(branch, |record| {
+            (record.number, record.url) = (Some(request.number), Some(request.url.clone()));
+            record.described = true;
+        })?;
         Ok(Some((request.url, is_new)))
     }
 
@@ -161,9 +156,6 @@ impl PullRequests<'_> {
 }
 
 fn failed(error: ForgeError) -> Error {
-    Error::Failed {
-        message: error.to_string(),
-        help: error.help().to_owned(),
-        cause: Some(error.into()),
-    }
+    let (message, help) = (error.to_string(), error.help().to_owned());
+    Error::Failed { message, help, cause: Some(error.into()) }
 }
