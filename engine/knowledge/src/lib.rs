@@ -9,7 +9,7 @@ mod folder;
 pub use self::archive::{
     Archive, NOTES_FOLDER, ReadArchive, SessionNote, SessionNotes, SessionPolicy, SetBy, Starter,
 };
-pub use self::contribute::{Contribution, Learning, LearningQueue, SendOutcome};
+pub use self::contribute::{Contribution, Learning, LearningQueue, SendOutcome, slug_of};
 pub use self::corpus::{Corpus, CorpusItem, INDEX_FOLDER, Knowledge, KnowledgeKind};
 pub use self::credit::{
     Credit, DocumentUse, Mention, Recalled, Reporting, ResourceUse, Tracker, Usage,

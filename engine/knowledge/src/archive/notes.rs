@@ -239,9 +239,7 @@ impl<'a> SessionNotes<'a> {
 
     fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        entries
-            .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|it| it == "json"))
+        entries.map(|entry| entry.path()).filter(|path| path.extension() == Some("json".as_ref()))
     }
 
     /// In no order. One that cannot be read is passed over, so its session stays here.
@@ -269,14 +267,13 @@ impl<'a> SessionNotes<'a> {
     /// Removes the notes that have not changed for a month, unless something of theirs is unsent.
     pub fn sweep_daily(&self) {
         let clock = self.folder.join("swept");
-        let age = clock.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age < RETENTION / 30) || fs::write(clock, "\n").is_err() {
+        let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if age(&clock).is_some_and(|age| age < RETENTION / 30) || fs::write(clock, "\n").is_err() {
             return;
         }
         for path in self.files() {
-            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
             let unsent = |note: SessionNote| note.failure.is_some() || note.scores.is_some();
-            if age().is_some_and(|age| age > RETENTION) && !read(&path).is_some_and(unsent) {
+            if age(&path).is_some_and(|age| age > RETENTION) && !read(&path).is_some_and(unsent) {
                 _ = fs::remove_file(&path);
             }
         }
@@ -286,10 +283,9 @@ impl<'a> SessionNotes<'a> {
     /// another process does that.
     pub fn hold(&self, wait: bool) -> Result<Option<File>, teamai_base::Error> {
         let path = self.folder.join("lock");
-        if wait {
-            disk::lock(&path, || {}).map(Some)
-        } else {
-            disk::lock_within(&path, Duration::ZERO)
+        match wait {
+            true => disk::lock(&path, || {}).map(Some),
+            false => disk::lock_within(&path, Duration::ZERO),
         }
     }
 }

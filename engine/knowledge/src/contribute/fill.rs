@@ -25,14 +25,14 @@ pub(super) fn heading(text: &str) -> Option<&str> {
 /// frontmatter cannot be read, or not be added to.
 pub(super) fn filled(
     text: &str,
-    fields: &[(&str, Value)],
+    fields: &[(&str, Option<&str>)],
     related: &[(String, String)],
 ) -> Option<String> {
     let written = fields_of(text)?;
     let lacks = |key: &str| !written.keys().any(|other| other.eq_ignore_ascii_case(key));
     let mut wanted = written.clone();
     let new = fields.iter().filter(|(key, _)| lacks(key));
-    wanted.extend(new.map(|(key, value)| ((*key).to_owned(), value.clone())));
+    wanted.extend(new.filter_map(|&(key, value)| Some((key.to_owned(), value?.into()))));
     for (name, target) in related {
         relate(&mut wanted, name, target)?;
     }

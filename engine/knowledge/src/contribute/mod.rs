@@ -3,7 +3,6 @@
 mod fill;
 mod queue;
 
-use serde_json::{Value, json};
 use teamai_base::{Error, Machine};
 use teamai_core::{Graph, Install};
 use teamai_schemas::{About, Axis, Problem, Source, check_learning, did_you_mean, redact};
@@ -56,15 +55,12 @@ impl Contribution {
             ));
         }
         let title = self.title.as_deref().map(str::trim).filter(|title| !title.is_empty());
-        let fields: Vec<(&str, Value)> = [
+        let fields = [
             ("title", title.or(heading)),
             ("author", Some(install.username())),
             ("date", Some(&self.date)),
             ("session", self.session.as_deref()),
-        ]
-        .into_iter()
-        .filter_map(|(key, value)| Some((key, json!(value?))))
-        .collect();
+        ];
         let text = match fill::filled(&written, &fields, &self.related) {
             Some(text) => text,
             None if self.related.is_empty() => written.clone(),
@@ -75,21 +71,15 @@ impl Contribution {
                 ));
             }
         };
-        problems.extend(self.problems_of_options(&fields, title, &gate)?);
+        problems.extend(self.problems_of_options(title, &gate)?);
         let folder = self.folder(machine, install)?;
         let name = format!("{folder}{}-{}-{}.md", slug(title), self.date, suffix(text.as_bytes()));
         Ok(Learning { name, text, problems })
     }
 
     /// Checked apart from the file, whose problems then have the lines that the member sees.
-    fn problems_of_options(
-        &self,
-        fields: &[(&str, Value)],
-        title: Option<&str>,
-        gate: &Gate,
-    ) -> Result<Vec<Problem>, Error> {
-        let mut given = fields.to_vec();
-        given.retain(|(key, _)| *key == "session" || (*key == "title" && title.is_some()));
+    fn problems_of_options(&self, title: Option<&str>, gate: &Gate) -> Result<Vec<Problem>, Error> {
+        let given = [("title", title), ("session", self.session.as_deref())];
         let text = fill::filled("", &given, &self.related).unwrap_or_default();
         let moved = |problem: Problem| {
             let new = if problem.is_error() { Problem::error } else { Problem::warning };
@@ -135,19 +125,22 @@ impl Contribution {
             Some(near) => format!("Did you mean `{near}`?"),
             None => "See `teamai projects`, or share it with everyone: --namespace \"\".".into(),
         };
-        Err(Error::failed(
-            format!("no project has the learnings namespace `{}`", redact(named)),
-            help,
-        ))
+        let message = format!("no project has the learnings namespace `{}`", redact(named));
+        Err(Error::failed(message, help))
     }
 }
 
 fn slug(title: Option<&str>) -> String {
     let kept = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '\u{4e00}'..='\u{9fff}');
-    let lower = title.unwrap_or_default().to_lowercase();
+    slug_of(title.unwrap_or_default(), kept, "session-notes")
+}
+
+/// A title for the name of a file: its words of `kept` characters, or else `fallback`.
+pub fn slug_of(title: &str, kept: fn(char) -> bool, fallback: &str) -> String {
+    let lower = title.to_lowercase();
     let words: Vec<&str> = lower.split(|c| !kept(c)).filter(|word| !word.is_empty()).collect();
     let cut: String = words.join("-").chars().take(LONGEST_SLUG).collect();
-    if cut.is_empty() { "session-notes" } else { cut.trim_end_matches('-') }.to_owned()
+    if cut.is_empty() { fallback } else { cut.trim_end_matches('-') }.to_owned()
 }
 
 /// Six base-36 digits. They come from the content, so a command that is run again makes no copy.

@@ -2,9 +2,8 @@
 //! and sending one that the remote has changes nothing, so a run may be killed anywhere.
 
 use std::cell::{LazyCell, RefCell};
-use std::fs;
-use std::io::{self};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use teamai_base::{Error, Machine, disk, state};
 use teamai_core::repo::DataBranch;
@@ -13,6 +12,7 @@ use teamai_schemas::{Problem, Source, check_learning};
 use teamai_secrets::Gate;
 
 use super::{Learning, suffix};
+use crate::ReadArchive;
 use crate::folder::files_on_disk;
 
 /// The npm release's queue.
@@ -123,18 +123,17 @@ impl<'a> LearningQueue<'a> {
         }
         let added = RefCell::new(Vec::new());
         let message = format!("[teamai] Contribute learnings from {}\n", self.install.username());
-        let sent =
-            self.install.publish(machine, network, DataBranch::Learnings, &message, &|read| {
-                let on_branch = |name: &str| read(&format!("learnings/{name}"));
-                let named = ready
-                    .iter()
-                    .map(|(name, _, bytes)| (free_name(name, bytes, &on_branch), bytes));
-                let new: Vec<_> = named.filter(|(name, _)| on_branch(name).is_none()).collect();
-                added.replace(new.iter().map(|(name, _)| name.clone()).collect());
-                new.into_iter()
-                    .map(|(name, bytes)| (format!("learnings/{name}"), bytes.clone(), false))
-                    .collect()
-            });
+        let edit = |read: ReadArchive<'_>| {
+            let on_branch = |name: &str| read(&format!("learnings/{name}"));
+            let named =
+                ready.iter().map(|(name, _, bytes)| (free_name(name, bytes, &on_branch), bytes));
+            let new: Vec<_> = named.filter(|(name, _)| on_branch(name).is_none()).collect();
+            added.replace(new.iter().map(|(name, _)| name.clone()).collect());
+            new.into_iter()
+                .map(|(name, bytes)| (format!("learnings/{name}"), bytes.clone(), false))
+                .collect()
+        };
+        let sent = self.install.publish(machine, network, DataBranch::Learnings, &message, &edit);
         tracing::debug!(learnings = ready.len(), ok = sent.is_ok(), "sent the queue");
         if let Err(why) = sent {
             return SendOutcome { failed: Some(why), ..posted };
@@ -159,7 +158,7 @@ impl<'a> LearningQueue<'a> {
 }
 
 /// `name`, unless a different learning has it. That one is never replaced.
-fn free_name(name: &str, bytes: &[u8], read: &dyn Fn(&str) -> Option<Vec<u8>>) -> String {
+fn free_name(name: &str, bytes: &[u8], read: ReadArchive<'_>) -> String {
     let mut name = name.to_owned();
     while read(&name).is_some_and(|other| other != bytes) {
         name = format!("{}-{}.md", name.strip_suffix(".md").unwrap_or(&name), suffix(bytes));

@@ -3,7 +3,6 @@
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use teamai_core::repo::Store;
 use teamai_schemas::read_yaml;
 
 /// Far above a real member's file.
@@ -27,32 +26,15 @@ pub(crate) fn stem(username: &str) -> String {
     stem
 }
 
-/// Each member's file in a folder of a commit: its stem, its path and its bytes.
-pub(super) fn in_folder(
-    store: &Store,
-    commit: Option<&str>,
-    folder: &str,
-) -> Vec<(String, String, Vec<u8>)> {
-    let Some(commit) = commit else { return Vec::new() };
-    let file = |name: String| {
-        let stem = name.strip_suffix(".yaml").or_else(|| name.strip_suffix(".yml"))?.to_owned();
-        let path = format!("{folder}/{name}");
-        let (bytes, _) = store.file(commit, &path).ok()??;
-        Some((stem, path, bytes))
-    };
-    store.names_in(commit, folder).into_iter().filter_map(file).collect()
-}
+/// The fields of a member's file, or of a mapping in it.
+pub(super) type Fields = Map<String, Value>;
 
 /// A mapping, whose `sections` are mappings too where they are present.
-pub(super) fn parse(
-    path: &str,
-    bytes: &[u8],
-    sections: &[&str],
-) -> Result<Map<String, Value>, String> {
+pub(super) fn parse(path: &str, bytes: &[u8], sections: &[&str]) -> Result<Fields, String> {
     if bytes.len() > LARGEST {
         return Err(format!("{path} is larger than {} MiB", LARGEST >> 20));
     }
-    let file: Map<String, Value> = read_yaml(path, bytes).map_err(|why| why.to_string())?;
+    let file: Fields = read_yaml(path, bytes).map_err(|why| why.to_string())?;
     let odd = |key: &&&str| file.get(**key).is_some_and(|v| !v.is_object() && !v.is_null());
     match sections.iter().find(odd) {
         Some(key) => Err(format!("{path}: `{key}` is not a mapping")),
@@ -60,22 +42,19 @@ pub(super) fn parse(
     }
 }
 
-pub(super) fn bytes(file: &Map<String, Value>) -> Result<Vec<u8>, String> {
+pub(super) fn bytes(file: &Fields) -> Result<Vec<u8>, String> {
     serde_yaml::to_string(file).map(String::into_bytes).map_err(|error| error.to_string())
 }
 
 pub(super) fn entries<'a>(
-    file: &'a Map<String, Value>,
+    file: &'a Fields,
     key: &str,
-) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+) -> impl Iterator<Item = (&'a String, &'a Value)> {
     file.get(key).and_then(Value::as_object).into_iter().flatten()
 }
 
 /// The mapping under `key`, which is made one if need be.
-pub(super) fn section<'a>(
-    parent: &'a mut Map<String, Value>,
-    key: &str,
-) -> &'a mut Map<String, Value> {
+pub(super) fn section<'a>(parent: &'a mut Fields, key: &str) -> &'a mut Fields {
     let value = parent.entry(key).or_insert(Value::Null);
     if !value.is_object() {
         *value = Map::new().into();

@@ -5,6 +5,7 @@ mod files;
 mod journal;
 mod private;
 mod send;
+mod tally;
 mod tracker;
 mod usage;
 mod uses;
@@ -19,8 +20,8 @@ use teamai_core::Install;
 use teamai_core::repo::{HEAD_REF, REPORTS_REF, Store};
 
 use self::journal::{Batch, Journal, Stream, now};
-use self::private::PrivateCounts;
-use self::votes::{Tallies, Vote, VoteFile};
+use self::tally::merge;
+use self::votes::{Vote, Votes};
 
 pub(crate) use self::files::stem;
 pub use self::send::Reporting;
@@ -28,6 +29,9 @@ pub use self::tracker::{Mention, Recalled, Tracker};
 pub use self::usage::{DocumentUse, ResourceUse, Usage};
 
 const VOTES: &[Stream] = &[Stream::Votes, Stream::ByHand, Stream::OldVotes];
+
+/// By the stem of each member's file.
+type ByMember<T> = BTreeMap<String, T>;
 
 /// The votes and uses of one install.
 #[derive(Debug)]
@@ -41,24 +45,27 @@ pub struct Credit<'a> {
 
 /// What the clone holds of the members' reports.
 struct Published {
+    /// At `teamai-reports`, then at the default branch, where older releases wrote.
+    commits: Vec<String>,
     store: Option<Store>,
-    /// `teamai-reports`, then the default branch, where older releases wrote.
-    commits: [Option<String>; 2],
+    /// The member's batches that the branch has taken.
+    receipts: Vec<String>,
 }
 
 impl Published {
+    /// Each member's file in a folder: its stem, its path and its bytes.
     fn files(&self, folder: &str) -> Vec<(String, String, Vec<u8>)> {
         let Some(store) = &self.store else { return Vec::new() };
-        let at = |commit: &Option<String>| files::in_folder(store, commit.as_deref(), folder);
-        self.commits.iter().flat_map(at).collect()
-    }
-
-    fn receipts(&self, stem: &str) -> Vec<String> {
-        let read = || {
-            let (store, commit) = (self.store.as_ref()?, self.commits[0].as_ref()?);
-            Some(store.file(commit, &files::receipts_path(stem)).ok()??.0)
+        let file = |commit: &str, name: String| {
+            let stem = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"))?.to_owned();
+            let path = format!("{folder}/{name}");
+            store.file(commit, &path).ok()?.map(|(bytes, _)| (stem, path, bytes))
         };
-        files::receipts(read())
+        let names = |commit| store.names_in(commit, folder).into_iter();
+        self.commits
+            .iter()
+            .flat_map(|at| names(at).filter_map(move |name| file(at, name)))
+            .collect()
     }
 }
 
@@ -90,9 +97,8 @@ impl<'a> Credit<'a> {
             hash.update(&fs::read(self.install.clone.join(name)).unwrap_or_default());
         }
         let batches = self.journal().batches(VOTES);
-        let (packed, private) =
-            (self.install.clone.join("packed-refs"), PrivateCounts::file(self.journal()));
-        let others = [packed, private, self.old_votes(), self.parked().folder];
+        let packed = self.install.clone.join("packed-refs");
+        let others = [packed, self.private_file(), self.old_votes(), self.parked().folder];
         for path in batches.iter().map(|batch| &batch.path).chain(&others) {
             let state = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
             hash.update(format!("{path:?}{state:?}").as_bytes());
@@ -103,38 +109,36 @@ impl<'a> Credit<'a> {
     /// Net upvotes by document, from the whole team and with this member's unsent ones. A broken
     /// file is passed over, and a document at zero is left out.
     pub fn totals(&self) -> BTreeMap<String, i64> {
-        let mut all = Tallies::new();
-        for tallies in self.votes_by_member(&self.published(), &mut Vec::new()).into_values() {
-            votes::merge(&mut all, tallies);
-        }
+        let members = self.votes_by_member(&self.published(), &mut Vec::new());
+        let mut all = Votes::new();
+        merge(&mut all, members.into_values().flatten());
         all.into_iter().map(|(id, tally)| (id, tally.net)).filter(|(_, net)| *net != 0).collect()
     }
 
     fn published(&self) -> Published {
         let store = Store::open(&self.install.clone).ok();
-        let commits = [REPORTS_REF, HEAD_REF].map(|name| store.as_ref()?.commit_at(name));
-        Published { store, commits }
+        let [reports, head] = [REPORTS_REF, HEAD_REF].map(|name| store.as_ref()?.commit_at(name));
+        let path = files::receipts_path(&self.stem);
+        let read = || Some(store.as_ref()?.file(reports.as_ref()?, &path).ok()??.0);
+        let receipts = files::receipts(read());
+        Published { commits: reports.into_iter().chain(head).collect(), store, receipts }
     }
 
-    /// By the stem of each member's file. `broken` gets a line for each file that was passed over.
-    fn votes_by_member(
-        &self,
-        published: &Published,
-        broken: &mut Vec<String>,
-    ) -> BTreeMap<String, Tallies> {
-        let mut members = BTreeMap::<String, Tallies>::new();
+    /// `broken` gets a line for each file that was passed over.
+    fn votes_by_member(&self, published: &Published, broken: &mut Vec<String>) -> ByMember<Votes> {
+        let mut members = ByMember::new();
         for (stem, path, bytes) in published.files("votes") {
-            match VoteFile::parse(&path, &bytes) {
-                Ok(file) => votes::merge(members.entry(stem).or_default(), file.tallies()),
+            match votes::parse(&path, &bytes) {
+                Ok(file) => merge(members.entry(stem).or_default(), votes::tallies(&file)),
                 Err(why) => broken.push(why),
             }
         }
-        let private = PrivateCounts::of(self.journal());
-        let taken = [published.receipts(&self.stem), private.taken()].concat();
+        let (private, mut taken) = self.private();
+        taken.extend_from_slice(&published.receipts);
         let unsent = self.unsent_votes();
         let unsent = votes::sum(unsent.iter().filter(|batch| !batch.is_among(&taken)));
         let own = members.entry(self.stem.clone()).or_default();
-        votes::merge(own, unsent.into_iter().chain(private.votes()));
+        merge(own, unsent.into_iter().chain(votes::tallies(&private)));
         members
     }
 

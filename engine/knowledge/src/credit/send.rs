@@ -10,10 +10,9 @@ use teamai_core::{Install, Network, PublishingConsent, Remote};
 use teamai_schemas::Slip;
 
 use super::journal::{Batch, Journal, Stream, is_fresh};
-use super::private::PrivateCounts;
-use super::uses::{self, Counts, StatsFile};
-use super::votes::{self, VoteFile};
-use super::{Credit, VOTES, files};
+use super::uses::{self, Counts};
+use super::{Credit, VOTES, files, votes};
+use crate::ReadArchive;
 
 /// In seconds. Uses alone are worth a push no more often than this.
 const USES_EVERY: i64 = 6 * 60 * 60;
@@ -34,20 +33,16 @@ pub enum Reporting {
 impl Reporting {
     pub(super) fn of(consent: &PublishingConsent) -> Self {
         let own = consent.member.iter().find_map(|file| file.usage);
+        let is_unknown = consent.team_unknown.is_some() || consent.member_unknown.is_some();
+        let has_slip = consent.slips(Slip::USAGE).next().is_some();
         match () {
             () if consent.team.usage == Some(false) => Self::OffByTeam,
-            () if own == Some(false) || consent.slips(Slip::USAGE).next().is_some() => {
-                Self::OffByMember
-            }
-            () if consent.team_unknown.is_some() || consent.member_unknown.is_some() => {
-                Self::Unknown
-            }
+            () if own == Some(false) || has_slip => Self::OffByMember,
+            () if is_unknown => Self::Unknown,
             () => Self::On,
         }
     }
 }
-
-type Read<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
 
 /// The batches that may be published.
 struct Sendable {
@@ -89,18 +84,14 @@ impl Credit<'_> {
         if !votes.is_empty() || !uses.is_empty() {
             let what = if votes.is_empty() { "usage stats" } else { "votes" };
             let message = format!("[teamai] Update {what} for {}\n", self.stem);
-            let edit = |read: Read<'_>| {
+            let edit = |read: ReadArchive<'_>| {
                 last.replace(self.commit(read, &sendable));
                 last.borrow().files.clone()
             };
             let branch = DataBranch::Reports;
             let sent = self.install.publish(self.machine, network, branch, &message, &edit);
-            tracing::debug!(
-                votes = votes.len(),
-                uses = uses.len(),
-                ok = sent.is_ok(),
-                "sent batches"
-            );
+            let ok = sent.is_ok();
+            tracing::debug!(votes = votes.len(), uses = uses.len(), ok, "sent batches");
             let help = "The next pull tries again.";
             sent.map_err(|why| Error::caused(format!("Cannot publish your {what}"), why, help))?;
         }
@@ -136,24 +127,21 @@ impl Credit<'_> {
         let reporting = Reporting::of(&PublishingConsent::of(self.machine, self.install, &team));
         let mut batches = journal.batches(&[Stream::Uses]);
         batches.retain(Batch::is_sealed);
-        let mut uses = uses::of_the_team(self.machine, self.install, &team, batches);
+        let mut uses = uses::of_the_team(self, &team, batches);
         let is_void = |it: &mut (Batch, Counts)| it.1.is_empty() && reporting == Reporting::On;
         uses.extract_if(.., is_void).for_each(|(batch, _)| _ = fs::remove_file(batch.path));
-        let mut votes: Vec<Batch> =
-            self.unsent_votes().into_iter().filter(Batch::is_sealed).collect();
+        let mut votes = Vec::from_iter(self.unsent_votes().into_iter().filter(Batch::is_sealed));
         if reporting == Reporting::On {
             return Ok(Sendable { votes, uses, has_times: true });
         }
         let by_hand = votes.extract_if(.., |batch| batch.stream == Stream::ByHand).collect();
         if reporting != Reporting::Unknown {
-            let published = self.published().receipts(&self.stem);
-            PrivateCounts::take(journal, self.install.username(), (&votes, &uses), &published)
-                .map_err(Error::io("write", &PrivateCounts::file(journal)))?;
+            self.keep_private(&votes, &uses).map_err(Error::io("write", &self.private_file()))?;
         }
         Ok(Sendable { votes: by_hand, uses: Vec::new(), has_times: false })
     }
 
-    fn commit(&self, read: Read<'_>, sendable: &Sendable) -> Commit {
+    fn commit(&self, read: ReadArchive<'_>, sendable: &Sendable) -> Commit {
         let Sendable { votes, uses, has_times } = sendable;
         let receipts = files::receipts_path(&self.stem);
         let mut taken = files::receipts(read(&receipts));
@@ -161,24 +149,22 @@ impl Credit<'_> {
         type Add<'a> = &'a dyn Fn(&str, &[u8]) -> Result<Vec<u8>, String>;
         let mut update = |folder: &str, batches: Vec<Batch>, changes: bool, add: Add<'_>| {
             let path = format!("{folder}/{}.yaml", self.stem);
-            if changes {
-                match add(&path, &read(&path).unwrap_or_default()) {
-                    Ok(bytes) => commit.files.push((path, bytes, false)),
-                    Err(why) => return commit.broken.push(why),
-                }
+            match changes.then(|| add(&path, &read(&path).unwrap_or_default())) {
+                Some(Err(why)) => return commit.broken.push(why),
+                Some(Ok(bytes)) => commit.files.push((path, bytes, false)),
+                None => {}
             }
             commit.done.extend(batches);
         };
         let mut more = votes::sum(votes.iter().filter(|batch| !batch.is_among(&taken)));
-        more.values_mut()
-            .for_each(|tally| tally.last_upvoted = tally.last_upvoted.filter(|_| *has_times));
+        more.values_mut().filter(|_| !has_times).for_each(|tally| tally.last_upvoted = None);
         update("votes", votes.to_vec(), !more.is_empty(), &|path, bytes| {
-            VoteFile::parse(path, bytes)?.with(&more)
+            votes::with(votes::parse(path, bytes)?, &more)
         });
-        let more = new_uses(uses, &taken);
+        let more = uses::sum(uses, &taken);
         let batches = uses.iter().map(|(batch, _)| batch.clone()).collect();
         update("stats", batches, !more.is_empty(), &|path, bytes| {
-            StatsFile::parse(path, bytes)?.with(self.install.username(), &more)
+            uses::with(uses::parse(path, bytes)?, self.install.username(), &more)
         });
         if !commit.files.is_empty() {
             note(&mut taken, &commit.done);
@@ -229,14 +215,6 @@ const PARKED: &str = "unsent-votes";
 
 fn parked(machine: &Machine, team: &Remote) -> Journal {
     Journal { folder: machine.data().join(PARKED).join(team.team_id()) }
-}
-
-pub(super) fn new_uses(uses: &[(Batch, Counts)], taken: &[String]) -> Counts {
-    let mut all = Counts::new();
-    for (_, counts) in uses.iter().filter(|(batch, _)| !batch.is_among(taken)) {
-        uses::merge(&mut all, counts.clone());
-    }
-    all
 }
 
 /// Adds the batches' ids. Older ones give way, but never one of these.

@@ -132,26 +132,18 @@ impl Tracker {
     }
 
     /// The newest recall within the window that has a hit which `fits`.
-    fn find(
-        &self,
-        word: &str,
-        fits: impl Fn(&Recent, &Recalled) -> bool,
-    ) -> Option<(Recent, String)> {
+    fn find(&self, word: &str, fits: impl Fn(&Recent, &Recalled) -> bool) -> Option<Recent> {
         let mut recalls = self.about(word).into_iter().filter(|line| now() - line.at < WINDOW);
-        recalls.find_map(|recall| {
-            let id = recall.hits.iter().find(|hit| fits(&recall, hit))?.id.clone();
-            Some((recall, id))
-        })
+        recalls.find(|recall| recall.hits.iter().any(|hit| fits(recall, hit)))
     }
 
     /// A session opened this file. Returns whether it was a recent hit.
     pub fn opened(&self, session: Option<&str>, path: &Path) -> io::Result<bool> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let Some((recall, id)) = self.find(&name, |_, hit| hit.is_at(path)) else {
-            return Ok(false);
-        };
+        let recall = self.find(&name, |_, hit| hit.is_at(path)).unwrap_or_default();
+        let Some(hit) = recall.hits.iter().find(|hit| hit.is_at(path)) else { return Ok(false) };
         // Where a tool names no session, each recall stands for one.
-        self.vote(session, &recall, &id, session.is_none()).map(|()| true)
+        self.vote(session, &recall.run, &hit.id, session.is_none()).map(|()| true)
     }
 
     /// A session named a document in a closing comment. Returns whether it was a recent hit.
@@ -162,39 +154,32 @@ impl Tracker {
             how == Mention::Referenced || recall.caller.as_deref() == Some(RECALL_AGENT)
         };
         let named = |hit: &Recalled| hit.id == name || hit.has_stem(name);
-        let Some((recall, _)) = self.find(name, |recall, hit| counts(recall) && named(hit)) else {
-            return Ok(false);
-        };
+        let recall =
+            self.find(name, |recall, hit| counts(recall) && named(hit)).unwrap_or_default();
         // Of two hits with one stem, the one that was opened is meant, or else the better one.
         let hits = || recall.hits.iter().filter(|hit| named(hit));
-        let opened = |hit: &&Recalled| self.has_voted(session, &recall, &hit.id, true);
+        let opened = |hit: &&Recalled| self.has_voted(session, &recall.run, &hit.id, true);
         let hit = hits().find(opened).or_else(|| hits().find(|hit| hit.id == name));
         let Some(hit) = hit.or_else(|| hits().next()) else { return Ok(false) };
         // Some tools give a subagent a session of its own, whose read has counted already.
-        self.vote(session, &recall, &hit.id, true).map(|()| true)
+        self.vote(session, &recall.run, &hit.id, true).map(|()| true)
     }
 
-    fn has_voted(&self, session: Option<&str>, recall: &Recent, id: &str, by_run: bool) -> bool {
+    fn has_voted(&self, session: Option<&str>, run: &str, id: &str, by_run: bool) -> bool {
         self.about(id).iter().filter(|line| line.voted.as_deref() == Some(id)).any(|line| {
-            (session.is_some() && line.session.as_deref() == session)
-                || (by_run && line.run == recall.run)
+            (session.is_some() && line.session.as_deref() == session) || (by_run && line.run == run)
         })
     }
 
-    fn vote(
-        &self,
-        session: Option<&str>,
-        recall: &Recent,
-        id: &str,
-        once_a_run: bool,
-    ) -> io::Result<()> {
+    /// Once a session, and with `by_run`, once for the `run` of a recall too.
+    fn vote(&self, session: Option<&str>, run: &str, id: &str, by_run: bool) -> io::Result<()> {
         // Under the lock, since an agent reads several parts of a file side by side.
         let (at, writer) = (now(), self.journal.writer()?);
-        if self.has_voted(session, recall, id, once_a_run) {
+        if self.has_voted(session, run, id, by_run) {
             return Ok(());
         }
         let (session, voted) = (session.map(str::to_owned), Some(id.to_owned()));
-        let mark = Recent { at, run: recall.run.clone(), session, voted, ..Recent::default() };
+        let mark = Recent { at, run: run.to_owned(), session, voted, ..Recent::default() };
         writer.append(&self.file(), &mark)?;
         writer.append(&self.journal.log(Stream::Votes), &Vote { at, id: id.to_owned(), by: 1 })
     }

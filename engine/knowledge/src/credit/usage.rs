@@ -7,11 +7,10 @@ use teamai_core::PublishingConsent;
 use teamai_schemas::{Address, Team};
 
 use super::journal::Stream;
-use super::private::PrivateCounts;
-use super::send::{Reporting, new_uses};
-use super::uses::{self, Count, Counts, KINDS, StatsFile};
-use super::votes::Tally;
-use super::{Credit, files};
+use super::send::Reporting;
+use super::tally::{Tallies, Tally, merge};
+use super::uses::{self, KINDS};
+use super::{ByMember, Credit, files};
 
 /// What the team uses and recalls. Times are in RFC 3339, in UTC.
 #[derive(Debug, Serialize)]
@@ -57,36 +56,31 @@ impl Credit<'_> {
     /// As of the last fetch.
     pub fn usage(&self, team: &Team) -> Usage {
         let (published, mut unreadable) = (self.published(), Vec::new());
-        let mut uses = BTreeMap::<String, Counts>::new();
+        let mut uses = ByMember::new();
         for (stem, path, bytes) in published.files("stats") {
-            match StatsFile::parse(&path, &bytes) {
-                Ok(file) => uses::merge(uses.entry(stem).or_default(), file.counts()),
+            match uses::parse(&path, &bytes) {
+                Ok(file) => merge(uses.entry(stem).or_default(), uses::counts(&file)),
                 Err(why) => unreadable.push(why),
             }
         }
-        let private = PrivateCounts::of(self.journal());
-        let taken = [private.taken(), published.receipts(&self.stem)].concat();
-        let unsent = self.journal().batches(&[Stream::Uses]);
-        let mut own =
-            new_uses(&uses::of_the_team(self.machine, self.install, team, unsent), &taken);
-        uses::merge(&mut own, private.uses());
+        let (private, mut taken) = self.private();
+        taken.extend_from_slice(&published.receipts);
+        let unsent = uses::of_the_team(self, team, self.journal().batches(&[Stream::Uses]));
+        let mut own = uses::sum(&unsent, &taken);
+        merge(&mut own, uses::counts(&private));
         if !own.is_empty() {
-            uses::merge(uses.entry(self.stem.clone()).or_default(), own);
+            merge(uses.entry(self.stem.clone()).or_default(), own);
         }
         let votes = self.votes_by_member(&published, &mut unreadable);
 
         let resource = |address: &Address| {
-            let mut all = Count::default();
-            let counts = || uses.values().filter_map(|counts| counts.get(address));
-            counts().for_each(|count| all.add(*count));
-            let mine = uses.get(&self.stem).and_then(|counts| counts.get(address));
-            let mine = mine.copied().unwrap_or_default();
+            let (all, mine, each) = self.tallies_of(address, &uses);
             ResourceUse {
                 resource: address.clone(),
-                uses: all.uses,
-                members: counts().filter(|count| count.uses > 0).count(),
+                uses: all.times,
+                members: each.iter().filter(|tally| tally.times > 0).count(),
                 last_used: all.last.map(files::written),
-                my_uses: mine.uses,
+                my_uses: mine.times,
                 my_last_used: mine.last.map(files::written),
             }
         };
@@ -102,18 +96,14 @@ impl Credit<'_> {
         resources.sort_by_key(|resource| -resource.uses);
 
         let document = |id: &String| {
-            let mut all = Tally::default();
-            let tallies = || votes.values().filter_map(|tallies| tallies.get(id));
-            tallies().for_each(|tally| all.add(*tally));
-            let mine = votes.get(&self.stem).and_then(|tallies| tallies.get(id));
-            let mine = mine.copied().unwrap_or_default();
+            let (all, mine, each) = self.tallies_of(id, &votes);
             DocumentUse {
                 id: id.clone(),
-                recalls: all.recalled,
+                recalls: all.times,
                 votes: all.net,
-                members: tallies().count(),
-                last_recalled: all.last_recalled.map(files::written),
-                my_recalls: mine.recalled,
+                members: each.len(),
+                last_recalled: all.last.map(files::written),
+                my_recalls: mine.times,
                 my_votes: mine.net,
             }
         };
@@ -136,5 +126,13 @@ impl Credit<'_> {
             documents,
             unreadable,
         }
+    }
+
+    /// The whole team's tally of `key`, this member's, and that of each member who has one.
+    fn tallies_of<K: Ord>(&self, key: &K, of: &ByMember<Tallies<K>>) -> (Tally, Tally, Vec<Tally>) {
+        let each = Vec::from_iter(of.values().filter_map(|own| own.get(key).copied()));
+        let (mut all, mine) = (Tally::default(), of.get(&self.stem).and_then(|own| own.get(key)));
+        each.iter().for_each(|tally| all.add(*tally));
+        (all, mine.copied().unwrap_or_default(), each)
     }
 }

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use teamai_base::Machine;
+use serde_json::json;
 use teamai_core::{Graph, Install};
 use teamai_schemas::{Address, Kind, Team};
 
-use super::files::{self, count, time, written};
+use super::Credit;
+use super::files::{self, Fields, count, time, written};
 use super::journal::{Batch, now};
+use super::tally::{Tallies, Tally, merge};
 
 /// The kinds whose use a hook can see, and their keys in the file. The npm release has the first.
 pub(super) const KINDS: [(Kind, &str); 4] = [
@@ -32,60 +33,46 @@ pub(super) struct Use {
     pub(super) nearer: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Count {
-    pub(super) uses: i64,
-    pub(super) last: Option<i64>,
+/// By resource.
+pub(super) type Counts = Tallies<Address>;
+
+pub(super) fn parse(path: &str, bytes: &[u8]) -> Result<Fields, String> {
+    files::parse(path, bytes, &KINDS.map(|(_, key)| key))
 }
 
-impl Count {
-    pub(super) fn add(&mut self, other: Self) {
-        self.uses += other.uses;
-        self.last = self.last.max(other.last);
-    }
+pub(super) fn counts(file: &Fields) -> Counts {
+    let of = |(kind, key)| {
+        files::entries(file, key).map(move |(name, entry)| {
+            let (times, last) = (count(&entry["count"]), time(&entry["lastUsed"]));
+            (Address::new(kind, name), Tally { times, last, ..Tally::default() })
+        })
+    };
+    KINDS.into_iter().flat_map(of).collect()
 }
 
-pub(super) type Counts = BTreeMap<Address, Count>;
-
-pub(super) fn merge(all: &mut Counts, more: Counts) {
-    more.into_iter().for_each(|(address, count)| all.entry(address).or_default().add(count));
-}
-
-/// One member's file.
-pub(super) struct StatsFile(pub(super) Map<String, Value>);
-
-impl StatsFile {
-    pub(super) fn parse(path: &str, bytes: &[u8]) -> Result<Self, String> {
-        files::parse(path, bytes, &KINDS.map(|(_, key)| key)).map(Self)
-    }
-
-    pub(super) fn counts(&self) -> Counts {
-        let of = |(kind, key)| {
-            files::entries(&self.0, key).map(move |(name, entry)| {
-                let (uses, last) = (count(&entry["count"]), time(&entry["lastUsed"]));
-                (Address::new(kind, name), Count { uses, last })
-            })
-        };
-        KINDS.into_iter().flat_map(of).collect()
-    }
-
-    /// The file's bytes with `more` added.
-    pub(super) fn with(mut self, username: &str, more: &Counts) -> Result<Vec<u8>, String> {
-        let old = self.counts();
-        self.0.insert("username".to_owned(), username.into());
-        self.0.insert("updatedAt".to_owned(), written(now()).into());
-        // The npm release takes a file without this key for an empty one.
-        files::section(&mut self.0, "skills");
-        for (kind, key) in KINDS {
-            for (address, count) in more.iter().filter(|(address, _)| address.kind() == kind) {
-                let mut sum = old.get(address).copied().unwrap_or_default();
-                sum.add(*count);
-                let entry = json!({"count": sum.uses, "lastUsed": sum.last.map(written)});
-                files::section(&mut self.0, key).insert(address.name().to_owned(), entry);
-            }
+/// The file's bytes with `more` added.
+pub(super) fn with(mut file: Fields, username: &str, more: &Counts) -> Result<Vec<u8>, String> {
+    let mut sums = counts(&file);
+    merge(&mut sums, more.clone());
+    file.insert("username".to_owned(), username.into());
+    file.insert("updatedAt".to_owned(), written(now()).into());
+    // The npm release takes a file without this key for an empty one.
+    files::section(&mut file, "skills");
+    for (kind, key) in KINDS {
+        for address in more.keys().filter(|address| address.kind() == kind) {
+            let Tally { times, last, .. } = sums[address];
+            let entry = json!({"count": times, "lastUsed": last.map(written)});
+            files::section(&mut file, key).insert(address.name().to_owned(), entry);
         }
-        files::bytes(&self.0)
     }
+    files::bytes(&file)
+}
+
+/// What the batches add up to, apart from those that are `taken` already.
+pub(super) fn sum(uses: &[(Batch, Counts)], taken: &[String]) -> Counts {
+    let (mut all, new) = (Counts::new(), uses.iter().filter(|(batch, _)| !batch.is_among(taken)));
+    merge(&mut all, new.flat_map(|(_, counts)| counts.clone()));
+    all
 }
 
 /// The resources that one install delivers.
@@ -111,14 +98,14 @@ impl DeliveredNames {
 
 /// What each batch holds of the team's own resources. No other name gets past here.
 pub(super) fn of_the_team(
-    machine: &Machine,
-    install: &Install,
+    credit: &Credit<'_>,
     team: &Team,
     batches: Vec<Batch>,
 ) -> Vec<(Batch, Counts)> {
-    let own = DeliveredNames::by(install, team);
+    let own = DeliveredNames::by(credit.install, team);
     let workspace = |data: &Path| {
-        let install = Install::all(machine).into_iter().flatten().find(|one| one.data == data)?;
+        let install =
+            Install::all(credit.machine).into_iter().flatten().find(|it| it.data == data)?;
         Some(DeliveredNames::by(&install, &install.team().ok()?.team))
     };
     let (mut workspaces, mut seen) = (BTreeMap::new(), BTreeSet::new());
@@ -134,7 +121,7 @@ pub(super) fn of_the_team(
             }
             let first = session.is_none_or(|session| seen.insert((session, address)));
             if first || !once {
-                counts.entry(address.clone()).or_default().add(Count { uses: 1, last: Some(at) });
+                counts.entry(address.clone()).or_default().add(Tally::once(at));
             }
         }
         (batch, counts)
