@@ -1,6 +1,6 @@
 //! A scrubbed session as text of a bounded size, for a model to read.
 
-use super::message::{Block, Message, Role, shorten};
+use super::message::{ArchivedMessage, Block, Role, shorten};
 
 /// It also marks the session that was given the digest.
 const TAG: &str = "teamai-session";
@@ -10,24 +10,22 @@ const LONGEST_OTHER: usize = 1_200;
 /// For one session that a model reads alone.
 pub(crate) const LONGEST: usize = 80_000;
 
-pub(crate) fn of(id: &str, messages: &[Message], most: usize) -> String {
+pub(crate) fn of(id: &str, messages: &[ArchivedMessage], most: usize) -> String {
     let mut text = String::new();
     for message in messages {
         for block in &message.content {
-            let (who, mut body, most) = match block {
-                Block::Text { text } if message.role == Role::User => {
-                    ("User", text.clone(), LONGEST_SAID)
-                }
-                Block::Text { text } => ("Agent", text.clone(), LONGEST_SAID),
-                Block::Thinking { text } => ("Agent's thinking", text.clone(), LONGEST_OTHER),
-                Block::ToolCall { name, arguments, .. } => {
-                    ("Call", format!("{name} {arguments}"), LONGEST_OTHER)
-                }
-                Block::ToolResult { content, is_error: true, .. } => {
-                    ("Error", content.clone(), LONGEST_OTHER)
-                }
-                Block::ToolResult { content, .. } => ("Result", content.clone(), LONGEST_OTHER),
-                Block::Image { .. } => ("Image", "(left out)".to_owned(), LONGEST_OTHER),
+            let (who, most) = match block {
+                Block::Text { .. } if message.role == Role::User => ("User", LONGEST_SAID),
+                Block::Text { .. } => ("Agent", LONGEST_SAID),
+                Block::Thinking { .. } => ("Agent's thinking", LONGEST_OTHER),
+                Block::ToolCall { .. } => ("Call", LONGEST_OTHER),
+                Block::ToolResult { is_error: true, .. } => ("Error", LONGEST_OTHER),
+                Block::ToolResult { .. } => ("Result", LONGEST_OTHER),
+                Block::Image { .. } => ("Image", LONGEST_OTHER),
+            };
+            let mut body = match block {
+                Block::ToolCall { name, arguments, .. } => format!("{name} {arguments}"),
+                other => other.body().unwrap_or("(left out)").to_owned(),
             };
             shorten(&mut body, most);
             text += &format!("[{who}] {}\n\n", body.trim());
@@ -42,7 +40,7 @@ pub(crate) fn of(id: &str, messages: &[Message], most: usize) -> String {
 
 /// Whether a session was given another: its digest, as the steps of the default workflows are, or
 /// the preview of its push, or some lines of that.
-pub(crate) fn is_quoted_in(messages: &[Message]) -> bool {
+pub(crate) fn is_quoted_in(messages: &[ArchivedMessage]) -> bool {
     // A tool may have stored the prompt with its quotes escaped.
     let opening = format!("<{TAG} id=");
     let blocks = messages.iter().flat_map(|message| &message.content);

@@ -21,5 +21,7 @@ pub use engine::Engine;
 pub use index::Listed;
 pub use notes::{note_no_judge, note_run, note_step, note_turn};
 pub use package::Package;
-pub use publisher::{Due, Fate, Placed, Progress, Recorded, ScoringBatch, Sent, SessionPublisher};
+pub use publisher::{
+    ArchiveProgress, Due, Fate, Placed, Recorded, ScoringBatch, Sent, SessionPublisher,
+};
 pub use read::Session;

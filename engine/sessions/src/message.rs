@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use teamai_base::json::text;
 
 /// One session's messages, as a reader found them.
 #[derive(Clone, Debug, Default)]
@@ -12,14 +13,15 @@ pub(crate) struct Transcript {
     pub(crate) title: Option<String>,
     /// Where it began.
     pub(crate) cwd: Option<PathBuf>,
-    pub(crate) messages: Vec<Message>,
+    pub(crate) messages: Vec<ArchivedMessage>,
     /// Lines that are torn or damaged.
     pub(crate) skipped: usize,
 }
 
+/// One line of an archived session.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Message {
+pub(crate) struct ArchivedMessage {
     pub(crate) role: Role,
     pub(crate) content: Vec<Block>,
     pub(crate) timestamp: Option<String>,
@@ -36,6 +38,7 @@ pub(crate) enum Role {
     Assistant,
 }
 
+/// One part of a message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub(crate) enum Block {
@@ -71,11 +74,11 @@ impl Block {
     }
 
     pub(crate) fn call(id: &Value, name: &Value, arguments: Value) -> Self {
-        Self::ToolCall { call_id: string(id), name: string(name), arguments }
+        Self::ToolCall { call_id: text(id).into(), name: text(name).into(), arguments }
     }
 
     pub(crate) fn result(id: &Value, content: String, is_error: bool) -> Self {
-        Self::ToolResult { call_id: string(id), content, is_error }
+        Self::ToolResult { call_id: text(id).into(), content, is_error }
     }
 
     pub(crate) fn image(media_type: &Value) -> Self {
@@ -92,27 +95,16 @@ impl Block {
     }
 }
 
-/// Empty for anything else.
-pub(crate) fn string(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
 impl Transcript {
     /// Adds a message that follows the last, unless it is empty.
-    pub(crate) fn push(
-        &mut self,
-        role: Role,
-        content: Vec<Block>,
-        time: Option<String>,
-        model: &Value,
-    ) {
+    pub(crate) fn push(&mut self, role: Role, content: Vec<Block>, time: &Value, model: &Value) {
         if content.is_empty() {
             return;
         }
         let model = model.as_str().filter(|_| role == Role::Assistant);
         // As teamai writes times, so that nothing else can travel in this field.
-        let time = time.and_then(|it| it.parse::<jiff::Timestamp>().ok());
-        self.messages.push(Message {
+        let time = time.as_str().and_then(|it| it.parse::<jiff::Timestamp>().ok());
+        self.messages.push(ArchivedMessage {
             role,
             content,
             timestamp: time.map(|it| format!("{it:.3}")),
@@ -146,10 +138,7 @@ impl Transcript {
 
 /// At most `most` characters: the start and the end, and how many are left out between them.
 pub(crate) fn shorten(text: &mut String, most: usize) {
-    let Some(extra @ 1..) = (text.len() > most).then(|| text.chars().count().saturating_sub(most))
-    else {
-        return;
-    };
+    let Some(extra @ 1..) = text.chars().count().checked_sub(most) else { return };
     let mut starts = text.char_indices().map(|(at, _)| at);
     let head = starts.nth(most - most / 4).unwrap_or(text.len());
     let tail = starts.nth(extra - 1).unwrap_or(text.len());

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
+use teamai_knowledge::slug_of;
 use teamai_secrets::each_text;
 
 use super::Session;
-use super::message::{Block, Message, Transcript, shorten};
+use super::message::{ArchivedMessage, Block, Transcript, shorten};
 use crate::digest;
 
 /// Every member fetches the archive.
@@ -15,7 +16,6 @@ pub(crate) const LARGEST: usize = 16 << 20;
 /// In characters, for one text. The next is tried while the session is too large.
 const LONGEST_TEXTS: [usize; 3] = [100_000, 10_000, 1_000];
 const LONGEST_TITLE: usize = 80;
-const LONGEST_SLUG: usize = 50;
 const IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// A scrubbed session, ready to be published.
@@ -32,7 +32,7 @@ pub struct Package {
     pub(crate) id: String,
     pub(crate) cwd: String,
     pub(crate) created: jiff::Timestamp,
-    pub(crate) messages: Vec<Message>,
+    pub(crate) messages: Vec<ArchivedMessage>,
     pub(crate) text: String,
     /// How many messages were read. Of a huge session, `messages` has fewer.
     pub length: usize,
@@ -46,10 +46,8 @@ pub(crate) fn hosted(address: &str) -> Option<String> {
         Some((_, rest)) => rest.rsplit('@').next()?.split_once('/')?,
         None => address.rsplit('@').next()?.split_once(':')?,
     };
-    let host = host
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(host, |(it, _)| it);
+    let with_port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let host = with_port.map_or(host, |(host, _)| host);
     let path = path.split(['?', '#']).next()?.trim_matches('/');
     (host.len() > 1 && !host.contains(['/', '\\']) && !path.is_empty())
         .then(|| format!("{}/{}", host.to_lowercase(), path.strip_suffix(".git").unwrap_or(path)))
@@ -57,13 +55,15 @@ pub(crate) fn hosted(address: &str) -> Option<String> {
 
 /// One line for each message, in at most `room` bytes. Long texts lose their middle as far as need
 /// be, and then so does the conversation.
-pub(crate) fn fitted(messages: &mut Vec<Message>, room: usize) -> String {
-    let line = |message: &Message| serde_json::to_string(message).unwrap_or_default() + "\n";
-    let size = |messages: &[Message]| messages.iter().map(|it| line(it).len()).sum::<usize>();
+pub(crate) fn fitted(messages: &mut Vec<ArchivedMessage>, room: usize) -> String {
+    let line =
+        |message: &ArchivedMessage| serde_json::to_string(message).unwrap_or_default() + "\n";
+    let size =
+        |messages: &[ArchivedMessage]| messages.iter().map(|it| line(it).len()).sum::<usize>();
     let mut shorter = LONGEST_TEXTS.into_iter().map(|most| shortened(messages, most));
     *messages = shorter.find(|all| size(all) <= room).unwrap_or_else(|| {
         let mut all = shortened(messages, LONGEST_TEXTS[2]);
-        let fitting = |messages: &mut dyn Iterator<Item = &Message>| {
+        let fitting = |messages: &mut dyn Iterator<Item = &ArchivedMessage>| {
             let totals = messages.scan(0, |used, it| {
                 *used += line(it).len();
                 Some(*used)
@@ -79,7 +79,7 @@ pub(crate) fn fitted(messages: &mut Vec<Message>, room: usize) -> String {
     messages.iter().map(line).collect()
 }
 
-fn shortened(messages: &[Message], most: usize) -> Vec<Message> {
+fn shortened(messages: &[ArchivedMessage], most: usize) -> Vec<ArchivedMessage> {
     let mut messages = messages.to_vec();
     for block in messages.iter_mut().flat_map(|message| &mut message.content) {
         match block {
@@ -134,31 +134,25 @@ impl Package {
         format!("sessions/repos/{name}")
     }
 
-    fn slug(&self, keeps: fn(char) -> bool) -> String {
-        let lower = self.title.to_lowercase();
-        let words: Vec<&str> = lower.split(|c| !keeps(c)).filter(|word| !word.is_empty()).collect();
-        let cut: String = words.join("-").chars().take(LONGEST_SLUG).collect();
-        if cut.is_empty() { "session" } else { cut.trim_end_matches('-') }.to_owned()
-    }
-
     /// For a branch or a file: ASCII, and this session's alone.
     pub fn name(&self) -> String {
-        format!("{}-{}", self.slug(|c| c.is_ascii_alphanumeric()), &hash(&self.id)[..6])
+        let slug = slug_of(&self.title, |c| c.is_ascii_alphanumeric(), "session");
+        format!("{slug}-{}", &hash(&self.id)[..6])
     }
 
     /// Its file's name, and the one for when another session has that.
     pub(crate) fn file_names(&self) -> [String; 2] {
         let (tool, day) = (self.session.tool.id(), self.created.strftime("%Y%m%d"));
-        let slug = self.slug(char::is_alphanumeric);
-        [
-            format!("{tool}_{slug}_{day}.jsonl"),
-            format!("{tool}_{slug}-{}_{day}.jsonl", hash(&self.id)),
-        ]
+        let slug = slug_of(&self.title, char::is_alphanumeric, "session");
+        [slug.clone(), format!("{slug}-{}", hash(&self.id))]
+            .map(|it| format!("{tool}_{it}_{day}.jsonl"))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
     use crate::message::Role;
 
@@ -168,7 +162,7 @@ mod tests {
             let mut transcript = Transcript::default();
             for number in 0..count {
                 let blocks = Block::text(&format!("{number}:{}", "x".repeat(20_000))).into_iter();
-                transcript.push(Role::User, blocks.collect(), None, &serde_json::Value::Null);
+                transcript.push(Role::User, blocks.collect(), &Value::Null, &Value::Null);
             }
             let text = fitted(&mut transcript.messages, room);
             assert!(text.len() <= room && text.contains("left out …]"));

@@ -10,12 +10,13 @@ use teamai_base::Error;
 use teamai_core::Network;
 use teamai_knowledge::SessionNote;
 use teamai_schemas::listed;
+use teamai_secrets::{Scrubber, decode};
 
 use super::SessionPublisher;
 use crate::index::{StagedFiles, VERSION, beside};
-use crate::message::{Message, Transcript, shorten};
+use crate::message::{ArchivedMessage, shorten};
 use crate::package::hash;
-use crate::scrub::{Paths, Scrubber};
+use crate::scrub::{Paths, TranscriptScrubber};
 use crate::{Engine, digest};
 
 /// How many sessions one request holds, and how many characters of each.
@@ -42,23 +43,22 @@ pub struct Recorded {
 }
 
 /// Which versions of this machine's sessions are archived, and which are scored.
-pub struct Progress {
+pub struct ArchiveProgress {
     archived: BTreeSet<(String, String)>,
     scored: BTreeSet<(String, String)>,
 }
 
-impl Progress {
+impl ArchiveProgress {
     /// How many were archived and how many were scored after `earlier`.
     pub fn since(&self, earlier: &Self) -> [usize; 2] {
-        [
-            self.archived.difference(&earlier.archived).count(),
-            self.scored.difference(&earlier.scored).count(),
-        ]
+        let archived = self.archived.difference(&earlier.archived).count();
+        [archived, self.scored.difference(&earlier.scored).count()]
     }
 }
 
+/// One score in a judge's answer.
 #[derive(Deserialize)]
-struct Verdict {
+struct Score {
     session: String,
     scorer: String,
     score: f64,
@@ -75,6 +75,10 @@ impl SessionPublisher<'_> {
         self.judges() && note.lacks_scores() && !note.is_given_up()
     }
 
+    fn awaiting_judge(&self) -> impl Iterator<Item = SessionNote> {
+        self.notes.all().filter(|note| self.awaits_judge(note))
+    }
+
     /// The ids of the sessions whose judgments have failed too often.
     pub fn given_up(&self) -> Vec<String> {
         let notes = self.notes.all().filter(|note| self.judges() && note.is_given_up());
@@ -83,19 +87,18 @@ impl SessionPublisher<'_> {
 
     /// How many of this machine's archived sessions have no scores yet.
     pub fn unscored(&self) -> usize {
-        self.notes.all().filter(|note| self.awaits_judge(note)).count()
+        self.awaiting_judge().count()
     }
 
     /// The tool of the latest session that has no scores yet.
     pub fn last_unscored_tool(&self) -> Option<Engine> {
-        let unscored = self.notes.all().filter(|note| self.awaits_judge(note));
-        Engine::from_id(&unscored.max_by_key(|note| note.active)?.tool)
+        Engine::from_id(&self.awaiting_judge().max_by_key(|note| note.active)?.tool)
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> ArchiveProgress {
         let notes: Vec<SessionNote> = self.notes.all().collect();
         let sent = notes.iter().filter(|note| note.scores.is_none());
-        Progress {
+        ArchiveProgress {
             archived: notes.iter().filter_map(|note| note.archived.clone()).collect(),
             scored: sent.filter_map(|note| Some((note.id.clone(), note.scored.clone()?))).collect(),
         }
@@ -107,12 +110,11 @@ impl SessionPublisher<'_> {
 
     /// The next sessions to judge. With `record`, that counts as an attempt at each.
     pub fn scoring_batch(&self, record: bool) -> Result<ScoringBatch, Error> {
-        for note in self.notes.all().filter(|it| record && (it.on_docket || it.no_judge.is_some()))
-        {
+        let was_tried = |note: &SessionNote| note.on_docket || note.no_judge.is_some();
+        for note in self.notes.all().filter(|note| record && was_tried(note)) {
             self.change(&note, |it| (it.on_docket, it.no_judge) = (false, None))?;
         }
-        let mut notes: Vec<SessionNote> =
-            self.notes.all().filter(|note| self.awaits_judge(note)).collect();
+        let mut notes = Vec::from_iter(self.awaiting_judge());
         notes.sort_by_key(|note| (note.judgings, note.active));
         // After a failure each goes alone, so that one session cannot spoil it for the others.
         let most = if notes.first().is_some_and(|note| note.judgings > 0) { 1 } else { AT_ONCE };
@@ -131,7 +133,7 @@ impl SessionPublisher<'_> {
                 })?;
             }
             let Some(text) = text else { continue };
-            let messages: Vec<Message> = teamai_base::jsonl::parse(&text).collect();
+            let messages: Vec<ArchivedMessage> = teamai_base::jsonl::parse(&text).collect();
             sessions.push(digest::of(id, &messages, LONGEST_SESSION));
         }
         if sessions.is_empty() {
@@ -157,25 +159,22 @@ impl SessionPublisher<'_> {
     /// Takes a judge's answer: a JSON list of `{session, scorer, score, reason}`. A session counts
     /// once it has a valid score from every scorer. With `record`, those wait to be sent.
     pub fn take_scores(&self, answer: &str, record: bool) -> Result<Recorded, Error> {
-        let verdicts: Vec<Verdict> = serde_json::from_str(answer.trim_start_matches('\u{feff}'))
-            .map_err(|error| {
-                let help = "Give a JSON list of {session, scorer, score, reason}.";
-                Error::caused("the scores cannot be read", error, help)
-            })?;
-        let secrets = teamai_secrets::Scrubber::new(self.gate()?, &[], "");
-        let mut scrubber =
-            Scrubber::new(secrets, Paths::new(self.machine, &[]), &Transcript::default());
-        let (scorers, mut recorded) = (&self.team.scoring.scorers, Recorded::default());
+        let help = "Give a JSON list of {session, scorer, score, reason}.";
+        let verdicts: Vec<Score> = serde_json::from_str(&decode(answer.as_bytes()).0)
+            .map_err(|error| Error::caused("the scores cannot be read", error, help))?;
+        let secrets = Scrubber::new(self.gate()?, &[], "");
+        let mut scrubber = TranscriptScrubber::new(secrets, Paths::new(self.machine, &[]));
+        let (scorers, mut scored, mut faults) = (&self.team.scoring.scorers, 0, Vec::new());
         if verdicts.is_empty() {
-            recorded.faults.push("the judge gave no scores".to_owned());
+            faults.push("the judge gave no scores".to_owned());
         }
         let mut by_session = BTreeMap::<String, BTreeMap<String, Value>>::new();
-        for Verdict { session, scorer, score, reason } in verdicts {
+        for Score { session, scorer, score, reason } in verdicts {
             let scores = by_session.entry(session).or_default();
             if !scorers.contains_key(&scorer) {
-                recorded.faults.push(format!("the team has no scorer `{scorer}`"));
+                faults.push(format!("the team has no scorer `{scorer}`"));
             } else if !(0.0..=BEST).contains(&score) {
-                recorded.faults.push(format!("{score} for `{scorer}` is not between 0 and {BEST}"));
+                faults.push(format!("{score} for `{scorer}` is not between 0 and {BEST}"));
             } else {
                 let mut reason = scrubber.text(reason.trim());
                 shorten(&mut reason, LONGEST_REASON);
@@ -184,18 +183,15 @@ impl SessionPublisher<'_> {
         }
         let notes: Vec<SessionNote> = self.notes.all().collect();
         for (id, scores) in by_session {
-            let is_meant =
-                |note: &&SessionNote| note.archived.as_ref().is_some_and(|(_, hash)| *hash == id);
+            let is_meant = |note: &&SessionNote| note.archived.iter().any(|(_, hash)| *hash == id);
             let meant: Vec<&SessionNote> = notes.iter().filter(is_meant).collect();
             let missing = listed(scorers.keys().filter(|name| !scores.contains_key(*name)));
             match meant.first() {
-                None => recorded.faults.push(format!("no archived session has the id `{id}`")),
+                None => faults.push(format!("no archived session has the id `{id}`")),
                 Some(note) if !missing.is_empty() => {
-                    recorded
-                        .faults
-                        .push(format!("the session {} has no score for {missing}", note.id));
+                    faults.push(format!("the session {} has no score for {missing}", note.id));
                 }
-                Some(_) => recorded.scored += meant.len(),
+                Some(_) => scored += meant.len(),
             }
             for note in meant.into_iter().filter(|_| record && missing.is_empty()) {
                 self.change(note, |it| {
@@ -203,13 +199,12 @@ impl SessionPublisher<'_> {
                 })?;
             }
         }
-        Ok(recorded)
+        Ok(Recorded { scored, faults })
     }
 
     /// Publishes the scores that wait, beside their sessions and in the index. Gives their number.
     pub fn send_scores(&self, network: Network) -> Result<usize, Error> {
-        let waiting: Vec<SessionNote> =
-            self.notes.all().filter(|note| note.scores.is_some()).collect();
+        let waiting = Vec::from_iter(self.notes.all().filter(|note| note.scores.is_some()));
         if waiting.is_empty() {
             return Ok(0);
         }
@@ -217,8 +212,7 @@ impl SessionPublisher<'_> {
         let message = format!("[teamai] Score sessions of {}\n", archive.author());
         let pushed = archive.publish(network, &message, |read| {
             let mut staged = StagedFiles::on(read);
-            let results: Vec<_> =
-                waiting.iter().map(|note| add_scores(note, &mut staged)).collect();
+            let results = Vec::from_iter(waiting.iter().map(|note| add_scores(note, &mut staged)));
             *unlisted.borrow_mut() = results.into_iter().collect();
             staged.files.into_iter().collect()
         });

@@ -19,7 +19,7 @@ use teamai_schemas::Team;
 use crate::index::{FILE, Listed, parse};
 
 pub use self::due::{Due, Fate};
-pub use self::judge::{Progress, Recorded, ScoringBatch};
+pub use self::judge::{ArchiveProgress, Recorded, ScoringBatch};
 pub use self::publish::{Placed, Sent};
 
 /// The sessions of one install, with the policy that governs them.

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use teamai_base::Error;
-use teamai_core::Git;
+use teamai_core::{Git, env_files};
 use teamai_schemas::Body;
-use teamai_secrets::Gate;
+use teamai_secrets::{Gate, Scrubber};
 
 use super::SessionPublisher;
 use crate::package::{LARGEST, fitted, hosted, title};
-use crate::scrub::{Paths, Scrubber};
+use crate::scrub::{Paths, TranscriptScrubber};
 use crate::{Package, Session};
 
 impl SessionPublisher<'_> {
@@ -67,14 +67,13 @@ impl SessionPublisher<'_> {
         let tops = [&cwd, &session.note.cwd]
             .map(|it| self.machine.checkout_of(it).unwrap_or_else(|| it.clone()));
         let paths = Paths::new(self.machine, &[&session.project, &tops[0], &tops[1]]);
-        let mut secrets = teamai_secrets::Scrubber::new(gate, &session.note.secrets, &session.id);
+        let mut secrets = Scrubber::new(gate, &session.note.secrets, &session.id);
         let folders = BTreeSet::from([&session.project, &cwd, &session.note.cwd]);
-        for (path, bytes) in
-            folders.into_iter().flat_map(|it| teamai_core::env_files(self.machine, it))
-        {
+        for (path, bytes) in folders.into_iter().flat_map(|it| env_files(self.machine, it)) {
             secrets.learn_file(&path.to_string_lossy(), &bytes);
         }
-        let mut scrubber = Scrubber::new(secrets, paths, &transcript);
+        let mut scrubber = TranscriptScrubber::new(secrets, paths);
+        scrubber.learn(&transcript);
         let is_whole = most.is_none_or(|most| most >= transcript.messages.len());
         transcript.messages.truncate(most.unwrap_or(usize::MAX));
         // Before anything is cut: half a secret would not be recognised.

@@ -8,7 +8,7 @@ use teamai_core::Install;
 use teamai_knowledge::SessionNote;
 
 use super::SessionPublisher;
-use crate::read::{self, Entry};
+use crate::read::{self, SessionFile};
 use crate::{Engine, Session, digest};
 
 /// What tools call the session in the shells that they start.
@@ -32,7 +32,7 @@ impl SessionPublisher<'_> {
         sessions
     }
 
-    fn entries(&self, tool: Engine) -> BTreeMap<String, Entry> {
+    fn entries(&self, tool: Engine) -> BTreeMap<String, SessionFile> {
         let entries = read::entries(self.machine, tool).into_iter();
         entries.map(|entry| (entry.id.clone(), entry)).collect()
     }

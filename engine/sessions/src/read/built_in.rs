@@ -7,18 +7,18 @@ use serde_json::Value;
 use teamai_agent::{Store, StoredRun};
 use teamai_base::Machine;
 
-use super::{Entry, each_line, items};
-use crate::message::{Block, Role, Transcript, string};
+use super::{SessionFile, items, read_lines};
+use crate::message::{Block, Role, Transcript};
 
 pub(crate) fn transcript_of(run: &StoredRun) -> PathBuf {
     run.folder().join("transcript.jsonl")
 }
 
-pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
+pub(super) fn entries(machine: &Machine) -> Vec<SessionFile> {
     let own = Store::of(machine).runs().filter(|run| run.parent().is_none());
-    let entry = |run: StoredRun| Entry {
+    let entry = |run: StoredRun| SessionFile {
         cwd: Some(run.cwd().to_owned()),
-        ..Entry::of_file(run.id(), transcript_of(&run))
+        ..SessionFile::of_file(run.id(), transcript_of(&run))
     };
     own.map(entry).collect()
 }
@@ -26,16 +26,14 @@ pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
 pub(super) fn read(file: &Path) -> io::Result<Transcript> {
     let header = std::fs::read(file.with_file_name("run.json"))?;
     let header: Value = serde_json::from_slice(&header).unwrap_or_default();
-    let cwd = header["cwd"].as_str().map(PathBuf::from);
-    let mut transcript = Transcript { cwd, ..Transcript::default() };
     // Only the start has a time.
-    let mut time = header["created_at"].as_str().map(str::to_owned);
-    transcript.skipped = each_line(file, |line| {
+    let mut time = header["created_at"].clone();
+    let transcript = read_lines(file, |transcript, line| {
         if let Some((role, blocks)) = message(&line["message"]) {
-            transcript.push(role, blocks, time.take(), &header["options"]["model"]);
+            transcript.push(role, blocks, &time.take(), &header["options"]["model"]);
         }
     })?;
-    Ok(transcript)
+    Ok(Transcript { cwd: header["cwd"].as_str().map(PathBuf::from), ..transcript })
 }
 
 fn message(message: &Value) -> Option<(Role, Vec<Block>)> {
@@ -51,7 +49,7 @@ fn message(message: &Value) -> Option<(Role, Vec<Block>)> {
             let wire = &message["wire"][1];
             let thoughts = items(wire).iter().map(|block| &block["thinking"]);
             let thoughts = thoughts.chain([&wire["reasoning_content"]]);
-            let thoughts = thoughts.filter_map(|thought| Block::thinking(&string(thought)));
+            let thoughts = thoughts.filter_map(|thought| Block::thinking(thought.as_str()?));
             let calls = items(&message["calls"]).iter();
             let calls =
                 calls.map(|call| Block::call(&call["id"], &call["name"], call["input"].clone()));

@@ -1,46 +1,31 @@
 //! Claude Code: `projects/<folder>/<id>.jsonl` in its home.
 
-use std::io;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use teamai_base::Machine;
 
-use super::{Entry, each_line, files, home, items, joined_text, jsonl_stem, lines};
+use super::{SessionFile, files, home, items, joined_text, jsonl_stem, lines};
 use crate::message::{Block, Role, Transcript};
 
 const REMINDER: &str = "<system-reminder>";
 
-pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
+pub(super) fn entries(machine: &Machine) -> Vec<SessionFile> {
     let found = files(&home(machine, "CLAUDE_CONFIG_DIR", ".claude").join("projects"), 1);
     let entry = |file: &PathBuf| {
         // Older versions keep subagents beside the sessions.
         let id = jsonl_stem(file).filter(|name| !name.starts_with("agent-"))?;
-        Some(Entry::of_file(id, file.clone()))
+        Some(SessionFile::of_file(id, file.clone()))
     };
     found.iter().filter_map(entry).collect()
 }
 
 pub(super) fn folder(file: &Path) -> Option<PathBuf> {
-    let mut cwd = None;
-    lines(file, |line| {
-        cwd = line["cwd"].as_str().map(PathBuf::from);
-        if cwd.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })
-    .ok()?;
-    cwd
+    lines(file).ok()?.map_while(Result::ok).find_map(|line| line["cwd"].as_str().map(PathBuf::from))
 }
 
-pub(super) fn read(file: &Path) -> io::Result<Transcript> {
-    let mut transcript = Transcript::default();
-    transcript.skipped = each_line(file, |line| add(&mut transcript, line))?;
-    Ok(transcript)
-}
-
-fn add(transcript: &mut Transcript, line: &Value) {
+pub(super) fn add(transcript: &mut Transcript, line: &Value) {
     transcript.cwd = transcript.cwd.take().or_else(|| line["cwd"].as_str().map(PathBuf::from));
-    let time = line["timestamp"].as_str().map(str::to_owned);
     let (role, content) = match line["type"].as_str() {
         _ if ["isSidechain", "isMeta", "isCompactSummary"].iter().any(|key| line[key] == true) => {
             return;
@@ -58,7 +43,7 @@ fn add(transcript: &mut Transcript, line: &Value) {
     };
     let blocks =
         content.as_str().and_then(said).into_iter().chain(items(content).iter().filter_map(block));
-    transcript.push(role, blocks.collect(), time, &line["message"]["model"]);
+    transcript.push(role, blocks.collect(), &line["timestamp"], &line["message"]["model"]);
 }
 
 fn said(text: &str) -> Option<Block> {

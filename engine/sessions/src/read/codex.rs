@@ -1,13 +1,12 @@
 //! Codex: `sessions/<year>/<month>/<day>/rollout-<time>-<id>.jsonl` in its home.
 
 use std::io;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use teamai_base::Machine;
 
-use super::{Entry, each_line, files, home, items, joined_text, jsonl_stem, lines};
+use super::{SessionFile, files, home, items, joined_text, jsonl_stem, lines, read_lines};
 use crate::message::{Block, Role, Transcript};
 
 /// How the context starts that Codex sends in the user's name.
@@ -19,30 +18,25 @@ const CONTEXT: &[&str] = &[
     "<turn_aborted>",
 ];
 
-pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
+pub(super) fn entries(machine: &Machine) -> Vec<SessionFile> {
     let home = home(machine, "CODEX_HOME", ".codex");
     let found = ["sessions", "archived_sessions"].map(|folder| files(&home.join(folder), 3));
     let entry = |file: &PathBuf| {
         let id = jsonl_stem(file)?.strip_prefix("rollout-")?.get("2026-01-31T23-59-59-".len()..)?;
-        Some(Entry::of_file(id, file.clone()))
+        Some(SessionFile::of_file(id, file.clone()))
     };
     found.iter().flatten().filter_map(entry).collect()
 }
 
 pub(super) fn folder(file: &Path) -> Option<PathBuf> {
-    let mut cwd = None;
-    lines(file, |line| {
-        let is_own = line["payload"]["source"].get("subagent").is_none();
-        cwd = line["payload"]["cwd"].as_str().filter(|_| is_own).map(PathBuf::from);
-        ControlFlow::Break(())
-    })
-    .ok()?;
-    cwd
+    let first = lines(file).ok()?.map_while(Result::ok).find(Value::is_object)?;
+    let is_own = first["payload"]["source"].get("subagent").is_none();
+    first["payload"]["cwd"].as_str().filter(|_| is_own).map(PathBuf::from)
 }
 
 pub(super) fn read(file: &Path) -> io::Result<Transcript> {
-    let (mut transcript, mut model) = (Transcript::default(), Value::Null);
-    transcript.skipped = each_line(file, |line| {
+    let mut model = Value::Null;
+    read_lines(file, |transcript, line| {
         let payload = &line["payload"];
         match line["type"].as_str() {
             Some("session_meta") if transcript.cwd.is_none() => {
@@ -51,14 +45,12 @@ pub(super) fn read(file: &Path) -> io::Result<Transcript> {
             Some("turn_context") => model = payload["model"].clone(),
             Some("response_item") => {
                 if let Some((role, blocks)) = item(payload) {
-                    let time = line["timestamp"].as_str().map(str::to_owned);
-                    transcript.push(role, blocks, time, &model);
+                    transcript.push(role, blocks, &line["timestamp"], &model);
                 }
             }
             _ => {}
         }
-    })?;
-    Ok(transcript)
+    })
 }
 
 fn item(item: &Value) -> Option<(Role, Vec<Block>)> {

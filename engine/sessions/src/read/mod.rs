@@ -8,9 +8,8 @@ mod opencode;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use serde_json::Value;
 use teamai_base::json::items;
@@ -37,7 +36,7 @@ pub struct Session {
 }
 
 /// A session as its tool lists it.
-pub(crate) struct Entry {
+pub(crate) struct SessionFile {
     pub(crate) id: String,
     file: PathBuf,
     /// Unknown until the file is opened.
@@ -46,14 +45,14 @@ pub(crate) struct Entry {
     active: u64,
 }
 
-impl Entry {
+impl SessionFile {
     fn of_file(id: &str, file: PathBuf) -> Self {
         Self { id: id.to_owned(), file, cwd: None, active: 0 }
     }
 }
 
 /// It opens no transcript.
-pub(crate) fn entries(machine: &Machine, tool: Engine) -> Vec<Entry> {
+pub(crate) fn entries(machine: &Machine, tool: Engine) -> Vec<SessionFile> {
     match tool {
         Engine::BuiltIn => built_in::entries(machine),
         Engine::Claude => claude::entries(machine),
@@ -64,7 +63,7 @@ pub(crate) fn entries(machine: &Machine, tool: Engine) -> Vec<Entry> {
 
 impl Session {
     /// `None` for one that is a subagent's, or does not say where it ran.
-    pub(crate) fn of_entry(machine: &Machine, tool: Engine, entry: &Entry) -> Option<Self> {
+    pub(crate) fn of_entry(machine: &Machine, tool: Engine, entry: &SessionFile) -> Option<Self> {
         let cwd = entry.cwd.clone().or_else(|| match tool {
             Engine::Codex => codex::folder(&entry.file),
             _ => claude::folder(&entry.file),
@@ -77,7 +76,7 @@ impl Session {
     }
 
     /// `None` if the tool has no transcript of it. `entry` is what the tool lists under its id.
-    pub(crate) fn of_note(mut note: SessionNote, entry: Option<&Entry>) -> Option<Self> {
+    pub(crate) fn of_note(mut note: SessionNote, entry: Option<&SessionFile>) -> Option<Self> {
         let noted = note.transcript.take().filter(|file| file.is_file());
         note.transcript = Some(noted.or_else(|| Some(entry?.file.clone()))?);
         note.active = note.active.max(entry.map_or(0, |entry| entry.active));
@@ -104,10 +103,8 @@ impl Session {
     /// Corrects the note if the session is older than that, as one is that was resumed or forked.
     /// Tells whether it is.
     pub(crate) fn date_by(&mut self, transcript: &Transcript) -> bool {
-        let is_older = transcript
-            .began()
-            .and_then(|time| time.try_into().ok())
-            .is_some_and(|time| self.note.missed(time));
+        let began = transcript.began().and_then(|time| time.try_into().ok());
+        let is_older = began.is_some_and(|time| self.note.missed(time));
         if is_older {
             self.note.began_unseen();
         }
@@ -119,7 +116,7 @@ impl Session {
         let file = self.note.transcript.as_deref().unwrap_or(Path::new(""));
         match self.tool {
             Engine::BuiltIn => built_in::read(file),
-            Engine::Claude => claude::read(file),
+            Engine::Claude => read_lines(file, claude::add),
             Engine::Codex => codex::read(file),
             Engine::OpenCode => opencode::read(file, &self.id),
         }
@@ -127,36 +124,37 @@ impl Session {
     }
 }
 
-/// Gives `visit` each line that is a JSON object, and returns how many were not.
-fn each_line(path: &Path, mut visit: impl FnMut(&Value)) -> io::Result<usize> {
-    lines(path, |line| {
-        visit(line);
-        ControlFlow::Continue(())
-    })
+/// The transcript that `add` makes of each line that is a JSON object.
+fn read_lines(path: &Path, mut add: impl FnMut(&mut Transcript, &Value)) -> io::Result<Transcript> {
+    let mut transcript = Transcript::default();
+    for line in lines(path)? {
+        match line? {
+            Value::Null => transcript.skipped += 1,
+            line => add(&mut transcript, &line),
+        }
+    }
+    Ok(transcript)
 }
 
-/// The same, until `visit` breaks off.
-fn lines(path: &Path, mut visit: impl FnMut(&Value) -> ControlFlow<()>) -> io::Result<usize> {
+/// The JSON object on each line that is not blank, or else null.
+fn lines(path: &Path) -> io::Result<impl Iterator<Item = io::Result<Value>>> {
     // Opening a pipe would wait for its writer.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a file"));
     }
-    let (mut reader, mut line, mut skipped) = (BufReader::new(File::open(path)?), Vec::new(), 0);
-    loop {
-        line.clear();
+    let mut reader = BufReader::new(File::open(path)?);
+    let mut next = move || {
+        let mut line = Vec::new();
         match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? as u64 {
-            0 => return Ok(skipped),
+            0 => return Ok(None),
             LONGEST_LINE if !line.ends_with(b"\n") => _ = reader.skip_until(b'\n')?,
             _ => {}
         }
-        let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{feff}').trim();
-        match object(text) {
-            Some(entry) if visit(&entry).is_break() => return Ok(skipped),
-            None if !text.is_empty() => skipped += 1,
-            _ => {}
-        }
-    }
+        Ok(Some(teamai_secrets::decode(&line).0.trim().to_owned()))
+    };
+    let lines = std::iter::from_fn(move || next().transpose());
+    let filled = lines.filter(|line| !line.as_ref().is_ok_and(String::is_empty));
+    Ok(filled.map(|line| line.map(|text| object(&text).unwrap_or_default())))
 }
 
 fn object(text: &str) -> Option<Value> {
@@ -219,11 +217,6 @@ fn joined_text(content: &Value) -> String {
         Value::String(text) => text.clone(),
         parts => items(parts).iter().map(part).collect::<Vec<_>>().join("\n"),
     }
-}
-
-fn time_of_millis(millis: u64) -> Option<String> {
-    let time = UNIX_EPOCH.checked_add(Duration::from_millis(millis))?;
-    jiff::Timestamp::try_from(time).ok().map(|time| time.to_string())
 }
 
 #[cfg(test)]

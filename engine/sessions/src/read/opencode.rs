@@ -3,13 +3,15 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rusqlite::{Connection, OpenFlags};
-use serde_json::Value;
+use serde_json::{Value, json};
 use teamai_base::Machine;
+use teamai_base::json::text;
 
-use super::{Entry, files, home, object, time_of_millis};
-use crate::message::{Block, Role, Transcript, string};
+use super::{SessionFile, files, home, object};
+use crate::message::{Block, Role, Transcript};
 
 fn open(file: &Path) -> rusqlite::Result<Connection> {
     let path = file.to_string_lossy();
@@ -21,7 +23,7 @@ fn open(file: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
 }
 
-pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
+pub(super) fn entries(machine: &Machine) -> Vec<SessionFile> {
     let folder = home(machine, "XDG_DATA_HOME", ".local/share").join("opencode");
     // Each release channel has its own.
     let mut databases = files(&folder, 0);
@@ -29,14 +31,14 @@ pub(super) fn entries(machine: &Machine) -> Vec<Entry> {
     databases.extend(machine.variable("OPENCODE_DB").map(|name| folder.join(name)));
     databases.sort();
     databases.dedup();
-    let listed = |file: &PathBuf| -> rusqlite::Result<Vec<Entry>> {
+    let listed = |file: &PathBuf| -> rusqlite::Result<Vec<SessionFile>> {
         let query = "SELECT id, directory, time_updated FROM session WHERE parent_id IS NULL";
         let database = open(file)?;
         let mut statement = database.prepare(query)?;
         let rows = statement.query_map([], |row| {
             let (cwd, active) = (row.get::<_, String>(1)?, row.get::<_, i64>(2)?);
             let active = active.try_into().unwrap_or(0);
-            Ok(Entry { id: row.get(0)?, file: file.clone(), cwd: Some(cwd.into()), active })
+            Ok(SessionFile { id: row.get(0)?, file: file.clone(), cwd: Some(cwd.into()), active })
         })?;
         Ok(rows.flatten().collect())
     };
@@ -73,28 +75,30 @@ pub(super) fn read(file: &Path, id: &str) -> io::Result<Transcript> {
 fn add<'v>(transcript: &mut Transcript, message: &Value, parts: impl Iterator<Item = &'v Value>) {
     let (mut said, mut results) = (Vec::new(), Vec::new());
     for part in parts.filter(|part| part["synthetic"] != true) {
-        let (text, state) = (part["text"].as_str().unwrap_or_default(), &part["state"]);
+        let state = &part["state"];
         match part["type"].as_str() {
-            Some("text") => said.extend(Block::text(text)),
-            Some("reasoning") => said.extend(Block::thinking(text)),
-            Some("file") if string(&part["mime"]).starts_with("image/") => {
+            Some("text") => said.extend(Block::text(text(&part["text"]))),
+            Some("reasoning") => said.extend(Block::thinking(text(&part["text"]))),
+            Some("file") if text(&part["mime"]).starts_with("image/") => {
                 said.push(Block::image(&part["mime"]));
             }
             Some("tool") => {
                 let id = &part["callID"];
                 said.push(Block::call(id, &part["tool"], state["input"].clone()));
                 let failed = state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
-                results.extend(match state["status"].as_str() {
-                    Some("completed") => Some(Block::result(id, string(&state["output"]), failed)),
-                    Some("error") => Some(Block::result(id, string(&state["error"]), true)),
-                    _ => None,
-                });
+                let (output, failed) = match text(&state["status"]) {
+                    "completed" => (&state["output"], failed),
+                    "error" => (&state["error"], true),
+                    _ => continue,
+                };
+                results.push(Block::result(id, text(output).to_owned(), failed));
             }
             _ => {}
         }
     }
-    let time = message["time"]["created"].as_u64().and_then(time_of_millis);
+    let millis = message["time"]["created"].as_i64().filter(|millis| *millis >= 0);
+    let time = json!(millis.and_then(|it| Some(Timestamp::from_millisecond(it).ok()?.to_string())));
     let role = if message["role"] == "user" { Role::User } else { Role::Assistant };
-    transcript.push(role, said, time.clone(), &message["modelID"]);
-    transcript.push(Role::User, results, time, &Value::Null);
+    transcript.push(role, said, &time, &message["modelID"]);
+    transcript.push(Role::User, results, &time, &Value::Null);
 }

@@ -4,27 +4,32 @@ mod paths;
 
 use std::collections::{BTreeMap, HashMap};
 
-use teamai_secrets::Scrubber as Secrets;
+use teamai_secrets::Scrubber;
 
 pub(crate) use self::paths::Paths;
 use super::message::{Block, Transcript};
 
-pub(crate) struct Scrubber<'a> {
-    secrets: Secrets<'a>,
+/// Scrubs the texts of one session.
+pub(crate) struct TranscriptScrubber<'a> {
+    secrets: Scrubber<'a>,
     paths: Paths,
     /// By the id of a tool call, the file of credentials that it reads or writes.
     files: HashMap<String, String>,
 }
 
-impl<'a> Scrubber<'a> {
+impl<'a> TranscriptScrubber<'a> {
+    pub(crate) fn new(secrets: Scrubber<'a>, paths: Paths) -> Self {
+        Self { secrets, paths, files: HashMap::new() }
+    }
+
     /// Reads the transcript once, to learn the secrets that it gives away.
-    pub(crate) fn new(mut secrets: Secrets<'a>, paths: Paths, transcript: &Transcript) -> Self {
-        let mut files = HashMap::new();
+    pub(crate) fn learn(&mut self, transcript: &Transcript) {
+        let Self { secrets, files, .. } = self;
         transcript.title.iter().for_each(|title| secrets.learn(title, None));
         for block in transcript.blocks() {
             match block {
                 Block::ToolCall { call_id, arguments, .. } => {
-                    let file = Secrets::file_in(arguments);
+                    let file = Scrubber::file_in(arguments);
                     secrets.learn_arguments(arguments, file.as_deref());
                     files.extend(file.map(|file| (call_id.clone(), file)));
                 }
@@ -34,7 +39,6 @@ impl<'a> Scrubber<'a> {
                 other => other.body().into_iter().for_each(|text| secrets.learn(text, None)),
             }
         }
-        Self { secrets, paths, files }
     }
 
     pub(crate) fn text(&mut self, text: &str) -> String {
@@ -70,9 +74,7 @@ impl<'a> Scrubber<'a> {
                 *content = self.paths.replace(&self.secrets.text(content, file));
                 *call_id = self.secrets.id(call_id);
             }
-            Block::Image { media_type } => {
-                *media_type = media_type.take().map(|text| self.text(&text))
-            }
+            Block::Image { media_type } => media_type.iter_mut().for_each(|it| *it = self.text(it)),
         }
     }
 }
