@@ -51,27 +51,18 @@ static BY_NAME: LazyLock<HashMap<&str, Takes>> = LazyLock::new(|| {
 const READERS: &str = "--password-stdin --with-token --passphrase-fd chpasswd -S --stdin";
 
 pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
-    let mut words = Vec::new();
-    let mut at = 0;
-    while at < text.len() {
-        let rest = &text[at..];
-        let first = rest.chars().next().unwrap_or_default();
-        let is_continued = rest.starts_with("\\\n") || rest.starts_with("\\\r\n");
-        if is_continued {
-            at += rest.find('\n').unwrap_or_default() + 1;
-        } else if first.is_whitespace() {
-            if first == '\n' {
-                in_line(text, &words, found);
-                words.clear();
-            }
-            at += first.len_utf8();
-        } else {
-            let length = rest.find(char::is_whitespace).unwrap_or(rest.len());
-            words.push(at..at + length);
-            at += length;
+    let (mut words, mut at) = (Vec::new(), 0);
+    for line in text.split_inclusive('\n') {
+        for piece in line.split_inclusive(char::is_whitespace) {
+            words.extend(Some(at..at + piece.trim_end().len()).filter(|word| !word.is_empty()));
+            at += piece.len();
+        }
+        let continues =
+            |last: &mut Range<usize>| matches!(&text[last.start..at], "\\\n" | "\\\r\n");
+        if words.pop_if(continues).is_none() || at == text.len() {
+            in_line(text, &std::mem::take(&mut words), found);
         }
     }
-    in_line(text, &words, found);
 }
 
 fn in_line(text: &str, words: &[Range<usize>], found: &mut Vec<Match>) {

@@ -227,14 +227,9 @@ pub(crate) fn with_decodings(text: &str) -> String {
     String::from_utf8_lossy(&all).into_owned()
 }
 
-/// `text` with `mask` of its label in place of each span. Spans that overlap become one, with the
-/// label of the one that is listed first.
-pub(crate) fn replace<L: Copy>(
-    text: &str,
-    spans: Vec<(Range<usize>, L)>,
-    mut mask: impl FnMut(L) -> String,
-) -> String {
-    let mut merged = Vec::from_iter(spans.iter().map(|(range, _)| range.clone()).zip(0..));
+/// The ranges in order, with those that overlap as one. Each has the index of the first in it.
+pub(crate) fn merged(ranges: impl IntoIterator<Item = Range<usize>>) -> Vec<(Range<usize>, usize)> {
+    let mut merged = Vec::from_iter(ranges.into_iter().zip(0..));
     merged.sort_by_key(|(range, _)| range.start);
     merged.dedup_by(|(later, other), (earlier, first)| {
         let overlaps = later.start < earlier.end;
@@ -243,8 +238,18 @@ pub(crate) fn replace<L: Copy>(
         }
         overlaps
     });
+    merged
+}
+
+/// `text` with `mask` of its label in place of each span. Spans that overlap become one, with the
+/// label of the one that is listed first.
+pub(crate) fn replace<L: Copy>(
+    text: &str,
+    spans: Vec<(Range<usize>, L)>,
+    mut mask: impl FnMut(L) -> String,
+) -> String {
     let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
-    for (range, first) in merged {
+    for (range, first) in merged(spans.iter().map(|(range, _)| range.clone())) {
         clean += &text[done..range.start];
         clean += &mask(spans[first].1);
         done = range.end;

@@ -22,6 +22,11 @@ pub(crate) struct Match {
 }
 
 impl Match {
+    /// The same in a text that has `offset` more bytes before it.
+    pub(crate) fn moved(self, offset: usize) -> Self {
+        Self { range: offset + self.range.start..offset + self.range.end, ..self }
+    }
+
     pub(crate) fn by_place(range: Range<usize>, label: &'static str) -> Self {
         Self { range, label, sign: Sign::Place }
     }

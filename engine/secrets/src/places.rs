@@ -19,11 +19,7 @@ pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
         found.extend(after_keyword(text, &word));
     }
     for (start, line) in lines(text).filter(|(_, line)| line.len() >= 12) {
-        let own = [in_login(line), in_pgpass(line)];
-        for mut secret in own.into_iter().flatten() {
-            secret.range = start + secret.range.start..start + secret.range.end;
-            found.push(secret);
-        }
+        found.extend(in_login(line).into_iter().chain(in_pgpass(line)).map(|it| it.moved(start)));
     }
     in_kubernetes_secret(text, found);
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::find::find;
-use crate::known::replace;
+use crate::known::{merged, replace};
 use crate::matched::Sign;
 use crate::shapes::key_lines;
 
@@ -39,13 +39,7 @@ pub fn redacted_ranges(text: &str) -> Vec<Range<usize>> {
         }
     }
     ranges.retain(|range| !range.is_empty());
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|later, earlier| {
-        let overlaps = later.start < earlier.end;
-        earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
-        overlaps
-    });
-    ranges
+    merged(ranges).into_iter().map(|(range, _)| range).collect()
 }
 
 /// The length of the start of `value` that a shell takes as it stands.

@@ -18,14 +18,9 @@ const TELLING: &str = "is it's now to try use was";
 
 pub(crate) fn find(text: &str, found: &mut Vec<Match>) {
     for (start, line) in lines(text).filter(|(_, line)| line.len() >= 12) {
-        let first = found.len();
-        found.extend(key_line(line));
-        in_sentence(line, found);
-        in_call(line, found);
-        noise(line, found);
-        for Match { range, .. } in &mut found[first..] {
-            *range = start + range.start..start + range.end;
-        }
+        let mut own = Vec::from_iter(key_line(line));
+        [in_sentence, in_call, noise].iter().for_each(|finder| finder(line, &mut own));
+        found.extend(own.into_iter().map(|it| it.moved(start)));
     }
 }
 
@@ -77,17 +72,13 @@ fn in_sentence(line: &str, found: &mut Vec<Match>) {
             let is_place = own.contains(['/', '@']) && own.contains('.');
             let range = at..at + own.len();
             let is_sure = is_told && naming > Naming::Doubtful || is_listed && is_mixed_noise(own);
-            ((is_password || is_random(own) && !is_place)
-                && is_literal(own)
-                && !is_public(line, &range))
-            .then(|| Match {
+            let is_secret = (is_password || is_random(own) && !is_place) && is_literal(own);
+            let sign =
+                if is_sure && lead.starts_with([' ', ':']) { Sign::Place } else { Sign::Hint };
+            (is_secret && !is_public(line, &range)).then_some(Match {
                 range,
                 label: naming.label(),
-                sign: if is_sure && lead.starts_with([' ', ':']) {
-                    Sign::Place
-                } else {
-                    Sign::Hint
-                },
+                sign,
             })
         }));
     }
@@ -110,13 +101,8 @@ fn in_call(line: &str, found: &mut Vec<Match>) {
         let own = &line[value.range.clone()];
         let is_key = line[value.range.end..].get(1..).is_some_and(|rest| rest.starts_with(':'));
         let is_address = own.contains(['@', '/']) && own.contains('.');
-        if value.is_quoted
-            && own.len() >= 8
-            && is_chosen(own)
-            && is_literal(own)
-            && !is_key
-            && !is_address
-        {
+        let is_password = value.is_quoted && own.len() >= 8 && is_chosen(own) && is_literal(own);
+        if is_password && !is_key && !is_address {
             return found.push(Match::by_place(value.range, "password"));
         }
     }
@@ -130,10 +116,8 @@ fn noise(line: &str, found: &mut Vec<Match>) {
         let before = line_before(line, range.start);
         let word = before.rsplit(' ').next().unwrap_or_default();
         // Of a path, only the last part can be one.
-        if let Some((_, last)) = line[range.clone()]
-            .rsplit_once('/')
-            .filter(|_| word.contains("://") || word.ends_with(':'))
-        {
+        let is_path = word.contains("://") || word.ends_with(':');
+        if is_path && let Some((_, last)) = line[range.clone()].rsplit_once('/') {
             range.start = range.end - last.len();
         }
         let own = &line[range.clone()];
