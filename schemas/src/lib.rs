@@ -46,6 +46,7 @@ pub use package::Package;
 pub use permission::{
     Anchor, Effect, Limit, Mode, PathPattern, Permission, Subject, Sweep, ToolCall, ToolFilter,
 };
+use problem::Fallible;
 pub use problem::{About, CheckName, Problem, Severity, Source};
 pub use profile::{GatewayModel, Profile, Protocol};
 pub use read::*;

@@ -38,6 +38,18 @@ impl Slip {
     /// A name in `enabledAgents` or `disabledAgents` that is no tool's id, and turns no guard off.
     pub const TOOL: &str = "a tool";
 
+    /// A slip in a value.
+    pub(crate) fn new(
+        setting: &'static str,
+        at: Source,
+        key: &str,
+        fault: &str,
+        fix: &str,
+    ) -> Self {
+        let [key, fault, fix] = [key, fault, fix].map(str::to_owned);
+        Self { setting, source: at, key, is_of_key: false, fault, fix }
+    }
+
     /// As an error that holds everything.
     pub fn problem(&self) -> Problem {
         let (first, rest) = self.fix.trim_end_matches('.').split_at(1);

@@ -126,6 +126,9 @@ impl CheckName {
     }
 }
 
+/// A value, or the problem that kept it from being read.
+pub(crate) type Fallible<T> = Result<T, Box<Problem>>;
+
 /// An error or a warning about a file, with its place and the fix.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {

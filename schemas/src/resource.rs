@@ -38,6 +38,11 @@ impl Resource {
         Self { address, identity, namespace, source, body: Body::Unusable }
     }
 
+    /// The same for one that has a file or a folder to itself.
+    pub(crate) fn at(path: &str, kind: Kind, name: &str, namespace: Option<&str>) -> Self {
+        Self::unread(kind, name, namespace, Source::file(path))
+    }
+
     /// What its problems are about.
     pub(crate) fn about(&self) -> About {
         About::Resource { address: self.address.clone(), namespace: self.namespace.clone() }

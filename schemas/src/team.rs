@@ -27,9 +27,11 @@ pub struct Team {
     pub problems: Vec<Problem>,
     /// What the built-in agent is told when a deny or an ask applies.
     pub rule_messages: BTreeMap<Address, String>,
-    /// By a server's namespace and name.
-    pub(crate) tool_filters: BTreeMap<(Option<String>, String), crate::ToolFilter>,
+    pub(crate) tool_filters: ToolFilters,
 }
+
+/// By a server's namespace and name.
+pub(crate) type ToolFilters = BTreeMap<(Option<String>, String), crate::ToolFilter>;
 
 impl Team {
     /// The other repo that holds this path, such as "source `design`". A change to it belongs there.

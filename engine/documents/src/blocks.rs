@@ -4,6 +4,7 @@
 //! value that looks like a marker is written as `[teamai\:...]`, and reading takes the backslash out.
 
 use crate::buffer::{Buffer, newline_of, over_blank_above, over_newline};
+use crate::tree::Edits;
 use crate::{Edit, Entry, Error, Format, Marks, Result};
 use serde_json::Value;
 use std::collections::HashMap;
@@ -15,13 +16,8 @@ pub(crate) fn read(format: Format, text: &[u8], entries: &[&Entry]) -> Result<Ve
     entries.iter().copied().map(value).collect()
 }
 
-pub(crate) fn edit(
-    format: Format,
-    text: &[u8],
-    edits: &[Edit<'_>],
-    marks: &mut Marks,
-) -> Result<Vec<u8>> {
-    let wanted = last_values(edits);
+pub(crate) fn edit(text: &[u8], request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>> {
+    let (format, wanted) = (request.format, last_values(request.edits));
     let syntax = Syntax::of(format);
     let mut buffer = Buffer::new(text, marks);
     let blocks = Blocks::scan(format, buffer.bytes());

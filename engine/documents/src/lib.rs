@@ -69,7 +69,7 @@ pub fn edit(
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>> {
     edits.iter().try_for_each(|edit| edit.entry.check(format, edit.value))?;
-    apply(format, bytes, Edits { edits, required }, marks)
+    apply(bytes, Edits { format, edits, required }, marks)
 }
 
 /// The same, for a reader that knows grouped items by their position: none that stays is moved.
@@ -88,34 +88,29 @@ pub fn edit_in_place(
     let mut next = marks.clone();
     let mut bytes = bytes.map(<[u8]>::to_vec);
     if !sets.is_empty() {
-        bytes = apply(format, bytes.as_deref(), Edits { edits: &sets, required }, &mut next)?;
+        bytes = apply(bytes.as_deref(), Edits { format, edits: &sets, required }, &mut next)?;
     }
     for removal in removals {
         let document = bytes.as_deref().and_then(|bytes| parse(format, bytes));
         let vacated = document.and_then(|document| removal.entry.vacated(&document, filler));
         let one = vacated.as_ref().map_or(removal, |(entry, to)| Edit { entry, value: Some(to) });
-        bytes = apply(format, bytes.as_deref(), Edits { edits: &[one], required }, &mut next)?;
+        bytes = apply(bytes.as_deref(), Edits { format, edits: &[one], required }, &mut next)?;
     }
     *marks = next;
     Ok(bytes)
 }
 
-fn apply(
-    format: Format,
-    bytes: Option<&[u8]>,
-    request: Edits<'_>,
-    marks: &mut Marks,
-) -> Result<Option<Vec<u8>>> {
+fn apply(bytes: Option<&[u8]>, request: Edits<'_>, marks: &mut Marks) -> Result<Option<Vec<u8>>> {
     let (bom, body) = encoding::split_bom(bytes.unwrap_or_default())?;
     let new_file = Marks { file: true, ..Marks::default() };
     let mut next = if bytes.is_some() { marks.clone() } else { new_file };
-    let text = || encoding::text(format, body);
-    let edited = match format {
+    let text = || encoding::text(request.format, body);
+    let edited = match request.format {
         Format::Json5 => json::edit_if_plain(text()?, request, &mut next)?,
-        Format::Json | Format::Jsonc => json::edit(format, text()?, request, &mut next)?,
+        Format::Json | Format::Jsonc => json::edit(text()?, request, &mut next)?,
         Format::Yaml => yaml::edit(text()?, request, &mut next)?,
         Format::Toml => toml::edit(text()?, request, &mut next)?,
-        Format::Markdown | Format::Lines => blocks::edit(format, body, request.edits, &mut next)?,
+        Format::Markdown | Format::Lines => blocks::edit(body, request, &mut next)?,
     };
     if next.file && edited.trim_ascii().is_empty() {
         *marks = Marks::default();

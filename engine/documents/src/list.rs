@@ -10,13 +10,15 @@ use std::ops::Range;
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 const BREAK: [char; 2] = ['\r', '\n'];
 
+/// The pieces of one list.
 pub(crate) struct List<T> {
-    pub(crate) slots: Vec<Slot<T>>,
+    pub(crate) slots: Vec<ListSlot<T>>,
     /// Trivia before the closing bracket.
     pub(crate) tail: String,
 }
 
-pub(crate) struct Slot<T> {
+/// One value of a list, with the text around it.
+pub(crate) struct ListSlot<T> {
     /// Trivia after the previous comma or the opening bracket.
     lead: String,
     /// The key and all up to the value. Empty in an array.
@@ -28,7 +30,7 @@ pub(crate) struct Slot<T> {
 
 /// How the slots of one list are written.
 #[derive(Clone)]
-pub(crate) struct Layout {
+pub(crate) struct Spacing {
     pub(crate) newline: &'static str,
     pub(crate) multiline: bool,
     pub(crate) space_after_key: bool,
@@ -38,10 +40,10 @@ pub(crate) struct Layout {
     unit: String,
 }
 
-impl Layout {
+impl Spacing {
     /// The surroundings of an outermost list.
     pub(crate) fn new(newline: &'static str, multiline: bool) -> Self {
-        Layout {
+        Spacing {
             newline,
             multiline,
             space_after_key: true,
@@ -53,7 +55,7 @@ impl Layout {
     }
 
     pub(crate) fn indented(self, spaces: usize) -> Self {
-        Layout { indent: " ".repeat(spaces), ..self }
+        Spacing { indent: " ".repeat(spaces), ..self }
     }
 
     fn line_break(&self) -> String {
@@ -80,13 +82,13 @@ impl<T> List<T> {
             let next = span.end + trivia_len(&text[span.end..range.end]);
             let comma = text[next..].starts_with(',').then(|| text[span.end..next].to_owned());
             at = if comma.is_some() { next + 1 } else { span.end };
-            slots.push(Slot { lead, head, value, comma });
+            slots.push(ListSlot { lead, head, value, comma });
         }
         List { slots, tail: text[at..range.end - 1].into() }
     }
 
     /// This list's habits. What it does not show is taken from the list around it.
-    pub(crate) fn layout(&self, outer: &Layout) -> Layout {
+    pub(crate) fn layout(&self, outer: &Spacing) -> Spacing {
         let mut layout = outer.clone();
         let indent = self.slots.iter().rev().find_map(|slot| indent_after(&slot.lead));
         layout.multiline = indent.is_some()
@@ -136,7 +138,7 @@ impl<T> List<T> {
     }
 
     /// Adds a slot after all others and after their comments.
-    pub(crate) fn push(&mut self, head: String, value: T, outer: &Layout) {
+    pub(crate) fn push(&mut self, head: String, value: T, outer: &Spacing) {
         let layout = self.layout(outer);
         let first = self.slots.is_empty();
         let spaced = if first { !self.tail.is_empty() } else { layout.space_after_comma };
@@ -155,13 +157,13 @@ impl<T> List<T> {
             last.comma.get_or_insert_default();
         }
         let comma = (layout.trailing_comma && (layout.multiline || !first)).then(String::new);
-        self.slots.push(Slot { lead, head, value, comma });
+        self.slots.push(ListSlot { lead, head, value, comma });
     }
 
     /// Adds a slot before the one at `index` and its comments, or else after all others.
-    pub(crate) fn insert(&mut self, index: usize, head: String, value: T, outer: &Layout) {
+    pub(crate) fn insert(&mut self, index: usize, head: String, value: T, outer: &Spacing) {
         let layout = self.layout(outer);
-        let Some(Slot { lead: next, .. }) = self.slots.get_mut(index) else {
+        let Some(ListSlot { lead: next, .. }) = self.slots.get_mut(index) else {
             return self.push(head, value, outer);
         };
         let lead = match first_break(next) {
@@ -173,7 +175,7 @@ impl<T> List<T> {
                 lead
             }
         };
-        self.slots.insert(index, Slot { lead, head, value, comma: Some(String::new()) });
+        self.slots.insert(index, ListSlot { lead, head, value, comma: Some(String::new()) });
     }
 
     /// Puts comments in front of a slot, out of reach of a change to it.
@@ -196,7 +198,7 @@ impl<T> List<T> {
         let gap = self.slots[index].comma.clone().unwrap_or_default();
         self.hoist(index, inside, newline);
         self.hoist(index, &split_comments(&gap, &SPACE).0, newline);
-        let Slot { lead, comma, .. } = self.slots.remove(index);
+        let ListSlot { lead, comma, .. } = self.slots.remove(index);
         let was_last = index == self.slots.len();
         let next = self.slots.get_mut(index).map_or(&mut self.tail, |slot| &mut slot.lead);
         let rest = next.trim_start_matches([' ', '\t']);
@@ -219,7 +221,7 @@ impl<T> List<T> {
 /// All but the brackets.
 impl<T: Display> Display for List<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Slot { lead, head, value, comma } in &self.slots {
+        for ListSlot { lead, head, value, comma } in &self.slots {
             write!(f, "{lead}{head}{value}")?;
             comma.iter().try_for_each(|gap| write!(f, "{gap},"))?;
         }

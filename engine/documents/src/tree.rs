@@ -1,11 +1,12 @@
 //! The steps of an edit that JSON, TOML and YAML share: required keys, the entries, then tidying up.
 
-use crate::{Edit, Entry, Marks, Result};
+use crate::{Edit, Entry, Format, Marks, Result};
 use serde_json::{Map, Value};
 
-/// The edits of one call, and the top-level keys without which the tool ignores the file.
+/// The edits of one call, their format, and the top-level keys without which the tool ignores the file.
 #[derive(Clone, Copy)]
 pub(crate) struct Edits<'a> {
+    pub(crate) format: Format,
     pub(crate) edits: &'a [Edit<'a>],
     pub(crate) required: &'a Map<String, Value>,
 }

@@ -3,16 +3,12 @@
 //! It shares no code with the editors, so that a fault in a splice cannot hide itself.
 
 use crate::tree::Edits;
-use crate::{Edit, Entry, Error, Marks, Result, Select};
+use crate::{Edit, Entry, Marks, Select};
 use serde_json::{Map, Value, json};
 
+/// Whether the edit did exactly what was asked.
 /// `before` and `after` are the document's meaning; `marks` are those from before the edit.
-pub(crate) fn check(
-    before: Value,
-    mut after: Value,
-    request: Edits<'_>,
-    marks: &Marks,
-) -> Result<()> {
+pub(crate) fn holds(before: Value, mut after: Value, request: Edits<'_>, marks: &Marks) -> bool {
     let mut expected = before;
     if let Some(map) = expected.as_object_mut() {
         if request.sets_something() {
@@ -32,8 +28,7 @@ pub(crate) fn check(
         prune(&mut expected, path);
         prune(&mut after, path);
     }
-    let same = expected == after || (is_empty(&expected) && is_empty(&after));
-    if same { Ok(()) } else { Err(Error::unverified()) }
+    expected == after || (is_empty(&expected) && is_empty(&after))
 }
 
 fn apply(document: &mut Value, edit: &Edit<'_>) -> Option<()> {
@@ -128,8 +123,8 @@ mod tests {
     fn accepts(after: Value) -> bool {
         let entry = Entry::Key(vec!["servers".into(), "a".into()]);
         let edits = [Edit { entry: &entry, value: Some(&json!(1)) }];
-        let request = Edits { edits: &edits, required: &Map::new() };
-        check(json!({"mine": [], "servers": {"b": 2}}), after, request, &Marks::default()).is_ok()
+        let request = Edits { format: crate::Format::Json, edits: &edits, required: &Map::new() };
+        holds(json!({"mine": [], "servers": {"b": 2}}), after, request, &Marks::default())
     }
 
     #[test]

@@ -4,22 +4,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::*;
-use crate::{CrewPlan, Teammate as Read};
 
 /// Several agents on one task: who owns which files, and the tasks. `teamai crew --plan` runs it.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(title = "A crew's plan")]
-pub(crate) struct Plan {
+pub(crate) struct CrewPlan {
     /// The agents. No two may own the same file.
     #[schemars(length(min = 1))]
     teammates: Vec<Teammate>,
     /// The work. Tasks that do not need each other run side by side.
     #[schemars(length(min = 1))]
-    tasks: Vec<Task>,
+    tasks: Vec<CrewTask>,
     /// What the whole crew is to achieve. Every teammate is told.
     goal: Option<Text>,
     /// The way in which the crew is laid out.
-    #[schemars(extend("enum" = CrewPlan::PATTERNS))]
+    #[schemars(extend("enum" = crate::CrewPlan::PATTERNS))]
     pattern: Option<String>,
     /// The version of this format: 1.
     version: Option<Text>,
@@ -33,7 +32,7 @@ pub(crate) struct Teammate {
     /// What it does, in words, or the name of one of the team's agents. Needed unless `agent` is set.
     role: Option<Filled>,
     /// The program that it runs in. The default is `teamai`, the built-in agent.
-    #[schemars(extend("enum" = Read::TOOLS))]
+    #[schemars(extend("enum" = crate::Teammate::TOOLS))]
     tool: Option<String>,
     /// One of the team's agents, whose instructions, tools and model it takes.
     agent: Option<Filled>,
@@ -51,17 +50,17 @@ pub(crate) struct Teammate {
     /// The most model calls for one task, retries included.
     max_turns: Option<Timeout>,
     /// Where it keeps notes from one crew to the next.
-    #[schemars(extend("enum" = Read::MEMORIES))]
+    #[schemars(extend("enum" = crate::Teammate::MEMORIES))]
     memory: Option<String>,
     /// The team's MCP servers that it gets. The default is all of them.
     mcp_servers: Option<Names>,
     /// What it may do without asking. The team's policy caps it.
-    #[schemars(extend("enum" = Read::MODES))]
+    #[schemars(extend("enum" = crate::Teammate::MODES))]
     mode: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Task {
+pub(crate) struct CrewTask {
     /// What `needs` calls it.
     id: Filled,
     /// The teammate that does it. Of several, or with none named, the first that is free claims it.

@@ -51,7 +51,7 @@ impl Schema {
     ];
 
     /// It may be kept anywhere, so it is no team file.
-    pub const CREW_PLAN: Schema = Self::of::<crew::Plan>("crew", &["**/*.crew.yaml"]);
+    pub const CREW_PLAN: Schema = Self::of::<crew::CrewPlan>("crew", &["**/*.crew.yaml"]);
 
     pub const fn of<T: JsonSchema>(name: &'static str, files: &'static [&'static str]) -> Self {
         Self { name, files, generate: SchemaGenerator::into_root_schema_for::<T> }

@@ -27,7 +27,7 @@ pub(crate) struct Settings {
     /// The skills that other teams may take.
     public_skills: Option<Vec<Text>>,
     /// Other repos whose skills members receive.
-    sources: Option<Vec<Source>>,
+    sources: Option<Vec<Subscription>>,
     /// Whether the files of submodules count as the team's.
     submodules: Option<bool>,
     /// `false` turns off the hint about new versions of teamai.
@@ -53,7 +53,7 @@ pub(crate) struct Settings {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Source {
+pub(crate) struct Subscription {
     /// A name for the source.
     name: Filled,
     /// The URL of its repo.
@@ -184,11 +184,11 @@ struct Publishing {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Sharing {
     /// Settings for rules.
-    rules: Option<Rules>,
+    rules: Option<RuleSettings>,
     /// Settings for variables.
-    env: Option<Env>,
+    env: Option<EnvSettings>,
     /// Settings for hooks.
-    hooks: Option<Hooks>,
+    hooks: Option<HookSettings>,
     /// Keeps the files delivered to a project out of git. Off by default.
     git_exclude: Option<Switch>,
     /// The team's default for recall. Off by default.
@@ -196,9 +196,9 @@ pub(crate) struct Sharing {
     /// Delivers the `teams` skill, which starts a crew from inside a tool. Off by default.
     crews: Option<Switch>,
     /// Settings for docs.
-    docs: Option<Docs>,
+    docs: Option<DocSettings>,
     /// Settings for MCP servers.
-    mcp: Option<Mcp>,
+    mcp: Option<McpSettings>,
     /// The reminder to share what was learnt. On by default.
     contribute_hint: Option<Switch>,
     /// The co-author lines that tools add to commits.
@@ -222,14 +222,14 @@ pub(crate) struct Switch {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Rules {
+pub(crate) struct RuleSettings {
     /// Rules that members cannot edit or remove. A bare name covers every namespace.
     enforced: Option<Vec<Text>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Env {
+pub(crate) struct EnvSettings {
     /// `false` keeps the team's variables out of shells.
     inject_shell_profile: Option<bool>,
     /// The shell profile to use.
@@ -238,7 +238,7 @@ pub(crate) struct Env {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Hooks {
+pub(crate) struct HookSettings {
     /// `false` leaves hooks to `teamai hooks inject`.
     auto_apply: Option<bool>,
     /// Allows only commands that are one call of a script in `~/.teamai/team-scripts/`.
@@ -247,14 +247,14 @@ pub(crate) struct Hooks {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Docs {
+pub(crate) struct DocSettings {
     /// Where docs go, relative to the home or the project. The default is `~/.teamai/docs`.
     local_dir: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Mcp {
+pub(crate) struct McpSettings {
     /// `false` leaves servers to `teamai mcp inject`.
     auto_apply: Option<bool>,
     /// The exact commands that a server may run. Empty allows any.

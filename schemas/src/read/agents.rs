@@ -10,7 +10,7 @@ use super::page::{Page, quoted};
 use super::repo::Repo;
 use super::{limits, misplaced, paths, size};
 use crate::forms::{keys, texts};
-use crate::{About, Agent, Body, CheckName, Kind, Resource, Severity, Source, TOOL_IDS, TreeFile};
+use crate::{About, Agent, Body, CheckName, Kind, Resource, Severity, TOOL_IDS, TreeFile};
 
 /// Of two files with one stem, the earlier ending here wins.
 pub(super) const ENDINGS: &[&str] = &[".yaml", ".yml", ".agent.md", ".md"];
@@ -41,7 +41,7 @@ pub(super) fn read(repo: &Repo<'_>) {
     for ((namespace, stem), mut files) in rivals {
         files.sort_by_key(|&(rank, _)| rank);
         let file = files[0].1;
-        let resource = Resource::unread(Kind::Agent, stem, namespace, Source::file(&file.path));
+        let resource = Resource::at(&file.path, Kind::Agent, stem, namespace);
         for (_, other) in &files[1..] {
             let message = format!("the file is ignored: {} has the same name", quoted(&file.path));
             repo.found.warn(resource.about(), &other.path, &message, "remove one of the two");
@@ -51,7 +51,7 @@ pub(super) fn read(repo: &Repo<'_>) {
                 return Ok(Body::Agent(legacy(&repo.markdown(file)?, stem)));
             }
             let document = repo.yaml(file)?;
-            misplaced::of_override(repo, file, namespace, document.root());
+            misplaced::of_override(repo, namespace, document.root());
             Ok(Body::Agent(agent(document.root(), stem)))
         });
     }
@@ -79,7 +79,7 @@ fn agent(root: Field<'_>, stem: &str) -> Agent {
         entry.at_key().warn(message, "remove it, or move it under `tool_extras.<tool>`");
     }
     let mut agent = shared_fields(root);
-    if !root.must_be_map("write `name:`, `description:` and `instructions:`") {
+    if root.must_be_map("write `name:`, `description:` and `instructions:`").is_none() {
         return agent;
     }
     if let Some((name, node)) = root.located("name").filter(|(name, _)| *name != stem) {
@@ -122,16 +122,12 @@ fn legacy(markdown: &Markdown, stem: &str) -> Agent {
 
 /// The unknown keys that are no slip. A slip is an error: `tool:` would grant every tool.
 fn other_keys<'n>(root: Field<'n>, known: &[&str]) -> Vec<Field<'n>> {
-    let mut others = Vec::new();
-    for entry in root.others(known) {
+    let (slips, others): (Vec<_>, _) = root.others(known).partition(|entry| {
         let text = entry.text().unwrap_or_default();
         let is_lookalike = LOOKALIKES.iter().any(|it| it.0 == entry.key && it.1.contains(&text));
-        if meant(entry.key, known).is_some() && !is_lookalike {
-            entry.unknown_key(Severity::Error, known);
-        } else {
-            others.push(entry);
-        }
-    }
+        meant(entry.key, known).is_some() && !is_lookalike
+    });
+    slips.iter().for_each(|entry| entry.unknown_key(Severity::Error, known));
     others
 }
 

@@ -78,9 +78,6 @@ fn model(node: Field<'_>, author: Author) -> Option<Model> {
         return None;
     }
     let text = id.text().map(str::trim).filter(|text| !text.is_empty());
-    if text.is_none() {
-        let help = "write a model id, or `{ model: <id>, effort: high }`";
-        id.error("this names no model", help);
-    }
-    Some(Model { id: text?.to_owned(), effort })
+    let help = "write a model id, or `{ model: <id>, effort: high }`";
+    Some(Model { id: text.or_else(|| id.refuse("this names no model", help))?.to_owned(), effort })
 }

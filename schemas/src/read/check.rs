@@ -195,6 +195,12 @@ impl<'a> Field<'a> {
         self.report(Severity::Warning, message.as_ref(), help.as_ref())
     }
 
+    /// Reports an error that leaves nothing to be read.
+    pub(super) fn refuse<T>(self, message: impl AsRef<str>, help: impl AsRef<str>) -> Option<T> {
+        self.error(message, help);
+        None
+    }
+
     /// Reports that it is not `wanted`, such as "a list".
     pub(super) fn mismatch(self, wanted: &str, help: &str) {
         self.error(format!("{} must be {wanted}, but is {}", self.subject(), self.sort()), help);
@@ -267,12 +273,12 @@ impl<'a> Field<'a> {
         self.entries()
     }
 
-    /// Whether it is a mapping.
-    pub(super) fn must_be_map(self, help: &str) -> bool {
+    /// Itself, if it is a mapping.
+    pub(super) fn must_be_map(self, help: &str) -> Option<Self> {
         if !self.is_map() {
             self.mismatch("a mapping", help);
         }
-        self.is_map()
+        self.is_map().then_some(self)
     }
 
     /// Whether `id`, which is written here, is that of a tool.
@@ -307,14 +313,15 @@ impl<'a> Field<'a> {
 
     /// The entry `key`, which must be there.
     pub(super) fn present(self, key: &str) -> Option<Self> {
-        if let Some(entry) = self.entry(key) {
-            return Some(entry);
-        } else if let Some(near) = self.entries().find(|it| meant(it.key, &[key]).is_some()) {
+        self.entry(key).or_else(|| {
+            let Some(near) = self.entries().find(|it| meant(it.key, &[key]).is_some()) else {
+                return self
+                    .at_key()
+                    .refuse(format!("`{key}` is missing"), format!("add `{key}:`"));
+            };
             near.unknown_key(Severity::Error, &[key]);
-        } else {
-            self.at_key().error(format!("`{key}` is missing"), format!("add `{key}:`"));
-        }
-        None
+            None
+        })
     }
 
     /// The text under `key`, if there is any.
@@ -331,8 +338,7 @@ impl<'a> Field<'a> {
     pub(super) fn required(self, key: &str) -> Option<&'a str> {
         let node = self.present(key)?;
         if node.is_null() || node.text().is_some_and(|text| text.trim().is_empty()) {
-            node.error(format!("`{key}` is blank"), "give it a value");
-            return None;
+            return node.refuse(format!("`{key}` is blank"), "give it a value");
         }
         node.expect_text()
     }
@@ -365,10 +371,7 @@ impl<'a> Field<'a> {
     pub(super) fn positive(self, key: &str, help: &str) -> Option<u64> {
         let node = self.get(key)?;
         let number = node.text().and_then(|text| text.parse().ok()).filter(|&number| number > 0);
-        if number.is_none() {
-            node.error(format!("`{key}` must be a whole number above 0"), help);
-        }
-        number
+        number.or_else(|| node.refuse(format!("`{key}` must be a whole number above 0"), help))
     }
 
     pub(super) fn timeout(self, unit: &str) -> Option<u64> {

@@ -4,7 +4,7 @@ use super::paths;
 use super::repo::Repo;
 use crate::forms::{keys, texts};
 use crate::{
-    About, Body, CheckName, Command, Kind, Part, Problem, Resource, Severity, Source, TreeFile,
+    About, Body, CheckName, Command, Fallible, Kind, Part, Problem, Resource, Severity, TreeFile,
     redact,
 };
 
@@ -21,15 +21,14 @@ pub(super) fn read(repo: &Repo<'_>) {
             }
             Some(_) if repo.skips_folder(file, about()) => {}
             Some(stem) => {
-                let source = Source::file(&file.path);
-                let resource = Resource::unread(Kind::Command, stem, namespace, source);
+                let resource = Resource::at(&file.path, Kind::Command, stem, namespace);
                 repo.found.add(resource, || command(repo, file, stem));
             }
         }
     }
 }
 
-fn command(repo: &Repo<'_>, file: &TreeFile, stem: &str) -> Result<Body, Box<Problem>> {
+fn command(repo: &Repo<'_>, file: &TreeFile, stem: &str) -> Fallible<Body> {
     if !stem.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
         let message = "the name cannot be typed as a slash command";
         let help = "use only letters, digits, `-`, `_` and `.`";

@@ -27,15 +27,12 @@ pub fn read_crew_plan(
 }
 
 fn plan(root: Field<'_>, is_folder: IsFolder<'_>, witness: Witness<'_>) -> Option<CrewPlan> {
-    if !root.must_be_map("start the plan with `teammates:`, then give `tasks:`") {
-        return None;
-    }
+    root.must_be_map("start the plan with `teammates:`, then give `tasks:`")?;
     if let Some(node) = root.get("version").filter(|it| it.text() != Some("1")) {
         let message = format!("this teamai reads only version {} of a plan", CrewPlan::VERSION);
-        node.error(message, "upgrade teamai, or write `version: 1`");
-        return None;
+        return node.refuse(message, "upgrade teamai, or write `version: 1`");
     }
-    root.only_keys_of::<form::Plan>(Severity::Error);
+    root.only_keys_of::<form::CrewPlan>(Severity::Error);
     let people = entries(root, "teammates", MOST_TEAMMATES);
     let (teammates, globs): (Vec<_>, Vec<_>) =
         people.iter().map(|&node| teammate(node, is_folder)).unzip();
@@ -74,7 +71,7 @@ fn entries<'n>(root: Field<'n>, key: &str, most: usize) -> Vec<Field<'n>> {
         list.at_key().error(format!("there are more than {most} {key}"), "split the plan");
         return Vec::new();
     }
-    items.into_iter().filter(|it| it.must_be_map("write it as `key: value` lines")).collect()
+    items.into_iter().filter_map(|it| it.must_be_map("write it as `key: value` lines")).collect()
 }
 
 fn filled(map: Field<'_>, key: &str) -> Option<String> {
@@ -156,8 +153,7 @@ fn glob(text: &str, node: Field<'_>, is_folder: IsFolder<'_>) -> Option<String> 
             Err(error) => (format!("is no glob: {}", error.kind()), "write it as in `api/**/*.rs`"),
         }
     };
-    node.error(format!("{} {fault}", quoted(text)), help);
-    None
+    node.refuse(format!("{} {fault}", quoted(text)), help)
 }
 
 /// Reports the first overlap of each pair of teammates.
@@ -181,7 +177,7 @@ fn overlaps(teammates: &[Teammate], places: &[Vec<Field<'_>>], witness: Witness<
 }
 
 fn task(map: Field<'_>, teammates: &[&str]) -> CrewTask {
-    map.only_keys_of::<form::Task>(Severity::Error);
+    map.only_keys_of::<form::CrewTask>(Severity::Error);
     let (id, owner) = (name(map, "id"), map.names_of("owner"));
     // With no teammates at all, that is the one thing to say.
     let is_unknown = |name| !teammates.contains(name) && !teammates.is_empty();

@@ -6,9 +6,7 @@ use super::frontmatter::{Markdown, closing_fence};
 use super::page::Page;
 use super::repo::Repo;
 use super::{paths, related, size};
-use crate::{
-    About, Body, CheckName, Doc, FileMode, Kind, Problem, Relation, Resource, Source, TreeFile,
-};
+use crate::{About, Body, CheckName, Doc, Fallible, FileMode, Kind, Relation, Resource, TreeFile};
 
 pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
     let declared: HashMap<String, &str> =
@@ -20,24 +18,21 @@ pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
             continue;
         }
         let stem = path.strip_suffix(".md");
-        let name = stem.unwrap_or(path);
         repo.found.add(
-            Resource::unread(Kind::Doc, name, namespace, Source::file(&file.path)),
+            Resource::at(&file.path, Kind::Doc, stem.unwrap_or(path), namespace),
             || {
                 let target = repo.resolve(file)?;
                 let related = stem.map_or(Ok(Vec::new()), |_| relations(repo, file));
-                let related = repo
-                    .found
-                    .ok(related.map_err(|it| it.into_warning().into()))
-                    .unwrap_or_default();
-                let executable = target.mode == FileMode::Executable;
+                let related = related.map_err(|problem| repo.found.report(problem.into_warning()));
+                let (related, executable) =
+                    (related.unwrap_or_default(), target.mode == FileMode::Executable);
                 Ok(Body::Doc(Doc { path: path.to_owned(), blob: target.id, executable, related }))
             },
         );
     }
 }
 
-fn relations(repo: &Repo<'_>, file: &TreeFile) -> Result<Vec<Relation>, Box<Problem>> {
+fn relations(repo: &Repo<'_>, file: &TreeFile) -> Fallible<Vec<Relation>> {
     let bytes = repo.bytes(file)?;
     let (text, _) = teamai_secrets::decode(&bytes);
     if !text.trim_start_matches('\u{feff}').starts_with("---") {

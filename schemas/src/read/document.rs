@@ -10,7 +10,7 @@ use super::page::{Page, line_starts};
 use super::size::YAML;
 use super::spans::Spans;
 use super::yaml;
-use crate::Problem;
+use crate::Fallible;
 
 /// A page and its YAML. [`Self::root`] is the way in.
 pub(super) struct Document {
@@ -26,11 +26,11 @@ pub(super) struct Document {
 
 impl Document {
     /// Reads a YAML file that is no part of a team.
-    pub(super) fn read(path: &str, bytes: &[u8]) -> Result<Self, Box<Problem>> {
+    pub(super) fn read(path: &str, bytes: &[u8]) -> Fallible<Self> {
         Self::parse(Page::decode(path, bytes, YAML)?)
     }
 
-    pub(super) fn parse(page: Page) -> Result<Self, Box<Problem>> {
+    pub(super) fn parse(page: Page) -> Fallible<Self> {
         let root = yaml::parse(&page.text).map_err(|fault| page.fault(fault))?;
         Ok(Self::new(page, root, None))
     }
@@ -56,12 +56,7 @@ impl Document {
         let span = self.spans.get_or_init(|| Spans::find(self.yaml(), &self.root)).of(parsed.id);
         let range = if is_of_key { span.key } else { span.value };
         let Some(head) = &self.head else { return range };
-        let starts = self.head_lines.get_or_init(|| line_starts(head));
-        let number = starts.partition_point(|&start| start <= range.start) - 1;
-        let line = self.page.line(number);
-        // Respelling leaves the key alone, so a value starts where it did.
-        let start = (line.start + range.start - starts[number]).min(line.end);
-        start..(start + range.len()).min(line.end)
+        self.page.place_of(self.head_lines.get_or_init(|| line_starts(head)), range)
     }
 }
 

@@ -1,12 +1,12 @@
 //! Collects what the readers find, and notes what each problem is about.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::HashMap;
 
 use super::page::quoted;
 use super::size::Total;
 use crate::CheckName::{Duplicates, Structure};
-use crate::{About, Body, Gap, Kind, Problem, Resource, Severity, Source};
+use crate::{About, Body, Fallible, Gap, Kind, Problem, Resource, Severity, Source};
 
 /// The resources, problems and gaps that have been read so far. A repo and its pages share one.
 #[derive(Default)]
@@ -23,43 +23,44 @@ impl Collector {
     }
 
     /// Reports the error, if it is one.
-    pub(super) fn ok<T>(&self, result: Result<T, Box<Problem>>) -> Option<T> {
+    pub(super) fn ok<T>(&self, result: Fallible<T>) -> Option<T> {
         result.map_err(|problem| self.report(*problem)).ok()
     }
 
-    /// Runs `read`, and then `visit` on each problem that it has reported.
-    pub(super) fn watching<T>(
-        &self,
-        read: impl FnOnce() -> T,
-        visit: impl FnMut(&mut Problem),
-    ) -> T {
+    /// Reports a problem in place of the warnings at its place.
+    pub(super) fn supersede(&self, problem: Problem) {
+        self.problems.borrow_mut().retain(|old| old.is_error() || old.source != problem.source);
+        self.report(problem);
+    }
+
+    /// Runs `read`, which may add problems and must remove none, and lends out those that it added.
+    /// Nothing can be reported until they are dropped.
+    pub(super) fn during<T>(&self, read: impl FnOnce() -> T) -> (T, RefMut<'_, [Problem]>) {
         let before = self.problems.borrow().len();
-        let value = read();
-        self.problems.borrow_mut().iter_mut().skip(before).for_each(visit);
-        value
+        (read(), RefMut::map(self.problems.borrow_mut(), |all| &mut all[before..]))
     }
 
     /// Runs `read`. Its problems are `about` this, unless they name less than the whole team.
     pub(super) fn concerning<T>(&self, about: About, read: impl FnOnce() -> T) -> T {
-        self.watching(read, |problem| {
-            if problem.about == About::Team {
-                problem.about = about.clone();
-            }
-        })
+        let (value, mut problems) = self.during(read);
+        let general = problems.iter_mut().filter(|problem| problem.about == About::Team);
+        general.for_each(|problem| problem.about = about.clone());
+        value
     }
 
     /// What `read` gives, unless it reports an error.
     pub(super) fn if_sound<T>(&self, read: impl FnOnce() -> Option<T>) -> Option<T> {
-        let mut failed = false;
-        self.watching(read, |problem| failed |= problem.is_error()).filter(|_| !failed)
+        let (value, problems) = self.during(read);
+        value.filter(|_| !problems.iter().any(Problem::is_error))
     }
 
     /// Reads what no delivery depends on, so that a fault in it holds nothing back.
     pub(super) fn leniently<T>(&self, read: impl FnOnce() -> T) -> T {
-        self.watching(read, |problem| {
-            problem.strict |= problem.is_error();
-            problem.severity = Severity::Warning;
-        })
+        let (value, mut problems) = self.during(read);
+        for problem in problems.iter_mut().filter(|it| it.is_error()) {
+            (problem.severity, problem.strict) = (Severity::Warning, true);
+        }
+        value
     }
 
     /// Gives a resource its body. It stays unusable if `read` gives none, or reports an error.
@@ -69,11 +70,7 @@ impl Collector {
     }
 
     /// The same, and adds it.
-    pub(super) fn add(
-        &self,
-        resource: Resource,
-        read: impl FnOnce() -> Result<Body, Box<Problem>>,
-    ) {
+    pub(super) fn add(&self, resource: Resource, read: impl FnOnce() -> Fallible<Body>) {
         let resource = self.fill(resource, || self.ok(read()));
         self.resources.borrow_mut().push(resource);
     }

@@ -7,10 +7,10 @@ use teamai_documents::yaml::{Content, Parsed};
 use super::check::Field;
 use super::document::Document;
 use super::loose::{self, GLOB_KEYS, Statement};
-use super::page::{Page, quoted};
+use super::page::{Page, line_starts, quoted};
 use super::size;
 use super::yaml::{self, YamlCause, YamlError};
-use crate::Problem;
+use crate::Fallible;
 
 /// Keys that hold text even when it looks like a list, as in `argument-hint: [env]`.
 const TEXT_KEYS: &[&str] = &["description", "argument-hint"];
@@ -50,14 +50,14 @@ fn is_fence(line: &str) -> bool {
 }
 
 impl Markdown {
-    pub(super) fn parse(page: Page) -> Result<Self, Box<Problem>> {
+    pub(super) fn parse(page: Page) -> Fallible<Self> {
         let Some(fence) = closing_fence(&page.text) else { return Self::all_body(page) };
         size::YAML.check(&page.path, fence.start)?;
         let inside = page.text[..fence.start].split_once('\n').unwrap_or_default().1;
-        let (root, head, loose) = parse_leniently(format!("---\n{inside}")).map_err(|failure| {
-            let line = page.line(failure.line);
-            let offset = line.end.min(line.start + failure.fault.offset);
-            page.fault(YamlError { offset, ..failure.fault })
+        let (mut head, mut loose) = (format!("---\n{inside}"), Vec::new());
+        let root = parse_leniently(&mut head, &mut loose).map_err(|fault| {
+            let offset = page.place_of(&line_starts(&head), fault.offset..fault.offset).start;
+            page.fault(YamlError { offset, ..fault })
         })?;
         let document = Document::new(page, root, Some(head));
         let root = document.root();
@@ -70,7 +70,7 @@ impl Markdown {
     }
 
     /// A leading `---` is a horizontal rule, unless keys follow it.
-    fn all_body(page: Page) -> Result<Self, Box<Problem>> {
+    fn all_body(page: Page) -> Fallible<Self> {
         let mut lines = page.text.lines();
         if lines.next().is_some_and(is_fence) && lines.next().and_then(loose::split_key).is_some() {
             let message = "the frontmatter is never closed";
@@ -143,55 +143,36 @@ pub(super) fn without_blank_lines(text: &str) -> &str {
     }
 }
 
-/// A fault whose offset counts from the start of `line`, since earlier lines may have changed.
-struct Failure {
-    line: usize,
-    fault: YamlError,
-}
-
-impl Failure {
-    fn new(head: &str, fault: YamlError) -> Self {
-        let before = &head[..head.floor_char_boundary(fault.offset)];
-        let offset = before.rsplit('\n').next().unwrap_or_default().len();
-        Self { line: before.matches('\n').count(), fault: YamlError { offset, ..fault } }
-    }
-}
-
 /// Quotes the statement that the parser stops at, until it parses.
-fn parse_leniently(mut head: String) -> Result<(Parsed, String, Vec<Statement>), Failure> {
-    let mut parsed = match yaml::parse(&head) {
-        Ok(root) if misread_text(&root).next().is_none() => return Ok((root, head, Vec::new())),
-        parsed => parsed,
-    };
+fn parse_leniently(head: &mut String, repaired: &mut Vec<Statement>) -> Result<Parsed, YamlError> {
+    let mut parsed = yaml::parse(head);
+    if parsed.as_ref().is_ok_and(|root| misread_text(root).next().is_none()) {
+        return parsed;
+    }
     let mut lines: Vec<String> = head.split('\n').map(str::to_owned).collect();
     let mut untouched = loose::statements(&lines);
-    let mut repaired = Vec::new();
     let most = REPAIR_BUDGET / head.len();
     loop {
-        let (culprit, outcome) = match parsed {
-            Ok(root) => {
-                let bracketed = |statement: &Statement| {
-                    statement.is_top_level
-                        && misread_text(&root).any(|key| key == statement.key)
-                        && lines[statement.lines.start][statement.column..].starts_with(['[', '{'])
-                };
-                (untouched.iter().position(bracketed), Ok(root))
+        let culprit = match &parsed {
+            Ok(root) => untouched.iter().position(|statement| {
+                statement.is_top_level
+                    && misread_text(root).any(|key| key == statement.key)
+                    && lines[statement.lines.start][statement.column..].starts_with(['[', '{'])
+            }),
+            Err(YamlError { offset, cause: YamlCause::Syntax, .. }) => {
+                let line = head.bytes().take(*offset).filter(|&byte| byte == b'\n').count();
+                untouched.iter().position(|statement| statement.lines.contains(&line))
             }
-            Err(fault) => {
-                let failure = Failure::new(&head, fault);
-                let holds = |statement: &Statement| statement.lines.contains(&failure.line);
-                let culprit = untouched.iter().position(holds);
-                (culprit.filter(|_| failure.fault.cause == YamlCause::Syntax), Err(failure))
-            }
+            Err(_) => None,
         };
         match culprit.map(|at| untouched.remove(at)) {
             Some(statement) if repaired.len() < most && statement.quote(&mut lines) => {
                 repaired.push(statement);
             }
-            _ => return outcome.map(|root| (root, head, repaired)),
+            _ => return parsed,
         }
-        head = lines.join("\n");
-        parsed = yaml::parse(&head);
+        *head = lines.join("\n");
+        parsed = yaml::parse(head);
     }
 }
 

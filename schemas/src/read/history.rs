@@ -7,7 +7,7 @@ use super::check::Field;
 use super::document::Document;
 use super::page::quoted;
 use super::repo::Repo;
-use crate::{CheckName, Problem, TreeFile};
+use crate::{CheckName, Problem};
 
 /// How many files may each cost a search for where they came from.
 const MOST_SEARCHES: usize = 64;
@@ -21,10 +21,10 @@ pub(super) fn had(repo: &Repo<'_>, path: &str, counts: impl Fn(Field<'_>) -> boo
         .had(path, None, &|bytes| Document::read(path, bytes).is_ok_and(|it| counts(it.root())))
 }
 
-pub(super) fn was_moved(repo: &Repo<'_>, from: &str, to: &TreeFile) -> bool {
+pub(super) fn was_moved(repo: &Repo<'_>, from: &str, to: &str) -> bool {
     repo.searches.set(repo.searches.get() + 1);
     let counts = |bytes: &[u8]| !from.ends_with(".yaml") || has_content(from, bytes);
-    repo.searches.get() <= MOST_SEARCHES && repo.blobs.had(from, Some(&to.path), &counts)
+    repo.searches.get() <= MOST_SEARCHES && repo.blobs.had(from, Some(to), &counts)
 }
 
 /// Whether an earlier commit had content in a file that says nothing now, which is then reported.

@@ -4,14 +4,12 @@ use super::check::Field;
 use super::frontmatter::{Markdown, without_blank_lines};
 use super::repo::Repo;
 use super::{paths, size};
-use crate::{About, Body, Kind, Resource, Severity, Source, TreeFile};
+use crate::{About, Body, Kind, Resource, Severity};
 
 pub(super) fn read(repo: &Repo<'_>) {
-    let unread = |name, namespace, file: &TreeFile| {
-        Resource::unread(Kind::Instructions, name, namespace, Source::file(&file.path))
-    };
     if let Some(file) = repo.file("culture.md") {
-        repo.found.add(unread("culture", None, file), || Ok(culture(&repo.markdown(file)?)));
+        let resource = Resource::at(&file.path, Kind::Instructions, "culture", None);
+        repo.found.add(resource, || Ok(culture(&repo.markdown(file)?)));
     }
     for (path, file) in repo.under("claudemd") {
         let (namespace, name) = paths::split_namespace(path);
@@ -22,8 +20,8 @@ pub(super) fn read(repo: &Repo<'_>) {
             let help = "move it to claudemd/ or claudemd/<namespace>/";
             repo.found.warn(about(), &file.path, "a file this deep is not read", help);
         } else if !repo.skips_folder(file, about()) {
-            let resource =
-                Resource { identity: name.into(), ..unread("claudemd", namespace, file) };
+            let mut resource = Resource::at(&file.path, Kind::Instructions, "claudemd", namespace);
+            resource.identity = name.to_owned();
             repo.found.add(resource, || Ok(instructions(&repo.page(file, size::MARKDOWN)?.text)));
         }
     }
@@ -60,7 +58,7 @@ fn culture(markdown: &Markdown) -> Body {
 
 /// The heading and the mission, which both sections start with.
 fn section(node: Field<'_>, title: &str, known: &[&str]) -> Vec<String> {
-    if !node.must_be_map("put `name:` and `mission:` under it") {
+    if node.must_be_map("put `name:` and `mission:` under it").is_none() {
         return Vec::new();
     }
     let name = node.required("name").unwrap_or_default();

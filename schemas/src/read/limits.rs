@@ -142,22 +142,16 @@ const ELSEWHERE: [(&[&str], &str); 3] = [
 
 /// Reports the slips of `teamai.yaml`, and gives each setting its cautious value.
 pub(super) fn of_team(root: Field<'_>, settings: &mut Settings) {
-    let mut slips = Vec::new();
+    let found = root.found();
     for limit in &TEAMS {
         for slip in limit.watched.strays(root) {
             limit.make_cautious(settings);
-            slips.push(slip.problem().about(limit.holds.about(&slip.key)));
+            // The reader has warned of some of them as unknown keys.
+            found.supersede(slip.problem().about(limit.holds.about(&slip.key)));
         }
     }
-    let problems = &root.found().problems;
-    // The reader has warned of some of them as unknown keys.
-    problems
-        .borrow_mut()
-        .retain(|old| old.is_error() || slips.iter().all(|it| it.source != old.source));
-    problems.borrow_mut().extend(slips);
     for map in [root].into_iter().chain(root.get("sharing")) {
-        root.found()
-            .concerning(About::list(Kind::Permission, None), || refuse(map, &ELSEWHERE[..1]));
+        found.concerning(About::list(Kind::Permission, None), || refuse(map, &ELSEWHERE[..1]));
     }
 }
 

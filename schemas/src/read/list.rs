@@ -47,9 +47,8 @@ impl ListFile {
             let about = About::list(self.kind, namespace);
             if name == self.file_name {
                 repo.found.concerning(about, || {
-                    let document =
-                        repo.open(&file.path).filter(|it| self.is_sound(repo, it.root()));
-                    document.inspect(|document| read(document.root(), namespace))
+                    let document = repo.open(&file.path)?;
+                    self.is_sound(repo, document.root()).then(|| read(document.root(), namespace))
                 });
             } else if !matches!(self.kind, Kind::Secret | Kind::Model) {
                 // Those share their folder with variables or aliases, and once is enough.
@@ -82,7 +81,7 @@ impl ListFile {
         mut read: impl FnMut(Field<'_>) -> Option<Body>,
     ) {
         let (mut seen, start) = (HashMap::new(), format!("start it with `- {}: `", naming.key));
-        for entry in root.list((self.keys)()[0]).filter(|entry| entry.must_be_map(&start)) {
+        for entry in root.list((self.keys)()[0]).filter_map(|entry| entry.must_be_map(&start)) {
             let Some((text, node)) = self.name_of(entry, naming) else {
                 // Its other faults are worth hearing of in the same run.
                 read(entry);
@@ -107,16 +106,17 @@ impl ListFile {
         let may_hold_value = matches!(self.kind, Kind::Env | Kind::Secret);
         if (may_hold_value || text.contains(char::is_control)) && !(naming.is_valid)(text) {
             let message = format!("this is not a valid `{}`", naming.key);
-            node.error(message, format!("use only {}", naming.alphabet));
-            return None;
+            return node.refuse(message, format!("use only {}", naming.alphabet));
         }
         Some((text, node))
     }
 }
 
+/// Where each resource of a file is among all that were collected.
+pub(super) type Seen = HashMap<Address, usize>;
+
 /// Adds a resource, unless it was `seen` before. Then neither of the two is usable.
-pub(super) fn add_once(seen: &mut HashMap<Address, usize>, resource: Resource, name: Located<'_>) {
-    let (text, node) = name;
+pub(super) fn add_once(seen: &mut Seen, resource: Resource, (text, node): Located<'_>) {
     let mut resources = node.found().resources.borrow_mut();
     let index = *seen.entry(resource.address.clone()).or_insert(resources.len());
     let Some(first) = resources.get_mut(index) else { return resources.push(resource) };

@@ -49,7 +49,7 @@ fn list(repo: &Repo<'_>, root: Field<'_>, key: &str, spellings: &mut Spellings) 
     let known = keys::<manifests::Group>();
     let mut groups = Vec::new();
     let mut lines = HashMap::new();
-    for entry in root.list(key).filter(|entry| entry.must_be_map("start it with `- id: `")) {
+    for entry in root.list(key).filter_map(|entry| entry.must_be_map("start it with `- id: `")) {
         for node in entry.entries() {
             // Without its `resources`, a group would take its members' files away.
             match meant(node.key, known) {

@@ -1,12 +1,11 @@
 //! Reads `mcp/[<ns>/]mcp.yaml`.
 
-use std::collections::BTreeMap;
-
 use super::check::{Field, choices, owned};
 use super::list::{ListFile, NameRule, role_ids};
 use super::repo::Repo;
 use crate::forms::lists;
 use crate::forms::values::TRANSPORTS;
+use crate::team::ToolFilters;
 use crate::{Body, Group, Kind, Server, Severity, ToolFilter, Transport};
 
 pub(super) const FILE: ListFile = ListFile::of::<lists::Servers>(Kind::Mcp, "mcp", "mcp.yaml");
@@ -17,11 +16,8 @@ const NAMING: NameRule = NameRule {
     alphabet: "letters, digits, `_` and `-`",
 };
 
-pub(super) fn read(
-    repo: &Repo<'_>,
-    roles: &[Group],
-) -> BTreeMap<(Option<String>, String), ToolFilter> {
-    let mut filters = BTreeMap::new();
+pub(super) fn read(repo: &Repo<'_>, roles: &[Group]) -> ToolFilters {
+    let mut filters = ToolFilters::new();
     FILE.each(repo, |root, namespace| {
         FILE.entries(root, namespace, &NAMING, |entry| {
             let name = entry.text_of("name").unwrap_or_default();

@@ -26,14 +26,9 @@ pub fn read_member_slips(path: &str, bytes: &[u8]) -> Vec<Slip> {
                 Some(id) => (format!("which is taken as `{id}`"), format!("Write `{id}`.")),
                 None => ("which is no tool".into(), NO_TOOL_FIX.into()),
             };
-            slips.push(Slip {
-                setting: if is_limit { Slip::LIMIT } else { Slip::TOOL },
-                source: node.source(),
-                key: key.to_owned(),
-                is_of_key: false,
-                fault: format!("has {}, {fault}", quoted(name)),
-                fix,
-            });
+            let setting = if is_limit { Slip::LIMIT } else { Slip::TOOL };
+            let fault = format!("has {}, {fault}", quoted(name));
+            slips.push(Slip::new(setting, node.source(), key, &fault, &fix));
         }
     }
     slips

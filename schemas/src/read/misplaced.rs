@@ -174,8 +174,9 @@ fn of_list(repo: &Repo<'_>, places: &[Place], file: &TreeFile) -> Option<Problem
             let about = place.about(namespace.filter(|_| folders.len() == 2 && is_home()));
             return Some(error(namespace).about(about));
         }
-        let was_there =
-            |&namespace: &_| is_missing(namespace) && was_moved(repo, &place.path(namespace), file);
+        let was_there = |&namespace: &_| {
+            is_missing(namespace) && was_moved(repo, &place.path(namespace), &file.path)
+        };
         namespace.map(Some).into_iter().chain([None]).find(was_there).map(error)
     })
 }
@@ -193,14 +194,14 @@ fn of_ending(file: &TreeFile, top: &str, rest: &str) -> Option<Problem> {
     let ending = ending.to_lowercase().replace("markdown", "md");
     let wanted = format!("{top}/{stem}.{ending}");
     let is_other = paths::is_hidden(rest) || paths::is_readme(paths::file_name(rest));
-    let about = About::list(kind, rest.split_once('/').map(|(namespace, _)| namespace));
+    let about = About::list(kind, paths::split_namespace(rest).0);
     (read.contains(&ending.as_str()) && wanted != file.path && !is_other)
         .then(|| not_read(&file.path, &wanted, about))
 }
 
 /// An agent with any other ending, or too deep to be read.
 fn of_agent(repo: &Repo<'_>, file: &TreeFile, top: &str, rest: &str) -> Option<Problem> {
-    let namespace = rest.split_once('/').map(|(namespace, _)| namespace);
+    let namespace = paths::split_namespace(rest).0;
     let name = paths::file_name(rest);
     let is_read =
         rest.matches('/').count() <= 1 && agents::ENDINGS.iter().any(|it| name.ends_with(it));
@@ -215,29 +216,24 @@ fn of_agent(repo: &Repo<'_>, file: &TreeFile, top: &str, rest: &str) -> Option<P
         return None;
     }
     let is_misspelt = ending != "yml" && meant(ending, &["yaml"]).is_some();
-    let wanted = paths.iter().find(|path| is_misspelt || was_moved(repo, path, file))?;
+    let wanted = paths.iter().find(|path| is_misspelt || was_moved(repo, path, &file.path))?;
     Some(not_read(&file.path, wanted, About::list(Kind::Agent, namespace)))
 }
 
 /// Reports an override whose file was renamed while its `name` stayed. The root's agent would
 /// take its place.
-pub(super) fn of_override(
-    repo: &Repo<'_>,
-    file: &TreeFile,
-    namespace: Option<&str>,
-    root: Field<'_>,
-) -> Option<()> {
+pub(super) fn of_override(repo: &Repo<'_>, namespace: Option<&str>, root: Field<'_>) -> Option<()> {
     let name = root.text_of("name")?;
     let paths = agents::paths_of(Some(namespace?), name);
     let has_any = |paths: &[String]| paths.iter().any(|path| repo.file(path).is_some());
     if has_any(&paths) || !has_any(&agents::paths_of(None, name)) {
         return None;
     }
-    let wanted = paths.iter().find(|path| was_moved(repo, path, file))?;
+    let wanted = paths.iter().find(|path| was_moved(repo, path, root.path()))?;
     let message =
         format!("this no longer overrides the root's agent, since its path is not `{wanted}`");
     let help = format!("move it to `{wanted}`, or change its `name` too");
-    let problem = Problem::in_file(&file.path, message, help);
+    let problem = Problem::in_file(root.path(), message, help);
     repo.found.report(problem.under(CheckName::Naming).about(About::list(Kind::Agent, namespace)));
     Some(())
 }
@@ -274,6 +270,6 @@ fn of_folder<'a>(repo: &Repo<'_>, file: &'a TreeFile, seen: &mut Seen<'a>) -> Op
             && folder.strip_suffix('s') == Some(top)
             && repo.under(folder).next().is_none());
     let wanted = format!("{folder}/{rest}");
-    (is_plain || (repo.file(&wanted).is_none() && was_moved(repo, &wanted, file)))
+    (is_plain || (repo.file(&wanted).is_none() && was_moved(repo, &wanted, &file.path)))
         .then(|| not_read(&file.path, &wanted, About::list(kind, None)))
 }

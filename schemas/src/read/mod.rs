@@ -66,7 +66,7 @@ use self::repo::Repo;
 pub use self::strict::{check_files, check_knowledge};
 pub use self::submission::check_learning;
 pub use self::workflows::read_workflow;
-use crate::{About, Axis, Blobs, Kind, Problem, Team, TreeFile};
+use crate::{About, Axis, Blobs, Fallible, Kind, Problem, Team, TreeFile};
 
 const FOLDERS: &[(&str, Kind)] = &[
     ("skills", Kind::Skill),
@@ -155,10 +155,7 @@ fn read_alone<T: Default>(
 }
 
 /// Reads any YAML file into a type. An empty file is an empty mapping.
-pub fn read_yaml<T: serde::de::DeserializeOwned>(
-    path: &str,
-    bytes: &[u8],
-) -> Result<T, Box<Problem>> {
+pub fn read_yaml<T: serde::de::DeserializeOwned>(path: &str, bytes: &[u8]) -> Fallible<T> {
     let page = Page::decode(path, bytes, size::YAML)?;
     yaml::parse_as(&page.text).map_err(|fault| page.fault(fault))
 }
@@ -191,7 +188,7 @@ fn tidy(mut problems: Vec<Problem>) -> Vec<Problem> {
 pub fn read_markdown(
     path: &str,
     bytes: &[u8],
-) -> Result<(serde_json::Map<String, serde_json::Value>, String), Box<Problem>> {
+) -> Fallible<(serde_json::Map<String, serde_json::Value>, String)> {
     let markdown = frontmatter::Markdown::parse(Page::decode(path, bytes, size::MARKDOWN)?)?;
     Ok((markdown.root().to_object(), markdown.body().to_owned()))
 }

@@ -74,7 +74,7 @@ fn stranded(
     let file = repo.file(&format!("{folder}/{to}/{folder}.yaml"))?;
     let old =
         format!("{folder}/{}{folder}.yaml", from.map(|it| format!("{it}/")).unwrap_or_default());
-    (repo.file(&old).is_none() && was_moved(repo, &old, file)).then(|| {
+    (repo.file(&old).is_none() && was_moved(repo, &old, &file.path)).then(|| {
         let message = format!("this was `{old}`, and no role or project gets it here");
         let help = format!("move it back, or add `{folder}: [{to}]` to the `resources` of a role or a project in manifest/");
         let problem = Problem::in_file(&file.path, message, help).under(CheckName::Structure);
@@ -187,7 +187,7 @@ impl Pair<'_> {
             let from = format!("{folder}/{}/{path}", self.name);
             let existed = |from: &String| self.repo.blobs.had(from, None, &|_| true);
             *self.past.existed.borrow_mut().entry(from.clone()).or_insert_with_key(existed)
-                && was_moved(self.repo, &from, file)
+                && was_moved(self.repo, &from, &file.path)
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::check::{Field, meant};
 use super::document::Document;
 use super::slips::Watched;
-use crate::{OptOuts, Problem, Publish, Publishing, Slip, yes_or_no};
+use crate::{Fallible, OptOuts, Publish, Publishing, Slip, yes_or_no};
 
 const YES_OR_NO: &str = "Write `true` or `false`.";
 
@@ -69,7 +69,7 @@ const MEMBERS: [Watched; 2] = [
 ];
 
 /// `None` for a file with nothing in it.
-pub fn read_member_opt_outs(path: &str, bytes: &[u8]) -> Result<Option<OptOuts>, Box<Problem>> {
+pub fn read_member_opt_outs(path: &str, bytes: &[u8]) -> Fallible<Option<OptOuts>> {
     let document = Document::read(path, bytes)?;
     Ok((!document.root().is_null()).then(|| of_member(document.root())))
 }

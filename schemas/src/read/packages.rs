@@ -1,38 +1,39 @@
 //! Reads the `packages:` block of `teamai.yaml`.
 
-use std::collections::HashMap;
-
 use super::check::{Field, suggestion_or};
-use super::list::add_once;
+use super::list::{Seen, add_once};
 use super::page::quoted;
 use crate::forms::settings;
 use crate::forms::values::PLUGIN_SCOPES;
 use crate::{Body, Kind, Package, Resource, Severity};
 
 pub(super) fn read(node: Field<'_>) {
-    let mut seen = HashMap::new();
-    let mut entries = |map: Field<'_>,
-                       key,
-                       prefix,
-                       read: &dyn Fn(Field<'_>, String) -> Option<Package>| {
-        for entry in map.list(key).filter(|entry| entry.must_be_map("start it with `- name: `")) {
-            let Some((_, at)) = entry.located("name") else { continue };
-            let Some(name) = word(entry, "name") else { continue };
-            let resource =
-                Resource::unread(Kind::Package, &format!("{prefix}{name}"), None, entry.source());
-            let resource =
-                map.found().fill(resource, || read(entry, name.clone()).map(Body::Package));
-            add_once(&mut seen, resource, (&name, at));
-        }
-    };
+    let seen = &mut Seen::new();
     node.only_keys_of::<settings::Packages>(Severity::Error);
-    entries(node, "npm", "", &npm);
+    entries(seen, node, "npm", npm);
     let Some(claude) = node.get("claude") else { return };
     claude.only_keys_of::<settings::Claude>(Severity::Error);
-    entries(claude, "marketplaces", "marketplace/", &marketplace);
-    let markets =
-        Vec::from_iter(claude.items_of("marketplaces").filter_map(|it| it.text_of("name")));
-    entries(claude, "plugins", "", &|entry, name| plugin(entry, name, &markets));
+    entries(seen, claude, "marketplaces", marketplace);
+    let markets = claude.items_of("marketplaces").filter_map(|it| it.text_of("name"));
+    let markets: Vec<&str> = markets.collect();
+    entries(seen, claude, "plugins", |entry, name| plugin(entry, name, &markets));
+}
+
+fn entries(
+    seen: &mut Seen,
+    map: Field<'_>,
+    key: &str,
+    read: impl Fn(Field<'_>, String) -> Option<Package>,
+) {
+    let prefix = if key == "marketplaces" { "marketplace/" } else { "" };
+    for entry in map.list(key).filter_map(|entry| entry.must_be_map("start it with `- name: `")) {
+        let Some((_, at)) = entry.located("name") else { continue };
+        let Some(name) = word(entry, "name") else { continue };
+        let unread =
+            Resource::unread(Kind::Package, &[prefix, &name].concat(), None, entry.source());
+        let resource = map.found().fill(unread, || read(entry, name.clone()).map(Body::Package));
+        add_once(seen, resource, (&name, at));
+    }
 }
 
 fn npm(entry: Field<'_>, name: String) -> Option<Package> {
@@ -87,8 +88,7 @@ fn argument(entry: Field<'_>, key: &str) -> Option<String> {
     if text.starts_with('-') || text.contains(char::is_control) {
         let message = format!("`{key}` starts with `-` or holds a control character");
         let help = "an installer would misread it: remove that character";
-        entry.get(key)?.error(message, help);
-        return None;
+        return entry.get(key)?.refuse(message, help);
     }
     Some(text)
 }
@@ -96,8 +96,7 @@ fn argument(entry: Field<'_>, key: &str) -> Option<String> {
 fn word(entry: Field<'_>, key: &str) -> Option<String> {
     let text = argument(entry, key)?;
     if text.contains(char::is_whitespace) {
-        entry.get(key)?.error(format!("`{key}` holds a space"), "write one word");
-        return None;
+        return entry.get(key)?.refuse(format!("`{key}` holds a space"), "write one word");
     }
     Some(text)
 }

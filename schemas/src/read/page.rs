@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::found::Collector;
 use super::size::SizeLimit;
 use super::yaml::{YamlCause, YamlError};
-use crate::{Problem, Source, redact};
+use crate::{Fallible, Problem, Source, redact};
 
 /// Characters are counted once per block, so that one huge line does not make columns slow.
 const BLOCK: usize = 1024;
@@ -32,7 +32,7 @@ struct Index {
 
 impl Page {
     /// Reads the bytes of a file, which must be text and within the `limit`.
-    pub(super) fn decode(path: &str, bytes: &[u8], limit: SizeLimit) -> Result<Self, Box<Problem>> {
+    pub(super) fn decode(path: &str, bytes: &[u8], limit: SizeLimit) -> Fallible<Self> {
         limit.check(path, bytes.len())?;
         let (text, is_invalid) = teamai_secrets::decode(bytes);
         let lone_cr = text.starts_with("---\r") && !text.starts_with("---\r\n");
@@ -80,6 +80,15 @@ impl Page {
         let starts = &self.index().line_starts;
         let end = starts.get(number + 1).map_or(self.text.len(), |next| next - 1);
         starts.get(number).copied().unwrap_or(end)..end
+    }
+
+    /// Where a range of a respelt copy is in the page. The copy's lines begin at `starts`.
+    pub(super) fn place_of(&self, starts: &[usize], range: Range<usize>) -> Range<usize> {
+        let number = starts.partition_point(|&start| start <= range.start) - 1;
+        let line = self.line(number);
+        // Respelling leaves the key alone, so a value starts where it did.
+        let start = (line.start + range.start - starts[number]).min(line.end);
+        start..(start + range.len()).min(line.end)
     }
 
     fn line_number(&self, offset: usize) -> usize {

@@ -44,8 +44,8 @@ pub(super) fn read(repo: &Repo<'_>) -> BTreeMap<Address, String> {
                 }
                 let message = node.optional("message");
                 let Some(rule) = rule(effect, explained.unwrap_or(node)) else { continue };
-                messages
-                    .extend(message.map(|it| (Address::new(Kind::Permission, &rule.name()), it)));
+                let address = Address::new(Kind::Permission, &rule.name());
+                messages.extend(message.map(|message| (address, message)));
                 add(&rule.name(), node, Body::Permission(rule));
             }
         }
@@ -108,8 +108,7 @@ fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
             return Some(rule);
         }
     };
-    node.error(format!("{} is not a valid rule: {reason}", quoted(text)), help);
-    None
+    node.refuse(format!("{} is not a valid rule: {reason}", quoted(text)), help)
 }
 
 /// Whether a second rule starts inside the first, as YAML makes of a line that is indented too far.

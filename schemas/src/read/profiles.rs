@@ -68,7 +68,7 @@ fn profile(entry: Field<'_>) -> Option<Body> {
 fn served(entry: Field<'_>) -> Vec<GatewayModel> {
     let (mut served, mut lines) = (Vec::new(), HashMap::new());
     let groups = entry.filled_list("model_groups");
-    for group in groups.filter(|group| group.must_be_map("give it `protocols` and `models`")) {
+    for group in groups.filter_map(|group| group.must_be_map("give it `protocols` and `models`")) {
         group.only_keys_of::<models::ModelGroup>(Severity::Error);
         let nodes = group.filled_list("protocols");
         let names = nodes.filter_map(|node| node.choice(Severity::Error, Protocol::NAMES));

@@ -46,12 +46,10 @@ pub(super) fn stem(path: &str) -> &str {
     path.strip_suffix("/SKILL.md").or(path.strip_suffix(".md")).unwrap_or(path)
 }
 
-/// Fails with the fault and its fix.
-pub(super) fn target(
-    node: Field<'_>,
-    relation: &str,
-    own_path: &str,
-) -> Result<String, (&'static str, String)> {
+/// What is wrong with a target, and the fix.
+type BadTarget = (&'static str, String);
+
+pub(super) fn target(node: Field<'_>, relation: &str, own_path: &str) -> Result<String, BadTarget> {
     let from_root = || "write a path from the team root, such as `docs/setup.md`".to_owned();
     let written = node.text().ok_or_else(|| ("is not text", from_root()))?.trim();
     let path = stem(written.strip_prefix("./").unwrap_or(written).trim_end_matches('/'));

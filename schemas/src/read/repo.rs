@@ -10,7 +10,7 @@ use super::page::Page;
 use super::paths;
 use super::size::{self, SizeLimit};
 use crate::CheckName::Naming;
-use crate::{About, Blobs, FileMode, Problem, Source, TreeFile};
+use crate::{About, Blobs, Fallible, FileMode, Problem, Source, TreeFile};
 
 const MOST_LINKS: usize = 16;
 const LONGEST_TARGET: usize = 4096;
@@ -100,7 +100,7 @@ impl<'a> Repo<'a> {
 
     /// The regular file that `file` stands for. A folder or a submodule is a warning, and any
     /// other failure an error.
-    pub(super) fn resolve<'f>(&'f self, file: &'f TreeFile) -> Result<&'f TreeFile, Box<Problem>> {
+    pub(super) fn resolve<'f>(&'f self, file: &'f TreeFile) -> Fallible<&'f TreeFile> {
         if let Some(reason) = paths::refusal(&file.path) {
             return Err(Problem::in_file(&file.path, reason, "rename it").under(Naming).into());
         }
@@ -171,7 +171,7 @@ impl<'a> Repo<'a> {
     }
 
     /// The bytes of a file that must be read: every failure is an error.
-    pub(super) fn bytes(&self, file: &TreeFile) -> Result<Vec<u8>, Box<Problem>> {
+    pub(super) fn bytes(&self, file: &TreeFile) -> Fallible<Vec<u8>> {
         let target = self.resolve(file).map_err(|problem| {
             let message = "a file must be here, not a submodule or a symlink to a folder";
             let no_file = Problem::in_file(&file.path, message, "put the file itself here");
@@ -184,7 +184,7 @@ impl<'a> Repo<'a> {
         })
     }
 
-    pub(super) fn page(&self, file: &TreeFile, limit: SizeLimit) -> Result<Page, Box<Problem>> {
+    pub(super) fn page(&self, file: &TreeFile, limit: SizeLimit) -> Fallible<Page> {
         self.found.total.check(&file.path)?;
         let bytes = self.bytes(file)?;
         self.found.total.add(bytes.len());
@@ -193,11 +193,11 @@ impl<'a> Repo<'a> {
         Ok(page)
     }
 
-    pub(super) fn markdown(&self, file: &TreeFile) -> Result<Markdown, Box<Problem>> {
+    pub(super) fn markdown(&self, file: &TreeFile) -> Fallible<Markdown> {
         Markdown::parse(self.page(file, size::MARKDOWN)?)
     }
 
-    pub(super) fn yaml(&self, file: &TreeFile) -> Result<Document, Box<Problem>> {
+    pub(super) fn yaml(&self, file: &TreeFile) -> Fallible<Document> {
         Document::parse(self.page(file, size::YAML)?)
     }
 

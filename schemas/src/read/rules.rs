@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use super::check::{Field, owned};
 use super::document::Document;
 use super::frontmatter::Markdown;
-use super::loose::{in_quotes, split_key};
+use super::loose::{GLOB_KEYS, in_quotes, split_key};
 use super::page::Page;
 use super::repo::Repo;
 use super::{limits, paths, related};
 use crate::forms::{keys, texts};
-use crate::{About, Body, Kind, Resource, Rule, Severity, Source};
+use crate::{About, Body, Kind, Resource, Rule, Severity};
 
 /// Tools and search spell out or compile each glob, at a cost that grows faster than its length.
 pub(super) const LONGEST_GLOB: usize = 1000;
@@ -49,8 +49,7 @@ pub(super) fn read(repo: &Repo<'_>) {
             repo.found.warn(about(), &file.path, message, "rename it");
         } else if !repo.skips_folder(file, about()) {
             let stem = inside.strip_suffix(".md").filter(|stem| !stem.contains('/'));
-            let mut resource =
-                Resource::unread(Kind::Rule, name, namespace, Source::file(&file.path));
+            let mut resource = Resource::at(&file.path, Kind::Rule, name, namespace);
             resource.identity = stem.unwrap_or(name).to_owned();
             repo.found.add(resource, || Ok(rule(&repo.markdown(file)?)));
         }
@@ -81,7 +80,7 @@ fn rule(markdown: &Markdown) -> Body {
 /// The globs of `paths:` or, if it has none, of Cursor's or Copilot's key for the same thing.
 fn globs(root: Field<'_>) -> Vec<String> {
     let mut globs = Vec::new();
-    for node in ["paths", "globs", "applyTo"].into_iter().filter_map(|key| root.get(key)) {
+    for node in GLOB_KEYS.iter().filter_map(|key| root.get(key)) {
         if globs.is_empty() && (node.key == "paths" || root.flag("alwaysApply") != Some(true)) {
             globs = node.names();
         }

@@ -4,21 +4,18 @@
 use super::paths;
 use super::repo::Repo;
 use crate::forms::{keys, settings as form};
-use crate::{About, CheckName, Problem, Scoring, Severity, TreeFile};
+use crate::{About, CheckName, Fallible, Problem, Scoring, Severity, TreeFile};
 
 const SETTINGS: &str = "scorers/scoring.yaml";
 /// In characters. Every scorer is part of every request to the judge.
 const LONGEST: usize = 20_000;
 
 pub(super) fn read(repo: &Repo<'_>) -> Scoring {
-    repo.found.watching(
-        || scoring(repo),
-        |problem| {
-            if problem.is_error() {
-                *problem = problem.clone().into_warning().failing(CheckName::Sessions);
-            }
-        },
-    )
+    let (scoring, mut problems) = repo.found.during(|| scoring(repo));
+    for problem in problems.iter_mut().filter(|it| it.is_error()) {
+        *problem = problem.clone().into_warning().failing(CheckName::Sessions);
+    }
+    scoring
 }
 
 fn scoring(repo: &Repo<'_>) -> Scoring {
@@ -52,7 +49,7 @@ fn scoring(repo: &Repo<'_>) -> Scoring {
     scoring
 }
 
-fn scorer(repo: &Repo<'_>, file: &TreeFile, name: &str) -> Result<String, Box<Problem>> {
+fn scorer(repo: &Repo<'_>, file: &TreeFile, name: &str) -> Fallible<String> {
     let refuse = |message: &str, help| Err(Problem::in_file(&file.path, message, help).into());
     if !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
         let help = "use only letters, digits, `-`, `_` and `.`";

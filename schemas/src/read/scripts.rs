@@ -2,7 +2,7 @@
 
 use super::paths;
 use super::repo::Repo;
-use crate::{About, Body, FileMode, Kind, Resource, Source};
+use crate::{About, Body, FileMode, Kind, Resource};
 
 pub(super) fn read(repo: &Repo<'_>) {
     for (path, file) in repo.under("team-scripts") {
@@ -12,15 +12,9 @@ pub(super) fn read(repo: &Repo<'_>) {
         {
             continue;
         }
-        repo.found.add(
-            Resource::unread(Kind::Script, path, None, Source::file(&file.path)),
-            || {
-                let target = repo.resolve(file)?;
-                Ok(Body::Script {
-                    blob: target.id,
-                    executable: target.mode == FileMode::Executable,
-                })
-            },
-        );
+        repo.found.add(Resource::at(&file.path, Kind::Script, path, None), || {
+            let target = repo.resolve(file)?;
+            Ok(Body::Script { blob: target.id, executable: target.mode == FileMode::Executable })
+        });
     }
 }

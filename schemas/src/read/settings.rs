@@ -56,11 +56,7 @@ fn report(slip: &Slip, repo: &Repo<'_>) {
     };
     let mut problem = slip.problem().into_warning().about(About::nothing_held());
     problem.message += &format!(", so {held}");
-    repo.found
-        .problems
-        .borrow_mut()
-        .retain(|other| other.source != slip.source || other.is_error());
-    repo.found.report(problem.failing(check));
+    repo.found.supersede(problem.failing(check));
 }
 
 /// These mean what they say, but an editor's schema knows only the usual spelling.
@@ -128,15 +124,15 @@ fn section<'n, T: DeserializeOwned>(map: Field<'n>, key: &str) -> Option<Field<'
 }
 
 fn sharing(node: Field<'_>, settings: &mut Settings) {
-    if let Some(rules) = section::<form::Rules>(node, "rules") {
+    if let Some(rules) = section::<form::RuleSettings>(node, "rules") {
         let bare = |name: &String| name.strip_suffix(".md").unwrap_or(name).to_owned();
         settings.enforced_rules = rules.texts("enforced").iter().map(bare).collect();
     }
-    if let Some(hooks) = section::<form::Hooks>(node, "hooks") {
+    if let Some(hooks) = section::<form::HookSettings>(node, "hooks") {
         settings.hooks_auto_apply = hooks.switch("autoApply").unwrap_or(true);
         settings.require_team_scripts = hooks.switch("requireTeamScripts").unwrap_or(false);
     }
-    if let Some(mcp) = section::<form::Mcp>(node, "mcp") {
+    if let Some(mcp) = section::<form::McpSettings>(node, "mcp") {
         settings.mcp_auto_apply = mcp.switch("autoApply").unwrap_or(true);
         settings.allowed_commands = mcp.texts("allowedCommands");
         settings.allowed_hosts = mcp.texts("allowedHosts");
@@ -148,24 +144,20 @@ fn sharing(node: Field<'_>, settings: &mut Settings) {
     }
     // A fault in these is no reason to hold the team's resources.
     node.found().leniently(|| {
-        if let Some(hint) = node.get("contributeHint") {
-            settings.contribute_hint = hint.switch("enabled").unwrap_or(true);
-        }
-        if let Some(intervention) = node.get("intervention") {
-            settings.correction_keywords = intervention.texts("correctionKeywords");
-        }
-        let recall = section::<form::Switch>(node, "recall");
-        settings.recall = recall.and_then(|recall| recall.switch("enabled"));
-        let crews = section::<form::Switch>(node, "crews");
-        settings.crews = crews.and_then(|crews| crews.switch("enabled")).unwrap_or(false);
+        let enabled = |switch: Option<Field<'_>>| switch?.switch("enabled");
+        settings.contribute_hint = enabled(node.get("contributeHint")).unwrap_or(true);
+        settings.recall = enabled(section::<form::Switch>(node, "recall"));
+        settings.crews = enabled(section::<form::Switch>(node, "crews")).unwrap_or(false);
+        let keywords = node.get("intervention").map(|it| it.texts("correctionKeywords"));
+        settings.correction_keywords = keywords.unwrap_or_default();
     });
     node.found().concerning(About::list(Kind::Env, None), || {
         let Some(env) = node.get("env") else { return };
-        env.near_misses(Severity::Warning, keys::<form::Env>());
+        env.near_misses(Severity::Warning, keys::<form::EnvSettings>());
         settings.inject_shell_profile = env.switch("injectShellProfile").unwrap_or(true);
         settings.shell_profile = destination(env, "shellProfilePath");
     });
-    let docs = section::<form::Docs>(node, "docs");
+    let docs = section::<form::DocSettings>(node, "docs");
     let local_dir = || destination(docs?, "localDir");
     if let Some(dir) = node.found().concerning(About::list(Kind::Doc, None), local_dir) {
         settings.docs_dir = dir;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::Problem;
+use crate::{Fallible, Problem};
 
 /// The most that is parsed of one sort of file.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(super) const YAML: SizeLimit = SizeLimit { megabytes: 2, sort: "YAML" };
 pub(super) const MARKDOWN: SizeLimit = SizeLimit { megabytes: 8, sort: "Markdown" };
 
 impl SizeLimit {
-    pub(super) fn check(self, path: &str, length: usize) -> Result<(), Box<Problem>> {
+    pub(super) fn check(self, path: &str, length: usize) -> Fallible<()> {
         if length <= self.megabytes << 20 {
             return Ok(());
         }
@@ -44,7 +44,7 @@ impl Total {
     }
 
     /// Fails once the limit has been passed.
-    pub(super) fn check(&self, path: &str) -> Result<(), Box<Problem>> {
+    pub(super) fn check(&self, path: &str) -> Fallible<()> {
         if self.0.get() <= Self::MEGABYTES << 20 {
             return Ok(());
         }

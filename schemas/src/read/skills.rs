@@ -41,8 +41,7 @@ const SCRIPT_EXTENSIONS: &[&str] = &[
 type Files<'a> = Vec<(&'a str, &'a TreeFile)>;
 
 pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
-    let (strays, folders) =
-        split(repo.under("skills").filter(|(path, _)| !paths::is_left_out(path)));
+    let (strays, folders) = split(files_of(repo, "skills"));
     pass_over(repo, &strays, None);
     for (name, files) in folders {
         if !is_namespace(name, &files, declared) {
@@ -59,14 +58,15 @@ pub(super) fn read(repo: &Repo<'_>, declared: &[&str]) {
 
 /// One skill of a source.
 pub(super) fn read_folder(repo: &Repo<'_>, name: &str, path: &str) {
-    let files = repo.under(path).filter(|(path, _)| !paths::is_left_out(path)).collect();
-    folder(repo, name, None, path, &files);
+    folder(repo, name, None, path, &files_of(repo, path));
+}
+
+fn files_of<'a>(repo: &Repo<'a>, folder: &str) -> Files<'a> {
+    repo.under(folder).filter(|(path, _)| !paths::is_left_out(path)).collect()
 }
 
 /// The files directly in a folder, and those of each folder in it.
-fn split<'a>(
-    files: impl IntoIterator<Item = (&'a str, &'a TreeFile)>,
-) -> (Files<'a>, BTreeMap<&'a str, Files<'a>>) {
+fn split<'a>(files: Files<'a>) -> (Files<'a>, BTreeMap<&'a str, Files<'a>>) {
     let (mut direct, mut folders) = (Files::new(), BTreeMap::<_, Files<'a>>::new());
     for (path, file) in files {
         match path.split_once('/') {
@@ -109,7 +109,7 @@ fn folder(repo: &Repo<'_>, name: &str, namespace: Option<&str>, path: &str, file
     if main.is_none() && (name.starts_with('.') || is_placeholder()) {
         return;
     }
-    repo.found.add(Resource::unread(Kind::Skill, name, namespace, Source::file(path)), || {
+    repo.found.add(Resource::at(path, Kind::Skill, name, namespace), || {
         let Some(&(_, main)) = main else {
             let help = match files.iter().find(|(path, _)| path.eq_ignore_ascii_case(MAIN)) {
                 Some((near, _)) => format!("rename `{near}` to `{MAIN}`"),

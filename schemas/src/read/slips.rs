@@ -26,14 +26,8 @@ impl Watched {
 
     /// The slip of a known key whose value cannot be used.
     pub(super) fn invalid(&self, key: &str, node: Field<'_>, fix: &str) -> Slip {
-        Slip {
-            setting: self.setting,
-            source: node.source(),
-            key: key.to_owned(),
-            is_of_key: false,
-            fault: format!("is {}, which is not valid", redact(&node.to_json().to_string())),
-            fix: fix.to_owned(),
-        }
+        let fault = format!("is {}, which is not valid", redact(&node.to_json().to_string()));
+        Slip::new(self.setting, node.source(), key, &fault, fix)
     }
 
     /// `above` is the path of `node`, with a dot at its end.
@@ -58,14 +52,9 @@ impl Watched {
                 }
             } else if is_inside || self.is_close(entry) {
                 let near = meant(entry.key, &here).map(|near| format!("Did you mean `{near}`?"));
-                slips.push(Slip {
-                    setting: self.setting,
-                    source: entry.at_key().source(),
-                    key: redact(&key).into_owned(),
-                    is_of_key: true,
-                    fault: "is unknown".to_owned(),
-                    fix: near.unwrap_or_else(example),
-                });
+                let (source, fix) = (entry.at_key().source(), near.unwrap_or_else(example));
+                let slip = Slip::new(self.setting, source, &redact(&key), "is unknown", &fix);
+                slips.push(Slip { is_of_key: true, ..slip });
                 continue;
             }
             self.search(entry, &format!("{key}."), slips);

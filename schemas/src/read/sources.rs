@@ -28,14 +28,10 @@ fn add_gap(repo: &Repo<'_>, folder: String, name: String, version: String, sourc
 
 /// The sound entries of `sources`.
 pub(super) fn listed(repo: &Repo<'_>, root: Field<'_>) -> Vec<Subscription> {
-    let mut broken = None;
-    let mut sources = repo.found.watching(
-        || entries(root),
-        |problem| {
-            problem.about = about();
-            broken = broken.take().or(problem.is_error().then(|| problem.source.clone()));
-        },
-    );
+    let (mut sources, problems) =
+        repo.found.during(|| repo.found.concerning(about(), || entries(root)));
+    let broken = problems.iter().find(|it| it.is_error()).map(|it| it.source.clone());
+    drop(problems);
     if let Some(source) = broken {
         let (folder, name) = (SOURCES_FOLDER.trim_end_matches('/'), "an entry of `sources`");
         add_gap(repo, folder.into(), name.into(), String::new(), source);
@@ -58,13 +54,10 @@ fn entries(root: Field<'_>) -> Vec<Subscription> {
 }
 
 fn entry(node: Field<'_>, earlier: &[Subscription]) -> Option<Subscription> {
-    if !node.must_be_map("write `{ name: NAME, repo: URL }`") {
-        return None;
-    }
+    node.must_be_map("write `{ name: NAME, repo: URL }`")?;
     // A misspelt `skills` would take every skill.
-    node.near_misses(Severity::Error, keys::<form::Source>());
-    let (name, repo) = (node.required("name"), node.required("repo"));
-    let (name, repo) = (name?.trim(), repo?.trim());
+    node.near_misses(Severity::Error, keys::<form::Subscription>());
+    let (name, repo) = node.required("name").map(str::trim).zip(node.required("repo"))?;
     let twice = earlier.iter().any(|other| other.name == name).then_some("another source has it");
     if let Some(why) = paths::namespace_refusal(name).or(twice) {
         let message = format!("a source cannot be named {}: {why}", quoted(name));
@@ -78,7 +71,7 @@ fn entry(node: Field<'_>, earlier: &[Subscription]) -> Option<Subscription> {
     }
     Some(Subscription {
         name: name.to_owned(),
-        repo: repo.to_owned(),
+        repo: repo.trim().to_owned(),
         path: path.map(str::to_owned),
         skills: node.entry("skills").map(|_| node.texts("skills")),
         reference: node.optional("ref"),
@@ -88,7 +81,7 @@ fn entry(node: Field<'_>, earlier: &[Subscription]) -> Option<Subscription> {
 }
 
 fn pin(repo: &Repo<'_>, sources: &mut [Subscription]) {
-    let pins = read_whole(repo, LOCK_FILE, pins);
+    let pins = read_whole(repo, LOCK_FILE, pins).flatten();
     for source in sources {
         source.pin = match pins.as_ref().map(|pins| pins.get(&source.name)) {
             None => Pin::Broken,
@@ -99,8 +92,8 @@ fn pin(repo: &Repo<'_>, sources: &mut [Subscription]) {
                 let message = format!("{LOCK_FILE} pins source `{name}` in another repo");
                 let help =
                     format!("run `teamai source update {name}`, or correct `repo` in {LOCK_FILE}");
-                repo.found
-                    .report(Problem::error(source.source.clone(), message, help).about(about()));
+                let problem = Problem::error(source.source.clone(), message, help);
+                repo.found.report(problem.about(about()));
                 Pin::Broken
             }
         };
@@ -113,25 +106,20 @@ fn read_whole<T>(repo: &Repo<'_>, path: &str, read: impl FnOnce(Field<'_>) -> T)
 }
 
 /// The repo and the commit, by the source's name.
-fn pins(root: Field<'_>) -> BTreeMap<String, (String, String)> {
-    let mut pins = BTreeMap::new();
-    let Some(version) = root.present("version") else { return pins };
+fn pins(root: Field<'_>) -> Option<BTreeMap<String, (String, String)>> {
+    let version = root.present("version")?;
     if version.text() != Some(LOCK_VERSION) {
         let message = format!("this teamai reads only version {LOCK_VERSION} of the lock file");
-        version.error(message, "update teamai");
-        return pins;
+        return version.refuse(message, "update teamai");
     }
-    let Some(sources) = root.present("sources") else { return pins };
-    for node in sources.expect_map() {
-        let (repo, commit) = (node.required("repo"), node.required("commit"));
-        let Some((repo, commit)) = repo.zip(commit) else { continue };
+    let pin = |node: Field<'_>| {
+        let (repo, (commit, at)) = node.required("repo").zip(node.located("commit"))?;
         if commit.len() != 40 || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            let spot = node.get("commit").unwrap_or(node);
-            spot.error("`commit` is not a whole commit id", "write all 40 digits");
+            at.error("`commit` is not a whole commit id", "write all 40 digits");
         }
-        pins.insert(node.key.to_owned(), (repo.trim().to_owned(), commit.to_ascii_lowercase()));
-    }
-    pins
+        Some((node.key.to_owned(), (repo.trim().to_owned(), commit.to_ascii_lowercase())))
+    };
+    Some(root.present("sources")?.expect_map().filter_map(pin).collect())
 }
 
 /// Adds each source's skills. It comes after the team's own, which keep their names.

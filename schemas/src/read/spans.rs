@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use teamai_documents::yaml::{Content, Node as Written, Outline, Parsed, Slot};
+use teamai_documents::yaml::{ChildSpan, Content, Node as Written, Outline, Parsed};
 
 /// The places of a document's nodes, by id.
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl Spans {
 }
 
 /// A slot's key, where that is written, and its value.
-fn keyed<'a>(text: &str, slot: &'a Slot) -> Option<(String, (Range<usize>, &'a Written))> {
+fn keyed<'a>(text: &str, slot: &'a ChildSpan) -> Option<(String, (Range<usize>, &'a Written))> {
     let head = text.get(slot.start..slot.after)?.trim_ascii_end();
     let written = head.strip_suffix(':').unwrap_or(head).trim_ascii_end();
     let is_plain = !written.starts_with(['"', '\'', '&']);

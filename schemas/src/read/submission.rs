@@ -5,15 +5,11 @@ use teamai_secrets::Gate;
 use super::frontmatter::Markdown;
 use super::page::Page;
 use super::{related, size, tidy};
-use crate::Problem;
+use crate::{Fallible, Problem};
 
 /// A learning's text, with LF line endings and no byte order mark, and what is wrong in it. Each
 /// credential is an error, and the rest are warnings. It fails for what is not text.
-pub fn check_learning(
-    path: &str,
-    bytes: &[u8],
-    gate: &Gate,
-) -> Result<(String, Vec<Problem>), Box<Problem>> {
+pub fn check_learning(path: &str, bytes: &[u8], gate: &Gate) -> Fallible<(String, Vec<Problem>)> {
     let page = Page::decode(path, bytes, size::MARKDOWN)?;
     let text = page.text.clone();
     let help = "take it out, or write a name such as `${API_TOKEN}` in its place";

@@ -10,12 +10,11 @@ const FUNCTIONS: [&str; 4] = ["length", "any", "all", "filter"];
 
 /// A text or a YAML value with `{{ }}` expressions in it.
 #[derive(Clone, Debug)]
-pub struct Template(Vec<Piece>);
-
-#[derive(Clone, Debug)]
-enum Piece {
+pub enum Template {
     Value(Value),
     Hole(Expression),
+    /// Text and holes in turn, which together are one text.
+    Joined(Vec<Template>),
     /// As written under `with:` or `outputs:`.
     List(Vec<Template>),
     Object(Vec<(String, Template)>),
@@ -36,46 +35,36 @@ impl Template {
             let (expression, after) = Expression::parse_start(inside)?;
             rest = after.strip_prefix("}}").ok_or("`{{` is never closed")?;
             plain += before;
-            pieces.extend((!plain.is_empty()).then(|| Piece::Value(plain.split_off(0).into())));
-            pieces.push(Piece::Hole(expression));
+            pieces.extend((!plain.is_empty()).then(|| Self::Value(plain.split_off(0).into())));
+            pieces.push(Self::Hole(expression));
         }
         plain += rest;
-        pieces.extend((!plain.is_empty() || pieces.is_empty()).then(|| Piece::Value(plain.into())));
-        Ok(Self(pieces))
-    }
-
-    pub(crate) fn of_value(value: Value) -> Self {
-        Self(vec![Piece::Value(value)])
-    }
-
-    pub(crate) fn of_list(items: Vec<Self>) -> Self {
-        Self(vec![Piece::List(items)])
-    }
-
-    pub(crate) fn of_object(fields: Vec<(String, Self)>) -> Self {
-        Self(vec![Piece::Object(fields)])
+        pieces.extend((!plain.is_empty() || pieces.is_empty()).then(|| Self::Value(plain.into())));
+        Ok(if pieces.len() == 1 { pieces.remove(0) } else { Self::Joined(pieces) })
     }
 
     pub fn expressions(&self) -> Vec<&Expression> {
-        let each = self.0.iter().flat_map(|piece| match piece {
-            Piece::Value(_) => Vec::new(),
-            Piece::Hole(expression) => vec![expression],
-            Piece::List(items) => items.iter().flat_map(Self::expressions).collect(),
-            Piece::Object(fields) => fields.iter().flat_map(|(_, it)| it.expressions()).collect(),
-        });
-        each.collect()
+        match self {
+            Self::Value(_) => Vec::new(),
+            Self::Hole(expression) => vec![expression],
+            Self::Joined(all) | Self::List(all) => all.iter().flat_map(Self::expressions).collect(),
+            Self::Object(fields) => fields.iter().flat_map(|(_, it)| it.expressions()).collect(),
+        }
     }
 
     /// One that is a single `{{ }}` keeps the type of its value.
     pub fn value(&self, scope: &Value) -> Value {
-        match &self.0[..] {
-            [piece] => piece.value(scope),
-            _ => self.text(scope).into(),
+        match self {
+            Self::Value(value) => value.clone(),
+            Self::Hole(expression) => expression.value(scope),
+            Self::Joined(all) => all.iter().map(|it| it.text(scope)).collect::<String>().into(),
+            Self::List(items) => items.iter().map(|item| item.value(scope)).collect(),
+            Self::Object(fields) => fields.iter().map(|(key, it)| (key, it.value(scope))).collect(),
         }
     }
 
     pub fn text(&self, scope: &Value) -> String {
-        self.0.iter().map(|piece| Self::show(&piece.value(scope))).collect()
+        Self::show(&self.value(scope))
     }
 
     /// A string as it is, null as nothing, and all else as JSON.
@@ -89,40 +78,24 @@ impl Template {
 
     /// Before a run: with what the inputs alone decide filled in, and the rest as written.
     pub fn preview(&self, scope: Option<&Value>) -> String {
-        let each = self.0.iter().map(|piece| match (piece, scope) {
-            (Piece::Value(value), _) => Self::show(value),
-            (Piece::Hole(hole), Some(scope)) if hole.is_of_inputs() => {
-                Self::show(&hole.value(scope))
-            }
-            (Piece::Hole(hole), _) => format!("{{{{ {hole} }}}}"),
-            (Piece::List(items), _) => {
-                format!("[{}]", Vec::from_iter(items.iter().map(|it| it.preview(scope))).join(", "))
-            }
-            (Piece::Object(fields), _) => {
+        let each = |all: &[Self]| Vec::from_iter(all.iter().map(|it| it.preview(scope)));
+        match (self, scope) {
+            (Self::Value(value), _) => Self::show(value),
+            (Self::Hole(hole), Some(scope)) if hole.is_of_inputs() => self.text(scope),
+            (Self::Hole(hole), _) => format!("{{{{ {hole} }}}}"),
+            (Self::Joined(pieces), _) => each(pieces).concat(),
+            (Self::List(items), _) => format!("[{}]", each(items).join(", ")),
+            (Self::Object(fields), _) => {
                 let each = fields.iter().map(|(key, it)| format!("{key}: {}", it.preview(scope)));
                 format!("{{ {} }}", Vec::from_iter(each).join(", "))
             }
-        });
-        each.collect()
+        }
     }
 }
 
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.preview(None))
-    }
-}
-
-impl Piece {
-    fn value(&self, scope: &Value) -> Value {
-        match self {
-            Self::Value(value) => value.clone(),
-            Self::Hole(expression) => expression.value(scope),
-            Self::List(items) => items.iter().map(|item| item.value(scope)).collect(),
-            Self::Object(fields) => {
-                fields.iter().map(|(key, field)| (key.clone(), field.value(scope))).collect()
-            }
-        }
     }
 }
 

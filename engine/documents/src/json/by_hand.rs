@@ -4,13 +4,9 @@ use crate::tree::Edits;
 use crate::{Edit, Entry, Error, Format, Result, Select};
 use serde_json::{Value, json};
 
-/// Passes only if the document already is as `request` wants it. `position` is where the document
+/// Passes only if the document already is as `request` wants it. `as_json` is where the document
 /// stops being plain JSON.
-pub(super) fn check(
-    text: &str,
-    request: Edits<'_>,
-    position: Option<(usize, usize)>,
-) -> Result<()> {
+pub(super) fn check(text: &str, request: Edits<'_>, as_json: &Error) -> Result<()> {
     let found = |entry: &Entry| Ok(super::read(Format::Json5, text, &[entry])?.pop().flatten());
     let mut steps = Vec::new();
     for (key, value) in request.required.iter().filter(|_| request.sets_something()) {
@@ -29,7 +25,11 @@ pub(super) fn check(
         return Ok(());
     }
     let message = "the file uses JSON5 syntax, and teamai edits it only while it is plain JSON";
-    Err(Error { by_hand: true, position, ..Error::new(message, steps.join("\n")) })
+    Err(Error {
+        by_hand: true,
+        position: as_json.position,
+        ..Error::new(message, steps.join("\n"))
+    })
 }
 
 fn step(edit: &Edit<'_>, exists: bool) -> String {

@@ -2,7 +2,7 @@
 
 use super::node::{Kind, Node, append, delete, find, replace};
 use crate::buffer::newline_of;
-use crate::list::{Layout, List};
+use crate::list::{List, Spacing};
 use crate::tree::Tree;
 use crate::{Edit, Entry, Error, Marks, Result};
 use jsonc_parser::ast;
@@ -15,7 +15,7 @@ pub(super) struct Editor<'a> {
 }
 
 /// A container that a path led to, and the layout of the list around it.
-type Container<'e, 'a> = (&'e mut List<Node<'a>>, Layout);
+type Container<'e, 'a> = (&'e mut List<Node<'a>>, Spacing);
 
 /// Which child to take at each level: one index, or three for an element of a group.
 type Route = Vec<usize>;
@@ -36,7 +36,7 @@ impl<'a> Editor<'a> {
         let kind = if matches!(entry, Entry::Item { .. }) { Kind::Array } else { Kind::Object };
         let kind_at = |depth| if depth == path.len() { kind } else { Kind::Object };
         let empty_at = |depth| if kind_at(depth) == Kind::Object { json!({}) } else { json!([]) };
-        let mut outer = Layout::new(self.newline, true);
+        let mut outer = Spacing::new(self.newline, true);
         if let (None, Some(marks)) = (&self.root, &mut create) {
             self.root = Some(Node::new("", &empty_at(0), &outer));
             marks.containers.insert(Vec::new());
@@ -153,7 +153,12 @@ fn matches(list: &mut List<Node<'_>>, entry: &Entry, text: &str) -> Result<Vec<(
     Ok(found)
 }
 
-fn change_child(list: &mut List<Node<'_>>, route: &[usize], value: Option<&Value>, outer: &Layout) {
+fn change_child(
+    list: &mut List<Node<'_>>,
+    route: &[usize],
+    value: Option<&Value>,
+    outer: &Spacing,
+) {
     let layout = list.layout(outer);
     if let [index, at, inner] = *route
         && let Some(group) = list.slots[index].value.children()

@@ -28,15 +28,10 @@ pub(crate) fn parse(format: Format, text: &str) -> Result<Value> {
     Ok(Editor::new(text, root.as_ref()).value())
 }
 
-pub(crate) fn edit(
-    format: Format,
-    text: &str,
-    request: Edits<'_>,
-    marks: &mut Marks,
-) -> Result<Vec<u8>> {
+pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>> {
     let old_marks = marks.clone();
     let focus = Touched::new(request, marks);
-    let source = Source::new(format, text)?;
+    let source = Source::new(request.format, text)?;
     let root = source.parse()?;
     let before = focus.outline(root.as_ref(), text);
 
@@ -58,16 +53,17 @@ pub(crate) fn edit(
     buffer.splice(splice);
     let edited = buffer.finish(marks);
 
-    let after = outline(format, &edited, &focus).ok_or_else(Error::unverified)?;
-    verify::check(before, after, request, &old_marks)?;
-    Ok(edited)
+    let after = outline(request.format, &edited, &focus).ok_or_else(Error::unverified)?;
+    verify::holds(before, after, request, &old_marks)
+        .then_some(edited)
+        .ok_or_else(Error::unverified)
 }
 
 /// Edits a JSON5 document that is plain JSON, and keeps it so.
 pub(crate) fn edit_if_plain(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<Vec<u8>> {
     match Source::new(Format::Json, text).and_then(|source| source.parse().map(drop)) {
-        Ok(()) => edit(Format::Json, text, request, marks),
-        Err(error) => by_hand::check(text, request, error.position).map(|()| text.into()),
+        Ok(()) => edit(text, Edits { format: Format::Json, ..request }, marks),
+        Err(error) => by_hand::check(text, request, &error).map(|()| text.into()),
     }
 }
 

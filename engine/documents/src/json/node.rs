@@ -2,7 +2,7 @@
 //! it, and then only its outer level is cut up.
 
 use super::{meaning, syntax};
-use crate::list::{Layout, List};
+use crate::list::{List, Spacing};
 use crate::{Error, Result};
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
@@ -37,7 +37,7 @@ impl<'a> Node<'a> {
     }
 
     /// A new value, written to suit the list that it will stand in.
-    pub(super) fn new(key: &str, value: &Value, layout: &Layout) -> Self {
+    pub(super) fn new(key: &str, value: &Value, layout: &Spacing) -> Self {
         let mut list = List::new();
         let body = match value {
             Value::Object(map) => {
@@ -123,14 +123,14 @@ pub(super) fn find(list: &List<Node<'_>>, key: &str, text: &str) -> Result<Optio
 }
 
 /// Here and below, `outer` is the layout of the list around this one.
-pub(super) fn append(list: &mut List<Node<'_>>, key: Option<&str>, value: &Value, outer: &Layout) {
+pub(super) fn append(list: &mut List<Node<'_>>, key: Option<&str>, value: &Value, outer: &Spacing) {
     let layout = list.layout(outer);
     let colon = if layout.space_after_key { ": " } else { ":" };
     let head = key.map(|key| format!("{}{colon}", Value::from(key))).unwrap_or_default();
     list.push(head, Node::new(key.unwrap_or_default(), value, &layout), outer);
 }
 
-pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, outer: &Layout) {
+pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, outer: &Spacing) {
     let mut layout = list.layout(outer);
     let old = &mut list.slots[index].value;
     if old.value() == *value {
@@ -144,7 +144,7 @@ pub(super) fn replace(list: &mut List<Node<'_>>, index: usize, value: &Value, ou
     list.hoist(index, &syntax::comments(&text), layout.newline);
 }
 
-pub(super) fn delete(list: &mut List<Node<'_>>, index: usize, outer: &Layout) {
+pub(super) fn delete(list: &mut List<Node<'_>>, index: usize, outer: &Spacing) {
     let slot = &list.slots[index];
     let text = format!("{}{}", slot.head, slot.value);
     list.remove(index, &syntax::comments(&text), outer.newline);

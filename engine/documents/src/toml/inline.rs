@@ -3,7 +3,7 @@
 use super::outline::Statement;
 use super::{syntax, write};
 use crate::buffer::Splice;
-use crate::list::{Layout, List};
+use crate::list::{List, Spacing};
 use crate::{Marks, Result};
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ pub(super) fn change(
             if list.slots.is_empty() && list.tail.is_empty() {
                 list.tail.push(' ');
             }
-            list.push(head, value, &Layout::new(newline, false));
+            list.push(head, value, &Spacing::new(newline, false));
         } else {
             let index = found.remove(0);
             let old = std::mem::replace(&mut list.slots[index].value, value);

@@ -4,7 +4,7 @@
 //! document is parsed anew after each.
 
 use super::meaning::{self, MERGE_KEY};
-use super::outline::{Kind, Node, Outline, Slot};
+use super::outline::{ChildSpan, Kind, Node, Outline};
 use super::splices::Splicer;
 use super::write::{Style, children, holding, is_filled};
 use crate::buffer::{Buffer, Splice};
@@ -31,7 +31,7 @@ pub(super) struct View<'a> {
     pub(super) node: &'a Node,
     pub(super) value: &'a Value,
     /// The collection around it, and its slot there.
-    pub(super) holder: Option<(&'a Node, &'a Slot)>,
+    pub(super) holder: Option<(&'a Node, &'a ChildSpan)>,
 }
 
 impl Document {

@@ -11,7 +11,7 @@ mod tree;
 mod write;
 
 pub use load::{Limits, LoadError, Refusal, load};
-pub use outline::{Node, Outline, Slot};
+pub use outline::{ChildSpan, Node, Outline};
 pub use tree::{Content, Parsed};
 
 use crate::buffer::Buffer;
@@ -51,13 +51,13 @@ pub(crate) fn edit(text: &str, request: Edits<'_>, marks: &mut Marks) -> Result<
         fill_null(&mut before, path);
         fill_null(&mut after, path);
     }
-    match verify::check(before, after, request, &old_marks) {
-        Ok(()) => Ok(edited),
-        Err(_) if ends_in_scalar => {
-            let message = "the file ends inside a block of text, which a new line would change";
-            Err(Error::new(message, "end the file with a line break").at(text, text.len()))
-        }
-        Err(error) => Err(error),
+    if verify::holds(before, after, request, &old_marks) {
+        Ok(edited)
+    } else if ends_in_scalar {
+        let message = "the file ends inside a block of text, which a new line would change";
+        Err(Error::new(message, "end the file with a line break").at(text, text.len()))
+    } else {
+        Err(Error::unverified())
     }
 }
 

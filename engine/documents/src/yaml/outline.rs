@@ -24,11 +24,11 @@ pub struct Node {
     pub span: Range<usize>,
     /// Where its anchor or tag is, or the alias that it is.
     pub(super) link: Option<usize>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<ChildSpan>,
 }
 
 /// A key and its value, or an item.
-pub struct Slot {
+pub struct ChildSpan {
     pub start: usize,
     /// Just after the colon or the dash.
     pub after: usize,
@@ -235,7 +235,7 @@ impl Scanner<'_> {
             }
             let node = self.block(after, indent, !list, depth)?;
             end = node.span.end;
-            slots.push(Slot { start, after, node });
+            slots.push(ChildSpan { start, after, node });
             start = self.skip(end);
         }
         let kind = if list { Kind::BlockList } else { Kind::BlockMap };
@@ -329,7 +329,7 @@ impl Scanner<'_> {
                 after = node.span.end;
                 node = Node::scalar(after..after);
             }
-            slots.push(Slot { start, after, node });
+            slots.push(ChildSpan { start, after, node });
             if self.byte(at) != b',' {
                 break;
             }

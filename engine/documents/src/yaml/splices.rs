@@ -1,11 +1,11 @@
 //! Works out the splices for one step of an edit: by whole lines, except between brackets.
 
 use super::editor::{Document, View};
-use super::outline::{Kind, Node, Slot, column, spaces};
+use super::outline::{ChildSpan, Kind, Node, column, spaces};
 use super::write::{self, Style};
 use crate::Marks;
 use crate::buffer::{Splice, line_end, line_start};
-use crate::list::{Layout, List};
+use crate::list::{List, Spacing};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ impl<'a> Splicer<'a> {
             let mut list = self.list();
             list.mark_padding(self.path, self.marks);
             let indent = spaces(self.bytes(), line_start(self.bytes(), node.span.start));
-            let outer = Layout::new(self.style.newline, false).indented(indent);
+            let outer = Spacing::new(self.style.newline, false).indented(indent);
             list.insert(index, write::flow_head(key), write::inline(value, true), &outer);
             return vec![self.joined(&list)];
         }
@@ -164,7 +164,7 @@ impl<'a> Splicer<'a> {
     }
 
     /// Copies the comments in `range` to above a slot.
-    fn hoist(&self, slot: &Slot, range: Range<usize>) -> Splice {
+    fn hoist(&self, slot: &ChildSpan, range: Range<usize>) -> Splice {
         let at = line_start(self.bytes(), slot.start);
         (at..at, self.comment_lines(spaces(self.bytes(), at), range))
     }

@@ -30,8 +30,7 @@ impl Reader<'_> {
         self.steps.update(|steps| steps + nodes.len());
         if self.steps.get() > MOST_STEPS {
             let message = format!("the workflow has more than {MOST_STEPS} steps");
-            list.at_key().error(message, "move some into a workflow of their own");
-            return None;
+            return list.at_key().refuse(message, "move some into a workflow of their own");
         }
         if nodes.is_empty() && (list.is_null() || list.is_list()) {
             list.error("there are no steps", "add one, with an `id` and a `command`");
@@ -58,14 +57,13 @@ impl Reader<'_> {
             steps[at] = super::step::read(nodes[at], ids[at], &heads[at].1, scope);
         }
         for node in nodes.iter().filter_map(|node| node.get("end")) {
-            if let Some(end) = node.text().filter(|end| !ends.contains_key(*end)) {
-                let known = Vec::from_iter(ends.keys().map(String::as_str));
-                let help = match known[..] {
-                    [] => format!("add `ends: {{ {end}: succeeded }}` beside `steps`"),
-                    _ => choices(end, &known),
-                };
-                node.error(format!("`{end}` is not in `ends`"), help);
-            }
+            let Some(end) = node.text().filter(|end| !ends.contains_key(*end)) else { continue };
+            let known = Vec::from_iter(ends.keys().map(String::as_str));
+            let help = match known[..] {
+                [] => format!("add `ends: {{ {end}: succeeded }}` beside `steps`"),
+                _ => choices(end, &known),
+            };
+            node.error(format!("`{end}` is not in `ends`"), help);
         }
         let ended = Vec::from_iter(ids.iter().copied().zip(steps.iter().map(Option::as_ref)));
         let scope = Scope { reader: self, with, ids: &ids, ended: &ended };
@@ -76,9 +74,7 @@ impl Reader<'_> {
 
 /// A step's id and its needs.
 fn head<'n>(node: Field<'n>, is_first: bool) -> Option<(&'n str, Vec<String>)> {
-    if !node.must_be_map("give the step an `id` and a `command`") {
-        return None;
-    }
+    node.must_be_map("give the step an `id` and a `command`")?;
     let id = node.required("id")?;
     if !values::is_name(id) {
         node.get("id")?.error(format!("`{id}` cannot be an id"), values::NAME_HELP);
@@ -92,10 +88,9 @@ fn head<'n>(node: Field<'n>, is_first: bool) -> Option<(&'n str, Vec<String>)> {
 }
 
 fn ends(map: Field<'_>) -> BTreeMap<String, bool> {
-    let entries = map.mapping("ends");
     let end = |entry: Field<'_>| {
         let outcome = entry.choice(Severity::Error, form::OUTCOMES);
         (entry.key.to_owned(), outcome == Some("succeeded"))
     };
-    entries.map(end).collect()
+    map.mapping("ends").map(end).collect()
 }

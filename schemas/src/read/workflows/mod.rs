@@ -18,7 +18,7 @@ use super::{paths, size};
 use crate::forms::{keys, workflow as form};
 use crate::workflow::Type;
 use crate::{
-    About, Body, CheckName, FileMode, Kind, Problem, Resource, Severity, Source, Workflow,
+    About, Body, CheckName, Fallible, FileMode, Kind, Problem, Resource, Severity, Workflow,
 };
 
 /// Gives the text of a file under `prompts/`, or says why not.
@@ -27,14 +27,10 @@ type Prompts<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 const NO_PROMPT: &str = "there is no such file";
 
 pub(super) fn read(repo: &Repo<'_>) {
-    repo.found.watching(
-        || read_all(repo),
-        |problem| {
-            if matches!(problem.about, About::Resource { .. }) {
-                (problem.check, problem.strict) = (CheckName::Workflows, true);
-            }
-        },
-    );
+    let ((), mut problems) = repo.found.during(|| read_all(repo));
+    for problem in problems.iter_mut().filter(|it| matches!(it.about, About::Resource { .. })) {
+        (problem.check, problem.strict) = (CheckName::Workflows, true);
+    }
 }
 
 fn read_all(repo: &Repo<'_>) {
@@ -58,9 +54,7 @@ fn read_all(repo: &Repo<'_>) {
             None => repo.pass_over(file, about()),
             Some(_) if repo.skips_folder(file, about()) => {}
             Some(stem) => {
-                let resource =
-                    Resource::unread(Kind::Workflow, stem, None, Source::file(&file.path));
-                repo.found.add(resource, || {
+                repo.found.add(Resource::at(&file.path, Kind::Workflow, stem, None), || {
                     let read = workflow(&repo.yaml(file)?, &prompts);
                     Ok(read.map_or(Body::Unusable, |workflow| Body::Workflow(Arc::new(workflow))))
                 });
@@ -76,7 +70,7 @@ pub fn read_workflow(
     path: &str,
     bytes: &[u8],
     prompts: &dyn Fn(&str) -> Option<Vec<u8>>,
-) -> Result<Workflow, Box<Problem>> {
+) -> Fallible<Workflow> {
     let document = Document::read(path, bytes)?;
     let prompts = |path: &str| {
         let page = Page::decode(path, &prompts(path).ok_or(NO_PROMPT)?, size::MARKDOWN);
@@ -92,9 +86,7 @@ pub fn read_workflow(
 
 fn workflow(document: &Document, prompts: Prompts<'_>) -> Option<Workflow> {
     let root = document.root();
-    if !root.must_be_map("give it `schemaVersion`, `name`, `description` and `steps`") {
-        return None;
-    }
+    root.must_be_map("give it `schemaVersion`, `name`, `description` and `steps`")?;
     values::known_keys(root, keys::<form::Workflow>());
     if let Some(version) = root.present("schemaVersion") {
         version.choice(Severity::Error, form::VERSIONS);
@@ -128,8 +120,7 @@ fn workflow(document: &Document, prompts: Prompts<'_>) -> Option<Workflow> {
 
 fn default(entry: Field<'_>, inputs: &[(String, Type)]) -> Option<serde_json::Value> {
     let Some((name, kind)) = inputs.iter().find(|(name, _)| *name == entry.key) else {
-        entry.at_key().error(format!("`{}` is no input", entry.key), "add it to `inputs`");
-        return None;
+        return entry.at_key().refuse(format!("`{}` is no input", entry.key), "add it to `inputs`");
     };
     // `1.10` is text where text is wanted.
     let as_text =

@@ -123,8 +123,7 @@ fn only_action<'n>(step: Field<'n>, id: &str) -> Option<Field<'n>> {
     if action.is_none() && ["end", "approve", "choose"].iter().all(|key| step.entry(key).is_none())
     {
         let help = "give it a `command`, a `prompt`, a `prompt_file` or a `workflow`";
-        step.get("id")?.error(format!("the step `{id}` does nothing"), help);
-        return None;
+        return step.get("id")?.refuse(format!("the step `{id}` does nothing"), help);
     }
     for (key, actions) in COMPANIONS.iter().filter(|(_, actions)| !actions.contains(&name)) {
         if let Some(entry) = step.entry(key) {
@@ -136,17 +135,11 @@ fn only_action<'n>(step: Field<'n>, id: &str) -> Option<Field<'n>> {
 }
 
 fn command(node: Field<'_>, text: &str) -> Option<Action> {
+    let help = "pass the value through `env`, as in `env: { NAME: \"{{ inputs.name }}\" }`, \
+                and write \"$NAME\"";
     match Template::parse(text) {
-        Ok(template) if template.expressions().is_empty() => {
-            Some(Action::Command(template.to_string()))
-        }
-        _ => {
-            let help = "pass the value through `env`, as in `env: { NAME: \"{{ inputs.name }}\" }`, \
-                        and write \"$NAME\"";
-            let message = "a command cannot hold `{{ }}`: the value would be run as shell";
-            node.error(message, help);
-            None
-        }
+        Ok(Template::Value(plain)) => Some(Action::Command(Template::show(&plain))),
+        _ => node.refuse("a command cannot hold `{{ }}`: the value would be run as shell", help),
     }
 }
 
@@ -181,8 +174,7 @@ fn place(node: Field<'_>, scope: Scope<'_>) -> Option<Place> {
         }
         _ => {
             let help = "write `new`, `none`, or `{ team: { branch: NAME } }`";
-            node.error("this is no workspace", help);
-            None
+            node.refuse("this is no workspace", help)
         }
     }
 }
@@ -190,7 +182,7 @@ fn place(node: Field<'_>, scope: Scope<'_>) -> Option<Place> {
 fn approve(node: Field<'_>, scope: Scope<'_>) -> Option<Approve> {
     let (message, required) = match node.to_json().as_bool() {
         Some(true) => {
-            return Some(Approve { message: Template::of_value("Go on?".into()), required: false });
+            return Some(Approve { message: Template::Value("Go on?".into()), required: false });
         }
         Some(false) => return None,
         None if node.is_map() => {
@@ -203,9 +195,7 @@ fn approve(node: Field<'_>, scope: Scope<'_>) -> Option<Approve> {
 }
 
 fn choose(node: Field<'_>, scope: Scope<'_>) -> Option<Choose> {
-    if !node.must_be_map("give it a `message` and `options`") {
-        return None;
-    }
+    node.must_be_map("give it a `message` and `options`")?;
     known_keys(node, &["message", "options"]);
     let (message, list) = (node.present("message")?, node.present("options")?);
     if list.one_or_more().next().is_none() {

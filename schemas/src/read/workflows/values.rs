@@ -66,8 +66,7 @@ impl Scope<'_> {
 
     pub(super) fn text(&self, node: Field<'_>) -> Option<Template> {
         if node.entries().next().is_some_and(|first| first.key.starts_with('{')) {
-            node.error("YAML reads this as a mapping", "put quotes around the `{{ }}`");
-            return None;
+            return node.refuse("YAML reads this as a mapping", "put quotes around the `{{ }}`");
         }
         let text = node.expect_text()?;
         self.template(node, text)
@@ -86,10 +85,10 @@ impl Scope<'_> {
         Some(match node.content() {
             Content::Text(_) => self.text(node)?,
             Content::List(_) => {
-                Template::of_list(node.items().filter_map(|it| self.value(it)).collect())
+                Template::List(node.items().filter_map(|it| self.value(it)).collect())
             }
-            Content::Map(_) => Template::of_object(self.values(Some(node))),
-            Content::Null | Content::Typed(..) => Template::of_value(node.to_json()),
+            Content::Map(_) => Template::Object(self.values(Some(node))),
+            Content::Null | Content::Typed(..) => Template::Value(node.to_json()),
         })
     }
 
