@@ -106,17 +106,23 @@ impl Machine {
             return Some(workspace);
         }
         let moved = self.location_files(&workspace.main).find_map(|file| {
-            let old = PathBuf::from(std::fs::read_to_string(&file).ok()?);
-            let data = self.data().join("projects").join(slug(&old));
-            // Any clone has the same origin, so that counts only once the joined one is gone.
-            let is_other = file.extension().is_some() && old.exists();
-            let has_moved = !is_other && self.location_files(&old).all(|it| it != file);
-            (has_moved && is_joined(&data)).then_some((data, old))
+            std::fs::read_to_string(&file).ok()?.lines().map(PathBuf::from).find_map(|old| {
+                let data = self.project_data(&old);
+                // Any clone has the same origin, so that counts only once the joined one is gone.
+                let is_other = file.extension().is_some() && old.exists();
+                let has_moved = !is_other && self.location_files(&old).all(|it| it != file);
+                (has_moved && is_joined(&data)).then_some((data, old))
+            })
         });
         moved.map(|(data, old)| Workspace { data, moved_from: Some(old), ..workspace })
     }
 
-    /// The files that say where this folder last was. One is named by its time of birth, which
+    /// The data folder of the project with this main checkout.
+    pub fn project_data(&self, main: &Path) -> PathBuf {
+        self.data().join("projects").join(slug(main))
+    }
+
+    /// The files that list where this folder has been. One is named by its time of birth, which
     /// outlasts a rename, and one by its git `origin`, which outlasts a move to another disk.
     pub fn location_files(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
         let born = folder.metadata().ok().and_then(|about| {
@@ -147,7 +153,7 @@ impl Machine {
     pub fn workspace_at(&self, root: &Path) -> Workspace {
         let checkout = Checkout::at(root);
         let main = checkout.as_ref().map_or(root, |checkout| &checkout.main).to_owned();
-        let data = self.data().join("projects").join(slug(&main));
+        let data = self.project_data(&main);
         let git_dir = checkout.map(|checkout| checkout.common);
         Workspace { root: root.to_owned(), main, git_dir, data, moved_from: None }
     }

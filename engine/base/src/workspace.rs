@@ -31,7 +31,10 @@ impl Workspace {
         };
         Err(Error::failed(
             format!("{cause}, so the project keeps what it last received and gets nothing new"),
-            format!("Run `teamai init REPO` in {}.", self.root.display()),
+            format!(
+                "Run `teamai init REPO` in {}, which carries on from there.",
+                self.root.display()
+            ),
         ))
     }
 }

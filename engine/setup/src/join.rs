@@ -64,6 +64,9 @@ impl Joining {
         let data =
             workspace.as_ref().map_or_else(|| machine.data(), |workspace| workspace.data.clone());
         if let Some(workspace) = workspace.as_ref().filter(|_| !dry_run) {
+            let joined =
+                machine.workspace_of(&workspace.root).filter(|it| it.root == workspace.root);
+            joined.iter().try_for_each(|it| teamai_core::sync::follow_project(machine, it))?;
             crate::migrate::adopt_config(machine, workspace)?;
         }
         let old = Config::read(&data.join("config.yaml"))?.unwrap_or_default();

@@ -159,9 +159,12 @@ fn is_teamai(program: &Path) -> bool {
 pub(super) fn note_location(machine: &Machine, install: &Install) {
     let Some(Workspace { main, .. }) = &install.workspace else { return };
     let here = main.to_string_lossy();
-    let is_stale = |file: &PathBuf| fs::read_to_string(file).ok().as_deref() != Some(&here);
-    for file in machine.location_files(main).filter(is_stale) {
-        // The next pull tries again.
-        let _ = disk::save(&file, here.as_bytes());
+    for file in machine.location_files(main) {
+        let listed = fs::read_to_string(&file).unwrap_or_default();
+        if listed.lines().all(|line| line != here) {
+            let joined = listed.lines().filter(|it| machine.project_data(Path::new(it)).exists());
+            // The next pull tries again.
+            let _ = disk::save(&file, Vec::from_iter(joined.chain([&*here])).join("\n").as_bytes());
+        }
     }
 }

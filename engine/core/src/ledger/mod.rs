@@ -325,6 +325,10 @@ impl LedgerWriter {
         self.run("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", values)
     }
 
+    pub(crate) fn rename_approvals(&self, from: &str, to: &str) -> Result<()> {
+        self.run("UPDATE OR REPLACE approvals SET install = ? WHERE install = ?", [to, from])
+    }
+
     pub(crate) fn revoke(&self, install: &str, resource: &Address) -> Result<()> {
         let sql = "DELETE FROM approvals WHERE install = ? AND resource = ?";
         self.run(sql, params![install, resource.to_string()])
