@@ -73,7 +73,7 @@ pub struct Approval {
 }
 
 /// Something that a tool cannot express, or that was skipped, with the reason.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<Address>,
@@ -87,12 +87,14 @@ pub struct Notice {
     /// Whether an earlier apply said the same.
     #[serde(skip)]
     pub repeated: bool,
+    /// Whether every plan shows it, also one that does not change its resource.
+    #[serde(skip)]
+    pub lasting: bool,
 }
 
 impl Notice {
     pub fn new(message: impl Into<String>) -> Self {
-        let (tools, message) = (Vec::new(), message.into());
-        Self { resource: None, tools, message, skipped: false, lacking: false, repeated: false }
+        Self { message: message.into(), ..Self::default() }
     }
 
     pub fn on(resource: &Address, message: impl Into<String>) -> Self {

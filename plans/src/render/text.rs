@@ -81,7 +81,8 @@ fn is_news<'a>(items: &[Item<'a>]) -> impl Fn(&Notice) -> bool + use<'a> {
         let concerned = |resource: &Address| {
             written.contains(resource) || (servers && resource.kind() == Kind::Env)
         };
-        !notice.repeated && (notice.skipped || notice.resource.as_ref().is_none_or(concerned))
+        !notice.repeated
+            && (notice.skipped || notice.lasting || notice.resource.as_ref().is_none_or(concerned))
     }
 }
 

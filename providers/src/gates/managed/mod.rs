@@ -321,6 +321,8 @@ impl Policy {
         for (name, why) in &self.unreadable {
             output.note_hooks(&format!("its managed policy {name} cannot be read: {why}"));
         }
+        // A policy can arrive long after what it blocks.
+        output.notices.iter_mut().for_each(|notice| notice.lasting = true);
         Some(output.for_tool(self.tool.id))
     }
 }
