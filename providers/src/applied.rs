@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use teamai_documents::Entry;
+use teamai_plans::Place;
 use teamai_schemas::{Hook, Publishing};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -14,6 +16,10 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The keys of the two lists of permission rules in [`Hooks`].
 pub(crate) const DENY: &str = "deny";
 pub(crate) const OWN_ASKS: &str = "own_asks";
+
+pub(crate) fn is_own_ask(place: &Place) -> bool {
+    matches!(&place.entry, Some(Entry::Item { array, .. }) if array == &[OWN_ASKS])
+}
 
 /// The hooks of one install for one tool.
 #[derive(Debug, Default, Deserialize)]
@@ -24,7 +30,7 @@ pub struct Hooks {
     pub hooks: BTreeMap<String, Hook>,
     /// The permission rules that the dispatcher enforces.
     pub deny: Vec<String>,
-    /// The asks in the tool's own settings in a project. It enforces them where those do not load.
+    /// The asks in the tool's own settings. The dispatcher refuses a call that those would not ask about.
     pub own_asks: Vec<String>,
     /// The built-in hooks that are on, by key.
     pub builtin: BTreeMap<String, BuiltinHook>,

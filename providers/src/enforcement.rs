@@ -15,11 +15,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use teamai_documents::Entry;
 use teamai_plans::{Notice, Place};
 use teamai_schemas::{Address, Body, Effect, Permission, Resource};
 
-use crate::applied::OWN_ASKS;
+use crate::applied::is_own_ask;
 use crate::gates::managed::SEE_DOCTOR;
 use crate::gates::{rule_limit, rules_unread};
 use crate::probe::in_place;
@@ -58,7 +57,7 @@ impl Enforcement {
         if !place.path.starts_with(facts.data) {
             let is_first = self.file.replace(place.path.clone()).is_none();
             self.in_place = is_there && (is_first || self.in_place);
-        } else if !matches!(&place.entry, Some(Entry::Item { array, .. }) if array == &[OWN_ASKS]) {
+        } else if !is_own_ask(place) {
             self.standing = self.standing.max(EnforcedBy::Dispatcher);
         }
     }

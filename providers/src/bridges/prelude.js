@@ -40,6 +40,7 @@ function dispatch(tool, event, payload, timeout) {
 // oxlint-disable-next-line no-unused-vars -- each tool's own part follows this one
 function bridge(tool, { beforeMs = 610_000 } = {}) {
   const sessions = new Map()
+  let started = 0
 
   async function send(event, { id, cwd, show }, fields) {
     const timeout = event === "pre-tool-use" ? beforeMs : 610_000
@@ -55,7 +56,8 @@ function bridge(tool, { beforeMs = 610_000 } = {}) {
   // start, and has no prompt and no Stop.
   function session(place, source = "startup", subagent = false) {
     if (!sessions.has(place.id)) {
-      const start = send("session-start", place, { source, repeat: subagent })
+      // The tool read its settings once, before its first session.
+      const start = send("session-start", place, { source, repeat: subagent, reused: started++ > 0 })
       sessions.set(place.id, { source, subagent, start, requests: 0 })
     }
     return sessions.get(place.id)

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use teamai_schemas::{Body, Builtin, Event, Hook};
 
 use super::Recipient;
-use crate::applied::{self, BuiltinHook};
+use crate::applied::{self, BuiltinHook, is_own_ask};
 use crate::output::SharedFile;
 use crate::{Output, Support};
 
@@ -44,6 +44,10 @@ pub(super) fn claim(to: Recipient<'_>, guards: Output, out: &mut Output) {
     }
 
     events.extend(guards.claims.first().map(|_| Event::PRE_TOOL_USE));
+    // The start of a session shows which of its own asks the tool has loaded.
+    events.extend(
+        guards.claims.iter().any(|it| is_own_ask(&it.place)).then_some(Event::SESSION_START),
+    );
     out.claims.extend(guards.claims);
 
     let mut jobs = Map::new();

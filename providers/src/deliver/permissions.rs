@@ -60,9 +60,7 @@ pub(super) fn claim(to: Recipient<'_>, out: &mut Output) -> Output {
             (_, Ok(())) if is_complete(rule) => {}
             // The dispatcher would refuse the call before the tool could ask.
             (Effect::Ask, Ok(())) if !asks || !hooked => {
-                if facts.project().is_some() {
-                    guards.list(address, &state, &[OWN_ASKS], &rule.listed());
-                }
+                guards.list(address, &state, &[OWN_ASKS], &rule.listed());
             }
             (effect, _) if hooked => {
                 guards.list(address, &state, &[DENY], &rule.listed());
