@@ -72,10 +72,8 @@ fn of_unnamed_server(
     rules.iter().find_map(|rule| {
         let Subject::Mcp { server, tool } = &rule.subject else { return None };
         let covers = |name: &str| {
-            let name = format!("mcp__{name}__x");
-            let call = place.call(&name, &Value::Null, place.directory);
-            call.judge(std::slice::from_ref(rule)).is_some()
-                || payload::respelled(&name, server, "*").is_some()
+            rule.covers_server(name)
+                || payload::respelled(&format!("mcp__{name}__x"), server, "*").is_some()
         };
         let (name, file) = (tool == "*").then(|| servers.iter().find(|it| covers(&it.0)))??;
         let (why, file) = ("VS Code does not say which server a call is for", file.display());

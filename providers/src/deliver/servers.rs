@@ -1,6 +1,6 @@
 //! Claims a tool's MCP servers, and finds those that an earlier teamai put in another file.
 
-use teamai_schemas::{Address, Kind, Server};
+use teamai_schemas::{Address, Body, Effect, Kind, Server};
 
 use super::Recipient;
 use crate::layout::ServerMap;
@@ -10,8 +10,14 @@ use crate::{Output, Retired};
 pub(super) fn claim(to: Recipient<'_>, out: &mut Output) {
     let Recipient { provider, layout, delivery, facts } = to;
     let wanted = delivery.servers.iter().filter(|(_, own)| provider.is_among(&own.tools));
+    // Not every tool says which server a call is for, so such a server stays out.
+    let is_denied = |server: &Address| {
+        let mut bodies = delivery.bodies();
+        bodies.any(|(_, it)| matches!(it, Body::Permission(it) if it.effect == Effect::Deny && it.covers_server(server.name())))
+    };
     for (address, server) in wanted {
         match (&layout.servers, &(provider.server_place)(provider, server, facts)) {
+            _ if is_denied(address) => out.lack(address, "the team's permissions deny all of it"),
             (Err(why), _) => out.lack(address, why),
             (_, Some(Err(why))) => out.skip(address, *why),
             (_, Some(Ok(map))) | (Ok(map), None) => claim_one(to, address, server, map, out),

@@ -1,5 +1,7 @@
 //! GitHub Copilot CLI.
 
+use teamai_schemas::Subject;
+
 use super::claude;
 use super::prelude::*;
 
@@ -14,6 +16,11 @@ pub(super) const COPILOT: Provider = Provider {
         claude::upsets_muse(server, facts).then_some(Err(claude::UPSETS_MUSE))
     },
     hooks: HookEntries::Own(dispatch),
+    deny_loss: |rule| {
+        matches!(&rule.subject, Subject::Mcp { tool, .. } if tool == "*").then_some(
+            "in VS Code, knows an extension's server only by the name that it gives itself",
+        )
+    },
     ..Provider::new("copilot", "GitHub Copilot CLI", ".copilot", layout)
 };
 
@@ -70,12 +77,17 @@ pub fn vs_code_servers(folders: &[&Path], facts: &Facts<'_>) -> Vec<(String, Pat
         ["Code/User", "Code - Insiders/User"].into_iter().filter_map(|it| facts.app_data(it));
     let users = Vec::from_iter(users.chain([facts.home.join(".vscode-server/data/User")]));
     let profiles = users.iter().flat_map(|user| facts.files.list(&user.join("profiles")));
-    let files = profiles.chain(users.clone()).map(|folder| folder.join("mcp.json"));
-    let open = folders.iter().flat_map(|it| [it.join(".vscode/mcp.json"), it.join(".mcp.json")]);
+    let homes = profiles.chain(users.clone()).chain(folders.iter().map(|it| it.join(".vscode")));
+    let files = homes.flat_map(|it| [it.join("mcp.json"), it.join("settings.json")]);
+    let workspaces = folders.iter().flat_map(|it| facts.files.list(it));
+    let open = workspaces.filter(|it| {
+        it.ends_with(".mcp.json") || it.extension().is_some_and(|it| it == "code-workspace")
+    });
     let mut servers = Vec::new();
     for file in files.chain(open).chain([COPILOT.home(facts).join("mcp-config.json")]) {
         let config = facts.parse(&file, Format::Jsonc);
-        let lists = ["servers", "mcpServers"].into_iter().filter_map(|key| config[key].as_object());
+        let lists = ["/servers", "/mcpServers", "/mcp/servers", "/settings/mcp/servers"];
+        let lists = lists.into_iter().filter_map(|at| config.pointer(at)?.as_object());
         servers.extend(lists.flat_map(|list| list.keys()).map(|name| (name.clone(), file.clone())));
     }
     servers

@@ -193,6 +193,11 @@ impl Permission {
             _ => family(self.tool()) == family(other.tool()),
         }
     }
+
+    /// Whether it is about every tool of this MCP server.
+    pub fn covers_server(&self, name: &str) -> bool {
+        matches!(&self.subject, Subject::Mcp { server, tool } if tool == "*" && matches(server, name))
+    }
 }
 
 /// The rule as Claude Code takes it.

@@ -415,3 +415,51 @@ fn a_project_that_was_renamed_or_lost_its_config_keeps_its_denies_and_says_so() 
     projects.for_each(|it| fs::write(it.unwrap().path().join("config.yaml"), "").unwrap());
     check(&member, "config.yaml names no team");
 }
+
+#[test]
+fn a_moved_project_that_joins_again_still_owns_what_it_received() {
+    let team = Team::with(&[(FILE, "deny: [Bash(rm *)]\nallow: [Bash(make deploy)]\n")]);
+    let member = team.member(&["claude"]).in_project("app");
+    member.git(&["remote", "add", "origin", "https://git.invalid/app.git"]);
+    let member = member.joined();
+    // A second clone that joins later has the same origin.
+    let twin = member.in_project("twin");
+    twin.git(&["remote", "add", "origin", "https://git.invalid/app.git"]);
+    twin.joined();
+    let mut copy = member.at("~/").program("cp");
+    copy.args(["-r", "app", "shop"]);
+    member.finish(copy, None).ok();
+    fs::remove_dir_all(&member.cwd).unwrap();
+
+    let moved = member.at("~/shop");
+    bash(&moved, "claude", "rm a").exits(2);
+    moved.join(&[]).ok().omits("adopted");
+    assert_eq!(member.path("~/.teamai/projects").read_dir().unwrap().count(), 2);
+    team.write(FILE, "deny: [Bash(rm *)]\n").push();
+    moved.pull().says("Removed");
+    assert_eq!(
+        moved.git(&[
+            "grep",
+            "--untracked",
+            "--no-exclude-standard",
+            "-c",
+            "-e",
+            "make deploy",
+            "-e",
+            "A project"
+        ]),
+        "README.md:1"
+    );
+}
+
+#[test]
+fn a_server_that_is_denied_whole_is_taken_out() {
+    let server = |name| format!("{{name: {name}, transport: stdio, command: serve}}");
+    let servers = format!("servers: [{}, {}]\n", server("db"), server("wiki"));
+    let team = Team::with(&[("mcp/mcp.yaml", &servers)]);
+    let member = team.member(&["copilot"]).joined();
+    team.write(FILE, "deny: [mcp__db, mcp__wiki__delete]\n").push();
+    member.pull().says("the team's permissions deny all of it");
+    let servers = &member.json(".copilot/mcp-config.json")["mcpServers"];
+    assert_eq!(Vec::from_iter(servers.as_object().unwrap().keys()), ["wiki"]);
+}

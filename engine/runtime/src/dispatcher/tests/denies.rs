@@ -258,8 +258,14 @@ fn in_vs_code_any_mcp_call_may_be_for_a_denied_server_of_its_configs() {
     write(&home.project.join(".mcp.json"), json!({"mcpServers": {"wiki": {}}}));
     check(&home, renamed(Value::Null));
     let profile = home.machine.home.join(".config/Code/User/profiles/1a/mcp.json");
-    for file in [home.project.join(".vscode/mcp.json"), profile] {
-        write(&file, "// Mine\n{\"servers\": {\"Prod-Database-Main\": {}}}");
+    let servers = json!({"servers": {"Prod-Database-Main": {}}});
+    for (file, config) in [
+        (home.project.join(".vscode/mcp.json"), servers.clone()),
+        (profile, servers.clone()),
+        (home.project.join(".vscode/settings.json"), json!({"mcp": servers})),
+        (home.project.join("app.code-workspace"), json!({"settings": {"mcp": servers}})),
+    ] {
+        write(&file, format!("// Mine\n{config}"));
         check(&home, renamed(json!(format!("`Prod-Database-Main` out of {}", file.display()))));
         // It may call itself `wiki` too. Copilot CLI always gives the configured name.
         check(

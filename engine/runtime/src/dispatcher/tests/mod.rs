@@ -23,7 +23,7 @@ fn join(home: &Home) -> PathBuf {
     let slug =
         format!("{}-{}", path[1..].replace('/', "-"), hex::encode(&Sha256::digest(&path)[..8]));
     let data = home.machine.data().join("projects").join(slug);
-    write(&data.join("config.yaml"), "");
+    write(&data.join("config.yaml"), "repo: {remote: /team.git}\n");
     assert_eq!(home.machine.workspace_of(&home.project).unwrap().data, data);
     data
 }
