@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use teamai_documents::Format;
 use teamai_plans::Place;
-use teamai_schemas::{Address, Kind, listed};
+use teamai_schemas::{Address, Effect, Kind, Permission, listed};
 
 use super::Obstacle::{Limit, Unseen};
 use super::{ToolCopies, TrustGate};
@@ -21,13 +21,9 @@ const ROOT_ONLY: &[(&[&str], &[Kind])] = &[
 
 /// When a rule in a project's own settings holds, for a tool that does not look above its folder.
 pub(crate) fn rule_limit(tool: &str) -> Option<&'static str> {
-    match tool {
-        "qwen" => Some("only in a session that starts at the project root"),
-        "codebuddy" | "workbuddy" | "qoder" | "qoder-cn" => {
-            Some("only in a session that starts at the project root, and may need your trust in it")
-        }
-        _ => None,
-    }
+    matches!(tool, "qwen" | "codebuddy" | "workbuddy" | "qoder" | "qoder-cn").then_some(
+        "asks in a session that starts at the project root, and refuses the call in any other",
+    )
 }
 
 pub(super) fn gates(subject: &ToolCopies<'_>) -> Vec<TrustGate> {
@@ -86,13 +82,15 @@ pub(super) fn gates(subject: &ToolCopies<'_>) -> Vec<TrustGate> {
 fn root_only(subject: &ToolCopies<'_>) -> Option<TrustGate> {
     let shared = subject.facts.project()?.join(".agents");
     let (_, kinds) = ROOT_ONLY.iter().find(|(tools, _)| tools.contains(&subject.tool.id()))?;
-    // The dispatcher enforces a deny wherever the session starts.
+    // The dispatcher enforces a deny or an ask wherever the session starts.
     let depends = |(address, place): (&Address, &Place)| {
-        let is_deny = address.kind() == Kind::Permission && address.name().starts_with("deny.");
-        !is_deny && !place.path.starts_with(&shared)
+        let is_guard = Permission::at(address).is_some_and(|rule| rule.effect != Effect::Allow);
+        !is_guard && !place.path.starts_with(&shared)
     };
     let has = |kind: &&Kind| subject.of_kind(**kind).any(depends);
-    let own = listed(kinds.iter().filter(has).map(|kind| kind.plural()));
+    let named =
+        |kind: &Kind| if *kind == Kind::Permission { "allow rules".into() } else { kind.plural() };
+    let own = listed(kinds.iter().filter(has).map(named));
     let message =
         format!("reads the project's {own} only when a session starts at the project root");
     (!own.is_empty()).then_some(TrustGate::new(Limit, message, None))

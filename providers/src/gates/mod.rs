@@ -88,7 +88,13 @@ pub fn gates(
     let off =
         hooks_switched_off(&managed::Policy::of(tool, facts), tool.events(), directory, facts);
     let off = off.filter(|_| subject.has_hooks());
-    off.into_iter().chain(state::gate(&subject)).chain(known::gates(&subject)).collect()
+    let untrusted = || {
+        let why = hooks_await_trust(tool, facts, directory).filter(|_| subject.has_hooks())?;
+        let fix = format!("Start `{}` there, and choose to trust the folder.", tool.id());
+        Some(TrustGate::new(Obstacle::Waiting, why, Some(&fix)))
+    };
+    let waiting = state::gate(&subject).or_else(untrusted);
+    off.into_iter().chain(waiting).chain(known::gates(&subject)).collect()
 }
 
 /// If this is one of teamai's entries that let a tool run the dispatcher: what follows while it is

@@ -207,7 +207,7 @@ fn a_projects_own_rule_counts_only_once_the_project_is_trusted() {
         // The dispatcher needs no trust, but has no rule of the tool's behind it.
         assert_eq!((deny.standing, deny.file.is_some()), (EnforcedBy::Dispatcher, holds));
     }
-    assert!(Machine(&[]).rule("qoder", Effect::Ask).notes[0].contains("trust"));
+    assert!(Machine(&[]).rule("qoder", Effect::Ask).notes[0].contains("project root"));
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn two_hundred_rules_take_a_few_lines() {
     let output = (member.run(&["doctor"]).ok())
         .says("✔ claude, codex: enforced through the dispatcher\n    all 200 rules\n")
         .says("⚠ aider: not enforced (it has no hooks, and")
-        .says("200 rules are not enforced in every tool.");
+        .says("200 rules are not enforced in some tools.");
     assert!(output.stdout.lines().count() < 30, "{output}");
 }
 
@@ -265,6 +265,9 @@ mod managed {
             for address in lost.split(' ') {
                 assert!(about.iter().any(|own| own["resource"] == address), "{text}: {address}");
             }
+            // Also where the plan changes nothing.
+            member.pull();
+            member.run(&["plan"]).says("will not load").says(path);
             member.run(&["doctor"]).exits(1).says("Ask IT to").says(path);
             send_to_it(&member);
             assert!(hold(&report(&member, 0), "Edit(/db/[a-c]*.{sql,rs})", tool).1, "{text}");
@@ -344,4 +347,12 @@ mod managed {
     fn doctors_lines_restore_the_deny_in_codex() {
         restores_the_deny("codex", CODEX, "allow_managed_hooks_only = true\n");
     }
+}
+
+#[test]
+fn a_folder_that_gemini_does_not_trust_is_a_step_in_the_user_scope_too() {
+    let team = team();
+    let member = team.member(&["gemini"]).joined().in_project("app");
+    let output = member.run(&["doctor", "--offline"]).ok();
+    output.says("choose to trust the folder").says("1 step is left for you");
 }
