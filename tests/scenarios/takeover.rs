@@ -190,7 +190,9 @@ fn an_undo_gives_the_old_machine_back() {
     assert_eq!(holding(&member, ".teamai/bin/hooks/teamai"), [""; 0]);
 
     member.run(&["plan", "-v"]).ok().omits(SECRET);
-    member.pull();
+    // The undo took back the member's say on where their secret goes.
+    member.pull().says("Waits for you");
+    member.run(&["apply", "--yes"]).ok();
     assert_taken_over(&member);
     assert!(member.read(".teamai/bin/teamai").contains("Starts teamai"));
 }

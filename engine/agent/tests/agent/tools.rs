@@ -262,7 +262,7 @@ fn searches_skip_what_git_ignores_and_what_rules_cover() {
         &[
             (inspect("cat .env"), "!deny"),
             (inspect("wc .env"), "!a rule of the team"),
-            (inspect("git show HEAD:.env"), "!a rule of the team"),
+            (inspect("git show HEAD:.env"), "!deny"),
             (inspect("grep -rn Needle ."), "!Use Grep"),
             (edit_at("src/a.rs", 1, "above", "above", "x"), "!deny"),
             (("Grep", json!({"pattern": "("})), "!no regular expression"),
