@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use teamai_core::{Graph, InstallStatus, Local, Placement, Request, Revision, Run};
+use teamai_core::{Graph, InstallStatus, Local, PastApply, Placement, Request, Revision};
 use teamai_plans::{Action, Notice, Plan};
 use teamai_schemas::{Body, redact};
 
@@ -17,7 +17,7 @@ pub(crate) struct Survey {
     pub(crate) placements: BTreeMap<Address, Vec<Placement>>,
     pub(crate) local: Vec<Local>,
     pub(crate) standing: InstallStatus,
-    pub(crate) history: Vec<Run>,
+    pub(crate) history: Vec<PastApply>,
     machine: teamai_base::Machine,
 }
 

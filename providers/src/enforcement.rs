@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use teamai_plans::{Notice, Place};
-use teamai_schemas::{Address, Body, Effect, Permission, Resource};
+use teamai_schemas::{Address, Body, Permission, Resource, RuleEffect};
 
 use crate::applied::is_own_ask;
 use crate::gates::managed::SEE_DOCTOR;
@@ -114,7 +114,7 @@ pub fn enforcement(
             notes: Vec::new(),
         })
     };
-    let rows = delivery.bodies().filter_map(row).filter(|row| row.rule.effect != Effect::Allow);
+    let rows = delivery.bodies().filter_map(row).filter(|row| row.rule.effect != RuleEffect::Allow);
     let rows = Vec::from_iter(rows);
     let of = |&tool: &&'static str| {
         let mut rows = rows.clone();

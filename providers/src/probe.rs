@@ -10,7 +10,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use teamai_documents::Entry;
 use teamai_plans::{Claim, Content, Place};
-use teamai_schemas::{Effect, Event};
+use teamai_schemas::{Event, RuleEffect};
 
 use crate::facts::family;
 use crate::gates::managed::{Policy, is_plain};
@@ -244,9 +244,14 @@ pub fn payload(id: &str, act: &Act, directory: &Path) -> Option<Value> {
 
 /// How the tool takes its hook's answer: as a refusal or as a question, with the reason. With
 /// neither, it makes the call.
-pub fn answer(id: &str, code: Option<i32>, stdout: &str, stderr: &str) -> Option<(Effect, String)> {
+pub fn answer(
+    id: &str,
+    code: Option<i32>,
+    stdout: &str,
+    stderr: &str,
+) -> Option<(RuleEffect, String)> {
     if code == Some(2) && !["cline", "agy", "hermes"].contains(&id) {
-        return Some((Effect::Deny, stderr.to_owned()));
+        return Some((RuleEffect::Deny, stderr.to_owned()));
     }
     let reply: Value = serde_json::from_str(stdout).ok().filter(|_| code == Some(0))?;
     let (inner, usual) = (&reply["hookSpecificOutput"], "permissionDecision");
@@ -262,7 +267,7 @@ pub fn answer(id: &str, code: Option<i32>, stdout: &str, stderr: &str) -> Option
         _ => (inner, usual, json!("deny"), "permissionDecisionReason"),
     };
     // Codex makes a call that its hook wants asked.
-    let asks = (fields[decision] == "ask" && family(id) != "codex").then_some(Effect::Ask);
-    let effect = if fields[decision] == refusal { Effect::Deny } else { asks? };
+    let asks = (fields[decision] == "ask" && family(id) != "codex").then_some(RuleEffect::Ask);
+    let effect = if fields[decision] == refusal { RuleEffect::Deny } else { asks? };
     Some((effect, fields[reason].as_str().unwrap_or_default().to_owned()))
 }

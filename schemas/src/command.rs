@@ -21,7 +21,7 @@ pub struct Command {
 
 /// A piece of a command's text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part<'a> {
+pub enum CommandPiece<'a> {
     Text(&'a str),
     /// `$ARGUMENTS`: all that the member typed after the command.
     Arguments,
@@ -35,55 +35,57 @@ pub enum Part<'a> {
 }
 
 impl Command {
-    pub fn parts(&self) -> Vec<Part<'_>> {
+    pub fn parts(&self) -> Vec<CommandPiece<'_>> {
         let (mut parts, mut rest) = (Vec::new(), self.body.as_str());
         while let Some((range, shell)) = next_shell(rest) {
-            parts.extend(Part::of_text(&rest[..range.start]));
-            parts.push(Part::Shell(shell.trim()));
+            parts.extend(CommandPiece::of_text(&rest[..range.start]));
+            parts.push(CommandPiece::Shell(shell.trim()));
             rest = &rest[range.end..];
         }
-        parts.extend(Part::of_text(rest));
+        parts.extend(CommandPiece::of_text(rest));
         parts
     }
 }
 
-impl<'a> Part<'a> {
+impl<'a> CommandPiece<'a> {
     /// Splits text at its arguments, as Claude Code does: `\$1`, `$1x` and `$1.50` are text.
     pub fn of_text(text: &'a str) -> Vec<Self> {
         let (mut parts, mut done) = (Vec::new(), 0);
         for (at, _) in text.match_indices('$') {
             let Some((part, length)) = argument(&text[at..]) else { continue };
             if text[..at].ends_with('\\') {
-                parts.push(Part::Text(&text[done..at - 1]));
+                parts.push(CommandPiece::Text(&text[done..at - 1]));
                 done = at;
             } else {
-                parts.extend([Part::Text(&text[done..at]), part]);
+                parts.extend([CommandPiece::Text(&text[done..at]), part]);
                 done = at + length;
             }
         }
-        parts.push(Part::Text(&text[done..]));
-        parts.retain(|part| *part != Part::Text(""));
+        parts.push(CommandPiece::Text(&text[done..]));
+        parts.retain(|part| *part != CommandPiece::Text(""));
         parts
     }
 }
 
 /// The argument at the start of `text`, and its length.
-fn argument(text: &str) -> Option<(Part<'_>, usize)> {
+fn argument(text: &str) -> Option<(CommandPiece<'_>, usize)> {
     let is_digit = |c: char| c.is_ascii_digit();
     let numbered = |start: &str, end: &str| {
         let digits = text.strip_prefix(start)?;
         let after = digits.trim_start_matches(is_digit);
         let index = digits[..digits.len() - after.len()].parse::<u8>().ok()?.into();
         let written = &text[..text.len() - after.strip_prefix(end)?.len()];
-        Some((Part::Argument { index, written }, written.len()))
+        Some((CommandPiece::Argument { index, written }, written.len()))
     };
-    let ends = |&(_, length): &(Part<'_>, usize)| {
+    let ends = |&(_, length): &(CommandPiece<'_>, usize)| {
         let after = &text[length..];
         !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
             && !after.strip_prefix('.').is_some_and(|cents| cents.starts_with(is_digit))
     };
     numbered("$ARGUMENTS[", "]")
-        .or_else(|| text.starts_with("$ARGUMENTS").then_some((Part::Arguments, "$ARGUMENTS".len())))
+        .or_else(|| {
+            text.starts_with("$ARGUMENTS").then_some((CommandPiece::Arguments, "$ARGUMENTS".len()))
+        })
         .or_else(|| numbered("$", "").filter(ends))
 }
 

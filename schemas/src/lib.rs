@@ -33,7 +33,7 @@ pub mod workflow;
 
 pub use address::{Address, Kind, RECALL};
 pub use call_path::call_path;
-pub use command::{Command, Part};
+pub use command::{Command, CommandPiece};
 pub use crew::{CrewPlan, CrewTask, Teammate};
 pub use forms::Schema;
 pub use hidden::hidden_characters;
@@ -44,7 +44,7 @@ pub use opt_out::{OptOuts, Slip};
 pub use outside::{Gap, LOCK_FILE, Pin, Subscription};
 pub use package::Package;
 pub use permission::{
-    Anchor, Effect, Limit, Mode, PathPattern, Permission, Subject, Sweep, ToolCall, ToolFilter,
+    Anchor, Limit, Mode, PathPattern, Permission, RuleEffect, Subject, Sweep, ToolCall, ToolFilter,
 };
 use problem::Fallible;
 pub use problem::{About, CheckName, Problem, Severity, Source};

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Watcher};
+use teamai_agent::{CallApproval, Watcher};
 use teamai_base::Error;
 
 /// Collects events and warnings, and answers no question.
@@ -19,7 +19,7 @@ impl Watcher for Seen {
         self.event(&text.into());
     }
 
-    fn ask(&self, _: &Approval) -> Option<bool> {
+    fn ask(&self, _: &CallApproval) -> Option<bool> {
         None
     }
 }

@@ -1,8 +1,8 @@
 //! Judges each tool call by its schema, the team's rules, the mode, and the PreToolUse hooks.
 
 use serde_json::{Value, json};
-use teamai_runtime::{Verdict, swept};
-use teamai_schemas::{Effect, Permission};
+use teamai_runtime::{HookVerdict, swept};
+use teamai_schemas::{Permission, RuleEffect};
 
 use crate::sandbox::has_sandbox;
 use crate::schema;
@@ -34,7 +34,7 @@ pub(crate) fn pass(
     tool: &Tool,
     input: &Value,
     workspace: &Workspace<'_>,
-    hooks: impl FnOnce(Value) -> Verdict,
+    hooks: impl FnOnce(Value) -> HookVerdict,
 ) -> Result<Passed, String> {
     let (mut asker, mut input) = (judge(tool, input, workspace)?, input.clone());
     let (name, shown) = (tool.as_claude)(&input, workspace);
@@ -54,7 +54,7 @@ pub(crate) fn pass(
     }
     let ask = match (asker, verdict.permission) {
         (Some(Asker::Policy(why)), _) => Some(why),
-        (_, Some(Effect::Ask)) => Some("a team hook wants it confirmed".to_owned()),
+        (_, Some(RuleEffect::Ask)) => Some("a team hook wants it confirmed".to_owned()),
         (Some(Asker::Mode), None) => Some(format!("the mode is {}", workspace.mode)),
         _ => None,
     };
@@ -73,13 +73,13 @@ pub(crate) fn judge(tool: &Tool, input: &Value, workspace: &Workspace<'_>) -> Ju
     let calls = [setup.tool_call(&name, &shown), setup.tool_call(&spec.name, input)];
     let rule = calls.iter().filter_map(|it| it.judge(&policy.rules)).max_by_key(|it| it.effect);
     let message = rule.and_then(|rule| policy.message(rule));
-    if let Some(rule) = rule.filter(|rule| rule.effect == Effect::Deny) {
+    if let Some(rule) = rule.filter(|rule| rule.effect == RuleEffect::Deny) {
         let advice = message.unwrap_or("Do not try another way to do this.");
         return Err(format!("The team's permissions deny {rule}. {advice}"));
     }
     let is_listed = |list: &&[String]| {
         let narrow = list.iter().filter(|entry| entry.contains('(') || entry.starts_with("mcp__"));
-        let narrow = Vec::from_iter(narrow.flat_map(|it| Permission::parse(Effect::Allow, it)));
+        let narrow = Vec::from_iter(narrow.flat_map(|it| Permission::parse(RuleEffect::Allow, it)));
         list.iter().any(|entry| names(entry, &spec.name) || *entry == name)
             || calls.iter().any(|call| call.judge(&narrow).is_some())
     };
@@ -87,14 +87,14 @@ pub(crate) fn judge(tool: &Tool, input: &Value, workspace: &Workspace<'_>) -> Ju
         return Err(format!("This agent may not use {} for that.", spec.name));
     }
     let by_mode = mode.effect(spec.class);
-    if by_mode == Effect::Deny {
+    if by_mode == RuleEffect::Deny {
         return Err(format!("{} is not allowed in the mode {mode}.", spec.name));
     }
     (tool.check)(input, workspace)?;
     // A sandbox hides the denied files from a command, and the other tools leave them out.
     let is_exposed = !(mode.is_confined() && has_sandbox(setup));
     if name == "Bash" {
-        let denies = policy.rules.iter().filter(|rule| rule.effect == Effect::Deny);
+        let denies = policy.rules.iter().filter(|rule| rule.effect == RuleEffect::Deny);
         let denies = denies.filter(|rule| is_exposed || rule.tool() == "Edit");
         let denies: Vec<Permission> = denies.cloned().collect();
         if let Some((rule, advice)) = swept(&calls[0], &denies, false) {
@@ -102,16 +102,16 @@ pub(crate) fn judge(tool: &Tool, input: &Value, workspace: &Workspace<'_>) -> Ju
         }
     }
     Ok(match rule.map(|rule| (rule, rule.effect)) {
-        Some((rule, Effect::Ask)) => Some(Asker::Policy(match message {
+        Some((rule, RuleEffect::Ask)) => Some(Asker::Policy(match message {
             Some(message) => format!("the team's permissions ask about {rule}: {message}"),
             None => format!("the team's permissions ask about {rule}"),
         })),
-        _ if (tool.needs_a_person)(workspace) && by_mode == Effect::Ask => {
+        _ if (tool.needs_a_person)(workspace) && by_mode == RuleEffect::Ask => {
             let advice = crate::sandbox::advice(setup).trim_end_matches('.');
             Some(Asker::Policy(format!("it would run with no sandbox ({advice})")))
         }
         Some(_) => None,
-        None => (by_mode == Effect::Ask).then_some(Asker::Mode),
+        None => (by_mode == RuleEffect::Ask).then_some(Asker::Mode),
     })
 }
 

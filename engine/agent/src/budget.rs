@@ -1,7 +1,7 @@
 //! What a run may spend, and what it has.
 
 use serde::{Deserialize, Serialize};
-use teamai_core::Policy;
+use teamai_core::TeamPolicy;
 use teamai_schemas::Limit;
 
 /// The limits of a run. `None` leaves one to the settings and the defaults.
@@ -116,7 +116,7 @@ impl Budget {
     }
 
     /// With the defaults, and no more than the team allows. Says where that is less than was asked.
-    pub(crate) fn capped(self, policy: &Policy, warnings: &mut Vec<String>) -> Self {
+    pub(crate) fn capped(self, policy: &TeamPolicy, warnings: &mut Vec<String>) -> Self {
         Self::from(std::array::from_fn(|at| {
             let ((limit, flag), asked) = (FLAGS[at], self.values()[at]);
             let cap = policy.limit(limit);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{Mode, NextCall, Spent};
+use crate::{AgentMode, NextCall, Spent};
 
 /// Limits and extra tools for a run in a crew. It binds subagents too, and only ever narrows what the team allows.
 pub trait RunConstraints: Send + Sync {
@@ -24,7 +24,7 @@ pub trait RunConstraints: Send + Sync {
     fn mail(&self, deliver: &mut dyn FnMut(&str) -> bool);
 
     /// The mode from now on, which the team's policy still caps.
-    fn mode(&self) -> Option<Mode>;
+    fn mode(&self) -> Option<AgentMode>;
 
     /// Counts one model call or tool call against the shared budget. Fails with what is used up.
     fn admit(&self, call: NextCall) -> Result<(), String>;

@@ -6,7 +6,7 @@ use teamai_schemas::Event;
 
 use crate::authorize::{Passed, pass};
 use crate::tools::{Workspace, bash};
-use crate::{Mode, Setup};
+use crate::{AgentMode, Setup};
 
 /// The longest that Bash allows, in milliseconds.
 const TIME: u64 = 600_000;
@@ -23,7 +23,13 @@ pub enum GatedCommand {
 
 impl GatedCommand {
     /// Runs it in the sandbox, under the team's rules and PreToolUse hooks, as `mode` would.
-    pub fn run(setup: &Setup, line: &str, mode: Mode, is_approved: bool, cancel: &Cancel) -> Self {
+    pub fn run(
+        setup: &Setup,
+        line: &str,
+        mode: AgentMode,
+        is_approved: bool,
+        cancel: &Cancel,
+    ) -> Self {
         let workspace = Workspace::new(setup, setup.capped_mode(mode), cancel.clone());
         let hooks = |mut fields: Value| {
             fields["cwd"] = json!(setup.machine.cwd.to_string_lossy());

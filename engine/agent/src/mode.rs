@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use teamai_schemas::{Effect, Mode as TeamMode};
+use teamai_schemas::{Mode as TeamMode, RuleEffect};
 
 use crate::spec::Class;
 
@@ -23,7 +23,7 @@ use crate::spec::Class;
 )]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case", try_from = "String")]
-pub enum Mode {
+pub enum AgentMode {
     ReadOnly,
     #[default]
     Prompt,
@@ -33,15 +33,15 @@ pub enum Mode {
 }
 
 /// Each with its name here, and the mode of Claude Code that stands for it.
-const MODES: [(Mode, &str, TeamMode); 5] = [
-    (Mode::ReadOnly, "read-only", TeamMode::Plan),
-    (Mode::Prompt, "prompt", TeamMode::Default),
-    (Mode::WorkspaceWrite, "workspace-write", TeamMode::AcceptEdits),
-    (Mode::Allow, "allow", TeamMode::Auto),
-    (Mode::DangerFullAccess, "danger-full-access", TeamMode::BypassPermissions),
+const MODES: [(AgentMode, &str, TeamMode); 5] = [
+    (AgentMode::ReadOnly, "read-only", TeamMode::Plan),
+    (AgentMode::Prompt, "prompt", TeamMode::Default),
+    (AgentMode::WorkspaceWrite, "workspace-write", TeamMode::AcceptEdits),
+    (AgentMode::Allow, "allow", TeamMode::Auto),
+    (AgentMode::DangerFullAccess, "danger-full-access", TeamMode::BypassPermissions),
 ];
 
-impl Mode {
+impl AgentMode {
     pub fn name(self) -> &'static str {
         MODES[self as usize].1
     }
@@ -55,12 +55,12 @@ impl Mode {
     }
 
     /// What becomes of a call that no rule is about.
-    pub(crate) fn effect(self, class: Class) -> Effect {
+    pub(crate) fn effect(self, class: Class) -> RuleEffect {
         match (self, class) {
-            (_, Class::Read) | (Self::Allow | Self::DangerFullAccess, _) => Effect::Allow,
-            (Self::WorkspaceWrite, Class::Write) => Effect::Allow,
-            (Self::Prompt, _) => Effect::Ask,
-            (Self::ReadOnly, _) | (Self::WorkspaceWrite, Class::Execute) => Effect::Deny,
+            (_, Class::Read) | (Self::Allow | Self::DangerFullAccess, _) => RuleEffect::Allow,
+            (Self::WorkspaceWrite, Class::Write) => RuleEffect::Allow,
+            (Self::Prompt, _) => RuleEffect::Ask,
+            (Self::ReadOnly, _) | (Self::WorkspaceWrite, Class::Execute) => RuleEffect::Deny,
         }
     }
 
@@ -70,7 +70,7 @@ impl Mode {
     }
 }
 
-impl FromStr for Mode {
+impl FromStr for AgentMode {
     type Err = String;
 
     /// Claude Code's names are taken too.
@@ -81,7 +81,7 @@ impl FromStr for Mode {
     }
 }
 
-impl TryFrom<String> for Mode {
+impl TryFrom<String> for AgentMode {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Mode};
+use crate::{AgentMode, Budget};
 
 /// The model, mode and budget that are asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Options {
     pub model: Option<String>,
     /// One of the team's agents, to run as.
     pub agent: Option<String>,
-    pub mode: Option<Mode>,
+    pub mode: Option<AgentMode>,
     pub budget: Budget,
     pub context_profile: Option<ContextProfile>,
     /// Seconds between ticks in the audit log.

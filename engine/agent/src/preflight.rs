@@ -16,8 +16,8 @@ use crate::skills::Skills;
 use crate::tools::{Workspace, has_changes};
 use crate::words::is_unspaced;
 use crate::{
-    Approval, Clarification, ContextProfile, Failure, Memories, Mode, Options, Setup, Store,
-    StoredRun, Summary, sandbox,
+    AgentMode, AgentRuns, CallApproval, Clarification, ContextProfile, Failure, Memories, Options,
+    RunSummary, Setup, StoredRun, sandbox,
 };
 
 const RECENT_RUNS: usize = 5;
@@ -37,7 +37,7 @@ pub struct Preflight {
     pub needs_setup: bool,
     pub provider: Option<String>,
     pub model: Option<String>,
-    pub mode: Mode,
+    pub mode: AgentMode,
     pub sandbox: Option<&'static str>,
     /// `None` without a task.
     pub clarification: Option<Clarification>,
@@ -47,8 +47,8 @@ pub struct Preflight {
     /// Without those of `mcp_servers`, which would have to be started.
     pub tool_count: usize,
     pub mcp_servers: Vec<String>,
-    pub recent_runs: Vec<Summary>,
-    pub pending_approvals: Vec<Approval>,
+    pub recent_runs: Vec<RunSummary>,
+    pub pending_approvals: Vec<CallApproval>,
     pub warnings: Vec<String>,
     pub token_budget: TokenBudget,
 }
@@ -135,7 +135,7 @@ impl Preflight {
         let texts = blockers.iter_mut().flat_map(|it| [&mut it.message, &mut it.hint]);
         texts.chain(&mut warnings).for_each(|text| *text = setup.mask(text));
 
-        let runs: Vec<_> = Store::runs_in_root(setup, SEARCHED_RUNS).collect();
+        let runs: Vec<_> = AgentRuns::runs_in_root(setup, SEARCHED_RUNS).collect();
         Ok(Self {
             ready: blockers.is_empty(),
             blockers,
@@ -205,8 +205,8 @@ impl TokenBudget {
 }
 
 /// Under the id of the run that takes the decision, though a subagent may have asked.
-fn waiting(run: &StoredRun) -> Vec<Approval> {
-    run.pending().into_iter().map(|it| Approval { run_id: run.id().to_owned(), ..it }).collect()
+fn waiting(run: &StoredRun) -> Vec<CallApproval> {
+    run.pending().into_iter().map(|it| CallApproval { run_id: run.id().to_owned(), ..it }).collect()
 }
 
 /// The tokens of each tool that the model would be offered.
@@ -236,5 +236,6 @@ fn named_files(setup: &Setup, task: &str) -> u64 {
 
 fn is_dirty(setup: &Setup) -> bool {
     let at_root = setup.moved_to(&setup.root);
-    at_root.is_ok_and(|it| has_changes(&Workspace::new(&it, Mode::ReadOnly, Cancel::default())))
+    at_root
+        .is_ok_and(|it| has_changes(&Workspace::new(&it, AgentMode::ReadOnly, Cancel::default())))
 }

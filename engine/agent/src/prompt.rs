@@ -8,7 +8,7 @@ use teamai_schemas::read_article;
 use crate::skills::Skills;
 use crate::text::{bullets, head, joined, one_line};
 use crate::tools::Withheld;
-use crate::{Mode, Options, Setup, Status, Store, memory};
+use crate::{AgentMode, AgentRuns, Options, Setup, Status, memory};
 
 /// In bytes, for each file of instructions.
 const LONGEST_FILE: usize = 64 << 10;
@@ -80,13 +80,13 @@ impl Prompt {
     }
 }
 
-fn base(setup: &Setup, mode: Mode) -> String {
+fn base(setup: &Setup, mode: AgentMode) -> String {
     let limits = match mode {
-        Mode::ReadOnly => "you can look, and change nothing",
-        Mode::Prompt => "a person approves each change and each Bash command",
-        Mode::WorkspaceWrite => "you can change files in the root, and cannot use Bash",
-        Mode::Allow => "you can change files in the root, and run commands in a sandbox",
-        Mode::DangerFullAccess => "nothing confines you, so take care",
+        AgentMode::ReadOnly => "you can look, and change nothing",
+        AgentMode::Prompt => "a person approves each change and each Bash command",
+        AgentMode::WorkspaceWrite => "you can change files in the root, and cannot use Bash",
+        AgentMode::Allow => "you can change files in the root, and run commands in a sandbox",
+        AgentMode::DangerFullAccess => "nothing confines you, so take care",
     };
     let (root, here) = (setup.root.display(), setup.machine.cwd.display());
     format!(
@@ -128,7 +128,7 @@ fn may_stand_in(link: &Path, setup: &Setup) -> bool {
 
 fn replay(setup: &Setup, most: usize) -> String {
     // Only the newest are looked at, so that a long history does not slow a start.
-    let runs = Store::runs_in_root(setup, if most == 0 { 0 } else { 20 });
+    let runs = AgentRuns::runs_in_root(setup, if most == 0 { 0 } else { 20 });
     let runs = runs.map(|run| run.summary()).filter(|run| run.status == Status::Completed);
     let short = |text: &str| head(text, LONGEST_REPLAY).replace('\n', " ");
     let lines = runs.take(most).map(|run| {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use teamai_base::{Error, Machine, real_path};
 use teamai_schemas::{listed, read_yaml};
 
-use crate::{Budget, ContextProfile, Mode, Options, Untrusted};
+use crate::{AgentMode, Budget, ContextProfile, Options, Untrusted};
 
 const FILE: &str = "agent.yaml";
 const VERSION: u64 = 1;
@@ -16,12 +16,12 @@ const VERSION: u64 = 1;
 /// The keys of `agent.yaml`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct AgentSettings {
     #[serde(rename = "version")]
     _version: u32,
     provider: Option<String>,
     model: Option<String>,
-    permission_mode: Option<Mode>,
+    permission_mode: Option<AgentMode>,
     max_iterations: Option<u64>,
     max_tool_calls: Option<u64>,
     max_cost_cents: Option<u64>,
@@ -60,7 +60,7 @@ pub(crate) enum SkillProfile {
     Custom,
 }
 
-impl Settings {
+impl AgentSettings {
     pub fn user_file(machine: &Machine) -> PathBuf {
         machine.data().join(FILE)
     }
@@ -73,7 +73,7 @@ impl Settings {
             true => Default::default(),
             false => Self::read_file(&project_file)?,
         };
-        if project.permission_mode == Some(Mode::DangerFullAccess) {
+        if project.permission_mode == Some(AgentMode::DangerFullAccess) {
             let message = format!("{} may not choose danger-full-access", project_file.display());
             let help = "Remove it, and give --permission-mode where you mean it.";
             return Err(Error::failed(message, help));
@@ -215,7 +215,7 @@ mod tests {
 
     #[test]
     fn each_setting_of_a_project_is_kept_only_if_it_tightens() {
-        let read = |text: &str| read_yaml::<Settings>(FILE, text.as_bytes()).unwrap();
+        let read = |text: &str| read_yaml::<AgentSettings>(FILE, text.as_bytes()).unwrap();
         // The key, the member's value, then values that are kept and values that are not.
         let cases: &[(&str, &str, &[&str], &[&str])] = &[
             ("provider", "null", &[], &["gpt"]),
@@ -253,7 +253,7 @@ mod tests {
                 let project = read(&format!("{key}: {value}"));
                 let (tighter, keys) = project.clone().tightening(&own);
                 let (wanted, count) =
-                    if kept.contains(value) { (project, 0) } else { (Settings::default(), 1) };
+                    if kept.contains(value) { (project, 0) } else { (AgentSettings::default(), 1) };
                 assert_eq!(format!("{tighter:?}"), format!("{wanted:?}"), "{key}: {value}");
                 assert_eq!(keys, vec![format!("`{key}`"); count]);
             }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use teamai_base::{Error, Machine, real_path};
 use teamai_core::{AgentResources, Loaded};
-use teamai_runtime::{Verdict, run_hooks};
+use teamai_runtime::{HookVerdict, run_hooks};
 use teamai_schemas::{Agent, Event, Hook, ToolCall};
 
 use crate::redact::Redactor;
@@ -16,7 +16,8 @@ use crate::sandbox::{KnownConfigs, KnownToolPlaces};
 use crate::spec::{Class, Spec};
 use crate::text::choices;
 use crate::{
-    Budget, Failure, Mode, NextCall, Options, RunConstraints, Settings, Spent, Untrusted, trust,
+    AgentMode, AgentSettings, Budget, Failure, NextCall, Options, RunConstraints, Spent, Untrusted,
+    trust,
 };
 
 /// Inside a git hook, these variables would point git at the member's own checkout.
@@ -39,7 +40,7 @@ pub struct Setup {
     pub(crate) machine: Machine,
     pub(crate) root: PathBuf,
     pub(crate) resources: Arc<AgentResources>,
-    pub(crate) settings: Settings,
+    pub(crate) settings: AgentSettings,
     pub(crate) chosen: Options,
     pub(crate) redactor: Arc<Redactor>,
     pub(crate) git_configs: Arc<KnownConfigs>,
@@ -71,7 +72,7 @@ impl Setup {
         }
         let cwd = if here.starts_with(&root) { here } else { root.clone() };
         let machine = Machine { cwd, ..machine.clone() };
-        let (chosen, settings) = Settings::read(&machine, &root)?;
+        let (chosen, settings) = AgentSettings::read(&machine, &root)?;
         let mut resources = AgentResources::here(&machine)?;
         resources.warnings.extend(settings.untrusted.iter().map(Untrusted::warning));
         let redactor = Arc::new(Redactor::new(&machine, resources.secrets.values()));
@@ -124,8 +125,8 @@ impl Setup {
     }
 
     /// `mode`, or the highest that the team's policy allows.
-    pub fn capped_mode(&self, mode: Mode) -> Mode {
-        self.resources.policy.max_mode.map_or(mode, |cap| mode.min(Mode::of_team(cap)))
+    pub fn capped_mode(&self, mode: AgentMode) -> AgentMode {
+        self.resources.policy.max_mode.map_or(mode, |cap| mode.min(AgentMode::of_team(cap)))
     }
 
     /// The same team, policy and settings, at work in a clone, a worktree or a scratch folder.
@@ -228,7 +229,12 @@ impl Setup {
     }
 
     /// Runs the team's hooks for an event. With no `deadline`, they get the longest that a hook may.
-    pub(crate) fn hooks(&self, event: Event, fields: Value, deadline: Option<Instant>) -> Verdict {
+    pub(crate) fn hooks(
+        &self,
+        event: Event,
+        fields: Value,
+        deadline: Option<Instant>,
+    ) -> HookVerdict {
         let fields = fields.as_object().cloned().unwrap_or_default();
         let end = deadline.unwrap_or_else(|| Instant::now() + Duration::from_secs(Hook::LONGEST));
         run_hooks(

@@ -48,7 +48,7 @@ pub fn own_write() -> io::Result<()> {
 
 /// The permissions of a staged file.
 #[derive(Clone, Copy)]
-pub enum Mode<'a> {
+pub enum StagedMode<'a> {
     New {
         executable: bool,
     },
@@ -78,7 +78,7 @@ impl Disk {
         &self,
         path: &Path,
         bytes: &[u8],
-        mode: Mode<'_>,
+        mode: StagedMode<'_>,
         durable: bool,
     ) -> io::Result<()> {
         self.0.enter()?;
@@ -121,20 +121,24 @@ pub(crate) fn options(#[cfg_attr(not(unix), allow(unused))] bits: u32) -> OpenOp
     options
 }
 
-pub fn write_new(path: &Path, bytes: &[u8], mode: Mode<'_>, durable: bool) -> io::Result<()> {
+pub fn write_new(path: &Path, bytes: &[u8], mode: StagedMode<'_>, durable: bool) -> io::Result<()> {
     let bits = match mode {
-        Mode::New { executable: true } => 0o777,
-        Mode::New { executable: false } => 0o666,
-        Mode::Returned(bits) => bits,
-        Mode::Private | Mode::Closed(_) | Mode::Reopened(..) | Mode::Like(..) => 0o600,
+        StagedMode::New { executable: true } => 0o777,
+        StagedMode::New { executable: false } => 0o666,
+        StagedMode::Returned(bits) => bits,
+        StagedMode::Private
+        | StagedMode::Closed(_)
+        | StagedMode::Reopened(..)
+        | StagedMode::Like(..) => 0o600,
     };
     let mut file = options(bits).create_new(true).open(path)?;
-    if let Mode::Like(old, _) | Mode::Closed(old) | Mode::Reopened(old, _) = mode {
+    if let StagedMode::Like(old, _) | StagedMode::Closed(old) | StagedMode::Reopened(old, _) = mode
+    {
         copy_access(old, (&file, path), |old| match mode {
-            Mode::Reopened(_, bits) => bits,
-            Mode::Closed(_) => old & 0o700,
-            Mode::Like(_, Some(true)) if old & 0o100 == 0 => old | (old & 0o444) >> 2,
-            Mode::Like(_, Some(false)) => old & !0o111,
+            StagedMode::Reopened(_, bits) => bits,
+            StagedMode::Closed(_) => old & 0o700,
+            StagedMode::Like(_, Some(true)) if old & 0o100 == 0 => old | (old & 0o444) >> 2,
+            StagedMode::Like(_, Some(false)) => old & !0o111,
             _ => old,
         })?;
     }
@@ -162,7 +166,7 @@ pub fn save_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 fn replace(path: &Path, bytes: &[u8], keeps_access: bool) -> io::Result<()> {
     let path = real_path(path);
-    let mode = if keeps_access { Mode::Like(&path, None) } else { Mode::Private };
+    let mode = if keeps_access { StagedMode::Like(&path, None) } else { StagedMode::Private };
     put(&path, |staged| write_new(staged, bytes, mode, true))
 }
 

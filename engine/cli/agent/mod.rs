@@ -6,7 +6,7 @@ mod screen;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use teamai_agent::{Budget, Cancel, ContextProfile, Mode, Options, Setup};
+use teamai_agent::{AgentMode, Budget, Cancel, ContextProfile, Options, Setup};
 
 use crate::args::one_of;
 use crate::prelude::*;
@@ -33,7 +33,7 @@ pub(crate) struct Flags {
     agent: Option<String>,
     /// read-only, prompt (the default), workspace-write, allow or danger-full-access
     #[arg(long, value_name = "MODE")]
-    pub(crate) permission_mode: Option<Mode>,
+    pub(crate) permission_mode: Option<AgentMode>,
     /// The most model calls [default: 25]
     #[arg(long, value_name = "N", help_heading = "Budget")]
     max_iterations: Option<u64>,

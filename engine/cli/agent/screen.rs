@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use teamai_agent::{Approval, Ending, Spent, Status, Watcher};
+use teamai_agent::{CallApproval, Ending, Spent, Status, Watcher};
 
 use crate::prelude::*;
 use crate::ui::{DIM, inert, is_yes};
@@ -99,7 +99,7 @@ impl Screen<'_> {
             ));
             say(vague.question.as_deref().unwrap_or_default());
         }
-        if let Some(Approval { tool_name, reason, token, preview, .. }) = &ending.approval {
+        if let Some(CallApproval { tool_name, reason, token, preview, .. }) = &ending.approval {
             ui.warn(format!("{tool_name} waits for approval, since {reason}:"));
             ui.quote(preview);
             say(&format!("teamai runs approve {id} {token}"));
@@ -165,8 +165,8 @@ impl Watcher for Screen<'_> {
         self.ui.warn(text);
     }
 
-    fn ask(&self, approval: &Approval) -> Option<bool> {
-        let Approval { tool_name, reason, preview, .. } =
+    fn ask(&self, approval: &CallApproval) -> Option<bool> {
+        let CallApproval { tool_name, reason, preview, .. } =
             self.ui.interactive.then_some(approval)?;
         self.warn(&format!("{tool_name} needs your approval, since {reason}:"));
         self.ui.quote(preview);

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use teamai_agent::{Options, Run, Setup, Store};
+use teamai_agent::{AgentRuns, Options, Run, Setup};
 use teamai_schemas::did_you_mean;
 
 use super::{daily, run, runs};
@@ -171,7 +171,7 @@ impl<'a> Chat<'a> {
     }
 
     fn take_up(&mut self, id: &str) -> Outcome {
-        let stored = Store::of(self.context.machine).open(id)?;
+        let stored = AgentRuns::of(self.context.machine).open(id)?;
         if self.run.as_ref().is_none_or(|run| run.stored().id() != stored.id()) {
             if stored.root() != self.setup.root() || stored.parent().is_some() {
                 let help = format!("Use `teamai runs resume {}`.", stored.parent().unwrap_or(id));

@@ -1,6 +1,6 @@
 //! `teamai doctor`: prints the engine's checks, and what fixes each.
 
-use teamai_agent::{Access, Setup};
+use teamai_agent::{ModelAccess, Setup};
 use teamai_base::CheckFailure;
 use teamai_providers::EnforcedBy;
 use teamai_setup::{Check, Diagnosis, Guard, GuardStatus, Note, NoteKind};
@@ -89,8 +89,8 @@ fn model_notes(machine: &Machine) -> Vec<Note> {
 
 fn provider_notes(setup: &Setup) -> Result<Vec<Note>> {
     let saved = setup.saved_options();
-    let chosen = Access::of(setup, saved.provider.as_deref(), saved.model.as_deref())?;
-    let note = |Access { provider, key_variable, key_source, obstacle, .. }| {
+    let chosen = ModelAccess::of(setup, saved.provider.as_deref(), saved.model.as_deref())?;
+    let note = |ModelAccess { provider, key_variable, key_source, obstacle, .. }| {
         let is_chosen = provider == chosen.provider;
         // A provider that the member has not touched is shown only with -v.
         let is_used = key_source.is_some() || (is_chosen && saved.provider.is_some());
@@ -103,7 +103,7 @@ fn provider_notes(setup: &Setup) -> Result<Vec<Note>> {
         let remark = if is_chosen { " (the default)" } else { "" };
         Note { kind, tools: vec![], message: format!("provider {provider}{remark}: {facts}"), fix }
     };
-    Ok(Access::all(setup)?.into_iter().map(note).collect())
+    Ok(ModelAccess::all(setup)?.into_iter().map(note).collect())
 }
 
 fn print_passed(ui: &Ui, passed: &[&Check], failed: &[&Check]) {

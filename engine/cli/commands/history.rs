@@ -1,13 +1,13 @@
 //! `teamai history`: lists past applies.
 
-use teamai_core::Run;
+use teamai_core::PastApply;
 
 use crate::prelude::*;
 
 pub(super) fn run(context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let runs = context.locked(&context.install()?, |state| state.history())?;
-    let row = |run: &Run| {
+    let row = |run: &PastApply| {
         let remarks = [
             run.reverts.map(|id| format!("reverts #{id}")),
             run.undone.then(|| "undone".into()),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use teamai_base::real_path;
-use teamai_publish::{ChangeRequest, Draft, Outgoing, Pushable};
+use teamai_publish::{ChangeRequest, Draft, Pushable, Pushables};
 
 use crate::execute::Confirm;
 use crate::prelude::*;
@@ -46,7 +46,7 @@ pub(super) fn run(args: &Args, context: &Context<'_>) -> Outcome {
     if !chosen.is_empty() {
         outgoing = gather(args, &install, &chosen, context)?;
     }
-    let Outgoing { revision, mut items, drafts, stuck, notices, .. } = outgoing;
+    let Pushables { revision, mut items, drafts, stuck, notices, .. } = outgoing;
     for notice in &notices {
         ui.info(format!("{}: {}", clause("", notice.resource.as_ref(), ""), notice.message));
     }
@@ -115,7 +115,7 @@ fn gather(
     install: &Install,
     chosen: &BTreeMap<Address, String>,
     context: &Context<'_>,
-) -> Result<Outgoing> {
+) -> Result<Pushables> {
     let prefers = |address: &Address, tools: &[String]| {
         chosen.get(address).or(args.from.as_ref()).is_none_or(|tool| tools.contains(tool))
     };
@@ -138,7 +138,7 @@ fn gather(
     if named.is_empty() {
         return Ok(outgoing);
     }
-    let Outgoing { items, stuck, revision, notices, .. } = &mut outgoing;
+    let Pushables { items, stuck, revision, notices, .. } = &mut outgoing;
     let known: Vec<&Address> = (items.iter().map(|item| &item.resource))
         .chain(stuck.iter().map(|own| &own.resource))
         .chain(revision.team.resources.iter().map(|own| &own.address))
@@ -154,7 +154,7 @@ fn gather(
 }
 
 /// Asks which copy counts, wherever a member's copies disagree.
-fn choose_copies(outgoing: &Outgoing, ui: &Ui) -> BTreeMap<Address, String> {
+fn choose_copies(outgoing: &Pushables, ui: &Ui) -> BTreeMap<Address, String> {
     let ask = |own: &teamai_publish::Unpushable| {
         ui.title(format!("{}: {}", own.resource, own.why));
         let paths: Vec<String> = own.rivals.iter().map(|(path, _)| ui.path(path)).collect();

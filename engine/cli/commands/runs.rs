@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use teamai_agent::{
-    Approval, Run, Setup, Spent, Status, Store, StoredRun, Summary, Watcher, person,
+    AgentRuns, CallApproval, Run, RunSummary, Setup, Spent, Status, StoredRun, Watcher, person,
 };
 
 use crate::agent::{Flags, Showing, cost, interrupt, load};
@@ -66,7 +66,7 @@ pub(crate) enum Command {
 pub(super) const LISTED: usize = 20;
 
 pub(super) fn run(command: Option<&Command>, context: &Context<'_>) -> Outcome {
-    let store = Store::of(context.machine);
+    let store = AgentRuns::of(context.machine);
     match command.unwrap_or(&Command::List { limit: LISTED }) {
         Command::List { limit } => list(*limit, context),
         Command::Show { run, verify } => show(&store.open(run)?, *verify, context),
@@ -104,15 +104,15 @@ fn setup_of(stored: &StoredRun, machine: &Machine) -> Result<Setup> {
     load(&Machine { cwd: stored.cwd().to_owned(), ..machine.clone() }, Some(stored.root()))
 }
 
-fn row(run: &Summary) -> Vec<String> {
+fn row(run: &RunSummary) -> Vec<String> {
     let under = run.parent_run_id.as_ref().map(|_| "↳ ").unwrap_or_default();
     let (started, task) = (local_time_of(&run.created_at), format!("{under}{}", run.task));
     vec![run.run_id.clone(), started, run.status.to_string(), cost(&run.spent), task]
 }
 
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
-    let runs: Vec<Summary> =
-        Store::of(context.machine).runs().take(limit).map(|run| run.summary()).collect();
+    let runs: Vec<RunSummary> =
+        AgentRuns::of(context.machine).runs().take(limit).map(|run| run.summary()).collect();
     match (context.ui.json, runs.is_empty()) {
         (true, _) => context.ui.print_report(json!({"runs": runs}))?,
         (_, true) => context.ui.info("There are no runs yet. `teamai run \"TASK\"` starts one."),
@@ -149,7 +149,7 @@ fn show(stored: &StoredRun, verify: bool, context: &Context<'_>) -> Outcome {
         ui.table(facts.into_iter().map(|(name, text)| vec![name.to_owned(), text]));
         ui.title("Events");
         ui.table(events.iter().map(event_row));
-        for Approval { tool_name, reason, preview, token, .. } in &run.pending_approvals {
+        for CallApproval { tool_name, reason, preview, token, .. } in &run.pending_approvals {
             ui.title(format!("{tool_name} waits for approval, since {reason}"));
             preview.lines().for_each(|line| ui.line(format!("    {line}")));
             ui.line(format!("teamai runs approve {} {token}", run.run_id));

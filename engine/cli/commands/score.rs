@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use teamai_agent::Access;
+use teamai_agent::ModelAccess;
 use teamai_flows::Engine;
-use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Origin};
+use teamai_flows::workflow::{FINISHED_SESSIONS, Library, WorkflowOrigin};
 use teamai_knowledge::SessionNotes;
 use teamai_sessions::{Session, SessionPublisher};
 
@@ -107,8 +107,9 @@ pub(super) fn drain_if_unattended(context: &Context<'_>) {
 fn drain(context: &Context<'_>) -> Outcome {
     let Some(install) = context.install_if_any()? else { return Ok(Exit::Done) };
     // What the team's own version does is unknown, so it runs even if nothing is due.
-    let is_teams =
-        Library::here(context.machine)?.names().any(|it| it == (FINISHED_SESSIONS, Origin::Team));
+    let is_teams = Library::here(context.machine)?
+        .names()
+        .any(|it| it == (FINISHED_SESSIONS, WorkflowOrigin::Team));
     let project = Some(context.machine.project_of(&context.machine.cwd));
     Drain { project, ..Drain::default() }.install(&install, is_teams, context)
 }
@@ -231,7 +232,7 @@ impl Drain {
 fn has_model(machine: &Machine) -> bool {
     let access = crate::agent::load(machine, None).and_then(|setup| {
         let saved = setup.saved_options();
-        Access::of(&setup, saved.provider.as_deref(), saved.model.as_deref())
+        ModelAccess::of(&setup, saved.provider.as_deref(), saved.model.as_deref())
     });
     access.is_ok_and(|access| access.obstacle.is_none())
 }

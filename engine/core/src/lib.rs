@@ -21,15 +21,15 @@ pub mod sync;
 pub use self::apply::{Progress, applied_permissions_to, renew_program_copy};
 pub use self::graph::{Audience, DecidedBy, Graph, RecallSwitch, Selection};
 pub use self::install::{
-    ATTENTION_FILE, Config, ConfigEdit, Environment, Install, Loaded, Origin, PublishingConsent,
-    SecretStorage, Secrets, Values, env_files, fresh_clone, masking_gate, read_credentials,
-    sending_gate,
+    ATTENTION_FILE, Config, ConfigEdit, Environment, Install, Loaded, PublishingConsent,
+    SecretStorage, Secrets, ValueOrigin, Values, env_files, fresh_clone, masking_gate,
+    read_credentials, sending_gate,
 };
-pub use self::ledger::Run;
+pub use self::ledger::PastApply;
 pub use self::plan::{PlanFilter, Request, Switch};
 pub use self::repo::{Commits, Fetched, Git, Network, Push, Remote, Revision, Snapshot, TeamRepo};
 pub use self::sync::{
     AgentResources, Applied, Catalog, Declared, InstallStatus, Installation, Local, LockedState,
-    NewKey, NewProfile, Packages, Placement, Policy, PostPull, PreparedPlan, Removal, Switched,
+    NewKey, NewProfile, Packages, Placement, PostPull, PreparedPlan, Removal, Switched, TeamPolicy,
     TeamServer, Withdrawal, has_bare_hook,
 };

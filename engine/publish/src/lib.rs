@@ -18,7 +18,7 @@ pub use self::change_request::{
 };
 pub use self::drafts::{Draft, Drafts, FileEdit};
 pub use self::import::{Import, ImportSources, ImportStatus, Imported};
-pub use self::push::{Outgoing, Pushable, Unpushable, find_outgoing, remember_pushed};
+pub use self::push::{Pushable, Pushables, Unpushable, find_outgoing, remember_pushed};
 pub use self::sources::{NewSource, SourceChange, browse_source, change_sources};
 pub use self::team_yaml::{edit_yaml, read_yaml};
 pub use self::working_tree::write_in_checkout;

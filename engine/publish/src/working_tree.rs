@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use teamai_base::Error;
-use teamai_base::disk::{self, Mode};
+use teamai_base::disk::{self, StagedMode};
 
 /// Replaces or creates a file in a checkout. `None` removes it.
 pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> Result<(), Error> {
@@ -18,7 +18,7 @@ pub fn write_in_checkout(file: &Path, bytes: Option<&[u8]>) -> Result<(), Error>
 /// Fails if the file exists. Unlike teamai's own files, it gets the usual permissions.
 pub(crate) fn create(file: &Path, bytes: &[u8], executable: bool) -> Result<(), Error> {
     let stage = |staged: &Path| {
-        disk::write_new(staged, bytes, Mode::New { executable }, false)?;
+        disk::write_new(staged, bytes, StagedMode::New { executable }, false)?;
         file.symlink_metadata().map_or(Ok(()), |_| Err(io::ErrorKind::AlreadyExists.into()))
     };
     let folder = file.parent().map_or(Ok(()), fs::create_dir_all);

@@ -4,14 +4,16 @@ use std::io;
 use std::path::Path;
 
 use teamai_base::access::replace_file;
-use teamai_base::disk::{self, Mode};
+use teamai_base::disk::{self, StagedMode};
 
 /// An edit of a copy would reach no one, and be lost.
 const READ_ONLY: u32 = 0o400;
 
 /// Whole or not at all, since an agent may be reading it. The caller holds the index's lock.
 pub(crate) fn write(path: &Path, text: &str) -> io::Result<()> {
-    disk::put(path, |new| disk::write_new(new, text.as_bytes(), Mode::Returned(READ_ONLY), false))
+    disk::put(path, |new| {
+        disk::write_new(new, text.as_bytes(), StagedMode::Returned(READ_ONLY), false)
+    })
 }
 
 /// Writes the copy again if it was lost or cut short. It needs no lock.

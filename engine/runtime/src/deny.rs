@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use teamai_core::install::MachineFiles;
 use teamai_providers::{Scope, vs_code_servers};
-use teamai_schemas::{Effect, Permission, Subject, ToolCall};
+use teamai_schemas::{Permission, RuleEffect, Subject, ToolCall};
 
 use crate::glob_scan::swept;
 use crate::host::Host;
@@ -26,7 +26,7 @@ pub(crate) fn refusal(
     place: &HookSite<'_>,
 ) -> Option<HookResult<'static>> {
     let rules = state.denies().filter_map(|text| Permission::from_listed(text));
-    let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == Effect::Deny);
+    let (denies, asks): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.effect == RuleEffect::Deny);
     let covering = |rules: &[Permission]| {
         covering(rules, host, calls, place).or_else(|| of_unnamed_server(rules, host, calls, place))
     };

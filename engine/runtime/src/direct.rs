@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::{Map, Value};
 use teamai_base::Machine;
-use teamai_schemas::{Effect, Event, Hook};
+use teamai_schemas::{Event, Hook, RuleEffect};
 
 use crate::host::Host;
 use crate::payload;
@@ -15,7 +15,7 @@ use crate::run::{HookResult, HookSite, run};
 
 /// What the hooks of one event said, together.
 #[derive(Clone, Debug, Default)]
-pub struct Verdict {
+pub struct HookVerdict {
     /// The reasons of those that exited with 2, or refused in JSON.
     pub block: Option<String>,
     /// Why the whole run is to end, if one said `continue: false`.
@@ -23,7 +23,7 @@ pub struct Verdict {
     /// For the model.
     pub context: Option<String>,
     /// `allow` or `ask`, on a tool call.
-    pub permission: Option<Effect>,
+    pub permission: Option<RuleEffect>,
     pub updated_input: Option<Value>,
     /// For the member: failures that block nothing, and messages.
     pub warnings: Vec<String>,
@@ -37,11 +37,11 @@ pub fn run_hooks(
     event: Event,
     mut fields: Map<String, Value>,
     deadline: Instant,
-) -> Verdict {
+) -> HookVerdict {
     let hooks = hooks.iter().filter(|(_, hook)| hook.event == event);
     let hooks: Vec<(&str, &Hook)> = hooks.map(|(id, hook)| (id.as_str(), hook)).collect();
     let Some(host) = Host::from_id("claude").filter(|_| !hooks.is_empty()) else {
-        return Verdict::default();
+        return HookVerdict::default();
     };
     fields.insert("hook_event_name".to_owned(), event.name().into());
     let input = format!("{}\n", Value::Object(fields.clone()));
@@ -59,13 +59,13 @@ pub fn run_hooks(
     let text = |fields: &Map<String, Value>, key| Some(fields.get(key)?.as_str()?.to_owned());
     warnings.extend(merged.errors.iter().cloned().chain(text(&merged.common, "systemMessage")));
     let halts = merged.common.get("continue").is_some_and(|go| go == false);
-    Verdict {
+    HookVerdict {
         block: (!merged.refusals.is_empty()).then(|| merged.refusals.join("\n")),
         halt: halts.then(|| text(&merged.common, "stopReason").unwrap_or_default()),
         context: text(&merged.specific, "additionalContext"),
         permission: match text(&merged.specific, "permissionDecision").as_deref() {
-            Some("allow") => Some(Effect::Allow),
-            Some("ask" | "defer") => Some(Effect::Ask),
+            Some("allow") => Some(RuleEffect::Allow),
+            Some("ask" | "defer") => Some(RuleEffect::Ask),
             _ => None,
         },
         updated_input: merged.specific.get("updatedInput").cloned(),

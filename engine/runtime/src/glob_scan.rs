@@ -153,7 +153,7 @@ fn is_shown(file: &Path, patterns: &[String]) -> bool {
 #[cfg(all(test, unix))]
 mod tests {
     use serde_json::{Value, json};
-    use teamai_schemas::Effect;
+    use teamai_schemas::RuleEffect;
 
     use super::*;
     use crate::testing::write;
@@ -174,7 +174,7 @@ mod tests {
         }
         std::os::unix::fs::symlink("config", root.join("linked")).unwrap();
         let rules = ["Read(./.env)", "Read(/config/secrets.yml)", "Edit(/db/migrations/**)"];
-        let rules = rules.map(|text| Permission::parse(Effect::Deny, text).unwrap());
+        let rules = rules.map(|text| Permission::parse(RuleEffect::Deny, text).unwrap());
         let (input, real) = (&input, &real_path);
         let call = ToolCall { tool, input, directory: root, project: root, home: root, real };
         swept(&call, &rules, false).map(|(_, advice)| advice)

@@ -38,7 +38,7 @@ use teamai_schemas::printable;
 use crate::request::Arguments;
 
 pub use crate::builtin::friction::note_contribution;
-pub use crate::direct::{Verdict, run_hooks};
+pub use crate::direct::{HookVerdict, run_hooks};
 pub use crate::glob_scan::swept;
 pub use crate::launcher::start;
 pub use crate::post_pull::run_post_pull;

@@ -5,13 +5,18 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use teamai_secrets::{Gate, Outgoing, Part, Written};
+use teamai_secrets::{Gate, Outgoing, OutgoingPart, Written};
 
 struct File(String, Vec<u8>);
 
 impl Outgoing for File {
-    fn parts(&self) -> Vec<Part<'_>> {
-        vec![Part { path: &self.0, bytes: &self.1, earlier: vec![], written: Written::ByPeople }]
+    fn parts(&self) -> Vec<OutgoingPart<'_>> {
+        vec![OutgoingPart {
+            path: &self.0,
+            bytes: &self.1,
+            earlier: vec![],
+            written: Written::ByPeople,
+        }]
     }
 }
 

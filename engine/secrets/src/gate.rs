@@ -49,11 +49,11 @@ impl<T> Deref for Cleared<T> {
 /// Something on its way out that cannot be masked, such as a commit.
 pub trait Outgoing {
     /// All that the receiver would get.
-    fn parts(&self) -> Vec<Part<'_>>;
+    fn parts(&self) -> Vec<OutgoingPart<'_>>;
 }
 
 /// A file of something [`Outgoing`], or its name or message.
-pub struct Part<'a> {
+pub struct OutgoingPart<'a> {
     pub path: &'a str,
     pub bytes: &'a [u8],
     /// Earlier versions, which the receiver has already. A line of those is no leak.
@@ -227,7 +227,7 @@ impl Gate {
         if leaks.is_empty() { Ok(Cleared(outgoing)) } else { Err(leaks) }
     }
 
-    fn new_leaks(&self, part: &Part<'_>) -> Vec<Leak> {
+    fn new_leaks(&self, part: &OutgoingPart<'_>) -> Vec<Leak> {
         let text = decode(part.bytes).0;
         let mut leaks = self.search(part.path, &text, part.written);
         if part.earlier.contains(&part.bytes) {

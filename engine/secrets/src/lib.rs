@@ -40,7 +40,7 @@ mod values;
 pub use decode::decode;
 pub use digest::SecretDigest;
 pub use files::{holds_only_credentials, is_env_file};
-pub use gate::{Cleared, Gate, Leak, MASK, Outgoing, Part, Written};
+pub use gate::{Cleared, Gate, Leak, MASK, Outgoing, OutgoingPart, Written};
 pub use names::{is_secret_name, may_name_secret};
 pub use redact::{STARS, redact, redacted_ranges};
 pub use scrub::{Scrubber, each_text};

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use teamai_documents::Entry;
-use teamai_schemas::{Address, Body, Effect, Event, Mode, Permission};
+use teamai_schemas::{Address, Body, Event, Mode, Permission, RuleEffect};
 
 use super::Recipient;
 use crate::Output;
@@ -55,11 +55,11 @@ pub(super) fn claim(to: Recipient<'_>, out: &mut Output) -> Output {
     for &(address, rule) in &rules {
         let writer = writer.as_mut().map_err(|why| why.to_string());
         match (rule.effect, writer.and_then(|writer| writer.write(address, rule, out))) {
-            (Effect::Allow, Ok(())) => {}
-            (Effect::Allow, Err(why)) => out.lack(address, &why),
+            (RuleEffect::Allow, Ok(())) => {}
+            (RuleEffect::Allow, Err(why)) => out.lack(address, &why),
             (_, Ok(())) if is_complete(rule) => {}
             // The dispatcher would refuse the call before the tool could ask.
-            (Effect::Ask, Ok(())) if !asks || !hooked => {
+            (RuleEffect::Ask, Ok(())) if !asks || !hooked => {
                 guards.list(address, &state, &[OWN_ASKS], &rule.listed());
             }
             (effect, _) if hooked => {
@@ -67,7 +67,7 @@ pub(super) fn claim(to: Recipient<'_>, out: &mut Output) -> Output {
                 let hole = (provider.deny_loss)(rule);
                 hole.into_iter().for_each(|hole| out.note(address, hole));
                 let is_off = hole.is_some_and(|hole| hole.starts_with("is not enforced"));
-                if effect == Effect::Ask && !asks && !is_off {
+                if effect == RuleEffect::Ask && !asks && !is_off {
                     out.note(address, "cannot ask about this, so the call is refused");
                 }
             }
@@ -102,10 +102,10 @@ impl RuleWriter<'_> {
             let theirs = (grammar.entries)(other);
             let holds = match &theirs {
                 Ok(_) => !grammar.is_ordered,
-                Err(_) => other.effect == Effect::Deny && self.hooked,
+                Err(_) => other.effect == RuleEffect::Deny && self.hooked,
             };
             let same_place = |theirs: Entries| theirs[0].0 == entries[0].0;
-            if (rule.effect == Effect::Allow && !holds) || theirs.is_ok_and(same_place) {
+            if (rule.effect == RuleEffect::Allow && !holds) || theirs.is_ok_and(same_place) {
                 return Err(format!("would undo the team's {}", named(other)));
             }
         }
@@ -118,7 +118,7 @@ impl RuleWriter<'_> {
         let is_laxer = |other: &&Permission| other.effect < rule.effect && other.overlaps(rule);
         let mut laxer = self.own.iter().filter(is_laxer);
         if let Some(other) = laxer.find(|own| grammar.is_ordered || own.subject == rule.subject) {
-            let outcome = match grammar.is_ordered && rule.effect == Effect::Ask {
+            let outcome = match grammar.is_ordered && rule.effect == RuleEffect::Ask {
                 true => "and the later of the two wins",
                 false => "but the team's rule wins",
             };

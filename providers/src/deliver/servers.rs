@@ -1,6 +1,6 @@
 //! Claims a tool's MCP servers, and finds those that an earlier teamai put in another file.
 
-use teamai_schemas::{Address, Body, Effect, Kind, Server};
+use teamai_schemas::{Address, Body, Kind, RuleEffect, Server};
 
 use super::Recipient;
 use crate::layout::ServerMap;
@@ -13,7 +13,7 @@ pub(super) fn claim(to: Recipient<'_>, out: &mut Output) {
     // Not every tool says which server a call is for, so such a server stays out.
     let is_denied = |server: &Address| {
         let mut bodies = delivery.bodies();
-        bodies.any(|(_, it)| matches!(it, Body::Permission(it) if it.effect == Effect::Deny && it.covers_server(server.name())))
+        bodies.any(|(_, it)| matches!(it, Body::Permission(it) if it.effect == RuleEffect::Deny && it.covers_server(server.name())))
     };
     for (address, server) in wanted {
         match (&layout.servers, &(provider.server_place)(provider, server, facts)) {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use teamai_documents::Format;
 use teamai_plans::Place;
-use teamai_schemas::{Address, Effect, Kind, Permission, listed};
+use teamai_schemas::{Address, Kind, Permission, RuleEffect, listed};
 
 use super::Obstacle::{Limit, Unseen};
 use super::{ToolCopies, TrustGate};
@@ -84,7 +84,7 @@ fn root_only(subject: &ToolCopies<'_>) -> Option<TrustGate> {
     let (_, kinds) = ROOT_ONLY.iter().find(|(tools, _)| tools.contains(&subject.tool.id()))?;
     // The dispatcher enforces a deny or an ask wherever the session starts.
     let depends = |(address, place): (&Address, &Place)| {
-        let is_guard = Permission::at(address).is_some_and(|rule| rule.effect != Effect::Allow);
+        let is_guard = Permission::at(address).is_some_and(|rule| rule.effect != RuleEffect::Allow);
         !is_guard && !place.path.starts_with(&shared)
     };
     let has = |kind: &&Kind| subject.of_kind(**kind).any(depends);

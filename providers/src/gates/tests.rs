@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use teamai_schemas::{Address, Body, Effect, Event, Kind, Permission, Resource, Settings};
+use teamai_schemas::{Address, Body, Event, Kind, Permission, Resource, RuleEffect, Settings};
 
 use super::managed::Policy;
 use super::{hooks_await_trust, hooks_in_doubt, hooks_switched_off};
@@ -81,7 +81,7 @@ impl Machine<'_> {
     }
 
     /// How a rule of the project's holds.
-    fn rule(&self, id: &'static str, effect: Effect) -> Enforcement {
+    fn rule(&self, id: &'static str, effect: RuleEffect) -> Enforcement {
         let text = "Bash(npm publish *)";
         let resource = Resource {
             address: Address::new(Kind::Permission, format!("{}.{text}", effect.key()).as_str()),
@@ -200,14 +200,15 @@ fn a_projects_own_rule_counts_only_once_the_project_is_trusted() {
         ("qwen", &[asks, folders(r#"{"/app": "TRUST_FOLDER"}"#)], true),
     ];
     for (id, files, holds) in cases {
-        let [ask, deny] = [Effect::Ask, Effect::Deny].map(|own| Machine(files).rule(id, own));
+        let [ask, deny] =
+            [RuleEffect::Ask, RuleEffect::Deny].map(|own| Machine(files).rule(id, own));
         let standing = if holds { EnforcedBy::Enforced } else { EnforcedBy::Dispatcher };
         assert_eq!(ask.standing, standing, "{id} {files:?}");
         assert!(holds || ask.notes[0].contains("trust"), "{ask:?}");
         // The dispatcher needs no trust, but has no rule of the tool's behind it.
         assert_eq!((deny.standing, deny.file.is_some()), (EnforcedBy::Dispatcher, holds));
     }
-    assert!(Machine(&[]).rule("qoder", Effect::Ask).notes[0].contains("project root"));
+    assert!(Machine(&[]).rule("qoder", RuleEffect::Ask).notes[0].contains("project root"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 use teamai_documents::{Entry, Select};
-use teamai_schemas::{Effect, Kind, Permission, redact};
+use teamai_schemas::{Kind, Permission, RuleEffect, redact};
 
 use super::hook::sections;
 use super::{Imported, Item, label};
@@ -15,7 +15,7 @@ use crate::tools::grammars::opencode::TOOLS;
 /// One of these is in any file of another grammar that has rules.
 const SIGNS: &[&str] = &["permission", "allow", "deny", "denied", "approval", "decision", "_rule"];
 
-fn rule(effect: Effect, text: &str, entry: Entry, tool: &'static str) -> Imported {
+fn rule(effect: RuleEffect, text: &str, entry: Entry, tool: &'static str) -> Imported {
     let named = |rule: &dyn Display| format!("{}.{rule}", effect.key());
     let left = |name: &str, why: String| {
         Imported::Left(label(Kind::Permission, name), why, Some(entry.clone()))
@@ -36,7 +36,7 @@ pub(super) fn meaning(item: &Item) -> String {
 pub(super) fn lists(document: &Value, tool: &'static str) -> Vec<Imported> {
     let mut found = Vec::new();
     for (key, value) in document["permissions"].as_object().into_iter().flatten() {
-        let Some(effect) = Effect::ALL.into_iter().find(|effect| effect.key() == key) else {
+        let Some(effect) = RuleEffect::ALL.into_iter().find(|effect| effect.key() == key) else {
             let why = match key.starts_with("disable") {
                 true => format!("`permissions.{key}` is no rule; `maxMode` does that for a team"),
                 false => format!("`permissions.{key}` is no rule, and stays each member's own"),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use teamai_plans::Content;
-use teamai_schemas::{Address, Command, Kind, Part};
+use teamai_schemas::{Address, Command, CommandPiece, Kind};
 
 use super::agent::is_slug;
 use super::frontmatter::{ending_in_newline, one_line, with_fields};
@@ -167,19 +167,21 @@ pub(crate) fn prompt(command: &Command, form: CommandFile) -> (String, BTreeSet<
     parts.reverse();
     while let Some(part) = parts.pop() {
         match part {
-            Part::Text(words) => {
+            CommandPiece::Text(words) => {
                 let is_read = |(at, _)| words[at..].starts_with("$@") || is_numbered(&words[at..]);
                 if dollars && words.match_indices('$').any(is_read) {
                     text.notes.insert(READS_DOLLAR);
                 }
                 text.words(words);
             }
-            Part::Arguments if braces => text.placeholder("{{args}}"),
-            Part::Arguments if dollars => text.placeholder("$ARGUMENTS"),
-            Part::Argument { index, .. } if dollars => text.placeholder(&format!("${}", index + 1)),
-            Part::Arguments => text.unfilled("$ARGUMENTS"),
-            Part::Argument { written, .. } => text.unfilled(written),
-            Part::Shell(shell) => match inline(shell, form) {
+            CommandPiece::Arguments if braces => text.placeholder("{{args}}"),
+            CommandPiece::Arguments if dollars => text.placeholder("$ARGUMENTS"),
+            CommandPiece::Argument { index, .. } if dollars => {
+                text.placeholder(&format!("${}", index + 1))
+            }
+            CommandPiece::Arguments => text.unfilled("$ARGUMENTS"),
+            CommandPiece::Argument { written, .. } => text.unfilled(written),
+            CommandPiece::Shell(shell) => match inline(shell, form) {
                 Some(inline) => text.text += &inline,
                 None => {
                     text.notes.insert("does not run its inline shell, so the agent is asked to");
@@ -187,9 +189,9 @@ pub(crate) fn prompt(command: &Command, form: CommandFile) -> (String, BTreeSet<
                         true => ("(run this, and use its output here)\n```sh\n", "\n```"),
                         false => ("(run `", "`, and use its output here)"),
                     };
-                    parts.push(Part::Text(close));
-                    parts.extend(Part::of_text(shell).into_iter().rev());
-                    parts.push(Part::Text(open));
+                    parts.push(CommandPiece::Text(close));
+                    parts.extend(CommandPiece::of_text(shell).into_iter().rev());
+                    parts.push(CommandPiece::Text(open));
                 }
             },
         }
@@ -210,7 +212,7 @@ fn is_numbered(text: &str) -> bool {
 /// The shell text as the tool runs it, if it can. Arguments never go into it: OpenCode would paste
 /// them in unquoted and unasked, and Gemini's quoting breaks inside the author's.
 fn inline(shell: &str, form: CommandFile) -> Option<String> {
-    if Part::of_text(shell) != [Part::Text(shell)] {
+    if CommandPiece::of_text(shell) != [CommandPiece::Text(shell)] {
         return None;
     }
     match form {

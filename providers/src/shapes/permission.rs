@@ -3,7 +3,7 @@
 use serde_json::Value;
 use teamai_documents::{Entry, Select};
 use teamai_plans::Fingerprint;
-use teamai_schemas::{Effect, Mode, Permission, Subject};
+use teamai_schemas::{Mode, Permission, RuleEffect, Subject};
 
 use crate::Slot;
 use crate::output::{SharedFile, keys};
@@ -92,8 +92,8 @@ pub(crate) fn prefix(rule: &Permission) -> Slot<&str> {
     let pattern = glob(rule)?;
     match (pattern.strip_suffix(" *"), rule.effect) {
         (Some(words), _) if !words.contains('*') => Ok(words.trim_end()),
-        (None, Effect::Ask) if !pattern.contains('*') => Ok(pattern),
-        (_, Effect::Allow) => Err(WIDER),
+        (None, RuleEffect::Ask) if !pattern.contains('*') => Ok(pattern),
+        (_, RuleEffect::Allow) => Err(WIDER),
         _ => Err(NO_FORM),
     }
 }
@@ -130,17 +130,17 @@ pub(crate) fn mcp(rule: &Permission) -> Slot<(&str, &str)> {
 }
 
 /// The effect that a word of a config names.
-pub(crate) fn effect(word: &Value) -> Option<Effect> {
-    Effect::ALL.into_iter().find(|effect| word == effect.key())
+pub(crate) fn effect(word: &Value) -> Option<RuleEffect> {
+    RuleEffect::ALL.into_iter().find(|effect| word == effect.key())
 }
 
 /// The rules in `allow`, `ask` and `deny` lists of Claude Code's grammar.
 pub(crate) fn listed(lists: &Value) -> Vec<Permission> {
-    let of = |effect: Effect| {
+    let of = |effect: RuleEffect| {
         let texts = lists[effect.key()].as_array().into_iter().flatten().filter_map(Value::as_str);
         texts.filter_map(move |text| Permission::parse(effect, text).ok())
     };
-    Effect::ALL.into_iter().flat_map(of).collect()
+    RuleEffect::ALL.into_iter().flat_map(of).collect()
 }
 
 /// The tool's word for the rule's list, from those for allow, ask and deny.

@@ -32,10 +32,10 @@ fn rule_entries(rule: &Permission) -> Slot<Entries> {
         return Err(NO_FORM);
     }
     // Its `*` is tried on the whole line, and so would take in a second command.
-    if rule.effect == Effect::Allow && patterns[0].contains('*') {
+    if rule.effect == RuleEffect::Allow && patterns[0].contains('*') {
         return Err(WIDER);
     }
     let action = word(rule, ["allow", "ask", "reject"]);
     let value = json!({"tool": "Bash", "matches": {"cmd": patterns}, "action": action});
-    Ok(element(&["amp.permissions"], value, rule.effect == Effect::Deny))
+    Ok(element(&["amp.permissions"], value, rule.effect == RuleEffect::Deny))
 }

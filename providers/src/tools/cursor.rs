@@ -84,7 +84,7 @@ fn permissions(tool: &Provider, facts: &Facts<'_>) -> Slot<NativeRules> {
 /// The lists of Cursor's CLI, which know a command by its first word and cannot ask.
 fn rule_entries(rule: &Permission) -> Slot<Entries> {
     let text = match &rule.subject {
-        _ if rule.effect == Effect::Ask => return Err(NO_FORM),
+        _ if rule.effect == RuleEffect::Ask => return Err(NO_FORM),
         Subject::Command(_) => match prefix(rule)? {
             words if words.contains([' ', ':']) => return Err(WIDER),
             program => format!("Shell({program})"),

@@ -73,9 +73,9 @@ fn rule_entries(rule: &Permission) -> Slot<Entries> {
     let pattern = glob(rule)?;
     match rule.effect {
         // Text without a wildcard may name a whole class of dangerous commands.
-        Effect::Allow if !pattern.contains('*') => Err(WIDER),
-        Effect::Allow => Ok(element(&["command_allowlist"], pattern, false)),
-        Effect::Ask => Err(NO_FORM),
-        Effect::Deny => Ok(element(&["approvals", "deny"], pattern, false)),
+        RuleEffect::Allow if !pattern.contains('*') => Err(WIDER),
+        RuleEffect::Allow => Ok(element(&["command_allowlist"], pattern, false)),
+        RuleEffect::Ask => Err(NO_FORM),
+        RuleEffect::Deny => Ok(element(&["approvals", "deny"], pattern, false)),
     }
 }

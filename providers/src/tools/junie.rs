@@ -47,11 +47,11 @@ fn server(copy: &mut ServerCopy<'_>) -> Result<Fields, String> {
 fn rule_entries(rule: &Permission) -> Slot<Entries> {
     match rule.effect {
         // A prefix is not known to end at a word.
-        Effect::Allow => Err(WIDER),
-        Effect::Ask => {
+        RuleEffect::Allow => Err(WIDER),
+        RuleEffect::Ask => {
             let value = json!({"prefix": prefix(rule)?, "action": "ask"});
             Ok(element(&["rules", "executables", "rules"], value, true))
         }
-        Effect::Deny => Err(NO_FORM),
+        RuleEffect::Deny => Err(NO_FORM),
     }
 }

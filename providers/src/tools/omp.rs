@@ -51,7 +51,7 @@ fn rule_entries(rule: &Permission) -> Slot<Entries> {
     let approval = word(rule, ["allow", "prompt", "deny"]);
     let one = |pattern: &str| {
         let value = json!({"match": pattern, "approval": approval});
-        element(&["bash", "patterns"], value, rule.effect == Effect::Deny)
+        element(&["bash", "patterns"], value, rule.effect == RuleEffect::Deny)
     };
     Ok(globs(rule)?.into_iter().flat_map(one).collect())
 }

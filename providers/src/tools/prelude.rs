@@ -6,7 +6,7 @@ pub(super) use serde_json::{Map, Value, json};
 pub(super) use teamai_documents::{Entry, Format, Select};
 pub(super) use teamai_plans::{Content, Document, Notice};
 pub(super) use teamai_schemas::{
-    Anchor, Effect, Event, Kind, Mode, Permission, Server, Subject, Transport,
+    Anchor, Event, Kind, Mode, Permission, RuleEffect, Server, Subject, Transport,
 };
 
 pub(super) use super::grammars;

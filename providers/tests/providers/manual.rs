@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use teamai_providers::{
     EnforcedBy, Enforcement, Facts, Files, PROVIDERS, Provider, Route, Scope, enforcement, routes,
 };
-use teamai_schemas::{Address, Body, Effect, Kind, Permission, Resource, Settings, Source};
+use teamai_schemas::{Address, Body, Kind, Permission, Resource, RuleEffect, Settings, Source};
 
 /// A machine on which each tool's home exists, and nothing else.
 struct Homes;
@@ -64,12 +64,12 @@ fn alone(tool: &Provider) -> Vec<(Route, Route)> {
 /// The table of denies and asks, with each reason once below it.
 fn guards() -> String {
     let rules = [
-        (Effect::Deny, "Bash(git push *)"),
-        (Effect::Deny, "Read(./.env)"),
-        (Effect::Deny, "Edit(./db/**)"),
-        (Effect::Deny, "WebFetch(domain:x.com)"),
-        (Effect::Deny, "mcp__db__drop"),
-        (Effect::Ask, "Bash(npm publish *)"),
+        (RuleEffect::Deny, "Bash(git push *)"),
+        (RuleEffect::Deny, "Read(./.env)"),
+        (RuleEffect::Deny, "Edit(./db/**)"),
+        (RuleEffect::Deny, "WebFetch(domain:x.com)"),
+        (RuleEffect::Deny, "mcp__db__drop"),
+        (RuleEffect::Ask, "Bash(npm publish *)"),
     ];
     let resources = rules.map(|(effect, text)| Resource {
         address: Address::new(Kind::Permission, format!("{}.{text}", effect.key()).as_str()),

@@ -9,7 +9,7 @@ use super::programs::{self, Arguments};
 use super::shell::{self, DEEPEST};
 use super::sweep::{self, Sweep, is_glob};
 use super::wildcard::matches;
-use super::{Anchor, Effect, PathPattern, Permission, Subject, family};
+use super::{Anchor, PathPattern, Permission, RuleEffect, Subject, family};
 use crate::call_path::tidy;
 
 const KEYWORDS: &[&str] = &["!", "{", "if", "then", "elif", "else", "while", "until", "do"];
@@ -61,15 +61,15 @@ impl<'a> ToolCall<'a> {
     pub fn judge<'r>(&self, rules: &'r [Permission]) -> Option<&'r Permission> {
         let acts = self.acts();
         let of = |effect| rules.iter().filter(move |rule| rule.effect == effect);
-        let mut strict = of(Effect::Deny).chain(of(Effect::Ask));
+        let mut strict = of(RuleEffect::Deny).chain(of(RuleEffect::Ask));
         if let Some(rule) = strict.find(|rule| self.falls_under(rule, &acts)) {
             return Some(rule);
         }
         let allowing = |text: &String| {
-            of(Effect::Allow)
+            of(RuleEffect::Allow)
                 .find(|rule| matches!(&rule.subject, Subject::Command(own) if matches(own, text)))
         };
-        of(Effect::Allow).find(|rule| self.falls_under(rule, &acts)).or_else(|| {
+        of(RuleEffect::Allow).find(|rule| self.falls_under(rule, &acts)).or_else(|| {
             let all: Option<Vec<_>> = acts.written.iter().map(allowing).collect();
             all?.first().copied().filter(|_| !acts.redirects && !acts.unread)
         })
@@ -121,7 +121,7 @@ impl<'a> ToolCall<'a> {
 
     /// An allow of commands never applies here, since it takes all of them together.
     fn falls_under(&self, rule: &Permission, acts: &Acts) -> bool {
-        let widely = rule.effect != Effect::Allow;
+        let widely = rule.effect != RuleEffect::Allow;
         let paths = |pattern, paths: &[PathBuf]| {
             (widely || self.tool != "Bash")
                 && !paths.is_empty()

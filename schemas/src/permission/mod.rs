@@ -19,20 +19,20 @@ use crate::{Address, Kind};
 
 /// The list that a rule is in. Where two rules meet, the greater wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Effect {
+pub enum RuleEffect {
     Allow,
     Ask,
     Deny,
 }
 
-impl Effect {
-    pub const ALL: [Effect; 3] = [Effect::Allow, Effect::Ask, Effect::Deny];
+impl RuleEffect {
+    pub const ALL: [RuleEffect; 3] = [RuleEffect::Allow, RuleEffect::Ask, RuleEffect::Deny];
 
     pub fn key(self) -> &'static str {
         match self {
-            Effect::Allow => "allow",
-            Effect::Ask => "ask",
-            Effect::Deny => "deny",
+            RuleEffect::Allow => "allow",
+            RuleEffect::Ask => "ask",
+            RuleEffect::Deny => "deny",
         }
     }
 }
@@ -66,7 +66,7 @@ impl Mode {
 /// One rule that allows, asks about or denies some tool calls.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permission {
-    pub effect: Effect,
+    pub effect: RuleEffect,
     pub subject: Subject,
     text: String,
 }
@@ -103,7 +103,7 @@ const LONGEST: usize = 1000;
 
 impl Permission {
     /// Fails, with the reason and the fix, on what a tool would reject or would never match.
-    pub fn parse(effect: Effect, text: &str) -> Result<Self, InvalidRule> {
+    pub fn parse(effect: RuleEffect, text: &str) -> Result<Self, InvalidRule> {
         let text = text.trim();
         if text.len() > LONGEST {
             return Err(("it is longer than 1000 bytes", "shorten it with `*`"));
@@ -139,18 +139,18 @@ impl Permission {
     pub fn at(address: &Address) -> Option<Self> {
         let (key, text) =
             address.name().split_once('.').filter(|_| address.kind() == Kind::Permission)?;
-        Self::parse(Effect::ALL.into_iter().find(|effect| effect.key() == key)?, text).ok()
+        Self::parse(RuleEffect::ALL.into_iter().find(|effect| effect.key() == key)?, text).ok()
     }
 
     /// A deny or an ask as the dispatcher's one list holds it: an ask has `ask.` in front.
     pub fn listed(&self) -> String {
-        if self.effect == Effect::Deny { self.text.clone() } else { self.name() }
+        if self.effect == RuleEffect::Deny { self.text.clone() } else { self.name() }
     }
 
     /// The reverse of [`Self::listed`].
     pub fn from_listed(text: &str) -> Option<Self> {
-        let ask = text.strip_prefix("ask.").map(|text| (Effect::Ask, text));
-        let (effect, text) = ask.unwrap_or((Effect::Deny, text));
+        let ask = text.strip_prefix("ask.").map(|text| (RuleEffect::Ask, text));
+        let (effect, text) = ask.unwrap_or((RuleEffect::Deny, text));
         Self::parse(effect, text).ok()
     }
 
@@ -222,19 +222,19 @@ fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.*".contains(c))
 }
 
-fn mcp(effect: Effect, name: &str) -> Result<Subject, InvalidRule> {
+fn mcp(effect: RuleEffect, name: &str) -> Result<Subject, InvalidRule> {
     let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
     if !is_name(server) || !is_name(tool) {
         let help = "write `mcp__server` or `mcp__server__tool`";
         return Err(("it names no server or no tool", help));
     }
-    if effect == Effect::Allow && server.contains('*') {
+    if effect == RuleEffect::Allow && server.contains('*') {
         return Err(("an allow must name its server", "write `mcp__server` for each"));
     }
     Ok(Subject::Mcp { server: server.to_owned(), tool: tool.to_owned() })
 }
 
-fn built_in(effect: Effect, tool: &str, pattern: Option<&str>) -> Result<Subject, InvalidRule> {
+fn built_in(effect: RuleEffect, tool: &str, pattern: Option<&str>) -> Result<Subject, InvalidRule> {
     if !tool.starts_with(|c: char| c.is_ascii_uppercase())
         || !tool.chars().all(|c| c.is_ascii_alphanumeric())
     {
@@ -248,7 +248,7 @@ fn built_in(effect: Effect, tool: &str, pattern: Option<&str>) -> Result<Subject
         }
         (_, None | Some("*")) => Subject::Tool(tool.to_owned()),
         ("Bash", Some(pattern)) => Subject::Command(command(pattern)?),
-        ("Read" | "Edit", Some(_)) if tool != kin && effect == Effect::Allow => {
+        ("Read" | "Edit", Some(_)) if tool != kin && effect == RuleEffect::Allow => {
             let help = "write `Edit(path)` to allow changes, or `Read(path)` to allow reading";
             return Err(("paths are allowed only under `Read` and `Edit`", help));
         }

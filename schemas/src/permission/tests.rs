@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn rule(effect: Effect, text: &str) -> Permission {
+fn rule(effect: RuleEffect, text: &str) -> Permission {
     Permission::parse(effect, text).unwrap()
 }
 
-fn effect(rules: &[Permission], tool: &str, input: &Value) -> Option<Effect> {
+fn effect(rules: &[Permission], tool: &str, input: &Value) -> Option<RuleEffect> {
     let real = |path: &Path| match path.strip_prefix("/p/link") {
         Ok(inside) => Path::new("/p/db/migrations").join(inside),
         Err(_) => path.to_owned(),
@@ -21,7 +21,7 @@ fn effect(rules: &[Permission], tool: &str, input: &Value) -> Option<Effect> {
 }
 
 fn denies(text: &str, command: &str) -> bool {
-    effect(&[rule(Effect::Deny, text)], "Bash", &json!({"command": command})).is_some()
+    effect(&[rule(RuleEffect::Deny, text)], "Bash", &json!({"command": command})).is_some()
 }
 
 #[test]
@@ -82,14 +82,14 @@ fn a_deny_leaves_a_mention_of_its_command_alone() {
 #[test]
 fn an_allow_must_cover_every_part_as_written() {
     let rules = [
-        rule(Effect::Allow, "Bash(npm *)"),
-        rule(Effect::Allow, "Bash(ls)"),
-        rule(Effect::Allow, "Edit(./**)"),
-        rule(Effect::Ask, "Bash(npm publish *)"),
+        rule(RuleEffect::Allow, "Bash(npm *)"),
+        rule(RuleEffect::Allow, "Bash(ls)"),
+        rule(RuleEffect::Allow, "Edit(./**)"),
+        rule(RuleEffect::Ask, "Bash(npm publish *)"),
     ];
     let of = |command: &str| effect(&rules, "Bash", &json!({"command": command}));
-    assert_eq!(of("npm test 2>&1 && ls"), Some(Effect::Allow));
-    assert_eq!(of("ls; npm publish"), Some(Effect::Ask));
+    assert_eq!(of("npm test 2>&1 && ls"), Some(RuleEffect::Allow));
+    assert_eq!(of("ls; npm publish"), Some(RuleEffect::Ask));
     for command in
         ["", "ls -l", "npm test; rm x", "npm $(rm x)", "sudo npm i", "A=1 npm i", "npm i > x"]
     {
@@ -196,7 +196,7 @@ fn a_deleting_find_is_narrowed_only_by_names_that_bind_it() {
 #[test]
 fn paths_count_from_their_anchor_and_through_links() {
     let denied = |text: &str, tool: &str, path: &str| {
-        effect(&[rule(Effect::Deny, text)], tool, &json!({"file_path": path})).is_some()
+        effect(&[rule(RuleEffect::Deny, text)], tool, &json!({"file_path": path})).is_some()
     };
     assert!(denied("Read(./.env)", "Read", ".env") && denied("Read(.env)", "Grep", "/p/api/.env"));
     assert!(
@@ -230,7 +230,8 @@ fn paths_count_from_their_anchor_and_through_links() {
 
 #[test]
 fn other_tools_match_by_name_host_or_argument() {
-    let denied = |text, tool, input| effect(&[rule(Effect::Deny, text)], tool, &input).is_some();
+    let denied =
+        |text, tool, input| effect(&[rule(RuleEffect::Deny, text)], tool, &input).is_some();
     let fetch = |text, url: &str| denied(text, "WebFetch", json!({"url": url}));
     assert!(fetch("WebFetch(domain:a.example)", "https://me@A.example.:8443/x"));
     assert!(!fetch("WebFetch(domain:a.example)", "https://a.example@b.example/a.example"));
@@ -263,11 +264,11 @@ fn what_a_tool_would_reject_or_never_match_is_refused() {
         "mcp__",
         "mcp__a(b)",
     ] {
-        assert!(Permission::parse(Effect::Deny, text).is_err(), "{text}");
+        assert!(Permission::parse(RuleEffect::Deny, text).is_err(), "{text}");
     }
-    assert!(Permission::parse(Effect::Allow, "mcp__*").is_err());
-    assert!(Permission::parse(Effect::Allow, "Write(src/**)").is_err());
-    assert_eq!(rule(Effect::Deny, " Write( a ) ").to_string(), "Edit(a)");
+    assert!(Permission::parse(RuleEffect::Allow, "mcp__*").is_err());
+    assert!(Permission::parse(RuleEffect::Allow, "Write(src/**)").is_err());
+    assert_eq!(rule(RuleEffect::Deny, " Write( a ) ").to_string(), "Edit(a)");
 }
 
 proptest! {
@@ -281,7 +282,7 @@ proptest! {
 
     #[test]
     fn rules_that_share_a_command_overlap(a in "[ab *]{1,5}", b in "[ab *]{1,5}", text in "[ab]( ?[ab]){0,3}") {
-        let [a, b] = [a, b].map(|pattern| Permission::parse(Effect::Deny, &format!("Bash({pattern})")));
+        let [a, b] = [a, b].map(|pattern| Permission::parse(RuleEffect::Deny, &format!("Bash({pattern})")));
         if let (Ok(a), Ok(b)) = (a, b) && denies(&a.to_string(), &text) && denies(&b.to_string(), &text) {
             prop_assert!(a.overlaps(&b));
         }

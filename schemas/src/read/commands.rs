@@ -4,8 +4,8 @@ use super::paths;
 use super::repo::Repo;
 use crate::forms::{keys, texts};
 use crate::{
-    About, Body, CheckName, Command, Fallible, Kind, Part, Problem, Resource, Severity, TreeFile,
-    redact,
+    About, Body, CheckName, Command, CommandPiece, Fallible, Kind, Problem, Resource, Severity,
+    TreeFile, redact,
 };
 
 pub(super) fn read(repo: &Repo<'_>) {
@@ -59,7 +59,7 @@ fn command(repo: &Repo<'_>, file: &TreeFile, stem: &str) -> Fallible<Body> {
     let command =
         Command { text: markdown.strict().into(), body: body.to_owned(), description, fields };
     let numbers = command.parts().into_iter().filter_map(|part| match part {
-        Part::Argument { index, written } => Some((index, written)),
+        CommandPiece::Argument { index, written } => Some((index, written)),
         _ => None,
     });
     if numbers.min() == Some((1, "$1")) {

@@ -14,7 +14,7 @@ use super::repo::Repo;
 use crate::forms::lists;
 use crate::tool::CLAUDE_TOOLS;
 use crate::{
-    Address, Body, Effect, Kind, Limit, Mode, Permission, Resource, Severity, Subject, redact,
+    Address, Body, Kind, Limit, Mode, Permission, Resource, RuleEffect, Severity, Subject, redact,
 };
 
 pub(super) const FILE: ListFile =
@@ -36,9 +36,9 @@ pub(super) fn read(repo: &Repo<'_>) -> BTreeMap<Address, String> {
                 repo.found.add(resource, || Ok(body));
             }
         };
-        for effect in Effect::ALL {
+        for effect in RuleEffect::ALL {
             for node in root.list(effect.key()) {
-                let explained = node.get("rule").filter(|_| effect != Effect::Allow);
+                let explained = node.get("rule").filter(|_| effect != RuleEffect::Allow);
                 if explained.is_some() {
                     node.only_keys_of::<lists::RuleWithMessage>(Severity::Error);
                 }
@@ -77,7 +77,7 @@ fn value_of(agent: Field<'_>, limit: Limit) -> Option<u64> {
     number
 }
 
-fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
+fn rule(effect: RuleEffect, node: Field<'_>) -> Option<Permission> {
     let text = node.expect_text()?;
     let tool = text.split('(').next().unwrap_or_default().trim();
     let rename = match tool {
@@ -99,7 +99,7 @@ fn rule(effect: Effect, node: Field<'_>) -> Option<Permission> {
             if let Some((reason, help)) = never_matches(&rule, text) {
                 // An allow that matches nothing loosens nothing.
                 let message = format!("{} would match nothing: {reason}", quoted(text));
-                node.report(error_if(effect != Effect::Allow), &message, help);
+                node.report(error_if(effect != RuleEffect::Allow), &message, help);
             }
             if !CLAUDE_TOOLS.contains(&tool) && !tool.starts_with("mcp__") {
                 let help = "use Claude Code's name for the tool, such as `Bash` or `Edit`";

@@ -59,11 +59,11 @@ pub struct Step {
     pub condition: Option<Expression>,
     pub approve: Option<Approve>,
     pub choose: Option<Choose>,
-    pub action: Action,
+    pub action: StepAction,
     pub env: Vec<(String, Template)>,
     pub with: Vec<(String, Template)>,
     pub output: Option<Type>,
-    pub place: Place,
+    pub place: StepPlace,
     /// Whether its changes become a pull request.
     pub delivers: bool,
     pub timeout: Option<Duration>,
@@ -72,7 +72,7 @@ pub struct Step {
 
 /// The work that a step does.
 #[derive(Clone, Debug)]
-pub enum Action {
+pub enum StepAction {
     /// It only asks, or ends the run.
     None,
     Command(String),
@@ -93,7 +93,7 @@ pub struct Prompt {
 
 /// Where a step works.
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum StepPlace {
     /// The checkout in which the run was started, which it must not change.
     Checkout,
     /// The run's scratch folder.
@@ -154,7 +154,7 @@ impl Workflow {
         fn walk<'a>(flow: &'a Flow, prefix: &str, all: &mut Vec<(String, &'a Step)>) {
             for step in &flow.steps {
                 all.push((format!("{prefix}{}", step.id), step));
-                if let Action::Inline(inner) = &step.action {
+                if let StepAction::Inline(inner) = &step.action {
                     walk(inner, &format!("{prefix}{}.", step.id), all);
                 }
             }
@@ -167,7 +167,7 @@ impl Workflow {
     /// The workflows that it starts, each with the step that does.
     pub fn calls(&self) -> impl Iterator<Item = (&str, &Step)> {
         self.all_steps().into_iter().filter_map(|(_, step)| match &step.action {
-            Action::Named(name) => Some((name.as_str(), step)),
+            StepAction::Named(name) => Some((name.as_str(), step)),
             _ => None,
         })
     }
@@ -187,10 +187,10 @@ impl Step {
         let mut all = Vec::from_iter(self.env.iter().chain(&self.with).map(|(_, it)| it));
         all.extend(self.approve.iter().map(|it| &it.message));
         all.extend(self.choose.iter().flat_map(|it| it.options.iter().chain([&it.message])));
-        if let Action::Prompt(prompt) = &self.action {
+        if let StepAction::Prompt(prompt) = &self.action {
             all.push(&prompt.text);
         }
-        if let Place::Team(branch) = &self.place {
+        if let StepPlace::Team(branch) = &self.place {
             all.push(branch);
         }
         all
@@ -200,9 +200,9 @@ impl Step {
     pub(crate) fn outputs(&self) -> Type {
         let mut outputs = match (&self.output, &self.action) {
             (Some(declared), _) => declared.clone(),
-            (_, Action::None) => Type::Object(Vec::new()),
-            (_, Action::Named(_)) => Type::Any,
-            (_, Action::Inline(flow)) => Type::of_names(&flow.outputs),
+            (_, StepAction::None) => Type::Object(Vec::new()),
+            (_, StepAction::Named(_)) => Type::Any,
+            (_, StepAction::Inline(flow)) => Type::of_names(&flow.outputs),
             _ => Type::Object(vec![("text".to_owned(), Type::String)]),
         };
         if let (Type::Object(fields), Some(_)) = (&mut outputs, &self.choose) {
@@ -214,17 +214,17 @@ impl Step {
     /// What it does, in a few words: a command in full.
     pub fn summary(&self) -> String {
         match &self.action {
-            Action::Command(command) => command.trim_end().to_owned(),
-            Action::Prompt(Prompt { agent, mode, .. }) => {
+            StepAction::Command(command) => command.trim_end().to_owned(),
+            StepAction::Prompt(Prompt { agent, mode, .. }) => {
                 let mode = mode.as_ref().map(|mode| format!(", in mode {mode}"));
                 let agent = agent.as_deref().unwrap_or("an agent");
                 format!("a prompt for {agent}{}", mode.unwrap_or_default())
             }
-            Action::Named(name) => format!("the workflow {name}"),
-            Action::Inline(_) => "the steps inside it".to_owned(),
-            Action::None if self.choose.is_some() => "asks for a choice".to_owned(),
-            Action::None if self.approve.is_some() => "asks for approval".to_owned(),
-            Action::None => "ends the run".to_owned(),
+            StepAction::Named(name) => format!("the workflow {name}"),
+            StepAction::Inline(_) => "the steps inside it".to_owned(),
+            StepAction::None if self.choose.is_some() => "asks for a choice".to_owned(),
+            StepAction::None if self.approve.is_some() => "asks for approval".to_owned(),
+            StepAction::None => "ends the run".to_owned(),
         }
     }
 }

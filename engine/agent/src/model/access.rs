@@ -22,7 +22,7 @@ const PROXY_VARIABLES: [&str; 6] =
 
 /// How a provider stands on this machine. Finding that out sends nothing.
 #[derive(Clone, Debug)]
-pub struct Access {
+pub struct ModelAccess {
     pub provider: String,
     /// `None` if none is chosen and the provider has no default.
     pub model: Option<String>,
@@ -34,7 +34,7 @@ pub struct Access {
     pub obstacle: Option<Failure>,
 }
 
-impl Access {
+impl ModelAccess {
     /// Every preset, then every profile that the agent can use.
     pub fn all(setup: &Setup) -> Result<Vec<Self>, Error> {
         let values = Values::of(setup)?;
@@ -242,9 +242,9 @@ impl<'a> Values<'a> {
         Ok(Target { name, model: Some(model.to_owned()), format, key, kind })
     }
 
-    fn access(&self, target: Target) -> Access {
+    fn access(&self, target: Target) -> ModelAccess {
         let no_model = || target.model.is_none().then(|| target.needs_model());
-        Access {
+        ModelAccess {
             obstacle: self.route(&target).err().or_else(no_model),
             key_source: self.find(&target.key).map(|(_, source)| source),
             key_variable: matches!(target.kind, Kind::Preset(_)).then_some(target.key),

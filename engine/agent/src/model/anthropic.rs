@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::error::RequestError;
 use super::{
-    Endpoint, ModelError, Reply, ReplyBuilder, Request, Stop, Usage, append, call, items, text,
+    Endpoint, ModelError, ModelRequest, Reply, ReplyBuilder, Stop, Usage, append, call, items, text,
 };
 use crate::conversation::{CallResult, Message, Turn};
 
@@ -14,7 +14,7 @@ pub(super) const VERSION: &str = "2023-06-01";
 /// The kinds of token that `usage` counts.
 const COUNTED: [&str; 4] = ["input", "cache_creation_input", "cache_read_input", "output"];
 
-pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: &ModelRequest<'_>) -> Value {
     // The roles must alternate, so results and what the user says after them are one message.
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in request.messages {

@@ -3,10 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::error::RequestError;
-use super::{Endpoint, Reply, ReplyBuilder, Request, Stop, Usage, append, call, items, text};
+use super::{Endpoint, ModelRequest, Reply, ReplyBuilder, Stop, Usage, append, call, items, text};
 use crate::conversation::{Call, CallResult, Message, Turn};
 
-pub(super) fn body(endpoint: &Endpoint, request: &Request<'_>) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: &ModelRequest<'_>) -> Value {
     let mut messages = Vec::new();
     if !request.system.is_empty() {
         messages.push(json!({"role": "system", "content": request.system}));

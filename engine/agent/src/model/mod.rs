@@ -24,7 +24,7 @@ use crate::conversation::{Call, Message, Turn, tokens};
 use crate::spec::Spec;
 use crate::{Category, Failure, Options, Setup};
 
-pub use self::access::Access;
+pub use self::access::ModelAccess;
 
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -63,7 +63,7 @@ trait ReplyBuilder {
     fn finish(self: Box<Self>, ended: bool, wire: String) -> Result<Reply, RequestError>;
 }
 
-pub(crate) struct Request<'a> {
+pub(crate) struct ModelRequest<'a> {
     pub(crate) system: &'a str,
     pub(crate) messages: &'a [Message],
     pub(crate) tools: &'a [Spec],
@@ -148,7 +148,7 @@ impl Endpoint {
 
     pub(crate) fn complete(
         &self,
-        request: &Request<'_>,
+        request: &ModelRequest<'_>,
         watch: &mut dyn FnMut(Progress<'_>),
         cancel: &Cancel,
     ) -> Result<Reply, ModelError> {

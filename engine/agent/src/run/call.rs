@@ -14,7 +14,7 @@ use crate::spec::Class;
 use crate::store::{Entry, Progress};
 use crate::text::head;
 use crate::tools::{Output, Tool};
-use crate::{Approval, Failure};
+use crate::{CallApproval, Failure};
 
 const INTERRUPTED: &str = "This call was interrupted, and may have had some or all of its effect. \
     It was not run again. Check the state of things before you repeat it.";
@@ -108,7 +108,7 @@ impl Run<'_> {
     }
 
     /// The approval that this very call waits for, if it does, with the call as it was asked about.
-    fn waiting(&self, call: &Call) -> Option<(Approval, Passed)> {
+    fn waiting(&self, call: &Call) -> Option<(CallApproval, Passed)> {
         let Progress::Pending { token, input, context } = self.state.progress.clone()? else {
             return None;
         };
@@ -148,7 +148,7 @@ impl Run<'_> {
         call: &Call,
         tool: &Tool,
         passed: Passed,
-        approval: Approval,
+        approval: CallApproval,
     ) -> Result<Output, Halt> {
         if self.stored().decision(&approval.token).is_none() {
             let answer = self.watcher.ask(&approval);
@@ -166,7 +166,12 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn ask(&self, call: &Call, tool: &Tool, passed: &Passed) -> Result<Approval, Error> {
+    pub(super) fn ask(
+        &self,
+        call: &Call,
+        tool: &Tool,
+        passed: &Passed,
+    ) -> Result<CallApproval, Error> {
         let preview = self.setup.mask(&(tool.preview)(&passed.input, &self.workspace()));
         let approval = self.stored().ask(call, passed, preview)?;
         let mut payload = approval.payload();
@@ -175,7 +180,7 @@ impl Run<'_> {
     }
 
     /// Spends the token if it has been decided.
-    pub(super) fn verdict(&self, call: &Call, approval: &Approval) -> Result<Decided, Error> {
+    pub(super) fn verdict(&self, call: &Call, approval: &CallApproval) -> Result<Decided, Error> {
         let Some(decision) = self.stored().decision(&approval.token) else { return Ok(None) };
         if self.stored().spend(&approval.token)? && decision.approved {
             return Ok(Some(Ok(())));

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::turn::ModelContext;
 use super::{Halt, Run, Step, event};
 use crate::conversation::{Message, compactable, tokens};
-use crate::model::{Endpoint, Request};
+use crate::model::{Endpoint, ModelRequest};
 use crate::spec::Spec;
 use crate::store::Entry;
 use crate::{Category, Failure};
@@ -100,7 +100,7 @@ impl Run<'_> {
         let parts =
             messages.iter().map(|it| shortened(&it.plain(), (room / messages.len()).max(200)));
         let messages = [Message::user(parts.collect::<Vec<_>>().join("\n\n"))];
-        let request = Request { system: SUMMARISE, messages: &messages, tools: &[] };
+        let request = ModelRequest { system: SUMMARISE, messages: &messages, tools: &[] };
         let reply = model.endpoint.complete(&request, &mut |_| {}, &self.cancel);
         let reply = reply.map_err(|fault| self.halt_for(fault))?;
         self.charge(&model.endpoint, &reply.usage);

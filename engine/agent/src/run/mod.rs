@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use teamai_base::json::merged;
 use teamai_base::threads::{locked, ticking};
 use teamai_base::{Cancel, Error};
-use teamai_runtime::Verdict;
+use teamai_runtime::HookVerdict;
 use teamai_schemas::Event;
 
 use crate::budget::NextCall;
@@ -24,7 +24,7 @@ use crate::sandbox::sandbox_warning;
 use crate::skills::Skills;
 use crate::store::{Entry, Recorder, Replayed};
 use crate::tools::{self, Shared, Tool, Workspace};
-use crate::{Approval, Failure, Options, Setup, Spent, Status, StoredRun};
+use crate::{CallApproval, Failure, Options, Setup, Spent, Status, StoredRun};
 
 pub use self::call::person;
 pub(crate) use self::compact::{RED, YELLOW};
@@ -38,7 +38,7 @@ pub trait Watcher: Sync {
     fn warn(&self, text: &str);
 
     /// Whether the call may run. `None` if no one is there to say.
-    fn ask(&self, approval: &Approval) -> Option<bool>;
+    fn ask(&self, approval: &CallApproval) -> Option<bool>;
 }
 
 /// How a run stopped. Its texts are masked.
@@ -49,7 +49,7 @@ pub struct Ending {
     pub answer: Option<String>,
     /// Why it failed, or which budget is used up.
     pub failure: Option<Failure>,
-    pub approval: Option<Approval>,
+    pub approval: Option<CallApproval>,
     pub clarification: Option<Clarification>,
     #[serde(flatten)]
     pub spent: Spent,
@@ -75,7 +75,7 @@ impl Ending {
 pub(crate) enum Halt {
     Failed(Failure),
     Budget(Failure),
-    Approval(Box<Approval>),
+    Approval(Box<CallApproval>),
     Vague(Clarification),
     Cancelled,
 }
@@ -354,10 +354,10 @@ impl<'a> Run<'a> {
     }
 
     /// Runs the team's hooks for an event, with Claude Code's payload.
-    fn hooks(&self, event: Event, fields: Value) -> Verdict {
+    fn hooks(&self, event: Event, fields: Value) -> HookVerdict {
         let (setup, run) = (self.setup, self.stored());
         if setup.resources.hooks.iter().all(|(_, hook)| hook.event != event) {
-            return Verdict::default();
+            return HookVerdict::default();
         }
         let common = json!({
             "session_id": run.parent().unwrap_or(run.id()),

@@ -8,7 +8,7 @@ use super::{Halt, Run, Step};
 use crate::spec::{Class, Spec, object_schema};
 use crate::store::{Entry, Progress, Recorder};
 use crate::tools::{Output, Tool};
-use crate::{Access, Category, Options, Setup, Status, Store};
+use crate::{AgentRuns, Category, ModelAccess, Options, Setup, Status};
 
 pub(super) const NAME: &str = "Task";
 
@@ -42,7 +42,7 @@ impl Run<'_> {
             setup.agent(text("subagent_type"))?.model.clone().filter(|it| it != "inherit");
         // An alias such as `sonnet` may name nothing at a provider that has no default model.
         let at_provider =
-            |model: &str| Access::of(setup, self.options.provider.as_deref(), Some(model));
+            |model: &str| ModelAccess::of(setup, self.options.provider.as_deref(), Some(model));
         let own_model = own_model.filter(|it| !at_provider(it).is_ok_and(|it| it.model.is_none()));
         let options = Options {
             agent: Some(text("subagent_type").to_owned()),
@@ -53,7 +53,9 @@ impl Run<'_> {
         };
         let (watcher, cancel, parent) = (self.watcher, &self.cancel, Some(self.stored().id()));
         let mut child = match earlier {
-            Some(id) => Run::resume(setup, Store::of(&setup.machine).open(id)?, watcher, cancel)?,
+            Some(id) => {
+                Run::resume(setup, AgentRuns::of(&setup.machine).open(id)?, watcher, cancel)?
+            }
             None => {
                 let recorder = Recorder::create(setup, text("prompt"), &options, parent)?;
                 Run::assemble(setup, recorder, watcher, cancel)?

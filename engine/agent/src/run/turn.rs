@@ -7,7 +7,7 @@ use teamai_schemas::Event;
 use super::{Halt, Run, event};
 use crate::budget::NextCall;
 use crate::conversation::{Message, open_call};
-use crate::model::{Endpoint, ModelError, Progress, Reply, Request, Stop, Usage};
+use crate::model::{Endpoint, ModelError, ModelRequest, Progress, Reply, Stop, Usage};
 use crate::prompt::Prompt;
 use crate::spec::Spec;
 use crate::{Clarification, Failure, Options, Spent};
@@ -204,7 +204,7 @@ impl Run<'_> {
 
     fn request(&self, model: &ModelContext) -> Result<Reply, ModelError> {
         let ModelContext { endpoint, system, tools } = model;
-        let request = Request { system, messages: &self.state.messages, tools };
+        let request = ModelRequest { system, messages: &self.state.messages, tools };
         let (setup, mut held) = (self.setup, String::new());
         let show = |text: &str| {
             if !text.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use teamai_base::real_path;
-use teamai_schemas::{Anchor, Effect, PathPattern, Subject};
+use teamai_schemas::{Anchor, PathPattern, RuleEffect, Subject};
 
 use crate::Setup;
 
@@ -37,9 +37,9 @@ impl<'a> Denied<'a> {
                 Anchor::Project => vec![root],
                 Anchor::Directory => vec![root, &machine.cwd],
             };
-            (rule.effect != Effect::Allow).then(|| Rule {
+            (rule.effect != RuleEffect::Allow).then(|| Rule {
                 pattern,
-                asks: rule.effect == Effect::Ask,
+                asks: rule.effect == RuleEffect::Ask,
                 bases: bases.into_iter().map(real_path).collect(),
                 fits: Box::new(pattern.matcher(true)),
             })

@@ -32,7 +32,7 @@ use std::sync::OnceLock;
 use teamai_base::{Cancel, is_program, real_path};
 use teamai_schemas::Limit;
 
-use crate::{Mode, Setup};
+use crate::{AgentMode, Setup};
 
 pub(crate) use denied::Denied;
 pub(crate) use git_view::{GitView, is_gits_place};
@@ -133,8 +133,8 @@ pub fn has_sandbox(setup: &Setup) -> bool {
 }
 
 /// Tells the member that Bash will be refused, since they may not see what the model is told.
-pub fn sandbox_warning(setup: &Setup, mode: Mode) -> Option<String> {
-    let is_needed = mode == Mode::Allow && !setup.resources.policy.allows(Limit::Unsandboxed);
+pub fn sandbox_warning(setup: &Setup, mode: AgentMode) -> Option<String> {
+    let is_needed = mode == AgentMode::Allow && !setup.resources.policy.allows(Limit::Unsandboxed);
     let lack = "There is no sandbox here, so Bash is refused in the mode allow.";
     (is_needed && !has_sandbox(setup)).then(|| format!("{lack} {}", advice(setup)))
 }

@@ -121,7 +121,7 @@ fn create(path: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // On a disk that ignores case, the later of two files wins.
     _ = fs::remove_file(path);
-    let mode = disk::Mode::Returned(if executable { 0o755 } else { 0o644 });
+    let mode = disk::StagedMode::Returned(if executable { 0o755 } else { 0o644 });
     disk::write_new(path, bytes, mode, false)
 }
 

@@ -20,7 +20,7 @@ use crate::conversation::Call;
 
 /// A call that someone is asked about.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Approval {
+pub struct CallApproval {
     pub token: String,
     /// The run that wants to make it, which may be a subagent of the one that waits.
     pub run_id: String,
@@ -45,7 +45,7 @@ fn digest(input: &Value) -> String {
     sha256(input.to_string().as_bytes())
 }
 
-impl Approval {
+impl CallApproval {
     /// What the audit log says of it.
     pub(crate) fn payload(&self) -> Value {
         json!({"call_id": self.call_id, "tool_name": self.tool_name, "arguments_sha256": self.arguments_sha256})
@@ -78,8 +78,8 @@ impl StoredRun {
         call: &Call,
         passed: &Passed,
         preview: String,
-    ) -> Result<Approval, Error> {
-        let approval = Approval {
+    ) -> Result<CallApproval, Error> {
+        let approval = CallApproval {
             token: random_hex(),
             run_id: self.id().to_owned(),
             call_id: call.id.clone(),
@@ -101,30 +101,34 @@ impl StoredRun {
     }
 
     /// Those that have not been spent, whether decided or not.
-    fn unspent(&self) -> impl Iterator<Item = Approval> {
+    fn unspent(&self) -> impl Iterator<Item = CallApproval> {
         let entries = fs::read_dir(self.approvals()).into_iter().flatten().flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         let asked = names.filter_map(|name| self.step(name.strip_suffix(".asked")?, "asked"));
-        asked.filter(|asked: &Approval| self.step::<String>(&asked.token, "used").is_none())
+        asked.filter(|asked: &CallApproval| self.step::<String>(&asked.token, "used").is_none())
     }
 
     /// Those of them that stand for this very call of this run.
-    pub(crate) fn unspent_for(&self, tool: &str, input: &Value) -> impl Iterator<Item = Approval> {
+    pub(crate) fn unspent_for(
+        &self,
+        tool: &str,
+        input: &Value,
+    ) -> impl Iterator<Item = CallApproval> {
         let call = (self.id(), tool, digest(input));
         self.unspent()
             .filter(move |it| call == (&it.run_id, &it.tool_name, it.arguments_sha256.clone()))
     }
 
     /// The calls that wait for a decision.
-    pub fn pending(&self) -> Vec<Approval> {
+    pub fn pending(&self) -> Vec<CallApproval> {
         self.unspent().filter(|asked| self.decision(&asked.token).is_none()).collect()
     }
 
     /// Records the decision and who made it. It runs nothing.
-    pub fn decide(&self, token: &str, approved: bool, by: &str) -> Result<Approval, Error> {
+    pub fn decide(&self, token: &str, approved: bool, by: &str) -> Result<CallApproval, Error> {
         let help = format!("`teamai runs show {}` lists what waits.", self.id());
         let unknown = || Error::failed(format!("run {} has no such token", self.id()), &help);
-        let asked: Approval = self.step(token, "asked").ok_or_else(unknown)?;
+        let asked: CallApproval = self.step(token, "asked").ok_or_else(unknown)?;
         let decision = Decision { approved, by: by.to_owned(), at: now() };
         if !self.take_step(token, "decided", &decision)? {
             let message = "that token has been used: each decides one call, once";

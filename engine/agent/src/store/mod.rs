@@ -25,19 +25,19 @@ use teamai_base::{Error, Machine, jsonl};
 
 use crate::{Options, Setup};
 
-pub use self::approval::Approval;
+pub use self::approval::CallApproval;
 pub(crate) use self::recorder::Recorder;
-pub use self::summary::{Status, Summary};
+pub use self::summary::{RunSummary, Status};
 pub(crate) use self::transcript::{Entry, Progress, Replayed};
 
 /// The runs of the built-in agent on this machine.
 #[derive(Clone, Debug)]
-pub struct Store(RunStore);
+pub struct AgentRuns(RunStore);
 
 /// One run on the disk.
 #[derive(Clone, Debug)]
 pub struct StoredRun {
-    store: Store,
+    store: AgentRuns,
     folder: PathBuf,
     pub(crate) header: Header,
 }
@@ -55,7 +55,7 @@ pub(crate) struct Header {
     parent: Option<String>,
 }
 
-impl Store {
+impl AgentRuns {
     pub fn of(machine: &Machine) -> Self {
         let (folder, list) = (machine.data().join("runs"), "teamai runs list");
         Self(RunStore { folder, noun: "run", list, letter: 'r', format_version: 1 })

@@ -11,7 +11,7 @@ use teamai_base::jsonl::{self, Log};
 use teamai_base::threads::locked;
 
 use super::audit::Audit;
-use super::{Entry, Header, Replayed, Store, StoredRun, transcript};
+use super::{AgentRuns, Entry, Header, Replayed, StoredRun, transcript};
 use crate::{Options, Setup};
 
 pub(super) const STREAM_FILE: &str = "stream.jsonl";
@@ -38,7 +38,7 @@ impl Recorder {
         parent: Option<&str>,
     ) -> Result<(Self, Replayed), Error> {
         setup.resolve_options(options)?;
-        let store = Store::of(&setup.machine);
+        let store = AgentRuns::of(&setup.machine);
         let (id, lock) = store.0.create(&Header {
             task: task.to_owned(),
             root: setup.root.clone(),

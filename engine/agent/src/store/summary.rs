@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, StoredRun};
+use super::{CallApproval, StoredRun};
 use crate::{Failure, Spent};
 
 /// After this many ticks without a sign of life, a run counts as stalled.
@@ -29,7 +29,7 @@ pub enum Status {
 
 /// A run as its audit log shows it. Its texts are masked.
 #[derive(Clone, Debug, Serialize)]
-pub struct Summary {
+pub struct RunSummary {
     pub run_id: String,
     pub status: Status,
     pub task: String,
@@ -43,11 +43,11 @@ pub struct Summary {
     pub spent: Spent,
     pub answer: Option<String>,
     pub failure: Option<Failure>,
-    pub pending_approvals: Vec<Approval>,
+    pub pending_approvals: Vec<CallApproval>,
 }
 
 impl StoredRun {
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> RunSummary {
         // Before the log: a run that ends in between must not seem to have died.
         let (is_live, events) = (self.is_live(), self.events());
         let last = |wanted: &dyn Fn(&Value) -> bool| events.iter().rfind(|event| wanted(event));
@@ -64,7 +64,7 @@ impl StoredRun {
         let missed = missed.is_some_and(|(quiet, tick)| quiet > MISSED_TICKS as f64 * tick);
         let going = if is_live && !missed { Status::Running } else { Status::Stalled };
         let spent = field("spent").and_then(|spent| Spent::deserialize(spent).ok());
-        Summary {
+        RunSummary {
             run_id: self.id().to_owned(),
             status: Status::deserialize(&payload["status"]).unwrap_or(going),
             task: text("task").unwrap_or_default(),

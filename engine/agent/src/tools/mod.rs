@@ -17,7 +17,7 @@ use teamai_base::Cancel;
 use teamai_base::threads::locked;
 
 use crate::spec::Spec;
-use crate::{Mode, Setup};
+use crate::{AgentMode, Setup};
 
 pub(crate) use self::added::{constraint_tools, lookups};
 pub(crate) use self::paths::Withheld;
@@ -87,7 +87,7 @@ impl Tool {
 /// Where a call runs, and how far it may reach.
 pub(crate) struct Workspace<'a> {
     pub(crate) setup: &'a Setup,
-    pub(crate) mode: Mode,
+    pub(crate) mode: AgentMode,
     /// Due when the run is cancelled or out of time.
     pub(crate) cancel: Cancel,
     pub(crate) shared: Arc<Shared>,
@@ -97,7 +97,7 @@ pub(crate) struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     /// For calls that belong to no run.
-    pub(crate) fn new(setup: &'a Setup, mode: Mode, cancel: Cancel) -> Self {
+    pub(crate) fn new(setup: &'a Setup, mode: AgentMode, cancel: Cancel) -> Self {
         Self { setup, mode, cancel, shared: Arc::default(), tool_lists: Vec::new() }
     }
 }

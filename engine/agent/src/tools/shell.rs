@@ -12,7 +12,7 @@ use teamai_schemas::Limit;
 
 use super::builtin::{Field, answer, spec, text};
 use super::{Outcome, Output, Tool, Workspace};
-use crate::Mode;
+use crate::AgentMode;
 use crate::sandbox::{self, Denied, Finished, GitView, Job, Reach};
 use crate::spec::{Class, Spec};
 
@@ -95,7 +95,7 @@ fn may_run(_: &Value, workspace: &Workspace<'_>) -> Result<(), String> {
             Use the file tools."
             .to_owned());
     }
-    if workspace.mode != Mode::Prompt && lacks_sandbox(workspace) {
+    if workspace.mode != AgentMode::Prompt && lacks_sandbox(workspace) {
         return Err(format!(
             "There is no sandbox on this machine, so Bash does not run unattended. {} Or use the \
             mode prompt, or have the team set `unsandboxed: true` under `agent` in permissions.yaml.",

@@ -18,7 +18,7 @@ mod wire;
 mod work;
 
 use serde_json::{Value, json};
-use teamai_agent::{Cancel, Run, Setup, Store, StoredRun};
+use teamai_agent::{AgentRuns, Cancel, Run, Setup, StoredRun};
 
 use crate::support::{Member, Report};
 
@@ -34,7 +34,7 @@ impl Member {
 
     fn resume(&self, id: &str, options: Value) -> Report {
         Report::of(|seen| {
-            let (setup, stored) = (self.setup(), Store::of(&self.machine()).open(id)?);
+            let (setup, stored) = (self.setup(), AgentRuns::of(&self.machine()).open(id)?);
             let mut run = Run::resume(&setup, stored, seen, &Cancel::default())?;
             run.adjust(&serde_json::from_value(options).unwrap())?;
             Ok(json!(run.drive()))
@@ -42,12 +42,12 @@ impl Member {
     }
 
     fn approve(&self, id: &str, token: &str) -> Report {
-        let decide = || Store::of(&self.machine()).open(id)?.decide(token, true, "ana");
+        let decide = || AgentRuns::of(&self.machine()).open(id)?.decide(token, true, "ana");
         Report::of(|_| decide().map(|_| json!({"status": "completed"})))
     }
 
     /// The newest run that is no subagent's.
     fn last_run(&self) -> StoredRun {
-        Store::of(&self.machine()).runs().find(|run| run.parent().is_none()).unwrap()
+        AgentRuns::of(&self.machine()).runs().find(|run| run.parent().is_none()).unwrap()
     }
 }

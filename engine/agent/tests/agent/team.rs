@@ -1,7 +1,7 @@
 //! What the team gives the agent, and how its policy and hooks bind it.
 
 use serde_json::{Value, json};
-use teamai_agent::{Cancel, Options, Run, Store};
+use teamai_agent::{AgentRuns, Cancel, Options, Run};
 
 use super::runs::{bash, events, latest, read, waiting, write};
 use crate::support::agent::{POLICY, project};
@@ -203,7 +203,7 @@ fn a_subagent_has_its_own_context_tools_and_model() {
         own.to_string().contains("You are the scribe.")
             && !own.to_string().contains("parent's task")
     );
-    assert_eq!(Store::of(&ana.machine()).runs().next().unwrap().parent(), Some(&*id));
+    assert_eq!(AgentRuns::of(&ana.machine()).runs().next().unwrap().parent(), Some(&*id));
     assert!(!events(&ana).contains(&"tool_call_blocked".into()));
 }
 

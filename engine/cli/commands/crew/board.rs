@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use teamai_agent::Spent;
-use teamai_flows::crew::{Decision, Request, Watcher};
+use teamai_flows::crew::{CrewRequest, CrewWatcher, Decision};
 use unicode_width::UnicodeWidthStr;
 
 use crate::agent::cost;
@@ -197,7 +197,7 @@ impl<'a> Board<'a> {
     }
 }
 
-impl Watcher for Board<'_> {
+impl CrewWatcher for Board<'_> {
     fn event(&self, event: &Value) {
         let state = &mut *self.state();
         if self.showing.json_stream {
@@ -213,7 +213,7 @@ impl Watcher for Board<'_> {
         self.show(&mut self.state(), &format!("{YELLOW}⚠{YELLOW:#} {}\n", inert(text)));
     }
 
-    fn ask(&self, request: &Request, is_over: &dyn Fn() -> bool) -> Option<Decision> {
+    fn ask(&self, request: &CrewRequest, is_over: &dyn Fn() -> bool) -> Option<Decision> {
         let ui = Some(self.ui).filter(|ui| ui.interactive)?;
         {
             let state = &mut *self.state();

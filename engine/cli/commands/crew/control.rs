@@ -1,7 +1,7 @@
 //! What another terminal can do to a crew: write to it, decide for it, and stop it.
 
 use teamai_agent::Status;
-use teamai_flows::crew::{Decision, PermissionMode, Request, StoredCrew, TEAMMATE_VARIABLE};
+use teamai_flows::crew::{CrewRequest, Decision, PermissionMode, StoredCrew, TEAMMATE_VARIABLE};
 
 use super::start::setup_of;
 use crate::args::text_or_stdin;
@@ -75,7 +75,7 @@ pub(super) fn approve(args: &Approve, context: &Context<'_>) -> Outcome {
     for request in waiting.iter().filter(|_| !context.dry_run) {
         stored.decide(request, &decision)?;
     }
-    let named = |it: &Request| format!("{} of {}", it.subject, it.teammate);
+    let named = |it: &CrewRequest| format!("{} of {}", it.subject, it.teammate);
     let (verb, what) = (if args.deny { "Denied" } else { "Approved" }, waiting.iter().map(named));
     let text = format!("{verb} the {}.{}", listed(what), next_step(&stored));
     report(json!({"crew_id": id, "approved": !args.deny, "requests": waiting}), text, context)

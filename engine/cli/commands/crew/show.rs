@@ -2,7 +2,7 @@
 
 use teamai_agent::{Budget, Setup, Status};
 use teamai_flows::Engine;
-use teamai_flows::crew::{Overview, Plan, Roster, StoredCrew, TaskStatus};
+use teamai_flows::crew::{CheckedPlan, Overview, Roster, StoredCrew, TaskStatus};
 
 use crate::agent::{cost, totals};
 use crate::prelude::*;
@@ -10,7 +10,7 @@ use crate::prelude::*;
 /// Without `-v`.
 const LAST_MESSAGES: usize = 5;
 
-pub(super) fn plan(setup: &Setup, plan: &Plan, roster: &Roster, ui: &Ui) {
+pub(super) fn plan(setup: &Setup, plan: &CheckedPlan, roster: &Roster, ui: &Ui) {
     let shown = |text: &str| one_line(&setup.scrub(text));
     plan.goal.iter().for_each(|goal| ui.line(format!("Goal: {}", shown(goal))));
     ui.line(format!("Pattern: {}", plan.pattern.as_deref().unwrap_or("none named")));
@@ -74,7 +74,7 @@ fn progress(overview: &Overview) -> String {
 }
 
 /// The lead's report, or else the results that no other task took up.
-pub(super) fn results(overview: &Overview, plan: &Plan, ui: &Ui) {
+pub(super) fn results(overview: &Overview, plan: &CheckedPlan, ui: &Ui) {
     ui.table(overview.tasks.iter().map(|task| {
         cells(&[&task.id, &task.status, &task.owner.as_deref().unwrap_or_default(), &task.detail()])
     }));

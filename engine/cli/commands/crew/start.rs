@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use teamai_agent::{Setup, Status};
 use teamai_flows::crew::design::{advice, design, estimate};
-use teamai_flows::crew::{Crew, Plan, Roster, RunOptions, StoredCrew, WRITTEN_BY_MODEL};
+use teamai_flows::crew::{CheckedPlan, Crew, Roster, RunOptions, StoredCrew, WRITTEN_BY_MODEL};
 use teamai_schemas::did_you_mean;
 
 use super::board::{Board, Showing};
@@ -34,7 +34,8 @@ pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
     let mut run_options =
         RunOptions { options, is_led, plan_approval, delegate, ..Default::default() };
     let plan = if let Some(file) = &args.plan {
-        let plan = Plan::read_in(setup.root(), &file.to_string_lossy(), &read(file, context)?);
+        let plan =
+            CheckedPlan::read_in(setup.root(), &file.to_string_lossy(), &read(file, context)?);
         let Ok(plan) = plan.inspect_err(|problems| ui.problems(problems)) else {
             return Ok(REFUSED);
         };
@@ -104,7 +105,7 @@ fn task(args: &Start, context: &Context<'_>) -> Result<String> {
 fn preview(
     args: &Start,
     setup: &Setup,
-    plan: &Plan,
+    plan: &CheckedPlan,
     run_options: &RunOptions,
     context: &Context<'_>,
 ) -> Outcome {
@@ -137,7 +138,7 @@ fn preview(
     if let Some(file) = &args.out {
         let has_checks = plan.tasks.iter().any(|task| task.check.is_some());
         let source = args.plan.as_ref().map(|file| context.machine.cwd.join(file));
-        let is_by_model = source.is_none_or(|file| Plan::is_by_model(&file));
+        let is_by_model = source.is_none_or(|file| CheckedPlan::is_by_model(&file));
         let text = [if has_checks && is_by_model { WRITTEN_BY_MODEL } else { "" }, &plan.to_yaml()]
             .concat();
         // `Context::write` skips a dry run, and this flag goes only with one.
@@ -168,7 +169,7 @@ pub(super) fn resume(id: &str, flags: &Flags, showing: &Showing, context: &Conte
     drive(Crew::resume(&setup, stored, &flags.options())?, &plan, showing, context)
 }
 
-fn drive(crew: Crew<'_>, plan: &Plan, showing: &Showing, context: &Context<'_>) -> Outcome {
+fn drive(crew: Crew<'_>, plan: &CheckedPlan, showing: &Showing, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
     let overview = crew.drive(&Board::new(showing, ui), interrupt())?;
     if ui.json {

@@ -4,7 +4,7 @@ mod edit;
 mod exec;
 
 use clap::Subcommand;
-use teamai_core::{Environment, Graph, Origin, SecretStorage, Secrets, Values, Withdrawal};
+use teamai_core::{Environment, Graph, SecretStorage, Secrets, ValueOrigin, Values, Withdrawal};
 use teamai_runtime::Shell;
 use teamai_schemas::{Body, did_you_mean, is_reserved_variable};
 
@@ -113,14 +113,16 @@ fn list(reveal: bool, context: &Context<'_>) -> Outcome {
         let key = resource.address.name();
         let origin = match &resource.body {
             Body::Secret(_) => values.origin(key),
-            _ => values.own(key).map(Origin::Team),
+            _ => values.own(key).map(ValueOrigin::Team),
         };
         let (source, words) = match (origin, &resource.body) {
             _ if is_reserved_variable(key) => {
                 ("ignored", "ignored: the name is reserved".to_owned())
             }
-            (Some(Origin::Team(kept)), _) => ("member", format!("yours, {}", kept_words(&kept))),
-            (Some(Origin::Global(kept)), _) => {
+            (Some(ValueOrigin::Team(kept)), _) => {
+                ("member", format!("yours, {}", kept_words(&kept)))
+            }
+            (Some(ValueOrigin::Global(kept)), _) => {
                 ("global", format!("yours for all teams, {}", kept_words(&kept)))
             }
             (Some(_), _) => ("environment", "from your environment".to_owned()),

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use teamai_agent::{Approval, Http, Mode, Options, Watcher, serve};
+use teamai_agent::{AgentMode, CallApproval, Http, Options, Watcher, serve};
 
 use crate::agent::{Root, interrupt, lookups};
 use crate::prelude::*;
@@ -13,7 +13,7 @@ pub(crate) struct Args {
     root: Root,
     /// read-only, prompt (the default), workspace-write, allow or danger-full-access
     #[arg(long, value_name = "MODE")]
-    permission_mode: Option<Mode>,
+    permission_mode: Option<AgentMode>,
     /// Serve Streamable HTTP at /mcp, and not stdio
     #[arg(long, help_heading = "HTTP")]
     http: bool,
@@ -75,7 +75,7 @@ impl Watcher for StderrWatcher<'_> {
         self.0.warn(text);
     }
 
-    fn ask(&self, _: &Approval) -> Option<bool> {
+    fn ask(&self, _: &CallApproval) -> Option<bool> {
         None
     }
 }

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use serde_json::Map;
-use teamai_agent::{Access, Mode, Options, Settings, Setup};
+use teamai_agent::{AgentMode, AgentSettings, ModelAccess, Options, Setup};
 use teamai_base::access::replace_file;
 use teamai_base::real_path;
 use teamai_core::{Loaded, SecretStorage};
@@ -19,7 +19,7 @@ pub(crate) fn run(
     yes: bool,
     context: &Context<'_>,
 ) -> Outcome {
-    let (ui, path) = (context.ui, Settings::user_file(context.machine));
+    let (ui, path) = (context.ui, AgentSettings::user_file(context.machine));
     let old = teamai_base::state::read_bytes(&path)?;
     let saved = old.as_deref().and_then(|bytes| teamai_documents::parse(Format::Yaml, bytes));
     let saved = saved.unwrap_or_default();
@@ -49,11 +49,11 @@ pub(crate) fn run(
         ui.done(format!("Saved {what}"));
     }
     if let Some((key, source)) = key {
-        let in_keychain = Access::store_key(setup, provider, &key)? == SecretStorage::Keychain;
+        let in_keychain = ModelAccess::store_key(setup, provider, &key)? == SecretStorage::Keychain;
         let place = if in_keychain { "your keychain" } else { "a private file" };
         ui.done(format!("Stored the key from {source} in {place}"));
     }
-    let now = Access::of(setup, Some(provider), model.as_deref())?;
+    let now = ModelAccess::of(setup, Some(provider), model.as_deref())?;
     if let Some(obstacle) = &now.obstacle {
         ui.warn(format!("{}. {}", obstacle.message, obstacle.hint));
     } else if !context.dry_run {
@@ -72,7 +72,7 @@ fn choose(
     saved: &Value,
     yes: bool,
     ui: &Ui,
-) -> Result<(Access, Option<String>, Mode)> {
+) -> Result<(ModelAccess, Option<String>, AgentMode)> {
     let is_given = options.provider.is_some() || options.model.is_some() || options.mode.is_some();
     let asks = ui.interactive && !yes && !is_given;
     // `None` takes what is offered.
@@ -89,10 +89,10 @@ fn choose(
     if provider.is_none() {
         let usual = match saved_provider {
             Some(saved) => saved.to_owned(),
-            None => Access::of(setup, None, None)?.provider,
+            None => ModelAccess::of(setup, None, None)?.provider,
         };
         if asks {
-            let names = commas(Access::all(setup)?.iter().map(|it| &it.provider));
+            let names = commas(ModelAccess::all(setup)?.iter().map(|it| &it.provider));
             ui.info(format!("Providers: {names}"));
         }
         provider = ask("Provider", &usual)?.or(Some(usual));
@@ -102,10 +102,10 @@ fn choose(
     // A model goes with its provider.
     let kept =
         saved["model"].as_str().filter(|_| saved_provider.is_none() || saved_provider == provider);
-    let usual = Access::of(setup, provider, None)?.model.unwrap_or_default();
+    let usual = ModelAccess::of(setup, provider, None)?.model.unwrap_or_default();
     let model =
         options.model.clone().or(ask("Model", kept.unwrap_or(&usual))?).or(kept.map(str::to_owned));
-    let access = Access::of(setup, provider, model.as_deref())?;
+    let access = ModelAccess::of(setup, provider, model.as_deref())?;
     if access.model.is_none() {
         return Err(Error::failed(
             format!("{} has no default model", access.provider),
@@ -113,16 +113,16 @@ fn choose(
         ));
     }
 
-    let usual: Mode =
+    let usual: AgentMode =
         saved["permission_mode"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
     let answer = ask("Mode (read-only, prompt, workspace-write, allow)", usual.name())?;
-    let answer = answer.map(|it| it.parse::<Mode>()).transpose();
+    let answer = answer.map(|it| it.parse::<AgentMode>()).transpose();
     let answer = answer.map_err(|why| Error::failed(why, "Nothing was saved. Run it again."))?;
     Ok((access, model, options.mode.or(answer).unwrap_or(usual)))
 }
 
 /// From the member's own variable, or else from a pipe or a hidden prompt. Also says which.
-fn read_key(access: &Access, context: &Context<'_>) -> Result<(String, String)> {
+fn read_key(access: &ModelAccess, context: &Context<'_>) -> Result<(String, String)> {
     let variable = access.key_variable.as_deref();
     let name = variable.map_or_else(|| format!("the key of {}", access.provider), str::to_owned);
     let (key, source) = match variable.and_then(|it| Loaded::of(context.machine).own(it)) {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use teamai_core::Network;
-use teamai_flows::workflow::{Answer, Host, PullRequest, Question};
+use teamai_flows::workflow::{Answer, PullRequest, Question, RunHost};
 use teamai_flows::{State, StepRecord};
 use teamai_publish::PullRequestText;
 
@@ -65,7 +65,7 @@ impl<'a> Terminal<'a> {
     }
 }
 
-impl Host for Terminal<'_> {
+impl RunHost for Terminal<'_> {
     fn network(&self) -> Network {
         self.context.ui.network()
     }

@@ -10,7 +10,7 @@ use std::path::Path;
 use teamai_agent::Options;
 use teamai_flows::Engine;
 use teamai_flows::workflow::{Choices, Library, Runnable};
-use teamai_schemas::workflow::{Action, Step};
+use teamai_schemas::workflow::{Step, StepAction};
 
 use crate::prelude::*;
 
@@ -114,7 +114,7 @@ impl RunFlags {
     /// A misspelt name would otherwise leave a step with an agent or a question that was not meant.
     fn check(&self, runnable: &Runnable) -> Result<()> {
         let has_agent = |name: &str| {
-            let is_it = |step: &Step| matches!(&step.action, Action::Prompt(it) if it.agent.as_deref() == Some(name));
+            let is_it = |step: &Step| matches!(&step.action, StepAction::Prompt(it) if it.agent.as_deref() == Some(name));
             name == "default" || runnable.steps().any(is_it)
         };
         let choosing = || runnable.steps().filter(|step| step.choose.is_some());

@@ -1,10 +1,10 @@
 //! Shows workflows that have not run: the list, one's steps, and a dry run, which fills the inputs in.
 
 use serde_json::Map;
-use teamai_flows::workflow::{Library, Origin, Runnable};
+use teamai_flows::workflow::{Library, Runnable, WorkflowOrigin};
 use teamai_publish::ScratchClone;
 use teamai_schemas::redact;
-use teamai_schemas::workflow::{Action, Expression, Flow, Place, Step, Template};
+use teamai_schemas::workflow::{Expression, Flow, Step, StepAction, StepPlace, Template};
 
 use crate::prelude::*;
 
@@ -14,7 +14,7 @@ const FIRST_LINES: usize = 3;
 pub(super) fn list(context: &Context<'_>) -> Outcome {
     let (ui, library) = (context.ui, Library::here(context.machine)?);
     let mut names = Vec::from_iter(library.names());
-    names.sort_by_key(|(_, origin)| *origin == Origin::Default);
+    names.sort_by_key(|(_, origin)| *origin == WorkflowOrigin::Default);
     let all = names.into_iter().map(|(name, origin)| match library.get(name) {
         Ok(it) => json!({ "name": name, "origin": origin, "description": it.workflow().description, "inputs": inputs(&it) }),
         Err(error) => json!({ "name": name, "origin": origin, "error": error.to_string() }),
@@ -104,14 +104,15 @@ impl Outline<'_> {
             let id = format!("{prefix}{}", step.id);
             let verdict = step.condition.as_ref().and_then(|it| self.verdict(it));
             let is_certain = step.condition.is_none() || verdict == Some(true);
-            if let (Place::Team(branch), Some(scope), true) = (&step.place, self.scope, is_certain)
+            if let (StepPlace::Team(branch), Some(scope), true) =
+                (&step.place, self.scope, is_certain)
                 && branch.expressions().iter().all(|it| it.is_of_inputs())
                 && let Err(setback) = ScratchClone::check_branch(&branch.text(scope))
             {
                 self.faults.push(setback.error);
             }
             self.steps.push((id.clone(), self.facts(step, flow, verdict)));
-            if let (Action::Inline(inner), true) = (&step.action, verdict != Some(false)) {
+            if let (StepAction::Inline(inner), true) = (&step.action, verdict != Some(false)) {
                 self.add(inner, &format!("{id}."));
             }
         }
@@ -126,16 +127,19 @@ impl Outline<'_> {
         let pairs = |pairs: &[(String, Template)]| {
             Some(pairs.iter().map(|(name, it)| format!("{name}={}\n", filled(it))).collect())
         };
-        let prompt = if let Action::Prompt(prompt) = &step.action { Some(prompt) } else { None };
+        let prompt =
+            if let StepAction::Prompt(prompt) = &step.action { Some(prompt) } else { None };
         let action = match &step.action {
-            Action::Command(command) => ("command", Some(command.clone())),
-            Action::Named(name) => ("workflow", Some(name.clone())),
+            StepAction::Command(command) => ("command", Some(command.clone())),
+            StepAction::Named(name) => ("workflow", Some(name.clone())),
             _ => ("prompt", prompt.map(|prompt| filled(&prompt.text))),
         };
         let workspace = match &step.place {
-            Place::Team(branch) => Some(format!("a clone of the team repo, on {}", filled(branch))),
-            Place::Worktree => Some("a new worktree and branch".to_owned()),
-            Place::Scratch => Some("the run's scratch folder".to_owned()),
+            StepPlace::Team(branch) => {
+                Some(format!("a clone of the team repo, on {}", filled(branch)))
+            }
+            StepPlace::Worktree => Some("a new worktree and branch".to_owned()),
+            StepPlace::Scratch => Some("the run's scratch folder".to_owned()),
             _ if action.1.is_none() || action.0 == "workflow" => None,
             _ => Some("this checkout, read-only".to_owned()),
         };

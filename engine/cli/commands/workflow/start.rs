@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use serde_json::Map;
-use teamai_flows::workflow::{FINISHED_SESSIONS, Library, Outcome as Ended, Record, Run};
+use teamai_flows::workflow::{
+    FINISHED_SESSIONS, Library, WorkflowOutcome, WorkflowRecord, WorkflowRun,
+};
 use teamai_flows::{Engine, State};
 use teamai_schemas::Workflow;
 
@@ -24,19 +26,20 @@ pub(super) fn start(args: &Start, context: &Context<'_>) -> Outcome {
     if context.dry_run {
         return outline::show(&runnable, Some(&inputs), context.ui);
     }
-    let run = Run::start(context.machine, runnable, inputs, args.flags.choices(), &load);
+    let run = WorkflowRun::start(context.machine, runnable, inputs, args.flags.choices(), &load);
     conclude(run, &args.flags, When::Start, context)
 }
 
 pub(super) fn resume(run: &str, flags: &RunFlags, decline: bool, context: &Context<'_>) -> Outcome {
-    let record = Record::find(context.machine, run).map_err(reported_as("invalid_run", context))?;
-    if record.outcome == Ended::Succeeded {
+    let record =
+        WorkflowRecord::find(context.machine, run).map_err(reported_as("invalid_run", context))?;
+    if record.outcome == WorkflowOutcome::Succeeded {
         context.ui.info("That run has succeeded, so nothing is left to do.");
         return Ok(report(&record, context));
     }
     let runnable = record.runnable(context.machine).map_err(reported_as("invalid_run", context))?;
     flags.check(&runnable).map_err(reported_as("invalid_inputs", context))?;
-    let run = Run::resume(context.machine, &record.id, flags.choices(), &load);
+    let run = WorkflowRun::resume(context.machine, &record.id, flags.choices(), &load);
     conclude(run, flags, When::Resume { decline }, context)
 }
 
@@ -47,7 +50,7 @@ pub(crate) fn run_to_end(name: &str, tool: Option<Engine>, context: &Context<'_>
     let flags = RunFlags { tools, ..RunFlags::default() };
     let runnable = Library::here(context.machine)?.get(name)?;
     let inputs = checked_inputs(runnable.workflow(), &json!({}))?;
-    let run = Run::start(context.machine, runnable, inputs, flags.choices(), &load)?;
+    let run = WorkflowRun::start(context.machine, runnable, inputs, flags.choices(), &load)?;
     Ok(exit(drive(run, &flags, When::Start, context)?.outcome))
 }
 
@@ -94,7 +97,12 @@ fn checked_inputs(workflow: &Workflow, given: &Value) -> Result<Map<String, Valu
     })
 }
 
-fn drive(run: Run, flags: &RunFlags, when: When, context: &Context<'_>) -> Result<Record> {
+fn drive(
+    run: WorkflowRun,
+    flags: &RunFlags,
+    when: When,
+    context: &Context<'_>,
+) -> Result<WorkflowRecord> {
     context.ui.info(format!("Run {}", run.id()));
     let cancel = interrupt().within(flags.timeout.map(Duration::from_secs));
     let record = run.drive(&Terminal::new(context, flags, when), &cancel)?;
@@ -103,7 +111,12 @@ fn drive(run: Run, flags: &RunFlags, when: When, context: &Context<'_>) -> Resul
 }
 
 /// Drives it and reports, all in the directory where it was started.
-fn conclude(run: Result<Run>, flags: &RunFlags, when: When, context: &Context<'_>) -> Outcome {
+fn conclude(
+    run: Result<WorkflowRun>,
+    flags: &RunFlags,
+    when: When,
+    context: &Context<'_>,
+) -> Outcome {
     let run = run.map_err(reported_as("system", context))?;
     let machine = &run.machine().clone();
     let context = &Context { machine, ..*context };
@@ -115,9 +128,9 @@ fn conclude(run: Result<Run>, flags: &RunFlags, when: When, context: &Context<'_
     Ok(exit)
 }
 
-fn report(record: &Record, context: &Context<'_>) -> Exit {
+fn report(record: &WorkflowRecord, context: &Context<'_>) -> Exit {
     let prs = record.pull_requests();
-    let data = if record.outcome == Ended::Waiting {
+    let data = if record.outcome == WorkflowOutcome::Waiting {
         let steps = record.steps.iter().filter(|(_, it)| it.state == State::Waiting);
         let asking = steps.filter(|(_, it)| !it.data["question"].is_null());
         let steps = asking.map(|(id, it)| json!({ "step": id, "question": it.data["question"] }));
@@ -134,10 +147,10 @@ fn report(record: &Record, context: &Context<'_>) -> Exit {
     exit(record.outcome)
 }
 
-fn exit(outcome: Ended) -> Exit {
+fn exit(outcome: WorkflowOutcome) -> Exit {
     match outcome {
-        Ended::Succeeded => Exit::Done,
-        Ended::Waiting => Exit::Code(WAITING),
+        WorkflowOutcome::Succeeded => Exit::Done,
+        WorkflowOutcome::Waiting => Exit::Code(WAITING),
         _ => Exit::Incomplete,
     }
 }

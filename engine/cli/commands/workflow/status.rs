@@ -1,8 +1,8 @@
 //! Shows runs and their steps, as they go and afterwards.
 
-use teamai_flows::workflow::{Outcome as Ended, Question, Record, Runnable};
+use teamai_flows::workflow::{Question, Runnable, WorkflowOutcome, WorkflowRecord};
 use teamai_flows::{State, StepRecord};
-use teamai_schemas::workflow::{Action, Flow};
+use teamai_schemas::workflow::{Flow, StepAction};
 
 use crate::prelude::*;
 use crate::ui::{DIM, GREEN, RED, inert};
@@ -10,9 +10,9 @@ use crate::ui::{DIM, GREEN, RED, inert};
 /// Of a step's log, without `-v`.
 const LAST_LINES: usize = 20;
 
-fn state(standing: &StepRecord, run: Ended) -> String {
+fn state(standing: &StepRecord, run: WorkflowOutcome) -> String {
     match standing.state {
-        State::Running if run == Ended::Interrupted => run.to_string(),
+        State::Running if run == WorkflowOutcome::Interrupted => run.to_string(),
         state => text_of(&json!(state)).to_owned(),
     }
 }
@@ -72,11 +72,11 @@ pub(super) fn words(question: &Question) -> String {
 }
 
 /// Says what the person can do about a run that has not succeeded.
-pub(super) fn next_step(record: &Record, ui: &Ui) {
+pub(super) fn next_step(record: &WorkflowRecord, ui: &Ui) {
     let resume = format!("teamai workflow resume {}", record.id);
     let error = &record.whole.data["error"];
     match record.outcome {
-        Ended::Failed => {
+        WorkflowOutcome::Failed => {
             let help = match text_of(&error["code"]) {
                 "ended" => {
                     "The workflow chose that end. Start it anew once its cause is gone.".into()
@@ -86,10 +86,10 @@ pub(super) fn next_step(record: &Record, ui: &Ui) {
             let message = format!("{}: {}", record.workflow, text_of(&error["message"]));
             ui.error(&Error::failed(message, help));
         }
-        Ended::Cancelled | Ended::Interrupted => {
+        WorkflowOutcome::Cancelled | WorkflowOutcome::Interrupted => {
             ui.warn(format!("The run was {}. Continue with `{resume}`.", record.outcome));
         }
-        Ended::Waiting => {
+        WorkflowOutcome::Waiting => {
             for (step, standing) in &record.steps {
                 let Ok(question) = serde_json::from_value(standing.data["question"].clone()) else {
                     continue;
@@ -107,7 +107,7 @@ pub(super) fn next_step(record: &Record, ui: &Ui) {
     }
 }
 
-fn heading(record: &Record) -> Value {
+fn heading(record: &WorkflowRecord) -> Value {
     json!({
         "run": record.id, "workflow": record.workflow, "outcome": record.outcome,
         "created_at": record.created_at, "ended_at": record.whole.ended_at, "prs": record.pull_requests(),
@@ -116,13 +116,13 @@ fn heading(record: &Record) -> Value {
 
 pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
     let ui = context.ui;
-    let readable = Record::all(context.machine)
+    let readable = WorkflowRecord::all(context.machine)
         .filter_map(|it| it.map_err(|error| ui.warn(error.to_string())).ok());
     let records = Vec::from_iter(readable.take(limit));
     if ui.json {
         return context.finish(json!({ "runs": Value::from_iter(records.iter().map(heading)) }));
     }
-    let row = |it: &Record| {
+    let row = |it: &WorkflowRecord| {
         let (started, prs) = (local_time_of(&it.created_at), it.pull_requests().join(" "));
         cells(&[&it.id, &started, &it.workflow, &it.outcome, &prs])
     };
@@ -135,15 +135,20 @@ pub(super) fn list(limit: usize, context: &Context<'_>) -> Outcome {
 type NamedStep = (String, StepRecord);
 
 /// In the order of the file. Steps inside one that has not started are left out.
-fn steps(record: &Record, runnable: &Runnable, flow: &Flow, prefix: &str) -> Vec<NamedStep> {
+fn steps(
+    record: &WorkflowRecord,
+    runnable: &Runnable,
+    flow: &Flow,
+    prefix: &str,
+) -> Vec<NamedStep> {
     let mut all = Vec::new();
     for step in &flow.steps {
         let id = format!("{prefix}{}", step.id);
         let standing = record.steps.get(&id).cloned().unwrap_or_default();
         let inner = match &step.action {
             _ if standing.started_at.is_none() => None,
-            Action::Inline(inner) => Some(&**inner),
-            Action::Named(name) => runnable.called(name).map(|called| &called.flow),
+            StepAction::Inline(inner) => Some(&**inner),
+            StepAction::Named(name) => runnable.called(name).map(|called| &called.flow),
             _ => None,
         };
         let inner = inner.map(|inner| steps(record, runnable, inner, &format!("{id}.")));
@@ -154,7 +159,7 @@ fn steps(record: &Record, runnable: &Runnable, flow: &Flow, prefix: &str) -> Vec
 }
 
 pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
-    let (ui, record) = (context.ui, Record::find(context.machine, run)?);
+    let (ui, record) = (context.ui, WorkflowRecord::find(context.machine, run)?);
     let runnable = record.runnable(context.machine)?;
     let steps = steps(&record, &runnable, &runnable.workflow().flow, "");
     if ui.json {
@@ -167,7 +172,7 @@ pub(super) fn show(run: &str, context: &Context<'_>) -> Outcome {
         report["steps"] = each.collect();
         return context.finish(report);
     }
-    let Record { workflow, id, outcome, created_at, .. } = &record;
+    let WorkflowRecord { workflow, id, outcome, created_at, .. } = &record;
     ui.title(format!("{workflow} {id}: {outcome}, started {}", local_time_of(created_at)));
     let row = |(id, it): &NamedStep| vec![id.clone(), state(it, *outcome), took(it), result(it)];
     ui.table(steps.iter().map(row));

@@ -12,7 +12,7 @@ use super::Applier;
 use super::backups::{backup_of, without_values};
 use super::write::Job;
 use crate::ledger::{Image, Intent, LedgerWriter, Logged, Record, Stored};
-use crate::plan::{Snapshot, Step, read_file, value_bytes};
+use crate::plan::{SharedBytes, Step, read_file, value_bytes};
 
 /// One entry for each job. The contents that the entries refer to are stored on the way.
 pub(super) fn journal(applier: &Applier<'_>, jobs: &[Job<'_>]) -> Result<Vec<Logged>> {
@@ -95,7 +95,7 @@ fn before_images(keeper: &Keeper<'_>, jobs: &[Job<'_>]) -> Result<HashMap<usize,
         {
             vec![read_file(path).ok().map(|(_, content)| content)]
         } else {
-            let values = Snapshot::take(path).and_then(|snapshot| snapshot.values_at(&places));
+            let values = SharedBytes::take(path).and_then(|snapshot| snapshot.values_at(&places));
             let found = places.iter().zip(values.unwrap_or_default());
             found.map(|((place, _), value)| Some((value_bytes(place, &value?), false))).collect()
         };

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use teamai_base::disk::{self, Mode, lock, put, save_private, write_new};
+use teamai_base::disk::{self, StagedMode, lock, put, save_private, write_new};
 use teamai_base::{Error, Machine, Result, Workspace, is_program, real_path};
 
 use crate::install::Install;
@@ -63,7 +63,7 @@ pub(super) fn relay_program(machine: &Machine) -> Result<()> {
         if noted.is_ok_and(|noted| noted.split_once('\n').is_some_and(is_origin)) {
             return Ok(());
         }
-        let mode = Mode::New { executable: true };
+        let mode = StagedMode::New { executable: true };
         put(&link, |staged| write_new(staged, script.as_bytes(), mode, true))
     };
     relay().map_err(Error::io("write", &link))

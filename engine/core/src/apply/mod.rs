@@ -22,7 +22,7 @@ use teamai_schemas::{Blobs, Kind};
 use self::recover::{StepOutcome, folder_of};
 use self::write::{Job, Writer, Writes};
 use crate::install::{Approved, Install};
-use crate::ledger::{LedgerWriter, Owner, Run, RunState};
+use crate::ledger::{LedgerWriter, Owner, PastApply, RunState};
 use crate::plan::{PlanPart, Receipt, Step, unit};
 use crate::repo::Store;
 
@@ -96,7 +96,13 @@ impl Applier<'_> {
             }
             let journal = intent::journal(self, &jobs)?;
             let (command, commit) = (command.to_owned(), plan.target.commit.clone());
-            let about = Run { command, commit, summary: plan.summary, reverts, ..Run::default() };
+            let about = PastApply {
+                command,
+                commit,
+                summary: plan.summary,
+                reverts,
+                ..PastApply::default()
+            };
             let worth_listing = plan.summary.pending() || reverts.is_some();
             let run = worth_listing.then(|| self.ledger.start_run(owner, about, &journal));
             Ok((run.transpose()?, journal))

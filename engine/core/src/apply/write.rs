@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use teamai_base::disk::{Disk, Mode};
+use teamai_base::disk::{Disk, StagedMode};
 use teamai_base::threads::locked;
 use teamai_base::{FileStat, Result, file_problem, io_help};
 use teamai_plans::{Content, Found};
@@ -16,7 +16,7 @@ use super::{OnProgress, Progress};
 use crate::ledger::{LedgerWriter, Logged, Record};
 use crate::plan::guard::{is_guard, is_guarded};
 use crate::plan::together::edited;
-use crate::plan::{Snapshot, Step, displace, document_problem, found_value, read_file, unit};
+use crate::plan::{SharedBytes, Step, displace, document_problem, found_value, read_file, unit};
 
 /// How often a document is edited again because its tool saved it in the meantime.
 const ATTEMPTS: usize = 5;
@@ -153,8 +153,10 @@ impl Writer<'_> {
             Some(Content::Entry { .. }) | None => return Err(io::ErrorKind::InvalidInput.into()),
         };
         let mode = match step.observed.found {
-            Found::Nothing => step.earlier_mode.map_or(Mode::New { executable }, Mode::Returned),
-            _ => Mode::Like(&step.place.path, Some(executable)),
+            Found::Nothing => {
+                step.earlier_mode.map_or(StagedMode::New { executable }, StagedMode::Returned)
+            }
+            _ => StagedMode::Like(&step.place.path, Some(executable)),
         };
         // The team's files can be delivered again; only the member's own text is worth a flush.
         let holds_members_text = step.now != step.after.as_ref().map(|record| record.fingerprint);
@@ -220,7 +222,7 @@ impl Writer<'_> {
             return Ok(Err(file_problem(path, message, help)));
         }
         let mut marks = ledger.marks(path)?;
-        let read = Snapshot::take(path).and_then(|snapshot| {
+        let read = SharedBytes::take(path).and_then(|snapshot| {
             let places = Vec::from_iter(steps.iter().map(|step| (&step.place, step.subject())));
             for (step, value) in steps.iter().zip(snapshot.values_at(&places)?) {
                 if found_value(value.as_ref(), step.subject()) != step.observed.found {
@@ -248,17 +250,18 @@ impl Writer<'_> {
             };
             let mut documents = steps.iter().filter_map(|step| step.subject().document.as_ref());
             let private = documents.any(|document| document.private);
-            let new = if private { Mode::Private } else { Mode::New { executable: false } };
+            let new =
+                if private { StagedMode::Private } else { StagedMode::New { executable: false } };
             let earlier = steps.iter().find_map(|step| step.earlier_mode).filter(|_| !private);
-            let new = earlier.map_or(new, Mode::Returned);
+            let new = earlier.map_or(new, StagedMode::Returned);
             if let (None, Some(folder)) = (&snapshot.file, path.parent()) {
                 self.disk.create_folders(folder)?;
             }
             let mode = match earlier_mode {
                 _ if snapshot.file.is_none() => new,
-                Some(bits) => Mode::Reopened(path, bits),
-                None if secret => Mode::Closed(path),
-                None => Mode::Like(path, None),
+                Some(bits) => StagedMode::Reopened(path, bits),
+                None if secret => StagedMode::Closed(path),
+                None => StagedMode::Like(path, None),
             };
             let durable = !marks.created_file() || snapshot.file.is_some();
             self.disk.stage(&staged, bytes, mode, durable)?;

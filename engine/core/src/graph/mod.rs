@@ -22,7 +22,7 @@ pub use self::desire::policy::{host_of, origin_of, refusal, runs_a_team_script};
 pub use self::desire::uses::ROUTING;
 pub(crate) use self::desire::uses::{Use, uses};
 pub(crate) use self::desire::{Blocked, unreadable};
-pub use self::desire::{DesiredState, Host, desire, filled};
+pub use self::desire::{DesiredState, MachineInputs, desire, filled};
 pub use self::gaps::{compare, validate};
 pub(crate) use self::gaps::{guard, hold};
 pub use self::recall_switch::{DecidedBy, RecallSwitch};

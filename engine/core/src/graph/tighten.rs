@@ -1,8 +1,8 @@
 //! Tells a change that only tightens from one that runs, loosens or redirects something.
 
 use teamai_schemas::{
-    Address, Agent, Body, Effect, Kind, Publish, Resource, Settings, Subscription, Team, Transport,
-    printable, redact,
+    Address, Agent, Body, Kind, Publish, Resource, RuleEffect, Settings, Subscription, Team,
+    Transport, printable, redact,
 };
 
 use super::desire::code::{Runs, extras, grants};
@@ -46,7 +46,7 @@ pub(crate) fn may_guard(address: &Address) -> bool {
 pub(crate) fn tightens(new: &[&Resource], old: &[&Resource]) -> bool {
     let Some(first) = new.first() else {
         return old.iter().all(|it| match &it.body {
-            Body::Permission(rule) => rule.effect == Effect::Allow,
+            Body::Permission(rule) => rule.effect == RuleEffect::Allow,
             Body::Limit(limit, _) => limit.is_switch(),
             _ => false,
         });
@@ -59,7 +59,7 @@ pub(crate) fn tightens(new: &[&Resource], old: &[&Resource]) -> bool {
             && grants(first).is_none_or(|more| Some(more) == before.and_then(grants))
     };
     match (&first.body, before.map(|it| &it.body)) {
-        (Body::Permission(rule), _) => rule.effect != Effect::Allow,
+        (Body::Permission(rule), _) => rule.effect != RuleEffect::Allow,
         (Body::Limit(limit, _), None) if limit.is_switch() => lowest(new) == Some(0),
         (Body::MaxMode(_) | Body::Limit(..), _) => old.is_empty() || lowest(new) <= lowest(old),
         (Body::Agent(agent), Some(Body::Agent(was))) => {

@@ -34,7 +34,7 @@ pub use self::config::{Config, ConfigEdit, FORMAT_VERSION};
 pub use self::env::here::Environment;
 pub use self::env::loaded::Loaded;
 pub use self::env::secrets::{SecretStorage, Secrets};
-pub use self::env::{Origin, Values};
+pub use self::env::{ValueOrigin, Values};
 pub use self::files::MachineFiles;
 pub use self::gate::{env_files, masking_gate, read_credentials, sending_gate};
 pub use self::npm::{older_config, read_json};

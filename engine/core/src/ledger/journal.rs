@@ -21,7 +21,7 @@ const IMAGE_BYTES: i64 = 128 << 20;
 /// One past apply, as `teamai history` lists it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Run {
+pub struct PastApply {
     pub id: i64,
     /// Seconds since 1970.
     pub time: u64,
@@ -103,12 +103,12 @@ impl Ledger {
     }
 
     /// The newest first.
-    pub fn runs(&self, owner: OwnerId) -> Result<Vec<Run>> {
+    pub fn runs(&self, owner: OwnerId) -> Result<Vec<PastApply>> {
         let sql = "SELECT id, state, undone, about FROM runs WHERE holder = ? ORDER BY id DESC";
         self.rows(sql, [owner], |row| {
-            let run: Run = from_json(row.get_ref(3)?.as_bytes()?)?;
+            let run: PastApply = from_json(row.get_ref(3)?.as_bytes()?)?;
             let interrupted = row.get_ref(1)?.as_str()? != json::name(&RunState::Done);
-            Ok(Run { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
+            Ok(PastApply { id: row.get(0)?, undone: row.get(2)?, interrupted, ..run })
         })
     }
 
@@ -124,7 +124,12 @@ impl Ledger {
 }
 
 impl LedgerWriter {
-    pub(crate) fn start_run(&self, owner: OwnerId, mut run: Run, steps: &[Logged]) -> Result<i64> {
+    pub(crate) fn start_run(
+        &self,
+        owner: OwnerId,
+        mut run: PastApply,
+        steps: &[Logged],
+    ) -> Result<i64> {
         run.time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
         let values = params![owner, json::name(&RunState::Started), to_json(&run)?];
         self.run("INSERT INTO runs (holder, state, about) VALUES (?, ?, ?)", values)?;

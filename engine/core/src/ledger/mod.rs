@@ -21,7 +21,7 @@ use teamai_schemas::Address;
 
 use self::contents::ALL_MASKED;
 
-pub use self::journal::Run;
+pub use self::journal::PastApply;
 pub(crate) use self::journal::{Image, Intent, Logged, RunState};
 pub(crate) use self::mask::{Masked, Stored, TELLING, blank, escaped};
 pub(crate) use self::record::{Displaced, Earlier, Owner, OwnerId, Record, Records, TextRef};

@@ -14,8 +14,8 @@ use teamai_providers::{
 use teamai_schemas::{Address, BlobId, Blobs, Problem, Settings, Transport, read_member_aliases};
 
 use super::observe::{value_bytes, value_fingerprint};
-use crate::graph::{DesiredState, Host, Selection, desire};
-use crate::install::{Install, Origin, SecretStorage, Values};
+use crate::graph::{DesiredState, MachineInputs, Selection, desire};
+use crate::install::{Install, SecretStorage, ValueOrigin, Values};
 use crate::ledger::{Owner, Record, TextRef};
 use crate::repo::{tracked_files, would_commit};
 
@@ -214,7 +214,7 @@ impl<'a> PlanContext<'a> {
                 (Default::default(), vec![*file_problem(&path, error.to_string(), io_help(&error))])
             }
         };
-        let host = Host {
+        let host = MachineInputs {
             has_variable: &|name| self.values().is_some_and(|values| values.origin(name).is_some()),
             overrides: &|name| self.values().is_none_or(|values| values.own(name).is_some()),
             has_program: &|name| self.machine.has_program(name),
@@ -254,7 +254,9 @@ impl<'a> PlanContext<'a> {
             let remote = matches!(server.transport, Transport::Remote { .. });
             for name in server.transport.variables() {
                 let Some(values) = self.values() else { continue };
-                let Some(Origin::Team(kept) | Origin::Global(kept)) = values.origin(&name) else {
+                let Some(ValueOrigin::Team(kept) | ValueOrigin::Global(kept)) =
+                    values.origin(&name)
+                else {
                     continue;
                 };
                 // A variable of the same name is the member's environment, which tools can refer to.

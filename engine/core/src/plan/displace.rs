@@ -12,7 +12,7 @@ use teamai_plans::{Action, Content, Found, Reason};
 use teamai_providers::gateways::is_model_choice;
 use teamai_schemas::Kind;
 
-use super::observe::{Snapshot, entry_value, found_value, strictest};
+use super::observe::{SharedBytes, entry_value, found_value, strictest};
 use super::step::Step;
 use crate::ledger::{Displaced, Earlier, Ledger, Record};
 
@@ -39,7 +39,7 @@ fn mode_of(record: &Record) -> Option<u32> {
 /// What the member has at the step's place, if that is still what the plan saw.
 fn present(step: &Step) -> Option<Earlier> {
     let (entry, format) = (step.place.entry.as_ref()?, strictest([step.subject()]));
-    let bytes = Snapshot::take(&step.place.path).ok()?.bytes?;
+    let bytes = SharedBytes::take(&step.place.path).ok()?.bytes?;
     let value = entry_value(format, &bytes, entry)?;
     (found_value(Some(&value), step.subject()) == step.observed.found)
         .then(|| Earlier { spelling: Spelling::of(format, &bytes, entry), value })

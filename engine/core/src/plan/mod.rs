@@ -39,7 +39,7 @@ pub(crate) use self::observe::{
     Observer, Probe, bytes_value, document_problem, entry_value, found_value, strictest,
     value_bytes,
 };
-pub use self::observe::{Snapshot, current_bytes, read_file};
+pub use self::observe::{SharedBytes, current_bytes, read_file};
 pub(crate) use self::part::{PlanPart, change};
 pub(crate) use self::present::Presenter;
 pub use self::request::{PlanFilter, Request, Switch};

@@ -145,12 +145,12 @@ pub(crate) fn entry_value(format: Format, bytes: &[u8], entry: &Entry) -> Option
 }
 
 /// A shared file as it is now. Only a missing file counts as empty.
-pub struct Snapshot {
+pub struct SharedBytes {
     pub bytes: Option<Vec<u8>>,
     pub file: Option<Metadata>,
 }
 
-impl Snapshot {
+impl SharedBytes {
     pub fn take(path: &Path) -> Result<Self, Box<Problem>> {
         let read = || match path.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -215,7 +215,7 @@ fn entries(probes: &[&Probe<'_>]) -> Result<Vec<Observed>, Box<Problem>> {
         return Ok(observations);
     }
     let places = Vec::from_iter(probes.iter().map(|probe| (probe.place, probe.subject)));
-    let values = Snapshot::take(path)?.values_at(&places)?;
+    let values = SharedBytes::take(path)?.values_at(&places)?;
     let observed = |(probe, value): (&&Probe<'_>, &Option<Value>)| Observed {
         found: found_value(value.as_ref(), probe.subject),
         stat: lasting,
@@ -258,7 +258,8 @@ pub fn current_bytes(place: &Place, subject: &Record) -> Option<(Vec<u8>, bool)>
         let (observed, content) = read_file(&place.path).ok()?;
         return matches!(observed.found, Found::Content(_)).then_some(content);
     }
-    let value = Snapshot::take(&place.path).ok()?.values_at(&[(place, subject)]).ok()?.pop()??;
+    let value =
+        SharedBytes::take(&place.path).ok()?.values_at(&[(place, subject)]).ok()?.pop()??;
     Some((value_bytes(place, &value), false))
 }
 

@@ -13,7 +13,7 @@ use teamai_providers::Support;
 use teamai_schemas::{Address, Kind, redact};
 
 use super::displace;
-use super::observe::{Observer, Snapshot, document_problem, strictest};
+use super::observe::{Observer, SharedBytes, document_problem, strictest};
 use super::step::Step;
 use crate::ledger::{Ledger, Record};
 
@@ -268,7 +268,7 @@ fn rehearse(steps: &mut [Step], ledger: &Ledger, observer: &mut Observer) -> Res
         } else if steps[0].place.entry.is_some() {
             let mut marks = ledger.marks(&path)?;
             let inside: Vec<&Step> = steps.iter().map(|step| &**step).collect();
-            match Snapshot::take(&path).map(|snapshot| edited(&snapshot, &inside, &mut marks)) {
+            match SharedBytes::take(&path).map(|snapshot| edited(&snapshot, &inside, &mut marks)) {
                 Ok(Err(error)) if error.by_hand => {
                     observer.notices.push(by_hand(inside[0], &error));
                     steps.into_iter().for_each(|step| step.hold(Reason::ByHand));
@@ -297,7 +297,7 @@ fn by_hand(step: &Step, error: &teamai_documents::Error) -> Notice {
 
 /// A document with these steps' entries set and removed. `None` if nothing is left of it.
 pub(crate) fn edited(
-    snapshot: &Snapshot,
+    snapshot: &SharedBytes,
     steps: &[&Step],
     marks: &mut Marks,
 ) -> Result<Option<Vec<u8>>, teamai_documents::Error> {

@@ -2,7 +2,7 @@
 
 use teamai_base::{Error, Result};
 use teamai_schemas::listed;
-use teamai_secrets::{Cleared, Gate, Leak, Outgoing, Part, Written};
+use teamai_secrets::{Cleared, Gate, Leak, Outgoing, OutgoingPart, Written};
 
 use super::batch::Batch;
 use super::program::Git;
@@ -95,16 +95,20 @@ impl Push<'_> {
 }
 
 impl Outgoing for Commits {
-    fn parts(&self) -> Vec<Part<'_>> {
-        let name =
-            |path, bytes| Part { path, bytes, earlier: Vec::new(), written: Written::ByTeamai };
+    fn parts(&self) -> Vec<OutgoingPart<'_>> {
+        let name = |path, bytes| OutgoingPart {
+            path,
+            bytes,
+            earlier: Vec::new(),
+            written: Written::ByTeamai,
+        };
         let message = name("the commit message", self.messages.trim_ascii());
-        let message = Part { written: self.written, ..message };
+        let message = OutgoingPart { written: self.written, ..message };
         let mut parts = vec![name("the branch's name", self.branch.as_bytes()), message];
         for SentFile { path, bytes, earlier } in &self.files {
             parts.extend(earlier.is_empty().then(|| name(path, path.as_bytes())));
             let earlier = earlier.iter().chain(&self.deleted).map(Vec::as_slice).collect();
-            parts.push(Part { path, bytes, earlier, written: self.written });
+            parts.push(OutgoingPart { path, bytes, earlier, written: self.written });
         }
         parts
     }

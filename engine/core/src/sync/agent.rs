@@ -8,8 +8,8 @@ use teamai_base::{Error, Machine, Result};
 use teamai_plans::{Approval, Reason};
 use teamai_providers::Delivery;
 use teamai_schemas::{
-    Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Effect, Hook, Kind, Limit, Mode,
-    Permission, Problem, Rule, Segment, Server, Skill, Subject, ToolFilter, segments,
+    Address, Agent, Alias, Anchor, BlobId, Blobs, Body, Hook, Kind, Limit, Mode, Permission,
+    Problem, Rule, RuleEffect, Segment, Server, Skill, Subject, ToolFilter, segments,
 };
 
 use super::models::catalog::Catalog;
@@ -38,7 +38,7 @@ pub struct AgentResources {
     pub tool_aliases: BTreeMap<String, Alias>,
     pub hooks: Vec<(String, Hook)>,
     pub servers: Vec<TeamServer>,
-    pub policy: Policy,
+    pub policy: TeamPolicy,
     /// The team's variables, with the member's own values in their place.
     pub variables: BTreeMap<String, String>,
     /// The same as the team has written them, with those that wait for the member.
@@ -63,14 +63,14 @@ pub struct TeamServer {
 
 /// The team's `permissions.yaml`, and in a workspace those of the scopes around it too.
 #[derive(Clone, Debug, Default)]
-pub struct Policy {
+pub struct TeamPolicy {
     pub rules: Vec<Permission>,
     pub max_mode: Option<Mode>,
     limits: BTreeMap<Limit, u64>,
     messages: BTreeMap<Address, String>,
 }
 
-impl Policy {
+impl TeamPolicy {
     /// What the team wants said when this rule applies.
     pub fn message(&self, rule: &Permission) -> Option<&str> {
         let address = Address::new(Kind::Permission, &format!("{}.{rule}", rule.effect.key()));
@@ -89,7 +89,7 @@ impl Policy {
     /// What another team allows does not loosen this one.
     fn add(&mut self, body: &Body, may_loosen: bool) {
         match body {
-            Body::Permission(rule) if may_loosen || rule.effect != Effect::Allow => {
+            Body::Permission(rule) if may_loosen || rule.effect != RuleEffect::Allow => {
                 self.rules.push(rule.clone());
             }
             Body::MaxMode(mode) => self.max_mode = Some(self.max_mode.unwrap_or(*mode).min(*mode)),
@@ -132,7 +132,8 @@ impl AgentResources {
         // The agent's own root may be a checkout or a folder below the project's.
         let here = teamai_base::real_path(&machine.cwd);
         if let Some(workspace) = install.workspace.as_ref().filter(|it| it.root != here) {
-            let limits = resources.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+            let limits =
+                resources.policy.rules.iter().filter(|rule| rule.effect != RuleEffect::Allow);
             let mut rooted: Vec<_> =
                 limits.flat_map(|it| from_root(it.clone(), &workspace.root)).collect();
             rooted.retain(|rule| !resources.policy.rules.contains(rule));

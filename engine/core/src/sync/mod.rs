@@ -28,10 +28,10 @@ use teamai_schemas::Kind;
 
 use crate::apply::{Applier, OnProgress, Progress};
 use crate::install::Install;
-use crate::ledger::{Ledger, LedgerWriter, Run};
+use crate::ledger::{Ledger, LedgerWriter, PastApply};
 use crate::plan::{Observer, PlanContext, Request, ids};
 
-pub use self::agent::{AgentResources, Policy, TeamServer};
+pub use self::agent::{AgentResources, TeamPolicy, TeamServer};
 pub use self::effects::lock::LOCK_FILE;
 pub use self::effects::packages::{Declared, Installation, Packages};
 pub use self::effects::post_pull::PostPull;
@@ -226,7 +226,7 @@ impl<'a> LockedState<'a> {
     }
 
     /// Past applies in this checkout, the newest first.
-    pub fn history(&self) -> Result<Vec<Run>> {
+    pub fn history(&self) -> Result<Vec<PastApply>> {
         self.ledger.runs(self.planner().context()?.local.id)
     }
 

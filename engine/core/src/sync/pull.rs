@@ -9,7 +9,7 @@ use teamai_schemas::{Address, Settings, did_you_mean};
 use super::Planner;
 use super::prepared::PreparedPlan;
 use crate::install::Install;
-use crate::plan::{Observer, PlanContext, PlanFilter, Request, Snapshot, Step, ids};
+use crate::plan::{Observer, PlanContext, PlanFilter, Request, SharedBytes, Step, ids};
 
 impl Planner<'_> {
     /// What it would take to bring this machine to the team's commit.
@@ -94,7 +94,8 @@ pub(super) fn check_server_files(
     let facts = context.facts(settings, &ids);
     for (path, format) in providers.iter().filter_map(|tool| tool.server_file(&facts)) {
         let path = context.real_root(&path.into());
-        if let Err(problem) = Snapshot::take(&path).and_then(|it| it.values(&path, format, &[])) {
+        if let Err(problem) = SharedBytes::take(&path).and_then(|it| it.values(&path, format, &[]))
+        {
             observer.problems.entry(path.to_path_buf()).or_insert(*problem);
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use teamai_plans::{Notice, Reason};
 use teamai_providers::Support;
-use teamai_schemas::{Body, Effect, Kind};
+use teamai_schemas::{Body, Kind, RuleEffect};
 
 use crate::graph::{DesiredState, grants};
 use crate::install::Install;
@@ -24,7 +24,7 @@ pub(crate) fn withhold(install: &Install, desired: &mut DesiredState<'_>) {
     }
     // A deny only tightens. In some tools a project's ask would outrank the member's own deny.
     for it in desired.delivery.resources.iter().filter(|it| it.address.kind() == Kind::Permission) {
-        if !matches!(&it.body, Body::Permission(rule) if rule.effect == Effect::Deny) {
+        if !matches!(&it.body, Body::Permission(rule) if rule.effect == RuleEffect::Deny) {
             desired.holds.resources.entry(it.address.clone()).or_insert(Reason::NotJoined);
         }
     }

@@ -4,7 +4,7 @@ use teamai_agent::text::joined;
 use teamai_schemas::{CrewTask, Teammate, listed};
 
 use super::driver::Driver;
-use super::progress::Progress;
+use super::progress::TaskProgress;
 use super::store::mail::{MailMessage, render};
 use super::task::Task;
 use super::{Overview, clipped};
@@ -48,7 +48,7 @@ fn others(driver: &Driver<'_>, but: &str) -> Vec<String> {
 }
 
 /// For a new session. `mail` is all that the teammate was ever sent.
-pub(super) fn teammate(job: &Task<'_>, progress: &Progress, mail: &[MailMessage]) -> String {
+pub(super) fn teammate(job: &Task<'_>, progress: &TaskProgress, mail: &[MailMessage]) -> String {
     let Task { driver, task, member, .. } = *job;
     let (plan, own, is_built_in) = (driver.plan(), &member.teammate, member.is_built_in());
     let mut text = format!("You are `{}`, a teammate in a crew of agents.", own.name);
@@ -97,13 +97,13 @@ fn files(own: &Teammate, is_built_in: bool, in_worktree: bool) -> Vec<String> {
 fn results(driver: &Driver<'_>, own: &Teammate, task: &CrewTask) -> Vec<String> {
     let done = |id: &String| {
         let record = driver.shared.journal.record(id);
-        Progress::of(&record).filter(|_| record.state == State::Succeeded)
+        TaskProgress::of(&record).filter(|_| record.state == State::Succeeded)
     };
     let rest =
         driver.plan().tasks.iter().rev().map(|it| &it.id).filter(|it| !task.needs.contains(it));
     let own = rest.filter_map(|id| Some((id, done(id).filter(|it| it.teammate == own.name)?)));
     let needed = task.needs.iter().filter_map(|id| Some((id, done(id)?)));
-    let line = |(id, it): (&String, Progress)| {
+    let line = |(id, it): (&String, TaskProgress)| {
         let result = clipped(&it.answer, LONGEST_RESULT).replace('\n', "\n  ");
         format!("- `{id}`, by `{}`: {result}", it.teammate)
     };
@@ -147,7 +147,7 @@ pub(super) fn lead(driver: &Driver<'_>) -> String {
     text + &section("Tasks", plan.tasks.iter().map(task))
 }
 
-pub(super) fn review(task: &CrewTask, progress: &Progress) -> String {
+pub(super) fn review(task: &CrewTask, progress: &TaskProgress) -> String {
     format!(
         "`{}` waits for you to review its plan for the task `{}`. Call ReviewPlan: approve it if it \
          does the task within the teammate's files, and otherwise say what to change.{}{}",
@@ -158,7 +158,7 @@ pub(super) fn review(task: &CrewTask, progress: &Progress) -> String {
     )
 }
 
-pub(super) fn rescue(task: &CrewTask, progress: &Progress) -> String {
+pub(super) fn rescue(task: &CrewTask, progress: &TaskProgress) -> String {
     format!(
         "The task `{}` has failed, also after a retry and with a new teammate. If guidance could \
          get it done, call RetryTask. Otherwise say why not: it then blocks the tasks that need it.{}{}",

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use teamai_agent::files::read_regular;
-use teamai_agent::{Mode, Setup};
+use teamai_agent::{AgentMode, Setup};
 use teamai_base::{Error, real_path};
 use teamai_core::Git;
 use teamai_schemas::{CrewTask, listed};
 
 use super::store::mail::LEAD;
-use super::{Member, Plan, Request, Roster, RunOptions};
+use super::{CheckedPlan, CrewRequest, Member, Roster, RunOptions};
 
 /// The journal's note that holds the question.
 pub(super) const NOTE: &str = "consent";
@@ -18,14 +18,14 @@ pub(super) const NOTE: &str = "consent";
 pub const WRITTEN_BY_MODEL: &str =
     "# A model wrote this plan. Delete this line once you have read each `check`.\n";
 
-impl Plan {
+impl CheckedPlan {
     /// What the member must approve first, if anything. `file` is where the plan was read from.
     pub fn question(
         &self,
         setup: &Setup,
         run_options: &RunOptions,
         file: Option<&Path>,
-    ) -> Result<Option<Request>, Error> {
+    ) -> Result<Option<CrewRequest>, Error> {
         let chosen = run_options.options.mode.or(setup.saved_options().mode);
         let roster = Roster::of(setup, self, run_options)?;
         let (mut powers, mut checks) = (Vec::new(), Vec::new());
@@ -35,7 +35,9 @@ impl Plan {
                 let owns = owns.unwrap_or_else(|| "no files".to_owned());
                 powers.push(format!("{name} works unasked in the mode {mode}, and owns {owns}"));
             }
-            if teammate.memory.is_some() && chosen.is_none_or(|mode| mode < Mode::WorkspaceWrite) {
+            if teammate.memory.is_some()
+                && chosen.is_none_or(|mode| mode < AgentMode::WorkspaceWrite)
+            {
                 powers.push(format!("{name} keeps notes for later crews"));
             }
         }
@@ -55,7 +57,8 @@ impl Plan {
         };
         let name = file.and_then(Path::file_name).map_or(LEAD.into(), |it| it.to_string_lossy());
         let text = setup.scrub(&lines.join("\n"));
-        Ok((!lines.is_empty()).then(|| Request::new(&name, "", Request::PLAN, reason, &text)))
+        Ok((!lines.is_empty())
+            .then(|| CrewRequest::new(&name, "", CrewRequest::PLAN, reason, &text)))
     }
 
     /// Whether the file still has the line [`WRITTEN_BY_MODEL`].

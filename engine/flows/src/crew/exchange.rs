@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Ending, NextCall, Options, RunConstraints, Spent, Watcher};
+use teamai_agent::{CallApproval, Ending, NextCall, Options, RunConstraints, Spent, Watcher};
 use teamai_base::json::text;
 use teamai_base::threads::locked;
 use teamai_base::{Error, Machine};
 use teamai_sessions::note_step;
 
-use super::Request;
+use super::CrewRequest;
 use super::driver::{Driver, SharedState, TEAMMATE_VARIABLE};
 use super::teammate::TeammateContext;
 use crate::Engine;
@@ -26,7 +26,7 @@ pub(super) struct Exchange<'a> {
     pub(super) started: &'a (dyn Fn(&str) + Sync),
     /// Called when the model has been given the prompt.
     pub(super) heard: &'a (dyn Fn() + Sync),
-    pub(super) ask: &'a (dyn Fn(Request) -> Option<bool> + Sync),
+    pub(super) ask: &'a (dyn Fn(CrewRequest) -> Option<bool> + Sync),
     /// The calls of a headless tool that the budget has already.
     pub(super) counted: Mutex<Spent>,
 }
@@ -109,7 +109,7 @@ impl Watcher for Exchange<'_> {
         self.driver.warn(text);
     }
 
-    fn ask(&self, approval: &Approval) -> Option<bool> {
-        (self.ask)(Request::of_call(self.context.name(), self.task, approval))
+    fn ask(&self, approval: &CallApproval) -> Option<bool> {
+        (self.ask)(CrewRequest::of_call(self.context.name(), self.task, approval))
     }
 }

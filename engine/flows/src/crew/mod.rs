@@ -1,6 +1,6 @@
 //! Several agents on one task.
 //!
-//! A [`Plan`], written or from `design`, becomes a `roster`. The `driver` gives each `task` to a
+//! A [`CheckedPlan`], written or from `design`, becomes a `roster`. The `driver` gives each `task` to a
 //! teammate on the shared scheduler. All that a crew knows is in its `store`, so any process can
 //! look at it, write to its mailbox, or resume it.
 
@@ -25,13 +25,13 @@ mod task;
 mod teammate;
 
 pub use self::consent::WRITTEN_BY_MODEL;
-pub use self::driver::{Crew, TEAMMATE_VARIABLE, Watcher};
+pub use self::driver::{Crew, CrewWatcher, TEAMMATE_VARIABLE};
 
-pub use self::plan::Plan;
+pub use self::plan::CheckedPlan;
 pub use self::roster::{Member, PermissionMode, Roster};
 pub use self::store::mail::MailMessage;
 pub use self::store::overview::{Overview, TaskStatus, TaskView, TeammateView};
-pub use self::store::queue::{Decision, Request};
+pub use self::store::queue::{CrewRequest, Decision};
 pub use self::store::{RunOptions, StoredCrew};
 
 /// At most `most` bytes of its start.

@@ -11,9 +11,9 @@ use super::overlap::witness;
 /// A crew's checked plan. Its fields are those of [`CrewPlan`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Plan(pub(super) CrewPlan);
+pub struct CheckedPlan(pub(super) CrewPlan);
 
-impl Plan {
+impl CheckedPlan {
     /// From YAML or JSON. `path` is what the problems call it.
     pub fn read(path: &str, bytes: &[u8]) -> Result<Self, Vec<Problem>> {
         read_crew_plan(path, bytes, &|_| false, &witness).map(Self)
@@ -29,7 +29,7 @@ impl Plan {
     }
 }
 
-impl Deref for Plan {
+impl Deref for CheckedPlan {
     type Target = CrewPlan;
 
     fn deref(&self) -> &CrewPlan {

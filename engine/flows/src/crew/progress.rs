@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Request;
+use super::CrewRequest;
 use crate::schedule::StepRecord;
 
 pub(super) const NOTE: &str = "progress";
@@ -26,7 +26,7 @@ pub(super) enum Stage {
 /// Its texts are masked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Progress {
+pub(super) struct TaskProgress {
     /// Who has claimed it.
     pub(super) teammate: String,
     pub(super) stage: Stage,
@@ -47,7 +47,7 @@ pub(super) struct Progress {
     pub(super) errors: Vec<String>,
     /// From the lead, for one more attempt.
     pub(super) guidance: Option<String>,
-    pub(super) asked: Option<Request>,
+    pub(super) asked: Option<CrewRequest>,
     /// The commit that its worktree began at. `None` if it works in place.
     pub(super) base: Option<String>,
     /// What is checked, and then merged.
@@ -61,7 +61,7 @@ pub(super) struct Progress {
     pub(super) kept: Option<String>,
 }
 
-impl Progress {
+impl TaskProgress {
     /// `None` for a task that no one has claimed.
     pub(super) fn of(record: &StepRecord) -> Option<Self> {
         record.note(NOTE)

@@ -6,14 +6,14 @@ use std::str::FromStr;
 
 use serde::Serialize;
 use teamai_agent::text::choices;
-use teamai_agent::{Access, Budget, ContextProfile, Mode, Options, Setup};
+use teamai_agent::{AgentMode, Budget, ContextProfile, ModelAccess, Options, Setup};
 use teamai_base::Error;
 use teamai_schemas::Teammate;
 
 use super::checkout::Checkout;
 use super::memory::Notes;
 use super::scope::WriteScope;
-use super::{Plan, RunOptions};
+use super::{CheckedPlan, RunOptions};
 use crate::{Engine, worker};
 
 /// A limit that no flag sets is that of so many runs.
@@ -22,7 +22,7 @@ const RUNS: u64 = 10;
 /// A mode, or Claude Code's `dontAsk`: `prompt`, with every question answered no.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PermissionMode {
-    pub(super) mode: Mode,
+    pub(super) mode: AgentMode,
     pub(super) never_asks: bool,
 }
 
@@ -31,7 +31,7 @@ impl FromStr for PermissionMode {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text {
-            "dontAsk" => Ok(Self { mode: Mode::Prompt, never_asks: true }),
+            "dontAsk" => Ok(Self { mode: AgentMode::Prompt, never_asks: true }),
             _ => text.parse().map(|mode| Self { mode, never_asks: false }).map_err(|_| {
                 format!("`{text}` is no mode; choose from {}", Teammate::MODES.join(", "))
             }),
@@ -41,7 +41,7 @@ impl FromStr for PermissionMode {
 
 impl fmt::Display for PermissionMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_own_name = self.never_asks && self.mode == Mode::Prompt;
+        let is_own_name = self.never_asks && self.mode == AgentMode::Prompt;
         f.write_str(if is_own_name { "dontAsk" } else { self.mode.name() })
     }
 }
@@ -90,7 +90,7 @@ pub struct Roster {
     /// What this machine lacks for the plan, such as a key or a program. Each is a refusal.
     pub obstacles: Vec<Error>,
     /// The lead's, and that of a teammate who has none. It is never full access.
-    pub(super) mode: Mode,
+    pub(super) mode: AgentMode,
     pub(super) checkout: Option<Checkout>,
 }
 
@@ -99,11 +99,11 @@ impl Member {
         self.tool == Engine::BuiltIn
     }
     /// Whether only a diff can hold it to its files, in this mode.
-    pub(super) fn needs_worktree(&self, mode: Mode, setup: &Setup) -> bool {
+    pub(super) fn needs_worktree(&self, mode: AgentMode, setup: &Setup) -> bool {
         let is_unconfined = match mode {
-            Mode::ReadOnly | Mode::WorkspaceWrite => false,
-            Mode::Prompt | Mode::Allow => !teamai_agent::has_sandbox(setup),
-            Mode::DangerFullAccess => true,
+            AgentMode::ReadOnly | AgentMode::WorkspaceWrite => false,
+            AgentMode::Prompt | AgentMode::Allow => !teamai_agent::has_sandbox(setup),
+            AgentMode::DangerFullAccess => true,
         };
         self.teammate.isolation.is_some() || !self.is_built_in() || is_unconfined
     }
@@ -143,7 +143,7 @@ fn check_names(setup: &Setup, teammate: &Teammate) -> Result<(), Error> {
 
 impl Roster {
     /// It calls no model, and writes nothing.
-    pub fn of(setup: &Setup, plan: &Plan, run_options: &RunOptions) -> Result<Self, Error> {
+    pub fn of(setup: &Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Self, Error> {
         let (resolved, mut warnings) = setup.resolve_options(&run_options.options)?;
         let mode = resolved.mode.unwrap_or_default();
         warnings.extend(teamai_agent::sandbox_warning(setup, mode));
@@ -152,7 +152,7 @@ impl Roster {
             budget: budget(setup, &run_options.options)?,
             warnings,
             obstacles: Vec::new(),
-            mode: mode.min(Mode::Allow),
+            mode: mode.min(AgentMode::Allow),
             checkout: Checkout::around(setup),
         };
         if mode > roster.mode {
@@ -183,7 +183,7 @@ impl Roster {
             // A fuller profile recalls other runs in this root, which are other teammates'.
             options.context_profile = given.context_profile.or(Some(ContextProfile::Lean));
             match setup.resolve_options(&options).and_then(|(resolved, _)| {
-                Access::of(setup, resolved.provider.as_deref(), resolved.model.as_deref())
+                ModelAccess::of(setup, resolved.provider.as_deref(), resolved.model.as_deref())
             }) {
                 Ok(access) => {
                     access.obstacle.into_iter().for_each(|it| self.refuse(name, it.into()));
@@ -224,7 +224,7 @@ impl Roster {
         let mut asked =
             teammate.mode.as_deref().and_then(|it| it.parse().ok()).unwrap_or(inherited);
         if is_led {
-            asked.mode = asked.mode.min(Mode::Allow);
+            asked.mode = asked.mode.min(AgentMode::Allow);
         }
         let permission = asked.capped(setup);
         if permission != asked {
@@ -248,8 +248,8 @@ impl Roster {
             let help = "Run `git init` there, or use the built-in agent with no `isolation`.";
             self.refuse(name, Error::failed(message, help));
         } else if self.checkout.is_none() && is_external {
-            member.mode.mode = Mode::ReadOnly;
-        } else if writes && is_external && member.mode.mode == Mode::Prompt {
+            member.mode.mode = AgentMode::ReadOnly;
+        } else if writes && is_external && member.mode.mode == AgentMode::Prompt {
             self.warnings.push(format!(
                 "{tool} cannot ask while it is headless, so `{name}` changes only what the team's \
                  rules allow. Give it `mode: acceptEdits`."

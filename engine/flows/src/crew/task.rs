@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use teamai_agent::{Category, Ending, Failure, GatedCommand, Mode, NextCall, Status};
+use teamai_agent::{AgentMode, Category, Ending, Failure, GatedCommand, NextCall, Status};
 use teamai_base::threads::locked;
 use teamai_base::{Cancel, Error};
 use teamai_schemas::{CrewTask, listed};
@@ -15,11 +15,11 @@ use super::checkout::Worktree;
 use super::driver::Driver;
 use super::exchange::Exchange;
 use super::merge::TaskWorktree;
-use super::progress::{NOTE, Progress, Stage, list};
+use super::progress::{NOTE, Stage, TaskProgress, list};
 use super::store::key_of;
 use super::store::mail::{LEAD, addressed, mark_read, render};
 use super::teammate::{RETRY, REVIEW, TeammateContext};
-use super::{Decision, Member, PermissionMode, Request, brief, clipped};
+use super::{CrewRequest, Decision, Member, PermissionMode, brief, clipped};
 use crate::schedule::State;
 use crate::worker::Session;
 
@@ -49,7 +49,7 @@ pub(super) struct Task<'a> {
     pub(super) task: &'a CrewTask,
     pub(super) member: &'a Member,
     cancel: &'a Cancel,
-    progress: Mutex<Progress>,
+    progress: Mutex<TaskProgress>,
 }
 
 fn explained(failure: Failure) -> String {
@@ -59,13 +59,14 @@ fn explained(failure: Failure) -> String {
 impl<'a> Task<'a> {
     pub(super) fn new(driver: &'a Driver<'a>, step: usize, who: usize) -> Self {
         let (task, member) = (&driver.plan().tasks[step], &driver.roster.members[who]);
-        let progress = Progress::of(&driver.shared.journal.record(&task.id));
-        let progress = Progress { teammate: member.name.clone(), ..progress.unwrap_or_default() };
+        let progress = TaskProgress::of(&driver.shared.journal.record(&task.id));
+        let progress =
+            TaskProgress { teammate: member.name.clone(), ..progress.unwrap_or_default() };
         Self { driver, task, member, cancel: &driver.cancels[who], progress: Mutex::new(progress) }
     }
 
     /// Also gives the request that it waits for.
-    pub(super) fn run(&self) -> (State, Option<Request>) {
+    pub(super) fn run(&self) -> (State, Option<CrewRequest>) {
         let mut next = self.update(|_| {}).map(|()| Next::On);
         loop {
             next = match next.unwrap_or_else(|error| Next::Fail(explained(error.into()))) {
@@ -85,17 +86,17 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn now(&self) -> Progress {
+    fn now(&self) -> TaskProgress {
         locked(&self.progress).clone()
     }
 
-    fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<(), Error> {
+    fn update(&self, change: impl FnOnce(&mut TaskProgress)) -> Result<(), Error> {
         let progress = &mut *locked(&self.progress);
         change(progress);
         self.driver.shared.journal.note(&self.task.id, NOTE, json!(progress))
     }
 
-    fn advance(&self, change: impl FnOnce(&mut Progress)) -> Step {
+    fn advance(&self, change: impl FnOnce(&mut TaskProgress)) -> Step {
         self.update(change).map(|()| Next::On)
     }
 
@@ -155,7 +156,8 @@ impl<'a> Task<'a> {
             base = Some(commit);
         }
         let owns_any = !self.member.teammate.owns.is_empty();
-        let may_change = mode > Mode::ReadOnly && (mode != Mode::WorkspaceWrite || owns_any);
+        let may_change =
+            mode > AgentMode::ReadOnly && (mode != AgentMode::WorkspaceWrite || owns_any);
         self.advance(|it| {
             let must_plan =
                 driver.run_options.plan_approval && may_change && it.approved_plan.is_none();
@@ -165,7 +167,7 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn exchange(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
+    fn exchange(&self, progress: &TaskProgress, task_tree: Option<TaskWorktree>) -> Step {
         let (driver, member, shared) = (self.driver, self.member, &self.driver.shared);
         let is_planning = progress.stage == Stage::Planning;
         // Nothing could hold a headless tool to its files in the member's own folder.
@@ -214,13 +216,13 @@ impl<'a> Task<'a> {
             },
         };
         let mut options = member.options.clone();
-        options.mode = Some(if only_reads { Mode::ReadOnly } else { self.permission().mode });
+        options.mode = Some(if only_reads { AgentMode::ReadOnly } else { self.permission().mode });
         let report = exchange.run(prompt, session, options)?;
         let refused = std::mem::take(&mut *locked(&context.refused));
         self.update(|it| {
             it.turns = context.turns.load(SeqCst);
             list(&mut it.refused, refused);
-            let waits = |call| Request::of_call(&member.name, &self.task.id, call);
+            let waits = |call| CrewRequest::of_call(&member.name, &self.task.id, call);
             it.asked = report.approval.as_ref().map(waits);
         })?;
         self.conclude(report, is_planning)
@@ -279,14 +281,14 @@ impl<'a> Task<'a> {
     }
 
     /// `None` while it is undecided. One that was asked before keeps its id.
-    fn ask(&self, request: Request) -> Result<Option<Decision>, Error> {
-        let is_same = |it: &Request| request.run_id.is_none() && it.subject == request.subject;
+    fn ask(&self, request: CrewRequest) -> Result<Option<Decision>, Error> {
+        let is_same = |it: &CrewRequest| request.run_id.is_none() && it.subject == request.subject;
         let request = self.now().asked.filter(is_same).unwrap_or(request);
         self.update(|it| it.asked = Some(request.clone()))?;
         Ok(self.driver.ask(&request))
     }
 
-    fn review(&self, progress: &Progress) -> Step {
+    fn review(&self, progress: &TaskProgress) -> Step {
         let (driver, mut decision) = (self.driver, None);
         if driver.run_options.is_led && progress.asked.is_none() {
             decision = driver.consult(&brief::review(self.task, progress), Some(REVIEW)).verdict;
@@ -297,7 +299,8 @@ impl<'a> Task<'a> {
                 false => "the crew has --plan-approval",
             };
             let (name, plan) = (&self.member.name, &progress.answer);
-            decision = self.ask(Request::new(name, &self.task.id, Request::PLAN, reason, plan))?;
+            decision =
+                self.ask(CrewRequest::new(name, &self.task.id, CrewRequest::PLAN, reason, plan))?;
         }
         let Some(Decision { approved, feedback }) = decision else { return Ok(Next::Wait) };
         self.emit("plan_reviewed", json!({"approved": approved, "feedback": feedback}));
@@ -318,7 +321,7 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn collect(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
+    fn collect(&self, progress: &TaskProgress, task_tree: Option<TaskWorktree>) -> Step {
         let (shared, name) = (&self.driver.shared, &self.member.name);
         let (messages, end) = shared.unread(name);
         let may_go_on = progress.recalls < MOST_RECALLS && progress.session.is_some();
@@ -361,7 +364,7 @@ impl<'a> Task<'a> {
         self.update(|it| it.kept = Some(kept))
     }
 
-    fn check(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
+    fn check(&self, progress: &TaskProgress, task_tree: Option<TaskWorktree>) -> Step {
         let driver = self.driver;
         let Some(command) = &self.task.check else {
             return self.advance(|it| it.stage = Stage::Merging);
@@ -375,14 +378,24 @@ impl<'a> Task<'a> {
             }
             let unkept = if task_tree.is_none() { driver.shared.copies.keep_all()? } else { None };
             // One that a model wrote is a Bash call like any other: sandboxed, and under the rules.
-            let mode = if driver.roster.mode < Mode::Allow { Mode::Prompt } else { Mode::Allow };
+            let mode = if driver.roster.mode < AgentMode::Allow {
+                AgentMode::Prompt
+            } else {
+                AgentMode::Allow
+            };
             let run = || GatedCommand::run(&setup, command, mode, is_approved, self.cancel);
             Ok(unkept.map_or_else(run, GatedCommand::Refused))
         };
         self.emit("check_started", json!({"command": shown}));
         let mut checked = run(false)?;
         if let GatedCommand::Asks(why) = &checked {
-            match self.ask(Request::new(&self.member.name, &self.task.id, "check", why, &shown))? {
+            match self.ask(CrewRequest::new(
+                &self.member.name,
+                &self.task.id,
+                "check",
+                why,
+                &shown,
+            ))? {
                 None => return Ok(Next::Wait),
                 Some(decision) if decision.approved => checked = run(true)?,
                 Some(_) => checked = GatedCommand::Refused("it was denied".to_owned()),
@@ -407,7 +420,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    fn merge(&self, progress: &Progress, task_tree: Option<TaskWorktree>) -> Step {
+    fn merge(&self, progress: &TaskProgress, task_tree: Option<TaskWorktree>) -> Step {
         if let Some((task_tree, tree)) = task_tree.zip(progress.tree.as_ref()) {
             let _alone = locked(&self.driver.files);
             let files = task_tree.merge(&self.member.scope, tree, &self.driver.shared.copies)?;

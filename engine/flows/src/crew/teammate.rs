@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use teamai_agent::{Mode, NextCall, RunConstraints, Spent, object_schema};
+use teamai_agent::{AgentMode, NextCall, RunConstraints, Spent, object_schema};
 use teamai_base::json::text;
 use teamai_base::threads::locked;
 use teamai_base::{Cancel, Error};
@@ -198,7 +198,7 @@ impl RunConstraints for TeammateContext {
         }
     }
 
-    fn mode(&self) -> Option<Mode> {
+    fn mode(&self) -> Option<AgentMode> {
         Some(self.shared.stored.changed_mode(self.name()).filter(|_| self.follows_mode)?.mode)
     }
 

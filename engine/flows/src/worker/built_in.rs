@@ -1,6 +1,6 @@
 //! A job as a run of the built-in agent. The session is the run.
 
-use teamai_agent::{Ending, Run, Spent, Status, Store, Watcher};
+use teamai_agent::{AgentRuns, Ending, Run, Spent, Status, Watcher};
 use teamai_base::{Cancel, Error};
 
 use super::{Job, Session};
@@ -8,7 +8,7 @@ use super::{Job, Session};
 pub(super) fn work(job: &Job<'_>, watcher: &dyn Watcher, cancel: &Cancel) -> Result<Ending, Error> {
     let narrowed = job.servers.map(|names| job.setup.with_servers(names));
     let setup = narrowed.as_ref().unwrap_or(job.setup);
-    let store = Store::of(setup.machine());
+    let store = AgentRuns::of(setup.machine());
     let stored = match job.session {
         Session::New => None,
         Session::Resume(id) => store.open(id).ok(),

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use teamai_agent::text::joined;
-use teamai_agent::{Category, Mode, private_paths, protected_paths};
+use teamai_agent::{AgentMode, Category, private_paths, protected_paths};
 use teamai_base::Cancel;
 use teamai_base::json::{items, text};
-use teamai_schemas::{Anchor, Effect, Limit, Permission, Subject, listed};
+use teamai_schemas::{Anchor, Limit, Permission, RuleEffect, Subject, listed};
 
 use super::headless::{Launch, Tool};
 use super::policy::JobPolicy;
@@ -23,17 +23,17 @@ pub(super) const TOOL: Tool = Tool { prepare, session, read };
 fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     launch.add(&["--print", "--output-format=stream-json", "--verbose"]);
     let mode = match policy.mode {
-        Mode::ReadOnly | Mode::Prompt => "dontAsk",
+        AgentMode::ReadOnly | AgentMode::Prompt => "dontAsk",
         // Its own `auto` needs a certain plan, and leaves the decision to a model.
-        Mode::WorkspaceWrite | Mode::Allow => "acceptEdits",
-        Mode::DangerFullAccess => "bypassPermissions",
+        AgentMode::WorkspaceWrite | AgentMode::Allow => "acceptEdits",
+        AgentMode::DangerFullAccess => "bypassPermissions",
     };
     launch.flag("permission-mode", mode);
     launch.flag("settings", settings(policy));
     if policy.untrusted.is_some() {
         launch.flag("setting-sources", "user");
     }
-    if policy.mode == Mode::ReadOnly {
+    if policy.mode == AgentMode::ReadOnly {
         let tools: Vec<&str> = READING.into_iter().filter(|it| policy.lists(it)).collect();
         launch.flag("tools", tools.join(","));
     } else if let Some(list) = policy.tools {
@@ -97,12 +97,12 @@ fn read(line: &Value, stream: &mut Stream<'_>) {
 /// They are laid over the member's, whose own denies stay.
 fn settings(policy: &JobPolicy<'_>) -> Value {
     let rules = |effect| policy.rules(effect).map(|rule| spelled(rule, policy)).collect::<Vec<_>>();
-    let (mut allow, mut deny) = (rules(Effect::Allow), rules(Effect::Deny));
+    let (mut allow, mut deny) = (rules(RuleEffect::Allow), rules(RuleEffect::Deny));
     deny.extend(policy.withheld.iter().map(|name| format!("mcp__{name}")));
     if policy.untrusted.is_some() {
         deny.extend(project_refusals(policy));
     }
-    if policy.mode != Mode::DangerFullAccess {
+    if policy.mode != AgentMode::DangerFullAccess {
         // These also bind the commands in its sandbox.
         let rule = |tool: &str, path: &Path| {
             format!("{tool}(//{}{})", literal(path), if path.is_dir() { "/**" } else { "" })
@@ -112,7 +112,7 @@ fn settings(policy: &JobPolicy<'_>) -> Value {
     }
     let commands = policy.narrowed("Bash");
     let mut sandbox = json!({"autoAllowBashIfSandboxed": false});
-    if policy.mode == Mode::Allow {
+    if policy.mode == AgentMode::Allow {
         // Where its sandbox does not work, a command needs an allow rule, or the policy's consent.
         sandbox = json!({
             "enabled": true,
@@ -133,7 +133,7 @@ fn settings(policy: &JobPolicy<'_>) -> Value {
     }
     let denied: Vec<Value> = policy.withheld.iter().map(|it| json!({"serverName": it})).collect();
     json!({
-        "permissions": {"allow": allow, "ask": rules(Effect::Ask), "deny": deny},
+        "permissions": {"allow": allow, "ask": rules(RuleEffect::Ask), "deny": deny},
         "sandbox": sandbox,
         "deniedMcpServers": denied,
     })
@@ -166,7 +166,7 @@ fn project_refusals(policy: &JobPolicy<'_>) -> Vec<String> {
         let all = teamai_base::state::read_text(file).ok().flatten().unwrap_or_default();
         let all: Value = serde_json::from_str(&all).unwrap_or_default();
         let own = ["deny", "ask"].iter().flat_map(|key| items(&all["permissions"][key])).map(text);
-        rules.extend(own.map(|rule| match Permission::parse(Effect::Deny, rule) {
+        rules.extend(own.map(|rule| match Permission::parse(RuleEffect::Deny, rule) {
             Ok(rule) => spelled(&rule, policy),
             Err(_) => rule.to_owned(),
         }));

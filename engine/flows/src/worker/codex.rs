@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use teamai_agent::{Mode, list_price, private_paths, protected_paths};
+use teamai_agent::{AgentMode, list_price, private_paths, protected_paths};
 use teamai_base::json::{items, text};
 use teamai_base::{Cancel, process};
 use teamai_schemas::Limit;
@@ -20,8 +20,8 @@ fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
     launch.add(&["exec", "--json", "--skip-git-repo-check"]);
     let may_write = policy.lists("Edit") || policy.lists("Write") || policy.lists("Bash");
     let sandbox = match policy.mode {
-        Mode::WorkspaceWrite | Mode::Allow if may_write => "workspace-write",
-        Mode::DangerFullAccess if may_write => "danger-full-access",
+        AgentMode::WorkspaceWrite | AgentMode::Allow if may_write => "workspace-write",
+        AgentMode::DangerFullAccess if may_write => "danger-full-access",
         _ => "read-only",
     };
     let home = launch.folder("CODEX_HOME");
@@ -125,7 +125,7 @@ fn profile(policy: &JobPolicy<'_>, may_write: bool, home: &Path) -> String {
 
 /// Codex refuses a setting for a server that it does not have, so it is asked for its own first.
 fn servers(policy: &mut JobPolicy<'_>, launch: &mut Launch, cancel: &Cancel) {
-    let approved = if policy.mode >= Mode::Allow { &policy.servers[..] } else { &[] };
+    let approved = if policy.mode >= AgentMode::Allow { &policy.servers[..] } else { &[] };
     if approved.is_empty() && policy.withheld.is_empty() {
         return;
     }

@@ -15,7 +15,7 @@ mod totals;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use teamai_agent::{Budget, Ending, Mode, Options, Setup, Watcher};
+use teamai_agent::{AgentMode, Budget, Ending, Options, Setup, Watcher};
 use teamai_base::{Cancel, Error, Machine};
 use teamai_sessions::Engine;
 
@@ -61,7 +61,7 @@ pub(crate) fn work(
 ) -> Result<Ending, Error> {
     // A member may have saved full access for the runs that they watch. A job has to ask for it.
     let saved = job.setup.saved_options().mode.unwrap_or_default();
-    job.options.mode.get_or_insert(saved.min(Mode::Allow));
+    job.options.mode.get_or_insert(saved.min(AgentMode::Allow));
     let known = &job.setup.resources().servers;
     for name in job.servers.into_iter().flatten() {
         if known.iter().all(|server| server.name != *name) {

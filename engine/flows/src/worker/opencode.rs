@@ -2,10 +2,10 @@
 //! exists only in its environment, and whose permissions are the mode.
 
 use serde_json::{Map, Value, json};
-use teamai_agent::{Category, Mode};
+use teamai_agent::{AgentMode, Category};
 use teamai_base::Cancel;
 use teamai_base::json::text;
-use teamai_schemas::{Effect, Limit, Permission, Subject};
+use teamai_schemas::{Limit, Permission, RuleEffect, Subject};
 
 use super::headless::{Launch, Tool};
 use super::policy::JobPolicy;
@@ -44,7 +44,7 @@ fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     // With a title it spends no model call on finding one.
     launch.add(&["run", "--format=json", "--title=teamai"]);
     launch.flag("agent", AGENT);
-    if policy.mode == Mode::DangerFullAccess {
+    if policy.mode == AgentMode::DangerFullAccess {
         launch.add(&["--auto"]);
     }
     if let Some(model) = &policy.model {
@@ -67,7 +67,8 @@ fn prepare(policy: &mut JobPolicy<'_>, launch: &mut Launch, _: &Cancel) {
     policy.withheld.iter().for_each(|name| put("mcp", name, json!({"enabled": false})));
     launch.variables.insert(CONFIG.to_owned(), config.to_string());
 
-    if policy.mode == Mode::Allow && policy.lists("Bash") && !policy.allows(Limit::Unsandboxed) {
+    if policy.mode == AgentMode::Allow && policy.lists("Bash") && !policy.allows(Limit::Unsandboxed)
+    {
         let text = "OpenCode has no sandbox, so it runs only the commands that the team allows. \
             `agent.unsandboxed: true` in permissions.yaml lifts that.";
         policy.warnings.push(text.to_owned());
@@ -124,14 +125,15 @@ fn read(line: &Value, stream: &mut Stream<'_>) {
 /// The last match wins, and these come after the member's. So they allow only what the team names,
 /// in a tool that they have just denied. They never ask, since a question ends the run.
 fn permissions(policy: &JobPolicy<'_>) -> Value {
-    let (mode, is_free) = (policy.mode, policy.mode == Mode::DangerFullAccess);
+    let (mode, is_free) = (policy.mode, policy.mode == AgentMode::DangerFullAccess);
     let commands = policy.narrowed("Bash");
-    let may_run = is_free || (mode == Mode::Allow && policy.allows(Limit::Unsandboxed));
-    let may_fetch = is_free || (mode == Mode::Allow && policy.allows(Limit::Network));
-    let may_edit = mode >= Mode::WorkspaceWrite && (policy.lists("Edit") || policy.lists("Write"));
+    let may_run = is_free || (mode == AgentMode::Allow && policy.allows(Limit::Unsandboxed));
+    let may_fetch = is_free || (mode == AgentMode::Allow && policy.allows(Limit::Network));
+    let may_edit =
+        mode >= AgentMode::WorkspaceWrite && (policy.lists("Edit") || policy.lists("Write"));
     let open = [
         // Every tool of an MCP server is `server_tool`.
-        ("*_*", mode >= Mode::Allow),
+        ("*_*", mode >= AgentMode::Allow),
         ("external_directory", is_free),
         ("bash", may_run && commands.is_none()),
         ("edit", may_edit),
@@ -147,7 +149,7 @@ fn permissions(policy: &JobPolicy<'_>) -> Value {
     let mut map: Map<String, Value> = closed.map(|(key, _)| (key.into(), "deny".into())).collect();
 
     let listed = commands.iter().flatten().filter(|_| may_run);
-    let allowed = policy.rules(Effect::Allow).filter(|rule| match rule.subject {
+    let allowed = policy.rules(RuleEffect::Allow).filter(|rule| match rule.subject {
         Subject::Command(_) => map.contains_key("bash") && commands.is_none(),
         Subject::Mcp { .. } => map.contains_key("*_*"),
         _ => false,
@@ -189,7 +191,7 @@ fn place(rule: &Permission) -> Option<(String, Option<String>)> {
     match &rule.subject {
         Subject::Tool(tool) => Some((key(tool)?, None)),
         // Its `?` is a wildcard, which only an allow cannot afford.
-        Subject::Command(pattern) if rule.effect != Effect::Allow || !pattern.contains('?') => {
+        Subject::Command(pattern) if rule.effect != RuleEffect::Allow || !pattern.contains('?') => {
             Some(("bash".to_owned(), Some(pattern.clone())))
         }
         Subject::Named { tool, name } => Some((key(tool)?, Some(name.clone()))),

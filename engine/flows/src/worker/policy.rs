@@ -1,9 +1,9 @@
 //! What a headless tool may do in one job, once the team's policy has had its say.
 
-use teamai_agent::{Budget, Mode, Setup, Untrusted, Watcher};
+use teamai_agent::{AgentMode, Budget, Setup, Untrusted, Watcher};
 use teamai_base::Error;
 use teamai_core::Install;
-use teamai_schemas::{Effect, Limit, Model, Permission, Subject, printable};
+use teamai_schemas::{Limit, Model, Permission, RuleEffect, Subject, printable};
 
 use super::{Engine, Job};
 
@@ -13,7 +13,7 @@ pub(super) struct JobPolicy<'a> {
     pub(super) watcher: &'a dyn Watcher,
     pub(super) engine: Engine,
     pub(super) setup: &'a Setup,
-    pub(super) mode: Mode,
+    pub(super) mode: AgentMode,
     /// `None` leaves the choice to the tool.
     pub(super) model: Option<Model>,
     pub(super) budget: Budget,
@@ -105,13 +105,14 @@ impl<'a> JobPolicy<'a> {
     /// The agent's entries such as `Bash(git *)`, unless it has all of that tool.
     pub(super) fn narrowed(&self, tool: &str) -> Option<Vec<Permission>> {
         let list = self.tools.filter(|list| list.iter().all(|entry| entry != tool))?;
-        let rules = list.iter().filter_map(|entry| Permission::parse(Effect::Allow, entry).ok());
+        let rules =
+            list.iter().filter_map(|entry| Permission::parse(RuleEffect::Allow, entry).ok());
         Some(rules.filter(|rule| rule.tool() == tool).collect())
     }
 
     /// The team's rules. An allow does not make a read-only job one that writes.
-    pub(super) fn rules(&self, effect: Effect) -> impl Iterator<Item = &'a Permission> + '_ {
-        let only_reads = effect == Effect::Allow && self.mode == Mode::ReadOnly;
+    pub(super) fn rules(&self, effect: RuleEffect) -> impl Iterator<Item = &'a Permission> + '_ {
+        let only_reads = effect == RuleEffect::Allow && self.mode == AgentMode::ReadOnly;
         let reads =
             |rule: &Permission| matches!(rule.subject, Subject::Mcp { .. } | Subject::Read(_));
         let rules = self.setup.resources().policy.rules.iter();
@@ -120,7 +121,7 @@ impl<'a> JobPolicy<'a> {
 
     /// The denies, then the asks, which no one is there to answer.
     pub(super) fn refusals(&self) -> impl Iterator<Item = &'a Permission> + '_ {
-        self.rules(Effect::Deny).chain(self.rules(Effect::Ask))
+        self.rules(RuleEffect::Deny).chain(self.rules(RuleEffect::Ask))
     }
 
     /// Warns of the rules that the job cannot carry, if no pull has put the dispatcher into the

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Category, Spent, Status};
+use teamai_agent::{CallApproval, Category, Spent, Status};
 use teamai_base::process;
 
 use super::*;
@@ -52,7 +52,7 @@ impl Watcher for Seen {
 
     fn warn(&self, _: &str) {}
 
-    fn ask(&self, _: &Approval) -> Option<bool> {
+    fn ask(&self, _: &CallApproval) -> Option<bool> {
         None
     }
 }

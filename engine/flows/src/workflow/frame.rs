@@ -7,14 +7,14 @@ use teamai_schemas::{Workflow, listed};
 
 use super::step::Attempt;
 use super::stop::{Stop, skipped};
-use super::{Host, Run};
+use super::{RunHost, WorkflowRun};
 use crate::schedule::{self, Turn, Work};
 use crate::{State, StepRecord};
 
 #[derive(Clone)]
 pub(super) struct Frame<'a> {
-    pub(super) run: &'a Run,
-    pub(super) host: &'a dyn Host,
+    pub(super) run: &'a WorkflowRun,
+    pub(super) host: &'a dyn RunHost,
     pub(super) workflow: &'a Workflow,
     pub(super) flow: &'a Flow,
     /// Starts the ids of its steps in the journal, as in `outer.`.

@@ -24,7 +24,7 @@ pub struct Library(BTreeMap<String, Entry>);
 /// Where a workflow comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Origin {
+pub enum WorkflowOrigin {
     Default,
     Team,
     /// One that is being written, and was named by its path.
@@ -34,7 +34,7 @@ pub enum Origin {
 enum Entry {
     Default(&'static str),
     /// With the folder that holds its `prompts/`.
-    OnDisk(Origin, PathBuf, PathBuf),
+    OnDisk(WorkflowOrigin, PathBuf, PathBuf),
 }
 
 /// A workflow, with all those that it starts.
@@ -73,7 +73,7 @@ impl Library {
                 let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 let file = folder.join(format!("{name}.yaml"));
                 if file.is_file() {
-                    all.insert(name, Entry::OnDisk(Origin::Team, file, folder));
+                    all.insert(name, Entry::OnDisk(WorkflowOrigin::Team, file, folder));
                 }
             }
         }
@@ -91,14 +91,14 @@ impl Library {
         let name =
             |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         for file in entries(folder).filter(is_workflow).chain([file.clone()]) {
-            self.0.insert(name(&file), Entry::OnDisk(Origin::File, file, root.to_owned()));
+            self.0.insert(name(&file), Entry::OnDisk(WorkflowOrigin::File, file, root.to_owned()));
         }
         Ok(name(&file))
     }
 
-    pub fn names(&self) -> impl Iterator<Item = (&str, Origin)> {
+    pub fn names(&self) -> impl Iterator<Item = (&str, WorkflowOrigin)> {
         self.0.iter().map(|(name, entry)| match entry {
-            Entry::Default(_) => (name.as_str(), Origin::Default),
+            Entry::Default(_) => (name.as_str(), WorkflowOrigin::Default),
             Entry::OnDisk(origin, ..) => (name.as_str(), *origin),
         })
     }
@@ -130,8 +130,11 @@ impl Library {
         Ok(match self.0.get(name).ok_or_else(|| self.unknown(name))? {
             Entry::Default(text) => read_workflow(&in_team, text.as_bytes(), &|_| None)?,
             Entry::OnDisk(origin, file, root) => {
-                let path =
-                    if *origin == Origin::File { file.display().to_string() } else { in_team };
+                let path = if *origin == WorkflowOrigin::File {
+                    file.display().to_string()
+                } else {
+                    in_team
+                };
                 let prompt = |path: &str| {
                     let file = root.join("prompts").join(path);
                     fs::symlink_metadata(&file).ok().filter(fs::Metadata::is_file)?;

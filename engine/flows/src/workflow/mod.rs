@@ -17,15 +17,15 @@ use teamai_core::{Install, Network};
 
 use crate::StepRecord;
 
-pub use self::library::{Library, Origin, Runnable};
-pub use self::record::{Outcome, Record};
-pub use self::run::{Choices, Run};
+pub use self::library::{Library, Runnable, WorkflowOrigin};
+pub use self::record::{WorkflowOutcome, WorkflowRecord};
+pub use self::run::{Choices, WorkflowRun};
 
 /// The default workflow that archives and judges sessions.
 pub const FINISHED_SESSIONS: &str = "teamai-finished-sessions";
 
 /// The program around a run. Steps call it from their own threads, and all text is masked.
-pub trait Host: Sync {
+pub trait RunHost: Sync {
     fn network(&self) -> Network;
 
     /// A step, by its id from the top, has a new state.

@@ -26,7 +26,7 @@ pub(super) fn run_store(machine: &Machine) -> RunStore {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum WorkflowOutcome {
     Running,
     /// For a person.
     Waiting,
@@ -38,11 +38,11 @@ pub enum Outcome {
 }
 
 /// A run as its folder shows it.
-pub struct Record {
+pub struct WorkflowRecord {
     pub id: String,
     pub workflow: String,
     pub created_at: String,
-    pub outcome: Outcome,
+    pub outcome: WorkflowOutcome,
     /// With `outputs` and `end`, if it has them.
     pub whole: StepRecord,
     /// Those that have been reached, by their id from the top.
@@ -55,7 +55,7 @@ struct Heading {
     created_at: String,
 }
 
-impl Record {
+impl WorkflowRecord {
     /// By its id, or an end of it.
     pub fn find(machine: &Machine, part: &str) -> Result<Self, Error> {
         let run_store = run_store(machine);
@@ -74,12 +74,12 @@ impl Record {
         let (is_held, mut steps) = (runs::is_live(&folder), Journal::peek(&folder));
         let whole = steps.remove(WHOLE).unwrap_or_default();
         let outcome = match whole.state {
-            State::Succeeded => Outcome::Succeeded,
-            State::Failed => Outcome::Failed,
-            State::Waiting => Outcome::Waiting,
-            State::Pending if whole.started_at.is_some() => Outcome::Cancelled,
-            _ if is_held => Outcome::Running,
-            _ => Outcome::Interrupted,
+            State::Succeeded => WorkflowOutcome::Succeeded,
+            State::Failed => WorkflowOutcome::Failed,
+            State::Waiting => WorkflowOutcome::Waiting,
+            State::Pending if whole.started_at.is_some() => WorkflowOutcome::Cancelled,
+            _ if is_held => WorkflowOutcome::Running,
+            _ => WorkflowOutcome::Interrupted,
         };
         Ok(Self { id: id.to_owned(), workflow, created_at, outcome, whole, steps })
     }

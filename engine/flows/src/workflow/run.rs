@@ -14,7 +14,7 @@ use teamai_knowledge::Starter;
 
 use super::frame::Frame;
 use super::record::{self, WHOLE};
-use super::{Host, Record, Runnable};
+use super::{RunHost, Runnable, WorkflowRecord};
 use crate::schedule::Journal;
 use crate::{Engine, Load, State};
 
@@ -45,7 +45,7 @@ pub(super) struct Header {
 }
 
 /// A run that this process holds.
-pub struct Run {
+pub struct WorkflowRun {
     pub(super) id: String,
     pub(super) journal: Journal,
     pub(super) setup: Setup,
@@ -56,7 +56,7 @@ pub struct Run {
     run_store: RunStore,
 }
 
-impl Run {
+impl WorkflowRun {
     /// `inputs` are those that the workflow has checked.
     pub fn start(
         machine: &Machine,
@@ -115,7 +115,7 @@ impl Run {
     }
 
     /// Returns when the run has ended, waits for a person, or was cancelled.
-    pub fn drive(self, host: &dyn Host, cancel: &Cancel) -> Result<Record, Error> {
+    pub fn drive(self, host: &dyn RunHost, cancel: &Cancel) -> Result<WorkflowRecord, Error> {
         self.journal.set(WHOLE, State::Running, Value::Null)?;
         self.prepare_folders()?;
         let (workflow, inputs) = (self.header.files.workflow(), &self.header.inputs.clone().into());
@@ -123,7 +123,7 @@ impl Run {
         let frame = Frame { run: &self, host, workflow, flow, prefix, inputs, with, cancel };
         let (state, data) = frame.drive()?;
         self.journal.set(WHOLE, state, self.masked(data))?;
-        Record::read(&self.run_store, &self.id)
+        WorkflowRecord::read(&self.run_store, &self.id)
     }
 
     pub(super) fn jobs(&self) -> usize {

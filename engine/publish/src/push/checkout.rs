@@ -12,7 +12,7 @@ use teamai_schemas::{Kind, Team};
 use self::RebaseResult::{Nothing, Offer, Skip, Stop, Stuck};
 use super::placed::{Placement, Placements};
 use super::unit::{self, CONTRIBUTORS, Ids, Tree, Version};
-use super::{Outgoing, Pushable, skill};
+use super::{Pushable, Pushables, skill};
 use crate::change_request::{self, ChangeRequestState, PushedBranch};
 use crate::drafts::{Draft, merge};
 use crate::overlay::blob_id;
@@ -51,9 +51,9 @@ pub(super) fn onto_default_branch(
     install: &Install,
     machine: &Machine,
     folder: &Path,
-    mut outgoing: Outgoing,
+    mut outgoing: Pushables,
     carried: &[String],
-) -> Result<Outgoing, Error> {
+) -> Result<Pushables, Error> {
     let (repo, head) = change_request::open_upstream(install, machine)?;
     let (team, clone) = (repo.at(&head)?.team(), change_request::upstream_clone(install, machine));
     let (mirror, upstream) = (install.store()?, Store::open(&clone)?);
@@ -133,7 +133,7 @@ fn fork_point(folder: &Path, clone: &Path, head: &str) -> Result<String, Error> 
 
 /// Takes out of `working` what stays on this machine, unless the default branch has it already.
 fn leave_private(
-    outgoing: &mut Outgoing,
+    outgoing: &mut Pushables,
     working: &mut Tree<'_>,
     rebase: &Rebase<'_>,
     folder: &Path,
@@ -162,7 +162,7 @@ fn leave_private(
 
 /// What the tools have new or edited, and every resource that the checkout itself has changed.
 fn candidates(
-    outgoing: &mut Outgoing,
+    outgoing: &mut Pushables,
     working: &Tree<'_>,
     base: &Tree<'_>,
     folder: &Path,

@@ -10,7 +10,7 @@ use teamai_providers::{provider, takes_plain_rules};
 use teamai_schemas::{Address, Kind, Resource};
 
 use super::copies::EditedFile;
-use super::{Files, Outgoing, Patch, Pushable, Refusal, Scan, Staying, agent, skill};
+use super::{Files, Patch, Pushable, Pushables, Refusal, Scan, Staying, agent, skill};
 use crate::private_files::PrivateFiles;
 
 /// Whether teamai or its npm release writes a resource of this name by itself.
@@ -19,7 +19,7 @@ pub(crate) fn is_teamai_name(name: &str) -> bool {
 }
 
 /// Adds the member's own resources to `found`.
-pub(super) fn find(scan: &Scan<'_>, local: &[Local], found: &mut Outgoing) {
+pub(super) fn find(scan: &Scan<'_>, local: &[Local], found: &mut Pushables) {
     let ignored = std::fs::read(scan.site.machine.data().join("pushignore")).unwrap_or_default();
     let (ignored, team) = (teamai_secrets::decode(&ignored).0, &scan.revision.team);
     let is_private = |own: &Local| {

@@ -42,7 +42,7 @@ type Staying = BTreeMap<Address, BTreeSet<String>>;
 
 /// All that a member could push.
 #[derive(Default)]
-pub struct Outgoing {
+pub struct Pushables {
     pub revision: Revision,
     pub items: Vec<Pushable>,
     pub drafts: Vec<Draft>,
@@ -52,7 +52,7 @@ pub struct Outgoing {
     staying: Staying,
 }
 
-impl Outgoing {
+impl Pushables {
     fn skip(&mut self, resource: &Address, why: impl Into<String>) {
         self.notices.push(Notice::skipping(resource, why));
     }
@@ -204,7 +204,7 @@ pub fn find_outgoing(
     state: &LockedState<'_>,
     prefers: Prefers<'_>,
     carried: &[String],
-) -> Result<Outgoing, Error> {
+) -> Result<Pushables, Error> {
     let (install, outgoing) = (&state.install, in_tools(state, prefers)?);
     let mut outgoing = match (install.team_folder(), carried) {
         (Some(folder), _) => {
@@ -220,7 +220,7 @@ pub fn find_outgoing(
     Ok(outgoing)
 }
 
-fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, Error> {
+fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Pushables, Error> {
     let prepared = state.plan(&Request::default())?;
     let revision = prepared.revision.map_or_else(|| state.install.team(), Ok)?;
     let (store, team) = (state.install.store()?, &revision.team);
@@ -229,7 +229,8 @@ fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, E
     let facts = site.facts(&team.settings, &ids);
     let steps = prepared.parts.first().map_or(&[][..], |part| &part.steps);
     let scan = Scan { site: &site, facts: &facts, store: &store, revision: &revision, prefers };
-    let mut found = Outgoing { drafts: Drafts::of(&state.install).list()?, ..Outgoing::default() };
+    let mut found =
+        Pushables { drafts: Drafts::of(&state.install).list()?, ..Pushables::default() };
     let edited = copies::edited(&scan, state.ledger(), steps, &mut found.staying)?;
     let applied = site.local.applied.clone();
     let applied = applied.filter(|commit| !edited.is_empty() && *commit != revision.commit);
@@ -248,11 +249,11 @@ fn in_tools(state: &LockedState<'_>, prefers: Prefers<'_>) -> Result<Outgoing, E
     }
     fresh::find(&scan, &state.local(&team.settings)?, &mut found);
     found.items.sort_by(|a, b| a.resource.cmp(&b.resource));
-    Ok(Outgoing { revision, ..found })
+    Ok(Pushables { revision, ..found })
 }
 
 /// Adds the edits in all copies of one resource to `found`, or says why they cannot be pushed.
-fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &mut Outgoing) {
+fn add_edit(scan: &Scan<'_>, source: &Resource, copies: &[EditedCopy], found: &mut Pushables) {
     let (address, path) = (&source.address, &source.source.path);
     let files = || copies.iter().flat_map(|copy| &copy.files);
     // A skill of the team's own may still have a submodule inside it.

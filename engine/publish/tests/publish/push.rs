@@ -8,7 +8,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use teamai_core::Request;
 use teamai_providers::PROVIDERS;
-use teamai_publish::Outgoing;
+use teamai_publish::Pushables;
 
 use crate::support::{Member, Says, Team, isolated, skill};
 
@@ -47,21 +47,21 @@ fn edit(member: &Member, path: &str, old: &str, new: &str) {
     member.write(path, text.replacen(old, new, 1));
 }
 
-fn to_push(member: &Member) -> Outgoing {
+fn to_push(member: &Member) -> Pushables {
     member.fetch();
     teamai_publish::find_outgoing(&member.locked(), &|_, _| true, &[]).unwrap()
 }
 
 #[track_caller]
 fn has_nothing_to_push(member: &Member) {
-    let Outgoing { items, stuck, drafts, .. } = to_push(member);
+    let Pushables { items, stuck, drafts, .. } = to_push(member);
     assert!(items.is_empty() && stuck.is_empty() && drafts.is_empty());
 }
 
 /// The team takes in all that the member can push, and the member pulls it.
 #[track_caller]
 fn push_and_merge(team: &Team, member: &Member) {
-    let Outgoing { items, revision, .. } = to_push(member);
+    let Pushables { items, revision, .. } = to_push(member);
     teamai_publish::remember_pushed(&member.install(), &member.machine, &revision.commit, &items)
         .unwrap();
     for (path, file) in items.iter().flat_map(|item| &item.files) {
@@ -188,7 +188,7 @@ fn the_other_trae_editions_keys_are_off_limits() {
         edit(&member, copy, "Agent one", "Agent 1");
         for (old, new) in [("color: red\n", "color: blue\n"), ("color: blue\n", "")] {
             edit(&member, copy, old, new);
-            let Outgoing { items, stuck, .. } = to_push(&member);
+            let Pushables { items, stuck, .. } = to_push(&member);
             assert!(items.is_empty());
             (&stuck[0].why).says("`color` comes from tool_extras.trae-cn");
         }

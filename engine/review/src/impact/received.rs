@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use teamai_core::graph::{DesiredState, Host, Runs, desire};
+use teamai_core::graph::{DesiredState, MachineInputs, Runs, desire};
 use teamai_core::{Graph, Selection, Snapshot};
 use teamai_schemas::{Address, Agent, Alias, Body, Resource, Server, Source, Team};
 
@@ -82,7 +82,7 @@ impl<'a> Received<'a> {
         selection: Selection<'a>,
         has_copy: &dyn Fn(&Address) -> bool,
     ) -> Self {
-        let host = Host {
+        let host = MachineInputs {
             has_variable: &|_| true,
             overrides: &|_| false,
             has_program: &|_| true,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 use teamai_core::graph::{ROUTING, host_of, is_listed, origin_of};
 use teamai_plans::{Risk, RiskKind, diff};
-use teamai_schemas::{Agent, Body, Effect, Kind, Transport, hidden_characters, redact};
+use teamai_schemas::{Agent, Body, Kind, RuleEffect, Transport, hidden_characters, redact};
 use teamai_secrets::decode;
 
 use super::effect::cut;
@@ -62,7 +62,7 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
             risks.extend(changed_code(old, new));
             risks.extend(files.first().and_then(unasked));
         }
-        (None, Body::Permission(rule)) if rule.effect == Effect::Allow => {
+        (None, Body::Permission(rule)) if rule.effect == RuleEffect::Allow => {
             risks.push(policy("agents may do this without asking".into()));
         }
         (was, &Body::Limit(limit, value)) => {
@@ -95,8 +95,8 @@ pub(super) fn of(old: Option<&Item<'_>>, new: &Item<'_>, files: &[Pair<'_>]) -> 
 /// The risk in a resource that no longer reaches its audience.
 pub(super) fn of_removal(old: &Item<'_>) -> Option<Risk> {
     let message = match &old.resource.body {
-        Body::Permission(rule) if rule.effect == Effect::Deny => "is no longer refused",
-        Body::Permission(rule) if rule.effect == Effect::Ask => "no longer needs confirmation",
+        Body::Permission(rule) if rule.effect == RuleEffect::Deny => "is no longer refused",
+        Body::Permission(rule) if rule.effect == RuleEffect::Ask => "no longer needs confirmation",
         Body::Limit(limit, _) if !limit.is_switch() => "teamai's own agent loses this limit",
         Body::MaxMode(_) => "members may use any permission mode",
         _ => return None,

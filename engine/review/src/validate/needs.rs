@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use teamai_core::graph::{definitions, filled, refusal, runs_a_team_script};
-use teamai_schemas::workflow::{Action, Place, Prompt, Step};
+use teamai_schemas::workflow::{Prompt, Step, StepAction, StepPlace};
 use teamai_schemas::{Address, Agent, Body, CheckName, Hook, Kind, RECALL, Resource, Server, Team};
 
 use super::{Finding, Level, hint, is_unread};
@@ -62,13 +62,13 @@ impl<'a> Needs<'a> {
 
     fn step(&mut self, step: &Step) {
         let fail = |what, help: &str| Finding::fail(CheckName::Workflows, &step.source, what, help);
-        if let Place::Team(branch) = &step.place
+        if let StepPlace::Team(branch) = &step.place
             && branch.expressions().is_empty()
             && let Some((_, why)) = teamai_core::repo::branch_fault(&branch.to_string())
         {
             self.findings.push(fail(format!("`{branch}` {why}"), "name another branch"));
         }
-        if let Action::Prompt(Prompt { agent: Some(name), .. }) = &step.action {
+        if let StepAction::Prompt(Prompt { agent: Some(name), .. }) = &step.action {
             let agents = self.of_kind(Kind::Agent).iter().map(|agent| agent.address.name());
             let known =
                 Vec::from_iter(agents.chain(["teamai", "claude", "codex", "opencode", RECALL]));

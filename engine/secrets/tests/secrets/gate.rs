@@ -1,12 +1,12 @@
 //! What the gate lets out, masks and refuses.
 
-use teamai_secrets::{Gate, MASK, Outgoing, Part, Written};
+use teamai_secrets::{Gate, MASK, Outgoing, OutgoingPart, Written};
 
 struct File<'a>(&'a str, &'a [u8], &'a [u8]);
 
 impl Outgoing for File<'_> {
-    fn parts(&self) -> Vec<Part<'_>> {
-        vec![Part {
+    fn parts(&self) -> Vec<OutgoingPart<'_>> {
+        vec![OutgoingPart {
             path: self.0,
             bytes: self.1,
             earlier: vec![self.2],

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use teamai_agent::{Store, StoredRun};
+use teamai_agent::{AgentRuns, StoredRun};
 use teamai_base::Machine;
 
 use super::{SessionFile, items, read_lines};
@@ -15,7 +15,7 @@ pub(crate) fn transcript_of(run: &StoredRun) -> PathBuf {
 }
 
 pub(super) fn entries(machine: &Machine) -> Vec<SessionFile> {
-    let own = Store::of(machine).runs().filter(|run| run.parent().is_none());
+    let own = AgentRuns::of(machine).runs().filter(|run| run.parent().is_none());
     let entry = |run: StoredRun| SessionFile {
         cwd: Some(run.cwd().to_owned()),
         ..SessionFile::of_file(run.id(), transcript_of(&run))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use teamai_base::{CheckFailure, Error, real_path};
-use teamai_core::plan::Snapshot;
+use teamai_core::plan::SharedBytes;
 use teamai_providers::{Facts, PROVIDERS, Provider, moved_by};
 use teamai_schemas::{Kind, Problem, listed};
 
@@ -20,7 +20,7 @@ pub(super) fn check(context: &CheckContext<'_>, report: &mut Diagnosis) -> Resul
     for (path, format) in context.tools.iter().filter_map(|tool| tool.server_file(context.facts)) {
         let path = context.real(path);
         if !problems.iter().any(|problem| Path::new(&problem.source.path) == path) {
-            let read = Snapshot::take(&path).and_then(|file| file.values(&path, format, &[]));
+            let read = SharedBytes::take(&path).and_then(|file| file.values(&path, format, &[]));
             problems.extend(read.err().map(|problem| *problem));
         }
     }

@@ -15,7 +15,7 @@ use teamai_providers::gates::{hooks_await_trust, hooks_in_doubt};
 use teamai_providers::probe::{self, Off, Runner};
 use teamai_providers::{EnforcedBy, Enforcement, Facts, enforcement};
 use teamai_schemas::{
-    Address, Anchor, Body, Effect, Permission, Resource, Source, Subject, listed,
+    Address, Anchor, Body, Permission, Resource, RuleEffect, Source, Subject, listed,
 };
 
 use super::report::{Diagnosis, Guard, GuardStatus, NoteKind};
@@ -37,7 +37,7 @@ struct Rules {
 impl Rules {
     fn new(site: &PlanContext<'_>, resources: &[&Resource], facts: &Facts<'_>) -> Self {
         let rule = |resource: &&Resource| match &resource.body {
-            Body::Permission(rule) if rule.effect != Effect::Allow => {
+            Body::Permission(rule) if rule.effect != RuleEffect::Allow => {
                 Some((resource.address.clone(), rule.clone()))
             }
             _ => None,
@@ -266,7 +266,7 @@ impl ToolProbe {
 }
 
 /// A refusal counts only if it names a rule. Any other would come whatever the call.
-fn judge(effect: Effect, answer: Answer, rules: &[String]) -> ProbeResult {
+fn judge(effect: RuleEffect, answer: Answer, rules: &[String]) -> ProbeResult {
     let why = match answer {
         Some((_, reason)) if !rules.iter().any(|rule| reason.contains(rule)) => {
             format!("gets a refusal that names no rule ({})", reason.trim())
@@ -298,7 +298,9 @@ fn in_git(scopes: &[Rules], trial: Trial<'_>, guards: &mut [Guard], report: &mut
         scopes.iter().flat_map(|scope| scope.all.iter().map(move |(_, rule)| (scope, rule)));
     let mut found = BTreeSet::new();
     for ((scope, rule), guard) in rules.zip(guards) {
-        let (Effect::Deny, Subject::Read(pattern)) = (rule.effect, &rule.subject) else { continue };
+        let (RuleEffect::Deny, Subject::Read(pattern)) = (rule.effect, &rule.subject) else {
+            continue;
+        };
         let Some(top) = directory.ancestors().find(|folder| folder.join(".git").exists()) else {
             return;
         };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use teamai_base::{Machine, process, real_path};
 use teamai_providers::probe::{self, Act, PLUGIN_HOST, Runner};
-use teamai_schemas::{Anchor, Effect, PathPattern, Permission, Subject, ToolCall};
+use teamai_schemas::{Anchor, PathPattern, Permission, RuleEffect, Subject, ToolCall};
 
 /// For one call.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -25,7 +25,7 @@ const SESSION_VARIABLES: [&str; 7] = [
 ];
 
 /// What the tool would do with one call: refuse or ask, with the reason, or else make it.
-pub(super) type Answer = Option<(Effect, String)>;
+pub(super) type Answer = Option<(RuleEffect, String)>;
 
 /// A session that starts in `directory`.
 #[derive(Clone, Copy)]
@@ -117,7 +117,10 @@ impl Trial<'_> {
             let (_, stdout, _) = exchange(&mut command, &json!(payloads), limit)?;
             let reasons: Vec<Option<String>> = serde_json::from_str(&stdout)
                 .map_err(|_| io::Error::other("node could not load the plugin"))?;
-            return Ok(reasons.into_iter().map(|reason| Some(Effect::Deny).zip(reason)).collect());
+            return Ok(reasons
+                .into_iter()
+                .map(|reason| Some(RuleEffect::Deny).zip(reason))
+                .collect());
         }
         let answer = |payload: &Value| {
             let (code, stdout, stderr) = exchange(&mut command, payload, TIME_LIMIT)?;

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::iproduct;
 use serde_json::{Map, Value, json};
 use teamai_plans::{Content, Place};
-use teamai_schemas::{Address, Effect, Event, Kind, Permission};
+use teamai_schemas::{Address, Event, Kind, Permission, RuleEffect};
 
 use super::switches;
 use crate::shapes::hook::{self, lines, open_lines};
@@ -151,7 +151,7 @@ impl Policy {
     /// Whether the policy itself has the rule, in the team's own grammar.
     pub fn has_rule(&self, rule: &Permission) -> bool {
         let has = |own: &Permission| {
-            own.subject == rule.subject && [rule.effect, Effect::Deny].contains(&own.effect)
+            own.subject == rule.subject && [rule.effect, RuleEffect::Deny].contains(&own.effect)
         };
         self.tool.id == "claude"
             && permission::listed(&self.settings["permissions"]).iter().any(has)
@@ -300,7 +300,7 @@ impl Policy {
         let mut output = Output::default();
         for PolicyBlock { resources, cause, .. } in self.blocks(&copies, &|_| None, facts) {
             for address in &resources {
-                let rule = Permission::at(address).filter(|rule| rule.effect != Effect::Allow);
+                let rule = Permission::at(address).filter(|rule| rule.effect != RuleEffect::Allow);
                 let is_written = |(own, place, _): &Delivered<'_>| {
                     *own == address && !place.path.starts_with(facts.data)
                 };

@@ -34,7 +34,7 @@ fn is_from_root(rule: &Permission) -> bool {
 fn rule_entries(rule: &Permission, in_user_scope: bool) -> Slot<Entries> {
     match (in_user_scope && is_from_root(rule), rule.effect) {
         (false, _) => in_list(rule, rule.to_string()),
-        (true, Effect::Allow) => {
+        (true, RuleEffect::Allow) => {
             Err("has no project root in the user scope; start the path with `./`")
         }
         (true, _) => in_list(rule, rule.to_string().replacen("(/", "(./", 1)),
@@ -43,7 +43,7 @@ fn rule_entries(rule: &Permission, in_user_scope: bool) -> Slot<Entries> {
 
 /// Claude Code's own matching misses a command inside `sh -c`.
 fn is_complete(rule: &Permission) -> bool {
-    let is_in_shell = rule.effect == Effect::Deny
+    let is_in_shell = rule.effect == RuleEffect::Deny
         && matches!(rule.subject, Subject::Command(_) | Subject::Read(_) | Subject::Edit(_));
     !(is_from_root(rule) || is_in_shell)
 }
@@ -64,8 +64,8 @@ fn loose_entries(rule: &Permission) -> Slot<Entries> {
         (Subject::Command(_), _) if let Ok(words) = prefix(rule) => {
             in_list(rule, format!("Bash({words}:*)"))
         }
-        (Subject::Command(_) | Subject::Domain(_), Effect::Allow) => Err(WIDER),
-        (Subject::Command(_) | Subject::Domain(_), Effect::Deny) => Err(NO_FORM),
+        (Subject::Command(_) | Subject::Domain(_), RuleEffect::Allow) => Err(WIDER),
+        (Subject::Command(_) | Subject::Domain(_), RuleEffect::Deny) => Err(NO_FORM),
         _ => in_list(rule, text),
     }
 }

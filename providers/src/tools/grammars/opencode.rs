@@ -34,7 +34,7 @@ fn rule_entries(maps: &[Value], rule: &Permission) -> Slot<Entries> {
         (Subject::Named { name, .. }, Some((_, key, _))) if is_plain(name) => keys(&[key, name]),
         // Its `*` crosses folders, which only an ask can afford.
         (Subject::Edit(path), _)
-            if rule.effect == Effect::Ask
+            if rule.effect == RuleEffect::Ask
                 && is_plain(&path.glob)
                 && matches!(path.anchor, Anchor::Project | Anchor::Directory) =>
         {
@@ -42,8 +42,8 @@ fn rule_entries(maps: &[Value], rule: &Permission) -> Slot<Entries> {
         }
         _ => match mcp(rule)? {
             // `db_*` is also every tool of a server named `db_admin`.
-            (_, "*") if rule.effect == Effect::Allow => return Err(WIDER),
-            (_, "*") if rule.effect == Effect::Deny => return Err(NO_FORM),
+            (_, "*") if rule.effect == RuleEffect::Allow => return Err(WIDER),
+            (_, "*") if rule.effect == RuleEffect::Deny => return Err(NO_FORM),
             (server, tool) => vec![format!("{server}_{tool}")],
         },
     };
@@ -68,7 +68,7 @@ fn present(maps: &[Value]) -> Vec<Permission> {
             let whole = || Permission::parse(effect, &tool);
             rules.extend(match pattern {
                 // That is the member's default, which more exact rules are meant to refine.
-                "*" if value.is_object() && effect != Effect::Deny => continue,
+                "*" if value.is_object() && effect != RuleEffect::Deny => continue,
                 "*" => whole(),
                 _ => Permission::parse(effect, &format!("{tool}({pattern})")).or_else(|_| whole()),
             });

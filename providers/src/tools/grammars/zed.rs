@@ -15,7 +15,7 @@ pub(crate) fn rule_entries(rule: &Permission) -> Slot<Entries> {
         (Subject::Command(_), _) => (&["terminal"], format!("^{}$", regex(glob(rule)?, ".*"))),
         (Subject::Mcp { .. }, _) => return of_server(rule),
         // The patterns below take in more than the rule does.
-        _ if rule.effect == Effect::Allow => return Err(WIDER),
+        _ if rule.effect == RuleEffect::Allow => return Err(WIDER),
         (Subject::Edit(path), _) => (EDITS, of_path(path)?),
         (Subject::Domain(host), _) => {
             let host = regex(host, "[^/]*");

@@ -8,7 +8,7 @@ use crate::forms::{keys, workflow as form};
 use crate::is_reserved_variable;
 use crate::read::check::{Field, meant};
 use crate::read::paths;
-use crate::workflow::{Action, Approve, Choose, Place, Prompt, Step, Template};
+use crate::workflow::{Approve, Choose, Prompt, Step, StepAction, StepPlace, Template};
 
 const ACTIONS: &[&str] = &["command", "prompt", "prompt_file", "workflow"];
 const PROMPTS: &[&str] = &["prompt", "prompt_file"];
@@ -34,11 +34,11 @@ pub(super) fn read(node: Field<'_>, id: &str, needs: &[String], scope: Scope<'_>
     let names = Vec::from_iter(scope.with.iter().cloned().chain(own));
     let action = match action {
         Some(action) => read_action(node, action, Scope { with: &names, ..scope }),
-        None => Some(Action::None),
+        None => Some(StepAction::None),
     };
-    let place = node.get("workspace").map_or(Some(Place::Checkout), |it| place(it, scope));
+    let place = node.get("workspace").map_or(Some(StepPlace::Checkout), |it| place(it, scope));
     let delivers = node.one_of("deliver", &["pr"]).is_some();
-    if delivers && matches!(place, Some(Place::Checkout | Place::Scratch)) {
+    if delivers && matches!(place, Some(StepPlace::Checkout | StepPlace::Scratch)) {
         let help = "add `workspace: new`, or `workspace: { team: { branch: NAME } }`";
         node.get("deliver")?.error("a step with no workspace has nothing to deliver", help);
     }
@@ -61,14 +61,14 @@ pub(super) fn read(node: Field<'_>, id: &str, needs: &[String], scope: Scope<'_>
     })
 }
 
-fn read_action(step: Field<'_>, node: Field<'_>, scope: Scope<'_>) -> Option<Action> {
+fn read_action(step: Field<'_>, node: Field<'_>, scope: Scope<'_>) -> Option<StepAction> {
     if node.key == "workflow" && node.is_map() {
         known_keys(node, &["steps", "ends", "outputs"]);
-        return Some(Action::Inline(scope.reader.flow(node, scope.with)?.into()));
+        return Some(StepAction::Inline(scope.reader.flow(node, scope.with)?.into()));
     }
     let written = step.required(node.key)?;
     let text = match node.key {
-        "workflow" => return Some(Action::Named(written.to_owned())),
+        "workflow" => return Some(StepAction::Named(written.to_owned())),
         "command" => return command(node, written),
         "prompt" => scope.template(node, written),
         _ => {
@@ -79,7 +79,7 @@ fn read_action(step: Field<'_>, node: Field<'_>, scope: Scope<'_>) -> Option<Act
             scope.template(node, &text.ok()?)
         }
     };
-    Some(Action::Prompt(Prompt {
+    Some(StepAction::Prompt(Prompt {
         agent: step.optional("agent"),
         model: step.optional("model"),
         mode: step.one_of("mode", form::MODES),
@@ -134,11 +134,11 @@ fn only_action<'n>(step: Field<'n>, id: &str) -> Option<Field<'n>> {
     action
 }
 
-fn command(node: Field<'_>, text: &str) -> Option<Action> {
+fn command(node: Field<'_>, text: &str) -> Option<StepAction> {
     let help = "pass the value through `env`, as in `env: { NAME: \"{{ inputs.name }}\" }`, \
                 and write \"$NAME\"";
     match Template::parse(text) {
-        Ok(Template::Value(plain)) => Some(Action::Command(Template::show(&plain))),
+        Ok(Template::Value(plain)) => Some(StepAction::Command(Template::show(&plain))),
         _ => node.refuse("a command cannot hold `{{ }}`: the value would be run as shell", help),
     }
 }
@@ -162,15 +162,15 @@ fn env(map: Field<'_>, scope: Scope<'_>) -> Vec<(String, Template)> {
     variables
 }
 
-fn place(node: Field<'_>, scope: Scope<'_>) -> Option<Place> {
+fn place(node: Field<'_>, scope: Scope<'_>) -> Option<StepPlace> {
     match (node.text(), node.get("team").filter(|team| team.is_map())) {
-        (Some("new"), _) => Some(Place::Worktree),
-        (Some("none"), _) => Some(Place::Scratch),
+        (Some("new"), _) => Some(StepPlace::Worktree),
+        (Some("none"), _) => Some(StepPlace::Scratch),
         (_, Some(team)) => {
             known_keys(node, &["team"]);
             known_keys(team, &["branch"]);
             let branch = team.present("branch")?;
-            scope.text(branch).map(Place::Team)
+            scope.text(branch).map(StepPlace::Team)
         }
         _ => {
             let help = "write `new`, `none`, or `{ team: { branch: NAME } }`";

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use teamai_plans::{Fingerprint, shell_word as quote};
-use teamai_schemas::{Agent, Body, Event, Hook, Part, Resource, Transport, redact};
+use teamai_schemas::{Agent, Body, CommandPiece, Event, Hook, Resource, Transport, redact};
 
 /// Keys of an agent under which a tool starts commands.
 pub(super) const AGENT_COMMANDS: &[&str] = &["hooks", "mcpServers", "mcp_servers", "mcp-servers"];
@@ -125,7 +125,7 @@ impl Runs {
             }
             Body::Command(command) => {
                 let shell = command.parts().into_iter().filter_map(|part| match part {
-                    Part::Shell(text) => Some(format!("{text}\n")),
+                    CommandPiece::Shell(text) => Some(format!("{text}\n")),
                     _ => None,
                 });
                 let hooks = command.fields.get("hooks").map(|hooks| format!("hooks: {hooks}\n"));

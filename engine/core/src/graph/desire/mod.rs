@@ -19,7 +19,7 @@ use self::code::Runs;
 use super::select::{Selection, Verdict};
 
 /// What a delivery depends on, besides the team.
-pub struct Host<'a> {
+pub struct MachineInputs<'a> {
     pub has_variable: &'a dyn Fn(&str) -> bool,
     /// Whether the member has their own value for one of the team's variables.
     pub overrides: &'a dyn Fn(&str) -> bool,
@@ -65,7 +65,7 @@ pub struct DesiredState<'a> {
 }
 
 /// Applies the team's policy to a selection, on one host.
-pub fn desire<'a>(selection: &Selection<'a>, host: Host<'_>) -> DesiredState<'a> {
+pub fn desire<'a>(selection: &Selection<'a>, host: MachineInputs<'_>) -> DesiredState<'a> {
     let team = selection.team;
     let problems = [&selection.problems[..], &host.aliases.1].concat();
     let mut holds = unreadable(selection, host.has_copy);
@@ -198,7 +198,7 @@ impl<'a> DesiredState<'a> {
         address: &Address,
         server: &Server,
         selection: &Selection<'a>,
-        host: &Host<'_>,
+        host: &MachineInputs<'_>,
     ) {
         let variables = server.transport.variables();
         let held = |name: &String| {

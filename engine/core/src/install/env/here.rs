@@ -9,7 +9,7 @@ use teamai_providers::applied;
 use teamai_schemas::is_reserved_variable;
 
 use super::loaded::Loaded;
-use super::{Origin, Values};
+use super::{ValueOrigin, Values};
 use crate::repo::Git;
 
 /// One variable. It has no `Debug`, which could print a secret.
@@ -71,7 +71,7 @@ impl Environment {
         for (key, secret) in env.secrets {
             self.settings.remove(&key);
             match (values.origin(&key), values.secret(&key)) {
-                (Some(Origin::Environment), _) => {}
+                (Some(ValueOrigin::Environment), _) => {}
                 (_, Some(value)) => _ = self.settings.insert(key, Setting { value, private: true }),
                 (_, None) => self.missing.push((key, secret.url)),
             }

@@ -13,7 +13,7 @@ use crate::repo::Remote;
 
 /// Where a secret's value comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ValueOrigin {
     Team(SecretStorage),
     Global(SecretStorage),
     /// The member's own environment.
@@ -39,10 +39,12 @@ impl Values {
     }
 
     /// Where [`Self::secret`] would find a value. It does not open the keychain.
-    pub fn origin(&self, key: &str) -> Option<Origin> {
-        let stored =
-            self.own(key).map(Origin::Team).or_else(|| self.global.usable(key).map(Origin::Global));
-        stored.or_else(|| Loaded::of(&self.machine).own(key).map(|_| Origin::Environment))
+    pub fn origin(&self, key: &str) -> Option<ValueOrigin> {
+        let stored = self
+            .own(key)
+            .map(ValueOrigin::Team)
+            .or_else(|| self.global.usable(key).map(ValueOrigin::Global));
+        stored.or_else(|| Loaded::of(&self.machine).own(key).map(|_| ValueOrigin::Environment))
     }
 
     /// How the member's value for this team is kept, if they have one.
@@ -58,9 +60,9 @@ impl Values {
     /// The member's value for the team, then their value for all teams, then their environment.
     pub fn secret(&self, key: &str) -> Option<String> {
         match self.origin(key)? {
-            Origin::Team(_) => self.team.get(key),
-            Origin::Global(_) => self.global.get(key),
-            Origin::Environment => Loaded::of(&self.machine).own(key).map(str::to_owned),
+            ValueOrigin::Team(_) => self.team.get(key),
+            ValueOrigin::Global(_) => self.global.get(key),
+            ValueOrigin::Environment => Loaded::of(&self.machine).own(key).map(str::to_owned),
         }
     }
 }

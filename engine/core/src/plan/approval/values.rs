@@ -5,7 +5,7 @@ use teamai_schemas::{Kind, redact};
 
 use super::consent::{Consent, hold};
 use crate::graph::{DesiredState, Selection, Use, uses};
-use crate::install::Origin;
+use crate::install::ValueOrigin;
 use crate::plan::context::PlanContext;
 use crate::plan::request::{PlanFilter, Request};
 
@@ -71,7 +71,10 @@ fn is_at_stake(context: &PlanContext<'_>, desired: &DesiredState<'_>, it: &Use) 
         Kind::Mcp => desired.delivery.servers.iter().any(|(address, _)| *address == it.resource),
         // A value that was stored for this team is meant for its commands.
         Kind::Secret => context.values().is_none_or(|values| {
-            matches!(values.origin(&it.topic), Some(Origin::Global(_) | Origin::Environment))
+            matches!(
+                values.origin(&it.topic),
+                Some(ValueOrigin::Global(_) | ValueOrigin::Environment)
+            )
         }),
         _ => true,
     }

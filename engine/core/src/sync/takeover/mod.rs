@@ -24,7 +24,7 @@ use self::places::{Base, TOOLS, Tool};
 use crate::graph::Blocked;
 use crate::install::Install;
 use crate::ledger::{Ledger, Owner, Record, Records, TextRef};
-use crate::plan::{Observer, PlanContext, Snapshot, Step, entry_value, found_value, read_file};
+use crate::plan::{Observer, PlanContext, SharedBytes, Step, entry_value, found_value, read_file};
 use crate::repo::{Git, Revision, Store};
 
 /// The source of a record of the npm release's. Its place may hold a secret, so no diff may show it.
@@ -124,7 +124,7 @@ impl Survey<'_> {
     /// A document, by its real path. One that does not parse is noted, if it names teamai.
     fn document(&mut self, path: &Path, format: Format) -> Option<Opened> {
         let path = real_path(path);
-        let bytes = Snapshot::take(&path).ok()?.bytes?;
+        let bytes = SharedBytes::take(&path).ok()?.bytes?;
         let value = teamai_documents::parse(format, &bytes);
         let is_text = matches!(format, Format::Markdown | Format::Lines);
         if value.is_none() && !is_text && !bytes.trim_ascii().is_empty() {
@@ -261,7 +261,7 @@ impl Takeover {
                 Notice::new(format!("the entries that git has in {path} stay, for your teammates"))
             }));
             for (path, format) in &self.documents.unreadable {
-                let read = Snapshot::take(path).and_then(|file| file.values(path, *format, &[]));
+                let read = SharedBytes::take(path).and_then(|file| file.values(path, *format, &[]));
                 observer.problems.extend(read.err().map(|problem| (path.clone(), *problem)));
             }
         }

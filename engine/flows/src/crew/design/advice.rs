@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use teamai_schemas::CrewPlan;
 
-use crate::crew::Plan;
+use crate::crew::CheckedPlan;
 
 /// A sentence that recommends `teamai run`, if the work is small, sequential or in the same files.
-pub fn advice(plan: &Plan) -> Option<String> {
+pub fn advice(plan: &CheckedPlan) -> Option<String> {
     reason(plan).map(|why| format!("`teamai run` would do this for less: {why}."))
 }
 
@@ -78,7 +78,7 @@ mod tests {
         let [teammates, tasks] =
             [teammates.collect::<Vec<_>>(), tasks.collect()].map(|it| it.join(","));
         let text = format!("pattern: {pattern}\nteammates: [{teammates}]\ntasks: [{tasks}]\n");
-        reason(&Plan::read("plan", text.as_bytes()).unwrap()).unwrap_or_default()
+        reason(&CheckedPlan::read("plan", text.as_bytes()).unwrap()).unwrap_or_default()
     }
 
     #[test]

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use serde::Serialize;
-use teamai_agent::{Access, Options, Setup, list_price, quote};
+use teamai_agent::{ModelAccess, Options, Setup, list_price, quote};
 use teamai_schemas::{CrewTask, Teammate, listed};
 
-use crate::crew::Plan;
+use crate::crew::CheckedPlan;
 use crate::crew::roster::own_options;
 
 /// Model calls for a task that changes files, for one that only reads, and for a plan to approve.
@@ -35,7 +35,12 @@ pub struct Estimate {
 
 /// For the tasks, without the planning that has been paid for. `options` are the crew's. It calls
 /// no model.
-pub fn estimate(setup: &Setup, plan: &Plan, options: &Options, plan_approval: bool) -> Estimate {
+pub fn estimate(
+    setup: &Setup,
+    plan: &CheckedPlan,
+    options: &Options,
+    plan_approval: bool,
+) -> Estimate {
     let mut estimate = Estimate::default();
     for task in &plan.tasks {
         let may_claim = |it: &&Teammate| task.owner.is_empty() || task.owner.contains(&it.name);
@@ -103,7 +108,7 @@ fn price(setup: &Setup, teammate: &Teammate, options: &Options, tokens: [u64; 3]
         None => own.as_ref()?,
     };
     // That turns `sonnet` into a model's id.
-    let family = || Access::of(setup, Some("claude"), Some(id)).ok()?.model;
+    let family = || ModelAccess::of(setup, Some("claude"), Some(id)).ok()?.model;
     let family = || family().filter(|model| tool == "claude" && model.contains(id.as_str()));
     list_price(id, tokens).or_else(|| list_price(&family()?, tokens))
 }

@@ -11,13 +11,14 @@ mod vet;
 
 use serde_json::Value;
 use teamai_agent::{
-    Approval, Clarification, Failure, Mode, NextCall, Options, Run, Setup, Spent, Status, Watcher,
+    AgentMode, CallApproval, Clarification, Failure, NextCall, Options, Run, Setup, Spent, Status,
+    Watcher,
 };
 use teamai_base::{Cancel, Error};
 use teamai_schemas::printable;
 
 use self::recon::ProjectSurvey;
-use super::Plan;
+use super::CheckedPlan;
 
 pub use self::advice::advice;
 pub use self::estimate::{Estimate, estimate};
@@ -30,7 +31,7 @@ const ATTEMPTS: usize = 3;
 /// A plan that the lead wrote.
 #[derive(Clone, Debug)]
 pub struct Design {
-    pub plan: Plan,
+    pub plan: CheckedPlan,
     /// The lead's run of the built-in agent.
     pub run_id: String,
     pub spent: Spent,
@@ -78,7 +79,7 @@ pub fn design(
     let task = task.trim();
     check(task, options, roles)?;
     let recon = ProjectSurvey::of(setup, task, options);
-    let mut lead = Options { mode: Some(Mode::ReadOnly), clarify: false, ..options.clone() };
+    let mut lead = Options { mode: Some(AgentMode::ReadOnly), clarify: false, ..options.clone() };
     let budget = setup.resolve_options(&lead)?.0.budget;
     let watcher = Unattended(watcher);
     let mut run = Run::new(setup, &prompt::first(&recon, roles), &lead, &watcher, cancel)?;
@@ -151,7 +152,7 @@ impl Watcher for Unattended<'_> {
         self.0.warn(text);
     }
 
-    fn ask(&self, approval: &Approval) -> Option<bool> {
+    fn ask(&self, approval: &CallApproval) -> Option<bool> {
         self.0.ask(approval).or(Some(false))
     }
 }

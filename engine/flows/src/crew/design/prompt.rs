@@ -1,6 +1,6 @@
 //! What the lead is asked. The project's and the team's instructions are in its system prompt.
 
-use teamai_agent::Mode;
+use teamai_agent::AgentMode;
 use teamai_agent::text::{bullets, joined};
 
 use super::patterns::{PATTERNS, suggest};
@@ -82,9 +82,9 @@ pub(super) fn first(recon: &ProjectSurvey<'_>, roles: Option<usize>) -> String {
 
 fn constraints(recon: &ProjectSurvey<'_>) -> Vec<String> {
     let mode = match recon.mode {
-        Mode::ReadOnly => "Teammates can only read, so give none of them `owns`.",
-        Mode::Prompt => "A person approves each change and each command, so plan few of them.",
-        Mode::WorkspaceWrite => "Teammates can edit their files, and cannot run commands.",
+        AgentMode::ReadOnly => "Teammates can only read, so give none of them `owns`.",
+        AgentMode::Prompt => "A person approves each change and each command, so plan few of them.",
+        AgentMode::WorkspaceWrite => "Teammates can edit their files, and cannot run commands.",
         _ => {
             "Teammates can edit their files, and run commands in a sandbox. A task's `check` may \
              be a shell command that must succeed for it to count as done."

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
 use teamai_agent::text::{bullets, joined, one_line};
-use teamai_agent::{Mode, Options, Setup};
+use teamai_agent::{AgentMode, Options, Setup};
 use teamai_core::Git;
-use teamai_schemas::Effect;
+use teamai_schemas::RuleEffect;
 
 use crate::crew::checkout::QUIET;
 use crate::{Engine, worker};
@@ -50,7 +50,7 @@ pub(super) struct ProjectSurvey<'a> {
     pub(super) tools: Vec<&'static str>,
     pub(super) has_commit: bool,
     /// The highest that a teammate is given.
-    pub(super) mode: Mode,
+    pub(super) mode: AgentMode,
 }
 
 impl<'a> ProjectSurvey<'a> {
@@ -71,9 +71,9 @@ impl<'a> ProjectSurvey<'a> {
         let changed = [git(&["ls-files", "-z", "--modified"]), staged.clone(), untracked];
 
         // Without a word from the member, teammates may edit their own files and no more.
-        let mode = options.mode.or(setup.saved_options().mode).unwrap_or(Mode::WorkspaceWrite);
+        let mode = options.mode.or(setup.saved_options().mode).unwrap_or(AgentMode::WorkspaceWrite);
 
-        let rules = resources.policy.rules.iter().filter(|rule| rule.effect != Effect::Allow);
+        let rules = resources.policy.rules.iter().filter(|rule| rule.effect != RuleEffect::Allow);
         let agents = resources.agents.iter();
         let agents = agents.map(|(name, it)| format!("{name}: {}", one_line(&it.description)));
         let mut instructions: Vec<&String> =
@@ -100,7 +100,7 @@ impl<'a> ProjectSurvey<'a> {
             servers: resources.servers.iter().map(|server| server.name.as_str()).collect(),
             tools: tools.map(|engine| engine.id()).collect(),
             has_commit: staged.is_some(),
-            mode: setup.capped_mode(mode.min(Mode::Allow)),
+            mode: setup.capped_mode(mode.min(AgentMode::Allow)),
         }
     }
 }

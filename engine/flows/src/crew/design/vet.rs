@@ -2,13 +2,13 @@
 //! one that no person wrote: what the lead has read may have been written to mislead it.
 
 use teamai_agent::text::{head, joined};
-use teamai_agent::{Mode, Options, Setup};
+use teamai_agent::{AgentMode, Options, Setup};
 use teamai_schemas::{CrewPlan, Teammate, listed};
 
 use super::estimate::tool;
 use super::recon::ProjectSurvey;
 use super::{MOST_ROLES, patterns};
-use crate::crew::Plan;
+use crate::crew::CheckedPlan;
 use crate::crew::roster::own_options;
 
 /// What is wrong with the lead's plan, and how to mend it.
@@ -27,17 +27,18 @@ pub(super) fn plan(
     recon: &ProjectSurvey<'_>,
     options: &Options,
     roles: Option<usize>,
-) -> Result<(Plan, Vec<String>), Vec<PlanDefect>> {
+) -> Result<(CheckedPlan, Vec<String>), Vec<PlanDefect>> {
     let ProjectSurvey { setup, task, .. } = *recon;
     let Some(text) = extract(answer) else {
         let start = head(&joined(answer.split_whitespace().take(40), " "), 200);
         let what = format!("its answer holds no plan, and begins \"{start}\"");
         return Err(vec![fault(what, "give `teammates:` and `tasks:`")]);
     };
-    let Plan(mut plan) = Plan::read_in(setup.root(), "plan", text.as_bytes()).map_err(|all| {
-        let faults = all.iter().map(|it| fault(it.to_string(), it.help.trim_end_matches('.')));
-        faults.collect::<Vec<_>>()
-    })?;
+    let CheckedPlan(mut plan) = CheckedPlan::read_in(setup.root(), "plan", text.as_bytes())
+        .map_err(|all| {
+            let faults = all.iter().map(|it| fault(it.to_string(), it.help.trim_end_matches('.')));
+            faults.collect::<Vec<_>>()
+        })?;
     let mut faults = size(&plan, roles).into_iter().collect::<Vec<_>>();
     plan.teammates.iter().for_each(|teammate| references(teammate, recon, &mut faults));
     if !faults.is_empty() {
@@ -60,7 +61,7 @@ pub(super) fn plan(
             teammate.model = cheaper.map(str::to_owned);
         }
     }
-    Ok((Plan(plan), notes))
+    Ok((CheckedPlan(plan), notes))
 }
 
 /// The last fenced block that has a plan, or else the answer from where a plan starts.
@@ -126,14 +127,14 @@ fn references(teammate: &Teammate, recon: &ProjectSurvey<'_>, faults: &mut Vec<P
 }
 
 /// The mode is written out, so that the plan shows it and a saved plan keeps it.
-fn limit_mode(teammate: &mut Teammate, highest: Mode, notes: &mut Vec<String>) {
+fn limit_mode(teammate: &mut Teammate, highest: AgentMode, notes: &mut Vec<String>) {
     let Some(asked) = &teammate.mode else {
-        let reads = teammate.owns.is_empty() && highest < Mode::Allow;
-        teammate.mode = Some(if reads { Mode::ReadOnly } else { highest }.name().to_owned());
+        let reads = teammate.owns.is_empty() && highest < AgentMode::Allow;
+        teammate.mode = Some(if reads { AgentMode::ReadOnly } else { highest }.name().to_owned());
         return;
     };
     // The one name that the agent lacks is `dontAsk`, which is `prompt` with no one to ask.
-    if asked.parse().unwrap_or(Mode::Prompt) > highest {
+    if asked.parse().unwrap_or(AgentMode::Prompt) > highest {
         let choice = format!("the mode {asked} for `{}`", teammate.name);
         notes.push(format!("The lead asked for {choice}, which gets {highest}."));
         teammate.mode = Some(highest.name().to_owned());

@@ -16,12 +16,14 @@ use teamai_schemas::Needs;
 use super::budget::SharedBudget;
 use super::copies::Copies;
 use super::overlap::witness;
-use super::progress::{NOTE, Progress};
+use super::progress::{NOTE, TaskProgress};
 use super::scope::WriteScope;
 use super::store::mail::place;
 use super::store::{CREW, Header, key_of, run_store};
 use super::task::Task;
-use super::{Decision, MailMessage, Overview, Plan, Request, Roster, RunOptions, StoredCrew};
+use super::{
+    CheckedPlan, CrewRequest, Decision, MailMessage, Overview, Roster, RunOptions, StoredCrew,
+};
 use crate::schedule::{self, Journal, State, StepRecord, Turn, Work};
 
 /// Has the teammate's name in the environment of a headless tool.
@@ -30,14 +32,14 @@ pub const TEAMMATE_VARIABLE: &str = "TEAMAI_TEAMMATE";
 const TICK: Duration = Duration::from_millis(25);
 
 /// Shows a crew's events, and asks a person. It is called from several threads.
-pub trait Watcher: Sync {
+pub trait CrewWatcher: Sync {
     /// Each has `type` and `crew_id`, and is masked.
     fn event(&self, event: &Value);
 
     fn warn(&self, text: &str);
 
     /// Only one question is asked at a time. `None` if no one is there, or once `is_over`.
-    fn ask(&self, request: &Request, is_over: &dyn Fn() -> bool) -> Option<Decision>;
+    fn ask(&self, request: &CrewRequest, is_over: &dyn Fn() -> bool) -> Option<Decision>;
 }
 
 /// A crew that this process holds, and is about to drive.
@@ -76,26 +78,30 @@ pub(super) struct Driver<'a> {
     /// Held for a snapshot or a merge, so that neither sees half of another.
     pub(super) files: Mutex<()>,
     pub(super) lead: Mutex<()>,
-    watcher: &'a dyn Watcher,
+    watcher: &'a dyn CrewWatcher,
     interrupt: &'a Cancel,
     stop: Cancel,
     needs: Needs,
     /// The task that each teammate holds.
     claims: Mutex<Vec<Option<usize>>>,
     /// The tasks that wait for a decision.
-    parked: Mutex<BTreeMap<usize, Request>>,
+    parked: Mutex<BTreeMap<usize, CrewRequest>>,
     question: Mutex<()>,
     warned: Mutex<BTreeSet<String>>,
 }
 
-fn roster(setup: &Setup, plan: &Plan, run_options: &RunOptions) -> Result<Roster, Error> {
+fn roster(setup: &Setup, plan: &CheckedPlan, run_options: &RunOptions) -> Result<Roster, Error> {
     let mut roster = Roster::of(setup, plan, run_options)?;
     if roster.obstacles.is_empty() { Ok(roster) } else { Err(roster.obstacles.remove(0)) }
 }
 
 impl<'a> Crew<'a> {
     /// Refuses a plan that cannot run here, before anything is written.
-    pub fn start(setup: &'a Setup, plan: &Plan, run_options: &RunOptions) -> Result<Self, Error> {
+    pub fn start(
+        setup: &'a Setup,
+        plan: &CheckedPlan,
+        run_options: &RunOptions,
+    ) -> Result<Self, Error> {
         let (machine, roster) = (setup.machine(), roster(setup, plan, run_options)?);
         let header = Header {
             plan: plan.clone(),
@@ -111,8 +117,8 @@ impl<'a> Crew<'a> {
         Ok(Self { setup, stored, journal, run_options: run_options.clone(), roster })
     }
 
-    /// Has it wait for a yes to the [`Plan::question`], now and when it is resumed.
-    pub fn ask_first(&self, question: &Request) -> Result<(), Error> {
+    /// Has it wait for a yes to the [`CheckedPlan::question`], now and when it is resumed.
+    pub fn ask_first(&self, question: &CrewRequest) -> Result<(), Error> {
         self.journal.note(CREW, super::consent::NOTE, json!(question))
     }
 
@@ -135,14 +141,14 @@ impl<'a> Crew<'a> {
     }
 
     /// Returns when no task can progress, or when `interrupt` or `crew stop` says so.
-    pub fn drive(self, watcher: &dyn Watcher, interrupt: &Cancel) -> Result<Overview, Error> {
+    pub fn drive(self, watcher: &dyn CrewWatcher, interrupt: &Cancel) -> Result<Overview, Error> {
         let Self { setup, stored, journal, run_options, roster } = self;
         _ = std::fs::remove_file(stored.stop_file());
         let plan = &stored.header.plan;
         let needs = plan.needs().map_err(|fault| Error::failed(fault.message, fault.help))?;
         let is_held = |record: StepRecord, name: &String| {
             !record.state.has_ended()
-                && Progress::of(&record).is_some_and(|it| it.teammate == *name)
+                && TaskProgress::of(&record).is_some_and(|it| it.teammate == *name)
         };
         let holds = |name| plan.tasks.iter().position(|it| is_held(journal.record(&it.id), name));
         let claims = Mutex::new(roster.members.iter().map(|it| holds(&it.name)).collect());
@@ -178,7 +184,7 @@ impl<'a> Crew<'a> {
 }
 
 impl Driver<'_> {
-    pub(super) fn plan(&self) -> &Plan {
+    pub(super) fn plan(&self) -> &CheckedPlan {
         &self.shared.stored.header.plan
     }
 
@@ -211,7 +217,7 @@ impl Driver<'_> {
     }
 
     /// The queue. `None` while it is undecided, or if a tool call was decided from elsewhere.
-    pub(super) fn ask(&self, request: &Request) -> Option<Decision> {
+    pub(super) fn ask(&self, request: &CrewRequest) -> Option<Decision> {
         let stored = &self.shared.stored;
         if !stored.is_decided(request) {
             self.emit("approval_required", json!(request));
@@ -230,7 +236,7 @@ impl Driver<'_> {
 
     /// How the crew stands if it may not begin. A no is final.
     fn lack_of_consent(&self) -> Option<Result<Status, Error>> {
-        let question: Request = self.shared.journal.noted(CREW, super::consent::NOTE)?;
+        let question: CrewRequest = self.shared.journal.noted(CREW, super::consent::NOTE)?;
         match self.ask(&question) {
             Some(decision) if decision.approved => None,
             Some(_) => Some(Err(Error::refused(
@@ -370,7 +376,7 @@ impl Work for Driver<'_> {
     fn turn(&self, step: usize) -> Turn {
         let (tasks, shared) = (&self.plan().tasks, &self.shared);
         let is_completed = |need: usize| shared.journal.state(&tasks[need].id) == State::Succeeded;
-        let waits = |request: &Request| !shared.stored.is_decided(request);
+        let waits = |request: &CrewRequest| !shared.stored.is_decided(request);
         if self.is_halted()
             || !self.needs.direct(step).all(is_completed)
             || locked(&self.parked).get(&step).is_some_and(waits)
@@ -403,7 +409,7 @@ impl Work for Driver<'_> {
         let who = locked(&self.claims).iter().position(|claim| *claim == Some(step));
         let Some(who) = who else { return };
         let (task, name) = (&self.plan().tasks[step].id, &self.roster.members[who].name);
-        let mut progress = Progress::of(record).unwrap_or_default();
+        let mut progress = TaskProgress::of(record).unwrap_or_default();
         let (kind, fields) = match record.state {
             State::Running => ("task_started", json!({"resumed": !progress.teammate.is_empty()})),
             State::Succeeded => {

@@ -24,7 +24,7 @@ use teamai_base::process::{self, Stop};
 use teamai_base::runs::{self, RunStore};
 use teamai_base::{Error, Machine};
 
-use super::{PermissionMode, Plan};
+use super::{CheckedPlan, PermissionMode};
 use crate::schedule::Journal;
 
 /// The journal's key for the crew as a whole. No task can be called so.
@@ -49,7 +49,7 @@ pub struct RunOptions {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Header {
-    pub(super) plan: Plan,
+    pub(super) plan: CheckedPlan,
     /// The plan's, masked.
     pub(super) goal: Option<String>,
     pub(super) root: PathBuf,
@@ -112,7 +112,7 @@ impl StoredCrew {
         &self.header.cwd
     }
 
-    pub fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &CheckedPlan {
         &self.header.plan
     }
 

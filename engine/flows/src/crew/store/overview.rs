@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 use teamai_agent::{Budget, Spent, Status};
 
-use crate::crew::progress::Progress;
+use crate::crew::progress::TaskProgress;
 use crate::crew::store::mail::place;
 use crate::crew::store::{CREW, key_of};
-use crate::crew::{MailMessage, Request, StoredCrew};
+use crate::crew::{CrewRequest, MailMessage, StoredCrew};
 use crate::schedule::{Journal, State, StepRecord};
 
 /// How far a task is.
@@ -40,7 +40,7 @@ pub struct Overview {
     pub teammates: Vec<TeammateView>,
     pub tasks: Vec<TaskView>,
     /// Those that wait for a decision.
-    pub approvals: Vec<Request>,
+    pub approvals: Vec<CrewRequest>,
     pub messages: Vec<MailMessage>,
     /// The lead's synthesis.
     pub summary: Option<String>,
@@ -100,12 +100,12 @@ impl StoredCrew {
             (Journal::peek(&self.folder), &self.header, StepRecord::default());
         let record = |key: &str| steps.get(key).unwrap_or(&unnamed);
         let (crew, mut approvals, mut tasks) = (record(CREW), Vec::new(), Vec::new());
-        let question = crew.note::<Request>(crate::crew::consent::NOTE);
+        let question = crew.note::<CrewRequest>(crate::crew::consent::NOTE);
         approvals.extend(question.filter(|it| !self.is_decided(it)));
         for task in &header.plan.tasks {
             let (own, mut blocked_by) = (record(&task.id), task.needs.clone());
             blocked_by.retain(|need| record(need).state != State::Succeeded);
-            let claim = Progress::of(own);
+            let claim = TaskProgress::of(own);
             let status = match own.state {
                 State::Succeeded => TaskStatus::Completed,
                 State::Failed => TaskStatus::Failed,

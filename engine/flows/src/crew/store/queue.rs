@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use teamai_agent::{Approval, Store, person};
+use teamai_agent::{AgentRuns, CallApproval, person};
 use teamai_base::Error;
 use teamai_base::access::create_file;
 use teamai_base::runs::{now, random_hex};
@@ -12,7 +12,7 @@ use crate::crew::StoredCrew;
 
 /// A question for a person. Its texts are masked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub struct CrewRequest {
     pub id: String,
     pub teammate: String,
     /// `None` for a call of the lead's.
@@ -26,7 +26,7 @@ pub struct Request {
     pub run_id: Option<String>,
 }
 
-/// The answer to a [`Request`].
+/// The answer to a [`CrewRequest`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Decision {
     pub approved: bool,
@@ -40,7 +40,7 @@ impl Decision {
     }
 }
 
-impl Request {
+impl CrewRequest {
     pub(crate) const PLAN: &str = "plan";
 
     pub(crate) fn new(teammate: &str, task: &str, subject: &str, reason: &str, text: &str) -> Self {
@@ -55,7 +55,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn of_call(teammate: &str, task: &str, call: &Approval) -> Self {
+    pub(crate) fn of_call(teammate: &str, task: &str, call: &CallApproval) -> Self {
         let request = Self::new(teammate, task, &call.tool_name, &call.reason, &call.preview);
         Self { id: call.token.clone(), run_id: Some(call.run_id.clone()), ..request }
     }
@@ -67,31 +67,31 @@ impl Request {
 }
 
 impl StoredCrew {
-    fn decision_file(&self, request: &Request) -> PathBuf {
+    fn decision_file(&self, request: &CrewRequest) -> PathBuf {
         self.folder.join("decisions").join(format!("{}.json", request.id))
     }
 
     /// A tool call's is kept by its run instead.
-    pub(crate) fn decision(&self, request: &Request) -> Option<Decision> {
+    pub(crate) fn decision(&self, request: &CrewRequest) -> Option<Decision> {
         serde_json::from_slice(&std::fs::read(self.decision_file(request)).ok()?).ok()
     }
 
-    pub(crate) fn is_decided(&self, request: &Request) -> bool {
+    pub(crate) fn is_decided(&self, request: &CrewRequest) -> bool {
         let Some(run) = &request.run_id else { return self.decision(request).is_some() };
-        let run = Store::of(&self.machine).open(run);
+        let run = AgentRuns::of(&self.machine).open(run);
         !run.is_ok_and(|run| run.pending().iter().any(|call| call.token == request.id))
     }
 
     /// Each request is decided once. A running crew acts on it at once, and another when resumed.
-    pub fn decide(&self, request: &Request, decision: &Decision) -> Result<(), Error> {
+    pub fn decide(&self, request: &CrewRequest, decision: &Decision) -> Result<(), Error> {
         let by = person(&self.machine);
         // A plan goes back with its feedback. Any other is mail, sent before the task wakes.
-        let is_mail = request.subject != Request::PLAN;
+        let is_mail = request.subject != CrewRequest::PLAN;
         if let Some(text) = decision.feedback.as_deref().filter(|_| is_mail) {
             self.send(crate::crew::store::mail::USER, &request.teammate, text)?;
         }
         if let Some(run) = &request.run_id {
-            let run = Store::of(&self.machine).open(run)?;
+            let run = AgentRuns::of(&self.machine).open(run)?;
             return run.decide(&request.id, decision.approved, by).map(drop);
         }
         let (path, mut fields) = (self.decision_file(request), serde_json::json!(decision));

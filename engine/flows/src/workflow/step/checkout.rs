@@ -11,9 +11,9 @@ use teamai_schemas::listed;
 use crate::workflow::stop::Stop;
 
 /// Each path that git lists, and `HEAD`, with all that can be told of it without reading it.
-pub(super) struct Snapshot(BTreeSet<(String, String)>);
+pub(super) struct CheckoutState(BTreeSet<(String, String)>);
 
-impl Snapshot {
+impl CheckoutState {
     /// `None` outside a checkout. A home under git is none, since every tool writes there.
     pub(super) fn of(setup: &Setup) -> Option<Self> {
         let root = setup.root();

@@ -20,9 +20,9 @@ use teamai_base::{Cancel, Error};
 use teamai_core::Install;
 use teamai_publish::{ScratchClone, create_scratch_clone, push_scratch_clone};
 use teamai_schemas::listed;
-use teamai_schemas::workflow::{Action, Place, Step, Template};
+use teamai_schemas::workflow::{Step, StepAction, StepPlace, Template};
 
-use self::checkout::Snapshot;
+use self::checkout::CheckoutState;
 use self::worktree::Worktree;
 use super::frame::Frame;
 use super::stop::Stop;
@@ -74,7 +74,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn try_to(&mut self) -> Result<(), Stop> {
-        if let Place::Team(branch) = &self.step.place {
+        if let StepPlace::Team(branch) = &self.step.place {
             ScratchClone::check_branch(&branch.text(&self.scope))?;
         }
         self.consult()?;
@@ -84,10 +84,10 @@ impl<'a> Attempt<'a> {
         }
         let setup = &self.frame.run.setup;
         match (&self.step.place, &self.step.action) {
-            (Place::Team(branch), _) => self.in_team(&branch.text(&self.scope)),
-            (Place::Worktree, _) => self.in_worktree(),
-            (Place::Checkout, Action::Command(_) | Action::Prompt(_)) => {
-                let before = Snapshot::of(setup);
+            (StepPlace::Team(branch), _) => self.in_team(&branch.text(&self.scope)),
+            (StepPlace::Worktree, _) => self.in_worktree(),
+            (StepPlace::Checkout, StepAction::Command(_) | StepAction::Prompt(_)) => {
+                let before = CheckoutState::of(setup);
                 self.act(None)?;
                 before.map_or(Ok(()), |before| before.check(setup))
             }
@@ -160,16 +160,16 @@ impl<'a> Attempt<'a> {
             return Ok(());
         }
         let mut outputs = match &self.step.action {
-            Action::Command(command) => self.command(command, root)?,
-            Action::Prompt(prompt) => self.prompt(prompt, root)?,
-            Action::Named(_) | Action::Inline(_) => self.nested()?,
+            StepAction::Command(command) => self.command(command, root)?,
+            StepAction::Prompt(prompt) => self.prompt(prompt, root)?,
+            StepAction::Named(_) | StepAction::Inline(_) => self.nested()?,
             _ => json!({}),
         };
         if let (Some(fields), Some(_)) = (outputs.as_object_mut(), &self.step.choose) {
             fields.insert(CHOICE.to_owned(), self.noted(CHOICE).unwrap_or_default());
         }
         self.data.insert("outputs".to_owned(), outputs);
-        if matches!(self.step.place, Place::Team(_) | Place::Worktree) {
+        if matches!(self.step.place, StepPlace::Team(_) | StepPlace::Worktree) {
             self.note(WORKED, self.frame.run.masked(self.data.clone().into()))?;
         }
         Ok(())
@@ -189,8 +189,8 @@ impl<'a> Attempt<'a> {
         let mut frame =
             Frame { prefix: format!("{}.", self.key), cancel: &self.cancel, ..self.frame.clone() };
         match &self.step.action {
-            Action::Inline(flow) => (frame.flow, frame.with) = (flow, self.with()),
-            Action::Named(name) => {
+            StepAction::Inline(flow) => (frame.flow, frame.with) = (flow, self.with()),
+            StepAction::Named(name) => {
                 let unknown =
                     || Error::failed(format!("the run has no `{name}`"), "Start it anew.");
                 let called = self.frame.run.header.files.called(name).ok_or_else(unknown)?;

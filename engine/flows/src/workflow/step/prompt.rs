@@ -5,8 +5,8 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use teamai_agent::{Approval, Category, Ending, Mode, Options, Status, Watcher};
-use teamai_schemas::workflow::{Place, Prompt, Template, Type};
+use teamai_agent::{AgentMode, CallApproval, Category, Ending, Options, Status, Watcher};
+use teamai_schemas::workflow::{Prompt, StepPlace, Template, Type};
 
 use super::{Attempt, SESSION};
 use crate::Engine;
@@ -104,8 +104,8 @@ impl Attempt<'_> {
             (|name| choices.tools.get(name).copied(), name.and_then(Engine::from_id));
         let engine = name.and_then(chosen).or(tool).or(chosen("default")).unwrap_or_default();
         let usual = match self.step.place {
-            Place::Team(_) | Place::Worktree => Mode::WorkspaceWrite,
-            _ => Mode::ReadOnly,
+            StepPlace::Team(_) | StepPlace::Worktree => AgentMode::WorkspaceWrite,
+            _ => AgentMode::ReadOnly,
         };
         let mut options = choices.agent.clone();
         options.agent = prompt.agent.clone().filter(|_| tool.is_none());
@@ -155,7 +155,7 @@ fn obstacle(report: &Result<Ending, teamai_base::Error>) -> Option<String> {
         .then(|| failure.message.clone())
 }
 
-fn question(call: &Approval) -> Question {
+fn question(call: &CallApproval) -> Question {
     let message =
         format!("{} needs approval, since {}:\n{}", call.tool_name, call.reason, call.preview);
     Question::Call { message, token: call.token.clone() }
@@ -193,7 +193,7 @@ impl Watcher for Watch<'_> {
         self.attempt.frame.host.warn(&format!("{}: {text}", self.attempt.key));
     }
 
-    fn ask(&self, approval: &Approval) -> Option<bool> {
+    fn ask(&self, approval: &CallApproval) -> Option<bool> {
         let keep = |stop| self.unanswered.lock().map(|mut kept| *kept = Some(stop));
         self.attempt.ask(question(approval)).map(|answer| answer == Answer::Yes).map_err(keep).ok()
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use teamai_base::threads::locked;
 use teamai_core::{Commits, Git, Network, Push};
-use teamai_schemas::workflow::Place;
+use teamai_schemas::workflow::StepPlace;
 use teamai_secrets::{Cleared, Written};
 
 use super::Attempt;
@@ -73,7 +73,7 @@ impl Worktree {
         git(root, &["worktree", "add", "--quiet", "-B", &branch, &path, &head]).map_err(failed)?;
         let needs =
             frame.flow.needs.all(attempt.at).into_iter().map(|need| &frame.flow.steps[need]);
-        for need in needs.filter(|need| matches!(need.place, Place::Worktree)) {
+        for need in needs.filter(|need| matches!(need.place, StepPlace::Worktree)) {
             let Some(other) = attempt.scope["steps"][&need.id]["branch"].as_str() else { continue };
             if authored(folder, &["merge", "--quiet", "--ff", "--no-edit", other]).is_err() {
                 let _ = git(root, &["worktree", "remove", "--force", &path]);

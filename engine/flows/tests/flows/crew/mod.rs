@@ -14,12 +14,14 @@ mod worktrees;
 use serde_json::{Value, json};
 use teamai_agent::{Cancel, Options};
 use teamai_flows::crew::design::design;
-use teamai_flows::crew::{Crew, Decision, Plan, Request, RunOptions, StoredCrew, Watcher};
+use teamai_flows::crew::{
+    CheckedPlan, Crew, CrewRequest, CrewWatcher, Decision, RunOptions, StoredCrew,
+};
 
 use self::shop::Shop;
 use crate::support::{Report, Seen};
 
-impl Watcher for Seen {
+impl CrewWatcher for Seen {
     fn event(&self, event: &Value) {
         teamai_agent::Watcher::event(self, event);
     }
@@ -28,16 +30,20 @@ impl Watcher for Seen {
         teamai_agent::Watcher::warn(self, text);
     }
 
-    fn ask(&self, _: &Request, _: &dyn Fn() -> bool) -> Option<Decision> {
+    fn ask(&self, _: &CrewRequest, _: &dyn Fn() -> bool) -> Option<Decision> {
         None
     }
 }
 
 /// `options` are those of [`RunOptions`], as JSON.
 impl Shop {
-    fn plan(&self) -> Plan {
-        Plan::read_in(&self.member.cwd, "plan.yaml", self.member.read("~/plan.yaml").as_bytes())
-            .unwrap()
+    fn plan(&self) -> CheckedPlan {
+        CheckedPlan::read_in(
+            &self.member.cwd,
+            "plan.yaml",
+            self.member.read("~/plan.yaml").as_bytes(),
+        )
+        .unwrap()
     }
 
     fn run(&self, options: Value) -> Report {

@@ -9,13 +9,14 @@ use teamai_base::Error;
 use teamai_core::Network;
 use teamai_flows::StepRecord;
 use teamai_flows::workflow::{
-    Answer, Choices, Host, Library, Outcome, PullRequest, Question, Record, Run,
+    Answer, Choices, Library, PullRequest, Question, RunHost, WorkflowOutcome, WorkflowRecord,
+    WorkflowRun,
 };
 
 use crate::support::{Member, Report, Seen, Team};
 
 /// Answers no question, and knows no forge.
-impl Host for Seen {
+impl RunHost for Seen {
     fn network(&self) -> Network {
         Network::Unattended
     }
@@ -68,7 +69,7 @@ pub(crate) fn start_with(
     let runnable = library.get(&name).unwrap();
     let inputs = runnable.workflow().resolve_inputs(&inputs).unwrap();
     Report::of(|seen| {
-        Run::start(&machine, runnable, inputs, choices, &Setup::load)?
+        WorkflowRun::start(&machine, runnable, inputs, choices, &Setup::load)?
             .drive(seen, cancel)
             .map(result)
     })
@@ -76,14 +77,18 @@ pub(crate) fn start_with(
 
 fn resume(member: &Member) -> Report {
     Report::of(|seen| {
-        let run =
-            Run::resume(&member.machine(), &runs(member)[0].id, Choices::default(), &Setup::load)?;
+        let run = WorkflowRun::resume(
+            &member.machine(),
+            &runs(member)[0].id,
+            Choices::default(),
+            &Setup::load,
+        )?;
         run.drive(seen, &Cancel::default()).map(result)
     })
 }
 
-fn result(record: Record) -> Value {
-    let status = if record.outcome == Outcome::Succeeded {
+fn result(record: WorkflowRecord) -> Value {
+    let status = if record.outcome == WorkflowOutcome::Succeeded {
         json!("completed")
     } else {
         json!(record.outcome)
@@ -92,8 +97,8 @@ fn result(record: Record) -> Value {
 }
 
 /// Those that can be read, the newest first.
-fn runs(member: &Member) -> Vec<Record> {
-    Record::all(&member.machine()).flatten().collect()
+fn runs(member: &Member) -> Vec<WorkflowRecord> {
+    WorkflowRecord::all(&member.machine()).flatten().collect()
 }
 
 /// `wanted` has steps of the last run, as `id=state`, or for a failure `id=code`.

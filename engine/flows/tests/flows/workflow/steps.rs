@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use teamai_agent::Cancel;
-use teamai_flows::workflow::{Choices, Record};
+use teamai_flows::workflow::{Choices, WorkflowRecord};
 
 use super::{assert_states, resume, runs, scene, start, start_with, workflow};
 use crate::support::Team;
@@ -176,7 +176,7 @@ fn a_newer_or_damaged_run_is_named_and_old_ended_runs_go() {
         (text[..50].to_owned(), "cannot be read"),
     ] {
         fs::write(&header, text).unwrap();
-        let error = Record::find(&member.machine(), &waiting).err().unwrap();
+        let error = WorkflowRecord::find(&member.machine(), &waiting).err().unwrap();
         assert!(error.to_string().contains(fault), "{error}");
         assert_eq!(runs(&member).len(), 50);
     }
