@@ -120,7 +120,7 @@ fn has_power(name: &str, bytes: &[u8]) -> bool {
     let (name, text) = (name.to_lowercase(), String::from_utf8_lossy(bytes).to_lowercase());
     match name.rsplit('.').next() {
         Some("md") => {
-            let front = text.trim_start_matches('\u{feff}').trim_start().strip_prefix("---");
+            let front = teamai_secrets::without_bom(&text).trim_start().strip_prefix("---");
             let front = front.and_then(|rest| rest.split("\n---").next()).unwrap_or_default();
             let has_colon = |rest: &str| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':');
             let is_key = |key: &&str| {

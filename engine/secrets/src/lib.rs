@@ -37,7 +37,7 @@ mod text;
 mod unnamed;
 mod values;
 
-pub use decode::decode;
+pub use decode::{bytes_without_bom, decode, without_bom};
 pub use digest::SecretDigest;
 pub use files::{holds_only_credentials, is_env_file};
 pub use gate::{Cleared, Gate, Leak, MASK, Outgoing, OutgoingPart, Written};

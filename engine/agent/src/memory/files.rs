@@ -51,7 +51,7 @@ pub(super) fn read(setup: &Setup, tier: MemoryTier, all: &mut Memories) -> Resul
 
 fn parse(tier: MemoryTier, path: &Path, bytes: &[u8], all: &mut Memories) {
     let (text, mut seen) = (teamai_secrets::decode(bytes).0, std::collections::HashSet::new());
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let lines = text.lines().map(|line| teamai_secrets::without_bom(line).trim());
     for (number, line) in (1_usize..).zip(lines).filter(|(_, line)| !line.is_empty()) {
         let line = match tier {
             MemoryTier::Auto if line.starts_with('#') || line.starts_with("<!--") => continue,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use teamai_base::{Cancel, TICK};
+use teamai_secrets::bytes_without_bom;
 use ureq::http::{HeaderMap, Method, Request, Uri};
 
 use super::error::RequestError;
@@ -107,7 +108,7 @@ impl Route {
         }
         let is_stream =
             header(&headers, "content-type").is_some_and(|it| it.contains("event-stream"));
-        match serde_json::from_slice::<Value>(without_bom(&plain)) {
+        match serde_json::from_slice::<Value>(bytes_without_bom(&plain)) {
             Ok(body) if is_error(&body) => Err(RequestError::refusal(self, None, &headers, &body)),
             Ok(body) if builder.whole(&body, show) => Ok(true),
             Err(error) if is_stream || error.is_eof() => Ok(false),
@@ -190,10 +191,6 @@ fn is_error(body: &Value) -> bool {
     error.is_object() || !super::text(error).is_empty() || body["object"] == "error"
 }
 
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
-}
-
 /// Splits server-sent events, wherever the reads happen to end. Both formats say all in the data.
 #[derive(Default)]
 struct Events {
@@ -214,7 +211,7 @@ impl Events {
                     complete.extend(self.data.pop().map(|_| std::mem::take(&mut self.data)));
                 }
                 b'\n' | b'\r' => {
-                    if let Some(data) = without_bom(&self.line).strip_prefix(b"data:") {
+                    if let Some(data) = bytes_without_bom(&self.line).strip_prefix(b"data:") {
                         self.data.extend_from_slice(data.strip_prefix(b" ").unwrap_or(data));
                         self.data.push(b'\n');
                     }

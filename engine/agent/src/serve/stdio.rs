@@ -71,7 +71,7 @@ fn read(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
             refuse(&Value::Null, INVALID_REQUEST, "the line is longer than 16 MiB")?;
             continue;
         }
-        let line = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii();
+        let line = teamai_secrets::bytes_without_bom(&bytes).trim_ascii();
         if line.is_empty() {
             continue;
         }

@@ -68,7 +68,7 @@ fn print(line: &Value, context: &Context<'_>) {
 }
 
 fn inputs(args: &Start, workflow: &Workflow) -> Result<Map<String, Value>> {
-    let text = args.inputs.as_deref().map(|it| it.trim_start_matches('\u{feff}').trim());
+    let text = args.inputs.as_deref().map(|it| teamai_secrets::without_bom(it).trim());
     let mut given: Value = serde_json::from_str(text.filter(|it| !it.is_empty()).unwrap_or("{}")).map_err(|error| {
         let help = "Write an object in single quotes, as in --inputs '{\"name\": \"x\"}', or use --input NAME=VALUE.";
         Error::caused("--inputs is not JSON", error, help)

@@ -36,7 +36,7 @@ impl Notes {
     pub(super) fn read(&self) -> String {
         let bytes = fs::read(&self.file).unwrap_or_default();
         let text = teamai_secrets::decode(&bytes).0;
-        let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+        let lines = text.lines().map(|line| teamai_secrets::without_bom(line).trim());
         tail(&joined(lines.filter(|it| !it.starts_with("<!--")), "\n"), SHOWN).to_owned()
     }
 

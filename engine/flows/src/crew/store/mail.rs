@@ -71,7 +71,7 @@ impl StoredCrew {
             _ => &[ALL, LEAD, USER],
         };
         self.know(to, others)?;
-        let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let text = teamai_secrets::without_bom(text).trim().replace("\r\n", "\n");
         if text.is_empty() {
             return Err(Error::failed("the message is empty", "Give some text."));
         } else if text.len() > LONGEST {

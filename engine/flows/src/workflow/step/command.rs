@@ -50,7 +50,7 @@ impl Attempt<'_> {
             (Some(0), None) => Ok(json!({ "text": ran.stdout.trim_end_matches(['\n', '\r']) })),
             (Some(0), Some(kind)) => {
                 let help = format!("Print only {kind} as JSON, and all else on stderr.");
-                serde_json::from_str(ran.stdout.trim_start_matches('\u{feff}'))
+                serde_json::from_str(teamai_secrets::without_bom(&ran.stdout))
                     .map_err(|error| format!("stdout is not JSON: {error}"))
                     .and_then(|value| kind.extract(&value, "outputs"))
                     .map_err(|why| Stop::failed("invalid_output", why, &help))
