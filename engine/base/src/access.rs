@@ -2,6 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -10,6 +14,25 @@ use tempfile::NamedTempFile;
 /// the umask.
 pub fn replace_file(path: &Path, bytes: &[u8], bits: u32) -> io::Result<()> {
     stage(path, bytes, bits)?.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Replaces or creates a file, whole or not at all, with the access of the file `like`. `fill`
+/// writes it in `staging`, which must be on the same disk.
+pub fn replace_like(
+    path: &Path,
+    like: &Path,
+    staging: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut new = tempfile::Builder::new().prefix(".teamai-").tempfile_in(staging)?;
+    keep_access(like, &new).and_then(|()| fill(new.as_file_mut()))?;
+    Ok(new.into_temp_path().persist(path)?)
+}
+
+/// The same for a symbolic link to `target`.
+pub fn replace_link(path: &Path, target: &Path, staging: &Path) -> io::Result<()> {
+    let new = tempfile::Builder::new().make_in(staging, |at| symlink(target, at))?;
+    Ok(new.into_temp_path().persist(path)?)
 }
 
 /// Creates a file, whole or not at all. False if there is one already: of two processes that race,
@@ -40,7 +63,7 @@ fn stage(path: &Path, bytes: &[u8], bits: u32) -> io::Result<NamedTempFile> {
 
 /// Gives a file that is still empty, and its owner's alone, the owner, group, mode, ACL and
 /// extended attributes of `old`.
-pub fn keep_access(old: &Path, new: &NamedTempFile) -> io::Result<()> {
+fn keep_access(old: &Path, new: &NamedTempFile) -> io::Result<()> {
     copy_access(old, (new.as_file(), new.path()), |bits| bits)
 }
 

@@ -150,11 +150,9 @@ impl Copies {
             opened => opened?,
         };
         fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
-        let mut staged = tempfile::NamedTempFile::new_in(&self.folder)?;
-        teamai_base::access::keep_access(file, &staged)?;
-        io::copy(&mut from, staged.as_file_mut())?;
-        staged.as_file().set_modified(time)?;
-        staged.persist(&copy)?;
+        teamai_base::access::replace_like(&copy, file, &self.folder, |new| {
+            io::copy(&mut from, new).and_then(|_| new.set_modified(time))
+        })?;
         state.used += size;
         state.newest.insert(file.to_owned(), copy);
         Ok(())

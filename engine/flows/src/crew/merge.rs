@@ -2,14 +2,10 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-#[cfg(unix)]
-use std::os::unix::fs::symlink as link;
-#[cfg(windows)]
-use std::os::windows::fs::symlink_file as link;
 use std::path::{Path, PathBuf};
 
 use teamai_base::Error;
-use tempfile::TempPath;
+use teamai_base::access::{replace_like, replace_link};
 
 use super::checkout::{Checkout, Worktree};
 use super::copies::Copies;
@@ -208,26 +204,21 @@ impl TaskWorktree {
                 // Who may read it stays the member's say. The teammate's is whether it runs.
                 let is_own = path.symlink_metadata().is_ok_and(|it| it.is_file());
                 let theirs = self.worktree.folder.join(change.name());
-                self.put(path, &|folder| {
-                    let mut file =
-                        tempfile::Builder::new().prefix(".teamai-").tempfile_in(folder)?;
-                    teamai_base::access::keep_access(if is_own { path } else { &theirs }, &file)?;
+                let like = if is_own { path } else { &theirs };
+                let fill = |file: &mut fs::File| {
                     #[cfg(unix)]
                     if is_own && change.old_mode != change.new_mode {
                         use std::os::unix::fs::PermissionsExt;
-                        let bits = file.as_file().metadata()?.permissions().mode() & !0o111;
+                        let bits = file.metadata()?.permissions().mode() & !0o111;
                         let runs =
                             if change.new_mode == "100755" { (bits & 0o444) >> 2 } else { 0 };
-                        file.as_file().set_permissions(fs::Permissions::from_mode(bits | runs))?;
+                        file.set_permissions(fs::Permissions::from_mode(bits | runs))?;
                     }
-                    file.write_all(bytes).and_then(|()| file.as_file().sync_data())?;
-                    Ok(file.into_temp_path())
-                })
+                    file.write_all(bytes).and_then(|()| file.sync_data())
+                };
+                self.put(path, &|staging| replace_like(path, like, staging, fill))
             }
-            Content::Link(target) => self.put(path, &|folder| {
-                let made = tempfile::Builder::new().make_in(folder, |at| link(target, at))?;
-                Ok(made.into_temp_path())
-            }),
+            Content::Link(target) => self.put(path, &|staging| replace_link(path, target, staging)),
             Content::Absent if path.symlink_metadata().is_ok() => {
                 fs::remove_file(path)?;
                 let root = self.checkout.top.join(&self.checkout.prefix);
@@ -239,13 +230,12 @@ impl TaskWorktree {
         }
     }
 
-    /// Renames what `make` puts in a folder to `path`. That is git's folder if it is on the same
+    /// Gives `replace` the folder in which to stage `path`. That is git's if it is on the same
     /// disk, so that a kill leaves nothing among the member's files.
-    fn put(&self, path: &Path, make: &dyn Fn(&Path) -> io::Result<TempPath>) -> io::Result<()> {
+    fn put(&self, path: &Path, replace: &dyn Fn(&Path) -> io::Result<()>) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        let put_from = |folder| make(folder)?.persist(path).map_err(io::Error::from);
-        put_from(&self.worktree.git_dir).or_else(|_| put_from(folder))
+        replace(&self.worktree.git_dir).or_else(|_| replace(folder))
     }
 }
 
